@@ -1,0 +1,1 @@
+"""An exact symbolic Bayesian engine."""

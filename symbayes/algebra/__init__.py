@@ -1,0 +1,1 @@
+"""The normal form of every integrand: kernels on regions."""

@@ -1,0 +1,95 @@
+"""What a kernel is worth: certified balls, exact signs, and its SymPy form."""
+
+from functools import partial
+
+import sympy
+from flint import arb, fmpq
+
+from symbayes.algebra.kernel import ONE, Kernel, Operand, as_kernel, surely_positive
+from symbayes.errors import UnsolvedError
+from symbayes.exact import balls, limits
+from symbayes.exact.digits import Digits, rounded
+from symbayes.exact.factoring import factor, tidy
+from symbayes.exact.scalars import Expr, Poly, Scalar, as_integer, symbols_of, to_sympy
+
+_GUARD_BITS = 24
+_CHEAP_DIGITS = 20_000  # an exact value this short is quicker than more precision
+
+
+def enclosure(kernel: Kernel, bits: int) -> arb:
+    """A ball with `bits` of relative accuracy around a constant kernel, or an exact zero."""
+    extra = _GUARD_BITS
+    closed = kernel.closed
+    while extra <= (2**15 if closed else 2**8):
+        with balls.working(bits + extra):
+            x: arb = kernel.ball()
+        if x.is_finite() and (x.is_zero() or x.rel_accuracy_bits() >= bits):
+            return x
+        if closed and extra > 100 and kernel.digits < _CHEAP_DIGITS:
+            break
+        extra *= 3
+    if closed and kernel.digits <= limits.EXACT_DIGITS:
+        return balls.enclosure(kernel.exact, bits)
+    raise UnsolvedError(
+        "No digits of this value could be certified: it is zero, or too close to zero to tell. "
+        "Ask for the quantities that it is made from instead."
+    )
+
+
+def sign(kernel: Kernel) -> int:
+    """The exact sign, −1, 0 or 1, of a kernel that has no symbols."""
+    flat = kernel.flat
+    unknown = {base: e for base, e in flat.powers.items() if not surely_positive(base)}
+    if not unknown:
+        return balls.sign(flat.coefficient)
+    x = enclosure(Kernel(flat.coefficient, unknown), 2)
+    return int(x > 0) - int(x < 0)
+
+
+def compare(a: Operand, b: Operand) -> int:
+    """The exact sign of a − b."""
+    left, right = as_kernel(a), as_kernel(b)
+    if left.flat == right.flat:
+        return 0
+    if right.flat.coefficient and (left / right).flat == ONE:
+        return 0
+    return sign(left - right)
+
+
+def short_value(kernel: Kernel, digits: int = _CHEAP_DIGITS) -> Scalar | None:
+    """The exact value, if it is a closed form that is estimated at no more than `digits`."""
+    return kernel.exact if kernel.closed and kernel.digits <= digits else None
+
+
+def expression(kernel: Kernel) -> Expr:
+    """The exact value in SymPy, in the form that a person would write."""
+    flat = kernel.flat
+    if not flat.symbols:
+        return tidy(kernel.exact)
+    symbolic, constant = flat.split(flat.symbols)
+    scale = constant.exact
+    powers: dict[Scalar, Scalar] = {}
+    for base, e in symbolic.exact_powers():
+        n = as_integer(e)
+        c, factors = (fmpq(1), {base: 1}) if n is None else factor(base)
+        scale *= c ** (n or 1)
+        for f, k in factors.items():
+            powers[f] = powers.get(f, fmpq()) + k * e
+    parts = (_base(base) ** to_sympy(e) for base, e in powers.items())
+    value = sympy.Mul(tidy(scale), *parts, sympy.exp(tidy(symbolic.exponent)))
+    return sympy.piecewise_fold(value) if value.has(sympy.Piecewise) else value
+
+
+def _base(base: Scalar) -> Expr:
+    return tidy(base) if isinstance(base, Poly) and symbols_of(base) else to_sympy(base)
+
+
+def short_fraction(kernel: Kernel) -> fmpq | None:
+    """The exact value, if it is a fraction that costs little to compute."""
+    value = short_value(kernel)
+    return value if isinstance(value, fmpq) else None
+
+
+def significant(kernel: Kernel, digits: int) -> Digits:
+    """A constant kernel, correctly rounded to so many significant digits."""
+    return rounded(partial(enclosure, kernel), partial(short_fraction, kernel), digits)

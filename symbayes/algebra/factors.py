@@ -1,0 +1,169 @@
+"""The factors that several layers share: named functions, indicators, integrals and roots."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import ClassVar
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.kernel import ONE, ZERO, Factor, Kernel, Values, gamma, power, product
+from symbayes.algebra.regions import Condition
+from symbayes.algebra.terms import Term
+from symbayes.exact import balls
+from symbayes.exact.balls import Ball, Point
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Scalar,
+    Symbol,
+    add,
+    apply,
+    from_sympy,
+    substitute,
+    symbols_of,
+)
+
+
+@dataclass(frozen=True)
+class Function(Factor):
+    """A named function whose fields are its scalar arguments. `name` is a key of the display
+    tree's `FUNCTIONS`, which says how it is printed and what it means."""
+
+    name: ClassVar[str]
+
+    @property
+    def arguments(self) -> tuple[Scalar, ...]:
+        return tuple(getattr(self, field.name) for field in fields(self))
+
+    @cached_property
+    def symbols(self) -> frozenset[Symbol]:
+        return NO_SYMBOLS.union(*map(symbols_of, self.arguments))
+
+    def subs(self, values: Values) -> Kernel:
+        return power(type(self)(*(substitute(a, values) for a in self.arguments)), 1)
+
+
+@dataclass(frozen=True)
+class BetaFunction(Function):
+    """B(a, b) = Γ(a) Γ(b) / Γ(a + b)."""
+
+    name = "beta"
+    a: Scalar
+    b: Scalar
+
+    def unfold(self) -> Kernel:
+        return product((gamma(self.a), gamma(self.b), gamma(self.a + self.b, -1)))
+
+
+@dataclass(frozen=True)
+class Choose(Function):
+    """The binomial coefficient n! / (k! (n − k)!), for n ≥ 0."""
+
+    name = "binomial"
+    n: Scalar
+    k: Scalar
+
+    def unfold(self) -> Kernel:
+        return product((gamma(self.n + 1), gamma(self.k + 1, -1), gamma(self.n - self.k + 1, -1)))
+
+
+@dataclass(frozen=True)
+class Factorial(Function):
+    """n!."""
+
+    name = "factorial"
+    n: Scalar
+
+    def unfold(self) -> Kernel:
+        return gamma(self.n + 1)
+
+
+@dataclass(frozen=True)
+class Indicator(Factor):
+    """1 where all the conditions hold, and 0 elsewhere. Build it with `indicator`."""
+
+    conditions: tuple[Condition, ...]
+
+    @cached_property
+    def symbols(self) -> frozenset[Symbol]:
+        return NO_SYMBOLS.union(*(c.symbols for c in self.conditions))
+
+    def subs(self, values: Values) -> Kernel:
+        return indicator(tuple(c.subs(values) for c in self.conditions))
+
+    def ball(self, at: Point) -> Ball:
+        sides = [balls.ball(c.scalar, at).real for c in self.conditions]
+        if any(side < 0 for side in sides):
+            return balls.ball(fmpq())
+        return balls.ball(fmpq(1)) * (1 if all(side > 0 for side in sides) else float("nan"))
+
+    def exact(self) -> Scalar:
+        event = sympy.And(*(c.expression() for c in self.conditions))
+        return from_sympy(sympy.Piecewise((1, event), (0, True)))
+
+
+def indicator(conditions: tuple[Condition, ...]) -> Kernel:
+    if not all(c.symbols or c.holds() for c in conditions):
+        return ZERO
+    open_ones = tuple(c for c in conditions if c.symbols)
+    return power(Indicator(open_ones), 1) if open_ones else ONE
+
+
+@dataclass(frozen=True, eq=False)
+class Logarithm(Factor):
+    """The natural logarithm of a kernel whose value is above zero."""
+
+    argument: Kernel
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        return self.argument.symbols
+
+    @property
+    def closed(self) -> bool:
+        return self.argument.closed
+
+    def subs(self, values: Values) -> Kernel:
+        return power(Logarithm(self.argument.subs(values)), 1)
+
+    def ball(self, at: Point) -> Ball:
+        return balls.log(self.argument.ball(at))
+
+    def exact(self) -> Scalar:
+        flat = self.argument.flat
+        rest = Kernel(flat.coefficient, flat.powers).exact
+        return add((flat.exponent, apply(sympy.log, rest)))
+
+    def digits(self) -> float:
+        return self.argument.digits
+
+
+@dataclass(frozen=True, eq=False)
+class Integral(Factor):
+    """A sum of integrals as it was posed, beside the value that the rules found for it.
+
+    Arithmetic uses `value`; the floating-point check reads only `terms`.
+    """
+
+    terms: tuple[Term, ...]
+    value: Kernel
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        return self.value.symbols
+
+    def subs(self, values: Values) -> Kernel:
+        return self.value.subs(values)
+
+    def unfold(self) -> Kernel:
+        return self.value
+
+
+class Root(Factor):
+    """A number defined by equations, such as a quantile; it is checked by their residuals."""
+
+    def residuals(self) -> tuple[tuple[Kernel, Kernel], ...]:
+        """Pairs of constants that must agree, with a close rational put in for the root."""
+        raise NotImplementedError

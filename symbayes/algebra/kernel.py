@@ -1,0 +1,483 @@
+"""The kernel: coefficient × Π base^exponent × exp(scalar).
+
+It is the one lazy expression of the package. With symbols it is an integrand; without, it is an
+exact number that has not been multiplied out, so its digits cost little however long it is.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, TypeAlias
+
+import sympy
+from flint import arb, fmpq
+
+from symbayes.errors import DivisionError, InputError
+from symbayes.exact import balls, limits, scalars
+from symbayes.exact.balls import NOWHERE, Ball, Point
+from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.gammas import Piece, gamma_product, known
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    substitute,
+    symbols_of,
+)
+from symbayes.exact.sums import balanced
+
+Values: TypeAlias = Mapping[Symbol, Scalar]
+
+_0, _1 = fmpq(0), fmpq(1)
+_SHORT = 1000  # digits of an exact value that costs next to nothing
+
+
+class Factor:
+    """A base that is not a polynomial: a special function, a sum, an integral, a root.
+
+    A subclass either defines `unfold`, or else `ball`, `exact` and `digits`.
+    """
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        return NO_SYMBOLS
+
+    @property
+    def closed(self) -> bool:
+        """Whether `exact` is a closed form that the package finds by itself."""
+        return True
+
+    @property
+    def positive(self) -> bool:
+        """Whether it is known to be above zero without computing anything."""
+        return False
+
+    def subs(self, values: Values) -> Kernel:
+        """The factor with values put in; called only if it holds one of their symbols."""
+        raise NotImplementedError
+
+    def unfold(self) -> Kernel | None:
+        """The same value in more basic factors, which may cancel against others."""
+        return None
+
+    def ball(self, at: Point) -> Ball:
+        """An enclosure at the working precision; wide or NaN if that precision is too low."""
+        raise NotImplementedError
+
+    def exact(self) -> Scalar:
+        raise NotImplementedError
+
+    def digits(self) -> float:
+        """About how many digits `exact` has, found without computing it."""
+        return 1
+
+    @cached_property
+    def exact_once(self) -> Scalar:
+        return self.exact()
+
+    def ball_once(self) -> Ball:
+        """`ball` of a factor with no symbols, kept for as long as its precision is enough."""
+        bits, found = self.__dict__.get("_ball", (0, None))
+        if bits < balls.precision():
+            found = self.ball(NOWHERE)
+            self.__dict__["_ball"] = balls.precision(), found
+        return found
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "_ball"}
+
+
+Base: TypeAlias = fmpq | Poly | Factor
+
+
+class Kernel:
+    """An immutable product. Build one with `power`, `exponential`, `total` and arithmetic.
+
+    A base under an exponent that is not a whole number is never negative.
+    """
+
+    def __init__(
+        self, coefficient: fmpq, powers: Mapping[Base, Scalar], exponent: Scalar = _0
+    ) -> None:
+        self.coefficient = coefficient
+        self.powers = powers
+        self.exponent = exponent
+
+    def __repr__(self) -> str:
+        return f"Kernel({self.coefficient}, {self.powers}, {self.exponent})"
+
+    def __eq__(self, other: object) -> bool:
+        """Whether two kernels are written alike; `evaluation.compare` compares their values."""
+        return isinstance(other, Kernel) and (self.coefficient, self.powers, self.exponent) == (
+            other.coefficient,
+            other.powers,
+            other.exponent,
+        )
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.powers))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Kernel, (self.coefficient, self.powers, self.exponent)
+
+    def __mul__(self, other: Operand) -> Kernel:
+        return product((self, as_kernel(other)))
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, other: Operand) -> Kernel:
+        return self * as_kernel(other) ** -1
+
+    def __rtruediv__(self, other: Operand) -> Kernel:
+        return self**-1 * other
+
+    def __neg__(self) -> Kernel:
+        return Kernel(-self.coefficient, self.powers, self.exponent)
+
+    def __add__(self, other: Operand) -> Kernel:
+        return total((self, as_kernel(other)))
+
+    def __radd__(self, other: Operand) -> Kernel:
+        return total((as_kernel(other), self))
+
+    def __sub__(self, other: Operand) -> Kernel:
+        return self + -as_kernel(other)
+
+    def __rsub__(self, other: Operand) -> Kernel:
+        return as_kernel(other) + -self
+
+    def __pow__(self, e: Scalar | int) -> Kernel:
+        """Each factor raised; unless `e` is whole, every factor must be non-negative."""
+        if e == 1 or e == 0:
+            return self if e == 1 else ONE
+        raised = {base: k * e for base, k in self.powers.items()}
+        return product((power(self.coefficient, e), Kernel(_1, raised, self.exponent * e)))
+
+    @cached_property
+    def symbols(self) -> frozenset[Symbol]:
+        found = (base_symbols(base) | symbols_of(e) for base, e in self.powers.items())
+        return symbols_of(self.exponent).union(*found)
+
+    def split(self, symbols: frozenset[Symbol]) -> tuple[Kernel, Kernel]:
+        """The factors that hold any of `symbols`, and the rest with the coefficient."""
+        holding: dict[Base, Scalar] = {}
+        rest: dict[Base, Scalar] = {}
+        for base, e in self.powers.items():
+            if not symbols.isdisjoint(base_symbols(base)):
+                holding[base] = e
+            elif symbols.isdisjoint(symbols_of(e)):
+                rest[base] = e
+            elif base == 0:
+                holding[base] = e
+            else:
+                holding[base], outside = scalars.split(e, symbols)
+                if outside != 0:
+                    rest[base] = outside
+        inside, outside = scalars.split(self.exponent, symbols)
+        return Kernel(_1, holding, inside), Kernel(self.coefficient, rest, outside)
+
+    def subs(self, values: Values) -> Kernel:
+        """The kernel with values put in for symbols. At a pole it raises `DivisionError`."""
+        if self.symbols.isdisjoint(values):
+            return self
+        parts = [Kernel(self.coefficient, {}, substitute(self.exponent, values))]
+        for base, old in self.powers.items():
+            e = substitute(old, values)
+            if not isinstance(base, Factor):
+                parts.append(power(substitute(base, values), e))
+            elif base.symbols.isdisjoint(values):
+                parts.append(power(base, e))
+            elif isinstance(base, Gamma):
+                parts.append(gamma(substitute(base.argument, values), e))
+            else:
+                parts.append(base.subs(values) ** e)
+        return product(parts)
+
+    @cached_property
+    def flat(self) -> Kernel:
+        """The kernel with every factor unfolded, and whatever then cancels gone."""
+        kept: dict[Base, Scalar] = {}
+        unfolded = []
+        for base, e in self.powers.items():
+            inner = base.unfold() if isinstance(base, Factor) else None
+            if inner is None:
+                kept[base] = e
+            else:
+                unfolded.append(value_power(inner.flat, e))
+        if not unfolded:
+            return self
+        return product((Kernel(self.coefficient, kept, self.exponent), *unfolded))
+
+    @property
+    def closed(self) -> bool:
+        """Whether the exact value is a closed form that needs no outside integrator."""
+        return all(base.closed for base in self.flat.powers if isinstance(base, Factor))
+
+    def ball(self, at: Point = NOWHERE) -> Ball:
+        """An enclosure at the working precision, with balls put in for the symbols."""
+        flat = self.flat
+        result: Ball = arb(flat.coefficient)
+        if flat.exponent != 0:
+            result *= balls.ball(flat.exponent, at).exp()
+        for base, e in flat.powers.items():
+            if isinstance(base, Factor):
+                x = base.ball(at) if base.symbols else base.ball_once()
+            else:
+                x = balls.ball(base, at)
+            n = as_integer(e)
+            result *= balls.power(x, balls.ball(e, at)) if n is None else balls.whole_power(x, n)
+        return result
+
+    @cached_property
+    def pieces(self) -> tuple[Piece, ...]:
+        """The factors of the exact value, each with its size, not yet computed."""
+        flat = self.flat
+        pieces = [known(flat.coefficient, _1)]
+        gammas = {}
+        for base, e in flat.powers.items():
+            if not isinstance(base, Factor):
+                pieces.append(known(base, e))
+            elif isinstance(base, Gamma) and (n := as_integer(e)) is not None:
+                gammas[base.argument] = n
+            else:
+                pieces.append(Piece(partial(getattr, base, "exact_once"), base.digits(), e))
+        return (*pieces, *gamma_product(gammas))
+
+    @cached_property
+    def digits(self) -> float:
+        """About how many digits the exact value has, found without computing it."""
+        return sum(
+            piece.digits * float(min(abs(piece.exponent), 10**18))
+            if isinstance(piece.exponent, fmpq)
+            else piece.digits
+            for piece in self.pieces
+        )
+
+    def exact_powers(self) -> list[tuple[Scalar, Scalar]]:
+        """The exact value as bases and exponents, apart from its factor exp(`flat.exponent`)."""
+        limits.require(
+            self.digits,
+            limits.EXACT_DIGITS,
+            "digits to write down exactly",
+            "Ask for .evalf(), .log() or the derivation, which work at any size.",
+        )
+        return [(piece.compute(), piece.exponent) for piece in self.pieces]
+
+    @cached_property
+    def exact(self) -> Scalar:
+        """The exact value, multiplied out; refused at once if it is too long."""
+        factors: list[Scalar] = []
+        merged: dict[Scalar, Scalar] = {}
+        for base, e in self.exact_powers():
+            if isinstance(base, fmpq) and as_integer(e) is not None:
+                factors.append(real_power(base, e))
+            else:
+                merged[base] = merged.get(base, _0) + e
+        factors += (real_power(base, e) for base, e in merged.items())
+        if self.flat.exponent != 0:
+            factors.append(scalars.apply(sympy.exp, cancel(self.flat.exponent)))
+        return balanced(operator.mul, factors, _1)
+
+
+Operand: TypeAlias = Kernel | Base | int
+
+ONE = Kernel(_1, {})
+ZERO = Kernel(_0, {})
+
+
+def base_symbols(base: Base) -> frozenset[Symbol]:
+    return base.symbols if isinstance(base, Factor) else symbols_of(base)
+
+
+def as_kernel(x: Operand) -> Kernel:
+    return x if isinstance(x, Kernel) else power(x, _1)
+
+
+def exponential(exponent: Scalar) -> Kernel:
+    """exp(exponent)."""
+    return Kernel(_1, {}, exponent)
+
+
+def power(base: Base | int, exponent: Scalar | int) -> Kernel:
+    """base^exponent, with 0^0 = 1."""
+    e = fmpq(exponent) if isinstance(exponent, int) else exponent
+    if e == 0:
+        return ONE
+    if isinstance(base, Factor):
+        return Kernel(_1, {base: e})
+    if isinstance(base, Poly):
+        return _polynomial_power(base, e)
+    base = fmpq(base)
+    if e == 1 or base == 1:
+        return Kernel(base, {})
+    n = as_integer(e)
+    if base == 0 and not symbols_of(e):
+        if balls.sign(e) < 0:
+            raise DivisionError("Division by zero.")
+        return ZERO
+    if base < 0 and n is None and not symbols_of(e):
+        raise InputError(f"The power ({base})^({e}) is not a real number.")
+    if n == -1:
+        return Kernel(1 / base, {})
+    if base < 0 and n is not None:
+        return -power(-base, e) if n % 2 else power(-base, e)
+    return Kernel(_1, {base: e})
+
+
+def _polynomial_power(base: Poly, e: Scalar) -> Kernel:
+    scale = scalars.content(base)
+    if len(base.terms) == 1:
+        ((monomial, c),) = base.terms.items()
+        # (uv)^e is u^e v^e only for a whole e, or for u and v that cannot be negative.
+        if as_integer(e) is not None or (c > 0 and all(_unsigned(g) for g, _ in monomial)):
+            return product((power(c, e), *(_generator_power(g, k * e) for g, k in monomial)))
+    if scale == 1:
+        return Kernel(_1, {base: e})
+    return power(scale, e) * Kernel(_1, {base / scale: e})
+
+
+def _unsigned(g: scalars.Generator) -> bool:
+    return g is sympy.pi or isinstance(g, sympy.exp) or scalars.is_radical(g)
+
+
+def _generator_power(g: scalars.Generator, e: Scalar) -> Kernel:
+    if isinstance(g, Poly):
+        return power(g, e)
+    if isinstance(g, sympy.exp) or g is sympy.E:
+        return exponential(scalars.from_sympy(g.as_base_exp()[1]) * e)
+    if g.is_Pow:
+        return power(scalars.from_sympy(g.base), scalars.from_sympy(g.exp) * e)
+    return Kernel(_1, {scalars.variable(g): e})
+
+
+def value_power(kernel: Kernel, e: Scalar) -> Kernel:
+    """A power of a non-negative kernel whose separate factors may be negative."""
+    factors = len(kernel.powers) + (kernel.coefficient < 0)
+    if as_integer(e) is not None or all(map(surely_positive, kernel.powers)):
+        return kernel**e
+    if factors == 1 and all(k == 1 for k in kernel.powers.values()):
+        return kernel**e
+    return power(Total((kernel,)), e)
+
+
+def surely_positive(base: Base) -> bool:
+    """Whether a base is known to be above zero without computing anything."""
+    if isinstance(base, Factor):
+        return base.positive
+    return base > 0 if isinstance(base, fmpq) else base == scalars.PI
+
+
+def product(kernels: Iterable[Kernel]) -> Kernel:
+    coefficient: fmpq = _1
+    exponent: Scalar = _0
+    powers: dict[Base, Scalar] = {}
+    for kernel in kernels:
+        coefficient *= kernel.coefficient
+        if kernel.exponent != 0:
+            exponent += kernel.exponent
+        for base, e in kernel.powers.items():
+            if base not in powers:
+                powers[base] = e
+            elif (merged := powers[base] + e) == 0:
+                del powers[base]
+            else:
+                powers[base] = merged
+    return Kernel(coefficient, powers, exponent) if coefficient else ZERO
+
+
+def total(kernels: Iterable[Kernel]) -> Kernel:
+    """The sum of kernels, as a kernel."""
+    parts = tuple(kernel for kernel in kernels if kernel.coefficient)
+    if len(parts) == 1:
+        return parts[0]
+    if all(not part.powers and part.exponent == 0 for part in parts):
+        return as_kernel(balanced(operator.add, (part.coefficient for part in parts), _0))
+    return Kernel(_1, {Total(parts): _1})
+
+
+@dataclass(frozen=True, eq=False)
+class Total(Factor):
+    """A sum of kernels."""
+
+    parts: tuple[Kernel, ...]
+    reduced: bool = False
+
+    @cached_property
+    def symbols(self) -> frozenset[Symbol]:
+        return NO_SYMBOLS.union(*(part.symbols for part in self.parts))
+
+    @property
+    def closed(self) -> bool:
+        return all(part.closed for part in self.parts)
+
+    @property
+    def positive(self) -> bool:
+        flats = (part.flat for part in self.parts)
+        return all(k.coefficient > 0 and all(map(surely_positive, k.powers)) for k in flats)
+
+    def subs(self, values: Values) -> Kernel:
+        return total(part.subs(values) for part in self.parts)
+
+    def unfold(self) -> Kernel | None:
+        return self._without_common_factor
+
+    @cached_property
+    def _without_common_factor(self) -> Kernel | None:
+        """Take out long factors that the parts share, so that they cancel in a ratio."""
+        if self.reduced or len(self.parts) == 1 or self.symbols:
+            return None
+        first = self.parts[0].flat
+        long = {b: e for b, e in first.powers.items() if isinstance(b, fmpq | Gamma)}
+        common = Kernel(_1, long)
+        if common.digits < _SHORT:
+            return None
+        rest = Total(tuple(part / common for part in self.parts), reduced=True)
+        return common * rest if rest.digits() < self.digits() / 10 else None
+
+    def ball(self, at: Point) -> Ball:
+        return sum(part.ball(at) for part in self.parts)
+
+    def exact(self) -> Scalar:
+        return balanced(operator.add, (part.exact for part in self.parts), _0)
+
+    def digits(self) -> float:
+        sizes = [part.digits for part in self.parts]
+        return max(sizes) * math.sqrt(len(sizes))  # parts share much of their denominators
+
+
+@dataclass(frozen=True)
+class Gamma(Factor):
+    """Γ(argument). Build it with `gamma`, which knows the poles."""
+
+    argument: Scalar
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        return symbols_of(self.argument)
+
+    @property
+    def positive(self) -> bool:
+        return isinstance(self.argument, fmpq) and self.argument > 0
+
+    def ball(self, at: Point) -> Ball:
+        return balls.ball(self.argument, at).gamma()
+
+    def exact(self) -> Scalar:
+        return gamma(self.argument).exact
+
+    def digits(self) -> float:
+        return gamma(self.argument).digits
+
+
+def gamma(argument: Scalar, exponent: Scalar | int = 1) -> Kernel:
+    """Γ(argument)^exponent. At a pole the reciprocal is zero."""
+    n = as_integer(argument)
+    if n is not None and n <= 0:
+        return power(0, -exponent)
+    return ONE if n in (1, 2) else power(Gamma(argument), exponent)

@@ -1,0 +1,168 @@
+"""Regions: what each parameter ranges over, and the conditions that tie parameters together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import sympy
+from flint import fmpq
+
+from symbayes.exact import balls
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Expr,
+    Scalar,
+    Symbol,
+    from_terms,
+    substitute,
+    symbols_of,
+    terms_of,
+    to_sympy,
+)
+
+Relation: TypeAlias = Literal[">", ">=", "=="]
+
+
+@dataclass(frozen=True)
+class Condition:
+    """scalar > 0, scalar ≥ 0 or scalar = 0."""
+
+    scalar: Scalar
+    relation: Relation = ">="
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        return symbols_of(self.scalar)
+
+    def accepts(self, sign: int) -> bool:
+        """Whether it holds where the scalar has this sign."""
+        return self.relation != ">" if sign == 0 else sign > 0 and self.relation != "=="
+
+    def holds(self) -> bool:
+        """Whether a condition with no symbols is true."""
+        return self.accepts(balls.sign(self.scalar))
+
+    def subs(self, values: Mapping[Symbol, Scalar]) -> Condition:
+        return Condition(substitute(self.scalar, values), self.relation)
+
+    def complement(self) -> tuple[Condition, ...]:
+        """The disjoint conditions under which this one fails."""
+        if self.relation == "==":
+            return Condition(self.scalar, ">"), Condition(-self.scalar, ">")
+        return (Condition(-self.scalar, ">" if self.relation == ">=" else ">="),)
+
+    def sides(self) -> tuple[Scalar, Scalar]:
+        """(left, right) with left − right the scalar, and no minus sign on either side."""
+        left = from_terms({m: c for m, c in terms_of(self.scalar).items() if c > 0})
+        return left, left - self.scalar
+
+    def expression(self) -> Expr:
+        left, right = map(to_sympy, self.sides())
+        relation = sympy.Rel(left, right, self.relation)
+        return relation.reversed if relation.is_Relational and left.is_number else relation
+
+
+@dataclass(frozen=True)
+class Interval:
+    """The real numbers between two ends; None is an infinite end."""
+
+    lower: Scalar | None = None
+    upper: Scalar | None = None
+
+
+@dataclass(frozen=True)
+class Integers:
+    """The whole numbers from `lower` to `upper`, both included; None is an infinite end."""
+
+    lower: Scalar | None = None
+    upper: Scalar | None = None
+
+
+@dataclass(frozen=True)
+class Points:
+    """Finitely many distinct values, each with a weight above zero. Constants come in order."""
+
+    values: tuple[Scalar, ...]
+    weights: tuple[Scalar, ...]
+
+    @cached_property
+    def symbols(self) -> frozenset[Symbol]:
+        held = (s.free_symbols for s in self.values + self.weights if not isinstance(s, fmpq))
+        return NO_SYMBOLS.union(*held)
+
+    @property
+    def lower(self) -> Scalar | None:
+        return None if any(map(symbols_of, self.values)) else self.values[0]
+
+    @property
+    def upper(self) -> Scalar | None:
+        return None if any(map(symbols_of, self.values)) else self.values[-1]
+
+    def subs(self, values: Mapping[Symbol, Scalar]) -> Points:
+        if self.symbols.isdisjoint(values):
+            return self
+        return Points(
+            tuple(substitute(s, values) for s in self.values),
+            tuple(substitute(s, values) for s in self.weights),
+        )
+
+
+Axis: TypeAlias = Interval | Integers | Points
+
+
+@dataclass(frozen=True)
+class Region:
+    """The parameters to sum or integrate over, and where.
+
+    The ends of an axis are constants; an end that holds a symbol is one of the `conditions`.
+    Each of `simplices` lists shares that total 1: each has the axis (0, 1), and the integral runs
+    over all but one of them. `given` is what is known of symbols that have no axis.
+    """
+
+    axes: Mapping[Symbol, Axis] = field(default_factory=dict)
+    conditions: tuple[Condition, ...] = ()
+    simplices: tuple[tuple[Symbol, ...], ...] = ()
+    given: tuple[Condition, ...] = ()
+
+    def __and__(self, other: Region) -> Region:
+        return Region(
+            {**self.axes, **other.axes},
+            _merged(self.conditions, other.conditions),
+            self.simplices + other.simplices,
+            _merged(self.given, other.given),
+        )
+
+    @cached_property
+    def variables(self) -> frozenset[Symbol]:
+        return frozenset(self.axes)
+
+    @cached_property
+    def symbols(self) -> frozenset[Symbol]:
+        """Every symbol that the region depends on, its own variables included."""
+        points = (axis.symbols for axis in self.axes.values() if isinstance(axis, Points))
+        return self.variables.union(*points, *(c.symbols for c in self.conditions))
+
+    def where(self, conditions: Iterable[Condition]) -> Region:
+        return replace(self, conditions=_merged(self.conditions, tuple(conditions)))
+
+    def along(self, x: Symbol, axis: Axis) -> Region:
+        return Region({**self.axes, x: axis}, self.conditions, self.simplices, self.given)
+
+    def without(self, variables: frozenset[Symbol]) -> Region:
+        """What is left once some variables have been integrated out."""
+        return Region(
+            {x: axis for x, axis in self.axes.items() if x not in variables},
+            tuple(c for c in self.conditions if variables.isdisjoint(c.symbols)),
+            tuple(shares for shares in self.simplices if variables.isdisjoint(shares)),
+            self.given,
+        )
+
+
+def _merged(first: tuple[Condition, ...], second: tuple[Condition, ...]) -> tuple[Condition, ...]:
+    return tuple(dict.fromkeys(first + second)) if first and second else first or second
+
+
+EVERYWHERE = Region()

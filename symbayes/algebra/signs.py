@@ -1,0 +1,209 @@
+"""The sign of a scalar over a region, where it can be proved cheaply."""
+
+import math
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import TypeAlias
+
+import sympy
+from flint import arb, fmpq, fmpq_poly
+
+from symbayes.algebra.regions import Condition, Region
+from symbayes.errors import SymbayesError
+from symbayes.exact import balls
+from symbayes.exact.factoring import factor
+from symbayes.exact.scalars import (
+    Generator,
+    Poly,
+    Scalar,
+    add,
+    collect,
+    from_sympy,
+    is_radical,
+    linear,
+    symbols_of,
+    univariate,
+    variable,
+)
+
+Range: TypeAlias = tuple[Scalar | None, Scalar | None]
+Box: TypeAlias = Mapping[Generator, Range]
+
+_0, _1 = fmpq(0), fmpq(1)
+_RANGES: dict[type, Range] = {
+    sympy.exp: (_0, None),
+    sympy.cosh: (_1, None),
+    sympy.Abs: (_0, None),
+    sympy.erfc: (_0, fmpq(2)),
+    **dict.fromkeys((sympy.sin, sympy.cos, sympy.erf, sympy.tanh), (-_1, _1)),
+}
+_MOST_DEGREE = 60  # of the change of variable that tests a polynomial by its coefficients
+
+
+def sign_on(s: Scalar, region: Region) -> int | None:
+    """1 if s ≥ 0 throughout the region, −1 if s ≤ 0, 0 if it is zero; None if none is proved."""
+    if not symbols_of(s):
+        return balls.sign(s)
+    facts = [*region.conditions, *region.given]
+    facts += (Condition(1 - add(map(variable, shares)), "==") for shares in region.simplices)
+    box = box_of(region)
+    found = _sign(s, box)
+    if found is not None:
+        return found
+    # s ≥ 0 also follows from a known f ≥ 0, where s exceeds a positive multiple of f.
+    assert isinstance(s, Poly)
+    for fact in facts:
+        if not isinstance(fact.scalar, Poly):
+            continue
+        shared = (m for m in fact.scalar.terms if m and m in s.terms)
+        for multiple in {s.terms[m] / fact.scalar.terms[m] for m in shared}:
+            rest, side = _sign(s - multiple * fact.scalar, box), balls.sign(multiple)
+            if rest is not None and fact.relation == "==":
+                return rest
+            if rest in (0, side):
+                return side
+    scale, powers = factor(s)
+    if powers.keys() in ({s}, {-s}) or len(powers) + sum(map(abs, powers.values())) == 2:
+        return None
+    return _product_sign(scale, [sign_on(f, region) for f, k in powers.items() if k % 2])
+
+
+def box_of(region: Region) -> Box:
+    """Constant bounds for each symbol, from its axis and from conditions on it alone."""
+    box: dict[Generator, Range] = {x: (a.lower, a.upper) for x, a in region.axes.items()}
+    for fact in (*region.conditions, *region.given):
+        if len(fact.symbols) == 1 and (line := linear(fact.scalar, x := min(fact.symbols))):
+            lower, upper = box.get(x) or _assumed_range(x)
+            end, side = -line[0] / line[1], balls.sign(line[1])
+            if side > 0 and (lower is None or balls.sign(end - lower) > 0):
+                lower = end
+            if side < 0 and (upper is None or balls.sign(end - upper) < 0):
+                upper = end
+            box[x] = lower, upper
+    return box
+
+
+def _assumed_range(x: Generator) -> Range:
+    return _0 if x.is_nonnegative else None, _0 if x.is_nonpositive else None
+
+
+def _product_sign(scale: fmpq, signs: list[int | None]) -> int | None:
+    return None if None in signs else math.prod(filter(None, signs), start=balls.sign(scale))
+
+
+def _sign(s: Scalar, box: Box) -> int | None:
+    if isinstance(s, fmpq) or not s.free_symbols:
+        return balls.sign(s)
+    if any(k < 0 or isinstance(g, Poly) for monomial in s.terms for g, k in monomial):
+        scale, powers = factor(s)
+        odd = [f for f, k in powers.items() if k % 2]
+        return None if s in odd or -s in odd else _product_sign(scale, [_sign(f, box) for f in odd])
+    varying = [g for g in s.generators if g.free_symbols]
+    for g in varying[:2]:
+        if (found := _sign_along(s, g, box)) is not None:
+            return found
+        if max(collect(s, g)) == 1:  # for a linear variable the test loses nothing
+            break
+    return None if all(g.is_Symbol for g in varying) else _sign_by_balls(s, box)
+
+
+def _range(g: Generator, box: Box) -> Range:
+    if g.is_Symbol:
+        return box.get(g) or _assumed_range(g)
+    if g.is_Pow:
+        return (_0, None) if is_radical(g) or _sign(from_sympy(g.base), box) == 1 else (None, None)
+    if isinstance(g, sympy.log | sympy.exp):
+        side = _sign(from_sympy(g.args[0]) - isinstance(g, sympy.log), box)
+        lower, middle = (None, _0) if isinstance(g, sympy.log) else (_0, _1)
+        return (middle, None) if side == 1 else (lower, middle if side == -1 else None)
+    return _RANGES.get(type(g), (None, None))
+
+
+def _sign_along(s: Poly, g: Generator, box: Box) -> int | None:
+    lower, upper = _range(g, box)
+    powers = collect(s, g)
+    degree = max(powers)
+    if degree <= _MOST_DEGREE:
+        found = _common_sign(_on_half_line(powers, lower, upper), box)
+        if found is not None:
+            return found
+    if (p := univariate(s, g)) is not None:
+        return _univariate_sign(p, lower, upper)
+    if degree == 2 and min(powers) >= 0:
+        a, b, c = (powers.get(k, _0) for k in (2, 1, 0))
+        return _sign(a, box) if _sign(4 * a * c - b * b, box) in (0, 1) else None
+    return None
+
+
+def _on_half_line(
+    powers: dict[int, Scalar], lower: Scalar | None, upper: Scalar | None
+) -> list[Scalar] | None:
+    """The coefficients after a change of variable that maps the range to t ≥ 0."""
+    if lower is None and upper is None:
+        return None if any(k % 2 for k in powers) else list(powers.values())
+    top: tuple[Scalar, Scalar]  # the old variable is (top[0] + top[1] t) / (1 + bottom t)
+    if lower is not None and upper is not None:
+        top, bottom = (lower, upper), _1
+    else:
+        top, bottom = ((lower, _1) if lower is not None else (upper or _0, -_1)), _0
+    degree = max(powers)
+    result: list[Scalar] = [powers[degree]]
+    scale: list[Scalar] = [_1]
+    for k in range(degree - 1, -1, -1):  # Horner's rule
+        scale = [a + bottom * b for a, b in zip([*scale, _0], [_0, *scale], strict=True)]
+        c = powers.get(k, _0)
+        result = [
+            top[0] * a + top[1] * b + c * d
+            for a, b, d in zip([*result, _0], [_0, *result], scale, strict=True)
+        ]
+    return result
+
+
+def _common_sign(scalars: list[Scalar] | None, box: Box) -> int | None:
+    if scalars is None:
+        return None
+    common = 0
+    for s in scalars:
+        found = _sign(s, box)
+        if found is None or found * common < 0:
+            return None
+        common = common or found
+    return common
+
+
+def _univariate_sign(p: fmpq_poly, lower: Scalar | None, upper: Scalar | None) -> int | None:
+    """The sign of a polynomial that has no root of odd order strictly inside the range."""
+    with balls.working(128):
+        ends = [None if end is None else balls.ball(end) for end in (lower, upper)]
+        below = 0
+        for f, order in p.factor()[1]:
+            if order % 2 == 0:
+                continue
+            if f.degree() == 1:
+                root = -f[0] / f[1]
+                if upper is not None and balls.sign(upper - root) <= 0:
+                    below += 1
+                elif lower is None or balls.sign(lower - root) < 0:
+                    return None
+                continue
+            for z, _ in f.complex_roots():
+                if z.imag == 0 and ends[1] is not None and z.real > ends[1]:
+                    below += 1
+                elif z.imag == 0 and not (ends[0] is not None and z.real < ends[0]):
+                    return None
+    return balls.sign(p[p.degree()]) * (-1 if below % 2 else 1)
+
+
+def _sign_by_balls(s: Poly, box: Box) -> int | None:
+    """A strict sign on a bounded range of one symbol, by interval arithmetic on slices of it."""
+    (x, *others) = s.free_symbols
+    lower, upper = _range(x, box)
+    if others or lower is None or upper is None:
+        return None
+    with balls.working(64):
+        ends = [balls.ball(lower + (upper - lower) * fmpq(k, 64)) for k in range(65)]
+        try:
+            values: list[arb] = [balls.ball(s, {x: a.union(b)}) for a, b in pairwise(ends)]
+        except SymbayesError:
+            return None
+    return 1 if all(v >= 0 for v in values) else -1 if all(v <= 0 for v in values) else None

@@ -1,0 +1,65 @@
+"""Terms: a kernel on a region. A likelihood, a prior and a posterior are each a sum of terms."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from symbayes.algebra.kernel import Kernel, Operand, Values
+from symbayes.algebra.regions import EVERYWHERE, Points, Region
+from symbayes.exact.scalars import Symbol, variable
+
+
+@dataclass(frozen=True)
+class Term:
+    """A kernel where the region's conditions hold, and zero elsewhere."""
+
+    kernel: Kernel
+    region: Region = EVERYWHERE
+
+    def __mul__(self, other: Term | Operand) -> Term:
+        if isinstance(other, Term):
+            return Term(self.kernel * other.kernel, self.region & other.region)
+        return Term(self.kernel * other, self.region)
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        """Every symbol in the term, its own variables included."""
+        return self.kernel.symbols | self.region.symbols
+
+    def subs(self, values: Values) -> Term | None:
+        """The term with values put in and their axes dropped; None where a condition fails.
+
+        A value is not tested against its own axis, and a point's weight is not applied.
+        """
+        region = self._substituted_region(values, {})
+        return None if region is None else Term(self.kernel.subs(values), region)
+
+    def renamed(self, names: Mapping[Symbol, Symbol]) -> Term:
+        """The same term in other symbols."""
+        values = {old: variable(new) for old, new in names.items()}
+        region = self._substituted_region(values, names)
+        assert region is not None
+        return Term(self.kernel.subs(values), region)
+
+    def _substituted_region(self, values: Values, names: Mapping[Symbol, Symbol]) -> Region | None:
+        conditions = [c.subs(values) for c in self.region.conditions]
+        if not all(c.symbols or c.holds() for c in conditions):
+            return None
+        axes = {
+            names.get(x, x): axis.subs(values) if isinstance(axis, Points) else axis
+            for x, axis in self.region.axes.items()
+            if x in names or x not in values
+        }
+        return Region(
+            axes,
+            tuple(c for c in conditions if c.symbols),
+            tuple(tuple(names.get(x, x) for x in shares) for shares in self.region.simplices),
+            tuple(c for c in (c.subs(values) for c in self.region.given) if c.symbols),
+        )
+
+
+def times(left: Iterable[Term], right: Iterable[Term]) -> tuple[Term, ...]:
+    """The product of two sums of terms."""
+    others = tuple(right)
+    return tuple(a * b for a in left for b in others)

@@ -1,0 +1,1 @@
+"""Floating-point estimates by mpmath, which share no code with the rules."""

@@ -1,0 +1,1 @@
+"""Probability distributions and the queries that they answer."""

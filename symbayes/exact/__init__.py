@@ -1,0 +1,1 @@
+"""Exact numbers: reading them, arithmetic on FLINT, Arb balls and certified digits."""

@@ -1,0 +1,182 @@
+"""Arb balls: rigorous enclosures of scalars. This module alone sets FLINT's precision."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import sympy
+from flint import acb, arb, ctx, fmpq, fmpq_poly
+
+from symbayes.errors import InputTypeError, UnsolvedError
+from symbayes.exact.factoring import cancel
+from symbayes.exact.scalars import Generator, Poly, Scalar, Symbol, digits_of, to_sympy
+
+Ball: TypeAlias = Any
+"""An `arb`, or an `acb` wherever a symbol was given a complex ball."""
+
+Point: TypeAlias = Mapping[Symbol, Ball]
+NOWHERE: Point = {}
+
+_LOCK = threading.RLock()
+
+
+@contextmanager
+def working(bits: int) -> Iterator[None]:
+    """Work at this precision. FLINT shares its precision between threads, hence the lock."""
+    with _LOCK:
+        before, ctx.prec = ctx.prec, bits
+        try:
+            yield
+        finally:
+            ctx.prec = before
+
+
+def precision() -> int:
+    """The bits of the enclosing `working` block."""
+    return int(ctx.prec)
+
+
+def power(base: Ball, exponent: Ball) -> Ball:
+    """A real power. A complex ball that touches the branch cut gives NaN, never a wrong ball."""
+    if isinstance(base, acb) or isinstance(exponent, acb):
+        return acb(base).pow(exponent, analytic=True)
+    if base.contains(0) and exponent > 0:
+        return base if base.is_zero() else arb(0).union(base.abs_upper() ** exponent)
+    return base**exponent
+
+
+def whole_power(base: Ball, n: int) -> Ball:
+    """An integer power, which Arb leaves undefined on a real ball around zero."""
+    if n > 0 and isinstance(base, arb) and base.contains(0):
+        top = base.abs_upper() ** n
+        return top.union(-top if n % 2 else 0)
+    return base**n
+
+
+def log(x: Ball) -> Ball:
+    return x.log(analytic=True) if isinstance(x, acb) else x.log()
+
+
+def _real_only(name: str, analytic: Callable[[Ball], bool]) -> Callable[[Ball], Ball]:
+    """A function with branch cuts, evaluated on a complex ball only where it is `analytic`."""
+    return lambda x: getattr(x, name)() if isinstance(x, arb) or analytic(x) else acb("nan")
+
+
+def _method(name: str) -> Callable[[Ball], Ball]:
+    return lambda x: getattr(x, name)()
+
+
+_MEROMORPHIC = "exp sin cos tan cot sec csc sinh cosh tanh coth sech sinc erf erfc gamma"
+_FUNCTIONS: dict[str, Callable[..., Ball]] = {
+    **{name: _method(name) for name in _MEROMORPHIC.split()},
+    "log": log,
+    "atan": _real_only("atan", lambda z: not z.real.contains(0) or abs(z.imag) < 1),
+    "asinh": _real_only("asinh", lambda z: not z.real.contains(0) or abs(z.imag) < 1),
+    "asin": _real_only("asin", lambda z: abs(z.real) < 1),
+    "acos": _real_only("acos", lambda z: abs(z.real) < 1),
+    "atanh": _real_only("atanh", lambda z: abs(z.real) < 1),
+    "loggamma": _real_only("lgamma", lambda z: z.real > 0),
+    "erfinv": _real_only("erfinv", lambda z: False),
+    "erfcinv": _real_only("erfcinv", lambda z: False),
+    "Abs": lambda x: x.real_abs(analytic=True) if isinstance(x, acb) else abs(x),
+    "factorial": lambda x: (x + 1).gamma(),
+    "binomial": lambda n, k: (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma(),
+    "beta": lambda a, b: a.gamma() * b.gamma() * (a + b).rgamma(),
+    "polygamma": lambda n, x: x.digamma() if n == 0 else acb(x).polygamma(n).real,
+    "zeta": lambda s, a=None: s.zeta(a),
+    "uppergamma": lambda a, x: x.gamma_upper(a),
+    "lowergamma": lambda a, x: x.gamma_lower(a),
+    "betainc_regularized": lambda a, b, x, y: (
+        y.beta_lower(a, b, regularized=True) - x.beta_lower(a, b, regularized=True)
+    ),
+    "UnevaluatedExpr": lambda x: x,
+    "Pi": arb.pi,
+    "Exp1": arb.const_e,
+    "EulerGamma": arb.const_euler,
+}
+
+
+def ball(s: Scalar, at: Point = NOWHERE) -> Ball:
+    """An enclosure of a scalar at the working precision, with balls put in for its symbols."""
+    if isinstance(s, fmpq):
+        return arb(s)
+    values = {g: _generator(g, at) for g in s.generators}
+    total: Ball = 0
+    for monomial, coefficient in s.terms.items():
+        term: Ball = arb(coefficient)
+        for g, k in monomial:
+            term *= values[g] if k == 1 else whole_power(values[g], k)
+        total += term
+    return total
+
+
+def _generator(g: Generator, at: Point) -> Ball:
+    if isinstance(g, Poly):
+        return ball(g, at)
+    if g.is_Symbol:
+        if g not in at:
+            raise InputTypeError(
+                f"This depends on the symbol {g}, so it has no digits. Give {g} a prior or a "
+                "value, or read the formula in .value."
+            )
+        return at[g]
+    if g.is_Rational:
+        return arb(fmpq(g.p, g.q))
+    if isinstance(g, sympy.CRootOf):
+        poly = fmpq_poly([int(c) for c in reversed(g.poly.all_coeffs())])
+        return sorted(z.real for z, _ in poly.complex_roots() if z.imag == 0)[g.index]
+    if hasattr(g, "enclose"):  # a SymPy object of ours, which knows its own digits
+        return g.enclose()
+    name = type(g).__name__
+    if not (g.is_Add or g.is_Mul or g.is_Pow or name in _FUNCTIONS):
+        raise UnsolvedError(
+            f"No certified digits are known for the function {name}. Write the model with "
+            "elementary, gamma or error functions."
+        )
+    first, *others = [_generator(argument, at) for argument in g.args] or [None]
+    if g.is_Pow:
+        return whole_power(first, int(g.exp)) if g.exp.is_Integer else power(first, others[0])
+    if g.is_Add or g.is_Mul:
+        for other in others:
+            first = first + other if g.is_Add else first * other
+        return first
+    return _FUNCTIONS[name](first, *others) if g.args else _FUNCTIONS[name]()
+
+
+def enclosure(s: Scalar, bits: int) -> arb:
+    """A ball with `bits` of relative accuracy around a constant scalar, or an exact zero."""
+    # Cancellation between terms costs no more digits than their coefficients have.
+    extra, most = 16, 4096 + 8 * int(digits_of(s))
+    while extra <= 4 * most:
+        with working(bits + extra):
+            x: arb = ball(s)
+        if x.is_finite() and (x.is_zero() or x.rel_accuracy_bits() >= bits):
+            return x
+        extra *= 4
+    if cancel(s) == 0 or sympy.expand(to_sympy(s)) == 0:
+        return arb(0)
+    raise UnsolvedError(
+        "This value is not a real number, or it cannot be told from zero. "
+        "Write the numbers that it comes from in a simpler form."
+    )
+
+
+def sign(s: Scalar) -> int:
+    """The exact sign, −1, 0 or 1, of a scalar that has no symbols."""
+    x = s if isinstance(s, fmpq) else enclosure(s, 2)
+    return int(x > 0) - int(x < 0)
+
+
+def midpoint(x: arb) -> fmpq:
+    """The centre of a ball, as an exact rational."""
+    mantissa, exponent = x.mid().man_exp()
+    return fmpq(mantissa) * fmpq(2) ** int(exponent)
+
+
+def floor(s: Scalar) -> int:
+    """The greatest integer that is at most a scalar with no symbols."""
+    if isinstance(s, fmpq):
+        return int(s.floor())
+    guess = int(midpoint(enclosure(s, 64 + 4 * int(digits_of(s)))).round())
+    return guess if sign(s - guess) >= 0 else guess - 1

@@ -1,0 +1,143 @@
+"""Scalars as products: common denominators, irreducible factors, radicals and real roots."""
+
+import math
+
+import sympy
+from flint import fmpq, fmpq_poly
+
+from symbayes.exact.scalars import (
+    HALF,
+    UNIT,
+    Expr,
+    Poly,
+    Scalar,
+    add,
+    as_integer,
+    content,
+    digits_of,
+    from_flint,
+    from_sympy,
+    raised,
+    symbols_of,
+    to_flint,
+    to_sympy,
+    variable,
+    without_lowest_monomial,
+)
+
+# SymPy factorises what stands under a root, which takes seconds beyond these sizes.
+_RADICAND_DIGITS = 200
+_ROOT_ORDER = 100
+
+
+def factor(s: Scalar) -> tuple[fmpq, dict[Poly, int]]:
+    """A rational, and irreducible polynomials with their powers, whose product is the scalar."""
+    return _factor(s, irreducible=True)
+
+
+def _factor(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Poly, int]]:
+    if isinstance(s, fmpq):
+        return s, {}
+    monomial, rest = without_lowest_monomial(s)
+    parts: list[tuple[Scalar, int]] = [
+        (g if isinstance(g, Poly) else variable(g), k) for g, k in monomial
+    ]
+    if isinstance(rest, Poly) and (cleared := _cleared(rest)) != rest:
+        parts.append((cleared, 1))
+        scale, powers = fmpq(1), {}
+    else:
+        scale, powers = _polynomial_factors(rest, irreducible=irreducible)
+    for part, k in parts:
+        lone = isinstance(part, Poly) and part.lone_generator is not None
+        c, factors = (fmpq(1), {part: 1}) if lone else _factor(part, irreducible=irreducible)
+        scale *= c**k
+        for f, j in factors.items():
+            powers[f] = powers.get(f, 0) + j * k
+    return scale, {f: k for f, k in powers.items() if k}
+
+
+def _cleared(p: Poly) -> Scalar:
+    """Multiply out the polynomials that served as generators."""
+    if not any(isinstance(g, Poly) for g in p.generators):
+        return p
+    return add(
+        math.prod(((g if isinstance(g, Poly) else variable(g)) ** k for g, k in m), start=c)
+        for m, c in p.terms.items()
+    )
+
+
+def _polynomial_factors(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Poly, int]]:
+    if isinstance(s, fmpq):
+        return s, {}
+    scale, found = fmpq(1), [(s, 1)]
+    if irreducible and any(sum(k for _, k in monomial) > 1 for monomial in s.terms):
+        scale, factors = to_flint(s, s.generators).factor()
+        found = [(from_flint(f, s.generators), k) for f, k in factors]
+    powers = {}
+    for f, k in found:
+        c = content(f) * _orientation(f)
+        scale *= c**k
+        powers[Poly({m: a / c for m, a in f.terms.items()})] = k
+    return scale, powers
+
+
+def _orientation(p: Poly) -> int:
+    """The sign that makes p and −p the same factor, written 1 − x rather than x − 1."""
+    first = UNIT if UNIT in p.terms else min(p.terms, key=_monomial_order)
+    return 1 if p.terms[first] > 0 else -1
+
+
+def _monomial_order(monomial: frozenset[tuple[Expr, int]]) -> list[tuple[str, int]]:
+    return sorted((getattr(g, "name", None) or str(g), k) for g, k in monomial)
+
+
+def cancel(s: Scalar) -> Scalar:
+    """The scalar in lowest terms: a rational function that is constant becomes an `fmpq`."""
+    if isinstance(s, fmpq) or not any(isinstance(g, Poly) for g in s.generators):
+        return s
+    scale, powers = factor(s)
+    return math.prod((f**k for f, k in powers.items()), start=scale)
+
+
+def tidy(s: Scalar) -> Expr:
+    """The SymPy form that a person would write: factored if symbolic, else one plain fraction."""
+    if isinstance(s, fmpq):
+        return to_sympy(s)
+    if not s.free_symbols and not any(isinstance(g, Poly) for g in s.generators):
+        return to_sympy(s)
+    scale, powers = _factor(s, irreducible=bool(s.free_symbols))
+    return sympy.Mul(to_sympy(scale), *(to_sympy(f) ** k for f, k in powers.items()))
+
+
+def real_power(base: Scalar, exponent: Scalar) -> Scalar:
+    """base^exponent, where the base is not negative unless the exponent is whole."""
+    if (n := as_integer(exponent)) is not None:
+        return raised(base, n)
+    if not isinstance(exponent, fmpq) or symbols_of(base):
+        return from_sympy(tidy(base) ** to_sympy(exponent))
+    if base in (0, 1):
+        return base
+    whole = int(exponent.floor())
+    part = exponent - whole
+    if part.q <= _ROOT_ORDER and digits_of(base) <= _RADICAND_DIGITS:
+        root = from_sympy(to_sympy(base) ** to_sympy(part))
+    else:
+        root = variable(sympy.Pow(sympy.UnevaluatedExpr(to_sympy(base)), to_sympy(part)))
+    return raised(base, whole) * root
+
+
+def real_roots(p: fmpq_poly) -> list[Scalar]:
+    """The distinct real roots, in no order: rational, in square roots, or as SymPy's `CRootOf`."""
+    roots: list[Scalar] = []
+    for f, _ in p.factor()[1]:
+        if f.degree() == 1:
+            roots.append(-f[0] / f[1])
+        elif f.degree() == 2:
+            centre = -f[1] / (2 * f[2])
+            if (gap := centre**2 - f[0] / f[2]) > 0:
+                roots += (centre + side * real_power(gap, HALF) for side in (-1, 1))
+        else:
+            count = sum(root.imag == 0 for root, _ in f.complex_roots())
+            poly = sympy.PurePoly([to_sympy(c) for c in reversed(f.coeffs())], sympy.Symbol("x"))
+            roots += (from_sympy(sympy.CRootOf(poly, i)) for i in range(count))
+    return roots

@@ -1,0 +1,130 @@
+"""Exact products of gamma functions, arranged so that no more is computed than survives."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import sympy
+from flint import fmpq, fmpz
+
+from symbayes.exact.scalars import (
+    HALF,
+    PI,
+    Scalar,
+    constant_term,
+    digits_of,
+    to_sympy,
+    variable,
+)
+from symbayes.exact.sums import rising
+
+_SYMBOLIC_RUN = 12  # Γ(a + n)/Γ(a) is written out as a product up to this n
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One factor, `compute()`^`exponent`, of about `digits` digits before it is raised."""
+
+    compute: Callable[[], Scalar]
+    digits: float
+    exponent: Scalar
+
+
+def known(base: Scalar, exponent: Scalar) -> Piece:
+    return Piece(partial(_same, base), digits_of(base), exponent)
+
+
+def _same(s: Scalar) -> Scalar:
+    return s
+
+
+def gamma_product(powers: Mapping[Scalar, int]) -> Iterator[Piece]:
+    """The factors of Π Γ(a)^k. Arguments that differ by whole numbers cancel against each other."""
+    classes: dict[Scalar, dict[int, int]] = {}
+
+    def put(fraction: Scalar, shift: int, k: int) -> None:
+        shifts = classes.setdefault(fraction, {})
+        shifts[shift] = shifts.get(shift, 0) + k
+
+    for a, k in powers.items():
+        shift = int(constant_term(a).floor())
+        fraction = a - shift
+        if fraction == HALF and shift >= 0:  # Legendre's duplication formula
+            put(fmpq(), 2 * shift + 1, k)
+            put(fmpq(), shift + 1, -k)
+            yield known(fmpq(2), fmpq(-2 * shift * k))
+            yield known(PI, fmpq(k, 2))
+        else:
+            put(fraction, shift, k)
+    for fraction, shifts in classes.items():
+        if fraction == 0:
+            yield from _factorials({n - 1: k for n, k in shifts.items() if k and n > 2})
+        elif isinstance(fraction, fmpq):
+            yield from _fractional(fraction, shifts)
+        else:
+            yield from _symbolic(fraction, shifts)
+
+
+def _run(a: fmpq, n: int, k: int) -> Piece:
+    """(a(a + 1)···(a + n − 1))^k."""
+    return Piece(partial(rising, a, n), n * digits_of(abs(a) + n), fmpq(k))
+
+
+def _factorials(powers: dict[int, int]) -> Iterator[Piece]:
+    # Near neighbours above and below the line leave a short run of integers.
+    order = sorted(powers)
+    pairs = [(b - a, a, b) for i, a in enumerate(order) for b in order[i + 1 : i + 5]]
+    for gap, a, b in sorted(pairs):
+        if powers[a] * powers[b] < 0 and gap * b.bit_length() < a:
+            k = min(powers[a], powers[b], key=abs)
+            k = k if k * powers[b] > 0 else -k
+            powers[a], powers[b] = powers[a] + k, powers[b] - k
+            yield _run(fmpq(a + 1), gap, k)
+    # The rest merge by m! n! = (m + n)!/C(m + n, m), as a binomial is far shorter than a factorial.
+    totals = {1: 0, -1: 0}
+    for n in order:
+        side, times = (1 if powers[n] > 0 else -1), abs(powers[n])
+        if times > 2:
+            yield _run(fmpq(1), n, powers[n])
+            continue
+        for _ in range(times):
+            if m := totals[side]:
+                digits = m * math.log10(1 + n / m) + n * math.log10(1 + m / n)
+                yield Piece(partial(_binomial, m + n, n), digits, fmpq(-side))
+            totals[side] += n
+    low, high = sorted(totals.values())
+    if high > low:
+        yield _run(fmpq(low + 1), high - low, 1 if totals[1] == high else -1)
+
+
+def _binomial(n: int, k: int) -> fmpq:
+    return fmpq(fmpz.bin_uiui(n, k))
+
+
+def _gamma(a: Scalar, k: int) -> Piece:
+    return known(variable(sympy.gamma(to_sympy(a), evaluate=False)), fmpq(k))
+
+
+def _fractional(fraction: fmpq, shifts: dict[int, int]) -> Iterator[Piece]:
+    order, k = sorted(shifts, reverse=True), 0
+    for upper, lower in zip(order, [*order[1:], None], strict=True):
+        k += shifts[upper]
+        if k and lower is not None:
+            yield _run(fraction + lower, upper - lower, k)
+    if k:
+        # One base for each class, so that sums of such products collect.
+        lowest = order[-1]
+        yield _run(fraction + min(lowest, 0), abs(lowest), k if lowest > 0 else -k)
+        yield known(PI, fmpq(k, 2)) if fraction == HALF else _gamma(fraction, k)
+
+
+def _symbolic(fraction: Scalar, shifts: dict[int, int]) -> Iterator[Piece]:
+    order, k = sorted(shifts, reverse=True), 0
+    for upper, lower in zip(order, [*order[1:], None], strict=True):
+        k += shifts[upper]
+        if k and lower is not None and upper - lower <= _SYMBOLIC_RUN:
+            yield from (known(fraction + j, fmpq(k)) for j in range(lower, upper))
+        elif k:
+            yield _gamma(fraction + upper, k)
+            k = 0

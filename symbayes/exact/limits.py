@@ -1,0 +1,31 @@
+"""The size limits. FLINT aborts when memory runs out, so sizes are estimated before any work."""
+
+from symbayes.errors import LimitError
+
+EXACT_DIGITS = 10**7
+"""Digits in an exact value."""
+
+PRECISION_DIGITS = 10**4
+"""Significant digits that may be asked for."""
+
+POINTS = 10**6
+"""Points in a grid, or terms in a finite sum."""
+
+EXPRESSION_DEPTH = 100
+"""Levels of nesting in a SymPy expression."""
+
+PIECES = 10**4
+"""Pieces of a piecewise expression or cases of an event."""
+
+EXPANDED_TERMS = 10**4
+"""Terms of a power that is multiplied out inside a sum; a longer one stays a power."""
+
+DECIMAL_EXPONENT = 10**5
+"""The power of ten in a number that is read."""
+
+
+def require(size: float, limit: int, what: str, remedy: str) -> None:
+    """Refuse a job of more than `limit` units of `what`."""
+    if size > limit:
+        amount = f"about {size:,.0f}" if size < 10**18 else "over 10^18"
+        raise LimitError(f"This needs {amount} {what}, and the limit is {limit:,}. {remedy}")

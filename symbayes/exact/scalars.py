@@ -1,0 +1,410 @@
+"""Scalars: FLINT rationals, and sparse polynomials for everything that is not rational.
+
+A `Poly` has rational coefficients and integer powers, negative ones too, of *generators*.
+A generator is a SymPy symbol, a SymPy expression that is not arithmetic (`pi`, `sqrt(2)`,
+`log(x)`), or another `Poly` that stands in a denominator. Arithmetic returns an `fmpq` whenever
+the result is rational, so `isinstance(s, fmpq)` is the test for that.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import sympy
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz
+
+from symbayes.errors import DivisionError
+from symbayes.exact import limits
+
+Symbol: TypeAlias = sympy.Symbol
+Expr: TypeAlias = sympy.Expr
+Generator: TypeAlias = Any
+Monomial: TypeAlias = frozenset[tuple[Generator, int]]
+
+UNIT: Monomial = frozenset()
+NO_SYMBOLS: frozenset[Symbol] = frozenset()
+HALF = fmpq(1, 2)
+
+
+class Poly:
+    """An immutable sparse Laurent polynomial that is not a rational constant."""
+
+    __slots__ = ("_generators", "_hash", "_symbols", "terms")
+
+    def __init__(self, terms: dict[Monomial, fmpq]) -> None:
+        self.terms = terms
+        self._hash: int | None = None
+        self._generators: tuple[Generator, ...] | None = None
+        self._symbols: frozenset[Symbol] | None = None
+
+    @property
+    def generators(self) -> tuple[Generator, ...]:
+        if self._generators is None:
+            self._generators = tuple({g: None for monomial in self.terms for g, _ in monomial})
+        return self._generators
+
+    @property
+    def free_symbols(self) -> frozenset[Symbol]:
+        if self._symbols is None:
+            self._symbols = NO_SYMBOLS.union(*(g.free_symbols for g in self.generators))
+        return self._symbols
+
+    @property
+    def lone_generator(self) -> Generator | None:
+        """The generator g, if this polynomial is just g."""
+        if len(self.terms) == 1:
+            ((monomial, coefficient),) = self.terms.items()
+            if coefficient == 1 and len(monomial) == 1:
+                ((g, power),) = monomial
+                return g if power == 1 else None
+        return None
+
+    def __reduce__(self) -> tuple[type[Poly], tuple[dict[Monomial, fmpq]]]:
+        return Poly, (self.terms,)  # a cached hash is wrong in another process
+
+    def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = hash(frozenset((m, c.p, c.q) for m, c in self.terms.items()))
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Poly) and self.terms == other.terms
+
+    def __repr__(self) -> str:
+        return str(to_sympy(self))
+
+    def __neg__(self) -> Poly:
+        return Poly({monomial: -c for monomial, c in self.terms.items()})
+
+    def __add__(self, other: Scalar | int) -> Scalar:
+        if not isinstance(other, Poly | fmpq | int):
+            return NotImplemented
+        return add((self, other))
+
+    __radd__ = __add__
+
+    def __sub__(self, other: Scalar | int) -> Scalar:
+        return self + -other
+
+    def __rsub__(self, other: Scalar | int) -> Scalar:
+        return -self + other
+
+    def __mul__(self, other: Scalar | int) -> Scalar:
+        if isinstance(other, fmpq | int):
+            return Poly({m: c * other for m, c in self.terms.items()}) if other else fmpq()
+        if not isinstance(other, Poly):
+            return NotImplemented
+        terms: dict[Monomial, fmpq] = {}
+        for left, a in self.terms.items():
+            for right, b in other.terms.items():
+                monomial = _times(left, right)
+                terms[monomial] = terms[monomial] + a * b if monomial in terms else a * b
+        return _reduce_radicals(from_terms(terms))
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, other: Scalar | int) -> Scalar:
+        return self * raised(fmpq(other) if isinstance(other, int) else other, -1)
+
+    def __rtruediv__(self, other: Scalar | int) -> Scalar:
+        return self**-1 * other
+
+    def __pow__(self, n: int) -> Scalar:
+        if n in (0, 1):
+            return self if n else fmpq(1)
+        if len(self.terms) == 1:
+            ((monomial, c),) = self.terms.items()
+            plain = frozenset((g, k * n) for g, k in monomial if not isinstance(g, Poly))
+            result = _reduce_radicals(from_terms({plain: raised_rational(c, n)}))
+            return math.prod(
+                (g ** (k * n) for g, k in monomial if isinstance(g, Poly)), start=result
+            )
+        if n == 2:
+            return self * self
+        if n > 0 and self._terms_of_power(n) <= limits.EXPANDED_TERMS:
+            shift = lowest_monomial(self)
+            expanded = to_flint(_shifted(self, shift), self.generators) ** n
+            return from_flint(expanded, self.generators) * from_terms({shift: fmpq(1)}) ** n
+        scale = content(self)
+        base = Poly({m: c / scale for m, c in self.terms.items()})
+        return Poly({frozenset({(base, n)}): raised_rational(scale, n)})
+
+    def _terms_of_power(self, n: int) -> int:
+        spans = (max(p) - min(p) for p in (_powers(self, g) for g in self.generators))
+        dense = math.prod(n * span + 1 for span in spans)
+        return min(dense, math.comb(n + len(self.terms) - 1, len(self.terms) - 1))
+
+
+Scalar: TypeAlias = fmpq | Poly
+
+
+def _times(left: Monomial, right: Monomial) -> Monomial:
+    if not left or not right:
+        return left or right
+    powers = dict(left)
+    for g, k in right:
+        powers[g] = powers.get(g, 0) + k
+    return frozenset(item for item in powers.items() if item[1])
+
+
+def _powers(p: Poly, g: Generator) -> list[int]:
+    return [dict(monomial).get(g, 0) for monomial in p.terms]
+
+
+def _shifted(p: Poly, monomial: Monomial) -> Scalar:
+    inverse = frozenset((g, -k) for g, k in monomial)
+    return from_terms({_times(m, inverse): c for m, c in p.terms.items()})
+
+
+def is_radical(g: Generator) -> bool:
+    """Whether a generator is a root, u^(1/q)."""
+    return type(g) is sympy.Pow and g.exp.is_Rational and g.exp.p == 1
+
+
+def _reduce_radicals(s: Scalar) -> Scalar:
+    """Turn sqrt(u)^2 back into u."""
+    if isinstance(s, fmpq) or not any(map(is_radical, s.generators)):
+        return s
+    parts: list[Scalar] = []
+    for monomial, c in s.terms.items():
+        whole = {g: k // g.exp.q for g, k in monomial if is_radical(g) and abs(k) >= g.exp.q}
+        part = from_terms(
+            {_times(monomial, frozenset((g, -k * g.exp.q) for g, k in whole.items())): c}
+        )
+        for g, k in whole.items():
+            part = part * raised(from_sympy(g.base), k)
+        parts.append(part)
+    return add(parts)
+
+
+def from_terms(terms: Mapping[Monomial, fmpq]) -> Scalar:
+    """The scalar with these terms, of which some may be zero."""
+    kept = {monomial: c for monomial, c in terms.items() if c}
+    if len(kept) == 1 and UNIT in kept:
+        return kept[UNIT]
+    return Poly(kept) if kept else fmpq()
+
+
+def terms_of(s: Scalar) -> Mapping[Monomial, fmpq]:
+    return s.terms if isinstance(s, Poly) else {UNIT: s} if s else {}
+
+
+def variable(g: Generator) -> Poly:
+    """A symbol, or any other generator, as a scalar."""
+    return Poly({frozenset({(g, 1)}): fmpq(1)})
+
+
+def add(scalars: Iterable[Scalar | int]) -> Scalar:
+    """The sum of many scalars, in linear time."""
+    terms: dict[Monomial, fmpq] = {}
+    for s in scalars:
+        for monomial, c in terms_of(fmpq(s) if isinstance(s, int) else s).items():
+            terms[monomial] = terms[monomial] + c if monomial in terms else c
+    return from_terms(terms)
+
+
+def digits_of(s: Scalar) -> float:
+    """About how many digits it takes to write a scalar down."""
+    if isinstance(s, fmpq):
+        return math.log10(abs(int(s.p)) or 1) + math.log10(int(s.q))
+    return sum(1 + digits_of(c) for c in s.terms.values())
+
+
+def raised_rational(base: fmpq, n: int) -> fmpq:
+    if n < 0 and not base:
+        raise DivisionError("Division by zero.")
+    if base.q == 1 and abs(base.p) <= 1:  # FLINT refuses a huge exponent, even on 1
+        return base ** (n and 2 - n % 2)
+    limits.require(
+        min(abs(n), 10**18) * digits_of(base),
+        limits.EXACT_DIGITS,
+        "digits",
+        "Ask for .evalf() or .log(), which need no exact value.",
+    )
+    return base**n
+
+
+def raised(base: Scalar, n: int) -> Scalar:
+    """base^n, refused if it is too large to hold."""
+    return raised_rational(base, n) if isinstance(base, fmpq) else base**n
+
+
+def as_integer(s: Scalar | None) -> int | None:
+    """The scalar as an int, if it is a whole number."""
+    return int(s.p) if isinstance(s, fmpq) and s.q == 1 else None
+
+
+def symbols_of(s: Scalar | None) -> frozenset[Symbol]:
+    return s.free_symbols if isinstance(s, Poly) else NO_SYMBOLS
+
+
+def constant_term(s: Scalar) -> fmpq:
+    return terms_of(s).get(UNIT, fmpq())
+
+
+def content(p: Poly) -> fmpq:
+    """The positive rational that leaves coprime integer coefficients when divided out."""
+    top, bottom = fmpz(0), fmpz(1)
+    for c in p.terms.values():
+        top, bottom = top.gcd(c.p), bottom.lcm(c.q)
+    return fmpq(top, bottom)
+
+
+def lowest_monomial(p: Poly) -> Monomial:
+    """The greatest monomial that divides every term."""
+    lowest = ((g, min(_powers(p, g))) for g in p.generators)
+    return frozenset(item for item in lowest if item[1])
+
+
+def without_lowest_monomial(p: Poly) -> tuple[Monomial, Scalar]:
+    monomial = lowest_monomial(p)
+    return monomial, _shifted(p, monomial) if monomial else p
+
+
+def split(s: Scalar, symbols: frozenset[Symbol]) -> tuple[Scalar, Scalar]:
+    """The terms that hold any of `symbols`, and the other terms."""
+    if symbols.isdisjoint(symbols_of(s)):
+        return fmpq(), s
+    holding: dict[Monomial, fmpq] = {}
+    rest: dict[Monomial, fmpq] = {}
+    for monomial, c in terms_of(s).items():
+        free = all(symbols.isdisjoint(g.free_symbols) for g, _ in monomial)
+        (rest if free else holding)[monomial] = c
+    return from_terms(holding), from_terms(rest)
+
+
+def collect(s: Scalar, g: Generator) -> dict[int, Scalar]:
+    """The coefficient of each power of a generator."""
+    groups: dict[int, dict[Monomial, fmpq]] = {}
+    for monomial, c in terms_of(s).items():
+        powers = dict(monomial)
+        k = powers.pop(g, 0)
+        groups.setdefault(k, {})[frozenset(powers.items())] = c
+    return {k: from_terms(terms) for k, terms in groups.items()}
+
+
+def coefficients(s: Scalar, x: Symbol) -> dict[int, Scalar] | None:
+    """The coefficient of each power of x, negative ones too; None if x also enters otherwise."""
+    if isinstance(s, Poly) and any(g != x and x in g.free_symbols for g in s.generators):
+        return None
+    return collect(s, x)
+
+
+def linear(s: Scalar, x: Symbol) -> tuple[Scalar, Scalar] | None:
+    """(intercept, slope), if the scalar is intercept + slope·x."""
+    powers = coefficients(s, x)
+    if powers is None or not powers.keys() <= {0, 1}:
+        return None
+    return powers.get(0, fmpq()), powers.get(1, fmpq())
+
+
+def univariate(s: Scalar, x: Symbol) -> fmpq_poly | None:
+    """The scalar as a FLINT polynomial in x alone, if it is one of moderate degree."""
+    if isinstance(s, fmpq):
+        return fmpq_poly([s])
+    if s.generators != (x,):
+        return None
+    powers = dict(zip(_powers(s, x), s.terms.values(), strict=True))
+    if min(powers) < 0 or max(powers) > limits.POINTS:
+        return None
+    return fmpq_poly([powers.get(k, fmpq()) for k in range(max(powers) + 1)])
+
+
+def from_univariate(p: fmpq_poly, x: Symbol) -> Scalar:
+    return from_terms({frozenset({(x, k)}) if k else UNIT: c for k, c in enumerate(p.coeffs())})
+
+
+def substitute(s: Scalar, values: Mapping[Symbol, Scalar]) -> Scalar:
+    """The scalar with values put in for symbols."""
+    if isinstance(s, fmpq) or s.free_symbols.isdisjoint(values):
+        return s
+    images = {g: _image(g, values) for g in s.generators}
+    return add(
+        math.prod((raised(images[g], k) for g, k in monomial), start=c)
+        for monomial, c in s.terms.items()
+    )
+
+
+def _image(g: Generator, values: Mapping[Symbol, Scalar]) -> Scalar:
+    if isinstance(g, Poly):
+        return substitute(g, values)
+    if g in values:
+        return values[g]
+    used = {x: to_sympy(values[x]) for x in g.free_symbols if x in values}
+    return from_sympy(g.xreplace(used)) if used else variable(g)
+
+
+def derivative(s: Scalar, x: Symbol) -> Scalar:
+    if isinstance(s, fmpq):
+        return fmpq()
+    parts: list[Scalar] = []
+    for g in s.generators:
+        if x in g.free_symbols:
+            inner = fmpq(1) if g == x else _generator_derivative(g, x)
+            parts += (c * k * variable(g) ** (k - 1) * inner for k, c in collect(s, g).items() if k)
+    return add(parts)
+
+
+def _generator_derivative(g: Generator, x: Symbol) -> Scalar:
+    return derivative(g, x) if isinstance(g, Poly) else from_sympy(g.diff(x))
+
+
+def to_flint(s: Scalar, generators: Sequence[Generator]) -> fmpq_mpoly:
+    """A polynomial with no negative powers as an `fmpq_mpoly` in the given generators."""
+    context = fmpq_mpoly_ctx.get(("x", len(generators)), "lex")
+    rows = ((dict(monomial), c) for monomial, c in terms_of(s).items())
+    return context.from_dict({tuple(row.get(g, 0) for g in generators): c for row, c in rows})
+
+
+def from_flint(p: fmpq_mpoly, generators: Sequence[Generator]) -> Scalar:
+    terms = {
+        frozenset((g, int(k)) for g, k in zip(generators, powers, strict=True) if k): c
+        for powers, c in p.terms()
+    }
+    return _reduce_radicals(from_terms(terms))
+
+
+def from_sympy(expr: Expr) -> Scalar:
+    """An exact, finite SymPy expression as a scalar."""
+    if expr.is_Rational:
+        return fmpq(expr.p, expr.q)
+    if expr.is_Symbol:
+        return variable(expr)
+    if expr.is_Add:
+        return add(map(from_sympy, expr.args))
+    if expr.is_Mul:
+        return math.prod(map(from_sympy, expr.args), start=fmpq(1))
+    if expr.is_Pow and expr.exp.is_Rational:
+        if expr.exp.q == 1:
+            return raised(from_sympy(expr.base), expr.exp.p)
+        root = sympy.Pow(expr.base, sympy.Rational(1, expr.exp.q), evaluate=False)
+        return variable(root) ** int(expr.exp.p)
+    if expr in (sympy.zoo, sympy.nan, sympy.oo, -sympy.oo):
+        raise DivisionError("The expression has no finite value here.")
+    return variable(expr)
+
+
+def to_sympy(s: Scalar) -> Expr:
+    """A scalar as a SymPy expression, term by term."""
+    if isinstance(s, fmpq):
+        return sympy.Rational.from_coprime_ints(int(s.p), int(s.q))
+    return sympy.Add(
+        *(
+            sympy.Mul(to_sympy(c), *(_generator_to_sympy(g) ** k for g, k in monomial))
+            for monomial, c in s.terms.items()
+        )
+    )
+
+
+def _generator_to_sympy(g: Generator) -> Expr:
+    return to_sympy(g) if isinstance(g, Poly) else g
+
+
+def apply(function: Any, *arguments: Scalar) -> Scalar:
+    """A SymPy function of scalars, such as `apply(sympy.log, s)`."""
+    return from_sympy(function(*map(to_sympy, arguments)))
+
+
+PI = variable(sympy.pi)

@@ -1,0 +1,1 @@
+"""Models, Bayes factors and the standard tests."""

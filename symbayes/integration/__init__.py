@@ -1,0 +1,1 @@
+"""Exact sums and integrals of kernels: one file a rule."""

@@ -1,0 +1,164 @@
+"""What a rule is given, and what it returns.
+
+A rule is a frozen dataclass, a `Solution`, whose `match` returns an instance or None. Matching is
+cheap: long arithmetic waits inside the lazy factors of `value`, and wording waits in `steps`.
+A rule that recognises a divergent integral raises `DivergenceError`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from symbayes.algebra.kernel import Base, Kernel, power, product
+from symbayes.algebra.regions import Axis, Condition, Region
+from symbayes.algebra.signs import sign_on
+from symbayes.algebra.terms import Term
+from symbayes.errors import DivergenceError
+from symbayes.exact.factoring import cancel
+from symbayes.exact.scalars import (
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    coefficients,
+    linear,
+    symbols_of,
+)
+from symbayes.steps.tree import Step
+
+
+class Named(NamedTuple):
+    """A family, as data: its public class name and the keyword arguments that build it."""
+
+    family: str
+    arguments: dict[str, Scalar | str | tuple[Scalar, ...]]
+
+
+class Linear(NamedTuple):
+    """The factor (intercept + slope·x)^exponent, not negative on the axis if its sign is known."""
+
+    base: Poly
+    intercept: Scalar
+    slope: Scalar
+    exponent: Scalar
+
+    @property
+    def root(self) -> Scalar:
+        return cancel(-self.intercept / self.slope)
+
+
+@dataclass(frozen=True)
+class Integrand:
+    """A sum or integral over one variable, of the factors that hold that variable.
+
+    Coefficients, exponents and the ends of the axis may hold other symbols: further parameters,
+    whose ranges are in `region`, or symbols that stay. Polynomial bases are irreducible where the
+    signs of their factors are known.
+    """
+
+    kernel: Kernel
+    x: Symbol
+    axis: Axis
+    region: Region
+
+    def sign(self, s: Scalar) -> int | None:
+        """1 if s ≥ 0 throughout the region, −1 if s ≤ 0, 0 if it is zero, None if unknown."""
+        return sign_on(s, self.region)
+
+    def require_positive(self, s: Scalar, where: str) -> tuple[Condition, ...]:
+        """What convergence `where` ("at 0") assumes of symbols; it raises if s > 0 is false."""
+        if self.sign(s) in (0, -1):
+            raise DivergenceError(f"the integral over {self.x} diverges {where}")
+        return (Condition(s, ">"),) if symbols_of(s) else ()
+
+    @cached_property
+    def exponent(self) -> dict[int, Scalar] | None:
+        """The coefficients of the powers of x inside exp(·), if it is a Laurent polynomial."""
+        return coefficients(self.kernel.exponent, self.x)
+
+    @cached_property
+    def linears(self) -> tuple[Linear, ...]:
+        """The factors that are linear in x, under an exponent that is free of x."""
+        return tuple(
+            Linear(base, *line, e)
+            for base, e in self.kernel.powers.items()
+            if isinstance(base, Poly)
+            and self.x not in symbols_of(e)
+            and (line := linear(base, self.x))
+        )
+
+    def vanishing_at(self, point: Scalar | None) -> Linear | None:
+        """The linear factor whose root is this point."""
+        return next((f for f in self.linears if point is not None and f.root == point), None)
+
+    def others(self, *taken: Base) -> dict[Base, Scalar]:
+        """The factors apart from some, and apart from exp(·)."""
+        return {base: e for base, e in self.kernel.powers.items() if base not in taken}
+
+    def polynomial(self, *taken: Base) -> Kernel | None:
+        """The factors apart from some, if they make a polynomial in x; not multiplied out."""
+        others = self.others(*taken)
+        if any(self._degree(base, e) is None for base, e in others.items()):
+            return None
+        return product(power(base, e) for base, e in others.items())
+
+    def degree(self, polynomial: Kernel) -> int:
+        return sum(self._degree(base, e) or 0 for base, e in polynomial.powers.items())
+
+    def _degree(self, base: Base, e: Scalar) -> int | None:
+        n = as_integer(e)
+        powers = coefficients(base, self.x) if isinstance(base, Poly) else None
+        if n is None or n < 0 or powers is None or min(powers) < 0:
+            return None
+        return n * max(powers)
+
+
+class Solution:
+    """A rule's record: what a sum or integral equals, and why."""
+
+    @property
+    def value(self) -> Kernel:
+        """The integral; it may hold the symbols that were not integrated."""
+        raise NotImplementedError
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        """What the value assumes of those symbols."""
+        return ()
+
+    @property
+    def named(self) -> Named | None:
+        """The family whose kernel this is, truncation aside."""
+        return None
+
+    def steps(self) -> Iterator[Step]:
+        """The working, from the integral as it was matched to its value."""
+        raise NotImplementedError
+
+
+class LineRule(Solution):
+    """A rule for one variable."""
+
+    @classmethod
+    def match(cls, integrand: Integrand) -> Self | None:
+        raise NotImplementedError
+
+
+class JointRule(Solution):
+    """A rule for a whole term, whose variables do not separate. The term has no constant factor.
+
+    The term's integral is `value` times the integrals of the `remainder`, if there is one.
+    """
+
+    @classmethod
+    def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
+        """The variables in `keep` must not be integrated: they stay in the remainder."""
+        raise NotImplementedError
+
+    @property
+    def remainder(self) -> tuple[Term, ...] | None:
+        """Simpler terms, whose integrals are still to be found and added."""
+        return None

@@ -1,0 +1,1 @@
+"""Lecture notes: documents, handouts and exercise sheets."""

@@ -1,0 +1,1 @@
+"""Curves, bars and shading from plain values, in one style."""

@@ -1,0 +1,1 @@
+"""Text, LaTeX and Markdown for the display tree."""

@@ -1,0 +1,1 @@
+"""What a question returns: a result and its derivation."""

@@ -1,0 +1,1 @@
+"""The display tree of a derivation, and its verifier."""

@@ -1,0 +1,222 @@
+"""The display tree: mathematics as it is written, with nothing evaluated or reordered.
+
+The printers and the verifier read this one tree. Printers add the brackets that precedence
+needs, so a `Group` is only for brackets that a lecturer would add for the eye.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from flint import fmpq
+
+from symbayes.algebra.kernel import Kernel
+from symbayes.exact.digits import Digits
+from symbayes.exact.scalars import Expr, Symbol
+
+
+class Node:
+    """A piece of mathematics."""
+
+
+@dataclass(frozen=True)
+class Number(Node):
+    """A rational in lowest terms; printers abbreviate a long one, visibly."""
+
+    value: fmpq
+
+
+@dataclass(frozen=True)
+class Decimal(Node):
+    """Certified digits. In an equation it follows ≈, unless the digits are exact."""
+
+    digits: Digits
+
+
+@dataclass(frozen=True)
+class Leaf(Node):
+    """A symbol, π, ±∞, a relation or any other short SymPy expression, as SymPy prints it."""
+
+    expr: Expr
+
+
+@dataclass(frozen=True)
+class Sum(Node):
+    """Terms in the order given; a `Negative` or a negative `Number` is subtracted."""
+
+    terms: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Negative(Node):
+    operand: Node
+
+
+@dataclass(frozen=True)
+class Product(Node):
+    """Factors side by side, with a dot wherever that could be misread, or always if `dotted`."""
+
+    factors: tuple[Node, ...]
+    dotted: bool = False
+
+
+@dataclass(frozen=True)
+class Fraction(Node):
+    numerator: Node
+    denominator: Node
+
+
+@dataclass(frozen=True)
+class Power(Node):
+    base: Node
+    exponent: Node
+
+
+@dataclass(frozen=True)
+class Group(Node):
+    inner: Node
+
+
+FUNCTIONS = {
+    "exp": "e^x",
+    "log": "the natural logarithm",
+    "sqrt": "the square root",
+    "factorial": "n!",
+    "binomial": "the binomial coefficient of (n, k)",
+    "gamma": "Γ(a)",
+    "beta": "B(a, b), or Π Γ(aᵢ) / Γ(Σ aᵢ) for more arguments",
+    "beta_cdf": "I_x(a, b), the regularised incomplete beta function of (x, a, b)",
+    "gamma_cdf": "P(a, x), the regularised lower incomplete gamma function",
+    "gamma_tail": "Q(a, x) = 1 − P(a, x)",
+    "normal_cdf": "Φ(z), the standard normal distribution function",
+}
+"""What a `Call` may name, besides any function that SymPy and mpmath both have, such as sin."""
+
+
+@dataclass(frozen=True)
+class Call(Node):
+    name: str
+    arguments: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Integral(Node):
+    body: Node
+    variable: Symbol
+    lower: Node
+    upper: Node
+
+
+@dataclass(frozen=True)
+class Summation(Node):
+    """A sum over the whole numbers from `lower` to `upper`."""
+
+    body: Node
+    variable: Symbol
+    lower: Node
+    upper: Node
+
+
+@dataclass(frozen=True)
+class Evaluated(Node):
+    """[body] between two limits: its value at `upper` less its value at `lower`."""
+
+    body: Node
+    variable: Symbol
+    lower: Node
+    upper: Node
+
+
+Prose: TypeAlias = tuple["str | Node", ...]
+"""Words with mathematics among them. A string is plain text, which every printer escapes."""
+
+
+@dataclass(frozen=True)
+class Label(Node):
+    """A name with no value of its own: m₁, B₀₁, P(θ > 1/2 | data), Beta(6, 2).
+
+    `head` is one letter or an upright word. A string in `subscript` or `arguments` is text, and
+    may be a user's. The verifier skips a side of an equation that holds a label.
+    """
+
+    head: str
+    subscript: str = ""
+    arguments: Prose = ()
+    brackets: Literal["()", "[]"] = "()"
+
+
+@dataclass(frozen=True)
+class Quantity(Node):
+    """Something too long to write out: printers show `shown`, and the verifier uses `meaning`."""
+
+    shown: Node
+    meaning: Kernel
+
+
+@dataclass(frozen=True)
+class Minor(Node):
+    """A side of an equation that is small arithmetic, printed only in full detail."""
+
+    inner: Node
+
+
+@dataclass(frozen=True)
+class Equation:
+    """A chain of equal sides, or of sides proportional in the symbols `up_to_constant_in`."""
+
+    sides: tuple[Node, ...]
+    up_to_constant_in: tuple[Symbol, ...] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of cells. A row that is None stands for rows left out; `footer` holds totals.
+
+    `claims` are the equalities that the cells state, for the verifier; they are not printed.
+    """
+
+    header: tuple[Prose, ...]
+    rows: tuple[tuple[Prose, ...] | None, ...]
+    footer: tuple[Prose, ...] = ()
+    claims: tuple[Equation, ...] = ()
+
+
+Detail: TypeAlias = Literal["brief", "normal", "full"]
+
+
+@dataclass(frozen=True)
+class Step:
+    """A reason in plain words, then the equations or the table that it explains.
+
+    A step is printed at its `detail` and above. `assuming` holds SymPy relations that the free
+    symbols satisfy, so that the verifier tries only such values. A `heading` opens a new part.
+    """
+
+    reason: Prose
+    equations: tuple[Equation, ...] = ()
+    table: Table | None = None
+    detail: Detail = "normal"
+    assuming: tuple[Expr, ...] = ()
+    heading: Prose = ()
+
+
+def equation(*sides: Node) -> Equation:
+    """A chain of equal sides, without those that only repeat the side before."""
+    kept: list[Node] = []
+    for side in sides:
+        if not kept or _plain(side) != _plain(kept[-1]):
+            kept.append(side)
+        elif not isinstance(side, Minor):
+            kept[-1] = side
+    return Equation(tuple(kept))
+
+
+def _plain(node: Node) -> Node:
+    return node.inner if isinstance(node, Minor) else node
+
+
+def step(reason: str | Prose, *sides: Node, detail: Detail = "normal") -> Step:
+    """A step with one chain of equal sides, or with words alone."""
+    words = (reason,) if isinstance(reason, str) else reason
+    return Step(words, (equation(*sides),) if sides else (), detail=detail)

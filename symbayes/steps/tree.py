@@ -146,6 +146,19 @@ class Label(Node):
     brackets: Literal["()", "[]"] = "()"
 
 
+ELLIPSIS = Label("⋯")
+"""Stands for the terms or factors that are left out."""
+
+
+@dataclass(frozen=True)
+class Over(Node):
+    """A sum or integral whose limits are not written out; it is only shown for a `Quantity`."""
+
+    body: Node
+    variables: tuple[Symbol, ...]
+    discrete: bool = False
+
+
 @dataclass(frozen=True)
 class Quantity(Node):
     """Something too long to write out: printers show `shown`, and the verifier uses `meaning`."""

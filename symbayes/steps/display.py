@@ -1,0 +1,364 @@
+"""Kernels, values and integrals as display nodes, written as a lecturer would write them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra import factors
+from symbayes.algebra.evaluation import expression, short_value, significant
+from symbayes.algebra.kernel import (
+    ONE,
+    Base,
+    Factor,
+    Gamma,
+    Kernel,
+    Total,
+    as_kernel,
+    base_symbols,
+    power,
+)
+from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Points, Region
+from symbayes.algebra.signs import sign_on
+from symbayes.algebra.terms import Term
+from symbayes.exact import scalars
+from symbayes.exact.factoring import factor, tidy
+from symbayes.exact.scalars import HALF, PI, Poly, Scalar, Symbol, digits_of, symbols_of, terms_of
+from symbayes.steps.arithmetic import put_in
+from symbayes.steps.formulas import (
+    MOST_TERMS,
+    elided,
+    number,
+    product_of,
+    quotient,
+    raised,
+    show_expression,
+    show_scalar,
+    sum_of,
+    symbol_order,
+)
+from symbayes.steps.tree import (
+    Call,
+    Decimal,
+    Integral,
+    Label,
+    Leaf,
+    Negative,
+    Node,
+    Number,
+    Over,
+    Power,
+    Product,
+    Quantity,
+    Summation,
+)
+
+_WORTH_COMPUTING = 2000  # estimated digits; cancellation often leaves far fewer
+_SHORT_DIGITS = 72
+_MOST_PARTS = 10  # kernels in a sum that is written out
+_MOST_SIGNS = 4  # integral signs in a row
+
+# Arguments that every book writes in the same place, so that they need no name.
+_POSITIONAL = "a b n p alphas probabilities lower upper value values mean shape"
+
+
+def show(x: Kernel | Scalar | int) -> Node:
+    """As written: named functions and lazy powers kept, constants first, negative powers below."""
+    if not isinstance(x, Kernel):
+        return show_scalar(fmpq(x) if isinstance(x, int) else x)
+    powers = sorted(x.powers.items(), key=_factor_order)
+    tail = [] if x.exponent == 0 else [Call("exp", (_exponent(x.exponent),))]
+    if len(powers) > MOST_TERMS:
+        ends = elided(powers, lambda item: _power(*item))
+        return Quantity(_scaled(x.coefficient, ends + tail), x)
+    constant = [item for item in powers if not _varies(*item)]
+    above, below = _lines(constant)
+    varying, under = _lines(powers[len(constant) :])
+    if under or not (varying or tail):
+        above, below, varying = above + varying, below + under, []
+    if below or (above and all(base == PI or e == HALF for base, e in constant)):
+        front = quotient(abs(x.coefficient), above, below)
+        return _scaled(fmpq(-1 if x.coefficient < 0 else 1), [front, *varying, *tail])
+    return _scaled(x.coefficient, above + varying + tail)
+
+
+def _scaled(coefficient: fmpq, nodes: Sequence[Node]) -> Node:
+    """A coefficient before some factors, with every minus sign brought to the front."""
+    flat: list[Node] = []
+    for node in nodes:
+        if isinstance(node, Negative):
+            coefficient, node = -coefficient, node.operand
+        if node != number(1):
+            flat += node.factors if isinstance(node, Product) else (node,)
+    if not flat:
+        return Number(coefficient)
+    whole = product_of(flat if abs(coefficient) == 1 else [Number(abs(coefficient)), *flat])
+    return Negative(whole) if coefficient < 0 else whole
+
+
+def _varies(base: Base, e: Scalar) -> bool:
+    return bool(base_symbols(base) or symbols_of(e))
+
+
+def _factor_order(item: tuple[Base, Scalar]) -> tuple[Any, ...]:
+    """Binomials and the like, numbers, then θ before 1 − θ for each symbol, then the rest."""
+    base, e = item
+    if isinstance(base, Poly):
+        names = sorted(map(symbol_order, base.free_symbols), reverse=True)
+        return _varies(base, e), 2, names, len(base.terms)
+    leading = Gamma | factors.Choose | factors.BetaFunction | factors.Factorial
+    return _varies(base, e), 1 if isinstance(base, fmpq) else 0 if isinstance(base, leading) else 3
+
+
+def _lines(powers: Sequence[tuple[Base, Scalar]]) -> tuple[list[Node], list[Node]]:
+    """The factors above the line and those below it."""
+    above, below = [], []
+    for base, e in powers:
+        if len(terms := terms_of(e)) == 1 and min(terms.values()) < 0:
+            below.append((base, -e))
+        else:
+            above.append((base, e))
+    return _line(above), _line(below)
+
+
+def _line(powers: Sequence[tuple[Base, Scalar]]) -> list[Node]:
+    """Square roots share one sign, and 2ⁿπⁿ is (2π)ⁿ."""
+    of_pi = next((e for base, e in powers if base == PI and e != 1), None)
+    groups: list[tuple[list[Node], Scalar]] = []
+    for base, e in powers:
+        shares = e == HALF or (e == of_pi and not base_symbols(base))
+        group = next((nodes for nodes, k in groups if k == e), None) if shares else None
+        if group is None:
+            groups.append(([_base(base)], e))
+        else:
+            group.append(_base(base))
+    return [_raised(product_of(nodes), e) for nodes, e in groups]
+
+
+def _raised(base: Node, e: Scalar) -> Node:
+    return raised(base, e) if isinstance(e, fmpq) else Power(base, show_scalar(e))
+
+
+def _power(base: Base, e: Scalar) -> Node:
+    return _raised(_base(base), e)
+
+
+def _base(base: Base) -> Node:
+    match base:
+        case fmpq() | Poly():
+            return show_scalar(base)
+        case _ if hasattr(base, "node"):
+            own: Node = base.node()
+            return own
+        case Gamma(argument):
+            return Call("gamma", (show_scalar(argument),))
+        case factors.Function():
+            return Call(base.name, tuple(map(show_scalar, base.arguments)))
+        case Total(parts):
+            node = sum_of(elided(parts, show, _MOST_PARTS))
+            return node if len(parts) <= _MOST_PARTS else Quantity(node, as_kernel(base))
+        case factors.Integral(_, value):
+            return show_value(value)
+        case factors.Logarithm(argument):
+            return Call("log", (show(argument),))
+        case factors.Indicator():
+            return show_scalar(base.exact())
+    return _unknown(base)
+
+
+def _unknown(base: Factor) -> Node:
+    kernel = as_kernel(base)
+    if (short := _short(kernel)) is not None:
+        return short
+    if not base.symbols:
+        return Quantity(decimal(kernel), kernel)
+    if (unfolded := base.unfold()) is not None:
+        return show(unfolded)
+    letters = elided(sorted(base.symbols, key=symbol_order), Leaf)
+    return Quantity(Label("g", arguments=_listed(letters)), kernel)
+
+
+def _exponent(s: Scalar) -> Node:
+    """What stands in exp(·): factored where that shows a square or a common denominator."""
+    if isinstance(s, fmpq) or not s.free_symbols or not 1 < len(s.terms) <= MOST_TERMS:
+        return show_scalar(s)
+    if max(abs(k) for monomial in s.terms for _, k in monomial) > 4:
+        return show_scalar(s)
+    scale, found = factor(s)
+    telling = any(k < 0 or (k > 1 and len(f.terms) > 1) for f, k in found.items())
+    apart = sum(len(f.free_symbols) for f in found) == len(s.free_symbols)
+    if not telling and not (apart and len(found) > 1):
+        return show_scalar(s)
+    powers: list[tuple[Base, Scalar]] = []
+    for f, k in found.items():
+        line = scalars.linear(f, *f.free_symbols) if len(f.free_symbols) == 1 else None
+        slope = line[1] if k == 2 and line and isinstance(line[1], fmpq) else fmpq(1)
+        scale *= slope**k
+        powers.append((f / slope, fmpq(k)))  # (μ − 3/2)², not (3 − 2μ)²/4
+    return quotient(scale, *_lines(sorted(powers, key=_factor_order)))
+
+
+def _short(kernel: Kernel) -> Node | None:
+    """The reduced exact value, if it is closed and short."""
+    if kernel.flat.symbols:
+        if not kernel.closed or kernel.digits > _SHORT_DIGITS * 2:
+            return None
+        expr = expression(kernel)
+        long = any(len(part.args) > MOST_TERMS for part in sympy.preorder_traversal(expr))
+        return None if long else show_expression(expr)
+    value = short_value(kernel, _WORTH_COMPUTING)
+    if value is None or digits_of(value) > _SHORT_DIGITS or len(terms_of(value)) > _MOST_PARTS:
+        return None
+    if isinstance(value, Poly) and any(isinstance(g, Poly) for g in value.generators):
+        return show_expression(tidy(value))
+    return show_scalar(value)
+
+
+def show_value(kernel: Kernel) -> Node:
+    """The reduced exact value if it is short, else the kernel as written."""
+    return _short(kernel) or show(kernel)
+
+
+def decimal(kernel: Kernel, digits: int = 7) -> Decimal:
+    """A constant kernel to so many significant digits, all certified."""
+    return Decimal(significant(kernel, digits))
+
+
+def settled(kernel: Kernel) -> tuple[Node, ...]:
+    """The last sides of a chain: the exact value if it is short, then the decimal if it helps."""
+    if kernel.flat.symbols:
+        return (show_value(kernel),)
+    short = _short(kernel)
+    if isinstance(short, Number) and short.value.q == 1 and digits_of(short.value) < 15:
+        return (short,)
+    return (decimal(kernel),) if short is None else (short, decimal(kernel))
+
+
+def show_named(family: str, arguments: Mapping[str, Any]) -> Node:
+    """A distribution by name: Beta(6, 2), Gamma(3, rate = 2)."""
+    words: list[str | Node] = []
+    for name, value in arguments.items():
+        words.append(", ")
+        if name not in _POSITIONAL.split():
+            words.append(f"{name} = ")
+        if isinstance(value, tuple):
+            words += _listed(elided(value, show, _MOST_PARTS))
+        else:
+            words.append(value if isinstance(value, str) else show(value))
+    return Label(family, arguments=tuple(words[1:]))
+
+
+def _listed(nodes: Sequence[Node]) -> tuple[str | Node, ...]:
+    return tuple(word for node in nodes for word in (", ", node))[1:]
+
+
+def show_end(end: Scalar | None, side: int) -> Node:
+    """The lower (−1) or upper (1) end of an axis, where None is infinite."""
+    if end is None:
+        return Leaf(sympy.oo if side > 0 else sympy.S.NegativeInfinity)
+    return show_scalar(end)
+
+
+def show_over(body: Node, x: Symbol, axis: Axis) -> Node:
+    """The integral or sum of `body` as x runs over an axis; points carry their weights."""
+    if isinstance(axis, Points):
+        return sum_of(elided(range(len(axis.values)), lambda i: _at_point(body, x, axis, i)))
+    sign = Summation if isinstance(axis, Integers) else Integral
+    return sign(body, x, show_end(axis.lower, -1), show_end(axis.upper, 1))
+
+
+def _at_point(body: Node, x: Symbol, axis: Points, i: int) -> Node:
+    value = put_in(body, {x: show_scalar(axis.values[i])})
+    return _scaled(fmpq(1), [show_scalar(axis.weights[i]), value])
+
+
+def show_integral(terms: Sequence[Term], value: Kernel = ONE) -> Node:
+    """A sum of integrals as posed. One too large to write out is a `Quantity`, whose meaning is
+    the `Integral` factor of the terms and `value`."""
+    node = sum_of(elided(terms, _posed, _MOST_PARTS))
+    if len(terms) <= _MOST_PARTS and all(_writable(term.region) for term in terms):
+        return node
+    return Quantity(node, power(factors.Integral(tuple(terms), value), 1))
+
+
+def _writable(region: Region) -> bool:
+    sizes = [len(axis.values) for axis in region.axes.values() if isinstance(axis, Points)]
+    signs = len(region.axes) - len(sizes) - len(region.simplices)
+    return signs <= _MOST_SIGNS and sum(n - 1 for n in sizes) < _MOST_SIGNS
+
+
+def _posed(term: Term) -> Node:
+    body, region = show(term.kernel), term.region
+    if _writable(region):
+        return _nested(body, region)
+    listed = {x: axis for x, axis in region.axes.items() if isinstance(axis, Points)}
+    weights = [
+        show_scalar(axis.weights[0])
+        if all(weight == axis.weights[0] for weight in axis.weights)
+        else Label("p", arguments=(Leaf(x),))
+        for x, axis in listed.items()
+    ]
+    body = _scaled(fmpq(1), [*weights, _where(body, region.conditions)])
+    dependent = {shares[-1] for shares in region.simplices}
+    summed = tuple(x for x, axis in region.axes.items() if not isinstance(axis, Interval))
+    smooth = tuple(x for x in region.axes if x not in summed and x not in dependent)
+    body = Over(body, smooth) if smooth else body
+    return Over(body, summed, discrete=True) if summed else body
+
+
+def _where(body: Node, conditions: Sequence[Condition]) -> Node:
+    if not conditions:
+        return body
+    return _scaled(fmpq(1), [body, show(factors.indicator(tuple(conditions)))])
+
+
+def _nested(body: Node, region: Region) -> Node:
+    """Points outermost, then one sign for each axis, with conditions as limits where they can be."""
+    for x, axis in region.axes.items():
+        if isinstance(axis, Points):
+            cases = (Term(ONE, region).subs({x: value}) for value in axis.values)
+            return sum_of(
+                [
+                    _nested(_at_point(body, x, axis, i), case.region)
+                    for i, case in enumerate(cases)
+                    if case is not None
+                ]
+            )
+    axes, conditions = dict(region.axes), list(region.conditions)
+    for *shares, last in region.simplices:
+        left: Scalar = fmpq(1)
+        for share in shares:
+            axes.pop(share)
+            axes[share] = Interval(fmpq(0), left)
+            left = left - scalars.variable(share)
+        del axes[last]
+        body = put_in(body, {last: show_scalar(left)})
+        conditions = [condition.subs({last: left}) for condition in conditions]
+    outer = region
+    for x, axis in reversed(axes.items()):
+        outer = outer.without(frozenset({x}))
+        for condition in [c for c in conditions if x in c.symbols]:
+            later = [y for y in condition.symbols if y in axes and y != x and y not in outer.axes]
+            if not later and (cut := _cut(axis, x, condition, outer)) is not None:
+                axes[x] = axis = cut
+                conditions.remove(condition)
+    body = _where(body, conditions)
+    for x, axis in reversed(axes.items()):
+        body = show_over(body, x, axis)
+    return body
+
+
+def _cut(axis: Axis, x: Symbol, condition: Condition, outer: Region) -> Interval | None:
+    """The interval cut by a condition, if that gives one new end that is known to lie inside."""
+    line = scalars.linear(condition.scalar, x)
+    if not isinstance(axis, Interval) or condition.relation == "==" or line is None:
+        return None
+    intercept, slope = line
+    if not isinstance(slope, fmpq) or not slope:
+        return None
+    end = -intercept / slope
+    gaps = [side * (end - e) for side, e in ((1, axis.lower), (-1, axis.upper)) if e is not None]
+    if any(sign_on(gap, outer) not in (0, 1) for gap in gaps):
+        return None
+    return Interval(end, axis.upper) if slope > 0 else Interval(axis.lower, end)

@@ -23,6 +23,9 @@ EXPANDED_TERMS = 10**4
 DECIMAL_EXPONENT = 10**5
 """The power of ten in a number that is read."""
 
+GENERATED = 10**7
+"""Values taken from a generator or a range. A list or an array may be of any length."""
+
 
 def require(size: float, limit: int, what: str, remedy: str) -> None:
     """Refuse a job of more than `limit` units of `what`."""

@@ -2,7 +2,6 @@
 
 import math
 from array import array
-from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -16,6 +15,7 @@ Ratio: TypeAlias = tuple[int, int]
 
 _ULPS = 4
 _SHORT = 10  # significant digits: one random float in 10^5 lies so near a decimal this short
+_SHORT_FORMAT = f".{_SHORT}g"
 _SHORT_SINGLE = 5  # the same for a float32
 _SMALL = 10**8  # numerator × denominator of a small fraction
 
@@ -24,7 +24,7 @@ def _decimal(text: str) -> Ratio:
     """A float's own text, such as 1.25e-07, as a ratio."""
     digits, _, exponent = text.partition("e")
     whole, _, places = digits.partition(".")
-    top, shift = int(whole + places), len(places) - int(exponent or 0)
+    top, shift = int(whole + places), len(places) - (int(exponent) if exponent else 0)
     if shift <= 0:
         return top * 10**-shift, 1
     bottom = 10**shift
@@ -34,10 +34,12 @@ def _decimal(text: str) -> Ratio:
 
 def _small_fraction(x: float, tolerance: float) -> Ratio | None:
     # Euclid's algorithm on 1 and p/q ends at 1/q, and float remainders are exact.
-    floor = max(math.sqrt(abs(x) / _SMALL), 1e-6)
-    a, b = 1.0, abs(x) % 1
+    floor = math.sqrt(abs(x) / _SMALL) / 2 + 1e-7
+    a, b = 1.0, abs(x) % 1.0
     while b > floor:
         a, b = b, a % b
+    if a * b > 2 * tolerance:  # the last remainder is q times the distance from p/q
+        return None
     q = round(1 / a)
     p = round(q * x)
     return (p, q) if 0 < abs(p) * q <= _SMALL and abs(p / q - x) <= tolerance else None
@@ -48,7 +50,7 @@ def simple(x: float) -> Ratio | None:
     if x.is_integer() and abs(x) < 2**53:
         return int(x), 1
     tolerance = _ULPS * math.ulp(x)
-    text = f"{x:.{_SHORT}g}"
+    text = format(x, _SHORT_FORMAT)
     gap = abs(float(text) - x)
     if gap <= tolerance:
         return _decimal(text if gap else repr(x))
@@ -100,13 +102,15 @@ def _rounded(value: fmpq, digits: int) -> fmpq:
     return (value / unit).round() * unit
 
 
-def progression(xs: Sequence[float]) -> list[fmpq] | None:
+def progression(xs: list[float]) -> list[fmpq] | None:
     """The exact values of finite floats that are evenly spaced up to rounding drift, or None."""
     n = len(xs) - 1
     if n < 2:
         return None
-    single = array("f", xs).tolist() == xs  # float32 values, even after tolist()
-    ulp = math.ulp(max(abs(xs[0]), abs(xs[-1]))) * (2**29 if single else 1)
+    ulp = math.ulp(max(abs(xs[0]), abs(xs[-1])))
+    # Float32 values show as such even after tolist(): they fit, and they use their last bits.
+    single = array("f", xs).tolist() == xs and any(x % (ulp * 2**37) for x in xs)
+    ulp *= 2**29 if single else 1
     step = (xs[-1] - xs[0]) / n
     drift = (n + _ULPS) * ulp
     bend = min(drift, max(_ULPS * ulp, abs(step) / 1000))
@@ -116,8 +120,10 @@ def progression(xs: Sequence[float]) -> list[fmpq] | None:
         return None
 
     def plain(x: float) -> fmpq | None:
-        text = f"{x:.{_SHORT_SINGLE}g}"
-        found = _decimal(text) if single and array("f", [float(text)])[0] == x else simple(x)
+        if single and not x.is_integer():
+            text = f"{x:.{_SHORT_SINGLE}g}"
+            return fmpq(*_decimal(text)) if array("f", [float(text)])[0] == x else None
+        found = simple(x)
         return None if found is None else fmpq(*found)
 
     values = []

@@ -49,8 +49,10 @@ def _tallied(pairs: Iterable[tuple[Key, Count]]) -> dict[Key, Count]:
     tally: dict[Key, Any] = {}
     for key, count in pairs:
         if key in tally:
-            count = tally[key] + count  # type: ignore[assignment]
-        tally[key] = int(count.p) if type(count) is fmpq else count  # type: ignore[attr-defined]
+            total = tally[key] + count
+            tally[key] = int(total.p) if isinstance(total, fmpq) else total
+        else:
+            tally[key] = count
     return tally
 
 

@@ -1,0 +1,291 @@
+"""Sums and integrals as formulas, and the order in which several variables are taken."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations, pairwise
+from typing import NamedTuple
+
+from flint import fmpq
+
+from symbayes.checking.arithmetic import (
+    ZERO,
+    Arithmetic,
+    NoEstimate,
+    Plain,
+    Real,
+    Scaled,
+    negated,
+)
+from symbayes.checking.formulas import (
+    MINUS_ONE,
+    At,
+    Cases,
+    Exponential,
+    Formula,
+    Number,
+    Powers,
+    ScaledFunction,
+    Sum,
+    Variable,
+    minus,
+    plus,
+    power,
+    powers_of,
+    product,
+    times,
+)
+from symbayes.checking.quadrature import Stretch, add_up, integrate
+from symbayes.checking.roots import root_finder
+
+_HINTS = 40
+
+
+class Range(NamedTuple):
+    """The real or the whole numbers between two ends; None is an infinite end."""
+
+    lower: Formula | None
+    upper: Formula | None
+    whole: bool = False
+
+    @property
+    def parts(self) -> list[Formula]:
+        return [end for end in (self.lower, self.upper) if end is not None]
+
+
+class Atoms(NamedTuple):
+    """Finitely many values, each with its weight."""
+
+    values: Sequence[Formula]
+    weights: Sequence[Formula]
+
+    @property
+    def parts(self) -> list[Formula]:
+        return [*self.values, *self.weights]
+
+
+class _Over(Formula):
+    """A sum or integral of `body` over x, where every one of `conditions` is not zero."""
+
+    wide = True
+
+    def __init__(
+        self, x: Variable, axis: Range | Atoms, conditions: Sequence[Cases], body: Formula
+    ) -> None:
+        super().__init__(body, *conditions, *axis.parts)
+        self.x, self.axis, self.conditions, self.body = x, axis, conditions, body
+        self.variables -= {x}
+        self.size = 1
+        # An integral that is a constant here is found once, and so adds no dimension.
+        self.dimensions = _nesting(body) + isinstance(axis, Range)
+
+    def _scaled(self, m: Arithmetic) -> ScaledFunction:
+        if m.tolerance is not None:
+            return self._nested(m)
+        effort = m.run.effort
+        if self.dimensions > len(effort.tolerances):
+            raise NoEstimate(f"the integral has {self.dimensions} dimensions that do not separate")
+        tolerance = effort.tolerances[max(self.dimensions - 1, 0)]
+        inner = Arithmetic(m.run, floats=effort.floats, tolerance=tolerance)
+        f = self._nested(inner)
+
+        def narrowed(x: Real, error: Real) -> Plain:
+            return inner.real(x), inner.real(error + abs(inner.real(x) - x))
+
+        return lambda at: m.converted(f({x: narrowed(*at[x]) for x in self.variables}))
+
+    def _nested(self, m: Arithmetic) -> ScaledFunction:
+        if isinstance(self.axis, Range):
+            return self._over_range(self.axis, m)
+        x, cost = self.x, 5 + self.body.size
+        body = times(*self.conditions, self.body).scaled(m)
+        weights = {weight: weight.scaled(m) for weight in self.axis.weights}
+        atoms = [(v.plain(m), weights[w]) for v, w in zip(*self.axis, strict=True)]
+
+        def total(at: At) -> Scaled:
+            m.spend(cost * len(atoms))
+            terms = []
+            for value, weight in atoms:
+                at[x] = value(at)
+                (s, v, e), (t, w, d) = body(at), weight(at)
+                terms.append((s + t, v * w, e * (abs(w) + d) + d * abs(v)))
+            return m.add(terms)
+
+        return total
+
+    def _over_range(self, axis: Range, m: Arithmetic) -> ScaledFunction:
+        x, cost, eps, spend = self.x, 10 + self.body.size, m.eps, m.spend
+        body = self.body.scaled(m)
+        lower, upper = (None if end is None else end.plain(m) for end in axis[:2])
+        # On the whole numbers a condition may switch at every step, unless it is a polynomial's.
+        erratic = [c for c in self.conditions if axis.whole and c.test.polynomial(x) is None]
+        steady = [c for c in self.conditions if c not in erratic]
+        allowed, kept = times(*steady).scaled(m), times(*erratic).scaled(m)
+        kinks = dict.fromkeys(k for f in (self.body, *steady) for k in f.kinks())
+        finders = [root_finder(kink, x, m) for kink in kinks if x in kink.variables]
+        vertices = [vertex.plain(m) for vertex in _vertices(self.body, x)[:_HINTS]]
+
+        def total(at: At) -> Scaled:
+            def f(t: Real) -> Scaled:
+                spend(cost)
+                at[x] = t, 0 if axis.whole else eps * abs(t)
+                return body(at)
+
+            def holds(t: Real) -> bool:
+                return bool(allowed({**at, x: (t, 0)})[1])
+
+            def keep(t: Real) -> bool:
+                return bool(kept({**at, x: (t, 0)})[1])
+
+            a, b = (None if end is None else end(at) for end in (lower, upper))
+            if flipped := bool(a and b and a[0] >= b[0] and not axis.whole):
+                a, b = b, a
+            low, high = (None if end is None else end[0] for end in (a, b))
+            hints = [vertex(at)[0] for vertex in vertices]
+            empty = low is not None and high is not None and low >= high
+            cuts = [] if empty else [r for find in finders for r in find(at, low, high)]
+            if axis.whole:
+                runs = _runs(a, b, cuts, holds, m)
+                return m.add([add_up(f, *r, m, hints, keep if erratic else None) for r in runs])
+            if empty:
+                return ZERO
+            found = m.add([_piece(f, p, q, holds, hints, m) for p, q in _pieces(a, b, cuts)])
+            return negated(found) if flipped else found
+
+        return total
+
+    def kinks(self) -> list[Formula]:
+        """Those of the body, and wherever two of the boundaries in x meet."""
+        x, inner = self.x, super().kinks()
+        found = [kink for kink in inner if x not in kink.variables]
+        shapes = [p for kink in inner if x in kink.variables and (p := kink.polynomial(x))]
+        ends = self.axis.parts if isinstance(self.axis, Range) else self.axis.values
+        for shape in shapes:
+            found += (
+                plus(
+                    *(times(c, power(end, Number(fmpq(k - min(shape))))) for k, c in shape.items())
+                )
+                for end in ends
+            )
+        lines = [shape for shape in shapes if shape.keys() == {0, 1}]
+        found += (minus(times(p[0], q[1]), times(p[1], q[0])) for p, q in combinations(lines, 2))
+        return [kink for kink in found if kink.variables]
+
+
+def _nesting(f: Formula) -> int:
+    if not f.variables or isinstance(f, _Over):
+        return f.dimensions if f.variables else 0
+    return max(map(_nesting, f.parts), default=0)
+
+
+def _vertices(f: Formula, x: Variable) -> list[Formula]:
+    """Where quadratics turn. A narrow peak there, such as a Cauchy's, may not show from afar."""
+    if x not in f.variables or isinstance(f, _Over):
+        return []
+    shape = f.polynomial(x) if isinstance(f, Sum) else None
+    if shape is None:
+        return [vertex for part in f.parts for vertex in _vertices(part, x)]
+    if max(shape) != 2 or 1 not in shape or shape[2].variables:
+        return []
+    return [times(Number(fmpq(-1, 2)), shape[1], power(shape[2], MINUS_ONE))]
+
+
+def _pieces(
+    a: Plain | None, b: Plain | None, cuts: Sequence[Plain]
+) -> list[tuple[Plain | None, Plain | None]]:
+    ends = [a]
+    for cut in sorted(cuts):
+        if _before(ends[-1], cut) and _before(cut, b):
+            ends.append(cut)
+    return list(pairwise([*ends, b]))
+
+
+def _before(p: Plain | None, q: Plain | None) -> bool:
+    return p is None or q is None or p[0] + p[1] < q[0] - q[1]
+
+
+def _piece(
+    f: Callable[[Real], Scaled],
+    p: Plain | None,
+    q: Plain | None,
+    holds: Callable[[Real], bool],
+    hints: Sequence[Real],
+    m: Arithmetic,
+) -> Scaled:
+    """The integral between two neighbouring cuts, with what the doubt in their places adds."""
+    a, b = (None if end is None else end[0] for end in (p, q))
+    stretch = Stretch(a, b, m)
+    if not holds(stretch(m.real(0))[0]):
+        return ZERO
+    parts = [integrate(f, a, b, m, hints)]
+    for end, inward in ((p, 1), (q, -1)):
+        if end and end[1] > 16 * m.eps * abs(end[0]) and end[1] < stretch.unit / 32:
+            scale, value, error = f(end[0] + 16 * inward * end[1])
+            parts.append((scale + m.log(end[1]), 0, abs(value) + error))
+    return m.add(parts)
+
+
+def _runs(
+    a: Plain | None,
+    b: Plain | None,
+    cuts: Sequence[Plain],
+    holds: Callable[[Real], bool],
+    m: Arithmetic,
+) -> list[tuple[int | None, int | None]]:
+    """The stretches of whole numbers that meet the conditions, each with both of its ends."""
+    mp = m.run.mp
+    if any(end[1] > 0.25 for end in (a, b, *cuts) if end):
+        raise OverflowError("an end of a sum is too large to count to")
+    low = None if a is None else int(mp.ceil(mp.mpf(a[0]) - a[1]))
+    high = None if b is None else int(mp.floor(mp.mpf(b[0]) + b[1]))
+    runs: list[tuple[int | None, int | None]] = []
+    for k in sorted({int(mp.nint(cut)) for cut, _ in cuts}):
+        if (low is None or low <= k) and (high is None or k <= high):
+            runs += (low, k - 1), (k, k)
+            low = k + 1
+    return [
+        (p, q)
+        for p, q in (*runs, (low, high))
+        if (p is None or q is None or p <= q) and holds(m.real(q or 0 if p is None else p))
+    ]
+
+
+def _separated(powers: Powers) -> Powers:
+    """The factors, with exp(u + v) as exp(u)·exp(v) where u and v hold different variables."""
+    found = []
+    for base, e in powers:
+        if isinstance(base, Exponential) and isinstance(base.parts[0], Sum):
+            groups: dict[frozenset[Variable], list[tuple[fmpq, Formula]]] = {}
+            for term in base.parts[0].terms:
+                groups.setdefault(term[1].variables, []).append(term)
+            found += [(Exponential(Sum(terms)), e) for terms in groups.values()]
+        else:
+            found.append((base, e))
+    return found
+
+
+def integral(
+    body: Formula, axes: Mapping[Variable, Range | Atoms], conditions: Sequence[Cases] = ()
+) -> Formula:
+    """The sum or integral over several variables, of which the least entangled goes innermost."""
+    factors, left, open_conditions = _separated(powers_of(body)), dict(axes), list(conditions)
+
+    def entanglement(x: Variable) -> tuple[bool, int, int]:
+        waited_for = any(x in part.variables for axis in left.values() for part in axis.parts)
+        links = [f.variables | e.variables for f, e in factors]
+        links += (c.variables for c in open_conditions)
+        others = {y for link in links if x in link for y in link if y in left}
+        axis = left[x]
+        return waited_for, len(others), 2 if isinstance(axis, Atoms) else axis.whole
+
+    while left:
+        x = min(left, key=entanglement) if len(left) > 1 else next(iter(left))
+        inside = product([(f, e) for f, e in factors if x in f.variables | e.variables])
+        inner = _Over(x, left.pop(x), [c for c in open_conditions if x in c.variables], inside)
+        # It comes first, because the other factors need not be defined where it is zero.
+        factors = [
+            *powers_of(inner),
+            *((f, e) for f, e in factors if x not in f.variables | e.variables),
+        ]
+        open_conditions = [c for c in open_conditions if x not in c.variables]
+    return times(*open_conditions, product(factors))

@@ -1,0 +1,202 @@
+"""Kernels, terms and SymPy expressions as formulas. No value that a rule found is ever read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra import factors
+from symbayes.algebra.evaluation import enclosure
+from symbayes.algebra.kernel import Factor, Gamma, Kernel, Total, as_kernel
+from symbayes.algebra.regions import Axis, Condition, Integers, Points
+from symbayes.algebra.terms import Term
+from symbayes.checking.arithmetic import NoEstimate
+from symbayes.checking.formulas import (
+    MINUS_ONE,
+    NOUGHT,
+    UNIT,
+    Cases,
+    Exponential,
+    Formula,
+    Logarithm,
+    Number,
+    Sum,
+    Variable,
+    condition,
+    minus,
+    plus,
+    power,
+    product,
+    times,
+)
+from symbayes.checking.functions import call, is_known
+from symbayes.checking.integrals import Atoms, Range, integral
+from symbayes.checking.simplices import break_sticks
+from symbayes.exact import balls
+from symbayes.exact.scalars import Expr, Generator, Poly, Scalar, Symbol, variable
+
+COUNTING = ("binomial", "factorial")
+_ROOT_BITS = 100
+
+
+@dataclass(frozen=True)
+class Translator:
+    """Reads expressions in a scope, and notes the free symbols and the roots that it meets."""
+
+    scope: Mapping[Symbol, Formula] = field(default_factory=dict)
+    free: dict[Symbol, Variable] = field(default_factory=dict)
+    given: list[Formula] = field(default_factory=list)
+    """What the regions assume of the free symbols: formulas that are not zero where it holds."""
+    counted: set[Symbol] = field(default_factory=set)
+    """The symbols that stand for whole numbers, to judge by where they were met."""
+    roots: list[factors.Root] = field(default_factory=list)
+    _factors: dict[tuple[object, ...], tuple[Factor, Formula]] = field(default_factory=dict)
+
+    def within(self, names: Mapping[Symbol, Formula]) -> Translator:
+        return replace(self, scope={**self.scope, **names})
+
+    def symbol(self, x: Symbol) -> Formula:
+        if x not in self.scope and x not in self.free:
+            self.free[x] = Variable()
+        return self.scope[x] if x in self.scope else self.free[x]
+
+    def scalar(self, s: Scalar) -> Formula:
+        if isinstance(s, fmpq):
+            return number(s)
+        bases = {g: self._generator(g) for g in s.generators}
+        terms = [
+            (c, product([(bases[g], number(fmpq(k))) for g, k in monomial]))
+            for monomial, c in s.terms.items()
+        ]
+        return terms[0][1] if len(terms) == 1 and terms[0][0] == 1 else Sum(terms)
+
+    def _generator(self, g: Generator) -> Formula:
+        return self.scalar(g) if isinstance(g, Poly) else self.expression(g)
+
+    def condition(self, c: Condition) -> Cases:
+        return condition(self.scalar(c.scalar), c.relation)
+
+    def kernel(self, kernel: Kernel) -> Formula:
+        powers = [
+            (self._factor(base) if isinstance(base, Factor) else self.scalar(base), self.scalar(e))
+            for base, e in kernel.powers.items()
+        ]
+        powers.sort(key=lambda pair: not isinstance(pair[0], Cases))  # zero settles the matter
+        if kernel.exponent != 0:
+            powers.append((Exponential(self.scalar(kernel.exponent)), UNIT))
+        return times(number(kernel.coefficient), product(powers))
+
+    def _factor(self, factor: Factor) -> Formula:
+        # One formula for each constant, so that it is estimated once however often it stands.
+        key = id(factor), *(self.scope.get(x) for x in factor.symbols)
+        if key not in self._factors:
+            formula = self._new_factor(factor)
+            self._factors[key] = factor, formula
+            if formula.variables and not factor.symbols:
+                return self._factors.pop(key)[1]
+        return self._factors[key][1]
+
+    def _new_factor(self, factor: Factor) -> Formula:
+        match factor:
+            case factors.Integral():
+                return self.terms(factor.terms)
+            case Total():
+                return plus(*map(self.kernel, factor.parts))
+            case Gamma():
+                return call("gamma", self.scalar(factor.argument))
+            case factors.Logarithm():
+                return Logarithm(self.kernel(factor.argument))
+            case factors.Indicator():
+                return times(*map(self.condition, factor.conditions))
+            case factors.Function() if is_known(factor.name):
+                if factor.name in COUNTING:
+                    self.counted.update(factor.symbols)
+                return call(factor.name, *map(self.scalar, factor.arguments))
+            case factors.Root():
+                self.roots.append(factor)
+                return _digits(as_kernel(factor))
+        if (unfolded := factor.unfold()) is not None:
+            return self.kernel(unfolded)
+        if hasattr(factor, "terms"):
+            return self.terms(factor.terms)
+        raise NoEstimate(f"no floating-point form of {type(factor).__name__} is known")
+
+    def terms(self, terms: Sequence[Term]) -> Formula:
+        return plus(*map(self._term, terms))
+
+    def _term(self, term: Term) -> Formula:
+        term, aliases = break_sticks(term)
+        variables = {x: Variable() for x in term.region.axes}
+        inner = self.within(variables)
+        inner = inner.within({x: inner.scalar(s) for x, s in aliases.items()})
+        self.given.extend(map(self.condition, term.region.given))
+        for x, axis in term.region.axes.items():
+            if isinstance(axis, Integers):
+                self.counted.update(*(c.symbols for c in term.region.conditions if x in c.symbols))
+        axes = {variables[x]: inner._axis(axis) for x, axis in term.region.axes.items()}
+        conditions = [inner.condition(c) for c in term.region.conditions]
+        return integral(inner.kernel(term.kernel), axes, conditions)
+
+    def _axis(self, axis: Axis) -> Range | Atoms:
+        if isinstance(axis, Points):
+            return Atoms(*([self.scalar(s) for s in row] for row in (axis.values, axis.weights)))
+        ends = (None if end is None else self.scalar(end) for end in (axis.lower, axis.upper))
+        return Range(next(ends), next(ends), isinstance(axis, Integers))
+
+    def expression(self, e: Expr) -> Formula:
+        """A SymPy expression; a relation is 1 where it holds and 0 elsewhere."""
+        if e.is_Symbol:
+            return self.symbol(e)
+        if e.is_Rational:
+            return number(fmpq(e.p, e.q))
+        if isinstance(e, sympy.logic.boolalg.Boolean):
+            return self._truth(e)
+        if isinstance(e, sympy.Piecewise):
+            found: Formula = NOUGHT
+            for value, test in reversed(e.args):
+                case = self.expression(value)
+                found = Cases(self._truth(test), found, found, case)
+            return found
+        if isinstance(e, sympy.Integral | sympy.Sum) and all(len(v) == 3 for v in e.limits):
+            variables = {x: Variable() for x, _, _ in e.limits}
+            inner, whole = self.within(variables), isinstance(e, sympy.Sum)
+            axes = {
+                variables[x]: Range(inner._end(a), inner._end(b), whole) for x, a, b in e.limits
+            }
+            return integral(inner.expression(e.function), axes)
+        if isinstance(e, sympy.CRootOf) or hasattr(e, "enclose"):
+            return _digits(as_kernel(variable(e)))
+        parts = [self.expression(argument) for argument in e.args]
+        if e.is_Add or e.is_Mul:
+            return plus(*parts) if e.is_Add else times(*parts)
+        return power(*parts) if e.is_Pow else call(type(e).__name__, *parts)
+
+    def _end(self, e: Expr) -> Formula | None:
+        return None if e in (sympy.oo, -sympy.oo) else self.expression(e)
+
+    def _truth(self, e: Expr) -> Formula:
+        if e in (sympy.true, sympy.false):
+            return UNIT if e else NOUGHT
+        if e.is_Relational:
+            if e.has(sympy.oo, -sympy.oo):
+                return self._truth(e.func(*(s if s.is_infinite else 0 for s in e.args)))
+            return condition(minus(*map(self.expression, e.args)), e.rel_op)
+        if not isinstance(e, sympy.And | sympy.Or | sympy.Not):
+            raise NoEstimate(f"no floating-point form of {type(e).__name__} is known")
+        parts = [self._truth(argument) for argument in e.args]
+        if isinstance(e, sympy.And):
+            return times(*parts)
+        return condition(plus(*parts), ">" if isinstance(e, sympy.Or) else "==")
+
+
+def number(q: fmpq) -> Number:
+    return UNIT if q == 1 else MINUS_ONE if q == -1 else Number(q)
+
+
+def _digits(root: Kernel) -> Number:
+    """A root has no formula, so its certified digits stand in for it."""
+    centre = balls.midpoint(enclosure(root, _ROOT_BITS))
+    return Number(centre, abs(centre) / 2 ** (_ROOT_BITS - 1))

@@ -1,0 +1,194 @@
+"""Printed mathematics in floating point, for the equalities that exact arithmetic cannot prove."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import sympy
+from flint import fmpq, fmpz
+
+from symbayes.checking import formulas as fm
+from symbayes.checking.arithmetic import NoEstimate
+from symbayes.checking.estimates import compare
+from symbayes.checking.formulas import Formula, Number, Variable
+from symbayes.checking.functions import call
+from symbayes.checking.integrals import Range, integral
+from symbayes.checking.samples import samples
+from symbayes.checking.translation import COUNTING, Translator, number
+from symbayes.exact.digits import Digits
+from symbayes.exact.scalars import HALF, Expr, Symbol
+from symbayes.steps import tree
+
+_SAMPLES = 3
+_TRIES = 16
+_LENGTH = 200
+_0 = fmpq(0)
+
+
+class Verdict(NamedTuple):
+    """Whether two sides are equal, or None if that is not known; and why not, or where not."""
+
+    equal: bool | None
+    remark: str = ""
+
+
+def compare_numerically(
+    left: tree.Node, right: tree.Node, up_to_constant_in: Sequence[Symbol], assuming: Sequence[Expr]
+) -> Verdict:
+    """Compare two sides at the first few values of their symbols at which both are defined."""
+    reader = Translator()
+    try:
+        a, b = _formula(left, reader), _formula(right, reader)
+        allowance: Formula = fm.NOUGHT
+        if isinstance(right, tree.Decimal) and not right.digits.exact:
+            b, allowance = (_decimal(q, right.digits) for q in (right.digits.mantissa, HALF))
+        given = [reader.expression(relation) for relation in assuming]
+        others = {x: Variable() for x in up_to_constant_in}
+        if others:
+            elsewhere = reader.within(others)
+            a, b = fm.times(a, _formula(right, elsewhere)), fm.times(b, _formula(left, elsewhere))
+            given += map(elsewhere.expression, assuming)
+    except NoEstimate as error:
+        return Verdict(None, str(error))
+    symbols = {v: x for x, v in (*reader.free.items(), *others.items())}
+    used = a.variables | b.variables
+    verdict = Verdict(None, "no values of the symbols were found that meet their conditions")
+    agreed: list[list[fmpq]] = []
+    for sample in islice(
+        samples(symbols if used else {}, given + reader.given, reader.counted), _TRIES
+    ):
+        if any(sample.get(v) == sample.get(reader.free.get(x)) for x, v in others.items()):
+            continue
+        equal, p, q, reason = compare(a, b, sample, allowance)
+        if equal is False and p and q:
+            at = "".join(f"{symbols[v]} = {value}, " for v, value in sample.items() if v in used)
+            values = " against ".join(str(sympy.Float(x.value, 15)) for x in (p, q))
+            return Verdict(False, f" ({at and 'at '}{at}{values})")
+        if equal:
+            agreed.append(list(sample.values()))
+            verdict = Verdict(True)
+        elif not agreed:
+            verdict = Verdict(None, reason)
+        if len(agreed) == _SAMPLES:
+            break
+    return verdict
+
+
+def _formula(node: tree.Node, reader: Translator) -> Formula:
+    def read(part: tree.Node) -> Formula:
+        return _formula(part, reader)
+
+    def end(part: tree.Node) -> Formula | None:
+        return None if _infinity(part) else read(part)
+
+    match node:
+        case tree.Number(value):
+            return number(value)
+        case tree.Decimal(digits):
+            return _decimal(digits.mantissa, digits, fmpq(not digits.exact, 2))
+        case tree.Leaf(expr):
+            return reader.expression(expr)
+        case tree.Group(inner) | tree.Minor(inner):
+            return read(inner)
+        case tree.Negative(operand):
+            return fm.times(fm.MINUS_ONE, read(operand))
+        case tree.Sum(terms):
+            return fm.plus(*map(read, terms))
+        case tree.Product(factors):
+            return fm.times(*map(read, factors))
+        case tree.Fraction(top, bottom):
+            below = fm.powers_of(read(bottom))
+            return fm.times(read(top), fm.product([(b, _negated(e)) for b, e in below]))
+        case tree.Power(base, exponent):
+            return fm.power(read(base), read(exponent))
+        case tree.Quantity(_, meaning):
+            return reader.kernel(meaning)
+        case tree.Call(name, arguments):
+            infinite = [_infinity(argument) for argument in arguments]
+            x = Variable()
+            parts = [x if side else read(a) for a, side in zip(arguments, infinite, strict=True)]
+            if name in COUNTING:
+                _count(parts, reader)
+            found = call(name, *parts)
+            return fm.Limit(found, x, None, sum(infinite)) if any(infinite) else found
+        case tree.Evaluated(body, symbol, lower, upper):
+            x = Variable()
+            inside = _formula(body, reader.within({symbol: x}))
+            top, bottom = (
+                fm.Limit(inside, x, end(limit), _infinity(limit) or side)
+                for limit, side in ((upper, 1), (lower, -1))
+            )
+            return fm.minus(top, bottom)
+        case tree.Integral(body, symbol, lower, upper) | tree.Summation(body, symbol, lower, upper):
+            if _infinity(lower) > 0 or _infinity(upper) < 0:
+                return fm.times(fm.MINUS_ONE, read(type(node)(body, symbol, upper, lower)))
+            x, axis = Variable(), Range(end(lower), end(upper), isinstance(node, tree.Summation))
+            if axis.whole:
+                _count(axis.parts, reader)
+            return integral(_formula(body, reader.within({symbol: x})), {x: axis})
+    raise NoEstimate(f"{describe(node)} has no value")
+
+
+def _negated(e: Formula) -> Formula:
+    return number(-e.value) if isinstance(e, Number) and not e.radius else fm.times(fm.MINUS_ONE, e)
+
+
+def _count(parts: Sequence[Formula], reader: Translator) -> None:
+    reader.counted.update(x for x, v in reader.free.items() if any(v in p.variables for p in parts))
+
+
+def _decimal(units: fmpq | fmpz, digits: Digits, radius: fmpq = _0) -> Formula:
+    """So many units of a decimal's last place."""
+    unit = fm.power(Number(fmpq(10)), Number(fmpq(digits.exponent)))
+    return fm.times(Number(fmpq(units), radius), unit)
+
+
+def _infinity(node: tree.Node) -> int:
+    """1 for ∞, −1 for −∞, and 0 for anything else."""
+    match node:
+        case tree.Leaf(expr):
+            return int(expr is sympy.oo) - int(expr is sympy.S.NegativeInfinity)
+        case tree.Negative(operand):
+            return -_infinity(operand)
+        case tree.Group(inner):
+            return _infinity(inner)
+    return 0
+
+
+def describe(node: tree.Node) -> str:
+    """A side in a line of plain text, for a message."""
+    text = _text(node)
+    return text if len(text) <= _LENGTH else f"{text[:_LENGTH]}..."
+
+
+def _text(node: tree.Node) -> str:
+    def closed(part: tree.Node) -> str:
+        text = _text(part)
+        return text if text.isalnum() or isinstance(part, tree.Call) else f"({text})"
+
+    match node:
+        case tree.Number(value):
+            return str(value)
+        case tree.Decimal(digits):
+            return f"{digits.mantissa}e{digits.exponent}"
+        case tree.Leaf(expr):
+            return str(expr)
+        case tree.Label(head, subscript):
+            return head + subscript
+        case tree.Group(inner) | tree.Minor(inner) | tree.Quantity(inner) | tree.Over(inner):
+            return _text(inner)
+        case tree.Negative(operand):
+            return f"-{closed(operand)}"
+        case tree.Sum(terms):
+            return " + ".join(map(_text, terms)).replace("+ -", "- ")
+        case tree.Product(factors):
+            return "*".join(map(closed, factors))
+        case tree.Fraction(a, b) | tree.Power(a, b):
+            return f"{closed(a)}{'/' if isinstance(node, tree.Fraction) else '^'}{closed(b)}"
+        case tree.Call(name, arguments):
+            return f"{name}({', '.join(map(_text, arguments))})"
+        case tree.Integral(f, x, a, b) | tree.Summation(f, x, a, b) | tree.Evaluated(f, x, a, b):
+            return f"{type(node).__name__}({_text(f)}, {x}, {_text(a)}, {_text(b)})"
+    return type(node).__name__

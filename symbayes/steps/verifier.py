@@ -1,0 +1,159 @@
+"""Checks every equality of a derivation. It reads the tree that the printers read, and no rule."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+import sympy
+from flint import fmpq
+
+from symbayes.errors import VerificationError
+from symbayes.exact.scalars import Symbol, variable
+from symbayes.steps import tree
+from symbayes.steps.numerics import Verdict, compare_numerically, describe
+from symbayes.steps.proofs import NoProof, Prover
+
+Status: TypeAlias = Literal["proved", "numerically consistent", "not checked"]
+
+_EXPONENT = 50_000  # a decimal beyond this power of ten is not multiplied out
+
+
+class Entry(NamedTuple):
+    """One equality: the number of its step, counted from 1, its sides, and what became of it."""
+
+    step: int
+    left: tree.Node
+    right: tree.Node
+    status: Status
+    reason: str = ""
+
+
+@dataclass(frozen=True, repr=False)
+class Verification:
+    """The equalities of a derivation, none of which was found false.
+
+    One is *proved* by exact arithmetic, or *numerically consistent* in floating point at several
+    values of its symbols, or else *not checked*, for the reason in its entry.
+    """
+
+    entries: tuple[Entry, ...]
+
+    @property
+    def counts(self) -> Counter[Status]:
+        return Counter(entry.status for entry in self.entries)
+
+    @property
+    def proved(self) -> int:
+        return self.counts["proved"]
+
+    @property
+    def consistent(self) -> int:
+        return self.counts["numerically consistent"]
+
+    @property
+    def unchecked(self) -> int:
+        return self.counts["not checked"]
+
+    def __repr__(self) -> str:
+        total = len(self.entries)
+        counts = ", ".join(f"{n} {status}" for status, n in sorted(self.counts.items())[::-1])
+        skipped = {f"\n  step {e.step}: {e.reason}": None for e in self.entries if e.reason}
+        summary = f"{total} {'equality' if total == 1 else 'equalities'}"
+        return f"{summary}: {counts}{''.join(skipped)}" if total else "No equalities to check"
+
+
+def verify(steps: Iterable[tree.Step]) -> Verification:
+    """Check every equation and every claim of a table; a false one raises `VerificationError`."""
+    entries = []
+    bound: dict[tree.Label, tree.Node] = {}
+    for number, step in enumerate(steps, 1):
+        for equation in (*step.equations, *(step.table.claims if step.table else ())):
+            for pair in _pairs(equation, bound):
+                left, right = sorted(pair, key=_is_rounded)
+                verdict = _prove(left, right, equation.up_to_constant_in)
+                status: Status = "proved"
+                if verdict.equal is None:
+                    verdict = compare_numerically(
+                        left, right, equation.up_to_constant_in, step.assuming
+                    )
+                    status = "numerically consistent" if verdict.equal else "not checked"
+                if verdict.equal is False:
+                    raise VerificationError(
+                        _refutation(number, step, equation, left, right, verdict)
+                    )
+                entries.append(Entry(number, left, right, status, verdict.remark))
+    return Verification(tuple(entries))
+
+
+def _pairs(
+    equation: tree.Equation, bound: dict[tree.Label, tree.Node]
+) -> Iterator[tuple[tree.Node, tree.Node]]:
+    """The sides that must be equal, with a label's earlier value where it is given another."""
+    sides = [side.inner if isinstance(side, tree.Minor) else side for side in equation.sides]
+    valued = [side for side in sides if not _holds_label(side)]
+    if not valued:
+        return
+    last = valued[0]
+    for side in valued[1:]:
+        yield last, side
+        if not _is_rounded(side):
+            last = side
+    for side in () if equation.up_to_constant_in else sides:
+        if isinstance(side, tree.Label) and (side.subscript or side.arguments):
+            if side in bound and bound[side] != last:
+                yield bound[side], last
+            if side not in bound or not _is_rounded(last):
+                bound[side] = last
+
+
+def _is_rounded(node: tree.Node) -> bool:
+    return isinstance(node, tree.Decimal) and not node.digits.exact
+
+
+def _holds_label(part: object) -> bool:
+    if isinstance(part, tuple):
+        return any(map(_holds_label, part))
+    if not isinstance(part, tree.Node) or isinstance(part, tree.Quantity):
+        return False
+    return isinstance(part, tree.Label) or any(map(_holds_label, vars(part).values()))
+
+
+def _prove(left: tree.Node, right: tree.Node, up_to_constant_in: tuple[Symbol, ...]) -> Verdict:
+    prover = Prover()
+    try:
+        a = prover.value(left)
+        if isinstance(right, tree.Decimal) and _is_rounded(right):
+            if not isinstance(a, fmpq) or abs(right.digits.exponent) > _EXPONENT:
+                raise NoProof
+            units = a / fmpq(10) ** right.digits.exponent
+            return Verdict(bool(2 * abs(units - right.digits.mantissa) <= 1))
+        b = prover.value(right)
+        if up_to_constant_in:
+            if (a == 0) != (b == 0):
+                return Verdict(False)
+            # f(x) ∝ g(x) says that f(x) g(y) = f(y) g(x).
+            elsewhere = prover.within({x: variable(sympy.Dummy()) for x in up_to_constant_in})
+            a, b = prover.times(a, elsewhere.value(right)), prover.times(b, elsewhere.value(left))
+    except NoProof:
+        return Verdict(None)
+    gap = a - b
+    return Verdict(gap == 0 if isinstance(gap, fmpq) else prover.is_zero(gap) or None)
+
+
+def _refutation(
+    number: int,
+    step: tree.Step,
+    equation: tree.Equation,
+    left: tree.Node,
+    right: tree.Node,
+    verdict: Verdict,
+) -> str:
+    reason = "".join(part if isinstance(part, str) else describe(part) for part in step.reason)
+    claim = "proportional to" if equation.up_to_constant_in else "equal to"
+    return (
+        f"Step {number} is false ({reason[:100]}): {describe(left)} is not {claim} "
+        f"{describe(right)}{verdict.remark}."
+    )

@@ -58,6 +58,11 @@ class Factor:
         """Whether it is known to be above zero without computing anything."""
         return False
 
+    @property
+    def remark(self) -> str:
+        """For a factor that is not `closed`: a sentence on why `exact` is no closed form, if so."""
+        return ""
+
     def subs(self, values: Values) -> Kernel:
         """The factor with values put in; called only if it holds one of their symbols."""
         raise NotImplementedError

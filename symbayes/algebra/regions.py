@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 import sympy
 from flint import fmpq
@@ -21,6 +21,7 @@ from symbayes.exact.scalars import (
     symbols_of,
     terms_of,
     to_sympy,
+    variable,
 )
 
 Relation: TypeAlias = Literal[">", ">=", "=="]
@@ -71,6 +72,7 @@ class Interval:
 
     lower: Scalar | None = None
     upper: Scalar | None = None
+    discrete: ClassVar[bool] = False
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,7 @@ class Integers:
 
     lower: Scalar | None = None
     upper: Scalar | None = None
+    discrete: ClassVar[bool] = True
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,7 @@ class Points:
 
     values: tuple[Scalar, ...]
     weights: tuple[Scalar, ...]
+    discrete: ClassVar[bool] = True
 
     @cached_property
     def symbols(self) -> frozenset[Symbol]:
@@ -95,11 +99,11 @@ class Points:
 
     @property
     def lower(self) -> Scalar | None:
-        return None if any(map(symbols_of, self.values)) else self.values[0]
+        return None if self.symbols and any(map(symbols_of, self.values)) else self.values[0]
 
     @property
     def upper(self) -> Scalar | None:
-        return None if any(map(symbols_of, self.values)) else self.values[-1]
+        return None if self.lower is None else self.values[-1]
 
     def subs(self, values: Mapping[Symbol, Scalar]) -> Points:
         if self.symbols.isdisjoint(values):
@@ -144,6 +148,16 @@ class Region:
         """Every symbol that the region depends on, its own variables included."""
         points = (axis.symbols for axis in self.axes.values() if isinstance(axis, Points))
         return self.variables.union(*points, *(c.symbols for c in self.conditions))
+
+    def facts(self) -> tuple[Condition, ...]:
+        """Inequalities that hold inside the region: its conditions, and the ends of its axes."""
+        ends = [
+            Condition((variable(x) - end) * side, ">=" if axis.discrete else ">")
+            for x, axis in self.axes.items()
+            for end, side in ((axis.lower, 1), (axis.upper, -1))
+            if end is not None
+        ]
+        return (*ends, *self.conditions, *self.given)
 
     def where(self, conditions: Iterable[Condition]) -> Region:
         return replace(self, conditions=_merged(self.conditions, tuple(conditions)))

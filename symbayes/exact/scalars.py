@@ -8,8 +8,9 @@ the result is rational, so `isinstance(s, fmpq)` is the test for that.
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import sympy
@@ -194,6 +195,13 @@ def terms_of(s: Scalar) -> Mapping[Monomial, fmpq]:
 def variable(g: Generator) -> Poly:
     """A symbol, or any other generator, as a scalar."""
     return Poly({frozenset({(g, 1)}): fmpq(1)})
+
+
+def unused_symbols(names: Sequence[str], taken: Container[str]) -> tuple[Symbol, ...]:
+    """Symbols with these names, or with a number after each if any of the names is taken."""
+    suffixes = itertools.chain([""], map(str, itertools.count(1)))
+    suffix = next(s for s in suffixes if not any(name + s in taken for name in names))
+    return tuple(sympy.Symbol(name + suffix) for name in names)
 
 
 def add(scalars: Iterable[Scalar | int]) -> Scalar:

@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from symbayes.algebra.kernel import Base, Kernel, power, product
-from symbayes.algebra.regions import Axis, Condition, Region
+from symbayes.algebra.regions import Axis, Condition, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
@@ -24,10 +24,14 @@ from symbayes.exact.scalars import (
     Symbol,
     as_integer,
     coefficients,
+    collect,
     linear,
     symbols_of,
+    unused_symbols,
+    variable,
 )
-from symbayes.steps.tree import Step
+from symbayes.steps.display import show, show_integral, show_over
+from symbayes.steps.tree import Node, Step
 
 
 class Named(NamedTuple):
@@ -54,7 +58,7 @@ class Linear(NamedTuple):
 class Integrand:
     """A sum or integral over one variable, of the factors that hold that variable.
 
-    Coefficients, exponents and the ends of the axis may hold other symbols: further parameters,
+    `region` holds x with this axis. Coefficients, exponents and the ends of the axis may hold other symbols: further parameters,
     whose ranges are in `region`, or symbols that stay. Polynomial bases are irreducible where the
     signs of their factors are known.
     """
@@ -63,6 +67,12 @@ class Integrand:
     x: Symbol
     axis: Axis
     region: Region
+
+    def posed(self) -> Node:
+        """The sum or integral, written out."""
+        if isinstance(self.axis, Points):
+            return show_integral([Term(self.kernel, Region({self.x: self.axis}))])
+        return show_over(show(self.kernel), self.x, self.axis)
 
     def sign(self, s: Scalar) -> int | None:
         """1 if s ≥ 0 throughout the region, −1 if s ≤ 0, 0 if it is zero, None if unknown."""
@@ -108,12 +118,25 @@ class Integrand:
     def degree(self, polynomial: Kernel) -> int:
         return sum(self._degree(base, e) or 0 for base, e in polynomial.powers.items())
 
+    def expanded(self, polynomial: Kernel) -> dict[int, Scalar]:
+        """The coefficient of each power of x in a `polynomial`."""
+        return collect(polynomial.exact, self.x)
+
     def _degree(self, base: Base, e: Scalar) -> int | None:
         n = as_integer(e)
         powers = coefficients(base, self.x) if isinstance(base, Poly) else None
         if n is None or n < 0 or powers is None or min(powers) < 0:
             return None
         return n * max(powers)
+
+
+def letters(integrand: Integrand, *names: str) -> tuple[Poly, ...]:
+    """Letters for stating an identity: these, or variants where the problem uses them."""
+    taken = {x.name for x in integrand.kernel.symbols | integrand.region.symbols}
+    taken.update(
+        x.name for end in (integrand.axis.lower, integrand.axis.upper) for x in symbols_of(end)
+    )
+    return tuple(variable(x) for x in unused_symbols(names, taken))
 
 
 class Solution:
@@ -134,8 +157,12 @@ class Solution:
         """The family whose kernel this is, truncation aside."""
         return None
 
+    def recognition(self) -> Iterator[Step]:
+        """The steps that show the kernel to be that of the `named` family."""
+        return iter(())
+
     def steps(self) -> Iterator[Step]:
-        """The working, from the integral as it was matched to its value."""
+        """The working. Its last equation ends in the value, with no decimal after it."""
         raise NotImplementedError
 
 

@@ -1,0 +1,103 @@
+"""Terms made ready for the rules: cut into cells, factorised, and split into independent groups."""
+
+from collections.abc import Iterator
+
+from flint import fmpq
+
+from symbayes.algebra.cuts import fold
+from symbayes.algebra.factors import Indicator, indicator
+from symbayes.algebra.kernel import Base, Kernel, base_symbols, power, product
+from symbayes.algebra.regions import Points, Region
+from symbayes.algebra.signs import sign_on
+from symbayes.algebra.terms import Term
+from symbayes.exact.factoring import factor
+from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, split, symbols_of
+
+_LONGEST_FACTORED = 200  # terms of a polynomial
+
+
+def cells(term: Term) -> Iterator[Term]:
+    """Disjoint terms in which each polynomial base is irreducible and, if possible, positive."""
+    kernel, region = term.kernel, term.region
+    gates = [b for b in kernel.powers if isinstance(b, Indicator) and b.symbols & region.variables]
+    if gates:
+        powers = {base: e for base, e in kernel.powers.items() if base not in gates}
+        kernel = Kernel(kernel.coefficient, powers, kernel.exponent)
+        region = region.where(c for gate in gates for c in gate.conditions)
+    if kernel.coefficient:
+        for cell in fold(region):
+            yield Term(factorised(kernel, cell), cell)
+
+
+def factorised(kernel: Kernel, region: Region) -> Kernel:
+    """The kernel with its bases in the region's variables factorised, wherever that is safe."""
+    variables = {x for x, axis in region.axes.items() if not isinstance(axis, Points)}
+    kept: dict[Base, Scalar] = {}
+    changed = []
+    for base, e in kernel.powers.items():
+        varies = isinstance(base, Poly) and not variables.isdisjoint(base.free_symbols)
+        parts = _factorised_power(base, e, region) if varies else None
+        if parts is None:
+            kept[base] = e
+        else:
+            changed.append(parts)
+    return product((Kernel(kernel.coefficient, kept, kernel.exponent), *changed))
+
+
+def _factorised_power(base: Poly, e: Scalar, region: Region) -> Kernel | None:
+    if len(base.terms) > _LONGEST_FACTORED:
+        return None
+    scale, powers = factor(base)
+    parts = []
+    for f, k in powers.items():
+        side = sign_on(f, region)
+        if side is None and as_integer(e) is None:
+            return None
+        if side == -1 and len(f.terms) == 1 and as_integer(e) is not None:
+            side = 1  # x³ stays x³ where x is negative
+        scale *= -1 if side == -1 and k % 2 else 1
+        parts.append(power(-f if side == -1 else f, k * e))
+    if scale < 0 and as_integer(e) is None:
+        return None
+    return product((power(scale, e), *parts))
+
+
+def independent_groups(term: Term) -> tuple[Kernel, list[Term]]:
+    """The term's constant, and terms in separate variables whose integrals multiply."""
+    region = term.region
+    variables = region.variables
+    free = tuple(c for c in region.conditions if variables.isdisjoint(c.symbols))
+    rest, groups = term.kernel, []
+    for group in _linked(term) if len(variables) > 1 else [variables] * len(variables):
+        kernel, rest = rest.split(group)
+        part = region.without(variables - group)
+        conditions = tuple(c for c in part.conditions if c not in free)
+        groups.append(
+            Term(kernel, Region(part.axes, conditions, part.simplices, part.given + free))
+        )
+    return rest * indicator(free) if free else rest, groups
+
+
+def _linked(term: Term) -> list[frozenset[Symbol]]:
+    """The variables, grouped so that no factor or condition joins two groups."""
+    region = term.region
+    links = [frozenset(shares) for shares in region.simplices]
+    links += (c.symbols for c in region.conditions)
+    links += (a.symbols | {x} for x, a in region.axes.items() if isinstance(a, Points))
+    for base, e in term.kernel.powers.items():
+        if region.variables.isdisjoint(base_symbols(base)) and base != 0:
+            links += _monomial_symbols(e, region.variables)
+        else:
+            links.append(base_symbols(base) | symbols_of(e))
+    links += _monomial_symbols(term.kernel.exponent, region.variables)
+    groups = {x: frozenset({x}) for x in region.axes}
+    for link in links:
+        joined = frozenset[Symbol]().union(*(groups[x] for x in link if x in groups))
+        groups.update(dict.fromkeys(joined, joined))
+    return list(dict.fromkeys(groups.values()))
+
+
+def _monomial_symbols(s: Scalar, variables: frozenset[Symbol]) -> list[frozenset[Symbol]]:
+    holding = split(s, variables)[0]
+    monomials = holding.terms if isinstance(holding, Poly) else {}
+    return [Poly({monomial: fmpq(1)}).free_symbols for monomial in monomials]

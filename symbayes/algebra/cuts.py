@@ -1,0 +1,202 @@
+"""Conditions turned into the ends of axes."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cmp_to_key
+from itertools import pairwise
+
+from flint import fmpq
+
+from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Points, Region
+from symbayes.algebra.signs import sign_on
+from symbayes.errors import DivisionError
+from symbayes.exact import balls
+from symbayes.exact.factoring import cancel, factor, real_roots
+from symbayes.exact.scalars import (
+    Scalar,
+    Symbol,
+    as_integer,
+    linear,
+    substitute,
+    symbols_of,
+    terms_of,
+    univariate,
+)
+
+in_order = cmp_to_key(lambda a, b: balls.sign(a - b))
+"""A sort key for constant scalars."""
+
+
+def fold(region: Region) -> list[Region]:
+    """The region as disjoint cells. A condition on one variable becomes the ends of its axis;
+    one that always holds is dropped; the others remain."""
+    if not region.conditions:
+        return [region]
+    cells = [replace(region, conditions=())]
+    for condition in sorted(region.conditions, key=lambda c: len(c.symbols)):
+        cells = [smaller for cell in cells for smaller in _impose(cell, condition)]
+    return cells
+
+
+def _impose(region: Region, condition: Condition) -> list[Region]:
+    symbols = condition.symbols
+    if not symbols:
+        return [region] if condition.holds() else []
+    x = next(iter(symbols))
+    if len(symbols) == 1 and x in region.axes and not any(x in s for s in region.simplices):
+        axes = _cut(region.axes[x], x, condition)
+        if axes is not None:
+            return [region.along(x, axis) for axis in axes]
+    side = sign_on(condition.scalar, region)
+    if side == 0:
+        return [region] if condition.accepts(0) else []
+    # Where a variable is continuous, the boundary of a condition carries no weight.
+    continuous = any(isinstance(region.axes.get(x), Interval) for x in symbols)
+    if continuous and condition.relation == "==" and _zero_is_thin(condition, region):
+        return []
+    if side is not None and condition.accepts(side) == condition.accepts(0):
+        return [region] if condition.accepts(side) else []
+    if side is not None and _zero_is_thin(condition, region):
+        return [region] if condition.accepts(side) else []
+    return [region.where((_essential(condition, region),))]
+
+
+def _zero_is_thin(condition: Condition, region: Region) -> bool:
+    """Whether the scalar is zero only with no weight, or only at special values of free symbols."""
+    axes = [region.axes[x] for x in condition.symbols if x in region.axes]
+    if not axes:
+        return any(c.relation == ">" and c.scalar in _either(condition) for c in region.given)
+    return all(isinstance(axis, Interval) for axis in axes)
+
+
+def _either(condition: Condition) -> tuple[Scalar, Scalar]:
+    return condition.scalar, -condition.scalar
+
+
+def _essential(condition: Condition, region: Region) -> Condition:
+    """The condition without denominators, and without factors that keep one sign."""
+    if not all(isinstance(region.axes.get(x), Interval) for x in condition.symbols):
+        return condition
+    scale, powers = factor(condition.scalar)
+    kept = ((sign_on(f, region) or f) for f, k in powers.items() if k % 2)
+    return Condition(math.prod(kept, start=fmpq(balls.sign(scale))), condition.relation)
+
+
+def _cut(axis: Axis, x: Symbol, condition: Condition) -> list[Axis] | None:
+    """The parts of an axis where a condition holds; None if they cannot be found."""
+    if isinstance(axis, Points):
+        if any(map(symbols_of, axis.values)):
+            return None
+        pairs = zip(axis.values, axis.weights, strict=True)
+        kept = [pair for pair in pairs if _holds_at(condition, x, pair[0])]
+        return [Points(*zip(*kept, strict=True))] if kept else []
+    breaks = roots_within(condition.scalar, x, axis)
+    if breaks is None:
+        return None
+    whole = isinstance(axis, Integers)
+    if whole:  # each root is the start of a run, and so is the integer after it
+        starts = {balls.floor(b) + j for b in breaks for j in (0, 1)}
+        breaks = [fmpq(k) for k in sorted(starts) if _inside(fmpq(k), axis, closed=True)]
+        breaks = breaks[1:] if breaks[:1] == [axis.lower] else breaks
+    last = axis.upper + 1 if whole and axis.upper is not None else axis.upper
+    runs: list[tuple[Scalar | None, Scalar | None]] = []
+    for lower, upper in pairwise([axis.lower, *breaks, last]):
+        test = lower if whole and lower is not None else point_between(lower, upper)
+        if _holds_at(condition, x, test):
+            runs.append((runs.pop()[0] if runs and runs[-1][1] == lower else lower, upper))
+    return [type(axis)(a, b - 1 if whole and b is not None else b) for a, b in runs]
+
+
+def _holds_at(condition: Condition, x: Symbol, value: Scalar) -> bool:
+    try:
+        return condition.accepts(balls.sign(substitute(condition.scalar, {x: value})))
+    except DivisionError:
+        return False
+
+
+def point_between(lower: Scalar | None, upper: Scalar | None) -> Scalar:
+    if lower is None:
+        return fmpq() if upper is None else upper - 1
+    return lower + 1 if upper is None else (lower + upper) / 2
+
+
+def _inside(value: Scalar, axis: Axis, *, closed: bool) -> bool:
+    least = 0 if closed else 1
+    return (axis.lower is None or balls.sign(value - axis.lower) >= least) and (
+        axis.upper is None or balls.sign(axis.upper - value) >= least
+    )
+
+
+def roots_within(s: Scalar, x: Symbol, axis: Interval | Integers) -> list[Scalar] | None:
+    """The zeros and poles of a rational function of x alone that lie inside an axis, in order."""
+    roots: list[Scalar] = []
+    for f in [s] if linear(s, x) else factor(s)[1]:
+        if x not in symbols_of(f):
+            continue
+        if line := linear(f, x):
+            roots.append(cancel(-line[0] / line[1]))
+        elif (p := univariate(f, x)) is not None:
+            roots += real_roots(p)
+        elif sign_on(f, Region({x: axis})) is None or isinstance(axis, Integers):
+            return None
+    closed = isinstance(axis, Integers)
+    return sorted({r for r in roots if _inside(r, axis, closed=closed)}, key=in_order)
+
+
+def slices(region: Region, x: Symbol) -> list[tuple[Axis, Region]] | None:
+    """The ranges of x as the other symbols vary, each with the region in which it applies.
+
+    The ends of a range may hold those symbols. None if a condition cannot be solved for x.
+    """
+    axis, rest = region.axes[x], region.without(frozenset({x}))
+    conditions = [c for c in region.conditions if x in c.symbols]
+    if not conditions:
+        return [(axis, rest)]
+    if isinstance(axis, Points):
+        return None
+    whole = isinstance(axis, Integers)
+    ends = {1: [axis.lower], -1: [axis.upper]}
+    for c in conditions:
+        line = linear(c.scalar, x)
+        side = line and sign_on(line[1], rest)
+        if line is None or not side or (c.relation == "==" and not whole):
+            return None
+        end = cancel(-line[0] / line[1])
+        if whole and not _is_whole(end, rest):
+            return None
+        ends[side].append(end + side if whole and c.relation == ">" else end)
+        if c.relation == "==":
+            ends[-side].append(end)
+    found: list[tuple[Axis, Region]] = []
+    for lower, is_greatest in _binding(ends[1], 1):
+        for upper, is_least in _binding(ends[-1], -1):
+            where = [*is_greatest, *is_least]
+            if lower is not None and upper is not None:
+                where.append(Condition(upper - lower, ">=" if whole else ">"))
+            found += ((type(axis)(lower, upper), cell) for cell in fold(rest.where(where)))
+    return found
+
+
+def _is_whole(s: Scalar, region: Region) -> bool:
+    """Whether a scalar is a whole number; a free symbol that bounds a count is taken to be one."""
+    return all(
+        as_integer(c) is not None
+        and all(
+            g.is_Symbol and k > 0 and isinstance(region.axes.get(g, Integers()), Integers)
+            for g, k in monomial
+        )
+        for monomial, c in terms_of(s).items()
+    )
+
+
+def _binding(
+    candidates: list[Scalar | None], side: int
+) -> Iterator[tuple[Scalar | None, list[Condition]]]:
+    """Each end, with the conditions under which it is the first of the tightest."""
+    ends = [end for end in dict.fromkeys(candidates) if end is not None]
+    if not ends:
+        yield None, []
+    for i, end in enumerate(ends):
+        others = ((other, ">" if j < i else ">=") for j, other in enumerate(ends) if j != i)
+        yield end, [Condition((end - other) * side, relation) for other, relation in others]

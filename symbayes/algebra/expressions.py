@@ -1,0 +1,226 @@
+"""SymPy expressions and events, as terms and conditions."""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import sympy
+from sympy.logic.boolalg import Boolean
+
+from symbayes.algebra.factors import BetaFunction, Choose, Factorial
+from symbayes.algebra.kernel import Kernel, as_kernel, exponential, gamma, power, product, total
+from symbayes.algebra.regions import Condition, Region, Relation
+from symbayes.algebra.terms import Term
+from symbayes.errors import InputError, InputTypeError
+from symbayes.exact import balls, limits
+from symbayes.exact.reading import read_expression
+from symbayes.exact.scalars import (
+    Expr,
+    Poly,
+    Scalar,
+    apply,
+    from_sympy,
+    is_radical,
+    linear,
+    raised,
+    symbols_of,
+    variable,
+)
+
+Case: TypeAlias = tuple[Condition, ...]
+"""Conditions that all hold. An event is a list of disjoint cases."""
+
+_BRANCHING = (sympy.Piecewise, sympy.Abs, sympy.Min, sympy.Max, sympy.Heaviside, sympy.sign)
+_FUNCTIONS = {sympy.binomial: Choose, sympy.factorial: Factorial, sympy.beta: BetaFunction}
+_HIGH_POWER = 30  # a sum that holds such a power is kept as a sum of kernels, not multiplied out
+
+
+def terms_of_expression(expr: Expr) -> tuple[Term, ...]:
+    """An exact expression as terms with disjoint conditions and no axes."""
+    terms = (Term(_kernel(piece), Region(conditions=case)) for piece, case in _pieces(expr))
+    return tuple(term for term in terms if term.kernel.coefficient)
+
+
+def _kernel(expr: Expr) -> Kernel:
+    return product(map(_factor, sympy.Mul.make_args(expr)))
+
+
+def _factor(expr: Expr) -> Kernel:
+    if expr.is_Rational:
+        return as_kernel(from_sympy(expr))
+    base, exponent = expr.as_base_exp()
+    e = from_sympy(exponent)
+    if base is sympy.E:
+        return exponential(e)
+    if isinstance(base, sympy.gamma):
+        return gamma(from_sympy(base.args[0]), e)
+    if type(base) in _FUNCTIONS:
+        return power(_FUNCTIONS[type(base)](*map(from_sympy, base.args)), e)
+    if base.is_Add and e == 1 and any(map(_has_high_power, base.args)):
+        return total(map(_kernel, base.args))
+    return power(from_sympy(base), e)
+
+
+def _has_high_power(expr: Expr) -> bool:
+    powers = (factor.exp for factor in sympy.Mul.make_args(expr) if factor.is_Pow)
+    return any(e.is_Integer and abs(e.p) > _HIGH_POWER for e in powers)
+
+
+def _pieces(expr: Expr) -> Iterator[tuple[Expr, Case]]:
+    """The expression's branches, each with the conditions under which it is taken."""
+    stack: list[tuple[Expr, Case]] = [(expr, ())]
+    count = 0
+    while stack:
+        expr, case = stack.pop()
+        node = _branching_node(expr)
+        if node is None:
+            count += 1
+            _require_few(count)
+            yield expr, case
+            continue
+        for value, more in reversed(list(_branches(node))):
+            if (both := _possible(case + more)) is not None:
+                stack.append((expr.xreplace({node: value}), both))
+
+
+def _branching_node(expr: Expr) -> Expr | None:
+    if isinstance(expr, _BRANCHING):
+        return expr
+    return next((node for node in map(_branching_node, expr.args) if node is not None), None)
+
+
+def _branches(node: Expr) -> Iterator[tuple[Expr, Case]]:
+    if isinstance(node, sympy.Piecewise):
+        options = [tuple(pair) for pair in node.args]
+    elif isinstance(node, sympy.Min | sympy.Max):
+        order = sympy.Le if isinstance(node, sympy.Min) else sympy.Ge
+        first, rest = node.args[0], node.func(*node.args[1:])
+        options = [(first, order(first, rest, evaluate=False)), (rest, sympy.true)]
+    else:
+        u = node.args[0]
+        above, below = sympy.Gt(u, 0, evaluate=False), sympy.Lt(u, 0, evaluate=False)
+        options = [(-u, below), (u, sympy.true)]
+        if not isinstance(node, sympy.Abs):
+            values = [node.func(k, *node.args[1:]) for k in (-1, 1, 0)]
+            options = list(zip(values, (below, above, sympy.true), strict=True))
+    untaken: list[Case] = [()]
+    for value, condition in options:
+        yield from ((value, case) for case in _both(untaken, _cases(condition, True)))
+        untaken = _both(untaken, _cases(condition, False))
+    yield from ((sympy.S.Zero, case) for case in untaken)
+
+
+def read_event(event: object) -> Boolean:
+    """A user's event, with its floats read as the numbers that were meant."""
+    if isinstance(event, bool) or type(event).__name__ == "bool":
+        raise InputTypeError(
+            f"The event is plain {event}: Python's == and != compare the symbols themselves. "
+            "Write Eq(theta, 0.5) or Ne(theta, 0.5), and join events with &, | and ~."
+        )
+    if not isinstance(event, Boolean) or event.is_Symbol:
+        raise InputTypeError(
+            f"{event!r} is not an event. Write a SymPy relation such as theta > 0.5, "
+            "and join relations with &, | and ~."
+        )
+    return read_expression(event, strict=False)
+
+
+def cases(event: Boolean) -> list[Case]:
+    """An exact event as disjoint cases."""
+    return _cases(event, True)
+
+
+def _cases(event: Boolean, truth: bool) -> list[Case]:
+    if event in (sympy.true, sympy.false):
+        return [()] if bool(event) == truth else []
+    if isinstance(event, sympy.Not):
+        return _cases(event.args[0], not truth)
+    if isinstance(event, sympy.And | sympy.Or):
+        # One argument of the value `deciding` settles the matter, whatever follows it.
+        deciding = isinstance(event, sympy.Or)
+        decided: list[Case] = []
+        undecided: list[Case] = [()]
+        for part in event.args:
+            if truth == deciding:
+                decided += _both(undecided, _cases(part, deciding))
+            undecided = _both(undecided, _cases(part, not deciding))
+        return decided if truth == deciding else undecided
+    if event.is_Relational:
+        return _relation_cases(event if truth else event.negated)
+    if isinstance(event, sympy.Xor | sympy.Implies | sympy.Equivalent | sympy.ITE):
+        return _cases(event.to_nnf(simplify=False), truth)
+    raise InputError(f"{event} is not understood as an event. Use relations joined by &, | and ~.")
+
+
+def _relation_cases(relation: Boolean) -> list[Case]:
+    if not relation.is_Relational:
+        return _cases(relation, True)
+    left, right, op = relation.lhs, relation.rhs, relation.rel_op
+    if {left, right} & {sympy.oo, -sympy.oo}:
+        finite = (side if side.is_infinite else 0 for side in (left, right))
+        return _cases(relation.func(*finite), True)
+    if op in ("<", "<="):
+        left, right, op = right, left, op.replace("<", ">")
+    found: list[Case] = []
+    for sides, case in _pieces(sympy.Tuple(left, right)):
+        gap = from_sympy(sides[0]) - from_sympy(sides[1])
+        if op == "!=":
+            options = _inverted(gap, ">") + _inverted(-gap, ">")
+        else:
+            options = _inverted(gap, op)
+        found += _both([case], options)
+    return found
+
+
+def _inverted(gap: Scalar, relation: Relation) -> list[Case]:
+    """gap > 0 and the like, with a logarithm, an exponential or a root of a symbol undone."""
+    varying = [g for g in gap.generators if g.free_symbols] if isinstance(gap, Poly) else []
+    g = varying[0] if len(varying) == 1 else None
+    monotone = isinstance(g, sympy.log | sympy.exp) or is_radical(g)
+    line = linear(gap, g) if monotone else None
+    if g is None or line is None or symbols_of(line[0]) or symbols_of(line[1]):
+        return [(Condition(gap, relation),)]
+    level, side = -line[0] / line[1], balls.sign(line[1])
+    inner = from_sympy(g.args[0])
+    if isinstance(g, sympy.log):
+        return _inverted(side * (inner - apply(sympy.exp, level)), relation)
+    if balls.sign(level) < 0 or (level == 0 and isinstance(g, sympy.exp)):
+        return [()] if Condition(variable(g), relation).accepts(side) else []
+    bound = apply(sympy.log, level) if isinstance(g, sympy.exp) else raised(level, g.exp.q)
+    return _inverted(side * (inner - bound), relation)
+
+
+def _both(first: list[Case], second: list[Case]) -> list[Case]:
+    _require_few(len(first) * len(second))
+    joined = (_possible(a + b) for a in first for b in second)
+    return [case for case in joined if case is not None]
+
+
+def _possible(case: Case) -> Case | None:
+    """The case without its slack bounds, or None if it is plainly contradictory."""
+    kept: dict[object, Condition] = {}
+    for c in case:
+        line = linear(c.scalar, min(c.symbols)) if len(c.symbols) == 1 else None
+        if not c.symbols:
+            if not c.holds():
+                return None
+        elif line is None or c.relation == "==":
+            kept[c] = c
+        else:
+            key = c.symbols, balls.sign(line[1])
+            bound = Condition(c.scalar / (line[1] * key[1]), c.relation)
+            old = kept.get(key)
+            slack = -1 if old is None else balls.sign(bound.scalar - old.scalar)
+            if slack < 0 or (slack == 0 and c.relation == ">"):
+                kept[key] = bound
+    for c in kept.values():
+        for x in c.symbols:
+            lower, upper = kept.get((frozenset({x}), 1)), kept.get((frozenset({x}), -1))
+            if lower and upper:
+                strict = ">" in (lower.relation, upper.relation)
+                if not Condition(lower.scalar + upper.scalar, ">" if strict else ">=").holds():
+                    return None
+    return tuple(kept.values())
+
+
+def _require_few(count: int) -> None:
+    limits.require(count, limits.PIECES, "pieces", "Write the expression with fewer branches.")

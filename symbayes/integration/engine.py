@@ -1,0 +1,277 @@
+"""`integrate`: cut a sum of terms into independent pieces, and hand each to the first rule that
+knows it. What was done is kept, as stages, for the derivation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+from symbayes.algebra.cells import cells, independent_groups
+from symbayes.algebra.cuts import slices
+from symbayes.algebra.factors import Integral
+from symbayes.algebra.kernel import ONE, Gamma, Kernel, base_symbols, power, product, total
+from symbayes.algebra.regions import Condition, Points, Region
+from symbayes.algebra.signs import sign_on
+from symbayes.algebra.terms import Term, times
+from symbayes.errors import DivergenceError, UnsolvedError
+from symbayes.exact.scalars import NO_SYMBOLS, Poly, Symbol, is_radical, variable
+from symbayes.integration import rules
+from symbayes.integration.rule import Integrand, JointRule, LineRule, Solution
+
+_MOST_DEAD_ENDS = 24  # orders of integration that are tried and given up
+
+
+@dataclass(frozen=True)
+class Move:
+    """Rules applied to a term: its integral is `factor` times that of the `remainder`, if any."""
+
+    term: Term
+    solutions: tuple[Solution, ...]
+    factor: Kernel
+    remainder: tuple[Term, ...] | None
+    variable: Symbol | None = None
+    """The one variable that was integrated, with a solution for each of its ranges."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A move, and the working of what it left."""
+
+    move: Move
+    rest: Worked | None
+
+    @property
+    def value(self) -> Kernel:
+        return self.move.factor * self.rest.value if self.rest else self.move.factor
+
+
+@dataclass(frozen=True)
+class Part:
+    """One cell: a constant times independent integrals."""
+
+    term: Term
+    constant: Kernel
+    stages: tuple[Stage, ...]
+
+    @property
+    def value(self) -> Kernel:
+        return product((self.constant, *(stage.value for stage in self.stages)))
+
+
+@dataclass(frozen=True, eq=False)
+class Worked(Integral):
+    """An integral with the record of how it was found."""
+
+    parts: tuple[Part, ...]
+
+    @property
+    def kernel(self) -> Kernel:
+        return power(self, 1)
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        """What the value assumes of the symbols that stay in it."""
+        found: list[Condition] = []
+        for part in self.parts:
+            found += part.term.region.given
+            for stage in part.stages:
+                found += (c for solution in stage.move.solutions for c in solution.conditions)
+                found += stage.rest.conditions if stage.rest else ()
+        bound = NO_SYMBOLS.union(*(term.region.variables for term in self.terms))
+        return tuple(c for c in dict.fromkeys(found) if c.symbols and bound.isdisjoint(c.symbols))
+
+
+class Effort(IntEnum):
+    """How many dimensions may be left to certified quadrature."""
+
+    CLOSED_FORM = 0
+    ONE_DIMENSION = 1
+    TWO_DIMENSIONS = 2
+
+
+def integrate(terms: Iterable[Term]) -> Worked:
+    """The sum of the terms' integrals over all their axes. Nothing long is computed yet."""
+    posed = tuple(terms)
+    try:
+        return _Search().integrate(posed, Effort.ONE_DIMENSION)
+    except UnsolvedError:
+        if all(len(term.region.axes) < 2 for term in posed):
+            raise
+    return _Search().integrate(posed, Effort.TWO_DIMENSIONS)
+
+
+class _Search:
+    """A depth-first search for an order of integration that reaches the end."""
+
+    def __init__(self) -> None:
+        self.dead_ends = 0
+
+    def integrate(self, terms: tuple[Term, ...], effort: Effort) -> Worked:
+        parts = []
+        for term in terms:
+            for cell in cells(term):
+                constant, groups = independent_groups(cell)
+                parts.append(Part(cell, constant, tuple(self._stage(g, effort) for g in groups)))
+        return Worked(terms, total(part.value for part in parts), tuple(parts))
+
+    def _stage(self, term: Term, effort: Effort) -> Stage:
+        failure = None
+        for move in _exact_moves(term, NO_SYMBOLS):
+            try:
+                return self._finish(move, effort)
+            except UnsolvedError as error:
+                failure, self.dead_ends = failure or error, self.dead_ends + 1
+                if self.dead_ends > _MOST_DEAD_ENDS:
+                    break
+        for move in _joint_moves(rules.REWRITES, term, NO_SYMBOLS):
+            # The pieces of a convergent integral may diverge, and then say nothing of it.
+            try:
+                return self._finish(move, Effort.CLOSED_FORM)
+            except (UnsolvedError, DivergenceError):
+                continue
+        if len(term.region.axes) <= effort:
+            for move in _joint_moves(rules.NUMERICAL, term, NO_SYMBOLS):
+                return self._finish(move, effort)
+        raise failure or _unsolved(term)
+
+    def _finish(self, move: Move, effort: Effort) -> Stage:
+        return Stage(
+            move, None if move.remainder is None else self.integrate(move.remainder, effort)
+        )
+
+
+def _unsolved(term: Term) -> UnsolvedError:
+    variables = ", ".join(sorted(map(str, term.region.axes)))
+    if free := term.symbols - term.region.variables:
+        names = ", ".join(sorted(map(str, free)))
+        return UnsolvedError(
+            f"No closed form is known for the integral over {variables} while {names} stays "
+            f"symbolic. Give {names} a value or a prior."
+        )
+    return UnsolvedError(
+        f"No closed form is known for the integral over {variables}, and its digits cannot be "
+        "certified. Use conjugate or finite priors for all but one or two of the parameters, "
+        "and events that are polynomial inequalities."
+    )
+
+
+def _exact_moves(term: Term, keep: frozenset[Symbol]) -> Iterator[Move]:
+    """The moves that rules offer, the most promising first."""
+    region = term.region
+    if len(region.axes) > 1 or region.conditions:
+        yield from _joint_moves(rules.JOINT, term, keep)
+    tied = {x for shares in region.simplices for x in shares}
+    tied.update(*(a.symbols for a in region.axes.values() if isinstance(a, Points)))
+    free = (x for x in region.axes if x not in keep and x not in tied)
+    candidates = [found for x in free if (found := _sliced(term, x)) is not None]
+    awkward = []
+    for rule in rules.LINE:
+        for candidate in list(candidates):
+            move = _line_move(term, rule, *candidate)
+            if move is None:
+                continue
+            candidates.remove(candidate)
+            if all(map(_is_plain, move.remainder or ())):
+                yield move
+            else:
+                awkward.append(move)
+    yield from awkward
+
+
+def _joint_moves(
+    candidates: tuple[type[JointRule], ...], term: Term, keep: frozenset[Symbol]
+) -> Iterator[Move]:
+    for rule in candidates:
+        if (found := rule.match(term, keep)) is not None:
+            yield Move(term, (found,), found.value, found.remainder)
+
+
+def _sliced(term: Term, x: Symbol) -> tuple[Kernel, list[tuple[Integrand, Region]]] | None:
+    """The factors free of x, and an integrand for each range of x with the region of the rest."""
+    ranges = slices(term.region, x)
+    if ranges is None:
+        return None
+    inner, outer = term.kernel.split(frozenset({x}))
+    return outer, [(Integrand(inner, x, axis, rest.along(x, axis)), rest) for axis, rest in ranges]
+
+
+def _line_move(
+    term: Term, first: type[LineRule], outer: Kernel, ranges: list[tuple[Integrand, Region]]
+) -> Move | None:
+    """The move in which `first` takes the first range of a variable, and any rule the others."""
+    solutions, remainder = [], []
+    x = ranges[0][0].x if ranges else None
+    for integrand, rest in ranges:
+        matches = (rule.match(integrand) for rule in (rules.LINE if solutions else (first,)))
+        found = next((m for m in matches if m is not None and _applies(m, rest)), None)
+        if found is None:
+            return None
+        solutions.append(found)
+        remainder.append(Term(outer * found.value, rest))
+    if len(remainder) == 1 and not remainder[0].region.symbols:
+        return Move(term, tuple(solutions), remainder[0].kernel, None, x)
+    return Move(term, tuple(solutions), ONE, tuple(remainder), x)
+
+
+def _applies(solution: Solution, rest: Region) -> bool:
+    """Whether what a rule assumes is proved, wherever it concerns other variables."""
+    concerning = (c for c in solution.conditions if c.symbols & rest.variables)
+    return all(sign_on(c.scalar, rest) == 1 or _only_free_doubt(c, rest) for c in concerning)
+
+
+def _only_free_doubt(condition: Condition, rest: Region) -> bool:
+    """Whether it would be proved if the symbols that stay were known to be positive."""
+    free = condition.symbols - rest.variables
+    given = tuple(Condition(variable(x), ">") for x in free)
+    return bool(free) and sign_on(condition.scalar, replace(rest, given=rest.given + given)) == 1
+
+
+def _is_plain(term: Term) -> bool:
+    """Whether the remaining variables enter only through powers, exponentials and Γ."""
+    return all(
+        isinstance(base, Gamma)
+        or term.region.variables.isdisjoint(base_symbols(base))
+        or (
+            isinstance(base, Poly)
+            and all(isinstance(g, Poly) or g.is_Symbol or is_radical(g) for g in base.generators)
+        )
+        for base in term.kernel.flat.powers
+    )
+
+
+def marginalise(
+    terms: Iterable[Term], keep: frozenset[Symbol]
+) -> tuple[tuple[Term, ...], tuple[Move, ...]]:
+    """Integrate out as many of the other variables as closed forms allow; also give the moves."""
+    done: list[Term] = []
+    moves: list[Move] = []
+    waiting = list(terms)[::-1]
+    while waiting:
+        for cell in cells(waiting.pop()):
+            constant, groups = independent_groups(cell)
+            for group in groups:
+                if move := _marginalising_move(group, keep):
+                    moves.append(move)
+                    start = Term(constant * move.factor, Region(given=cell.region.given))
+                    others = times(
+                        [start], [Term(ONE)] if move.remainder is None else move.remainder
+                    )
+                    for other in groups:
+                        others = others if other is group else times(others, [other])
+                    waiting += others[::-1]
+                    break
+            else:
+                done.append(cell)
+    return tuple(done), tuple(moves)
+
+
+def _marginalising_move(group: Term, keep: frozenset[Symbol]) -> Move | None:
+    if group.region.variables <= keep:
+        return None
+    if group.region.variables.isdisjoint(keep):
+        return Move(group, (), integrate([group]).kernel, None)
+    plain = (
+        move for move in _exact_moves(group, keep) if all(map(_is_plain, move.remainder or ()))
+    )
+    return next(plain, None)

@@ -1,0 +1,114 @@
+"""Sums of exponentials, logarithms or long powers are multiplied out and taken term by term."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from symbayes.algebra.kernel import (
+    ONE,
+    Base,
+    Kernel,
+    Total,
+    as_kernel,
+    base_symbols,
+    power,
+    product,
+    total,
+)
+from symbayes.algebra.terms import Term
+from symbayes.exact.scalars import Poly, Symbol, as_integer, variable
+from symbayes.integration.rule import JointRule
+from symbayes.steps.display import show
+from symbayes.steps.tree import Step, step
+
+_MOST_TERMS = 500
+_MOST_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Expansion(JointRule):
+    """∫ f (g + h)^n = Σ C(n, k) ∫ f g^k h^(n − k)."""
+
+    term: Term
+    parts: tuple[Kernel, ...]
+
+    @classmethod
+    def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
+        kernel = term.kernel.flat
+        sums = {
+            base: (n, summands)
+            for base, e in kernel.powers.items()
+            if (n := as_integer(e) or 0) > 0
+            and base_symbols(base) & term.region.variables
+            and (summands := _summands(base))
+        }
+        # A polynomial is multiplied out only when nothing else is, as rules take it whole.
+        sums = {b: s for b, s in sums.items() if not _is_polynomial(b)} or sums
+        if not sums or any(n >= _MOST_TERMS for n, _ in sums.values()):
+            return None
+        rest = {base: e for base, e in kernel.powers.items() if base not in sums}
+        parts = [Kernel(kernel.coefficient, rest, kernel.exponent)]
+        for n, summands in sums.values():
+            if len(parts) * math.comb(n + len(summands) - 1, n) > 20 * _MOST_TERMS:
+                return None
+            parts = _collected(a * b for a in parts for b in _multinomial(summands, n))
+            if len(parts) > _MOST_TERMS:
+                return None
+        return cls(term, tuple(parts))
+
+    @property
+    def value(self) -> Kernel:
+        return ONE
+
+    @property
+    def remainder(self) -> tuple[Term, ...]:
+        return tuple(Term(part, self.term.region) for part in self.parts)
+
+    def steps(self) -> Iterator[Step]:
+        if len(self.parts) > _MOST_SHOWN:
+            yield step(f"Multiply out the integrand, which gives {len(self.parts)} terms.")
+        else:
+            yield step(
+                "Multiply out the integrand.", show(self.term.kernel), show(total(self.parts))
+            )
+
+
+def _is_polynomial(base: Base) -> bool:
+    return isinstance(base, Poly) and all(
+        k > 0 and not isinstance(g, Poly) and (g.is_Symbol or not g.free_symbols)
+        for monomial in base.terms
+        for g, k in monomial
+    )
+
+
+def _summands(base: Base) -> tuple[Kernel, ...]:
+    if isinstance(base, Total):
+        return base.parts
+    if not isinstance(base, Poly) or len(base.terms) == 1:
+        return ()
+    return tuple(
+        product((as_kernel(c), *(power(variable(g), k) for g, k in monomial)))
+        for monomial, c in base.terms.items()
+    )
+
+
+def _multinomial(summands: tuple[Kernel, ...], n: int) -> list[Kernel]:
+    first, *others = summands
+    if not others or n == 0:
+        return [first**n]
+    return [
+        first**k * rest * math.comb(n, k)
+        for k in range(n, -1, -1)
+        for rest in _multinomial(tuple(others), n - k)
+    ]
+
+
+def _collected(kernels: Iterator[Kernel]) -> list[Kernel]:
+    """Like terms added together, with plain constants multiplied out."""
+    sums: dict[tuple[Kernel, object], Kernel] = {}
+    for kernel in kernels:
+        varying, constant = kernel.split(kernel.symbols)
+        key = varying, varying.exponent
+        sums[key] = as_kernel(constant.exact + (sums[key].exact if key in sums else 0))
+    return [varying * c for (varying, _), c in sums.items() if c.coefficient]

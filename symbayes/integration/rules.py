@@ -1,0 +1,30 @@
+"""The rules, in the order in which they are tried."""
+
+from symbayes.integration.beta import BetaKernel
+from symbayes.integration.enumeration import Enumeration
+from symbayes.integration.expansion import Expansion
+from symbayes.integration.finite import FiniteSum, PointValue
+from symbayes.integration.polynomial import LongPolynomial, ShortPolynomial
+from symbayes.integration.rule import JointRule, LineRule
+
+JOINT: tuple[type[JointRule], ...] = (
+    Enumeration,
+)  # fmt: skip
+"""For variables that do not separate; tried before any of them is integrated alone."""
+
+LINE: tuple[type[LineRule], ...] = (
+    PointValue,
+    FiniteSum,
+    ShortPolynomial,
+    BetaKernel,
+    LongPolynomial,
+)
+"""For one variable. Of several variables, the one that the earliest rule knows goes first."""
+
+REWRITES: tuple[type[JointRule], ...] = (
+    Expansion,
+)  # fmt: skip
+"""For what no rule above knows; accepted only if all that they leave has a closed form."""
+
+NUMERICAL: tuple[type[JointRule], ...] = ()
+"""The last resort: certified digits with no closed form."""

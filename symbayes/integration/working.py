@@ -1,0 +1,166 @@
+"""The steps of a worked integral: each rule's own, joined by the arithmetic between them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from flint import fmpq
+
+from symbayes.algebra.evaluation import short_value
+from symbayes.algebra.kernel import ONE, Kernel
+from symbayes.algebra.regions import Region
+from symbayes.exact.scalars import variable
+from symbayes.integration.engine import Move, Part, Stage, Worked
+from symbayes.integration.finite import elided
+from symbayes.steps.arithmetic import add_fractions, multiply_fractions
+from symbayes.steps.display import settled, show, show_integral, show_value
+from symbayes.steps.tree import Node, Product, Prose, Step, Sum, Table, equation, step
+
+_MOST_WORKED = 3  # of several like pieces, only so many are worked in full
+_BOARD_DIGITS = 40
+
+
+def working(worked: Worked, label: Node, constant: str = "the constant factor") -> Iterator[Step]:
+    """The steps from an integral, once posed, to `label` = its value and decimal.
+
+    `constant` says in words what stands outside the integral.
+    """
+    steps = list(_worked_steps(worked, constant))
+    ending = settled(worked.kernel)
+    last = steps.pop() if steps and steps[-1].equations and not steps[-1].table else None
+    if last is None:
+        steps.append(step("So", label, *ending, detail="brief"))
+    else:
+        *earlier, chain = last.equations
+        closing = equation(label, *chain.sides, *ending)
+        steps.append(replace(last, equations=(*earlier, closing), detail="brief"))
+    return assuming(steps, worked)
+
+
+def assuming(steps: Iterable[Step], worked: Worked) -> Iterator[Step]:
+    """The steps, each told what the integral assumes of its symbols."""
+    known = tuple(c.expression() for c in worked.conditions)
+    return (replace(s, assuming=s.assuming + known) for s in steps)
+
+
+def _worked_steps(worked: Worked, constant: str) -> Iterator[Step]:
+    parts = worked.parts
+    if not parts:
+        yield step("No value that the parameters can take contributes anything.", show(0))
+    elif len(parts) == 1:
+        yield from _part_steps(parts[0], constant)
+    else:
+        yield from _sum_steps(parts, worked.value)
+
+
+def _sum_steps(parts: tuple[Part, ...], value: Kernel) -> Iterator[Step]:
+    few = len(parts) <= _MOST_WORKED
+    stated: list[Step] = []
+    for number, part in enumerate(parts if few else parts[:1], 1):
+        if part.stages:
+            yield step((f"Piece {number} of {len(parts)} is ", show_integral([part.term]), "."))
+        for s in _part_steps(part, "the constant factor of this piece"):
+            if s not in stated:  # an identity is cited once
+                stated.append(s)
+                yield s
+    if few:
+        yield step("Add the pieces.", *added([part.value for part in parts]), show_value(value))
+        return
+    shown = [p and (p[0], show_value(p[1].value), p[1]) for p in elided(list(enumerate(parts, 1)))]
+    rows = tuple(row and ((str(row[0]),), (row[1],)) for row in shown)
+    claims = tuple(equation(show_integral([row[2].term]), row[1]) for row in shown if row)
+    table = Table((("piece",), ("value",)), rows, claims=claims)
+    yield Step((f"The other {len(parts) - 1} pieces go the same way.",), table=table)
+    yield step("Add the pieces.", show_value(value))
+
+
+def _part_steps(part: Part, constant: str) -> Iterator[Step]:
+    stages = part.stages
+    if len(stages) > 1:
+        yield step("The variables separate, so the integral is a product of simpler ones.")
+    stated: list[Step] = []
+    for number, stage in enumerate(stages):
+        steps = [s for s in _stage_steps(stage) if s not in stated]
+        if number >= _MOST_WORKED:
+            posed = show_integral([stage.move.term])
+            steps = [step("In the same way,", posed, show_value(stage.value))]
+        if number < 4 * _MOST_WORKED:
+            stated += steps
+            yield from steps
+    values = [stage.value for stage in stages]
+    if not stages:
+        yield step("Nothing is left to integrate.", show(part.constant), show_value(part.constant))
+    elif part.constant.flat != ONE or len(stages) > 1:
+        values = values if part.constant.flat == ONE else [part.constant, *values]
+        reason = "Multiply the factors." if len(stages) > 1 else f"Multiply by {constant}."
+        yield step(reason, *multiplied(values), show_value(part.value))
+
+
+def _stage_steps(stage: Stage) -> Iterator[Step]:
+    move = stage.move
+    yield from move_steps(move)
+    if stage.rest is None:
+        return
+    rest = stage.rest
+    if len(rest.parts) == 1 and rest.parts[0].stages:
+        yield step(("What remains is ", show_integral([rest.parts[0].term]), "."))
+    yield from _worked_steps(rest, "the constant factor that this left")
+    if move.factor.flat != ONE:
+        sides = multiplied([move.factor, rest.value])
+        yield step("Multiply by the factor found before.", *sides, show_value(stage.value))
+
+
+def move_steps(move: Move) -> Iterator[Step]:
+    """The rules' own steps, each told the ranges of the variables that it holds fixed."""
+    for solution, region in zip(move.solutions, _fixed_regions(move), strict=False):
+        facts = tuple(c.expression() for c in region.facts() + solution.conditions)
+        fixed = listed(show(variable(x)) for x in region.axes if x != move.variable)
+        if move.variable is not None and fixed:
+            yield step(
+                (
+                    "Integrate over ",
+                    show(variable(move.variable)),
+                    " first, with ",
+                    *fixed,
+                    " fixed.",
+                )
+            )
+        yield from (replace(s, assuming=s.assuming + facts) for s in solution.steps())
+
+
+def _fixed_regions(move: Move) -> list[Region]:
+    if move.variable is not None and move.remainder is not None:
+        return [term.region for term in move.remainder]
+    return [move.term.region if move.variable is None else Region(given=move.term.region.given)]
+
+
+def listed(nodes: Iterable[Node]) -> Prose:
+    """a, b and c."""
+    *first, last = [*nodes] or [None]
+    if last is None:
+        return ()
+    joined = [part for node in first for part in (node, ", ")]
+    return (*joined[:-1], " and ", last) if first else (last,)
+
+
+def board_fractions(kernels: Iterable[Kernel]) -> list[fmpq] | None:
+    """The values, if all are fractions short enough for arithmetic by hand."""
+    values = [None if k.symbols else short_value(k, _BOARD_DIGITS) for k in kernels]
+    fractions = [v for v in values if isinstance(v, fmpq)]
+    return fractions if len(fractions) == len(values) else None
+
+
+def multiplied(kernels: list[Kernel]) -> tuple[Node, ...]:
+    """The sides that lead to a product."""
+    fractions = board_fractions(kernels)
+    if fractions is not None and len(fractions) == 2:
+        return multiply_fractions(*fractions)
+    shown = (Product(tuple(map(show_value, kernels)), dotted=True),)
+    return shown if len(kernels) <= 2 * _MOST_WORKED else ()
+
+
+def added(kernels: list[Kernel]) -> tuple[Node, ...]:
+    """The sides that lead to a sum."""
+    fractions = board_fractions(kernels)
+    return (
+        (Sum(tuple(map(show_value, kernels))),) if fractions is None else add_fractions(fractions)
+    )

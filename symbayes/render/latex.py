@@ -1,0 +1,125 @@
+"""LaTeX fragments, which need only amsmath and booktabs.
+
+A `width` is the length of a line, measured in digits.
+"""
+
+import textwrap
+from collections.abc import Sequence
+
+from symbayes.render import escaping, layout
+
+from symbayes.render.tex import TeX, text_width
+from symbayes.steps.tree import Detail, Equation, Node, Prose, Step, Table
+
+ARTICLE = 65
+"""The line of LaTeX's article class, at 10, 11 or 12 points."""
+
+SLIDE = 56
+"""The line of a Beamer slide."""
+
+_LIST_INDENT = 5
+_COLUMN_GAP = 2.4
+_ROWS_A_PAGE = 36
+_LINES_A_PAGE = 10
+
+escape = escaping.latex
+
+
+def maths(node: Node | Equation) -> str:
+    """The source of a node or a chain for a line of text, with no dollar signs."""
+    chain = node if isinstance(node, Equation) else Equation((node,))
+    boxes = layout.sides(chain, TeX(SLIDE - layout.SLACK, flat=True))
+    return "".join(box.text for box in boxes).strip()
+
+
+def inline(node: Node | Equation) -> str:
+    """A node or a chain within a line of text."""
+    return f"${maths(node)}$"
+
+
+def prose(words: Prose) -> str:
+    """Words, escaped, with mathematics among them."""
+    source = ""
+    for w in words:
+        piece = escape(w) if isinstance(w, str) else inline(w)
+        source += "{}" + piece if source.endswith("$") and piece.startswith("$") else piece
+    return source
+
+
+def rows(chain: Equation, width: float) -> list[str]:
+    """A chain as the rows of an alignment, or as one row with no alignment mark."""
+    lines = layout.lines(chain, TeX(width - layout.SLACK))
+    if len(lines) == 1:
+        return [(lines[0].left + lines[0].right).strip()]
+    indents = ("", r"\quad ", r"\qquad ")
+    return [f"{left.strip()} &{indents[n]}{right.strip()}".strip() for left, right, n in lines]
+
+
+def display(chain: Equation, width: float = ARTICLE) -> str:
+    """A displayed chain, aligned at its relations if it takes more than one line."""
+    found = rows(chain, width)
+    body = " \\\\\n".join(f"  {row}" for row in found)
+    if len(found) == 1:
+        return f"\\[\n{body}\n\\]"
+    source = f"\\begin{{align*}}\n{body}\n\\end{{align*}}"
+    return f"{{\\allowdisplaybreaks\n{source}}}" if len(found) > _LINES_A_PAGE else source
+
+
+def _cell_width(cell: Prose) -> float:
+    notation = TeX(SLIDE, flat=True)
+    return sum(text_width(w) if isinstance(w, str) else notation.write(w).width for w in cell)
+
+
+def table(table: Table, width: float = ARTICLE) -> str:
+    """A centred booktabs table. One that is too wide or too long for a page is set in parts."""
+    header, *body, footer = cells = layout.table_rows(table)
+    widths = [max(map(_cell_width, column)) for column in zip(*cells, strict=True)]
+    remaining = iter(body)
+    filled = [(("⋮",),) * len(header) if row is None else next(remaining) for row in table.rows]
+    starts = range(0, max(len(filled), 1), _ROWS_A_PAGE)
+    blocks = []
+    for panel in layout.panels(widths, width - _COLUMN_GAP, _COLUMN_GAP):
+        spec = "".join(
+            f"p{{{w / 2:.1f}em}}" if w < widths[c] else "l" if layout.is_words(table, c) else "r"
+            for c, w in panel.items()
+        )
+
+        def row(cells: Sequence[Prose], panel: dict[int, float] = panel) -> str:
+            texts = (
+                rf"\parbox[t]{{\linewidth}}{{\raggedright {prose(cells[c])}\strut}}"
+                if w < widths[c]
+                else prose(cells[c])
+                for c, w in panel.items()
+            )
+            return "  " + " & ".join(texts) + r" \\"
+
+        for start in starts:
+            lines = [r"\begin{center}", rf"\begin{{tabular}}{{{spec}}}", r"  \toprule"]
+            lines += [row(header), r"  \midrule"] if table.header else []
+            lines += map(row, filled[start : start + _ROWS_A_PAGE])
+            lines += [r"  \midrule", row(footer)] if table.footer and start == starts[-1] else []
+            blocks.append("\n".join([*lines, r"  \bottomrule", r"\end{tabular}", r"\end{center}"]))
+    return "\n".join(blocks)
+
+
+def numbered(steps: Sequence[Step], width: float = ARTICLE, start: int = 1) -> str:
+    """One list of steps, such as some of a `layout.Part`, counted from `start`."""
+    lines = [r"\begin{enumerate}", r"  \raggedright"]
+    if start > 1:
+        lines.append(rf"  \setcounter{{enumi}}{{{start - 1}}}")
+    room = width - _LIST_INDENT
+    for step in steps:
+        lines.append(rf"  \item {prose(step.reason)}".rstrip())
+        shown = [display(chain, room) for chain in step.equations]
+        shown += [] if step.table is None else [table(step.table, room)]
+        lines += [textwrap.indent(block, "    ") for block in shown]
+    return "\n".join([*lines, r"\end{enumerate}"])
+
+
+def steps(steps: Sequence[Step], detail: Detail = "normal", width: float = ARTICLE) -> str:
+    """Numbered steps, with a bold heading above each part that has one."""
+    blocks = []
+    for heading, part in layout.parts(steps, detail):
+        title = f"{{\\raggedright\\bfseries\\boldmath {prose(heading)}\\par}}\\nopagebreak\n"
+        blocks.append((title if heading else "") + numbered(part, width))
+    return "\n\n".join(blocks)

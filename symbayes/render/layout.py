@@ -1,0 +1,125 @@
+"""The layout that all formats share: which steps are printed, lines of a chain, parts of a table."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, get_args
+
+from symbayes.errors import InputError
+from symbayes.render.boxes import Box, Run, filled, glued
+from symbayes.render.notation import Notation
+from symbayes.steps.tree import Detail, Equation, Minor, Prose, Step, Table
+
+_LEVELS = get_args(Detail)
+
+SLACK = 10
+"""What a line keeps free for the relation, an indent and the brackets around a broken sum."""
+
+
+class Part(NamedTuple):
+    """Steps under one heading, which may be empty. They are numbered from 1."""
+
+    heading: Prose
+    steps: list[Step]
+
+
+def parts(steps: Sequence[Step], detail: Detail) -> list[Part]:
+    """The steps that are printed at a level of detail, with only the sides that are."""
+    if not isinstance(detail, str) or detail not in _LEVELS:
+        raise InputError(f'The detail must be "brief", "normal" or "full", not {detail!r}.')
+    shown = _LEVELS[: _LEVELS.index(detail) + 1]
+    found = [Part((), [])]
+    for step in steps:
+        if step.heading:
+            found.append(Part(step.heading, []))
+        chains = step.equations if detail == "full" else _without_minor(step.equations)
+        if step.detail in shown and (step.reason or chains or step.table):
+            found[-1].steps.append(Step(step.reason, chains, step.table))
+    return [part for part in found if part.steps]
+
+
+def _without_minor(chains: Sequence[Equation]) -> tuple[Equation, ...]:
+    kept = []
+    for chain in chains:
+        sides = tuple(side for side in chain.sides if not isinstance(side, Minor))
+        if len(sides) >= min(2, len(chain.sides)):
+            kept.append(Equation(sides, chain.up_to_constant_in))
+    return tuple(kept)
+
+
+def sides(chain: Equation, notation: Notation) -> list[Box]:
+    """The sides, each but the first after its relation, without any that prints as the last did."""
+    last = notation.write(chain.sides[0])
+    boxes = [last]
+    for box in map(notation.write, chain.sides[1:]):
+        if box.text != last.text:
+            rounded = box.rounded or last.rounded
+            relation = " ∝ " if chain.up_to_constant_in else " ≈ " if rounded else " = "
+            boxes.append(glued(notation.mark(relation), box))
+        last = box
+    return boxes
+
+
+class Line(NamedTuple):
+    """One line of a chain. Lines are aligned between `left` and `right`."""
+
+    left: str
+    right: str
+    indent: int = 0  # 1 for a line that carries on a side, or follows a wide first side
+
+
+def lines(chain: Equation, notation: Notation) -> list[Line]:
+    """A chain broken first at its relations, and then within the sides that are still too wide."""
+    width = notation.room + SLACK
+    first, *others = sides(chain, notation)
+    if sum(box.width for box in (first, *others)) <= width:
+        return [Line(first.text, "".join(box.text for box in others))]
+    widest = max((run.width for box in others for run in box.runs), default=width)
+    hanging = first.width <= min(width / 3, width - widest - 2)
+    room = width - first.width if hanging else width - 2
+    found = [] if hanging else _carried(filled(first.runs, width, width - 4), 0, 2)
+    base, free = int(not hanging), 0.0
+    for box in others:
+        if box.width <= free and box.width <= width / 3:
+            found[-1] = found[-1]._replace(right=found[-1].right + box.text)
+            free -= box.width
+        else:
+            runs = filled(box.runs, room, room - 2)
+            found += _carried(runs, base, base + 1)
+            free = room - box.width if len(runs) == 1 else 0
+    if hanging:
+        found[0] = found[0]._replace(left=first.text)
+    return found
+
+
+def _carried(runs: Sequence[Run], first: int, rest: int) -> list[Line]:
+    return [Line("", run.text, rest if i else first) for i, run in enumerate(runs)]
+
+
+def table_rows(table: Table) -> list[tuple[Prose, ...]]:
+    """The header, the rows that are not left out, and the footer, all of one length."""
+    rows = [table.header, *(row for row in table.rows if row is not None), table.footer]
+    count = max(map(len, rows))
+    return [row + ((),) * (count - len(row)) for row in rows]
+
+
+def is_words(table: Table, column: int) -> bool:
+    """Whether a column is set to the left, as words are, and not to the right."""
+    cells = (row[column] for row in table.rows if row is not None and column < len(row))
+    words = (w for cell in cells for w in cell[:1] if isinstance(w, str))
+    return any(w[:1].isalpha() for w in words)
+
+
+def panels(widths: Sequence[float], room: float, gap: float) -> Iterator[dict[int, float]]:
+    """Columns and their widths, for tables that fit and that each repeat the first column.
+
+    A column that is given less than it asks for must wrap its cells.
+    """
+    widest = max(widths[1:], default=0)
+    first = min(widths[0], max(room - widest - gap, room / 3))
+    panel = {0: first}
+    for column, asked in enumerate(widths[1:], 1):
+        width = min(asked, room - first - gap)
+        if sum(panel.values()) + gap * len(panel) + width > room + 1e-6:
+            yield panel
+            panel = {0: first}
+        panel[column] = width
+    yield panel

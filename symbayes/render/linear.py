@@ -1,0 +1,87 @@
+"""Mathematics on one line of plain text, in Unicode or in ASCII."""
+
+import re
+from collections.abc import Sequence
+
+from symbayes.exact.scalars import Symbol
+from symbayes.render import escaping, letters
+from symbayes.render.boxes import Box, Rank, glued, spread, token
+from symbayes.render.notation import Notation
+from symbayes.steps import tree
+from symbayes.steps.tree import Node
+
+_RAISED = str.maketrans(letters.SUPERSCRIPTS | {"−": "⁻"})
+_LOWERED = str.maketrans(letters.SUBSCRIPTS)
+_IN_ASCII = {" · ": "*", " × 10": "*10", "𝟙": "1", " ∝ ": " propto "}
+
+
+class Linear(Notation):
+    def __init__(self, room: float, *, unicode: bool) -> None:
+        super().__init__(room)
+        self.unicode = unicode
+
+    def mark(self, text: str) -> Box:
+        if not self.unicode:
+            text = _IN_ASCII.get(text) or escaping.to_ascii(text)
+        return token(text, len(text))
+
+    def words(self, text: str) -> Box:
+        text = escaping.one_line(text)
+        text = text if self.unicode else _IN_ASCII.get(text) or escaping.to_ascii(text)
+        return token(text, letters.columns(text))
+
+    def symbol(self, name: str) -> Box:
+        stem, accent, subscript = letters.parts(name)
+        if not stem.isalpha():  # a name such as 2 or a+b is not to be read as arithmetic
+            return self.words(name if name.isidentifier() else f"'{name}'").that(worded=True)
+        if not self.unicode:
+            return self.words(name)
+        box = self.head(stem + letters.ACCENTS.get(accent, ""), subscript)
+        return box.that(worded=len(stem) > 1 or "_" in box.text)
+
+    def head(self, word: str, subscript: str = "") -> Box:
+        if subscript.isascii() and subscript.isdigit() and self.unicode:
+            return self.words(word + subscript.translate(_LOWERED)).that(worded=len(word) > 1)
+        if subscript:
+            word += f"_{subscript}" if re.fullmatch(r"\w+", subscript) else f"_{{{subscript}}}"
+        return self.phrase(word).that(worded=len(word) > 1)
+
+    def script(self, base: Box, mark: str, node: Node) -> Box:
+        box = self.write(node)
+        if mark == "^" and self.unicode and re.fullmatch("−?[0-9]+", box.text):
+            small = self.mark(box.text.translate(_RAISED))
+            return glued(base, small).that(Rank.POWER, worded=base.worded)
+        box = self.bracketed(box) if box.worded else self.at_least(Rank.ATOM, box)
+        whole = spread([base, glued(self.mark(mark), box)], self.room)
+        if mark == "_" and base.text.endswith(" "):  # below ∑
+            whole = glued(self.mark(base.text.rstrip() + mark), box, self.mark(" "))
+        return whole.that(Rank.POWER, worded=True)
+
+    def sign(self, sign: str, x: Symbol | None, ends: tuple[Node, ...]) -> Box:
+        head = self.mark(sign.replace("∑", "Σ") if self.unicode else sign)
+        if not ends:
+            return glued(head, self.mark(" "))
+        return glued(head, self.bracketed(self._range(x, *ends), "[]"), self.mark(" "))
+
+    def _range(self, x: Symbol | None, lower: Node, upper: Node) -> Box:
+        start = self.write(lower)
+        if x is not None:
+            start = glued(self.leaf(x), self.mark(" = "), start)
+        return spread([start, glued(self.mark(" to "), self.write(upper))], self.room)
+
+    def evaluated(self, node: tree.Evaluated) -> Box:
+        body = self.bracketed(self.write(node.body), "[]")
+        ends = glued(self.mark(" from "), self._range(node.variable, node.lower, node.upper))
+        return spread([body, ends], self.room).that(Rank.QUOTIENT, greedy=True, worded=True)
+
+    def joint(self, left: Box, right: Box) -> str:
+        if not self.unicode:
+            return " · "
+        return " " if left.worded or right.worded else ""
+
+    def call(self, name: str, arguments: Sequence[Node]) -> Box:
+        if name != "sqrt" or not self.unicode:
+            return super().call(name, arguments)
+        box = self.write(arguments[0])
+        box = self.bracketed(box) if box.worded else self.at_least(Rank.ATOM, box)
+        return glued(self.mark("√"), box).that(Rank.POWER, closed=False)

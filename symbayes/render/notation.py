@@ -1,0 +1,278 @@
+"""What all notations share: where brackets, dots and signs go, and where a line may break."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from copy import copy
+
+import sympy
+from flint import fmpq, fmpz
+
+from symbayes.exact.digits import Digits
+from symbayes.exact.scalars import Expr, Symbol
+from symbayes.render import numerals
+from symbayes.render.boxes import Box, Rank, glued, spread
+from symbayes.render.leaves import opened
+from symbayes.steps import tree
+from symbayes.steps.formulas import elided
+from symbayes.steps.tree import Node
+
+_NAMES = {
+    "gamma": "Γ",
+    "uppergamma": "Γ",
+    "lowergamma": "γ",
+    "beta": "B",
+    "binomial": "C",
+    "gamma_cdf": "P",
+    "gamma_tail": "Q",
+    "normal_cdf": "Φ",
+    "zeta": "ζ",
+    "digamma": "ψ",
+    "asin": "arcsin",
+    "acos": "arccos",
+    "atan": "arctan",
+}
+_DIGITS_A_RUN = 30
+
+
+class Notation:
+    """Writes nodes as boxes, none of whose runs is much wider than `room`.
+
+    A subclass supplies the marks. The forms here are linear and can break anywhere; a subclass
+    overrides one where it has a better form that fits.
+    """
+
+    def __init__(self, room: float) -> None:
+        self.room = room
+
+    def narrowed(self, room: float) -> Notation:
+        other = copy(self)
+        other.room = room
+        return other
+
+    def mark(self, text: str) -> Box:
+        """Digits, punctuation or a sign, given in Unicode with the spaces that it has in text."""
+        raise NotImplementedError
+
+    def words(self, text: str) -> Box:
+        raise NotImplementedError
+
+    def symbol(self, name: str) -> Box:
+        raise NotImplementedError
+
+    def head(self, word: str, subscript: str = "") -> Box:
+        """The name of a label or a function."""
+        raise NotImplementedError
+
+    def script(self, base: Box, mark: str, node: Node) -> Box:
+        """A base with a node above it (^) or below it (_)."""
+        raise NotImplementedError
+
+    def sign(self, sign: str, x: Symbol | None, ends: tuple[Node, ...]) -> Box:
+        """∫ or ∑ with its two ends or none, and the space after it."""
+        raise NotImplementedError
+
+    def evaluated(self, node: tree.Evaluated) -> Box:
+        raise NotImplementedError
+
+    def joint(self, left: Box, right: Box) -> str:
+        """What stands between two factors that need no dot."""
+        raise NotImplementedError
+
+    def write(self, node: Node) -> Box:
+        match node:
+            case tree.Number(value):
+                return self.number(value)
+            case tree.Leaf(expr):
+                return self.leaf(expr)
+            case tree.Power(base, exponent):
+                return self.power(base, exponent)
+            case tree.Sum(terms):
+                return self.sum(terms)
+            case tree.Product(factors, dotted):
+                return self.product([self.write(factor) for factor in factors], dotted)
+            case tree.Fraction(numerator, denominator):
+                return self.fraction(self.write(numerator), self.write(denominator))
+            case tree.Negative(operand):
+                return self.negative(self.write(operand))
+            case tree.Decimal(digits):
+                return self.decimal(digits)
+            case tree.Group(inner):
+                return self.bracketed(self.write(inner))
+            case tree.Minor(inner) | tree.Quantity(inner):
+                return self.write(inner)
+            case tree.Call(name, arguments):
+                return self.call(name, arguments).that(letters=True)
+            case tree.Label():
+                return self.label(node)
+            case tree.Integral(body, x, lower, upper):
+                return self.integral(self.sign("∫", None, (lower, upper)), body, (x,))
+            case tree.Summation(body, x, lower, upper):
+                return self.summation(self.sign("∑", x, (lower, upper)), body)
+            case tree.Evaluated():
+                return self.evaluated(node)
+            case tree.Over(body, variables, False):
+                return self.integral(self.sign("∫", None, ()), body, variables)
+            case tree.Over(body, variables):
+                letters = [w for leaf in elided(variables, tree.Leaf, 3) for w in (", ", leaf)]
+                below = tree.Label("", arguments=tuple(letters[1:]))
+                return self.summation(self.script(self.sign("∑", None, ()), "_", below), body)
+        raise TypeError(f"A {type(node).__name__} is not a node of the display tree.")
+
+    def bracketed(self, box: Box, pair: str = "()") -> Box:
+        return glued(self.mark(pair[0]), box, self.mark(pair[1])).that(numeral=False)
+
+    def at_least(self, rank: Rank, box: Box) -> Box:
+        return self.bracketed(box) if box.rank < rank else box
+
+    def whole(self, n: fmpz) -> Box:
+        digits = numerals.whole(n)
+        box = self.mark(digits) if isinstance(digits, str) else self.abbreviated(digits)
+        return box.that(numeral=True)
+
+    def abbreviated(self, n: numerals.Abbreviated) -> Box:
+        count = self.words(f" ({n.length:,} digits)")
+        return glued(self.mark(f"{n.head}…{n.tail}"), count).that(Rank.QUOTIENT, closed=False)
+
+    def number(self, value: fmpq) -> Box:
+        box = self.whole(abs(value.p))
+        if value.q != 1:
+            box = self.fraction(box, self.whole(value.q))
+        return self.negative(box) if value < 0 else box
+
+    def decimal(self, digits: Digits) -> Box:
+        shown, tens = numerals.unsigned(digits)
+        starts = range(0, len(shown), _DIGITS_A_RUN)
+        box = spread([self.mark(shown[i : i + _DIGITS_A_RUN]) for i in starts], self.room)
+        if tens is not None:
+            scale = self.script(self.mark(" × 10"), "^", tree.Number(fmpq(tens)))
+            box = spread([box, scale], self.room).that(Rank.QUOTIENT, closed=False)
+        box.that(numeral=True, rounded=not digits.exact)
+        return self.negative(box) if digits.mantissa < 0 else box
+
+    def leaf(self, expr: Expr) -> Box:
+        if expr.is_Symbol:
+            return self.symbol(expr.name).that(letters=True)
+        if expr is sympy.oo:
+            return self.mark("∞")
+        if isinstance(expr, sympy.Piecewise) and (cases := self.cases(expr)) is not None:
+            return cases
+        return self.write(opened(expr))
+
+    def cases(self, expr: sympy.Piecewise) -> Box | None:
+        """A piecewise expression with one case a row, if the notation has that and it fits."""
+        return None
+
+    def negative(self, box: Box) -> Box:
+        return glued(self.mark("−"), self.at_least(Rank.QUOTIENT, box)).that(Rank.NEGATIVE)
+
+    def sum(self, terms: Sequence[Node]) -> Box:
+        if len(terms) < 2:
+            return self.write(terms[0]) if terms else self.number(fmpq())
+        parts = []
+        for i, term in enumerate(terms):
+            size = _without_minus(term) if i else None
+            box = self.write(size or term)
+            if box.greedy and i + 1 < len(terms):
+                box = self.bracketed(box)
+            box = self.at_least(Rank.QUOTIENT if i else Rank.NEGATIVE, box)
+            parts.append(glued(self.mark(" − " if size else " + "), box) if i else box)
+        return spread(parts, self.room).that(Rank.SUM)
+
+    def product(self, boxes: Sequence[Box], dotted: bool = False) -> Box:
+        if len(boxes) < 2:
+            return boxes[0] if boxes else self.number(fmpq(1))
+        factors = []
+        for i, box in enumerate(boxes):
+            swallows = box.greedy and i + 1 < len(boxes)
+            least = Rank.QUOTIENT if i else Rank.NEGATIVE
+            factors.append(self.bracketed(box) if swallows else self.at_least(least, box))
+        parts, last = [factors[0]], factors[0]
+        dotted |= sum([box.width + 1 for box in factors]) > self.room  # a break needs a sign
+        for box in factors[1:]:
+            dot = dotted or box.numeral or not box.letters or not last.closed
+            parts.append(glued(self.mark(" · " if dot else self.joint(last, box)), box))
+            last = box
+        rank = min(Rank.PRODUCT, *(box.rank for box in factors))
+        whole = spread(parts, self.room) if dotted else glued(*parts)
+        return whole.that(rank, closed=last.closed, worded=last.worded or factors[0].worded)
+
+    def fraction(self, top: Box, bottom: Box) -> Box:
+        top = self.bracketed(top) if top.greedy else self.at_least(Rank.PRODUCT, top)
+        below = glued(self.mark("/"), self.at_least(Rank.POWER, bottom))
+        return spread([top, below], self.room).that(Rank.QUOTIENT, closed=False, numeral=True)
+
+    def power(self, base: Node, exponent: Node) -> Box:
+        return self.script(self.at_least(Rank.ATOM, self.write(base)), "^", exponent)
+
+    def listed(self, items: Sequence[Box]) -> Box:
+        comma = self.mark(", ")
+        return spread([*(glued(item, comma) for item in items[:-1]), items[-1]], self.room)
+
+    def applied(self, head: Box, arguments: Box, pair: str = "()") -> Box:
+        return glued(head, self.bracketed(arguments, pair)).that(worded=True, letters=True)
+
+    def call(self, name: str, arguments: Sequence[Node]) -> Box:
+        if name == "beta_cdf":
+            head, arguments = self.script(self.head("I"), "_", arguments[0]), arguments[1:]
+        else:
+            head = self.head(_NAMES.get(name, name))
+        boxes = [self.write(argument) for argument in arguments]
+        if name == "factorial":
+            operand = self.at_least(Rank.ATOM, boxes[0])
+            box = glued(operand, self.mark("!")).that(Rank.POWER, worded=True)
+            return box.that(numeral=operand.numeral)
+        if name == "Abs":
+            return self.bracketed(boxes[0], "||").that(worded=True)
+        return self.applied(head, self.listed(boxes))
+
+    def label(self, node: tree.Label) -> Box:
+        if node == tree.ELLIPSIS:
+            return self.mark("⋯").that(letters=True, worded=True)
+        if not node.arguments:
+            return self.head(node.head, node.subscript).that(letters=True)
+        parts = [self.phrase(w) if isinstance(w, str) else self.write(w) for w in node.arguments]
+        inside = spread(parts, self.room)
+        if not node.head:  # a relation, or anything else that only a label can hold
+            return inside.that(Rank.RELATION)
+        box = self.applied(self.head(node.head, node.subscript), inside, node.brackets)
+        return box.that(rounded=False, closed=True)
+
+    def phrase(self, text: str) -> Box:
+        """Words, which may break at their spaces if they are long."""
+        if len(text) < self.room / 2:
+            return self.words(text)
+        first, *others = text.split(" ")
+        return spread([self.words(first), *(self.words(" " + w) for w in others)], self.room / 2)
+
+    def integral(self, sign: Box, body: Node, variables: Sequence[Symbol]) -> Box:
+        parts = [self.headed(sign, body)]
+        for letter in elided(variables, tree.Leaf, 4):
+            d = self.mark(" ") if letter == tree.ELLIPSIS else self.mark(" d")
+            parts.append(glued(d, self.write(letter)))
+        box = spread(parts, self.room) if len(parts) > 2 else glued(*parts)
+        return box.that(Rank.QUOTIENT, letters=True, closed=False, worded=True, greedy=False)
+
+    def summation(self, sign: Box, body: Node) -> Box:
+        return self.headed(sign, body).that(Rank.QUOTIENT, letters=True, worded=True, greedy=True)
+
+    def headed(self, sign: Box, body: Node) -> Box:
+        box = self.at_least(Rank.QUOTIENT, self.write(body))
+        if sign.width + box.runs[0].width <= self.room:
+            return glued(sign, box)
+        narrower = self.narrowed(max(self.room - sign.width, self.room / 2))
+        return spread([sign, narrower.at_least(Rank.QUOTIENT, narrower.write(body))], self.room)
+
+
+def _without_minus(node: Node) -> Node | None:
+    """What is subtracted, if a term begins with a minus sign."""
+    match node:
+        case tree.Negative(operand):
+            return operand
+        case tree.Number(value) if value < 0:
+            return tree.Number(-value)
+        case tree.Decimal(Digits(mantissa, exponent, exact)) if mantissa < 0:
+            return tree.Decimal(Digits(-mantissa, exponent, exact))
+        case tree.Quantity(shown):
+            return _without_minus(shown)
+    return None

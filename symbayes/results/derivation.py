@@ -1,0 +1,44 @@
+"""A derivation: the steps that lead to a result, ready to print or to verify."""
+
+from collections.abc import Iterable
+
+from symbayes.render import latex, markdown, text
+from symbayes.results.printable import Printable
+from symbayes.steps import verifier
+from symbayes.steps.tree import Detail, Step
+
+
+class Derivation(Printable):
+    """Numbered steps, each a reason in words and the equations or the table that it explains.
+
+    `detail` is "brief" (the main line), "normal" (every step, without the smallest arithmetic)
+    or "full" (every intermediate fraction).
+    """
+
+    def __init__(self, steps: Iterable[Step]) -> None:
+        self._steps = tuple(steps)
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """Every step, at all levels of detail."""
+        return self._steps
+
+    def to_text(self, detail: Detail = "normal") -> str:
+        """Text in 80 columns: Unicode, or ASCII if SymPy's pretty printing is set to that."""
+        return text.steps(self.steps, detail)
+
+    def to_markdown(self, detail: Detail = "normal") -> str:
+        """Markdown with mathematics between dollar signs, for GitHub, Quarto and Jupyter."""
+        return markdown.steps(self.steps, detail)
+
+    def to_latex(self, detail: Detail = "normal") -> str:
+        """A LaTeX fragment for a document that loads amsmath and booktabs."""
+        return latex.steps(self.steps, detail)
+
+    def verify(self) -> "verifier.Verification":
+        """Check every printed equality without the rules that made it.
+
+        Each is reported as proved or as numerically consistent; a false one raises
+        `VerificationError`.
+        """
+        return verifier.verify(self.steps)

@@ -17,14 +17,14 @@ Plain: TypeAlias = tuple[Real, Real]
 """(value, error)."""
 
 Scaled: TypeAlias = tuple[Real, Real, Real]
-"""(scale, value, error), for (value ± error)·exp(scale). A sum's scale is that of its magnitudes."""
+"""(scale, value, error), for (value ± error)·exp(scale). A sum has its magnitudes' scale."""
 
 ZERO: Scaled = (-math.inf, 0, 0)
 UNKNOWN = 1e20
 """The error of a value of which only the rough size is known."""
 
 _WORK = 20_000_000  # formula nodes evaluated in floats, which take a few seconds
-_MPMATH_COST = 12
+_MPMATH_COST = 60
 _HUGE = 1e30  # mpmath's exp needs as many extra digits as its argument has
 
 
@@ -44,8 +44,9 @@ class Effort(NamedTuple):
 EFFORTS = (
     Effort(160, True, 1, (1e-11, 1e-8, 1e-5)),
     Effort(160, True, 4, (1e-13, 1e-10)),
-    Effort(160, False, 2, (1e-20, 1e-10)),
+    Effort(160, False, 2, (1e-20, 1e-8)),
     Effort(400, False, 8, (1e-45,)),
+    Effort(4000, False, 1, ()),
 )
 
 
@@ -85,7 +86,7 @@ class Arithmetic:
         self.log: Callable[[Real], Real] = math.log if floats else run.mp.ln
         self.exp: Callable[[Real], Real] = math.exp if floats else self._bounded_exp
         self.log_gamma: Callable[[Real], Real] = math.lgamma if floats else run.mp.loggamma
-        self.eps: Real = self.real(2.0 ** -(52 if floats else run.effort.bits - 1))
+        self.eps: Real = 2.0**-52 if floats else +run.mp.eps
         self.far = 150 if floats else 20_000
         """Variables are followed from exp(−far) to exp(far)."""
 
@@ -103,13 +104,12 @@ class Arithmetic:
 
     def rational(self, q: fmpq) -> Plain:
         top, bottom = int(q.p), int(q.q)
-        value = top / bottom if self.floats else self.real(top)
-        if not self.floats and bottom != 1:
-            value /= bottom
+        # mpmath rounds a (mantissa, exponent) pair at once, but is quadratic in a long integer.
+        value = top / bottom if self.floats else self.real((top, 0)) / self.real((bottom, 0))
         if top and self.floats and abs(value) < 1e-300:
             raise OverflowError("a number is too small for a float")
         exact = bottom & (bottom - 1) == 0 and top.bit_length() < 53
-        return value, 0 if exact else self.eps * abs(value)
+        return value, 0 if exact else 2 * self.eps * abs(value)
 
     def scaled(self, x: Plain) -> Scaled:
         value, error = x

@@ -13,6 +13,7 @@ MARGIN = 8
 """Errors are estimates, so values differ only if they are this many errors apart."""
 
 _GOALS = (1e-10, 1e-10, 1e-7, 1e-4)  # the relative error sought, by the number of dimensions
+_UNSETTLED = "the estimate did not converge"
 _LEAST = 1e-4  # agreement with a greater relative error than this says too little
 
 
@@ -68,22 +69,28 @@ def compare(
     try:
         for a, b, slack in estimates((left, right, allowance), sample):
             error, larger = a.error + b.error, max(abs(a.value), abs(b.value))
+            if a.error > a.size or b.error > b.size:
+                best = best if best.left else Comparison(None, a, b, _UNSETTLED)
+                continue
             if abs(a.value - b.value) > MARGIN * error + abs(slack.value):
                 apart += 1
                 best = Comparison(False if apart > 1 else None, a, b, "the estimate is unconfirmed")
-                if apart == (3 if dimensions == 1 else 2):  # one of them in mpmath, if cheap
+                # Where it is cheap, one of the witnesses is in mpmath.
+                if apart == 3 or (apart == 2 and (dimensions != 1 or error < 1e-15 * a.size)):
                     break
                 continue
             # Beside an exact zero, an error is small or large by the size of what cancelled.
             scale = larger if a.size and b.size else a.size + b.size
             if error <= goal * scale + abs(slack.value) / 1000:
                 return Comparison(True, a, b)
+            if dimensions > 1:
+                goal = _LEAST  # a closer look would take seconds
             relative = error / scale if scale else 1
             if larger <= MARGIN * error and error <= 1e-18 * min(a.size, b.size):
                 relative = _LEAST  # zero on both sides, to many digits
             if apart or relative <= accuracy:
                 apart, accuracy = 0, relative
-                best = Comparison(relative <= _LEAST or None, a, b, "the estimate did not converge")
+                best = Comparison(relative <= _LEAST or None, a, b, _UNSETTLED)
     except NoEstimate as error:
         return Comparison(None, reason=str(error))
     return best if best.equal is None else best._replace(reason="")

@@ -93,15 +93,15 @@ _FUNCTIONS: dict[str, Callable[..., Formula]] = {
     "Exp1": lambda: Exponential(UNIT),
     "EulerGamma": lambda: Applied("euler"),
 }
-_IN_MPMATH = frozenset(
-    """sin cos tan cot sec csc sinh cosh tanh coth sech csch sinc asin acos atan atan2 acot asinh
-    acosh atanh acoth erf erfc erfi erfinv floor digamma polygamma harmonic zeta polylog expint
-    besseli besselj besselk bessely Ei Si Ci LambertW""".split()
+_IN_MPMATH = (
+    "sin cos tan cot sec csc sinh cosh tanh coth sech csch sinc asin acos atan atan2 acot asinh "
+    "acosh atanh acoth erf erfc erfi erfinv floor digamma polygamma harmonic zeta polylog expint "
+    "besseli besselj besselk bessely Ei Si Ci LambertW"
 )
 
 
 def is_known(name: str) -> bool:
-    return name in _FUNCTIONS or name in _IN_MPMATH
+    return name in _FUNCTIONS or name in _IN_MPMATH.split()
 
 
 def call(name: str, *arguments: Formula) -> Formula:

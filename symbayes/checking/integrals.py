@@ -19,12 +19,14 @@ from symbayes.checking.arithmetic import (
 )
 from symbayes.checking.formulas import (
     MINUS_ONE,
+    Applied,
     At,
     Cases,
     Exponential,
     Formula,
     Number,
     Powers,
+    Product,
     ScaledFunction,
     Sum,
     Variable,
@@ -83,7 +85,7 @@ class _Over(Formula):
         if m.tolerance is not None:
             return self._nested(m)
         effort = m.run.effort
-        if self.dimensions > len(effort.tolerances):
+        if max(self.dimensions, 1) > len(effort.tolerances):
             raise NoEstimate(f"the integral has {self.dimensions} dimensions that do not separate")
         tolerance = effort.tolerances[max(self.dimensions - 1, 0)]
         inner = Arithmetic(m.run, floats=effort.floats, tolerance=tolerance)
@@ -92,7 +94,13 @@ class _Over(Formula):
         def narrowed(x: Real, error: Real) -> Plain:
             return inner.real(x), inner.real(error + abs(inner.real(x) - x))
 
-        return lambda at: m.converted(f({x: narrowed(*at[x]) for x in self.variables}))
+        def total(at: At) -> Scaled:
+            found = f({x: narrowed(*at[x]) for x in self.variables})
+            if inner.floats and found[2] > 1:  # even its size is in doubt
+                raise FloatingPointError("the integrand is too sharp for floats")
+            return m.converted(found)
+
+        return total
 
     def _nested(self, m: Arithmetic) -> ScaledFunction:
         if isinstance(self.axis, Range):
@@ -119,6 +127,7 @@ class _Over(Formula):
         lower, upper = (None if end is None else end.plain(m) for end in axis[:2])
         # On the whole numbers a condition may switch at every step, unless it is a polynomial's.
         erratic = [c for c in self.conditions if axis.whole and c.test.polynomial(x) is None]
+        stepwise = bool(erratic) or _stepwise(self.body, x)
         steady = [c for c in self.conditions if c not in erratic]
         allowed, kept = times(*steady).scaled(m), times(*erratic).scaled(m)
         kinks = dict.fromkeys(k for f in (self.body, *steady) for k in f.kinks())
@@ -146,7 +155,7 @@ class _Over(Formula):
             cuts = [] if empty else [r for find in finders for r in find(at, low, high)]
             if axis.whole:
                 runs = _runs(a, b, cuts, holds, m)
-                return m.add([add_up(f, *r, m, hints, keep if erratic else None) for r in runs])
+                return m.add([add_up(f, *r, m, hints, keep if stepwise else None) for r in runs])
             if empty:
                 return ZERO
             found = m.add([_piece(f, p, q, holds, hints, m) for p, q in _pieces(a, b, cuts)])
@@ -176,6 +185,21 @@ def _nesting(f: Formula) -> int:
     if not f.variables or isinstance(f, _Over):
         return f.dimensions if f.variables else 0
     return max(map(_nesting, f.parts), default=0)
+
+
+def _stepwise(f: Formula, x: Variable) -> bool:
+    """Whether a formula may jump between one whole value of x and the next."""
+    if x not in f.variables:
+        return False
+    if isinstance(f, _Over) and isinstance(f.axis, Range) and f.axis.whole:
+        limits = (*f.conditions, *f.axis.parts)
+        if any(x in limit.variables for limit in limits):
+            return True
+    alternates = isinstance(f, Product) and any(
+        x in e.variables and isinstance(base, Number) and base.value < 0 for base, e in f.powers
+    )
+    jumps = isinstance(f, Applied) and f.name in ("floor", "ceil", "fmod")
+    return alternates or jumps or any(_stepwise(part, x) for part in f.parts)
 
 
 def _vertices(f: Formula, x: Variable) -> list[Formula]:
@@ -252,7 +276,7 @@ def _runs(
 
 def _separated(powers: Powers) -> Powers:
     """The factors, with exp(u + v) as exp(u)·exp(v) where u and v hold different variables."""
-    found = []
+    found: list[tuple[Formula, Formula]] = []
     for base, e in powers:
         if isinstance(base, Exponential) and isinstance(base.parts[0], Sum):
             groups: dict[frozenset[Variable], list[tuple[fmpq, Formula]]] = {}
@@ -270,13 +294,14 @@ def integral(
     """The sum or integral over several variables, of which the least entangled goes innermost."""
     factors, left, open_conditions = _separated(powers_of(body)), dict(axes), list(conditions)
 
-    def entanglement(x: Variable) -> tuple[bool, int, int]:
+    def entanglement(x: Variable) -> tuple[bool, int, int, int]:
         waited_for = any(x in part.variables for axis in left.values() for part in axis.parts)
         links = [f.variables | e.variables for f, e in factors]
         links += (c.variables for c in open_conditions)
         others = {y for link in links if x in link for y in link if y in left}
         axis = left[x]
-        return waited_for, len(others), 2 if isinstance(axis, Atoms) else axis.whole
+        depth = max((_nesting(f) for f, _ in factors if x in f.variables), default=0)
+        return waited_for, len(others), depth, 2 if isinstance(axis, Atoms) else axis.whole
 
     while left:
         x = min(left, key=entanglement) if len(left) > 1 else next(iter(left))

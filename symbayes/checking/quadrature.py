@@ -143,7 +143,7 @@ class _Line:
                 left, best, right = (left, new, best) if leftward else (best, new, right)
             else:
                 left, right = (new, right) if leftward else (left, new)
-        return _Peak(best[1], best[0], min(right[0] - left[0], 3))
+        return _Peak(best[1], best[0], right[0] - left[0])
 
 
 def integrate(
@@ -181,6 +181,9 @@ def _trapezoids(line: _Line, peaks: Sequence[_Peak], floor: Real) -> tuple[Scale
     m, (top, centre, width) = line.m, peaks[0]
     exp, tolerance = m.exp, m.tolerance or 0
     unknown = top, 0, UNKNOWN
+    if width > max(6, abs(centre) / 4):  # so broad a peak that the stretch's own bend is sharper
+        centre = m.real(0)
+    width = min(width, 3)
     # The longest step that cannot pass over a lower peak.
     longest, other = min((p.width / (2 * width + 2 * abs(p.u - centre)), p.u) for p in peaks)
     if longest < 1 / 32:
@@ -241,7 +244,8 @@ def add_up(
     """Σ f over the whole numbers from a to b that `keep` accepts.
 
     A long sum is added term by term near its ends and its peaks. In between it is smooth, and
-    Gregory's formula turns it into an integral.
+    Gregory's formula turns it into an integral. With `keep`, f is taken to be smooth nowhere,
+    and what lies in between counts as error.
     """
 
     def terms(p: int, q: int) -> list[Scaled]:
@@ -249,12 +253,14 @@ def add_up(
 
     if a is not None and b is not None and b - a < _SHORT_SUM:
         return m.add(terms(a, b))
-    stretch = Stretch(*(None if end is None else m.real(end) for end in (a, b)), m)  # type: ignore[call-arg]
-    peaks = _Line(f, stretch).peaks(hints, 200)
+    low, high = (None if end is None else m.real(end) for end in (a, b))
+    stretch = Stretch(low, high, m)
+    curve = f if keep is None else lambda t: f(m.real(m.run.mp.nint(t)))
+    peaks = _Line(curve, stretch).peaks(hints, 200)
     marks = {int(stretch(peak.u)[0]) for peak in peaks} | {end for end in (a, b) if end is not None}
     if any(abs(mark) * m.eps > 1e-3 for mark in marks):
         raise OverflowError("the terms of a sum are too many to count")
-    reach = _WINDOW if keep is None else _SHORT_SUM
+    reach = _WINDOW * (1 if keep is None else m.run.effort.density**2)
     windows: list[list[int]] = []
     for mark in sorted(marks or {0}):
         p = mark - reach if a is None else max(a, mark - reach)
@@ -267,7 +273,7 @@ def add_up(
     gaps: list[tuple[int | None, int | None]] = [(v[1] + 1, w[0] - 1) for v, w in pairwise(windows)]
     gaps += [(None, windows[0][0] - 1)] * (a is None) + [(windows[-1][1] + 1, None)] * (b is None)
     floor = near[0] + math.log(m.tolerance or 1) - 5
-    far = m.add([_gregory(f, start, stop, m, floor) for start, stop in gaps])
+    far = m.add([_gregory(curve, start, stop, m, floor) for start, stop in gaps])
     return m.add([near, far if keep is None else (far[0], 0, 1 + far[2])])
 
 
@@ -276,7 +282,9 @@ def _gregory(f: Integrand, a: int | None, b: int | None, m: Arithmetic, floor: R
     order = 8 if m.floats else 24
     weights = [fmpq(1)]
     for j in range(1, order + 1):
-        weights.append(-sum(weights[j - i] * fmpq((-1) ** i, i + 1) for i in range(1, j + 1)))
+        weights.append(
+            sum((w * fmpq(-((-1) ** (j - i)), j - i + 1) for i, w in enumerate(weights)), fmpq())
+        )
     start, stop = (None if end is None else m.real(end) for end in (a, b))
     parts = [integrate(f, start, stop, m, floor=floor)]
     for end, inward in ((start, 1), (stop, -1)):

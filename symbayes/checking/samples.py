@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import random
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
 
 from flint import fmpq
 
-from symbayes.checking.arithmetic import EFFORTS, Arithmetic, Run
+from symbayes.checking.arithmetic import EFFORTS, Arithmetic, NoEstimate, Run
 from symbayes.checking.formulas import At, Formula, Variable
 from symbayes.checking.roots import root_finder
 from symbayes.exact.scalars import Symbol
@@ -64,7 +65,10 @@ def _candidates(
     """The usual values, then values between and at the places where the conditions change."""
     yield from usual
     kinks = (kink for test in tests for kink in test.kinks() if v in kink.variables)
-    roots = {root for kink in kinks for root, _ in root_finder(kink, v, m)(at, None, None)}
+    roots: list[float] = []
+    for kink in kinks:
+        with suppress(ArithmeticError, ValueError, NoEstimate):
+            roots += (root for root, _ in root_finder(kink, v, m)(at, None, None))
     cuts = sorted({fmpq(0), *map(_rational, roots)})
     share = usual[0] / (1 + usual[0])
     found = [cuts[-1] + usual[0], *(p + (q - p) * share for p, q in pairwise(cuts))]
@@ -88,5 +92,5 @@ def _fits(x: Symbol, q: fmpq) -> bool:
 def _holds(tests: Sequence[Formula], at: At, v: Variable, q: fmpq, m: Arithmetic) -> bool:
     try:
         return all(test.scaled(m)({**at, v: m.rational(q)})[1] for test in tests)
-    except (ArithmeticError, ValueError):
+    except (ArithmeticError, ValueError, NoEstimate):
         return False

@@ -94,7 +94,7 @@ def _tied(term: Term) -> frozenset[Symbol]:
     """The symbols that enter the term other than as a power of their own."""
     tied = symbols_of(term.kernel.exponent).union(*(c.symbols for c in term.region.conditions))
     for base, e in term.kernel.powers.items():
-        if not (isinstance(base, Poly) and isinstance(base.lone_generator, Symbol)):
+        if not (isinstance(base, Poly) and isinstance(base.lone_generator, sympy.Symbol)):
             tied |= base_symbols(base)
         tied |= symbols_of(e)
     points = term.region.axes.values()

@@ -92,6 +92,7 @@ ONE_DIMENSION = {
     "poisson": (power(3, x) / gamma(x + 1), {X: Integers(q(0), None)}, exponential(q(3))),
     "wide poisson": (power(BIG, x) / gamma(x + 1), {X: Integers(q(0), None)}, exponential(q(BIG))),
     "geometric": (power(q(999, 1000), x), {X: Integers(q(0), None)}, 1000),
+    "alternating": (power(q(-1, 2), x), {X: Integers(q(0), None)}, q(2, 3)),
     "separate": (x * y**2 * exponential(-z), {X: UNIT, Y: UNIT, Z: POSITIVE}, q(1, 6)),
 }
 ARMS = beta_kernel(x, 10**5, 10**5) * beta_kernel(y, 10**5, 10**5)
@@ -116,6 +117,12 @@ TWO_DIMENSIONS = {
         power(y, x) * exponential(-2 * y) / gamma(x + 1),
         {X: Integers(q(0), None), Y: POSITIVE},
         1,
+    ),
+    "equal counts": (
+        power(q(1, 2), x + y),
+        {X: Integers(q(0), None), Y: Integers(q(0), None)},
+        q(4, 3),
+        Condition(x - y, "=="),
     ),
     "points that move": (x, {X: Points((y, 1 + y), (q(1), y)), Y: UNIT}, q(4, 3)),
 }

@@ -29,11 +29,30 @@ _ACCENTS = {
     "\u0323": ("d", ""),
     "\u0326": ("c", ""),
     "\u0327": ("c", ""),
+    "\u0328": ("k", ""),
     "\u0331": ("b", ""),
 }
+_LETTERS = "ß ss æ ae Æ AE œ oe Œ OE ø o Ø O ł l Ł L ı i"
+_T1_LETTERS = "ð dh Ð DH þ th Þ TH đ dj Đ DJ ŋ ng Ŋ NG"
+
+
+def _pairs(table: str) -> dict[str, str]:
+    cells = table.split()
+    return dict(zip(cells[::2], cells[1::2], strict=True))
+
+
+def _in_t1(source: str) -> str:
+    """For what the default font encoding lacks."""
+    return rf"{{\fontencoding{{T1}}\selectfont {source}}}"
+
+
 _IN_TEXT = {
     **{c: "\\" + c for c in "%&_$#{}"},
-    **{c: rf"\{name}{{}}" for c, name in zip("ßæÆœŒøØłŁı", "ss ae AE oe OE o O l L i".split())},
+    **{c: rf"\{name}{{}}" for c, name in _pairs(_LETTERS).items()},
+    **{c: _in_t1("\\" + name) for c, name in _pairs(_T1_LETTERS).items()},
+    "«": _in_t1(r"\guillemotleft"),
+    "»": _in_t1(r"\guillemotright"),
+    "„": _in_t1(r"\quotedblbase"),
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -75,7 +94,13 @@ _IN_MATHS = {
     "—": r"\text{-}",
     "’": r"\text{'}",
 }
-_ASCII = dict(zip("–—‘’“”ßæÆœŒøØłŁı─", "- -- ' ' \" \" ss ae AE oe OE o O l L i -".split()))
+_IN_MARKDOWN = str.maketrans(
+    {c: "\\" + c for c in "`*_#|~^{}@"}
+    | {c: f"&#{ord(c)};" for c in "\\[]"}  # Jupyter takes \[ for the start of mathematics
+    | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+    | {"$": r"<span>\$</span>"}  # a backslash alone does not hide it from every renderer
+)
+_ASCII = _pairs(f"{_LETTERS} {_T1_LETTERS} – - — -- ─ - ‘ ' ’ ' “ \" ” \"")
 
 
 def _placeholder(unit: str) -> str:
@@ -118,7 +143,7 @@ def _latex_unit(unit: str) -> str:
         source = r"\i" if letter == "i" and marks[0] < "\u0320" else letter
         for mark in marks:
             source = rf"\{_ACCENTS[mark][0]}{{{source}}}"
-        return source
+        return _in_t1(source) if "\u0328" in marks else source
     maths = _maths(unit)
     return _placeholder(unit) if maths is None else f"${maths}$"
 
@@ -127,6 +152,7 @@ def latex(text: str) -> str:
     """LaTeX that prints the text as typed, with no package."""
     source = "".join(map(_latex_unit, re.findall(_UNIT, one_line(text))))
     source = re.sub(r"(?<!\\)\$\$(?:\{\}(?=[_^]))?", _joint, source)
+    source = source.replace("][U+", r"]\allowbreak{}[U+")
     # Keep ligatures apart, and a first [ or * from the command before it.
     return re.sub(r"(?<=-)(?=-)|(?<=')(?=')|^(?=[\[*])", "{}", source)
 
@@ -163,22 +189,8 @@ _SPACED = frozenset(",|∣<>=≤≥≠≈∈∼")
 
 def markdown(text: str) -> str:
     """Markdown that shows the text as typed on GitHub, in Quarto and in Jupyter."""
-    source = re.sub(r"[\\`*_\[\]#|~^{}@]|(?<=-)-", _backslashed, one_line(text))
-    source = source.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    # A backslash does not hide a dollar from every renderer of mathematics; an element does.
-    source = source.replace("$", r"<span>\$</span>")
-    return re.sub(r"^( ?)([-+=:])|^( ?\w{1,9})([.)])(?= |$)", _not_a_list, source)
-
-
-def _backslashed(found: re.Match[str]) -> str:
-    # Jupyter takes \[ and \\( for the start of mathematics.
-    return f"&#{ord(found[0])};" if found[0] in "\\[]" else "\\" + found[0]
-
-
-def _not_a_list(found: re.Match[str]) -> str:
-    before, mark = found[1] or found[3] or "", found[2] or found[4]
-    listed = found[2] in ("-", "+") or before.strip().isdigit()
-    return f"{before}\\{mark}" if listed else found[0]
+    source = re.sub(r"(?<=-)-", r"\\-", one_line(text).translate(_IN_MARKDOWN))
+    return re.sub(r"^( ?|\s?\d+)((?<!\d)[-+]|(?<=\d)[.)])(?= |$)", r"\1\\\2", source)  # not a list
 
 
 def _ascii_unit(unit: str) -> str:

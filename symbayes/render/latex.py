@@ -7,7 +7,6 @@ import textwrap
 from collections.abc import Sequence
 
 from symbayes.render import escaping, layout
-
 from symbayes.render.tex import TeX, text_width
 from symbayes.steps.tree import Detail, Equation, Node, Prose, Step, Table
 
@@ -25,23 +24,25 @@ _LINES_A_PAGE = 10
 escape = escaping.latex
 
 
-def maths(node: Node | Equation) -> str:
+def maths(node: Node | Equation, width: float = SLIDE) -> str:
     """The source of a node or a chain for a line of text, with no dollar signs."""
     chain = node if isinstance(node, Equation) else Equation((node,))
-    boxes = layout.sides(chain, TeX(SLIDE - layout.SLACK, flat=True))
-    return "".join(box.text for box in boxes).strip()
+    boxes = layout.sides(chain, TeX(width - layout.SLACK, flat=True))
+    first, *others = (run.text for box in boxes for run in box.runs)
+    # TeX breaks a line at an operator by itself.
+    return (first + "".join(t if t[:1] == " " else r"\allowbreak " + t for t in others)).strip()
 
 
-def inline(node: Node | Equation) -> str:
+def inline(node: Node | Equation, width: float = SLIDE) -> str:
     """A node or a chain within a line of text."""
-    return f"${maths(node)}$"
+    return f"${maths(node, width)}$"
 
 
-def prose(words: Prose) -> str:
+def prose(words: Prose, width: float = SLIDE) -> str:
     """Words, escaped, with mathematics among them."""
     source = ""
     for w in words:
-        piece = escape(w) if isinstance(w, str) else inline(w)
+        piece = escape(w) if isinstance(w, str) else inline(w, width)
         source += "{}" + piece if source.endswith("$") and piece.startswith("$") else piece
     return source
 
@@ -66,7 +67,7 @@ def display(chain: Equation, width: float = ARTICLE) -> str:
 
 
 def _cell_width(cell: Prose) -> float:
-    notation = TeX(SLIDE, flat=True)
+    notation = TeX(SLIDE - layout.SLACK, flat=True)
     return sum(text_width(w) if isinstance(w, str) else notation.write(w).width for w in cell)
 
 
@@ -86,7 +87,7 @@ def table(table: Table, width: float = ARTICLE) -> str:
 
         def row(cells: Sequence[Prose], panel: dict[int, float] = panel) -> str:
             texts = (
-                rf"\parbox[t]{{\linewidth}}{{\raggedright {prose(cells[c])}\strut}}"
+                rf"\parbox[t]{{\linewidth}}{{\raggedright {prose(cells[c], w)}\strut}}"
                 if w < widths[c]
                 else prose(cells[c])
                 for c, w in panel.items()
@@ -120,6 +121,6 @@ def steps(steps: Sequence[Step], detail: Detail = "normal", width: float = ARTIC
     """Numbered steps, with a bold heading above each part that has one."""
     blocks = []
     for heading, part in layout.parts(steps, detail):
-        title = f"{{\\raggedright\\bfseries\\boldmath {prose(heading)}\\par}}\\nopagebreak\n"
+        title = f"\\noindent\\textbf{{\\boldmath {prose(heading)}}}\\nopagebreak\n"
         blocks.append((title if heading else "") + numbered(part, width))
     return "\n\n".join(blocks)

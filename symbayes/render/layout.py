@@ -1,4 +1,4 @@
-"""The layout that all formats share: which steps are printed, lines of a chain, parts of a table."""
+"""The layout that formats share: which steps are printed, lines of a chain, parts of a table."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, get_args
@@ -63,16 +63,20 @@ class Line(NamedTuple):
 
     left: str
     right: str
-    indent: int = 0  # 1 for a line that carries on a side, or follows a wide first side
+    indent: int  # deeper for a line that carries on a side, or follows a wide first side
 
 
 def lines(chain: Equation, notation: Notation) -> list[Line]:
     """A chain broken first at its relations, and then within the sides that are still too wide."""
     width = notation.room + SLACK
     first, *others = sides(chain, notation)
+    # Brackets and scripts add to what they hold, so a deep side needs narrower pieces.
+    while notation.room > 2 * SLACK and max(map(_widest, (first, *others))) > width - 4:
+        notation = notation.narrowed(notation.room * 0.8)
+        first, *others = sides(chain, notation)
     if sum(box.width for box in (first, *others)) <= width:
-        return [Line(first.text, "".join(box.text for box in others))]
-    widest = max((run.width for box in others for run in box.runs), default=width)
+        return [Line(first.text, "".join(box.text for box in others), 0)]
+    widest = max(map(_widest, others), default=width)
     hanging = first.width <= min(width / 3, width - widest - 2)
     room = width - first.width if hanging else width - 2
     found = [] if hanging else _carried(filled(first.runs, width, width - 4), 0, 2)
@@ -88,6 +92,10 @@ def lines(chain: Equation, notation: Notation) -> list[Line]:
     if hanging:
         found[0] = found[0]._replace(left=first.text)
     return found
+
+
+def _widest(box: Box) -> float:
+    return max(run.width for run in box.runs)
 
 
 def _carried(runs: Sequence[Run], first: int, rest: int) -> list[Line]:

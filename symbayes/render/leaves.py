@@ -3,17 +3,15 @@
 SymPy's own printers are slow, reorder terms and fail on long integers, so none is used.
 """
 
-from collections.abc import Iterable
-
 import sympy
 from flint import fmpz
 
 from symbayes.exact.digits import Digits
 from symbayes.exact.scalars import Expr
 from symbayes.steps import tree
+from symbayes.steps.formulas import between, symbol_order
 from symbayes.steps.formulas import show_expression as shown
-from symbayes.steps.formulas import symbol_order
-from symbayes.steps.tree import Call, Label, Leaf, Node, Prose
+from symbayes.steps.tree import Call, Label, Leaf, Node
 
 _RELATIONS = {"==": " = ", "!=": " ≠ ", "<": " < ", "<=": " ≤ ", ">": " > ", ">=": " ≥ "}
 _CONSTANTS = {
@@ -29,10 +27,6 @@ _CONSTANTS = {
 
 def _words(*words: str | Node) -> Node:
     return Label("", arguments=words)
-
-
-def _between(separator: str, nodes: Iterable[Node]) -> Prose:
-    return tuple(word for node in nodes for word in (separator, node))[1:]
 
 
 def is_indicator(expr: sympy.Piecewise) -> bool:
@@ -76,7 +70,7 @@ def _function(name: str, arguments: tuple[Expr, ...]) -> Node:
     if name == "polygamma" and arguments[0] == 0:
         return Call("digamma", nodes[1:])
     if name == "Tuple":
-        return tree.Group(_words(*_between(", ", nodes)))
+        return tree.Group(_words(*between(", ", nodes)))
     return Call(name.lower() if name in ("Min", "Max") else name, nodes)
 
 
@@ -87,7 +81,7 @@ def _logic(expr: Expr) -> Node:
     nodes = [Leaf(part) if part.is_Relational else tree.Group(Leaf(part)) for part in parts]
     if isinstance(expr, sympy.Not):
         return _words("not ", *nodes)
-    return _words(*_between(" and " if isinstance(expr, sympy.And) else " or ", nodes))
+    return _words(*between(" and " if isinstance(expr, sympy.And) else " or ", nodes))
 
 
 def _double_inequality(parts: tuple[Expr, ...]) -> Node | None:
@@ -108,4 +102,4 @@ def _piecewise(expr: sympy.Piecewise) -> Node:
         _words(shown(value), *((" otherwise",) if when is sympy.true else (" if ", Leaf(when))))
         for value, when in expr.args
     )
-    return tree.Group(_words(*_between("; ", cases)))
+    return tree.Group(_words(*between("; ", cases)))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from symbayes.exact.scalars import Symbol
 from symbayes.render import escaping, letters
 from symbayes.render.boxes import Box, Rank, glued, spread, token
 from symbayes.render.notation import Notation
@@ -52,26 +51,27 @@ class Linear(Notation):
             small = self.mark(box.text.translate(_RAISED))
             return glued(base, small).that(Rank.POWER, worded=base.worded)
         box = self.bracketed(box) if box.worded else self.at_least(Rank.ATOM, box)
-        whole = spread([base, glued(self.mark(mark), box)], self.room)
-        if mark == "_" and base.text.endswith(" "):  # below ∑
-            whole = glued(self.mark(base.text.rstrip() + mark), box, self.mark(" "))
+        small = glued(self.mark(mark), box)
+        fits = base.runs[-1].width + small.runs[0].width <= self.room
+        whole = glued(base, small) if fits else spread([base, small], self.room)
         return whole.that(Rank.POWER, worded=True)
 
-    def sign(self, sign: str, x: Symbol | None, ends: tuple[Node, ...]) -> Box:
+    def sign(self, sign: str, index: Node | None, ends: tuple[Node, ...]) -> Box:
         head = self.mark(sign.replace("∑", "Σ") if self.unicode else sign)
-        if not ends:
-            return glued(head, self.mark(" "))
-        return glued(head, self.bracketed(self._range(x, *ends), "[]"), self.mark(" "))
+        where = self._range(index, *ends) if ends else None if index is None else self.write(index)
+        head = head if where is None else glued(head, self.bracketed(where, "[]"))
+        return glued(head, self.mark(" "))
 
-    def _range(self, x: Symbol | None, lower: Node, upper: Node) -> Box:
+    def _range(self, index: Node | None, lower: Node, upper: Node) -> Box:
         start = self.write(lower)
-        if x is not None:
-            start = glued(self.leaf(x), self.mark(" = "), start)
+        if index is not None:
+            start = glued(self.write(index), self.mark(" = "), start)
         return spread([start, glued(self.mark(" to "), self.write(upper))], self.room)
 
     def evaluated(self, node: tree.Evaluated) -> Box:
         body = self.bracketed(self.write(node.body), "[]")
-        ends = glued(self.mark(" from "), self._range(node.variable, node.lower, node.upper))
+        ends = self._range(tree.Leaf(node.variable), node.lower, node.upper)
+        ends = glued(self.mark(" from "), ends)
         return spread([body, ends], self.room).that(Rank.QUOTIENT, greedy=True, worded=True)
 
     def joint(self, left: Box, right: Box) -> str:

@@ -14,7 +14,7 @@ from symbayes.render import numerals
 from symbayes.render.boxes import Box, Rank, glued, spread
 from symbayes.render.leaves import opened
 from symbayes.steps import tree
-from symbayes.steps.formulas import elided
+from symbayes.steps.formulas import between, elided
 from symbayes.steps.tree import Node
 
 _NAMES = {
@@ -33,6 +33,7 @@ _NAMES = {
     "atan": "arctan",
 }
 _DIGITS_A_RUN = 30
+_FEWEST_DIGITS = 26  # an abbreviation is as wide as this
 
 
 class Notation:
@@ -68,8 +69,8 @@ class Notation:
         """A base with a node above it (^) or below it (_)."""
         raise NotImplementedError
 
-    def sign(self, sign: str, x: Symbol | None, ends: tuple[Node, ...]) -> Box:
-        """∫ or ∑ with its two ends or none, and the space after it."""
+    def sign(self, sign: str, index: Node | None, ends: tuple[Node, ...]) -> Box:
+        """∫ or ∑, with its index and its two ends if it has them, and the space after it."""
         raise NotImplementedError
 
     def evaluated(self, node: tree.Evaluated) -> Box:
@@ -108,15 +109,14 @@ class Notation:
             case tree.Integral(body, x, lower, upper):
                 return self.integral(self.sign("∫", None, (lower, upper)), body, (x,))
             case tree.Summation(body, x, lower, upper):
-                return self.summation(self.sign("∑", x, (lower, upper)), body)
+                return self.summation(self.sign("∑", tree.Leaf(x), (lower, upper)), body)
             case tree.Evaluated():
                 return self.evaluated(node)
             case tree.Over(body, variables, False):
                 return self.integral(self.sign("∫", None, ()), body, variables)
             case tree.Over(body, variables):
-                letters = [w for leaf in elided(variables, tree.Leaf, 3) for w in (", ", leaf)]
-                below = tree.Label("", arguments=tuple(letters[1:]))
-                return self.summation(self.script(self.sign("∑", None, ()), "_", below), body)
+                index = tree.Label("", arguments=between(", ", elided(variables, tree.Leaf, 3)))
+                return self.summation(self.sign("∑", index, ()), body)
         raise TypeError(f"A {type(node).__name__} is not a node of the display tree.")
 
     def bracketed(self, box: Box, pair: str = "()") -> Box:
@@ -126,7 +126,7 @@ class Notation:
         return self.bracketed(box) if box.rank < rank else box
 
     def whole(self, n: fmpz) -> Box:
-        digits = numerals.whole(n)
+        digits = numerals.whole(n, max(_FEWEST_DIGITS, min(numerals.LONGEST, int(self.room))))
         box = self.mark(digits) if isinstance(digits, str) else self.abbreviated(digits)
         return box.that(numeral=True)
 
@@ -164,7 +164,8 @@ class Notation:
         return None
 
     def negative(self, box: Box) -> Box:
-        return glued(self.mark("−"), self.at_least(Rank.QUOTIENT, box)).that(Rank.NEGATIVE)
+        box = self.at_least(Rank.QUOTIENT, box)
+        return glued(self.mark("−"), box).that(Rank.NEGATIVE, closed=box.closed, worded=box.worded)
 
     def sum(self, terms: Sequence[Node]) -> Box:
         if len(terms) < 2:
@@ -250,7 +251,9 @@ class Notation:
         for letter in elided(variables, tree.Leaf, 4):
             d = self.mark(" ") if letter == tree.ELLIPSIS else self.mark(" d")
             parts.append(glued(d, self.write(letter)))
-        box = spread(parts, self.room) if len(parts) > 2 else glued(*parts)
+        box = spread(parts, self.room)
+        if len(parts) == 2 and parts[0].runs[-1].width <= self.room - parts[1].width:
+            box = glued(*parts)
         return box.that(Rank.QUOTIENT, letters=True, closed=False, worded=True, greedy=False)
 
     def summation(self, sign: Box, body: Node) -> Box:

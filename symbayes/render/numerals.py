@@ -21,11 +21,11 @@ class Abbreviated(NamedTuple):
     length: int
 
 
-def whole(n: fmpz) -> str | Abbreviated:
+def whole(n: fmpz, longest: int = LONGEST) -> str | Abbreviated:
     """The digits of n ≥ 0, or only its ends and its length, found without converting the rest."""
-    dropped = max(0, int(n.bit_length() * math.log10(2)) - LONGEST - 2)
+    dropped = max(0, int(n.bit_length() * math.log10(2)) - longest - 2)
     head = str((n >> dropped) // fmpz(5) ** dropped if dropped else n)
-    if len(head) <= LONGEST:
+    if len(head) <= longest:
         return head
     return Abbreviated(head[:_KEPT], str(n % 10**_KEPT).zfill(_KEPT), len(head) + dropped)
 

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 
 import sympy
 
-from symbayes.exact.scalars import Symbol
 from symbayes.render import escaping, letters, numerals
 from symbayes.render.boxes import Box, Rank, around, glued, token
 from symbayes.render.leaves import is_indicator
@@ -33,8 +32,8 @@ _MARKS = {
     " = ": (" = ", 2.7),
     " ≈ ": (r" \approx ", 2.7),
     " ∝ ": (r" \propto ", 2.7),
-    "∞": (r"\infty ", 2),
-    "⋯": (r"\cdots ", 2.7),
+    "∞": (r"\infty", 2),
+    "⋯": (r"\cdots", 2.7),
 }
 _OPERATORS = "exp log sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan min max"
 _COMMANDS = {word: "\\" + word for word in _OPERATORS.split()} | {"𝟙": r"\mathbf{1}"}
@@ -62,7 +61,9 @@ class TeX(Notation):
         self.flat = flat
 
     def small(self, node: Node) -> Box:
-        return TeX(self.room, flat=True).write(node)
+        """A node for a script, which cannot break, so has slashes only if they leave it narrow."""
+        box = TeX(self.room, flat=True).write(node)
+        return box if len(box.runs) == 1 else TeX(self.room).write(node)
 
     def mark(self, text: str) -> Box:
         if text in _MARKS:
@@ -151,16 +152,19 @@ class TeX(Notation):
         inner = self.narrowed(max(self.room - width, 12))
         return self.script(inner.at_least(Rank.ATOM, inner.write(base)), "^", exponent)
 
-    def _limits(self, x: Symbol | None, ends: tuple[Node, ...]) -> Box:
+    def _limits(self, index: Node | None, ends: tuple[Node, ...]) -> Box:
         lower, upper = map(self.small, ends)
-        if x is not None:
-            lower = glued(self.leaf(x), token("=", 1.6), lower)
+        if index is not None:
+            lower = glued(self.small(index), token("=", 1.6), lower)
         width = _SCRIPT * max(lower.width, upper.width) + 0.5
         return around(f"_{_braced(lower.text)}^{_braced(upper.text)}", width, lower, upper)
 
-    def sign(self, sign: str, x: Symbol | None, ends: tuple[Node, ...]) -> Box:
+    def sign(self, sign: str, index: Node | None, ends: tuple[Node, ...]) -> Box:
         box = token(letters.SIGNS[sign].tex, 3)
-        box = glued(box, self._limits(x, ends)) if ends else box
+        if ends:
+            box = glued(box, self._limits(index, ends))
+        elif index is not None:
+            box = self.script(box, "_", index)
         return glued(box, self.mark("~")).that(tall=not self.flat)
 
     def evaluated(self, node: tree.Evaluated) -> Box:

@@ -28,6 +28,7 @@ from symbayes.exact.scalars import HALF, PI, Poly, Scalar, Symbol, digits_of, sy
 from symbayes.steps.arithmetic import put_in
 from symbayes.steps.formulas import (
     MOST_TERMS,
+    between,
     elided,
     number,
     product_of,
@@ -176,7 +177,7 @@ def _unknown(base: Factor) -> Node:
     if (unfolded := base.unfold()) is not None:
         return show(unfolded)
     letters = elided(sorted(base.symbols, key=symbol_order), Leaf)
-    return Quantity(Label("g", arguments=_listed(letters)), kernel)
+    return Quantity(Label("g", arguments=between(", ", letters)), kernel)
 
 
 def _exponent(s: Scalar) -> Node:
@@ -243,14 +244,10 @@ def show_named(family: str, arguments: Mapping[str, Any]) -> Node:
         if name not in _POSITIONAL.split():
             words.append(f"{name} = ")
         if isinstance(value, tuple):
-            words += _listed(elided(value, show, _MOST_PARTS))
+            words += between(", ", elided(value, show, _MOST_PARTS))
         else:
             words.append(value if isinstance(value, str) else show(value))
     return Label(family, arguments=tuple(words[1:]))
-
-
-def _listed(nodes: Sequence[Node]) -> tuple[str | Node, ...]:
-    return tuple(word for node in nodes for word in (", ", node))[1:]
 
 
 def show_end(end: Scalar | None, side: int) -> Node:
@@ -314,7 +311,7 @@ def _where(body: Node, conditions: Sequence[Condition]) -> Node:
 
 
 def _nested(body: Node, region: Region) -> Node:
-    """Points outermost, then one sign for each axis, with conditions as limits where they can be."""
+    """Points outermost, then a sign for each axis, with conditions as limits where possible."""
     for x, axis in region.axes.items():
         if isinstance(axis, Points):
             cases = (Term(ONE, region).subs({x: value}) for value in axis.values)

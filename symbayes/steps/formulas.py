@@ -18,6 +18,7 @@ from symbayes.steps.tree import (
     Number,
     Power,
     Product,
+    Prose,
     Quantity,
     Sum,
 )
@@ -69,6 +70,10 @@ def elided(items: Sequence[T], show: Callable[[T], Node], most: int = MOST_TERMS
     if len(items) <= most:
         return [show(item) for item in items]
     return [show(items[0]), show(items[1]), ELLIPSIS, show(items[-1])]
+
+
+def between(separator: str, nodes: Iterable[Node]) -> Prose:
+    return tuple(word for node in nodes for word in (separator, node))[1:]
 
 
 def symbol_order(symbol: Expr) -> tuple[str, int, str]:

@@ -126,7 +126,7 @@ class Notation:
         return self.bracketed(box) if box.rank < rank else box
 
     def whole(self, n: fmpz) -> Box:
-        digits = numerals.whole(n, max(_FEWEST_DIGITS, min(numerals.LONGEST, int(self.room))))
+        digits = numerals.whole(n, max(_FEWEST_DIGITS, int(min(numerals.LONGEST, self.room))))
         box = self.mark(digits) if isinstance(digits, str) else self.abbreviated(digits)
         return box.that(numeral=True)
 

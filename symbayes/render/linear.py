@@ -51,10 +51,7 @@ class Linear(Notation):
             small = self.mark(box.text.translate(_RAISED))
             return glued(base, small).that(Rank.POWER, worded=base.worded)
         box = self.bracketed(box) if box.worded else self.at_least(Rank.ATOM, box)
-        small = glued(self.mark(mark), box)
-        fits = base.runs[-1].width + small.runs[0].width <= self.room
-        whole = glued(base, small) if fits else spread([base, small], self.room)
-        return whole.that(Rank.POWER, worded=True)
+        return self.attached(base, glued(self.mark(mark), box)).that(Rank.POWER, worded=True)
 
     def sign(self, sign: str, index: Node | None, ends: tuple[Node, ...]) -> Box:
         head = self.mark(sign.replace("∑", "Σ") if self.unicode else sign)

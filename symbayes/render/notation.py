@@ -93,7 +93,7 @@ class Notation:
             case tree.Product(factors, dotted):
                 return self.product([self.write(factor) for factor in factors], dotted)
             case tree.Fraction(numerator, denominator):
-                return self.fraction(self.write(numerator), self.write(denominator))
+                return self.fraction(self.inner(numerator), self.inner(denominator))
             case tree.Negative(operand):
                 return self.negative(self.write(operand))
             case tree.Decimal(digits):
@@ -118,6 +118,10 @@ class Notation:
                 index = tree.Label("", arguments=between(", ", elided(variables, tree.Leaf, 3)))
                 return self.summation(self.sign("∑", index, ()), body)
         raise TypeError(f"A {type(node).__name__} is not a node of the display tree.")
+
+    def inner(self, node: Node) -> Box:
+        """A node as an argument, or above or below a line."""
+        return self.write(node)
 
     def bracketed(self, box: Box, pair: str = "()") -> Box:
         return glued(self.mark(pair[0]), box, self.mark(pair[1])).that(numeral=False)
@@ -218,7 +222,7 @@ class Notation:
             head, arguments = self.script(self.head("I"), "_", arguments[0]), arguments[1:]
         else:
             head = self.head(_NAMES.get(name, name))
-        boxes = [self.write(argument) for argument in arguments]
+        boxes = [self.inner(argument) for argument in arguments]
         if name == "factorial":
             operand = self.at_least(Rank.ATOM, boxes[0])
             box = glued(operand, self.mark("!")).that(Rank.POWER, worded=True)
@@ -232,7 +236,7 @@ class Notation:
             return self.mark("⋯").that(letters=True, worded=True)
         if not node.arguments:
             return self.head(node.head, node.subscript).that(letters=True)
-        parts = [self.phrase(w) if isinstance(w, str) else self.write(w) for w in node.arguments]
+        parts = [self.phrase(w) if isinstance(w, str) else self.inner(w) for w in node.arguments]
         inside = spread(parts, self.room)
         if not node.head:  # a relation, or anything else that only a label can hold
             return inside.that(Rank.RELATION)
@@ -247,13 +251,10 @@ class Notation:
         return spread([self.words(first), *(self.words(" " + w) for w in others)], self.room / 2)
 
     def integral(self, sign: Box, body: Node, variables: Sequence[Symbol]) -> Box:
-        parts = [self.headed(sign, body)]
+        box = self.headed(sign, body)
         for letter in elided(variables, tree.Leaf, 4):
             d = self.mark(" ") if letter == tree.ELLIPSIS else self.mark(" d")
-            parts.append(glued(d, self.write(letter)))
-        box = spread(parts, self.room)
-        if len(parts) == 2 and parts[0].runs[-1].width <= self.room - parts[1].width:
-            box = glued(*parts)
+            box = self.attached(box, glued(d, self.write(letter)))
         return box.that(Rank.QUOTIENT, letters=True, closed=False, worded=True, greedy=False)
 
     def summation(self, sign: Box, body: Node) -> Box:
@@ -261,10 +262,12 @@ class Notation:
 
     def headed(self, sign: Box, body: Node) -> Box:
         box = self.at_least(Rank.QUOTIENT, self.write(body))
-        if sign.width + box.runs[0].width <= self.room:
-            return glued(sign, box)
-        narrower = self.narrowed(max(self.room - sign.width, self.room / 2))
-        return spread([sign, narrower.at_least(Rank.QUOTIENT, narrower.write(body))], self.room)
+        return self.attached(sign, box)
+
+    def attached(self, left: Box, right: Box) -> Box:
+        """Two boxes with no break between them, unless the line would be too wide without one."""
+        fits = left.runs[-1].width + right.runs[0].width <= self.room + 4
+        return glued(left, right) if fits else spread([left, right], self.room)
 
 
 def _without_minus(node: Node) -> Node | None:

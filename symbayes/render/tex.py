@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from copy import copy
 
 import sympy
 
@@ -18,6 +19,7 @@ from symbayes.steps import tree
 from symbayes.steps.tree import Node
 
 _SCRIPT = 0.82  # the width of a script against that of ordinary type
+_FEW = 14
 _MARKS = {
     "": ("", 0),
     "~": (" ", 0),  # a space that is only in the source
@@ -59,11 +61,30 @@ class TeX(Notation):
     def __init__(self, room: float, *, flat: bool = False) -> None:
         super().__init__(room)
         self.flat = flat
+        # A script is measured before it is set; without this, a tower of them costs 2^height.
+        self._scripts: dict[tuple[int, float], tuple[Node, Box]] = {}
+
+    def _variant(self, *, flat: bool) -> TeX:
+        other = copy(self)
+        other.flat = flat
+        return other
 
     def small(self, node: Node) -> Box:
         """A node for a script, which cannot break, so has slashes only if they leave it narrow."""
-        box = TeX(self.room, flat=True).write(node)
-        return box if len(box.runs) == 1 else TeX(self.room).write(node)
+        key = id(node), self.room
+        if key not in self._scripts:
+            box = self._variant(flat=True).write(node)
+            box = box if len(box.runs) == 1 else self._variant(flat=False).write(node)
+            self._scripts[key] = node, box
+        return self._scripts[key][1]
+
+    def inner(self, node: Node) -> Box:
+        """A few characters read better with a slash than set small or in large brackets."""
+        box = self.write(node)
+        if box.tall and box.width < _FEW:
+            slashed = self.small(node)
+            return slashed if slashed.width < _FEW and slashed.text.count("/") == 1 else box
+        return box
 
     def mark(self, text: str) -> Box:
         if text in _MARKS:
@@ -133,11 +154,10 @@ class TeX(Notation):
         return token(source, len(n.head + n.tail) + 4).that(Rank.POWER)
 
     def fraction(self, top: Box, bottom: Box) -> Box:
-        above, below = _slashed(top, self.room), _slashed(bottom, self.room)
-        width = max(above.width, below.width) + 0.6
+        width = max(top.width, bottom.width) + 0.6
         if self.flat or width > self.room or len(top.runs) + len(bottom.runs) > 2:
             return super().fraction(top, bottom)
-        box = around(rf"\frac{{{above.text.strip()}}}{{{below.text.strip()}}}", width, top, bottom)
+        box = around(rf"\frac{{{top.text.strip()}}}{{{bottom.text.strip()}}}", width, top, bottom)
         return box.that(Rank.QUOTIENT, tall=True, numeral=True)
 
     def script(self, base: Box, mark: str, node: Node) -> Box:
@@ -147,9 +167,11 @@ class TeX(Notation):
 
     def power(self, base: Node, exponent: Node) -> Box:
         width = _SCRIPT * self.small(exponent).width
-        if width > self.room - 12 and not isinstance(exponent, tree.Number):  # it cannot break
+        if width > max(self.room - _FEW, _FEW) and not isinstance(
+            exponent, tree.Number
+        ):  # it cannot break
             return self.call("exp", (tree.Product((exponent, tree.Call("log", (base,)))),))
-        inner = self.narrowed(max(self.room - width, 12))
+        inner = self.narrowed(max(self.room - width, _FEW))
         return self.script(inner.at_least(Rank.ATOM, inner.write(base)), "^", exponent)
 
     def _limits(self, index: Node | None, ends: tuple[Node, ...]) -> Box:
@@ -182,10 +204,10 @@ class TeX(Notation):
         return "" if left.text.isdigit() else "~"
 
     def call(self, name: str, arguments: Sequence[Node]) -> Box:
-        if name == "exp" and self.small(arguments[0]).width <= 14:
+        if name == "exp" and self.small(arguments[0]).width <= _FEW:
             return self.script(self._letter("e"), "^", arguments[0])
         if name in ("sqrt", "binomial"):
-            boxes = [self.write(argument) for argument in arguments]
+            boxes = [(self.write if name == "sqrt" else self.inner)(a) for a in arguments]
             width = max(box.width for box in boxes) + (2.2 if name == "sqrt" else 3.2)
             if width <= self.room and all(len(box.runs) == 1 for box in boxes):
                 braced = "".join(f"{{{box.text.strip()}}}" for box in boxes)
@@ -218,10 +240,3 @@ class TeX(Notation):
 def _braced(source: str) -> str:
     source = source.strip()
     return source if len(source) == 1 else f"{{{source}}}"
-
-
-def _slashed(box: Box, room: float) -> Box:
-    """A fraction of whole numbers with a slash, so that it is not set small inside another."""
-    found = re.fullmatch(r"\\frac\{(\d+)\}\{(\d+)\}", box.text)
-    text = f"{found[1]}/{found[2]}" if found else ""
-    return token(text, len(text)) if 0 < len(text) < room / 2 else box

@@ -54,7 +54,8 @@ def random_node(rng, depth):
         case 10:
             return tree.Call(rng.choice(["exp", "sqrt", "gamma", "factorial", "Abs"]), some(2)[:1])
         case 11:
-            return tree.Call(rng.choice(["beta", "binomial", "beta_cdf"]), (n(1, 2), *some(2))[-3:])
+            name = rng.choice(["beta", "binomial", "beta_cdf"])
+            return tree.Call(name, (n(1, 2), *some(2)) if name == "beta_cdf" else some(2))
         case 12:
             sign = rng.choice([tree.Integral, tree.Summation, tree.Evaluated])
             return sign(some(2)[0], x, random_node(rng, 0), Leaf(sympy.oo))

@@ -1,3 +1,4 @@
+import random
 from dataclasses import dataclass
 
 import pytest
@@ -10,6 +11,7 @@ from symbayes.algebra.regions import Condition, Integers, Interval, Points, Regi
 from symbayes.algebra.terms import Term
 from symbayes.exact.scalars import HALF, PI, from_sympy, variable
 from symbayes.render.linear import Linear
+from symbayes.steps.arithmetic import put_in
 from symbayes.steps.display import settled, show, show_integral, show_named, show_value
 from symbayes.steps.tree import Quantity
 
@@ -46,6 +48,25 @@ def written(node):
 )
 def test_as_a_lecturer_writes(value, expected):
     assert written(show(value)) == expected
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_what_is_shown_has_the_value_of_the_kernel(seed):
+    rng = random.Random(seed)
+    bases = [fmpq(2), fmpq(2, 3), PI, x, y, 1 + x, x + 3 * y, 1 + x**2, factors.Factorial(x)]
+    exponents = [fmpq(1), fmpq(-1), fmpq(3), fmpq(-3), HALF, -HALF, fmpq(5, 2), y, -y, 1 - y]
+    inside = [fmpq(0), -x, -((2 * x - 3) ** 2) / 5, -((x - y) ** 2) / (2 * y), x * y + 2 * x]
+
+    def kernel():
+        powers = (power(base, rng.choice(exponents)) for base in rng.sample(bases, 4))
+        return product(powers) * exponential(rng.choice(inside)) * fmpq(rng.randint(-3, 4), 2)
+
+    whole = kernel() * (kernel() + kernel())
+    values = {X: fmpq(3, 7), Y: fmpq(5, 3)}
+    filled = put_in(show(whole), {s: show(value) for s, value in values.items()})
+    text = Linear(10**4, unicode=False).write(filled).text.replace("^", "**")
+    printed = sympy.parse_expr(text).evalf(30)
+    assert float(printed) == pytest.approx(float(whole.subs(values).ball()), rel=1e-9)
 
 
 def test_the_last_sides_of_a_chain():

@@ -1,5 +1,6 @@
 """The layout that formats share: which steps are printed, lines of a chain, parts of a table."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, get_args
 
@@ -9,6 +10,7 @@ from symbayes.render.notation import Notation
 from symbayes.steps.tree import Detail, Equation, Minor, Prose, Step, Table
 
 _LEVELS = get_args(Detail)
+_SPACING = re.compile(r"[ ·*]|\\cdot\b|\\,")
 
 SLACK = 10
 """What a line keeps free for the relation, an indent and the brackets around a broken sum."""
@@ -46,11 +48,11 @@ def _without_minor(chains: Sequence[Equation]) -> tuple[Equation, ...]:
 
 
 def sides(chain: Equation, notation: Notation) -> list[Box]:
-    """The sides, each but the first after its relation, without any that prints as the last did."""
+    """The sides, each but the first after its relation, less any that only respaces the last."""
     last = notation.write(chain.sides[0])
     boxes = [last]
     for box in map(notation.write, chain.sides[1:]):
-        if box.text != last.text:
+        if _SPACING.sub("", box.text) != _SPACING.sub("", last.text):
             rounded = box.rounded or last.rounded
             relation = " ∝ " if chain.up_to_constant_in else " ≈ " if rounded else " = "
             boxes.append(glued(notation.mark(relation), box))

@@ -67,9 +67,10 @@ class Linear(Notation):
 
     def evaluated(self, node: tree.Evaluated) -> Box:
         body = self.bracketed(self.write(node.body), "[]")
-        ends = self._range(tree.Leaf(node.variable), node.lower, node.upper)
-        ends = glued(self.mark(" from "), ends)
-        return spread([body, ends], self.room).that(Rank.QUOTIENT, greedy=True, worded=True)
+        ends = self._range(None, node.lower, node.upper)
+        ends = self.bracketed(glued(self.leaf(node.variable), self.mark(" from "), ends))
+        box = spread([body, glued(self.mark(" "), ends)], self.room)
+        return box.that(Rank.QUOTIENT, closed=False, worded=True)
 
     def joint(self, left: Box, right: Box) -> str:
         if not self.unicode:

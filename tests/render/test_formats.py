@@ -124,6 +124,12 @@ def test_detail_filters_steps_and_sides():
     assert text.steps(STEPS, "full") == f"1. Add.\n     1/2 + 1/2 = 2/2 = 1\n\n2. Aside.\n\n{end}"
 
 
+def test_a_side_that_only_adds_a_dot_is_dropped():
+    factors = (n(2), Leaf(x))
+    chain = Equation((Label("m"), tree.Product(factors), tree.Product(factors, dotted=True)))
+    assert text.inline(chain) == latex.maths(chain) == "m = 2x"
+
+
 def test_a_heading_outlives_the_step_that_opens_it():
     steps = [Step(("Aside.",), detail="full", heading=("Part",)), step("Main.")]
     assert markdown.steps(steps) == "#### Part\n\n**1.** Main."

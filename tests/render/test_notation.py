@@ -77,7 +77,7 @@ def digits(mantissa, exponent, exact=False):
             "∫[0 to ∞] (x + 1) dx",
             r"\int_0^{\infty} (x + 1)\,dx",
         ),
-        (Evaluated(X, x, n(0), n(1)), "[x] from x = 0 to 1", r"\Bigl[x\Bigr]_0^1"),
+        (Evaluated(X, x, n(0), n(1)), "[x] (x from 0 to 1)", r"\Bigl[x\Bigr]_0^1"),
         (Label("B", "01"), "B₀₁", "B_{01}"),
         (Label("P", arguments=(Leaf(x > 1), " | data")), "P(x > 1 | data)", None),
         (Leaf((x > 0) & (x <= R(1, 2))), "0 < x ≤ 1/2", None),

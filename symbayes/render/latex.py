@@ -24,18 +24,23 @@ _LINES_A_PAGE = 10
 escape = escaping.latex
 
 
-def maths(node: Node | Equation, width: float = SLIDE) -> str:
-    """The source of a node or a chain for a line of text, with no dollar signs."""
+def _runs(node: Node | Equation, width: float) -> list[str]:
     chain = node if isinstance(node, Equation) else Equation((node,))
     boxes = layout.sides(chain, TeX(width - layout.SLACK, flat=True))
-    first, *others = (run.text for box in boxes for run in box.runs)
-    # TeX breaks a line at an operator by itself.
-    return (first + "".join(t if t[:1] == " " else r"\allowbreak " + t for t in others)).strip()
+    return [run.text for box in boxes for run in box.runs]
+
+
+def maths(node: Node | Equation) -> str:
+    """The source of a node or a chain for a line of text, with no dollar signs."""
+    return "".join(_runs(node, SLIDE)).strip()
 
 
 def inline(node: Node | Equation, width: float = SLIDE) -> str:
     """A node or a chain within a line of text."""
-    return f"${maths(node, width)}$"
+    first, *others = _runs(node, width)
+    # TeX breaks a line at an operator by itself. MathJax lacks \allowbreak, so it stays outside.
+    rest = (run if run[:1] == " " else rf"$\allowbreak${run}" for run in others)
+    return f"${(first + ''.join(rest)).strip()}$"
 
 
 def prose(words: Prose, width: float = SLIDE) -> str:

@@ -1,22 +1,36 @@
 """The rules, in the order in which they are tried."""
 
+from symbayes.integration.aggregation import Aggregation, LastShare, Proportions
 from symbayes.integration.beta import BetaKernel
+from symbayes.integration.dirichlet import DirichletKernel
 from symbayes.integration.enumeration import Enumeration
 from symbayes.integration.expansion import Expansion
+from symbayes.integration.exponential import ExponentialKernel
 from symbayes.integration.finite import FiniteSum, PointValue
+from symbayes.integration.gamma import GammaKernel
+from symbayes.integration.gaussian import GaussianKernel
+from symbayes.integration.inverse_gamma import InverseGammaKernel
 from symbayes.integration.polynomial import LongPolynomial, ShortPolynomial
 from symbayes.integration.rule import JointRule, LineRule
 
 JOINT: tuple[type[JointRule], ...] = (
     Enumeration,
+    DirichletKernel,
+    Proportions,
+    Aggregation,
+    LastShare,
 )  # fmt: skip
 """For variables that do not separate; tried before any of them is integrated alone."""
 
 LINE: tuple[type[LineRule], ...] = (
     PointValue,
     FiniteSum,
+    GaussianKernel,
     ShortPolynomial,
     BetaKernel,
+    GammaKernel,
+    ExponentialKernel,
+    InverseGammaKernel,
     LongPolynomial,
 )
 """For one variable. Of several variables, the one that the earliest rule knows goes first."""

@@ -1,0 +1,205 @@
+"""What the rules for continuous kernels share: a new origin, a polynomial beside the kernel,
+integration by parts, and the wording of all three."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from flint import fmpq
+
+from symbayes.algebra.kernel import ONE, Base, Kernel, power
+from symbayes.algebra.regions import Condition, Interval
+from symbayes.exact.factoring import cancel
+from symbayes.exact.scalars import (
+    Expr,
+    Poly,
+    Scalar,
+    add,
+    as_integer,
+    coefficients,
+    raised,
+    symbols_of,
+    variable,
+)
+from symbayes.integration.rule import Integrand, Linear
+from symbayes.steps.display import show, show_end, show_over, show_value
+from symbayes.steps.tree import Evaluated, Label, Negative, Node, Product, Prose, Step, step
+
+Powers: TypeAlias = dict[int, Scalar]
+"""A polynomial, as the coefficient of each power."""
+
+MOST_SHOWN = 5
+"""Terms of a polynomial that are written out."""
+
+_0, _1 = fmpq(0), fmpq(1)
+_MOST_DEGREE = 600
+_MOST_SYMBOLIC_DEGREE = 40
+
+
+@dataclass(frozen=True)
+class Ray:
+    """The axis as seen from a point at or beyond one of its ends.
+
+    The distance u = side · (x − root) runs from `start` to `stop`, where None is infinite.
+    """
+
+    integrand: Integrand
+    root: Scalar
+    side: int
+    start: Scalar
+    stop: Scalar | None
+
+    @property
+    def plain(self) -> bool:
+        """Whether u is x itself."""
+        return self.root == 0 and self.side == 1
+
+    @property
+    def distance(self) -> Scalar:
+        return (variable(self.integrand.x) - self.root) * self.side
+
+    @property
+    def near(self) -> str:
+        return f"at {self.root}"
+
+    @property
+    def far(self) -> str:
+        return "at infinity" if self.side == 1 else "at minus infinity"
+
+    def stretch(self, factor: Linear) -> Kernel:
+        """The constant k in factor = k · (u + a constant)^exponent."""
+        return power(factor.slope * self.side, factor.exponent)
+
+    def slope_conditions(self, factor: Linear) -> tuple[Condition, ...] | None:
+        """What makes `stretch` a real number; None if it is not one."""
+        if as_integer(factor.exponent) is not None:
+            return ()
+        return positive(self.integrand, factor.slope * self.side)
+
+
+def ray(integrand: Integrand, root: Scalar) -> Ray | None:
+    """The axis as seen from `root`; None unless it is known to lie on one side."""
+    lower, upper = integrand.axis.lower, integrand.axis.upper
+    for side, near, far in ((1, lower, upper), (-1, upper, lower)):
+        if near is not None and integrand.sign(start := cancel((near - root) * side)) in (0, 1):
+            stop = None if far is None else cancel((far - root) * side)
+            return Ray(integrand, root, side, start, stop)
+    return None
+
+
+def bounded(integrand: Integrand) -> Integrand:
+    """The integrand with constant ends for x in its region, so that signs in x can be tested."""
+    ends = [
+        (_0 if integrand.sign(end) == side else None)
+        if end is not None and symbols_of(end)
+        else end
+        for end, side in ((integrand.axis.lower, 1), (integrand.axis.upper, -1))
+    ]
+    return replace(integrand, region=integrand.region.along(integrand.x, Interval(*ends)))
+
+
+def positive(integrand: Integrand, *scalars: Scalar) -> tuple[Condition, ...] | None:
+    """What it assumes of symbols to take these as positive; None if one of them is not."""
+    if any(integrand.sign(s) in (0, -1) for s in scalars):
+        return None
+    return tuple(Condition(s, ">") for s in scalars if symbols_of(s))
+
+
+def nonzero(integrand: Integrand, s: Scalar) -> tuple[Condition, ...]:
+    """What it assumes of symbols to divide by s."""
+    return (Condition(s * (integrand.sign(s) or s), ">"),) if symbols_of(s) else ()
+
+
+def is_polynomial(factor: Linear) -> bool:
+    return (as_integer(factor.exponent) or 0) > 0
+
+
+def strength(factor: Linear) -> tuple[bool, int]:
+    """A sort key: the greater it is, the less the factor is like a short polynomial."""
+    return not is_polynomial(factor), as_integer(factor.exponent) or 0
+
+
+def polynomial_about(
+    integrand: Integrand, origin: Scalar, side: int, *taken: Base
+) -> Powers | None:
+    """The factors apart from some, in powers of side · (x − origin), if they are a polynomial of
+    moderate degree."""
+    polynomial = integrand.polynomial(*taken)
+    if polynomial is None or polynomial == ONE:
+        return polynomial and {0: _1}
+    x = integrand.x
+    rational = polynomial.symbols == {x} and isinstance(origin, fmpq)
+    if integrand.degree(polynomial) > (_MOST_DEGREE if rational else _MOST_SYMBOLIC_DEGREE):
+        return None
+    powers = coefficients(polynomial.subs({x: origin + variable(x) * side}).exact, x)
+    return powers and {j: c for j, old in sorted(powers.items()) if (c := cancel(old)) != 0}
+
+
+def at(powers: Powers, t: Scalar) -> Scalar:
+    """The value of a polynomial."""
+    return add(c * raised(t, j) for j, c in powers.items())
+
+
+def by_parts(powers: Powers, sigma: Powers, tau: Powers) -> tuple[Powers, Powers]:
+    """Polynomials W and R with ∫ P f = ∫ W f + R σ f, for a kernel f that has (σ f)′ = τ f.
+
+    σ is at most quadratic and τ linear, so (t^j σ f)′ is f times a polynomial of degree j + 1,
+    which removes that power from P. W is a constant, but for any power whose turn fails because
+    the leading coefficient is zero.
+    """
+    left, ends = dict(powers), {}
+    for j in reversed(range(max(powers))):
+        image = {j + k: sigma.get(k + 1, _0) * j + tau.get(k, _0) for k in (-1, 0, 1)}
+        lead = image.pop(j + 1)
+        if lead != 0 and (c := left.pop(j + 1, _0)) != 0:
+            ends[j] = cancel(c / lead)
+            left.update({k: left.get(k, _0) - ends[j] * d for k, d in image.items() if d != 0})
+    return {j: c for j, old in left.items() if (c := cancel(old)) != 0}, ends
+
+
+def scaled(scale: Kernel, node: Node) -> Node:
+    """A constant before a node, with its sign in front."""
+    if scale.coefficient < 0:
+        return Negative(scaled(-scale, node))
+    return node if scale == ONE else Product((show_value(scale), node))
+
+
+def over(body: Kernel, t: Poly, lower: Scalar | None, upper: Scalar | None) -> Node:
+    """The integral over t, written out."""
+    return show_over(show(body), t.lone_generator, Interval(lower, upper))
+
+
+def bracket(body: Node, t: Poly, lower: Scalar | None, upper: Scalar | None) -> Node:
+    return Evaluated(body, t.lone_generator, show_end(lower, -1), show_end(upper, 1))
+
+
+def assignments(names: Sequence[Poly], values: Iterable[Scalar]) -> Prose:
+    """a = 1, b = 2 and c = 3."""
+    words: list[str | Node] = []
+    for i, (name, value) in enumerate(zip(names, values, strict=True), 1):
+        words += (" and " if i == len(names) else ", ", show(name), " = ", show_scalar_value(value))
+    return tuple(words[1:])
+
+
+def show_scalar_value(s: Scalar) -> Node:
+    """A scalar, factored if it is a rational function."""
+    denominators = isinstance(s, Poly) and any(k < 0 for m in s.terms for _, k in m)
+    return show_value(power(s, 1)) if denominators else show(s)
+
+
+def recognised(
+    family: str, kernel: Node, names: Sequence[Poly], values: Iterable[Scalar], meaning: str
+) -> Step:
+    """The step that names a kernel. `meaning` says in words what its letters are."""
+    listed = tuple(word for name in names for word in (", ", show(name)))[1:]
+    return step(
+        (
+            *("This is the kernel ", kernel, " of the ", Label(family, arguments=listed)),
+            *(f" density, with {meaning} ", *assignments(names, values), "."),
+        )
+    )
+
+
+def above_zero(*scalars: Scalar) -> tuple[Expr, ...]:
+    """For `Step.assuming`."""
+    return tuple(Condition(s, ">").expression() for s in scalars)

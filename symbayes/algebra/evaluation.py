@@ -9,7 +9,7 @@ from symbayes.algebra.kernel import ONE, Kernel, Operand, as_kernel, surely_posi
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls, limits
 from symbayes.exact.digits import Digits, rounded
-from symbayes.exact.factoring import factor, tidy
+from symbayes.exact.factoring import cancel, factor, tidy
 from symbayes.exact.scalars import Expr, Poly, Scalar, as_integer, symbols_of, to_sympy
 
 _GUARD_BITS = 24
@@ -54,6 +54,11 @@ def compare(a: Operand, b: Operand) -> int:
     if right.flat.coefficient and (left / right).flat == ONE:
         return 0
     return sign(left - right)
+
+
+def same_formula(a: Kernel, b: Kernel) -> bool:
+    """Whether two symbolic kernels reduce to the same thing."""
+    return a.flat == b.flat or expression(a) == expression(b) or cancel(a.exact - b.exact) == 0
 
 
 def short_value(kernel: Kernel, digits: int = _CHEAP_DIGITS) -> Scalar | None:

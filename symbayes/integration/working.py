@@ -11,9 +11,9 @@ from symbayes.algebra.regions import Region
 from symbayes.exact.scalars import variable
 from symbayes.integration.engine import Move, Part, Stage, Worked
 from symbayes.integration.finite import elided
-from symbayes.steps.arithmetic import add_fractions, multiply_fractions
+from symbayes.steps.arithmetic import add_fractions, divide_fractions, multiply_fractions
 from symbayes.steps.display import settled, show, show_integral, show_value
-from symbayes.steps.tree import Node, Product, Prose, Step, Sum, Table, equation, step
+from symbayes.steps.tree import Fraction, Node, Product, Prose, Step, Sum, Table, equation, step
 
 _MOST_WORKED = 3  # of several like pieces, only so many are worked in full
 _BOARD_DIGITS = 40
@@ -164,3 +164,11 @@ def added(kernels: list[Kernel]) -> tuple[Node, ...]:
     return (
         (Sum(tuple(map(show_value, kernels))),) if fractions is None else add_fractions(fractions)
     )
+
+
+def divided(top: Kernel, bottom: Kernel) -> tuple[Node, ...]:
+    """The sides that lead to a quotient."""
+    fractions = board_fractions([top, bottom])
+    if fractions is None:
+        return (Fraction(show_value(top), show_value(bottom)),)
+    return divide_fractions(*fractions)

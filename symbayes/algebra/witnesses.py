@@ -1,0 +1,74 @@
+"""A search for a point of a region, to show that something fails there."""
+
+import random
+
+from flint import fmpq
+
+from symbayes.algebra.cuts import fold, point_between
+from symbayes.algebra.kernel import ONE
+from symbayes.algebra.regions import Axis, Points, Region
+from symbayes.algebra.terms import Term
+from symbayes.errors import SymbayesError
+from symbayes.exact import balls
+from symbayes.exact.scalars import Scalar, Symbol
+
+_TRIALS = 120
+
+
+def witness(region: Region) -> dict[Symbol, Scalar] | None:
+    """Values, with weight around them, that meet all the conditions; None if none is found.
+
+    The search is complete for polynomial conditions on one variable and for finite axes, and
+    otherwise tries a fixed set of points.
+    """
+    asked = frozenset[Symbol]().union(*(c.symbols for c in region.conditions))
+    choices = random.Random(0)
+    for cell in fold(region):
+        if any(c.symbols - cell.variables for c in cell.conditions):
+            continue
+        for _ in range(_TRIALS if cell.conditions else 1):
+            try:
+                point = _attempt(cell, asked & cell.variables, choices)
+            except SymbayesError:  # a pole, or a point where a side is not real
+                continue
+            if point is not None:
+                return point
+    return None
+
+
+def _attempt(
+    region: Region, asked: frozenset[Symbol], choices: random.Random
+) -> dict[Symbol, Scalar] | None:
+    point: dict[Symbol, Scalar] = {}
+    for shares in region.simplices:
+        weights = [choices.choice((1, 10, 100, 1000)) for _ in shares]
+        point |= {x: fmpq(w, sum(weights)) for x, w in zip(shares, weights, strict=True)}
+    waiting = [x for x in region.axes if x in asked and x not in point]
+    choices.shuffle(waiting)
+    while True:
+        # Each value that is put in lets the conditions cut the axes that remain.
+        term = Term(ONE, Region(region.axes, region.conditions)).subs(point)
+        cells = [] if term is None else fold(term.region)
+        if not cells:
+            return None
+        region = choices.choice(cells)
+        if not waiting:
+            return None if region.conditions else {x: point[x] for x in point if x in asked}
+        x = waiting.pop()
+        point[x] = _value(region.axes[x], choices if region.conditions else None)
+
+
+def _value(axis: Axis, choices: random.Random | None) -> Scalar:
+    if isinstance(axis, Points):
+        return choices.choice(axis.values) if choices else axis.values[0]
+    value = point_between(axis.lower, axis.upper)
+    if choices:
+        scale = fmpq(2) ** choices.randint(-12, 12) * fmpq(choices.randint(8, 15), 8)
+        if axis.lower is not None and axis.upper is not None:
+            share = choices.choice((scale / (1 + scale), fmpq(choices.randint(1, 996), 997)))
+            value = axis.lower + (axis.upper - axis.lower) * share
+        elif axis.lower is None and axis.upper is None:
+            value = scale * choices.choice((-1, 1))
+        else:
+            value = axis.upper - scale if axis.lower is None else axis.lower + scale
+    return fmpq(balls.floor(value)) if axis.discrete else value

@@ -1,0 +1,450 @@
+"""`Distribution`: the queries, written once for every prior, posterior and predictive."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Self
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.evaluation import sign
+from symbayes.algebra.expressions import read_event, terms_of_expression
+from symbayes.algebra.kernel import ONE
+from symbayes.algebra.regions import Condition, Region
+from symbayes.algebra.terms import Term, times
+from symbayes.distributions import figures, highest_density, modes, naming, quantiles, sampling
+from symbayes.distributions.equality import same_terms
+from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.line import Line
+from symbayes.distributions.observing import likelihood_of_terms
+from symbayes.distributions.questions import Question
+from symbayes.distributions.requirements import Requirement, require_on
+from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
+from symbayes.exact.reading import (
+    capital,
+    read_count,
+    read_end,
+    read_expression,
+    read_scalar,
+    require_distinct_names,
+)
+from symbayes.exact.samples import read_sample
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Expr,
+    Scalar,
+    Symbol,
+    symbols_of,
+    to_sympy,
+    unused_symbols,
+    variable,
+)
+from symbayes.integration.engine import Worked, integrate, marginalise
+from symbayes.render import latex, markdown, text
+from symbayes.results.derivation import Derivation
+from symbayes.results.printable import Printable
+from symbayes.results.result import Bounds, Explanation, Result
+from symbayes.results.tables import Summary
+from symbayes.steps.display import show
+from symbayes.steps.tree import Prose, Step, Table
+
+if TYPE_CHECKING:
+    import numpy
+    from matplotlib.axes import Axes
+
+
+class Distribution(Printable):
+    """A probability distribution: a prior, a sampling model, a posterior or a predictive.
+
+    A subclass gives `terms_for` and `parameters`; every query follows from those.
+    """
+
+    parameters: frozenset[Symbol] = NO_SYMBOLS
+    """The symbols that its arguments hold."""
+    requirements: tuple[Requirement, ...] = ()
+    """What those symbols must satisfy."""
+    proper = True
+    anonymous = True
+    """Whether the variable has no name yet, and takes that of whatever event it is asked about."""
+    role = ""
+    """Prior, posterior, prior predictive or posterior predictive, where it is one of those."""
+    letters: Sequence[str] = ("x",)
+    """The names of its variables while it is anonymous."""
+
+    def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
+        """The density or probabilities, in these variables."""
+        raise NotImplementedError
+
+    @cached_property
+    def variables(self) -> tuple[Symbol, ...]:
+        """The symbols that it is the distribution of."""
+        return unused_symbols(self.letters, {x.name for x in self.parameters})
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        return self.terms_for(self.variables)
+
+    def bound(self, variables: Sequence[Symbol], role: str | None = None) -> Self:
+        """The same distribution, as that of these symbols."""
+        clone = copy.copy(self)
+        for cached in ("terms", "line", "derivation"):
+            vars(clone).pop(cached, None)
+        clone.variables, clone.anonymous = tuple(variables), False
+        clone.role = self.role if role is None else role
+        return clone
+
+    @cached_property
+    def form(self) -> naming.Form | None:
+        """The named family that it is, perhaps truncated; None if it is none."""
+        return naming.recognise(self.variables, self.terms)
+
+    @cached_property
+    def line(self) -> Line:
+        if len(self.variables) != 1:
+            names = ", ".join(map(str, self.variables))
+            raise InputError(
+                f"This is the joint distribution of {names}. Ask for one of them, with "
+                f"model.posterior({self.variables[0]}) or .marginal({self.variables[0]})."
+            )
+        return Line(self.variables[0], self.terms, self.form.named if self.form else None)
+
+    def origin(self) -> Iterator[Step]:
+        """The steps that show what this distribution is; a query's derivation starts with them."""
+        return naming.introduction(self.variables, self.terms, self.description())
+
+    @cached_property
+    def derivation(self) -> Derivation:
+        """How the distribution itself arises."""
+        return Derivation(self.origin())
+
+    def require_proper(self) -> None:
+        if not self.proper:
+            raise InputError(
+                "An improper prior has no probabilities or moments, as its total is infinite. "
+                "Ask the posterior instead, or use a proper prior."
+            )
+
+    @property
+    def _question(self) -> Question:
+        self.require_proper()
+        given_data = self.role.startswith("posterior")
+        return Question(self.variables, self.terms, self.origin, given_data)
+
+    def _about(self, *expressions: Expr) -> Distribution:
+        """The distribution, with its variable named as it is in a user's event or expression."""
+        symbols = NO_SYMBOLS.union(*(expr.free_symbols for expr in expressions))
+        own = NO_SYMBOLS if self.anonymous and len(self.variables) == 1 else set(self.variables)
+        require_distinct_names(symbols | self.parameters | own)
+        strangers = symbols - self.parameters
+        if not strangers or not strangers.isdisjoint(self.variables):
+            return self
+        if self.anonymous and len(strangers) == len(self.variables) == 1:
+            return self.bound(tuple(strangers))
+        names, expected = (", ".join(sorted(map(str, s))) for s in (strangers, self.variables))
+        raise InputError(
+            f"This is a distribution of {expected}, and the question is about {names}. "
+            f"Write it in terms of {expected}."
+        )
+
+    def probability(self, event: Any, given: Any = None) -> Result:
+        """P(event), or P(event | given). An event is a SymPy relation, or several joined by
+        &, | and ~; write equality as Eq(x, 1)."""
+        events = [read_event(e) for e in ((event,) if given is None else (event, given))]
+        return self._about(*events)._question.probability(*events)
+
+    def expectation(self, expression: Any) -> Result:
+        """E[expression], for a SymPy expression in the variables."""
+        if not isinstance(expression, sympy.Basic):
+            expression = to_sympy(read_scalar(expression, "the expression"))
+        expr = read_expression(expression, strict=True)
+        if not isinstance(expr, sympy.Expr):
+            raise InputTypeError(f"{expr} is an event, not an expression. Use .probability.")
+        return self._about(expr)._question.expectation(expr, terms_of_expression(expr))
+
+    def pdf(self, x: Any) -> Result:
+        """The density at x. With a symbol for x, `.value` is the formula, support included."""
+        if not self.line.continuous:
+            raise InputError("This distribution is discrete, so it has no density. Use .pmf.")
+        question = Question(self.variables, self.terms, self.origin, self.role.startswith("post"))
+        return question.density(self.line, read_scalar(x, "the point"))
+
+    def pmf(self, x: Any) -> Result:
+        """P(X = x)."""
+        if not self.line.discrete:
+            raise InputError(
+                "This distribution is continuous, so no one value has probability. Use .pdf."
+            )
+        return self._question.point(self.line, read_scalar(x, "the point"))
+
+    def cdf(self, x: Any) -> Result:
+        """P(X ≤ x)."""
+        return self._question.below(self.line, read_scalar(x, "the point"))
+
+    def mean(self) -> Result:
+        """E[X]."""
+        return self._question.mean(self.line, self.form)
+
+    def variance(self) -> Result:
+        """E[X²] − E[X]²."""
+        return self._question.variance(self.line, self.form)
+
+    def std(self) -> Result:
+        """The standard deviation: the square root of the variance."""
+        return self._question.std(self.variance())
+
+    def quantile(self, q: Any) -> Result:
+        """The least x at which the cdf reaches q."""
+        question = self._question
+        return question.after_origin(quantiles.quantile(self.line, _share(q, "q")))
+
+    def median(self) -> Result:
+        """The quantile at 1/2."""
+        return self.quantile(fmpq(1, 2))
+
+    def mode(self) -> Result:
+        """The most probable value, or the peak of the density, which may be an end where the
+        density is infinite. A tie is refused."""
+        question = self._question
+        return question.after_origin(modes.mode(self.line))
+
+    def interval(self, mass: Any = "0.95") -> Bounds:
+        """The equal-tailed interval: the quantiles at (1 − mass)/2 and (1 + mass)/2."""
+        share = _share(mass, "the mass")
+        return Bounds(self.quantile((1 - share) / 2), self.quantile((1 + share) / 2))
+
+    def hdi(self, mass: Any = "0.95") -> tuple[Bounds, ...]:
+        """The highest-density region of this mass, as one or more intervals from left to right."""
+        after_origin = self._question.after_origin
+        region = highest_density.region(self.line, _share(mass, "the mass"))
+        return tuple(Bounds(*map(after_origin, bounds)) for bounds in region)
+
+    def sample(self, size: Any, seed: Any = None) -> numpy.ndarray[Any, Any]:
+        """Random draws, with a column for each variable if there are several. `seed` is as for
+        `numpy.random.default_rng`."""
+        terms = self._question.terms
+        return sampling.sample(self.variables, terms, read_count(size, "the size"), seed)
+
+    def summary(self) -> Summary:
+        """A table of the mean, standard deviation, median, mode and 95% equal-tailed interval."""
+        several = len(self.variables) > 1
+        return summarised([self.marginal(x) for x in self.variables] if several else [self])
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Spikes, bars or a shaded density."""
+        return figures.distribution(self.line, self.role, ax)
+
+    def likelihood(self, data: Any, counts: Any = None) -> Likelihood:
+        """The likelihood of independent observations. `counts` gives each value's frequency."""
+        self.require_proper()
+        return likelihood_of_terms(
+            self.line, self.parameters, self.requirements, read_sample(data, counts)
+        )
+
+    def marginal(self, symbol: Symbol) -> Distribution:
+        """The distribution of one of the variables."""
+        if symbol not in self.variables:
+            require_distinct_names([*self.variables, *[symbol] * isinstance(symbol, sympy.Symbol)])
+            names = ", ".join(map(str, self.variables)) or "none"
+            raise InputError(f"{symbol!r} is not a parameter here. The parameters are: {names}.")
+        if len(self.variables) == 1:
+            return self
+        terms, moves = marginalise(self._question.terms, frozenset({symbol}))
+        origin = partial(naming.marginal_steps, self.origin, (symbol,), terms, moves, self.role)
+        return Derived((symbol,), terms, origin, self.role, self.requirements)
+
+    def predictive(self, sampling_model: Distribution) -> Distribution:
+        """The distribution of new data from a sampling model, such as Binomial(10, theta), with
+        its parameter averaged over this distribution."""
+        if not isinstance(sampling_model, Distribution):
+            raise InputTypeError(
+                "A predictive distribution needs a sampling model without data, such as "
+                "Binomial(10, theta)."
+            )
+        source = self._about(sympy.Tuple(*sampling_model.parameters))
+        require_on(sampling_model.requirements, source._question.terms)
+        taken = {
+            x.name for x in (*source.variables, *source.parameters, *sampling_model.parameters)
+        }
+        count = len(sampling_model.variables)
+        new = unused_symbols(["y"] if count == 1 else [f"y{i + 1}" for i in range(count)], taken)
+        joint = times(sampling_model.terms_for(new), source.terms)
+        terms, moves = marginalise(joint, frozenset(new))
+        role = "posterior predictive" if self.role.startswith("posterior") else "prior predictive"
+        model = sampling_model.description()
+        origin = partial(naming.predictive_steps, source.origin, model, new, terms, moves, role)
+        predictive = Derived(new, terms, origin, role, source.requirements)
+        predictive.anonymous = True
+        return predictive
+
+    def truncate(self, lower: Any = None, upper: Any = None) -> Distribution:
+        """The distribution cut to lower ≤ x ≤ upper and rescaled to total 1."""
+        return Truncated(
+            self, read_end(lower, "the lower end", -1), read_end(upper, "the upper end", 1)
+        )
+
+    def description(self) -> Prose:
+        """Its name, such as Beta(6, 2) truncated to (1/2, 1), or else its formula."""
+        return self.form.description() if self.form else naming.formula(self.variables, self.terms)
+
+    def table(self) -> Table | None:
+        """Its values and their probabilities, if it is finite and no named family."""
+        return None if self.form or len(self.variables) != 1 else naming.mass_table(self.line)
+
+    def _caption(self) -> Prose:
+        return naming.caption(
+            self.role, None if self.anonymous else self.variables, self.description()
+        )
+
+    def to_text(self) -> str:
+        """Its name or its formula; a finite distribution shows as a table."""
+        table = self.table()
+        return "\n".join([*text.wrapped(self._caption()), *([text.table(table)] if table else [])])
+
+    def to_markdown(self) -> str:
+        """The same, as Markdown."""
+        table = self.table()
+        return markdown.prose(self._caption()) + (f"\n\n{markdown.table(table)}" if table else "")
+
+    def to_latex(self) -> str:
+        """The same, as a LaTeX fragment."""
+        table = self.table()
+        return latex.prose(self._caption()) + (f"\n{latex.table(table)}" if table else "")
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Distribution):
+            return NotImplemented
+        count = len(self.variables)
+        if count != len(other.variables):
+            return False
+        variables = self.variables
+        if count > 1 and set(variables) == set(other.variables):
+            return same_terms(self.terms, other.terms)
+        return same_terms(self.terms, other.terms_for(variables))
+
+    def __hash__(self) -> int:
+        return len(self.variables)
+
+
+class Derived(Distribution):
+    """A posterior, a marginal or a predictive: terms that total 1, and the steps behind them."""
+
+    anonymous = False
+
+    def __init__(
+        self,
+        variables: tuple[Symbol, ...],
+        terms: tuple[Term, ...],
+        origin: Explanation,
+        role: str,
+        requirements: tuple[Requirement, ...] = (),
+    ) -> None:
+        self.variables = self._own = variables
+        self._terms, self._origin, self.role = terms, origin, role
+        bound = NO_SYMBOLS.union(*(term.region.variables for term in terms))
+        self._latent = bound - set(variables)
+        self.parameters = NO_SYMBOLS.union(*(term.symbols for term in terms)) - bound
+        self.requirements = tuple(r for r in requirements if r.condition.symbols <= self.parameters)
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        return self._terms if self.variables == self._own else self.terms_for(self.variables)
+
+    def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
+        # What was integrated over here is not the parameter of that name in another model.
+        names = {x: sympy.Dummy(x.name) for x in self._latent}
+        names |= {old: new for old, new in zip(self._own, variables, strict=True) if old != new}
+        return tuple(term.renamed(names) for term in self._terms) if names else self._terms
+
+    def origin(self) -> Iterator[Step]:
+        return iter(self._origin())
+
+
+class Truncated(Distribution):
+    """A distribution cut to lower ≤ x ≤ upper and rescaled to total 1; see `truncate`."""
+
+    def __init__(self, whole: Distribution, lower: Scalar | None, upper: Scalar | None) -> None:
+        self.whole, self.lower, self.upper = whole, lower, upper
+        self.parameters = whole.parameters | symbols_of(lower) | symbols_of(upper)
+        self.requirements, self.role, self.letters = whole.requirements, whole.role, whole.letters
+        x = whole.line.x
+        if not whole.anonymous:
+            self.variables, self.anonymous = (x,), False
+        if lower is not None and upper is not None and symbols_of(upper - lower):
+            demand = "The lower end of a truncation must be below the upper end"
+            self.requirements += (Requirement(upper - lower, ">", demand),)
+        try:
+            self._mass: Worked | None = integrate(self._cut(self.variables))
+        except DivergenceError:
+            self._mass, self.proper = None, False
+            return
+        if not self._mass.symbols and sign(self._mass.kernel) == 0:
+            raise InputError(
+                f"The distribution has no probability between {lower} and {upper}. "
+                "Truncate to a range that overlaps its support, lower end first."
+            )
+
+    def _cut(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
+        x = variable(variables[0])
+        ends = ((self.lower, 1), (self.upper, -1))
+        cut = tuple(Condition((x - end) * side) for end, side in ends if end is not None)
+        given = tuple(r.condition for r in self.requirements)
+        return times(
+            self.whole.terms_for(variables), [Term(ONE, Region(conditions=cut, given=given))]
+        )
+
+    def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
+        scale = ONE if self._mass is None else self._mass.kernel**-1
+        return tuple(term * scale for term in self._cut(variables))
+
+    def description(self) -> Prose:
+        if self.form:
+            return self.form.description()
+        return (*self.whole.description(), *naming.truncation(self.lower, self.upper))
+
+    def origin(self) -> Iterator[Step]:
+        whole = self.whole.bound(self.variables)
+        yield from whole.origin()
+        if self._mass is not None:
+            mass = integrate(self._cut(self.variables))
+            yield from naming.truncation_steps(
+                self.variables, self.terms, mass, self.lower, self.upper
+            )
+
+
+def _share(value: Any, what: str) -> fmpq:
+    share = read_scalar(value, what)
+    if not isinstance(share, fmpq) or not 0 <= share <= 1:
+        raise InputError(
+            f"{capital(what)} is {share}. Give a number from 0 to 1, such as 0.95 for 95%."
+        )
+    return share
+
+
+def summarised(distributions: Sequence[Distribution]) -> Summary:
+    """One column of the usual summaries for each distribution of one variable."""
+    queries: dict[str, Callable[[Distribution], Result]] = {
+        "mean": Distribution.mean,
+        "standard deviation": Distribution.std,
+        "median": Distribution.median,
+        "mode": Distribution.mode,
+        "2.5% quantile": lambda d: d.quantile(fmpq(1, 40)),
+        "97.5% quantile": lambda d: d.quantile(fmpq(39, 40)),
+    }
+    header = [(distributions[0].role,), *((show(variable(d.line.x)),) for d in distributions)]
+    rows = [((name,), *(_cell(query, d) for d in distributions)) for name, query in queries.items()]
+    return Summary(Table(tuple(header), tuple(rows)))
+
+
+def _cell(query: Callable[[Distribution], Result], distribution: Distribution) -> Prose:
+    distribution.require_proper()
+    try:
+        return naming.cell(query(distribution).kernel)
+    except DivergenceError:
+        return ("does not exist",)
+    except (UnsolvedError, InputTypeError):
+        return ("not found",)
+    except InputError:
+        return ("not unique",)

@@ -1,0 +1,185 @@
+"""`Family`: a distribution with a formula. Its density is the likelihood of one symbolic datum."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator, Sequence
+from functools import cached_property
+from typing import Any, ClassVar
+
+from symbayes.algebra.kernel import ONE, Kernel
+from symbayes.algebra.regions import EVERYWHERE, Condition, Integers, Interval, Region
+from symbayes.algebra.signs import sign_on
+from symbayes.algebra.terms import Term, times
+from symbayes.distributions.distribution import Distribution
+from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.naming import Form
+from symbayes.distributions.requirements import Requirement
+from symbayes.errors import InputError
+from symbayes.exact import balls
+from symbayes.exact.reading import place, read_scalar, require_distinct_names, shown
+from symbayes.exact.samples import Sample, read_sample
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Scalar,
+    Symbol,
+    as_integer,
+    symbols_of,
+    unused_symbols,
+    variable,
+)
+from symbayes.integration.rule import Named
+
+_LETTERS = {
+    "shape": "a",
+    "rate": "b",
+    "scale": "s",
+    "lower": "a",
+    "upper": "b",
+    "mean": "m",
+    "location": "m",
+    "minimum": "m",
+    "sd": "s",
+    "variance": "w",
+    "df": "nu",
+    "successes": "r",
+}
+
+
+class Family(Distribution):
+    """A subclass reads its arguments with `_argument`, and gives `support` and `kernel`."""
+
+    discrete: ClassVar[bool] = False
+
+    @classmethod
+    def of(cls, named: Named) -> Family:
+        """The member of a family that a rule has named."""
+        return _subclass(Distribution, named.family)(**named.arguments)
+
+    def support(self) -> tuple[Scalar | None, Scalar | None]:
+        """The least and the greatest value; None is an infinite end."""
+        raise NotImplementedError
+
+    def kernel(self, data: Sample) -> Kernel:
+        """The product of the densities of data that lie in the support."""
+        raise NotImplementedError
+
+    def pieces(self, data: Sample) -> tuple[Term, ...]:
+        """The same, for a family whose formula has cases."""
+        return (Term(self.kernel(data)),)
+
+    @cached_property
+    def named(self) -> Named:
+        return Named(type(self).__name__, {})
+
+    def _argument(self, name: str, value: Any) -> Scalar:
+        scalar = read_scalar(value, f"{type(self).__name__}'s {name}")
+        self.named.arguments[name] = scalar
+        if symbols := symbols_of(scalar):
+            self.parameters |= symbols
+            require_distinct_names(self.parameters)
+        return scalar
+
+    def _require(
+        self, s: Scalar, relation: Any, name: str, demand: str, whole: bool = False
+    ) -> None:
+        """Check now that s is in `relation` to zero, or keep that for when a prior is known."""
+        words = f"{type(self).__name__}'s {name} must {demand}"
+        side = sign_on(s, EVERYWHERE)
+        refuted = side is not None and not Condition(s, relation).accepts(side)
+        if refuted or (whole and not symbols_of(s) and as_integer(s) is None):
+            raise InputError(f"{words}, and it is {shown(self.named.arguments[name])}.")
+        if symbols_of(s):
+            self.requirements += (Requirement(s, relation, words, whole),)
+
+    def _positive(self, name: str, value: Any) -> Scalar:
+        s = self._argument(name, value)
+        self._require(s, ">", name, "be above 0")
+        return s
+
+    def _probability(self, name: str, value: Any) -> Scalar:
+        s = self._argument(name, value)
+        for margin in (s, 1 - s):
+            self._require(margin, ">=", name, "lie between 0 and 1")
+        return s
+
+    def _count(self, name: str, value: Any) -> Scalar:
+        s = self._argument(name, value)
+        self._require(s, ">=", name, "be a whole number, zero or more", whole=True)
+        return s
+
+    @cached_property
+    def form(self) -> Form:
+        return Form(self.named)
+
+    def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
+        x = variable(variables[0])
+        ends = self.support()
+        fixed = (None if symbols_of(end) else end for end in ends)
+        moving = tuple(
+            Condition((x - end) * side)
+            for end, side in zip(ends, (1, -1), strict=True)
+            if end is not None and symbols_of(end)
+        )
+        axes = {variables[0]: (Integers if self.discrete else Interval)(*fixed)}
+        region = Region(axes, moving, given=tuple(r.condition for r in self.requirements))
+        return times(self.pieces(Sample.of(x)), [Term(ONE, region)])
+
+    def likelihood(self, data: Any, counts: Any = None) -> Likelihood:
+        """The likelihood of independent observations. `counts` gives each value's frequency."""
+        sample = read_sample(data, counts)
+        support = tuple(self._support_conditions(sample))
+        source = Source(self.parameters, self.named, sample)
+        terms = self.pieces(sample) if sample else (Term(ONE),)
+        return Likelihood(terms, (source,), support, self.requirements)
+
+    def _support_conditions(self, sample: Sample) -> Iterator[Condition]:
+        """What the data ask of symbols; data that are plainly impossible are refused."""
+        if self.discrete and not sample.whole:
+            self._refuse(sample, lambda x: not symbols_of(x) and as_integer(x) is None)
+        for end, side in zip(self.support(), (1, -1), strict=True):
+            for x in () if end is None else sample.extremes:
+                condition = Condition((x - end) * side)
+                if condition.symbols:
+                    yield condition
+                elif not condition.holds():
+                    self._refuse(sample, self._is_outside)
+
+    def _is_outside(self, x: Scalar) -> bool:
+        gaps = (
+            (x - end) * side
+            for end, side in zip(self.support(), (1, -1), strict=True)
+            if end is not None
+        )
+        return any(not symbols_of(gap) and balls.sign(gap) < 0 for gap in gaps)
+
+    def _refuse(self, sample: Sample, test: Any) -> None:
+        index, value = sample.first(test) or (0, sample.minimum)
+        lower, upper = self.support()
+        values = "whole numbers" if self.discrete else "values"
+        values += ("" if lower is None else f" from {shown(lower)}") + (
+            " up" if upper is None else f" to {shown(upper)}"
+        )
+        raise InputError(
+            f"Observation {place(index)} is {shown(value)}, and {type(self).__name__} gives only "
+            f"{values}. Recode the data, or choose a family that allows this value."
+        )
+
+    def in_letters(self, taken: Container[str]) -> tuple[Family, dict[Symbol, Scalar]]:
+        """The family with a letter for each argument, and the value of each letter."""
+        arguments = {
+            k: v for k, v in self.named.arguments.items() if not isinstance(v, str | tuple)
+        }
+        used = {x.name for x in NO_SYMBOLS.union(*map(symbols_of, arguments.values()))}
+        wanted = [_LETTERS.get(name, name) for name in arguments]
+        letters = unused_symbols(
+            wanted, {name for name in used.union(wanted) if name in used or name in taken}
+        )
+        general = self.named.arguments | dict(zip(arguments, map(variable, letters), strict=True))
+        return Family.of(Named(self.named.family, general)), dict(
+            zip(letters, arguments.values(), strict=True)
+        )
+
+
+def _subclass(cls: type, name: str) -> Any:
+    found = (sub if sub.__name__ == name else _subclass(sub, name) for sub in cls.__subclasses__())
+    return next(filter(None, found), None)

@@ -1,0 +1,113 @@
+"""Distributions on finitely many values."""
+
+import operator
+from collections.abc import Mapping, Sequence, Set, Sized
+from typing import Any
+
+from flint import fmpq
+
+from symbayes.algebra.cuts import in_order
+from symbayes.algebra.kernel import ONE
+from symbayes.algebra.regions import EVERYWHERE, Points, Region
+from symbayes.algebra.signs import sign_on
+from symbayes.algebra.terms import Term
+from symbayes.distributions.distribution import Distribution
+from symbayes.distributions.requirements import Requirement
+from symbayes.errors import InputError
+from symbayes.exact import limits
+from symbayes.exact.factoring import cancel
+from symbayes.exact.reading import place, read_scalar, read_sequence, read_values, shown
+from symbayes.exact.scalars import Expr, Scalar, Symbol, symbols_of, to_sympy
+from symbayes.exact.sums import balanced
+
+_FEWER = "Use a coarser grid, or a continuous prior."
+
+
+def read_weights(
+    weights: Any, count: int, of: str
+) -> tuple[tuple[Scalar, ...], tuple[Requirement, ...]]:
+    """Weights rescaled to total 1, equal if None, and what symbolic ones require."""
+    if count == 0:
+        raise InputError(f"There are no {of}. Give at least one.")
+    if weights is None:
+        return (fmpq(1, count),) * count, ()
+    found = read_sequence(weights, "the weights")
+    if len(found) != count:
+        raise InputError(
+            f"There are {count} {of} and {len(found)} weights. Give one weight for each."
+        )
+    for i, weight in enumerate(found):
+        if sign_on(weight, EVERYWHERE) == -1:
+            raise InputError(f"Weight {place(i)} is {shown(weight)}. Give weights of zero or more.")
+    whole = balanced(operator.add, found, fmpq())
+    if whole == 0:
+        raise InputError("All the weights are zero. Give at least one above zero.")
+    needs = tuple(
+        Requirement(w, ">=", "A weight must not be negative") for w in found if symbols_of(w)
+    )
+    return tuple(cancel(weight / whole) for weight in found), needs
+
+
+class Discrete(Distribution):
+    """Finitely many values with relative weights, equal by default; or a mapping of the two.
+
+    >>> Discrete({0.25: 1, 0.5: 3}).mean().value
+    7/16
+    """
+
+    def __init__(self, values: Any, weights: Any = None) -> None:
+        if isinstance(values, Mapping):
+            if weights is not None:
+                raise InputError(
+                    "A mapping already holds the weights. Leave out the second argument."
+                )
+            values, weights = list(values), list(values.values())
+        if isinstance(values, Sized):
+            limits.require(len(values) - 1, limits.POINTS, "points", _FEWER)
+        numbers = read_values(
+            list(values) if isinstance(values, Set) and weights is None else values, "the values"
+        )
+        shares, self.requirements = read_weights(weights, len(numbers), "values")
+        pairs = [pair for pair in zip(numbers, shares, strict=True) if pair[1] != 0]
+        if all(isinstance(value, fmpq) for value in numbers):
+            pairs.sort(key=operator.itemgetter(0))
+        elif not any(map(symbols_of, numbers)):
+            pairs.sort(key=lambda pair: in_order(pair[0]))
+        merged = pairs[:1]
+        for value, share in pairs[1:]:
+            merged.append(
+                (value, share + merged.pop()[1]) if value == merged[-1][0] else (value, share)
+            )
+        self.points = Points(*zip(*merged, strict=True))
+        self.parameters = self.points.symbols
+
+    def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
+        return (Term(ONE, Region({variables[0]: self.points})),)
+
+
+class PointMass(Discrete):
+    """All the probability on one value: a point hypothesis."""
+
+    def __init__(self, value: Any) -> None:
+        self.points = Points((read_scalar(value, "PointMass's value"),), (fmpq(1),))
+        self.parameters = self.points.symbols
+
+
+def grid(start: Any, stop: Any, step: Any) -> tuple[Expr, ...]:
+    """The exact values start, start + step, …, stop, both ends included.
+
+    >>> grid(0, 0.3, 0.1)
+    (0, 1/10, 1/5, 3/10)
+    """
+    first, last, gap = (
+        read_scalar(x, f"the grid's {name}")
+        for x, name in ((start, "start"), (stop, "stop"), (step, "step"))
+    )
+    steps = cancel((last - first) / gap) if gap != 0 else None
+    if not isinstance(steps, fmpq) or steps < 0 or steps.q != 1:
+        raise InputError(
+            f"Steps of {shown(gap)} do not lead from {shown(first)} to {shown(last)}. "
+            "Choose a step that divides the distance between the ends."
+        )
+    limits.require(int(steps.p), limits.POINTS, "points", _FEWER)
+    return tuple(to_sympy(first + k * gap) for k in range(int(steps.p) + 1))

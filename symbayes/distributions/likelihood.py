@@ -1,0 +1,217 @@
+"""`Likelihood`: the probability of data as a function of parameters, with the data remembered."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial, reduce
+from typing import TYPE_CHECKING, Any
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.evaluation import expression
+from symbayes.algebra.expressions import terms_of_expression
+from symbayes.algebra.factors import indicator
+from symbayes.algebra.kernel import ONE, Kernel, total
+from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
+from symbayes.algebra.terms import Term, times
+from symbayes.distributions import figures, modes
+from symbayes.distributions.requirements import Requirement, require_not_negative, require_on
+from symbayes.errors import InputError, InputTypeError
+from symbayes.exact.reading import read_expression, read_scalar, require_distinct_names
+from symbayes.exact.samples import Sample
+from symbayes.exact.scalars import NO_SYMBOLS, Expr, Scalar, Symbol, symbols_of, to_sympy, variable
+from symbayes.integration.rule import Named
+from symbayes.render import latex, markdown, text
+from symbayes.results.printable import Printable
+from symbayes.results.result import Result
+from symbayes.steps.arithmetic import put_in
+from symbayes.steps.display import settled, show
+from symbayes.steps.formulas import between, symbol_order
+from symbayes.steps.tree import Equation, Label, Step, equation, step
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a factor of a likelihood came from: a sampling model and its data, or an expression."""
+
+    parameters: frozenset[Symbol]
+    named: Named | None = None
+    sample: Sample | None = None
+    summary: Hashable = None
+    """What identifies data that are known only by their summary."""
+    bare: Expr | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Likelihood(Printable):
+    """The probability, or density, of data as a function of parameters.
+
+    It multiplies with other likelihoods and with expressions, and is a SymPy expression on demand.
+    """
+
+    terms: tuple[Term, ...]
+    sources: tuple[Source, ...]
+    support: tuple[Condition, ...] = ()
+    """What makes the data possible; assumed where it concerns only symbols with no prior."""
+    requirements: tuple[Requirement, ...] = ()
+
+    _op_priority = 20.0  # above SymPy's own, so that expression * likelihood keeps the data
+
+    @classmethod
+    def read(cls, likelihood: Any) -> Likelihood:
+        """A likelihood, or a bare SymPy expression as one."""
+        if isinstance(likelihood, Likelihood):
+            return likelihood
+        if hasattr(likelihood, "likelihood"):
+            raise InputTypeError(
+                f"{likelihood} has no data, so it is not a likelihood. Call .likelihood(data) on it."
+            )
+        if not isinstance(likelihood, sympy.Basic):
+            likelihood = to_sympy(read_scalar(likelihood, "the likelihood"))
+        expr = read_expression(likelihood, strict=True)
+        if not isinstance(expr, sympy.Expr):
+            raise InputTypeError(f"The likelihood {expr} must be an expression, not a relation.")
+        return cls(terms_of_expression(expr), (Source(frozenset(expr.free_symbols), bare=expr),))
+
+    def __mul__(self, other: Any) -> Likelihood:
+        other = Likelihood.read(other)
+        return Likelihood(
+            times(self.terms, other.terms),
+            self.sources + other.sources,
+            self.support + other.support,
+            tuple(dict.fromkeys(self.requirements + other.requirements)),
+        )
+
+    def __rmul__(self, other: Any) -> Likelihood:
+        # A product over a list starts from 1, which is no data.
+        return self if isinstance(other, int) and other == 1 else Likelihood.read(other) * self
+
+    @cached_property
+    def parameters(self) -> frozenset[Symbol]:
+        """The symbols of the sampling model, whether or not the data say anything of them."""
+        return NO_SYMBOLS.union(*(source.parameters for source in self.sources))
+
+    @cached_property
+    def symbols(self) -> frozenset[Symbol]:
+        """The parameters, and the symbols in the data."""
+        samples = (source.sample for source in self.sources if source.sample)
+        found = self.parameters.union(*(sample.symbols for sample in samples))
+        require_distinct_names(found)
+        return found
+
+    @cached_property
+    def sample(self) -> Sample | None:
+        """All the remembered observations together; None if there are none."""
+        samples = [source.sample for source in self.sources if source.sample]
+        return reduce(operator.add, samples) if samples else None
+
+    @property
+    def bare(self) -> bool:
+        """Whether some factor is a bare expression, whose data are unknown."""
+        return any(source.bare is not None for source in self.sources)
+
+    def terms_given(self, variables: frozenset[Symbol]) -> tuple[Term, ...]:
+        """The terms, to be integrated over `variables`; other symbols are assumed in range."""
+        cuts = tuple(c for c in self.support if c.symbols & variables)
+        known = (
+            *(c for c in self.support if c not in cuts),
+            *(r.condition for r in self.requirements),
+        )
+        given = tuple(c for c in known if c.symbols - variables)
+        return times(self.terms, [Term(ONE, Region(conditions=cuts, given=given))])
+
+    def require_valid_on(self, priors: tuple[Term, ...]) -> None:
+        """Refuse a prior that has weight where this is no likelihood."""
+        require_on(self.requirements, priors)
+        if self.bare:
+            require_not_negative(
+                times(self.terms, [Term(ONE, term.region) for term in priors]),
+                "likelihood",
+                "Check its formula, or use a prior that stays where the formula is valid.",
+            )
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        """The likelihood as one kernel, with its conditions as indicators."""
+        pieces = (
+            t.kernel * indicator(t.region.conditions) for t in self.terms_given(self.parameters)
+        )
+        return total(pieces)
+
+    @cached_property
+    def expr(self) -> Expr:
+        """The likelihood as a SymPy expression."""
+        return expression(self.kernel)
+
+    def _sympy_(self) -> Expr:
+        return self.expr
+
+    def at(self, value: Any) -> Result:
+        """The likelihood at a value of its one parameter, or at a dict of values."""
+        given = value if isinstance(value, Mapping) else {self.parameter: value}
+        if unknown := given.keys() - self.symbols:
+            raise InputError(f"{unknown.pop()!r} is not a symbol of this likelihood.")
+        values = {x: read_scalar(v, f"the value of {x}") for x, v in given.items()}
+        axes = {x: Points((v,), (fmpq(1),)) for x, v in values.items() if not symbols_of(v)}
+        self.require_valid_on((Term(ONE, Region(axes)),))
+        label = Label("L", arguments=between(", ", map(show, values.values())))
+        height = self.kernel.subs(values)
+        return Result(height, label, partial(self._at_steps, label, values, height))
+
+    def _at_steps(self, label: Label, values: dict[Symbol, Scalar], height: Kernel) -> list[Step]:
+        pieces = [t for t in self.terms_given(self.parameters) if t.subs(values) is not None]
+        written = put_in(
+            show(total(t.kernel for t in pieces)), {x: show(v) for x, v in values.items()}
+        )
+        reason = "Put the value into the likelihood."
+        return [step(reason, label, written, *settled(height), detail="brief")]
+
+    @property
+    def parameter(self) -> Symbol:
+        """The one parameter, where there is just one."""
+        if len(self.parameters) != 1:
+            names = ", ".join(sorted(map(str, self.parameters))) or "none"
+            raise InputError(
+                f"This needs a likelihood with one parameter, and this one has {names}. "
+                "Fix the others at values in the sampling model."
+            )
+        return min(self.parameters)
+
+    def mle(self) -> Result:
+        """The value of the one parameter at which the likelihood is greatest."""
+        return modes.maximum_likelihood(self.parameter, self.terms_on_domain())
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The likelihood against its one parameter, with the maximum marked."""
+        return figures.likelihood(self.parameter, self.terms_on_domain(), ax)
+
+    def terms_on_domain(self) -> tuple[Term, ...]:
+        """The terms, on the range of the one parameter that the sampling model allows."""
+        x = self.parameter
+        whole = any(r.whole and r.scalar == variable(x) for r in self.requirements)
+        limits = tuple(r.condition for r in self.requirements if x in r.condition.symbols)
+        domain = Region({x: Integers() if whole else Interval()}, limits)
+        return times(self.terms_given(self.parameters), [Term(ONE, domain)])
+
+    def statement(self) -> Equation:
+        """L(θ) = formula."""
+        letters = (show(variable(x)) for x in sorted(self.parameters, key=symbol_order))
+        return equation(Label("L", arguments=between(", ", letters)), show(self.kernel))
+
+    def to_text(self) -> str:
+        """The formula, as text."""
+        return text.display(self.statement()).strip()
+
+    def to_markdown(self) -> str:
+        """The formula, as Markdown."""
+        return markdown.display(self.statement())
+
+    def to_latex(self) -> str:
+        """The formula, as LaTeX."""
+        return latex.display(self.statement())

@@ -1,0 +1,284 @@
+"""Kernels recognised as named families, and the words and steps that present a distribution."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from symbayes.algebra.cells import cells
+from symbayes.algebra.cuts import slices
+from symbayes.algebra.evaluation import short_value
+from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.regions import Axis, Points
+from symbayes.algebra.terms import Term
+from symbayes.distributions.line import Line
+from symbayes.errors import DivergenceError
+from symbayes.exact.scalars import Scalar, Symbol, digits_of, variable
+from symbayes.integration import rules
+from symbayes.integration.engine import Move, Worked
+from symbayes.integration.finite import elided
+from symbayes.integration.rule import Integrand, Named, Solution
+from symbayes.integration.working import listed, move_steps, working
+from symbayes.results.result import Explanation
+from symbayes.steps.display import decimal, show, show_end, show_integral, show_named, show_value
+from symbayes.steps.formulas import between
+from symbayes.steps.tree import Label, Leaf, Node, Prose, Step, Table, step
+
+if TYPE_CHECKING:
+    from symbayes.distributions.family import Family
+
+_MOST_PIECES = 4
+_MOST_MOVES = 3
+_CELL_DIGITS = 24
+
+
+@dataclass(frozen=True)
+class Form:
+    """A named family; the axis that it is cut to, if it is truncated; the rule that knew it."""
+
+    named: Named
+    cut: Axis | None = None
+    solution: Solution | None = None
+
+    def description(self) -> Prose:
+        name = show_named(*self.named)
+        return (name, *truncation(self.cut.lower, self.cut.upper)) if self.cut else (name,)
+
+
+def recognise(variables: Sequence[Symbol], terms: Sequence[Term]) -> Form | None:
+    """The family that these terms are proportional to, if a rule knows one."""
+    found = [cell for term in terms for cell in cells(term)]
+    if len(found) != 1 or found[0].region.variables != set(variables) or not variables:
+        return None
+    region = found[0].region
+    kernel = found[0].kernel.flat.split(region.variables)[0]
+    if len(variables) > 1:
+        matches = (rule.match(Term(kernel, region), frozenset()) for rule in rules.JOINT)
+        solution = next((m for m in matches if m and m.named), None)
+        return Form(solution.named, None, solution) if solution and solution.named else None
+    (x,) = variables
+    ranges = slices(region, x)
+    if ranges is None or len(ranges) != 1:
+        return None
+    axis, rest = ranges[0]
+    for rule in rules.LINE:
+        try:
+            solution = rule.match(Integrand(kernel, x, axis, rest.along(x, axis)))
+        except DivergenceError:
+            return None
+        if solution and (named := solution.named):
+            whole = isinstance(axis, Points) or _support(named) == (axis.lower, axis.upper)
+            return Form(named, None if whole else axis, solution)
+    return None
+
+
+def _support(named: Named) -> tuple[Scalar | None, Scalar | None]:
+    return family_of(named).support()
+
+
+def family_of(named: Named) -> "Family":
+    """The distribution that a name stands for."""
+    from symbayes.distributions.family import Family  # families are built on this module
+
+    return Family.of(named)
+
+
+def truncation(lower: Scalar | None, upper: Scalar | None) -> Prose:
+    return (" truncated to ", _range(lower, upper))
+
+
+def _range(lower: Scalar | None, upper: Scalar | None) -> Node:
+    return Label("", arguments=(show_end(lower, -1), ", ", show_end(upper, 1)))
+
+
+def names(variables: Sequence[Symbol]) -> Prose:
+    return between(", ", (show(variable(x)) for x in variables))
+
+
+def density_label(variables: Sequence[Symbol], given_data: bool = False) -> Label:
+    """p(θ), or p(θ | data)."""
+    return Label("p", arguments=(*names(variables), *[" | data"] * given_data))
+
+
+def show_density(term: Term) -> Node:
+    """The kernel, with its constant reduced to one number where that is short."""
+    varying, constant = term.kernel.split(term.region.variables)
+    if constant.symbols or (value := short_value(constant, 200)) is None or digits_of(value) > 16:
+        return show(term.kernel)
+    return show(varying * value)
+
+
+def where(term: Term) -> Prose:
+    """In words, the region of a term: "for θ in (1/2, 1)"."""
+    parts: list[Prose] = []
+    for x, axis in term.region.axes.items():
+        letter = show(variable(x))
+        if isinstance(axis, Points):
+            values = (show(v) if v is not None else Label("…") for v in elided(axis.values))
+            parts.append((letter, " = ", *between(", ", values)))
+        elif axis.discrete:
+            parts.append(
+                (
+                    "whole ",
+                    letter,
+                    " from ",
+                    show_end(axis.lower, -1),
+                    " to ",
+                    show_end(axis.upper, 1),
+                )
+            )
+        elif axis.lower is not None or axis.upper is not None:
+            parts.append((letter, " in ", _range(axis.lower, axis.upper)))
+    parts += ((Leaf(c.expression()),) for c in term.region.conditions)
+    joined = [word for part in parts for word in (*part, ", ")][:-1]
+    return (" for ", *joined) if joined else ()
+
+
+def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
+    """A distribution that has no name, in words and formulas."""
+    found = [cell for term in terms for cell in cells(term)]
+    if len(variables) == 1 and (points := Line(variables[0], tuple(terms)).points()):
+        return (f"a discrete distribution on {len(points.values):,} values",)
+    if len(found) > _MOST_PIECES:
+        return (f"a distribution in {len(found):,} pieces",)
+    words: list[str | Node] = []
+    for cell in found:
+        axes = cell.region.axes
+        weights = [
+            a.weights[0] for a in axes.values() if isinstance(a, Points) and len(a.weights) == 1
+        ]
+        for weight in weights:
+            cell *= weight
+        kind = "probability " if all(axis.discrete for axis in axes.values()) else "density "
+        words += (", plus " if words else "", kind, show_density(cell), *where(cell))
+        if any(isinstance(a, Points) and len(a.weights) > 1 for a in axes.values()):
+            words.append(", times the prior weights")
+        if latent := [show(variable(x)) for x in axes if x not in variables]:
+            words += (", with ", *listed(latent), " integrated out")
+    return tuple(words)
+
+
+def caption(role: str, variables: Sequence[Symbol] | None, description: Prose) -> Prose:
+    if not role:
+        return description
+    return (role, *((" of ", *names(variables)) if variables else ()), ": ", *description)
+
+
+def cell(kernel: Kernel) -> Prose:
+    """A value for a table: exact if that is short, else certified digits."""
+    if kernel.flat.symbols:
+        return (show_value(kernel),)
+    value = short_value(kernel, 400)
+    short = value is not None and digits_of(value) <= _CELL_DIGITS
+    return (show_value(kernel),) if short else ("≈ ", decimal(kernel, 6))
+
+
+def mass_table(line: Line) -> Table | None:
+    points = line.points()
+    if points is None:
+        return None
+    rows = tuple(
+        None if i is None else ((show(points.values[i]),), cell(line.probability_of(points, i)))
+        for i in elided(range(len(points.values)))
+    )
+    return Table((names([line.x]), ("probability",)), rows)
+
+
+def density_step(
+    reason: Prose, variables: Sequence[Symbol], terms: Sequence[Term], role: str
+) -> Step:
+    """A step that ends by stating the density or the probabilities."""
+    found = [cell for term in terms for cell in cells(term)]
+    if (
+        len(variables) == 1
+        and len(found) == 1
+        and isinstance(found[0].region.axes[variables[0]], Points)
+    ):
+        table = mass_table(Line(variables[0], tuple(terms)))
+        return Step(
+            (*reason, "."), table=table if table and len(table.rows) > 1 else None, detail="brief"
+        )
+    if len(found) != 1 or found[0].region.variables != set(variables):
+        return step((*reason, "."), detail="brief")
+    label = density_label(variables, role.startswith("posterior"))
+    place = where(found[0])
+    words = (*reason, ". Its formula" + ("," if place else ""), *place, ", is" if place else " is")
+    return step(words, label, show_density(found[0]), detail="brief")
+
+
+def introduction(
+    variables: Sequence[Symbol], terms: Sequence[Term], description: Prose
+) -> Iterator[Step]:
+    reason = ("The distribution of ", *names(variables), " is ", *description)
+    if isinstance(description[0], Label):
+        yield density_step(reason, variables, terms, "")
+    else:
+        table = mass_table(Line(variables[0], tuple(terms))) if len(variables) == 1 else None
+        yield Step((*reason, "."), table=table, detail="brief")
+
+
+def conclusion(variables: Sequence[Symbol], terms: Sequence[Term], role: str) -> Iterator[Step]:
+    """The steps that name a distribution once its kernel is known."""
+    form = recognise(variables, terms)
+    subject = (f"So the {role or 'marginal'} distribution of ", *names(variables))
+    if form is None:
+        found = [cell for term in terms for cell in cells(term)]
+        plain = len(found) == 1 and found[0].region.variables == set(variables)
+        ending = (" is of no standard family",) if plain else (" has ", *formula(variables, terms))
+        yield density_step((*subject, *ending), variables, terms, role)
+        return
+    yield from form.solution.recognition() if form.solution else ()
+    yield density_step((*subject, " is ", *form.description()), variables, terms, role)
+
+
+def _eliminations(moves: Sequence[Move]) -> Iterator[Step]:
+    for move in moves[:_MOST_MOVES]:
+        yield from move_steps(move)
+    if len(moves) > _MOST_MOVES:
+        yield step(f"The other {len(moves) - _MOST_MOVES} integrals go the same way.")
+
+
+def marginal_steps(
+    joint: Explanation,
+    variables: Sequence[Symbol],
+    terms: Sequence[Term],
+    moves: Sequence[Move],
+    role: str,
+) -> Iterator[Step]:
+    yield from joint()
+    yield step(("For the distribution of ", *names(variables), " alone, integrate out the rest."))
+    yield from _eliminations(moves)
+    yield from conclusion(variables, terms, role)
+
+
+def predictive_steps(
+    source: Explanation,
+    sampling_model: Prose,
+    variables: Sequence[Symbol],
+    terms: Sequence[Term],
+    moves: Sequence[Move],
+    role: str,
+) -> Iterator[Step]:
+    yield from source()
+    yield step(
+        (
+            *("New data ", *names(variables), " follow ", *sampling_model),
+            f". The {role} distribution averages that over the {role.split()[0]}.",
+        ),
+        detail="brief",
+    )
+    yield from _eliminations(moves)
+    yield from conclusion(variables, terms, role)
+
+
+def truncation_steps(
+    variables: Sequence[Symbol],
+    terms: Sequence[Term],
+    mass: Worked,
+    lower: Scalar | None,
+    upper: Scalar | None,
+) -> Iterator[Step]:
+    label = Label("P", arguments=(*names(variables), " in ", _range(lower, upper)))
+    reason = ("Truncation keeps only ", _range(lower, upper), ", which has this probability.")
+    yield step(reason, label, show_integral([part.term for part in mass.parts], mass.value))
+    yield from working(mass, label)
+    yield density_step(("Divide by it, so that the total is 1 again",), variables, terms, "")

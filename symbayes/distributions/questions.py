@@ -1,0 +1,302 @@
+"""Probabilities and moments, each posed as an integral and explained."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+import sympy
+from sympy.logic.boolalg import Boolean
+
+from symbayes.algebra.evaluation import sign
+from symbayes.algebra.expressions import cases
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, value_power
+from symbayes.algebra.regions import Points, Region
+from symbayes.algebra.terms import Term, times
+from symbayes.distributions.line import Line
+from symbayes.distributions.naming import Form, cell, family_of, names
+from symbayes.errors import DivergenceError, DivisionError, InputError, SymbayesError
+from symbayes.exact.factoring import factor, tidy
+from symbayes.exact.scalars import HALF, Expr, Scalar, Symbol, variable
+from symbayes.integration.engine import Worked, integrate
+from symbayes.integration.finite import elided
+from symbayes.integration.working import added, assuming, divided, working
+from symbayes.results.result import Explanation, Result
+from symbayes.steps.arithmetic import put_in
+from symbayes.steps.display import settled, show, show_integral, show_named, show_value
+from symbayes.steps.formulas import show_expression
+from symbayes.steps.tree import (
+    Call,
+    Label,
+    Leaf,
+    Negative,
+    Node,
+    Power,
+    Product,
+    Prose,
+    Quantity,
+    Step,
+    Sum,
+    Table,
+    equation,
+    step,
+)
+
+
+@dataclass(frozen=True)
+class Question:
+    """A distribution that is being asked something, with the steps that lead up to it."""
+
+    variables: tuple[Symbol, ...]
+    terms: tuple[Term, ...]
+    origin: Explanation
+    given_data: bool
+
+    def _label(self, head: str, *subject: str | Node, given: Prose = ()) -> Label:
+        given += ((", " if given else "") + "data",) * self.given_data
+        words = (*subject, " | ", *given) if given else subject
+        return Label(head, arguments=words, brackets="[]" if head == "E" else "()")
+
+    def after_origin(self, result: Result) -> Result:
+        """The result, with a derivation that starts from the distribution."""
+        steps = partial(_one_after_another, self.origin, result.explanation)
+        return Result(result.kernel, result.label, steps, result.assumed)
+
+    def _integral(self, worked: Worked, label: Label, reason: str) -> Result:
+        return Result(
+            worked.kernel, label, partial(_integral_steps, worked, label, reason), worked.conditions
+        )
+
+    def _event(self, event: Boolean) -> Result:
+        regions = [Term(ONE, Region(conditions=case)) for case in cases(event)]
+        worked = integrate(times(self.terms, regions))
+        return self._integral(worked, self._label("P", Leaf(event)), "probability")
+
+    def probability(self, event: Boolean, given: Boolean | None = None) -> Result:
+        if given is None:
+            return self.after_origin(self._event(event))
+        condition, both = self._event(given), self._event(sympy.And(event, given))
+        if not condition.symbolic and not condition:
+            raise InputError(
+                f"The condition {given} has probability zero, so nothing follows from it. "
+                "Condition on an event that can happen."
+            )
+        label, value = (
+            self._label("P", Leaf(event), given=(Leaf(given),)),
+            both.kernel / condition.kernel,
+        )
+        steps = partial(_conditional_steps, both, condition, label, value)
+        return self.after_origin(Result(value, label, steps, both.assumed + condition.assumed))
+
+    def point(self, line: Line, value: Scalar) -> Result:
+        line = line.apart_from(value)
+        label = self._label("P", *names([line.x]), " = ", show(value))
+        return self.after_origin(self._integral(line.at(value), label, "probability"))
+
+    def below(self, line: Line, value: Scalar) -> Result:
+        line = line.apart_from(value)
+        label = self._label("P", *names([line.x]), " ≤ ", show(value))
+        return self.after_origin(self._integral(line.below(value), label, "probability"))
+
+    def density(self, line: Line, value: Scalar) -> Result:
+        try:
+            worked = line.density(value)
+        except DivisionError:
+            raise DivergenceError(
+                f"The density is infinite at {value}. Ask for the probability of an interval."
+            ) from None
+        return self.after_origin(self._integral(worked, self._label("p", show(value)), "density"))
+
+    def _expected(self, subject: Node, terms: Sequence[Term], what: str) -> Result:
+        with _existence(what):
+            worked = integrate(times(terms, self.terms))
+        label = self._label("E", subject)
+        if len(self.variables) == len(terms) == 1 and not terms[0].region.conditions:
+            line = Line(self.variables[0], self.terms)
+            steps = partial(_expectation_steps, worked, label, line, terms[0].kernel)
+            return Result(worked.kernel, label, steps, worked.conditions)
+        return self._integral(worked, label, "expectation")
+
+    def expectation(self, expr: Expr, terms: Sequence[Term]) -> Result:
+        return self.after_origin(
+            self._expected(show_expression(expr), terms, f"expectation of {expr}")
+        )
+
+    def _moment(self, line: Line, k: int, what: str) -> Result:
+        kernel = power(variable(line.x), k)
+        return self._expected(show(kernel), [Term(kernel)], what)
+
+    def mean(self, line: Line, form: Form | None) -> Result:
+        return self.after_origin(_by_formula(self._moment(line, 1, "mean"), "mean", line, form))
+
+    def variance(self, line: Line, form: Form | None) -> Result:
+        second, first = (self._moment(line, k, "variance") for k in (2, 1))
+        value, label = second.kernel - first.kernel**2, self._label("Var", *names([line.x]))
+        steps = partial(_variance_steps, first, second, label, value)
+        result = Result(value, label, steps, first.assumed + second.assumed)
+        return self.after_origin(_by_formula(result, "variance", line, form))
+
+    def std(self, variance: Result) -> Result:
+        zero = not variance.symbolic and sign(variance.kernel) == 0
+        value = as_kernel(0) if zero else value_power(variance.kernel, HALF)
+        label = self._label("SD", *names(self.variables))
+        return Result(value, label, partial(_root_steps, variance, label, value), variance.assumed)
+
+
+@contextmanager
+def _existence(what: str) -> Iterator[None]:
+    try:
+        yield
+    except DivergenceError as error:
+        raise DivergenceError(
+            f"The {what} does not exist: {error}. Use quantiles, which always do."
+        ) from None
+
+
+def _one_after_another(*explanations: Explanation) -> Iterator[Step]:
+    for explanation in explanations:
+        yield from explanation()
+
+
+def _integral_steps(worked: Worked, label: Label, what: str) -> Iterator[Step]:
+    terms = [part.term for part in worked.parts]
+    axes = [axis for term in terms for axis in term.region.axes.values()]
+    if not axes:
+        reason = (
+            "Put the value into the formula."
+            if terms
+            else "No part of the distribution lies there."
+        )
+        yield from assuming([step(reason, label, *settled(worked.kernel), detail="brief")], worked)
+        return
+    if len(terms) == len(axes) == 1 and what == "probability":
+        line = Line(min(terms[0].region.axes), tuple(terms))
+        if points := line.points():
+            yield from _finite_steps(worked, label, line, points, None)
+            return
+    verb = "sum" if all(axis.discrete for axis in axes) else "integral"
+    reason = {
+        "probability": f"The probability is the {verb} of the distribution over the event.",
+        "expectation": f"An expectation is the {verb} of the quantity times the distribution.",
+        "density": "Put the value in, and integrate out the other parameters.",
+    }[what]
+    yield from assuming(
+        [step(reason, label, show_integral(terms, worked.value), detail="brief")], worked
+    )
+    yield from working(worked, label, "the normalising constant")
+
+
+def _expectation_steps(
+    worked: Worked, label: Label, line: Line, quantity: Kernel
+) -> Iterator[Step]:
+    points = line.points()
+    if points is None:
+        return _integral_steps(worked, label, "expectation")
+    return _finite_steps(worked, label, line, points, quantity)
+
+
+def _finite_steps(
+    worked: Worked, label: Label, line: Line, points: Points, quantity: Kernel | None
+) -> Iterator[Step]:
+    """A table of the values with their probabilities, and its total."""
+    rows: list[tuple[Prose, ...] | None] = []
+    claims, terms = [], []
+    for i in elided(range(len(points.values))):
+        if i is None:
+            rows.append(None)
+            continue
+        value, chance = points.values[i], line.probability_of(points, i)
+        terms.append(chance if quantity is None else chance * quantity.subs({line.x: value}))
+        rows.append(((show(value),), cell(chance), *([cell(terms[-1])] * (quantity is not None))))
+        if quantity is not None:
+            written = Product((put_in(show(quantity), {line.x: show(value)}), show_value(chance)))
+            claims.append(equation(written, show_value(terms[-1])))
+    if len(rows) == 1 and quantity is None:
+        reason = (
+            "The only value in the event is ",
+            show(points.values[0]),
+            ": read off its probability.",
+        )
+        yield step(reason, label, *settled(worked.kernel), detail="brief")
+        return
+    header: list[Prose] = [names([line.x]), ("probability",)]
+    header += [] if quantity is None else [(show(quantity), " × probability")]
+    reason_text = (
+        "List the values in the event."
+        if quantity is None
+        else "Weight each value by its probability."
+    )
+    claims.append(equation(Quantity(label, worked.kernel), *settled(worked.kernel)))
+    yield Step((reason_text,), table=Table(tuple(header), tuple(rows), claims=tuple(claims)))
+    short = len(rows) <= 4 and all(row and len(row[-1]) == 1 for row in rows)
+    sides = added(terms) if short else ()
+    closing = step("Add the last column.", label, *sides, *settled(worked.kernel), detail="brief")
+    yield from assuming([closing], worked)
+
+
+def _conditional_steps(
+    both: Result, condition: Result, label: Label, value: Kernel
+) -> Iterator[Step]:
+    yield from condition.explanation()
+    yield from both.explanation()
+    reason = "Divide the probability of both events by that of the condition."
+    yield step(
+        reason, label, *divided(both.kernel, condition.kernel), *settled(value), detail="brief"
+    )
+
+
+def _variance_steps(first: Result, second: Result, label: Label, value: Kernel) -> Iterator[Step]:
+    steps = list(first.explanation())
+    yield from steps
+    yield from (s for s in second.explanation() if s not in steps)
+    written = Sum((show_value(second.kernel), Negative(Power(show_value(first.kernel), show(2)))))
+    reason = "The variance is the mean of the square less the square of the mean."
+    yield step(reason, label, written, *settled(value), detail="brief")
+
+
+def _root_steps(variance: Result, label: Label, value: Kernel) -> Iterator[Step]:
+    yield from variance.explanation()
+    root = Call("sqrt", (show_value(variance.kernel),))
+    reason = "The standard deviation is the square root of the variance."
+    yield step(reason, label, root, *settled(value), detail="brief")
+
+
+def _by_formula(result: Result, what: str, line: Line, form: Form | None) -> Result:
+    """The result, explained by its family's formula if that is a short one."""
+    if form is None or form.cut is not None:
+        return result
+    return Result(
+        result.kernel,
+        result.label,
+        partial(_formula_steps, result, what, line.x, form),
+        result.assumed,
+    )
+
+
+def _formula_steps(result: Result, what: str, x: Symbol, form: Form) -> Iterator[Step]:
+    """The formula in letters, which the engine derives like any other, and then the numbers."""
+    try:
+        family, values = family_of(form.named).in_letters({x.name})
+        terms = family.terms_for((x,))
+        moments = [
+            integrate(term * power(variable(x), k) for term in terms)
+            for k in (1, 2)[: 1 + (what != "mean")]
+        ]
+        mean = moments[0].kernel.exact
+        formula = mean if what == "mean" else moments[1].kernel.exact - mean * mean
+    except SymbayesError:
+        formula = None
+    powers = factor(formula)[1] if formula is not None and values else {}
+    if not powers or not all(isinstance(g, sympy.Symbol) for f in powers for g in f.generators):
+        yield from result.explanation()
+        return
+    shown = show_expression(tidy(formula))
+    quantity = as_kernel(variable(x)) if what == "mean" else power(variable(x) - mean, 2)
+    parts = [part.term for part in integrate(terms).parts]
+    posed = show_integral([term * quantity for term in parts])
+    general = step(
+        (f"The {what} of ", show_named(*family.named), " has a general formula."), posed, shown
+    )
+    yield from assuming([general], moments[-1])
+    numbers = put_in(shown, {letter: show(value) for letter, value in values.items()})
+    yield step("Put in the values.", result.label, numbers, *settled(result.kernel), detail="brief")

@@ -1,0 +1,107 @@
+"""What must hold wherever a prior has weight: arguments in range, and no negative density."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from flint import fmpq
+
+from symbayes.algebra.cuts import fold
+from symbayes.algebra.evaluation import sign
+from symbayes.algebra.kernel import Factor, Kernel, Total
+from symbayes.algebra.regions import Condition, Integers, Points, Region, Relation
+from symbayes.algebra.signs import sign_on
+from symbayes.algebra.terms import Term
+from symbayes.algebra.witnesses import witness
+from symbayes.errors import InputError
+from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, substitute, symbols_of
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """`scalar` is in `relation` to zero, and a whole number if `whole`; `demand` says so in words,
+    as in "Bernoulli's p must lie between 0 and 1"."""
+
+    scalar: Scalar
+    relation: Relation
+    demand: str
+    whole: bool = False
+
+    @property
+    def condition(self) -> Condition:
+        return Condition(self.scalar, self.relation)
+
+
+def require_on(requirements: Iterable[Requirement], priors: Sequence[Term]) -> None:
+    """Refuse a prior that puts weight where a requirement fails."""
+    regions = [cell for term in priors for cell in fold(term.region)]
+    for requirement in requirements:
+        for region in regions:
+            if requirement.condition.symbols & region.variables:
+                _require(requirement, region)
+
+
+def _require(requirement: Requirement, region: Region) -> None:
+    condition = requirement.condition
+    side = sign_on(condition.scalar, region)
+    thin = not any(a.discrete for x, a in region.axes.items() if x in condition.symbols)
+    point = None
+    if side is None or not condition.accepts(side) or not (thin or condition.accepts(0)):
+        failures = (witness(region.where([c])) for c in condition.complement())
+        point = next((found for found in failures if found is not None), None)
+    if point is None and requirement.whole:
+        point = _fractional_point(requirement.scalar, region)
+    if point is not None:
+        raise InputError(
+            f"{requirement.demand}, but the prior allows {_written(point)}. Use a prior that "
+            "stays in that range, or cut it with .truncate(lower, upper)."
+        )
+
+
+def _fractional_point(s: Scalar, region: Region) -> dict[Symbol, Scalar] | None:
+    for x in symbols_of(s) & region.variables:
+        axis = region.axes[x]
+        if isinstance(axis, Points):
+            values = axis.values
+        else:
+            start = axis.lower if axis.lower is not None else (axis.upper or fmpq()) - 1
+            values = (start, start + 1) if isinstance(axis, Integers) else (start + fmpq(1, 997),)
+        for value in values:
+            at = substitute(s, {x: value})
+            if not symbols_of(at) and as_integer(at) is None:
+                return {x: value}
+    return None
+
+
+def _written(point: dict[Symbol, Scalar]) -> str:
+    return ", ".join(sorted(f"{x} = {value}" for x, value in point.items()))
+
+
+def require_not_negative(terms: Iterable[Term], what: str, remedy: str) -> None:
+    """Refuse an expression that is negative, or not real, where its region has weight."""
+    for term in terms:
+        for region in fold(term.region):
+            for scalar, fault in _must_not_be_negative(term.kernel, region):
+                if symbols_of(scalar) - region.variables:
+                    continue
+                point = witness(region.where([Condition(-scalar, ">")]))
+                if point is not None:
+                    where = f" at {_written(point)}" if point else ""
+                    raise InputError(f"The {what} is {fault}{where}. {remedy}")
+
+
+def _must_not_be_negative(kernel: Kernel, region: Region) -> list[tuple[Scalar, str]]:
+    """The scalars on whose signs the kernel's depends, where those signs are not proved."""
+    doubts: list[tuple[Scalar, str]] = []
+    signed: Scalar = fmpq(sign(Kernel(kernel.coefficient, {})))
+    for base, e in kernel.powers.items():
+        n = as_integer(e)
+        if isinstance(base, Total) and n == 1:
+            if any(_must_not_be_negative(part, region) for part in base.parts):
+                signed *= base.exact_once
+        elif isinstance(base, Factor) or (n is not None and n % 2 == 0) or (side := sign_on(base, region)) in (0, 1):
+            continue
+        elif n is None:
+            doubts.append((base, "not a real number"))
+        else:
+            signed *= side or base
+    return doubts + [(signed, "negative")] * (isinstance(signed, Poly) or signed < 0)

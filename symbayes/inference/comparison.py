@@ -1,0 +1,277 @@
+"""Bayes factors and posterior model probabilities."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from symbayes.algebra.evaluation import compare as compare_values
+from symbayes.algebra.evaluation import sign
+from symbayes.algebra.kernel import Kernel, total
+from symbayes.distributions import naming
+from symbayes.distributions.finite import read_weights
+from symbayes.errors import DivisionError, InputError, InputTypeError
+from symbayes.exact.scalars import Scalar
+from symbayes.inference.comparability import require_comparable
+from symbayes.inference.explaining import subscript
+from symbayes.inference.model import Model
+from symbayes.integration.working import divided
+from symbayes.results.result import Result
+from symbayes.results.tables import Summary
+from symbayes.steps.display import decimal, settled, show, show_value
+from symbayes.steps.formulas import sum_of
+from symbayes.steps.tree import Fraction, Label, Product, Prose, Step, Table, step
+
+_SCALE = ((100, "extreme"), (30, "very strong"), (10, "strong"), (3, "moderate"), (1, "anecdotal"))
+_SCALE_NAME = "on Jeffreys' scale, in the words of Lee and Wagenmakers"
+_MOST_DERIVED = 4
+
+
+def names_of(models: Sequence[Model]) -> list[str]:
+    """The models' names; those without one, or with the same one, are numbered."""
+    times = Counter(model.name for model in models)
+    names = [m.name if m.name and times[m.name] == 1 else None for m in models]
+    taken = {subscript(name) for name in names}
+    numbers = (n for n in range(1, 2 * len(models) + 1) if str(n) not in taken)
+    return [name or f"M{next(numbers)}" for name in names]
+
+
+def show_name(name: str) -> Prose:
+    """H₀ for the name H0; any other name as it was typed."""
+    return (name,) if subscript(name) == name else (Label(name[0], subscript(name)),)
+
+
+def _evidence_label(name: str) -> Label:
+    return Label("m", subscript(name))
+
+
+def _evidence_steps(model: Model, name: str) -> Iterator[Step]:
+    steps = model.evidence_steps(_evidence_label(name))
+    yield replace(next(steps), heading=("Marginal likelihood under ", *show_name(name)))
+    yield from steps
+
+
+class BayesFactor(Result):
+    """m_a / m_b: how many times as probable the data are under the first model as under the second.
+
+    `1 / factor` is the Bayes factor the other way round.
+    """
+
+    def __init__(self, models: tuple[Model, Model], names: Sequence[str]) -> None:
+        self.models, self.names = models, tuple(names)
+        a, b = (model.evidence for model in models)
+        if not b.symbols and sign(b.kernel) == 0:
+            raise DivisionError(
+                f"The data are impossible under {names[1]}, so the Bayes factor against it has no "
+                "finite value. Check the data, or put that model first to get 0."
+            )
+        steps = partial(_factor_steps, models, self.names)
+        super().__init__(
+            a.kernel / b.kernel, _factor_label(names), steps, a.conditions + b.conditions
+        )
+
+    def __rtruediv__(self, other: Any) -> Result:
+        if isinstance(other, int) and other == 1:
+            return BayesFactor(self.models[::-1], self.names[::-1])
+        return super().__rtruediv__(other)
+
+    def reading(self) -> Prose:
+        """The conclusion in words."""
+        return _reading(self.kernel, self.names)
+
+    def note(self) -> Prose:
+        first, second = map(show_name, self.names)
+        unnamed = [(m, n) for m, n in zip(self.models, self.names, strict=True) if m.name != n]
+        key = [
+            word
+            for m, n in unnamed
+            for word in (" ", *show_name(n), " has ", *m.joint_prior.description(), ".")
+        ]
+        remark = super().note()
+        return (
+            "This is ",
+            *first,
+            " against ",
+            *second,
+            ".",
+            *key,
+            " ",
+            *self.reading(),
+            *[" "] * bool(remark),
+            *remark,
+        )
+
+
+def _factor_label(names: Sequence[str]) -> Label:
+    first, second = map(subscript, names)
+    return Label("B", first + second if len(first + second) == 2 else f"{first},{second}")
+
+
+def _reading(factor: Kernel, names: Sequence[str]) -> Prose:
+    first, second = map(show_name, names)
+    if factor.flat.symbols:
+        return ("A value above 1 favours ", *first, ", and one below 1 favours ", *second, ".")
+    if sign(factor) == 0:
+        return ("The data are impossible under ", *first, ", so they rule it out.")
+    side = compare_values(factor, 1)
+    if side == 0:
+        return (
+            "The data are exactly as probable under ",
+            *first,
+            " as under ",
+            *second,
+            ", so they favour neither.",
+        )
+    ratio, winner, loser = (factor, first, second) if side > 0 else (factor**-1, second, first)
+    strength = next(word for bound, word in _SCALE if compare_values(ratio, bound) > 0)
+    times = decimal(ratio, 3)
+    return (
+        *(
+            "The data are " + ("" if times.digits.exact else "about "),
+            times,
+            " times as probable under ",
+        ),
+        *(
+            *winner,
+            " as under ",
+            *loser,
+            f": {strength} evidence for ",
+            *winner,
+            f" {_SCALE_NAME}.",
+        ),
+    )
+
+
+def _factor_steps(models: tuple[Model, Model], names: Sequence[str]) -> Iterator[Step]:
+    for model, name in zip(models, names, strict=True):
+        yield from _evidence_steps(model, name)
+    yield from ratio_steps(models, names)
+
+
+def ratio_steps(models: tuple[Model, Model], names: Sequence[str]) -> Iterator[Step]:
+    """From the two marginal likelihoods to the conclusion."""
+    a, b = (model.evidence.kernel for model in models)
+    first, second = map(show_name, names)
+    ratio = Fraction(*map(_evidence_label, names))
+    reason = (
+        "The Bayes factor of ",
+        *first,
+        " against ",
+        *second,
+        " is the ratio of their marginal likelihoods.",
+    )
+    known = tuple(c.expression() for model in models for c in model.evidence.conditions)
+    main = step(
+        reason, _factor_label(names), ratio, *divided(a, b), *settled(a / b), detail="brief"
+    )
+    yield replace(main, heading=("Bayes factor",), assuming=known)
+    if not (a / b).flat.symbols and sign(a) != 0:
+        reason = ("Its reciprocal is the Bayes factor of ", *second, " against ", *first, ".")
+        yield step(
+            reason,
+            _factor_label(names[::-1]),
+            Fraction(show(1), _factor_label(names)),
+            *settled(b / a),
+        )
+    yield step(_reading(a / b, names), detail="brief")
+
+
+def bayes_factor(a: Model, b: Model) -> BayesFactor:
+    """m_a / m_b. A value above 1 favours the first model."""
+    require_comparable(_models([a, b]))
+    return BayesFactor((a, b), names_of([a, b]))
+
+
+def _models(models: Any) -> list[Model]:
+    found = list(models) if isinstance(models, Iterable) else [models]
+    for model in found:
+        if not isinstance(model, Model):
+            raise InputTypeError(
+                f"{type(model).__name__} is not a Model. Compare Model(likelihood, prior) objects."
+            )
+    if len(found) < 2:
+        raise InputError("A comparison needs a list of two or more models.")
+    return found
+
+
+class Comparison(Summary):
+    """Marginal likelihoods, Bayes factors against the first model, and model probabilities."""
+
+    def __init__(self, models: Sequence[Model], prior: Sequence[Scalar]) -> None:
+        self.models, self.names, self.prior = tuple(models), names_of(models), tuple(prior)
+        self._weights = [m.evidence.kernel * p for m, p in zip(models, prior, strict=True)]
+        self._total = total(self._weights)
+        if not self._total.symbols and sign(self._total) == 0:
+            raise InputError("The data are impossible under every model. Check the data.")
+
+    @property
+    def table(self) -> Table:
+        evidence = [model.evidence.kernel for model in self.models]
+        base = next(i for i, m in enumerate(evidence) if m.symbols or sign(m) != 0)
+        against = ("Bayes factor against ", *show_name(self.names[base]))
+        header = (("model",), ("prior",), ("marginal likelihood",), against, ("posterior",))
+        rows = tuple(
+            (
+                show_name(name),
+                (show(prior),),
+                *map(naming.cell, (m, m / evidence[base], weight / self._total)),
+            )
+            for name, prior, m, weight in zip(
+                self.names, self.prior, evidence, self._weights, strict=True
+            )
+        )
+        return Table(header, rows)
+
+    def probability(self, model: Model | str) -> Result:
+        """P(model | data), for one of the models or its name."""
+        matches = (i for i, m in enumerate(self.models) if m is model or self.names[i] == model)
+        if (i := next(matches, None)) is None:
+            raise InputError(f"That model is not among those compared: {', '.join(self.names)}.")
+        label = Label("P", arguments=(*show_name(self.names[i]), " | data"))
+        assumed = tuple(c for m in self.models for c in m.evidence.conditions)
+        return Result(
+            self._weights[i] / self._total, label, partial(self._steps, i, label), assumed
+        )
+
+    def _steps(self, i: int, label: Label) -> Iterator[Step]:
+        few = len(self.models) <= _MOST_DERIVED
+        for j in range(len(self.models)) if few else [i]:
+            yield from _evidence_steps(self.models[j], self.names[j])
+        products = [
+            Product((show(prior), show_value(model.evidence.kernel)), dotted=True)
+            for model, prior in zip(self.models, self.prior, strict=True)
+        ]
+        whole = sum_of(products) if few else show_value(self._total)
+        reason = "Weight each marginal likelihood by its model's prior probability, and take this model's share of the total."
+        share = step(
+            reason,
+            label,
+            Fraction(products[i], whole),
+            *settled(self._weights[i] / self._total),
+            detail="brief",
+        )
+        yield replace(share, heading=("Posterior probability of ", *show_name(self.names[i])))
+
+
+def compare(models: Sequence[Model], prior: Any = None) -> Comparison:
+    """Compare models of the same data. `prior` gives their relative prior odds, equal by default,
+    as a list or as a dict by model or by name."""
+    found = _models(models)
+    require_comparable(found)
+    if isinstance(prior, Mapping):
+        if missing := [
+            n
+            for m, n in zip(found, names_of(found), strict=True)
+            if m not in prior and n not in prior
+        ]:
+            raise InputError(
+                f"The prior odds leave out {', '.join(missing)}. Give every model a weight."
+            )
+        prior = [
+            prior[m] if m in prior else prior[n]
+            for m, n in zip(found, names_of(found), strict=True)
+        ]
+    return Comparison(found, read_weights(prior, len(found), "models")[0])

@@ -1,0 +1,230 @@
+"""The derivations of a marginal likelihood and of a posterior."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import reduce
+
+from flint import fmpq
+
+from symbayes.algebra.evaluation import sign
+from symbayes.algebra.kernel import ONE, Kernel, total
+from symbayes.algebra.regions import Points
+from symbayes.algebra.terms import Term
+from symbayes.distributions import naming
+from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.line import Line
+from symbayes.inference.conjugacy import general_update
+from symbayes.inference.priors import Prior
+from symbayes.integration.engine import Worked, integrate
+from symbayes.integration.finite import elided
+from symbayes.integration.working import added, assuming, board_fractions, working
+from symbayes.steps.arithmetic import put_in
+from symbayes.steps.display import settled, show, show_integral, show_over, show_value
+from symbayes.steps.formulas import between
+from symbayes.steps.tree import (
+    Equation,
+    Fraction,
+    Label,
+    Node,
+    Product,
+    Prose,
+    Quantity,
+    Step,
+    Table,
+    equation,
+    step,
+)
+
+
+def subscript(name: str | None) -> str:
+    """The subscript that stands for a model: 0 for H0, and otherwise its name."""
+    numbered = re.fullmatch(r"[HM]_?([0-9]+)", name or "")
+    return numbered[1] if numbered else name or ""
+
+
+def evidence_steps(
+    likelihood: Sequence[Term], prior: Prior, evidence: Worked, label: Label
+) -> Iterator[Step]:
+    if not prior.variables:
+        reason = "With no free parameter, the marginal likelihood is the likelihood itself."
+        yield step(reason, label, show(evidence.value), *settled(evidence.kernel), detail="brief")
+        return
+    yield from prior.restriction_steps()
+    opening = (
+        "The marginal likelihood averages the likelihood over the prior, ",
+        *prior.description(),
+        ".",
+    )
+    table = BayesTable.of(likelihood, prior, evidence)
+    if table is not None:
+        yield step(opening, detail="brief")
+        yield from assuming(table.evidence_steps(label), evidence)
+        return
+    terms = [part.term for part in evidence.parts]
+    constant, posed = "the constants outside the integral", [show_integral(terms, evidence.value)]
+    if len(terms) == len(likelihood) == len(prior.terms) == len(terms[0].region.axes) == 1:
+        ((x, axis),) = terms[0].region.axes.items()
+        kernel, density = likelihood[0].kernel, prior.terms[0]
+        if isinstance(axis, Points):
+            opening += (" The likelihood is ", show(kernel), ".")
+            constant, posed = "the constant of the likelihood", []
+        elif not terms[0].region.conditions and ONE not in (kernel, density.kernel.flat):
+            body = Product((show(kernel), naming.show_density(density)), dotted=True)
+            posed = [show_over(body, x, axis)]
+            if kernel.split(frozenset({x}))[1] == ONE:
+                flat = x not in density.kernel.symbols
+                constant = "the prior density" if flat else "the prior's normalising constant"
+    first = step(opening, *([label, *posed] if posed else []), detail="brief")
+    yield from assuming([first], evidence)
+    yield from working(evidence, label, constant)
+
+
+class BayesTable:
+    """Prior, likelihood, product and posterior at each value of a finite prior."""
+
+    def __init__(
+        self, likelihood: Sequence[Term], line: Line, points: Points, evidence: Worked
+    ) -> None:
+        self.likelihood, self.line, self.points, self.evidence = likelihood, line, points, evidence
+        self.shown = elided(range(len(points.values)))
+
+    @classmethod
+    def of(cls, likelihood: Sequence[Term], prior: Prior, evidence: Worked) -> "BayesTable | None":
+        line = Line(prior.variables[0], prior.terms) if len(prior.variables) == 1 else None
+        points = line and line.points()
+        if line is None or points is None or len(points.values) == 1:
+            return None
+        return cls(likelihood, line, points, evidence)
+
+    def row(self, i: int) -> tuple[Kernel, Kernel, list[Equation]]:
+        """The prior and the likelihood at the i-th value, and what those cells claim."""
+        at = {self.line.x: self.points.values[i]}
+        active = [term for term in self.likelihood if term.subs(at) is not None]
+        height = integrate(filter(None, (term.subs(at) for term in active))).value
+        written = put_in(
+            show(total(t.kernel for t in active)), {self.line.x: show(at[self.line.x])}
+        )
+        claims = (
+            [equation(written, show_value(height))]
+            if height.flat.coefficient and not height.symbols
+            else []
+        )
+        return self.line.probability_of(self.points, i), height, claims
+
+    def table(self) -> Table:
+        whole = self.evidence.kernel
+        possible = self.evidence.symbols or sign(whole) != 0
+        rows: list[tuple[Prose, ...] | None] = []
+        claims = [equation(Quantity(Label("m"), whole), *settled(whole))]
+        for i in self.shown:
+            if i is None:
+                rows.append(None)
+                continue
+            prior, height, more = self.row(i)
+            values = [
+                prior,
+                height,
+                prior * height,
+                *([prior * height / whole] if possible else []),
+            ]
+            rows.append(((show(self.points.values[i]),), *map(naming.cell, values)))
+            nodes = [show_value(value) for value in values]
+            claims += (*more, equation(Product((nodes[0], nodes[1])), nodes[2]))
+            claims += [equation(Fraction(nodes[2], show_value(whole)), node) for node in nodes[3:]]
+        header = (
+            naming.names([self.line.x]),
+            ("prior",),
+            ("likelihood",),
+            ("product",),
+            ("posterior",),
+        )
+        footer = (("total",), (show(1),), (), naming.cell(whole), (show(1),))
+        width = 5 if possible else 4
+        return Table(header[:width], tuple(rows), footer[:width], tuple(claims))
+
+    def evidence_steps(self, label: Label) -> Iterator[Step]:
+        formula = (", ", show(self.likelihood[0].kernel)) if len(self.likelihood) == 1 else ()
+        reason = ("At each value, multiply the prior by the likelihood", *formula, ".")
+        yield Step(reason, table=self.table())
+        few = len(self.shown) <= 4
+        products = [prior * height for prior, height, _ in map(self.row, self.shown if few else [])]
+        sides = added(products) if few and board_fractions(products) else ()
+        reason_text = "The marginal likelihood is the total of the products."
+        yield step(reason_text, label, *sides, *settled(self.evidence.kernel), detail="brief")
+
+    def posterior_steps(self) -> Iterator[Step]:
+        """Bayes' theorem and plain rescaling, side by side at one value."""
+        whole = self.evidence.kernel
+        yield from self.evidence_steps(Label("m"))
+        rows = {i: self.row(i) for i in self.shown if i is not None}
+        i = next((i for i, row in rows.items() if row[1].flat.coefficient), min(rows))
+        prior, height, _ = rows[i]
+        label = Label(
+            "P",
+            arguments=(*naming.names([self.line.x]), " = ", show(self.points.values[i]), " | data"),
+        )
+        ending = settled(prior * height / whole)
+        bayes = Fraction(
+            Product((show_value(prior), show_value(height)), dotted=True), show_value(whole)
+        )
+        reason = "Bayes' theorem gives the last column: prior times likelihood, over the marginal likelihood. For example,"
+        yield step(reason, label, bayes, *ending, detail="brief")
+        products = (
+            board_fractions(p * h for p, h, _ in rows.values()) if None not in self.shown else None
+        )
+        words = "Rescaling the products to total 1 gives the same, because their total is the marginal likelihood."
+        if products is None:
+            yield step(words)
+            return
+        unit = reduce(fmpq.gcd, products)
+        shares = [show(product / unit) for product in products]
+        ratio = (" They are in the ratio ", *between(" : ", shares), ".")
+        yield step((words, *ratio), label, Fraction(shares[i], show(sum(products) / unit)), *ending)
+
+
+def posterior_steps(
+    likelihood: Likelihood, prior: Prior, evidence: Worked, posterior: Sequence[Term]
+) -> Iterator[Step]:
+    return assuming(_posterior_steps(likelihood, prior, evidence, posterior), evidence)
+
+
+def _posterior_steps(
+    likelihood: Likelihood, prior: Prior, evidence: Worked, posterior: Sequence[Term]
+) -> Iterator[Step]:
+    variables = prior.variables
+    terms = likelihood.terms_given(frozenset(variables))
+    opening = (
+        "The posterior is proportional to the likelihood times the prior, ",
+        *prior.description(),
+        ".",
+    )
+    table = BayesTable.of(terms, prior, evidence)
+    if table is not None:
+        yield step(opening, detail="brief")
+        yield from table.posterior_steps()
+        return
+    form = naming.recognise(variables, posterior)
+    if len(terms) == len(prior.terms) == len(posterior) == 1:
+        bound = posterior[0].region.variables
+        factors = [term.kernel.split(bound)[0] for term in (terms[0], prior.terms[0])]
+        sides: list[Node] = (
+            [] if ONE in factors else [Product(tuple(map(show, factors)), dotted=True)]
+        )
+        chain = equation(
+            naming.density_label(variables, True), *sides, show(posterior[0].kernel.split(bound)[0])
+        )
+        facts = tuple(c.expression() for c in posterior[0].region.facts())
+        words = (*opening, " Constant factors can be left out.")
+        yield Step(words, (Equation(chain.sides, variables),), detail="brief", assuming=facts)
+    else:
+        yield step(opening, detail="brief")
+    if form is None or form.cut is not None:
+        label = Label("m")
+        reason = "The constant to divide by is the marginal likelihood."
+        yield step(
+            reason, label, show_integral([part.term for part in evidence.parts], evidence.value)
+        )
+        yield from working(evidence, label, "the constants outside the integral")
+    elif len(prior.parts) == 1:
+        yield from general_update(likelihood, prior.parts[0], form)
+    yield from naming.conclusion(variables, posterior, "posterior")

@@ -1,0 +1,141 @@
+"""`Model`: a likelihood and a prior."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+from symbayes.algebra.evaluation import sign
+from symbayes.algebra.expressions import read_event
+from symbayes.algebra.terms import Term, times
+from symbayes.distributions.distribution import Derived, Distribution
+from symbayes.distributions.likelihood import Likelihood
+from symbayes.errors import DivergenceError, InputError, InputTypeError
+from symbayes.exact.scalars import Symbol
+from symbayes.inference import explaining, figures
+from symbayes.inference.priors import Prior
+from symbayes.integration.engine import Worked, integrate
+from symbayes.render import latex, markdown, text
+from symbayes.results.printable import Printable
+from symbayes.results.result import Result
+from symbayes.steps.tree import Label, Prose, Step
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Model(Printable):
+    """A likelihood, or a SymPy expression for one, and a prior.
+
+    `prior` is one distribution, or a dict from each parameter (a tuple of them for a Dirichlet)
+    to its distribution, whose arguments may hold other parameters. Symbols with no prior stay
+    symbolic.
+
+    >>> from sympy import Symbol
+    >>> from symbayes import Uniform
+    >>> theta = Symbol("theta")
+    >>> Model(theta**5 * (1 - theta), Uniform("1/2", 1)).marginal_likelihood().value
+    5/112
+    """
+
+    def __init__(self, likelihood: Any, prior: Any, *, name: str | None = None) -> None:
+        if name is not None and not isinstance(name, str):
+            raise InputTypeError(f"A model's name is text, and this one is {name!r}.")
+        self.name = name
+        self.likelihood = Likelihood.read(likelihood)
+        self.joint_prior = prior if isinstance(prior, Prior) else Prior.read(prior, self.likelihood)
+        self.likelihood.require_valid_on(self.joint_prior.terms)
+
+    @property
+    def parameters(self) -> tuple[Symbol, ...]:
+        """The symbols that have a prior."""
+        return self.joint_prior.variables
+
+    @cached_property
+    def likelihood_terms(self) -> tuple[Term, ...]:
+        return self.likelihood.terms_given(frozenset(self.parameters))
+
+    @cached_property
+    def evidence(self) -> Worked:
+        """The integral of likelihood × prior."""
+        try:
+            return integrate(times(self.likelihood_terms, self.joint_prior.terms))
+        except DivergenceError as error:
+            raise DivergenceError(
+                f"Likelihood × prior cannot be normalised: {error}. Use a proper prior that keeps "
+                "away from there, or more data."
+            ) from None
+
+    def marginal_likelihood(self) -> Result:
+        """m = ∫ likelihood × prior: the probability, or density, of the data under the model."""
+        label = Label("m", explaining.subscript(self.name))
+        steps = partial(self.evidence_steps, label)
+        return Result(self.evidence.kernel, label, steps, self.evidence.conditions)
+
+    def evidence_steps(self, label: Label) -> Iterator[Step]:
+        return explaining.evidence_steps(
+            self.likelihood_terms, self.joint_prior, self.evidence, label
+        )
+
+    def prior(self, symbol: Symbol | None = None) -> Distribution:
+        """The joint prior, or the marginal prior of one parameter."""
+        return self.joint_prior.distribution(symbol)
+
+    def posterior(self, symbol: Symbol | None = None) -> Distribution:
+        """The joint posterior, or the marginal posterior of one parameter."""
+        return self._posterior if symbol is None else self._posterior.marginal(symbol)
+
+    @cached_property
+    def _posterior(self) -> Distribution:
+        if not self.parameters:
+            raise InputError("This model has no parameter, so it has no posterior.")
+        evidence = self.evidence
+        if not evidence.value.coefficient or (not evidence.symbols and sign(evidence.kernel) == 0):
+            raise InputError(
+                "The data are impossible under this model: the likelihood is zero wherever the "
+                "prior has weight, so there is no posterior. Check the data, or widen the prior."
+            )
+        terms = tuple(part.term * evidence.kernel**-1 for part in evidence.parts)
+        steps = partial(
+            explaining.posterior_steps, self.likelihood, self.joint_prior, evidence, terms
+        )
+        needs = self.likelihood.requirements + self.joint_prior.requirements
+        return Derived(self.parameters, terms, steps, "posterior", needs)
+
+    def update(self, likelihood: Any) -> Model:
+        """The model of the old data and these new data together."""
+        return Model(self.likelihood * likelihood, self.joint_prior, name=self.name)
+
+    def restrict(self, event: Any, *, name: str | None = None) -> Model:
+        """The model whose prior is cut to an event, such as theta > 0.5, and rescaled to total 1."""
+        return Model(self.likelihood, self.joint_prior.restricted(read_event(event)), name=name)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The prior, the likelihood and the posterior together."""
+        return figures.model(self, ax)
+
+    def plot_integrand(self, ax: Axes | None = None) -> Axes:
+        """Likelihood × prior, shaded: its area is the marginal likelihood."""
+        return figures.integrand(self, ax)
+
+    def description(self) -> Prose:
+        statement = self.likelihood.statement()
+        return (
+            f"{self.name}: likelihood " if self.name else "likelihood ",
+            statement.sides[-1],
+            "; prior " if self.parameters else "; ",
+            *self.joint_prior.description(),
+        )
+
+    def to_text(self) -> str:
+        """The likelihood and the prior, as text."""
+        return "\n".join(text.wrapped(self.description()))
+
+    def to_markdown(self) -> str:
+        """The same, as Markdown."""
+        return markdown.prose(self.description())
+
+    def to_latex(self) -> str:
+        """The same, as a LaTeX fragment."""
+        return latex.prose(self.description())

@@ -1,0 +1,244 @@
+"""A model's joint prior: a distribution for each parameter, perhaps cut to an event."""
+
+from __future__ import annotations
+
+import graphlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import Any
+
+import sympy
+from sympy.logic.boolalg import Boolean
+
+from symbayes.algebra.cuts import fold
+from symbayes.algebra.evaluation import sign
+from symbayes.algebra.expressions import cases
+from symbayes.algebra.kernel import ONE, Kernel
+from symbayes.algebra.regions import Region
+from symbayes.algebra.terms import Term, times
+from symbayes.distributions import naming
+from symbayes.distributions.built import read_distribution
+from symbayes.distributions.distribution import Derived, Distribution
+from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.requirements import Requirement, require_on
+from symbayes.errors import DivergenceError, InputError, InputTypeError
+from symbayes.exact.reading import require_distinct_names
+from symbayes.exact.scalars import NO_SYMBOLS, Symbol, unused_symbols
+from symbayes.integration.engine import Worked, integrate
+from symbayes.integration.working import working
+from symbayes.steps.display import show, show_integral
+from symbayes.steps.tree import Label, Leaf, Node, Prose, Step, step
+
+_MOST_LISTED = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """Distributions bound to their parameters, and the event that they are cut to, if any."""
+
+    parts: tuple[Distribution, ...]
+    event: Boolean | None = None
+
+    @classmethod
+    def read(cls, prior: Any, likelihood: Likelihood) -> Prior:
+        """A user's prior: one distribution, or a dict of them."""
+        if not isinstance(prior, Mapping):
+            distribution = read_distribution(prior)
+            prior = {_parameters_for(distribution, likelihood): distribution}
+        parts = tuple(_bound(key, read_distribution(value)) for key, value in prior.items())
+        found = cls(parts)
+        found._require_consistent(likelihood)
+        return found
+
+    def _require_consistent(self, likelihood: Likelihood) -> None:
+        variables = frozenset(self.variables)
+        mentioned = NO_SYMBOLS.union(*(part.parameters for part in self.parts))
+        require_distinct_names(likelihood.symbols | variables | mentioned)
+        if len(variables) < len(self.variables):
+            twice = next(x for x in variables if self.variables.count(x) > 1)
+            raise InputError(f"{twice} has two priors. Give it one.")
+        for part in self.parts:
+            used = not (likelihood.symbols | mentioned).isdisjoint(part.variables)
+            if likelihood.symbols and not used and not part.parameters & variables:
+                symbols = _written(likelihood.symbols)
+                raise InputError(
+                    f"There is a prior for {_written(part.variables)}, which is not in the model. "
+                    f"The likelihood has {symbols}; give priors to those."
+                )
+        if mentioned & variables:
+            try:
+                graph = {x: part.parameters for part in self.parts for x in part.variables}
+                graphlib.TopologicalSorter(graph).prepare()
+            except graphlib.CycleError as error:
+                raise InputError(
+                    f"The prior of {_written(set(error.args[1]))} depends on itself. "
+                    "Give one of the parameters a prior that is free of the others."
+                ) from None
+            require_on(
+                self.requirements, [Term(ONE, replace(t.region, given=())) for t in self.terms]
+            )
+
+    @cached_property
+    def variables(self) -> tuple[Symbol, ...]:
+        return tuple(x for part in self.parts for x in part.variables)
+
+    @property
+    def requirements(self) -> tuple[Requirement, ...]:
+        return tuple(r for part in self.parts for r in part.requirements)
+
+    @cached_property
+    def improper(self) -> tuple[Distribution, ...]:
+        """The parts that still have no finite total."""
+        return (
+            ()
+            if self._mass and self._rescales_all
+            else tuple(p for p in self.parts if not p.proper)
+        )
+
+    def _cut(self, parts: tuple[Distribution, ...]) -> tuple[Term, ...]:
+        regions = [Term(ONE, Region(conditions=case)) for case in cases(self.event)]
+        return reduce(times, (part.terms for part in parts), tuple(regions))
+
+    @property
+    def _rescales_all(self) -> bool:
+        return self._mass is not None and all(
+            t.region.variables >= set(self.variables) for t in self._mass.terms
+        )
+
+    @cached_property
+    def _mass(self) -> Worked | None:
+        """The prior probability of the event; None where it leaves an improper prior improper."""
+        if self.event is None:
+            return None
+        improper = {x for part in self.parts if not part.proper for x in part.variables}
+        if improper & self.event.free_symbols:
+            try:
+                return integrate(self._cut(self.parts))
+            except DivergenceError:
+                if self.event.free_symbols <= improper:
+                    return None
+        ranges = tuple(
+            c
+            for p in self.parts
+            if not p.proper
+            for t in p.terms
+            for cell in fold(t.region)
+            for c in cell.facts()
+        )
+        proper = self._cut(tuple(part for part in self.parts if part.proper))
+        mass = integrate(times(proper, [Term(ONE, Region(given=ranges))]))
+        if depends := mass.value.flat.symbols & improper:
+            raise InputError(
+                f"The prior probability of {self.event} depends on {_written(depends)}, whose prior "
+                f"is improper, so it has no value. Give {_written(depends)} a proper prior."
+            )
+        return mass
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        if self.event is None:
+            first, *others = [part.terms for part in self.parts] or [(Term(ONE),)]
+            return reduce(times, others, first)
+        scale = ONE if self._mass is None else _constant(self._mass) ** -1
+        return tuple(term * scale for term in self._cut(self.parts))
+
+    def restricted(self, event: Boolean) -> Prior:
+        require_distinct_names(event.free_symbols | set(self.variables))
+        if event.free_symbols and event.free_symbols.isdisjoint(self.variables):
+            raise InputError(
+                f"The event {event} is not about this model's parameters, which are "
+                f"{_written(self.variables)}."
+            )
+        found = Prior(self.parts, event if self.event is None else sympy.And(self.event, event))
+        mass = found._mass
+        if mass is not None and not mass.value.flat.symbols and sign(_constant(mass)) == 0:
+            raise InputError(
+                f"The prior gives {event} probability zero, so it cannot be cut to that event. "
+                "For a point hypothesis, use a model with a PointMass prior."
+            )
+        return found
+
+    def distribution(self, symbol: Symbol | None) -> Distribution:
+        """The joint prior, or the marginal of one parameter."""
+        for part in self.parts if self.event is None else ():
+            alone = part.parameters.isdisjoint(self.variables)
+            if symbol is None and len(self.parts) == 1:
+                return part
+            if symbol in part.variables and alone:
+                return part.marginal(symbol)
+        joint = Derived(self.variables, self.terms, self.steps, "prior", self.requirements)
+        joint.proper = not self.improper
+        return joint if symbol is None else joint.marginal(symbol)
+
+    def description(self) -> Prose:
+        """θ ~ Uniform(1/2, 1), and the like."""
+        words: list[str | Node] = []
+        for part in self.parts[:_MOST_LISTED]:
+            words += (", " if words else "", *naming.names(part.variables))
+            form = part.form
+            if form and form.named.family == "PointMass":
+                words += (" = ", show(form.named.arguments["value"]))
+            else:
+                description = part.description()
+                words += (" ~ " if isinstance(description[0], Label) else ": ", *description)
+        words += [f", and {len(self.parts) - _MOST_LISTED} more"] * (len(self.parts) > _MOST_LISTED)
+        words += () if self.event is None else (", restricted to ", Leaf(self.event))
+        return tuple(words) or ("no free parameter",)
+
+    def restriction_steps(self) -> Iterator[Step]:
+        if self._mass is not None:
+            label, mass = Label("P", arguments=(Leaf(self.event),)), self._mass
+            reason = "A restricted prior is divided by the probability that it gave the event."
+            yield step(reason, label, show_integral([p.term for p in mass.parts], mass.value))
+            yield from working(mass, label)
+
+    def steps(self) -> Iterator[Step]:
+        yield step(("The prior is ", *self.description(), "."), detail="brief")
+        yield from self.restriction_steps()
+
+
+def _constant(mass: Worked) -> Kernel:
+    """The mass, with no trace of the improper parameters that cancelled out of it."""
+    posed = NO_SYMBOLS.union(*(term.symbols - term.region.variables for term in mass.terms))
+    return mass.kernel if posed <= mass.value.flat.symbols else mass.value.flat
+
+
+def _written(symbols: Any) -> str:
+    return ", ".join(sorted(map(str, symbols))) or "none"
+
+
+def _parameters_for(prior: Distribution, likelihood: Likelihood) -> tuple[Symbol, ...]:
+    """Which of the likelihood's symbols a lone prior is for."""
+    candidates = likelihood.parameters - prior.parameters
+    require_distinct_names(candidates | (NO_SYMBOLS if prior.anonymous else set(prior.variables)))
+    if not prior.anonymous and not candidates.isdisjoint(prior.variables):
+        return prior.variables
+    if len(prior.variables) == 1 and len(candidates) == 1:
+        return tuple(candidates)
+    if not candidates and not likelihood.parameters:
+        return unused_symbols(
+            [x.name for x in prior.variables], {x.name for x in likelihood.symbols}
+        )
+    raise InputError(
+        f"The likelihood has the symbols {_written(likelihood.parameters)}, so one prior does not "
+        "say which is meant. Give a dict, such as {theta: Beta(1, 1)} or {(p1, p2, p3): Dirichlet(…)}."
+    )
+
+
+def _bound(key: Any, prior: Distribution) -> Distribution:
+    symbols = key if isinstance(key, tuple) else (key,)
+    if not all(isinstance(x, sympy.Symbol) for x in symbols):
+        raise InputTypeError(
+            f"The key {key!r} of the prior must be a SymPy symbol, or a tuple of them."
+        )
+    if len(symbols) != len(prior.variables):
+        raise InputError(
+            f"The prior for {_written(symbols)} is a distribution of {len(prior.variables)} "
+            f"variables. Key it by that many symbols."
+        )
+    if not prior.parameters.isdisjoint(symbols):
+        raise InputError(
+            f"The prior of {_written(symbols)} depends on itself. Use another symbol in its arguments."
+        )
+    return prior.bound(symbols, "prior")

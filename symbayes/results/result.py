@@ -1,0 +1,261 @@
+"""`Result`: a value whose digits, exact form and derivation are each found only when asked for."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
+from functools import cached_property, partial, partialmethod
+from typing import Any, NamedTuple, TypeAlias
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra import evaluation
+from symbayes.algebra.factors import Logarithm
+from symbayes.algebra.kernel import Factor, Kernel, Total, as_kernel, value_power
+from symbayes.algebra.regions import Condition
+from symbayes.checking.report import Check, check
+from symbayes.errors import DivisionError, InputError, InputTypeError, SymbayesError
+from symbayes.exact.reading import read_count, read_scalar
+from symbayes.exact.scalars import Expr, as_integer
+from symbayes.integration.working import added, divided, multiplied
+from symbayes.render import latex, markdown, text
+from symbayes.results import formatting
+from symbayes.results.derivation import Derivation
+from symbayes.results.printable import Printable
+from symbayes.steps import tree
+from symbayes.steps.display import settled, show, show_value
+from symbayes.steps.formulas import between, show_expression
+from symbayes.steps.tree import Call, Equation, Leaf, Node, Power, Prose, Step, equation, step
+
+Explanation: TypeAlias = Callable[[], Iterable[Step]]
+"""What makes a derivation's steps. It must pickle: a method, or a `partial` of a function."""
+
+_PRINTED_DIGITS = 20_000  # an exact value up to this long is computed for printing
+
+
+class Result(Printable):
+    """An exact answer: `.value` in SymPy, certified digits, and its `.derivation`.
+
+    Results do arithmetic with each other and with numbers, compare exactly, and can stand in
+    SymPy expressions.
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        label: Node | None,
+        explanation: Explanation,
+        assumed: tuple[Condition, ...] = (),
+    ) -> None:
+        self.kernel = kernel
+        self.label = label
+        self.explanation = explanation
+        self.assumed = assumed
+
+    @cached_property
+    def value(self) -> Expr:
+        """The exact value. Past 10⁷ digits it is refused; digits and printing still work."""
+        return evaluation.expression(self.kernel)
+
+    @property
+    def conditions(self) -> tuple[Expr, ...]:
+        """The SymPy relations that a symbolic value assumes of its symbols."""
+        relations = dict.fromkeys(c.expression() for c in self.assumed)
+        return tuple(relation for relation in relations if relation is not sympy.true)
+
+    @cached_property
+    def derivation(self) -> Derivation:
+        """The steps that lead to the value, for printing and for `verify()`."""
+        steps = list(self.explanation())
+        if self.conditions:
+            steps.append(step(("This holds ", *self._proviso(), "."), detail="brief"))
+        return Derivation(steps)
+
+    def evalf(self, digits: int = 15) -> Expr:
+        """A SymPy Float, correctly rounded to so many significant digits."""
+        return formatting.to_sympy_float(self._number, read_count(digits, "the number of digits"))
+
+    def log(self) -> Result:
+        """The natural logarithm, which stays in the range of a float when the value does not."""
+        if not self.symbolic and evaluation.sign(self.kernel) <= 0:
+            raise InputError(f"The logarithm needs a value above zero, and this one is {self:.6g}.")
+        return _combined("log", as_kernel(Logarithm(self.kernel)), self)
+
+    def check(self) -> Check:
+        """An independent floating-point estimate of the defining sum or integral, by mpmath."""
+        return check(self.kernel)
+
+    @property
+    def symbolic(self) -> bool:
+        """Whether the value holds symbols, and so has no digits."""
+        return bool(self.kernel.flat.symbols)
+
+    @property
+    def _number(self) -> Kernel:
+        if self.symbolic:
+            names = ", ".join(sorted(map(str, self.kernel.flat.symbols)))
+            raise InputTypeError(
+                f"This result depends on {names}, so it has no digits. Give {names} a prior or a "
+                "value, or read the formula in .value."
+            )
+        return self.kernel
+
+    def __float__(self) -> float:
+        return formatting.to_float(self._number)
+
+    def __round__(self, places: int | None = None) -> float | int:
+        rounded = formatting.fixed(self._number, places or 0)
+        return int(rounded.mantissa) if places is None else float(f"{rounded.mantissa}e{-places}")
+
+    def __format__(self, specification: str) -> str:
+        return formatting.formatted(self._number, specification) if specification else str(self)
+
+    def __bool__(self) -> bool:
+        return evaluation.sign(self._number) != 0
+
+    def _sympy_(self) -> Expr:
+        return self.value
+
+    def statement(self) -> Equation:
+        """label = exact value ≈ decimal."""
+        sides = settled(self.kernel)
+        if not self.symbolic and isinstance(sides[0], tree.Decimal):
+            sides = (*self._long_value(), *sides)
+        return equation(*([] if self.label is None else [self.label]), *sides)
+
+    def _long_value(self) -> tuple[Node, ...]:
+        if not self.kernel.closed:
+            short = not self._remarks() and self.kernel.digits <= _PRINTED_DIGITS
+            return (show_expression(self.value),) if short else ()
+        value = evaluation.short_value(self.kernel, _PRINTED_DIGITS)
+        return (show(value),) if isinstance(value, fmpq) else ()
+
+    def _remarks(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (f.remark for f in _open_factors(self.kernel)))))
+
+    def _proviso(self) -> Prose:
+        return ("provided that ", *between(", ", map(Leaf, self.conditions)))
+
+    def note(self) -> Prose:
+        """What is said in words beneath the value."""
+        if self.conditions:
+            return (*self._proviso(), ".")
+        return (" ".join(remarks),) if (remarks := self._remarks()) else ()
+
+    def to_text(self) -> str:
+        """The exact value and its decimal; a long number is visibly abbreviated."""
+        chain = text.inline(self.statement())
+        shown = chain if len(chain) <= text.WIDTH else text.display(self.statement())
+        return "\n".join([shown, *text.wrapped(self.note())]) if self.note() else shown
+
+    def to_markdown(self) -> str:
+        """The same, as Markdown."""
+        return f"{markdown.display(self.statement())}\n\n{markdown.prose(self.note())}".rstrip()
+
+    def to_latex(self) -> str:
+        """The same, as a LaTeX fragment."""
+        return f"{latex.display(self.statement())}\n{latex.prose(self.note())}".rstrip()
+
+    def _arithmetic(self, sign: str, reflected: bool, other: Any) -> Result:
+        operands = (_operand(other), self) if reflected else (self, _operand(other))
+        left, right = (operand.kernel for operand in operands)
+        if sign == "/" and not operands[1].symbolic and not operands[1]:
+            raise DivisionError("Division by a value that is exactly zero.")
+        return _combined(sign, _OPERATIONS[sign](left, right), *operands)
+
+    __add__ = partialmethod(_arithmetic, "+", False)
+    __radd__ = partialmethod(_arithmetic, "+", True)
+    __sub__ = partialmethod(_arithmetic, "-", False)
+    __rsub__ = partialmethod(_arithmetic, "-", True)
+    __mul__ = partialmethod(_arithmetic, "*", False)
+    __rmul__ = partialmethod(_arithmetic, "*", True)
+    __truediv__ = partialmethod(_arithmetic, "/", False)
+
+    def __rtruediv__(self, other: Any) -> Result:
+        return self._arithmetic("/", True, other)
+
+    def __neg__(self) -> Result:
+        return self._arithmetic("*", True, -1)
+
+    def __abs__(self) -> Result:
+        return -self if self < 0 else self
+
+    def __pow__(self, exponent: Any) -> Result:
+        e = read_scalar(exponent, "the exponent")
+        side = 1 if self.symbolic else evaluation.sign(self.kernel)
+        if side < 0 and as_integer(e) is None:
+            raise InputError(f"The power {e} of the negative value {self:.6g} is not real.")
+        value = value_power(self.kernel, e) if side else as_kernel(0) ** e
+        return _combined("^", value, self, _operand(e))
+
+    def _compare(self, holds: Callable[[int, int], bool], other: Any) -> bool:
+        if isinstance(other, float | sympy.Basic) and other in (math.inf, -math.inf):
+            return holds(0, 1 if other > 0 else -1)
+        return holds(evaluation.compare(self._number, _operand(other)._number), 0)
+
+    __lt__ = partialmethod(_compare, operator.lt)
+    __le__ = partialmethod(_compare, operator.le)
+    __gt__ = partialmethod(_compare, operator.gt)
+    __ge__ = partialmethod(_compare, operator.ge)
+
+    def __eq__(self, other: object) -> bool:
+        try:
+            operand = _operand(other)
+        except SymbayesError:
+            return NotImplemented
+        if self.symbolic or operand.symbolic:
+            return evaluation.same_formula(self.kernel, operand.kernel)
+        return evaluation.compare(self.kernel, operand.kernel) == 0
+
+    def __hash__(self) -> int:
+        value = None if self.symbolic else evaluation.short_fraction(self.kernel)
+        return 0 if value is None else hash(Fraction(int(value.p), int(value.q)))
+
+
+class Bounds(NamedTuple):
+    """The two ends of an interval."""
+
+    lower: Result
+    upper: Result
+
+
+_OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+
+
+def _operand(x: Any) -> Result:
+    if isinstance(x, Result):
+        return x
+    return Result(as_kernel(read_scalar(x, "the other operand")), None, tuple)
+
+
+def _open_factors(kernel: Kernel) -> Iterator[Factor]:
+    for base in kernel.flat.powers:
+        if isinstance(base, Total):
+            yield from (factor for part in base.parts for factor in _open_factors(part))
+        elif isinstance(base, Logarithm):
+            yield from _open_factors(base.argument)
+        elif isinstance(base, Factor) and not base.closed:
+            yield base
+
+
+def _combined(sign: str, value: Kernel, *operands: Result) -> Result:
+    assumed = tuple(c for operand in operands for c in operand.assumed)
+    return Result(value, None, partial(_arithmetic_steps, sign, value, operands), assumed)
+
+
+def _arithmetic_steps(sign: str, value: Kernel, operands: tuple[Result, ...]) -> Iterator[Step]:
+    for explanation in dict.fromkeys(operand.explanation for operand in operands):
+        yield from explanation()
+    a, b = operands[0].kernel, operands[-1].kernel
+    reason, sides = {
+        "+": ("Add.", partial(added, [a, b])),
+        "-": ("Subtract.", partial(added, [a, -b])),
+        "*": ("Multiply.", partial(multiplied, [a, b])),
+        "/": ("Divide.", partial(divided, a, b)),
+        "^": ("Raise to the power.", lambda: [Power(show_value(a), show_value(b))]),
+        "log": ("Take the natural logarithm.", lambda: [Call("log", (show_value(a),))]),
+    }[sign]
+    yield step(reason, *sides(), *settled(value), detail="brief")

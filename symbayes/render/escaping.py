@@ -150,7 +150,9 @@ def _latex_unit(unit: str) -> str:
 
 def latex(text: str) -> str:
     """LaTeX that prints the text as typed, with no package."""
-    source = "".join(map(_latex_unit, re.findall(_UNIT, one_line(text))))
+    # A tilde between spaces is the sign of "is distributed as", and not an accent.
+    units = re.findall(_UNIT, one_line(text).replace(" ~ ", " ∼ "))
+    source = "".join(map(_latex_unit, units))
     source = re.sub(r"(?<!\\)\$\$(?:\{\}(?=[_^]))?", _joint, source)
     source = source.replace("][U+", r"]\allowbreak{}[U+")
     # Keep ligatures apart, and a first [ or * from the command before it.

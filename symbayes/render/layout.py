@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple, get_args
 
 from symbayes.errors import InputError
@@ -48,16 +49,17 @@ def _without_minor(chains: Sequence[Equation]) -> tuple[Equation, ...]:
 
 
 def sides(chain: Equation, notation: Notation) -> list[Box]:
-    """The sides, each but the first after its relation, less any that only respaces the last."""
-    last = notation.write(chain.sides[0])
-    boxes = [last]
-    for box in map(notation.write, chain.sides[1:]):
-        if _SPACING.sub("", box.text) != _SPACING.sub("", last.text):
-            rounded = box.rounded or last.rounded
-            relation = " ∝ " if chain.up_to_constant_in else " ≈ " if rounded else " = "
-            boxes.append(glued(notation.mark(relation), box))
-        last = box
-    return boxes
+    """The sides, each but the first after its relation, less any that was already written."""
+    written: dict[str, Box] = {}
+    for box in map(notation.write, chain.sides):
+        written.setdefault(_SPACING.sub("", box.text), box)
+    boxes = list(written.values())
+    related = boxes[:1]
+    for last, box in pairwise(boxes):
+        rounded = box.rounded or last.rounded
+        relation = " ∝ " if chain.up_to_constant_in else " ≈ " if rounded else " = "
+        related.append(glued(notation.mark(relation), box))
+    return related
 
 
 class Line(NamedTuple):

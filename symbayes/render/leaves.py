@@ -3,6 +3,8 @@
 SymPy's own printers are slow, reorder terms and fail on long integers, so none is used.
 """
 
+from dataclasses import dataclass
+
 import sympy
 from flint import fmpz
 
@@ -25,8 +27,15 @@ _CONSTANTS = {
 }
 
 
+@dataclass(frozen=True)
+class Phrase(Node):
+    """Mathematics with words or relations in it, and no brackets of its own."""
+
+    words: tree.Prose
+
+
 def _words(*words: str | Node) -> Node:
-    return Label("", arguments=words)
+    return Phrase(words)
 
 
 def is_indicator(expr: sympy.Piecewise) -> bool:

@@ -58,6 +58,12 @@ class Name(NamedTuple):
 _NAME = re.compile(r"(?P<stem>[^\W\d_]+?)(?:_?(?P<accent>bar|hat|tilde))?(?:_(.+)|([0-9₀-₉]+))?")
 
 
+def primed(name: str) -> tuple[str, int]:
+    """A name without the primes at its end, and their number."""
+    stem = name.rstrip("'′") or name
+    return stem, len(name) - len(stem)
+
+
 def parts(name: str) -> Name:
     found = _NAME.fullmatch(name)
     if found is None:

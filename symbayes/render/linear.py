@@ -30,6 +30,9 @@ class Linear(Notation):
         return token(text, letters.columns(text))
 
     def symbol(self, name: str) -> Box:
+        bare, primes = letters.primed(name)
+        if primes:
+            return glued(self.symbol(bare), self.mark("'" * primes))
         stem, accent, subscript = letters.parts(name)
         if not stem.isalpha():  # a name such as 2 or a+b is not to be read as arithmetic
             return self.words(name if name.isidentifier() else f"'{name}'").that(worded=True)
@@ -75,7 +78,8 @@ class Linear(Notation):
     def joint(self, left: Box, right: Box) -> str:
         if not self.unicode:
             return " · "
-        return " " if left.worded or right.worded else ""
+        crowded = re.search("[⁰¹²³⁴-⁹]{2}$", left.text) and right.text[0] != "("
+        return " " if left.worded or right.worded or crowded else ""
 
     def call(self, name: str, arguments: Sequence[Node]) -> Box:
         if name != "sqrt" or not self.unicode:

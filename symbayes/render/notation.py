@@ -12,9 +12,9 @@ from symbayes.exact.digits import Digits
 from symbayes.exact.scalars import Expr, Symbol
 from symbayes.render import numerals
 from symbayes.render.boxes import Box, Rank, glued, spread
-from symbayes.render.leaves import opened
+from symbayes.render.leaves import Phrase, opened
 from symbayes.steps import tree
-from symbayes.steps.formulas import between, elided
+from symbayes.steps.formulas import LONGEST, between, elided
 from symbayes.steps.tree import Node
 
 _NAMES = {
@@ -106,6 +106,8 @@ class Notation:
                 return self.call(name, arguments).that(letters=True)
             case tree.Label():
                 return self.label(node)
+            case Phrase(words):
+                return self.mixed(words).that(Rank.RELATION)
             case tree.Integral(body, x, lower, upper):
                 return self.integral(self.sign("∫", None, (lower, upper)), body, (x,))
             case tree.Summation(body, x, lower, upper):
@@ -115,7 +117,7 @@ class Notation:
             case tree.Over(body, variables, False):
                 return self.integral(self.sign("∫", None, ()), body, variables)
             case tree.Over(body, variables):
-                index = tree.Label("", arguments=between(", ", elided(variables, tree.Leaf, 3)))
+                index = Phrase(between(", ", elided(variables, tree.Leaf, 3)))
                 return self.summation(self.sign("∑", index, ()), body)
         raise TypeError(f"A {type(node).__name__} is not a node of the display tree.")
 
@@ -130,7 +132,7 @@ class Notation:
         return self.bracketed(box) if box.rank < rank else box
 
     def whole(self, n: fmpz) -> Box:
-        digits = numerals.whole(n, max(_FEWEST_DIGITS, int(min(numerals.LONGEST, self.room))))
+        digits = numerals.whole(n, max(_FEWEST_DIGITS, int(min(LONGEST, self.room))))
         box = self.mark(digits) if isinstance(digits, str) else self.abbreviated(digits)
         return box.that(numeral=True)
 
@@ -194,11 +196,11 @@ class Notation:
             factors.append(self.bracketed(box) if swallows else self.at_least(least, box))
         parts, last = [factors[0]], factors[0]
         dotted |= sum([box.width + 1 for box in factors]) > self.room  # a break needs a sign
+        rank = min(Rank.PRODUCT, *(box.rank for box in factors))
         for box in factors[1:]:
             dot = dotted or box.numeral or not box.letters or not last.closed
             parts.append(glued(self.mark(" · " if dot else self.joint(last, box)), box))
-            last = box
-        rank = min(Rank.PRODUCT, *(box.rank for box in factors))
+            last, rank = box, min(rank, Rank.QUOTIENT) if dot else rank
         whole = spread(parts, self.room) if dotted else glued(*parts)
         return whole.that(rank, closed=last.closed, worded=last.worded or factors[0].worded)
 
@@ -236,12 +238,13 @@ class Notation:
             return self.mark("⋯").that(letters=True, worded=True)
         if not node.arguments:
             return self.head(node.head, node.subscript).that(letters=True)
-        parts = [self.phrase(w) if isinstance(w, str) else self.inner(w) for w in node.arguments]
-        inside = spread(parts, self.room)
-        if not node.head:  # a relation, or anything else that only a label can hold
-            return inside.that(Rank.RELATION)
+        inside = self.mixed(node.arguments)
         box = self.applied(self.head(node.head, node.subscript), inside, node.brackets)
         return box.that(rounded=False, closed=True)
+
+    def mixed(self, words: tree.Prose) -> Box:
+        parts = [self.phrase(w) if isinstance(w, str) else self.inner(w) for w in words]
+        return spread(parts, self.room)
 
     def phrase(self, text: str) -> Box:
         """Words, which may break at their spaces if they are long."""
@@ -261,8 +264,8 @@ class Notation:
         return self.headed(sign, body).that(Rank.QUOTIENT, letters=True, worded=True, greedy=True)
 
     def headed(self, sign: Box, body: Node) -> Box:
-        box = self.at_least(Rank.QUOTIENT, self.write(body))
-        return self.attached(sign, box)
+        inner = self.narrowed(max(self.room - sign.width, min(self.room, _DIGITS_A_RUN)))
+        return self.attached(sign, inner.at_least(Rank.QUOTIENT, inner.write(body)))
 
     def attached(self, left: Box, right: Box) -> Box:
         """Two boxes with no break between them, unless the line would be too wide without one."""

@@ -7,10 +7,7 @@ from flint import fmpz
 
 from symbayes.exact.digits import Digits
 
-LONGEST = 40
-"""Digits of a whole number that is printed in full."""
-
-_KEPT = 6  # digits at each end of a longer one
+_KEPT = 6  # digits at each end of a long number
 _SMALLEST = -5  # the power of ten below which a decimal is written in scientific notation
 _LARGEST = 15  # and the one from which an exact whole number is
 
@@ -21,7 +18,7 @@ class Abbreviated(NamedTuple):
     length: int
 
 
-def whole(n: fmpz, longest: int = LONGEST) -> str | Abbreviated:
+def whole(n: fmpz, longest: int) -> str | Abbreviated:
     """The digits of n ≥ 0, or only its ends and its length, found without converting the rest."""
     dropped = max(0, int(n.bit_length() * math.log10(2)) - longest - 2)
     head = str((n >> dropped) // fmpz(5) ** dropped if dropped else n)

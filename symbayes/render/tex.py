@@ -95,6 +95,9 @@ class TeX(Notation):
         return token(escaping.in_maths(text), text_width(text))
 
     def symbol(self, name: str) -> Box:
+        bare, primes = letters.primed(name)
+        if primes:
+            return _primed(self.symbol(bare), primes)
         stem, accent, subscript = letters.parts(name)
         if stem.isascii() and stem.isalpha() and len(stem) > 1:
             box = token(rf"\mathit{{{stem}}}", 1.1 * text_width(stem)).that(worded=True)
@@ -126,7 +129,10 @@ class TeX(Notation):
         return token(f"{box.text}_{_braced(below.text)}", width).that(worded=box.worded)
 
     def head(self, word: str, subscript: str = "") -> Box:
-        if word in _COMMANDS:
+        bare, primes = letters.primed(word)
+        if primes:
+            box = _primed(self.head(bare), primes)
+        elif word in _COMMANDS:
             box = token(_COMMANDS[word], len(word) + 0.4)
         elif len(word) == 1 and word.isalpha():
             box = self._letter(word)
@@ -235,6 +241,10 @@ class TeX(Notation):
         rows = r" \\ ".join(f"{v.text} & {w.text}" for v, w in zip(values, whens, strict=True))
         box = around(rf"\begin{{cases}} {rows} \end{{cases}}", width, *values)
         return box.that(Rank.SUM, tall=True, letters=True)
+
+
+def _primed(box: Box, primes: int) -> Box:
+    return token("{" + box.text + "'" * primes + "}", box.width + 0.6 * primes)
 
 
 def _braced(source: str) -> str:

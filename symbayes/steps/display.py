@@ -1,5 +1,6 @@
 """Kernels, values and integrals as display nodes, written as a lecturer would write them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -27,6 +28,7 @@ from symbayes.exact.factoring import factor, tidy
 from symbayes.exact.scalars import HALF, PI, Poly, Scalar, Symbol, digits_of, symbols_of, terms_of
 from symbayes.steps.arithmetic import put_in
 from symbayes.steps.formulas import (
+    LONGEST,
     MOST_TERMS,
     between,
     elided,
@@ -211,6 +213,8 @@ def _short(kernel: Kernel) -> Node | None:
     value = short_value(kernel, _WORTH_COMPUTING)
     if value is None or digits_of(value) > _SHORT_DIGITS or len(terms_of(value)) > _MOST_PARTS:
         return None
+    if any(c.height_bits() > LONGEST * math.log2(10) for c in terms_of(value).values()):
+        return None  # it would be printed abbreviated
     if isinstance(value, Poly) and any(isinstance(g, Poly) for g in value.generators):
         return show_expression(tidy(value))
     return show_scalar(value)

@@ -30,6 +30,9 @@ _Term: TypeAlias = tuple[_Powers, fmpq]
 MOST_TERMS = 24
 """Terms or factors that are written out; of more, only the ends are."""
 
+LONGEST = 40
+"""Digits of a whole number that is printed in full."""
+
 _CALLS = "exp log factorial binomial gamma erf erfc sin cos tan asin acos atan sinh cosh tanh"
 _CALLED = frozenset(_CALLS.split())
 

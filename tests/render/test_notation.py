@@ -89,6 +89,10 @@ def digits(mantissa, exponent, exact=False):
         (Leaf(sympy.uppergamma(R(1, 3), x)), "Γ(1/3, x)", None),
         (Leaf(sympy.Piecewise((1, x > 0), (0, True))), "𝟙[x > 0]", r"\mathbf{1}[x > 0]"),
         (Leaf(sympy.CRootOf(x**5 - x - 1, 0)), "root₁(x⁵ − x − 1)", None),
+        (Label("", arguments=(n(0), ", ", n(1))), "(0, 1)", "(0, 1)"),
+        (Power(Leaf(sympy.Symbol("x'")), n(2)), "x'²", "{x'}^2"),
+        (Label("P′′"), "P′′", "{P''}"),
+        (Fraction(Product((n(2), n(3))), n(4)), "(2 · 3)/4", r"\frac{2 \cdot 3}{4}"),
         (Leaf(-sympy.oo), "−∞", r"-\infty"),
     ],
 )
@@ -203,7 +207,7 @@ def test_long_numbers_keep_their_ends_and_their_length(length):
     for value in (10 ** (length - 1), 10**length - 1, 10**length // 7):
         full = str(value)
         expected = full if length <= 40 else (full[:6], full[-6:], length)
-        assert numerals.whole(fmpz(value)) == expected
+        assert numerals.whole(fmpz(value), 40) == expected
 
 
 def test_a_million_digits_inside_a_sympy_leaf():

@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Sequence
 
 from symbayes.render import escaping, layout
+from symbayes.render.leaves import Phrase
 from symbayes.render.tex import TeX, text_width
 from symbayes.steps.tree import Detail, Equation, Node, Prose, Step, Table
 
@@ -16,6 +17,7 @@ ARTICLE = 65
 SLIDE = 56
 """The line of a Beamer slide."""
 
+_RELATIONS = frozenset("=<>≤≥≠≈∼~")
 _LIST_INDENT = 5
 _COLUMN_GAP = 2.4
 _ROWS_A_PAGE = 36
@@ -43,10 +45,24 @@ def inline(node: Node | Equation, width: float = SLIDE) -> str:
     return f"${(first + ''.join(rest)).strip()}$"
 
 
+def formulas(words: Prose) -> Prose:
+    """The words, with each bare relation taken into the mathematics around it: x, " = ", 1."""
+    found: list[str | Node] = []
+    for w in words:
+        sign = found[-1] if found else None
+        if isinstance(w, Node) and isinstance(sign, str) and sign.strip() in _RELATIONS:
+            start = -2 if len(found) > 1 and isinstance(found[-2], Node) else -1
+            if start == -2 or len(found) == 1:
+                found[start:] = [Phrase((*found[start:-1], sign.replace("~", "∼"), w))]
+                continue
+        found.append(w)
+    return tuple(found)
+
+
 def prose(words: Prose, width: float = SLIDE) -> str:
     """Words, escaped, with mathematics among them."""
     source = ""
-    for w in words:
+    for w in formulas(words):
         piece = escape(w) if isinstance(w, str) else inline(w, width)
         source += "{}" + piece if source.endswith("$") and piece.startswith("$") else piece
     return source

@@ -26,7 +26,7 @@ def inline(node: Node | Equation) -> str:
 def prose(words: Prose) -> str:
     """Words, escaped, with mathematics among them."""
     source = ""
-    for w in words:
+    for w in latex.formulas(words):
         piece = escape(w) if isinstance(w, str) else inline(w)
         # A dollar sign that touches a letter, a digit or another dollar is not a delimiter.
         touching = source[-1:] + piece[:1]

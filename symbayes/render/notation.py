@@ -93,7 +93,7 @@ class Notation:
             case tree.Product(factors, dotted):
                 return self.product([self.write(factor) for factor in factors], dotted)
             case tree.Fraction(numerator, denominator):
-                return self.fraction(self.inner(numerator), self.inner(denominator))
+                return self.fraction(self.tier(numerator), self.tier(denominator))
             case tree.Negative(operand):
                 return self.negative(self.write(operand))
             case tree.Decimal(digits):
@@ -122,7 +122,11 @@ class Notation:
         raise TypeError(f"A {type(node).__name__} is not a node of the display tree.")
 
     def inner(self, node: Node) -> Box:
-        """A node as an argument, or above or below a line."""
+        """A node as an argument."""
+        return self.write(node)
+
+    def tier(self, node: Node) -> Box:
+        """A node above or below a line."""
         return self.write(node)
 
     def bracketed(self, box: Box, pair: str = "()") -> Box:

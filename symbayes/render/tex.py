@@ -79,11 +79,18 @@ class TeX(Notation):
         return self._scripts[key][1]
 
     def inner(self, node: Node) -> Box:
-        """A few characters read better with a slash than set small or in large brackets."""
+        """A few characters read better with a slash than in large brackets."""
         box = self.write(node)
         if box.tall and box.width < _FEW:
             slashed = self.small(node)
             return slashed if slashed.width < _FEW and slashed.text.count("/") == 1 else box
+        return box
+
+    def tier(self, node: Node) -> Box:
+        """A fraction inside another would be set small, so it takes a slash if there is room."""
+        box = self.write(node)
+        if r"\frac" in box.text and (slashed := self.small(node)).width < self.room - 1:
+            return slashed
         return box
 
     def mark(self, text: str) -> Box:

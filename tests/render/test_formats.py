@@ -130,6 +130,15 @@ def test_a_side_that_only_adds_a_dot_is_dropped():
     assert text.inline(chain) == latex.maths(chain) == "m = 2x"
 
 
+def test_a_relation_between_two_nodes_is_one_formula():
+    words = ("Here ", Leaf(x), " = ", n(1, 2), " and ", n(3), ".")
+    assert latex.prose(words) == markdown.prose(words) == "Here $x = 1/2$ and $3$."
+
+
+def test_a_side_is_not_written_twice():
+    assert text.inline(Equation((Leaf(x), n(1), Leaf(x)))) == "x = 1"
+
+
 def test_a_heading_outlives_the_step_that_opens_it():
     steps = [Step(("Aside.",), detail="full", heading=("Part",)), step("Main.")]
     assert markdown.steps(steps) == "#### Part\n\n**1.** Main."

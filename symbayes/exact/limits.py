@@ -26,6 +26,15 @@ DECIMAL_EXPONENT = 10**5
 GENERATED = 10**7
 """Values taken from a generator or a range. A list or an array may be of any length."""
 
+SERIES_TERMS = 2 * 10**6
+"""Terms of a series that are added up for its digits."""
+
+ELIMINATION_TERMS = 3 * 10**6
+"""Terms of the longest polynomial on the way to an exact mixture integral."""
+
+ELIMINATION_DIGITS = 3 * 10**8
+"""Digits in all the coefficients of that polynomial."""
+
 
 def require(size: float, limit: int, what: str, remedy: str) -> None:
     """Refuse a job of more than `limit` units of `what`."""

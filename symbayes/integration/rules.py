@@ -2,12 +2,15 @@
 
 from symbayes.integration.aggregation import Aggregation, LastShare, Proportions
 from symbayes.integration.beta import BetaKernel
+from symbayes.integration.beta_order import BetaOrder
+from symbayes.integration.contrast import Contrast
 from symbayes.integration.dirichlet import DirichletKernel
 from symbayes.integration.enumeration import Enumeration
 from symbayes.integration.expansion import Expansion
 from symbayes.integration.exponential import ExponentialKernel
 from symbayes.integration.finite import FiniteSum, PointValue
 from symbayes.integration.gamma import GammaKernel
+from symbayes.integration.gamma_order import GammaRatios
 from symbayes.integration.gaussian import GaussianKernel
 from symbayes.integration.inverse_gamma import InverseGammaKernel
 from symbayes.integration.polynomial import LongPolynomial, ShortPolynomial
@@ -19,6 +22,9 @@ JOINT: tuple[type[JointRule], ...] = (
     Proportions,
     Aggregation,
     LastShare,
+    BetaOrder,
+    GammaRatios,
+    Contrast,
 )  # fmt: skip
 """For variables that do not separate; tried before any of them is integrated alone."""
 

@@ -11,7 +11,8 @@ from typing import Self, TypeVar
 from flint import fmpq, fmpz, fmpz_poly
 
 from symbayes.algebra.kernel import Factor, Kernel, as_kernel, power, total
-from symbayes.algebra.regions import Axis, Points
+from symbayes.algebra.regions import Axis, Points, Region
+from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError, DivisionError
 from symbayes.exact import balls, limits
 from symbayes.exact.balls import Ball, Point
@@ -158,6 +159,11 @@ class WeightedSum(Factor):
     kernel: Kernel
     x: Symbol
     points: Points
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """The defining sum, for the floating-point check."""
+        return (Term(self.kernel, Region({self.x: self.points})),)
 
     def term(self, i: int) -> Kernel:
         return _at(self.kernel, self.x, self.points.values[i]) * as_kernel(self.points.weights[i])

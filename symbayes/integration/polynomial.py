@@ -9,7 +9,8 @@ from typing import Self
 from flint import fmpq, fmpq_poly
 
 from symbayes.algebra.kernel import Factor, Kernel, as_kernel, power
-from symbayes.algebra.regions import Interval
+from symbayes.algebra.regions import Interval, Region
+from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
@@ -201,6 +202,12 @@ class LongPolynomial(_Polynomial):
 @dataclass(frozen=True, eq=False)
 class _Area(Factor):
     rule: LongPolynomial
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """The defining integral, for the floating-point check."""
+        integrand = self.rule.integrand
+        return (Term(integrand.kernel, Region({integrand.x: integrand.axis})),)
 
     def ball(self, at: Point) -> Ball:
         return balls.ball(self.exact_once)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 from flint import fmpq
@@ -23,7 +24,6 @@ ZERO: Scaled = (-math.inf, 0, 0)
 UNKNOWN = 1e20
 """The error of a value of which only the rough size is known."""
 
-_WORK = 20_000_000  # formula nodes evaluated in floats, which take a few seconds
 _MPMATH_COST = 60
 _HUGE = 1e30  # mpmath's exp needs as many extra digits as its argument has
 
@@ -43,7 +43,7 @@ class Effort(NamedTuple):
 
 EFFORTS = (
     Effort(160, True, 1, (1e-11, 1e-8, 1e-5)),
-    Effort(160, True, 4, (1e-13, 1e-10)),
+    Effort(160, True, 4, (1e-13, 1e-10, 1e-5)),
     Effort(160, False, 2, (1e-20, 1e-8)),
     Effort(400, False, 8, (1e-45,)),
     Effort(4000, False, 1, ()),
@@ -66,14 +66,19 @@ class _Contexts(threading.local):
 _CONTEXTS = _Contexts()
 
 
-class Run:
-    """One attempt at one effort: the work that it may still do, and the constants it has found."""
+@dataclass
+class Budget:
+    """How many more nodes may be evaluated in floats: at first, a few seconds' worth."""
 
-    def __init__(self, effort: Effort) -> None:
-        self.effort = effort
+    work: int = 16_000_000
+
+
+class Run:
+    """One attempt at one effort."""
+
+    def __init__(self, effort: Effort, budget: Budget) -> None:
+        self.effort, self.budget = effort, budget
         self.mp = _CONTEXTS.at(effort.bits)
-        self.work = _WORK
-        self.constants: dict[object, Scaled] = {}
         self.precise = Arithmetic(self, floats=False, tolerance=None)
 
 
@@ -87,6 +92,7 @@ class Arithmetic:
         self.exp: Callable[[Real], Real] = math.exp if floats else self._bounded_exp
         self.log_gamma: Callable[[Real], Real] = math.lgamma if floats else run.mp.loggamma
         self.eps: Real = 2.0**-52 if floats else +run.mp.eps
+        self.cost = 1 if floats else _MPMATH_COST
         self.far = 150 if floats else 20_000
         """Variables are followed from exp(−far) to exp(far)."""
 
@@ -97,9 +103,12 @@ class Arithmetic:
             raise OverflowError("a number is too large")
         return self.real(0)
 
+    def affords(self, nodes: int) -> bool:
+        return nodes * self.cost <= self.run.budget.work
+
     def spend(self, nodes: int) -> None:
-        self.run.work -= nodes if self.floats else nodes * _MPMATH_COST
-        if self.run.work < 0:
+        self.run.budget.work -= nodes * self.cost
+        if self.run.budget.work < 0:
             raise NoEstimate("the quadrature did not settle within its limit of work")
 
     def rational(self, q: fmpq) -> Plain:

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
-from symbayes.checking.arithmetic import EFFORTS, NoEstimate, Real, Run
+from symbayes.checking.arithmetic import EFFORTS, Budget, NoEstimate, Real, Run
 from symbayes.checking.formulas import NOUGHT, Formula
 from symbayes.checking.samples import Sample
 
-MARGIN = 8
-"""Errors are estimates, so values differ only if they are this many errors apart."""
-
+_MARGIN = 8  # errors are estimates, so values differ only if they are this many errors apart
 _GOALS = (1e-10, 1e-10, 1e-7, 1e-4)  # the relative error sought, by the number of dimensions
-_UNSETTLED = "the estimate did not converge"
 _LEAST = 1e-4  # agreement with a greater relative error than this says too little
+_SAMPLES = 3
+_TRIES = 16
+_UNSETTLED = "the estimate did not converge"
+_UNCONFIRMED = "the one estimate that could be afforded differs, and may itself be at fault"
 
 
 class Estimate(NamedTuple):
@@ -25,29 +27,56 @@ class Estimate(NamedTuple):
     size: Real
 
 
+class Claim(NamedTuple):
+    """That two formulas are equal at a sample, or at most `allowance` apart."""
+
+    left: Formula
+    right: Formula
+    sample: Sample
+    allowance: Formula = NOUGHT
+
+
 class Comparison(NamedTuple):
-    """Whether two formulas are equal; None, with the reason, if the estimates cannot tell."""
+    """Whether a claim is true; None, with the reason, if the estimates cannot tell."""
 
     equal: bool | None
-    left: Estimate | None = None
-    right: Estimate | None = None
     reason: str = ""
+    claim: Claim | None = None
+    estimates: tuple[Estimate, Estimate] | None = None
 
 
-def estimates(formulas: Sequence[Formula], sample: Sample) -> Iterator[list[Estimate]]:
+def compare(claims: Iterable[Claim]) -> Comparison:
+    """Try one equality at its first few samples, passing over those where a side has no value."""
+    budget, tried = Budget(), 0
+    found = Comparison(None, "no values of the symbols were found that meet their conditions")
+    for claim in islice(claims, _TRIES):
+        latest = _compare(claim, budget, rough=bool(found.equal))
+        if latest.equal is False:
+            return latest
+        if not found.equal and (latest.estimates or not found.estimates):
+            found = latest
+        tried += bool(found.equal and latest.estimates)
+        if tried == _SAMPLES or budget.work < 0:
+            break
+    return found
+
+
+def _estimates(
+    formulas: Sequence[Formula], sample: Sample, budget: Budget
+) -> Iterator[list[Estimate]]:
     """Estimates of all the formulas at each effort in turn; `NoEstimate` if none gives any."""
     found, reason = False, ""
     for effort in EFFORTS:
-        m = Run(effort).precise
+        m = Run(effort, budget).precise
         at = {v: m.rational(q) for v, q in sample.items()}
         try:
             values = [f.scaled(m)(at) for f in formulas]
             row = [Estimate(*m.plain(x), m.exp(x[0])) for x in values]
         except (ArithmeticError, ValueError) as error:  # more precision may cure it
-            reason = f"it has no real value ({error})"
+            reason = f"no real value was found ({error})"
             continue
         except NoEstimate as error:
-            reason = str(error)
+            reason = reason or str(error)
             break
         found = True
         yield row
@@ -55,42 +84,44 @@ def estimates(formulas: Sequence[Formula], sample: Sample) -> Iterator[list[Esti
         raise NoEstimate(reason)
 
 
-def compare(
-    left: Formula, right: Formula, sample: Sample, allowance: Formula = NOUGHT
-) -> Comparison:
-    """Work until the two agree closely, or several efforts find them apart.
+def _compare(claim: Claim, budget: Budget, *, rough: bool) -> Comparison:
+    """Work until the sides agree closely, or several efforts find them apart.
 
-    `allowance` is a difference that does not count.
+    A `rough` look, at a claim that holds elsewhere, ends unless it finds them apart.
     """
+    left, right, sample, allowance = claim
     dimensions = min(max(left.dimensions, right.dimensions), 3)
-    goal = _GOALS[dimensions]
-    best = Comparison(None)
-    apart, accuracy = 0, float("inf")
+    goal, best = _GOALS[dimensions], Comparison(None)
+    apart, accuracy, first_error = 0, float("inf"), 0
     try:
-        for a, b, slack in estimates((left, right, allowance), sample):
-            error, larger = a.error + b.error, max(abs(a.value), abs(b.value))
-            if a.error > a.size or b.error > b.size:
-                best = best if best.left else Comparison(None, a, b, _UNSETTLED)
-                continue
-            if abs(a.value - b.value) > MARGIN * error + abs(slack.value):
+        for a, b, slack in _estimates((left, right, allowance), sample, budget):
+            error, allowed = a.error + b.error, abs(slack.value)
+            unsettled = Comparison(None, _UNSETTLED, claim, (a, b))
+            agreed = Comparison(True, "", claim, (a, b))
+            if a.error > 4 * a.size or b.error > 4 * b.size:
+                best = best if best.claim else unsettled
+            elif abs(a.value - b.value) > _MARGIN * error + allowed:
                 apart += 1
-                best = Comparison(False if apart > 1 else None, a, b, "the estimate is unconfirmed")
-                # Where it is cheap, one of the witnesses is in mpmath.
-                if apart == 3 or (apart == 2 and (dimensions != 1 or error < 1e-15 * a.size)):
+                best = Comparison(False if apart > 1 else None, _UNCONFIRMED, claim, (a, b))
+                # In one dimension a witness in mpmath is cheap, so floats are not enough.
+                if apart > 2 or (apart == 2 and (dimensions != 1 or error < 1e-15 * a.size)):
                     break
-                continue
-            # Beside an exact zero, an error is small or large by the size of what cancelled.
-            scale = larger if a.size and b.size else a.size + b.size
-            if error <= goal * scale + abs(slack.value) / 1000:
-                return Comparison(True, a, b)
-            if dimensions > 1:
-                goal = _LEAST  # a closer look would take seconds
-            relative = error / scale if scale else 1
-            if larger <= MARGIN * error and error <= 1e-18 * min(a.size, b.size):
-                relative = _LEAST  # zero on both sides, to many digits
-            if apart or relative <= accuracy:
-                apart, accuracy = 0, relative
-                best = Comparison(relative <= _LEAST or None, a, b, _UNSETTLED)
+            else:
+                # Beside an exact zero, an error is small or large by the size of what cancelled.
+                scale = max(abs(a.value), abs(b.value)) if a.size and b.size else a.size + b.size
+                if error <= goal * scale + allowed / 1000:
+                    return agreed
+                relative = error / scale if scale else 1
+                if all(abs(x.value) <= _MARGIN * x.error for x in (a, b)):
+                    first_error = first_error or error
+                    if error < 1e-18 * first_error:  # both stay at zero as the error shrinks
+                        return agreed
+                if apart or relative <= accuracy:
+                    apart, accuracy, best = 0, relative, agreed if relative <= _LEAST else unsettled
+                if dimensions > 1:
+                    goal = _LEAST  # a closer look would take seconds
+            if rough and not apart:
+                break
     except NoEstimate as error:
-        return Comparison(None, reason=str(error))
+        return Comparison(None, str(error))
     return best if best.equal is None else best._replace(reason="")

@@ -13,7 +13,16 @@ from typing import Any, TypeAlias
 
 from flint import fmpq
 
-from symbayes.checking.arithmetic import UNKNOWN, ZERO, Arithmetic, Plain, Scaled, sign
+from symbayes.checking.arithmetic import (
+    UNKNOWN,
+    ZERO,
+    Arithmetic,
+    Effort,
+    NoEstimate,
+    Plain,
+    Scaled,
+    sign,
+)
 
 At: TypeAlias = dict["Variable", Plain]
 PlainFunction: TypeAlias = Callable[[At], Plain]
@@ -36,6 +45,7 @@ class Formula:
         self.variables: frozenset[Variable] = frozenset().union(*(p.variables for p in parts))
         self.size: int = 1 + sum(p.size for p in parts if p.variables)
         self.dimensions: int = max((p.dimensions for p in parts), default=0)
+        self._found: dict[Effort, Scaled | NoEstimate] = {}
 
     def plain(self, m: Arithmetic) -> PlainFunction:
         if self.variables and not self.wide:
@@ -55,9 +65,17 @@ class Formula:
         return lambda at: found
 
     def _constant(self, m: Arithmetic) -> Scaled:
-        if self not in m.run.constants:
-            m.run.constants[self] = self._scaled(m.run.precise)({})
-        return m.run.constants[self]
+        """The value, or the failure to find it, which is sought once at each effort."""
+        effort = m.run.effort
+        if effort not in self._found:
+            try:
+                self._found[effort] = self._scaled(m.run.precise)({})
+            except NoEstimate as failure:
+                self._found[effort] = failure
+        found = self._found[effort]
+        if isinstance(found, NoEstimate):
+            raise found
+        return found
 
     def _plain(self, m: Arithmetic) -> PlainFunction:
         raise NotImplementedError

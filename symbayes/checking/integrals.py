@@ -41,6 +41,7 @@ from symbayes.checking.quadrature import Stretch, add_up, integrate
 from symbayes.checking.roots import root_finder
 
 _HINTS = 40
+_POINTS = 55  # of an easy integral
 
 
 class Range(NamedTuple):
@@ -85,10 +86,13 @@ class _Over(Formula):
         if m.tolerance is not None:
             return self._nested(m)
         effort = m.run.effort
+        too_many = f"the integral has {self.dimensions} dimensions that do not separate"
         if max(self.dimensions, 1) > len(effort.tolerances):
-            raise NoEstimate(f"the integral has {self.dimensions} dimensions that do not separate")
+            raise NoEstimate(too_many)
         tolerance = effort.tolerances[max(self.dimensions - 1, 0)]
         inner = Arithmetic(m.run, floats=effort.floats, tolerance=tolerance)
+        if not inner.affords(_work(self)):
+            raise NoEstimate(too_many if self.dimensions > 2 else "the formula is too long")
         f = self._nested(inner)
 
         def narrowed(x: Real, error: Real) -> Plain:
@@ -185,6 +189,14 @@ def _nesting(f: Formula) -> int:
     if not f.variables or isinstance(f, _Over):
         return f.dimensions if f.variables else 0
     return max(map(_nesting, f.parts), default=0)
+
+
+def _work(f: Formula) -> int:
+    """About the fewest nodes that one evaluation visits."""
+    if not isinstance(f, _Over):
+        return 1 + sum(_work(part) for part in f.parts if part.variables)
+    points = _POINTS if isinstance(f.axis, Range) else len(f.axis.values)
+    return points * (10 + _work(f.body))
 
 
 def _stepwise(f: Formula, x: Variable) -> bool:

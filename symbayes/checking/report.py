@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import sympy
 from flint import fmpq
@@ -11,7 +11,7 @@ from flint import fmpq
 from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Kernel
 from symbayes.checking.arithmetic import NoEstimate
-from symbayes.checking.estimates import Comparison, compare
+from symbayes.checking.estimates import Claim, compare
 from symbayes.checking.formulas import NOUGHT, Formula, Number, Variable, power, times
 from symbayes.checking.samples import samples
 from symbayes.checking.translation import Translator
@@ -19,8 +19,6 @@ from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Expr, Symbol, to_sympy
 
 _BITS = 80
-_SAMPLES = 3
-_TRIES = 12
 _RESIDUAL = Number(
     fmpq(1, 10**12)
 )  # the root is put in as a close rational, which leaves this much
@@ -74,24 +72,26 @@ def check(kernel: Kernel) -> Check:
         return Check(None, reason=str(error))
     symbols = {translator.free.setdefault(x, Variable()): x for x in kernel.symbols}
     symbols |= {v: x for x, v in translator.free.items()}
-    whole = translator.counted
-    settled: list[Check] = []
-    found = Check(None, reason="no values of the symbols were found that meet their conditions")
-    for sample in islice(samples(symbols, translator.given, whole), _TRIES):
-        values = {symbols[v]: q for v, q in sample.items()}
-        try:
-            certified = _certified(kernel.subs(values))
-        except SymbayesError as error:
-            found = Check(None, reason=f"there are no certified digits to compare ({error})")
-            continue
-        at = tuple((x, to_sympy(values[x])) for x in sorted(values, key=str))
-        found = replace(_report(compare(formula, certified, sample)), at=at)
-        if found.agrees is False:
-            return found
-        settled += [found] * bool(found.agrees)
-        if len(settled) == _SAMPLES:
-            break
-    return _with_residuals(settled[0], translator) if settled else found
+    refusals = []
+
+    def claims() -> Iterator[Claim]:
+        for sample in samples(symbols, translator.given, translator.counted):
+            try:
+                certified = _certified(kernel.subs({symbols[v]: q for v, q in sample.items()}))
+            except SymbayesError as error:
+                refusals.append(f"there are no certified digits to compare ({error})")
+            else:
+                yield Claim(formula, certified, sample)
+
+    equal, reason, claim, estimates = compare(claims())
+    if claim is None or estimates is None:
+        return Check(None, reason=refusals[0] if refusals else reason)
+    ours, certified = estimates
+    numbers = ours.value, ours.error + certified.error, ours.value - certified.value
+    estimate, error_bound, difference = (sympy.Float(x, 20) for x in numbers)
+    at = sorted(((symbols[v], to_sympy(q)) for v, q in claim.sample.items()), key=str)
+    found = Check(equal, estimate, error_bound, difference, at=tuple(at), reason=reason)
+    return _with_residuals(found, translator) if equal else found
 
 
 def _certified(kernel: Kernel) -> Formula:
@@ -103,27 +103,18 @@ def _certified(kernel: Kernel) -> Formula:
     return times(leading, power(Number(fmpq(2)), Number(fmpq(exponent))))
 
 
-def _report(comparison: Comparison) -> Check:
-    equal, found, certified, reason = comparison
-    if found is None or certified is None:
-        return Check(None, reason=reason)
-    numbers = found.value, found.error + certified.error, found.value - certified.value
-    estimate, error, difference = (sympy.Float(x, 20) for x in numbers)
-    return Check(equal, estimate, error, difference, reason=reason)
-
-
 def _with_residuals(found: Check, translator: Translator) -> Check:
     """A root's digits were taken on trust, so its equations are checked instead."""
-    worst = None
+    worst = 0
     for root in list(translator.roots):
         for pair in root.residuals():
             try:
                 left, right = map(translator.kernel, pair)
             except NoEstimate as error:
                 return replace(found, agrees=None, reason=str(error))
-            equal, a, b, reason = compare(left, right, {}, times(_RESIDUAL, right))
-            if a and b and (size := max(a.size, b.size)):
-                worst = max(worst or 0, abs(a.value - b.value) / size)
+            equal, reason, _, sides = compare([Claim(left, right, {}, times(_RESIDUAL, right))])
+            if sides and (size := max(side.size for side in sides)):
+                worst = max(worst, abs(sides[0].value - sides[1].value) / size)
                 found = replace(found, residual=sympy.Float(worst, 20))
             if not equal:
                 return replace(found, agrees=equal, reason=reason)

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from flint import fmpq
 
-from symbayes.checking.arithmetic import EFFORTS, Arithmetic, NoEstimate, Run
+from symbayes.checking.arithmetic import EFFORTS, Arithmetic, Budget, NoEstimate, Run
 from symbayes.checking.formulas import At, Formula, Variable
 from symbayes.checking.roots import root_finder
 from symbayes.exact.scalars import Symbol
@@ -19,7 +19,7 @@ Sample = dict[Variable, fmpq]
 
 _TRIES = 60
 _WHOLE = [fmpq(k) for k in range(2, 10)]
-_SMALL = [fmpq(k, 64) for k in range(9, 56, 2)]
+_SMALL = [fmpq(k, 64) for k in range(21, 58, 2)]
 _LARGE = [fmpq(k, 16) for k in range(19, 120, 2)]
 
 
@@ -32,7 +32,7 @@ def samples(
 
     They are positive where they can be: by turns above 1, below 1, and mixed.
     """
-    m = Arithmetic(Run(EFFORTS[0]), floats=True, tolerance=EFFORTS[0].tolerances[0])
+    m = Arithmetic(Run(EFFORTS[0], Budget()), floats=True, tolerance=EFFORTS[0].tolerances[0])
     generator = random.Random(0)
     order = sorted(symbols, key=lambda v: symbols[v].name)
     seen = []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import sympy
@@ -53,10 +53,17 @@ class Translator:
     counted: set[Symbol] = field(default_factory=set)
     """The symbols that stand for whole numbers, to judge by where they were met."""
     roots: list[factors.Root] = field(default_factory=list)
-    _factors: dict[tuple[object, ...], tuple[Factor, Formula]] = field(default_factory=dict)
+    constants: dict[Hashable, Formula] = field(default_factory=dict)
 
     def within(self, names: Mapping[Symbol, Formula]) -> Translator:
         return replace(self, scope={**self.scope, **names})
+
+    def once(self, source: Hashable, read: Callable[[], Formula]) -> Formula:
+        """One formula for each constant, so that it is estimated once however often it stands."""
+        formula = self.constants.get(source) or read()
+        if not formula.variables:
+            self.constants[source] = formula
+        return formula
 
     def symbol(self, x: Symbol) -> Formula:
         if x not in self.scope and x not in self.free:
@@ -90,14 +97,7 @@ class Translator:
         return times(number(kernel.coefficient), product(powers))
 
     def _factor(self, factor: Factor) -> Formula:
-        # One formula for each constant, so that it is estimated once however often it stands.
-        key = id(factor), *(self.scope.get(x) for x in factor.symbols)
-        if key not in self._factors:
-            formula = self._new_factor(factor)
-            self._factors[key] = factor, formula
-            if formula.variables and not factor.symbols:
-                return self._factors.pop(key)[1]
-        return self._factors[key][1]
+        return self.once(factor, lambda: self._new_factor(factor))
 
     def _new_factor(self, factor: Factor) -> Formula:
         match factor:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import sympy
@@ -11,7 +10,7 @@ from flint import fmpq, fmpz
 
 from symbayes.checking import formulas as fm
 from symbayes.checking.arithmetic import NoEstimate
-from symbayes.checking.estimates import compare
+from symbayes.checking.estimates import Claim, compare
 from symbayes.checking.formulas import Formula, Number, Variable
 from symbayes.checking.functions import call
 from symbayes.checking.integrals import Range, integral
@@ -21,8 +20,6 @@ from symbayes.exact.digits import Digits
 from symbayes.exact.scalars import HALF, Expr, Symbol
 from symbayes.steps import tree
 
-_SAMPLES = 3
-_TRIES = 16
 _LENGTH = 200
 _0 = fmpq(0)
 
@@ -35,10 +32,17 @@ class Verdict(NamedTuple):
 
 
 def compare_numerically(
-    left: tree.Node, right: tree.Node, up_to_constant_in: Sequence[Symbol], assuming: Sequence[Expr]
+    left: tree.Node,
+    right: tree.Node,
+    up_to_constant_in: Sequence[Symbol],
+    assuming: Sequence[Expr],
+    constants: dict[Hashable, Formula],
 ) -> Verdict:
-    """Compare two sides at the first few values of their symbols at which both are defined."""
-    reader = Translator()
+    """Compare two sides at the first few values of their symbols at which both are defined.
+
+    `constants` keeps what has been estimated from one equality to the next.
+    """
+    reader = Translator(constants=constants)
     try:
         a, b = _formula(left, reader), _formula(right, reader)
         allowance: Formula = fm.NOUGHT
@@ -54,29 +58,27 @@ def compare_numerically(
         return Verdict(None, str(error))
     symbols = {v: x for x, v in (*reader.free.items(), *others.items())}
     used = a.variables | b.variables
-    verdict = Verdict(None, "no values of the symbols were found that meet their conditions")
-    agreed: list[list[fmpq]] = []
-    for sample in islice(
-        samples(symbols if used else {}, given + reader.given, reader.counted), _TRIES
-    ):
-        if any(sample.get(v) == sample.get(reader.free.get(x)) for x, v in others.items()):
-            continue
-        equal, p, q, reason = compare(a, b, sample, allowance)
-        if equal is False and p and q:
-            at = "".join(f"{symbols[v]} = {value}, " for v, value in sample.items() if v in used)
-            values = " against ".join(str(sympy.Float(x.value, 15)) for x in (p, q))
-            return Verdict(False, f" ({at and 'at '}{at}{values})")
-        if equal:
-            agreed.append(list(sample.values()))
-            verdict = Verdict(True)
-        elif not agreed:
-            verdict = Verdict(None, reason)
-        if len(agreed) == _SAMPLES:
-            break
-    return verdict
+    moved = [(x, v) for x, v in others.items() if v in used]
+    points = samples(symbols if used else {}, given + reader.given, reader.counted)
+    equal, reason, claim, estimates = compare(
+        Claim(a, b, sample, allowance)
+        for sample in points
+        if all(sample.get(v) != sample.get(reader.free.get(x, v)) for x, v in moved)
+    )
+    if equal is False and claim and estimates:
+        at = "".join(f"{symbols[v]} = {q}, " for v, q in claim.sample.items() if v in used)
+        values = " against ".join(str(sympy.Float(x.value, 15)) for x in estimates)
+        return Verdict(False, f" ({at and 'at '}{at}{values})")
+    return Verdict(equal, reason)
 
 
 def _formula(node: tree.Node, reader: Translator) -> Formula:
+    if isinstance(node, tree.Call | tree.Integral | tree.Summation):
+        return reader.once(node, lambda: _new_formula(node, reader))
+    return _new_formula(node, reader)
+
+
+def _new_formula(node: tree.Node, reader: Translator) -> Formula:
     def read(part: tree.Node) -> Formula:
         return _formula(part, reader)
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 import sympy
 from flint import fmpq
 
+from symbayes.checking.formulas import Formula
 from symbayes.errors import VerificationError
 from symbayes.exact.scalars import Symbol, variable
 from symbayes.steps import tree
@@ -68,6 +69,7 @@ class Verification:
 def verify(steps: Iterable[tree.Step]) -> Verification:
     """Check every equation and every claim of a table; a false one raises `VerificationError`."""
     entries = []
+    constants: dict[Hashable, Formula] = {}
     bound: dict[tree.Label, tree.Node] = {}
     for number, step in enumerate(steps, 1):
         for equation in (*step.equations, *(step.table.claims if step.table else ())):
@@ -77,7 +79,7 @@ def verify(steps: Iterable[tree.Step]) -> Verification:
                 status: Status = "proved"
                 if verdict.equal is None:
                     verdict = compare_numerically(
-                        left, right, equation.up_to_constant_in, step.assuming
+                        left, right, equation.up_to_constant_in, step.assuming, constants
                     )
                     status = "numerically consistent" if verdict.equal else "not checked"
                 if verdict.equal is False:

@@ -24,7 +24,6 @@ ZERO: Scaled = (-math.inf, 0, 0)
 UNKNOWN = 1e20
 """The error of a value of which only the rough size is known."""
 
-_MPMATH_COST = 60
 _HUGE = 1e30  # mpmath's exp needs as many extra digits as its argument has
 
 
@@ -92,7 +91,7 @@ class Arithmetic:
         self.exp: Callable[[Real], Real] = math.exp if floats else self._bounded_exp
         self.log_gamma: Callable[[Real], Real] = math.lgamma if floats else run.mp.loggamma
         self.eps: Real = 2.0**-52 if floats else +run.mp.eps
-        self.cost = 1 if floats else _MPMATH_COST
+        self.cost = 1 if floats else 30 + run.effort.bits // 5
         self.far = 150 if floats else 20_000
         """Variables are followed from exp(−far) to exp(far)."""
 

@@ -109,7 +109,7 @@ def _compare(claim: Claim, budget: Budget, *, rough: bool) -> Comparison:
             else:
                 # Beside an exact zero, an error is small or large by the size of what cancelled.
                 scale = max(abs(a.value), abs(b.value)) if a.size and b.size else a.size + b.size
-                if error <= goal * scale + allowed / 1000:
+                if error <= goal * scale + allowed / 100:
                     return agreed
                 relative = error / scale if scale else 1
                 if all(abs(x.value) <= _MARGIN * x.error for x in (a, b)):

@@ -87,9 +87,9 @@ class _Over(Formula):
             return self._nested(m)
         effort = m.run.effort
         too_many = f"the integral has {self.dimensions} dimensions that do not separate"
-        if max(self.dimensions, 1) > len(effort.tolerances):
+        if self.dimensions > len(effort.tolerances):
             raise NoEstimate(too_many)
-        tolerance = effort.tolerances[max(self.dimensions - 1, 0)]
+        tolerance = effort.tolerances[self.dimensions - 1] if self.dimensions else 0
         inner = Arithmetic(m.run, floats=effort.floats, tolerance=tolerance)
         if not inner.affords(_work(self)):
             raise NoEstimate(too_many if self.dimensions > 2 else "the formula is too long")

@@ -74,7 +74,7 @@ class _Line:
     def __init__(self, f: Integrand, stretch: Stretch) -> None:
         self.f, self.stretch, self.m = f, stretch, stretch.m
         self.low, self.high = -stretch.limits[0], stretch.limits[1]
-        self.tails: dict[int, tuple[Scaled, Real, Real]] = {}
+        self.tails: dict[int, tuple[Real, Scaled, Real, Real]] = {}
 
     def __call__(self, u: Real) -> Scaled:
         if not self.low <= u <= self.high:
@@ -83,22 +83,28 @@ class _Line:
         scale, value, error = self.f(x)
         return scale + slope, value, error
 
-    def tail(self, side: int) -> tuple[Scaled, Real, Real]:
-        """The last value that can be computed, its rate of decay, and the error of that rate."""
+    def tail(self, side: int) -> tuple[Real, Scaled, Real, Real]:
+        """The last place with a sound value, that value, its rate of decay and the rate's error."""
         if side not in self.tails:
             edge = self.m.real(self.high if side > 0 else self.low)
-            last, near, inner = (self(edge - side * k) for k in range(3))
+            last = self(edge)
+            for _ in range(4):
+                if last[2] > 0.002 * abs(last[1]) > 0 and abs(edge) > 10:
+                    edge -= 3 * side
+                    last = self(edge)
+            near, inner = self(edge - side), self(edge - 2 * side)
             if not (last[1] and near[1] and inner[1]):
-                self.tails[side] = (last[0], 0, abs(last[1]) + last[2]), 1, 0
+                self.tails[side] = edge, (last[0], 0, abs(last[1]) + last[2]), 1, 0
             else:
                 a, b, c = (x[0] + self.m.log(abs(x[1])) for x in (last, near, inner))
-                self.tails[side] = last, b - a, abs(a - 2 * b + c) + 2 * last[2] / abs(last[1])
+                doubt = abs(a - 2 * b + c) + 2 * last[2] / abs(last[1])
+                self.tails[side] = edge, last, b - a, doubt
         return self.tails[side]
 
     def _beyond(self, u: Real) -> Scaled:
         """Next to an end the integrand is a power of the distance, so its logarithm is linear."""
-        (scale, value, error), rate, doubt = self.tail(1 if u > 0 else -1)
-        distance = u - self.high if u > 0 else self.low - u
+        edge, (scale, value, error), rate, doubt = self.tail(1 if u > 0 else -1)
+        distance = abs(u - edge)
         if rate <= doubt:
             return (scale + 10 * abs(rate), 0, UNKNOWN) if distance < 50 else ZERO
         drift = self.m.exp(-doubt * distance)

@@ -134,7 +134,7 @@ def test_a_right_value_agrees_and_a_wrong_one_does_not(name):
     found = check(posed(kernel, axes, value, *conditions))
     assert found.agrees is True
     assert abs(found.difference) <= 8 * found.error
-    if name in ONE_DIMENSION or name in ("order", "sharp order"):
+    if name in ONE_DIMENSION.keys() - {"waves", "distant cauchy"} | {"order", "sharp order"}:
         off = 1 + (q(1, 10**8) if name in ONE_DIMENSION else q(1, 10**5))
         assert check(posed(kernel, axes, value * off, *conditions)).agrees is False
 

@@ -9,6 +9,8 @@ from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import SymbayesError
 from symbayes.inference.comparison import bayes_factor, compare
 from symbayes.inference.model import Model
+from symbayes.notes.coin import HiddenCoin
+from symbayes.notes.document import Document
 from symbayes.results.derivation import Derivation
 from symbayes.results.result import Result
 
@@ -20,6 +22,8 @@ __all__ = [
     "Derivation",
     "Discrete",
     "Distribution",
+    "Document",
+    "HiddenCoin",
     "Improper",
     "Likelihood",
     "Mixture",

@@ -1,0 +1,85 @@
+"""What a document is made of. An `Equation` and a `Table` of the display tree are blocks too."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from symbayes.notes.pictures import Picture
+from symbayes.render import layout
+from symbayes.steps.tree import Detail, Equation, Node, Prose, Step, Table
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A section, or if `minor` an unnumbered part of one."""
+
+    words: Prose
+    minor: bool = False
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    words: Prose
+
+
+@dataclass(frozen=True)
+class Working:
+    """Numbered steps, already cut to their level of detail."""
+
+    steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class Source:
+    """Markup that is passed on untouched."""
+
+    latex: str
+    markdown: str
+
+
+Block: TypeAlias = Heading | Paragraph | Equation | Table | Working | Source | Picture
+
+
+@dataclass(frozen=True)
+class Question:
+    """No writer knows this block: `settled` opens it, and drops the answer for a student."""
+
+    prompt: tuple[Block, ...]
+    answer: tuple[Block, ...]
+
+
+def say(*words: str | Node) -> Paragraph:
+    return Paragraph(words)
+
+
+def code(*lines: str) -> Source:
+    """Short lines of Python, in ASCII."""
+    body = "\n".join(lines)
+    return Source(f"\\begin{{verbatim}}\n{body}\n\\end{{verbatim}}", f"```python\n{body}\n```")
+
+
+def worked(steps: Iterable[Step], detail: Detail) -> Iterator[Block]:
+    """The steps at a level of detail, under their headings. A lone step needs no number."""
+    for heading, part in layout.parts(tuple(steps), detail):
+        if heading:
+            yield Heading(heading, minor=True)
+        if len(part) > 1:
+            yield Working(tuple(part))
+        else:
+            yield from [Paragraph(part[0].reason), *part[0].equations]
+            yield from filter(None, [part[0].table])
+
+
+def settled(content: Sequence[Block | Question], solutions: bool) -> Iterator[Block]:
+    """The blocks of one version, with the questions numbered."""
+    number = 0
+    for block in content:
+        if not isinstance(block, Question):
+            yield block
+            continue
+        number += 1
+        yield Heading((f"Question {number}",), minor=True)
+        yield from block.prompt
+        if solutions and block.answer:
+            yield Heading((f"Solution {number}",), minor=True)
+            yield from block.answer

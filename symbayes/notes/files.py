@@ -1,0 +1,99 @@
+"""Writing a document and its figures to a folder, and compiling it with pdflatex."""
+
+import hashlib
+import itertools
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import unicodedata
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeAlias
+
+from symbayes.errors import DocumentError
+
+Files: TypeAlias = Mapping[str, bytes]
+"""Contents by file name, with the document itself last."""
+
+COMPILE_SECONDS = 120
+_INSTALL = (
+    "Install TeX Live (on Debian: texlive-latex-base, texlive-latex-recommended and "
+    "texlive-pictures) or MiKTeX"
+)
+
+
+def slug(name: str) -> str:
+    """Those letters and digits of a name that every program accepts in a file's name."""
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    return "-".join(re.findall(r"[A-Za-z0-9]+", letters))[:40]
+
+
+def figure_prefix(path: Path) -> str:
+    """What the names of this file's figures start with, and those of no other file."""
+    digest = hashlib.sha256(os.fsencode(path.name)).hexdigest()[:8]
+    return f"{slug(path.stem) or 'figure'}-{digest}-"
+
+
+def write(path: Path, files: Files) -> None:
+    """Write everything aside, and only then move it into place."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as aside:
+        for name, content in files.items():
+            Path(aside, name).write_bytes(content)
+        for name in files:
+            os.replace(Path(aside, name), path.with_name(name))
+    # Figures of an earlier version could give away its answers.
+    for old in path.parent.glob(f"{figure_prefix(path)}*"):
+        if old.name not in files and re.search(r"-\d+\.(pdf|png)$", old.name):
+            old.unlink(missing_ok=True)
+
+
+def write_pdf(path: Path, sources: Callable[[Path], Files]) -> None:
+    """Compile in a folder apart. `sources` gives the files for a .tex of a given name."""
+    try:
+        pdf = _compiled(sources(Path("document.tex")), path.parent)
+    except DocumentError as error:
+        endings = itertools.chain([""], (f"-{n}" for n in itertools.count(1)))
+        names = (path.with_name(f"{path.stem}{ending}.tex") for ending in endings)
+        kept = next(name for name in names if not name.exists())
+        write(kept, sources(kept))
+        raise DocumentError(f"{error} The source is kept as {kept}.") from None
+    write(path, {path.name: pdf})
+
+
+def _compiled(files: Files, home: Path) -> bytes:
+    program = shutil.which("pdflatex")
+    if program is None:
+        raise DocumentError(f"A PDF needs pdflatex, which is not on the PATH. {_INSTALL}.")
+    # Raw LaTeX may name files beside the document. An empty last entry is TeX's own path.
+    inputs = os.pathsep.join([".", str(home.resolve()), os.environ.get("TEXINPUTS", "")])
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content)
+        try:
+            done = subprocess.run(
+                [program, "-no-shell-escape", "-interaction=batchmode", "-halt-on-error", name],
+                cwd=folder,
+                env=os.environ | {"TEXINPUTS": inputs},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=COMPILE_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise DocumentError(
+                f"pdflatex was stopped after {COMPILE_SECONDS} s. Look for a loop in raw LaTeX."
+            ) from None
+        pdf, log = (Path(folder, name).with_suffix(suffix) for suffix in (".pdf", ".log"))
+        if done.returncode or not pdf.exists():
+            raise DocumentError(_complaint(log.read_bytes() if log.exists() else done.stderr))
+        return pdf.read_bytes()
+
+
+def _complaint(log: bytes) -> str:
+    text = log.decode(errors="replace")
+    lines = re.findall(r"^(?:! (?! ==>).*|l\.\d+.*|No pages of output.*)", text, re.MULTILINE)
+    said = " ".join(lines[:2]) or text[-200:]
+    remedy = _INSTALL if re.search(r"\.(sty|cls)' not found", said) else "Check any raw LaTeX"
+    return f'pdflatex failed with "{said.strip()}". {remedy}.'

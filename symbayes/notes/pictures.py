@@ -1,0 +1,94 @@
+"""A document's figures: recipes that are drawn on saving, and snapshots of a user's own."""
+
+from __future__ import annotations
+
+import io
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from symbayes.steps.tree import Prose
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Format: TypeAlias = Literal["pdf", "png"]
+Panel: TypeAlias = Callable[..., Any]
+"""What draws on the axes given as `ax=`. It must pickle: a method, or a `partial` of one."""
+
+PAGE_WIDTH = 6.1
+"""The inches that a figure has when it fills the line."""
+
+_ONE_PANEL = 4.6
+_ROW_HEIGHT = 2.35
+_LEFT, _RIGHT, _BELOW, _ABOVE = 0.72, 0.12, 0.48, 0.3  # inches around each panel
+_DOTS_AN_INCH = 130
+_UNDATED = {"pdf": {"CreationDate": None}, "png": {}}
+_DRAWING = threading.Lock()  # matplotlib has one parser for all mathematical text
+
+
+@dataclass(frozen=True)
+class Picture:
+    caption: Prose
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """Width and height, in inches."""
+        raise NotImplementedError
+
+    def image(self, kind: Format) -> bytes:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Drawing(Picture):
+    """One panel, or two side by side."""
+
+    panels: tuple[Panel, ...]
+
+    @property
+    def size(self) -> tuple[float, float]:
+        return PAGE_WIDTH if len(self.panels) > 1 else _ONE_PANEL, _ROW_HEIGHT
+
+    def image(self, kind: Format) -> bytes:
+        from matplotlib.figure import Figure
+
+        width, height = self.size
+        share = width / len(self.panels)
+        with _DRAWING:
+            figure = Figure(self.size, layout="none")
+            for i, panel in enumerate(self.panels):
+                left, across = (i * share + _LEFT) / width, (share - _LEFT - _RIGHT) / width
+                up = 1 - (_BELOW + _ABOVE) / height
+                panel(ax=figure.add_axes((left, _BELOW / height, across, up)))
+            return _saved(figure, kind, figure.bbox_inches)
+
+
+@dataclass(frozen=True)
+class Snapshot(Picture):
+    """A figure as it was when it was added, whatever happens to it afterwards."""
+
+    images: Mapping[Format, bytes]
+    inches: tuple[float, float]
+
+    @classmethod
+    def of(cls, figure: Figure, caption: Prose) -> Snapshot:
+        with _DRAWING:
+            figure.draw_without_rendering()
+            box = figure.get_tightbbox().padded(0.05)
+            images: dict[Format, bytes] = {k: _saved(figure, k, box) for k in ("pdf", "png")}
+        return cls(caption, images, (box.width, box.height))
+
+    @property
+    def size(self) -> tuple[float, float]:
+        return self.inches
+
+    def image(self, kind: Format) -> bytes:
+        return self.images[kind]
+
+
+def _saved(figure: Figure, kind: Format, box: Any) -> bytes:
+    stream = io.BytesIO()
+    figure.savefig(stream, format=kind, dpi=_DOTS_AN_INCH, bbox_inches=box, metadata=_UNDATED[kind])
+    return stream.getvalue()

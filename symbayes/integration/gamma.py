@@ -22,9 +22,9 @@ from symbayes.integration.standard import (
     assignments,
     at,
     by_parts,
+    converging,
     over,
     polynomial_about,
-    positive,
     ray,
     recognised,
     scaled,
@@ -85,11 +85,8 @@ class GammaKernel(LineRule):
         p = factor.exponent if factor else _0
         terms = tuple((c, cancel((p + 1 + j) / q)) for j, c in powers.items())[::direction]
         # t = 0 and t = ∞ are reached at the root and at infinity, in the order that q says.
-        reached = ((ray.start == 0, ray.near), (ray.stop is None, ray.far))[::direction]
-        for (there, where), needed in zip(reached, (terms[0][1], rate), strict=True):
-            if there:
-                integrand.require_positive(needed, where)
-        if (needs := positive(integrand, terms[0][1], rate)) is None:
+        at_zero, at_infinity = (ray.near, ray.far)[::direction]
+        if (needs := converging(integrand, (terms[0][1], at_zero), (rate, at_infinity))) is None:
             return None
         start, stop = (ray.start, ray.stop)[::direction]
         start = _0 if start is None or start == 0 else real_power(start, q)
@@ -224,9 +221,7 @@ class GammaKernel(LineRule):
             sides.insert(0, show(1 - as_kernel(GammaCdf(n + s, y))))
         kind = "half a whole number" if s else "a whole number"
         yield Step(
-            (
-                f"When the shape is {kind}, repeated integration by parts makes the tail a finite sum.",
-            ),
+            (f"When the shape is {kind}, integration by parts makes the tail a finite sum.",),
             (equation(*sides),),
             assuming=above_zero(n, y),
         )
@@ -241,7 +236,7 @@ class GammaKernel(LineRule):
         (c, a), n = self.terms[0], as_integer(self.shape)
         scale = self.scale * c
         yield scaled(scale, self._area(Call("gamma", (show(a),)), a))
-        if n is not None and self.whole:
+        if n is not None and n > 2 and self.whole:
             yield scaled(scale, self._area(Call("factorial", (show(n - 1),)), a))
             if n <= 13 and isinstance(self.rate, fmpq):
                 top, bottom = show(math.factorial(n - 1)), show_value(power(self.rate, n))

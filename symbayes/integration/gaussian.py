@@ -8,6 +8,7 @@ from typing import Self
 
 from flint import fmpq
 
+from symbayes.algebra.cells import factorised
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, power, product, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel, real_power
@@ -22,9 +23,11 @@ from symbayes.integration.standard import (
     at,
     bracket,
     by_parts,
+    converging,
+    ends_about,
+    gap,
     over,
     polynomial_about,
-    positive,
     ray,
     recognised,
     scaled,
@@ -76,9 +79,9 @@ class GaussianKernel(LineRule):
             return None
         if slope == 0 and integrand.degree(polynomial) > 2 and ray(integrand, _0):
             return None  # a gamma kernel in x², which needs no expansion
-        if axis.lower is None or axis.upper is None:
-            integrand.require_positive(precision, "at infinity")
-        assumed, variance = positive(integrand, precision), cancel(1 / precision)
+        infinite = axis.lower is None or axis.upper is None
+        assumed = converging(integrand, (precision, "at infinity" if infinite else None))
+        variance = cancel(1 / precision)
         mean = _0 if polynomial == ONE else cancel(slope * variance)
         powers = polynomial_about(integrand, mean, 1)
         if assumed is None or powers is None:
@@ -105,12 +108,7 @@ class GaussianKernel(LineRule):
 
     @cached_property
     def _ends(self) -> tuple[Scalar | None, Scalar | None]:
-        """Those of x − m."""
-        axis = self.integrand.axis
-        start, stop = (
-            None if e is None else cancel(e - self.mean) for e in (axis.lower, axis.upper)
-        )
-        return start, stop
+        return ends_about(self.integrand, self.mean)
 
     @cached_property
     def _upper_tails(self) -> bool:
@@ -131,7 +129,8 @@ class GaussianKernel(LineRule):
 
     @cached_property
     def _width(self) -> Kernel:
-        return product((power(2, HALF), power(PI, HALF), power(self.precision, -HALF)))
+        root = factorised(power(self.variance, HALF), self.integrand.region)
+        return product((power(2, HALF), power(PI, HALF), root))
 
     @cached_property
     def _reduced(self) -> tuple[Scalar, Powers]:
@@ -162,7 +161,7 @@ class GaussianKernel(LineRule):
         x = variable(self.integrand.x)
         square, line = (show_scalar_value(s) for s in (self.precision / 2, self.slope))
         terms = (_times(square, Power(show(x), show(2))), _times(line, show(x)))
-        factored = Negative(_times(square, Power(_gap(x, self.mean), show(2))))
+        factored = Negative(_times(square, Power(gap(x, self.mean), show(2))))
         yield step(
             ("Complete the square in ", show(x), " in the exponent."),
             Sum((Negative(terms[0]), terms[1])),
@@ -172,7 +171,7 @@ class GaussianKernel(LineRule):
     def recognition(self) -> Iterator[Step]:
         yield from self._square()
         m, v = self._letters
-        bell = _written_bell(_gap(variable(self.integrand.x), m), show(v))
+        bell = _written_bell(gap(variable(self.integrand.x), m), show(v))
         values = (self.mean, self.variance)
         yield recognised("Normal", bell, (m, v), values, "mean and variance")
 
@@ -185,7 +184,7 @@ class GaussianKernel(LineRule):
         here = ("Here ", *assignments(self._letters, (self.mean, self.variance)))
         yield self._identity()
         bell = _written_bell(
-            _gap(variable(integrand.x), self.mean), show_scalar_value(self.variance)
+            gap(variable(integrand.x), self.mean), show_scalar_value(self.variance)
         )
         completed = scaled(outside, show_over(bell, integrand.x, integrand.axis))
         yield step(
@@ -199,7 +198,7 @@ class GaussianKernel(LineRule):
     def _identity(self) -> Step:
         x = variable(self.integrand.x)
         (m, v), (c,) = self._letters, letters(self.integrand, "c")
-        bell, whole = _written_bell(_gap(x, m), show(v)), _written_width(show(v))
+        bell, whole = _written_bell(gap(x, m), show(v)), _written_width(show(v))
         area = equation(show_over(bell, x.lone_generator, Interval()), whole)
         reason = (
             *("The kernel of a normal density, with mean ", show(m), " and variance ", show(v)),
@@ -208,7 +207,7 @@ class GaussianKernel(LineRule):
         if self.share == ONE:
             return Step(reason, (area,), assuming=_spread(v))
         upper = self._upper_tails
-        z = Fraction(_gap(m, c) if upper else _gap(c, m), show(variable(v.generators[0])))
+        z = Fraction(gap(m, c) if upper else gap(c, m), show(variable(v.generators[0])))
         ends = Interval(c, None) if upper else Interval(None, c)
         part = show_over(bell, x.lone_generator, ends), Product((whole, Call("normal_cdf", (z,))))
         more = (
@@ -231,7 +230,7 @@ class GaussianKernel(LineRule):
             unexpanded = Kernel(_1, integrand.kernel.powers).subs({x: z + self.mean})
             body = self._bell(z) * (at(self.powers, z) if short else unexpanded)
             centred = scaled(outside, over(body, z, start, stop))
-            change = (show(z), " = ", _gap(variable(x), self.mean))
+            change = (show(z), " = ", gap(variable(x), self.mean))
             yield step(("Measure from the mean: substitute ", *change, "."), posed, centred)
             posed = centred
         w, (k,) = self._letters[1], letters(integrand, "k")
@@ -283,18 +282,9 @@ def _times(coefficient: Node, node: Node) -> Node:
     return product_of([n for n in (coefficient, node) if n != show(1)])
 
 
-def _gap(x: Poly, mean: Scalar) -> Node:
-    """x − mean, in that order."""
-    if mean == 0:
-        return show(x)
-    shown = show_scalar_value(mean)
-    negative = isinstance(shown, Negative) or (isinstance(mean, fmpq) and mean < 0)
-    return Sum((show(x), show_scalar_value(-mean) if negative else Negative(shown)))
-
-
-def _written_bell(gap: Node, variance: Node) -> Node:
+def _written_bell(distance: Node, variance: Node) -> Node:
     twice = product_of([show(2), variance] if variance != show(1) else [show(2)])
-    return Call("exp", (Negative(Fraction(Power(gap, show(2)), twice)),))
+    return Call("exp", (Negative(Fraction(Power(distance, show(2)), twice)),))
 
 
 def _written_width(variance: Node) -> Node:

@@ -2,18 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import sympy
-from flint import acb, fmpq, fmpz
+from flint import acb, arb, fmpq, fmpz
 from sympy.functions.special.beta_functions import betainc_regularized
 
 from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, gamma, power, product
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
-from symbayes.exact.factoring import real_power
+from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.scalars import HALF, PI, Scalar, apply, as_integer, digits_of, symbols_of
 from symbayes.exact.sums import ratio_series
+from symbayes.integration import tails
 
 _MOST_IRRATIONAL_TERMS = 60
 
@@ -39,14 +41,22 @@ class BetaCdf(Function):
         return as_kernel(HALF) if self.x == HALF and self.a == self.b else None
 
     def ball(self, at: Point) -> Ball:
-        x, a, b = (balls.ball(s, at) for s in self.arguments)
-        if any(isinstance(z, acb) for z in (x, a, b)):
-            if not (x.real > 0 and x.real < 1):  # the branch cuts start at 0 and at 1
-                return acb("nan")
-            x = acb(x)
-        if (x * (a + b) - a).real.mid() > 0:  # Arb is reliable below the mean
-            return 1 - (1 - x).beta_lower(b, a, regularized=True)
-        return x.beta_lower(a, b, regularized=True)
+        guard = tails.guard_bits(balls.ball(self.a, at), balls.ball(self.b, at))
+        with balls.working(balls.precision() + guard):
+            x, y, a, b = (balls.ball(s, at) for s in (self.x, cancel(1 - self.x), self.a, self.b))
+            inside = x.imag == 0 or (x.real > 0 and y.real > 0)  # the cuts start at 0 and at 1
+            if not (inside and a.real > 0 and b.real > 0):
+                return tails.NAN if isinstance(x + a + b, acb) else tails.NAN.real
+            upper = x.real.mid() > 0.5  # a number near 1 is known by its distance from 1
+            x, a, b = (y, b, a) if upper else (x, a, b)
+            if not (tails.sharp(a) and tails.sharp(b)):
+                x = acb(x) if isinstance(a + b, acb) else x
+                below = x.beta_lower(a, b, regularized=True)
+                return 1 - below if upper else below
+            share = partial(_share, upper, a.real, b.real)
+            if x.imag == 0:
+                return tails.monotone(share, x.real)
+            return tails.centred(share, partial(_slope, upper, a.real, b.real), x)
 
     def _terms(self) -> int | None:
         """The length of the finite sum that gives an elementary form, if there is one."""
@@ -95,3 +105,35 @@ def _rise(x: Scalar, a: Scalar, b: fmpq, count: int) -> Scalar:
     if b == 0 and a.q == 1:  # the terms are binomial, so the factorial divides out with no gcd
         top, bottom = top // fmpz.fac_ui(count - 1), y.q ** (count - 1)
     return first.exact * fmpq(top, bottom)
+
+
+def _log_beta(a: arb, b: arb) -> arb:
+    return a.lgamma() + b.lgamma() - (a + b).lgamma()
+
+
+def _share(upper: bool, a: arb, b: arb, x: arb) -> arb:
+    """The probability above or below x. The tail that does not hold the mean is computed."""
+    if x.is_zero() or x >= 1:
+        return arb(upper == x.is_zero())
+    beyond = bool((x * (a + b) - a).mid() > 0)
+    x, y, a, b = (1 - x, x, b, a) if beyond else (x, 1 - x, a, b)
+    tail = arb("nan")
+    if a + b < 16 * balls.precision():
+        tail = x.beta_lower(a, b, regularized=True)
+    if not tails.accurate(tail):  # integrate over u, the fall in the log odds
+        area = tails.falling_area(
+            lambda u: -a * u - (a + b) * (x * (-u).expm1()).log1p(),
+            lambda u: (a + b) / (1 + y / x * u.exp()) - a,
+            1 / (abs(a * y - b * x) + ((a + b) * x * y).sqrt() + 1),
+        )
+        tail = area * (a * x.log() + b * y.log() - _log_beta(a, b)).exp()
+    return tail if upper == beyond else 1 - tail
+
+
+def _slope(upper: bool, a: arb, b: arb, x: acb) -> Ball:
+    log = tails.centred(
+        lambda t: (a - 1) * t.log() + (b - 1) * (-t).log1p(),
+        lambda t: (a - 1) / t - (b - 1) / (1 - t),
+        x,
+    )
+    return (log - _log_beta(a, b)).exp() * (-1 if upper else 1)

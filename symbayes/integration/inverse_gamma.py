@@ -6,7 +6,6 @@ from typing import Self
 
 from flint import fmpq
 
-from symbayes.algebra.cells import factorised
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, gamma, power
 from symbayes.algebra.regions import Interval
 from symbayes.exact.factoring import cancel
@@ -14,7 +13,14 @@ from symbayes.exact.scalars import Poly, Scalar, variable
 from symbayes.integration.gamma import GammaKernel
 from symbayes.integration.incomplete_gamma import GammaCdf, GammaTail
 from symbayes.integration.rule import Integrand, Named, letters
-from symbayes.integration.standard import above_zero, bounded, over, ray, recognised, strength
+from symbayes.integration.standard import (
+    above_zero,
+    linear_factors,
+    over,
+    ray,
+    recognised,
+    strength,
+)
 from symbayes.steps.display import show
 from symbayes.steps.tree import Product, Step, equation
 
@@ -90,11 +96,8 @@ def _single_power(integrand: Integrand) -> tuple[Scalar, Scalar, Scalar, Scalar]
             return None
         ((q, c),) = powers.items()
         return c, _0, fmpq(1), fmpq(q)
-    region = bounded(integrand).region
-    # The first pass finds the power, and the second factorises what stands under it.
-    kernel = factorised(factorised(as_kernel(integrand.kernel.exponent), region), region)
-    inner, outer = kernel.split(frozenset({integrand.x}))
-    found = Integrand(inner, integrand.x, integrand.axis, integrand.region).linears
-    if len(found) != 1 or len(inner.powers) != 1 or inner.exponent != 0:
+    found = linear_factors(integrand, integrand.kernel.exponent)
+    if found is None or len(found[1]) != 1:
         return None
-    return outer.exact, found[0].root, found[0].slope, found[0].exponent
+    constant, (factor,) = found
+    return constant.exact, factor.root, factor.slope, factor.exponent

@@ -3,8 +3,10 @@
 from symbayes.integration.aggregation import Aggregation, LastShare, Proportions
 from symbayes.integration.beta import BetaKernel
 from symbayes.integration.beta_order import BetaOrder
+from symbayes.integration.beta_prime import BetaPrimeKernel
 from symbayes.integration.contrast import Contrast
 from symbayes.integration.dirichlet import DirichletKernel
+from symbayes.integration.elimination import Elimination
 from symbayes.integration.enumeration import Enumeration
 from symbayes.integration.expansion import Expansion
 from symbayes.integration.exponential import ExponentialKernel
@@ -13,14 +15,19 @@ from symbayes.integration.gamma import GammaKernel
 from symbayes.integration.gamma_order import GammaRatios
 from symbayes.integration.gaussian import GaussianKernel
 from symbayes.integration.inverse_gamma import InverseGammaKernel
+from symbayes.integration.log_moments import LogMoment
 from symbayes.integration.polynomial import LongPolynomial, ShortPolynomial
+from symbayes.integration.power_law import PowerLaw
 from symbayes.integration.rule import JointRule, LineRule
+from symbayes.integration.student import StudentKernel
+from symbayes.integration.substitution import Substitution
 
 JOINT: tuple[type[JointRule], ...] = (
     Enumeration,
     DirichletKernel,
     Proportions,
     Aggregation,
+    Elimination,
     LastShare,
     BetaOrder,
     GammaRatios,
@@ -33,11 +40,16 @@ LINE: tuple[type[LineRule], ...] = (
     FiniteSum,
     GaussianKernel,
     ShortPolynomial,
+    BetaPrimeKernel,
+    PowerLaw,
     BetaKernel,
     GammaKernel,
     ExponentialKernel,
     InverseGammaKernel,
+    StudentKernel,
     LongPolynomial,
+    Substitution,
+    LogMoment,
 )
 """For one variable. Of several variables, the one that the earliest rule knows goes first."""
 

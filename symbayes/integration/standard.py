@@ -7,7 +7,8 @@ from typing import TypeAlias
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import ONE, Base, Kernel, power
+from symbayes.algebra.cells import factorised
+from symbayes.algebra.kernel import ONE, Base, Kernel, as_kernel, power
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import (
@@ -23,7 +24,7 @@ from symbayes.exact.scalars import (
 )
 from symbayes.integration.rule import Integrand, Linear
 from symbayes.steps.display import show, show_end, show_over, show_value
-from symbayes.steps.tree import Evaluated, Label, Negative, Node, Product, Prose, Step, step
+from symbayes.steps.tree import Evaluated, Label, Negative, Node, Product, Prose, Step, Sum, step
 
 Powers: TypeAlias = dict[int, Scalar]
 """A polynomial, as the coefficient of each power."""
@@ -59,11 +60,15 @@ class Ray:
         return (variable(self.integrand.x) - self.root) * self.side
 
     @property
-    def near(self) -> str:
-        return f"at {self.root}"
+    def near(self) -> str | None:
+        """The root in words, if the axis reaches it."""
+        return f"at {self.root}" if self.start == 0 else None
 
     @property
-    def far(self) -> str:
+    def far(self) -> str | None:
+        """Infinity in words, if the axis reaches it."""
+        if self.stop is not None:
+            return None
         return "at infinity" if self.side == 1 else "at minus infinity"
 
     def stretch(self, factor: Linear) -> Kernel:
@@ -98,11 +103,42 @@ def bounded(integrand: Integrand) -> Integrand:
     return replace(integrand, region=integrand.region.along(integrand.x, Interval(*ends)))
 
 
+def linear_factors(integrand: Integrand, s: Scalar) -> tuple[Kernel, tuple[Linear, ...]] | None:
+    """A scalar as a constant times powers of factors that are linear in x, if it is that."""
+    region = bounded(integrand).region
+    # The first pass finds a power of a sum, and the second factorises what stands under it.
+    kernel = factorised(factorised(as_kernel(s), region), region)
+    inner, outer = kernel.split(frozenset({integrand.x}))
+    found = replace(integrand, kernel=inner).linears
+    return (outer, found) if len(found) == len(inner.powers) and inner.exponent == 0 else None
+
+
+def ends_about(integrand: Integrand, centre: Scalar) -> tuple[Scalar | None, Scalar | None]:
+    """The ends of x − centre."""
+    axis = integrand.axis
+    start, stop = (
+        None if end is None else cancel(end - centre) for end in (axis.lower, axis.upper)
+    )
+    return start, stop
+
+
 def positive(integrand: Integrand, *scalars: Scalar) -> tuple[Condition, ...] | None:
     """What it assumes of symbols to take these as positive; None if one of them is not."""
     if any(integrand.sign(s) in (0, -1) for s in scalars):
         return None
     return tuple(Condition(s, ">") for s in scalars if symbols_of(s))
+
+
+def converging(
+    integrand: Integrand, *needs: tuple[Scalar, str | None]
+) -> tuple[Condition, ...] | None:
+    """As `positive`, for scalars that each decide convergence at a place ("at 0"), or at None if
+    the range stops short of it. The integral diverges if one with a place is not positive."""
+    assumed = [
+        positive(integrand, s) if where is None else integrand.require_positive(s, where)
+        for s, where in needs
+    ]
+    return None if None in assumed else tuple(c for some in assumed for c in some or ())
 
 
 def nonzero(integrand: Integrand, s: Scalar) -> tuple[Condition, ...]:
@@ -185,6 +221,15 @@ def show_scalar_value(s: Scalar) -> Node:
     """A scalar, factored if it is a rational function."""
     denominators = isinstance(s, Poly) and any(k < 0 for m in s.terms for _, k in m)
     return show_value(power(s, 1)) if denominators else show(s)
+
+
+def gap(x: Poly, centre: Scalar) -> Node:
+    """x − centre, in that order."""
+    if centre == 0:
+        return show(x)
+    shown = show_scalar_value(centre)
+    negative = isinstance(shown, Negative) or (isinstance(centre, fmpq) and centre < 0)
+    return Sum((show(x), show_scalar_value(-centre) if negative else Negative(shown)))
 
 
 def recognised(

@@ -12,13 +12,16 @@ Curve: TypeAlias = Callable[[Ball], Ball]
 
 NAN = acb("nan")
 
+_MOST_SIZE_BITS = 2048
+
 
 def guard_bits(*sizes: Ball) -> int:
     """The bits that cancel in the logarithm of a density, when its arguments are so large."""
-    bounds = [size.abs_upper() for size in sizes if size.is_finite()]
-    return 16 + min(
-        4096, max((int((b + 2).log().upper().ceil().unique_fmpz()) * 2 for b in bounds), default=0)
-    )
+    size = sum((s.abs_upper() for s in sizes), arb(2))
+    if not size.is_finite():
+        return 0
+    mantissa, exponent = size.mid().man_exp()
+    return 16 + 2 * min(int(mantissa.bit_length() + exponent), _MOST_SIZE_BITS)
 
 
 def sharp(z: Ball) -> bool:

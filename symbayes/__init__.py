@@ -1,11 +1,33 @@
 """An exact symbolic Bayesian engine."""
 
 from symbayes.distributions.built import Density, Improper, Mixture
-from symbayes.distributions.continuous import Beta, Uniform
-from symbayes.distributions.counts import Bernoulli, Binomial
+from symbayes.distributions.continuous import (
+    Beta,
+    Cauchy,
+    Exponential,
+    Gamma,
+    InverseGamma,
+    Logistic,
+    Normal,
+    Pareto,
+    StudentT,
+    Uniform,
+)
+from symbayes.distributions.counts import (
+    Bernoulli,
+    BetaBinomial,
+    Binomial,
+    DiscreteUniform,
+    Geometric,
+    Hypergeometric,
+    NegativeBinomial,
+    Poisson,
+)
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.finite import Discrete, PointMass, grid
 from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.multivariate import Categorical, Dirichlet, Multinomial
+from symbayes.distributions.piecewise import Histogram, Laplace, Triangular
 from symbayes.errors import SymbayesError
 from symbayes.inference.comparison import bayes_factor, compare
 from symbayes.inference.model import Model
@@ -17,20 +39,40 @@ from symbayes.results.result import Result
 __all__ = [
     "Bernoulli",
     "Beta",
+    "BetaBinomial",
     "Binomial",
+    "Categorical",
+    "Cauchy",
     "Density",
     "Derivation",
+    "Dirichlet",
     "Discrete",
+    "DiscreteUniform",
     "Distribution",
     "Document",
+    "Exponential",
+    "Gamma",
+    "Geometric",
     "HiddenCoin",
+    "Histogram",
+    "Hypergeometric",
     "Improper",
+    "InverseGamma",
+    "Laplace",
     "Likelihood",
+    "Logistic",
     "Mixture",
     "Model",
+    "Multinomial",
+    "NegativeBinomial",
+    "Normal",
+    "Pareto",
     "PointMass",
+    "Poisson",
     "Result",
+    "StudentT",
     "SymbayesError",
+    "Triangular",
     "Uniform",
     "bayes_factor",
     "compare",

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
+from flint import fmpq
+
 from symbayes.algebra.kernel import ONE, Kernel
-from symbayes.algebra.regions import EVERYWHERE, Condition, Integers, Interval, Region
+from symbayes.algebra.regions import EVERYWHERE, Condition, Integers, Interval, Region, Relation
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term, times
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.naming import Form
 from symbayes.distributions.requirements import Requirement
-from symbayes.errors import InputError
-from symbayes.exact import balls
+from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.reading import place, read_scalar, require_distinct_names, shown
 from symbayes.exact.samples import Sample, read_sample
 from symbayes.exact.scalars import (
@@ -42,6 +43,9 @@ _LETTERS = {
     "variance": "w",
     "df": "nu",
     "successes": "r",
+    "mode": "c",
+    "population": "N",
+    "draws": "n",
 }
 
 
@@ -49,6 +53,8 @@ class Family(Distribution):
     """A subclass reads its arguments with `_argument`, and gives `support` and `kernel`."""
 
     discrete: ClassVar[bool] = False
+    advice: ClassVar[str] = ""
+    """What to add to a message about data outside the support."""
 
     @classmethod
     def of(cls, named: Named) -> Family:
@@ -58,6 +64,11 @@ class Family(Distribution):
     def support(self) -> tuple[Scalar | None, Scalar | None]:
         """The least and the greatest value; None is an infinite end."""
         raise NotImplementedError
+
+    def margins(self, x: Scalar) -> list[Scalar]:
+        """What is not negative exactly where x is in the support; each is linear in x."""
+        ends = zip(self.support(), (1, -1), strict=True)
+        return [(x - end) * side for end, side in ends if end is not None]
 
     def kernel(self, data: Sample) -> Kernel:
         """The product of the densities of data that lie in the support."""
@@ -73,14 +84,29 @@ class Family(Distribution):
 
     def _argument(self, name: str, value: Any) -> Scalar:
         scalar = read_scalar(value, f"{type(self).__name__}'s {name}")
-        self.named.arguments[name] = scalar
-        if symbols := symbols_of(scalar):
-            self.parameters |= symbols
-            require_distinct_names(self.parameters)
+        self._record(name, scalar)
         return scalar
 
+    def _record(self, name: str, value: Scalar | tuple[Scalar, ...]) -> None:
+        self.named.arguments[name] = value
+        held = map(symbols_of, value if isinstance(value, tuple) else (value,))
+        if symbols := NO_SYMBOLS.union(*held):
+            self.parameters |= symbols
+            require_distinct_names(self.parameters)
+
+    def _by_name(self, unnamed: tuple[Any, ...], usage: str, **options: Any) -> tuple[str, Any]:
+        """The one keyword that was given, of those on whose meaning books disagree."""
+        given = [(name, value) for name, value in options.items() if value is not None]
+        if unnamed or len(given) != 1:
+            names = " or ".join(f"{name}=" for name in options)
+            need = f"exactly one of {names}" if len(options) > 1 else names
+            raise InputTypeError(
+                f"{type(self).__name__} needs {need}, given by name, as books differ. {usage}"
+            )
+        return given[0]
+
     def _require(
-        self, s: Scalar, relation: Any, name: str, demand: str, whole: bool = False
+        self, s: Scalar, relation: Relation, name: str, demand: str, whole: bool = False
     ) -> None:
         """Check now that s is in `relation` to zero, or keep that for when a prior is known."""
         words = f"{type(self).__name__}'s {name} must {demand}"
@@ -113,13 +139,8 @@ class Family(Distribution):
 
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
         x = variable(variables[0])
-        ends = self.support()
-        fixed = (None if symbols_of(end) else end for end in ends)
-        moving = tuple(
-            Condition((x - end) * side)
-            for end, side in zip(ends, (1, -1), strict=True)
-            if end is not None and symbols_of(end)
-        )
+        fixed = (None if symbols_of(end) else end for end in self.support())
+        moving = tuple(Condition(s) for s in self.margins(x) if len(symbols_of(s)) > 1)
         axes = {variables[0]: (Integers if self.discrete else Interval)(*fixed)}
         region = Region(axes, moving, given=tuple(r.condition for r in self.requirements))
         return times(self.pieces(Sample.of(x)), [Term(ONE, region)])
@@ -136,32 +157,26 @@ class Family(Distribution):
         """What the data ask of symbols; data that are plainly impossible are refused."""
         if self.discrete and not sample.whole:
             self._refuse(sample, lambda x: not symbols_of(x) and as_integer(x) is None)
-        for end, side in zip(self.support(), (1, -1), strict=True):
-            for x in () if end is None else sample.extremes:
-                condition = Condition((x - end) * side)
-                if condition.symbols:
-                    yield condition
-                elif not condition.holds():
+        for margins in zip(*map(self.margins, sample.extremes), strict=True):
+            for margin in _tightest(margins):
+                if symbols_of(margin):
+                    yield Condition(margin)
+                elif not Condition(margin).holds():
                     self._refuse(sample, self._is_outside)
 
     def _is_outside(self, x: Scalar) -> bool:
-        gaps = (
-            (x - end) * side
-            for end, side in zip(self.support(), (1, -1), strict=True)
-            if end is not None
-        )
-        return any(not symbols_of(gap) and balls.sign(gap) < 0 for gap in gaps)
+        return any(not symbols_of(s) and not Condition(s).holds() for s in self.margins(x))
 
-    def _refuse(self, sample: Sample, test: Any) -> None:
+    def _refuse(self, sample: Sample, test: Callable[[Scalar], bool]) -> None:
         index, value = sample.first(test) or (0, sample.minimum)
         lower, upper = self.support()
         values = "whole numbers" if self.discrete else "values"
-        values += ("" if lower is None else f" from {shown(lower)}") + (
-            " up" if upper is None else f" to {shown(upper)}"
-        )
+        values += "" if lower is None else f" from {shown(lower)}"
+        values += " up" if upper is None else f" to {shown(upper)}"
+        advice = self.advice or "Recode the data, or choose a family that allows this value."
         raise InputError(
             f"Observation {place(index)} is {shown(value)}, and {type(self).__name__} gives only "
-            f"{values}. Recode the data, or choose a family that allows this value."
+            f"{values}. {advice}"
         )
 
     def in_letters(self, taken: Container[str]) -> tuple[Family, dict[Symbol, Scalar]]:
@@ -178,6 +193,13 @@ class Family(Distribution):
         return Family.of(Named(self.named.family, general)), dict(
             zip(letters, arguments.values(), strict=True)
         )
+
+
+def _tightest(margins: Sequence[Scalar]) -> Sequence[Scalar]:
+    """One margin at each of a sample's extremes, without the slack one of its two rationals."""
+    if len(margins) > 1 and isinstance(gap := margins[0] - margins[1], fmpq):
+        return [margins[gap > 0], *margins[2:]]
+    return margins
 
 
 def _subclass(cls: type, name: str) -> Any:

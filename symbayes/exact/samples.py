@@ -234,7 +234,7 @@ def read_sample(data: Any, counts: Any = None) -> Sample:
 
 def _read(column: Any, counts: Any) -> Sample:
     if counts is not None:
-        pairs = zip(map(_key, items_of(column)), _read_counts(counts, len(column)), strict=True)
+        pairs = zip(map(_key, items_of(column)), read_counts(counts, len(column)), strict=True)
         return Sample(_tallied(pair for pair in pairs if pair[1] != 0), (column,), False)
     if isinstance(column, tuple):
         seen = Counter(column)
@@ -261,7 +261,8 @@ def _key_at(index: int, value: Any) -> Key:
     return _key(value, what)
 
 
-def _read_counts(counts: Any, length: int) -> list[Count]:
+def read_counts(counts: Any, length: int) -> list[Count]:
+    """How often each of so many values was observed."""
     found = read_sequence(counts if is_collection(counts) else (counts,), "the counts")
     if len(found) != length:
         raise InputError(

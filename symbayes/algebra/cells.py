@@ -35,8 +35,9 @@ def factorised(kernel: Kernel, region: Region) -> Kernel:
     kept: dict[Base, Scalar] = {}
     changed = []
     for base, e in kernel.powers.items():
-        varies = isinstance(base, Poly) and not variables.isdisjoint(base.free_symbols)
-        parts = _factorised_power(base, e, region) if varies else None
+        parts = None
+        if isinstance(base, Poly) and not variables.isdisjoint(base.free_symbols):
+            parts = _factorised_power(base, e, region)
         if parts is None:
             kept[base] = e
         else:

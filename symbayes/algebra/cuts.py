@@ -1,6 +1,5 @@
 """Conditions turned into the ends of axes."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cmp_to_key
@@ -24,7 +23,12 @@ from symbayes.exact.scalars import (
     univariate,
 )
 
-in_order = cmp_to_key(lambda a, b: balls.sign(a - b))
+
+def _order(a: Scalar, b: Scalar) -> int:
+    return balls.sign(a - b)
+
+
+in_order = cmp_to_key(_order)
 """A sort key for constant scalars."""
 
 
@@ -79,8 +83,10 @@ def _essential(condition: Condition, region: Region) -> Condition:
     if not all(isinstance(region.axes.get(x), Interval) for x in condition.symbols):
         return condition
     scale, powers = factor(condition.scalar)
-    kept = ((sign_on(f, region) or f) for f, k in powers.items() if k % 2)
-    return Condition(math.prod(kept, start=fmpq(balls.sign(scale))), condition.relation)
+    kept: Scalar = fmpq(balls.sign(scale))
+    for f, k in powers.items():
+        kept *= (sign_on(f, region) or f) if k % 2 else 1
+    return Condition(kept, condition.relation)
 
 
 def _cut(axis: Axis, x: Symbol, condition: Condition) -> list[Axis] | None:
@@ -198,5 +204,5 @@ def _binding(
     if not ends:
         yield None, []
     for i, end in enumerate(ends):
-        others = ((other, ">" if j < i else ">=") for j, other in enumerate(ends) if j != i)
-        yield end, [Condition((end - other) * side, relation) for other, relation in others]
+        gaps = enumerate((end - other) * side for other in ends)
+        yield end, [Condition(gap, ">" if j < i else ">=") for j, gap in gaps if j != i]

@@ -163,11 +163,8 @@ def _relation_cases(relation: Boolean) -> list[Case]:
     found: list[Case] = []
     for sides, case in _pieces(sympy.Tuple(left, right)):
         gap = from_sympy(sides[0]) - from_sympy(sides[1])
-        if op == "!=":
-            options = _inverted(gap, ">") + _inverted(-gap, ">")
-        else:
-            options = _inverted(gap, op)
-        found += _both([case], options)
+        tests = Condition(gap, "==").complement() if op == "!=" else (Condition(gap, op),)
+        found += _both([case], [c for test in tests for c in _inverted(test.scalar, test.relation)])
     return found
 
 

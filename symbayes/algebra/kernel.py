@@ -257,12 +257,7 @@ class Kernel:
     @cached_property
     def digits(self) -> float:
         """About how many digits the exact value has, found without computing it."""
-        return sum(
-            piece.digits * float(min(abs(piece.exponent), 10**18))
-            if isinstance(piece.exponent, fmpq)
-            else piece.digits
-            for piece in self.pieces
-        )
+        return math.fsum(piece.digits * _times_over(piece.exponent) for piece in self.pieces)
 
     def exact_powers(self) -> list[tuple[Scalar, Scalar]]:
         """The exact value as bases and exponents, apart from its factor exp(`flat.exponent`)."""
@@ -294,6 +289,11 @@ Operand: TypeAlias = Kernel | Base | int
 
 ONE = Kernel(_1, {})
 ZERO = Kernel(_0, {})
+
+
+def _times_over(exponent: Scalar) -> int:
+    """How many copies of a base its power takes to write down."""
+    return min(int(abs(exponent).ceil()), 10**18) if isinstance(exponent, fmpq) else 1
 
 
 def base_symbols(base: Base) -> frozenset[Symbol]:
@@ -438,8 +438,7 @@ class Total(Factor):
         if self.reduced or len(self.parts) == 1 or self.symbols:
             return None
         first = self.parts[0].flat
-        long = {b: e for b, e in first.powers.items() if isinstance(b, fmpq | Gamma)}
-        common = Kernel(_1, long)
+        common = Kernel(_1, {b: e for b, e in first.powers.items() if isinstance(b, fmpq | Gamma)})
         if common.digits < _SHORT:
             return None
         rest = Total(tuple(part / common for part in self.parts), reduced=True)

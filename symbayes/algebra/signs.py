@@ -11,7 +11,7 @@ from flint import arb, fmpq, fmpq_poly
 from symbayes.algebra.regions import Condition, Region
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls
-from symbayes.exact.factoring import factor
+from symbayes.exact.factoring import factor, real_root_balls
 from symbayes.exact.scalars import (
     Generator,
     Poly,
@@ -186,10 +186,10 @@ def _univariate_sign(p: fmpq_poly, lower: Scalar | None, upper: Scalar | None) -
                 elif lower is None or balls.sign(lower - root) < 0:
                     return None
                 continue
-            for z, _ in f.complex_roots():
-                if z.imag == 0 and ends[1] is not None and z.real > ends[1]:
+            for z in real_root_balls(f):
+                if ends[1] is not None and z > ends[1]:
                     below += 1
-                elif z.imag == 0 and not (ends[0] is not None and z.real < ends[0]):
+                elif not (ends[0] is not None and z < ends[0]):
                     return None
     return balls.sign(p[p.degree()]) * (-1 if below % 2 else 1)
 

@@ -67,8 +67,8 @@ def _value(axis: Axis, choices: random.Random | None) -> Scalar:
         if axis.lower is not None and axis.upper is not None:
             share = choices.choice((scale / (1 + scale), fmpq(choices.randint(1, 996), 997)))
             value = axis.lower + (axis.upper - axis.lower) * share
-        elif axis.lower is None and axis.upper is None:
-            value = scale * choices.choice((-1, 1))
+        elif axis.lower is not None:
+            value = axis.lower + scale
         else:
-            value = axis.upper - scale if axis.lower is None else axis.lower + scale
+            value = scale * choices.choice((-1, 1)) if axis.upper is None else axis.upper - scale
     return fmpq(balls.floor(value)) if axis.discrete else value

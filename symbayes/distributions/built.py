@@ -52,7 +52,7 @@ class _FromExpression(Distribution):
         self._own, self.variables, self.parameters = x, (x,), symbols - {x}
         ends = ((lower, 1), (upper, -1))
         cut = tuple(Condition((variable(x) - end) * side) for end, side in ends if end is not None)
-        given = (Condition(gap, ">"),) if symbols_of(gap) else ()
+        given = (Condition(gap, ">"),) if gap is not None and symbols_of(gap) else ()
         self._shape = times(
             terms_of_expression(expr), [Term(ONE, Region({x: Interval()}, cut, given=given))]
         )
@@ -149,6 +149,10 @@ def read_distribution(prior: Any) -> Distribution:
     """One of our distributions, or a `sympy.stats` random variable as one."""
     if isinstance(prior, Distribution):
         return prior
+    if isinstance(prior, sympy.Basic) and any(hasattr(x, "pspace") for x in prior.free_symbols):
+        from symbayes.distributions.sympy_stats import from_sympy_stats  # which builds on this
+
+        return from_sympy_stats(prior)
     raise InputTypeError(
         f"{prior!r} is not a distribution. Use a family such as Beta(2, 2), PointMass(0.5) for "
         "one value, or Density(expression, (x, lower, upper)) for a formula."

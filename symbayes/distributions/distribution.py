@@ -433,7 +433,7 @@ def summarised(distributions: Sequence[Distribution]) -> Summary:
         "2.5% quantile": lambda d: d.quantile(fmpq(1, 40)),
         "97.5% quantile": lambda d: d.quantile(fmpq(39, 40)),
     }
-    header = [(distributions[0].role,), *((show(variable(d.line.x)),) for d in distributions)]
+    header: list[Prose] = [(distributions[0].role,), *((show(variable(d.line.x)),) for d in distributions)]
     rows = [((name,), *(_cell(query, d) for d in distributions)) for name, query in queries.items()]
     return Summary(Table(tuple(header), tuple(rows)))
 

@@ -21,7 +21,7 @@ def _equal(a: Kernel, b: Kernel) -> bool:
 
 def _constants(terms: Sequence[Term]) -> dict[object, Kernel]:
     found: dict[object, list[Kernel]] = {}
-    waiting = [(cell, ()) for term in terms for cell in cells(term)]
+    waiting: list[tuple[Term, tuple[object, ...]]] = [(cell, ()) for term in terms for cell in cells(term)]
     while waiting:
         term, fixed = waiting.pop()
         region = term.region

@@ -53,8 +53,7 @@ def recognise(variables: Sequence[Symbol], terms: Sequence[Term]) -> Form | None
     kernel = found[0].kernel.flat.split(region.variables)[0]
     if len(variables) > 1:
         matches = (rule.match(Term(kernel, region), frozenset()) for rule in rules.JOINT)
-        solution = next((m for m in matches if m and m.named), None)
-        return Form(solution.named, None, solution) if solution and solution.named else None
+        return next((Form(m.named, None, m) for m in matches if m and m.named), None)
     (x,) = variables
     ranges = slices(region, x)
     if ranges is None or len(ranges) != 1:
@@ -87,7 +86,7 @@ def truncation(lower: Scalar | None, upper: Scalar | None) -> Prose:
 
 
 def _range(lower: Scalar | None, upper: Scalar | None) -> Node:
-    return Label("", arguments=(show_end(lower, -1), ", ", show_end(upper, 1)))
+    return Label("", arguments=("(", show_end(lower, -1), ", ", show_end(upper, 1), ")"))
 
 
 def names(variables: Sequence[Symbol]) -> Prose:
@@ -99,12 +98,16 @@ def density_label(variables: Sequence[Symbol], given_data: bool = False) -> Labe
     return Label("p", arguments=(*names(variables), *[" | data"] * given_data))
 
 
-def show_density(term: Term) -> Node:
-    """The kernel, with its constant reduced to one number where that is short."""
+def reduced(term: Term) -> Term:
+    """The term, with its constant reduced to one number where that is short."""
     varying, constant = term.kernel.split(term.region.variables)
     if constant.symbols or (value := short_value(constant, 200)) is None or digits_of(value) > 16:
-        return show(term.kernel)
-    return show(varying * value)
+        return term
+    return Term(varying * value, term.region)
+
+
+def show_density(term: Term) -> Node:
+    return show(reduced(term).kernel)
 
 
 def where(term: Term) -> Prose:

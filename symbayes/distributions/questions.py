@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import sympy
+from flint import fmpq
 from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.evaluation import sign
@@ -14,7 +15,7 @@ from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, value_power
 from symbayes.algebra.regions import Points, Region
 from symbayes.algebra.terms import Term, times
 from symbayes.distributions.line import Line
-from symbayes.distributions.naming import Form, cell, family_of, names
+from symbayes.distributions.naming import Form, cell, family_of, names, reduced
 from symbayes.errors import DivergenceError, DivisionError, InputError, SymbayesError
 from symbayes.exact.factoring import factor, tidy
 from symbayes.exact.scalars import HALF, Expr, Scalar, Symbol, variable
@@ -159,7 +160,7 @@ def _one_after_another(*explanations: Explanation) -> Iterator[Step]:
 
 
 def _integral_steps(worked: Worked, label: Label, what: str) -> Iterator[Step]:
-    terms = [part.term for part in worked.parts]
+    terms = [reduced(part.term) for part in worked.parts]
     axes = [axis for term in terms for axis in term.region.axes.values()]
     if not axes:
         reason = (
@@ -285,8 +286,8 @@ def _formula_steps(result: Result, what: str, x: Symbol, form: Form) -> Iterator
         mean = moments[0].kernel.exact
         formula = mean if what == "mean" else moments[1].kernel.exact - mean * mean
     except SymbayesError:
-        formula = None
-    powers = factor(formula)[1] if formula is not None and values else {}
+        formula = fmpq()
+    powers = factor(formula)[1]
     if not powers or not all(isinstance(g, sympy.Symbol) for f in powers for g in f.generators):
         yield from result.explanation()
         return
@@ -299,4 +300,5 @@ def _formula_steps(result: Result, what: str, x: Symbol, form: Form) -> Iterator
     )
     yield from assuming([general], moments[-1])
     numbers = put_in(shown, {letter: show(value) for letter, value in values.items()})
+    assert result.label is not None
     yield step("Put in the values.", result.label, numbers, *settled(result.kernel), detail="brief")

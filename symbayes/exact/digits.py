@@ -67,8 +67,8 @@ def rounded_at(
             plain = not (2 * scaled).contains_integer()
         if not plain and (value := rational()) is not None:
             multiple = value / fmpq(10) ** exponent
-            return Digits(multiple.round(), exponent, multiple.q == 1)
+            return Digits(fmpz(round(multiple)), exponent, multiple.q == 1)
         if nearest is not None:
             return Digits(nearest, exponent, False)
     # Within 2^-160 of halfway, where either neighbour is right to half a unit.
-    return Digits(balls.midpoint(scaled).round(), exponent, False)
+    return Digits(fmpz(round(balls.midpoint(scaled))), exponent, False)

@@ -1,9 +1,10 @@
 """Scalars as products: common denominators, irreducible factors, radicals and real roots."""
 
 import math
+from typing import Any
 
 import sympy
-from flint import fmpq, fmpq_poly
+from flint import arb, fmpq, fmpq_poly
 
 from symbayes.exact.scalars import (
     HALF,
@@ -42,14 +43,17 @@ def _factor(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Poly, int]]:
     parts: list[tuple[Scalar, int]] = [
         (g if isinstance(g, Poly) else variable(g), k) for g, k in monomial
     ]
+    powers: dict[Poly, int]
     if isinstance(rest, Poly) and (cleared := _cleared(rest)) != rest:
         parts.append((cleared, 1))
         scale, powers = fmpq(1), {}
     else:
         scale, powers = _polynomial_factors(rest, irreducible=irreducible)
     for part, k in parts:
-        lone = isinstance(part, Poly) and part.lone_generator is not None
-        c, factors = (fmpq(1), {part: 1}) if lone else _factor(part, irreducible=irreducible)
+        if isinstance(part, Poly) and part.lone_generator is not None:
+            c, factors = fmpq(1), {part: 1}
+        else:
+            c, factors = _factor(part, irreducible=irreducible)
         scale *= c**k
         for f, j in factors.items():
             powers[f] = powers.get(f, 0) + j * k
@@ -69,12 +73,14 @@ def _cleared(p: Poly) -> Scalar:
 def _polynomial_factors(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Poly, int]]:
     if isinstance(s, fmpq):
         return s, {}
-    scale, found = fmpq(1), [(s, 1)]
+    scale = fmpq(1)
+    found: list[tuple[Scalar, int]] = [(s, 1)]
     if irreducible and any(sum(k for _, k in monomial) > 1 for monomial in s.terms):
         scale, factors = to_flint(s, s.generators).factor()
         found = [(from_flint(f, s.generators), k) for f, k in factors]
     powers = {}
     for f, k in found:
+        assert isinstance(f, Poly)
         c = content(f) * _orientation(f)
         scale *= c**k
         powers[Poly({m: a / c for m, a in f.terms.items()})] = k
@@ -126,6 +132,12 @@ def real_power(base: Scalar, exponent: Scalar) -> Scalar:
     return raised(base, whole) * root
 
 
+def real_root_balls(p: fmpq_poly) -> list[arb]:
+    """Disjoint enclosures of the distinct real roots, in increasing order."""
+    roots: Any = p.complex_roots()  # the type stubs leave out the multiplicities
+    return sorted(z.real for z, _ in roots if z.imag == 0)
+
+
 def real_roots(p: fmpq_poly) -> list[Scalar]:
     """The distinct real roots, in no order: rational, in square roots, or as SymPy's `CRootOf`."""
     roots: list[Scalar] = []
@@ -137,7 +149,7 @@ def real_roots(p: fmpq_poly) -> list[Scalar]:
             if (gap := centre**2 - f[0] / f[2]) > 0:
                 roots += (centre + side * real_power(gap, HALF) for side in (-1, 1))
         else:
-            count = sum(root.imag == 0 for root, _ in f.complex_roots())
+            count = len(real_root_balls(f))
             poly = sympy.PurePoly([to_sympy(c) for c in reversed(f.coeffs())], sympy.Symbol("x"))
             roots += (from_sympy(sympy.CRootOf(poly, i)) for i in range(count))
     return roots

@@ -38,8 +38,8 @@ def _require_same_data(a: Likelihood, b: Likelihood) -> None:
     summaries = [Counter(s.summary for s in x.sources if s.summary is not None) for x in (a, b)]
     if a.sample != b.sample or summaries[0] != summaries[1]:
         raise InputError(
-            f"The models are of different data: {_data(a)} against {_data(b)}. A sequence of trials "
-            "and its count are different data too. Give both models the same observations."
+            f"The models are of different data: {_data(a)} against {_data(b)}. A sequence of "
+            "trials and its count differ too. Give both models the same observations."
         )
 
 

@@ -245,7 +245,10 @@ class Comparison(Summary):
             for model, prior in zip(self.models, self.prior, strict=True)
         ]
         whole = sum_of(products) if few else show_value(self._total)
-        reason = "Weight each marginal likelihood by its model's prior probability, and take this model's share of the total."
+        reason = (
+            "Weight each marginal likelihood by its model's prior probability, and take this "
+            "model's share of the total."
+        )
         share = step(
             reason,
             label,

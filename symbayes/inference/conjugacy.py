@@ -14,7 +14,7 @@ from symbayes.integration.rule import Named
 from symbayes.steps.arithmetic import put_in
 from symbayes.steps.display import show, show_named
 from symbayes.steps.formulas import show_expression
-from symbayes.steps.tree import Prose, Step, equation
+from symbayes.steps.tree import Label, Prose, Step, equation
 
 
 def general_update(
@@ -40,12 +40,13 @@ def general_update(
     chains = []
     for name, formula in form.named.arguments.items():
         actual = posterior.named.arguments[name]
-        if isinstance(formula, str | tuple) or cancel(substitute(formula, values)) != actual:
+        if isinstance(formula, str | tuple) or isinstance(actual, str | tuple):
+            return
+        if cancel(substitute(formula, values)) != actual:
             return  # the data enter by more than their number and their total
         written = show_expression(tidy(formula))
-        chains.append(
-            equation(put_in(written, {k: show(v) for k, v in values.items()}), show(actual))
-        )
+        numbers = put_in(written, {letter: show(value) for letter, value in values.items()})
+        chains.append(equation(Label("", arguments=(written,)), numbers, show(actual)))
     reason = (
         *(
             "The prior is conjugate: in general, the prior ",

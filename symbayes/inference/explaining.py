@@ -50,8 +50,8 @@ def evidence_steps(
         yield step(reason, label, show(evidence.value), *settled(evidence.kernel), detail="brief")
         return
     yield from prior.restriction_steps()
-    opening = (
-        "The marginal likelihood averages the likelihood over the prior, ",
+    opening: Prose = (
+        "The marginal likelihood averages the likelihood over the prior: ",
         *prior.description(),
         ".",
     )
@@ -91,7 +91,7 @@ class BayesTable:
     @classmethod
     def of(cls, likelihood: Sequence[Term], prior: Prior, evidence: Worked) -> "BayesTable | None":
         line = Line(prior.variables[0], prior.terms) if len(prior.variables) == 1 else None
-        points = line and line.points()
+        points = line.points() if line else None
         if line is None or points is None or len(points.values) == 1:
             return None
         return cls(likelihood, line, points, evidence)
@@ -147,7 +147,7 @@ class BayesTable:
         reason = ("At each value, multiply the prior by the likelihood", *formula, ".")
         yield Step(reason, table=self.table())
         few = len(self.shown) <= 4
-        products = [prior * height for prior, height, _ in map(self.row, self.shown if few else [])]
+        products = [prior * height for prior, height, _ in map(self.row, range(len(self.shown) * few))]
         sides = added(products) if few and board_fractions(products) else ()
         reason_text = "The marginal likelihood is the total of the products."
         yield step(reason_text, label, *sides, *settled(self.evidence.kernel), detail="brief")
@@ -167,12 +167,18 @@ class BayesTable:
         bayes = Fraction(
             Product((show_value(prior), show_value(height)), dotted=True), show_value(whole)
         )
-        reason = "Bayes' theorem gives the last column: prior times likelihood, over the marginal likelihood. For example,"
+        reason = (
+            "Bayes' theorem gives the last column: prior times likelihood, over the marginal "
+            "likelihood. For example,"
+        )
         yield step(reason, label, bayes, *ending, detail="brief")
         products = (
             board_fractions(p * h for p, h, _ in rows.values()) if None not in self.shown else None
         )
-        words = "Rescaling the products to total 1 gives the same, because their total is the marginal likelihood."
+        words = (
+            "Rescaling the products to total 1 gives the same, because their total is the "
+            "marginal likelihood."
+        )
         if products is None:
             yield step(words)
             return
@@ -194,7 +200,7 @@ def _posterior_steps(
     variables = prior.variables
     terms = likelihood.terms_given(frozenset(variables))
     opening = (
-        "The posterior is proportional to the likelihood times the prior, ",
+        "The posterior is proportional to the likelihood times the prior: ",
         *prior.description(),
         ".",
     )

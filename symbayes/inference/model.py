@@ -108,7 +108,7 @@ class Model(Printable):
         return Model(self.likelihood * likelihood, self.joint_prior, name=self.name)
 
     def restrict(self, event: Any, *, name: str | None = None) -> Model:
-        """The model whose prior is cut to an event, such as theta > 0.5, and rescaled to total 1."""
+        """The model whose prior is cut to an event, such as theta > 0.5, and rescaled."""
         return Model(self.likelihood, self.joint_prior.restricted(read_event(event)), name=name)
 
     def plot(self, ax: Axes | None = None) -> Axes:

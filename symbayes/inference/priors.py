@@ -20,6 +20,7 @@ from symbayes.algebra.terms import Term, times
 from symbayes.distributions import naming
 from symbayes.distributions.built import read_distribution
 from symbayes.distributions.distribution import Derived, Distribution
+from symbayes.distributions.finite import Discrete
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError
@@ -130,8 +131,8 @@ class Prior:
         mass = integrate(times(proper, [Term(ONE, Region(given=ranges))]))
         if depends := mass.value.flat.symbols & improper:
             raise InputError(
-                f"The prior probability of {self.event} depends on {_written(depends)}, whose prior "
-                f"is improper, so it has no value. Give {_written(depends)} a proper prior."
+                f"The prior probability of {self.event} depends on {_written(depends)}, whose "
+                f"prior is improper, so it has no value. Give {_written(depends)} a proper prior."
             )
         return mass
 
@@ -176,12 +177,11 @@ class Prior:
         words: list[str | Node] = []
         for part in self.parts[:_MOST_LISTED]:
             words += (", " if words else "", *naming.names(part.variables))
-            form = part.form
-            if form and form.named.family == "PointMass":
-                words += (" = ", show(form.named.arguments["value"]))
+            if isinstance(part, Discrete) and len(part.points.values) == 1:
+                words += (" = ", show(part.points.values[0]))
             else:
                 description = part.description()
-                words += (" ~ " if isinstance(description[0], Label) else ": ", *description)
+                words += (" ~ " if isinstance(description[0], Label) else " with ", *description)
         words += [f", and {len(self.parts) - _MOST_LISTED} more"] * (len(self.parts) > _MOST_LISTED)
         words += () if self.event is None else (", restricted to ", Leaf(self.event))
         return tuple(words) or ("no free parameter",)
@@ -222,7 +222,8 @@ def _parameters_for(prior: Distribution, likelihood: Likelihood) -> tuple[Symbol
         )
     raise InputError(
         f"The likelihood has the symbols {_written(likelihood.parameters)}, so one prior does not "
-        "say which is meant. Give a dict, such as {theta: Beta(1, 1)} or {(p1, p2, p3): Dirichlet(…)}."
+        "say which is meant. Give a dict, such as {theta: Beta(1, 1)} or "
+        "{(p1, p2, p3): Dirichlet([1, 1, 1])}."
     )
 
 
@@ -239,6 +240,6 @@ def _bound(key: Any, prior: Distribution) -> Distribution:
         )
     if not prior.parameters.isdisjoint(symbols):
         raise InputError(
-            f"The prior of {_written(symbols)} depends on itself. Use another symbol in its arguments."
+            f"The prior of {_written(symbols)} depends on itself. Use another symbol in it."
         )
     return prior.bound(symbols, "prior")

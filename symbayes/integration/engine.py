@@ -200,7 +200,8 @@ def _line_move(
     term: Term, first: type[LineRule], outer: Kernel, ranges: list[tuple[Integrand, Region]]
 ) -> Move | None:
     """The move in which `first` takes the first range of a variable, and any rule the others."""
-    solutions, remainder = [], []
+    solutions: list[Solution] = []
+    remainder = []
     x = ranges[0][0].x if ranges else None
     for integrand, rest in ranges:
         matches = (rule.match(integrand) for rule in (rules.LINE if solutions else (first,)))

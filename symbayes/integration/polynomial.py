@@ -1,6 +1,6 @@
 """Polynomials, integrated term by term."""
 
-import math
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,11 +18,13 @@ from symbayes.exact.scalars import (
     Poly,
     Scalar,
     add,
+    as_integer,
     digits_of,
     raised,
     univariate,
     variable,
 )
+from symbayes.exact.sums import balanced
 from symbayes.integration.rule import Integrand, LineRule, Named
 from symbayes.steps.arithmetic import add_fractions, put_in
 from symbayes.steps.display import show, show_over, show_value
@@ -90,10 +92,10 @@ class ShortPolynomial(_Polynomial):
 
     def suits(self) -> bool:
         x, kernel = variable(self.integrand.x), self.integrand.kernel
-        conjugate = (self.lower, self.upper) == (0, 1) and kernel.powers.keys() <= {x, 1 - x}
+        conjugate = self.integrand.axis == Interval(fmpq(0), fmpq(1)) and kernel.powers.keys() <= {x, 1 - x}
         if self.degree > _BOARD_DEGREE or (conjugate and self.degree):
             return False
-        return self.degree - kernel.powers.get(x, fmpq()) < _BOARD_TERMS
+        return self.degree - (as_integer(kernel.powers.get(x)) or 0) < _BOARD_TERMS
 
     def steps(self) -> Iterator[Step]:
         integrand = self.integrand
@@ -122,10 +124,11 @@ class ShortPolynomial(_Polynomial):
         reason = "Put in the limits, upper minus lower."
         reason += "" if ends[1:] else " Every term vanishes at 0."
         terms = [self.antiderivative_terms(end) for end in ends]
-        if not all(isinstance(t, fmpq) for row in terms for t in row):
+        fractions = [[t for t in row if isinstance(t, fmpq)] for row in terms]
+        if fractions != terms:
             yield step(reason, bracket, difference, show_value(self.value))
-            return
-        yield from self._arithmetic(step(reason, bracket, difference), written, terms)
+        else:
+            yield from self._arithmetic(step(reason, bracket, difference), written, fractions)
 
     def _arithmetic(
         self, limits: Step, written: list[Node], terms: list[list[fmpq]]
@@ -179,10 +182,14 @@ class LongPolynomial(_Polynomial):
 
     @cached_property
     def _area(self) -> "_Area | None":
-        kernel, x = self.integrand.kernel, self.integrand.x
-        rational = all(isinstance(b, Poly) and univariate(b, x) is not None for b in kernel.powers)
-        numeric = isinstance(self.lower, fmpq) and isinstance(self.upper, fmpq)
-        return _Area(self) if rational and numeric else None
+        factors = []
+        for base, e in self.integrand.kernel.powers.items():
+            if not isinstance(base, Poly) or base.generators != (self.integrand.x,):
+                return None
+            factors.append((base, as_integer(e) or 0))
+        if isinstance(self.lower, fmpq) and isinstance(self.upper, fmpq):
+            return _Area(tuple(factors), self.degree, self.lower, self.upper)
+        return None
 
     @property
     def value(self) -> Kernel:
@@ -194,33 +201,29 @@ class LongPolynomial(_Polynomial):
             "The integrand is a polynomial in ",
             x,
             f" of degree {self.degree}, too long to write out. Multiply it out, integrate each "
-            "term by raising its power by one and dividing by the new power, and put in the limits.",
+            "term by raising its power by one and dividing by the new power, and put in the "
+            "limits.",
         )
         yield step(reason, self.integrand.posed(), show_value(self.value))
 
 
 @dataclass(frozen=True, eq=False)
 class _Area(Factor):
-    rule: LongPolynomial
+    """The integral of a product of powers of rational polynomials in one variable."""
 
-    @property
-    def terms(self) -> tuple[Term, ...]:
-        """The defining integral, for the floating-point check."""
-        integrand = self.rule.integrand
-        return (Term(integrand.kernel, Region({integrand.x: integrand.axis})),)
+    factors: tuple[tuple[Poly, int], ...]
+    degree: int
+    lower: fmpq
+    upper: fmpq
 
     def ball(self, at: Point) -> Ball:
         return balls.ball(self.exact_once)
 
     def exact(self) -> Scalar:
-        integrand = self.rule.integrand
-        powers = integrand.kernel.powers.items()
-        factors = (univariate(base, integrand.x) ** int(e) for base, e in powers)
-        antiderivative = math.prod(factors, start=fmpq_poly([1])).integral()
-        area: fmpq = antiderivative(self.rule.upper) - antiderivative(self.rule.lower)
-        return area
+        powers = ((univariate(p, *p.generators) or fmpq_poly()) ** n for p, n in self.factors)
+        antiderivative = balanced(operator.mul, powers, fmpq_poly([1])).integral()
+        return antiderivative(self.upper) - antiderivative(self.lower)
 
     def digits(self) -> float:
-        rule = self.rule
-        heights = sum(digits_of(b) * int(e) for b, e in rule.integrand.kernel.powers.items()) / 2
-        return heights + rule.degree * (1 + digits_of(rule.lower) + digits_of(rule.upper))
+        heights = sum(digits_of(p) * n for p, n in self.factors) / 2
+        return heights + self.degree * (1 + digits_of(self.lower) + digits_of(self.upper))

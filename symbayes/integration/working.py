@@ -13,6 +13,7 @@ from symbayes.integration.engine import Move, Part, Stage, Worked
 from symbayes.integration.finite import elided
 from symbayes.steps.arithmetic import add_fractions, divide_fractions, multiply_fractions
 from symbayes.steps.display import settled, show, show_integral, show_value
+from symbayes.steps.formulas import between
 from symbayes.steps.tree import Fraction, Node, Product, Prose, Step, Sum, Table, equation, step
 
 _MOST_WORKED = 3  # of several like pieces, only so many are worked in full
@@ -135,11 +136,8 @@ def _fixed_regions(move: Move) -> list[Region]:
 
 def listed(nodes: Iterable[Node]) -> Prose:
     """a, b and c."""
-    *first, last = [*nodes] or [None]
-    if last is None:
-        return ()
-    joined = [part for node in first for part in (node, ", ")]
-    return (*joined[:-1], " and ", last) if first else (last,)
+    items = tuple(nodes)
+    return (*between(", ", items[:-1]), " and ", items[-1]) if items[1:] else items
 
 
 def board_fractions(kernels: Iterable[Kernel]) -> list[fmpq] | None:

@@ -69,7 +69,10 @@ class Result(Printable):
     @cached_property
     def derivation(self) -> Derivation:
         """The steps that lead to the value, for printing and for `verify()`."""
-        steps = list(self.explanation())
+        steps: list[Step] = []
+        for new in self.explanation():
+            if new.heading or not new.equations or new.detail == "brief" or new not in _part(steps):
+                steps.append(new)
         if self.conditions:
             steps.append(step(("This holds ", *self._proviso(), "."), detail="brief"))
         return Derivation(steps)
@@ -225,6 +228,11 @@ class Bounds(NamedTuple):
 _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
+def _part(steps: list[Step]) -> list[Step]:
+    """The steps since the last heading."""
+    return steps[max((i for i, s in enumerate(steps) if s.heading), default=0) :]
+
+
 def _operand(x: Any) -> Result:
     if isinstance(x, Result):
         return x
@@ -250,12 +258,13 @@ def _arithmetic_steps(sign: str, value: Kernel, operands: tuple[Result, ...]) ->
     for explanation in dict.fromkeys(operand.explanation for operand in operands):
         yield from explanation()
     a, b = operands[0].kernel, operands[-1].kernel
-    reason, sides = {
+    ways: dict[str, tuple[str, Callable[[], Iterable[Node]]]] = {
         "+": ("Add.", partial(added, [a, b])),
         "-": ("Subtract.", partial(added, [a, -b])),
         "*": ("Multiply.", partial(multiplied, [a, b])),
         "/": ("Divide.", partial(divided, a, b)),
         "^": ("Raise to the power.", lambda: [Power(show_value(a), show_value(b))]),
         "log": ("Take the natural logarithm.", lambda: [Call("log", (show_value(a),))]),
-    }[sign]
+    }
+    reason, sides = ways[sign]
     yield step(reason, *sides(), *settled(value), detail="brief")

@@ -1,0 +1,77 @@
+"""The Gunel–Dickey test of independence in a contingency table, as two ordinary models."""
+
+import operator
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import sympy
+
+from symbayes.distributions.multivariate import Dirichlet, Multinomial
+from symbayes.errors import InputError, InputTypeError
+from symbayes.exact import balls
+from symbayes.exact.reading import is_collection, read_count, read_scalar, shown
+from symbayes.exact.scalars import Scalar, Symbol, symbols_of, variable
+from symbayes.inference.comparison import BayesFactor, bayes_factor
+from symbayes.inference.model import Model
+
+
+def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> BayesFactor:
+    """The Bayes factor of association against independence, for a table of counts.
+
+    `fixed` says what the design fixed: the "total", or the totals of the "rows" or of the
+    "columns". Under association each cell has Dirichlet concentration a. Under independence a
+    margin that sums J cells has J·a − (J − 1), as in R's BayesFactor.
+    """
+    if not isinstance(fixed, str) or fixed not in ("total", "rows", "columns"):
+        raise InputError(f'fixed is {fixed!r}. Use "total", "rows" or "columns".')
+    rows = _read_table(table)
+    if fixed == "columns":
+        rows = [list(column) for column in zip(*rows, strict=True)]
+    a = read_scalar(concentration, "the concentration")
+    height, width = len(rows), len(rows[0])
+    by_row, by_column = (cells * a - (cells - 1) for cells in (width, height))
+    margins = [by_row, by_column] if fixed == "total" else [by_column]
+    if any(not symbols_of(margin) and balls.sign(margin) <= 0 for margin in margins):
+        raise InputError(f"The concentration {shown(a)} leaves a margin with none. Use 1 or more.")
+    cells = [_symbols(f"p_{i + 1},", width) for i in range(height)]
+    r, c = _symbols("r", height), _symbols("c", width)
+    margin_priors = {c: Dirichlet([by_column] * width)}
+    if fixed == "total":
+        counts, shares = [[n for row in rows for n in row]], [sum(cells, ())]
+        null = [[variable(x) * variable(y) for x in r for y in c]]
+        margin_priors[r] = Dirichlet([by_row] * height)
+    else:
+        counts, shares, null = rows, cells, [list(c)] * height
+    priors = {row: Dirichlet([a] * len(row)) for row in shares}
+    return bayes_factor(
+        Model(_likelihood(counts, shares), priors, name="association"),
+        Model(_likelihood(counts, null), margin_priors, name="independence"),
+    )
+
+
+def _symbols(stem: str, count: int) -> tuple[Symbol, ...]:
+    return tuple(sympy.Symbol(f"{stem}{j + 1}") for j in range(count))
+
+
+def _likelihood(counts: list[list[int]], shares: Sequence[Sequence[Scalar]]) -> Any:
+    pairs = zip(counts, shares, strict=True)
+    return reduce(operator.mul, (Multinomial(sum(n), p).likelihood(n) for n, p in pairs))
+
+
+def _read_table(table: Any) -> list[list[int]]:
+    # A data frame, such as a cross-tabulation, iterates over its columns; its array has rows.
+    rows = table.to_numpy() if hasattr(table, "to_numpy") else table
+    rows = list(rows) if is_collection(rows) else [rows]
+    if not all(map(is_collection, rows)):
+        raise InputTypeError("The table must be a list of rows of counts, as in [[5, 3], [2, 7]].")
+    counts = [
+        [read_count(n, f"the count in row {i}, column {j}") for j, n in enumerate(row, 1)]
+        for i, row in enumerate(rows, 1)
+    ]
+    if len(counts) < 2 or len(counts[0]) < 2 or len(set(map(len, counts))) > 1:
+        raise InputError(
+            f"The rows of the table have {[len(row) for row in counts]} counts. "
+            "Give two or more rows, all with the same number of counts, two or more."
+        )
+    return counts

@@ -1,0 +1,122 @@
+"""The JZS t-tests of Rouder et al. (2009), each as two ordinary models.
+
+Under both, the variance v has Jeffreys' prior 1/v. Under the alternative the effect is normal with
+variance g·v, and g is inverse gamma, so that effect/√v is Cauchy with the given scale.
+"""
+
+from typing import Any
+
+import sympy
+from flint import fmpq
+
+from symbayes.distributions.built import Improper
+from symbayes.distributions.continuous import InverseGamma, Normal
+from symbayes.distributions.likelihood import Likelihood
+from symbayes.errors import InputError
+from symbayes.exact import balls
+from symbayes.exact.factoring import real_power
+from symbayes.exact.reading import read_count, read_scalar, read_sequence, shown
+from symbayes.exact.samples import Sample, read_sample
+from symbayes.exact.scalars import HALF, Scalar, symbols_of, variable
+from symbayes.inference.comparison import BayesFactor, bayes_factor
+from symbayes.inference.model import Model
+
+_EFFECT, _MEAN, _VARIANCE, _G = sympy.symbols("delta mu v g")
+_MEDIUM = sympy.sqrt(2) / 2
+_INVERSE_VARIANCE = 1 / _VARIANCE
+_SIDES = {"two-sided": None, "greater": _EFFECT > 0, "less": _EFFECT < 0}
+
+
+def t_test(
+    x: Any,
+    y: Any = None,
+    *,
+    paired: bool = False,
+    mu: Any = 0,
+    scale: Any = _MEDIUM,
+    alternative: str = "two-sided",
+) -> BayesFactor:
+    """The Bayes factor of an effect against none, for one sample, pairs, or two samples.
+
+    The null says that the mean of x, or of x − y, is `mu`. The standardised effect has a Cauchy
+    prior of this `scale`; `alternative` is "two-sided", "greater" or "less", as in SciPy.
+    """
+    if paired:
+        x, y = _differences(x, y), None
+    samples = [read_sample(data) for data in ([x] if y is None else [x, y])]
+    _require_spread(samples)
+
+    def likelihood(means: list[Scalar]) -> list[Likelihood]:
+        pairs = zip(means, samples, strict=True)
+        return [Normal(mean, variance=_VARIANCE).likelihood(sample) for mean, sample in pairs]
+
+    return _jzs(likelihood, len(samples), read_scalar(mu, "mu"), scale, alternative)
+
+
+def t_test_from_statistic(
+    t: Any, n1: Any, n2: Any = None, *, scale: Any = _MEDIUM, alternative: str = "two-sided"
+) -> BayesFactor:
+    """The same Bayes factor from a t statistic: one sample or pairs of size n1, or two samples of
+    sizes n1 and n2 with a pooled variance."""
+    sizes = [read_count(n, "the sample size") for n in ([n1] if n2 is None else [n1, n2])]
+    if min(sizes) < 1 or sum(sizes) <= len(sizes):
+        raise InputError(f"Samples of size {sizes} leave no degree of freedom. Give larger sizes.")
+    # Any data with this statistic give the same answer; these have a standard error of 1.
+    sd = real_power(1 / sum((fmpq(1, n) for n in sizes), fmpq()), HALF)
+    observed = [read_scalar(t, "t"), fmpq()]
+
+    def likelihood(means: list[Scalar]) -> list[Likelihood]:
+        return [
+            Normal(mean, variance=_VARIANCE).likelihood_from_summary(n=n, mean=seen, sample_sd=sd)
+            for mean, n, seen in zip(means, sizes, observed, strict=False)
+        ]
+
+    return _jzs(likelihood, len(sizes), fmpq(), scale, alternative)
+
+
+def _jzs(likelihood: Any, groups: int, null: Scalar, scale: Any, alternative: str) -> BayesFactor:
+    if not isinstance(alternative, str) or alternative not in _SIDES:
+        raise InputError(
+            f'The alternative is {alternative!r}. Use "two-sided", "greater" or "less".'
+        )
+    width = read_scalar(scale, "the scale")
+    if symbols_of(width) or balls.sign(width) <= 0:
+        raise InputError(f"The scale is {shown(width)}. Give a number above 0, such as 0.707.")
+    shared = {_VARIANCE: Improper(_INVERSE_VARIANCE, (_VARIANCE, 0, None))}
+    if groups == 2:
+        shared[_MEAN] = Improper(sympy.S.One, (_MEAN, None, None))
+
+    def data(difference: Scalar) -> Likelihood:
+        if groups == 1:
+            return likelihood([difference])[0]
+        first, second = likelihood([variable(_MEAN) + difference, variable(_MEAN)])
+        return first * second
+
+    priors = {
+        _EFFECT: Normal(0, variance=variable(_G) * variable(_VARIANCE)),
+        _G: InverseGamma(HALF, scale=width * width / 2),
+    }
+    effect = Model(data(null + variable(_EFFECT)), priors | shared, name="H1")
+    if _SIDES[alternative] is not None:
+        effect = effect.restrict(_SIDES[alternative], name="H1")
+    return bayes_factor(effect, Model(data(null), shared, name="H0"))
+
+
+def _differences(x: Any, y: Any) -> list[Scalar]:
+    if y is None:
+        raise InputError("A paired test needs both x and y. For differences, leave out paired.")
+    first, second = read_sequence(x, "x"), read_sequence(y, "y")
+    if len(first) != len(second):
+        raise InputError(
+            f"x has {len(first)} values and y has {len(second)}, so they are not pairs. "
+            "Give equally many, or use paired=False."
+        )
+    return [a - b for a, b in zip(first, second, strict=True)]
+
+
+def _require_spread(samples: list[Sample]) -> None:
+    if not all(samples) or all(sample.distinct == 1 for sample in samples):
+        raise InputError(
+            "A t-test needs observations in each sample, and values that differ within a sample. "
+            "These data give no estimate of the variance."
+        )

@@ -1,0 +1,95 @@
+"""Curves, shading, bars and spikes, drawn from plain values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from symbayes.plotting.style import GUIDE, LITERAL, Pen
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Numbers: TypeAlias = Any
+"""A sequence or a NumPy array of floats."""
+
+_MOST_BARS = 150
+
+
+def curve(ax: Axes, x: Numbers, y: Numbers, pen: Pen, label: str | None = None) -> None:
+    ax.plot(x, y, color=pen.colour, linestyle=pen.dash, linewidth=1.8, label=label)
+
+
+def shade(
+    ax: Axes, x: Numbers, y: Numbers, pen: Pen, label: str | None = None, opacity: float = 0.25
+) -> None:
+    ax.fill_between(x, y, color=pen.colour, alpha=opacity, linewidth=0, label=label)
+
+
+def bars(
+    ax: Axes,
+    x: Numbers,
+    y: Numbers,
+    pen: Pen,
+    label: str | None = None,
+    gap: float = 1,
+    slot: tuple[int, int] = (0, 1),
+) -> None:
+    """Bars for values at least `gap` apart, in the i-th of n slots that share each value."""
+    if len(x) > _MOST_BARS:  # bars this thin would blur into a silhouette anyway
+        ax.plot(x, y, color=pen.colour, linestyle=pen.dash, drawstyle="steps-mid", label=label)
+        ax.fill_between(x, y, step="mid", color=pen.colour, alpha=0.25, linewidth=0)
+        return
+    i, n = slot
+    width = 0.8 * gap / n
+    ax.bar(
+        [value + (i - (n - 1) / 2) * width for value in x], y, width, color=pen.colour, label=label
+    )
+
+
+def spikes(
+    ax: Axes,
+    x: Numbers,
+    heights: Numbers,
+    pen: Pen,
+    label: str | None = None,
+    notes: Sequence[str] = (),
+) -> None:
+    """Upright lines with a dot on top, and a note beside each dot."""
+    ax.vlines(x, 0, heights, color=pen.colour, linewidth=2.2, zorder=3)
+    ax.plot(x, heights, "o", color=pen.colour, label=label, zorder=4, clip_on=False)
+    for place, height, note in zip(x, heights, notes, strict=False):
+        ax.annotate(
+            note, (place, height), (6, 0), textcoords="offset points", fontsize="small", **LITERAL
+        )
+
+
+def point(ax: Axes, x: float, y: float, pen: Pen, label: str, marker: str = "o") -> None:
+    """A marked point, with a line down to the axis."""
+    ax.plot([x, x], [0, y], color=pen.colour, linestyle="--", linewidth=1)
+    ax.plot([x], [y], marker, color=pen.colour, label=label, zorder=4, clip_on=False)
+
+
+def powers_of_ten(ax: Axes, x: Numbers, logs: Numbers, pen: Pen) -> None:
+    """A ratio, given by its common logarithm so that 10^400 is no trouble, with a line at 1."""
+    from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
+
+    marker = "o" if len(x) <= 40 else None
+    ax.plot(x, logs, color=pen.colour, linewidth=1.8, marker=marker, markersize=4)
+    ax.axhline(0, color=GUIDE.colour, linestyle=GUIDE.dash, linewidth=1)
+    low, high = ax.get_ylim()
+    if high - low > 3:
+        ax.yaxis.set_major_locator(MaxNLocator(integer=True))
+    else:
+        steps = (
+            (1, 3) if high - low > 1.5 else (1, 2, 5) if high - low > 0.8 else (1, 1.5, 2, 3, 5, 7)
+        )
+        low, high = ax.set_ylim(min(low, -0.2), max(high, 0.2))
+        ticks = [k + math.log10(s) for k in range(math.floor(low), math.ceil(high)) for s in steps]
+        ax.yaxis.set_major_locator(FixedLocator(ticks))
+    ax.yaxis.set_major_formatter(FuncFormatter(_power_of_ten))
+
+
+def _power_of_ten(log: float, _: object) -> str:
+    return f"{10**log:.6g}" if abs(log) < 3.5 else f"$10^{{{log:.0f}}}$"

@@ -1,0 +1,47 @@
+"""The one style. It is set on each artist, so the user's matplotlib settings stay as they are."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Pen(NamedTuple):
+    """A colour of Okabe and Ito's colour-blind-safe palette, and a dash that survives in grey."""
+
+    colour: str
+    dash: str
+
+
+PRIOR = Pen("#E69F00", "--")
+LIKELIHOOD = Pen("#009E73", ":")
+POSTERIOR = Pen("#0072B2", "-")
+EMPHASIS = Pen("#D55E00", "-")
+GUIDE = Pen("#555555", "--")
+
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+"""Keeps a user's text as it was typed, dollar signs included."""
+
+
+def canvas(ax: Axes | None) -> Axes:
+    """The given axes, or those of a new figure."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=(6, 3.7), layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def finish(ax: Axes, x_label: str, y_label: str, title: str = "") -> Axes:
+    """Label the axes, and give a legend to whatever has a name."""
+    ax.set_xlabel(x_label, **LITERAL)
+    ax.set_ylabel(y_label, **LITERAL)
+    if title:
+        ax.set_title(title, fontsize="medium", **LITERAL)
+    if ax.get_legend_handles_labels()[0]:
+        for entry in ax.legend(frameon=False, fontsize="small").get_texts():
+            entry.set(**LITERAL)
+    return ax

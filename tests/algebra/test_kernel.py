@@ -1,0 +1,59 @@
+"""The lazy product against SymPy's own arithmetic."""
+
+from fractions import Fraction
+
+import sympy
+from flint import fmpq
+from hypothesis import given
+from hypothesis import strategies as st
+
+from symbayes.algebra.evaluation import expression, significant
+from symbayes.algebra.kernel import gamma, product
+from symbayes.algebra.regions import Interval, Region
+from symbayes.algebra.signs import sign_on
+from symbayes.exact.factoring import tidy
+from symbayes.exact.scalars import from_sympy
+
+x, y = sympy.symbols("x y")
+
+arguments = st.builds(Fraction, st.integers(1, 300), st.sampled_from([1, 1, 2, 3]))
+formulas = st.recursive(
+    st.sampled_from([x, y, 1 - x]) | st.integers(-3, 3).map(sympy.Integer),
+    lambda inner: st.one_of(
+        st.builds(sympy.Add, inner, inner),
+        st.builds(sympy.Mul, inner, inner),
+        st.builds(lambda top, under: top / (1 + under**2), inner, inner),
+    ),
+    max_leaves=6,
+)
+
+
+@given(st.lists(st.tuples(arguments, st.integers(-3, 3)), max_size=6))
+def test_products_of_gamma_functions(powers):
+    kernel = product(gamma(fmpq(a.numerator, a.denominator), k) for a, k in powers)
+    expected = sympy.prod(sympy.gamma(sympy.Rational(a)) ** k for a, k in powers)
+    assert abs((expression(kernel) / expected).evalf(30) - 1) < 1e-25
+    digits = significant(kernel, 12)
+    assert (
+        abs(int(digits.mantissa) - (expected / sympy.Integer(10) ** digits.exponent).evalf(30))
+        <= 0.5
+    )
+
+
+def test_huge_gamma_functions_cancel_without_being_computed():
+    assert expression(gamma(fmpq(10**15 + 2)) / gamma(fmpq(10**15))) == 10**15 * (10**15 + 1)
+
+
+@given(formulas)
+def test_a_formula_survives_the_round_trip(formula):
+    at = {x: sympy.Rational(3, 7), y: sympy.Rational(-5, 11)}
+    assert tidy(from_sympy(formula)).subs(at) == formula.subs(at)
+
+
+@given(formulas)
+def test_a_proved_sign_holds_throughout(formula):
+    region = Region({x: Interval(fmpq(0), fmpq(1)), y: Interval(fmpq(0), None)})
+    side = sign_on(from_sympy(formula), region)
+    points = ({x: sympy.Rational(i, 5), y: j} for i in range(6) for j in (0, 1, 7))
+    signs = {sympy.sign(formula.subs(point)) for point in points}
+    assert side is None or signs <= {0, side}

@@ -29,11 +29,17 @@ GENERATED = 10**7
 SERIES_TERMS = 2 * 10**6
 """Terms of a series that are added up for its digits."""
 
-ELIMINATION_TERMS = 3 * 10**6
+ELIMINATION_TERMS = 2 * 10**6
 """Terms of the longest polynomial on the way to an exact mixture integral."""
 
-ELIMINATION_DIGITS = 3 * 10**8
+ELIMINATION_DIGITS = 6 * 10**8
 """Digits in all the coefficients of that polynomial."""
+
+QUADRATURE_OPERATIONS = 6 * 10**7
+"""Multiplications of balls, or their equivalent, in one certified quadrature."""
+
+INTEGRATOR_SECONDS = 2.5
+"""Seconds that SymPy's general integrator may spend on a closed form."""
 
 
 def require(size: float, limit: int, what: str, remedy: str) -> None:

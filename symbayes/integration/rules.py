@@ -18,6 +18,7 @@ from symbayes.integration.inverse_gamma import InverseGammaKernel
 from symbayes.integration.log_moments import LogMoment
 from symbayes.integration.polynomial import LongPolynomial, ShortPolynomial
 from symbayes.integration.power_law import PowerLaw
+from symbayes.integration.quadrature.rule import Quadrature
 from symbayes.integration.rule import JointRule, LineRule
 from symbayes.integration.student import StudentKernel
 from symbayes.integration.substitution import Substitution
@@ -58,5 +59,7 @@ REWRITES: tuple[type[JointRule], ...] = (
 )  # fmt: skip
 """For what no rule above knows; accepted only if all that they leave has a closed form."""
 
-NUMERICAL: tuple[type[JointRule], ...] = ()
+NUMERICAL: tuple[type[JointRule], ...] = (
+    Quadrature,
+)  # fmt: skip
 """The last resort: certified digits with no closed form."""

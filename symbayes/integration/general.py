@@ -1,0 +1,169 @@
+"""SymPy's general integrator, for the closed form of an integral that no rule knows.
+
+It may run for ever, and it may be wrong. So it is asked in a child process with a time limit, and
+its answer counts only if it agrees with the certified digits.
+"""
+
+import io
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.evaluation import enclosure
+from symbayes.algebra.kernel import Factor, Kernel, Total
+from symbayes.errors import SymbayesError
+from symbayes.exact import balls, limits
+from symbayes.exact.scalars import (
+    Expr,
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    from_sympy,
+    is_radical,
+    symbols_of,
+)
+from symbayes.steps.formulas import show_expression
+from symbayes.steps.tree import Evaluated, Integral, Node, Step, step
+
+Range = tuple[Symbol, Expr, Expr]
+
+_CHILD = Path(__file__).with_name("general_child.py")
+_STARTING_SECONDS = 10  # allowed for Python and SymPy to load, before the child's own limit begins
+_AGREEING_BITS = 100
+_MOST_FACTORS = 6
+_MOST_DEGREE = 60
+_MOST_SHOWN = 60  # operations in an antiderivative that is written out
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A closed form with such working as SymPy gave, or else a sentence on why there is none."""
+
+    remark: str = ""
+    value: Scalar | None = None
+    span: Range | None = None
+    antiderivative: Expr | None = None
+    methods: tuple[str, ...] = ()
+    pieces: tuple[tuple[Expr, Expr], ...] = ()
+    """Terms that add up to the integrand, each with its antiderivative."""
+
+    def steps(self, posed: Node, value: Node) -> Iterator[Step]:
+        confirmed = "The result agrees with the digits that quadrature certifies."
+        if self.span is None or self.antiderivative is None:
+            yield step(f"SymPy's integrator gives a closed form. {confirmed}", posed, value)
+            return
+        x, lower, upper = self.span[0], *map(show_expression, self.span[1:])
+        if len(self.pieces) > 1:
+            split = sympy.Add(*(term for term, _ in self.pieces))
+            whole = Integral(show_expression(split), x, lower, upper)
+            yield step("Write the integrand as a sum of simpler terms.", posed, whole)
+            for term, primitive in self.pieces:
+                yield step(
+                    ("An antiderivative of ", show_expression(term), " is ")
+                    + (show_expression(primitive), "."),
+                    detail="full",
+                )
+        how = f", by {' and '.join(self.methods)}" if self.methods else ""
+        bracket = Evaluated(show_expression(self.antiderivative), x, lower, upper)
+        yield step(f"SymPy finds an antiderivative{how}.", posed, bracket)
+        yield step(f"Put in the limits. {confirmed}", bracket, value)
+
+
+NONE_KNOWN = Finding("No closed form is known for this integral.")
+NONE_FOUND = Finding("No closed form was found for this integral: SymPy's integrator has none.")
+TOO_SLOW = Finding("No closed form was found for this integral: SymPy ran out of time.")
+REJECTED = Finding(
+    "No closed form was found for this integral: SymPy's answer was rejected, because it could "
+    "not be matched with the certified digits."
+)
+
+
+def is_hopeless(kernel: Kernel) -> bool:
+    """Whether the integrand is of a kind that has no closed form, or none within SymPy's reach."""
+    if len(kernel.powers) > _MOST_FACTORS:
+        return True
+    degree = fractional = 0
+    denominators = False
+    for base, e in kernel.powers.items():
+        if isinstance(base, Total):
+            return any(is_hopeless(kernel / base * part.flat) for part in base.parts) or e != 1
+        if isinstance(base, Factor):
+            return True
+        if symbols_of(e) or isinstance(base, fmpq):
+            if symbols_of(base):
+                return True
+            continue
+        functions = [g for g in base.generators if g.free_symbols and not _is_algebraic(g)]
+        if any(isinstance(g, Poly) or g.has(sympy.erf, sympy.erfc) for g in functions):
+            return True
+        n = as_integer(e)
+        degree += abs(balls.floor(e)) * max(abs(k) for m in base.terms for _, k in m)
+        if n is None or n < 0:
+            fractional += n is None
+            denominators = denominators or len(base.terms) > 1 or bool(functions)
+            if functions and len(kernel.powers) > 1 and not isinstance(functions[0], sympy.exp):
+                return True
+    # An exponential over a sum: a normal or gamma kernel against a Cauchy, Student or logistic one.
+    return degree > _MOST_DEGREE or fractional > 2 or (denominators and kernel.exponent != 0)
+
+
+def _is_algebraic(g: Expr) -> bool:
+    return not isinstance(g, Poly) and (g.is_Symbol or is_radical(g))
+
+
+def ask(integrand: Expr, span: Range, certified: Kernel) -> Finding:
+    """What SymPy finds for an integral, held against its `certified` value."""
+    try:
+        digits = enclosure(certified, _AGREEING_BITS)
+    except SymbayesError:
+        return REJECTED
+    answers, finished = _run(integrand, span, digits.mid().str(30, radius=False))
+    for answer, antiderivative, methods, pieces in reversed(answers):
+        if (value := _confirmed(answer, certified)) is not None:
+            shown = antiderivative is not None and sympy.count_ops(antiderivative) <= _MOST_SHOWN
+            return Finding("", value, span, antiderivative if shown else None, methods, pieces)
+    return REJECTED if answers else NONE_FOUND if finished else TOO_SLOW
+
+
+def _confirmed(answer: Expr, certified: Kernel) -> Scalar | None:
+    if answer.free_symbols or answer.has(sympy.Integral, sympy.Float, sympy.nan):
+        return None
+    try:
+        value = from_sympy(answer)
+        claimed = balls.enclosure(value, _AGREEING_BITS)
+    except SymbayesError:
+        return None
+    return value if claimed.overlaps(enclosure(certified, _AGREEING_BITS)) else None
+
+
+Answer = tuple[Expr, Expr | None, tuple[str, ...], tuple[tuple[Expr, Expr], ...]]
+
+
+def _run(integrand: Expr, span: Range, target: str) -> tuple[list[Answer], bool]:
+    """The child's answers, and whether it finished. It is gone when this returns or raises."""
+    question = pickle.dumps((integrand, tuple(span), target, limits.INTEGRATOR_SECONDS))
+    try:
+        child = subprocess.run(
+            [sys.executable, "-P", _CHILD, str(os.getpid())],
+            input=question,
+            capture_output=True,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            timeout=limits.INTEGRATOR_SECONDS + _STARTING_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        return [], False
+    stream, answers = io.BytesIO(child.stdout), []
+    while True:
+        try:
+            answers.append(pickle.load(stream))
+        except (EOFError, pickle.UnpicklingError):  # the child may be stopped in mid-answer
+            return answers, child.returncode == 0

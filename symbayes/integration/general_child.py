@@ -1,0 +1,148 @@
+"""The child process of `general`: a pickled integral comes in, and pickled answers go out.
+
+It is run as a script, and imports only SymPy, so that it starts quickly.
+"""
+
+import dataclasses
+import faulthandler
+import os
+import pickle
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import sympy
+from sympy.integrals.manualintegrate import Rule, integral_steps
+from sympy.simplify.fu import TR8
+
+_METHODS = {
+    "PartsRule": "integration by parts",
+    "CyclicPartsRule": "integration by parts",
+    "URule": "substitution",
+    "TrigSubstitutionRule": "trigonometric substitution",
+    "CompleteSquareRule": "completing the square",
+}
+_MOST_PIECES = 6
+
+
+def _methods(rule: Any) -> Iterator[str]:
+    """The named techniques in a tree of `manualintegrate` rules."""
+    if isinstance(rule, list):
+        for part in rule[:1] if rule and not isinstance(rule[0], Rule) else rule:
+            yield from _methods(part)
+    elif type(rule).__name__ == "AlternativeRule":
+        yield from _methods(rule.alternatives[0])
+    elif isinstance(rule, Rule):
+        if type(rule).__name__ in _METHODS:
+            yield _METHODS[type(rule).__name__]
+        for field in dataclasses.fields(rule):
+            yield from _methods(getattr(rule, field.name))
+
+
+def _term_by_term(f: Any, x: Any) -> tuple[list[tuple[Any, Any]], list[str]]:
+    """The terms of the integrand with their antiderivatives, and the techniques used."""
+    if f.is_rational_function(x):
+        polynomial, fractions = sympy.S.Zero, []
+        for term in sympy.Add.make_args(sympy.apart(f, x)):
+            if term.is_polynomial(x):
+                polynomial += term
+            else:
+                fractions.append(term)
+        terms = [polynomial, *fractions] if polynomial else fractions
+        return [(term, sympy.integrate(term, x)) for term in terms], ["partial fractions"]
+    while (simpler := sympy.expand(TR8(f))) != f:
+        f = simpler
+    pieces, methods = [], []
+    for term in sympy.Add.make_args(f):
+        constant, rest = term.as_independent(x, as_Add=False)
+        if (primitive := _tabular(rest, x)) is not None:
+            methods.append(_METHODS["PartsRule"])
+        else:
+            rule = integral_steps(rest, x)
+            if rule.contains_dont_know():
+                return [], []
+            primitive = rule.eval()
+            methods += _methods(rule)
+        pieces.append((term, constant * primitive))
+    return pieces, methods
+
+
+def _tabular(f: Any, x: Any) -> Any:
+    """∫ xⁿ sin(ax + b) and the like by repeated parts, on which SymPy's search is slow."""
+    power, wave = f.as_independent(sympy.sin, sympy.cos, as_Add=False)
+    if not (isinstance(wave, sympy.sin | sympy.cos) and power.has(x) and power.is_polynomial(x)):
+        return None
+    slope = wave.args[0].diff(x)
+    if slope.has(x):
+        return None
+    terms = []
+    while power != 0:
+        wave = -wave.diff(x) / slope**2
+        terms.append(power * wave)
+        power = -power.diff(x)
+    return sympy.Add(*terms)
+
+
+def _at(primitive: Any, x: Any, end: Any, side: str) -> Any:
+    value = sympy.nan if end.is_infinite else primitive.subs(x, end)
+    singular = value.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo)
+    return sympy.limit(primitive, x, end, side) if singular else value
+
+
+def _by_antiderivative(f: Any, x: Any, lower: Any, upper: Any) -> Any:
+    if lower.is_infinite or upper.is_infinite:
+        if not f.is_rational_function(x):
+            return None
+    pieces, methods = _term_by_term(f, x)
+    if not pieces:
+        return None
+    primitive = sympy.Add(*(part for _, part in pieces))
+    # log(x − 2) stands for log(2 − x) below 2: they differ by an imaginary constant.
+    inside = next(
+        p for p in ((lower + upper) / 2, lower + 1, upper - 1, 0) if p == 0 or p.is_finite
+    )
+    primitive = primitive.replace(
+        sympy.log, lambda u: sympy.log(-u if u.subs(x, inside).is_negative else u)
+    )
+    value = _at(primitive, x, upper, "-") - _at(primitive, x, lower, "+")
+    shown = tuple(pieces) if len(pieces) <= _MOST_PIECES else ()
+    return sympy.expand(value), primitive, tuple(dict.fromkeys(methods)), shown
+
+
+def _definite(f: Any, x: Any, lower: Any, upper: Any) -> Any:
+    real = sympy.Dummy(real=True)
+    return sympy.expand(sympy.integrate(f.subs(x, real), (real, lower, upper))), None, (), ()
+
+
+def _follow(parent: int) -> None:
+    while os.name != "posix" or os.getppid() == parent:
+        time.sleep(0.05)
+    os._exit(1)
+
+
+def main() -> None:
+    threading.Thread(target=_follow, args=(int(sys.argv[1]),), daemon=True).start()
+    f, span, target, seconds = pickle.load(sys.stdin.buffer)
+    # This watchdog runs in C, so it ends even a call that never returns to Python.
+    faulthandler.dump_traceback_later(seconds, exit=True)
+    for method in (_by_antiderivative, _definite):
+        try:
+            answer = method(f, *span)
+            if answer is None or answer[0].has(sympy.Integral):
+                continue
+            sys.stdout.buffer.write(pickle.dumps(answer))
+            sys.stdout.buffer.flush()
+            if (
+                not answer[0].has(sympy.I)
+                and abs(answer[0].evalf(30) / sympy.Float(target, 30) - 1) < 1e-20
+            ):
+                break
+        except Exception:  # SymPy fails in every way, and each means only that there is no answer
+            continue
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

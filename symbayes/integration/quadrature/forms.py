@@ -1,0 +1,116 @@
+"""Exact rewriting into forms that ball arithmetic can bound closely."""
+
+from collections.abc import Sequence
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.kernel import Base, Gamma, Kernel, as_kernel, gamma, power, product
+from symbayes.exact.scalars import (
+    Expr,
+    Poly,
+    Scalar,
+    Symbol,
+    apply,
+    coefficients,
+    constant_term,
+    from_sympy,
+    symbols_of,
+    terms_of,
+    univariate,
+    variable,
+)
+
+_LONGEST_RISING = 2000  # factors that a ratio of Γ may become
+
+Squares = list[tuple[Scalar, Scalar]]
+
+
+def completed_squares(s: Scalar, variables: Sequence[Symbol]) -> tuple[Squares, Scalar]:
+    """Pairs (w, r) and a rest, with s = Σ w·r² + rest: 1 + (x − 1000)² is then plainly positive."""
+    for x in variables:
+        powers = coefficients(s, x)
+        if powers is None or not {2} <= powers.keys() <= {0, 1, 2}:
+            continue
+        a, b, c = powers[2], powers.get(1, fmpq()), powers.get(0, fmpq())
+        if symbols_of(a) and len(terms_of(a)) > 1:
+            return _by_powers(s, x, min(symbols_of(a)))
+        rest = c - b * b / (4 * a)
+        if isinstance(rest, fmpq) and isinstance(a, fmpq) and rest * a < 0:
+            continue  # it has real roots, so the square would cancel against the rest
+        squares, rest = completed_squares(rest, [y for y in variables if y != x])
+        return [(a, variable(x) + b / (2 * a)), *squares], rest
+    return [], s
+
+
+def _by_powers(s: Scalar, x: Symbol, y: Symbol) -> tuple[Squares, Scalar]:
+    """The squares in x, completed apart for each power of y."""
+    squares: Squares = []
+    rest: Scalar = fmpq()
+    for k, c in (coefficients(s, y) or {}).items():
+        found, left = completed_squares(c, [x])
+        squares += ((w * variable(y) ** k, root) for w, root in found)
+        rest += left * variable(y) ** k
+    return (squares, rest) if squares else ([], s)
+
+
+def in_simpler_functions(g: Expr) -> Kernel | None:
+    """A SymPy function in terms of exp, sin, cos and Γ, if it is made of them."""
+    name = type(g).__name__
+    if name in ("tan", "cot", "sec", "csc"):
+        sine, cosine = (variable(f(*g.args, evaluate=False)) for f in (sympy.sin, sympy.cos))
+        above = sine if name == "tan" else cosine if name == "cot" else 1
+        return as_kernel(above) / (cosine if name in ("tan", "sec") else sine)
+    if name in ("sinh", "cosh", "tanh", "sech", "coth", "csch"):
+        up, down = (apply(sympy.exp, from_sympy(g.args[0]) * side) for side in (1, -1))
+        sinh, cosh = as_kernel((up - down) / 2), as_kernel((up + down) / 2)
+        ratios = {"tanh": sinh / cosh, "coth": cosh / sinh, "sech": 1 / cosh, "csch": 1 / sinh}
+        return {"sinh": sinh, "cosh": cosh, **ratios}[name]
+    if name in ("gamma", "factorial"):
+        return gamma(from_sympy(g.args[0]) + (name == "factorial"))
+    return None
+
+
+def without_cancellation(kernel: Kernel) -> Kernel:
+    """The kernel with large factors that nearly cancel taken together."""
+    return _with_ratios(_with_rising_factorials(kernel))
+
+
+def _with_ratios(kernel: Kernel) -> Kernel:
+    """(a + bx)^n / (c + dx)^n as (b/d + k/(c + dx))^n, with k > 0."""
+    lines = {}
+    for base, e in kernel.powers.items():
+        if isinstance(base, Poly) and isinstance(e, fmpq) and abs(e) > 2:
+            line = univariate(base, min(base.free_symbols, key=str)) if base.free_symbols else None
+            if line is not None and line.degree() == 1 and line[0] > 0 and line[1] > 0:
+                lines[base] = e, line[0], line[1]
+    order = sorted(lines, key=lambda base: lines[base][0])
+    parts = [kernel]
+    for pair in zip(order, reversed(order), strict=True):
+        if not lines[pair[0]][0] < 0 < lines[pair[1]][0]:
+            break
+        below, above = sorted(pair, key=lambda base: lines[base][1] / lines[base][2])
+        (e, a, b), (f, c, d) = lines[above], lines[below]
+        n = e if abs(e) < abs(f) else -f
+        ratio = b / d + (a - b * c / d) / below
+        parts.append(Kernel(fmpq(1), {ratio: n, above: -n, below: n}))
+    return product(parts)
+
+
+def _with_rising_factorials(kernel: Kernel) -> Kernel:
+    """Γ(z + k) / Γ(z) as z (z + 1) ⋯ (z + k − 1), which has no cancellation at large z."""
+    families: dict[Scalar, dict[int, Scalar]] = {}
+    for base, e in kernel.powers.items():
+        if isinstance(base, Gamma) and isinstance(base.argument, Poly):
+            shift = int(constant_term(base.argument).floor())
+            families.setdefault(base.argument - shift, {})[shift] = e
+    kept: dict[Base, Scalar] = dict(kernel.powers)
+    linears = []
+    for z, family in families.items():
+        if sum(family.values()) == 0 and max(family) - min(family) <= _LONGEST_RISING:
+            e = fmpq()
+            for shift in range(max(family), min(family), -1):
+                e += kept.pop(Gamma(z + shift), 0)
+                linears.append(power(z + (shift - 1), e))
+            del kept[Gamma(z + min(family))]
+    return product((Kernel(kernel.coefficient, kept, kernel.exponent), *linears))

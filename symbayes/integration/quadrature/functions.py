@@ -1,0 +1,113 @@
+"""The functions that quadrature knows: their real values, and their derivatives on complex boxes.
+
+Arb's own enclosures assume a narrow ball, so those that must serve on wide boxes are made here.
+"""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from flint import acb, arb
+
+NAN = acb("nan")
+_UNIT = arb(0, 1)
+_HALF_DISC = acb(arb(0.5, 0.5), arb(0, 0.5))
+
+
+def disc(radius: arb) -> acb:
+    """A box that holds every complex number up to this size."""
+    side = _UNIT * radius
+    return acb(side, side)
+
+
+def exp(z: acb) -> acb:
+    """e^z, in a box whose real part stays positive for as long as the true one does."""
+    x, y = z.real, z.imag.abs_upper()
+    high = x.upper().exp()
+    if not y < 1.5:
+        return disc(high)
+    sine, cosine = y.sin_cos()
+    return acb((x.lower().exp() * cosine).union(high), _UNIT * (high * sine))
+
+
+def square(z: acb) -> acb:
+    x, y = z.real, z.imag
+    low, high, height = x.abs_lower(), x.abs_upper(), y.abs_upper()
+    return acb((low * low - height * height).union(high * high), 2 * x * y)
+
+
+def reciprocal(z: acb) -> acb:
+    """1/z, from its least modulus and its greatest angle where the box is wide."""
+    x, y = z.real, z.imag.abs_upper()
+    low, high = x.abs_lower(), x.abs_upper()
+    if not low > 0:
+        return NAN
+    # x/(x² + y²) is least at a corner, and y/(x² + y²) is at most 1/(2x).
+    near, far = low * low + y * y, high * high + y * y
+    real = (low / near).min(high / far).union(1 / low)
+    return acb(real if x > 0 else -real, _UNIT * (y / near if y < low else 0.5 / low))
+
+
+def _logistic(u: acb) -> acb:
+    """1/(1 + e^(−u)), which maps the strip |Im u| < π/2 into the disc on the diameter (0, 1)."""
+    rising = u.real.mid() > 0
+    value = reciprocal(1 + exp(-u if rising else u))
+    if not value.real.rad() < 0.5 and u.imag.abs_upper() < 1.5:
+        return _HALF_DISC
+    return value if rising else 1 - value
+
+
+def _erf_slope(u: acb) -> acb:
+    return exp(-square(u)) * (2 / arb.pi().sqrt())
+
+
+def _erfc(u: acb) -> acb:
+    """erfc on a box: the mean value form about the real point that is nearest to its centre."""
+    centre = u.real.mid()
+    return centre.erfc() - _erf_slope(u.union(centre)) * (u - centre)
+
+
+def _log_erfc_slope(u: acb) -> acb:
+    low = u.real.lower()
+    if not low > 0.5:
+        return -_erf_slope(u) * reciprocal(_erfc(u))
+    # Laplace's continued fraction, whose kth remainder lies in the disc on (0, k / (2 Re u)).
+    depth = 2 + int(10 / float(low))
+    rest = _HALF_DISC * ((depth + 1) / (2 * low))
+    for k in range(depth, 0, -1):
+        rest = reciprocal(u + rest) * (k / 2)
+    return -2 * (u + rest)
+
+
+def _digamma(z: acb) -> acb:
+    low, centre = z.real.lower(), z.real.mid()
+    if not low > 0:
+        return NAN
+    return centre.digamma() + disc((z - centre).abs_upper() * (low + 1) / (low * low))
+
+
+def _arcsine_slope(z: acb) -> acb:
+    return (1 - square(z)).rsqrt(analytic=True)
+
+
+class Function(NamedTuple):
+    """`slope` is NaN on a box, symmetric about the real axis, where it may not be analytic."""
+
+    at: Callable[[arb], arb]
+    slope: Callable[[acb], acb]
+    domain: Literal["real", "positive", "other"] = "real"
+    keeps_sign: bool = False
+
+
+FUNCTIONS = {
+    "log": Function(arb.log, lambda z: reciprocal(z) if z.real > 0 else NAN, "positive"),
+    "log_gamma": Function(arb.lgamma, _digamma, "positive"),
+    "softplus": Function(lambda u: u.exp().log1p(), _logistic),
+    "expm1": Function(arb.expm1, exp, keeps_sign=True),
+    "log_erfc": Function(lambda u: u.erfc().log(), _log_erfc_slope),
+    "erf": Function(arb.erf, _erf_slope, keeps_sign=True),
+    "sin": Function(arb.sin, acb.cos),
+    "cos": Function(arb.cos, lambda z: -z.sin()),
+    "atan": Function(arb.atan, lambda z: reciprocal(1 + square(z)), keeps_sign=True),
+    "asin": Function(arb.asin, _arcsine_slope, "other", keeps_sign=True),
+    "acos": Function(arb.acos, lambda z: -_arcsine_slope(z), "other"),
+}

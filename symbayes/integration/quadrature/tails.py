@@ -1,0 +1,264 @@
+"""An integrand on a cell that runs to infinity: a bound for its integral, or proof that it has none.
+
+Each node becomes a sum of known monomials, which may cancel exactly, and of remainders that are
+known only by their size.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from flint import acb, arb, fmpq
+
+from symbayes.integration.quadrature.functions import FUNCTIONS
+from symbayes.integration.quadrature.growth import (
+    ONE,
+    TIMES,
+    UNKNOWN,
+    Cone,
+    Growth,
+    Ray,
+    Size,
+    constant,
+    plus,
+    size_product,
+)
+from symbayes.integration.quadrature.nodes import (
+    Base,
+    Call,
+    Cdf,
+    Number,
+    Opaque,
+    Product,
+    Sum,
+    Terms,
+    Time,
+    plain,
+)
+
+Span = tuple[float, float]
+
+_FINEST_RAY = 3  # cones are halved until their rays are about as steep as (1, 3)
+_PROBABILITY = Size(1, None, {})
+
+
+class Series(NamedTuple):
+    known: Growth
+    rest: tuple[Size, ...] = ()
+
+    def plus(self, other: "Series", weight: Number = 1) -> "Series":
+        rest = other.rest if weight == 1 else (_times(r, constant(weight)) for r in other.rest)
+        return Series(plus(self.known, other.known, weight), (*self.rest, *rest))
+
+
+_NOUGHT = Series({})
+
+
+def _times(a: Size, b: Size) -> Size:
+    return size_product(((a, 1), (b, 1)))
+
+
+def _only(size: Size) -> Series:
+    return Series({}, (size,))
+
+
+def _between(low: Number, high: Number) -> Series:
+    return Series({ONE: arb(low).union(high)})
+
+
+def _rays(spans: Sequence[Span]) -> list[Ray]:
+    return [ray for ray, (_, b) in zip(((1, 0), (0, 1)), spans, strict=False) if b == math.inf]
+
+
+def tail_bound(p: Product, spans: Sequence[Span], rays: Sequence[Ray] = ()) -> arb:
+    """An upper bound for ∫ |p| over a cell whose unbounded spans start at whole numbers, or NaN."""
+    rays = rays or _rays(spans)
+    tail = _Tail(spans, rays)
+    plane = tail.ceiling(tail.size(p).high)
+    if plane is not None and all(slope < 0 for slope in tail.slopes(plane.gradient)):
+        widths = (arb(b) - a for a, b in spans if b < math.inf)
+        bound: arb = math.prod(widths, start=plane.value.upper().exp())
+        return (bound / math.prod(-slope for slope in tail.slopes(plane.gradient))).upper()
+    if len(rays) == 2:  # which term leads may depend on the direction
+        middle = rays[0][0] + rays[1][0], rays[0][1] + rays[1][1]
+        if max(middle) < _FINEST_RAY and (
+            (first := tail_bound(p, spans, (rays[0], middle))).is_finite()
+        ):
+            return (first + tail_bound(p, spans, (middle, rays[1]))).upper()
+    return arb.nan()
+
+
+def converges(p: Product, spans: Sequence[Span]) -> bool | None:
+    """Whether ∫ |p| over an unbounded cell is finite; None if the bounds do not tell."""
+    tail = _Tail(spans, _rays(spans))
+    size = tail.size(p)
+    above = tail.ceiling(size.high)
+    if above is not None and all(slope < 0 for slope in tail.slopes(above.gradient)):
+        return True
+    below = tail.floor(size.low)
+    return False if below and any(slope >= 0 for slope in tail.slopes(below.gradient)) else None
+
+
+class _Tail(Cone):
+    """The arithmetic of series on a cone. A bounded t enters the coefficients, as a ball."""
+
+    def __init__(self, spans: Sequence[Span], rays: Sequence[Ray]) -> None:
+        self.bounded = {i: (arb(a), arb(b)) for i, (a, b) in enumerate(spans) if b < math.inf}
+        corner = [1 if i in self.bounded else int(a) for i, (a, _) in enumerate(spans)]
+        super().__init__([*corner, 1][:2], rays)
+
+    def size(self, p: Product) -> Size:
+        factors = [(self._collapsed(self._base(base)), e) for base, e in p.powers]
+        factors.append((self._collapsed(self._monomial(p)), 1))
+        if p.exponent:
+            factors.append((self._exp(self._total(p.exponent)), 1))
+        return size_product(factors)
+
+    def _collapsed(self, series: Series) -> Size:
+        return self.added([*self.sizes(series.known), *series.rest])
+
+    def _monomial(self, p: Product) -> Series:
+        c, rates = p.coefficient, [-rate for rate in p.rates]
+        for axis, (a, b) in self.bounded.items():
+            if rates[axis]:
+                c *= (a * rates[axis]).exp().union((b * rates[axis]).exp())
+                rates[axis] = 0
+        return Series({(rates[0], rates[1], 0, 0): c})
+
+    def _total(self, terms: Terms) -> Series:
+        known: Growth = {}
+        rest: list[Size] = []
+        for series in map(self._product, terms):
+            known = plus(known, series.known)
+            rest += series.rest
+        return Series(known, tuple(rest))
+
+    def _product(self, p: Product) -> Series:
+        if p.is_monomial:
+            return self._monomial(p)
+        factors = [self._monomial(p)]
+        for base, e in p.powers:
+            series = self._base(base)
+            if e == 1 or (e == 2 and isinstance(base, Time)):
+                factors += [series] * e
+            else:
+                factors.append(_only(size_product([(self._collapsed(series), e)])))
+        if p.exponent:
+            u = self._total(p.exponent)
+            small = self._collapsed(u)
+            if abs(hull := self.hull(small)) < 0.5:  # 1 − e^u must be seen to vanish with u
+                factors.append(Series({ONE: 1}, (_times(small, constant(hull.union(0).exp())),)))
+            else:
+                factors.append(_only(self._exp(u)))
+        return reduce(self._multiplied, factors)
+
+    def _multiplied(self, a: Series, b: Series) -> Series:
+        known: Growth = {}
+        for j, c in a.known.items():
+            for k, d in b.known.items():
+                key = plain(j[0] + k[0]), plain(j[1] + k[1]), j[2] + k[2], j[3] + k[3]
+                known[key] = known.get(key, 0) + c * d
+        rest = [_times(r, self._collapsed(b)) for r in a.rest]
+        if b.rest:
+            rest += (_times(r, size) for size in self.sizes(a.known) for r in b.rest)
+        return Series(known, tuple(rest))
+
+    def _exp(self, u: Series) -> Size:
+        low: Growth | None = u.known
+        high: Growth | None = u.known
+        for r in u.rest:
+            most = self.monomial(r.high, 1)
+            least = (self.monomial(r.low, -1) if r.sign else None) or {}
+            if high is not None:
+                high = plus(high, least, -1) if r.sign < 0 else most and plus(high, most)
+            if low is not None:
+                low = plus(low, least) if r.sign > 0 else most and plus(low, most, -1)
+        return Size(1, low, high)
+
+    def _base(self, base: Base) -> Series:
+        if isinstance(base, Sum):
+            return self._total(base.terms)
+        if isinstance(base, Time):
+            span = self.bounded.get(base.axis)
+            return _between(*span) if span else Series({TIMES[base.axis]: 1})
+        if isinstance(base, Cdf):
+            return _only(self._cdf(base))
+        if isinstance(base, Opaque):
+            hulls = (self.hull(self._collapsed(self._total(a))) for a in base.arguments)
+            value = base.at(*hulls)
+            if value.is_finite():
+                return Series({ONE: value})
+            return _only(_PROBABILITY if base.is_probability else UNKNOWN)
+        u = self._total(base.argument)
+        return self._near_constant(base.name, u) or self._far(base, u)
+
+    def _near_constant(self, name: str, u: Series) -> Series | None:
+        """f(c + ε) = f(c) + ε f′(between), where ε stays small."""
+        c = arb(u.known.get(ONE, 0))
+        if not c.rad() < 2**-20:
+            return None
+        small = self._collapsed(Series({**u.known, ONE: 0}, u.rest))
+        hull = self.hull(small)
+        if not abs(hull) < 0.5:
+            return None
+        function = FUNCTIONS[name]
+        slope = function.slope(acb(c + hull.union(0)))
+        if not slope.is_finite():
+            return None
+        return Series({ONE: function.at(c)}, (_times(small, constant(slope.real)),))
+
+    def _far(self, call: Call, u: Series) -> Series:
+        """A function from what is known of it on the whole line."""
+        size = self._collapsed(u)
+        side = size.sign
+        low, high = self.extent(size)
+        modulus = _NOUGHT.plus(u, side) if side else _only(Size(1, size.low, size.high))
+        match call.name:
+            case "log" if side > 0 and size.low is not None and size.high is not None:
+                gap = self._collapsed(Series(plus(size.high, size.low, -1)))
+                return Series(size.low, (Size(1, None, gap.high),))
+            case "log_gamma" if side > 0 and low > 0:  # Stirling's formula
+                main = self._multiplied(u.plus(Series({ONE: fmpq(-1, 2)})), self._total(call[2]))
+                start = (2 * arb.pi()).log() / 2
+                return main.plus(u, -1).plus(_between(start, start + 1 / (12 * low)))
+            case "softplus":  # max(u, 0) + log(1 + e^(−|u|))
+                small = _times(self._exp(_NOUGHT.plus(modulus, -1)), constant(arb(0.75, 0.25)))
+                top = u if side > 0 else _NOUGHT if side else _only(Size(1, None, size.high))
+                return top.plus(_only(small))
+            case "expm1":
+                return Series({ONE: -1}, (self._exp(u),))
+            case "log_erfc":
+                return self._log_erfc(modulus, side)
+            case "erf" if side:
+                tail = _only(self._exp(self._log_erfc(modulus, 1)))
+                return Series({ONE: side}).plus(tail, -side)
+            case "atan" if side:
+                return _NOUGHT.plus(_between(low.atan(), arb.pi() / 2), side)
+            case "sin" | "cos" | "erf" | "atan" if high is None:
+                return _between(-2, 2) if call.name == "atan" else _between(-1, 1)
+        return Series({ONE: FUNCTIONS[call.name].at(self.hull(size))})
+
+    def _log_erfc(self, modulus: Series, side: int) -> Series:
+        """For u ≥ 0, −u² − 2u ≤ log erfc u ≤ −u²; for u ≤ 0, 1 ≤ erfc u ≤ 2."""
+        if side < 0:
+            return _between(0, arb.const_log2())
+        linear = _times(self._collapsed(modulus), Size(-1, None, {ONE: 1}))
+        squared = self._multiplied(modulus, modulus)
+        if side:
+            return _only(linear).plus(squared, -1)
+        return Series({ONE: arb(0.5, 0.5)}, (linear, Size(-1, None, self._collapsed(squared).high)))
+
+    def _cdf(self, base: Cdf) -> Size:
+        low, high = self.extent(self._collapsed(self._total(base.argument)))
+        if base.leading and low == 0 and high is not None and high < 2**-10:
+            return _times(self.size(base.leading), constant(base.correction(low.union(high))))
+        if high is None:
+            ends = [base.at(low, 1 - low), arb(1 if base.leading else 0)]
+        else:
+            high = high.min(1) if base.complement else high
+            ends = [base.at(x, 1 - x) for x in (low, high)]
+        least, most = ends if base.leading else ends[::-1]
+        if not (least.is_finite() and most.is_finite()):
+            return _PROBABILITY
+        return Size(1, constant(least).low, constant(most).high)

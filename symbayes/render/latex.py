@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Sequence
 
 from symbayes.render import escaping, layout
-from symbayes.render.leaves import Phrase
+from symbayes.render.leaves import phrase
 from symbayes.render.tex import TeX, text_width
 from symbayes.steps.tree import Detail, Equation, Node, Prose, Step, Table
 
@@ -53,7 +53,7 @@ def formulas(words: Prose) -> Prose:
         if isinstance(w, Node) and isinstance(sign, str) and sign.strip() in _RELATIONS:
             start = -2 if len(found) > 1 and isinstance(found[-2], Node) else -1
             if start == -2 or len(found) == 1:
-                found[start:] = [Phrase((*found[start:-1], sign.replace("~", "∼"), w))]
+                found[start:] = [phrase(*found[start:-1], sign.replace("~", "∼"), w)]
                 continue
         found.append(w)
     return tuple(found)

@@ -3,8 +3,6 @@
 SymPy's own printers are slow, reorder terms and fail on long integers, so none is used.
 """
 
-from dataclasses import dataclass
-
 import sympy
 from flint import fmpz
 
@@ -27,15 +25,9 @@ _CONSTANTS = {
 }
 
 
-@dataclass(frozen=True)
-class Phrase(Node):
+def phrase(*words: str | Node) -> Node:
     """Mathematics with words or relations in it, and no brackets of its own."""
-
-    words: tree.Prose
-
-
-def _words(*words: str | Node) -> Node:
-    return Phrase(words)
+    return Label("", arguments=words)
 
 
 def is_indicator(expr: sympy.Piecewise) -> bool:
@@ -49,7 +41,7 @@ def opened(expr: Expr) -> Node:
     if (node := shown(expr)) != Leaf(expr):
         return node
     if expr.is_Relational:
-        return _words(shown(expr.lhs), _RELATIONS[expr.rel_op], shown(expr.rhs))
+        return phrase(shown(expr.lhs), _RELATIONS[expr.rel_op], shown(expr.rhs))
     if isinstance(expr, sympy.And | sympy.Or | sympy.Not):
         return _logic(expr)
     if isinstance(expr, sympy.Piecewise):
@@ -79,7 +71,7 @@ def _function(name: str, arguments: tuple[Expr, ...]) -> Node:
     if name == "polygamma" and arguments[0] == 0:
         return Call("digamma", nodes[1:])
     if name == "Tuple":
-        return tree.Group(_words(*between(", ", nodes)))
+        return tree.Group(phrase(*between(", ", nodes)))
     return Call(name.lower() if name in ("Min", "Max") else name, nodes)
 
 
@@ -89,8 +81,8 @@ def _logic(expr: Expr) -> Node:
     parts = sorted(expr.args, key=lambda part: sorted(map(symbol_order, part.free_symbols)))
     nodes = [Leaf(part) if part.is_Relational else tree.Group(Leaf(part)) for part in parts]
     if isinstance(expr, sympy.Not):
-        return _words("not ", *nodes)
-    return _words(*between(" and " if isinstance(expr, sympy.And) else " or ", nodes))
+        return phrase("not ", *nodes)
+    return phrase(*between(" and " if isinstance(expr, sympy.And) else " or ", nodes))
 
 
 def _double_inequality(parts: tuple[Expr, ...]) -> Node | None:
@@ -100,7 +92,7 @@ def _double_inequality(parts: tuple[Expr, ...]) -> Node | None:
     for low, high in (parts, parts[::-1]):
         if low.gts == high.lts and low.gts.free_symbols:
             first, second = (" ≤ " if "=" in part.rel_op else " < " for part in (low, high))
-            return _words(shown(low.lts), first, shown(low.gts), second, shown(high.gts))
+            return phrase(shown(low.lts), first, shown(low.gts), second, shown(high.gts))
     return None
 
 
@@ -108,7 +100,7 @@ def _piecewise(expr: sympy.Piecewise) -> Node:
     if is_indicator(expr):
         return Label("𝟙", arguments=(Leaf(expr.args[0].cond),), brackets="[]")
     cases = (
-        _words(shown(value), *((" otherwise",) if when is sympy.true else (" if ", Leaf(when))))
+        phrase(shown(value), *((" otherwise",) if when is sympy.true else (" if ", Leaf(when))))
         for value, when in expr.args
     )
-    return tree.Group(_words(*between("; ", cases)))
+    return tree.Group(phrase(*between("; ", cases)))

@@ -12,7 +12,7 @@ from symbayes.exact.digits import Digits
 from symbayes.exact.scalars import Expr, Symbol
 from symbayes.render import numerals
 from symbayes.render.boxes import Box, Rank, glued, spread
-from symbayes.render.leaves import Phrase, opened
+from symbayes.render.leaves import opened, phrase
 from symbayes.steps import tree
 from symbayes.steps.formulas import LONGEST, between, elided
 from symbayes.steps.tree import Node
@@ -106,8 +106,6 @@ class Notation:
                 return self.call(name, arguments).that(letters=True)
             case tree.Label():
                 return self.label(node)
-            case Phrase(words):
-                return self.mixed(words).that(Rank.RELATION)
             case tree.Integral(body, x, lower, upper):
                 return self.integral(self.sign("∫", None, (lower, upper)), body, (x,))
             case tree.Summation(body, x, lower, upper):
@@ -117,7 +115,7 @@ class Notation:
             case tree.Over(body, variables, False):
                 return self.integral(self.sign("∫", None, ()), body, variables)
             case tree.Over(body, variables):
-                index = Phrase(between(", ", elided(variables, tree.Leaf, 3)))
+                index = phrase(*between(", ", elided(variables, tree.Leaf, 3)))
                 return self.summation(self.sign("∑", index, ()), body)
         raise TypeError(f"A {type(node).__name__} is not a node of the display tree.")
 
@@ -242,13 +240,12 @@ class Notation:
             return self.mark("⋯").that(letters=True, worded=True)
         if not node.arguments:
             return self.head(node.head, node.subscript).that(letters=True)
-        inside = self.mixed(node.arguments)
+        parts = [self.phrase(w) if isinstance(w, str) else self.inner(w) for w in node.arguments]
+        inside = spread(parts, self.room)
+        if not node.head:
+            return inside.that(Rank.RELATION)
         box = self.applied(self.head(node.head, node.subscript), inside, node.brackets)
         return box.that(rounded=False, closed=True)
-
-    def mixed(self, words: tree.Prose) -> Box:
-        parts = [self.phrase(w) if isinstance(w, str) else self.inner(w) for w in words]
-        return spread(parts, self.room)
 
     def phrase(self, text: str) -> Box:
         """Words, which may break at their spaces if they are long."""

@@ -126,7 +126,7 @@ def _lines(powers: Sequence[tuple[Base, Scalar]]) -> tuple[list[Node], list[Node
 
 
 def _line(powers: Sequence[tuple[Base, Scalar]]) -> list[Node]:
-    """Square roots share one sign, and 2ⁿπⁿ is (2π)ⁿ."""
+    """Square roots share one sign, √2 √17 is √34, and 2ⁿπⁿ is (2π)ⁿ."""
     of_pi = next((e for base, e in powers if base == PI and e != 1), None)
     groups: list[tuple[list[Node], Scalar]] = []
     for base, e in powers:
@@ -134,6 +134,8 @@ def _line(powers: Sequence[tuple[Base, Scalar]]) -> list[Node]:
         group = next((nodes for nodes, k in groups if k == e), None) if shares else None
         if group is None:
             groups.append(([_base(base)], e))
+        elif isinstance(base, fmpq) and isinstance(group[-1], Number):
+            group[-1] = Number(group[-1].value * base)
         else:
             group.append(_base(base))
     return [_raised(product_of(nodes), e) for nodes, e in groups]

@@ -143,10 +143,24 @@ def _generator_order(g: Generator) -> tuple[int, tuple[str, int, str], int]:
     return kind + isinstance(g, sympy.exp), (type(g).__name__ + inner[0], *inner[1:]), 0
 
 
+def _with_one_root(powers: _Powers) -> _Powers:
+    """√2 · √17 as √34."""
+    roots = {g: k for g, k in powers if k == 1 and _is_root_of_integer(g)}
+    if len(roots) < 2:
+        return powers
+    radicand = sympy.Mul(*(g.base for g in roots))
+    merged = sympy.Pow(radicand, sympy.S.Half, evaluate=False)
+    return [(merged, 1), *(item for item in powers if item not in roots.items())]
+
+
+def _is_root_of_integer(g: Generator) -> bool:
+    return type(g) is sympy.Pow and g.exp is sympy.S.Half and g.base.is_Integer
+
+
 def _monomial(term: _Term) -> Node:
     above: list[Node] = []
     below: list[Node] = []
-    for g, k in sorted(term[0], key=lambda item: _generator_order(item[0])):
+    for g, k in sorted(_with_one_root(term[0]), key=lambda item: _generator_order(item[0])):
         if isinstance(g, Poly):
             node = raised(show_scalar(g), abs(k))
         elif g.is_Pow and g.exp.is_Rational:

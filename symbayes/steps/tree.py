@@ -137,7 +137,8 @@ class Label(Node):
     """A name with no value of its own: m₁, B₀₁, P(θ > 1/2 | data), Beta(6, 2).
 
     `head` is one letter or an upright word. A string in `subscript` or `arguments` is text, and
-    may be a user's. The verifier skips a side of an equation that holds a label.
+    may be a user's. The verifier skips a side of an equation that holds a label. With an empty
+    `head`, the arguments stand alone, without brackets.
     """
 
     head: str

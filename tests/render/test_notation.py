@@ -89,7 +89,7 @@ def digits(mantissa, exponent, exact=False):
         (Leaf(sympy.uppergamma(R(1, 3), x)), "Γ(1/3, x)", None),
         (Leaf(sympy.Piecewise((1, x > 0), (0, True))), "𝟙[x > 0]", r"\mathbf{1}[x > 0]"),
         (Leaf(sympy.CRootOf(x**5 - x - 1, 0)), "root₁(x⁵ − x − 1)", None),
-        (Label("", arguments=(n(0), ", ", n(1))), "(0, 1)", "(0, 1)"),
+        (Label("", arguments=(X, " < ", n(1))), "x < 1", "x < 1"),
         (Power(Leaf(sympy.Symbol("x'")), n(2)), "x'²", "{x'}^2"),
         (Label("P′′"), "P′′", "{P''}"),
         (Fraction(Product((n(2), n(3))), n(4)), "(2 · 3)/4", r"\frac{2 \cdot 3}{4}"),

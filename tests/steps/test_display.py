@@ -38,6 +38,8 @@ def written(node):
         (power(theta, 2) / factors.BetaFunction(fmpq(3), fmpq(1)), "1/B(3, 1) · θ²"),
         (power(2 * PI, -HALF) * exponential(-((x - 3) ** 2) / 2), "1/√(2π) · exp(−(x − 3)²/2)"),
         (exponential(-b * theta - 3 * theta), "exp(−(b + 3)θ)"),
+        (power(2, HALF) * power(17, HALF) * 3, "3√34"),
+        (from_sympy(sympy.sqrt(2)) * from_sympy(sympy.sqrt(17)) + 1, "1 + √34"),
         (gamma(fmpq(1, 3)), "Γ(1/3)"),
         (1 - power(HALF, 3), "1 − (1/2)³"),
         (from_sympy(R(21, 1024) + 7 / (120 * sympy.pi)), "21/1024 + 7/(120π)"),

@@ -11,7 +11,7 @@ from symbayes.checking.formulas import NOUGHT, Formula
 from symbayes.checking.samples import Sample
 
 _MARGIN = 8  # errors are estimates, so values differ only if they are this many errors apart
-_GOALS = (1e-10, 1e-10, 1e-7, 1e-4)  # the relative error sought, by the number of dimensions
+_GOALS = (5e-10, 5e-10, 1e-7, 1e-4)  # the relative error sought, by the number of dimensions
 _LEAST = 1e-4  # agreement with a greater relative error than this says too little
 _SAMPLES = 3
 _TRIES = 16

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeGuard
 
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.kernel import Base, Kernel, base_symbols, power, product
-from symbayes.algebra.regions import Condition, Interval, Region
+from symbayes.algebra.kernel import Base, Factor, Kernel, power, product
+from symbayes.algebra.regions import Condition, Interval, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact.scalars import (
+    NO_SYMBOLS,
     Poly,
     Scalar,
     Symbol,
@@ -21,81 +24,115 @@ from symbayes.exact.scalars import (
     variable,
 )
 
+_0, _1 = fmpq(0), fmpq(1)
+_UNIT = Interval(_0, _1)
+
+
+@dataclass
+class _Sticks:
+    """The breaks so far. 1 − v keeps a symbol of its own, so that nothing is multiplied out."""
+
+    fractions: list[Symbol] = field(default_factory=list)
+    rests: dict[Symbol, Scalar] = field(default_factory=dict)
+    jacobian: list[Kernel] = field(default_factory=list)
+
+    def cut(self, length: Scalar, sizes: Sequence[int]) -> list[Scalar]:
+        """The lengths of pieces that will hold so many shares each; the last breaks off first.
+
+        A length L for j + k shares breaks into L·v and L·(1 − v), with the Jacobian
+        v^(j−1) (1 − v)^(k−1).
+        """
+        lengths = []
+        for i in range(len(sizes) - 1, 0, -1):
+            v, rest = sympy.Dummy(), sympy.Dummy()
+            self.fractions.append(v)
+            self.rests[rest] = 1 - variable(v)
+            self.jacobian += (
+                power(variable(v), sum(sizes[:i]) - 1),
+                power(variable(rest), sizes[i] - 1),
+            )
+            lengths.append(length * variable(rest))
+            length *= variable(v)
+        return [length, *reversed(lengths)]
+
+    def factors(self, s: Scalar) -> list[tuple[Scalar, int]]:
+        """What is left of a scalar, and then the positive fractions that divide it."""
+        lowest = lowest_monomial(s) if isinstance(s, Poly) else ()
+        common = [(g, k) for g, k in lowest if g in self.rests or g in self.fractions]
+        quotient = s * from_terms({frozenset((g, -k) for g, k in common): _1})
+        return [(quotient, 1), *((variable(g), k) for g, k in common)]
+
 
 def break_sticks(term: Term) -> tuple[Term, dict[Symbol, Scalar]]:
-    """The term over fractions v in (0, 1), and what the symbols that have no axis now stand for.
+    """The term over fractions in (0, 1), and what the symbols that have no axis now stand for.
 
-    A length L that is shared by j + k shares breaks into L·v and L·(1 − v), with the Jacobian
-    v^(j−1) (1 − v)^(k−1). Shares that are tied together break off as one piece, so that the
-    others separate, however many they are.
+    Shares that are tied to others only through their sum break off as one piece, and then
+    separate, however many they are.
     """
-    region = term.region
+    region, kernel = term.region, term.kernel
     if not region.simplices:
         return term, {}
-    axes = dict(region.axes)
+    axes, conditions, sticks = dict(region.axes), list(region.conditions), _Sticks()
     shares: dict[Symbol, Scalar] = {}
-    rests: dict[Symbol, Scalar] = {}  # 1 − v keeps a name of its own, so nothing is multiplied out
-    jacobian: list[Kernel] = []
-    conditions = list(region.conditions)
-    tied = _tied(term)
-
-    def share_out(length: Scalar, group: Sequence[Symbol]) -> None:
-        if len(group) == 1:
-            shares[group[0]] = length
-            return
-        j = sum(x in tied for x in group) % len(group) or len(group) // 2
-        v, rest = sympy.Dummy(), sympy.Dummy()
-        axes[v], rests[rest] = Interval(fmpq(0), fmpq(1)), 1 - variable(v)
-        jacobian.extend((power(variable(v), j - 1), power(variable(rest), len(group) - j - 1)))
-        share_out(length * variable(v), group[:j])
-        share_out(length * variable(rest), group[j:])
-
+    pooled: dict[Symbol, Scalar] = {}  # the first share of a pool stands for all of it
     for simplex in region.simplices:
-        group = sorted((x for x in simplex if x in axes), key=lambda x: x not in tied)
-        length: Scalar = 1 - sum((variable(x) for x in simplex if x not in axes), fmpq(0))
+        group = [x for x in simplex if x in axes]
+        for x in group:
+            if (axis := axes.pop(x)) != _UNIT and axis.lower is not None and axis.upper is not None:
+                conditions += map(Condition, (variable(x) - axis.lower, axis.upper - variable(x)))
+        length: Scalar = 1 - sum((variable(x) for x in simplex if x not in group), _0)
         if isinstance(length, Poly):
             left = sympy.Dummy()
             conditions.append(Condition(length, ">"))
-            rests[left], length = length, variable(left)
-            jacobian.append(power(length, len(group) - 1))
-        for x in group:
-            whole = Interval(fmpq(0), fmpq(1))
-            if (axis := axes.pop(x)) != whole and axis.lower is not None and axis.upper is not None:
-                conditions += (
-                    Condition(variable(x) - axis.lower),
-                    Condition(axis.upper - variable(x)),
-                )
-        share_out(length, group)
-
-    def broken(s: Scalar) -> tuple[list[tuple[Poly, int]], Scalar]:
-        """The fractions that divide a scalar, with their powers, and the quotient."""
-        image = substitute(s, shares)
-        if image is s or not isinstance(image, Poly):
-            return [], image
-        common = [(g, k) for g, k in lowest_monomial(image) if g in rests or g in fractions]
-        quotient = image * from_terms({frozenset((g, -k) for g, k in common): fmpq(1)})
-        return [(variable(g), k) for g, k in common], quotient
-
-    fractions = axes.keys() - region.axes.keys()
-    others: dict[Base, Scalar] = {}
-    for base, e in term.kernel.powers.items():
+            sticks.rests[left], length = length, variable(left)
+            sticks.jacobian.append(power(length, len(group) - 1))
+        pools = _pools(group, term, conditions)
+        for pool, piece in zip(pools, sticks.cut(length, list(map(len, pools))), strict=True):
+            pooled |= dict.fromkeys(pool, _0) | {pool[0]: piece}
+            shares |= zip(pool, sticks.cut(piece, [1] * len(pool)), strict=True)
+    parts = [Kernel(kernel.coefficient, {}, kernel.exponent), *sticks.jacobian]
+    for base, e in kernel.powers.items():
         if isinstance(base, Poly):
-            common, quotient = broken(base)
-            jacobian += (Kernel(fmpq(1), {b: k * e}) for b, k in (*common, (quotient, 1)) if b != 1)
+            image = substitute(base, shares if _is_symbol(base) else pooled)
+            parts += (Kernel(_1, {b: k * e}) for b, k in sticks.factors(image) if b != 1)
         else:
-            others[base] = e
-    kernel = product((Kernel(term.kernel.coefficient, others, term.kernel.exponent), *jacobian))
-    cut = tuple(Condition(broken(c.scalar)[1], c.relation) for c in conditions)
-    aliases = rests | {x: substitute(shares[x], rests) for x in tied & shares.keys()}
-    return Term(kernel, Region(axes, cut, (), region.given)), aliases
+            parts.append(Kernel(_1, {base: e}))
+    cuts = tuple(
+        Condition(sticks.factors(substitute(c.scalar, pooled))[0][0], c.relation)
+        for c in conditions
+    )
+    axes |= dict.fromkeys(sticks.fractions, _UNIT)
+    return Term(product(parts), Region(axes, cuts, (), region.given)), sticks.rests | pooled
 
 
-def _tied(term: Term) -> frozenset[Symbol]:
-    """The symbols that enter the term other than as a power of their own."""
-    tied = symbols_of(term.kernel.exponent).union(*(c.symbols for c in term.region.conditions))
-    for base, e in term.kernel.powers.items():
-        if not (isinstance(base, Poly) and isinstance(base.lone_generator, sympy.Symbol)):
-            tied |= base_symbols(base)
-        tied |= symbols_of(e)
-    points = term.region.axes.values()
-    return tied.union(*(getattr(axis, "symbols", ()) for axis in points))
+def _is_symbol(base: Base) -> TypeGuard[Poly]:
+    return isinstance(base, Poly) and isinstance(base.lone_generator, sympy.Symbol)
+
+
+def _pools(
+    group: Sequence[Symbol], term: Term, conditions: Sequence[Condition]
+) -> list[list[Symbol]]:
+    """Sets of shares that, their own powers apart, enter only by their sum; the untied set last."""
+    powers = term.kernel.powers
+    ties = [base for base in powers if isinstance(base, Poly) and not _is_symbol(base)]
+    scalars = [*ties, *powers.values(), term.kernel.exponent, *(c.scalar for c in conditions)]
+    holders = (*powers, *term.region.axes.values())
+    alone = NO_SYMBOLS.union(*(h.symbols for h in holders if isinstance(h, Factor | Points)))
+    tied = alone.union(*map(symbols_of, scalars))
+
+    def add_up(x: Symbol, y: Symbol) -> bool:
+        merged = {x: variable(x) + variable(y), y: _0}
+        try:
+            return alone.isdisjoint((x, y)) and all(substitute(s, merged) == s for s in scalars)
+        except ZeroDivisionError:
+            return False
+
+    pools: list[list[Symbol]] = []
+    for y in (x for x in group if x in tied):
+        pool = next((pool for pool in pools if add_up(pool[0], y)), None)
+        if pool is None:
+            pools.append([y])
+        else:
+            pool.append(y)
+    untied = [x for x in group if x not in tied]
+    return [*pools, untied] if untied else pools

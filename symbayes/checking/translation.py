@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -36,10 +37,21 @@ from symbayes.checking.functions import call, is_known
 from symbayes.checking.integrals import Atoms, Range, integral
 from symbayes.checking.simplices import break_sticks
 from symbayes.exact import balls
-from symbayes.exact.scalars import Expr, Generator, Poly, Scalar, Symbol, variable
+from symbayes.exact.scalars import (
+    Expr,
+    Generator,
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    from_terms,
+    terms_of,
+    variable,
+)
 
 COUNTING = ("binomial", "factorial")
 _ROOT_BITS = 100
+_MOST_PIECES = 400
 
 
 @dataclass(frozen=True)
@@ -128,10 +140,17 @@ class Translator:
         return plus(*map(self._term, terms))
 
     def _term(self, term: Term) -> Formula:
+        formula = self._integral(term)
+        if formula.dimensions > 2 and (pieces := _multiplied_out(term)):
+            return plus(*map(self._integral, pieces))
+        return formula
+
+    def _integral(self, term: Term) -> Formula:
         term, aliases = break_sticks(term)
         variables = {x: Variable() for x in term.region.axes}
         inner = self.within(variables)
-        inner = inner.within({x: inner.scalar(s) for x, s in aliases.items()})
+        for x, s in aliases.items():
+            inner = inner.within({x: inner.scalar(s)})
         self.given.extend(map(self.condition, term.region.given))
         for x, axis in term.region.axes.items():
             if isinstance(axis, Integers):
@@ -190,6 +209,22 @@ class Translator:
         if isinstance(e, sympy.And):
             return times(*parts)
         return condition(plus(*parts), ">" if isinstance(e, sympy.Or) else "==")
+
+
+def _multiplied_out(term: Term) -> list[Term]:
+    """The term as a few that may separate, if a short polynomial ties its variables together."""
+    ties = {
+        base: n
+        for base, e in term.kernel.powers.items()
+        if isinstance(base, Poly)
+        and len(base.free_symbols & term.region.variables) > 1
+        and 0 < (n := as_integer(e) or 0) <= 4
+    }
+    if not ties or math.prod(len(base.terms) ** n for base, n in ties.items()) > _MOST_PIECES:
+        return []
+    expanded = math.prod((base**n for base, n in ties.items()), start=fmpq(1))
+    rest = term.kernel / Kernel(fmpq(1), {base: fmpq(n) for base, n in ties.items()})
+    return [Term(rest * from_terms({m: c}), term.region) for m, c in terms_of(expanded).items()]
 
 
 def number(q: fmpq) -> Number:

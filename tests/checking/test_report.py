@@ -144,6 +144,7 @@ def test_a_right_value_agrees_and_a_wrong_one_does_not(name):
     [
         ([3, 1, 4, 1, 5, 9, 2, 6, 5, 3], 1, lambda p: ()),
         ([700, 30, 700, 5, 8], HALF, lambda p: (p[0] - p[2],)),
+        ([1, 2, 3, 4, 1, 1], HALF, lambda p: (p[0] + p[2] + p[4] + p[5] - HALF,)),
         ([2, 1, 3], q(1, 32), lambda p: (p[1] - HALF,)),
         ([1, 1, 1], q(1, 6), lambda p: (p[0] - p[1], p[1] - p[2])),
     ],
@@ -195,9 +196,11 @@ def test_symbols_take_values_that_meet_their_conditions():
     assert check(pareto(power(n - 20, -1))).agrees is False
 
 
-def test_three_dimensions_are_checked_and_four_are_not():
-    assert check(posed((x + y + z) ** 2, {X: UNIT, Y: UNIT, Z: UNIT}, q(5, 2))).agrees is True
-    found = check(posed(x + y + z + n, dict.fromkeys((X, Y, Z, N), UNIT), 2))
+def test_three_dimensions_are_checked_and_four_only_if_they_separate():
+    three, four = dict.fromkeys((X, Y, Z), POSITIVE), dict.fromkeys((X, Y, Z, N), UNIT)
+    assert check(posed(power(1 + x + y + z, -10), three, q(1, 9 * 8 * 7))).agrees is True
+    assert check(posed(power(x + y + z + n, 2), four, q(13, 3))).agrees is True
+    found = check(posed(power(x + y + z + n, HALF), four, 2))
     assert found.agrees is None
     assert "4 dimensions" in str(found)
 

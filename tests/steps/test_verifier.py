@@ -8,7 +8,7 @@ import sympy
 from flint import fmpq, fmpz
 
 from symbayes.algebra import factors
-from symbayes.algebra.kernel import ONE, as_kernel
+from symbayes.algebra.kernel import ONE, as_kernel, power
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.errors import VerificationError
@@ -194,10 +194,10 @@ def test_a_ratio_that_varies_is_not_a_constant():
 def test_a_quantity_means_its_integral_and_not_its_claimed_value():
     def cube(*symbols):
         region = Region(dict.fromkeys(symbols, Interval(fmpq(0), fmpq(1))))
-        term = Term(as_kernel(add(map(variable, symbols))), region)
+        term = Term(power(add(map(variable, symbols)), 7), region)
         return Quantity(Label("I"), as_kernel(factors.Integral((term,), ONE)))
 
-    assert verify([chain(cube(a), HALF)]).consistent == 1
+    assert verify([chain(cube(a), R(1, 8))]).consistent == 1
     with pytest.raises(VerificationError):
         verify([chain(cube(a), 1)])
     found = verify([chain(cube(a, b, n, k), 2)])

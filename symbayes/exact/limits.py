@@ -32,8 +32,8 @@ SERIES_TERMS = 2 * 10**6
 ELIMINATION_TERMS = 2 * 10**6
 """Terms of the longest polynomial on the way to an exact mixture integral."""
 
-ELIMINATION_DIGITS = 6 * 10**8
-"""Digits in all the coefficients of that polynomial."""
+ELIMINATION_DIGITS = 10**9
+"""Digits that are held at once on the way to it."""
 
 QUADRATURE_OPERATIONS = 6 * 10**7
 """Multiplications of balls, or their equivalent, in one certified quadrature."""

@@ -14,24 +14,19 @@ from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
 from symbayes.exact.scalars import (
-    Monomial,
     Poly,
     Scalar,
     Symbol,
     add,
-    from_flint,
-    from_terms,
     substitute,
     symbols_of,
     terms_of,
-    to_flint,
     unused_symbols,
     variable,
 )
 
 _0, _1 = fmpq(0), fmpq(1)
 UNIT_INTERVAL = Interval(_0, _1)
-_MOST_HOMOGENISED = 2000  # terms that are tried in the search for a shorter form
 
 
 @dataclass(frozen=True)
@@ -183,28 +178,3 @@ def kernel_degree(
             return None
         degree += own * e
     return degree if scaling_degree(inside.exponent, symbols) == 0 else None
-
-
-def shortest(s: Scalar, shares: Sequence[Symbol]) -> Scalar:
-    """A polynomial in fewer terms, if Σ shares = 1 allows it: p − p² is pq, where p + q = 1."""
-    by_cofactor: dict[Monomial, dict[Monomial, fmpq]] = {}
-    for term, c in terms_of(s).items():
-        by_cofactor.setdefault(frozenset(f for f in term if f[0] not in shares), {})[term] = c
-    apart = add(_homogenised(from_terms(terms), shares) for terms in by_cofactor.values())
-    return min(s, apart, _homogenised(s, shares), key=lambda form: len(terms_of(form)))
-
-
-def _homogenised(s: Scalar, shares: Sequence[Symbol]) -> Scalar:
-    """Each term raised to the highest degree by powers of Σ shares, if that is shorter."""
-    by_degree: dict[int, dict[Monomial, fmpq]] = {}
-    for term, c in terms_of(s).items():
-        by_degree.setdefault(sum(k for g, k in term if g in shares), {})[term] = c
-    if len(by_degree) < 2 or not isinstance(s, Poly):
-        return s
-    generators = tuple(dict.fromkeys((*shares, *s.generators)))
-    one, found = to_flint(add(map(variable, shares)), generators), to_flint(_0, generators)
-    for degree in range(min(by_degree), max(by_degree) + 1):
-        found = found * one + to_flint(from_terms(by_degree.get(degree, {})), generators)
-        if len(found) > _MOST_HOMOGENISED:
-            return s
-    return from_flint(found, generators) if len(found) < len(s.terms) else s

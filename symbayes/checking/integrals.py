@@ -253,7 +253,7 @@ def _piece(
     stretch = Stretch(a, b, m)
     if not holds(stretch(m.real(0))[0]):
         return ZERO
-    parts = [integrate(f, a, b, m, hints)]
+    parts = [integrate(f, a, b, m, hints, blur=(p[1] if p else 0, q[1] if q else 0))]
     for end, inward in ((p, 1), (q, -1)):
         if end and end[1] > 16 * m.eps * abs(end[0]) and end[1] < stretch.unit / 32:
             scale, value, error = f(end[0] + 16 * inward * end[1])

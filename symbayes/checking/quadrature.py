@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 
 from flint import fmpq
 
-from symbayes.checking.arithmetic import UNKNOWN, ZERO, Arithmetic, Real, Scaled
+from symbayes.checking.arithmetic import UNKNOWN, ZERO, Arithmetic, Plain, Real, Scaled
 
 Integrand: TypeAlias = Callable[[Real], Scaled]
 
@@ -24,19 +24,23 @@ _SHORT_SUM = 2000
 
 
 class Stretch:
-    """A map from the whole line onto the range from a to b, of which an infinite end is None."""
+    """A map from the whole line onto the range from a to b, of which an infinite end is None.
 
-    def __init__(self, a: Real | None, b: Real | None, m: Arithmetic) -> None:
+    `blur` holds the errors of the two ends.
+    """
+
+    def __init__(self, a: Real | None, b: Real | None, m: Arithmetic, blur: Plain = (0, 0)) -> None:
         self.a, self.b, self.m = a, b, m
         ends = [abs(end) for end in (a, b) if end is not None]
         self.unit = b - a if a is not None and b is not None else max([m.real(1), *ends])
         self.log_unit = m.log(self.unit)
-        self.limits = self._limit(a), self._limit(b)
+        self.limits = self._limit(a, blur[0]), self._limit(b, blur[1])
         """How far u may go down and up before x can no longer be told from an end."""
 
-    def _limit(self, end: Real | None) -> Real:
+    def _limit(self, end: Real | None, blur: Real) -> Real:
         m = self.m
-        return min(m.far, self.log_unit - m.log(abs(end)) - 0.75 * m.log(m.eps)) if end else m.far
+        end = max(abs(end or 0), blur / m.eps / 4)
+        return min(m.far, self.log_unit - m.log(end) - 0.75 * m.log(m.eps)) if end else m.far
 
     def __call__(self, u: Real) -> tuple[Real, Real]:
         """x and the logarithm of dx/du."""
@@ -159,11 +163,12 @@ def integrate(
     m: Arithmetic,
     hints: Sequence[Real] = (),
     floor: Real = -math.inf,
+    blur: Plain = (0, 0),
     splits: int = _SPLITS,
 ) -> Scaled:
     """∫ f from a up to b. `hints` are where peaks may hide; errors below exp(floor) are ignored."""
     assert m.tolerance is not None
-    stretch = Stretch(a, b, m)
+    stretch = Stretch(a, b, m, blur)
     if min(stretch.limits) < 3:  # so short that it holds few numbers
         scale, value, error = f(stretch(m.real(0))[0])
         return scale + stretch.log_unit, value, error + abs(value)
@@ -179,7 +184,8 @@ def integrate(
     cut = stretch(trouble)[0]
     hints = [*hints, *(stretch(peak.u)[0] for peak in peaks)]
     floor = max(floor, peaks[0].height + m.log(peaks[0].width * m.tolerance / 8))
-    return m.add([integrate(f, p, q, m, hints, floor, splits - 1) for p, q in ((a, cut), (cut, b))])
+    halves = (a, cut, (blur[0], 0)), (cut, b, (0, blur[1]))
+    return m.add([integrate(f, p, q, m, hints, floor, ends, splits - 1) for p, q, ends in halves])
 
 
 def _trapezoids(line: _Line, peaks: Sequence[_Peak], floor: Real) -> tuple[Scaled, Real | None]:

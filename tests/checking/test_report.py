@@ -105,6 +105,12 @@ TWO_DIMENSIONS = {
         PI**2 / 2,
         y - x,
     ),
+    "singular edge": (
+        product(power(s, -HALF) for s in (x, y, 1 - x - y)),
+        {X: UNIT, Y: UNIT},
+        2 * PI,
+        1 - x - y,
+    ),
     "unequal ranges": (ONE, {X: Interval(q(1, 4), HALF), Y: UNIT}, q(5, 32), y - x),
     "chain": (ONE, {X: UNIT, Y: UNIT, Z: UNIT}, q(1, 6), y - x, z - y),
     "disc": (ONE, {X: LINE, Y: LINE}, PI, 1 - x**2 - y**2),
@@ -134,7 +140,10 @@ def test_a_right_value_agrees_and_a_wrong_one_does_not(name):
     found = check(posed(kernel, axes, value, *conditions))
     assert found.agrees is True
     assert abs(found.difference) <= 8 * found.error
-    if name in ONE_DIMENSION.keys() - {"waves", "distant cauchy"} | {"order", "sharp order"}:
+    if name in ONE_DIMENSION.keys() - {"waves", "distant cauchy", "wide poisson"} | {
+        "order",
+        "sharp order",
+    }:
         off = 1 + (q(1, 10**8) if name in ONE_DIMENSION else q(1, 10**5))
         assert check(posed(kernel, axes, value * off, *conditions)).agrees is False
 

@@ -33,6 +33,8 @@ from symbayes.inference.comparison import bayes_factor, compare
 from symbayes.inference.model import Model
 from symbayes.notes.coin import HiddenCoin
 from symbayes.notes.document import Document
+from symbayes.notes.handout import handout
+from symbayes.notes.sheet import exercise_sheet, exercise_sheets
 from symbayes.results.derivation import Derivation
 from symbayes.results.result import Result
 
@@ -76,5 +78,8 @@ __all__ = [
     "Uniform",
     "bayes_factor",
     "compare",
+    "exercise_sheet",
+    "exercise_sheets",
     "grid",
+    "handout",
 ]

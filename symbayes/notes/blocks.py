@@ -66,7 +66,8 @@ def worked(steps: Iterable[Step], detail: Detail) -> Iterator[Block]:
         if len(part) > 1:
             yield Working(tuple(part))
         else:
-            yield from [Paragraph(part[0].reason), *part[0].equations]
+            yield Paragraph(part[0].reason)
+            yield from part[0].equations
             yield from filter(None, [part[0].table])
 
 

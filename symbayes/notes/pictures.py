@@ -57,7 +57,8 @@ class Drawing(Picture):
         width, height = self.size
         share = width / len(self.panels)
         with _DRAWING:
-            figure = Figure(self.size, layout="none")
+            figure = Figure(self.size)
+            figure.set_layout_engine("none")
             for i, panel in enumerate(self.panels):
                 left, across = (i * share + _LEFT) / width, (share - _LEFT - _RIGHT) / width
                 up = 1 - (_BELOW + _ABOVE) / height

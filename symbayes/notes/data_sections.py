@@ -1,0 +1,253 @@
+"""The sections of a handout that concern the data: the problem, the model and the likelihood."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from flint import fmpq
+
+from symbayes.algebra.evaluation import compare, same_formula, sign
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
+from symbayes.distributions import naming
+from symbayes.distributions.family import Family
+from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.errors import SymbayesError
+from symbayes.exact.samples import Sample
+from symbayes.exact.scalars import (
+    Scalar,
+    Symbol,
+    as_integer,
+    symbols_of,
+    to_sympy,
+    unused_symbols,
+    variable,
+)
+from symbayes.notes.blocks import Block, say
+from symbayes.notes.landmarks import Peak, heights, round_values
+from symbayes.notes.pictures import Drawing
+from symbayes.notes.wording import counted, equal_to, figure_of, valued
+from symbayes.steps.display import decimal, show, show_named
+from symbayes.steps.formulas import between, elided
+from symbayes.steps.tree import ELLIPSIS, Equation, Label, Node, Product, Prose, Table, equation
+
+_MOST_LISTED = 40
+_MOST_TALLIED = 10
+_MOST_FACTORS = 8
+_MOST_SOURCES = 4
+
+
+def merged_sources(likelihood: Likelihood) -> list[Source]:
+    """The sources, with the batches of one sampling model joined."""
+    found: list[Source] = []
+    told = [s for s in likelihood.sources if s.sample or s.summary or s.bare is not None]
+    for source in told or likelihood.sources:
+        last = found[-1] if found else None
+        if last and last.named and last.named == source.named and last.sample and source.sample:
+            found[-1] = replace(last, sample=last.sample + source.sample)
+        else:
+            found.append(source)
+    return found
+
+
+def data(likelihood: Likelihood) -> Iterator[Block]:
+    """What was observed."""
+    sources = merged_sources(likelihood)
+    groups = [source for source in sources if source.sample or source.summary]
+    for i, source in enumerate(groups[:_MOST_SOURCES], 1):
+        subject = "The data" if len(groups) == 1 else f"The data of group {i}"
+        if source.sample:
+            yield from _observations(subject, source.sample, source)
+        else:
+            yield say(f"{subject} are ", *_summarised(source), ".")
+    if len(groups) > _MOST_SOURCES:
+        yield say(f"There are {len(groups):,} groups in all.")
+    if likelihood.bare:
+        yield say(f"{'Further' if groups else 'The'} data are given by their likelihood.")
+    elif not groups:
+        yield say("There are no data yet.")
+
+
+def _summarised(source: Source) -> Prose:
+    summary: Any = source.summary
+    match summary:
+        case (tuple() as row, times):
+            kind = "counts" if source.named and source.named.family == "Multinomial" else "shares"
+            repeated = () if times == 1 else (", seen ", *counted(times, "time"))
+            return (f"the {kind} ", *between(", ", elided(row, figure_of, _MOST_LISTED)), *repeated)
+        case (size, mean, sd):
+            spread = () if sd is None else (" and standard deviation ", figure_of(sd))
+            return (*counted(size, "observation"), " with mean ", figure_of(mean), *spread)
+    return ("known by a summary",)
+
+
+def _observations(subject: str, sample: Sample, source: Source) -> Iterator[Block]:
+    size = as_integer(sample.size)
+    family = source.named.family if source.named else ""
+    totals = _totals(sample, source)
+    if size == 1 and family == "Binomial":
+        yield say(f"{subject} are ", *totals)
+    elif size == 1:
+        yield say(f"{subject} are the one observation ", figure_of(sample.total), ".")
+    elif size is not None and size <= _MOST_LISTED and sample.observations:
+        listed = between(", ", map(figure_of, sample.observations))
+        yield say(f"{subject} are ", *listed, ". That is ", *totals)
+    else:
+        yield say(f"{subject} are ", *totals)
+        if sample.distinct <= _MOST_TALLIED and family != "Bernoulli":
+            values, counts = zip(*sample.items, strict=True)
+            rows: tuple[Prose, ...] = (("frequency",), *((figure_of(count),) for count in counts))
+            yield Table((("value",), *((figure_of(x),) for x in values)), (rows,))
+
+
+def _totals(sample: Sample, source: Source) -> Prose:
+    n = Label("n"), " = "
+    if source.named is None or source.named.family not in ("Bernoulli", "Binomial"):
+        size = counted(sample.size, "observation")
+        if source.named and source.named.family in ("Categorical", "Multinomial"):
+            return (*size, ".")
+        mean = valued(as_kernel(sample.total) / sample.size)
+        letter = () if symbols_of(sample.size) else n
+        return (*letter, *size, ", with total ", figure_of(sample.total), " and mean ", *mean, ".")
+    each = source.named.arguments.get("n", fmpq(1))
+    assert not isinstance(each, str | tuple)
+    trials, successes = sample.size * each, counted(sample.total, "success", "successes")
+    letter = n if each == 1 and not symbols_of(trials) else ()
+    if trials == 0 or (symbols_of(each) and not symbols_of(sample.total)):
+        return (*successes, " in all.")
+    share = valued(as_kernel(sample.total) / trials)
+    words = (*successes, " in ", *letter, *counted(trials, "trial"))
+    return (*words, ", an observed proportion of ", *share, ".")
+
+
+def sampling_model(
+    likelihood: Likelihood, peak: Peak | None, nulls: Sequence[Scalar]
+) -> Iterator[Block]:
+    """From the probability of one observation to the likelihood, and a table of its values."""
+    sources = merged_sources(likelihood)
+    statement = likelihood.statement()
+    if not likelihood.parameters:
+        statement = equation(Label("L"), statement.sides[-1])
+    (source, *others), named = sources, [s.named for s in sources if s.named]
+    if source.named and source.sample and not others:
+        yield from _product_over_data(Family.of(source.named), source.sample, likelihood, statement)
+    else:
+        if len(named) == len(sources) > 1:
+            families = between(", ", elided(named, lambda n: show_named(*n), _MOST_SOURCES))
+            yield say("The groups are independent, and follow in turn ", *families, ".")
+        elif len(named) == len(sources):
+            yield say("The data follow ", show_named(*named[0]), ".")
+        yield say("The likelihood says how probable the data are at each value of the parameters:")
+        yield statement
+    if peak and len(values := round_values(likelihood, peak, nulls)) > 1:
+        yield say("Some of its values show which are the better supported.")
+        letter = naming.names([likelihood.parameter])
+        cells = ((decimal(height, 3),) for height in heights(likelihood, values))
+        rows = tuple(zip(((figure_of(v),) for v in values), cells, strict=True))
+        yield Table((letter, (statement.sides[0],)), rows)
+
+
+def _product_over_data(
+    family: Family, sample: Sample, likelihood: Likelihood, statement: Equation
+) -> Iterator[Block]:
+    label, actual = statement.sides[0], statement.sides[-1]
+    kind, name = "probability" if family.discrete else "density", show_named(*family.named)
+    taken = {x.name for x in likelihood.symbols}
+    y, n, x = unused_symbols(["y", "n", "x"], taken)
+    given = (" | ", *naming.names(sorted(family.parameters, key=str))) * bool(family.parameters)
+
+    def chance(index: str = "") -> Node:
+        return Label("p", arguments=(Label(y.name, index), *given))
+
+    size = as_integer(sample.size)
+    opening = "The observation " if size == 1 else "Each observation "
+    yield say(opening, Label(y.name), " follows ", name, f", and so has the {kind}")
+    yield equation(chance(), show(_kernel(family.likelihood([to_sympy(variable(y))]))))
+    if size == 1:
+        yield say(
+            "Read as a function of the parameters, at the value seen, this is the likelihood:"
+        )
+        yield statement
+        return
+    yield say("The observations are independent, so the likelihood is the product of these:")
+    product = [Product((chance("1"), chance("2"), ELLIPSIS, chance(n.name)))]
+    if size is not None and size <= _MOST_FACTORS and family.discrete and sample.observations:
+        factors = (show(_kernel(family.likelihood([v]))) for v in sample.observations)
+        product = [
+            Product(tuple(chance(str(i + 1)) for i in range(size))) if size < 4 else product[0],
+            Product(tuple(factors), dotted=True),
+        ]
+    general = None if sample.symbols else _by_total(family, n, x, taken)
+    if general is None:
+        yield equation(label, *product, actual)
+        return
+    yield equation(label, *product)
+    values = {n: sample.size, x: sample.total}
+    exact = same_formula(general.subs(values), likelihood.kernel)
+    what = "number of successes" if family.named.family in ("Bernoulli", "Binomial") else "total"
+    yield say(
+        "It depends" if exact else "Apart from a constant factor, it depends",
+        *(" on the data only through the number of observations, ", show(variable(n))),
+        *(f", and the {what}, ", show(variable(x)), ":"),
+    )
+    yield Equation((label, show(general)), () if exact else tuple(family.parameters))
+    yield say(
+        *("With ", show(variable(n)), " = ", figure_of(sample.size), " and "),
+        *(show(variable(x)), " = ", figure_of(sample.total), ","),
+    )
+    yield statement
+
+
+def _kernel(likelihood: Likelihood) -> Kernel:
+    """The formula, without the condition that the data lie in the support."""
+    plain = len(likelihood.terms) == 1
+    return total(term.kernel for term in likelihood.terms) if plain else likelihood.kernel
+
+
+def _by_total(family: Family, n: Symbol, x: Symbol, taken: set[str]) -> Kernel | None:
+    """The likelihood of n observations with total x, if nothing else about them matters."""
+    if not family.parameters or any(map(symbols_of, family.support())):
+        return None
+    u, v = map(variable, unused_symbols(["u", "v"], taken))
+    try:
+        apart, pooled, general = (
+            _kernel(family.likelihood(values, counts)).flat.split(family.parameters)[0]
+            for values, counts in (
+                ([u, v], None),
+                ([(u + v) / 2], [2]),
+                ([variable(x) / variable(n)], [variable(n)]),
+            )
+        )
+    except SymbayesError:
+        return None
+    return general if apart == pooled and general != ONE else None
+
+
+def likelihood_curve(
+    likelihood: Likelihood, peak: Peak | None, nulls: Sequence[Scalar], at: Sequence[Scalar] | None
+) -> Iterator[Block]:
+    """The figure, and the sentences that read it."""
+    if len(likelihood.symbols) != 1 or not likelihood.parameters or likelihood.kernel == ONE:
+        return
+    x = show(variable(likelihood.parameter))
+    null = next((v for v in nulls if heights(likelihood, [v])), None)
+    marks = ["its maximum"] * (peak is not None) + ["the null value"] * (null is not None)
+    caption = "The likelihood" + (f", with {' and '.join(marks)} marked." if marks else ".")
+    yield Drawing((caption,), (partial(likelihood.plot, null=null, at=at),))
+    if peak is None:
+        yield say("The higher the curve, the better that value of ", x, " accounts for the data.")
+        return
+    place, top = peak
+    words: Prose = ("The data are most probable at ", x, *equal_to(place, 4))
+    words += (", where the likelihood is ", *valued(top, exact=False), ".")
+    if null is not None:
+        (height,) = heights(likelihood, [null])
+        words += (" At the null value ", x, " = ", show(null), " it is ")
+        if sign(height) == 0:
+            words += ("zero: that value cannot have given these data.",)
+        elif compare(height, top) == 0 or compare(height / top, fmpq(999, 1000)) > 0:
+            words += ("as high" + ("." if compare(place, null) == 0 else ", or very nearly."),)
+        else:
+            words += (*valued(height, exact=False), ", which is ")
+            words += (*valued(height / top, exact=False), " of the maximum.")
+    yield say(*words)

@@ -1,0 +1,270 @@
+"""`handout`: notes that work through a comparison of models, or an estimate under one."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, cmp_to_key
+from typing import Any
+
+from flint import fmpq
+
+from symbayes.algebra.evaluation import compare as compare_values
+from symbayes.distributions import naming
+from symbayes.distributions.likelihood import Likelihood
+from symbayes.errors import InputError, InputTypeError
+from symbayes.exact.scalars import Scalar, symbols_of
+from symbayes.inference.comparability import require_comparable
+from symbayes.inference.comparison import BayesFactor, compare, names_of, ratio_steps, show_name
+from symbayes.inference.explaining import subscript
+from symbayes.inference.model import Model
+from symbayes.notes import contents, data_sections, model_sections, renaming
+from symbayes.notes.blocks import Block, Heading, say, worked
+from symbayes.notes.document import Document
+from symbayes.notes.landmarks import Peak, peak_of
+from symbayes.notes.model_sections import MOST_PLOTTED, finite_values, possible
+from symbayes.notes.wording import joined, valued
+from symbayes.render import layout, text
+from symbayes.steps.tree import Detail, Fraction, Label, Prose, Table, equation
+
+_ALWAYS = ("problem", "model", "hypotheses", "likelihood", "marginal_likelihood")
+SECTIONS = (*_ALWAYS, "bayes_factor", "posterior")
+_MOST_WORKED = 4  # models; the others appear in the table of the comparison
+_MOST_ROWS = 30
+_LINES_OF_WORKING = 130  # as text, for all the models together: about four pages
+
+
+def handout(
+    *models: Model,
+    title: str | None = None,
+    problem: Any = None,
+    names: Sequence[str] | Mapping[str, str] | None = None,
+    symbols: Mapping[Any, Any] | None = None,
+    sections: Sequence[str] | None = None,
+    detail: Detail | None = None,
+) -> Document:
+    """Notes that compare two or more models of the same data, or estimate under one.
+
+    `problem` is prose that sets the scene. `names` renames the hypotheses, in order, and `symbols`
+    the letters, as in {theta: "p"}. `sections` chooses among "problem", "model", "hypotheses",
+    "likelihood", "marginal_likelihood", "bayes_factor" and "posterior"; by default a comparison
+    has all but the last. `detail` is by default the fullest that keeps the notes short.
+    """
+    found = _read_models(models)
+    found = found if names is None else renaming.with_names(found, names)
+    found = found if symbols is None else renaming.with_symbols(found, symbols)
+    require_comparable(found)
+    if detail is not None:
+        layout.parts((), detail)
+    writer = _Handout(found, _read_sections(sections, len(found)), problem, detail)
+    if title is None:
+        title = "Comparing hypotheses" if len(found) > 1 else "Bayesian estimation"
+    return Document(title, tuple(writer.blocks()))
+
+
+def _read_models(models: Sequence[Any]) -> list[Model]:
+    listed = len(models) == 1 and isinstance(models[0], list | tuple)
+    found = list(models[0] if listed else models)
+    if not found:
+        raise InputError("A handout needs a model. Give one to estimate, or several to compare.")
+    for model in found:
+        if not isinstance(model, Model):
+            raise InputTypeError(
+                f"{type(model).__name__} is not a Model. Give Model(likelihood, prior) objects, "
+                "and the title as title=."
+            )
+    return found
+
+
+def _read_sections(sections: Any, count: int) -> Sequence[str]:
+    if sections is None:
+        return (*_ALWAYS, "bayes_factor" if count > 1 else "posterior")
+    chosen = list(sections) if isinstance(sections, list | tuple | set) else [sections]
+    keys = [str(name).lower().replace(" ", "_") for name in chosen]
+    if not keys or not set(keys) <= set(SECTIONS):
+        raise InputError(f"The sections are {sections!r}. Choose among {', '.join(SECTIONS)}.")
+    if count == 1 and "bayes_factor" in keys:
+        raise InputError(
+            "A Bayes factor needs two models. Give another, or leave that section out."
+        )
+    return [key for key in SECTIONS if key in keys]
+
+
+class _Handout:
+    """One method a section, named as in `SECTIONS`."""
+
+    def __init__(
+        self, models: list[Model], sections: Sequence[str], scene: Any, detail: Detail | None
+    ) -> None:
+        self.models, self.sections, self.scene, self.asked = models, sections, scene, detail
+        self.names = names_of(models)
+        self.several = len(models) > 1
+        self.worked = list(zip(models, self.names, strict=True))[:_MOST_WORKED]
+
+    def blocks(self) -> Iterator[Block]:
+        headings = {
+            "hypotheses": "Hypotheses" if self.several else "Prior",
+            "marginal_likelihood": "Marginal likelihood" + "s" * self.several,
+            "bayes_factor": "Bayes factor" + "s" * (len(self.models) > 2),
+        }
+        for key in self.sections:
+            if content := list(getattr(self, key)()):
+                yield Heading((headings.get(key, key.title()),))
+                yield from content
+
+    @cached_property
+    def detail(self) -> Detail:
+        if self.asked is not None:
+            return self.asked
+        steps = [s for model, _ in self.worked for s in model.evidence_steps(Label("m"))]
+        levels: tuple[Detail, ...] = ("full", "normal")
+        fitting = (d for d in levels if text.steps(steps, d).count("\n") <= _LINES_OF_WORKING)
+        return next(fitting, "brief")
+
+    @cached_property
+    def likelihoods(self) -> list[tuple[Likelihood, Peak | None, Prose]]:
+        """Each different likelihood, its maximum, and the hypotheses that share it."""
+        groups: list[tuple[Likelihood, list[str]]] = []
+        for model, name in self.worked:
+            group = next((g for own, g in groups if own.kernel == model.likelihood.kernel), None)
+            if group is None:
+                groups.append((model.likelihood, [name]))
+            else:
+                group.append(name)
+        return [(own, peak_of(own), joined(map(show_name, group))) for own, group in groups]
+
+    def _supports(self, likelihood: Likelihood) -> list[Sequence[Scalar]]:
+        models = (m for m, _ in self.worked if set(m.parameters) == likelihood.parameters)
+        return [finite_values(model) for model in models]
+
+    def _nulls(self, likelihood: Likelihood) -> list[Scalar]:
+        return [v[0] for v in self._supports(likelihood) if len(v) == 1 and not symbols_of(v[0])]
+
+    def _under(self, names: Prose) -> Heading:
+        return Heading(("Under ", *names), minor=True)
+
+    def problem(self) -> Iterator[Block]:
+        if self.scene is not None:
+            yield from contents.paragraphs(self.scene)
+        first = max(self.models, key=lambda model: len(model.parameters))
+        yield from data_sections.data(first.likelihood)
+        if self.scene is not None:
+            return
+        if len(self.models) == 2:
+            choice = joined(map(show_name, self.names), " or ")
+            yield say("Which hypothesis accounts better for them, ", *choice, "?")
+        elif self.several:
+            yield say(f"Which of {len(self.models)} hypotheses accounts best for them?")
+        elif first.parameters:
+            letters = joined(naming.names([x]) for x in first.parameters[:MOST_PLOTTED])
+            more = ", among others" * (len(first.parameters) > MOST_PLOTTED)
+            yield say("What should we now believe about ", *letters, f"{more}?")
+
+    def model(self) -> Iterator[Block]:
+        for likelihood, peak, names in self.likelihoods:
+            yield from [self._under(names)] * (len(self.likelihoods) > 1)
+            yield from data_sections.sampling_model(likelihood, peak, self._nulls(likelihood))
+
+    def hypotheses(self) -> Iterator[Block]:
+        for model, name in self.worked:
+            yield from model_sections.prior(
+                model, show_name(name) if self.several else ("The model",)
+            )
+        rest = list(zip(self.models, self.names, strict=True))[_MOST_WORKED:]
+        if rest:
+            yield say("The other hypotheses are treated in the same way.")
+            rows = tuple((show_name(n), m.joint_prior.description()) for m, n in rest)
+            yield _shortened(Table((("hypothesis",), ("prior",)), rows))
+        panels = [
+            panel
+            for model, name in self.worked
+            for panel in model_sections.prior_panels(
+                model, text.prose(show_name(name)) * self.several
+            )
+        ]
+        caption = "The prior under each hypothesis." if self.several else "The prior."
+        yield from model_sections.side_by_side(panels[:MOST_PLOTTED], (caption,))
+
+    def likelihood(self) -> Iterator[Block]:
+        for likelihood, peak, names in self.likelihoods[:2]:
+            supports = self._supports(likelihood)
+            at = max(supports, key=len) if supports and all(supports) else ()
+            at = at if len(at) > 2 and not any(map(symbols_of, at)) else ()
+            curve = list(
+                data_sections.likelihood_curve(
+                    likelihood, peak, self._nulls(likelihood), at or None
+                )
+            )
+            yield from [self._under(names)] * bool(curve and len(self.likelihoods) > 1)
+            yield from curve
+
+    def marginal_likelihood(self) -> Iterator[Block]:
+        for model, name in self.worked:
+            if self.several:
+                yield Heading(("Marginal likelihood under ", *show_name(name)), minor=True)
+            label = Label("m", subscript(name) if self.several else "")
+            yield from model_sections.evidence(model, label, self.detail)
+        if any(model.joint_prior.improper for model in self.models):
+            yield say(
+                "An improper prior has an arbitrary constant, and so has this marginal likelihood. "
+                f"The constant cancels in the {'Bayes factor' if self.several else 'posterior'}."
+            )
+
+    def bayes_factor(self) -> Iterator[Block]:
+        comparison = compare(self.models)
+        order = list(range(len(self.models)))
+        numeric = not any(model.evidence.symbols for model in self.models)
+        if len(order) > 2 and numeric:
+            by_value = cmp_to_key(compare_values)
+            order.sort(key=lambda i: by_value(self.models[i].evidence.kernel), reverse=True)
+        i, j = order[:2] if possible(self.models[order[1]]) else order[1::-1]
+        factor = BayesFactor((self.models[i], self.models[j]), (self.names[i], self.names[j]))
+        first, second = map(show_name, factor.names)
+        if len(order) > 2:
+            yield say(
+                "A Bayes factor is a ratio of two marginal likelihoods. With equal prior "
+                "probabilities, the posterior probability of each hypothesis is its share of the "
+                "total of the marginal likelihoods."
+            )
+            yield _shortened(comparison.table)
+            if numeric:
+                yield say(
+                    "The two that account best for the data are ", *first, " and ", *second, "."
+                )
+        assert factor.label is not None
+        yield say("The Bayes factor of ", *first, " against ", *second, " is defined as")
+        chances = (Label("p", arguments=("data | ", *name)) for name in (first, second))
+        yield equation(factor.label, Fraction(*chances))
+        yield say(
+            *("It says how many times as probable the data are under ", *first, " as under "),
+            *(*second, ". A value above 1 favours ", *first, ", and one below 1 favours "),
+            *(
+                *second,
+                ". It is also the factor that turns the prior odds into the posterior odds.",
+            ),
+        )
+        steps = [s for s in ratio_steps(factor.models, factor.names) if s.equations]
+        yield from (b for b in worked(steps, self.detail) if not isinstance(b, Heading))
+        if numeric:
+            best = i if factor >= 1 else j
+            share = comparison.probability(self.models[best])
+            sure = possible(self.models[i + j - best]) and share > fmpq(999, 1000)
+            chance = ("above 0.999",) if sure else valued(share.kernel)
+            yield Heading(("Conclusion",), minor=True)
+            yield say(*factor.reading())
+            yield say(
+                "If the hypotheses were equally probable beforehand, the probability of ",
+                *(*show_name(self.names[best]), " is now ", *chance, "."),
+            )
+
+    def posterior(self) -> Iterator[Block]:
+        free = [(m, name) for m, name in self.worked if m.parameters]
+        for model, name in free:
+            if self.several and len(finite_values(model)) == 1:
+                continue
+            yield from [self._under(show_name(name))] * self.several
+            after = "marginal_likelihood" in self.sections
+            yield from model_sections.posterior(model, self.detail, after)
+
+
+def _shortened(table: Table) -> Table:
+    if len(table.rows) <= _MOST_ROWS:
+        return table
+    return Table(table.header, (*table.rows[: _MOST_ROWS - 4], None, *table.rows[-3:]))

@@ -1,0 +1,83 @@
+"""The values of a parameter that are worth pointing out: the maximum, and round ones near it."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from flint import fmpq
+
+from symbayes.algebra.evaluation import enclosure, short_value, sign, significant
+from symbayes.algebra.kernel import Kernel
+from symbayes.distributions.likelihood import Likelihood
+from symbayes.errors import SymbayesError
+from symbayes.exact.scalars import Scalar
+
+_FEWEST, _MOST = 4, 6  # rows of the table
+_NEGLIGIBLE = 100  # times below the maximum
+_DECADES = 14  # of steps that are tried
+
+
+class Peak(NamedTuple):
+    place: Kernel
+    height: Kernel
+
+
+def heights(likelihood: Likelihood, values: Sequence[Scalar]) -> list[Kernel]:
+    """The likelihood at each value; empty if the sampling model does not allow one of them."""
+    try:
+        return [likelihood.at(value).kernel for value in values]
+    except SymbayesError:
+        return []
+
+
+def peak_of(likelihood: Likelihood) -> Peak | None:
+    """The maximum, if there is one parameter, no other symbol, and just one maximum."""
+    if len(likelihood.symbols) != 1:
+        return None
+    try:
+        place = likelihood.mle().kernel
+    except SymbayesError:
+        return None
+    value = short_value(place)
+    # The likelihood is flat at its maximum, so 30 digits of the place give far more than we print.
+    found = heights(likelihood, [_near(place) if value is None else value])
+    return Peak(place, found[0]) if found and sign(found[0]) > 0 else None
+
+
+def _near(place: Kernel) -> fmpq:
+    digits = significant(place, 30)
+    return fmpq(10) ** digits.exponent * digits.mantissa
+
+
+def round_values(likelihood: Likelihood, peak: Peak, nulls: Sequence[Scalar]) -> list[fmpq]:
+    """Equally spaced values at which the likelihood is not negligible, and the null values.
+
+    The step is the largest of …, 0.5, 0.2, 0.1, … that gives four of them. They pass through a
+    null value if that is among them, and otherwise through zero.
+    """
+
+    def matters(value: fmpq) -> bool:
+        found = heights(likelihood, [value])
+        return bool(found) and enclosure(found[0] * _NEGLIGIBLE / peak.height, 20) > 1
+
+    centre = _near(peak.place)
+    marked = [v for v in nulls[:2] if isinstance(v, fmpq) and heights(likelihood, [v])]
+    anchor = next(filter(matters, marked), fmpq(0))
+    best: list[fmpq] = []
+    for step in _steps(significant(peak.place, 1).magnitude + 1):
+        below = anchor + step * ((centre - anchor) / step).floor()
+        sides = (
+            (below - k * step for k in range(_MOST)),
+            (below + k * step for k in range(1, _MOST)),
+        )
+        found = [v for side in sides for v in itertools.takewhile(matters, side)]
+        best = max(best, found, key=len)
+        if len(best) >= _FEWEST:
+            break
+    nearest = sorted(best, key=lambda value: abs(value - centre))[:_MOST]
+    return sorted({*nearest, *marked})
+
+
+def _steps(start: int) -> Iterator[fmpq]:
+    decades = (fmpq(10) ** (start - k) for k in range(_DECADES))
+    return (decade * multiple for decade in decades for multiple in (5, 2, 1))

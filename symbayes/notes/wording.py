@@ -1,0 +1,61 @@
+"""Numbers as they stand in a sentence."""
+
+from collections.abc import Iterable
+
+from flint import fmpq
+
+from symbayes.algebra.evaluation import short_fraction
+from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.distributions.naming import cell
+from symbayes.exact.scalars import Scalar
+from symbayes.steps.display import decimal, show, show_value
+from symbayes.steps.tree import Node, Prose
+
+_SPOKEN = 10**6  # a fraction with longer parts says less than its decimal
+_MOST_DIGITS = 17
+
+
+def figure_of(value: Scalar) -> Node:
+    """A datum as it would have been written down: 0.35 and not 7/20, but 1/3."""
+    if isinstance(value, fmpq) and value.q != 1:
+        written = decimal(as_kernel(value), _MOST_DIGITS)
+        if written.digits.exact:
+            return written
+    return show(value)
+
+
+def valued(kernel: Kernel, digits: int = 3, *, exact: bool = True) -> Prose:
+    """5/6 ≈ 0.833; or "about 0.833", if the exact value is long or not wanted."""
+    if kernel.flat.symbols:
+        return (show_value(kernel),)
+    value = short_fraction(kernel)
+    if value is not None and value.q == 1 and abs(value) < _SPOKEN**2:
+        return (show(value),)
+    rounded = decimal(kernel, digits)
+    if exact and value is not None and max(abs(value.p), value.q) < _SPOKEN:
+        return (show(value), " = " if rounded.digits.exact else " ≈ ", rounded)
+    return (rounded,) if rounded.digits.exact else ("about ", rounded)
+
+
+def equal_to(kernel: Kernel, digits: int = 3) -> Prose:
+    """What follows a letter: "= 5/6 ≈ 0.833", or "≈ 0.833"."""
+    words = valued(kernel, digits)
+    return (" ≈ ", *words[1:]) if words[0] == "about " else (" = ", *words)
+
+
+def tabulated(kernel: Kernel) -> Node:
+    """A value in a list: exact if that is short, and otherwise a decimal."""
+    node = cell(kernel)[-1]
+    assert isinstance(node, Node)
+    return node
+
+
+def counted(number: Scalar, one: str, many: str = "") -> Prose:
+    return (show(number), f" {one}" if number == 1 else f" {many or one + 's'}")
+
+
+def joined(items: Iterable[Prose], last: str = " and ") -> Prose:
+    """a, b and c."""
+    *first, final = items
+    words = [word for item in first for word in (*item, ", ")]
+    return (*words[:-1], last, *final) if first else final

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.cuts import fold
@@ -10,7 +11,7 @@ from symbayes.algebra.kernel import Base, Kernel, base_symbols, power, product
 from symbayes.algebra.regions import Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
-from symbayes.exact.factoring import factor
+from symbayes.exact.factoring import factor, is_linear
 from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, split, symbols_of
 
 _LONGEST_FACTORED = 200  # terms of a polynomial
@@ -42,11 +43,17 @@ def factorised(kernel: Kernel, region: Region) -> Kernel:
             kept[base] = e
         else:
             changed.append(parts)
-    return product((Kernel(kernel.coefficient, kept, kernel.exponent), *changed))
+    return (
+        product((Kernel(kernel.coefficient, kept, kernel.exponent), *changed))
+        if changed
+        else kernel
+    )
 
 
 def _factorised_power(base: Poly, e: Scalar, region: Region) -> Kernel | None:
-    if len(base.terms) > _LONGEST_FACTORED:
+    if len(base.terms) > _LONGEST_FACTORED or isinstance(base.lone_generator, sympy.Symbol):
+        return None
+    if is_linear(base) and sign_on(base, region) == 1:
         return None
     scale, powers = factor(base)
     parts = []

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import ClassVar
 
 import sympy
@@ -14,6 +13,7 @@ from symbayes.algebra.regions import Condition
 from symbayes.algebra.terms import Term
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Scalar,
@@ -33,7 +33,7 @@ class Function(Factor):
 
     name: ClassVar[str]
 
-    @property
+    @cached_property
     def arguments(self) -> tuple[Scalar, ...]:
         return tuple(getattr(self, field.name) for field in fields(self))
 

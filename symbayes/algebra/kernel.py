@@ -10,7 +10,7 @@ import math
 import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeAlias
 
 import sympy
@@ -21,6 +21,7 @@ from symbayes.exact import balls, limits, scalars
 from symbayes.exact.balls import NOWHERE, Ball, Point
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.gammas import Piece, gamma_product, known
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Poly,
@@ -132,6 +133,8 @@ class Kernel:
         return Kernel, (self.coefficient, self.powers, self.exponent)
 
     def __mul__(self, other: Operand) -> Kernel:
+        if other is ONE or (self is ONE and isinstance(other, Kernel)):
+            return self if other is ONE else as_kernel(other)
         return product((self, as_kernel(other)))
 
     __rmul__ = __mul__
@@ -166,8 +169,8 @@ class Kernel:
 
     @cached_property
     def symbols(self) -> frozenset[Symbol]:
-        found = (base_symbols(base) | symbols_of(e) for base, e in self.powers.items())
-        return symbols_of(self.exponent).union(*found)
+        exponents = map(symbols_of, self.powers.values())
+        return symbols_of(self.exponent).union(*map(base_symbols, self.powers), *exponents)
 
     def split(self, symbols: frozenset[Symbol]) -> tuple[Kernel, Kernel]:
         """The factors that hold any of `symbols`, and the rest with the coefficient."""
@@ -336,12 +339,14 @@ def power(base: Base | int, exponent: Scalar | int) -> Kernel:
 
 
 def _polynomial_power(base: Poly, e: Scalar) -> Kernel:
-    scale = scalars.content(base)
+    if isinstance(base.lone_generator, sympy.Symbol):
+        return Kernel(_1, {base: e})
     if len(base.terms) == 1:
         ((monomial, c),) = base.terms.items()
         # (uv)^e is u^e v^e only for a whole e, or for u and v that cannot be negative.
         if as_integer(e) is not None or (c > 0 and all(_unsigned(g) for g, _ in monomial)):
             return product((power(c, e), *(_generator_power(g, k * e) for g, k in monomial)))
+    scale = scalars.content(base)
     if scale == 1:
         return Kernel(_1, {base: e})
     return power(scale, e) * Kernel(_1, {base / scale: e})
@@ -384,8 +389,11 @@ def product(kernels: Iterable[Kernel]) -> Kernel:
     powers: dict[Base, Scalar] = {}
     for kernel in kernels:
         coefficient *= kernel.coefficient
-        if kernel.exponent != 0:
+        if kernel.exponent:
             exponent += kernel.exponent
+        if not powers:
+            powers.update(kernel.powers)
+            continue
         for base, e in kernel.powers.items():
             if base not in powers:
                 powers[base] = e
@@ -460,6 +468,9 @@ class Gamma(Factor):
     """Γ(argument). Build it with `gamma`, which knows the poles."""
 
     argument: Scalar
+
+    def __hash__(self) -> int:
+        return scalars.quick_hash(self.argument)
 
     @property
     def symbols(self) -> frozenset[Symbol]:

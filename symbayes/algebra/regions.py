@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import ClassVar, Literal, TypeAlias
 
 import sympy
 from flint import fmpq
 
 from symbayes.exact import balls
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Expr,
     Scalar,
     Symbol,
     from_terms,
+    linear,
     substitute,
     symbols_of,
     terms_of,
@@ -25,6 +26,15 @@ from symbayes.exact.scalars import (
 )
 
 Relation: TypeAlias = Literal[">", ">=", "=="]
+Range: TypeAlias = tuple[Scalar | None, Scalar | None]
+
+
+def assumed_range(x: Symbol) -> Range:
+    """What a symbol's own SymPy assumptions say of its sign."""
+    known = x.assumptions0  # asking is_nonnegative of a fresh symbol starts SymPy's deductions
+    return fmpq() if known.get("nonnegative") else None, fmpq() if known.get(
+        "nonpositive"
+    ) else None
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,13 @@ class Condition:
     @property
     def symbols(self) -> frozenset[Symbol]:
         return symbols_of(self.scalar)
+
+    @cached_property
+    def bound(self) -> tuple[Symbol, Scalar, int] | None:
+        """(x, end, 1) if it says that x is above a constant end, and (x, end, −1) if below."""
+        if len(self.symbols) != 1 or not (line := linear(self.scalar, x := min(self.symbols))):
+            return None
+        return x, -line[0] / line[1], balls.sign(line[1])
 
     def accepts(self, sign: int) -> bool:
         """Whether it holds where the scalar has this sign."""
@@ -132,6 +149,8 @@ class Region:
     given: tuple[Condition, ...] = ()
 
     def __and__(self, other: Region) -> Region:
+        if self is EVERYWHERE or other is EVERYWHERE:
+            return other if self is EVERYWHERE else self
         return Region(
             {**self.axes, **other.axes},
             _merged(self.conditions, other.conditions),
@@ -148,6 +167,19 @@ class Region:
         """Every symbol that the region depends on, its own variables included."""
         points = (axis.symbols for axis in self.axes.values() if isinstance(axis, Points))
         return self.variables.union(*points, *(c.symbols for c in self.conditions))
+
+    @cached_property
+    def box(self) -> Mapping[Symbol, Range]:
+        """Bounds for each symbol, from its axis and from linear conditions on it alone."""
+        box = {x: (axis.lower, axis.upper) for x, axis in self.axes.items()}
+        for fact in (*self.conditions, *self.given):
+            if fact.bound is not None:
+                x, end, side = fact.bound
+                lower, upper = box.get(x) or assumed_range(x)
+                old = lower if side > 0 else upper
+                if old is None or (not symbols_of(old) and balls.sign(end - old) == side):
+                    box[x] = (end, upper) if side > 0 else (lower, end)
+        return box
 
     def facts(self) -> tuple[Condition, ...]:
         """Inequalities that hold inside the region: its conditions, and the ends of its axes."""

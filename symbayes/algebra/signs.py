@@ -8,7 +8,7 @@ from typing import TypeAlias
 import sympy
 from flint import arb, fmpq, fmpq_poly
 
-from symbayes.algebra.regions import Condition, Region
+from symbayes.algebra.regions import Condition, Range, Region, assumed_range
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls
 from symbayes.exact.factoring import factor, real_root_balls
@@ -20,13 +20,11 @@ from symbayes.exact.scalars import (
     collect,
     from_sympy,
     is_radical,
-    linear,
     symbols_of,
     univariate,
     variable,
 )
 
-Range: TypeAlias = tuple[Scalar | None, Scalar | None]
 Box: TypeAlias = Mapping[Generator, Range]
 
 _0, _1 = fmpq(0), fmpq(1)
@@ -44,12 +42,12 @@ def sign_on(s: Scalar, region: Region) -> int | None:
     """1 if s ≥ 0 throughout the region, −1 if s ≤ 0, 0 if it is zero; None if none is proved."""
     if not symbols_of(s):
         return balls.sign(s)
-    facts = [*region.conditions, *region.given]
-    facts += (Condition(1 - add(map(variable, shares)), "==") for shares in region.simplices)
-    box = box_of(region)
+    box = region.box
     found = _sign(s, box)
     if found is not None:
         return found
+    facts = [*region.conditions, *region.given]
+    facts += (Condition(1 - add(map(variable, shares)), "==") for shares in region.simplices)
     # s ≥ 0 also follows from a known f ≥ 0, where s exceeds a positive multiple of f.
     assert isinstance(s, Poly)
     for fact in facts:
@@ -68,25 +66,6 @@ def sign_on(s: Scalar, region: Region) -> int | None:
     return _product_sign(scale, [sign_on(f, region) for f, k in powers.items() if k % 2])
 
 
-def box_of(region: Region) -> Box:
-    """Constant bounds for each symbol, from its axis and from conditions on it alone."""
-    box: dict[Generator, Range] = {x: (a.lower, a.upper) for x, a in region.axes.items()}
-    for fact in (*region.conditions, *region.given):
-        if len(fact.symbols) == 1 and (line := linear(fact.scalar, x := min(fact.symbols))):
-            lower, upper = box.get(x) or _assumed_range(x)
-            end, side = -line[0] / line[1], balls.sign(line[1])
-            if side > 0 and (lower is None or balls.sign(end - lower) > 0):
-                lower = end
-            if side < 0 and (upper is None or balls.sign(end - upper) < 0):
-                upper = end
-            box[x] = lower, upper
-    return box
-
-
-def _assumed_range(x: Generator) -> Range:
-    return _0 if x.is_nonnegative else None, _0 if x.is_nonpositive else None
-
-
 def _product_sign(scale: fmpq, signs: list[int | None]) -> int | None:
     return None if None in signs else math.prod(filter(None, signs), start=balls.sign(scale))
 
@@ -94,6 +73,8 @@ def _product_sign(scale: fmpq, signs: list[int | None]) -> int | None:
 def _sign(s: Scalar, box: Box) -> int | None:
     if isinstance(s, fmpq) or not s.free_symbols:
         return balls.sign(s)
+    if (found := _sign_of_terms(s, box)) is not None:
+        return found
     if any(k < 0 or isinstance(g, Poly) for monomial in s.terms for g, k in monomial):
         scale, powers = factor(s)
         odd = [f for f, k in powers.items() if k % 2]
@@ -107,9 +88,19 @@ def _sign(s: Scalar, box: Box) -> int | None:
     return None if all(g.is_Symbol for g in varying) else _sign_by_balls(s, box)
 
 
+def _sign_of_terms(s: Poly, box: Box) -> int | None:
+    """The sign that all the coefficients share, where no symbol can be negative."""
+    for g in s.generators:
+        lower = _range(g, box)[0] if isinstance(g, sympy.Symbol) else None
+        if not isinstance(lower, fmpq) or lower < 0:
+            return None
+    positive = {c > 0 for c in s.terms.values()}
+    return None if len(positive) > 1 else 1 if True in positive else -1
+
+
 def _range(g: Generator, box: Box) -> Range:
     if g.is_Symbol:
-        return box.get(g) or _assumed_range(g)
+        return box.get(g) or assumed_range(g)
     if g.is_Pow:
         return (_0, None) if is_radical(g) or _sign(from_sympy(g.base), box) == 1 else (None, None)
     if isinstance(g, sympy.log | sympy.exp):

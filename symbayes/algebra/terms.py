@@ -37,6 +37,8 @@ class Term:
 
     def renamed(self, names: Mapping[Symbol, Symbol]) -> Term:
         """The same term in other symbols."""
+        if all(old is new for old, new in names.items()):
+            return self
         values = {old: variable(new) for old, new in names.items()}
         region = self._substituted_region(values, names)
         assert region is not None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import sympy
@@ -23,6 +23,7 @@ from symbayes.distributions.observing import likelihood_of_terms
 from symbayes.distributions.questions import Question
 from symbayes.distributions.requirements import Requirement, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import (
     capital,
     read_count,

@@ -21,7 +21,7 @@ from symbayes.integration.working import listed, move_steps, working
 from symbayes.results.result import Explanation
 from symbayes.steps.display import decimal, show, show_end, show_integral, show_named, show_value
 from symbayes.steps.formulas import between
-from symbayes.steps.tree import Label, Leaf, Node, Prose, Step, Table, step
+from symbayes.steps.tree import Group, Label, Leaf, Node, Prose, Step, Table, step
 
 if TYPE_CHECKING:
     from symbayes.distributions.family import Family
@@ -86,7 +86,7 @@ def truncation(lower: Scalar | None, upper: Scalar | None) -> Prose:
 
 
 def _range(lower: Scalar | None, upper: Scalar | None) -> Node:
-    return Label("", arguments=("(", show_end(lower, -1), ", ", show_end(upper, 1), ")"))
+    return Group(Label("", arguments=(show_end(lower, -1), ", ", show_end(upper, 1))))
 
 
 def names(variables: Sequence[Symbol]) -> Prose:

@@ -264,7 +264,7 @@ def _root_steps(variance: Result, label: Label, value: Kernel) -> Iterator[Step]
 
 def _by_formula(result: Result, what: str, line: Line, form: Form | None) -> Result:
     """The result, explained by its family's formula if that is a short one."""
-    if form is None or form.cut is not None:
+    if form is None or form.cut is not None or form.named.family == "PointMass":
         return result
     return Result(
         result.kernel,

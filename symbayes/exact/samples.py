@@ -6,7 +6,6 @@ import math
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -15,6 +14,7 @@ from flint import fmpq
 
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls, floats
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import (
     is_collection,
     items_of,

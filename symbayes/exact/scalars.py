@@ -18,6 +18,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz
 
 from symbayes.errors import DivisionError
 from symbayes.exact import limits
+from symbayes.exact.lazy import cached_property
 
 Symbol: TypeAlias = sympy.Symbol
 Expr: TypeAlias = sympy.Expr
@@ -27,32 +28,28 @@ Monomial: TypeAlias = frozenset[tuple[Generator, int]]
 UNIT: Monomial = frozenset()
 NO_SYMBOLS: frozenset[Symbol] = frozenset()
 HALF = fmpq(1, 2)
+_0, _1 = fmpq(0), fmpq(1)
 
 
 class Poly:
     """An immutable sparse Laurent polynomial that is not a rational constant."""
 
-    __slots__ = ("_generators", "_hash", "_symbols", "terms")
-
     def __init__(self, terms: dict[Monomial, fmpq]) -> None:
         self.terms = terms
-        self._hash: int | None = None
-        self._generators: tuple[Generator, ...] | None = None
-        self._symbols: frozenset[Symbol] | None = None
 
-    @property
+    @cached_property
     def generators(self) -> tuple[Generator, ...]:
-        if self._generators is None:
-            self._generators = tuple({g: None for monomial in self.terms for g, _ in monomial})
-        return self._generators
+        return tuple({g: None for monomial in self.terms for g, _ in monomial})
 
-    @property
+    @cached_property
     def free_symbols(self) -> frozenset[Symbol]:
-        if self._symbols is None:
-            self._symbols = NO_SYMBOLS.union(*(g.free_symbols for g in self.generators))
-        return self._symbols
+        return NO_SYMBOLS.union(*[g.free_symbols for g in self.generators])
 
-    @property
+    @cached_property
+    def _hash(self) -> int:
+        return hash(frozenset([(m, c.p, c.q) for m, c in self.terms.items()]))
+
+    @cached_property
     def lone_generator(self) -> Generator | None:
         """The generator g, if this polynomial is just g."""
         if len(self.terms) == 1:
@@ -66,8 +63,6 @@ class Poly:
         return Poly, (self.terms,)  # a cached hash is wrong in another process
 
     def __hash__(self) -> int:
-        if self._hash is None:
-            self._hash = hash(frozenset((m, c.p, c.q) for m, c in self.terms.items()))
         return self._hash
 
     def __eq__(self, other: object) -> bool:
@@ -80,9 +75,9 @@ class Poly:
         return Poly({monomial: -c for monomial, c in self.terms.items()})
 
     def __add__(self, other: Scalar | int) -> Scalar:
-        if not isinstance(other, Poly | fmpq | int):
+        if not isinstance(other, (Poly, fmpq, int)):
             return NotImplemented
-        return add((self, other))
+        return add((self, other)) if other else self
 
     __radd__ = __add__
 
@@ -93,7 +88,9 @@ class Poly:
         return -self + other
 
     def __mul__(self, other: Scalar | int) -> Scalar:
-        if isinstance(other, fmpq | int):
+        if isinstance(other, (fmpq, int)):
+            if other == 1:
+                return self
             return Poly({m: c * other for m, c in self.terms.items()}) if other else fmpq()
         if not isinstance(other, Poly):
             return NotImplemented
@@ -194,7 +191,7 @@ def terms_of(s: Scalar) -> Mapping[Monomial, fmpq]:
 
 def variable(g: Generator) -> Poly:
     """A symbol, or any other generator, as a scalar."""
-    return Poly({frozenset({(g, 1)}): fmpq(1)})
+    return Poly({frozenset({(g, 1)}): _1})
 
 
 def unused_symbols(names: Sequence[str], taken: Container[str]) -> tuple[Symbol, ...]:
@@ -207,10 +204,24 @@ def unused_symbols(names: Sequence[str], taken: Container[str]) -> tuple[Symbol,
 def add(scalars: Iterable[Scalar | int]) -> Scalar:
     """The sum of many scalars, in linear time."""
     terms: dict[Monomial, fmpq] = {}
+    constant = _0
     for s in scalars:
-        for monomial, c in terms_of(fmpq(s) if isinstance(s, int) else s).items():
-            terms[monomial] = terms[monomial] + c if monomial in terms else c
+        if not isinstance(s, Poly):
+            constant += s
+        elif not terms:
+            terms.update(s.terms)
+        else:
+            for monomial, c in s.terms.items():
+                terms[monomial] = terms[monomial] + c if monomial in terms else c
+    if not terms:
+        return constant
+    terms[UNIT] = terms.get(UNIT, _0) + constant
     return from_terms(terms)
+
+
+def quick_hash(s: Scalar) -> int:
+    """A hash that spares FLINT's own for rationals, which builds a Fraction every time."""
+    return hash((s.p, s.q)) if isinstance(s, fmpq) else hash(s)
 
 
 def digits_of(s: Scalar) -> float:
@@ -225,6 +236,8 @@ def raised_rational(base: fmpq, n: int) -> fmpq:
         raise DivisionError("Division by zero.")
     if base.q == 1 and abs(base.p) <= 1:  # FLINT refuses a huge exponent, even on 1
         return base ** (n and 2 - n % 2)
+    if n == 1:
+        return base
     limits.require(
         min(abs(n), 10**18) * digits_of(base),
         limits.EXACT_DIGITS,
@@ -295,8 +308,9 @@ def collect(s: Scalar, g: Generator) -> dict[int, Scalar]:
 
 def coefficients(s: Scalar, x: Symbol) -> dict[int, Scalar] | None:
     """The coefficient of each power of x, negative ones too; None if x also enters otherwise."""
-    if isinstance(s, Poly) and any(g != x and x in g.free_symbols for g in s.generators):
-        return None
+    for g in s.generators if isinstance(s, Poly) else ():
+        if type(g) is not type(x) and x in g.free_symbols:  # a symbol holds no other symbol
+            return None
     return collect(s, x)
 
 
@@ -305,7 +319,7 @@ def linear(s: Scalar, x: Symbol) -> tuple[Scalar, Scalar] | None:
     powers = coefficients(s, x)
     if powers is None or not powers.keys() <= {0, 1}:
         return None
-    return powers.get(0, fmpq()), powers.get(1, fmpq())
+    return powers.get(0, _0), powers.get(1, _0)
 
 
 def univariate(s: Scalar, x: Symbol) -> fmpq_poly | None:

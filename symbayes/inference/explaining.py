@@ -147,7 +147,9 @@ class BayesTable:
         reason = ("At each value, multiply the prior by the likelihood", *formula, ".")
         yield Step(reason, table=self.table())
         few = len(self.shown) <= 4
-        products = [prior * height for prior, height, _ in map(self.row, range(len(self.shown) * few))]
+        products = [
+            prior * height for prior, height, _ in map(self.row, range(len(self.shown) * few))
+        ]
         sides = added(products) if few and board_fractions(products) else ()
         reason_text = "The marginal likelihood is the total of the products."
         yield step(reason_text, label, *sides, *settled(self.evidence.kernel), detail="brief")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from symbayes.algebra.evaluation import sign
@@ -12,6 +12,7 @@ from symbayes.algebra.terms import Term, times
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import DivergenceError, InputError, InputTypeError
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import Symbol
 from symbayes.inference import explaining, figures
 from symbayes.inference.priors import Prior

@@ -5,7 +5,7 @@ from __future__ import annotations
 import graphlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any
 
 import sympy
@@ -24,6 +24,7 @@ from symbayes.distributions.finite import Discrete
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import require_distinct_names
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol, unused_symbols
 from symbayes.integration.engine import Worked, integrate

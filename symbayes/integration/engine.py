@@ -79,7 +79,8 @@ class Worked(Integral):
                 found += (c for solution in stage.move.solutions for c in solution.conditions)
                 found += stage.rest.conditions if stage.rest else ()
         bound = NO_SYMBOLS.union(*(term.region.variables for term in self.terms))
-        return tuple(c for c in dict.fromkeys(found) if c.symbols and bound.isdisjoint(c.symbols))
+        free = NO_SYMBOLS.union(*(term.symbols for term in self.terms)) - bound if found else bound
+        return tuple(c for c in dict.fromkeys(found) if c.symbols & free and not c.symbols & bound)
 
 
 class Effort(IntEnum):

@@ -3,7 +3,6 @@
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 from flint import fmpq, fmpq_poly
@@ -14,6 +13,7 @@ from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import (
     Poly,
     Scalar,

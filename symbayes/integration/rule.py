@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Self
 
 from symbayes.algebra.kernel import Base, Kernel, power, product
@@ -18,6 +17,7 @@ from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
 from symbayes.exact.factoring import cancel
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import (
     Poly,
     Scalar,

@@ -6,7 +6,7 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
-from functools import cached_property, partial, partialmethod
+from functools import partial, partialmethod
 from typing import Any, NamedTuple, TypeAlias
 
 import sympy
@@ -18,6 +18,7 @@ from symbayes.algebra.kernel import Factor, Kernel, Total, as_kernel, value_powe
 from symbayes.algebra.regions import Condition
 from symbayes.checking.report import Check, check
 from symbayes.errors import DivisionError, InputError, InputTypeError, SymbayesError
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import read_count, read_scalar
 from symbayes.exact.scalars import Expr, as_integer
 from symbayes.integration.working import added, divided, multiplied

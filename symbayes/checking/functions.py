@@ -24,7 +24,8 @@ from symbayes.checking.formulas import (
     power,
     times,
 )
-from symbayes.checking.integrals import Range, integral
+from symbayes.checking.integrals import Range
+from symbayes.checking.separation import integral
 
 HALF = Number(fmpq(1, 2))
 

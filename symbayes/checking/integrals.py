@@ -1,8 +1,8 @@
-"""Sums and integrals as formulas, and the order in which several variables are taken."""
+"""A sum or integral over one variable as a formula, cut where it is not smooth."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
@@ -22,10 +22,8 @@ from symbayes.checking.formulas import (
     Applied,
     At,
     Cases,
-    Exponential,
     Formula,
     Number,
-    Powers,
     Product,
     ScaledFunction,
     Sum,
@@ -33,8 +31,6 @@ from symbayes.checking.formulas import (
     minus,
     plus,
     power,
-    powers_of,
-    product,
     times,
 )
 from symbayes.checking.quadrature import Stretch, add_up, integrate
@@ -67,7 +63,7 @@ class Atoms(NamedTuple):
         return [*self.values, *self.weights]
 
 
-class _Over(Formula):
+class Over(Formula):
     """A sum or integral of `body` over x, where every one of `conditions` is not zero."""
 
     wide = True
@@ -80,7 +76,7 @@ class _Over(Formula):
         self.variables -= {x}
         self.size = 1
         # An integral that is a constant here is found once, and so adds no dimension.
-        self.dimensions = _nesting(body) + isinstance(axis, Range)
+        self.dimensions = nesting(body) + isinstance(axis, Range)
 
     def _scaled(self, m: Arithmetic) -> ScaledFunction:
         if m.tolerance is not None:
@@ -185,15 +181,15 @@ class _Over(Formula):
         return [kink for kink in found if kink.variables]
 
 
-def _nesting(f: Formula) -> int:
-    if not f.variables or isinstance(f, _Over):
+def nesting(f: Formula) -> int:
+    if not f.variables or isinstance(f, Over):
         return f.dimensions if f.variables else 0
-    return max(map(_nesting, f.parts), default=0)
+    return max(map(nesting, f.parts), default=0)
 
 
 def _work(f: Formula) -> int:
     """About the fewest nodes that one evaluation visits."""
-    if not isinstance(f, _Over):
+    if not isinstance(f, Over):
         return 1 + sum(_work(part) for part in f.parts if part.variables)
     points = _POINTS if isinstance(f.axis, Range) else len(f.axis.values)
     return points * (10 + _work(f.body))
@@ -203,7 +199,7 @@ def _stepwise(f: Formula, x: Variable) -> bool:
     """Whether a formula may jump between one whole value of x and the next."""
     if x not in f.variables:
         return False
-    if isinstance(f, _Over) and isinstance(f.axis, Range) and f.axis.whole:
+    if isinstance(f, Over) and isinstance(f.axis, Range) and f.axis.whole:
         limits = (*f.conditions, *f.axis.parts)
         if any(x in limit.variables for limit in limits):
             return True
@@ -216,7 +212,7 @@ def _stepwise(f: Formula, x: Variable) -> bool:
 
 def _vertices(f: Formula, x: Variable) -> list[Formula]:
     """Where quadratics turn. A narrow peak there, such as a Cauchy's, may not show from afar."""
-    if x not in f.variables or isinstance(f, _Over):
+    if x not in f.variables or isinstance(f, Over):
         return []
     shape = f.polynomial(x) if isinstance(f, Sum) else None
     if shape is None:
@@ -284,45 +280,3 @@ def _runs(
         for p, q in (*runs, (low, high))
         if (p is None or q is None or p <= q) and holds(m.real(q or 0 if p is None else p))
     ]
-
-
-def _separated(powers: Powers) -> Powers:
-    """The factors, with exp(u + v) as exp(u)·exp(v) where u and v hold different variables."""
-    found: list[tuple[Formula, Formula]] = []
-    for base, e in powers:
-        if isinstance(base, Exponential) and isinstance(base.parts[0], Sum):
-            groups: dict[frozenset[Variable], list[tuple[fmpq, Formula]]] = {}
-            for term in base.parts[0].terms:
-                groups.setdefault(term[1].variables, []).append(term)
-            found += [(Exponential(Sum(terms)), e) for terms in groups.values()]
-        else:
-            found.append((base, e))
-    return found
-
-
-def integral(
-    body: Formula, axes: Mapping[Variable, Range | Atoms], conditions: Sequence[Cases] = ()
-) -> Formula:
-    """The sum or integral over several variables, of which the least entangled goes innermost."""
-    factors, left, open_conditions = _separated(powers_of(body)), dict(axes), list(conditions)
-
-    def entanglement(x: Variable) -> tuple[bool, int, int, int]:
-        waited_for = any(x in part.variables for axis in left.values() for part in axis.parts)
-        links = [f.variables | e.variables for f, e in factors]
-        links += (c.variables for c in open_conditions)
-        others = {y for link in links if x in link for y in link if y in left}
-        axis = left[x]
-        depth = max((_nesting(f) for f, _ in factors if x in f.variables), default=0)
-        return waited_for, len(others), depth, 2 if isinstance(axis, Atoms) else axis.whole
-
-    while left:
-        x = min(left, key=entanglement) if len(left) > 1 else next(iter(left))
-        inside = product([(f, e) for f, e in factors if x in f.variables | e.variables])
-        inner = _Over(x, left.pop(x), [c for c in open_conditions if x in c.variables], inside)
-        # It comes first, because the other factors need not be defined where it is zero.
-        factors = [
-            *powers_of(inner),
-            *((f, e) for f, e in factors if x not in f.variables | e.variables),
-        ]
-        open_conditions = [c for c in open_conditions if x not in c.variables]
-    return times(*open_conditions, product(factors))

@@ -34,7 +34,8 @@ from symbayes.checking.formulas import (
     times,
 )
 from symbayes.checking.functions import call, is_known
-from symbayes.checking.integrals import Atoms, Range, integral
+from symbayes.checking.integrals import Atoms, Range
+from symbayes.checking.separation import integral
 from symbayes.checking.simplices import break_sticks
 from symbayes.exact import balls
 from symbayes.exact.scalars import (

@@ -13,8 +13,9 @@ from symbayes.checking.arithmetic import NoEstimate
 from symbayes.checking.estimates import Claim, compare
 from symbayes.checking.formulas import Formula, Number, Variable
 from symbayes.checking.functions import call
-from symbayes.checking.integrals import Range, integral
+from symbayes.checking.integrals import Range
 from symbayes.checking.samples import samples
+from symbayes.checking.separation import integral
 from symbayes.checking.translation import COUNTING, Translator, number
 from symbayes.exact.digits import Digits
 from symbayes.exact.scalars import HALF, Expr, Symbol

@@ -47,7 +47,7 @@ def _mixture(body: Formula, axes: Mapping[Variable, Range | Atoms]) -> list[Form
     others = []
     for base, e in powers_of(body):
         terms = base.terms if isinstance(base, Sum) and base.wide and whole(e) == 1 else ()
-        pieces = [times(Number(c), f) for c, f in terms]
+        pieces = [times(Number(c), part) for c, f in terms for part in _mixture(f, axes)]
         # The parts of a difference may diverge though it does not.
         signed = any(isinstance(b, Number) and b.value < 0 for f in pieces for b, _ in powers_of(f))
         few = len(parts) == 1 or len(parts) * len(pieces) <= _MOST_PARTS

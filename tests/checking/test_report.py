@@ -69,9 +69,11 @@ ONE_DIMENSION = {
         2 * beta(10**5, 10**6),
     ),
     "hidden peak": (
-        beta_kernel(x, 7000, 40) / beta(7000, 40) + beta_kernel(x, 37600, 904) / beta(37600, 904),
+        beta_kernel(x, 7000, 40) / beta(7000, 40)
+        + beta_kernel(x, 37600, 904) / beta(37600, 904)
+        + 1,
         {X: UNIT},
-        2,
+        3,
     ),
     "signed": (exponential(-(x**2)) * (x - 1), {X: LINE}, -ROOT_PI),
     "waves": (exponential(-x) * apply(sympy.sin, 10 * x), {X: POSITIVE}, q(10, 101)),

@@ -30,7 +30,10 @@ from symbayes.distributions.multivariate import Categorical, Dirichlet, Multinom
 from symbayes.distributions.piecewise import Histogram, Laplace, Triangular
 from symbayes.errors import SymbayesError
 from symbayes.inference.comparison import bayes_factor, compare
+from symbayes.inference.contingency import contingency_test
 from symbayes.inference.model import Model
+from symbayes.inference.paths import plot_sensitivity, plot_sequential
+from symbayes.inference.t_tests import t_test, t_test_from_statistic
 from symbayes.notes.coin import HiddenCoin
 from symbayes.notes.document import Document
 from symbayes.notes.handout import handout
@@ -78,8 +81,13 @@ __all__ = [
     "Uniform",
     "bayes_factor",
     "compare",
+    "contingency_test",
     "exercise_sheet",
     "exercise_sheets",
     "grid",
     "handout",
+    "plot_sensitivity",
+    "plot_sequential",
+    "t_test",
+    "t_test_from_statistic",
 ]

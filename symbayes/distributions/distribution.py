@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, Self
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.evaluation import sign
-from symbayes.algebra.expressions import read_event, terms_of_expression
+from symbayes.algebra.evaluation import short_fraction, sign
+from symbayes.algebra.expressions import cases, read_event, terms_of_expression
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Condition, Region
 from symbayes.algebra.terms import Term, times
-from symbayes.distributions import figures, highest_density, modes, naming, quantiles, sampling
+from symbayes.distributions import highest_density, modes, naming, quantiles, sampling
 from symbayes.distributions.equality import same_terms
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.line import Line
@@ -49,7 +49,7 @@ from symbayes.results.derivation import Derivation
 from symbayes.results.printable import Printable
 from symbayes.results.result import Bounds, Explanation, Result
 from symbayes.results.tables import Summary
-from symbayes.steps.display import show
+from symbayes.steps.display import decimal, show
 from symbayes.steps.tree import Prose, Step, Table
 
 if TYPE_CHECKING:
@@ -233,9 +233,20 @@ class Distribution(Printable):
         several = len(self.variables) > 1
         return summarised([self.marginal(x) for x in self.variables] if several else [self])
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Spikes, bars or a shaded density."""
-        return figures.distribution(self.line, self.role, ax)
+    def plot(self, ax: Axes | None = None, *, event: Any = None) -> Axes:
+        """Spikes, bars or a shaded density. `event` picks out an event, or the result of
+        `interval` or `hdi`, with its probability."""
+        from symbayes.distributions import figures
+
+        if isinstance(event, tuple):
+            event = _between(self.line.x, [event] if isinstance(event, Bounds) else event)
+        subject, part = self, None
+        if event is not None:
+            subject = self._about(event := read_event(event))
+            cut = [Term(ONE, Region(conditions=case)) for case in cases(event)]
+            chance = text.inline(decimal(self.probability(event).kernel, 3))
+            part = Line(subject.line.x, times(subject.terms, cut)), f"probability {chance}"
+        return figures.distribution(subject.line, self.role, self.proper, part, ax)
 
     def likelihood(self, data: Any, counts: Any = None) -> Likelihood:
         """The likelihood of independent observations. `counts` gives each value's frequency."""
@@ -415,6 +426,18 @@ class Truncated(Distribution):
             )
 
 
+def _between(x: Symbol, intervals: Sequence[Any]) -> Any:
+    """The event that x lies in one of the intervals, with ends as close as a plot needs."""
+    ends = (
+        [
+            to_sympy(short_fraction(end.kernel) or read_scalar(f"{end:.15g}", "an end"))
+            for end in pair
+        ]
+        for pair in intervals
+    )
+    return sympy.Or(*((x >= lower) & (x <= upper) for lower, upper in ends))
+
+
 def _share(value: Any, what: str) -> fmpq:
     share = read_scalar(value, what)
     if not isinstance(share, fmpq) or not 0 <= share <= 1:
@@ -434,7 +457,10 @@ def summarised(distributions: Sequence[Distribution]) -> Summary:
         "2.5% quantile": lambda d: d.quantile(fmpq(1, 40)),
         "97.5% quantile": lambda d: d.quantile(fmpq(39, 40)),
     }
-    header: list[Prose] = [(distributions[0].role,), *((show(variable(d.line.x)),) for d in distributions)]
+    header: list[Prose] = [
+        (distributions[0].role,),
+        *((show(variable(d.line.x)),) for d in distributions),
+    ]
     rows = [((name,), *(_cell(query, d) for d in distributions)) for name, query in queries.items()]
     return Summary(Table(tuple(header), tuple(rows)))
 

@@ -1,1 +1,249 @@
+"""Pictures of a distribution and of a likelihood. It imports NumPy, so it is imported on use."""
 
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from symbayes.algebra.regions import Points
+from symbayes.distributions.curves import log_density, rough_quantiles
+from symbayes.distributions.line import Line
+from symbayes.distributions.logarithms import Array, to_float
+from symbayes.exact.scalars import Scalar
+from symbayes.plotting import marks, style
+from symbayes.plotting.style import Pen
+from symbayes.render import text
+from symbayes.steps.tree import Leaf
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_RESOLUTION = 500
+_MOST_WHOLE_VALUES = 2000
+_MOST_SPIKES = 3
+
+
+class Window(NamedTuple):
+    """The range of a plot's horizontal axis."""
+
+    lower: float
+    upper: float
+
+    def __or__(self, other: Window) -> Window:
+        return Window(min(self.lower, other.lower), max(self.upper, other.upper))
+
+    @property
+    def width(self) -> float:
+        return self.upper - self.lower
+
+
+def support(line: Line) -> Window:
+    ends = ((line.end(side), side * math.inf) for side in (-1, 1))
+    return Window(*(infinite if end is None else to_float(end) for end, infinite in ends))
+
+
+def _rounded_off(window: Window, whole: Window) -> Window:
+    """The window, reaching to each end of the support that is not far off."""
+    reach = 3 * window.width if math.isfinite(whole.width) else window.width / 2
+    lower = whole.lower if window.lower - whole.lower <= reach else window.lower
+    upper = whole.upper if whole.upper - window.upper <= reach else window.upper
+    if math.isfinite(whole.width) and (lower, upper) != whole:
+        return Window(max(whole.lower, window.lower), min(whole.upper, window.upper))
+    return Window(lower, upper)
+
+
+def mass_window(line: Line) -> Window:
+    """Where nearly all the mass lies, with heavy tails cut short."""
+    whole = support(line)
+    points = line.points()
+    if points is not None and len(points.values) <= 30:
+        return whole
+    least, low, high, most = rough_quantiles(line, (0.0002, 0.1, 0.9, 0.9998))
+    reach = 2 * (high - low) or most - least
+    return _rounded_off(Window(max(least, low - reach), min(most, high + reach)), whole)
+
+
+def peak_window(line: Line, peak: float) -> Window:
+    """Where a curve, whose area may be infinite, is not far below its peak."""
+    whole, discrete = support(line), not line.continuous
+    steps = np.exp2(np.arange(0 if discrete else -60, 60, 0.25)) * (
+        1 if discrete else abs(peak) or 1
+    )
+    top = log_density(line, np.array([peak]), discrete=discrete)[0]
+    ends = []
+    for side in (-1, 1):
+        places = np.round(peak + side * steps) if discrete else peak + side * steps
+        drop = top - log_density(line, places, discrete=discrete)
+        near, far = (steps[drop > level].min(initial=math.inf) for level in (0.7, 7))
+        distance = min(far, 8 * near)
+        ends.append(peak + side * (distance if math.isfinite(distance) else abs(peak) or 1))
+    return _rounded_off(Window(max(ends[0], whole.lower), min(ends[1], whole.upper)), whole)
+
+
+class Outline(NamedTuple):
+    """A line's heights in a window, as logarithms: its density, and its single values."""
+
+    x: Array
+    log_curve: Array
+    values: Array
+    log_masses: Array
+
+    @classmethod
+    def of(cls, line: Line, window: Window, focus: Window | None = None) -> Outline:
+        """`focus` is a narrow range that needs points of its own."""
+        x, values = np.array([]), _single_values(line, window)
+        if line.continuous:
+            x = np.concatenate([np.linspace(*w, _RESOLUTION) for w in (window, focus or window)])
+            axes = [part.region.axes[line.x] for part in line.parts]
+            ends = [to_float(e) for a in axes[:200] for e in (a.lower, a.upper) if e is not None]
+            sides = np.add.outer(ends, np.array([-1e-9, 1e-9]) * window.width).ravel()
+            x = np.unique(np.concatenate([x, sides]).clip(*window))  # a jump stays upright
+        return cls(x, log_density(line, x), values, log_density(line, values, discrete=True))
+
+    @property
+    def log_top(self) -> float:
+        """The greatest height worth showing: next to a pole, the curve runs off the plot."""
+        finite = np.sort(self.log_curve[np.isfinite(self.log_curve)])
+        top = finite[-1:].max(initial=-math.inf)
+        if len(finite) > 20 and top > finite[-5] + 2:
+            top = finite[-10]
+        return float(max(top, self.log_masses.max(initial=-math.inf)))
+
+    def heights(self, log_scale: float) -> tuple[Array, Array]:
+        ceiling = self.log_top + 3
+        curve, masses = (np.minimum(logs, ceiling) for logs in (self.log_curve, self.log_masses))
+        return np.exp(curve - log_scale), np.exp(masses - log_scale)
+
+    def draw(
+        self,
+        ax: Axes,
+        pen: Pen,
+        label: str | None = None,
+        *,
+        log_scale: float = 0,
+        opacity: float = 0.25,
+        slot: tuple[int, int] = (0, 1),
+    ) -> None:
+        """Draw the heights divided by exp(`log_scale`), and make room for them."""
+        curve, masses = self.heights(log_scale)
+        if len(self.x):
+            marks.curve(ax, self.x, curve, pen, label)
+            marks.shade(ax, self.x, curve, pen, opacity=opacity)
+        if len(self.values) == 1 or (len(self.x) and len(self.values)):
+            notes = [f"{mass:.3g}" for mass in masses] * (len(masses) <= _MOST_SPIKES)
+            marks.spikes(ax, self.values, masses, pen, None if len(self.x) else label, notes)
+        elif len(self.values):
+            marks.bars(ax, self.values, masses, pen, label, self.gap, slot)
+        marks.make_room(ax, math.exp(self.log_top - log_scale))
+
+    @property
+    def gap(self) -> float:
+        return float(np.diff(self.values).min()) if len(self.values) > 1 else 1
+
+    def noun(self) -> str:
+        if len(self.x) and len(self.values):
+            return "density, or probability of a spike"
+        return "density" if len(self.x) else "probability"
+
+
+def _single_values(line: Line, window: Window) -> Array:
+    found = [np.array([])]
+    for axis in (part.region.axes[line.x] for part in line.parts):
+        if isinstance(axis, Points):
+            found.append(np.array([to_float(value) for value in axis.values]))
+        elif axis.discrete:
+            lower = window.lower if axis.lower is None else max(window.lower, to_float(axis.lower))
+            upper = window.upper if axis.upper is None else min(window.upper, to_float(axis.upper))
+            stride = max(1, (upper - lower) // _MOST_WHOLE_VALUES)
+            found.append(np.arange(math.ceil(lower), math.floor(upper) + 1, stride, dtype=float))
+    values = np.unique(np.concatenate(found))
+    return values[(values >= window.lower) & (values <= window.upper)]
+
+
+def name_of(line: Line) -> str:
+    return text.inline(Leaf(line.x))
+
+
+def scaled(noun: str, log_top: float) -> tuple[str, float]:
+    """An axis label and the logarithm of the power of ten that brings heights into view."""
+    exponent = math.floor(log_top / math.log(10)) if math.isfinite(log_top) else 0
+    if abs(exponent) <= 4:
+        return noun, 0
+    return f"{noun} ÷ {style.power_of_ten(exponent)}", exponent * math.log(10)
+
+
+def frame(ax: Axes, window: Window, outline: Outline) -> None:
+    """Set the horizontal range, with room for the outermost bar or spike."""
+    margin = outline.gap * 0.7 if len(outline.values) > 1 else window.width * 0.03
+    margin = margin or max(abs(window.lower), 0.5)
+    ax.set_xlim(window.lower - margin, window.upper + margin)
+    if len(outline.values) > 1 and (outline.values % 1 == 0).all():
+        ax.locator_params(axis="x", integer=True)
+
+
+def distribution(
+    line: Line, title: str, proper: bool, event: tuple[Line, str] | None, ax: Axes | None
+) -> Axes:
+    """`event` is the part to emphasise, and its legend."""
+    line.require_numbers("the plot")
+    window = mass_window(line) if proper else improper_window(line)
+    outline = Outline.of(line, window)
+    noun, log_scale = scaled(outline.noun() if proper else "height (improper)", outline.log_top)
+    ax = style.canvas(ax)
+    pen = style.PRIOR if title.startswith("prior") else style.POSTERIOR
+    outline.draw(ax, Pen(pen.colour, "-"), log_scale=log_scale)
+    if event is not None:
+        part = Outline.of(event[0], window)
+        curve, masses = part.heights(log_scale)
+        if len(part.x) or not len(part.values):
+            marks.shade(ax, part.x, curve, style.EMPHASIS, event[1], opacity=0.55)
+            marks.spikes(ax, part.values, masses, style.EMPHASIS)
+        else:
+            marks.bars(ax, part.values, masses, style.EMPHASIS, event[1], outline.gap)
+        marks.make_room(ax, 1.15 * math.exp(outline.log_top - log_scale))
+    frame(ax, window, outline)
+    return style.finish(ax, name_of(line), noun, title.capitalize())
+
+
+def improper_window(line: Line) -> Window:
+    whole = support(line)
+    lower = whole.lower if math.isfinite(whole.lower) else min(whole.upper - 10, -5)
+    return Window(lower, whole.upper if math.isfinite(whole.upper) else lower + 10)
+
+
+def likelihood(
+    line: Line,
+    peak: float | None,
+    null: Scalar | None,
+    at: Sequence[Scalar] | None,
+    ax: Axes | None,
+) -> Axes:
+    """The curve, or bars at some values, with the `peak` and the `null` value marked."""
+    line.require_numbers("the plot")
+    discrete = not line.continuous
+    marked = [] if peak is None or at else [(peak, "maximum", style.POSTERIOR, "o")]
+    marked += [] if null is None else [(to_float(null), "null value", style.EMPHASIS, "s")]
+    if at:
+        values = np.unique([to_float(value) for value in at])
+        window, nothing = Window(values[0], values[-1]), np.array([])
+        outline = Outline(nothing, nothing, values, log_density(line, values, discrete=discrete))
+    else:
+        window = focus = improper_window(line) if peak is None else peak_window(line, peak)
+        for place, *_ in marked:
+            window |= Window(place, place)
+        outline = Outline.of(line, window, focus)
+    noun, log_scale = scaled("likelihood", outline.log_top)
+    ax = style.canvas(ax)
+    outline.draw(ax, Pen(style.LIKELIHOOD.colour, "-"), log_scale=log_scale, opacity=0)
+    for place, words, pen, marker in marked:
+        height = math.exp(log_density(line, np.array([place]), discrete=discrete)[0] - log_scale)
+        digits = 3 + max(0, math.ceil(math.log10((abs(place) or 1) / (window.width or 1))))
+        marks.point(
+            ax, place, height, pen, f"{words}, {name_of(line)} = {place:.{digits}g}", marker
+        )
+        marks.make_room(ax, 1.2 * math.exp(outline.log_top - log_scale))
+    frame(ax, window, outline)
+    return style.finish(ax, name_of(line), noun, "Likelihood")

@@ -17,10 +17,11 @@ from symbayes.algebra.factors import indicator
 from symbayes.algebra.kernel import ONE, Kernel, total
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.terms import Term, times
-from symbayes.distributions import figures, modes
+from symbayes.distributions import modes
+from symbayes.distributions.line import Line
 from symbayes.distributions.requirements import Requirement, require_not_negative, require_on
-from symbayes.errors import InputError, InputTypeError
-from symbayes.exact.reading import read_expression, read_scalar, require_distinct_names
+from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
+from symbayes.exact.reading import read_expression, read_scalar, read_values, require_distinct_names
 from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import NO_SYMBOLS, Expr, Scalar, Symbol, symbols_of, to_sympy, variable
 from symbayes.integration.rule import Named
@@ -187,9 +188,22 @@ class Likelihood(Printable):
         """The value of the one parameter at which the likelihood is greatest."""
         return modes.maximum_likelihood(self.parameter, self.terms_on_domain())
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """The likelihood against its one parameter, with the maximum marked."""
-        return figures.likelihood(self.parameter, self.terms_on_domain(), ax)
+    def plot(self, ax: Axes | None = None, *, null: Any = None, at: Any = None) -> Axes:
+        """The likelihood against its one parameter, with the maximum and a `null` value marked;
+        or bars `at` some values."""
+        from symbayes.distributions import figures
+
+        try:
+            peak = float(self.mle())
+        except (InputError, UnsolvedError, DivergenceError):  # a curve with no one peak
+            peak = None
+        return figures.likelihood(
+            Line(self.parameter, self.terms_on_domain()),
+            peak,
+            None if null is None else read_scalar(null, "the null value"),
+            None if at is None else read_values(at, "the values"),
+            ax,
+        )
 
     def terms_on_domain(self) -> tuple[Term, ...]:
         """The terms, on the range of the one parameter that the sampling model allows."""

@@ -8,13 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.expressions import read_event
+from symbayes.algebra.kernel import ONE
+from symbayes.algebra.regions import Region
 from symbayes.algebra.terms import Term, times
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.line import Line
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import Symbol
-from symbayes.inference import explaining, figures
+from symbayes.inference import explaining
 from symbayes.inference.priors import Prior
 from symbayes.integration.engine import Worked, integrate
 from symbayes.render import latex, markdown, text
@@ -112,13 +115,30 @@ class Model(Printable):
         """The model whose prior is cut to an event, such as theta > 0.5, and rescaled."""
         return Model(self.likelihood, self.joint_prior.restricted(read_event(event)), name=name)
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """The prior, the likelihood and the posterior together."""
-        return figures.model(self, ax)
+    def plot(self, ax: Axes | None = None, *, symbol: Symbol | None = None) -> Axes:
+        """The prior, the likelihood and the posterior together; of one `symbol` among several,
+        the marginal prior and posterior."""
+        from symbayes.inference import pictures
 
-    def plot_integrand(self, ax: Axes | None = None) -> Axes:
-        """Likelihood × prior, shaded: its area is the marginal likelihood."""
-        return figures.integrand(self, ax)
+        posterior = self.posterior(symbol).line
+        x = posterior.x
+        prior = self.prior(x) if self.joint_prior.has_marginal(x) else None
+        curve = self._likelihood_curve if len(self.parameters) == 1 else None
+        return pictures.updating(prior, curve, posterior, ax)
+
+    def plot_integrand(self, ax: Axes | None = None, *, likelihood: bool = False) -> Axes:
+        """Likelihood × prior, shaded: its area is the marginal likelihood. `likelihood` adds the
+        likelihood itself."""
+        from symbayes.inference import pictures
+
+        product = Line(self.posterior().line.x, self.evidence.terms)
+        curve = self._likelihood_curve if likelihood else None
+        return pictures.integrand(self.prior(), curve, product, self.marginal_likelihood(), ax)
+
+    @property
+    def _likelihood_curve(self) -> tuple[Term, ...]:
+        in_range = tuple(r.condition for r in self.likelihood.requirements)
+        return times(self.likelihood_terms, [Term(ONE, Region(conditions=in_range))])
 
     def description(self) -> Prose:
         statement = self.likelihood.statement()

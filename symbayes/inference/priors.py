@@ -161,14 +161,28 @@ class Prior:
             )
         return found
 
+    def has_marginal(self, x: Symbol) -> bool:
+        """Whether the marginal prior of x is proper: no improper prior is on it or above it."""
+        return self._ancestry(x).isdisjoint(v for part in self.improper for v in part.variables)
+
+    def _ancestry(self, x: Symbol) -> frozenset[Symbol]:
+        """x, and the parameters on which its prior depends, directly or through the event."""
+        found = frozenset({x}).union(() if self.event is None else self.event.free_symbols)
+        for _ in self.parts:
+            above = (
+                p.parameters.union(p.variables) for p in self.parts if found & set(p.variables)
+            )
+            found = found.union(*above)
+        return found
+
     def distribution(self, symbol: Symbol | None) -> Distribution:
         """The joint prior, or the marginal of one parameter."""
-        for part in self.parts if self.event is None else ():
-            alone = part.parameters.isdisjoint(self.variables)
-            if symbol is None and len(self.parts) == 1:
-                return part
-            if symbol in part.variables and alone:
-                return part.marginal(symbol)
+        if len(self.parts) == 1 and self.event is None:
+            return self.parts[0] if symbol is None else self.parts[0].marginal(symbol)
+        if symbol in self.variables:
+            parts = tuple(p for p in self.parts if self._ancestry(symbol).issuperset(p.variables))
+            if len(parts) < len(self.parts):
+                return Prior(parts, self.event).distribution(symbol)
         joint = Derived(self.variables, self.terms, self.steps, "prior", self.requirements)
         joint.proper = not self.improper
         return joint if symbol is None else joint.marginal(symbol)

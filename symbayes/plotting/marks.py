@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from symbayes.plotting.style import GUIDE, LITERAL, Pen
+from symbayes.plotting.style import GUIDE, LITERAL, Pen, power_of_ten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -88,8 +88,14 @@ def powers_of_ten(ax: Axes, x: Numbers, logs: Numbers, pen: Pen) -> None:
         low, high = ax.set_ylim(min(low, -0.2), max(high, 0.2))
         ticks = [k + math.log10(s) for k in range(math.floor(low), math.ceil(high)) for s in steps]
         ax.yaxis.set_major_locator(FixedLocator(ticks))
-    ax.yaxis.set_major_formatter(FuncFormatter(_power_of_ten))
+    ax.yaxis.set_major_formatter(FuncFormatter(_tick))
 
 
-def _power_of_ten(log: float, _: object) -> str:
-    return f"{10**log:.6g}" if abs(log) < 3.5 else f"$10^{{{log:.0f}}}$"
+def _tick(log: float, _: object) -> str:
+    return f"{10**log:.6g}" if abs(log) < 3.5 else power_of_ten(round(log))
+
+
+def make_room(ax: Axes, height: float) -> None:
+    """Let the vertical axis run from 0 to a little above this height, or above what it shows."""
+    shown = 0 if ax.get_autoscaley_on() else ax.get_ylim()[1]
+    ax.set_ylim(0, max(shown, 1.1 * height) or 1)

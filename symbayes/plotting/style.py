@@ -45,3 +45,7 @@ def finish(ax: Axes, x_label: str, y_label: str, title: str = "") -> Axes:
         for entry in ax.legend(frameon=False, fontsize="small").get_texts():
             entry.set(**LITERAL)
     return ax
+
+
+def power_of_ten(exponent: int) -> str:
+    return "10" + str(exponent).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))

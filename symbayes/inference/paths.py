@@ -1,0 +1,103 @@
+"""How a Bayes factor moves: as the data arrive, and as a prior changes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+from symbayes.algebra.evaluation import enclosure
+from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.naming import family_of
+from symbayes.errors import DivergenceError, DivisionError, InputError, InputTypeError
+from symbayes.exact import balls
+from symbayes.exact.reading import items_of, read_column, read_scalar
+from symbayes.exact.samples import Sample, read_sample
+from symbayes.inference.comparison import BayesFactor, bayes_factor, show_name
+from symbayes.inference.model import Model
+from symbayes.plotting import marks, style
+from symbayes.render import text
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_STAGES = 100
+
+
+def plot_sequential(a: Model, b: Model, ax: Axes | None = None) -> Axes:
+    """The Bayes factor of a against b after each observation, or at 100 even stages of many."""
+    final = bayes_factor(a, b)
+    sizes, logs = [], []
+    for (size, first), (_, second) in zip(*map(_growing, (a, b)), strict=True):
+        models = Model(first, a.joint_prior), Model(second, b.joint_prior)
+        try:
+            logs.append(_log10(BayesFactor(models, final.names)))
+        except (DivergenceError, DivisionError):  # too few data for a shared improper prior
+            continue
+        sizes.append(size)
+    ax = _draw(sizes, logs, final, "number of observations", ax)
+    ax.locator_params(axis="x", integer=True)
+    return ax
+
+
+def _growing(model: Model) -> Iterator[tuple[int, Likelihood]]:
+    """The likelihood of the first n observations, for a rising series of n."""
+    sources = model.likelihood.sources
+    if not all(s.named and s.sample is not None and s.sample.ordered for s in sources):
+        raise InputError(
+            "The order of the data is unknown. Build both likelihoods from a family and a list of "
+            "observations, as in Bernoulli(theta).likelihood([1, 0, 1]), without counts."
+        )
+    columns = [(source.sample and source.sample.observations) or () for source in sources]
+    families = [family_of(source.named) for source in sources if source.named]
+    seen: list[Sample] = [read_sample([])] * len(sources)
+    total, done = sum(map(len, columns)), 0
+    stages = min(total, _MOST_STAGES)
+    for size in (total * k // (stages or 1) for k in range(stages + 1)):
+        start = 0
+        for i, column in enumerate(columns):
+            seen[i] += read_sample(column[max(done - start, 0) : max(size - start, 0)])
+            start += len(column)
+        done = size
+        parts = (family.likelihood(sample) for family, sample in zip(families, seen, strict=True))
+        yield size, reduce(Likelihood.__mul__, parts)
+
+
+def plot_sensitivity(
+    values: Any,
+    bayes_factor_of: Callable[[Any], BayesFactor],
+    ax: Axes | None = None,
+    *,
+    label: str = "width of the prior",
+) -> Axes:
+    """The Bayes factor `bayes_factor_of(value)` against each value, such as a prior's width."""
+    given = list(items_of(read_column(values, "the values")))
+    factors = [bayes_factor_of(value) for value in given] if callable(bayes_factor_of) else []
+    if not factors or not all(isinstance(factor, BayesFactor) for factor in factors):
+        raise InputTypeError(
+            "Give some values, and a function that returns bayes_factor(a, b) or a standard test "
+            "for each, so that the plot can say which way round the factor is."
+        )
+    places = [float(balls.enclosure(read_scalar(value, "a value"), 53)) for value in given]
+    x, logs = zip(*sorted(zip(places, map(_log10, factors), strict=True)), strict=True)
+    ax = _draw(x, logs, factors[0], label, ax)
+    if x[0] > 0 and x[-1] >= 100 * x[0]:
+        ax.set_xscale("log")
+    return ax
+
+
+def _log10(factor: BayesFactor) -> float:
+    x = enclosure(factor.kernel, 16)
+    with balls.working(64):
+        return math.nan if x.is_zero() else float(x.log_base(10))
+
+
+def _draw(
+    x: Sequence[float], logs: Sequence[float], factor: BayesFactor, label: str, ax: Axes | None
+) -> Axes:
+    first, second = (text.prose(show_name(name)) for name in factor.names)
+    ax = style.canvas(ax)
+    marks.powers_of_ten(ax, x, logs, style.POSTERIOR)
+    title = f"Above 1 favours {first}; below 1 favours {second}"
+    return style.finish(ax, label, f"Bayes factor, {first} against {second}", title)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from symbayes.checking.arithmetic import EFFORTS, Budget, NoEstimate, Real, Run
+from symbayes.checking.arithmetic import EFFORTS, Budget, Effort, NoEstimate, Real, Run
 from symbayes.checking.formulas import NOUGHT, Formula
 from symbayes.checking.samples import Sample
 
@@ -63,7 +63,7 @@ def compare(claims: Iterable[Claim]) -> Comparison:
 
 def _estimates(
     formulas: Sequence[Formula], sample: Sample, budget: Budget
-) -> Iterator[list[Estimate]]:
+) -> Iterator[tuple[Effort, list[Estimate]]]:
     """Estimates of all the formulas at each effort in turn; `NoEstimate` if none gives any."""
     found, reason = False, ""
     for effort in EFFORTS:
@@ -79,7 +79,7 @@ def _estimates(
             reason = reason or str(error)
             break
         found = True
-        yield row
+        yield effort, row
     if not found:
         raise NoEstimate(reason)
 
@@ -94,7 +94,7 @@ def _compare(claim: Claim, budget: Budget, *, rough: bool) -> Comparison:
     goal, best = _GOALS[dimensions], Comparison(None)
     apart, accuracy, first_error = 0, float("inf"), 0
     try:
-        for a, b, slack in _estimates((left, right, allowance), sample, budget):
+        for effort, (a, b, slack) in _estimates((left, right, allowance), sample, budget):
             error, allowed = a.error + b.error, abs(slack.value)
             unsettled = Comparison(None, _UNSETTLED, claim, (a, b))
             agreed = Comparison(True, "", claim, (a, b))
@@ -103,8 +103,8 @@ def _compare(claim: Claim, budget: Budget, *, rough: bool) -> Comparison:
             elif abs(a.value - b.value) > _MARGIN * error + allowed:
                 apart += 1
                 best = Comparison(False if apart > 1 else None, _UNCONFIRMED, claim, (a, b))
-                # In one dimension a witness in mpmath is cheap, so floats are not enough.
-                if apart > 2 or (apart == 2 and (dimensions != 1 or error < 1e-15 * a.size)):
+                # In one dimension mpmath is cheap, and may find a range that floats take for empty.
+                if apart > 1 and (dimensions != 1 or (not effort.floats and a.size and b.size)):
                     break
             else:
                 # Beside an exact zero, an error is small or large by the size of what cancelled.

@@ -359,7 +359,7 @@ class Applied(Formula):
             if quick and abs(given[0][0]) < 25:  # beyond, erfc and sinh leave a float's range
                 return m.scaled(_nudged(quick, given, m.eps))
             precise.spend(20)
-            if any(abs(x) > 1e100 for x, _ in given):
+            if self.name != "atan" and any(abs(x) > 1e100 for x, _ in given):
                 raise OverflowError(f"an argument of {self.name} is too large")
             found = _nudged(slow, given, m.eps)
             if found[0].imag:

@@ -244,17 +244,11 @@ def _piece(
     hints: Sequence[Real],
     m: Arithmetic,
 ) -> Scaled:
-    """The integral between two neighbouring cuts, with what the doubt in their places adds."""
+    """The integral between two neighbouring cuts."""
     a, b = (None if end is None else end[0] for end in (p, q))
-    stretch = Stretch(a, b, m)
-    if not holds(stretch(m.real(0))[0]):
+    if not holds(Stretch(a, b, m)(m.real(0))[0]):
         return ZERO
-    parts = [integrate(f, a, b, m, hints, blur=(p[1] if p else 0, q[1] if q else 0))]
-    for end, inward in ((p, 1), (q, -1)):
-        if end and end[1] > 16 * m.eps * abs(end[0]) and end[1] < stretch.unit / 32:
-            scale, value, error = f(end[0] + 16 * inward * end[1])
-            parts.append((scale + m.log(end[1]), 0, abs(value) + error))
-    return m.add(parts)
+    return integrate(f, a, b, m, hints, blur=(p[1] if p else 0, q[1] if q else 0))
 
 
 def _runs(

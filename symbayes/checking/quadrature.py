@@ -114,6 +114,13 @@ class _Line:
         drift = self.m.exp(-doubt * distance)
         return scale - (rate - doubt) * distance, value * drift, error + abs(value) * (1 - drift)
 
+    def sliver(self, side: int, width: Real) -> Scaled:
+        """The integral over a short way beside an end, as an error; zero in a slight tail."""
+        if not width or side not in self.tails:
+            return ZERO
+        scale, value, error = self(side * (self.stretch.log_unit - self.m.log(width)))
+        return scale, 0, (abs(value) + error) / max(self.tails[side][2], 1e-6)
+
     def peaks(self, hints: Sequence[Real], depth: Real) -> list[_Peak]:
         """The peaks that come within exp(−depth) of the highest, which is first."""
         m, density = self.m, self.m.run.effort.density
@@ -180,7 +187,9 @@ def integrate(
         return peaks[0].height + 10, 0, 1
     found, trouble = _trapezoids(line, peaks, floor)
     if trouble is None or not splits or not line.low + 3 < trouble < line.high - 3:
-        return found
+        # What lies within an end's error of that end may or may not belong to the range.
+        doubts = (line.sliver(side, error) for side, error in zip((-1, 1), blur, strict=True))
+        return m.add([found, *(doubt for doubt in doubts if doubt is not ZERO)])
     cut = stretch(trouble)[0]
     hints = [*hints, *(stretch(peak.u)[0] for peak in peaks)]
     floor = max(floor, peaks[0].height + m.log(peaks[0].width * m.tolerance / 8))

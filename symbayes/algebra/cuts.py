@@ -20,6 +20,7 @@ from symbayes.exact.scalars import (
     substitute,
     symbols_of,
     terms_of,
+    to_sympy,
     univariate,
 )
 
@@ -70,7 +71,8 @@ def _zero_is_thin(condition: Condition, region: Region) -> bool:
     """Whether the scalar is zero only with no weight, or only at special values of free symbols."""
     axes = [region.axes[x] for x in condition.symbols if x in region.axes]
     if not axes:
-        return any(c.relation == ">" and c.scalar in _either(condition) for c in region.given)
+        stated = (c.relation == ">" and c.scalar in _either(condition) for c in region.given)
+        return any(stated) or to_sympy(condition.scalar).is_zero is False
     return all(isinstance(axis, Interval) for axis in axes)
 
 

@@ -219,6 +219,8 @@ def _short(kernel: Kernel) -> Node | None:
         return None  # it would be printed abbreviated
     if isinstance(value, Poly) and any(isinstance(g, Poly) for g in value.generators):
         return show_expression(tidy(value))
+    if any(sum(isinstance(g, sympy.exp) for g, _ in m) > 1 for m in terms_of(value)):
+        return show_expression(tidy(value))  # SymPy merges exp(a) exp(b)
     return show_scalar(value)
 
 

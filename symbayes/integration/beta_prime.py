@@ -31,9 +31,9 @@ from symbayes.integration.standard import (
     scaled,
     strength,
 )
-from symbayes.steps.display import show, show_value
+from symbayes.steps.display import show, show_over, show_value
 from symbayes.steps.formulas import sum_of
-from symbayes.steps.tree import Fraction, Product, Step, equation, step
+from symbayes.steps.tree import Fraction, Power, Product, Step, equation, step
 
 _0, _1 = fmpq(0), fmpq(1)
 _LOW_POWER = 10  # up to this, multiplying out is plainer than an incomplete beta function
@@ -61,10 +61,11 @@ class BetaPrimeKernel(LineRule):
         pair = sorted(integrand.linears, key=strength)[-2:]
         if len(pair) < 2 or is_polynomial(pair[1]):
             return None
-        return cls._with(integrand, *pair) or cls._with(integrand, *pair[::-1])
+        return cls.between(integrand, *pair) or cls.between(integrand, *pair[::-1])
 
     @classmethod
-    def _with(cls, integrand: Integrand, near: Linear, far: Linear) -> Self | None:
+    def between(cls, integrand: Integrand, near: Linear, far: Linear) -> Self | None:
+        """The rule in which these two factors are the powers of u and of u + d."""
         along = ray(integrand, near.root)
         if along is None or is_polynomial(far):
             return None
@@ -135,8 +136,10 @@ class BetaPrimeKernel(LineRule):
         u = variable(integrand.x) if along.plain else letters(integrand, "u")[0]
         posed, short = integrand.posed(), len(self.powers) <= MOST_SHOWN
         if short and (not along.plain or self.scale != ONE):
-            body = _kernel(u, self.a, self.b, self.d) * at(self.powers, u)
-            changed = scaled(self.scale, over(body, u, along.start, along.stop))
+            front = power(u, self.a - 1) * at(self.powers, u)
+            body = Fraction(show(front), Power(show(u + self.d), show(self.a + self.b)))
+            axis = Interval(along.start, along.stop)
+            changed = scaled(self.scale, show_over(body, u.lone_generator, axis))
             change = ("Substitute ", show(u), " = ", show(along.distance), ".")
             yield step("Take the constants outside." if along.plain else change, posed, changed)
             posed = changed

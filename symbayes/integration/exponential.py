@@ -17,6 +17,7 @@ from symbayes.integration.standard import (
     Powers,
     at,
     bracket,
+    exp_of,
     nonzero,
     polynomial_about,
     recognised,
@@ -74,7 +75,7 @@ class ExponentialKernel(LineRule):
         return found
 
     def _antiderivative(self, x: Scalar) -> Kernel:
-        return exponential(cancel(self.k * x)) * cancel(at(self._factor, x))
+        return exp_of(self.k * x) * cancel(at(self._factor, x))
 
     def _at_ends(self) -> list[Kernel]:
         axis = self.integrand.axis

@@ -23,6 +23,7 @@ from symbayes.integration.standard import (
     at,
     by_parts,
     converging,
+    exp_of,
     over,
     polynomial_about,
     ray,
@@ -59,17 +60,22 @@ class GammaKernel(LineRule):
 
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
-        exponent = integrand.exponent if isinstance(integrand.axis, Interval) else None
-        if not exponent or exponent.keys() != {1}:
+        if not isinstance(integrand.axis, Interval) or integrand.kernel.exponent == 0:
             return None
         for factor in sorted(integrand.linears, key=strength, reverse=True):
-            along = ray(integrand, factor.root)
-            if along is None or _better_elementary(along, factor):
-                continue
-            outside = exponential(cancel(exponent[1] * along.root))
-            if found := cls.along(along, factor, _1, cancel(-exponent[1] * along.side), outside):
+            found = cls.about(integrand, factor)
+            if found and not _better_elementary(found, factor):
                 return found
         return None
+
+    @classmethod
+    def about(cls, integrand: Integrand, factor: Linear) -> Self | None:
+        """The rule in which this factor is the power of u, under a linear exponent."""
+        exponent = integrand.exponent
+        if not exponent or exponent.keys() != {1} or not (along := ray(integrand, factor.root)):
+            return None
+        outside = exp_of(exponent[1] * along.root)
+        return cls.along(along, factor, _1, cancel(-exponent[1] * along.side), outside)
 
     @classmethod
     def along(
@@ -143,7 +149,7 @@ class GammaKernel(LineRule):
             parts.append(gamma(a) * power(b, -a) * self.share(a) * left.get(0, _0))
             for t, side in ((self.stop, 1), (self.start, -1)):
                 if ends and t is not None and t != 0:
-                    height = power(t, a) * exponential(cancel(-b * t))
+                    height = power(t, a) * exp_of(-b * t)
                     parts.append(height * cancel(at(ends, t) * side))
         return self.scale * total(parts)
 
@@ -244,16 +250,15 @@ class GammaKernel(LineRule):
 
 
 def _tail(a: Scalar, x: Scalar) -> Kernel:
-    return exponential(-x) if a == 1 else as_kernel(GammaTail(a, x))
+    return exp_of(-x) if a == 1 else as_kernel(GammaTail(a, x))
 
 
-def _better_elementary(along: Ray, factor: Linear) -> bool:
-    integrand = along.integrand
-    if integrand.polynomial() is None:
+def _better_elementary(found: GammaKernel, factor: Linear) -> bool:
+    along, integrand = found.ray, found.ray.integrand
+    if found.whole or integrand.polynomial() is None:
         return False
-    degree = integrand.degree(integrand.kernel)
     # Limits that hold another parameter should leave exponentials for the next rule.
-    if (symbols_of(along.start) | symbols_of(along.stop)) & integrand.region.variables:
-        return degree <= _MOST_DEGREE_LEFT
-    at_an_end = along.start == 0 and along.stop is None
-    return not (at_an_end or along.plain) and strength(factor)[1] <= _LOW_POWER
+    dependent = (symbols_of(along.start) | symbols_of(along.stop)) & integrand.region.variables
+    if dependent or (along.stop is not None and integrand.sign(found.rate) is None):
+        return integrand.degree(integrand.kernel) <= _MOST_DEGREE_LEFT
+    return not along.plain and strength(factor)[1] <= _LOW_POWER

@@ -4,11 +4,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 from flint import fmpq
 
-from symbayes.algebra.cells import factorised
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, power, product, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel, real_power
@@ -28,6 +27,7 @@ from symbayes.integration.standard import (
     gap,
     over,
     polynomial_about,
+    power_of,
     ray,
     recognised,
     scaled,
@@ -129,7 +129,7 @@ class GaussianKernel(LineRule):
 
     @cached_property
     def _width(self) -> Kernel:
-        root = factorised(power(self.variance, HALF), self.integrand.region)
+        root = power_of(self.integrand, self.variance, HALF)
         return product((power(2, HALF), power(PI, HALF), root))
 
     @cached_property
@@ -153,7 +153,7 @@ class GaussianKernel(LineRule):
     def _letters(self) -> tuple[Poly, Poly]:
         """μ and σ²."""
         mean, sd = letters(self.integrand, "mu", "sigma")
-        return mean, sd * sd
+        return mean, cast(Poly, sd * sd)
 
     def _square(self) -> Iterator[Step]:
         if self.slope == 0:

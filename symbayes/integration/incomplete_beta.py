@@ -103,7 +103,7 @@ def _rise(x: Scalar, a: Scalar, b: fmpq, count: int) -> Scalar:
     q0, q1 = int(below.p * above.q * y.q), int(below.q * above.q * y.q)
     top, bottom = ratio_series(lambda j: (p0 + p1 * j, q0 + q1 * j), count)
     if b == 0 and a.q == 1:  # the terms are binomial, so the factorial divides out with no gcd
-        top, bottom = top // fmpz.fac_ui(count - 1), y.q ** (count - 1)
+        top, bottom = top // fmpz.fac_ui(fmpz(count - 1)), y.q ** (count - 1)
     return first.exact * fmpq(top, bottom)
 
 

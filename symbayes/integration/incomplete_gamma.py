@@ -103,7 +103,7 @@ class _IncompleteGamma(Function):
                 return part * whole.exact
             return part / variable(sympy.gamma(tidy(a), evaluate=False))
         # Q(s + 1, x) = Q(s, x) + x^s e^(−x) / Γ(s + 1), from Q(0, x) = 0 or Q(1/2, x) = erfc √x.
-        s = a - count
+        s = HALF if as_integer(a) is None else fmpq()
         first = power(x, s) * exponential(-x) * gamma(s + 1, -1)
         tail = first.exact * _series(s, x, count)
         if s != 0:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, TypeAlias
+from typing import Self, TypeAlias, cast
 
 import sympy
 from flint import fmpq
@@ -14,6 +14,7 @@ from symbayes.algebra.regions import Condition, Interval
 from symbayes.errors import DivergenceError
 from symbayes.exact.scalars import (
     Generator,
+    Poly,
     Scalar,
     add,
     as_integer,
@@ -28,10 +29,10 @@ from symbayes.integration.gamma import GammaKernel
 from symbayes.integration.inverse_gamma import InverseGammaKernel
 from symbayes.integration.logarithms import held, logarithm, logarithm_of, replaced
 from symbayes.integration.polygamma import Polygamma
-from symbayes.integration.rule import Integrand, LineRule, letters
+from symbayes.integration.rule import Integrand, Linear, LineRule, letters
 from symbayes.integration.standard import above_zero, over
 from symbayes.steps.display import show, show_value
-from symbayes.steps.tree import Call, Fraction, Product, Step, equation, step
+from symbayes.steps.tree import Call, Fraction, Product, Prose, Step, equation, step
 
 Whole: TypeAlias = BetaKernel | BetaPrimeKernel | GammaKernel
 
@@ -132,7 +133,7 @@ class LogMoment(LineRule):
         digamma = as_kernel(Polygamma(_0, a))
         if isinstance(self.whole, GammaKernel):
             kernel, upper = power(t, a - 1) * exponential(-b * t), None
-            means = {t: digamma - logarithm(b)}
+            means: dict[Scalar, Kernel] = {t: digamma - logarithm(b)}
         else:
             kernel, upper = power(t, a - 1) * power(1 - t, b - 1), _1
             both = Polygamma(_0, a + b)
@@ -142,7 +143,7 @@ class LogMoment(LineRule):
             equation(Fraction(over(kernel * logarithm(u), t, _0, upper), whole), show(mean))
             for u, mean in means.items()
         )
-        reason = (
+        reason: Prose = (
             "Differentiating such an integral with respect to a shape brings down a logarithm. "
             "This gives the mean of the logarithm, where the digamma function ",
             *(show(digamma), " is the derivative of ", Call("log", (Call("gamma", (show(a),)),))),
@@ -156,14 +157,33 @@ class LogMoment(LineRule):
 def _whole(integrand: Integrand) -> Whole | None:
     """The rule for a kernel on the whole of its range, with no polynomial beside it."""
     try:
-        if gamma := GammaKernel.match(integrand) or InverseGammaKernel.match(integrand):
-            return gamma if gamma.whole and len(gamma.terms) == 1 else None
-        if prime := BetaPrimeKernel.match(integrand):
-            return prime if prime.whole and len(prime.powers) == 1 else None
-        beta = BetaKernel.match(integrand)
+        found = _recognised(integrand)
     except DivergenceError:  # a logarithm that vanishes at the end may still save the integral
         return None
-    return beta if beta and (beta.start, beta.stop, beta.polynomial) == (0, 1, ONE) else None
+    if isinstance(found, BetaKernel):
+        return found if (found.start, found.stop, found.polynomial) == (_0, _1, ONE) else None
+    if found is None or not found.whole:
+        return None
+    terms = found.terms if isinstance(found, GammaKernel) else found.powers
+    return found if len(terms) == 1 else None
+
+
+def _recognised(integrand: Integrand) -> Whole | None:
+    """As the rules' own `match`, but an end at which no factor vanishes counts as a shape of 1."""
+    kernel, lower, upper = integrand.kernel, integrand.axis.lower, integrand.axis.upper
+    if lower is not None and upper is not None:
+        width = upper - lower
+        flat = BetaKernel(integrand, lower, width, as_kernel(width), _1, _1, ONE, _0, _1, ())
+        return flat if kernel == ONE else BetaKernel.match(integrand)
+    end = upper if lower is None else lower
+    if end is None:
+        return None
+    distance = variable(integrand.x) - end
+    near = integrand.vanishing_at(end) or Linear(cast(Poly, distance), -end, _1, _0)
+    if kernel.exponent != 0:
+        return InverseGammaKernel.match(integrand) or GammaKernel.about(integrand, near)
+    far = next((f for f in integrand.linears if f != near), None)
+    return None if far is None else BetaPrimeKernel.between(integrand, near, far)
 
 
 def _distances(whole: Whole) -> dict[Scalar, tuple[int, Scalar]]:

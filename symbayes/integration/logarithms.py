@@ -1,4 +1,4 @@
-"""Finding the logarithms or exponentials inside a scalar, and putting other things in their place."""
+"""Finding the logarithms or exponentials inside a scalar, and replacing them."""
 
 from collections.abc import Mapping
 
@@ -24,11 +24,9 @@ from symbayes.integration.standard import linear_factors
 def logarithm(s: Scalar) -> Scalar:
     """log s, written so that the logarithms of a fraction and of its reciprocal cancel."""
     if isinstance(s, fmpq):
-        return apply(sympy.log, fmpq(s.p)) - apply(sympy.log, fmpq(s.q))
+        return apply(sympy.log, s) if s >= 1 else -apply(sympy.log, 1 / s)
     kernel = as_kernel(s)
-    return (
-        kernel.exponent if (kernel.coefficient, kernel.powers) == (1, {}) else apply(sympy.log, s)
-    )
+    return apply(sympy.log, s) if kernel.powers or kernel.coefficient != 1 else kernel.exponent
 
 
 def held(base: Base, x: Symbol, function: type) -> list[Generator]:

@@ -50,4 +50,4 @@ class Polygamma(Function):
         start = self.a - count
         harmonic = balanced(operator.add, ((start + j) ** (-n - 1) for j in range(count)), fmpq())
         known = sympy.expand_log(sympy.polygamma(n, to_sympy(start)))
-        return from_sympy(known) + harmonic * (-1) ** n * math.factorial(n)
+        return from_sympy(known) + harmonic * math.factorial(n) * (-1 if n % 2 else 1)

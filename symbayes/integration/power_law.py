@@ -11,12 +11,14 @@ from flint import fmpq
 from symbayes.algebra.kernel import Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.errors import DivergenceError, DivisionError
+from symbayes.exact.balls import floor
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
     add,
     apply,
+    constant_term,
     raised,
     substitute,
     symbols_of,
@@ -40,7 +42,7 @@ from symbayes.integration.standard import (
 )
 from symbayes.steps.display import show, show_value
 from symbayes.steps.formulas import sum_of
-from symbayes.steps.tree import Call, Fraction, Node, Step, step
+from symbayes.steps.tree import Call, Fraction, Node, Power, Step, step
 
 _0 = fmpq(0)
 
@@ -80,7 +82,9 @@ class PowerLaw(LineRule):
             assumed += converging(integrand, *reached) or ()
         else:
             assumed += tuple(c for _, e in terms for c in nonzero(integrand, e))
-        if not along.near and integrand.sign(terms[0][1]) != 1:
+        margin = constant_term(along.start)
+        clear = margin > 0 and integrand.sign(along.start - margin) in (0, 1)
+        if not along.near and not clear and integrand.sign(terms[0][1]) != 1:
             assumed += positive(integrand, along.start) or ()
         return cls(along, along.stretch(factor), terms, assumed)
 
@@ -101,7 +105,7 @@ class PowerLaw(LineRule):
         parts = []
         for u, side in ((stop, 1), (start, -1)):
             if u is not None and u != 0:
-                height = add(c / e * raised(u, int(e - least)) for c, e in self.terms if e != 0)
+                height = add(c / e * raised(u, floor(e - least)) for c, e in self.terms if e != 0)
                 parts.append(power(u, least) * cancel(height * side))
         for c, e in self.terms:
             if e == 0:
@@ -117,7 +121,7 @@ class PowerLaw(LineRule):
 
     def steps(self) -> Iterator[Step]:
         along, integrand = self.ray, self.ray.integrand
-        u = variable(integrand.x) if along.plain else letters(integrand, "u")[0]
+        u = variable(integrand.x) if along.plain else letters(integrand, "t")[0]
         posed, several = integrand.posed(), len(self.terms) > 1
         change = () if along.plain else ("Substitute ", show(u), " = ", show(along.distance), ". ")
         reason = "Integrate each term" if several else "Integrate"
@@ -156,7 +160,9 @@ def _raised(u: Poly, e: Scalar) -> Node:
     """The integral of u^(e − 1)."""
     if e == 0:
         return Call("log", (show(u),))
-    return show(power(u, e) / e) if isinstance(e, fmpq) else Fraction(show(power(u, e)), show(e))
+    if isinstance(e, fmpq):
+        return show(power(u, e) / e)
+    return Fraction(Power(show(u), show(e)), show(e))
 
 
 def _log_ratio(top: Scalar, bottom: Scalar) -> Scalar:
@@ -170,10 +176,7 @@ def _is_beta(along: Ray, factor: Linear) -> bool:
     integrand = along.integrand
     if along.stop is None or integrand.sign(factor.exponent + 1) in (0, -1):
         return False
-    unit = (along.root, along.side) in ((0, 1), (1, -1)) and integrand.sign(1 - along.stop) in (
-        0,
-        1,
-    )
+    unit = along.root * 2 + along.side == 1 and integrand.sign(1 - along.stop) in (0, 1)
     return unit or len(integrand.kernel.powers) > 1
 
 
@@ -186,13 +189,12 @@ def _refuse_poles(integrand: Integrand) -> None:
         ends = ((axis.lower, 1), (axis.upper, -1))
         gaps = ((factor.root - end) * side for end, side in ends if end is not None)
         others = integrand.others(factor.base)
-        if not all(integrand.sign(cancel(gap)) in (0, 1) for gap in gaps) or not all(
-            isinstance(base, Poly) and x not in symbols_of(e) for base, e in others.items()
-        ):
+        bases = [b for b, e in others.items() if isinstance(b, Poly) and x not in symbols_of(e)]
+        if len(bases) < len(others) or any(integrand.sign(cancel(g)) not in (0, 1) for g in gaps):
             continue
         try:
             substitute(integrand.kernel.exponent, {x: factor.root})
-            values = [cancel(substitute(base, {x: factor.root})) for base in others]
+            values = [cancel(substitute(base, {x: factor.root})) for base in bases]
         except DivisionError:
             continue
         if all(integrand.sign(value) != 0 for value in values):

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.cells import factorised
-from symbayes.algebra.kernel import ONE, Base, Kernel, as_kernel, power
+from symbayes.algebra.kernel import ONE, Base, Kernel, as_kernel, exponential, power, product
 from symbayes.algebra.regions import Condition, Interval
-from symbayes.exact.factoring import cancel
+from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.scalars import (
     Expr,
     Poly,
@@ -18,6 +19,8 @@ from symbayes.exact.scalars import (
     add,
     as_integer,
     coefficients,
+    from_sympy,
+    linear,
     raised,
     symbols_of,
     variable,
@@ -71,15 +74,15 @@ class Ray:
             return None
         return "at infinity" if self.side == 1 else "at minus infinity"
 
-    def stretch(self, factor: Linear) -> Kernel:
-        """The constant k in factor = k · (u + a constant)^exponent."""
-        return power(factor.slope * self.side, factor.exponent)
+    def stretch(self, f: Linear) -> Kernel:
+        """The constant k in f = k · (u + a constant)^exponent."""
+        return power(f.slope * self.side, f.exponent)
 
-    def slope_conditions(self, factor: Linear) -> tuple[Condition, ...] | None:
+    def slope_conditions(self, f: Linear) -> tuple[Condition, ...] | None:
         """What makes `stretch` a real number; None if it is not one."""
-        if as_integer(factor.exponent) is not None:
+        if as_integer(f.exponent) is not None:
             return ()
-        return positive(self.integrand, factor.slope * self.side)
+        return positive(self.integrand, f.slope * self.side)
 
 
 def ray(integrand: Integrand, root: Scalar) -> Ray | None:
@@ -146,13 +149,13 @@ def nonzero(integrand: Integrand, s: Scalar) -> tuple[Condition, ...]:
     return (Condition(s * (integrand.sign(s) or s), ">"),) if symbols_of(s) else ()
 
 
-def is_polynomial(factor: Linear) -> bool:
-    return (as_integer(factor.exponent) or 0) > 0
+def is_polynomial(f: Linear) -> bool:
+    return (as_integer(f.exponent) or 0) > 0
 
 
-def strength(factor: Linear) -> tuple[bool, int]:
+def strength(f: Linear) -> tuple[bool, int]:
     """A sort key: the greater it is, the less the factor is like a short polynomial."""
-    return not is_polynomial(factor), as_integer(factor.exponent) or 0
+    return not is_polynomial(f), as_integer(f.exponent) or 0
 
 
 def polynomial_about(
@@ -162,13 +165,33 @@ def polynomial_about(
     moderate degree."""
     polynomial = integrand.polynomial(*taken)
     if polynomial is None or polynomial == ONE:
-        return polynomial and {0: _1}
+        return None if polynomial is None else {0: _1}
     x = integrand.x
     rational = polynomial.symbols == {x} and isinstance(origin, fmpq)
     if integrand.degree(polynomial) > (_MOST_DEGREE if rational else _MOST_SYMBOLIC_DEGREE):
         return None
     powers = coefficients(polynomial.subs({x: origin + variable(x) * side}).exact, x)
     return powers and {j: c for j, old in sorted(powers.items()) if (c := cancel(old)) != 0}
+
+
+def power_of(integrand: Integrand, s: Scalar, e: Scalar) -> Kernel:
+    """s^e for a positive s, taken factor by factor where their signs are known."""
+    scale, factors = factor(s) if symbols_of(s) else (_1, {})
+    sides = [integrand.sign(f) or 0 for f in factors]
+    if not sides or 0 in sides:
+        return power(s, e)
+    parts = (power(f * side, e * k) for (f, k), side in zip(factors.items(), sides, strict=True))
+    return product((power(abs(scale), e), *parts))
+
+
+def exp_of(s: Scalar) -> Kernel:
+    """exp(s) in lowest terms, with exp(k log c) written as the power c^k."""
+    s, parts = cancel(s), []
+    for g in s.generators if isinstance(s, Poly) else ():
+        if isinstance(g, sympy.log) and (line := linear(s, g)):
+            s = line[0]
+            parts.append(power(from_sympy(g.args[0]), line[1]))
+    return product((exponential(s), *parts))
 
 
 def at(powers: Powers, t: Scalar) -> Scalar:

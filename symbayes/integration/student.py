@@ -11,6 +11,7 @@ from flint import fmpq
 from symbayes.algebra.factors import BetaFunction, indicator
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Condition, Interval
+from symbayes.exact.balls import floor
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.scalars import (
     HALF,
@@ -37,6 +38,7 @@ from symbayes.integration.standard import (
     gap,
     polynomial_about,
     positive,
+    power_of,
     recognised,
     scaled,
     show_scalar_value,
@@ -74,7 +76,9 @@ class StudentKernel(LineRule):
         if not isinstance(axis, Interval) or kernel.exponent != 0:
             return None
         base, e = next((f for f in kernel.powers.items() if (as_integer(f[1]) or 0) < 1), (_0, _0))
-        c = coefficients(base, x) if isinstance(base, Poly) and x not in symbols_of(e) else None
+        if not isinstance(base, Poly) or x in symbols_of(e):
+            return None
+        c = coefficients(base, x)
         if not c or c.keys() - {1} != {0, 2}:
             return None
         centre = cancel(c.get(1, _0) / c[2] / -2)
@@ -134,11 +138,11 @@ class StudentKernel(LineRule):
 
     @cached_property
     def _whole_area(self) -> Kernel:
-        return power(self.w, HALF) * BetaFunction(HALF, self.df / 2)
+        return power_of(self.integrand, self.w, HALF) * BetaFunction(HALF, self.df / 2)
 
-    def _central(self, z: Scalar) -> Kernel:
-        """The probability from the centre to z, in steps of two degrees of freedom."""
-        df, t = int(self.df), z * real_power(cancel(1 / self.w), HALF)
+    def _central(self, z: Scalar) -> list[Kernel]:
+        """The terms of the probability from the centre to z; two degrees of freedom add one."""
+        df, t = floor(self.df), z * real_power(cancel(1 / self.w), HALF)
         square = cancel(1 + z * z / self.w)
         first = (
             as_kernel(apply(sympy.atan, t)) / BetaFunction(HALF, HALF)
@@ -149,11 +153,11 @@ class StudentKernel(LineRule):
             power(square, fmpq(-k - 1, 2)) * t / (as_kernel(BetaFunction(HALF, fmpq(k, 2))) * k)
             for k in range(2 - df % 2, df, 2)
         )
-        return total(part.flat for part in (first, *more))
+        return [part.flat for part in (first, *more)]
 
     def _above(self, z: Scalar) -> Kernel:
         if self._elementary:
-            return HALF - self._central(z)
+            return HALF - total(self._central(z))
         tail = as_kernel(BetaCdf(cancel(self.w / (self.w + z * z)), self.df / 2, HALF)) / 2
         if (side := self.integrand.sign(z)) is not None:
             return 1 - tail if side < 0 else tail
@@ -181,7 +185,7 @@ class StudentKernel(LineRule):
         parts = [self._area * self._reduced[0].get(0, _0)]
         for z, side in zip(self._ends, (-1, 1), strict=True):
             parts.append(ZERO if z is None else self._integrated(z) * side)
-        return power(self.height, -self.p) * total(parts)
+        return power_of(self.integrand, self.height, -self.p) * total(parts)
 
     def _square(self) -> Iterator[Step]:
         if self.centre == 0 and self.height == 1:
@@ -207,7 +211,7 @@ class StudentKernel(LineRule):
 
     def steps(self) -> Iterator[Step]:
         yield from self._square()
-        integrand, outside = self.integrand, power(self.height, -self.p)
+        integrand, outside = self.integrand, power_of(self.integrand, self.height, -self.p)
         z = variable(integrand.x) if self.centre == 0 else letters(integrand, "z")[0]
         (start, stop), (left, ends) = self._ends, self._reduced
         kernel = Power(_bell(show(z), show_scalar_value(self.w)), show(-self.p))
@@ -228,6 +232,7 @@ class StudentKernel(LineRule):
             if (start, stop) == (None, None):
                 reason += " The terms at the limits vanish, and odd powers give 0."
             else:
+                reason += " The first power gives a logarithm." if 1 in left else ""
                 parts.insert(0, bracket(show(self._integrated(z)), z, start, stop))
             if 0 not in left:
                 yield step(reason, posed, scaled(outside, sum_of(parts)), show_value(self.value))
@@ -236,11 +241,12 @@ class StudentKernel(LineRule):
             yield step(reason, *((posed, *shown) if shown else ()))
         yield from self._area_steps(z, integral())
         if not plain or outside != ONE:
-            yield step("Put the parts together.", posed, show_value(self.value))
+            reason = "Multiply by the constant outside." if plain else "Put this value in."
+            yield step(reason, posed, show_value(self.value))
 
     def _area_steps(self, z: Poly, posed: Node) -> Iterator[Step]:
         if self._elementary:
-            antiderivative = show_value(self._whole_area * self._central(z))
+            antiderivative = sum_of([show_value(self._whole_area * k) for k in self._central(z)])
             reason = "A Cauchy kernel integrates to an arctangent."
             if self.df != 1:
                 reason = (
@@ -250,12 +256,12 @@ class StudentKernel(LineRule):
             between = bracket(antiderivative, z, *self._ends)
             yield step(reason, posed, between, show_value(self._area))
             return
-        w, p, c = letters(self.integrand, "w", "p", "c")
+        w, p, c, t = letters(self.integrand, "w", "p", "c", "t")
         kernel = Power(_bell(show(z), show(w)), show(-p))
         whole = show(power(w, HALF) * BetaFunction(HALF, p - HALF))
         rows = [equation(show_over(kernel, z.lone_generator, Interval()), whole)]
         words: tuple[str | Node, ...] = (
-            *("The substitution ", Fraction(show(w), show(w + z * z))),
+            *("The substitution ", show(t), " = ", Fraction(show(w), show(w + z * z))),
             " turns each half of a Student-t kernel into a beta kernel, whose integral is the "
             "beta function.",
         )

@@ -61,13 +61,13 @@ _TARGETS: tuple[type[LineRule], ...] = (
 
 
 class _Change(NamedTuple):
-    """An equal integral, of `kernel` over `u`; `meaning` is u in terms of x, if u is new."""
+    """An equal integral, of `kernel` over `u`, and the reason why."""
 
     kernel: Kernel
     u: Symbol
     lower: Scalar | None
     upper: Scalar | None
-    meaning: Node | None
+    reason: Prose
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Substitution(LineRule):
     """∫ f(x) dx = ∫ f(x(u)) |x′(u)| du, which is `scale` times the integral that `inner` solves."""
 
     integrand: Integrand
-    meaning: Node | None
+    reason: Prose
     scale: Kernel
     changed: Integrand
     inner: LineRule
@@ -84,7 +84,7 @@ class Substitution(LineRule):
     def match(cls, integrand: Integrand) -> Self | None:
         if not isinstance(integrand.axis, Interval):
             return None
-        for attempt in (_powers_as_exponentials, _by_logarithm, _by_exponential, _by_power):
+        for attempt in (_as_exponentials, _by_logarithm, _by_exponential, _by_power, _by_symmetry):
             if (change := attempt(integrand)) is None:
                 continue
             axis = Interval(change.lower, change.upper)
@@ -92,8 +92,10 @@ class Substitution(LineRule):
             signs = bounded(Integrand(change.kernel, change.u, axis, region)).region
             kernel, scale = factorised(change.kernel, signs).split(frozenset({change.u}))
             changed = Integrand(kernel, change.u, axis, region)
-            if inner := next(filter(None, (rule.match(changed) for rule in _TARGETS)), None):
-                return cls(integrand, change.meaning, scale, changed, inner)
+            targets: tuple[type[LineRule], ...]
+            targets = (*_TARGETS, cls) if attempt is _by_symmetry else _TARGETS
+            if inner := next(filter(None, (rule.match(changed) for rule in targets)), None):
+                return cls(integrand, change.reason, scale, changed, inner)
         return None
 
     @property
@@ -106,29 +108,24 @@ class Substitution(LineRule):
 
     @property
     def named(self) -> Named | None:
-        return self.inner.named if self.meaning is None else None
+        same = (self.changed.x, self.changed.axis) == (self.integrand.x, self.integrand.axis)
+        return self.inner.named if same else None
 
     def recognition(self) -> Iterator[Step]:
         kernel = self.scale * self.changed.kernel
-        yield step(self._reason(), show(self.integrand.kernel), show(kernel))
+        yield step(self.reason, show(self.integrand.kernel), show(kernel))
         yield from self.inner.recognition()
-
-    def _reason(self) -> Prose:
-        u = show(variable(self.changed.x))
-        if self.meaning is None:
-            return ("Write each power that has ", u, " in its exponent as an exponential.")
-        return ("Substitute ", u, " = ", self.meaning, ", and change the limits to match.")
 
     def steps(self) -> Iterator[Step]:
         posed = self.integrand.posed()
-        yield step(self._reason(), posed, scaled(self.scale, self.changed.posed()))
+        yield step(self.reason, posed, scaled(self.scale, self.changed.posed()))
         yield from self.inner.steps()
         if self.scale != ONE:
             found = scaled(self.scale, show_value(self.inner.value))
             yield step("Put back the constant that came outside.", found, show_value(self.value))
 
 
-def _powers_as_exponentials(integrand: Integrand) -> _Change | None:
+def _as_exponentials(integrand: Integrand) -> _Change | None:
     """c^x = exp(x log c): the likelihood of a Pareto shape is a gamma kernel."""
     x, kernel = integrand.x, integrand.kernel
     rising = {base: e for base, e in kernel.powers.items() if x in symbols_of(e)}
@@ -140,7 +137,25 @@ def _powers_as_exponentials(integrand: Integrand) -> _Change | None:
             return None
         exponents.append(e * logarithm(base))
     changed = Kernel(_1, integrand.others(*rising), add(exponents))
-    return _Change(changed, x, integrand.axis.lower, integrand.axis.upper, None)
+    reason = ("Write each power that has ", show(variable(x)), " in its exponent with exp.")
+    return _Change(changed, x, integrand.axis.lower, integrand.axis.upper, reason)
+
+
+def _by_symmetry(integrand: Integrand) -> _Change | None:
+    """An even function on a range that is symmetric about 0."""
+    x, kernel, axis = integrand.x, integrand.kernel, integrand.axis
+    if axis.lower == 0 or axis.lower != (axis.upper and -axis.upper):
+        return None
+    if not all(isinstance(base, Poly) for base in kernel.powers):
+        return None
+    if kernel.subs({x: -variable(x)}) != kernel:
+        return None
+    reason = ("The integrand is symmetric about 0, so take twice the right-hand half.",)
+    return _Change(kernel * 2, x, _0, axis.upper, reason)
+
+
+def _substituting(u: Poly, meaning: Node) -> Prose:
+    return ("Substitute ", show(u), " = ", meaning, ", and change the limits to match.")
 
 
 def _generators(integrand: Integrand, function: type) -> list[Generator]:
@@ -181,9 +196,8 @@ def _by_logarithm(integrand: Integrand) -> _Change | None:
     lower, upper = ends[::side]
     meaning = Call("log", (show(along.distance),))
     kernel = product((kernel, growth, *map(along.stretch, powers)))
-    return _Change(
-        kernel, u.lone_generator, lower, upper, meaning if side > 0 else Negative(meaning)
-    )
+    reason = _substituting(u, meaning if side > 0 else Negative(meaning))
+    return _Change(kernel, u.lone_generator, lower, upper, reason)
 
 
 def _by_exponential(integrand: Integrand) -> _Change | None:
@@ -197,8 +211,8 @@ def _by_exponential(integrand: Integrand) -> _Change | None:
     if not lines:
         return None
     intercept, slope = next(iter(lines.values()))
-    ratios = [cancel(line[1] / slope) for line in lines.values()]
-    if not all(isinstance(r, fmpq) for r in ratios) or not (side := integrand.sign(slope)):
+    ratios = [r for line in lines.values() if isinstance(r := cancel(line[1] / slope), fmpq)]
+    if len(ratios) < len(lines) or not (side := integrand.sign(slope)):
         return None
     parts = math.lcm(*(int(r.q) for r in ratios))
     intercept, slope = intercept / parts, slope / parts
@@ -213,15 +227,15 @@ def _by_exponential(integrand: Integrand) -> _Change | None:
     rest = _rewritten(integrand.kernel * exponential(-k * variable(x)), images, x)
     if rest is None:
         return None
-    n = cancel(k / slope)
-    kernel = rest * power(u, n - 1) * exponential(cancel(-n * intercept)) / (slope * side)
+    p = cancel(k / slope)
+    kernel = rest * power(u, p - 1) * exponential(cancel(-p * intercept)) / (slope * side)
     near, far = (integrand.axis.lower, integrand.axis.upper)[::side]
     lower, upper = (
         default if end is None else apply(sympy.exp, cancel(intercept + slope * end))
         for end, default in ((near, _0), (far, None))
     )
     meaning = show(exponential(intercept + slope * variable(x)))
-    return _Change(kernel, u.lone_generator, lower, upper, meaning)
+    return _Change(kernel, u.lone_generator, lower, upper, _substituting(u, meaning))
 
 
 def _by_power(integrand: Integrand) -> _Change | None:
@@ -241,4 +255,5 @@ def _by_power(integrand: Integrand) -> _Change | None:
     own = power(u, add((1, *(f.exponent for f in lone))) / q - 1) / q
     changed = product((own, *map(along.stretch, lone), *map(power, bases, rest.values())))
     lower, upper = (e and real_power(e, fmpq(q)) for e in (along.start, along.stop))
-    return _Change(changed, u.lone_generator, lower, upper, show(power(along.distance, q)))
+    reason = _substituting(u, show(power(along.distance, q)))
+    return _Change(changed, u.lone_generator, lower, upper, reason)

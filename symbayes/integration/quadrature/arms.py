@@ -53,6 +53,7 @@ from symbayes.integration.quadrature.nodes import (
     Number,
     Opaque,
     Product,
+    Sum,
     Terms,
     alone,
     gathered,
@@ -112,7 +113,10 @@ class _Writer:
         return times((*parts, nodes.exponential(self._exponent(varying.exponent))))
 
     def _exponent(self, s: Scalar) -> Terms:
-        return self._squares(s) if len(symbols_of(s)) > 1 else self.scalar(s)
+        """Squares are completed only to show the sign of terms that mix the two variables."""
+        if all(len(symbols_of(Poly({m: c}))) < 2 for m, c in terms_of(s).items()):
+            return self.scalar(s)
+        return self._squares(s, lambda terms: alone(Sum(terms)) if terms[1:] else terms[0])
 
     def _raised(self, base: Product, e: Scalar) -> Product:
         if isinstance(e, fmpq):
@@ -128,12 +132,12 @@ class _Writer:
                 return self._gamma(argument)
             case Factor():
                 return self._factor(base)
-        return gathered(self._error_function(base) or self._squares(base))
+        return gathered(self._error_function(base) or self._squares(base, gathered))
 
-    def _squares(self, s: Scalar) -> Terms:
+    def _squares(self, s: Scalar, joined: Callable[[Terms], Product]) -> Terms:
         squares, rest = completed_squares(s, list(self.images))
         terms = (
-            times((gathered(self.scalar(weight)), nodes.raised(gathered(self.scalar(root)), 2)))
+            times((gathered(self.scalar(weight)), nodes.raised(joined(self.scalar(root)), 2)))
             for weight, root in squares
         )
         return (*terms, *self.scalar(rest))

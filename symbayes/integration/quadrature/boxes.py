@@ -5,7 +5,6 @@ is useless at a sharp peak. The mean value form, log f(centre) + (log f)′(box)
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from flint import acb, arb
 
@@ -22,7 +21,7 @@ from symbayes.integration.quadrature.nodes import (
     Terms,
     Time,
 )
-from symbayes.integration.quadrature.points import Grid
+from symbayes.integration.quadrature.points import Compiled
 
 Jet = tuple[acb, acb]
 """A value, and its derivative along one axis."""
@@ -38,9 +37,8 @@ class Box:
         self.ts = [c + offset for c, offset in zip(centre, offsets, strict=True)]
         self._monomials: dict[Rates, acb] = {}
 
-    @cached_property
-    def _middle(self) -> Grid:
-        return Grid([[c] for c in self.centre])
+    def _at_centre(self, terms: Terms) -> arb:
+        return Compiled(terms, len(self.centre))([[c] for c in self.centre])[0]
 
     def log_bound(self, p: Product, middle: arb | None = None) -> arb:
         """An exact upper bound for log |p|, or NaN. `middle` is p at the centre, if it is known."""
@@ -56,7 +54,8 @@ class Box:
             jets = [self._base(base, axis) for axis in axes]
             value = jets[0][0]
             inverse = reciprocal(value)
-            if not value.is_finite() or not (inverse.is_finite() or (isinstance(e, int) and e > 0)):
+            analytic = (e > 0 or inverse.is_finite()) if isinstance(e, int) else value.real > 0
+            if not (analytic and value.is_finite()):
                 return arb.nan()
             size = (value.abs_upper() if e > 0 else value.abs_lower()).log() * e
             if inverse.is_finite() and jets[0][1].is_finite():
@@ -74,7 +73,7 @@ class Box:
         if not plain.is_finite():
             return arb.nan()
         if middle is None or len(smooth) < len(p.powers):
-            (middle,) = self._middle.product(p._replace(powers=tuple(smooth)))
+            middle = self._at_centre((p._replace(powers=tuple(smooth)),))
         centred = middle.abs_upper().log()
         for slope, offset in zip(slopes, self.offsets, strict=True):
             centred += (slope * offset).real
@@ -134,7 +133,7 @@ class Box:
         reach = arb()
         for axis, offset in enumerate(self.offsets):
             reach += self._total(base.argument, axis)[1].abs_upper() * offset.abs_upper()
-        (x,), (y,) = self._middle.total(base.argument), self._middle.total(base.complement)
+        x, y = self._at_centre(base.argument), self._at_centre(base.complement)
         return base.at(x, y) + disc(reach * self.log_bound(base.density).exp())
 
 

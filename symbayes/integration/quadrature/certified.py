@@ -40,7 +40,7 @@ from symbayes.integration.quadrature.nodes import Product
 from symbayes.steps.display import show, show_integral
 from symbayes.steps.tree import Node
 
-_SPARE_BITS = 16  # of the working precision, that the result need not have
+_SPARE_BITS = 19  # of the working precision, that the result need not have
 _GUARD_BITS = 44  # for a logarithm of the order of 10^12, and for cancellation
 _USUAL_BITS = 256  # the constants of nodes are made so precise that they seldom need making again
 _FAR_OUT = (64, 4096)  # values of t from which the ends are examined

@@ -21,13 +21,13 @@ from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
 from symbayes.integration.quadrature.boxes import Box
 from symbayes.integration.quadrature.nodes import Product
-from symbayes.integration.quadrature.points import Column, Grid, outer
+from symbayes.integration.quadrature.points import Column, Compiled
 from symbayes.integration.quadrature.tails import Span, tail_bound
 
 _RHO = {1: 2, 2: 3}  # by dimension: with n² points a panel, a wider ellipse pays
 _SLACK = {1: 40.0, 2: 20.0}  # how far log M may exceed the level of the integral
 _MOST_CELLS = {1: 10_000, 2: 30_000}
-_MARGIN = 5  # bits, for the errors of many panels together
+_MARGIN = 3  # bits, for the errors of many panels together
 _FIRST_TAIL = 2.0
 _LAST_TAIL = 2.0**30
 _NARROWEST = 2.0**-46  # relative to t: below it, floats could not halve a span exactly
@@ -39,6 +39,7 @@ class _Cell(NamedTuple):
     """Spans of t on one arm, with log |f| at the ends and the middle of each."""
 
     f: Product
+    at: Compiled
     spans: tuple[Span, ...]
     heights: list[float]
     middle: arb
@@ -69,10 +70,13 @@ def integrate(arms: Sequence[Product], dimension: int, bits: int, budget: float)
 
 def is_finite(arms: Sequence[Product], dimension: int, budget: float) -> bool:
     """Whether the integral of |f| can be bounded."""
+    cover = _Cover(dimension, 0, budget)
+    cover.level = math.inf  # so that any finite bound settles a cell
     try:
-        return integrate(arms, dimension, 0, budget).is_finite()
+        cover.refine(arms)
     except UnsolvedError:
         return False
+    return True
 
 
 class _Cover:
@@ -80,7 +84,7 @@ class _Cover:
 
     def __init__(self, dimension: int, bits: int, budget: float) -> None:
         self.dimension, self.budget = dimension, budget
-        self.depth = (bits + _MARGIN * dimension) * math.log(2)
+        self.depth = (bits + _MARGIN) * math.log(2)
         self.level = -math.inf  # the logarithm of the largest panel's integral, roughly
         self.panels: list[_Panel] = []
         self.neglected = arb()
@@ -96,29 +100,30 @@ class _Cover:
         """Highest cells first, so that the level is known before much is spent on low ones."""
         start = (0.0, _FIRST_TAIL), (_FIRST_TAIL, math.inf)
         for f in arms:
+            at = Compiled((f,), self.dimension)
             for spans in itertools.product(start, repeat=self.dimension):
-                self._add(f, spans)
+                self._add(f, at, spans)
         while self._waiting:
             cell = heapq.heappop(self._waiting)[-1]
             bounded = all(b < math.inf for _, b in cell.spans)
             axis = self._settle_bounded(cell) if bounded else self._settle_tail(cell)
             if axis is not None:
                 a, b = cell.spans[axis]
-                cut = 2 * a if b == math.inf else (a + b) / 2
+                cut = a + max(2, a // self.dimension**2) if b == math.inf else (a + b) / 2
                 if cut > _LAST_TAIL or cut - a < _NARROWEST * max(cut, 1):
                     raise _refusal()
                 for span in ((a, cut), (cut, b)):
-                    self._add(cell.f, (*cell.spans[:axis], span, *cell.spans[axis + 1 :]))
+                    self._add(cell.f, cell.at, (*cell.spans[:axis], span, *cell.spans[axis + 1 :]))
 
-    def _add(self, f: Product, spans: tuple[Span, ...]) -> None:
+    def _add(self, f: Product, at: Compiled, spans: tuple[Span, ...]) -> None:
         count = next(self._count)
         if count > _MOST_CELLS[self.dimension]:
             raise _refusal()
         samples = [(a, (a + b) / 2, b) if b < math.inf else (a,) for a, b in spans]
-        values = Grid([list(map(arb, ts)) for ts in samples]).product(f)
+        values = at([list(map(arb, ts)) for ts in samples])
         self.spend(len(values) + _BOX_COST / 4)
         heights = [_float(x.abs_upper().log()) for x in values]
-        cell = _Cell(f, spans, heights, values[len(values) // 2])
+        cell = _Cell(f, at, spans, heights, values[len(values) // 2])
         heapq.heappush(self._waiting, (-max(heights), -cell.log_volume, count, cell))
 
     def _neglect(self, bound: arb) -> bool:
@@ -128,8 +133,8 @@ class _Cover:
             self.neglected += bound
         return small
 
-    def _looks_small(self, cell: _Cell) -> bool:
-        return max(cell.heights) + cell.log_volume < self.level - self.depth
+    def _looks_small(self, cell: _Cell, by: float = 0) -> bool:
+        return max(cell.heights) + cell.log_volume + by < self.level - self.depth
 
     def _settle_tail(self, cell: _Cell) -> int | None:
         """None if the cell is dealt with, else the axis along which to cut it."""
@@ -140,16 +145,9 @@ class _Cover:
         self.spend(_TAIL_COST)
         if self._neglect(tail_bound(cell.f, spans)):
             return None
-        for axis, (a, b) in enumerate(spans):
-            if b < math.inf:  # the span is to blame if a thin slice of it does much better
-                self.spend(_TAIL_COST)
-                thin = (*spans[:axis], (a, a + (b - a) / 256), *spans[axis + 1 :])
-                bound = tail_bound(cell.f, thin) * 1024
-                if bound.is_finite() and _float(bound.log()) < self.level - self.depth:
-                    return axis
-                if b - a > 0.5 and not bound.is_finite():
-                    return axis
-        return nearest
+        # A strip is made narrower as it is pushed out, since either may be what it needs.
+        wide = (i for i, (a, b) in enumerate(spans) if 4 / spans[nearest][0] < b - a < math.inf)
+        return next(wide, nearest)
 
     def _settle_bounded(self, cell: _Cell) -> int | None:
         centre = [arb((a + b) / 2) for a, b in cell.spans]
@@ -160,27 +158,34 @@ class _Cover:
             bound = Box(centre, offsets).log_bound(cell.f, cell.middle).exp()
             if self._neglect(math.prod((2 * h for h in halves), start=bound).upper()):
                 return None
+            if self._looks_small(cell, by=_SLACK[self.dimension] / 4):
+                return self._loosest(cell, centre, offsets)
         middle = cell.heights[len(cell.heights) // 2]
         level = max(self.level, middle + cell.log_volume - 2)
         allowed = level - cell.log_volume + _SLACK[self.dimension] + self.depth / 8
-        widest = _roughest(cell)
         if max(cell.heights) > allowed:
-            return widest
-        rho, bounds = _RHO[self.dimension], {}
-        for axis in sorted(range(self.dimension), key=lambda i: i != widest):
+            return _roughest(cell)
+        rho, bounds = _RHO[self.dimension], []
+        for axis, half in enumerate(halves):
             self.spend(_BOX_COST * self.dimension)
-            h = _WIDE * halves[axis] / (2 * rho)
-            around = [
-                *offsets[:axis],
-                acb(h * (rho**2 + 1), h * (rho**2 - 1)),
-                *offsets[axis + 1 :],
-            ]
-            bounds[axis] = Box(centre, around).log_bound(cell.f, cell.middle)
-            if not (bounds[axis].is_finite() and float(bounds[axis]) <= allowed):
-                return widest
+            h = _WIDE * half / (2 * rho)
+            around = list(offsets)
+            around[axis] = acb(h * (rho**2 + 1), h * (rho**2 - 1))
+            bounds.append(Box(centre, around).log_bound(cell.f, cell.middle))
+        if not all(m.is_finite() and float(m) <= allowed for m in bounds):
+            return _worst(cell, bounds)
         self.level = level
-        self.panels.append(_Panel(cell, [bounds[axis] for axis in range(self.dimension)]))
+        self.panels.append(_Panel(cell, bounds))
         return None
+
+    def _loosest(self, cell: _Cell, centre: list[arb], offsets: list[acb]) -> int:
+        """The axis whose width does most to spoil a bound."""
+        if self.dimension == 1:
+            return 0
+        self.spend(_BOX_COST * 4)
+        slices = [offsets[0], acb()], [acb(), offsets[1]]
+        bounds = [Box(centre, line).log_bound(cell.f, cell.middle) for line in slices]
+        return _worst(cell, bounds)
 
     def degrees(self, panel: _Panel) -> list[int]:
         """The number of points along each axis."""
@@ -189,6 +194,12 @@ class _Cover:
             max(_float(m) - room, 0) / (2 * math.log(_RHO[self.dimension])) for m in panel.bounds
         )
         return [_rounded_up(math.ceil(n) + 1) for n in needed]
+
+
+def _worst(cell: _Cell, bounds: Sequence[arb]) -> int:
+    """The axis with the highest bound."""
+    heights = [float(m) if m.is_finite() else math.inf for m in bounds]
+    return _roughest(cell) if min(heights) == math.inf else heights.index(max(heights))
 
 
 def _roughest(cell: _Cell) -> int:
@@ -235,7 +246,11 @@ def _gauss(panel: _Panel, degrees: Sequence[int]) -> arb:
         weights.append(node_weights)
         volume *= half
         error += bound.exp() * fmpq(64, 15 * (rho**2 - 1)) / arb(rho) ** (2 * n - 2)
-    total = sum(map(mul, outer(weights), Grid(axes).product(panel.cell.f)), arb())
+    values = panel.cell.at(axes)
+    for row in reversed(weights):
+        starts = range(0, len(values), len(row))
+        values = [sum(map(mul, row, values[i : i + len(row)]), arb()) for i in starts]
+    (total,) = values
     return volume * (total + _WIDE * error * 2 ** (len(spans) - 1))
 
 

@@ -1,20 +1,20 @@
-"""An integrand at many real points at once, so that the walk over its nodes is paid only once."""
+"""An integrand compiled for many real points at once: a tree of `map`s, whose loops run in C."""
 
-from collections.abc import Sequence
-from operator import add, mul
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, repeat
+from operator import add, mul, truediv
+from typing import Any, NamedTuple
 
 from flint import arb
 
 from symbayes.exact.balls import whole_power
 from symbayes.integration.quadrature.functions import FUNCTIONS
 from symbayes.integration.quadrature.nodes import (
-    LEVEL,
     Base,
     Call,
     Cdf,
     Number,
     Product,
-    Rates,
     Sum,
     Terms,
     Time,
@@ -22,71 +22,124 @@ from symbayes.integration.quadrature.nodes import (
 
 Column = list[arb]
 
+_FIRST, _SECOND, _BOTH = 1, 2, 3
 
-class Grid:
-    """Every combination of some values of each t, with the last axis varying fastest."""
 
-    def __init__(self, axes: Sequence[Column]) -> None:
-        self.axes = axes
-        self.size = len(axes[0]) * (len(axes[1]) if len(axes) > 1 else 1)
-        self._monomials: dict[Rates, Column] = {}
+class _Values(NamedTuple):
+    """The axes on which something depends, as bits, and its values along only those axes.
 
-    def product(self, p: Product) -> Column:
-        columns = [] if p.rates == LEVEL else [self._monomial(p.rates)]
+    `of` takes the two columns of t, followed by the powers of s that the whole integrand shares.
+    """
+
+    axes: int
+    of: Callable[[list[Column]], Iterable[Any]]
+
+
+class Compiled:
+    """A sum of products on a grid of one or two axes, with the last varying fastest."""
+
+    def __init__(self, terms: Terms, dimension: int) -> None:
+        self._powers: dict[tuple[int, Number], int] = {}
+        self._shared: list[_Values] = []
+        self._values = _spread(self._total(terms), _FIRST if dimension == 1 else _BOTH)
+
+    def __call__(self, axes: Sequence[Column]) -> Column:
+        columns = [axes[0], axes[-1]]
+        for shared in self._shared:
+            columns.append(list(shared.of(columns)))
+        return list(self._values.of(columns))
+
+    def _total(self, terms: Terms) -> _Values:
+        return _fold(add, [self._product(p) for p in terms] or [_constant(arb())])
+
+    def _product(self, p: Product) -> _Values:
+        coefficient, rates, powers, exponent = p
+        parts = [self._power_of_s(axis, rate) for axis, rate in enumerate(rates) if rate]
         # Bases under one power, as in a likelihood, are multiplied before they are raised.
-        groups: dict[tuple[int, int], tuple[Number, Column]] = {}
-        for base, e in p.powers:
-            column, key = self._base(base), (e.numerator, e.denominator)
-            groups[key] = e, list(map(mul, groups[key][1], column)) if key in groups else column
-        columns += (_raised(column, e) for e, column in groups.values())
-        if p.exponent:
-            columns.append(list(map(arb.exp, self.total(p.exponent))))
-        if not columns or p.coefficient != 1:
-            columns.append([arb(p.coefficient)] * self.size)
-        result = columns.pop()
-        for column in columns:
-            result = list(map(mul, result, column))
-        return result
+        groups: dict[tuple[int, int], list[_Values]] = {}
+        for base, e in powers:
+            group = parts if e == 1 else groups.setdefault((e.numerator, e.denominator), [])
+            group.append(self._base(base))
+        parts += (_raised(_fold(mul, group), *e) for e, group in groups.items())
+        if exponent:
+            parts.append(_mapped(arb.exp, self._total(exponent)))
+        if not parts or coefficient != 1:
+            parts.append(_constant(arb(coefficient)))
+        return _fold(mul, parts)
 
-    def total(self, terms: Terms) -> Column:
-        result = self.product(terms[0]) if terms else [arb()] * self.size
-        for p in terms[1:]:
-            result = list(map(add, result, self.product(p)))
-        return result
+    def _power_of_s(self, axis: int, rate: Number) -> _Values:
+        if (axis, rate) not in self._powers:
+            if rate == 1:
+                values = _mapped(arb.exp, _mapped(arb.__neg__, _column(1 << axis, axis)))
+            else:
+                values = _raised(self._power_of_s(axis, 1), rate.numerator, rate.denominator)
+            self._powers[axis, rate] = 2 + len(self._shared)
+            self._shared.append(values)
+        return _column(1 << axis, self._powers[axis, rate])
 
-    def _monomial(self, rates: Rates) -> Column:
-        if rates not in self._monomials:
-            self._monomials[rates] = outer(
-                [
-                    [(t * r).exp() for t in ts]
-                    for ts, r in zip(self.axes, (-arb(rate) for rate in rates), strict=False)
-                ]
-            )
-        return self._monomials[rates]
-
-    def _base(self, base: Base) -> Column:
+    def _base(self, base: Base) -> _Values:
         if isinstance(base, Sum):
-            return self.total(base.terms)
+            return self._total(base.terms)
         if isinstance(base, Call):
-            return list(map(FUNCTIONS[base.name].at, self.total(base.argument)))
+            return _mapped(FUNCTIONS[base.name].at, self._total(base.argument))
         if isinstance(base, Time):
-            ones = [[arb(1)] * len(ts) for ts in self.axes]
-            return outer([*ones[: base.axis], self.axes[base.axis], *ones[base.axis + 1 :]])
+            return _column(1 << base.axis, base.axis)
         arguments = (base.argument, base.complement) if isinstance(base, Cdf) else base.arguments
-        return list(map(base.at, *map(self.total, arguments)))
+        parts = [self._total(terms) for terms in arguments]
+        return _paired(base.at, *parts) if parts[1:] else _mapped(base.at, *parts)
 
 
-def outer(columns: Sequence[Column]) -> Column:
-    """The products of one entry from each of one or two columns, in the order of a `Grid`."""
-    return columns[0] if len(columns) == 1 else [a * b for a in columns[0] for b in columns[1]]
+def _constant(value: Any) -> _Values:
+    endless = repeat(value)
+    return _Values(0, lambda _: endless)
 
 
-def _raised(column: Column, e: Number) -> Column:
-    if e == 1:
-        return column
-    if e == 2:
-        return list(map(mul, column, column))
-    if isinstance(e, int):
-        return [whole_power(x, e) for x in column] if e > 0 else [x**e for x in column]
-    power = arb(e)
-    return [x**power for x in column]
+def _column(axes: int, index: int) -> _Values:
+    return _Values(axes, lambda columns: columns[index])
+
+
+def _mapped(function: Callable[..., arb], values: _Values) -> _Values:
+    of = values.of
+    return _Values(values.axes, lambda columns: map(function, of(columns)))
+
+
+def _paired(function: Callable[..., arb], a: _Values, b: _Values) -> _Values:
+    axes = a.axes | b.axes
+    left, right = (_spread(a, axes) if a.axes else a).of, (_spread(b, axes) if b.axes else b).of
+    return _Values(axes, lambda columns: map(function, left(columns), right(columns)))
+
+
+def _spread(values: _Values, axes: int) -> _Values:
+    """The same values, repeated along further axes."""
+    held, of = values
+    if held == axes:
+        return values
+    if held == _FIRST:
+        return _Values(axes, lambda c: chain.from_iterable(map(repeat, of(c), repeat(len(c[1])))))
+    if held == _SECOND:
+        return _Values(axes, lambda c: list(of(c)) * len(c[0]))
+    return _spread(_paired(lambda value, _: value, values, _column(_FIRST, 0)), axes)
+
+
+def _fold(operation: Callable[[arb, arb], arb], parts: list[_Values]) -> _Values:
+    """Parts on the same axes are combined first, and in halves, to keep the tree shallow."""
+    if len(parts) == 1:
+        return parts[0]
+    parts = sorted(parts, key=lambda part: part.axes)
+    cut = sum(part.axes < parts[-1].axes for part in parts) or len(parts) // 2
+    return _paired(operation, _fold(operation, parts[:cut]), _fold(operation, parts[cut:]))
+
+
+def _raised(values: _Values, numerator: Number, denominator: Number) -> _Values:
+    if denominator == 2:
+        values, numerator = (
+            _mapped(arb.sqrt if numerator > 0 else arb.rsqrt, values),
+            abs(numerator),
+        )
+    elif denominator != 1:
+        return _paired(pow, values, _constant(arb(numerator) / denominator))
+    if abs(numerator) == 1:
+        return values if numerator == 1 else _paired(truediv, _constant(arb(1)), values)
+    if numerator > 0 and denominator == 1:
+        return _paired(whole_power, values, _constant(int(numerator)))
+    return _paired(pow, values, _constant(arb(numerator)))

@@ -99,7 +99,7 @@ def _compare(claim: Claim, budget: Budget, *, rough: bool) -> Comparison:
             unsettled = Comparison(None, _UNSETTLED, claim, (a, b))
             agreed = Comparison(True, "", claim, (a, b))
             if a.error > 4 * a.size or b.error > 4 * b.size:
-                best = best if best.claim else unsettled
+                apart, best = 0, best if best.equal else unsettled
             elif abs(a.value - b.value) > _MARGIN * error + allowed:
                 apart += 1
                 best = Comparison(False if apart > 1 else None, _UNCONFIRMED, claim, (a, b))

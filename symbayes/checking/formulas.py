@@ -32,6 +32,8 @@ Coefficients: TypeAlias = dict[int, "Formula"]
 _0, _1 = fmpq(0), fmpq(1)
 _LOW_POWER = 4  # a power up to this is multiplied out; a higher one is taken in logarithms
 _DEGREE = 40
+_LARGE = 1e100
+_LEVEL_OFF = ("atan", "acot", "tanh", "erf", "erfc")  # at _LARGE, these have reached their limits
 
 
 class Formula:
@@ -359,8 +361,10 @@ class Applied(Formula):
             if quick and abs(given[0][0]) < 25:  # beyond, erfc and sinh leave a float's range
                 return m.scaled(_nudged(quick, given, m.eps))
             precise.spend(20)
-            if self.name != "atan" and any(abs(x) > 1e100 for x, _ in given):
-                raise OverflowError(f"an argument of {self.name} is too large")
+            if any(abs(x) > _LARGE for x, _ in given):
+                if self.name not in _LEVEL_OFF:
+                    raise OverflowError(f"an argument of {self.name} is too large")
+                given = [(m.real(_LARGE if x > 0 else -_LARGE), _LARGE / 2) for x, _ in given]
             found = _nudged(slow, given, m.eps)
             if found[0].imag:
                 raise ValueError(f"a value of {self.name} is not a real number")

@@ -225,10 +225,15 @@ def _vertices(f: Formula, x: Variable) -> list[Formula]:
 def _pieces(
     a: Plain | None, b: Plain | None, cuts: Sequence[Plain]
 ) -> list[tuple[Plain | None, Plain | None]]:
+    """The ranges between cuts. A cut that cannot be told from an end leaves that end in doubt."""
     ends = [a]
     for cut in sorted(cuts):
         if _before(ends[-1], cut) and _before(cut, b):
             ends.append(cut)
+        elif (last := ends[-1]) and not _before(last, cut) and not _before(cut, last):
+            ends[-1] = last[0], max(last[1], cut[1])
+        elif b and not _before(cut, b) and not _before(b, cut):
+            b = b[0], max(b[1], cut[1])
     return list(pairwise([*ends, b]))
 
 

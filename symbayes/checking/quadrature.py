@@ -178,7 +178,7 @@ def integrate(
     stretch = Stretch(a, b, m, blur)
     if min(stretch.limits) < 3:  # so short that it holds few numbers
         scale, value, error = f(stretch(m.real(0))[0])
-        return scale + stretch.log_unit, value, error + abs(value)
+        return scale + stretch.log_unit, value, 1000 * (error + abs(value))
     line = _Line(f, stretch)
     peaks = line.peaks(hints, 10 - math.log(m.tolerance))
     if not peaks:

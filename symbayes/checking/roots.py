@@ -36,7 +36,8 @@ def _roots(coefficients: Sequence[Plain], m: Arithmetic) -> list[Plain]:
         return _roots(lower, m)
     if len(lower) == 1:
         root = -lower[0][0] / leading
-        return [(root, (lower[0][1] + abs(root) * doubt) / abs(leading) + m.eps * abs(root))]
+        doubt += 0 if abs(leading) == 1 else m.eps * abs(leading)
+        return [(root, (lower[0][1] + abs(root) * doubt) / abs(leading))]
 
     def horner(t: Real) -> Plain:
         m.spend(len(coefficients))

@@ -114,6 +114,9 @@ CONSISTENT = {
     ),
     "limit": chain(between(times(-1, t + 1, call("exp", -t)), t, 0, oo), 1),
     "slow limit": chain(between(raised(t, R(-1, 100)), t, sympy.E**100, oo), -1 / sympy.E),
+    "level limits": chain(
+        between(times(call("atan", t), call("normal_cdf", t)), t, -oo, oo), sympy.pi / 2
+    ),
     "limit at zero": chain(between(less(times(t, call("log", t)), t), t, 0, 1), -1),
     "assumed": chain(
         integral(raised(t, less(30, a)), t, 1, oo), over(1, a - 31), assuming=(a > 31,)

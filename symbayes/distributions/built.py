@@ -21,7 +21,7 @@ from symbayes.exact.scalars import NO_SYMBOLS, Symbol, symbols_of, to_sympy, var
 from symbayes.integration.engine import integrate
 from symbayes.integration.working import working
 from symbayes.steps.display import show, show_integral
-from symbayes.steps.tree import Label, Node, Prose, Step, step
+from symbayes.steps.tree import Label, Prose, Step, step
 
 _MOST_LISTED = 6
 
@@ -103,7 +103,7 @@ class Improper(_FromExpression):
     proper = False
 
     def description(self) -> Prose:
-        return ("improper, with ", *naming.formula(self.variables, self.terms))
+        return (*naming.formula(self.variables, self.terms), " (improper)")
 
 
 class Mixture(Distribution):
@@ -138,11 +138,8 @@ class Mixture(Distribution):
     def description(self) -> Prose:
         if len(self.components) > _MOST_LISTED:
             return (f"a mixture of {len(self.components):,} distributions",)
-        words: list[str | Node] = []
-        for component, weight in zip(self.components, self.weights, strict=True):
-            words += (" and " if words else "a mixture of ", *component.description())
-            words += (" with weight ", show(weight))
-        return tuple(words)
+        parts = [component.description() for component in self.components]
+        return naming.mixture(parts, [show(weight) for weight in self.weights])
 
 
 def read_distribution(prior: Any) -> Distribution:

@@ -131,8 +131,12 @@ class Distribution(Printable):
     @property
     def _question(self) -> Question:
         self.require_proper()
-        given_data = self.role.startswith("posterior")
-        return Question(self.variables, self.terms, self.origin, given_data)
+        return self._unchecked_question
+
+    @property
+    def _unchecked_question(self) -> Question:
+        given_data, form = self.role.startswith("posterior"), partial(getattr, self, "form")
+        return Question(self.variables, self.terms, self.origin, given_data, form)
 
     def _about(self, *expressions: Expr) -> Distribution:
         """The distribution, with its variable named as it is in a user's event or expression."""
@@ -169,8 +173,7 @@ class Distribution(Printable):
         """The density at x. With a symbol for x, `.value` is the formula, support included."""
         if not self.line.continuous:
             raise InputError("This distribution is discrete, so it has no density. Use .pmf.")
-        question = Question(self.variables, self.terms, self.origin, self.role.startswith("post"))
-        return question.density(self.line, read_scalar(x, "the point"))
+        return self._unchecked_question.density(self.line, read_scalar(x, "the point"))
 
     def pmf(self, x: Any) -> Result:
         """P(X = x)."""

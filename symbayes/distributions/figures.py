@@ -99,8 +99,9 @@ class Outline(NamedTuple):
             x = np.concatenate([np.linspace(*w, _RESOLUTION) for w in (window, focus or window)])
             axes = [part.region.axes[line.x] for part in line.parts]
             ends = [to_float(e) for a in axes[:200] for e in (a.lower, a.upper) if e is not None]
+            ends = [end for end in ends if window.lower <= end <= window.upper]
             sides = np.add.outer(ends, np.array([-1e-9, 1e-9]) * window.width).ravel()
-            x = np.unique(np.concatenate([x, sides]).clip(*window))  # a jump stays upright
+            x = np.unique(np.concatenate([x, sides]))  # a jump stays upright
         return cls(x, log_density(line, x), values, log_density(line, values, discrete=True))
 
     @property
@@ -145,7 +146,7 @@ class Outline(NamedTuple):
 
     def noun(self) -> str:
         if len(self.x) and len(self.values):
-            return "density, or probability of a spike"
+            return "density or probability"
         return "density" if len(self.x) else "probability"
 
 
@@ -200,7 +201,8 @@ def distribution(
         curve, masses = part.heights(log_scale)
         if len(part.x) or not len(part.values):
             marks.shade(ax, part.x, curve, style.EMPHASIS, event[1], opacity=0.55)
-            marks.spikes(ax, part.values, masses, style.EMPHASIS)
+            if len(part.values):
+                marks.spikes(ax, part.values, masses, style.EMPHASIS)
         else:
             marks.bars(ax, part.values, masses, style.EMPHASIS, event[1], outline.gap)
         marks.make_room(ax, 1.15 * math.exp(outline.log_top - log_scale))

@@ -1,5 +1,6 @@
 """Kernels recognised as named families, and the words and steps that present a distribution."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -11,14 +12,15 @@ from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Axis, Points
 from symbayes.algebra.terms import Term
 from symbayes.distributions.line import Line
-from symbayes.errors import DivergenceError
+from symbayes.errors import DivergenceError, SymbayesError
 from symbayes.exact.scalars import Scalar, Symbol, digits_of, variable
 from symbayes.integration import rules
-from symbayes.integration.engine import Move, Worked
+from symbayes.integration.engine import Move, Worked, integrate
 from symbayes.integration.finite import elided
 from symbayes.integration.rule import Integrand, Named, Solution
 from symbayes.integration.working import listed, move_steps, working
 from symbayes.results.result import Explanation
+from symbayes.steps.compact import compact, reduced
 from symbayes.steps.display import decimal, show, show_end, show_integral, show_named, show_value
 from symbayes.steps.formulas import between
 from symbayes.steps.tree import Group, Label, Leaf, Node, Prose, Step, Table, step
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 
 _MOST_PIECES = 4
 _MOST_MOVES = 3
+_MOST_FACTORS = 8
 _CELL_DIGITS = 24
 
 
@@ -42,6 +45,10 @@ class Form:
     def description(self) -> Prose:
         name = show_named(*self.named)
         return (name, *truncation(self.cut.lower, self.cut.upper)) if self.cut else (name,)
+
+    def usual(self, variables: Sequence[Symbol]) -> tuple[Term, ...] | None:
+        """The terms as the family itself writes them, if it is not truncated."""
+        return None if self.cut else family_of(self.named).terms_for(variables)
 
 
 def recognise(variables: Sequence[Symbol], terms: Sequence[Term]) -> Form | None:
@@ -70,6 +77,48 @@ def recognise(variables: Sequence[Symbol], terms: Sequence[Term]) -> Form | None
     return None
 
 
+def factorise(terms: Sequence[Term]) -> list[tuple[Prose, Form]] | None:
+    """A joint distribution as named factors, each given those after it; None if it is not that."""
+    try:
+        waiting = [integrate(terms)]
+    except SymbayesError:
+        return None
+    found: list[tuple[Prose, Form]] = []
+    while waiting:
+        parts = waiting.pop().parts
+        if len(parts) != 1:
+            return None
+        for stage in parts[0].stages:
+            move, variables = stage.move, stage.move.term.region.variables
+            own = [x for x in move.term.region.axes if move.variable in (None, x)]
+            inner = Term(move.term.kernel, move.term.region.without(variables - set(own)))
+            tied = move.variable is not None and move.term.region.conditions
+            form = None if tied else recognise(own, [inner])
+            if form is None or form.cut:
+                return None
+            given = names(
+                [
+                    x
+                    for x in variables - set(own)
+                    if x in inner.kernel.split(frozenset(own))[0].symbols
+                ]
+            )
+            found.append(((*names(own), *((" | ", *given) if given else ())), form))
+            waiting += [stage.rest] if stage.rest else []
+    return found
+
+
+def _factors_in_words(factors: Sequence[tuple[Prose, Form]]) -> Prose:
+    words = [
+        w
+        for name, form in factors[:_MOST_FACTORS]
+        for w in (", ", *name, " ~ ", *form.description())
+    ]
+    more = [f", and {len(factors) - _MOST_FACTORS} more"] * (len(factors) > _MOST_FACTORS)
+    independent = not any(" | " in name for name, _ in factors)
+    return (*words[1:], *more, *[", independently"] * independent)
+
+
 def _support(named: Named) -> tuple[Scalar | None, Scalar | None]:
     return family_of(named).support()
 
@@ -96,14 +145,6 @@ def names(variables: Sequence[Symbol]) -> Prose:
 def density_label(variables: Sequence[Symbol], given_data: bool = False) -> Label:
     """p(θ), or p(θ | data)."""
     return Label("p", arguments=(*names(variables), *[" | data"] * given_data))
-
-
-def reduced(term: Term) -> Term:
-    """The term, with its constant reduced to one number where that is short."""
-    varying, constant = term.kernel.split(term.region.variables)
-    if constant.symbols or (value := short_value(constant, 200)) is None or digits_of(value) > 16:
-        return term
-    return Term(varying * value, term.region)
 
 
 def show_density(term: Term) -> Node:
@@ -139,24 +180,34 @@ def where(term: Term) -> Prose:
 def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
     """A distribution that has no name, in words and formulas."""
     found = [cell for term in terms for cell in cells(term)]
+    if len(variables) > 1 and (factors := factorise(terms)):
+        return _factors_in_words(factors)
     if len(variables) == 1 and (points := Line(variables[0], tuple(terms)).points()):
         return (f"a discrete distribution on {len(points.values):,} values",)
     if len(found) > _MOST_PIECES:
         return (f"a distribution in {len(found):,} pieces",)
     words: list[str | Node] = []
+    if len(found) > 1 and all(forms := [recognise(variables, [cell]) for cell in found]):
+        weights = [compact(integrate([cell]).kernel) for cell in found]
+        return mixture([form.description() for form in forms if form], weights)
     for cell in found:
         axes = cell.region.axes
-        weights = [
-            a.weights[0] for a in axes.values() if isinstance(a, Points) and len(a.weights) == 1
-        ]
-        for weight in weights:
-            cell *= weight
-        kind = "probability " if all(axis.discrete for axis in axes.values()) else "density "
+        for axis in axes.values():
+            if isinstance(axis, Points) and len(axis.weights) == 1:
+                cell *= axis.weights[0]
+        kind = "the weight " if all(axis.discrete for axis in axes.values()) else "the density "
         words += (", plus " if words else "", kind, show_density(cell), *where(cell))
         if any(isinstance(a, Points) and len(a.weights) > 1 for a in axes.values()):
             words.append(", times the prior weights")
         if latent := [show(variable(x)) for x in axes if x not in variables]:
             words += (", with ", *listed(latent), " integrated out")
+    return tuple(words)
+
+
+def mixture(components: Sequence[Prose], weights: Sequence[Node]) -> Prose:
+    words: list[str | Node] = []
+    for component, weight in zip(components, weights, strict=True):
+        words += (" and " if words else "a mixture of ", *component, " with weight ", weight)
     return tuple(words)
 
 
@@ -175,13 +226,29 @@ def cell(kernel: Kernel) -> Prose:
     return (show_value(kernel),) if short else ("≈ ", decimal(kernel, 6))
 
 
+def telling_rows(line: Line, points: Points) -> list[int | None]:
+    """Which rows a table of the points shows: all of a few, else its ends and its heaviest part."""
+    count = len(points.values)
+    if None not in (rows := elided(range(count))) or line.symbols or not line.terms:
+        return rows
+    from symbayes.distributions.curves import rough_quantiles
+    from symbayes.distributions.logarithms import to_float
+
+    middle = bisect_left(points.values, rough_quantiles(line, [0.5])[0], key=to_float)
+    start = max(0, min(middle - 2, count - 5))
+    rows = []
+    for i in sorted({0, 1, *range(start, start + 5), count - 2, count - 1}):
+        rows += [i] if i == 0 or rows[-1] == i - 1 else [None, i]
+    return rows
+
+
 def mass_table(line: Line) -> Table | None:
     points = line.points()
     if points is None:
         return None
     rows = tuple(
         None if i is None else ((show(points.values[i]),), cell(line.probability_of(points, i)))
-        for i in elided(range(len(points.values)))
+        for i in telling_rows(line, points)
     )
     return Table((names([line.x]), ("probability",)), rows)
 
@@ -223,14 +290,21 @@ def conclusion(variables: Sequence[Symbol], terms: Sequence[Term], role: str) ->
     """The steps that name a distribution once its kernel is known."""
     form = recognise(variables, terms)
     subject = (f"So the {role or 'marginal'} distribution of ", *names(variables))
+    if form is None and len(variables) > 1 and (factors := factorise(terms)):
+        for _, factor in factors[:_MOST_MOVES]:
+            yield from factor.solution.recognition() if factor.solution else ()
+        yield step((*subject, " is ", *_factors_in_words(factors), "."), detail="brief")
+        return
     if form is None:
         found = [cell for term in terms for cell in cells(term)]
         plain = len(found) == 1 and found[0].region.variables == set(variables)
-        ending = (" is of no standard family",) if plain else (" has ", *formula(variables, terms))
-        yield density_step((*subject, *ending), variables, terms, role)
+        ending = ("of no standard family",) if plain else formula(variables, terms)
+        yield density_step((*subject, " is ", *ending), variables, terms, role)
         return
     yield from form.solution.recognition() if form.solution else ()
-    yield density_step((*subject, " is ", *form.description()), variables, terms, role)
+    yield density_step(
+        (*subject, " is ", *form.description()), variables, form.usual(variables) or terms, role
+    )
 
 
 def _eliminations(moves: Sequence[Move]) -> Iterator[Step]:

@@ -1,6 +1,6 @@
 """Probabilities and moments, each posed as an integral and explained."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -9,25 +9,28 @@ import sympy
 from flint import fmpq
 from sympy.logic.boolalg import Boolean
 
-from symbayes.algebra.evaluation import sign
+from symbayes.algebra.evaluation import short_value, sign
 from symbayes.algebra.expressions import cases
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, value_power
-from symbayes.algebra.regions import Points, Region
+from symbayes.algebra.factors import Function
+from symbayes.algebra.kernel import ONE, Base, Kernel, Total, as_kernel, power, value_power
+from symbayes.algebra.regions import Axis, Points, Region
 from symbayes.algebra.terms import Term, times
 from symbayes.distributions.line import Line
-from symbayes.distributions.naming import Form, cell, family_of, names, reduced
+from symbayes.distributions.naming import Form, cell, family_of, names, show_density, telling_rows
 from symbayes.errors import DivergenceError, DivisionError, InputError, SymbayesError
-from symbayes.exact.factoring import factor, tidy
+from symbayes.exact.factoring import factor, real_power, tidy
 from symbayes.exact.scalars import HALF, Expr, Scalar, Symbol, variable
 from symbayes.integration.engine import Worked, integrate
-from symbayes.integration.finite import elided
 from symbayes.integration.working import added, assuming, divided, working
 from symbayes.results.result import Explanation, Result
 from symbayes.steps.arithmetic import put_in
-from symbayes.steps.display import settled, show, show_integral, show_named, show_value
+from symbayes.steps.compact import reduced
+from symbayes.steps.display import settled, show, show_integral, show_named, show_over, show_value
 from symbayes.steps.formulas import show_expression
 from symbayes.steps.tree import (
+    FUNCTIONS,
     Call,
+    Fraction,
     Label,
     Leaf,
     Negative,
@@ -52,6 +55,8 @@ class Question:
     terms: tuple[Term, ...]
     origin: Explanation
     given_data: bool
+    form: Callable[[], Form | None]
+    """Finds the named family, which only a derivation needs."""
 
     def _label(self, head: str, *subject: str | Node, given: Prose = ()) -> Label:
         given += ((", " if given else "") + "data",) * self.given_data
@@ -64,9 +69,10 @@ class Question:
         return Result(result.kernel, result.label, steps, result.assumed)
 
     def _integral(self, worked: Worked, label: Label, reason: str) -> Result:
-        return Result(
-            worked.kernel, label, partial(_integral_steps, worked, label, reason), worked.conditions
-        )
+        steps = partial(_integral_steps, worked, label, reason)
+        if reason == "probability" and len(self.variables) == 1:
+            steps = partial(_probability_steps, worked, label, self.variables[0], self.form)
+        return Result(worked.kernel, label, steps, worked.conditions)
 
     def _event(self, event: Boolean) -> Result:
         regions = [Term(ONE, Region(conditions=case)) for case in cases(event)]
@@ -187,6 +193,56 @@ def _integral_steps(worked: Worked, label: Label, what: str) -> Iterator[Step]:
     yield from working(worked, label, "the normalising constant")
 
 
+def _probability_steps(
+    worked: Worked, label: Label, x: Symbol, find_form: Callable[[], Form | None]
+) -> Iterator[Step]:
+    """One step, where the probability is just a tabulated distribution function."""
+    flat = worked.value.flat
+    tabulated = {b: e for b, e in flat.powers.items() if _function_names(b) and e == 1}
+    share = Kernel(fmpq(1), tabulated)
+    form = find_form() if len(tabulated) == len(worked.parts) == 1 else None
+    usual = form.usual([x]) if form and not flat.symbols else None
+    if not form or not usual or short_value(flat / share) != 1 or len(usual) > 1:
+        yield from _integral_steps(worked, label, "probability")
+        return
+    axis = worked.parts[0].term.region.axes[x]
+    if form.named.family == "Normal":
+        yield from _standardising(form, axis)
+    meanings = " and ".join(FUNCTIONS[name] for name in sorted(_function_names(*tabulated)))
+    reason = (
+        *("The probability is a share of the ", *form.description()),
+        f" distribution, which is given by {meanings}.",
+    )
+    posed = show_over(show_density(usual[0]), x, axis)
+    yield step(reason, label, posed, show(share), *settled(worked.kernel), detail="brief")
+
+
+def _function_names(base: Base) -> set[str]:
+    """The distribution functions that a factor is, or is a sum of."""
+    if isinstance(base, Total):
+        return {n for part in base.parts for inner in part.powers for n in _function_names(inner)}
+    return {base.name} if isinstance(base, Function) and base.name in FUNCTIONS else set()
+
+
+def _standardising(form: Form, axis: Axis) -> Iterator[Step]:
+    given = {k: v for k, v in form.named.arguments.items() if not isinstance(v, str | tuple)}
+    mean, sd = given["mean"], given.get("sd") or real_power(given["variance"], HALF)
+    spread = show(sd) if "sd" in given else Call("sqrt", (show(given["variance"]),))
+    chains = (
+        equation(
+            Fraction(Sum((show(end), Negative(show(mean)))), spread),
+            *settled(as_kernel((end - mean) / sd)),
+        )
+        for end in (axis.lower, axis.upper)
+        if end is not None
+    )
+    if (mean, sd) != (fmpq(0), fmpq(1)):
+        yield Step(
+            ("Standardise: subtract the mean, and divide by the standard deviation.",),
+            tuple(chains),
+        )
+
+
 def _expectation_steps(
     worked: Worked, label: Label, line: Line, quantity: Kernel
 ) -> Iterator[Step]:
@@ -202,7 +258,7 @@ def _finite_steps(
     """A table of the values with their probabilities, and its total."""
     rows: list[tuple[Prose, ...] | None] = []
     claims, terms = [], []
-    for i in elided(range(len(points.values))):
+    for i in telling_rows(line, points):
         if i is None:
             rows.append(None)
             continue

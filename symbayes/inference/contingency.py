@@ -34,7 +34,10 @@ def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> Bayes
     margins = [by_row, by_column] if fixed == "total" else [by_column]
     if any(not symbols_of(margin) and balls.sign(margin) <= 0 for margin in margins):
         raise InputError(f"The concentration {shown(a)} leaves a margin with none. Use 1 or more.")
-    cells = [_symbols(f"p_{i + 1},", width) for i in range(height)]
+    cells = [
+        _symbols(f"p{i + 1}" if max(height, width) < 10 else f"p_{i + 1},", width)
+        for i in range(height)
+    ]
     r, c = _symbols("r", height), _symbols("c", width)
     margin_priors = {c: Dirichlet([by_column] * width)}
     if fixed == "total":

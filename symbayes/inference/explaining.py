@@ -16,9 +16,9 @@ from symbayes.distributions.line import Line
 from symbayes.inference.conjugacy import general_update
 from symbayes.inference.priors import Prior
 from symbayes.integration.engine import Worked, integrate
-from symbayes.integration.finite import elided
 from symbayes.integration.working import added, assuming, board_fractions, working
 from symbayes.steps.arithmetic import put_in
+from symbayes.steps.compact import reduced
 from symbayes.steps.display import settled, show, show_integral, show_over, show_value
 from symbayes.steps.formulas import between
 from symbayes.steps.tree import (
@@ -60,7 +60,7 @@ def evidence_steps(
         yield step(opening, detail="brief")
         yield from assuming(table.evidence_steps(label), evidence)
         return
-    terms = [part.term for part in evidence.parts]
+    terms = [reduced(part.term) for part in evidence.parts]
     constant, posed = "the constants outside the integral", [show_integral(terms, evidence.value)]
     if len(terms) == len(likelihood) == len(prior.terms) == len(terms[0].region.axes) == 1:
         ((x, axis),) = terms[0].region.axes.items()
@@ -86,7 +86,9 @@ class BayesTable:
         self, likelihood: Sequence[Term], line: Line, points: Points, evidence: Worked
     ) -> None:
         self.likelihood, self.line, self.points, self.evidence = likelihood, line, points, evidence
-        self.shown = elided(range(len(points.values)))
+        self.possible = bool(evidence.symbols) or sign(evidence.kernel) != 0
+        products = Line(line.x, evidence.terms if self.possible else ())
+        self.shown = naming.telling_rows(products, points)
 
     @classmethod
     def of(cls, likelihood: Sequence[Term], prior: Prior, evidence: Worked) -> "BayesTable | None":
@@ -113,7 +115,7 @@ class BayesTable:
 
     def table(self) -> Table:
         whole = self.evidence.kernel
-        possible = self.evidence.symbols or sign(whole) != 0
+        possible = self.possible
         rows: list[tuple[Prose, ...] | None] = []
         claims = [equation(Quantity(Label("m"), whole), *settled(whole))]
         for i in self.shown:
@@ -159,7 +161,8 @@ class BayesTable:
         whole = self.evidence.kernel
         yield from self.evidence_steps(Label("m"))
         rows = {i: self.row(i) for i in self.shown if i is not None}
-        i = next((i for i, row in rows.items() if row[1].flat.coefficient), min(rows))
+        possible = [i for i, row in rows.items() if row[1].flat.coefficient] or [min(rows)]
+        i = possible[len(possible) // 2]
         prior, height, _ = rows[i]
         label = Label(
             "P",
@@ -226,13 +229,16 @@ def _posterior_steps(
         yield Step(words, (Equation(chain.sides, variables),), detail="brief", assuming=facts)
     else:
         yield step(opening, detail="brief")
-    if form is None or form.cut is not None:
+    named = form.cut is None if form else len(variables) > 1 and naming.factorise(posterior)
+    if not named:
         label = Label("m")
         reason = "The constant to divide by is the marginal likelihood."
         yield step(
-            reason, label, show_integral([part.term for part in evidence.parts], evidence.value)
+            reason,
+            label,
+            show_integral([reduced(part.term) for part in evidence.parts], evidence.value),
         )
         yield from working(evidence, label, "the constants outside the integral")
-    elif len(prior.parts) == 1:
+    elif form and len(prior.parts) == 1:
         yield from general_update(likelihood, prior.parts[0], form)
     yield from naming.conclusion(variables, posterior, "posterior")

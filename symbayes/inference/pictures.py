@@ -36,6 +36,8 @@ def _windows(prior: Distribution | None, posterior: Line) -> tuple[Window, Windo
     """The range to show, with the prior's if the posterior stays visible; and the peak's."""
     focus = mass_window(posterior)
     wide = focus | mass_window(prior.line) if prior is not None and prior.proper else focus
+    if not focus.width:
+        wide = focus = Window(*(focus.lower + side * (abs(focus.lower) or 1) for side in (-1, 1)))
     return wide if wide.width <= 8 * focus.width else focus, focus
 
 

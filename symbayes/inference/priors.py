@@ -195,8 +195,7 @@ class Prior:
             if isinstance(part, Discrete) and len(part.points.values) == 1:
                 words += (" = ", show(part.points.values[0]))
             else:
-                description = part.description()
-                words += (" ~ " if isinstance(description[0], Label) else " with ", *description)
+                words += (" ~ ", *part.description())
         words += [f", and {len(self.parts) - _MOST_LISTED} more"] * (len(self.parts) > _MOST_LISTED)
         words += () if self.event is None else (", restricted to ", Leaf(self.event))
         return tuple(words) or ("no free parameter",)

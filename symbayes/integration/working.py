@@ -12,7 +12,8 @@ from symbayes.exact.scalars import variable
 from symbayes.integration.engine import Move, Part, Stage, Worked
 from symbayes.integration.finite import elided
 from symbayes.steps.arithmetic import add_fractions, divide_fractions, multiply_fractions
-from symbayes.steps.display import settled, show, show_integral, show_value
+from symbayes.steps.compact import compact, reduced
+from symbayes.steps.display import settled, show, show_integral
 from symbayes.steps.formulas import between
 from symbayes.steps.tree import Fraction, Node, Product, Prose, Step, Sum, Table, equation, step
 
@@ -58,56 +59,68 @@ def _sum_steps(parts: tuple[Part, ...], value: Kernel) -> Iterator[Step]:
     stated: list[Step] = []
     for number, part in enumerate(parts if few else parts[:1], 1):
         if part.stages:
-            yield step((f"Piece {number} of {len(parts)} is ", show_integral([part.term]), "."))
+            yield step(
+                (f"Piece {number} of {len(parts)} is ", show_integral([reduced(part.term)]), ".")
+            )
         for s in _part_steps(part, "the constant factor of this piece"):
             if s not in stated:  # an identity is cited once
                 stated.append(s)
                 yield s
     if few:
-        yield step("Add the pieces.", *added([part.value for part in parts]), show_value(value))
+        yield step("Add the pieces.", *added([part.value for part in parts]), *_outcome(value))
         return
-    shown = [p and (p[0], show_value(p[1].value), p[1]) for p in elided(list(enumerate(parts, 1)))]
+    shown = [p and (p[0], compact(p[1].value), p[1]) for p in elided(list(enumerate(parts, 1)))]
     rows = tuple(row and ((str(row[0]),), (row[1],)) for row in shown)
     claims = tuple(equation(show_integral([row[2].term]), row[1]) for row in shown if row)
     table = Table((("piece",), ("value",)), rows, claims=claims)
     yield Step((f"The other {len(parts) - 1} pieces go the same way.",), table=table)
-    yield step("Add the pieces.", show_value(value))
+    yield step("Add the pieces.", *_outcome(value))
 
 
-def _part_steps(part: Part, constant: str) -> Iterator[Step]:
-    stages = part.stages
+def _part_steps(part: Part, words: str) -> Iterator[Step]:
+    constant, stages = part.constant, part.stages
+    # One variable after another: the constants wait outside until the end.
+    while len(stages) == 1 and (rest := stages[0].rest) and len(rest.parts) == 1:
+        yield from move_steps(stages[0].move)
+        constant *= stages[0].move.factor * rest.parts[0].constant
+        stages, words = rest.parts[0].stages, "all the constants that were taken outside"
+        if len(stages) == 1:
+            posed = show_integral([stages[0].move.term])
+            yield step(("Apart from constant factors, what remains is ", posed, "."))
     if len(stages) > 1:
         yield step("The variables separate, so the integral is a product of simpler ones.")
     stated: list[Step] = []
-    for number, stage in enumerate(stages):
-        steps = [s for s in _stage_steps(stage) if s not in stated]
-        if number >= _MOST_WORKED:
-            posed = show_integral([stage.move.term])
-            steps = [step("In the same way,", posed, show_value(stage.value))]
-        if number < 4 * _MOST_WORKED:
-            stated += steps
-            yield from steps
-    values = [stage.value for stage in stages]
-    if not stages:
-        yield step("Nothing is left to integrate.", show(part.constant), show_value(part.constant))
-    elif part.constant.flat != ONE or len(stages) > 1:
-        values = values if part.constant.flat == ONE else [part.constant, *values]
-        reason = "Multiply the factors." if len(stages) > 1 else f"Multiply by {constant}."
-        yield step(reason, *multiplied(values), show_value(part.value))
+    for number, stage in enumerate(stages[: 4 * _MOST_WORKED]):
+        if number < _MOST_WORKED:
+            steps = [s for s in _stage_steps(stage) if s not in stated]
+        else:
+            steps = [
+                step("In the same way,", show_integral([stage.move.term]), compact(stage.value))
+            ]
+        stated += steps
+        yield from steps
+    if constant.flat != ONE or len(stages) != 1:
+        values = [constant] * (constant.flat != ONE or not stages) + [s.value for s in stages]
+        reason = "Multiply the factors." if len(stages) > 1 else f"Multiply by {words}."
+        yield step(
+            reason if stages else "Nothing is left to integrate.",
+            *multiplied(values),
+            *_outcome(part.value),
+        )
 
 
 def _stage_steps(stage: Stage) -> Iterator[Step]:
     move = stage.move
     yield from move_steps(move)
-    if stage.rest is None:
-        return
-    rest = stage.rest
-    if len(rest.parts) == 1 and rest.parts[0].stages:
-        yield step(("What remains is ", show_integral([rest.parts[0].term]), "."))
-    yield from _worked_steps(rest, "the constant factor that this left")
-    if move.factor.flat != ONE:
-        sides = multiplied([move.factor, rest.value])
-        yield step("Multiply by the factor found before.", *sides, show_value(stage.value))
+    if stage.rest is not None:
+        yield from _worked_steps(stage.rest, "the constant factor that this left")
+        if move.factor.flat != ONE:
+            sides = multiplied([move.factor, stage.rest.value])
+            yield step("Multiply by the factor found before.", *sides, *_outcome(stage.value))
+
+
+def _outcome(value: Kernel) -> tuple[Node, ...]:
+    return settled(value)[:1]
 
 
 def move_steps(move: Move) -> Iterator[Step]:
@@ -116,15 +129,8 @@ def move_steps(move: Move) -> Iterator[Step]:
         facts = tuple(c.expression() for c in region.facts() + solution.conditions)
         fixed = listed(show(variable(x)) for x in region.axes if x != move.variable)
         if move.variable is not None and fixed:
-            yield step(
-                (
-                    "Integrate over ",
-                    show(variable(move.variable)),
-                    " first, with ",
-                    *fixed,
-                    " fixed.",
-                )
-            )
+            x = show(variable(move.variable))
+            yield step(("Take ", x, " first, with ", *fixed, " fixed."))
         yield from (replace(s, assuming=s.assuming + facts) for s in solution.steps())
 
 
@@ -152,21 +158,19 @@ def multiplied(kernels: list[Kernel]) -> tuple[Node, ...]:
     fractions = board_fractions(kernels)
     if fractions is not None and len(fractions) == 2:
         return multiply_fractions(*fractions)
-    shown = (Product(tuple(map(show_value, kernels)), dotted=True),)
-    return shown if len(kernels) <= 2 * _MOST_WORKED else ()
+    few = 1 < len(kernels) <= 2 * _MOST_WORKED
+    return (Product(tuple(map(compact, kernels)), dotted=True),) if few else ()
 
 
 def added(kernels: list[Kernel]) -> tuple[Node, ...]:
     """The sides that lead to a sum."""
     fractions = board_fractions(kernels)
-    return (
-        (Sum(tuple(map(show_value, kernels))),) if fractions is None else add_fractions(fractions)
-    )
+    return (Sum(tuple(map(compact, kernels))),) if fractions is None else add_fractions(fractions)
 
 
 def divided(top: Kernel, bottom: Kernel) -> tuple[Node, ...]:
     """The sides that lead to a quotient."""
     fractions = board_fractions([top, bottom])
     if fractions is None:
-        return (Fraction(show_value(top), show_value(bottom)),)
+        return (Fraction(compact(top), compact(bottom)),)
     return divide_fractions(*fractions)

@@ -191,6 +191,11 @@ def _exponent(s: Scalar) -> Node:
     if max(abs(k) for monomial in s.terms for _, k in monomial) > 4:
         return show_scalar(s)
     scale, found = factor(s)
+    for f, k in found.items():
+        if k == 1 and (square := _sum_of_squares(f)) is not None:
+            rest = sorted(((g, fmpq(j)) for g, j in found.items() if g != f), key=_factor_order)
+            above, below = _lines(rest)
+            return quotient(scale * square[0], [*above, square[1]], below)
     telling = any(k < 0 or (k > 1 and len(f.terms) > 1) for f, k in found.items())
     apart = sum(len(f.free_symbols) for f in found) == len(s.free_symbols)
     if not telling and not (apart and len(found) > 1):
@@ -202,6 +207,16 @@ def _exponent(s: Scalar) -> Node:
         scale *= slope**k
         powers.append((f / slope, fmpq(k)))  # (μ − 3/2)², not (3 − 2μ)²/4
     return quotient(scale, *_lines(sorted(powers, key=_factor_order)))
+
+
+def _sum_of_squares(f: Poly) -> tuple[fmpq, Node] | None:
+    """A quadratic with no real root as a × ((x − m)² + r), which shows where it is least."""
+    p = scalars.univariate(f, *f.generators) if len(f.generators) == 1 else None
+    if p is None or p.degree() != 2 or not p[1] or p[1] ** 2 >= 4 * p[0] * p[2]:
+        return None
+    centre = -p[1] / (2 * p[2])
+    shifted = sum_of([Leaf(*f.generators), Number(-centre)])
+    return p[2], sum_of([raised(shifted, 2), Number(p[0] / p[2] - centre**2)])
 
 
 def _short(kernel: Kernel) -> Node | None:
@@ -219,8 +234,8 @@ def _short(kernel: Kernel) -> Node | None:
         return None  # it would be printed abbreviated
     if isinstance(value, Poly) and any(isinstance(g, Poly) for g in value.generators):
         return show_expression(tidy(value))
-    if any(sum(isinstance(g, sympy.exp) for g, _ in m) > 1 for m in terms_of(value)):
-        return show_expression(tidy(value))  # SymPy merges exp(a) exp(b)
+    if any(sum(isinstance(g, sympy.exp | sympy.Pow) for g, _ in m) > 1 for m in terms_of(value)):
+        return show_expression(tidy(value))  # SymPy merges exp(a) exp(b), and √2 √10
     return show_scalar(value)
 
 
@@ -254,8 +269,13 @@ def show_named(family: str, arguments: Mapping[str, Any]) -> Node:
         if isinstance(value, tuple):
             words += between(", ", elided(value, show, _MOST_PARTS))
         else:
-            words.append(value if isinstance(value, str) else show(value))
+            words.append(value if isinstance(value, str) else _over_one_line(value))
     return Label(family, arguments=tuple(words[1:]))
+
+
+def _over_one_line(s: Scalar) -> Node:
+    fractions = isinstance(s, Poly) and any(isinstance(g, Poly) for g in s.generators)
+    return show_expression(tidy(s)) if fractions else show_scalar(s)
 
 
 def show_end(end: Scalar | None, side: int) -> Node:

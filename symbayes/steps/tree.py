@@ -86,12 +86,15 @@ FUNCTIONS = {
     "binomial": "the binomial coefficient of (n, k)",
     "gamma": "Γ(a)",
     "beta": "B(a, b), or Π Γ(aᵢ) / Γ(Σ aᵢ) for more arguments",
-    "beta_cdf": "I_x(a, b), the regularised incomplete beta function of (x, a, b)",
-    "gamma_cdf": "P(a, x), the regularised lower incomplete gamma function",
-    "gamma_tail": "Q(a, x) = 1 − P(a, x)",
-    "normal_cdf": "Φ(z), the standard normal distribution function",
+    "beta_cdf": "I, the regularised incomplete beta function",
+    "gamma_cdf": "P, the regularised lower incomplete gamma function",
+    "gamma_tail": "Q, the regularised upper incomplete gamma function",
+    "normal_cdf": "Φ, the standard normal distribution function",
 }
-"""What a `Call` may name, besides any function that SymPy and mpmath both have, such as sin."""
+"""What a `Call` may name, besides any function that SymPy and mpmath both have, such as sin.
+
+The arguments of I are (x, a, b), and those of P and Q are (a, x).
+"""
 
 
 @dataclass(frozen=True)

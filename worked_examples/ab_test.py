@@ -1,0 +1,23 @@
+"""An A/B test: which of two pages converts better? The counts are invented."""
+
+from sympy import symbols
+
+from symbayes import Beta, Binomial, Model, bayes_factor
+
+theta, theta_a, theta_b = symbols("theta theta_A theta_B")
+
+
+def visits(rate_a, rate_b):
+    return Binomial(1200, rate_a).likelihood(54) * Binomial(1180, rate_b).likelihood(78)
+
+
+same = Model(visits(theta, theta), Beta(1, 19), name="same")
+different = Model(
+    visits(theta_a, theta_b), {theta_a: Beta(1, 19), theta_b: Beta(1, 19)}, name="different"
+)
+
+posterior = different.posterior()
+print(posterior.summary())
+print(posterior.probability(theta_b > theta_a))
+print(posterior.expectation(theta_b - theta_a))
+print(bayes_factor(different, same))

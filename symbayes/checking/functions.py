@@ -11,13 +11,9 @@ from symbayes.checking.formulas import (
     MINUS_ONE,
     NOUGHT,
     UNIT,
-    Applied,
     Cases,
-    Exponential,
     Formula,
-    Logarithm,
     Number,
-    ReciprocalGamma,
     Variable,
     minus,
     plus,
@@ -26,6 +22,7 @@ from symbayes.checking.formulas import (
 )
 from symbayes.checking.integrals import Range
 from symbayes.checking.separation import integral
+from symbayes.checking.transcendental import Applied, Exponential, Logarithm, ReciprocalGamma
 
 HALF = Number(fmpq(1, 2))
 

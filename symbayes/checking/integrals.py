@@ -19,7 +19,6 @@ from symbayes.checking.arithmetic import (
 )
 from symbayes.checking.formulas import (
     MINUS_ONE,
-    Applied,
     At,
     Cases,
     Formula,
@@ -35,6 +34,7 @@ from symbayes.checking.formulas import (
 )
 from symbayes.checking.quadrature import Stretch, add_up, integrate
 from symbayes.checking.roots import root_finder
+from symbayes.checking.transcendental import Applied
 
 _HINTS = 40
 _POINTS = 55  # of an easy integral

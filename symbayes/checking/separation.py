@@ -9,7 +9,6 @@ from flint import fmpq
 from symbayes.checking.formulas import (
     UNIT,
     Cases,
-    Exponential,
     Formula,
     Number,
     Powers,
@@ -22,6 +21,7 @@ from symbayes.checking.formulas import (
     whole,
 )
 from symbayes.checking.integrals import Atoms, Over, Range, nesting
+from symbayes.checking.transcendental import Exponential
 
 _MOST_PARTS = 64
 

@@ -20,9 +20,7 @@ from symbayes.checking.formulas import (
     NOUGHT,
     UNIT,
     Cases,
-    Exponential,
     Formula,
-    Logarithm,
     Number,
     Sum,
     Variable,
@@ -37,6 +35,7 @@ from symbayes.checking.functions import call, is_known
 from symbayes.checking.integrals import Atoms, Range
 from symbayes.checking.separation import integral
 from symbayes.checking.simplices import break_sticks
+from symbayes.checking.transcendental import Exponential, Logarithm
 from symbayes.exact import balls
 from symbayes.exact.scalars import (
     Expr,

@@ -16,6 +16,7 @@ from symbayes.checking.functions import call
 from symbayes.checking.integrals import Range
 from symbayes.checking.samples import samples
 from symbayes.checking.separation import integral
+from symbayes.checking.transcendental import Limit
 from symbayes.checking.translation import COUNTING, Translator, number
 from symbayes.exact.digits import Digits
 from symbayes.exact.scalars import HALF, Expr, Symbol
@@ -115,12 +116,12 @@ def _new_formula(node: tree.Node, reader: Translator) -> Formula:
             if name in COUNTING:
                 _count(parts, reader)
             found = call(name, *parts)
-            return fm.Limit(found, x, None, sum(infinite)) if any(infinite) else found
+            return Limit(found, x, None, sum(infinite)) if any(infinite) else found
         case tree.Evaluated(body, symbol, lower, upper):
             x = Variable()
             inside = _formula(body, reader.within({symbol: x}))
             top, bottom = (
-                fm.Limit(inside, x, end(limit), _infinity(limit) or side)
+                Limit(inside, x, end(limit), _infinity(limit) or side)
                 for limit, side in ((upper, 1), (lower, -1))
             )
             return fm.minus(top, bottom)

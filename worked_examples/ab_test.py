@@ -17,6 +17,7 @@ different = Model(
 )
 
 posterior = different.posterior()
+print(posterior)
 print(posterior.summary())
 print(posterior.probability(theta_b > theta_a))
 print(posterior.expectation(theta_b - theta_a))

@@ -1,6 +1,7 @@
 """The 100 Swiss francs integral: a mixture of two independence models for a 4 × 4 table.
 
-From Lin, Sturmfels and Xu, Marginal likelihood integrals for mixtures of independence models (2009).
+From Lin, Sturmfels and Xu (2009), Marginal likelihood integrals for mixtures of independence
+models.
 """
 
 from sympy import Symbol, prod, symbols

@@ -1,0 +1,55 @@
+"""Every Python example in the manual runs, and prints what the page says that it prints."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import symbayes
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.S)
+BREAK = "~ next example ~"
+
+
+def run(script, folder):
+    command = [sys.executable, "-X", "utf8", str(script)]
+    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if EXAMPLE.search(p.read_text("utf-8"))], ids=lambda p: p.name)
+def test_examples(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    examples = EXAMPLE.findall(page.read_text("utf-8"))
+    script = tmp_path / "page.py"
+    script.write_text(f"\nprint({BREAK!r})\n".join(code for code, _ in examples), "utf-8")
+    outputs = run(script, tmp_path).split(BREAK)
+    for (_, shown), printed in zip(examples, outputs, strict=True):
+        assert shown.strip() in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [
+        ("taste_test", "7/20"),
+        ("coin_grid", "85009419/320285975"),
+        ("ab_test", "Beta(55, 1165)"),
+        ("lindleys_paradox", "19.21139"),
+        ("normal_model", "StudentT(df = 10, location = 907/500"),
+        ("swiss_francs", "4880658573650780124291781908964283370794987/"),
+        ("sleep_t_test", "17.258880267773949192"),
+    ],
+)
+def test_worked_example(name, answer, tmp_path):
+    assert answer in run(ROOT / "worked_examples" / f"{name}.py", tmp_path)
+
+
+@pytest.mark.parametrize("name", symbayes.__all__)
+def test_every_public_name_is_documented(name):
+    assert getattr(symbayes, name).__doc__
+    assert f"`{name}" in (ROOT / "docs" / "api.md").read_text("utf-8")

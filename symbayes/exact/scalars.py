@@ -173,8 +173,22 @@ def _reduce_radicals(s: Scalar) -> Scalar:
         )
         for g, k in whole.items():
             part = part * raised(from_sympy(g.base), k)
-        parts.append(part)
+        parts += (_one_square_root(m, a) for m, a in terms_of(part).items())
     return add(parts)
+
+
+def _one_square_root(monomial: Monomial, c: fmpq) -> Scalar:
+    """A term with its square roots of whole numbers as one, above the line: √2/√6 is √3/3."""
+    roots = {(g, k) for g, k in monomial if is_radical(g) and g.exp.q == 2 and g.base.is_Integer}
+    if [k for _, k in roots] in ([], [1]) or any(g.base.p < 0 for g, _ in roots):
+        return from_terms({monomial: c})
+    radicand = 1
+    for g, k in roots:
+        common = math.gcd(radicand, g.base.p)
+        c *= common * fmpq(g.base.p) ** (k // 2)
+        radicand = radicand * g.base.p // common**2
+    root = {(sympy.Pow(radicand, sympy.S.Half, evaluate=False), 1)} if radicand > 1 else set()
+    return from_terms({monomial - roots | root: c})
 
 
 def from_terms(terms: Mapping[Monomial, fmpq]) -> Scalar:

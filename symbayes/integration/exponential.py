@@ -89,7 +89,7 @@ class ExponentialKernel(LineRule):
     def recognition(self) -> Iterator[Step]:
         (b,) = letters(self.integrand, "b")
         kernel = show(exponential(-b * variable(self.integrand.x)))
-        yield recognised("Exponential", kernel, (b,), (-self.k,), "rate")
+        yield recognised("Exponential", kernel, ("rate", b, -self.k))
 
     def steps(self) -> Iterator[Step]:
         integrand, axis = self.integrand, self.integrand.axis

@@ -34,7 +34,18 @@ from symbayes.integration.standard import (
 )
 from symbayes.steps.display import show, show_over, show_value
 from symbayes.steps.formulas import raised, sum_of
-from symbayes.steps.tree import Call, Fraction, Minor, Node, Power, Product, Step, equation, step
+from symbayes.steps.tree import (
+    Call,
+    Fraction,
+    Minor,
+    Node,
+    Power,
+    Product,
+    Prose,
+    Step,
+    equation,
+    step,
+)
 
 _0, _1 = fmpq(0), fmpq(1)
 _LOW_POWER = 10  # up to this, an antiderivative is plainer than a shifted incomplete gamma function
@@ -160,7 +171,7 @@ class GammaKernel(LineRule):
     def recognition(self) -> Iterator[Step]:
         a, b = letters(self.ray.integrand, "a", "b")
         kernel = show(self.kernel(variable(self.ray.integrand.x), a, b))
-        yield recognised("Gamma", kernel, (a, b), (self.shape, self.rate), "shape and rate")
+        yield recognised("Gamma", kernel, ("shape", a, self.shape), ("rate", b, self.rate))
 
     @property
     def direct(self) -> bool:
@@ -195,17 +206,25 @@ class GammaKernel(LineRule):
         yield step(reason, posed, *middle, show_value(self.value))
 
     def identity(self, t: Poly) -> Step:
-        a, b, c = letters(self.ray.integrand, "a", "b", "c")
-        kernel, whole = self.kernel(t, a, b), show(gamma(a) * power(b, -a))
-        area = equation(over(kernel, t, _0, None), whole)
+        a, b = letters(self.ray.integrand, "a", "b")
         reason = ("The whole integral of a gamma kernel is given by the gamma function.",)
+        return self.stated(reason, t, (self.kernel(t, a, b), t))
+
+    def stated(self, reason: Prose, t: Poly, *kernels: tuple[Kernel, Poly]) -> Step:
+        """The identity for kernels of equal area, each with its variable, and the first's tail."""
+        a, b = letters(self.ray.integrand, "a", "b")
+        whole = show(gamma(a) * power(b, -a))
+        area = equation(*(over(kernel, u, _0, None) for kernel, u in kernels), whole)
         if self.whole:
             return Step(reason, (area,), assuming=above_zero(a, b))
-        ends, words = ((c, None), "above ") if self.upper_tails else ((_0, c), "below ")
-        tail = show(as_kernel((GammaTail if self.upper_tails else GammaCdf)(a, b * c)))
-        part = equation(over(kernel, t, *ends), Product((whole, tail)))
+        (c,) = letters(self.ray.integrand, "c")
+        inverse = self.direct and self.q == -1
+        function = GammaTail if self.upper_tails else GammaCdf
+        tail = show(as_kernel(function(a, b / c if inverse else b * c)))
+        ends, side = ((c, None), "above") if self.upper_tails != inverse else ((_0, c), "below")
+        part = equation(over(kernels[0][0], t, *ends), Product((whole, tail)))
         more = (
-            *(" The share of it that lies ", words, show(c)),
+            *(f" The share of it that lies {side} ", show(c)),
             *(" is the regularised incomplete gamma function ", tail, "."),
         )
         return Step((*reason, *more), (area, part), assuming=above_zero(a, b, c))

@@ -172,8 +172,7 @@ class GaussianKernel(LineRule):
         yield from self._square()
         m, v = self._letters
         bell = _written_bell(gap(variable(self.integrand.x), m), show(v))
-        values = (self.mean, self.variance)
-        yield recognised("Normal", bell, (m, v), values, "mean and variance")
+        yield recognised("Normal", bell, ("mean", m, self.mean), ("variance", v, self.variance))
 
     def steps(self) -> Iterator[Step]:
         yield from self._square()

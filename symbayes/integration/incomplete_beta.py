@@ -118,12 +118,12 @@ def _share(upper: bool, a: arb, b: arb, x: arb) -> arb:
     beyond = bool((x * (a + b) - a).mid() > 0)
     x, y, a, b = (1 - x, x, b, a) if beyond else (x, 1 - x, a, b)
     tail = arb("nan")
-    if a + b < 16 * balls.precision():
+    if (a if x < 0.5 else a + b) < 16 * balls.precision():
         tail = x.beta_lower(a, b, regularized=True)
     if not tails.accurate(tail):  # integrate over u, the fall in the log odds
         area = tails.falling_area(
             lambda u: -a * u - (a + b) * (x * (-u).expm1()).log1p(),
-            lambda u: (a + b) / (1 + y / x * u.exp()) - a,
+            lambda u: b - (a + b) * y / (y + x * (-u).exp()),
             1 / (abs(a * y - b * x) + ((a + b) * x * y).sqrt() + 1),
         )
         tail = area * (a * x.log() + b * y.log() - _log_beta(a, b)).exp()

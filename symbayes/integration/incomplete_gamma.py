@@ -38,7 +38,12 @@ class NormalCdf(Function):
 
     def ball(self, at: Point) -> Ball:
         with balls.working(balls.precision() + tails.guard_bits(balls.ball(self.z, at))):
-            return (-balls.ball(self.z, at) / arb(2).sqrt()).erfc() / 2
+            x = -balls.ball(self.z, at) / arb(2).sqrt()
+            if not tails.sharp(x):
+                return x.erfc() / 2
+            # Arb's own bound on the effect of a radius swamps a far tail.
+            root = arb.pi().sqrt()
+            return tails.centred(lambda t: t.erfc() / 2, lambda t: -(-t * t).exp() / root, x)
 
     def exact(self) -> Scalar:
         # erfc alone, not erf: a far tail keeps its digits in SymPy, and Φ(z) + Φ(−z) collects to 1.

@@ -6,23 +6,20 @@ from typing import Self
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, gamma, power
+from symbayes.algebra.kernel import ONE, Kernel, exponential, power
 from symbayes.algebra.regions import Interval
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import Poly, Scalar, variable
+from symbayes.exact.scalars import Poly, Scalar, as_integer, variable
 from symbayes.integration.gamma import GammaKernel
-from symbayes.integration.incomplete_gamma import GammaCdf, GammaTail
 from symbayes.integration.rule import Integrand, Named, letters
 from symbayes.integration.standard import (
-    above_zero,
     linear_factors,
-    over,
     ray,
     recognised,
     strength,
 )
 from symbayes.steps.display import show
-from symbayes.steps.tree import Product, Step, equation
+from symbayes.steps.tree import Step
 
 _0 = fmpq(0)
 
@@ -39,7 +36,7 @@ class InverseGammaKernel(GammaKernel):
             return None
         coefficient, root, slope, q = single
         along = ray(integrand, root) if q != 1 and integrand.sign(q) else None
-        if along is None or (integrand.sign(slope) != along.side and not _is_whole(q)):
+        if along is None or (integrand.sign(slope) != along.side and as_integer(q) is None):
             return None
         rate = cancel(-coefficient * power(slope * along.side, q).exact)
         factor = max((f for f in integrand.linears if f.root == root), key=strength, default=None)
@@ -57,36 +54,21 @@ class InverseGammaKernel(GammaKernel):
     def recognition(self) -> Iterator[Step]:
         a, b = letters(self.ray.integrand, "a", "b")
         kernel = show(_kernel(variable(self.ray.integrand.x), a, b))
-        yield recognised("InverseGamma", kernel, (a, b), (self.shape, self.rate), "shape and scale")
+        yield recognised("InverseGamma", kernel, ("shape", a, self.shape), ("scale", b, self.rate))
 
     def identity(self, t: Poly) -> Step:
         if not self.direct:
             return super().identity(t)
-        a, b, c, u = letters(self.ray.integrand, "a", "b", "c", "t")
-        kernel, whole = _kernel(t, a, b), show(gamma(a) * power(b, -a))
-        area = equation(over(kernel, t, _0, None), over(self.kernel(u, a, b), u, _0, None), whole)
+        (a, b), (u,) = letters(self.ray.integrand, "a", "b"), letters(self.ray.integrand, "t")
         reason = (
             *("An inverse gamma kernel is a gamma kernel in ", show(u), " = ", show(1 / t)),
             ", so its whole integral is given by the gamma function.",
         )
-        if self.whole:
-            return Step(reason, (area,), assuming=above_zero(a, b))
-        ends, words = ((_0, c), "below ") if self.upper_tails else ((c, None), "above ")
-        tail = show(as_kernel((GammaTail if self.upper_tails else GammaCdf)(a, b / c)))
-        part = equation(over(kernel, t, *ends), Product((whole, tail)))
-        more = (
-            *(" The share of it that lies ", words, show(c)),
-            *(" is the regularised incomplete gamma function ", tail, "."),
-        )
-        return Step((*reason, *more), (area, part), assuming=above_zero(a, b, c))
+        return self.stated(reason, t, (_kernel(t, a, b), t), (self.kernel(u, a, b), u))
 
 
 def _kernel(x: Poly, a: Scalar, b: Scalar) -> Kernel:
     return power(x, -a - 1) * exponential(-b / x)
-
-
-def _is_whole(q: Scalar) -> bool:
-    return isinstance(q, fmpq) and q.q == 1
 
 
 def _single_power(integrand: Integrand) -> tuple[Scalar, Scalar, Scalar, Scalar] | None:

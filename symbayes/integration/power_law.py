@@ -116,8 +116,8 @@ class PowerLaw(LineRule):
     def recognition(self) -> Iterator[Step]:
         a, c = letters(self.ray.integrand, "a", "c")
         kernel = show(power(variable(self.ray.integrand.x), -a - 1))
-        values = (-self.terms[0][1], self.ray.start)
-        yield recognised("Pareto", kernel, (a, c), values, "shape and minimum")
+        shape, minimum = -self.terms[0][1], self.ray.start
+        yield recognised("Pareto", kernel, ("shape", a, shape), ("minimum", c, minimum))
 
     def steps(self) -> Iterator[Step]:
         along, integrand = self.ray, self.ray.integrand

@@ -232,12 +232,16 @@ def bracket(body: Node, t: Poly, lower: Scalar | None, upper: Scalar | None) -> 
     return Evaluated(body, t.lone_generator, show_end(lower, -1), show_end(upper, 1))
 
 
-def assignments(names: Sequence[Poly], values: Iterable[Scalar]) -> Prose:
-    """a = 1, b = 2 and c = 3."""
+def assignments(
+    names: Sequence[Poly], values: Iterable[Scalar], meanings: Sequence[str] = ()
+) -> Prose:
+    """a = 1, b = 2 and c = 3, each after its meaning if there are any."""
     words: list[str | Node] = []
-    for i, (name, value) in enumerate(zip(names, values, strict=True), 1):
-        words += (" and " if i == len(names) else ", ", show(name), " = ", show_scalar_value(value))
-    return tuple(words[1:])
+    for i, (name, value) in enumerate(zip(names, values, strict=True)):
+        lead = "" if i == 0 else " and " if i == len(names) - 1 else ", "
+        lead += f"{meanings[i]} " if meanings else ""
+        words += (lead, show(name), " = ", show_scalar_value(value))
+    return tuple(word for word in words if word != "")
 
 
 def show_scalar_value(s: Scalar) -> Node:
@@ -255,15 +259,14 @@ def gap(x: Poly, centre: Scalar) -> Node:
     return Sum((show(x), show_scalar_value(-centre) if negative else Negative(shown)))
 
 
-def recognised(
-    family: str, kernel: Node, names: Sequence[Poly], values: Iterable[Scalar], meaning: str
-) -> Step:
-    """The step that names a kernel. `meaning` says in words what its letters are."""
-    listed = tuple(word for name in names for word in (", ", show(name)))[1:]
+def recognised(family: str, kernel: Node, *arguments: tuple[str, Poly, Scalar]) -> Step:
+    """The step that names a kernel, given the meaning, letter and value of each argument."""
+    listed = tuple(word for _, letter, _ in arguments for word in (", ", show(letter)))[1:]
+    meanings, names, values = zip(*arguments, strict=True)
     return step(
         (
             *("This is the kernel ", kernel, " of the ", Label(family, arguments=listed)),
-            *(f" density, with {meaning} ", *assignments(names, values), "."),
+            *(" density, with ", *assignments(names, values, meanings), "."),
         )
     )
 

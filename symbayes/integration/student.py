@@ -45,7 +45,7 @@ from symbayes.integration.standard import (
 )
 from symbayes.steps.display import show, show_over, show_value
 from symbayes.steps.formulas import product_of, sum_of
-from symbayes.steps.tree import Fraction, Node, Power, Product, Step, Sum, equation, step
+from symbayes.steps.tree import Fraction, Negative, Node, Power, Product, Step, Sum, equation, step
 
 _0, _1 = fmpq(0), fmpq(1)
 # Whole degrees of freedom up to which the antiderivative is written out. Under a symbolic end it
@@ -112,12 +112,13 @@ class StudentKernel(LineRule):
     def named(self) -> Named | None:
         if len(self.integrand.kernel.powers) > 1:
             return None
-        place = {"location": self.centre, "scale": real_power(cancel(self.w / self.df), HALF)}
-        return (
-            Named("Cauchy", {**place})
-            if self.df == 1
-            else Named("StudentT", {"df": self.df, **place})
-        )
+        if self.df == 1:
+            return Named("Cauchy", {"location": self.centre, "scale": self._scale})
+        return Named("StudentT", {"df": self.df, "location": self.centre, "scale": self._scale})
+
+    @cached_property
+    def _scale(self) -> Scalar:
+        return real_power(cancel(self.w / self.df), HALF)
 
     @cached_property
     def _ends(self) -> tuple[Scalar | None, Scalar | None]:
@@ -199,15 +200,15 @@ class StudentKernel(LineRule):
 
     def recognition(self) -> Iterator[Step]:
         yield from self._square()
-        named = self.named
-        assert named is not None
         nu, mu, s = letters(self.integrand, "nu", "mu", "s")
-        cauchy = self.df == 1
-        bell = _bell(gap(variable(self.integrand.x), mu), show(s * s * (1 if cauchy else nu)))
-        kernel = Power(bell, show(-1 if cauchy else power(nu + 1, 1) / -2))
-        meaning = "location and scale" if cauchy else "degrees of freedom, location and scale"
-        values = [v for v in named.arguments.values() if isinstance(v, fmpq | Poly)]
-        yield recognised(named.family, kernel, (nu, mu, s)[cauchy:], values, meaning)
+        distance = gap(variable(self.integrand.x), mu)
+        place = (("location", mu, self.centre), ("scale", s, self._scale))
+        if self.df == 1:
+            yield recognised("Cauchy", Fraction(show(1), _bell(distance, show(s * s))), *place)
+            return
+        exponent = Negative(Fraction(show(nu + 1), show(2)))
+        kernel = Power(_bell(distance, show(nu * s * s)), exponent)
+        yield recognised("StudentT", kernel, ("degrees of freedom", nu, self.df), *place)
 
     def steps(self) -> Iterator[Step]:
         yield from self._square()

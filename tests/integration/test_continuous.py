@@ -1,6 +1,7 @@
 """The rules for one continuous variable, against mpmath's quadrature and textbook values."""
 
 import pickle
+from itertools import pairwise
 
 import mpmath
 import pytest
@@ -53,7 +54,7 @@ def quadrature(f, lower, upper):
     function = sympy.lambdify(x, f, "mpmath")
     inner = [k for k in (-8, -3, -1, 0, 1, 3, 8, 30) if lower < k < upper]
     points = [mpmath.mpf(sympy.S(p)._to_mpmath(130)) for p in (lower, *inner, upper)]
-    middles = [p + (q - p) / 3 for p, q in zip(points, points[1:], strict=False)]
+    middles = [p + (q - p) / 3 for p, q in pairwise(points)]
     size = sum(abs(function(p)) for p in middles if mpmath.isfinite(p))
     return mpmath.quad(function, points), size
 
@@ -133,13 +134,22 @@ def test_gamma_in_a_power(q, shape, rate, polynomial, ends):
 
 
 @few
-@given(fractions(-5, 2), fractions(-2, 2), polynomials(), fractions(0, 2), fractions(0, 3), st.booleans())
+@given(
+    fractions(-5, 2),
+    fractions(-2, 2),
+    polynomials(),
+    fractions(0, 2),
+    fractions(0, 3),
+    st.booleans(),
+)
 def test_power_law(p, root, polynomial, gap, width, flip):
     holds(*mirrored(polynomial * (x - root) ** p, (root + gap, root + gap + width), flip))
 
 
 @few
-@given(fractions(HALF, 4), fractions(3, 7), fractions(0, 3), polynomials(), ranges(0), st.booleans())
+@given(
+    fractions(HALF, 4), fractions(3, 7), fractions(0, 3), polynomials(), ranges(0), st.booleans()
+)
 def test_beta_prime(first, second, d, polynomial, ends, flip):
     f = polynomial * x ** (first - 1) * (2 * x + d) ** (-first - second - HALF)
     holds(*mirrored(f, ends, flip))
@@ -320,6 +330,16 @@ def test_a_symbolic_end(f, lower):
         with mpmath.workdps(30):
             found = digits(worked.kernel.subs({y: from_sympy(end)}))
             assert mpmath.almosteq(found, quadrature(f, lower, end)[0], 1e-12)
+
+
+def test_a_positive_symbol_keeps_the_range_clear_of_a_pole():
+    assert expression(solve(x**-3, 0, oo, x > b).kernel) == 1 / (2 * b**2)
+
+
+def test_square_roots_of_whole_numbers_merge():
+    assert (
+        solve(exp(-5 * x**2), -oo, oo).kernel / solve(exp(-20 * x**2), -oo, oo).kernel
+    ).exact == 2
 
 
 def test_a_far_normal_tail_keeps_its_digits():

@@ -73,6 +73,21 @@ def test_beta_tails(a, b, deviations):
         assert abs(logarithm(BetaCdf(1 - x, b, a)) - mpmath.log1p(-mpmath.exp(expected))) < 1e-15
 
 
+@pytest.mark.parametrize("deviations", [50, 10**6, 10**12])
+def test_normal_tails(deviations):
+    with mpmath.workdps(60):
+        expected = mpmath.log(mpmath.erfc(deviations / mpmath.sqrt(2)) / 2)
+        assert abs(logarithm(NormalCdf(fmpq(-deviations))) - expected) < 1e-15
+
+
+@pytest.mark.parametrize("x", [fmpq(1, 10**7), fmpq(1, 10**4)])
+def test_a_tiny_shape_beside_a_large_one(x):
+    a, b = fmpq(1, 1000), 10**4 + THIRD
+    with mpmath.workdps(30):
+        expected = mpmath.log(mpmath.betainc(real(a), real(b), 0, real(x), regularized=True))
+        assert abs(logarithm(BetaCdf(x, a, b)) - expected) < 1e-15
+
+
 FUNCTIONS = [
     (GammaCdf(7 * THIRD, variable(z)), lambda t: mpmath.gammainc(7 / 3, 0, t, regularized=True)),
     (GammaTail(7 * THIRD, variable(z)), lambda t: mpmath.gammainc(7 / 3, t, regularized=True)),

@@ -43,7 +43,7 @@ def rounded(
     `enclose(bits)` gives a ball of that accuracy. `rational()` gives the value if it is a short
     fraction, and is asked only where a ball cannot decide between two answers.
     """
-    x = enclose(bits_for(digits))
+    x = enclose(bits_for(digits + 1))  # as `rounded_at` will ask, so that a costly ball is reused
     if x.is_zero():
         return Digits(fmpz(0), 0, True)
     exponent = magnitude(x) - digits + 1

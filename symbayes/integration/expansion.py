@@ -43,8 +43,9 @@ class Expansion(JointRule):
             and base_symbols(base) & term.region.variables
             and (summands := _summands(base))
         }
-        # A polynomial is multiplied out only when nothing else is, as rules take it whole.
-        sums = {b: s for b, s in sums.items() if not _is_polynomial(b)} or sums
+        # The rules for one variable take a polynomial whole, so it is multiplied out last.
+        others = {b: s for b, s in sums.items() if not _is_polynomial(b)}
+        sums = others if others or len(term.region.axes) == 1 else sums
         if not sums or any(n >= _MOST_TERMS for n, _ in sums.values()):
             return None
         rest = {base: e for base, e in kernel.powers.items() if base not in sums}

@@ -159,7 +159,10 @@ class Hypergeometric(Family):
 
     def likelihood(self, data: Any, counts: Any = None) -> Likelihood:
         """The likelihood, which is 0 for a population too small to give the data."""
-        return replace(super().likelihood(data, counts), requirements=self._own_ranges)
+        found = super().likelihood(data, counts)
+        return (
+            replace(found, requirements=self._own_ranges) if symbols_of(self.population) else found
+        )
 
 
 class DiscreteUniform(Family):

@@ -59,7 +59,8 @@ class Family(Distribution):
     @classmethod
     def of(cls, named: Named) -> Family:
         """The member of a family that a rule has named."""
-        return _subclass(Distribution, named.family)(**named.arguments)
+        member: Family = _subclass(Distribution, named.family)(**named.arguments)
+        return member
 
     def support(self) -> tuple[Scalar | None, Scalar | None]:
         """The least and the greatest value; None is an infinite end."""
@@ -202,6 +203,6 @@ def _tightest(margins: Sequence[Scalar]) -> Sequence[Scalar]:
     return margins
 
 
-def _subclass(cls: type, name: str) -> Any:
+def _subclass(cls: type[Distribution], name: str) -> Any:
     found = (sub if sub.__name__ == name else _subclass(sub, name) for sub in cls.__subclasses__())
     return next(filter(None, found), None)

@@ -71,7 +71,7 @@ class Likelihood(Printable):
             return likelihood
         if hasattr(likelihood, "likelihood"):
             raise InputTypeError(
-                f"{likelihood} has no data, so it is not a likelihood. Call .likelihood(data) on it."
+                f"{likelihood} has no data, so it is not a likelihood. Call its .likelihood(data)."
             )
         if not isinstance(likelihood, sympy.Basic):
             likelihood = to_sympy(read_scalar(likelihood, "the likelihood"))
@@ -148,7 +148,15 @@ class Likelihood(Printable):
     @cached_property
     def expr(self) -> Expr:
         """The likelihood as a SymPy expression."""
-        return expression(self.kernel)
+        terms = self.terms_given(self.parameters)
+        if len(terms) < 2:
+            return expression(self.kernel)
+        # The terms are disjoint, which SymPy would take exponential time to find out.
+        branches = (
+            (expression(t.kernel), sympy.And(*(c.expression() for c in t.region.conditions)))
+            for t in terms
+        )
+        return sympy.Piecewise(*branches, (0, True))
 
     def _sympy_(self) -> Expr:
         return self.expr

@@ -393,7 +393,8 @@ def read_values(values: Any, what: str) -> tuple[Scalar, ...]:
     (-1/5, -1/10, 0, 1/10)
     """
     items = items_of(read_column(values, what))
-    limits.require(len(items), limits.POINTS, "points", "Use fewer values, or a continuous prior.")
+    steps = len(items) - 1  # a grid of a million steps has both its ends
+    limits.require(steps, limits.POINTS, "points", "Use fewer values, or a continuous prior.")
     kinds = {kind.__name__ for kind in set(map(type, items))}
     if kinds - {"int"} and kinds <= {"int", "float", "float64", "float32"}:
         xs = [float(x) for x in items if type(x) is not int or abs(x) < 2**53]

@@ -174,8 +174,10 @@ def slices(region: Region, x: Symbol) -> list[tuple[Axis, Region]] | None:
         if whole and not _is_whole(end, rest):
             return None
         ends[side].append(end + side if whole and c.relation == ">" else end)
-        if c.relation == "==":
-            ends[-side].append(end)
+        if c.relation == "==":  # one point, wherever it meets the other conditions
+            inside = [Condition((end - e) * s) for s in ends for e in ends[s][:1] if e is not None]
+            others = [other.subs({x: end}) for other in conditions if other is not c]
+            return [(Integers(end, end), cell) for cell in fold(rest.where(inside + others))]
     found: list[tuple[Axis, Region]] = []
     for lower, is_greatest in _binding(ends[1], 1):
         for upper, is_least in _binding(ends[-1], -1):

@@ -6,6 +6,7 @@ import sympy
 from flint import arb, fmpq
 
 from symbayes.algebra.kernel import ONE, Kernel, Operand, as_kernel, surely_positive
+from symbayes.algebra.piecewise import by_cases
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls, limits
 from symbayes.exact.digits import Digits, rounded
@@ -82,7 +83,8 @@ def expression(kernel: Kernel) -> Expr:
             powers[f] = powers.get(f, fmpq()) + k * e
     parts = (_base(base) ** to_sympy(e) for base, e in powers.items())
     value = sympy.Mul(tidy(scale), *parts, sympy.exp(tidy(symbolic.exponent)))
-    return sympy.piecewise_fold(value) if value.has(sympy.Piecewise) else value
+    few = 0 < len(value.atoms(sympy.Piecewise)) <= 2  # folding takes exponential time
+    return by_cases(value) if few else value
 
 
 def _base(base: Scalar) -> Expr:

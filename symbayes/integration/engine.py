@@ -183,6 +183,8 @@ def _exact_moves(term: Term, keep: frozenset[Symbol]) -> Iterator[Move]:
 def _joint_moves(
     candidates: tuple[type[JointRule], ...], term: Term, keep: frozenset[Symbol]
 ) -> Iterator[Move]:
+    # A variable that the weights of a finite axis hold must wait until that axis is summed.
+    keep = keep.union(*(a.symbols for a in term.region.axes.values() if isinstance(a, Points)))
     for rule in candidates:
         if (found := rule.match(term, keep)) is not None:
             yield Move(term, (found,), found.value, found.remainder)

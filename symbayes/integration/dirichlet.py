@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from flint import fmpq
-
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.terms import Term
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Scalar, Symbol, add, as_integer, variable
+from symbayes.integration.identities import rising
 from symbayes.integration.monomials import Monomials, monomials
 from symbayes.integration.rule import JointRule, Named
 from symbayes.integration.shares import Shares, beta, fresh, monomial, positivity, simplex
@@ -62,7 +61,7 @@ class DirichletKernel(JointRule):
         if self.polynomial is None:
             return beta(alphas)
         mean = add(
-            math.prod(map(_rising, alphas, powers), start=c) / _rising(add(alphas), sum(powers))
+            math.prod(map(rising, alphas, powers), start=c) / rising(add(alphas), sum(powers))
             for powers, c in self.polynomial.items()
         )
         return beta(alphas) * cancel(mean)
@@ -127,10 +126,6 @@ def _is_mixture(found: Shares) -> bool:
     """Whether a longer polynomial ties the shares to other variables, which is for elimination."""
     tied = found.others.symbols & found.term.region.variables - set(found.shares)
     return bool(tied) and monomials(found.others, found.shares, _MOST_SHOWN) is None
-
-
-def _rising(a: Scalar, n: int) -> Scalar:
-    return math.prod((a + j for j in range(n)), start=fmpq(1))
 
 
 def _in_gammas(alphas: tuple[Scalar, ...]) -> Iterator[Node]:

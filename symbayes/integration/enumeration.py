@@ -8,7 +8,8 @@ from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term
 from symbayes.exact.scalars import Symbol, variable
-from symbayes.integration.finite import finite_points, pole_is_divergence
+from symbayes.integration.finite import finite_points
+from symbayes.integration.heights import pole_is_divergence
 from symbayes.integration.rule import JointRule
 from symbayes.steps.display import show
 from symbayes.steps.tree import Step, step

@@ -2,29 +2,33 @@
 
 import math
 import operator
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Self, TypeVar
 
 from flint import fmpq, fmpz, fmpz_poly
 
+from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.kernel import Factor, Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Axis, Points, Region
 from symbayes.algebra.terms import Term
-from symbayes.errors import DivergenceError, DivisionError
-from symbayes.exact import balls, limits
+from symbayes.exact import limits
 from symbayes.exact.balls import Ball, Point
-from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, univariate, variable
+from symbayes.exact.factoring import cancel
+from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, digits_of, univariate, variable
 from symbayes.exact.sums import balanced
+from symbayes.integration.heights import height, refuse_poles, summed
 from symbayes.integration.rule import Integrand, LineRule, Named
 from symbayes.steps.arithmetic import put_in
-from symbayes.steps.display import show, show_value
+from symbayes.steps.display import show, show_named, show_value
 from symbayes.steps.tree import Equation, Minor, Node, Product, Step, Table, equation, step
 
 T = TypeVar("T")
 _MOST_ROWS = 12
+_SAMPLED = 16  # terms whose size stands for that of all
+_SHORT_SUM = 1000  # past so many terms, each costs time even where the sum gets no longer
 
 
 def finite_points(axis: Axis) -> Points | None:
@@ -40,20 +44,6 @@ def finite_points(axis: Axis) -> Points | None:
 def elided(rows: Sequence[T]) -> list[T | None]:
     """The rows that a table shows: all of a few, else the first and last with None between."""
     return list(rows) if len(rows) <= _MOST_ROWS else [*rows[:4], None, *rows[-3:]]
-
-
-@contextmanager
-def pole_is_divergence(x: Symbol, value: Scalar) -> Iterator[None]:
-    try:
-        yield
-    except DivisionError:
-        raise DivergenceError(f"the term at {x} = {value} is infinite") from None
-
-
-def _at(kernel: Kernel, x: Symbol, value: Scalar) -> Kernel:
-    with pole_is_divergence(x, value):
-        found = kernel.subs({x: value})
-        return found if found.flat.coefficient else found.flat
 
 
 @dataclass(frozen=True)
@@ -74,7 +64,7 @@ class PointValue(LineRule):
             point, weight = axis.lower, fmpq(1)
         else:
             return None
-        return cls(integrand, point, weight, _at(integrand.kernel, integrand.x, point))
+        return cls(integrand, point, weight, height(integrand.kernel, integrand.x, point))
 
     @property
     def value(self) -> Kernel:
@@ -92,7 +82,7 @@ class PointValue(LineRule):
         written = put_in(show(kernel), {x: show(self.point)})
         sides = [Product((*weight, written), dotted=True) if weight else written]
         if 1 < len(factors) <= 4:
-            values = [_at(factor, x, self.point) for factor in factors]
+            values = [height(factor, x, self.point) for factor in factors]
             sides.append(Minor(Product((*weight, *map(show, values)), dotted=True)))
             sides.append(Product((*weight, *map(show_value, values)), dotted=True))
         reason = (
@@ -120,15 +110,27 @@ class FiniteSum(LineRule):
             return None
         terms = WeightedSum(integrand.kernel, integrand.x, points)
         if points.symbols or integrand.kernel.symbols - {integrand.x}:
+            if len(points.values) > limits.PIECES:
+                return None
             return cls(integrand, points, total(map(terms.term, range(len(points.values)))))
-        if terms.polynomials is None:  # a pole is refused now, not when digits are asked for
-            with balls.working(96):
-                terms.ball_once()
+        refuse_poles(integrand.kernel, integrand.x, points.values)
         return cls(integrand, points, power(terms, 1))
 
     @property
     def value(self) -> Kernel:
         return self.total
+
+    @property
+    def named(self) -> Named | None:
+        if self.points.values != (0, 1) or isinstance(self.integrand.axis, Points):
+            return None
+        no, yes = (height(self.integrand.kernel, self.integrand.x, k) for k in self.points.values)
+        odds = short_value(yes / no) if no.flat.coefficient else None
+        return None if odds is None else Named("Bernoulli", {"p": cancel(odds / (1 + odds))})
+
+    def recognition(self) -> Iterator[Step]:
+        if (named := self.named) is not None:
+            yield step(("The only values are 0 and 1, so this is ", show_named(*named), "."))
 
     def steps(self) -> Iterator[Step]:
         kernel, x, points = self.integrand.kernel, self.integrand.x, self.points
@@ -140,8 +142,8 @@ class FiniteSum(LineRule):
                 rows.append(None)
                 continue
             value, weight = show(points.values[i]), show(points.weights[i])
-            height = _at(kernel, x, points.values[i])
-            shown, term = show_value(height), show_value(height * points.weights[i])
+            found = height(kernel, x, points.values[i])
+            shown, term = show_value(found), show_value(found * points.weights[i])
             rows.append(
                 ((value,), (weight,), (shown,), (term,)) if weighted else ((value,), (shown,))
             )
@@ -166,7 +168,9 @@ class WeightedSum(Factor):
         return (Term(self.kernel, Region({self.x: self.points})),)
 
     def term(self, i: int) -> Kernel:
-        return _at(self.kernel, self.x, self.points.values[i]) * as_kernel(self.points.weights[i])
+        return height(self.kernel, self.x, self.points.values[i]) * as_kernel(
+            self.points.weights[i]
+        )
 
     @property
     def closed(self) -> bool:
@@ -187,36 +191,53 @@ class WeightedSum(Factor):
         return found
 
     def ball(self, at: Point) -> Ball:
-        result = balls.ball(fmpq())
-        for i, value in enumerate(self.points.values):
-            height = self.kernel.ball({self.x: balls.ball(value)})
-            if height.is_finite():
-                result += height * balls.ball(self.points.weights[i])
-            else:  # a zero or a pole that only exact arithmetic can tell
-                result += self.term(i).ball()
-        return result
+        return summed(self.kernel, self.x, self.points.values, self.points.weights)
 
     def exact(self) -> Scalar:
         if self.polynomials is None:
             terms = (self.term(i).exact for i in range(len(self.points.values)))
             return balanced(operator.add, terms, fmpq())
         values, scale = _over_one_denominator(self.points.values)
-        terms, denominator = _over_one_denominator(self.points.weights)
+        weights, denominator = _over_one_denominator(self.points.weights)
+        products: Iterable[fmpz] = weights  # lazy, so that only one long term is held at a time
         for coefficients, n in self.polynomials:
             degree = len(coefficients) - 1
             whole, under = _over_one_denominator(
                 [c * scale ** (degree - k) for k, c in enumerate(coefficients)]
             )
-            p = fmpz_poly(whole)
-            terms = [term * p(value) ** n for term, value in zip(terms, values, strict=True)]
+            powers = map(operator.pow, map(fmpz_poly(whole), values), repeat(n))
+            products = map(operator.mul, products, powers)
             denominator *= (under * scale**degree) ** n
-        return fmpq(sum(terms, fmpz()), denominator)
+        return self.kernel.coefficient * fmpq(sum(products, fmpz()), denominator)
 
     def digits(self) -> float:
-        count = len(self.points.values)
-        longest = max(self.term(i).digits for i in {0, count // 3, count // 2, count - 1})
-        # Polynomial terms share a denominator, but all of them are held at once.
-        return longest * (count if self.polynomials is None else 1 + count / 1000)
+        return self._digits
+
+    @cached_property
+    def _digits(self) -> float:
+        values, count = self.points.values, len(self.points.values)
+        if self.polynomials is None:  # at worst, no two terms share any of their denominators
+            tried = {*range(0, count, 1 + count // _SAMPLED), count - 1}
+            return count * max(self.term(i).digits for i in tried)
+        # Over one denominator, a value has no more digits than that and the value's size.
+        each = 2 * _denominator_digits(values) + digits_of(
+            fmpq((1 + abs(values[0]) + abs(values[-1])).ceil())
+        )
+        weights = self.points.weights
+        longest = 2 * _denominator_digits(weights) + digits_of(max(weights)) + math.log10(count)
+        for coefficients, n in self.polynomials:
+            own = sum(map(digits_of, coefficients)) + math.log10(len(coefficients))
+            longest += min(n, 10**18) * (own + (len(coefficients) - 1) * each)
+        return longest * (1 + count / _SHORT_SUM)
+
+
+def _denominator_digits(numbers: Sequence[Scalar]) -> float:
+    """A bound on the digits of the least common denominator, which may be too long to find."""
+    denominators = {int(s.q) for s in numbers if isinstance(s, fmpq)}
+    top = max(denominators)
+    extra = {q // math.gcd(q, top) for q in denominators}
+    bound = math.log10(top) + sum(map(math.log10, extra))
+    return min(bound, 0.46 * min(top, 10**18))  # Chebyshev's bound on lcm(1, …, top)
 
 
 def _over_one_denominator(numbers: Sequence[Scalar]) -> tuple[list[fmpz], fmpz]:

@@ -4,6 +4,7 @@ from symbayes.integration.aggregation import Aggregation, LastShare, Proportions
 from symbayes.integration.beta import BetaKernel
 from symbayes.integration.beta_order import BetaOrder
 from symbayes.integration.beta_prime import BetaPrimeKernel
+from symbayes.integration.bounded_tail import BoundedTail
 from symbayes.integration.contrast import Contrast
 from symbayes.integration.dirichlet import DirichletKernel
 from symbayes.integration.elimination import Elimination
@@ -20,8 +21,11 @@ from symbayes.integration.polynomial import LongPolynomial, ShortPolynomial
 from symbayes.integration.power_law import PowerLaw
 from symbayes.integration.quadrature.rule import Quadrature
 from symbayes.integration.rule import JointRule, LineRule
+from symbayes.integration.series import LongSeries, ShortSeries
 from symbayes.integration.student import StudentKernel
 from symbayes.integration.substitution import Substitution
+from symbayes.integration.telescoping import LongTelescoping, ShortTelescoping
+from symbayes.integration.zeta import PowerSum
 
 JOINT: tuple[type[JointRule], ...] = (
     Enumeration,
@@ -38,7 +42,12 @@ JOINT: tuple[type[JointRule], ...] = (
 
 LINE: tuple[type[LineRule], ...] = (
     PointValue,
+    LongSeries,
+    LongTelescoping,
+    PowerSum,
     FiniteSum,
+    ShortSeries,
+    ShortTelescoping,
     GaussianKernel,
     ShortPolynomial,
     BetaPrimeKernel,
@@ -51,6 +60,7 @@ LINE: tuple[type[LineRule], ...] = (
     LongPolynomial,
     Substitution,
     LogMoment,
+    BoundedTail,
 )
 """For one variable. Of several variables, the one that the earliest rule knows goes first."""
 

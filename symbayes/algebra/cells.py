@@ -6,7 +6,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.cuts import fold
-from symbayes.algebra.factors import Indicator, indicator
+from symbayes.algebra.factors import Indicator, Integral, indicator
 from symbayes.algebra.kernel import Base, Kernel, base_symbols, power, product
 from symbayes.algebra.regions import Points, Region
 from symbayes.algebra.signs import sign_on
@@ -20,6 +20,9 @@ _LONGEST_FACTORED = 200  # terms of a polynomial
 def cells(term: Term) -> Iterator[Term]:
     """Disjoint terms in which each polynomial base is irreducible and, if possible, positive."""
     kernel, region = term.kernel, term.region
+    if any(isinstance(b, Integral) and b.symbols & region.variables for b in kernel.powers):
+        varying, constant = kernel.split(region.variables)
+        kernel = varying.flat * constant
     gates = [b for b in kernel.powers if isinstance(b, Indicator) and b.symbols & region.variables]
     if gates:
         powers = {base: e for base, e in kernel.powers.items() if base not in gates}

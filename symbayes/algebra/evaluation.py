@@ -1,17 +1,14 @@
-"""What a kernel is worth: certified balls, exact signs, and its SymPy form."""
+"""What a kernel is worth: certified balls, exact signs and short exact values."""
 
 from functools import partial
 
-import sympy
 from flint import arb, fmpq
 
 from symbayes.algebra.kernel import ONE, Kernel, Operand, as_kernel, surely_positive
-from symbayes.algebra.piecewise import by_cases
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls, limits
 from symbayes.exact.digits import Digits, rounded
-from symbayes.exact.factoring import cancel, factor, tidy
-from symbayes.exact.scalars import Expr, Poly, Scalar, as_integer, symbols_of, to_sympy
+from symbayes.exact.scalars import Scalar
 
 _GUARD_BITS = 24
 _CHEAP_DIGITS = 20_000  # an exact value this short is quicker than more precision
@@ -57,38 +54,9 @@ def compare(a: Operand, b: Operand) -> int:
     return sign(left - right)
 
 
-def same_formula(a: Kernel, b: Kernel) -> bool:
-    """Whether two symbolic kernels reduce to the same thing."""
-    return a.flat == b.flat or expression(a) == expression(b) or cancel(a.exact - b.exact) == 0
-
-
 def short_value(kernel: Kernel, digits: int = _CHEAP_DIGITS) -> Scalar | None:
     """The exact value, if it is a closed form that is estimated at no more than `digits`."""
     return kernel.exact if kernel.closed and kernel.digits <= digits else None
-
-
-def expression(kernel: Kernel) -> Expr:
-    """The exact value in SymPy, in the form that a person would write."""
-    flat = kernel.flat
-    if not flat.symbols:
-        return tidy(kernel.exact)
-    symbolic, constant = flat.split(flat.symbols)
-    scale = constant.exact
-    powers: dict[Scalar, Scalar] = {}
-    for base, e in symbolic.exact_powers():
-        n = as_integer(e)
-        c, factors = (fmpq(1), {base: 1}) if n is None else factor(base)
-        scale *= c ** (n or 1)
-        for f, k in factors.items():
-            powers[f] = powers.get(f, fmpq()) + k * e
-    parts = (_base(base) ** to_sympy(e) for base, e in powers.items())
-    value = sympy.Mul(tidy(scale), *parts, sympy.exp(tidy(symbolic.exponent)))
-    few = 0 < len(value.atoms(sympy.Piecewise)) <= 2  # folding takes exponential time
-    return by_cases(value) if few else value
-
-
-def _base(base: Scalar) -> Expr:
-    return tidy(base) if isinstance(base, Poly) and symbols_of(base) else to_sympy(base)
 
 
 def short_fraction(kernel: Kernel) -> fmpq | None:

@@ -54,6 +54,8 @@ class BetaFunction(Function):
     b: Scalar
 
     def unfold(self) -> Kernel:
+        if self.symbols and 1 in (self.a, self.b):
+            return power(self.a + self.b - 1, -1)
         return product((gamma(self.a), gamma(self.b), gamma(self.a + self.b, -1)))
 
 

@@ -1,7 +1,7 @@
 """The sign of a scalar over a region, where it can be proved cheaply."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -35,6 +35,7 @@ _RANGES: dict[type, Range] = {
     sympy.erfc: (_0, fmpq(2)),
     **dict.fromkeys((sympy.sin, sympy.cos, sympy.erf, sympy.tanh), (-_1, _1)),
 }
+_MOST_CONDITIONS = 20
 _MOST_DEGREE = 60  # of the change of variable that tests a polynomial by its coefficients
 
 
@@ -64,6 +65,22 @@ def sign_on(s: Scalar, region: Region) -> int | None:
     if powers.keys() in ({s}, {-s}) or len(powers) + sum(map(abs, powers.values())) == 2:
         return None
     return _product_sign(scale, [sign_on(f, region) for f, k in powers.items() if k % 2])
+
+
+def essential(conditions: Iterable[Condition]) -> list[Condition]:
+    """The conditions, without those that plainly follow from the others."""
+    kept = list(dict.fromkeys(conditions))
+    for c in kept[::-1] if len(kept) <= _MOST_CONDITIONS else ():
+        others = tuple(other for other in kept if other != c)
+        strict = [other.scalar for other in others if other.relation == ">"]
+        # Strictness follows if there is room to spare, or if only positive symbols are multiplied.
+        margins = [_0] if c.relation == ">=" else [s / 1000 for s in (_1, *strict)]
+        if all(variable(x) in strict for x in c.symbols):
+            margins.append(_0)
+        known = Region(given=others)
+        if c.relation != "==" and any(sign_on(c.scalar - m, known) == 1 for m in margins):
+            kept.remove(c)
+    return kept
 
 
 def _product_sign(scale: fmpq, signs: list[int | None]) -> int | None:

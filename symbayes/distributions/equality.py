@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from symbayes.algebra.cells import cells
-from symbayes.algebra.evaluation import compare, same_formula
+from symbayes.algebra.evaluation import compare
+from symbayes.algebra.formulas import same_formula
 from symbayes.algebra.kernel import Kernel, total
 from symbayes.algebra.terms import Term
 from symbayes.integration.finite import finite_points
@@ -21,7 +22,9 @@ def _equal(a: Kernel, b: Kernel) -> bool:
 
 def _constants(terms: Sequence[Term]) -> dict[object, Kernel]:
     found: dict[object, list[Kernel]] = {}
-    waiting: list[tuple[Term, tuple[object, ...]]] = [(cell, ()) for term in terms for cell in cells(term)]
+    waiting: list[tuple[Term, tuple[object, ...]]] = [
+        (cell, ()) for term in terms for cell in cells(term)
+    ]
     while waiting:
         term, fixed = waiting.pop()
         region = term.region

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -12,6 +12,7 @@ from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import EVERYWHERE, Condition, Integers, Interval, Region, Relation
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term, times
+from symbayes.distributions.catalogue import Catalogued
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.naming import Form
@@ -25,46 +26,17 @@ from symbayes.exact.scalars import (
     Symbol,
     as_integer,
     symbols_of,
-    unused_symbols,
     variable,
 )
 from symbayes.integration.rule import Named
 
-_LETTERS = {
-    "shape": "a",
-    "rate": "b",
-    "scale": "s",
-    "lower": "a",
-    "upper": "b",
-    "mean": "m",
-    "location": "m",
-    "minimum": "m",
-    "sd": "s",
-    "variance": "w",
-    "df": "nu",
-    "successes": "r",
-    "mode": "c",
-    "population": "N",
-    "draws": "n",
-}
 
-
-class Family(Distribution):
+class Family(Distribution, Catalogued):
     """A subclass reads its arguments with `_argument`, and gives `support` and `kernel`."""
 
     discrete: ClassVar[bool] = False
     advice: ClassVar[str] = ""
     """What to add to a message about data outside the support."""
-
-    @classmethod
-    def of(cls, named: Named) -> Family:
-        """The member of a family that a rule has named."""
-        member: Family = _subclass(Distribution, named.family)(**named.arguments)
-        return member
-
-    def support(self) -> tuple[Scalar | None, Scalar | None]:
-        """The least and the greatest value; None is an infinite end."""
-        raise NotImplementedError
 
     def margins(self, x: Scalar) -> list[Scalar]:
         """What is not negative exactly where x is in the support; each is linear in x."""
@@ -180,29 +152,9 @@ class Family(Distribution):
             f"{values}. {advice}"
         )
 
-    def in_letters(self, taken: Container[str]) -> tuple[Family, dict[Symbol, Scalar]]:
-        """The family with a letter for each argument, and the value of each letter."""
-        arguments = {
-            k: v for k, v in self.named.arguments.items() if not isinstance(v, str | tuple)
-        }
-        used = {x.name for x in NO_SYMBOLS.union(*map(symbols_of, arguments.values()))}
-        wanted = [_LETTERS.get(name, name) for name in arguments]
-        letters = unused_symbols(
-            wanted, {name for name in used.union(wanted) if name in used or name in taken}
-        )
-        general = self.named.arguments | dict(zip(arguments, map(variable, letters), strict=True))
-        return Family.of(Named(self.named.family, general)), dict(
-            zip(letters, arguments.values(), strict=True)
-        )
-
 
 def _tightest(margins: Sequence[Scalar]) -> Sequence[Scalar]:
     """One margin at each of a sample's extremes, without the slack one of its two rationals."""
     if len(margins) > 1 and isinstance(gap := margins[0] - margins[1], fmpq):
         return [margins[gap > 0], *margins[2:]]
     return margins
-
-
-def _subclass(cls: type[Distribution], name: str) -> Any:
-    found = (sub if sub.__name__ == name else _subclass(sub, name) for sub in cls.__subclasses__())
-    return next(filter(None, found), None)

@@ -11,6 +11,7 @@ from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import EVERYWHERE, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
+from symbayes.distributions.catalogue import Catalogued
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.requirements import Requirement
 from symbayes.errors import InputError
@@ -19,6 +20,7 @@ from symbayes.exact.factoring import cancel
 from symbayes.exact.reading import place, read_scalar, read_sequence, read_values, shown
 from symbayes.exact.scalars import Expr, Scalar, Symbol, symbols_of, to_sympy
 from symbayes.exact.sums import balanced
+from symbayes.integration.rule import Named
 
 _FEWER = "Use a coarser grid, or a continuous prior."
 
@@ -85,12 +87,16 @@ class Discrete(Distribution):
         return (Term(ONE, Region({variables[0]: self.points})),)
 
 
-class PointMass(Discrete):
+class PointMass(Discrete, Catalogued):
     """All the probability on one value: a point hypothesis."""
 
     def __init__(self, value: Any) -> None:
         self.points = Points((read_scalar(value, "PointMass's value"),), (fmpq(1),))
         self.parameters = self.points.symbols
+
+    @property
+    def named(self) -> Named:
+        return Named("PointMass", {"value": self.points.values[0]})
 
 
 def grid(start: Any, stop: Any, step: Any) -> tuple[Expr, ...]:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.evaluation import expression
 from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.factors import indicator
+from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import ONE, Kernel, total
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.terms import Term, times

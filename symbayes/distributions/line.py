@@ -1,16 +1,30 @@
 """One variable's distribution, in the form that quantiles, modes, draws and plots work from."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
-from symbayes.algebra.cuts import fold
+from symbayes.algebra.cuts import fold, in_order
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.regions import Condition, Interval, Points
+from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.terms import Term
+from symbayes.distributions.sections import outermost, sections, sorted_values
+from symbayes.errors import InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, variable
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.finite import finite_points
 from symbayes.integration.rule import Named
+
+
+class Piece(NamedTuple):
+    """A range on which the density is the sum of some kernels; None is an infinite end."""
+
+    lower: Scalar | None
+    upper: Scalar | None
+    kernels: tuple[Kernel, ...]
 
 
 @dataclass(frozen=True)
@@ -44,7 +58,16 @@ class Line:
 
     def at(self, value: Scalar) -> Worked:
         """P(x = value)."""
-        return self.mass([Condition(variable(self.x) - value, "==")])
+        equal = Condition(variable(self.x) - value, "==")
+        terms = []
+        for term in self.terms:
+            axis = term.region.axes[self.x]
+            if symbols_of(value) and isinstance(axis, Integers):  # the formula itself, in its range
+                inside = Region({self.x: axis}).facts()
+                terms.append(Term(term.kernel, term.region.where(inside)).subs({self.x: value}))
+            else:
+                terms.append(Term(term.kernel, term.region.where([equal])))
+        return integrate(term for term in terms if term is not None)
 
     def density(self, value: Scalar) -> Worked:
         """The density of the continuous part. Where two pieces meet, the right one gives it."""
@@ -84,3 +107,48 @@ class Line:
     def probability_of(self, points: Points, i: int) -> Kernel:
         """The probability of the i-th of `points()`."""
         return self.terms[0].kernel.subs({self.x: points.values[i]}) * points.weights[i]
+
+    @cached_property
+    def parts(self) -> tuple[Term, ...]:
+        """The terms as cells whose only axis is x."""
+        return tuple(sections(self.x, self.terms))
+
+    @cached_property
+    def symbols(self) -> frozenset[Symbol]:
+        """The symbols that have no value."""
+        return frozenset().union(*(term.symbols - term.region.variables for term in self.terms))
+
+    def require_numbers(self, what: str) -> None:
+        """Refuse symbols, and ranges that no end could be found for."""
+        if self.symbols:
+            names = ", ".join(sorted(map(str, self.symbols)))
+            raise InputTypeError(
+                f"No formula in {names} is known for {what}. Give {names} a value or a prior."
+            )
+        if any(part.region.conditions for part in self.parts):
+            raise UnsolvedError(
+                f"The ends of the range of {self.x} could not be found, and {what} needs them. "
+                "Write its conditions as polynomial inequalities."
+            )
+
+    @cached_property
+    def pieces(self) -> tuple[Piece, ...]:
+        """The density, on ranges from left to right that do not overlap."""
+        parts = [(p.region.axes[self.x], p.kernel) for p in self.parts]
+        parts = [(axis, kernel) for axis, kernel in parts if not axis.discrete]
+        ends = sorted_values(e for a, _ in parts for e in (a.lower, a.upper) if e is not None)
+        held: list[list[Kernel]] = [[] for _ in range(len(ends) + 1)]
+        for axis, kernel in parts:
+            first, last = (
+                default if e is None else 1 + bisect_left(ends, in_order(e), key=in_order)
+                for e, default in ((axis.lower, 0), (axis.upper, len(held)))
+            )
+            for kernels in held[first:last]:
+                kernels.append(kernel)
+        ranges = zip(pairwise([None, *ends, None]), held, strict=True)
+        return tuple(Piece(a, b, tuple(kernels)) for (a, b), kernels in ranges if kernels)
+
+    def end(self, side: int) -> Scalar | None:
+        """The least (−1) or the greatest (1) end of the axes; None if it is infinite."""
+        axes = (part.region.axes[self.x] for part in self.parts)
+        return outermost((axis.upper if side > 0 else axis.lower for axis in axes), side)

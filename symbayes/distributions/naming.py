@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import slices
@@ -11,6 +10,7 @@ from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Axis, Points
 from symbayes.algebra.terms import Term
+from symbayes.distributions.catalogue import Catalogued
 from symbayes.distributions.line import Line
 from symbayes.errors import DivergenceError, SymbayesError
 from symbayes.exact.scalars import Scalar, Symbol, digits_of, variable
@@ -24,9 +24,6 @@ from symbayes.steps.compact import compact, reduced
 from symbayes.steps.display import decimal, show, show_end, show_integral, show_named, show_value
 from symbayes.steps.formulas import between
 from symbayes.steps.tree import Group, Label, Leaf, Node, Prose, Step, Table, step
-
-if TYPE_CHECKING:
-    from symbayes.distributions.family import Family
 
 _MOST_PIECES = 4
 _MOST_MOVES = 3
@@ -48,7 +45,7 @@ class Form:
 
     def usual(self, variables: Sequence[Symbol]) -> tuple[Term, ...] | None:
         """The terms as the family itself writes them, if it is not truncated."""
-        return None if self.cut else family_of(self.named).terms_for(variables)
+        return None if self.cut else Catalogued.of(self.named).terms_for(variables)
 
 
 def recognise(variables: Sequence[Symbol], terms: Sequence[Term]) -> Form | None:
@@ -72,7 +69,10 @@ def recognise(variables: Sequence[Symbol], terms: Sequence[Term]) -> Form | None
         except DivergenceError:
             return None
         if solution and (named := solution.named):
-            whole = isinstance(axis, Points) or _support(named) == (axis.lower, axis.upper)
+            whole = isinstance(axis, Points) or Catalogued.of(named).support() == (
+                axis.lower,
+                axis.upper,
+            )
             return Form(named, None if whole else axis, solution)
     return None
 
@@ -117,17 +117,6 @@ def _factors_in_words(factors: Sequence[tuple[Prose, Form]]) -> Prose:
     more = [f", and {len(factors) - _MOST_FACTORS} more"] * (len(factors) > _MOST_FACTORS)
     independent = not any(" | " in name for name, _ in factors)
     return (*words[1:], *more, *[", independently"] * independent)
-
-
-def _support(named: Named) -> tuple[Scalar | None, Scalar | None]:
-    return family_of(named).support()
-
-
-def family_of(named: Named) -> "Family":
-    """The distribution that a name stands for."""
-    from symbayes.distributions.family import Family  # families are built on this module
-
-    return Family.of(named)
 
 
 def truncation(lower: Scalar | None, upper: Scalar | None) -> Prose:

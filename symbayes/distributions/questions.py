@@ -13,13 +13,14 @@ from symbayes.algebra.evaluation import short_value, sign
 from symbayes.algebra.expressions import cases
 from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import ONE, Base, Kernel, Total, as_kernel, power, value_power
-from symbayes.algebra.regions import Axis, Points, Region
+from symbayes.algebra.regions import Axis, Condition, Integers, Points, Region
 from symbayes.algebra.terms import Term, times
+from symbayes.distributions.catalogue import Catalogued
 from symbayes.distributions.line import Line
-from symbayes.distributions.naming import Form, cell, family_of, names, show_density, telling_rows
+from symbayes.distributions.naming import Form, cell, names, show_density, telling_rows
 from symbayes.errors import DivergenceError, DivisionError, InputError, SymbayesError
 from symbayes.exact.factoring import factor, real_power, tidy
-from symbayes.exact.scalars import HALF, Expr, Scalar, Symbol, variable
+from symbayes.exact.scalars import HALF, Expr, Scalar, Symbol, apply, symbols_of, variable
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import added, assuming, divided, working
 from symbayes.results.result import Explanation, Result
@@ -98,12 +99,23 @@ class Question:
     def point(self, line: Line, value: Scalar) -> Result:
         line = line.apart_from(value)
         label = self._label("P", *names([line.x]), " = ", show(value))
-        return self.after_origin(self._integral(line.at(value), label, "probability"))
+        return self._at_whole(line, value, self._integral(line.at(value), label, "probability"))
 
     def below(self, line: Line, value: Scalar) -> Result:
         line = line.apart_from(value)
         label = self._label("P", *names([line.x]), " ≤ ", show(value))
-        return self.after_origin(self._integral(line.below(value), label, "probability"))
+        return self._at_whole(line, value, self._integral(line.below(value), label, "probability"))
+
+    def _at_whole(self, line: Line, value: Scalar, result: Result) -> Result:
+        """A formula for a count holds at whole numbers, and says so."""
+        if symbols_of(value) and any(
+            isinstance(t.region.axes[line.x], Integers) for t in line.terms
+        ):
+            whole = Condition(value - apply(sympy.floor, value), "==")
+            result = Result(
+                result.kernel, result.label, result.explanation, (*result.assumed, whole)
+            )
+        return self.after_origin(result)
 
     def density(self, line: Line, value: Scalar) -> Result:
         try:
@@ -112,7 +124,11 @@ class Question:
             raise DivergenceError(
                 f"The density is infinite at {value}. Ask for the probability of an interval."
             ) from None
-        return self.after_origin(self._integral(worked, self._label("p", show(value)), "density"))
+        return self.after_origin(
+            self._integral(
+                worked, self._label("f" if symbols_of(value) else "p", show(value)), "density"
+            )
+        )
 
     def _expected(self, subject: Node, terms: Sequence[Term], what: str) -> Result:
         with _existence(what):
@@ -320,7 +336,7 @@ def _root_steps(variance: Result, label: Label, value: Kernel) -> Iterator[Step]
 
 def _by_formula(result: Result, what: str, line: Line, form: Form | None) -> Result:
     """The result, explained by its family's formula if that is a short one."""
-    if form is None or form.cut is not None or form.named.family == "PointMass":
+    if form is None or form.cut is not None:
         return result
     return Result(
         result.kernel,
@@ -333,7 +349,7 @@ def _by_formula(result: Result, what: str, line: Line, form: Form | None) -> Res
 def _formula_steps(result: Result, what: str, x: Symbol, form: Form) -> Iterator[Step]:
     """The formula in letters, which the engine derives like any other, and then the numbers."""
     try:
-        family, values = family_of(form.named).in_letters({x.name})
+        family, values = Catalogued.of(form.named).in_letters({x.name})
         terms = family.terms_for((x,))
         moments = [
             integrate(term * power(variable(x), k) for term in terms)

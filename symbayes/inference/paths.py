@@ -8,8 +8,8 @@ from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 from symbayes.algebra.evaluation import enclosure
+from symbayes.distributions.family import Family
 from symbayes.distributions.likelihood import Likelihood
-from symbayes.distributions.naming import family_of
 from symbayes.errors import DivergenceError, DivisionError, InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.exact.reading import items_of, read_column, read_scalar
@@ -50,7 +50,7 @@ def _growing(model: Model) -> Iterator[tuple[int, Likelihood]]:
             "observations, as in Bernoulli(theta).likelihood([1, 0, 1]), without counts."
         )
     columns = [(source.sample and source.sample.observations) or () for source in sources]
-    families = [family_of(source.named) for source in sources if source.named]
+    families = [Family.of(source.named) for source in sources if source.named]
     seen: list[Sample] = [read_sample([])] * len(sources)
     total, done = sum(map(len, columns)), 0
     stages = min(total, _MOST_STAGES)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 from flint import fmpq
@@ -12,6 +11,7 @@ from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, product, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
@@ -23,13 +23,13 @@ from symbayes.exact.scalars import (
 )
 from symbayes.integration.incomplete_beta import BetaCdf
 from symbayes.integration.rule import Integrand, Linear, LineRule, Named, letters
+from symbayes.integration.standard import scaled
 from symbayes.steps.display import show, show_over, show_value
 from symbayes.steps.tree import (
     Call,
     Fraction,
     Label,
     Minor,
-    Negative,
     Node,
     Product,
     Step,
@@ -169,11 +169,14 @@ class BetaKernel(LineRule):
             body *= add(c * t**j for j, c in powers)
         else:
             body *= self.polynomial.subs({x: self.origin + self.width * t})
-        posed = _scaled(self.scale, show_over(show(body), t.lone_generator, axis))
+        posed = scaled(self.scale, show_over(show(body), t.lone_generator, axis))
         if not self.standard:
             change = show(self.origin + self.width * t)
-            reason = ("Substitute ", show(variable(x)), " = ", change, ".")
-            yield step(reason, self.integrand.posed(), posed)
+            yield step(
+                ("Substitute ", show(variable(x)), " = ", change, "."),
+                self.integrand.posed(),
+                posed,
+            )
         else:
             posed = self.integrand.posed()
         yield self._identity(t)
@@ -182,7 +185,7 @@ class BetaKernel(LineRule):
             return
         a, b = letters(self.integrand, "a", "b")
         reason = ("Here ", show(a), " = ", show(self.a), " and ", show(b), " = ", show(self.b), ".")
-        area = _scaled(self.scale, self._written_area(self.a))
+        area = scaled(self.scale, self._written_area(self.a))
         yield step(reason, posed, area, *self._arithmetic(), show_value(self.value))
 
     def _identity(self, t: Poly) -> Step:
@@ -216,16 +219,16 @@ class BetaKernel(LineRule):
         m, n, share = as_integer(self.a), as_integer(self.b), self.share(self.a)
         if share != ONE:
             factors = (as_kernel(BetaFunction(self.a, self.b)), share)
-            yield _scaled(self.scale, Product(tuple(map(show_value, factors)), dotted=True))
+            yield scaled(self.scale, Product(tuple(map(show_value, factors)), dotted=True))
             return
         name, shift = ("gamma", 0) if m is None or n is None else ("factorial", 1)
         top, other, under = (
             Call(name, (show(s - shift),)) for s in (self.a, self.b, self.a + self.b)
         )
-        yield _scaled(self.scale, Fraction(Product((top, other), dotted=True), under))
+        yield scaled(self.scale, Fraction(Product((top, other), dotted=True), under))
         if m is not None and n is not None and m + n <= 13:
-            top, other, under = (show(math.factorial(k - 1)) for k in (m, n, m + n))
-            yield Minor(_scaled(self.scale, Fraction(Product((top, other), dotted=True), under)))
+            *above, below = (show(math.factorial(k - 1)) for k in (m, n, m + n))
+            yield Minor(scaled(self.scale, Fraction(Product(tuple(above), dotted=True), below)))
 
     def _term_by_term(self, posed: Node, powers: list[tuple[int, Scalar]]) -> Step:
         if len(powers) > _MOST_SHOWN:
@@ -234,19 +237,13 @@ class BetaKernel(LineRule):
                 "terms gives an integral of this kind; add them."
             )
             return step(reason, posed, show_value(self.value))
-        areas = tuple(_scaled(as_kernel(c), self._written_area(self.a + j)) for j, c in powers)
+        areas = tuple(scaled(as_kernel(c), self._written_area(self.a + j)) for j, c in powers)
         reason = "Each term of the remaining polynomial gives an integral of this kind."
-        return step(reason, posed, _scaled(self.scale, Sum(areas)), show_value(self.value))
+        return step(reason, posed, scaled(self.scale, Sum(areas)), show_value(self.value))
 
 
 def _kernel(t: Poly, a: Scalar, b: Scalar) -> Kernel:
     return power(t, a - 1) * power(1 - t, b - 1)
-
-
-def _scaled(scale: Kernel, node: Node) -> Node:
-    if scale.coefficient < 0:
-        return Negative(_scaled(-scale, node))
-    return node if scale == ONE else Product((show_value(scale), node))
 
 
 def _strongest(integrand: Integrand, end: Scalar, side: int) -> Linear | None:

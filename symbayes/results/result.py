@@ -14,8 +14,10 @@ from flint import fmpq
 
 from symbayes.algebra import evaluation
 from symbayes.algebra.factors import Logarithm
+from symbayes.algebra.formulas import expression, same_formula
 from symbayes.algebra.kernel import Factor, Kernel, Total, as_kernel, value_power
 from symbayes.algebra.regions import Condition
+from symbayes.algebra.signs import essential
 from symbayes.checking.report import Check, check
 from symbayes.errors import DivisionError, InputError, InputTypeError, SymbayesError
 from symbayes.exact.lazy import cached_property
@@ -59,12 +61,22 @@ class Result(Printable):
     @cached_property
     def value(self) -> Expr:
         """The exact value. Past 10⁷ digits it is refused; digits and printing still work."""
-        return evaluation.expression(self.kernel)
+        value = expression(self.kernel)
+        # SymPy takes √(s²) to be s only for a symbol that it knows to be positive.
+        known = [
+            c.bound[0]
+            for c in self.assumed
+            if c.relation == ">" and c.bound and c.bound[1:] == (0, 1)
+        ]
+        signed = {x: sympy.Dummy(positive=True) for x in known}
+        if not signed or not any(p.exp.is_Rational and p.exp.q > 1 for p in value.atoms(sympy.Pow)):
+            return value
+        return value.xreplace(signed).xreplace({dummy: x for x, dummy in signed.items()})
 
     @property
     def conditions(self) -> tuple[Expr, ...]:
         """The SymPy relations that a symbolic value assumes of its symbols."""
-        relations = dict.fromkeys(c.expression() for c in self.assumed)
+        relations = (c.expression() for c in essential(self.assumed))
         return tuple(relation for relation in relations if relation is not sympy.true)
 
     @cached_property
@@ -211,7 +223,7 @@ class Result(Printable):
         except SymbayesError:
             return NotImplemented
         if self.symbolic or operand.symbolic:
-            return evaluation.same_formula(self.kernel, operand.kernel)
+            return same_formula(self.kernel, operand.kernel)
         return evaluation.compare(self.kernel, operand.kernel) == 0
 
     def __hash__(self) -> int:

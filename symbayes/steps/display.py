@@ -8,7 +8,8 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra import factors
-from symbayes.algebra.evaluation import expression, short_value, significant
+from symbayes.algebra.evaluation import short_value, significant
+from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import (
     ONE,
     Base,

@@ -7,7 +7,8 @@ from flint import fmpq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from symbayes.algebra.evaluation import expression, significant
+from symbayes.algebra.evaluation import significant
+from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import gamma, product
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.signs import sign_on

@@ -12,8 +12,9 @@ from sympy import EulerGamma, atan, erfc, exp, gamma, log, oo, pi, sqrt
 from sympy import Rational as R
 
 from symbayes.algebra.cells import cells
-from symbayes.algebra.evaluation import expression, significant
+from symbayes.algebra.evaluation import significant
 from symbayes.algebra.expressions import cases, terms_of_expression
+from symbayes.algebra.formulas import expression
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError

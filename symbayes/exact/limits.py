@@ -41,6 +41,12 @@ QUADRATURE_OPERATIONS = 6 * 10**7
 INTEGRATOR_SECONDS = 2.5
 """Seconds that SymPy's general integrator may spend on a closed form."""
 
+DRAWS = 10**8
+"""Numbers in one random sample."""
+
+REGION_VALUES = 2 * 10**5
+"""Values of a discrete distribution that are ranked for its highest-density region."""
+
 
 def require(size: float, limit: int, what: str, remedy: str) -> None:
     """Refuse a job of more than `limit` units of `what`."""

@@ -1,0 +1,100 @@
+"""The values that have probability of their own: their order, and their probabilities."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+
+from flint import fmpq
+
+from symbayes.algebra.cuts import in_order
+from symbayes.algebra.kernel import Kernel, total
+from symbayes.algebra.regions import Condition, Integers, Points, Region
+from symbayes.algebra.terms import Term
+from symbayes.distributions.line import Line
+from symbayes.distributions.sections import outermost, sorted_values
+from symbayes.exact import balls
+from symbayes.exact.scalars import Scalar, as_integer, variable
+from symbayes.integration.engine import integrate
+
+
+def listed(line: Line) -> list[Scalar]:
+    """The values of all the finite sets, in order."""
+    axes = (part.region.axes[line.x] for part in line.parts)
+    return sorted_values(v for axis in axes if isinstance(axis, Points) for v in axis.values)
+
+
+def counted(line: Line) -> Integers | None:
+    """The least range that holds all the ranges of whole numbers."""
+    axes = [a for part in line.parts if isinstance(a := part.region.axes[line.x], Integers)]
+    if not axes:
+        return None
+    return Integers(outermost((a.lower for a in axes), -1), outermost((a.upper for a in axes), 1))
+
+
+def probability(line: Line, value: Scalar) -> Kernel:
+    """P(x = value), with no pass over the other values."""
+    found = []
+    for part in line.parts:
+        axis = part.region.axes[line.x]
+        if isinstance(axis, Points):
+            i = bisect_left(axis.values, in_order(value), key=in_order)
+            if axis.values[i : i + 1] == (value,):
+                found.append(part.kernel.subs({line.x: value}) * axis.weights[i])
+        elif axis.discrete and as_integer(value) is not None:
+            ends = ((axis.lower, 1), (axis.upper, -1))
+            if all(end is None or balls.sign(value - end) * side >= 0 for end, side in ends):
+                found.append(part.kernel.subs({line.x: value}))
+    return total(found)
+
+
+def up_to(line: Line, value: Scalar, *, strictly: bool = False) -> Kernel:
+    """P(x ≤ value), or P(x < value). A finite set is cut by bisection."""
+    x, terms = line.x, []
+    for term in line.terms:
+        region = term.region
+        if isinstance(axis := region.axes[x], Points):
+            cut = bisect_left if strictly else bisect_right
+            if n := cut(axis.values, in_order(value), key=in_order):
+                kept: Region = region.along(x, Points(axis.values[:n], axis.weights[:n]))
+                terms.append(Term(term.kernel, kept))
+        else:
+            below = Condition(value - variable(x), ">" if strictly else ">=")
+            terms.append(Term(term.kernel, region.where([below])))
+    return integrate(terms).kernel
+
+
+def first(holds: Callable[[int], bool], start: int, least: int | None, most: int | None) -> int:
+    """The least whole number at which a monotone test holds, or `most` + 1 if there is none.
+
+    Strides double outwards from `start`, so a good guess needs two tests.
+    """
+
+    def test(k: int) -> bool:
+        if least is not None and k < least:
+            return False
+        return (most is not None and k > most) or holds(k)
+
+    start = start if least is None else max(start, least)
+    start = start if most is None else min(start, most)
+    passes = test(start)
+    stride = -1 if passes else 1
+    while test(start + stride) == passes:
+        start, stride = start + stride, stride * 2
+    low, high = sorted((start, start + stride))
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if test(middle) else (middle, high)
+    return high
+
+
+def neighbours(line: Line, value: Scalar, each_side: int) -> list[Scalar]:
+    """A value with the nearest few on either side that may have probability."""
+    values, whole = listed(line), counted(line)
+    i = bisect_left(values, in_order(value), key=in_order)
+    near = values[max(i - each_side, 0) : i + each_side + 1]
+    if whole is not None:
+        k = balls.floor(value)
+        counts = (fmpq(j) for j in range(k - each_side, k + each_side + 1))
+        near += (j for j in counts if probability(line, j).flat.coefficient)
+    near = sorted_values([*near, value])
+    i = near.index(value)
+    return near[max(i - each_side, 0) : i + each_side + 1]

@@ -1,0 +1,223 @@
+"""Draws from a sum of terms: a term by its weight, and then its variables one after another."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+from numpy.random import Generator
+
+from symbayes.algebra.cells import cells, independent_groups
+from symbayes.algebra.cuts import slices
+from symbayes.algebra.kernel import Kernel, total
+from symbayes.algebra.regions import Integers, Points
+from symbayes.algebra.terms import Term
+from symbayes.distributions import naming
+from symbayes.distributions.generators import generate, has_generator
+from symbayes.distributions.logarithms import Array, log_constant, to_float, values
+from symbayes.distributions.meshes import meshes
+from symbayes.distributions.sections import Section, sections
+from symbayes.errors import DivergenceError, LimitError, UnsolvedError
+from symbayes.exact.factoring import cancel
+from symbayes.exact.scalars import Symbol, as_integer
+from symbayes.integration import rules
+from symbayes.integration.engine import integrate
+from symbayes.integration.rule import Integrand, Named
+
+Draws: TypeAlias = dict[Symbol, Array]
+Sampler: TypeAlias = Callable[[int, Generator], Draws]
+
+_MOST_PROPOSALS = 5 * 10**7
+_BATCH = 10**6
+_MOST_LOST = 2e-3  # the share by which a mesh's total may differ from the exact one
+
+
+def draw(terms: Sequence[Term], wanted: Sequence[Symbol], size: int, rng: Generator) -> Draws:
+    """A column of draws for each of the wanted variables."""
+    found = [cell for term in terms for cell in cells(term)]
+    try:
+        columns = _mixture(found, size, rng)
+    except UnsolvedError:
+        if len(wanted) > 1 or all(len(cell.region.axes) == 1 for cell in found):
+            raise
+        columns = _mixture(list(sections(wanted[0], terms)), size, rng)
+    return {x: _typed(columns[x], all(_is_whole(c, x) for c in found)) for x in wanted}
+
+
+def _is_whole(cell: Term, x: Symbol) -> bool:
+    axis = cell.region.axes[x]
+    if isinstance(axis, Points):
+        return all(as_integer(value) is not None for value in axis.values)
+    return isinstance(axis, Integers)
+
+
+def _typed(column: Array, whole: bool) -> Array:
+    fits = whole and (column.dtype.kind == "i" or np.all(np.abs(column) < 2**63))
+    return column.astype(np.int64 if fits else float)
+
+
+def _choices(log_masses: Array, size: int, rng: Generator) -> Array:
+    running = np.cumsum(np.exp(log_masses - np.max(log_masses)))
+    return np.searchsorted(running, rng.random(size) * running[-1], side="right")
+
+
+def _by_cases(chosen: Array, sampler: Callable[[int, int], Draws]) -> Draws:
+    """Draws for each row, by the sampler of the case that was chosen for it."""
+    order = np.argsort(chosen, kind="stable")
+    cases, counts = np.unique(chosen, return_counts=True) if len(chosen) else ([0], [0])
+    found = [sampler(int(case), int(count)) for case, count in zip(cases, counts, strict=True)]
+    shared = [x for x in found[0] if all(x in part for part in found)]
+    return {x: np.concatenate([part[x] for part in found])[np.argsort(order)] for x in shared}
+
+
+def _mixture(found: Sequence[Term], size: int, rng: Generator) -> Draws:
+    if len(found) == 1:
+        return _cell(found[0], size, rng)
+    weights = [log_constant(_mass(cell)) for cell in found]
+    if any(weight.sign < 0 for weight in weights):
+        raise _no_method(found[0])
+    chosen = _choices(np.array([weight.log for weight in weights]), size, rng)
+    return _by_cases(chosen, lambda i, count: _cell(found[i], count, rng))
+
+
+def _mass(term: Term) -> Kernel:
+    """The term's integral; a section's is that of the term that it was cut from."""
+    varying, constant = term.kernel.split(term.region.variables)
+    inner = [base.term for base in varying.powers if isinstance(base, Section)]
+    return integrate(inner).kernel * constant if inner else integrate([term]).kernel
+
+
+def _cell(cell: Term, size: int, rng: Generator) -> Draws:
+    groups = independent_groups(cell)[1]
+    return {x: column for group in groups for x, column in _group(group, size, rng).items()}
+
+
+def _group(term: Term, size: int, rng: Generator) -> Draws:
+    """Variables that do not separate, by the first method that reaches the end."""
+    failure = None
+    for method in _methods(term):
+        try:
+            return method(size, rng)
+        except (UnsolvedError, DivergenceError) as error:
+            failure = failure or (error if isinstance(error, UnsolvedError) else None)
+    raise failure or _no_method(term)
+
+
+def _no_method(term: Term) -> UnsolvedError:
+    names = sorted(map(str, term.region.axes))
+    return UnsolvedError(
+        f"No sound way is known to draw {', '.join(names)} from this distribution. Sample one "
+        f"parameter at a time, as in model.posterior({names[0]}).sample(size)."
+    )
+
+
+def _methods(term: Term) -> Iterator[Sampler]:
+    region = term.region
+    if region.simplices:
+        form = naming.recognise(region.simplices[0], [term])
+        if form is not None and form.named.family == "Dirichlet":
+            yield partial(_dirichlet, region.simplices[0], form.named)
+    for x, axis in region.axes.items():
+        if isinstance(axis, Points) and not axis.symbols and len(region.axes) > 1:
+            yield partial(_value_first, term, x, axis)
+            return
+    tied = {x for shares in region.simplices for x in shares}
+    for x in region.axes:
+        if x not in tied and (method := _conditional(term, x)) is not None:
+            yield method
+    if region.conditions:
+        yield partial(_rejection, term)
+    elif len(region.axes) == 1:
+        yield partial(_from_mesh, term)
+
+
+def _dirichlet(shares: Sequence[Symbol], named: Named, size: int, rng: Generator) -> Draws:
+    alphas = named.arguments["alphas"]
+    assert isinstance(alphas, tuple)
+    return dict(zip(shares, rng.dirichlet(list(map(to_float, alphas)), size).T, strict=True))
+
+
+def _value_first(term: Term, x: Symbol, axis: Points, size: int, rng: Generator) -> Draws:
+    """A finite variable by its marginal probabilities, then the others given its value."""
+    cases = [[] if (t := term.subs({x: v})) is None else list(cells(t)) for v in axis.values]
+    masses = (total(map(_mass, case)) * w for case, w in zip(cases, axis.weights, strict=True))
+    chosen = _choices(np.array([log_constant(mass).log for mass in masses]), size, rng)
+    return _by_cases(
+        chosen,
+        lambda i, n: {**_mixture(cases[i], n, rng), x: np.full(n, to_float(axis.values[i]))},
+    )
+
+
+def _conditional(term: Term, x: Symbol) -> Sampler | None:
+    """The other variables from their marginal, then x given them, if that is a named family."""
+    ranges = slices(term.region, x)
+    if ranges is None or len(ranges) != 1 or isinstance(ranges[0][0], Points):
+        return None
+    axis, rest = ranges[0]
+    inner, outer = term.kernel.split(frozenset({x}))
+    integrand = Integrand(inner, x, axis, rest.along(x, axis))
+    try:
+        solution = next(filter(None, (rule.match(integrand) for rule in rules.LINE)), None)
+    except DivergenceError:
+        return None
+    named = solution and solution.named
+    if solution is None or named is None or not has_generator(named):
+        return None
+    ends = zip(naming.family_of(named).support(), (axis.lower, axis.upper), strict=True)
+    if not all(a is b if a is None or b is None else cancel(a - b) == 0 for a, b in ends):
+        return None
+    marginal = Term((outer * solution.value).flat, rest)
+
+    def sampler(size: int, rng: Generator) -> Draws:
+        given = _mixture(list(cells(marginal)), size, rng) if rest.axes else {}
+        try:
+            return {**given, x: generate(named, given, size, rng)}
+        except ValueError as error:
+            raise LimitError(
+                f"The draws of {x} do not fit NumPy's numbers ({error}). Rescale the variable."
+            ) from None
+
+    return sampler
+
+
+def _rejection(term: Term, size: int, rng: Generator) -> Draws:
+    """Draw without the conditions, and keep the rows that meet them."""
+    loose = Term(term.kernel, replace(term.region, conditions=()))
+    whole = list(cells(loose))
+    integrate(whole)  # raises if the conditions are what makes it converge
+    kept: list[Draws] = []
+    tried = found = 0
+    while found < size or not kept:
+        batch = min(int((size - found) * 1.1 * (tried + 1) / (found + 1)) + 100, _BATCH)
+        if tried >= _BATCH and size * tried / (found + 1) > _MOST_PROPOSALS:
+            raise UnsolvedError(
+                f"Only {found:,} of {tried:,} draws meet the conditions, too few to sample by "
+                "rejection. Ask for fewer draws, or sample one parameter at a time."
+            )
+        columns, meets = _mixture(whole, batch, rng), np.ones(batch, bool)
+        for condition in term.region.conditions:
+            side = np.sign(values(condition.scalar, columns))
+            meets &= np.isin(side, [s for s in (-1, 0, 1) if condition.accepts(s)])
+        kept.append({x: column[meets] for x, column in columns.items()})
+        tried, found = tried + batch, found + int(meets.sum())
+    return {x: np.concatenate([part[x] for part in kept])[:size] for x in kept[0]}
+
+
+def _from_mesh(term: Term, size: int, rng: Generator) -> Draws:
+    """The inverse of the cdf, on cells so fine that each misplaces under 10⁻⁷ of the mass."""
+    (x,) = term.region.axes
+    parts = meshes(x, term)
+    totals = np.array([np.logaddexp.reduce(part.log_masses) for part in parts])
+    if not isinstance(term.region.axes[x], Points):
+        lost = np.logaddexp.reduce(totals) - log_constant(_mass(term)).log
+        if not abs(lost) < _MOST_LOST:
+            raise UnsolvedError(
+                f"The distribution of {x} has detail that floating point cannot follow, so draws "
+                "from it would be wrong. Shift or rescale the variable, or use .quantile."
+            )
+
+    def within(i: int, count: int) -> Draws:
+        return {x: parts[i].place(_choices(parts[i].log_masses, count, rng), rng.random(count))}
+
+    return _by_cases(_choices(totals, size, rng), within)

@@ -1,0 +1,205 @@
+"""Roots of monotone functions: found by the secant method, and certified by a change of sign."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from flint import arb, fmpq, fmpz_mat
+
+from symbayes.algebra.evaluation import enclosure
+from symbayes.algebra.kernel import Kernel
+from symbayes.errors import LimitError, UnsolvedError
+from symbayes.exact import balls
+from symbayes.exact.factoring import real_power
+from symbayes.exact.scalars import HALF, Scalar, Symbol
+
+BITS = 88
+"""The precision at which a root is first found; it serves for fifteen digits."""
+
+Excess: TypeAlias = Callable[[fmpq], arb]
+"""A function that is below zero before its root and above zero after it, as a ball."""
+
+_FARTHEST = 2**18  # in the logarithm of the distance to an end
+_MOST_STEPS = 400
+
+
+class Bracket(NamedTuple):
+    """Rationals on either side of a root, with its place and spread on the chart."""
+
+    low: fmpq
+    high: fmpq
+    place: fmpq
+    spread: fmpq
+
+    @property
+    def middle(self) -> fmpq:
+        return (self.low + self.high) / 2
+
+    def ball(self) -> arb:
+        return arb(self.low).union(arb(self.high))
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A range laid along the whole line, on a logarithmic scale towards each end."""
+
+    lower: Scalar | None = None
+    upper: Scalar | None = None
+
+    def at(self, u: arb) -> fmpq:
+        if abs(u) > _FARTHEST:
+            raise LimitError(
+                "The answer lies within 10^-100000 of an end of the range, or beyond 10^100000. "
+                "Ask for a point less far out in the tail."
+            )
+        if self.lower is None and self.upper is None:
+            return balls.midpoint(u.sinh())
+        side = 1 if self.upper is None or (self.lower is not None and u < 0) else -1
+        distance = (u * side).exp()
+        if self.lower is not None and self.upper is not None:
+            distance *= balls.ball(self.upper - self.lower) / (1 + distance)
+        end = self.lower if side > 0 else self.upper
+        assert end is not None
+        if not isinstance(end, fmpq):
+            end = balls.midpoint(balls.enclosure(end, balls.precision() + 2 * int(abs(float(u)))))
+        return end + side * balls.midpoint(distance)
+
+
+def solve(excess: Excess, chart: Chart, bits: int, near: Bracket | None = None) -> Bracket:
+    """The root to about so many bits, or as closely as that precision can tell the sign."""
+    with balls.working(bits + 16):
+        search = _Search(excess, chart, bits)
+        if near is None:
+            search.surround(arb(1) / 7, arb(1) / 2, 3)  # off the round values, where roots are
+        else:
+            search.surround(arb(near.place).mid(), arb(near.spread), 8)
+        return search.close_in()
+
+
+class _Probe(NamedTuple):
+    u: arb
+    x: fmpq
+    y: arb
+
+
+class _Search:
+    """The nearest points on either side whose signs are proved, and the points tried."""
+
+    def __init__(self, excess: Excess, chart: Chart, bits: int) -> None:
+        self.excess, self.chart, self.bits = excess, chart, bits
+        self.sides: dict[int, _Probe] = {}
+        self.tried: list[_Probe] = []
+
+    def probe(self, u: arb) -> int:
+        if len(self.tried) > _MOST_STEPS:
+            raise UnsolvedError(
+                "The root could not be certified, as the sign of its equation stays in doubt. "
+                "Write the model with fewer terms that cancel."
+            )
+        u = u.mid()
+        x = self.chart.at(u)
+        y = self.excess(x)
+        side = int(y > 0) - int(y < 0)
+        self.tried.append(_Probe(u, x, y.mid()))
+        if side and (side not in self.sides or (self.sides[side].u - u) * side > 0):
+            self.sides[side] = self.tried[-1]
+        return side
+
+    def surround(self, u: arb, step: arb, growth: int) -> None:
+        """Step outwards from a point until there is a proved sign on each side."""
+        self.probe(u)
+        for side in (-1, 1):
+            distance = step
+            while side not in self.sides:
+                self.probe(u + side * distance)
+                distance *= growth
+
+    def close_in(self) -> Bracket:
+        last = before = (self.sides[1].u - self.sides[-1].u) * 4
+        while True:
+            a, b = self.sides[-1], self.sides[1]
+            # Near 0 on the whole line, the chart is linear, and accuracy must be relative.
+            scale = arb(1) if self.chart != Chart() else min(arb(1), max(abs(a.u), abs(b.u)))
+            tolerance = arb(2) ** -self.bits * max(scale, arb(2) ** -self.bits)
+            if b.u - a.u < 4 * tolerance:
+                break
+            u, best = self._interpolated()
+            step = abs(u - best)
+            if not (a.u <= u <= b.u and step < before / 2):
+                u, step = (a.u + b.u) / 2, (b.u - a.u) / 2
+            before, last = last, step
+            # The next error is at most about the product of the last two.
+            settled = step < tolerance or step * before < tolerance * scale / 2**10
+            if (settled or not self.probe(u)) and self._pinch(u, tolerance):
+                break
+        a, b = self.sides[-1], self.sides[1]
+        return Bracket(a.x, b.x, balls.midpoint((a.u + b.u) / 2), balls.midpoint(b.u - a.u))
+
+    def _interpolated(self) -> tuple[arb, arb]:
+        """Inverse interpolation through the best three points; and the best point."""
+        best = sorted((p for p in self.tried if p.y.is_finite()), key=lambda p: abs(p.y))[:3]
+        if len(best) < 2:
+            return arb("nan"), arb(0)
+        u = best[0].u
+        for p in best[1:]:
+            weight = arb(1)
+            for other in best:
+                weight *= 1 if other is p else other.y / (other.y - p.y)
+            u += weight * (p.u - best[0].u)
+        return u.mid() if u.is_finite() else u, best[0].u
+
+    def _pinch(self, u: arb, tolerance: arb) -> bool:
+        """Prove a sign just to either side; False if the root turns out to lie further off."""
+        for side in (-1, 1):
+            distance = tolerance
+            while (self.sides[side].u - u) * side > distance:
+                found = self.probe(u + side * distance)
+                if found == -side:
+                    return False
+                if found == side:
+                    break
+                distance *= 64
+        return True
+
+
+def ball_at(kernel: Kernel, x: Symbol, value: fmpq) -> arb:
+    """A kernel at a rational, which may be closer to an end than the working precision tells."""
+    bits = balls.precision()
+    for extra in (32, 256, 2048):
+        with balls.working(max(bits, value.p.bit_length()) + extra):
+            found: arb = kernel.ball({x: arb(value)})
+        if found.is_zero() or found.rel_accuracy_bits() > bits // 2:
+            break
+    return found
+
+
+def algebraic_guess(bracket: Bracket) -> Scalar | None:
+    """A short rational or quadratic number in the bracket. It is a guess, to be proved."""
+    if bracket.low <= 0 <= bracket.high:
+        return fmpq()
+    middle, width = bracket.middle, bracket.high - bracket.low
+    if abs(middle).height_bits() > 4 * BITS:
+        return None
+    scale = int((max(fmpq(1), abs(middle)) ** -1 / width).floor())
+    for degree in (1, 2):
+        rows = [
+            [*(int(j == k) for j in range(degree + 1)), int((middle**k * scale).round())]
+            for k in range(degree + 1)
+        ]
+        c = [fmpq(entry) for entry in fmpz_mat(rows).lll().tolist()[0][:-1]]
+        if not c[-1] or max(map(abs, c)) ** (degree + 1) * 2**12 > scale:
+            continue
+        found: list[Scalar] = [-c[0] / c[1]] if degree == 1 else []
+        if degree == 2 and (gap := (c[1] / c[2] / 2) ** 2 - c[0] / c[2]) > 0:
+            found = [-c[1] / c[2] / 2 + side * real_power(gap, HALF) for side in (-1, 1)]
+        for value in found:
+            if balls.sign(value - bracket.low) >= 0 >= balls.sign(value - bracket.high):
+                return value
+    return None
+
+
+def nearby(kernel: Kernel, bits: int = BITS) -> fmpq:
+    """A rational close to a constant kernel."""
+    return balls.midpoint(enclosure(kernel, bits))

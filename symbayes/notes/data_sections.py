@@ -7,7 +7,8 @@ from typing import Any
 
 from flint import fmpq
 
-from symbayes.algebra.evaluation import compare, same_formula, sign
+from symbayes.algebra.evaluation import compare, sign
+from symbayes.algebra.formulas import same_formula
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
 from symbayes.distributions import naming
 from symbayes.distributions.family import Family
@@ -140,7 +141,7 @@ def sampling_model(
         yield say("The likelihood says how probable the data are at each value of the parameters:")
         yield statement
     if peak and len(values := round_values(likelihood, peak, nulls)) > 1:
-        yield say("Some of its values show which are the better supported.")
+        yield say("The table gives some of its values.")
         letter = naming.names([likelihood.parameter])
         cells = ((decimal(height, 3),) for height in heights(likelihood, values))
         rows = tuple(zip(((figure_of(v),) for v in values), cells, strict=True))

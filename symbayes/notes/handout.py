@@ -179,8 +179,9 @@ class _Handout:
                 model, text.prose(show_name(name)) * self.several
             )
         ]
+        aligned = len({x for model in self.models for x in model.parameters}) == 1
         caption = "The prior under each hypothesis." if self.several else "The prior."
-        yield from model_sections.side_by_side(panels[:MOST_PLOTTED], (caption,))
+        yield from model_sections.side_by_side(panels[:MOST_PLOTTED], (caption,), aligned)
 
     def likelihood(self) -> Iterator[Block]:
         for likelihood, peak, names in self.likelihoods[:2]:

@@ -58,10 +58,12 @@ def finite_values(model: Model) -> Sequence[Scalar]:
     return points.values if points else ()
 
 
-def side_by_side(panels: Sequence[Panel], caption: Prose) -> Iterator[Block]:
+def side_by_side(panels: Sequence[Panel], caption: Prose, aligned: bool = False) -> Iterator[Block]:
     """Figures of two panels each, with the caption under the last."""
     for start in range(0, len(panels), 2):
-        yield Drawing(caption * (start + 2 >= len(panels)), tuple(panels[start : start + 2]))
+        yield Drawing(
+            caption * (start + 2 >= len(panels)), tuple(panels[start : start + 2]), aligned
+        )
 
 
 def prior(model: Model, subject: Prose) -> Iterator[Block]:
@@ -73,7 +75,12 @@ def prior(model: Model, subject: Prose) -> Iterator[Block]:
     letters = naming.names(model.parameters)
     if len(values) == 1:
         words = (*letters, " = ", show(values[0]))
-        yield say(*subject, " puts all the probability on ", *words, ". The sum has one term:")
+        yield say(
+            *subject,
+            " puts all the probability on ",
+            *words,
+            ", so the sum that totals 1 has a single term:",
+        )
         yield equation(Label("P", arguments=words), show(1))
         return
     opening: Prose = (*subject, " has ", *joint.description())

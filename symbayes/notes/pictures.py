@@ -17,13 +17,13 @@ Format: TypeAlias = Literal["pdf", "png"]
 Panel: TypeAlias = Callable[..., Any]
 """What draws on the axes given as `ax=`. It must pickle: a method, or a `partial` of one."""
 
-PAGE_WIDTH = 6.1
-"""The inches that a figure has when it fills the line."""
+PAGE_WIDTH = 7.4
+"""The inches of a figure that fills the line. Shrunk to fit, its words are as large as a caption."""
 
-_ONE_PANEL = 4.6
-_ROW_HEIGHT = 2.35
-_LEFT, _RIGHT, _BELOW, _ABOVE = 0.72, 0.12, 0.48, 0.3  # inches around each panel
-_DOTS_AN_INCH = 130
+_ONE_PANEL = 5.2
+_ROW_HEIGHT = 2.75
+_LEFT, _RIGHT, _BELOW, _ABOVE = 0.8, 0.15, 0.5, 0.3  # inches around each panel
+_DOTS_AN_INCH = 110
 _UNDATED = {"pdf": {"CreationDate": None}, "png": {}}
 _DRAWING = threading.Lock()  # matplotlib has one parser for all mathematical text
 
@@ -43,9 +43,10 @@ class Picture:
 
 @dataclass(frozen=True)
 class Drawing(Picture):
-    """One panel, or two side by side."""
+    """One panel, or two side by side; if `aligned`, on one scale where that hides neither."""
 
     panels: tuple[Panel, ...]
+    aligned: bool = False
 
     @property
     def size(self) -> tuple[float, float]:
@@ -63,6 +64,11 @@ class Drawing(Picture):
                 left, across = (i * share + _LEFT) / width, (share - _LEFT - _RIGHT) / width
                 up = 1 - (_BELOW + _ABOVE) / height
                 panel(ax=figure.add_axes((left, _BELOW / height, across, up)))
+            lefts, rights = zip(*(ax.get_xlim() for ax in figure.axes), strict=True)
+            narrowest = min(right - left for left, right in zip(lefts, rights, strict=True))
+            if self.aligned and max(rights) - min(lefts) < 4 * narrowest:
+                for ax in figure.axes:
+                    ax.set_xlim(min(lefts), max(rights))
             return _saved(figure, kind, figure.bbox_inches)
 
 

@@ -21,8 +21,9 @@ from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError, InputTypeError, VerificationError
 from symbayes.exact.progress import progress
 from symbayes.exact.reading import is_collection
-from symbayes.exact.scalars import Symbol, as_integer, unused_symbols, variable
+from symbayes.exact.scalars import Symbol, as_integer, from_sympy, unused_symbols, variable
 from symbayes.inference.model import Model
+from symbayes.integration.finite import elided as some_rows
 from symbayes.integration.working import board_fractions
 from symbayes.notes import files, model_sections
 from symbayes.notes.blocks import Block, Question, code, say, worked
@@ -34,7 +35,6 @@ from symbayes.notes.wording import counted, figure_of, tabulated
 from symbayes.steps.display import decimal, settled, show
 from symbayes.steps.formulas import between, elided
 from symbayes.steps.tree import (
-    Decimal,
     Detail,
     Label,
     Leaf,
@@ -201,7 +201,11 @@ class _Sheet:
         """How the student comes by a batch of flips."""
         sample = self.data[i].sample
         assert sample is not None
-        times = counted(sample.size, "more time" if i else "time")
+        few: dict[Any, Prose] = {
+            1: ("once" + " more" * bool(i),),
+            2: ("twice" + " more" * bool(i),),
+        }
+        times = few.get(sample.size) or counted(sample.size, "more time" if i else "time")
         if not self.simulated[i]:
             return [
                 say("The coin is flipped ", *times, ", and gives ", *_outcome(self.data[i]), ".")
@@ -243,17 +247,43 @@ class _Sheet:
         picture = Drawing(("The likelihood.",), (partial(data.plot, at=self.values or None),))
         return Question(prompt, (say(*meaning), data.statement(), picture))
 
-    def _working(self, i: int) -> Iterator[Block]:
-        model = self.models[i]
+    def _two_routes(self) -> Iterator[Block]:
+        model = self.models[0]
         steps = model.posterior().derivation.steps
-        if not self.values and model.posterior().form:
-            yield say(
-                "By Bayes' theorem, the posterior is likelihood times prior, over ", Label("m"), "."
-            )
+        if not self.values:
+            yield say("Bayes' theorem divides prior times likelihood by the marginal likelihood.")
             yield from worked(model.evidence_steps(Label("m")), self.detail)
             yield say("Rescaling gives the same, since only one constant makes the total 1.")
             steps = model_sections.not_yet_worked(steps, model)
         yield from worked(steps, self.detail)
+
+    def _updating(self, i: int, together: Model) -> Iterator[Block]:
+        """On a grid, one table holds the update and its comparison with a single one."""
+        model = self.models[i]
+        line, evidence = model.prior().line, model.marginal_likelihood()
+        points = line.points()
+        if points is None:
+            yield from worked(evidence.derivation.steps, self.detail)
+            yield say("The new posterior is ", *model.posterior().description(), ".")
+            return
+
+        def row(k: int) -> tuple[Prose, ...]:
+            value = points.values[k]
+            prior, height = line.probability_of(points, k), self.data[i].at(value).kernel
+            once = together.posterior().pmf(value).kernel
+            cells = (prior, height, prior * height, prior * height / evidence.kernel, once)
+            return ((figure_of(value),), *((decimal(cell, 3),) for cell in cells))
+
+        names = ("prior", "likelihood", "product", "posterior", "at once")
+        rows = tuple(None if k is None else row(k) for k in some_rows(range(len(points.values))))
+        yield say(
+            *("Multiply the new prior by the likelihood ", show(self.data[i].kernel)),
+            ", and divide by the total of the products. The last column comes from one update on "
+            "all the flips. Each entry is rounded to three digits.",
+        )
+        yield Table(((self.letter,), *((name,) for name in names)), rows)
+        yield say("That total is the marginal likelihood of the new flips:")
+        yield equation(Label("m"), *settled(evidence.kernel))
 
     def _posterior(self) -> Question:
         prompt = say(
@@ -262,7 +292,7 @@ class _Sheet:
             f"the posterior {self.form}."
         )
         picture = Drawing(("The posterior.",), (self.models[0].posterior().plot,))
-        return Question((prompt,), (*self._working(0), picture))
+        return Question((prompt,), (*self._two_routes(), picture))
 
     def _update(self, i: int) -> Question:
         together = Model(reduce(Likelihood.__mul__, self.data[: i + 1]), self.models[0].joint_prior)
@@ -272,7 +302,8 @@ class _Sheet:
         size = show(together.likelihood.sample.size)
         task = say(
             "Take your last posterior as the new prior. Find the marginal likelihood of the new "
-            f"flips, and draw the new posterior {self.form}. Is it the posterior that one update on all ",
+            f"flips, and draw the new posterior {self.form}. Is it the posterior that one update "
+            "on all ",
             *(size, " flips would give?"),
         )
         same = (
@@ -282,7 +313,7 @@ class _Sheet:
         factors = Product(tuple(show(data.kernel) for data in self.data[: i + 1]), dotted=True)
         answer = (
             self._tally(i),
-            *self._working(i),
+            *self._updating(i, together),
             say(*same),
             equation(factors, show(together.likelihood.kernel)),
             Drawing(
@@ -301,24 +332,26 @@ class _Sheet:
             ("median", middle, posterior.median()),
             ("standard deviation", draws.std(ddof=1), posterior.std()),
         )
-        header = ((), ("from the draws",), ("exact",), ("as a decimal",))
+        header = ((), ("from the draws",), ("exact",))
         cells = tuple(
-            ((name,), (f"{estimate:.4f}",), _exact(result.kernel), (decimal(result.kernel, 6),))
+            ((name,), (f"{estimate:.4f}",), (decimal(result.kernel, 6),))
             for name, estimate, result in rows
         )
+        exact = (equation(r.label, *settled(r.kernel)) for *_, r in rows if r.label is not None)
         prompt = say(
             f"Draw {_DRAWS:,} values from your last posterior. Use them to estimate its mean, "
             "median and standard deviation, and compare these with the exact values."
         )
-        remark = say(
-            "Other draws give slightly different estimates; the exact values stay the same."
-        )
-        return Question((prompt,), (remark, Table(header, cells)))
+        remark = say("Other draws give slightly different estimates; the exact values are")
+        return Question((prompt,), (Table(header, cells), remark, *exact))
 
     def _event(self) -> Question:
         posterior = self.models[-1].posterior()
         result = posterior.probability(self.event)
-        claim = ("the coin is fair, in the sense that ",) * self.fair + (Leaf(self.event),)
+        ends = figure_of(fmpq(9, 20)), " ≤ ", self.letter, " ≤ ", figure_of(fmpq(11, 20))
+        claim = (
+            ("the coin is fair, in the sense that ", *ends) if self.fair else (Leaf(self.event),)
+        )
         prompt: Prose = ("Find the posterior probability that ", *claim, ".")
         steps = result.derivation.steps[len(posterior.derivation.steps) :]
         answer = [*worked(steps, self.detail)]
@@ -330,8 +363,8 @@ class _Sheet:
         )
         if any(self.simulated):
             prompt += (" Only then call coin.reveal() to see the true bias.",)
-            bias = sympy.Float(self.coin.reveal(), 2)
-            answer.append(say("The true bias of this coin is ", Leaf(bias), "."))
+            bias = figure_of(from_sympy(self.coin.reveal()))
+            answer.append(say("The true bias of this coin is ", bias, "."))
         return Question((say(*prompt),), tuple(answer))
 
 
@@ -353,15 +386,6 @@ def _whole_weights(shares: Sequence[Kernel]) -> Sequence[Kernel]:
         return shares
     unit = reduce(fmpq.gcd, fractions)
     return [as_kernel(fraction / unit) for fraction in fractions]
-
-
-def _exact(kernel: Kernel) -> Prose:
-    exact = settled(kernel)[0]
-    return (
-        ("too long to print" if kernel.closed else "no closed form",)
-        if isinstance(exact, Decimal)
-        else (exact,)
-    )
 
 
 def _heads_and_tails(data: Likelihood) -> tuple[Prose, Prose]:

@@ -32,6 +32,7 @@ _ARTICLE_PREAMBLE = rf"""\documentclass[11pt,a4paper]{{article}}
 \usepackage[textwidth=15.5cm,vmargin=2.4cm]{{geometry}}
 \usepackage{{amsmath,booktabs,graphicx,parskip}}
 {_STRETCH}
+\renewcommand{{\arraystretch}}{{1.15}}
 \allowdisplaybreaks"""
 
 _SLIDES_PREAMBLE = rf"""\documentclass[10pt,aspectratio=169,t]{{beamer}}

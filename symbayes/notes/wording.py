@@ -51,7 +51,8 @@ def tabulated(kernel: Kernel) -> Node:
 
 
 def counted(number: Scalar, one: str, many: str = "") -> Prose:
-    return (show(number), f" {one}" if number == 1 else f" {many or one + 's'}")
+    figure = f"{int(number.p):,}" if isinstance(number, fmpq) and 10**4 <= number < 10**15 else None
+    return (figure or show(number), f" {one}" if number == 1 else f" {many or one + 's'}")
 
 
 def joined(items: Iterable[Prose], last: str = " and ") -> Prose:

@@ -9,7 +9,7 @@ import sympy
 from flint import acb, arb, ctx, fmpq, fmpq_poly
 
 from symbayes.errors import InputTypeError, UnsolvedError
-from symbayes.exact.factoring import cancel
+from symbayes.exact.factoring import cancel, real_root_balls
 from symbayes.exact.scalars import Generator, Poly, Scalar, Symbol, digits_of, to_sympy
 
 Ball: TypeAlias = Any
@@ -67,6 +67,15 @@ def _method(name: str) -> Callable[[Ball], Ball]:
     return lambda x: getattr(x, name)()
 
 
+def _bessel(name: str) -> Callable[[Ball, Ball], Ball]:
+    def value(order: Ball, x: Ball) -> Ball:
+        if isinstance(order + x, arb):
+            return getattr(x, name)(order)
+        return getattr(acb(x), name)(order) if x.real > 0 else acb("nan")
+
+    return value
+
+
 _MEROMORPHIC = "exp sin cos tan cot sec csc sinh cosh tanh coth sech sinc erf erfc gamma"
 _FUNCTIONS: dict[str, Callable[..., Ball]] = {
     **{name: _method(name) for name in _MEROMORPHIC.split()},
@@ -90,6 +99,17 @@ _FUNCTIONS: dict[str, Callable[..., Ball]] = {
     "betainc_regularized": lambda a, b, x, y: (
         y.beta_lower(a, b, regularized=True) - x.beta_lower(a, b, regularized=True)
     ),
+    "Si": _method("si"),
+    "Ci": _real_only("ci", lambda z: z.real > 0),
+    "Ei": _real_only("ei", lambda z: not z.real.contains(0)),
+    "erfi": _method("erfi"),
+    "acosh": _real_only("acosh", lambda z: z.real > 1),
+    "fresnels": _method("fresnel_s"),
+    "fresnelc": _method("fresnel_c"),
+    "besseli": _bessel("bessel_i"),
+    "besselj": _bessel("bessel_j"),
+    "besselk": _bessel("bessel_k"),
+    "Catalan": arb.const_catalan,
     "UnevaluatedExpr": lambda x: x,
     "Pi": arb.pi,
     "Exp1": arb.const_e,
@@ -125,7 +145,7 @@ def _generator(g: Generator, at: Point) -> Ball:
         return arb(fmpq(g.p, g.q))
     if isinstance(g, sympy.CRootOf):
         poly = fmpq_poly([int(c) for c in reversed(g.poly.all_coeffs())])
-        return sorted(z.real for z, _ in poly.complex_roots() if z.imag == 0)[g.index]
+        return real_root_balls(poly)[g.index]
     if hasattr(g, "enclose"):  # a SymPy object of ours, which knows its own digits
         return g.enclose()
     name = type(g).__name__
@@ -178,5 +198,5 @@ def floor(s: Scalar) -> int:
     """The greatest integer that is at most a scalar with no symbols."""
     if isinstance(s, fmpq):
         return int(s.floor())
-    guess = int(midpoint(enclosure(s, 64 + 4 * int(digits_of(s)))).round())
+    guess = int(round(midpoint(enclosure(s, 64 + 4 * int(digits_of(s))))))
     return guess if sign(s - guess) >= 0 else guess - 1

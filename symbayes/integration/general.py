@@ -94,7 +94,7 @@ def is_hopeless(kernel: Kernel) -> bool:
     denominators = False
     for base, e in kernel.powers.items():
         if isinstance(base, Total):
-            return any(is_hopeless(kernel / base * part.flat) for part in base.parts) or e != 1
+            return e != 1 or any(is_hopeless(kernel / base * part.flat) for part in base.parts)
         if isinstance(base, Factor):
             return True
         if symbols_of(e) or isinstance(base, fmpq):

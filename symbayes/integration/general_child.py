@@ -132,6 +132,7 @@ def main() -> None:
             answer = method(f, *span)
             if answer is None or answer[0].has(sympy.Integral):
                 continue
+            answer = sympy.expand(sympy.expand_log(answer[0], factor=True)), *answer[1:]
             sys.stdout.buffer.write(pickle.dumps(answer))
             sys.stdout.buffer.flush()
             if (

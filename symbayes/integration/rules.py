@@ -20,6 +20,7 @@ from symbayes.integration.log_moments import LogMoment
 from symbayes.integration.polynomial import LongPolynomial, ShortPolynomial
 from symbayes.integration.power_law import PowerLaw
 from symbayes.integration.quadrature.rule import Quadrature
+from symbayes.integration.quadrature.straightening import Straightening
 from symbayes.integration.rule import JointRule, LineRule
 from symbayes.integration.series import LongSeries, ShortSeries
 from symbayes.integration.student import StudentKernel
@@ -70,6 +71,7 @@ REWRITES: tuple[type[JointRule], ...] = (
 """For what no rule above knows; accepted only if all that they leave has a closed form."""
 
 NUMERICAL: tuple[type[JointRule], ...] = (
+    Straightening,
     Quadrature,
 )  # fmt: skip
 """The last resort: certified digits with no closed form."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import sympy
 from flint import acb, arb, fmpq
 
+from symbayes.algebra.cells import factorised
 from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import (
     Base,
@@ -21,7 +22,7 @@ from symbayes.algebra.kernel import (
     power,
     product,
 )
-from symbayes.algebra.regions import Interval
+from symbayes.algebra.regions import Interval, Region
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball
 from symbayes.exact.factoring import cancel
@@ -44,7 +45,12 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.integration.quadrature import nodes
-from symbayes.integration.quadrature.forms import completed_squares, in_simpler_functions
+from symbayes.integration.quadrature.beta_tails import lower_tail
+from symbayes.integration.quadrature.forms import (
+    completed_squares,
+    in_simpler_functions,
+    without_cancellation,
+)
 from symbayes.integration.quadrature.functions import FUNCTIONS
 from symbayes.integration.quadrature.nodes import (
     UNIT,
@@ -78,7 +84,7 @@ def arms(kernel: Kernel, axes: Mapping[Symbol, Interval]) -> list[Product]:
     for chosen in itertools.product(*itertools.starmap(_arms_of, axes.items())):
         rates = [arm.rate for arm in chosen] + [0]
         width = math.prod(_number(arm.width) for arm in chosen)
-        writer = _Writer({x: arm.image for x, arm in zip(axes, chosen, strict=True)})
+        writer = _Writer({x: arm.image for x, arm in zip(axes, chosen, strict=True)}, Region(axes))
         found.append(times((Product(width, (rates[0], rates[1])), writer.kernel(kernel))))
     return found
 
@@ -100,8 +106,8 @@ def _number(s: Scalar) -> Number:
 class _Writer:
     """Polynomials are moved to the end of the arm exactly, so their zeros there come out."""
 
-    def __init__(self, images: Mapping[Symbol, Scalar]) -> None:
-        self.images = images
+    def __init__(self, images: Mapping[Symbol, Scalar], region: Region) -> None:
+        self.images, self.region = images, region
         self.variables = frozenset(images)
         self.order = [*images, None][:2]
 
@@ -235,25 +241,42 @@ class _Writer:
         return self._opaque(factor.ball, is_probability=name.endswith(("_cdf", "_tail")))
 
     def _beta_cdf(self, kind: Callable[..., Factor], x: Scalar, a: Scalar, b: Scalar) -> Cdf:
-        lower, upper = kind(variable(_ARGUMENT), a, b), kind(variable(_ARGUMENT), b, a)
-        mean, below_one = balls.ball(a / (a + b)), balls.ball(b - 1)
+        inverse_beta = product((gamma(a + b), gamma(a, -1), gamma(b, -1)))
+        scale, first, second = inverse_beta.ball(), balls.ball(a), balls.ball(b)
+        mean = first / (first + second)
 
         def at(p: arb, q: arb) -> Ball:
-            near = p.mid() < mean
-            return lower.ball({_ARGUMENT: p}) if near else 1 - upper.ball({_ARGUMENT: q})
+            if p.mid() < mean:
+                tail = lower_tail(p, q, first, second, scale)
+                return (
+                    kind(variable(_ARGUMENT), a, b).ball({_ARGUMENT: p}) if tail is None else tail
+                )
+            tail = lower_tail(q, p, second, first, scale)
+            return 1 - (
+                kind(variable(_ARGUMENT), b, a).ball({_ARGUMENT: q}) if tail is None else tail
+            )
 
-        scale = product((gamma(a + b), gamma(a, -1), gamma(b, -1))).ball()
-        p, q = self._base(x), self._base(cancel(1 - x))
-        density = times((Product(scale), self._raised(p, a - 1), self._raised(q, b - 1)))
-        leading = times((Product(scale / balls.ball(a)), self._raised(p, a)))
-        return Cdf(at, (p,), (q,), density, leading, lambda p: (1 - p) ** below_one)
+        y = cancel(1 - x)
+        p, q = self._factored(power(x, 1)), self._factored(power(y, 1))
+        density = self._factored(product((inverse_beta, power(x, a - 1), power(y, b - 1))))
+        leading = self._factored(inverse_beta * power(x, a) / a)
+        return Cdf(at, (p,), (q,), density, leading, lambda p: (1 - p) ** (second - 1))
+
+    def _factored(self, kernel: Kernel) -> Product:
+        return self.kernel(without_cancellation(factorised(kernel, self.region)))
 
     def _gamma_cdf(self, kind: Callable[..., Factor], a: Scalar, x: Scalar, *, rising: bool) -> Cdf:
         cdf = kind(a, variable(_ARGUMENT))
-        density = self.kernel(product((power(x, a - 1), exponential(-x), gamma(a, -1))))
-        leading = self.kernel(power(x, a) * gamma(a + 1, -1)) if rising else None
-        argument = (self._base(x),)
-        return Cdf(lambda p, _: cdf.ball({_ARGUMENT: p}), argument, (), density, leading, _decay)
+        density = self._factored(product((power(x, a - 1), exponential(-x), gamma(a, -1))))
+        argument, excess = (self._base(x),), balls.ball(a - 1)
+
+        def at(p: arb, _: arb) -> Ball:
+            return cdf.ball({_ARGUMENT: p})
+
+        if not rising:
+            return Cdf(at, argument, (), density, density, lambda e: 1 / (1 - excess * e), False)
+        leading = self._factored(power(x, a) * gamma(a + 1, -1))
+        return Cdf(at, argument, (), density, leading, lambda e: (-e).exp())
 
     def _opaque(self, ball: Callable[..., Ball], *, is_probability: bool = False) -> Product:
         def at(*values: arb | acb) -> Ball:
@@ -261,10 +284,6 @@ class _Writer:
 
         arguments = tuple(self._shifted(variable(x)) for x in self.images)
         return alone(Opaque(at, arguments, is_probability))
-
-
-def _decay(x: arb) -> arb:
-    return (-x).exp()
 
 
 def _erfc(u: Terms, coefficient: Number = 1) -> Product:

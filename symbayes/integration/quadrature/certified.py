@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from math import inf
@@ -13,8 +13,9 @@ from flint import fmpq
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import roots_within
-from symbayes.algebra.evaluation import enclosure, expression
+from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.expressions import terms_of_expression
+from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import Factor, Kernel, as_kernel, total
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term
@@ -48,12 +49,12 @@ _FEWEST_EVALUATIONS = 10_000
 _SHORT_DIGITS = 200
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Certified(Factor):
     """The integral of a kernel over one or two intervals, with no other symbol in it."""
 
     kernel: Kernel
-    axes: dict[Symbol, Interval]
+    axes: dict[Symbol, Interval] = field(hash=False)
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -94,6 +95,13 @@ class Certified(Factor):
         with balls.working(bits + _GUARD_BITS):
             made = self._arms if balls.precision() <= _USUAL_BITS else self._written()
             return panels.integrate(made, len(self.axes), bits - _SPARE_BITS, self._budget())
+
+    def ball_once(self) -> Ball:
+        """The last ball serves again if it happens to be as good as a new one need be."""
+        _, found = self.__dict__.get("_ball", (0, None))
+        if found is not None and found.rel_accuracy_bits() >= balls.precision() - _SPARE_BITS - 3:
+            return found
+        return super().ball_once()
 
     @cached_property
     def _arms(self) -> list[Product]:

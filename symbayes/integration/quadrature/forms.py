@@ -73,15 +73,18 @@ def in_simpler_functions(g: Expr) -> Kernel | None:
 
 def without_cancellation(kernel: Kernel) -> Kernel:
     """The kernel with large factors that nearly cancel taken together."""
-    return _with_ratios(_with_rising_factorials(kernel))
+    kernel = _with_rising_factorials(kernel)
+    for x in kernel.symbols:
+        kernel = _with_ratios(kernel, x)
+    return kernel
 
 
-def _with_ratios(kernel: Kernel) -> Kernel:
+def _with_ratios(kernel: Kernel, x: Symbol) -> Kernel:
     """(a + bx)^n / (c + dx)^n as (b/d + k/(c + dx))^n, with k > 0."""
     lines = {}
     for base, e in kernel.powers.items():
         if isinstance(base, Poly) and isinstance(e, fmpq) and abs(e) > 2:
-            line = univariate(base, min(base.free_symbols, key=str)) if base.free_symbols else None
+            line = univariate(base, x)
             if line is not None and line.degree() == 1 and line[0] > 0 and line[1] > 0:
                 lines[base] = e, line[0], line[1]
     order = sorted(lines, key=lambda base: lines[base][0])

@@ -24,7 +24,7 @@ def exp(z: acb) -> acb:
     x, y = z.real, z.imag.abs_upper()
     high = x.upper().exp()
     if not y < 1.5:
-        return disc(high)
+        return disc(high) if y.is_finite() else NAN
     sine, cosine = y.sin_cos()
     return acb((x.lower().exp() * cosine).union(high), _UNIT * (high * sine))
 

@@ -17,6 +17,7 @@ Ray: TypeAlias = tuple[int, int]
 
 ONE: Key = (0, 0, 0, 0)
 TIMES: tuple[Key, Key] = ((0, 0, 1, 0), (0, 0, 0, 1))
+_HUGE = 2**1000
 _STEEPEST = 8  # a rate of decay beyond this is not kept
 
 
@@ -112,7 +113,7 @@ class Cone:
                 gradient[key[3]] += top
             elif top < 0:
                 falling[key] = top
-            elif top != 0:
+            elif not top == 0:  # noqa: SIM201 - a ball may be neither equal to 0 nor unequal
                 rising[key] = top
         for key, c in rising.items():
             for lead, d in falling.items():
@@ -215,12 +216,16 @@ class Cone:
                     return size_product(((lead, 1), (spread, 1)))
         sign = sizes[0].sign if len({size.sign for size in sizes}) == 1 else 0
         low = next((size.low for size in sizes if size.low is not None), None) if sign else None
-        highs = [size.high for size in sizes if size.high is not None]
+        highs = [size.high or {} for size in sizes if _is_finite(size.high)]
         if len(highs) < len(sizes):
             return Size(sign, low, None)
         keys = {key for high in highs for key in high} | {ONE}
         top = {key: max(_upper(high.get(key, 0)) for high in highs) for key in keys}
         return Size(sign, low, plus(top, {ONE: arb(len(sizes)).log()}))
+
+
+def _is_finite(growth: Growth | None) -> bool:
+    return growth is not None and all(abs(arb(c)) < _HUGE for c in growth.values())
 
 
 def _upper(c: Number) -> fmpq:

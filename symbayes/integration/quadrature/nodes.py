@@ -59,15 +59,16 @@ class Cdf(NamedTuple):
     """A monotone function of `argument`, from 0 to 1, whose derivative is ± `density`.
 
     `at(x, y)` is its value, where y is `complement`: 1 − x without cancellation, if it is needed.
-    Where x is small the value is `leading` times the factor `correction(x)`.
+    Near its end at 0 it is `leading` times `correction(ε)`, where ε is x if it rises, else 1/x.
     """
 
     at: Callable[[arb, arb], arb]
     argument: Terms
     complement: Terms
     density: Product
-    leading: Product | None = None
-    correction: Callable[[arb], arb] = arb
+    leading: Product
+    correction: Callable[[arb], arb]
+    rises: bool = True
 
 
 class Opaque(NamedTuple):
@@ -121,7 +122,7 @@ def collected(terms: Sequence[Product]) -> Terms:
     for p in terms:
         if p.is_monomial:
             like[p.rates] = like.get(p.rates, 0) + p.coefficient
-    monomials = (Product(c, rates) for rates, c in like.items() if not c == 0)
+    monomials = (Product(c, rates) for rates, c in like.items() if not arb(c).is_zero())
     return (*monomials, *(p for p in terms if not p.is_monomial))
 
 

@@ -60,4 +60,3 @@ class Quadrature(JointRule):
                 posed,
                 decimal(self.value),
             )
-            yield step("The integral itself is the exact value.", detail="full")

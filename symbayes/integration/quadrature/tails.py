@@ -251,14 +251,14 @@ class _Tail(Cone):
 
     def _cdf(self, base: Cdf) -> Size:
         low, high = self.extent(self._collapsed(self._total(base.argument)))
-        if base.leading and low == 0 and high is not None and high < 2**-10:
-            return _times(self.size(base.leading), constant(base.correction(low.union(high))))
+        small = (high if low == 0 else None) if base.rises else 1 / low if high is None else None
+        if small is not None and small < 0.25 and (fix := base.correction(small.union(0))) > 0:
+            return _times(self.size(base.leading), constant(fix))
         if high is None:
-            ends = [base.at(low, 1 - low), arb(1 if base.leading else 0)]
+            ends = [base.at(low, 1 - low), arb(base.rises)]
         else:
-            high = high.min(1) if base.complement else high
-            ends = [base.at(x, 1 - x) for x in (low, high)]
-        least, most = ends if base.leading else ends[::-1]
+            ends = [base.at(x, 1 - x) for x in (low, high.min(1) if base.complement else high)]
+        least, most = ends if base.rises else ends[::-1]
         if not (least.is_finite() and most.is_finite()):
             return _PROBABILITY
         return Size(1, constant(least).low, constant(most).high)

@@ -1,0 +1,127 @@
+"""SymPy's general integrator: its answers are checked, and its process never outlives a question."""
+
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import sympy
+from sympy import Rational, cos, erf, exp, pi, sin
+
+from symbayes import Cauchy, Density, Logistic, Model, Normal, Uniform, t_test_from_statistic
+from symbayes.exact import limits
+from symbayes.integration import general
+
+theta = sympy.Symbol("theta")
+SCRIPT = """
+from sympy import Symbol, cos, exp, pi, sin
+from symbayes import Model, Uniform
+theta = Symbol("theta")
+print(Model({}, Uniform(0, 1)).marginal_likelihood().value)
+"""
+
+
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """A busy machine must not turn a closed form into a time-out."""
+    monkeypatch.setattr(limits, "INTEGRATOR_SECONDS", 30)
+
+
+def area(f):
+    return Model(f, Uniform(0, 1)).marginal_likelihood()
+
+
+def children(pid):
+    listed = Path(f"/proc/{pid}/task").glob("*/children")
+    return {int(child) for path in listed for child in path.read_text().split()}
+
+
+needs_proc = pytest.mark.skipif(
+    not Path(f"/proc/self/task/{os.getpid()}/children").exists(),
+    reason="processes are listed through Linux's /proc",
+)
+
+
+def test_a_trigonometric_prior_has_a_closed_form_with_working():
+    result = Model(theta**2, Density(sin(pi * theta) ** 2, (theta, 0, 1))).marginal_likelihood()
+    assert sympy.expand(result.value) == Rational(1, 3) - 1 / (2 * pi**2)
+    assert "integration by parts" in " ".join(result.derivation.to_text(detail="full").split())
+    result.derivation.verify()
+
+
+def test_a_rational_integrand_from_a_thread():
+    with ThreadPoolExecutor(1) as pool:
+        value = pool.submit(lambda: area(1 / (1 + theta**3)).value).result()
+    assert sympy.expand(value - sympy.log(2) / 3 - pi / sympy.sqrt(27)) == 0
+
+
+@pytest.mark.parametrize(
+    "wrong", [1 / pi + Rational(1, 10**25), (1 / pi).evalf(50), sympy.nan, sympy.I, theta]
+)
+def test_a_wrong_answer_is_rejected(monkeypatch, wrong):
+    monkeypatch.setattr(general, "_run", lambda *_: ([(wrong, None, (), ())], True))
+    result = area(theta * sin(pi * theta))
+    assert result.value.has(sympy.Integral)
+    assert "rejected" in str(result)
+
+
+def test_the_right_answer_is_accepted_in_the_same_way(monkeypatch):
+    monkeypatch.setattr(general, "_run", lambda *_: ([(1 / pi, None, (), ())], True))
+    assert area(theta * sin(pi * theta)).value == 1 / pi
+
+
+def test_digits_and_hopeless_models_do_not_ask(monkeypatch):
+    monkeypatch.setattr(general, "_run", lambda *_: pytest.fail("SymPy was asked"))
+    assert float(area(theta * sin(pi * theta))) == pytest.approx(float(1 / pi), rel=1e-15)
+    data = Normal(theta, sd=1).likelihood([1, 2])
+    for result in (
+        Model(data, Cauchy(0, 1)).marginal_likelihood(),
+        Model(data, Logistic(0, 1)).marginal_likelihood(),
+        Model((1 + erf(theta)) ** 3, Cauchy(0, 1)).marginal_likelihood(),
+        t_test_from_statistic(2, 10),
+    ):
+        assert result.value.has(sympy.Integral)
+        assert "No closed form is known" in str(result)
+
+
+@needs_proc
+def test_running_out_of_time_leaves_no_process(monkeypatch):
+    monkeypatch.setattr(limits, "INTEGRATOR_SECONDS", 0.01)
+    before = children(os.getpid())
+    result = area(exp(cos(theta)))
+    assert result.value.has(sympy.Integral)
+    assert "ran out of time" in str(result)
+    assert children(os.getpid()) == before
+
+
+def test_a_script_with_no_main_guard(tmp_path):
+    script = tmp_path / "lecture.py"
+    script.write_text(SCRIPT.format("theta * sin(pi * theta)"))
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
+    assert done.stdout == "1/pi\n"
+
+
+@needs_proc
+def test_the_child_dies_with_its_parent():
+    patience = "from symbayes.exact import limits; limits.INTEGRATOR_SECONDS = 60"
+    code = patience + SCRIPT.format("exp(cos(theta)) * sin(theta**3) ** 4")
+    with subprocess.Popen([sys.executable, "-c", code]) as parent:
+        while parent.poll() is None and not (found := children(parent.pid)):
+            time.sleep(0.02)
+        time.sleep(0.2)  # for the question to be sent
+        parent.kill()
+    (child,) = found
+
+    def running():
+        try:
+            return Path(f"/proc/{child}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+        except OSError:
+            return False
+
+    deadline = time.monotonic() + 20
+    while running() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not running()

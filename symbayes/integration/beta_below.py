@@ -185,7 +185,7 @@ def _tail(s: Shapes) -> arb:
 
     most = int(min(s.b, s.c).ceil()) - 1
     count = _enough(moved, small, most)
-    found = first * _sum(
+    found: arb = first * _sum(
         lambda j: ((b - (k := j * u + u)) * (c - k), (a + k) * (d + k)),
         count,
     )
@@ -204,7 +204,8 @@ def _tail(s: Shapes) -> arb:
 
     count = _enough(raised, small, math.inf)
     found += (s.rise() * s.c / s.a).ball() * _sum(ratio, count)
-    return found + _bound(raised(count)).union(0)
+    found += _bound(raised(count)).union(0)
+    return found
 
 
 def _bound(s: Shapes) -> arb:

@@ -23,6 +23,7 @@ from symbayes.steps.tree import (
     Negative,
     Node,
     Product,
+    Prose,
     Step,
     Summation,
     equation,
@@ -86,7 +87,7 @@ class BetaOrder(JointRule):
         i, j = next(iter(self.polynomial))
         first = self.shapes._replace(a=self.shapes.a + i, c=self.shapes.c + j)
         chance, several = BetaBelow(self.x, self.y, first), len(self.polynomial) > 1
-        reason = (
+        reason: Prose | str = (
             "Multiply out the polynomial. In each term, the" if several else "The",
             " two beta kernels, each divided by its beta function, are the densities of "
             "independent ",

@@ -9,7 +9,7 @@ from typing import Self
 import sympy
 from flint import arb, arb_poly, fmpq, fmpq_poly
 
-from symbayes.algebra.evaluation import expression
+from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import Factor, Kernel, as_kernel
 from symbayes.algebra.regions import Integers, Region
 from symbayes.algebra.terms import Term
@@ -118,9 +118,9 @@ class _Series(Factor):
 
     def _telescoped(self) -> tuple[int, arb]:
         """With R(k) − r(k) R(k + 1) = 1 + ε(k), the rest times 1 + ε is R(K) t(K)."""
-        assert self.decay.ratio is not None
-        bits = balls.precision()
-        inverse, error, under = _antidifference(*self.decay.ratio, 4 + min(bits // 6, 200))
+        ratio, bits = self.decay.ratio, balls.precision()
+        assert ratio is not None
+        inverse, error, under = _antidifference(*ratio, 4 + min(bits // 6, 200))
         for stop in self.stops():
             x = arb(1) / stop
             low = 2 * abs(under[0]) - _majorant(under)(x)

@@ -285,7 +285,7 @@ def _passes(
 ) -> Iterator[tuple[Mapping[int, Weight], Outline]]:
     """Horner's rule: first the letters whose going merges terms, so the rest weigh fewer terms."""
     while weights:
-        last = next(reversed(outline.directions.values()), {})
+        last = [{}, *outline.directions.values()][-1]
         first = {x: w for x, w in weights.items() if x in last}
         first = first if first and len(first) == len(last) else dict(weights)
         outline = outline.without(first)

@@ -124,7 +124,7 @@ class Decay:
             found *= math.prod(spare) if slope < 0 else arb("inf")
         return found
 
-    @cached_property
+    @property
     def ratio(self) -> tuple[fmpq_poly, fmpq_poly] | None:
         """The ratio as a quotient of short polynomials in 1/k, if it is one that tends to 1."""
         degree = len(self.above) + sum(
@@ -132,11 +132,11 @@ class Decay:
         )
         if self._trend or self.curve or sign(self.z) < 0 or degree > _MOST_DEGREE:
             return None
-        if not all(isinstance(c, fmpq) for c in (*self.above, *self.below)):
+        rows = [[c for c in row if isinstance(c, fmpq)] for row in (self.above, self.below)]
+        if any(len(row) < len(self.above) for row in rows):
             return None
         top, bottom = (
-            math.prod((fmpq_poly([1, c]) for c in row), start=fmpq_poly([1]))
-            for row in (self.above, self.below)
+            math.prod((fmpq_poly([1, c]) for c in row), start=fmpq_poly([1])) for row in rows
         )
         for f in self.polynomials:
             p, n = univariate(f.base, self.k), as_integer(f.exponent)

@@ -23,7 +23,7 @@ from symbayes.integration.heights import height, refuse_poles, summed
 from symbayes.integration.rule import Integrand, LineRule, Named
 from symbayes.steps.arithmetic import put_in
 from symbayes.steps.display import show, show_named, show_value
-from symbayes.steps.tree import Equation, Minor, Node, Product, Step, Table, equation, step
+from symbayes.steps.tree import Equation, Minor, Node, Product, Prose, Step, Table, equation, step
 
 T = TypeVar("T")
 _MOST_ROWS = 12
@@ -122,7 +122,7 @@ class FiniteSum(LineRule):
 
     @property
     def named(self) -> Named | None:
-        if self.points.values != (0, 1) or isinstance(self.integrand.axis, Points):
+        if self.points.values != (fmpq(0), fmpq(1)) or isinstance(self.integrand.axis, Points):
             return None
         no, yes = (height(self.integrand.kernel, self.integrand.x, k) for k in self.points.values)
         odds = short_value(yes / no) if no.flat.coefficient else None
@@ -148,7 +148,7 @@ class FiniteSum(LineRule):
                 ((value,), (weight,), (shown,), (term,)) if weighted else ((value,), (shown,))
             )
             claims.append(equation(Product((weight, put_in(show(kernel), {x: value}))), term))
-        header = [(show(variable(x)),), ("weight",), (show(kernel),), ("product",)]
+        header: list[Prose] = [(show(variable(x)),), ("weight",), (show(kernel),), ("product",)]
         table = Table(tuple(header if weighted else header[::2]), tuple(rows), claims=tuple(claims))
         yield Step(("Work out the term for each value of ", show(variable(x)), "."), table=table)
         yield step("Add the terms.", self.integrand.posed(), show_value(self.value))
@@ -219,25 +219,23 @@ class WeightedSum(Factor):
         if self.polynomials is None:  # at worst, no two terms share any of their denominators
             tried = {*range(0, count, 1 + count // _SAMPLED), count - 1}
             return count * max(self.term(i).digits for i in tried)
-        # Over one denominator, a value has no more digits than that and the value's size.
-        each = 2 * _denominator_digits(values) + digits_of(
-            fmpq((1 + abs(values[0]) + abs(values[-1])).ceil())
-        )
-        weights = self.points.weights
-        longest = 2 * _denominator_digits(weights) + digits_of(max(weights)) + math.log10(count)
+        each = _common_digits(values)
+        longest = _common_digits(self.points.weights) + math.log10(count)
         for coefficients, n in self.polynomials:
             own = sum(map(digits_of, coefficients)) + math.log10(len(coefficients))
             longest += min(n, 10**18) * (own + (len(coefficients) - 1) * each)
         return longest * (1 + count / _SHORT_SUM)
 
 
-def _denominator_digits(numbers: Sequence[Scalar]) -> float:
-    """A bound on the digits of the least common denominator, which may be too long to find."""
-    denominators = {int(s.q) for s in numbers if isinstance(s, fmpq)}
+def _common_digits(numbers: Sequence[Scalar]) -> float:
+    """A bound on the digits of each over their common denominator, which is not computed."""
+    fractions = [s for s in numbers if isinstance(s, fmpq)]
+    denominators = {int(s.q) for s in fractions}
     top = max(denominators)
     extra = {q // math.gcd(q, top) for q in denominators}
     bound = math.log10(top) + sum(map(math.log10, extra))
-    return min(bound, 0.46 * min(top, 10**18))  # Chebyshev's bound on lcm(1, …, top)
+    under = min(bound, 0.46 * min(top, 10**18))  # Chebyshev's bound on lcm(1, …, top)
+    return 2 * under + math.log10(int(max(map(abs, fractions)).ceil()) or 1)
 
 
 def _over_one_denominator(numbers: Sequence[Scalar]) -> tuple[list[fmpz], fmpz]:

@@ -59,7 +59,7 @@ def summed(
     """An enclosure of Σ weight × kernel over constants in order. No weights means all are 1."""
     blocks = [slice(i, i + _BLOCK) for i in range(0, len(values), _BLOCK)]
     bounds = [_bound(kernel, x, values[b]) if blocks[1:] else arb("inf") for b in blocks]
-    found, tiny = arb(), arb(2) ** -balls.precision() / len(blocks or [0])
+    found, tiny = arb(), arb(2) ** -balls.precision() / (1 + len(blocks))
     for i in sorted(range(len(blocks)), key=bounds.__getitem__, reverse=True):
         points, own = values[blocks[i]], None if weights is None else weights[blocks[i]]
         most = bounds[i] * (len(points) if own is None else balls.ball(sum(own, fmpq())))
@@ -122,6 +122,6 @@ def _base_column(base: Base, x: Symbol, xs: list[arb]) -> list[arb]:
     consecutive = xs[-1] - xs[0] == len(xs) - 1 and all(v.is_integer() for v in xs)
     if line is None or line[1] not in (1, -1) or not consecutive:
         return [a.gamma() for a in arguments]
-    order = int(line[1])
+    order = balls.sign(line[1])
     upward = arguments[::order]  # Γ(a + 1) = aΓ(a)
     return list(accumulate(upward[:-1], operator.mul, initial=upward[0].gamma()))[::order]

@@ -76,7 +76,7 @@ class Summand:
         for base, e in inside.powers.items():
             if k not in base_symbols(base):
                 line = linear(e, k)
-                if line is None or isinstance(base, Factor) or (base == 0 and line != (0, 1)):
+                if line is None or isinstance(base, Factor) or (base == 0 and line[1] != 1):
                     return None
                 z *= real_power(base, line[1])
             elif (gammas := _gammas(base, e, integrand)) is not None:
@@ -100,9 +100,11 @@ class Summand:
 
     def _is_finite(self) -> bool:
         """Whether the gamma functions above the line keep clear of their poles."""
-        if self.upper is None and self.falling[0]:
+        least = [a + self.lower for a in self.rising[0]]
+        if self.upper is not None:
+            least += (c - self.upper for c in self.falling[0])
+        elif self.falling[0]:
             return False
-        least = [a + self.lower for a in self.rising[0]] + [c - self.upper for c in self.falling[0]]
         return all(self.integrand.sign(s) in (1, None) for s in least)
 
     @property

@@ -16,7 +16,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import Base, Kernel, base_symbols, gamma, power, product, total
-from symbayes.algebra.regions import Interval, Points, Region
+from symbayes.algebra.regions import Axis, Interval, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact.scalars import (
     Generator,
@@ -71,26 +71,31 @@ class Mixture:
             return None
         shared = {p for shares in region.simplices for p in shares}
         ranges = {
-            x: axis
+            x: ends
             for x, axis in region.axes.items()
-            if x not in shared and (x in variables or _inside_unit(axis))
+            if x not in shared
+            and (ends := _ends(axis))
+            and (x in variables or (ends[0] >= 0 and ends[1] <= 1))
         }
         other_side = {x: sympy.Dummy() for x in ranges}
         moved = {
-            x: axis.lower + (axis.upper - axis.lower) * variable(x)
-            for x, axis in ranges.items()
-            if x in variables and axis != UNIT_INTERVAL
+            x: variable(x) * (upper - lower) + lower
+            for x, (lower, upper) in ranges.items()
+            if x in variables and (lower, upper) != (_0, _1)
         }
         inside, outside = term.kernel.split(variables)
-        parts = [outside, *(power(ranges[x].upper - ranges[x].lower, 1) for x in moved)]
+        parts = [outside, *(power(ranges[x][1] - ranges[x][0], 1) for x in moved)]
         alphas = dict.fromkeys((*variables, *(other_side[x] for x in variables - shared)), _1)
         polynomials = []
         for base, e in inside.powers.items():
             if (end := _end_factor(base, e, region)) is not None:
-                parts.append(power(abs(end.height), e) * (-1) ** (end.height < 0 and int(e) % 2))
-                alphas[end.x if end.lower else other_side[end.x]] += e
+                parts.append(power(end.height, e))
+                alphas[end.x if end.lower else other_side[end.x]] += end.exponent
             else:
-                polynomials.append((substitute(polynomial_base(base, e, variables), moved), int(e)))
+                p, n = polynomial_base(base, e, variables), as_integer(e)
+                if p is None or n is None:
+                    return None
+                polynomials.append((substitute(p, moved), n))
         simplices = [*other_side.items(), *region.simplices]
         short = tuple((sparse(p, simplices), n) for p, n in polynomials)
         return cls(term, variables, product(parts), alphas, short, other_side)
@@ -215,6 +220,7 @@ class _End(NamedTuple):
     x: Symbol
     lower: bool
     height: fmpq
+    exponent: fmpq
 
 
 def _end_factor(base: Base, e: Scalar, region: Region) -> _End | None:
@@ -231,19 +237,13 @@ def _end_factor(base: Base, e: Scalar, region: Region) -> _End | None:
     # The upper end of a share is the sum of the other shares, which is a polynomial.
     if stop == 0 and any(x in shares for shares in region.simplices):
         return None
-    return _End(x, start == 0, height) if height > 0 or as_integer(e) is not None else None
+    return _End(x, start == 0, height, e) if height > 0 or as_integer(e) is not None else None
 
 
 def _removable(term: Term, keep: frozenset[Symbol]) -> frozenset[Symbol]:
     """The variables on a bounded range that enter only by powers of its ends, and polynomials."""
     region, kernel = term.region, term.kernel
-    found = {
-        x
-        for x, axis in region.axes.items()
-        if isinstance(axis, Interval)
-        and isinstance(axis.lower, fmpq)
-        and isinstance(axis.upper, fmpq)
-    }
+    found = {x for x, axis in region.axes.items() if _ends(axis)}
     found.difference_update(
         keep, symbols_of(kernel.exponent), *(c.symbols for c in region.conditions)
     )
@@ -259,6 +259,7 @@ def _removable(term: Term, keep: frozenset[Symbol]) -> frozenset[Symbol]:
     return frozenset(found)
 
 
-def _inside_unit(axis: object) -> bool:
-    ends = (axis.lower, axis.upper) if isinstance(axis, Interval) else (None,)
-    return all(isinstance(end, fmpq) and 0 <= end <= 1 for end in ends)
+def _ends(axis: Axis) -> tuple[fmpq, fmpq] | None:
+    """Those of an interval, if both are rational."""
+    lower, upper = (axis.lower, axis.upper) if isinstance(axis, Interval) else (None, None)
+    return (lower, upper) if isinstance(lower, fmpq) and isinstance(upper, fmpq) else None

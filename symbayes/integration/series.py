@@ -241,9 +241,9 @@ def _start(summand: Summand) -> Scalar | None:
     starts = [1 - b for b in summand.rising[1]]
     if not starts:
         return summand.lower
-    if whole := [s for s in starts if as_integer(s) is not None]:
-        if summand.lower not in starts or len(whole) == len(starts):
-            return max(whole, key=as_integer)
+    whole = [n for n in map(as_integer, starts) if n is not None]
+    if whole and (summand.lower not in starts or len(whole) == len(starts)):
+        return fmpq(max(whole))
     return summand.lower if summand.lower in starts else None
 
 

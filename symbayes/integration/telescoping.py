@@ -122,7 +122,7 @@ class _Telescoping(LineRule):
             yield step("Every term is 1, so count them.", integrand.posed(), show_value(self.value))
             return
         x, k = integrand.x, variable(integrand.x)
-        name = letters(integrand, "T")[0].lone_generator.name
+        name = str(letters(integrand, "T")[0])
         written = show(self.antidifference)
         next_one, this = (Label(name, arguments=(show(s),)) for s in (k + 1, k))
         difference = Sum((put_in(written, {x: show(k + 1)}), Negative(written)))

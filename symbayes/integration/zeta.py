@@ -22,7 +22,7 @@ from symbayes.exact.sums import balanced
 from symbayes.integration.hypergeometric import MOST_DEGREE, assumed_positive
 from symbayes.integration.rule import Integrand, LineRule, letters
 from symbayes.steps.display import show, show_over, show_value
-from symbayes.steps.tree import Step, equation, step
+from symbayes.steps.tree import Prose, Step, equation, step
 
 _0, _1 = fmpq(0), fmpq(1)
 _LONG = 200  # a finite range with fewer terms is added up as it stands
@@ -113,7 +113,7 @@ class Digamma(Function):
 
 @dataclass(frozen=True)
 class PowerSum(LineRule):
-    """Σ u^(−s) from u = a on is ζ(s, a). The terms are scale × polynomial × u^(−s), u = k + shift."""
+    """Σ u^(−s) from u = a on is ζ(s, a). A term is scale × polynomial × u^(−s), u = k + shift."""
 
     integrand: Integrand
     scale: Kernel
@@ -188,7 +188,7 @@ class PowerSum(LineRule):
             reason = "A sum of reciprocals is a rise in the digamma function."
             yield Step((reason,), (equation(posed, rise),), assuming=positive)
         base = show(variable(self.integrand.x) + self.shift)
-        words = ("Put the numbers in.",)
+        words: Prose = ("Put the numbers in.",)
         if self.polynomial != ONE:
             words = ("Write the polynomial in powers of ", base, ", and sum each term so.")
         written = [show(self.value)] * (len(orders) <= _MOST_SHOWN)

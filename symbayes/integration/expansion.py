@@ -43,9 +43,10 @@ class Expansion(JointRule):
             and base_symbols(base) & term.region.variables
             and (summands := _summands(base))
         }
-        # The rules for one variable take a polynomial whole, so it is multiplied out last.
+        # Most rules take a polynomial whole, so it is multiplied out only beside a logarithm.
         others = {b: s for b, s in sums.items() if not _is_polynomial(b)}
-        sums = others if others or len(term.region.axes) == 1 else sums
+        plain = len(term.region.axes) == 1 and all(map(_is_polynomial, _varying(kernel)))
+        sums = others if others or plain else sums
         if not sums or any(n >= _MOST_TERMS for n, _ in sums.values()):
             return None
         rest = {base: e for base, e in kernel.powers.items() if base not in sums}
@@ -73,6 +74,10 @@ class Expansion(JointRule):
             yield step(
                 "Multiply out the integrand.", show(self.term.kernel), show(total(self.parts))
             )
+
+
+def _varying(kernel: Kernel) -> Iterator[Base]:
+    return filter(base_symbols, kernel.powers)
 
 
 def _is_polynomial(base: Base) -> bool:

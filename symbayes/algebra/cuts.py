@@ -178,6 +178,10 @@ def slices(region: Region, x: Symbol) -> list[tuple[Axis, Region]] | None:
             inside = [Condition((end - e) * s) for s in ends for e in ends[s][:1] if e is not None]
             others = [other.subs({x: end}) for other in conditions if other is not c]
             return [(Integers(end, end), cell) for cell in fold(rest.where(inside + others))]
+    own, *others = ends[1]
+    counts = [end for end in others if end is not None and symbols_of(end) & rest.variables]
+    if whole and own is not None and any(sign_on(end - own, rest) == 1 for end in counts):
+        ends[1] = others  # n ≥ k ≥ 0 needs no case of its own for k = 0
     found: list[tuple[Axis, Region]] = []
     for lower, is_greatest in _binding(ends[1], 1):
         for upper, is_least in _binding(ends[-1], -1):

@@ -203,9 +203,8 @@ def _tail(s: Shapes) -> arb:
         return (a + c + k) * (a + b + k), whole * (d + k)
 
     count = _enough(raised, small, math.inf)
-    found += (s.rise() * s.c / s.a).ball() * _sum(ratio, count)
-    found += _bound(raised(count)).union(0)
-    return found
+    more: arb = (s.rise() * s.c / s.a).ball() * _sum(ratio, count)
+    return arb(found + more + _bound(raised(count)).union(0))
 
 
 def _bound(s: Shapes) -> arb:

@@ -34,6 +34,8 @@ class BetaCdf(Function):
         return not self.symbols and self.x != 0
 
     def unfold(self) -> Kernel | None:
+        if self.a == 0 or self.b == 0:  # a binomial tail of all the terms, or of none
+            return ONE if self.a == 0 else ZERO
         if self.x == 0 or self.x == 1:
             return ONE if self.x == 1 else ZERO
         if self.b == 1:

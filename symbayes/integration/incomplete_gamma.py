@@ -64,6 +64,8 @@ class _IncompleteGamma(Function):
         return self.upper or not (self.symbols or self.x == 0)
 
     def unfold(self) -> Kernel | None:
+        if self.a == 0:  # a Poisson tail of all the terms
+            return ZERO if self.upper else ONE
         if self.x == 0:
             return ONE if self.upper else ZERO
         return exponential(-self.x) if self.upper and self.a == 1 else None

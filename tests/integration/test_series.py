@@ -18,7 +18,7 @@ from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
 from symbayes.exact.scalars import digits_of, from_sympy
 from symbayes.integration import rules
-from symbayes.integration.engine import integrate
+from symbayes.integration.engine import integrate, marginalise
 from symbayes.integration.rule import Integrand
 from symbayes.integration.working import working
 from symbayes.steps.tree import Label
@@ -146,6 +146,21 @@ def test_a_poisson_number_of_trials_with_a_uniform_chance():
     joint = sp.exp(-3) * 3**k / factorial(k) * binomial(k, 2) * p**2 * (1 - p) ** (k - 2)
     expected = mpmath.quad(lambda t: mpmath.exp(-3 * t) * (3 * t) ** 2 / 2, [0, 1])
     assert agrees(solve(joint, Region({k: axis(2), p: Interval(fmpq(0), fmpq(1))})), expected)
+
+
+def test_a_tail_that_starts_at_another_count():
+    """Two independent Poisson(2) counts: P(k ≥ n) is (1 + P(k = n))/2."""
+    joint = 2**k / factorial(k) * 2**n / factorial(n)
+    region = Region({n: axis(0, 40), k: axis(0)}, (Condition(from_sympy(k - n)),))
+    assert agrees(solve(joint, region), (mpmath.exp(4) + mpmath.besseli(0, 4)) / 2)
+
+
+def test_a_thinned_poisson_count_is_poisson():
+    (joint,) = terms_of_expression(4**n / factorial(n) * binomial(n, k) / 2**n)
+    region = Region({n: axis(0), k: axis(0)}, (Condition(from_sympy(n - k)),))
+    (marginal,), _ = marginalise([Term(joint.kernel, region)], frozenset({k}))
+    for count in (0, 1, 5):
+        assert expression(marginal.kernel).subs(k, count) == sp.exp(2) * 2**count / factorial(count)
 
 
 @pytest.mark.parametrize(

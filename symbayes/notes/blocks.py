@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from symbayes.notes.pictures import Picture
 from symbayes.render import layout
 from symbayes.steps.tree import Detail, Equation, Node, Prose, Step, Table
+
+T = TypeVar("T")
+
+_MOST_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,11 @@ class Question:
 
 def say(*words: str | Node) -> Paragraph:
     return Paragraph(words)
+
+
+def shortened(rows: Sequence[T]) -> Sequence[T | None]:
+    """The rows of a table of models, with None for those that are left out."""
+    return rows if len(rows) <= _MOST_ROWS else (*rows[: _MOST_ROWS - 4], None, *rows[-3:])
 
 
 def code(*lines: str) -> Source:

@@ -138,14 +138,14 @@ def sampling_model(
             yield say("The groups are independent, and follow in turn ", *families, ".")
         elif len(named) == len(sources):
             yield say("The data follow ", show_named(*named[0]), ".")
-        yield say("The likelihood says how probable the data are at each value of the parameters:")
+        yield say("The likelihood says how probable the data are for given parameters:")
         yield statement
     if peak and len(values := round_values(likelihood, peak, nulls)) > 1:
-        yield say("The table gives some of its values.")
         letter = naming.names([likelihood.parameter])
         cells = ((decimal(height, 3),) for height in heights(likelihood, values))
         rows = tuple(zip(((figure_of(v),) for v in values), cells, strict=True))
         yield Table((letter, (statement.sides[0],)), rows)
+        yield say("The greater the likelihood at a value, the better the data support that value.")
 
 
 def _product_over_data(
@@ -154,7 +154,7 @@ def _product_over_data(
     label, actual = statement.sides[0], statement.sides[-1]
     kind, name = "probability" if family.discrete else "density", show_named(*family.named)
     taken = {x.name for x in likelihood.symbols}
-    y, n, x = unused_symbols(["y", "n", "x"], taken)
+    y, n, x = (_free(letters, taken) for letters in ("yzw", "nNm", "xkt"))
     given = (" | ", *naming.names(sorted(family.parameters, key=str))) * bool(family.parameters)
 
     def chance(index: str = "") -> Node:
@@ -162,12 +162,11 @@ def _product_over_data(
 
     size = as_integer(sample.size)
     opening = "The observation " if size == 1 else "Each observation "
-    yield say(opening, Label(y.name), " follows ", name, f", and so has the {kind}")
+    within = ", within its range," * any(map(symbols_of, family.support()))
+    yield say(opening, Label(y.name), " follows ", name, f", and so{within} has the {kind}")
     yield equation(chance(), show(_kernel(family.likelihood([to_sympy(variable(y))]))))
     if size == 1:
-        yield say(
-            "Read as a function of the parameters, at the value seen, this is the likelihood:"
-        )
+        yield say("At the value that was seen, this is the likelihood:")
         yield statement
         return
     yield say("The observations are independent, so the likelihood is the product of these:")
@@ -197,6 +196,11 @@ def _product_over_data(
         *(show(variable(x)), " = ", figure_of(sample.total), ","),
     )
     yield statement
+
+
+def _free(letters: str, taken: set[str]) -> Symbol:
+    letter = next((c for c in letters if c not in taken), letters[0])
+    return unused_symbols([letter], taken)[0]
 
 
 def _kernel(likelihood: Likelihood) -> Kernel:
@@ -232,14 +236,20 @@ def likelihood_curve(
         return
     x = show(variable(likelihood.parameter))
     null = next((v for v in nulls if heights(likelihood, [v])), None)
-    marks = ["its maximum"] * (peak is not None) + ["the null value"] * (null is not None)
+    marks = ["its maximum"] * (peak is not None and not at) + ["the null value"] * (
+        null is not None
+    )
     caption = "The likelihood" + (f", with {' and '.join(marks)} marked." if marks else ".")
     yield Drawing((caption,), (partial(likelihood.plot, null=null, at=at),))
     if peak is None:
         yield say("The higher the curve, the better that value of ", x, " accounts for the data.")
         return
     place, top = peak
-    words: Prose = ("The data are most probable at ", x, *equal_to(place, 4))
+    words: Prose = (
+        "Of all values, the data are most probable at " if at else "The data are most probable at ",
+        x,
+        *equal_to(place, 4),
+    )
     words += (", where the likelihood is ", *valued(top, exact=False), ".")
     if null is not None:
         (height,) = heights(likelihood, [null])

@@ -1,33 +1,37 @@
 """`handout`: notes that work through a comparison of models, or an estimate under one."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, cmp_to_key
+from functools import cached_property
 from typing import Any
 
-from flint import fmpq
-
-from symbayes.algebra.evaluation import compare as compare_values
 from symbayes.distributions import naming
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.scalars import Scalar, symbols_of
 from symbayes.inference.comparability import require_comparable
-from symbayes.inference.comparison import BayesFactor, compare, names_of, ratio_steps, show_name
+from symbayes.inference.comparison import names_of, show_name
 from symbayes.inference.explaining import subscript
 from symbayes.inference.model import Model
-from symbayes.notes import contents, data_sections, model_sections, renaming
-from symbayes.notes.blocks import Block, Heading, say, worked
+from symbayes.notes import (
+    contents,
+    data_sections,
+    factor_section,
+    model_sections,
+    posterior_section,
+    renaming,
+)
+from symbayes.notes.blocks import Block, Heading, say, shortened
 from symbayes.notes.document import Document
-from symbayes.notes.landmarks import Peak, peak_of
-from symbayes.notes.model_sections import MOST_PLOTTED, finite_values, possible
-from symbayes.notes.wording import joined, valued
+from symbayes.notes.landmarks import Peak, peak_of, with_domains
+from symbayes.notes.model_sections import MOST_PLOTTED, finite_values
+from symbayes.notes.wording import joined
 from symbayes.render import layout, text
-from symbayes.steps.tree import Detail, Fraction, Label, Prose, Table, equation
+from symbayes.steps.tree import Detail, Label, Prose, Table
 
 _ALWAYS = ("problem", "model", "hypotheses", "likelihood", "marginal_likelihood")
 SECTIONS = (*_ALWAYS, "bayes_factor", "posterior")
 _MOST_WORKED = 4  # models; the others appear in the table of the comparison
-_MOST_ROWS = 30
+_MOST_BARS = 60
 _LINES_OF_WORKING = 130  # as text, for all the models together: about four pages
 
 
@@ -51,6 +55,7 @@ def handout(
     found = found if names is None else renaming.with_names(found, names)
     found = found if symbols is None else renaming.with_symbols(found, symbols)
     require_comparable(found)
+    found = with_domains(found)
     if detail is not None:
         layout.parts((), detail)
     writer = _Handout(found, _read_sections(sections, len(found)), problem, detail)
@@ -164,14 +169,15 @@ class _Handout:
 
     def hypotheses(self) -> Iterator[Block]:
         for model, name in self.worked:
-            yield from model_sections.prior(
-                model, show_name(name) if self.several else ("The model",)
-            )
+            yield from model_sections.prior(model, show_name(name) * self.several)
         rest = list(zip(self.models, self.names, strict=True))[_MOST_WORKED:]
         if rest:
-            yield say("The other hypotheses are treated in the same way.")
-            rows = tuple((show_name(n), m.joint_prior.description()) for m, n in rest)
-            yield _shortened(Table((("hypothesis",), ("prior",)), rows))
+            yield say("The other hypotheses are worked in the same way, so only results are shown.")
+            rows = (
+                row and (show_name(row[1]), row[0].joint_prior.description())
+                for row in shortened(rest)
+            )
+            yield Table((("hypothesis",), ("prior",)), tuple(rows))
         panels = [
             panel
             for model, name in self.worked
@@ -187,7 +193,7 @@ class _Handout:
         for likelihood, peak, names in self.likelihoods[:2]:
             supports = self._supports(likelihood)
             at = max(supports, key=len) if supports and all(supports) else ()
-            at = at if len(at) > 2 and not any(map(symbols_of, at)) else ()
+            at = at if 2 < len(at) <= _MOST_BARS and not any(map(symbols_of, at)) else ()
             curve = list(
                 data_sections.likelihood_curve(
                     likelihood, peak, self._nulls(likelihood), at or None
@@ -209,51 +215,7 @@ class _Handout:
             )
 
     def bayes_factor(self) -> Iterator[Block]:
-        comparison = compare(self.models)
-        order = list(range(len(self.models)))
-        numeric = not any(model.evidence.symbols for model in self.models)
-        if len(order) > 2 and numeric:
-            by_value = cmp_to_key(compare_values)
-            order.sort(key=lambda i: by_value(self.models[i].evidence.kernel), reverse=True)
-        i, j = order[:2] if possible(self.models[order[1]]) else order[1::-1]
-        factor = BayesFactor((self.models[i], self.models[j]), (self.names[i], self.names[j]))
-        first, second = map(show_name, factor.names)
-        if len(order) > 2:
-            yield say(
-                "A Bayes factor is a ratio of two marginal likelihoods. With equal prior "
-                "probabilities, the posterior probability of each hypothesis is its share of the "
-                "total of the marginal likelihoods."
-            )
-            yield _shortened(comparison.table)
-            if numeric:
-                yield say(
-                    "The two that account best for the data are ", *first, " and ", *second, "."
-                )
-        assert factor.label is not None
-        yield say("The Bayes factor of ", *first, " against ", *second, " is defined as")
-        chances = (Label("p", arguments=("data | ", *name)) for name in (first, second))
-        yield equation(factor.label, Fraction(*chances))
-        yield say(
-            *("It says how many times as probable the data are under ", *first, " as under "),
-            *(*second, ". A value above 1 favours ", *first, ", and one below 1 favours "),
-            *(
-                *second,
-                ". It is also the factor that turns the prior odds into the posterior odds.",
-            ),
-        )
-        steps = [s for s in ratio_steps(factor.models, factor.names) if s.equations]
-        yield from (b for b in worked(steps, self.detail) if not isinstance(b, Heading))
-        if numeric:
-            best = i if factor >= 1 else j
-            share = comparison.probability(self.models[best])
-            sure = possible(self.models[i + j - best]) and share > fmpq(999, 1000)
-            chance = ("above 0.999",) if sure else valued(share.kernel)
-            yield Heading(("Conclusion",), minor=True)
-            yield say(*factor.reading())
-            yield say(
-                "If the hypotheses were equally probable beforehand, the probability of ",
-                *(*show_name(self.names[best]), " is now ", *chance, "."),
-            )
+        return factor_section.bayes_factors(self.models, self.names, self.detail)
 
     def posterior(self) -> Iterator[Block]:
         free = [(m, name) for m, name in self.worked if m.parameters]
@@ -262,10 +224,4 @@ class _Handout:
                 continue
             yield from [self._under(show_name(name))] * self.several
             after = "marginal_likelihood" in self.sections
-            yield from model_sections.posterior(model, self.detail, after)
-
-
-def _shortened(table: Table) -> Table:
-    if len(table.rows) <= _MOST_ROWS:
-        return table
-    return Table(table.header, (*table.rows[: _MOST_ROWS - 4], None, *table.rows[-3:]))
+            yield from posterior_section.posterior(model, self.detail, after)

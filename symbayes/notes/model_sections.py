@@ -1,4 +1,4 @@
-"""The parts of a handout that concern one model: its prior, marginal likelihood and posterior."""
+"""The parts of a handout that concern one model: its prior and its marginal likelihood."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -6,21 +6,20 @@ from typing import Any
 
 import sympy
 
-from symbayes.algebra.evaluation import sign, significant
+from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Interval
 from symbayes.distributions import naming
-from symbayes.distributions.distribution import Distribution, summarised
-from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.inference.model import Model
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import multiplied
 from symbayes.notes.blocks import Block, say, worked
 from symbayes.notes.pictures import Drawing, Panel
-from symbayes.notes.wording import tabulated, valued
-from symbayes.results.result import Bounds, Result
-from symbayes.steps.display import decimal, settled, show, show_integral
+from symbayes.notes.wording import tabulated
+from symbayes.results.result import Result
+from symbayes.steps.compact import reduced
+from symbayes.steps.display import settled, show, show_integral
 from symbayes.steps.formulas import elided, sum_of
 from symbayes.steps.tree import (
     Detail,
@@ -31,11 +30,8 @@ from symbayes.steps.tree import (
     Node,
     Product,
     Prose,
-    Step,
     Sum,
-    Table,
     equation,
-    step,
 )
 
 MOST_PLOTTED = 4
@@ -66,42 +62,39 @@ def side_by_side(panels: Sequence[Panel], caption: Prose, aligned: bool = False)
         )
 
 
-def prior(model: Model, subject: Prose) -> Iterator[Block]:
+def prior(model: Model, name: Prose = ()) -> Iterator[Block]:
     """What the prior is, and the sum or integral that shows a total of 1."""
     joint, values = model.joint_prior, finite_values(model)
+    under = ("Under ", *name, ", the") if name else ("The",)
     if not model.parameters:
-        yield say(*subject, " leaves no parameter free, so it needs no prior.")
+        yield say(*under, " model has no free parameter, so it needs no prior.")
         return
-    letters = naming.names(model.parameters)
     if len(values) == 1:
-        words = (*letters, " = ", show(values[0]))
+        words = (*naming.names(model.parameters), " = ", show(values[0]))
         yield say(
-            *subject,
-            " puts all the probability on ",
-            *words,
-            ", so the sum that totals 1 has a single term:",
+            *under, " prior puts all its mass on ", *words, ". One term makes the total of 1:"
         )
         yield equation(Label("P", arguments=words), show(1))
         return
-    opening: Prose = (*subject, " has ", *joint.description())
+    opening: Prose = (*under, " prior is ", *joint.description())
     if joint.improper:
-        yield say(*opening, ". This prior is improper: its total is infinite, and not 1.")
+        yield say(*opening, ". Its total is infinite, and not 1.")
         return
     if values:
         line = model.prior().line
         points = line.points()
         assert points is not None
         shares = elided(range(len(values)), lambda i: tabulated(line.probability_of(points, i)))
-        yield say(*opening, ". The probabilities total 1:")
+        yield say(*opening, ". It totals 1:")
         yield equation(sum_of(shares), *settled(integrate(joint.terms).kernel))
         return
     whole = integrate(joint.terms)
-    terms = [naming.reduced(part.term) for part in whole.parts]
+    terms = [reduced(part.term) for part in whole.parts]
     if len(terms) == len(model.parameters) == len(terms[0].region.axes) == 1:
         kind = "probability" if terms[0].region.axes[model.parameters[0]].discrete else "density"
         if isinstance(model.prior().description()[0], Label):
             opening += (f", with {kind} ", show(terms[0].kernel), *naming.where(terms[0]))
-    yield say(*opening, ". The total probability is 1:")
+    yield say(*opening, ". It totals 1:")
     yield equation(show_integral(terms, whole.value), *_area(whole), *settled(whole.kernel))
 
 
@@ -110,7 +103,7 @@ def _area(whole: Worked) -> Sequence[Node]:
     if len(whole.parts) != 1 or len(whole.parts[0].stages) != 1:
         return ()
     (part,) = whole.parts
-    term = naming.reduced(part.term)
+    term = reduced(part.term)
     x, axis = next(iter(term.region.axes.items()))
     flat = len(term.region.axes) == 1 and x not in term.kernel.symbols
     if flat and isinstance(axis, Interval) and axis.lower is not None and axis.upper is not None:
@@ -159,88 +152,18 @@ def evidence(model: Model, label: Label, detail: Detail) -> Iterator[Block]:
 
 
 def _check(result: Result, what: str) -> Iterator[Block]:
-    check = result.check()
-    if check.agrees is None or result.symbolic:
+    check = None if result.symbolic else result.check()
+    if check is None or check.agrees is None:
         return
-    verdict = "agrees with" if check.agrees else "does NOT agree with"
-    reference = "exact" if result.kernel.closed else "certified"
-    yield say(f"As a check, the same {what} in floating point {verdict} the {reference} value.")
     figures = ((check.estimate, 12), (check.error, 2), (check.difference, 2))
-    header = ("numerical value", "error estimate", f"difference from the {reference} value")
-    row = tuple((Leaf(sympy.Float(x, digits)) if x else show(0),) for x, digits in figures)
-    yield Table(tuple((words,) for words in header), (row,))
-
-
-def posterior(model: Model, detail: Detail, after_evidence: bool) -> Iterator[Block]:
-    """The derivation, the figures, the summaries, and a sentence that reads them."""
-    if not possible(model):
-        yield say("The data are impossible under this model, so there is no posterior.")
-        return
-    steps = model.posterior().derivation.steps
-    if after_evidence:  # what that section has worked is not worked again
-        steps = not_yet_worked(steps, model)
-    yield from worked(steps, detail)
-    if not numeric(model):
-        return
-    try:
-        marginals = [model.posterior(x) for x in model.parameters[:MOST_PLOTTED]]
-    except SymbayesError as error:
-        yield say(f"The parameters cannot be taken one at a time here. {error}")
-        return
-    if len(model.parameters) > 1:
-        for marginal in marginals:
-            if marginal.form:
-                letter = naming.names(marginal.variables)
-                yield say(
-                    "The marginal posterior of ", *letter, " is ", *marginal.description(), "."
-                )
-    intervals = [_interval(marginal) for marginal in marginals]
-    shaded = [partial(m.plot, event=i) for m, i in zip(marginals, intervals, strict=True)]
-    shading = ", with the central 95% interval shaded." if all(intervals) else "."
-    if len(model.parameters) == 1:
-        caption = "Left: the prior, the likelihood and the posterior. Right: the posterior"
-        yield Drawing((caption + shading,), (model.plot, shaded[0]))
-    else:
-        yield from side_by_side(shaded, ("The marginal posteriors" + shading,))
-    yield summarised(marginals).table
-    for marginal, interval in zip(marginals, intervals, strict=True):
-        if interval:
-            yield say(*_reading(marginal, interval))
-
-
-def not_yet_worked(steps: Sequence[Step], model: Model) -> tuple[Step, ...]:
-    """A posterior's steps, with the marginal likelihood quoted in place of its working."""
-    done = list(model.evidence_steps(Label("m")))
-    repeats = [i for i, s in enumerate(steps) if i and any(_alike(s, other) for other in done)]
-    if not repeats:
-        return tuple(steps)
-    # The step before the first repeat poses the integral, unless it is the opening.
-    start = max(1, repeats[0] - (not steps[repeats[0]].table))
-    reason = "The constant to divide by is the marginal likelihood, found above."
-    quoted = step(reason, Label("m"), *settled(model.evidence.kernel), detail="brief")
-    return (*steps[:start], quoted, *steps[repeats[-1] + 1 :])
-
-
-def _alike(a: Step, b: Step) -> bool:
-    return bool(a.equations or a.table) and (a.equations, a.table) == (b.equations, b.table)
-
-
-def _interval(marginal: Distribution) -> Bounds | None:
-    try:
-        return marginal.interval()
-    except SymbayesError:
-        return None
-
-
-def _reading(marginal: Distribution, interval: Bounds) -> Prose:
-    letter = naming.names(marginal.variables)
-    lower, upper = (end.kernel for end in interval)
-    chance = "at least 95%" if marginal.line.discrete else "95%"
-    opening = f"Given the data, the probability is {chance} that "
-    if interval.lower == interval.upper:
-        return (opening, *letter, " is ", *valued(lower), ".")
-    # Enough digits to show two of the interval's width.
-    reach = max(significant(end, 1).magnitude for end in (lower, upper) if sign(end))
-    digits = max(3, reach - significant(upper - lower, 1).magnitude + 2)
-    ends = decimal(lower, digits), " and ", decimal(upper, digits)
-    return (opening, *letter, " lies between ", *ends, ".")
+    estimate, error, gap = (Leaf(sympy.Float(x, digits)) if x else show(0) for x, digits in figures)
+    reference = "exact" if result.kernel.closed else "certified"
+    yield say(
+        *(f"As a numerical check, the same {what} in floating point gives ", estimate),
+        *(
+            ", with an error estimate of ",
+            error,
+            f". Its difference from the {reference} value is ",
+        ),
+        *(gap, ", so the two agree." if check.agrees else ", so the two do NOT agree."),
+    )

@@ -18,11 +18,12 @@ Panel: TypeAlias = Callable[..., Any]
 """What draws on the axes given as `ax=`. It must pickle: a method, or a `partial` of one."""
 
 PAGE_WIDTH = 7.4
-"""The inches of a figure that fills the line. Shrunk to fit, its words are as large as a caption."""
+"""The inches of a figure that fills the line. On the page, its words shrink a little."""
 
 _ONE_PANEL = 5.2
 _ROW_HEIGHT = 2.75
-_LEFT, _RIGHT, _BELOW, _ABOVE = 0.8, 0.15, 0.5, 0.3  # inches around each panel
+_LEFT, _RIGHT, _BELOW, _ABOVE = 0.45, 0.15, 0.5, 0.3  # inches around each panel
+_A_DIGIT = 0.085
 _DOTS_AN_INCH = 110
 _UNDATED = {"pdf": {"CreationDate": None}, "png": {}}
 _DRAWING = threading.Lock()  # matplotlib has one parser for all mathematical text
@@ -61,9 +62,15 @@ class Drawing(Picture):
             figure = Figure(self.size)
             figure.set_layout_engine("none")
             for i, panel in enumerate(self.panels):
-                left, across = (i * share + _LEFT) / width, (share - _LEFT - _RIGHT) / width
-                up = 1 - (_BELOW + _ABOVE) / height
-                panel(ax=figure.add_axes((left, _BELOW / height, across, up)))
+                ax = figure.add_axes((0, 0, 0.75 * share / width, 0.7))
+                panel(ax=ax)
+                # A layout engine would find this margin too, at several times the cost.
+                ticks = ax.yaxis.get_major_formatter().format_ticks(list(ax.get_yticks()))
+                left = _LEFT + _A_DIGIT * min(8, max(map(len, ticks), default=0))
+                across, up = share - left - _RIGHT, height - _BELOW - _ABOVE
+                ax.set_position(
+                    ((i * share + left) / width, _BELOW / height, across / width, up / height)
+                )
             lefts, rights = zip(*(ax.get_xlim() for ax in figure.axes), strict=True)
             narrowest = min(right - left for left, right in zip(lefts, rights, strict=True))
             if self.aligned and max(rights) - min(lefts) < 4 * narrowest:

@@ -30,6 +30,7 @@ from symbayes.notes.blocks import Block, Question, code, say, worked
 from symbayes.notes.coin import HiddenCoin
 from symbayes.notes.document import Document
 from symbayes.notes.pictures import Drawing
+from symbayes.notes.posterior_section import not_yet_worked
 from symbayes.notes.typeset import Layout
 from symbayes.notes.wording import counted, figure_of, tabulated
 from symbayes.steps.display import decimal, settled, show
@@ -166,7 +167,7 @@ class _Sheet:
         points = prior.line.points()
         if points is None:
             prompt = ("Take the prior ", *self.models[0].joint_prior.description())
-            answer = model_sections.prior(self.models[0], ("The model",))
+            answer = model_sections.prior(self.models[0])
             return Question(
                 (say(*prompt, ". Show that it totals 1, and draw it."),), (*answer, picture)
             )
@@ -254,7 +255,7 @@ class _Sheet:
             yield say("Bayes' theorem divides prior times likelihood by the marginal likelihood.")
             yield from worked(model.evidence_steps(Label("m")), self.detail)
             yield say("Rescaling gives the same, since only one constant makes the total 1.")
-            steps = model_sections.not_yet_worked(steps, model)
+            steps = not_yet_worked(steps, model)
         yield from worked(steps, self.detail)
 
     def _updating(self, i: int, together: Model) -> Iterator[Block]:

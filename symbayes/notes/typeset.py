@@ -25,7 +25,7 @@ class Page(NamedTuple):
 _ARTICLE = Page(78, r"\section", r"\subsection*", 0.45)
 _FRAGMENT = Page(latex.ARTICLE, r"\subsection", r"\subsubsection*", 0.45)
 _SLIDE = Page(74, "", "", 0.6)
-_LINES_A_SLIDE = 10  # of a table, besides its header and its totals
+_LINES_A_SLIDE = 11  # of a table, besides its header and its totals
 _STRETCH = r"\setlength{\emergencystretch}{3em}"  # loose lines, sooner than lines too long
 
 _ARTICLE_PREAMBLE = rf"""\documentclass[11pt,a4paper]{{article}}
@@ -41,6 +41,8 @@ _SLIDES_PREAMBLE = rf"""\documentclass[10pt,aspectratio=169,t]{{beamer}}
 \setbeamertemplate{{navigation symbols}}{{}}
 \setbeamertemplate{{footline}}{{\hfill\insertframenumber\hspace{{1em}}\vspace{{1ex}}}}
 \setbeamertemplate{{frametitle continuation}}[from second]
+\addtobeamertemplate{{frametitle}}{{}}{{\vspace{{1ex}}}}
+\setlength{{\splitmaxdepth}}{{2pt}} % so that a table's whole height counts towards a frame's
 \setlength{{\parskip}}{{1ex}}
 {_STRETCH}
 \allowdisplaybreaks"""
@@ -115,7 +117,8 @@ def _figure(picture: Picture, page: Page, name: str) -> str:
     size = rf"width={share:.2f}\linewidth,height={page.tallest_figure}\textheight,keepaspectratio"
     body = rf"\includegraphics[{size}]{{{name}}}"
     if picture.caption:
-        body += f" \\\\*\n{{\\small {_lines(picture.caption)}\\par}}"
+        body += " \\\\*\n\\parbox{0.95\\linewidth}{\\centering\\small\n"
+        body += f"{_lines(picture.caption)}\\strut}}"
     return f"\\begin{{center}}\n{textwrap.indent(body, '  ')}\n\\end{{center}}"
 
 

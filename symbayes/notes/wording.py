@@ -11,7 +11,7 @@ from symbayes.exact.scalars import Scalar
 from symbayes.steps.display import decimal, show, show_value
 from symbayes.steps.tree import Node, Prose
 
-_SPOKEN = 10**6  # a fraction with longer parts says less than its decimal
+_SPOKEN = 10**5  # a fraction with longer parts says less than its decimal
 _MOST_DIGITS = 17
 
 
@@ -29,7 +29,7 @@ def valued(kernel: Kernel, digits: int = 3, *, exact: bool = True) -> Prose:
     if kernel.flat.symbols:
         return (show_value(kernel),)
     value = short_fraction(kernel)
-    if value is not None and value.q == 1 and abs(value) < _SPOKEN**2:
+    if value is not None and value.q == 1 and abs(value) < 10**15:
         return (show(value),)
     rounded = decimal(kernel, digits)
     if exact and value is not None and max(abs(value.p), value.q) < _SPOKEN:
@@ -41,6 +41,13 @@ def equal_to(kernel: Kernel, digits: int = 3) -> Prose:
     """What follows a letter: "= 5/6 ≈ 0.833", or "≈ 0.833"."""
     words = valued(kernel, digits)
     return (" ≈ ", *words[1:]) if words[0] == "about " else (" = ", *words)
+
+
+def entry(kernel: Kernel, *, exact: bool = True) -> Prose:
+    """A cell of a table whose numbers are all understood to be rounded."""
+    return tuple(
+        word for word in valued(kernel, 6 if exact else 4, exact=exact) if word != "about "
+    )
 
 
 def tabulated(kernel: Kernel) -> Node:

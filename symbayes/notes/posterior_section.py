@@ -1,0 +1,112 @@
+"""The part of a handout that derives, draws and summarises a posterior."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from symbayes.algebra.evaluation import sign, significant
+from symbayes.distributions import naming
+from symbayes.distributions.distribution import Distribution
+from symbayes.errors import DivergenceError, SymbayesError
+from symbayes.inference.model import Model
+from symbayes.notes.blocks import Block, Heading, say, worked
+from symbayes.notes.model_sections import MOST_PLOTTED, numeric, possible, side_by_side
+from symbayes.notes.pictures import Drawing
+from symbayes.notes.wording import entry
+from symbayes.results.result import Bounds, Result
+from symbayes.steps.display import decimal, settled
+from symbayes.steps.tree import Detail, Label, Prose, Step, Table, step
+
+_SUMMARIES = {
+    "mean": Distribution.mean,
+    "standard deviation": Distribution.std,
+    "median": Distribution.median,
+    "mode": Distribution.mode,
+}
+_NONE = ("–",)
+
+
+def posterior(model: Model, detail: Detail, after_evidence: bool) -> Iterator[Block]:
+    """The derivation, the figures, the summaries, and a sentence that reads them."""
+    if not possible(model):
+        yield say("The data are impossible under this model, so there is no posterior.")
+        return
+    steps = model.posterior().derivation.steps
+    yield from worked(not_yet_worked(steps, model) if after_evidence else steps, detail)
+    marginals = list(_marginals(model)) if numeric(model) else []
+    if not marginals:
+        return
+    intervals = [_interval(marginal) for marginal in marginals]
+    shaded = [partial(m.plot, event=i) for m, i in zip(marginals, intervals, strict=True)]
+    shading = ", with the central 95% marked." if all(intervals) else "."
+    if len(model.parameters) == 1:
+        caption = "Left: from prior to posterior. Right: the posterior"
+        yield Drawing((caption + shading,), (model.plot, shaded[0]))
+    else:
+        for marginal in filter(lambda m: m.form, marginals):
+            letter = naming.names(marginal.variables)
+            yield say("The marginal posterior of ", *letter, " is ", *marginal.description(), ".")
+        yield from side_by_side(shaded, ("The marginal posteriors" + shading,))
+    header = (("posterior",), *(naming.names(m.variables) for m in marginals))
+    rows = [((name,), *(_cell(ask, m) for m in marginals)) for name, ask in _SUMMARIES.items()]
+    yield Table(header, tuple(row for row in rows if any(cell != _NONE for cell in row[1:])))
+    readings = [_reading(m, i) for m, i in zip(marginals, intervals, strict=True) if i]
+    if readings:
+        yield Heading(("Conclusion",), minor=True)
+        yield from (say(*reading) for reading in readings)
+
+
+def not_yet_worked(steps: Sequence[Step], model: Model) -> tuple[Step, ...]:
+    """A posterior's steps, with the marginal likelihood quoted in place of its working."""
+    done = [(s.equations, s.table) for s in model.evidence_steps(Label("m"))]
+    repeats = [
+        i
+        for i, s in enumerate(steps)
+        if i and (s.equations or s.table) and (s.equations, s.table) in done
+    ]
+    if not repeats:
+        return tuple(steps)
+    if steps[repeats[0]].table:
+        start, reason = repeats[0], "The table above has the products, and their total is"
+    else:  # the step before the first repeat poses the integral, unless it is the opening
+        start = max(1, repeats[0] - 1)
+        reason = "The constant to divide by is the marginal likelihood, found above."
+    quoted = step(reason, Label("m"), *settled(model.evidence.kernel), detail="brief")
+    return (*steps[:start], quoted, *steps[repeats[-1] + 1 :])
+
+
+def _marginals(model: Model) -> Iterator[Distribution]:
+    for x in model.parameters[:MOST_PLOTTED]:
+        try:
+            yield model.posterior(x)
+        except SymbayesError:
+            continue  # the joint posterior has been given all the same
+
+
+def _cell(ask: Callable[[Distribution], Result], marginal: Distribution) -> Prose:
+    try:
+        return entry(ask(marginal).kernel)
+    except DivergenceError:
+        return ("does not exist",)
+    except SymbayesError:
+        return _NONE
+
+
+def _interval(marginal: Distribution) -> Bounds | None:
+    try:
+        return marginal.interval()
+    except SymbayesError:
+        return None
+
+
+def _reading(marginal: Distribution, interval: Bounds) -> Prose:
+    letter = naming.names(marginal.variables)
+    lower, upper = (end.kernel for end in interval)
+    chance = "at least 95%" if marginal.line.discrete else "95%"
+    opening = f"Given the data, the probability is {chance} that "
+    if interval.lower == interval.upper:
+        return (opening, *letter, " is ", *entry(lower), ".")
+    # Enough digits to show two of the interval's width.
+    reach = max(significant(end, 1).magnitude for end in (lower, upper) if sign(end))
+    digits = max(3, reach - significant(upper - lower, 1).magnitude + 2, min(reach + 2, 9))
+    ends = decimal(lower, digits), " and ", decimal(upper, digits)
+    return (opening, *letter, " lies between ", *ends, ", inclusive" * marginal.line.discrete + ".")

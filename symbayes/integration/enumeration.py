@@ -14,6 +14,8 @@ from symbayes.integration.rule import JointRule
 from symbayes.steps.display import show
 from symbayes.steps.tree import Step, step
 
+_MANY = 200
+
 
 @dataclass(frozen=True)
 class Enumeration(JointRule):
@@ -29,7 +31,11 @@ class Enumeration(JointRule):
         finite = [(x, p) for x, axis in axes if x not in keep and (p := finite_points(axis))]
         if not finite:
             return None
-        return cls(term, *min(finite, key=lambda pair: len(pair[1].values)))
+        x, points = min(finite, key=lambda pair: len(pair[1].values))
+        # One formula for all of many values is quicker, where nothing else needs them apart.
+        tied = points.symbols or term.region.conditions or term.region.simplices or keep
+        smooth = len(term.region.axes) == len(finite) + 1
+        return None if len(points.values) > _MANY and smooth and not tied else cls(term, x, points)
 
     @property
     def value(self) -> Kernel:

@@ -1,0 +1,118 @@
+"""The standard tests against R's BayesFactor, and against mpmath where R is least accurate."""
+
+import os
+import random
+import subprocess
+
+import mpmath
+import numpy as np
+import pandas as pd
+import pytest
+import sympy
+from answers import needs
+
+from symbayes import SymbayesError, contingency_test, t_test, t_test_from_statistic
+
+INTERVALS = {"two-sided": "NULL", "greater": "c(0, Inf)", "less": "c(-Inf, 0)"}
+
+
+def in_r(calls):
+    """The logarithm of the first Bayes factor of each call."""
+    lines = [f'cat(sprintf("%.14f\\n", {call}@bayesFactor$bf[1]))' for call in calls]
+    script = "\n".join(["suppressMessages(library(BayesFactor))", *lines])
+    done = subprocess.run(
+        ["Rscript", "-"], input=script, capture_output=True, text=True, check=False
+    )
+    if "no package called" in done.stderr and not os.environ.get("CI"):
+        pytest.skip("R's BayesFactor is not installed")
+    return list(map(float, done.stdout.split()))
+
+
+def vector(values):
+    return f"c({', '.join(map(str, values))})"
+
+
+@needs("Rscript")
+def test_t_tests_agree_with_r():
+    choose = random.Random(5)
+    ours, calls = [], []
+    for alternative, interval in [*INTERVALS.items()] * 6:
+        shift, scale = choose.uniform(-0.7, 0.7), choose.choice([0.5, 0.707, 1])
+        x = [round(choose.gauss(shift, 1), 2) for _ in range(choose.randint(4, 30))]
+        y = [round(choose.gauss(0, 1), 2) for _ in range(choose.randint(4, 30))]
+        settings = f"rscale = {scale}, nullInterval = {interval}"
+        ours.append(t_test(x, mu=0.1, scale=scale, alternative=alternative))
+        calls.append(f"ttestBF({vector(x)}, mu = 0.1, {settings})")
+        ours.append(t_test(x, y, scale=scale, alternative=alternative))
+        calls.append(f"ttestBF({vector(x)}, {vector(y)}, {settings})")
+    assert [float(factor.log()) for factor in ours] == pytest.approx(in_r(calls), abs=2e-4)
+
+
+@needs("Rscript")
+def test_contingency_tests_agree_with_r():
+    choose = random.Random(6)
+    plans = {
+        "total": '"jointMulti"',
+        "rows": '"indepMulti", "rows"',
+        "columns": '"indepMulti", "cols"',
+    }
+    ours, calls = [], []
+    for fixed, plan in [*plans.items()] * 8:
+        height, width, a = choose.randint(2, 4), choose.randint(2, 5), choose.choice([1, 1.5, 3])
+        cells = [choose.randint(0, 40) for _ in range(height * width)]
+        table = np.reshape(cells, (height, width))
+        ours.append(contingency_test(table, fixed=fixed, concentration=a))
+        matrix = f"matrix({vector(cells)}, {height}, byrow = TRUE)"
+        calls.append(f"contingencyTableBF({matrix}, {plan}, priorConcentration = {a})")
+    assert [float(factor.log()) for factor in ours] == pytest.approx(in_r(calls), abs=1e-9)
+
+
+@pytest.mark.parametrize(("t", "n"), [(-3, 12), (-12, 40)])
+def test_one_sided_against_the_data(t, n):
+    """δ is Cauchy on δ > 0, and t given δ is noncentral, by the parabolic cylinder function."""
+    mp = mpmath.mp.clone()
+    mp.dps = 15
+    nu, scale = n - 1, mp.sqrt(2) / 2
+    a = t / mp.sqrt(nu + t * t)
+
+    def ratio(delta):
+        shift = delta * mp.sqrt(n)  # the density of t over its value at δ = 0
+        height = mp.pcfd(-nu - 1, -a * shift) / mp.pcfd(-nu - 1, 0)
+        return height * mp.exp(-(shift**2) / 2 + (a * shift) ** 2 / 4)
+
+    prior = lambda delta: 2 / (mp.pi * scale * (1 + (delta / scale) ** 2))  # noqa: E731
+    expected = mp.quad(lambda d: ratio(d) * prior(d), [0, 0.02, 0.1, 0.5, 2, 6])
+    found = t_test_from_statistic(t, n, alternative="greater")
+    assert float(found) == pytest.approx(float(expected), rel=1e-11)
+
+
+def test_the_statistic_gives_what_the_data_give():
+    # Means 2 and 5, each with variance 1 and n = 3, so t = −3/√(2/3).
+    from_data = t_test([1, 2, 3], [4, 5, 6], alternative="less")
+    from_t = t_test_from_statistic(-3 / sympy.sqrt(sympy.Rational(2, 3)), 3, 3, alternative="less")
+    assert from_data.evalf(15) == from_t.evalf(15)
+
+
+def test_a_cross_tabulation_is_read_by_rows():
+    rows = [[13, 30, 44], [15, 13, 65]]
+    assert contingency_test(pd.DataFrame(rows), fixed="rows") == contingency_test(
+        rows, fixed="rows"
+    )
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: t_test([2, 2, 2]), "variance"),
+        (lambda: t_test([1, 2], [1], paired=True), "not pairs"),
+        (lambda: t_test([1, 2], alternative="bigger"), "greater"),
+        (lambda: t_test([1, 2], scale=0), "above 0"),
+        (lambda: t_test_from_statistic(2, 1), "degree of freedom"),
+        (lambda: contingency_test([[1, 2], [3]], fixed="rows"), "same number"),
+        (lambda: contingency_test([[1, 2], [3, -1]], fixed="rows"), "row 2, column 2"),
+        (lambda: contingency_test([[1, 2], [3, 4]], fixed="cols"), "columns"),
+    ],
+)
+def test_refusals(call, words):
+    with pytest.raises(SymbayesError, match=words):
+        call()

@@ -302,7 +302,7 @@ def _finite_steps(
     claims.append(equation(Quantity(label, worked.kernel), *settled(worked.kernel)))
     yield Step((reason_text,), table=Table(tuple(header), tuple(rows), claims=tuple(claims)))
     short = len(rows) <= 4 and all(row and len(row[-1]) == 1 for row in rows)
-    sides = added(terms) if short else ()
+    sides = added([t if t.flat.symbols else as_kernel(t.exact) for t in terms]) if short else ()
     closing = step("Add the last column.", label, *sides, *settled(worked.kernel), detail="brief")
     yield from assuming([closing], worked)
 

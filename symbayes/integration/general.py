@@ -66,11 +66,8 @@ class Finding:
             whole = Integral(show_expression(split), x, lower, upper)
             yield step("Write the integrand as a sum of simpler terms.", posed, whole)
             for term, primitive in self.pieces:
-                yield step(
-                    ("An antiderivative of ", show_expression(term), " is ")
-                    + (show_expression(primitive), "."),
-                    detail="full",
-                )
+                given, found = show_expression(term), show_expression(primitive)
+                yield step(("An antiderivative of ", given, " is ", found, "."), detail="full")
         how = f", by {' and '.join(self.methods)}" if self.methods else ""
         bracket = Evaluated(show_expression(self.antiderivative), x, lower, upper)
         yield step(f"SymPy finds an antiderivative{how}.", posed, bracket)
@@ -79,6 +76,7 @@ class Finding:
 
 NONE_KNOWN = Finding("No closed form is known for this integral.")
 NONE_FOUND = Finding("No closed form was found for this integral: SymPy's integrator has none.")
+TOO_LARGE = Finding("No closed form was sought: this integral is too large for SymPy.")
 TOO_SLOW = Finding("No closed form was found for this integral: SymPy ran out of time.")
 REJECTED = Finding(
     "No closed form was found for this integral: SymPy's answer was rejected, because it could "
@@ -86,15 +84,32 @@ REJECTED = Finding(
 )
 
 
-def is_hopeless(kernel: Kernel) -> bool:
-    """Whether the integrand is of a kind that has no closed form, or none within SymPy's reach."""
-    if len(kernel.powers) > _MOST_FACTORS:
-        return True
-    degree = fractional = 0
+def foregone(kernel: Kernel) -> Finding | None:
+    """The finding, where it is plain without asking SymPy."""
+    if _is_hopeless(kernel):
+        return NONE_KNOWN
+    return TOO_LARGE if _is_large(kernel) else None
+
+
+def _is_large(kernel: Kernel) -> bool:
+    degree = fmpq()
+    for base, e in kernel.powers.items():
+        if isinstance(base, Total) and any(_is_large(part.flat) for part in base.parts):
+            return True
+        if isinstance(base, Poly) and isinstance(e, fmpq):
+            degree += abs(e) * max(abs(k) for monomial in base.terms for _, k in monomial)
+    return degree > _MOST_DEGREE or len(kernel.powers) > _MOST_FACTORS
+
+
+def _is_hopeless(kernel: Kernel) -> bool:
+    """Whether the integrand is of a kind that has no known closed form."""
+    fractional = 0
     denominators = False
     for base, e in kernel.powers.items():
         if isinstance(base, Total):
-            return e != 1 or any(is_hopeless(kernel / base * part.flat) for part in base.parts)
+            if e != 1 or len(kernel.powers) > _MOST_FACTORS:
+                return True
+            return any(_is_hopeless(kernel / base * part.flat) for part in base.parts)
         if isinstance(base, Factor):
             return True
         if symbols_of(e) or isinstance(base, fmpq):
@@ -105,14 +120,13 @@ def is_hopeless(kernel: Kernel) -> bool:
         if any(isinstance(g, Poly) or g.has(sympy.erf, sympy.erfc) for g in functions):
             return True
         n = as_integer(e)
-        degree += abs(balls.floor(e)) * max(abs(k) for m in base.terms for _, k in m)
         if n is None or n < 0:
             fractional += n is None
             denominators = denominators or len(base.terms) > 1 or bool(functions)
             if functions and len(kernel.powers) > 1 and not isinstance(functions[0], sympy.exp):
                 return True
     # An exponential over a sum: a normal or gamma kernel against a Cauchy, Student or logistic one.
-    return degree > _MOST_DEGREE or fractional > 2 or (denominators and kernel.exponent != 0)
+    return fractional > 2 or (denominators and kernel.exponent != 0)
 
 
 def _is_algebraic(g: Expr) -> bool:

@@ -92,17 +92,15 @@ def _at(primitive: Any, x: Any, end: Any, side: str) -> Any:
 
 
 def _by_antiderivative(f: Any, x: Any, lower: Any, upper: Any) -> Any:
-    if lower.is_infinite or upper.is_infinite:
-        if not f.is_rational_function(x):
-            return None
+    if (lower.is_infinite or upper.is_infinite) and not f.is_rational_function(x):
+        return None
     pieces, methods = _term_by_term(f, x)
     if not pieces:
         return None
     primitive = sympy.Add(*(part for _, part in pieces))
     # log(x − 2) stands for log(2 − x) below 2: they differ by an imaginary constant.
-    inside = next(
-        p for p in ((lower + upper) / 2, lower + 1, upper - 1, 0) if p == 0 or p.is_finite
-    )
+    points = (lower + upper) / 2, lower + 1, upper - 1, sympy.S.Zero
+    inside = next(p for p in points if p.is_finite)
     primitive = primitive.replace(
         sympy.log, lambda u: sympy.log(-u if u.subs(x, inside).is_negative else u)
     )

@@ -1,4 +1,4 @@
-"""SymPy's general integrator: its answers are checked, and its process never outlives a question."""
+"""SymPy's general integrator: its answers are checked, and its process is never left behind."""
 
 import os
 import subprocess

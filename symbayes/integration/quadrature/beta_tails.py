@@ -41,6 +41,5 @@ def _series(w: arb, a: arb, b: arb) -> arb | None:
     for _ in range(count):
         falling, rising = falling - w, rising + 1
         total, term = total + term, term * falling / rising
-    ratio = ((falling - w) / (rising + 1)).max(arb())
-    value = total + term * arb(0, 1) / (1 - ratio)
-    return value if ratio < 1 else None
+    gap = 1 - ((falling - w) / (rising + 1)).max(arb())
+    return total + term * arb(0, 1) / gap if gap > 0 else None

@@ -144,10 +144,9 @@ def _raised(v: acb, d: acb, e: Number) -> Jet:
         lower = v ** (e - 1)
         return lower * v, lower * d * e
     inverse = reciprocal(v)
-    if isinstance(e, int):
-        value = inverse**-e
-    else:
-        value = exp(v.log() * e) if v.real > 0 else NAN
+    if not (isinstance(e, int) or v.real > 0):
+        return NAN, NAN
+    value = inverse**-e if isinstance(e, int) else exp(v.log() * e)
     return value, value * inverse * d * e
 
 

@@ -16,7 +16,7 @@ from symbayes.algebra.cuts import roots_within
 from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.formulas import expression
-from symbayes.algebra.kernel import Factor, Kernel, as_kernel, total
+from symbayes.algebra.kernel import Factor, Kernel, as_kernel, exponential, total
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
@@ -33,10 +33,10 @@ from symbayes.exact.scalars import (
     to_sympy,
     variable,
 )
-from symbayes.integration.general import NONE_KNOWN, Finding, ask, is_hopeless
+from symbayes.integration.general import NONE_KNOWN, Finding, ask, foregone
 from symbayes.integration.quadrature import nodes, panels, tails
 from symbayes.integration.quadrature.arms import arms
-from symbayes.integration.quadrature.forms import without_cancellation
+from symbayes.integration.quadrature.forms import extreme_peak, without_cancellation
 from symbayes.integration.quadrature.nodes import Product
 from symbayes.steps.display import show, show_integral
 from symbayes.steps.tree import Node
@@ -94,7 +94,14 @@ class Certified(Factor):
         bits = balls.precision()
         with balls.working(bits + _GUARD_BITS):
             made = self._arms if balls.precision() <= _USUAL_BITS else self._written()
-            return panels.integrate(made, len(self.axes), bits - _SPARE_BITS, self._budget())
+            found = panels.integrate(made, len(self.axes), bits - _SPARE_BITS, self._budget())
+        height = self._peak[1]
+        with balls.working(bits + int(4 * digits_of(height))):
+            return found * balls.ball(height).exp()
+
+    @cached_property
+    def _peak(self) -> tuple[Scalar | None, Scalar]:
+        return extreme_peak(self.kernel.flat.exponent, self.axes)
 
     def ball_once(self) -> Ball:
         """The last ball serves again if it happens to be as good as a new one need be."""
@@ -109,13 +116,19 @@ class Certified(Factor):
             return self._written()
 
     def _written(self) -> list[Product]:
-        kernel = without_cancellation(self.kernel.flat)
-        whole = arms(kernel, self.axes)
-        if len(self.axes) > 1 or all(map(nodes.is_regular, whole)):
+        peak, height = self._peak
+        kernel = without_cancellation(self.kernel.flat * exponential(-height))
+        if len(self.axes) > 1:
+            return arms(kernel, self.axes)
+        ((x, axis),) = self.axes.items()
+        pieces = (
+            [axis] if peak is None else [Interval(axis.lower, peak), Interval(peak, axis.upper)]
+        )
+        whole = [arm for p in pieces for arm in arms(kernel, {x: p})]
+        if all(map(nodes.is_regular, whole)):
             return whole
-        ((x, axis),) = self.axes.items()  # a singularity inside is made the end of two arms
+        # A singularity inside is made the end of two arms.
         singular = (b for b, e in kernel.powers.items() if (as_integer(e) or -1) < 0)
-        pieces = [axis]
         for base in (b for b in singular if isinstance(b, Poly)):
             ends = ([p.lower, *(roots_within(base, x, p) or ()), p.upper] for p in pieces)
             pieces = [Interval(a, b) for row in ends for a, b in pairwise(row)]
@@ -130,9 +143,8 @@ class Certified(Factor):
     @cached_property
     def finding(self) -> Finding:
         """What SymPy's general integrator makes of it."""
-        if len(self.axes) > 1 or is_hopeless(self.kernel.flat):
-            return NONE_KNOWN
-        return ask(self.posed.function, *self.posed.limits, as_kernel(self))
+        plain = NONE_KNOWN if len(self.axes) > 1 else foregone(self.kernel.flat)
+        return plain or ask(self.posed.function, self.posed.limits[0], as_kernel(self))
 
     @cached_property
     def posed(self) -> Integral:

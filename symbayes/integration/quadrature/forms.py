@@ -1,11 +1,13 @@
 """Exact rewriting into forms that ball arithmetic can bound closely."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import Base, Gamma, Kernel, as_kernel, gamma, power, product
+from symbayes.algebra.regions import Interval
+from symbayes.exact import balls
 from symbayes.exact.scalars import (
     Expr,
     Poly,
@@ -15,12 +17,14 @@ from symbayes.exact.scalars import (
     coefficients,
     constant_term,
     from_sympy,
+    substitute,
     symbols_of,
     terms_of,
     univariate,
     variable,
 )
 
+_EXTREME = 10**9
 _LONGEST_RISING = 2000  # factors that a ratio of Γ may become
 
 Squares = list[tuple[Scalar, Scalar]]
@@ -69,6 +73,22 @@ def in_simpler_functions(g: Expr) -> Kernel | None:
     if name in ("gamma", "factorial"):
         return gamma(from_sympy(g.args[0]) + (name == "factorial"))
     return None
+
+
+def extreme_peak(exponent: Scalar, axes: Mapping[Symbol, Interval]) -> tuple[Scalar | None, Scalar]:
+    """For a Gaussian factor that is very narrow or very far out: its mode, if that is inside the
+    range, and the greatest value of its exponent. Cut there and scaled so, it is ordinary."""
+    (x, axis), *others = axes.items()
+    p = None if others else univariate(exponent, x)
+    if p is None or p.degree() != 2 or p[2] > 0:
+        return None, fmpq()
+    mode = -p[1] / (2 * p[2])
+    if max(-p[2], p(mode) - p[0]) < _EXTREME:
+        return None, fmpq()
+    for end, side in ((axis.lower, 1), (axis.upper, -1)):
+        if end is not None and balls.sign(end - mode) * side >= 0:
+            return None, substitute(exponent, {x: end})
+    return mode, p(mode)
 
 
 def without_cancellation(kernel: Kernel) -> Kernel:

@@ -102,7 +102,8 @@ class Cone:
         """A plane that lies above a sum of monomials throughout the cone."""
         if growth is None:
             return None
-        value, gradient = arb(), [0, 0]
+        value = arb()
+        gradient: list[Number] = [0, 0]
         rising, falling = {}, {}
         for key, c in growth.items():
             top = c.upper() if isinstance(c, arb) else c
@@ -169,7 +170,7 @@ class Cone:
             elif isinstance(g, arb):
                 if not g < 2**20:
                     return None
-                g = fmpq((g * 64).upper().ceil().unique_fmpz(), 64)
+                g = fmpq((g * 64).upper().ceil().fmpz(), 64)
             rates.append(plain(g * side))
         key = rates[0], rates[1], 0, 0
         return {key: (plane.value * side).exp() / self._at_corner(key)}

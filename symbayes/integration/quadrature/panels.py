@@ -11,7 +11,7 @@ import heapq
 import itertools
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from operator import mul
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ from symbayes.integration.quadrature.nodes import Product
 from symbayes.integration.quadrature.points import Column, Compiled
 from symbayes.integration.quadrature.tails import Span, tail_bound
 
-_RHO = {1: 2, 2: 3}  # by dimension: with n² points a panel, a wider ellipse pays
+_RHO = 3
 _SLACK = {1: 40.0, 2: 20.0}  # how far log M may exceed the level of the integral
 _MOST_CELLS = {1: 10_000, 2: 30_000}
 _MARGIN = 3  # bits, for the errors of many panels together
@@ -110,7 +110,7 @@ class _Cover:
             if axis is not None:
                 a, b = cell.spans[axis]
                 cut = a + max(2, a // self.dimension**2) if b == math.inf else (a + b) / 2
-                if cut > _LAST_TAIL or cut - a < _NARROWEST * max(cut, 1):
+                if cut > _LAST_TAIL or cut - a < _NARROWEST * max(cut, _NARROWEST):
                     raise _refusal()
                 for span in ((a, cut), (cut, b)):
                     self._add(cell.f, cell.at, (*cell.spans[:axis], span, *cell.spans[axis + 1 :]))
@@ -156,7 +156,7 @@ class _Cover:
         if self._looks_small(cell):
             self.spend(_BOX_COST * self.dimension)
             bound = Box(centre, offsets).log_bound(cell.f, cell.middle).exp()
-            if self._neglect(math.prod((2 * h for h in halves), start=bound).upper()):
+            if self._neglect(reduce(mul, halves, bound * 2**self.dimension).upper()):
                 return None
             if self._looks_small(cell, by=_SLACK[self.dimension] / 4):
                 return self._loosest(cell, centre, offsets)
@@ -165,12 +165,12 @@ class _Cover:
         allowed = level - cell.log_volume + _SLACK[self.dimension] + self.depth / 8
         if max(cell.heights) > allowed:
             return _roughest(cell)
-        rho, bounds = _RHO[self.dimension], []
+        bounds = []
         for axis, half in enumerate(halves):
             self.spend(_BOX_COST * self.dimension)
-            h = _WIDE * half / (2 * rho)
+            h = _WIDE * half / (2 * _RHO)
             around = list(offsets)
-            around[axis] = acb(h * (rho**2 + 1), h * (rho**2 - 1))
+            around[axis] = acb(h * (_RHO**2 + 1), h * (_RHO**2 - 1))
             bounds.append(Box(centre, around).log_bound(cell.f, cell.middle))
         if not all(m.is_finite() and float(m) <= allowed for m in bounds):
             return _worst(cell, bounds)
@@ -190,9 +190,7 @@ class _Cover:
     def degrees(self, panel: _Panel) -> list[int]:
         """The number of points along each axis."""
         room = self.level - self.depth - panel.cell.log_volume
-        needed = (
-            max(_float(m) - room, 0) / (2 * math.log(_RHO[self.dimension])) for m in panel.bounds
-        )
+        needed = (max(_float(m) - room, 0) / (2 * math.log(_RHO)) for m in panel.bounds)
         return [_rounded_up(math.ceil(n) + 1) for n in needed]
 
 
@@ -236,7 +234,6 @@ def _refusal() -> UnsolvedError:
 
 def _gauss(panel: _Panel, degrees: Sequence[int]) -> arb:
     spans = panel.cell.spans
-    rho = _RHO[len(spans)]
     axes, weights = [], []
     volume, error = arb(1), arb()
     for (a, b), n, bound in zip(spans, degrees, panel.bounds, strict=True):
@@ -245,13 +242,13 @@ def _gauss(panel: _Panel, degrees: Sequence[int]) -> arb:
         axes.append([centre + half * x for x in nodes])
         weights.append(node_weights)
         volume *= half
-        error += bound.exp() * fmpq(64, 15 * (rho**2 - 1)) / arb(rho) ** (2 * n - 2)
+        error += bound.exp() * fmpq(64, 15 * (_RHO**2 - 1)) / arb(_RHO) ** (2 * n - 2)
     values = panel.cell.at(axes)
     for row in reversed(weights):
         starts = range(0, len(values), len(row))
         values = [sum(map(mul, row, values[i : i + len(row)]), arb()) for i in starts]
     (total,) = values
-    return volume * (total + _WIDE * error * 2 ** (len(spans) - 1))
+    return volume * (total + _WIDE * error * (1 << len(spans) - 1))
 
 
 @lru_cache(maxsize=128)

@@ -140,6 +140,8 @@ def _raised(values: _Values, numerator: Number, denominator: Number) -> _Values:
         return _paired(pow, values, _constant(arb(numerator) / denominator))
     if abs(numerator) == 1:
         return values if numerator == 1 else _paired(truediv, _constant(arb(1)), values)
+    if numerator == 2:
+        return _mapped(lambda x: x * x, values)
     if numerator > 0 and denominator == 1:
         return _paired(whole_power, values, _constant(int(numerator)))
     return _paired(pow, values, _constant(arb(numerator)))

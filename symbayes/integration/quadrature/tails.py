@@ -1,4 +1,4 @@
-"""An integrand on a cell that runs to infinity: a bound for its integral, or proof that it has none.
+"""An integrand on a cell that runs to infinity: a bound for its integral, or its divergence.
 
 Each node becomes a sum of known monomials, which may cancel exactly, and of remainders that are
 known only by their size.

@@ -1,6 +1,7 @@
 """The bounds by themselves. A faulty one would hide below the last digit of an integral."""
 
 import math
+from functools import partial
 
 import mpmath
 import pytest
@@ -39,6 +40,10 @@ INTEGRANDS = [
 ]
 
 
+def in_time(function, sides, *ts):
+    return function(*(mp.exp(side * t) for side, t in zip(sides, ts, strict=True)))
+
+
 def on_arms(f, *variables):
     """Each arm of (0, ∞) beside the same function of t in mpmath."""
     kernel = without_cancellation(terms_of_expression(f)[0].kernel.flat)
@@ -46,7 +51,7 @@ def on_arms(f, *variables):
     sides = [(-1,), (1,)] if len(variables) == 1 else [(-1, -1), (-1, 1), (1, -1), (1, 1)]
     written = arms(kernel, dict.fromkeys(variables, Interval(fmpq(0))))
     for arm, side in zip(written, sides, strict=True):
-        yield arm, lambda *ts, side=side: function(*(mp.exp(k * t) for k, t in zip(side, ts, strict=True)))  # fmt: skip
+        yield arm, partial(in_time, function, side)
 
 
 @pytest.mark.parametrize("f", INTEGRANDS, ids=str)

@@ -52,20 +52,7 @@ def assert_encloses(f, ranges, truth, bits=56, known=80):
 
 
 def by_mpmath(f, points):
-    names = (
-        "exp",
-        "log",
-        "erf",
-        "erfc",
-        "gamma",
-        "sin",
-        "cos",
-        "atan",
-        "sqrt",
-        "sech",
-        "mpf",
-        "pi",
-    )
+    names = ("exp", "log", "erf", "erfc", "gamma", "atan", "sqrt", "mpf")
     function = sympy.lambdify(x, f, [{name: getattr(mp, name) for name in names}, "mpmath"])
     scale = max(abs(function(mp.mpf(p))) for p in points[1:-1])
     return scale * mp.quad(lambda t: function(t) / scale, points)
@@ -114,7 +101,9 @@ def test_a_narrow_second_peak_is_found():
     assert_encloses(peaks, [LINE], 2 * sqrt(pi))
 
 
-@pytest.mark.parametrize(("a", "b"), [(fmpq(5, 2), fmpq(1, 3)), (fmpq(200), fmpq(1, 2)), (fmpq(301, 3), fmpq(401, 2))])  # fmt: skip
+@pytest.mark.parametrize(
+    ("a", "b"), [(fmpq(5, 2), fmpq(1, 3)), (fmpq(200), fmpq(1, 2)), (fmpq(301, 3), fmpq(401, 2))]
+)
 def test_a_beta_variable_is_the_greatest_of_three_a_third_of_the_time(a, b):
     f = product((power(X, a - 1), power(1 - X, b - 1), power(BetaCdf(X, a, b), 2)))
     assert_encloses(
@@ -134,7 +123,9 @@ def test_a_likelihood_of_many_factors():
     f = product(power(1 + (X - d) ** 2, -1) for d in data)
     seen = [mp.mpf(int(d.p)) / int(d.q) for d in data]
     ends = mp.linspace(-12, 16, 29)
-    truth = mp.quad(lambda t: 10**110 / mp.fprod(1 + (t - d) ** 2 for d in seen), ends, method="gauss-legendre")  # fmt: skip
+    truth = mp.quad(
+        lambda t: 10**110 / mp.fprod(1 + (t - d) ** 2 for d in seen), ends, method="gauss-legendre"
+    )
     assert_encloses(f, [(-12, 16)], truth / 10**110)
 
 
@@ -277,3 +268,11 @@ def test_a_slanting_edge():
     region = Region({x: Interval(), y: Interval()}, (Condition(X - variable(y), ">"),))
     found = enclosure(integrate([Term(terms_of_expression(f)[0].kernel, region)]).kernel, 24)
     assert float(found) == pytest.approx(float((pi * sympy.E * erfc(1)) ** 2 / 2), rel=1e-7)
+
+
+@pytest.mark.parametrize(("centre", "sd"), [(10**9, R(1, 10**6)), (0, R(1, 10**20))])
+def test_extreme_units(centre, sd):
+    z = (x - centre) / sd
+    f = exp(-(z**2)) / (1 + z**2)
+    assert_encloses(f, [LINE], sd * pi * sympy.E * erfc(1))
+    assert_encloses(f, [(centre, oo)], sd * pi * sympy.E * erfc(1) / 2)

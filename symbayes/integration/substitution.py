@@ -215,6 +215,8 @@ def _by_exponential(integrand: Integrand) -> _Change | None:
     if len(ratios) < len(lines) or not (side := integrand.sign(slope)):
         return None
     parts = math.lcm(*(int(r.q) for r in ratios))
+    if max(map(abs, ratios)) * parts > 100:  # as in a regression: slow to factorise, and no use
+        return None
     intercept, slope = intercept / parts, slope / parts
     (u,) = letters(integrand, "u")
     images: dict[Generator, Scalar | None] = {x: (logarithm(u) - intercept) / slope}

@@ -34,10 +34,11 @@ from symbayes.inference.contingency import contingency_test
 from symbayes.inference.model import Model
 from symbayes.inference.paths import plot_sensitivity, plot_sequential
 from symbayes.inference.t_tests import t_test, t_test_from_statistic
+from symbayes.notes.class_set import exercise_sheets
 from symbayes.notes.coin import HiddenCoin
 from symbayes.notes.document import Document
 from symbayes.notes.handout import handout
-from symbayes.notes.sheet import exercise_sheet, exercise_sheets
+from symbayes.notes.sheet import exercise_sheet
 from symbayes.results.derivation import Derivation
 from symbayes.results.result import Result
 

@@ -101,6 +101,12 @@ def _observations(subject: str, sample: Sample, source: Source) -> Iterator[Bloc
             yield Table((("value",), *((figure_of(x),) for x in values)), (rows,))
 
 
+def _total(sample: Sample, exactly: str = "", roughly: str = "about ") -> Prose:
+    if isinstance(sample.total, fmpq) and sample.total.q > 10**8:
+        return (roughly, decimal(as_kernel(sample.total)))
+    return (exactly, figure_of(sample.total))
+
+
 def _totals(sample: Sample, source: Source) -> Prose:
     n = Label("n"), " = "
     if source.named is None or source.named.family not in ("Bernoulli", "Binomial"):
@@ -109,7 +115,7 @@ def _totals(sample: Sample, source: Source) -> Prose:
             return (*size, ".")
         mean = valued(as_kernel(sample.total) / sample.size)
         letter = () if symbols_of(sample.size) else n
-        return (*letter, *size, ", with total ", figure_of(sample.total), " and mean ", *mean, ".")
+        return (*letter, *size, ", with total ", *_total(sample), " and mean ", *mean, ".")
     each = source.named.arguments.get("n", fmpq(1))
     assert not isinstance(each, str | tuple)
     trials, successes = sample.size * each, counted(sample.total, "success", "successes")
@@ -193,7 +199,7 @@ def _product_over_data(
     yield Equation((label, show(general)), () if exact else tuple(family.parameters))
     yield say(
         *("With ", show(variable(n)), " = ", figure_of(sample.size), " and "),
-        *(show(variable(x)), " = ", figure_of(sample.total), ","),
+        *(show(variable(x)), *_total(sample, " = ", " ≈ "), ","),
     )
     yield statement
 

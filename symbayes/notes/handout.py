@@ -24,6 +24,7 @@ from symbayes.notes.blocks import Block, Heading, say, shortened
 from symbayes.notes.document import Document
 from symbayes.notes.landmarks import Peak, peak_of, with_domains
 from symbayes.notes.model_sections import MOST_PLOTTED, finite_values
+from symbayes.notes.pictures import Panel
 from symbayes.notes.wording import joined
 from symbayes.render import layout, text
 from symbayes.steps.tree import Detail, Label, Prose, Table
@@ -32,6 +33,7 @@ _ALWAYS = ("problem", "model", "hypotheses", "likelihood", "marginal_likelihood"
 SECTIONS = (*_ALWAYS, "bayes_factor", "posterior")
 _MOST_WORKED = 4  # models; the others appear in the table of the comparison
 _MOST_BARS = 60
+_LONGEST_NAME = 20  # that can stand as a subscript
 _LINES_OF_WORKING = 130  # as text, for all the models together: about four pages
 
 
@@ -99,7 +101,9 @@ class _Handout:
         self, models: list[Model], sections: Sequence[str], scene: Any, detail: Detail | None
     ) -> None:
         self.models, self.sections, self.scene, self.asked = models, sections, scene, detail
-        self.names = names_of(models)
+        self.full_names = self.names = names_of(models)
+        if max(map(len, self.names)) > _LONGEST_NAME:
+            self.names = [f"M{number}" for number in range(1, len(models) + 1)]
         self.several = len(models) > 1
         self.worked = list(zip(models, self.names, strict=True))[:_MOST_WORKED]
 
@@ -109,6 +113,10 @@ class _Handout:
             "marginal_likelihood": "Marginal likelihood" + "s" * self.several,
             "bayes_factor": "Bayes factor" + "s" * (len(self.models) > 2),
         }
+        if self.several and self.names != self.full_names:
+            pairs = shortened(list(zip(self.names, self.full_names, strict=True)))
+            rows = tuple(pair and (show_name(pair[0]), (pair[1],)) for pair in pairs)
+            yield Table((("name",), ("hypothesis",)), rows)
         for key in self.sections:
             if content := list(getattr(self, key)()):
                 yield Heading((headings.get(key, key.title()),))
@@ -178,16 +186,15 @@ class _Handout:
                 for row in shortened(rest)
             )
             yield Table((("hypothesis",), ("prior",)), tuple(rows))
-        panels = [
-            panel
-            for model, name in self.worked
-            for panel in model_sections.prior_panels(
-                model, text.prose(show_name(name)) * self.several
-            )
-        ]
+        panels: list[Panel] = []
+        for model, name in self.worked:
+            own = model_sections.prior_panels(model, text.prose(show_name(name)) * self.several)
+            panels += own[: MOST_PLOTTED // len(self.worked)]
         aligned = len({x for model in self.models for x in model.parameters}) == 1
-        caption = "The prior under each hypothesis." if self.several else "The prior."
-        yield from model_sections.side_by_side(panels[:MOST_PLOTTED], (caption,), aligned)
+        several_parameters = any(len(model.parameters) > 1 for model, _ in self.worked)
+        caption = "Marginal priors" if several_parameters else "The prior"
+        caption += " under each hypothesis." if self.several else "."
+        yield from model_sections.side_by_side(panels, (caption,), aligned)
 
     def likelihood(self) -> Iterator[Block]:
         for likelihood, peak, names in self.likelihoods[:2]:

@@ -113,10 +113,7 @@ def _area(whole: Worked) -> Sequence[Node]:
 
 
 def prior_panels(model: Model, title: str) -> list[Panel]:
-    if not numeric(model):
-        return []
-    improper = {x for part in model.joint_prior.improper for x in part.variables}
-    shown = [x for x in model.parameters if x not in improper][:MOST_PLOTTED]
+    shown = filter(model.joint_prior.has_marginal, model.parameters) if numeric(model) else ()
     return [partial(_prior_panel, model, x, title) for x in shown]
 
 
@@ -134,8 +131,6 @@ def evidence(model: Model, label: Label, detail: Detail) -> Iterator[Block]:
         model.evidence.conditions,
     )
     yield from worked(result.derivation.steps, detail)
-    if result.note() and not result.conditions:
-        yield say(*result.note())
     if not model.parameters or len(finite_values(model)) == 1 or not possible(model):
         return
     yield from _check(result, "sum" if finite_values(model) else "integral")

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import io
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from symbayes.steps.tree import Prose
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 Format: TypeAlias = Literal["pdf", "png"]
@@ -56,27 +58,41 @@ class Drawing(Picture):
     def image(self, kind: Format) -> bytes:
         from matplotlib.figure import Figure
 
-        width, height = self.size
-        share = width / len(self.panels)
+        share = self.size[0] / len(self.panels)
         with _DRAWING:
             figure = Figure(self.size)
-            figure.set_layout_engine("none")
+            figure.set_layout_engine("none")  # an engine costs several times the drawing
             for i, panel in enumerate(self.panels):
-                ax = figure.add_axes((0, 0, 0.75 * share / width, 0.7))
+                ax = figure.add_axes((0, 0, 0.75 / len(self.panels), 0.7))
                 panel(ax=ax)
-                # A layout engine would find this margin too, at several times the cost.
-                ticks = ax.yaxis.get_major_formatter().format_ticks(list(ax.get_yticks()))
-                left = _LEFT + _A_DIGIT * min(8, max(map(len, ticks), default=0))
-                across, up = share - left - _RIGHT, height - _BELOW - _ABOVE
-                ax.set_position(
-                    ((i * share + left) / width, _BELOW / height, across / width, up / height)
-                )
-            lefts, rights = zip(*(ax.get_xlim() for ax in figure.axes), strict=True)
-            narrowest = min(right - left for left, right in zip(lefts, rights, strict=True))
-            if self.aligned and max(rights) - min(lefts) < 4 * narrowest:
-                for ax in figure.axes:
-                    ax.set_xlim(min(lefts), max(rights))
+                _fit(ax, i * share, share, self.size)
+            if self.aligned:
+                _align(figure.axes)
             return _saved(figure, kind, figure.bbox_inches)
+
+
+def _fit(ax: Axes, start: float, share: float, size: tuple[float, float]) -> None:
+    """Place a panel in its share of the inches, with room for the labels of its ticks."""
+    left = _LEFT + min(_label_width(ax.yaxis), 8 * _A_DIGIT)
+    (width, height), across = size, share - left - _RIGHT
+    up = 1 - (_BELOW + _ABOVE) / height
+    ax.set_position(((start + left) / width, _BELOW / height, across / width, up))
+    fitting = int(across / (_label_width(ax.xaxis) + 2 * _A_DIGIT))
+    if fitting < len(ax.get_xticks()) - 2:
+        ax.locator_params(axis="x", nbins=max(2, fitting - 1))
+
+
+def _label_width(axis: Axis) -> float:
+    labels = axis.get_major_formatter().format_ticks(list(axis.get_majorticklocs()))
+    return _A_DIGIT * max(map(len, labels), default=0)
+
+
+def _align(axes: Sequence[Axes]) -> None:
+    lefts, rights = zip(*(ax.get_xlim() for ax in axes), strict=True)
+    narrowest = min(right - left for left, right in zip(lefts, rights, strict=True))
+    if max(rights) - min(lefts) < 4 * narrowest:
+        for ax in axes:
+            ax.set_xlim(min(lefts), max(rights))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,13 @@ from symbayes.distributions.distribution import Distribution
 from symbayes.errors import DivergenceError, SymbayesError
 from symbayes.inference.model import Model
 from symbayes.notes.blocks import Block, Heading, say, worked
-from symbayes.notes.model_sections import MOST_PLOTTED, numeric, possible, side_by_side
+from symbayes.notes.model_sections import (
+    MOST_PLOTTED,
+    finite_values,
+    numeric,
+    possible,
+    side_by_side,
+)
 from symbayes.notes.pictures import Drawing
 from symbayes.notes.wording import entry
 from symbayes.results.result import Bounds, Result
@@ -32,7 +38,7 @@ def posterior(model: Model, detail: Detail, after_evidence: bool) -> Iterator[Bl
         return
     steps = model.posterior().derivation.steps
     yield from worked(not_yet_worked(steps, model) if after_evidence else steps, detail)
-    marginals = list(_marginals(model)) if numeric(model) else []
+    marginals = list(_marginals(model)) if numeric(model) and len(finite_values(model)) != 1 else []
     if not marginals:
         return
     intervals = [_interval(marginal) for marginal in marginals]

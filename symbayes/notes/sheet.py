@@ -1,11 +1,8 @@
-"""An exercise sheet on a coin's bias, with its solutions; and one such sheet for each student."""
+"""An exercise sheet on a coin's bias, with its solutions."""
 
 import numbers
-import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial, reduce
-from pathlib import Path
 from typing import Any
 
 import sympy
@@ -19,19 +16,17 @@ from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.finite import Discrete
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError, InputTypeError, VerificationError
-from symbayes.exact.progress import progress
 from symbayes.exact.reading import is_collection
 from symbayes.exact.scalars import Symbol, as_integer, from_sympy, unused_symbols, variable
 from symbayes.inference.model import Model
 from symbayes.integration.finite import elided as some_rows
 from symbayes.integration.working import board_fractions
-from symbayes.notes import files, model_sections
+from symbayes.notes import model_sections
 from symbayes.notes.blocks import Block, Question, code, say, worked
 from symbayes.notes.coin import HiddenCoin
 from symbayes.notes.document import Document
 from symbayes.notes.pictures import Drawing
 from symbayes.notes.posterior_section import not_yet_worked
-from symbayes.notes.typeset import Layout
 from symbayes.notes.wording import counted, figure_of, tabulated
 from symbayes.steps.display import decimal, settled, show
 from symbayes.steps.formulas import between, elided
@@ -48,6 +43,7 @@ from symbayes.steps.tree import (
     equation,
 )
 
+TITLE = "The bias of a coin"
 _DRAWS = 10_000
 _MOST_LISTED = 40
 _MOST_VALUES = 12
@@ -59,7 +55,7 @@ def exercise_sheet(
     *,
     event: Any = None,
     seed: int | str | None = None,
-    title: str = "The bias of a coin",
+    title: str = TITLE,
     detail: Detail = "normal",
 ) -> Document:
     """Questions on updating a prior for a coin's probability of heads, with their solutions.
@@ -68,45 +64,8 @@ def exercise_sheet(
     list of observed flips, or how many flips of `HiddenCoin(seed)` the student is to make.
     `event` is what the last question asks about: by default 0.45 ≤ θ ≤ 0.55, a fair coin.
     """
-    sheet = _Sheet(_read_prior(prior), _read_batches(batches), event, HiddenCoin(seed), detail)
+    sheet = _Sheet(_read_prior(prior), read_batches(batches), event, HiddenCoin(seed), detail)
     return Document(title, tuple(sheet.content()))
-
-
-def exercise_sheets(
-    prior: Any,
-    batches: Sequence[Any],
-    seeds: Iterable[int | str],
-    path: str | os.PathLike[str],
-    *,
-    layout: Layout = "article",
-    title: str = "The bias of a coin",
-    **options: Any,
-) -> dict[int | str, tuple[Path, Path]]:
-    """Save an `exercise_sheet` for each seed, such as a student's name, with a progress bar.
-
-    The path "week3/coin.pdf" gives week3/coin-Ada.pdf, and its key in week3/solutions/. Gives
-    those two paths by seed.
-    """
-    if isinstance(seeds, str) or not isinstance(seeds, Iterable):
-        raise InputTypeError(f"The seeds are {seeds!r}. Give a list of names, or range(30).")
-    students, target = list(seeds), Path(path)
-    labels = [files.slug(str(seed)) for seed in students]
-    times = Counter(label.lower() for label in labels)
-    coins = [HiddenCoin(seed).seed for seed in students]
-    if len(set(coins)) < len(coins):
-        twice = next(s for s, coin in zip(students, coins, strict=True) if coins.count(coin) > 1)
-        raise InputError(f"The seed {twice!r} is given twice. Give each student one of their own.")
-    batches, saved = _read_batches(batches), {}
-    for i in progress(range(len(students)), "exercise sheets", len(students)):
-        seed, label = students[i], labels[i]
-        label = label if label and times[label.lower()] == 1 else f"{label}_{coins[i]}"
-        name = f"{target.stem}-{label}{target.suffix}"
-        sheet = exercise_sheet(prior, batches, seed=seed, title=f"{title} ({seed})", **options)
-        saved[seed] = (
-            sheet.save(target.with_name(name), layout=layout),
-            sheet.save(target.parent / "solutions" / name, layout=layout, solutions=True),
-        )
-    return saved
 
 
 def _read_prior(prior: Any) -> Distribution:
@@ -123,7 +82,7 @@ def _read_prior(prior: Any) -> Distribution:
     return found
 
 
-def _read_batches(batches: Any) -> list[Any]:
+def read_batches(batches: Any) -> list[Any]:
     found = list(batches) if is_collection(batches) else []
     counts = [batch for batch in found if not is_collection(batch)]
     if not found or not all(isinstance(n, numbers.Integral) and int(n) > 0 for n in counts):

@@ -1,5 +1,6 @@
 """Blocks as LaTeX: an article, a fragment to input, or Beamer slides."""
 
+import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -26,25 +27,25 @@ _ARTICLE = Page(78, r"\section", r"\subsection*", 0.45)
 _FRAGMENT = Page(latex.ARTICLE, r"\subsection", r"\subsubsection*", 0.45)
 _SLIDE = Page(74, "", "", 0.6)
 _LINES_A_SLIDE = 11  # of a table, besides its header and its totals
-_STRETCH = r"\setlength{\emergencystretch}{3em}"  # loose lines, sooner than lines too long
+_MATHS_OR_LONG_WORD = re.compile(r"(?P<maths>(?<!\\)\$(?:\\.|[^$\\])*\$)|(?:\\[$_&]|[^\s$\\]){40,}")
 
-_ARTICLE_PREAMBLE = rf"""\documentclass[11pt,a4paper]{{article}}
-\usepackage[textwidth=15.5cm,vmargin=2.4cm]{{geometry}}
-\usepackage{{amsmath,booktabs,graphicx,parskip}}
-{_STRETCH}
-\renewcommand{{\arraystretch}}{{1.15}}
+_ARTICLE_PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
+\usepackage[textwidth=15.5cm,vmargin=2.4cm]{geometry}
+\usepackage{amsmath,booktabs,graphicx,parskip}
+\sloppy
+\renewcommand{\arraystretch}{1.15}
 \allowdisplaybreaks"""
 
-_SLIDES_PREAMBLE = rf"""\documentclass[10pt,aspectratio=169,t]{{beamer}}
-\usepackage{{amsmath,booktabs}}
-\usefonttheme[onlymath]{{serif}}
-\setbeamertemplate{{navigation symbols}}{{}}
-\setbeamertemplate{{footline}}{{\hfill\insertframenumber\hspace{{1em}}\vspace{{1ex}}}}
-\setbeamertemplate{{frametitle continuation}}[from second]
-\addtobeamertemplate{{frametitle}}{{}}{{\vspace{{1ex}}}}
-\setlength{{\splitmaxdepth}}{{2pt}} % so that a table's whole height counts towards a frame's
-\setlength{{\parskip}}{{1ex}}
-{_STRETCH}
+_SLIDES_PREAMBLE = r"""\documentclass[10pt,aspectratio=169,t]{beamer}
+\usepackage{amsmath,booktabs}
+\usefonttheme[onlymath]{serif}
+\setbeamertemplate{navigation symbols}{}
+\setbeamertemplate{footline}{\hfill\insertframenumber\hspace{1em}\vspace{1ex}}
+\setbeamertemplate{frametitle continuation}[from second]
+\addtobeamertemplate{frametitle}{}{\vspace{1ex}}
+\setlength{\splitmaxdepth}{2pt} % so that a table's whole height counts towards a frame's
+\setlength{\parskip}{1ex}
+\sloppy
 \allowdisplaybreaks"""
 
 
@@ -54,7 +55,7 @@ def source(title: str, blocks: Sequence[Block], layout: Layout, file_of: FileOf)
     if layout == "fragment":
         opening = [
             r"% Needs \usepackage{amsmath,booktabs,graphicx} in the preamble.",
-            f"\\begingroup\n{_STRETCH}",
+            r"\begingroup\sloppy",
             *[rf"\section{{{name}}}"] * bool(name),
         ]
         return _joined([*opening, *_body(blocks, _FRAGMENT, file_of), r"\endgroup"])
@@ -107,8 +108,13 @@ def _block(block: Block, page: Page, file_of: FileOf) -> str:
 
 
 def _lines(words: Prose) -> str:
-    lines = textwrap.wrap(latex.prose(words), 92, break_long_words=False, break_on_hyphens=False)
-    return "\n".join(lines)
+    source = _MATHS_OR_LONG_WORD.sub(_breakable, latex.prose(words))
+    return "\n".join(textwrap.wrap(source, 92, break_long_words=False, break_on_hyphens=False))
+
+
+def _breakable(found: re.Match[str]) -> str:
+    """A long word, such as a web address, may break after its punctuation."""
+    return found[0] if found["maths"] else re.sub(r"[/_.=]|\\&", r"\g<0>\\allowbreak{}", found[0])
 
 
 def _figure(picture: Picture, page: Page, name: str) -> str:

@@ -34,7 +34,11 @@ def compiled(pdflatex, read_pdf):
     """Compile a .tex file, allow no error and nothing past a margin, and give its pages' text."""
 
     def run(path):
-        shutil.copy(path, path.with_name("job.tex"))
+        source = path.read_text(encoding="ascii")
+        if needs := re.match(r"% Needs (\S+)", source):  # a fragment
+            preamble = rf"\documentclass{{article}}{needs[1]}\begin{{document}}"
+            source = f"{preamble}\n{source}\\end{{document}}"
+        path.with_name("job.tex").write_text(source)
         command = [pdflatex, "-interaction=nonstopmode", "-halt-on-error", "job.tex"]
         done = subprocess.run(command, cwd=path.parent, capture_output=True, timeout=120)
         log = path.with_name("job.log").read_text(encoding="latin-1")

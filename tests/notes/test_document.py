@@ -34,6 +34,7 @@ def everything(taste_test):
         Document(AWKWARD + " θ_1 ~^")
         .section(AWKWARD)
         .text(AWKWARD, " and ", Symbol("theta") > 0.5, "\n\nα_β is ", Beta(2, 3).mean())
+        .text("See https://example.org/", "a_rather_long/path.of-words/" * 6)
         .add(bayes_factor(*taste_test), detail="full")
         .add([compare(taste_test), Discrete(range(24)), taste_test[1], taste_test[1].likelihood])
         .add(line(1, 2), caption=AWKWARD)
@@ -45,12 +46,6 @@ def everything(taste_test):
 @pytest.mark.parametrize("layout", ["article", "slides", "fragment"])
 def test_every_layout_compiles_and_prints_text_as_typed(everything, layout, compiled, tmp_path):
     path = everything.save(tmp_path / "50% of {my} notés #1.v2.tex", layout=layout, solutions=True)
-    if layout == "fragment":
-        source = path.read_text()
-        packages = re.match(r"% Needs (\S+)", source)[1]
-        path.write_text(
-            f"\\documentclass{{article}}{packages}\\begin{{document}}\n{source}\\end{{document}}"
-        )
     printed = unicodedata.normalize("NFC", " ".join(compiled(path)))
     assert printed.count("5% & $6 #7 {x} \\input G") >= 5
     assert "Because." in printed

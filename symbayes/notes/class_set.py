@@ -1,0 +1,51 @@
+"""An exercise sheet and its key for each student of a class."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from symbayes.errors import InputError, InputTypeError
+from symbayes.exact.progress import progress
+from symbayes.notes import files
+from symbayes.notes.coin import HiddenCoin
+from symbayes.notes.sheet import TITLE, exercise_sheet, read_batches
+from symbayes.notes.typeset import Layout
+
+
+def exercise_sheets(
+    prior: Any,
+    batches: Sequence[Any],
+    seeds: Iterable[int | str],
+    path: str | os.PathLike[str],
+    *,
+    layout: Layout = "article",
+    title: str = TITLE,
+    **options: Any,
+) -> dict[int | str, tuple[Path, Path]]:
+    """Save an `exercise_sheet` for each seed, such as a student's name, with a progress bar.
+
+    The path "week3/coin.pdf" gives week3/coin-Ada.pdf, and its key in week3/solutions/. Gives
+    those two paths by seed.
+    """
+    if isinstance(seeds, str) or not isinstance(seeds, Iterable):
+        raise InputTypeError(f"The seeds are {seeds!r}. Give a list of names, or range(30).")
+    students, target = list(seeds), Path(path)
+    labels = [files.slug(str(seed)) for seed in students]
+    times = Counter(label.lower() for label in labels)
+    coins = [HiddenCoin(seed).seed for seed in students]
+    if len(set(coins)) < len(coins):
+        twice = next(s for s, coin in zip(students, coins, strict=True) if coins.count(coin) > 1)
+        raise InputError(f"The seed {twice!r} is given twice. Give each student one of their own.")
+    batches, saved = read_batches(batches), {}
+    for i in progress(range(len(students)), "exercise sheets", len(students)):
+        seed, label = students[i], labels[i]
+        label = label if label and times[label.lower()] == 1 else f"{label}_{coins[i]}"
+        name = f"{target.stem}-{label}{target.suffix}"
+        sheet = exercise_sheet(prior, batches, seed=seed, title=f"{title} ({seed})", **options)
+        saved[seed] = (
+            sheet.save(target.with_name(name), layout=layout),
+            sheet.save(target.parent / "solutions" / name, layout=layout, solutions=True),
+        )
+    return saved

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, Self, TypeAlias
 
 import sympy
-from flint import arb
+from flint import arb, fmpq
 
 from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.factors import Root
@@ -17,7 +17,7 @@ from symbayes.distributions.line import Line
 from symbayes.distributions.roots import BITS
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
-from symbayes.exact.scalars import Expr, Scalar, variable
+from symbayes.exact.scalars import Expr, Poly, Scalar, variable
 from symbayes.render import latex
 
 Residuals: TypeAlias = tuple[tuple[Kernel, Kernel], ...]
@@ -53,6 +53,23 @@ class Closed(Root):
 def closed(line: Line, value: Scalar, equations: Callable[[], Residuals]) -> Kernel:
     """A closed form, with its equations if they hold no symbols."""
     return as_kernel(value if line.symbols else Closed(value, equations))
+
+
+def value_of(line: Line, value: Scalar, equations: Callable[[], Residuals]) -> Kernel:
+    """A number as a result's kernel, with its equations, whether or not it has a closed form."""
+    lone = value.lone_generator if isinstance(value, Poly) else None
+    if isinstance(lone, CertifiedRoot):
+        return as_kernel(lone.root)
+    return closed(line, value, equations)
+
+
+def spoken(value: Scalar | None, side: int = 0) -> str:
+    """A number, or an infinite end, for a message."""
+    if value is None:
+        return "infinity" if side > 0 else "minus infinity"
+    if isinstance(value, fmpq) and value.height_bits() < 60:
+        return str(value)
+    return f"about {balls.enclosure(value, 30).str(6, radius=False)}"
 
 
 def as_certified(*kernels: Kernel) -> Residuals:

@@ -62,6 +62,12 @@ def up_to(line: Line, value: Scalar, *, strictly: bool = False) -> Kernel:
     return integrate(terms).kernel
 
 
+def between(line: Line, lower: Scalar, upper: Scalar) -> Kernel:
+    """P(lower ≤ x ≤ upper)."""
+    x = variable(line.x)
+    return line.mass([Condition(x - lower), Condition(upper - x)]).kernel
+
+
 def first(holds: Callable[[int], bool], start: int, least: int | None, most: int | None) -> int:
     """The least whole number at which a monotone test holds, or `most` + 1 if there is none.
 

@@ -10,15 +10,18 @@ from numpy.random import Generator
 
 from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.cuts import slices
+from symbayes.algebra.evaluation import enclosure, sign
 from symbayes.algebra.kernel import Kernel, total
 from symbayes.algebra.regions import Integers, Points
 from symbayes.algebra.terms import Term
 from symbayes.distributions import naming
+from symbayes.distributions.catalogue import Catalogued
 from symbayes.distributions.generators import generate, has_generator
-from symbayes.distributions.logarithms import Array, log_constant, to_float, values
+from symbayes.distributions.logarithms import Array, to_float, values
 from symbayes.distributions.meshes import meshes
 from symbayes.distributions.sections import Section, sections
 from symbayes.errors import DivergenceError, LimitError, UnsolvedError
+from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Symbol, as_integer
 from symbayes.integration import rules
@@ -74,11 +77,19 @@ def _by_cases(chosen: Array, sampler: Callable[[int, int], Draws]) -> Draws:
 def _mixture(found: Sequence[Term], size: int, rng: Generator) -> Draws:
     if len(found) == 1:
         return _cell(found[0], size, rng)
-    weights = [log_constant(_mass(cell)) for cell in found]
-    if any(weight.sign < 0 for weight in weights):
+    masses = [_mass(cell) for cell in found]
+    if any(sign(mass) < 0 for mass in masses):
         raise _no_method(found[0])
-    chosen = _choices(np.array([weight.log for weight in weights]), size, rng)
+    chosen = _choices(_log_shares(masses), size, rng)
     return _by_cases(chosen, lambda i, count: _cell(found[i], count, rng))
+
+
+def _log_shares(masses: Sequence[Kernel]) -> Array:
+    """Logarithms relative to the largest, taken before anything is rounded to a float."""
+    found = [enclosure(mass, 50) for mass in masses]
+    with balls.working(64):
+        top = max(ball.mid() for ball in found)
+        return np.array([-np.inf if b.is_zero() else float((b / top).log()) for b in found])
 
 
 def _mass(term: Term) -> Kernel:
@@ -142,7 +153,7 @@ def _value_first(term: Term, x: Symbol, axis: Points, size: int, rng: Generator)
     """A finite variable by its marginal probabilities, then the others given its value."""
     cases = [[] if (t := term.subs({x: v})) is None else list(cells(t)) for v in axis.values]
     masses = (total(map(_mass, case)) * w for case, w in zip(cases, axis.weights, strict=True))
-    chosen = _choices(np.array([log_constant(mass).log for mass in masses]), size, rng)
+    chosen = _choices(_log_shares(list(masses)), size, rng)
     return _by_cases(
         chosen,
         lambda i, n: {**_mixture(cases[i], n, rng), x: np.full(n, to_float(axis.values[i]))},
@@ -164,7 +175,7 @@ def _conditional(term: Term, x: Symbol) -> Sampler | None:
     named = solution and solution.named
     if solution is None or named is None or not has_generator(named):
         return None
-    ends = zip(naming.family_of(named).support(), (axis.lower, axis.upper), strict=True)
+    ends = zip(Catalogued.of(named).support(), (axis.lower, axis.upper), strict=True)
     if not all(a is b if a is None or b is None else cancel(a - b) == 0 for a, b in ends):
         return None
     marginal = Term((outer * solution.value).flat, rest)
@@ -207,15 +218,14 @@ def _rejection(term: Term, size: int, rng: Generator) -> Draws:
 def _from_mesh(term: Term, size: int, rng: Generator) -> Draws:
     """The inverse of the cdf, on cells so fine that each misplaces under 10⁻⁷ of the mass."""
     (x,) = term.region.axes
-    parts = meshes(x, term)
+    listed = isinstance(term.region.axes[x], Points)
+    parts = meshes(x, term if listed else term * _mass(term) ** -1)
     totals = np.array([np.logaddexp.reduce(part.log_masses) for part in parts])
-    if not isinstance(term.region.axes[x], Points):
-        lost = np.logaddexp.reduce(totals) - log_constant(_mass(term)).log
-        if not abs(lost) < _MOST_LOST:
-            raise UnsolvedError(
-                f"The distribution of {x} has detail that floating point cannot follow, so draws "
-                "from it would be wrong. Shift or rescale the variable, or use .quantile."
-            )
+    if not listed and not abs(np.logaddexp.reduce(totals)) < _MOST_LOST:
+        raise UnsolvedError(
+            f"The distribution of {x} has detail that floating point cannot follow, so draws "
+            "from it would be wrong. Shift or rescale the variable, or use .quantile."
+        )
 
     def within(i: int, count: int) -> Draws:
         return {x: parts[i].place(_choices(parts[i].log_masses, count, rng), rng.random(count))}

@@ -24,7 +24,6 @@ _GENERATORS: dict[str, Callable[..., Array]] = {
     "Normal": lambda rng, n, mean, variance: rng.normal(mean, np.sqrt(variance), n),
     "StudentT": lambda rng, n, df, location, scale: location + scale * rng.standard_t(df, n),
     "Cauchy": lambda rng, n, location, scale: location + scale * rng.standard_cauchy(n),
-    "Logistic": lambda rng, n, location, scale: rng.logistic(location, scale, n),
     "Pareto": lambda rng, n, shape, minimum: minimum * (1 + rng.pareto(shape, n)),
     "Poisson": lambda rng, count, rate: rng.poisson(rate, count),
     "Binomial": lambda rng, count, n, p: rng.binomial(np.rint(n).astype(int), p, count),

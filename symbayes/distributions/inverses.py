@@ -136,7 +136,7 @@ def _log(s: Scalar) -> Scalar:
     return apply(sympy.log, s)
 
 
-def _square(s: Scalar, x: Symbol) -> tuple[Scalar, Scalar, Scalar] | None:
+def completed_square(s: Scalar, x: Symbol) -> tuple[Scalar, Scalar, Scalar] | None:
     """(a, m, c), if the scalar is a (x − m)² + c."""
     powers = coefficients(s, x)
     if powers is None or 2 not in powers or not powers.keys() <= {0, 1, 2}:
@@ -147,7 +147,7 @@ def _square(s: Scalar, x: Symbol) -> tuple[Scalar, Scalar, Scalar] | None:
 
 def written(span: Span) -> Kernel:
     """The span's kernel, with a square in its exponent completed."""
-    square = _square(span.kernel.exponent, span.x)
+    square = completed_square(span.kernel.exponent, span.x)
     return span.kernel if square is None else span.kernel * exponential(-square[2])
 
 
@@ -163,7 +163,7 @@ def _root(s: Scalar, region: Region) -> Scalar:
 
 def _normal(span: Span) -> Antiderivative | None:
     """exp(−(x − m)²/w²), by the tail on the side where the range lies, which does not cancel."""
-    square = _square(span.kernel.exponent, span.x)
+    square = completed_square(span.kernel.exponent, span.x)
     if span.kernel.powers or square is None or sign_on(square[0], span.region) == 1:
         return None
     m, w = square[1], _root(cancel(-1 / square[0]), span.region)
@@ -184,9 +184,11 @@ def _normal(span: Span) -> Antiderivative | None:
 
 
 def _erfinv(g: Scalar) -> Scalar:
-    if not isinstance(g, fmpq) or 1 - abs(g) > fmpq(1, 10**6):
+    if not isinstance(g, fmpq):
         return apply(sympy.erfinv, g)
-    return apply(sympy.erfcinv, 1 - abs(g)) * (1 if g > 0 else -1)
+    if g < 0:
+        return -_erfinv(-g)
+    return apply(sympy.erfinv, g) if 1 - g > fmpq(1, 10**6) else apply(sympy.erfcinv, 1 - g)
 
 
 def _cauchy(span: Span) -> Antiderivative | None:
@@ -195,7 +197,7 @@ def _cauchy(span: Span) -> Antiderivative | None:
     if span.kernel.exponent != 0 or list(powers.values()) != [-1]:
         return None
     (base,) = powers
-    square = _square(base, span.x) if isinstance(base, Poly) else None
+    square = completed_square(base, span.x) if isinstance(base, Poly) else None
     if square is None or sign_on(ratio := cancel(square[2] / square[0]), span.region) != 1:
         return None
     m, w = square[1], _root(ratio, span.region)

@@ -10,7 +10,17 @@ import sympy
 from flint import arb, fmpq
 
 from symbayes.algebra.evaluation import enclosure
-from symbayes.algebra.kernel import Base, Factor, Gamma, Kernel, Total, as_kernel, base_symbols
+from symbayes.algebra.kernel import (
+    Base,
+    Factor,
+    Gamma,
+    Kernel,
+    Total,
+    as_kernel,
+    base_symbols,
+    exponential,
+)
+from symbayes.distributions.inverses import completed_square
 from symbayes.exact import balls
 from symbayes.exact.scalars import (
     Generator,
@@ -18,8 +28,8 @@ from symbayes.exact.scalars import (
     Scalar,
     Symbol,
     as_integer,
-    coefficients,
     from_sympy,
+    linear,
     variable,
 )
 
@@ -81,9 +91,12 @@ def log_sum(parts: Iterable[Signed]) -> Signed:
 def log_kernel(kernel: Kernel, at: Columns) -> Signed:
     """A kernel at each row of the columns; NaN where it has no value."""
     varying, constant = kernel.flat.split(frozenset(at))
+    # The top of a parabola may be huge, and cancel against the constant: do that exactly.
+    square = completed_square(varying.exponent, next(iter(at)))
+    top = square[2] if square and len(at) == 1 else fmpq()
     with np.errstate(all="ignore"):
-        log, sign = log_constant(constant)
-        log = log + values(varying.exponent, at) + np.zeros(np.shape(next(iter(at.values()))))
+        log, sign = log_constant(constant * exponential(top))
+        log = log + values(varying.exponent - top, at) + np.zeros(np.shape(next(iter(at.values()))))
         for base, e in varying.powers.items():
             inner, power = _log_base(base, at), values(e, at)
             log = log + np.where(power == 0, 0, power * inner.log)
@@ -107,14 +120,12 @@ def values(s: Scalar, at: Columns) -> Array:
 def _short_polynomial(s: Poly, at: Columns) -> Array | None:
     """A quadratic as a completed square, whose terms do not cancel however sharp the peak."""
     (x, *others) = s.free_symbols
-    powers = None if others else coefficients(s, x)
-    if powers is None or not powers.keys() <= {0, 1, 2}:
-        return None
-    c, b, a = (powers.get(k, fmpq()) for k in range(3))
-    if a == 0:
-        return to_float(c) + to_float(b) * at[x]
-    centre = -b / (2 * a)
-    return to_float(a) * (at[x] - to_float(centre)) ** 2 + to_float(c - a * centre * centre)
+    if not others and (line := linear(s, x)):
+        return to_float(line[0]) + to_float(line[1]) * at[x]
+    if not others and (square := completed_square(s, x)):
+        a, centre, top = map(to_float, square)
+        return a * (at[x] - centre) ** 2 + top
+    return None
 
 
 def _log_base(base: Base, at: Columns) -> Signed:

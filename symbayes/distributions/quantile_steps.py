@@ -74,7 +74,7 @@ def symmetry(line: Line, middle: Scalar) -> Iterator[Step]:
 
 
 def cell(kernel: Kernel) -> Prose:
-    """A probability that is to be compared by eye: a decimal, unless it is a very short fraction."""
+    """A number to be compared by eye: a decimal, unless it is a very short fraction."""
     value = short_value(kernel, 400)
     if isinstance(value, fmpq) and digits_of(value) <= 8:
         return (show(value),)

@@ -63,7 +63,9 @@ class Chart:
         end = self.lower if side > 0 else self.upper
         assert end is not None
         if not isinstance(end, fmpq):
-            end = balls.midpoint(balls.enclosure(end, balls.precision() + 2 * int(abs(float(u)))))
+            end = balls.midpoint(
+                balls.enclosure(end, balls.precision() + 64 * int(1 + abs(float(u)) / 32))
+            )
         return end + side * balls.midpoint(distance)
 
 

@@ -40,6 +40,8 @@ from symbayes.exact.scalars import (
 from symbayes.integration.incomplete_beta import BetaCdf
 from symbayes.integration.incomplete_gamma import GammaCdf, GammaTail, NormalCdf
 
+_MOST_FACTORS = 12  # of a kernel whose slope is put over one denominator
+
 
 def log_slope_terms(kernel: Kernel, x: Symbol) -> Iterator[Kernel]:
     """Kernels whose sum is the derivative of log(kernel): one for each factor that varies."""
@@ -93,7 +95,7 @@ def _no_derivative(x: Symbol) -> UnsolvedError:
 def plain_log_slope(kernel: Kernel, x: Symbol) -> Scalar | None:
     """The derivative of log(kernel) as a scalar, if the factors that vary are powers of scalars."""
     varying = kernel.flat.split(frozenset({x}))[0]
-    if any(isinstance(base, Factor) for base in varying.powers):
+    if len(varying.powers) > _MOST_FACTORS or any(isinstance(b, Factor) for b in varying.powers):
         return None
     return add(term.exact for term in log_slope_terms(varying, x))
 
@@ -120,7 +122,7 @@ def _varying(piece: Piece, x: Symbol) -> list[Kernel]:
 def _only_turn(kernel: Kernel, x: Symbol) -> Scalar:
     """Where a linear factor of the slope vanishes, as a guess at the centre."""
     rate = plain_log_slope(kernel, x)
-    factors = factor(rate)[1] if rate is not None and len(kernel.powers) < 12 else {}
+    factors = factor(rate)[1] if rate is not None else {}
     lines = (linear(f, x) for f, k in factors.items() if k > 0 and x in f.free_symbols)
     return next((cancel(-line[0] / line[1]) for line in lines if line), fmpq())
 

@@ -189,7 +189,7 @@ class Integral(sympy.Integral):  # type: ignore[misc]
             Term(t.kernel, t.region & Region(axes)) for t in terms_of_expression(self.function)
         )
         pieces = (cell for term in terms for cell in cells(term))
-        return total(as_kernel(Certified(p.kernel, dict(p.region.axes))) for p in pieces)  # type: ignore[arg-type]
+        return total(as_kernel(Certified(p.kernel, dict(p.region.axes))) for p in pieces)
 
     def enclose(self) -> Ball:
         return self.kernel.ball()

@@ -64,7 +64,8 @@ def integrate(arms: Sequence[Product], dimension: int, bits: int, budget: float)
     cover = _Cover(dimension, bits, budget)
     cover.refine(arms)
     rules = [(panel, cover.degrees(panel)) for panel in cover.panels]
-    cover.spend(sum(math.prod(degrees) for _, degrees in rules))
+    # On a rectangle, most of the arithmetic is shared by a whole row or column of points.
+    cover.spend(sum(math.prod(degrees) for _, degrees in rules) / dimension**3)
     return sum((_gauss(*rule) for rule in rules), _WIDE * cover.neglected)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from typing import Any, ClassVar
 
 from flint import fmpq
@@ -18,6 +17,7 @@ from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.naming import Form
 from symbayes.distributions.requirements import Requirement
 from symbayes.errors import InputError, InputTypeError
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import place, read_scalar, require_distinct_names, shown
 from symbayes.exact.samples import Sample, read_sample
 from symbayes.exact.scalars import (

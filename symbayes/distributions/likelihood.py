@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
 import sympy
@@ -21,6 +21,7 @@ from symbayes.distributions import modes
 from symbayes.distributions.line import Line
 from symbayes.distributions.requirements import Requirement, require_not_negative, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import read_expression, read_scalar, read_values, require_distinct_names
 from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import NO_SYMBOLS, Expr, Scalar, Symbol, symbols_of, to_sympy, variable

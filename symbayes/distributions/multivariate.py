@@ -1,7 +1,7 @@
 """Families over several categories."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from flint import fmpq
@@ -19,6 +19,7 @@ from symbayes.distributions.requirements import Requirement
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls, limits
 from symbayes.exact.factoring import cancel
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import is_collection, place, read_column, read_sequence, shown
 from symbayes.exact.samples import Sample, read_counts
 from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer, symbols_of, variable

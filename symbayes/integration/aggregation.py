@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 from flint import fmpq
@@ -10,6 +9,7 @@ from flint import fmpq
 from symbayes.algebra.kernel import ONE, Factor, Kernel, product
 from symbayes.algebra.regions import Condition, Region
 from symbayes.algebra.terms import Term
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import Scalar, Symbol, add, derivative, variable
 from symbayes.integration.rule import JointRule
 from symbayes.integration.shares import (

@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import sympy
@@ -21,6 +20,7 @@ from symbayes.algebra.regions import Condition, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact import balls, limits
 from symbayes.exact.balls import Ball, Point
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import HALF, Scalar, Symbol, digits_of, to_sympy, variable
 from symbayes.exact.sums import ratio_series
 from symbayes.integration.shares import UNIT_INTERVAL

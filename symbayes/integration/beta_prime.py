@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 from flint import fmpq
@@ -11,6 +10,7 @@ from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import Poly, Scalar, variable
 from symbayes.integration.incomplete_beta import BetaCdf
 from symbayes.integration.rule import Integrand, Linear, LineRule, letters

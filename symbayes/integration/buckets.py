@@ -13,12 +13,13 @@ import operator
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from itertools import accumulate
 from typing import NamedTuple, TypeAlias
 
 from flint import fmpq, fmpq_mat, fmpz, fmpz_mpoly, fmpz_mpoly_ctx
 
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.progress import progress
 from symbayes.exact.scalars import digits_of
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 from flint import fmpq
@@ -10,6 +9,7 @@ from flint import fmpq
 from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import (
     Poly,
     Scalar,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from flint import arb, fmpq, fmpq_poly
@@ -12,6 +11,7 @@ from flint import arb, fmpq, fmpq_poly
 from symbayes.algebra.evaluation import compare, sign
 from symbayes.algebra.kernel import Gamma, Kernel, base_symbols, exponential, power, product
 from symbayes.exact import balls
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import (
     Poly,
     Scalar,

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.terms import Term
 from symbayes.exact.factoring import cancel
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import Scalar, Symbol, add, as_integer, variable
 from symbayes.integration.identities import rising
 from symbayes.integration.monomials import Monomials, monomials

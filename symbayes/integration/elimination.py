@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 from flint import fmpq, fmpq_mpoly_ctx
@@ -13,6 +12,7 @@ from symbayes.algebra.kernel import ONE, Factor, Kernel, as_kernel, power
 from symbayes.algebra.terms import Term
 from symbayes.exact import balls, limits
 from symbayes.exact.balls import Ball, Point
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import Poly, Scalar, Symbol, from_flint, to_flint, variable
 from symbayes.integration.buckets import Outcome
 from symbayes.integration.finite import elided

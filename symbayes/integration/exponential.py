@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 from flint import fmpq
@@ -10,6 +9,7 @@ from flint import fmpq
 from symbayes.algebra.kernel import Kernel, exponential, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import Scalar, variable
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
 from symbayes.integration.standard import (

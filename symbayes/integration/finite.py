@@ -4,7 +4,6 @@ import math
 import operator
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import repeat
 from typing import Self, TypeVar
 
@@ -17,6 +16,7 @@ from symbayes.algebra.terms import Term
 from symbayes.exact import limits
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.factoring import cancel
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, digits_of, univariate, variable
 from symbayes.exact.sums import balanced
 from symbayes.integration.heights import height, refuse_poles, summed

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self, cast
 
 from flint import fmpq
@@ -11,6 +10,7 @@ from flint import fmpq
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, power, product, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import HALF, PI, Expr, Poly, Scalar, variable
 from symbayes.integration.incomplete_gamma import NormalCdf
 from symbayes.integration.rule import Integrand, LineRule, Named, letters

@@ -151,7 +151,7 @@ def _share(upper: bool, a: arb, x: arb) -> arb:
         return arb(upper)
     side = 1 if (x - a).mid() > 0 else -1
     tail = arb("nan")
-    if a < 16 * balls.precision():
+    if a < (16 * balls.precision() if side > 0 else 50):  # past that, Arb's lower tail is slow
         tail = (x.gamma_upper if side > 0 else x.gamma_lower)(a, regularized=1)
     if not tails.accurate(tail):  # integrate over u = |log(t/x)|
         area = tails.falling_area(

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self, TypeAlias, cast
 
 import sympy
@@ -12,6 +11,7 @@ from flint import fmpq
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, power, product, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.errors import DivergenceError
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import (
     Generator,
     Poly,

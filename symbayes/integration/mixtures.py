@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import sympy
@@ -18,6 +17,7 @@ from flint import fmpq
 from symbayes.algebra.kernel import Base, Kernel, base_symbols, gamma, power, product, total
 from symbayes.algebra.regions import Axis, Interval, Points, Region
 from symbayes.algebra.terms import Term
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import (
     Generator,
     Poly,

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import sympy
@@ -13,6 +12,7 @@ from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.balls import floor
 from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import (
     HALF,
     Poly,

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar, Self
 
 from flint import fmpq
@@ -10,6 +9,7 @@ from flint import fmpq
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, gamma, power, product
 from symbayes.algebra.regions import Condition
 from symbayes.exact.factoring import cancel, factor
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import Scalar, add, collect, symbols_of, variable
 from symbayes.integration.hypergeometric import Summand, assumed_positive
 from symbayes.integration.rule import Integrand, LineRule, Named, letters

@@ -4,7 +4,6 @@ import math
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import sympy
@@ -17,6 +16,7 @@ from symbayes.errors import DivergenceError
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.factoring import cancel
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import Scalar, apply, as_integer, to_sympy, variable
 from symbayes.exact.sums import balanced
 from symbayes.integration.hypergeometric import MOST_DEGREE, assumed_positive

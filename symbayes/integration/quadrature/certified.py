@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import pairwise
 from math import inf
 from typing import Any
@@ -22,6 +21,7 @@ from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
 from symbayes.exact import balls, limits
 from symbayes.exact.balls import Ball, Point
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import (
     Expr,
     Poly,

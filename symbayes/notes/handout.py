@@ -9,7 +9,7 @@ from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.scalars import Scalar, symbols_of
 from symbayes.inference.comparability import require_comparable
-from symbayes.inference.comparison import names_of, show_name
+from symbayes.inference.comparison import BayesFactor, names_of, show_name
 from symbayes.inference.explaining import subscript
 from symbayes.inference.model import Model
 from symbayes.notes import (
@@ -38,7 +38,7 @@ _LINES_OF_WORKING = 130  # as text, for all the models together: about four page
 
 
 def handout(
-    *models: Model,
+    *models: Model | BayesFactor,
     title: str | None = None,
     problem: Any = None,
     names: Sequence[str] | Mapping[str, str] | None = None,
@@ -48,6 +48,7 @@ def handout(
 ) -> Document:
     """Notes that compare two or more models of the same data, or estimate under one.
 
+    A Bayes factor, such as that of `t_test`, stands for its two models.
     `problem` is prose that sets the scene. `names` renames the hypotheses, in order, and `symbols`
     the letters, as in {theta: "p"}. `sections` chooses among "problem", "model", "hypotheses",
     "likelihood", "marginal_likelihood", "bayes_factor" and "posterior"; by default a comparison
@@ -69,6 +70,8 @@ def handout(
 def _read_models(models: Sequence[Any]) -> list[Model]:
     listed = len(models) == 1 and isinstance(models[0], list | tuple)
     found = list(models[0] if listed else models)
+    if len(found) == 1 and isinstance(found[0], BayesFactor):
+        return list(found[0].models)
     if not found:
         raise InputError("A handout needs a model. Give one to estimate, or several to compare.")
     for model in found:
@@ -117,6 +120,8 @@ class _Handout:
             pairs = shortened(list(zip(self.names, self.full_names, strict=True)))
             rows = tuple(pair and (show_name(pair[0]), (pair[1],)) for pair in pairs)
             yield Table((("name",), ("hypothesis",)), rows)
+        if self.scene is not None and "problem" not in self.sections:
+            yield from contents.paragraphs(self.scene)
         for key in self.sections:
             if content := list(getattr(self, key)()):
                 yield Heading((headings.get(key, key.title()),))

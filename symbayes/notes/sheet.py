@@ -19,7 +19,6 @@ from symbayes.errors import InputError, InputTypeError, VerificationError
 from symbayes.exact.reading import is_collection
 from symbayes.exact.scalars import Symbol, as_integer, from_sympy, unused_symbols, variable
 from symbayes.inference.model import Model
-from symbayes.integration.finite import elided as some_rows
 from symbayes.integration.working import board_fractions
 from symbayes.notes import model_sections
 from symbayes.notes.blocks import Block, Question, code, say, worked
@@ -47,6 +46,7 @@ TITLE = "The bias of a coin"
 _DRAWS = 10_000
 _MOST_LISTED = 40
 _MOST_VALUES = 12
+_MOST_WEIGHTS = 201  # values follow a pattern, but weights must be listed
 
 
 def exercise_sheet(
@@ -136,7 +136,7 @@ class _Sheet:
         weights = _whole_weights(shares)
         own: Prose = ("equal weights",)
         if not equal:
-            listed = elided(weights, tabulated, _MOST_VALUES)
+            listed = elided(weights, tabulated, _MOST_WEIGHTS)
             own = ("the weights ", *between(", ", listed))
         prompt = (
             *(
@@ -235,7 +235,8 @@ class _Sheet:
             return ((figure_of(value),), *((decimal(cell, 3),) for cell in cells))
 
         names = ("prior", "likelihood", "product", "posterior", "at once")
-        rows = tuple(None if k is None else row(k) for k in some_rows(range(len(points.values))))
+        shown = naming.telling_rows(model.posterior().line, points)
+        rows = tuple(None if k is None else row(k) for k in shown)
         yield say(
             *("Multiply the new prior by the likelihood ", show(self.data[i].kernel)),
             ", and divide by the total of the products. The last column comes from one update on "

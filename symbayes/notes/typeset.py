@@ -83,6 +83,8 @@ def _body(blocks: Sequence[Block], page: Page, file_of: FileOf) -> list[str]:
         # A blank line before a display would start a paragraph, and leave a gap.
         if isinstance(block, Equation) and i and isinstance(blocks[i - 1], Paragraph | Equation):
             pieces[-1] += "\n" + written
+        elif isinstance(block, Table) and i and isinstance(blocks[i - 1], Equation):
+            pieces.append("\\medskip\n" + written)
         else:
             pieces.append(written)
     return pieces

@@ -2,6 +2,7 @@ import pickle
 import re
 
 import pytest
+from scipy import stats
 from sympy import oo, symbols
 
 from symbayes import (
@@ -27,6 +28,7 @@ from symbayes import (
     SymbayesError,
     Triangular,
     Uniform,
+    bayes_factor,
     grid,
     handout,
 )
@@ -178,7 +180,8 @@ def test_many_models_are_ranked():
 def test_one_model_is_estimated():
     notes = handout(Model(Binomial(100, theta).likelihood(14), Beta(4, 6)))
     assert headings(notes)[2:] == ["Prior", "Likelihood", "Marginal likelihood", "Posterior"]
-    for part in ("Beta(18, 92)", "mean 9/55", "between 0.101 and 0.238"):  # Bayes Rules!, 8.1
+    lower, upper = stats.beta(18, 92).interval(0.95)
+    for part in ("Beta(18, 92)", "mean 9/55", f"between {lower:.3f} and {upper:.3f}"):
         assert part in words(notes)
 
 
@@ -215,6 +218,14 @@ def test_the_options(taste_test):
 def test_symbols_are_renamed_inside_priors_and_may_trade_places():
     text = words(handout(*PROBLEMS["mean and variance"](), symbols={mu: v, "v": "mu"}))
     assert "v ~ Normal(19/10, variance = μ)" in text
+
+
+def test_a_bayes_factor_stands_for_its_models(taste_test):
+    assert str(handout(bayes_factor(*taste_test))) == str(handout(*taste_test))
+
+
+def test_a_problem_is_stated_whichever_sections_are_chosen(taste_test):
+    assert "Six cups." in str(handout(*taste_test, problem="Six cups.", sections=["model"]))
 
 
 def test_a_handout_pickles_with_its_figures_undrawn(taste_test):

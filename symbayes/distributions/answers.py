@@ -97,6 +97,9 @@ class Open(Root):
     def __hash__(self) -> int:
         return hash(self.problem.name)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Open, (self.problem, self.token)  # its cached exact value refers back to it
+
     @property
     def closed(self) -> bool:
         return False

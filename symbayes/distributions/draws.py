@@ -6,13 +6,14 @@ from functools import partial
 from typing import TypeAlias
 
 import numpy as np
+from flint import fmpq
 from numpy.random import Generator
 
 from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.cuts import slices
-from symbayes.algebra.evaluation import enclosure, sign
+from symbayes.algebra.evaluation import enclosure, short_value, sign
 from symbayes.algebra.kernel import Kernel, total
-from symbayes.algebra.regions import Integers, Points
+from symbayes.algebra.regions import Integers, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.distributions import naming
 from symbayes.distributions.catalogue import Catalogued
@@ -23,7 +24,7 @@ from symbayes.distributions.sections import Section, sections
 from symbayes.errors import DivergenceError, LimitError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import Symbol, as_integer
+from symbayes.exact.scalars import Scalar, Symbol, add, as_integer, linear, symbols_of, variable
 from symbayes.integration import rules
 from symbayes.integration.engine import integrate
 from symbayes.integration.rule import Integrand, Named
@@ -133,6 +134,14 @@ def _methods(term: Term) -> Iterator[Sampler]:
         if isinstance(axis, Points) and not axis.symbols and len(region.axes) > 1:
             yield partial(_value_first, term, x, axis)
             return
+    if (method := _multinomial(term)) is not None:
+        yield method
+    for condition in region.conditions:
+        for x, axis in region.axes.items() if condition.relation == "==" else ():
+            line = linear(condition.scalar, x)
+            if isinstance(axis, Integers) and line and line[1] in (1, -1):
+                yield partial(_determined, term, x, -line[0] / line[1])
+                return
     tied = {x for shares in region.simplices for x in shares}
     for x in region.axes:
         if x not in tied and (method := _conditional(term, x)) is not None:
@@ -160,6 +169,38 @@ def _value_first(term: Term, x: Symbol, axis: Points, size: int, rng: Generator)
     )
 
 
+def _multinomial(term: Term) -> Sampler | None:
+    """Counts with a fixed total, whose kernel is Π pᵢ^xᵢ / xᵢ!."""
+    axes, conditions = term.region.axes, term.region.conditions
+    if len(conditions) != 1 or conditions[0].relation != "==":
+        return None
+    counts = add(map(variable, axes))
+    totals = (as_integer(counts + conditions[0].scalar * side) for side in (-1, 1))
+    n = next((k for k in totals if k is not None), None)
+    if n is None or any(
+        a not in (Integers(fmpq()), Integers(fmpq(), fmpq(n))) for a in axes.values()
+    ):
+        return None
+    odds = []
+    for x in axes:
+        following = variable(x) + 1
+        ratio = short_value((term.kernel.subs({x: following}) / term.kernel * following).flat)
+        if ratio is None or symbols_of(ratio := cancel(ratio)):
+            return None
+        odds.append(to_float(ratio))
+    shares = np.array(odds) / sum(odds)
+    return lambda size, rng: dict(zip(axes, rng.multinomial(n, shares, size).T, strict=True))
+
+
+def _determined(term: Term, x: Symbol, value: Scalar, size: int, rng: Generator) -> Draws:
+    """A count that an equation gives from the others, as the last of a multinomial."""
+    own = Region({x: term.region.axes[x]}).facts()
+    rest = Term(term.kernel, term.region.where(own)).subs({x: value})
+    assert rest is not None
+    given = _mixture(list(cells(rest)), size, rng)
+    return {**given, x: values(value, given)}
+
+
 def _conditional(term: Term, x: Symbol) -> Sampler | None:
     """The other variables from their marginal, then x given them, if that is a named family."""
     ranges = slices(term.region, x)
@@ -172,7 +213,7 @@ def _conditional(term: Term, x: Symbol) -> Sampler | None:
         solution = next(filter(None, (rule.match(integrand) for rule in rules.LINE)), None)
     except DivergenceError:
         return None
-    named = solution and solution.named
+    named = solution.named if solution else None
     if solution is None or named is None or not has_generator(named):
         return None
     ends = zip(Catalogued.of(named).support(), (axis.lower, axis.upper), strict=True)

@@ -245,8 +245,9 @@ def _by_quantiles(line: Line, spans: Spans, target: Kernel) -> dict[Stretch, Sca
     for span in spans:  # the mass is a sum of values of the cdf, with signs
         for end, side in zip(span, (-1, 1), strict=True):
             if not isinstance(end, Stretch):
-                known = end is None or end == line.end(side)
-                below = fmpq(side > 0) if known else short_fraction(line.below(end).kernel)
+                below: fmpq | None = fmpq(side > 0)
+                if end is not None and end != line.end(side):
+                    below = short_fraction(line.below(end).kernel)
                 if below is None:
                     return None
                 rest -= side * below

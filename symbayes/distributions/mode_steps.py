@@ -106,7 +106,11 @@ def formula(
 
 
 def place_cell(place: Scalar | None, side: int) -> Prose:
-    return (show_end(place, side),) if place is None else cell(as_kernel(place))
+    if place is None:
+        return (show_end(place, side),)
+    with balls.working(4 * BITS):
+        vanishing = place != 0 and balls.ball(place).contains(0)
+    return ("≈ ", show(0)) if vanishing else cell(as_kernel(place))
 
 
 def height_cell(height: Kernel | None) -> Prose:
@@ -141,8 +145,9 @@ def course(curve: Curve, found: list[Stretch]) -> Step:
     """A table of where the curve rises and falls."""
     verbs = {1: "rises", 0: "is flat", -1: "falls"}
     rows = tuple(
-        s
-        and (
+        None
+        if s is None
+        else (
             place_cell(s.left.place, -1),
             place_cell(s.right.place, 1),
             (verbs[s.way],),

@@ -146,7 +146,7 @@ def inversion(
     t = Leaf(unused_symbols(["t"], taken | {x.name})[0])
     given = tuple(c.expression() for c in span.region.given)
     words = (*_definition(x, q, t), ".")
-    if masses != (0, 1):
+    if masses != (fmpq(0), fmpq(1)):
         words += (
             *(" From ", show_end(span.lower, -1), " to ", show_end(span.upper, 1)),
             *(" that probability rises from ", show(masses[0]), " to ", show(masses[1]), ", so "),

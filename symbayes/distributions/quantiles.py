@@ -8,8 +8,10 @@ from flint import arb, fmpq
 
 from symbayes.algebra.cuts import in_order, slices
 from symbayes.algebra.evaluation import compare, enclosure, short_value, sign
-from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel
+from symbayes.algebra.factors import Integral
+from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, total
 from symbayes.algebra.regions import Condition, Interval, Points, Region
+from symbayes.algebra.terms import Term
 from symbayes.distributions import atoms, quantile_steps
 from symbayes.distributions.answers import Open, Residuals, as_certified, closed, precise
 from symbayes.distributions.inverses import Span, invert
@@ -101,7 +103,7 @@ def _atoms_around(line: Line, q: fmpq) -> tuple[Scalar | None, Scalar | None]:
         before, after = values[max(i - 1, 0) : i], values[i : i + 1]
     if whole := atoms.counted(line):
         least, most = as_integer(whole.lower), as_integer(whole.upper)
-        k = atoms.first(lambda k: reached(fmpq(k)), int(guess.round()), least, most)
+        k = atoms.first(lambda k: reached(fmpq(k)), int((guess + HALF).floor()), least, most)
         before += [fmpq(k - 1)] * (least is None or k > least)
         after += [fmpq(k)] * (most is None or k <= most)
     return max(before, key=in_order, default=None), min(after, key=in_order, default=None)
@@ -278,4 +280,17 @@ def _residuals(line: Line, q: fmpq, value: Kernel) -> Residuals:
 
 def _balance(line: Line, q: fmpq, t: fmpq) -> Residuals:
     side = 1 if q > HALF else -1
-    return ((_tail(line, t, side), as_kernel(min(q, 1 - q))),)
+    tail, end = _tail(line, t, side), line.end(side)
+    beside = isinstance(end, fmpq) and abs(end - t) * 2**20 < abs(t)
+    plain = not line.discrete and all(len(term.region.axes) == 1 for term in line.terms)
+    if beside and end is not None and plain and len(line.pieces) == 1:
+        tail = _measured_from(line, end, t, side)
+    return ((tail, as_kernel(min(q, 1 - q))),)
+
+
+def _measured_from(line: Line, end: Scalar, t: fmpq, side: int) -> Kernel:
+    """The tail in the distance from its end, which floating point could not tell from t."""
+    x = line.x
+    moved = total(line.pieces[0].kernels).subs({x: end - variable(x) * side})
+    posed = Term(moved, Region({x: Interval(fmpq(), (end - t) * side)}))
+    return as_kernel(Integral((posed,), _tail(line, t, side)))

@@ -95,7 +95,7 @@ class _Search:
         self.tried: list[_Probe] = []
 
     def probe(self, u: arb) -> int:
-        if len(self.tried) > _MOST_STEPS:
+        if len(self.tried) > _MOST_STEPS + 2 * self.bits:
             raise UnsolvedError(
                 "The root could not be certified, as the sign of its equation stays in doubt. "
                 "Write the model with fewer terms that cancel."
@@ -187,7 +187,7 @@ def algebraic_guess(bracket: Bracket) -> Scalar | None:
     scale = int((max(fmpq(1), abs(middle)) ** -1 / width).floor())
     for degree in (1, 2):
         rows = [
-            [*(int(j == k) for j in range(degree + 1)), int((middle**k * scale).round())]
+            [*(int(j == k) for j in range(degree + 1)), int((middle**k * scale).floor())]
             for k in range(degree + 1)
         ]
         c = [fmpq(entry) for entry in fmpz_mat(rows).lll().tolist()[0][:-1]]

@@ -130,7 +130,8 @@ def higher(a: Kernel | None, b: Kernel | None) -> int:
 
 def stretches(line: Line) -> list[Stretch]:
     """From left to right. Neighbours may go the same way, where two pieces meet."""
-    x, found = line.x, []
+    x = line.x
+    found: list[Stretch] = []
     for lower, upper, written in line.pieces:
         kernels = gathered(written, x)
         for a, b in pairwise([lower, *_zeros(kernels, x, Interval(lower, upper)), upper]):

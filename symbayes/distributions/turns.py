@@ -1,6 +1,7 @@
 """Where a sum of kernels turns, by interval arithmetic: no peak, however narrow, is missed."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -23,7 +24,7 @@ from symbayes.distributions.roots import (
     solve,
 )
 from symbayes.distributions.slopes import log_slope, log_slope_terms, plain_log_slope, slope
-from symbayes.errors import SymbayesError, UnsolvedError
+from symbayes.errors import LimitError, SymbayesError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import (
@@ -124,7 +125,12 @@ class Turn:
         return f"{'trough' if self.after > 0 else 'peak'} of {self.slope.x}"
 
     def solved(self, bits: int) -> Bracket:
-        return solve(lambda t: self.slope.at(t) * self.after, self.chart, bits, self.bracket)
+        return solve(self._excess, self.chart, bits, self.bracket)
+
+    def _excess(self, t: fmpq) -> arb:
+        if self.after > 0:  # in a trough the curve may be zero, and its logarithm infinite
+            return ball_at(self.slope.whole[0], self.slope.x, t)
+        return -self.slope.at(t)
 
     def enclose(self) -> arb:
         if self.bracket is not None and precise(ball := self.bracket.ball()):
@@ -140,7 +146,21 @@ class Turn:
         guess = algebraic_guess(bracket)
         if guess is not None and self.slope.is_level_at(guess):
             return guess
-        return Open(replace(self, bracket=bracket)).exact()
+        turn = replace(self, bracket=bracket)
+        if (bracket.high - bracket.low) * 2**60 > abs(bracket.middle):
+            with suppress(LimitError):
+                turn = self._beside_zero() or turn
+        return Open(turn).exact()
+
+    def _beside_zero(self) -> "Turn | None":
+        """A far component moves a peak from 0 by next to nothing; a log scale has its digits."""
+        lower, upper = self.chart.lower, self.chart.upper
+        with balls.working(BITS):
+            side = _side(self._excess(fmpq()))
+        if not side or lower is None or upper is None or balls.sign(lower * upper) >= 0:
+            return None
+        turn = replace(self, chart=Chart(lower, fmpq()) if side > 0 else Chart(fmpq(), upper))
+        return replace(turn, bracket=turn.solved(BITS))
 
 
 def level_sides(kernel: Kernel, x: Symbol, t: fmpq, within: Chart) -> Residuals:
@@ -223,10 +243,12 @@ def _outwards(
     raise _uncertain(curve.x)
 
 
-def _dominated(curve: Slope, t: fmpq, way: int, side: int, box: arb | None, zone: Region) -> bool:
+def _dominated(
+    curve: Slope, t: fmpq, way: int, side: int, box: arb | None, zone: Region, depth: int = 1
+) -> bool:
     """Whether, from t to an end, one term of the slope outweighs all that may oppose it."""
     x = curve.x
-    if len(curve.kernels) == 1 and _sign(curve.bends[0], zone) in (0, way * side):
+    if depth and len(curve.kernels) == 1 and _sign(curve.bends[0], zone) in (0, way * side):
         return True  # the slope only moves further from zero
     terms: list[tuple[Kernel, int | None]] = []
     for kernel in curve.kernels:
@@ -239,21 +261,26 @@ def _dominated(curve: Slope, t: fmpq, way: int, side: int, box: arb | None, zone
     leaders = [kernel for kernel, found in terms if found == way]
     if not against or not leaders:
         return not against
-    leader = max(leaders, key=lambda kernel: abs(ball_at(kernel, x, t)).mid())
-    ratios = [(kernel / leader).flat for kernel in against]
-    sizes = [abs(ball_at(ratio, x, t)) for ratio in ratios]
-    if not sum(sizes, arb(0)) < 1:
-        return False
-    bound = arb(0)
-    for ratio, size in zip(ratios, sizes, strict=True):
-        on_box = arb("nan") if box is None else abs(ratio.ball({x: box}))
-        if not on_box < 1 and trend(ratio, x, zone) not in (0, -side):
-            return False
-        bound += on_box if on_box < 1 else size
-    return bool(bound < 1)
+
+    def most(ratio: Kernel, size: arb) -> arb:
+        """A bound on a ratio in the zone: by intervals, or its size at t if it only shrinks."""
+        if box is not None and (on_box := abs(ratio.ball({x: box}))) < 1:
+            return on_box  # type: ignore[no-any-return]
+        shrinks = _trend(ratio, x, zone) in (0, -side) or (
+            depth and _dominated(Slope((ratio,), x), t, -side, side, box, zone, depth - 1)
+        )
+        return size if shrinks else arb(1)
+
+    leaders.sort(key=lambda kernel: -abs(ball_at(kernel, x, t)).mid())
+    for leader in leaders[:2]:
+        ratios = [(kernel / leader).flat for kernel in against]
+        sizes = [abs(ball_at(ratio, x, t)) for ratio in ratios]
+        if sum(sizes, arb(0)) < 1 and sum(map(most, ratios, sizes), arb(0)) < 1:
+            return True
+    return False
 
 
-def trend(kernel: Kernel, x: Symbol, zone: Region) -> int | None:
+def _trend(kernel: Kernel, x: Symbol, zone: Region) -> int | None:
     """1 if |kernel| is proved never to fall in the zone, −1 never to rise, and 0 if constant."""
     found = _sign(log_slope(kernel, x), zone)
     if found is None and (rate := plain_log_slope(kernel, x)) is not None:

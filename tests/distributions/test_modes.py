@@ -74,6 +74,12 @@ def test_a_needle_is_not_missed():
     assert float(normals((0, 1, 1000), (1000, 1e-6, 1)).mode()) == 1000
 
 
+def test_a_peak_a_hair_from_zero_has_digits():
+    # Near 0 the slope is −2x + 50 exp(−1250), to first order.
+    found = normals((0, 1, 2), (50, 1, 1)).mode()
+    assert float(found.log()) == pytest.approx(np.log(25) - 1250)
+
+
 def test_kernels_that_are_not_algebraic():
     data = sb.Bernoulli(1 / (1 + exp(-x))).likelihood([1, 1, 0, 1])
     expected = optimize.brentq(lambda t: 3 - 4 * special.expit(t) - 2 * t / (1 + t * t), 0, 1)

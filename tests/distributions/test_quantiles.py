@@ -87,6 +87,10 @@ def test_far_tails():
         assert abs(mpmath.gammainc(2.5, high, regularized=True) * 10**30 - 1) < 1e-25
 
 
+def test_a_root_closer_to_an_end_than_floats_can_tell_is_checked():
+    assert sb.Beta(0.01, 0.02).quantile(0.999).check().agrees
+
+
 def test_a_sharp_component_far_away():
     mixture = sb.Mixture([sb.Normal(0, sd=1), sb.Normal(10**6, sd=0.001)], [1, 3])
     expected = stats.norm(0, 0.001).ppf(0.35 / 0.75)

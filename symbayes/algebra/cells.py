@@ -11,7 +11,7 @@ from symbayes.algebra.kernel import Base, Kernel, base_symbols, power, product
 from symbayes.algebra.regions import Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
-from symbayes.exact.factoring import factor, is_linear
+from symbayes.exact.factoring import factor
 from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, split, symbols_of
 
 _LONGEST_FACTORED = 200  # terms of a polynomial
@@ -56,11 +56,15 @@ def factorised(kernel: Kernel, region: Region) -> Kernel:
 def _factorised_power(base: Poly, e: Scalar, region: Region) -> Kernel | None:
     if len(base.terms) > _LONGEST_FACTORED or isinstance(base.lone_generator, sympy.Symbol):
         return None
-    if is_linear(base) and sign_on(base, region) == 1:
+    if base.slopes and sign_on(base, region) == 1:
         return None
     scale, powers = factor(base)
     parts = []
     for f, k in powers.items():
+        if any(
+            f.slopes == dict.fromkeys(s, 1) and len(f.terms) == len(s) for s in region.simplices
+        ):
+            continue  # shares total 1
         side = sign_on(f, region)
         if side is None and as_integer(e) is None:
             return None
@@ -96,13 +100,13 @@ def _linked(term: Term) -> list[frozenset[Symbol]]:
     links += (c.symbols for c in region.conditions)
     links += (a.symbols | {x} for x, a in region.axes.items() if isinstance(a, Points))
     for base, e in term.kernel.powers.items():
-        if region.variables.isdisjoint(base_symbols(base)) and base != 0:
-            links += _monomial_symbols(e, region.variables)
-        else:
+        if isinstance(e, fmpq) or not region.variables.isdisjoint(base_symbols(base)) or base == 0:
             links.append(base_symbols(base) | symbols_of(e))
+        else:
+            links += _monomial_symbols(e, region.variables)
     links += _monomial_symbols(term.kernel.exponent, region.variables)
     groups = {x: frozenset({x}) for x in region.axes}
-    for link in links:
+    for link in (link for link in links if len(link) > 1):
         joined = frozenset[Symbol]().union(*(groups[x] for x in link if x in groups))
         groups.update(dict.fromkeys(joined, joined))
     return list(dict.fromkeys(groups.values()))

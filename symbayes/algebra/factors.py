@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import ClassVar
 
 import sympy
@@ -21,6 +21,7 @@ from symbayes.exact.scalars import (
     add,
     apply,
     from_sympy,
+    quick_hash,
     substitute,
     symbols_of,
 )
@@ -33,9 +34,17 @@ class Function(Factor):
 
     name: ClassVar[str]
 
+    def __init_subclass__(cls) -> None:
+        # A dataclass would hash its rationals by FLINT's slow method, at every product.
+        cls.__hash__ = lambda self: self._hash  # type: ignore[method-assign]
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(tuple(map(quick_hash, self.arguments)))
+
     @cached_property
     def arguments(self) -> tuple[Scalar, ...]:
-        return tuple(getattr(self, field.name) for field in fields(self))
+        return tuple([getattr(self, name) for name in self.__match_args__])
 
     @cached_property
     def symbols(self) -> frozenset[Symbol]:

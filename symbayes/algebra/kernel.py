@@ -84,6 +84,10 @@ class Factor:
         return 1
 
     @cached_property
+    def unfolded(self) -> Kernel | None:
+        return self.unfold()
+
+    @cached_property
     def exact_once(self) -> Scalar:
         return self.exact()
 
@@ -96,7 +100,8 @@ class Factor:
         return found
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_ball"}
+        """A ball does not pickle, and a hash is wrong in another process."""
+        return {name: x for name, x in self.__dict__.items() if name not in ("_ball", "_hash")}
 
 
 Base: TypeAlias = fmpq | Poly | Factor
@@ -164,8 +169,8 @@ class Kernel:
         """Each factor raised; unless `e` is whole, every factor must be non-negative."""
         if e == 1 or e == 0:
             return self if e == 1 else ONE
-        raised = {base: k * e for base, k in self.powers.items()}
-        return product((power(self.coefficient, e), Kernel(_1, raised, self.exponent * e)))
+        raised = Kernel(_1, {base: k * e for base, k in self.powers.items()}, self.exponent * e)
+        return raised if self.coefficient == 1 else power(self.coefficient, e) * raised
 
     @cached_property
     def symbols(self) -> frozenset[Symbol]:
@@ -213,13 +218,15 @@ class Kernel:
         kept: dict[Base, Scalar] = {}
         unfolded = []
         for base, e in self.powers.items():
-            inner = base.unfold() if isinstance(base, Factor) else None
+            inner = base.unfolded if isinstance(base, Factor) else None
             if inner is None:
                 kept[base] = e
             else:
                 unfolded.append(value_power(inner.flat, e))
         if not unfolded:
             return self
+        if len(self.powers) == 1 and self.coefficient == 1 and not self.exponent:
+            return unfolded[0]
         return product((Kernel(self.coefficient, kept, self.exponent), *unfolded))
 
     @property
@@ -255,7 +262,7 @@ class Kernel:
                 gammas[base.argument] = n
             else:
                 pieces.append(Piece(partial(getattr, base, "exact_once"), base.digits(), e))
-        return (*pieces, *gamma_product(gammas))
+        return (*pieces, *gamma_product(gammas)) if gammas else tuple(pieces)
 
     @cached_property
     def digits(self) -> float:
@@ -275,6 +282,8 @@ class Kernel:
     @cached_property
     def exact(self) -> Scalar:
         """The exact value, multiplied out; refused at once if it is too long."""
+        if not self.flat.powers and not self.flat.exponent:
+            return self.flat.coefficient
         factors: list[Scalar] = []
         merged: dict[Scalar, Scalar] = {}
         for base, e in self.exact_powers():
@@ -321,7 +330,7 @@ def power(base: Base | int, exponent: Scalar | int) -> Kernel:
         return Kernel(_1, {base: e})
     if isinstance(base, Poly):
         return _polynomial_power(base, e)
-    base = fmpq(base)
+    base = fmpq(base) if isinstance(base, int) else base
     if e == 1 or base == 1:
         return Kernel(base, {})
     n = as_integer(e)
@@ -357,6 +366,8 @@ def _unsigned(g: scalars.Generator) -> bool:
 
 
 def _generator_power(g: scalars.Generator, e: Scalar) -> Kernel:
+    if isinstance(g, sympy.Symbol):
+        return Kernel(_1, {scalars.variable(g): e})
     if isinstance(g, Poly):
         return power(g, e)
     if isinstance(g, sympy.exp) or g is sympy.E:
@@ -368,9 +379,9 @@ def _generator_power(g: scalars.Generator, e: Scalar) -> Kernel:
 
 def value_power(kernel: Kernel, e: Scalar) -> Kernel:
     """A power of a non-negative kernel whose separate factors may be negative."""
-    factors = len(kernel.powers) + (kernel.coefficient < 0)
     if as_integer(e) is not None or all(map(surely_positive, kernel.powers)):
         return kernel**e
+    factors = len(kernel.powers) + (kernel.coefficient < 0)
     if factors == 1 and all(k == 1 for k in kernel.powers.values()):
         return kernel**e
     return power(Total((kernel,)), e)
@@ -438,10 +449,6 @@ class Total(Factor):
         return total(part.subs(values) for part in self.parts)
 
     def unfold(self) -> Kernel | None:
-        return self._without_common_factor
-
-    @cached_property
-    def _without_common_factor(self) -> Kernel | None:
         """Take out long factors that the parts share, so that they cancel in a ratio."""
         if self.reduced or len(self.parts) == 1 or self.symbols:
             return None
@@ -470,6 +477,10 @@ class Gamma(Factor):
     argument: Scalar
 
     def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
         return scalars.quick_hash(self.argument)
 
     @property

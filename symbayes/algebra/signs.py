@@ -18,6 +18,7 @@ from symbayes.exact.scalars import (
     Scalar,
     add,
     collect,
+    constant_term,
     from_sympy,
     is_radical,
     symbols_of,
@@ -47,10 +48,10 @@ def sign_on(s: Scalar, region: Region) -> int | None:
     found = _sign(s, box)
     if found is not None:
         return found
+    assert isinstance(s, Poly)
     facts = [*region.conditions, *region.given]
     facts += (Condition(1 - add(map(variable, shares)), "==") for shares in region.simplices)
     # s ≥ 0 also follows from a known f ≥ 0, where s exceeds a positive multiple of f.
-    assert isinstance(s, Poly)
     for fact in facts:
         if not isinstance(fact.scalar, Poly):
             continue
@@ -61,8 +62,8 @@ def sign_on(s: Scalar, region: Region) -> int | None:
                 return rest
             if rest in (0, side):
                 return side
-    scale, powers = factor(s)
-    if powers.keys() in ({s}, {-s}) or len(powers) + sum(map(abs, powers.values())) == 2:
+    scale, powers = (_1, {s: 1}) if s.slopes else factor(s)
+    if list(powers.values()) == [1]:
         return None
     return _product_sign(scale, [sign_on(f, region) for f, k in powers.items() if k % 2])
 
@@ -90,6 +91,8 @@ def _product_sign(scale: fmpq, signs: list[int | None]) -> int | None:
 def _sign(s: Scalar, box: Box) -> int | None:
     if isinstance(s, fmpq) or not s.free_symbols:
         return balls.sign(s)
+    if s.slopes is not None:
+        return _linear_sign(constant_term(s), s.slopes, box)
     if (found := _sign_of_terms(s, box)) is not None:
         return found
     if any(k < 0 or isinstance(g, Poly) for monomial in s.terms for g, k in monomial):
@@ -105,10 +108,24 @@ def _sign(s: Scalar, box: Box) -> int | None:
     return None if all(g.is_Symbol for g in varying) else _sign_by_balls(s, box)
 
 
+def _linear_sign(intercept: fmpq, slopes: Mapping[Generator, fmpq], box: Box) -> int | None:
+    """A linear form is least, and greatest, at corners of the box."""
+    for side in (1, -1):
+        extreme: Scalar = intercept
+        for x, slope in slopes.items():
+            if (end := (box.get(x) or assumed_range(x))[side * slope < 0]) is None:
+                break
+            extreme += slope * end
+        else:
+            if _sign(extreme, box) in (0, side):
+                return side
+    return None
+
+
 def _sign_of_terms(s: Poly, box: Box) -> int | None:
     """The sign that all the coefficients share, where no symbol can be negative."""
     for g in s.generators:
-        lower = _range(g, box)[0] if isinstance(g, sympy.Symbol) else None
+        lower = (box.get(g) or assumed_range(g))[0] if isinstance(g, sympy.Symbol) else None
         if not isinstance(lower, fmpq) or lower < 0:
             return None
     positive = {c > 0 for c in s.terms.values()}

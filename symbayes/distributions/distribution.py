@@ -84,6 +84,11 @@ class Distribution(Printable):
         """The symbols that it is the distribution of."""
         return unused_symbols(self.letters, {x.name for x in self.parameters})
 
+    @property
+    def dimension(self) -> int:
+        """How many variables it has."""
+        return len(vars(self).get("variables", self.letters))  # naming them costs SymPy's time
+
     @cached_property
     def terms(self) -> tuple[Term, ...]:
         return self.terms_for(self.variables)

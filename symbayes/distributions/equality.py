@@ -12,6 +12,8 @@ from symbayes.integration.finite import finite_points
 
 def same_terms(first: Sequence[Term], second: Sequence[Term]) -> bool:
     """Whether they have the same constant beside each kernel on each cell."""
+    if first == second:
+        return True
     a, b = _constants(first), _constants(second)
     return a.keys() == b.keys() and all(_equal(a[key], b[key]) for key in a)
 

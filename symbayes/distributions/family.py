@@ -113,7 +113,8 @@ class Family(Distribution, Catalogued):
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
         x = variable(variables[0])
         fixed = (None if symbols_of(end) else end for end in self.support())
-        moving = tuple(Condition(s) for s in self.margins(x) if len(symbols_of(s)) > 1)
+        margins = self.margins(x) if self.parameters else ()
+        moving = tuple(Condition(s) for s in margins if len(symbols_of(s)) > 1)
         axes = {variables[0]: (Integers if self.discrete else Interval)(*fixed)}
         region = Region(axes, moving, given=tuple(r.condition for r in self.requirements))
         return times(self.pieces(Sample.of(x)), [Term(ONE, region)])

@@ -8,8 +8,7 @@ from flint import fmpq
 
 from symbayes.algebra.factors import Factorial, indicator
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, power, product
-from symbayes.algebra.regions import EVERYWHERE, Condition, Integers, Points, Region
-from symbayes.algebra.signs import sign_on
+from symbayes.algebra.regions import Condition, Integers, Points, Region
 from symbayes.algebra.terms import Term, times
 from symbayes.distributions.counts import Binomial
 from symbayes.distributions.distribution import Distribution
@@ -42,7 +41,7 @@ class _WithShares(Family):
         found = read_sequence(probabilities, f"{name}'s probabilities")
         whole = cancel(add(found))
         for i, p in enumerate(found):
-            if sign_on(p, EVERYWHERE) == -1:
+            if not symbols_of(p) and balls.sign(p) < 0:
                 raise InputError(f"Probability {place(i)} of {name} is {shown(p)}. Give 0 or more.")
         if whole == 0:
             raise InputError(f"{name} needs at least one probability above 0.")

@@ -198,5 +198,5 @@ def floor(s: Scalar) -> int:
     """The greatest integer that is at most a scalar with no symbols."""
     if isinstance(s, fmpq):
         return int(s.floor())
-    guess = int(round(midpoint(enclosure(s, 64 + 4 * int(digits_of(s))))))
+    guess = int((midpoint(enclosure(s, 64 + 4 * int(digits_of(s)))) + fmpq(1, 2)).floor())
     return guess if sign(s - guess) >= 0 else guess - 1

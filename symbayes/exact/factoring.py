@@ -75,7 +75,7 @@ def _polynomial_factors(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Pol
         return s, {}
     scale = fmpq(1)
     found: list[tuple[Scalar, int]] = [(s, 1)]
-    if irreducible and not is_linear(s):
+    if irreducible and not _is_linear(s):
         scale, factors = to_flint(s, s.generators).factor()
         found = [(from_flint(f, s.generators), k) for f, k in factors]
     powers = {}
@@ -87,7 +87,7 @@ def _polynomial_factors(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Pol
     return scale, powers
 
 
-def is_linear(p: Poly) -> bool:
+def _is_linear(p: Poly) -> bool:
     """Whether each term is a constant or a multiple of one plain generator."""
     plain = all(k == 1 and not isinstance(g, Poly) for monomial in p.terms for g, k in monomial)
     return plain and max(map(len, p.terms)) == 1

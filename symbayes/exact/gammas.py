@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import sympy
 from flint import fmpq, fmpz
@@ -22,8 +22,7 @@ from symbayes.exact.sums import rising
 _SYMBOLIC_RUN = 12  # Γ(a + n)/Γ(a) is written out as a product up to this n
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(NamedTuple):
     """One factor, `compute()`^`exponent`, of about `digits` digits before it is raised."""
 
     compute: Callable[[], Scalar]

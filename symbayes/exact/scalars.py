@@ -43,11 +43,24 @@ class Poly:
 
     @cached_property
     def free_symbols(self) -> frozenset[Symbol]:
+        if self.slopes is not None:
+            return frozenset(self.slopes)
         return NO_SYMBOLS.union(*[g.free_symbols for g in self.generators])
 
     @cached_property
     def _hash(self) -> int:
         return hash(frozenset([(m, c.p, c.q) for m, c in self.terms.items()]))
+
+    @cached_property
+    def slopes(self) -> dict[Symbol, fmpq] | None:
+        """The coefficient of each symbol, if this is a rational plus multiples of symbols."""
+        found = {}
+        for monomial, c in self.terms.items():
+            for g, k in monomial:
+                if k != 1 or len(monomial) > 1 or not isinstance(g, sympy.Symbol):
+                    return None
+                found[g] = c
+        return found
 
     @cached_property
     def lone_generator(self) -> Generator | None:
@@ -75,14 +88,21 @@ class Poly:
         return Poly({monomial: -c for monomial, c in self.terms.items()})
 
     def __add__(self, other: Scalar | int) -> Scalar:
-        if not isinstance(other, (Poly, fmpq, int)):
+        if isinstance(other, Poly):
+            return add((self, other))
+        if not isinstance(other, (fmpq, int)):
             return NotImplemented
-        return add((self, other)) if other else self
+        if not other:
+            return self
+        terms = self.terms.copy()
+        if constant := terms.pop(UNIT, _0) + other:
+            terms[UNIT] = constant
+        return Poly(terms)
 
     __radd__ = __add__
 
     def __sub__(self, other: Scalar | int) -> Scalar:
-        return self + -other
+        return self + -other if other else self
 
     def __rsub__(self, other: Scalar | int) -> Scalar:
         return -self + other
@@ -163,7 +183,7 @@ def is_radical(g: Generator) -> bool:
 
 def _reduce_radicals(s: Scalar) -> Scalar:
     """Turn sqrt(u)^2 back into u."""
-    if isinstance(s, fmpq) or not any(map(is_radical, s.generators)):
+    if isinstance(s, fmpq) or sympy.Pow not in map(type, s.generators):
         return s
     parts: list[Scalar] = []
     for monomial, c in s.terms.items():
@@ -248,10 +268,10 @@ def digits_of(s: Scalar) -> float:
 def raised_rational(base: fmpq, n: int) -> fmpq:
     if n < 0 and not base:
         raise DivisionError("Division by zero.")
+    if abs(n) * base.height_bits() < limits.EXACT_DIGITS:
+        return base**n
     if base.q == 1 and abs(base.p) <= 1:  # FLINT refuses a huge exponent, even on 1
-        return base ** (n and 2 - n % 2)
-    if n == 1:
-        return base
+        return base ** (2 - n % 2)
     limits.require(
         min(abs(n), 10**18) * digits_of(base),
         limits.EXACT_DIGITS,
@@ -322,6 +342,8 @@ def collect(s: Scalar, g: Generator) -> dict[int, Scalar]:
 
 def coefficients(s: Scalar, x: Symbol) -> dict[int, Scalar] | None:
     """The coefficient of each power of x, negative ones too; None if x also enters otherwise."""
+    if isinstance(s, Poly) and s.slopes is not None and s.slopes.keys() == {x}:
+        return {0: s.terms[UNIT], 1: s.slopes[x]} if UNIT in s.terms else {1: s.slopes[x]}
     for g in s.generators if isinstance(s, Poly) else ():
         if type(g) is not type(x) and x in g.free_symbols:  # a symbol holds no other symbol
             return None

@@ -228,7 +228,7 @@ def _parameters_for(prior: Distribution, likelihood: Likelihood) -> tuple[Symbol
     require_distinct_names(candidates | (NO_SYMBOLS if prior.anonymous else set(prior.variables)))
     if not prior.anonymous and not candidates.isdisjoint(prior.variables):
         return prior.variables
-    if len(prior.variables) == 1 and len(candidates) == 1:
+    if prior.dimension == 1 and len(candidates) == 1:
         return tuple(candidates)
     if not candidates and not likelihood.parameters:
         return unused_symbols(
@@ -247,9 +247,9 @@ def _bound(key: Any, prior: Distribution) -> Distribution:
         raise InputTypeError(
             f"The key {key!r} of the prior must be a SymPy symbol, or a tuple of them."
         )
-    if len(symbols) != len(prior.variables):
+    if len(symbols) != prior.dimension:
         raise InputError(
-            f"The prior for {_written(symbols)} is a distribution of {len(prior.variables)} "
+            f"The prior for {_written(symbols)} is a distribution of {prior.dimension} "
             f"variables. Key it by that many symbols."
         )
     if not prior.parameters.isdisjoint(symbols):

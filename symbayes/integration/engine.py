@@ -169,7 +169,9 @@ def _exact_moves(term: Term, keep: frozenset[Symbol]) -> Iterator[Move]:
     awkward = []
     for rule in rules.LINE:
         for candidate in list(candidates):
-            move = _line_move(term, rule, *candidate)
+            outer, ranges = candidate
+            first = rule.match(ranges[0][0]) if ranges else None
+            move = None if ranges and first is None else _line_move(term, first, outer, ranges)
             if move is None:
                 continue
             candidates.remove(candidate)
@@ -200,14 +202,14 @@ def _sliced(term: Term, x: Symbol) -> tuple[Kernel, list[tuple[Integrand, Region
 
 
 def _line_move(
-    term: Term, first: type[LineRule], outer: Kernel, ranges: list[tuple[Integrand, Region]]
+    term: Term, first: LineRule | None, outer: Kernel, ranges: list[tuple[Integrand, Region]]
 ) -> Move | None:
-    """The move in which `first` takes the first range of a variable, and any rule the others."""
+    """The move in which `first` solves the first range of a variable, and any rule the others."""
     solutions: list[Solution] = []
     remainder = []
     x = ranges[0][0].x if ranges else None
     for integrand, rest in ranges:
-        matches = (rule.match(integrand) for rule in (rules.LINE if solutions else (first,)))
+        matches = (rule.match(integrand) for rule in rules.LINE) if solutions else [first]
         found = next((m for m in matches if m is not None and _applies(m, rest)), None)
         if found is None:
             return None

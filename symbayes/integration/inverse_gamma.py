@@ -8,7 +8,7 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import ONE, Kernel, exponential, power
 from symbayes.algebra.regions import Interval
-from symbayes.exact.factoring import cancel
+from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.scalars import Poly, Scalar, as_integer, variable
 from symbayes.integration.gamma import GammaKernel
 from symbayes.integration.rule import Integrand, Named, letters
@@ -39,8 +39,8 @@ class InverseGammaKernel(GammaKernel):
         if along is None or (integrand.sign(slope) != along.side and as_integer(q) is None):
             return None
         rate = cancel(-coefficient * power(slope * along.side, q).exact)
-        factor = max((f for f in integrand.linears if f.root == root), key=strength, default=None)
-        return cls.along(along, factor, q, rate, ONE)
+        own = max((f for f in integrand.linears if f.root == root), key=strength, default=None)
+        return cls.along(along, own, q, rate, ONE)
 
     @property
     def direct(self) -> bool:
@@ -78,8 +78,11 @@ def _single_power(integrand: Integrand) -> tuple[Scalar, Scalar, Scalar, Scalar]
             return None
         ((q, c),) = powers.items()
         return c, _0, fmpq(1), fmpq(q)
-    found = linear_factors(integrand, integrand.kernel.exponent)
+    exponent = integrand.kernel.exponent
+    if sum(integrand.x in f.free_symbols for f in factor(exponent)[1]) > 1:
+        return None
+    found = linear_factors(integrand, exponent)
     if found is None or len(found[1]) != 1:
         return None
-    constant, (factor,) = found
-    return constant.exact, factor.root, factor.slope, factor.exponent
+    constant, (f,) = found
+    return constant.exact, f.root, f.slope, f.exponent

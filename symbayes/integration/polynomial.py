@@ -8,8 +8,7 @@ from typing import Self
 from flint import fmpq, fmpq_poly
 
 from symbayes.algebra.kernel import Factor, Kernel, as_kernel, power
-from symbayes.algebra.regions import Interval, Region
-from symbayes.algebra.terms import Term
+from symbayes.algebra.regions import Interval
 from symbayes.errors import DivergenceError
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
@@ -92,7 +91,10 @@ class ShortPolynomial(_Polynomial):
 
     def suits(self) -> bool:
         x, kernel = variable(self.integrand.x), self.integrand.kernel
-        conjugate = self.integrand.axis == Interval(fmpq(0), fmpq(1)) and kernel.powers.keys() <= {x, 1 - x}
+        conjugate = self.integrand.axis == Interval(fmpq(0), fmpq(1)) and kernel.powers.keys() <= {
+            x,
+            1 - x,
+        }
         if self.degree > _BOARD_DEGREE or (conjugate and self.degree):
             return False
         return self.degree - (as_integer(kernel.powers.get(x)) or 0) < _BOARD_TERMS

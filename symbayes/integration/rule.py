@@ -11,12 +11,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from symbayes.algebra.kernel import Base, Kernel, power, product
+from flint import fmpq
+
+from symbayes.algebra.kernel import Base, Factor, Kernel
 from symbayes.algebra.regions import Axis, Condition, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
-from symbayes.exact.factoring import cancel
+from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import (
     Poly,
@@ -58,9 +60,9 @@ class Linear(NamedTuple):
 class Integrand:
     """A sum or integral over one variable, of the factors that hold that variable.
 
-    `region` holds x with this axis. Coefficients, exponents and the ends of the axis may hold other symbols: further parameters,
-    whose ranges are in `region`, or symbols that stay. Polynomial bases are irreducible where the
-    signs of their factors are known.
+    `region` holds x with this axis. Coefficients, exponents and the ends of the axis may hold other
+    symbols: further parameters, whose ranges are in `region`, or symbols that stay. Polynomial
+    bases are irreducible where the signs of their factors are known.
     """
 
     kernel: Kernel
@@ -111,23 +113,27 @@ class Integrand:
     def polynomial(self, *taken: Base) -> Kernel | None:
         """The factors apart from some, if they make a polynomial in x; not multiplied out."""
         others = self.others(*taken)
-        if any(self._degree(base, e) is None for base, e in others.items()):
-            return None
-        return product(power(base, e) for base, e in others.items())
+        return Kernel(fmpq(1), others) if others.keys() <= self._polynomial_bases else None
 
     def degree(self, polynomial: Kernel) -> int:
-        return sum(self._degree(base, e) or 0 for base, e in polynomial.powers.items())
+        return sum(self._degree(base, e) for base, e in polynomial.powers.items())
 
     def expanded(self, polynomial: Kernel) -> dict[int, Scalar]:
-        """The coefficient of each power of x in a `polynomial`."""
-        return collect(polynomial.exact, self.x)
+        """The coefficient of each power of x in a polynomial of moderate degree."""
+        found: Scalar = polynomial.coefficient
+        for base, e in polynomial.powers.items():
+            found *= real_power(base.exact_once if isinstance(base, Factor) else base, e)
+        return collect(found, self.x)
 
-    def _degree(self, base: Base, e: Scalar) -> int | None:
-        n = as_integer(e)
-        powers = coefficients(base, self.x) if isinstance(base, Poly) else None
-        if n is None or n < 0 or powers is None or min(powers) < 0:
-            return None
-        return n * max(powers)
+    @cached_property
+    def _polynomial_bases(self) -> set[Base]:
+        return {base for base, e in self.kernel.powers.items() if self._degree(base, e)}
+
+    def _degree(self, base: Base, e: Scalar) -> int:
+        """The degree in x of a power; 0 if it is no polynomial."""
+        n = as_integer(e) or 0
+        powers = coefficients(base, self.x) if n > 0 and isinstance(base, Poly) else None
+        return n * max(powers) if powers and min(powers) >= 0 else 0
 
 
 def letters(integrand: Integrand, *names: str) -> tuple[Poly, ...]:

@@ -42,14 +42,14 @@ class Tenth:
         *(Rational(1, 10), Float(0.1), Float("0.1", 50), Float("0.1", 3), Float(np.float32(0.1))),
         *("0.1", " .1 ", "+1e-1", "1/10", "1 / 10", "0.5/5", "1E−1", np.str_("0.1")),
     ],
-    ids=repr,
+    ids=lambda x: type(x).__name__,
 )
 def test_every_way_to_write_a_tenth(value):
     assert read_scalar(value, "x") == fmpq(1, 10)
 
 
 @pytest.mark.parametrize(
-    "value", [1, True, 1.0, np.int8(1), np.uint64(1), np.True_, fmpz(1), sympy.true, "1."], ids=repr
+    "value", [1, True, 1.0, np.int8(1), np.uint64(1), np.True_, fmpz(1), sympy.true, "1."], ids=lambda x: type(x).__name__
 )
 def test_every_way_to_write_one(value):
     assert read_scalar(value, "x") == 1
@@ -78,7 +78,7 @@ def test_every_way_to_write_one(value):
         (Rational(1, 3).evalf(40), "1/3"),
         ("−2.5", "-2.5"),
     ],
-    ids=repr,
+    ids=lambda x: type(x).__name__,
 )
 def test_a_float_means_what_its_writer_meant(value, meant):
     assert read_scalar(value, "x") == fmpq(*Fraction(meant).as_integer_ratio())

@@ -10,7 +10,16 @@ import sympy
 from flint import arb, fmpq
 
 from symbayes.algebra.evaluation import short_value
-from symbayes.algebra.kernel import Factor, Kernel, Total, as_kernel, total
+from symbayes.algebra.kernel import (
+    Base,
+    Factor,
+    Gamma,
+    Kernel,
+    Total,
+    as_kernel,
+    base_symbols,
+    total,
+)
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.distributions.answers import Open, Residuals, precise
@@ -32,8 +41,10 @@ from symbayes.exact.scalars import (
     Scalar,
     Symbol,
     as_integer,
+    coefficients,
     derivative,
     from_sympy,
+    linear,
     substitute,
 )
 from symbayes.integration.incomplete_beta import BetaCdf
@@ -248,7 +259,8 @@ def _dominated(
 ) -> bool:
     """Whether, from t to an end, one term of the slope outweighs all that may oppose it."""
     x = curve.x
-    if depth and len(curve.kernels) == 1 and _sign(curve.bends[0], zone) in (0, way * side):
+    smooth = depth and len(curve.kernels) == 1 and _is_smooth(curve.kernels[0].flat, zone)
+    if smooth and _sign(curve.bends[0], zone) in (0, way * side):
         return True  # the slope only moves further from zero
     terms: list[tuple[Kernel, int | None]] = []
     for kernel in curve.kernels:
@@ -278,6 +290,30 @@ def _dominated(
         if sum(sizes, arb(0)) < 1 and sum(map(most, ratios, sizes), arb(0)) < 1:
             return True
     return False
+
+
+def _is_smooth(kernel: Kernel, zone: Region) -> bool:
+    (x,) = zone.axes
+    powers = coefficients(kernel.exponent, x)
+    bases = (base for base in kernel.powers if x in base_symbols(base))
+    if powers is None or min(powers, default=0) < 0:
+        return False
+    return all(_never_zero(base, zone) for base in bases)
+
+
+def _never_zero(base: Base, zone: Region) -> bool:
+    """Whether the form shows no zero or pole inside the zone, where the slope would jump."""
+    (x,) = zone.axes
+    if isinstance(base, Gamma):
+        return _never_zero(base.argument, zone) and sign_on(base.argument, zone) == 1
+    if not isinstance(base, Poly):
+        return isinstance(base, Factor) and base.positive
+    if linear(base, x):
+        return sign_on(base, zone) is not None
+    exponentials = all(
+        isinstance(g, sympy.exp) and linear(from_sympy(g.exp), x) for g in base.generators
+    )
+    return exponentials and min(base.terms.values()) > 0
 
 
 def _trend(kernel: Kernel, x: Symbol, zone: Region) -> int | None:

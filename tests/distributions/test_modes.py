@@ -90,6 +90,12 @@ def test_kernels_that_are_not_algebraic():
     assert float(sb.Density(x * sin(x) ** 2, (x, 0, 7)).mode()) == pytest.approx(expected)
 
 
+def test_a_peak_beyond_a_zero_of_the_density():
+    expected = optimize.brentq(lambda t: 2 / np.tan(t) - 1 / 10, 1, 2)
+    density = sb.Density(exp(-x / 10) * sin(x) ** 2, (x, 0, 7))
+    assert float(density.mode()) == pytest.approx(expected)
+
+
 @pytest.mark.parametrize(
     ("distribution", "words"),
     [

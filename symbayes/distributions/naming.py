@@ -347,4 +347,7 @@ def truncation_steps(
     reason = ("Truncation keeps only ", _range(lower, upper), ", which has this probability.")
     yield step(reason, label, show_integral([part.term for part in mass.parts], mass.value))
     yield from working(mass, label)
-    yield density_step(("Divide by it, so that the total is 1 again",), variables, terms, "")
+    last = density_step(("Divide by it, so that the total is 1 again",), variables, terms, "")
+    cut = Label("p", arguments=(*names(variables), " | ", *label.arguments))
+    formulas = last.equations[0].sides[1:] if last.equations else ()
+    yield step(last.reason, cut, *formulas, detail="brief") if formulas else last

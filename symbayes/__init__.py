@@ -1,7 +1,8 @@
 """An exact symbolic Bayesian engine."""
 
-from symbayes.distributions.built import Density, Improper, Mixture
-from symbayes.distributions.continuous import (
+from symbayes.distributions.distribution import Distribution
+from symbayes.distributions.families.built import Density, Improper, Mixture
+from symbayes.distributions.families.continuous import (
     Beta,
     Cauchy,
     Exponential,
@@ -13,7 +14,7 @@ from symbayes.distributions.continuous import (
     StudentT,
     Uniform,
 )
-from symbayes.distributions.counts import (
+from symbayes.distributions.families.counts import (
     Bernoulli,
     BetaBinomial,
     Binomial,
@@ -23,11 +24,10 @@ from symbayes.distributions.counts import (
     NegativeBinomial,
     Poisson,
 )
-from symbayes.distributions.distribution import Distribution
-from symbayes.distributions.finite import Discrete, PointMass, grid
+from symbayes.distributions.families.finite import Discrete, PointMass, grid
+from symbayes.distributions.families.multivariate import Categorical, Dirichlet, Multinomial
+from symbayes.distributions.families.piecewise import Histogram, Laplace, Triangular
 from symbayes.distributions.likelihood import Likelihood
-from symbayes.distributions.multivariate import Categorical, Dirichlet, Multinomial
-from symbayes.distributions.piecewise import Histogram, Laplace, Triangular
 from symbayes.errors import SymbayesError
 from symbayes.inference.comparison import bayes_factor, compare
 from symbayes.inference.contingency import contingency_test

@@ -15,10 +15,12 @@ from symbayes.algebra.expressions import cases, read_event, terms_of_expression
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Condition, Region
 from symbayes.algebra.terms import Term, times
-from symbayes.distributions import highest_density, modes, naming, quantiles, sampling
+from symbayes.distributions import naming
 from symbayes.distributions.equality import same_terms
+from symbayes.distributions.floating import sampling
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.line import Line
+from symbayes.distributions.locating import highest_density, modes, quantiles
 from symbayes.distributions.observing import likelihood_of_terms
 from symbayes.distributions.questions import Question
 from symbayes.distributions.requirements import Requirement, require_on

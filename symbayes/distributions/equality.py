@@ -7,7 +7,7 @@ from symbayes.algebra.evaluation import compare
 from symbayes.algebra.formulas import same_formula
 from symbayes.algebra.kernel import Kernel, total
 from symbayes.algebra.terms import Term
-from symbayes.integration.finite import finite_points
+from symbayes.integration.sums.finite import finite_points
 
 
 def same_terms(first: Sequence[Term], second: Sequence[Term]) -> bool:

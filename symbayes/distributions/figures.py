@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from symbayes.algebra.regions import Points
-from symbayes.distributions.curves import log_density, rough_quantiles
+from symbayes.distributions.floating.curves import log_density, rough_quantiles
+from symbayes.distributions.floating.logarithms import Array, to_float
 from symbayes.distributions.line import Line
-from symbayes.distributions.logarithms import Array, to_float
 from symbayes.exact.scalars import Scalar
 from symbayes.plotting import marks, style
 from symbayes.plotting.style import Pen

@@ -17,8 +17,8 @@ from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import ONE, Kernel, total
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.terms import Term, times
-from symbayes.distributions import modes
 from symbayes.distributions.line import Line
+from symbayes.distributions.locating import modes
 from symbayes.distributions.requirements import Requirement, require_not_negative, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.lazy import cached_property

@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,10 +12,11 @@ from symbayes.algebra.regions import Condition, Integers, Interval, Points, Regi
 from symbayes.algebra.terms import Term
 from symbayes.distributions.sections import outermost, sections, sorted_values
 from symbayes.errors import InputTypeError, UnsolvedError
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, variable
 from symbayes.integration.engine import Worked, integrate
-from symbayes.integration.finite import finite_points
 from symbayes.integration.rule import Named
+from symbayes.integration.sums.finite import finite_points
 
 
 class Piece(NamedTuple):

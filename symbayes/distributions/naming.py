@@ -16,8 +16,8 @@ from symbayes.errors import DivergenceError, SymbayesError
 from symbayes.exact.scalars import Scalar, Symbol, digits_of, variable
 from symbayes.integration import rules
 from symbayes.integration.engine import Move, Worked, integrate
-from symbayes.integration.finite import elided
 from symbayes.integration.rule import Integrand, Named, Solution
+from symbayes.integration.sums.finite import elided
 from symbayes.integration.working import listed, move_steps, working
 from symbayes.results.result import Explanation
 from symbayes.steps.compact import compact, reduced
@@ -220,8 +220,8 @@ def telling_rows(line: Line, points: Points) -> list[int | None]:
     count = len(points.values)
     if None not in (rows := elided(range(count))) or line.symbols or not line.terms:
         return rows
-    from symbayes.distributions.curves import rough_quantiles
-    from symbayes.distributions.logarithms import to_float
+    from symbayes.distributions.floating.curves import rough_quantiles
+    from symbayes.distributions.floating.logarithms import to_float
 
     middle = bisect_left(points.values, rough_quantiles(line, [0.5])[0], key=to_float)
     start = max(0, min(middle - 2, count - 5))

@@ -12,7 +12,7 @@ from symbayes.algebra.evaluation import compare as compare_values
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import Kernel, total
 from symbayes.distributions import naming
-from symbayes.distributions.finite import read_weights
+from symbayes.distributions.families.finite import read_weights
 from symbayes.errors import DivisionError, InputError, InputTypeError
 from symbayes.exact.scalars import Scalar
 from symbayes.inference.comparability import require_comparable

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from symbayes.algebra.terms import times
 from symbayes.distributions import naming
 from symbayes.distributions.distribution import Distribution
-from symbayes.distributions.family import Family
+from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel, tidy

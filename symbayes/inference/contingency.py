@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy
 
-from symbayes.distributions.multivariate import Dirichlet, Multinomial
+from symbayes.distributions.families.multivariate import Dirichlet, Multinomial
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.exact.reading import is_collection, read_count, read_scalar, shown

@@ -8,7 +8,7 @@ from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 from symbayes.algebra.evaluation import enclosure
-from symbayes.distributions.family import Family
+from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import DivergenceError, DivisionError, InputError, InputTypeError
 from symbayes.exact import balls

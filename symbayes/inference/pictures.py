@@ -11,7 +11,6 @@ import numpy as np
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term, times
-from symbayes.distributions.curves import log_density
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.figures import (
     Outline,
@@ -21,6 +20,7 @@ from symbayes.distributions.figures import (
     name_of,
     scaled,
 )
+from symbayes.distributions.floating.curves import log_density
 from symbayes.distributions.line import Line
 from symbayes.plotting import marks, style
 from symbayes.render import text

@@ -18,9 +18,9 @@ from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Region
 from symbayes.algebra.terms import Term, times
 from symbayes.distributions import naming
-from symbayes.distributions.built import read_distribution
 from symbayes.distributions.distribution import Derived, Distribution
-from symbayes.distributions.finite import Discrete
+from symbayes.distributions.families.built import read_distribution
+from symbayes.distributions.families.finite import Discrete
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError

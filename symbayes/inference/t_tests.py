@@ -9,8 +9,8 @@ from typing import Any
 import sympy
 from flint import fmpq
 
-from symbayes.distributions.built import Improper
-from symbayes.distributions.continuous import InverseGamma, Normal
+from symbayes.distributions.families.built import Improper
+from symbayes.distributions.families.continuous import InverseGamma, Normal
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError
 from symbayes.exact import balls

@@ -1,32 +1,32 @@
 """The rules, in the order in which they are tried."""
 
-from symbayes.integration.aggregation import Aggregation, LastShare, Proportions
-from symbayes.integration.beta import BetaKernel
-from symbayes.integration.beta_order import BetaOrder
-from symbayes.integration.beta_prime import BetaPrimeKernel
-from symbayes.integration.bounded_tail import BoundedTail
-from symbayes.integration.contrast import Contrast
-from symbayes.integration.dirichlet import DirichletKernel
-from symbayes.integration.elimination import Elimination
-from symbayes.integration.enumeration import Enumeration
+from symbayes.integration.continuous.beta import BetaKernel
+from symbayes.integration.continuous.beta_prime import BetaPrimeKernel
+from symbayes.integration.continuous.exponential import ExponentialKernel
+from symbayes.integration.continuous.gamma import GammaKernel
+from symbayes.integration.continuous.gaussian import GaussianKernel
+from symbayes.integration.continuous.inverse_gamma import InverseGammaKernel
+from symbayes.integration.continuous.log_moments import LogMoment
+from symbayes.integration.continuous.polynomial import LongPolynomial, ShortPolynomial
+from symbayes.integration.continuous.power_law import PowerLaw
+from symbayes.integration.continuous.student import StudentKernel
+from symbayes.integration.continuous.substitution import Substitution
 from symbayes.integration.expansion import Expansion
-from symbayes.integration.exponential import ExponentialKernel
-from symbayes.integration.finite import FiniteSum, PointValue
-from symbayes.integration.gamma import GammaKernel
-from symbayes.integration.gamma_order import GammaRatios
-from symbayes.integration.gaussian import GaussianKernel
-from symbayes.integration.inverse_gamma import InverseGammaKernel
-from symbayes.integration.log_moments import LogMoment
-from symbayes.integration.polynomial import LongPolynomial, ShortPolynomial
-from symbayes.integration.power_law import PowerLaw
+from symbayes.integration.joint.aggregation import Aggregation, LastShare, Proportions
+from symbayes.integration.joint.beta_order import BetaOrder
+from symbayes.integration.joint.contrast import Contrast
+from symbayes.integration.joint.dirichlet import DirichletKernel
+from symbayes.integration.joint.elimination import Elimination
+from symbayes.integration.joint.enumeration import Enumeration
+from symbayes.integration.joint.gamma_order import GammaRatios
 from symbayes.integration.quadrature.rule import Quadrature
 from symbayes.integration.quadrature.straightening import Straightening
 from symbayes.integration.rule import JointRule, LineRule
-from symbayes.integration.series import LongSeries, ShortSeries
-from symbayes.integration.student import StudentKernel
-from symbayes.integration.substitution import Substitution
-from symbayes.integration.telescoping import LongTelescoping, ShortTelescoping
-from symbayes.integration.zeta import PowerSum
+from symbayes.integration.sums.bounded_tail import BoundedTail
+from symbayes.integration.sums.finite import FiniteSum, PointValue
+from symbayes.integration.sums.series import LongSeries, ShortSeries
+from symbayes.integration.sums.telescoping import LongTelescoping, ShortTelescoping
+from symbayes.integration.sums.zeta import PowerSum
 
 JOINT: tuple[type[JointRule], ...] = (
     Enumeration,

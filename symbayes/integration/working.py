@@ -10,7 +10,7 @@ from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Region
 from symbayes.exact.scalars import variable
 from symbayes.integration.engine import Move, Part, Stage, Worked
-from symbayes.integration.finite import elided
+from symbayes.integration.sums.finite import elided
 from symbayes.steps.arithmetic import add_fractions, divide_fractions, multiply_fractions
 from symbayes.steps.compact import compact, reduced
 from symbayes.steps.display import settled, show, show_integral

@@ -11,7 +11,7 @@ from symbayes.algebra.evaluation import compare, sign
 from symbayes.algebra.formulas import same_formula
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
 from symbayes.distributions import naming
-from symbayes.distributions.family import Family
+from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.errors import SymbayesError
 from symbayes.exact.samples import Sample

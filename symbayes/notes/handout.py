@@ -1,12 +1,12 @@
 """`handout`: notes that work through a comparison of models, or an estimate under one."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 from symbayes.distributions import naming
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError, InputTypeError
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import Scalar, symbols_of
 from symbayes.inference.comparability import require_comparable
 from symbayes.inference.comparison import BayesFactor, names_of, show_name

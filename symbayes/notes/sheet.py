@@ -11,9 +11,9 @@ from flint import fmpq
 from symbayes.algebra.expressions import read_event
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.distributions import naming
-from symbayes.distributions.counts import Bernoulli
 from symbayes.distributions.distribution import Distribution
-from symbayes.distributions.finite import Discrete
+from symbayes.distributions.families.counts import Bernoulli
+from symbayes.distributions.families.finite import Discrete
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError, InputTypeError, VerificationError
 from symbayes.exact.reading import is_collection

@@ -64,7 +64,9 @@ _MOST_PARTS = 10  # kernels in a sum that is written out
 _MOST_SIGNS = 4  # integral signs in a row
 
 # Arguments that every book writes in the same place, so that they need no name.
-_POSITIONAL = "a b n p successes population draws alphas probabilities lower upper value values mean shape"
+_POSITIONAL = (
+    "a b n p successes population draws alphas probabilities lower upper value values mean shape"
+)
 
 
 def show(x: Kernel | Scalar | int) -> Node:

@@ -4,7 +4,7 @@ import sympy
 from scipy import stats
 
 import symbayes as sb
-from symbayes.distributions.curves import log_density, rough_quantiles
+from symbayes.distributions.floating.curves import log_density, rough_quantiles
 
 x, mu, v, p1, p2 = sympy.symbols("x mu v p1 p2")
 SIZE = 20_000

@@ -49,7 +49,9 @@ def test_every_way_to_write_a_tenth(value):
 
 
 @pytest.mark.parametrize(
-    "value", [1, True, 1.0, np.int8(1), np.uint64(1), np.True_, fmpz(1), sympy.true, "1."], ids=lambda x: type(x).__name__
+    "value",
+    [1, True, 1.0, np.int8(1), np.uint64(1), np.True_, fmpz(1), sympy.true, "1."],
+    ids=lambda x: type(x).__name__,
 )
 def test_every_way_to_write_one(value):
     assert read_scalar(value, "x") == 1

@@ -19,9 +19,9 @@ from symbayes.algebra.formulas import expression
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError, LimitError
-from symbayes.integration.dirichlet import DirichletKernel
 from symbayes.integration.engine import integrate, marginalise
-from symbayes.integration.shares import simplex
+from symbayes.integration.joint.dirichlet import DirichletKernel
+from symbayes.integration.joint.shares import simplex
 from symbayes.integration.working import working
 from symbayes.steps.tree import Label
 from symbayes.steps.verifier import verify

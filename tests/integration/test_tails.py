@@ -9,8 +9,8 @@ from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import as_kernel
 from symbayes.exact import balls
 from symbayes.exact.scalars import variable
-from symbayes.integration.incomplete_beta import BetaCdf
-from symbayes.integration.incomplete_gamma import GammaCdf, GammaTail, NormalCdf
+from symbayes.integration.special.incomplete_beta import BetaCdf
+from symbayes.integration.special.incomplete_gamma import GammaCdf, GammaTail, NormalCdf
 
 z = sympy.Symbol("z")
 THIRD = fmpq(1, 3)

@@ -21,9 +21,9 @@ from symbayes.errors import DivergenceError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.scalars import from_sympy, variable
 from symbayes.integration.engine import integrate
-from symbayes.integration.incomplete_beta import BetaCdf
-from symbayes.integration.incomplete_gamma import GammaCdf, GammaTail
 from symbayes.integration.quadrature.rule import Quadrature
+from symbayes.integration.special.incomplete_beta import BetaCdf
+from symbayes.integration.special.incomplete_gamma import GammaCdf, GammaTail
 
 x, y = sympy.symbols("x y")
 X = variable(x)

@@ -1,0 +1,158 @@
+"""Distributions built from an expression, or from other distributions."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sympy
+
+from symbayes.algebra.evaluation import sign
+from symbayes.algebra.expressions import terms_of_expression
+from symbayes.algebra.kernel import ONE
+from symbayes.algebra.regions import Condition, Interval, Region
+from symbayes.algebra.terms import Term, times
+from symbayes.distributions import naming
+from symbayes.distributions.distribution import Distribution
+from symbayes.distributions.families.finite import read_weights
+from symbayes.distributions.requirements import require_not_negative
+from symbayes.errors import DivergenceError, InputError, InputTypeError
+from symbayes.exact import balls
+from symbayes.exact.reading import read_end, read_expression, read_scalar, require_distinct_names
+from symbayes.exact.scalars import NO_SYMBOLS, Symbol, symbols_of, to_sympy, variable
+from symbayes.integration.engine import integrate
+from symbayes.integration.working import working
+from symbayes.steps.display import show, show_integral
+from symbayes.steps.tree import Label, Prose, Step, step
+
+_MOST_LISTED = 6
+
+
+class _FromExpression(Distribution):
+    def __init__(self, expression: Any, limits: Any) -> None:
+        name = type(self).__name__
+        if (
+            not isinstance(limits, tuple | list)
+            or len(limits) != 3
+            or not isinstance(limits[0], sympy.Symbol)
+        ):
+            raise InputTypeError(f"{name} needs its variable and range, as in (theta, 0, 1).")
+        if not isinstance(expression, sympy.Basic):
+            expression = to_sympy(read_scalar(expression, "the density"))
+        expr, x = read_expression(expression, strict=True), limits[0]
+        lower, upper = (
+            read_end(limits[1], "the lower end", -1),
+            read_end(limits[2], "the upper end", 1),
+        )
+        gap = None if lower is None or upper is None else upper - lower
+        if gap is not None and not symbols_of(gap) and balls.sign(gap) <= 0:
+            raise InputError(
+                f"The range of {name} runs from {lower} to {upper}. Put the lower end first."
+            )
+        symbols = symbols_of(lower) | symbols_of(upper) | expr.free_symbols
+        require_distinct_names(symbols | {x})
+        self._own, self.variables, self.parameters = x, (x,), symbols - {x}
+        ends = ((lower, 1), (upper, -1))
+        cut = tuple(Condition((variable(x) - end) * side) for end, side in ends if end is not None)
+        given = (Condition(gap, ">"),) if gap is not None and symbols_of(gap) else ()
+        self._shape = times(
+            terms_of_expression(expr), [Term(ONE, Region({x: Interval()}, cut, given=given))]
+        )
+        require_not_negative(self._shape, "density", "Check its formula and its range.")
+        self._scale = ONE
+
+    def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
+        names = {self._own: variables[0]}
+        return tuple(term.renamed(names) * self._scale for term in self._shape)
+
+
+class Density(_FromExpression):
+    """The density proportional to an expression on (x, lower, upper); it is normalised for you.
+
+    >>> from sympy import Symbol
+    >>> x = Symbol("x")
+    >>> Density(x**2, (x, 0, 1)).mean().value
+    3/4
+    """
+
+    def __init__(self, expression: Any, limits: Any) -> None:
+        super().__init__(expression, limits)
+        try:
+            self._total = integrate(self._shape)
+        except DivergenceError as error:
+            raise DivergenceError(
+                f"This density cannot be normalised: {error}. Narrow its range, or use Improper."
+            ) from None
+        if not self._total.symbols and sign(self._total.kernel) == 0:
+            raise InputError("This density is zero throughout its range. Check its formula.")
+        self._scale = self._total.kernel**-1
+
+    def origin(self) -> Iterator[Step]:
+        label, total = Label("total"), self._total
+        posed = show_integral([part.term for part in total.parts], total.value)
+        yield step("To make the formula a density, find its total.", label, posed)
+        yield from working(total, label)
+        yield naming.density_step(("Divide by the total",), self.variables, self.terms, "")
+
+
+class Improper(_FromExpression):
+    """A prior proportional to an expression on (x, lower, upper), with no finite total.
+
+    It gives a posterior wherever that can be normalised, and enters a Bayes factor only if both
+    models put it on a parameter with the same role.
+    """
+
+    proper = False
+
+    def description(self) -> Prose:
+        return (*naming.formula(self.variables, self.terms), " (improper)")
+
+
+class Mixture(Distribution):
+    """Σ weight × component. With a `PointMass` among the components it is a spike and slab."""
+
+    def __init__(self, components: Any, weights: Any = None) -> None:
+        if not isinstance(components, tuple | list):
+            raise InputTypeError("Mixture needs a list of distributions, and a list of weights.")
+        self.components = tuple(map(read_distribution, components))
+        self.weights, self.requirements = read_weights(weights, len(self.components), "components")
+        if not all(component.proper for component in self.components):
+            raise InputError(
+                "A Mixture takes no improper part, whose weight would mean nothing. "
+                "Use a wide proper prior in its place."
+            )
+        if len({len(component.variables) for component in self.components}) > 1:
+            raise InputError("The components of a Mixture must have equally many variables.")
+        self.letters = self.components[0].letters
+        self.parameters = NO_SYMBOLS.union(
+            *map(symbols_of, self.weights), *(c.parameters for c in self.components)
+        )
+        self.requirements += tuple(r for c in self.components for r in c.requirements)
+
+    def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
+        return tuple(
+            term * weight
+            for component, weight in zip(self.components, self.weights, strict=True)
+            if weight != 0
+            for term in component.terms_for(variables)
+        )
+
+    def description(self) -> Prose:
+        if len(self.components) > _MOST_LISTED:
+            return (f"a mixture of {len(self.components):,} distributions",)
+        parts = [component.description() for component in self.components]
+        return naming.mixture(parts, [show(weight) for weight in self.weights])
+
+
+def read_distribution(prior: Any) -> Distribution:
+    """One of our distributions, or a `sympy.stats` random variable as one."""
+    if isinstance(prior, Distribution):
+        return prior
+    if isinstance(prior, sympy.Basic) and any(hasattr(x, "pspace") for x in prior.free_symbols):
+        from symbayes.distributions.families.sympy_stats import (
+            from_sympy_stats,  # which builds on this
+        )
+
+        return from_sympy_stats(prior)
+    raise InputTypeError(
+        f"{prior!r} is not a distribution. Use a family such as Beta(2, 2), PointMass(0.5) for "
+        "one value, or Density(expression, (x, lower, upper)) for a formula."
+    )

@@ -1,0 +1,295 @@
+"""Families with a smooth density."""
+
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+import sympy
+from flint import fmpq, fmpz
+
+from symbayes.algebra.factors import BetaFunction
+from symbayes.algebra.kernel import Kernel, exponential, gamma, power, product
+from symbayes.algebra.terms import Term
+from symbayes.distributions.families.family import Family
+from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.errors import InputError, InputTypeError
+from symbayes.exact import balls
+from symbayes.exact.reading import place, read_scalar, shown
+from symbayes.exact.samples import Sample
+from symbayes.exact.scalars import HALF, PI, Scalar, apply, as_integer, symbols_of
+from symbayes.exact.sums import balanced
+
+_0, _1 = fmpq(0), fmpq(1)
+_REDUCED_BITS = 10**5  # past this, the greatest common divisor costs more than all the rest
+
+
+def powers_of(items: Iterable[tuple[Scalar, Scalar]], e: Scalar) -> Kernel:
+    """Π x^(e·count), with the rationals of each count multiplied into one base."""
+    kernels = []
+    groups: dict[int, list[fmpq]] = {}
+    for x, count in items if e != 0 else ():
+        if isinstance(x, fmpq) and x and (n := as_integer(count)) is not None:
+            groups.setdefault(n, []).append(x)
+        else:
+            kernels.append(power(x, e * count))
+    for n, values in groups.items():
+        top = balanced(operator.mul, (x.p for x in values), fmpz(1))
+        bottom = balanced(operator.mul, (x.q for x in values), fmpz(1))
+        if min(top.bit_length(), bottom.bit_length()) < _REDUCED_BITS or top == bottom:
+            kernels.append(power(fmpq(top, bottom), e * n))
+        else:
+            kernels.append(Kernel(_1, {fmpq(top): e * n, fmpq(bottom): -e * n}))
+    return product(kernels)
+
+
+def _refuse_end(family: Family, data: Sample, end: Scalar, exponent: Scalar | None) -> None:
+    """Refuse an observation at an end where the density, a power of the distance, has no value."""
+    if data.count(end) != 0 and (
+        exponent is None or symbols_of(exponent) or balls.sign(exponent) < 0
+    ):
+        index, _ = data.first(end.__eq__) or (0, end)
+        raise InputError(
+            f"Observation {place(index)} is {end}, an end of the range of {family.named.family}, "
+            "where its density may be 0 or infinite. Give the value before it was rounded."
+        )
+
+
+class Uniform(Family):
+    """Density 1/(upper − lower) between the two ends."""
+
+    def __init__(self, lower: Any, upper: Any) -> None:
+        self.lower, self.upper = self._argument("lower", lower), self._argument("upper", upper)
+        self._require(self.upper - self.lower, ">", "upper", "be above its lower end")
+
+    def support(self) -> tuple[Scalar, Scalar]:
+        return self.lower, self.upper
+
+    def kernel(self, data: Sample) -> Kernel:
+        return power(self.upper - self.lower, -data.size)
+
+
+class Beta(Family):
+    """Density x^(a − 1) (1 − x)^(b − 1) / B(a, b) on (0, 1)."""
+
+    def __init__(self, a: Any, b: Any) -> None:
+        self.a, self.b = self._positive("a", a), self._positive("b", b)
+
+    @classmethod
+    def from_mean(cls, mean: Any, concentration: Any) -> "Beta":
+        """Beta(mκ, (1 − m)κ), whose mean is m and whose a + b is the concentration κ."""
+        m, k = read_scalar(mean, "Beta's mean"), read_scalar(concentration, "Beta's concentration")
+        _require_above(m * (1 - m), 1, f"mean must lie strictly between 0 and 1, and it is {m}")
+        _require_above(k, 1, f"concentration, a + b, must be above 0, and it is {k}")
+        return cls(m * k, (1 - m) * k)
+
+    @classmethod
+    def from_mode(cls, mode: Any, concentration: Any) -> "Beta":
+        """Beta(ω(κ − 2) + 1, (1 − ω)(κ − 2) + 1), whose mode is ω and whose a + b is κ > 2."""
+        w, k = read_scalar(mode, "Beta's mode"), read_scalar(concentration, "Beta's concentration")
+        _require_above(w * (1 - w), 0, f"mode must lie between 0 and 1, and it is {w}")
+        _require_above(k - 2, 1, f"concentration, a + b, must be above 2 for a mode, and it is {k}")
+        return cls(w * (k - 2) + 1, (1 - w) * (k - 2) + 1)
+
+    def support(self) -> tuple[Scalar, Scalar]:
+        return _0, _1
+
+    def kernel(self, data: Sample) -> Kernel:
+        _refuse_end(self, data, _0, self.a - 1)
+        _refuse_end(self, data, _1, self.b - 1)
+        left = powers_of(data.items, self.a - 1)
+        right = powers_of(((1 - x, count) for x, count in data.items), self.b - 1)
+        return product((left, right, power(BetaFunction(self.a, self.b), -data.size)))
+
+
+def _require_above(s: Scalar, least_sign: int, demand: str) -> None:
+    if not symbols_of(s) and balls.sign(s) < least_sign:
+        raise InputError(f"Beta's {demand}.")
+
+
+class _WithRate(Family):
+    def _read_rate(self, unnamed: tuple[Any, ...], call: str, rate: Any, scale: Any) -> None:
+        usage = f"Write {call}rate=2), or {call}scale=0.5) for the same: a scale is 1/rate."
+        name, value = self._by_name(unnamed, usage, rate=rate, scale=scale)
+        self._given, self._sign = self._positive(name, value), 1 if name == "rate" else -1
+        self.rate = self._given**self._sign
+
+    def support(self) -> tuple[Scalar, None]:
+        return _0, None
+
+    def _decay(self, shape: Scalar, data: Sample) -> Kernel:
+        scale = power(self._given, shape * data.size * self._sign)
+        return scale * exponential(-self.rate * data.total)
+
+
+class Gamma(_WithRate):
+    """Density b^a x^(a − 1) e^(−bx) / Γ(a) for x > 0, with shape a and rate b = 1/scale.
+
+    >>> Gamma(3, rate=2).mean().value, Gamma(3, scale=2).mean().value
+    (3/2, 6)
+    """
+
+    def __init__(self, shape: Any, *unnamed: Any, rate: Any = None, scale: Any = None) -> None:
+        self.shape = self._positive("shape", shape)
+        self._read_rate(unnamed, "Gamma(shape, ", rate, scale)
+
+    def kernel(self, data: Sample) -> Kernel:
+        _refuse_end(self, data, _0, self.shape - 1)
+        rise = powers_of(data.items, self.shape - 1)
+        return product((self._decay(self.shape, data), gamma(self.shape, -data.size), rise))
+
+
+class Exponential(_WithRate):
+    """Density b e^(−bx) for x ≥ 0, with rate b = 1/scale; the scale is the mean."""
+
+    def __init__(self, *unnamed: Any, rate: Any = None, scale: Any = None) -> None:
+        self._read_rate(unnamed, "Exponential(", rate, scale)
+
+    def kernel(self, data: Sample) -> Kernel:
+        return self._decay(_1, data)
+
+
+class InverseGamma(Family):
+    """Density s^a x^(−a − 1) e^(−s/x) / Γ(a) for x > 0: 1/x is Gamma(a, rate=s)."""
+
+    def __init__(self, shape: Any, *unnamed: Any, scale: Any = None) -> None:
+        self.shape = self._positive("shape", shape)
+        usage = "Write InverseGamma(shape, scale=s), whose density has the factor exp(−s/x)."
+        self.scale = self._positive(*self._by_name(unnamed, usage, scale=scale))
+
+    def support(self) -> tuple[Scalar, None]:
+        return _0, None
+
+    def kernel(self, data: Sample) -> Kernel:
+        _refuse_end(self, data, _0, None)
+        reciprocals: Scalar = balanced(operator.add, (count / x for x, count in data.items), _0)
+        return product(
+            (
+                power(self.scale, self.shape * data.size),
+                gamma(self.shape, -data.size),
+                powers_of(data.items, -self.shape - 1),
+                exponential(-self.scale * reciprocals),
+            )
+        )
+
+
+class Pareto(Family):
+    """Density a m^a / x^(a + 1) for x ≥ m, with shape a and minimum m."""
+
+    def __init__(self, shape: Any, *unnamed: Any, minimum: Any = None) -> None:
+        self.shape = self._positive("shape", shape)
+        usage = "Write Pareto(shape, minimum=m), for values from m up."
+        self.minimum = self._positive(*self._by_name(unnamed, usage, minimum=minimum))
+
+    def support(self) -> tuple[Scalar, None]:
+        return self.minimum, None
+
+    def kernel(self, data: Sample) -> Kernel:
+        _refuse_end(self, data, _0, None)
+        if any(not symbols_of(x) and balls.sign(x) < 0 for x in data.extremes):
+            self._refuse(data, lambda x: not symbols_of(x) and balls.sign(x) < 0)
+        scale = power(self.shape, data.size) * power(self.minimum, self.shape * data.size)
+        return scale * powers_of(data.items, -self.shape - 1)
+
+
+class Normal(Family):
+    """Density exp(−(x − mean)²/(2v)) / √(2πv), with variance v = sd²."""
+
+    def __init__(self, mean: Any, *unnamed: Any, sd: Any = None, variance: Any = None) -> None:
+        self.location = self._argument("mean", mean)
+        usage = (
+            "Write Normal(mean, sd=2), or Normal(mean, variance=4) for the same; "
+            "for a precision tau, variance=1/tau."
+        )
+        name, value = self._by_name(unnamed, usage, sd=sd, variance=variance)
+        self._spread, self._degree = self._positive(name, value), 2 if name == "sd" else 1
+
+    def support(self) -> tuple[None, None]:
+        return None, None
+
+    def kernel(self, data: Sample) -> Kernel:
+        m = self.location
+        return self._height(data.size, data.squares - 2 * m * data.total + data.size * m * m)
+
+    def _height(self, n: Scalar, squared_distances: Scalar) -> Kernel:
+        return product(
+            (
+                power(2 * PI, -n / 2),
+                power(self._spread, -n * self._degree / 2),
+                exponential(-squared_distances * self._spread**-self._degree / 2),
+            )
+        )
+
+    def likelihood_from_summary(self, *, n: Any, mean: Any, sample_sd: Any = None) -> Likelihood:
+        """The likelihood of n observations with this mean and standard deviation.
+
+        `sample_sd` divides by n − 1, as R's sd does. With a known variance it may be left out,
+        and the likelihood is then that of the mean alone.
+        """
+        size, centre = read_scalar(n, "the summary's n"), read_scalar(mean, "the summary's mean")
+        if not symbols_of(size) and (as_integer(size) or 0) < 1:
+            raise InputError(f"The summary's n is {shown(size)}. Give a whole number, 1 or more.")
+        distances = size * (centre - self.location) ** 2
+        spread = None if sample_sd is None else read_scalar(sample_sd, "the summary's sample_sd")
+        if spread is not None:
+            if not symbols_of(spread) and balls.sign(spread) < 0:
+                raise InputError(f"The summary's sample_sd is {shown(spread)}. Give 0 or more.")
+            kernel = self._height(size, distances + (size - 1) * spread**2)
+        elif size == 1 or not symbols_of(self._spread):
+            kernel = power(size, HALF) * self._height(_1, distances)
+        else:
+            raise InputTypeError(
+                "The mean alone loses what the data say of an unknown variance. Give sample_sd too."
+            )
+        source = Source(self.parameters, self.named, summary=(size, centre, spread))
+        return Likelihood((Term(kernel),), (source,), requirements=self.requirements)
+
+
+class LocationScale(Family):
+    """A family on the whole line, in z = (x − location)/scale."""
+
+    def __init__(self, location: Any, scale: Any) -> None:
+        self.location = self._argument("location", location)
+        self.scale = self._positive("scale", scale)
+
+    def support(self) -> tuple[None, None]:
+        return None, None
+
+    def _standardised(self, data: Sample) -> list[tuple[Scalar, Scalar]]:
+        unit = 1 / self.scale
+        return [((x - self.location) * unit, count) for x, count in data.items]
+
+
+class StudentT(LocationScale):
+    """Density (1 + z²/ν)^(−(ν + 1)/2) / (s √ν B(ν/2, 1/2)), for z = (x − location)/s.
+
+    The scale s is not the standard deviation, which is s √(ν/(ν − 2)).
+    """
+
+    def __init__(self, df: Any, location: Any, scale: Any) -> None:
+        self.df = self._positive("df", df)
+        super().__init__(location, scale)
+
+    def kernel(self, data: Sample) -> Kernel:
+        n, df = data.size, self.df
+        bells = ((1 + z * z / df, count) for z, count in self._standardised(data))
+        constant = power(df, -n / 2) * power(BetaFunction(df / 2, HALF), -n)
+        return product((constant, power(self.scale, -n), powers_of(bells, -(df + 1) / 2)))
+
+
+class Cauchy(LocationScale):
+    """Density 1 / (π s (1 + z²)), for z = (x − location)/s."""
+
+    def kernel(self, data: Sample) -> Kernel:
+        bells = ((1 + z * z, count) for z, count in self._standardised(data))
+        return product(
+            (power(PI, -data.size), power(self.scale, -data.size), powers_of(bells, -_1))
+        )
+
+
+class Logistic(LocationScale):
+    """Density e^(−z) / (s (1 + e^(−z))²), for z = (x − location)/s."""
+
+    def kernel(self, data: Sample) -> Kernel:
+        odds = ((1 + apply(sympy.exp, -z), count) for z, count in self._standardised(data))
+        decay = exponential((self.location * data.size - data.total) / self.scale)
+        return product((power(self.scale, -data.size), decay, powers_of(odds, fmpq(-2))))

@@ -1,0 +1,244 @@
+"""Families over several categories."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from flint import fmpq
+
+from symbayes.algebra.factors import Factorial, indicator
+from symbayes.algebra.kernel import ONE, ZERO, Kernel, power, product
+from symbayes.algebra.regions import Condition, Integers, Points, Region
+from symbayes.algebra.terms import Term, times
+from symbayes.distributions.distribution import Distribution
+from symbayes.distributions.families.counts import Binomial
+from symbayes.distributions.families.family import Family
+from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.requirements import Requirement
+from symbayes.errors import InputError, InputTypeError
+from symbayes.exact import balls, limits
+from symbayes.exact.factoring import cancel
+from symbayes.exact.lazy import cached_property
+from symbayes.exact.reading import is_collection, place, read_column, read_sequence, shown
+from symbayes.exact.samples import Sample, read_counts
+from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer, symbols_of, variable
+from symbayes.integration.joint.shares import beta, monomial, simplex
+from symbayes.results.result import Result
+from symbayes.steps.display import settled, show
+from symbayes.steps.formulas import between
+from symbayes.steps.tree import Label, Step, step
+
+Row = tuple[Scalar, ...]
+
+_0, _1 = fmpq(0), fmpq(1)
+
+
+class _WithShares(Family):
+    """Probabilities of categories, rescaled to total 1. Plain symbols must total 1 already."""
+
+    def _read_probabilities(self, probabilities: Any) -> None:
+        name = type(self).__name__
+        found = read_sequence(probabilities, f"{name}'s probabilities")
+        whole = cancel(add(found))
+        for i, p in enumerate(found):
+            if not symbols_of(p) and balls.sign(p) < 0:
+                raise InputError(f"Probability {place(i)} of {name} is {shown(p)}. Give 0 or more.")
+        if whole == 0:
+            raise InputError(f"{name} needs at least one probability above 0.")
+        demand = f"{name}'s probabilities must not be negative"
+        self.requirements += tuple(Requirement(p, ">=", demand) for p in found if symbols_of(p))
+        if all(isinstance(p, Poly) and getattr(p.lone_generator, "is_Symbol", 0) for p in found):
+            demand = f"{name}'s probabilities must total 1, as under a Dirichlet prior"
+            self.requirements += (Requirement(1 - whole, "==", demand),)
+            whole = _1
+        self.probabilities = found if whole == 1 else tuple(p / whole for p in found)
+        self._record("probabilities", self.probabilities)
+
+
+class Categorical(_WithShares):
+    """One draw from k categories, numbered from 0 as Python does: P(x) = probabilities[x].
+
+    >>> Categorical([1, 1, 2]).pmf(2).value
+    1/2
+    """
+
+    discrete = True
+    advice = "Number the categories from 0, or give their counts to Multinomial."
+
+    def __init__(self, probabilities: Any) -> None:
+        self._read_probabilities(probabilities)
+
+    def support(self) -> tuple[Scalar, Scalar]:
+        return _0, fmpq(len(self.probabilities) - 1)
+
+    def pieces(self, data: Sample) -> tuple[Term, ...]:
+        shares = self.probabilities
+        known = (power(shares[int(x.p)], count) for x, count in data.items if isinstance(x, fmpq))
+        terms: tuple[Term, ...] = (Term(product(known)),)
+        for x in data.irrational:
+            limits.require(len(terms) * len(shares), limits.PIECES, "cases", "Use fewer symbols.")
+            cases = (
+                Term(power(p, data.count(x)), Region(conditions=(Condition(x - i, "=="),)))
+                for i, p in enumerate(shares)
+            )
+            terms = times(terms, cases)
+        return terms
+
+    def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
+        pairs = ((fmpq(i), p) for i, p in enumerate(self.probabilities) if p != 0)
+        axes = {variables[0]: Points(*zip(*pairs, strict=True))}
+        return (Term(ONE, Region(axes, given=tuple(r.condition for r in self.requirements))),)
+
+
+class _OfRows(Family):
+    """A family whose one observation is a row, with an entry for each category."""
+
+    def height(self, row: Row) -> Kernel:
+        """The probability or the density of a row in the support."""
+        raise NotImplementedError
+
+    def row_total(self) -> Scalar:
+        raise NotImplementedError
+
+    def _fault(self, row: Row) -> str | None:
+        """Why a row is plainly outside the support, if it is."""
+        for x in (x for x in row if not symbols_of(x)):
+            if balls.sign(x) < 0 or (self.discrete and as_integer(x) is None):
+                kind = "whole numbers, 0 or more" if self.discrete else "shares from 0 to 1"
+                return f"holds {shown(x)}, and {self.named.family} gives only {kind}"
+        gap = add(row) - self.row_total()
+        if gap != 0 and not symbols_of(gap):
+            return f"totals {shown(add(row))}, and must total {shown(self.row_total())}"
+        return None
+
+    def _conditions(self, row: Row) -> tuple[Condition, ...]:
+        found = (*map(Condition, row), Condition(add(row) - self.row_total(), "=="))
+        return tuple(c for c in found if c.symbols)
+
+    def _read_row(self, values: Any, what: str) -> Row:
+        row = read_sequence(values, what)
+        if len(row) != len(self.letters):
+            raise InputError(
+                f"There are {len(self.letters)} categories, and {what} has {len(row)} entries. "
+                "Give one entry for each category; single draws go to Categorical."
+            )
+        return row
+
+    def likelihood(self, data: Any, counts: Any = None) -> Likelihood:
+        """The likelihood of one row, or of a list of independent rows; `counts` gives each row's
+        frequency."""
+        table = data.tolist() if getattr(data, "ndim", 1) == 2 and hasattr(data, "tolist") else data
+        items = read_column(table, "the data")
+        listed = items if len(items) == 0 or is_collection(items[0]) else [items]
+        rows = [self._read_row(row, f"observation {place(i)}") for i, row in enumerate(listed)]
+        frequencies = [1] * len(rows) if counts is None else read_counts(counts, len(rows))
+        for i, row in enumerate(rows):
+            if fault := self._fault(row):
+                raise InputError(f"Observation {place(i)} {fault}. Check the data.")
+        seen = [(row, n) for row, n in zip(rows, frequencies, strict=True) if n != 0]
+        return Likelihood(
+            (Term(product(self.height(row) ** n for row, n in seen)),),
+            (
+                Source(self.parameters, self.named),
+                *(Source(self.parameters, self.named, summary=pair) for pair in seen),
+            ),
+            tuple(c for row, _ in seen for c in self._conditions(row)),
+            self.requirements,
+        )
+
+    def _at(self, point: Any, head: str) -> Result:
+        row = self._read_row(point, "the point")
+        value = ZERO if self._fault(row) else self.height(row) * indicator(self._conditions(row))
+        label = Label(head, arguments=between(", ", map(show, row)))
+        return Result(value, label, partial(_formula_steps, label, value))
+
+    @cached_property
+    def _given(self) -> Region:
+        return Region(given=tuple(r.condition for r in self.requirements))
+
+
+def _formula_steps(label: Label, value: Kernel) -> list[Step]:
+    reason = "Put the values into the formula." if value.coefficient else "That row cannot occur."
+    return [step(reason, label, show(value), *settled(value), detail="brief")]
+
+
+class Multinomial(_OfRows, _WithShares):
+    """The counts of k categories in n draws: P(x) = n! Π pᵢ^xᵢ / xᵢ!.
+
+    >>> Multinomial(3, [0.5, 0.25, 0.25]).pmf([1, 1, 1]).value
+    3/16
+    """
+
+    discrete = True
+
+    def __init__(self, n: Any, probabilities: Any) -> None:
+        self.n = self._count("n", n)
+        self._read_probabilities(probabilities)
+        self.letters = _numbered("x", self.probabilities, "Multinomial")
+
+    def row_total(self) -> Scalar:
+        return self.n
+
+    def height(self, row: Row) -> Kernel:
+        orders = (power(Factorial(x), -1) for x in row if x not in (0, 1))
+        chances = map(power, self.probabilities, row)
+        return product((power(Factorial(self.n), 1), *orders, *chances))
+
+    def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
+        row = tuple(map(variable, variables))
+        axes = dict.fromkeys(variables, Integers(_0, None if symbols_of(self.n) else self.n))
+        region = Region(axes, (Condition(add(row) - self.n, "=="),))
+        return (Term(self.height(row), region & self._given),)
+
+    def marginal(self, symbol: Symbol) -> Distribution:
+        """The count of one category, which is binomial."""
+        if symbol not in self.variables:
+            return super().marginal(symbol)
+        p = self.probabilities[self.variables.index(symbol)]
+        return Binomial(self.n, p).bound([symbol], self.role)
+
+    def pmf(self, x: Any) -> Result:
+        """The probability of a row of counts."""
+        return self._at(x, "P")
+
+
+class Dirichlet(_OfRows):
+    """Shares that total 1, with density Π xᵢ^(αᵢ − 1) / B(α) in all of them but one.
+
+    As a prior it is keyed by a tuple of symbols: {(p1, p2, p3): Dirichlet([1, 1, 1])}.
+    """
+
+    def __init__(self, alphas: Any) -> None:
+        self.alphas = read_sequence(alphas, "Dirichlet's alphas")
+        self.letters = _numbered("p", self.alphas, "Dirichlet")
+        self._record("alphas", self.alphas)
+        for alpha in self.alphas:
+            self._require(alpha, ">", "alphas", "all be above 0")
+
+    def row_total(self) -> Scalar:
+        return _1
+
+    def height(self, row: Row) -> Kernel:
+        for x, alpha in zip(row, self.alphas, strict=True):
+            if x == 0 and (symbols_of(alpha) or balls.sign(alpha - 1) < 0):
+                raise InputError(
+                    "A share is 0, where the density of Dirichlet may be infinite. "
+                    "Give the value before it was rounded."
+                )
+        return product(map(power, row, (alpha - 1 for alpha in self.alphas))) / beta(self.alphas)
+
+    def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
+        kernel = monomial(variables, self.alphas) / beta(self.alphas)
+        return (Term(kernel, simplex(variables) & self._given),)
+
+    def pdf(self, x: Any) -> Result:
+        """The density at a row of shares."""
+        return self._at(x, "p")
+
+
+def _numbered(letter: str, entries: Row, family: str) -> list[str]:
+    if len(entries) < 2:
+        raise InputTypeError(
+            f"{family} needs a list with an entry for each of 2 or more categories."
+        )
+    return [f"{letter}{i + 1}" for i in range(len(entries))]

@@ -1,0 +1,1 @@
+"""Distributions in floating point, for draws, plots and first guesses."""

@@ -1,0 +1,1 @@
+"""Quantiles, modes and highest-density regions: answers that are roots, not integrals."""

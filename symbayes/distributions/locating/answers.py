@@ -1,0 +1,164 @@
+"""A root as a factor of a result: in closed form, or known by its equation and its digits."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol, Self, TypeAlias
+
+import sympy
+from flint import arb, fmpq
+
+from symbayes.algebra.evaluation import enclosure
+from symbayes.algebra.factors import Root
+from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.distributions.line import Line
+from symbayes.distributions.locating.roots import BITS
+from symbayes.exact import balls
+from symbayes.exact.balls import Ball, Point
+from symbayes.exact.scalars import Expr, Poly, Scalar, variable
+from symbayes.render import latex
+
+Residuals: TypeAlias = tuple[tuple[Kernel, Kernel], ...]
+
+
+class Problem(Protocol):
+    """Equations with one solution. It must pickle, and equal any problem that is posed alike."""
+
+    @property
+    def name(self) -> str:
+        """What the solution is, such as "the median of theta"."""
+
+    def enclose(self) -> arb:
+        """The solution, at about the working precision."""
+
+    def residuals(self) -> Residuals: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Closed(Root):
+    """A root in closed form. Its equations stay with it, for the floating-point check."""
+
+    value: Scalar
+    equations: Callable[[], Residuals]
+
+    def unfold(self) -> Kernel:
+        return as_kernel(self.value)
+
+    def residuals(self) -> Residuals:
+        return self.equations()
+
+
+def closed(line: Line, value: Scalar, equations: Callable[[], Residuals]) -> Kernel:
+    """A closed form, with its equations if they hold no symbols."""
+    return as_kernel(value if line.symbols else Closed(value, equations))
+
+
+def value_of(line: Line, value: Scalar, equations: Callable[[], Residuals]) -> Kernel:
+    """A number as a result's kernel, with its equations, whether or not it has a closed form."""
+    lone = value.lone_generator if isinstance(value, Poly) else None
+    if isinstance(lone, CertifiedRoot):
+        return as_kernel(lone.root)
+    return closed(line, value, equations)
+
+
+def spoken(value: Scalar | None, side: int = 0) -> str:
+    """A number, or an infinite end, for a message."""
+    if value is None:
+        return "infinity" if side > 0 else "minus infinity"
+    if isinstance(value, fmpq) and value.height_bits() < 60:
+        return str(value)
+    return f"about {balls.enclosure(value, 30).str(6, radius=False)}"
+
+
+def as_certified(*kernels: Kernel) -> Residuals:
+    """For an answer that rests on comparisons: each number compared, against its digits."""
+    return tuple((kernel, _digits(enclosure(kernel, BITS))) for kernel in kernels)
+
+
+def _digits(x: arb) -> Kernel:
+    mantissa, exponent = x.mid().man_exp()
+    return as_kernel(2) ** int(exponent) * int(mantissa)
+
+
+@dataclass(frozen=True, eq=False)
+class Open(Root):
+    """A root with no closed form. Its copies, and the roots of equal problems, are equal."""
+
+    problem: Problem
+    token: uuid.UUID = field(default_factory=uuid.uuid4)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Open):
+            return False
+        return self.token == other.token or self.problem == other.problem
+
+    def __hash__(self) -> int:
+        return hash(self.problem.name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Open, (self.problem, self.token)  # its cached exact value refers back to it
+
+    @property
+    def closed(self) -> bool:
+        return False
+
+    @property
+    def remark(self) -> str:
+        return "No closed form was found: this is the root of an equation, to certified digits."
+
+    def ball(self, at: Point) -> Ball:
+        return self.problem.enclose()
+
+    def exact(self) -> Scalar:
+        return variable(CertifiedRoot(self))
+
+    def residuals(self) -> Residuals:
+        return self.problem.residuals()
+
+
+class CertifiedRoot(sympy.AtomicExpr):  # type: ignore[misc]
+    """An exact real number in SymPy, such as a quantile, whose `evalf` gives certified digits."""
+
+    __slots__ = ("name", "root")
+    is_number = is_real = is_finite = is_commutative = True
+
+    def __new__(cls, root: Open) -> Self:
+        self: Self = super().__new__(cls)
+        self.root, self.name = root, root.problem.name
+        return self
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return CertifiedRoot, (self.root,)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, CertifiedRoot) and self.root == other.root
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def _hashable_content(self) -> tuple[str]:
+        return (self.name,)
+
+    def enclose(self) -> Ball:
+        return self.root.ball_once()
+
+    def _eval_evalf(self, bits: int) -> Expr:
+        mantissa, exponent = enclosure(as_kernel(self.root), bits + 4).mid().man_exp()
+        size = abs(int(mantissa))
+        parts = int(mantissa < 0), size, int(exponent), size.bit_length()
+        return sympy.Float(parts, precision=bits)
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"Root({self.name})"
+
+    _sympyrepr = _sympystr
+
+    def _latex(self, printer: Any) -> str:
+        return rf"\operatorname{{Root}}\left(\text{{{latex.prose((self.name,))}}}\right)"
+
+
+def precise(ball: arb) -> bool:
+    """Whether a ball that is at hand already serves at the working precision."""
+    return bool(ball.rel_accuracy_bits() >= balls.precision() - 16)

@@ -1,0 +1,256 @@
+"""Highest-density regions: the values whose density, or probability, reaches some level.
+
+Of a discrete distribution, values that tie at the boundary are all included, so the region may
+hold more than the mass asked for. A value with probability of its own outranks any density.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cache, cmp_to_key, partial
+from typing import NamedTuple
+
+from flint import arb, fmpq
+
+from symbayes.algebra.cuts import in_order
+from symbayes.algebra.evaluation import compare, enclosure, short_fraction, short_value
+from symbayes.algebra.kernel import ZERO, Kernel, as_kernel, total
+from symbayes.distributions.line import Line
+from symbayes.distributions.locating import atoms, levels, ranking, region_steps
+from symbayes.distributions.locating.answers import Open, Residuals, as_certified, spoken, value_of
+from symbayes.distributions.locating.levels import Level, RegionEnd, Spans
+from symbayes.distributions.locating.quantiles import quantile
+from symbayes.distributions.locating.roots import BITS, Bracket, Chart, algebraic_guess, nearby
+from symbayes.distributions.locating.slopes import centre
+from symbayes.distributions.locating.stretches import Stretch, higher, stretches
+from symbayes.distributions.sections import sorted_values
+from symbayes.errors import InputError, UnsolvedError
+from symbayes.exact import balls, limits
+from symbayes.exact.factoring import cancel
+from symbayes.exact.scalars import Scalar, as_integer
+from symbayes.results.result import Bounds, Result
+from symbayes.steps.tree import Label
+
+Intervals = list[tuple[Scalar, Scalar]]
+
+
+class _Found(NamedTuple):
+    """Intervals of a density, with a place for each crossing."""
+
+    spans: Spans
+    places: dict[Stretch, Scalar]
+
+
+def region(line: Line, mass: fmpq) -> tuple[Bounds, ...]:
+    """The region as intervals from left to right; for a discrete one, as runs of values."""
+    line.require_numbers("the highest-density region")
+    if not mass:
+        raise InputError("A region of mass 0 is empty. Give a mass such as 0.95, or use .mode.")
+    if mass == 1 and None in (line.end(-1), line.end(1)):
+        raise InputError("The region of mass 1 has an infinite end. Give a mass such as 0.95.")
+    values, enough = _most_probable(line, mass) if line.discrete else ([], False)
+    if enough or not line.continuous:
+        intervals = _runs(line, values)
+        steps = partial(region_steps.runs, line, mass, intervals)
+        equations = partial(_held, line, intervals)
+    else:
+        slab = Line(line.x, tuple(t for t in line.terms if not t.region.axes[line.x].discrete))
+        target = as_kernel(mass) - total(atoms.probability(line, v) for v in values)
+        course = stretches(slab)
+        spans, places = (
+            _Found(levels.above(course, ZERO), {})
+            if mass == 1
+            else _of_density(slab, course, target, not line.discrete)
+        )
+        ends = [[places[e] if isinstance(e, Stretch) else e for e in span] for span in spans]
+        smooth = [(a, b) for a, b in ends if a is not None and b is not None]
+        intervals = _with_spikes(smooth, values)
+        equations = partial(_balanced, slab, target, spans, places)
+        steps = partial(region_steps.level, slab, mass, target, course, spans, places, intervals)
+    labels = Label("lower end"), Label("upper end")
+    found = []
+    for interval in intervals:
+        kernels = [value_of(line, end, equations) for end in interval]
+        pair = zip(kernels, labels, strict=True)
+        found.append(
+            Bounds(
+                *(Result(k, name, partial(region_steps.end, steps, name, k)) for k, name in pair)
+            )
+        )
+    return tuple(found)
+
+
+def _most_probable(line: Line, mass: fmpq) -> tuple[list[Scalar], bool]:
+    """The most probable values in order of size, and whether they reach the mass."""
+    with balls.working(ranking.BITS):
+        taken: list[ranking.Ranked] = []
+        running, last = arb(0), None
+        for found in ranking.ranked(line):
+            taken.append(found)
+            limits.require(len(taken), limits.REGION_VALUES, "values", "Use .interval instead.")
+            running += found.ball
+            if last is None and running >= mass:
+                last = found.ball
+            if last is not None and found.ceiling < last:
+                break
+        # Only values whose balls cannot be told from those at the boundary need exact work.
+        running, boundary = arb(0), None
+        for found in taken:
+            if not (running := running + found.ball) < mass:
+                boundary = found.ball
+                break
+        if boundary is None:
+            return sorted_values(found.value for found in taken), False
+        values = [found.value for found in taken if found.ball > boundary]
+        doubtful = [found for found in taken if not found.ball > boundary]
+        running = sum((found.ball for found in taken if found.ball > boundary), arb(0))
+        sizes = {id(found.value): found.ball for found in doubtful}
+        for group in ranking.in_exact_order(line, [found.value for found in doubtful]):
+            values += group
+            running += sum(sizes[id(value)] for value in group)
+            if running >= mass or (not running < mass and _reach(line, values, mass)):
+                return sorted_values(values), True
+    return sorted_values(values), False
+
+
+def _reach(line: Line, values: list[Scalar], mass: fmpq) -> bool:
+    if mass == 1:
+        return False  # every value is wanted, however little it adds
+    return compare(total(atoms.probability(line, value) for value in values), mass) >= 0
+
+
+def _runs(line: Line, values: list[Scalar]) -> Intervals:
+    """Values that follow one another in the support, joined."""
+    listed, whole = atoms.listed(line), atoms.counted(line)
+    runs: Intervals = []
+    for value in values:
+        joins = bool(runs) and not line.continuous
+        if joins and listed:
+            i = bisect_left(listed, in_order(value), key=in_order)
+            joins = not i or balls.sign(listed[i - 1] - runs[-1][1]) <= 0
+        if joins and whole is not None:
+            joins = balls.floor(value) - (as_integer(value) is not None) <= balls.floor(runs[-1][1])
+        runs.append((runs.pop()[0] if joins else value, value))
+    return runs
+
+
+def _held(line: Line, intervals: Intervals) -> Residuals:
+    return as_certified(total(atoms.between(line, a, b) for a, b in intervals))
+
+
+def _with_spikes(intervals: Intervals, spikes: list[Scalar]) -> Intervals:
+    outside = (
+        (v, v)
+        for v in spikes
+        if not any(balls.sign(v - a) >= 0 >= balls.sign(v - b) for a, b in intervals)
+    )
+    return sorted([*intervals, *outside], key=lambda pair: in_order(pair[0]))
+
+
+def _balanced(line: Line, target: Kernel, spans: Spans, places: dict[Stretch, Scalar]) -> Residuals:
+    return levels.residuals(
+        line, target, spans, {s: nearby(as_kernel(t), 2 * BITS) for s, t in places.items()}
+    )
+
+
+def _of_density(line: Line, course: list[Stretch], target: Kernel, alone: bool) -> _Found:
+    """Find between which two of the heights at the knots the level lies, and then the level.
+
+    `alone` says that the density is the whole distribution, with no spikes beside it.
+    """
+    knots = dict.fromkeys(knot for s in course for knot in (s.left, s.right))
+    key = cmp_to_key(higher)
+    heights: list[Kernel] = [ZERO]
+    for height in sorted((k.height for k in knots if k.height is not None), key=key):
+        if higher(height, heights[-1]):
+            heights.append(height)
+
+    @cache
+    def outcome(i: int, flats: bool) -> tuple[int, _Found]:
+        return _compared(line, levels.above(course, heights[i], flats=flats), heights[i], target)
+
+    # The first height above which there is no more than the mass.
+    i = bisect_left(range(len(heights)), True, 1, key=lambda i: outcome(i, False)[0] <= 0)
+    if i < len(heights):
+        flat = [s for s in course if not s.way and not higher(s.top.height, heights[i])]
+        for side, found in (outcome(i, False), outcome(i, bool(flat))):
+            if not side:
+                return found
+        if outcome(i, bool(flat))[0] > 0:
+            raise InputError(
+                "The highest-density region is not unique: it needs only part of a range on which "
+                f"the density is flat, such as from {spoken(flat[0].left.place, -1)} to "
+                f"{spoken(flat[0].right.place, 1)}, and any part would do. Use .interval."
+            )
+    chart = Chart(*_inner(heights[i - 1 : i + 1]))
+    with balls.working(BITS):
+        spans = levels.above(course, as_kernel(chart.at(arb(0))))
+    if alone and (places := _by_quantiles(line, spans, target)) is not None:
+        return _Found(spans, places)
+    level = Level(line, target, spans, chart).known_to(BITS)
+    assert level.known is not None
+    crossed = levels.crossed(spans)
+    places = _proved(line, spans, dict(zip(crossed, level.known.ends, strict=True)), target)
+    return _Found(
+        spans, places or {s: Open(RegionEnd(level, j)).exact() for j, s in enumerate(crossed)}
+    )
+
+
+def _inner(heights: list[Kernel]) -> Iterator[fmpq]:
+    """Rationals just inside one or two heights; one too small to matter is taken as a bound."""
+    for height, side in zip(heights, (1, -1), strict=False):
+        ball = enclosure(height, 2 * BITS)
+        with balls.working(2 * BITS):
+            floor = arb(2) ** -(2**16)
+            edge = ball.upper() if side > 0 else ball.lower()
+            yield balls.midpoint(floor if side > 0 and 0 < edge < floor else edge)
+
+
+def _compared(line: Line, spans: Spans, level: Kernel, target: Kernel) -> tuple[int, _Found]:
+    """The sign of the intervals' mass less the target."""
+    brackets = {s: levels.crossing(s, level, BITS) for s in levels.crossed(spans)}
+    if not brackets:
+        return compare(levels.mass(line, spans, {}), target), _Found(spans, {})
+    with balls.working(BITS):
+        gap = levels.mass_ball(line, spans, brackets, BITS - 24) - enclosure(target, BITS)
+    if gap > 0 or gap < 0:
+        return 1 if gap > 0 else -1, _Found(spans, {})
+    if (places := _proved(line, spans, brackets, target)) is not None:
+        return 0, _Found(spans, places)
+    raise UnsolvedError(
+        "The region changes its form at just this mass, or too near it to tell. "
+        "Ask for a slightly different mass."
+    )
+
+
+def _proved(
+    line: Line, spans: Spans, brackets: dict[Stretch, Bracket], target: Kernel
+) -> dict[Stretch, Scalar] | None:
+    """Rational or quadratic ends, if there are such, at equal heights and with the exact mass."""
+    places = {
+        s: t for s, bracket in brackets.items() if (t := algebraic_guess(bracket)) is not None
+    }
+    if len(places) < len(brackets):
+        return None
+    gaps = (short_value(a - b) for a, b in levels.residuals(line, target, spans, places))
+    return places if all(gap is not None and cancel(gap) == 0 for gap in gaps) else None
+
+
+def _by_quantiles(line: Line, spans: Spans, target: Kernel) -> dict[Stretch, Scalar] | None:
+    """One unknown end is a quantile, and so are two that mirror each other."""
+    crossed, rest = levels.crossed(spans), short_fraction(target)
+    if rest is None or len(crossed) > 2:
+        return None
+    if len(crossed) == 2 and centre(line) is None:
+        return None
+    for span in spans:  # the mass is a sum of values of the cdf, with signs
+        for end, side in zip(span, (-1, 1), strict=True):
+            if not isinstance(end, Stretch):
+                below: fmpq | None = fmpq(side > 0)
+                if end is not None and end != line.end(side):
+                    below = short_fraction(line.below(end).kernel)
+                if below is None:
+                    return None
+                rest -= side * below
+    side = -crossed[0].way
+    q = rest * side if len(crossed) == 1 else (rest * side + 1) / 2
+    return {s: quantile(line, p).kernel.exact for s, p in zip(crossed, (q, 1 - q), strict=False)}

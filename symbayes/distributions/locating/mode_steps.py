@@ -1,0 +1,181 @@
+"""The steps that explain a mode, or a maximum likelihood estimate."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.evaluation import significant
+from symbayes.algebra.kernel import Kernel, as_kernel, total
+from symbayes.algebra.regions import Condition
+from symbayes.distributions.line import Line
+from symbayes.distributions.locating import atoms
+from symbayes.distributions.locating.quantile_steps import cell, claim
+from symbayes.distributions.locating.roots import BITS
+from symbayes.distributions.locating.slopes import log_slope_terms, plain_log_slope
+from symbayes.distributions.locating.stretches import Knot, Stretch
+from symbayes.distributions.locating.turns import Slope
+from symbayes.exact import balls
+from symbayes.exact.digits import Digits
+from symbayes.exact.factoring import tidy
+from symbayes.exact.scalars import Scalar, Symbol, digits_of, to_sympy
+from symbayes.integration.sums.finite import elided
+from symbayes.steps.arithmetic import put_in
+from symbayes.steps.display import decimal, settled, show, show_end
+from symbayes.steps.formulas import show_expression, sum_of
+from symbayes.steps.tree import Decimal, Label, Leaf, Node, Prose, Step, Table, equation, step
+
+_MOST_TERMS = 5
+
+
+class Curve(NamedTuple):
+    """What is being maximised, in words."""
+
+    name: str
+    summit: str
+    label: Label
+    remedy: str
+
+
+DENSITY = Curve("density", "mode", Label("mode"), "Use the mean or the median instead.")
+LIKELIHOOD = Curve(
+    "likelihood", "maximum likelihood estimate", Label("MLE"), "Add data, or use a prior."
+)
+
+
+def _answer(reason: str | Prose, curve: Curve, value: Kernel) -> Step:
+    return step(reason, curve.label, *settled(value), detail="brief")
+
+
+def only(curve: Curve, value: Scalar) -> Iterator[Step]:
+    yield _answer("All the weight is on one value.", curve, as_kernel(value))
+
+
+def most_probable(line: Line, curve: Curve, value: Scalar) -> Iterator[Step]:
+    near = {v: atoms.probability(line, v) for v in atoms.neighbours(line, value, 2)}
+    what = "probability" if curve == DENSITY else curve.name
+    rows = tuple(((show(v),), cell(p)) for v, p in near.items())
+    table = Table(((Leaf(line.x),), (what,)), rows, claims=tuple(map(claim, near.values())))
+    reason = f"Compare the {what} of the values. These are the highest and its neighbours."
+    if line.continuous:
+        reason = f"A value with probability of its own outranks any density. {reason}"
+    yield Step((reason,), table=table)
+    yield _answer(f"No other value has so high a {what}.", curve, as_kernel(value))
+
+
+def _slope(curve: Curve, kernel: Kernel, x: Symbol) -> tuple[Step, Node | None]:
+    """The derivative of the logarithm, term by term and over one denominator."""
+    words = (
+        f"The {curve.name} is highest where its logarithm is. The logarithm turns the product "
+        "into a sum, which is differentiated term by term."
+    )
+    terms, rate = list(log_slope_terms(kernel, x)), plain_log_slope(kernel, x)
+    if len(terms) > _MOST_TERMS:
+        return step(words), None
+    sides = [sum_of([show(term) for term in terms])]
+    if rate is not None and len(terms) > 1:
+        together = tidy(rate)
+        if together.count_ops() < 24 and digits_of(rate) < 80:
+            sides.append(show_expression(together))
+    return step(words, Label("slope"), *sides), sides[0]
+
+
+def monotone(curve: Curve, kernel: Kernel, x: Symbol, way: int, end: Scalar) -> Iterator[Step]:
+    yield _slope(curve, kernel, x)[0]
+    sign, verb, which = (
+        ("positive", "rises", "upper") if way > 0 else ("negative", "falls", "lower")
+    )
+    reason = f"The slope stays {sign}, so the {curve.name} only {verb}: its {which} end is highest."
+    yield _answer(reason, curve, as_kernel(end))
+
+
+def formula(
+    curve: Curve, kernel: Kernel, x: Symbol, value: Kernel, given: Sequence[Condition] = ()
+) -> Iterator[Step]:
+    opening, written = _slope(curve, kernel, x)
+    yield opening
+    shown = settled(value)[0]
+    plain = not isinstance(shown, Decimal)
+    check = [equation(put_in(written, {x: shown}), show(0))] if written and plain else []
+    words = ("Set the slope to zero, and solve for ", Leaf(x), ".")
+    assuming = tuple(c.expression() for c in given)
+    yield Step((*words, *(" This value does it:",) * bool(check)), tuple(check), assuming=assuming)
+    reason = "The slope is positive before it and negative after it, so this is the peak."
+    yield _answer(reason, curve, value)
+
+
+def place_cell(place: Scalar | None, side: int) -> Prose:
+    if place is None:
+        return (show_end(place, side),)
+    with balls.working(4 * BITS):
+        vanishing = place != 0 and balls.ball(place).contains(0)
+    return ("≈ ", show(0)) if vanishing else cell(as_kernel(place))
+
+
+def height_cell(height: Kernel | None) -> Prose:
+    return (show_end(None, 1),) if height is None else cell(height)
+
+
+def peak(curve: Curve, found: list[Stretch], top: Knot, value: Kernel) -> Iterator[Step]:
+    x, ways = top.x, [stretch.way for stretch in found]
+    assert top.place is not None
+    one = len(top.kernels) == 1 and all(s.left.kernels == top.kernels for s in found)
+    if curve == LIKELIHOOD:
+        ends = show_end(found[0].left.place, -1), " to ", show_end(found[-1].right.place, 1)
+        sides = (Label("L"), show(top.kernels[0])) if one else ()
+        yield step(("Seek the greatest likelihood for ", Leaf(x), " from ", *ends, "."), *sides)
+    if one and len(found) == 1:
+        yield from monotone(curve, top.kernels[0], x, ways[0], top.place)
+        return
+    solved = value.closed and not to_sympy(top.place).has(sympy.CRootOf)
+    if one and ways == [1, -1] and not top.side and solved:
+        yield from formula(curve, top.kernels[0], x, value)
+        return
+    if one:
+        yield _slope(curve, top.kernels[0], x)[0]
+    if ways != [1, -1] or top.side:
+        yield course(curve, found)
+    if not top.side and not solved:
+        yield _sign_change(curve, top, value)
+    yield _answer("That is the highest point.", curve, value)
+
+
+def course(curve: Curve, found: list[Stretch]) -> Step:
+    """A table of where the curve rises and falls."""
+    verbs = {1: "rises", 0: "is flat", -1: "falls"}
+    rows = tuple(
+        None
+        if s is None
+        else (
+            place_cell(s.left.place, -1),
+            place_cell(s.right.place, 1),
+            (verbs[s.way],),
+            height_cell(s.top.height),
+        )
+        for s in elided(found)
+    )
+    header = (("from",), ("to",), (f"the {curve.name}",), ("at its highest",))
+    reason = (
+        f"The {curve.name} can turn only where its slope is zero or its formula changes. "
+        "Between those points, the sign of the slope tells which way it goes."
+    )
+    return Step((reason,), table=Table(header, rows))
+
+
+def _sign_change(curve: Curve, top: Knot, value: Kernel) -> Step:
+    near, slope = significant(value, 7), Slope(top.kernels, top.x)
+    unit = fmpq(10) ** near.exponent
+    rate = total(k * r for k, r in zip(top.kernels, slope.rates, strict=True)) / total(top.kernels)
+    with balls.working(2 * BITS):
+        past = bool(slope.at(unit * near.mantissa) < 0)
+    rows = tuple(
+        (
+            (Decimal(Digits(m, near.exponent, True)),),
+            ("≈ ", decimal(rate.subs({top.x: unit * m}), 3)),
+        )
+        for m in (near.mantissa - past, near.mantissa - past + 1)
+    )
+    reason = "Close in on the peak, where the slope passes from positive to negative."
+    header = ((Leaf(top.x),), (f"slope of the log {curve.name}",))
+    return Step((reason,), table=Table(header, rows))

@@ -1,0 +1,198 @@
+"""Modes and maximum likelihood: the one point at which a curve is highest."""
+
+from collections.abc import Iterable, Sequence
+from functools import cmp_to_key, partial
+
+from flint import fmpq
+
+from symbayes.algebra.cuts import slices
+from symbayes.algebra.kernel import Kernel, as_kernel, total
+from symbayes.algebra.regions import EVERYWHERE, Condition, Interval, Points
+from symbayes.algebra.signs import sign_on
+from symbayes.algebra.terms import Term
+from symbayes.distributions.line import Line
+from symbayes.distributions.locating import atoms, mode_steps
+from symbayes.distributions.locating.answers import (
+    Residuals,
+    as_certified,
+    closed,
+    spoken,
+    value_of,
+)
+from symbayes.distributions.locating.mode_steps import DENSITY, LIKELIHOOD, Curve
+from symbayes.distributions.locating.ranking import BITS, in_exact_order, ranked
+from symbayes.distributions.locating.roots import Chart, nearby
+from symbayes.distributions.locating.slopes import plain_log_slope
+from symbayes.distributions.locating.stretches import Knot, Stretch, higher, stretches
+from symbayes.distributions.locating.turns import level_sides
+from symbayes.errors import InputError
+from symbayes.exact import balls
+from symbayes.exact.factoring import cancel, factor
+from symbayes.exact.scalars import Poly, Scalar, Symbol, linear, symbols_of, variable
+from symbayes.results.result import Result
+
+_MOST_NAMED = 6
+
+
+def mode(line: Line) -> Result:
+    """The most probable value, if any value has probability; else the peak of the density."""
+    return _highest(line, DENSITY)
+
+
+def maximum_likelihood(x: Symbol, terms: Sequence[Term]) -> Result:
+    """The value of x at which the likelihood is greatest."""
+    return _highest(Line(x, natural_domain(x, terms)), LIKELIHOOD)
+
+
+def natural_domain(x: Symbol, terms: Sequence[Term]) -> tuple[Term, ...]:
+    """The terms; a formula with no range is taken where none of its factors is negative, and
+    xᵏ (1 − x)ᵐ on (0, 1)."""
+    found = []
+    for term in terms:
+        region, t = term.region, variable(x)
+        varying = term.kernel.flat.split(frozenset({x}))[0]
+        bases = [
+            base for base in varying.powers if isinstance(base, Poly) and x in base.free_symbols
+        ]
+        if region.axes[x] == Interval() and not any(x in c.symbols for c in region.conditions):
+            growing = all(sign_on(e, region) != -1 for e in varying.powers.values())
+            if (
+                bases
+                and growing
+                and varying.exponent == 0
+                and set(varying.powers) <= {t, 1 - t, t - 1}
+            ):
+                bases = [t, 1 - t]  # type: ignore[list-item]
+            region = region.where(Condition(b) for b in bases if sign_on(b, EVERYWHERE) is None)
+        found.append(Term(term.kernel, region))
+    return tuple(found)
+
+
+def _highest(line: Line, curve: Curve) -> Result:
+    if line.symbols and (found := _symbolic(line, curve)) is not None:
+        return found
+    line.require_numbers(f"the {curve.summit}")
+    if line.discrete and (best := _most_probable(line)):
+        if len(best) > 1:
+            raise _tie(line.x, curve, best)
+        value = closed(line, best[0], partial(_probabilities, line, best[0]))
+        return Result(value, curve.label, partial(mode_steps.most_probable, line, curve, best[0]))
+    found_stretches = stretches(line)
+    if not found_stretches:
+        raise InputError(
+            f"The {curve.name} is zero for every {line.x}, so it has no maximum. Check that the "
+            "sampling model can give these data."
+        )
+    top = _summit(line.x, curve, found_stretches)
+    assert top.place is not None
+    around = [s for s in found_stretches if top in (s.left, s.right)]
+    within = Chart(around[0].left.place, around[-1].right.place)
+    value = value_of(line, top.place, partial(_residuals, top, within))
+    return Result(value, curve.label, partial(mode_steps.peak, curve, found_stretches, top, value))
+
+
+def _most_probable(line: Line) -> list[Scalar]:
+    with balls.working(BITS):
+        near = []
+        for found in ranked(line):
+            near.append(found)
+            if found.ceiling < near[0].ball or len(near) > 4 * _MOST_NAMED:
+                break
+    return in_exact_order(line, [found.value for found in near])[0] if near else []
+
+
+def _probabilities(line: Line, value: Scalar) -> Residuals:
+    return as_certified(*(line.at(v).kernel for v in atoms.neighbours(line, value, 1)))
+
+
+def _residuals(top: Knot, within: Chart) -> Residuals:
+    assert top.place is not None
+    if not top.side:
+        return level_sides(total(top.kernels), top.x, nearby(as_kernel(top.place)), within)
+    return () if top.height is None else as_certified(total(top.kernels).subs({top.x: top.place}))
+
+
+def _summit(x: Symbol, curve: Curve, found: list[Stretch]) -> Knot:
+    for stretch in found:
+        if stretch.way and stretch.top.place is None:
+            raise InputError(
+                f"The {curve.name} has no maximum to be found: it keeps rising as {x} goes to "
+                f"{'minus ' * (stretch.way < 0)}infinity. Put a prior on {x}, or limit its range."
+            )
+    if any(s.top.place is None for s in found):
+        raise _flat(x, curve, found[0])
+    heights = {s.top: s.top.height for s in found} if len({s.top for s in found}) > 1 else {}
+    best = max(heights.values(), key=cmp_to_key(higher), default=None)
+    tops = [
+        s for s in found if not heights or s.top.height is best or not higher(s.top.height, best)
+    ]
+    if flat := [s for s in tops if not s.way]:
+        raise _flat(x, curve, *flat)
+    places = dict.fromkeys(s.top.place for s in tops)
+    if len(places) > 1:
+        raise _tie(x, curve, [place for place in places if place is not None])
+    return tops[0].top
+
+
+def _listing(words: Iterable[str]) -> str:
+    *first, last = words
+    if len(first) >= _MOST_NAMED:
+        return f"{', '.join(first[:_MOST_NAMED])} and others"
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _tie(x: Symbol, curve: Curve, values: list[Scalar]) -> InputError:
+    return InputError(
+        f"The {curve.summit} is not unique: {x} = {_listing(map(spoken, values))} tie for the "
+        f"highest. {curve.remedy}"
+    )
+
+
+def _flat(x: Symbol, curve: Curve, *flat: Stretch) -> InputError:
+    ranges = (f"from {spoken(s.left.place, -1)} to {spoken(s.right.place, 1)}" for s in flat)
+    return InputError(
+        f"The {curve.summit} is not unique: the {curve.name} is flat at its highest, for {x} "
+        f"{_listing(ranges)}. {curve.remedy}"
+    )
+
+
+def _symbolic(line: Line, curve: Curve) -> Result | None:
+    """The peak of one kernel whose slope has a linear numerator, or its end if it never turns."""
+    x = line.x
+    if len(line.parts) != 1:
+        return None
+    (part,) = line.parts
+    given, axis = part.region.given, part.region.axes[x]
+    if isinstance(axis, Points) and len(axis.values) == 1:
+        steps = partial(mode_steps.only, curve, axis.values[0])
+        return Result(as_kernel(axis.values[0]), curve.label, steps, given)
+    ranges, rate = slices(part.region, x), plain_log_slope(part.kernel, x)
+    if axis.discrete or ranges is None or len(ranges) != 1 or rate is None:
+        return None
+    axis, rest = ranges[0]
+    given += rest.conditions
+    scale, powers = factor(rate)
+    sides = {f: sign_on(f, part.region) for f in powers}
+    unknown = [f for f, k in powers.items() if k % 2 and sides[f] is None]
+    top: Scalar = scale
+    for f, k in powers.items():
+        top *= (sides[f] or f) if k % 2 else 1
+    if isinstance(top, fmpq):
+        end = axis.upper if top > 0 else axis.lower if top < 0 else None
+        if end is None:
+            return None
+        steps = partial(mode_steps.monotone, curve, part.kernel, x, balls.sign(top), end)
+        return Result(as_kernel(end), curve.label, steps, given)
+    if any(powers[f] < 0 and x in f.free_symbols for f in unknown) or not (found := linear(top, x)):
+        return None
+    c, b = found
+    demands = [
+        -b if end is None else (c + b * end) * side
+        for end, side in ((axis.lower, 1), (axis.upper, -1))
+    ]
+    if b == 0 or any(sign_on(s, rest) in (0, -1) for s in demands):
+        return None
+    given += tuple(Condition(s, ">") for s in demands if symbols_of(s))
+    value: Kernel = as_kernel(cancel(-c / b))
+    explanation = partial(mode_steps.formula, curve, part.kernel, x, value, given)
+    return Result(value, curve.label, explanation, given)

@@ -1,0 +1,203 @@
+"""The steps that explain a quantile."""
+
+from collections.abc import Iterator
+
+from flint import fmpq
+
+from symbayes.algebra.evaluation import compare, short_value, significant
+from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.algebra.regions import Condition, Interval
+from symbayes.distributions.line import Line
+from symbayes.distributions.locating import atoms
+from symbayes.distributions.locating.inverses import Inversion, Span, written
+from symbayes.exact.digits import Digits
+from symbayes.exact.scalars import HALF, Scalar, Symbol, digits_of, unused_symbols, variable
+from symbayes.steps.arithmetic import put_in
+from symbayes.steps.display import decimal, settled, show, show_end, show_integral, show_over
+from symbayes.steps.tree import (
+    Decimal,
+    Equation,
+    Fraction,
+    Label,
+    Leaf,
+    Negative,
+    Node,
+    Prose,
+    Quantity,
+    Step,
+    Sum,
+    Table,
+    equation,
+    step,
+)
+
+_DIGITS = 7
+
+
+def label(q: fmpq) -> Label:
+    """The median, the 97.5% quantile, or the 1/3 quantile."""
+    if q == HALF:
+        return Label("median")
+    if (q * 10**6).q == 1:
+        return Label(f"{int(q * 10**6) / 10**4:g}% quantile")
+    return Label(f"{q} quantile" if q.height_bits() < 40 else "quantile")
+
+
+def letter(line: Line, name: str) -> Symbol:
+    """A letter that the distribution does not use."""
+    return unused_symbols([name], {x.name for term in line.terms for x in term.symbols})[0]
+
+
+def _cdf(x: Symbol, at: Node, relation: str = " ≤ ") -> Label:
+    return Label("P", arguments=(Leaf(x), relation, at))
+
+
+def _answer(reason: str | Prose, q: fmpq, value: Scalar) -> Step:
+    return step(reason, label(q), *settled(as_kernel(value)), detail="brief")
+
+
+def _definition(x: Symbol, q: fmpq, t: Node) -> Prose:
+    return (f"The {label(q).head} is the least ", t, " at which ", _cdf(x, t), " reaches ", show(q))
+
+
+def end(q: fmpq, value: Scalar) -> Iterator[Step]:
+    yield _answer(f"This quantile is the {'upper' if q else 'lower'} end of the support.", q, value)
+
+
+def only(q: fmpq, value: Scalar) -> Iterator[Step]:
+    yield _answer("All the weight is on one value, so every quantile is that value.", q, value)
+
+
+def symmetry(line: Line, middle: Scalar) -> Iterator[Step]:
+    reason = ("The density is symmetric about ", show(middle), ", so half of it lies either side.")
+    yield _answer(reason, HALF, middle)
+
+
+def cell(kernel: Kernel) -> Prose:
+    """A number to be compared by eye: a decimal, unless it is a very short fraction."""
+    value = short_value(kernel, 400)
+    if isinstance(value, fmpq) and digits_of(value) <= 8:
+        return (show(value),)
+    return ("≈ ", decimal(kernel, _DIGITS))
+
+
+def claim(kernel: Kernel) -> Equation:
+    """What a table's `cell` says of a kernel."""
+    shown = cell(kernel)[-1]
+    assert isinstance(shown, Node)
+    return equation(Quantity(Label("P"), kernel), shown)
+
+
+def jump(line: Line, q: fmpq, value: Scalar) -> Iterator[Step]:
+    t = Leaf(letter(line, "t"))
+    rows, claims = [], []
+    below = None
+    for v in atoms.neighbours(line, value, 2):
+        own = atoms.probability(line, v)
+        below = atoms.up_to(line, v) if below is None or line.continuous else below + own
+        rows.append(((show(v),), cell(own), cell(below)))
+        claims.append(claim(below))
+    header = ((t,), (_cdf(line.x, t, " = "),), (_cdf(line.x, t),))
+    words = (*_definition(line.x, q, t), ". Add up the probabilities from the left.")
+    yield Step(words, table=Table(header, tuple(rows), claims=tuple(claims)))
+    before = cell(atoms.up_to(line, value, strictly=True))
+    reason = (
+        *("Just before ", show(value), " the total is ", *before, ", which is short of ", show(q)),
+        *(". At ", show(value), " it is ", *cell(atoms.up_to(line, value)), ", which is not."),
+    )
+    yield _answer(reason, q, value)
+
+
+def _area(line: Line, t: Scalar, q: fmpq) -> tuple[Node, Kernel]:
+    """The smaller tail at t, as posed and as a value."""
+    gap = t - variable(line.x)
+    worked = line.mass([Condition(-gap, ">") if q > HALF else Condition(gap)])
+    return show_integral([part.term for part in worked.parts], worked.value), worked.kernel
+
+
+def _equation(line: Line, q: fmpq, t: Node) -> Prose:
+    words = (*_definition(line.x, q, t), ".")
+    if q <= HALF:
+        return words
+    return (*words, " That leaves ", _cdf(line.x, t, " > "), " = ", show(1 - q), " above it.")
+
+
+def proved(line: Line, q: fmpq, value: Scalar) -> Iterator[Step]:
+    t, area = Leaf(letter(line, "t")), _area(line, value, q)
+    words = (*_equation(line, q, t), " Try ", t, " = ", show(value), ".")
+    if line.discrete:
+        area = _area(line, value, HALF)
+    given = tuple(c.expression() for term in line.terms for c in term.region.given)
+    yield Step(words, (equation(area[0], *settled(area[1])),), assuming=given)
+    yield _answer("That is enough, and at any smaller value the probability falls short.", q, value)
+
+
+def _less(node: Node, s: Scalar) -> Node:
+    return Sum((node, show(-s) if isinstance(s, fmpq) else Negative(show(s))))
+
+
+def inversion(
+    q: fmpq, span: Span, masses: tuple[Scalar, Scalar], share: Scalar, found: Inversion
+) -> Iterator[Step]:
+    x = span.x
+    taken = {
+        y.name for y in span.kernel.symbols | span.region.symbols | as_kernel(found.value).symbols
+    }
+    t = Leaf(unused_symbols(["t"], taken | {x.name})[0])
+    given = tuple(c.expression() for c in span.region.given)
+    words = (*_definition(x, q, t), ".")
+    if masses != (fmpq(0), fmpq(1)):
+        words += (
+            *(" From ", show_end(span.lower, -1), " to ", show_end(span.upper, 1)),
+            *(" that probability rises from ", show(masses[0]), " to ", show(masses[1]), ", so "),
+            *(t, " has the share ", show(share), " of the area of this piece to its left."),
+        )
+    yield step(words)
+    if found.formula is not None:
+        start, stop = found.ends
+        formula = put_in(show(found.formula), {x: t})
+        rise = formula if start == 0 else _less(formula, start)
+        if stop - start == -1:
+            rise = Negative(formula) if start == 0 else Sum((show(start), Negative(formula)))
+        elif stop - start != 1:
+            rise = Fraction(rise, show(stop - start))
+        axis, body = Interval(span.lower, span.upper), show(written(span))
+        whole = show_over(body, x, axis)
+        part = show_over(body, x, Interval(span.lower, variable(t.expr)))
+        inside = (c.subs({x: variable(t.expr)}) for c in span.region.facts())
+        yield Step(
+            ("Integrate the kernel, for the share of its area that lies to the left of ", t, "."),
+            (equation(Fraction(part, whole), rise),),
+            assuming=tuple(c.expression() for c in inside),
+        )
+        reason: Prose = (
+            *("Set this equal to ", show(share), ", which gives ", formula, " = "),
+            *(show(found.target), ", and solve for ", t, "."),
+        )
+    else:
+        reason = ("Integrate the kernel, and solve for ", t, ".")
+    answer = equation(label(q), *settled(as_kernel(found.value)))
+    yield Step(reason, (answer,), detail="brief", assuming=given)
+
+
+def search(line: Line, q: fmpq, value: Kernel) -> Iterator[Step]:
+    t = Leaf(letter(line, "t"))
+    yield step(_equation(line, q, t))
+    target = min(q, 1 - q)
+    rows, claims = [], []
+    near = significant(value, _DIGITS)
+    unit = fmpq(10) ** near.exponent
+    past = (compare(_area(line, unit * near.mantissa, q)[1], target) > 0) == (q <= HALF)
+    for mantissa in (near.mantissa - past, near.mantissa - past + 1):
+        shown = Decimal(Digits(mantissa, near.exponent, True))
+        area = _area(line, unit * mantissa, q)[1]
+        side = "more than " if compare(area, target) > 0 else "less than "
+        rows.append(((shown,), ("≈ ", decimal(area, 9)), (side, show(target))))
+        claims.append(equation(Quantity(Label("P"), area), decimal(area, 9)))
+    header = ((t,), (_cdf(line.x, t, " > " if q > HALF else " ≤ "),), ("which is",))
+    reason = (
+        "No formula solves this equation, so close in on its root from both sides. "
+        "The probability passes its target between these two values."
+    )
+    yield Step((reason,), table=Table(header, tuple(rows), claims=tuple(claims)))
+    yield step("The root lies between them.", label(q), *settled(value), detail="brief")

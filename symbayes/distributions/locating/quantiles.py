@@ -1,0 +1,296 @@
+"""Quantiles: the least x at which the distribution function reaches q."""
+
+from bisect import bisect_left
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+
+from flint import arb, fmpq
+
+from symbayes.algebra.cuts import in_order, slices
+from symbayes.algebra.evaluation import compare, enclosure, short_value, sign
+from symbayes.algebra.factors import Integral
+from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, total
+from symbayes.algebra.regions import Condition, Interval, Points, Region
+from symbayes.algebra.terms import Term
+from symbayes.distributions.line import Line, Piece
+from symbayes.distributions.locating import atoms, quantile_steps
+from symbayes.distributions.locating.answers import Open, Residuals, as_certified, closed, precise
+from symbayes.distributions.locating.inverses import Span, invert
+from symbayes.distributions.locating.roots import BITS, Bracket, Chart, algebraic_guess, solve
+from symbayes.distributions.locating.slopes import centre
+from symbayes.distributions.sections import Section
+from symbayes.errors import InputError, UnsolvedError
+from symbayes.exact import balls
+from symbayes.exact.factoring import cancel
+from symbayes.exact.scalars import HALF, Scalar, as_integer, variable
+from symbayes.integration.engine import integrate
+from symbayes.results.result import Explanation, Result
+
+_SHORT = 60  # digits of a probability that may stand in a closed form
+
+
+def quantile(line: Line, q: fmpq) -> Result:
+    """The least x with P(X ≤ x) ≥ q. For q = 0 or 1 it is that end of the support."""
+    if line.symbols and (found := _symbolic(line, q)) is not None:
+        return found
+    line.require_numbers("this quantile")
+    if q in (0, 1):
+        return _end(line, q)
+    before, after = _atoms_around(line, q) if line.discrete else (None, None)
+    if after is not None and (not line.continuous or _compared(line, after, q) < 0):
+        value = closed(line, after, partial(_jump, line, after))
+        return Result(value, quantile_steps.label(q), partial(quantile_steps.jump, line, q, after))
+    middle = centre(line) if q == HALF else None
+    if middle is not None and any(_reaches(piece, middle) for piece in line.pieces):
+        return _exactly(line, q, middle, partial(quantile_steps.symmetry, line, middle))
+    return _within(line, q, before, after)
+
+
+def _reaches(piece: Piece, value: Scalar) -> bool:
+    """Whether the piece holds the points just to the left of a value."""
+    above = piece.lower is None or balls.sign(value - piece.lower) > 0
+    return above and (piece.upper is None or balls.sign(piece.upper - value) >= 0)
+
+
+def _exactly(line: Line, q: fmpq, value: Scalar, steps: Explanation) -> Result:
+    kernel = closed(line, value, partial(_residuals, line, q, as_kernel(value)))
+    return Result(kernel, quantile_steps.label(q), steps)
+
+
+def _jump(line: Line, value: Scalar) -> Residuals:
+    return as_certified(atoms.up_to(line, value, strictly=True), atoms.up_to(line, value))
+
+
+def _end(line: Line, q: fmpq) -> Result:
+    side = 1 if q else -1
+    if any(isinstance(b, Section) and not b.tight for p in line.parts for b in p.kernel.powers):
+        raise UnsolvedError(
+            f"The ends of the support of {line.x} could not be found. Give a q between 0 and 1."
+        )
+    end = line.end(side)
+    if end is None:
+        raise InputError(
+            f"The quantile at {q} is infinite, as the support has no {'upper' if q else 'lower'} "
+            "end. Give a q strictly between 0 and 1."
+        )
+    # The data may have ruled out the outermost values of a finite prior.
+    while not any(end in piece[:2] for piece in line.pieces):
+        if sign(atoms.probability(line, end)):
+            break
+        inward = [*atoms.neighbours(line, end, 1), *(e for p in line.pieces for e in p[:2])]
+        inward += [fmpq(balls.floor(end) - side)] * (atoms.counted(line) is not None)
+        inside = [v for v in inward if v is not None and balls.sign(end - v) == side]
+        end = (max if q else min)(inside, key=in_order)
+    value = closed(line, end, partial(_jump, line, end))
+    return Result(value, quantile_steps.label(q), partial(quantile_steps.end, q, end))
+
+
+def _atoms_around(line: Line, q: fmpq) -> tuple[Scalar | None, Scalar | None]:
+    """Of the values that may have probability, the last before the cdf reaches q, and the next."""
+    from symbayes.distributions.floating.curves import rough_quantiles
+
+    with balls.working(64):
+        guess = balls.midpoint(arb(rough_quantiles(line, [float(arb(q))])[0]))
+
+    def reached(value: Scalar) -> bool:
+        return compare(atoms.up_to(line, value), q) >= 0
+
+    before: list[Scalar] = []
+    after: list[Scalar] = []
+    if values := atoms.listed(line):
+        start = bisect_left(values, in_order(guess - abs(guess) / 2**40), key=in_order)
+        i = atoms.first(lambda i: reached(values[i]), start, 0, len(values) - 1)
+        before, after = values[max(i - 1, 0) : i], values[i : i + 1]
+    if whole := atoms.counted(line):
+        least, most = as_integer(whole.lower), as_integer(whole.upper)
+        k = atoms.first(lambda k: reached(fmpq(k)), int((guess + HALF).floor()), least, most)
+        before += [fmpq(k - 1)] * (least is None or k > least)
+        after += [fmpq(k)] * (most is None or k <= most)
+    return max(before, key=in_order, default=None), min(after, key=in_order, default=None)
+
+
+def _tail(line: Line, value: Scalar, side: int) -> Kernel:
+    """P(x < value) for side −1, and P(x ≥ value) for side 1."""
+    if side < 0:
+        return atoms.up_to(line, value, strictly=True)
+    return line.mass([Condition(variable(line.x) - value)]).kernel
+
+
+def _compared(line: Line, value: Scalar, q: fmpq) -> int:
+    """The sign of P(x < value) − q."""
+    if q > HALF and not line.discrete:
+        return compare(1 - q, _tail(line, value, 1))
+    return compare(_tail(line, value, -1), q)
+
+
+def _within(line: Line, q: fmpq, before: Scalar | None, after: Scalar | None) -> Result:
+    """The quantile, which the density carries the cdf to, between two atoms."""
+    pieces = [piece for p in line.pieces if (piece := _clipped(p, before, after)) is not None]
+
+    @cache
+    def overshoot(i: int) -> int:
+        upper = pieces[i].upper
+        if upper is None or (i == len(pieces) - 1 and not line.discrete):
+            return 1
+        return _compared(line, upper, q)
+
+    i = bisect_left(range(len(pieces)), 0, key=overshoot)
+    lower, upper, kernels = pieces[i]
+    if upper is not None and overshoot(i) == 0:
+        return _exactly(line, q, upper, partial(quantile_steps.proved, line, q, upper))
+    varying = {kernel.split(frozenset({line.x}))[0] for kernel in kernels}
+    if len(varying) == 1:
+        span = Span(varying.pop(), line.x, lower, upper, Region({line.x: Interval(lower, upper)}))
+        whole = len(line.pieces) == 1 and not line.discrete
+        start = ZERO if lower is None or whole else atoms.up_to(line, lower)
+        stop = ONE if upper is None or whole else _tail(line, upper, -1)
+        if (found := _inverted(line, q, span, start, stop)) is not None:
+            return found
+    problem = Quantile(line, q, Chart(lower, upper))
+    bracket = problem.solved(BITS)
+    if (guess := algebraic_guess(bracket)) is not None and _is_root(line, q, guess):
+        return _exactly(line, q, guess, partial(quantile_steps.proved, line, q, guess))
+    value = as_kernel(Open(replace(problem, bracket=bracket)))
+    return Result(value, quantile_steps.label(q), partial(quantile_steps.search, line, q, value))
+
+
+def _clipped(piece: Piece, lower: Scalar | None, upper: Scalar | None) -> Piece | None:
+    a = max((e for e in (piece.lower, lower) if e is not None), key=in_order, default=None)
+    b = min((e for e in (piece.upper, upper) if e is not None), key=in_order, default=None)
+    return Piece(a, b, piece.kernels) if a is None or b is None or balls.sign(b - a) > 0 else None
+
+
+def _is_root(line: Line, q: fmpq, value: Scalar) -> bool:
+    found = short_value(_tail(line, value, -1))
+    return found is not None and cancel(found - q) == 0
+
+
+def _inverted(line: Line, q: fmpq, span: Span, start: Kernel, stop: Kernel) -> Result | None:
+    """The closed form on a span, over which the cdf goes from `start` to `stop`."""
+    low, high = short_value(start, _SHORT), short_value(stop, _SHORT)
+    if low is None or high is None:
+        return None
+    share = cancel((q - low) / (high - low))
+    found = invert(span, share)
+    if found is None:
+        return None
+    steps = partial(quantile_steps.inversion, q, span, (low, high), share, found)
+    return _exactly(line, q, found.value, steps)
+
+
+def _symbolic(line: Line, q: fmpq) -> Result | None:
+    """A closed form, where the pieces follow one another and their probabilities are numbers."""
+    x, spans = line.x, []
+    for part in line.parts:
+        axis = part.region.axes[x]
+        if len(line.parts) == 1 and isinstance(axis, Points) and len(axis.values) == 1:
+            (value,) = axis.values
+            return _exactly(line, q, value, partial(quantile_steps.only, q, value))
+        ranges = slices(part.region, x)
+        if axis.discrete or ranges is None or len(ranges) != 1:
+            return None
+        axis, rest = ranges[0]
+        kernel = part.kernel.split(frozenset({x}))[0]
+        spans.append((Span(kernel, x, axis.lower, axis.upper, rest.along(x, axis)), part))
+    uppers = [span.upper for span, _ in spans if span.upper is not None]
+    at = next((span.lower for span, _ in spans if span.lower not in uppers), None)
+    start, chain = fmpq(), []
+    for _ in spans:
+        following = [pair for pair in spans if pair[0].lower == at]
+        if len(following) != 1:
+            return None
+        span, part = following[0]
+        mass = cancel(integrate([part]).kernel.exact) if len(spans) > 1 else fmpq(1)
+        if not isinstance(mass, fmpq):
+            return None
+        chain.append((span, start, start + mass))
+        at, start = span.upper, start + mass
+    span, start, stop = next(link for link in chain if link[2] >= q)
+    found: Result | None
+    if q in (start, stop):
+        end = span.upper if q == stop else span.lower
+        steps = quantile_steps.end if q in (0, 1) else partial(quantile_steps.proved, line)
+        found = None if end is None else _exactly(line, q, end, partial(steps, q, end))
+    else:
+        found = _inverted(line, q, span, as_kernel(start), as_kernel(stop))
+    if (
+        found is None
+        and q == HALF
+        and len(spans) == 1
+        and (middle := _middle(line, span)) is not None
+    ):
+        found = _exactly(line, q, middle, partial(quantile_steps.symmetry, line, middle))
+    if found is None:
+        return None
+    given = tuple(c for term in line.terms for c in term.region.given)
+    return Result(found.kernel, found.label, found.explanation, given)
+
+
+def _middle(line: Line, span: Span) -> Scalar | None:
+    return None if line.parts[0].region.conditions else centre(line)
+
+
+@dataclass(frozen=True)
+class Quantile:
+    """The equation P(x < t) = q, for a t in a range over which the cdf rises."""
+
+    line: Line
+    q: fmpq
+    chart: Chart
+    bracket: Bracket | None = field(default=None, compare=False)
+
+    @property
+    def name(self) -> str:
+        return f"{quantile_steps.label(self.q).head} of {self.line.x}"
+
+    def solved(self, bits: int) -> Bracket:
+        return solve(self._excess, self.chart, bits, self.bracket)
+
+    def _excess(self, t: fmpq) -> arb:
+        bits, side = balls.precision() - 16, 1 if self.q > HALF else -1
+        tail = enclosure(_tail(self.line, t, side), bits)
+        if not 1 - tail > arb(2) ** -20:  # the other tail holds the digits
+            side = -side
+            tail = enclosure(_tail(self.line, t, side), bits)
+        if tail.is_zero():
+            return arb(side) * 2**40
+        odds = (tail / (1 - tail)).log() * -side
+        return _straightened(odds) - _straightened(arb(self.q / (1 - self.q)).log())
+
+    def enclose(self) -> arb:
+        if self.bracket is not None and precise(ball := self.bracket.ball()):
+            return ball
+        return self.solved(balls.precision()).ball()
+
+    def residuals(self) -> Residuals:
+        return _balance(self.line, self.q, (self.bracket or self.solved(BITS)).middle)
+
+
+def _straightened(odds: arb) -> arb:
+    """A rising function of the log odds that is nearly linear in x where the density is normal."""
+    return odds / (odds * odds + 25).root(4)
+
+
+def _residuals(line: Line, q: fmpq, value: Kernel) -> Residuals:
+    exact = value.exact
+    if not isinstance(exact, fmpq):  # close enough, even beside an end
+        exact = balls.midpoint(balls.enclosure(exact, 2 * BITS + 2 * q.height_bits()))
+    return _balance(line, q, exact)
+
+
+def _balance(line: Line, q: fmpq, t: fmpq) -> Residuals:
+    side = 1 if q > HALF else -1
+    tail, end = _tail(line, t, side), line.end(side)
+    beside = isinstance(end, fmpq) and abs(end - t) * 2**20 < abs(t)
+    plain = not line.discrete and all(len(term.region.axes) == 1 for term in line.terms)
+    if beside and end is not None and plain and len(line.pieces) == 1:
+        tail = _measured_from(line, end, t, side)
+    return ((tail, as_kernel(min(q, 1 - q))),)
+
+
+def _measured_from(line: Line, end: Scalar, t: fmpq, side: int) -> Kernel:
+    """The tail in the distance from its end, which floating point could not tell from t."""
+    x = line.x
+    moved = total(line.pieces[0].kernels).subs({x: end - variable(x) * side})
+    posed = Term(moved, Region({x: Interval(fmpq(), (end - t) * side)}))
+    return as_kernel(Integral((posed,), _tail(line, t, side)))

@@ -1,0 +1,80 @@
+"""The steps that explain a highest-density region."""
+
+from collections.abc import Iterator, Sequence
+
+from flint import fmpq
+
+from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.distributions.line import Line
+from symbayes.distributions.locating import atoms, levels
+from symbayes.distributions.locating.levels import Spans
+from symbayes.distributions.locating.mode_steps import DENSITY, course, place_cell
+from symbayes.distributions.locating.quantile_steps import cell, claim
+from symbayes.distributions.locating.roots import nearby
+from symbayes.distributions.locating.stretches import Height, Stretch
+from symbayes.exact.scalars import Scalar
+from symbayes.integration.sums.finite import elided
+from symbayes.results.result import Explanation
+from symbayes.steps.display import decimal, settled, show
+from symbayes.steps.tree import Label, Leaf, Quantity, Step, Table, equation, step
+
+Intervals = Sequence[tuple[Scalar, Scalar]]
+
+
+def end(region: Explanation, label: Label, value: Kernel) -> Iterator[Step]:
+    yield from region()
+    yield step(f"Read off the {label.head}.", label, *settled(value), detail="brief")
+
+
+def runs(line: Line, mass: fmpq, intervals: Intervals) -> Iterator[Step]:
+    shown = [pair and (*pair, atoms.between(line, *pair)) for pair in elided(intervals)]
+    rows = tuple(row and ((show(row[0]),), (show(row[1]),), cell(row[2])) for row in shown)
+    claims = tuple(claim(row[2]) for row in shown if row)
+    reason = (
+        *("Take the values from the most probable down, until their total reaches ", show(mass)),
+        ". Any that tie with the last one are taken too. They make these runs.",
+    )
+    yield Step(reason, table=Table((("from",), ("to",), ("probability",)), rows, claims=claims))
+
+
+def level(
+    line: Line,
+    mass: fmpq,
+    target: Kernel,
+    found: list[Stretch],
+    spans: Spans,
+    places: dict[Stretch, Scalar],
+    intervals: Intervals,
+) -> Iterator[Step]:
+    yield step(
+        (
+            *("The highest-density region is where the density is above some level ", Label("k")),
+            *(". Lower that level until the region has probability ", show(mass), "."),
+        )
+    )
+    if target != as_kernel(mass):
+        reason = "A value with probability of its own is taken first. That leaves this much."
+        yield step(reason, *settled(target))
+    yield course(DENSITY, found)
+    if places:
+        heights = {s: as_kernel(Height(s.kernel, line.x, t)) for s, t in places.items()}
+        rows = tuple(
+            None if s is None else (place_cell(places[s], 0), ("≈ ", decimal(heights[s])))
+            for s in elided([*places])
+        )
+        words = (
+            *(
+                "Wherever the level cuts the curve, the density equals ",
+                Label("k"),
+                ". Solve that ",
+            ),
+            "together with the equation for the probability.",
+        )
+        yield Step(words, table=Table(((Leaf(line.x),), ("density",)), rows))
+    close: dict[Stretch, Scalar] = {s: nearby(as_kernel(t)) for s, t in places.items()}
+    inside = levels.mass(line, spans, close)
+    ends = tuple(
+        pair and (place_cell(pair[0], 0), place_cell(pair[1], 0)) for pair in elided(intervals)
+    )
+    check = equation(Quantity(Label("P"), inside), decimal(inside))
+    yield Step(("This is the region.",), table=Table((("from",), ("to",)), ends, claims=(check,)))

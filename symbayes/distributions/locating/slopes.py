@@ -1,0 +1,148 @@
+"""Derivatives of kernels, and the symmetry of a density."""
+
+from collections.abc import Iterator
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.cells import factorised
+from symbayes.algebra.evaluation import compare
+from symbayes.algebra.factors import BetaFunction
+from symbayes.algebra.kernel import (
+    Base,
+    Factor,
+    Gamma,
+    Kernel,
+    Total,
+    as_kernel,
+    base_symbols,
+    exponential,
+    gamma,
+    power,
+    total,
+)
+from symbayes.algebra.regions import Interval, Region
+from symbayes.distributions.line import Line, Piece
+from symbayes.errors import UnsolvedError
+from symbayes.exact.factoring import cancel, factor
+from symbayes.exact.scalars import (
+    HALF,
+    PI,
+    Scalar,
+    Symbol,
+    add,
+    apply,
+    derivative,
+    linear,
+    symbols_of,
+    variable,
+)
+from symbayes.integration.special.incomplete_beta import BetaCdf
+from symbayes.integration.special.incomplete_gamma import GammaCdf, GammaTail, NormalCdf
+
+_MOST_FACTORS = 12  # of a kernel whose slope is put over one denominator
+
+
+def log_slope_terms(kernel: Kernel, x: Symbol) -> Iterator[Kernel]:
+    """Kernels whose sum is the derivative of log(kernel): one for each factor that varies."""
+    flat = kernel.flat
+    if (slope := derivative(flat.exponent, x)) != 0:
+        yield as_kernel(slope)
+    for base, e in flat.powers.items():
+        if x in base_symbols(base):
+            yield (_slope(base, x) * e / base).flat
+        if x in symbols_of(e):
+            if isinstance(base, Factor):
+                raise _no_derivative(x)
+            yield as_kernel(apply(sympy.log, base) * derivative(e, x))
+
+
+def log_slope(kernel: Kernel, x: Symbol) -> Kernel:
+    """The derivative of log(kernel)."""
+    return total(log_slope_terms(kernel, x))
+
+
+def slope(kernel: Kernel, x: Symbol) -> Kernel:
+    """The derivative of a kernel, by the product rule."""
+    return total(term * kernel.flat for term in log_slope_terms(kernel, x))
+
+
+def _slope(base: Base, x: Symbol) -> Kernel:
+    match base:
+        case Total(parts):
+            return total(slope(part, x) for part in parts)
+        case Gamma(argument):
+            return gamma(argument) * apply(sympy.digamma, argument) * derivative(argument, x)
+        case NormalCdf(z):
+            return exponential(-z * z / 2) * power(2 * PI, -HALF) * derivative(z, x)
+        case BetaCdf(t, a, b) if x not in symbols_of(a) | symbols_of(b):
+            return power(t, a - 1) * power(1 - t, b - 1) / BetaFunction(a, b) * derivative(t, x)
+        case GammaCdf(a, t) | GammaTail(a, t) if x not in symbols_of(a):
+            density = power(t, a - 1) * exponential(-t) * gamma(a, -1) * derivative(t, x)
+            return -density if isinstance(base, GammaTail) else density
+        case Factor():
+            raise _no_derivative(x)
+    return as_kernel(derivative(base, x))
+
+
+def _no_derivative(x: Symbol) -> UnsolvedError:
+    return UnsolvedError(
+        f"No formula is known for the slope of the density of {x}, so its peaks cannot be "
+        "certified. Use the mean, the median or .interval, which need none."
+    )
+
+
+def plain_log_slope(kernel: Kernel, x: Symbol) -> Scalar | None:
+    """The derivative of log(kernel) as a scalar, if the factors that vary are powers of scalars."""
+    varying = kernel.flat.split(frozenset({x}))[0]
+    if len(varying.powers) > _MOST_FACTORS or any(isinstance(b, Factor) for b in varying.powers):
+        return None
+    return add(term.exact for term in log_slope_terms(varying, x))
+
+
+def centre(line: Line) -> Scalar | None:
+    """The point about which a density is symmetric, if its formulas show one."""
+    x, pieces = line.x, line.pieces
+    if line.discrete or any(not k.closed for p in pieces for k in _varying(p, x)):
+        return None
+    ends = [end for piece in pieces for end in piece[:2] if end is not None]
+    if ends:
+        middle = (ends[0] + ends[-1]) / 2
+    else:
+        peaks = [_only_turn(kernel, x) for kernel in pieces[0].kernels]
+        middle = add(peaks) / len(peaks)
+    mirrored = (_mirrors(a, b, x, 2 * middle) for a, b in zip(pieces, pieces[::-1], strict=True))
+    return middle if all(mirrored) else None
+
+
+def _varying(piece: Piece, x: Symbol) -> list[Kernel]:
+    return [kernel.split(frozenset({x}))[0] for kernel in piece.kernels]
+
+
+def _only_turn(kernel: Kernel, x: Symbol) -> Scalar:
+    """Where a linear factor of the slope vanishes, as a guess at the centre."""
+    rate = plain_log_slope(kernel, x)
+    factors = factor(rate)[1] if rate is not None else {}
+    lines = (linear(f, x) for f, k in factors.items() if k > 0 and x in f.free_symbols)
+    return next((cancel(-line[0] / line[1]) for line in lines if line), fmpq())
+
+
+def _mirrors(piece: Piece, other: Piece, x: Symbol, twice: Scalar) -> bool:
+    images = [None if end is None else twice - end for end in (other.upper, other.lower)]
+    if images != [piece.lower, piece.upper] or len(piece.kernels) != len(other.kernels):
+        return False
+    region, left = Region({x: Interval(piece.lower, piece.upper)}), list(piece.kernels)
+    for kernel in other.kernels:
+        image = factorised(kernel.subs({x: twice - variable(x)}).flat, region)
+        match = next((i for i, k in enumerate(left) if _is_one((k / image).flat)), None)
+        if match is None:
+            return False
+        del left[match]
+    return True
+
+
+def _is_one(kernel: Kernel) -> bool:
+    try:
+        return not kernel.symbols and compare(kernel, 1) == 0
+    except UnsolvedError:
+        return False

@@ -1,0 +1,250 @@
+"""A density cut into stretches, on each of which it only rises, only falls, or is flat."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import sympy
+from flint import arb, fmpq
+
+from symbayes.algebra.cuts import point_between, roots_within
+from symbayes.algebra.evaluation import compare, short_value
+from symbayes.algebra.kernel import (
+    ONE,
+    ZERO,
+    Factor,
+    Kernel,
+    as_kernel,
+    exponential,
+    power,
+    product,
+    total,
+)
+from symbayes.algebra.regions import Interval
+from symbayes.distributions.line import Line
+from symbayes.distributions.locating.roots import BITS, Chart, nearby
+from symbayes.distributions.locating.slopes import plain_log_slope, slope
+from symbayes.distributions.locating.turns import Slope, turns
+from symbayes.distributions.sections import sorted_values
+from symbayes.errors import DivisionError, UnsolvedError
+from symbayes.exact import balls
+from symbayes.exact.balls import Ball, Point
+from symbayes.exact.factoring import cancel, factor
+from symbayes.exact.lazy import cached_property
+from symbayes.exact.scalars import (
+    Poly,
+    Scalar,
+    Symbol,
+    add,
+    as_integer,
+    coefficients,
+    substitute,
+)
+
+_MOST_DEGREE = 12  # of an equation that is solved exactly
+_MOST_DIGITS = 200  # of the weights in such an equation
+_MOST_ORDER = 6  # of a zero that cancels against a pole
+
+
+@dataclass(frozen=True, eq=False)
+class Height(Factor):
+    """A kernel at an irrational point, which is wanted only for its digits."""
+
+    kernel: Kernel
+    x: Symbol
+    place: Scalar
+
+    @property
+    def closed(self) -> bool:
+        return False
+
+    def ball(self, at: Point) -> Ball:
+        with balls.working(balls.precision() + 64):
+            return self.kernel.ball({self.x: balls.ball(self.place)})
+
+
+@dataclass(frozen=True, eq=False)
+class Knot:
+    """An end of a stretch. `side` is that of the end of a piece, or 0 at a turn inside one."""
+
+    kernels: tuple[Kernel, ...]
+    x: Symbol
+    place: Scalar | None
+    side: int = 0
+
+    @cached_property
+    def height(self) -> Kernel | None:
+        """The limit of the density from within the stretch; None if it is infinite."""
+        if self.place is None:
+            return ZERO
+        if not self.side and not isinstance(self.place, fmpq):
+            return as_kernel(Height(total(self.kernels), self.x, self.place))
+        limits = [_limit(kernel, self.x, self.place, self.side) for kernel in self.kernels]
+        return None if None in limits else total(k for k in limits if k is not None)
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """`way` is 1 if the density rises from `left` to `right`, −1 if it falls, and 0 if flat."""
+
+    left: Knot
+    right: Knot
+    way: int
+
+    @property
+    def top(self) -> Knot:
+        finite_right = not self.way and self.left.place is None
+        return self.right if self.way > 0 or finite_right else self.left
+
+    @property
+    def bottom(self) -> Knot:
+        return self.left if self.way > 0 else self.right
+
+    @cached_property
+    def chart(self) -> Chart:
+        """The range. At an irrational turn it stops just short, at a rational."""
+        ends = []
+        for knot, side in ((self.left, 1), (self.right, -1)):
+            if knot.side or isinstance(knot.place, fmpq) or knot.place is None:
+                ends.append(knot.place)
+            else:
+                near = nearby(as_kernel(knot.place), 2 * BITS)
+                ends.append(near + side * abs(near) / 2 ** (2 * BITS - 2))
+        return Chart(*ends)
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        return total(self.left.kernels)
+
+
+def higher(a: Kernel | None, b: Kernel | None) -> int:
+    """The sign of a − b for two heights; 0 also if they agree to some sixty digits."""
+    if a is None or b is None:
+        return (a is None) - (b is None)
+    try:
+        return compare(a, b)
+    except UnsolvedError:
+        return 0
+
+
+def stretches(line: Line) -> list[Stretch]:
+    """From left to right. Neighbours may go the same way, where two pieces meet."""
+    x = line.x
+    found: list[Stretch] = []
+    for lower, upper, written in line.pieces:
+        kernels = gathered(written, x)
+        for a, b in pairwise([lower, *_zeros(kernels, x, Interval(lower, upper)), upper]):
+            found += _of_piece(kernels, x, a, b)
+    return found
+
+
+def _zeros(kernels: Sequence[Kernel], x: Symbol, axis: Interval) -> list[Scalar]:
+    bases = {b for k in kernels for b in k.powers if isinstance(b, Poly) and _is_short(b, x)}
+    return sorted_values(r for base in bases for r in roots_within(base, x, axis) or ())
+
+
+def _is_short(p: Poly, x: Symbol) -> bool:
+    powers = coefficients(p, x)
+    return powers is not None and max(powers) <= _MOST_DEGREE
+
+
+def _of_piece(
+    kernels: tuple[Kernel, ...], x: Symbol, lower: Scalar | None, upper: Scalar | None
+) -> Iterator[Stretch]:
+    rate = plain_log_slope(kernels[0], x) if len(kernels) == 1 else None
+    places = None
+    if rate is not None and all(_is_short(f, x) for f in factor(rate)[1]):
+        places = roots_within(rate, x, Interval(lower, upper))
+    if rate is not None and places is not None:
+        between = (
+            point_between(*map(_rational, ends)) for ends in pairwise([lower, *places, upper])
+        )
+        ways = [balls.sign(cancel(substitute(rate, {x: t}))) for t in between]
+    else:
+        first, places = turns(Slope(kernels, x), lower, upper)
+        ways = [first * (-1) ** i for i in range(len(places) + 1)]
+    left = Knot(kernels, x, lower, -1)
+    for place, (way, after) in zip(places, pairwise(ways), strict=True):
+        if way != after:
+            yield Stretch(left, left := Knot(kernels, x, place), way)
+    yield Stretch(left, Knot(kernels, x, upper, 1), ways[-1])
+
+
+def _rational(end: Scalar | None) -> fmpq | None:
+    return end if end is None or isinstance(end, fmpq) else nearby(as_kernel(end), 400)
+
+
+def gathered(kernels: Sequence[Kernel], x: Symbol) -> tuple[Kernel, ...]:
+    """Like terms collected, and all as one kernel times a polynomial where that is short."""
+    weights: dict[Kernel, list[Kernel]] = {}
+    for kernel in kernels:
+        varying, constant = kernel.split(frozenset({x}))
+        weights.setdefault(varying, []).append(constant)
+    like = tuple(varying * total(constants) for varying, constants in weights.items())
+    if len(like) == 1 or not all(isinstance(e, fmpq) for k in weights for e in k.powers.values()):
+        return like
+    bases = {base: None for kernel in weights for base in kernel.powers}
+    least = (power(b, min(k.powers.get(b, fmpq()) for k in weights)) for b in bases)  # type: ignore[type-var]
+    first = next(iter(weights))
+    common = product((*least, exponential(first.exponent), total(weights[first])))
+    parts = []
+    for kernel in like:
+        varying, constant = (kernel / common).flat.split(frozenset({x}))
+        weight = short_value(constant, 10 * _MOST_DIGITS)
+        if _degree(varying, x) > _MOST_DEGREE or not isinstance(weight, fmpq):
+            return like
+        parts.append(varying.exact * weight)
+    return (common * add(parts),)
+
+
+def _degree(kernel: Kernel, x: Symbol) -> float:
+    """Infinite for anything but a polynomial."""
+    degree = 0 if kernel.exponent == 0 else math.inf
+    for base, e in kernel.powers.items():
+        powers = coefficients(base, x) if isinstance(base, Poly) else None
+        degree += math.inf if powers is None else max(powers) * (as_integer(e) or math.inf)
+    return degree
+
+
+def _limit(kernel: Kernel, x: Symbol, end: Scalar, side: int) -> Kernel | None:
+    """The limit at an end, by the order of each factor's zero or pole; None if it is infinite."""
+    try:
+        return kernel.subs({x: end}).flat
+    except DivisionError:
+        pass
+    try:
+        leading = exponential(substitute(kernel.exponent, {x: end})) * kernel.coefficient
+    except DivisionError:  # an exponential outweighs every power
+        with balls.working(1024):
+            near = balls.ball(end) - side * arb(2) ** -400
+            return ZERO if balls.ball(kernel.exponent, {x: near}) < 0 else None
+    order: Scalar = fmpq()
+    logarithms: Scalar = fmpq()
+    for base, written in kernel.powers.items():
+        e = substitute(written, {x: end})
+        if found := _leading(as_kernel(base), x, end, side):
+            order, leading = order + e * found[0], leading * found[1] ** e
+        elif isinstance(base, Poly) and all(isinstance(g, sympy.log) for g in base.generators):
+            logarithms += e
+        else:
+            raise UnsolvedError(
+                f"The height of the curve as {x} nears {end} could not be certified. "
+                "Truncate its range a little short of that end."
+            )
+    growth = -balls.sign(order) or balls.sign(logarithms)
+    return None if growth > 0 else ZERO if growth < 0 else leading
+
+
+def _leading(kernel: Kernel, x: Symbol, end: Scalar, side: int) -> tuple[int, Kernel] | None:
+    """(n, c), if the kernel is about c · |x − end|ⁿ."""
+    scale = ONE
+    for n in range(_MOST_ORDER + 1):
+        try:
+            value = kernel.subs({x: end}).flat
+        except DivisionError:
+            return None
+        if x not in kernel.symbols or higher(value, ZERO):
+            return n, value * scale
+        kernel, scale = slope(kernel, x), scale * fmpq(-side, n + 1)
+    return None

@@ -1,0 +1,180 @@
+"""Beta-prime kernels, on a half line or part of one, times a polynomial."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from flint import fmpq
+
+from symbayes.algebra.factors import BetaFunction
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, total
+from symbayes.algebra.regions import Condition, Interval
+from symbayes.exact.factoring import cancel
+from symbayes.exact.lazy import cached_property
+from symbayes.exact.scalars import Poly, Scalar, variable
+from symbayes.integration.continuous.standard import (
+    MOST_SHOWN,
+    Powers,
+    Ray,
+    above_zero,
+    assignments,
+    at,
+    by_parts,
+    converging,
+    is_polynomial,
+    over,
+    polynomial_about,
+    positive,
+    ray,
+    scaled,
+    strength,
+)
+from symbayes.integration.rule import Integrand, Linear, LineRule, letters
+from symbayes.integration.special.incomplete_beta import BetaCdf
+from symbayes.steps.display import show, show_over, show_value
+from symbayes.steps.formulas import sum_of
+from symbayes.steps.tree import Fraction, Power, Product, Step, equation, step
+
+_0, _1 = fmpq(0), fmpq(1)
+_LOW_POWER = 10  # up to this, multiplying out is plainer than an incomplete beta function
+
+
+@dataclass(frozen=True)
+class BetaPrimeKernel(LineRule):
+    """∫ u^(a−1) (u + d)^(−a−b) du = B(a, b) I_t(a, b) / d^b, where t = u/(u + d).
+
+    The integrand is scale times that kernel times a polynomial in u, the distance along a ray.
+    """
+
+    ray: Ray
+    scale: Kernel
+    a: Scalar
+    b: Scalar
+    d: Scalar
+    powers: Powers
+    assumed: tuple[Condition, ...]
+
+    @classmethod
+    def match(cls, integrand: Integrand) -> Self | None:
+        if not isinstance(integrand.axis, Interval) or integrand.kernel.exponent != 0:
+            return None
+        pair = sorted(integrand.linears, key=strength)[-2:]
+        if len(pair) < 2 or is_polynomial(pair[1]):
+            return None
+        return cls.between(integrand, *pair) or cls.between(integrand, *pair[::-1])
+
+    @classmethod
+    def between(cls, integrand: Integrand, near: Linear, far: Linear) -> Self | None:
+        """The rule in which these two factors are the powers of u and of u + d."""
+        along = ray(integrand, near.root)
+        if along is None or is_polynomial(far):
+            return None
+        whole = bool(along.near and along.far)
+        if is_polynomial(near) and not whole and strength(near)[1] <= _LOW_POWER:
+            return None
+        d = cancel((near.root - far.root) * along.side)
+        # Only where the kernel could mean nothing else is the sign of d taken on trust.
+        if (side := integrand.sign(d)) != 1 and (side is not None or not along.far):
+            return None
+        powers = polynomial_about(integrand, along.root, along.side, near.base, far.base)
+        slopes = [along.slope_conditions(near), along.slope_conditions(far), positive(integrand, d)]
+        if not powers or None in slopes:
+            return None
+        least = min(powers)
+        a = near.exponent + 1 + least
+        b, powers = -far.exponent - a, {j - least: c for j, c in powers.items()}
+        needs = converging(integrand, (a, along.near), (b - max(powers), along.far))
+        if needs is None:
+            return None
+        assumed = needs + tuple(c for some in slopes for c in some or ())
+        return cls(along, along.stretch(near) * along.stretch(far), a, b, d, powers, assumed)
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return self.assumed
+
+    @property
+    def whole(self) -> bool:
+        return self.ray.start == 0 and self.ray.stop is None
+
+    @cached_property
+    def _upper_tails(self) -> bool:
+        start, stop = self.ray.start, self.ray.stop
+        if start == 0 or stop is None:
+            return start != 0
+        return self.ray.integrand.sign(start * self.b - self.a * self.d) == 1
+
+    def _area(self, j: int) -> Kernel:
+        """The integral of u^j times the kernel, from tails that do not cancel."""
+        a, b, d = self.a + j, self.b - j, self.d
+        whole, start, stop = power(d, -b) * BetaFunction(a, b), self.ray.start, self.ray.stop
+        if self.whole:
+            return whole
+        if self._upper_tails:
+            ends = [BetaCdf(cancel(d / (u + d)), b, a) for u in (start, stop) if u is not None]
+        else:
+            ends = [
+                BetaCdf(cancel(u / (u + d)), a, b)
+                for u in (stop, start)
+                if u is not None and u != 0
+            ]
+        return whole * (as_kernel(ends[0]) - ends[1] if ends[1:] else ends[0])
+
+    @cached_property
+    def value(self) -> Kernel:
+        a, b, d = self.a, self.b, self.d
+        left, ends = by_parts(self.powers, {1: d, 2: _1}, {0: a * d, 1: 1 - b})
+        parts = [self._area(0) * left.get(0, _0)]
+        for u, side in ((self.ray.stop, 1), (self.ray.start, -1)):
+            if ends and u is not None and u != 0:
+                height = power(u, a) * power(cancel(u + d), 1 - a - b)
+                parts.append(height * cancel(at(ends, u) * side))
+        return self.scale * total(parts)
+
+    def steps(self) -> Iterator[Step]:
+        along, integrand = self.ray, self.ray.integrand
+        u = variable(integrand.x) if along.plain else letters(integrand, "u")[0]
+        posed, short = integrand.posed(), len(self.powers) <= MOST_SHOWN
+        if short and (not along.plain or self.scale != ONE):
+            front = power(u, self.a - 1) * at(self.powers, u)
+            body = Fraction(show(front), Power(show(u + self.d), show(self.a + self.b)))
+            axis = Interval(along.start, along.stop)
+            changed = scaled(self.scale, show_over(body, u.lone_generator, axis))
+            change = ("Substitute ", show(u), " = ", show(along.distance), ".")
+            yield step("Take the constants outside." if along.plain else change, posed, changed)
+            posed = changed
+        yield self._identity(u)
+        names = letters(integrand, "a", "b", "d")
+        here = ("Here ", *assignments(names, (self.a, self.b, self.d)), ".")
+        if len(self.powers) > 1:
+            each = " Each term of the remaining polynomial gives an integral of this kind."
+            here = (*here, each)
+        areas = [show(self._area(j) * c) for j, c in self.powers.items()] if short else []
+        middle = (scaled(self.scale, sum_of(areas)),) if areas else ()
+        yield step(here, posed, *middle, show_value(self.value))
+
+    def _identity(self, u: Poly) -> Step:
+        a, b, d = letters(self.ray.integrand, "a", "b", "d")
+        c, t = letters(self.ray.integrand, "c", "t")
+        kernel, whole = _kernel(u, a, b, d), show(power(d, -b) * BetaFunction(a, b))
+        beta = over(power(t, a - 1) * power(1 - t, b - 1), t, _0, _1)
+        area = equation(over(kernel, u, _0, None), Product((show(power(d, -b)), beta)), whole)
+        reason = (
+            *("The substitution ", show(t), " = ", Fraction(show(u), show(u + d))),
+            " turns this kind of kernel into a beta kernel, whose integral is the beta function.",
+        )
+        if self.whole:
+            return Step(reason, (area,), assuming=above_zero(a, b, d))
+        upper = self._upper_tails
+        tail = show(as_kernel(BetaCdf(d / (c + d), b, a) if upper else BetaCdf(c / (c + d), a, b)))
+        ends = (c, None) if upper else (_0, c)
+        part = equation(over(kernel, u, *ends), Product((whole, tail)))
+        more = (
+            *(f" The share of it that lies {'above' if upper else 'below'} ", show(c)),
+            " is a regularised incomplete beta function.",
+        )
+        return Step((*reason, *more), (area, part), assuming=above_zero(a, b, c, d))
+
+
+def _kernel(u: Poly, a: Scalar, b: Scalar, d: Scalar) -> Kernel:
+    return power(u, a - 1) * power(u + d, -a - b)

@@ -1,0 +1,283 @@
+"""Gamma kernels, whole or truncated, in either direction, times a polynomial."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from flint import fmpq
+
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, gamma, power, total
+from symbayes.algebra.regions import Condition, Integers, Interval
+from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.lazy import cached_property
+from symbayes.exact.scalars import HALF, Poly, Scalar, as_integer, symbols_of, variable
+from symbayes.integration.continuous.standard import (
+    MOST_SHOWN,
+    Powers,
+    Ray,
+    above_zero,
+    assignments,
+    at,
+    by_parts,
+    converging,
+    exp_of,
+    over,
+    polynomial_about,
+    ray,
+    recognised,
+    scaled,
+    show_scalar_value,
+    strength,
+)
+from symbayes.integration.rule import Integrand, Linear, LineRule, Named, letters
+from symbayes.integration.special.incomplete_gamma import GammaCdf, GammaTail
+from symbayes.steps.display import show, show_over, show_value
+from symbayes.steps.formulas import raised, sum_of
+from symbayes.steps.tree import (
+    Call,
+    Fraction,
+    Minor,
+    Node,
+    Power,
+    Product,
+    Prose,
+    Step,
+    equation,
+    step,
+)
+
+_0, _1 = fmpq(0), fmpq(1)
+_LOW_POWER = 10  # up to this, an antiderivative is plainer than a shifted incomplete gamma function
+_MOST_DEGREE_LEFT = 40  # of the polynomial that a limit leaves for the next variable's rule
+
+
+@dataclass(frozen=True)
+class GammaKernel(LineRule):
+    """∫ t^(a−1) e^(−bt) dt = Γ(a) P(a, bt) / b^a, where t = u^q and u is the distance along a ray.
+
+    The integral is scale · Σ c ∫ t^(a−1) e^(−bt) dt from `start` to `stop`, over the pairs (c, a)
+    of `terms`, which begin with the least shape.
+    """
+
+    ray: Ray
+    q: Scalar
+    rate: Scalar
+    scale: Kernel
+    terms: tuple[tuple[Scalar, Scalar], ...]
+    start: Scalar
+    stop: Scalar | None
+    assumed: tuple[Condition, ...]
+
+    @classmethod
+    def match(cls, integrand: Integrand) -> Self | None:
+        if not isinstance(integrand.axis, Interval) or integrand.kernel.exponent == 0:
+            return None
+        for factor in sorted(integrand.linears, key=strength, reverse=True):
+            found = cls.about(integrand, factor)
+            if found and not _better_elementary(found, factor):
+                return found
+        return None
+
+    @classmethod
+    def about(cls, integrand: Integrand, factor: Linear) -> Self | None:
+        """The rule in which this factor is the power of u, under a linear exponent."""
+        exponent = integrand.exponent
+        if not exponent or exponent.keys() != {1} or not (along := ray(integrand, factor.root)):
+            return None
+        outside = exp_of(exponent[1] * along.root)
+        return cls.along(along, factor, _1, cancel(-exponent[1] * along.side), outside)
+
+    @classmethod
+    def along(
+        cls, ray: Ray, factor: Linear | None, q: Scalar, rate: Scalar, outside: Kernel
+    ) -> Self | None:
+        """The rule for outside · factor · polynomial · exp(−rate · u^q); q has a known sign."""
+        integrand, taken = ray.integrand, [factor.base] if factor else []
+        powers = polynomial_about(integrand, ray.root, ray.side, *taken)
+        assumed = ray.slope_conditions(factor) if factor else ()
+        if not powers or assumed is None or rate == 0:
+            return None
+        direction = -1 if integrand.sign(q) == -1 else 1
+        p = factor.exponent if factor else _0
+        terms = tuple((c, cancel((p + 1 + j) / q)) for j, c in powers.items())[::direction]
+        # t = 0 and t = ∞ are reached at the root and at infinity, in the order that q says.
+        at_zero, at_infinity = (ray.near, ray.far)[::direction]
+        if (needs := converging(integrand, (terms[0][1], at_zero), (rate, at_infinity))) is None:
+            return None
+        start, stop = (ray.start, ray.stop)[::direction]
+        start = _0 if start is None or start == 0 else real_power(start, q)
+        stop = None if stop is None or stop == 0 else real_power(stop, q)
+        scale = outside * (ray.stretch(factor) if factor else ONE) / (q * direction)
+        return cls(ray, q, rate, scale, terms, start, stop, assumed + needs)
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return self.assumed
+
+    @property
+    def shape(self) -> Scalar:
+        return self.terms[0][1]
+
+    @property
+    def whole(self) -> bool:
+        return self.start == 0 and self.stop is None
+
+    @property
+    def named(self) -> Named | None:
+        plain = self.ray.plain and len(self.terms) == 1
+        return Named("Gamma", {"shape": self.shape, "rate": self.rate}) if plain else None
+
+    @cached_property
+    def upper_tails(self) -> bool:
+        if self.start == 0 or self.stop is None:
+            return self.start != 0
+        return self.ray.integrand.sign(self.start * self.rate - self.shape) == 1
+
+    def share(self, a: Scalar) -> Kernel:
+        """The probability of the range under Gamma(a, rate), from tails that do not cancel."""
+        if self.whole:
+            return ONE
+        start = cancel(self.start * self.rate)
+        stop = None if self.stop is None else cancel(self.stop * self.rate)
+        if stop is None:
+            return _tail(a, start)
+        if self.upper_tails or a == 1:
+            return _tail(a, start) - _tail(a, stop)
+        below = as_kernel(GammaCdf(a, stop))
+        return below if start == 0 else below - GammaCdf(a, start)
+
+    @cached_property
+    def value(self) -> Kernel:
+        # Shapes that differ by whole numbers are lowered, by parts, to the least of them.
+        classes: dict[Scalar, Powers] = {}
+        for c, shape in self.terms:
+            a = next((a for a in classes if as_integer(shape - a) is not None), shape)
+            classes.setdefault(a, {})[as_integer(shape - a) or 0] = c
+        b, parts = self.rate, []
+        for a, powers in classes.items():
+            left, ends = by_parts(powers, {1: _1}, {0: a, 1: -b})
+            parts.append(gamma(a) * power(b, -a) * self.share(a) * left.get(0, _0))
+            for t, side in ((self.stop, 1), (self.start, -1)):
+                if ends and t is not None and t != 0:
+                    height = power(t, a) * exp_of(-b * t)
+                    parts.append(height * cancel(at(ends, t) * side))
+        return self.scale * total(parts)
+
+    def kernel(self, t: Poly, a: Scalar, b: Scalar) -> Kernel:
+        """The kernel in which the identity is stated."""
+        return power(t, a - 1) * exponential(-b * t)
+
+    def recognition(self) -> Iterator[Step]:
+        a, b = letters(self.ray.integrand, "a", "b")
+        kernel = show(self.kernel(variable(self.ray.integrand.x), a, b))
+        yield recognised("Gamma", kernel, ("shape", a, self.shape), ("rate", b, self.rate))
+
+    @property
+    def direct(self) -> bool:
+        """Whether the identity applies with no substitution."""
+        return self.ray.plain and self.q == 1
+
+    def steps(self) -> Iterator[Step]:
+        integrand, posed = self.ray.integrand, self.ray.integrand.posed()
+        t = variable(integrand.x) if self.direct else letters(integrand, "t")[0]
+        if not self.direct:
+            powers = total(power(t, a - 1) * c for c, a in self.terms)
+            body = powers * exponential(-self.rate * t)
+            changed = scaled(self.scale, over(body, t, self.start, self.stop))
+            change = (show(t), " = ", show(power(self.ray.distance, self.q)))
+            yield step(("Substitute ", *change, ", to get a gamma kernel."), posed, changed)
+            posed = changed
+        yield self.identity(t)
+        yield from self._finite_sum()
+        a, b = letters(integrand, "a", "b")
+        if len(self.terms) == 1:
+            here = ("Here ", *assignments((a, b), (self.shape, self.rate)), ".")
+            yield step(here, posed, *self._arithmetic(), show_value(self.value))
+            return
+        reason = (
+            f"Multiply out the polynomial. Each of its {len(self.terms)} terms gives an integral "
+            "of this kind, with ",
+            *(*assignments((b,), (self.rate,)), "."),
+        )
+        shown = self.terms if len(self.terms) <= MOST_SHOWN else ()
+        areas = [scaled(as_kernel(c), self._area(Call("gamma", (show(a),)), a)) for c, a in shown]
+        middle = (scaled(self.scale, sum_of(areas)),) if areas else ()
+        yield step(reason, posed, *middle, show_value(self.value))
+
+    def identity(self, t: Poly) -> Step:
+        a, b = letters(self.ray.integrand, "a", "b")
+        reason = ("The whole integral of a gamma kernel is given by the gamma function.",)
+        return self.stated(reason, t, (self.kernel(t, a, b), t))
+
+    def stated(self, reason: Prose, t: Poly, *kernels: tuple[Kernel, Poly]) -> Step:
+        """The identity for kernels of equal area, each with its variable, and the first's tail."""
+        a, b = letters(self.ray.integrand, "a", "b")
+        whole = show(gamma(a) * power(b, -a))
+        area = equation(*(over(kernel, u, _0, None) for kernel, u in kernels), whole)
+        if self.whole:
+            return Step(reason, (area,), assuming=above_zero(a, b))
+        (c,) = letters(self.ray.integrand, "c")
+        inverse = self.direct and self.q == -1
+        function = GammaTail if self.upper_tails else GammaCdf
+        tail = show(as_kernel(function(a, b / c if inverse else b * c)))
+        ends, side = ((c, None), "above") if self.upper_tails != inverse else ((_0, c), "below")
+        part = equation(over(kernels[0][0], t, *ends), Product((whole, tail)))
+        more = (
+            *(f" The share of it that lies {side} ", show(c)),
+            *(" is the regularised incomplete gamma function ", tail, "."),
+        )
+        return Step((*reason, *more), (area, part), assuming=above_zero(a, b, c))
+
+    def _finite_sum(self) -> Iterator[Step]:
+        """Why a tail is elementary, where the value will show it."""
+        if self.whole or as_integer(self.shape * 2) is None or self.share(self.shape).digits > 100:
+            return
+        n, y, k = letters(self.ray.integrand, "n", "y", "k")
+        s = _0 if as_integer(self.shape) else HALF
+        each = Fraction(Power(show(y), show(k + s)), Call("factorial", (show(k),)))
+        if s:
+            each = Fraction(each.numerator, Call("gamma", (show(k + s + 1),)))
+        series = show_over(each, k.lone_generator, Integers(_0, n - 1))
+        tail = [Product((show(exponential(-y)), series))]
+        start = [Call("erfc", (Call("sqrt", (show(y),)),))] if s else []
+        sides = [show(as_kernel(GammaTail(n + s, y))), sum_of([*start, *tail])]
+        if not self.upper_tails:
+            sides.insert(0, show(1 - as_kernel(GammaCdf(n + s, y))))
+        kind = "half a whole number" if s else "a whole number"
+        yield Step(
+            (f"When the shape is {kind}, integration by parts makes the tail a finite sum.",),
+            (equation(*sides),),
+            assuming=above_zero(n, y),
+        )
+
+    def _area(self, top: Node, a: Scalar, bottom: Node | None = None) -> Node:
+        rate = show_scalar_value(self.rate)
+        bottom = bottom or (raised(rate, a) if isinstance(a, fmpq) else Power(rate, show(a)))
+        whole = top if self.rate == 1 else Fraction(top, bottom)
+        return whole if self.whole else Product((whole, show(self.share(a))))
+
+    def _arithmetic(self) -> Iterator[Node]:
+        (c, a), n = self.terms[0], as_integer(self.shape)
+        scale = self.scale * c
+        yield scaled(scale, self._area(Call("gamma", (show(a),)), a))
+        if n is not None and n > 2 and self.whole:
+            yield scaled(scale, self._area(Call("factorial", (show(n - 1),)), a))
+            if n <= 13 and isinstance(self.rate, fmpq):
+                top, bottom = show(math.factorial(n - 1)), show_value(power(self.rate, n))
+                yield Minor(scaled(scale, self._area(top, a, bottom)))
+
+
+def _tail(a: Scalar, x: Scalar) -> Kernel:
+    return exp_of(-x) if a == 1 else as_kernel(GammaTail(a, x))
+
+
+def _better_elementary(found: GammaKernel, factor: Linear) -> bool:
+    along, integrand = found.ray, found.ray.integrand
+    if found.whole or integrand.polynomial() is None:
+        return False
+    # Limits that hold another parameter should leave exponentials for the next rule.
+    dependent = (symbols_of(along.start) | symbols_of(along.stop)) & integrand.region.variables
+    if dependent or (along.stop is not None and integrand.sign(found.rate) is None):
+        return integrand.degree(integrand.kernel) <= _MOST_DEGREE_LEFT
+    return not along.plain and strength(factor)[1] <= _LOW_POWER

@@ -1,0 +1,1 @@
+"""Rules for variables that do not separate."""

@@ -1,0 +1,206 @@
+"""Products of polynomial powers over intervals and simplices, as in latent-class mixtures."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from flint import fmpq, fmpq_mpoly_ctx
+
+from symbayes.algebra.factors import BetaFunction
+from symbayes.algebra.kernel import ONE, Factor, Kernel, as_kernel, power
+from symbayes.algebra.terms import Term
+from symbayes.exact import balls, limits
+from symbayes.exact.balls import Ball, Point
+from symbayes.exact.lazy import cached_property
+from symbayes.exact.scalars import Poly, Scalar, Symbol, from_flint, to_flint, variable
+from symbayes.integration.joint.buckets import Outcome
+from symbayes.integration.joint.mixtures import Mixture
+from symbayes.integration.joint.shares import UNIT_INTERVAL, fresh
+from symbayes.integration.rule import JointRule
+from symbayes.integration.sums.finite import elided
+from symbayes.steps import formulas
+from symbayes.steps.display import show, show_integral, show_over, show_value
+from symbayes.steps.tree import Prose, Step, Table, equation, step
+
+_BOARD_TERMS = 16  # up to this many, integrating one variable at a time is the better lesson
+_MOST_LISTED = 10
+_REMEDY = "Use fewer observations, fewer components or finite priors for some of the parameters."
+
+
+@dataclass(frozen=True)
+class Elimination(JointRule):
+    """Each monomial integrates to beta functions. A variable is integrated out as soon as the
+    factors that hold it have been multiplied, so the whole product is never formed."""
+
+    mixture: Mixture
+
+    @classmethod
+    def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
+        region = term.region
+        tying = (b for b in term.kernel.powers if len(as_kernel(b).symbols & region.variables) > 1)
+        whole = Mixture.of(term, keep) if any(True for _ in tying) else None
+        if whole is None or not _suits(whole):
+            return None
+        if _fits(whole):
+            return cls(whole)
+        # A range cut from (0, 1) makes the polynomials longer, so its variable can wait till last.
+        cut = frozenset(x for x, axis in region.axes.items() if axis != UNIT_INTERVAL)
+        part = Mixture.of(term, keep | cut) if cut & whole.variables else None
+        if part is not None and _suits(part) and _fits(part):
+            return cls(part)
+        if len(region.axes) - len(region.simplices) > 2:  # too many for quadrature
+            for size, limit, what in _sizes(whole):
+                limits.require(size, limit, what, _REMEDY)
+        return None
+
+    @cached_property
+    def _sum(self) -> "_WeightedCoefficients":
+        return _WeightedCoefficients(self.mixture)
+
+    @cached_property
+    def _area(self) -> Kernel:
+        scale = self.mixture.scale
+        if self.mixture.staying:
+            return scale * self._sum.exact_once
+        varying, constant = scale.split(scale.symbols)
+        return varying * _Area(constant * self._sum)
+
+    @property
+    def value(self) -> Kernel:
+        return ONE if self.mixture.elsewhere.axes else self._area
+
+    @property
+    def remainder(self) -> tuple[Term, ...] | None:
+        region = self.mixture.elsewhere
+        return (Term(self._area, region),) if region.axes else None
+
+    def steps(self) -> Iterator[Step]:
+        yield self._identity()
+        rounds = list(self._rounds())
+        if len(rounds) > 1:
+            header = ("integrated out", "factors multiplied", "terms in their product")
+            rows = [(_listed(xs), (str(factors),), (f"{n:,}",)) for xs, factors, n in rounds]
+            reason = (
+                "The whole product is never needed. Multiply only the factors that hold the next "
+                "variables, integrate those variables out, and treat the result as a new factor."
+            )
+            yield Step((reason,), table=Table(tuple((h,) for h in header), tuple(elided(rows))))
+        variables, _, count = rounds[-1]
+        which = "that last product" if len(rounds) > 1 else "the product"
+        words = (
+            f"Integrate the {count:,} terms of {which} over ",
+            *_listed(variables),
+            ", and add.",
+        )
+        posed = show_integral([self.mixture.written()])
+        yield step(words, *(() if self.remainder else (posed, show_value(self.value))))
+
+    def _identity(self) -> Step:
+        mixture = self.mixture
+        t, *names = fresh(mixture.term, "t", "a", "b")
+        a, b = map(variable, names)
+        kernel = power(variable(t), a - 1) * power(1 - variable(t), b - 1)
+        ranges = {mixture.term.region.axes[x] for x in mixture.variables}
+        reason = "The integrand multiplies out into terms that each integrate to beta functions."
+        reason += " Each range is first moved to (0, 1)." * (ranges != {UNIT_INTERVAL})
+        reason += " Shares of a simplex give the multivariate beta function." * bool(
+            mixture.term.region.simplices
+        )
+        area = equation(
+            show_over(show(kernel), t, UNIT_INTERVAL), show(power(BetaFunction(a, b), 1))
+        )
+        return Step((reason,), (area,), assuming=tuple(x > 0 for x in names))
+
+    def _rounds(self) -> Iterator[tuple[list[Symbol], int, int]]:
+        """The variables that each bucket finishes, its factors, and the terms of their product."""
+        mixture = self.mixture
+        buckets = mixture.plan.buckets
+        rounds = {x: i for i, b in enumerate(buckets) for weights, _ in b.passes for x in weights}
+        leaving: list[list[Symbol]] = [[] for _ in buckets]
+        for x in sorted(mixture.variables, key=formulas.symbol_order):
+            letters = (mixture.numbers.get(g) for g in (x, mixture.other_side.get(x)))
+            leaving[max((rounds[n] for n in letters if n in rounds), default=-1)].append(x)
+        for variables, bucket, count in zip(
+            leaving, buckets, self._sum.outcome.counts, strict=True
+        ):
+            if variables:
+                yield variables, len(bucket.factors), count
+
+
+def _listed(variables: list[Symbol]) -> Prose:
+    nodes = formulas.elided(variables, lambda x: show(variable(x)), _MOST_LISTED)
+    return tuple(word for node in nodes for word in (", ", node))[1:]
+
+
+def _suits(mixture: Mixture) -> bool:
+    region, powers = mixture.term.region, mixture.plan.powers
+    if not powers or not mixture.converges:
+        return False
+    ties = (len(p.free_symbols) > 1 for p, _ in mixture.polynomials if isinstance(p, Poly))
+    terms = math.prod(min(p.n, _BOARD_TERMS) * (len(p.monomials) - 1) + 1 for p in powers)
+    shares = any(mixture.variables.intersection(s) for s in region.simplices)
+    return shares or (any(ties) and terms > _BOARD_TERMS)
+
+
+def _sizes(mixture: Mixture) -> Iterator[tuple[float, int, str]]:
+    plan = mixture.plan
+    yield plan.terms, limits.ELIMINATION_TERMS, "terms in one polynomial"
+    yield plan.digits, limits.ELIMINATION_DIGITS, "digits in memory"
+    last = plan.buckets[-1].result
+    degrees: dict[tuple[object, ...], int] = {}
+    for x, image in mixture.staying.items():
+        key = image.generators if isinstance(image, Poly) else ()
+        degrees[key] = degrees.get(key, 0) + last.spans.get(x, 0)
+    dense = math.prod(degree + 1 for degree in degrees.values())
+    plain = all(isinstance(s, Poly) and len(s.terms) == 1 for s in mixture.staying.values())
+    yield min(dense, last.terms) if plain else dense, limits.EXPANDED_TERMS, "terms in its result"
+
+
+def _fits(mixture: Mixture) -> bool:
+    return all(size <= limit for size, limit, _ in _sizes(mixture))
+
+
+@dataclass(frozen=True, eq=False)
+class _Area(Factor):
+    """A constant that is shown as one number, as its factors mean nothing to a reader."""
+
+    kernel: Kernel
+
+    def unfold(self) -> Kernel:
+        return self.kernel
+
+
+@dataclass(frozen=True, eq=False)
+class _WeightedCoefficients(Factor):
+    """The integral of a mixture, apart from its `scale`."""
+
+    mixture: Mixture
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return self.mixture.plan.run()
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """The defining integral, for the floating-point check."""
+        return (self.mixture.term * self.mixture.scale**-1,)
+
+    def ball(self, at: Point) -> Ball:
+        return balls.ball(self.exact_once)
+
+    def exact(self) -> Scalar:
+        (polynomial, denominator, _), staying = self.outcome, self.mixture.staying
+        if not staying:
+            return fmpq(sum(polynomial.coefficients), denominator)
+        images = [image for image in staying.values() if isinstance(image, Poly)]
+        generators = tuple({g: None for image in images for g in image.generators})
+        letters = fmpq_mpoly_ctx.get(("x", len(staying)), "lex")
+        found = letters.from_dict(
+            dict(zip(polynomial.keys(staying), polynomial.coefficients, strict=True))
+        )
+        found = found.compose(*(to_flint(image, generators) for image in images))
+        return from_flint(found / denominator, generators)
+
+    def digits(self) -> float:
+        return self.mixture.plan.buckets[-1].result.digits

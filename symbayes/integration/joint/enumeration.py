@@ -1,0 +1,58 @@
+"""A finite variable that is tied to others is taken one value at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from symbayes.algebra.kernel import ONE, Kernel
+from symbayes.algebra.regions import Points
+from symbayes.algebra.terms import Term
+from symbayes.exact.scalars import Symbol, variable
+from symbayes.integration.rule import JointRule
+from symbayes.integration.sums.finite import finite_points
+from symbayes.integration.sums.heights import pole_is_divergence
+from symbayes.steps.display import show
+from symbayes.steps.tree import Step, step
+
+_MANY = 200
+
+
+@dataclass(frozen=True)
+class Enumeration(JointRule):
+    """∫ Σ w(x) f(x, y) dy = Σ w(x) ∫ f(x, y) dy."""
+
+    term: Term
+    x: Symbol
+    points: Points
+
+    @classmethod
+    def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
+        axes = term.region.axes.items()
+        finite = [(x, p) for x, axis in axes if x not in keep and (p := finite_points(axis))]
+        if not finite:
+            return None
+        x, points = min(finite, key=lambda pair: len(pair[1].values))
+        # One formula for all of many values is quicker, where nothing else needs them apart.
+        tied = points.symbols or term.region.conditions or term.region.simplices or keep
+        smooth = len(term.region.axes) == len(finite) + 1
+        return None if len(points.values) > _MANY and smooth and not tied else cls(term, x, points)
+
+    @property
+    def value(self) -> Kernel:
+        return ONE
+
+    @property
+    def remainder(self) -> tuple[Term, ...]:
+        terms = []
+        for value, weight in zip(self.points.values, self.points.weights, strict=True):
+            with pole_is_divergence(self.x, value):
+                term = self.term.subs({self.x: value})
+            terms += [] if term is None else [term * weight]
+        return tuple(terms)
+
+    def steps(self) -> Iterator[Step]:
+        x, (first, *others) = show(variable(self.x)), self.points.values
+        if others:
+            yield step(("Take each value of ", x, " in turn, with its weight."))
+        else:
+            yield step(("All the weight of ", x, " is at ", show(first), ", so put that in."))

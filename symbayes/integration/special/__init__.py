@@ -1,0 +1,1 @@
+"""Special functions: certified at any size, and exact where they can be."""

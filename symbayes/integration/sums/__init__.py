@@ -1,0 +1,1 @@
+"""Sums over one discrete variable."""

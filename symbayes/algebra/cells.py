@@ -62,7 +62,8 @@ def _factorised_power(base: Poly, e: Scalar, region: Region) -> Kernel | None:
     parts = []
     for f, k in powers.items():
         if any(
-            f.slopes == dict.fromkeys(s, 1) and len(f.terms) == len(s) for s in region.simplices
+            f.slopes == dict.fromkeys(s, fmpq(1)) and len(f.terms) == len(s)
+            for s in region.simplices
         ):
             continue  # shares total 1
         side = sign_on(f, region)

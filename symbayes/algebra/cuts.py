@@ -176,8 +176,8 @@ def slices(region: Region, x: Symbol) -> list[tuple[Axis, Region]] | None:
         ends[side].append(end + side if whole and c.relation == ">" else end)
         if c.relation == "==":  # one point, wherever it meets the other conditions
             inside = [Condition((end - e) * s) for s in ends for e in ends[s][:1] if e is not None]
-            others = [other.subs({x: end}) for other in conditions if other is not c]
-            return [(Integers(end, end), cell) for cell in fold(rest.where(inside + others))]
+            inside += (other.subs({x: end}) for other in conditions if other is not c)
+            return [(Integers(end, end), cell) for cell in fold(rest.where(inside))]
     own, *others = ends[1]
     counts = [end for end in others if end is not None and symbols_of(end) & rest.variables]
     if whole and own is not None and any(sign_on(end - own, rest) == 1 for end in counts):

@@ -36,7 +36,7 @@ class Function(Factor):
 
     def __init_subclass__(cls) -> None:
         # A dataclass would hash its rationals by FLINT's slow method, at every product.
-        cls.__hash__ = lambda self: self._hash  # type: ignore[method-assign]
+        cls.__hash__ = lambda self: self._hash  # type: ignore[method-assign, attr-defined]
 
     @cached_property
     def _hash(self) -> int:
@@ -44,7 +44,8 @@ class Function(Factor):
 
     @cached_property
     def arguments(self) -> tuple[Scalar, ...]:
-        return tuple([getattr(self, name) for name in self.__match_args__])
+        names: tuple[str, ...] = self.__match_args__
+        return tuple([getattr(self, name) for name in names])
 
     @cached_property
     def symbols(self) -> frozenset[Symbol]:

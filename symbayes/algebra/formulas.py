@@ -35,8 +35,8 @@ def expression(kernel: Kernel) -> Expr:
         for f, k in factors.items():
             powers[f] = powers.get(f, fmpq()) + k * e
     _gather_factorials(powers)
-    if isinstance(scale, fmpq) and scale < 0 and (f := _difference(powers)) is not None:
-        powers[-f], scale = powers.pop(f), -scale  # 1/(b − a), not −1/(a − b)
+    if isinstance(scale, fmpq) and scale < 0 and (gap := _difference(powers)) is not None:
+        powers[-gap], scale = powers.pop(gap), -scale  # 1/(b − a), not −1/(a − b)
     parts = (_base(base) ** to_sympy(e) for base, e in powers.items())
     value = sympy.Mul(tidy(scale), *parts, sympy.exp(tidy(symbolic.exponent)))
     value = by_cases(value) if value.has(sympy.Piecewise) else value

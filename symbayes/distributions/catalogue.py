@@ -60,4 +60,5 @@ class Catalogued:
 def _subclass(cls: type, name: str) -> Any:
     if cls.__name__ == name:
         return cls
-    return next(filter(None, (_subclass(sub, name) for sub in type.__subclasses__(cls))), None)
+    below: list[type] = cls.__subclasses__()
+    return next(filter(None, (_subclass(sub, name) for sub in below)), None)

@@ -98,14 +98,10 @@ def _must_not_be_negative(kernel: Kernel, region: Region) -> list[tuple[Scalar, 
         if isinstance(base, Total) and n == 1:
             if any(_must_not_be_negative(part, region) for part in base.parts):
                 signed *= base.exact_once
-        elif (
-            isinstance(base, Factor)
-            or (n is not None and n % 2 == 0)
-            or (side := sign_on(base, region)) in (0, 1)
-        ):
-            continue
-        elif n is None:
-            doubts.append((base, "not a real number"))
-        else:
-            signed *= side or base
+        elif not isinstance(base, Factor) and (n is None or n % 2):
+            side = sign_on(base, region)
+            if n is not None:
+                signed *= side or base
+            elif side not in (0, 1):
+                doubts.append((base, "not a real number"))
     return doubts + [(signed, "negative")] * (isinstance(signed, Poly) or signed < 0)

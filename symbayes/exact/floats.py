@@ -99,7 +99,7 @@ def _rounded(value: fmpq, digits: int) -> fmpq:
     """A non-zero value to so many significant digits."""
     magnitude = math.floor(math.log10(abs(int(value.p))) - math.log10(int(value.q)))
     unit = fmpq(10) ** (magnitude + 1 - digits)
-    return (value / unit).round() * unit
+    return unit * round(value / unit)
 
 
 def progression(xs: list[float]) -> list[fmpq] | None:

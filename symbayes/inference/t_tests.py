@@ -4,6 +4,7 @@ Under both, the variance v has Jeffreys' prior 1/v. Under the alternative the ef
 variance g·v, and g is inverse gamma, so that effect/√v is Cauchy with the given scale.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import sympy
@@ -74,7 +75,13 @@ def t_test_from_statistic(
     return _jzs(likelihood, len(sizes), fmpq(), scale, alternative)
 
 
-def _jzs(likelihood: Any, groups: int, null: Scalar, scale: Any, alternative: str) -> BayesFactor:
+def _jzs(
+    likelihood: Callable[[list[Scalar]], list[Likelihood]],
+    groups: int,
+    null: Scalar,
+    scale: Any,
+    alternative: str,
+) -> BayesFactor:
     if not isinstance(alternative, str) or alternative not in _SIDES:
         raise InputError(
             f'The alternative is {alternative!r}. Use "two-sided", "greater" or "less".'

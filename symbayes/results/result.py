@@ -63,11 +63,8 @@ class Result(Printable):
         """The exact value. Past 10⁷ digits it is refused; digits and printing still work."""
         value = expression(self.kernel)
         # SymPy takes √(s²) to be s only for a symbol that it knows to be positive.
-        known = [
-            c.bound[0]
-            for c in self.assumed
-            if c.relation == ">" and c.bound and c.bound[1:] == (0, 1)
-        ]
+        bounds = (c.bound for c in self.assumed if c.relation == ">" and c.bound)
+        known = [x for x, end, side in bounds if end == 0 and side == 1]
         signed = {x: sympy.Dummy(positive=True) for x in known}
         if not signed or not any(p.exp.is_Rational and p.exp.q > 1 for p in value.atoms(sympy.Pow)):
             return value

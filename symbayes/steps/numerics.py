@@ -120,11 +120,11 @@ def _new_formula(node: tree.Node, reader: Translator) -> Formula:
         case tree.Evaluated(body, symbol, lower, upper):
             x = Variable()
             inside = _formula(body, reader.within({symbol: x}))
-            top, bottom = (
+            at_upper, at_lower = (
                 Limit(inside, x, end(limit), _infinity(limit) or side)
                 for limit, side in ((upper, 1), (lower, -1))
             )
-            return fm.minus(top, bottom)
+            return fm.minus(at_upper, at_lower)
         case tree.Integral(body, symbol, lower, upper) | tree.Summation(body, symbol, lower, upper):
             if _infinity(lower) > 0 or _infinity(upper) < 0:
                 return fm.times(fm.MINUS_ONE, read(type(node)(body, symbol, upper, lower)))

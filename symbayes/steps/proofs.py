@@ -160,20 +160,20 @@ class Prover:
         return self.times(*factors)
 
     def _call(self, name: str, *arguments: Scalar) -> Scalar:
-        match name, *arguments:
-            case "sqrt", x:
+        match name, arguments:
+            case "sqrt", (x,):
                 return self._power(x, HALF)
-            case "exp", x:
+            case "exp", (x,):
                 return self._power(self._unknown(sympy.E), x)
-            case "factorial", n:
+            case "factorial", (n,):
                 return self._call("gamma", n + 1)
-            case "gamma", a if (k := as_integer(a)) is not None and k < _FACTORIAL:
+            case "gamma", (a,) if (k := as_integer(a)) is not None and k < _FACTORIAL:
                 if k <= 0:
                     raise NoProof
-                return fmpq(fmpz.fac_ui(k - 1))
-            case "binomial", n, j:
+                return fmpq(fmpz(1).rising(k - 1))
+            case "binomial", (n, j):
                 return self._gammas([n + 1], [j + 1, n - j + 1])
-            case "beta", *shapes:
+            case "beta", shapes:
                 return self._gammas(list(shapes), [add(shapes)])
         return self._unknown(name, *arguments)
 

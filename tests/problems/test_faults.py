@@ -226,9 +226,11 @@ def test_a_string_is_not_code():
 
 def test_past_the_size_limit():
     with pytest.raises(SymbayesError, match=r"limit"):
-        Model(
-            Bernoulli(theta).likelihood([1, 0], counts=[10**12, 10**12]), PointMass(0.3)
-        ).marginal_likelihood().value
+        _ = (
+            Model(Bernoulli(theta).likelihood([1, 0], counts=[10**12, 10**12]), PointMass(0.3))
+            .marginal_likelihood()
+            .value
+        )
 
 
 def test_rounded_before_we_saw_it():

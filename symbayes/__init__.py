@@ -1,5 +1,8 @@
 """An exact symbolic Bayesian engine."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.built import Density, Improper, Mixture
 from symbayes.distributions.families.continuous import (
@@ -34,13 +37,15 @@ from symbayes.inference.contingency import contingency_test
 from symbayes.inference.model import Model
 from symbayes.inference.paths import plot_sensitivity, plot_sequential
 from symbayes.inference.t_tests import t_test, t_test_from_statistic
-from symbayes.notes.class_set import exercise_sheets
-from symbayes.notes.coin import HiddenCoin
-from symbayes.notes.document import Document
-from symbayes.notes.handout import handout
-from symbayes.notes.sheet import exercise_sheet
 from symbayes.results.derivation import Derivation
 from symbayes.results.result import Result
+
+if TYPE_CHECKING:
+    from symbayes.notes.class_set import exercise_sheets
+    from symbayes.notes.coin import HiddenCoin
+    from symbayes.notes.document import Document
+    from symbayes.notes.handout import handout
+    from symbayes.notes.sheet import exercise_sheet
 
 __all__ = [
     "Bernoulli",
@@ -92,3 +97,22 @@ __all__ = [
     "t_test",
     "t_test_from_statistic",
 ]
+
+_NOTES = {
+    "exercise_sheets": "class_set",
+    "HiddenCoin": "coin",
+    "Document": "document",
+    "handout": "handout",
+    "exercise_sheet": "sheet",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """The lecture notes are imported on first use."""
+    if name not in _NOTES:
+        raise AttributeError(f"module 'symbayes' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"symbayes.notes.{_NOTES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

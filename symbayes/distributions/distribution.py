@@ -20,7 +20,6 @@ from symbayes.distributions.equality import same_terms
 from symbayes.distributions.floating import sampling
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.line import Line
-from symbayes.distributions.locating import highest_density, modes, quantiles
 from symbayes.distributions.observing import likelihood_of_terms
 from symbayes.distributions.questions import Question
 from symbayes.distributions.requirements import Requirement, require_on
@@ -208,8 +207,9 @@ class Distribution(Printable):
 
     def quantile(self, q: Any) -> Result:
         """The least x at which the cdf reaches q."""
-        question = self._question
-        return question.after_origin(quantiles.quantile(self.line, _share(q, "q")))
+        from symbayes.distributions.locating.quantiles import quantile
+
+        return self._question.after_origin(quantile(self.line, _share(q, "q")))
 
     def median(self) -> Result:
         """The quantile at 1/2."""
@@ -218,8 +218,9 @@ class Distribution(Printable):
     def mode(self) -> Result:
         """The most probable value, or the peak of the density, which may be an end where the
         density is infinite. A tie is refused."""
-        question = self._question
-        return question.after_origin(modes.mode(self.line))
+        from symbayes.distributions.locating.modes import mode
+
+        return self._question.after_origin(mode(self.line))
 
     def interval(self, mass: Any = "0.95") -> Bounds:
         """The equal-tailed interval: the quantiles at (1 − mass)/2 and (1 + mass)/2."""
@@ -228,6 +229,8 @@ class Distribution(Printable):
 
     def hdi(self, mass: Any = "0.95") -> tuple[Bounds, ...]:
         """The highest-density region of this mass, as one or more intervals from left to right."""
+        from symbayes.distributions.locating import highest_density
+
         after_origin = self._question.after_origin
         region = highest_density.region(self.line, _share(mass, "the mass"))
         return tuple(Bounds(*map(after_origin, bounds)) for bounds in region)

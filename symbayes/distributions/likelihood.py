@@ -18,7 +18,6 @@ from symbayes.algebra.kernel import ONE, Kernel, total
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.terms import Term, times
 from symbayes.distributions.line import Line
-from symbayes.distributions.locating import modes
 from symbayes.distributions.requirements import Requirement, require_not_negative, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.lazy import cached_property
@@ -195,6 +194,8 @@ class Likelihood(Printable):
 
     def mle(self) -> Result:
         """The value of the one parameter at which the likelihood is greatest."""
+        from symbayes.distributions.locating import modes
+
         return modes.maximum_likelihood(self.parameter, self.terms_on_domain())
 
     def plot(self, ax: Axes | None = None, *, null: Any = None, at: Any = None) -> Axes:

@@ -1,11 +1,14 @@
 """A derivation: the steps that lead to a result, ready to print or to verify."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from symbayes.render import latex, markdown, text
 from symbayes.results.printable import Printable
-from symbayes.steps import verifier
 from symbayes.steps.tree import Detail, Step
+
+if TYPE_CHECKING:
+    from symbayes.steps.verifier import Verification
 
 
 class Derivation(Printable):
@@ -35,10 +38,12 @@ class Derivation(Printable):
         """A LaTeX fragment for a document that loads amsmath and booktabs."""
         return latex.steps(self.steps, detail)
 
-    def verify(self) -> "verifier.Verification":
+    def verify(self) -> "Verification":
         """Check every printed equality without the rules that made it.
 
         Each is reported as proved or as numerically consistent; a false one raises
         `VerificationError`.
         """
-        return verifier.verify(self.steps)
+        from symbayes.steps.verifier import verify
+
+        return verify(self.steps)

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import partial, partialmethod
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import sympy
 from flint import fmpq
@@ -18,7 +18,6 @@ from symbayes.algebra.formulas import expression, same_formula
 from symbayes.algebra.kernel import Factor, Kernel, Total, as_kernel, value_power
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.signs import essential
-from symbayes.checking.report import Check, check
 from symbayes.errors import DivisionError, InputError, InputTypeError, SymbayesError
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import read_count, read_scalar
@@ -32,6 +31,9 @@ from symbayes.steps import tree
 from symbayes.steps.display import settled, show, show_value
 from symbayes.steps.formulas import between, show_expression
 from symbayes.steps.tree import Call, Equation, Leaf, Node, Power, Prose, Step, equation, step
+
+if TYPE_CHECKING:
+    from symbayes.checking.report import Check
 
 Explanation: TypeAlias = Callable[[], Iterable[Step]]
 """What makes a derivation's steps. It must pickle: a method, or a `partial` of a function."""
@@ -99,6 +101,8 @@ class Result(Printable):
 
     def check(self) -> Check:
         """An independent floating-point estimate of the defining sum or integral, by mpmath."""
+        from symbayes.checking.report import check
+
         return check(self.kernel)
 
     @property

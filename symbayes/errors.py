@@ -1,8 +1,17 @@
 """Every refusal is a `SymbayesError`, and also the built-in exception that one would expect."""
 
+import re
+
+_LONG_NUMBER = re.compile(r"(\d{6})\d{48,}(\d{6})")
+
 
 class SymbayesError(Exception):
     """A question that cannot be answered. The message names the cause and the remedy."""
+
+    def __str__(self) -> str:
+        return _LONG_NUMBER.sub(
+            lambda n: f"{n[1]}...{n[2]} ({len(n[0]):,} digits)", super().__str__()
+        )
 
 
 class InputError(SymbayesError, ValueError):

@@ -271,8 +271,13 @@ class Kernel:
 
     def exact_powers(self) -> list[tuple[Scalar, Scalar]]:
         """The exact value as bases and exponents, apart from its factor exp(`flat.exponent`)."""
+        formulas = {
+            b: e for b, e in self.flat.powers.items() if isinstance(b, Poly) and b.free_symbols
+        }
         limits.require(
-            self.digits,
+            (
+                self.flat / Kernel(_1, formulas) if formulas else self
+            ).digits,  # θⁿ is short for any n
             limits.EXACT_DIGITS,
             "digits to write down exactly",
             "Ask for .evalf(), .log() or the derivation, which work at any size.",

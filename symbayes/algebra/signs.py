@@ -10,8 +10,8 @@ from flint import arb, fmpq, fmpq_poly
 
 from symbayes.algebra.regions import Condition, Range, Region, assumed_range
 from symbayes.errors import SymbayesError
-from symbayes.exact import balls
-from symbayes.exact.factoring import factor, real_root_balls
+from symbayes.exact import balls, limits
+from symbayes.exact.factoring import degree, factor, real_root_balls
 from symbayes.exact.scalars import (
     Generator,
     Poly,
@@ -95,6 +95,8 @@ def _sign(s: Scalar, box: Box) -> int | None:
         return _linear_sign(constant_term(s), s.slopes, box)
     if (found := _sign_of_terms(s, box)) is not None:
         return found
+    if degree(s) > _MOST_DEGREE and (found := _sign_of_shares(s, box)) is not None:
+        return found
     if any(k < 0 or isinstance(g, Poly) for monomial in s.terms for g, k in monomial):
         scale, powers = factor(s)
         odd = [f for f, k in powers.items() if k % 2]
@@ -132,6 +134,18 @@ def _sign_of_terms(s: Poly, box: Box) -> int | None:
     return None if len(positive) > 1 else 1 if True in positive else -1
 
 
+def _sign_of_shares(s: Poly, box: Box) -> int | None:
+    """The constant's sign, where it outweighs the opposite terms and all powers lie in [0, 1]."""
+    shares = (g if isinstance(g, Poly) else variable(g) for g in s.generators)
+    if any(k < 0 for monomial in s.terms for _, k in monomial) or any(
+        _sign(u, box) != 1 or _sign(1 - u, box) != 1 for u in shares
+    ):
+        return None
+    constant = constant_term(s)
+    opposite = sum((abs(c) for c in s.terms.values() if c * constant < 0), _0)
+    return balls.sign(constant) if constant and abs(constant) >= opposite else None
+
+
 def _range(g: Generator, box: Box) -> Range:
     if g.is_Symbol:
         return box.get(g) or assumed_range(g)
@@ -147,14 +161,14 @@ def _range(g: Generator, box: Box) -> Range:
 def _sign_along(s: Poly, g: Generator, box: Box) -> int | None:
     lower, upper = _range(g, box)
     powers = collect(s, g)
-    degree = max(powers)
-    if degree <= _MOST_DEGREE:
+    highest = max(powers)
+    if highest <= _MOST_DEGREE:
         found = _common_sign(_on_half_line(powers, lower, upper), box)
         if found is not None:
             return found
-    if (p := univariate(s, g)) is not None:
+    if highest <= limits.FACTORED_DEGREE and (p := univariate(s, g)) is not None:
         return _univariate_sign(p, lower, upper)
-    if degree == 2 and min(powers) >= 0:
+    if highest == 2 and min(powers) >= 0:
         a, b, c = (powers.get(k, _0) for k in (2, 1, 0))
         return _sign(a, box) if _sign(4 * a * c - b * b, box) in (0, 1) else None
     return None
@@ -171,10 +185,10 @@ def _on_half_line(
         top, bottom = (lower, upper), _1
     else:
         top, bottom = ((lower, _1) if lower is not None else (upper or _0, -_1)), _0
-    degree = max(powers)
-    result: list[Scalar] = [powers[degree]]
+    highest = max(powers)
+    result: list[Scalar] = [powers[highest]]
     scale: list[Scalar] = [_1]
-    for k in range(degree - 1, -1, -1):  # Horner's rule
+    for k in range(highest - 1, -1, -1):  # Horner's rule
         scale = [a + bottom * b for a, b in zip([*scale, _0], [_0, *scale], strict=True)]
         c = powers.get(k, _0)
         result = [
@@ -211,6 +225,8 @@ def _univariate_sign(p: fmpq_poly, lower: Scalar | None, upper: Scalar | None) -
                 elif lower is None or balls.sign(lower - root) < 0:
                     return None
                 continue
+            if f.degree() > limits.ROOT_DEGREE:
+                return None
             for z in real_root_balls(f):
                 if ends[1] is not None and z > ends[1]:
                     below += 1

@@ -6,6 +6,7 @@ from typing import Any
 import sympy
 from flint import arb, fmpq, fmpq_poly
 
+from symbayes.exact import limits
 from symbayes.exact.scalars import (
     HALF,
     UNIT,
@@ -24,6 +25,7 @@ from symbayes.exact.scalars import (
     to_sympy,
     variable,
     without_lowest_monomial,
+    written,
 )
 
 # SymPy factorises what stands under a root, which takes seconds beyond these sizes.
@@ -75,7 +77,7 @@ def _polynomial_factors(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Pol
         return s, {}
     scale = fmpq(1)
     found: list[tuple[Scalar, int]] = [(s, 1)]
-    if irreducible and not _is_linear(s):
+    if irreducible and not _is_linear(s) and degree(s) <= limits.FACTORED_DEGREE:
         scale, factors = to_flint(s, s.generators).factor()
         found = [(from_flint(f, s.generators), k) for f, k in factors]
     powers = {}
@@ -85,6 +87,11 @@ def _polynomial_factors(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Pol
         scale *= c**k
         powers[Poly({m: a / c for m, a in f.terms.items()})] = k
     return scale, powers
+
+
+def degree(p: Poly) -> int:
+    """The highest power of any one generator."""
+    return max(abs(k) for monomial in p.terms for _, k in monomial)
 
 
 def _is_linear(p: Poly) -> bool:
@@ -100,7 +107,7 @@ def _orientation(p: Poly) -> int:
 
 
 def _monomial_order(monomial: frozenset[tuple[Expr, int]]) -> list[tuple[str, int]]:
-    return sorted((getattr(g, "name", None) or str(g), k) for g, k in monomial)
+    return sorted((getattr(g, "name", None) or written(g), k) for g, k in monomial)
 
 
 def cancel(s: Scalar) -> Scalar:
@@ -138,14 +145,21 @@ def real_power(base: Scalar, exponent: Scalar) -> Scalar:
     return raised(base, whole) * root
 
 
+def _require_degree(p: fmpq_poly, limit: int) -> None:
+    remedy = "Write the event as bounds on the parameter itself, or use lower powers."
+    limits.require(p.degree(), limit, "roots of one polynomial", remedy)
+
+
 def real_root_balls(p: fmpq_poly) -> list[arb]:
     """Disjoint enclosures of the distinct real roots, in increasing order."""
+    _require_degree(p, limits.ROOT_DEGREE)
     roots: Any = p.complex_roots()  # the type stubs leave out the multiplicities
     return sorted(z.real for z, _ in roots if z.imag == 0)
 
 
 def real_roots(p: fmpq_poly) -> list[Scalar]:
     """The distinct real roots, in no order: rational, in square roots, or as SymPy's `CRootOf`."""
+    _require_degree(p, limits.FACTORED_DEGREE)
     roots: list[Scalar] = []
     for f, _ in p.factor()[1]:
         if f.degree() == 1:

@@ -20,6 +20,15 @@ PIECES = 10**4
 EXPANDED_TERMS = 10**4
 """Terms of a power that is multiplied out inside a sum; a longer one stays a power."""
 
+PRODUCTS = 10**7
+"""Pairs of terms in one product of symbolic polynomials."""
+
+FACTORED_DEGREE = 2000
+"""The degree of a polynomial that is split into factors; a higher one stays whole."""
+
+ROOT_DEGREE = 250
+"""The degree of an irreducible polynomial whose roots are needed."""
+
 DECIMAL_EXPONENT = 10**5
 """The power of ten in a number that is read."""
 

@@ -17,7 +17,16 @@ from flint import fmpq, fmpz
 
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import floats, limits
-from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, as_integer, from_sympy, to_sympy
+from symbayes.exact.scalars import (
+    Expr,
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    from_sympy,
+    to_sympy,
+    written,
+)
 
 _DECIMAL = re.compile(r"([-+]?)(?=\.?\d)(\d*)\.?(\d*)(?:[eE]([-+]?\d+))?", re.ASCII)
 _WITH_COMMA = re.compile(r"[-+]?[\d.]*,[\d,.]+(?:[eE][-+]?\d+)?", re.ASCII)
@@ -46,7 +55,11 @@ def shown(value: object) -> str:
     if isinstance(value, str):
         return reprlib.repr(str(value))
     try:
-        text = str(fmpz(value) if type(value) is int else value)
+        text = (
+            written(value)
+            if isinstance(value, sympy.Basic)
+            else str(fmpz(value) if type(value) is int else value)
+        )
     except ValueError:  # Python prints no integer of over 4,300 digits
         return "an expression with a very long number"
     return text if len(text) <= 60 else f"{text[:40]}...{text[-15:]}"
@@ -184,10 +197,7 @@ def _read_symbolic(value: Any, what: str) -> Scalar:
         return fmpq(bool(value))
     expr = _exact(value, what, strict=True)
     if not isinstance(expr, sympy.Expr) or expr.is_Matrix:
-        raise InputTypeError(
-            f"{capital(what)} is {shown(expr)}, which is not a number or a formula for one. "
-            "A relation is an event: give it to probability() or restrict()."
-        )
+        raise _not_a_formula(expr, what)
     if expr.is_number and expr.is_extended_real is False:
         raise InputError(f"{capital(what)} is {shown(expr)}, which is complex. Give a real number.")
     return from_sympy(expr)
@@ -236,6 +246,23 @@ def read_expression(expr: Any, *, strict: bool) -> Expr:
             return to_sympy(read_scalar(expr, "the expression"))
         expr = expr._sympy_()
     return _exact(expr, "the expression", strict=strict and not expr.is_Float)
+
+
+def read_formula(value: Any, what: str) -> Expr:
+    """A number or a SymPy expression that is no relation, with its floats made exact."""
+    if not isinstance(value, sympy.Basic):
+        value = to_sympy(read_scalar(value, what))
+    expr = read_expression(value, strict=True)
+    if not isinstance(expr, sympy.Expr) or expr.is_Matrix:
+        raise _not_a_formula(expr, what)
+    return expr
+
+
+def _not_a_formula(expr: Any, what: str) -> InputTypeError:
+    return InputTypeError(
+        f"{capital(what)} is {shown(expr)}, which is not a number or a formula for one. "
+        "A relation is an event: give it to probability() or restrict()."
+    )
 
 
 def _exact(expr: Any, what: str, *, strict: bool) -> Expr:

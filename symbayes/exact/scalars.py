@@ -29,6 +29,7 @@ UNIT: Monomial = frozenset()
 NO_SYMBOLS: frozenset[Symbol] = frozenset()
 HALF = fmpq(1, 2)
 _0, _1 = fmpq(0), fmpq(1)
+_SIMPLER = "Give some symbols values, or write the expression as a product of short factors."
 
 
 class Poly:
@@ -82,7 +83,7 @@ class Poly:
         return isinstance(other, Poly) and self.terms == other.terms
 
     def __repr__(self) -> str:
-        return str(to_sympy(self))
+        return written(to_sympy(self))
 
     def __neg__(self) -> Poly:
         return Poly({monomial: -c for monomial, c in self.terms.items()})
@@ -114,6 +115,7 @@ class Poly:
             return Poly({m: c * other for m, c in self.terms.items()}) if other else fmpq()
         if not isinstance(other, Poly):
             return NotImplemented
+        limits.require(len(self.terms) * len(other.terms), limits.PRODUCTS, "products", _SIMPLER)
         terms: dict[Monomial, fmpq] = {}
         for left, a in self.terms.items():
             for right, b in other.terms.items():
@@ -141,7 +143,7 @@ class Poly:
             )
         if n == 2:
             return self * self
-        if n > 0 and self._terms_of_power(n) <= limits.EXPANDED_TERMS:
+        if n > 0 and self._has_short_power(n):
             shift = lowest_monomial(self)
             expanded = to_flint(_shifted(self, shift), self.generators) ** n
             return from_flint(expanded, self.generators) * from_terms({shift: fmpq(1)}) ** n
@@ -149,10 +151,12 @@ class Poly:
         base = Poly({m: c / scale for m, c in self.terms.items()})
         return Poly({frozenset({(base, n)}): raised_rational(scale, n)})
 
-    def _terms_of_power(self, n: int) -> int:
+    def _has_short_power(self, n: int) -> bool:
         spans = (max(p) - min(p) for p in (_powers(self, g) for g in self.generators))
         dense = math.prod(n * span + 1 for span in spans)
-        return min(dense, math.comb(n + len(self.terms) - 1, len(self.terms) - 1))
+        terms = min(dense, math.comb(n + len(self.terms) - 1, len(self.terms) - 1))
+        height = max(map(digits_of, self.terms.values()))
+        return terms <= limits.EXPANDED_TERMS and terms * n * height <= 10 * limits.EXACT_DIGITS
 
 
 Scalar: TypeAlias = fmpq | Poly
@@ -454,6 +458,21 @@ def to_sympy(s: Scalar) -> Expr:
             for monomial, c in s.terms.items()
         )
     )
+
+
+class _Printer(sympy.StrPrinter):  # type: ignore[misc]
+    def _print_Rational(self, number: Expr) -> str:
+        return str(fmpq(number.p, number.q))
+
+    _print_Integer = _print_Rational
+
+
+def written(expr: Expr) -> str:
+    """An expression as plain text, even past the 4,300 digits at which Python's `str` stops."""
+    try:
+        return str(expr)
+    except ValueError:
+        return str(_Printer({"order": "none"}).doprint(expr))
 
 
 def _generator_to_sympy(g: Generator) -> Expr:

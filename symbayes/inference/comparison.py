@@ -227,7 +227,8 @@ class Comparison(Summary):
 
     def probability(self, model: Model | str) -> Result:
         """P(model | data), for one of the models or its name."""
-        matches = (i for i, m in enumerate(self.models) if m is model or self.names[i] == model)
+        name = model if isinstance(model, str) else None
+        matches = (i for i, m in enumerate(self.models) if m is model or self.names[i] == name)
         if (i := next(matches, None)) is None:
             raise InputError(f"That model is not among those compared: {', '.join(self.names)}.")
         label = Label("P", arguments=(*show_name(self.names[i]), " | data"))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from symbayes.errors import InputTypeError
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -31,6 +33,11 @@ def canvas(ax: Axes | None) -> Axes:
         from matplotlib import pyplot
 
         ax = pyplot.subplots(figsize=(6, 3.7), layout="constrained")[1]
+    if not hasattr(ax, "spines"):
+        raise InputTypeError(
+            f"ax must be one matplotlib Axes, not a {type(ax).__name__}. Give it as ax=axes[0], "
+            "and give other arguments by name."
+        )
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from symbayes.algebra.terms import Term
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import limits
+from symbayes.exact.reading import shown
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def sample(
     except (TypeError, ValueError) as error:
         refusal = InputTypeError if isinstance(error, TypeError) else InputError
         raise refusal(
-            f"{seed!r} is not a seed. Give a whole number from 0 up, a NumPy Generator, or None."
+            f"{shown(seed)} is not a seed. Give a whole number from 0 up, a NumPy Generator, or None."
         ) from None
     columns = draw(terms, variables, size, rng)
     found = [columns[x] for x in variables]

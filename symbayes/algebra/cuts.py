@@ -73,6 +73,8 @@ def _zero_is_thin(condition: Condition, region: Region) -> bool:
     if not axes:
         stated = (c.relation == ">" and c.scalar in _either(condition) for c in region.given)
         return any(stated) or to_sympy(condition.scalar).is_zero is False
+    if condition.relation == "==" and not to_sympy(condition.scalar).is_rational_function():
+        return False  # floor(x) and √(x²) − x are zero on whole intervals
     return all(isinstance(axis, Interval) for axis in axes)
 
 

@@ -178,12 +178,14 @@ def _inverted(gap: Scalar, relation: Relation) -> list[Case]:
         return [(Condition(gap, relation),)]
     level, side = -line[0] / line[1], balls.sign(line[1])
     inner = from_sympy(g.args[0])
+    # A logarithm or a root of a negative number is neither above nor below anything.
+    real: list[Case] = [() if isinstance(g, sympy.exp) else (Condition(inner),)]
     if isinstance(g, sympy.log):
-        return _inverted(side * (inner - apply(sympy.exp, level)), relation)
+        return _both(_inverted(side * (inner - apply(sympy.exp, level)), relation), real)
     if balls.sign(level) < 0 or (level == 0 and isinstance(g, sympy.exp)):
-        return [()] if Condition(variable(g), relation).accepts(side) else []
+        return real if Condition(variable(g), relation).accepts(side) else []
     bound = apply(sympy.log, level) if isinstance(g, sympy.exp) else raised(level, g.exp.q)
-    return _inverted(side * (inner - bound), relation)
+    return _both(_inverted(side * (inner - bound), relation), real)
 
 
 def _both(first: list[Case], second: list[Case]) -> list[Case]:

@@ -22,7 +22,7 @@ from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.line import Line
 from symbayes.distributions.observing import likelihood_of_terms
 from symbayes.distributions.questions import Question
-from symbayes.distributions.requirements import Requirement, require_on
+from symbayes.distributions.requirements import Requirement, finite_total, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import (
@@ -405,6 +405,7 @@ class Truncated(Distribution):
         except DivergenceError:
             self._mass, self.proper = None, False
             return
+        self.requirements += () if whole.proper else finite_total(self._mass.conditions)
         if not self._mass.symbols and sign(self._mass.kernel) == 0:
             raise InputError(
                 f"The distribution has no probability between {lower} and {upper}. "

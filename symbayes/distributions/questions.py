@@ -20,7 +20,7 @@ from symbayes.distributions.line import Line
 from symbayes.distributions.naming import Form, cell, names, show_density, telling_rows
 from symbayes.errors import DivergenceError, DivisionError, InputError, SymbayesError
 from symbayes.exact.factoring import factor, real_power, tidy
-from symbayes.exact.scalars import HALF, Expr, Scalar, Symbol, apply, symbols_of, variable
+from symbayes.exact.scalars import HALF, Expr, Poly, Scalar, Symbol, apply, symbols_of, variable
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import added, assuming, divided, working
 from symbayes.results.result import Explanation, Result
@@ -131,11 +131,12 @@ class Question:
         )
 
     def _expected(self, subject: Node, terms: Sequence[Term], what: str) -> Result:
+        weights = self.terms if what in ("mean", "variance") else tuple(map(_possible, self.terms))
         with _existence(what):
-            worked = integrate(times(terms, self.terms))
+            worked = integrate(times(terms, weights))
         label = self._label("E", subject)
         if len(self.variables) == len(terms) == 1 and not terms[0].region.conditions:
-            line = Line(self.variables[0], self.terms)
+            line = Line(self.variables[0], weights)
             steps = partial(_expectation_steps, worked, label, line, terms[0].kernel)
             return Result(worked.kernel, label, steps, worked.conditions)
         return self._integral(worked, label, "expectation")
@@ -164,6 +165,17 @@ class Question:
         value = as_kernel(0) if zero else value_power(variance.kernel, HALF)
         label = self._label("SD", *names(self.variables))
         return Result(value, label, partial(_root_steps, variance, label, value), variance.assumed)
+
+
+def _possible(term: Term) -> Term:
+    """The term without its points of probability zero, which a pole would bring back to life."""
+    counted = {x for x, axis in term.region.axes.items() if axis.discrete}
+    vanishing = (
+        Condition(base * base, ">")
+        for base, e in term.kernel.powers.items()
+        if isinstance(base, Poly) and base.free_symbols <= counted and isinstance(e, fmpq) and e > 0
+    )
+    return Term(term.kernel, term.region.where(vanishing))
 
 
 @contextmanager

@@ -31,6 +31,14 @@ class Requirement:
         return Condition(self.scalar, self.relation)
 
 
+def finite_total(conditions: Iterable[Condition]) -> tuple[Requirement, ...]:
+    """What a normalising integral assumed, for a prior on its symbols to be held to."""
+    demand = "This density is defined only where {}"
+    return tuple(
+        Requirement(c.scalar, c.relation, demand.format(c.expression())) for c in conditions
+    )
+
+
 def require_on(requirements: Iterable[Requirement], priors: Sequence[Term]) -> None:
     """Refuse a prior that puts weight where a requirement fails."""
     regions = [cell for term in priors for cell in fold(term.region)]

@@ -22,7 +22,7 @@ from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.families.built import read_distribution
 from symbayes.distributions.families.finite import Discrete
 from symbayes.distributions.likelihood import Likelihood
-from symbayes.distributions.requirements import Requirement, require_on
+from symbayes.distributions.requirements import Requirement, require_not_negative, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import require_distinct_names
@@ -77,9 +77,14 @@ class Prior:
                     f"The prior of {_written(set(error.args[1]))} depends on itself. "
                     "Give one of the parameters a prior that is free of the others."
                 ) from None
-            require_on(
-                self.requirements, [Term(ONE, replace(t.region, given=())) for t in self.terms]
-            )
+            # A part is left out of its own test: Uniform(0, u) has no weight where u is negative.
+            for part in (part for part in self.parts if part.parameters & variables):
+                above = self._ancestry(part.variables[0]).difference(part.variables)
+                terms = Prior(tuple(p for p in self.parts if above.issuperset(p.variables))).terms
+                require_on(
+                    part.requirements, [Term(ONE, replace(t.region, given=())) for t in terms]
+                )
+            require_not_negative(self.terms, "prior", "Check its formula and its range.")
 
     @cached_property
     def variables(self) -> tuple[Symbol, ...]:

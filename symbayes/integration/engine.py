@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
+from flint import fmpq
+
 from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.factors import Integral
@@ -15,7 +17,15 @@ from symbayes.algebra.regions import Condition, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term, times
 from symbayes.errors import DivergenceError, UnsolvedError
-from symbayes.exact.scalars import NO_SYMBOLS, Poly, Symbol, is_radical, variable
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Poly,
+    Symbol,
+    is_radical,
+    linear,
+    symbols_of,
+    variable,
+)
 from symbayes.integration import rules
 from symbayes.integration.rule import Integrand, JointRule, LineRule, Solution
 
@@ -109,12 +119,21 @@ class _Search:
         self.dead_ends = 0
 
     def integrate(self, terms: tuple[Term, ...], effort: Effort) -> Worked:
-        parts = []
+        parts: list[Part] = []
         for term in terms:
-            for cell in cells(term):
-                constant, groups = independent_groups(cell)
-                parts.append(Part(cell, constant, tuple(self._stage(g, effort) for g in groups)))
+            parts += (self._part(cell, effort) for cell in cells(term))
         return Worked(terms, total(part.value for part in parts), tuple(parts))
+
+    def _part(self, cell: Term, effort: Effort) -> Part:
+        constant, groups = independent_groups(cell)
+        try:
+            return Part(cell, constant, tuple(self._stage(g, effort) for g in groups))
+        except DivergenceError:
+            # An end that stays symbolic may keep the integral away from where it diverges.
+            region = cell.region
+            if not (assumed := tuple(c for c in _ends_inside(region) if c not in region.given)):
+                raise
+        return self._part(Term(cell.kernel, replace(region, given=region.given + assumed)), effort)
 
     def _stage(self, term: Term, effort: Effort) -> Stage:
         failure = None
@@ -140,6 +159,17 @@ class _Search:
         return Stage(
             move, None if move.remainder is None else self.integrate(move.remainder, effort)
         )
+
+
+def _ends_inside(region: Region) -> Iterator[Condition]:
+    """For each condition such as x > s, that the free s lies strictly inside the axis of x."""
+    for condition in region.conditions:
+        x, *others = condition.symbols & region.variables or [None]
+        line = linear(condition.scalar, x) if x is not None and not others else None
+        if line and isinstance(slope := line[1], fmpq) and symbols_of(line[0]):
+            end = region.axes[x].lower if slope > 0 else region.axes[x].upper
+            if end is not None:
+                yield Condition(-line[0] / abs(slope) - end * slope / abs(slope), ">")
 
 
 def _unsolved(term: Term) -> UnsolvedError:

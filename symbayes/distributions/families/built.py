@@ -13,7 +13,7 @@ from symbayes.algebra.terms import Term, times
 from symbayes.distributions import naming
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.finite import read_weights
-from symbayes.distributions.requirements import require_not_negative
+from symbayes.distributions.requirements import Requirement, finite_total, require_not_negative
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.exact.reading import read_end, read_expression, read_scalar, require_distinct_names
@@ -58,6 +58,8 @@ class _FromExpression(Distribution):
         )
         require_not_negative(self._shape, "density", "Check its formula and its range.")
         self._scale = ONE
+        demand = f"The range of {name} must have its lower end below its upper end"
+        self.requirements = tuple(Requirement(c.scalar, c.relation, demand) for c in given)
 
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
         names = {self._own: variables[0]}
@@ -84,6 +86,7 @@ class Density(_FromExpression):
         if not self._total.symbols and sign(self._total.kernel) == 0:
             raise InputError("This density is zero throughout its range. Check its formula.")
         self._scale = self._total.kernel**-1
+        self.requirements += finite_total(self._total.conditions)
 
     def origin(self) -> Iterator[Step]:
         label, total = Label("total"), self._total

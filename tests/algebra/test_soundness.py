@@ -1,0 +1,76 @@
+"""Corners in which a plausible shortcut gives a wrong number. Each value is worked by hand."""
+
+import pytest
+from answers import assert_closed_form, assert_fraction
+from sympy import Eq, Rational, floor, log, oo, sqrt, symbols
+
+from symbayes import (
+    Bernoulli,
+    Density,
+    Discrete,
+    Improper,
+    Mixture,
+    Model,
+    PointMass,
+    Poisson,
+    Uniform,
+)
+from symbayes.errors import DivergenceError, InputError, UnsolvedError
+
+t, u, s = symbols("t u s")
+GRID = Discrete([0, "1/2", 1])
+
+
+@pytest.mark.parametrize(
+    ("data", "prior", "quantity", "expected"),
+    [
+        ([1], GRID, 1 / t, "4/3"),
+        ([1], GRID, 1 / t**2, "2"),
+        ([1, 0], GRID, t / (1 - t), "1"),
+        ([1], Mixture([PointMass(0), Uniform(0, 1)]), 1 / t, "2"),
+    ],
+)
+def test_a_value_that_the_data_rule_out_adds_nothing_at_a_pole(data, prior, quantity, expected):
+    posterior = Model(Bernoulli(t).likelihood(data), prior).posterior()
+    assert_fraction(posterior.expectation(quantity), expected)
+
+
+def test_nor_does_a_count_that_they_rule_out():
+    posterior = Model(Poisson(t).likelihood([1]), Poisson(2)).posterior()  # 1 + Poisson(2/e)
+    assert_closed_form(posterior.expectation(1 / t), "0.7079198141018837868813867")
+
+
+@pytest.mark.parametrize(
+    ("inner", "outer"),
+    [
+        (Density(1, (t, 0, u)), Uniform(-1, 1)),
+        (Uniform(0, u), Uniform(-1, 1)),
+        (Density(t ** (u - 1), (t, 0, 1)), Uniform(-1, 1)),
+        (Density(1 + u * t, (t, 0, 1)), Discrete([-5, 1])),
+        (Improper(1 / t**2, (t, 0, oo)).truncate(u, None), Uniform(-1, 1)),
+    ],
+)
+def test_a_density_must_be_one_at_every_value_of_its_parameter(inner, outer):
+    with pytest.raises(InputError):
+        Model(1 / (1 + t), {t: inner, u: outer})
+
+
+def test_a_root_or_a_logarithm_of_a_negative_number_is_in_no_event():
+    assert_fraction(Uniform(-1, 1).probability(log(t) < 0), "1/2")
+    assert_fraction(Uniform(-1, 1).probability(sqrt(t) < Rational(1, 2)), "1/8")
+
+
+@pytest.mark.parametrize("event", [Eq(floor(t), 0), Eq(sqrt(t**2), t)])
+def test_an_equality_that_holds_on_an_interval_is_not_called_impossible(event):
+    with pytest.raises(UnsolvedError):
+        Uniform(-1, 1).probability(event)
+
+
+def test_a_symbolic_end_is_assumed_to_keep_away_from_a_pole():
+    data = Uniform(0, t).likelihood([s])
+    m = Model(data, {t: Improper(1 / t, (t, 0, oo))}).marginal_likelihood()
+    assert m.value.subs(s, 4) == Rational(1, 4)
+    assert m.conditions == (s > 0,)
+    assert m.derivation.verify()
+    with pytest.raises(DivergenceError):
+        Model(data, {t: Improper(1, (t, 0, oo))}).marginal_likelihood()

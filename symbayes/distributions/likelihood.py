@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
@@ -17,9 +18,10 @@ from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import ONE, Kernel, total
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.terms import Term, times
+from symbayes.distributions.domains import natural_domain, span
 from symbayes.distributions.line import Line
 from symbayes.distributions.requirements import Requirement, require_not_negative, require_on
-from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
+from symbayes.errors import InputError, InputTypeError, SymbayesError
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import read_expression, read_scalar, read_values, require_distinct_names
 from symbayes.exact.samples import Sample
@@ -61,6 +63,8 @@ class Likelihood(Printable):
     support: tuple[Condition, ...] = ()
     """What makes the data possible; assumed where it concerns only symbols with no prior."""
     requirements: tuple[Requirement, ...] = ()
+    ranged: bool = False
+    """Whether `with_domain` has put a range among the requirements."""
 
     _op_priority = 20.0  # above SymPy's own, so that expression * likelihood keeps the data
 
@@ -203,23 +207,50 @@ class Likelihood(Printable):
         or bars `at` some values."""
         from symbayes.distributions import figures
 
-        try:
-            peak = float(self.mle())
-        except (InputError, UnsolvedError, DivergenceError):  # a curve with no one peak
-            peak = None
         return figures.likelihood(
             Line(self.parameter, self.terms_on_domain()),
-            peak,
+            self._peak,
             None if null is None else read_scalar(null, "the null value"),
             None if at is None else read_values(at, "the values"),
             ax,
         )
 
+    @cached_property
+    def _peak(self) -> float | None:
+        """Where the curve is highest, if that is at one place and is no pole."""
+        try:
+            place = float(self.mle())
+            self.kernel.subs({self.parameter: read_scalar(place, "the maximum")})
+        except SymbayesError:
+            return None
+        return place
+
+    def with_domain(self, priors: Sequence[Term] = ()) -> Likelihood:
+        """The same, with a range for its one parameter if it is an expression that states none.
+
+        That is the formula's natural domain, such as (0, 1) for θ⁵(1 − θ). If the `priors` reach
+        outside it, or the formula has no maximum there, it is their span instead.
+        """
+        if self.ranged or not self.bare or len(self.symbols) != 1 or not self.parameters:
+            return self
+        x = self.parameter
+        if any(x in r.condition.symbols for r in self.requirements):
+            return self
+        whole_line = len(self.terms) == 1 and not self.terms[0].region.conditions
+        limits = natural_domain(x, self.terms[0].kernel) if whole_line else ()
+        natural = replace(self, requirements=self.requirements + limits, ranged=True)
+        with suppress(InputError):
+            require_on(limits, priors)
+            if not priors or natural._peak is not None:
+                return natural
+        limits = span(Line(x, tuple(priors)))
+        return replace(self, requirements=self.requirements + limits, ranged=True)
+
     def terms_on_domain(self) -> tuple[Term, ...]:
         """The terms, on the range of the one parameter that the sampling model allows."""
-        x = self.parameter
-        whole = any(r.whole and r.scalar == variable(x) for r in self.requirements)
-        limits = tuple(r.condition for r in self.requirements if x in r.condition.symbols)
+        x, requirements = self.parameter, self.with_domain().requirements
+        whole = any(r.whole and r.scalar == variable(x) for r in requirements)
+        limits = tuple(r.condition for r in requirements if x in r.condition.symbols)
         domain = Region({x: Integers() if whole else Interval()}, limits)
         return times(self.terms_given(self.parameters), [Term(ONE, domain)])
 

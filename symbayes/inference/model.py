@@ -137,7 +137,8 @@ class Model(Printable):
 
     @property
     def _likelihood_curve(self) -> tuple[Term, ...]:
-        in_range = tuple(r.condition for r in self.likelihood.requirements)
+        ranged = self.likelihood.with_domain(self.joint_prior.terms)
+        in_range = tuple(r.condition for r in ranged.requirements)
         return times(self.likelihood_terms, [Term(ONE, Region(conditions=in_range))])
 
     def description(self) -> Prose:

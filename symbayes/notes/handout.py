@@ -22,7 +22,7 @@ from symbayes.notes import (
 )
 from symbayes.notes.blocks import Block, Heading, say, shortened
 from symbayes.notes.document import Document
-from symbayes.notes.landmarks import Peak, peak_of, with_domains
+from symbayes.notes.landmarks import Peak, peak_of
 from symbayes.notes.model_sections import MOST_PLOTTED, finite_values
 from symbayes.notes.pictures import Panel
 from symbayes.notes.wording import joined
@@ -58,7 +58,7 @@ def handout(
     found = found if names is None else renaming.with_names(found, names)
     found = found if symbols is None else renaming.with_symbols(found, symbols)
     require_comparable(found)
-    found = with_domains(found)
+    found = [_with_domain(model, found) for model in found]
     if detail is not None:
         layout.parts((), detail)
     writer = _Handout(found, _read_sections(sections, len(found)), problem, detail)
@@ -81,6 +81,16 @@ def _read_models(models: Sequence[Any]) -> list[Model]:
                 "and the title as title=."
             )
     return found
+
+
+def _with_domain(model: Model, models: Sequence[Model]) -> Model:
+    """The model, with one range for a bare expression under all the priors that it is given."""
+    own = model.likelihood
+    if not own.bare or own.symbols != set(model.parameters):
+        return model
+    sharing = (m for m in models if m.likelihood.kernel == own.kernel)
+    priors = [t for m in sharing if m.parameters == model.parameters for t in m.joint_prior.terms]
+    return Model(own.with_domain(priors), model.joint_prior, name=model.name)
 
 
 def _read_sections(sections: Any, count: int) -> Sequence[str]:

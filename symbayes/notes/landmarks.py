@@ -2,20 +2,15 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import cmp_to_key
 from typing import NamedTuple
 
 from flint import fmpq
 
-from symbayes.algebra.evaluation import compare, enclosure, short_value, sign, significant
+from symbayes.algebra.evaluation import enclosure, short_value, sign, significant
 from symbayes.algebra.kernel import Kernel
 from symbayes.distributions.likelihood import Likelihood
-from symbayes.distributions.line import Line
-from symbayes.distributions.requirements import Requirement
 from symbayes.errors import SymbayesError
-from symbayes.exact.scalars import Poly, Scalar, linear, symbols_of, variable
-from symbayes.inference.model import Model
+from symbayes.exact.scalars import Scalar
 
 _FEWEST, _MOST = 4, 6  # rows of the table
 _NEGLIGIBLE = 100  # times below the maximum
@@ -25,43 +20,6 @@ _DECADES = 14  # of steps that are tried
 class Peak(NamedTuple):
     place: Kernel
     height: Kernel
-
-
-def with_domains(models: Sequence[Model]) -> list[Model]:
-    """The models, with a range for the one parameter of a bare expression, which states none.
-
-    θ⁵(1 − θ) is a likelihood on (0, 1): from the priors outwards to the nearest zero, or on a side
-    with no zero as far as it has a maximum at all.
-    """
-    found = []
-    for model in models:
-        own = model.likelihood
-        if own.bare and len(own.symbols) == 1 and own.symbols == set(model.parameters):
-            sharing = (m for m in models if m.likelihood.kernel == own.kernel)
-            terms = tuple(term for m in sharing for term in m.joint_prior.terms)
-            near, far = (
-                _bounded(own, Line(own.parameter, terms), reach) for reach in (False, True)
-            )
-            model = Model(far if peak_of(far) else near, model.joint_prior, name=model.name)
-        found.append(model)
-    return found
-
-
-def _bounded(likelihood: Likelihood, priors: Line, unbounded: bool) -> Likelihood:
-    x = variable(priors.x)
-    factors = (base for term in likelihood.terms for base in term.kernel.flat.powers)
-    lines = filter(None, (linear(base, priors.x) for base in factors if isinstance(base, Poly)))
-    zeros = [-intercept / slope for intercept, slope in lines if slope != 0]
-    limits = []
-    for side in (-1, 1):
-        end = priors.end(side)
-        if end is None or symbols_of(end):
-            continue
-        beyond = [zero for zero in zeros if compare(zero, end) * side >= 0]
-        if beyond or not unbounded:
-            nearest = (min if side > 0 else max)(beyond, key=cmp_to_key(compare), default=end)
-            limits.append(Requirement((nearest - x) * side, ">=", "The parameter must be in range"))
-    return replace(likelihood, requirements=(*likelihood.requirements, *limits))
 
 
 def heights(likelihood: Likelihood, values: Sequence[Scalar]) -> list[Kernel]:

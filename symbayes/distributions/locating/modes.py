@@ -7,7 +7,7 @@ from flint import fmpq
 
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.kernel import Kernel, as_kernel, total
-from symbayes.algebra.regions import EVERYWHERE, Condition, Interval, Points
+from symbayes.algebra.regions import Condition, Points
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.distributions.line import Line
@@ -28,7 +28,7 @@ from symbayes.distributions.locating.turns import level_sides
 from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, factor
-from symbayes.exact.scalars import Poly, Scalar, Symbol, linear, symbols_of, variable
+from symbayes.exact.scalars import Scalar, Symbol, linear, symbols_of
 from symbayes.results.result import Result
 
 _MOST_NAMED = 6
@@ -41,31 +41,7 @@ def mode(line: Line) -> Result:
 
 def maximum_likelihood(x: Symbol, terms: Sequence[Term]) -> Result:
     """The value of x at which the likelihood is greatest."""
-    return _highest(Line(x, natural_domain(x, terms)), LIKELIHOOD)
-
-
-def natural_domain(x: Symbol, terms: Sequence[Term]) -> tuple[Term, ...]:
-    """The terms; a formula with no range is taken where none of its factors is negative, and
-    xᵏ (1 − x)ᵐ on (0, 1)."""
-    found = []
-    for term in terms:
-        region, t = term.region, variable(x)
-        varying = term.kernel.flat.split(frozenset({x}))[0]
-        bases = [
-            base for base in varying.powers if isinstance(base, Poly) and x in base.free_symbols
-        ]
-        if region.axes[x] == Interval() and not any(x in c.symbols for c in region.conditions):
-            growing = all(sign_on(e, region) != -1 for e in varying.powers.values())
-            if (
-                bases
-                and growing
-                and varying.exponent == 0
-                and set(varying.powers) <= {t, 1 - t, t - 1}
-            ):
-                bases = [t, 1 - t]  # type: ignore[list-item]
-            region = region.where(Condition(b) for b in bases if sign_on(b, EVERYWHERE) is None)
-        found.append(Term(term.kernel, region))
-    return tuple(found)
+    return _highest(Line(x, tuple(terms)), LIKELIHOOD)
 
 
 def _highest(line: Line, curve: Curve) -> Result:

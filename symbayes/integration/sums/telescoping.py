@@ -90,7 +90,7 @@ class _Telescoping(LineRule):
         parts = [core, as_kernel(constant)]
         for f, n in factors.items():  # k − 1, not −(1 − k)
             side = -1 if summand.integrand.sign(f) == -1 else 1
-            parts.append(power(f * side, n) * side**n)
+            parts.append(power(f * side, n) * side ** abs(n))
         return product(parts)
 
     def _at(self, k: Scalar) -> Kernel:

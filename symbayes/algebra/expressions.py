@@ -12,7 +12,8 @@ from symbayes.algebra.regions import Condition, Region, Relation
 from symbayes.algebra.terms import Term
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls, limits
-from symbayes.exact.reading import read_expression
+from symbayes.exact.factoring import real_power
+from symbayes.exact.reading import read_expression, shown
 from symbayes.exact.scalars import (
     Expr,
     Poly,
@@ -23,6 +24,7 @@ from symbayes.exact.scalars import (
     linear,
     raised,
     symbols_of,
+    to_sympy,
     variable,
 )
 
@@ -118,7 +120,7 @@ def read_event(event: object) -> Boolean:
         )
     if not isinstance(event, Boolean) or event.is_Symbol:
         raise InputTypeError(
-            f"{event!r} is not an event. Write a SymPy relation such as theta > 0.5, "
+            f"{shown(event)} is not an event. Write a SymPy relation such as theta > 0.5, "
             "and join relations with &, | and ~."
         )
     return read_expression(event, strict=False)
@@ -148,7 +150,9 @@ def _cases(event: Boolean, truth: bool) -> list[Case]:
         return _relation_cases(event if truth else event.negated)
     if isinstance(event, sympy.Xor | sympy.Implies | sympy.Equivalent | sympy.ITE):
         return _cases(event.to_nnf(simplify=False), truth)
-    raise InputError(f"{event} is not understood as an event. Use relations joined by &, | and ~.")
+    raise InputError(
+        f"{shown(event)} is not understood as an event. Use relations joined by &, | and ~."
+    )
 
 
 def _relation_cases(relation: Boolean) -> list[Case]:
@@ -160,12 +164,27 @@ def _relation_cases(relation: Boolean) -> list[Case]:
         return _cases(relation.func(*finite), True)
     if op in ("<", "<="):
         left, right, op = right, left, op.replace("<", ">")
+    left, right = _rooted(left, right)
     found: list[Case] = []
     for sides, case in _pieces(sympy.Tuple(left, right)):
         gap = from_sympy(sides[0]) - from_sympy(sides[1])
         tests = Condition(gap, "==").complement() if op == "!=" else (Condition(gap, op),)
         found += _both([case], [c for test in tests for c in _inverted(test.scalar, test.relation)])
     return found
+
+
+def _rooted(left: Expr, right: Expr) -> tuple[Expr, Expr]:
+    """Sides in the same order, with the root taken if their gap is a + b·uⁿ for a high n."""
+    if not any(map(_has_high_power, (*sympy.Add.make_args(left), *sympy.Add.make_args(right)))):
+        return left, right
+    a, rest = (left - right).as_coeff_Add()
+    b, raised_part = rest.as_coeff_Mul()
+    u, n = raised_part.as_base_exp()
+    if not (n.is_Integer and n > 1):
+        return left, right
+    root = to_sympy(real_power(from_sympy(abs(a / b)), 1 / from_sympy(n)))
+    sides = u if n.is_odd else sympy.Abs(u, evaluate=False), sympy.sign(-a / b) * root
+    return sides if b > 0 else sides[::-1]
 
 
 def _inverted(gap: Scalar, relation: Relation) -> list[Case]:

@@ -23,9 +23,14 @@ from symbayes.distributions.line import Line
 from symbayes.distributions.requirements import Requirement, require_not_negative, require_on
 from symbayes.errors import InputError, InputTypeError, SymbayesError
 from symbayes.exact.lazy import cached_property
-from symbayes.exact.reading import read_expression, read_scalar, read_values, require_distinct_names
+from symbayes.exact.reading import (
+    read_formula,
+    read_scalar,
+    read_values,
+    require_distinct_names,
+)
 from symbayes.exact.samples import Sample
-from symbayes.exact.scalars import NO_SYMBOLS, Expr, Scalar, Symbol, symbols_of, to_sympy, variable
+from symbayes.exact.scalars import NO_SYMBOLS, Expr, Scalar, Symbol, symbols_of, variable
 from symbayes.integration.rule import Named
 from symbayes.render import latex, markdown, text
 from symbayes.results.printable import Printable
@@ -77,11 +82,7 @@ class Likelihood(Printable):
             raise InputTypeError(
                 f"{likelihood} has no data, so it is not a likelihood. Call its .likelihood(data)."
             )
-        if not isinstance(likelihood, sympy.Basic):
-            likelihood = to_sympy(read_scalar(likelihood, "the likelihood"))
-        expr = read_expression(likelihood, strict=True)
-        if not isinstance(expr, sympy.Expr):
-            raise InputTypeError(f"The likelihood {expr} must be an expression, not a relation.")
+        expr = read_formula(likelihood, "the likelihood")
         return cls(terms_of_expression(expr), (Source(frozenset(expr.free_symbols), bare=expr),))
 
     def __mul__(self, other: Any) -> Likelihood:

@@ -16,6 +16,7 @@ from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.line import Line
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.reading import shown
 from symbayes.exact.scalars import Symbol
 from symbayes.inference import explaining
 from symbayes.inference.priors import Prior
@@ -45,7 +46,7 @@ class Model(Printable):
 
     def __init__(self, likelihood: Any, prior: Any, *, name: str | None = None) -> None:
         if name is not None and not isinstance(name, str):
-            raise InputTypeError(f"A model's name is text, and this one is {name!r}.")
+            raise InputTypeError(f"A model's name is text, and this one is {shown(name)}.")
         self.name = name
         self.likelihood = Likelihood.read(likelihood)
         self.joint_prior = prior if isinstance(prior, Prior) else Prior.read(prior, self.likelihood)

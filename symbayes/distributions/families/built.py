@@ -16,8 +16,13 @@ from symbayes.distributions.families.finite import read_weights
 from symbayes.distributions.requirements import Requirement, finite_total, require_not_negative
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact import balls
-from symbayes.exact.reading import read_end, read_expression, read_scalar, require_distinct_names
-from symbayes.exact.scalars import NO_SYMBOLS, Symbol, symbols_of, to_sympy, variable
+from symbayes.exact.reading import (
+    read_end,
+    read_formula,
+    require_distinct_names,
+    shown,
+)
+from symbayes.exact.scalars import NO_SYMBOLS, Symbol, symbols_of, variable
 from symbayes.integration.engine import integrate
 from symbayes.integration.working import working
 from symbayes.steps.display import show, show_integral
@@ -35,9 +40,7 @@ class _FromExpression(Distribution):
             or not isinstance(limits[0], sympy.Symbol)
         ):
             raise InputTypeError(f"{name} needs its variable and range, as in (theta, 0, 1).")
-        if not isinstance(expression, sympy.Basic):
-            expression = to_sympy(read_scalar(expression, "the density"))
-        expr, x = read_expression(expression, strict=True), limits[0]
+        expr, x = read_formula(expression, "the density"), limits[0]
         lower, upper = (
             read_end(limits[1], "the lower end", -1),
             read_end(limits[2], "the upper end", 1),
@@ -156,6 +159,6 @@ def read_distribution(prior: Any) -> Distribution:
 
         return from_sympy_stats(prior)
     raise InputTypeError(
-        f"{prior!r} is not a distribution. Use a family such as Beta(2, 2), PointMass(0.5) for "
+        f"{shown(prior)} is not a distribution. Use a family such as Beta(2, 2), PointMass(0.5) for "
         "one value, or Density(expression, (x, lower, upper)) for a formula."
     )

@@ -50,6 +50,7 @@ from symbayes.results.derivation import Derivation
 from symbayes.results.printable import Printable
 from symbayes.results.result import Bounds, Explanation, Result
 from symbayes.results.tables import Summary
+from symbayes.steps.compact import both_forms
 from symbayes.steps.display import decimal, show
 from symbayes.steps.tree import Prose, Step, Table
 
@@ -482,7 +483,7 @@ def summarised(distributions: Sequence[Distribution]) -> Summary:
 def _cell(query: Callable[[Distribution], Result], distribution: Distribution) -> Prose:
     distribution.require_proper()
     try:
-        return naming.cell(query(distribution).kernel)
+        return both_forms(query(distribution).kernel)
     except DivergenceError:
         return ("does not exist",)
     except (UnsolvedError, InputTypeError):

@@ -3,11 +3,12 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.evaluation import short_value
-from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Axis, Points
 from symbayes.algebra.terms import Term
 from symbayes.distributions.catalogue import Catalogued
@@ -20,7 +21,7 @@ from symbayes.integration.rule import Integrand, Named, Solution
 from symbayes.integration.sums.finite import elided
 from symbayes.integration.working import listed, move_steps, working
 from symbayes.results.result import Explanation
-from symbayes.steps.compact import compact, reduced
+from symbayes.steps.compact import compact, filled, reduced
 from symbayes.steps.display import decimal, show, show_end, show_integral, show_named, show_value
 from symbayes.steps.formulas import between
 from symbayes.steps.tree import Group, Label, Leaf, Node, Prose, Step, Table, step
@@ -143,7 +144,12 @@ def show_density(term: Term) -> Node:
 def where(term: Term) -> Prose:
     """In words, the region of a term: "for θ in (1/2, 1)"."""
     parts: list[Prose] = []
-    for x, axis in term.region.axes.items():
+    region = term.region
+    if len(region.axes) == 1 and region.conditions:  # "x from 0 to n", not "from 0 to ∞, n ≥ x"
+        (x,) = region.axes
+        if (ranges := slices(region, x)) and len(ranges) == 1:
+            region = ranges[0][1].along(x, ranges[0][0])
+    for x, axis in region.axes.items():
         letter = show(variable(x))
         if isinstance(axis, Points):
             values = (show(v) if v is not None else Label("…") for v in elided(axis.values))
@@ -161,7 +167,7 @@ def where(term: Term) -> Prose:
             )
         elif axis.lower is not None or axis.upper is not None:
             parts.append((letter, " in ", _range(axis.lower, axis.upper)))
-    parts += ((Leaf(c.expression()),) for c in term.region.conditions)
+    parts += ((Leaf(c.expression()),) for c in region.conditions)
     joined = [word for part in parts for word in (*part, ", ")][:-1]
     return (" for ", *joined) if joined else ()
 
@@ -185,7 +191,7 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
             if isinstance(axis, Points) and len(axis.weights) == 1:
                 cell *= axis.weights[0]
         kind = "the weight " if all(axis.discrete for axis in axes.values()) else "the density "
-        words += (", plus " if words else "", kind, show_density(cell), *where(cell))
+        words += ("; and " if words else "", kind, show_density(cell), *where(cell))
         if any(isinstance(a, Points) and len(a.weights) > 1 for a in axes.values()):
             words.append(", times the prior weights")
         if latent := [show(variable(x)) for x in axes if x not in variables]:
@@ -195,9 +201,25 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
 
 def mixture(components: Sequence[Prose], weights: Sequence[Node]) -> Prose:
     words: list[str | Node] = []
-    for component, weight in zip(components, weights, strict=True):
-        words += (" and " if words else "a mixture of ", *component, " with weight ", weight)
+    for i, (component, weight) in enumerate(zip(components, weights, strict=True), 1):
+        joint = "a mixture of " if i == 1 else " and " if i == len(weights) else ", "
+        words += (joint, *component, " with weight ", weight)
     return tuple(words)
+
+
+def distributed(description: Prose) -> Prose:
+    """What follows a letter: "~ Beta(2, 2)", or "has the density 1/λ"."""
+    first = description[0]
+    if not isinstance(first, str):
+        return (" ~ ", *description)
+    return (" follows " if first.startswith("a mixture") else " has ", *description)
+
+
+def stated(subject: Prose, variables: Sequence[Symbol], description: Prose) -> Prose:
+    """ "The distribution of θ is Beta(2, 2)", or "… has the density 2θ"."""
+    first = description[0]
+    verb = " has " if isinstance(first, str) and first.startswith("the ") else " is "
+    return (*subject, " distribution of ", *names(variables), verb, *description)
 
 
 def caption(role: str, variables: Sequence[Symbol] | None, description: Prose) -> Prose:
@@ -235,11 +257,11 @@ def mass_table(line: Line) -> Table | None:
     points = line.points()
     if points is None:
         return None
-    rows = tuple(
-        None if i is None else ((show(points.values[i]),), cell(line.probability_of(points, i)))
+    rows = [
+        None if i is None else (as_kernel(points.values[i]), line.probability_of(points, i))
         for i in telling_rows(line, points)
-    )
-    return Table((names([line.x]), ("probability",)), rows)
+    ]
+    return Table((names([line.x]), ("probability",)), filled(rows))
 
 
 def density_step(
@@ -267,7 +289,7 @@ def density_step(
 def introduction(
     variables: Sequence[Symbol], terms: Sequence[Term], description: Prose
 ) -> Iterator[Step]:
-    reason = ("The distribution of ", *names(variables), " is ", *description)
+    reason = stated(("The",), variables, description)
     if isinstance(description[0], Label):
         yield density_step(reason, variables, terms, "")
     else:
@@ -278,22 +300,20 @@ def introduction(
 def conclusion(variables: Sequence[Symbol], terms: Sequence[Term], role: str) -> Iterator[Step]:
     """The steps that name a distribution once its kernel is known."""
     form = recognise(variables, terms)
-    subject = (f"So the {role or 'marginal'} distribution of ", *names(variables))
+    so = partial(stated, (f"So the {role or 'marginal'}",), variables)
     if form is None and len(variables) > 1 and (factors := factorise(terms)):
         for _, factor in factors[:_MOST_MOVES]:
             yield from factor.solution.recognition() if factor.solution else ()
-        yield step((*subject, " is ", *_factors_in_words(factors), "."), detail="brief")
+        yield step((*so(_factors_in_words(factors)), "."), detail="brief")
         return
     if form is None:
         found = [cell for term in terms for cell in cells(term)]
         plain = len(found) == 1 and found[0].region.variables == set(variables)
         ending = ("of no standard family",) if plain else formula(variables, terms)
-        yield density_step((*subject, " is ", *ending), variables, terms, role)
+        yield density_step(so(ending), variables, terms, role)
         return
     yield from form.solution.recognition() if form.solution else ()
-    yield density_step(
-        (*subject, " is ", *form.description()), variables, form.usual(variables) or terms, role
-    )
+    yield density_step(so(form.description()), variables, form.usual(variables) or terms, role)
 
 
 def _eliminations(moves: Sequence[Move]) -> Iterator[Step]:

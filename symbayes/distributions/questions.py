@@ -17,7 +17,7 @@ from symbayes.algebra.regions import Axis, Condition, Integers, Points, Region
 from symbayes.algebra.terms import Term, times
 from symbayes.distributions.catalogue import Catalogued
 from symbayes.distributions.line import Line
-from symbayes.distributions.naming import Form, cell, names, show_density, telling_rows
+from symbayes.distributions.naming import Form, names, show_density, telling_rows
 from symbayes.errors import DivergenceError, DivisionError, InputError, SymbayesError
 from symbayes.exact.factoring import factor, real_power, tidy
 from symbayes.exact.scalars import HALF, Expr, Poly, Scalar, Symbol, apply, symbols_of, variable
@@ -25,7 +25,7 @@ from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import added, assuming, divided, working
 from symbayes.results.result import Explanation, Result
 from symbayes.steps.arithmetic import put_in
-from symbayes.steps.compact import reduced
+from symbayes.steps.compact import filled, in_fractions, reduced
 from symbayes.steps.display import settled, show, show_integral, show_named, show_over, show_value
 from symbayes.steps.formulas import show_expression
 from symbayes.steps.tree import (
@@ -284,7 +284,7 @@ def _finite_steps(
     worked: Worked, label: Label, line: Line, points: Points, quantity: Kernel | None
 ) -> Iterator[Step]:
     """A table of the values with their probabilities, and its total."""
-    rows: list[tuple[Prose, ...] | None] = []
+    rows: list[list[Kernel] | None] = []
     claims, terms = [], []
     for i in telling_rows(line, points):
         if i is None:
@@ -292,7 +292,7 @@ def _finite_steps(
             continue
         value, chance = points.values[i], line.probability_of(points, i)
         terms.append(chance if quantity is None else chance * quantity.subs({line.x: value}))
-        rows.append(((show(value),), cell(chance), *([cell(terms[-1])] * (quantity is not None))))
+        rows.append([as_kernel(value), chance, *terms[-1:] * (quantity is not None)])
         if quantity is not None:
             written = Product((put_in(show(quantity), {line.x: show(value)}), show_value(chance)))
             claims.append(equation(written, show_value(terms[-1])))
@@ -312,8 +312,8 @@ def _finite_steps(
         else "Weight each value by its probability."
     )
     claims.append(equation(Quantity(label, worked.kernel), *settled(worked.kernel)))
-    yield Step((reason_text,), table=Table(tuple(header), tuple(rows), claims=tuple(claims)))
-    short = len(rows) <= 4 and all(row and len(row[-1]) == 1 for row in rows)
+    yield Step((reason_text,), table=Table(tuple(header), filled(rows), claims=tuple(claims)))
+    short = len(rows) <= 4 and (bool(worked.symbols) or in_fractions(terms))
     sides = added([t if t.flat.symbols else as_kernel(t.exact) for t in terms]) if short else ()
     closing = step("Add the last column.", label, *sides, *settled(worked.kernel), detail="brief")
     yield from assuming([closing], worked)

@@ -10,8 +10,7 @@ from typing import Any
 
 from symbayes.algebra.evaluation import compare as compare_values
 from symbayes.algebra.evaluation import sign
-from symbayes.algebra.kernel import Kernel, total
-from symbayes.distributions import naming
+from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.distributions.families.finite import read_weights
 from symbayes.errors import DivisionError, InputError, InputTypeError
 from symbayes.exact.scalars import Scalar
@@ -21,7 +20,8 @@ from symbayes.inference.model import Model
 from symbayes.integration.working import divided
 from symbayes.results.result import Result
 from symbayes.results.tables import Summary
-from symbayes.steps.display import decimal, settled, show, show_value
+from symbayes.steps.compact import column, compact, in_decimals
+from symbayes.steps.display import decimal, settled, show
 from symbayes.steps.formulas import sum_of
 from symbayes.steps.tree import Fraction, Label, Product, Prose, Step, Table, step
 
@@ -200,8 +200,10 @@ def _models(models: Any) -> list[Model]:
 class Comparison(Summary):
     """Marginal likelihoods, Bayes factors against the first model, and model probabilities."""
 
-    def __init__(self, models: Sequence[Model], prior: Sequence[Scalar]) -> None:
-        self.models, self.names, self.prior = tuple(models), names_of(models), tuple(prior)
+    def __init__(
+        self, models: Sequence[Model], names: Sequence[str], prior: Sequence[Scalar]
+    ) -> None:
+        self.models, self.names, self.prior = tuple(models), tuple(names), tuple(prior)
         self._weights = [m.evidence.kernel * p for m, p in zip(models, prior, strict=True)]
         self._total = total(self._weights)
         if not self._total.symbols and sign(self._total) == 0:
@@ -211,19 +213,14 @@ class Comparison(Summary):
     def table(self) -> Table:
         evidence = [model.evidence.kernel for model in self.models]
         base = next(i for i, m in enumerate(evidence) if m.symbols or sign(m) != 0)
-        against = ("Bayes factor against ", *show_name(self.names[base]))
+        against = ("Bayes factor vs ", *show_name(self.names[base]))
         header = (("model",), ("prior",), ("marginal likelihood",), against, ("posterior",))
-        rows = tuple(
-            (
-                show_name(name),
-                (show(prior),),
-                *map(naming.cell, (m, m / evidence[base], weight / self._total)),
-            )
-            for name, prior, m, weight in zip(
-                self.names, self.prior, evidence, self._weights, strict=True
-            )
+        priors = column([as_kernel(prior) for prior in self.prior])
+        rows = (
+            (show_name(name), prior, *map(in_decimals, (m, m / evidence[base], w / self._total)))
+            for name, prior, m, w in zip(self.names, priors, evidence, self._weights, strict=True)
         )
-        return Table(header, rows)
+        return Table(header, tuple(rows))
 
     def probability(self, model: Model | str) -> Result:
         """P(model | data), for one of the models or its name."""
@@ -242,10 +239,10 @@ class Comparison(Summary):
         for j in range(len(self.models)) if few else [i]:
             yield from _evidence_steps(self.models[j], self.names[j])
         products = [
-            Product((show(prior), show_value(model.evidence.kernel)), dotted=True)
+            Product((show(prior), compact(model.evidence.kernel)), dotted=True)
             for model, prior in zip(self.models, self.prior, strict=True)
         ]
-        whole = sum_of(products) if few else show_value(self._total)
+        whole = sum_of(products) if few else compact(self._total)
         reason = (
             "Weight each marginal likelihood by its model's prior probability, and take this "
             "model's share of the total."
@@ -278,4 +275,4 @@ def compare(models: Sequence[Model], prior: Any = None) -> Comparison:
             prior[m] if m in prior else prior[n]
             for m, n in zip(found, names_of(found), strict=True)
         ]
-    return Comparison(found, read_weights(prior, len(found), "models")[0])
+    return Comparison(found, names_of(found), read_weights(prior, len(found), "models")[0])

@@ -7,7 +7,7 @@ from functools import reduce
 from flint import fmpq
 
 from symbayes.algebra.evaluation import sign
-from symbayes.algebra.kernel import ONE, Kernel, total
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
 from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term
 from symbayes.distributions import naming
@@ -18,7 +18,7 @@ from symbayes.inference.priors import Prior
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import added, assuming, board_fractions, working
 from symbayes.steps.arithmetic import put_in
-from symbayes.steps.compact import reduced
+from symbayes.steps.compact import compact, filled, in_fractions, reduced
 from symbayes.steps.display import settled, show, show_integral, show_over, show_value
 from symbayes.steps.formulas import between
 from symbayes.steps.tree import (
@@ -49,15 +49,18 @@ def evidence_steps(
         reason = "With no free parameter, the marginal likelihood is the likelihood itself."
         yield step(reason, label, show(evidence.value), *settled(evidence.kernel), detail="brief")
         return
-    yield from prior.restriction_steps()
     opening: Prose = (
         "The marginal likelihood averages the likelihood over the prior: ",
         *prior.description(),
         ".",
     )
+    if restriction := list(prior.restriction_steps()):
+        yield step(opening, detail="brief")
+        yield from restriction
+        opening = ("Now average the likelihood over the restricted prior.",)
     table = BayesTable.of(likelihood, prior, evidence)
     if table is not None:
-        yield step(opening, detail="brief")
+        yield from [step(opening, detail="brief")] * (not restriction)
         yield from assuming(table.evidence_steps(label), evidence)
         return
     terms = [reduced(part.term) for part in evidence.parts]
@@ -67,6 +70,13 @@ def evidence_steps(
         kernel, density = likelihood[0].kernel, prior.terms[0]
         if isinstance(axis, Points):
             opening += (" The likelihood is ", show(kernel), ".")
+            if len(axis.values) == 1 and kernel.exponent != 0 and axis.weights[0] == 1:
+                # An exponent is put in whole: apart, its constant would leave exp(0) behind.
+                reason = "All the weight is on one value, so put that value into the likelihood."
+                written = put_in(show(kernel), {x: show(axis.values[0])})
+                closing = step(reason, label, written, *settled(evidence.kernel), detail="brief")
+                yield from assuming([step(opening, detail="brief"), closing], evidence)
+                return
             constant, posed = "the constant of the likelihood", []
         elif not terms[0].region.conditions and ONE not in (kernel, density.kernel.flat):
             body = Product((show(kernel), naming.show_density(density)), dotted=True)
@@ -116,7 +126,7 @@ class BayesTable:
     def table(self) -> Table:
         whole = self.evidence.kernel
         possible = self.possible
-        rows: list[tuple[Prose, ...] | None] = []
+        rows: list[list[Kernel] | None] = []
         claims = [equation(Quantity(Label("m"), whole), *settled(whole))]
         for i in self.shown:
             if i is None:
@@ -129,7 +139,7 @@ class BayesTable:
                 prior * height,
                 *([prior * height / whole] if possible else []),
             ]
-            rows.append(((show(self.points.values[i]),), *map(naming.cell, values)))
+            rows.append([as_kernel(self.points.values[i]), *values])
             nodes = [show_value(value) for value in values]
             claims += (*more, equation(Product((nodes[0], nodes[1])), nodes[2]))
             claims += [equation(Fraction(nodes[2], show_value(whole)), node) for node in nodes[3:]]
@@ -140,9 +150,11 @@ class BayesTable:
             ("product",),
             ("posterior",),
         )
-        footer = (("total",), (show(1),), (), naming.cell(whole), (show(1),))
         width = 5 if possible else 4
-        return Table(header[:width], tuple(rows), footer[:width], tuple(claims))
+        *cells, totals = filled([*rows, [ONE, ONE, ONE, whole, ONE][:width]])
+        assert totals is not None
+        footer = (("total",), totals[1], (), *totals[3:])
+        return Table(header[:width], tuple(cells), footer, tuple(claims))
 
     def evidence_steps(self, label: Label) -> Iterator[Step]:
         formula = (", ", show(self.likelihood[0].kernel)) if len(self.likelihood) == 1 else ()
@@ -152,7 +164,7 @@ class BayesTable:
         products = [
             prior * height for prior, height, _ in map(self.row, range(len(self.shown) * few))
         ]
-        sides = added(products) if few and board_fractions(products) else ()
+        sides = added(products) if few and in_fractions([*products, self.evidence.kernel]) else ()
         reason_text = "The marginal likelihood is the total of the products."
         yield step(reason_text, label, *sides, *settled(self.evidence.kernel), detail="brief")
 
@@ -169,17 +181,15 @@ class BayesTable:
             arguments=(*naming.names([self.line.x]), " = ", show(self.points.values[i]), " | data"),
         )
         ending = settled(prior * height / whole)
-        bayes = Fraction(
-            Product((show_value(prior), show_value(height)), dotted=True), show_value(whole)
-        )
+        bayes = Fraction(Product((compact(prior), compact(height)), dotted=True), compact(whole))
         reason = (
             "Bayes' theorem gives the last column: prior times likelihood, over the marginal "
             "likelihood. For example,"
         )
         yield step(reason, label, bayes, *ending, detail="brief")
-        products = (
-            board_fractions(p * h for p, h, _ in rows.values()) if None not in self.shown else None
-        )
+        weights = [p * h for p, h, _ in rows.values()]
+        readable = None not in self.shown and in_fractions([w / whole for w in weights])
+        products = board_fractions(weights) if readable else None
         words = (
             "Rescaling the products to total 1 gives the same, because their total is the "
             "marginal likelihood."

@@ -200,15 +200,18 @@ class Prior:
             if isinstance(part, Discrete) and len(part.points.values) == 1:
                 words += (" = ", show(part.points.values[0]))
             else:
-                words += (" ~ ", *part.description())
+                words += naming.distributed(part.description())
         words += [f", and {len(self.parts) - _MOST_LISTED} more"] * (len(self.parts) > _MOST_LISTED)
         words += () if self.event is None else (", restricted to ", Leaf(self.event))
         return tuple(words) or ("no free parameter",)
 
     def restriction_steps(self) -> Iterator[Step]:
         if self._mass is not None:
-            label, mass = Label("P", arguments=(Leaf(self.event),)), self._mass
-            reason = "A restricted prior is divided by the probability that it gave the event."
+            label, mass = Label("c"), self._mass
+            reason = (
+                *("The restricted prior is the whole prior divided by ", label),
+                *(", the probability that the whole prior gives to ", Leaf(self.event), "."),
+            )
             yield step(reason, label, show_integral([p.term for p in mass.parts], mass.value))
             yield from working(mass, label)
 
@@ -235,6 +238,12 @@ def _parameters_for(prior: Distribution, likelihood: Likelihood) -> tuple[Symbol
         return prior.variables
     if prior.dimension == 1 and len(candidates) == 1:
         return tuple(candidates)
+    for source in likelihood.sources:  # shares are in the order that the sampling model lists them
+        shares = source.named.arguments.get("probabilities") if source.named else None
+        if isinstance(shares, tuple) and len(shares) == prior.dimension == len(candidates):
+            listed = tuple(getattr(share, "lone_generator", None) for share in shares)
+            if set(listed) == candidates:
+                return listed
     if not candidates and not likelihood.parameters:
         return unused_symbols(
             [x.name for x in prior.variables], {x.name for x in likelihood.symbols}

@@ -7,11 +7,11 @@ from flint import fmpq
 
 from symbayes.algebra.evaluation import compare
 from symbayes.algebra.kernel import total
-from symbayes.inference.comparison import BayesFactor, ratio_steps, show_name
+from symbayes.inference.comparison import BayesFactor, Comparison, ratio_steps, show_name
 from symbayes.inference.model import Model
 from symbayes.notes.blocks import Block, Heading, say, shortened, worked
 from symbayes.notes.model_sections import possible
-from symbayes.notes.wording import entry, valued
+from symbayes.notes.wording import valued
 from symbayes.steps.tree import Detail, Fraction, Label, Table, equation
 
 
@@ -49,23 +49,16 @@ def bayes_factors(models: Sequence[Model], names: Sequence[str], detail: Detail)
 def _ranking(
     models: Sequence[Model], names: Sequence[str], order: Sequence[int], numeric: bool
 ) -> Iterator[Block]:
-    evidence = [model.evidence.kernel for model in models]
-    base, whole = next(i for i in order if possible(models[i])), total(evidence)
+    base = next(i for i in order if possible(models[i]))
     yield say(
         *("The table divides each marginal likelihood by that of ", *show_name(names[base])),
         ", which is the greatest" * numeric + ", to give a Bayes factor. With equal prior "
         "probabilities, the posterior probability of a hypothesis is its share of the total of the "
         "marginal likelihoods.",
     )
-    header = ("hypothesis", "marginal likelihood", "Bayes factor", "probability")
-    rows = []
-    for i in shortened(order):
-        values = (
-            () if i is None else (evidence[i], evidence[i] / evidence[base], evidence[i] / whole)
-        )
-        cells = (entry(value, exact=False) for value in values)
-        rows.append(None if i is None else (show_name(names[i]), *cells))
-    yield Table(tuple((words,) for words in header), tuple(rows))
+    equal = [fmpq(1, len(models))] * len(models)
+    table = Comparison([models[i] for i in order], [names[i] for i in order], equal).table
+    yield Table(table.header, tuple(shortened(table.rows)))
     yield say("The first two are now compared in detail.")
 
 

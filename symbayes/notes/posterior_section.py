@@ -1,12 +1,12 @@
 """The part of a handout that derives, draws and summarises a posterior."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from symbayes.algebra.evaluation import sign, significant
 from symbayes.distributions import naming
-from symbayes.distributions.distribution import Distribution
-from symbayes.errors import DivergenceError, SymbayesError
+from symbayes.distributions.distribution import Distribution, summarised
+from symbayes.errors import SymbayesError
 from symbayes.inference.model import Model
 from symbayes.notes.blocks import Block, Heading, say, worked
 from symbayes.notes.model_sections import (
@@ -17,18 +17,10 @@ from symbayes.notes.model_sections import (
     side_by_side,
 )
 from symbayes.notes.pictures import Drawing
-from symbayes.notes.wording import entry
-from symbayes.results.result import Bounds, Result
+from symbayes.results.result import Bounds
+from symbayes.steps.compact import both_forms
 from symbayes.steps.display import decimal, settled
-from symbayes.steps.tree import Detail, Label, Prose, Step, Table, step
-
-_SUMMARIES = {
-    "mean": Distribution.mean,
-    "standard deviation": Distribution.std,
-    "median": Distribution.median,
-    "mode": Distribution.mode,
-}
-_NONE = ("–",)
+from symbayes.steps.tree import Detail, Label, Prose, Step, step
 
 
 def posterior(model: Model, detail: Detail, after_evidence: bool) -> Iterator[Block]:
@@ -52,9 +44,7 @@ def posterior(model: Model, detail: Detail, after_evidence: bool) -> Iterator[Bl
             letter = naming.names(marginal.variables)
             yield say("The marginal posterior of ", *letter, " is ", *marginal.description(), ".")
         yield from side_by_side(shaded, ("The marginal posteriors" + shading,))
-    header = (("posterior",), *(naming.names(m.variables) for m in marginals))
-    rows = [((name,), *(_cell(ask, m) for m in marginals)) for name, ask in _SUMMARIES.items()]
-    yield Table(header, tuple(row for row in rows if any(cell != _NONE for cell in row[1:])))
+    yield summarised(marginals).table
     readings = [_reading(m, i) for m, i in zip(marginals, intervals, strict=True) if i]
     if readings:
         yield Heading(("Conclusion",), minor=True)
@@ -88,15 +78,6 @@ def _marginals(model: Model) -> Iterator[Distribution]:
             continue  # the joint posterior has been given all the same
 
 
-def _cell(ask: Callable[[Distribution], Result], marginal: Distribution) -> Prose:
-    try:
-        return entry(ask(marginal).kernel)
-    except DivergenceError:
-        return ("does not exist",)
-    except SymbayesError:
-        return _NONE
-
-
 def _interval(marginal: Distribution) -> Bounds | None:
     try:
         return marginal.interval()
@@ -110,7 +91,7 @@ def _reading(marginal: Distribution, interval: Bounds) -> Prose:
     chance = "at least 95%" if marginal.line.discrete else "95%"
     opening = f"Given the data, the probability is {chance} that "
     if interval.lower == interval.upper:
-        return (opening, *letter, " is ", *entry(lower), ".")
+        return (opening, *letter, " is ", *both_forms(lower), ".")
     # Enough digits to show two of the interval's width.
     reach = max(significant(end, 1).magnitude for end in (lower, upper) if sign(end))
     digits = max(3, reach - significant(upper - lower, 1).magnitude + 2, min(reach + 2, 9))

@@ -43,13 +43,6 @@ def equal_to(kernel: Kernel, digits: int = 3) -> Prose:
     return (" ≈ ", *words[1:]) if words[0] == "about " else (" = ", *words)
 
 
-def entry(kernel: Kernel, *, exact: bool = True) -> Prose:
-    """A cell of a table whose numbers are all understood to be rounded."""
-    return tuple(
-        word for word in valued(kernel, 6 if exact else 4, exact=exact) if word != "about "
-    )
-
-
 def tabulated(kernel: Kernel) -> Node:
     """A value in a list: exact if that is short, and otherwise a decimal."""
     node = cell(kernel)[-1]

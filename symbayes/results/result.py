@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial, partialmethod
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import sympy
@@ -28,6 +30,7 @@ from symbayes.results import formatting
 from symbayes.results.derivation import Derivation
 from symbayes.results.printable import Printable
 from symbayes.steps import tree
+from symbayes.steps.compact import compact
 from symbayes.steps.display import settled, show, show_value
 from symbayes.steps.formulas import between, show_expression
 from symbayes.steps.tree import Call, Equation, Leaf, Node, Power, Prose, Step, equation, step
@@ -265,20 +268,52 @@ def _open_factors(kernel: Kernel) -> Iterator[Factor]:
 
 def _combined(sign: str, value: Kernel, *operands: Result) -> Result:
     assumed = tuple(c for operand in operands for c in operand.assumed)
-    return Result(value, None, partial(_arithmetic_steps, sign, value, operands), assumed)
+    return Result(value, None, _Operation(sign, value, operands), assumed)
 
 
-def _arithmetic_steps(sign: str, value: Kernel, operands: tuple[Result, ...]) -> Iterator[Step]:
-    for explanation in dict.fromkeys(operand.explanation for operand in operands):
-        yield from explanation()
-    a, b = operands[0].kernel, operands[-1].kernel
-    ways: dict[str, tuple[str, Callable[[], Iterable[Node]]]] = {
-        "+": ("Add.", partial(added, [a, b])),
-        "-": ("Subtract.", partial(added, [a, -b])),
-        "*": ("Multiply.", partial(multiplied, [a, b])),
-        "/": ("Divide.", partial(divided, a, b)),
-        "^": ("Raise to the power.", lambda: [Power(show_value(a), show_value(b))]),
-        "log": ("Take the natural logarithm.", lambda: [Call("log", (show_value(a),))]),
-    }
-    reason, sides = ways[sign]
-    yield step(reason, *sides(), *settled(value), detail="brief")
+@dataclass(frozen=True, eq=False)
+class _Operation:
+    """Explains arithmetic: each result that goes into it, once, and then the operations."""
+
+    sign: str
+    value: Kernel
+    operands: tuple[Result, ...]
+
+    def __call__(self) -> Iterator[Step]:
+        found: dict[Explanation, Result] = {}
+        self._gather(found)
+        inputs = [r for e, r in found.items() if e is not tuple and not isinstance(e, _Operation)]
+        earlier: list[Step] = []
+        for number, result in enumerate(inputs, 1):
+            steps = list(result.explanation())
+            pairs = zip(steps[:-1], earlier, strict=False)
+            shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+            title = (f"Value {number}", *(() if result.label is None else (": ", result.label)))
+            yield from _headed(steps[shared:], title if inputs[1:] else ())
+            earlier = steps
+        operations = [e._step() for e in (*found, self) if isinstance(e, _Operation)]
+        yield from _headed(operations, ("The values together",) if inputs[1:] else ())
+
+    def _gather(self, found: dict[Explanation, Result]) -> None:
+        for operand in self.operands:
+            if operand.explanation not in found:
+                if isinstance(operand.explanation, _Operation):
+                    operand.explanation._gather(found)
+                found[operand.explanation] = operand
+
+    def _step(self) -> Step:
+        a, b = self.operands[0].kernel, self.operands[-1].kernel
+        ways: dict[str, tuple[str, Callable[[], Iterable[Node]]]] = {
+            "+": ("Add.", partial(added, [a, b])),
+            "-": ("Subtract.", partial(added, [a, -b])),
+            "*": ("Multiply.", partial(multiplied, [a, b])),
+            "/": ("Divide.", partial(divided, a, b)),
+            "^": ("Raise to the power.", lambda: [Power(compact(a), show_value(b))]),
+            "log": ("Take the natural logarithm.", lambda: [Call("log", (compact(a),))]),
+        }
+        reason, sides = ways[self.sign]
+        return step(reason, *sides(), *settled(self.value), detail="brief")
+
+
+def _headed(steps: list[Step], heading: Prose) -> list[Step]:
+    return [replace(first, heading=first.heading or heading) for first in steps[:1]] + steps[1:]

@@ -1,5 +1,6 @@
-"""Constants kept short in the middle of a derivation, where their form would only distract."""
+"""Constants kept short in tables and in the middle of a derivation, where their form distracts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from flint import fmpq
@@ -10,11 +11,13 @@ from symbayes.algebra.kernel import Factor, Kernel, Total, as_kernel, exponentia
 from symbayes.algebra.terms import Term
 from symbayes.exact.scalars import Scalar, as_integer, digits_of, terms_of
 from symbayes.steps.display import decimal, show, show_value
-from symbayes.steps.tree import Node, Quantity
+from symbayes.steps.tree import Node, Prose, Quantity
 
 _FEW_DIGITS = 14
 _MOST_DIGITS = 30
 _MOST_FACTORS = 3
+_READABLE = 10**4  # a fraction with longer parts says less than its decimal
+_CELL_DIGITS = 6
 
 
 def _small(kernel: Kernel, digits: int) -> Scalar | None:
@@ -33,6 +36,50 @@ def compact(kernel: Kernel) -> Node:
         return show(written)
     fits = _small(kernel, _MOST_DIGITS) is not None
     return show_value(kernel) if fits else Quantity(decimal(kernel), kernel)
+
+
+def column(kernels: Sequence[Kernel]) -> list[Prose]:
+    """A table's cells, all in one form: short fractions if every one is that, and else decimals.
+
+    Tenths, hundredths and thousandths are decimals, as they were typed.
+    """
+    values = [None if k.flat.symbols else short_value(k, 400) for k in kernels]
+    if all(isinstance(v, fmpq) and 1000 % v.q == 0 and abs(v) < 10**12 for v in values):
+        fifths = any(isinstance(v, fmpq) and v.q % 5 == 0 for v in values)
+        return [(decimal(k, 15) if fifths else show_value(k),) for k in kernels]
+    plain = in_fractions(kernels) or any(kernel.flat.symbols for kernel in kernels)
+    return [(show_value(kernel),) if plain else in_decimals(kernel) for kernel in kernels]
+
+
+def in_decimals(kernel: Kernel) -> Prose:
+    """A cell of a table whose numbers are understood to be rounded."""
+    return (show_value(kernel) if kernel.flat.symbols else decimal(kernel, _CELL_DIGITS),)
+
+
+def in_fractions(kernels: Sequence[Kernel]) -> bool:
+    """Whether all are fractions short enough to read, and so to add by hand."""
+    values = (None if kernel.flat.symbols else short_value(kernel, 400) for kernel in kernels)
+    return all(isinstance(v, fmpq) and max(abs(v.p), v.q) < _READABLE for v in values)
+
+
+def both_forms(kernel: Kernel) -> Prose:
+    """A value on its own: 4/19 ≈ 0.210526, or only the decimal if the exact form is not short."""
+    value = None if kernel.flat.symbols else _small(kernel, 10)
+    if value is None or len(terms_of(value)) > 1:
+        return in_decimals(kernel)
+    if as_integer(value) is not None:
+        return (show_value(kernel),)
+    rounded = decimal(kernel, _CELL_DIGITS)
+    return (show_value(kernel), " = " if rounded.digits.exact else " ≈ ", rounded)
+
+
+def filled(
+    rows: Sequence[Sequence[Kernel] | None],
+) -> tuple[tuple[Prose, ...] | None, ...]:
+    """Rows of values as cells, a `column` at a time. None stands for rows left out."""
+    columns = map(column, zip(*filter(None, rows), strict=True))
+    cells = zip(*columns, strict=True)
+    return tuple(None if row is None else next(cells) for row in rows)
 
 
 def _opened(kernel: Kernel) -> Kernel:

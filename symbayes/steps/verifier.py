@@ -72,6 +72,8 @@ def verify(steps: Iterable[tree.Step]) -> Verification:
     constants: dict[Hashable, Formula] = {}
     bound: dict[tree.Label, tree.Node] = {}
     for number, step in enumerate(steps, 1):
+        if step.heading:  # a new part may use the same letters for something else
+            bound.clear()
         for equation in (*step.equations, *(step.table.claims if step.table else ())):
             for pair in _pairs(equation, bound):
                 left, right = sorted(pair, key=_is_rounded)

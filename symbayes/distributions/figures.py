@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _RESOLUTION = 500
 _MOST_WHOLE_VALUES = 2000
 _MOST_SPIKES = 3
+_LEAST_SHARE = 0.2  # of the unit interval, for all of that to be shown
 
 
 class Window(NamedTuple):
@@ -45,7 +46,7 @@ def support(line: Line) -> Window:
     return Window(*(infinite if end is None else to_float(end) for end, infinite in ends))
 
 
-def _rounded_off(window: Window, whole: Window) -> Window:
+def rounded_off(window: Window, whole: Window) -> Window:
     """The window, reaching to each end of the support that is not far off."""
     reach = 3 * window.width if math.isfinite(whole.width) else window.width / 2
     lower = whole.lower if window.lower - whole.lower <= reach else window.lower
@@ -63,7 +64,27 @@ def mass_window(line: Line) -> Window:
         return whole
     least, low, high, most = rough_quantiles(line, (0.0002, 0.1, 0.9, 0.9998))
     reach = 2 * (high - low) or most - least
-    return _rounded_off(Window(max(least, low - reach), min(most, high + reach)), whole)
+    return rounded_off(Window(max(least, low - reach), min(most, high + reach)), whole)
+
+
+def with_surroundings(line: Line, window: Window) -> Window:
+    """The window with some of what lies outside the support, so that an edge shows as an edge.
+
+    A distribution within [0, 1] is most likely that of a probability, and gets all of that range.
+    """
+    whole = support(line)
+    if not line.continuous and whole.width:
+        return window
+    if whole.lower >= 0 and whole.upper <= 1 and window.width >= _LEAST_SHARE:
+        return Window(0, 1)
+    if not whole.width:
+        place = whole.lower
+        reach = abs(place) or 1
+        return Window(0, 1) if 0 < place < 1 else Window(place - reach, place + reach)
+    margin = window.width / 6
+    lower = window.lower - margin * (window.lower == whole.lower)
+    upper = window.upper + margin * (window.upper == whole.upper)
+    return Window(max(lower, 0) if whole.lower >= 0 else lower, upper)
 
 
 def peak_window(line: Line, peak: float) -> Window:
@@ -80,7 +101,7 @@ def peak_window(line: Line, peak: float) -> Window:
         near, far = (steps[drop > level].min(initial=math.inf) for level in (0.7, 7))
         distance = min(far, 8 * near)
         ends.append(peak + side * (distance if math.isfinite(distance) else abs(peak) or 1))
-    return _rounded_off(Window(max(ends[0], whole.lower), min(ends[1], whole.upper)), whole)
+    return rounded_off(Window(max(ends[0], whole.lower), min(ends[1], whole.upper)), whole)
 
 
 class Outline(NamedTuple):
@@ -101,7 +122,7 @@ class Outline(NamedTuple):
             ends = [to_float(e) for a in axes[:200] for e in (a.lower, a.upper) if e is not None]
             ends = [end for end in ends if window.lower <= end <= window.upper]
             sides = np.add.outer(ends, np.array([-1e-9, 1e-9]) * window.width).ravel()
-            x = np.unique(np.concatenate([x, sides]))  # a jump stays upright
+            x = np.unique(np.concatenate([x, sides]).clip(*window))  # a jump stays upright
         return cls(x, log_density(line, x), values, log_density(line, values, discrete=True))
 
     @property
@@ -133,12 +154,18 @@ class Outline(NamedTuple):
         if len(self.x):
             marks.curve(ax, self.x, curve, pen, label)
             marks.shade(ax, self.x, curve, pen, opacity=opacity)
-        if len(self.values) == 1 or (len(self.x) and len(self.values)):
+        if self.spiky:
             notes = [f"{mass:.3g}" for mass in masses] * (len(masses) <= _MOST_SPIKES)
-            marks.spikes(ax, self.values, masses, pen, None if len(self.x) else label, notes)
+            side = 1 if slot[0] == slot[1] - 1 else -1  # only the last to be drawn is on the right
+            marks.spikes(ax, self.values, masses, pen, None if len(self.x) else label, notes, side)
         elif len(self.values):
             marks.bars(ax, self.values, masses, pen, label, self.gap, slot)
         marks.make_room(ax, math.exp(self.log_top - log_scale))
+
+    @property
+    def spiky(self) -> bool:
+        """Whether there are single values, to be drawn as spikes and not as bars."""
+        return len(self.values) == 1 or bool(len(self.x) and len(self.values))
 
     @property
     def gap(self) -> float:
@@ -176,13 +203,15 @@ def scaled(noun: str, log_top: float) -> tuple[str, float]:
     return f"{noun} ÷ {style.power_of_ten(exponent)}", exponent * math.log(10)
 
 
-def frame(ax: Axes, window: Window, outline: Outline) -> None:
-    """Set the horizontal range, with room for the outermost bar or spike."""
-    margin = outline.gap * 0.7 if len(outline.values) > 1 else window.width * 0.03
-    margin = margin or max(abs(window.lower), 0.5)
+def frame(
+    ax: Axes, line: Line, window: Window, outline: Outline, noun: str, title: str = ""
+) -> Axes:
+    """Set the horizontal range, with room for the outermost bar or spike, and the labels."""
+    barred = len(outline.values) > 1 and not outline.spiky
+    margin = max(outline.gap * 0.7 * barred, window.width * 0.03) or max(abs(window.lower), 0.5)
     ax.set_xlim(window.lower - margin, window.upper + margin)
-    if len(outline.values) > 1 and (outline.values % 1 == 0).all():
-        ax.locator_params(axis="x", integer=True)
+    whole = barred and bool((outline.values % 1 == 0).all())
+    return style.finish(ax, name_of(line), noun, title, whole=whole)
 
 
 def distribution(
@@ -190,7 +219,7 @@ def distribution(
 ) -> Axes:
     """`event` is the part to emphasise, and its legend."""
     line.require_numbers("the plot")
-    window = mass_window(line) if proper else improper_window(line)
+    window = with_surroundings(line, mass_window(line)) if proper else improper_window(line)
     outline = Outline.of(line, window)
     noun, log_scale = scaled(outline.noun() if proper else "height (improper)", outline.log_top)
     ax = style.canvas(ax)
@@ -200,14 +229,13 @@ def distribution(
         part = Outline.of(event[0], window)
         curve, masses = part.heights(log_scale)
         if len(part.x) or not len(part.values):
-            marks.shade(ax, part.x, curve, style.EMPHASIS, event[1], opacity=0.55)
-            if len(part.values):
-                marks.spikes(ax, part.values, masses, style.EMPHASIS)
-        else:
-            marks.bars(ax, part.values, masses, style.EMPHASIS, event[1], outline.gap)
-        marks.make_room(ax, 1.15 * math.exp(outline.log_top - log_scale))
-    frame(ax, window, outline)
-    return style.finish(ax, name_of(line), noun, title.capitalize())
+            marks.shade(ax, part.x, curve, style.EVENT, event[1], opacity=1)
+        label = None if len(part.x) else event[1]
+        if len(part.values) and outline.spiky:
+            marks.spikes(ax, part.values, masses, style.EMPHASIS, label)
+        elif len(part.values):
+            marks.bars(ax, part.values, masses, style.EMPHASIS, label, outline.gap)
+    return frame(ax, line, window, outline, noun, title.capitalize())
 
 
 def improper_window(line: Line) -> Window:
@@ -246,6 +274,4 @@ def likelihood(
         marks.point(
             ax, place, height, pen, f"{words}, {name_of(line)} = {place:.{digits}g}", marker
         )
-        marks.make_room(ax, 1.2 * math.exp(outline.log_top - log_scale))
-    frame(ax, window, outline)
-    return style.finish(ax, name_of(line), noun, "Likelihood")
+    return frame(ax, line, window, outline, noun, "Likelihood")

@@ -237,8 +237,7 @@ class Likelihood(Printable):
         x = self.parameter
         if any(x in r.condition.symbols for r in self.requirements):
             return self
-        whole_line = len(self.terms) == 1 and not self.terms[0].region.conditions
-        limits = natural_domain(x, self.terms[0].kernel) if whole_line else ()
+        limits = natural_domain(x, self.terms)
         natural = replace(self, requirements=self.requirements + limits, ranged=True)
         with suppress(InputError):
             require_on(limits, priors)

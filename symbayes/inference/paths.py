@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_STAGES = 100
+_LONGEST_NAMES = 10  # together, for a title of one line
 
 
 def plot_sequential(a: Model, b: Model, ax: Axes | None = None) -> Axes:
@@ -36,9 +37,7 @@ def plot_sequential(a: Model, b: Model, ax: Axes | None = None) -> Axes:
         except (DivergenceError, DivisionError):  # too few data for a shared improper prior
             continue
         sizes.append(size)
-    ax = _draw(sizes, logs, final, "number of observations", ax)
-    ax.locator_params(axis="x", integer=True)
-    return ax
+    return _draw(sizes, logs, final, "number of observations", ax)
 
 
 def _growing(model: Model) -> Iterator[tuple[int, Likelihood]]:
@@ -99,5 +98,8 @@ def _draw(
     first, second = (text.prose(show_name(name)) for name in factor.names)
     ax = style.canvas(ax)
     marks.powers_of_ten(ax, x, logs, style.POSTERIOR)
-    title = f"Above 1 favours {first}; below 1 favours {second}"
-    return style.finish(ax, label, f"Bayes factor, {first} against {second}", title)
+    above, below = f"Above 1 favours {first};", f"below 1 favours {second}"
+    gap = " " if len(first + second) <= _LONGEST_NAMES else "\n"
+    whole = all(place % 1 == 0 for place in x)
+    noun = f"Bayes factor,{gap}{first} against {second}"
+    return style.finish(ax, label, noun, above + gap + below, whole=whole)

@@ -17,28 +17,54 @@ from symbayes.distributions.figures import (
     Window,
     frame,
     mass_window,
-    name_of,
+    rounded_off,
     scaled,
+    support,
+    with_surroundings,
 )
-from symbayes.distributions.floating.curves import log_density
+from symbayes.distributions.floating.curves import log_density, rough_quantiles
 from symbayes.distributions.line import Line
-from symbayes.plotting import marks, style
+from symbayes.plotting import style
 from symbayes.render import text
 from symbayes.results.result import Result
-from symbayes.steps.display import settled
-from symbayes.steps.tree import Equation, Label, Node
+from symbayes.steps.display import decimal, settled
+from symbayes.steps.tree import Equation, Label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_WIDEST = 4  # times the range of the posterior
+_LEAST_RATIO = 5  # of two heights, at which the lower curve is magnified
 
-def _windows(prior: Distribution | None, posterior: Line) -> tuple[Window, Window]:
-    """The range to show, with the prior's if the posterior stays visible; and the peak's."""
-    focus = mass_window(posterior)
-    wide = focus | mass_window(prior.line) if prior is not None and prior.proper else focus
+
+def _windows(
+    prior: Distribution | None, likelihood: Sequence[Term] | None, posterior: Line
+) -> tuple[Window, Window]:
+    """The range to show, with as much of the likelihood and the prior as leaves the posterior
+    visible; and the posterior's own."""
+    window = focus = mass_window(posterior)
     if not focus.width:
-        wide = focus = Window(*(focus.lower + side * (abs(focus.lower) or 1) for side in (-1, 1)))
-    return wide if wide.width <= 8 * focus.width else focus, focus
+        window = focus = with_surroundings(posterior, focus)
+    others = []
+    if likelihood and (posterior.continuous or not support(posterior).width):
+        others.append(_around(_as_line(likelihood, posterior), focus))
+    if prior is not None and prior.proper:
+        others += [Window(*rough_quantiles(prior.line, (0.05, 0.95))), mass_window(prior.line)]
+    for other in others:
+        if (window | other).width <= _WIDEST * focus.width:
+            window |= other
+    return window, focus
+
+
+def _around(likelihood: Line, focus: Window) -> Window:
+    """The focus, widened on each side where the likelihood goes on."""
+    reach = focus.width * (_WIDEST - 1) / 2.1
+    x = np.linspace(focus.lower - reach, focus.upper + reach, 301)
+    logs = log_density(likelihood, x)
+    visible = x[np.isfinite(logs) & (logs > logs[np.isfinite(logs)].max(initial=-math.inf) - 5)]
+    window = Window(visible.min(initial=focus.lower), visible.max(initial=focus.upper))
+    whole = support(likelihood)
+    return rounded_off(window, whole) | focus if whole.width <= _WIDEST * focus.width else window
 
 
 def _likelihood_outline(
@@ -60,7 +86,7 @@ def updating(
 ) -> Axes:
     """The prior, the likelihood where it depends on this parameter alone, and the posterior."""
     posterior.require_numbers("the plot")
-    window, focus = _windows(prior, posterior)
+    window, focus = _windows(prior, likelihood, posterior)
     after = Outline.of(posterior, window, focus)
     ax = style.canvas(ax)
     slots = 3 if likelihood else 2
@@ -72,9 +98,7 @@ def updating(
         label = "likelihood (rescaled)"
         data.draw(ax, style.LIKELIHOOD, label, log_scale=log_scale, opacity=0, slot=(1, slots))
     after.draw(ax, style.POSTERIOR, "posterior", slot=(slots - 1, slots))
-    marks.make_room(ax, 1.25 * math.exp(after.log_top))
-    frame(ax, window, after)
-    return style.finish(ax, name_of(posterior), after.noun())
+    return frame(ax, posterior, window, after, after.noun())
 
 
 def integrand(
@@ -86,32 +110,29 @@ def integrand(
 ) -> Axes:
     """Likelihood × prior, shaded, and the likelihood itself if it is given."""
     product.require_numbers("the plot")
-    window, focus = _windows(prior, product)
-    if likelihood:
-        window |= _around(likelihood, product, focus)
+    window, focus = _windows(prior, likelihood, product)
     outline = Outline.of(product, window, focus)
-    data = _likelihood_outline(likelihood, outline, product, window, focus) if likelihood else None
-    top = max(outline.log_top, data.log_top if data else -math.inf)
-    noun, log_scale = scaled("height" if data else "likelihood × prior", top)
     ax = style.canvas(ax)
-    size = Label("area" if product.continuous else "total")
-    label = "likelihood × prior" if data else text.inline(Equation((size, *_brief(evidence))))
-    outline.draw(ax, style.POSTERIOR, label, log_scale=log_scale, slot=(1, 2) if data else (0, 1))
-    if data:
-        data.draw(ax, style.LIKELIHOOD, "likelihood", log_scale=log_scale, opacity=0, slot=(0, 2))
-    marks.make_room(ax, 1.2 * math.exp(top - log_scale))
-    frame(ax, window, outline)
-    return style.finish(ax, name_of(product), noun)
+    if not likelihood:
+        noun, log_scale = scaled("likelihood × prior", outline.log_top)
+        outline.draw(ax, style.POSTERIOR, _size(product, evidence), log_scale=log_scale)
+        return frame(ax, product, window, outline, noun)
+    data = _likelihood_outline(likelihood, outline, product, window, focus)
+    top = max(outline.log_top, data.log_top)
+    noun, log_scale = scaled("height", top)
+    for curve, pen, name, opacity, slot in (
+        (outline, style.POSTERIOR, "likelihood × prior", 0.25, 1),
+        (data, style.LIKELIHOOD, "likelihood", 0, 0),
+    ):
+        tens = math.floor((top - curve.log_top + math.log(10 / _LEAST_RATIO)) / math.log(10))
+        label = f"{10**tens if tens < 4 else style.power_of_ten(tens)} × {name}" if tens else name
+        own_scale = log_scale - tens * math.log(10)
+        curve.draw(ax, pen, label, log_scale=own_scale, opacity=opacity, slot=(slot, 2))
+    return frame(ax, product, window, outline, noun)
 
 
-def _brief(evidence: Result) -> tuple[Node, ...]:
-    *exact, digits = settled(evidence.kernel)
-    return (*[side for side in exact if len(text.inline(side)) < 16], digits)
-
-
-def _around(likelihood: Sequence[Term], product: Line, focus: Window) -> Window:
-    """The focus, widened by as much again on each side where the likelihood goes on."""
-    x = np.linspace(focus.lower - focus.width, focus.upper + focus.width, 301)
-    logs = log_density(_as_line(likelihood, product), x)
-    visible = x[np.isfinite(logs) & (logs > logs[100:201].max() - 7)]
-    return Window(visible.min(initial=focus.lower), visible.max(initial=focus.upper))
+def _size(product: Line, evidence: Result) -> str:
+    """The marginal likelihood, as what it is in the picture."""
+    name = "total" if product.discrete else "area"
+    exact = [side for side in settled(evidence.kernel)[:-1] if len(text.inline(side)) < 10]
+    return text.inline(Equation((Label(name), *exact, decimal(evidence.kernel, 4))))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ PAGE_WIDTH = 7.4
 _ONE_PANEL = 5.2
 _ROW_HEIGHT = 2.75
 _LEFT, _RIGHT, _BELOW, _ABOVE = 0.45, 0.15, 0.5, 0.3  # inches around each panel
+_UP = 1 - (_BELOW + _ABOVE) / _ROW_HEIGHT
 _A_DIGIT = 0.085
 _DOTS_AN_INCH = 110
 _UNDATED = {"pdf": {"CreationDate": None}, "png": {}}
@@ -63,7 +65,7 @@ class Drawing(Picture):
             figure = Figure(self.size)
             figure.set_layout_engine("none")  # an engine costs several times the drawing
             for i, panel in enumerate(self.panels):
-                ax = figure.add_axes((0, 0, 0.75 / len(self.panels), 0.7))
+                ax = figure.add_axes((0, 0, 0.75 / len(self.panels), _UP))
                 panel(ax=ax)
                 _fit(ax, i * share, share, self.size)
             if self.aligned:
@@ -75,11 +77,7 @@ def _fit(ax: Axes, start: float, share: float, size: tuple[float, float]) -> Non
     """Place a panel in its share of the inches, with room for the labels of its ticks."""
     left = _LEFT + min(_label_width(ax.yaxis), 8 * _A_DIGIT)
     (width, height), across = size, share - left - _RIGHT
-    up = 1 - (_BELOW + _ABOVE) / height
-    ax.set_position(((start + left) / width, _BELOW / height, across / width, up))
-    fitting = int(across / (_label_width(ax.xaxis) + 2 * _A_DIGIT))
-    if fitting < len(ax.get_xticks()) - 2:
-        ax.locator_params(axis="x", nbins=max(2, fitting - 1))
+    ax.set_position(((start + left) / width, _BELOW / height, across / width, _UP))
 
 
 def _label_width(axis: Axis) -> float:
@@ -88,11 +86,16 @@ def _label_width(axis: Axis) -> float:
 
 
 def _align(axes: Sequence[Axes]) -> None:
-    lefts, rights = zip(*(ax.get_xlim() for ax in axes), strict=True)
-    narrowest = min(right - left for left, right in zip(lefts, rights, strict=True))
-    if max(rights) - min(lefts) < 4 * narrowest:
+    """One range for all. A lone spike shows in any range, so only its place counts."""
+    spikes = [ax.dataLim.x0 for ax in axes if not ax.dataLim.width]
+    ranges = [ax.get_xlim() for ax in axes if ax.dataLim.width]
+    narrowest = min((right - left for left, right in ranges), default=math.inf)
+    ends = [end for pair in ranges or [ax.get_xlim() for ax in axes] for end in pair]
+    margin = 0.02 * (max(ends) - min(ends))
+    ends += [place + side * margin for place in spikes for side in (-1, 1)]
+    if max(ends) - min(ends) < 4 * narrowest:
         for ax in axes:
-            ax.set_xlim(min(lefts), max(rights))
+            ax.set_xlim(min(ends), max(ends))
 
 
 @dataclass(frozen=True)

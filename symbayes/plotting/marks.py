@@ -55,13 +55,21 @@ def spikes(
     pen: Pen,
     label: str | None = None,
     notes: Sequence[str] = (),
+    side: int = 1,
 ) -> None:
-    """Upright lines with a dot on top, and a note beside each dot."""
+    """Upright lines with a dot on top, and a note to the left (−1) or the right of each dot."""
     ax.vlines(x, 0, heights, color=pen.colour, linewidth=2.2, zorder=3)
     ax.plot(x, heights, "o", color=pen.colour, label=label, zorder=4, clip_on=False)
     for place, height, note in zip(x, heights, notes, strict=False):
         ax.annotate(
-            note, (place, height), (6, 0), textcoords="offset points", fontsize="small", **LITERAL
+            note,
+            (place, height),
+            (6 * side, 3),
+            textcoords="offset points",
+            horizontalalignment="left" if side > 0 else "right",
+            fontsize="small",
+            bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5},
+            **LITERAL,
         )
 
 

@@ -21,7 +21,10 @@ PRIOR = Pen("#E69F00", "--")
 LIKELIHOOD = Pen("#009E73", ":")
 POSTERIOR = Pen("#0072B2", "-")
 EMPHASIS = Pen("#D55E00", "-")
+EVENT = Pen("#EAAF80", "-")  # a tint of EMPHASIS, to cover other shading and not blend with it
 GUIDE = Pen("#555555", "--")
+
+_LEGEND_LINE = 1.5  # times the size of its type
 
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Keeps a user's text as it was typed, dollar signs included."""
@@ -42,15 +45,24 @@ def canvas(ax: Axes | None) -> Axes:
     return ax
 
 
-def finish(ax: Axes, x_label: str, y_label: str, title: str = "") -> Axes:
-    """Label the axes, and give a legend to whatever has a name."""
+def finish(ax: Axes, x_label: str, y_label: str, title: str = "", *, whole: bool = False) -> Axes:
+    """Label the axes, at `whole` numbers if asked, and give a legend to whatever has a name."""
+    from symbayes.plotting.ticks import space_out
+
+    space_out(ax, whole)
     ax.set_xlabel(x_label, **LITERAL)
     ax.set_ylabel(y_label, **LITERAL)
     if title:
         ax.set_title(title, fontsize="medium", **LITERAL)
     if ax.get_legend_handles_labels()[0]:
-        for entry in ax.legend(frameon=False, fontsize="small").get_texts():
+        entries = ax.legend(frameon=False, fontsize="small", borderaxespad=0).get_texts()
+        for entry in entries:
             entry.set(**LITERAL)
+        # The legend gets a band of its own, above everything that is drawn.
+        points = float(entries[0].get_fontsize()) * _LEGEND_LINE * len(entries)
+        share = min(points * ax.figure.dpi / 72 / ax.bbox.height, 0.5)
+        low, high = ax.get_ylim()
+        ax.set_ylim(low, low + (high - low) / (1 - share))
     return ax
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from flint import arb, fmpq
 
-from symbayes.algebra.kernel import ONE, Kernel, Operand, as_kernel, surely_positive
+from symbayes.algebra.kernel import Kernel, Operand, as_kernel, surely_positive
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls, limits
 from symbayes.exact.digits import Digits, rounded
@@ -23,7 +23,7 @@ def enclosure(kernel: Kernel, bits: int) -> arb:
             x: arb = kernel.ball()
         if x.is_finite() and (x.is_zero() or x.rel_accuracy_bits() >= bits):
             return x
-        if closed and extra > 100 and kernel.digits < _CHEAP_DIGITS:
+        if closed and extra > 100 and kernel.digits < _CHEAP_DIGITS * (extra / 216) ** 3:
             break
         extra *= 3
     if closed and kernel.digits <= limits.EXACT_DIGITS:
@@ -49,9 +49,11 @@ def compare(a: Operand, b: Operand) -> int:
     left, right = as_kernel(a), as_kernel(b)
     if left.flat == right.flat:
         return 0
-    if right.flat.coefficient and (left / right).flat == ONE:
-        return 0
-    return sign(left - right)
+    # What the two share would only have to be computed to more and more digits, if they are equal.
+    shared = {b: e for b, e in left.flat.powers.items() if right.flat.powers.get(b) == e}
+    common = Kernel(fmpq(1), shared)
+    side = sign(common)
+    return side and side * sign(left.flat / common - right.flat / common)
 
 
 def short_value(kernel: Kernel, digits: int = _CHEAP_DIGITS) -> Scalar | None:

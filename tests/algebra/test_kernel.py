@@ -2,11 +2,13 @@
 
 from fractions import Fraction
 
+import pytest
 import sympy
 from flint import fmpq
 from hypothesis import given
 from hypothesis import strategies as st
 
+from symbayes import Binomial, Model, Triangular
 from symbayes.algebra.evaluation import significant
 from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import gamma, product
@@ -58,3 +60,12 @@ def test_a_proved_sign_holds_throughout(formula):
     points = ({x: sympy.Rational(i, 5), y: j} for i in range(6) for j in (0, 1, 7))
     signs = {sympy.sign(formula.subs(point)) for point in points}
     assert side is None or signs <= {0, side}
+
+
+def test_equal_values_are_compared_without_their_shared_factor():
+    # The heights on the two sides of the kink are equal, and share a costly normalising constant.
+    data = Binomial(10**5, x).likelihood(57_000)
+    (region,) = Model(data, Triangular(0, 0.4, 1)).posterior().hdi(0.9)
+    assert float(region.lower) == pytest.approx(
+        0.57 - 1.645 * (0.57 * 0.43 / 10**5) ** 0.5, abs=2e-5
+    )

@@ -212,6 +212,10 @@ def _common_sign(scalars: list[Scalar] | None, box: Box) -> int | None:
 
 def _univariate_sign(p: fmpq_poly, lower: Scalar | None, upper: Scalar | None) -> int | None:
     """The sign of a polynomial that has no root of odd order strictly inside the range."""
+    if isinstance(lower, fmpq) and isinstance(upper, fmpq):  # Descartes' rule, as roots are slow
+        turned = fmpq_poly(p(fmpq_poly([lower, upper - lower])).coeffs()[::-1])
+        if len(sides := {c > 0 for c in turned(fmpq_poly([1, 1])).coeffs() if c}) == 1:
+            return 1 if sides.pop() else -1
     with balls.working(128):
         ends = [None if end is None else balls.ball(end) for end in (lower, upper)]
         below = 0

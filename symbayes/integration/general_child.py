@@ -114,17 +114,19 @@ def _definite(f: Any, x: Any, lower: Any, upper: Any) -> Any:
     return sympy.expand(sympy.integrate(f.subs(x, real), (real, lower, upper))), None, (), ()
 
 
-def _follow(parent: int) -> None:
-    while os.name != "posix" or os.getppid() == parent:
+def _follow(parent: int, deadline: float) -> None:
+    """End with the parent, or at a processor time: a busy machine must give the same answers."""
+    while time.process_time() < deadline and (os.name != "posix" or os.getppid() == parent):
         time.sleep(0.05)
     os._exit(1)
 
 
 def main() -> None:
-    threading.Thread(target=_follow, args=(int(sys.argv[1]),), daemon=True).start()
     f, span, target, seconds = pickle.load(sys.stdin.buffer)
+    watched = int(sys.argv[1]), time.process_time() + seconds
+    threading.Thread(target=_follow, args=watched, daemon=True).start()
     # This watchdog runs in C, so it ends even a call that never returns to Python.
-    faulthandler.dump_traceback_later(seconds, exit=True)
+    faulthandler.dump_traceback_later(4 * seconds, exit=True)
     for method in (_by_antiderivative, _definite):
         try:
             answer = method(f, *span)

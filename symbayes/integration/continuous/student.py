@@ -48,9 +48,9 @@ from symbayes.steps.formulas import product_of, sum_of
 from symbayes.steps.tree import Fraction, Negative, Node, Power, Product, Step, Sum, equation, step
 
 _0, _1 = fmpq(0), fmpq(1)
-# Whole degrees of freedom up to which the antiderivative is written out. Under a symbolic end it
-# is worth more terms, as it holds on both sides of the centre.
-_ELEMENTARY, _ELEMENTARY_IF_SYMBOLIC = 5, 30
+# Whole degrees of freedom up to which the antiderivative is written out. Where an end may lie on
+# either side of the centre it is worth more terms, as it holds on both.
+_ELEMENTARY, _ELEMENTARY_ON_EITHER_SIDE = 5, 30
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,8 @@ class StudentKernel(LineRule):
 
     @cached_property
     def _elementary(self) -> bool:
-        most = _ELEMENTARY_IF_SYMBOLIC if any(map(symbols_of, self._ends)) else _ELEMENTARY
+        sides = [self.integrand.sign(z) for z in self._ends if z is not None]
+        most = _ELEMENTARY_ON_EITHER_SIDE if None in sides else _ELEMENTARY
         return self._ends != (None, None) and (as_integer(self.df) or most + 1) <= most
 
     def _kernel(self, z: Scalar, raise_by: Scalar = _0) -> Kernel:

@@ -42,6 +42,7 @@ from symbayes.exact.scalars import (
     substitute,
     symbols_of,
     terms_of,
+    univariate,
     variable,
 )
 from symbayes.integration.quadrature import nodes
@@ -68,6 +69,7 @@ from symbayes.integration.quadrature.nodes import (
 )
 
 _ARGUMENT = sympy.Dummy("x")
+_MOST_CANCELLED = 16  # how much larger a polynomial's terms may become when it is moved
 
 
 class _Arm(NamedTuple):
@@ -155,7 +157,7 @@ class _Writer:
             polynomials.setdefault(hard, {})[monomial - hard] = c
         terms: list[Product] = []
         for hard, polynomial in polynomials.items():
-            shifted = self._shifted(from_terms(polynomial))
+            shifted = self._polynomial(from_terms(polynomial))
             if hard:
                 powers = (nodes.raised(self._generator(g), k) for g, k in hard)
                 shifted = (times((gathered(shifted), *powers)),)
@@ -164,6 +166,23 @@ class _Writer:
 
     def _is_polynomial(self, g: Generator, k: int) -> bool:
         return k > 0 if g in self.variables else not g.free_symbols
+
+    def _polynomial(self, polynomial: Scalar) -> Terms:
+        """In powers of s; or of x, if it has no zero at the end and powers of s would cancel."""
+        shifted = self._shifted(polynomial)
+        x = next(iter(symbols_of(polynomial)), None)
+        p = univariate(polynomial, x) if x is not None and len(shifted) > 3 else None
+        if p is None or min(sum(term.rates) for term in shifted) > 0:
+            return shifted
+        image = self._shifted(variable(x))
+        reach = abs(sum((term.coefficient for term in image), arb()))
+        if min(sum(term.rates) for term in image) < 0:
+            reach += 1
+        before = sum(abs(c) * reach**k for k, c in enumerate(p.coeffs()))
+        if not sum(abs(term.coefficient) for term in shifted) > _MOST_CANCELLED * before:
+            return shifted
+        powers = (nodes.raised(gathered(image), k) if k else UNIT for k in range(p.length()))
+        return tuple(times((Product(c), q)) for c, q in zip(p.coeffs(), powers, strict=True) if c)
 
     def _shifted(self, polynomial: Scalar) -> Terms:
         groups: dict[tuple[int, int], dict[Monomial, fmpq]] = {}

@@ -209,7 +209,10 @@ class Cone:
                 ratio = self.greatest(_bound_plus(other.high, lead.low, -1)) if lead.sign else None
                 if ratio is None:
                     break
-                least -= 0 if other.sign == lead.sign else ratio
+                if other.sign != lead.sign:
+                    least -= ratio
+                elif (inverse := self.greatest(_bound_plus(lead.high, other.low, -1))) is not None:
+                    least += (1 / inverse).lower() if inverse > 0 else 0
                 most += 0 if other.sign == -lead.sign else ratio
             else:
                 if least > 0:

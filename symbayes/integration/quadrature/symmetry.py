@@ -29,7 +29,7 @@ def odd_centre(kernel: Kernel, x: Symbol, axis: Interval) -> Scalar | None:
         centres = [(axis.lower + axis.upper) / 2]
     elif axis.lower is None and axis.upper is None:
         lines = filter(None, (linear(base, x) for base in odd))
-        centres = [-a / b for a, b in lines if isinstance(b, fmpq)][:2] or [fmpq()]
+        centres = [-a / b for a, b in lines if isinstance(b, fmpq) and b][:2] or [fmpq()]
     else:
         return None
     for c in centres:

@@ -29,9 +29,10 @@ from symbayes.exact.reading import (
     capital,
     read_count,
     read_end,
-    read_expression,
+    read_formula,
     read_scalar,
     require_distinct_names,
+    shown,
 )
 from symbayes.exact.samples import read_sample
 from symbayes.exact.scalars import (
@@ -169,11 +170,7 @@ class Distribution(Printable):
 
     def expectation(self, expression: Any) -> Result:
         """E[expression], for a SymPy expression in the variables."""
-        if not isinstance(expression, sympy.Basic):
-            expression = to_sympy(read_scalar(expression, "the expression"))
-        expr = read_expression(expression, strict=True)
-        if not isinstance(expr, sympy.Expr):
-            raise InputTypeError(f"{expr} is an event, not an expression. Use .probability.")
+        expr = read_formula(expression, "the expression")
         return self._about(expr)._question.expectation(expr, terms_of_expression(expr))
 
     def pdf(self, x: Any) -> Result:
@@ -252,8 +249,9 @@ class Distribution(Printable):
         `interval` or `hdi`, with its probability."""
         from symbayes.distributions import figures
 
-        if isinstance(event, tuple):
-            event = _between(self.line.x, [event] if isinstance(event, Bounds) else event)
+        region = (event,) if isinstance(event, Bounds) else event
+        if isinstance(region, tuple) and all(isinstance(pair, Bounds) for pair in region):
+            event = _between(self.line.x, region)
         subject, part = self, None
         if event is not None:
             subject = self._about(event := read_event(event))
@@ -271,10 +269,12 @@ class Distribution(Printable):
 
     def marginal(self, symbol: Symbol) -> Distribution:
         """The distribution of one of the variables."""
-        if symbol not in self.variables:
+        if not isinstance(symbol, sympy.Symbol) or symbol not in self.variables:
             require_distinct_names([*self.variables, *[symbol] * isinstance(symbol, sympy.Symbol)])
             names = ", ".join(map(str, self.variables)) or "none"
-            raise InputError(f"{symbol!r} is not a parameter here. The parameters are: {names}.")
+            raise InputError(
+                f"{shown(symbol)} is not a parameter here. The parameters are: {names}."
+            )
         if len(self.variables) == 1:
             return self
         terms, moves = marginalise(self._question.terms, frozenset({symbol}))

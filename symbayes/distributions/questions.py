@@ -20,6 +20,7 @@ from symbayes.distributions.line import Line
 from symbayes.distributions.naming import Form, names, show_density, telling_rows
 from symbayes.errors import DivergenceError, DivisionError, InputError, SymbayesError
 from symbayes.exact.factoring import factor, real_power, tidy
+from symbayes.exact.reading import shown
 from symbayes.exact.scalars import HALF, Expr, Poly, Scalar, Symbol, apply, symbols_of, variable
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import added, assuming, divided, working
@@ -143,7 +144,7 @@ class Question:
 
     def expectation(self, expr: Expr, terms: Sequence[Term]) -> Result:
         return self.after_origin(
-            self._expected(show_expression(expr), terms, f"expectation of {expr}")
+            self._expected(show_expression(expr), terms, f"expectation of {shown(expr)}")
         )
 
     def _moment(self, line: Line, k: int, what: str) -> Result:

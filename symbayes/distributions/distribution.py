@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import copy
+import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import sympy
 from flint import fmpq
@@ -24,6 +26,7 @@ from symbayes.distributions.observing import likelihood_of_terms
 from symbayes.distributions.questions import Question
 from symbayes.distributions.requirements import Requirement, finite_total, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
+from symbayes.exact import floats
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import (
     capital,
@@ -185,11 +188,27 @@ class Distribution(Printable):
             raise InputError(
                 "This distribution is continuous, so no one value has probability. Use .pdf."
             )
-        return self._question.point(self.line, read_scalar(x, "the point"))
+        return self._question.point(self.line, self._point(x))
 
     def cdf(self, x: Any) -> Result:
         """P(X ≤ x)."""
-        return self._question.below(self.line, read_scalar(x, "the point"))
+        if isinstance(x, float | sympy.Basic) and x in (math.inf, -math.inf, sympy.oo, -sympy.oo):
+            return self.probability(sympy.Le(self.line.x, x, evaluate=False))
+        return self._question.below(self.line, self._point(x))
+
+    def _point(self, x: Any) -> Scalar:
+        """A point. A float that has drifted off a grid, as 0 does in `arange`, is put back."""
+        value = read_scalar(x, "the point")
+        points = self.line.points() if isinstance(x, float) and not floats.simple(x) else None
+        if points is None or not all(isinstance(v, fmpq) for v in points.values):
+            return value
+        grid, value = cast("tuple[fmpq, ...]", points.values), cast("fmpq", value)
+        i = bisect_left(grid, value)
+        near = (
+            grid[max(i - 1, 0) : i + 1] if 0 < i < len(grid) else grid[:2] if i == 0 else grid[-2:]
+        )
+        nearest = min(near, key=lambda v: abs(v - value))
+        return nearest if abs(nearest - value) * 10**9 < near[-1] - near[0] else value
 
     def mean(self) -> Result:
         """E[X]."""

@@ -87,11 +87,12 @@ class Likelihood(Printable):
 
     def __mul__(self, other: Any) -> Likelihood:
         other = Likelihood.read(other)
+        needs = self.requirements + other.requirements
         return Likelihood(
             times(self.terms, other.terms),
             self.sources + other.sources,
             self.support + other.support,
-            tuple(dict.fromkeys(self.requirements + other.requirements)),
+            needs if self.parameters.isdisjoint(other.parameters) else tuple(dict.fromkeys(needs)),
         )
 
     def __rmul__(self, other: Any) -> Likelihood:

@@ -51,7 +51,7 @@ def require_on(requirements: Iterable[Requirement], priors: Sequence[Term]) -> N
 def _require(requirement: Requirement, region: Region) -> None:
     condition = requirement.condition
     side = sign_on(condition.scalar, region)
-    thin = not any(a.discrete for x, a in region.axes.items() if x in condition.symbols)
+    thin = not any(region.axes[x].discrete for x in condition.symbols & region.variables)
     point = None
     if side is None or not condition.accepts(side) or not (thin or condition.accepts(0)):
         failures = (witness(region.where([c])) for c in condition.complement())
@@ -105,7 +105,7 @@ def _must_not_be_negative(kernel: Kernel, region: Region) -> list[tuple[Scalar, 
         n = as_integer(e)
         if isinstance(base, Total) and n == 1:
             if any(_must_not_be_negative(part, region) for part in base.parts):
-                signed *= base.exact_once
+                signed *= sign_on(base.exact_once, region) or base.exact_once
         elif not isinstance(base, Factor) and (n is None or n % 2):
             side = sign_on(base, region)
             if n is not None:

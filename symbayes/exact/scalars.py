@@ -29,6 +29,7 @@ UNIT: Monomial = frozenset()
 NO_SYMBOLS: frozenset[Symbol] = frozenset()
 HALF = fmpq(1, 2)
 _0, _1 = fmpq(0), fmpq(1)
+_FACTORIALS = (sympy.factorial, sympy.gamma, sympy.binomial)
 _SIMPLER = "Give some symbols values, or write the expression as a product of short factors."
 
 
@@ -395,7 +396,22 @@ def _image(g: Generator, values: Mapping[Symbol, Scalar]) -> Scalar:
     if g in values:
         return values[g]
     used = {x: to_sympy(values[x]) for x in g.free_symbols if x in values}
-    return from_sympy(g.xreplace(used)) if used else variable(g)
+    return from_sympy(_replaced(g, used)) if used else variable(g)
+
+
+def _replaced(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:
+    """SymPy's `xreplace`, which multiplies out 2^(10^12) unless its size is refused first."""
+    if not expr.args:
+        return values.get(expr, expr)
+    arguments = [_replaced(argument, values) for argument in expr.args]
+    if all(new is old for new, old in zip(arguments, expr.args, strict=True)):
+        return expr
+    first, last = arguments[0], arguments[-1]
+    if (expr.is_Pow or type(expr) in _FACTORIALS) and first.is_Rational and last.is_Rational:
+        size = min(abs(last.p) // last.q, 10**18) * digits_of(fmpq(first.p, first.q))
+        remedy = "Write powers and factorials as factors of their own, outside sums and functions."
+        limits.require(size, limits.EXACT_DIGITS, "digits", remedy)
+    return expr.func(*arguments)
 
 
 def derivative(s: Scalar, x: Symbol) -> Scalar:

@@ -24,7 +24,7 @@ def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> Bayes
     margin that sums J cells has J·a − (J − 1), as in R's BayesFactor.
     """
     if not isinstance(fixed, str) or fixed not in ("total", "rows", "columns"):
-        raise InputError(f'fixed is {fixed!r}. Use "total", "rows" or "columns".')
+        raise InputError(f'fixed is {shown(fixed)}. Use "total", "rows" or "columns".')
     rows = _read_table(table)
     if fixed == "columns":
         rows = [list(column) for column in zip(*rows, strict=True)]

@@ -25,7 +25,7 @@ from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, require_not_negative, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.lazy import cached_property
-from symbayes.exact.reading import require_distinct_names
+from symbayes.exact.reading import require_distinct_names, shown
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol, unused_symbols
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import working
@@ -259,7 +259,7 @@ def _bound(key: Any, prior: Distribution) -> Distribution:
     symbols = key if isinstance(key, tuple) else (key,)
     if not all(isinstance(x, sympy.Symbol) for x in symbols):
         raise InputTypeError(
-            f"The key {key!r} of the prior must be a SymPy symbol, or a tuple of them."
+            f"The key {shown(key)} of the prior must be a SymPy symbol, or a tuple of them."
         )
     if len(symbols) != prior.dimension:
         raise InputError(

@@ -84,7 +84,7 @@ def _jzs(
 ) -> BayesFactor:
     if not isinstance(alternative, str) or alternative not in _SIDES:
         raise InputError(
-            f'The alternative is {alternative!r}. Use "two-sided", "greater" or "less".'
+            f'The alternative is {shown(alternative)}. Use "two-sided", "greater" or "less".'
         )
     width = read_scalar(scale, "the scale")
     if symbols_of(width) or balls.sign(width) <= 0:

@@ -13,10 +13,11 @@ from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.factors import Integral
 from symbayes.algebra.kernel import ONE, Gamma, Kernel, base_symbols, power, product, total
-from symbayes.algebra.regions import Condition, Points, Region
+from symbayes.algebra.regions import Condition, Integers, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term, times
 from symbayes.errors import DivergenceError, UnsolvedError
+from symbayes.exact import limits
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Poly,
@@ -108,8 +109,23 @@ def integrate(terms: Iterable[Term]) -> Worked:
         return _Search().integrate(posed, Effort.ONE_DIMENSION)
     except UnsolvedError:
         if all(len(term.region.axes) < 2 for term in posed):
+            _require_short_sums(posed)
             raise
     return _Search().integrate(posed, Effort.TWO_DIMENSIONS)
+
+
+def _require_short_sums(terms: Iterable[Term]) -> None:
+    """Name the limit, where it is their length that left finite sums unsolved."""
+    for axis in (a for term in terms for cell in cells(term) for a in cell.region.axes.values()):
+        if (
+            isinstance(axis, Integers)
+            and isinstance(axis.lower, fmpq)
+            and isinstance(axis.upper, fmpq)
+        ):
+            remedy = "No closed form is known for it, so narrow the range of the count."
+            limits.require(
+                int((axis.upper - axis.lower).floor()), limits.POINTS, "terms in a sum", remedy
+            )
 
 
 class _Search:

@@ -17,7 +17,7 @@ from flint import fmpq
 from symbayes.algebra import evaluation
 from symbayes.algebra.factors import Logarithm
 from symbayes.algebra.formulas import expression, same_formula
-from symbayes.algebra.kernel import Factor, Kernel, Total, as_kernel, value_power
+from symbayes.algebra.kernel import Factor, Kernel, Total, as_kernel, total, value_power
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.signs import essential
 from symbayes.errors import DivisionError, InputError, InputTypeError, SymbayesError
@@ -32,7 +32,7 @@ from symbayes.results.printable import Printable
 from symbayes.steps import tree
 from symbayes.steps.compact import compact
 from symbayes.steps.display import settled, show, show_value
-from symbayes.steps.formulas import between, show_expression
+from symbayes.steps.formulas import MOST_TERMS, between, show_expression
 from symbayes.steps.tree import Call, Equation, Leaf, Node, Power, Prose, Step, equation, step
 
 if TYPE_CHECKING:
@@ -127,7 +127,7 @@ class Result(Printable):
         return formatting.to_float(self._number)
 
     def __round__(self, places: int | None = None) -> float | int:
-        rounded = formatting.fixed(self._number, places or 0)
+        rounded = formatting.fixed(self._number, 0 if places is None else operator.index(places))
         return int(rounded.mantissa) if places is None else float(f"{rounded.mantissa}e{-places}")
 
     def __format__(self, specification: str) -> str:
@@ -184,6 +184,12 @@ class Result(Printable):
         left, right = (operand.kernel for operand in operands)
         if sign == "/" and not operands[1].symbolic and not operands[1]:
             raise DivisionError("Division by a value that is exactly zero.")
+        earlier = operands[0].explanation
+        if sign in "+*" and isinstance(earlier, _Operation) and earlier.sign == sign:
+            # A long sum or product is one operation, so that it does not nest without end.
+            several = (*earlier.operands, operands[1])
+            value = total(r.kernel for r in several) if sign == "+" else left * right
+            return _combined(sign, value, *several)
         return _combined(sign, _OPERATIONS[sign](left, right), *operands)
 
     __add__ = partialmethod(_arithmetic, "+", False)
@@ -302,17 +308,23 @@ class _Operation:
                 found[operand.explanation] = operand
 
     def _step(self) -> Step:
-        a, b = self.operands[0].kernel, self.operands[-1].kernel
+        kernels = [operand.kernel for operand in self.operands]
+        a, b = kernels[0], kernels[-1]
         ways: dict[str, tuple[str, Callable[[], Iterable[Node]]]] = {
-            "+": ("Add.", partial(added, [a, b])),
+            "+": ("Add.", partial(added, kernels)),
             "-": ("Subtract.", partial(added, [a, -b])),
-            "*": ("Multiply.", partial(multiplied, [a, b])),
+            "*": ("Multiply.", partial(multiplied, kernels)),
             "/": ("Divide.", partial(divided, a, b)),
             "^": ("Raise to the power.", lambda: [Power(compact(a), show_value(b))]),
             "log": ("Take the natural logarithm.", lambda: [Call("log", (compact(a),))]),
         }
         reason, sides = ways[self.sign]
-        return step(reason, *sides(), *settled(self.value), detail="brief")
+        return step(
+            reason,
+            *(sides() if len(kernels) <= MOST_TERMS else ()),
+            *settled(self.value),
+            detail="brief",
+        )
 
 
 def _headed(steps: list[Step], heading: Prose) -> list[Step]:

@@ -159,6 +159,6 @@ def read_distribution(prior: Any) -> Distribution:
 
         return from_sympy_stats(prior)
     raise InputTypeError(
-        f"{shown(prior)} is not a distribution. Use a family such as Beta(2, 2), PointMass(0.5) for "
-        "one value, or Density(expression, (x, lower, upper)) for a formula."
+        f"{shown(prior)} is not a distribution. Use a family such as Beta(2, 2), PointMass(0.5) "
+        "for one value, or Density(expression, (x, lower, upper)) for a formula."
     )

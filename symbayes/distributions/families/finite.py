@@ -64,7 +64,7 @@ class Discrete(Distribution):
                     "A mapping already holds the weights. Leave out the second argument."
                 )
             values, weights = list(values), list(values.values())
-        if isinstance(values, Sized):
+        if isinstance(values, Sized) and not isinstance(values, range):  # whose len may overflow
             limits.require(len(values) - 1, limits.POINTS, "points", _FEWER)
         numbers = read_values(
             list(values) if isinstance(values, Set) and weights is None else values, "the values"

@@ -86,7 +86,11 @@ def _most_probable(line: Line, mass: fmpq) -> tuple[list[Scalar], bool]:
         running, last = arb(0), None
         for found in ranking.ranked(line):
             taken.append(found)
-            limits.require(len(taken), limits.REGION_VALUES, "values", "Use .interval instead.")
+            # No later value is more probable than this one.
+            needed = len(taken) + max(float((mass - running) / found.ball) - 1, 0) * (
+                len(taken) == 1
+            )
+            limits.require(needed, limits.REGION_VALUES, "values", "Use .interval instead.")
             running += found.ball
             if last is None and running >= mass:
                 last = found.ball

@@ -51,7 +51,13 @@ def falling_area(g: Curve, slope: Curve, width: arb) -> arb:
         return acb(centred(g, slope, u) if u.rad() * 2**20 > width else g(u)).exp()
 
     tolerance = arb(2) ** (16 - bits)
-    area = acb.integral(integrand, 0, end, rel_tol=tolerance, abs_tol=width * tolerance)
+    try:
+        area = acb.integral(integrand, 0, end, rel_tol=tolerance, abs_tol=width * tolerance)
+    except SystemError as error:  # how FLINT passes on what its callback raised, such as Ctrl-C
+        cause: BaseException = error
+        while isinstance(cause, SystemError) and cause.__cause__:
+            cause = cause.__cause__
+        raise cause from None
     beyond: arb = height.exp() / -slope(end)  # a concave curve lies below its tangent
     return area.real + beyond.union(0)
 

@@ -126,6 +126,10 @@ class Result(Printable):
     def __float__(self) -> float:
         return formatting.to_float(self._number)
 
+    def __int__(self) -> int:
+        nearest = int(formatting.fixed(self._number, 0).mantissa)
+        return nearest if abs(self) >= abs(nearest) else nearest - (1 if nearest > 0 else -1)
+
     def __round__(self, places: int | None = None) -> float | int:
         rounded = formatting.fixed(self._number, 0 if places is None else operator.index(places))
         return int(rounded.mantissa) if places is None else float(f"{rounded.mantissa}e{-places}")
@@ -218,6 +222,8 @@ class Result(Printable):
         return _combined("^", value, self, _operand(e))
 
     def _compare(self, holds: Callable[[int, int], bool], other: Any) -> bool:
+        if isinstance(other, sympy.Expr) and other.free_symbols:
+            return holds(self.value, other)  # an event, as in mean < theta
         if isinstance(other, float | sympy.Basic) and other in (math.inf, -math.inf):
             return holds(0, 1 if other > 0 else -1)
         return holds(evaluation.compare(self._number, _operand(other)._number), 0)

@@ -107,9 +107,11 @@ class Indicator(Factor):
 
     def ball(self, at: Point) -> Ball:
         sides = [balls.ball(c.scalar, at).real for c in self.conditions]
-        if any(side < 0 for side in sides):
-            return balls.ball(fmpq())
-        return balls.ball(fmpq(1)) * (1 if all(side > 0 for side in sides) else float("nan"))
+        truths = [
+            c.accepts(int(x > 0) - int(x < 0)) if x.is_zero() or not x.contains(0) else None
+            for c, x in zip(self.conditions, sides, strict=True)
+        ]
+        return balls.ball(fmpq(1)) * (0 if False in truths else 1 if all(truths) else float("nan"))
 
     def exact(self) -> Scalar:
         event = sympy.And(*(c.expression() for c in self.conditions))

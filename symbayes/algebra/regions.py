@@ -16,6 +16,7 @@ from symbayes.exact.scalars import (
     Expr,
     Scalar,
     Symbol,
+    apply,
     from_terms,
     linear,
     substitute,
@@ -81,6 +82,11 @@ class Condition:
         left, right = map(to_sympy, self.sides())
         relation = sympy.Rel(left, right, self.relation)
         return relation.reversed if relation.is_Relational and left.is_number else relation
+
+
+def whole_number(s: Scalar) -> Condition:
+    """That a scalar is a whole number, as the rules assume of a symbolic end of a count."""
+    return Condition(s - apply(sympy.floor, s), "==")
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from flint import fmpq
+
 from symbayes.algebra.kernel import Kernel, Operand, Values
-from symbayes.algebra.regions import EVERYWHERE, Points, Region
-from symbayes.exact.scalars import Symbol, variable
+from symbayes.algebra.regions import EVERYWHERE, Condition, Points, Region
+from symbayes.exact.scalars import Poly, Symbol, symbols_of, variable
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,21 @@ class Term:
             tuple(tuple(names.get(x, x) for x in shares) for shares in self.region.simplices),
             tuple(c for c in (c.subs(values) for c in self.region.given) if c.symbols),
         )
+
+
+def possible(terms: Iterable[Term]) -> tuple[Term, ...]:
+    """The terms without their points of probability zero, which a pole would bring to life."""
+    return tuple(Term(term.kernel, term.region.where(_not_zero(term))) for term in terms)
+
+
+def _not_zero(term: Term) -> Iterator[Condition]:
+    counted = {x for x, axis in term.region.axes.items() if axis.discrete}
+    for base, e in term.kernel.powers.items():
+        if isinstance(base, Poly) and isinstance(e, fmpq) and e > 0:
+            if base.free_symbols and base.free_symbols <= counted:
+                yield Condition(base * base, ">")
+        elif base == 0 and symbols_of(e) <= counted:
+            yield Condition(e, "==")
 
 
 def times(left: Iterable[Term], right: Iterable[Term]) -> tuple[Term, ...]:

@@ -15,8 +15,8 @@ from flint import fmpq
 from symbayes.algebra.evaluation import short_fraction, sign
 from symbayes.algebra.expressions import cases, read_event, terms_of_expression
 from symbayes.algebra.kernel import ONE
-from symbayes.algebra.regions import Condition, Region
-from symbayes.algebra.terms import Term, times
+from symbayes.algebra.regions import Condition, Integers, Region
+from symbayes.algebra.terms import Term, possible, times
 from symbayes.distributions import naming
 from symbayes.distributions.equality import same_terms
 from symbayes.distributions.floating import sampling
@@ -24,7 +24,7 @@ from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.line import Line
 from symbayes.distributions.observing import likelihood_of_terms
 from symbayes.distributions.questions import Question
-from symbayes.distributions.requirements import Requirement, finite_total, require_on
+from symbayes.distributions.requirements import Requirement, finite_total, require_on, whole_numbers
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact import floats
 from symbayes.exact.lazy import cached_property
@@ -309,7 +309,7 @@ class Distribution(Printable):
                 "Binomial(10, theta)."
             )
         source = self._about(sympy.Tuple(*sampling_model.parameters))
-        require_on(sampling_model.requirements, source._question.terms)
+        require_on(sampling_model.requirements, possible(source._question.terms))
         taken = {
             x.name for x in (*source.variables, *source.parameters, *sampling_model.parameters)
         }
@@ -420,6 +420,8 @@ class Truncated(Distribution):
         if lower is not None and upper is not None and symbols_of(upper - lower):
             demand = "The lower end of a truncation must be below the upper end"
             self.requirements += (Requirement(upper - lower, ">", demand),)
+        if any(isinstance(term.region.axes[x], Integers) for term in whole.terms):
+            self.requirements += whole_numbers("An end of a truncated count", lower, upper)
         try:
             self._mass: Worked | None = integrate(self._cut(self.variables))
         except DivergenceError:

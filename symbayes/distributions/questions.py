@@ -13,15 +13,15 @@ from symbayes.algebra.evaluation import short_value, sign
 from symbayes.algebra.expressions import cases
 from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import ONE, Base, Kernel, Total, as_kernel, power, value_power
-from symbayes.algebra.regions import Axis, Condition, Integers, Points, Region
-from symbayes.algebra.terms import Term, times
+from symbayes.algebra.regions import Axis, Integers, Points, Region, whole_number
+from symbayes.algebra.terms import Term, possible, times
 from symbayes.distributions.catalogue import Catalogued
 from symbayes.distributions.line import Line
 from symbayes.distributions.naming import Form, names, show_density, telling_rows
 from symbayes.errors import DivergenceError, DivisionError, InputError, SymbayesError
 from symbayes.exact.factoring import factor, real_power, tidy
 from symbayes.exact.reading import shown
-from symbayes.exact.scalars import HALF, Expr, Poly, Scalar, Symbol, apply, symbols_of, variable
+from symbayes.exact.scalars import HALF, Expr, Scalar, Symbol, symbols_of, variable
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import added, assuming, divided, working
 from symbayes.results.result import Explanation, Result
@@ -79,7 +79,12 @@ class Question:
     def _event(self, event: Boolean) -> Result:
         regions = [Term(ONE, Region(conditions=case)) for case in cases(event)]
         worked = integrate(times(self.terms, regions))
-        return self._integral(worked, self._label("P", Leaf(event)), "probability")
+        result = self._integral(worked, self._label("P", Leaf(event)), "probability")
+        axes = [item for term in self.terms for item in term.region.axes.items()]
+        if any(isinstance(axis, Integers) and x in event.free_symbols for x, axis in axes):
+            ends = sorted(event.free_symbols.difference(x for x, _ in axes), key=str)
+            result.assumed += tuple(whole_number(variable(x)) for x in ends)
+        return result
 
     def probability(self, event: Boolean, given: Boolean | None = None) -> Result:
         if given is None:
@@ -112,7 +117,7 @@ class Question:
         if symbols_of(value) and any(
             isinstance(t.region.axes[line.x], Integers) for t in line.terms
         ):
-            whole = Condition(value - apply(sympy.floor, value), "==")
+            whole = whole_number(value)
             result = Result(
                 result.kernel, result.label, result.explanation, (*result.assumed, whole)
             )
@@ -132,7 +137,7 @@ class Question:
         )
 
     def _expected(self, subject: Node, terms: Sequence[Term], what: str) -> Result:
-        weights = self.terms if what in ("mean", "variance") else tuple(map(_possible, self.terms))
+        weights = self.terms if what in ("mean", "variance") else possible(self.terms)
         with _existence(what):
             worked = integrate(times(terms, weights))
         label = self._label("E", subject)
@@ -166,17 +171,6 @@ class Question:
         value = as_kernel(0) if zero else value_power(variance.kernel, HALF)
         label = self._label("SD", *names(self.variables))
         return Result(value, label, partial(_root_steps, variance, label, value), variance.assumed)
-
-
-def _possible(term: Term) -> Term:
-    """The term without its points of probability zero, which a pole would bring back to life."""
-    counted = {x for x, axis in term.region.axes.items() if axis.discrete}
-    vanishing = (
-        Condition(base * base, ">")
-        for base, e in term.kernel.powers.items()
-        if isinstance(base, Poly) and base.free_symbols <= counted and isinstance(e, fmpq) and e > 0
-    )
-    return Term(term.kernel, term.region.where(vanishing))
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from flint import fmpq
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import Factor, Kernel, Total
-from symbayes.algebra.regions import Condition, Integers, Points, Region, Relation
+from symbayes.algebra.regions import Condition, Integers, Points, Region, Relation, whole_number
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.algebra.witnesses import witness
@@ -37,6 +37,12 @@ def finite_total(conditions: Iterable[Condition]) -> tuple[Requirement, ...]:
     return tuple(
         Requirement(c.scalar, c.relation, demand.format(c.expression())) for c in conditions
     )
+
+
+def whole_numbers(what: str, *ends: Scalar | None) -> tuple[Requirement, ...]:
+    """That the symbolic ones among some ends are whole numbers."""
+    conditions = (whole_number(end) for end in ends if end is not None and symbols_of(end))
+    return tuple(Requirement(c.scalar, "==", f"{what} must be a whole number") for c in conditions)
 
 
 def require_on(requirements: Iterable[Requirement], priors: Sequence[Term]) -> None:

@@ -66,6 +66,8 @@ def _role(model: Model, prior: Distribution) -> frozenset[Hashable]:
     """Where and how a parameter enters the likelihood, whatever it is called."""
     x: Symbol = prior.variables[0]
     places: set[Hashable] = set()
+    if (cut := model.joint_prior.unscaled_event) is not None and x in cut.free_symbols:
+        places.add(cut.xreplace({x: _ANY}))
     for source in model.likelihood.sources:
         if x not in source.parameters:
             continue

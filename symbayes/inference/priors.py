@@ -103,6 +103,11 @@ class Prior:
             else tuple(p for p in self.parts if not p.proper)
         )
 
+    @property
+    def unscaled_event(self) -> Boolean | None:
+        """The event, if it leaves an improper prior improper and so gives it no scale."""
+        return self.event if self._mass is None else None
+
     def _cut(self, parts: tuple[Distribution, ...]) -> tuple[Term, ...]:
         regions = [Term(ONE, Region(conditions=case)) for case in cases(self.event)]
         return reduce(times, (part.terms for part in parts), tuple(regions))

@@ -6,14 +6,19 @@ from sympy import Eq, Rational, floor, log, oo, sqrt, symbols
 
 from symbayes import (
     Bernoulli,
+    Binomial,
     Density,
     Discrete,
+    DiscreteUniform,
+    Geometric,
     Improper,
     Mixture,
     Model,
+    Normal,
     PointMass,
     Poisson,
     Uniform,
+    bayes_factor,
 )
 from symbayes.errors import DivergenceError, InputError, UnsolvedError
 
@@ -74,3 +79,31 @@ def test_a_symbolic_end_is_assumed_to_keep_away_from_a_pole():
     assert m.derivation.verify()
     with pytest.raises(DivergenceError):
         Model(data, {t: Improper(1, (t, 0, oo))}).marginal_likelihood()
+
+
+def test_a_certain_count_has_no_weight_elsewhere():
+    assert Binomial(3, 1).expectation(1 / t).value == Rational(1, 3)
+
+
+@pytest.mark.parametrize("inner", [Poisson(1).truncate(u, None), DiscreteUniform(u, u + 2)])
+def test_the_end_of_a_count_must_be_whole(inner):
+    assert Model(t, {t: inner, u: DiscreteUniform(0, 1)}).marginal_likelihood() > 1
+    with pytest.raises(InputError, match="whole number"):
+        Model(t, {t: inner, u: Discrete(["1/2", "3/2"])})
+
+
+def test_a_formula_for_a_count_says_that_its_end_is_whole():
+    assert Eq(s, floor(s)) in Poisson(s).probability(t > s).conditions
+
+
+def test_a_wait_that_may_never_end_has_no_predictive():
+    wait = Geometric(t, of="trials")
+    with pytest.raises(InputError, match="above 0"):
+        GRID.predictive(wait)
+    assert Model(wait.likelihood([1]), GRID).posterior().predictive(wait).mean() == Rational(4, 3)
+
+
+def test_half_of_a_flat_prior_is_another_improper_prior():
+    flat = Model(Normal(t, sd=1).likelihood([1]), Improper(1, (t, -oo, oo)))
+    with pytest.raises(InputError, match="improper"):
+        bayes_factor(flat.restrict(t > 0), flat)

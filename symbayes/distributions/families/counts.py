@@ -7,8 +7,10 @@ from flint import fmpq
 
 from symbayes.algebra.factors import BetaFunction, Choose, Factorial
 from symbayes.algebra.kernel import Kernel, exponential, power, product
+from symbayes.algebra.regions import Condition
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.requirements import whole_numbers
 from symbayes.errors import InputError
 from symbayes.exact.reading import shown
 from symbayes.exact.samples import Sample
@@ -79,8 +81,7 @@ class _Waiting(Family):
         if not isinstance(of, str) or of not in ("trials", "failures"):
             raise InputError(f"{type(self).__name__} cannot count {shown(of)}. {usage}")
         self.p = self._probability("p", p)
-        if not symbols_of(self.p):  # a prior may have weight at 0, where the likelihood is 0
-            self._require(self.p, ">", "p", "be above 0")
+        self._require(self.p, ">", "p", "be above 0")
         self.named.arguments["of"] = of
         self.least = self.successes if of == "trials" else fmpq(0)
 
@@ -90,6 +91,12 @@ class _Waiting(Family):
     def kernel(self, data: Sample) -> Kernel:
         failures = data.total - self.least * data.size
         return power(self.p, self.successes * data.size) * power(1 - self.p, failures)
+
+    def likelihood(self, data: Any, counts: Any = None) -> Likelihood:
+        """The likelihood, which is 0 at p = 0, where the wait never ends."""
+        found = super().likelihood(data, counts)
+        kept = tuple(r for r in found.requirements if r.condition != Condition(self.p, ">"))
+        return replace(found, requirements=kept)
 
 
 class Geometric(_Waiting):
@@ -179,6 +186,8 @@ class DiscreteUniform(Family):
             )
         demand = "be a whole number, and not below its lower end"
         self._require(self.upper - self.lower, ">=", "upper", demand, whole=True)
+        if symbols_of(self.lower) and not symbols_of(self.upper - self.lower):
+            self.requirements += whole_numbers("DiscreteUniform's lower", self.lower)
 
     def support(self) -> tuple[Scalar, Scalar]:
         return self.lower, self.upper

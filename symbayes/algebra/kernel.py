@@ -441,11 +441,11 @@ class Total(Factor):
     def symbols(self) -> frozenset[Symbol]:
         return NO_SYMBOLS.union(*(part.symbols for part in self.parts))
 
-    @property
+    @cached_property
     def closed(self) -> bool:
         return all(part.closed for part in self.parts)
 
-    @property
+    @cached_property
     def positive(self) -> bool:
         flats = (part.flat for part in self.parts)
         return all(k.coefficient > 0 and all(map(surely_positive, k.powers)) for k in flats)
@@ -471,6 +471,10 @@ class Total(Factor):
         return balanced(operator.add, (part.exact for part in self.parts), _0)
 
     def digits(self) -> float:
+        return self._digits
+
+    @cached_property
+    def _digits(self) -> float:
         sizes = [part.digits for part in self.parts]
         return max(sizes) * math.sqrt(len(sizes))  # parts share much of their denominators
 

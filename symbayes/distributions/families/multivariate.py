@@ -51,7 +51,8 @@ class _WithShares(Family):
             demand = f"{name}'s probabilities must total 1, as under a Dirichlet prior"
             self.requirements += (Requirement(1 - whole, "==", demand),)
             whole = _1
-        self.probabilities = found if whole == 1 else tuple(p / whole for p in found)
+        scale = 1 / whole  # one long denominator, shared by all
+        self.probabilities = tuple(p * scale for p in found)
         self._record("probabilities", self.probabilities)
 
 

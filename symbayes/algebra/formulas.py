@@ -28,12 +28,17 @@ def expression(kernel: Kernel) -> Expr:
     symbolic, constant = flat.split(flat.symbols)
     scale = constant.exact
     powers: dict[Scalar, Scalar] = {}
+    turned = []
     for base, e in symbolic.exact_powers():
         n = as_integer(e)
         c, factors = (fmpq(1), {base: 1}) if n is None else factor(base)
         scale *= c ** (n or 1)
+        turned += [f for f, k in factors.items() if c < 0 and k == len(factors) == 1]
         for f, k in factors.items():
             powers[f] = powers.get(f, fmpq()) + k * e
+    for f in turned:  # x − a stays as it came, and does not become a − x
+        if (n := as_integer(powers.get(f))) is not None and -f not in powers:
+            powers[-f], scale = powers.pop(f), -scale if n % 2 else scale
     _gather_factorials(powers)
     if isinstance(scale, fmpq) and scale < 0 and (gap := _difference(powers)) is not None:
         powers[-gap], scale = powers.pop(gap), -scale  # 1/(b − a), not −1/(a − b)

@@ -212,7 +212,10 @@ def distributed(description: Prose) -> Prose:
     first = description[0]
     if not isinstance(first, str):
         return (" ~ ", *description)
-    return (" follows " if first.startswith("a mixture") else " has ", *description)
+    return (
+        " follows " if first.startswith(("a mixture", "a histogram")) else " has ",
+        *description,
+    )
 
 
 def stated(subject: Prose, variables: Sequence[Symbol], description: Prose) -> Prose:

@@ -124,7 +124,9 @@ def tidy(s: Scalar) -> Expr:
         return to_sympy(s)
     if not s.free_symbols and not any(isinstance(g, Poly) for g in s.generators):
         return to_sympy(s)
-    scale, powers = _factor(s, irreducible=bool(s.free_symbols))
+    if not s.free_symbols and any(sum(type(g) is sympy.exp for g, _ in m) > 1 for m in s.terms):
+        s = from_sympy(to_sympy(s))  # exp(a) exp(b) as one, so that like terms meet
+    scale, powers = _factor(s, irreducible=bool(symbols_of(s)))
     return sympy.Mul(to_sympy(scale), *(to_sympy(f) ** k for f, k in powers.items()))
 
 

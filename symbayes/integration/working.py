@@ -92,7 +92,8 @@ def _part_steps(part: Part, words: str) -> Iterator[Step]:
     stated: list[Step] = []
     for number, stage in enumerate(stages[: 4 * _MOST_WORKED]):
         if number < _MOST_WORKED:
-            steps = [s for s in _stage_steps(stage) if s not in stated]
+            cited = {s.reason for s in stated if _in_letters(s, part)}
+            steps = [s for s in _stage_steps(stage) if s not in stated and s.reason not in cited]
         else:
             steps = [
                 step("In the same way,", show_integral([stage.move.term]), compact(stage.value))
@@ -102,11 +103,13 @@ def _part_steps(part: Part, words: str) -> Iterator[Step]:
     if constant.flat != ONE or len(stages) != 1:
         values = [constant] * (constant.flat != ONE or not stages) + [s.value for s in stages]
         reason = "Multiply the factors." if len(stages) > 1 else f"Multiply by {words}."
-        yield step(
-            reason if stages else "Nothing is left to integrate.",
-            *multiplied(values),
-            *_outcome(part.value),
-        )
+        if stages:
+            yield step(reason, *multiplied(values), *_outcome(part.value))
+
+
+def _in_letters(s: Step, part: Part) -> bool:
+    """Whether a step states an identity, which is cited once whatever it is applied to."""
+    return any(c.free_symbols - part.term.symbols for c in s.assuming)
 
 
 def _stage_steps(stage: Stage) -> Iterator[Step]:

@@ -51,7 +51,7 @@ def _without_minor(chains: Sequence[Equation]) -> tuple[Equation, ...]:
 def sides(chain: Equation, notation: Notation) -> list[Box]:
     """The sides, each but the first after its relation, less any that was already written."""
     written: dict[str, Box] = {}
-    for box in map(notation.write, chain.sides):
+    for box in map(notation.side, chain.sides):
         written.setdefault(_SPACING.sub("", box.text), box)
     boxes = list(written.values())
     related = boxes[:1]

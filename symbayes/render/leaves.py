@@ -40,6 +40,8 @@ def opened(expr: Expr) -> Node:
         return _CONSTANTS[expr]
     if (node := shown(expr)) != Leaf(expr):
         return node
+    if isinstance(expr, sympy.Eq) and expr.rhs == sympy.floor(expr.lhs, evaluate=False):
+        return phrase(shown(expr.lhs), " is a whole number")
     if expr.is_Relational:
         return phrase(shown(expr.lhs), _RELATIONS[expr.rel_op], shown(expr.rhs))
     if isinstance(expr, sympy.And | sympy.Or | sympy.Not):

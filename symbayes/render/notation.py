@@ -14,7 +14,7 @@ from symbayes.render import numerals
 from symbayes.render.boxes import Box, Rank, glued, spread
 from symbayes.render.leaves import opened, phrase
 from symbayes.steps import tree
-from symbayes.steps.formulas import LONGEST, between, elided
+from symbayes.steps.formulas import LONGEST, between, elided, unwieldy
 from symbayes.steps.tree import Node
 
 _NAMES = {
@@ -83,7 +83,7 @@ class Notation:
     def write(self, node: Node) -> Box:
         match node:
             case tree.Number(value):
-                return self.number(value)
+                return self.cut_short(value) if unwieldy(value) else self.number(value)
             case tree.Leaf(expr):
                 return self.leaf(expr)
             case tree.Power(base, exponent):
@@ -119,6 +119,10 @@ class Notation:
                 return self.summation(self.sign("∑", index, ()), body)
         raise TypeError(f"A {type(node).__name__} is not a node of the display tree.")
 
+    def side(self, node: Node) -> Box:
+        """A whole side of an equation, where a long fraction is the answer and stays whole."""
+        return self.number(node.value) if isinstance(node, tree.Number) else self.write(node)
+
     def inner(self, node: Node) -> Box:
         """A node as an argument."""
         return self.write(node)
@@ -148,8 +152,13 @@ class Notation:
             box = self.fraction(box, self.whole(value.q))
         return self.negative(box) if value < 0 else box
 
-    def decimal(self, digits: Digits) -> Box:
+    def cut_short(self, value: fmpq) -> Box:
+        """A fraction's first decimals, and a sign that more follow."""
+        return self.decimal(numerals.leading(value), "…").that(rounded=False)
+
+    def decimal(self, digits: Digits, more: str = "") -> Box:
         shown, tens = numerals.unsigned(digits)
+        shown += "" if digits.exact else more
         starts = range(0, len(shown), _DIGITS_A_RUN)
         box = spread([self.mark(shown[i : i + _DIGITS_A_RUN]) for i in starts], self.room)
         if tens is not None:

@@ -3,11 +3,12 @@
 import math
 from typing import NamedTuple
 
-from flint import fmpz
+from flint import fmpq, fmpz
 
 from symbayes.exact.digits import Digits
 
 _KEPT = 6  # digits at each end of a long number
+_LEADING = 7  # digits of a long fraction
 _SMALLEST = -5  # the power of ten below which a decimal is written in scientific notation
 _LARGEST = 15  # and the one from which an exact whole number is
 
@@ -25,6 +26,15 @@ def whole(n: fmpz, longest: int) -> str | Abbreviated:
     if len(head) <= longest:
         return head
     return Abbreviated(head[:_KEPT], str(n % 10**_KEPT).zfill(_KEPT), len(head) + dropped)
+
+
+def leading(value: fmpq) -> Digits:
+    """The first digits of a fraction that is not zero: cut off, and not rounded."""
+    places = _LEADING + len(str(value.q))
+    scaled = abs(value) * 10**places
+    dropped = len(str(scaled.floor())) - _LEADING
+    kept = scaled / fmpq(10) ** dropped
+    return Digits(kept.floor() if value > 0 else -kept.floor(), dropped - places, kept.q == 1)
 
 
 def unsigned(digits: Digits) -> tuple[str, int | None]:

@@ -1,7 +1,7 @@
 """Kernels, values and integrals as display nodes, written as a lecturer would write them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import sympy
@@ -73,6 +73,7 @@ def show(x: Kernel | Scalar | int) -> Node:
     """As written: named functions and lazy powers kept, constants first, negative powers below."""
     if not isinstance(x, Kernel):
         return show_scalar(fmpq(x) if isinstance(x, int) else x)
+    x = _with_monic_denominators(x)
     powers = sorted(x.powers.items(), key=_factor_order)
     tail = [] if x.exponent == 0 else [Call("exp", (_exponent(x.exponent),))]
     if len(powers) > MOST_TERMS:
@@ -87,6 +88,19 @@ def show(x: Kernel | Scalar | int) -> Node:
         front = quotient(abs(x.coefficient), above, below)
         return _scaled(fmpq(-1 if x.coefficient < 0 else 1), [front, *varying, *tail])
     return _scaled(x.coefficient, above + varying + tail)
+
+
+def _with_monic_denominators(x: Kernel) -> Kernel:
+    """Cauchy factors over (μ − m)² + s², and not over its multiple with whole coefficients."""
+    for base, e in x.powers.items():
+        square = _sum_of_squares(base) if isinstance(base, Poly) else None
+        if square and square[0] > 1 and isinstance(e, fmpq) and e < 0:
+            lazy = (r for r, k in x.powers.items() if isinstance(r, fmpq) and k == e)
+            r = next((r for r in lazy if r.q % square[0].p == 0), fmpq(1))
+            if r != 1 or e == -1:
+                x /= Kernel(fmpq(1), {base: e}) * power(r, e)
+                x *= Kernel(fmpq(1), {base / square[0]: e}) * power(r * square[0], e)
+    return x
 
 
 def _scaled(coefficient: fmpq, nodes: Sequence[Node]) -> Node:
@@ -122,13 +136,21 @@ def _lines(powers: Sequence[tuple[Base, Scalar]]) -> tuple[list[Node], list[Node
     above, below = [], []
     for base, e in powers:
         if len(terms := terms_of(e)) == 1 and min(terms.values()) < 0:
-            below.append((base, -e))
+            if isinstance(base, fmpq) and base.p == 1:
+                above.append((1 / base, -e))
+            else:
+                below.append((base, -e))
         else:
             above.append((base, e))
-    return _line(above), _line(below)
+    return _line(above, _base), _line(below, _denominator)
 
 
-def _line(powers: Sequence[tuple[Base, Scalar]]) -> list[Node]:
+def _denominator(base: Base) -> Node:
+    square = _sum_of_squares(base) if isinstance(base, Poly) else None
+    return _base(base) if square is None else _scaled(square[0], [square[1]])
+
+
+def _line(powers: Sequence[tuple[Base, Scalar]], shown: Callable[[Base], Node]) -> list[Node]:
     """Square roots share one sign, √2 √17 is √34, and 2ⁿπⁿ is (2π)ⁿ."""
     of_pi = next((e for base, e in powers if base == PI and e != 1), None)
     groups: list[tuple[list[Node], Scalar]] = []
@@ -136,11 +158,11 @@ def _line(powers: Sequence[tuple[Base, Scalar]]) -> list[Node]:
         shares = e == HALF or (e == of_pi and not base_symbols(base))
         group = next((nodes for nodes, k in groups if k == e), None) if shares else None
         if group is None:
-            groups.append(([_base(base)], e))
+            groups.append(([shown(base)], e))
         elif isinstance(base, fmpq) and isinstance(group[-1], Number):
             group[-1] = Number(group[-1].value * base)
         else:
-            group.append(_base(base))
+            group.append(shown(base))
     return [_raised(product_of(nodes), e) for nodes, e in groups]
 
 

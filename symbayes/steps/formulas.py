@@ -35,10 +35,16 @@ LONGEST = 40
 
 _CALLS = "exp log factorial binomial gamma erf erfc sin cos tan asin acos atan sinh cosh tanh"
 _CALLED = frozenset(_CALLS.split())
+_ROOT_OF_PI = sympy.sqrt(sympy.pi)
 
 
 def number(value: fmpq | int) -> Number:
     return Number(fmpq(value))
+
+
+def unwieldy(value: fmpq) -> bool:
+    """Whether a fraction is too long to read inside a formula, as those made from floats are."""
+    return bool(min(abs(value.p), value.q) > 10**12) and value.height_bits() < 2000
 
 
 def sum_of(terms: Sequence[Node]) -> Node:
@@ -55,6 +61,9 @@ def quotient(coefficient: fmpq, above: Sequence[Node], below: Sequence[Node]) ->
     """coefficient · Π above / Π below, over one line and with its sign in front."""
     if not above and not below:
         return Number(coefficient)
+    if unwieldy(coefficient):  # kept in one piece, which printers shorten
+        node: Node = Product((Number(abs(coefficient)), quotient(fmpq(1), above, below)))
+        return Negative(node) if coefficient < 0 else node
     p, q = abs(coefficient.p), coefficient.q
     top = product_of([Number(fmpq(p)), *above] if p != 1 else above)
     bottom = [Number(fmpq(q)), *below] if q != 1 else below
@@ -157,10 +166,23 @@ def _is_root_of_integer(g: Generator) -> bool:
     return type(g) is sympy.Pow and g.exp is sympy.S.Half and g.base.is_Integer
 
 
+def _with_root_of_pi(powers: _Powers, c: fmpq) -> _Term:
+    """√2 · √π as √(2π), and √2/(2√π) as 1/√(2π)."""
+    found = dict(powers)
+    root = next((g for g, k in found.items() if k == 1 and _is_root_of_integer(g)), None)
+    side = found.get(_ROOT_OF_PI)
+    if root is None or not (side == 1 or (side == -1 and c.q % root.base.p == 0)):
+        return powers, c
+    del found[root], found[_ROOT_OF_PI]
+    merged = sympy.Pow(root.base * sympy.pi, sympy.S.Half, evaluate=False)
+    return [*found.items(), (merged, side)], c if side == 1 else c * root.base.p
+
+
 def _monomial(term: _Term) -> Node:
     above: list[Node] = []
     below: list[Node] = []
-    for g, k in sorted(_with_one_root(term[0]), key=lambda item: _generator_order(item[0])):
+    term = _with_root_of_pi(_with_one_root(term[0]), term[1])
+    for g, k in sorted(term[0], key=lambda item: _generator_order(item[0])):
         if isinstance(g, Poly):
             node = raised(show_scalar(g), abs(k))
         elif g.is_Pow and g.exp.is_Rational:

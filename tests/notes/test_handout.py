@@ -173,7 +173,7 @@ def test_the_prose_follows_the_result(data, alternative, expected):
 def test_many_models_are_ranked():
     # The marginal likelihoods are 1/64, 1/42 and 5/112, or 21, 32 and 60 parts of 113.
     notes = words(handout(*under(flips(5, 6), PointMass(0.5), Uniform(0, 1), Uniform(0.5, 1))))
-    assert re.search(r"H₂ 0.04464 1 0.5310 H₁ 0.02381 0.5333 0.2832 H₀ 0.0156\d 0.35", notes)
+    assert "H₂ 1/3 0.0446429 1 0.530973 H₁ 1/3 0.0238095 0.533333 0.283186 H₀ 1/3" in notes
     assert "probability of H₂ is now 60/113" in notes
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from flint import fmpq
 
 from symbayes.algebra.cuts import in_order
-from symbayes.algebra.kernel import Kernel, exponential, power, product
+from symbayes.algebra.kernel import Kernel, as_kernel, exponential, power, product
 from symbayes.algebra.regions import Condition, Region
 from symbayes.algebra.terms import Term, times
 from symbayes.distributions.families.continuous import LocationScale, powers_of
@@ -20,6 +20,10 @@ from symbayes.exact import balls, limits
 from symbayes.exact.reading import place, read_values, shown
 from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import Scalar, symbols_of
+from symbayes.integration.sums.finite import elided
+from symbayes.steps.compact import filled
+from symbayes.steps.display import show
+from symbayes.steps.tree import Prose, Table
 
 Items: TypeAlias = Sequence[tuple[Scalar, Scalar]]
 
@@ -133,6 +137,15 @@ class Histogram(Family):
         self.weights, self.requirements = read_weights(weights, bins, "bins between the edges")
         self._record("edges", self.edges)
         self._record("weights", self.weights)
+
+    def description(self) -> Prose:
+        ends = show(self.edges[0]), " to ", show(self.edges[-1])
+        return (f"a histogram with {len(self.weights):,} bins from ", *ends)
+
+    def table(self) -> Table:
+        bins = list(zip(self.edges, self.edges[1:], self.weights, strict=False))
+        rows = [row and list(map(as_kernel, row)) for row in elided(bins)]
+        return Table((("from",), ("to",), ("probability",)), filled(rows))
 
     def support(self) -> tuple[Scalar, Scalar]:
         return self.edges[0], self.edges[-1]

@@ -6,7 +6,7 @@ from functools import cmp_to_key, partial
 from flint import fmpq
 
 from symbayes.algebra.cuts import slices
-from symbayes.algebra.kernel import Kernel, as_kernel, total
+from symbayes.algebra.kernel import as_kernel, total
 from symbayes.algebra.regions import Condition, Points
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
@@ -169,6 +169,8 @@ def _symbolic(line: Line, curve: Curve) -> Result | None:
     if b == 0 or any(sign_on(s, rest) in (0, -1) for s in demands):
         return None
     given += tuple(Condition(s, ">") for s in demands if symbols_of(s))
-    value: Kernel = as_kernel(cancel(-c / b))
+    # Both parts are written as they are positive: (a − 1)/(a + b − 2).
+    shared = any(f in factor(b)[1] for f in factor(c)[1])
+    value = as_kernel(cancel(-c / b)) if shared else as_kernel(c) / -b
     explanation = partial(mode_steps.formula, curve, part.kernel, x, value, given)
     return Result(value, curve.label, explanation, given)

@@ -229,7 +229,7 @@ class Kernel:
             return unfolded[0]
         return product((Kernel(self.coefficient, kept, self.exponent), *unfolded))
 
-    @property
+    @cached_property
     def closed(self) -> bool:
         """Whether the exact value is a closed form that needs no outside integrator."""
         return all(base.closed for base in self.flat.powers if isinstance(base, Factor))

@@ -199,7 +199,9 @@ class Distribution(Printable):
     def _point(self, x: Any) -> Scalar:
         """A point. A float that has drifted off a grid, as 0 does in `arange`, is put back."""
         value = read_scalar(x, "the point")
-        points = self.line.points() if isinstance(x, float) and not floats.simple(x) else None
+        points = (
+            self.line.points() if isinstance(x, float) and not floats.simple(float(x)) else None
+        )
         if points is None or not all(isinstance(v, fmpq) for v in points.values):
             return value
         grid, value = cast("tuple[fmpq, ...]", points.values), cast("fmpq", value)

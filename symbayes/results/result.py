@@ -270,11 +270,13 @@ def _operand(x: Any) -> Result:
 
 def _open_factors(kernel: Kernel) -> Iterator[Factor]:
     for base in kernel.flat.powers:
+        if not isinstance(base, Factor) or base.closed:
+            continue
         if isinstance(base, Total):
             yield from (factor for part in base.parts for factor in _open_factors(part))
         elif isinstance(base, Logarithm):
             yield from _open_factors(base.argument)
-        elif isinstance(base, Factor) and not base.closed:
+        else:
             yield base
 
 

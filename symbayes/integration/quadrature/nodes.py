@@ -157,6 +157,14 @@ def _exponential_pair(a: Product, b: Product) -> Product | None:
     return times((a, exponential((alone(call),))))
 
 
+def softplus_argument(p: Product) -> Terms | None:
+    """u, if this is a rational multiple of softplus u."""
+    match p:
+        case Product(int() | fmpq(), (0, 0), ((Call("softplus", u), 1),), ()):
+            return u
+    return None
+
+
 def raised(p: Product, e: Number) -> Product:
     """A rational power; unless it is whole, the product is taken to be non-negative."""
     if e == 1:

@@ -10,6 +10,7 @@ from flint import arb
 from symbayes.exact.balls import whole_power
 from symbayes.integration.quadrature.functions import FUNCTIONS
 from symbayes.integration.quadrature.nodes import (
+    UNIT,
     Base,
     Call,
     Cdf,
@@ -18,6 +19,8 @@ from symbayes.integration.quadrature.nodes import (
     Sum,
     Terms,
     Time,
+    exponential,
+    softplus_argument,
 )
 
 Column = list[arb]
@@ -55,14 +58,22 @@ class Compiled:
     def _product(self, p: Product) -> _Values:
         coefficient, rates, powers, exponent = p
         parts = [self._power_of_s(axis, rate) for axis, rate in enumerate(rates) if rate]
+        bases = [(self._base(base), e) for base, e in powers]
+        summands: dict[int, list[_Values]] = {}
+        for q in exponent:
+            if (u := softplus_argument(q)) is not None:  # exp(k softplus u) = (1 + eᵘ)ᵏ
+                bases.append((self._total((UNIT, exponential(u))), q.coefficient))
+            else:
+                values = self._product(q)
+                summands.setdefault(values.axes or _FIRST, []).append(values)
+        # What is on one axis alone is exponentiated once for a whole row or column.
+        parts += (_mapped(arb.exp, _fold(add, group)) for group in summands.values())
         # Bases under one power, as in a likelihood, are multiplied before they are raised.
         groups: dict[tuple[int, int], list[_Values]] = {}
-        for base, e in powers:
+        for values, e in bases:
             group = parts if e == 1 else groups.setdefault((e.numerator, e.denominator), [])
-            group.append(self._base(base))
+            group.append(values)
         parts += (_raised(_fold(mul, group), *e) for e, group in groups.items())
-        if exponent:
-            parts.append(_mapped(arb.exp, self._total(exponent)))
         if not parts or coefficient != 1:
             parts.append(_constant(arb(coefficient)))
         return _fold(mul, parts)

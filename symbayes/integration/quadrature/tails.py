@@ -34,7 +34,10 @@ from symbayes.integration.quadrature.nodes import (
     Sum,
     Terms,
     Time,
+    collected,
     plain,
+    scaled,
+    softplus_argument,
 )
 
 Span = tuple[float, float]
@@ -73,12 +76,14 @@ def _rays(spans: Sequence[Span]) -> list[Ray]:
 
 def tail_bound(p: Product, spans: Sequence[Span], rays: Sequence[Ray] = ()) -> arb:
     """An upper bound for ∫ |p| over a cell whose unbounded spans start at whole numbers, or NaN."""
-    rays = rays or _rays(spans)
+    if not rays and len(rays := _rays(spans)) == 2 and (flat := _tangent(p)):
+        bound: arb = tail_bound(flat, spans, rays)
+        return bound if bound.is_finite() else tail_bound(p, spans, rays)
     tail = _Tail(spans, rays)
     plane = tail.ceiling(tail.size(p).high)
     if plane is not None and all(slope < 0 for slope in tail.slopes(plane.gradient)):
         widths = (arb(b) - a for a, b in spans if b < math.inf)
-        bound: arb = math.prod(widths, start=plane.value.upper().exp())
+        bound = math.prod(widths, start=plane.value.upper().exp())
         return (bound / math.prod(-slope for slope in tail.slopes(plane.gradient))).upper()
     if len(rays) == 2:  # which term leads may depend on the direction
         middle = rays[0][0] + rays[1][0], rays[0][1] + rays[1][1]
@@ -87,6 +92,35 @@ def tail_bound(p: Product, spans: Sequence[Span], rays: Sequence[Ray] = ()) -> a
         ):
             return (first + tail_bound(p, spans, (middle, rays[1]))).upper()
     return arb.nan()
+
+
+def _tangent(p: Product) -> Product | None:
+    """A logistic regression's likelihood, bounded by softplus u ≥ λu for any λ in [0, 1].
+
+    Floats choose the λ of the direction in which it falls most slowly, so that the bound falls
+    along both axes.
+    """
+    bent = [(q, u) for q in p.exponent if (u := softplus_argument(q)) and q.coefficient < 0]
+    rest = tuple(q for q in p.exponent if not (softplus_argument(q) and q.coefficient < 0))
+    if not bent:
+        return None
+
+    def slopes(terms: Terms) -> list[float]:
+        axes = (-1, 0), (0, -1)
+        return [sum(float(q.coefficient) for q in terms if q.rates == axis) for axis in axes]
+
+    lines = [(float(q.coefficient), *slopes(u)) for q, u in bent]
+    first, second = slopes(rest)
+    w = 0.5
+    for k in range(2, 50):
+        shares = [(1 + math.tanh(2**20 * (w * a + (1 - w) * b))) / 2 for _, a, b in lines]
+        tilt = sum(share * c * (a - b) for share, (c, a, b) in zip(shares, lines, strict=True))
+        w += math.copysign(2**-k, first - second + tilt)
+    tangents = (
+        scaled(u, q.coefficient * fmpq(round(share * 2**30), 2**30))
+        for (q, u), share in zip(bent, shares, strict=True)
+    )
+    return p._replace(exponent=collected([*rest, *(q for terms in tangents for q in terms)]))
 
 
 def converges(p: Product, spans: Sequence[Span]) -> bool | None:

@@ -49,6 +49,8 @@ def test_examples(page, tmp_path, monkeypatch):
 )
 def test_worked_example(name, answer, tmp_path):
     assert answer in run(ROOT / "worked_examples" / f"{name}.py", tmp_path)
+    documents = {"taste_test": {"taste_test"}, "coin_grid": {"coin_grid", "coin_grid_solutions"}}
+    assert {path.stem for path in tmp_path.glob("*.tex")} >= documents.get(name, set())
 
 
 @pytest.mark.parametrize("name", symbayes.__all__)

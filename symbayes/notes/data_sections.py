@@ -27,7 +27,7 @@ from symbayes.exact.scalars import (
 from symbayes.notes.blocks import Block, say
 from symbayes.notes.landmarks import Peak, heights, round_values
 from symbayes.notes.pictures import Drawing
-from symbayes.notes.wording import counted, equal_to, figure_of, valued
+from symbayes.notes.wording import counted, digits_for, equal_to, figure_of, valued
 from symbayes.steps.display import decimal, show, show_named
 from symbayes.steps.formulas import between, elided
 from symbayes.steps.tree import ELLIPSIS, Equation, Label, Node, Product, Prose, Table, equation
@@ -113,7 +113,8 @@ def _totals(sample: Sample, source: Source) -> Prose:
         size = counted(sample.size, "observation")
         if source.named and source.named.family in ("Categorical", "Multinomial"):
             return (*size, ".")
-        mean = valued(as_kernel(sample.total) / sample.size)
+        average = as_kernel(sample.total) / sample.size
+        mean = valued(average, digits_for(average))
         letter = () if symbols_of(sample.size) else n
         return (*letter, *size, ", with total ", *_total(sample), " and mean ", *mean, ".")
     each = source.named.arguments.get("n", fmpq(1))
@@ -122,7 +123,7 @@ def _totals(sample: Sample, source: Source) -> Prose:
     letter = n if each == 1 and not symbols_of(trials) else ()
     if trials == 0 or (symbols_of(each) and not symbols_of(sample.total)):
         return (*successes, " in all.")
-    share = valued(as_kernel(sample.total) / trials)
+    share = valued(as_kernel(sample.total) / trials, max(3, len(str(as_integer(trials))) // 2 + 1))
     words = (*successes, " in ", *letter, *counted(trials, "trial"))
     return (*words, ", an observed proportion of ", *share, ".")
 
@@ -146,6 +147,8 @@ def sampling_model(
             yield say("The data follow ", show_named(*named[0]), ".")
         yield say("The likelihood says how probable the data are for given parameters:")
         yield statement
+    if any(term.region.conditions for term in likelihood.terms_given(likelihood.parameters)):
+        yield say("A condition in square brackets counts as 1 where it holds, and 0 elsewhere.")
     if peak and len(values := round_values(likelihood, peak, nulls)) > 1:
         letter = naming.names([likelihood.parameter])
         cells = ((decimal(height, 3),) for height in heights(likelihood, values))
@@ -176,13 +179,11 @@ def _product_over_data(
         yield statement
         return
     yield say("The observations are independent, so the likelihood is the product of these:")
-    product = [Product((chance("1"), chance("2"), ELLIPSIS, chance(n.name)))]
+    indices = ["1", "2", "", n.name] if size is None or size > 3 else "123"[:size]
+    product = [Product(tuple(chance(index) if index else ELLIPSIS for index in indices))]
     if size is not None and size <= _MOST_FACTORS and family.discrete and sample.observations:
-        factors = (show(_kernel(family.likelihood([v]))) for v in sample.observations)
-        product = [
-            Product(tuple(chance(str(i + 1)) for i in range(size))) if size < 4 else product[0],
-            Product(tuple(factors), dotted=True),
-        ]
+        factors = (show(family.likelihood([v]).kernel) for v in sample.observations)
+        product.append(Product(tuple(factors), dotted=True))
     general = None if sample.symbols else _by_total(family, n, x, taken)
     if general is None:
         yield equation(label, *product, actual)
@@ -251,11 +252,8 @@ def likelihood_curve(
         yield say("The higher the curve, the better that value of ", x, " accounts for the data.")
         return
     place, top = peak
-    words: Prose = (
-        "Of all values, the data are most probable at " if at else "The data are most probable at ",
-        x,
-        *equal_to(place, 4),
-    )
+    scope = "Of all values, the" if at else "In this range, the" if likelihood.ranged else "The"
+    words: Prose = (f"{scope} data are most probable at ", x, *equal_to(place, 4))
     words += (", where the likelihood is ", *valued(top, exact=False), ".")
     if null is not None:
         (height,) = heights(likelihood, [null])

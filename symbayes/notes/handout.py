@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from symbayes.algebra.kernel import ONE
 from symbayes.distributions import naming
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError, InputTypeError
@@ -173,7 +174,7 @@ class _Handout:
             yield from contents.paragraphs(self.scene)
         first = max(self.models, key=lambda model: len(model.parameters))
         yield from data_sections.data(first.likelihood)
-        if self.scene is not None:
+        if self.scene is not None or (self.several and first.likelihood.kernel == ONE):
             return
         if len(self.models) == 2:
             choice = joined(map(show_name, self.names), " or ")
@@ -208,8 +209,11 @@ class _Handout:
         aligned = len({x for model in self.models for x in model.parameters}) == 1
         several_parameters = any(len(model.parameters) > 1 for model, _ in self.worked)
         caption = "Marginal priors" if several_parameters else "The prior"
-        caption += " under each hypothesis." if self.several else "."
-        yield from model_sections.side_by_side(panels, (caption,), aligned)
+        if any(model.joint_prior.improper for model, _ in self.worked):
+            caption += ", where proper"
+        elif self.several and all(model.parameters for model, _ in self.worked):
+            caption += " under each hypothesis"
+        yield from model_sections.side_by_side(panels, (caption + ".",), aligned)
 
     def likelihood(self) -> Iterator[Block]:
         for likelihood, peak, names in self.likelihoods[:2]:

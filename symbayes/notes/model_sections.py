@@ -9,6 +9,7 @@ import sympy
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Interval
+from symbayes.checking import report
 from symbayes.distributions import naming
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.inference.model import Model
@@ -16,11 +17,11 @@ from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import multiplied
 from symbayes.notes.blocks import Block, say, worked
 from symbayes.notes.pictures import Drawing, Panel
-from symbayes.notes.wording import tabulated
+from symbayes.notes.wording import figure_of, tabulated
 from symbayes.results.result import Result
 from symbayes.steps.compact import reduced
 from symbayes.steps.display import settled, show, show_integral
-from symbayes.steps.formulas import elided, sum_of
+from symbayes.steps.formulas import between, elided, sum_of
 from symbayes.steps.tree import (
     Detail,
     Group,
@@ -36,6 +37,8 @@ from symbayes.steps.tree import (
 
 MOST_PLOTTED = 4
 """Parameters, or hypotheses, that get a figure each."""
+
+_MOST_CHECKED = 2  # dimensions
 
 
 def numeric(model: Model) -> bool:
@@ -85,7 +88,8 @@ def prior(model: Model, name: Prose = ()) -> Iterator[Block]:
         points = line.points()
         assert points is not None
         shares = elided(range(len(values)), lambda i: tabulated(line.probability_of(points, i)))
-        yield say(*opening, ". It totals 1:")
+        listed = between(", ", elided(values, figure_of))
+        yield say(*opening, ". The probabilities of ", *listed, " total 1:")
         yield equation(sum_of(shares), *settled(integrate(joint.terms).kernel))
         return
     whole = integrate(joint.terms)
@@ -133,12 +137,14 @@ def evidence(model: Model, label: Label, detail: Detail) -> Iterator[Block]:
     yield from worked(result.derivation.steps, detail)
     if not model.parameters or len(finite_values(model)) == 1 or not possible(model):
         return
-    yield from _check(result, "sum" if finite_values(model) else "integral")
+    axes = [axis for part in model.evidence.parts for axis in part.term.region.axes.values()]
+    kinds = {axis.discrete for axis in axes}
+    yield from _check(model.evidence, "sum" if kinds == {True} else "integral")
     if len(model.parameters) == 1 and numeric(model):
-        area = "whose bars add up to " if finite_values(model) else "whose area is "
+        size = "heights add up to" if kinds == {True} else "area is"
+        size = "area and spikes add up to" if len(kinds) > 1 else size
         caption = (
-            f"Left: likelihood times prior, {area}",
-            label,
+            *(f"Left: likelihood times prior, whose {size} ", label),
             ". Right: the same, against the likelihood.",
         )
         yield Drawing(
@@ -146,15 +152,21 @@ def evidence(model: Model, label: Label, detail: Detail) -> Iterator[Block]:
         )
 
 
-def _check(result: Result, what: str) -> Iterator[Block]:
-    check = None if result.symbolic else result.check()
+def _check(whole: Worked, what: str) -> Iterator[Block]:
+    """In many dimensions a check takes seconds, so there it covers only a numerical last step."""
+    kernel, subject = whole.kernel, f"the same {what} in floating point"
+    if any(len(part.term.region.axes) > _MOST_CHECKED for part in whole.parts):
+        if whole.kernel.closed:
+            return
+        kernel, subject = whole.value, "taking the last integral in floating point"
+    check = None if kernel.flat.symbols else report.check(kernel)
     if check is None or check.agrees is None:
         return
     figures = ((check.estimate, 12), (check.error, 2), (check.difference, 2))
     estimate, error, gap = (Leaf(sympy.Float(x, digits)) if x else show(0) for x, digits in figures)
-    reference = "exact" if result.kernel.closed else "certified"
+    reference = "exact" if kernel.closed else "certified"
     yield say(
-        *(f"As a numerical check, the same {what} in floating point gives ", estimate),
+        *(f"As a numerical check, {subject} gives ", estimate),
         *(
             ", with an error estimate of ",
             error,

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from symbayes.algebra.evaluation import sign, significant
+from symbayes.algebra.evaluation import short_fraction, significant
+from symbayes.algebra.kernel import Kernel
 from symbayes.distributions import naming
 from symbayes.distributions.distribution import Distribution, summarised
 from symbayes.errors import SymbayesError
@@ -17,10 +18,14 @@ from symbayes.notes.model_sections import (
     side_by_side,
 )
 from symbayes.notes.pictures import Drawing
+from symbayes.notes.wording import figure_of
 from symbayes.results.result import Bounds
 from symbayes.steps.compact import both_forms
 from symbayes.steps.display import decimal, settled
-from symbayes.steps.tree import Detail, Label, Prose, Step, step
+from symbayes.steps.tree import Detail, Label, Node, Prose, Step, step
+
+_SHORT = 10**4
+_MOST_DIGITS = 15
 
 
 def posterior(model: Model, detail: Detail, after_evidence: bool) -> Iterator[Block]:
@@ -37,7 +42,8 @@ def posterior(model: Model, detail: Detail, after_evidence: bool) -> Iterator[Bl
     shaded = [partial(m.plot, event=i) for m, i in zip(marginals, intervals, strict=True)]
     shading = ", with the central 95% marked." if all(intervals) else "."
     if len(model.parameters) == 1:
-        caption = "Left: from prior to posterior. Right: the posterior"
+        start = "likelihood" if model.joint_prior.improper else "prior"
+        caption = f"Left: from {start} to posterior. Right: the posterior"
         yield Drawing((caption + shading,), (model.plot, shaded[0]))
     else:
         for marginal in filter(lambda m: m.form, marginals):
@@ -92,8 +98,15 @@ def _reading(marginal: Distribution, interval: Bounds) -> Prose:
     opening = f"Given the data, the probability is {chance} that "
     if interval.lower == interval.upper:
         return (opening, *letter, " is ", *both_forms(lower), ".")
-    # Enough digits to show two of the interval's width.
-    reach = max(significant(end, 1).magnitude for end in (lower, upper) if sign(end))
-    digits = max(3, reach - significant(upper - lower, 1).magnitude + 2, min(reach + 2, 9))
-    ends = decimal(lower, digits), " and ", decimal(upper, digits)
+    ends = _end(lower, upper - lower), " and ", _end(upper, upper - lower)
     return (opening, *letter, " lies between ", *ends, ", inclusive" * marginal.line.discrete + ".")
+
+
+def _end(end: Kernel, width: Kernel) -> Node:
+    """A short fraction as it is, since it may have probability of its own; otherwise rounded to
+    the place of the width's third digit, or to a whole number."""
+    value = short_fraction(end)
+    if value is not None and value.q <= _SHORT:
+        return figure_of(value)
+    place = min(significant(width, 1).magnitude - 2, 0)
+    return decimal(end, min(max(significant(end, 1).magnitude - place + 1, 2), _MOST_DIGITS))

@@ -33,6 +33,7 @@ _ARTICLE_PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
 \usepackage[textwidth=15.5cm,vmargin=2.4cm]{geometry}
 \usepackage{amsmath,booktabs,graphicx,parskip}
 \sloppy
+\binoppenalty=3000 \relpenalty=3000
 \renewcommand{\arraystretch}{1.15}
 \allowdisplaybreaks"""
 
@@ -110,8 +111,7 @@ def _block(block: Block, page: Page, file_of: FileOf) -> str:
 
 
 def _lines(words: Prose) -> str:
-    source = _MATHS_OR_LONG_WORD.sub(_breakable, latex.prose(words))
-    return "\n".join(textwrap.wrap(source, 92, break_long_words=False, break_on_hyphens=False))
+    return latex.wrapped(_MATHS_OR_LONG_WORD.sub(_breakable, latex.prose(words)))
 
 
 def _breakable(found: re.Match[str]) -> str:
@@ -121,8 +121,9 @@ def _breakable(found: re.Match[str]) -> str:
 
 def _figure(picture: Picture, page: Page, name: str) -> str:
     """Set where it stands and not as a float, so that it stays beside the words that read it."""
-    share = min(1.0, picture.size[0] / PAGE_WIDTH)
-    size = rf"width={share:.2f}\linewidth,height={page.tallest_figure}\textheight,keepaspectratio"
+    share = picture.size[0] / PAGE_WIDTH
+    width = f"{share:.2g}" if share < 1 else ""
+    size = rf"width={width}\linewidth,height={page.tallest_figure}\textheight,keepaspectratio"
     body = rf"\includegraphics[{size}]{{{name}}}"
     if picture.caption:
         body += " \\\\*\n\\parbox{0.95\\linewidth}{\\centering\\small\n"

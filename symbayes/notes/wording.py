@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from flint import fmpq
 
-from symbayes.algebra.evaluation import short_fraction
+from symbayes.algebra.evaluation import short_fraction, sign, significant
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.distributions.naming import cell
 from symbayes.exact.scalars import Scalar
@@ -12,6 +12,7 @@ from symbayes.steps.display import decimal, show, show_value
 from symbayes.steps.tree import Node, Prose
 
 _SPOKEN = 10**5  # a fraction with longer parts says less than its decimal
+_SHORT_DECIMAL = 7
 _MOST_DIGITS = 17
 
 
@@ -25,21 +26,31 @@ def figure_of(value: Scalar) -> Node:
 
 
 def valued(kernel: Kernel, digits: int = 3, *, exact: bool = True) -> Prose:
-    """5/6 ≈ 0.833; or "about 0.833", if the exact value is long or not wanted."""
+    """5/6 ≈ 0.833, or 1.825; or "about 0.833", if the exact value is long or not wanted."""
     if kernel.flat.symbols:
         return (show_value(kernel),)
     value = short_fraction(kernel)
     if value is not None and value.q == 1 and abs(value) < 10**15:
         return (show(value),)
     rounded = decimal(kernel, digits)
+    if exact and value is not None and (whole := decimal(kernel, _SHORT_DECIMAL)).digits.exact:
+        return (show(value), " = ", whole) if value.q <= 10 else (whole,)
     if exact and value is not None and max(abs(value.p), value.q) < _SPOKEN:
-        return (show(value), " = " if rounded.digits.exact else " ≈ ", rounded)
+        return (show(value), " ≈ ", rounded)
     return (rounded,) if rounded.digits.exact else ("about ", rounded)
+
+
+def digits_for(kernel: Kernel, least: int = 3) -> int:
+    """Enough digits to reach the first decimal place, so that 1003.27 is not 1.00 × 10³."""
+    if kernel.flat.symbols or not sign(kernel):
+        return least
+    whole = significant(kernel, 1).magnitude + 2
+    return max(least, whole) if whole < _MOST_DIGITS else least
 
 
 def equal_to(kernel: Kernel, digits: int = 3) -> Prose:
     """What follows a letter: "= 5/6 ≈ 0.833", or "≈ 0.833"."""
-    words = valued(kernel, digits)
+    words = valued(kernel, digits_for(kernel, digits))
     return (" ≈ ", *words[1:]) if words[0] == "about " else (" = ", *words)
 
 

@@ -175,6 +175,7 @@ def in_maths(text: str) -> str:
     for i, (words, unit) in enumerate(units):
         if unit:
             source = _IN_MATHS.get(unit) or _maths(unit)
+            pieces.append(" " * (unit in _SPACED and unit != ","))
             pieces.append(rf"\text{{{_placeholder(unit)}}}" if source is None else source + " ")
             continue
         # TeX spaces these signs by itself.

@@ -3,8 +3,10 @@
 A `width` is the length of a line, measured in digits.
 """
 
+import re
 import textwrap
 from collections.abc import Sequence
+from itertools import groupby
 
 from symbayes.render import escaping, layout
 from symbayes.render.leaves import phrase
@@ -22,6 +24,9 @@ _LIST_INDENT = 5
 _COLUMN_GAP = 2.4
 _ROWS_A_PAGE = 36
 _LINES_A_PAGE = 10
+_SOURCE_LINE = 92
+_WORD = re.compile(r"(?:\\.|\$(?:\\.|[^$\\])*\$|\S)+")  # with any mathematics in it kept whole
+_BEFORE_RELATION = re.compile(r" (?=(?:=|\\approx|\\propto) )")
 
 escape = escaping.latex
 
@@ -68,6 +73,27 @@ def prose(words: Prose, width: float = SLIDE) -> str:
     return source
 
 
+def wrapped(source: str, indent: str = "") -> str:
+    """Prose as lines of source, of which all but the first are indented."""
+    return _filled(_WORD.findall(source), indent)
+
+
+def _filled(pieces: Sequence[str], indent: str) -> str:
+    lines = list(pieces[:1])
+    for piece in pieces[1:]:
+        if len(lines[-1]) + len(piece) < _SOURCE_LINE:
+            lines[-1] += " " + piece
+        else:
+            lines.append(indent + piece)
+    return "\n".join(lines)
+
+
+def _environment(name: str, found: Sequence[str]) -> str:
+    """Rows of mathematics. The source of a long one carries on at a relation."""
+    body = " \\\\\n".join(_filled(_BEFORE_RELATION.split(f"  {row}"), "    ") for row in found)
+    return f"\\begin{{{name}}}\n{body}\n\\end{{{name}}}" if name else f"\\[\n{body}\n\\]"
+
+
 def rows(chain: Equation, width: float) -> list[str]:
     """A chain as the rows of an alignment, or as one row with no alignment mark."""
     lines = layout.lines(chain, TeX(width - layout.SLACK))
@@ -79,12 +105,23 @@ def rows(chain: Equation, width: float) -> list[str]:
 
 def display(chain: Equation, width: float = ARTICLE) -> str:
     """A displayed chain, aligned at its relations if it takes more than one line."""
-    found = rows(chain, width)
-    body = " \\\\\n".join(f"  {row}" for row in found)
-    if len(found) == 1:
-        return f"\\[\n{body}\n\\]"
-    source = f"\\begin{{align*}}\n{body}\n\\end{{align*}}"
-    return f"{{\\allowdisplaybreaks\n{source}}}" if len(found) > _LINES_A_PAGE else source
+    return displays([chain], width)
+
+
+def displays(chains: Sequence[Equation], width: float = ARTICLE) -> str:
+    """Chains one under another, with neighbours of one line each gathered in one display."""
+    blocks = []
+    for short, group in groupby((rows(c, width) for c in chains), lambda found: len(found) == 1):
+        if short:
+            lines = [line for (line,) in group]
+            sets = [("gather*" if len(lines) > 1 else "", lines)]
+        else:
+            sets = [("align*", found) for found in group]
+        for name, found in sets:
+            source = _environment(name, found)
+            long = len(found) > _LINES_A_PAGE
+            blocks.append(f"{{\\allowdisplaybreaks\n{source}}}" if long else source)
+    return "\n".join(blocks)
 
 
 def _cell_width(cell: Prose) -> float:
@@ -131,8 +168,8 @@ def numbered(steps: Sequence[Step], width: float = ARTICLE, start: int = 1) -> s
         lines.append(rf"  \setcounter{{enumi}}{{{start - 1}}}")
     room = width - _LIST_INDENT
     for step in steps:
-        lines.append(rf"  \item {prose(step.reason)}".rstrip())
-        shown = [display(chain, room) for chain in step.equations]
+        lines.append("  " + wrapped(rf"\item {prose(step.reason)}", "    "))
+        shown = [displays(step.equations, room)] if step.equations else []
         shown += [] if step.table is None else [table(step.table, room)]
         lines += [textwrap.indent(block, "    ") for block in shown]
     return "\n".join([*lines, r"\end{enumerate}"])

@@ -59,7 +59,8 @@ def opened(expr: Expr) -> Node:
     if expr.is_Float:
         mantissa, _, tens = str(expr).partition("e")
         before, _, after = mantissa.partition(".")
-        return tree.Decimal(Digits(fmpz(before + after), int(tens or 0) - len(after), exact=True))
+        exponent = int(tens or 0) - len(after)
+        return tree.Decimal(Digits(fmpz(before + after), exponent, exact=not tens))
     if not expr.args:
         return Label(str(expr))
     return _function(type(expr).__name__, expr.args)

@@ -55,7 +55,7 @@ def test_the_key_matches_what_the_student_flips():
     key = words(sheet.with_solutions())
     for times in (3, 9):
         assert f"coin.flip({times})" in str(sheet)
-        assert f"The flips are {', '.join(map(str, coin.flip(times)))}:" in key
+        assert f"The coin gives {', '.join(map(str, coin.flip(times)))}. That" in key
     assert f"bias of this coin is {float(coin.reveal())}." in key
     assert key == words(exercise_sheet(PRIOR, [3, 9], seed="Ada").with_solutions())
 

@@ -1,33 +1,11 @@
-"""The two examples that write documents, and the notebook."""
+"""The example notebook, in a real kernel."""
 
-import runpy
 from pathlib import Path
 
 import nbformat
-import pytest
 from nbclient import NotebookClient
 
 EXAMPLES = Path(__file__).parents[2] / "worked_examples"
-
-
-@pytest.mark.parametrize(
-    ("name", "printed", "written"),
-    [
-        ("taste_test", ["16/672", "7/20"], ["taste_test.tex"]),
-        (
-            "coin_grid",
-            ["67/400", "1550184119/343040000000", "85009419/320285975"],
-            ["coin_grid.tex", "coin_grid_solutions.tex"],
-        ),
-    ],
-)
-def test_an_example_prints_and_writes(name, printed, written, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    runpy.run_path(str(EXAMPLES / f"{name}.py"))
-    output = capsys.readouterr().out
-    assert [value for value in printed if value not in output] == []
-    assert sorted(path.name for path in tmp_path.glob("*.tex")) == written
-    assert list(tmp_path.glob("*.pdf"))
 
 
 def test_the_notebook_runs_in_a_kernel(tmp_path, monkeypatch):

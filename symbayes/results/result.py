@@ -63,6 +63,10 @@ class Result(Printable):
         self.explanation = explanation
         self.assumed = assumed
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what was computed, which SymPy would evaluate afresh on loading."""
+        return {name: x for name, x in vars(self).items() if name not in ("value", "derivation")}
+
     @cached_property
     def value(self) -> Expr:
         """The exact value. Past 10⁷ digits it is refused; digits and printing still work."""

@@ -1,8 +1,10 @@
 """Corners in which a plausible shortcut gives a wrong number. Each value is worked by hand."""
 
+import pickle
+
 import pytest
 from answers import assert_closed_form, assert_fraction
-from sympy import Eq, Rational, floor, log, oo, sqrt, symbols
+from sympy import Eq, Rational, floor, log, oo, sqrt, symbols, uppergamma
 
 from symbayes import (
     Bernoulli,
@@ -10,11 +12,13 @@ from symbayes import (
     Density,
     Discrete,
     DiscreteUniform,
+    Gamma,
     Geometric,
     Improper,
     Mixture,
     Model,
     Normal,
+    Pareto,
     PointMass,
     Poisson,
     Uniform,
@@ -107,3 +111,10 @@ def test_half_of_a_flat_prior_is_another_improper_prior():
     flat = Model(Normal(t, sd=1).likelihood([1]), Improper(1, (t, -oo, oo)))
     with pytest.raises(InputError, match="improper"):
         bayes_factor(flat.restrict(t > 0), flat)
+
+
+def test_a_pickle_holds_no_function_that_loading_would_expand():
+    data = Pareto(t, minimum="1/5").likelihood([2], counts=[10**5])
+    chance = Model(data, Gamma(5, rate=3)).posterior().cdf("0.434")
+    assert chance.value.has(uppergamma) and chance.derivation.steps
+    assert b"uppergamma" not in pickle.dumps(chance)

@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import NamedTuple, get_args
 
 from symbayes.errors import InputError
-from symbayes.exact.reading import shown
 from symbayes.render.boxes import Box, Run, filled, glued
 from symbayes.render.notation import Notation
 from symbayes.steps.tree import Detail, Equation, Minor, Prose, Step, Table
@@ -28,7 +27,7 @@ class Part(NamedTuple):
 def parts(steps: Sequence[Step], detail: Detail) -> list[Part]:
     """The steps that are printed at a level of detail, with only the sides that are."""
     if not isinstance(detail, str) or detail not in _LEVELS:
-        raise InputError(f'The detail must be "brief", "normal" or "full", not {shown(detail)}.')
+        raise InputError('The detail must be "brief", "normal" or "full".')
     shown = _LEVELS[: _LEVELS.index(detail) + 1]
     found = [Part((), [])]
     for step in steps:

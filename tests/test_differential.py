@@ -27,7 +27,7 @@ import sympy
 from scipy import special, stats
 
 import symbayes
-from symbayes.errors import DivergenceError, InputError, UnsolvedError
+from symbayes.errors import DivergenceError, DivisionError, InputError, UnsolvedError
 
 INF, TOLERANCE, SECONDS = math.inf, 2e-6, 10
 NAMES = vars(symbayes) | {"R": sympy.Rational, "Eq": sympy.Eq, "Ne": sympy.Ne}
@@ -125,8 +125,8 @@ class Law:
     def given(self, source, log, kinks=()):
         pieces = self.weighed(log, kinks)
         total = log_total(pieces)
-        if total == -INF:
-            raise Impossible(source)
+        if abs(total) == INF:
+            raise Impossible(source, InputError if total < 0 else DivergenceError)
         return Law(source, tuple(p.times(lambda x: 0 * x - total) for p in pieces))
 
     def chance(self, holds, kinks):
@@ -164,7 +164,7 @@ class Law:
 
 
 class Impossible(Exception):
-    """The source conditions on something of probability zero, and must be refused."""
+    """The source has a total of zero or infinity, and must be refused with this kind of error."""
 
 
 # Priors
@@ -411,7 +411,14 @@ class Case:
     excuse: Callable = lambda error: False
 
 
+def refusal(source, kind):
+    return Case(source, lambda _: False, lambda error: isinstance(error, kind))
+
+
 def logarithm(source, expected):
+    if expected == INF:
+        return refusal(source, (DivergenceError, DivisionError))
+
     def judge(result):
         if math.isnan(expected):
             return None
@@ -423,7 +430,7 @@ def logarithm(source, expected):
 
 def number(source, expected, size):
     if size == INF:
-        return Case(source, lambda _: False, lambda error: isinstance(error, DivergenceError))
+        return refusal(source, DivergenceError)
 
     def judge(result):
         close = abs(float(result.evalf()) - expected) <= 2 * TOLERANCE * size + 1e-20
@@ -603,8 +610,8 @@ def two_parameters(rng):
     evidence = total(lambda x, u: 0 * x)
     if rng.random() < 0.3:
         return replace(logarithm(f"{source}.marginal_likelihood()", evidence), excuse=too_hard)
-    if evidence == -INF:
-        raise Impossible(f"{source}.posterior()")
+    if abs(evidence) == INF:
+        raise Impossible(f"{source}.posterior()", InputError if evidence < 0 else DivergenceError)
     sign, holds = rng.choice(list(RELATIONS.items()))
     expected = total(lambda x, u: np.log(1.0 * holds(x, u))) - evidence
     case = logarithm(f"{source}.posterior().probability(t {sign} u)", expected)
@@ -621,7 +628,7 @@ def draw(seed):
     try:
         return two_parameters(rng) if seed % 10 == 0 else one_parameter(rng)
     except Impossible as error:
-        return Case(error.args[0], lambda _: False, lambda error: isinstance(error, InputError))
+        return refusal(*error.args)
 
 
 # Trials

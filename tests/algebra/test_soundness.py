@@ -4,7 +4,7 @@ import pickle
 
 import pytest
 from answers import assert_closed_form, assert_fraction
-from sympy import Eq, Rational, floor, log, oo, sqrt, symbols, uppergamma
+from sympy import Eq, Rational, floor, log, lowergamma, oo, sqrt, symbols
 
 from symbayes import (
     Bernoulli,
@@ -116,5 +116,5 @@ def test_half_of_a_flat_prior_is_another_improper_prior():
 def test_a_pickle_holds_no_function_that_loading_would_expand():
     data = Pareto(t, minimum="1/5").likelihood([2], counts=[10**5])
     chance = Model(data, Gamma(5, rate=3)).posterior().cdf("0.434")
-    assert chance.value.has(uppergamma) and chance.derivation.steps
-    assert b"uppergamma" not in pickle.dumps(chance)
+    assert chance.value.has(lowergamma) and chance.derivation.steps
+    assert b"lowergamma" not in pickle.dumps(chance)

@@ -51,6 +51,8 @@ from symbayes.exact.scalars import (
 
 COUNTING = ("binomial", "factorial")
 _ROOT_BITS = 100
+_MOST_CASES = 200
+_MOST_AXES = 4  # the cases of several discrete axes multiply
 _MOST_PIECES = 400
 
 
@@ -141,6 +143,8 @@ class Translator:
 
     def _term(self, term: Term) -> Formula:
         formula = self._integral(term)
+        if formula.dimensions > 2 and (pieces := _case_by_case(term)):
+            return self.terms(pieces)
         if formula.dimensions > 2 and (pieces := _multiplied_out(term)):
             return plus(*map(self._integral, pieces))
         return formula
@@ -209,6 +213,23 @@ class Translator:
         if isinstance(e, sympy.And):
             return times(*parts)
         return condition(plus(*parts), ">" if isinstance(e, sympy.Or) else "==")
+
+
+def _case_by_case(term: Term) -> list[Term]:
+    """The term at each value of a short discrete axis, such as a change point's."""
+    for x, axis in term.region.axes.items():
+        if isinstance(axis, Integers):
+            ends = as_integer(axis.lower), as_integer(axis.upper)
+            if ends[0] is None or ends[1] is None or ends[1] - ends[0] >= _MOST_CASES:
+                continue
+            cases = [(fmpq(k), fmpq(1)) for k in range(ends[0], ends[1] + 1)]
+        elif isinstance(axis, Points) and len(axis.values) <= _MOST_CASES:
+            cases = list(zip(axis.values, axis.weights, strict=True))
+        else:
+            continue
+        if len(term.region.axes) <= _MOST_AXES:
+            return [case * weight for v, weight in cases if (case := term.subs({x: v}))]
+    return []
 
 
 def _multiplied_out(term: Term) -> list[Term]:

@@ -21,9 +21,11 @@ from symbayes.integration.joint.enumeration import Enumeration
 from symbayes.integration.joint.gamma_order import GammaRatios
 from symbayes.integration.quadrature.rule import Quadrature
 from symbayes.integration.quadrature.straightening import Straightening
+from symbayes.integration.rising_factorials import RisingFactorials
 from symbayes.integration.rule import JointRule, LineRule
 from symbayes.integration.sums.bounded_tail import BoundedTail
 from symbayes.integration.sums.finite import FiniteSum, PointValue
+from symbayes.integration.sums.logarithmic import LogarithmicSeries
 from symbayes.integration.sums.series import LongSeries, ShortSeries
 from symbayes.integration.sums.telescoping import LongTelescoping, ShortTelescoping
 from symbayes.integration.sums.zeta import PowerSum
@@ -61,11 +63,13 @@ LINE: tuple[type[LineRule], ...] = (
     LongPolynomial,
     Substitution,
     LogMoment,
+    LogarithmicSeries,
     BoundedTail,
 )
 """For one variable. Of several variables, the one that the earliest rule knows goes first."""
 
 REWRITES: tuple[type[JointRule], ...] = (
+    RisingFactorials,
     Expansion,
 )  # fmt: skip
 """For what no rule above knows; accepted only if all that they leave has a closed form."""

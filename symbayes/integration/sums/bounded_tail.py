@@ -18,6 +18,8 @@ from symbayes.exact import balls, limits
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.scalars import Scalar, Symbol, as_integer, variable
 from symbayes.integration.rule import Integrand, LineRule
+from symbayes.integration.special.incomplete_beta import BetaCdf
+from symbayes.integration.special.incomplete_gamma import GammaCdf, GammaTail
 from symbayes.integration.sums.decay import Decay
 from symbayes.integration.sums.heights import height, refuse_poles, summed
 from symbayes.steps.display import decimal
@@ -38,8 +40,11 @@ class BoundedTail(LineRule):
         axis, kernel, k = integrand.axis, integrand.kernel, integrand.x
         if not isinstance(axis, Integers) or axis.upper is not None or kernel.symbols - {k}:
             return None
-        lower, decay = as_integer(axis.lower), Decay.of(kernel, k)
+        ceiling = _without_shares(kernel)
+        lower, decay = as_integer(axis.lower), Decay.of(ceiling, k)
         if lower is None or decay is None:
+            return None
+        if ceiling is not kernel and (decay.diverges or not decay.geometric):
             return None
         if decay.diverges:
             raise DivergenceError(f"the sum over {k} diverges at infinity")
@@ -66,6 +71,16 @@ class BoundedTail(LineRule):
             "that certifies the digits."
         )
         yield step(reason, self.integrand.posed(), decimal(self.value))
+
+
+def _without_shares(kernel: Kernel) -> Kernel:
+    """A bound on the terms: a distribution function among their factors is at most 1."""
+    shares = {
+        base: e
+        for base, e in kernel.powers.items()
+        if isinstance(base, BetaCdf | GammaCdf | GammaTail) and (as_integer(e) or 0) > 0
+    }
+    return kernel / Kernel(fmpq(1), {**shares}) if shares else kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,10 +122,11 @@ class _Series(Factor):
             stop += 4 + (stop - self.lower) // 8
 
     def _bounded(self) -> tuple[int, arb]:
-        largest = arb()
+        largest, ceiling = arb(), _without_shares(self.kernel)
         for stop in self.stops():
-            term, ratio = self._term(stop).abs_upper(), self.decay.most_ratio(stop)
-            largest = max(largest, term)
+            term = height(ceiling, self.k, fmpq(stop)).ball().abs_upper()
+            ratio = self.decay.most_ratio(stop)
+            largest = max(largest, term if ceiling is self.kernel else self._term(stop).abs_upper())
             if ratio < 1 and not term / (1 - ratio) > largest * arb(2) ** -balls.precision():
                 break
         rest = term / (1 - ratio)

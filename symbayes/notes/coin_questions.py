@@ -77,10 +77,10 @@ class Questions:
         picture = Drawing(("The prior.",), (prior.plot,))
         points = prior.line.points()
         if points is None:
-            prompt = ("Take the prior ", *self.models[0].joint_prior.description())
+            prompt = ("Suppose that ", *self.models[0].joint_prior.description())
             answer = model_sections.prior(self.models[0])
             return Question(
-                (say(*prompt, ". Show that it totals 1, and draw it."),), (*answer, picture)
+                (say(*prompt, ". Show that this prior totals 1, and draw it."),), (*answer, picture)
             )
         shares = [prior.line.probability_of(points, i) for i in range(len(self.values))]
         equal = all(share == shares[0] for share in shares)

@@ -53,7 +53,7 @@ def round_values(likelihood: Likelihood, peak: Peak, nulls: Sequence[Scalar]) ->
     """Equally spaced values at which the likelihood is not negligible, and the null values.
 
     The step is the largest of …, 0.5, 0.2, 0.1, … that gives four of them, with one at half the
-    maximum or more. They pass through a null value if that is among them, or else through zero.
+    maximum or more. They pass through a decimal null value if that matters, or else through zero.
     """
 
     def matters(value: fmpq, times: int = _NEGLIGIBLE) -> bool:
@@ -62,7 +62,7 @@ def round_values(likelihood: Likelihood, peak: Peak, nulls: Sequence[Scalar]) ->
 
     centre = _near(peak.place)
     marked = [v for v in nulls[:2] if isinstance(v, fmpq) and heights(likelihood, [v])]
-    anchor = next(filter(matters, marked), fmpq(0))
+    anchor = next((v for v in marked if matters(v) and 10**_DECADES % v.q == 0), fmpq(0))
     best: list[fmpq] = []
     for step in _steps(significant(peak.place, 1).magnitude + 1):
         below = anchor + step * ((centre - anchor) / step).floor()

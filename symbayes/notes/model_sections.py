@@ -79,9 +79,10 @@ def prior(model: Model, name: Prose = ()) -> Iterator[Block]:
         )
         yield equation(Label("P", arguments=words), show(1))
         return
-    opening: Prose = (*under, " prior is ", *joint.description())
+    when = ("Under ", *name, ", ") if name else ("Before the data, ",)
+    opening: Prose = (*when, *joint.description())
     if joint.improper:
-        yield say(*opening, ". Its total is infinite, and not 1.")
+        yield say(*opening, ". This prior's total is infinite, and not 1.")
         return
     if values:
         line = model.prior().line
@@ -98,7 +99,7 @@ def prior(model: Model, name: Prose = ()) -> Iterator[Block]:
         kind = "probability" if terms[0].region.axes[model.parameters[0]].discrete else "density"
         if isinstance(model.prior().description()[0], Label):
             opening += (f", with {kind} ", show(terms[0].kernel), *naming.where(terms[0]))
-    yield say(*opening, ". It totals 1:")
+    yield say(*opening, ". This prior totals 1:")
     yield equation(show_integral(terms, whole.value), *_area(whole), *settled(whole.kernel))
 
 
@@ -113,6 +114,8 @@ def _area(whole: Worked) -> Sequence[Node]:
     if flat and isinstance(axis, Interval) and axis.lower is not None and axis.upper is not None:
         width = Group(Sum((show(axis.upper), Negative(show(axis.lower)))))
         return [Product((show(term.kernel), width), dotted=True)]
+    if part.constant.exponent != 0 and isinstance(axis, Interval):
+        return ()  # a square would be shown multiplied out, with large factors that cancel
     return multiplied([part.constant, part.stages[0].value])[:1] if part.constant != ONE else ()
 
 

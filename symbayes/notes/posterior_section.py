@@ -109,4 +109,6 @@ def _end(end: Kernel, width: Kernel) -> Node:
     if value is not None and value.q <= _SHORT:
         return figure_of(value)
     place = min(significant(width, 1).magnitude - 2, 0)
-    return decimal(end, min(max(significant(end, 1).magnitude - place + 1, 2), _MOST_DIGITS))
+    return decimal(
+        end, min(max(significant(end, _MOST_DIGITS).magnitude - place + 1, 2), _MOST_DIGITS)
+    )

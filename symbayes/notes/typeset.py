@@ -25,7 +25,7 @@ class Page(NamedTuple):
 
 _ARTICLE = Page(78, r"\section", r"\subsection*", 0.45)
 _FRAGMENT = Page(latex.ARTICLE, r"\subsection", r"\subsubsection*", 0.45)
-_SLIDE = Page(74, "", "", 0.6)
+_SLIDE = Page(74, "", "", 0.55)
 _LINES_A_SLIDE = 11  # of a table, besides its header and its totals
 _MATHS_OR_LONG_WORD = re.compile(r"(?P<maths>(?<!\\)\$(?:\\.|[^$\\])*\$)|(?:\\[$_&]|[^\s$\\]){40,}")
 

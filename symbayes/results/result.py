@@ -257,6 +257,12 @@ class Bounds(NamedTuple):
     lower: Result
     upper: Result
 
+    def __repr__(self) -> str:
+        return ", ".join(text.inline(end.statement()) for end in self)
+
+    def _repr_markdown_(self) -> str:
+        return "\n\n".join(markdown.display(end.statement()) for end in self)
+
 
 _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 

@@ -10,7 +10,7 @@ from symbayes.algebra.factors import Integral
 from symbayes.algebra.kernel import Factor, Kernel, Total, as_kernel, exponential, power
 from symbayes.algebra.terms import Term
 from symbayes.exact.scalars import Scalar, as_integer, digits_of, terms_of
-from symbayes.steps.display import decimal, show, show_value
+from symbayes.steps.display import decimal, is_heap, show, show_value
 from symbayes.steps.tree import Node, Prose, Quantity
 
 _FEW_DIGITS = 14
@@ -23,7 +23,7 @@ _CELL_DIGITS = 6
 def _small(kernel: Kernel, digits: int) -> Scalar | None:
     value = short_value(kernel, 1000)
     fits = value is not None and digits_of(value) <= digits and len(terms_of(value)) <= 3
-    return value if fits else None
+    return value if value is not None and fits and not is_heap(value) else None
 
 
 def compact(kernel: Kernel) -> Node:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import sympy
@@ -60,6 +61,7 @@ from symbayes.steps.tree import (
 
 _WORTH_COMPUTING = 2000  # estimated digits; cancellation often leaves far fewer
 _SHORT_DIGITS = 72
+_MOST_NODES = 80
 _MOST_PARTS = 10  # kernels in a sum that is written out
 _MOST_SIGNS = 4  # integral signs in a row
 
@@ -244,6 +246,14 @@ def _sum_of_squares(f: Poly) -> tuple[fmpq, Node] | None:
     return p[2], sum_of([raised(shifted, 2), Number(p[0] / p[2] - centre**2)])
 
 
+def is_heap(value: Scalar) -> bool:
+    """Whether a root or a function in a value holds a long formula, however few its digits."""
+    if not isinstance(value, Poly):
+        return False
+    inner = (scalars.to_sympy(g) if isinstance(g, Poly) else g for g in value.generators)
+    return any(list(islice(sympy.preorder_traversal(g), _MOST_NODES, None)) for g in inner)
+
+
 def _short(kernel: Kernel) -> Node | None:
     """The reduced exact value, if it is closed and short."""
     if kernel.flat.symbols:
@@ -257,6 +267,8 @@ def _short(kernel: Kernel) -> Node | None:
         return None
     if any(c.height_bits() > LONGEST * math.log2(10) for c in terms_of(value).values()):
         return None  # it would be printed abbreviated
+    if is_heap(value):
+        return None
     if isinstance(value, Poly) and any(isinstance(g, Poly) for g in value.generators):
         return show_expression(tidy(value))
     if any(sum(isinstance(g, sympy.exp | sympy.Pow) for g, _ in m) > 1 for m in terms_of(value)):

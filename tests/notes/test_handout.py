@@ -18,6 +18,7 @@ from symbayes import (
     Geometric,
     Improper,
     InverseGamma,
+    Laplace,
     Mixture,
     Model,
     Multinomial,
@@ -168,6 +169,27 @@ def test_a_bare_expression_gets_the_same_table():
 )
 def test_the_prose_follows_the_result(data, alternative, expected):
     assert expected in words(handout(*under(data, PointMass(0.5), alternative)))
+
+
+@pytest.mark.parametrize(
+    ("data", "prior", "expected"),
+    [
+        (flips(7, 10), Mixture([PointMass(0.5), Beta(1, 1)]), "whose area and spikes add up to m"),
+        (Binomial(v, 0.3).likelihood(7), Poisson(20), "whose heights add up to m"),
+        (flips(1, 2), Discrete([0.25, 0.5]), "The probabilities of 0.25, 0.5 total 1"),
+        (
+            DiscreteUniform(1, v).likelihood([6, 9]),
+            DiscreteUniform(1, 20),
+            "𝟙[v ≥ 6]/v · 𝟙[v ≥ 9]/v = 𝟙[v ≥ 9]/v²",
+        ),
+        (Normal(mu, sd=1).likelihood([1003, 1003, 1004]), Normal(0, sd=1000), "≈ 1003.3."),
+        (Normal(mu, sd=1).likelihood([1, 2]), Normal(0, sd=1), "= p(y₁ | μ) p(y₂ | μ) Apart"),
+        # By mpmath's quadrature; the exact value would fill a page.
+        (Laplace(mu, 1).likelihood([1, 3, 2.5]), Normal(0, sd=5), "standard deviation 0.724438"),
+    ],
+)
+def test_the_prose_follows_the_model(data, prior, expected):
+    assert expected in words(handout(Model(data, prior)))
 
 
 def test_many_models_are_ranked():

@@ -13,6 +13,7 @@ from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.algebra.regions import Condition
 from symbayes.distributions.line import Line
 from symbayes.distributions.locating.answers import Residuals, precise
+from symbayes.distributions.locating.gauges import Gauge
 from symbayes.distributions.locating.roots import Bracket, Chart, ball_at, solve
 from symbayes.distributions.locating.stretches import Stretch, higher
 from symbayes.exact import balls
@@ -67,9 +68,21 @@ def crossing(stretch: Stretch, level: Kernel, bits: int, near: Bracket | None = 
     return solve(excess, stretch.chart, bits, near)
 
 
-def mass_ball(line: Line, spans: Spans, found: Crossings, bits: int) -> arb:
+def gauge_of(line: Line, spans: Spans) -> Gauge:
+    """The probability of the intervals, as their crossings move."""
+    stretches = crossed(spans)
+    return Gauge(
+        line,
+        lambda ends: mass(line, spans, dict(zip(stretches, ends, strict=True))),
+        [-s.way for s in stretches],
+    )
+
+
+def mass_ball(
+    line: Line, spans: Spans, found: Crossings, bits: int, gauge: Gauge | None = None
+) -> arb:
     """The probability of the intervals, wherever in its bracket each crossing lies."""
-    ball = enclosure(mass(line, spans, {s: b.middle for s, b in found.items()}), bits)
+    ball = (gauge or gauge_of(line, spans)).at([found[s].middle for s in crossed(spans)], bits)
     for s, bracket in found.items():
         highest = ball_at(s.kernel, line.x, bracket.high if s.way > 0 else bracket.low)
         ball += arb(0, (highest * arb(bracket.high - bracket.low)).abs_upper())
@@ -97,6 +110,7 @@ class Level:
     def solved(self, bits: int) -> Solved:
         stretches = crossed(self.spans)
         tried: dict[fmpq, Crossings] = {}
+        gauge = gauge_of(self.line, self.spans)
         last = None
         if self.known is not None:
             last = self.known.level.middle, dict(zip(stretches, self.known.ends, strict=True))
@@ -112,7 +126,7 @@ class Level:
                 found[s] = crossing(s, as_kernel(level), bits + 8, near)
             tried[level], last = found, (level, found)
             inside, target = (
-                mass_ball(self.line, self.spans, found, bits + 8),
+                mass_ball(self.line, self.spans, found, bits + 8, gauge),
                 enclosure(self.target, bits + 8),
             )
             if not (inside > 0 and inside < 1 and target < 1):

@@ -1,13 +1,14 @@
 """Quantiles: the least x at which the distribution function reaches q."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from flint import arb, fmpq
 
 from symbayes.algebra.cuts import in_order, slices
-from symbayes.algebra.evaluation import compare, enclosure, short_value, sign
+from symbayes.algebra.evaluation import compare, short_value, sign
 from symbayes.algebra.factors import Integral
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, total
 from symbayes.algebra.regions import Condition, Interval, Points, Region
@@ -15,6 +16,7 @@ from symbayes.algebra.terms import Term
 from symbayes.distributions.line import Line, Piece
 from symbayes.distributions.locating import atoms, quantile_steps
 from symbayes.distributions.locating.answers import Open, Residuals, as_certified, closed, precise
+from symbayes.distributions.locating.gauges import Gauge
 from symbayes.distributions.locating.inverses import Span, invert
 from symbayes.distributions.locating.roots import BITS, Bracket, Chart, algebraic_guess, solve
 from symbayes.distributions.locating.slopes import centre
@@ -244,14 +246,32 @@ class Quantile:
         return f"{quantile_steps.label(self.q).head} of {self.line.x}"
 
     def solved(self, bits: int) -> Bracket:
-        return solve(self._excess, self.chart, bits, self.bracket)
+        gauges = {side: Gauge(self.line, partial(self._tail, side), [-side]) for side in (-1, 1)}
+        return solve(partial(self._excess, gauges), self.chart, bits, self.bracket or self._guess())
 
-    def _excess(self, t: fmpq) -> arb:
+    def _tail(self, side: int, ends: Sequence[fmpq]) -> Kernel:
+        return _tail(self.line, ends[0], side)
+
+    def _guess(self) -> Bracket | None:
+        """A start from floating point, where each step of the search costs a quadrature."""
+        if (
+            all(term.kernel.closed for term in self.line.terms)
+            or not 1e-9 < float(self.q) < 1 - 1e-9
+        ):
+            return None
+        from symbayes.distributions.floating.curves import rough_quantiles
+
+        margin = float(min(self.q, 1 - self.q)) / 100
+        return self.chart.around(
+            *rough_quantiles(self.line, [float(self.q) + m for m in (-margin, margin)])
+        )
+
+    def _excess(self, gauges: dict[int, Gauge], t: fmpq) -> arb:
         bits, side = balls.precision() - 16, 1 if self.q > HALF else -1
-        tail = enclosure(_tail(self.line, t, side), bits)
+        tail = gauges[side].at([t], bits)
         if not 1 - tail > arb(2) ** -20:  # the other tail holds the digits
             side = -side
-            tail = enclosure(_tail(self.line, t, side), bits)
+            tail = gauges[side].at([t], bits)
         if tail.is_zero():
             return arb(side) * 2**40
         odds = (tail / (1 - tail)).log() * -side

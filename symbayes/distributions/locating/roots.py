@@ -68,6 +68,22 @@ class Chart:
             )
         return end + side * balls.midpoint(distance)
 
+    def around(self, *values: float) -> Bracket | None:
+        """A place to start a search, from two floats that are thought to lie on either side."""
+        with balls.working(64):
+            a, b = (self._place(arb(value)) for value in values)
+            if not b > a:
+                return None
+            place, spread = balls.midpoint((a + b) / 2), balls.midpoint((b - a) / 2)
+            return Bracket(self.at(a), self.at(b), place, spread)
+
+    def _place(self, x: arb) -> arb:
+        if self.lower is None and self.upper is None:
+            return x.asinh()
+        above = 1 if self.lower is None else x - balls.ball(self.lower)
+        below = 1 if self.upper is None else balls.ball(self.upper) - x
+        return arb(above / below).log()
+
 
 def solve(excess: Excess, chart: Chart, bits: int, near: Bracket | None = None) -> Bracket:
     """The root to about so many bits, or as closely as that precision can tell the sign."""

@@ -55,6 +55,7 @@ from symbayes.exact.scalars import (
 from symbayes.integration.special.incomplete_beta import BetaCdf
 from symbayes.integration.special.incomplete_gamma import GammaCdf
 
+_FEW = 6
 _MOST_BOXES = 3000
 _MOST_ZONES = 40  # attempts to settle the part next to an end
 _SPLITS = (fmpq(33, 64), fmpq(27, 64), fmpq(41, 64))  # off the middle, where a turn may be
@@ -113,7 +114,11 @@ class Slope:
         if all(r > 0 for r in rates) or all(r < 0 for r in rates):
             return 0
         if not all(r.is_finite() for r in rates):
-            return next((n for n, k in enumerate(self.whole) if _side(k.ball(at))), 2)
+            # The product rule is cubic in the factors; with many, a smaller box costs less.
+            few = all(len(k.flat.split(frozenset(at))[0].powers) <= _FEW for k in self.kernels)
+            return next(
+                (n for n, k in enumerate(self.whole if few else ()) if _side(k.ball(at))), 2
+            )
         # Each kernel relative to the largest, by the mean value theorem for its logarithm.
         weights = self._weights(balls.midpoint(box))
         top = max(range(len(weights)), key=lambda i: weights[i].mid())

@@ -100,8 +100,10 @@ class Factor:
         return found
 
     def __getstate__(self) -> dict[str, Any]:
-        """A ball does not pickle, and a hash is wrong in another process."""
-        return {name: x for name, x in self.__dict__.items() if name not in ("_ball", "_hash")}
+        """A ball does not pickle, a hash is wrong in another process, and on loading SymPy would
+        expand a function such as Γ(10⁶, x) that was left unevaluated."""
+        dropped = ("_ball", "_hash", "exact_once")
+        return {name: x for name, x in self.__dict__.items() if name not in dropped}
 
 
 Base: TypeAlias = fmpq | Poly | Factor

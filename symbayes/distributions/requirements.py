@@ -33,7 +33,7 @@ class Requirement:
 
 def finite_total(conditions: Iterable[Condition]) -> tuple[Requirement, ...]:
     """What a normalising integral assumed, for a prior on its symbols to be held to."""
-    demand = "This density is defined only where {}"
+    demand = "This density's total is known only where {}"
     return tuple(
         Requirement(c.scalar, c.relation, demand.format(c.expression())) for c in conditions
     )

@@ -30,10 +30,12 @@ from symbayes.exact import floats
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import (
     capital,
+    is_collection,
     read_count,
     read_end,
     read_formula,
     read_scalar,
+    read_sequence,
     require_distinct_names,
     shown,
 )
@@ -178,12 +180,16 @@ class Distribution(Printable):
 
     def pdf(self, x: Any) -> Result:
         """The density at x. With a symbol for x, `.value` is the formula, support included."""
+        if len(self.variables) > 1 and is_collection(x):
+            return self._unchecked_question.joint(read_sequence(x, "the point"), discrete=False)
         if not self.line.continuous:
             raise InputError("This distribution is discrete, so it has no density. Use .pmf.")
         return self._unchecked_question.density(self.line, read_scalar(x, "the point"))
 
     def pmf(self, x: Any) -> Result:
-        """P(X = x)."""
+        """P(X = x); of several variables, x is a list."""
+        if len(self.variables) > 1 and is_collection(x):
+            return self._question.joint(read_sequence(x, "the point"), discrete=True)
         if not self.line.discrete:
             raise InputError(
                 "This distribution is continuous, so no one value has probability. Use .pdf."

@@ -54,6 +54,9 @@ class Source:
     summary: Hashable = None
     """What identifies data that are known only by their summary."""
     bare: Expr | None = None
+    row: tuple[Scalar, ...] = ()
+    """An observation with an entry for each category, which was seen so many `times`."""
+    times: Scalar | int = 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import sympy
@@ -13,7 +13,7 @@ from symbayes.algebra.evaluation import short_value, sign
 from symbayes.algebra.expressions import cases
 from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import ONE, Base, Kernel, Total, as_kernel, power, value_power
-from symbayes.algebra.regions import Axis, Integers, Points, Region, whole_number
+from symbayes.algebra.regions import Axis, Condition, Integers, Points, Region, whole_number
 from symbayes.algebra.terms import Term, possible, times
 from symbayes.distributions.catalogue import Catalogued
 from symbayes.distributions.line import Line
@@ -21,14 +21,14 @@ from symbayes.distributions.naming import Form, names, show_density, telling_row
 from symbayes.errors import DivergenceError, DivisionError, InputError, SymbayesError
 from symbayes.exact.factoring import factor, real_power, tidy
 from symbayes.exact.reading import shown
-from symbayes.exact.scalars import HALF, Expr, Scalar, Symbol, symbols_of, variable
+from symbayes.exact.scalars import HALF, Expr, Scalar, Symbol, add, symbols_of, variable
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import added, assuming, divided, working
 from symbayes.results.result import Explanation, Result
 from symbayes.steps.arithmetic import put_in
 from symbayes.steps.compact import filled, in_fractions, reduced
 from symbayes.steps.display import settled, show, show_integral, show_named, show_over, show_value
-from symbayes.steps.formulas import show_expression
+from symbayes.steps.formulas import between, show_expression
 from symbayes.steps.tree import (
     FUNCTIONS,
     Call,
@@ -135,6 +135,29 @@ class Question:
                 worked, self._label("f" if symbols_of(value) else "p", show(value)), "density"
             )
         )
+
+    def joint(self, row: Sequence[Scalar], *, discrete: bool) -> Result:
+        """The probability, or the density, of several variables at one point."""
+        axes = (term.region.axes[x] for term in self.terms for x in self.variables)
+        if len(row) != len(self.variables) or any(axis.discrete != discrete for axis in axes):
+            raise InputError(
+                f"Give one value for each of {', '.join(map(str, self.variables))}: to .pmf if "
+                "all are discrete, and to .pdf if all are continuous."
+            )
+        values, terms = dict(zip(self.variables, row, strict=True)), []
+        for term in self.terms:
+            region = term.region
+            if discrete:
+                equal = (Condition(variable(x) - v, "==") for x, v in values.items())
+                terms.append(Term(term.kernel, region.where(equal)))
+                continue
+            sums = (Condition(add(map(variable, s)) - 1, "==") for s in region.simplices)
+            inside = (*Region({x: region.axes[x] for x in values}).facts(), *sums)
+            plain = replace(region.where(inside), simplices=())
+            terms += filter(None, [Term(term.kernel, plain).subs(values)])
+        label = self._label("P" if discrete else "p", *between(", ", map(show, row)))
+        what = "probability" if discrete else "density"
+        return self.after_origin(self._integral(integrate(terms), label, what))
 
     def _expected(self, subject: Node, terms: Sequence[Term], what: str) -> Result:
         weights = self.terms if what in ("mean", "variance") else possible(self.terms)

@@ -31,6 +31,7 @@ from symbayes.exact.scalars import (
 # SymPy factorises what stands under a root, which takes seconds beyond these sizes.
 _RADICAND_DIGITS = 200
 _ROOT_ORDER = 100
+_CANCELLING_DIGITS = 10**4
 
 
 def factor(s: Scalar) -> tuple[fmpq, dict[Poly, int]]:
@@ -130,6 +131,13 @@ def tidy(s: Scalar) -> Expr:
     return sympy.Mul(to_sympy(scale), *(to_sympy(f) ** k for f, k in powers.items()))
 
 
+class UnevaluatedExpr(sympy.UnevaluatedExpr):  # type: ignore[misc]
+    """A radicand that SymPy is not to factorise. Unlike SymPy's own wrapper, it has digits."""
+
+    def _eval_evalf(self, prec: int) -> Expr:
+        return self.args[0].evalf(prec // 3 + 3, maxn=_CANCELLING_DIGITS + prec)
+
+
 def real_power(base: Scalar, exponent: Scalar) -> Scalar:
     """base^exponent, where the base is not negative unless the exponent is whole."""
     if (n := as_integer(exponent)) is not None:
@@ -143,7 +151,7 @@ def real_power(base: Scalar, exponent: Scalar) -> Scalar:
     if part.q <= _ROOT_ORDER and digits_of(base) <= _RADICAND_DIGITS:
         root = from_sympy(to_sympy(base) ** to_sympy(part))
     else:
-        root = variable(sympy.Pow(sympy.UnevaluatedExpr(to_sympy(base)), to_sympy(part)))
+        root = variable(sympy.Pow(UnevaluatedExpr(to_sympy(base)), to_sympy(part)))
     return raised(base, whole) * root
 
 

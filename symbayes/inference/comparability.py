@@ -1,18 +1,23 @@
 """What makes a Bayes factor meaningless: different data, or an arbitrary constant."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from typing import TypeVar
 
 import sympy
+from flint import fmpq
 
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError
 from symbayes.exact.reading import shown
-from symbayes.exact.scalars import Symbol, derivative, substitute, symbols_of, variable
+from symbayes.exact.samples import Sample
+from symbayes.exact.scalars import Scalar, Symbol, add, derivative, substitute, symbols_of, variable
 from symbayes.inference.model import Model
 
+T = TypeVar("T")
 _ANY = sympy.Dummy("x")
+_MOST_SHOWN = 12
 
 
 def require_comparable(models: Sequence[Model]) -> None:
@@ -36,19 +41,54 @@ def _require_same_data(a: Likelihood, b: Likelihood) -> None:
             "differ by a constant such as a binomial coefficient. Build both in the same way."
         )
     summaries = [Counter(s.summary for s in x.sources if s.summary is not None) for x in (a, b)]
-    if a.sample != b.sample or summaries[0] != summaries[1]:
+    if summaries[0] != summaries[1] or not _same_observations(a, b):
         raise InputError(
             f"The models are of different data: {_data(a)} against {_data(b)}. A sequence of "
             "trials and its count differ too. Give both models the same observations."
         )
 
 
+def _same_observations(a: Likelihood, b: Likelihood) -> bool:
+    if bool(_rows(a)) == bool(_rows(b)):
+        return a.sample == b.sample and _rows(a) == _rows(b)
+    a, b = (a, b) if _rows(a) else (b, a)
+    # A row is its entries. They fix its total; and given that total, the last is known too.
+    rows, own, other = _rows(a), _tally(a.sample), _tally(b.sample)
+    entries, lasts, totals = (
+        [(x, n) for row, n in rows.items() for x in part(row)]
+        for part in (tuple, lambda row: row[-1:], lambda row: [add(row)])
+    )
+    shares = any(source.named and source.named.family == "Dirichlet" for source in a.sources)
+    extras = [lasts] if shares else [lasts, totals, []]  # a density must keep its dimension
+    return any(_totals(own + entries) == _totals(other + extra) for extra in extras)
+
+
+def _tally(sample: Sample | None) -> list[tuple[Scalar, Scalar]]:
+    return [] if sample is None else list(sample.items)
+
+
+def _totals(pairs: Iterable[tuple[T, Scalar | int]]) -> dict[T, Scalar]:
+    found: dict[T, Scalar] = {}
+    for key, count in pairs:
+        found[key] = found.get(key, fmpq()) + count
+    return found
+
+
+def _rows(likelihood: Likelihood) -> dict[tuple[Scalar, ...], Scalar]:
+    """How often each row of a multinomial or Dirichlet was seen."""
+    return _totals((source.row, source.times) for source in likelihood.sources if source.row)
+
+
 def _data(likelihood: Likelihood) -> str:
-    sample = likelihood.sample
-    if sample is None:
-        return "a summary" if any(s.summary for s in likelihood.sources) else "no observations"
-    plural = "" if sample.size == 1 else "s"
-    return f"{shown(sample.size)} observation{plural} with total {shown(sample.total)}"
+    parts = []
+    if (sample := likelihood.sample) is not None:
+        plural = "" if sample.size == 1 else "s"
+        parts.append(f"{shown(sample.size)} observation{plural} with total {shown(sample.total)}")
+    if rows := _rows(likelihood):
+        first, count = ", ".join(map(shown, next(iter(rows))[:_MOST_SHOWN])), add(rows.values())
+        parts.append(f"the row {first}" if count == 1 else f"{shown(count)} rows, such as {first}")
+    parts += ["a summary"] * any(s.summary for s in likelihood.sources)
+    return " and ".join(parts) or "no observations"
 
 
 def _same_improper_priors(a: Model, b: Model) -> bool:

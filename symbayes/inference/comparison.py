@@ -88,7 +88,7 @@ class BayesFactor(Result):
         key = [
             word
             for m, n in unnamed
-            for word in (" ", *show_name(n), " has ", *m.joint_prior.description(), ".")
+            for word in (" Under ", *show_name(n), ": ", *m.joint_prior.description(), ".")
         ]
         remark = super().note()
         return (

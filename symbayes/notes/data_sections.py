@@ -41,7 +41,7 @@ _MOST_SOURCES = 4
 def merged_sources(likelihood: Likelihood) -> list[Source]:
     """The sources, with the batches of one sampling model joined."""
     found: list[Source] = []
-    told = [s for s in likelihood.sources if s.sample or s.summary or s.bare is not None]
+    told = [s for s in likelihood.sources if s.sample or s.summary or s.row or s.bare is not None]
     for source in told or likelihood.sources:
         last = found[-1] if found else None
         if last and last.named and last.named == source.named and last.sample and source.sample:
@@ -54,7 +54,7 @@ def merged_sources(likelihood: Likelihood) -> list[Source]:
 def data(likelihood: Likelihood) -> Iterator[Block]:
     """What was observed."""
     sources = merged_sources(likelihood)
-    groups = [source for source in sources if source.sample or source.summary]
+    groups = [source for source in sources if source.sample or source.summary or source.row]
     for i, source in enumerate(groups[:_MOST_SOURCES], 1):
         subject = "The data" if len(groups) == 1 else f"The data of group {i}"
         if source.sample:
@@ -70,12 +70,13 @@ def data(likelihood: Likelihood) -> Iterator[Block]:
 
 
 def _summarised(source: Source) -> Prose:
+    if source.row:
+        kind = "counts" if source.named and source.named.family == "Multinomial" else "shares"
+        repeated = () if source.times == 1 else (", seen ", *counted(fmpq() + source.times, "time"))
+        listed = between(", ", elided(source.row, figure_of, _MOST_LISTED))
+        return (f"the {kind} ", *listed, *repeated)
     summary: Any = source.summary
     match summary:
-        case (tuple() as row, times):
-            kind = "counts" if source.named and source.named.family == "Multinomial" else "shares"
-            repeated = () if times == 1 else (", seen ", *counted(times, "time"))
-            return (f"the {kind} ", *between(", ", elided(row, figure_of, _MOST_LISTED)), *repeated)
         case (size, mean, sd):
             spread = () if sd is None else (" and standard deviation ", figure_of(sd))
             return (*counted(size, "observation"), " with mean ", figure_of(mean), *spread)

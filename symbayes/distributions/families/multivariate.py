@@ -141,7 +141,7 @@ class _OfRows(Family):
             (Term(product(self.height(row) ** n for row, n in seen)),),
             (
                 Source(self.parameters, self.named),
-                *(Source(self.parameters, self.named, summary=pair) for pair in seen),
+                *(Source(self.parameters, self.named, row=row, times=n) for row, n in seen),
             ),
             tuple(c for row, _ in seen for c in self._conditions(row)),
             self.requirements,

@@ -88,6 +88,21 @@ def test_a_message_abbreviates_a_long_number(call):
     assert len(str(refusal.value)) < 300
 
 
+def test_rounding_never_gives_infinity():
+    with pytest.raises(OverflowError, match="range of a float"):
+        round(sb.PointMass(10**400).mean(), 2)
+
+
+def test_a_symbols_assumptions_may_not_contradict_its_distribution():
+    a = Symbol("a", positive=True)
+    with pytest.raises(sb.SymbayesError, match="never to be negative"):
+        sb.Model(sb.Normal(a, sd=1).likelihood([1]), sb.Normal(0, sd=1))
+    with pytest.raises(sb.SymbayesError, match="assumptions"):
+        sb.Poisson(2).probability(a > 0)
+    assert sb.Beta(2, 2).probability(a > 0).value == 1
+    assert sb.Model(a, sb.Discrete([0, 1])).marginal_likelihood().value == Rational(1, 2)
+
+
 def test_a_long_sum_of_results():
     whole = sum(sb.Normal(0, sd=1).pdf(k) for k in range(400))
     assert float(whole) == pytest.approx(math.fsum(mpmath.npdf(k) for k in range(40)), rel=1e-14)

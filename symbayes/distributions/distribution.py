@@ -171,7 +171,20 @@ class Distribution(Printable):
         """P(event), or P(event | given). An event is a SymPy relation, or several joined by
         &, | and ~; write equality as Eq(x, 1)."""
         events = [read_event(e) for e in ((event,) if given is None else (event, given))]
+        if sympy.true in events or sympy.false in events:
+            self._require_above_zero()
         return self._about(*events)._question.probability(*events)
+
+    def _require_above_zero(self) -> None:
+        """SymPy settles x > 0 by itself for a positive symbol, wherever the probability lies."""
+        if self.dimension == 1 and (self.anonymous or self.variables[0].is_positive):
+            rest = self.line.below(fmpq())
+            if not rest.symbols and sign(rest.kernel):
+                raise InputError(
+                    "SymPy decided this event from its symbol's assumptions, such as "
+                    "positive=True, but there is probability at or below 0. Make the symbol "
+                    'without assumptions, as in Symbol("x").'
+                )
 
     def expectation(self, expression: Any) -> Result:
         """E[expression], for a SymPy expression in the variables."""

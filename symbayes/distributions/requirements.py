@@ -8,12 +8,28 @@ from flint import fmpq
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import Factor, Kernel, Total
-from symbayes.algebra.regions import Condition, Integers, Points, Region, Relation, whole_number
+from symbayes.algebra.regions import (
+    Condition,
+    Integers,
+    Points,
+    Region,
+    Relation,
+    assumed_range,
+    whole_number,
+)
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.algebra.witnesses import witness
 from symbayes.errors import InputError
-from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, substitute, symbols_of
+from symbayes.exact.scalars import (
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    substitute,
+    symbols_of,
+    variable,
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +59,16 @@ def whole_numbers(what: str, *ends: Scalar | None) -> tuple[Requirement, ...]:
     """That the symbolic ones among some ends are whole numbers."""
     conditions = (whole_number(end) for end in ends if end is not None and symbols_of(end))
     return tuple(Requirement(c.scalar, "==", f"{what} must be a whole number") for c in conditions)
+
+
+def declared_signs(symbols: Iterable[Symbol]) -> list[Requirement]:
+    """What symbols' own assumptions ask, as SymPy has already simplified formulas by them."""
+    return [
+        Requirement(variable(x) * side, ">=", f"The symbol {x} is declared never to be {word}")
+        for x in symbols
+        for end, side, word in zip(assumed_range(x), (1, -1), ("negative", "positive"), strict=True)
+        if end is not None
+    ]
 
 
 def require_on(requirements: Iterable[Requirement], priors: Sequence[Term]) -> None:

@@ -14,6 +14,7 @@ from symbayes.algebra.terms import Term, times
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.line import Line
+from symbayes.distributions.requirements import declared_signs, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import shown
@@ -51,6 +52,7 @@ class Model(Printable):
         self.likelihood = Likelihood.read(likelihood)
         self.joint_prior = prior if isinstance(prior, Prior) else Prior.read(prior, self.likelihood)
         self.likelihood.require_valid_on(self.joint_prior.terms)
+        require_on(declared_signs(self.parameters), self.joint_prior.terms)
 
     @property
     def parameters(self) -> tuple[Symbol, ...]:

@@ -135,6 +135,8 @@ class Result(Printable):
         return nearest if abs(self) >= abs(nearest) else nearest - (1 if nearest > 0 else -1)
 
     def __round__(self, places: int | None = None) -> float | int:
+        if places is not None and abs(self) > 1:
+            float(self)  # which refuses a value that would round to infinity
         rounded = formatting.fixed(self._number, 0 if places is None else operator.index(places))
         return int(rounded.mantissa) if places is None else float(f"{rounded.mantissa}e{-places}")
 

@@ -133,5 +133,5 @@ def test_poisson_gamma_predictive_is_negative_binomial(shape, rate, seen, k):
         float(shape + sum(seen)), float((rate + len(seen)) / (rate + len(seen) + 1))
     )
     assert float(predictive.cdf(k)) == pytest.approx(oracle.cdf(k), rel=1e-10)
-    assert predictive.probability(true) == 1
+    assert predictive.probability(Symbol("y") >= 0) == 1
     assert "posterior predictive" in str(predictive)

@@ -38,10 +38,12 @@ def fold(region: Region) -> list[Region]:
     one that always holds is dropped; the others remain."""
     if not region.conditions:
         return [region]
-    cells = [replace(region, conditions=())]
+    # What is given of a variable holds only thanks to the conditions, so it cannot stand for one.
+    free = tuple(c for c in region.given if c.symbols.isdisjoint(region.axes))
+    cells = [Region(region.axes, (), region.simplices, free)]
     for condition in sorted(region.conditions, key=lambda c: len(c.symbols)):
         cells = [smaller for cell in cells for smaller in _impose(cell, condition)]
-    return cells
+    return cells if free == region.given else [replace(c, given=region.given) for c in cells]
 
 
 def _impose(region: Region, condition: Condition) -> list[Region]:

@@ -118,3 +118,10 @@ def test_a_pickle_holds_no_function_that_loading_would_expand():
     chance = Model(data, Gamma(5, rate=3)).posterior().cdf("0.434")
     assert chance.value.has(lowergamma) and chance.derivation.steps
     assert b"lowergamma" not in pickle.dumps(chance)
+
+
+def test_a_range_that_one_prior_needs_is_still_imposed_by_the_prior_above():
+    chain = {t: Uniform(u, s), s: Uniform(u, 2), u: Uniform(0, 1)}
+    assert_fraction(Model(t, chain).marginal_likelihood(), "7/8", checkable=False)
+    chain = {t: Gamma(1, scale=s - u), s: Uniform(u, 2), u: Uniform(0, 1)}
+    assert Model(t, chain).marginal_likelihood().value == Rational(3, 4)

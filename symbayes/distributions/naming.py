@@ -220,7 +220,7 @@ def distributed(description: Prose) -> Prose:
 
 def stated(subject: Prose, variables: Sequence[Symbol], description: Prose) -> Prose:
     """ "The distribution of θ is Beta(2, 2)", or "… has the density 2θ"."""
-    first = description[0]
+    first = next(filter(None, description))
     verb = " has " if isinstance(first, str) and first.startswith("the ") else " is "
     return (*subject, " distribution of ", *names(variables), verb, *description)
 

@@ -147,13 +147,17 @@ class Question:
         values, terms = dict(zip(self.variables, row, strict=True)), []
         for term in self.terms:
             region = term.region
-            if discrete:
+            if discrete and any(isinstance(region.axes[x], Points) for x in values):
                 equal = (Condition(variable(x) - v, "==") for x, v in values.items())
                 terms.append(Term(term.kernel, region.where(equal)))
                 continue
-            sums = (Condition(add(map(variable, s)) - 1, "==") for s in region.simplices)
+            if discrete and any(isinstance(v, fmpq) and v.q != 1 for v in row):
+                continue
+            simplices = [s for s in region.simplices if s[0] in values]
+            sums = (Condition(add(map(variable, s)) - 1, "==") for s in simplices)
             inside = (*Region({x: region.axes[x] for x in values}).facts(), *sums)
-            plain = replace(region.where(inside), simplices=())
+            others = tuple(s for s in region.simplices if s not in simplices)
+            plain = replace(region.where(inside), simplices=others)
             terms += filter(None, [Term(term.kernel, plain).subs(values)])
         label = self._label("P" if discrete else "p", *between(", ", map(show, row)))
         what = "probability" if discrete else "density"

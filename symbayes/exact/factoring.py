@@ -14,11 +14,13 @@ from symbayes.exact.scalars import (
     Poly,
     Scalar,
     add,
+    apply,
     as_integer,
     content,
     digits_of,
     from_flint,
     from_sympy,
+    from_terms,
     raised,
     symbols_of,
     to_flint,
@@ -67,10 +69,11 @@ def _cleared(p: Poly) -> Scalar:
     """Multiply out the polynomials that served as generators."""
     if not any(isinstance(g, Poly) for g in p.generators):
         return p
-    return add(
+    cleared = add(
         math.prod(((g if isinstance(g, Poly) else variable(g)) ** k for g, k in m), start=c)
         for m, c in p.terms.items()
     )
+    return _with_one_exponential(cleared)
 
 
 def _polynomial_factors(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Poly, int]]:
@@ -125,8 +128,7 @@ def tidy(s: Scalar) -> Expr:
         return to_sympy(s)
     if not s.free_symbols and not any(isinstance(g, Poly) for g in s.generators):
         return to_sympy(s)
-    if not s.free_symbols and any(sum(type(g) is sympy.exp for g, _ in m) > 1 for m in s.terms):
-        s = from_sympy(to_sympy(s))  # exp(a) exp(b) as one, so that like terms meet
+    s = _with_one_exponential(s)
     scale, powers = _factor(s, irreducible=bool(symbols_of(s)))
     return sympy.Mul(to_sympy(scale), *(to_sympy(f) ** k for f, k in powers.items()))
 
@@ -136,6 +138,20 @@ class UnevaluatedExpr(sympy.UnevaluatedExpr):  # type: ignore[misc]
 
     def _eval_evalf(self, prec: int) -> Expr:
         return self.args[0].evalf(prec // 3 + 3, maxn=_CANCELLING_DIGITS + prec)
+
+
+def _with_one_exponential(p: Scalar) -> Scalar:
+    """A constant with exp(a) exp(b) as exp(a + b), so that like terms meet."""
+    if isinstance(p, fmpq) or p.free_symbols:
+        return p
+    rates = {g: from_sympy(g.args[0]) for g in p.generators if type(g) is sympy.exp}
+    if all(sum(g in rates for g, _ in monomial) < 2 for monomial in p.terms):
+        return p
+    groups: dict[Scalar, list[Scalar]] = {}
+    for monomial, c in p.terms.items():
+        rest = from_terms({frozenset(item for item in monomial if item[0] not in rates): c})
+        groups.setdefault(add(rates[g] * k for g, k in monomial if g in rates), []).append(rest)
+    return add(add(parts) * apply(sympy.exp, rate) for rate, parts in groups.items())
 
 
 def real_power(base: Scalar, exponent: Scalar) -> Scalar:
@@ -149,9 +165,9 @@ def real_power(base: Scalar, exponent: Scalar) -> Scalar:
     whole = int(exponent.floor())
     part = exponent - whole
     if part.q <= _ROOT_ORDER and digits_of(base) <= _RADICAND_DIGITS:
-        root = from_sympy(to_sympy(base) ** to_sympy(part))
+        root = from_sympy(tidy(base) ** to_sympy(part))
     else:
-        root = variable(sympy.Pow(UnevaluatedExpr(to_sympy(base)), to_sympy(part)))
+        root = variable(sympy.Pow(UnevaluatedExpr(tidy(base)), to_sympy(part)))
     return raised(base, whole) * root
 
 

@@ -468,9 +468,10 @@ def to_sympy(s: Scalar) -> Expr:
     """A scalar as a SymPy expression, term by term."""
     if isinstance(s, fmpq):
         return sympy.Rational.from_coprime_ints(int(s.p), int(s.q))
+    images = {g: to_sympy(g) if isinstance(g, Poly) else g for g in s.generators}
     return sympy.Add(
         *(
-            sympy.Mul(to_sympy(c), *(_generator_to_sympy(g) ** k for g, k in monomial))
+            sympy.Mul(to_sympy(c), *(images[g] ** k for g, k in monomial))
             for monomial, c in s.terms.items()
         )
     )
@@ -489,10 +490,6 @@ def written(expr: Expr) -> str:
         return str(expr)
     except ValueError:
         return str(_Printer({"order": "none"}).doprint(expr))
-
-
-def _generator_to_sympy(g: Generator) -> Expr:
-    return to_sympy(g) if isinstance(g, Poly) else g
 
 
 def apply(function: Any, *arguments: Scalar) -> Scalar:

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
+import sympy
+
+from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import (
     ONE,
     Base,
@@ -91,6 +94,12 @@ def _is_polynomial(base: Base) -> bool:
 def _summands(base: Base) -> tuple[Kernel, ...]:
     if isinstance(base, Total):
         return base.parts
+    if isinstance(base, Function) and base.digits() < _MOST_TERMS:
+        # A tail of whole shape is a finite sum of powers and exponentials.
+        written = base.exact_once
+        plain = (sympy.Symbol, sympy.exp)
+        if isinstance(written, Poly) and all(isinstance(g, plain) for g in written.generators):
+            return _summands(written)
     if not isinstance(base, Poly) or len(base.terms) == 1:
         return ()
     return tuple(

@@ -70,7 +70,7 @@ def recognise(variables: Sequence[Symbol], terms: Sequence[Term]) -> Form | None
         except DivergenceError:
             return None
         if solution and (named := solution.named):
-            whole = isinstance(axis, Points) or Catalogued.of(named).support() == (
+            whole = named.family == "PointMass" or Catalogued.of(named).support() == (
                 axis.lower,
                 axis.upper,
             )

@@ -125,3 +125,7 @@ def test_a_range_that_one_prior_needs_is_still_imposed_by_the_prior_above():
     assert_fraction(Model(t, chain).marginal_likelihood(), "7/8", checkable=False)
     chain = {t: Gamma(1, scale=s - u), s: Uniform(u, 2), u: Uniform(0, 1)}
     assert Model(t, chain).marginal_likelihood().value == Rational(3, 4)
+
+
+def test_a_count_cut_to_one_value_is_a_point_mass():
+    assert "PointMass(3)" in str(Binomial(3, "1/10").truncate(3, None))

@@ -1,0 +1,57 @@
+"""Branches of the rules that ordinary problems seldom reach, against mpmath or worked by hand."""
+
+import mpmath
+import pytest
+from answers import assert_digits
+from sympy import Piecewise, Rational, oo, sqrt, symbols
+
+from symbayes import Beta, Density, Dirichlet, Gamma, Model, Normal, Uniform
+from symbayes.errors import DivergenceError
+
+t, u, v, s = symbols("t u v s")
+
+
+def joint(priors):
+    return Model(1, priors).prior()
+
+
+def test_a_stretch_of_a_beta_kernels_upper_tail():
+    with mpmath.workdps(30):
+        expected = mpmath.betainc(1.25, mpmath.mpf(7) / 3, 0.75, 0.875, regularized=True)
+        expected = mpmath.nstr(expected, 30)
+    assert_digits(Beta("5/4", "7/3").probability((t > 0.75) & (t < 0.875)), expected)
+
+
+def test_a_polynomial_may_make_a_beta_prime_kernel_diverge():
+    with pytest.raises(DivergenceError, match="infinity"):
+        Density(sqrt(t) / (1 + t) ** Rational(8, 3), (t, 0, oo)).expectation(t**2 + 2)
+
+
+def test_a_simple_pole_inside_the_range_diverges_whatever_the_symbols():
+    with pytest.raises(DivergenceError, match="at 0"):
+        Uniform(-1, 1).expectation(1 / t)
+    with pytest.raises(DivergenceError, match="at 0"):
+        Normal(s, sd=1).expectation(1 / t)
+
+
+def test_a_moment_beside_an_order_of_betas():
+    # ∫ (1 + u) 20 u^19 P(t < u) du, with P(t < u) = u^(3/2).
+    both = joint({t: Beta("3/2", 1), u: Beta(20, 1)})
+    assert both.expectation(Piecewise((1 + u, t < u), (0, True))).value == (
+        20 / Rational(43, 2) + 20 / Rational(45, 2)
+    )
+
+
+def test_a_power_of_the_total_of_two_gammas():
+    both = joint({t: Gamma("4/3", rate=1), u: Gamma("5/3", rate=1)})  # the total is Gamma(3)
+    assert both.expectation(1 / (t + u)).value == Rational(1, 2)
+
+
+def test_a_power_of_the_total_of_two_shares():
+    shares = joint({(t, u, v): Dirichlet(["3/2", "3/2", 2])})  # t + u is Beta(3, 2), whoever leads
+    assert shares.expectation(Piecewise((1 / (t + u), t < u), (0, True))).value == 1
+
+
+def test_a_contrast_of_normals_keeps_its_sign_in_the_working():
+    chance = joint({t: Normal(1, sd=1), u: Normal(0, sd=1)}).probability(t > u)
+    assert " = 1 and " in " ".join(chance.derivation.to_text().split())  # the mean of t − u

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple, get_args
 
 from symbayes.errors import InputError
+from symbayes.exact.reading import shown
 from symbayes.render.boxes import Box, Run, filled, glued
 from symbayes.render.notation import Notation
 from symbayes.steps.tree import Detail, Equation, Minor, Prose, Step, Table
@@ -27,14 +28,14 @@ class Part(NamedTuple):
 def parts(steps: Sequence[Step], detail: Detail) -> list[Part]:
     """The steps that are printed at a level of detail, with only the sides that are."""
     if not isinstance(detail, str) or detail not in _LEVELS:
-        raise InputError('The detail must be "brief", "normal" or "full".')
-    shown = _LEVELS[: _LEVELS.index(detail) + 1]
+        raise InputError(f'The detail must be "brief", "normal" or "full", not {shown(detail)}.')
+    levels = _LEVELS[: _LEVELS.index(detail) + 1]
     found = [Part((), [])]
     for step in steps:
         if step.heading:
             found.append(Part(step.heading, []))
         chains = step.equations if detail == "full" else _without_minor(step.equations)
-        if step.detail in shown and (step.reason or chains or step.table):
+        if step.detail in levels and (step.reason or chains or step.table):
             found[-1].steps.append(Step(step.reason, chains, step.table))
     return [part for part in found if part.steps]
 

@@ -12,6 +12,7 @@ from symbayes.algebra.regions import Points
 from symbayes.distributions.floating.curves import log_density, rough_quantiles
 from symbayes.distributions.floating.logarithms import Array, to_float
 from symbayes.distributions.line import Line
+from symbayes.errors import UnsolvedError
 from symbayes.exact.scalars import Scalar
 from symbayes.plotting import marks, style
 from symbayes.plotting.style import Pen
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 _RESOLUTION = 500
 _MOST_WHOLE_VALUES = 2000
 _MOST_SPIKES = 3
+_HEAVY = 100  # the middle 80% of the mass against the 10% below it, in width
+_FINEST = 1e-13  # the least relative width that floats can draw
 _LEAST_SHARE = 0.2  # of the unit interval, for all of that to be shown
 
 
@@ -63,8 +66,25 @@ def mass_window(line: Line) -> Window:
     if points is not None and len(points.values) <= 30:
         return whole
     least, low, high, most = rough_quantiles(line, (0.0002, 0.1, 0.9, 0.9998))
-    reach = 2 * (high - low) or most - least
+    if not line.discrete and most - least <= _FINEST * abs(most):
+        raise _beyond_floats(line)
+    half_line = math.isfinite(whole.lower) and whole.upper == math.inf
+    if high - low > _HEAVY * (low - least) and half_line and not line.discrete:
+        # So heavy a tail has its mass where there is nothing to see; the peak is what shows.
+        places = whole.lower + np.logspace(-300, 300, 6001)
+        summit = int(log_density(line, places).argmax())
+        if summit:
+            return peak_window(line, float(places[summit]))
+    piled = high - low <= _FINEST * (most - least)  # on a spike, or at a pole
+    reach = most - least if piled else 2 * (high - low)
     return rounded_off(Window(max(least, low - reach), min(most, high + reach)), whole)
+
+
+def _beyond_floats(line: Line) -> UnsolvedError:
+    return UnsolvedError(
+        f"The range of {line.x} is too narrow or too far out for a plot in floating point. "
+        "Shift or rescale the data."
+    )
 
 
 def with_surroundings(line: Line, window: Window) -> Window:
@@ -221,6 +241,8 @@ def distribution(
     line.require_numbers("the plot")
     window = with_surroundings(line, mass_window(line)) if proper else improper_window(line)
     outline = Outline.of(line, window)
+    if not math.isfinite(outline.log_top):
+        raise _beyond_floats(line)
     noun, log_scale = scaled(outline.noun() if proper else "height (improper)", outline.log_top)
     ax = style.canvas(ax)
     pen = style.PRIOR if title.startswith("prior") else style.POSTERIOR

@@ -212,13 +212,14 @@ class Likelihood(Printable):
         or bars `at` some values."""
         from symbayes.distributions import figures
 
-        return figures.likelihood(
-            Line(self.parameter, self.terms_on_domain()),
-            self._peak,
-            None if null is None else read_scalar(null, "the null value"),
-            None if at is None else read_values(at, "the values"),
-            ax,
-        )
+        marked = None if null is None else read_scalar(null, "the null value")
+        values = None if at is None else read_values(at, "the values")
+        ranged = self.with_domain()
+        for value in (marked, *(values or ())):
+            if value is not None:
+                ranged.at(value)  # refuses one that is out of range
+        line = Line(self.parameter, ranged.terms_on_domain())
+        return figures.likelihood(line, self._peak, marked, values, ax)
 
     @cached_property
     def _peak(self) -> float | None:

@@ -110,7 +110,8 @@ def integrand(
 ) -> Axes:
     """Likelihood × prior, shaded, and the likelihood itself if it is given."""
     product.require_numbers("the plot")
-    window, focus = _windows(prior, likelihood, product)
+    bounded = math.isfinite(support(prior.line).width)  # then the limits of the integral show
+    window, focus = _windows(prior if bounded else None, likelihood, product)
     outline = Outline.of(product, window, focus)
     ax = style.canvas(ax)
     if not likelihood:

@@ -211,6 +211,32 @@ def test_the_axes_come_back_and_the_settings_stay(plot, ax):
     assert dict.items(matplotlib.rcParams) == dict.items(before)
 
 
+def test_a_vague_prior_is_drawn_beyond_its_pole(ax):
+    x, y = sb.Gamma(0.001, rate=0.001).plot(ax).lines[0].get_xydata().T
+    assert x[-1] > 100
+    assert ax.get_ylabel() == "density ÷ 10⁻⁵"
+    assert y[20:] == pytest.approx(1e5 * stats.gamma(0.001, scale=1000).pdf(x[20:]))
+
+
+def test_a_very_heavy_tail_does_not_hide_the_peak(ax):
+    x, y = sb.InverseGamma(0.001, scale=0.001).plot(ax).lines[0].get_xydata().T
+    assert x[y.argmax()] == pytest.approx(0.001 / 1.001, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("plot", "words"),
+    [
+        (lambda ax: TASTE.plot(ax, null=2), "between 0 and 1"),
+        (lambda ax: TASTE.plot(ax, at=[0.5, 3]), "between 0 and 1"),
+        (sb.Normal(10**20, sd=1).plot, "floating point"),
+        (sb.Normal(10**400, sd=1).plot, "floating point"),
+    ],
+)
+def test_what_cannot_be_drawn_is_refused(plot, words, ax):
+    with pytest.raises(sb.SymbayesError, match=words):
+        plot(ax)
+
+
 def test_text_is_drawn_as_it_was_typed(ax):
     name, label = r"_a $\nonsense{$ b_c", "$5 or $6"
     factor = sb.bayes_factor(sb.Model(TASTE, sb.Beta(1, 1), name=name), GUESS)

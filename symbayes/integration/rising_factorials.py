@@ -28,10 +28,10 @@ class RisingFactorials(JointRule):
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
         kernel, room = term.kernel.flat, _MOST_FACTORS
         gammas = [b for b in kernel.powers if isinstance(b, Gamma) and b.symbols]
-        gaps = ((as_integer(b.argument - a.argument), a, b) for a, b in permutations(gammas, 2))
-        for n, low, high in sorted((g for g in gaps if (g[0] or 0) > 0), key=lambda g: g[0] or 0):
-            e = as_integer(kernel.powers.get(high))
-            if n is None or e is None:
+        pairs = permutations(gammas, 2)
+        gaps = [(n, a, b) for a, b in pairs if (n := as_integer(b.argument - a.argument) or 0) > 0]
+        for n, low, high in sorted(gaps, key=lambda gap: -gap[0]):  # each goes down to the lowest
+            if (e := as_integer(kernel.powers.get(high))) is None:
                 continue
             if (room := room - n * abs(e)) < 0:
                 return None

@@ -21,6 +21,7 @@ from symbayes.checking.formulas import (
     whole,
 )
 from symbayes.checking.integrals import Atoms, Over, Range, nesting
+from symbayes.checking.standard import standardised
 from symbayes.checking.transcendental import Exponential
 
 _MOST_PARTS = 64
@@ -30,7 +31,7 @@ def _separated(powers: Powers) -> Powers:
     """The factors, with exp(u + v) as exp(u)·exp(v) where u and v hold different variables."""
     found: list[tuple[Formula, Formula]] = []
     for base, e in powers:
-        if isinstance(base, Exponential) and isinstance(base.parts[0], Sum):
+        if type(base) is Exponential and isinstance(base.parts[0], Sum):
             groups: dict[frozenset[Variable], list[tuple[fmpq, Formula]]] = {}
             for term in base.parts[0].terms:
                 groups.setdefault(term[1].variables, []).append(term)
@@ -80,10 +81,22 @@ def _nested(
         depth = max((nesting(f) for f, _ in factors if x in f.variables), default=0)
         return waited_for, len(others), depth, 2 if isinstance(axis, Atoms) else axis.whole
 
+    def inside(x: Variable) -> Formula:
+        return product([(f, e) for f, e in factors if x in f.variables | e.variables])
+
     while left:
-        x = min(left, key=entanglement) if len(left) > 1 else next(iter(left))
-        inside = product([(f, e) for f, e in factors if x in f.variables | e.variables])
-        inner = Over(x, left.pop(x), [c for c in open_conditions if x in c.variables], inside)
+        bounds = (*open_conditions, *(part for axis in left.values() for part in axis.parts))
+        free = (x for x in left if not any(x in b.variables for b in bounds))
+        # A lone integral is left to plain quadrature, which assumes nothing of its form.
+        nested = (x for x in free if len(left) > 1 or len(inside(x).variables) > 2)
+        standard = {x: found for x in nested if (found := standardised(x, left[x], inside(x)))}
+        if standard:
+            x = min(standard, key=lambda x: standard[x].rank)
+            inner = standard[x].formula
+        else:
+            x = min(left, key=entanglement) if len(left) > 1 else next(iter(left))
+            inner = Over(x, left[x], [c for c in open_conditions if x in c.variables], inside(x))
+        del left[x]
         # It comes first, because the other factors need not be defined where it is zero.
         factors = [
             *powers_of(inner),

@@ -17,7 +17,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.evaluation import enclosure
-from symbayes.algebra.kernel import Factor, Kernel, Total
+from symbayes.algebra.kernel import Base, Factor, Kernel, Total
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls, limits
 from symbayes.exact.scalars import (
@@ -103,6 +103,9 @@ def _is_large(kernel: Kernel) -> bool:
 
 def _is_hopeless(kernel: Kernel) -> bool:
     """Whether the integrand is of a kind that has no known closed form."""
+    # Where a substitution would remove a logarithm or an exponential here, a rule has found it.
+    if any(isinstance(g, sympy.exp | sympy.log) for g in _functions(kernel.exponent)):
+        return True
     fractional = 0
     denominators = False
     for base, e in kernel.powers.items():
@@ -116,8 +119,11 @@ def _is_hopeless(kernel: Kernel) -> bool:
             if symbols_of(base):
                 return True
             continue
-        functions = [g for g in base.generators if g.free_symbols and not _is_algebraic(g)]
+        functions = _functions(base)
         if any(isinstance(g, Poly) or g.has(sympy.erf, sympy.erfc) for g in functions):
+            return True
+        alone = kernel.exponent == 0 and all(map(_functions, kernel.powers))
+        if not alone and any(_is_a_link(g, kernel) for g in functions):
             return True
         n = as_integer(e)
         if n is None or n < 0:
@@ -127,6 +133,17 @@ def _is_hopeless(kernel: Kernel) -> bool:
                 return True
     # An exponential over a sum: a normal or gamma kernel against a Cauchy, Student or logistic one.
     return fractional > 2 or (denominators and kernel.exponent != 0)
+
+
+def _functions(s: Base) -> list[Expr]:
+    generators = s.generators if isinstance(s, Poly) else ()
+    return [g for g in generators if g.free_symbols and not _is_algebraic(g)]
+
+
+def _is_a_link(g: Expr, kernel: Kernel) -> bool:
+    """Whether it is a logit, log-log or Cauchy link, under a prior that is not made to fit it."""
+    nested = isinstance(g, sympy.exp) and g.args[0].has(sympy.exp)
+    return nested or g.has(sympy.tanh) or (g.has(sympy.atan) and kernel.exponent != 0)
 
 
 def _is_algebraic(g: Expr) -> bool:

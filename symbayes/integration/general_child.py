@@ -51,7 +51,7 @@ def _term_by_term(f: Any, x: Any) -> tuple[list[tuple[Any, Any]], list[str]]:
             else:
                 fractions.append(term)
         terms = [polynomial, *fractions] if polynomial else fractions
-        return [(term, sympy.integrate(term, x)) for term in terms], ["partial fractions"]
+        return [(term, _fraction(term, x)) for term in terms], ["partial fractions"]
     while (simpler := sympy.expand(TR8(f))) != f:
         f = simpler
     pieces, methods = [], []
@@ -69,30 +69,53 @@ def _term_by_term(f: Any, x: Any) -> tuple[list[tuple[Any, Any]], list[str]]:
     return pieces, methods
 
 
+def _fraction(f: Any, x: Any) -> Any:
+    """∫ of one partial fraction. SymPy's own way takes a fifth of a second for each."""
+    top, bottom = f.as_numer_denom()
+    constant, below = bottom.as_independent(x, as_Add=False)
+    base, n = below.as_base_exp()
+    match sympy.Poly(base, x).all_coeffs():
+        case [a, _]:
+            return top / (constant * a) * (sympy.log(base) if n == 1 else base ** (1 - n) / (1 - n))
+        case [a, b, c] if n == 1 and (4 * a * c - b * b).is_positive:
+            root, share = sympy.sqrt(4 * a * c - b * b), top.diff(x) / (2 * a)
+            rest = sympy.expand(top - share * (2 * a * x + b))
+            angle = sympy.atan(sympy.expand((2 * a * x + b) / root))
+            return share / constant * sympy.log(base) + 2 * rest / (constant * root) * angle
+    return sympy.integrate(f, x)
+
+
 def _tabular(f: Any, x: Any) -> Any:
-    """∫ xⁿ sin(ax + b) and the like by repeated parts, on which SymPy's search is slow."""
-    power, wave = f.as_independent(sympy.sin, sympy.cos, as_Add=False)
-    if not (isinstance(wave, sympy.sin | sympy.cos) and power.has(x) and power.is_polynomial(x)):
-        return None
-    slope = wave.args[0].diff(x)
-    if slope.has(x):
+    """∫ xⁿ e^(cx) sin(ax + b) and the like by repeated parts, on which SymPy's search is slow."""
+    power, wave = f.as_independent(sympy.sin, sympy.cos, sympy.exp, as_Add=False)
+    growth, sine = wave.as_independent(sympy.sin, sympy.cos, as_Add=False)
+    rate = sympy.expand(growth.diff(x) / growth)
+    slope = sine.args[0].diff(x) if isinstance(sine, sympy.sin | sympy.cos) else sine.diff(x)
+    if wave == 1 or rate.has(x) or slope.has(x) or not power.is_polynomial(x):
         return None
     terms = []
-    while power != 0:
-        wave = -wave.diff(x) / slope**2
+    while power != 0:  # the wave solves w″ − 2c w′ + (c² + a²) w = 0
+        wave = sympy.expand((2 * rate * wave - wave.diff(x)) / (rate**2 + slope**2))
         terms.append(power * wave)
         power = -power.diff(x)
     return sympy.Add(*terms)
 
 
 def _at(primitive: Any, x: Any, end: Any, side: str) -> Any:
-    value = sympy.nan if end.is_infinite else primitive.subs(x, end)
+    """A guess at an infinite end is safe, because the parent holds it against certified digits."""
+    if end.is_infinite and primitive.has(sympy.exp):
+        return sympy.S.Zero
+    if end.is_infinite:  # logarithms must cancel, which leaves those of their leading coefficients
+        logs = (g for g in primitive.atoms(sympy.log) if g.has(x))
+        primitive = primitive.xreplace({g: sympy.log(abs(sympy.LC(g.args[0], x))) for g in logs})
+    value = primitive.subs(x, end)
     singular = value.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo)
     return sympy.limit(primitive, x, end, side) if singular else value
 
 
 def _by_antiderivative(f: Any, x: Any, lower: Any, upper: Any) -> Any:
-    if (lower.is_infinite or upper.is_infinite) and not f.is_rational_function(x):
+    damped = f.has(sympy.sin, sympy.cos) and lower.is_finite != upper.is_finite
+    if (lower.is_infinite or upper.is_infinite) and not (damped or f.is_rational_function(x)):
         return None
     pieces, methods = _term_by_term(f, x)
     if not pieces:

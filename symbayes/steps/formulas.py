@@ -7,7 +7,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import as_kernel
-from symbayes.exact.scalars import HALF, Expr, Generator, Poly, Scalar
+from symbayes.exact.scalars import HALF, Expr, Generator, Poly, Scalar, content
 from symbayes.steps.tree import (
     ELLIPSIS,
     Call,
@@ -98,6 +98,11 @@ def show_scalar(s: Scalar) -> Node:
     """A rational or a polynomial, term by term."""
     if isinstance(s, fmpq):
         return Number(s)
+    below = {item for item in frozenset.intersection(*s.terms) if isinstance(item[0], Poly)}
+    if below and len(s.terms) > 2:  # a shared denominator is written once
+        scale = content(s)
+        above = Poly({monomial - below: c / scale for monomial, c in s.terms.items()})
+        return _monomial(([(above, 1), *below], scale))
     node = _polynomial(list(s.terms.items()))
     return node if len(s.terms) <= MOST_TERMS else Quantity(node, as_kernel(s))
 

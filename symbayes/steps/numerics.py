@@ -126,13 +126,23 @@ def _new_formula(node: tree.Node, reader: Translator) -> Formula:
             )
             return fm.minus(at_upper, at_lower)
         case tree.Integral(body, symbol, lower, upper) | tree.Summation(body, symbol, lower, upper):
-            if _infinity(lower) > 0 or _infinity(upper) < 0:
+            if not _is_upward(node):
                 return fm.times(fm.MINUS_ONE, read(type(node)(body, symbol, upper, lower)))
             x, axis = Variable(), Range(end(lower), end(upper), isinstance(node, tree.Summation))
             if axis.whole:
                 _count(axis.parts, reader)
-            return integral(_formula(body, reader.within({symbol: x})), {x: axis})
+            axes, reader = {x: axis}, reader.within({symbol: x})
+            # Signs in a row make one integral, which may be taken in a better order.
+            while isinstance(body, tree.Integral) and _is_upward(body):
+                x = Variable()
+                axes[x] = Range(end(body.lower), end(body.upper))
+                body, reader = body.body, reader.within({body.variable: x})
+            return integral(read(body), axes)
     raise NoEstimate(f"{describe(node)} has no value")
+
+
+def _is_upward(node: tree.Integral | tree.Summation) -> bool:
+    return _infinity(node.lower) <= 0 <= _infinity(node.upper)
 
 
 def _negated(e: Formula) -> Formula:

@@ -27,37 +27,14 @@ from symbayes.exact.scalars import (
     symbols_of,
     variable,
 )
-from symbayes.integration.continuous.beta import BetaKernel
-from symbayes.integration.continuous.beta_prime import BetaPrimeKernel
-from symbayes.integration.continuous.exponential import ExponentialKernel
-from symbayes.integration.continuous.gamma import GammaKernel
-from symbayes.integration.continuous.gaussian import GaussianKernel
-from symbayes.integration.continuous.inverse_gamma import InverseGammaKernel
-from symbayes.integration.continuous.log_moments import LogMoment
 from symbayes.integration.continuous.logarithms import held, logarithm, logarithm_of, replaced
-from symbayes.integration.continuous.polynomial import LongPolynomial, ShortPolynomial
-from symbayes.integration.continuous.power_law import PowerLaw
 from symbayes.integration.continuous.standard import bounded, linear_factors, ray, scaled
-from symbayes.integration.continuous.student import StudentKernel
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
 from symbayes.steps.display import show, show_value
 from symbayes.steps.tree import Call, Negative, Node, Prose, Step, step
 
 _0, _1 = fmpq(0), fmpq(1)
 _MOST_LOGARITHMS = 2000  # in a rate
-_TARGETS: tuple[type[LineRule], ...] = (
-    GaussianKernel,
-    ShortPolynomial,
-    BetaPrimeKernel,
-    PowerLaw,
-    BetaKernel,
-    GammaKernel,
-    ExponentialKernel,
-    InverseGammaKernel,
-    StudentKernel,
-    LongPolynomial,
-    LogMoment,
-)
 
 
 class _Change(NamedTuple):
@@ -82,6 +59,8 @@ class Substitution(LineRule):
 
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
+        from symbayes.integration.rules import LINE  # which lists this rule too
+
         if not isinstance(integrand.axis, Interval):
             return None
         for attempt in (_as_exponentials, _by_logarithm, _by_exponential, _by_power, _by_symmetry):
@@ -92,8 +71,7 @@ class Substitution(LineRule):
             signs = bounded(Integrand(change.kernel, change.u, axis, region)).region
             kernel, scale = factorised(change.kernel, signs).split(frozenset({change.u}))
             changed = Integrand(kernel, change.u, axis, region)
-            targets: tuple[type[LineRule], ...]
-            targets = (*_TARGETS, cls) if attempt is _by_symmetry else _TARGETS
+            targets = (rule for rule in LINE if rule is not cls or attempt is _by_symmetry)
             if inner := next(filter(None, (rule.match(changed) for rule in targets)), None):
                 return cls(integrand, change.reason, scale, changed, inner)
         return None

@@ -46,7 +46,6 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.integration.quadrature import nodes
-from symbayes.integration.quadrature.beta_tails import lower_tail
 from symbayes.integration.quadrature.forms import (
     completed_squares,
     in_simpler_functions,
@@ -67,6 +66,7 @@ from symbayes.integration.quadrature.nodes import (
     scaled,
     times,
 )
+from symbayes.integration.special.beta_tails import lower_tail
 
 _ARGUMENT = sympy.Dummy("x")
 _MOST_CANCELLED = 16  # how much larger a polynomial's terms may become when it is moved

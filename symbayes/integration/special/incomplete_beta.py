@@ -16,6 +16,7 @@ from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.scalars import HALF, PI, Scalar, apply, as_integer, digits_of, symbols_of
 from symbayes.exact.sums import ratio_series
 from symbayes.integration.special import tails
+from symbayes.integration.special.beta_tails import lower_tail
 
 _MOST_IRRATIONAL_TERMS = 60
 
@@ -119,8 +120,10 @@ def _share(upper: bool, a: arb, b: arb, x: arb) -> arb:
         return arb(upper == x.is_zero())
     beyond = bool((x * (a + b) - a).mid() > 0)
     x, y, a, b = (1 - x, x, b, a) if beyond else (x, 1 - x, a, b)
-    tail = arb("nan")
-    if (a if x < 0.5 else a + b) < 16 * balls.precision():
+    log_beta = _log_beta(a, b)
+    tail = lower_tail(x, y, a, b, (-log_beta).exp())
+    tail = arb("nan") if tail is None else tail
+    if not tails.accurate(tail) and (a if x < 0.5 else a + b) < 16 * balls.precision():
         tail = x.beta_lower(a, b, regularized=True)
     if not tails.accurate(tail):  # integrate over u, the fall in the log odds
         area = tails.falling_area(
@@ -128,7 +131,7 @@ def _share(upper: bool, a: arb, b: arb, x: arb) -> arb:
             lambda u: b - (a + b) * y / (y + x * (-u).exp()),
             1 / (abs(a * y - b * x) + ((a + b) * x * y).sqrt() + 1),
         )
-        tail = area * (a * x.log() + b * y.log() - _log_beta(a, b)).exp()
+        tail = area * (a * x.log() + b * y.log() - log_beta).exp()
     return tail if upper == beyond else 1 - tail
 
 

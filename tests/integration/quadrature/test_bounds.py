@@ -16,10 +16,10 @@ from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.regions import Interval
 from symbayes.exact import balls
 from symbayes.integration.quadrature.arms import arms
-from symbayes.integration.quadrature.beta_tails import lower_tail
 from symbayes.integration.quadrature.boxes import Box
 from symbayes.integration.quadrature.forms import without_cancellation
 from symbayes.integration.quadrature.tails import tail_bound
+from symbayes.integration.special.beta_tails import lower_tail
 
 x, y = sympy.symbols("x y")
 mp = mpmath.mp.clone()

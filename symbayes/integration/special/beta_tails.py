@@ -1,5 +1,4 @@
-"""The incomplete beta function at the hundreds of real points of a quadrature, where a series is
-far quicker than `BetaCdf.ball` whenever it converges."""
+"""The incomplete beta function at a real point, by a series that is quick at any shapes."""
 
 import math
 

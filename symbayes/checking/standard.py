@@ -1,0 +1,89 @@
+"""Inner integrals that a linear change of variable frees from every other variable.
+
+What is left is a constant, whose quadrature is done once and not at each point of the outer ones.
+"""
+
+import math
+from typing import NamedTuple
+
+from flint import fmpq
+
+from symbayes.checking.formulas import (
+    MINUS_ONE,
+    NOUGHT,
+    UNIT,
+    Coefficients,
+    Formula,
+    Number,
+    Variable,
+    plus,
+    power,
+    powers_of,
+    product,
+    times,
+    whole,
+)
+from symbayes.checking.integrals import Atoms, Over, Range
+from symbayes.checking.transcendental import Exponential, Logarithm
+
+_MOST_DEGREE = 4
+
+
+class Standard(NamedTuple):
+    """An integral as factors. The fewer variables its scale holds, the less it entangles."""
+
+    rank: tuple[int, bool]
+    formula: Formula
+
+
+class _Height(Exponential):
+    """A bell's height. Its coefficients are differences, too rough to take another scale from."""
+
+
+def standardised(x: Variable, axis: Range | Atoms, body: Formula) -> Standard | None:
+    """∫ x^p exp(−b x^k) over x > 0, or a polynomial times a bell over the whole line."""
+    if not isinstance(axis, Range) or axis.whole or axis.upper or len(body.variables) < 2:
+        return None
+    factors = [(f, e) for f, e in powers_of(body) if type(f) is not Exponential]
+    exponents = (times(e, *f.parts) for f, e in powers_of(body) if type(f) is Exponential)
+    c = plus(*exponents).polynomial(x) or {}
+    if not (k := max(c.keys() - {0}, default=0)):
+        return None
+    # The logarithm fails where b is not positive, which is where the integral diverges.
+    log_scale = times(Number(fmpq(-1, k)), Logarithm(times(MINUS_ONE, c[k])))
+
+    def moment(p: Formula) -> Formula:
+        decay = Exponential(times(MINUS_ONE, power(x, Number(fmpq(k)))))
+        constant = Over(x, axis, (), times(power(x, p), decay))
+        return times(constant, Exponential(times(plus(p, UNIT), log_scale)))
+
+    if axis.lower is not None:
+        if whole(axis.lower) != 0 or c.keys() - {0} != {k}:
+            return None
+        degrees: list[Formula] = [NOUGHT]
+        outside: list[Formula] = [Exponential(c.get(0, NOUGHT))]
+        for f, e in factors:
+            if e.variables or len(monomial := f.polynomial(x) or {}) != 1:
+                return None
+            ((j, coefficient),) = monomial.items()
+            degrees.append(times(Number(fmpq(j)), e))
+            outside.append(power(coefficient, e))
+        return Standard((len(c[k].variables), False), times(moment(plus(*degrees)), *outside))
+    front = product(factors).polynomial(x)
+    if k != 2 or min(c) < 0 or not front or not 0 <= min(front) <= max(front) <= _MOST_DEGREE:
+        return None
+    centre = times(Number(fmpq(-1, 2)), c.get(1, NOUGHT), power(c[2], MINUS_ONE))
+    height = plus(c.get(0, NOUGHT), times(Number(fmpq(1, 2)), c.get(1, NOUGHT), centre))
+    even = range(0, max(front) + 1, 2)
+    area = plus(*(times(_about(front, centre, j), moment(Number(fmpq(j)))) for j in even))
+    return Standard((len(c[k].variables), True), times(area, _Height(height)))
+
+
+def _about(polynomial: Coefficients, centre: Formula, j: int) -> Formula:
+    """The coefficient of (x − centre)^j."""
+    terms = (
+        times(Number(fmpq(math.comb(n, j))), c, power(centre, Number(fmpq(n - j))))
+        for n, c in polynomial.items()
+        if n >= j
+    )
+    return plus(*terms)

@@ -28,6 +28,7 @@ from symbayes.exact.reading import (
     read_scalar,
     read_values,
     require_distinct_names,
+    shown,
 )
 from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import NO_SYMBOLS, Expr, Scalar, Symbol, symbols_of, variable
@@ -177,6 +178,10 @@ class Likelihood(Printable):
             raise InputError(f"{unknown.pop()!r} is not a symbol of this likelihood.")
         values = {x: read_scalar(v, f"the value of {x}") for x, v in given.items()}
         axes = {x: Points((v,), (fmpq(1),)) for x, v in values.items() if not symbols_of(v)}
+        for requirement in self.requirements:
+            if not (test := requirement.condition.subs(values)).symbols and not test.holds():
+                point = ", ".join(f"{x} = {shown(v)}" for x, v in values.items())
+                raise InputError(f"{requirement.demand}, and at {point} it does not.")
         self.require_valid_on((Term(ONE, Region(axes)),))
         label = Label("L", arguments=between(", ", map(show, values.values())))
         height = self.kernel.subs(values)

@@ -5,7 +5,7 @@ from itertools import combinations
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.piecewise import by_cases
 from symbayes.exact.factoring import cancel, factor, tidy
 from symbayes.exact.scalars import (
@@ -44,7 +44,8 @@ def expression(kernel: Kernel) -> Expr:
         powers[-gap], scale = powers.pop(gap), -scale  # 1/(b − a), not −1/(a − b)
     parts = (_base(base) ** to_sympy(e) for base, e in powers.items())
     value = sympy.Mul(tidy(scale), *parts, sympy.exp(tidy(symbolic.exponent)))
-    value = by_cases(value) if value.has(sympy.Piecewise) else value
+    if value.has(sympy.Piecewise) and not (value := by_cases(value)).has(sympy.Piecewise):
+        return expression(as_kernel(from_sympy(value)))  # the cases agreed, and it may factorise
     return value.replace(sympy.Mul, _merged_powers)
 
 

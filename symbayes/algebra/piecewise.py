@@ -1,6 +1,6 @@
 """A formula that holds indicators, written as one `Piecewise`."""
 
-from itertools import pairwise
+from itertools import pairwise, product
 
 import sympy
 from sympy.core.relational import Relational
@@ -9,6 +9,7 @@ from symbayes.algebra.cuts import in_order, point_between
 from symbayes.algebra.regions import Condition
 from symbayes.exact.scalars import Expr, from_sympy, to_sympy
 
+_MOST_TESTS = 4
 _MOST = 60  # indicators; each case looks at all of them
 
 
@@ -16,6 +17,8 @@ def by_cases(formula: Expr) -> Expr:
     """One case for each range of a symbol, from left to right, with zero as the last resort."""
     gates = formula.atoms(sympy.Piecewise)
     relations = {r for gate in gates for r in gate.atoms(Relational)}
+    if (same := _in_every_case(formula, relations)) is not None:
+        return same
     found = [Condition(from_sympy(r.lhs - r.rhs)).bound for r in relations]
     bounds = [bound for bound in found if bound is not None]
     if len(bounds) < len(found) or len({x for x, _, _ in bounds}) != 1 or len(gates) > _MOST:
@@ -39,6 +42,20 @@ def by_cases(formula: Expr) -> Expr:
         lower = x >= end if on_right and not on_left else x > end
     cases.append((ranges[-1], lower))
     return sympy.Piecewise(*(case for case in cases if case[0] != 0), (0, True))
+
+
+def _in_every_case(formula: Expr, relations: set[Expr]) -> Expr | None:
+    """The formula without its indicators, if it is the same whichever relations hold."""
+    tests = {min(r, r.negated, key=sympy.default_sort_key) for r in relations}
+    if len(tests) > _MOST_TESTS:
+        return None
+    values = set()
+    for truths in product((sympy.true, sympy.false), repeat=len(tests)):
+        pairs = list(zip(tests, truths, strict=True))
+        values.add(formula.xreplace(dict(pairs) | {r.negated: ~holds for r, holds in pairs}))
+        if len(values) > 1:
+            return None
+    return values.pop()
 
 
 def _agree(a: Expr, b: Expr, at: dict[Expr, Expr]) -> bool:

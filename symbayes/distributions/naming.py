@@ -220,7 +220,7 @@ def distributed(description: Prose) -> Prose:
 
 def stated(subject: Prose, variables: Sequence[Symbol], description: Prose) -> Prose:
     """ "The distribution of θ is Beta(2, 2)", or "… has the density 2θ"."""
-    first = next(filter(None, description))
+    first = next(filter(None, description), None)
     verb = " has " if isinstance(first, str) and first.startswith("the ") else " is "
     return (*subject, " distribution of ", *names(variables), verb, *description)
 
@@ -307,7 +307,9 @@ def conclusion(variables: Sequence[Symbol], terms: Sequence[Term], role: str) ->
     if form is None and len(variables) > 1 and (factors := factorise(terms)):
         for _, factor in factors[:_MOST_MOVES]:
             yield from factor.solution.recognition() if factor.solution else ()
-        yield step((*so(_factors_in_words(factors)), "."), detail="brief")
+        yield step(
+            (*so(())[:-1], " factorises: ", *_factors_in_words(factors), "."), detail="brief"
+        )
         return
     if form is None:
         found = [cell for term in terms for cell in cells(term)]

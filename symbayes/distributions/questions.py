@@ -318,6 +318,13 @@ def _finite_steps(
         if quantity is not None:
             written = Product((put_in(show(quantity), {line.x: show(value)}), show_value(chance)))
             claims.append(equation(written, show_value(terms[-1])))
+    if len(rows) == 1 and quantity is None and _has_formula(line):
+        at = {line.x: show(points.values[0])}
+        words = ("Put ", *names([line.x]), " = ", *at.values(), " into the formula.")
+        formula = put_in(show_density(line.terms[0]), at)
+        closing = step(words, label, formula, *settled(worked.kernel), detail="brief")
+        yield from assuming([closing], worked)
+        return
     if len(rows) == 1 and quantity is None:
         reason = (
             "The only value in the event is ",
@@ -339,6 +346,12 @@ def _finite_steps(
     sides = added([t if t.flat.symbols else as_kernel(t.exact) for t in terms]) if short else ()
     closing = step("Add the last column.", label, *sides, *settled(worked.kernel), detail="brief")
     yield from assuming([closing], worked)
+
+
+def _has_formula(line: Line) -> bool:
+    (term, *others) = line.terms
+    counted = isinstance(term.region.axes[line.x], Integers)
+    return counted and not others and line.x in term.kernel.symbols
 
 
 def _conditional_steps(

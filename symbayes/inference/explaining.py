@@ -249,6 +249,13 @@ def _posterior_steps(
             show_integral([reduced(part.term) for part in evidence.parts], evidence.value),
         )
         yield from working(evidence, label, "the constants outside the integral")
+        if 1 < len(evidence.parts) <= 3:
+            whole = evidence.kernel
+            shares = tuple(
+                equation(Fraction(compact(p.value), compact(whole)), *settled(p.value / whole))
+                for p in evidence.parts
+            )
+            yield Step(("The posterior weight of each piece is its share of ", label, "."), shares)
     elif form and len(prior.parts) == 1:
         yield from general_update(likelihood, prior.parts[0], form)
     yield from naming.conclusion(variables, posterior, "posterior")

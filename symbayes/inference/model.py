@@ -103,7 +103,8 @@ class Model(Printable):
                 "The data are impossible under this model: the likelihood is zero wherever the "
                 "prior has weight, so there is no posterior. Check the data, or widen the prior."
             )
-        terms = tuple(part.term * evidence.kernel**-1 for part in evidence.parts)
+        scale = Term(evidence.kernel**-1, Region(given=evidence.conditions))
+        terms = tuple(part.term * scale for part in evidence.parts)
         steps = partial(
             explaining.posterior_steps, self.likelihood, self.joint_prior, evidence, terms
         )

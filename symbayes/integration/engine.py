@@ -14,7 +14,7 @@ from symbayes.algebra.cuts import slices
 from symbayes.algebra.factors import Integral
 from symbayes.algebra.kernel import ONE, Gamma, Kernel, base_symbols, power, product, total
 from symbayes.algebra.regions import Condition, Integers, Points, Region
-from symbayes.algebra.signs import sign_on
+from symbayes.algebra.signs import essential, sign_on
 from symbayes.algebra.terms import Term, times
 from symbayes.errors import DivergenceError, UnsolvedError
 from symbayes.exact import limits
@@ -43,6 +43,14 @@ class Move:
     remainder: tuple[Term, ...] | None
     variable: Symbol | None = None
     """The one variable that was integrated, with a solution for each of its ranges."""
+
+    @property
+    def conditions(self) -> Iterator[Condition]:
+        """What the solutions assume, beyond what the case that each belongs to says already."""
+        ranges = self.remainder if self.variable is not None else None
+        for i, solution in enumerate(self.solutions):
+            case = ranges[i].region.conditions if ranges else ()
+            yield from (c for c in solution.conditions if not case or c in essential([*case, c]))
 
 
 @dataclass(frozen=True)
@@ -87,7 +95,7 @@ class Worked(Integral):
         for part in self.parts:
             found += part.term.region.given
             for stage in part.stages:
-                found += (c for solution in stage.move.solutions for c in solution.conditions)
+                found += stage.move.conditions
                 found += stage.rest.conditions if stage.rest else ()
         bound = NO_SYMBOLS.union(*(term.region.variables for term in self.terms))
         free = NO_SYMBOLS.union(*(term.symbols for term in self.terms)) - bound if found else bound

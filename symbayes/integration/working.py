@@ -32,6 +32,8 @@ def working(worked: Worked, label: Node, constant: str = "the constant factor") 
     if last is None:
         steps.append(step("So", label, *ending, detail="brief"))
     else:
+        if steps and last.reason[:1] == ("Here ",):  # values for the letters of the step before
+            steps[-1] = replace(steps[-1], detail="brief")
         *earlier, chain = last.equations
         closing = equation(label, *chain.sides, *ending)
         steps.append(replace(last, equations=(*earlier, closing), detail="brief"))

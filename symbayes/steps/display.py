@@ -311,6 +311,8 @@ def show_named(family: str, arguments: Mapping[str, Any]) -> Node:
 
 
 def _over_one_line(s: Scalar) -> Node:
+    if isinstance(s, fmpq) and s.q % 5 == 0 and 10**6 % s.q == 0 and abs(s) < 10**9:
+        return decimal(as_kernel(s), 15)  # Beta(2.95, 10.82), as it was typed
     fractions = isinstance(s, Poly) and any(isinstance(g, Poly) for g in s.generators)
     return show_expression(tidy(s)) if fractions else show_scalar(s)
 

@@ -123,7 +123,7 @@ class GaussianKernel(LineRule):
             start, stop = (None if end is None else -end for end in (stop, start))
         if stop is None:
             return ONE
-        unit = real_power(self.precision, HALF)
+        unit = real_power(self.precision, HALF) if start or stop else _0  # a root is slow
         below = as_kernel(NormalCdf(stop * unit))
         return below if start is None else below - NormalCdf(start * unit)
 

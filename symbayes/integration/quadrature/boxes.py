@@ -36,6 +36,7 @@ class Box:
         self.centre, self.offsets = centre, offsets
         self.ts = [c + offset for c, offset in zip(centre, offsets, strict=True)]
         self._monomials: dict[Rates, acb] = {}
+        self._cdfs: dict[int, acb] = {}
 
     def _at_centre(self, terms: Terms) -> arb:
         return Compiled(terms, len(self.centre))([[c] for c in self.centre])[0]
@@ -125,7 +126,9 @@ class Box:
         if isinstance(base, Time):
             return self.ts[base.axis], _1 if base.axis == axis else _0
         if isinstance(base, Cdf):
-            return self._cdf(base), NAN
+            if id(base) not in self._cdfs:
+                self._cdfs[id(base)] = self._cdf(base)
+            return self._cdfs[id(base)], NAN
         return acb(base.at(*(self._total(terms, axis)[0] for terms in base.arguments))), NAN
 
     def _cdf(self, base: Cdf) -> acb:

@@ -19,7 +19,7 @@ from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import added, assuming, board_fractions, working
 from symbayes.steps.arithmetic import put_in
 from symbayes.steps.compact import compact, filled, in_fractions, reduced
-from symbayes.steps.display import settled, show, show_integral, show_over, show_value
+from symbayes.steps.display import decimal, settled, show, show_integral, show_over, show_value
 from symbayes.steps.formulas import between
 from symbayes.steps.tree import (
     Equation,
@@ -181,7 +181,13 @@ class BayesTable:
             arguments=(*naming.names([self.line.x]), " = ", show(self.points.values[i]), " | data"),
         )
         ending = settled(prior * height / whole)
-        bayes = Fraction(Product((compact(prior), compact(height)), dotted=True), compact(whole))
+        plain = whole.symbols or in_fractions([prior, height, whole])
+        own, like, under = (
+            compact(k) if plain or in_fractions([k]) else Quantity(decimal(k, 6), k)
+            for k in (prior, height, whole)
+        )
+        bayes = Fraction(Product((own, like), dotted=True), under)
+        ending = ending if plain or in_fractions([prior * height / whole]) else ending[-1:]
         reason = (
             "Bayes' theorem gives the last column: prior times likelihood, over the marginal "
             "likelihood. For example,"

@@ -299,20 +299,23 @@ def settled(kernel: Kernel) -> tuple[Node, ...]:
 def show_named(family: str, arguments: Mapping[str, Any]) -> Node:
     """A distribution by name: Beta(6, 2), Gamma(3, rate = 2)."""
     words: list[str | Node] = []
+    # Beta(2.95, 10.82) and Normal(6.5, sd = 0.4), as they were typed.
+    ending = [s for s in arguments.values() if isinstance(s, fmpq) and 10**6 % s.q == 0]
+    typed = ending if any(s.q % 5 == 0 for s in ending) else []
     for name, value in arguments.items():
         words.append(", ")
         if name not in _POSITIONAL.split():
             words.append(f"{name} = ")
         if isinstance(value, tuple):
             words += between(", ", elided(value, show, _MOST_PARTS))
+        elif isinstance(value, fmpq) and value in typed and abs(value) < 10**9:
+            words.append(decimal(as_kernel(value), 15))
         else:
             words.append(value if isinstance(value, str) else _over_one_line(value))
     return Label(family, arguments=tuple(words[1:]))
 
 
 def _over_one_line(s: Scalar) -> Node:
-    if isinstance(s, fmpq) and s.q % 5 == 0 and 10**6 % s.q == 0 and abs(s) < 10**9:
-        return decimal(as_kernel(s), 15)  # Beta(2.95, 10.82), as it was typed
     fractions = isinstance(s, Poly) and any(isinstance(g, Poly) for g in s.generators)
     return show_expression(tidy(s)) if fractions else show_scalar(s)
 

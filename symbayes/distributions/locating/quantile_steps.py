@@ -11,10 +11,21 @@ from symbayes.distributions.line import Line
 from symbayes.distributions.locating import atoms
 from symbayes.distributions.locating.inverses import Inversion, Span, written
 from symbayes.exact.digits import Digits
+from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.scalars import HALF, Scalar, Symbol, digits_of, unused_symbols, variable
 from symbayes.steps.arithmetic import put_in
-from symbayes.steps.display import decimal, settled, show, show_end, show_integral, show_over
+from symbayes.steps.compact import filled
+from symbayes.steps.display import (
+    decimal,
+    settled,
+    show,
+    show_end,
+    show_integral,
+    show_over,
+    show_value,
+)
 from symbayes.steps.tree import (
+    Call,
     Decimal,
     Equation,
     Fraction,
@@ -22,6 +33,7 @@ from symbayes.steps.tree import (
     Leaf,
     Negative,
     Node,
+    Product,
     Prose,
     Quantity,
     Step,
@@ -95,11 +107,11 @@ def jump(line: Line, q: fmpq, value: Scalar) -> Iterator[Step]:
     for v in atoms.neighbours(line, value, 2):
         own = atoms.probability(line, v)
         below = atoms.up_to(line, v) if below is None or line.continuous else below + own
-        rows.append(((show(v),), cell(own), cell(below)))
+        rows.append([as_kernel(v), own, below])
         claims.append(claim(below))
     header = ((t,), (_cdf(line.x, t, " = "),), (_cdf(line.x, t),))
     words = (*_definition(line.x, q, t), ". Add up the probabilities from the left.")
-    yield Step(words, table=Table(header, tuple(rows), claims=tuple(claims)))
+    yield Step(words, table=Table(header, filled(rows), claims=tuple(claims)))
     before = cell(atoms.up_to(line, value, strictly=True))
     reason = (
         *("Just before ", show(value), " the total is ", *before, ", which is short of ", show(q)),
@@ -178,6 +190,19 @@ def inversion(
         reason = ("Integrate the kernel, and solve for ", t, ".")
     answer = equation(label(q), *settled(as_kernel(found.value)))
     yield Step(reason, (answer,), detail="brief", assuming=given)
+
+
+def normal(q: fmpq, mean: Scalar, variance: Scalar, value: Scalar) -> Iterator[Step]:
+    sd = real_power(variance, HALF)
+    score = as_kernel(cancel((value - mean) / sd))
+    z = Quantity(Label("z"), score)
+    reason = ("Find the standard score ", z, " at which Φ, the standard normal distribution ")
+    chains = equation(Call("normal_cdf", (z,)), show(q)), equation(z, *settled(score))
+    yield Step((*reason, "function, reaches ", show(q), "."), chains)
+    distance = Product((show_value(as_kernel(sd)), z), dotted=True)
+    written = distance if mean == 0 else Sum((show(mean), distance))
+    words = ("The quantile lies ", z, " standard deviations from the mean.")
+    yield step(words, label(q), written, *settled(as_kernel(value)), detail="brief")
 
 
 def search(line: Line, q: fmpq, value: Kernel) -> Iterator[Step]:

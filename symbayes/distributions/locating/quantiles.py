@@ -24,7 +24,7 @@ from symbayes.distributions.sections import Section
 from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import HALF, Scalar, as_integer, variable
+from symbayes.exact.scalars import HALF, Scalar, as_integer, coefficients, variable
 from symbayes.integration.engine import integrate
 from symbayes.results.result import Explanation, Result
 
@@ -177,6 +177,11 @@ def _inverted(line: Line, q: fmpq, span: Span, start: Kernel, stop: Kernel) -> R
     if found is None:
         return None
     steps = partial(quantile_steps.inversion, q, span, (low, high), share, found)
+    bell = {} if line.symbols else coefficients(span.kernel.exponent, line.x) or {}
+    whole = (span.lower, span.upper, low, high) == (None, None, 0, 1)
+    if whole and line.named and line.named.family == "Normal" and 2 in bell:
+        variance = -1 / (2 * bell[2])
+        steps = partial(quantile_steps.normal, q, bell.get(1, 0) * variance, variance, found.value)
     return _exactly(line, q, found.value, steps)
 
 

@@ -460,14 +460,14 @@ class Total(Factor):
         if self.reduced or len(self.parts) == 1 or self.symbols:
             return None
         first = self.parts[0].flat
-        shared = {
+        shared: dict[Base, Scalar] = {
             base: e
             for base, e in first.powers.items()
             if isinstance(base, Factor) and not isinstance(base, Gamma)
             if all(part.flat.powers.get(base) == e for part in self.parts)
         }
         if shared:  # such as the marginal likelihood, under every piece of a posterior mean
-            outside = Kernel(_1, {**shared})
+            outside = Kernel(_1, shared)
             return outside * total(part.flat / outside for part in self.parts)
         common = Kernel(_1, {b: e for b, e in first.powers.items() if isinstance(b, fmpq | Gamma)})
         if common.digits < _SHORT:

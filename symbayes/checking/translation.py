@@ -217,6 +217,7 @@ class Translator:
 
 def _case_by_case(term: Term) -> list[Term]:
     """The term at each value of a short discrete axis, such as a change point's."""
+    cases: list[tuple[Scalar, Scalar]]
     for x, axis in term.region.axes.items():
         if isinstance(axis, Integers):
             ends = as_integer(axis.lower), as_integer(axis.upper)

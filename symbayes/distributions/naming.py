@@ -213,7 +213,7 @@ def distributed(description: Prose) -> Prose:
     if not isinstance(first, str):
         return (" ~ ", *description)
     return (
-        " follows " if first.startswith(("a mixture", "a histogram")) else " has ",
+        " follows " if first.startswith("a mixture") else " has ",
         *description,
     )
 

@@ -95,8 +95,9 @@ def show(x: Kernel | Scalar | int) -> Node:
 def _with_monic_denominators(x: Kernel) -> Kernel:
     """Cauchy factors over (μ − m)² + s², and not over its multiple with whole coefficients."""
     for base, e in x.powers.items():
-        square = _sum_of_squares(base) if isinstance(base, Poly) else None
-        if square and square[0] > 1 and isinstance(e, fmpq) and e < 0:
+        if not isinstance(base, Poly) or not isinstance(e, fmpq) or e > 0:
+            continue
+        if (square := _sum_of_squares(base)) and square[0] > 1:
             lazy = (r for r, k in x.powers.items() if isinstance(r, fmpq) and k == e)
             r = next((r for r in lazy if r.q % square[0].p == 0), fmpq(1))
             if r != 1 or e == -1:
@@ -135,7 +136,8 @@ def _factor_order(item: tuple[Base, Scalar]) -> tuple[Any, ...]:
 
 def _lines(powers: Sequence[tuple[Base, Scalar]]) -> tuple[list[Node], list[Node]]:
     """The factors above the line and those below it."""
-    above, below = [], []
+    above: list[tuple[Base, Scalar]] = []
+    below: list[tuple[Base, Scalar]] = []
     for base, e in powers:
         if len(terms := terms_of(e)) == 1 and min(terms.values()) < 0:
             if isinstance(base, fmpq) and base.p == 1:

@@ -23,7 +23,7 @@ from symbayes.exact.scalars import Scalar, symbols_of
 from symbayes.integration.sums.finite import elided
 from symbayes.steps.compact import filled
 from symbayes.steps.display import show
-from symbayes.steps.tree import Prose, Table
+from symbayes.steps.tree import Label, Prose, Table
 
 Items: TypeAlias = Sequence[tuple[Scalar, Scalar]]
 
@@ -140,7 +140,8 @@ class Histogram(Family):
 
     def description(self) -> Prose:
         ends = show(self.edges[0]), " to ", show(self.edges[-1])
-        return (f"a histogram with {len(self.weights):,} bins from ", *ends)
+        bins = f"{len(self.weights):,} bin{'s' * (len(self.weights) > 1)} from "
+        return (Label("Histogram", arguments=(bins, *ends)),)
 
     def table(self) -> Table:
         bins = list(zip(self.edges, self.edges[1:], self.weights, strict=False))

@@ -178,7 +178,7 @@ def _inverted(line: Line, q: fmpq, span: Span, start: Kernel, stop: Kernel) -> R
         return None
     steps = partial(quantile_steps.inversion, q, span, (low, high), share, found)
     bell = {} if line.symbols else coefficients(span.kernel.exponent, line.x) or {}
-    whole = (span.lower, span.upper, low, high) == (None, None, 0, 1)
+    whole = span.lower is None and span.upper is None and high - low == 1
     if whole and line.named and line.named.family == "Normal" and 2 in bell:
         variance = -1 / (2 * bell[2])
         steps = partial(quantile_steps.normal, q, bell.get(1, 0) * variance, variance, found.value)

@@ -10,7 +10,7 @@ import sympy
 from flint import arb, arb_poly, fmpq, fmpq_poly
 
 from symbayes.algebra.formulas import expression
-from symbayes.algebra.kernel import Factor, Kernel, as_kernel
+from symbayes.algebra.kernel import Base, Factor, Kernel, as_kernel
 from symbayes.algebra.regions import Integers, Region
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
@@ -75,12 +75,12 @@ class BoundedTail(LineRule):
 
 def _without_shares(kernel: Kernel) -> Kernel:
     """A bound on the terms: a distribution function among their factors is at most 1."""
-    shares = {
+    shares: dict[Base, Scalar] = {
         base: e
         for base, e in kernel.powers.items()
         if isinstance(base, BetaCdf | GammaCdf | GammaTail) and (as_integer(e) or 0) > 0
     }
-    return kernel / Kernel(fmpq(1), {**shares}) if shares else kernel
+    return kernel / Kernel(fmpq(1), shares) if shares else kernel
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import as_kernel
-from symbayes.exact.scalars import HALF, Expr, Generator, Poly, Scalar, content
+from symbayes.exact.scalars import HALF, Expr, Generator, Poly, Scalar, content, digits_of
 from symbayes.steps.tree import (
     ELLIPSIS,
     Call,
@@ -33,6 +33,7 @@ MOST_TERMS = 24
 LONGEST = 40
 """Digits of a whole number that is printed in full."""
 
+_BULKY, _MOST_BULKY_TERMS = 140, 6  # characters in the coefficients of a sum that no one would read
 _CALLS = "exp log factorial binomial gamma erf erfc sin cos tan asin acos atan sinh cosh tanh"
 _CALLED = frozenset(_CALLS.split())
 _ROOT_OF_PI = sympy.sqrt(sympy.pi)
@@ -103,8 +104,10 @@ def show_scalar(s: Scalar) -> Node:
         scale = content(s)
         above = Poly({monomial - below: c / scale for monomial, c in s.terms.items()})
         return _monomial(([(above, 1), *below], scale))
-    node = _polynomial(list(s.terms.items()))
-    return node if len(s.terms) <= MOST_TERMS else Quantity(node, as_kernel(s))
+    functions = sum(not isinstance(g, sympy.Symbol) for monomial in s.terms for g, _ in monomial)
+    most = MOST_TERMS if digits_of(s) + 5 * functions < _BULKY else _MOST_BULKY_TERMS
+    node = _polynomial(list(s.terms.items()), most)
+    return node if len(s.terms) <= most else Quantity(node, as_kernel(s))
 
 
 def show_expression(expr: Expr) -> Node:

@@ -136,7 +136,8 @@ def _new_formula(node: tree.Node, reader: Translator) -> Formula:
             while isinstance(body, tree.Integral) and _is_upward(body):
                 x = Variable()
                 axes[x] = Range(end(body.lower), end(body.upper))
-                body, reader = body.body, reader.within({body.variable: x})
+                reader = reader.within({body.variable: x})
+                body = body.body
             return integral(read(body), axes)
     raise NoEstimate(f"{describe(node)} has no value")
 

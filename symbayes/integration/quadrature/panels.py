@@ -25,7 +25,7 @@ from symbayes.integration.quadrature.points import Column, Compiled
 from symbayes.integration.quadrature.tails import Span, tail_bound
 
 _RHO = 3
-_SLACK = {1: 40.0, 2: 20.0}  # how far log M may exceed the level of the integral
+_SLACK = 40.0  # how far log M may exceed the level of the integral
 _MOST_CELLS = {1: 10_000, 2: 30_000}
 _MARGIN = 3  # bits, for the errors of many panels together
 _FIRST_TAIL = 2.0
@@ -159,11 +159,11 @@ class _Cover:
             bound = Box(centre, offsets).log_bound(cell.f, cell.middle).exp()
             if self._neglect(reduce(mul, halves, bound * 2**self.dimension).upper()):
                 return None
-            if self._looks_small(cell, by=_SLACK[self.dimension] / 4):
+            if self._looks_small(cell, by=_SLACK / 4):
                 return self._loosest(cell, centre, offsets)
         middle = cell.heights[len(cell.heights) // 2]
         level = max(self.level, middle + cell.log_volume - 2)
-        allowed = level - cell.log_volume + _SLACK[self.dimension] + self.depth / 8
+        allowed = level - cell.log_volume + _SLACK + self.depth / 8
         if max(cell.heights) > allowed:
             return _roughest(cell)
         bounds = []

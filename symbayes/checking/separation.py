@@ -91,7 +91,7 @@ def _nested(
         nested = (x for x in free if len(left) > 1 or len(inside(x).variables) > 2)
         standard = {x: found for x in nested if (found := standardised(x, left[x], inside(x)))}
         if standard:
-            x = min(standard, key=lambda x: standard[x].rank)
+            x = min(standard, key=lambda x: (standard[x].rank, entanglement(x)))
             inner = standard[x].formula
         else:
             x = min(left, key=entanglement) if len(left) > 1 else next(iter(left))

@@ -2,7 +2,7 @@
 
 import pytest
 from answers import assert_closed_form, assert_digits, assert_fraction
-from sympy import Piecewise, Rational, prod, symbols
+from sympy import Piecewise, Rational, oo, prod, symbols
 
 from symbayes import (
     Bernoulli,
@@ -78,6 +78,17 @@ def test_joint_posterior_as_prior():
     first = Model(data, {mu: Normal(1.9, variance=v), v: InverseGamma(0.5, scale=0.005)})
     second = Model(wing.likelihood([1.8, 1.95]), first.posterior())
     assert second.posterior(mu).mean() == Rational(2189, 1200)
+
+
+def test_eight_schools_with_a_known_spread():
+    """The data of Gelman et al., sec. 5.5. The first effect shrinks to the weighted mean."""
+    effects, seen = symbols("t1:9"), [28, 8, -3, 7, -1, 1, 18, 12]
+    schools = list(zip(effects, seen, [15, 10, 16, 11, 9, 11, 10, 18], strict=True))
+    data = prod(Normal(t, sd=sd).likelihood(score) for t, score, sd in schools)
+    prior = {mu: Improper(1, (mu, -oo, oo)), **dict.fromkeys(effects, Normal(mu, sd=5))}
+    weights = {score: Rational(1, sd**2 + 25) for _, score, sd in schools}
+    centre = sum(score * w for score, w in weights.items()) / sum(weights.values())
+    assert_fraction(Model(data, prior).posterior(effects[0]).mean(), (28 + 9 * centre) / 10)
 
 
 def test_coin_from_a_mint():

@@ -40,7 +40,7 @@ def sample(
     except (TypeError, ValueError) as error:
         refusal = InputTypeError if isinstance(error, TypeError) else InputError
         raise refusal(
-            f"{shown(seed)} is no seed. Give a whole number from 0 up, a NumPy Generator, or None."
+            f"{shown(seed)} is not a seed. Give a whole number from 0, a NumPy Generator or None."
         ) from None
     columns = draw(terms, variables, size, rng)
     found = [columns[x] for x in variables]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import groupby
 
 from flint import fmpq
 
@@ -82,13 +83,12 @@ def _sum_steps(parts: tuple[Part, ...], value: Kernel) -> Iterator[Step]:
 def _part_steps(part: Part, words: str) -> Iterator[Step]:
     constant, stages = part.constant, part.stages
     # One variable after another: the constants wait outside until the end.
+    chain: list[tuple[Move, tuple[Stage, ...]]] = []
     while len(stages) == 1 and (rest := stages[0].rest) and len(rest.parts) == 1:
-        yield from move_steps(stages[0].move)
+        chain.append((stages[0].move, rest.parts[0].stages))
         constant *= stages[0].move.factor * rest.parts[0].constant
         stages, words = rest.parts[0].stages, "all the constants that were taken outside"
-        if len(stages) == 1:
-            posed = show_integral([stages[0].move.term])
-            yield step(("Apart from constant factors, what remains is ", posed, "."))
+    yield from _chain_steps(chain)
     if len(stages) > 1:
         yield step("The variables separate, so the integral is a product of simpler ones.")
     stated: list[Step] = []
@@ -107,6 +107,21 @@ def _part_steps(part: Part, words: str) -> Iterator[Step]:
         reason = "Multiply the factors." if len(stages) > 1 else f"Multiply by {words}."
         if stages:
             yield step(reason, *multiplied(values), *_outcome(part.value))
+
+
+def _chain_steps(chain: list[tuple[Move, tuple[Stage, ...]]]) -> Iterator[Step]:
+    """Moves, each with what it leaves. Of a long run by one rule, only the ends are worked."""
+    for _, alike in groupby(chain, lambda link: list(map(type, link[0].solutions))):
+        run = list(alike)
+        skipped = run[1:-1] if len(run) > _MOST_WORKED else []
+        for i, (move, left) in enumerate(run):
+            if not 0 < i <= len(skipped):
+                yield from move_steps(move)
+            elif i == len(skipped):
+                yield step(f"The next {len(skipped)} variables go the same way.")
+            if i >= len(skipped) and len(left) == 1:
+                posed = show_integral([left[0].move.term])
+                yield step(("Apart from constant factors, what remains is ", posed, "."))
 
 
 def _in_letters(s: Step, part: Part) -> bool:

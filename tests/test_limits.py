@@ -98,7 +98,7 @@ def test_a_symbols_assumptions_may_not_contradict_its_distribution():
     with pytest.raises(sb.SymbayesError, match="never to be negative"):
         sb.Model(sb.Normal(a, sd=1).likelihood([1]), sb.Normal(0, sd=1))
     with pytest.raises(sb.SymbayesError, match="assumptions"):
-        sb.Poisson(2).probability(a > 0)
+        sb.Model(1 - a, sb.Discrete([0, 0.5])).posterior().probability(a > 0)
     assert sb.Beta(2, 2).probability(a > 0).value == 1
     assert sb.Model(a, sb.Discrete([0, 1])).marginal_likelihood().value == Rational(1, 2)
 

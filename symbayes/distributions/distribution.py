@@ -177,7 +177,7 @@ class Distribution(Printable):
 
     def _require_above_zero(self) -> None:
         """SymPy settles x > 0 by itself for a positive symbol, wherever the probability lies."""
-        if self.dimension == 1 and (self.anonymous or self.variables[0].is_positive):
+        if self.dimension == 1 and self.variables[0].is_positive:
             rest = self.line.below(fmpq())
             if not rest.symbols and sign(rest.kernel):
                 raise InputError(

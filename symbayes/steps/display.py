@@ -346,7 +346,9 @@ def show_integral(terms: Sequence[Term], value: Kernel = ONE) -> Node:
     """A sum of integrals as posed. One too large to write out is a `Quantity`, whose meaning is
     the `Integral` factor of the terms and `value`."""
     node = sum_of(elided(terms, _posed, _MOST_PARTS))
-    if len(terms) <= _MOST_PARTS and all(_writable(term.region) for term in terms):
+    # Written as nested integrals, an event on shares hides the form that lets it be estimated.
+    cut_simplex = any(term.region.simplices and term.region.conditions for term in terms)
+    if len(terms) <= _MOST_PARTS and all(_writable(t.region) for t in terms) and not cut_simplex:
         return node
     return Quantity(node, power(factors.Integral(tuple(terms), value), 1))
 

@@ -260,7 +260,7 @@ class Bounds(NamedTuple):
     upper: Result
 
     def __repr__(self) -> str:
-        return ", ".join(text.inline(end.statement()) for end in self)
+        return f"[{text.inline(self.lower.statement())}, {text.inline(self.upper.statement())}]"
 
     def _repr_markdown_(self) -> str:
         return "\n\n".join(markdown.display(end.statement()) for end in self)

@@ -273,7 +273,7 @@ class Kernel:
 
     def exact_powers(self) -> list[tuple[Scalar, Scalar]]:
         """The exact value as bases and exponents, apart from its factor exp(`flat.exponent`)."""
-        formulas = {
+        formulas: dict[Base, Scalar] = {
             b: e for b, e in self.flat.powers.items() if isinstance(b, Poly) and b.free_symbols
         }
         limits.require(

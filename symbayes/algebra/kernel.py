@@ -276,10 +276,9 @@ class Kernel:
         formulas: dict[Base, Scalar] = {
             b: e for b, e in self.flat.powers.items() if isinstance(b, Poly) and b.free_symbols
         }
+        numbers = self.flat / Kernel(_1, formulas) if formulas else self  # θⁿ is short for any n
         limits.require(
-            (
-                self.flat / Kernel(_1, formulas) if formulas else self
-            ).digits,  # θⁿ is short for any n
+            numbers.digits,
             limits.EXACT_DIGITS,
             "digits to write down exactly",
             "Ask for .evalf(), .log() or the derivation, which work at any size.",

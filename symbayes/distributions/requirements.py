@@ -1,14 +1,16 @@
 """What must hold wherever a prior has weight: arguments in range, and no negative density."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import Factor, Kernel, Total
 from symbayes.algebra.regions import (
+    EVERYWHERE,
     Condition,
     Integers,
     Points,
@@ -41,10 +43,13 @@ class Requirement:
     relation: Relation
     demand: str
     whole: bool = False
+    throughout: Region | None = field(default=None, compare=False)
+    """The range of a further variable, if it must hold for all of that."""
 
     @property
     def condition(self) -> Condition:
-        return Condition(self.scalar, self.relation)
+        """What may then be assumed of the parameters."""
+        return Condition(fmpq(1)) if self.throughout else Condition(self.scalar, self.relation)
 
 
 def finite_total(conditions: Iterable[Condition]) -> tuple[Requirement, ...]:
@@ -76,12 +81,12 @@ def require_on(requirements: Iterable[Requirement], priors: Sequence[Term]) -> N
     regions = [cell for term in priors for cell in fold(term.region)]
     for requirement in requirements:
         for region in regions:
-            if requirement.condition.symbols & region.variables:
-                _require(requirement, region)
+            if symbols_of(requirement.scalar) & region.variables:
+                _require(requirement, region & (requirement.throughout or EVERYWHERE))
 
 
 def _require(requirement: Requirement, region: Region) -> None:
-    condition = requirement.condition
+    condition = Condition(requirement.scalar, requirement.relation)
     side = sign_on(condition.scalar, region)
     thin = not any(region.axes[x].discrete for x in condition.symbols & region.variables)
     point = None
@@ -113,7 +118,7 @@ def _fractional_point(s: Scalar, region: Region) -> dict[Symbol, Scalar] | None:
 
 
 def _written(point: dict[Symbol, Scalar]) -> str:
-    return ", ".join(sorted(f"{x} = {value}" for x, value in point.items()))
+    return ", ".join(sorted(f"{x.name} = {value}" for x, value in point.items()))
 
 
 def require_not_negative(terms: Iterable[Term], what: str, remedy: str) -> None:
@@ -127,6 +132,17 @@ def require_not_negative(terms: Iterable[Term], what: str, remedy: str) -> None:
                 if point is not None:
                     where = f" at {_written(point)}" if point else ""
                     raise InputError(f"The {what} is {fault}{where}. {remedy}")
+
+
+def not_negative(terms: Iterable[Term]) -> Iterator[Requirement]:
+    """What keeps a density from being negative, where that depends on its parameters."""
+    for term in terms:
+        own = term.renamed({x: sympy.Dummy(x.name) for x in term.region.axes})
+        for region in fold(own.region):
+            for scalar, fault in _must_not_be_negative(own.kernel, region):
+                if symbols_of(scalar) - region.variables:
+                    demand = f"The density must nowhere be {fault}"
+                    yield Requirement(scalar, ">=", demand, throughout=region)
 
 
 def _must_not_be_negative(kernel: Kernel, region: Region) -> list[tuple[Scalar, str]]:

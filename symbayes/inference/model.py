@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from flint import fmpq
+
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.expressions import read_event
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Region
-from symbayes.algebra.terms import Term, times
+from symbayes.algebra.terms import Term, possible, times
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.line import Line
@@ -66,8 +68,11 @@ class Model(Printable):
     @cached_property
     def evidence(self) -> Worked:
         """The integral of likelihood × prior."""
+        exponents = (e for term in self.likelihood_terms for e in term.kernel.powers.values())
+        poles = self.likelihood.bare and any(not isinstance(e, fmpq) or e < 0 for e in exponents)
+        prior = possible(self.joint_prior.terms) if poles else self.joint_prior.terms
         try:
-            return integrate(times(self.likelihood_terms, self.joint_prior.terms))
+            return integrate(times(self.likelihood_terms, prior))
         except DivergenceError as error:
             raise DivergenceError(
                 f"Likelihood × prior cannot be normalised: {error}. Use a proper prior that keeps "

@@ -3,9 +3,11 @@
 import pickle
 
 import pytest
+import sympy
 from answers import assert_closed_form, assert_fraction
 from sympy import Eq, Rational, floor, log, lowergamma, oo, sqrt, symbols
 
+import symbayes as sb
 from symbayes import (
     Bernoulli,
     Binomial,
@@ -129,3 +131,24 @@ def test_a_range_that_one_prior_needs_is_still_imposed_by_the_prior_above():
 
 def test_a_count_cut_to_one_value_is_a_point_mass():
     assert "PointMass(3)" in str(Binomial(3, "1/10").truncate(3, None))
+
+
+def test_a_pole_does_not_revive_a_point_that_earlier_data_ruled_out():
+    p = sympy.Symbol("p")
+    earlier = sb.Model(p, sb.Discrete([0, "1/2", 1])).posterior()  # weights 0, 1/3 and 2/3
+    assert sb.Model(1 / p, earlier).marginal_likelihood() == sympy.Rational(4, 3)
+
+
+def test_a_density_must_not_be_negative_for_any_parameter_that_the_prior_allows():
+    slope, y = sympy.symbols("slope y")
+    data = sb.Density(1 + slope * y, (y, -1, 1)).likelihood([0.5])
+    assert sb.Model(data, sb.Uniform(0, 1)).marginal_likelihood() == sympy.Rational(5, 8)
+    with pytest.raises(sb.SymbayesError, match="negative"):
+        sb.Model(data, sb.Uniform(0, 2))
+
+
+def test_a_geometric_sum_in_letters_states_that_its_ratio_is_not_one():
+    z, k, n = sympy.symbols("z k n")
+    total = sb.Model(z**k, {k: sb.DiscreteUniform(1, n)}).marginal_likelihood()
+    assert total.value.subs({z: 2, n: 3}) == sympy.Rational(14, 3)
+    assert not all(c.subs({z: 1, n: 3}) for c in total.conditions)

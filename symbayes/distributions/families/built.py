@@ -13,7 +13,12 @@ from symbayes.algebra.terms import Term, times
 from symbayes.distributions import naming
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.finite import read_weights
-from symbayes.distributions.requirements import Requirement, finite_total, require_not_negative
+from symbayes.distributions.requirements import (
+    Requirement,
+    finite_total,
+    not_negative,
+    require_not_negative,
+)
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.exact.reading import (
@@ -63,6 +68,7 @@ class _FromExpression(Distribution):
         self._scale = ONE
         demand = f"The range of {name} must have its lower end below its upper end"
         self.requirements = tuple(Requirement(c.scalar, c.relation, demand) for c in given)
+        self.requirements += tuple(not_negative(self._shape) if self.parameters else ())
 
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
         names = {self._own: variables[0]}

@@ -48,7 +48,9 @@ class _Telescoping(LineRule):
             side = integrand.sign(1 - z)
             if side is None and symbols_of(z) & integrand.region.variables:
                 return None
-            return cls(summand, _1, _1, assumed_positive(integrand, (1 - z) * (side or 0)) or ())
+            return cls(
+                summand, _1, _1, assumed_positive(integrand, (1 - z) * (side or 1 - z)) or ()
+            )
         if z != 1 or summand.shape not in ((1, 1, 0, 0), (0, 0, 1, 1)):
             return None
         (a,), (b,) = summand.rising if summand.shape[0] else summand.falling

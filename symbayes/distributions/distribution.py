@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -17,7 +17,7 @@ from symbayes.algebra.expressions import cases, read_event, terms_of_expression
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Condition, Integers, Region
 from symbayes.algebra.terms import Term, possible, times
-from symbayes.distributions import naming
+from symbayes.distributions import naming, origins, tabulating
 from symbayes.distributions.equality import same_terms
 from symbayes.distributions.floating import sampling
 from symbayes.distributions.likelihood import Likelihood
@@ -25,7 +25,8 @@ from symbayes.distributions.line import Line
 from symbayes.distributions.observing import likelihood_of_terms
 from symbayes.distributions.questions import Question
 from symbayes.distributions.requirements import Requirement, finite_total, require_on, whole_numbers
-from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
+from symbayes.distributions.summaries import summarised
+from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact import floats
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import (
@@ -56,8 +57,7 @@ from symbayes.results.derivation import Derivation
 from symbayes.results.printable import Printable
 from symbayes.results.result import Bounds, Explanation, Result
 from symbayes.results.tables import Summary
-from symbayes.steps.compact import both_forms
-from symbayes.steps.display import decimal, show
+from symbayes.steps.display import decimal
 from symbayes.steps.tree import Prose, Step, Table
 
 if TYPE_CHECKING:
@@ -127,7 +127,7 @@ class Distribution(Printable):
 
     def origin(self) -> Iterator[Step]:
         """The steps that show what this distribution is; a query's derivation starts with them."""
-        return naming.introduction(self.variables, self.terms, self.description())
+        return origins.introduction(self.variables, self.terms, self.description())
 
     @cached_property
     def derivation(self) -> Derivation:
@@ -318,7 +318,7 @@ class Distribution(Printable):
         if len(self.variables) == 1:
             return self
         terms, moves = marginalise(self._question.terms, frozenset({symbol}))
-        origin = partial(naming.marginal_steps, self.origin, (symbol,), terms, moves, self.role)
+        origin = partial(origins.marginal_steps, self.origin, (symbol,), terms, moves, self.role)
         return Derived((symbol,), terms, origin, self.role, self.requirements)
 
     def predictive(self, sampling_model: Distribution) -> Distribution:
@@ -340,7 +340,7 @@ class Distribution(Printable):
         terms, moves = marginalise(joint, frozenset(new))
         role = "posterior predictive" if self.role.startswith("posterior") else "prior predictive"
         model = sampling_model.description()
-        origin = partial(naming.predictive_steps, source.origin, model, new, terms, moves, role)
+        origin = partial(origins.predictive_steps, source.origin, model, new, terms, moves, role)
         predictive = Derived(new, terms, origin, role, source.requirements)
         predictive.anonymous = True
         return predictive
@@ -357,7 +357,7 @@ class Distribution(Printable):
 
     def table(self) -> Table | None:
         """Its values and their probabilities, if it is finite and no named family."""
-        return None if self.form or len(self.variables) != 1 else naming.mass_table(self.line)
+        return None if self.form or len(self.variables) != 1 else tabulating.mass_table(self.line)
 
     def _caption(self) -> Prose:
         return naming.caption(
@@ -478,7 +478,7 @@ class Truncated(Distribution):
         yield from whole.origin()
         if self._mass is not None:
             mass = integrate(self._cut(self.variables))
-            yield from naming.truncation_steps(
+            yield from origins.truncation_steps(
                 self.variables, self.terms, mass, self.lower, self.upper
             )
 
@@ -502,33 +502,3 @@ def _share(value: Any, what: str) -> fmpq:
             f"{capital(what)} is {share}. Give a number from 0 to 1, such as 0.95 for 95%."
         )
     return share
-
-
-def summarised(distributions: Sequence[Distribution]) -> Summary:
-    """One column of the usual summaries for each distribution of one variable."""
-    queries: dict[str, Callable[[Distribution], Result]] = {
-        "mean": Distribution.mean,
-        "standard deviation": Distribution.std,
-        "median": Distribution.median,
-        "mode": Distribution.mode,
-        "2.5% quantile": lambda d: d.quantile(fmpq(1, 40)),
-        "97.5% quantile": lambda d: d.quantile(fmpq(39, 40)),
-    }
-    header: list[Prose] = [
-        (distributions[0].role,),
-        *((show(variable(d.line.x)),) for d in distributions),
-    ]
-    rows = [((name,), *(_cell(query, d) for d in distributions)) for name, query in queries.items()]
-    return Summary(Table(tuple(header), tuple(rows)))
-
-
-def _cell(query: Callable[[Distribution], Result], distribution: Distribution) -> Prose:
-    distribution.require_proper()
-    try:
-        return both_forms(query(distribution).kernel)
-    except DivergenceError:
-        return ("does not exist",)
-    except (UnsolvedError, InputTypeError):
-        return ("not found",)
-    except InputError:
-        return ("not unique",)

@@ -1,35 +1,28 @@
 """Kernels recognised as named families, and the words and steps that present a distribution."""
 
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import slices
-from symbayes.algebra.evaluation import short_value
-from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Axis, Points
 from symbayes.algebra.terms import Term
 from symbayes.distributions.catalogue import Catalogued
 from symbayes.distributions.line import Line
 from symbayes.errors import DivergenceError, SymbayesError
-from symbayes.exact.scalars import Scalar, Symbol, digits_of, variable
+from symbayes.exact.scalars import Scalar, Symbol, variable
 from symbayes.integration import rules
-from symbayes.integration.engine import Move, Worked, integrate
+from symbayes.integration.engine import integrate
 from symbayes.integration.rule import Integrand, Named, Solution
 from symbayes.integration.sums.finite import elided
-from symbayes.integration.working import listed, move_steps, working
-from symbayes.results.result import Explanation
-from symbayes.steps.compact import compact, filled, reduced
-from symbayes.steps.display import decimal, show, show_end, show_integral, show_named, show_value
+from symbayes.integration.working import listed
+from symbayes.steps.compact import compact, reduced
+from symbayes.steps.display import show, show_end, show_named
 from symbayes.steps.formulas import between
-from symbayes.steps.tree import Group, Label, Leaf, Node, Prose, Step, Table, step
+from symbayes.steps.tree import Group, Label, Leaf, Node, Prose
 
 _MOST_PIECES = 4
-_MOST_MOVES = 3
 _MOST_FACTORS = 8
-_CELL_DIGITS = 24
 
 
 @dataclass(frozen=True)
@@ -109,7 +102,7 @@ def factorise(terms: Sequence[Term]) -> list[tuple[Prose, Form]] | None:
     return found
 
 
-def _factors_in_words(factors: Sequence[tuple[Prose, Form]]) -> Prose:
+def factors_in_words(factors: Sequence[tuple[Prose, Form]]) -> Prose:
     words = [
         w
         for name, form in factors[:_MOST_FACTORS]
@@ -121,10 +114,10 @@ def _factors_in_words(factors: Sequence[tuple[Prose, Form]]) -> Prose:
 
 
 def truncation(lower: Scalar | None, upper: Scalar | None) -> Prose:
-    return (" truncated to ", _range(lower, upper))
+    return (" truncated to ", show_range(lower, upper))
 
 
-def _range(lower: Scalar | None, upper: Scalar | None) -> Node:
+def show_range(lower: Scalar | None, upper: Scalar | None) -> Node:
     return Group(Label("", arguments=(show_end(lower, -1), ", ", show_end(upper, 1))))
 
 
@@ -166,7 +159,7 @@ def where(term: Term) -> Prose:
                 )
             )
         elif axis.lower is not None or axis.upper is not None:
-            parts.append((letter, " in ", _range(axis.lower, axis.upper)))
+            parts.append((letter, " in ", show_range(axis.lower, axis.upper)))
     parts += ((Leaf(c.expression()),) for c in region.conditions)
     joined = [word for part in parts for word in (*part, ", ")][:-1]
     return (" for ", *joined) if joined else ()
@@ -176,7 +169,7 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
     """A distribution that has no name, in words and formulas."""
     found = [cell for term in terms for cell in cells(term)]
     if len(variables) > 1 and (factors := factorise(terms)):
-        return _factors_in_words(factors)
+        return factors_in_words(factors)
     if len(variables) == 1 and (points := Line(variables[0], tuple(terms)).points()):
         return (f"a discrete distribution on {len(points.values):,} values",)
     if len(found) > _MOST_PIECES:
@@ -229,150 +222,3 @@ def caption(role: str, variables: Sequence[Symbol] | None, description: Prose) -
     if not role:
         return description
     return (role, *((" of ", *names(variables)) if variables else ()), ": ", *description)
-
-
-def cell(kernel: Kernel) -> Prose:
-    """A value for a table: exact if that is short, else certified digits."""
-    if kernel.flat.symbols:
-        return (show_value(kernel),)
-    value = short_value(kernel, 400)
-    short = value is not None and digits_of(value) <= _CELL_DIGITS
-    return (show_value(kernel),) if short else ("≈ ", decimal(kernel, 6))
-
-
-def telling_rows(line: Line, points: Points) -> list[int | None]:
-    """Which rows a table of the points shows: all of a few, else its ends and its heaviest part."""
-    count = len(points.values)
-    if None not in (rows := elided(range(count))) or line.symbols or not line.terms:
-        return rows
-    from symbayes.distributions.floating.curves import rough_quantiles
-    from symbayes.distributions.floating.logarithms import to_float
-
-    middle = bisect_left(points.values, rough_quantiles(line, [0.5])[0], key=to_float)
-    start = max(0, min(middle - 2, count - 5))
-    rows = []
-    for i in sorted({0, 1, *range(start, start + 5), count - 2, count - 1}):
-        rows += [i] if i == 0 or rows[-1] == i - 1 else [None, i]
-    return rows
-
-
-def mass_table(line: Line) -> Table | None:
-    points = line.points()
-    if points is None:
-        return None
-    rows = [
-        None if i is None else (as_kernel(points.values[i]), line.probability_of(points, i))
-        for i in telling_rows(line, points)
-    ]
-    return Table((names([line.x]), ("probability",)), filled(rows))
-
-
-def density_step(
-    reason: Prose, variables: Sequence[Symbol], terms: Sequence[Term], role: str
-) -> Step:
-    """A step that ends by stating the density or the probabilities."""
-    found = [cell for term in terms for cell in cells(term)]
-    if (
-        len(variables) == 1
-        and len(found) == 1
-        and isinstance(found[0].region.axes[variables[0]], Points)
-    ):
-        table = mass_table(Line(variables[0], tuple(terms)))
-        return Step(
-            (*reason, "."), table=table if table and len(table.rows) > 1 else None, detail="brief"
-        )
-    if len(found) != 1 or found[0].region.variables != set(variables):
-        return step((*reason, "."), detail="brief")
-    label = density_label(variables, role.startswith("posterior"))
-    place = where(found[0])
-    words = (*reason, ". Its formula" + ("," if place else ""), *place, ", is" if place else " is")
-    return step(words, label, show_density(found[0]), detail="brief")
-
-
-def introduction(
-    variables: Sequence[Symbol], terms: Sequence[Term], description: Prose
-) -> Iterator[Step]:
-    reason = stated(("The",), variables, description)
-    if isinstance(description[0], Label):
-        yield density_step(reason, variables, terms, "")
-    else:
-        table = mass_table(Line(variables[0], tuple(terms))) if len(variables) == 1 else None
-        yield Step((*reason, "."), table=table, detail="brief")
-
-
-def conclusion(variables: Sequence[Symbol], terms: Sequence[Term], role: str) -> Iterator[Step]:
-    """The steps that name a distribution once its kernel is known."""
-    form = recognise(variables, terms)
-    so = partial(stated, (f"So the {role or 'marginal'}",), variables)
-    if form is None and len(variables) > 1 and (factors := factorise(terms)):
-        for _, factor in factors[:_MOST_MOVES]:
-            yield from factor.solution.recognition() if factor.solution else ()
-        yield step(
-            (*so(())[:-1], " factorises: ", *_factors_in_words(factors), "."), detail="brief"
-        )
-        return
-    if form is None:
-        found = [cell for term in terms for cell in cells(term)]
-        plain = len(found) == 1 and found[0].region.variables == set(variables)
-        ending = ("of no standard family",) if plain else formula(variables, terms)
-        yield density_step(so(ending), variables, terms, role)
-        return
-    yield from form.solution.recognition() if form.solution else ()
-    yield density_step(so(form.description()), variables, form.usual(variables) or terms, role)
-
-
-def _eliminations(moves: Sequence[Move]) -> Iterator[Step]:
-    for move in moves[:_MOST_MOVES]:
-        yield from move_steps(move)
-    if len(moves) > _MOST_MOVES:
-        yield step(f"The other {len(moves) - _MOST_MOVES} integrals go the same way.")
-
-
-def marginal_steps(
-    joint: Explanation,
-    variables: Sequence[Symbol],
-    terms: Sequence[Term],
-    moves: Sequence[Move],
-    role: str,
-) -> Iterator[Step]:
-    yield from joint()
-    yield step(("For the distribution of ", *names(variables), " alone, integrate out the rest."))
-    yield from _eliminations(moves)
-    yield from conclusion(variables, terms, role)
-
-
-def predictive_steps(
-    source: Explanation,
-    sampling_model: Prose,
-    variables: Sequence[Symbol],
-    terms: Sequence[Term],
-    moves: Sequence[Move],
-    role: str,
-) -> Iterator[Step]:
-    yield from source()
-    yield step(
-        (
-            *("New data ", *names(variables), " follow ", *sampling_model),
-            f". The {role} distribution averages that over the {role.split()[0]}.",
-        ),
-        detail="brief",
-    )
-    yield from _eliminations(moves)
-    yield from conclusion(variables, terms, role)
-
-
-def truncation_steps(
-    variables: Sequence[Symbol],
-    terms: Sequence[Term],
-    mass: Worked,
-    lower: Scalar | None,
-    upper: Scalar | None,
-) -> Iterator[Step]:
-    label = Label("P", arguments=(*names(variables), " in ", _range(lower, upper)))
-    reason = ("Truncation keeps only ", _range(lower, upper), ", which has this probability.")
-    yield step(reason, label, show_integral([part.term for part in mass.parts], mass.value))
-    yield from working(mass, label)
-    last = density_step(("Divide by it, so that the total is 1 again",), variables, terms, "")
-    cut = Label("p", arguments=(*names(variables), " | ", *label.arguments))
-    formulas = last.equations[0].sides[1:] if last.equations else ()
-    yield step(last.reason, cut, *formulas, detail="brief") if formulas else last

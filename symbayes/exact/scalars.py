@@ -375,10 +375,6 @@ def univariate(s: Scalar, x: Symbol) -> fmpq_poly | None:
     return fmpq_poly([powers.get(k, fmpq()) for k in range(max(powers) + 1)])
 
 
-def from_univariate(p: fmpq_poly, x: Symbol) -> Scalar:
-    return from_terms({frozenset({(x, k)}) if k else UNIT: c for k, c in enumerate(p.coeffs())})
-
-
 def substitute(s: Scalar, values: Mapping[Symbol, Scalar]) -> Scalar:
     """The scalar with values put in for symbols."""
     if isinstance(s, fmpq) or s.free_symbols.isdisjoint(values):

@@ -10,7 +10,7 @@ from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
 from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term
-from symbayes.distributions import naming
+from symbayes.distributions import naming, origins, tabulating
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.line import Line
 from symbayes.inference.conjugacy import general_update
@@ -19,8 +19,9 @@ from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import added, assuming, board_fractions, working
 from symbayes.steps.arithmetic import put_in
 from symbayes.steps.compact import compact, filled, in_fractions, reduced
-from symbayes.steps.display import decimal, settled, show, show_integral, show_over, show_value
+from symbayes.steps.display import decimal, settled, show, show_value
 from symbayes.steps.formulas import between
+from symbayes.steps.posing import show_integral, show_over
 from symbayes.steps.tree import (
     Equation,
     Fraction,
@@ -98,7 +99,7 @@ class BayesTable:
         self.likelihood, self.line, self.points, self.evidence = likelihood, line, points, evidence
         self.possible = bool(evidence.symbols) or sign(evidence.kernel) != 0
         products = Line(line.x, evidence.terms if self.possible else ())
-        self.shown = naming.telling_rows(products, points)
+        self.shown = tabulating.telling_rows(products, points)
 
     @classmethod
     def of(cls, likelihood: Sequence[Term], prior: Prior, evidence: Worked) -> "BayesTable | None":
@@ -264,4 +265,4 @@ def _posterior_steps(
             yield Step(("The posterior weight of each piece is its share of ", label, "."), shares)
     elif form and len(prior.parts) == 1:
         yield from general_update(likelihood, prior.parts[0], form)
-    yield from naming.conclusion(variables, posterior, "posterior")
+    yield from origins.conclusion(variables, posterior, "posterior")

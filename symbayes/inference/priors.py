@@ -29,7 +29,8 @@ from symbayes.exact.reading import require_distinct_names, shown
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol, unused_symbols
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import working
-from symbayes.steps.display import show, show_integral
+from symbayes.steps.display import show
+from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Label, Leaf, Node, Prose, Step, step
 
 _MOST_LISTED = 8

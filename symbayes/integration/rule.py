@@ -32,7 +32,8 @@ from symbayes.exact.scalars import (
     unused_symbols,
     variable,
 )
-from symbayes.steps.display import show, show_integral, show_over
+from symbayes.steps.display import show
+from symbayes.steps.posing import show_integral, show_over
 from symbayes.steps.tree import Node, Step
 
 

@@ -14,8 +14,9 @@ from symbayes.integration.engine import Move, Part, Stage, Worked
 from symbayes.integration.sums.finite import elided
 from symbayes.steps.arithmetic import add_fractions, divide_fractions, multiply_fractions
 from symbayes.steps.compact import compact, reduced
-from symbayes.steps.display import settled, show, show_integral
+from symbayes.steps.display import settled, show
 from symbayes.steps.formulas import between
+from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Fraction, Node, Product, Prose, Step, Sum, Table, equation, step
 
 _MOST_WORKED = 3  # of several like pieces, only so many are worked in full

@@ -8,7 +8,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel, as_kernel, total
-from symbayes.distributions import naming
+from symbayes.distributions import tabulating
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import VerificationError
@@ -101,12 +101,14 @@ class Questions:
             "prior as bars. (To match the solutions, take ",
             *(*own, ".)"),
         )
-        whole = naming.cell(total(weights))
+        whole = tabulating.cell(total(weights))
         words = ("Divide each weight by their total, ", *whole, ".")
         if equal:
-            solution: list[Block] = [say(*words, " Each value gets ", *naming.cell(shares[0]), ".")]
+            solution: list[Block] = [
+                say(*words, " Each value gets ", *tabulating.cell(shares[0]), ".")
+            ]
         else:
-            solution = [say(*words), *filter(None, [naming.mass_table(prior.line)])]
+            solution = [say(*words), *filter(None, [tabulating.mass_table(prior.line)])]
         return Question((say(*prompt),), (*solution, picture))
 
     def _flips(self) -> Question:
@@ -162,7 +164,7 @@ class Questions:
             return ((figure_of(value),), *((decimal(cell, 3),) for cell in cells))
 
         names = ("prior", "likelihood", "product", "posterior", "at once")
-        shown = naming.telling_rows(model.posterior().line, points)
+        shown = tabulating.telling_rows(model.posterior().line, points)
         rows = tuple(None if k is None else row(k) for k in shown)
         yield say(
             *("Multiply the new prior by the likelihood ", show(self.data[i].kernel)),

@@ -20,8 +20,9 @@ from symbayes.notes.pictures import Drawing, Panel
 from symbayes.notes.wording import figure_of, tabulated
 from symbayes.results.result import Result
 from symbayes.steps.compact import reduced
-from symbayes.steps.display import settled, show, show_integral
+from symbayes.steps.display import settled, show
 from symbayes.steps.formulas import between, elided, sum_of
+from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import (
     Detail,
     Group,

@@ -6,7 +6,8 @@ from functools import partial
 from symbayes.algebra.evaluation import short_fraction, significant
 from symbayes.algebra.kernel import Kernel
 from symbayes.distributions import naming
-from symbayes.distributions.distribution import Distribution, summarised
+from symbayes.distributions.distribution import Distribution
+from symbayes.distributions.summaries import summarised
 from symbayes.errors import SymbayesError
 from symbayes.inference.model import Model
 from symbayes.notes.blocks import Block, Heading, say, worked

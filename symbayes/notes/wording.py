@@ -6,7 +6,7 @@ from flint import fmpq
 
 from symbayes.algebra.evaluation import short_fraction, sign, significant
 from symbayes.algebra.kernel import Kernel, as_kernel
-from symbayes.distributions.naming import cell
+from symbayes.distributions.tabulating import cell
 from symbayes.exact.scalars import Scalar
 from symbayes.steps.display import decimal, show, show_value
 from symbayes.steps.tree import Node, Prose

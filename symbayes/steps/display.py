@@ -12,7 +12,6 @@ from symbayes.algebra import factors
 from symbayes.algebra.evaluation import short_value, significant
 from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import (
-    ONE,
     Base,
     Factor,
     Gamma,
@@ -22,13 +21,9 @@ from symbayes.algebra.kernel import (
     base_symbols,
     power,
 )
-from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Points, Region
-from symbayes.algebra.signs import sign_on
-from symbayes.algebra.terms import Term
 from symbayes.exact import scalars
 from symbayes.exact.factoring import factor, tidy
-from symbayes.exact.scalars import HALF, PI, Poly, Scalar, Symbol, digits_of, symbols_of, terms_of
-from symbayes.steps.arithmetic import put_in
+from symbayes.exact.scalars import HALF, PI, Poly, Scalar, digits_of, symbols_of, terms_of
 from symbayes.steps.formulas import (
     LONGEST,
     MOST_TERMS,
@@ -46,24 +41,20 @@ from symbayes.steps.formulas import (
 from symbayes.steps.tree import (
     Call,
     Decimal,
-    Integral,
     Label,
     Leaf,
     Negative,
     Node,
     Number,
-    Over,
     Power,
     Product,
     Quantity,
-    Summation,
 )
 
 _WORTH_COMPUTING = 2000  # estimated digits; cancellation often leaves far fewer
 _SHORT_DIGITS = 72
 _MOST_NODES = 80
-_MOST_PARTS = 10  # kernels in a sum that is written out
-_MOST_SIGNS = 4  # integral signs in a row
+MOST_PARTS = 10  # kernels in a sum that is written out
 
 # Arguments that every book writes in the same place, so that they need no name.
 _POSITIONAL = (
@@ -80,7 +71,7 @@ def show(x: Kernel | Scalar | int) -> Node:
     tail = [] if x.exponent == 0 else [Call("exp", (_exponent(x.exponent),))]
     if len(powers) > MOST_TERMS:
         ends = elided(powers, lambda item: _power(*item))
-        return Quantity(_scaled(x.coefficient, ends + tail), x)
+        return Quantity(scaled(x.coefficient, ends + tail), x)
     constant = [item for item in powers if not _varies(*item)]
     above, below = _lines(constant)
     varying, under = _lines(powers[len(constant) :])
@@ -88,8 +79,8 @@ def show(x: Kernel | Scalar | int) -> Node:
         above, below, varying = above + varying, below + under, []
     if below or (above and all(base == PI or e == HALF for base, e in constant)):
         front = quotient(abs(x.coefficient), above, below)
-        return _scaled(fmpq(-1 if x.coefficient < 0 else 1), [front, *varying, *tail])
-    return _scaled(x.coefficient, above + varying + tail)
+        return scaled(fmpq(-1 if x.coefficient < 0 else 1), [front, *varying, *tail])
+    return scaled(x.coefficient, above + varying + tail)
 
 
 def _with_monic_denominators(x: Kernel) -> Kernel:
@@ -106,7 +97,7 @@ def _with_monic_denominators(x: Kernel) -> Kernel:
     return x
 
 
-def _scaled(coefficient: fmpq, nodes: Sequence[Node]) -> Node:
+def scaled(coefficient: fmpq, nodes: Sequence[Node]) -> Node:
     """A coefficient before some factors, with every minus sign brought to the front."""
     flat: list[Node] = []
     for node in nodes:
@@ -151,7 +142,7 @@ def _lines(powers: Sequence[tuple[Base, Scalar]]) -> tuple[list[Node], list[Node
 
 def _denominator(base: Base) -> Node:
     square = _sum_of_squares(base) if isinstance(base, Poly) else None
-    return _base(base) if square is None else _scaled(square[0], [square[1]])
+    return _base(base) if square is None else scaled(square[0], [square[1]])
 
 
 def _line(powers: Sequence[tuple[Base, Scalar]], shown: Callable[[Base], Node]) -> list[Node]:
@@ -190,8 +181,8 @@ def _base(base: Base) -> Node:
         case factors.Function():
             return Call(base.name, tuple(map(show_scalar, base.arguments)))
         case Total(parts):
-            node = sum_of(elided(parts, show, _MOST_PARTS))
-            return node if len(parts) <= _MOST_PARTS else Quantity(node, as_kernel(base))
+            node = sum_of(elided(parts, show, MOST_PARTS))
+            return node if len(parts) <= MOST_PARTS else Quantity(node, as_kernel(base))
         case factors.Integral(_, value):
             return show_value(value)
         case factors.Logarithm(argument):
@@ -265,7 +256,7 @@ def _short(kernel: Kernel) -> Node | None:
         long = any(len(part.args) > MOST_TERMS for part in sympy.preorder_traversal(expr))
         return None if long else show_expression(expr)
     value = short_value(kernel, _WORTH_COMPUTING)
-    if value is None or digits_of(value) > _SHORT_DIGITS or len(terms_of(value)) > _MOST_PARTS:
+    if value is None or digits_of(value) > _SHORT_DIGITS or len(terms_of(value)) > MOST_PARTS:
         return None
     if any(c.height_bits() > LONGEST * math.log2(10) for c in terms_of(value).values()):
         return None  # it would be printed abbreviated
@@ -309,7 +300,7 @@ def show_named(family: str, arguments: Mapping[str, Any]) -> Node:
         if name not in _POSITIONAL.split():
             words.append(f"{name} = ")
         if isinstance(value, tuple):
-            words += between(", ", elided(value, show, _MOST_PARTS))
+            words += between(", ", elided(value, show, MOST_PARTS))
         elif isinstance(value, fmpq) and value in typed and abs(value) < 10**9:
             words.append(decimal(as_kernel(value), 15))
         else:
@@ -327,109 +318,3 @@ def show_end(end: Scalar | None, side: int) -> Node:
     if end is None:
         return Leaf(sympy.oo if side > 0 else sympy.S.NegativeInfinity)
     return show_scalar(end)
-
-
-def show_over(body: Node, x: Symbol, axis: Axis) -> Node:
-    """The integral or sum of `body` as x runs over an axis; points carry their weights."""
-    if isinstance(axis, Points):
-        return sum_of(elided(range(len(axis.values)), lambda i: _at_point(body, x, axis, i)))
-    sign = Summation if isinstance(axis, Integers) else Integral
-    return sign(body, x, show_end(axis.lower, -1), show_end(axis.upper, 1))
-
-
-def _at_point(body: Node, x: Symbol, axis: Points, i: int) -> Node:
-    value = put_in(body, {x: show_scalar(axis.values[i])})
-    return _scaled(fmpq(1), [show_scalar(axis.weights[i]), value])
-
-
-def show_integral(terms: Sequence[Term], value: Kernel = ONE) -> Node:
-    """A sum of integrals as posed. One too large to write out is a `Quantity`, whose meaning is
-    the `Integral` factor of the terms and `value`."""
-    node = sum_of(elided(terms, _posed, _MOST_PARTS))
-    # Written as nested integrals, an event on shares hides the form that lets it be estimated.
-    cut_simplex = any(term.region.simplices and term.region.conditions for term in terms)
-    if len(terms) <= _MOST_PARTS and all(_writable(t.region) for t in terms) and not cut_simplex:
-        return node
-    return Quantity(node, power(factors.Integral(tuple(terms), value), 1))
-
-
-def _writable(region: Region) -> bool:
-    sizes = [len(axis.values) for axis in region.axes.values() if isinstance(axis, Points)]
-    signs = len(region.axes) - len(sizes) - len(region.simplices)
-    return signs <= _MOST_SIGNS and sum(n - 1 for n in sizes) < _MOST_SIGNS
-
-
-def _posed(term: Term) -> Node:
-    body, region = show(term.kernel), term.region
-    if _writable(region):
-        return _nested(body, region)
-    listed = {x: axis for x, axis in region.axes.items() if isinstance(axis, Points)}
-    weights = [
-        show_scalar(axis.weights[0])
-        if all(weight == axis.weights[0] for weight in axis.weights)
-        else Label("p", arguments=(Leaf(x),))
-        for x, axis in listed.items()
-    ]
-    body = _scaled(fmpq(1), [*weights, _where(body, region.conditions)])
-    dependent = {shares[-1] for shares in region.simplices}
-    summed = tuple(x for x, axis in region.axes.items() if not isinstance(axis, Interval))
-    smooth = tuple(x for x in region.axes if x not in summed and x not in dependent)
-    body = Over(body, smooth) if smooth else body
-    return Over(body, summed, discrete=True) if summed else body
-
-
-def _where(body: Node, conditions: Sequence[Condition]) -> Node:
-    if not conditions:
-        return body
-    return _scaled(fmpq(1), [body, show(factors.indicator(tuple(conditions)))])
-
-
-def _nested(body: Node, region: Region) -> Node:
-    """Points outermost, then a sign for each axis, with conditions as limits where possible."""
-    for x, axis in region.axes.items():
-        if isinstance(axis, Points):
-            cases = (Term(ONE, region).subs({x: value}) for value in axis.values)
-            return sum_of(
-                [
-                    _nested(_at_point(body, x, axis, i), case.region)
-                    for i, case in enumerate(cases)
-                    if case is not None
-                ]
-            )
-    axes, conditions = dict(region.axes), list(region.conditions)
-    for *shares, last in region.simplices:
-        left: Scalar = fmpq(1)
-        for share in shares:
-            axes.pop(share)
-            axes[share] = Interval(fmpq(0), left)
-            left = left - scalars.variable(share)
-        del axes[last]
-        body = put_in(body, {last: show_scalar(left)})
-        conditions = [condition.subs({last: left}) for condition in conditions]
-    outer = region
-    for x, axis in reversed(axes.items()):
-        outer = outer.without(frozenset({x}))
-        for condition in [c for c in conditions if x in c.symbols]:
-            later = [y for y in condition.symbols if y in axes and y != x and y not in outer.axes]
-            if not later and (cut := _cut(axis, x, condition, outer)) is not None:
-                axes[x] = axis = cut
-                conditions.remove(condition)
-    body = _where(body, conditions)
-    for x, axis in reversed(axes.items()):
-        body = show_over(body, x, axis)
-    return body
-
-
-def _cut(axis: Axis, x: Symbol, condition: Condition, outer: Region) -> Interval | None:
-    """The interval cut by a condition, if that gives one new end that is known to lie inside."""
-    line = scalars.linear(condition.scalar, x)
-    if not isinstance(axis, Interval) or condition.relation == "==" or line is None:
-        return None
-    intercept, slope = line
-    if not isinstance(slope, fmpq) or not slope:
-        return None
-    end = -intercept / slope
-    gaps = [side * (end - e) for side, e in ((1, axis.lower), (-1, axis.upper)) if e is not None]
-    if any(sign_on(gap, outer) not in (0, 1) for gap in gaps):
-        return None
-    return Interval(end, axis.upper) if slope > 0 else Interval(axis.lower, end)

@@ -3,11 +3,9 @@
 import pickle
 
 import pytest
-import sympy
 from answers import assert_closed_form, assert_fraction
 from sympy import Eq, Rational, floor, log, lowergamma, oo, sqrt, symbols
 
-import symbayes as sb
 from symbayes import (
     Bernoulli,
     Binomial,
@@ -134,21 +132,21 @@ def test_a_count_cut_to_one_value_is_a_point_mass():
 
 
 def test_a_pole_does_not_revive_a_point_that_earlier_data_ruled_out():
-    p = sympy.Symbol("p")
-    earlier = sb.Model(p, sb.Discrete([0, "1/2", 1])).posterior()  # weights 0, 1/3 and 2/3
-    assert sb.Model(1 / p, earlier).marginal_likelihood() == sympy.Rational(4, 3)
+    p = symbols("p")
+    earlier = Model(p, Discrete([0, "1/2", 1])).posterior()  # weights 0, 1/3 and 2/3
+    assert Model(1 / p, earlier).marginal_likelihood() == Rational(4, 3)
 
 
 def test_a_density_must_not_be_negative_for_any_parameter_that_the_prior_allows():
-    slope, y = sympy.symbols("slope y")
-    data = sb.Density(1 + slope * y, (y, -1, 1)).likelihood([0.5])
-    assert sb.Model(data, sb.Uniform(0, 1)).marginal_likelihood() == sympy.Rational(5, 8)
-    with pytest.raises(sb.SymbayesError, match="negative"):
-        sb.Model(data, sb.Uniform(0, 2))
+    slope, y = symbols("slope y")
+    data = Density(1 + slope * y, (y, -1, 1)).likelihood([0.5])
+    assert Model(data, Uniform(0, 1)).marginal_likelihood() == Rational(5, 8)
+    with pytest.raises(InputError, match="negative"):
+        Model(data, Uniform(0, 2))
 
 
 def test_a_geometric_sum_in_letters_states_that_its_ratio_is_not_one():
-    z, k, n = sympy.symbols("z k n")
-    total = sb.Model(z**k, {k: sb.DiscreteUniform(1, n)}).marginal_likelihood()
-    assert total.value.subs({z: 2, n: 3}) == sympy.Rational(14, 3)
+    z, k, n = symbols("z k n")
+    total = Model(z**k, {k: DiscreteUniform(1, n)}).marginal_likelihood()
+    assert total.value.subs({z: 2, n: 3}) == Rational(14, 3)
     assert not all(c.subs({z: 1, n: 3}) for c in total.conditions)

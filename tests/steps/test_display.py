@@ -12,7 +12,8 @@ from symbayes.algebra.terms import Term
 from symbayes.exact.scalars import HALF, PI, from_sympy, variable
 from symbayes.render.linear import Linear
 from symbayes.steps.arithmetic import put_in
-from symbayes.steps.display import settled, show, show_integral, show_named, show_value
+from symbayes.steps.display import settled, show, show_named, show_value
+from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Quantity
 
 THETA, X, Y, Z = sympy.symbols("theta x y z")

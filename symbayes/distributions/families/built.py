@@ -10,7 +10,7 @@ from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.terms import Term, times
-from symbayes.distributions import naming
+from symbayes.distributions import naming, origins
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.finite import read_weights
 from symbayes.distributions.requirements import (
@@ -30,7 +30,8 @@ from symbayes.exact.reading import (
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol, symbols_of, variable
 from symbayes.integration.engine import integrate
 from symbayes.integration.working import working
-from symbayes.steps.display import show, show_integral
+from symbayes.steps.display import show
+from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Label, Prose, Step, step
 
 _MOST_LISTED = 6
@@ -102,7 +103,7 @@ class Density(_FromExpression):
         posed = show_integral([part.term for part in total.parts], total.value)
         yield step("To make the formula a density, find its total.", label, posed)
         yield from working(total, label)
-        yield naming.density_step(("Divide by the total",), self.variables, self.terms, "")
+        yield origins.density_step(("Divide by the total",), self.variables, self.terms, "")
 
 
 class Improper(_FromExpression):

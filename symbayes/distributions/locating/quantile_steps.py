@@ -15,15 +15,8 @@ from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.scalars import HALF, Scalar, Symbol, digits_of, unused_symbols, variable
 from symbayes.steps.arithmetic import put_in
 from symbayes.steps.compact import filled
-from symbayes.steps.display import (
-    decimal,
-    settled,
-    show,
-    show_end,
-    show_integral,
-    show_over,
-    show_value,
-)
+from symbayes.steps.display import decimal, settled, show, show_end, show_value
+from symbayes.steps.posing import show_integral, show_over
 from symbayes.steps.tree import (
     Call,
     Decimal,

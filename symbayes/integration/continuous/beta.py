@@ -24,7 +24,8 @@ from symbayes.exact.scalars import (
 from symbayes.integration.continuous.standard import scaled
 from symbayes.integration.rule import Integrand, Linear, LineRule, Named, letters
 from symbayes.integration.special.incomplete_beta import BetaCdf
-from symbayes.steps.display import show, show_over, show_value
+from symbayes.steps.display import show, show_value
+from symbayes.steps.posing import show_over
 from symbayes.steps.tree import (
     Call,
     Fraction,

@@ -31,8 +31,9 @@ from symbayes.integration.continuous.standard import (
 )
 from symbayes.integration.rule import Integrand, Linear, LineRule, letters
 from symbayes.integration.special.incomplete_beta import BetaCdf
-from symbayes.steps.display import show, show_over, show_value
+from symbayes.steps.display import show, show_value
 from symbayes.steps.formulas import sum_of
+from symbayes.steps.posing import show_over
 from symbayes.steps.tree import Fraction, Power, Product, Step, equation, step
 
 _0, _1 = fmpq(0), fmpq(1)

@@ -32,8 +32,9 @@ from symbayes.integration.continuous.standard import (
 )
 from symbayes.integration.rule import Integrand, Linear, LineRule, Named, letters
 from symbayes.integration.special.incomplete_gamma import GammaCdf, GammaTail
-from symbayes.steps.display import show, show_over, show_value
+from symbayes.steps.display import show, show_value
 from symbayes.steps.formulas import raised, sum_of
+from symbayes.steps.posing import show_over
 from symbayes.steps.tree import (
     Call,
     Fraction,

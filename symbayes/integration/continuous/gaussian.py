@@ -33,8 +33,9 @@ from symbayes.integration.continuous.standard import (
 )
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
 from symbayes.integration.special.incomplete_gamma import NormalCdf
-from symbayes.steps.display import show, show_over, show_value
+from symbayes.steps.display import show, show_value
 from symbayes.steps.formulas import product_of, sum_of
+from symbayes.steps.posing import show_over
 from symbayes.steps.tree import (
     Call,
     Fraction,

@@ -26,7 +26,8 @@ from symbayes.exact.scalars import (
 from symbayes.exact.sums import balanced
 from symbayes.integration.rule import Integrand, LineRule, Named
 from symbayes.steps.arithmetic import add_fractions, put_in
-from symbayes.steps.display import show, show_over, show_value
+from symbayes.steps.display import show, show_value
+from symbayes.steps.posing import show_over
 from symbayes.steps.tree import (
     Evaluated,
     Fraction,

@@ -26,7 +26,8 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.integration.rule import Integrand, Linear
-from symbayes.steps.display import show, show_end, show_over, show_value
+from symbayes.steps.display import show, show_end, show_value
+from symbayes.steps.posing import show_over
 from symbayes.steps.tree import Evaluated, Label, Negative, Node, Product, Prose, Step, Sum, step
 
 Powers: TypeAlias = dict[int, Scalar]

@@ -22,7 +22,8 @@ from symbayes.integration.joint.shares import (
     without_last,
 )
 from symbayes.integration.rule import JointRule
-from symbayes.steps.display import show, show_integral
+from symbayes.steps.display import show
+from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Prose, Step, step
 
 

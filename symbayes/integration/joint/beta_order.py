@@ -16,8 +16,9 @@ from symbayes.integration.joint.monomials import Monomials, monomials
 from symbayes.integration.joint.shares import UNIT_INTERVAL, fresh
 from symbayes.integration.rule import JointRule
 from symbayes.integration.special.beta_below import BetaBelow, Route, Run, Shapes
-from symbayes.steps.display import settled, show, show_integral, show_value
+from symbayes.steps.display import settled, show, show_value
 from symbayes.steps.formulas import sum_of
+from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import (
     Fraction,
     Negative,

@@ -22,7 +22,8 @@ from symbayes.exact.scalars import (
 )
 from symbayes.integration.joint.shares import fresh
 from symbayes.integration.rule import JointRule
-from symbayes.steps.display import show, show_integral
+from symbayes.steps.display import show
+from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Step, step
 
 _LINE = Interval()

@@ -15,7 +15,8 @@ from symbayes.integration.joint.monomials import Monomials, monomials
 from symbayes.integration.joint.shares import Shares, beta, fresh, monomial, positivity, simplex
 from symbayes.integration.rule import JointRule, Named
 from symbayes.integration.sums.identities import rising
-from symbayes.steps.display import show, show_integral, show_named, show_value
+from symbayes.steps.display import show, show_named, show_value
+from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Call, Fraction, Node, Product, Step, equation, step
 
 _MOST_TERMS = 64

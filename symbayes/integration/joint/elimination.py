@@ -20,7 +20,8 @@ from symbayes.integration.joint.shares import UNIT_INTERVAL, fresh
 from symbayes.integration.rule import JointRule
 from symbayes.integration.sums.finite import elided
 from symbayes.steps import formulas
-from symbayes.steps.display import show, show_integral, show_over, show_value
+from symbayes.steps.display import show, show_value
+from symbayes.steps.posing import show_integral, show_over
 from symbayes.steps.tree import Prose, Step, Table, equation, step
 
 _BOARD_TERMS = 16  # up to this many, integrating one variable at a time is the better lesson

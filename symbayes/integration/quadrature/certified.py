@@ -38,7 +38,8 @@ from symbayes.integration.quadrature import nodes, panels, tails
 from symbayes.integration.quadrature.arms import arms
 from symbayes.integration.quadrature.forms import extreme_peak, without_cancellation
 from symbayes.integration.quadrature.nodes import Product
-from symbayes.steps.display import show, show_integral
+from symbayes.steps.display import show
+from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Node
 
 _SPARE_BITS = 19  # of the working precision, that the result need not have

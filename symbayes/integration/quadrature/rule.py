@@ -11,7 +11,8 @@ from symbayes.exact.scalars import Scalar, Symbol, variable
 from symbayes.integration.quadrature.certified import Certified
 from symbayes.integration.quadrature.symmetry import odd_centre
 from symbayes.integration.rule import JointRule
-from symbayes.steps.display import decimal, show, show_integral
+from symbayes.steps.display import decimal, show
+from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Step, step
 
 

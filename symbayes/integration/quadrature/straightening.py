@@ -12,7 +12,8 @@ from symbayes.algebra.regions import Axis, Interval
 from symbayes.algebra.terms import Term
 from symbayes.exact.scalars import Scalar, Symbol, unused_symbols, variable
 from symbayes.integration.rule import JointRule
-from symbayes.steps.display import show, show_integral
+from symbayes.steps.display import show
+from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Step, step
 
 

@@ -14,7 +14,8 @@ from symbayes.exact.balls import Ball, Point
 from symbayes.exact.scalars import Scalar, apply, as_integer, digits_of, to_sympy, variable
 from symbayes.integration.rule import Integrand, LineRule, letters
 from symbayes.integration.sums.bounded_tail import BoundedTail
-from symbayes.steps.display import decimal, show, show_over
+from symbayes.steps.display import decimal, show
+from symbayes.steps.posing import show_over
 from symbayes.steps.tree import Call, Negative, Node, Quantity, Step, Sum, step
 
 _MOST_DIGITS = 20_000  # of the first terms, which are taken from the whole series

@@ -24,8 +24,9 @@ from symbayes.exact.scalars import (
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
 from symbayes.integration.sums.hypergeometric import Summand, assumed_positive
 from symbayes.integration.sums.identities import IDENTITIES, Identity, WithTails
-from symbayes.steps.display import show, show_named, show_over, show_value
+from symbayes.steps.display import show, show_named, show_value
 from symbayes.steps.formulas import sum_of
+from symbayes.steps.posing import show_over
 from symbayes.steps.tree import Node, Product, Prose, Step, equation, step
 
 _0 = fmpq(0)

@@ -21,7 +21,8 @@ from symbayes.exact.scalars import Scalar, apply, as_integer, to_sympy, variable
 from symbayes.exact.sums import balanced
 from symbayes.integration.rule import Integrand, LineRule, letters
 from symbayes.integration.sums.hypergeometric import MOST_DEGREE, assumed_positive
-from symbayes.steps.display import show, show_over, show_value
+from symbayes.steps.display import show, show_value
+from symbayes.steps.posing import show_over
 from symbayes.steps.tree import Prose, Step, equation, step
 
 _0, _1 = fmpq(0), fmpq(1)

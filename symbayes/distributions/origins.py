@@ -1,0 +1,139 @@
+"""The steps that show how a distribution arises."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from symbayes.algebra.cells import cells
+from symbayes.algebra.regions import Points
+from symbayes.algebra.terms import Term
+from symbayes.distributions.line import Line
+from symbayes.distributions.naming import (
+    density_label,
+    factorise,
+    factors_in_words,
+    formula,
+    names,
+    recognise,
+    show_density,
+    show_range,
+    stated,
+    where,
+)
+from symbayes.distributions.tabulating import mass_table
+from symbayes.exact.scalars import Scalar, Symbol
+from symbayes.integration.engine import Move, Worked
+from symbayes.integration.working import move_steps, working
+from symbayes.results.result import Explanation
+from symbayes.steps.posing import show_integral
+from symbayes.steps.tree import Label, Prose, Step, step
+
+_MOST_MOVES = 3
+
+
+def density_step(
+    reason: Prose, variables: Sequence[Symbol], terms: Sequence[Term], role: str
+) -> Step:
+    """A step that ends by stating the density or the probabilities."""
+    found = [cell for term in terms for cell in cells(term)]
+    if (
+        len(variables) == 1
+        and len(found) == 1
+        and isinstance(found[0].region.axes[variables[0]], Points)
+    ):
+        table = mass_table(Line(variables[0], tuple(terms)))
+        return Step(
+            (*reason, "."), table=table if table and len(table.rows) > 1 else None, detail="brief"
+        )
+    if len(found) != 1 or found[0].region.variables != set(variables):
+        return step((*reason, "."), detail="brief")
+    label = density_label(variables, role.startswith("posterior"))
+    place = where(found[0])
+    words = (*reason, ". Its formula" + ("," if place else ""), *place, ", is" if place else " is")
+    return step(words, label, show_density(found[0]), detail="brief")
+
+
+def introduction(
+    variables: Sequence[Symbol], terms: Sequence[Term], description: Prose
+) -> Iterator[Step]:
+    reason = stated(("The",), variables, description)
+    if isinstance(description[0], Label):
+        yield density_step(reason, variables, terms, "")
+    else:
+        table = mass_table(Line(variables[0], tuple(terms))) if len(variables) == 1 else None
+        yield Step((*reason, "."), table=table, detail="brief")
+
+
+def conclusion(variables: Sequence[Symbol], terms: Sequence[Term], role: str) -> Iterator[Step]:
+    """The steps that name a distribution once its kernel is known."""
+    form = recognise(variables, terms)
+    so = partial(stated, (f"So the {role or 'marginal'}",), variables)
+    if form is None and len(variables) > 1 and (factors := factorise(terms)):
+        for _, factor in factors[:_MOST_MOVES]:
+            yield from factor.solution.recognition() if factor.solution else ()
+        yield step((*so(())[:-1], " factorises: ", *factors_in_words(factors), "."), detail="brief")
+        return
+    if form is None:
+        found = [cell for term in terms for cell in cells(term)]
+        plain = len(found) == 1 and found[0].region.variables == set(variables)
+        ending = ("of no standard family",) if plain else formula(variables, terms)
+        yield density_step(so(ending), variables, terms, role)
+        return
+    yield from form.solution.recognition() if form.solution else ()
+    yield density_step(so(form.description()), variables, form.usual(variables) or terms, role)
+
+
+def _eliminations(moves: Sequence[Move]) -> Iterator[Step]:
+    for move in moves[:_MOST_MOVES]:
+        yield from move_steps(move)
+    if len(moves) > _MOST_MOVES:
+        yield step(f"The other {len(moves) - _MOST_MOVES} integrals go the same way.")
+
+
+def marginal_steps(
+    joint: Explanation,
+    variables: Sequence[Symbol],
+    terms: Sequence[Term],
+    moves: Sequence[Move],
+    role: str,
+) -> Iterator[Step]:
+    yield from joint()
+    yield step(("For the distribution of ", *names(variables), " alone, integrate out the rest."))
+    yield from _eliminations(moves)
+    yield from conclusion(variables, terms, role)
+
+
+def predictive_steps(
+    source: Explanation,
+    sampling_model: Prose,
+    variables: Sequence[Symbol],
+    terms: Sequence[Term],
+    moves: Sequence[Move],
+    role: str,
+) -> Iterator[Step]:
+    yield from source()
+    yield step(
+        (
+            *("New data ", *names(variables), " follow ", *sampling_model),
+            f". The {role} distribution averages that over the {role.split()[0]}.",
+        ),
+        detail="brief",
+    )
+    yield from _eliminations(moves)
+    yield from conclusion(variables, terms, role)
+
+
+def truncation_steps(
+    variables: Sequence[Symbol],
+    terms: Sequence[Term],
+    mass: Worked,
+    lower: Scalar | None,
+    upper: Scalar | None,
+) -> Iterator[Step]:
+    label = Label("P", arguments=(*names(variables), " in ", show_range(lower, upper)))
+    reason = ("Truncation keeps only ", show_range(lower, upper), ", which has this probability.")
+    yield step(reason, label, show_integral([part.term for part in mass.parts], mass.value))
+    yield from working(mass, label)
+    last = density_step(("Divide by it, so that the total is 1 again",), variables, terms, "")
+    cut = Label("p", arguments=(*names(variables), " | ", *label.arguments))
+    formulas = last.equations[0].sides[1:] if last.equations else ()
+    yield step(last.reason, cut, *formulas, detail="brief") if formulas else last

@@ -1,0 +1,52 @@
+"""Which values of a distribution a table shows, and how."""
+
+from bisect import bisect_left
+
+from symbayes.algebra.evaluation import short_value
+from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.algebra.regions import Points
+from symbayes.distributions.line import Line
+from symbayes.distributions.naming import names
+from symbayes.exact.scalars import digits_of
+from symbayes.integration.sums.finite import elided
+from symbayes.steps.compact import filled
+from symbayes.steps.display import decimal, show_value
+from symbayes.steps.tree import Prose, Table
+
+_CELL_DIGITS = 24
+
+
+def cell(kernel: Kernel) -> Prose:
+    """A value for a table: exact if that is short, else certified digits."""
+    if kernel.flat.symbols:
+        return (show_value(kernel),)
+    value = short_value(kernel, 400)
+    short = value is not None and digits_of(value) <= _CELL_DIGITS
+    return (show_value(kernel),) if short else ("≈ ", decimal(kernel, 6))
+
+
+def telling_rows(line: Line, points: Points) -> list[int | None]:
+    """Which rows a table of the points shows: all of a few, else its ends and its heaviest part."""
+    count = len(points.values)
+    if None not in (rows := elided(range(count))) or line.symbols or not line.terms:
+        return rows
+    from symbayes.distributions.floating.curves import rough_quantiles
+    from symbayes.distributions.floating.logarithms import to_float
+
+    middle = bisect_left(points.values, rough_quantiles(line, [0.5])[0], key=to_float)
+    start = max(0, min(middle - 2, count - 5))
+    rows = []
+    for i in sorted({0, 1, *range(start, start + 5), count - 2, count - 1}):
+        rows += [i] if i == 0 or rows[-1] == i - 1 else [None, i]
+    return rows
+
+
+def mass_table(line: Line) -> Table | None:
+    points = line.points()
+    if points is None:
+        return None
+    rows = [
+        None if i is None else (as_kernel(points.values[i]), line.probability_of(points, i))
+        for i in telling_rows(line, points)
+    ]
+    return Table((names([line.x]), ("probability",)), filled(rows))

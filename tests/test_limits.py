@@ -103,6 +103,11 @@ def test_a_symbols_assumptions_may_not_contradict_its_distribution():
     assert sb.Model(a, sb.Discrete([0, 1])).marginal_likelihood().value == Rational(1, 2)
 
 
+def test_a_light_spike_is_not_taken_for_a_wide_region():
+    ((lower, upper),) = sb.Mixture([sb.PointMass(0), sb.Normal(0, sd=1)], [1e-30, 1]).hdi()
+    assert [float(lower), float(upper)] == pytest.approx([-1.959963984540054, 1.959963984540054])
+
+
 def test_a_long_sum_of_results():
     whole = sum(sb.Normal(0, sd=1).pdf(k) for k in range(400))
     assert float(whole) == pytest.approx(math.fsum(mpmath.npdf(k) for k in range(40)), rel=1e-14)

@@ -86,10 +86,9 @@ def _most_probable(line: Line, mass: fmpq) -> tuple[list[Scalar], bool]:
         running, last = arb(0), None
         for found in ranking.ranked(line):
             taken.append(found)
-            # No later value is more probable than this one.
-            needed = len(taken) + max(float((mass - running) / found.ball) - 1, 0) * (
-                len(taken) == 1
-            )
+            # No later value is more probable than the first, though a density may hold the rest.
+            first = len(taken) == 1 and not line.continuous
+            needed = float(mass / found.ball) if first else len(taken)
             limits.require(needed, limits.REGION_VALUES, "values", "Use .interval instead.")
             running += found.ball
             if last is None and running >= mass:

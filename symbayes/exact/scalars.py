@@ -369,6 +369,8 @@ def univariate(s: Scalar, x: Symbol) -> fmpq_poly | None:
         return fmpq_poly([s])
     if s.generators != (x,):
         return None
+    if s.slopes is not None:
+        return fmpq_poly([constant_term(s), s.slopes[x]])
     powers = dict(zip(_powers(s, x), s.terms.values(), strict=True))
     if min(powers) < 0 or max(powers) > limits.POINTS:
         return None

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial, partialmethod
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, TypeAlias
 
 import sympy
 from flint import fmpq
@@ -22,7 +22,7 @@ from symbayes.algebra.regions import Condition
 from symbayes.algebra.signs import essential
 from symbayes.errors import DivisionError, InputError, InputTypeError, SymbayesError
 from symbayes.exact.lazy import cached_property
-from symbayes.exact.reading import read_count, read_scalar
+from symbayes.exact.reading import read_count, read_scalar, shown
 from symbayes.exact.scalars import Expr, as_integer
 from symbayes.integration.working import added, divided, multiplied
 from symbayes.render import latex, markdown, text
@@ -135,6 +135,8 @@ class Result(Printable):
         return nearest if abs(self) >= abs(nearest) else nearest - (1 if nearest > 0 else -1)
 
     def __round__(self, places: int | None = None) -> float | int:
+        if not isinstance(places, SupportsIndex | None):
+            raise InputTypeError(f"The places are {shown(places)}. Give a whole number.")
         if places is not None and abs(self) > 1:
             float(self)  # which refuses a value that would round to infinity
         rounded = formatting.fixed(self._number, 0 if places is None else operator.index(places))

@@ -10,7 +10,7 @@ import time
 import mpmath
 from sympy.core.cache import clear_cache
 
-ROUNDS = 3
+ROUNDS = 5
 
 
 class MissingError(Exception):

@@ -81,8 +81,21 @@ class _Polynomial(LineRule):
     def antiderivative_terms(self, at: Scalar) -> list[Scalar]:
         return [c * raised(at, k + 1) / (k + 1) for k, c in self.coefficients]
 
+    @cached_property
+    def _area(self) -> "_Area | None":
+        factors = []
+        for base, e in self.integrand.kernel.powers.items():
+            if not isinstance(base, Poly) or base.generators != (self.integrand.x,):
+                return None
+            factors.append((base, as_integer(e) or 0))
+        if isinstance(self.lower, fmpq) and isinstance(self.upper, fmpq):
+            return _Area(tuple(factors), self.degree, self.lower, self.upper)
+        return None
+
     @property
     def value(self) -> Kernel:
+        if self._area is not None:
+            return as_kernel(self._area.exact())
         upper, lower = (add(self.antiderivative_terms(end)) for end in (self.upper, self.lower))
         return as_kernel(upper - lower)
 
@@ -182,17 +195,6 @@ class LongPolynomial(_Polynomial):
         if self._area is None:
             return self.degree <= _MOST_SYMBOLIC_DEGREE
         return self.degree * self._area.digits() <= _MOST_EXPANDED_DIGITS
-
-    @cached_property
-    def _area(self) -> "_Area | None":
-        factors = []
-        for base, e in self.integrand.kernel.powers.items():
-            if not isinstance(base, Poly) or base.generators != (self.integrand.x,):
-                return None
-            factors.append((base, as_integer(e) or 0))
-        if isinstance(self.lower, fmpq) and isinstance(self.upper, fmpq):
-            return _Area(tuple(factors), self.degree, self.lower, self.upper)
-        return None
 
     @property
     def value(self) -> Kernel:

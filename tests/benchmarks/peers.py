@@ -27,13 +27,20 @@ def truncated_beta(k, n):
     return sb.Model(flips(k, n), sb.Uniform("1/2", 1)).marginal_likelihood().value
 
 
-def truncated_beta_bare(k, n):
-    model = sb.Model(theta**k * (1 - theta) ** (n - k), sb.Uniform("1/2", 1))
-    return model.marginal_likelihood().value
+def typed(k, n):
+    return theta**k * (1 - theta) ** (n - k)
+
+
+def truncated_beta_bare(likelihood):
+    return sb.Model(likelihood, sb.Uniform("1/2", 1)).marginal_likelihood().value
+
+
+def truncated_beta_typed(k, n):
+    return truncated_beta_bare(typed(k, n))
 
 
 def truncated_beta_sympy(k, n):
-    return sympy.integrate(2 * theta**k * (1 - theta) ** (n - k), (theta, Rational(1, 2), 1))
+    return sympy.integrate(2 * typed(k, n), (theta, Rational(1, 2), 1))
 
 
 def truncated_beta_flint(k, n):
@@ -92,8 +99,9 @@ def rows():
             peers["SymPy"] = partial(programs.python, truncated_beta_sympy, inputs)
         yield f"truncated beta, n = {n:,}", truncated_beta, inputs, peers
         if n <= 100:
-            typed = {"Maxima": peers["Maxima"]}
-            yield f"the same from a typed expression, n = {n}", truncated_beta_bare, inputs, typed
+            peers, ready = {"Maxima": peers["Maxima"]}, [(typed(*x),) for x in inputs]
+            yield f"from a SymPy expression, n = {n}", truncated_beta_bare, ready, peers
+            yield f"building that expression too, n = {n}", truncated_beta_typed, inputs, peers
 
     inputs = [(5, 6), (4, 6), (6, 8), (5, 9)]
     call = "integrate(2/%pi*x^({0}-1/2)*(1-x)^({1}-{0}-1/2), x, 1/2, 1)"

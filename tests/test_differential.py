@@ -1,7 +1,7 @@
 """Random whole models, held against an oracle that is written from their descriptions alone.
 
 The oracle integrates SciPy's densities in floating point, and gives NaN where it doubts itself.
-Each case is Python source, so a finding can be pasted into a session. For a long run:
+Each case is Python source, so a finding can be pasted into Python. For a long run:
 
     python tests/test_differential.py MINUTES FIRST_SEED
 """

@@ -1,9 +1,10 @@
 """Roots of probabilities that come from quadrature, against mpmath."""
 
 import mpmath
+from scipy import optimize, stats
 from sympy import Symbol
 
-from symbayes import Cauchy, Model, Normal
+from symbayes import Beta, Binomial, Cauchy, Model, Normal
 
 mu = Symbol("mu")
 mp = mpmath.mp.clone()
@@ -22,3 +23,15 @@ def test_a_quantile_and_a_region_with_no_closed_form():
     assert abs(10 * mp.quad(height, [-mp.inf, 0, point]) / whole - 1) < 1e-27
     assert abs(10 * mp.quad(height, [lower, upper]) / whole - 9) < 1e-27
     assert abs(height(lower) / height(upper) - 1) < 1e-27
+
+
+def test_the_mode_of_one_of_two_ordered_rates_at_a_large_size():
+    a, b = Symbol("a"), Symbol("b")
+    data = Binomial(10_000, a).likelihood(5700) * Binomial(10_000, b).likelihood(5710)
+    model = Model(data, {a: Beta(1, 1), b: Beta(1, 1)}).restrict(a < b)
+    best = optimize.minimize_scalar(
+        lambda t: -stats.beta.logpdf(t, 5701, 4301) - stats.beta.logsf(t, 5711, 4291),
+        bounds=(0.55, 0.59),
+        options={"xatol": 1e-10},
+    )
+    assert abs(float(model.posterior(a).mode()) - best.x) < 1e-7

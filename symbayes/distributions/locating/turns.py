@@ -86,6 +86,15 @@ class Slope:
         first = total(slope(kernel, self.x) for kernel in self.kernels)
         return first, slope(first, self.x)
 
+    @cached_property
+    def single_peaked(self) -> bool:
+        """Whether it is one kernel whose factors show that its logarithm is strictly concave."""
+        kernel = self.kernels[0].flat.split(frozenset({self.x}))[0]
+        plain = len(self.kernels) == 1 and linear(kernel.exponent, self.x) is not None
+        tails = [base for base in kernel.powers if isinstance(base, BetaCdf)]
+        concave = (_is_log_concave(base, e, self.x) for base, e in kernel.powers.items())
+        return plain and 0 < len(tails) < len(kernel.powers) and all(concave)
+
     def _weights(self, t: fmpq) -> list[arb]:
         return [ball_at(k, self.x, t) for k in self.kernels] if self.kernels[1:] else [arb(1)]
 
@@ -107,8 +116,10 @@ class Slope:
             return found is not None and cancel(found) == 0
         return False
 
-    def most_turns(self, box: arb) -> int:
+    def most_turns(self, box: arb, inside: bool = False) -> int:
         """0 or 1, if there are proved to be no more turns than that in the box; else 2."""
+        if self.single_peaked and inside:
+            return 1
         at = {self.x: box}
         rates = [rate.ball(at) for rate in self.rates]
         if all(r > 0 for r in rates) or all(r < 0 for r in rates):
@@ -207,7 +218,7 @@ def turns(curve: Slope, lower: Scalar | None, upper: Scalar | None) -> tuple[int
                 break
             a, b = done[-1][0], waiting[-1][0]
             with balls.working(BITS + max(a.height_bits(), b.height_bits())):
-                if curve.most_turns(arb(a).union(arb(b))) < 2:
+                if curve.most_turns(arb(a).union(arb(b)), inside=True) < 2:
                     done.append(waiting.pop())
                     continue
             if (b - a) * 2**BITS < max(abs(a), abs(b)):
@@ -269,6 +280,8 @@ def _dominated(
 ) -> bool:
     """Whether, from t to an end, one term of the slope outweighs all that may oppose it."""
     x = curve.x
+    if depth and way == -side and curve.single_peaked:
+        return True
     smooth = depth and len(curve.kernels) == 1 and _is_smooth(curve.kernels[0].flat, zone)
     if smooth and _sign(curve.bends[0], zone) in (0, way * side):
         return True  # the slope only moves further from zero
@@ -300,6 +313,13 @@ def _dominated(
         if sum(sizes, arb(0)) < 1 and sum(map(most, ratios, sizes), arb(0)) < 1:
             return True
     return False
+
+
+def _is_log_concave(base: Base, e: Scalar, x: Symbol) -> bool:
+    """For a positive power of a linear factor, or of a beta cdf with shapes of 1 or more."""
+    if isinstance(base, BetaCdf) and all(isinstance(s, fmpq) and s >= 1 for s in (base.a, base.b)):
+        base = base.x
+    return isinstance(e, fmpq) and e > 0 and isinstance(base, Poly) and linear(base, x) is not None
 
 
 def _is_smooth(kernel: Kernel, zone: Region) -> bool:

@@ -126,16 +126,19 @@ def _nested(body: Node, region: Region) -> Node:
     return body
 
 
-def _cut(axis: Axis, x: Symbol, condition: Condition, outer: Region) -> Interval | None:
-    """The interval cut by a condition, if that gives one new end that is known to lie inside."""
+def _cut(axis: Axis, x: Symbol, condition: Condition, outer: Region) -> Axis | None:
+    """The axis cut by a condition, if that gives one new end that is known to lie inside."""
     line = scalars.linear(condition.scalar, x)
-    if not isinstance(axis, Interval) or condition.relation == "==" or line is None:
+    if isinstance(axis, Points) or condition.relation == "==" or line is None:
         return None
     intercept, slope = line
     if not isinstance(slope, fmpq) or not slope:
         return None
     end = -intercept / slope
+    whole = condition.relation == ">=" and all(c.q == 1 for c in scalars.terms_of(end).values())
+    if axis.discrete and not (whole and scalars.symbols_of(end).isdisjoint(outer.axes)):
+        return None
     gaps = [side * (end - e) for side, e in ((1, axis.lower), (-1, axis.upper)) if e is not None]
     if any(sign_on(gap, outer) not in (0, 1) for gap in gaps):
         return None
-    return Interval(end, axis.upper) if slope > 0 else Interval(axis.lower, end)
+    return type(axis)(end, axis.upper) if slope > 0 else type(axis)(axis.lower, end)

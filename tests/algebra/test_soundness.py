@@ -150,3 +150,12 @@ def test_a_geometric_sum_in_letters_states_that_its_ratio_is_not_one():
     total = Model(z**k, {k: DiscreteUniform(1, n)}).marginal_likelihood()
     assert total.value.subs({z: 2, n: 3}) == Rational(14, 3)
     assert not all(c.subs({z: 1, n: 3}) for c in total.conditions)
+
+
+@pytest.mark.parametrize(
+    ("count", "mean", "variance"),
+    [(DiscreteUniform(3, 12), "15/2", "33/4"), (Binomial(10, "1/4"), "5/2", "15/8")],
+)
+def test_a_formula_for_a_count_is_verified_at_whole_ends(count, mean, variance):
+    assert_fraction(count.mean(), mean)
+    assert_fraction(count.variance(), variance)

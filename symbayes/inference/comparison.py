@@ -12,7 +12,7 @@ from symbayes.algebra.evaluation import compare as compare_values
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.distributions.families.finite import read_weights
-from symbayes.errors import DivisionError, InputError, InputTypeError
+from symbayes.errors import DivisionError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Scalar
 from symbayes.inference.comparability import require_comparable
 from symbayes.inference.explaining import subscript
@@ -116,10 +116,13 @@ def _reading(factor: Kernel, names: Sequence[str]) -> Prose:
         return ("A value above 1 favours ", *first, ", and one below 1 favours ", *second, ".")
     if sign(factor) == 0:
         return ("The data are impossible under ", *first, ", so they rule it out.")
-    side = compare_values(factor, 1)
+    try:
+        side, how = compare_values(factor, 1), " exactly"
+    except UnsolvedError:  # quadrature can show that two values differ, but not that they are equal
+        side, how = 0, ", to all the digits that were certified,"
     if side == 0:
         return (
-            "The data are exactly as probable under ",
+            f"The data are{how} as probable under ",
             *first,
             " as under ",
             *second,

@@ -7,6 +7,7 @@ from symbayes import (
     Bernoulli,
     Beta,
     Binomial,
+    Cauchy,
     Discrete,
     Gamma,
     Improper,
@@ -146,3 +147,11 @@ def test_models_and_results_pickle():
 def test_refusals_name_the_cause(build, words):
     with pytest.raises(SymbayesError, match=words):
         build()
+
+
+def test_a_factor_that_quadrature_cannot_tell_from_one_says_so():
+    def model(observation):
+        return Model(exp(-((mu - observation) ** 2)), Cauchy(0, 1))
+
+    # The two integrals are mirror images of one another.
+    assert "they favour neither" in " ".join(str(bayes_factor(model(1), model(-1))).split())

@@ -8,6 +8,7 @@ from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Condition
 from symbayes.distributions.line import Line
+from symbayes.errors import UnsolvedError
 from symbayes.exact.scalars import variable
 
 _SPARE_BITS = 8
@@ -28,7 +29,10 @@ class Gauge:
         self.slopes = [arb("inf")] * len(sides)
 
     def at(self, ends: Sequence[fmpq], bits: int) -> arb:
-        found = None if self.last is None else self._moved(*self.last, ends, bits)
+        try:
+            found = None if self.last is None else self._moved(*self.last, ends, bits)
+        except UnsolvedError:  # a strip too thin for quadrature
+            found = None
         if found is None or found.rel_accuracy_bits() < bits:
             kernel = self.mass(ends)
             if kernel.closed or self.line.discrete:

@@ -33,6 +33,7 @@ from symbayes.exact.scalars import (
 # SymPy factorises what stands under a root, which takes seconds beyond these sizes.
 _RADICAND_DIGITS = 200
 _ROOT_ORDER = 100
+_MOST_CLEARED = 50  # terms; over one denominator, more would be slow to find and no shorter
 _CANCELLING_DIGITS = 10**4
 
 
@@ -127,6 +128,9 @@ def tidy(s: Scalar) -> Expr:
     if isinstance(s, fmpq):
         return to_sympy(s)
     if not s.free_symbols and not any(isinstance(g, Poly) for g in s.generators):
+        return to_sympy(s)
+    denominators = sum(isinstance(g, Poly) for g in s.generators)
+    if not s.free_symbols and denominators > 2 and len(s.terms) > _MOST_CLEARED:
         return to_sympy(s)
     s = _with_one_exponential(s)
     scale, powers = _factor(s, irreducible=bool(symbols_of(s)))

@@ -11,9 +11,13 @@ from sympy import Symbol
 from symbayes import Bernoulli, Model, PointMass, Uniform
 
 
+def _do_without(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 def _program(name):
     if shutil.which(name) is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        _do_without(f"{name} is not installed")
     return name
 
 
@@ -53,6 +57,8 @@ def compiled(pdflatex, read_pdf):
 def katex():
     """Render all the mathematics in some Markdown, in one call."""
     program = _program("katex")
+    if subprocess.run([program, "--version"], capture_output=True, timeout=60).returncode:
+        _do_without("katex is installed, but `katex --version` fails")
 
     def run(markdown):
         found = re.findall(r"\$\$\n(.*?)\n\$\$|(?<!\\)\$((?:\\.|[^$\\])+)\$", markdown, re.DOTALL)

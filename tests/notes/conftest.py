@@ -1,8 +1,6 @@
-"""The real typesetters. A test that needs a missing one is skipped, except in CI."""
+"""Compiling and reading whole documents."""
 
-import os
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -11,26 +9,10 @@ from sympy import Symbol
 from symbayes import Bernoulli, Model, PointMass, Uniform
 
 
-def _do_without(reason):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-
-
-def _program(name):
-    if shutil.which(name) is None:
-        _do_without(f"{name} is not installed")
-    return name
-
-
 @pytest.fixture
-def pdflatex():
-    return _program("pdflatex")
-
-
-@pytest.fixture
-def read_pdf():
+def read_pdf(pdftotext):
     """The text of a PDF, with a form feed after each page."""
-    program = _program("pdftotext")
-    return lambda path: subprocess.check_output([program, path, "-"], timeout=60).decode()
+    return lambda path: subprocess.check_output([pdftotext, path, "-"], timeout=60).decode()
 
 
 @pytest.fixture
@@ -49,25 +31,6 @@ def compiled(pdflatex, read_pdf):
         assert done.returncode == 0, log[-1500:]
         assert not re.findall(r"Overfull \\[hv]box.*\n.*|Missing character.*", log)
         return read_pdf(path.with_name("job.pdf")).split("\f")[:-1]
-
-    return run
-
-
-@pytest.fixture
-def katex():
-    """Render all the mathematics in some Markdown, in one call."""
-    program = _program("katex")
-    if subprocess.run([program, "--version"], capture_output=True, timeout=60).returncode:
-        _do_without("katex is installed, but `katex --version` fails")
-
-    def run(markdown):
-        found = re.findall(r"\$\$\n(.*?)\n\$\$|(?<!\\)\$((?:\\.|[^$\\])+)\$", markdown, re.DOTALL)
-        assert found
-        source = "\n".join(f"{{{display or inline}}}" for display, inline in found)
-        done = subprocess.run(
-            [program, "--display-mode"], input=source.encode(), capture_output=True, timeout=120
-        )
-        assert (done.returncode, done.stderr.decode()[:1500]) == (0, "")
 
     return run
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import sympy
@@ -14,6 +13,7 @@ from symbayes.algebra.terms import Term
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import compared, record
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Scalar,
@@ -27,16 +27,18 @@ from symbayes.exact.scalars import (
 )
 
 
-@dataclass(frozen=True)
+@record
 class Function(Factor):
     """A named function whose fields are its scalar arguments. `name` is a key of the display
     tree's `FUNCTIONS`, which says how it is printed and what it means."""
 
     name: ClassVar[str]
 
-    def __init_subclass__(cls) -> None:
-        # A dataclass would hash its rationals by FLINT's slow method, at every product.
-        cls.__hash__ = lambda self: self._hash  # type: ignore[method-assign, attr-defined]
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self.arguments == other.arguments
+
+    def __hash__(self) -> int:
+        return self._hash
 
     @cached_property
     def _hash(self) -> int:
@@ -55,7 +57,7 @@ class Function(Factor):
         return power(type(self)(*(substitute(a, values) for a in self.arguments)), 1)
 
 
-@dataclass(frozen=True)
+@record
 class BetaFunction(Function):
     """B(a, b) = Γ(a) Γ(b) / Γ(a + b)."""
 
@@ -69,7 +71,7 @@ class BetaFunction(Function):
         return product((gamma(self.a), gamma(self.b), gamma(self.a + self.b, -1)))
 
 
-@dataclass(frozen=True)
+@record
 class Choose(Function):
     """The binomial coefficient n! / (k! (n − k)!), for n ≥ 0."""
 
@@ -81,7 +83,7 @@ class Choose(Function):
         return product((gamma(self.n + 1), gamma(self.k + 1, -1), gamma(self.n - self.k + 1, -1)))
 
 
-@dataclass(frozen=True)
+@record
 class Factorial(Function):
     """n!."""
 
@@ -92,7 +94,7 @@ class Factorial(Function):
         return gamma(self.n + 1)
 
 
-@dataclass(frozen=True)
+@compared
 class Indicator(Factor):
     """1 where all the conditions hold, and 0 elsewhere. Build it with `indicator`."""
 
@@ -125,7 +127,7 @@ def indicator(conditions: tuple[Condition, ...]) -> Kernel:
     return power(Indicator(open_ones), 1) if open_ones else ONE
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Logarithm(Factor):
     """The natural logarithm of a kernel whose value is above zero."""
 
@@ -154,7 +156,7 @@ class Logarithm(Factor):
         return self.argument.digits
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Integral(Factor):
     """A sum of integrals as it was posed, beside the value that the rules found for it.
 

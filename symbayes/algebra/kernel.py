@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -22,6 +21,7 @@ from symbayes.exact.balls import NOWHERE, Ball, Point
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.gammas import Piece, gamma_product, known
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Poly,
@@ -431,7 +431,7 @@ def total(kernels: Iterable[Kernel]) -> Kernel:
     return Kernel(_1, {Total(parts): _1})
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Total(Factor):
     """A sum of kernels."""
 
@@ -489,11 +489,14 @@ class Total(Factor):
         return max(sizes) * math.sqrt(len(sizes))  # parts share much of their denominators
 
 
-@dataclass(frozen=True)
+@record
 class Gamma(Factor):
     """Γ(argument). Build it with `gamma`, which knows the poles."""
 
     argument: Scalar
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Gamma) and self.argument == other.argument
 
     def __hash__(self) -> int:
         return self._hash

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import ClassVar, Literal, TypeAlias
 
 import sympy
@@ -11,6 +11,7 @@ from flint import fmpq
 
 from symbayes.exact import balls
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import compared
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Expr,
@@ -38,7 +39,7 @@ def assumed_range(x: Symbol) -> Range:
     ) else None
 
 
-@dataclass(frozen=True)
+@compared
 class Condition:
     """scalar > 0, scalar ≥ 0 or scalar = 0."""
 
@@ -89,7 +90,7 @@ def whole_number(s: Scalar) -> Condition:
     return Condition(s - apply(sympy.floor, s), "==")
 
 
-@dataclass(frozen=True)
+@compared
 class Interval:
     """The real numbers between two ends; None is an infinite end."""
 
@@ -98,7 +99,7 @@ class Interval:
     discrete: ClassVar[bool] = False
 
 
-@dataclass(frozen=True)
+@compared
 class Integers:
     """The whole numbers from `lower` to `upper`, both included; None is an infinite end."""
 
@@ -107,7 +108,7 @@ class Integers:
     discrete: ClassVar[bool] = True
 
 
-@dataclass(frozen=True)
+@compared
 class Points:
     """Finitely many distinct values, each with a weight above zero. Constants come in order."""
 
@@ -140,7 +141,7 @@ class Points:
 Axis: TypeAlias = Interval | Integers | Points
 
 
-@dataclass(frozen=True)
+@compared
 class Region:
     """The parameters to sum or integrate over, and where.
 

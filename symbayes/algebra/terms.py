@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 
 from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel, Operand, Values
 from symbayes.algebra.regions import EVERYWHERE, Condition, Points, Region
+from symbayes.exact.records import compared
 from symbayes.exact.scalars import Poly, Symbol, symbols_of, variable
 
 
-@dataclass(frozen=True)
+@compared
 class Term:
     """A kernel where the region's conditions hold, and zero elsewhere."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import sympy
 from flint import fmpq
@@ -37,6 +37,7 @@ from symbayes.checking.separation import integral
 from symbayes.checking.simplices import break_sticks
 from symbayes.checking.transcendental import Exponential, Logarithm
 from symbayes.exact import balls
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Expr,
     Generator,
@@ -56,7 +57,7 @@ _MOST_AXES = 4  # the cases of several discrete axes multiply
 _MOST_PIECES = 400
 
 
-@dataclass(frozen=True)
+@record
 class Translator:
     """Reads expressions in a scope, and notes the free symbols and the roots that it meets."""
 

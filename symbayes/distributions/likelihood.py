@@ -30,6 +30,7 @@ from symbayes.exact.reading import (
     require_distinct_names,
     shown,
 )
+from symbayes.exact.records import compared
 from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import NO_SYMBOLS, Expr, Scalar, Symbol, symbols_of, variable
 from symbayes.integration.rule import Named
@@ -45,7 +46,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-@dataclass(frozen=True)
+@compared
 class Source:
     """Where a factor of a likelihood came from: a sampling model and its data, or an expression."""
 

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from symbayes.algebra.terms import Term
 from symbayes.distributions.sections import outermost, sections, sorted_values
 from symbayes.errors import InputTypeError, UnsolvedError
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, variable
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.rule import Named
@@ -27,7 +27,7 @@ class Piece(NamedTuple):
     kernels: tuple[Kernel, ...]
 
 
-@dataclass(frozen=True)
+@record
 class Line:
     """The terms of a distribution of x. Other axes are parameters still to be integrated out.
 

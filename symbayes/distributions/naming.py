@@ -1,7 +1,6 @@
 """Kernels recognised as named families, and the words and steps that present a distribution."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import slices
@@ -10,6 +9,7 @@ from symbayes.algebra.terms import Term
 from symbayes.distributions.catalogue import Catalogued
 from symbayes.distributions.line import Line
 from symbayes.errors import DivergenceError, SymbayesError
+from symbayes.exact.records import compared
 from symbayes.exact.scalars import Scalar, Symbol, variable
 from symbayes.integration import rules
 from symbayes.integration.engine import integrate
@@ -25,7 +25,7 @@ _MOST_PIECES = 4
 _MOST_FACTORS = 8
 
 
-@dataclass(frozen=True)
+@compared
 class Form:
     """A named family; the axis that it is cut to, if it is truncated; the rule that knew it."""
 

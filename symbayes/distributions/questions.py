@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import sympy
@@ -27,6 +27,7 @@ from symbayes.distributions.question_steps import (
 )
 from symbayes.errors import DivergenceError, DivisionError, InputError
 from symbayes.exact.reading import shown
+from symbayes.exact.records import record
 from symbayes.exact.scalars import HALF, Expr, Scalar, Symbol, add, symbols_of, variable
 from symbayes.integration.engine import Worked, integrate
 from symbayes.results.result import Explanation, Result
@@ -41,7 +42,7 @@ from symbayes.steps.tree import (
 )
 
 
-@dataclass(frozen=True)
+@record
 class Question:
     """A distribution that is being asked something, with the steps that lead up to it."""
 

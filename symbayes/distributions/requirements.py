@@ -1,7 +1,7 @@
 """What must hold wherever a prior has weight: arguments in range, and no negative density."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import sympy
 from flint import fmpq
@@ -23,6 +23,7 @@ from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.algebra.witnesses import witness
 from symbayes.errors import InputError
+from symbayes.exact.records import compared
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
@@ -34,7 +35,7 @@ from symbayes.exact.scalars import (
 )
 
 
-@dataclass(frozen=True)
+@compared
 class Requirement:
     """`scalar` is in `relation` to zero, and a whole number if `whole`; `demand` says so in words,
     as in "Bernoulli's p must lie between 0 and 1"."""

@@ -1,7 +1,6 @@
 """A distribution's terms as formulas in its one variable, with the other axes integrated out."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from flint import arb, fmpq
 
@@ -15,11 +14,12 @@ from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of
 from symbayes.integration.engine import integrate, marginalise
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Section(Factor):
     """A term's integral over its other axes, which can be found only at one x at a time.
 

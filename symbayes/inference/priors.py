@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import graphlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -26,6 +26,7 @@ from symbayes.distributions.requirements import Requirement, require_not_negativ
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import require_distinct_names, shown
+from symbayes.exact.records import record
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol, unused_symbols
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import working
@@ -36,7 +37,7 @@ from symbayes.steps.tree import Label, Leaf, Node, Prose, Step, step
 _MOST_LISTED = 8
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Prior:
     """Distributions bound to their parameters, and the event that they are cut to, if any."""
 

@@ -4,7 +4,7 @@ knows it. What was done is kept, as stages, for the derivation."""
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import IntEnum
 
 from flint import fmpq
@@ -18,6 +18,7 @@ from symbayes.algebra.signs import essential, sign_on
 from symbayes.algebra.terms import Term, times
 from symbayes.errors import DivergenceError, UnsolvedError
 from symbayes.exact import limits
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Poly,
@@ -33,7 +34,7 @@ from symbayes.integration.rule import Integrand, JointRule, LineRule, Solution
 _MOST_DEAD_ENDS = 24  # orders of integration that are tried and given up
 
 
-@dataclass(frozen=True)
+@record
 class Move:
     """Rules applied to a term: its integral is `factor` times that of the `remainder`, if any."""
 
@@ -53,7 +54,7 @@ class Move:
             yield from (c for c in solution.conditions if not case or c in essential([*case, c]))
 
 
-@dataclass(frozen=True)
+@record
 class Stage:
     """A move, and the working of what it left."""
 
@@ -65,7 +66,7 @@ class Stage:
         return self.move.factor * self.rest.value if self.rest else self.move.factor
 
 
-@dataclass(frozen=True)
+@record
 class Part:
     """One cell: a constant times independent integrals."""
 
@@ -78,7 +79,7 @@ class Part:
         return product((self.constant, *(stage.value for stage in self.stages)))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Worked(Integral):
     """An integral with the record of how it was found."""
 

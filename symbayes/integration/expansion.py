@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 import sympy
@@ -20,6 +19,7 @@ from symbayes.algebra.kernel import (
     total,
 )
 from symbayes.algebra.terms import Term
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Poly, Symbol, as_integer, variable
 from symbayes.integration.rule import JointRule
 from symbayes.steps.display import show
@@ -29,7 +29,7 @@ _MOST_TERMS = 500
 _MOST_SHOWN = 6
 
 
-@dataclass(frozen=True)
+@record
 class Expansion(JointRule):
     """∫ f (g + h)^n = Σ C(n, k) ∫ f g^k h^(n − k)."""
 

@@ -10,7 +10,6 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import sympy
@@ -20,6 +19,7 @@ from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Base, Factor, Kernel, Total
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls, limits
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Expr,
     Poly,
@@ -43,7 +43,7 @@ _MOST_DEGREE = 60
 _MOST_SHOWN = 60  # operations in an antiderivative that is written out
 
 
-@dataclass(frozen=True)
+@record
 class Finding:
     """A closed form with such working as SymPy gave, or else a sentence on why there is none."""
 

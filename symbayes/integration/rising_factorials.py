@@ -1,13 +1,13 @@
 """Gamma functions whose arguments differ by a whole number cancel to a polynomial."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import permutations
 from typing import Self
 
 from symbayes.algebra.factors import BetaFunction, Choose, Factorial
 from symbayes.algebra.kernel import ONE, Gamma, Kernel, as_kernel, gamma, product
 from symbayes.algebra.terms import Term
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Symbol, as_integer
 from symbayes.integration.rule import JointRule
 from symbayes.steps.display import show
@@ -17,7 +17,7 @@ _MOST_FACTORS = 400
 _OF_GAMMAS = (Gamma, BetaFunction, Choose, Factorial)
 
 
-@dataclass(frozen=True)
+@record
 class RisingFactorials(JointRule):
     """Γ(a + n)/Γ(a) = a(a + 1)···(a + n − 1), as under a prior on a beta's own parameters."""
 

@@ -1,6 +1,6 @@
 """What a rule is given, and what it returns.
 
-A rule is a frozen dataclass, a `Solution`, whose `match` returns an instance or None. Matching is
+A rule is a record, a `Solution`, whose `match` returns an instance or None. Matching is
 cheap: long arithmetic waits inside the lazy factors of `value`, and wording waits in `steps`.
 A rule that recognises a divergent integral raises `DivergenceError`.
 """
@@ -8,7 +8,6 @@ A rule that recognises a divergent integral raises `DivergenceError`.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from flint import fmpq
@@ -20,6 +19,7 @@ from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
@@ -57,7 +57,7 @@ class Linear(NamedTuple):
         return cancel(-self.intercept / self.slope)
 
 
-@dataclass(frozen=True)
+@record
 class Integrand:
     """A sum or integral over one variable, of the factors that hold that variable.
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial, partialmethod
 from itertools import takewhile
@@ -23,6 +23,7 @@ from symbayes.algebra.signs import essential
 from symbayes.errors import DivisionError, InputError, InputTypeError, SymbayesError
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import read_count, read_scalar, shown
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Expr, as_integer
 from symbayes.integration.working import added, divided, multiplied
 from symbayes.render import latex, markdown, text
@@ -299,7 +300,7 @@ def _combined(sign: str, value: Kernel, *operands: Result) -> Result:
     return Result(value, None, _Operation(sign, value, operands), assumed)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Operation:
     """Explains arithmetic: each result that goes into it, once, and then the operations."""
 

@@ -1,7 +1,6 @@
 """Constants kept short in tables and in the middle of a derivation, where their form distracts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from flint import fmpq
 
@@ -9,6 +8,7 @@ from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.factors import Integral
 from symbayes.algebra.kernel import Factor, Kernel, Total, as_kernel, exponential, power
 from symbayes.algebra.terms import Term
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, as_integer, digits_of, terms_of
 from symbayes.steps.display import decimal, is_heap, show, show_value
 from symbayes.steps.tree import Node, Prose, Quantity
@@ -91,7 +91,7 @@ def _opened(kernel: Kernel) -> Kernel:
     return opened
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Compact(Factor):
     kernel: Kernel
 

@@ -15,6 +15,7 @@ from flint import fmpq, fmpz
 
 from symbayes.exact import scalars
 from symbayes.exact.factoring import cancel
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     HALF,
     Expr,
@@ -48,7 +49,7 @@ class _Unknowns:
     work: int = _WORK
 
 
-@dataclass(frozen=True)
+@record
 class Prover:
     """Reads nodes as exact scalars, with `values` put in for symbols."""
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from flint import fmpq
@@ -13,6 +12,7 @@ from symbayes.algebra.terms import Term
 from symbayes.distributions.floating.logarithms import Array, log_constant, log_kernel, to_float
 from symbayes.distributions.sections import Section
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, variable
 
 _NOTHING = -1e300  # stands for log 0, so that differences stay numbers
@@ -23,7 +23,7 @@ _MOST_NODES = 20_000
 _FARTHEST_COUNT = 44  # as a power of two; beyond it log Γ has no digits after the point
 
 
-@dataclass(frozen=True)
+@record
 class Atoms:
     """Values in order, with the logarithms of their probabilities."""
 
@@ -37,7 +37,7 @@ class Atoms:
         return self.places <= value
 
 
-@dataclass(frozen=True)
+@record
 class Arm:
     """Cells along x = origin + side · e^u; or, for whole numbers, along x = u rounded down."""
 

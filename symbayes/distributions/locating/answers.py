@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Protocol, Self, TypeAlias
 
 import sympy
@@ -17,6 +17,7 @@ from symbayes.distributions.line import Line
 from symbayes.distributions.locating.roots import BITS
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Expr, Poly, Scalar, variable
 from symbayes.render import latex
 
@@ -36,7 +37,7 @@ class Problem(Protocol):
     def residuals(self) -> Residuals: ...
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Closed(Root):
     """A root in closed form. Its equations stay with it, for the floating-point check."""
 
@@ -82,7 +83,7 @@ def _digits(x: arb) -> Kernel:
     return as_kernel(2) ** int(exponent) * int(mantissa)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Open(Root):
     """A root with no closed form. Its copies, and the roots of equal problems, are equal."""
 

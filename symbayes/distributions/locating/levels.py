@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import NamedTuple, TypeAlias
 
 from flint import arb, fmpq
@@ -17,6 +17,7 @@ from symbayes.distributions.locating.gauges import Gauge
 from symbayes.distributions.locating.roots import Bracket, Chart, ball_at, solve
 from symbayes.distributions.locating.stretches import Stretch, higher
 from symbayes.exact import balls
+from symbayes.exact.records import compared
 from symbayes.exact.scalars import Scalar, variable
 
 End: TypeAlias = Scalar | Stretch | None
@@ -94,7 +95,7 @@ class Solved(NamedTuple):
     ends: tuple[Bracket, ...]
 
 
-@dataclass(frozen=True)
+@compared
 class Level:
     """Equal heights at the crossed ends of some intervals, whose probability is `target`.
 
@@ -157,7 +158,7 @@ def residuals(line: Line, target: Kernel, spans: Spans, places: dict[Stretch, Sc
     return ((mass(line, spans, places), target), *((h, heights[0]) for h in heights[1:]))
 
 
-@dataclass(frozen=True)
+@compared
 class RegionEnd:
     """One of the crossed ends, counted from the left."""
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache, partial
 
 from flint import arb, fmpq
@@ -24,6 +24,7 @@ from symbayes.distributions.sections import Section
 from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
+from symbayes.exact.records import compared
 from symbayes.exact.scalars import HALF, Scalar, as_integer, coefficients, variable
 from symbayes.integration.engine import integrate
 from symbayes.results.result import Explanation, Result
@@ -237,7 +238,7 @@ def _middle(line: Line, span: Span) -> Scalar | None:
     return None if line.parts[0].region.conditions else centre(line)
 
 
-@dataclass(frozen=True)
+@compared
 class Quantile:
     """The equation P(x < t) = q, for a t in a range over which the cdf rises."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from flint import arb, fmpq, fmpz_mat
@@ -13,6 +12,7 @@ from symbayes.algebra.kernel import Kernel
 from symbayes.errors import LimitError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import real_power
+from symbayes.exact.records import compared
 from symbayes.exact.scalars import HALF, Scalar, Symbol
 
 BITS = 88
@@ -41,7 +41,7 @@ class Bracket(NamedTuple):
         return arb(self.low).union(arb(self.high))
 
 
-@dataclass(frozen=True)
+@compared
 class Chart:
     """A range laid along the whole line, on a logarithmic scale towards each end."""
 

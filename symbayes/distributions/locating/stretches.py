@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import sympy
@@ -32,6 +31,7 @@ from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
@@ -47,7 +47,7 @@ _MOST_DIGITS = 200  # of the weights in such an equation
 _MOST_ORDER = 6  # of a zero that cancels against a pole
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Height(Factor):
     """A kernel at an irrational point, which is wanted only for its digits."""
 
@@ -64,7 +64,7 @@ class Height(Factor):
             return self.kernel.ball({self.x: balls.ball(self.place)})
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Knot:
     """An end of a stretch. `side` is that of the end of a piece, or 0 at a turn inside one."""
 
@@ -84,7 +84,7 @@ class Knot:
         return None if None in limits else total(k for k in limits if k is not None)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Stretch:
     """`way` is 1 if the density rises from `left` to `right`, −1 if it falls, and 0 if flat."""
 

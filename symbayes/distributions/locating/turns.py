@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import pairwise
 
 import sympy
@@ -41,6 +41,7 @@ from symbayes.errors import LimitError, SymbayesError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import compared
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
@@ -65,7 +66,7 @@ def _side(x: arb) -> int:
     return int(x > 0) - int(x < 0)
 
 
-@dataclass(frozen=True)
+@compared
 class Slope:
     """The slope of Σ kernels, each of which is above zero."""
 
@@ -143,7 +144,7 @@ class Slope:
         return 0 if _side(first) else 1 if _side(second) else 2
 
 
-@dataclass(frozen=True)
+@compared
 class Turn:
     """The one point between two rationals at which the slope changes to the sign `after`."""
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 from flint import fmpq
@@ -12,6 +11,7 @@ from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, product, tota
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
@@ -45,7 +45,7 @@ _MOST_DEGREE = 2000  # of the polynomial beside the kernel
 _MOST_DEGREE_OF_A_POLYNOMIAL = 150  # past this, multiplying out the whole integrand is quicker
 
 
-@dataclass(frozen=True)
+@record
 class BetaKernel(LineRule):
     """∫ t^(a−1) (1 − t)^(b−1) dt = B(a, b) I_t(a, b), where x = origin + width·t.
 

@@ -1,7 +1,6 @@
 """Beta-prime kernels, on a half line or part of one, times a polynomial."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 from flint import fmpq
@@ -11,6 +10,7 @@ from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Poly, Scalar, variable
 from symbayes.integration.continuous.standard import (
     MOST_SHOWN,
@@ -40,7 +40,7 @@ _0, _1 = fmpq(0), fmpq(1)
 _LOW_POWER = 10  # up to this, multiplying out is plainer than an incomplete beta function
 
 
-@dataclass(frozen=True)
+@record
 class BetaPrimeKernel(LineRule):
     """∫ u^(a−1) (u + d)^(−a−b) du = B(a, b) I_t(a, b) / d^b, where t = u/(u + d).
 

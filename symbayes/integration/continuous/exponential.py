@@ -1,7 +1,6 @@
 """An exponential times a polynomial, on any range, whatever the sign of the rate."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 from flint import fmpq
@@ -10,6 +9,7 @@ from symbayes.algebra.kernel import Kernel, exponential, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, variable
 from symbayes.integration.continuous.standard import (
     MOST_SHOWN,
@@ -28,7 +28,7 @@ from symbayes.steps.tree import ELLIPSIS, Fraction, Label, Negative, Product, Pr
 _0 = fmpq(0)
 
 
-@dataclass(frozen=True)
+@record
 class ExponentialKernel(LineRule):
     """∫ P e^(kx) dx = (P/k − P′/k² + P″/k³ − ···) e^(kx), for a polynomial P."""
 

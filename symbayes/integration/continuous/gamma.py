@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 from flint import fmpq
@@ -11,6 +10,7 @@ from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, gamma, 
 from symbayes.algebra.regions import Condition, Integers, Interval
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import HALF, Poly, Scalar, as_integer, symbols_of, variable
 from symbayes.integration.continuous.standard import (
     MOST_SHOWN,
@@ -53,7 +53,7 @@ _LOW_POWER = 10  # up to this, an antiderivative is plainer than a shifted incom
 _MOST_DEGREE_LEFT = 40  # of the polynomial that a limit leaves for the next variable's rule
 
 
-@dataclass(frozen=True)
+@record
 class GammaKernel(LineRule):
     """∫ t^(a−1) e^(−bt) dt = Γ(a) P(a, bt) / b^a, where t = u^q and u is the distance along a ray.
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self, cast
 
 from flint import fmpq
@@ -11,6 +10,7 @@ from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, power, 
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import HALF, PI, Expr, Poly, Scalar, variable
 from symbayes.integration.continuous.standard import (
     MOST_SHOWN,
@@ -53,7 +53,7 @@ from symbayes.steps.tree import (
 _0, _1 = fmpq(0), fmpq(1)
 
 
-@dataclass(frozen=True)
+@record
 class GaussianKernel(LineRule):
     """∫ exp(−(x − m)²/(2s²)) dx = √(2πs²) Φ((x − m)/s).
 

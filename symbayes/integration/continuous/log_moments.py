@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self, TypeAlias, cast
 
 import sympy
@@ -12,6 +12,7 @@ from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, power, 
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.errors import DivergenceError
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Generator,
     Poly,
@@ -41,7 +42,7 @@ _MOST_DEGREE = 6
 _FIRST, _SECOND = sympy.Dummy("log_t"), sympy.Dummy("log_1_minus_t")
 
 
-@dataclass(frozen=True)
+@record
 class LogMoment(LineRule):
     """Differentiating with respect to a shape brings down a logarithm. So under Gamma(a, 1) the
     cumulants of log t are ψ(a), ψ′(a), …, and under Beta(a, b) E[log t] = ψ(a) − ψ(a + b).

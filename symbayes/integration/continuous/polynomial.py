@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 from flint import fmpq, fmpq_poly
@@ -13,6 +12,7 @@ from symbayes.errors import DivergenceError
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
@@ -50,7 +50,7 @@ _MOST_SYMBOLIC_DEGREE = 300
 _MOST_EXPANDED_DIGITS = 3 * 10**8
 
 
-@dataclass(frozen=True)
+@record
 class _Polynomial(LineRule):
     integrand: Integrand
     lower: Scalar
@@ -212,7 +212,7 @@ class LongPolynomial(_Polynomial):
         yield step(reason, self.integrand.posed(), show_value(self.value))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Area(Factor):
     """The integral of a product of powers of rational polynomials in one variable."""
 

@@ -1,7 +1,6 @@
 """A power of a linear factor, times a polynomial, on any range on which it converges."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 import sympy
@@ -13,6 +12,7 @@ from symbayes.errors import DivergenceError, DivisionError
 from symbayes.exact.balls import floor
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
@@ -47,7 +47,7 @@ from symbayes.steps.tree import Call, Fraction, Node, Power, Step, step
 _0 = fmpq(0)
 
 
-@dataclass(frozen=True)
+@record
 class PowerLaw(LineRule):
     """∫ u^(e−1) du = u^e / e, or log u for e = 0, where u is the distance along a ray.
 

@@ -2,7 +2,7 @@
 integration by parts, and the wording of all three."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TypeAlias
 
 import sympy
@@ -12,6 +12,7 @@ from symbayes.algebra.cells import factorised
 from symbayes.algebra.kernel import ONE, Base, Kernel, as_kernel, exponential, power, product
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel, factor
+from symbayes.exact.records import compared
 from symbayes.exact.scalars import (
     Expr,
     Poly,
@@ -41,7 +42,7 @@ _MOST_DEGREE = 600
 _MOST_SYMBOLIC_DEGREE = 40
 
 
-@dataclass(frozen=True)
+@compared
 class Ray:
     """The axis as seen from a point at or beyond one of its ends.
 

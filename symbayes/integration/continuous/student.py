@@ -1,7 +1,6 @@
 """Student-t kernels, whole or truncated, times a polynomial."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 import sympy
@@ -13,6 +12,7 @@ from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.balls import floor
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     HALF,
     Poly,
@@ -54,7 +54,7 @@ _0, _1 = fmpq(0), fmpq(1)
 _ELEMENTARY, _ELEMENTARY_ON_EITHER_SIDE = 5, 30
 
 
-@dataclass(frozen=True)
+@record
 class StudentKernel(LineRule):
     """∫ (1 + z²/w)^(−p) dz = √w B(1/2, p − 1/2) over the whole line, where z = x − centre.
 

@@ -3,7 +3,6 @@ logistic into beta prime, x^p (−log x)^k into gamma."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import sympy
@@ -13,6 +12,7 @@ from symbayes.algebra.cells import factorised
 from symbayes.algebra.kernel import ONE, Kernel, exponential, power, product
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Generator,
     Poly,
@@ -47,7 +47,7 @@ class _Change(NamedTuple):
     reason: Prose
 
 
-@dataclass(frozen=True)
+@record
 class Substitution(LineRule):
     """∫ f(x) dx = ∫ f(x(u)) |x′(u)| du, which is `scale` times the integral that `inner` solves."""
 

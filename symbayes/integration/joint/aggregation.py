@@ -1,7 +1,6 @@
 """A simplex under a condition, or beside other factors, is reduced to the shares that matter."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Self
 
 from flint import fmpq
@@ -10,6 +9,7 @@ from symbayes.algebra.kernel import ONE, Factor, Kernel, product
 from symbayes.algebra.regions import Condition, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, add, derivative, variable
 from symbayes.integration.joint.shares import (
     Shares,
@@ -27,7 +27,7 @@ from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Prose, Step, step
 
 
-@dataclass(frozen=True)
+@record
 class _Reduction(JointRule):
     """The integral over a simplex becomes `reduced`, which has fewer variables."""
 
@@ -60,7 +60,7 @@ class _Reduction(JointRule):
         yield step(self.reason, show_integral([self.found.inside]), after)
 
 
-@dataclass(frozen=True)
+@record
 class Proportions(_Reduction):
     """Where only the ratios within some shares matter, their total separates from them.
 
@@ -115,7 +115,7 @@ class Proportions(_Reduction):
         )
 
 
-@dataclass(frozen=True)
+@record
 class Aggregation(_Reduction):
     """Shares that enter only through their sum q merge into one, whose parameter is their sum.
 
@@ -199,7 +199,7 @@ def _alike(found: Shares, keep: frozenset[Symbol]) -> tuple[tuple[Symbol, ...], 
     return tuple(map(tuple, order))
 
 
-@dataclass(frozen=True)
+@record
 class LastShare(_Reduction):
     """One share is what the others leave of 1, and the others are ordinary variables."""
 

@@ -1,7 +1,6 @@
 """Two beta kernels, where one variable is below the other."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 from flint import fmpq
@@ -11,6 +10,7 @@ from symbayes.algebra.kernel import Kernel, as_kernel, power, product, total
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
+from symbayes.exact.records import record
 from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, content, variable
 from symbayes.integration.joint.monomials import Monomials, monomials
 from symbayes.integration.joint.shares import UNIT_INTERVAL, fresh
@@ -37,7 +37,7 @@ _MOST_SHOWN = 4
 _BOARD_SHAPES = 7  # up to this total, integrating the polynomial directly is the better lesson
 
 
-@dataclass(frozen=True)
+@record
 class BetaOrder(JointRule):
     """∫∫ x^(a−1) (1 − x)^(b−1) y^(c−1) (1 − y)^(d−1) over x < y is B(a, b) B(c, d) P(x < y)."""
 

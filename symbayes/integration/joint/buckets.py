@@ -12,7 +12,6 @@ import math
 import operator
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
 from typing import NamedTuple, TypeAlias
@@ -21,6 +20,7 @@ from flint import fmpq, fmpq_mat, fmpz, fmpz_mpoly, fmpz_mpoly_ctx
 
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.progress import progress
+from symbayes.exact.records import record
 from symbayes.exact.scalars import digits_of
 
 Powers: TypeAlias = Mapping[int, int]
@@ -56,7 +56,7 @@ class Weight(NamedTuple):
         return span * digits_of(self.a + span)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Outline:
     """What is known of a polynomial before it is computed.
 
@@ -183,7 +183,7 @@ class Outcome(NamedTuple):
     counts: tuple[int, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Plan:
     """An order of elimination, chosen greedily: the smallest product goes first."""
 

@@ -1,7 +1,6 @@
 """A linear inequality in jointly Gaussian variables becomes a range of one new variable."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 from flint import fmpq
@@ -10,6 +9,7 @@ from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
@@ -29,7 +29,7 @@ from symbayes.steps.tree import Step, step
 _LINE = Interval()
 
 
-@dataclass(frozen=True)
+@record
 class Contrast(JointRule):
     """∫∫ f(x, y) over x − cy > k is ∫∫ f(δ + cy, y) over δ > k and the whole line of y.
 

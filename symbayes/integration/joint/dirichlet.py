@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
@@ -10,6 +9,7 @@ from symbayes.algebra.regions import Condition
 from symbayes.algebra.terms import Term
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, add, as_integer, variable
 from symbayes.integration.joint.monomials import Monomials, monomials
 from symbayes.integration.joint.shares import Shares, beta, fresh, monomial, positivity, simplex
@@ -23,7 +23,7 @@ _MOST_TERMS = 64
 _MOST_SHOWN = 6
 
 
-@dataclass(frozen=True)
+@record
 class DirichletKernel(JointRule):
     """∫ Π pᵢ^(αᵢ − 1) dp = B(α) = Π Γ(αᵢ) / Γ(Σ αᵢ), over all shares but one."""
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 from flint import fmpq, fmpq_mpoly_ctx
@@ -13,6 +12,7 @@ from symbayes.algebra.terms import Term
 from symbayes.exact import balls, limits
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Poly, Scalar, Symbol, from_flint, to_flint, variable
 from symbayes.integration.joint.buckets import Outcome
 from symbayes.integration.joint.mixtures import Mixture
@@ -29,7 +29,7 @@ _MOST_LISTED = 10
 _REMEDY = "Use fewer observations, fewer components or finite priors for some of the parameters."
 
 
-@dataclass(frozen=True)
+@record
 class Elimination(JointRule):
     """Each monomial integrates to beta functions. A variable is integrated out as soon as the
     factors that hold it have been multiplied, so the whole product is never formed."""
@@ -162,7 +162,7 @@ def _fits(mixture: Mixture) -> bool:
     return all(size <= limit for size, limit, _ in _sizes(mixture))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Area(Factor):
     """A constant that is shown as one number, as its factors mean nothing to a reader."""
 
@@ -172,7 +172,7 @@ class _Area(Factor):
         return self.kernel
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _WeightedCoefficients(Factor):
     """The integral of a mixture, apart from its `scale`."""
 

@@ -1,12 +1,12 @@
 """A finite variable that is tied to others is taken one value at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Symbol, variable
 from symbayes.integration.rule import JointRule
 from symbayes.integration.sums.finite import finite_points
@@ -17,7 +17,7 @@ from symbayes.steps.tree import Step, step
 _MANY = 200
 
 
-@dataclass(frozen=True)
+@record
 class Enumeration(JointRule):
     """∫ Σ w(x) f(x, y) dy = Σ w(x) ∫ f(x, y) dy."""
 

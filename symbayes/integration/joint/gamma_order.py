@@ -1,7 +1,6 @@
 """Gamma or inverse-gamma kernels that are tied only through their ratios, as by λ₁ > cλ₂."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 from flint import fmpq
@@ -10,6 +9,7 @@ from symbayes.algebra.kernel import ONE, Kernel, gamma, power, product
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, add, coefficients, split, symbols_of, variable
 from symbayes.integration.joint.monomials import polynomial_base
 from symbayes.integration.joint.shares import (
@@ -29,7 +29,7 @@ _0 = fmpq(0)
 _POSITIVE = Interval(_0, None)
 
 
-@dataclass(frozen=True)
+@record
 class GammaRatios(JointRule):
     """With rᵢxᵢ = t·uᵢ for shares uᵢ, and f of degree k,
 

@@ -8,7 +8,7 @@ letter for each simplex, which counts the degree, makes each letter's weight its
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import sympy
@@ -18,6 +18,7 @@ from symbayes.algebra.kernel import Base, Kernel, base_symbols, gamma, power, pr
 from symbayes.algebra.regions import Axis, Interval, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Generator,
     Poly,
@@ -50,7 +51,7 @@ class Group(NamedTuple):
     partial: bool
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Mixture:
     """A term as `outside` × Π share^(α − 1) × Π polynomial^n, for the `variables` that go.
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 from flint import fmpq
 
@@ -13,6 +12,7 @@ from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
@@ -29,7 +29,7 @@ _0, _1 = fmpq(0), fmpq(1)
 UNIT_INTERVAL = Interval(_0, _1)
 
 
-@dataclass(frozen=True)
+@record
 class MultivariateBeta(Function):
     """B(α₁, …, αₖ) = Π Γ(αᵢ) / Γ(Σ αᵢ). Build it with `beta`."""
 
@@ -80,7 +80,7 @@ def positivity(scalars: Iterable[Scalar], region: Region) -> tuple[Condition, ..
     return tuple(assumed)
 
 
-@dataclass(frozen=True)
+@record
 class Shares:
     """A term written as outside × Π pᵢ^(αᵢ − 1) × others, where `others` holds the shares too."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import pairwise
 from math import inf
 from typing import Any
@@ -22,6 +22,7 @@ from symbayes.errors import DivergenceError
 from symbayes.exact import balls, limits
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import compared
 from symbayes.exact.scalars import (
     Expr,
     Poly,
@@ -50,7 +51,7 @@ _FEWEST_EVALUATIONS = 10_000
 _SHORT_DIGITS = 200
 
 
-@dataclass(frozen=True)
+@compared
 class Certified(Factor):
     """The integral of a kernel over one or two intervals, with no other symbol in it."""
 

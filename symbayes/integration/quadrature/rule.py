@@ -1,12 +1,12 @@
 """The rules of last resort: certified quadrature, and a zero by symmetry."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 from symbayes.algebra.kernel import ZERO, Kernel, as_kernel
 from symbayes.algebra.regions import Interval
 from symbayes.algebra.terms import Term
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, variable
 from symbayes.integration.quadrature.certified import Certified
 from symbayes.integration.quadrature.symmetry import odd_centre
@@ -24,7 +24,7 @@ def _intervals(term: Term, keep: frozenset[Symbol]) -> dict[Symbol, Interval] | 
     return axes if plain and term.symbols == axes.keys() and 1 <= len(axes) <= 2 else None
 
 
-@dataclass(frozen=True)
+@record
 class Quadrature(JointRule):
     """∫ f lies in a ball: Gauss's rule with a bound on its error, and bounds on the tails."""
 

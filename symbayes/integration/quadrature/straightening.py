@@ -1,7 +1,6 @@
 """A region of two variables with a slanting edge, made into rectangles for quadrature."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from flint import fmpq
@@ -10,6 +9,7 @@ from symbayes.algebra.cuts import slices
 from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Axis, Interval
 from symbayes.algebra.terms import Term
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, unused_symbols, variable
 from symbayes.integration.rule import JointRule
 from symbayes.steps.display import show
@@ -36,7 +36,7 @@ def _change(axis: Axis, u: Scalar) -> _Change:
     return _Change(axis.lower + width * u, width, Interval(zero, one))
 
 
-@dataclass(frozen=True)
+@record
 class Straightening(JointRule):
     """∫ f(x) dx from a(y) to b(y) = (b − a) ∫₀¹ f(a + (b − a) u) du."""
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import sympy
@@ -21,6 +20,7 @@ from symbayes.algebra.terms import Term
 from symbayes.exact import balls, limits
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import compared
 from symbayes.exact.scalars import HALF, Scalar, Symbol, digits_of, to_sympy, variable
 from symbayes.exact.sums import ratio_series
 from symbayes.integration.joint.shares import UNIT_INTERVAL
@@ -113,7 +113,7 @@ def _route(*runs: Run) -> Route:
     return Route(HALF, tuple(run for run in runs if run.length))
 
 
-@dataclass(frozen=True)
+@compared
 class BetaBelow(Factor):
     """P(x < y), for independent x ~ Beta(a, b) and y ~ Beta(c, d)."""
 

@@ -1,7 +1,6 @@
 """The regularised incomplete beta function: certified at any size, and exact where it can be."""
 
 import math
-from dataclasses import dataclass
 from functools import partial
 
 import sympy
@@ -13,6 +12,7 @@ from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, gamma, power, 
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.records import record
 from symbayes.exact.scalars import HALF, PI, Scalar, apply, as_integer, digits_of, symbols_of
 from symbayes.exact.sums import ratio_series
 from symbayes.integration.special import tails
@@ -21,7 +21,7 @@ from symbayes.integration.special.beta_tails import lower_tail
 _MOST_IRRATIONAL_TERMS = 60
 
 
-@dataclass(frozen=True)
+@record
 class BetaCdf(Function):
     """I_x(a, b) = ∫₀ˣ t^(a−1) (1 − t)^(b−1) dt / B(a, b), for 0 ≤ x ≤ 1 and a, b > 0."""
 

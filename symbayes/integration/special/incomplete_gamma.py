@@ -2,7 +2,6 @@
 any size, and exact where they can be."""
 
 import math
-from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
@@ -14,6 +13,7 @@ from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, exponential, g
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.factoring import real_power, tidy
+from symbayes.exact.records import record
 from symbayes.exact.scalars import HALF, Scalar, as_integer, digits_of, from_sympy, variable
 from symbayes.exact.sums import ratio_series
 from symbayes.integration.special import tails
@@ -22,7 +22,7 @@ _MOST_IRRATIONAL_TERMS = 60
 _SHORT_GAMMA = 100  # digits of a Γ(a) that is written out, so that it can cancel
 
 
-@dataclass(frozen=True)
+@record
 class NormalCdf(Function):
     """Φ(z), the probability that a standard normal variable is below z."""
 
@@ -53,7 +53,7 @@ class NormalCdf(Function):
         return 1 + digits_of(self.z)
 
 
-@dataclass(frozen=True)
+@record
 class _IncompleteGamma(Function):
     upper: ClassVar[bool]
     a: Scalar
@@ -118,7 +118,7 @@ class _IncompleteGamma(Function):
         return tail if self.upper else 1 - tail
 
 
-@dataclass(frozen=True)
+@record
 class GammaCdf(_IncompleteGamma):
     """P(a, x) = ∫₀ˣ t^(a−1) e^(−t) dt / Γ(a), for a > 0 and x ≥ 0."""
 
@@ -126,7 +126,7 @@ class GammaCdf(_IncompleteGamma):
     upper = False
 
 
-@dataclass(frozen=True)
+@record
 class GammaTail(_IncompleteGamma):
     """Q(a, x) = 1 − P(a, x)."""
 

@@ -2,7 +2,6 @@
 
 import math
 import operator
-from dataclasses import dataclass
 
 import sympy
 from flint import acb, fmpq
@@ -11,13 +10,14 @@ from symbayes.algebra.factors import Function
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.factoring import tidy
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, as_integer, from_sympy, to_sympy, variable
 from symbayes.exact.sums import balanced
 from symbayes.steps.display import show
 from symbayes.steps.tree import Call, Node
 
 
-@dataclass(frozen=True)
+@record
 class Polygamma(Function):
     """The derivative of log Γ(a) of one more than this order: ψ(a) for order 0."""
 

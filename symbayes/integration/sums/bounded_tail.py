@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 import sympy
@@ -16,6 +15,7 @@ from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
 from symbayes.exact import balls, limits
 from symbayes.exact.balls import Ball, Point
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, as_integer, variable
 from symbayes.integration.rule import Integrand, LineRule
 from symbayes.integration.special.incomplete_beta import BetaCdf
@@ -28,7 +28,7 @@ from symbayes.steps.tree import Step, step
 _REMEDY = "Give the count an upper limit, or a prior whose tail falls faster."
 
 
-@dataclass(frozen=True)
+@record
 class BoundedTail(LineRule):
     """Σ t(k) = the terms before K, and a rest that is known as closely as the digits need."""
 
@@ -83,7 +83,7 @@ def _without_shares(kernel: Kernel) -> Kernel:
     return kernel / Kernel(fmpq(1), shares) if shares else kernel
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Series(Factor):
     kernel: Kernel
     k: Symbol

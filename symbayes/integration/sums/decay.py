@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from flint import arb, fmpq, fmpq_poly
@@ -12,6 +11,7 @@ from symbayes.algebra.evaluation import compare, sign
 from symbayes.algebra.kernel import Gamma, Kernel, base_symbols, exponential, power, product
 from symbayes.exact import balls
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
@@ -38,7 +38,7 @@ class _Polynomial(NamedTuple):
     reach: int
 
 
-@dataclass(frozen=True)
+@record
 class Decay:
     """t(k + 1)/t(k) = z × Π (k + a) / Π (k + b) × Π (f(k + 1)/f(k))^e × exp(g(k + 1) − g(k)).
 

@@ -3,7 +3,6 @@
 import math
 import operator
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import repeat
 from typing import Self, TypeVar
 
@@ -17,6 +16,7 @@ from symbayes.exact import limits
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, digits_of, univariate, variable
 from symbayes.exact.sums import balanced
 from symbayes.integration.rule import Integrand, LineRule, Named
@@ -46,7 +46,7 @@ def elided(rows: Sequence[T]) -> list[T | None]:
     return list(rows) if len(rows) <= _MOST_ROWS else [*rows[:4], None, *rows[-3:]]
 
 
-@dataclass(frozen=True)
+@record
 class PointValue(LineRule):
     """A point mass needs no integral: it puts its one value in."""
 
@@ -95,7 +95,7 @@ class PointValue(LineRule):
         yield step(reason, *sides, show_value(self.value))
 
 
-@dataclass(frozen=True)
+@record
 class FiniteSum(LineRule):
     """Σ weight(x) f(x), over finitely many values."""
 
@@ -154,7 +154,7 @@ class FiniteSum(LineRule):
         yield step("Add the terms.", self.integrand.posed(), show_value(self.value))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class WeightedSum(Factor):
     """Σ weight × kernel over points; `polynomials` lets it be summed in integers."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TypeAlias
 
 import sympy
@@ -21,6 +21,7 @@ from symbayes.algebra.kernel import (
 )
 from symbayes.algebra.regions import Condition, Integers
 from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
@@ -41,7 +42,7 @@ _MOST_REPEATS = 2  # no closed form has more gamma functions of one kind
 _BOARD_TERMS = 12
 
 
-@dataclass(frozen=True)
+@record
 class Summand:
     """polynomial(k) × core(k) from k = lower, where the core is
 

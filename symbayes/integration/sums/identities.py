@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from flint import fmpq
@@ -12,6 +11,7 @@ from flint import fmpq
 from symbayes.algebra.factors import BetaFunction, Choose, Factorial
 from symbayes.algebra.kernel import Kernel, as_kernel, exponential, gamma, power, product
 from symbayes.exact.factoring import cancel
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, terms_of
 from symbayes.integration.rule import Named
 from symbayes.integration.special.incomplete_beta import BetaCdf
@@ -31,7 +31,7 @@ def falling(a: Scalar, m: int) -> Scalar:
     return rising(a - m + 1, m)
 
 
-@dataclass(frozen=True)
+@record
 class Identity:
     """Σ term(j) = whole. The fields are its parameters, under their usual letters."""
 
@@ -67,7 +67,7 @@ class Identity:
         return None
 
 
-@dataclass(frozen=True)
+@record
 class WithTails(Identity):
     """A series whose partial sums are known too, if z is not negative."""
 
@@ -86,7 +86,7 @@ class WithTails(Identity):
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
+@record
 class ExponentialSeries(WithTails):
     title = "the exponential series"
 
@@ -118,7 +118,7 @@ class ExponentialSeries(WithTails):
         return Named("Poisson", {"rate": self.z}) if start == 0 else None
 
 
-@dataclass(frozen=True)
+@record
 class GeometricSeries(Identity):
     title = "the geometric series"
     z: Scalar
@@ -147,7 +147,7 @@ class GeometricSeries(Identity):
         return Named("Geometric", {"p": cancel(1 - self.z), "of": counted}) if whole else None
 
 
-@dataclass(frozen=True)
+@record
 class NegativeBinomialSeries(WithTails):
     title = "the negative binomial series"
     r: Scalar
@@ -188,7 +188,7 @@ class NegativeBinomialSeries(WithTails):
         )
 
 
-@dataclass(frozen=True)
+@record
 class BinomialTheorem(WithTails):
     title = "the binomial theorem"
     n: Scalar
@@ -240,7 +240,7 @@ class BinomialTheorem(WithTails):
         )
 
 
-@dataclass(frozen=True)
+@record
 class BetaBinomialSum(Identity):
     title = "the Chu–Vandermonde identity"
     n: Scalar
@@ -277,7 +277,7 @@ class BetaBinomialSum(Identity):
         return Named("BetaBinomial", {**arguments}) if start == 0 else None
 
 
-@dataclass(frozen=True)
+@record
 class Vandermonde(Identity):
     title = "Vandermonde's identity"
     a: Scalar
@@ -315,7 +315,7 @@ class Vandermonde(Identity):
         return Named("Hypergeometric", {**arguments}) if whole and start == 0 else None
 
 
-@dataclass(frozen=True)
+@record
 class GaussSum(Identity):
     title = "Gauss's hypergeometric theorem"
     a: Scalar

@@ -1,7 +1,6 @@
 """The logarithmic series Σ z^u / u, and those with a higher power of u below."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 import sympy
@@ -11,6 +10,7 @@ from symbayes.algebra.evaluation import short_fraction
 from symbayes.algebra.kernel import Factor, Kernel, power
 from symbayes.algebra.regions import Integers
 from symbayes.exact.balls import Ball, Point
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, apply, as_integer, digits_of, to_sympy, variable
 from symbayes.integration.rule import Integrand, LineRule, letters
 from symbayes.integration.sums.bounded_tail import BoundedTail
@@ -22,7 +22,7 @@ _MOST_DIGITS = 20_000  # of the first terms, which are taken from the whole seri
 _MOST_LOST = 500  # digits that cancel in that difference
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Rest(Factor):
     """Σ z^u / u^s from u = first on. Its digits come from `summed`, where nothing cancels."""
 
@@ -51,7 +51,7 @@ class _Rest(Factor):
         return Quantity(decimal(self.summed), self.summed)
 
 
-@dataclass(frozen=True)
+@record
 class LogarithmicSeries(LineRule):
     """Σ z^u / u = −log(1 − z) over u ≥ 1, and Σ z^u / u^s is the polylogarithm."""
 

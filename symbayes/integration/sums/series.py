@@ -1,7 +1,7 @@
 """Sums that are a classical series, whole or in part, times a polynomial."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from itertools import pairwise
 from typing import ClassVar, Self
 
@@ -11,6 +11,7 @@ from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, total
 from symbayes.algebra.regions import Condition, Integers
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Expr,
     Poly,
@@ -33,7 +34,7 @@ _0 = fmpq(0)
 _MOST_SHOWN = 4
 
 
-@dataclass(frozen=True)
+@record
 class _Series(LineRule):
     """The terms are scale × polynomial × identity.term(j), where j = k − start."""
 

@@ -1,7 +1,6 @@
 """Sums that telescope: a polynomial alone, times z^k, or times a ratio of two gamma functions."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from flint import fmpq
@@ -10,6 +9,7 @@ from symbayes.algebra.kernel import ONE, Kernel, as_kernel, gamma, power, produc
 from symbayes.algebra.regions import Condition
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, add, collect, symbols_of, variable
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
 from symbayes.integration.sums.hypergeometric import Summand, assumed_positive
@@ -21,7 +21,7 @@ _0, _1 = fmpq(0), fmpq(1)
 _MOST_SHOWN = 6
 
 
-@dataclass(frozen=True)
+@record
 class _Telescoping(LineRule):
     """Σ t(k) = T(upper + 1) − T(lower), where t(k) = T(k + 1) − T(k).
 

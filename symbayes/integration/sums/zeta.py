@@ -3,7 +3,6 @@
 import math
 import operator
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 import sympy
@@ -17,6 +16,7 @@ from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, apply, as_integer, to_sympy, variable
 from symbayes.exact.sums import balanced
 from symbayes.integration.rule import Integrand, LineRule, letters
@@ -44,7 +44,7 @@ def _harmonic(order: int, start: int) -> fmpq:
     return balanced(operator.add, (fmpq(1, k**order) for k in range(1, start)), _0)
 
 
-@dataclass(frozen=True)
+@record
 class Zeta(Function):
     """ζ(s, a) = Σ (a + j)^(−s) over j ≥ 0, continued to all s but 1; a is above zero."""
 
@@ -93,7 +93,7 @@ def _euler_maclaurin(s: arb, a: arb) -> arb:
     return found + (factor * fmpq.bernoulli(j + 2)).union(0)  # at most the first term left out
 
 
-@dataclass(frozen=True)
+@record
 class Digamma(Function):
     """ψ(a) = Γ′(a)/Γ(a), which rises by 1/a from a to a + 1."""
 
@@ -112,7 +112,7 @@ class Digamma(Function):
         return variable(sympy.polygamma(0, to_sympy(self.a), evaluate=False))
 
 
-@dataclass(frozen=True)
+@record
 class PowerSum(LineRule):
     """Σ u^(−s) from u = a on is ζ(s, a). A term is scale × polynomial × u^(−s), u = k + shift."""
 

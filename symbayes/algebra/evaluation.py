@@ -36,6 +36,8 @@ def enclosure(kernel: Kernel, bits: int) -> arb:
 
 def sign(kernel: Kernel) -> int:
     """The exact sign, −1, 0 or 1, of a kernel that has no symbols."""
+    if kernel.positive:
+        return 1
     flat = kernel.flat
     unknown = {base: e for base, e in flat.powers.items() if not surely_positive(base)}
     if not unknown:

@@ -176,24 +176,20 @@ class Kernel:
 
     @cached_property
     def symbols(self) -> frozenset[Symbol]:
-        exponents = map(symbols_of, self.powers.values())
+        exponents = [e.free_symbols for e in self.powers.values() if isinstance(e, Poly)]
         return symbols_of(self.exponent).union(*map(base_symbols, self.powers), *exponents)
 
     def split(self, symbols: frozenset[Symbol]) -> tuple[Kernel, Kernel]:
         """The factors that hold any of `symbols`, and the rest with the coefficient."""
         holding: dict[Base, Scalar] = {}
-        rest: dict[Base, Scalar] = {}
+        rest = dict(self.powers)
         for base, e in self.powers.items():
             if not symbols.isdisjoint(base_symbols(base)):
-                holding[base] = e
-            elif symbols.isdisjoint(symbols_of(e)):
-                rest[base] = e
-            elif base == 0:
-                holding[base] = e
-            else:
-                holding[base], outside = scalars.split(e, symbols)
-                if outside != 0:
-                    rest[base] = outside
+                holding[base] = rest.pop(base)
+            elif isinstance(e, Poly) and not symbols.isdisjoint(e.free_symbols):
+                holding[base], rest[base] = (e, _0) if base == 0 else scalars.split(e, symbols)
+                if not rest[base]:
+                    del rest[base]
         inside, outside = scalars.split(self.exponent, symbols)
         return Kernel(_1, holding, inside), Kernel(self.coefficient, rest, outside)
 
@@ -217,19 +213,30 @@ class Kernel:
     @cached_property
     def flat(self) -> Kernel:
         """The kernel with every factor unfolded, and whatever then cancels gone."""
-        kept: dict[Base, Scalar] = {}
-        unfolded = []
-        for base, e in self.powers.items():
-            inner = base.unfolded if isinstance(base, Factor) else None
-            if inner is None:
-                kept[base] = e
-            else:
-                unfolded.append(value_power(inner.flat, e))
-        if not unfolded:
+        # One level at a time, so that what cancels early is never unfolded.
+        opened = self.rewritten(
+            (base, value_power(inner.flat, e) if as_integer(e) is None else inner**e)
+            for base, e in self.powers.items()
+            if isinstance(base, Factor) and (inner := base.unfolded) is not None
+        )
+        return self if opened is self else opened.flat
+
+    @property
+    def positive(self) -> bool:
+        """Whether it is known to be above zero without computing anything."""
+        return self.coefficient.p > 0 and all(map(surely_positive, self.powers))
+
+    def rewritten(self, changes: Iterable[tuple[Base, Kernel]]) -> Kernel:
+        """The kernel with the powers of some bases replaced by other kernels."""
+        pairs = list(changes)
+        if not pairs:
             return self
         if len(self.powers) == 1 and self.coefficient == 1 and not self.exponent:
-            return unfolded[0]
-        return product((Kernel(self.coefficient, kept, self.exponent), *unfolded))
+            return pairs[0][1]
+        kept = dict(self.powers)
+        for base, _ in pairs:
+            del kept[base]
+        return product([Kernel(self.coefficient, kept, self.exponent), *[new for _, new in pairs]])
 
     @cached_property
     def closed(self) -> bool:
@@ -256,12 +263,12 @@ class Kernel:
         """The factors of the exact value, each with its size, not yet computed."""
         flat = self.flat
         pieces = [known(flat.coefficient, _1)]
-        gammas = {}
+        gammas = []
         for base, e in flat.powers.items():
             if not isinstance(base, Factor):
                 pieces.append(known(base, e))
             elif isinstance(base, Gamma) and (n := as_integer(e)) is not None:
-                gammas[base.argument] = n
+                gammas.append((base.argument, n))
             else:
                 pieces.append(Piece(partial(getattr, base, "exact_once"), base.digits(), e))
         return (*pieces, *gamma_product(gammas)) if gammas else tuple(pieces)
@@ -315,7 +322,9 @@ def _times_over(exponent: Scalar) -> int:
 
 
 def base_symbols(base: Base) -> frozenset[Symbol]:
-    return base.symbols if isinstance(base, Factor) else symbols_of(base)
+    if isinstance(base, Poly):
+        return base.free_symbols
+    return base.symbols if isinstance(base, Factor) else NO_SYMBOLS
 
 
 def as_kernel(x: Operand) -> Kernel:
@@ -330,14 +339,16 @@ def exponential(exponent: Scalar) -> Kernel:
 def power(base: Base | int, exponent: Scalar | int) -> Kernel:
     """base^exponent, with 0^0 = 1."""
     e = fmpq(exponent) if isinstance(exponent, int) else exponent
-    if e == 0:
+    if not e:
         return ONE
     if isinstance(base, Factor):
         return Kernel(_1, {base: e})
     if isinstance(base, Poly):
         return _polynomial_power(base, e)
     base = fmpq(base) if isinstance(base, int) else base
-    if e == 1 or base == 1:
+    if base == 1:
+        return ONE
+    if e == 1:
         return Kernel(base, {})
     n = as_integer(e)
     if base == 0 and not symbols_of(e):
@@ -360,7 +371,7 @@ def _polynomial_power(base: Poly, e: Scalar) -> Kernel:
         ((monomial, c),) = base.terms.items()
         # (uv)^e is u^e v^e only for a whole e, or for u and v that cannot be negative.
         if as_integer(e) is not None or (c > 0 and all(_unsigned(g) for g, _ in monomial)):
-            return product((power(c, e), *(_generator_power(g, k * e) for g, k in monomial)))
+            return product([power(c, e), *[_generator_power(g, k * e) for g, k in monomial]])
     scale = scalars.content(base)
     if scale == 1:
         return Kernel(_1, {base: e})
@@ -397,27 +408,29 @@ def surely_positive(base: Base) -> bool:
     """Whether a base is known to be above zero without computing anything."""
     if isinstance(base, Factor):
         return base.positive
-    return base > 0 if isinstance(base, fmpq) else base == scalars.PI
+    return base.p > 0 if isinstance(base, fmpq) else base == scalars.PI
 
 
 def product(kernels: Iterable[Kernel]) -> Kernel:
     coefficient: fmpq = _1
     exponent: Scalar = _0
     powers: dict[Base, Scalar] = {}
+    seen: set[Base] = set()
     for kernel in kernels:
-        coefficient *= kernel.coefficient
+        if kernel.coefficient is not _1:
+            coefficient *= kernel.coefficient
         if kernel.exponent:
             exponent += kernel.exponent
-        if not powers:
-            powers.update(kernel.powers)
-            continue
-        for base, e in kernel.powers.items():
-            if base not in powers:
-                powers[base] = e
-            elif (merged := powers[base] + e) == 0:
-                del powers[base]
-            else:
+        # Whole sets and dicts bring their hashes along, and a base is slow to hash again.
+        bases = set(kernel.powers)
+        earlier = [(base, powers.get(base, _0)) for base in seen & bases] if seen else ()
+        seen |= bases
+        powers.update(kernel.powers)
+        for base, e in earlier:
+            if merged := e + powers[base]:
                 powers[base] = merged
+            else:
+                del powers[base]
     return Kernel(coefficient, powers, exponent) if coefficient else ZERO
 
 
@@ -448,8 +461,7 @@ class Total(Factor):
 
     @cached_property
     def positive(self) -> bool:
-        flats = (part.flat for part in self.parts)
-        return all(k.coefficient > 0 and all(map(surely_positive, k.powers)) for k in flats)
+        return all(part.positive or part.flat.positive for part in self.parts)
 
     def subs(self, values: Values) -> Kernel:
         return total(part.subs(values) for part in self.parts)
@@ -499,10 +511,6 @@ class Gamma(Factor):
         return isinstance(other, Gamma) and self.argument == other.argument
 
     def __hash__(self) -> int:
-        return self._hash
-
-    @cached_property
-    def _hash(self) -> int:
         return scalars.quick_hash(self.argument)
 
     @property
@@ -511,7 +519,7 @@ class Gamma(Factor):
 
     @property
     def positive(self) -> bool:
-        return isinstance(self.argument, fmpq) and self.argument > 0
+        return surely_positive(self.argument)
 
     def ball(self, at: Point) -> Ball:
         return balls.ball(self.argument, at).gamma()
@@ -523,9 +531,9 @@ class Gamma(Factor):
         return gamma(self.argument).digits
 
 
-def gamma(argument: Scalar, exponent: Scalar | int = 1) -> Kernel:
+def gamma(argument: Scalar, exponent: Scalar | int = _1) -> Kernel:
     """Γ(argument)^exponent. At a pole the reciprocal is zero."""
     n = as_integer(argument)
-    if n is not None and n <= 0:
-        return power(0, -exponent)
-    return ONE if n in (1, 2) else power(Gamma(argument), exponent)
+    if n is not None and n <= 2:
+        return ONE if n > 0 else power(0, -exponent)
+    return power(Gamma(argument), exponent)

@@ -34,9 +34,8 @@ Range: TypeAlias = tuple[Scalar | None, Scalar | None]
 def assumed_range(x: Symbol) -> Range:
     """What a symbol's own SymPy assumptions say of its sign."""
     known = x.assumptions0  # asking is_nonnegative of a fresh symbol starts SymPy's deductions
-    return fmpq() if known.get("nonnegative") else None, fmpq() if known.get(
-        "nonpositive"
-    ) else None
+    lower = fmpq() if known.get("nonnegative") else None
+    return lower, fmpq() if known.get("nonpositive") else None
 
 
 @compared
@@ -83,6 +82,12 @@ class Condition:
         left, right = map(to_sympy, self.sides())
         relation = sympy.Rel(left, right, self.relation)
         return relation.reversed if relation.is_Relational and left.is_number else relation
+
+
+def bounds(x: Symbol, lower: Scalar | None, upper: Scalar | None) -> tuple[Condition, ...]:
+    """That lower ≤ x ≤ upper, where None is an infinite end."""
+    ends = ((lower, 1), (upper, -1))
+    return tuple(Condition((variable(x) - end) * side) for end, side in ends if end is not None)
 
 
 def whole_number(s: Scalar) -> Condition:

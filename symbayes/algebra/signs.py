@@ -115,7 +115,7 @@ def _linear_sign(intercept: fmpq, slopes: Mapping[Generator, fmpq], box: Box) ->
     for side in (1, -1):
         extreme: Scalar = intercept
         for x, slope in slopes.items():
-            if (end := (box.get(x) or assumed_range(x))[side * slope < 0]) is None:
+            if (end := (box.get(x) or assumed_range(x))[side * slope.p < 0]) is None:
                 break
             extreme += slope * end
         else:
@@ -125,13 +125,17 @@ def _linear_sign(intercept: fmpq, slopes: Mapping[Generator, fmpq], box: Box) ->
 
 
 def _sign_of_terms(s: Poly, box: Box) -> int | None:
-    """The sign that all the coefficients share, where no symbol can be negative."""
-    for g in s.generators:
-        lower = (box.get(g) or assumed_range(g))[0] if isinstance(g, sympy.Symbol) else None
-        if not isinstance(lower, fmpq) or lower < 0:
-            return None
-    positive = {c > 0 for c in s.terms.values()}
-    return None if len(positive) > 1 else 1 if True in positive else -1
+    """The sign that all the coefficients share, where no generator can be negative."""
+    signs = set(map(balls.sign, s.terms.values()))
+    unsigned = len(signs) == 1 and all(_is_unsigned(g, box) for g in s.generators)
+    return signs.pop() if unsigned else None
+
+
+def _is_unsigned(g: Generator, box: Box) -> bool:
+    if isinstance(g, Poly):
+        return _sign_of_terms(g, box) == 1
+    lower = (box.get(g) or assumed_range(g))[0] if isinstance(g, sympy.Symbol) else None
+    return isinstance(lower, fmpq) and lower.p >= 0
 
 
 def _sign_of_shares(s: Poly, box: Box) -> int | None:

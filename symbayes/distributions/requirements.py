@@ -77,9 +77,9 @@ def declared_signs(symbols: Iterable[Symbol]) -> list[Requirement]:
     ]
 
 
-def require_on(requirements: Iterable[Requirement], priors: Sequence[Term]) -> None:
+def require_on(requirements: Sequence[Requirement], priors: Sequence[Term]) -> None:
     """Refuse a prior that puts weight where a requirement fails."""
-    regions = [cell for term in priors for cell in fold(term.region)]
+    regions = [cell for term in priors for cell in fold(term.region)] if requirements else []
     for requirement in requirements:
         for region in regions:
             if symbols_of(requirement.scalar) & region.variables:

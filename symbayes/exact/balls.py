@@ -184,8 +184,8 @@ def enclosure(s: Scalar, bits: int) -> arb:
 
 def sign(s: Scalar) -> int:
     """The exact sign, −1, 0 or 1, of a scalar that has no symbols."""
-    x = s if isinstance(s, fmpq) else enclosure(s, 2)
-    return int(x > 0) - int(x < 0)
+    x = s.p if isinstance(s, fmpq) else enclosure(s, 2)
+    return 1 if x > 0 else -1 if x < 0 else 0
 
 
 def midpoint(x: arb) -> fmpq:

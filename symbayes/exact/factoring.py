@@ -1,6 +1,8 @@
 """Scalars as products: common denominators, irreducible factors, radicals and real roots."""
 
 import math
+from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import sympy
@@ -21,6 +23,7 @@ from symbayes.exact.scalars import (
     from_flint,
     from_sympy,
     from_terms,
+    is_radical,
     raised,
     symbols_of,
     to_flint,
@@ -33,13 +36,18 @@ from symbayes.exact.scalars import (
 # SymPy factorises what stands under a root, which takes seconds beyond these sizes.
 _RADICAND_DIGITS = 200
 _ROOT_ORDER = 100
+_SQUARES_BITS = 30  # up to this SymPy finds every square factor too, so the two agree
 _MOST_CLEARED = 50  # terms; over one denominator, more would be slow to find and no shorter
 _CANCELLING_DIGITS = 10**4
 
 
-def factor(s: Scalar) -> tuple[fmpq, dict[Poly, int]]:
+def factor(s: Scalar) -> tuple[fmpq, Mapping[Poly, int]]:
     """A rational, and irreducible polynomials with their powers, whose product is the scalar."""
-    return _factor(s, irreducible=True)
+    if isinstance(s, fmpq):
+        return s, {}
+    if s.factors is None:
+        s.factors = _factor(s, irreducible=True)
+    return s.factors
 
 
 def _factor(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Poly, int]]:
@@ -57,9 +65,9 @@ def _factor(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Poly, int]]:
         scale, powers = _polynomial_factors(rest, irreducible=irreducible)
     for part, k in parts:
         if isinstance(part, Poly) and part.lone_generator is not None:
-            c, factors = fmpq(1), {part: 1}
-        else:
-            c, factors = _factor(part, irreducible=irreducible)
+            powers[part] = powers.get(part, 0) + k
+            continue
+        c, factors = factor(part) if irreducible else _factor(part, irreducible=False)
         scale *= c**k
         for f, j in factors.items():
             powers[f] = powers.get(f, 0) + j * k
@@ -82,7 +90,7 @@ def _polynomial_factors(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Pol
         return s, {}
     scale = fmpq(1)
     found: list[tuple[Scalar, int]] = [(s, 1)]
-    if irreducible and not _is_linear(s) and degree(s) <= limits.FACTORED_DEGREE:
+    if irreducible and not _is_irreducible(s) and degree(s) <= limits.FACTORED_DEGREE:
         scale, factors = to_flint(s, s.generators).factor()
         found = [(from_flint(f, s.generators), k) for f, k in factors]
     powers = {}
@@ -90,7 +98,7 @@ def _polynomial_factors(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Pol
         assert isinstance(f, Poly)
         c = content(f) * _orientation(f)
         scale *= c**k
-        powers[Poly({m: a / c for m, a in f.terms.items()})] = k
+        powers[f if c == 1 else Poly({m: a / c for m, a in f.terms.items()})] = k
     return scale, powers
 
 
@@ -99,10 +107,16 @@ def degree(p: Poly) -> int:
     return max(abs(k) for monomial in p.terms for _, k in monomial)
 
 
-def _is_linear(p: Poly) -> bool:
-    """Whether each term is a constant or a multiple of one plain generator."""
-    plain = all(k == 1 and not isinstance(g, Poly) for monomial in p.terms for g, k in monomial)
-    return plain and max(map(len, p.terms)) == 1
+def _is_irreducible(p: Poly) -> bool:
+    """A quick test, for a polynomial that no monomial divides: some generator stands in one term
+    only, to the first power, so any factor free of it would divide that term."""
+    if p.slopes is not None:
+        return True
+    items = [item for monomial in p.terms for item in monomial]
+    if any(isinstance(g, Poly) for g, _ in items):
+        return False
+    times = Counter(g for g, _ in items)
+    return any(k == 1 and times[g] == 1 for g, k in items)
 
 
 def _orientation(p: Poly) -> int:
@@ -120,7 +134,10 @@ def cancel(s: Scalar) -> Scalar:
     if isinstance(s, fmpq) or not any(isinstance(g, Poly) for g in s.generators):
         return s
     scale, powers = factor(s)
-    return math.prod((f**k for f, k in powers.items()), start=scale)
+    lowest = math.prod((f**k for f, k in powers.items()), start=scale)
+    if isinstance(lowest, Poly) and not any(map(is_radical, s.generators)):
+        lowest.factors = scale, powers
+    return lowest
 
 
 def tidy(s: Scalar) -> Expr:
@@ -168,11 +185,24 @@ def real_power(base: Scalar, exponent: Scalar) -> Scalar:
         return base
     whole = int(exponent.floor())
     part = exponent - whole
-    if part.q <= _ROOT_ORDER and digits_of(base) <= _RADICAND_DIGITS:
+    if isinstance(base, fmpq) and part == HALF and base > 0 and base.height_bits() <= _SQUARES_BITS:
+        root = _square_root(base)
+    elif part.q <= _ROOT_ORDER and digits_of(base) <= _RADICAND_DIGITS:
         root = from_sympy(tidy(base) ** to_sympy(part))
     else:
         root = variable(sympy.Pow(UnevaluatedExpr(tidy(base)), to_sympy(part)))
     return raised(base, whole) * root
+
+
+def _square_root(x: fmpq) -> Scalar:
+    """√x as SymPy writes it, a rational times the root of a whole number, in far less time."""
+    outside, inside = 1 / fmpq(x.q), 1
+    for prime, k in (*x.p.factor(), *x.q.factor()):
+        outside *= prime ** (k // 2)
+        inside *= int(prime) ** (k % 2)
+    if inside == 1:
+        return outside
+    return variable(sympy.Pow(inside, sympy.S.Half, evaluate=False)) * outside
 
 
 def _require_degree(p: fmpq_poly, limit: int) -> None:

@@ -1,7 +1,8 @@
 """Exact products of gamma functions, arranged so that no more is computed than survives."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -38,28 +39,25 @@ def _same(s: Scalar) -> Scalar:
     return s
 
 
-def gamma_product(powers: Mapping[Scalar, int]) -> Iterator[Piece]:
+def gamma_product(powers: Iterable[tuple[Scalar, int]]) -> Iterator[Piece]:
     """The factors of Π Γ(a)^k. Arguments that differ by whole numbers cancel against each other."""
+    factorials: dict[int, int] = defaultdict(int)
     classes: dict[Scalar, dict[int, int]] = {}
-
-    def put(fraction: Scalar, shift: int, k: int) -> None:
-        shifts = classes.setdefault(fraction, {})
-        shifts[shift] = shifts.get(shift, 0) + k
-
-    for a, k in powers.items():
+    for a, k in powers:
         shift = int(constant_term(a).floor())
         fraction = a - shift
-        if fraction == HALF and shift >= 0:  # Legendre's duplication formula
-            put(fmpq(), 2 * shift + 1, k)
-            put(fmpq(), shift + 1, -k)
+        if not fraction:
+            factorials[shift - 1] += k
+        elif fraction == HALF and shift >= 0:  # Legendre's duplication formula
+            factorials[2 * shift] += k
+            factorials[shift] -= k
             yield known(fmpq(2), fmpq(-2 * shift * k))
             yield known(PI, fmpq(k, 2))
         else:
-            put(fraction, shift, k)
+            classes.setdefault(fraction, {})[shift] = k
+    yield from _factorials({n: k for n, k in factorials.items() if k and n > 1})
     for fraction, shifts in classes.items():
-        if fraction == 0:
-            yield from _factorials({n - 1: k for n, k in shifts.items() if k and n > 2})
-        elif isinstance(fraction, fmpq):
+        if isinstance(fraction, fmpq):
             yield from _fractional(fraction, shifts)
         else:
             yield from _symbolic(fraction, shifts)

@@ -11,10 +11,11 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Container, Iterable, Mapping, Sequence
+from functools import reduce
 from typing import Any, TypeAlias
 
 import sympy
-from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
 from symbayes.errors import DivisionError
 from symbayes.exact import limits
@@ -36,6 +37,9 @@ _SIMPLER = "Give some symbols values, or write the expression as a product of sh
 class Poly:
     """An immutable sparse Laurent polynomial that is not a rational constant."""
 
+    factors: tuple[fmpq, Mapping[Poly, int]] | None = None
+    """Its factorisation, once `factoring.factor` has found it."""
+
     def __init__(self, terms: dict[Monomial, fmpq]) -> None:
         self.terms = terms
 
@@ -51,7 +55,7 @@ class Poly:
 
     @cached_property
     def _hash(self) -> int:
-        return hash(frozenset([(m, c.p, c.q) for m, c in self.terms.items()]))
+        return sum([hash((monomial, c.p, c.q)) for monomial, c in self.terms.items()])
 
     @cached_property
     def slopes(self) -> dict[Symbol, fmpq] | None:
@@ -81,7 +85,7 @@ class Poly:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Poly) and self.terms == other.terms
+        return self is other or (isinstance(other, Poly) and self.terms == other.terms)
 
     def __repr__(self) -> str:
         return written(to_sympy(self))
@@ -166,10 +170,13 @@ Scalar: TypeAlias = fmpq | Poly
 def _times(left: Monomial, right: Monomial) -> Monomial:
     if not left or not right:
         return left or right
+    both = left | right
+    if len(dict(both)) == len(left) + len(right):  # no generator is shared
+        return both
     powers = dict(left)
     for g, k in right:
         powers[g] = powers.get(g, 0) + k
-    return frozenset(item for item in powers.items() if item[1])
+    return frozenset([item for item in powers.items() if item[1]])
 
 
 def _powers(p: Poly, g: Generator) -> list[int]:
@@ -188,7 +195,7 @@ def is_radical(g: Generator) -> bool:
 
 def _reduce_radicals(s: Scalar) -> Scalar:
     """Turn sqrt(u)^2 back into u."""
-    if isinstance(s, fmpq) or sympy.Pow not in map(type, s.generators):
+    if isinstance(s, fmpq) or sympy.Pow not in [type(g) for m in s.terms for g, _ in m]:
         return s
     parts: list[Scalar] = []
     for monomial, c in s.terms.items():
@@ -230,7 +237,12 @@ def terms_of(s: Scalar) -> Mapping[Monomial, fmpq]:
 
 def variable(g: Generator) -> Poly:
     """A symbol, or any other generator, as a scalar."""
-    return Poly({frozenset({(g, 1)}): _1})
+    p = Poly({frozenset({(g, 1)}): _1})
+    p.generators, p.lone_generator = (g,), g
+    if isinstance(g, sympy.Symbol):  # known at once, and asked of nearly every variable
+        p.slopes = {g: _1}
+        p.free_symbols = frozenset(p.slopes)
+    return p
 
 
 def unused_symbols(names: Sequence[str], taken: Container[str]) -> tuple[Symbol, ...]:
@@ -260,7 +272,7 @@ def add(scalars: Iterable[Scalar | int]) -> Scalar:
 
 def quick_hash(s: Scalar) -> int:
     """A hash that spares FLINT's own for rationals, which builds a Fraction every time."""
-    return hash((s.p, s.q)) if isinstance(s, fmpq) else hash(s)
+    return hash(s.p) ^ s.height_bits() if isinstance(s, fmpq) else hash(s)
 
 
 def digits_of(s: Scalar) -> float:
@@ -301,21 +313,24 @@ def symbols_of(s: Scalar | None) -> frozenset[Symbol]:
 
 
 def constant_term(s: Scalar) -> fmpq:
-    return terms_of(s).get(UNIT, fmpq())
+    return s.terms.get(UNIT, _0) if isinstance(s, Poly) else s
 
 
 def content(p: Poly) -> fmpq:
     """The positive rational that leaves coprime integer coefficients when divided out."""
-    top, bottom = fmpz(0), fmpz(1)
-    for c in p.terms.values():
-        top, bottom = top.gcd(c.p), bottom.lcm(c.q)
-    return fmpq(top, bottom)
+    return reduce(fmpq.gcd, p.terms.values(), _0)
 
 
 def lowest_monomial(p: Poly) -> Monomial:
     """The greatest monomial that divides every term."""
-    lowest = ((g, min(_powers(p, g))) for g in p.generators)
-    return frozenset(item for item in lowest if item[1])
+    if len(p.terms) == 1:
+        return next(iter(p.terms))
+    powers: dict[Generator, list[int]] = {}
+    for monomial in p.terms:
+        for g, k in monomial:
+            powers.setdefault(g, []).append(k)
+    lowest = ((g, min(ks if len(ks) == len(p.terms) else [0, *ks])) for g, ks in powers.items())
+    return frozenset([item for item in lowest if item[1]])
 
 
 def without_lowest_monomial(p: Poly) -> tuple[Monomial, Scalar]:
@@ -325,14 +340,13 @@ def without_lowest_monomial(p: Poly) -> tuple[Monomial, Scalar]:
 
 def split(s: Scalar, symbols: frozenset[Symbol]) -> tuple[Scalar, Scalar]:
     """The terms that hold any of `symbols`, and the other terms."""
-    if symbols.isdisjoint(symbols_of(s)):
-        return fmpq(), s
-    holding: dict[Monomial, fmpq] = {}
-    rest: dict[Monomial, fmpq] = {}
-    for monomial, c in terms_of(s).items():
-        free = all(symbols.isdisjoint(g.free_symbols) for g, _ in monomial)
-        (rest if free else holding)[monomial] = c
-    return from_terms(holding), from_terms(rest)
+    if isinstance(s, fmpq) or symbols.isdisjoint(s.free_symbols):
+        return _0, s
+    held = {g for g in s.generators if not symbols.isdisjoint(g.free_symbols)}
+    rest = {m: c for m, c in s.terms.items() if held.isdisjoint([g for g, _ in m])}
+    if not rest:
+        return s, _0
+    return Poly({m: c for m, c in s.terms.items() if m not in rest}), from_terms(rest)
 
 
 def collect(s: Scalar, g: Generator) -> dict[int, Scalar]:

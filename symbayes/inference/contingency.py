@@ -1,19 +1,21 @@
 """The Gunel–Dickey test of independence in a contingency table, as two ordinary models."""
 
 import operator
-from collections.abc import Sequence
 from functools import reduce
+from itertools import chain
 from typing import Any
 
 import sympy
+from flint import fmpq
 
-from symbayes.distributions.families.multivariate import Dirichlet, Multinomial
+from symbayes.distributions.families.multivariate import Dirichlet, Row, likelihood_of_counts
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.exact.reading import is_collection, read_count, read_scalar, shown
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, variable
-from symbayes.inference.comparison import BayesFactor, bayes_factor
+from symbayes.inference.comparison import BayesFactor, names_of
 from symbayes.inference.model import Model
+from symbayes.inference.priors import Prior
 
 
 def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> BayesFactor:
@@ -27,7 +29,7 @@ def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> Bayes
         raise InputError(f'fixed is {shown(fixed)}. Use "total", "rows" or "columns".')
     rows = _read_table(table)
     if fixed == "columns":
-        rows = [list(column) for column in zip(*rows, strict=True)]
+        rows = list(zip(*rows, strict=True))
     a = read_scalar(concentration, "the concentration")
     height, width = len(rows), len(rows[0])
     by_row, by_column = (cells * a - (cells - 1) for cells in (width, height))
@@ -39,30 +41,35 @@ def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> Bayes
         for i in range(height)
     ]
     r, c = _symbols("r", height), _symbols("c", width)
-    margin_priors = {c: Dirichlet([by_column] * width)}
+    across = tuple(map(variable, c))
     if fixed == "total":
-        counts, shares = [[n for row in rows for n in row]], [sum(cells, ())]
-        null = [[variable(x) * variable(y) for x in r for y in c]]
-        margin_priors[r] = Dirichlet([by_row] * height)
+        rows, cells = [tuple(chain(*rows))], [tuple(chain(*cells))]
+        null = [tuple(x * y for x in map(variable, r) for y in across)]
+        margin_priors = {c: by_column, r: by_row}
     else:
-        counts, shares, null = rows, cells, [list(c)] * height
-    priors = {row: Dirichlet([a] * len(row)) for row in shares}
-    return bayes_factor(
-        Model(_likelihood(counts, shares), priors, name="association"),
-        Model(_likelihood(counts, null), margin_priors, name="independence"),
+        null, margin_priors = [across] * height, {c: by_column}
+    free = [tuple(map(variable, shares)) for shares in cells]
+    models = (
+        _model(rows, free, dict.fromkeys(cells, a), "association"),
+        _model(rows, null, margin_priors, "independence"),
     )
+    return BayesFactor(models, names_of(models))
 
 
 def _symbols(stem: str, count: int) -> tuple[Symbol, ...]:
     return tuple(sympy.Symbol(f"{stem}{j + 1}") for j in range(count))
 
 
-def _likelihood(counts: list[list[int]], shares: Sequence[Sequence[Scalar]]) -> Any:
-    pairs = zip(counts, shares, strict=True)
-    return reduce(operator.mul, (Multinomial(sum(n), p).likelihood(n) for n, p in pairs))
+def _model(
+    rows: list[Row], shares: list[Row], concentrations: dict[tuple[Symbol, ...], Scalar], name: str
+) -> Model:
+    """Multinomial rows, with a symmetric Dirichlet prior on each set of shares."""
+    likelihood = reduce(operator.mul, map(likelihood_of_counts, rows, shares))
+    priors = (Dirichlet([a] * len(p)).bound(p, "prior") for p, a in concentrations.items())
+    return Model(likelihood, Prior(tuple(priors)), name=name)
 
 
-def _read_table(table: Any) -> list[list[int]]:
+def _read_table(table: Any) -> list[Row]:
     # A data frame, such as a cross-tabulation, iterates over its columns; its array has rows.
     rows = table.to_numpy() if hasattr(table, "to_numpy") else table
     rows = list(rows) if is_collection(rows) else [rows]
@@ -77,4 +84,4 @@ def _read_table(table: Any) -> list[list[int]]:
             f"The rows of the table have {[len(row) for row in counts]} counts. "
             "Give two or more rows, all with the same number of counts, two or more."
         )
-    return counts
+    return [tuple(map(fmpq, row)) for row in counts]

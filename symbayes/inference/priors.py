@@ -20,6 +20,7 @@ from symbayes.algebra.terms import Term, times
 from symbayes.distributions import naming
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.families.built import read_distribution
+from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.finite import Discrete
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, require_not_negative, require_on
@@ -86,7 +87,8 @@ class Prior:
                 require_on(
                     part.requirements, [Term(ONE, replace(t.region, given=())) for t in terms]
                 )
-            require_not_negative(self.terms, "prior", "Check its formula and its range.")
+            if not all(isinstance(p, Family) for p in self.parts if p.parameters & variables):
+                require_not_negative(self.terms, "prior", "Check its formula and its range.")
 
     @cached_property
     def variables(self) -> tuple[Symbol, ...]:

@@ -8,7 +8,7 @@ import sympy
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.kernel import ONE
-from symbayes.algebra.regions import Condition, Interval, Region
+from symbayes.algebra.regions import Condition, Interval, Region, bounds
 from symbayes.algebra.terms import Term, times
 from symbayes.distributions import naming, origins
 from symbayes.distributions.distribution import Distribution
@@ -27,7 +27,7 @@ from symbayes.exact.reading import (
     require_distinct_names,
     shown,
 )
-from symbayes.exact.scalars import NO_SYMBOLS, Symbol, symbols_of, variable
+from symbayes.exact.scalars import NO_SYMBOLS, Symbol, symbols_of
 from symbayes.integration.engine import integrate
 from symbayes.integration.working import working
 from symbayes.steps.display import show
@@ -59,12 +59,11 @@ class _FromExpression(Distribution):
         symbols = symbols_of(lower) | symbols_of(upper) | expr.free_symbols
         require_distinct_names(symbols | {x})
         self._own, self.variables, self.parameters = x, (x,), symbols - {x}
-        ends = ((lower, 1), (upper, -1))
-        cut = tuple(Condition((variable(x) - end) * side) for end, side in ends if end is not None)
+        axis = Interval(*(None if symbols_of(end) else end for end in (lower, upper)))
+        moving = bounds(x, *(end if symbols_of(end) else None for end in (lower, upper)))
         given = (Condition(gap, ">"),) if gap is not None and symbols_of(gap) else ()
-        self._shape = times(
-            terms_of_expression(expr), [Term(ONE, Region({x: Interval()}, cut, given=given))]
-        )
+        region = Region({x: axis}, moving, given=given)
+        self._shape = times(terms_of_expression(expr), [Term(ONE, region)])
         require_not_negative(self._shape, "density", "Check its formula and its range.")
         self._scale = ONE
         demand = f"The range of {name} must have its lower end below its upper end"

@@ -21,8 +21,18 @@ from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import is_collection, place, read_column, read_sequence, shown
 from symbayes.exact.samples import Sample, read_counts
-from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer, symbols_of, variable
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Poly,
+    Scalar,
+    Symbol,
+    add,
+    as_integer,
+    symbols_of,
+    variable,
+)
 from symbayes.integration.joint.shares import beta, monomial, simplex
+from symbayes.integration.rule import Named
 from symbayes.results.result import Result
 from symbayes.steps.display import settled, show
 from symbayes.steps.formulas import between
@@ -181,9 +191,7 @@ class Multinomial(_OfRows, _WithShares):
         return self.n
 
     def height(self, row: Row) -> Kernel:
-        orders = (power(Factorial(x), -1) for x in row if x not in (0, 1))
-        chances = map(power, self.probabilities, row)
-        return product((power(Factorial(self.n), 1), *orders, *chances))
+        return _multinomial(self.n, self.probabilities, row)
 
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
         row = tuple(map(variable, variables))
@@ -201,6 +209,19 @@ class Multinomial(_OfRows, _WithShares):
     def pmf(self, x: Any) -> Result:
         """The probability of a row of counts."""
         return self._at(x, "P")
+
+
+def _multinomial(n: Scalar, shares: Row, row: Row) -> Kernel:
+    orders = (power(Factorial(x), -_1) for x in row if x not in (0, 1))
+    return product((power(Factorial(n), _1), *orders, *map(power, shares, row)))
+
+
+def likelihood_of_counts(row: Row, shares: Row) -> Likelihood:
+    """The multinomial likelihood of counts that are valid, under shares that surely total 1."""
+    n = add(row)
+    named = Named("Multinomial", {"n": n, "probabilities": shares})
+    source = Source(NO_SYMBOLS.union(*map(symbols_of, shares)), named, row=row)
+    return Likelihood((Term(_multinomial(n, shares, row)),), (source,))
 
 
 class Dirichlet(_OfRows):

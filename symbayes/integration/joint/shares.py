@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from flint import fmpq
 
-from symbayes.algebra.factors import BetaFunction, Function
+from symbayes.algebra.factors import BetaFunction, GammaRatio
 from symbayes.algebra.kernel import ONE, Base, Kernel, Values, as_kernel, gamma, power, product
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.signs import sign_on
@@ -30,7 +30,7 @@ UNIT_INTERVAL = Interval(_0, _1)
 
 
 @record
-class MultivariateBeta(Function):
+class MultivariateBeta(GammaRatio):
     """B(α₁, …, αₖ) = Π Γ(αᵢ) / Γ(Σ αᵢ). Build it with `beta`."""
 
     name = "beta"

@@ -175,7 +175,7 @@ def slices(region: Region, x: Symbol) -> list[tuple[Axis, Region]] | None:
         if line is None or not side or (c.relation == "==" and not whole):
             return None
         end = cancel(-line[0] / line[1])
-        if whole and not _is_whole(end, rest):
+        if whole and not is_whole(end, rest):
             return None
         ends[side].append(end + side if whole and c.relation == ">" else end)
         if c.relation == "==":  # one point, wherever it meets the other conditions
@@ -196,7 +196,7 @@ def slices(region: Region, x: Symbol) -> list[tuple[Axis, Region]] | None:
     return found
 
 
-def _is_whole(s: Scalar, region: Region) -> bool:
+def is_whole(s: Scalar, region: Region) -> bool:
     """Whether a scalar is a whole number; a free symbol that bounds a count is taken to be one."""
     return all(
         as_integer(c) is not None

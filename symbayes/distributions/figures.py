@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from symbayes.algebra.regions import Points
-from symbayes.distributions.floating.curves import log_density, rough_quantiles
+from symbayes.distributions.floating.curves import log_density
 from symbayes.distributions.floating.logarithms import Array, to_float
 from symbayes.distributions.line import Line
 from symbayes.errors import UnsolvedError
@@ -65,7 +65,7 @@ def mass_window(line: Line) -> Window:
     points = line.points()
     if points is not None and len(points.values) <= 30:
         return whole
-    least, low, high, most = rough_quantiles(line, (0.0002, 0.1, 0.9, 0.9998))
+    least, low, high, most = line.rough_quantiles((0.0002, 0.1, 0.9, 0.9998))
     if not line.discrete and most - least <= _FINEST * abs(most):
         raise _beyond_floats(line)
     half_line = math.isfinite(whole.lower) and whole.upper == math.inf

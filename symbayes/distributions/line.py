@@ -1,15 +1,14 @@
 """One variable's distribution, in the form that quantiles, modes, draws and plots work from."""
 
-from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from symbayes.algebra.cuts import fold, in_order
+from symbayes.algebra.cuts import fold
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.terms import Term
-from symbayes.distributions.sections import outermost, sections, sorted_values
+from symbayes.distributions.sections import outermost, position, sections, sorted_values
 from symbayes.errors import InputTypeError, UnsolvedError
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
@@ -17,6 +16,9 @@ from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, v
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.rule import Named
 from symbayes.integration.sums.finite import finite_points
+
+if TYPE_CHECKING:
+    from symbayes.distributions.floating.meshes import RoughCdf
 
 
 class Piece(NamedTuple):
@@ -140,7 +142,7 @@ class Line:
         held: list[list[Kernel]] = [[] for _ in range(len(ends) + 1)]
         for axis, kernel in parts:
             first, last = (
-                default if e is None else 1 + bisect_left(ends, in_order(e), key=in_order)
+                default if e is None else 1 + position(ends, e)
                 for e, default in ((axis.lower, 0), (axis.upper, len(held)))
             )
             for kernels in held[first:last]:
@@ -152,3 +154,14 @@ class Line:
         """The least (−1) or the greatest (1) end of the axes; None if it is infinite."""
         axes = (part.region.axes[self.x] for part in self.parts)
         return outermost((axis.upper if side > 0 else axis.lower for axis in axes), side)
+
+    def rough_quantiles(self, shares: Sequence[float]) -> list[float]:
+        """In floating point, the values with about these shares of the mass at or below them."""
+        return [self._rough_cdf.quantile(share) for share in shares]
+
+    @cached_property
+    def _rough_cdf(self) -> "RoughCdf":
+        from symbayes.distributions.floating.meshes import RoughCdf
+
+        self.require_numbers("the curve")
+        return RoughCdf(self.x, self.parts)

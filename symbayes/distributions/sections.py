@@ -1,6 +1,7 @@
 """A distribution's terms as formulas in its one variable, with the other axes integrated out."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 
 from flint import arb, fmpq
 
@@ -49,8 +50,8 @@ class Section(Factor):
 
     def ball(self, at: Point) -> Ball:
         where = at[self.x]
-        if not where.is_exact():
-            return arb("nan")
+        if not isinstance(where, arb) or not where.is_exact():
+            return where * arb("nan")
         return self.subs({self.x: balls.midpoint(where)}).ball()
 
 
@@ -138,3 +139,8 @@ def sorted_values(values: Iterable[Scalar]) -> list[Scalar]:
     listed = list(values)
     listed.sort(key=None if all(isinstance(v, fmpq) for v in listed) else in_order)
     return [v for i, v in enumerate(listed) if not i or v != listed[i - 1]]
+
+
+def position(values: Sequence[Scalar], value: Scalar) -> int:
+    """How many of some constants, which are in order, lie below a value."""
+    return bisect_left(values, in_order(value), key=in_order)

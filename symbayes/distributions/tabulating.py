@@ -30,10 +30,9 @@ def telling_rows(line: Line, points: Points) -> list[int | None]:
     count = len(points.values)
     if None not in (rows := elided(range(count))) or line.symbols or not line.terms:
         return rows
-    from symbayes.distributions.floating.curves import rough_quantiles
     from symbayes.distributions.floating.logarithms import to_float
 
-    middle = bisect_left(points.values, rough_quantiles(line, [0.5])[0], key=to_float)
+    middle = bisect_left(points.values, line.rough_quantiles([0.5])[0], key=to_float)
     start = max(0, min(middle - 2, count - 5))
     rows = []
     for i in sorted({0, 1, *range(start, start + 5), count - 2, count - 1}):

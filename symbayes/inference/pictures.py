@@ -22,7 +22,7 @@ from symbayes.distributions.figures import (
     support,
     with_surroundings,
 )
-from symbayes.distributions.floating.curves import log_density, rough_quantiles
+from symbayes.distributions.floating.curves import log_density
 from symbayes.distributions.line import Line
 from symbayes.plotting import style
 from symbayes.render import text
@@ -49,7 +49,7 @@ def _windows(
     if likelihood and (posterior.continuous or not support(posterior).width):
         others.append(_around(_as_line(likelihood, posterior), focus))
     if prior is not None and prior.proper:
-        others += [Window(*rough_quantiles(prior.line, (0.05, 0.95))), mass_window(prior.line)]
+        others += [Window(*prior.line.rough_quantiles((0.05, 0.95))), mass_window(prior.line)]
     for other in others:
         if (window | other).width <= _WIDEST * focus.width:
             window |= other

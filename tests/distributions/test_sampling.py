@@ -4,7 +4,7 @@ import sympy
 from scipy import stats
 
 import symbayes as sb
-from symbayes.distributions.floating.curves import log_density, rough_quantiles
+from symbayes.distributions.floating.curves import log_density
 
 x, mu, v, p1, p2 = sympy.symbols("x mu v p1 p2")
 SIZE = 20_000
@@ -97,4 +97,4 @@ def test_curves_at_a_large_sample():
     line, theirs = sb.Beta(3 * 10**7, 7 * 10**7).line, stats.beta(3e7, 7e7)
     points = np.array([-1, 0.1, 0.3, 0.3001])
     assert log_density(line, points) == pytest.approx(theirs.logpdf(points), rel=1e-6)
-    assert rough_quantiles(line, [0.001, 0.999]) == pytest.approx(theirs.ppf([0.001, 0.999]))
+    assert line.rough_quantiles([0.001, 0.999]) == pytest.approx(theirs.ppf([0.001, 0.999]))

@@ -18,7 +18,7 @@ from symbayes.algebra.terms import Term
 from symbayes.distributions import naming
 from symbayes.distributions.catalogue import Catalogued
 from symbayes.distributions.floating.generators import generate, has_generator
-from symbayes.distributions.floating.logarithms import Array, to_float, values
+from symbayes.distributions.floating.logarithms import Array, formula, to_float
 from symbayes.distributions.floating.meshes import meshes
 from symbayes.distributions.sections import Section, sections
 from symbayes.errors import DivergenceError, LimitError, UnsolvedError
@@ -34,6 +34,7 @@ Sampler: TypeAlias = Callable[[int, Generator], Draws]
 
 _MOST_PROPOSALS = 5 * 10**7
 _BATCH = 10**6
+_TOLERANCE = 1e-7  # the share of the mass that one cell of a mesh may misplace
 _MOST_LOST = 2e-3  # the share by which a mesh's total may differ from the exact one
 
 
@@ -198,7 +199,7 @@ def _determined(term: Term, x: Symbol, value: Scalar, size: int, rng: Generator)
     rest = Term(term.kernel, term.region.where(own)).subs({x: value})
     assert rest is not None
     given = _mixture(list(cells(rest)), size, rng)
-    return {**given, x: values(value, given)}
+    return {**given, x: formula(value)(given)}
 
 
 def _conditional(term: Term, x: Symbol) -> Sampler | None:
@@ -249,7 +250,7 @@ def _rejection(term: Term, size: int, rng: Generator) -> Draws:
             )
         columns, meets = _mixture(whole, batch, rng), np.ones(batch, bool)
         for condition in term.region.conditions:
-            side = np.sign(values(condition.scalar, columns))
+            side = np.sign(formula(condition.scalar)(columns))
             meets &= np.isin(side, [s for s in (-1, 0, 1) if condition.accepts(s)])
         kept.append({x: column[meets] for x, column in columns.items()})
         tried, found = tried + batch, found + int(meets.sum())
@@ -257,10 +258,10 @@ def _rejection(term: Term, size: int, rng: Generator) -> Draws:
 
 
 def _from_mesh(term: Term, size: int, rng: Generator) -> Draws:
-    """The inverse of the cdf, on cells so fine that each misplaces under 10⁻⁷ of the mass."""
+    """The inverse of the cdf, on a fine mesh."""
     (x,) = term.region.axes
     listed = isinstance(term.region.axes[x], Points)
-    parts = meshes(x, term if listed else term * _mass(term) ** -1)
+    parts = meshes(x, term if listed else term * _mass(term) ** -1, _TOLERANCE)
     totals = np.array([np.logaddexp.reduce(part.log_masses) for part in parts])
     if not listed and not abs(np.logaddexp.reduce(totals)) < _MOST_LOST:
         raise UnsolvedError(

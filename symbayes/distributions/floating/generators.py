@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from symbayes.distributions.floating.logarithms import Array, Columns, values
+from symbayes.distributions.floating.logarithms import Array, Columns, formula
 from symbayes.integration.rule import Named
 
 
@@ -43,7 +43,7 @@ def has_generator(named: Named) -> bool:
 def generate(named: Named, given: Columns, size: int, rng: Generator) -> Array:
     """Draws from a family, whose arguments may depend on draws of other variables."""
     arguments = {
-        name: value if isinstance(value, str | tuple) else values(value, given)
+        name: value if isinstance(value, str | tuple) else formula(value)(given)
         for name, value in named.arguments.items()
     }
     with np.errstate(divide="ignore", over="ignore"):

@@ -1,8 +1,12 @@
 """Kernels on NumPy arrays, as logarithms, so that nothing overflows. These are for draws, plots
-and first guesses; no printed digit comes from here."""
+and first guesses; no printed digit comes from here.
+
+Each formula is taken apart once, into a function that is then called for many arrays.
+"""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,7 +16,6 @@ from flint import arb, fmpq
 from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import (
     Base,
-    Factor,
     Gamma,
     Kernel,
     Total,
@@ -55,6 +58,10 @@ class Signed(NamedTuple):
         return self.sign * np.exp(self.log)
 
 
+Formula: TypeAlias = Callable[[Columns], Array]
+LogFormula: TypeAlias = Callable[[Columns], Signed]
+
+
 def to_float(s: Scalar) -> float:
     """The nearest float to a constant."""
     if isinstance(s, fmpq) and s.height_bits() < 1000:
@@ -62,8 +69,9 @@ def to_float(s: Scalar) -> float:
     return float(balls.enclosure(s, 60))
 
 
-def log_constant(kernel: Kernel) -> Signed:
-    """The logarithm of a kernel that has no symbols."""
+def log_constant(constant: Kernel | Base) -> Signed:
+    """The logarithm of a value that has no symbols."""
+    kernel = as_kernel(constant)
     if not kernel.powers and kernel.exponent == 0 and 0 < kernel.coefficient.height_bits() < 1000:
         return _signed(to_float(kernel.coefficient))
     return Signed(*_log_ball(enclosure(kernel, 50)))
@@ -76,7 +84,7 @@ def _log_ball(x: arb) -> tuple[float, int]:
 
 def _signed(x: Array) -> Signed:
     with np.errstate(divide="ignore"):
-        return Signed(np.log(np.abs(x)), np.sign(x))
+        return Signed(np.log(abs(x)), np.sign(x))
 
 
 def log_sum(parts: Iterable[Signed]) -> Signed:
@@ -88,68 +96,97 @@ def log_sum(parts: Iterable[Signed]) -> Signed:
     return Signed(log + top, sign)
 
 
-def log_kernel(kernel: Kernel, at: Columns) -> Signed:
-    """A kernel at each row of the columns; NaN where it has no value."""
-    varying, constant = kernel.flat.split(frozenset(at))
+def log_formula(kernel: Kernel, x: Symbol) -> Callable[[Array], Signed]:
+    """A kernel as a function of the values of x; NaN where it has none."""
+    whole = _log_kernel(kernel, x)
+
+    def at(points: Array) -> Signed:
+        with np.errstate(all="ignore"):
+            return whole({x: points})
+
+    return at
+
+
+def _log_kernel(kernel: Kernel, x: Symbol) -> LogFormula:
+    varying, constant = kernel.flat.split(frozenset({x}))
     # The top of a parabola may be huge, and cancel against the constant: do that exactly.
-    square = completed_square(varying.exponent, next(iter(at)))
-    top = square[2] if square and len(at) == 1 else fmpq()
-    with np.errstate(all="ignore"):
-        log, sign = log_constant(constant * exponential(top))
-        log = log + values(varying.exponent - top, at) + np.zeros(np.shape(next(iter(at.values()))))
-        for base, e in varying.powers.items():
-            inner, power = _log_base(base, at), values(e, at)
-            log = log + np.where(power == 0, 0, power * inner.log)
-            if (n := as_integer(e)) is None:
+    square = completed_square(varying.exponent, x)
+    top = square[2] if square else fmpq()
+    scale, exponent = log_constant(constant * exponential(top)), formula(varying.exponent - top)
+    powers = [(_log_base(b), formula(e), as_integer(e)) for b, e in varying.powers.items()]
+
+    def at(columns: Columns) -> Signed:
+        log, sign = scale.log + exponent(columns) + np.zeros(np.shape(columns[x])), scale.sign
+        for base, e, whole in powers:
+            inner, power = base(columns), e(columns)
+            log += power * inner.log if whole else np.where(power == 0, 0, power * inner.log)
+            if whole is None:
                 sign = sign * np.where(inner.sign < 0, np.cos(np.pi * power), 1)
-            elif n % 2:
+            elif whole % 2:
                 sign = sign * inner.sign
-    return Signed(log, sign)
+        return Signed(log, sign)
+
+    return at
 
 
-def values(s: Scalar, at: Columns) -> Array:
-    """A scalar at each row of the columns."""
+def formula(s: Scalar) -> Formula:
+    """A scalar as a function of columns of values."""
     if not isinstance(s, Poly) or not s.free_symbols:
-        return to_float(s)
-    if (short := _short_polynomial(s, at)) is not None:
+        value = to_float(s)
+        return lambda _: value
+    if (short := _short_polynomial(s)) is not None:
         return short
-    plain = {g: at[g] if g in at else _log_generator(g, at).plain for g in s.generators}
-    return sum(to_float(c) * math.prod(plain[g] ** k for g, k in m) for m, c in s.terms.items())
+    logs = {g: _log_generator(g) for g in s.generators}
+    terms = [(to_float(c), monomial) for monomial, c in s.terms.items()]
+
+    def at(columns: Columns) -> Array:
+        plain = {g: columns[g] if g in columns else log(columns).plain for g, log in logs.items()}
+        return sum(c * math.prod(plain[g] ** k for g, k in monomial) for c, monomial in terms)
+
+    return at
 
 
-def _short_polynomial(s: Poly, at: Columns) -> Array | None:
+def _short_polynomial(s: Poly) -> Formula | None:
     """A quadratic as a completed square, whose terms do not cancel however sharp the peak."""
     (x, *others) = s.free_symbols
     if not others and (line := linear(s, x)):
-        return to_float(line[0]) + to_float(line[1]) * at[x]
+        intercept, slope = map(to_float, line)
+        return lambda columns: intercept + slope * columns[x]
     if not others and (square := completed_square(s, x)):
         a, centre, top = map(to_float, square)
-        return a * (at[x] - centre) ** 2 + top
+        return lambda columns: a * (columns[x] - centre) ** 2 + top
     return None
 
 
-def _log_base(base: Base, at: Columns) -> Signed:
-    if not base_symbols(base):
-        return log_constant(as_kernel(base))
+def _log_base(base: Base) -> LogFormula:
+    if not (symbols := base_symbols(base)):
+        value = log_constant(base)
+        return lambda _: value
     if isinstance(base, Total):
-        return log_sum(log_kernel(part, at) for part in base.parts)
+        parts = [_log_kernel(part, *symbols) for part in base.parts]
+        return lambda columns: log_sum(part(columns) for part in parts)
     if isinstance(base, Gamma):
-        return Signed(np.asarray(_log_gamma(values(base.argument, at)), float), 1)
-    if isinstance(base, Factor):
-        return _by_balls(as_kernel(base), at)
-    assert isinstance(base, Poly)
-    if (short := _short_polynomial(base, at)) is not None:
-        return _signed(short)
-    if not all(map(_is_elementary, base.generators)):  # 1 + erf(x) needs more than 53 bits
-        return _by_balls(as_kernel(base), at)
-    logs = {g: _log_generator(g, at) for g in base.generators}
-    terms = []
-    for monomial, c in base.terms.items():
-        log, sign = log_constant(as_kernel(c))
-        for g, k in monomial:
-            log, sign = log + k * logs[g].log, sign * logs[g].sign ** (k % 2)
-        terms.append(Signed(log, sign))
-    return log_sum(terms)
+        argument = formula(base.argument)
+        return lambda columns: Signed(np.asarray(_log_gamma(argument(columns)), float), 1)
+    if isinstance(base, Poly) and (short := _short_polynomial(base)) is not None:
+        return lambda columns: _signed(short(columns))
+    # Even 1 + erf(x) needs more than 53 bits.
+    if not isinstance(base, Poly) or not all(map(_is_elementary, base.generators)):
+        return partial(_by_balls, as_kernel(base))
+    logs = {g: _log_generator(g) for g in base.generators}
+    terms = [(log_constant(c), monomial) for monomial, c in base.terms.items()]
+
+    def at(columns: Columns) -> Signed:
+        found = {g: log(columns) for g, log in logs.items()}
+        return log_sum(
+            Signed(
+                c.log + sum(k * found[g].log for g, k in monomial),
+                c.sign * math.prod(found[g].sign for g, k in monomial if k % 2),
+            )
+            for c, monomial in terms
+        )
+
+    return at
 
 
 def _is_elementary(g: Generator) -> bool:
@@ -158,23 +195,24 @@ def _is_elementary(g: Generator) -> bool:
     return isinstance(g, sympy.exp | sympy.log) or type(g).__name__ in _IN_NUMPY
 
 
-def _log_generator(g: Generator, at: Columns) -> Signed:
+def _log_generator(g: Generator) -> LogFormula:
     if isinstance(g, Poly):
-        return _log_base(g, at)
-    if g.is_Symbol:
-        return _signed(at[g])
-    if not g.free_symbols:
-        return log_constant(as_kernel(variable(g)))
+        return _log_base(g)
+    if g.is_Symbol or not g.free_symbols:
+        return _log_base(variable(g))
     if not _is_elementary(g):
-        return _by_balls(as_kernel(variable(g)), at)
+        return partial(_by_balls, as_kernel(variable(g)))
     first = from_sympy(g.args[0])
     if g.is_Pow:
-        return Signed(_log_base(first, at).log * values(from_sympy(g.exp), at), 1)
-    if isinstance(g, sympy.exp):
-        return Signed(values(first, at), 1)
+        base, exponent = _log_base(first), formula(from_sympy(g.exp))
+        return lambda columns: Signed(base(columns).log * exponent(columns), 1)
     if isinstance(g, sympy.log):
-        return _signed(_log_base(first, at).log)
-    return _signed(_IN_NUMPY[type(g).__name__](values(first, at)))
+        base = _log_base(first)
+        return lambda columns: _signed(base(columns).log)
+    argument = formula(first)
+    if isinstance(g, sympy.exp):
+        return lambda columns: Signed(argument(columns), 1)
+    return lambda columns: _signed(_IN_NUMPY[type(g).__name__](argument(columns)))
 
 
 def _by_balls(kernel: Kernel, at: Columns) -> Signed:

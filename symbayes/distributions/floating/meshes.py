@@ -1,24 +1,26 @@
 """A term of one variable in floating point, as cells on which its logarithm is a straight line."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from flint import fmpq
 
-from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Integers, Interval, Points
 from symbayes.algebra.terms import Term
-from symbayes.distributions.floating.logarithms import Array, log_constant, log_kernel, to_float
+from symbayes.distributions.floating.logarithms import Array, log_constant, log_formula, to_float
 from symbayes.distributions.sections import Section
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, variable
 
 _NOTHING = -1e300  # stands for log 0, so that differences stay numbers
-_TOLERANCE = 1e-7  # the share of the mass that one cell may misplace
+_ROUGH_TOLERANCE = 1e-5
 _COSTLY_TOLERANCE = 1e-4  # where every height is an integral
 _ROUNDS = 80
+_WAYS = 64  # into which a search for a quantile cuts its range at each step
+_STEPS = np.linspace(0, 1, _WAYS + 1)
 _MOST_NODES = 20_000
 _FARTHEST_COUNT = 44  # as a power of two; beyond it log Γ has no digits after the point
 
@@ -33,8 +35,8 @@ class Atoms:
     def place(self, cells: Array, shares: Array) -> Array:
         return self.places[cells]
 
-    def shares_below(self, value: float) -> Array:
-        return self.places <= value
+    def below(self, values: Array, running: Array) -> Array:
+        return running[np.searchsorted(self.places, values, side="right")]
 
 
 @record
@@ -75,37 +77,80 @@ class Arm:
         u = np.where(rises > 0, stop - way, start + way)
         return self._x(u if self.side else np.clip(u, start, stop - 1))
 
-    def shares_below(self, value: float) -> Array:
-        """The share of each cell that lies at or below a value."""
-        distance = (value - self.origin) * self.side
-        u = np.floor(value) + 1 if not self.side else math.log(distance) if distance > 0 else -1e300
-        way = np.clip(u - self.nodes[:-1], 0, np.diff(self.nodes)) / np.diff(self.nodes)
-        rising, drops = self._rises > 0, np.abs(self._rises)
+    def below(self, values: Array, running: Array) -> Array:
+        """The mass at or below each value, from the running total of the cells' masses."""
+        with np.errstate(divide="ignore", over="ignore"):
+            distances = np.maximum((values - self.origin) * self.side, 0)
+            u = np.log(distances) if self.side else np.floor(values) + 1
+        u = u.clip(self.nodes[0], self.nodes[-1])
+        i = np.searchsorted(self.nodes[1:-1], u)
+        way = (u - self.nodes[i]) / (self.nodes[i + 1] - self.nodes[i])
+        rising, drops = self._rises[i] > 0, np.abs(self._rises[i])
         share = np.expm1(-drops * np.where(rising, 1 - way, way)) / np.expm1(-drops)
-        return np.where(rising != (self.side < 0), 1 - share, share)
+        mass = running[i] + (running[i + 1] - running[i]) * np.where(rising, 1 - share, share)
+        return running[-1] - mass if self.side < 0 else mass
 
 
-def meshes(x: Symbol, term: Term) -> list[Atoms | Arm]:
-    """Cells that together carry a term whose only axis is x."""
+class RoughCdf:
+    """The distribution function of some terms whose only axis is x. They need not total 1."""
+
+    def __init__(self, x: Symbol, terms: Sequence[Term]) -> None:
+        found = [mesh for term in terms for mesh in meshes(x, term, _ROUGH_TOLERANCE)]
+        top = max(mesh.log_masses.max() for mesh in found)
+        self.parts = [(m, np.append(0, np.exp(m.log_masses - top).cumsum())) for m in found]
+        self.total = sum(running[-1] for _, running in self.parts)
+        places = [np.nan_to_num(mesh.places) for mesh in found]
+        self.ranges = [(own.min(), own.max()) for own in places]
+        self.places = np.unique(np.concatenate(places))
+
+    def _count_below(self, rising: Array, share: float) -> int:
+        """How many of some values, the last apart, have less than this share at or below them."""
+        mass = np.zeros(len(rising))
+        for (mesh, running), (least, most) in zip(self.parts, self.ranges, strict=True):
+            if rising[-1] >= least:
+                mass += running[-1] if rising[0] >= most else mesh.below(rising, running)
+        return int(np.sum(mass[:-1] < share * self.total))
+
+    def quantile(self, share: float) -> float:
+        values = self.places
+        while len(values) > _WAYS:
+            stride = len(values) // _WAYS + 1
+            i = stride * self._count_below(np.append(values[::stride], values[-1]), share)
+            values = values[max(i - stride, 0) : i + 1]
+        for _ in range(6):
+            i = self._count_below(values, share)
+            left, right = values[max(i - 1, 0)], values[i]
+            values = left * _STEPS[::-1] + right * _STEPS
+        return float(right)
+
+
+def meshes(x: Symbol, term: Term, tolerance: float) -> list[Atoms | Arm]:
+    """Cells that carry a term whose only axis is x. Each may misplace that share of the mass."""
     axis, kernel = term.region.axes[x], term.kernel
     if isinstance(axis, Points):
         places = np.array([to_float(value) for value in axis.values])
         weights = [_log_weight(weight) for weight in axis.weights]
-        return [Atoms(places, _heights(kernel, x, places) + weights)]
+        return [Atoms(places, _heights(kernel, x)(places) + weights)]
+    tolerance = _COSTLY_TOLERANCE if _is_costly(kernel) else tolerance
     if isinstance(axis, Integers):
-        return [_counts(x, kernel, axis)]
-    return [_arm(x, kernel, *arm) for arm in _arms(axis)]
+        return [_counts(x, kernel, axis, tolerance)]
+    return [_arm(x, kernel, tolerance, *arm) for arm in _arms(axis)]
 
 
 def _log_weight(weight: Scalar) -> float:
     if isinstance(weight, fmpq):
         return math.log(int(weight.p)) - math.log(int(weight.q))
-    return float(log_constant(as_kernel(weight)).log)
+    return float(log_constant(weight).log)
 
 
-def _heights(kernel: Kernel, x: Symbol, points: Array) -> Array:
-    log, sign = log_kernel(kernel, {x: points})
-    return np.where(np.isfinite(log) & (sign > 0), np.maximum(log, _NOTHING), _NOTHING)
+def _heights(kernel: Kernel, x: Symbol) -> Callable[[Array], Array]:
+    at = log_formula(kernel, x)
+
+    def heights(points: Array) -> Array:
+        log, sign = at(points)
+        return np.where(np.isfinite(log) & (sign > 0), np.maximum(log, _NOTHING), _NOTHING)
+
+    return heights
 
 
 def _is_costly(kernel: Kernel) -> bool:
@@ -122,20 +167,22 @@ def _arms(axis: Interval) -> list[tuple[Scalar, int, Scalar | None]]:
     return [(lower, 1, (upper - lower) / 2), (upper, -1, (upper - lower) / 2)]
 
 
-def _arm(x: Symbol, kernel: Kernel, origin: Scalar, side: int, length: Scalar | None) -> Arm:
+def _arm(
+    x: Symbol, kernel: Kernel, tolerance: float, origin: Scalar, side: int, length: Scalar | None
+) -> Arm:
     start, costly = to_float(origin), _is_costly(kernel)
     # Measured exactly from the end, a singularity there is followed far below one ulp of it.
-    moved = kernel if costly else kernel.subs({x: origin + variable(x) * side})
+    moved = _heights(kernel if costly else kernel.subs({x: origin + variable(x) * side}), x)
 
     def height(u: Array) -> Array:
-        return u + _heights(moved, x, start + side * np.exp(u) if costly else np.exp(u))
+        return u + moved(start + side * np.exp(u) if costly else np.exp(u))
 
     steps = np.sinh(np.linspace(0, 3.7, 7) if costly else np.linspace(0, 6.5, 27))
     if length is None:
         nodes = np.concatenate([-steps[:0:-1], steps])
     else:
         nodes = _log_weight(length) - steps[::-1]
-    nodes, heights = _refined(height, nodes, costly, whole=False)
+    nodes, heights = _refined(height, nodes, tolerance, whole=False)
     # Past the range of floats a tail is a power, which is a straight line here.
     for end, inner in ((0, 1), (-1, -2))[: 1 if length is not None else 2]:
         if 0 < (fall := heights[inner] - heights[end]) < 1e6:
@@ -145,7 +192,7 @@ def _arm(x: Symbol, kernel: Kernel, origin: Scalar, side: int, length: Scalar | 
     return Arm(nodes, heights, start, side)
 
 
-def _counts(x: Symbol, kernel: Kernel, axis: Integers) -> Arm:
+def _counts(x: Symbol, kernel: Kernel, axis: Integers, tolerance: float) -> Arm:
     ends = [to_float(end) for end in (axis.lower, axis.upper) if end is not None]
     costly = _is_costly(kernel)
     steps = np.concatenate([[0], 2.0 ** np.arange(16 if costly else _FARTHEST_COUNT + 1)])
@@ -153,12 +200,12 @@ def _counts(x: Symbol, kernel: Kernel, axis: Integers) -> Arm:
     lower = -np.inf if axis.lower is None else ends[0]
     upper = np.inf if axis.upper is None else ends[-1]
     nodes = np.unique(np.clip(nodes, lower, upper))
-    nodes, heights = _refined(lambda k: _heights(kernel, x, k), nodes, costly, whole=True)
+    nodes, heights = _refined(_heights(kernel, x), nodes, tolerance, whole=True)
     return Arm(np.append(nodes, nodes[-1] + 1), np.append(heights, heights[-1]))
 
 
 def _refined(
-    height: Callable[[Array], Array], nodes: Array, costly: bool, whole: bool
+    height: Callable[[Array], Array], nodes: Array, tolerance: float, whole: bool
 ) -> tuple[Array, Array]:
     """Halve the cells that may misplace mass, and those beside a peak that is not yet resolved."""
     heights = height(nodes)
@@ -171,8 +218,8 @@ def _refined(
         total = np.sum(most / np.maximum(np.abs(rises), 1))
         peaks = np.concatenate([[False], (rises[:-1] > 0) & (rises[1:] <= 0), [False]])
         steep = peaks & (np.maximum(np.append(0, rises), np.append(-rises, 0)) > 1)
-        steep &= heights > heights.max() - (50 if costly else 1e12)
-        doubt = most * errors > total * (_COSTLY_TOLERANCE if costly else _TOLERANCE)
+        steep &= heights > heights.max() - (50 if tolerance >= _COSTLY_TOLERANCE else 1e12)
+        doubt = most * errors > total * tolerance
         doubt |= (most > total / 16) | steep[:-1] | steep[1:]
         (cells,) = np.nonzero(doubt & (middles > nodes[:-1]) & (middles < nodes[1:]))
         if not len(cells) or len(nodes) > _MOST_NODES:
@@ -180,9 +227,13 @@ def _refined(
         found = height(middles[cells])
         line = heights[cells] + rises[cells] * ((middles - nodes[:-1]) / widths)[cells]
         errors[cells] = np.minimum(np.abs(found - line) / 2, 1)
-        errors = np.insert(errors, cells, errors[cells])
-        nodes, heights = (
-            np.insert(nodes, cells + 1, middles[cells]),
-            np.insert(heights, cells + 1, found),
+        copies = np.ones(len(nodes), int)
+        copies[cells] = 2
+        errors, nodes, heights = (
+            errors.repeat(copies[:-1]),
+            nodes.repeat(copies),
+            heights.repeat(copies),
         )
+        new = cells + np.arange(1, len(cells) + 1)
+        nodes[new], heights[new] = middles[cells], found
     return nodes, heights

@@ -14,7 +14,7 @@ from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.factors import Root
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.distributions.line import Line
-from symbayes.distributions.locating.roots import BITS
+from symbayes.distributions.locating.roots import BITS, Bracket, Start
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.records import record
@@ -31,10 +31,10 @@ class Problem(Protocol):
     def name(self) -> str:
         """What the solution is, such as "the median of theta"."""
 
-    def enclose(self) -> arb:
-        """The solution, at about the working precision."""
+    def solved(self, bits: int, start: Start) -> Bracket: ...
 
-    def residuals(self) -> Residuals: ...
+    def residuals(self, near: fmpq) -> Residuals:
+        """Both sides of each equation, at a rational that is close to the solution."""
 
 
 @record
@@ -51,17 +51,12 @@ class Closed(Root):
         return self.equations()
 
 
-def closed(line: Line, value: Scalar, equations: Callable[[], Residuals]) -> Kernel:
-    """A closed form, with its equations if they hold no symbols."""
-    return as_kernel(value if line.symbols else Closed(value, equations))
-
-
-def value_of(line: Line, value: Scalar, equations: Callable[[], Residuals]) -> Kernel:
-    """A number as a result's kernel, with its equations, whether or not it has a closed form."""
+def answer(line: Line, value: Scalar, equations: Callable[[], Residuals]) -> Kernel:
+    """A value as a result's kernel, with its equations if they hold no symbols."""
     lone = value.lone_generator if isinstance(value, Poly) else None
     if isinstance(lone, CertifiedRoot):
         return as_kernel(lone.root)
-    return closed(line, value, equations)
+    return as_kernel(value if line.symbols else Closed(value, equations))
 
 
 def spoken(value: Scalar | None, side: int = 0) -> str:
@@ -88,6 +83,7 @@ class Open(Root):
     """A root with no closed form. Its copies, and the roots of equal problems, are equal."""
 
     problem: Problem
+    bracket: Bracket
     token: uuid.UUID = field(default_factory=uuid.uuid4)
 
     def __eq__(self, other: object) -> bool:
@@ -99,7 +95,8 @@ class Open(Root):
         return hash(self.problem.name)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Open, (self.problem, self.token)  # its cached exact value refers back to it
+        # Its cached exact value refers back to it.
+        return Open, (self.problem, self.bracket, self.token)
 
     @property
     def closed(self) -> bool:
@@ -110,13 +107,16 @@ class Open(Root):
         return "No closed form was found: this is the root of an equation, to certified digits."
 
     def ball(self, at: Point) -> Ball:
-        return self.problem.enclose()
+        known, bits = self.bracket.ball(), balls.precision()
+        if known.rel_accuracy_bits() >= bits - 16:
+            return known
+        return self.problem.solved(bits, self.bracket.start).ball()
 
     def exact(self) -> Scalar:
         return variable(CertifiedRoot(self))
 
     def residuals(self) -> Residuals:
-        return self.problem.residuals()
+        return self.problem.residuals(self.bracket.middle)
 
 
 class CertifiedRoot(sympy.AtomicExpr):  # type: ignore[misc]
@@ -158,8 +158,3 @@ class CertifiedRoot(sympy.AtomicExpr):  # type: ignore[misc]
 
     def _latex(self, printer: Any) -> str:
         return rf"\operatorname{{Root}}\left(\text{{{latex.prose((self.name,))}}}\right)"
-
-
-def precise(ball: arb) -> bool:
-    """Whether a ball that is at hand already serves at the working precision."""
-    return bool(ball.rel_accuracy_bits() >= balls.precision() - 16)

@@ -10,7 +10,7 @@ from symbayes.algebra.kernel import Kernel, total
 from symbayes.algebra.regions import Condition, Integers, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.distributions.line import Line
-from symbayes.distributions.sections import outermost, sorted_values
+from symbayes.distributions.sections import outermost, position, sorted_values
 from symbayes.exact import balls
 from symbayes.exact.scalars import Scalar, as_integer, variable
 from symbayes.integration.engine import integrate
@@ -36,7 +36,7 @@ def probability(line: Line, value: Scalar) -> Kernel:
     for part in line.parts:
         axis = part.region.axes[line.x]
         if isinstance(axis, Points):
-            i = bisect_left(axis.values, in_order(value), key=in_order)
+            i = position(axis.values, value)
             if axis.values[i : i + 1] == (value,):
                 found.append(part.kernel.subs({line.x: value}) * axis.weights[i])
         elif axis.discrete and as_integer(value) is not None:
@@ -95,7 +95,7 @@ def first(holds: Callable[[int], bool], start: int, least: int | None, most: int
 def neighbours(line: Line, value: Scalar, each_side: int) -> list[Scalar]:
     """A value with the nearest few on either side that may have probability."""
     values, whole = listed(line), counted(line)
-    i = bisect_left(values, in_order(value), key=in_order)
+    i = position(values, value)
     near = values[max(i - each_side, 0) : i + each_side + 1]
     if whole is not None:
         k = balls.floor(value)

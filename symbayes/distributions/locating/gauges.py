@@ -6,51 +6,37 @@ from flint import arb, fmpq
 
 from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.regions import Condition
-from symbayes.distributions.line import Line
-from symbayes.errors import UnsolvedError
-from symbayes.exact.scalars import variable
+from symbayes.distributions.locating.curves import Curve
 
 _SPARE_BITS = 8
+_FORMULA, _QUADRATURE = 10, 200  # what a whole probability costs, in evaluations of the density
 
 
 class Gauge:
-    """Where each value costs a quadrature, it adds only the strips between the last ends and the
-    new ones. A strip is short, and the thinner it is, the fewer digits it needs.
+    """It adds the strips between the last ends and the new ones, where that is the quicker way.
 
-    `sides` has 1 for each end that is an upper one, and −1 for a lower one.
+    For each end, `edges` has the density there, and 1 if it is an upper end or −1 if a lower one.
     """
 
     def __init__(
-        self, line: Line, mass: Callable[[Sequence[fmpq]], Kernel], sides: Sequence[int]
+        self, mass: Callable[[Sequence[fmpq]], Kernel], edges: Sequence[tuple[Curve, int]]
     ) -> None:
-        self.line, self.mass, self.sides = line, mass, sides
+        self.mass, self.edges = mass, edges
         self.last: tuple[Sequence[fmpq], arb] | None = None
-        self.slopes = [arb("inf")] * len(sides)
+        self.effort = _FORMULA
 
     def at(self, ends: Sequence[fmpq], bits: int) -> arb:
-        try:
-            found = None if self.last is None else self._moved(*self.last, ends, bits)
-        except UnsolvedError:  # a strip too thin for quadrature
-            found = None
-        if found is None or found.rel_accuracy_bits() < bits:
+        found = arb("nan")
+        if self.last is not None:
+            before, found = self.last
+            for (curve, side), strip in zip(
+                self.edges, zip(before, ends, strict=True), strict=True
+            ):
+                if found.rel_accuracy_bits() >= bits:
+                    found += side * curve.area(strip, found, bits + _SPARE_BITS, self.effort)
+        if found.rel_accuracy_bits() < bits:
             kernel = self.mass(ends)
-            if kernel.closed or self.line.discrete:
-                return enclosure(kernel, bits)
             found = enclosure(kernel, bits + _SPARE_BITS)
+            self.effort = _FORMULA if kernel.closed else _QUADRATURE
         self.last = ends, found
-        return found
-
-    def _moved(self, before: Sequence[fmpq], found: arb, ends: Sequence[fmpq], bits: int) -> arb:
-        x = variable(self.line.x)
-        for i, (old, new) in enumerate(zip(before, ends, strict=True)):
-            if old == new:
-                continue
-            low, high = sorted((old, new))
-            share = self.slopes[i] * (high - low) / found
-            spared = -int(share.mid().man_exp()[1] + share.mid().bits()) if 0 < share < 1 else 0
-            strip = self.line.mass([Condition(x - low), Condition(high - x)]).kernel
-            added = enclosure(strip, max(8, bits + _SPARE_BITS - spared))
-            self.slopes[i] = added / (high - low)
-            found += added * self.sides[i] * (1 if new > old else -1)
         return found

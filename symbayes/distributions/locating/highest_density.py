@@ -16,13 +16,20 @@ from symbayes.algebra.evaluation import compare, enclosure, short_fraction, shor
 from symbayes.algebra.kernel import ZERO, Kernel, as_kernel, total
 from symbayes.distributions.line import Line
 from symbayes.distributions.locating import atoms, levels, ranking, region_steps
-from symbayes.distributions.locating.answers import Open, Residuals, as_certified, spoken, value_of
+from symbayes.distributions.locating.answers import Open, Residuals, answer, as_certified, spoken
 from symbayes.distributions.locating.levels import Level, RegionEnd, Spans
 from symbayes.distributions.locating.quantiles import quantile
-from symbayes.distributions.locating.roots import BITS, Bracket, Chart, algebraic_guess, nearby
+from symbayes.distributions.locating.roots import (
+    BITS,
+    Bracket,
+    Chart,
+    algebraic_guess,
+    nearby,
+    side_of,
+)
 from symbayes.distributions.locating.slopes import centre
 from symbayes.distributions.locating.stretches import Stretch, higher, stretches
-from symbayes.distributions.sections import sorted_values
+from symbayes.distributions.sections import position, sorted_values
 from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact import balls, limits
 from symbayes.exact.factoring import cancel
@@ -31,6 +38,8 @@ from symbayes.results.result import Bounds, Result
 from symbayes.steps.tree import Label
 
 Intervals = list[tuple[Scalar, Scalar]]
+
+_ROUGH_BITS = 24  # which settle nearly every comparison
 
 
 class _Found(NamedTuple):
@@ -69,7 +78,7 @@ def region(line: Line, mass: fmpq) -> tuple[Bounds, ...]:
     labels = Label("lower end"), Label("upper end")
     found = []
     for interval in intervals:
-        kernels = [value_of(line, end, equations) for end in interval]
+        kernels = [answer(line, end, equations) for end in interval]
         pair = zip(kernels, labels, strict=True)
         found.append(
             Bounds(
@@ -128,7 +137,7 @@ def _runs(line: Line, values: list[Scalar]) -> Intervals:
     for value in values:
         joins = bool(runs) and not line.continuous
         if joins and listed:
-            i = bisect_left(listed, in_order(value), key=in_order)
+            i = position(listed, value)
             joins = not i or balls.sign(listed[i - 1] - runs[-1][1]) <= 0
         if joins and whole is not None:
             joins = balls.floor(value) - (as_integer(value) is not None) <= balls.floor(runs[-1][1])
@@ -151,7 +160,7 @@ def _with_spikes(intervals: Intervals, spikes: list[Scalar]) -> Intervals:
 
 def _balanced(line: Line, target: Kernel, spans: Spans, places: dict[Stretch, Scalar]) -> Residuals:
     return levels.residuals(
-        line, target, spans, {s: nearby(as_kernel(t), 2 * BITS) for s, t in places.items()}
+        line, target, spans, {s: nearby(t, 2 * BITS) for s, t in places.items()}
     )
 
 
@@ -189,13 +198,13 @@ def _of_density(line: Line, course: list[Stretch], target: Kernel, alone: bool) 
         spans = levels.above(course, as_kernel(chart.at(arb(0))))
     if alone and (places := _by_quantiles(line, spans, target)) is not None:
         return _Found(spans, places)
-    level = Level(line, target, spans, chart).known_to(BITS)
-    assert level.known is not None
-    crossed = levels.crossed(spans)
-    places = _proved(line, spans, dict(zip(crossed, level.known.ends, strict=True)), target)
-    return _Found(
-        spans, places or {s: Open(RegionEnd(level, j)).exact() for j, s in enumerate(crossed)}
-    )
+    level = Level(line, target, spans, chart)
+    known = level.solved(BITS)
+    roots = {
+        s: Open(RegionEnd(level, j, known), end).exact()
+        for j, (s, end) in enumerate(known.ends.items())
+    }
+    return _Found(spans, _proved(line, spans, known.ends, target) or roots)
 
 
 def _inner(heights: list[Kernel]) -> Iterator[fmpq]:
@@ -210,13 +219,15 @@ def _inner(heights: list[Kernel]) -> Iterator[fmpq]:
 
 def _compared(line: Line, spans: Spans, level: Kernel, target: Kernel) -> tuple[int, _Found]:
     """The sign of the intervals' mass less the target."""
-    brackets = {s: levels.crossing(s, level, BITS) for s in levels.crossed(spans)}
-    if not brackets:
+    if not (crossed := levels.crossed(spans)):
         return compare(levels.mass(line, spans, {}), target), _Found(spans, {})
-    with balls.working(BITS):
-        gap = levels.mass_ball(line, spans, brackets, BITS - 24) - enclosure(target, BITS)
-    if gap > 0 or gap < 0:
-        return 1 if gap > 0 else -1, _Found(spans, {})
+    for bits in (_ROUGH_BITS, BITS):
+        height = enclosure(level, bits + 16)
+        brackets = {s: levels.crossing(s, height, bits) for s in crossed}
+        with balls.working(bits):
+            gap = levels.Area(line, spans).at(brackets, bits * 3 // 4) - enclosure(target, bits)
+        if side := side_of(gap):
+            return side, _Found(spans, {})
     if (places := _proved(line, spans, brackets, target)) is not None:
         return 0, _Found(spans, places)
     raise UnsolvedError(

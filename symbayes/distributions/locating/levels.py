@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import field, replace
+from dataclasses import field
 from typing import NamedTuple, TypeAlias
 
 from flint import arb, fmpq
 
 from symbayes.algebra.evaluation import enclosure
-from symbayes.algebra.kernel import Kernel, as_kernel, total
+from symbayes.algebra.kernel import Kernel, total
 from symbayes.algebra.regions import Condition
 from symbayes.distributions.line import Line
-from symbayes.distributions.locating.answers import Residuals, precise
+from symbayes.distributions.locating.answers import Residuals
 from symbayes.distributions.locating.gauges import Gauge
-from symbayes.distributions.locating.roots import Bracket, Chart, ball_at, solve
+from symbayes.distributions.locating.roots import Bracket, Chart, Start, solve
 from symbayes.distributions.locating.stretches import Stretch, higher
 from symbayes.exact import balls
 from symbayes.exact.records import compared
@@ -58,41 +58,38 @@ def mass(line: Line, spans: Spans, places: dict[Stretch, Scalar]) -> Kernel:
     return total(parts)
 
 
-def crossing(stretch: Stretch, level: Kernel, bits: int, near: Bracket | None = None) -> Bracket:
-    """Where the density passes a level that lies strictly between its heights at the ends."""
-    height = enclosure(level, bits + 16)
+def crossing(stretch: Stretch, height: arb, bits: int, start: Start | None = None) -> Bracket:
+    """Where the density passes a height that lies strictly between those at its ends."""
 
     def excess(t: fmpq) -> arb:
-        ratio = ball_at(stretch.kernel, stretch.left.x, t) / height
+        ratio = stretch.curve.height(t) / height
         return (ratio.log().asinh() if ratio > 0 else ratio - 1) * stretch.way
 
-    return solve(excess, stretch.chart, bits, near)
+    return solve(excess, stretch.chart, bits, start)
 
 
-def gauge_of(line: Line, spans: Spans) -> Gauge:
-    """The probability of the intervals, as their crossings move."""
-    stretches = crossed(spans)
-    return Gauge(
-        line,
-        lambda ends: mass(line, spans, dict(zip(stretches, ends, strict=True))),
-        [-s.way for s in stretches],
-    )
+class Area:
+    """The probability of some intervals, as their crossings move."""
 
+    def __init__(self, line: Line, spans: Spans) -> None:
+        stretches = crossed(spans)
+        self._gauge = Gauge(
+            lambda ends: mass(line, spans, dict(zip(stretches, ends, strict=True))),
+            [(s.curve, -s.way) for s in stretches],
+        )
 
-def mass_ball(
-    line: Line, spans: Spans, found: Crossings, bits: int, gauge: Gauge | None = None
-) -> arb:
-    """The probability of the intervals, wherever in its bracket each crossing lies."""
-    ball = (gauge or gauge_of(line, spans)).at([found[s].middle for s in crossed(spans)], bits)
-    for s, bracket in found.items():
-        highest = ball_at(s.kernel, line.x, bracket.high if s.way > 0 else bracket.low)
-        ball += arb(0, (highest * arb(bracket.high - bracket.low)).abs_upper())
-    return ball
+    def at(self, found: Crossings, bits: int) -> arb:
+        """A ball that holds it, wherever in its bracket each crossing lies."""
+        ball = self._gauge.at([bracket.middle for bracket in found.values()], bits)
+        for s, bracket in found.items():
+            highest = s.curve.height(bracket.high if s.way > 0 else bracket.low)
+            ball += arb(0, (highest * arb(bracket.high - bracket.low)).abs_upper())
+        return ball
 
 
 class Solved(NamedTuple):
     level: Bracket
-    ends: tuple[Bracket, ...]
+    ends: Crossings
 
 
 @compared
@@ -106,77 +103,61 @@ class Level:
     target: Kernel
     spans: Spans = field(compare=False)
     chart: Chart = field(compare=False)
-    known: Solved | None = field(default=None, compare=False)
 
-    def solved(self, bits: int) -> Solved:
-        stretches = crossed(self.spans)
-        tried: dict[fmpq, Crossings] = {}
-        gauge = gauge_of(self.line, self.spans)
-        last = None
-        if self.known is not None:
-            last = self.known.level.middle, dict(zip(stretches, self.known.ends, strict=True))
+    def solved(self, bits: int, known: Solved | None = None) -> Solved:
+        stretches, area = crossed(self.spans), Area(self.line, self.spans)
+        target = enclosure(self.target, bits + 8)
+        tried = {known.level.middle: known.ends} if known else {}
+
+        def start(s: Stretch, level: fmpq) -> Start | None:
+            if not tried:
+                return None
+            nearest = min(tried, key=lambda other: abs(level - other))
+            place, spread = tried[nearest][s].start
+            return Start(place, spread + min(abs(level / nearest - 1), fmpq(1)))
 
         def excess(level: fmpq) -> arb:
-            nonlocal last
-            found = {}
-            for s in stretches:
-                near = None
-                if last is not None:
-                    moved = min(abs(level / last[0] - 1), fmpq(1))
-                    near = last[1][s]._replace(spread=moved + last[1][s].spread)
-                found[s] = crossing(s, as_kernel(level), bits + 8, near)
-            tried[level], last = found, (level, found)
-            inside, target = (
-                mass_ball(self.line, self.spans, found, bits + 8, gauge),
-                enclosure(self.target, bits + 8),
-            )
+            tried[level] = {
+                s: crossing(s, arb(level), bits + 8, start(s, level)) for s in stretches
+            }
+            inside = area.at(tried[level], bits + 8)
             if not (inside > 0 and inside < 1 and target < 1):
                 return target - inside
             return (target * (1 - inside) / (inside * (1 - target))).log()
 
-        level = solve(excess, self.chart, bits, self.known and self.known.level)
-        ends = []
-        for s in stretches:
-            a, b = tried[level.low][s], tried[level.high][s]
-            ends.append(
-                Bracket(
-                    min(a.low, b.low),
-                    max(a.high, b.high),
-                    a.place,
-                    a.spread + abs(a.place - b.place),
-                )
-            )
-        return Solved(level, tuple(ends))
+        level = solve(excess, self.chart, bits, known.level.start if known else self._guess(target))
+        low, high = tried[level.low], tried[level.high]
+        return Solved(level, {s: low[s].joined(high[s]) for s in stretches})
 
-    def known_to(self, bits: int) -> Level:
-        return replace(self, known=self.solved(bits))
+    @staticmethod
+    def _guess(target: arb) -> Start:
+        """About the log odds of a normal density's level, as a share of its peak."""
+        with balls.working(64):
+            odds = fmpq(9, 7) - (target / (1 - target)).log()
+            return Start(balls.midpoint(odds), fmpq(1, 4)) if odds.is_finite() else Start()
 
 
 def residuals(line: Line, target: Kernel, spans: Spans, places: dict[Stretch, Scalar]) -> Residuals:
     """The mass against its target, and the height at each crossing against that at the first."""
-    heights = [s.kernel.subs({line.x: t}) for s, t in places.items()]
+    heights = [s.curve.kernel.subs({line.x: t}) for s, t in places.items()]
     return ((mass(line, spans, places), target), *((h, heights[0]) for h in heights[1:]))
 
 
 @compared
 class RegionEnd:
-    """One of the crossed ends, counted from the left."""
+    """One of the crossed ends, counted from the left. All the ends are solved for together."""
 
     level: Level
     index: int
+    known: Solved = field(compare=False)
 
     @property
     def name(self) -> str:
         return f"end {self.index + 1} of the highest-density region of {self.level.line.x}"
 
-    def enclose(self) -> arb:
-        known = self.level.known
-        if known is not None and precise(ball := known.ends[self.index].ball()):
-            return ball
-        return self.level.solved(balls.precision()).ends[self.index].ball()
+    def solved(self, bits: int, start: Start) -> Bracket:
+        return list(self.level.solved(bits, self.known).ends.values())[self.index]
 
-    def residuals(self) -> Residuals:
-        level = self.level
-        assert level.known is not None
-        ends = zip(crossed(level.spans), level.known.ends, strict=True)
-        return residuals(level.line, level.target, level.spans, {s: b.middle for s, b in ends})
+    def residuals(self, near: fmpq) -> Residuals:
+        places: dict[Stretch, Scalar] = {s: end.middle for s, end in self.known.ends.items()}
+        return residuals(self.level.line, self.level.target, self.level.spans, places)

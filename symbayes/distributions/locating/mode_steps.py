@@ -15,7 +15,6 @@ from symbayes.distributions.locating.quantile_steps import cell, claim
 from symbayes.distributions.locating.roots import BITS
 from symbayes.distributions.locating.slopes import log_slope_terms, plain_log_slope
 from symbayes.distributions.locating.stretches import Knot, Stretch
-from symbayes.distributions.locating.turns import Slope
 from symbayes.exact import balls
 from symbayes.exact.digits import Digits
 from symbayes.exact.factoring import tidy
@@ -29,7 +28,7 @@ from symbayes.steps.tree import Decimal, Label, Leaf, Node, Prose, Step, Table, 
 _MOST_TERMS = 5
 
 
-class Curve(NamedTuple):
+class Objective(NamedTuple):
     """What is being maximised, in words."""
 
     name: str
@@ -38,36 +37,36 @@ class Curve(NamedTuple):
     remedy: str
 
 
-DENSITY = Curve("density", "mode", Label("mode"), "Use the mean or the median instead.")
-LIKELIHOOD = Curve(
+DENSITY = Objective("density", "mode", Label("mode"), "Use the mean or the median instead.")
+LIKELIHOOD = Objective(
     "likelihood", "maximum likelihood estimate", Label("MLE"), "Add data, or use a prior."
 )
 
 
-def _answer(reason: str | Prose, curve: Curve, value: Kernel) -> Step:
-    return step(reason, curve.label, *settled(value), detail="brief")
+def _answer(reason: str | Prose, objective: Objective, value: Kernel) -> Step:
+    return step(reason, objective.label, *settled(value), detail="brief")
 
 
-def only(curve: Curve, value: Scalar) -> Iterator[Step]:
-    yield _answer("All the weight is on one value.", curve, as_kernel(value))
+def only(objective: Objective, value: Scalar) -> Iterator[Step]:
+    yield _answer("All the weight is on one value.", objective, as_kernel(value))
 
 
-def most_probable(line: Line, curve: Curve, value: Scalar) -> Iterator[Step]:
+def most_probable(line: Line, objective: Objective, value: Scalar) -> Iterator[Step]:
     near = {v: atoms.probability(line, v) for v in atoms.neighbours(line, value, 2)}
-    what = "probability" if curve == DENSITY else curve.name
+    what = "probability" if objective == DENSITY else objective.name
     rows = tuple(((show(v),), cell(p)) for v, p in near.items())
     table = Table(((Leaf(line.x),), (what,)), rows, claims=tuple(map(claim, near.values())))
     reason = f"Compare the {what} of the values. These are the highest and its neighbours."
     if line.continuous:
         reason = f"A value with probability of its own outranks any density. {reason}"
     yield Step((reason,), table=table)
-    yield _answer(f"No other value has so high a {what}.", curve, as_kernel(value))
+    yield _answer(f"No other value has so high a {what}.", objective, as_kernel(value))
 
 
-def _slope(curve: Curve, kernel: Kernel, x: Symbol) -> tuple[Step, Node | None]:
+def _slope(objective: Objective, kernel: Kernel, x: Symbol) -> tuple[Step, Node | None]:
     """The derivative of the logarithm, term by term and over one denominator."""
     words = (
-        f"The {curve.name} is highest where its logarithm is. The logarithm turns the product "
+        f"The {objective.name} is highest where its logarithm is. The logarithm turns the product "
         "into a sum, which is differentiated term by term."
     )
     terms, rate = list(log_slope_terms(kernel, x)), plain_log_slope(kernel, x)
@@ -81,19 +80,23 @@ def _slope(curve: Curve, kernel: Kernel, x: Symbol) -> tuple[Step, Node | None]:
     return step(words, Label("slope"), *sides), sides[0]
 
 
-def monotone(curve: Curve, kernel: Kernel, x: Symbol, way: int, end: Scalar) -> Iterator[Step]:
-    yield _slope(curve, kernel, x)[0]
+def monotone(
+    objective: Objective, kernel: Kernel, x: Symbol, way: int, end: Scalar
+) -> Iterator[Step]:
+    yield _slope(objective, kernel, x)[0]
     sign, verb, which = (
         ("positive", "rises", "upper") if way > 0 else ("negative", "falls", "lower")
     )
-    reason = f"The slope stays {sign}, so the {curve.name} only {verb}: its {which} end is highest."
-    yield _answer(reason, curve, as_kernel(end))
+    reason = (
+        f"The slope stays {sign}, so the {objective.name} only {verb}: its {which} end is highest."
+    )
+    yield _answer(reason, objective, as_kernel(end))
 
 
 def formula(
-    curve: Curve, kernel: Kernel, x: Symbol, value: Kernel, given: Sequence[Condition] = ()
+    objective: Objective, kernel: Kernel, x: Symbol, value: Kernel, given: Sequence[Condition] = ()
 ) -> Iterator[Step]:
-    opening, written = _slope(curve, kernel, x)
+    opening, written = _slope(objective, kernel, x)
     yield opening
     shown = settled(value)[0]
     plain = not isinstance(shown, Decimal)
@@ -102,7 +105,7 @@ def formula(
     assuming = tuple(c.expression() for c in given)
     yield Step((*words, *(" This value does it:",) * bool(check)), tuple(check), assuming=assuming)
     reason = "The slope is positive before it and negative after it, so this is the peak."
-    yield _answer(reason, curve, value)
+    yield _answer(reason, objective, value)
 
 
 def place_cell(place: Scalar | None, side: int) -> Prose:
@@ -117,31 +120,31 @@ def height_cell(height: Kernel | None) -> Prose:
     return (show_end(None, 1),) if height is None else cell(height)
 
 
-def peak(curve: Curve, found: list[Stretch], top: Knot, value: Kernel) -> Iterator[Step]:
-    x, ways = top.x, [stretch.way for stretch in found]
+def peak(objective: Objective, found: list[Stretch], top: Knot, value: Kernel) -> Iterator[Step]:
+    x, ways = top.curve.x, [stretch.way for stretch in found]
     assert top.place is not None
-    one = len(top.kernels) == 1 and all(s.left.kernels == top.kernels for s in found)
-    if curve == LIKELIHOOD:
+    one = len(top.curve.kernels) == 1 and all(s.curve == top.curve for s in found)
+    if objective == LIKELIHOOD:
         ends = show_end(found[0].left.place, -1), " to ", show_end(found[-1].right.place, 1)
-        sides = (Label("L"), show(top.kernels[0])) if one else ()
+        sides = (Label("L"), show(top.curve.kernel)) if one else ()
         yield step(("Seek the greatest likelihood for ", Leaf(x), " from ", *ends, "."), *sides)
     if one and len(found) == 1:
-        yield from monotone(curve, top.kernels[0], x, ways[0], top.place)
+        yield from monotone(objective, top.curve.kernel, x, ways[0], top.place)
         return
     solved = value.closed and not to_sympy(top.place).has(sympy.CRootOf)
     if one and ways == [1, -1] and not top.side and solved:
-        yield from formula(curve, top.kernels[0], x, value)
+        yield from formula(objective, top.curve.kernel, x, value)
         return
     if one:
-        yield _slope(curve, top.kernels[0], x)[0]
+        yield _slope(objective, top.curve.kernel, x)[0]
     if ways != [1, -1] or top.side:
-        yield course(curve, found)
+        yield course(objective, found)
     if not top.side and not solved:
-        yield _sign_change(curve, top, value)
-    yield _answer("That is the highest point.", curve, value)
+        yield _sign_change(objective, top, value)
+    yield _answer("That is the highest point.", objective, value)
 
 
-def course(curve: Curve, found: list[Stretch]) -> Step:
+def course(objective: Objective, found: list[Stretch]) -> Step:
     """A table of where the curve rises and falls."""
     verbs = {1: "rises", 0: "is flat", -1: "falls"}
     rows = tuple(
@@ -155,27 +158,30 @@ def course(curve: Curve, found: list[Stretch]) -> Step:
         )
         for s in elided(found)
     )
-    header = (("from",), ("to",), (f"the {curve.name}",), ("at its highest",))
+    header = (("from",), ("to",), (f"the {objective.name}",), ("at its highest",))
     reason = (
-        f"The {curve.name} can turn only where its slope is zero or its formula changes. "
+        f"The {objective.name} can turn only where its slope is zero or its formula changes. "
         "Between those points, the sign of the slope tells which way it goes."
     )
     return Step((reason,), table=Table(header, rows))
 
 
-def _sign_change(curve: Curve, top: Knot, value: Kernel) -> Step:
-    near, slope = significant(value, 7), Slope(top.kernels, top.x)
+def _sign_change(objective: Objective, top: Knot, value: Kernel) -> Step:
+    near = significant(value, 7)
     unit = fmpq(10) ** near.exponent
-    rate = total(k * r for k, r in zip(top.kernels, slope.rates, strict=True)) / total(top.kernels)
+    rate = (
+        total(k * r for k, r in zip(top.curve.kernels, top.curve.rates, strict=True))
+        / top.curve.kernel
+    )
     with balls.working(2 * BITS):
-        past = bool(slope.at(unit * near.mantissa) < 0)
+        past = bool(top.curve.rate(unit * near.mantissa) < 0)
     rows = tuple(
         (
             (Decimal(Digits(m, near.exponent, True)),),
-            ("≈ ", decimal(rate.subs({top.x: unit * m}), 3)),
+            ("≈ ", decimal(rate.subs({top.curve.x: unit * m}), 3)),
         )
         for m in (near.mantissa - past, near.mantissa - past + 1)
     )
     reason = "Close in on the peak, where the slope passes from positive to negative."
-    header = ((Leaf(top.x),), (f"slope of the log {curve.name}",))
+    header = ((Leaf(top.curve.x),), (f"slope of the log {objective.name}",))
     return Step((reason,), table=Table(header, rows))

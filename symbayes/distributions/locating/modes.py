@@ -6,7 +6,7 @@ from functools import cmp_to_key, partial
 from flint import fmpq
 
 from symbayes.algebra.cuts import slices
-from symbayes.algebra.kernel import as_kernel, total
+from symbayes.algebra.kernel import as_kernel
 from symbayes.algebra.regions import Condition, Points
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
@@ -14,12 +14,11 @@ from symbayes.distributions.line import Line
 from symbayes.distributions.locating import atoms, mode_steps
 from symbayes.distributions.locating.answers import (
     Residuals,
+    answer,
     as_certified,
-    closed,
     spoken,
-    value_of,
 )
-from symbayes.distributions.locating.mode_steps import DENSITY, LIKELIHOOD, Curve
+from symbayes.distributions.locating.mode_steps import DENSITY, LIKELIHOOD, Objective
 from symbayes.distributions.locating.ranking import BITS, in_exact_order, ranked
 from symbayes.distributions.locating.roots import Chart, nearby
 from symbayes.distributions.locating.slopes import plain_log_slope
@@ -44,27 +43,31 @@ def maximum_likelihood(x: Symbol, terms: Sequence[Term]) -> Result:
     return _highest(Line(x, tuple(terms)), LIKELIHOOD)
 
 
-def _highest(line: Line, curve: Curve) -> Result:
-    if line.symbols and (found := _symbolic(line, curve)) is not None:
+def _highest(line: Line, objective: Objective) -> Result:
+    if line.symbols and (found := _symbolic(line, objective)) is not None:
         return found
-    line.require_numbers(f"the {curve.summit}")
+    line.require_numbers(f"the {objective.summit}")
     if line.discrete and (best := _most_probable(line)):
         if len(best) > 1:
-            raise _tie(line.x, curve, best)
-        value = closed(line, best[0], partial(_probabilities, line, best[0]))
-        return Result(value, curve.label, partial(mode_steps.most_probable, line, curve, best[0]))
+            raise _tie(line.x, objective, best)
+        value = answer(line, best[0], partial(_probabilities, line, best[0]))
+        return Result(
+            value, objective.label, partial(mode_steps.most_probable, line, objective, best[0])
+        )
     found_stretches = stretches(line)
     if not found_stretches:
         raise InputError(
-            f"The {curve.name} is zero for every {line.x}, so it has no maximum. Check that the "
-            "sampling model can give these data."
+            f"The {objective.name} is zero for every {line.x}, so it has no maximum. Check that "
+            "the sampling model can give these data."
         )
-    top = _summit(line.x, curve, found_stretches)
+    top = _summit(line.x, objective, found_stretches)
     assert top.place is not None
     around = [s for s in found_stretches if top in (s.left, s.right)]
     within = Chart(around[0].left.place, around[-1].right.place)
-    value = value_of(line, top.place, partial(_residuals, top, within))
-    return Result(value, curve.label, partial(mode_steps.peak, curve, found_stretches, top, value))
+    value = answer(line, top.place, partial(_residuals, top, within))
+    return Result(
+        value, objective.label, partial(mode_steps.peak, objective, found_stretches, top, value)
+    )
 
 
 def _most_probable(line: Line) -> list[Scalar]:
@@ -84,29 +87,31 @@ def _probabilities(line: Line, value: Scalar) -> Residuals:
 def _residuals(top: Knot, within: Chart) -> Residuals:
     assert top.place is not None
     if not top.side:
-        return level_sides(total(top.kernels), top.x, nearby(as_kernel(top.place)), within)
-    return () if top.height is None else as_certified(total(top.kernels).subs({top.x: top.place}))
+        return level_sides(top.curve, nearby(top.place), within)
+    return (
+        () if top.height is None else as_certified(top.curve.kernel.subs({top.curve.x: top.place}))
+    )
 
 
-def _summit(x: Symbol, curve: Curve, found: list[Stretch]) -> Knot:
+def _summit(x: Symbol, objective: Objective, found: list[Stretch]) -> Knot:
     for stretch in found:
         if stretch.way and stretch.top.place is None:
             raise InputError(
-                f"The {curve.name} has no maximum to be found: it keeps rising as {x} goes to "
+                f"The {objective.name} has no maximum to be found: it keeps rising as {x} goes to "
                 f"{'minus ' * (stretch.way < 0)}infinity. Put a prior on {x}, or limit its range."
             )
     if any(s.top.place is None for s in found):
-        raise _flat(x, curve, found[0])
+        raise _flat(x, objective, found[0])
     heights = {s.top: s.top.height for s in found} if len({s.top for s in found}) > 1 else {}
     best = max(heights.values(), key=cmp_to_key(higher), default=None)
     tops = [
         s for s in found if not heights or s.top.height is best or not higher(s.top.height, best)
     ]
     if flat := [s for s in tops if not s.way]:
-        raise _flat(x, curve, *flat)
+        raise _flat(x, objective, *flat)
     places = dict.fromkeys(s.top.place for s in tops)
     if len(places) > 1:
-        raise _tie(x, curve, [place for place in places if place is not None])
+        raise _tie(x, objective, [place for place in places if place is not None])
     return tops[0].top
 
 
@@ -117,22 +122,22 @@ def _listing(words: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def _tie(x: Symbol, curve: Curve, values: list[Scalar]) -> InputError:
+def _tie(x: Symbol, objective: Objective, values: list[Scalar]) -> InputError:
     return InputError(
-        f"The {curve.summit} is not unique: {x} = {_listing(map(spoken, values))} tie for the "
-        f"highest. {curve.remedy}"
+        f"The {objective.summit} is not unique: {x} = {_listing(map(spoken, values))} tie for the "
+        f"highest. {objective.remedy}"
     )
 
 
-def _flat(x: Symbol, curve: Curve, *flat: Stretch) -> InputError:
+def _flat(x: Symbol, objective: Objective, *flat: Stretch) -> InputError:
     ranges = (f"from {spoken(s.left.place, -1)} to {spoken(s.right.place, 1)}" for s in flat)
     return InputError(
-        f"The {curve.summit} is not unique: the {curve.name} is flat at its highest, for {x} "
-        f"{_listing(ranges)}. {curve.remedy}"
+        f"The {objective.summit} is not unique: the {objective.name} is flat at its highest, "
+        f"for {x} {_listing(ranges)}. {objective.remedy}"
     )
 
 
-def _symbolic(line: Line, curve: Curve) -> Result | None:
+def _symbolic(line: Line, objective: Objective) -> Result | None:
     """The peak of one kernel whose slope has a linear numerator, or its end if it never turns."""
     x = line.x
     if len(line.parts) != 1:
@@ -140,8 +145,8 @@ def _symbolic(line: Line, curve: Curve) -> Result | None:
     (part,) = line.parts
     given, axis = part.region.given, part.region.axes[x]
     if isinstance(axis, Points) and len(axis.values) == 1:
-        steps = partial(mode_steps.only, curve, axis.values[0])
-        return Result(as_kernel(axis.values[0]), curve.label, steps, given)
+        steps = partial(mode_steps.only, objective, axis.values[0])
+        return Result(as_kernel(axis.values[0]), objective.label, steps, given)
     ranges, rate = slices(part.region, x), plain_log_slope(part.kernel, x)
     if axis.discrete or ranges is None or len(ranges) != 1 or rate is None:
         return None
@@ -157,8 +162,8 @@ def _symbolic(line: Line, curve: Curve) -> Result | None:
         end = axis.upper if top > 0 else axis.lower if top < 0 else None
         if end is None:
             return None
-        steps = partial(mode_steps.monotone, curve, part.kernel, x, balls.sign(top), end)
-        return Result(as_kernel(end), curve.label, steps, given)
+        steps = partial(mode_steps.monotone, objective, part.kernel, x, balls.sign(top), end)
+        return Result(as_kernel(end), objective.label, steps, given)
     if any(powers[f] < 0 and x in f.free_symbols for f in unknown) or not (found := linear(top, x)):
         return None
     c, b = found
@@ -172,5 +177,5 @@ def _symbolic(line: Line, curve: Curve) -> Result | None:
     # Both parts are written as they are positive: (a − 1)/(a + b − 2).
     shared = any(f in factor(b)[1] for f in factor(c)[1])
     value = as_kernel(cancel(-c / b)) if shared else as_kernel(c) / -b
-    explanation = partial(mode_steps.formula, curve, part.kernel, x, value, given)
-    return Result(value, curve.label, explanation, given)
+    explanation = partial(mode_steps.formula, objective, part.kernel, x, value, given)
+    return Result(value, objective.label, explanation, given)

@@ -73,7 +73,7 @@ def only(q: fmpq, value: Scalar) -> Iterator[Step]:
     yield _answer("All the weight is on one value, so every quantile is that value.", q, value)
 
 
-def symmetry(line: Line, middle: Scalar) -> Iterator[Step]:
+def symmetry(middle: Scalar) -> Iterator[Step]:
     reason = ("The density is symmetric about ", show(middle), ", so half of it lies either side.")
     yield _answer(reason, HALF, middle)
 

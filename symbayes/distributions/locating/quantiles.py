@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import field, replace
+from dataclasses import field
 from functools import cache, partial
 
 from flint import arb, fmpq
@@ -15,12 +15,21 @@ from symbayes.algebra.regions import Condition, Interval, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.distributions.line import Line, Piece
 from symbayes.distributions.locating import atoms, quantile_steps
-from symbayes.distributions.locating.answers import Open, Residuals, as_certified, closed, precise
+from symbayes.distributions.locating.answers import Open, Residuals, answer, as_certified
+from symbayes.distributions.locating.curves import Curve
 from symbayes.distributions.locating.gauges import Gauge
 from symbayes.distributions.locating.inverses import Span, invert
-from symbayes.distributions.locating.roots import BITS, Bracket, Chart, algebraic_guess, solve
+from symbayes.distributions.locating.roots import (
+    BITS,
+    Bracket,
+    Chart,
+    Start,
+    algebraic_guess,
+    nearby,
+    solve,
+)
 from symbayes.distributions.locating.slopes import centre
-from symbayes.distributions.sections import Section
+from symbayes.distributions.sections import Section, position
 from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
@@ -41,12 +50,18 @@ def quantile(line: Line, q: fmpq) -> Result:
         return _end(line, q)
     before, after = _atoms_around(line, q) if line.discrete else (None, None)
     if after is not None and (not line.continuous or _compared(line, after, q) < 0):
-        value = closed(line, after, partial(_jump, line, after))
+        value = answer(line, after, partial(_jump, line, after))
         return Result(value, quantile_steps.label(q), partial(quantile_steps.jump, line, q, after))
-    middle = centre(line) if q == HALF else None
-    if middle is not None and any(_reaches(piece, middle) for piece in line.pieces):
-        return _exactly(line, q, middle, partial(quantile_steps.symmetry, line, middle))
-    return _within(line, q, before, after)
+    found = _by_symmetry(line) if q == HALF else None
+    return _within(line, q, before, after) if found is None else found
+
+
+def _by_symmetry(line: Line) -> Result | None:
+    """The centre of a symmetric density, unless it lies in a gap, where the median does not."""
+    middle = centre(line)
+    if middle is None or not (line.symbols or any(_reaches(p, middle) for p in line.pieces)):
+        return None
+    return _exactly(line, HALF, middle, partial(quantile_steps.symmetry, middle))
 
 
 def _reaches(piece: Piece, value: Scalar) -> bool:
@@ -56,7 +71,7 @@ def _reaches(piece: Piece, value: Scalar) -> bool:
 
 
 def _exactly(line: Line, q: fmpq, value: Scalar, steps: Explanation) -> Result:
-    kernel = closed(line, value, partial(_residuals, line, q, as_kernel(value)))
+    kernel = answer(line, value, partial(_residuals, line, q, value))
     return Result(kernel, quantile_steps.label(q), steps)
 
 
@@ -84,16 +99,14 @@ def _end(line: Line, q: fmpq) -> Result:
         inward += [fmpq(balls.floor(end) - side)] * (atoms.counted(line) is not None)
         inside = [v for v in inward if v is not None and balls.sign(end - v) == side]
         end = (max if q else min)(inside, key=in_order)
-    value = closed(line, end, partial(_jump, line, end))
+    value = answer(line, end, partial(_jump, line, end))
     return Result(value, quantile_steps.label(q), partial(quantile_steps.end, q, end))
 
 
 def _atoms_around(line: Line, q: fmpq) -> tuple[Scalar | None, Scalar | None]:
     """Of the values that may have probability, the last before the cdf reaches q, and the next."""
-    from symbayes.distributions.floating.curves import rough_quantiles
-
     with balls.working(64):
-        guess = balls.midpoint(arb(rough_quantiles(line, [float(arb(q))])[0]))
+        guess = balls.midpoint(arb(line.rough_quantiles([float(arb(q))])[0]))
 
     def reached(value: Scalar) -> bool:
         return compare(atoms.up_to(line, value), q) >= 0
@@ -101,7 +114,7 @@ def _atoms_around(line: Line, q: fmpq) -> tuple[Scalar | None, Scalar | None]:
     before: list[Scalar] = []
     after: list[Scalar] = []
     if values := atoms.listed(line):
-        start = bisect_left(values, in_order(guess - abs(guess) / 2**40), key=in_order)
+        start = position(values, guess - abs(guess) / 2**40)
         i = atoms.first(lambda i: reached(values[i]), start, 0, len(values) - 1)
         before, after = values[max(i - 1, 0) : i], values[i : i + 1]
     if whole := atoms.counted(line):
@@ -149,11 +162,11 @@ def _within(line: Line, q: fmpq, before: Scalar | None, after: Scalar | None) ->
         stop = ONE if upper is None or whole else _tail(line, upper, -1)
         if (found := _inverted(line, q, span, start, stop)) is not None:
             return found
-    problem = Quantile(line, q, Chart(lower, upper))
-    bracket = problem.solved(BITS)
+    problem = Quantile(line, q, Curve(kernels, line.x), Chart(lower, upper))
+    bracket = problem.solved(BITS, problem.guess())
     if (guess := algebraic_guess(bracket)) is not None and _is_root(line, q, guess):
         return _exactly(line, q, guess, partial(quantile_steps.proved, line, q, guess))
-    value = as_kernel(Open(replace(problem, bracket=bracket)))
+    value = as_kernel(Open(problem, bracket))
     return Result(value, quantile_steps.label(q), partial(quantile_steps.search, line, q, value))
 
 
@@ -221,21 +234,12 @@ def _symbolic(line: Line, q: fmpq) -> Result | None:
         found = None if end is None else _exactly(line, q, end, partial(steps, q, end))
     else:
         found = _inverted(line, q, span, as_kernel(start), as_kernel(stop))
-    if (
-        found is None
-        and q == HALF
-        and len(spans) == 1
-        and (middle := _middle(line, span)) is not None
-    ):
-        found = _exactly(line, q, middle, partial(quantile_steps.symmetry, line, middle))
+    if found is None and q == HALF and len(spans) == 1 and not line.parts[0].region.conditions:
+        found = _by_symmetry(line)
     if found is None:
         return None
     given = tuple(c for term in line.terms for c in term.region.given)
     return Result(found.kernel, found.label, found.explanation, given)
-
-
-def _middle(line: Line, span: Span) -> Scalar | None:
-    return None if line.parts[0].region.conditions else centre(line)
 
 
 @compared
@@ -244,33 +248,27 @@ class Quantile:
 
     line: Line
     q: fmpq
-    chart: Chart
-    bracket: Bracket | None = field(default=None, compare=False)
+    density: Curve = field(compare=False)
+    chart: Chart = field(compare=False)
 
     @property
     def name(self) -> str:
         return f"{quantile_steps.label(self.q).head} of {self.line.x}"
 
-    def solved(self, bits: int) -> Bracket:
-        gauges = {side: Gauge(self.line, partial(self._tail, side), [-side]) for side in (-1, 1)}
-        return solve(partial(self._excess, gauges), self.chart, bits, self.bracket or self._guess())
+    def solved(self, bits: int, start: Start) -> Bracket:
+        gauges = {s: Gauge(partial(self._tail, s), [(self.density, -s)]) for s in (-1, 1)}
+        return solve(partial(self._excess, gauges), self.chart, bits, start)
 
     def _tail(self, side: int, ends: Sequence[fmpq]) -> Kernel:
         return _tail(self.line, ends[0], side)
 
-    def _guess(self) -> Bracket | None:
-        """A start from floating point, where each step of the search costs a quadrature."""
-        if (
-            all(term.kernel.closed for term in self.line.terms)
-            or not 1e-9 < float(self.q) < 1 - 1e-9
-        ):
-            return None
-        from symbayes.distributions.floating.curves import rough_quantiles
-
-        margin = float(min(self.q, 1 - self.q)) / 100
-        return self.chart.around(
-            *rough_quantiles(self.line, [float(self.q) + m for m in (-margin, margin)])
-        )
+    def guess(self) -> Start:
+        """A start from floating point, where each long step of the search costs a quadrature."""
+        q = float(self.q)
+        if all(term.kernel.closed for term in self.line.terms) or not 1e-9 < q < 1 - 1e-9:
+            return Start()
+        margin = min(q, 1 - q) / 1000
+        return self.chart.around(*self.line.rough_quantiles([q - margin, q + margin]))
 
     def _excess(self, gauges: dict[int, Gauge], t: fmpq) -> arb:
         bits, side = balls.precision() - 16, 1 if self.q > HALF else -1
@@ -283,13 +281,8 @@ class Quantile:
         odds = (tail / (1 - tail)).log() * -side
         return _straightened(odds) - _straightened(arb(self.q / (1 - self.q)).log())
 
-    def enclose(self) -> arb:
-        if self.bracket is not None and precise(ball := self.bracket.ball()):
-            return ball
-        return self.solved(balls.precision()).ball()
-
-    def residuals(self) -> Residuals:
-        return _balance(self.line, self.q, (self.bracket or self.solved(BITS)).middle)
+    def residuals(self, near: fmpq) -> Residuals:
+        return _balance(self.line, self.q, near)
 
 
 def _straightened(odds: arb) -> arb:
@@ -297,11 +290,9 @@ def _straightened(odds: arb) -> arb:
     return odds / (odds * odds + 25).root(4)
 
 
-def _residuals(line: Line, q: fmpq, value: Kernel) -> Residuals:
-    exact = value.exact
-    if not isinstance(exact, fmpq):  # close enough, even beside an end
-        exact = balls.midpoint(balls.enclosure(exact, 2 * BITS + 2 * q.height_bits()))
-    return _balance(line, q, exact)
+def _residuals(line: Line, q: fmpq, value: Scalar) -> Residuals:
+    # So many bits are close enough, even beside an end.
+    return _balance(line, q, nearby(value, 2 * BITS + 2 * q.height_bits()))
 
 
 def _balance(line: Line, q: fmpq, t: fmpq) -> Residuals:

@@ -2,7 +2,6 @@
 
 import heapq
 import itertools
-from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cmp_to_key
 from typing import NamedTuple
@@ -18,6 +17,7 @@ from symbayes.distributions.line import Line
 from symbayes.distributions.locating import atoms
 from symbayes.distributions.locating.slopes import plain_log_slope
 from symbayes.distributions.locating.stretches import higher
+from symbayes.distributions.sections import position
 from symbayes.errors import DivergenceError, InputError, SymbayesError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.scalars import Scalar, Symbol, as_integer, substitute, variable
@@ -58,7 +58,7 @@ def ranked(line: Line) -> Iterator[Ranked]:
 
     def push(a: int | None, b: int | None) -> None:
         if a is not None and a == b:
-            if listed[(i := _index(listed, fmpq(a))) : i + 1] != [a]:
+            if listed[(i := position(listed, fmpq(a))) : i + 1] != [a]:
                 offer(fmpq(a), counted(a))
         elif not (bound := sum((_bound(r, x, a, b) for r in runs), arb(0))).is_zero():
             heapq.heappush(heap, (-bound.upper(), next(order), (a, b), bound))
@@ -74,7 +74,7 @@ def ranked(line: Line) -> Iterator[Ranked]:
             varying, constant = kernel.split(frozenset({x}))
             scale, i = enclosure(constant, BITS - 24), 0
             for value, weight in zip(axis.values, axis.weights, strict=True):
-                i = i if i < len(listed) and listed[i] == value else _index(listed, value)
+                i = i if i < len(listed) and listed[i] == value else position(listed, value)
                 weights[i] += scale * _ball(varying, x, value) * balls.ball(weight)
                 i += 1
     for value, ball in zip(listed, weights, strict=True):
@@ -100,10 +100,6 @@ def _unranked(x: Symbol) -> UnsolvedError:
     return UnsolvedError(
         f"The most probable values of {x} could not be certified. Truncate its range."
     )
-
-
-def _index(values: list[Scalar], value: Scalar) -> int:
-    return bisect_left(values, in_order(value), key=in_order)
 
 
 def _middle(a: int | None, b: int | None) -> int:

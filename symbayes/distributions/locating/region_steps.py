@@ -57,7 +57,7 @@ def level(
         yield step(reason, *settled(target))
     yield course(DENSITY, found)
     if places:
-        heights = {s: as_kernel(Height(s.kernel, line.x, t)) for s, t in places.items()}
+        heights = {s: as_kernel(Height(s.curve, t)) for s, t in places.items()}
         rows = tuple(
             None if s is None else (place_cell(places[s], 0), ("≈ ", decimal(heights[s])))
             for s in elided([*places])
@@ -71,7 +71,7 @@ def level(
             "together with the equation for the probability.",
         )
         yield Step(words, table=Table(((Leaf(line.x),), ("density",)), rows))
-    close: dict[Stretch, Scalar] = {s: nearby(as_kernel(t)) for s, t in places.items()}
+    close: dict[Stretch, Scalar] = {s: nearby(t) for s, t in places.items()}
     inside = levels.mass(line, spans, close)
     ends = tuple(
         pair and (place_cell(pair[0], 0), place_cell(pair[1], 0)) for pair in elided(intervals)

@@ -8,12 +8,12 @@ from typing import NamedTuple, TypeAlias
 from flint import arb, fmpq, fmpz_mat
 
 from symbayes.algebra.evaluation import enclosure
-from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.errors import LimitError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import real_power
 from symbayes.exact.records import compared
-from symbayes.exact.scalars import HALF, Scalar, Symbol
+from symbayes.exact.scalars import HALF, Scalar
 
 BITS = 88
 """The precision at which a root is first found; it serves for fifteen digits."""
@@ -25,13 +25,19 @@ _FARTHEST = 2**18  # in the logarithm of the distance to an end
 _MOST_STEPS = 400
 
 
+class Start(NamedTuple):
+    """Where on a chart a search starts, and how far from there the root may lie."""
+
+    place: fmpq = fmpq(1, 7)  # off the round values, where roots are
+    spread: fmpq = HALF
+
+
 class Bracket(NamedTuple):
-    """Rationals on either side of a root, with its place and spread on the chart."""
+    """Rationals on either side of a root, and the start for a closer search."""
 
     low: fmpq
     high: fmpq
-    place: fmpq
-    spread: fmpq
+    start: Start
 
     @property
     def middle(self) -> fmpq:
@@ -39,6 +45,12 @@ class Bracket(NamedTuple):
 
     def ball(self) -> arb:
         return arb(self.low).union(arb(self.high))
+
+    def joined(self, other: Bracket) -> Bracket:
+        """The least bracket that holds both."""
+        place, spread = self.start
+        start = Start(place, spread + abs(place - other.start.place))
+        return Bracket(min(self.low, other.low), max(self.high, other.high), start)
 
 
 @compared
@@ -68,14 +80,11 @@ class Chart:
             )
         return end + side * balls.midpoint(distance)
 
-    def around(self, *values: float) -> Bracket | None:
-        """A place to start a search, from two floats that are thought to lie on either side."""
+    def around(self, *values: float) -> Start:
+        """The start between two floats that are thought to lie on either side of a root."""
         with balls.working(64):
             a, b = (self._place(arb(value)) for value in values)
-            if not b > a:
-                return None
-            place, spread = balls.midpoint((a + b) / 2), balls.midpoint((b - a) / 2)
-            return Bracket(self.at(a), self.at(b), place, spread)
+            return Start(*map(balls.midpoint, ((a + b) / 2, (b - a) / 2))) if b > a else Start()
 
     def _place(self, x: arb) -> arb:
         if self.lower is None and self.upper is None:
@@ -85,15 +94,17 @@ class Chart:
         return arb(above / below).log()
 
 
-def solve(excess: Excess, chart: Chart, bits: int, near: Bracket | None = None) -> Bracket:
+def solve(excess: Excess, chart: Chart, bits: int, start: Start | None = None) -> Bracket:
     """The root to about so many bits, or as closely as that precision can tell the sign."""
     with balls.working(bits + 16):
         search = _Search(excess, chart, bits)
-        if near is None:
-            search.surround(arb(1) / 7, arb(1) / 2, 3)  # off the round values, where roots are
-        else:
-            search.surround(arb(near.place).mid(), arb(near.spread), 8)
+        search.surround(start or Start())
         return search.close_in()
+
+
+def side_of(x: arb) -> int:
+    """The sign of a ball; 0 if it holds zero."""
+    return int(x > 0) - int(x < 0)
 
 
 class _Probe(NamedTuple):
@@ -119,20 +130,21 @@ class _Search:
         u = u.mid()
         x = self.chart.at(u)
         y = self.excess(x)
-        side = int(y > 0) - int(y < 0)
+        side = side_of(y)
         self.tried.append(_Probe(u, x, y.mid()))
         if side and (side not in self.sides or (self.sides[side].u - u) * side > 0):
             self.sides[side] = self.tried[-1]
         return side
 
-    def surround(self, u: arb, step: arb, growth: int) -> None:
+    def surround(self, start: Start) -> None:
         """Step outwards from a point until there is a proved sign on each side."""
+        u = arb(start.place).mid()
         self.probe(u)
         for side in (-1, 1):
-            distance = step
+            distance = arb(start.spread)
             while side not in self.sides:
                 self.probe(u + side * distance)
-                distance *= growth
+                distance *= 3 if distance > 0.1 else 8
 
     def close_in(self) -> Bracket:
         last = before = (self.sides[1].u - self.sides[-1].u) * 4
@@ -153,7 +165,7 @@ class _Search:
             if (settled or not self.probe(u)) and self._pinch(u, tolerance):
                 break
         a, b = self.sides[-1], self.sides[1]
-        return Bracket(a.x, b.x, balls.midpoint((a.u + b.u) / 2), balls.midpoint(b.u - a.u))
+        return Bracket(a.x, b.x, Start(*map(balls.midpoint, ((a.u + b.u) / 2, b.u - a.u))))
 
     def _interpolated(self) -> tuple[arb, arb]:
         """Inverse interpolation through the best three points; and the best point."""
@@ -182,17 +194,6 @@ class _Search:
         return True
 
 
-def ball_at(kernel: Kernel, x: Symbol, value: fmpq) -> arb:
-    """A kernel at a rational, which may be closer to an end than the working precision tells."""
-    bits = balls.precision()
-    for extra in (32, 256, 2048):
-        with balls.working(max(bits, value.p.bit_length()) + extra):
-            found: arb = kernel.ball({x: arb(value)})
-        if found.is_zero() or found.rel_accuracy_bits() > bits // 2:
-            break
-    return found
-
-
 def algebraic_guess(bracket: Bracket) -> Scalar | None:
     """A short rational or quadratic number in the bracket. It is a guess, to be proved."""
     if bracket.low <= 0 <= bracket.high:
@@ -218,6 +219,11 @@ def algebraic_guess(bracket: Bracket) -> Scalar | None:
     return None
 
 
-def nearby(kernel: Kernel, bits: int = BITS) -> fmpq:
-    """A rational close to a constant kernel."""
-    return balls.midpoint(enclosure(kernel, bits))
+def nearby(value: Scalar | Kernel, bits: int = BITS) -> fmpq:
+    """A constant if it is a rational, and otherwise a rational close to it."""
+    return value if isinstance(value, fmpq) else balls.midpoint(enclosure(as_kernel(value), bits))
+
+
+def rationals(*ends: Scalar | None) -> list[fmpq | None]:
+    """Rationals so close to the ends of ranges that what lies between them is inside."""
+    return [None if end is None else nearby(end, 400) for end in ends]

@@ -22,9 +22,10 @@ from symbayes.algebra.kernel import (
 )
 from symbayes.algebra.regions import Interval
 from symbayes.distributions.line import Line
-from symbayes.distributions.locating.roots import BITS, Chart, nearby
+from symbayes.distributions.locating.curves import Curve
+from symbayes.distributions.locating.roots import BITS, Chart, nearby, rationals
 from symbayes.distributions.locating.slopes import plain_log_slope, slope
-from symbayes.distributions.locating.turns import Slope, turns
+from symbayes.distributions.locating.turns import turns
 from symbayes.distributions.sections import sorted_values
 from symbayes.errors import DivisionError, UnsolvedError
 from symbayes.exact import balls
@@ -49,10 +50,9 @@ _MOST_ORDER = 6  # of a zero that cancels against a pole
 
 @record
 class Height(Factor):
-    """A kernel at an irrational point, which is wanted only for its digits."""
+    """A curve at an irrational point, which is wanted only for its digits."""
 
-    kernel: Kernel
-    x: Symbol
+    curve: Curve
     place: Scalar
 
     @property
@@ -60,16 +60,19 @@ class Height(Factor):
         return False
 
     def ball(self, at: Point) -> Ball:
-        with balls.working(balls.precision() + 64):
-            return self.kernel.ball({self.x: balls.ball(self.place)})
+        x, found = self.curve.x, arb(0)
+        for varying, constant in (k.flat.split(frozenset({x})) for k in self.curve.kernels):
+            scale = constant.ball()
+            with balls.working(balls.precision() + 64):
+                found += scale * varying.ball({x: balls.ball(self.place)})
+        return found
 
 
 @record
 class Knot:
     """An end of a stretch. `side` is that of the end of a piece, or 0 at a turn inside one."""
 
-    kernels: tuple[Kernel, ...]
-    x: Symbol
+    curve: Curve
     place: Scalar | None
     side: int = 0
 
@@ -79,8 +82,8 @@ class Knot:
         if self.place is None:
             return ZERO
         if not self.side and not isinstance(self.place, fmpq):
-            return as_kernel(Height(total(self.kernels), self.x, self.place))
-        limits = [_limit(kernel, self.x, self.place, self.side) for kernel in self.kernels]
+            return as_kernel(Height(self.curve, self.place))
+        limits = [_limit(k, self.curve.x, self.place, self.side) for k in self.curve.kernels]
         return None if None in limits else total(k for k in limits if k is not None)
 
 
@@ -109,13 +112,13 @@ class Stretch:
             if knot.side or isinstance(knot.place, fmpq) or knot.place is None:
                 ends.append(knot.place)
             else:
-                near = nearby(as_kernel(knot.place), 2 * BITS)
+                near = nearby(knot.place, 2 * BITS)
                 ends.append(near + side * abs(near) / 2 ** (2 * BITS - 2))
         return Chart(*ends)
 
-    @cached_property
-    def kernel(self) -> Kernel:
-        return total(self.left.kernels)
+    @property
+    def curve(self) -> Curve:
+        return self.left.curve
 
 
 def higher(a: Kernel | None, b: Kernel | None) -> int:
@@ -135,7 +138,7 @@ def stretches(line: Line) -> list[Stretch]:
     for lower, upper, written in line.pieces:
         kernels = gathered(written, x)
         for a, b in pairwise([lower, *_zeros(kernels, x, Interval(lower, upper)), upper]):
-            found += _of_piece(kernels, x, a, b)
+            found += _of_piece(Curve(kernels, x), a, b)
     return found
 
 
@@ -149,30 +152,23 @@ def _is_short(p: Poly, x: Symbol) -> bool:
     return powers is not None and max(powers) <= _MOST_DEGREE
 
 
-def _of_piece(
-    kernels: tuple[Kernel, ...], x: Symbol, lower: Scalar | None, upper: Scalar | None
-) -> Iterator[Stretch]:
-    rate = plain_log_slope(kernels[0], x) if len(kernels) == 1 else None
+def _of_piece(curve: Curve, lower: Scalar | None, upper: Scalar | None) -> Iterator[Stretch]:
+    x = curve.x
+    rate = plain_log_slope(curve.kernel, x) if len(curve.kernels) == 1 else None
     places = None
     if rate is not None and all(_is_short(f, x) for f in factor(rate)[1]):
         places = roots_within(rate, x, Interval(lower, upper))
     if rate is not None and places is not None:
-        between = (
-            point_between(*map(_rational, ends)) for ends in pairwise([lower, *places, upper])
-        )
+        between = (point_between(*ends) for ends in pairwise(rationals(lower, *places, upper)))
         ways = [balls.sign(cancel(substitute(rate, {x: t}))) for t in between]
     else:
-        first, places = turns(Slope(kernels, x), lower, upper)
+        first, places = turns(curve, lower, upper)
         ways = [first * (-1) ** i for i in range(len(places) + 1)]
-    left = Knot(kernels, x, lower, -1)
+    left = Knot(curve, lower, -1)
     for place, (way, after) in zip(places, pairwise(ways), strict=True):
         if way != after:
-            yield Stretch(left, left := Knot(kernels, x, place), way)
-    yield Stretch(left, Knot(kernels, x, upper, 1), ways[-1])
-
-
-def _rational(end: Scalar | None) -> fmpq | None:
-    return end if end is None or isinstance(end, fmpq) else nearby(as_kernel(end), 400)
+            yield Stretch(left, left := Knot(curve, place), way)
+    yield Stretch(left, Knot(curve, upper, 1), ways[-1])
 
 
 def gathered(kernels: Sequence[Kernel], x: Symbol) -> tuple[Kernel, ...]:

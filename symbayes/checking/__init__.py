@@ -1,5 +1,1 @@
-"""The floating-point check: mpmath estimates of sums and integrals, which no rule has a part in."""
-
-from symbayes.checking.report import Check, check
-
-__all__ = ["Check", "check"]
+"""The check of a value and the verifier of a derivation, which no rule has a part in."""

@@ -10,11 +10,11 @@ from flint import fmpq
 
 from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Kernel
-from symbayes.checking.arithmetic import NoEstimate
-from symbayes.checking.estimates import Claim, compare
-from symbayes.checking.formulas import NOUGHT, Formula, Number, Variable, power, times
-from symbayes.checking.samples import samples
-from symbayes.checking.translation import Translator
+from symbayes.checking.estimating.arithmetic import NoEstimate
+from symbayes.checking.estimating.estimates import Claim, compare
+from symbayes.checking.estimating.formulas import NOUGHT, Formula, Number, Variable, power, times
+from symbayes.checking.estimating.samples import samples
+from symbayes.checking.estimating.translation import Translator
 from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Expr, Symbol, to_sympy
 

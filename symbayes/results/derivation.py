@@ -8,7 +8,7 @@ from symbayes.results.printable import Printable
 from symbayes.steps.tree import Detail, Step
 
 if TYPE_CHECKING:
-    from symbayes.steps.verifier import Verification
+    from symbayes.checking.verifier import Verification
 
 
 class Derivation(Printable):
@@ -44,6 +44,6 @@ class Derivation(Printable):
         Each is reported as proved or as numerically consistent; a false one raises
         `VerificationError`.
         """
-        from symbayes.steps.verifier import verify
+        from symbayes.checking.verifier import verify
 
         return verify(self.steps)

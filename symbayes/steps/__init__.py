@@ -1,1 +1,1 @@
-"""The display tree of a derivation, and its verifier."""
+"""The display tree of a derivation, and values, sums and integrals as its nodes."""

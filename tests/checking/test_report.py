@@ -15,7 +15,7 @@ from symbayes.algebra.factors import BetaFunction, Integral, Logarithm, Root
 from symbayes.algebra.kernel import ONE, ZERO, Factor, as_kernel, exponential, gamma, power, product
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.terms import Term
-from symbayes.checking import check
+from symbayes.checking.report import check
 from symbayes.exact.scalars import HALF, PI, apply, variable
 
 X, Y, Z, N = sympy.symbols("x y z n")

@@ -9,7 +9,7 @@ from symbayes.algebra.factors import Integral
 from symbayes.algebra.kernel import power
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term
-from symbayes.checking import check
+from symbayes.checking.report import check
 from symbayes.exact.scalars import HALF, PI
 
 x, v = symbols("x v")

@@ -17,6 +17,7 @@ from symbayes.algebra.expressions import cases, terms_of_expression
 from symbayes.algebra.formulas import expression
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term
+from symbayes.checking.verifier import verify
 from symbayes.errors import DivergenceError
 from symbayes.exact.scalars import from_sympy, to_sympy
 from symbayes.integration.engine import integrate
@@ -25,7 +26,6 @@ from symbayes.integration.rules import LINE
 from symbayes.integration.working import working
 from symbayes.results.derivation import Derivation
 from symbayes.steps.tree import Label
-from symbayes.steps.verifier import verify
 
 x, y, mu, v = sympy.symbols("x y mu v")
 a, b, g = sympy.symbols("a b g", positive=True)

@@ -15,6 +15,7 @@ from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.formulas import expression
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.terms import Term
+from symbayes.checking.verifier import verify
 from symbayes.errors import DivergenceError
 from symbayes.exact.scalars import digits_of, from_sympy
 from symbayes.integration import rules
@@ -22,7 +23,6 @@ from symbayes.integration.engine import integrate, marginalise
 from symbayes.integration.rule import Integrand
 from symbayes.integration.working import working
 from symbayes.steps.tree import Label
-from symbayes.steps.verifier import verify
 
 R = sp.Rational
 k, n, p = sp.symbols("k n p")

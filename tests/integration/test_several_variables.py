@@ -18,13 +18,13 @@ from symbayes.algebra.expressions import cases, terms_of_expression
 from symbayes.algebra.formulas import expression
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term
+from symbayes.checking.verifier import verify
 from symbayes.errors import DivergenceError, LimitError
 from symbayes.integration.engine import integrate, marginalise
 from symbayes.integration.joint.dirichlet import DirichletKernel
 from symbayes.integration.joint.shares import simplex
 from symbayes.integration.working import working
 from symbayes.steps.tree import Label
-from symbayes.steps.verifier import verify
 
 R = sp.Rational
 x, y, s, v = sp.symbols("x y s v")

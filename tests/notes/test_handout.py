@@ -33,10 +33,10 @@ from symbayes import (
     grid,
     handout,
 )
+from symbayes.checking.verifier import verify
 from symbayes.notes.blocks import Heading, Working
 from symbayes.notes.pictures import Picture
 from symbayes.steps.tree import Equation, Step
-from symbayes.steps.verifier import verify
 
 theta, mu, rate, v, t1, t2 = symbols("theta mu lambda v theta1 theta2")
 a, b, n, k = symbols("a b n k", positive=True)

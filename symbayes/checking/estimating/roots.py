@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import TypeAlias
 
-from symbayes.checking.arithmetic import Arithmetic, Plain, Real
-from symbayes.checking.formulas import At, Formula, Variable
-from symbayes.checking.quadrature import Stretch
+from symbayes.checking.estimating.arithmetic import Arithmetic, Plain, Real
+from symbayes.checking.estimating.formulas import At, Formula, Variable
+from symbayes.checking.estimating.quadrature import Stretch
 
 Finder: TypeAlias = Callable[[At, Real | None, Real | None], list[Plain]]
 """Gives the roots between two ends, each with its error, and perhaps some outside them."""

@@ -10,12 +10,12 @@ from typing import Literal, NamedTuple, TypeAlias
 import sympy
 from flint import fmpq
 
-from symbayes.checking.formulas import Formula
+from symbayes.checking.estimating.formulas import Formula
+from symbayes.checking.proofs import NoProof, Prover
+from symbayes.checking.sides import Verdict, compare_numerically, describe
 from symbayes.errors import VerificationError
 from symbayes.exact.scalars import Symbol, variable
 from symbayes.steps import tree
-from symbayes.steps.numerics import Verdict, compare_numerically, describe
-from symbayes.steps.proofs import NoProof, Prover
 
 Status: TypeAlias = Literal["proved", "numerically consistent", "not checked"]
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from flint import fmpq
 
-from symbayes.checking.formulas import (
+from symbayes.checking.estimating.formulas import (
     UNIT,
     Cases,
     Formula,
@@ -20,9 +20,9 @@ from symbayes.checking.formulas import (
     times,
     whole,
 )
-from symbayes.checking.integrals import Atoms, Over, Range, nesting
-from symbayes.checking.standard import standardised
-from symbayes.checking.transcendental import Exponential
+from symbayes.checking.estimating.integrals import Atoms, Over, Range, nesting
+from symbayes.checking.estimating.standard import standardised
+from symbayes.checking.estimating.transcendental import Exponential
 
 _MOST_PARTS = 64
 

@@ -14,8 +14,8 @@ from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Factor, Gamma, Kernel, Total, as_kernel
 from symbayes.algebra.regions import Axis, Condition, Integers, Points
 from symbayes.algebra.terms import Term
-from symbayes.checking.arithmetic import NoEstimate
-from symbayes.checking.formulas import (
+from symbayes.checking.estimating.arithmetic import NoEstimate
+from symbayes.checking.estimating.formulas import (
     MINUS_ONE,
     NOUGHT,
     UNIT,
@@ -31,11 +31,11 @@ from symbayes.checking.formulas import (
     product,
     times,
 )
-from symbayes.checking.functions import call, is_known
-from symbayes.checking.integrals import Atoms, Range
-from symbayes.checking.separation import integral
-from symbayes.checking.simplices import break_sticks
-from symbayes.checking.transcendental import Exponential, Logarithm
+from symbayes.checking.estimating.functions import call, is_known
+from symbayes.checking.estimating.integrals import Atoms, Range
+from symbayes.checking.estimating.separation import integral
+from symbayes.checking.estimating.simplices import break_sticks
+from symbayes.checking.estimating.transcendental import Exponential, Logarithm
 from symbayes.exact import balls
 from symbayes.exact.records import record
 from symbayes.exact.scalars import (

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from symbayes.checking.arithmetic import EFFORTS, Budget, Effort, NoEstimate, Real, Run
-from symbayes.checking.formulas import NOUGHT, Formula
-from symbayes.checking.samples import Sample
+from symbayes.checking.estimating.arithmetic import EFFORTS, Budget, Effort, NoEstimate, Real, Run
+from symbayes.checking.estimating.formulas import NOUGHT, Formula
+from symbayes.checking.estimating.samples import Sample
 
 _MARGIN = 8  # errors are estimates, so values differ only if they are this many errors apart
 _GOALS = (5e-10, 5e-10, 1e-7, 1e-4)  # the relative error sought, by the number of dimensions

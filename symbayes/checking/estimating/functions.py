@@ -6,8 +6,8 @@ from functools import reduce
 
 from flint import fmpq
 
-from symbayes.checking.arithmetic import NoEstimate
-from symbayes.checking.formulas import (
+from symbayes.checking.estimating.arithmetic import NoEstimate
+from symbayes.checking.estimating.formulas import (
     MINUS_ONE,
     NOUGHT,
     UNIT,
@@ -20,9 +20,14 @@ from symbayes.checking.formulas import (
     power,
     times,
 )
-from symbayes.checking.integrals import Range
-from symbayes.checking.separation import integral
-from symbayes.checking.transcendental import Applied, Exponential, Logarithm, ReciprocalGamma
+from symbayes.checking.estimating.integrals import Range
+from symbayes.checking.estimating.separation import integral
+from symbayes.checking.estimating.transcendental import (
+    Applied,
+    Exponential,
+    Logarithm,
+    ReciprocalGamma,
+)
 
 HALF = Number(fmpq(1, 2))
 

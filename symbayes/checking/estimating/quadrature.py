@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 
 from flint import fmpq
 
-from symbayes.checking.arithmetic import UNKNOWN, ZERO, Arithmetic, Plain, Real, Scaled
+from symbayes.checking.estimating.arithmetic import UNKNOWN, ZERO, Arithmetic, Plain, Real, Scaled
 
 Integrand: TypeAlias = Callable[[Real], Scaled]
 

@@ -11,6 +11,7 @@ from symbayes.algebra import factors
 from symbayes.algebra.kernel import ONE, as_kernel, power
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term
+from symbayes.checking.verifier import verify
 from symbayes.errors import VerificationError
 from symbayes.exact.digits import Digits
 from symbayes.exact.scalars import add, variable
@@ -35,7 +36,6 @@ from symbayes.steps.tree import (
     Summation,
     Table,
 )
-from symbayes.steps.verifier import verify
 
 t, a, b, n, k = sympy.symbols("theta a b n k")
 oo, R = sympy.oo, sympy.Rational

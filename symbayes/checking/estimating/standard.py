@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from symbayes.checking.formulas import (
+from symbayes.checking.estimating.formulas import (
     MINUS_ONE,
     NOUGHT,
     UNIT,
@@ -23,8 +23,8 @@ from symbayes.checking.formulas import (
     times,
     whole,
 )
-from symbayes.checking.integrals import Atoms, Over, Range
-from symbayes.checking.transcendental import Exponential, Logarithm
+from symbayes.checking.estimating.integrals import Atoms, Over, Range
+from symbayes.checking.estimating.transcendental import Exponential, Logarithm
 
 _MOST_DEGREE = 4
 

@@ -8,16 +8,16 @@ from typing import NamedTuple
 import sympy
 from flint import fmpq, fmpz
 
-from symbayes.checking import formulas as fm
-from symbayes.checking.arithmetic import NoEstimate
-from symbayes.checking.estimates import Claim, compare
-from symbayes.checking.formulas import Formula, Number, Variable
-from symbayes.checking.functions import call
-from symbayes.checking.integrals import Range
-from symbayes.checking.samples import samples
-from symbayes.checking.separation import integral
-from symbayes.checking.transcendental import Limit
-from symbayes.checking.translation import COUNTING, Translator, number
+from symbayes.checking.estimating import formulas as fm
+from symbayes.checking.estimating.arithmetic import NoEstimate
+from symbayes.checking.estimating.estimates import Claim, compare
+from symbayes.checking.estimating.formulas import Formula, Number, Variable
+from symbayes.checking.estimating.functions import call
+from symbayes.checking.estimating.integrals import Range
+from symbayes.checking.estimating.samples import samples
+from symbayes.checking.estimating.separation import integral
+from symbayes.checking.estimating.transcendental import Limit
+from symbayes.checking.estimating.translation import COUNTING, Translator, number
 from symbayes.exact.digits import Digits
 from symbayes.exact.scalars import HALF, Expr, Symbol
 from symbayes.steps import tree

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 from flint import fmpq
 
-from symbayes.checking.arithmetic import (
+from symbayes.checking.estimating.arithmetic import (
     ZERO,
     Arithmetic,
     Effort,

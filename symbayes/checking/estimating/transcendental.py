@@ -6,8 +6,15 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from symbayes.checking.arithmetic import UNKNOWN, ZERO, Arithmetic, Plain, Scaled
-from symbayes.checking.formulas import NOUGHT, At, Formula, PlainFunction, ScaledFunction, Variable
+from symbayes.checking.estimating.arithmetic import UNKNOWN, ZERO, Arithmetic, Plain, Scaled
+from symbayes.checking.estimating.formulas import (
+    NOUGHT,
+    At,
+    Formula,
+    PlainFunction,
+    ScaledFunction,
+    Variable,
+)
 
 _LARGE = 1e100
 _LEVEL_OFF = ("atan", "acot", "tanh", "erf", "erfc")  # at _LARGE, these have reached their limits

@@ -10,9 +10,9 @@ from itertools import pairwise
 
 from flint import fmpq
 
-from symbayes.checking.arithmetic import EFFORTS, Arithmetic, Budget, NoEstimate, Run
-from symbayes.checking.formulas import At, Formula, Variable
-from symbayes.checking.roots import root_finder
+from symbayes.checking.estimating.arithmetic import EFFORTS, Arithmetic, Budget, NoEstimate, Run
+from symbayes.checking.estimating.formulas import At, Formula, Variable
+from symbayes.checking.estimating.roots import root_finder
 from symbayes.exact.scalars import Symbol
 
 Sample = dict[Variable, fmpq]

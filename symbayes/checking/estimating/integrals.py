@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from symbayes.checking.arithmetic import (
+from symbayes.checking.estimating.arithmetic import (
     ZERO,
     Arithmetic,
     NoEstimate,
@@ -17,7 +17,7 @@ from symbayes.checking.arithmetic import (
     Scaled,
     negated,
 )
-from symbayes.checking.formulas import (
+from symbayes.checking.estimating.formulas import (
     MINUS_ONE,
     At,
     Cases,
@@ -32,9 +32,9 @@ from symbayes.checking.formulas import (
     power,
     times,
 )
-from symbayes.checking.quadrature import Stretch, add_up, integrate
-from symbayes.checking.roots import root_finder
-from symbayes.checking.transcendental import Applied
+from symbayes.checking.estimating.quadrature import Stretch, add_up, integrate
+from symbayes.checking.estimating.roots import root_finder
+from symbayes.checking.estimating.transcendental import Applied
 
 _HINTS = 40
 _POINTS = 55  # of an easy integral

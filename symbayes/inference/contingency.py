@@ -13,9 +13,11 @@ from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.exact.reading import is_collection, read_count, read_scalar, shown
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, variable
-from symbayes.inference.comparison import BayesFactor, names_of
+from symbayes.inference.comparison import BayesFactor
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
+
+_NAMES = "association", "independence"
 
 
 def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> BayesFactor:
@@ -50,10 +52,10 @@ def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> Bayes
         null, margin_priors = [across] * height, {c: by_column}
     free = [tuple(map(variable, shares)) for shares in cells]
     models = (
-        _model(rows, free, dict.fromkeys(cells, a), "association"),
-        _model(rows, null, margin_priors, "independence"),
+        _model(rows, free, dict.fromkeys(cells, a), _NAMES[0]),
+        _model(rows, null, margin_priors, _NAMES[1]),
     )
-    return BayesFactor(models, names_of(models))
+    return BayesFactor(models, _NAMES)
 
 
 def _symbols(stem: str, count: int) -> tuple[Symbol, ...]:

@@ -19,12 +19,14 @@ from symbayes.exact.factoring import real_power
 from symbayes.exact.reading import read_count, read_scalar, read_sequence, shown
 from symbayes.exact.samples import Sample, read_sample
 from symbayes.exact.scalars import HALF, Scalar, symbols_of, variable
-from symbayes.inference.comparison import BayesFactor, bayes_factor
+from symbayes.inference.comparison import BayesFactor
 from symbayes.inference.model import Model
 
 _EFFECT, _MEAN, _VARIANCE, _G = sympy.symbols("delta mu v g")
-_MEDIUM = sympy.sqrt(2) / 2
-_INVERSE_VARIANCE = 1 / _VARIANCE
+_MEDIUM = real_power(HALF, HALF)
+_JEFFREYS = Improper(1 / _VARIANCE, (_VARIANCE, 0, None))
+_FLAT = Improper(1, (_MEAN, None, None))
+_EFFECT_GIVEN_G = Normal(0, variance=variable(_G) * variable(_VARIANCE))
 _SIDES = {"two-sided": None, "greater": _EFFECT > 0, "less": _EFFECT < 0}
 
 
@@ -89,9 +91,7 @@ def _jzs(
     width = read_scalar(scale, "the scale")
     if symbols_of(width) or balls.sign(width) <= 0:
         raise InputError(f"The scale is {shown(width)}. Give a number above 0, such as 0.707.")
-    shared = {_VARIANCE: Improper(_INVERSE_VARIANCE, (_VARIANCE, 0, None))}
-    if groups == 2:
-        shared[_MEAN] = Improper(sympy.S.One, (_MEAN, None, None))
+    shared = {_VARIANCE: _JEFFREYS} | ({_MEAN: _FLAT} if groups == 2 else {})
 
     def data(difference: Scalar) -> Likelihood:
         if groups == 1:
@@ -99,14 +99,11 @@ def _jzs(
         first, second = likelihood([variable(_MEAN) + difference, variable(_MEAN)])
         return first * second
 
-    priors = {
-        _EFFECT: Normal(0, variance=variable(_G) * variable(_VARIANCE)),
-        _G: InverseGamma(HALF, scale=width * width / 2),
-    }
+    priors = {_EFFECT: _EFFECT_GIVEN_G, _G: InverseGamma(HALF, scale=width * width / 2)}
     effect = Model(data(null + variable(_EFFECT)), priors | shared, name="H1")
     if _SIDES[alternative] is not None:
         effect = effect.restrict(_SIDES[alternative], name="H1")
-    return bayes_factor(effect, Model(data(null), shared, name="H0"))
+    return BayesFactor((effect, Model(data(null), shared, name="H0")), ("H1", "H0"))
 
 
 def _differences(x: Any, y: Any) -> list[Scalar]:

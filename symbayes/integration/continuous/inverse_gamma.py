@@ -79,7 +79,9 @@ def _single_power(integrand: Integrand) -> tuple[Scalar, Scalar, Scalar, Scalar]
         ((q, c),) = powers.items()
         return c, _0, fmpq(1), fmpq(q)
     exponent = integrand.kernel.exponent
-    if sum(integrand.x in f.generators for f in factor(exponent)[1]) > 1:
+    assert isinstance(exponent, Poly)
+    poles = {g for m in exponent.terms for g, k in m if k < 0 and integrand.x in g.free_symbols}
+    if len(poles) > 1 or sum(integrand.x in f.generators for f in factor(exponent)[1]) > 1:
         return None
     found = linear_factors(integrand, exponent)
     if found is None or len(found[1]) != 1:

@@ -5,11 +5,12 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from symbayes.algebra.cuts import fold
-from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.kernel import Kernel, total
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.distributions.sections import outermost, position, sections, sorted_values
 from symbayes.errors import InputTypeError, UnsolvedError
+from symbayes.exact import balls
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, variable
@@ -57,6 +58,26 @@ class Line:
     def below(self, value: Scalar) -> Worked:
         """P(x ≤ value)."""
         return self.mass([Condition(value - variable(self.x))])
+
+    def between(self, lower: Scalar | None, upper: Scalar | None, *, short: bool = False) -> Kernel:
+        """P(lower ≤ x ≤ upper) for numbers, or P(lower ≤ x < upper) if it stops `short`.
+
+        A search asks this again and again, so the terms that it leaves whole are integrated once.
+        """
+        found = []
+        for i, term in enumerate(self.terms):
+            part = _cut(term, self.x, lower, upper, short)
+            if part is term:
+                if i not in self._masses:
+                    self._masses[i] = integrate([term]).kernel
+                found.append(self._masses[i])
+            elif part is not None:
+                found.append(integrate([part]).kernel)
+        return total(found)
+
+    @cached_property
+    def _masses(self) -> dict[int, Kernel]:
+        return {}
 
     def at(self, value: Scalar) -> Worked:
         """P(x = value)."""
@@ -165,3 +186,29 @@ class Line:
 
         self.require_numbers("the curve")
         return RoughCdf(self.x, self.parts)
+
+
+def _cut(
+    term: Term, x: Symbol, lower: Scalar | None, upper: Scalar | None, short: bool
+) -> Term | None:
+    """The part of a term between two numbers: the term itself if that is all, None if nothing."""
+    axis = term.region.axes[x]
+    if isinstance(axis, Points):
+        start = 0 if lower is None else position(axis.values, lower)
+        stop = len(axis.values) if upper is None else position(axis.values, upper)
+        stop += not short and axis.values[stop : stop + 1] == (upper,)
+        kept = Points(axis.values[start:stop], axis.weights[start:stop])
+        return Term(term.kernel, term.region.along(x, kept)) if start < stop else None
+    cuts = []
+    for end, side, near, far in (
+        (lower, -1, axis.lower, axis.upper),
+        (upper, 1, axis.upper, axis.lower),
+    ):
+        if end is None:
+            continue
+        inside = Condition((end - variable(x)) * side, ">" if short and side > 0 else ">=")
+        if far is not None and not inside.accepts(balls.sign(end - far) * side):
+            return None
+        if near is None or not inside.accepts(balls.sign(end - near) * side):
+            cuts.append(inside)
+    return Term(term.kernel, term.region.where(cuts)) if cuts else term

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from flint import fmpq
 
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
-from symbayes.exact.scalars import (
-    variable,
-)
-from symbayes.results.result import Result
+from symbayes.exact.scalars import variable
+from symbayes.results.result import Bounds, Result
 from symbayes.results.tables import Summary
 from symbayes.steps.compact import both_forms
 from symbayes.steps.display import show
@@ -20,29 +19,30 @@ from symbayes.steps.tree import Prose, Table
 if TYPE_CHECKING:
     from symbayes.distributions.distribution import Distribution
 
-
-def summarised(distributions: Sequence[Distribution]) -> Summary:
-    """One column of the usual summaries for each distribution of one variable."""
-    queries: dict[str, Callable[[Distribution], Result]] = {
-        "mean": lambda d: d.mean(),
-        "standard deviation": lambda d: d.std(),
-        "median": lambda d: d.median(),
-        "mode": lambda d: d.mode(),
-        "2.5% quantile": lambda d: d.quantile(fmpq(1, 40)),
-        "97.5% quantile": lambda d: d.quantile(fmpq(39, 40)),
-    }
-    header: list[Prose] = [
-        (distributions[0].role,),
-        *((show(variable(d.line.x)),) for d in distributions),
-    ]
-    rows = [((name,), *(_cell(query, d) for d in distributions)) for name, query in queries.items()]
-    return Summary(Table(tuple(header), tuple(rows)))
+_ROWS = ("mean", "standard deviation", "median", "mode", "2.5% quantile", "97.5% quantile")
 
 
-def _cell(query: Callable[[Distribution], Result], distribution: Distribution) -> Prose:
-    distribution.require_proper()
+def summarised(
+    distributions: Sequence[Distribution], intervals: Sequence[Bounds | None] = ()
+) -> Summary:
+    """A column for each distribution of one variable, whose 95% `intervals` may be known."""
+    known = intervals or [None] * len(distributions)
+    columns = map(_column, distributions, known)
+    header = ((distributions[0].role,), *((show(variable(d.line.x)),) for d in distributions))
+    return Summary(Table(header, tuple(zip(((name,) for name in _ROWS), *columns, strict=True))))
+
+
+def _column(d: Distribution, interval: Bounds | None) -> list[Prose]:
+    d.require_proper()
+    cells = [_cell(query) for query in (d.mean, d.std, d.median, d.mode)]
+    if interval is not None:
+        return cells + [both_forms(end.kernel) for end in interval]
+    return cells + [_cell(partial(d.quantile, fmpq(k, 40))) for k in (1, 39)]
+
+
+def _cell(query: Callable[[], Result]) -> Prose:
     try:
-        return both_forms(query(distribution).kernel)
+        return both_forms(query().kernel)
     except DivergenceError:
         return ("does not exist",)
     except (UnsolvedError, InputTypeError):

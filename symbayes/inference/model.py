@@ -15,7 +15,6 @@ from symbayes.algebra.regions import Region
 from symbayes.algebra.terms import Term, possible, times
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.likelihood import Likelihood
-from symbayes.distributions.line import Line
 from symbayes.distributions.requirements import declared_signs, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.lazy import cached_property
@@ -140,9 +139,8 @@ class Model(Printable):
         likelihood itself."""
         from symbayes.inference import pictures
 
-        product = Line(self.posterior().line.x, self.evidence.terms)
         curve = self._likelihood_curve if likelihood else None
-        return pictures.integrand(self.prior(), curve, product, self.marginal_likelihood(), ax)
+        return pictures.integrand(self.prior(), curve, self.posterior().line, self.evidence, ax)
 
     @property
     def _likelihood_curve(self) -> tuple[Term, ...]:

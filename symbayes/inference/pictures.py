@@ -24,9 +24,9 @@ from symbayes.distributions.figures import (
 )
 from symbayes.distributions.floating.curves import log_density
 from symbayes.distributions.line import Line
+from symbayes.integration.engine import Worked
 from symbayes.plotting import style
 from symbayes.render import text
-from symbayes.results.result import Result
 from symbayes.steps.display import decimal, settled
 from symbayes.steps.tree import Equation, Label
 
@@ -104,14 +104,15 @@ def updating(
 def integrand(
     prior: Distribution,
     likelihood: Sequence[Term] | None,
-    product: Line,
-    evidence: Result,
+    posterior: Line,
+    evidence: Worked,
     ax: Axes | None,
 ) -> Axes:
     """Likelihood × prior, shaded, and the likelihood itself if it is given."""
+    product = Line(posterior.x, evidence.terms)
     product.require_numbers("the plot")
     bounded = math.isfinite(support(prior.line).width)  # then the limits of the integral show
-    window, focus = _windows(prior if bounded else None, likelihood, product)
+    window, focus = _windows(prior if bounded else None, likelihood, posterior)
     outline = Outline.of(product, window, focus)
     ax = style.canvas(ax)
     if not likelihood:
@@ -132,7 +133,7 @@ def integrand(
     return frame(ax, product, window, outline, noun)
 
 
-def _size(product: Line, evidence: Result) -> str:
+def _size(product: Line, evidence: Worked) -> str:
     """The marginal likelihood, as what it is in the picture."""
     name = "total" if product.discrete else "area"
     exact = [side for side in settled(evidence.kernel)[:-1] if len(text.inline(side)) < 10]

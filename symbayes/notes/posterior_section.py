@@ -51,7 +51,7 @@ def posterior(model: Model, detail: Detail, after_evidence: bool) -> Iterator[Bl
             letter = naming.names(marginal.variables)
             yield say("The marginal posterior of ", *letter, " is ", *marginal.description(), ".")
         yield from side_by_side(shaded, ("The marginal posteriors" + shading,))
-    yield summarised(marginals).table
+    yield summarised(marginals, intervals).table
     readings = [_reading(m, i) for m, i in zip(marginals, intervals, strict=True) if i]
     if readings:
         yield Heading(("Conclusion",), minor=True)

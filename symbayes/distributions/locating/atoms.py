@@ -1,19 +1,15 @@
 """The values that have probability of their own: their order, and their probabilities."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 
 from flint import fmpq
 
-from symbayes.algebra.cuts import in_order
 from symbayes.algebra.kernel import Kernel, total
-from symbayes.algebra.regions import Condition, Integers, Points, Region
-from symbayes.algebra.terms import Term
+from symbayes.algebra.regions import Integers, Points
 from symbayes.distributions.line import Line
 from symbayes.distributions.sections import outermost, position, sorted_values
 from symbayes.exact import balls
-from symbayes.exact.scalars import Scalar, as_integer, variable
-from symbayes.integration.engine import integrate
+from symbayes.exact.scalars import Scalar, as_integer
 
 
 def listed(line: Line) -> list[Scalar]:
@@ -44,28 +40,6 @@ def probability(line: Line, value: Scalar) -> Kernel:
             if all(end is None or balls.sign(value - end) * side >= 0 for end, side in ends):
                 found.append(part.kernel.subs({line.x: value}))
     return total(found)
-
-
-def up_to(line: Line, value: Scalar, *, strictly: bool = False) -> Kernel:
-    """P(x ≤ value), or P(x < value). A finite set is cut by bisection."""
-    x, terms = line.x, []
-    for term in line.terms:
-        region = term.region
-        if isinstance(axis := region.axes[x], Points):
-            cut = bisect_left if strictly else bisect_right
-            if n := cut(axis.values, in_order(value), key=in_order):
-                kept: Region = region.along(x, Points(axis.values[:n], axis.weights[:n]))
-                terms.append(Term(term.kernel, kept))
-        else:
-            below = Condition(value - variable(x), ">" if strictly else ">=")
-            terms.append(Term(term.kernel, region.where([below])))
-    return integrate(terms).kernel
-
-
-def between(line: Line, lower: Scalar, upper: Scalar) -> Kernel:
-    """P(lower ≤ x ≤ upper)."""
-    x = variable(line.x)
-    return line.mass([Condition(x - lower), Condition(upper - x)]).kernel
 
 
 def first(holds: Callable[[int], bool], start: int, least: int | None, most: int | None) -> int:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from flint import acb, arb, fmpq
 
 from symbayes.algebra.evaluation import enclosure, short_value
-from symbayes.algebra.kernel import Kernel, total
+from symbayes.algebra.kernel import Factor, Kernel, total
 from symbayes.distributions.locating.slopes import log_slope, slope
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls
+from symbayes.exact.balls import Ball, Point
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
-from symbayes.exact.records import compared
+from symbayes.exact.records import compared, record
 from symbayes.exact.scalars import Scalar, Symbol
 
 
@@ -26,6 +27,23 @@ def ball_at(kernel: Kernel, x: Symbol, value: fmpq) -> arb:
         if found.is_zero() or found.rel_accuracy_bits() > bits // 2:
             break
     return found * enclosure(constant, bits)
+
+
+@record
+class Height(Factor):
+    """A kernel at an irrational point, which is wanted only for its digits."""
+
+    kernel: Kernel
+    x: Symbol
+    place: Scalar
+
+    @property
+    def closed(self) -> bool:
+        return False
+
+    def ball(self, at: Point) -> Ball:
+        with balls.working(balls.precision() + 64):
+            return self.kernel.ball({self.x: balls.ball(self.place)})
 
 
 @compared
@@ -58,6 +76,14 @@ class Curve:
     def second_derivative(self) -> Kernel:
         return slope(self.derivative, self.x)
 
+    @cached_property
+    def _parts(self) -> list[tuple[Kernel, Kernel]]:
+        return [kernel.flat.split(frozenset({self.x})) for kernel in self.kernels]
+
+    def at(self, place: Scalar) -> Kernel:
+        """The height at any point, for its digits."""
+        return total(constant * Height(varying, self.x, place) for varying, constant in self._parts)
+
     def height(self, t: fmpq) -> arb:
         return sum((ball_at(kernel, self.x, t) for kernel in self.kernels), arb(0))
 
@@ -88,8 +114,7 @@ class Curve:
 
         The ball is wide if that takes more than `effort` evaluations.
         """
-        parts = (kernel.flat.split(frozenset({self.x})) for kernel in self.kernels)
-        scaled = [(varying, enclosure(constant, bits)) for varying, constant in parts]
+        scaled = [(varying, enclosure(constant, bits)) for varying, constant in self._parts]
 
         def height(t: acb, _: bool) -> acb:
             return acb(sum(varying.ball({self.x: t}) * scale for varying, scale in scaled))

@@ -146,7 +146,7 @@ def _runs(line: Line, values: list[Scalar]) -> Intervals:
 
 
 def _held(line: Line, intervals: Intervals) -> Residuals:
-    return as_certified(total(atoms.between(line, a, b) for a, b in intervals))
+    return as_certified(total(line.between(a, b) for a, b in intervals))
 
 
 def _with_spikes(intervals: Intervals, spikes: list[Scalar]) -> Intervals:
@@ -210,7 +210,7 @@ def _of_density(line: Line, course: list[Stretch], target: Kernel, alone: bool) 
 def _inner(heights: list[Kernel]) -> Iterator[fmpq]:
     """Rationals just inside one or two heights; one too small to matter is taken as a bound."""
     for height, side in zip(heights, (1, -1), strict=False):
-        ball = enclosure(height, 2 * BITS)
+        ball = enclosure(height, BITS + 24)
         with balls.working(2 * BITS):
             floor = arb(2) ** -(2**16)
             edge = ball.upper() if side > 0 else ball.lower()

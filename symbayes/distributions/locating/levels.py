@@ -10,7 +10,6 @@ from flint import arb, fmpq
 
 from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Kernel, total
-from symbayes.algebra.regions import Condition
 from symbayes.distributions.line import Line
 from symbayes.distributions.locating.answers import Residuals
 from symbayes.distributions.locating.gauges import Gauge
@@ -18,7 +17,7 @@ from symbayes.distributions.locating.roots import Bracket, Chart, Start, solve
 from symbayes.distributions.locating.stretches import Stretch, higher
 from symbayes.exact import balls
 from symbayes.exact.records import compared
-from symbayes.exact.scalars import Scalar, variable
+from symbayes.exact.scalars import Scalar
 
 End: TypeAlias = Scalar | Stretch | None
 """An end of an interval: a number, infinite, or wherever the level crosses a stretch."""
@@ -46,16 +45,8 @@ def crossed(spans: Spans) -> list[Stretch]:
 
 def mass(line: Line, spans: Spans, places: dict[Stretch, Scalar]) -> Kernel:
     """The probability of the intervals, with these places for their crossings."""
-    x, parts = variable(line.x), []
-    for span in spans:
-        ends = (places[end] if isinstance(end, Stretch) else end for end in span)
-        inside = [
-            Condition((x - end) * side)
-            for end, side in zip(ends, (1, -1), strict=True)
-            if end is not None
-        ]
-        parts.append(line.mass(inside).kernel)
-    return total(parts)
+    ends = ([places[end] if isinstance(end, Stretch) else end for end in span] for span in spans)
+    return total(line.between(lower, upper) for lower, upper in ends)
 
 
 def crossing(stretch: Stretch, height: arb, bits: int, start: Start | None = None) -> Bracket:

@@ -99,16 +99,16 @@ def jump(line: Line, q: fmpq, value: Scalar) -> Iterator[Step]:
     below = None
     for v in atoms.neighbours(line, value, 2):
         own = atoms.probability(line, v)
-        below = atoms.up_to(line, v) if below is None or line.continuous else below + own
+        below = line.between(None, v) if below is None or line.continuous else below + own
         rows.append([as_kernel(v), own, below])
         claims.append(claim(below))
     header = ((t,), (_cdf(line.x, t, " = "),), (_cdf(line.x, t),))
     words = (*_definition(line.x, q, t), ". Add up the probabilities from the left.")
     yield Step(words, table=Table(header, filled(rows), claims=tuple(claims)))
-    before = cell(atoms.up_to(line, value, strictly=True))
+    before = cell(line.between(None, value, short=True))
     reason = (
         *("Just before ", show(value), " the total is ", *before, ", which is short of ", show(q)),
-        *(". At ", show(value), " it is ", *cell(atoms.up_to(line, value)), ", which is not."),
+        *(". At ", show(value), " it is ", *cell(line.between(None, value)), ", which is not."),
     )
     yield _answer(reason, q, value)
 

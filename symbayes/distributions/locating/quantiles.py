@@ -11,7 +11,7 @@ from symbayes.algebra.cuts import in_order, slices
 from symbayes.algebra.evaluation import compare, short_value, sign
 from symbayes.algebra.factors import Integral
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, total
-from symbayes.algebra.regions import Condition, Interval, Points, Region
+from symbayes.algebra.regions import Interval, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.distributions.line import Line, Piece
 from symbayes.distributions.locating import atoms, quantile_steps
@@ -76,7 +76,7 @@ def _exactly(line: Line, q: fmpq, value: Scalar, steps: Explanation) -> Result:
 
 
 def _jump(line: Line, value: Scalar) -> Residuals:
-    return as_certified(atoms.up_to(line, value, strictly=True), atoms.up_to(line, value))
+    return as_certified(line.between(None, value, short=True), line.between(None, value))
 
 
 def _end(line: Line, q: fmpq) -> Result:
@@ -109,7 +109,7 @@ def _atoms_around(line: Line, q: fmpq) -> tuple[Scalar | None, Scalar | None]:
         guess = balls.midpoint(arb(line.rough_quantiles([float(arb(q))])[0]))
 
     def reached(value: Scalar) -> bool:
-        return compare(atoms.up_to(line, value), q) >= 0
+        return compare(line.between(None, value), q) >= 0
 
     before: list[Scalar] = []
     after: list[Scalar] = []
@@ -127,9 +127,7 @@ def _atoms_around(line: Line, q: fmpq) -> tuple[Scalar | None, Scalar | None]:
 
 def _tail(line: Line, value: Scalar, side: int) -> Kernel:
     """P(x < value) for side −1, and P(x ≥ value) for side 1."""
-    if side < 0:
-        return atoms.up_to(line, value, strictly=True)
-    return line.mass([Condition(variable(line.x) - value)]).kernel
+    return line.between(value, None) if side > 0 else line.between(None, value, short=True)
 
 
 def _compared(line: Line, value: Scalar, q: fmpq) -> int:
@@ -158,7 +156,7 @@ def _within(line: Line, q: fmpq, before: Scalar | None, after: Scalar | None) ->
     if len(varying) == 1:
         span = Span(varying.pop(), line.x, lower, upper, Region({line.x: Interval(lower, upper)}))
         whole = len(line.pieces) == 1 and not line.discrete
-        start = ZERO if lower is None or whole else atoms.up_to(line, lower)
+        start = ZERO if lower is None or whole else line.between(None, lower)
         stop = ONE if upper is None or whole else _tail(line, upper, -1)
         if (found := _inverted(line, q, span, start, stop)) is not None:
             return found
@@ -264,11 +262,12 @@ class Quantile:
 
     def guess(self) -> Start:
         """A start from floating point, where each long step of the search costs a quadrature."""
-        q = float(self.q)
-        if all(term.kernel.closed for term in self.line.terms) or not 1e-9 < q < 1 - 1e-9:
+        q, line = float(self.q), self.line
+        plain = all(term.kernel.closed and len(term.region.axes) == 1 for term in line.terms)
+        if plain or not 1e-9 < q < 1 - 1e-9:
             return Start()
         margin = min(q, 1 - q) / 1000
-        return self.chart.around(*self.line.rough_quantiles([q - margin, q + margin]))
+        return self.chart.around(*line.rough_quantiles([q - margin, q + margin]))
 
     def _excess(self, gauges: dict[int, Gauge], t: fmpq) -> arb:
         bits, side = balls.precision() - 16, 1 if self.q > HALF else -1

@@ -6,12 +6,12 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.distributions.line import Line
-from symbayes.distributions.locating import atoms, levels
+from symbayes.distributions.locating import levels
 from symbayes.distributions.locating.levels import Spans
 from symbayes.distributions.locating.mode_steps import DENSITY, course, place_cell
 from symbayes.distributions.locating.quantile_steps import cell, claim
 from symbayes.distributions.locating.roots import nearby
-from symbayes.distributions.locating.stretches import Height, Stretch
+from symbayes.distributions.locating.stretches import Stretch
 from symbayes.exact.scalars import Scalar
 from symbayes.integration.sums.finite import elided
 from symbayes.results.result import Explanation
@@ -27,7 +27,7 @@ def end(region: Explanation, label: Label, value: Kernel) -> Iterator[Step]:
 
 
 def runs(line: Line, mass: fmpq, intervals: Intervals) -> Iterator[Step]:
-    shown = [pair and (*pair, atoms.between(line, *pair)) for pair in elided(intervals)]
+    shown = [pair and (*pair, line.between(*pair)) for pair in elided(intervals)]
     rows = tuple(row and ((show(row[0]),), (show(row[1]),), cell(row[2])) for row in shown)
     claims = tuple(claim(row[2]) for row in shown if row)
     reason = (
@@ -57,7 +57,7 @@ def level(
         yield step(reason, *settled(target))
     yield course(DENSITY, found)
     if places:
-        heights = {s: as_kernel(Height(s.curve, t)) for s, t in places.items()}
+        heights = {s: s.curve.at(t) for s, t in places.items()}
         rows = tuple(
             None if s is None else (place_cell(places[s], 0), ("≈ ", decimal(heights[s])))
             for s in elided([*places])

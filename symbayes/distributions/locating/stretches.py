@@ -12,7 +12,6 @@ from symbayes.algebra.evaluation import compare, short_value
 from symbayes.algebra.kernel import (
     ONE,
     ZERO,
-    Factor,
     Kernel,
     as_kernel,
     exponential,
@@ -29,7 +28,6 @@ from symbayes.distributions.locating.turns import turns
 from symbayes.distributions.sections import sorted_values
 from symbayes.errors import DivisionError, UnsolvedError
 from symbayes.exact import balls
-from symbayes.exact.balls import Ball, Point
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
@@ -49,26 +47,6 @@ _MOST_ORDER = 6  # of a zero that cancels against a pole
 
 
 @record
-class Height(Factor):
-    """A curve at an irrational point, which is wanted only for its digits."""
-
-    curve: Curve
-    place: Scalar
-
-    @property
-    def closed(self) -> bool:
-        return False
-
-    def ball(self, at: Point) -> Ball:
-        x, found = self.curve.x, arb(0)
-        for varying, constant in (k.flat.split(frozenset({x})) for k in self.curve.kernels):
-            scale = constant.ball()
-            with balls.working(balls.precision() + 64):
-                found += scale * varying.ball({x: balls.ball(self.place)})
-        return found
-
-
-@record
 class Knot:
     """An end of a stretch. `side` is that of the end of a piece, or 0 at a turn inside one."""
 
@@ -82,7 +60,7 @@ class Knot:
         if self.place is None:
             return ZERO
         if not self.side and not isinstance(self.place, fmpq):
-            return as_kernel(Height(self.curve, self.place))
+            return self.curve.at(self.place)
         limits = [_limit(k, self.curve.x, self.place, self.side) for k in self.curve.kernels]
         return None if None in limits else total(k for k in limits if k is not None)
 

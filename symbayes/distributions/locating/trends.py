@@ -54,11 +54,11 @@ def keeps_its_way(
         return True  # the slope only moves further from zero
     terms: list[tuple[Kernel, int | None]] = []
     for kernel in curve.kernels:
-        rate = plain_log_slope(kernel, x)
+        rate, share = plain_log_slope(kernel, x), kernel / curve.kernels[0]
         if rate is not None and (found := sign_on(rate, zone)) is not None:
-            terms += [(kernel * rate, found)] * abs(found)
+            terms += [(share * rate, found)] * abs(found)
         else:
-            terms += ((kernel * r, _sign(r, zone)) for r in log_slope_terms(kernel, x))
+            terms += ((share * r, _sign(r, zone)) for r in log_slope_terms(kernel, x))
     against = [kernel for kernel, found in terms if found != way]
     leaders = [kernel for kernel, found in terms if found == way]
     if not against or not leaders:

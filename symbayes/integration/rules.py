@@ -19,6 +19,8 @@ from symbayes.integration.joint.dirichlet import DirichletKernel
 from symbayes.integration.joint.elimination import Elimination
 from symbayes.integration.joint.enumeration import Enumeration
 from symbayes.integration.joint.gamma_order import GammaRatios
+from symbayes.integration.joint.hierarchy import Hierarchy
+from symbayes.integration.joint.ordering import Ordering
 from symbayes.integration.quadrature.rule import Quadrature
 from symbayes.integration.quadrature.straightening import Straightening
 from symbayes.integration.rising_factorials import RisingFactorials
@@ -36,10 +38,12 @@ JOINT: tuple[type[JointRule], ...] = (
     Proportions,
     Aggregation,
     Elimination,
+    Ordering,
     LastShare,
     BetaOrder,
     GammaRatios,
     Contrast,
+    Hierarchy,
 )  # fmt: skip
 """For variables that do not separate; tried before any of them is integrated alone."""
 

@@ -1,0 +1,120 @@
+"""Models with many groups: hierarchies, and orders among three or more parameters."""
+
+import itertools
+import math
+from functools import reduce
+from operator import mul
+
+import mpmath
+import pytest
+import sympy as sp
+from answers import assert_close, assert_digits
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from symbayes import Beta, Dirichlet, Gamma, Model, Normal, Poisson, Uniform
+
+R = sp.Rational
+mu, tau = sp.symbols("mu tau")
+xs = sp.symbols("x:60")
+SCHOOLS = [(28, 15), (8, 10), (-3, 16), (7, 11), (-1, 9), (1, 11), (18, 10), (12, 18)]
+
+
+def joint(priors):
+    return Model(1, priors).prior()
+
+
+def rising(variables):
+    return sp.And(*(a < b for a, b in itertools.pairwise(variables)))
+
+
+def schools(data, priors, spread):
+    groups = (Normal(x, sd=sd).likelihood(y) for x, (y, sd) in zip(xs, data, strict=False))
+    own = dict.fromkeys(xs[: len(data)], Normal(mu, sd=spread))
+    return Model(reduce(mul, groups), priors | own)
+
+
+def test_the_common_mean_of_many_groups_is_a_weighted_average():
+    data = [(i % 7, 1 + i % 3) for i in range(60)]
+    weights = [R(1, sd**2 + 4) for _, sd in data]
+    expected = sum(w * y for w, (y, _) in zip(weights, data, strict=True)) / (sum(weights) + 1)
+    mean = schools(data, {mu: Normal(0, sd=1)}, 2).posterior(mu).mean()
+    assert mean.value == expected
+
+
+def test_eight_schools_with_an_unknown_spread():
+    def height(t):  # of the marginal posterior of tau, apart from a constant
+        weights = [1 / (sd**2 + t**2) for _, sd in SCHOOLS]
+        precision = sum(weights) + mpmath.mpf(1) / 400
+        pull = sum(w * y for w, (y, _) in zip(weights, SCHOOLS, strict=True))
+        squares = sum(w * y * y for w, (y, _) in zip(weights, SCHOOLS, strict=True))
+        scale = mpmath.sqrt(math.prod(weights) / precision)
+        return scale * mpmath.exp((pull**2 / precision - squares) / 2)
+
+    expected = mpmath.quad(lambda t: t * height(t), [0, 10, 30]) / mpmath.quad(height, [0, 10, 30])
+    model = schools(SCHOOLS, {mu: Normal(0, sd=20), tau: Uniform(0, 30)}, tau)
+    assert float(model.posterior(tau).mean()) == pytest.approx(float(expected), rel=1e-10)
+
+
+def test_one_of_many_poisson_rates_borrows_from_the_others():
+    data = [(5, 94), (1, 16), (5, 63), (14, 126), (3, 5), (19, 31), (1, 1), (4, 2), (22, 10)]
+
+    def height(b):
+        return mpmath.exp(-b) * math.prod(b**2 / (b + time) ** (2 + y) for y, time in data)
+
+    with mpmath.workdps(30):
+        cuts = [0, 1, 2, 4, 8, 20, mpmath.inf]
+        scale = height(mpmath.mpf(2))
+        top = mpmath.quad(lambda b: height(b) / scale * 7 / (b + 94), cuts)
+        expected = mpmath.nstr(top / mpmath.quad(lambda b: height(b) / scale, cuts), 25)
+    pumps = (Poisson(time * x).likelihood(y) for x, (y, time) in zip(xs, data, strict=False))
+    priors = {tau: Gamma(1, rate=1)} | dict.fromkeys(xs[: len(data)], Gamma(2, rate=tau))
+    mean = Model(reduce(mul, pumps), priors).posterior(xs[0]).mean()
+    assert_digits(mean, expected, checkable=False)
+
+
+@settings(max_examples=10)
+@given(st.lists(st.tuples(st.integers(3, 7), st.integers(3, 7)), min_size=4, max_size=4))
+def test_a_zigzag_of_betas(shapes):
+    a, b, c, d = xs[:4]
+    t = sp.Symbol("t")
+    heights = [
+        sp.Poly(t ** (p - 1) * (1 - t) ** (q - 1) / sp.beta(p, q).rewrite(sp.gamma), t)
+        for p, q in shapes
+    ]
+    second = (heights[1] * heights[0].integrate()).integrate()
+    third = heights[2] * (second.eval(1) - second) * (1 - heights[3].integrate())
+    prior = joint({x: Beta(*pair) for x, pair in zip(xs, shapes, strict=False)})
+    assert prior.probability((a < b) & (b > c) & (c < d)).value == third.integrate().eval(1)
+
+
+@pytest.mark.parametrize("prior", [Beta(40, 70), Gamma(30, rate="2/3")])
+def test_every_order_of_like_variables_is_as_likely(prior):
+    five = joint(dict.fromkeys(xs[:5], prior))
+    assert five.probability(rising(xs[:5])).value == R(1, 120)
+    assert five.probability(sp.And(*(xs[0] > x for x in xs[1:5]))).value == R(1, 5)
+
+
+def test_the_order_of_gammas_with_different_rates():
+    def density(x):
+        return mpmath.mpf(1.5) ** 8 * x**7 * mpmath.exp(-1.5 * x) / mpmath.factorial(7)
+
+    def between(x):
+        below = mpmath.gammainc(9, 0, 2 * x, regularized=True)
+        return density(x) * below * mpmath.gammainc(5, x * 2 / 3, regularized=True)
+
+    priors = [Gamma(9, rate=2), Gamma(8, rate="3/2"), Gamma(5, rate="2/3")]
+    chance = joint(dict(zip(xs, priors, strict=False))).probability(rising(xs[:3]))
+    assert chance.value.is_Rational
+    assert_close(chance.evalf(), mpmath.quad(between, [0, 5, 15, 60]), 10)
+
+
+def test_the_leader_of_a_poll():
+    def ahead(x):
+        others = (mpmath.gammainc(a, 0, x, regularized=True) for a in (29, 23, 21))
+        return x**30 * mpmath.exp(-x) / mpmath.factorial(30) * math.prod(others)
+
+    shares = joint({xs[:4]: Dirichlet([31, 29, 23, 21])})
+    chance = shares.probability(sp.And(*(xs[0] > x for x in xs[1:4])))
+    assert_close(chance.evalf(), mpmath.quad(ahead, [0, 20, 35, 60, 200]), 10)
+    assert "gamma variables" in chance.derivation.to_text()

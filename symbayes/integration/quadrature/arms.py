@@ -66,7 +66,7 @@ from symbayes.integration.quadrature.nodes import (
     scaled,
     times,
 )
-from symbayes.integration.special.beta_tails import lower_tail
+from symbayes.integration.special.beta_series import LowerTail
 
 _ARGUMENT = sympy.Dummy("x")
 _MOST_CANCELLED = 16  # how much larger a polynomial's terms may become when it is moved
@@ -261,16 +261,17 @@ class _Writer:
 
     def _beta_cdf(self, kind: Callable[..., Factor], x: Scalar, a: Scalar, b: Scalar) -> Cdf:
         inverse_beta = product((gamma(a + b), gamma(a, -1), gamma(b, -1)))
-        scale, first, second = inverse_beta.ball(), balls.ball(a), balls.ball(b)
+        first, second = balls.ball(a), balls.ball(b)
+        below, above = LowerTail(first, second), LowerTail(second, first)
         mean = first / (first + second)
 
         def at(p: arb, q: arb) -> Ball:
             if p.mid() < mean:
-                tail = lower_tail(p, q, first, second, scale)
+                tail = below(p, q)
                 return (
                     kind(variable(_ARGUMENT), a, b).ball({_ARGUMENT: p}) if tail is None else tail
                 )
-            tail = lower_tail(q, p, second, first, scale)
+            tail = above(q, p)
             return 1 - (
                 kind(variable(_ARGUMENT), b, a).ball({_ARGUMENT: q}) if tail is None else tail
             )

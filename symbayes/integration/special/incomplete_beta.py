@@ -13,10 +13,20 @@ from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.records import record
-from symbayes.exact.scalars import HALF, PI, Scalar, apply, as_integer, digits_of, symbols_of
+from symbayes.exact.scalars import (
+    HALF,
+    PI,
+    Scalar,
+    apply,
+    as_integer,
+    digits_of,
+    symbols_of,
+    to_sympy,
+    variable,
+)
 from symbayes.exact.sums import ratio_series
 from symbayes.integration.special import tails
-from symbayes.integration.special.beta_tails import lower_tail
+from symbayes.integration.special.beta_series import LowerTail
 
 _MOST_IRRATIONAL_TERMS = 60
 
@@ -88,9 +98,17 @@ class BetaCdf(Function):
             return _rise(x, a, fmpq(), count)
         if a == count and as_integer(a) is not None:
             return 1 - _rise(1 - x, b, fmpq(), count)
-        arcsine = 2 * apply(sympy.asin, real_power(x, HALF)) / PI  # I_x(1/2, 1/2)
         steps_a, steps_b = balls.floor(a), balls.floor(b)
-        return arcsine - _rise(1 - x, HALF, HALF, steps_a) + _rise(x, a, HALF, steps_b)
+        return _arcsine(x) - _rise(1 - x, HALF, HALF, steps_a) + _rise(x, a, HALF, steps_b)
+
+
+def _arcsine(x: Scalar) -> Scalar:
+    """I_x(1/2, 1/2) = 2 asin(√x)/π."""
+    if not isinstance(x, fmpq):
+        return 2 * apply(sympy.asin, real_power(x, HALF)) / PI
+    if (quarters := as_integer(4 * x)) is not None:  # by Niven's theorem, no other angle is known
+        return fmpq((0, 2, 3, 4, 6)[quarters], 6)
+    return 2 * variable(sympy.asin(to_sympy(real_power(x, HALF)), evaluate=False)) / PI
 
 
 def _rise(x: Scalar, a: Scalar, b: fmpq, count: int) -> Scalar:
@@ -120,8 +138,7 @@ def _share(upper: bool, a: arb, b: arb, x: arb) -> arb:
         return arb(upper == x.is_zero())
     beyond = bool((x * (a + b) - a).mid() > 0)
     x, y, a, b = (1 - x, x, b, a) if beyond else (x, 1 - x, a, b)
-    log_beta = _log_beta(a, b)
-    tail = lower_tail(x, y, a, b, (-log_beta).exp())
+    tail = LowerTail(a, b)(x, y)
     tail = arb("nan") if tail is None else tail
     if not tails.accurate(tail) and (a if x < 0.5 else a + b) < 16 * balls.precision():
         tail = x.beta_lower(a, b, regularized=True)
@@ -131,7 +148,7 @@ def _share(upper: bool, a: arb, b: arb, x: arb) -> arb:
             lambda u: b - (a + b) * y / (y + x * (-u).exp()),
             1 / (abs(a * y - b * x) + ((a + b) * x * y).sqrt() + 1),
         )
-        tail = area * (a * x.log() + b * y.log() - log_beta).exp()
+        tail = area * (a * x.log() + b * y.log() - _log_beta(a, b)).exp()
     return tail if upper == beyond else 1 - tail
 
 

@@ -6,19 +6,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Self, TypeVar
 
-from flint import fmpq, fmpz, fmpz_poly
+from flint import fmpq, fmpq_poly, fmpz, fmpz_poly
 
 from symbayes.algebra.evaluation import short_value
-from symbayes.algebra.kernel import Factor, Kernel, as_kernel, power, total
+from symbayes.algebra.kernel import Factor, Gamma, Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Axis, Points, Region
 from symbayes.algebra.terms import Term
+from symbayes.errors import DivisionError
 from symbayes.exact import limits
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, digits_of, univariate, variable
-from symbayes.exact.sums import balanced
+from symbayes.exact.sums import balanced, ratio_series
 from symbayes.integration.rule import Integrand, LineRule, Named
 from symbayes.integration.sums.heights import height, refuse_poles, summed
 from symbayes.steps.arithmetic import put_in
@@ -108,7 +109,7 @@ class FiniteSum(LineRule):
         points = finite_points(integrand.axis)
         if points is None:
             return None
-        terms = WeightedSum(integrand.kernel, integrand.x, points)
+        terms = WeightedSum(integrand.kernel, integrand.x, points, points is not integrand.axis)
         if points.symbols or integrand.kernel.symbols - {integrand.x}:
             if len(points.values) > limits.PIECES:
                 return None
@@ -156,11 +157,15 @@ class FiniteSum(LineRule):
 
 @record
 class WeightedSum(Factor):
-    """Σ weight × kernel over points; `polynomials` lets it be summed in integers."""
+    """Σ weight × kernel over points; it is summed in integers if it has `polynomials` or a `ratio`.
+
+    Points that are `consecutive` are whole numbers in a row, each of weight 1.
+    """
 
     kernel: Kernel
     x: Symbol
     points: Points
+    consecutive: bool = False
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -193,7 +198,26 @@ class WeightedSum(Factor):
     def ball(self, at: Point) -> Ball:
         return summed(self.kernel, self.x, self.points.values, self.points.weights)
 
+    @cached_property
+    def ratio(self) -> list[tuple[fmpq_poly, int]] | None:
+        """Powers whose product is the ratio of each term to the one before, if that is rational."""
+        flat, x, (first, *others) = self.kernel.flat, self.x, self.points.values
+        if self.polynomials is not None or not others or not self.consecutive:
+            return None
+        try:
+            ratio = flat.subs({x: variable(x) + 1}) / flat
+        except DivisionError:  # every term is zero, or all but one
+            return None
+        plain = all(isinstance(base, fmpq | Poly | Gamma) for base in ratio.powers)
+        if not plain or ratio.exponent != 0 or ratio.digits > limits.PIECES:
+            return None
+        found = [(univariate(base, x), as_integer(e)) for base, e in ratio.exact_powers()]
+        rational = [(p(fmpq_poly([first, 1])), n) for p, n in found if p and n is not None]
+        return rational if len(rational) == len(found) else None
+
     def exact(self) -> Scalar:
+        if self.ratio is not None and (series := _series(self.ratio, len(self.points.values))):
+            return self.term(0).exact * series
         if self.polynomials is None:
             terms = (self.term(i).exact for i in range(len(self.points.values)))
             return balanced(operator.add, terms, fmpq())
@@ -216,6 +240,9 @@ class WeightedSum(Factor):
     @cached_property
     def _digits(self) -> float:
         values, count = self.points.values, len(self.points.values)
+        if self.ratio is not None:
+            each = sum(abs(n) * digits_of(abs(p(count)) + abs(p(0))) for p, n in self.ratio)
+            return self.term(0).digits + count * each / 2
         if self.polynomials is None:  # at worst, no two terms share any of their denominators
             tried = {*range(0, count, 1 + count // _SAMPLED), count - 1}
             return count * max(self.term(i).digits for i in tried)
@@ -225,6 +252,21 @@ class WeightedSum(Factor):
             own = sum(map(digits_of, coefficients)) + math.log10(len(coefficients))
             longest += min(n, 10**18) * (own + (len(coefficients) - 1) * each)
         return longest * (1 + count / _SHORT_SUM)
+
+
+def _series(ratio: list[tuple[fmpq_poly, int]], count: int) -> fmpq | None:
+    """The sum over its first term; None if the ratio has a pole, as after a term that is zero."""
+
+    def at(j: int) -> tuple[int, int]:
+        top = bottom = 1
+        for p, under, n in whole:
+            above, below = (int(p(j)), under) if n > 0 else (under, int(p(j)))
+            top, bottom = top * above ** abs(n), bottom * below ** abs(n)
+        return top, bottom
+
+    whole = [(p.numer(), int(p.denom()), n) for p, n in ratio]
+    total, under = ratio_series(at, count)
+    return fmpq(total, under) if under else None
 
 
 def _common_digits(numbers: Sequence[Scalar]) -> float:

@@ -19,7 +19,7 @@ from symbayes.integration.quadrature.arms import arms
 from symbayes.integration.quadrature.boxes import Box
 from symbayes.integration.quadrature.forms import without_cancellation
 from symbayes.integration.quadrature.tails import tail_bound
-from symbayes.integration.special.beta_tails import lower_tail
+from symbayes.integration.special.beta_series import LowerTail
 
 x, y = sympy.symbols("x y")
 mp = mpmath.mp.clone()
@@ -95,8 +95,6 @@ def test_bounds_in_two_dimensions():
 def test_the_beta_series_agrees_with_mpmath(a, b, percent):
     point = fmpq(a * percent, (a + b) * 100)
     with mp.workdps(60), balls.working(100):
-        first, second = arb(a) / 2, arb(b) / 2
-        scale = (first + second).gamma() / first.gamma() / second.gamma()
-        found = lower_tail(arb(point), arb(1 - point), first, second, scale)
+        found = LowerTail(arb(a) / 2, arb(b) / 2)(arb(point), arb(1 - point))
         truth = mp.betainc(a / 2, b / 2, 0, mp.mpf(int(point.p)) / int(point.q), regularized=True)
         assert found is None or (found.overlaps(arb(str(truth))) and found.rel_accuracy_bits() > 60)

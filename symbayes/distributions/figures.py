@@ -11,6 +11,7 @@ import numpy as np
 from symbayes.algebra.regions import Points
 from symbayes.distributions.floating.curves import log_density
 from symbayes.distributions.floating.logarithms import Array, to_float
+from symbayes.distributions.floating.meshes import is_costly
 from symbayes.distributions.line import Line
 from symbayes.errors import UnsolvedError
 from symbayes.exact.scalars import Scalar
@@ -22,7 +23,7 @@ from symbayes.steps.tree import Leaf
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_RESOLUTION = 500
+_FINE, _COARSE = 500, 100  # points of a curve
 _MOST_WHOLE_VALUES = 2000
 _MOST_SPIKES = 3
 _HEAVY = 100  # the middle 80% of the mass against the 10% below it, in width
@@ -137,7 +138,8 @@ class Outline(NamedTuple):
         """`focus` is a narrow range that needs points of its own."""
         x, values = np.array([]), _single_values(line, window)
         if line.continuous:
-            x = np.concatenate([np.linspace(*w, _RESOLUTION) for w in (window, focus or window)])
+            count = _COARSE if any(is_costly(part.kernel) for part in line.parts) else _FINE
+            x = np.concatenate([np.linspace(*w, count) for w in (window, focus or window)])
             axes = [part.region.axes[line.x] for part in line.parts]
             ends = [to_float(e) for a in axes[:200] for e in (a.lower, a.upper) if e is not None]
             ends = [end for end in ends if window.lower <= end <= window.upper]

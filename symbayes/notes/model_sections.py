@@ -18,6 +18,7 @@ from symbayes.integration.working import multiplied
 from symbayes.notes.blocks import Block, say, worked
 from symbayes.notes.pictures import Drawing, Panel
 from symbayes.notes.wording import figure_of, tabulated
+from symbayes.plotting import style
 from symbayes.results.result import Result
 from symbayes.steps.compact import reduced
 from symbayes.steps.display import settled, show
@@ -126,8 +127,7 @@ def prior_panels(model: Model, title: str) -> list[Panel]:
 
 
 def _prior_panel(model: Model, x: Symbol, title: str, ax: Any) -> None:
-    model.prior(x).plot(ax=ax)
-    ax.set_title(title, fontsize="medium", parse_math=False, usetex=False)
+    style.entitle(model.prior(x).plot(ax=ax), title)
 
 
 def evidence(model: Model, label: Label, detail: Detail) -> Iterator[Block]:

@@ -28,6 +28,7 @@ _ROW_HEIGHT = 2.75
 _LEFT, _RIGHT, _BELOW, _ABOVE = 0.45, 0.15, 0.5, 0.3  # inches around each panel
 _UP = 1 - (_BELOW + _ABOVE) / _ROW_HEIGHT
 _A_DIGIT = 0.085
+_TICKS_BELOW, _LABEL = 0.29, 0.27  # inches: of the lower ticks, and of the upright label
 _DOTS_AN_INCH = 110
 _UNDATED = {"pdf": {"CreationDate": None}, "png": {}}
 _DRAWING = threading.Lock()  # matplotlib has one parser for all mathematical text
@@ -78,6 +79,9 @@ def _fit(ax: Axes, start: float, share: float, size: tuple[float, float]) -> Non
     left = _LEFT + min(_label_width(ax.yaxis), 8 * _A_DIGIT)
     (width, height), across = size, share - left - _RIGHT
     ax.set_position(((start + left) / width, _BELOW / height, across / width, _UP))
+    # Left to itself, matplotlib would lay out every tick again to place these.
+    ax.xaxis.set_label_coords(0.5, -_TICKS_BELOW / (_UP * height))
+    ax.yaxis.set_label_coords((_LABEL - left) / across, 0.5)
 
 
 def _label_width(axis: Axis) -> float:

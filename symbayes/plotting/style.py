@@ -53,7 +53,7 @@ def finish(ax: Axes, x_label: str, y_label: str, title: str = "", *, whole: bool
     ax.set_xlabel(x_label, **LITERAL)
     ax.set_ylabel(y_label, **LITERAL)
     if title:
-        ax.set_title(title, fontsize="medium", **LITERAL)
+        entitle(ax, title)
     if ax.get_legend_handles_labels()[0]:
         entries = ax.legend(frameon=False, fontsize="small", borderaxespad=0).get_texts()
         for entry in entries:
@@ -64,6 +64,10 @@ def finish(ax: Axes, x_label: str, y_label: str, title: str = "", *, whole: bool
         low, high = ax.get_ylim()
         ax.set_ylim(low, low + (high - low) / (1 - share))
     return ax
+
+
+def entitle(ax: Axes, title: str) -> None:
+    ax.set_title(title, fontsize="medium", y=1, **LITERAL)  # finding a place would be slow
 
 
 def power_of_ten(exponent: int) -> str:

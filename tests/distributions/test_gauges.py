@@ -1,7 +1,7 @@
 """Roots of probabilities that come from quadrature, against mpmath."""
 
 import mpmath
-from scipy import optimize, stats
+from scipy import integrate, optimize, stats
 from sympy import Symbol
 
 from symbayes import Beta, Binomial, Cauchy, Model, Normal
@@ -35,3 +35,17 @@ def test_the_mode_of_one_of_two_ordered_rates_at_a_large_size():
         options={"xatol": 1e-10},
     )
     assert abs(float(model.posterior(a).mode()) - best.x) < 1e-7
+
+
+def test_a_region_of_one_of_two_ordered_rates():
+    a, b = Symbol("a"), Symbol("b")
+    data = Binomial(300, a).likelihood(170) * Binomial(300, b).likelihood(173)
+    model = Model(data, {a: Beta(1, 1), b: Beta(1, 1)}).restrict(a < b)
+    lower, upper = map(float, model.posterior(a).hdi(0.9)[0])
+
+    def density(t):
+        return stats.beta.pdf(t, 171, 131) * stats.beta.sf(t, 174, 128)
+
+    whole = integrate.quad(density, 0.3, 0.8, epsabs=1e-13)[0]
+    assert abs(integrate.quad(density, lower, upper)[0] / whole - 0.9) < 1e-10
+    assert abs(density(lower) / density(upper) - 1) < 1e-10

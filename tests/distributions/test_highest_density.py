@@ -54,6 +54,18 @@ def test_kruschke_figure_6_4():
     assert not lower.derivation.verify().unchecked
 
 
+def test_a_large_sample_whose_constant_is_a_long_sum():
+    t = sympy.Symbol("t")
+    data = sb.Bernoulli(Rational(1, 5) + t / 2).likelihood([1, 0], counts=[333_333, 333_333])
+    (region,) = sb.Model(data, sb.Beta(1, 12)).posterior().hdi(0.5)
+    x = np.linspace(0.59, 0.61, 2_000_001)
+    logs = 333_333 * np.log((0.2 + x / 2) * (0.8 - x / 2)) + 11 * np.log1p(-x)
+    order = np.argsort(-logs)
+    running = np.exp(logs[order] - logs.max()).cumsum()
+    kept = x[order[running < running[-1] / 2]]
+    assert [float(end) for end in region] == pytest.approx([kept.min(), kept.max()], abs=3e-8)
+
+
 def test_closed_forms():
     reach = sqrt(2) * erfinv(Rational(19, 20))
     assert values(sb.Normal(0, sd=1).hdi(0.95)) == [(-reach, reach)]

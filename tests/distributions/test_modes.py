@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 import sympy
@@ -68,6 +70,19 @@ def test_no_point_of_a_mixture_is_higher(shapes):
 
     peak = density(float(normals(*rows).mode()))
     assert peak >= density(np.linspace(-10, 10, 20_001)).max() * (1 - 1e-12)
+
+
+def test_the_middle_one_of_three_ordered_rates():
+    counts = {a: 5, theta: 9, b: 12}
+    data = math.prod(sb.Binomial(20, p).likelihood(k) for p, k in counts.items())
+    model = sb.Model(data, dict.fromkeys(counts, sb.Beta(1, 1))).restrict((a < theta) & (theta < b))
+    low, high = stats.beta(6, 16), stats.beta(13, 9)
+    expected = optimize.brentq(
+        lambda t: 9 / t - 11 / (1 - t) + low.pdf(t) / low.cdf(t) - high.pdf(t) / high.sf(t),
+        0.2,
+        0.8,
+    )
+    assert float(model.posterior(theta).mode()) == pytest.approx(expected, 1e-10)
 
 
 def test_a_needle_is_not_missed():

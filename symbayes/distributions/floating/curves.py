@@ -6,9 +6,9 @@ from symbayes.algebra.regions import Points
 from symbayes.distributions.floating.logarithms import (
     Array,
     Signed,
-    log_constant,
     log_formula,
     log_sum,
+    log_weight,
     to_float,
 )
 from symbayes.distributions.line import Line
@@ -38,7 +38,7 @@ def log_density(line: Line, points: Array, *, discrete: bool = False) -> Array:
             places = np.array([to_float(value) for value in axis.values])
             index = np.minimum(np.searchsorted(places, points), len(places) - 1)
             inside &= places[index] == points
-            weights[inside] = [log_constant(axis.weights[i]).log for i in index[inside]]
+            weights[inside] = [log_weight(axis.weights[i]) for i in index[inside]]
         elif discrete:
             inside &= points == np.floor(points)
         if not inside.any():

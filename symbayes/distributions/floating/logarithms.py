@@ -77,6 +77,13 @@ def log_constant(constant: Kernel | Base) -> Signed:
     return Signed(*_log_ball(enclosure(kernel, 50)))
 
 
+def log_weight(weight: Scalar) -> float:
+    """The logarithm of a constant above zero."""
+    if isinstance(weight, fmpq):
+        return math.log(int(weight.p)) - math.log(int(weight.q))
+    return float(log_constant(weight).log)
+
+
 def _log_ball(x: arb) -> tuple[float, int]:
     with balls.working(64):
         return -math.inf if x.is_zero() else float(abs(x).log()), -1 if x < 0 else 1
@@ -219,7 +226,7 @@ def _by_balls(kernel: Kernel, at: Columns) -> Signed:
     """For functions that NumPy lacks: Arb, a point at a time."""
 
     def one(*row: float) -> tuple[float, int]:
-        for bits in (64, 256, 1024) if all(map(math.isfinite, row)) else ():
+        for bits in (48, 256, 1024) if all(map(math.isfinite, row)) else ():
             with balls.working(bits):
                 x = kernel.ball({y: arb(float(v)) for y, v in zip(at, row, strict=True)})
             if x.is_zero() or x.rel_accuracy_bits() > 24:

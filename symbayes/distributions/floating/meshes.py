@@ -1,6 +1,5 @@
 """A term of one variable in floating point, as cells on which its logarithm is a straight line."""
 
-import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -9,7 +8,7 @@ from flint import fmpq
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Integers, Interval, Points
 from symbayes.algebra.terms import Term
-from symbayes.distributions.floating.logarithms import Array, log_constant, log_formula, to_float
+from symbayes.distributions.floating.logarithms import Array, log_formula, log_weight, to_float
 from symbayes.distributions.sections import Section
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
@@ -129,18 +128,12 @@ def meshes(x: Symbol, term: Term, tolerance: float) -> list[Atoms | Arm]:
     axis, kernel = term.region.axes[x], term.kernel
     if isinstance(axis, Points):
         places = np.array([to_float(value) for value in axis.values])
-        weights = [_log_weight(weight) for weight in axis.weights]
+        weights = [log_weight(weight) for weight in axis.weights]
         return [Atoms(places, _heights(kernel, x)(places) + weights)]
-    tolerance = _COSTLY_TOLERANCE if _is_costly(kernel) else tolerance
+    tolerance = _COSTLY_TOLERANCE if is_costly(kernel) else tolerance
     if isinstance(axis, Integers):
         return [_counts(x, kernel, axis, tolerance)]
     return [_arm(x, kernel, tolerance, *arm) for arm in _arms(axis)]
-
-
-def _log_weight(weight: Scalar) -> float:
-    if isinstance(weight, fmpq):
-        return math.log(int(weight.p)) - math.log(int(weight.q))
-    return float(log_constant(weight).log)
 
 
 def _heights(kernel: Kernel, x: Symbol) -> Callable[[Array], Array]:
@@ -153,7 +146,8 @@ def _heights(kernel: Kernel, x: Symbol) -> Callable[[Array], Array]:
     return heights
 
 
-def _is_costly(kernel: Kernel) -> bool:
+def is_costly(kernel: Kernel) -> bool:
+    """Whether each of its heights is an integral."""
     return any(isinstance(base, Section) for base in kernel.powers)
 
 
@@ -170,7 +164,7 @@ def _arms(axis: Interval) -> list[tuple[Scalar, int, Scalar | None]]:
 def _arm(
     x: Symbol, kernel: Kernel, tolerance: float, origin: Scalar, side: int, length: Scalar | None
 ) -> Arm:
-    start, costly = to_float(origin), _is_costly(kernel)
+    start, costly = to_float(origin), is_costly(kernel)
     # Measured exactly from the end, a singularity there is followed far below one ulp of it.
     moved = _heights(kernel if costly else kernel.subs({x: origin + variable(x) * side}), x)
 
@@ -181,7 +175,7 @@ def _arm(
     if length is None:
         nodes = np.concatenate([-steps[:0:-1], steps])
     else:
-        nodes = _log_weight(length) - steps[::-1]
+        nodes = log_weight(length) - steps[::-1]
     nodes, heights = _refined(height, nodes, tolerance, whole=False)
     # Past the range of floats a tail is a power, which is a straight line here.
     for end, inner in ((0, 1), (-1, -2))[: 1 if length is not None else 2]:
@@ -194,7 +188,7 @@ def _arm(
 
 def _counts(x: Symbol, kernel: Kernel, axis: Integers, tolerance: float) -> Arm:
     ends = [to_float(end) for end in (axis.lower, axis.upper) if end is not None]
-    costly = _is_costly(kernel)
+    costly = is_costly(kernel)
     steps = np.concatenate([[0], 2.0 ** np.arange(16 if costly else _FARTHEST_COUNT + 1)])
     nodes = np.concatenate([end + side * steps for end in ends or [0] for side in (-1, 1)])
     lower = -np.inf if axis.lower is None else ends[0]

@@ -1,6 +1,6 @@
 """A density or a likelihood on one piece of its range, in balls: its height, slope and area."""
 
-from collections.abc import Sequence
+from typing import Any
 
 from flint import acb, arb, fmpq
 
@@ -16,17 +16,29 @@ from symbayes.exact.records import compared, record
 from symbayes.exact.scalars import Scalar, Symbol
 
 
-def ball_at(kernel: Kernel, x: Symbol, value: fmpq) -> arb:
-    """A kernel at a rational, which may be closer to an end than the working precision tells."""
-    bits = balls.precision()
-    # The constant may be a costly integral, and needs none of the value's extra bits.
-    varying, constant = kernel.flat.split(frozenset({x}))
-    for extra in (32, 256, 2048):
-        with balls.working(max(bits, value.p.bit_length()) + extra):
-            found: arb = varying.ball({x: arb(value)})
-        if found.is_zero() or found.rel_accuracy_bits() > bits // 2:
-            break
-    return found * enclosure(constant, bits)
+class Formula:
+    """A kernel in x, for its balls at rationals. Its constant, which may be a costly integral, is
+    enclosed apart and only once."""
+
+    def __init__(self, kernel: Kernel, x: Symbol) -> None:
+        self.x = x
+        self.varying, self.constant = kernel.flat.split(frozenset({x}))
+        self._scale = arb("nan")
+
+    def scale(self, bits: int) -> arb:
+        if self._scale.rel_accuracy_bits() < bits:
+            self._scale = enclosure(self.constant, bits)
+        return self._scale
+
+    def __call__(self, t: fmpq) -> arb:
+        """The point may be closer to an end than the working precision tells."""
+        bits = balls.precision()
+        for extra in (32, 256, 2048):
+            with balls.working(max(bits, t.p.bit_length()) + extra):
+                found: arb = self.varying.ball({self.x: arb(t)})
+            if found.is_zero() or found.rel_accuracy_bits() > bits // 2:
+                break
+        return found * self.scale(bits)
 
 
 @record
@@ -53,6 +65,9 @@ class Curve:
     kernels: tuple[Kernel, ...]
     x: Symbol
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Curve, (self.kernels, self.x)  # balls do not pickle
+
     @cached_property
     def kernel(self) -> Kernel:
         return total(self.kernels)
@@ -77,24 +92,28 @@ class Curve:
         return slope(self.derivative, self.x)
 
     @cached_property
-    def _parts(self) -> list[tuple[Kernel, Kernel]]:
-        return [kernel.flat.split(frozenset({self.x})) for kernel in self.kernels]
+    def _heights(self) -> list[Formula]:
+        return [Formula(kernel, self.x) for kernel in self.kernels]
+
+    @cached_property
+    def _rates(self) -> list[Formula]:
+        return [Formula(rate, self.x) for rate in self.rates]
 
     def at(self, place: Scalar) -> Kernel:
         """The height at any point, for its digits."""
-        return total(constant * Height(varying, self.x, place) for varying, constant in self._parts)
+        return total(f.constant * Height(f.varying, self.x, place) for f in self._heights)
 
     def height(self, t: fmpq) -> arb:
-        return sum((ball_at(kernel, self.x, t) for kernel in self.kernels), arb(0))
+        return sum((f(t) for f in self._heights), arb(0))
 
     def weights(self, t: fmpq) -> list[arb]:
         """Numbers in the ratio of the kernels at t."""
-        return [ball_at(k, self.x, t) for k in self.kernels] if self.kernels[1:] else [arb(1)]
+        return [f(t) for f in self._heights] if self.kernels[1:] else [arb(1)]
 
     def rate(self, t: fmpq) -> arb:
         """The derivative of the logarithm of the sum."""
         weights = self.weights(t)
-        parts = (w * ball_at(r, self.x, t) for w, r in zip(weights, self.rates, strict=True))
+        parts = (w * rate(t) for w, rate in zip(weights, self._rates, strict=True))
         return sum(parts, arb(0)) / sum(weights, arb(0))
 
     def is_level_at(self, value: Scalar) -> bool:
@@ -109,18 +128,14 @@ class Curve:
             return found is not None and cancel(found) == 0
         return False
 
-    def area(self, ends: Sequence[fmpq], within: arb, bits: int, effort: int) -> arb:
-        """The integral from one rational to another, to about `bits` relative to `within`.
-
-        The ball is wide if that takes more than `effort` evaluations.
-        """
-        scaled = [(varying, enclosure(constant, bits)) for varying, constant in self._parts]
+    def area(self, start: fmpq, stop: fmpq, error: arb, effort: int) -> arb:
+        """The integral to about this error, or a wider ball after `effort` evaluations."""
+        bits = balls.precision()
+        scaled = [(f.varying, f.scale(bits)) for f in self._heights]
 
         def height(t: acb, _: bool) -> acb:
             return acb(sum(varying.ball({self.x: t}) * scale for varying, scale in scaled))
 
-        with balls.working(max(bits, *(end.p.bit_length() for end in ends)) + 32):
-            error = abs(within).mid() * arb(2) ** -bits
-            return acb.integral(
-                height, *ends, abs_tol=error, eval_limit=effort, deg_limit=effort
-            ).real
+        limits = {"abs_tol": error, "eval_limit": effort, "deg_limit": effort}
+        with balls.working(max(bits, start.p.bit_length(), stop.p.bit_length()) + 32):
+            return acb.integral(height, start, stop, **limits).real

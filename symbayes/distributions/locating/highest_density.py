@@ -6,7 +6,7 @@ hold more than the mass asked for. A value with probability of its own outranks 
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cache, cmp_to_key, partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from flint import arb, fmpq
@@ -28,7 +28,7 @@ from symbayes.distributions.locating.roots import (
     side_of,
 )
 from symbayes.distributions.locating.slopes import centre
-from symbayes.distributions.locating.stretches import Stretch, higher, stretches
+from symbayes.distributions.locating.stretches import Stretch, ranks, stretches
 from symbayes.distributions.sections import position, sorted_values
 from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact import balls, limits
@@ -65,11 +65,7 @@ def region(line: Line, mass: fmpq) -> tuple[Bounds, ...]:
         slab = Line(line.x, tuple(t for t in line.terms if not t.region.axes[line.x].discrete))
         target = as_kernel(mass) - total(atoms.probability(line, v) for v in values)
         course = stretches(slab)
-        spans, places = (
-            _Found(levels.above(course, ZERO), {})
-            if mass == 1
-            else _of_density(slab, course, target, not line.discrete)
-        )
+        spans, places = _of_density(slab, course, None if mass == 1 else target, not line.discrete)
         ends = [[places[e] if isinstance(e, Stretch) else e for e in span] for span in spans]
         smooth = [(a, b) for a, b in ends if a is not None and b is not None]
         intervals = _with_spikes(smooth, values)
@@ -164,26 +160,26 @@ def _balanced(line: Line, target: Kernel, spans: Spans, places: dict[Stretch, Sc
     )
 
 
-def _of_density(line: Line, course: list[Stretch], target: Kernel, alone: bool) -> _Found:
+def _of_density(line: Line, course: list[Stretch], target: Kernel | None, alone: bool) -> _Found:
     """Find between which two of the heights at the knots the level lies, and then the level.
 
-    `alone` says that the density is the whole distribution, with no spikes beside it.
+    A `target` of None takes all the mass. `alone` says that there are no spikes beside the density.
     """
-    knots = dict.fromkeys(knot for s in course for knot in (s.left, s.right))
-    key = cmp_to_key(higher)
-    heights: list[Kernel] = [ZERO]
-    for height in sorted((k.height for k in knots if k.height is not None), key=key):
-        if higher(height, heights[-1]):
-            heights.append(height)
+    knots = list(dict.fromkeys(knot for s in course for knot in (s.left, s.right)))
+    rank = dict(zip(knots, ranks([ZERO, *(knot.height for knot in knots)])[1:], strict=True))
+    if target is None:
+        return _Found(levels.above(course, rank, 0), {})
+    by_rank = {r: knot.height for knot, r in rank.items()} | {0: ZERO}
+    heights = [height for _, height in sorted(by_rank.items()) if height is not None]
 
     @cache
     def outcome(i: int, flats: bool) -> tuple[int, _Found]:
-        return _compared(line, levels.above(course, heights[i], flats=flats), heights[i], target)
+        return _compared(line, levels.above(course, rank, i, flats), heights[i], target)
 
     # The first height above which there is no more than the mass.
     i = bisect_left(range(len(heights)), True, 1, key=lambda i: outcome(i, False)[0] <= 0)
     if i < len(heights):
-        flat = [s for s in course if not s.way and not higher(s.top.height, heights[i])]
+        flat = [s for s in course if not s.way and rank[s.top] == i]
         for side, found in (outcome(i, False), outcome(i, bool(flat))):
             if not side:
                 return found
@@ -193,12 +189,10 @@ def _of_density(line: Line, course: list[Stretch], target: Kernel, alone: bool) 
                 f"the density is flat, such as from {spoken(flat[0].left.place, -1)} to "
                 f"{spoken(flat[0].right.place, 1)}, and any part would do. Use .interval."
             )
-    chart = Chart(*_inner(heights[i - 1 : i + 1]))
-    with balls.working(BITS):
-        spans = levels.above(course, as_kernel(chart.at(arb(0))))
+    spans = levels.above(course, rank, i - 0.5)
     if alone and (places := _by_quantiles(line, spans, target)) is not None:
         return _Found(spans, places)
-    level = Level(line, target, spans, chart)
+    level = Level(line, target, spans, Chart(*_inner(heights[i - 1 : i + 1])))
     known = level.solved(BITS)
     roots = {
         s: Open(RegionEnd(level, j, known), end).exact()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import field
 from typing import NamedTuple, TypeAlias
 
@@ -14,7 +14,7 @@ from symbayes.distributions.line import Line
 from symbayes.distributions.locating.answers import Residuals
 from symbayes.distributions.locating.gauges import Gauge
 from symbayes.distributions.locating.roots import Bracket, Chart, Start, solve
-from symbayes.distributions.locating.stretches import Stretch, higher
+from symbayes.distributions.locating.stretches import Knot, Stretch
 from symbayes.exact import balls
 from symbayes.exact.records import compared
 from symbayes.exact.scalars import Scalar
@@ -26,16 +26,20 @@ Spans: TypeAlias = list[tuple[End, End]]
 Crossings: TypeAlias = dict[Stretch, Bracket]
 
 
-def above(found: Sequence[Stretch], level: Kernel, *, flats: bool = False) -> Spans:
-    """The intervals on which the density exceeds a level; with `flats`, or stays at it."""
+def above(
+    course: Sequence[Stretch], rank: Mapping[Knot, int], level: float, flats: bool = False
+) -> Spans:
+    """The intervals on which the density exceeds a level; with `flats`, or stays at it.
+
+    The level is given on the scale of the ranks of the knots' heights.
+    """
     spans: Spans = []
-    for s in found:
-        if higher(s.top.height, level) < (0 if flats and not s.way else 1):
-            continue
-        crossed = s.way and higher(s.bottom.height, level) < 0
-        left = s if crossed and s.way > 0 else s.left.place
-        right = s if crossed and s.way < 0 else s.right.place
-        spans.append((spans.pop()[0] if spans and spans[-1][1] == left else left, right))
+    for s in course:
+        if rank[s.top] > level or (flats and not s.way and rank[s.top] == level):
+            crossed = rank[s.bottom] < level
+            left = s if crossed and s.way > 0 else s.left.place
+            right = s if crossed and s.way < 0 else s.right.place
+            spans.append((spans.pop()[0] if spans and spans[-1][1] == left else left, right))
     return spans
 
 
@@ -65,6 +69,7 @@ class Area:
     def __init__(self, line: Line, spans: Spans) -> None:
         stretches = crossed(spans)
         self._gauge = Gauge(
+            line,
             lambda ends: mass(line, spans, dict(zip(stretches, ends, strict=True))),
             [(s.curve, -s.way) for s in stretches],
         )

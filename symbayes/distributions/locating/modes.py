@@ -1,7 +1,7 @@
 """Modes and maximum likelihood: the one point at which a curve is highest."""
 
 from collections.abc import Iterable, Sequence
-from functools import cmp_to_key, partial
+from functools import partial
 
 from flint import fmpq
 
@@ -22,7 +22,7 @@ from symbayes.distributions.locating.mode_steps import DENSITY, LIKELIHOOD, Obje
 from symbayes.distributions.locating.ranking import BITS, in_exact_order, ranked
 from symbayes.distributions.locating.roots import Chart, nearby
 from symbayes.distributions.locating.slopes import plain_log_slope
-from symbayes.distributions.locating.stretches import Knot, Stretch, higher, stretches
+from symbayes.distributions.locating.stretches import Knot, Stretch, ranks, stretches
 from symbayes.distributions.locating.turns import level_sides
 from symbayes.errors import InputError
 from symbayes.exact import balls
@@ -102,11 +102,10 @@ def _summit(x: Symbol, objective: Objective, found: list[Stretch]) -> Knot:
             )
     if any(s.top.place is None for s in found):
         raise _flat(x, objective, found[0])
-    heights = {s.top: s.top.height for s in found} if len({s.top for s in found}) > 1 else {}
-    best = max(heights.values(), key=cmp_to_key(higher), default=None)
-    tops = [
-        s for s in found if not heights or s.top.height is best or not higher(s.top.height, best)
-    ]
+    knots = list(dict.fromkeys(s.top for s in found))
+    rank = dict(zip(knots, ranks([k.height for k in knots]) if knots[1:] else [0], strict=True))
+    best = max(rank.values())
+    tops = [s for s in found if rank[s.top] == best]
     if flat := [s for s in tops if not s.way]:
         raise _flat(x, objective, *flat)
     places = dict.fromkeys(s.top.place for s in tops)

@@ -254,7 +254,9 @@ class Quantile:
         return f"{quantile_steps.label(self.q).head} of {self.line.x}"
 
     def solved(self, bits: int, start: Start) -> Bracket:
-        gauges = {s: Gauge(partial(self._tail, s), [(self.density, -s)]) for s in (-1, 1)}
+        gauges = {
+            s: Gauge(self.line, partial(self._tail, s), [(self.density, -s)]) for s in (-1, 1)
+        }
         return solve(partial(self._excess, gauges), self.chart, bits, start)
 
     def _tail(self, side: int, ends: Sequence[fmpq]) -> Kernel:

@@ -3,12 +3,11 @@
 import heapq
 import itertools
 from collections.abc import Iterator
-from functools import cmp_to_key
 from typing import NamedTuple
 
 from flint import arb, fmpq
 
-from symbayes.algebra.cuts import in_order, roots_within
+from symbayes.algebra.cuts import roots_within
 from symbayes.algebra.evaluation import enclosure, short_value
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Integers, Interval, Points, Region
@@ -16,8 +15,8 @@ from symbayes.algebra.terms import Term
 from symbayes.distributions.line import Line
 from symbayes.distributions.locating import atoms
 from symbayes.distributions.locating.slopes import plain_log_slope
-from symbayes.distributions.locating.stretches import higher
-from symbayes.distributions.sections import position
+from symbayes.distributions.locating.stretches import ranks
+from symbayes.distributions.sections import position, sorted_values
 from symbayes.errors import DivergenceError, InputError, SymbayesError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.scalars import Scalar, Symbol, as_integer, substitute, variable
@@ -168,7 +167,9 @@ def _runs(kernel: Kernel, x: Symbol, axis: Integers) -> list[_Run]:
 
 def in_exact_order(line: Line, values: list[Scalar]) -> list[list[Scalar]]:
     """Values in groups of equal probability, the most probable group first."""
-    key = cmp_to_key(higher)
-    pairs = sorted(((key(atoms.probability(line, v)), v) for v in values), key=lambda p: p[0])
-    groups = itertools.groupby(reversed(pairs), key=lambda pair: pair[0])
-    return [sorted((v for _, v in group), key=in_order) for _, group in groups]
+    groups: dict[int, list[Scalar]] = {}
+    for rank, value in zip(
+        ranks([atoms.probability(line, v) for v in values]), values, strict=True
+    ):
+        groups.setdefault(rank, []).append(value)
+    return [sorted_values(groups[rank]) for rank in sorted(groups, reverse=True)]

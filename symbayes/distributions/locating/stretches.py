@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cmp_to_key
 from itertools import pairwise
 
 import sympy
 from flint import arb, fmpq
 
-from symbayes.algebra.cuts import point_between, roots_within
+from symbayes.algebra.cuts import roots_within
 from symbayes.algebra.evaluation import compare, short_value
 from symbayes.algebra.kernel import (
     ONE,
@@ -22,13 +23,12 @@ from symbayes.algebra.kernel import (
 from symbayes.algebra.regions import Interval
 from symbayes.distributions.line import Line
 from symbayes.distributions.locating.curves import Curve
-from symbayes.distributions.locating.roots import BITS, Chart, nearby, rationals
-from symbayes.distributions.locating.slopes import plain_log_slope, slope
-from symbayes.distributions.locating.turns import turns
+from symbayes.distributions.locating.roots import BITS, Chart, nearby
+from symbayes.distributions.locating.slopes import slope
+from symbayes.distributions.locating.turns import MOST_DEGREE, is_short, turns
 from symbayes.distributions.sections import sorted_values
 from symbayes.errors import DivisionError, UnsolvedError
 from symbayes.exact import balls
-from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
 from symbayes.exact.scalars import (
@@ -41,7 +41,6 @@ from symbayes.exact.scalars import (
     substitute,
 )
 
-_MOST_DEGREE = 12  # of an equation that is solved exactly
 _MOST_DIGITS = 200  # of the weights in such an equation
 _MOST_ORDER = 6  # of a zero that cancels against a pole
 
@@ -99,8 +98,24 @@ class Stretch:
         return self.left.curve
 
 
-def higher(a: Kernel | None, b: Kernel | None) -> int:
-    """The sign of a − b for two heights; 0 also if they agree to some sixty digits."""
+def ranks(heights: Sequence[Kernel | None]) -> list[int]:
+    """For each height, the number of different ones below it. None is infinite."""
+    with balls.working(BITS + 48):  # as a region will need of any integral in them
+        rough = [arb("inf") if height is None else height.ball() for height in heights]
+
+    def order(i: int, j: int) -> int:
+        return int(rough[i] > rough[j]) - int(rough[i] < rough[j]) or _higher(
+            heights[i], heights[j]
+        )
+
+    found, rising = [0] * len(heights), sorted(range(len(heights)), key=cmp_to_key(order))
+    for i, j in pairwise(rising):
+        found[j] = found[i] + bool(order(i, j))
+    return found
+
+
+def _higher(a: Kernel | None, b: Kernel | None) -> int:
+    """The sign of a − b; 0 also if they agree to some sixty digits."""
     if a is None or b is None:
         return (a is None) - (b is None)
     try:
@@ -121,32 +136,14 @@ def stretches(line: Line) -> list[Stretch]:
 
 
 def _zeros(kernels: Sequence[Kernel], x: Symbol, axis: Interval) -> list[Scalar]:
-    bases = {b for k in kernels for b in k.powers if isinstance(b, Poly) and _is_short(b, x)}
+    bases = {b for k in kernels for b in k.powers if isinstance(b, Poly) and is_short(b, x)}
     return sorted_values(r for base in bases for r in roots_within(base, x, axis) or ())
 
 
-def _is_short(p: Poly, x: Symbol) -> bool:
-    powers = coefficients(p, x)
-    return powers is not None and max(powers) <= _MOST_DEGREE
-
-
 def _of_piece(curve: Curve, lower: Scalar | None, upper: Scalar | None) -> Iterator[Stretch]:
-    x = curve.x
-    rate = plain_log_slope(curve.kernel, x) if len(curve.kernels) == 1 else None
-    places = None
-    if rate is not None and all(_is_short(f, x) for f in factor(rate)[1]):
-        places = roots_within(rate, x, Interval(lower, upper))
-    if rate is not None and places is not None:
-        between = (point_between(*ends) for ends in pairwise(rationals(lower, *places, upper)))
-        ways = [balls.sign(cancel(substitute(rate, {x: t}))) for t in between]
-    else:
-        first, places = turns(curve, lower, upper)
-        ways = [first * (-1) ** i for i in range(len(places) + 1)]
-    left = Knot(curve, lower, -1)
-    for place, (way, after) in zip(places, pairwise(ways), strict=True):
-        if way != after:
-            yield Stretch(left, left := Knot(curve, place), way)
-    yield Stretch(left, Knot(curve, upper, 1), ways[-1])
+    way, places = turns(curve, lower, upper)
+    knots = [Knot(curve, lower, -1), *(Knot(curve, t) for t in places), Knot(curve, upper, 1)]
+    return (Stretch(a, b, way * (-1) ** i) for i, (a, b) in enumerate(pairwise(knots)))
 
 
 def gathered(kernels: Sequence[Kernel], x: Symbol) -> tuple[Kernel, ...]:
@@ -166,7 +163,7 @@ def gathered(kernels: Sequence[Kernel], x: Symbol) -> tuple[Kernel, ...]:
     for kernel in like:
         varying, constant = (kernel / common).flat.split(frozenset({x}))
         weight = short_value(constant, 10 * _MOST_DIGITS)
-        if _degree(varying, x) > _MOST_DEGREE or not isinstance(weight, fmpq):
+        if _degree(varying, x) > MOST_DEGREE or not isinstance(weight, fmpq):
             return like
         parts.append(varying.exact * weight)
     return (common * add(parts),)
@@ -218,7 +215,7 @@ def _leading(kernel: Kernel, x: Symbol, end: Scalar, side: int) -> tuple[int, Ke
             value = kernel.subs({x: end}).flat
         except DivisionError:
             return None
-        if x not in kernel.symbols or higher(value, ZERO):
+        if x not in kernel.symbols or _higher(value, ZERO):
             return n, value * scale
         kernel, scale = slope(kernel, x), scale * fmpq(-side, n + 1)
     return None

@@ -13,7 +13,7 @@ from symbayes.algebra.kernel import (
 )
 from symbayes.algebra.regions import Region
 from symbayes.algebra.signs import sign_on
-from symbayes.distributions.locating.curves import Curve, ball_at
+from symbayes.distributions.locating.curves import Curve, Formula
 from symbayes.distributions.locating.roots import (
     side_of,
 )
@@ -73,10 +73,10 @@ def keeps_its_way(
         )
         return size if shrinks else arb(1)
 
-    leaders.sort(key=lambda kernel: -abs(ball_at(kernel, x, t)).mid())
+    leaders.sort(key=lambda kernel: -abs(Formula(kernel, x)(t)).mid())
     for leader in leaders[:2]:
         ratios = [(kernel / leader).flat for kernel in against]
-        sizes = [abs(ball_at(ratio, x, t)) for ratio in ratios]
+        sizes = [abs(Formula(ratio, x)(t)) for ratio in ratios]
         if sum(sizes, arb(0)) < 1 and sum(map(most, ratios, sizes), arb(0)) < 1:
             return True
     return False

@@ -1,19 +1,23 @@
-"""Where a sum of kernels turns, by interval arithmetic: no peak, however narrow, is missed."""
+"""Where a curve turns: exactly if that is a short equation, and else as certified roots."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
+from typing import TypeAlias
 
-from flint import arb, fmpq
+from flint import arb, fmpq, fmpq_poly
 
+from symbayes.algebra.cuts import point_between, roots_within
 from symbayes.algebra.regions import Interval, Region
 from symbayes.distributions.locating.answers import Open, Residuals
-from symbayes.distributions.locating.curves import Curve, ball_at
+from symbayes.distributions.locating.curves import Curve, Formula
 from symbayes.distributions.locating.roots import (
     BITS,
     Bracket,
     Chart,
+    Excess,
     Start,
     algebraic_guess,
     nearby,
@@ -21,15 +25,25 @@ from symbayes.distributions.locating.roots import (
     side_of,
     solve,
 )
+from symbayes.distributions.locating.slopes import plain_log_slope
 from symbayes.distributions.locating.trends import is_log_concave, keeps_its_way
 from symbayes.errors import LimitError, UnsolvedError
 from symbayes.exact import balls
+from symbayes.exact.factoring import cancel, factor, real_root_balls
 from symbayes.exact.records import compared
 from symbayes.exact.scalars import (
+    Poly,
     Scalar,
     Symbol,
+    coefficients,
+    substitute,
+    univariate,
 )
 
+Mark: TypeAlias = tuple[fmpq, int]
+"""A point, with the sign of the slope there. Between neighbours there is at most one turn."""
+
+MOST_DEGREE = 12  # of an equation that is solved exactly
 _FEW = 6
 _MOST_BOXES = 3000
 _MOST_ZONES = 40  # attempts to settle the part next to an end
@@ -49,12 +63,12 @@ class Turn:
         return f"{'trough' if self.after > 0 else 'peak'} of {self.curve.x}"
 
     def solved(self, bits: int, start: Start | None = None) -> Bracket:
-        return solve(self._excess, self.chart, bits, start)
+        return solve(self._excess(), self.chart, bits, start)
 
-    def _excess(self, t: fmpq) -> arb:
+    def _excess(self) -> Excess:
         if self.after > 0:  # in a trough the curve may be zero, and its logarithm infinite
-            return ball_at(self.curve.derivative, self.curve.x, t)
-        return -self.curve.rate(t)
+            return Formula(self.curve.derivative, self.curve.x)
+        return lambda t: -self.curve.rate(t)
 
     def residuals(self, near: fmpq) -> Residuals:
         return level_sides(self.curve, near, self.chart)
@@ -74,7 +88,7 @@ class Turn:
         """A far component moves a peak from 0 by next to nothing; a log scale has its digits."""
         lower, upper = self.chart.lower, self.chart.upper
         with balls.working(BITS):
-            side = side_of(self._excess(fmpq()))
+            side = side_of(self._excess()(fmpq()))
         if not side or lower is None or upper is None or balls.sign(lower * upper) >= 0:
             return None
         return replace(self, chart=Chart(lower, fmpq()) if side > 0 else Chart(fmpq(), upper))
@@ -93,27 +107,69 @@ def level_sides(curve: Curve, t: fmpq, within: Chart) -> Residuals:
 
 def turns(curve: Curve, lower: Scalar | None, upper: Scalar | None) -> tuple[int, list[Scalar]]:
     """The sign of the slope at the lower end, and each point at which it changes."""
-    one_peak = is_log_concave(curve)
+    rate = plain_log_slope(curve.kernel, curve.x) if len(curve.kernels) == 1 else None
+    if rate is not None and all(is_short(f, curve.x) for f in factor(rate)[1]):
+        places = roots_within(rate, curve.x, Interval(lower, upper))
+        if places is not None:
+            ranges = pairwise(rationals(lower, *places, upper))
+            ways = [_sign_at(rate, curve.x, point_between(*ends)) for ends in ranges]
+            changes = zip(places, pairwise(ways), strict=True)
+            return ways[0], [place for place, (way, after) in changes if way != after]
     with balls.working(BITS):
-        start = _point(curve, lower, upper)
-        points = [*_outwards(curve, start, lower, -1)][::-1]
-        points += [start, *_outwards(curve, start, upper, 1)]
-        done, waiting = [points[0]], points[:0:-1]
-        for _ in range(_MOST_BOXES):
-            if not waiting:
-                break
-            a, b = done[-1][0], waiting[-1][0]
-            with balls.working(BITS + max(a.height_bits(), b.height_bits())):
-                if one_peak or _most_turns(curve, arb(a).union(arb(b))) < 2:
-                    done.append(waiting.pop())
-                    continue
-            if (b - a) * 2**BITS < max(abs(a), abs(b)):
-                break
-            waiting.append(_point(curve, a, b))
-    if waiting:
-        raise _uncertain(curve.x)
-    changes = ((a, b) for a, b in pairwise(done) if a[1] != b[1])
-    return done[0][1], [Turn(curve, Chart(a[0], b[0]), b[1]).place() for a, b in changes]
+        marks = _isolated(rate, curve.x, lower, upper) or _searched(curve, lower, upper)
+    pairs = ((a, b) for a, b in pairwise(marks) if a[1] != b[1])
+    return marks[0][1], [Turn(curve, Chart(a[0], b[0]), b[1]).place() for a, b in pairs]
+
+
+def is_short(p: Poly, x: Symbol) -> bool:
+    """Whether it is a polynomial whose roots are worth writing down."""
+    powers = coefficients(p, x)
+    return powers is not None and max(powers) <= MOST_DEGREE
+
+
+def _sign_at(rate: Scalar, x: Symbol, t: Scalar) -> int:
+    return balls.sign(cancel(substitute(rate, {x: t})))
+
+
+def _isolated(
+    rate: Scalar | None, x: Symbol, lower: Scalar | None, upper: Scalar | None
+) -> list[Mark] | None:
+    """Marks between the zeros and poles of a rate, if it is a ratio of rational polynomials."""
+    factors = [None] if rate is None else [univariate(f, x) for f in factor(rate)[1]]
+    if rate is None or any(f is None for f in factors):
+        return None
+    whole = math.prod((f for f in factors if f is not None), start=fmpq_poly([1]))
+    a, b = rationals(lower, upper)
+    ends = [end for end in (a, b) if end is not None]
+    edges = [a]
+    for root in real_root_balls(whole):
+        if (a is None or root > a) and (b is None or root < b):
+            edges += balls.midpoint(root.lower()), balls.midpoint(root.upper())
+        elif any(root.overlaps(arb(end)) and whole(end) != 0 for end in ends):
+            return None
+    edges.append(b)
+    points = (nearby(point_between(*pair)) for pair in zip(edges[::2], edges[1::2], strict=True))
+    return [(t, _sign_at(rate, x, t)) for t in points]
+
+
+def _searched(curve: Curve, lower: Scalar | None, upper: Scalar | None) -> list[Mark]:
+    """Marks by interval arithmetic, which misses no peak, however narrow."""
+    one_peak, start = is_log_concave(curve), _point(curve, lower, upper)
+    points = [*_outwards(curve, start, lower, -1)][::-1]
+    points += [start, *_outwards(curve, start, upper, 1)]
+    done, waiting = [points[0]], points[:0:-1]
+    for _ in range(_MOST_BOXES):
+        if not waiting:
+            return done
+        a, b = done[-1][0], waiting[-1][0]
+        with balls.working(BITS + max(a.height_bits(), b.height_bits())):
+            if one_peak or _most_turns(curve, arb(a).union(arb(b))) < 2:
+                done.append(waiting.pop())
+                continue
+        if (b - a) * 2**BITS < max(abs(a), abs(b)):
+            break
+        waiting.append(_point(curve, a, b))
+    raise _uncertain(curve.x)
 
 
 def _most_turns(curve: Curve, box: arb) -> int:
@@ -156,7 +212,7 @@ def _uncertain(x: Symbol) -> UnsolvedError:
 
 def _point(
     curve: Curve, lower: Scalar | None, upper: Scalar | None, shares: tuple[fmpq, ...] = _SPLITS
-) -> tuple[fmpq, int]:
+) -> Mark:
     """A rational in a range, with the sign of the slope there, which is not zero."""
     a, b = rationals(lower, upper)
     for share in shares:
@@ -171,9 +227,7 @@ def _point(
     raise _uncertain(curve.x)
 
 
-def _outwards(
-    curve: Curve, start: tuple[fmpq, int], end: Scalar | None, side: int
-) -> Iterator[tuple[fmpq, int]]:
+def _outwards(curve: Curve, start: Mark, end: Scalar | None, side: int) -> Iterator[Mark]:
     """Points towards an end, until the slope is proved to keep its sign beyond the last."""
     shares = (
         tuple(s / 8 if side < 0 else 1 - s / 8 for s in _SPLITS) if end is not None else _SPLITS

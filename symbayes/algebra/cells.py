@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.cuts import fold
-from symbayes.algebra.factors import Indicator, Integral, indicator
-from symbayes.algebra.kernel import Base, Kernel, base_symbols, power, product
-from symbayes.algebra.regions import Points, Region
+from symbayes.algebra.cuts import fold, is_whole
+from symbayes.algebra.factors import Choose, Indicator, Integral, indicator
+from symbayes.algebra.kernel import Kernel, as_kernel, base_symbols, power, product
+from symbayes.algebra.regions import Condition, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.exact.factoring import factor
-from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, split, symbols_of
+from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, as_integer, symbols_of, terms_of
 
 _LONGEST_FACTORED = 200  # terms of a polynomial
 
@@ -30,26 +30,45 @@ def cells(term: Term) -> Iterator[Term]:
         region = region.where(c for gate in gates for c in gate.conditions)
     if kernel.coefficient:
         for cell in fold(region):
-            yield Term(factorised(kernel, cell), cell)
+            for part in _without_negative_tops(Term(kernel, cell)):
+                yield Term(factorised(part.kernel, part.region), part.region)
+
+
+def _without_negative_tops(term: Term) -> Iterator[Term]:
+    """Rules read C(n, k) as gamma functions, whose poles at n ≤ −1 it does not have."""
+    kernel, region = term.kernel, term.region
+    for base, e in kernel.powers.items():
+        if not isinstance(base, Choose) or len(base.symbols) != 1 or not symbols_of(base.n):
+            continue
+        if sign_on(base.n, region) == 1 or not base.symbols <= region.variables:
+            continue
+        negative = fold(region.where([Condition(-1 - base.n)]))
+        if not negative or any(cell.conditions != region.conditions for cell in negative):
+            continue
+        rest, k = kernel / power(base, e), as_integer(base.k)
+        if k is not None and k <= _LONGEST_FACTORED:
+            falling = product(as_kernel((base.n - i) / (i + 1)) for i in range(k))
+            yield from cells(Term(rest * falling**e, region))
+        elif is_whole(base.k, region):
+            yield from cells(Term(kernel, region.where([Condition(1 + base.n, ">")])))
+            for cell in negative:
+                yield from cells(
+                    Term(rest * base.reflected() ** e, cell.where([Condition(base.k)]))
+                )
+        else:
+            continue
+        return
+    yield term
 
 
 def factorised(kernel: Kernel, region: Region) -> Kernel:
     """The kernel with its bases in the region's variables factorised, wherever that is safe."""
     variables = {x for x, axis in region.axes.items() if not isinstance(axis, Points)}
-    kept: dict[Base, Scalar] = {}
-    changed = []
-    for base, e in kernel.powers.items():
-        parts = None
-        if isinstance(base, Poly) and not variables.isdisjoint(base.free_symbols):
-            parts = _factorised_power(base, e, region)
-        if parts is None:
-            kept[base] = e
-        else:
-            changed.append(parts)
-    return (
-        product((Kernel(kernel.coefficient, kept, kernel.exponent), *changed))
-        if changed
-        else kernel
+    return kernel.rewritten(
+        (base, parts)
+        for base, e in kernel.powers.items()
+        if isinstance(base, Poly) and not variables.isdisjoint(base.free_symbols)
+        if (parts := _factorised_power(base, e, region)) is not None
     )
 
 
@@ -86,11 +105,11 @@ def independent_groups(term: Term) -> tuple[Kernel, list[Term]]:
     rest, groups = term.kernel, []
     for group in _linked(term) if len(variables) > 1 else [variables] * len(variables):
         kernel, rest = rest.split(group)
-        part = region.without(variables - group)
-        conditions = tuple(c for c in part.conditions if c not in free)
-        groups.append(
-            Term(kernel, Region(part.axes, conditions, part.simplices, part.given + free))
-        )
+        part = region if group == variables else region.without(variables - group)
+        if free:
+            conditions = tuple(c for c in part.conditions if c not in free)
+            part = Region(part.axes, conditions, part.simplices, part.given + free)
+        groups.append(Term(kernel, part))
     return rest * indicator(free) if free else rest, groups
 
 
@@ -98,14 +117,18 @@ def _linked(term: Term) -> list[frozenset[Symbol]]:
     """The variables, grouped so that no factor or condition joins two groups."""
     region = term.region
     links = [frozenset(shares) for shares in region.simplices]
+    if links == [region.variables]:
+        return links
     links += (c.symbols for c in region.conditions)
     links += (a.symbols | {x} for x, a in region.axes.items() if isinstance(a, Points))
     for base, e in term.kernel.powers.items():
-        if isinstance(e, fmpq) or not region.variables.isdisjoint(base_symbols(base)) or base == 0:
-            links.append(base_symbols(base) | symbols_of(e))
+        if isinstance(e, fmpq):
+            links.append(base_symbols(base))
+        elif not region.variables.isdisjoint(base_symbols(base)) or base == 0:
+            links.append(base_symbols(base) | e.free_symbols)
         else:
-            links += _monomial_symbols(e, region.variables)
-    links += _monomial_symbols(term.kernel.exponent, region.variables)
+            links += _monomial_symbols(e)
+    links += _monomial_symbols(term.kernel.exponent)
     groups = {x: frozenset({x}) for x in region.axes}
     for link in (link for link in links if len(link) > 1):
         joined = frozenset[Symbol]().union(*(groups[x] for x in link if x in groups))
@@ -113,7 +136,6 @@ def _linked(term: Term) -> list[frozenset[Symbol]]:
     return list(dict.fromkeys(groups.values()))
 
 
-def _monomial_symbols(s: Scalar, variables: frozenset[Symbol]) -> list[frozenset[Symbol]]:
-    holding = split(s, variables)[0]
-    monomials = holding.terms if isinstance(holding, Poly) else {}
-    return [Poly({monomial: fmpq(1)}).free_symbols for monomial in monomials]
+def _monomial_symbols(s: Scalar) -> list[frozenset[Symbol]]:
+    held = {g: g.free_symbols for g in s.generators} if isinstance(s, Poly) else {}
+    return [NO_SYMBOLS.union(*[held[g] for g, _ in monomial]) for monomial in terms_of(s)]

@@ -7,7 +7,17 @@ from typing import ClassVar
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.kernel import ONE, ZERO, Factor, Kernel, Values, gamma, power, product
+from symbayes.algebra.kernel import (
+    ONE,
+    ZERO,
+    Factor,
+    Kernel,
+    Values,
+    gamma,
+    power,
+    product,
+    surely_positive,
+)
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.terms import Term
 from symbayes.exact import balls
@@ -20,6 +30,7 @@ from symbayes.exact.scalars import (
     Symbol,
     add,
     apply,
+    as_integer,
     from_sympy,
     quick_hash,
     substitute,
@@ -57,8 +68,16 @@ class Function(Factor):
         return power(type(self)(*(substitute(a, values) for a in self.arguments)), 1)
 
 
+class GammaRatio(Function):
+    """A product of powers of Γ, which is positive if its arguments are."""
+
+    @property
+    def positive(self) -> bool:
+        return all(map(surely_positive, self.arguments))
+
+
 @record
-class BetaFunction(Function):
+class BetaFunction(GammaRatio):
     """B(a, b) = Γ(a) Γ(b) / Γ(a + b)."""
 
     name = "beta"
@@ -73,18 +92,24 @@ class BetaFunction(Function):
 
 @record
 class Choose(Function):
-    """The binomial coefficient n! / (k! (n − k)!), for n ≥ 0."""
+    """The binomial coefficient n! / (k! (n − k)!), or `reflected` where n! has a pole."""
 
     name = "binomial"
     n: Scalar
     k: Scalar
 
     def unfold(self) -> Kernel:
+        if (as_integer(self.n) or 0) < 0 and (k := as_integer(self.k)) is not None:
+            return ZERO if k < 0 else self.reflected()
         return product((gamma(self.n + 1), gamma(self.k + 1, -1), gamma(self.n - self.k + 1, -1)))
+
+    def reflected(self) -> Kernel:
+        """C(n, k) = (−1)^k C(k − n − 1, k), for a whole k ≥ 0."""
+        return power(-1, self.k) * Choose(self.k - self.n - 1, self.k)
 
 
 @record
-class Factorial(Function):
+class Factorial(GammaRatio):
     """n!."""
 
     name = "factorial"
@@ -169,6 +194,10 @@ class Integral(Factor):
     @property
     def symbols(self) -> frozenset[Symbol]:
         return self.value.symbols
+
+    @property
+    def positive(self) -> bool:
+        return self.value.positive
 
     def subs(self, values: Values) -> Kernel:
         return self.value.subs(values)

@@ -221,7 +221,7 @@ class Kernel:
         )
         return self if opened is self else opened.flat
 
-    @property
+    @cached_property
     def positive(self) -> bool:
         """Whether it is known to be above zero without computing anything."""
         return self.coefficient.p > 0 and all(map(surely_positive, self.powers))

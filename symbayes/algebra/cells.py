@@ -12,7 +12,15 @@ from symbayes.algebra.regions import Condition, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.exact.factoring import factor
-from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, as_integer, symbols_of, terms_of
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    symbols_of,
+    terms_of,
+)
 
 _LONGEST_FACTORED = 200  # terms of a polynomial
 
@@ -102,15 +110,30 @@ def independent_groups(term: Term) -> tuple[Kernel, list[Term]]:
     region = term.region
     variables = region.variables
     free = tuple(c for c in region.conditions if variables.isdisjoint(c.symbols))
-    rest, groups = term.kernel, []
-    for group in _linked(term) if len(variables) > 1 else [variables] * len(variables):
-        kernel, rest = rest.split(group)
-        part = region if group == variables else region.without(variables - group)
+    linked = _linked(term) if len(variables) > 1 else [variables] * len(variables)
+    varying, rest = term.kernel.split(variables)
+    groups = []
+    for kernel, part in _separated(varying, region, linked):
         if free:
             conditions = tuple(c for c in part.conditions if c not in free)
             part = Region(part.axes, conditions, part.simplices, part.given + free)
         groups.append(Term(kernel, part))
     return rest * indicator(free) if free else rest, groups
+
+
+def _separated(
+    kernel: Kernel, region: Region, linked: list[frozenset[Symbol]]
+) -> list[tuple[Kernel, Region]]:
+    """The factors and the region of each group. Halving keeps the time nearly linear."""
+    if len(linked) < 2:
+        return [(kernel, region)] * len(linked)
+    half = len(linked) // 2
+    first = NO_SYMBOLS.union(*linked[:half])
+    left, right = kernel.split(first)
+    return [
+        *_separated(left, region.without(region.variables - first), linked[:half]),
+        *_separated(right, region.without(first), linked[half:]),
+    ]
 
 
 def _linked(term: Term) -> list[frozenset[Symbol]]:

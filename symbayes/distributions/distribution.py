@@ -14,8 +14,8 @@ from flint import fmpq
 
 from symbayes.algebra.evaluation import short_fraction, sign
 from symbayes.algebra.expressions import cases, read_event, terms_of_expression
-from symbayes.algebra.kernel import ONE
-from symbayes.algebra.regions import Condition, Integers, Region
+from symbayes.algebra.kernel import ONE, Kernel, value_power
+from symbayes.algebra.regions import Integers, Region, bounds
 from symbayes.algebra.terms import Term, possible, times
 from symbayes.distributions import naming, origins, tabulating
 from symbayes.distributions.equality import same_terms
@@ -49,7 +49,6 @@ from symbayes.exact.scalars import (
     symbols_of,
     to_sympy,
     unused_symbols,
-    variable,
 )
 from symbayes.integration.engine import Worked, integrate, marginalise
 from symbayes.render import latex, markdown, text
@@ -271,7 +270,7 @@ class Distribution(Printable):
 
         after_origin = self._question.after_origin
         region = highest_density.region(self.line, _share(mass, "the mass"))
-        return tuple(Bounds(*map(after_origin, bounds)) for bounds in region)
+        return tuple(Bounds(*map(after_origin, pair)) for pair in region)
 
     def sample(self, size: Any, seed: Any = None) -> numpy.ndarray[Any, Any]:
         """Random draws, with a column for each variable if there are several. `seed` is as for
@@ -408,7 +407,8 @@ class Derived(Distribution):
         requirements: tuple[Requirement, ...] = (),
     ) -> None:
         self.variables = self._own = variables
-        self._terms, self._origin, self.role = terms, origin, role
+        self._terms, self.role = terms, role
+        self._origin: Explanation | None = origin
         bound = NO_SYMBOLS.union(*(term.region.variables for term in terms))
         self._latent = bound - set(variables)
         self.parameters = NO_SYMBOLS.union(*(term.symbols for term in terms)) - bound
@@ -425,7 +425,23 @@ class Derived(Distribution):
         return tuple(term.renamed(names) for term in self._terms) if names else self._terms
 
     def origin(self) -> Iterator[Step]:
-        return iter(self._origin())
+        return super().origin() if self._origin is None else iter(self._origin())
+
+    def bound(self, variables: Sequence[Symbol], role: str | None = None) -> Self:
+        clone = super().bound(variables, role)
+        if self.role == "posterior" and role == "prior":
+            # It leaves its working behind, or each update would carry all the earlier ones.
+            clone._terms = tuple(Term(_without_working(t.kernel), t.region) for t in self._terms)
+            clone._origin = None
+        return clone
+
+
+def _without_working(kernel: Kernel) -> Kernel:
+    return kernel.rewritten(
+        (base, value_power(base.value.flat, e))
+        for base, e in kernel.powers.items()
+        if isinstance(base, Worked)
+    )
 
 
 class Truncated(Distribution):
@@ -456,9 +472,7 @@ class Truncated(Distribution):
             )
 
     def _cut(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
-        x = variable(variables[0])
-        ends = ((self.lower, 1), (self.upper, -1))
-        cut = tuple(Condition((x - end) * side) for end, side in ends if end is not None)
+        cut = bounds(variables[0], self.lower, self.upper)
         given = tuple(r.condition for r in self.requirements)
         return times(
             self.whole.terms_for(variables), [Term(ONE, Region(conditions=cut, given=given))]

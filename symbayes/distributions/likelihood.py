@@ -93,12 +93,17 @@ class Likelihood(Printable):
     def __mul__(self, other: Any) -> Likelihood:
         other = Likelihood.read(other)
         needs = self.requirements + other.requirements
-        return Likelihood(
+        both = Likelihood(
             times(self.terms, other.terms),
             self.sources + other.sources,
             self.support + other.support,
             needs if self.parameters.isdisjoint(other.parameters) else tuple(dict.fromkeys(needs)),
         )
+        # Handed on, as a long product would otherwise read all its sources at every step.
+        vars(both).update(
+            parameters=self.parameters | other.parameters, bare=self.bare or other.bare
+        )
+        return both
 
     def __rmul__(self, other: Any) -> Likelihood:
         # A product over a list starts from 1, which is no data.
@@ -123,7 +128,7 @@ class Likelihood(Printable):
         samples = [source.sample for source in self.sources if source.sample]
         return reduce(operator.add, samples) if samples else None
 
-    @property
+    @cached_property
     def bare(self) -> bool:
         """Whether some factor is a bare expression, whose data are unknown."""
         return any(source.bare is not None for source in self.sources)

@@ -58,22 +58,54 @@ def log(x: Ball) -> Ball:
     return x.log(analytic=True) if isinstance(x, acb) else x.log()
 
 
-def _real_only(name: str, analytic: Callable[[Ball], bool]) -> Callable[[Ball], Ball]:
-    """A function with branch cuts, evaluated on a complex ball only where it is `analytic`."""
-    return lambda x: getattr(x, name)() if isinstance(x, arb) or analytic(x) else acb("nan")
+def integral(f: Callable[[acb], Ball], start: Ball, stop: Ball, **options: Any) -> arb:
+    """Arb's integral of a real function, which must give NaN wherever it may not be analytic."""
+    try:
+        return acb.integral(lambda z, _: acb(f(z)), start, stop, **options).real
+    except SystemError as error:  # how FLINT passes on what its callback raised, such as Ctrl-C
+        cause: BaseException = error
+        while isinstance(cause, SystemError) and cause.__cause__:
+            cause = cause.__cause__
+        raise cause from None
+
+
+def _real_only(name: str, analytic: Callable[[Ball], bool]) -> Callable[..., Ball]:
+    """A function with branch cuts in its last argument, which is evaluated on complex balls only
+    where it is `analytic` in that one."""
+
+    def value(*arguments: Ball) -> Ball:
+        real = all(isinstance(z, arb) for z in arguments)
+        *others, x = arguments if real else map(acb, arguments)
+        return getattr(x, name)(*others) if real or analytic(x) else acb("nan")
+
+    return value
+
+
+def _right_half(z: Ball) -> bool:
+    return bool(z.real > 0)
 
 
 def _method(name: str) -> Callable[[Ball], Ball]:
     return lambda x: getattr(x, name)()
 
 
-def _bessel(name: str) -> Callable[[Ball, Ball], Ball]:
-    def value(order: Ball, x: Ball) -> Ball:
-        if isinstance(order + x, arb):
-            return getattr(x, name)(order)
-        return getattr(acb(x), name)(order) if x.real > 0 else acb("nan")
+def _polygamma(n: arb, x: Ball) -> Ball:
+    value = acb(x).polygamma(n)
+    return value.real if isinstance(x, arb) else value
 
-    return value
+
+def _zeta(s: Ball, a: Ball = 1) -> Ball:
+    if isinstance(s + a, arb):
+        return s.zeta(a)
+    return acb(s).zeta(a) if _right_half(a) else acb("nan")
+
+
+def _beta_between(a: Ball, b: Ball, x: Ball, y: Ball) -> Ball:
+    if isinstance(a + b + x + y, acb):
+        if not all(z == 0 or 0 < z.real < 1 for z in (x, y)):
+            return acb("nan")
+        x, y = acb(x), acb(y)
+    return y.beta_lower(a, b, regularized=True) - x.beta_lower(a, b, regularized=True)
 
 
 _MEROMORPHIC = "exp sin cos tan cot sec csc sinh cosh tanh coth sech sinc erf erfc gamma"
@@ -85,30 +117,28 @@ _FUNCTIONS: dict[str, Callable[..., Ball]] = {
     "asin": _real_only("asin", lambda z: abs(z.real) < 1),
     "acos": _real_only("acos", lambda z: abs(z.real) < 1),
     "atanh": _real_only("atanh", lambda z: abs(z.real) < 1),
-    "loggamma": _real_only("lgamma", lambda z: z.real > 0),
+    "loggamma": _real_only("lgamma", _right_half),
     "erfinv": _real_only("erfinv", lambda z: False),
     "erfcinv": _real_only("erfcinv", lambda z: False),
     "Abs": lambda x: x.real_abs(analytic=True) if isinstance(x, acb) else abs(x),
     "factorial": lambda x: (x + 1).gamma(),
     "binomial": lambda n, k: (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma(),
     "beta": lambda a, b: a.gamma() * b.gamma() * (a + b).rgamma(),
-    "polygamma": lambda n, x: x.digamma() if n == 0 else acb(x).polygamma(n).real,
-    "zeta": lambda s, a=None: s.zeta(a),
-    "uppergamma": lambda a, x: x.gamma_upper(a),
-    "lowergamma": lambda a, x: x.gamma_lower(a),
-    "betainc_regularized": lambda a, b, x, y: (
-        y.beta_lower(a, b, regularized=True) - x.beta_lower(a, b, regularized=True)
-    ),
+    "polygamma": lambda n, x: x.digamma() if n == 0 else _polygamma(n, x),
+    "zeta": _zeta,
+    "uppergamma": _real_only("gamma_upper", _right_half),
+    "lowergamma": _real_only("gamma_lower", _right_half),
+    "betainc_regularized": _beta_between,
     "Si": _method("si"),
-    "Ci": _real_only("ci", lambda z: z.real > 0),
+    "Ci": _real_only("ci", _right_half),
     "Ei": _real_only("ei", lambda z: not z.real.contains(0)),
     "erfi": _method("erfi"),
     "acosh": _real_only("acosh", lambda z: z.real > 1),
     "fresnels": _method("fresnel_s"),
     "fresnelc": _method("fresnel_c"),
-    "besseli": _bessel("bessel_i"),
-    "besselj": _bessel("bessel_j"),
-    "besselk": _bessel("bessel_k"),
+    "besseli": _real_only("bessel_i", _right_half),
+    "besselj": _real_only("bessel_j", _right_half),
+    "besselk": _real_only("bessel_k", _right_half),
     "Catalan": arb.const_catalan,
     "UnevaluatedExpr": lambda x: x,
     "Pi": arb.pi,

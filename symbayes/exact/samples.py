@@ -211,6 +211,14 @@ class Sample:
         """The observations in their original order; None if they came with counts."""
         return tuple(map(_scalar, self._keys())) if self.ordered else None
 
+    def part(self, start: int, stop: int) -> Sample:
+        """The observations from one index up to another, of a sample that is `ordered`."""
+        found = Sample({}, (), True)
+        for column in self._columns:
+            found += _read(column[max(start, 0) : max(stop, 0)], None)
+            start, stop = start - len(column), stop - len(column)
+        return found
+
     def first(self, test: Callable[[Scalar], bool]) -> tuple[int, Scalar] | None:
         """The index and the value of the first observation that passes a test, if any does."""
         passing = {key for key in self._tally if test(_scalar(key))}

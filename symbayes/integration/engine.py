@@ -311,19 +311,17 @@ def marginalise(
     while waiting:
         for cell in cells(waiting.pop()):
             constant, groups = independent_groups(cell)
-            for group in groups:
-                if move := _marginalising_move(group, keep):
-                    moves.append(move)
-                    start = Term(constant * move.factor, Region(given=cell.region.given))
-                    others = times(
-                        [start], [Term(ONE)] if move.remainder is None else move.remainder
-                    )
-                    for other in groups:
-                        others = others if other is group else times(others, [other])
-                    waiting += others[::-1]
-                    break
-            else:
+            made = [_marginalising_move(group, keep) for group in groups]
+            if not any(made):
                 done.append(cell)
+                continue
+            moves += filter(None, made)
+            constant *= product(move.factor for move in made if move)
+            left: tuple[Term, ...] = (Term(constant, Region(given=cell.region.given)),)
+            for group, move in zip(groups, made, strict=True):
+                if (rest := move.remainder if move else [group]) is not None:
+                    left = times(left, rest)
+            waiting += left[::-1]
     return tuple(done), tuple(moves)
 
 

@@ -14,7 +14,7 @@ from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import gamma, product
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.signs import sign_on
-from symbayes.exact.factoring import tidy
+from symbayes.exact.factoring import factor, real_power, tidy
 from symbayes.exact.scalars import from_sympy
 
 x, y = sympy.symbols("x y")
@@ -69,3 +69,18 @@ def test_equal_values_are_compared_without_their_shared_factor():
     assert float(region.lower) == pytest.approx(
         0.57 - 1.645 * (0.57 * 0.43 / 10**5) ** 0.5, abs=2e-5
     )
+
+
+@given(st.integers(1, 2**32), st.integers(1, 2**32), st.integers(1, 40))
+def test_a_square_root_is_written_as_sympy_writes_it(p, q, square):
+    for top, bottom in ((p, q), (p % 1000 * square**2 + square**2, q % 1000 + 1)):
+        root = real_power(fmpq(top, bottom), fmpq(1, 2))
+        assert root == from_sympy(sympy.sqrt(sympy.Rational(top, bottom)))
+
+
+@given(st.lists(st.lists(st.tuples(*[st.integers(0, 2)] * 3), min_size=1, max_size=3), max_size=3))
+def test_factors_are_irreducible(shapes):
+    sums = (sum(c * x**i * y**j for c, i, j in shape) for shape in shapes)
+    expr = sympy.expand(sympy.Mul(*sums))
+    theirs = sorted(k for _, k in sympy.factor_list(expr, x, y)[1])
+    assert sorted(factor(from_sympy(expr))[1].values()) == theirs

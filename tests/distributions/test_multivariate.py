@@ -107,3 +107,12 @@ def test_different_rows_are_different_data():
 def test_refusals_name_the_cause(call, message):
     with pytest.raises(SymbayesError, match=message):
         call()
+
+
+def test_repeated_rows_count_once_each():
+    rows = [[1, 2, 0], (1.0, 2.0, 0), [0, 0, 3], ["1", 2, 0]]
+    shares = [0.5, 0.25, 0.25]
+    expected = (3 * Rational(1, 32)) ** 3 * Rational(1, 64)
+    assert Multinomial(3, shares).likelihood(rows).expr == expected
+    with pytest.raises(SymbayesError, match=r"Observation 3 "):
+        Multinomial(3, shares).likelihood([[1, 2, 0], [1, 2, 0], [1, 1, 0]])

@@ -1,3 +1,4 @@
+import math
 import pickle
 
 import pytest
@@ -10,7 +11,9 @@ from symbayes import (
     Cauchy,
     Discrete,
     Gamma,
+    Histogram,
     Improper,
+    Mixture,
     Model,
     Normal,
     PointMass,
@@ -155,3 +158,25 @@ def test_a_factor_that_quadrature_cannot_tell_from_one_says_so():
 
     # The two integrals are mirror images of one another.
     assert "they favour neither" in " ".join(str(bayes_factor(model(1), model(-1))).split())
+
+
+def test_a_posterior_serves_as_prior_hundreds_of_times_over():
+    belief = Beta(1, 1)
+    for i in range(300):
+        belief = Model(Bernoulli(theta).likelihood([i % 3 == 0]), belief).posterior()
+    assert pickle.loads(pickle.dumps(belief)) == Beta(101, 201)
+    assert belief.mean().derivation.verify()
+
+
+def test_one_of_many_independent_parameters_has_its_own_posterior():
+    rates = symbols("p0:60")
+    data = math.prod(Binomial(20, p).likelihood(i % 21) for i, p in enumerate(rates))
+    assert Model(data, dict.fromkeys(rates, Beta(2, 2))).posterior(rates[7]) == Beta(9, 15)
+
+
+def test_a_density_equals_itself_in_other_pieces():
+    assert Histogram([0, 1, 3], [1, 2]) == Uniform(0, 3)
+    assert Histogram([0, 1, 3], [1, 1]) != Uniform(0, 3)
+    assert Mixture([Normal(0, sd=1).truncate(0), Normal(0, sd=1).truncate(None, 0)]) == Normal(
+        0, sd=1
+    )

@@ -1,5 +1,6 @@
 """Families over several categories."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -141,12 +142,13 @@ class _OfRows(Family):
         table = data.tolist() if getattr(data, "ndim", 1) == 2 and hasattr(data, "tolist") else data
         items = read_column(table, "the data")
         listed = items if len(items) == 0 or is_collection(items[0]) else [items]
-        rows = [self._read_row(row, f"observation {place(i)}") for i, row in enumerate(listed)]
-        frequencies = [1] * len(rows) if counts is None else read_counts(counts, len(rows))
-        for i, row in enumerate(rows):
+        frequencies = [1] * len(listed) if counts is None else read_counts(counts, len(listed))
+        seen = []
+        for i, n in _first_of_each(listed, frequencies).items():
+            row = self._read_row(listed[i], f"observation {place(i)}")
             if fault := self._fault(row):
                 raise InputError(f"Observation {place(i)} {fault}. Check the data.")
-        seen = [(row, n) for row, n in zip(rows, frequencies, strict=True) if n != 0]
+            seen += [(row, n)] * (n != 0)
         return Likelihood(
             (Term(product(self.height(row) ** n for row, n in seen)),),
             (
@@ -166,6 +168,16 @@ class _OfRows(Family):
     @cached_property
     def _given(self) -> Region:
         return Region(given=tuple(r.condition for r in self.requirements))
+
+
+def _first_of_each(rows: Sequence[Any], frequencies: Sequence[Any]) -> dict[int, Any]:
+    """Where each row of plain numbers first occurs, with its total frequency."""
+    first: dict[object, int] = {}
+    tally: dict[int, Any] = defaultdict(int)
+    for i, (row, n) in enumerate(zip(rows, frequencies, strict=True)):
+        plain = type(row) in (list, tuple) and set(map(type, row)) <= {int, float}
+        tally[first.setdefault(tuple(row), i) if plain else i] += n
+    return tally
 
 
 def _formula_steps(label: Label, value: Kernel) -> list[Step]:

@@ -1,6 +1,7 @@
 """The Gunel–Dickey test of independence in a contingency table, as two ordinary models."""
 
 import operator
+from collections.abc import Sequence
 from functools import reduce
 from itertools import chain
 from typing import Any
@@ -63,7 +64,10 @@ def _symbols(stem: str, count: int) -> tuple[Symbol, ...]:
 
 
 def _model(
-    rows: list[Row], shares: list[Row], concentrations: dict[tuple[Symbol, ...], Scalar], name: str
+    rows: list[Row],
+    shares: Sequence[Row],
+    concentrations: dict[tuple[Symbol, ...], Scalar],
+    name: str,
 ) -> Model:
     """Multinomial rows, with a symmetric Dirichlet prior on each set of shares."""
     likelihood = reduce(operator.mul, map(likelihood_of_counts, rows, shares))

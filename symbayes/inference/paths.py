@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
 
 from symbayes.algebra.evaluation import enclosure
@@ -13,7 +14,6 @@ from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import DivergenceError, DivisionError, InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.exact.reading import items_of, read_column, read_scalar
-from symbayes.exact.samples import Sample, read_sample
 from symbayes.inference.comparison import BayesFactor, bayes_factor, show_name
 from symbayes.inference.model import Model
 from symbayes.plotting import marks, style
@@ -42,24 +42,23 @@ def plot_sequential(a: Model, b: Model, ax: Axes | None = None) -> Axes:
 
 def _growing(model: Model) -> Iterator[tuple[int, Likelihood]]:
     """The likelihood of the first n observations, for a rising series of n."""
-    sources = model.likelihood.sources
-    if not all(s.named and s.sample is not None and s.sample.ordered for s in sources):
+    groups = [
+        (Family.of(s.named), s.sample)
+        for s in model.likelihood.sources
+        if s.named and s.sample is not None and s.sample.ordered
+    ]
+    if len(groups) < len(model.likelihood.sources):
         raise InputError(
             "The order of the data is unknown. Build both likelihoods from a family and a list of "
             "observations, as in Bernoulli(theta).likelihood([1, 0, 1]), without counts."
         )
-    columns = [(source.sample and source.sample.observations) or () for source in sources]
-    families = [Family.of(source.named) for source in sources if source.named]
-    seen: list[Sample] = [read_sample([])] * len(sources)
-    total, done = sum(map(len, columns)), 0
+    *starts, total = accumulate((balls.floor(sample.size) for _, sample in groups), initial=0)
+    seen = [sample.part(0, 0) for _, sample in groups]
     stages = min(total, _MOST_STAGES)
-    for size in (total * k // (stages or 1) for k in range(stages + 1)):
-        start = 0
-        for i, column in enumerate(columns):
-            seen[i] += read_sample(column[max(done - start, 0) : max(size - start, 0)])
-            start += len(column)
-        done = size
-        parts = (family.likelihood(sample) for family, sample in zip(families, seen, strict=True))
+    for done, size in pairwise([0, *(total * k // (stages or 1) for k in range(stages + 1))]):
+        for i, start in enumerate(starts):
+            seen[i] += groups[i][1].part(done - start, size - start)
+        parts = (family.likelihood(own) for (family, _), own in zip(groups, seen, strict=True))
         yield size, reduce(Likelihood.__mul__, parts)
 
 
@@ -71,6 +70,8 @@ def plot_sensitivity(
     label: str = "width of the prior",
 ) -> Axes:
     """The Bayes factor `bayes_factor_of(value)` against each value, such as a prior's width."""
+    if not isinstance(label, str):
+        raise InputTypeError(f"The label is text, and this is a {type(label).__name__}.")
     given = list(items_of(read_column(values, "the values")))
     factors = [bayes_factor_of(value) for value in given] if callable(bayes_factor_of) else []
     if not factors or not all(isinstance(factor, BayesFactor) for factor in factors):

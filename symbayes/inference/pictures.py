@@ -12,17 +12,15 @@ from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term, times
 from symbayes.distributions.distribution import Distribution
-from symbayes.distributions.figures import (
-    Outline,
+from symbayes.distributions.figures import Outline, frame, scaled
+from symbayes.distributions.floating.curves import log_density
+from symbayes.distributions.floating.windows import (
     Window,
-    frame,
     mass_window,
     rounded_off,
-    scaled,
     support,
     with_surroundings,
 )
-from symbayes.distributions.floating.curves import log_density
 from symbayes.distributions.line import Line
 from symbayes.integration.engine import Worked
 from symbayes.plotting import style

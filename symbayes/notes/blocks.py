@@ -1,9 +1,9 @@
 """What a document is made of. An `Equation` and a `Table` of the display tree are blocks too."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
+from symbayes.exact.records import record
 from symbayes.notes.pictures import Picture
 from symbayes.render import layout
 from symbayes.steps.tree import Detail, Equation, Node, Prose, Step, Table
@@ -13,7 +13,7 @@ T = TypeVar("T")
 _MOST_ROWS = 20
 
 
-@dataclass(frozen=True)
+@record
 class Heading:
     """A section, or if `minor` an unnumbered part of one."""
 
@@ -21,19 +21,19 @@ class Heading:
     minor: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Paragraph:
     words: Prose
 
 
-@dataclass(frozen=True)
+@record
 class Working:
     """Numbered steps, already cut to their level of detail."""
 
     steps: tuple[Step, ...]
 
 
-@dataclass(frozen=True)
+@record
 class Source:
     """Markup that is passed on untouched."""
 
@@ -44,9 +44,9 @@ class Source:
 Block: TypeAlias = Heading | Paragraph | Equation | Table | Working | Source | Picture
 
 
-@dataclass(frozen=True)
+@record
 class Question:
-    """No writer knows this block: `settled` opens it, and drops the answer for a student."""
+    """No writer knows this block: `version` opens it, and drops the answer for a student."""
 
     prompt: tuple[Block, ...]
     answer: tuple[Block, ...]
@@ -80,7 +80,7 @@ def worked(steps: Iterable[Step], detail: Detail) -> Iterator[Block]:
             yield from filter(None, [part[0].table])
 
 
-def settled(content: Sequence[Block | Question], solutions: bool) -> Iterator[Block]:
+def version(content: Sequence[Block | Question], solutions: bool) -> Iterator[Block]:
     """The blocks of one version, with the questions numbered."""
     number = 0
     for block in content:

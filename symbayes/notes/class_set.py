@@ -8,8 +8,11 @@ from typing import Any
 
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.progress import progress
+from symbayes.exact.reading import shown
 from symbayes.notes import files
 from symbayes.notes.coin import HiddenCoin
+from symbayes.notes.contents import read_text
+from symbayes.notes.document import read_path
 from symbayes.notes.sheet import TITLE, exercise_sheet, read_batches
 from symbayes.notes.typeset import Layout
 
@@ -30,15 +33,17 @@ def exercise_sheets(
     those two paths by seed.
     """
     if isinstance(seeds, str) or not isinstance(seeds, Iterable):
-        raise InputTypeError(f"The seeds are {seeds!r}. Give a list of names, or range(30).")
-    students, target = list(seeds), Path(path)
+        raise InputTypeError(f"The seeds are {shown(seeds)}. Give a list of names, or range(30).")
+    students, target = list(seeds), read_path(path, layout)
+    coins = [HiddenCoin(seed).seed for seed in students]
     labels = [files.slug(str(seed)) for seed in students]
     times = Counter(label.lower() for label in labels)
-    coins = [HiddenCoin(seed).seed for seed in students]
     if len(set(coins)) < len(coins):
         twice = next(s for s, coin in zip(students, coins, strict=True) if coins.count(coin) > 1)
-        raise InputError(f"The seed {twice!r} is given twice. Give each student one of their own.")
-    batches, saved = read_batches(batches), {}
+        raise InputError(
+            f"The seed {shown(twice)} is given twice. Give each student one of their own."
+        )
+    batches, title, saved = read_batches(batches), read_text(title, "A title"), {}
     for i in progress(range(len(students)), "exercise sheets", len(students)):
         seed, label = students[i], labels[i]
         label = label if label and times[label.lower()] == 1 else f"{label}_{coins[i]}"

@@ -7,13 +7,15 @@ import secrets
 from typing import Any
 
 import sympy
+from flint import fmpq
 
 from symbayes.errors import InputTypeError
 from symbayes.exact import limits
-from symbayes.exact.reading import read_count
-from symbayes.exact.scalars import Expr
+from symbayes.exact.reading import read_count, shown
+from symbayes.exact.scalars import Expr, digits_of
 
 _SEEDS = 10**9
+_SEED_DIGITS = 1000
 
 
 class HiddenCoin:
@@ -55,7 +57,8 @@ def _read_seed(seed: Any) -> int:
     if seed is None:
         return secrets.randbelow(_SEEDS)
     if isinstance(seed, numbers.Integral):
+        limits.require(digits_of(fmpq(int(seed))), _SEED_DIGITS, "digits in a seed", "Use fewer.")
         return int(seed)
     if isinstance(seed, str):
         return int.from_bytes(hashlib.sha256(seed.encode(errors="replace")).digest()) % _SEEDS
-    raise InputTypeError(f"The seed is {seed!r}. Give a whole number, or text such as a name.")
+    raise InputTypeError(f"The seed is {shown(seed)}. Give a whole number, or text such as a name.")

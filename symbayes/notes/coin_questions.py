@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial, reduce
+from itertools import accumulate
 from typing import Any
 
 import sympy
@@ -57,9 +58,12 @@ class Questions:
         self.data = [batch.likelihood for batch in batches]
         self.x = self.data[0].parameter
         self.letter = show(variable(self.x))
-        self.models = [Model(self.data[0], prior)]
-        for data in self.data[1:]:
-            self.models.append(Model(data, self.models[-1].posterior()))
+        self.at_once = [Model(data, prior) for data in accumulate(self.data, Likelihood.__mul__)]
+        # Each prior equals the last posterior, as `_update` checks, but has a shorter history.
+        self.models = self.at_once[:1] + [
+            Model(data, earlier.posterior())
+            for data, earlier in zip(self.data[1:], self.at_once, strict=False)
+        ]
         self.values = model_sections.finite_values(self.models[0])
         self.form = "as bars" if self.values else "as a curve"
 
@@ -91,12 +95,8 @@ class Questions:
             listed = elided(weights, tabulated, _MOST_WEIGHTS)
             own = ("the weights ", *between(", ", listed))
         prompt = (
-            *(
-                "Suppose that ",
-                self.letter,
-                f" has one of the {len(self.values):,} values ",
-                *values,
-            ),
+            *("Suppose that ", self.letter, f" has one of the {len(self.values):,} values "),
+            *values,
             ". Choose a relative weight for each, rescale the weights to total 1, and draw this "
             "prior as bars. (To match the solutions, take ",
             *(*own, ".)"),
@@ -185,7 +185,7 @@ class Questions:
         return Question((prompt,), (*self._two_routes(), picture))
 
     def _update(self, i: int) -> Question:
-        together = Model(reduce(Likelihood.__mul__, self.data[: i + 1]), self.models[0].joint_prior)
+        together = self.at_once[i]
         if together.posterior() != self.models[i].posterior():
             raise VerificationError("Updating in batches differs from updating once.")
         assert together.likelihood.sample is not None
@@ -217,7 +217,7 @@ class Questions:
     def _summaries(self) -> Question:
         posterior = self.models[-1].posterior()
         draws = posterior.sample(_DRAWS, abs(self.coin.seed)).astype(float)
-        middle = sorted(draws)[_DRAWS // 2 - 1]
+        middle = draws[draws.argsort()[_DRAWS // 2 - 1]]
         rows = (
             ("mean", draws.mean(), posterior.mean()),
             ("median", middle, posterior.median()),
@@ -247,13 +247,9 @@ class Questions:
         )
         prompt: Prose = ("Find the posterior probability that ", *claim, ".")
         steps = result.derivation.steps[len(posterior.derivation.steps) :]
-        answer = [*worked(steps, self.detail)]
-        answer.append(
-            Drawing(
-                ("The posterior, with the event marked.",),
-                (partial(posterior.plot, event=self.event),),
-            )
-        )
+        marked = partial(posterior.plot, event=self.event)
+        picture = Drawing(("The posterior, with the event marked.",), (marked,))
+        answer = [*worked(steps, self.detail), picture]
         if any(batch.simulated for batch in self.batches):
             prompt += (" Only then call coin.reveal() to see the true bias.",)
             bias = figure_of(from_sympy(self.coin.reveal()))

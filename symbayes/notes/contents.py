@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import sympy
+from flint import fmpq
 
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood
@@ -17,10 +18,11 @@ from symbayes.notes.pictures import Drawing, Snapshot
 from symbayes.results.derivation import Derivation
 from symbayes.results.result import Bounds, Result
 from symbayes.results.tables import Summary
-from symbayes.steps.display import settled
+from symbayes.steps.display import settled, show
 from symbayes.steps.formulas import show_expression
 from symbayes.steps.tree import Decimal, Detail, Equation, Node, Prose
 
+_LONGEST_TYPED = 10**60  # a longer whole number is abbreviated
 _DISPLAY = re.compile(
     r"\\\[(?P<a>.*)\\\]|\$\$(?P<b>.*)\$\$"
     r"|\\begin\{(?P<kind>equation|align)\*?\}(?P<c>.*)\\end\{(?P=kind)\*?\}",
@@ -49,7 +51,8 @@ def _words(piece: Any) -> Prose:
     if isinstance(piece, sympy.Basic):
         return (show_expression(read_expression(piece, strict=False)),)
     if isinstance(piece, int | float):
-        return (str(piece),)
+        long = isinstance(piece, int) and abs(piece) > _LONGEST_TYPED
+        return (show(fmpq(int(piece))) if long else str(piece),)
     raise InputTypeError(
         f"Prose is made of text, numbers, SymPy expressions and results, and this is a "
         f"{type(piece).__name__}. Put a table or a figure in with .add()."

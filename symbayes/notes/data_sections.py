@@ -7,7 +7,7 @@ from typing import Any
 
 from flint import fmpq
 
-from symbayes.algebra.evaluation import compare, sign
+from symbayes.algebra.evaluation import compare, sign, significant
 from symbayes.algebra.formulas import same_formula
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
 from symbayes.distributions import naming
@@ -124,7 +124,9 @@ def _totals(sample: Sample, source: Source) -> Prose:
     letter = n if each == 1 and not symbols_of(trials) else ()
     if trials == 0 or (symbols_of(each) and not symbols_of(sample.total)):
         return (*successes, " in all.")
-    share = valued(as_kernel(sample.total) / trials, max(3, len(str(as_integer(trials))) // 2 + 1))
+    # The proportion's standard error is about 1/√n.
+    digits = 0 if symbols_of(trials) else significant(as_kernel(trials), 15).magnitude + 1
+    share = valued(as_kernel(sample.total) / trials, min(max(3, digits // 2 + 1), 15))
     words = (*successes, " in ", *letter, *counted(trials, "trial"))
     return (*words, ", an observed proportion of ", *share, ".")
 

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any, get_args
 
 from symbayes.errors import DocumentError, InputError, InputTypeError, SymbayesError
+from symbayes.exact.reading import shown
 from symbayes.notes import contents, files, plain, typeset
-from symbayes.notes.blocks import Block, Heading, Question, settled
+from symbayes.notes.blocks import Block, Heading, Question, version
 from symbayes.notes.pictures import Format, Picture
 from symbayes.notes.typeset import Layout
 from symbayes.results.printable import Printable
@@ -73,7 +74,7 @@ class Document(Printable):
         if not any(isinstance(block, Question) for block in self.content):
             return self
         title = f"{self.title}: solutions" if self.title else "Solutions"
-        return Document(title, tuple(settled(self.content, solutions=True)))
+        return Document(title, tuple(version(self.content, solutions=True)))
 
     def save(
         self, path: str | os.PathLike[str], *, layout: Layout = "article", solutions: bool = False
@@ -83,11 +84,11 @@ class Document(Printable):
         `layout` is "article", "slides" (Beamer) or "fragment" (for \\input). If the saving fails,
         an existing file is left as it was. Gives the path.
         """
-        target = _read_path(path, layout)
-        version = self.with_solutions() if solutions else self
+        target = read_path(path, layout)
+        chosen = self.with_solutions() if solutions else self
         suffix = target.suffix.lower()
-        drawn = version._drawn("png" if suffix in (".md", ".qmd") else "pdf")
-        sources = partial(_files, version.title, *drawn, layout)
+        drawn = chosen._drawn("png" if suffix in (".md", ".qmd") else "pdf")
+        sources = partial(_files, chosen.title, *drawn, layout)
         try:
             if suffix == ".pdf":
                 files.write_pdf(target, sources)
@@ -105,7 +106,7 @@ class Document(Printable):
     def _drawn(self, kind: Format) -> tuple[list[Block], dict[int, bytes]]:
         """The blocks, and the image of each picture by its id."""
         blocks, images = [], {}
-        for block in settled(self.content, solutions=False):
+        for block in version(self.content, solutions=False):
             try:
                 if isinstance(block, Picture):
                     images[id(block)] = block.image(kind)
@@ -117,7 +118,7 @@ class Document(Printable):
 
     def to_text(self) -> str:
         """Text for a terminal, without figures or answers."""
-        return plain.as_text(self.title, list(settled(self.content, solutions=False)))
+        return plain.as_text(self.title, list(version(self.content, solutions=False)))
 
     def to_markdown(self) -> str:
         """Markdown with the figures embedded, as Jupyter shows it, without answers."""
@@ -129,15 +130,17 @@ class Document(Printable):
         return plain.as_markdown(self.title, blocks, embedded)
 
 
-def _read_path(path: Any, layout: Any) -> Path:
+def read_path(path: Any, layout: Any) -> Path:
     if not isinstance(path, str | os.PathLike):
-        raise InputTypeError(f'Save to a path such as "notes.tex", not to {path!r}.')
+        raise InputTypeError(f'Save to a path such as "notes.tex", not to {shown(path)}.')
     target = Path(path).expanduser()
     suffix = target.suffix.lower()
     if suffix not in _SUFFIXES or "\0" in str(target):
-        raise InputError(f"Cannot save as {target.name!r}. End the name in .tex, .md or .pdf.")
+        raise InputError(f"Cannot save as {shown(target.name)}. End the name in .tex, .md or .pdf.")
     if layout not in get_args(Layout):
-        raise InputError(f'The layout must be "article", "fragment" or "slides", not {layout!r}.')
+        raise InputError(
+            f'The layout must be "article", "fragment" or "slides", not {shown(layout)}.'
+        )
     if layout != "article" and suffix != ".tex" and (layout, suffix) != ("slides", ".pdf"):
         raise InputError(f'The layout "{layout}" cannot be saved as {suffix}. Save it as .tex.')
     if target.is_dir():

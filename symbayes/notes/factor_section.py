@@ -10,14 +10,14 @@ from symbayes.algebra.kernel import total
 from symbayes.inference.comparison import BayesFactor, Comparison, ratio_steps, show_name
 from symbayes.inference.model import Model
 from symbayes.notes.blocks import Block, Heading, say, shortened, worked
-from symbayes.notes.model_sections import possible
+from symbayes.notes.model_sections import is_possible
 from symbayes.notes.wording import valued
 from symbayes.steps.tree import Detail, Fraction, Label, Table, equation
 
 
 def bayes_factors(models: Sequence[Model], names: Sequence[str], detail: Detail) -> Iterator[Block]:
     """Two models in the order given; of more, a table and then the best against the next best."""
-    if not any(map(possible, models)):
+    if not any(map(is_possible, models)):
         yield say("The data are impossible under every hypothesis, so none can be preferred.")
         return
     evidence = [model.evidence.kernel for model in models]
@@ -26,7 +26,7 @@ def bayes_factors(models: Sequence[Model], names: Sequence[str], detail: Detail)
     if len(models) > 2 and numeric:
         by_value = cmp_to_key(compare)
         order.sort(key=lambda i: by_value(evidence[i]), reverse=True)
-    i, j = order[:2] if possible(models[order[1]]) else order[1::-1]
+    i, j = order[:2] if is_possible(models[order[1]]) else order[1::-1]
     factor = BayesFactor((models[i], models[j]), (names[i], names[j]))
     if len(models) > 2:
         yield from _ranking(models, names, order, numeric)
@@ -40,7 +40,7 @@ def bayes_factors(models: Sequence[Model], names: Sequence[str], detail: Detail)
     best, other = (i, j) if factor >= 1 else (j, i)
     if factor != 1:
         share = evidence[best] / total(evidence)
-        nearly_sure = possible(models[other]) and compare(share, fmpq(999, 1000)) > 0
+        nearly_sure = is_possible(models[other]) and compare(share, fmpq(999, 1000)) > 0
         chance = ("above 0.999",) if nearly_sure else valued(share)
         opening = "If the hypotheses were equally probable beforehand, the probability of "
         yield say(opening, *show_name(names[best]), " is now ", *chance, ".")
@@ -49,7 +49,7 @@ def bayes_factors(models: Sequence[Model], names: Sequence[str], detail: Detail)
 def _ranking(
     models: Sequence[Model], names: Sequence[str], order: Sequence[int], numeric: bool
 ) -> Iterator[Block]:
-    base = next(i for i in order if possible(models[i]))
+    base = next(i for i in order if is_possible(models[i]))
     yield say(
         *("The table divides each marginal likelihood by that of ", *show_name(names[base])),
         ", which is the greatest" * numeric + ", to give a Bayes factor. With equal prior "

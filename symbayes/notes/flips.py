@@ -1,13 +1,13 @@
 """Batches of flips, and how a sheet tells of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from symbayes.distributions.families.counts import Bernoulli
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError
 from symbayes.exact.reading import is_collection
+from symbayes.exact.records import record
 from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import Symbol, as_integer
 from symbayes.notes.blocks import Block, code, say
@@ -15,14 +15,12 @@ from symbayes.notes.coin import HiddenCoin
 from symbayes.notes.wording import counted
 from symbayes.steps.display import show
 from symbayes.steps.formulas import between
-from symbayes.steps.tree import (
-    Prose,
-)
+from symbayes.steps.tree import Prose
 
 _MOST_LISTED = 40
 
 
-@dataclass(frozen=True)
+@record
 class Batch:
     """Flips that were observed, or that the student is to make if they are `simulated`."""
 

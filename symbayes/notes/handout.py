@@ -8,6 +8,7 @@ from symbayes.distributions import naming
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.reading import shown
 from symbayes.exact.scalars import Scalar, symbols_of
 from symbayes.inference.comparability import require_comparable
 from symbayes.inference.comparison import BayesFactor, names_of, show_name
@@ -98,9 +99,9 @@ def _read_sections(sections: Any, count: int) -> Sequence[str]:
     if sections is None:
         return (*_ALWAYS, "bayes_factor" if count > 1 else "posterior")
     chosen = list(sections) if isinstance(sections, list | tuple | set) else [sections]
-    keys = [str(name).lower().replace(" ", "_") for name in chosen]
+    keys = [name.lower().replace(" ", "_") if isinstance(name, str) else "" for name in chosen]
     if not keys or not set(keys) <= set(SECTIONS):
-        raise InputError(f"The sections are {sections!r}. Choose among {', '.join(SECTIONS)}.")
+        raise InputError(f"The sections are {shown(sections)}. Choose among {', '.join(SECTIONS)}.")
     if count == 1 and "bayes_factor" in keys:
         raise InputError(
             "A Bayes factor needs two models. Give another, or leave that section out."

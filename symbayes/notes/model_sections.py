@@ -5,20 +5,24 @@ from functools import partial
 from typing import Any
 
 import sympy
+from flint import fmpq
 
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Interval
 from symbayes.checking import report
 from symbayes.distributions import naming
+from symbayes.distributions.families.finite import PointMass
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.inference.model import Model
+from symbayes.inference.priors import Prior
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import multiplied
 from symbayes.notes.blocks import Block, say, worked
 from symbayes.notes.pictures import Drawing, Panel
 from symbayes.notes.wording import figure_of, tabulated
 from symbayes.plotting import style
+from symbayes.render import text
 from symbayes.results.result import Result
 from symbayes.steps.compact import reduced
 from symbayes.steps.display import settled, show
@@ -49,7 +53,7 @@ def numeric(model: Model) -> bool:
     return held <= set(model.parameters)
 
 
-def possible(model: Model) -> bool:
+def is_possible(model: Model) -> bool:
     return bool(model.evidence.symbols) or sign(model.evidence.kernel) != 0
 
 
@@ -121,13 +125,37 @@ def _area(whole: Worked) -> Sequence[Node]:
     return multiplied([part.constant, part.stages[0].value])[:1] if part.constant != ONE else ()
 
 
-def prior_panels(model: Model, title: str) -> list[Panel]:
-    shown = filter(model.joint_prior.has_marginal, model.parameters) if numeric(model) else ()
-    return [partial(_prior_panel, model, x, title) for x in shown]
+def prior_panels(model: Model, name: str) -> list[Panel]:
+    """The marginal priors, the likelihood's own parameters first. One that is proper only given
+    improper parameters is drawn with those at 1, as a standardised effect is."""
+    joint = model.joint_prior
+    panels: list[Panel] = []
+    fixed = [x for part in joint.improper for x in part.variables]
+    free = [x for x in model.parameters if x not in fixed] if numeric(model) else []
+    for x in sorted(free, key=lambda x: x not in model.likelihood.parameters):
+        if joint.has_marginal(x):
+            panels.append(partial(_prior_panel, joint, x, name))
+        elif (given := _at_one(joint)) is not None:
+            above = [y for y in fixed if any(y in part.parameters for part in joint.parts)]
+            words = f"given {text.prose(naming.names(above))} = 1"
+            panels.append(partial(_prior_panel, given, x, ", ".join(filter(None, (name, words)))))
+    return panels
 
 
-def _prior_panel(model: Model, x: Symbol, title: str, ax: Any) -> None:
-    style.entitle(model.prior(x).plot(ax=ax), title)
+def _at_one(joint: Prior) -> Prior | None:
+    """The prior with its improper parameters fixed at 1, if they may be and it is then proper."""
+    if joint.event is not None and any(joint.event.has(*p.variables) for p in joint.improper):
+        return None
+    if not all(
+        p.dimension == 1 and p.line.density(fmpq(1)).value.coefficient for p in joint.improper
+    ):
+        return None
+    parts = (p if p.proper else PointMass(1).bound(p.variables) for p in joint.parts)
+    return Prior(tuple(parts), joint.event)
+
+
+def _prior_panel(joint: Prior, x: Symbol, title: str, ax: Any) -> None:
+    style.entitle(joint.distribution(x).plot(ax=ax), title)
 
 
 def evidence(model: Model, label: Label, detail: Detail) -> Iterator[Block]:
@@ -139,7 +167,7 @@ def evidence(model: Model, label: Label, detail: Detail) -> Iterator[Block]:
         model.evidence.conditions,
     )
     yield from worked(result.derivation.steps, detail)
-    if not model.parameters or len(finite_values(model)) == 1 or not possible(model):
+    if not model.parameters or len(finite_values(model)) == 1 or not is_possible(model):
         return
     axes = [axis for part in model.evidence.parts for axis in part.term.region.axes.values()]
     kinds = {axis.discrete for axis in axes}
@@ -171,10 +199,7 @@ def _check(whole: Worked, what: str) -> Iterator[Block]:
     reference = "exact" if kernel.closed else "certified"
     yield say(
         *(f"As a numerical check, {subject} gives ", estimate),
-        *(
-            ", with an error estimate of ",
-            error,
-            f". Its difference from the {reference} value is ",
-        ),
-        *(gap, ", so the two agree." if check.agrees else ", so the two do NOT agree."),
+        *(", with an error estimate of ", error),
+        *(f". Its difference from the {reference} value is ", gap),
+        ", so the two agree." if check.agrees else ", so the two do NOT agree.",
     )

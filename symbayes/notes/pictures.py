@@ -6,9 +6,9 @@ import io
 import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
+from symbayes.exact.records import record
 from symbayes.steps.tree import Prose
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ _UNDATED = {"pdf": {"CreationDate": None}, "png": {}}
 _DRAWING = threading.Lock()  # matplotlib has one parser for all mathematical text
 
 
-@dataclass(frozen=True)
+@record
 class Picture:
     caption: Prose
 
@@ -47,7 +47,7 @@ class Picture:
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
+@record
 class Drawing(Picture):
     """One panel, or two side by side; if `aligned`, on one scale where that hides neither."""
 
@@ -102,7 +102,7 @@ def _align(axes: Sequence[Axes]) -> None:
             ax.set_xlim(min(ends), max(ends))
 
 
-@dataclass(frozen=True)
+@record
 class Snapshot(Picture):
     """A figure as it was when it was added, whatever happens to it afterwards."""
 

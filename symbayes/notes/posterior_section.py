@@ -14,8 +14,8 @@ from symbayes.notes.blocks import Block, Heading, say, worked
 from symbayes.notes.model_sections import (
     MOST_PLOTTED,
     finite_values,
+    is_possible,
     numeric,
-    possible,
     side_by_side,
 )
 from symbayes.notes.pictures import Drawing
@@ -31,7 +31,7 @@ _MOST_DIGITS = 15
 
 def posterior(model: Model, detail: Detail, after_evidence: bool) -> Iterator[Block]:
     """The derivation, the figures, the summaries, and a sentence that reads them."""
-    if not possible(model):
+    if not is_possible(model):
         yield say("The data are impossible under this model, so there is no posterior.")
         return
     steps = model.posterior().derivation.steps

@@ -10,6 +10,7 @@ from typing import Any
 import sympy
 
 from symbayes.errors import InputError, InputTypeError
+from symbayes.exact.reading import shown
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol
 from symbayes.inference.model import Model
 
@@ -19,15 +20,17 @@ def with_names(models: Sequence[Model], names: Any) -> list[Model]:
     if isinstance(names, Mapping):
         if unknown := names.keys() - {model.name for model in models}:
             raise InputError(
-                f"No model is named {unknown.pop()!r}. List the names in order instead."
+                f"No model is named {shown(unknown.pop())}. List the names in order instead."
             )
         names = [names.get(model.name, model.name) for model in models]
     elif not isinstance(names, list | tuple) or len(names) != len(models):
-        raise InputError(f"The names are {names!r}. Give a list of {len(models)}, one a model.")
+        raise InputError(
+            f"The names are {shown(names)}. Give a list of {len(models)}, one a model."
+        )
     copies = [copy.copy(model) for model in models]
     for model, name in zip(copies, names, strict=True):
         if not isinstance(name, str | None):
-            raise InputTypeError(f"A model's name is text, and this one is {name!r}.")
+            raise InputTypeError(f"A model's name is text, and this one is {shown(name)}.")
         model.name = name
     return copies
 
@@ -65,7 +68,7 @@ def with_symbols(models: Sequence[Model], symbols: Any) -> list[Model]:
 def _name(symbol: Any) -> str:
     name = symbol.name if isinstance(symbol, sympy.Symbol) else symbol
     if not isinstance(name, str) or not name.strip():
-        raise InputTypeError(f"{symbol!r} is neither a SymPy symbol nor the name of one.")
+        raise InputTypeError(f"{shown(symbol)} is neither a SymPy symbol nor the name of one.")
     return name
 
 

@@ -10,15 +10,13 @@ from symbayes.algebra.expressions import read_event
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.finite import Discrete
 from symbayes.errors import InputError, InputTypeError
-from symbayes.exact.reading import is_collection
+from symbayes.exact.reading import is_collection, shown
 from symbayes.exact.scalars import Symbol
 from symbayes.notes.coin import HiddenCoin
 from symbayes.notes.coin_questions import Questions, fair
 from symbayes.notes.document import Document
 from symbayes.notes.flips import Batch
-from symbayes.steps.tree import (
-    Detail,
-)
+from symbayes.steps.tree import Detail
 
 TITLE = "The bias of a coin"
 
@@ -72,5 +70,7 @@ def read_batches(batches: Any) -> list[Any]:
 def _read_question(event: Any) -> tuple[Symbol, Any]:
     found = fair(sympy.Symbol("theta")) if event is None else read_event(event)
     if len(found.free_symbols) != 1:
-        raise InputError(f"The event is {found}. Give one about the bias alone, as in theta > 0.5.")
+        raise InputError(
+            f"The event is {shown(found)}. Give one about the bias alone, as in theta > 0.5."
+        )
     return min(found.free_symbols), found

@@ -42,3 +42,5 @@ def test_a_bad_number_of_flips_is_refused(times):
 def test_a_bad_seed_is_refused():
     with pytest.raises(SymbayesError, match="whole number, or text"):
         HiddenCoin(0.5)
+    with pytest.raises(SymbayesError, match="digits in a seed"):
+        HiddenCoin(10**5000)

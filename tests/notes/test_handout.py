@@ -2,6 +2,7 @@ import pickle
 import re
 
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 from sympy import oo, symbols
 
@@ -32,6 +33,7 @@ from symbayes import (
     bayes_factor,
     grid,
     handout,
+    t_test,
 )
 from symbayes.checking.verifier import verify
 from symbayes.notes.blocks import Heading, Working
@@ -246,6 +248,16 @@ def test_a_bayes_factor_stands_for_its_models(taste_test):
     assert str(handout(bayes_factor(*taste_test))) == str(handout(*taste_test))
 
 
+def test_the_prior_of_a_t_tests_effect_is_drawn_standardised():
+    notes = handout(t_test([1, 3, 2, 5], scale=2), sections=["hypotheses"])
+    (drawing,) = (block for block in notes.content if isinstance(block, Picture))
+    ax = Figure().subplots()
+    drawing.panels[0](ax=ax)
+    x, heights = ax.lines[0].get_data()
+    assert (ax.get_xlabel(), ax.get_title()) == ("δ", "H₁, given v = 1")
+    assert heights == pytest.approx(stats.cauchy.pdf(x, scale=2))
+
+
 def test_a_problem_is_stated_whichever_sections_are_chosen(taste_test):
     assert "Six cups." in str(handout(*taste_test, problem="Six cups.", sections=["model"]))
 
@@ -265,6 +277,8 @@ def test_a_handout_pickles_with_its_figures_undrawn(taste_test):
         ({"names": {"H7": "x"}}, "No model is named"),
         ({"symbols": {mu: "m"}}, "no symbol mu"),
         ({"detail": "all", "sections": ["problem"]}, "brief"),
+        ({"sections": 10**5000}, "Choose among problem"),
+        ({"names": [10**5000, "b"]}, "name is text"),
         ({"title": 3}, "title is text"),
     ],
 )

@@ -8,8 +8,11 @@ from symbayes.algebra.kernel import Kernel, total
 from symbayes.algebra.regions import Integers, Points
 from symbayes.distributions.line import Line
 from symbayes.distributions.sections import outermost, position, sorted_values
+from symbayes.errors import LimitError
 from symbayes.exact import balls
 from symbayes.exact.scalars import Scalar, as_integer
+
+_MOST_BITS = 256
 
 
 def listed(line: Line) -> list[Scalar]:
@@ -59,6 +62,8 @@ def first(holds: Callable[[int], bool], start: int, least: int | None, most: int
     stride = -1 if passes else 1
     while test(start + stride) == passes:
         start, stride = start + stride, stride * 2
+        if stride.bit_length() > _MOST_BITS:
+            raise LimitError("The answer is a count of over 10^77. Use a continuous distribution.")
     low, high = sorted((start, start + stride))
     while high - low > 1:
         middle = (low + high) // 2

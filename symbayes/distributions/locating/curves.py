@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flint import acb, arb, fmpq
+from flint import arb, fmpq
 
 from symbayes.algebra.evaluation import enclosure, short_value
 from symbayes.algebra.kernel import Factor, Kernel, total
@@ -133,9 +133,9 @@ class Curve:
         bits = balls.precision()
         scaled = [(f.varying, f.scale(bits)) for f in self._heights]
 
-        def height(t: acb, _: bool) -> acb:
-            return acb(sum(varying.ball({self.x: t}) * scale for varying, scale in scaled))
+        def height(t: Ball) -> Ball:
+            return sum(varying.ball({self.x: t}) * scale for varying, scale in scaled)
 
         limits = {"abs_tol": error, "eval_limit": effort, "deg_limit": effort}
         with balls.working(max(bits, start.p.bit_length(), stop.p.bit_length()) + 32):
-            return acb.integral(height, start, stop, **limits).real
+            return balls.integral(height, start, stop, **limits)

@@ -63,12 +63,8 @@ def level(
             for s in elided([*places])
         )
         words = (
-            *(
-                "Wherever the level cuts the curve, the density equals ",
-                Label("k"),
-                ". Solve that ",
-            ),
-            "together with the equation for the probability.",
+            *("Wherever the level cuts the curve, the density equals ", Label("k")),
+            ". Solve that together with the equation for the probability.",
         )
         yield Step(words, table=Table(((Leaf(line.x),), ("density",)), rows))
     close: dict[Stretch, Scalar] = {s: nearby(t) for s, t in places.items()}

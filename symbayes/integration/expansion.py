@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Self
 
 import sympy
+from flint import fmpq
 
 from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import (
-    ONE,
     Base,
     Kernel,
     Total,
@@ -18,11 +18,14 @@ from symbayes.algebra.kernel import (
     product,
     total,
 )
+from symbayes.algebra.regions import Interval
 from symbayes.algebra.terms import Term
 from symbayes.exact.records import record
-from symbayes.exact.scalars import Poly, Symbol, as_integer, variable
+from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer, variable
+from symbayes.integration.continuous.logarithms import logarithm
 from symbayes.integration.rule import JointRule
-from symbayes.steps.display import show
+from symbayes.steps.display import show, show_value
+from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Step, step
 
 _MOST_TERMS = 500
@@ -63,10 +66,6 @@ class Expansion(JointRule):
         return cls(term, tuple(parts))
 
     @property
-    def value(self) -> Kernel:
-        return ONE
-
-    @property
     def remainder(self) -> tuple[Term, ...]:
         return tuple(Term(part, self.term.region) for part in self.parts)
 
@@ -77,6 +76,47 @@ class Expansion(JointRule):
             yield step(
                 "Multiply out the integrand.", show(self.term.kernel), show(total(self.parts))
             )
+
+
+@record
+class Frullani(JointRule):
+    """∫₀^∞ Σ c exp(−bx)/x dx = −Σ c log b, where the c total 0. Each term alone diverges."""
+
+    expansion: Expansion
+    rates: tuple[tuple[Scalar, fmpq], ...]
+
+    @classmethod
+    def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
+        (x, axis), *others = term.region.axes.items()
+        if (
+            others
+            or axis != Interval(fmpq(), None)
+            or term.symbols != {x}
+            or term.region.conditions
+        ):
+            return None
+        if term.kernel.powers.get(variable(x)) != -1 or not (found := Expansion.match(term, keep)):
+            return None
+        rates = []
+        for part in found.parts:
+            varying, constant = (part * variable(x)).split(frozenset({x}))
+            rate = -varying.exponent / variable(x)
+            if varying.powers or not isinstance(rate, fmpq) or rate <= 0:
+                return None
+            rates.append((constant.exact, rate))
+        return cls(found, tuple(rates)) if add(c for c, _ in rates) == 0 else None
+
+    @property
+    def value(self) -> Kernel:
+        return as_kernel(add(-c * logarithm(rate) for c, rate in self.rates))
+
+    def steps(self) -> Iterator[Step]:
+        yield from self.expansion.steps()
+        reason = (
+            "The coefficients total 0, so the poles at 0 cancel. By Frullani's integral, each term "
+            "then gives its coefficient times minus the logarithm of its rate."
+        )
+        yield step(reason, show_integral([self.expansion.term]), show_value(self.value))
 
 
 def _varying(kernel: Kernel) -> Iterator[Base]:

@@ -5,7 +5,7 @@ from itertools import permutations
 from typing import Self
 
 from symbayes.algebra.factors import BetaFunction, Choose, Factorial
-from symbayes.algebra.kernel import ONE, Gamma, Kernel, as_kernel, gamma, product
+from symbayes.algebra.kernel import Gamma, Kernel, as_kernel, gamma, product
 from symbayes.algebra.terms import Term
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Symbol, as_integer
@@ -38,10 +38,6 @@ class RisingFactorials(JointRule):
             rising = product(as_kernel(low.argument + i) for i in range(n))
             kernel *= (rising * gamma(low.argument) / gamma(high.argument)) ** e
         return cls(term, kernel) if _has_gammas(term.kernel) and not _has_gammas(kernel) else None
-
-    @property
-    def value(self) -> Kernel:
-        return ONE
 
     @property
     def remainder(self) -> tuple[Term, ...]:

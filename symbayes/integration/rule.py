@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import Base, Factor, Kernel
+from symbayes.algebra.kernel import ONE, Base, Factor, Kernel
 from symbayes.algebra.regions import Axis, Condition, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
@@ -80,6 +80,12 @@ class Integrand:
     def sign(self, s: Scalar) -> int | None:
         """1 if s ≥ 0 throughout the region, −1 if s ≤ 0, 0 if it is zero, None if unknown."""
         return sign_on(s, self.region)
+
+    def assume_positive(self, *scalars: Scalar) -> tuple[Condition, ...] | None:
+        """What it assumes of symbols to take these as positive; None if one of them is not."""
+        if any(self.sign(s) in (0, -1) for s in scalars):
+            return None
+        return tuple(Condition(s, ">") for s in scalars if symbols_of(s))
 
     def require_positive(self, s: Scalar, where: str) -> tuple[Condition, ...]:
         """What convergence `where` ("at 0") assumes of symbols; it raises if s > 0 is false."""
@@ -191,6 +197,10 @@ class JointRule(Solution):
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
         """The variables in `keep` must not be integrated: they stay in the remainder."""
         raise NotImplementedError
+
+    @property
+    def value(self) -> Kernel:
+        return ONE
 
     @property
     def remainder(self) -> tuple[Term, ...] | None:

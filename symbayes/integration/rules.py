@@ -11,7 +11,7 @@ from symbayes.integration.continuous.polynomial import LongPolynomial, ShortPoly
 from symbayes.integration.continuous.power_law import PowerLaw
 from symbayes.integration.continuous.student import StudentKernel
 from symbayes.integration.continuous.substitution import Substitution
-from symbayes.integration.expansion import Expansion
+from symbayes.integration.expansion import Expansion, Frullani
 from symbayes.integration.joint.aggregation import Aggregation, LastShare, Proportions
 from symbayes.integration.joint.beta_order import BetaOrder
 from symbayes.integration.joint.contrast import Contrast
@@ -26,11 +26,11 @@ from symbayes.integration.quadrature.straightening import Straightening
 from symbayes.integration.rising_factorials import RisingFactorials
 from symbayes.integration.rule import JointRule, LineRule
 from symbayes.integration.sums.bounded_tail import BoundedTail
-from symbayes.integration.sums.finite import FiniteSum, PointValue
+from symbayes.integration.sums.finite import FiniteSum, PointValue, ShortSum
 from symbayes.integration.sums.logarithmic import LogarithmicSeries
-from symbayes.integration.sums.series import LongSeries, ShortSeries
-from symbayes.integration.sums.telescoping import LongTelescoping, ShortTelescoping
-from symbayes.integration.sums.zeta import PowerSum
+from symbayes.integration.sums.power_sums import PowerSum
+from symbayes.integration.sums.series import Series
+from symbayes.integration.sums.telescoping import Telescoping
 
 JOINT: tuple[type[JointRule], ...] = (
     Enumeration,
@@ -49,12 +49,10 @@ JOINT: tuple[type[JointRule], ...] = (
 
 LINE: tuple[type[LineRule], ...] = (
     PointValue,
-    LongSeries,
-    LongTelescoping,
+    ShortSum,
+    Series,
+    Telescoping,
     PowerSum,
-    FiniteSum,
-    ShortSeries,
-    ShortTelescoping,
     GaussianKernel,
     ShortPolynomial,
     BetaPrimeKernel,
@@ -67,6 +65,7 @@ LINE: tuple[type[LineRule], ...] = (
     LongPolynomial,
     Substitution,
     LogMoment,
+    FiniteSum,
     LogarithmicSeries,
     BoundedTail,
 )
@@ -74,6 +73,7 @@ LINE: tuple[type[LineRule], ...] = (
 
 REWRITES: tuple[type[JointRule], ...] = (
     RisingFactorials,
+    Frullani,
     Expansion,
 )  # fmt: skip
 """For what no rule above knows; accepted only if all that they leave has a closed form."""

@@ -12,12 +12,12 @@ from symbayes.algebra.regions import Region
 from symbayes.exact.scalars import variable
 from symbayes.integration.engine import Move, Part, Stage, Worked
 from symbayes.integration.sums.finite import elided
+from symbayes.integration.wording import listed
 from symbayes.steps.arithmetic import add_fractions, divide_fractions, multiply_fractions
 from symbayes.steps.compact import compact, reduced
 from symbayes.steps.display import settled, show
-from symbayes.steps.formulas import between
 from symbayes.steps.posing import show_integral
-from symbayes.steps.tree import Fraction, Node, Product, Prose, Step, Sum, Table, equation, step
+from symbayes.steps.tree import Fraction, Node, Product, Step, Sum, Table, equation, step
 
 _MOST_WORKED = 3  # of several like pieces, only so many are worked in full
 _BOARD_DIGITS = 40
@@ -159,12 +159,6 @@ def _fixed_regions(move: Move) -> list[Region]:
     if move.variable is not None and move.remainder is not None:
         return [term.region for term in move.remainder]
     return [move.term.region if move.variable is None else Region(given=move.term.region.given)]
-
-
-def listed(nodes: Iterable[Node]) -> Prose:
-    """a, b and c."""
-    items = tuple(nodes)
-    return (*between(", ", items[:-1]), " and ", items[-1]) if items[1:] else items
 
 
 def board_fractions(kernels: Iterable[Kernel]) -> list[fmpq] | None:

@@ -15,21 +15,27 @@ from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
-    add,
     as_integer,
-    raised,
     symbols_of,
     variable,
 )
-from symbayes.integration.continuous.standard import scaled
+from symbayes.integration.continuous.standard import at, by_parts
 from symbayes.integration.rule import Integrand, Linear, LineRule, Named, letters
 from symbayes.integration.special.incomplete_beta import BetaCdf
+from symbayes.integration.stretch import Stretch
+from symbayes.integration.wording import (
+    MOST_SHOWN,
+    above_zero,
+    here,
+    over,
+    recognised,
+    scaled,
+    with_tail,
+)
 from symbayes.steps.display import show, show_value
-from symbayes.steps.posing import show_over
 from symbayes.steps.tree import (
     Call,
     Fraction,
-    Label,
     Minor,
     Node,
     Product,
@@ -40,7 +46,6 @@ from symbayes.steps.tree import (
 )
 
 _0, _1 = fmpq(0), fmpq(1)
-_MOST_SHOWN = 4
 _MOST_DEGREE = 2000  # of the polynomial beside the kernel
 _MOST_DEGREE_OF_A_POLYNOMIAL = 150  # past this, multiplying out the whole integrand is quicker
 
@@ -115,102 +120,72 @@ class BetaKernel(LineRule):
             p = p.subs({x: self.origin + self.width * variable(x)})
         return self.integrand.expanded(p)
 
+    @cached_property
+    def stretch(self) -> Stretch:
+        start, stop = self.start, self.stop
+        late = (
+            start != 0
+            and stop != 1
+            and self.integrand.sign(start * (self.a + self.b) - self.a) == 1
+        )
+        return Stretch(None if start == 0 else start, None if stop == 1 else stop, late)
+
     def share(self, a: Scalar) -> Kernel:
-        """The probability of (start, stop) under Beta(a, b), from tails that do not cancel."""
-        b, start, stop = self.b, self.start, self.stop
-        if start == 0:
-            return ONE if stop == 1 else as_kernel(BetaCdf(stop, a, b))
-        if not self._upper_tails:
-            return as_kernel(BetaCdf(stop, a, b)) - BetaCdf(start, a, b)
-        above = as_kernel(BetaCdf(1 - start, b, a))
-        return above if stop == 1 else above - BetaCdf(1 - stop, b, a)
-
-    @property
-    def _upper_tails(self) -> bool:
-        past_the_mean = self.integrand.sign(self.start * (self.a + self.b) - self.a) == 1
-        return self.start != 0 and (self.stop == 1 or past_the_mean)
-
-    def area(self, a: Scalar) -> Kernel:
-        """∫ t^(a−1) (1 − t)^(b−1) dt from start to stop."""
-        return self.share(a) * BetaFunction(a, self.b)
+        """The probability of the range under Beta(a, b)."""
+        b = self.b
+        return self.stretch.share(lambda t: BetaCdf(t, a, b), lambda t: BetaCdf(1 - t, b, a))
 
     @cached_property
     def value(self) -> Kernel:
-        # Integration by parts lowers each power of t in turn, and leaves terms at the ends.
         a, b = self.a, self.b
-        degree = max(self.coefficients)
-        weight = self.coefficients[degree]
-        at_ends: dict[int, Scalar] = {}
-        for j in reversed(range(degree)):
-            at_ends[j] = -weight / (a + b + j)
-            weight = self.coefficients.get(j, _0) - at_ends[j] * (a + j)
-        parts = [self.area(a) * cancel(weight)]
-        for t, side in ((self.stop, 1), (self.start, -1)):
-            if at_ends and t != 0 and t != 1:
-                height = add(c * raised(t, j) for j, c in at_ends.items())
-                parts.append(power(t, a) * power(1 - t, b) * cancel(height * side))
+        left, ends = by_parts(self.coefficients, {1: _1, 2: -_1}, {0: a, 1: -a - b})
+        parts = [self.share(a) * BetaFunction(a, b) * left.get(0, _0)]
+        if ends:
+            parts += self.stretch.rise(lambda t: _kernel(t, a + 1, b + 1) * cancel(at(ends, t)))
         return self.scale * total(parts)
 
     def recognition(self) -> Iterator[Step]:
         a, b = letters(self.integrand, "a", "b")
-        yield step(
-            (
-                *("This is the kernel ", show(_kernel(variable(self.integrand.x), a, b)), " of a "),
-                *(Label("Beta", arguments=(show(a), ", ", show(b))), " density, with "),
-                *(show(a), " = ", show(self.a), " and ", show(b), " = ", show(self.b), "."),
-            )
-        )
+        kernel = show(_kernel(variable(self.integrand.x), a, b))
+        yield recognised("Beta", kernel, ("", a, self.a), ("", b, self.b))
 
     def steps(self) -> Iterator[Step]:
-        x, axis = self.integrand.x, Interval(self.start, self.stop)
-        t = variable(x) if self.standard else letters(self.integrand, "t")[0]
+        integrand, posed = self.integrand, self.integrand.posed()
+        t = variable(integrand.x) if self.standard else letters(integrand, "t")[0]
         powers = sorted(self.coefficients.items())
-        body = _kernel(t, self.a, self.b)
-        if len(powers) <= _MOST_SHOWN:
-            body *= add(c * t**j for j, c in powers)
-        else:
-            body *= self.polynomial.subs({x: self.origin + self.width * t})
-        posed = scaled(self.scale, show_over(show(body), t.lone_generator, axis))
         if not self.standard:
-            change = show(self.origin + self.width * t)
-            yield step(
-                ("Substitute ", show(variable(x)), " = ", change, "."),
-                self.integrand.posed(),
-                posed,
-            )
-        else:
-            posed = self.integrand.posed()
+            x = self.origin + self.width * t
+            short = len(powers) <= MOST_SHOWN
+            beside = at(self.coefficients, t) if short else self.polynomial.subs({integrand.x: x})
+            body = _kernel(t, self.a, self.b) * beside
+            changed = scaled(self.scale, over(body, t, self.start, self.stop))
+            change = ("Substitute ", show(variable(integrand.x)), " = ", show(x), ".")
+            yield step(change, posed, changed)
+            posed = changed
         yield self._identity(t)
         if self.polynomial != ONE:
             yield self._term_by_term(posed, powers)
             return
-        a, b = letters(self.integrand, "a", "b")
-        reason = ("Here ", show(a), " = ", show(self.a), " and ", show(b), " = ", show(self.b), ".")
+        reason = here(letters(integrand, "a", "b"), (self.a, self.b))
         area = scaled(self.scale, self._written_area(self.a))
         yield step(reason, posed, area, *self._arithmetic(), show_value(self.value))
 
     def _identity(self, t: Poly) -> Step:
         a, b, c = letters(self.integrand, "a", "b", "c")
-        kernel, whole = show(_kernel(t, a, b)), show(as_kernel(BetaFunction(a, b)))
-        gammas = [Call("gamma", (show(s),)) for s in (a, b, a + b)]
-        total_area = equation(
-            show_over(kernel, t.lone_generator, Interval(_0, _1)),
-            whole,
-            Fraction(Product((gammas[0], gammas[1])), gammas[2]),
+        whole = show(as_kernel(BetaFunction(a, b)))
+        *above, below = (Call("gamma", (show(s),)) for s in (a, b, a + b))
+        area = equation(
+            over(_kernel(t, a, b), t, _0, _1), whole, Fraction(Product(tuple(above)), below)
         )
-        positive = tuple(Condition(s, ">").expression() for s in (a, b, c, 1 - c))
-        if self.start == 0 and self.stop == 1:
-            reason = "The integral of a beta kernel is the beta function."
-            return Step((reason,), (total_area,), assuming=positive[:2])
-        below, above = (show(as_kernel(f)) for f in (BetaCdf(c, a, b), BetaCdf(1 - c, b, a)))
-        ends, tail = (Interval(c, _1), above) if self._upper_tails else (Interval(_0, c), below)
-        part = equation(show_over(kernel, t.lone_generator, ends), Product((whole, tail)))
-        words = (
-            "The whole integral of a beta kernel is the beta function. The share of it that lies ",
-            "above " if self._upper_tails else "below ",
-            *(show(c), " is the regularised incomplete beta function ", tail, "."),
+        reason = f"The {'' if self.stretch.whole else 'whole '}integral of a beta kernel"
+        identity = Step(
+            (reason + " is the beta function.",), (area,), assuming=above_zero(a, b, 1 - c)
         )
-        return Step(words, (total_area, part), assuming=positive)
+        if self.stretch.whole:
+            return identity
+        upper = self.stretch.upper
+        tail = BetaCdf(1 - c, b, a) if upper else BetaCdf(c, a, b)
+        return with_tail(identity, whole, c, upper, as_kernel(tail), "beta")
 
     def _written_area(self, a: Scalar) -> Node:
         whole, share = show(as_kernel(BetaFunction(a, self.b))), self.share(a)
@@ -232,7 +207,7 @@ class BetaKernel(LineRule):
             yield Minor(scaled(self.scale, Fraction(Product(tuple(above), dotted=True), below)))
 
     def _term_by_term(self, posed: Node, powers: list[tuple[int, Scalar]]) -> Step:
-        if len(powers) > _MOST_SHOWN:
+        if len(powers) > MOST_SHOWN:
             reason = (
                 f"Multiply out the remaining polynomial, of degree {powers[-1][0]}. Each of its "
                 "terms gives an integral of this kind; add them."
@@ -243,7 +218,7 @@ class BetaKernel(LineRule):
         return step(reason, posed, scaled(self.scale, Sum(areas)), show_value(self.value))
 
 
-def _kernel(t: Poly, a: Scalar, b: Scalar) -> Kernel:
+def _kernel(t: Scalar, a: Scalar, b: Scalar) -> Kernel:
     return power(t, a - 1) * power(1 - t, b - 1)
 
 

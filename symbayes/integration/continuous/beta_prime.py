@@ -13,24 +13,27 @@ from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Poly, Scalar, variable
 from symbayes.integration.continuous.standard import (
-    MOST_SHOWN,
     Powers,
     Ray,
-    above_zero,
-    assignments,
     at,
     by_parts,
     converging,
     is_polynomial,
-    over,
     polynomial_about,
-    positive,
     ray,
-    scaled,
     strength,
 )
 from symbayes.integration.rule import Integrand, Linear, LineRule, letters
 from symbayes.integration.special.incomplete_beta import BetaCdf
+from symbayes.integration.stretch import Stretch
+from symbayes.integration.wording import (
+    MOST_SHOWN,
+    above_zero,
+    here,
+    over,
+    scaled,
+    with_tail,
+)
 from symbayes.steps.display import show, show_value
 from symbayes.steps.formulas import sum_of
 from symbayes.steps.posing import show_over
@@ -78,7 +81,11 @@ class BetaPrimeKernel(LineRule):
         if (side := integrand.sign(d)) != 1 and (side is not None or not along.far):
             return None
         powers = polynomial_about(integrand, along.root, along.side, near.base, far.base)
-        slopes = [along.slope_conditions(near), along.slope_conditions(far), positive(integrand, d)]
+        slopes = [
+            along.slope_conditions(near),
+            along.slope_conditions(far),
+            integrand.assume_positive(d),
+        ]
         if not powers or None in slopes:
             return None
         least = min(powers)
@@ -94,42 +101,28 @@ class BetaPrimeKernel(LineRule):
     def conditions(self) -> tuple[Condition, ...]:
         return self.assumed
 
-    @property
-    def whole(self) -> bool:
-        return self.ray.start == 0 and self.ray.stop is None
-
     @cached_property
-    def _upper_tails(self) -> bool:
-        start, stop = self.ray.start, self.ray.stop
-        if start == 0 or stop is None:
-            return start != 0
-        return self.ray.integrand.sign(start * self.b - self.a * self.d) == 1
+    def stretch(self) -> Stretch:
+        start, stop, sign = self.ray.start, self.ray.stop, self.ray.integrand.sign
+        late = start != 0 and stop is not None and sign(start * self.b - self.a * self.d) == 1
+        return Stretch(None if start == 0 else start, stop, late)
 
     def _area(self, j: int) -> Kernel:
-        """The integral of u^j times the kernel, from tails that do not cancel."""
+        """The integral of u^j times the kernel."""
         a, b, d = self.a + j, self.b - j, self.d
-        whole, start, stop = power(d, -b) * BetaFunction(a, b), self.ray.start, self.ray.stop
-        if self.whole:
-            return whole
-        if self._upper_tails:
-            ends = [BetaCdf(cancel(d / (u + d)), b, a) for u in (start, stop) if u is not None]
-        else:
-            ends = [
-                BetaCdf(cancel(u / (u + d)), a, b)
-                for u in (stop, start)
-                if u is not None and u != 0
-            ]
-        return whole * (as_kernel(ends[0]) - ends[1] if ends[1:] else ends[0])
+        share = self.stretch.share(
+            lambda u: BetaCdf(cancel(u / (u + d)), a, b),
+            lambda u: BetaCdf(cancel(d / (u + d)), b, a),
+        )
+        return power(d, -b) * BetaFunction(a, b) * share
 
     @cached_property
     def value(self) -> Kernel:
         a, b, d = self.a, self.b, self.d
         left, ends = by_parts(self.powers, {1: d, 2: _1}, {0: a * d, 1: 1 - b})
         parts = [self._area(0) * left.get(0, _0)]
-        for u, side in ((self.ray.stop, 1), (self.ray.start, -1)):
-            if ends and u is not None and u != 0:
-                height = power(u, a) * power(cancel(u + d), 1 - a - b)
-                parts.append(height * cancel(at(ends, u) * side))
+        if ends:
+            parts += self.stretch.rise(lambda u: _kernel(u, a + 1, b - 2, d) * cancel(at(ends, u)))
         return self.scale * total(parts)
 
     def steps(self) -> Iterator[Step]:
@@ -145,14 +138,12 @@ class BetaPrimeKernel(LineRule):
             yield step("Take the constants outside." if along.plain else change, posed, changed)
             posed = changed
         yield self._identity(u)
-        names = letters(integrand, "a", "b", "d")
-        here = ("Here ", *assignments(names, (self.a, self.b, self.d)), ".")
+        reason = here(letters(integrand, "a", "b", "d"), (self.a, self.b, self.d))
         if len(self.powers) > 1:
-            each = " Each term of the remaining polynomial gives an integral of this kind."
-            here = (*here, each)
+            reason += (" Each term of the remaining polynomial gives an integral of this kind.",)
         areas = [show(self._area(j) * c) for j, c in self.powers.items()] if short else []
         middle = (scaled(self.scale, sum_of(areas)),) if areas else ()
-        yield step(here, posed, *middle, show_value(self.value))
+        yield step(reason, posed, *middle, show_value(self.value))
 
     def _identity(self, u: Poly) -> Step:
         a, b, d = letters(self.ray.integrand, "a", "b", "d")
@@ -164,18 +155,12 @@ class BetaPrimeKernel(LineRule):
             *("The substitution ", show(t), " = ", Fraction(show(u), show(u + d))),
             " turns this kind of kernel into a beta kernel, whose integral is the beta function.",
         )
-        if self.whole:
-            return Step(reason, (area,), assuming=above_zero(a, b, d))
-        upper = self._upper_tails
-        tail = show(as_kernel(BetaCdf(d / (c + d), b, a) if upper else BetaCdf(c / (c + d), a, b)))
-        ends = (c, None) if upper else (_0, c)
-        part = equation(over(kernel, u, *ends), Product((whole, tail)))
-        more = (
-            *(f" The share of it that lies {'above' if upper else 'below'} ", show(c)),
-            " is a regularised incomplete beta function.",
-        )
-        return Step((*reason, *more), (area, part), assuming=above_zero(a, b, c, d))
+        identity, upper = Step(reason, (area,), assuming=above_zero(a, b, d)), self.stretch.upper
+        if self.stretch.whole:
+            return identity
+        tail = BetaCdf(d / (c + d), b, a) if upper else BetaCdf(c / (c + d), a, b)
+        return with_tail(identity, whole, c, upper, as_kernel(tail), "beta")
 
 
-def _kernel(u: Poly, a: Scalar, b: Scalar, d: Scalar) -> Kernel:
-    return power(u, a - 1) * power(u + d, -a - b)
+def _kernel(u: Scalar, a: Scalar, b: Scalar, d: Scalar) -> Kernel:
+    return power(u, a - 1) * power(cancel(u + d), -a - b)

@@ -11,17 +11,15 @@ from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, variable
-from symbayes.integration.continuous.standard import (
+from symbayes.integration.continuous.standard import Powers, at, exp_of, nonzero, polynomial_about
+from symbayes.integration.rule import Integrand, LineRule, Named, letters
+from symbayes.integration.stretch import Stretch
+from symbayes.integration.wording import (
     MOST_SHOWN,
-    Powers,
-    at,
     bracket,
-    exp_of,
-    nonzero,
-    polynomial_about,
+    here,
     recognised,
 )
-from symbayes.integration.rule import Integrand, LineRule, Named, letters
 from symbayes.steps.display import show, show_value
 from symbayes.steps.tree import ELLIPSIS, Fraction, Label, Negative, Product, Prose, Step, Sum, step
 
@@ -77,14 +75,10 @@ class ExponentialKernel(LineRule):
     def _antiderivative(self, x: Scalar) -> Kernel:
         return exp_of(self.k * x) * cancel(at(self._factor, x))
 
-    def _at_ends(self) -> list[Kernel]:
-        axis = self.integrand.axis
-        ends = ((axis.upper, 1), (axis.lower, -1))
-        return [self._antiderivative(end) * side for end, side in ends if end is not None]
-
     @cached_property
     def value(self) -> Kernel:
-        return total(self._at_ends())
+        axis = self.integrand.axis
+        return total(Stretch(axis.lower, axis.upper).rise(self._antiderivative))
 
     def recognition(self) -> Iterator[Step]:
         (b,) = letters(self.integrand, "b")
@@ -103,7 +97,7 @@ class ExponentialKernel(LineRule):
                 "Integrate by parts until the polynomial is gone. For a polynomial ",
                 *(Label("P"), " times ", growth, " this gives ", series),
             )
-        reason = (*reason, ". Here ", show(k), " = ", show(self.k), ".")
+        reason = (*reason, ". ", *here((k,), (self.k,)))
         if max(self.powers) > 2 * MOST_SHOWN:
             yield step(reason, integrand.posed(), show_value(self.value))
             return

@@ -13,25 +13,30 @@ from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
 from symbayes.exact.scalars import HALF, Poly, Scalar, as_integer, symbols_of, variable
 from symbayes.integration.continuous.standard import (
-    MOST_SHOWN,
     Powers,
     Ray,
-    above_zero,
-    assignments,
     at,
     by_parts,
     converging,
     exp_of,
-    over,
     polynomial_about,
     ray,
-    recognised,
-    scaled,
-    show_scalar_value,
     strength,
 )
 from symbayes.integration.rule import Integrand, Linear, LineRule, Named, letters
 from symbayes.integration.special.incomplete_gamma import GammaCdf, GammaTail
+from symbayes.integration.stretch import Stretch
+from symbayes.integration.wording import (
+    MOST_SHOWN,
+    above_zero,
+    assignments,
+    here,
+    over,
+    recognised,
+    scaled,
+    show_scalar_value,
+    with_tail,
+)
 from symbayes.steps.display import show, show_value
 from symbayes.steps.formulas import raised, sum_of
 from symbayes.steps.posing import show_over
@@ -121,32 +126,25 @@ class GammaKernel(LineRule):
         return self.terms[0][1]
 
     @property
-    def whole(self) -> bool:
-        return self.start == 0 and self.stop is None
-
-    @property
     def named(self) -> Named | None:
         plain = self.ray.plain and len(self.terms) == 1
         return Named("Gamma", {"shape": self.shape, "rate": self.rate}) if plain else None
 
     @cached_property
-    def upper_tails(self) -> bool:
-        if self.start == 0 or self.stop is None:
-            return self.start != 0
-        return self.ray.integrand.sign(self.start * self.rate - self.shape) == 1
+    def stretch(self) -> Stretch:
+        start, stop, sign = self.start, self.stop, self.ray.integrand.sign
+        late = start != 0 and stop is not None and sign(start * self.rate - self.shape) == 1
+        return Stretch(None if start == 0 else start, stop, late)
 
     def share(self, a: Scalar) -> Kernel:
-        """The probability of the range under Gamma(a, rate), from tails that do not cancel."""
-        if self.whole:
-            return ONE
-        start = cancel(self.start * self.rate)
-        stop = None if self.stop is None else cancel(self.stop * self.rate)
-        if stop is None:
-            return _tail(a, start)
-        if self.upper_tails or a == 1:
-            return _tail(a, start) - _tail(a, stop)
-        below = as_kernel(GammaCdf(a, stop))
-        return below if start == 0 else below - GammaCdf(a, start)
+        """The probability of the range under Gamma(a, rate)."""
+        b, stretch = self.rate, self.stretch
+        if a == 1 and stretch.stop is not None:
+            return exp_of(-b * self.start) - exp_of(-b * stretch.stop)
+        return stretch.share(
+            lambda t: GammaCdf(a, cancel(b * t)),
+            lambda t: exp_of(-b * t) if a == 1 else GammaTail(a, cancel(b * t)),
+        )
 
     @cached_property
     def value(self) -> Kernel:
@@ -155,15 +153,18 @@ class GammaKernel(LineRule):
         for c, shape in self.terms:
             a = next((a for a in classes if as_integer(shape - a) is not None), shape)
             classes.setdefault(a, {})[as_integer(shape - a) or 0] = c
-        b, parts = self.rate, []
-        for a, powers in classes.items():
-            left, ends = by_parts(powers, {1: _1}, {0: a, 1: -b})
-            parts.append(gamma(a) * power(b, -a) * self.share(a) * left.get(0, _0))
-            for t, side in ((self.stop, 1), (self.start, -1)):
-                if ends and t is not None and t != 0:
-                    height = power(t, a) * exp_of(-b * t)
-                    parts.append(height * cancel(at(ends, t) * side))
-        return self.scale * total(parts)
+        return self.scale * total(
+            p for a, powers in classes.items() for p in self._parts(a, powers)
+        )
+
+    def _parts(self, a: Scalar, powers: Powers) -> Iterator[Kernel]:
+        b = self.rate
+        left, ends = by_parts(powers, {1: _1}, {0: a, 1: -b})
+        yield gamma(a) * power(b, -a) * self.share(a) * left.get(0, _0)
+        if ends:
+            yield from self.stretch.rise(
+                lambda t: power(t, a) * exp_of(-b * t) * cancel(at(ends, t))
+            )
 
     def kernel(self, t: Poly, a: Scalar, b: Scalar) -> Kernel:
         """The kernel in which the identity is stated."""
@@ -193,8 +194,8 @@ class GammaKernel(LineRule):
         yield from self._finite_sum()
         a, b = letters(integrand, "a", "b")
         if len(self.terms) == 1:
-            here = ("Here ", *assignments((a, b), (self.shape, self.rate)), ".")
-            yield step(here, posed, *self._arithmetic(), show_value(self.value))
+            reason = here((a, b), (self.shape, self.rate))
+            yield step(reason, posed, *self._arithmetic(), show_value(self.value))
             return
         reason = (
             f"Multiply out the polynomial. Each of its {len(self.terms)} terms gives an integral "
@@ -216,23 +217,21 @@ class GammaKernel(LineRule):
         a, b = letters(self.ray.integrand, "a", "b")
         whole = show(gamma(a) * power(b, -a))
         area = equation(*(over(kernel, u, _0, None) for kernel, u in kernels), whole)
-        if self.whole:
-            return Step(reason, (area,), assuming=above_zero(a, b))
+        identity = Step(reason, (area,), assuming=above_zero(a, b))
+        if self.stretch.whole:
+            return identity
         (c,) = letters(self.ray.integrand, "c")
-        inverse = self.direct and self.q == -1
-        function = GammaTail if self.upper_tails else GammaCdf
-        tail = show(as_kernel(function(a, b / c if inverse else b * c)))
-        ends, side = ((c, None), "above") if self.upper_tails != inverse else ((_0, c), "below")
-        part = equation(over(kernels[0][0], t, *ends), Product((whole, tail)))
-        more = (
-            *(f" The share of it that lies {side} ", show(c)),
-            *(" is the regularised incomplete gamma function ", tail, "."),
-        )
-        return Step((*reason, *more), (area, part), assuming=above_zero(a, b, c))
+        inverse, upper = self.direct and self.q == -1, self.stretch.upper
+        tail = (GammaTail if upper else GammaCdf)(a, b / c if inverse else b * c)
+        return with_tail(identity, whole, c, upper != inverse, as_kernel(tail), "gamma")
 
     def _finite_sum(self) -> Iterator[Step]:
         """Why a tail is elementary, where the value will show it."""
-        if self.whole or as_integer(self.shape * 2) is None or self.share(self.shape).digits > 100:
+        if (
+            self.stretch.whole
+            or as_integer(self.shape * 2) is None
+            or self.share(self.shape).digits > 100
+        ):
             return
         n, y, k = letters(self.ray.integrand, "n", "y", "k")
         s = _0 if as_integer(self.shape) else HALF
@@ -243,7 +242,7 @@ class GammaKernel(LineRule):
         tail = [Product((show(exponential(-y)), series))]
         start = [Call("erfc", (Call("sqrt", (show(y),)),))] if s else []
         sides = [show(as_kernel(GammaTail(n + s, y))), sum_of([*start, *tail])]
-        if not self.upper_tails:
+        if not self.stretch.upper:
             sides.insert(0, show(1 - as_kernel(GammaCdf(n + s, y))))
         kind = "half a whole number" if s else "a whole number"
         yield Step(
@@ -256,26 +255,22 @@ class GammaKernel(LineRule):
         rate = show_scalar_value(self.rate)
         bottom = bottom or (raised(rate, a) if isinstance(a, fmpq) else Power(rate, show(a)))
         whole = top if self.rate == 1 else Fraction(top, bottom)
-        return whole if self.whole else Product((whole, show(self.share(a))))
+        return whole if self.stretch.whole else Product((whole, show(self.share(a))))
 
     def _arithmetic(self) -> Iterator[Node]:
         (c, a), n = self.terms[0], as_integer(self.shape)
         scale = self.scale * c
         yield scaled(scale, self._area(Call("gamma", (show(a),)), a))
-        if n is not None and n > 2 and self.whole:
+        if n is not None and n > 2 and self.stretch.whole:
             yield scaled(scale, self._area(Call("factorial", (show(n - 1),)), a))
             if n <= 13 and isinstance(self.rate, fmpq):
                 top, bottom = show(math.factorial(n - 1)), show_value(power(self.rate, n))
                 yield Minor(scaled(scale, self._area(top, a, bottom)))
 
 
-def _tail(a: Scalar, x: Scalar) -> Kernel:
-    return exp_of(-x) if a == 1 else as_kernel(GammaTail(a, x))
-
-
 def _better_elementary(found: GammaKernel, factor: Linear) -> bool:
     along, integrand = found.ray, found.ray.integrand
-    if found.whole or integrand.polynomial() is None:
+    if found.stretch.whole or integrand.polynomial() is None:
         return False
     # Limits that hold another parameter should leave exponentials for the next rule.
     dependent = (symbols_of(along.start) | symbols_of(along.stop)) & integrand.region.variables

@@ -29,9 +29,12 @@ from symbayes.integration.continuous.beta_prime import BetaPrimeKernel
 from symbayes.integration.continuous.gamma import GammaKernel
 from symbayes.integration.continuous.inverse_gamma import InverseGammaKernel
 from symbayes.integration.continuous.logarithms import held, logarithm, logarithm_of, replaced
-from symbayes.integration.continuous.standard import above_zero, over
 from symbayes.integration.rule import Integrand, Linear, LineRule, letters
-from symbayes.integration.special.polygamma import Polygamma
+from symbayes.integration.special.zeta import Polygamma
+from symbayes.integration.wording import (
+    above_zero,
+    over,
+)
 from symbayes.steps.display import show, show_value
 from symbayes.steps.tree import Call, Fraction, Product, Prose, Step, equation, step
 
@@ -161,10 +164,10 @@ def _whole(integrand: Integrand) -> Whole | None:
         found = _recognised(integrand)
     except DivergenceError:  # a logarithm that vanishes at the end may still save the integral
         return None
-    if isinstance(found, BetaKernel):
-        return found if (found.start, found.stop, found.polynomial) == (_0, _1, ONE) else None
-    if found is None or not found.whole:
+    if found is None or not found.stretch.whole:
         return None
+    if isinstance(found, BetaKernel):
+        return found if found.polynomial == ONE else None
     terms = found.terms if isinstance(found, GammaKernel) else found.powers
     return found if len(terms) == 1 else None
 

@@ -16,30 +16,31 @@ from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
-    add,
     apply,
     constant_term,
-    raised,
     substitute,
     symbols_of,
     variable,
 )
 from symbayes.integration.continuous.standard import (
-    MOST_SHOWN,
     Ray,
-    bracket,
+    at,
     converging,
     is_polynomial,
     nonzero,
-    over,
     polynomial_about,
-    positive,
     ray,
-    recognised,
-    scaled,
     strength,
 )
 from symbayes.integration.rule import Integrand, Linear, LineRule, Named, letters
+from symbayes.integration.stretch import Stretch
+from symbayes.integration.wording import (
+    MOST_SHOWN,
+    bracket,
+    over,
+    recognised,
+    scaled,
+)
 from symbayes.steps.display import show, show_value
 from symbayes.steps.formulas import sum_of
 from symbayes.steps.tree import Call, Fraction, Node, Power, Step, step
@@ -85,7 +86,7 @@ class PowerLaw(LineRule):
         margin = constant_term(along.start)
         clear = margin > 0 and integrand.sign(along.start - margin) in (0, 1)
         if not along.near and not clear and integrand.sign(terms[0][1]) != 1:
-            assumed += positive(integrand, along.start) or ()
+            assumed += integrand.assume_positive(along.start) or ()
         return cls(along, along.stretch(factor), terms, assumed)
 
     @property
@@ -102,11 +103,9 @@ class PowerLaw(LineRule):
     @cached_property
     def value(self) -> Kernel:
         start, stop, least = self.ray.start, self.ray.stop, self.terms[0][1]
-        parts = []
-        for u, side in ((stop, 1), (start, -1)):
-            if u is not None and u != 0:
-                height = add(c / e * raised(u, floor(e - least)) for c, e in self.terms if e != 0)
-                parts.append(power(u, least) * cancel(height * side))
+        powers = {floor(e - least): c / e for c, e in self.terms if e != 0}
+        ends = Stretch(None if start == 0 else start, stop)
+        parts = ends.rise(lambda u: power(u, least) * cancel(at(powers, u)))
         for c, e in self.terms:
             if e == 0:
                 assert stop is not None
@@ -143,17 +142,10 @@ class PowerLaw(LineRule):
         antiderivative = sum_of([scaled(as_kernel(c), _raised(u, e)) for c, e in self.terms])
         between = scaled(self.scale, bracket(antiderivative, u, along.start, along.stop))
         yield step(words, posed, between)
-        vanishing = along.near or along.far
-        yield step(
-            "Put in the limits, upper minus lower."
-            + (
-                f" The bracket vanishes at {'0' if along.near else 'infinity'}."
-                if vanishing
-                else ""
-            ),
-            between,
-            show_value(self.value),
-        )
+        reason = "Put in the limits, upper minus lower."
+        if along.near or along.far:
+            reason += f" The bracket vanishes at {'0' if along.near else 'infinity'}."
+        yield step(reason, between, show_value(self.value))
 
 
 def _raised(u: Poly, e: Scalar) -> Node:

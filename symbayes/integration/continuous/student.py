@@ -24,25 +24,27 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.integration.continuous.standard import (
-    MOST_SHOWN,
     Powers,
-    above_zero,
-    assignments,
     at,
-    bracket,
     by_parts,
     converging,
     ends_about,
-    gap,
     polynomial_about,
-    positive,
     power_of,
+)
+from symbayes.integration.rule import Integrand, LineRule, Named, letters
+from symbayes.integration.special.incomplete_beta import BetaCdf
+from symbayes.integration.stretch import Stretch
+from symbayes.integration.wording import (
+    MOST_SHOWN,
+    above_zero,
+    bracket,
+    gap,
+    here,
     recognised,
     scaled,
     show_scalar_value,
 )
-from symbayes.integration.rule import Integrand, LineRule, Named, letters
-from symbayes.integration.special.incomplete_beta import BetaCdf
 from symbayes.steps.display import show, show_value
 from symbayes.steps.formulas import product_of, sum_of
 from symbayes.steps.posing import show_over
@@ -87,7 +89,7 @@ class StudentKernel(LineRule):
         infinite = axis.lower is None or axis.upper is None
         if not infinite and None in (integrand.sign(height), integrand.sign(c[2])):
             return None
-        shape = positive(integrand, height, c[2])
+        shape = integrand.assume_positive(height, c[2])
         powers = None if shape is None else polynomial_about(integrand, centre, 1, base)
         if shape is None or not powers:
             return None
@@ -136,9 +138,6 @@ class StudentKernel(LineRule):
         most = _ELEMENTARY_ON_EITHER_SIDE if None in sides else _ELEMENTARY
         return self._ends != (None, None) and (as_integer(self.df) or most + 1) <= most
 
-    def _kernel(self, z: Scalar, raise_by: Scalar = _0) -> Kernel:
-        return power(cancel(1 + z * z / self.w), raise_by - self.p)
-
     @cached_property
     def _whole_area(self) -> Kernel:
         return power_of(self.integrand, self.w, HALF) * BetaFunction(HALF, self.df / 2)
@@ -179,15 +178,15 @@ class StudentKernel(LineRule):
         """The terms that integration by parts leaves at an end."""
         left, ends = self._reduced
         log = apply(sympy.log, cancel(1 + z * z / self.w)) * left[1] / 2 if 1 in left else _0
-        return (
-            self._kernel(z, _1) * cancel(at(ends, z)) + log if ends else as_kernel(log)
-        ) * self.w
+        height = power(cancel(1 + z * z / self.w), 1 - self.p) if ends else ZERO
+        return (height * cancel(at(ends, z)) + log) * self.w
 
     @cached_property
     def value(self) -> Kernel:
-        parts = [self._area * self._reduced[0].get(0, _0)]
-        for z, side in zip(self._ends, (-1, 1), strict=True):
-            parts.append(ZERO if z is None else self._integrated(z) * side)
+        parts = [
+            self._area * self._reduced[0].get(0, _0),
+            *Stretch(*self._ends).rise(self._integrated),
+        ]
         return power_of(self.integrand, self.height, -self.p) * total(parts)
 
     def _square(self) -> Iterator[Step]:
@@ -275,8 +274,7 @@ class StudentKernel(LineRule):
             words += (" The share beyond a distance ", show(c), " from the centre, on either side,")
             words += (" is half a regularised incomplete beta function.",)
         yield Step(words, tuple(rows), assuming=above_zero(w, p - HALF, c))
-        here = ("Here ", *assignments((w, p), (self.w, self.p)), ".")
-        yield step(here, posed, show(self._area), show_value(self._area))
+        yield step(here((w, p), (self.w, self.p)), posed, show(self._area), show_value(self._area))
 
 
 def _bell(distance: Node, w: Node) -> Node:

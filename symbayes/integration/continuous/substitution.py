@@ -28,8 +28,11 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.integration.continuous.logarithms import held, logarithm, logarithm_of, replaced
-from symbayes.integration.continuous.standard import bounded, linear_factors, ray, scaled
+from symbayes.integration.continuous.standard import bounded, linear_factors, ray
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
+from symbayes.integration.wording import (
+    scaled,
+)
 from symbayes.steps.display import show, show_value
 from symbayes.steps.tree import Call, Negative, Node, Prose, Step, step
 

@@ -5,7 +5,7 @@ from typing import Self
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import ONE, Factor, Kernel, product
+from symbayes.algebra.kernel import Factor, product
 from symbayes.algebra.regions import Condition, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact.lazy import cached_property
@@ -45,10 +45,6 @@ class _Reduction(JointRule):
     @property
     def conditions(self) -> tuple[Condition, ...]:
         return self.assumed
-
-    @property
-    def value(self) -> Kernel:
-        return ONE
 
     @property
     def remainder(self) -> tuple[Term, ...]:

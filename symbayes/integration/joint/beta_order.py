@@ -7,7 +7,6 @@ from flint import fmpq
 
 from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.kernel import Kernel, as_kernel, power, product, total
-from symbayes.algebra.regions import Condition
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
 from symbayes.exact.records import record
@@ -16,6 +15,7 @@ from symbayes.integration.joint.monomials import Monomials, monomials
 from symbayes.integration.joint.shares import UNIT_INTERVAL, fresh
 from symbayes.integration.rule import JointRule
 from symbayes.integration.special.beta_below import BetaBelow, Route, Run, Shapes
+from symbayes.integration.wording import MOST_SHOWN, above_zero
 from symbayes.steps.display import settled, show, show_value
 from symbayes.steps.formulas import sum_of
 from symbayes.steps.posing import show_integral
@@ -33,7 +33,6 @@ from symbayes.steps.tree import (
 
 _0 = fmpq(0)
 _MOST_TERMS = 32  # of the polynomial beside the kernels
-_MOST_SHOWN = 4
 _BOARD_SHAPES = 7  # up to this total, integrating the polynomial directly is the better lesson
 
 
@@ -95,7 +94,7 @@ class BetaOrder(JointRule):
             *(x, " ~ Beta(a, b) and ", y, " ~ Beta(c, d). So the integral is the two beta "),
             *("functions times the probability P(", x, " < ", y, " | a, b, c, d)."),
         )
-        shown = [show(self.value)] * (len(self.polynomial) <= _MOST_SHOWN)
+        shown = [show(self.value)] * (len(self.polynomial) <= MOST_SHOWN)
         yield step(reason, show_integral([self.term]), *shown)
         if chance.route is None:
             reason = (
@@ -120,7 +119,7 @@ class BetaOrder(JointRule):
                 "For a whole number c, the rises add up to a finite sum.",
             ),
             (equation(self._in_letters(a, b, c, d), _rises(a, b, d, j, _0, c - 1)),),
-            assuming=tuple(Condition(s, ">").expression() for s in (a, b, c, d)),
+            assuming=above_zero(a, b, c, d),
         )
         sums = [_written(run, j) for run in route.runs]
         sides = sum_of([show(route.known)] * (route.known != 0) + sums)

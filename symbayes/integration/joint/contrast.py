@@ -5,7 +5,7 @@ from typing import Self
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import ONE, Kernel
+from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact.lazy import cached_property
@@ -56,10 +56,6 @@ class Contrast(JointRule):
             if len(forms) == 1 and (form := forms.pop()) is not None and form != variable(x):
                 return cls(term, x, form)
         return None
-
-    @property
-    def value(self) -> Kernel:
-        return ONE
 
     @cached_property
     def _delta(self) -> Poly:

@@ -19,6 +19,7 @@ from symbayes.integration.joint.mixtures import Mixture
 from symbayes.integration.joint.shares import UNIT_INTERVAL, fresh
 from symbayes.integration.rule import JointRule
 from symbayes.integration.sums.finite import elided
+from symbayes.integration.wording import listed
 from symbayes.steps import formulas
 from symbayes.steps.display import show, show_value
 from symbayes.steps.posing import show_integral, show_over
@@ -130,8 +131,7 @@ class Elimination(JointRule):
 
 
 def _listed(variables: list[Symbol]) -> Prose:
-    nodes = formulas.elided(variables, lambda x: show(variable(x)), _MOST_LISTED)
-    return tuple(word for node in nodes for word in (", ", node))[1:]
+    return listed(formulas.elided(variables, lambda x: show(variable(x)), _MOST_LISTED))
 
 
 def _suits(mixture: Mixture) -> bool:

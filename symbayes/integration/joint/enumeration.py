@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Self
 
-from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term
 from symbayes.exact.records import record
@@ -36,10 +35,6 @@ class Enumeration(JointRule):
         tied = points.symbols or term.region.conditions or term.region.simplices or keep
         smooth = len(term.region.axes) == len(finite) + 1
         return None if len(points.values) > _MANY and smooth and not tied else cls(term, x, points)
-
-    @property
-    def value(self) -> Kernel:
-        return ONE
 
     @property
     def remainder(self) -> tuple[Term, ...]:

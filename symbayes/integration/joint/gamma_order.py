@@ -5,7 +5,7 @@ from typing import Self
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import ONE, Kernel, gamma, power, product
+from symbayes.algebra.kernel import Kernel, gamma, power, product
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact.lazy import cached_property
@@ -84,10 +84,6 @@ class GammaRatios(JointRule):
     @property
     def conditions(self) -> tuple[Condition, ...]:
         return self.assumed
-
-    @property
-    def value(self) -> Kernel:
-        return ONE
 
     @cached_property
     def _letters(self) -> tuple[Symbol, ...]:

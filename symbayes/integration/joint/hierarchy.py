@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from typing import Self
 
-from symbayes.algebra.kernel import ONE, Kernel, base_symbols, product
+from symbayes.algebra.kernel import base_symbols, product
 from symbayes.algebra.regions import Condition, Points
 from symbayes.algebra.terms import Term
 from symbayes.exact.records import record
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol, symbols_of, terms_of, variable
 from symbayes.integration.rule import Integrand, JointRule, LineRule
+from symbayes.integration.wording import listed
 from symbayes.steps.compact import compact
 from symbayes.steps.display import show
-from symbayes.steps.formulas import between, elided
+from symbayes.steps.formulas import elided
 from symbayes.steps.tree import Step, step
 
 _MOST_SHOWN = 3
@@ -56,17 +57,13 @@ class Hierarchy(JointRule):
         return tuple(dict.fromkeys(c for _, found in self.groups for c in found.conditions))
 
     @property
-    def value(self) -> Kernel:
-        return ONE
-
-    @property
     def remainder(self) -> tuple[Term, ...]:
         return (self.rest,)
 
     def steps(self) -> Iterator[Step]:
-        own = between(", ", elided(self.groups, lambda group: show(variable(group[0].x)), 6))
+        own = listed(elided(self.groups, lambda group: show(variable(group[0].x)), 6))
         held = NO_SYMBOLS.union(*(integrand.kernel.symbols for integrand, _ in self.groups))
-        fixed = between(", ", (show(variable(x)) for x in self.rest.region.axes if x in held))
+        fixed = listed(show(variable(x)) for x in self.rest.region.axes if x in held)
         alike = " The first few show how they go." * (len(self.groups) > _MOST_SHOWN)
         yield step(("With ", *fixed, " fixed, the integrals over ", *own, " separate." + alike))
         yield from self.groups[0][1].steps()

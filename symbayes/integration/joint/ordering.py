@@ -96,7 +96,7 @@ class Ordering(JointRule):
 
 
 def _leaves(region: Region) -> list[tuple[Symbol, Symbol, bool]] | None:
-    """Each leaf in turn, its neighbour, and whether it is the lower; None unless there is a tree."""
+    """Each leaf in turn, its neighbour, and whether it is the lower; None if there is no tree."""
     sides: dict[Symbol, dict[Symbol, bool]] = {x: {} for x in region.axes}
     for c in region.conditions:
         slopes = c.scalar.slopes if isinstance(c.scalar, Poly) and c.relation != "==" else None

@@ -28,8 +28,6 @@ from symbayes.exact.sums import ratio_series
 from symbayes.integration.special import tails
 from symbayes.integration.special.beta_series import LowerTail
 
-_MOST_IRRATIONAL_TERMS = 60
-
 
 @record
 class BetaCdf(Function):
@@ -79,7 +77,7 @@ class BetaCdf(Function):
             return None
         count = min(whole) if whole else sum(filter(None, halves))
         rational = all(isinstance(s, fmpq) for s in self.arguments)
-        return count if rational or count <= _MOST_IRRATIONAL_TERMS else None
+        return count if rational or count <= tails.MOST_IRRATIONAL_TERMS else None
 
     def digits(self) -> float:
         count = self._terms()

@@ -14,11 +14,19 @@ from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.factoring import real_power, tidy
 from symbayes.exact.records import record
-from symbayes.exact.scalars import HALF, Scalar, as_integer, digits_of, from_sympy, variable
+from symbayes.exact.scalars import (
+    HALF,
+    Scalar,
+    as_integer,
+    digits_of,
+    from_sympy,
+    is_radical,
+    terms_of,
+    variable,
+)
 from symbayes.exact.sums import ratio_series
 from symbayes.integration.special import tails
 
-_MOST_IRRATIONAL_TERMS = 60
 _SHORT_GAMMA = 100  # digits of a Γ(a) that is written out, so that it can cancel
 
 
@@ -47,7 +55,12 @@ class NormalCdf(Function):
 
     def exact(self) -> Scalar:
         # erfc alone, not erf: a far tail keeps its digits in SymPy, and Φ(z) + Φ(−z) collects to 1.
-        return from_sympy(sympy.erfc(tidy(-self.z * real_power(HALF, HALF)))) / 2
+        z = self.z
+        if self.symbols or not all(is_radical(g) for m in terms_of(z) for g, _ in m):
+            return from_sympy(sympy.erfc(tidy(-z * real_power(HALF, HALF)))) / 2
+        side = balls.sign(z)  # SymPy has only this sign to take out, and is slow to find that
+        tail = variable(sympy.erfc(tidy(z * side * real_power(HALF, HALF)), evaluate=False)) / 2
+        return 1 - tail if side > 0 else tail
 
     def digits(self) -> float:
         return 1 + digits_of(self.z)
@@ -92,7 +105,7 @@ class _IncompleteGamma(Function):
         """The length of the finite sum that gives an elementary form, if there is one."""
         if (twice := as_integer(self.a * 2)) is None:
             return None
-        few = isinstance(self.x, fmpq) or twice // 2 <= _MOST_IRRATIONAL_TERMS
+        few = isinstance(self.x, fmpq) or twice // 2 <= tails.MOST_IRRATIONAL_TERMS
         return twice // 2 if few else None
 
     def digits(self) -> float:

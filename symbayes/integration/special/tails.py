@@ -12,6 +12,9 @@ Curve: TypeAlias = Callable[[Ball], Ball]
 
 NAN = acb("nan")
 
+MOST_IRRATIONAL_TERMS = 60
+"""Terms of a finite sum for a tail that are written out where they are not all fractions."""
+
 _MOST_SIZE_BITS = 2048
 
 

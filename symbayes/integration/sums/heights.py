@@ -87,7 +87,7 @@ def _heights(kernel: Kernel, x: Symbol, points: Sequence[Scalar] | range) -> lis
     if flat.exponent != 0:
         found = [h * e.exp() for h, e in zip(found, _column(flat.exponent, x, xs), strict=True)]
     for base, e in flat.powers.items():
-        column, n = _base_column(base, x, xs), as_integer(e)
+        column, n = _base_column(base, x, xs, isinstance(points, range)), as_integer(e)
         if n is None:
             column = list(map(balls.power, column, _column(e, x, xs)))
         elif abs(n) != 1:
@@ -104,8 +104,8 @@ def _column(s: Scalar, x: Symbol, xs: list[arb]) -> list[arb]:
     powers = coefficients(s, x)
     if not powers or min(powers) < 0 or max(powers) > _MOST_DEGREE:
         return [balls.ball(s, {x: v}) for v in xs]
-    if powers == {1: 1}:
-        return xs
+    if powers.keys() <= {0, 1} and powers.get(1) == 1:
+        return xs if 0 not in powers else list(map(balls.ball(powers[0]).__add__, xs))
     found = [balls.ball(powers[max(powers)])] * len(xs)
     for k in reversed(range(max(powers))):
         c = balls.ball(powers.get(k, fmpq()))
@@ -113,13 +113,12 @@ def _column(s: Scalar, x: Symbol, xs: list[arb]) -> list[arb]:
     return found
 
 
-def _base_column(base: Base, x: Symbol, xs: list[arb]) -> list[arb]:
+def _base_column(base: Base, x: Symbol, xs: list[arb], consecutive: bool) -> list[arb]:
     if not isinstance(base, Factor):
         return _column(base, x, xs)
     if not isinstance(base, Gamma) or x not in symbols_of(base.argument):
         return [base.ball({x: v}) for v in xs] if base.symbols else [base.ball_once()] * len(xs)
     arguments, line = _column(base.argument, x, xs), linear(base.argument, x)
-    consecutive = xs[-1] - xs[0] == len(xs) - 1 and all(v.is_integer() for v in xs)
     if line is None or line[1] not in (1, -1) or not consecutive:
         return [a.gamma() for a in arguments]
     order = balls.sign(line[1])

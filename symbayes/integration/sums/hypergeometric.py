@@ -19,7 +19,7 @@ from symbayes.algebra.kernel import (
     power,
     product,
 )
-from symbayes.algebra.regions import Condition, Integers
+from symbayes.algebra.regions import Integers
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.records import record
 from symbayes.exact.scalars import (
@@ -27,10 +27,8 @@ from symbayes.exact.scalars import (
     Scalar,
     apply,
     as_integer,
-    coefficients,
     collect,
     linear,
-    symbols_of,
 )
 from symbayes.integration.rule import Integrand
 
@@ -39,7 +37,6 @@ Gammas: TypeAlias = tuple[tuple[Scalar, ...], tuple[Scalar, ...]]
 
 MOST_DEGREE = 60
 _MOST_REPEATS = 2  # no closed form has more gamma functions of one kind
-_BOARD_TERMS = 12
 
 
 @record
@@ -84,7 +81,7 @@ class Summand:
                 counts |= {key: counts.get(key, 0) + n for key, n in gammas.items()}
                 if isinstance(base, Poly):
                     scale *= power(collect(base, k)[1] * next(iter(gammas))[0], e)
-            elif _is_polynomial(base, e, integrand):
+            elif integrand.degree(Kernel(fmpq(1), {base: e})):
                 polynomial *= power(base, e)
             else:
                 return None
@@ -113,10 +110,6 @@ class Summand:
         """How many there are of a, of b, of c and of d."""
         return tuple(map(len, (*self.rising, *self.falling)))
 
-    @property
-    def short(self) -> bool:
-        return is_short(self.lower, self.upper)
-
     def at(self, k: Scalar) -> Kernel:
         """The core at one k."""
         powers = self.core.split(frozenset({self.integrand.x}))[0]
@@ -137,19 +130,6 @@ class Summand:
         return replace(self, rising=up, falling=down)
 
 
-def is_short(lower: Scalar, upper: Scalar | None) -> bool:
-    """Whether a table of the terms is the better lesson."""
-    ends = as_integer(lower), as_integer(upper)
-    return ends[0] is not None and ends[1] is not None and ends[1] - ends[0] < _BOARD_TERMS
-
-
-def assumed_positive(integrand: Integrand, *scalars: Scalar) -> tuple[Condition, ...] | None:
-    """What is assumed of the symbols if all are above zero; None if that is false."""
-    if any(integrand.sign(s) in (0, -1) for s in scalars):
-        return None
-    return tuple(Condition(s, ">") for s in scalars if symbols_of(s))
-
-
 def _gammas(base: Base, e: Scalar, integrand: Integrand) -> dict[tuple[int, Scalar], int] | None:
     """A factor as powers of Γ(slope·k + constant), where the slope is 1 or −1."""
     n = as_integer(e)
@@ -164,11 +144,6 @@ def _gammas(base: Base, e: Scalar, integrand: Integrand) -> dict[tuple[int, Scal
         return None
     constant = cancel(line[0] / line[1] * slope)
     return {(slope, constant + 1): n, (slope, constant): -n}  # u = Γ(u + 1)/Γ(u)
-
-
-def _is_polynomial(base: Base, e: Scalar, integrand: Integrand) -> bool:
-    powers = coefficients(base, integrand.x) if isinstance(base, Poly) else None
-    return powers is not None and min(powers) >= 0 and (as_integer(e) or 0) > 0
 
 
 def _sides(counts: dict[tuple[int, Scalar], int], slope: int) -> Gammas:

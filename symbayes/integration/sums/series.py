@@ -1,9 +1,9 @@
 """Sums that are a classical series, whole or in part, times a polynomial."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import fields
 from itertools import pairwise
-from typing import ClassVar, Self
+from typing import Self
 
 from flint import fmpq
 
@@ -13,7 +13,6 @@ from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
 from symbayes.exact.scalars import (
-    Expr,
     Poly,
     Scalar,
     add,
@@ -23,22 +22,22 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
-from symbayes.integration.sums.hypergeometric import Summand, assumed_positive
+from symbayes.integration.stretch import Stretch
+from symbayes.integration.sums.hypergeometric import Summand
 from symbayes.integration.sums.identities import IDENTITIES, Identity, WithTails
+from symbayes.integration.wording import MOST_SHOWN, above_zero
 from symbayes.steps.display import show, show_named, show_value
 from symbayes.steps.formulas import sum_of
 from symbayes.steps.posing import show_over
 from symbayes.steps.tree import Node, Product, Prose, Step, equation, step
 
 _0 = fmpq(0)
-_MOST_SHOWN = 4
 
 
 @record
-class _Series(LineRule):
+class Series(LineRule):
     """The terms are scale × polynomial × identity.term(j), where j = k − start."""
 
-    short: ClassVar[bool]
     summand: Summand
     identity: Identity
     start: Scalar
@@ -47,11 +46,11 @@ class _Series(LineRule):
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
         summand = Summand.of(integrand)
-        if summand is None or summand.short != cls.short or (start := _start(summand)) is None:
+        if summand is None or (start := _start(summand)) is None:
             return None
         degree = integrand.degree(summand.polynomial)
         for identity in (i for kind in IDENTITIES for i in kind.readings(summand, start)):
-            assumed = assumed_positive(integrand, *identity.positives(degree))
+            assumed = integrand.assume_positive(*identity.positives(degree))
             if assumed is not None and _ends_well(identity, summand):
                 found = cls(summand, identity, start, assumed)
                 if all(found.share(m) is not None for m in range(degree + 1)):
@@ -95,13 +94,8 @@ class _Series(LineRule):
         if not (from_start or sign(first) == 1) or (stop is not None and sign(stop) is None):
             return None
         series = identity.shifted(m)
-        if stop is None:
-            return series.onward(first)
-        if from_start:
-            return series.below(stop)
-        if sign(first - series.moment(1)) == 1:
-            return series.onward(first) - series.onward(stop)
-        return series.below(stop) - series.below(first)
+        late = sign(first - series.moment(1)) == 1
+        return Stretch(None if from_start else first, stop, late).share(series.below, series.onward)
 
     @cached_property
     def _to_end(self) -> bool:
@@ -161,7 +155,7 @@ class _Series(LineRule):
         factors = [show_value(self.scale)] * (self.scale.flat != ONE) + [show(self.identity.whole)]
         if self._whole_range and summand.polynomial == ONE:
             written = []
-        elif len(self.weights) > _MOST_SHOWN:
+        elif len(self.weights) > MOST_SHOWN:
             written = factors = []
         else:
             written = [sum_of([show(part) for part in self._parts() if part.coefficient])]
@@ -188,7 +182,7 @@ class _Series(LineRule):
             side, tail = tails[self._uses_upper_tails]
             equations.append(equation(side, Product((show(general.whole), show(tail)))))
             known += (general.z, m, *([] if general.last is None else [general.last - m + 1]))
-        return Step(reason, tuple(equations), assuming=_relations(known))
+        return Step(reason, tuple(equations), assuming=above_zero(*known))
 
     @property
     def _uses_upper_tails(self) -> bool:
@@ -198,12 +192,13 @@ class _Series(LineRule):
     def _moments(self) -> Iterator[Step]:
         general, j, _ = self._in_letters
         k, orders = self.summand.integrand.x, [m for m in self.weights if m]
+        whole, axis = show(general.whole), Integers(_0, general.last)
         words = (
             "Write the polynomial in falling powers, ",
             *(show(j), ", ", show(_falling(j, 2)), " and so on. Each cancels the start of the "),
             "factorial, or is a derivative of the series, and leaves a series of the same kind.",
         )
-        if len(self.weights) > _MOST_SHOWN:
+        if len(self.weights) > MOST_SHOWN:
             yield step(words)
             return
         polynomial = self.summand.polynomial.subs({k: j + self.start})
@@ -211,31 +206,13 @@ class _Series(LineRule):
         rewritten = equation(show(polynomial), show(parts))
         sums = (
             equation(
-                show_over(
-                    show(_falling(j, m) * general.term(j)),
-                    j.lone_generator,
-                    Integers(_0, general.last),
-                ),
-                Product(
-                    (show_value(as_kernel(general.moment(m))), show(general.whole)), dotted=True
-                ),
+                show_over(show(_falling(j, m) * general.term(j)), j.lone_generator, axis),
+                Product((show_value(as_kernel(general.moment(m))), whole), dotted=True),
             )
             for m in orders
         )
         equations = (*[rewritten] * (len(rewritten.sides) > 1), *sums)
-        yield Step(words, equations, assuming=_relations(general.positives(max(orders))))
-
-
-class LongSeries(_Series):
-    """A range that is endless, symbolic, or too long for a table of its terms."""
-
-    short = False
-
-
-class ShortSeries(_Series):
-    """A table is the better lesson on a short range, but the series still names its family."""
-
-    short = True
+        yield Step(words, equations, assuming=above_zero(*general.positives(max(orders))))
 
 
 def _start(summand: Summand) -> Scalar | None:
@@ -261,7 +238,3 @@ def _ends_well(identity: Identity, summand: Summand) -> bool:
 
 def _falling(j: Poly, m: int) -> Kernel:
     return ONE if m == 0 else _falling(j, m - 1) * (j - (m - 1))
-
-
-def _relations(positives: Iterable[Scalar]) -> tuple[Expr, ...]:
-    return tuple(Condition(s, ">").expression() for s in positives)

@@ -1,7 +1,7 @@
 """Sums that telescope: a polynomial alone, times z^k, or times a ratio of two gamma functions."""
 
 from collections.abc import Iterator
-from typing import ClassVar, Self
+from typing import Self
 
 from flint import fmpq
 
@@ -12,23 +12,22 @@ from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, add, collect, symbols_of, variable
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
-from symbayes.integration.sums.hypergeometric import Summand, assumed_positive
+from symbayes.integration.sums.hypergeometric import Summand
+from symbayes.integration.wording import MOST_SHOWN
 from symbayes.steps.arithmetic import put_in
 from symbayes.steps.display import show, show_named, show_value
 from symbayes.steps.tree import Label, Negative, Step, Sum, equation, step
 
 _0, _1 = fmpq(0), fmpq(1)
-_MOST_SHOWN = 6
 
 
 @record
-class _Telescoping(LineRule):
+class Telescoping(LineRule):
     """Σ t(k) = T(upper + 1) − T(lower), where t(k) = T(k + 1) − T(k).
 
     The core's ratio is z·after(k)/before(k + 1), and T = R × before × core for a polynomial R.
     """
 
-    short: ClassVar[bool]
     summand: Summand
     after: Scalar
     before: Scalar
@@ -37,7 +36,7 @@ class _Telescoping(LineRule):
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
         summand = Summand.of(integrand)
-        if summand is None or summand.short != cls.short:
+        if summand is None:
             return None
         k, z, endless = variable(integrand.x), summand.z, summand.upper is None
         if not any(summand.shape):
@@ -48,15 +47,13 @@ class _Telescoping(LineRule):
             side = integrand.sign(1 - z)
             if side is None and symbols_of(z) & integrand.region.variables:
                 return None
-            return cls(
-                summand, _1, _1, assumed_positive(integrand, (1 - z) * (side or 1 - z)) or ()
-            )
+            return cls(summand, _1, _1, integrand.assume_positive((1 - z) * (side or 1 - z)) or ())
         if z != 1 or summand.shape not in ((1, 1, 0, 0), (0, 0, 1, 1)):
             return None
         (a,), (b,) = summand.rising if summand.shape[0] else summand.falling
         after, before = (k + a, k + b - 1) if summand.shape[0] else (k + 1 - b, k - a)
         orders = [after - before + m for m in range(integrand.degree(summand.polynomial) + 1)]
-        assumed = assumed_positive(integrand, -orders[-1]) if endless else ()
+        assumed = integrand.assume_positive(-orders[-1]) if endless else ()
         if assumed is None or 0 in orders:  # an order of zero makes a harmonic sum
             return None
         return cls(summand, after, before, assumed)
@@ -128,19 +125,14 @@ class _Telescoping(LineRule):
         written = show(self.antidifference)
         next_one, this = (Label(name, arguments=(show(s),)) for s in (k + 1, k))
         difference = Sum((put_in(written, {x: show(k + 1)}), Negative(written)))
-        checked = [difference] * (integrand.degree(summand.polynomial) <= _MOST_SHOWN)
+        checked = [difference] * (integrand.degree(summand.polynomial) <= MOST_SHOWN)
         inside = (
             Condition(k - summand.lower),
             *([] if summand.upper is None else [Condition(summand.upper - k)]),
         )
+        reason = "Write each term as the difference between neighbouring values of "
         yield Step(
-            (
-                "Write each term as the difference between neighbouring values of ",
-                this,
-                " = ",
-                written,
-                ".",
-            ),
+            (reason, this, " = ", written, "."),
             (equation(show(integrand.kernel), *checked, Sum((next_one, Negative(this)))),),
             assuming=tuple(c.expression() for c in inside),
         )
@@ -152,15 +144,3 @@ class _Telescoping(LineRule):
             ends = Sum((put_in(written, {x: show(summand.upper + 1)}), first))
             reason = "The sum telescopes: all but the two ends cancel."
             yield step(reason, integrand.posed(), ends, show_value(self.value))
-
-
-class LongTelescoping(_Telescoping):
-    """A range that is endless, symbolic, or too long for a table of its terms."""
-
-    short = False
-
-
-class ShortTelescoping(_Telescoping):
-    """A table is the better lesson on a short range, but a uniform kernel is still named."""
-
-    short = True

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.evaluation import short_fraction, sign
+from symbayes.algebra.evaluation import enclosure, short_fraction, sign
 from symbayes.algebra.expressions import cases, read_event, terms_of_expression
 from symbayes.algebra.kernel import ONE, Kernel, value_power
 from symbayes.algebra.regions import Integers, Region, bounds
@@ -27,7 +27,7 @@ from symbayes.distributions.questions import Question
 from symbayes.distributions.requirements import Requirement, finite_total, require_on, whole_numbers
 from symbayes.distributions.summaries import summarised
 from symbayes.errors import DivergenceError, InputError, InputTypeError
-from symbayes.exact import floats
+from symbayes.exact import balls, floats
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import (
     capital,
@@ -499,14 +499,13 @@ class Truncated(Distribution):
 
 def _between(x: Symbol, intervals: Sequence[Any]) -> Any:
     """The event that x lies in one of the intervals, with ends as close as a plot needs."""
-    ends = (
-        [
-            to_sympy(short_fraction(end.kernel) or read_scalar(f"{end:.15g}", "an end"))
-            for end in pair
-        ]
-        for pair in intervals
-    )
+    ends = ([to_sympy(_close_to(end.kernel)) for end in pair] for pair in intervals)
     return sympy.Or(*((x >= lower) & (x <= upper) for lower, upper in ends))
+
+
+def _close_to(end: Kernel) -> fmpq:
+    exact = short_fraction(end)
+    return balls.midpoint(enclosure(end, 32)) if exact is None else exact
 
 
 def _share(value: Any, what: str) -> fmpq:

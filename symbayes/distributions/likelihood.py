@@ -214,6 +214,10 @@ class Likelihood(Printable):
 
     def mle(self) -> Result:
         """The value of the one parameter at which the likelihood is greatest."""
+        return self._mle
+
+    @cached_property
+    def _mle(self) -> Result:
         from symbayes.distributions.locating import modes
 
         return modes.maximum_likelihood(self.parameter, self.terms_on_domain())

@@ -12,7 +12,7 @@ from symbayes.algebra.kernel import ZERO, Factor, Kernel, Total, Values, as_kern
 from symbayes.algebra.regions import Axis, Condition, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
-from symbayes.errors import DivergenceError, UnsolvedError
+from symbayes.errors import DivergenceError, DivisionError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.records import record
@@ -52,7 +52,10 @@ class Section(Factor):
         where = at[self.x]
         if not isinstance(where, arb) or not where.is_exact():
             return where * arb("nan")
-        return self.subs({self.x: balls.midpoint(where)}).ball()
+        try:
+            return self.subs({self.x: balls.midpoint(where)}).ball()
+        except (DivisionError, DivergenceError):  # a pole, at an end of the range
+            return arb("nan")
 
 
 def sections(x: Symbol, terms: Iterable[Term]) -> Iterator[Term]:

@@ -158,7 +158,14 @@ class _Handout:
                 groups.append((model.likelihood, [name]))
             else:
                 group.append(name)
-        return [(own, peak_of(own), joined(map(show_name, group))) for own, group in groups]
+        return [
+            (own, None if self._is_nested(own) else peak_of(own), joined(map(show_name, group)))
+            for own, group in groups
+        ]
+
+    def _is_nested(self, likelihood: Likelihood) -> bool:
+        """Whether it has only nuisance parameters, which say nothing of what is being tested."""
+        return any(likelihood.parameters < m.likelihood.parameters for m, _ in self.worked)
 
     def _supports(self, likelihood: Likelihood) -> list[Sequence[Scalar]]:
         models = (m for m, _ in self.worked if set(m.parameters) == likelihood.parameters)
@@ -218,6 +225,8 @@ class _Handout:
 
     def likelihood(self) -> Iterator[Block]:
         for likelihood, peak, names in self.likelihoods[:2]:
+            if self._is_nested(likelihood):
+                continue
             supports = self._supports(likelihood)
             at = max(supports, key=len) if supports and all(supports) else ()
             at = at if 2 < len(at) <= _MOST_BARS and not any(map(symbols_of, at)) else ()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from symbayes.algebra.evaluation import short_fraction, significant
+from symbayes.algebra.evaluation import short_fraction, sign, significant
 from symbayes.algebra.kernel import Kernel
 from symbayes.distributions import naming
 from symbayes.distributions.distribution import Distribution
@@ -87,9 +87,12 @@ def _marginals(model: Model) -> Iterator[Distribution]:
 
 def _interval(marginal: Distribution) -> Bounds | None:
     try:
-        return marginal.interval()
+        interval = marginal.interval()
+        for end in interval:
+            sign(end.kernel)  # a root may be sought only now
     except SymbayesError:
         return None
+    return interval
 
 
 def _reading(marginal: Distribution, interval: Bounds) -> Prose:
@@ -110,6 +113,4 @@ def _end(end: Kernel, width: Kernel) -> Node:
     if value is not None and value.q <= _SHORT:
         return figure_of(value)
     place = min(significant(width, 1).magnitude - 2, 0)
-    return decimal(
-        end, min(max(significant(end, _MOST_DIGITS).magnitude - place + 1, 2), _MOST_DIGITS)
-    )
+    return decimal(end, min(max(significant(end, 6).magnitude - place + 1, 2), _MOST_DIGITS))

@@ -21,6 +21,10 @@ _CELL_DIGITS = 6
 
 
 def _small(kernel: Kernel, digits: int) -> Scalar | None:
+    # The root of a long sum is not small, and SymPy takes seconds to form it.
+    radicands = (b for b, e in kernel.flat.powers.items() if as_integer(e) is None)
+    if any(isinstance(b, Total) and _small(as_kernel(b), 1000) is None for b in radicands):
+        return None
     value = short_value(kernel, 1000)
     fits = value is not None and digits_of(value) <= digits and len(terms_of(value)) <= 3
     return value if value is not None and fits and not is_heap(value) else None

@@ -249,7 +249,7 @@ def test_a_bayes_factor_stands_for_its_models(taste_test):
 
 
 def test_the_prior_of_a_t_tests_effect_is_drawn_standardised():
-    notes = handout(t_test([1, 3, 2, 5], scale=2), sections=["hypotheses"])
+    notes = handout(t_test([1, 3, 2, 5], scale=2), sections=["hypotheses", "likelihood"])
     (drawing,) = (block for block in notes.content if isinstance(block, Picture))
     ax = Figure().subplots()
     drawing.panels[0](ax=ax)

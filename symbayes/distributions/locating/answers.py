@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Callable
-from dataclasses import field
 from typing import Any, Protocol, Self, TypeAlias
 
 import sympy
@@ -22,6 +21,8 @@ from symbayes.exact.scalars import Expr, Poly, Scalar, variable
 from symbayes.render import latex
 
 Residuals: TypeAlias = tuple[tuple[Kernel, Kernel], ...]
+
+_LEAST_BITS = 52  # so that one search serves all that is printed by default
 
 
 class Problem(Protocol):
@@ -78,13 +79,14 @@ def _digits(x: arb) -> Kernel:
     return as_kernel(2) ** int(exponent) * int(mantissa)
 
 
-@record
 class Open(Root):
-    """A root with no closed form. Its copies, and the roots of equal problems, are equal."""
+    """A root with no closed form. Its copies, and the roots of equal problems, are equal.
 
-    problem: Problem
-    bracket: Bracket
-    token: uuid.UUID = field(default_factory=uuid.uuid4)
+    `known` is the closest bracket so far, or where to start if the search has not begun.
+    """
+
+    def __init__(self, problem: Problem, known: Bracket | Start, token: int | None = None) -> None:
+        self.problem, self.known, self.token = problem, known, token or uuid.uuid4().int
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Open):
@@ -96,7 +98,7 @@ class Open(Root):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Its cached exact value refers back to it.
-        return Open, (self.problem, self.bracket, self.token)
+        return Open, (self.problem, self.known, self.token)
 
     @property
     def closed(self) -> bool:
@@ -107,16 +109,22 @@ class Open(Root):
         return "No closed form was found: this is the root of an equation, to certified digits."
 
     def ball(self, at: Point) -> Ball:
-        known, bits = self.bracket.ball(), balls.precision()
-        if known.rel_accuracy_bits() >= bits - 16:
-            return known
-        return self.problem.solved(bits, self.bracket.start).ball()
+        return self._bracket(balls.precision() - 16).ball()
+
+    def _bracket(self, bits: int) -> Bracket:
+        known = self.known
+        if isinstance(known, Start) or known.ball().rel_accuracy_bits() < bits:
+            start = known if isinstance(known, Start) else known.start
+            self.known = known = self.problem.solved(max(bits + 4, _LEAST_BITS), start)
+        return known
 
     def exact(self) -> Scalar:
         return variable(CertifiedRoot(self))
 
     def residuals(self) -> Residuals:
-        return self.problem.residuals(self.bracket.middle)
+        with balls.working(BITS):
+            near = self._bracket(BITS - 16).middle
+        return self.problem.residuals(near)
 
 
 class CertifiedRoot(sympy.AtomicExpr):  # type: ignore[misc]

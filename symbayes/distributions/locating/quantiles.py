@@ -156,15 +156,18 @@ def _within(line: Line, q: fmpq, before: Scalar | None, after: Scalar | None) ->
     if len(varying) == 1:
         span = Span(varying.pop(), line.x, lower, upper, Region({line.x: Interval(lower, upper)}))
         whole = len(line.pieces) == 1 and not line.discrete
-        start = ZERO if lower is None or whole else line.between(None, lower)
-        stop = ONE if upper is None or whole else _tail(line, upper, -1)
-        if (found := _inverted(line, q, span, start, stop)) is not None:
+        low = ZERO if lower is None or whole else line.between(None, lower)
+        high = ONE if upper is None or whole else _tail(line, upper, -1)
+        if (found := _inverted(line, q, span, low, high)) is not None:
             return found
     problem = Quantile(line, q, Curve(kernels, line.x), Chart(lower, upper))
-    bracket = problem.solved(BITS, problem.guess())
-    if (guess := algebraic_guess(bracket)) is not None and _is_root(line, q, guess):
-        return _exactly(line, q, guess, partial(quantile_steps.proved, line, q, guess))
-    value = as_kernel(Open(problem, bracket))
+    known: Bracket | Start = (start := problem.guess())
+    # Over a constant from quadrature no root can be proved exact, so its digits can wait.
+    if all(term.kernel.closed for term in line.terms):
+        known = problem.solved(BITS, start)
+        if (guess := algebraic_guess(known)) is not None and _is_root(line, q, guess):
+            return _exactly(line, q, guess, partial(quantile_steps.proved, line, q, guess))
+    value = as_kernel(Open(problem, known))
     return Result(value, quantile_steps.label(q), partial(quantile_steps.search, line, q, value))
 
 

@@ -50,19 +50,13 @@ def falling_area(g: Curve, slope: Curve, width: arb) -> arb:
     while (height := g(end)).mid() > -bits * 0.7:
         end *= 2
 
-    def integrand(u: acb, analytic: bool) -> Ball:
+    def integrand(u: acb) -> Ball:
         return acb(centred(g, slope, u) if u.rad() * 2**20 > width else g(u)).exp()
 
     tolerance = arb(2) ** (16 - bits)
-    try:
-        area = acb.integral(integrand, 0, end, rel_tol=tolerance, abs_tol=width * tolerance)
-    except SystemError as error:  # how FLINT passes on what its callback raised, such as Ctrl-C
-        cause: BaseException = error
-        while isinstance(cause, SystemError) and cause.__cause__:
-            cause = cause.__cause__
-        raise cause from None
+    area = balls.integral(integrand, 0, end, rel_tol=tolerance, abs_tol=width * tolerance)
     beyond: arb = height.exp() / -slope(end)  # a concave curve lies below its tangent
-    return area.real + beyond.union(0)
+    return area + beyond.union(0)
 
 
 def monotone(cdf: Callable[[arb], arb], x: arb) -> arb:

@@ -1,4 +1,4 @@
-"""Exact values of printed mathematics, so that an equality can be proved.
+"""Printed mathematics as exact rational functions, so that an equality can be proved.
 
 Whatever is not a short rational function, such as Γ(a) or θ^(10^8), becomes an unknown. Sides that
 are equal whatever the unknowns may be are equal.
@@ -7,205 +7,290 @@ are equal whatever the unknowns may be are equal.
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
 
 import sympy
-from flint import fmpq, fmpz
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
 
-from symbayes.exact import scalars
-from symbayes.exact.factoring import cancel
-from symbayes.exact.records import record
-from symbayes.exact.scalars import (
-    HALF,
-    Expr,
-    Poly,
-    Scalar,
-    Symbol,
-    add,
-    as_integer,
-    digits_of,
-    terms_of,
-    variable,
-)
+from symbayes.exact.scalars import Expr, Symbol
 from symbayes.steps import tree
 
 _DIGITS = 50_000
-_TERMS = 2000
+_TERMS = 3000
 _DEGREE = 200
 _FACTORIAL = 5000
-_WORK = 50_000
-_1 = fmpq(1)
+_WORK = 4_000_000  # in products of short terms, of which a call from Python is worth _CALL
+_CALL = 100
+_RING = fmpq_mpoly_ctx.get(("x", 48))
+_GENERATORS = _RING.gens()
+_ONE = _RING.constant(1)
 
 
-class NoProof(Exception):
+class _NoProof(Exception):
     """The exact value is out of reach, so the sides are left to floating point."""
 
 
-@dataclass
-class _Unknowns:
-    by_meaning: dict[Hashable, Symbol] = field(default_factory=dict)
-    depends_on: dict[Symbol, set[Symbol]] = field(default_factory=dict)
-    work: int = _WORK
+class _Ratio(NamedTuple):
+    """A quotient of polynomials, of which the one below has the leading coefficient 1."""
+
+    top: fmpq_mpoly
+    bottom: fmpq_mpoly = _ONE
+
+    @property
+    def rational(self) -> fmpq | None:
+        constant = self.top.is_constant() and self.bottom.is_one()
+        return self.top.leading_coefficient() if constant else None
+
+    @property
+    def whole(self) -> int | None:
+        q = self.rational
+        return int(q.p) if q is not None and q.q == 1 else None
 
 
-@record
-class Prover:
-    """Reads nodes as exact scalars, with `values` put in for symbols."""
+_Scope: TypeAlias = Mapping[Symbol, _Ratio]
 
-    values: Mapping[Symbol, Scalar] = field(default_factory=dict)
-    unknowns: _Unknowns = field(default_factory=_Unknowns)
 
-    def within(self, values: Mapping[Symbol, Scalar]) -> Prover:
-        return replace(self, values={**self.values, **values})
+def _number(q: fmpq | fmpz | int) -> _Ratio:
+    return _Ratio(_RING.constant(q))
 
-    def value(self, node: tree.Node) -> Scalar:
-        self._spend(1)
+
+_0, _1, _MINUS_ONE = map(_number, (0, 1, -1))
+
+
+def prove(left: tree.Node, right: tree.Node, up_to_constant_in: Sequence[Symbol]) -> bool | None:
+    """Whether two sides are equal, or None if exact arithmetic cannot tell.
+
+    Only `right` may be a rounded decimal, and then it must be the rounding of `left`.
+    """
+    prover = _Prover()
+    try:
+        a = prover.value(left, {})
+        if isinstance(right, tree.Decimal) and not right.digits.exact:
+            if a.rational is None or abs(right.digits.exponent) > _DIGITS:
+                return None
+            units = a.rational / fmpq(10) ** right.digits.exponent
+            return bool(2 * abs(units - right.digits.mantissa) <= 1)
+        b = prover.value(right, {})
+        if up_to_constant_in:
+            if (a == _0) != (b == _0):
+                return False
+            # f(x) ∝ g(x) says that f(x) g(y) = f(y) g(x).
+            elsewhere = {x: prover.unknown((x, "elsewhere")) for x in up_to_constant_in}
+            a = prover.times(a, prover.value(right, elsewhere))
+            b = prover.times(b, prover.value(left, elsewhere))
+        gap = prover.minus(a, b).rational
+    except _NoProof:
+        return None
+    return None if gap is None else gap == 0
+
+
+class _Prover:
+    """Does the arithmetic of one equality, within a limit of work."""
+
+    def __init__(self) -> None:
+        self.unknowns: dict[Hashable, int] = {}
+        self.depends_on: list[set[int]] = []
+        self.work = _WORK
+        self.depth = 0
+
+    def value(self, node: tree.Node, scope: _Scope) -> _Ratio:
+        def read(part: tree.Node) -> _Ratio:
+            return self.value(part, scope)
+
         match node:
             case tree.Number(value):
-                return value
-            case tree.Decimal(digits) if digits.exact:
-                return self.times(
-                    fmpq(digits.mantissa), self._power(fmpq(10), fmpq(digits.exponent))
-                )
+                return _number(value)
             case tree.Leaf(expr):
-                return self._expression(expr)
+                return self._expression(expr, scope)
+            case tree.Decimal(digits) if digits.exact:
+                unit = self._power(_number(10), _number(digits.exponent))
+                return self.times(_number(digits.mantissa), unit)
             case tree.Group(inner) | tree.Minor(inner):
-                return self.value(inner)
+                return read(inner)
             case tree.Negative(operand):
-                return -self.value(operand)
+                return self.minus(_0, read(operand))
             case tree.Sum(terms):
-                return add(map(self.value, terms))
+                return self._add(map(read, terms))
             case tree.Product(factors):
-                return self.times(*map(self.value, factors))
+                return self.times(*map(read, factors))
             case tree.Fraction(top, bottom):
-                return self.times(self.value(top), self._power(self.value(bottom), -_1))
+                return self.times(read(top), self._power(read(bottom), _MINUS_ONE))
             case tree.Power(base, exponent):
-                return self._power(self.value(base), self.value(exponent))
+                return self._power(read(base), read(exponent))
             case tree.Call(name, arguments):
-                return self._call(name, *map(self.value, arguments))
+                return self._call(name, *map(read, arguments))
             case tree.Evaluated(body, x, lower, upper):
-                a, b = (self.within({x: self.value(end)}).value(body) for end in (lower, upper))
-                return b - a
+                return self.minus(
+                    *(self.value(body, {**scope, x: read(e)}) for e in (upper, lower))
+                )
             case tree.Summation(body, x, lower, upper):
-                first, last = (as_integer(self.value(end)) for end in (lower, upper))
+                first, last = read(lower).whole, read(upper).whole
                 if first is not None and last is not None and last - first < _TERMS:
-                    counts = map(fmpq, range(first, last + 1))
-                    return add(self.within({x: k}).value(body) for k in counts)
+                    counts = map(_number, range(first, last + 1))
+                    return self._add(self.value(body, {**scope, x: k}) for k in counts)
             case tree.Integral(body, x, lower, upper):
-                return self._integral(body, x, self.value(lower), self.value(upper))
-        raise NoProof
+                return self._integral(body, x, read(lower), read(upper), scope)
+        raise _NoProof
 
-    def is_zero(self, s: Scalar) -> bool:
-        if isinstance(s, Poly) and len(s.terms) <= 100 and _degree(s) <= 40:
-            s = cancel(s)
-        return bool(s == 0)
+    def unknown(self, name: Hashable, *arguments: _Ratio) -> _Ratio:
+        """The generator that stands for a symbol, or for a function at some arguments."""
+        parts = [p for argument in arguments for p in argument]
+        self._spend(sum(_CALL * len(p) * _words(p) for p in parts) // 10)
+        i = self.unknowns.setdefault((name, *map(str, parts)), len(self.unknowns))
+        if i == len(_GENERATORS):
+            raise _NoProof
+        if i == len(self.depends_on):
+            self.depends_on.append({i}.union(*(self.depends_on[j] for j in _used(parts))))
+        return _Ratio(_GENERATORS[i])
 
-    def times(self, *factors: Scalar) -> Scalar:
-        found: Scalar = _1
+    def times(self, *factors: _Ratio) -> _Ratio:
+        top = bottom = _ONE
         for factor in factors:
-            self._spend(len(terms_of(found)) * len(terms_of(factor)))
-            found *= factor
-        return found
+            top, bottom = self._product(top, factor.top), self._product(bottom, factor.bottom)
+        return _reduced(top, bottom)
+
+    def minus(self, a: _Ratio, b: _Ratio) -> _Ratio:
+        return self._add((a, _Ratio(-b.top, b.bottom)))
+
+    def _add(self, terms: Iterable[_Ratio]) -> _Ratio:
+        top, bottom = _0
+        for above, below in terms:
+            self._spend(_CALL + len(top) + _words(top) * _words(above) // 8)
+            if below != bottom:
+                top = self._product(top, below) + self._product(above, bottom)
+                top, bottom = _reduced(top, self._product(bottom, below))
+            else:
+                top += above
+        return _reduced(top, bottom)
+
+    def _product(self, p: fmpq_mpoly, q: fmpq_mpoly) -> fmpq_mpoly:
+        if p.is_one() or q.is_one():
+            return p if q.is_one() else q
+        self._spend(_CALL + len(p) * len(q) * (1 + _words(p) * _words(q) // 8))
+        return p * q
 
     def _spend(self, work: int) -> None:
-        self.unknowns.work -= work
-        if self.unknowns.work < 0:
-            raise NoProof
+        self.work -= work
+        if self.work < 0:
+            raise _NoProof
 
-    def _unknown(self, name: Hashable, *arguments: Scalar) -> Poly:
-        known = self.unknowns
-        if (meaning := (name, *arguments)) not in known.by_meaning:
-            x = known.by_meaning[meaning] = sympy.Dummy()
-            known.depends_on[x] = set().union(*map(self._symbols, arguments))
-        return variable(known.by_meaning[meaning])
-
-    def _symbols(self, s: Scalar) -> set[Symbol]:
-        found = scalars.symbols_of(s)
-        return set(found).union(*(self.unknowns.depends_on.get(x, ()) for x in found))
-
-    def _expression(self, e: Expr) -> Scalar:
-        if e.is_Symbol:
-            return self.values[e] if e in self.values else variable(e)
+    def _expression(self, e: Expr, scope: _Scope) -> _Ratio:
+        if e.is_Symbol or e.is_NumberSymbol:
+            return scope.get(e) or self.unknown(e)
         if e.is_Rational:
-            return fmpq(e.p, e.q)
-        if e.is_NumberSymbol:
-            return self._unknown(e)
+            return _number(fmpq(e.p, e.q))
         if not (e.is_Add or e.is_Mul or e.is_Pow or isinstance(e, sympy.Function)):
-            raise NoProof
-        parts = [self._expression(argument) for argument in e.args]
+            raise _NoProof
+        parts = [self._expression(argument, scope) for argument in e.args]
         if e.is_Add or e.is_Mul:
-            return add(parts) if e.is_Add else self.times(*parts)
+            return self._add(parts) if e.is_Add else self.times(*parts)
         return self._power(*parts) if e.is_Pow else self._call(type(e).__name__, *parts)
 
-    def _power(self, base: Scalar, exponent: Scalar) -> Scalar:
-        if base == 1 or exponent == 0:
+    def _power(self, base: _Ratio, exponent: _Ratio) -> _Ratio:
+        if base == _1 or exponent == _0:
             return _1
-        if base == 0:
-            if isinstance(exponent, fmpq) and exponent > 0:
+        if base == _0:
+            if (exponent.rational or 0) > 0:
                 return base
-            raise NoProof
-        n = as_integer(exponent)
-        if n is not None and _is_short(base, abs(n)):
-            return scalars.raised(base, n)
+            raise _NoProof
+        if (n := exponent.whole) is not None and _is_short(base, abs(n)):
+            return self._raised(base, n)
         # b^(u + v) = b^u b^v, which keeps θ^(a + 1) and θ·θ^a alike.
-        factors: list[Scalar] = []
-        for monomial, c in terms_of(exponent).items():
-            whole = c.floor() if monomial or _is_short(base, abs(int(c.floor()))) else fmpz(0)
-            unit = scalars.from_terms({monomial: _1})
-            if whole:
-                root = self._unknown("power", base, unit) if monomial else base
-                factors.append(scalars.raised(root, int(whole)))
-            if c != whole:
-                factors.append(self._unknown("power", base, unit * (c - whole)))
+        factors = []
+        for monomial, c in exponent.top.terms():
+            unit = _Ratio(_RING.from_dict({monomial: 1}), exponent.bottom)
+            root = base if unit == _1 else self.unknown("power", base, unit)
+            n = int(c.floor()) if _is_short(root, abs(int(c.floor()))) else 0
+            factors.append(self._raised(root, n))
+            if c != n:
+                factors.append(self.unknown("power", base, self.times(unit, _number(c - n))))
         return self.times(*factors)
 
-    def _call(self, name: str, *arguments: Scalar) -> Scalar:
+    def _raised(self, base: _Ratio, n: int) -> _Ratio:
+        top, bottom = (p ** abs(n) for p in (base if n > 0 else reversed(base)))
+        self._spend(_CALL + 10 * (len(top) * _words(top) + len(bottom) * _words(bottom)))
+        return _reduced(top, bottom)
+
+    def _call(self, name: str, *arguments: _Ratio) -> _Ratio:
         match name, arguments:
             case "sqrt", (x,):
-                return self._power(x, HALF)
+                return self._power(x, _number(fmpq(1, 2)))
             case "exp", (x,):
-                return self._power(self._unknown(sympy.E), x)
+                return self._power(self.unknown(sympy.E), x)
             case "factorial", (n,):
-                return self._call("gamma", n + 1)
-            case "gamma", (a,) if (k := as_integer(a)) is not None and k < _FACTORIAL:
+                return self._call("gamma", self._add((n, _1)))
+            case "gamma", (a,) if (k := a.whole) is not None and k < _FACTORIAL:
                 if k <= 0:
-                    raise NoProof
-                return fmpq(fmpz(1).rising(k - 1))
+                    raise _NoProof
+                return _number(fmpz.fac_ui(k - 1))
             case "binomial", (n, j):
-                return self._gammas([n + 1], [j + 1, n - j + 1])
+                above = self._add((n, _1))
+                return self._gammas([above], [self._add((j, _1)), self.minus(above, j)])
             case "beta", shapes:
-                return self._gammas(list(shapes), [add(shapes)])
-        return self._unknown(name, *arguments)
+                return self._gammas(shapes, [self._add(shapes)])
+        return self.unknown(name, *arguments)
 
-    def _gammas(self, above: list[Scalar], below: list[Scalar]) -> Scalar:
+    def _gammas(self, above: Sequence[_Ratio], below: Sequence[_Ratio]) -> _Ratio:
         top, bottom = (self.times(*(self._call("gamma", a) for a in row)) for row in (above, below))
-        return top / bottom
+        return self.times(top, self._raised(bottom, -1))
 
-    def _integral(self, body: tree.Node, x: Symbol, lower: Scalar, upper: Scalar) -> Scalar:
-        t = sympy.Dummy()
-        powers = scalars.coefficients(self.within({x: variable(t)}).value(body), t)
-        if powers is None or any(k < 0 or t in self._symbols(c) for k, c in powers.items()):
-            raise NoProof
-        return add(
-            self.times(c, self._power(upper, fmpq(k + 1)) - self._power(lower, fmpq(k + 1)))
-            / (k + 1)
-            for k, c in powers.items()
-        )
+    def _integral(
+        self, body: tree.Node, x: Symbol, lower: _Ratio, upper: _Ratio, scope: _Scope
+    ) -> _Ratio:
+        """Of a polynomial in x, by the power rule."""
+        self.depth += 1
+        t = self.unknown(self.depth)
+        top, bottom = self.value(body, {**scope, x: t})
+        self.depth -= 1
+        (i,) = _used(t)
+        others = (_used([top]) - {i}) | _used([bottom])
+        if any(i in self.depends_on[j] for j in others) or top.degrees()[i] > _TERMS:
+            raise _NoProof
+        antiderivative = top.integral(i)
+
+        def at(end: _Ratio) -> _Ratio:
+            if (q := end.rational) is not None:
+                self._spend(len(top) * (1 + top.degrees()[i] * q.height_bits() // 64))
+                return _Ratio(antiderivative.subs({i: q}))
+            found, power, rest = _0, _1, antiderivative
+            while rest:
+                self._spend(2 * len(rest))
+                rest, coefficient = divmod(rest, t.top)
+                found = self._add((found, self.times(_Ratio(coefficient), power)))
+                power = self.times(power, end)
+            return found
+
+        return self.times(self.minus(at(upper), at(lower)), _Ratio(_ONE, bottom))
 
 
-def _degree(p: Poly) -> int:
-    return max(
-        sum(abs(k) * (_degree(g) if isinstance(g, Poly) else 1) for g, k in monomial)
-        for monomial in p.terms
-    )
+def _used(polynomials: Iterable[fmpq_mpoly]) -> set[int]:
+    """The indices of the generators that they hold."""
+    return {i for p in polynomials if not p.is_constant() for i, k in enumerate(p.degrees()) if k}
 
 
-def _is_short(base: Scalar, n: int) -> bool:
+def _words(p: fmpq_mpoly) -> int:
+    """About how many machine words a coefficient takes."""
+    return 1 + p.leading_coefficient().height_bits() // 64
+
+
+def _reduced(top: fmpq_mpoly, bottom: fmpq_mpoly) -> _Ratio:
+    """In lowest terms, unless the greatest common divisor could take long to find."""
+    if bottom.is_one() or top.is_zero():
+        return _Ratio(top)
+    if len(bottom) == 1 or all(len(p) <= 100 and p.total_degree() <= 40 for p in (top, bottom)):
+        common = top.gcd(bottom)
+        top, bottom = top / common, bottom / common
+    leading = bottom.leading_coefficient()
+    return _Ratio(top / leading, bottom / leading)
+
+
+def _is_short(base: _Ratio, n: int) -> bool:
     """Whether base^n is quick to multiply out."""
-    if n <= 1 or base == -1:
+    if n <= 1 or base == _MINUS_ONE:
         return True
-    if n > _DIGITS or n * digits_of(base) > _DIGITS:
+    count = max(map(len, base))
+    if count > 1 and (n > _DEGREE or math.comb(n + count - 1, n) > _TERMS):
         return False
-    count = len(terms_of(base))
-    return count == 1 or (n <= _DEGREE and math.comb(n + count - 1, count - 1) <= _TERMS)
+    bits = max(c.height_bits() for p in base for c in p.coeffs())
+    return n * (bits - 1) <= 3 * _DIGITS

@@ -18,10 +18,9 @@ from symbayes.checking.estimating.translation import Translator
 from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Expr, Symbol, to_sympy
 
-_BITS = 80
-_RESIDUAL = Number(
-    fmpq(1, 10**12)
-)  # the root is put in as a close rational, which leaves this much
+_BITS = 53
+# A root is put in as a close rational, which leaves this much.
+_RESIDUAL = Number(fmpq(1, 10**12))
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,6 +71,7 @@ def check(kernel: Kernel) -> Check:
         return Check(None, reason=str(error))
     symbols = {translator.free.setdefault(x, Variable()): x for x in kernel.symbols}
     symbols |= {v: x for x, v in translator.free.items()}
+    symbols = symbols if formula.variables or kernel.symbols else {}
     refusals = []
 
     def claims() -> Iterator[Claim]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
 
 import sympy
 from flint import fmpq, fmpz
@@ -20,28 +19,23 @@ from symbayes.checking.estimating.transcendental import Limit
 from symbayes.checking.estimating.translation import COUNTING, Translator, number
 from symbayes.exact.digits import Digits
 from symbayes.exact.scalars import HALF, Expr, Symbol
+from symbayes.render import text
 from symbayes.steps import tree
 
 _LENGTH = 200
 _0 = fmpq(0)
 
 
-class Verdict(NamedTuple):
-    """Whether two sides are equal, or None if that is not known; and why not, or where not."""
-
-    equal: bool | None
-    remark: str = ""
-
-
-def compare_numerically(
+def compare_sides(
     left: tree.Node,
     right: tree.Node,
     up_to_constant_in: Sequence[Symbol],
     assuming: Sequence[Expr],
     constants: dict[Hashable, Formula],
-) -> Verdict:
-    """Compare two sides at the first few values of their symbols at which both are defined.
+) -> tuple[bool | None, str]:
+    """Whether two sides are equal, or None if that is not known; and where not, or why not known.
 
+    They are compared at the first few values of their symbols at which both are defined.
     `constants` keeps what has been estimated from one equality to the next.
     """
     reader = Translator(constants=constants)
@@ -57,7 +51,7 @@ def compare_numerically(
             a, b = fm.times(a, _formula(right, elsewhere)), fm.times(b, _formula(left, elsewhere))
             given += map(elsewhere.expression, assuming)
     except NoEstimate as error:
-        return Verdict(None, str(error))
+        return None, str(error)
     symbols = {v: x for x, v in (*reader.free.items(), *others.items())}
     used = a.variables | b.variables
     moved = [(x, v) for x, v in others.items() if v in used]
@@ -70,8 +64,8 @@ def compare_numerically(
     if equal is False and claim and estimates:
         at = "".join(f"{symbols[v]} = {q}, " for v, q in claim.sample.items() if v in used)
         values = " against ".join(str(sympy.Float(x.value, 15)) for x in estimates)
-        return Verdict(False, f" ({at and 'at '}{at}{values})")
-    return Verdict(equal, reason)
+        return False, f" ({at and 'at '}{at}{values})"
+    return equal, reason
 
 
 def _formula(node: tree.Node, reader: Translator) -> Formula:
@@ -174,36 +168,5 @@ def _infinity(node: tree.Node) -> int:
 
 def describe(node: tree.Node) -> str:
     """A side in a line of plain text, for a message."""
-    text = _text(node)
-    return text if len(text) <= _LENGTH else f"{text[:_LENGTH]}..."
-
-
-def _text(node: tree.Node) -> str:
-    def closed(part: tree.Node) -> str:
-        text = _text(part)
-        return text if text.isalnum() or isinstance(part, tree.Call) else f"({text})"
-
-    match node:
-        case tree.Number(value):
-            return str(value)
-        case tree.Decimal(digits):
-            return f"{digits.mantissa}e{digits.exponent}"
-        case tree.Leaf(expr):
-            return str(expr)
-        case tree.Label(head, subscript):
-            return head + subscript
-        case tree.Group(inner) | tree.Minor(inner) | tree.Quantity(inner) | tree.Over(inner):
-            return _text(inner)
-        case tree.Negative(operand):
-            return f"-{closed(operand)}"
-        case tree.Sum(terms):
-            return " + ".join(map(_text, terms)).replace("+ -", "- ")
-        case tree.Product(factors):
-            return "*".join(map(closed, factors))
-        case tree.Fraction(a, b) | tree.Power(a, b):
-            return f"{closed(a)}{'/' if isinstance(node, tree.Fraction) else '^'}{closed(b)}"
-        case tree.Call(name, arguments):
-            return f"{name}({', '.join(map(_text, arguments))})"
-        case tree.Integral(f, x, a, b) | tree.Summation(f, x, a, b) | tree.Evaluated(f, x, a, b):
-            return f"{type(node).__name__}({_text(f)}, {x}, {_text(a)}, {_text(b)})"
-    return type(node).__name__
+    line = text.inline(node)
+    return line if len(line) <= _LENGTH else f"{line[:_LENGTH]}..."

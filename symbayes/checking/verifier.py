@@ -7,19 +7,14 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
-import sympy
-from flint import fmpq
-
 from symbayes.checking.estimating.formulas import Formula
-from symbayes.checking.proofs import NoProof, Prover
-from symbayes.checking.sides import Verdict, compare_numerically, describe
+from symbayes.checking.proofs import prove
+from symbayes.checking.sides import compare_sides, describe
 from symbayes.errors import VerificationError
-from symbayes.exact.scalars import Symbol, variable
+from symbayes.render import text
 from symbayes.steps import tree
 
 Status: TypeAlias = Literal["proved", "numerically consistent", "not checked"]
-
-_EXPONENT = 50_000  # a decimal beyond this power of ten is not multiplied out
 
 
 class Entry(NamedTuple):
@@ -44,18 +39,22 @@ class Verification:
 
     @property
     def counts(self) -> Counter[Status]:
+        """The number of equalities of each status."""
         return Counter(entry.status for entry in self.entries)
 
     @property
     def proved(self) -> int:
+        """The number of equalities that exact arithmetic proved."""
         return self.counts["proved"]
 
     @property
     def consistent(self) -> int:
+        """The number that hold in floating point."""
         return self.counts["numerically consistent"]
 
     @property
     def unchecked(self) -> int:
+        """The number for which no estimate was possible."""
         return self.counts["not checked"]
 
     def __repr__(self) -> str:
@@ -77,18 +76,16 @@ def verify(steps: Iterable[tree.Step]) -> Verification:
         for equation in (*step.equations, *(step.table.claims if step.table else ())):
             for pair in _pairs(equation, bound):
                 left, right = sorted(pair, key=_is_rounded)
-                verdict = _prove(left, right, equation.up_to_constant_in)
+                varying = equation.up_to_constant_in
+                equal, remark = prove(left, right, varying), ""
                 status: Status = "proved"
-                if verdict.equal is None:
-                    verdict = compare_numerically(
-                        left, right, equation.up_to_constant_in, step.assuming, constants
-                    )
-                    status = "numerically consistent" if verdict.equal else "not checked"
-                if verdict.equal is False:
-                    raise VerificationError(
-                        _refutation(number, step, equation, left, right, verdict)
-                    )
-                entries.append(Entry(number, left, right, status, verdict.remark))
+                if equal is None:
+                    equal, remark = compare_sides(left, right, varying, step.assuming, constants)
+                    status = "numerically consistent" if equal else "not checked"
+                if equal is False:
+                    refutation = _refutation(number, step, equation, left, right)
+                    raise VerificationError(f"{refutation}{remark}.")
+                entries.append(Entry(number, left, right, status, remark))
     return Verification(tuple(entries))
 
 
@@ -125,39 +122,11 @@ def _holds_label(part: object) -> bool:
     return isinstance(part, tree.Label) or any(map(_holds_label, vars(part).values()))
 
 
-def _prove(left: tree.Node, right: tree.Node, up_to_constant_in: tuple[Symbol, ...]) -> Verdict:
-    prover = Prover()
-    try:
-        a = prover.value(left)
-        if isinstance(right, tree.Decimal) and _is_rounded(right):
-            if not isinstance(a, fmpq) or abs(right.digits.exponent) > _EXPONENT:
-                raise NoProof
-            units = a / fmpq(10) ** right.digits.exponent
-            return Verdict(bool(2 * abs(units - right.digits.mantissa) <= 1))
-        b = prover.value(right)
-        if up_to_constant_in:
-            if (a == 0) != (b == 0):
-                return Verdict(False)
-            # f(x) ∝ g(x) says that f(x) g(y) = f(y) g(x).
-            elsewhere = prover.within({x: variable(sympy.Dummy()) for x in up_to_constant_in})
-            a, b = prover.times(a, elsewhere.value(right)), prover.times(b, elsewhere.value(left))
-    except NoProof:
-        return Verdict(None)
-    gap = a - b
-    return Verdict(gap == 0 if isinstance(gap, fmpq) else prover.is_zero(gap) or None)
-
-
 def _refutation(
-    number: int,
-    step: tree.Step,
-    equation: tree.Equation,
-    left: tree.Node,
-    right: tree.Node,
-    verdict: Verdict,
+    number: int, step: tree.Step, claim: tree.Equation, left: tree.Node, right: tree.Node
 ) -> str:
-    reason = "".join(part if isinstance(part, str) else describe(part) for part in step.reason)
-    claim = "proportional to" if equation.up_to_constant_in else "equal to"
+    relation = "proportional to" if claim.up_to_constant_in else "equal to"
+    reason = text.prose(step.reason)[:100]
     return (
-        f"Step {number} is false ({reason[:100]}): {describe(left)} is not {claim} "
-        f"{describe(right)}{verdict.remark}."
+        f"Step {number} is false ({reason}): {describe(left)} is not {relation} {describe(right)}"
     )

@@ -23,7 +23,17 @@ from symbayes.algebra.kernel import (
 )
 from symbayes.exact import scalars
 from symbayes.exact.factoring import factor, tidy
-from symbayes.exact.scalars import HALF, PI, Poly, Scalar, digits_of, symbols_of, terms_of
+from symbayes.exact.scalars import (
+    HALF,
+    PI,
+    UNIT,
+    Monomial,
+    Poly,
+    Scalar,
+    digits_of,
+    symbols_of,
+    terms_of,
+)
 from symbayes.steps.formulas import (
     LONGEST,
     MOST_TERMS,
@@ -211,12 +221,16 @@ def _exponent(s: Scalar) -> Node:
     if max(abs(k) for monomial in s.terms for _, k in monomial) > 4:
         return show_scalar(s)
     scale, found = factor(s)
+    square_above = any(k > 1 and len(f.terms) > 1 for f, k in found.items())
+    fractions = _by_denominator(s)
+    if not square_above and len(fractions.keys() - {UNIT}) > 1:
+        return sum_of([_exponent(part) for part in fractions.values()])
     for f, k in found.items():
         if k == 1 and (square := _sum_of_squares(f)) is not None:
             rest = sorted(((g, fmpq(j)) for g, j in found.items() if g != f), key=_factor_order)
             above, below = _lines(rest)
             return quotient(scale * square[0], [*above, square[1]], below)
-    telling = any(k < 0 or (k > 1 and len(f.terms) > 1) for f, k in found.items())
+    telling = square_above or any(k < 0 for k in found.values())
     apart = sum(len(f.free_symbols) for f in found) == len(s.free_symbols)
     if not telling and not (apart and len(found) > 1):
         return show_scalar(s)
@@ -227,6 +241,14 @@ def _exponent(s: Scalar) -> Node:
         scale *= slope**k
         powers.append((f / slope, fmpq(k)))  # (μ − 3/2)², not (3 − 2μ)²/4
     return quotient(scale, *_lines(sorted(powers, key=_factor_order)))
+
+
+def _by_denominator(s: Poly) -> dict[Monomial, Scalar]:
+    """The terms over each denominator, as for groups that have variances of their own."""
+    groups: dict[Monomial, dict[Monomial, fmpq]] = {}
+    for monomial, c in s.terms.items():
+        groups.setdefault(frozenset(p for p in monomial if p[1] < 0), {})[monomial] = c
+    return {below: scalars.from_terms(terms) for below, terms in groups.items()}
 
 
 def _sum_of_squares(f: Poly) -> tuple[fmpq, Node] | None:

@@ -1,5 +1,6 @@
 """The check, on integrals whose values are known by hand; no rule is involved."""
 
+import math
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -159,6 +160,7 @@ def test_a_right_value_agrees_and_a_wrong_one_does_not(name):
     ("alphas", "share", "conditions"),
     [
         ([3, 1, 4, 1, 5, 9, 2, 6, 5, 3], 1, lambda p: ()),
+        (list(range(1, 101)), 1, lambda p: ()),
         ([700, 30, 700, 5, 8], HALF, lambda p: (p[0] - p[2],)),
         ([1, 2, 3, 4, 1, 1], HALF, lambda p: (p[0] + p[2] + p[4] + p[5] - HALF,)),
         ([2, 1, 3], q(1, 32), lambda p: (p[1] - HALF,)),
@@ -228,6 +230,34 @@ def test_three_dimensions_are_checked_and_four_only_if_they_separate():
     found = check(posed(power(x + y + z + n, HALF), four, 2))
     assert found.agrees is None
     assert "4 dimensions" in str(found)
+
+
+def _beta_moment(a, b, k):
+    return math.prod((q(a + i) / (a + b + i) for i in range(k)), start=q(1))
+
+
+@pytest.mark.parametrize("shape", [q(1), HALF, q(23, 10)])
+def test_a_high_power_in_three_dimensions(shape):
+    """The binomial theorem turns (xy + (1 − x)z)^n into a sum of products of beta moments."""
+    kernel = power(x * y + (1 - x) * z, 300) * beta_kernel(y, shape, 2) / beta(shape, 2)
+    value = sum((_beta_moment(shape, 2, k) / (301 * (301 - k)) for k in range(301)), q(0))
+    cube = dict.fromkeys((X, Y, Z), UNIT)
+    assert check(posed(kernel, cube, value)).agrees is True
+    assert check(posed(kernel, cube, value * q(100001, 100000))).agrees is False
+
+
+def test_a_polynomial_whose_terms_cancel():
+    multiplied_out = (x - x**2) ** 150
+    assert check(posed(multiplied_out, {X: UNIT}, beta(151, 151))).agrees is True
+    assert check(posed(multiplied_out, {X: UNIT}, beta(151, 151) * (1 + q(1, BIG)))).agrees is False
+
+
+def test_a_range_of_hundreds_of_orders_of_magnitude():
+    """With t = 1/x this is Γ(a, ε), which is Γ(a) − ε^a/a to 300 digits."""
+    a, axes = q(1, 1000), {X: Interval(q(0), q(10**300))}
+    kernel, value = power(x, -1 - a) * exponential(-1 / x), gamma(a) - power(10, -300 * a) / a
+    assert check(posed(kernel, axes, value)).agrees is True
+    assert check(posed(kernel, axes, value * (1 + q(1, BIG)))).agrees is False
 
 
 def test_no_verdict_without_convergence():

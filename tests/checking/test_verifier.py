@@ -97,6 +97,10 @@ PROVED = {
     "rational function": chain(less(1, over(a, a + b)), over(times(2, b), 2 * a + 2 * b)),
     "binomial sum": chain(summed(call("binomial", 6, k), k, 0, 5), 63, decimal(63, 0, True)),
     "small beta": chain(call("beta", 6, 2), over(call("factorial", 5), call("gamma", 8))),
+    "triangle": chain(
+        integral(integral(times(raised(a, 32), raised(less(1, a + t), 53)), a, 0, 1 - t), t, 0, 1),
+        call("beta", 33, 1, 54),
+    ),
     "huge powers": chain(times(raised(HALF, BIG), 3), over(times(6, raised(HALF, BIG)), 2)),
     "letters in powers": chain(times(raised(t, k), raised(t, less(a, 1))), raised(t, a + k - 1)),
 }
@@ -125,6 +129,10 @@ CONSISTENT = {
     "series": chain(summed(over(t**k, call("factorial", k)), k, 0, oo), call("exp", t)),
     "roots": chain(call("gamma", R(5, 2)), times(R(3, 4), call("sqrt", sympy.pi))),
     "nested": chain(integral(integral(call("exp", -a - t), a, 0, t), t, 0, oo), HALF),
+    "simplex": chain(
+        integral(integral(times(raised(t, k), raised(1 - a - t, n)), t, 0, 1 - a), a, 0, 1),
+        call("beta", k + 1, n + 1, 1),
+    ),
     "proportional": chain(
         call("exp", times(-1, raised(t - a, 2))), raised(call("exp", t), 2 * a - t), up_to=(t,)
     ),
@@ -161,7 +169,7 @@ def test_true_steps_pass_and_corrupted_ones_fail(name):
 
 
 def test_the_error_names_the_step_and_the_sides():
-    with pytest.raises(VerificationError, match=r"Step 2 .*1/6 - \(1/7\) is not equal to 1/41"):
+    with pytest.raises(VerificationError, match=r"Step 2 .*1/6 . 1/7 is not equal to 1/41"):
         verify([chain(1, 1), chain(less(R(1, 6), R(1, 7)), R(1, 41))])
 
 
@@ -195,15 +203,15 @@ def test_a_ratio_that_varies_is_not_a_constant():
 
 
 def test_a_quantity_means_its_integral_and_not_its_claimed_value():
-    def cube(*symbols):
+    def cube(exponent, *symbols):
         region = Region(dict.fromkeys(symbols, Interval(fmpq(0), fmpq(1))))
-        term = Term(power(add(map(variable, symbols)), 7), region)
+        term = Term(power(add(map(variable, symbols)), exponent), region)
         return Quantity(Label("I"), as_kernel(factors.Integral((term,), ONE)))
 
-    assert verify([chain(cube(a), R(1, 8))]).consistent == 1
+    assert verify([chain(cube(7, a), R(1, 8))]).consistent == 1
     with pytest.raises(VerificationError):
-        verify([chain(cube(a), 1)])
-    found = verify([chain(cube(a, b, n, k), 2)])
+        verify([chain(cube(7, a), 1)])
+    found = verify([chain(cube(fmpq(1, 2), a, b, n, k), 2)])
     assert found.unchecked == 1
     assert "4 dimensions" in str(found)
 

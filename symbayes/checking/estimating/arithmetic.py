@@ -32,17 +32,22 @@ class NoEstimate(Exception):
 
 
 class Effort(NamedTuple):
-    """How hard to try. `tolerances` are those of integrals in one, two and three dimensions."""
+    """How hard to try. `tolerances` are those of integrals in one, two and three dimensions.
+
+    An integrand is followed to within eps^`closeness` of an end, and is taken for a power beyond.
+    """
 
     bits: int
     floats: bool
     density: int
     tolerances: tuple[float, ...]
+    closeness: float = 0.75
 
 
 EFFORTS = (
-    Effort(160, True, 1, (1e-11, 1e-8, 1e-5)),
+    Effort(160, True, 1, (1e-11, 1e-8, 1e-5), closeness=0.55),
     Effort(160, True, 4, (1e-13, 1e-10, 1e-5)),
+    Effort(100, False, 1, (1e-11,), closeness=0.5),
     Effort(160, False, 2, (1e-20, 1e-8)),
     Effort(400, False, 8, (1e-45,)),
     Effort(4000, False, 1, ()),

@@ -13,6 +13,7 @@ from symbayes.checking.estimating.samples import Sample
 _MARGIN = 8  # errors are estimates, so values differ only if they are this many errors apart
 _GOALS = (5e-10, 5e-10, 1e-7, 1e-4)  # the relative error sought, by the number of dimensions
 _LEAST = 1e-4  # agreement with a greater relative error than this says too little
+_COSTLY = 50_000  # so many nodes in floats would take seconds in mpmath
 _SAMPLES = 3
 _TRIES = 16
 _UNSETTLED = "the estimate did not converge"
@@ -65,9 +66,11 @@ def _estimates(
     formulas: Sequence[Formula], sample: Sample, budget: Budget
 ) -> Iterator[tuple[Effort, list[Estimate]]]:
     """Estimates of all the formulas at each effort in turn; `NoEstimate` if none gives any."""
-    found, reason = False, ""
+    found, reason, nodes = False, "", 0
     for effort in EFFORTS:
-        m = Run(effort, budget).precise
+        m, before = Run(effort, budget).precise, budget.work
+        if not (effort.floats or m.affords(nodes)):
+            break
         at = {v: m.rational(q) for v, q in sample.items()}
         try:
             values = [f.scaled(m)(at) for f in formulas]
@@ -78,7 +81,7 @@ def _estimates(
         except NoEstimate as error:
             reason = reason or str(error)
             break
-        found = True
+        found, nodes = True, (before - budget.work) // (1 if effort.floats else m.cost)
         yield effort, row
     if not found:
         raise NoEstimate(reason)
@@ -91,10 +94,12 @@ def _compare(claim: Claim, budget: Budget, *, rough: bool) -> Comparison:
     """
     left, right, sample, allowance = claim
     dimensions = min(max(left.dimensions, right.dimensions), 3)
-    goal, best = _GOALS[dimensions], Comparison(None)
+    goal, best, start = _GOALS[dimensions], Comparison(None), budget.work
     apart, accuracy, first_error = 0, float("inf"), 0
     try:
         for effort, (a, b, slack) in _estimates((left, right, allowance), sample, budget):
+            if effort.floats and start - budget.work > _COSTLY:
+                goal = max(goal, _GOALS[2])
             error, allowed = a.error + b.error, abs(slack.value)
             unsettled = Comparison(None, _UNSETTLED, claim, (a, b))
             agreed = Comparison(True, "", claim, (a, b))

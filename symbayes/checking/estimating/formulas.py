@@ -41,9 +41,9 @@ class Formula:
 
     def __init__(self, *parts: Formula) -> None:
         self.parts = parts
-        self.variables: frozenset[Variable] = frozenset().union(*(p.variables for p in parts))
-        self.size: int = 1 + sum(p.size for p in parts if p.variables)
-        self.dimensions: int = max((p.dimensions for p in parts), default=0)
+        self.variables: frozenset[Variable] = frozenset().union(*[p.variables for p in parts])
+        self.size: int = 1 + sum([p.size for p in parts if p.variables])
+        self.dimensions: int = max([p.dimensions for p in parts], default=0)
         self._found: dict[Effort, Scaled | NoEstimate] = {}
 
     def plain(self, m: Arithmetic) -> PlainFunction:
@@ -110,6 +110,7 @@ class Number(Formula):
     def __init__(self, value: fmpq, radius: fmpq = _0) -> None:
         super().__init__()
         self.value, self.radius = value, radius
+        self.whole = int(value.p) if value.q == 1 and not radius else None
 
     def plain(self, m: Arithmetic) -> PlainFunction:
         value, error = m.rational(self.value)
@@ -118,13 +119,17 @@ class Number(Formula):
 
     _plain = plain
 
+    def scaled(self, m: Arithmetic) -> ScaledFunction:
+        fits = self.value.height_bits() < 900  # in a float, which is quicker than mpmath
+        found = m.scaled(self.plain(m)({})) if fits else super().scaled(m)({})
+        return lambda at: found
+
 
 UNIT, MINUS_ONE = Number(_1), Number(-_1)
 
 
 def whole(f: Formula) -> int | None:
-    exact = isinstance(f, Number) and not f.radius
-    return int(f.value.p) if exact and isinstance(f, Number) and f.value.q == 1 else None
+    return f.whole if isinstance(f, Number) else None
 
 
 class Sum(Formula):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from flint import fmpq
 
@@ -61,6 +61,9 @@ class Atoms(NamedTuple):
     @property
     def parts(self) -> list[Formula]:
         return [*self.values, *self.weights]
+
+
+Axes: TypeAlias = Mapping[Variable, Range | Atoms]
 
 
 class Over(Formula):

@@ -19,6 +19,8 @@ from symbayes.checking.estimating.arithmetic import UNKNOWN, ZERO, Arithmetic, P
 Integrand: TypeAlias = Callable[[Real], Scaled]
 
 _SPLITS = 12
+_PLATEAU = 60
+_VAST = math.exp(_PLATEAU - 10)
 _WINDOW = 100  # terms of a long sum that are added one by one on each side of a peak or an end
 _SHORT_SUM = 2000
 
@@ -40,7 +42,8 @@ class Stretch:
     def _limit(self, end: Real | None, blur: Real) -> Real:
         m = self.m
         end = max(abs(end or 0), blur / m.eps / 4)
-        return min(m.far, self.log_unit - m.log(end) - 0.75 * m.log(m.eps)) if end else m.far
+        nearest = m.run.effort.closeness * m.log(m.eps)
+        return min(m.far, self.log_unit - m.log(end) - nearest) if end else m.far
 
     def __call__(self, u: Real) -> tuple[Real, Real]:
         """x and the logarithm of dx/du."""
@@ -175,6 +178,14 @@ def integrate(
 ) -> Scaled:
     """∫ f from a up to b. `hints` are where peaks may hide; errors below exp(floor) are ignored."""
     assert m.tolerance is not None
+    if a and b and 0 < a * _VAST < b:  # a stretch would bend at both ends of a long plateau
+
+        def in_logarithm(t: Real) -> Scaled:
+            scale, value, error = f(m.exp(t))
+            return scale + t, value, error
+
+        ends, marks = (m.log(a), m.log(b)), [m.log(x) for x in hints if x > 0]
+        return integrate(in_logarithm, *ends, m, marks, floor, (blur[0] / a, blur[1] / b), splits)
     stretch = Stretch(a, b, m, blur)
     if min(stretch.limits) < 3:  # so short that it holds few numbers
         scale, value, error = f(stretch(m.real(0))[0])
@@ -202,6 +213,8 @@ def _trapezoids(line: _Line, peaks: Sequence[_Peak], floor: Real) -> tuple[Scale
     m, (top, centre, width) = line.m, peaks[0]
     exp, tolerance = m.exp, m.tolerance or 0
     unknown = top, 0, UNKNOWN
+    if abs(centre) > _PLATEAU and line(m.real(0))[0] > top + math.log(tolerance):
+        return unknown, centre  # the stretch bends too far from the peak for one map to serve both
     if width > max(6, abs(centre) / 4):  # so broad a peak that the stretch's own bend is sharper
         centre = m.real(0)
     width = min(width, 3)

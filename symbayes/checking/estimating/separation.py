@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias, TypeVar
 
 from flint import fmpq
 
@@ -20,9 +22,13 @@ from symbayes.checking.estimating.formulas import (
     times,
     whole,
 )
-from symbayes.checking.estimating.integrals import Atoms, Over, Range, nesting
+from symbayes.checking.estimating.integrals import Atoms, Axes, Over, Range, nesting
+from symbayes.checking.estimating.polynomials import cubature
 from symbayes.checking.estimating.standard import standardised
 from symbayes.checking.estimating.transcendental import Exponential
+
+T = TypeVar("T")
+_Groups: TypeAlias = dict[frozenset[Variable] | None, list[T]]
 
 _MOST_PARTS = 64
 
@@ -41,7 +47,7 @@ def _separated(powers: Powers) -> Powers:
     return found
 
 
-def _mixture(body: Formula, axes: Mapping[Variable, Range | Atoms]) -> list[Formula]:
+def _mixture(body: Formula, axes: Axes) -> list[Formula]:
     """The body as a sum. Each part of a mixture has a peak of its own, which the rest may hide."""
     ranges = {x for x, axis in axes.items() if isinstance(axis, Range)}
     parts: list[Formula] = [UNIT]
@@ -59,48 +65,64 @@ def _mixture(body: Formula, axes: Mapping[Variable, Range | Atoms]) -> list[Form
     return [times(part, product(others)) for part in parts]
 
 
-def integral(
-    body: Formula, axes: Mapping[Variable, Range | Atoms], conditions: Sequence[Cases] = ()
-) -> Formula:
+def integral(body: Formula, axes: Axes, conditions: Sequence[Cases] = ()) -> Formula:
     """The sum or integral of the body over all the axes, where no condition is zero."""
-    return plus(*(_nested(part, axes, conditions) for part in _mixture(body, axes)))
+    return plus(*(_product(part, axes, conditions) for part in _mixture(body, axes)))
 
 
-def _nested(
-    body: Formula, axes: Mapping[Variable, Range | Atoms], conditions: Sequence[Cases]
-) -> Formula:
+def _product(body: Formula, axes: Axes, conditions: Sequence[Cases]) -> Formula:
+    """The integral as a product of one for each group of variables that are tied together."""
+    factors = _separated(powers_of(body))
+    links = [f.variables | e.variables for f, e in factors] + [c.variables for c in conditions]
+    links += (frozenset({x}).union(*(p.variables for p in axis.parts)) for x, axis in axes.items())
+    group = {x: frozenset({x}) for x in axes}
+    for link in links:
+        tied = frozenset().union(*{group[x] for x in link if x in axes})
+        group |= dict.fromkeys(tied, tied)
+
+    def by_group(items: Iterable[T], links: Iterable[frozenset[Variable]]) -> _Groups[T]:
+        found: _Groups[T] = defaultdict(list)
+        for item, link in zip(items, links, strict=False):
+            found[next((group[x] for x in link if x in axes), None)].append(item)
+        return found
+
+    held, bounds = by_group(factors, links), by_group(conditions, links[len(factors) :])
+    integrals = []
+    for key, xs in by_group(axes, group.values()).items():
+        own = {x: axes[x] for x in xs}
+        nested = _nested(held[key], own, bounds[key])
+        hard = nested.dimensions > 2 and len(own) > 2 and not bounds[key]
+        integrals.append((hard and cubature(held[key], own)) or nested)
+    # The other factors need not be defined where a condition or an integral is zero.
+    return times(*bounds[None], *integrals, product(held[None]))
+
+
+def _nested(factors: Powers, axes: Axes, conditions: Sequence[Cases]) -> Formula:
     """One variable at a time, over the factors that hold it; the least entangled goes first."""
-    factors, left, open_conditions = _separated(powers_of(body)), dict(axes), list(conditions)
+    left = dict(axes)
 
-    def entanglement(x: Variable) -> tuple[bool, int, int, int]:
-        waited_for = any(x in part.variables for axis in left.values() for part in axis.parts)
-        links = [f.variables | e.variables for f, e in factors]
-        links += (c.variables for c in open_conditions)
-        others = {y for link in links if x in link for y in link if y in left}
+    def plan(x: Variable) -> tuple[tuple[object, ...], Formula]:
+        """The integral over x, after a key that is least for the best to take first."""
         axis = left[x]
-        depth = max((nesting(f) for f, _ in factors if x in f.variables), default=0)
-        return waited_for, len(others), depth, 2 if isinstance(axis, Atoms) else axis.whole
-
-    def inside(x: Variable) -> Formula:
-        return product([(f, e) for f, e in factors if x in f.variables | e.variables])
-
-    while left:
-        bounds = (*open_conditions, *(part for axis in left.values() for part in axis.parts))
-        free = (x for x in left if not any(x in b.variables for b in bounds))
+        body = product([(f, e) for f, e in factors if x in f.variables or x in e.variables])
+        own = [c for c in conditions if x in c.variables]
+        waited_for = any(x in p.variables for other in left.values() for p in other.parts)
+        ties = len(body.variables.union(*(c.variables for c in own)) & left.keys())
+        key = waited_for, ties, nesting(body), 2 if isinstance(axis, Atoms) else axis.whole
         # A lone integral is left to plain quadrature, which assumes nothing of its form.
-        nested = (x for x in free if len(left) > 1 or len(inside(x).variables) > 2)
-        standard = {x: found for x in nested if (found := standardised(x, left[x], inside(x)))}
-        if standard:
-            x = min(standard, key=lambda x: (standard[x].rank, entanglement(x)))
-            inner = standard[x].formula
-        else:
-            x = min(left, key=entanglement) if len(left) > 1 else next(iter(left))
-            inner = Over(x, left[x], [c for c in open_conditions if x in c.variables], inside(x))
-        del left[x]
-        # It comes first, because the other factors need not be defined where it is zero.
-        factors = [
-            *powers_of(inner),
-            *((f, e) for f, e in factors if x not in f.variables | e.variables),
-        ]
-        open_conditions = [c for c in open_conditions if x not in c.variables]
-    return times(*open_conditions, product(factors))
+        inner = len(left) > 1 or len(body.variables) > 2
+        if inner and not own and not waited_for and (found := standardised(x, axis, body)):
+            return (0, found.rank, key), found.formula
+        return (1, key), Over(x, axis, own, body)
+
+    plans: dict[Variable, tuple[tuple[object, ...], Formula]] = {}
+    while left:
+        plans = {x: plans.get(x) or plan(x) for x in left}
+        x = min(left, key=lambda x: plans[x][0])
+        inner = plans[x][1]
+        touched = inner.variables.union(*(p.variables for p in left.pop(x).parts))
+        plans = {y: p for y, p in plans.items() if y not in touched and len(left) > 1}
+        rest = [(f, e) for f, e in factors if x not in f.variables and x not in e.variables]
+        factors = [*powers_of(inner), *rest]
+        conditions = [c for c in conditions if x not in c.variables]
+    return product(factors)

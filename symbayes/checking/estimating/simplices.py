@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import TypeGuard
 
 import sympy
@@ -26,34 +25,34 @@ from symbayes.exact.scalars import (
 
 _0, _1 = fmpq(0), fmpq(1)
 _UNIT = Interval(_0, _1)
+_FEW_POOLS = 8
 
 
-@dataclass
 class _Sticks:
     """The breaks so far. 1 − v keeps a symbol of its own, so that nothing is multiplied out."""
 
-    fractions: list[Symbol] = field(default_factory=list)
-    rests: dict[Symbol, Scalar] = field(default_factory=dict)
-    jacobian: list[Kernel] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.fractions: dict[Symbol, Interval] = {}
+        self.rests: dict[Symbol, Scalar] = {}
+        self.jacobian: list[Kernel] = []
 
-    def cut(self, length: Scalar, sizes: Sequence[int]) -> list[Scalar]:
-        """The lengths of pieces that will hold so many shares each; the last breaks off first.
+    def cut(self, length: Scalar, sizes: Sequence[int], *, evenly: bool) -> list[Scalar]:
+        """The lengths of pieces that will hold so many shares each.
 
         A length L for j + k shares breaks into L·v and L·(1 − v), with the Jacobian
-        v^(j−1) (1 − v)^(k−1).
+        v^(j−1) (1 − v)^(k−1). Breaking `evenly` keeps the products short. Otherwise the last piece
+        breaks off first, which leaves the first few with the fewest fractions between them.
         """
+        if len(sizes) == 1:
+            return [length]
+        i = len(sizes) // 2 if evenly else -1
+        v, rest = sympy.Dummy(), sympy.Dummy()
+        self.fractions[v], self.rests[rest] = _UNIT, 1 - variable(v)
         lengths = []
-        for i in range(len(sizes) - 1, 0, -1):
-            v, rest = sympy.Dummy(), sympy.Dummy()
-            self.fractions.append(v)
-            self.rests[rest] = 1 - variable(v)
-            self.jacobian += (
-                power(variable(v), sum(sizes[:i]) - 1),
-                power(variable(rest), sizes[i] - 1),
-            )
-            lengths.append(length * variable(rest))
-            length *= variable(v)
-        return [length, *reversed(lengths)]
+        for share, part in ((variable(v), sizes[:i]), (variable(rest), sizes[i:])):
+            self.jacobian.append(power(share, sum(part) - 1))
+            lengths += self.cut(length * share, part, evenly=evenly)
+        return lengths
 
     def factors(self, s: Scalar) -> list[tuple[Scalar, int]]:
         """What is left of a scalar, and then the positive fractions that divide it."""
@@ -80,16 +79,17 @@ def break_sticks(term: Term) -> tuple[Term, dict[Symbol, Scalar]]:
         for x in group:
             if (axis := axes.pop(x)) != _UNIT and axis.lower is not None and axis.upper is not None:
                 conditions += map(Condition, (variable(x) - axis.lower, axis.upper - variable(x)))
-        length: Scalar = 1 - sum((variable(x) for x in simplex if x not in group), _0)
+        length: Scalar = 1 - sum((variable(x) for x in simplex if x not in region.axes), _0)
         if isinstance(length, Poly):
             left = sympy.Dummy()
             conditions.append(Condition(length, ">"))
             sticks.rests[left], length = length, variable(left)
             sticks.jacobian.append(power(length, len(group) - 1))
         pools = _pools(group, term, conditions)
-        for pool, piece in zip(pools, sticks.cut(length, list(map(len, pools))), strict=True):
+        pieces = sticks.cut(length, list(map(len, pools)), evenly=len(pools) > _FEW_POOLS)
+        for pool, piece in zip(pools, pieces, strict=True):
             pooled |= dict.fromkeys(pool, _0) | {pool[0]: piece}
-            shares |= zip(pool, sticks.cut(piece, [1] * len(pool)), strict=True)
+            shares |= zip(pool, sticks.cut(piece, [1] * len(pool), evenly=True), strict=True)
     parts = [Kernel(kernel.coefficient, {}, kernel.exponent), *sticks.jacobian]
     for base, e in kernel.powers.items():
         if isinstance(base, Poly):
@@ -101,7 +101,7 @@ def break_sticks(term: Term) -> tuple[Term, dict[Symbol, Scalar]]:
         Condition(sticks.factors(substitute(c.scalar, pooled))[0][0], c.relation)
         for c in conditions
     )
-    axes |= dict.fromkeys(sticks.fractions, _UNIT)
+    axes |= sticks.fractions
     return Term(product(parts), Region(axes, cuts, (), region.given)), sticks.rests | pooled
 
 

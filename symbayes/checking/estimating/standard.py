@@ -16,6 +16,7 @@ from symbayes.checking.estimating.formulas import (
     Formula,
     Number,
     Variable,
+    minus,
     plus,
     power,
     powers_of,
@@ -24,6 +25,7 @@ from symbayes.checking.estimating.formulas import (
     whole,
 )
 from symbayes.checking.estimating.integrals import Atoms, Over, Range
+from symbayes.checking.estimating.polynomials import expanded
 from symbayes.checking.estimating.transcendental import Exponential, Logarithm
 
 _MOST_DEGREE = 4
@@ -41,9 +43,36 @@ class _Height(Exponential):
 
 
 def standardised(x: Variable, axis: Range | Atoms, body: Formula) -> Standard | None:
-    """∫ x^p exp(−b x^k) over x > 0, or a polynomial times a bell over the whole line."""
-    if not isinstance(axis, Range) or axis.whole or axis.upper or len(body.variables) < 2:
+    """The integral of the body over x with its other variables outside, if it has such a form."""
+    if not isinstance(axis, Range) or axis.whole or len(body.variables) < 2:
         return None
+    if axis.upper is None:
+        return _decaying(x, axis, body)
+    return None if axis.lower is None else _between_roots(x, axis.lower, axis.upper, body)
+
+
+def _between_roots(x: Variable, a: Formula, b: Formula, body: Formula) -> Standard | None:
+    """∫ (x − a)^p (b − x)^q from a up to b, as for a share of what other shares leave."""
+    length, powers = minus(b, a), powers_of(body)
+    if not length.variables or any(x in e.variables for _, e in powers):
+        return None
+    gaps, bases = (minus(x, a), minus(b, x)), [base for base, _ in powers]
+    shapes = expanded(
+        [*gaps, *bases], list(frozenset({x}).union(length.variables, *(f.variables for f in bases)))
+    )
+    if shapes is None or any(shape not in shapes[:2] for shape in shapes[2:]):
+        return None
+    unit = [
+        (x if s == shapes[0] else minus(UNIT, x), e)
+        for s, (_, e) in zip(shapes[2:], powers, strict=True)
+    ]
+    constant = Over(x, Range(NOUGHT, UNIT), (), product(unit))
+    scale = power(length, plus(UNIT, *(e for _, e in powers)))
+    return Standard((len(length.variables), False), times(constant, scale))
+
+
+def _decaying(x: Variable, axis: Range, body: Formula) -> Standard | None:
+    """∫ x^p exp(−b x^k) over x > 0, or a polynomial times a bell over the whole line."""
     factors = [(f, e) for f, e in powers_of(body) if type(f) is not Exponential]
     exponents = (times(e, *f.parts) for f, e in powers_of(body) if type(f) is Exponential)
     c = plus(*exponents).polynomial(x) or {}

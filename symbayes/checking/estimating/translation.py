@@ -33,6 +33,7 @@ from symbayes.checking.estimating.formulas import (
 )
 from symbayes.checking.estimating.functions import call, is_known
 from symbayes.checking.estimating.integrals import Atoms, Range
+from symbayes.checking.estimating.polynomials import LongPolynomial
 from symbayes.checking.estimating.separation import integral
 from symbayes.checking.estimating.simplices import break_sticks
 from symbayes.checking.estimating.transcendental import Exponential, Logarithm
@@ -47,11 +48,13 @@ from symbayes.exact.scalars import (
     as_integer,
     from_terms,
     terms_of,
+    univariate,
     variable,
 )
 
 COUNTING = ("binomial", "factorial")
 _ROOT_BITS = 100
+_LONG = 12  # terms of a polynomial
 _MOST_CASES = 200
 _MOST_AXES = 4  # the cases of several discrete axes multiply
 _MOST_PIECES = 400
@@ -89,6 +92,9 @@ class Translator:
         if isinstance(s, fmpq):
             return number(s)
         bases = {g: self._generator(g) for g in s.generators}
+        p = univariate(s, s.generators[0]) if len(s.terms) > _LONG else None
+        if p is not None and p.degree() < 4 * len(s.terms):
+            return LongPolynomial(bases[s.generators[0]], p)
         terms = [
             (c, product([(bases[g], number(fmpq(k))) for g, k in monomial]))
             for monomial, c in s.terms.items()
@@ -143,6 +149,15 @@ class Translator:
         return plus(*map(self._term, terms))
 
     def _term(self, term: Term) -> Formula:
+        """With its constant outside, so that a multiple of an integral is not estimated again."""
+        region = term.region
+        varying, constant = term.kernel.split(region.variables)
+        source = varying, *region.axes.items(), region.conditions, region.simplices
+        found = self.once(source, lambda: self._new_term(Term(varying, region)))
+        self.given.extend(map(self.condition, region.given))
+        return times(found, self.kernel(constant))
+
+    def _new_term(self, term: Term) -> Formula:
         formula = self._integral(term)
         if formula.dimensions > 2 and (pieces := _case_by_case(term)):
             return self.terms(pieces)
@@ -153,10 +168,10 @@ class Translator:
     def _integral(self, term: Term) -> Formula:
         term, aliases = break_sticks(term)
         variables = {x: Variable() for x in term.region.axes}
-        inner = self.within(variables)
-        for x, s in aliases.items():
-            inner = inner.within({x: inner.scalar(s)})
-        self.given.extend(map(self.condition, term.region.given))
+        scope = {**self.scope, **variables}
+        inner = replace(self, scope=scope)
+        for x, s in aliases.items():  # each may be written in those before it
+            scope[x] = inner.scalar(s)
         for x, axis in term.region.axes.items():
             if isinstance(axis, Integers):
                 self.counted.update(*(c.symbols for c in term.region.conditions if x in c.symbols))

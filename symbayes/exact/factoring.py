@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import sympy
-from flint import arb, fmpq, fmpq_poly
+from flint import arb, fmpq, fmpq_mpoly, fmpq_poly
 
 from symbayes.exact import limits
 from symbayes.exact.scalars import (
     HALF,
     UNIT,
     Expr,
+    Monomial,
     Poly,
     Scalar,
     add,
@@ -78,9 +79,12 @@ def _cleared(p: Poly) -> Scalar:
     """Multiply out the polynomials that served as generators."""
     if not any(isinstance(g, Poly) for g in p.generators):
         return p
+    groups: dict[Monomial, dict[Monomial, fmpq]] = {}
+    for monomial, c in p.terms.items():
+        powers = frozenset(item for item in monomial if isinstance(item[0], Poly))
+        groups.setdefault(powers, {})[monomial - powers] = c
     cleared = add(
-        math.prod(((g if isinstance(g, Poly) else variable(g)) ** k for g, k in m), start=c)
-        for m, c in p.terms.items()
+        math.prod(g**k for g, k in powers) * from_terms(terms) for powers, terms in groups.items()
     )
     return _with_one_exponential(cleared)
 
@@ -91,7 +95,7 @@ def _polynomial_factors(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Pol
     scale = fmpq(1)
     found: list[tuple[Scalar, int]] = [(s, 1)]
     if irreducible and not _is_irreducible(s) and degree(s) <= limits.FACTORED_DEGREE:
-        scale, factors = to_flint(s, s.generators).factor()
+        scale, factors = _flint_factors(to_flint(s, s.generators))
         found = [(from_flint(f, s.generators), k) for f, k in factors]
     powers = {}
     for f, k in found:
@@ -100,6 +104,17 @@ def _polynomial_factors(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Pol
         scale *= c**k
         powers[f if c == 1 else Poly({m: a / c for m, a in f.terms.items()})] = k
     return scale, powers
+
+
+def _flint_factors(p: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
+    """In two variables FLINT starts from small whole values. A sum of rising factorials splits
+    there into linear factors, whose subsets take minutes to try; so the origin is moved."""
+    letters = p.context().gens()
+    if len(letters) != 2 or len(p) < max(50, int(p.total_degree()) ** 2 // 8):
+        return p.factor()
+    x, y = letters
+    scale, factors = p.compose(x + 1009, y + 10007).factor()
+    return scale, [(f.compose(x - 1009, y - 10007), k) for f, k in factors]
 
 
 def degree(p: Poly) -> int:

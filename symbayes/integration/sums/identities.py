@@ -12,7 +12,7 @@ from symbayes.algebra.factors import BetaFunction, Choose, Factorial
 from symbayes.algebra.kernel import Kernel, as_kernel, exponential, gamma, power, product
 from symbayes.exact.factoring import cancel
 from symbayes.exact.records import record
-from symbayes.exact.scalars import Scalar, terms_of
+from symbayes.exact.scalars import Scalar, raised, terms_of
 from symbayes.integration.rule import Named
 from symbayes.integration.special.incomplete_beta import BetaCdf
 from symbayes.integration.special.incomplete_gamma import GammaCdf, GammaTail
@@ -21,14 +21,14 @@ from symbayes.integration.sums.hypergeometric import Summand
 _1 = fmpq(1)
 
 
-def rising(a: Scalar, m: int) -> Scalar:
-    """a(a + 1)···(a + m − 1)."""
-    return math.prod((a + i for i in range(m)), start=_1)
+def rising(a: Scalar, m: int, e: int = 1) -> Scalar:
+    """(a(a + 1)···(a + m − 1))^e. Factors below the line stay apart, for sums to share them."""
+    return math.prod((raised(a + i, e) for i in range(m)), start=_1)
 
 
-def falling(a: Scalar, m: int) -> Scalar:
-    """a(a − 1)···(a − m + 1)."""
-    return rising(a - m + 1, m)
+def falling(a: Scalar, m: int, e: int = 1) -> Scalar:
+    """(a(a − 1)···(a − m + 1))^e."""
+    return rising(a - m + 1, m, e)
 
 
 @record
@@ -270,7 +270,7 @@ class BetaBinomialSum(Identity):
         return self.a, self.b
 
     def moment(self, m: int) -> Scalar:
-        return falling(self.n, m) * rising(self.a, m) / rising(self.a + self.b, m)
+        return falling(self.n, m) * rising(self.a, m) * rising(self.a + self.b, m, -1)
 
     def named(self, start: Scalar) -> Named | None:
         arguments = {"n": self.n, "a": self.a, "b": self.b}
@@ -307,7 +307,7 @@ class Vandermonde(Identity):
         return self.a + 1, self.b - self.n + 1, self.a + self.b + 1 - m
 
     def moment(self, m: int) -> Scalar:
-        return falling(self.n, m) * falling(self.a, m) / falling(self.a + self.b, m)
+        return falling(self.n, m) * falling(self.a, m) * falling(self.a + self.b, m, -1)
 
     def named(self, start: Scalar) -> Named | None:
         arguments = {"population": self.a + self.b, "successes": self.a, "draws": self.n}
@@ -341,7 +341,7 @@ class GaussSum(Identity):
         return self.a, self.b, self.c - self.a - self.b - m
 
     def moment(self, m: int) -> Scalar:
-        return rising(self.a, m) * rising(self.b, m) / falling(self.c - self.a - self.b - 1, m)
+        return rising(self.a, m) * rising(self.b, m) * falling(self.c - self.a - self.b - 1, m, -1)
 
 
 IDENTITIES: tuple[type[Identity], ...] = (

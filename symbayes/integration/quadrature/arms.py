@@ -2,26 +2,16 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, partial
 from typing import NamedTuple
 
 import sympy
-from flint import acb, arb, fmpq
+from flint import acb, arb, fmpq, fmpq_poly
 
 from symbayes.algebra.cells import factorised
 from symbayes.algebra.factors import Function
-from symbayes.algebra.kernel import (
-    Base,
-    Factor,
-    Gamma,
-    Kernel,
-    Total,
-    exponential,
-    gamma,
-    power,
-    product,
-)
+from symbayes.algebra.kernel import Base, Factor, Gamma, Kernel, Total, as_kernel
 from symbayes.algebra.regions import Interval, Region
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball
@@ -45,15 +35,17 @@ from symbayes.exact.scalars import (
     univariate,
     variable,
 )
-from symbayes.integration.quadrature import nodes
+from symbayes.integration.quadrature import functions, nodes
+from symbayes.integration.quadrature.boxes import Box
 from symbayes.integration.quadrature.forms import (
+    centred,
     completed_squares,
     in_simpler_functions,
-    without_cancellation,
+    positive_quadratics,
 )
-from symbayes.integration.quadrature.functions import FUNCTIONS
 from symbayes.integration.quadrature.nodes import (
     UNIT,
+    Arm,
     Call,
     Cdf,
     Number,
@@ -61,6 +53,7 @@ from symbayes.integration.quadrature.nodes import (
     Product,
     Sum,
     Terms,
+    Time,
     alone,
     gathered,
     scaled,
@@ -70,35 +63,62 @@ from symbayes.integration.special.beta_series import LowerTail
 
 _ARGUMENT = sympy.Dummy("x")
 _MOST_CANCELLED = 16  # how much larger a polynomial's terms may become when it is moved
+_HIGHEST_ROOT = 4
+_SPECK = functions.disc(arb(2.0**-20))
+_MANY_QUADRATICS = 4
+_ELEMENTARY = {
+    "erf": functions.ERF,
+    "atan": functions.ATAN,
+    "asin": functions.ASIN,
+    "acos": functions.ACOS,
+}
 
 
-class _Arm(NamedTuple):
-    """x = image, in which the symbol x stands for s; and |dx/dt| = width · s^rate."""
+class _Half(NamedTuple):
+    """Half of a range: x = start + step · s^rate, so that |dx/dt| = width · s^rate."""
 
-    image: Scalar
-    width: Scalar
+    start: Scalar
+    step: Scalar
     rate: int
+    width: Scalar
 
 
-def arms(kernel: Kernel, axes: Mapping[Symbol, Interval]) -> list[Product]:
-    """Integrands over t ≥ 0, whose integrals add up to that of the kernel."""
+def arms(kernel: Kernel, axes: Mapping[Symbol, Interval]) -> list[Arm]:
+    """Integrands whose integrals add up to that of the kernel."""
     found = []
-    for chosen in itertools.product(*itertools.starmap(_arms_of, axes.items())):
-        rates = [arm.rate for arm in chosen] + [0]
-        width = math.prod(_number(arm.width) for arm in chosen)
-        writer = _Writer({x: arm.image for x, arm in zip(axes, chosen, strict=True)}, Region(axes))
-        found.append(times((Product(width, (rates[0], rates[1])), writer.kernel(kernel))))
+    factored = cache(lambda s: factorised(as_kernel(cancel(s)), Region(axes)))
+    for halves in itertools.product(*map(_halves, axes.values())):
+        rates = [half.rate for half in halves] + [0]
+        width = math.prod(_number(half.width) for half in halves)
+        writer = _Writer(dict(zip(axes, halves, strict=True)), factored)
+        f = times((Product(width, (rates[0], rates[1])), writer.kernel(kernel)))
+        found.append(Arm(*_without_tail(f, len(axes)) or (f, 0), nodes.is_regular(f)))
     return found
 
 
-def _arms_of(x: Symbol, axis: Interval) -> Iterator[_Arm]:
-    s, one = variable(x), fmpq(1)
-    for end, other, side in ((axis.lower, axis.upper, -1), (axis.upper, axis.lower, 1)):
+def _halves(axis: Interval) -> Iterator[_Half]:
+    one = fmpq(1)
+    for end, other, side in ((axis.lower, axis.upper, -one), (axis.upper, axis.lower, one)):
         if end is None:
-            yield _Arm(side * s**-1 + (-side if other is None else other), one, -1)
+            yield _Half(-side if other is None else other, side, -1, one)
         else:
             width = one if other is None else (end - other) * side / 2
-            yield _Arm(end - side * width * s, width, 1)
+            yield _Half(end, -side * width, 1, width)
+
+
+def _without_tail(f: Product, dimension: int) -> tuple[Product, int] | None:
+    """The integrand in a root u of s, if it is analytic at u = 0 and so has no tail to follow."""
+    root = 1
+    for p in nodes.walk(f):
+        if min(p.rates) < 0 or any(isinstance(base, Time) for base, _ in p.powers):
+            return None
+        root = math.lcm(root, p.rates[0].denominator, p.rates[1].denominator)
+    if root > _HIGHEST_ROOT or not all(f.rates[:dimension]):
+        return None
+    rate = nodes.plain(fmpq(-1, root))  # |dt/du| = root / u
+    g = times((f, Product(root**dimension, (rate, rate if dimension == 2 else 0))))
+    corner = Box([arb()] * dimension, [_SPECK] * dimension, root)
+    return (g, root) if corner.log_bound(g, ([], [arb.nan()])).is_finite() else None
 
 
 def _number(s: Scalar) -> Number:
@@ -108,21 +128,45 @@ def _number(s: Scalar) -> Number:
 class _Writer:
     """Polynomials are moved to the end of the arm exactly, so their zeros there come out."""
 
-    def __init__(self, images: Mapping[Symbol, Scalar], region: Region) -> None:
-        self.images, self.region = images, region
-        self.variables = frozenset(images)
-        self.order = [*images, None][:2]
+    def __init__(self, halves: dict[Symbol, _Half], factored: Callable[[Scalar], Kernel]) -> None:
+        self.halves, self.factored = halves, factored
+        self.variables = frozenset(halves)
+        self.order = [*halves, None][:2]
+        self.images = {x: self._shifted(variable(x)) for x in halves}
 
     def kernel(self, kernel: Kernel) -> Product:
         varying, fixed = kernel.flat.split(self.variables)
         rational = not fixed.powers and fixed.exponent == 0
         parts = [Product(nodes.plain(fixed.coefficient) if rational else fixed.ball())]
-        parts += (self._raised(self._base(base), e) for base, e in varying.powers.items())
-        return times((*parts, nodes.exponential(self._exponent(varying.exponent))))
+        powers = dict(varying.powers)
+        for (x, e), group in positive_quadratics(powers).items():
+            if len(group) >= _MANY_QUADRATICS:
+                parts.append(nodes.raised(self._quadratics(x, group.values()), nodes.plain(e)))
+                powers = {base: k for base, k in powers.items() if base not in group}
+        parts += (self._raised(self._base(base), e) for base, e in powers.items())
+        parts.append(nodes.exponential(self._exponent(varying.exponent)))
+        return nodes.with_ratios(times(parts))
+
+    def _quadratics(self, x: Symbol, polynomials: Iterable[fmpq_poly]) -> Product:
+        """The product of quadratics with no real root, each as a·((s − centre)² + floor)."""
+        start, step, rate, _ = self.halves[x]
+        start, step, scale = balls.ball(start), balls.ball(step), arb(1)
+        centres, floors = [], []
+        for p in polynomials:
+            c, b, a = p.coeffs()
+            gap, floor = -start - b / (2 * a), arb((4 * a * c - b * b) / (4 * a * a))
+            lead = step * step if rate > 0 else gap * gap + floor
+            scale *= a * lead
+            centres.append(gap * step / lead)
+            floors.append(floor * (step / lead) ** 2)
+        along = (1, 0) if x == self.order[0] else (0, 1)
+        call = Call(functions.log_quadratics(centres, floors), (Product(1, along),))
+        degree = 0 if rate > 0 else -2 * len(centres)
+        return Product(scale, (degree * along[0], degree * along[1]), (), (alone(call),))
 
     def _exponent(self, s: Scalar) -> Terms:
         """Squares are completed only to show the sign of terms that mix the two variables."""
-        if all(len(symbols_of(Poly({m: c}))) < 2 for m, c in terms_of(s).items()):
+        if len(self.halves) == 1 or all(len(symbols_of(Poly({m: HALF}))) < 2 for m in terms_of(s)):
             return self.scalar(s)
         return self._squares(s, lambda terms: alone(Sum(terms)) if terms[1:] else terms[0])
 
@@ -133,13 +177,12 @@ class _Writer:
         return nodes.exponential(tuple(times((weight, p)) for p in nodes.logarithm(base)))
 
     def _base(self, base: Base) -> Product:
-        match base:
-            case Total(parts):
-                return gathered(tuple(map(self.kernel, parts)))
-            case Gamma(argument):
-                return self._gamma(argument)
-            case Factor():
-                return self._factor(base)
+        if isinstance(base, Total):
+            return gathered(tuple(map(self.kernel, base.parts)))
+        if isinstance(base, Factor):
+            return self._gamma(base.argument) if isinstance(base, Gamma) else self._factor(base)
+        if isinstance(base, fmpq) or base.slopes is not None:
+            return gathered(self._shifted(base))
         return gathered(self._error_function(base) or self._squares(base, gathered))
 
     def _squares(self, s: Scalar, joined: Callable[[Terms], Product]) -> Terms:
@@ -168,35 +211,52 @@ class _Writer:
         return k > 0 if g in self.variables else not g.free_symbols
 
     def _polynomial(self, polynomial: Scalar) -> Terms:
-        """In powers of s; or of x, if it has no zero at the end and powers of s would cancel."""
+        """In powers of s; or of x − c, if it has no zero at the end and those of s cancel."""
         shifted = self._shifted(polynomial)
-        x = next(iter(symbols_of(polynomial)), None)
-        p = univariate(polynomial, x) if x is not None and len(shifted) > 3 else None
-        if p is None or min(sum(term.rates) for term in shifted) > 0:
+        if len(shifted) <= 3 or min(sum(term.rates) for term in shifted) > 0:
             return shifted
-        image = self._shifted(variable(x))
-        reach = abs(sum((term.coefficient for term in image), arb()))
-        if min(sum(term.rates) for term in image) < 0:
-            reach += 1
-        before = sum(abs(c) * reach**k for k, c in enumerate(p.coeffs()))
-        if not sum(abs(term.coefficient) for term in shifted) > _MOST_CANCELLED * before:
+        x = next(iter(symbols_of(polynomial)))
+        if (p := univariate(polynomial, x)) is None:
             return shifted
-        powers = (nodes.raised(gathered(image), k) if k else UNIT for k in range(p.length()))
-        return tuple(times((Product(c), q)) for c, q in zip(p.coeffs(), powers, strict=True) if c)
+        c, p = centred(p)
+        image = self._shifted(variable(x) - c)
+        reach = abs(sum((term.coefficient for term in image), arb())) + (self.halves[x].rate < 0)
+        size = sum(abs(a) * reach**k for k, a in enumerate(p.coeffs()))
+        if not (c or sum(abs(term.coefficient) for term in shifted) > _MOST_CANCELLED * size):
+            return shifted
+        gap, terms = gathered(image), enumerate(p.coeffs())
+        return tuple(times((Product(a), nodes.raised(gap, k))) for k, a in terms if a)
 
     def _shifted(self, polynomial: Scalar) -> Terms:
-        groups: dict[tuple[int, int], dict[Monomial, fmpq]] = {}
-        for monomial, c in terms_of(substitute(polynomial, self.images)).items():
+        groups: dict[tuple[int, int], Scalar] = {}
+        first, second = self.order
+        for monomial, c in terms_of(polynomial).items():
             powers = dict(monomial)
-            rates = powers.pop(self.order[0], 0), powers.pop(self.order[1], 0)
-            groups.setdefault(rates, {})[frozenset(powers.items())] = c
-        return tuple(Product(_number(from_terms(c)), rates) for rates, c in groups.items())
+            across = self._power(first, powers.pop(first, 0))
+            down = self._power(second, powers.pop(second, 0))
+            weight = Poly({frozenset(powers.items()): c}) if powers else c
+            for i, a in across:
+                for j, b in down:
+                    groups[i, j] = weight * a * b + groups.get((i, j), 0)
+        return tuple([Product(_number(c), rates) for rates, c in groups.items() if c])
+
+    def _power(self, x: Symbol, n: int) -> list[tuple[int, Scalar | int]]:
+        """The coefficient of each power of s in xⁿ."""
+        if not n:
+            return [(0, 1)]
+        start, step, rate, _ = self.halves[x]
+        if n == 1 and start:
+            return [(0, start), (rate, step)]
+        return [
+            (rate * k, start ** (n - k) * step**k * math.comb(n, k))
+            for k in range(0 if start else n, n + 1)
+        ]
 
     def _generator(self, g: Generator) -> Product:
         if isinstance(g, Poly):
             return self._base(g)
         if g.is_Symbol:
-            return gathered(self._shifted(variable(g)))
+            return gathered(self.images[g])
         if g.is_Pow:
             return self._raised(self._base(from_sympy(g.base)), from_sympy(g.exp))
         if (simpler := in_simpler_functions(g)) is not None:
@@ -210,17 +270,18 @@ class _Writer:
             return _erfc(self.scalar(*arguments))
         if name in ("sin", "cos"):
             return self._sine(arguments[0], int(name == "cos"))
-        if name in FUNCTIONS:
-            return alone(Call(name, self.scalar(*arguments)))
+        if name in _ELEMENTARY:
+            return alone(Call(_ELEMENTARY[name], self.scalar(*arguments)))
         return self._opaque(partial(balls.ball, variable(g)))
 
     def _sine(self, angle: Scalar, quarters: int) -> Product:
         """sin(angle + quarters·π/2), turned so that a zero at the end of the arm is sin 0."""
         if all(self._is_polynomial(*item) for monomial in terms_of(angle) for item in monomial):
-            start = split(substitute(angle, self.images), self.variables)[1]
+            moved = {x: h.start + h.step * variable(x) ** h.rate for x, h in self.halves.items()}
+            start = split(substitute(angle, moved), self.variables)[1]
             if more := as_integer(2 * start / PI):
                 angle, quarters = angle - start, quarters + more
-        call = Call("cos" if quarters % 2 else "sin", self.scalar(angle))
+        call = Call(functions.COS if quarters % 2 else functions.SIN, self.scalar(angle))
         return alone(call, -1 if quarters % 4 > 1 else 1)
 
     def _error_function(self, s: Scalar) -> Terms:
@@ -245,7 +306,7 @@ class _Writer:
         if max(z.rates) > 0:
             argument, pole = argument + 1, nodes.raised(z, -1)
         terms = self.scalar(argument)
-        call = Call("log_gamma", terms, nodes.logarithm(gathered(terms)))
+        call = Call(functions.LOG_GAMMA, terms, nodes.logarithm(gathered(terms)))
         return times((pole, nodes.exponential((alone(call),))))
 
     def _factor(self, factor: Factor) -> Product:
@@ -260,8 +321,8 @@ class _Writer:
         return self._opaque(factor.ball, is_probability=name.endswith(("_cdf", "_tail")))
 
     def _beta_cdf(self, kind: Callable[..., Factor], x: Scalar, a: Scalar, b: Scalar) -> Cdf:
-        inverse_beta = product((gamma(a + b), gamma(a, -1), gamma(b, -1)))
         first, second = balls.ball(a), balls.ball(b)
+        scale = (first + second).gamma() / first.gamma() / second.gamma()
         below, above = LowerTail(first, second), LowerTail(second, first)
         mean = first / (first + second)
 
@@ -276,35 +337,31 @@ class _Writer:
                 kind(variable(_ARGUMENT), b, a).ball({_ARGUMENT: q}) if tail is None else tail
             )
 
-        y = cancel(1 - x)
-        p, q = self._factored(power(x, 1)), self._factored(power(y, 1))
-        density = self._factored(product((inverse_beta, power(x, a - 1), power(y, b - 1))))
-        leading = self._factored(inverse_beta * power(x, a) / a)
+        p, q = self.kernel(self.factored(x)), self.kernel(self.factored(1 - x))
+        powers = Product(scale), self._raised(p, a - 1), self._raised(q, b - 1)
+        density = nodes.with_ratios(times(powers))
+        leading = nodes.with_ratios(times((Product(scale / first), self._raised(p, a))))
         return Cdf(at, (p,), (q,), density, leading, lambda p: (1 - p) ** (second - 1))
 
-    def _factored(self, kernel: Kernel) -> Product:
-        return self.kernel(without_cancellation(factorised(kernel, self.region)))
-
     def _gamma_cdf(self, kind: Callable[..., Factor], a: Scalar, x: Scalar, *, rising: bool) -> Cdf:
-        cdf = kind(a, variable(_ARGUMENT))
-        density = self._factored(product((power(x, a - 1), exponential(-x), gamma(a, -1))))
-        argument, excess = (self._base(x),), balls.ball(a - 1)
+        cdf, shape, p = kind(a, variable(_ARGUMENT)), balls.ball(a), self.kernel(self.factored(x))
+        decay = Product(shape.rgamma(), exponent=self._exponent(-x))
+        density = times((decay, self._raised(p, a - 1)))
 
         def at(p: arb, _: arb) -> Ball:
             return cdf.ball({_ARGUMENT: p})
 
         if not rising:
-            return Cdf(at, argument, (), density, density, lambda e: 1 / (1 - excess * e), False)
-        leading = self._factored(power(x, a) * gamma(a + 1, -1))
-        return Cdf(at, argument, (), density, leading, lambda e: (-e).exp())
+            return Cdf(at, (p,), (), density, density, lambda e: 1 / (1 - (shape - 1) * e), False)
+        leading = times((Product((shape + 1).rgamma()), self._raised(p, a)))
+        return Cdf(at, (p,), (), density, leading, lambda e: (-e).exp())
 
     def _opaque(self, ball: Callable[..., Ball], *, is_probability: bool = False) -> Product:
         def at(*values: arb | acb) -> Ball:
             return ball(dict(zip(self.images, values, strict=True)))
 
-        arguments = tuple(self._shifted(variable(x)) for x in self.images)
-        return alone(Opaque(at, arguments, is_probability))
+        return alone(Opaque(at, tuple(self.images.values()), is_probability))
 
 
 def _erfc(u: Terms, coefficient: Number = 1) -> Product:
-    return Product(coefficient, exponent=(alone(Call("log_erfc", u)),))
+    return Product(coefficient, exponent=(alone(Call(functions.LOG_ERFC, u)),))

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from flint import acb, arb
 
-from symbayes.integration.quadrature.functions import FUNCTIONS, NAN, disc, exp, reciprocal, square
+from symbayes.exact.lazy import cached_property
+from symbayes.integration.quadrature.functions import LOG, NAN, disc, exp, reciprocal, square
 from symbayes.integration.quadrature.nodes import (
     LEVEL,
     Base,
@@ -21,136 +22,167 @@ from symbayes.integration.quadrature.nodes import (
     Terms,
     Time,
 )
-from symbayes.integration.quadrature.points import Compiled
 
-Jet = tuple[acb, acb]
-"""A value, and its derivative along one axis."""
+Jet = tuple[acb, acb, acb]
+"""A value, and its derivatives along the two axes."""
+
+Samples = tuple[Sequence[arb], Sequence[arb]]
+"""Steps h that stay inside a box, and upper bounds for log |f| on the grid centre + {−h, 0, h}."""
 
 _0, _1 = acb(0), acb(1)
+_UNDEFINED = NAN, NAN, NAN
 
 
 class Box:
-    """A real centre for each t, and a box of offsets from it that is symmetric about zero."""
+    """A real centre on each axis, and a box of offsets from it that is symmetric about zero.
 
-    def __init__(self, centre: Sequence[arb], offsets: Sequence[acb]) -> None:
-        self.centre, self.offsets = centre, offsets
-        self.ts = [c + offset for c, offset in zip(centre, offsets, strict=True)]
-        self._monomials: dict[Rates, acb] = {}
+    The coordinates are the t, or with a `root` q the u for which s = u^q.
+    """
+
+    def __init__(self, centre: Sequence[arb], offsets: Sequence[acb] = (), root: int = 0) -> None:
+        self.centre, self.offsets, self.root = centre, offsets, root
+        self.coordinates = [d + c for c, d in zip(centre, offsets or (_0, _0), strict=False)]
+        self._monomials: dict[Rates, Jet] = {LEVEL: (_1, _0, _0)}
         self._cdfs: dict[int, acb] = {}
 
-    def _at_centre(self, terms: Terms) -> arb:
-        return Compiled(terms, len(self.centre))([[c] for c in self.centre])[0]
+    @cached_property
+    def _middle(self) -> "Box":
+        return Box(self.centre, root=self.root)
 
-    def log_bound(self, p: Product, middle: arb | None = None) -> arb:
-        """An exact upper bound for log |p|, or NaN. `middle` is p at the centre, if it is known."""
-        axes = range(len(self.ts))
-        exponent = [self._total(p.exponent, axis) for axis in axes]
-        plain = exponent[0][0].real + abs(arb(p.coefficient)).log()
-        slopes = [exponent[axis][1] - p.rates[axis] for axis in axes]
-        for axis in axes:
-            plain -= self.ts[axis].real * p.rates[axis]
-        plain = plain.upper()
-        apart, smooth = arb(), []
-        for base, e in p.powers:
-            jets = [self._base(base, axis) for axis in axes]
-            value = jets[0][0]
+    def log_bound(self, p: Product, samples: Samples | None = None) -> arb:
+        """An exact upper bound for log |p|, or NaN."""
+        value, first, second = self._total(p.exponent)
+        powers = p.powers
+        if self.root:
+            powers += tuple((Time(i), int(r * self.root)) for i, r in enumerate(p.rates) if r)
+        else:
+            value -= self._decay(p.rates)
+            first, second = first - p.rates[0], second - p.rates[1]
+        plain = (value.real + abs(arb(p.coefficient)).log()).upper()
+        apart, rough = arb(), []  # factors that may vanish have no logarithmic derivative
+        for base, e in powers:
+            value, d1, d2 = self._base(base)
             inverse = reciprocal(value)
             analytic = (e > 0 or inverse.is_finite()) if isinstance(e, int) else value.real > 0
             if not (analytic and value.is_finite()):
                 return arb.nan()
-            size = (value.abs_upper() if e > 0 else value.abs_lower()).log() * e
-            if inverse.is_finite() and jets[0][1].is_finite():
-                plain += size
-                smooth.append((base, e))
-                for axis in axes:
-                    slopes[axis] += jets[axis][1] * inverse * e
-            elif (
-                isinstance(base, Sum) and e > 0 and any(q.exponent or q.powers for q in base.terms)
-            ):
+            size = _log_modulus(value, e)
+            if inverse.is_finite() and d1.is_finite():
+                inverse *= e
+                plain, first, second = plain + size, first + d1 * inverse, second + d2 * inverse
+                continue
+            if isinstance(base, Sum) and e > 0 and not all(q.is_monomial for q in base.terms):
                 parts = sum((self.log_bound(q).exp().upper() for q in base.terms), arb())
-                apart += _least(size, parts.log() * e)
-            else:
-                apart += size
+                size = _least(size, parts.log() * e)
+            apart += size
+            rough.append((base, e))
         if not plain.is_finite():
             return arb.nan()
-        if middle is None or len(smooth) < len(p.powers):
-            middle = self._at_centre((p._replace(powers=tuple(smooth)),))
-        centred = middle.abs_upper().log()
-        for slope, offset in zip(slopes, self.offsets, strict=True):
-            centred += (slope * offset).real
-        return (_least(plain, centred) + apart).upper()
+        if self.offsets:
+            halves, logs = samples or ([], [self._middle.log_bound(p)])
+            rise, index = arb(), len(logs) // 2
+            for axis, offset in enumerate(self.offsets):
+                slope = second if axis else first
+                steep, reach = slope.real, offset.real.abs_upper()
+                if halves and not rough and (side := (steep > 0) - (steep < 0)):
+                    index += side * 3 ** (len(halves) - 1 - axis)  # start from the higher end
+                    reach -= halves[axis]
+                rise += steep.abs_upper() * reach + (slope.imag * offset.imag).abs_upper()
+            for base, e in rough:
+                rise -= abs(self._middle._base(base)[0]).log() * e
+            plain = _least(plain, logs[index] + rise)
+        return (plain + apart).upper()
 
-    def _total(self, terms: Terms, axis: int) -> Jet:
-        value = slope = _0
+    def _total(self, terms: Terms) -> Jet:
+        value = first = second = _0
         for p in terms:
-            v, d = self._product(p, axis)
-            value, slope = value + v, slope + d
-        return value, slope
+            v, d1, d2 = self._product(p)
+            value, first, second = value + v, first + d1, second + d2
+        return value, first, second
 
-    def _product(self, p: Product, axis: int) -> Jet:
-        coefficient, rates, powers, exponent = p
-        if rates == LEVEL:
-            value, slope = acb(coefficient), _0
-        else:
-            value = self._monomial(rates) * coefficient
-            slope = value * -rates[axis]
+    def _product(self, p: Product) -> Jet:
+        c, rates, powers, exponent = p
+        value, first, second = self._monomials.get(rates) or self._monomial(rates)
+        jet = value * c, first * c, second * c
         for base, e in powers:
-            v, d = self._base(base, axis)
-            if e != 1:
-                v, d = _raised(v, d, e)
-            value, slope = value * v, slope * v + value * d
+            jet = _times(jet, _raised(self._base(base), e))
         if exponent:
-            u, d = self._total(exponent, axis)
-            v = exp(u)
-            value, slope = value * v, (slope + value * d) * v
-        return value, slope
+            u, first, second = self._total(exponent)
+            value = exp(u)
+            jet = _times(jet, (value, value * first, value * second))
+        return jet
 
-    def _monomial(self, rates: Rates) -> acb:
-        if rates not in self._monomials:
-            u = sum((t * -rate for t, rate in zip(self.ts, rates, strict=False)), _0)
-            self._monomials[rates] = exp(u)
-        return self._monomials[rates]
+    def _decay(self, rates: Rates) -> acb:
+        exponent: acb = self.coordinates[0] * rates[0] + self.coordinates[-1] * rates[1]
+        return exponent
 
-    def _base(self, base: Base, axis: int) -> Jet:
+    def _monomial(self, rates: Rates) -> Jet:
+        if self.root:
+            jet = self._monomials[LEVEL]
+            for axis, rate in enumerate(rates):
+                if rate:
+                    jet = _times(jet, _raised(self._base(Time(axis)), int(rate * self.root)))
+        else:
+            value = exp(-self._decay(rates))
+            jet = value, value * -rates[0], value * -rates[1]
+        self._monomials[rates] = jet
+        return jet
+
+    def _base(self, base: Base) -> Jet:
         if isinstance(base, Sum):
-            return self._total(base.terms, axis)
+            return self._total(base.terms)
         if isinstance(base, Call):
-            function = FUNCTIONS[base.name]
-            u, d = self._total(base.argument, axis)
-            slope, centre = function.slope(u), u.real.mid()
-            if not (slope.is_finite() and u.is_finite()):
-                return NAN, NAN
-            if base.name == "log":
-                return u.log(), slope * d
-            return function.at(centre) + slope * (u - centre), slope * d
+            function = base.function
+            u, first, second = self._total(base.argument)
+            if not (u.is_finite() and (slope := function.slope(u)).is_finite()):
+                return _UNDEFINED
+            centre = u.real.mid()
+            value = u.log() if function is LOG else function.at(centre) + slope * (u - centre)
+            return value, slope * first, slope * second
         if isinstance(base, Time):
-            return self.ts[base.axis], _1 if base.axis == axis else _0
+            return (self.coordinates[1], _0, _1) if base.axis else (self.coordinates[0], _1, _0)
         if isinstance(base, Cdf):
             if id(base) not in self._cdfs:
                 self._cdfs[id(base)] = self._cdf(base)
-            return self._cdfs[id(base)], NAN
-        return acb(base.at(*(self._total(terms, axis)[0] for terms in base.arguments))), NAN
+            return self._cdfs[id(base)], NAN, NAN
+        return acb(base.at(*(self._total(terms)[0] for terms in base.arguments))), NAN, NAN
 
     def _cdf(self, base: Cdf) -> acb:
         """Its value at the centre, give or take the most that its density can add."""
-        reach = arb()
-        for axis, offset in enumerate(self.offsets):
-            reach += self._total(base.argument, axis)[1].abs_upper() * offset.abs_upper()
-        x, y = self._at_centre(base.argument), self._at_centre(base.complement)
-        return base.at(x, y) + disc(reach * self.log_bound(base.density).exp())
+        x, *slopes = self._total(base.argument)
+        if not self.offsets:
+            return acb(base.at(x.real, self._total(base.complement)[0].real))
+        reach = sum((d * r).abs_upper() for d, r in zip(slopes, self.offsets, strict=False))
+        return self._middle._base(base)[0] + disc(reach * self.log_bound(base.density).exp())
 
 
-def _raised(v: acb, d: acb, e: Number) -> Jet:
+def _times(a: Jet, b: Jet) -> Jet:
+    u, v = a[0], b[0]
+    return u * v, a[1] * v + u * b[1], a[2] * v + u * b[2]
+
+
+def _raised(jet: Jet, e: Number) -> Jet:
+    if e == 1:
+        return jet
+    v, first, second = jet
     if e == 2:
-        return square(v), 2 * v * d
-    if isinstance(e, int) and e > 0:
+        value, slope = square(v), 2 * v
+    elif isinstance(e, int) and e > 0:
         lower = v ** (e - 1)
-        return lower * v, lower * d * e
-    inverse = reciprocal(v)
-    if not (isinstance(e, int) or v.real > 0):
-        return NAN, NAN
-    value = inverse**-e if isinstance(e, int) else exp(v.log() * e)
-    return value, value * inverse * d * e
+        value, slope = lower * v, lower * e
+    elif isinstance(e, int) or v.real > 0:
+        inverse = reciprocal(v)
+        value = inverse**-e if isinstance(e, int) else exp(v.log() * e)
+        slope = value * inverse * e
+    else:
+        return _UNDEFINED
+    return value, slope * first, slope * second
+
+
+def _log_modulus(value: acb, e: Number) -> arb:
+    """An upper bound for log |value^e|, which is finite even at zero."""
+    modulus = value.abs_upper() if e > 0 else value.abs_lower()
+    return arb(-(2**62)) if e > 0 and modulus.is_zero() else modulus.log() * e
 
 
 def _least(sure: arb, other: arb) -> arb:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from dataclasses import field
 from itertools import pairwise
-from math import inf
 from typing import Any
 
 import sympy
-from flint import fmpq
+from flint import arb, fmpq
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import roots_within
@@ -37,14 +36,14 @@ from symbayes.exact.scalars import (
 from symbayes.integration.general import NONE_KNOWN, Finding, ask, foregone
 from symbayes.integration.quadrature import nodes, panels, tails
 from symbayes.integration.quadrature.arms import arms
-from symbayes.integration.quadrature.forms import extreme_peak, without_cancellation
-from symbayes.integration.quadrature.nodes import Product
+from symbayes.integration.quadrature.forms import extreme_peak, with_rising_factorials
+from symbayes.integration.quadrature.nodes import Arm
 from symbayes.steps.display import show
 from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Node
 
 _SPARE_BITS = 19  # of the working precision, that the result need not have
-_GUARD_BITS = 44  # for a logarithm of the order of 10^12, and for cancellation
+_GUARD_BITS = 40  # for a logarithm of the order of 10^12, and for cancellation
 _USUAL_BITS = 256  # the constants of nodes are made so precise that they seldom need making again
 _FAR_OUT = (64, 4096)  # values of t from which the ends are examined
 _FEWEST_EVALUATIONS = 10_000
@@ -68,7 +67,7 @@ class Certified(Factor):
 
     @cached_property
     def positive(self) -> bool:
-        return all(nodes.sign(arm) > 0 for arm in self._arms)
+        return all(nodes.sign(arm.f) > 0 for arm in self._arms)
 
     @property
     def remark(self) -> str:
@@ -88,7 +87,7 @@ class Certified(Factor):
                 )
             if dimension == 1 and None in ends:
                 return False
-            if dimension == 1 and all(map(nodes.is_regular, self._arms)):
+            if dimension == 1 and all(arm.is_regular for arm in self._arms):
                 return True
             return panels.is_finite(self._arms, dimension, self._budget() / 4)
 
@@ -113,13 +112,13 @@ class Certified(Factor):
         return super().ball_once()
 
     @cached_property
-    def _arms(self) -> list[Product]:
+    def _arms(self) -> list[Arm]:
         with balls.working(_USUAL_BITS):
             return self._written()
 
-    def _written(self) -> list[Product]:
+    def _written(self) -> list[Arm]:
         peak, height = self._peak
-        kernel = without_cancellation(self.kernel.flat * exponential(-height))
+        kernel = with_rising_factorials(self.kernel.flat * exponential(-height))
         if len(self.axes) > 1:
             return arms(kernel, self.axes)
         ((x, axis),) = self.axes.items()
@@ -127,7 +126,7 @@ class Certified(Factor):
             [axis] if peak is None else [Interval(axis.lower, peak), Interval(peak, axis.upper)]
         )
         whole = [arm for p in pieces for arm in arms(kernel, {x: p})]
-        if all(map(nodes.is_regular, whole)):
+        if all(arm.is_regular for arm in whole):
             return whole
         # A singularity inside is made the end of two arms.
         singular = (b for b, e in kernel.powers.items() if (as_integer(e) or -1) < 0)
@@ -139,7 +138,7 @@ class Certified(Factor):
     def _budget(self) -> float:
         """How many times the integrand may be evaluated."""
         slowness = max(1, balls.precision() / _USUAL_BITS) ** 1.5
-        cost = nodes.cost(self._arms[0])
+        cost = nodes.cost(self._arms[0].f)
         return float(max(limits.QUADRATURE_OPERATIONS / cost, _FEWEST_EVALUATIONS) / slowness)
 
     @cached_property
@@ -168,8 +167,10 @@ class Certified(Factor):
         return show(value) if value is not None and short else show_integral(self.terms)
 
 
-def _converges(arm: Product, dimension: int) -> bool | None:
-    verdicts = (tails.converges(arm, [(t, inf)] * dimension) for t in _FAR_OUT)
+def _converges(arm: Arm, dimension: int) -> bool | None:
+    if arm.root:
+        return True
+    verdicts = (tails.converges(arm.f, [(arb(t), None)] * dimension) for t in _FAR_OUT)
     return next((verdict for verdict in verdicts if verdict is not None), None)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import sympy
-from flint import fmpq
+from flint import fmpq, fmpq_poly
 
 from symbayes.algebra.kernel import Base, Gamma, Kernel, as_kernel, gamma, power, product
 from symbayes.algebra.regions import Interval
@@ -58,6 +58,28 @@ def _by_powers(s: Scalar, x: Symbol, y: Symbol) -> tuple[Squares, Scalar]:
     return (squares, rest) if squares else ([], s)
 
 
+def centred(p: fmpq_poly) -> tuple[fmpq, fmpq_poly]:
+    """c and q with p(x) = q(x − c): c is the mean of the roots if that makes q smaller, else 0."""
+    n = p.degree()
+    c = -p[n - 1] / (n * p[n])
+    q = p(fmpq_poly([c, 1]))
+    return (c, q) if 2 * sum(map(abs, q.coeffs())) < sum(map(abs, p.coeffs())) else (fmpq(), p)
+
+
+def positive_quadratics(
+    powers: Mapping[Base, Scalar],
+) -> dict[tuple[Symbol, Scalar], dict[Base, fmpq_poly]]:
+    """The bases that are quadratics with no real root, by their variable and rational exponent."""
+    groups: dict[tuple[Symbol, Scalar], dict[Base, fmpq_poly]] = {}
+    for base, e in powers.items():
+        if isinstance(base, Poly) and base.slopes is None and isinstance(e, fmpq):
+            x = base.generators[0]
+            p = univariate(base, x) if isinstance(x, sympy.Symbol) else None
+            if p is not None and p.degree() == 2 and p[2] > 0 and p[1] ** 2 < 4 * p[0] * p[2]:
+                groups.setdefault((x, e), {})[base] = p
+    return groups
+
+
 def in_simpler_functions(g: Expr) -> Kernel | None:
     """A SymPy function in terms of exp, sin, cos and Γ, if it is made of them."""
     name = type(g).__name__
@@ -91,36 +113,7 @@ def extreme_peak(exponent: Scalar, axes: Mapping[Symbol, Interval]) -> tuple[Sca
     return mode, p(mode)
 
 
-def without_cancellation(kernel: Kernel) -> Kernel:
-    """The kernel with large factors that nearly cancel taken together."""
-    kernel = _with_rising_factorials(kernel)
-    for x in kernel.symbols:
-        kernel = _with_ratios(kernel, x)
-    return kernel
-
-
-def _with_ratios(kernel: Kernel, x: Symbol) -> Kernel:
-    """(a + bx)^n / (c + dx)^n as (b/d + k/(c + dx))^n, with k > 0."""
-    lines = {}
-    for base, e in kernel.powers.items():
-        if isinstance(base, Poly) and isinstance(e, fmpq) and abs(e) > 2:
-            line = univariate(base, x)
-            if line is not None and line.degree() == 1 and line[0] > 0 and line[1] > 0:
-                lines[base] = e, line[0], line[1]
-    order = sorted(lines, key=lambda base: lines[base][0])
-    parts = [kernel]
-    for pair in zip(order, reversed(order), strict=True):
-        if not lines[pair[0]][0] < 0 < lines[pair[1]][0]:
-            break
-        below, above = sorted(pair, key=lambda base: lines[base][1] / lines[base][2])
-        (e, a, b), (f, c, d) = lines[above], lines[below]
-        n = e if abs(e) < abs(f) else -f
-        ratio = b / d + (a - b * c / d) / below
-        parts.append(Kernel(fmpq(1), {ratio: n, above: -n, below: n}))
-    return product(parts)
-
-
-def _with_rising_factorials(kernel: Kernel) -> Kernel:
+def with_rising_factorials(kernel: Kernel) -> Kernel:
     """Γ(z + k) / Γ(z) as z (z + 1) ⋯ (z + k − 1), which has no cancellation at large z."""
     families: dict[Scalar, dict[int, Scalar]] = {}
     for base, e in kernel.powers.items():

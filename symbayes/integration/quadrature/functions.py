@@ -3,7 +3,10 @@
 Arb's own enclosures assume a narrow ball, so those that must serve on wide boxes are made here.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import compress, repeat
+from operator import add, mul, not_, sub, truediv
 from typing import Literal, NamedTuple
 
 from flint import acb, arb
@@ -48,12 +51,12 @@ def reciprocal(z: acb) -> acb:
 
 
 def _logistic(u: acb) -> acb:
-    """1/(1 + e^(−u)), which maps the strip |Im u| < π/2 into the disc on the diameter (0, 1)."""
-    rising = u.real.mid() > 0
+    """1/(1 + e^(−u)), which maps a strip |Im u| ≤ y < π into a lens with its tips at 0 and 1."""
+    rising, y = u.real.mid() > 0, u.imag.abs_upper()
     value = reciprocal(1 + exp(-u if rising else u))
-    if not value.real.rad() < 0.5 and u.imag.abs_upper() < 1.5:
-        return _HALF_DISC
-    return value if rising else 1 - value
+    if value.real.rad() < 0.5 or not y < 3:
+        return value if rising else 1 - value
+    return (1 + acb(_UNIT if y < 1.57 else _UNIT / y.sin(), _UNIT * (y / 2).tan())) / 2
 
 
 def _erf_slope(u: acb) -> acb:
@@ -96,18 +99,44 @@ class Function(NamedTuple):
     slope: Callable[[acb], acb]
     domain: Literal["real", "positive", "other"] = "real"
     keeps_sign: bool = False
+    cost: int = 8
+    """About how many multiplications a value takes."""
 
 
-FUNCTIONS = {
-    "log": Function(arb.log, lambda z: reciprocal(z) if z.real > 0 else NAN, "positive"),
-    "log_gamma": Function(arb.lgamma, _digamma, "positive"),
-    "softplus": Function(lambda u: u.exp().log1p(), _logistic),
-    "expm1": Function(arb.expm1, exp, keeps_sign=True),
-    "log_erfc": Function(lambda u: u.erfc().log(), _log_erfc_slope),
-    "erf": Function(arb.erf, _erf_slope, keeps_sign=True),
-    "sin": Function(arb.sin, acb.cos),
-    "cos": Function(arb.cos, lambda z: -z.sin()),
-    "atan": Function(arb.atan, lambda z: reciprocal(1 + square(z)), keeps_sign=True),
-    "asin": Function(arb.asin, _arcsine_slope, "other", keeps_sign=True),
-    "acos": Function(arb.acos, lambda z: -_arcsine_slope(z), "other"),
-}
+LOG = Function(arb.log, lambda z: reciprocal(z) if z.real > 0 else NAN, "positive")
+LOG_GAMMA = Function(arb.lgamma, _digamma, "positive", cost=40)
+SOFTPLUS = Function(lambda u: u.exp().log1p(), _logistic)
+EXPM1 = Function(arb.expm1, exp, keeps_sign=True)
+LOG_ERFC = Function(lambda u: u.erfc().log(), _log_erfc_slope, cost=40)
+ERF = Function(arb.erf, _erf_slope, keeps_sign=True, cost=40)
+SIN = Function(arb.sin, acb.cos)
+COS = Function(arb.cos, lambda z: -z.sin())
+ATAN = Function(arb.atan, lambda z: reciprocal(1 + square(z)), keeps_sign=True)
+ASIN = Function(arb.asin, _arcsine_slope, "other", keeps_sign=True)
+ACOS = Function(arb.acos, lambda z: -_arcsine_slope(z), "other")
+
+
+def log_quadratics(centres: Sequence[arb], floors: Sequence[arb]) -> Function:
+    """Σ log((s − centre)² + floor) for positive floors: Cauchy or Student data, all at once."""
+
+    def quadratics(s: arb) -> tuple[list[arb], list[arb]]:
+        gaps = [*map(sub, repeat(s), centres)]
+        return gaps, [*map(add, map(mul, gaps, gaps), floors)]
+
+    def slope(z: acb) -> acb:
+        """Each term is 1/(z − r) + 1/(z − r̄), which has a short series if the root r is far."""
+        middle = z.real.mid()
+        step, (gaps, squares) = z - middle, quadratics(middle)
+        radius = step.abs_upper()
+        far = [*map((1.25 * radius * radius).__lt__, squares)]
+        if not (all(far) or step.imag.is_zero()):
+            return NAN
+        near = _UNIT * sum(map(arb.rsqrt, compress(floors, map(not_, far))))
+        squares = [*compress(squares, far)]
+        shares = [*map(truediv, compress(gaps, far), squares)]
+        weights = [*map(truediv, repeat(arb(2)), squares)]
+        bend = sum(weights) - 4 * sum(map(mul, shares, shares))
+        rest = sum(map(truediv, weights, map(sub, map(arb.sqrt, squares), repeat(radius))))
+        return near + 2 * sum(shares) + bend * step + disc(rest * radius * radius)
+
+    return Function(lambda s: reduce(mul, quadratics(s)[1]).log(), slope, cost=4 * len(centres))

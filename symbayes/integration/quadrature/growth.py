@@ -58,8 +58,8 @@ def size_product(factors: Iterable[tuple[Size, Number]]) -> Size:
     high: Growth | None = {}
     for size, e in factors:
         sign *= size.sign if isinstance(e, int) and e % 2 else 1
-        low = _bound_plus(low, size.low if e > 0 else size.high, e)
-        high = _bound_plus(high, size.high if e > 0 else size.low, e)
+        below, above = (size.low, size.high) if e > 0 else (size.high, size.low)
+        low, high = _bound_plus(low, below, e), _bound_plus(high, above, e)
     return Size(sign, low, high)
 
 

@@ -7,12 +7,12 @@ only an exponential in t. Irrational constants are balls, so nodes last for one 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from flint import arb, fmpq
 
-from symbayes.integration.quadrature.functions import FUNCTIONS
+from symbayes.integration.quadrature.functions import EXPM1, LOG, SOFTPLUS, Function
 
 Number: TypeAlias = Any
 """An `int` or `fmpq` where it is known exactly, else an `arb`."""
@@ -42,15 +42,15 @@ class Sum(NamedTuple):
 
 
 class Time(NamedTuple):
-    """The variable t of an axis."""
+    """The coordinate of an axis."""
 
     axis: int
 
 
 class Call(NamedTuple):
-    """One of `FUNCTIONS`. Beside the argument of log Γ stands its logarithm."""
+    """A function of a sum. Beside the argument of log Γ stands its logarithm."""
 
-    name: str
+    function: Function
     argument: Terms
     logarithm: Terms = ()
 
@@ -80,6 +80,15 @@ class Opaque(NamedTuple):
 
 
 Base: TypeAlias = Sum | Time | Call | Cdf | Opaque
+
+
+class Arm(NamedTuple):
+    """An integrand over t ≥ 0 on each axis; or, with a `root` q, over 0 ≤ u ≤ 1 where s = u^q."""
+
+    f: Product
+    root: int
+    is_regular: bool
+
 
 UNIT = Product(1)
 _RATES = operator.attrgetter("rates")
@@ -149,26 +158,26 @@ def _exponential_pair(a: Product, b: Product) -> Product | None:
     if u and sign(min(u, key=_RATES)) > 0:  # eᵘ should vanish at the far end
         b, a, u = a, b, scaled(u, -1)
     if a.coefficient == -b.coefficient:
-        return times((a, alone(Sum((alone(Call("expm1", u), -1),)))))
+        return times((a, alone(Sum((alone(Call(EXPM1, u), -1),)))))
     ratio = arb(b.coefficient) / a.coefficient
     if not ratio > 0:
         return None
-    call = Call("softplus", u if ratio == 1 else (*u, Product(ratio.log())))
+    call = Call(SOFTPLUS, u if ratio == 1 else (*u, Product(ratio.log())))
     return times((a, exponential((alone(call),))))
 
 
 def softplus_argument(p: Product) -> Terms | None:
     """u, if this is a rational multiple of softplus u."""
     match p:
-        case Product(int() | fmpq(), (0, 0), ((Call("softplus", u), 1),), ()):
+        case Product(int() | fmpq(), (0, 0), ((Call(f, u), 1),), ()) if f is SOFTPLUS:
             return u
     return None
 
 
 def raised(p: Product, e: Number) -> Product:
     """A rational power; unless it is whole, the product is taken to be non-negative."""
-    if e == 1:
-        return p
+    if e in (0, 1):
+        return p if e else UNIT
     if not isinstance(e, int):
         p = _in_positive_factors(p)
     c = p.coefficient
@@ -186,7 +195,7 @@ def logarithm(p: Product) -> Terms:
     constant = [] if p.coefficient == 1 else [Product(arb(p.coefficient).log())]
     linear = [alone(Time(axis), -rate) for axis, rate in enumerate(p.rates) if rate]
     logs = [
-        alone(Call("log", base.terms if isinstance(base, Sum) else (alone(base),)), k)
+        alone(Call(LOG, base.terms if isinstance(base, Sum) else (alone(base),)), k)
         for base, k in p.powers
     ]
     return (*constant, *linear, *logs, *p.exponent)
@@ -202,20 +211,57 @@ def _in_positive_factors(p: Product) -> Product:
     return Product(1, p.rates, ((Sum((Product(p.coefficient, LEVEL, p.powers),)), 1),), p.exponent)
 
 
+def with_ratios(p: Product) -> Product:
+    """(a + bs)ⁿ / (c + ds)ⁿ as (b/d + k/(c + ds))ⁿ with k > 0, so that nothing large cancels."""
+    lines = []
+    for i, (base, e) in enumerate(p.powers):
+        if isinstance(base, Sum) and len(base.terms) == 2 and abs(e) > 2:
+            level, slope = sorted(base.terms, key=_RATES)
+            a, b = level.coefficient, slope.coefficient
+            straight = level.rates == LEVEL and level.is_monomial and slope.is_monomial
+            if straight and a > 0 and a + b > 0:
+                lines.append((e, i, a, b, slope.rates))
+    lines.sort()
+    powers = list(p.powers)
+    for pair in zip(lines, reversed(lines), strict=True):
+        (e, i, a, b, rates), (f, j, c, d, others) = pair
+        if not (e < 0 < f and rates == others and b * d > 0):
+            break
+        if (a * d - b * c) * d < 0:
+            (f, j, c, d, _), (e, i, a, b, _) = pair
+        n, limit = e if abs(e) < abs(f) else -f, b / (fmpq(d) if isinstance(d, int) else d)
+        above, below = powers[i][0], powers[j][0]
+        powers[i], powers[j] = (above, plain(e - n)), (below, plain(f + n))
+        powers.append((Sum((Product(limit), Product(a - limit * c, LEVEL, ((below, -1),)))), n))
+    return Product(p.coefficient, p.rates, tuple(item for item in powers if item[1]), p.exponent)
+
+
+def walk(p: Product) -> Iterator[Product]:
+    """A product, and every product inside it."""
+    waiting = [p]
+    while waiting:
+        yield (p := waiting.pop())
+        waiting += p.exponent
+        for base, _ in p.powers:
+            if isinstance(base, Sum):
+                waiting += base.terms
+            elif isinstance(base, Call):
+                waiting += base.argument
+            elif isinstance(base, Cdf):
+                waiting += *base.argument, *base.complement, base.density
+            elif isinstance(base, Opaque):
+                waiting += (q for terms in base.arguments for q in terms)
+
+
 def cost(p: Product) -> int:
     """About how many multiplications it takes to evaluate."""
-    inner = list(p.exponent)
-    own = 2 + 4 * bool(p.exponent)
-    for base, _ in p.powers:
-        match base:
-            case Sum(terms):
-                inner += terms
-            case Call(name, argument):
-                inner += argument
-                own += 40 if "erf" in name or "gamma" in name else 8
-            case Cdf() | Opaque():
-                own += 400
-    return own + sum(map(cost, inner))
+    total = 0
+    for q in walk(p):
+        total += 6 if q.exponent else 2
+        for base, _ in q.powers:
+            if not isinstance(base, Sum | Time):
+                total += base.function.cost if isinstance(base, Call) else 400
+    return total
 
 
 POSITIVE = 2
@@ -224,7 +270,7 @@ POSITIVE = 2
 
 def sign(p: Product) -> int:
     """The sign for all t ≥ 0, as far as the form shows it."""
-    side, strict = int(p.coefficient > 0) - int(p.coefficient < 0), True
+    side, strict = 1 if p.coefficient > 0 else -1 if p.coefficient < 0 else 0, True
     for base, e in p.powers:
         found = _base_sign(base)
         strict = strict and abs(found) == POSITIVE
@@ -234,7 +280,7 @@ def sign(p: Product) -> int:
 
 
 def sum_sign(terms: Terms) -> int:
-    signs = [sign(p) for p in terms]
+    signs = [*map(sign, terms)]
     if not signs or min(signs) > 0 or max(signs) < 0:
         return max(signs, key=abs, default=0)
     if all(p.is_monomial for p in terms):  # the lowest power may outweigh all that oppose it
@@ -253,8 +299,8 @@ def _base_sign(base: Base) -> int:
             return sum_sign(terms)
         case Time():
             return 1
-        case Call(name, argument):
-            return sum_sign(argument) if FUNCTIONS[name].keeps_sign else 0
+        case Call(function, argument):
+            return sum_sign(argument) if function.keeps_sign else 0
         case Cdf():
             return POSITIVE if is_regular(base.density) else 1
     return int(base.is_probability)
@@ -276,8 +322,8 @@ def _base_is_regular(base: Base) -> bool:
     match base:
         case Sum(terms):
             return all(map(is_regular, terms))
-        case Call(name, argument):
-            domain = FUNCTIONS[name].domain
+        case Call(function, argument):
+            domain = function.domain
             inside = domain == "real" or (domain == "positive" and sum_sign(argument) == POSITIVE)
             return inside and all(map(is_regular, argument))
         case Cdf():

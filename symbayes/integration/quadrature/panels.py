@@ -11,42 +11,47 @@ import heapq
 import itertools
 import math
 from collections.abc import Sequence
-from functools import lru_cache, reduce
+from functools import lru_cache
 from operator import mul
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from flint import acb, arb, fmpq
 
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
 from symbayes.integration.quadrature.boxes import Box
-from symbayes.integration.quadrature.nodes import Product
+from symbayes.integration.quadrature.nodes import Arm
 from symbayes.integration.quadrature.points import Column, Compiled
 from symbayes.integration.quadrature.tails import Span, tail_bound
 
+Value = TypeVar("Value")
+
 _RHO = 3
-_SLACK = 40.0  # how far log M may exceed the level of the integral
+_SLACK = 50.0  # how far log M may exceed the level of the integral
 _MOST_CELLS = {1: 10_000, 2: 30_000}
 _MARGIN = 3  # bits, for the errors of many panels together
-_FIRST_TAIL = 2.0
-_LAST_TAIL = 2.0**30
-_NARROWEST = 2.0**-46  # relative to t: below it, floats could not halve a span exactly
+_LAST_TAIL = 2**30
+_NARROWEST = 2.0**-92
 _BOX_COST, _TAIL_COST = 25, 150  # in evaluations at a real point
+_HUGE = 1e300
 _WIDE = arb(0, 1)
+_ELLIPSE = acb(_WIDE * (_RHO**2 + 1), _WIDE * (_RHO**2 - 1)) / (2 * _RHO)
 
 
-class _Cell(NamedTuple):
-    """Spans of t on one arm, with log |f| at the ends and the middle of each."""
+class _Cell:
+    """A span on each axis of an arm, with log |f| at the ends and the middle of each."""
 
-    f: Product
-    at: Compiled
-    spans: tuple[Span, ...]
-    heights: list[float]
-    middle: arb
+    def __init__(self, arm: Arm, at: Compiled, spans: Sequence[Span], logs: Column) -> None:
+        self.arm, self.at, self.spans, self.logs = arm, at, spans, logs
+        self.heights = [*map(_float, logs)]
+        self.top, self.middle = max(self.heights), self.heights[len(logs) // 2]
+        self.centre = [(a + b) / 2 for a, b in spans if b is not None]
+        self.halves = [(b - a) / 2 for a, b in spans if b is not None]
+        self.log_volume = float(math.prod(self.halves, start=arb(2 ** len(self.halves))).log())
 
-    @property
-    def log_volume(self) -> float:
-        return sum(math.log(b - a) for a, b in self.spans if b < math.inf)
+    def log_bound(self, offsets: Sequence[acb]) -> arb:
+        box = Box(self.centre, offsets, self.arm.root)
+        return box.log_bound(self.arm.f, (self.halves, self.logs))
 
 
 class _Panel(NamedTuple):
@@ -56,8 +61,8 @@ class _Panel(NamedTuple):
     bounds: list[arb]
 
 
-def integrate(arms: Sequence[Product], dimension: int, bits: int, budget: float) -> arb:
-    """The sum of the integrals over t ≥ 0, to about `bits` relative to the integral of |f|.
+def integrate(arms: Sequence[Arm], dimension: int, bits: int, budget: float) -> arb:
+    """The sum of the arms' integrals, to about `bits` relative to the integral of |f|.
 
     It is refused if it would take more than `budget` evaluations of an integrand.
     """
@@ -69,7 +74,7 @@ def integrate(arms: Sequence[Product], dimension: int, bits: int, budget: float)
     return sum((_gauss(*rule) for rule in rules), _WIDE * cover.neglected)
 
 
-def is_finite(arms: Sequence[Product], dimension: int, budget: float) -> bool:
+def is_finite(arms: Sequence[Arm], dimension: int, budget: float) -> bool:
     """Whether the integral of |f| can be bounded."""
     cover = _Cover(dimension, 0, budget)
     cover.level = math.inf  # so that any finite bound settles a cell
@@ -97,35 +102,46 @@ class _Cover:
         if self.budget < 0:
             raise _refusal()
 
-    def refine(self, arms: Sequence[Product]) -> None:
+    def refine(self, arms: Sequence[Arm]) -> None:
         """Highest cells first, so that the level is known before much is spent on low ones."""
-        start = (0.0, _FIRST_TAIL), (_FIRST_TAIL, math.inf)
-        for f in arms:
-            at = Compiled((f,), self.dimension)
-            for spans in itertools.product(start, repeat=self.dimension):
-                self._add(f, at, spans)
+        for arm in arms:
+            at = Compiled(arm, self.dimension)
+            spans = [(arb(), arb(1) if arm.root else None)] * self.dimension
+            self._add(_Cell(arm, at, spans, self._logs(at, [*map(_samples, spans)])))
         while self._waiting:
             cell = heapq.heappop(self._waiting)[-1]
-            bounded = all(b < math.inf for _, b in cell.spans)
+            bounded = len(cell.halves) == self.dimension
             axis = self._settle_bounded(cell) if bounded else self._settle_tail(cell)
             if axis is not None:
-                a, b = cell.spans[axis]
-                cut = a + max(2, a // self.dimension**2) if b == math.inf else (a + b) / 2
-                if cut > _LAST_TAIL or cut - a < _NARROWEST * max(cut, _NARROWEST):
-                    raise _refusal()
-                for span in ((a, cut), (cut, b)):
-                    self._add(cell.f, cell.at, (*cell.spans[:axis], span, *cell.spans[axis + 1 :]))
+                self._cut(cell, axis)
 
-    def _add(self, f: Product, at: Compiled, spans: tuple[Span, ...]) -> None:
+    def _add(self, cell: _Cell) -> None:
         count = next(self._count)
         if count > _MOST_CELLS[self.dimension]:
             raise _refusal()
-        samples = [(a, (a + b) / 2, b) if b < math.inf else (a,) for a, b in spans]
-        values = at([list(map(arb, ts)) for ts in samples])
-        self.spend(len(values) + _BOX_COST / 4)
-        heights = [_float(x.abs_upper().log()) for x in values]
-        cell = _Cell(f, at, spans, heights, values[len(values) // 2])
-        heapq.heappush(self._waiting, (-max(heights), -cell.log_volume, count, cell))
+        heapq.heappush(self._waiting, (-cell.top, -cell.log_volume, count, cell))
+
+    def _logs(self, at: Compiled, samples: Sequence[Column]) -> Column:
+        values = at(samples)
+        self.spend(len(values) + _BOX_COST / 2)
+        return [x.abs_upper().log() for x in values]
+
+    def _cut(self, cell: _Cell, axis: int) -> None:
+        """Add the two parts of a cell, which keep the samples that it has."""
+        a, b = cell.spans[axis]
+        samples = [*map(_samples, cell.spans)]
+        old = _lines(cell.logs, len(samples[axis]), axis)
+        cut = a + max(2, int(float(a)) // (2 * self.dimension)) if b is None else (a + b) / 2
+        narrowest = _NARROWEST * cut if cell.arm.root else _NARROWEST
+        if not (cut.is_exact() and cut < _LAST_TAIL and cut - a > narrowest):
+            raise _refusal()
+        samples[axis] = [(a + cut) / 2, cut if b is None else (cut + b) / 2]
+        low, high = _lines(self._logs(cell.at, samples), 2, axis)
+        lines = [old[0], low, high] if b is None else [old[0], low, old[1], high, old[2]]
+        for span, part in (((a, cut), lines[:3]), ((cut, b), lines[2:])):
+            logs = [*itertools.chain(*(zip(*part, strict=True) if axis else part))]
+            spans = *cell.spans[:axis], span, *cell.spans[axis + 1 :]
+            self._add(_Cell(cell.arm, cell.at, spans, logs))
 
     def _neglect(self, bound: arb) -> bool:
         """Leave out a cell whose integral is at most this, if that is small enough."""
@@ -135,64 +151,69 @@ class _Cover:
         return small
 
     def _looks_small(self, cell: _Cell, by: float = 0) -> bool:
-        return max(cell.heights) + cell.log_volume + by < self.level - self.depth
+        return cell.top + cell.log_volume + by < self.level - self.depth
 
     def _settle_tail(self, cell: _Cell) -> int | None:
         """None if the cell is dealt with, else the axis along which to cut it."""
         spans = cell.spans
-        nearest = min(range(self.dimension), key=lambda i: (spans[i][1] < math.inf, spans[i][0]))
-        if not self._looks_small(cell):
+        start, nearest = min((float(a), i) for i, (a, b) in enumerate(spans) if b is None)
+        if not (start and self._looks_small(cell)):
             return nearest
         self.spend(_TAIL_COST)
-        if self._neglect(tail_bound(cell.f, spans)):
+        if self._neglect(tail_bound(cell.arm.f, spans)):
             return None
         # A strip is made narrower as it is pushed out, since either may be what it needs.
-        wide = (i for i, (a, b) in enumerate(spans) if 4 / spans[nearest][0] < b - a < math.inf)
+        wide = (i for i, (a, b) in enumerate(spans) if b is not None and b - a > 4 / start)
         return next(wide, nearest)
 
     def _settle_bounded(self, cell: _Cell) -> int | None:
-        centre = [arb((a + b) / 2) for a, b in cell.spans]
-        halves = [(b - a) / 2 for a, b in cell.spans]
-        offsets = [acb(arb(0, h)) for h in halves]
+        offsets = [acb(_WIDE * half) for half in cell.halves]
         if self._looks_small(cell):
             self.spend(_BOX_COST * self.dimension)
-            bound = Box(centre, offsets).log_bound(cell.f, cell.middle).exp()
-            if self._neglect(reduce(mul, halves, bound * 2**self.dimension).upper()):
+            volume = math.prod(cell.halves, start=2**self.dimension)
+            if self._neglect((cell.log_bound(offsets).exp() * volume).upper()):
                 return None
             if self._looks_small(cell, by=_SLACK / 4):
-                return self._loosest(cell, centre, offsets)
-        middle = cell.heights[len(cell.heights) // 2]
-        level = max(self.level, middle + cell.log_volume - 2)
+                return self._loosest(cell, offsets)
+        level = max(self.level, cell.middle + cell.log_volume - 2)
         allowed = level - cell.log_volume + _SLACK + self.depth / 8
-        if max(cell.heights) > allowed:
+        if cell.top > allowed:
             return _roughest(cell)
         bounds = []
-        for axis, half in enumerate(halves):
+        for axis, half in enumerate(cell.halves):
             self.spend(_BOX_COST * self.dimension)
-            h = _WIDE * half / (2 * _RHO)
-            around = list(offsets)
-            around[axis] = acb(h * (_RHO**2 + 1), h * (_RHO**2 - 1))
-            bounds.append(Box(centre, around).log_bound(cell.f, cell.middle))
+            bounds.append(cell.log_bound([*offsets[:axis], _ELLIPSE * half, *offsets[axis + 1 :]]))
         if not all(m.is_finite() and float(m) <= allowed for m in bounds):
             return _worst(cell, bounds)
         self.level = level
         self.panels.append(_Panel(cell, bounds))
         return None
 
-    def _loosest(self, cell: _Cell, centre: list[arb], offsets: list[acb]) -> int:
+    def _loosest(self, cell: _Cell, offsets: list[acb]) -> int:
         """The axis whose width does most to spoil a bound."""
         if self.dimension == 1:
             return 0
         self.spend(_BOX_COST * 4)
-        slices = [offsets[0], acb()], [acb(), offsets[1]]
-        bounds = [Box(centre, line).log_bound(cell.f, cell.middle) for line in slices]
-        return _worst(cell, bounds)
+        lines = [offsets[0], acb()], [acb(), offsets[1]]
+        boxes = (Box(cell.centre, line, cell.arm.root) for line in lines)
+        return _worst(cell, [box.log_bound(cell.arm.f) for box in boxes])
 
     def degrees(self, panel: _Panel) -> list[int]:
         """The number of points along each axis."""
         room = self.level - self.depth - panel.cell.log_volume
         needed = (max(_float(m) - room, 0) / (2 * math.log(_RHO)) for m in panel.bounds)
         return [_rounded_up(math.ceil(n) + 1) for n in needed]
+
+
+def _samples(span: Span) -> Column:
+    a, b = span
+    return [a] if b is None else [a, (a + b) / 2, b]
+
+
+def _lines(grid: list[Value], count: int, axis: int) -> list[list[Value]]:
+    """The values on a grid, in one list for each of its `count` places along an axis."""
+    size = len(grid) // count
+    return [grid[i::count] if axis else grid[i * size : (i + 1) * size] for i in range(count)]
 
 
 def _worst(cell: _Cell, bounds: Sequence[arb]) -> int:
@@ -203,14 +224,12 @@ def _worst(cell: _Cell, bounds: Sequence[arb]) -> int:
 
 def _roughest(cell: _Cell) -> int:
     """The axis along which log |f| varies most, or else the wider one."""
-    if len(cell.spans) == 1:
-        return 0
-    rows = [cell.heights[3 * i : 3 * i + 3] for i in range(3)]
     scores = []
-    for lines, (a, b) in zip((zip(*rows, strict=True), rows), cell.spans, strict=True):
+    for axis, half in enumerate(cell.halves):
+        lines = zip(*_lines(cell.heights, 3, axis), strict=True)
         change = max(abs(p - q) + abs(q - r) for p, q, r in lines)
-        scores.append(min(change, 1e300) + 4 * (b - a))
-    return int(scores[1] > scores[0])
+        scores.append((change if change < _HUGE else 0) + 8 * float(half))
+    return scores.index(max(scores))
 
 
 def _rounded_up(n: int) -> int:
@@ -222,7 +241,7 @@ def _rounded_up(n: int) -> int:
 def _float(x: arb) -> float:
     """A logarithm as a float. NaN, which the logarithm of zero gives, counts as very low."""
     value = float(x)
-    return max(-1e300, min(value, 1e300)) if value == value else -1e300
+    return value if abs(value) < _HUGE else _HUGE if value > 0 else -_HUGE
 
 
 def _refusal() -> UnsolvedError:
@@ -234,22 +253,19 @@ def _refusal() -> UnsolvedError:
 
 
 def _gauss(panel: _Panel, degrees: Sequence[int]) -> arb:
-    spans = panel.cell.spans
-    axes, weights = [], []
-    volume, error = arb(1), arb()
-    for (a, b), n, bound in zip(spans, degrees, panel.bounds, strict=True):
-        centre, half = arb((a + b) / 2), arb((b - a) / 2)
+    cell = panel.cell
+    axes, weights, error = [], [], arb()
+    for centre, half, n, bound in zip(cell.centre, cell.halves, degrees, panel.bounds, strict=True):
         nodes, node_weights = _legendre(n, -(-balls.precision() // 64) * 64)
         axes.append([centre + half * x for x in nodes])
         weights.append(node_weights)
-        volume *= half
-        error += bound.exp() * fmpq(64, 15 * (_RHO**2 - 1)) / arb(_RHO) ** (2 * n - 2)
-    values = panel.cell.at(axes)
+        error += bound.exp() * fmpq(64, 15 * (_RHO**2 - 1) * _RHO ** (2 * n - 2))
+    values = cell.at(axes)
     for row in reversed(weights):
         starts = range(0, len(values), len(row))
         values = [sum(map(mul, row, values[i : i + len(row)]), arb()) for i in starts]
     (total,) = values
-    return volume * (total + _WIDE * error * (1 << len(spans) - 1))
+    return math.prod(cell.halves, start=total + _WIDE * error * 2 ** (len(axes) - 1))
 
 
 @lru_cache(maxsize=128)

@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 from flint import acb, arb, fmpq
 
-from symbayes.integration.quadrature.functions import FUNCTIONS
+from symbayes.exact import balls
+from symbayes.integration.quadrature import functions
+from symbayes.integration.quadrature.functions import Function
 from symbayes.integration.quadrature.growth import (
     ONE,
     TIMES,
@@ -40,7 +42,8 @@ from symbayes.integration.quadrature.nodes import (
     softplus_argument,
 )
 
-Span = tuple[float, float]
+Span = tuple[arb, arb | None]
+"""The exact ends of a cell on one axis, of which None is infinity."""
 
 _FINEST_RAY = 3  # cones are halved until their rays are about as steep as (1, 3)
 _PROBABILITY = Size(1, None, {})
@@ -71,7 +74,7 @@ def _between(low: Number, high: Number) -> Series:
 
 
 def _rays(spans: Sequence[Span]) -> list[Ray]:
-    return [ray for ray, (_, b) in zip(((1, 0), (0, 1)), spans, strict=False) if b == math.inf]
+    return [ray for ray, (_, b) in zip(((1, 0), (0, 1)), spans, strict=False) if b is None]
 
 
 def tail_bound(p: Product, spans: Sequence[Span], rays: Sequence[Ray] = ()) -> arb:
@@ -82,7 +85,7 @@ def tail_bound(p: Product, spans: Sequence[Span], rays: Sequence[Ray] = ()) -> a
     tail = _Tail(spans, rays)
     plane = tail.ceiling(tail.size(p).high)
     if plane is not None and all(slope < 0 for slope in tail.slopes(plane.gradient)):
-        widths = (arb(b) - a for a, b in spans if b < math.inf)
+        widths = (b - a for a, b in spans if b is not None)
         bound = math.prod(widths, start=plane.value.upper().exp())
         return (bound / math.prod(-slope for slope in tail.slopes(plane.gradient))).upper()
     if len(rays) == 2:  # which term leads may depend on the direction
@@ -138,16 +141,35 @@ class _Tail(Cone):
     """The arithmetic of series on a cone. A bounded t enters the coefficients, as a ball."""
 
     def __init__(self, spans: Sequence[Span], rays: Sequence[Ray]) -> None:
-        self.bounded = {i: (arb(a), arb(b)) for i, (a, b) in enumerate(spans) if b < math.inf}
-        corner = [1 if i in self.bounded else int(a) for i, (a, _) in enumerate(spans)]
+        self.bounded = {i: (a, b) for i, (a, b) in enumerate(spans) if b is not None}
+        corner = [1 if i in self.bounded else int(float(a)) for i, (a, _) in enumerate(spans)]
+        self.ranges = [(-a).exp().union(0 if b is None else (-b).exp()) for a, b in spans]
         super().__init__([*corner, 1][:2], rays)
 
     def size(self, p: Product) -> Size:
-        factors = [(self._collapsed(self._base(base)), e) for base, e in p.powers]
-        factors.append((self._collapsed(self._monomial(p)), 1))
+        ((key, c),) = self._monomial(p).known.items()
+        factors = [(self.size_of(key), 1), (constant(c), 1)]
+        for base, e in p.powers:
+            ball = self._ball(base)
+            narrow = ball.rel_accuracy_bits() > 0
+            factors.append((constant(ball) if narrow else self._collapsed(self._base(base)), e))
         if p.exponent:
             factors.append((self._exp(self._total(p.exponent)), 1))
         return size_product(factors)
+
+    def _ball(self, base: Base) -> arb:
+        """A ball around an algebraic function that has a limit, or NaN."""
+        total = arb()
+        for p in base.terms if isinstance(base, Sum) else ():
+            if p.exponent or min(p.rates) < 0:
+                return arb.nan()
+            term = arb(p.coefficient)
+            for s, rate in zip(self.ranges, p.rates, strict=False):
+                term *= s if rate == 1 else balls.power(s, rate) if rate else 1
+            for inner, e in p.powers:
+                term *= self._ball(inner) ** e
+            total += term
+        return total if isinstance(base, Sum) else arb.nan()
 
     def _collapsed(self, series: Series) -> Size:
         return self.added([*self.sizes(series.known), *series.rest])
@@ -225,9 +247,9 @@ class _Tail(Cone):
                 return Series({ONE: value})
             return _only(_PROBABILITY if base.is_probability else UNKNOWN)
         u = self._total(base.argument)
-        return self._near_constant(base.name, u) or self._far(base, u)
+        return self._near_constant(base.function, u) or self._far(base, u)
 
-    def _near_constant(self, name: str, u: Series) -> Series | None:
+    def _near_constant(self, function: Function, u: Series) -> Series | None:
         """f(c + ε) = f(c) + ε f′(between), where ε stays small."""
         c = arb(u.known.get(ONE, 0))
         if not c.rad() < 2**-20:
@@ -236,7 +258,6 @@ class _Tail(Cone):
         hull = self.hull(small)
         if not abs(hull) < 0.5:
             return None
-        function = FUNCTIONS[name]
         slope = function.slope(acb(c + hull.union(0)))
         if not slope.is_finite():
             return None
@@ -248,30 +269,31 @@ class _Tail(Cone):
         side = size.sign
         low, high = self.extent(size)
         modulus = _NOUGHT.plus(u, side) if side else _only(Size(1, size.low, size.high))
-        match call.name:
-            case "log" if side > 0 and size.low is not None and size.high is not None:
+        match call.function:
+            case functions.LOG if side > 0 and size.low is not None and size.high is not None:
                 gap = self._collapsed(Series(plus(size.high, size.low, -1)))
                 return Series(size.low, (Size(1, None, gap.high),))
-            case "log_gamma" if side > 0 and low > 0:  # Stirling's formula
-                main = self._multiplied(u.plus(Series({ONE: fmpq(-1, 2)})), self._total(call[2]))
+            case functions.LOG_GAMMA if side > 0 and low > 0:  # Stirling's formula
+                log = self._total(call.logarithm)
+                main = self._multiplied(u.plus(Series({ONE: fmpq(-1, 2)})), log)
                 start = (2 * arb.pi()).log() / 2
                 return main.plus(u, -1).plus(_between(start, start + 1 / (12 * low)))
-            case "softplus":  # max(u, 0) + log(1 + e^(−|u|))
+            case functions.SOFTPLUS:  # max(u, 0) + log(1 + e^(−|u|))
                 small = _times(self._exp(_NOUGHT.plus(modulus, -1)), constant(arb(0.75, 0.25)))
                 top = u if side > 0 else _NOUGHT if side else _only(Size(1, None, size.high))
                 return top.plus(_only(small))
-            case "expm1":
+            case functions.EXPM1:
                 return Series({ONE: -1}, (self._exp(u),))
-            case "log_erfc":
+            case functions.LOG_ERFC:
                 return self._log_erfc(modulus, side)
-            case "erf" if side:
+            case functions.ERF if side:
                 tail = _only(self._exp(self._log_erfc(modulus, 1)))
                 return Series({ONE: side}).plus(tail, -side)
-            case "atan" if side:
+            case functions.ATAN if side:
                 return _NOUGHT.plus(_between(low.atan(), arb.pi() / 2), side)
-            case "sin" | "cos" | "erf" | "atan" if high is None:
-                return _between(-2, 2) if call.name == "atan" else _between(-1, 1)
-        return Series({ONE: FUNCTIONS[call.name].at(self.hull(size))})
+            case functions.SIN | functions.COS | functions.ERF | functions.ATAN if high is None:
+                return _between(-2, 2) if call.function is functions.ATAN else _between(-1, 1)
+        return Series({ONE: call.function.at(self.hull(size))})
 
     def _log_erfc(self, modulus: Series, side: int) -> Series:
         """For u ≥ 0, −u² − 2u ≤ log erfc u ≤ −u²; for u ≤ 0, 1 ≤ erfc u ≤ 2."""

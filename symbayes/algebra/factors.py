@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import ClassVar
 
 import sympy
-from flint import fmpq
+from flint import arb, fmpq
 
 from symbayes.algebra.kernel import (
     ONE,
     ZERO,
     Factor,
     Kernel,
+    Total,
     Values,
     gamma,
     power,
@@ -20,7 +21,7 @@ from symbayes.algebra.kernel import (
 )
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.terms import Term
-from symbayes.exact import balls
+from symbayes.exact import balls, limits
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import compared, record
@@ -170,7 +171,11 @@ class Logarithm(Factor):
         return power(Logarithm(self.argument.subs(values)), 1)
 
     def ball(self, at: Point) -> Ball:
-        return balls.log(self.argument.ball(at))
+        x = balls.log(self.argument.ball(at))
+        if self.symbols or not x.contains(0):
+            return x
+        fraction, rest = _fraction_and_rest(self.argument)
+        return rest.log1p() if fraction == 1 else x
 
     def exact(self) -> Scalar:
         flat = self.argument.flat
@@ -179,6 +184,29 @@ class Logarithm(Factor):
 
     def digits(self) -> float:
         return self.argument.digits
+
+
+def _fraction_and_rest(kernel: Kernel) -> tuple[fmpq, arb]:
+    """A constant as q + r, where r keeps the digits by which a probability falls short of 1."""
+    flat = kernel.flat
+    plain = Kernel(flat.coefficient, {b: e for b, e in flat.powers.items() if isinstance(b, fmpq)})
+    short = not flat.exponent and plain.digits < limits.EXACT_DIGITS / 10
+    if not (short and isinstance(q := plain.exact, fmpq)):
+        return fmpq(), flat.ball()
+    r = arb(0)
+    for base, e in flat.powers.items():
+        if isinstance(base, fmpq):
+            continue
+        p, s = fmpq(), power(base, e).ball()
+        if isinstance(base, Total) and e in (1, -1):
+            fractions, rests = zip(*map(_fraction_and_rest, base.parts), strict=True)
+            p, s = sum(fractions, fmpq()), sum(rests, arb(0))
+            if e == -1:
+                p, s = (1 / p, -s / (p * (p + s))) if p else (p, 1 / s)
+        elif isinstance(base, Factor) and s.contains(1) and (other := base.complement()):
+            p, s = fmpq(1), ((-other.ball_once()).log1p() * balls.ball(e)).expm1()
+        q, r = q * p, q * s + p * r + r * s
+    return q, r
 
 
 @record

@@ -72,6 +72,10 @@ class Factor:
         """The same value in more basic factors, which may cancel against others."""
         return None
 
+    def complement(self) -> Factor | None:
+        """For a probability, 1 less its value, which keeps its digits however small it is."""
+        return None
+
     def ball(self, at: Point) -> Ball:
         """An enclosure at the working precision; wide or NaN if that precision is too low."""
         raise NotImplementedError

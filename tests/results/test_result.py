@@ -2,13 +2,14 @@ import math
 from decimal import ROUND_HALF_EVEN, Context, Decimal
 from fractions import Fraction
 
+import mpmath
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sympy import Rational, Symbol, log, pi
 
-from symbayes import Bernoulli, Beta, Model, PointMass, SymbayesError, Uniform
+from symbayes import Bernoulli, Beta, Gamma, Model, Normal, PointMass, SymbayesError, Uniform
 
 theta, a = Symbol("theta"), Symbol("a")
 M1 = Model(theta**5 * (1 - theta), Uniform(0.5, 1)).marginal_likelihood()
@@ -33,6 +34,21 @@ def test_digits_are_correctly_rounded(x, digits):
 @pytest.mark.parametrize("x", [0.125, 2.5, -1234.5, 0.0, 2**-20])
 def test_format_agrees_with_floats_that_are_exact(x, spec):
     assert format(exactly(Fraction(x)), spec) == format(x, spec)
+
+
+@pytest.mark.parametrize(
+    ("probability", "tail"),
+    [
+        (lambda: Normal(0, sd=1).cdf(400), lambda: mpmath.ncdf(-400)),
+        (lambda: Normal(0, sd=1).cdf(401) - Normal(0, sd=1).cdf(-400), lambda: mpmath.ncdf(-400)),
+        (lambda: Normal(0, sd=1).truncate(0, None).cdf(400), lambda: 2 * mpmath.ncdf(-400)),
+        (lambda: Gamma(1, rate=1).cdf(10**6), lambda: mpmath.exp(-(10**6))),
+        (lambda: Gamma(2, rate=1).cdf(10**6), lambda: (10**6 + 1) * mpmath.exp(-(10**6))),
+        (lambda: Beta(2, 10**6).cdf(0.5), lambda: mpmath.ldexp(500_001, -(10**6))),
+    ],
+)
+def test_the_logarithm_of_a_near_certainty_is_minus_its_tail(probability, tail):
+    assert abs(probability().log().evalf() / -tail() - 1) < 1e-9
 
 
 def test_digits_beyond_a_float():

@@ -51,6 +51,9 @@ class BetaCdf(Function):
             return power(self.x, self.a)
         return as_kernel(HALF) if self.x == HALF and self.a == self.b else None
 
+    def complement(self) -> Function:
+        return BetaCdf(1 - self.x, self.b, self.a)
+
     def ball(self, at: Point) -> Ball:
         guard = tails.guard_bits(balls.ball(self.a, at), balls.ball(self.b, at))
         with balls.working(balls.precision() + guard):

@@ -44,6 +44,9 @@ class NormalCdf(Function):
     def unfold(self) -> Kernel | None:
         return as_kernel(HALF) if self.z == 0 else None
 
+    def complement(self) -> Function:
+        return NormalCdf(-self.z)
+
     def ball(self, at: Point) -> Ball:
         with balls.working(balls.precision() + tails.guard_bits(balls.ball(self.z, at))):
             x = -balls.ball(self.z, at) / arb(2).sqrt()
@@ -82,6 +85,9 @@ class _IncompleteGamma(Function):
         if self.x == 0:
             return ONE if self.upper else ZERO
         return exponential(-self.x) if self.upper and self.a == 1 else None
+
+    def complement(self) -> Function:
+        return (GammaCdf if self.upper else GammaTail)(self.a, self.x)
 
     def ball(self, at: Point) -> Ball:
         guard = tails.guard_bits(*(balls.ball(s, at) for s in self.arguments))

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.cuts import fold, is_whole
-from symbayes.algebra.factors import Choose, Indicator, Integral, indicator
-from symbayes.algebra.kernel import Kernel, as_kernel, base_symbols, power, product
-from symbayes.algebra.regions import Condition, Points, Region
+from symbayes.algebra.binomials import confined
+from symbayes.algebra.cuts import fold
+from symbayes.algebra.factors import Indicator, Integral, indicator
+from symbayes.algebra.kernel import Kernel, base_symbols, power, product
+from symbayes.algebra.regions import Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.exact.factoring import factor
@@ -18,11 +19,11 @@ from symbayes.exact.scalars import (
     Scalar,
     Symbol,
     as_integer,
-    symbols_of,
     terms_of,
 )
 
 _LONGEST_FACTORED = 200  # terms of a polynomial
+_LONGEST_SIGNED = 40
 
 
 def cells(term: Term) -> Iterator[Term]:
@@ -38,35 +39,10 @@ def cells(term: Term) -> Iterator[Term]:
         region = region.where(c for gate in gates for c in gate.conditions)
     if kernel.coefficient:
         for cell in fold(region):
-            for part in _without_negative_tops(Term(kernel, cell)):
-                yield Term(factorised(part.kernel, part.region), part.region)
-
-
-def _without_negative_tops(term: Term) -> Iterator[Term]:
-    """Rules read C(n, k) as gamma functions, whose poles at n ≤ −1 it does not have."""
-    kernel, region = term.kernel, term.region
-    for base, e in kernel.powers.items():
-        if not isinstance(base, Choose) or len(base.symbols) != 1 or not symbols_of(base.n):
-            continue
-        if sign_on(base.n, region) == 1 or not base.symbols <= region.variables:
-            continue
-        negative = fold(region.where([Condition(-1 - base.n)]))
-        if not negative or any(cell.conditions != region.conditions for cell in negative):
-            continue
-        rest, k = kernel / power(base, e), as_integer(base.k)
-        if k is not None and k <= _LONGEST_FACTORED:
-            falling = product(as_kernel((base.n - i) / (i + 1)) for i in range(k))
-            yield from cells(Term(rest * falling**e, region))
-        elif is_whole(base.k, region):
-            yield from cells(Term(kernel, region.where([Condition(1 + base.n, ">")])))
-            for cell in negative:
-                yield from cells(
-                    Term(rest * base.reflected() ** e, cell.where([Condition(base.k)]))
-                )
-        else:
-            continue
-        return
-    yield term
+            if (parts := confined(Term(kernel, cell))) is None:
+                yield Term(factorised(kernel, cell), cell)
+            else:
+                yield from (smaller for part in parts for smaller in cells(part))
 
 
 def factorised(kernel: Kernel, region: Region) -> Kernel:
@@ -93,7 +69,9 @@ def _factorised_power(base: Poly, e: Scalar, region: Region) -> Kernel | None:
             for s in region.simplices
         ):
             continue  # shares total 1
-        side = sign_on(f, region)
+        # Under a whole power a sign is only for show, and not worth finding a long factor's roots.
+        long = len(f.terms) > _LONGEST_SIGNED and as_integer(e) is not None
+        side = None if long else sign_on(f, region)
         if side is None and as_integer(e) is None:
             return None
         if side == -1 and len(f.terms) == 1 and as_integer(e) is not None:

@@ -4,7 +4,7 @@ from functools import partial
 
 from flint import arb, fmpq
 
-from symbayes.algebra.kernel import Kernel, Operand, as_kernel, surely_positive
+from symbayes.algebra.kernel import Kernel, Operand, Total, as_kernel, surely_positive
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls, limits
 from symbayes.exact.digits import Digits, rounded
@@ -25,6 +25,8 @@ def enclosure(kernel: Kernel, bits: int) -> arb:
             return x
         if closed and extra > 100 and kernel.digits < _CHEAP_DIGITS * (extra / 216) ** 3:
             break
+        if not closed and extra == _GUARD_BITS:
+            _sharpen(kernel, bits + extra)
         extra *= 3
     if closed and kernel.digits <= limits.EXACT_DIGITS:
         return balls.enclosure(kernel.exact, bits)
@@ -32,6 +34,20 @@ def enclosure(kernel: Kernel, bits: int) -> arb:
         "No digits of this value could be certified: it is zero, or too close to zero to tell. "
         "Ask for the quantities that it is made from instead."
     )
+
+
+def _sharpen(kernel: Kernel, bits: int) -> None:
+    """Enclose the closed sums inside a kernel alone, as they may cancel past what a quadrature
+    beside them can afford. Each keeps its ball."""
+    for base in kernel.flat.powers:
+        if isinstance(base, Total) and base.closed:
+            for extra in (2**8, 2**10, 2**12):
+                with balls.working(bits + extra):
+                    if base.ball_once().rel_accuracy_bits() >= bits:
+                        break
+        elif isinstance(base, Total):
+            for part in base.parts:
+                _sharpen(part, bits)
 
 
 def sign(kernel: Kernel) -> int:

@@ -28,6 +28,7 @@ from symbayes.steps.tree import (
     FUNCTIONS,
     Call,
     Fraction,
+    Group,
     Label,
     Negative,
     Power,
@@ -159,7 +160,9 @@ def _finite_steps(
         yield step(reason, label, *settled(worked.kernel), detail="brief")
         return
     header: list[Prose] = [names([line.x]), ("probability",)]
-    header += [] if quantity is None else [(show(quantity), " × probability")]
+    if quantity is not None:
+        shown = show(quantity)
+        header.append((Group(shown) if isinstance(shown, Sum) else shown, " × probability"))
     reason_text = (
         "List the values in the event."
         if quantity is None

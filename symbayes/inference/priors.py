@@ -182,11 +182,10 @@ class Prior:
     def _ancestry(self, x: Symbol) -> frozenset[Symbol]:
         """x, and the parameters on which its prior depends, directly or through the event."""
         found = frozenset({x}).union(() if self.event is None else self.event.free_symbols)
-        for _ in self.parts:
-            above = (
-                p.parameters.union(p.variables) for p in self.parts if found & set(p.variables)
-            )
-            found = found.union(*above)
+        size = 0
+        while size < (size := len(found)):
+            parts = (p for p in self.parts if not found.isdisjoint(p.variables))
+            found = found.union(*(p.parameters.union(p.variables) for p in parts))
         return found
 
     def distribution(self, symbol: Symbol | None) -> Distribution:
@@ -194,7 +193,8 @@ class Prior:
         if len(self.parts) == 1 and self.event is None:
             return self.parts[0] if symbol is None else self.parts[0].marginal(symbol)
         if symbol in self.variables:
-            parts = tuple(p for p in self.parts if self._ancestry(symbol).issuperset(p.variables))
+            above = self._ancestry(symbol)
+            parts = tuple(p for p in self.parts if above.issuperset(p.variables))
             if len(parts) < len(self.parts):
                 return Prior(parts, self.event).distribution(symbol)
         joint = Derived(self.variables, self.terms, self.steps, "prior", self.requirements)

@@ -2,10 +2,23 @@
 
 import mpmath
 import pytest
-from answers import assert_digits
-from sympy import Piecewise, Rational, binomial, oo, sqrt, symbols
+from answers import assert_close, assert_closed_form, assert_digits
+from sympy import Piecewise, Poly, Rational, binomial, exp, lambdify, log, oo, sqrt, symbols
 
-from symbayes import Beta, Density, Dirichlet, Gamma, Geometric, Model, Normal, Uniform
+from symbayes import (
+    Beta,
+    Density,
+    Dirichlet,
+    Gamma,
+    Geometric,
+    Improper,
+    Model,
+    Normal,
+    Pareto,
+    Poisson,
+    Uniform,
+    bayes_factor,
+)
 from symbayes.distributions.locating import atoms
 from symbayes.errors import DivergenceError
 
@@ -67,3 +80,33 @@ def test_the_search_for_a_first_count_does_not_depend_on_its_guess(start):
 def test_a_series_that_starts_at_its_last_term():
     term = Piecewise((binomial(5, t), t >= 5), (0, True))
     assert Geometric("1/2", of="failures").expectation(term).value == Rational(1, 64)
+
+
+def test_a_cancelling_closed_form_beside_a_quadrature():
+    counts = Poisson(t + 2).likelihood([2], counts=[100])
+    near, far = Normal(-4, variance="1/2").truncate(0, None), Pareto("7/3", minimum="7/3")
+
+    def ratio(x):  # the likelihood, over its value at 0
+        return (1 + x / 2) ** 200 * mpmath.exp(-100 * x)
+
+    with mpmath.workdps(40):
+        start = mpmath.mpf(7) / 3
+        top = mpmath.quad(lambda x: ratio(x) * mpmath.exp(-8 * x - x * x), [0, 0.2, 0.5, 1, 4])
+        top *= 2 * mpmath.exp(-16) / mpmath.sqrt(mpmath.pi) / mpmath.erfc(4)
+        bottom = mpmath.quad(
+            lambda x: ratio(x) / ratio(start) * (start / x) ** (start + 1), [start, 2.5, 3, 6]
+        )
+        expected = top / bottom / ratio(start)
+    assert_close(bayes_factor(Model(counts, near), Model(counts, far)).evalf(), expected, 12)
+
+
+def test_waits_known_only_to_the_hour_under_the_prior_one_over_rate():
+    seen = (exp(-t) - exp(-2 * t)) * (exp(-2 * t) - exp(-3 * t)) ** 2
+    evidence = Model(seen, Improper(1 / t, (t, 0, oo))).marginal_likelihood()
+    assert evidence.value.has(log)
+    assert_closed_form(evidence, mpmath.quad(lambdify(t, seen / t, "mpmath"), [0, 1, 5, 20]), 10)
+
+
+def test_a_long_polynomial_under_a_symbolic_beta():
+    value = Beta(u, v).expectation((2 + t) ** 18).value
+    assert value.subs({u: 2, v: 1}) == Poly(2 * t * (2 + t) ** 18).integrate().eval(1)

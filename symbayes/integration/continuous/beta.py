@@ -46,6 +46,7 @@ from symbayes.steps.tree import (
 )
 
 _0, _1 = fmpq(0), fmpq(1)
+_MOST_SYMBOLIC_DEGREE = 40  # where the shapes hold symbols
 _MOST_DEGREE = 2000  # of the polynomial beside the kernel
 _MOST_DEGREE_OF_A_POLYNOMIAL = 150  # past this, multiplying out the whole integrand is quicker
 
@@ -86,6 +87,8 @@ class BetaKernel(LineRule):
         start, stop = (cancel((limit - origin) / width) for limit in (axis.lower, axis.upper))
         a, b = (f.exponent + 1 if f else _1 for f in (left, right))
         if _better_expanded(integrand, polynomial, start, stop):
+            return None
+        if symbols_of(a) | symbols_of(b) and integrand.degree(polynomial) > _MOST_SYMBOLIC_DEGREE:
             return None
         assumed: tuple[Condition, ...] = ()
         for shape, reached, limit in ((a, start == 0, axis.lower), (b, stop == 1, axis.upper)):

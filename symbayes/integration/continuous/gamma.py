@@ -55,7 +55,7 @@ from symbayes.steps.tree import (
 
 _0, _1 = fmpq(0), fmpq(1)
 _LOW_POWER = 10  # up to this, an antiderivative is plainer than a shifted incomplete gamma function
-_MOST_DEGREE_LEFT = 40  # of the polynomial that a limit leaves for the next variable's rule
+_MOST_SYMBOLIC_DEGREE = 40  # of a polynomial whose integral keeps a symbol, in its shape or a limit
 
 
 @record
@@ -106,6 +106,8 @@ class GammaKernel(LineRule):
             return None
         direction = -1 if integrand.sign(q) == -1 else 1
         p = factor.exponent if factor else _0
+        if symbols_of(p) and max(powers) > _MOST_SYMBOLIC_DEGREE:
+            return None
         terms = tuple((c, cancel((p + 1 + j) / q)) for j, c in powers.items())[::direction]
         # t = 0 and t = ∞ are reached at the root and at infinity, in the order that q says.
         at_zero, at_infinity = (ray.near, ray.far)[::direction]
@@ -275,5 +277,5 @@ def _better_elementary(found: GammaKernel, factor: Linear) -> bool:
     # Limits that hold another parameter should leave exponentials for the next rule.
     dependent = (symbols_of(along.start) | symbols_of(along.stop)) & integrand.region.variables
     if dependent or (along.stop is not None and integrand.sign(found.rate) is None):
-        return integrand.degree(integrand.kernel) <= _MOST_DEGREE_LEFT
+        return integrand.degree(integrand.kernel) <= _MOST_SYMBOLIC_DEGREE
     return not along.plain and strength(factor)[1] <= _LOW_POWER

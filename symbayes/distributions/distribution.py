@@ -19,7 +19,6 @@ from symbayes.algebra.regions import Integers, Region, bounds
 from symbayes.algebra.terms import Term, possible, times
 from symbayes.distributions import naming, origins, tabulating
 from symbayes.distributions.equality import same_terms
-from symbayes.distributions.floating import sampling
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.line import Line
 from symbayes.distributions.observing import likelihood_of_terms
@@ -275,8 +274,9 @@ class Distribution(Printable):
     def sample(self, size: Any, seed: Any = None) -> numpy.ndarray[Any, Any]:
         """Random draws, with a column for each variable if there are several. `seed` is as for
         `numpy.random.default_rng`."""
-        terms = self._question.terms
-        return sampling.sample(self.variables, terms, read_count(size, "the size"), seed)
+        from symbayes.distributions.floating.draws import sample
+
+        return sample(self.variables, self._question.terms, read_count(size, "the size"), seed)
 
     def summary(self) -> Summary:
         """A table of the mean, standard deviation, median, mode and 95% equal-tailed interval."""

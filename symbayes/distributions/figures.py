@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
+from matplotlib.axes import Axes
 
 from symbayes.algebra.regions import Points
 from symbayes.distributions.floating.curves import log_density
@@ -27,9 +28,6 @@ from symbayes.plotting import marks, style
 from symbayes.plotting.style import Pen
 from symbayes.render import text
 from symbayes.steps.tree import Leaf
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _FINE, _COARSE = 500, 100  # points of a curve
 _MOST_WHOLE_VALUES = 2000

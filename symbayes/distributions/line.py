@@ -10,7 +10,6 @@ from symbayes.algebra.regions import Condition, Integers, Interval, Points, Regi
 from symbayes.algebra.terms import Term
 from symbayes.distributions.sections import outermost, position, sections, sorted_values
 from symbayes.errors import InputTypeError, UnsolvedError
-from symbayes.exact import balls
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, variable
@@ -199,16 +198,9 @@ def _cut(
         stop += not short and axis.values[stop : stop + 1] == (upper,)
         kept = Points(axis.values[start:stop], axis.weights[start:stop])
         return Term(term.kernel, term.region.along(x, kept)) if start < stop else None
-    cuts = []
-    for end, side, near, far in (
-        (lower, -1, axis.lower, axis.upper),
-        (upper, 1, axis.upper, axis.lower),
-    ):
-        if end is None:
-            continue
-        inside = Condition((end - variable(x)) * side, ">" if short and side > 0 else ">=")
-        if far is not None and not inside.accepts(balls.sign(end - far) * side):
-            return None
-        if near is None or not inside.accepts(balls.sign(end - near) * side):
-            cuts.append(inside)
-    return Term(term.kernel, term.region.where(cuts)) if cuts else term
+    t = variable(x)
+    cuts = [] if lower is None else [Condition(t - lower)]
+    cuts += [] if upper is None else [Condition(upper - t, ">" if short else ">=")]
+    own = Region({x: axis})
+    left = fold(own.where(cuts))
+    return term if left == [own] else Term(term.kernel, term.region.where(cuts)) if left else None

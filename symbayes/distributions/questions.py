@@ -187,7 +187,7 @@ class Question:
         return self.after_origin(_by_formula(result, "variance", line, form))
 
     def std(self, variance: Result) -> Result:
-        zero = not variance.symbolic and sign(variance.kernel) == 0
+        zero = variance.kernel.closed and not variance.symbolic and sign(variance.kernel) == 0
         value = as_kernel(0) if zero else value_power(variance.kernel, HALF)
         label = self._label("SD", *names(self.variables))
         return Result(value, label, partial(root_steps, variance, label, value), variance.assumed)

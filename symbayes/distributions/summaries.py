@@ -28,8 +28,9 @@ def summarised(
     """A column for each distribution of one variable, whose 95% `intervals` may be known."""
     known = intervals or [None] * len(distributions)
     columns = map(_column, distributions, known)
-    header = ((distributions[0].role,), *((show(variable(d.line.x)),) for d in distributions))
-    return Summary(Table(header, tuple(zip(((name,) for name in _ROWS), *columns, strict=True))))
+    letters: list[Prose] = [(show(variable(d.line.x)),) for d in distributions]
+    rows = tuple(zip(((name,) for name in _ROWS), *columns, strict=True))
+    return Summary(Table(((distributions[0].role,), *letters), rows))
 
 
 def _column(d: Distribution, interval: Bounds | None) -> list[Prose]:

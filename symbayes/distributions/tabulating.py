@@ -11,18 +11,21 @@ from symbayes.exact.scalars import digits_of
 from symbayes.integration.sums.finite import elided
 from symbayes.steps.compact import filled
 from symbayes.steps.display import decimal, show_value
-from symbayes.steps.tree import Prose, Table
-
-_CELL_DIGITS = 24
+from symbayes.steps.tree import Decimal, Node, Prose, Table
 
 
-def cell(kernel: Kernel) -> Prose:
-    """A value for a table: exact if that is short, else certified digits."""
+def figure(kernel: Kernel, longest: int = 24, digits: int = 6) -> Node:
+    """The exact value if it has no more than the `longest` digits, and else certified `digits`."""
     if kernel.flat.symbols:
-        return (show_value(kernel),)
+        return show_value(kernel)
     value = short_value(kernel, 400)
-    short = value is not None and digits_of(value) <= _CELL_DIGITS
-    return (show_value(kernel),) if short else ("≈ ", decimal(kernel, 6))
+    short = value is not None and digits_of(value) <= longest
+    return show_value(kernel) if short else decimal(kernel, digits)
+
+
+def marked(node: Node) -> Prose:
+    """A figure, after "≈" if it was rounded."""
+    return ("≈ ", node) if isinstance(node, Decimal) and not node.digits.exact else (node,)
 
 
 def telling_rows(line: Line, points: Points) -> list[int | None]:

@@ -16,7 +16,6 @@ from symbayes.exact import balls
 from symbayes.exact.reading import items_of, read_column, read_scalar
 from symbayes.inference.comparison import BayesFactor, bayes_factor, show_name
 from symbayes.inference.model import Model
-from symbayes.plotting import marks, style
 from symbayes.render import text
 
 if TYPE_CHECKING:
@@ -96,6 +95,8 @@ def _log10(factor: BayesFactor) -> float:
 def _draw(
     x: Sequence[float], logs: Sequence[float], factor: BayesFactor, label: str, ax: Axes | None
 ) -> Axes:
+    from symbayes.plotting import marks, style
+
     first, second = (text.prose(show_name(name)) for name in factor.names)
     ax = style.canvas(ax)
     marks.powers_of_ten(ax, x, logs, style.POSTERIOR)

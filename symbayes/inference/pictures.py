@@ -1,12 +1,10 @@
 """Pictures of one model. It imports NumPy, so it is imported on use."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Interval, Region
@@ -27,9 +25,6 @@ from symbayes.plotting import style
 from symbayes.render import text
 from symbayes.steps.display import decimal, settled
 from symbayes.steps.tree import Equation, Label
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _WIDEST = 4  # times the range of the posterior
 _LEAST_RATIO = 5  # of two heights, at which the lower curve is magnified

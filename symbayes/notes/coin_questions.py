@@ -9,9 +9,9 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel, as_kernel, total
-from symbayes.distributions import tabulating
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.tabulating import figure, marked, mass_table, telling_rows
 from symbayes.errors import VerificationError
 from symbayes.exact.scalars import Symbol, from_sympy, unused_symbols, variable
 from symbayes.inference.model import Model
@@ -22,7 +22,7 @@ from symbayes.notes.coin import HiddenCoin
 from symbayes.notes.flips import Batch
 from symbayes.notes.pictures import Drawing
 from symbayes.notes.posterior_section import not_yet_worked
-from symbayes.notes.wording import figure_of, tabulated
+from symbayes.notes.wording import figure_of
 from symbayes.steps.display import decimal, settled, show
 from symbayes.steps.formulas import between, elided
 from symbayes.steps.tree import (
@@ -92,7 +92,7 @@ class Questions:
         weights = _whole_weights(shares)
         own: Prose = ("equal weights",)
         if not equal:
-            listed = elided(weights, tabulated, _MOST_WEIGHTS)
+            listed = elided(weights, figure, _MOST_WEIGHTS)
             own = ("the weights ", *between(", ", listed))
         prompt = (
             *("Suppose that ", self.letter, f" has one of the {len(self.values):,} values "),
@@ -101,14 +101,14 @@ class Questions:
             "prior as bars. (To match the solutions, take ",
             *(*own, ".)"),
         )
-        whole = tabulating.cell(total(weights))
+        whole = marked(figure(total(weights)))
         words = ("Divide each weight by their total, ", *whole, ".")
         if equal:
             solution: list[Block] = [
-                say(*words, " Each value gets ", *tabulating.cell(shares[0]), ".")
+                say(*words, " Each value gets ", *marked(figure(shares[0])), ".")
             ]
         else:
-            solution = [say(*words), *filter(None, [tabulating.mass_table(prior.line)])]
+            solution = [say(*words), *filter(None, [mass_table(prior.line)])]
         return Question((say(*prompt),), (*solution, picture))
 
     def _flips(self) -> Question:
@@ -164,7 +164,7 @@ class Questions:
             return ((figure_of(value),), *((decimal(cell, 3),) for cell in cells))
 
         names = ("prior", "likelihood", "product", "posterior", "at once")
-        shown = tabulating.telling_rows(model.posterior().line, points)
+        shown = telling_rows(model.posterior().line, points)
         rows = tuple(None if k is None else row(k) for k in shown)
         yield say(
             *("Multiply the new prior by the likelihood ", show(self.data[i].kernel)),
@@ -247,8 +247,8 @@ class Questions:
         )
         prompt: Prose = ("Find the posterior probability that ", *claim, ".")
         steps = result.derivation.steps[len(posterior.derivation.steps) :]
-        marked = partial(posterior.plot, event=self.event)
-        picture = Drawing(("The posterior, with the event marked.",), (marked,))
+        shaded = partial(posterior.plot, event=self.event)
+        picture = Drawing(("The posterior, with the event marked.",), (shaded,))
         answer = [*worked(steps, self.detail), picture]
         if any(batch.simulated for batch in self.batches):
             prompt += (" Only then call coin.reveal() to see the true bias.",)

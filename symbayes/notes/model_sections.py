@@ -11,7 +11,7 @@ from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Interval
 from symbayes.checking import report
-from symbayes.distributions import naming
+from symbayes.distributions import naming, tabulating
 from symbayes.distributions.families.finite import PointMass
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.inference.model import Model
@@ -20,8 +20,7 @@ from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import multiplied
 from symbayes.notes.blocks import Block, say, worked
 from symbayes.notes.pictures import Drawing, Panel
-from symbayes.notes.wording import figure_of, tabulated
-from symbayes.plotting import style
+from symbayes.notes.wording import figure_of
 from symbayes.render import text
 from symbayes.results.result import Result
 from symbayes.steps.compact import reduced
@@ -94,7 +93,9 @@ def prior(model: Model, name: Prose = ()) -> Iterator[Block]:
         line = model.prior().line
         points = line.points()
         assert points is not None
-        shares = elided(range(len(values)), lambda i: tabulated(line.probability_of(points, i)))
+        shares = elided(
+            range(len(values)), lambda i: tabulating.figure(line.probability_of(points, i))
+        )
         listed = between(", ", elided(values, figure_of))
         yield say(*opening, ". The probabilities of ", *listed, " total 1:")
         yield equation(sum_of(shares), *settled(integrate(joint.terms).kernel))
@@ -155,7 +156,9 @@ def _at_one(joint: Prior) -> Prior | None:
 
 
 def _prior_panel(joint: Prior, x: Symbol, title: str, ax: Any) -> None:
-    style.entitle(joint.distribution(x).plot(ax=ax), title)
+    from symbayes.plotting.style import entitle
+
+    entitle(joint.distribution(x).plot(ax=ax), title)
 
 
 def evidence(model: Model, label: Label, detail: Detail) -> Iterator[Block]:

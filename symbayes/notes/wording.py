@@ -6,7 +6,6 @@ from flint import fmpq
 
 from symbayes.algebra.evaluation import short_fraction, sign, significant
 from symbayes.algebra.kernel import Kernel, as_kernel
-from symbayes.distributions.tabulating import cell
 from symbayes.exact.scalars import Scalar
 from symbayes.steps.display import decimal, show, show_value
 from symbayes.steps.tree import Node, Prose
@@ -52,13 +51,6 @@ def equal_to(kernel: Kernel, digits: int = 3) -> Prose:
     """What follows a letter: "= 5/6 ≈ 0.833", or "≈ 0.833"."""
     words = valued(kernel, digits_for(kernel, digits))
     return (" ≈ ", *words[1:]) if words[0] == "about " else (" = ", *words)
-
-
-def tabulated(kernel: Kernel) -> Node:
-    """A value in a list: exact if that is short, and otherwise a decimal."""
-    node = cell(kernel)[-1]
-    assert isinstance(node, Node)
-    return node
 
 
 def counted(number: Scalar, one: str, many: str = "") -> Prose:

@@ -1,15 +1,13 @@
 """Curves, shading, bars and spikes, drawn from plain values."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
 from symbayes.plotting.style import GUIDE, LITERAL, Pen, power_of_ten
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Numbers: TypeAlias = Any
 """A sequence or a NumPy array of floats."""
@@ -81,8 +79,6 @@ def point(ax: Axes, x: float, y: float, pen: Pen, label: str, marker: str = "o")
 
 def powers_of_ten(ax: Axes, x: Numbers, logs: Numbers, pen: Pen) -> None:
     """A ratio, given by its common logarithm so that 10^400 is no trouble, with a line at 1."""
-    from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
-
     marker = "o" if len(x) <= 40 else None
     ax.plot(x, logs, color=pen.colour, linewidth=1.8, marker=marker, markersize=4)
     ax.axhline(0, color=GUIDE.colour, linestyle=GUIDE.dash, linewidth=1)

@@ -1,13 +1,11 @@
 """The one style. It is set on each artist, so the user's matplotlib settings stay as they are."""
 
-from __future__ import annotations
+from typing import Any, NamedTuple
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from matplotlib.axes import Axes
 
 from symbayes.errors import InputTypeError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from symbayes.plotting.ticks import space_out
 
 
 class Pen(NamedTuple):
@@ -47,8 +45,6 @@ def canvas(ax: Axes | None) -> Axes:
 
 def finish(ax: Axes, x_label: str, y_label: str, title: str = "", *, whole: bool = False) -> Axes:
     """Label the axes, at `whole` numbers if asked, and give a legend to whatever has a name."""
-    from symbayes.plotting.ticks import space_out
-
     space_out(ax, whole)
     ax.set_xlabel(x_label, **LITERAL)
     ax.set_ylabel(y_label, **LITERAL)

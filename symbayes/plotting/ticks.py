@@ -1,4 +1,4 @@
-"""Ticks whose labels do not collide. It imports matplotlib, so it is imported on use."""
+"""Ticks whose labels do not collide."""
 
 import math
 from typing import Any

@@ -1,1 +1,1 @@
-"""Distributions in floating point, for draws, plots and first guesses."""
+"""Distributions in floating point. These import NumPy, so they are imported on use."""

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from flint import fmpq
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.cuts import slices
@@ -21,10 +22,20 @@ from symbayes.distributions.floating.generators import generate, has_generator
 from symbayes.distributions.floating.logarithms import Array, formula, to_float
 from symbayes.distributions.floating.meshes import meshes
 from symbayes.distributions.sections import Section, sections
-from symbayes.errors import DivergenceError, LimitError, UnsolvedError
-from symbayes.exact import balls
+from symbayes.errors import DivergenceError, InputError, InputTypeError, LimitError, UnsolvedError
+from symbayes.exact import balls, limits
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import Scalar, Symbol, add, as_integer, linear, symbols_of, variable
+from symbayes.exact.reading import shown
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Scalar,
+    Symbol,
+    add,
+    as_integer,
+    linear,
+    symbols_of,
+    variable,
+)
 from symbayes.integration import rules
 from symbayes.integration.engine import integrate
 from symbayes.integration.rule import Integrand, Named
@@ -38,16 +49,38 @@ _TOLERANCE = 1e-7  # the share of the mass that one cell of a mesh may misplace
 _MOST_LOST = 2e-3  # the share by which a mesh's total may differ from the exact one
 
 
-def draw(terms: Sequence[Term], wanted: Sequence[Symbol], size: int, rng: Generator) -> Draws:
-    """A column of draws for each of the wanted variables."""
+def sample(
+    variables: Sequence[Symbol], terms: Sequence[Term], size: int, seed: Any
+) -> NDArray[Any]:
+    """Independent draws, with a column for each variable if there are several.
+
+    The array holds integers if every value is a whole number, and floats otherwise.
+    """
+    if free := NO_SYMBOLS.union(*(term.symbols - term.region.variables for term in terms)):
+        names = ", ".join(sorted(map(str, free)))
+        raise InputTypeError(
+            f"This distribution depends on {names}, so it cannot be sampled. "
+            f"Give {names} a value or a prior."
+        )
+    if not variables:
+        raise InputError("This model has no parameter, so there is nothing to sample.")
+    limits.require(size * len(variables), limits.DRAWS, "draws", "Sample in smaller batches.")
+    try:
+        rng = np.random.default_rng(seed)
+    except (TypeError, ValueError) as error:
+        refusal = InputTypeError if isinstance(error, TypeError) else InputError
+        raise refusal(
+            f"{shown(seed)} is not a seed. Give a whole number from 0, a NumPy Generator or None."
+        ) from None
     found = [cell for term in terms for cell in cells(term)]
     try:
         columns = _mixture(found, size, rng)
     except UnsolvedError:
-        if len(wanted) > 1 or all(len(cell.region.axes) == 1 for cell in found):
+        if len(variables) > 1 or all(len(cell.region.axes) == 1 for cell in found):
             raise
-        columns = _mixture(list(sections(wanted[0], terms)), size, rng)
-    return {x: _typed(columns[x], all(_is_whole(c, x) for c in found)) for x in wanted}
+        columns = _mixture(list(sections(variables[0], terms)), size, rng)
+    typed = [_typed(columns[x], all(_is_whole(c, x) for c in found)) for x in variables]
+    return np.column_stack(typed) if len(typed) > 1 else np.asarray(typed[0])
 
 
 def _is_whole(cell: Term, x: Symbol) -> bool:

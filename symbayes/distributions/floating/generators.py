@@ -8,13 +8,6 @@ from numpy.random import Generator
 from symbayes.distributions.floating.logarithms import Array, Columns, formula
 from symbayes.integration.rule import Named
 
-
-def _failures(rng: Generator, n: int, successes: Array, p: Array, of: str) -> Array:
-    return np.floor(successes * (of == "trials")).astype(int) + rng.negative_binomial(
-        successes, p, n
-    )
-
-
 _GENERATORS: dict[str, Callable[..., Array]] = {
     "Uniform": lambda rng, n, lower, upper: rng.uniform(lower, upper, n),
     "Beta": lambda rng, n, a, b: rng.beta(a, b, n),
@@ -31,7 +24,10 @@ _GENERATORS: dict[str, Callable[..., Array]] = {
         np.rint(n).astype(int), rng.beta(a, b, count)
     ),
     "Geometric": lambda rng, n, p, of: rng.geometric(p, n) - (of == "failures"),
-    "NegativeBinomial": lambda rng, n, successes, p, of: _failures(rng, n, successes, p, of),
+    "NegativeBinomial": lambda rng, n, successes, p, of: (
+        rng.negative_binomial(successes, p, n)
+        + int(of == "trials") * np.floor(successes).astype(int)
+    ),
     "DiscreteUniform": lambda rng, n, lower, upper: rng.integers(lower, upper + 1, n),
 }
 

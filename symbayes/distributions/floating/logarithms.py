@@ -14,15 +14,7 @@ import sympy
 from flint import arb, fmpq
 
 from symbayes.algebra.evaluation import enclosure
-from symbayes.algebra.kernel import (
-    Base,
-    Gamma,
-    Kernel,
-    Total,
-    as_kernel,
-    base_symbols,
-    exponential,
-)
+from symbayes.algebra.kernel import Base, Gamma, Kernel, Total, as_kernel, base_symbols, exponential
 from symbayes.distributions.locating.inverses import completed_square
 from symbayes.exact import balls
 from symbayes.exact.scalars import (

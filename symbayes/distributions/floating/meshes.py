@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from flint import fmpq
 
-from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Integers, Interval, Points
 from symbayes.algebra.terms import Term
 from symbayes.distributions.floating.logarithms import Array, log_formula, log_weight, to_float
@@ -94,7 +94,11 @@ class RoughCdf:
     """The distribution function of some terms whose only axis is x. They need not total 1."""
 
     def __init__(self, x: Symbol, terms: Sequence[Term]) -> None:
-        found = [mesh for term in terms for mesh in meshes(x, term, _ROUGH_TOLERANCE)]
+        # The normalising constant may cost a quadrature, and changes nothing.
+        constant = terms[0].kernel.flat.split(frozenset({x}))[1]
+        costly = {b: -e for b, e in constant.powers.items() if not as_kernel(b).closed}
+        scaled = (Term(term.kernel.flat * Kernel(fmpq(1), costly), term.region) for term in terms)
+        found = [mesh for term in scaled for mesh in meshes(x, term, _ROUGH_TOLERANCE)]
         top = max(mesh.log_masses.max() for mesh in found)
         self.parts = [(m, np.append(0, np.exp(m.log_masses - top).cumsum())) for m in found]
         self.total = sum(running[-1] for _, running in self.parts)

@@ -17,6 +17,7 @@ from symbayes.algebra.kernel import ZERO, Kernel, as_kernel, total
 from symbayes.distributions.line import Line
 from symbayes.distributions.locating import atoms, levels, ranking, region_steps
 from symbayes.distributions.locating.answers import Open, Residuals, answer, as_certified, spoken
+from symbayes.distributions.locating.gauges import Gauge
 from symbayes.distributions.locating.levels import Level, RegionEnd, Spans
 from symbayes.distributions.locating.quantiles import quantile
 from symbayes.distributions.locating.roots import (
@@ -66,22 +67,17 @@ def region(line: Line, mass: fmpq) -> tuple[Bounds, ...]:
         target = as_kernel(mass) - total(atoms.probability(line, v) for v in values)
         course = stretches(slab)
         spans, places = _of_density(slab, course, None if mass == 1 else target, not line.discrete)
-        ends = [[places[e] if isinstance(e, Stretch) else e for e in span] for span in spans]
+        ends = levels.placed(spans, places)
         smooth = [(a, b) for a, b in ends if a is not None and b is not None]
         intervals = _with_spikes(smooth, values)
         equations = partial(_balanced, slab, target, spans, places)
         steps = partial(region_steps.level, slab, mass, target, course, spans, places, intervals)
-    labels = Label("lower end"), Label("upper end")
-    found = []
-    for interval in intervals:
-        kernels = [answer(line, end, equations) for end in interval]
-        pair = zip(kernels, labels, strict=True)
-        found.append(
-            Bounds(
-                *(Result(k, name, partial(region_steps.end, steps, name, k)) for k, name in pair)
-            )
-        )
-    return tuple(found)
+
+    def result(end: Scalar, name: str) -> Result:
+        value = answer(line, end, equations)
+        return Result(value, Label(name), partial(region_steps.end, steps, Label(name), value))
+
+    return tuple(Bounds(result(a, "lower end"), result(b, "upper end")) for a, b in intervals)
 
 
 def _most_probable(line: Line, mass: fmpq) -> tuple[list[Scalar], bool]:
@@ -155,9 +151,8 @@ def _with_spikes(intervals: Intervals, spikes: list[Scalar]) -> Intervals:
 
 
 def _balanced(line: Line, target: Kernel, spans: Spans, places: dict[Stretch, Scalar]) -> Residuals:
-    return levels.residuals(
-        line, target, spans, {s: nearby(t, 2 * BITS) for s, t in places.items()}
-    )
+    close = {s: nearby(t, 2 * BITS) for s, t in places.items()}
+    return levels.residuals(line, target, spans, close)
 
 
 def _of_density(line: Line, course: list[Stretch], target: Kernel | None, alone: bool) -> _Found:
@@ -219,7 +214,7 @@ def _compared(line: Line, spans: Spans, level: Kernel, target: Kernel) -> tuple[
         height = enclosure(level, bits + 16)
         brackets = {s: levels.crossing(s, height, bits) for s in crossed}
         with balls.working(bits):
-            gap = levels.Area(line, spans).at(brackets, bits * 3 // 4) - enclosure(target, bits)
+            gap = levels.area(Gauge(line), spans, brackets, bits * 3 // 4) - enclosure(target, bits)
         if side := side_of(gap):
             return side, _Found(spans, {})
     if (places := _proved(line, spans, brackets, target)) is not None:

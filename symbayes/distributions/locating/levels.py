@@ -12,7 +12,7 @@ from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Kernel, total
 from symbayes.distributions.line import Line
 from symbayes.distributions.locating.answers import Residuals
-from symbayes.distributions.locating.gauges import Gauge
+from symbayes.distributions.locating.gauges import Gauge, Intervals
 from symbayes.distributions.locating.roots import Bracket, Chart, Start, solve
 from symbayes.distributions.locating.stretches import Knot, Stretch
 from symbayes.exact import balls
@@ -47,10 +47,17 @@ def crossed(spans: Spans) -> list[Stretch]:
     return [end for span in spans for end in span if isinstance(end, Stretch)]
 
 
-def mass(line: Line, spans: Spans, places: dict[Stretch, Scalar]) -> Kernel:
-    """The probability of the intervals, with these places for their crossings."""
-    ends = ([places[end] if isinstance(end, Stretch) else end for end in span] for span in spans)
-    return total(line.between(lower, upper) for lower, upper in ends)
+def placed(spans: Spans, places: Mapping[Stretch, Scalar]) -> Intervals:
+    """The intervals, with these places for their crossings."""
+
+    def place(end: End) -> Scalar | None:
+        return places[end] if isinstance(end, Stretch) else end
+
+    return [(place(lower), place(upper)) for lower, upper in spans]
+
+
+def mass(line: Line, spans: Spans, places: Mapping[Stretch, Scalar]) -> Kernel:
+    return total(line.between(*ends) for ends in placed(spans, places))
 
 
 def crossing(stretch: Stretch, height: arb, bits: int, start: Start | None = None) -> Bracket:
@@ -63,24 +70,13 @@ def crossing(stretch: Stretch, height: arb, bits: int, start: Start | None = Non
     return solve(excess, stretch.chart, bits, start)
 
 
-class Area:
-    """The probability of some intervals, as their crossings move."""
-
-    def __init__(self, line: Line, spans: Spans) -> None:
-        stretches = crossed(spans)
-        self._gauge = Gauge(
-            line,
-            lambda ends: mass(line, spans, dict(zip(stretches, ends, strict=True))),
-            [(s.curve, -s.way) for s in stretches],
-        )
-
-    def at(self, found: Crossings, bits: int) -> arb:
-        """A ball that holds it, wherever in its bracket each crossing lies."""
-        ball = self._gauge.at([bracket.middle for bracket in found.values()], bits)
-        for s, bracket in found.items():
-            highest = s.curve.height(bracket.high if s.way > 0 else bracket.low)
-            ball += arb(0, (highest * arb(bracket.high - bracket.low)).abs_upper())
-        return ball
+def area(gauge: Gauge, spans: Spans, found: Crossings, bits: int) -> arb:
+    """The probability of the intervals, wherever in its bracket each crossing lies."""
+    ball = gauge.at(placed(spans, {s: bracket.middle for s, bracket in found.items()}), bits)
+    for s, bracket in found.items():
+        highest = s.curve.height(bracket.high if s.way > 0 else bracket.low)
+        ball += arb(0, (highest * arb(bracket.high - bracket.low)).abs_upper())
+    return ball
 
 
 class Solved(NamedTuple):
@@ -101,7 +97,7 @@ class Level:
     chart: Chart = field(compare=False)
 
     def solved(self, bits: int, known: Solved | None = None) -> Solved:
-        stretches, area = crossed(self.spans), Area(self.line, self.spans)
+        stretches, gauge = crossed(self.spans), Gauge(self.line)
         target = enclosure(self.target, bits + 8)
         tried = {known.level.middle: known.ends} if known else {}
 
@@ -116,7 +112,7 @@ class Level:
             tried[level] = {
                 s: crossing(s, arb(level), bits + 8, start(s, level)) for s in stretches
             }
-            inside = area.at(tried[level], bits + 8)
+            inside = area(gauge, self.spans, tried[level], bits + 8)
             if not (inside > 0 and inside < 1 and target < 1):
                 return target - inside
             return (target * (1 - inside) / (inside * (1 - target))).log()
@@ -133,7 +129,9 @@ class Level:
             return Start(balls.midpoint(odds), fmpq(1, 4)) if odds.is_finite() else Start()
 
 
-def residuals(line: Line, target: Kernel, spans: Spans, places: dict[Stretch, Scalar]) -> Residuals:
+def residuals(
+    line: Line, target: Kernel, spans: Spans, places: Mapping[Stretch, Scalar]
+) -> Residuals:
     """The mass against its target, and the height at each crossing against that at the first."""
     heights = [s.curve.kernel.subs({line.x: t}) for s, t in places.items()]
     return ((mass(line, spans, places), target), *((h, heights[0]) for h in heights[1:]))
@@ -155,5 +153,5 @@ class RegionEnd:
         return list(self.level.solved(bits, self.known).ends.values())[self.index]
 
     def residuals(self, near: fmpq) -> Residuals:
-        places: dict[Stretch, Scalar] = {s: end.middle for s, end in self.known.ends.items()}
+        places = {s: end.middle for s, end in self.known.ends.items()}
         return residuals(self.level.line, self.level.target, self.level.spans, places)

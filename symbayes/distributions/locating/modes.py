@@ -12,12 +12,7 @@ from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.distributions.line import Line
 from symbayes.distributions.locating import atoms, mode_steps
-from symbayes.distributions.locating.answers import (
-    Residuals,
-    answer,
-    as_certified,
-    spoken,
-)
+from symbayes.distributions.locating.answers import Residuals, answer, as_certified, spoken
 from symbayes.distributions.locating.mode_steps import DENSITY, LIKELIHOOD, Objective
 from symbayes.distributions.locating.ranking import BITS, in_exact_order, ranked
 from symbayes.distributions.locating.roots import Chart, nearby

@@ -1,6 +1,7 @@
 """The steps that explain a quantile."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from flint import fmpq
 
@@ -10,6 +11,7 @@ from symbayes.algebra.regions import Condition, Interval
 from symbayes.distributions.line import Line
 from symbayes.distributions.locating import atoms
 from symbayes.distributions.locating.inverses import Inversion, Span, written
+from symbayes.distributions.tabulating import marked
 from symbayes.exact.digits import Digits
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.scalars import HALF, Scalar, Symbol, digits_of, unused_symbols, variable
@@ -48,9 +50,9 @@ def label(q: fmpq) -> Label:
     return Label(f"{q} quantile" if q.height_bits() < 40 else "quantile")
 
 
-def letter(line: Line, name: str) -> Symbol:
-    """A letter that the distribution does not use."""
-    return unused_symbols([name], {x.name for term in line.terms for x in term.symbols})[0]
+def _letter(line: Line) -> Leaf:
+    """A letter for the quantile, which the distribution does not use."""
+    return Leaf(unused_symbols(["t"], {x.name for term in line.terms for x in term.symbols})[0])
 
 
 def _cdf(x: Symbol, at: Node, relation: str = " ≤ ") -> Label:
@@ -78,23 +80,24 @@ def symmetry(middle: Scalar) -> Iterator[Step]:
     yield _answer(reason, HALF, middle)
 
 
-def cell(kernel: Kernel) -> Prose:
+def _figure(kernel: Kernel) -> Node:
     """A number to be compared by eye: a decimal, unless it is a very short fraction."""
     value = short_value(kernel, 400)
-    if isinstance(value, fmpq) and digits_of(value) <= 8:
-        return (show(value),)
-    return ("≈ ", decimal(kernel, _DIGITS))
+    short = isinstance(value, fmpq) and digits_of(value) <= 8
+    return show_value(kernel) if short else decimal(kernel, _DIGITS)
+
+
+def cell(kernel: Kernel) -> Prose:
+    return marked(_figure(kernel))
 
 
 def claim(kernel: Kernel) -> Equation:
     """What a table's `cell` says of a kernel."""
-    shown = cell(kernel)[-1]
-    assert isinstance(shown, Node)
-    return equation(Quantity(Label("P"), kernel), shown)
+    return equation(Quantity(Label("P"), kernel), _figure(kernel))
 
 
 def jump(line: Line, q: fmpq, value: Scalar) -> Iterator[Step]:
-    t = Leaf(letter(line, "t"))
+    t = _letter(line)
     rows, claims = [], []
     below = None
     for v in atoms.neighbours(line, value, 2):
@@ -113,13 +116,6 @@ def jump(line: Line, q: fmpq, value: Scalar) -> Iterator[Step]:
     yield _answer(reason, q, value)
 
 
-def _area(line: Line, t: Scalar, q: fmpq) -> tuple[Node, Kernel]:
-    """The smaller tail at t, as posed and as a value."""
-    gap = t - variable(line.x)
-    worked = line.mass([Condition(-gap, ">") if q > HALF else Condition(gap)])
-    return show_integral([part.term for part in worked.parts], worked.value), worked.kernel
-
-
 def _equation(line: Line, q: fmpq, t: Node) -> Prose:
     words = (*_definition(line.x, q, t), ".")
     if q <= HALF:
@@ -128,12 +124,12 @@ def _equation(line: Line, q: fmpq, t: Node) -> Prose:
 
 
 def proved(line: Line, q: fmpq, value: Scalar) -> Iterator[Step]:
-    t, area = Leaf(letter(line, "t")), _area(line, value, q)
+    t, gap = _letter(line), value - variable(line.x)
     words = (*_equation(line, q, t), " Try ", t, " = ", show(value), ".")
-    if line.discrete:
-        area = _area(line, value, HALF)
+    area = line.mass([Condition(-gap, ">") if q > HALF and not line.discrete else Condition(gap)])
+    posed = show_integral([part.term for part in area.parts], area.value)
     given = tuple(c.expression() for term in line.terms for c in term.region.given)
-    yield Step(words, (equation(area[0], *settled(area[1])),), assuming=given)
+    yield Step(words, (equation(posed, *settled(area.kernel)),), assuming=given)
     yield _answer("That is enough, and at any smaller value the probability falls short.", q, value)
 
 
@@ -199,16 +195,21 @@ def normal(q: fmpq, mean: Scalar, variance: Scalar, value: Scalar) -> Iterator[S
 
 
 def search(line: Line, q: fmpq, value: Kernel) -> Iterator[Step]:
-    t = Leaf(letter(line, "t"))
+    t = _letter(line)
     yield step(_equation(line, q, t))
     target = min(q, 1 - q)
     rows, claims = [], []
     near = significant(value, _DIGITS)
     unit = fmpq(10) ** near.exponent
-    past = (compare(_area(line, unit * near.mantissa, q)[1], target) > 0) == (q <= HALF)
+
+    @cache
+    def tail(mantissa: int) -> Kernel:
+        end = unit * mantissa
+        return line.between(end, None) if q > HALF else line.between(None, end)
+
+    past = (compare(tail(near.mantissa), target) > 0) == (q <= HALF)
     for mantissa in (near.mantissa - past, near.mantissa - past + 1):
-        shown = Decimal(Digits(mantissa, near.exponent, True))
-        area = _area(line, unit * mantissa, q)[1]
+        shown, area = Decimal(Digits(mantissa, near.exponent, True)), tail(mantissa)
         side = "more than " if compare(area, target) > 0 else "less than "
         rows.append(((shown,), ("≈ ", decimal(area, 9)), (side, show(target))))
         claims.append(equation(Quantity(Label("P"), area), decimal(area, 9)))

@@ -1,8 +1,6 @@
 """Quantiles: the least x at which the distribution function reaches q."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
-from dataclasses import field
 from functools import cache, partial
 
 from flint import arb, fmpq
@@ -16,7 +14,6 @@ from symbayes.algebra.terms import Term
 from symbayes.distributions.line import Line, Piece
 from symbayes.distributions.locating import atoms, quantile_steps
 from symbayes.distributions.locating.answers import Open, Residuals, answer, as_certified
-from symbayes.distributions.locating.curves import Curve
 from symbayes.distributions.locating.gauges import Gauge
 from symbayes.distributions.locating.inverses import Span, invert
 from symbayes.distributions.locating.roots import (
@@ -160,7 +157,7 @@ def _within(line: Line, q: fmpq, before: Scalar | None, after: Scalar | None) ->
         high = ONE if upper is None or whole else _tail(line, upper, -1)
         if (found := _inverted(line, q, span, low, high)) is not None:
             return found
-    problem = Quantile(line, q, Curve(kernels, line.x), Chart(lower, upper))
+    problem = Quantile(line, q, Chart(lower, upper))
     known: Bracket | Start = (start := problem.guess())
     # Over a constant from quadrature no root can be proved exact, so its digits can wait.
     if all(term.kernel.closed for term in line.terms):
@@ -249,21 +246,15 @@ class Quantile:
 
     line: Line
     q: fmpq
-    density: Curve = field(compare=False)
-    chart: Chart = field(compare=False)
+    chart: Chart
 
     @property
     def name(self) -> str:
         return f"{quantile_steps.label(self.q).head} of {self.line.x}"
 
     def solved(self, bits: int, start: Start) -> Bracket:
-        gauges = {
-            s: Gauge(self.line, partial(self._tail, s), [(self.density, -s)]) for s in (-1, 1)
-        }
+        gauges = {side: Gauge(self.line) for side in (-1, 1)}
         return solve(partial(self._excess, gauges), self.chart, bits, start)
-
-    def _tail(self, side: int, ends: Sequence[fmpq]) -> Kernel:
-        return _tail(self.line, ends[0], side)
 
     def guess(self) -> Start:
         """A start from floating point, where each long step of the search costs a quadrature."""
@@ -276,10 +267,11 @@ class Quantile:
 
     def _excess(self, gauges: dict[int, Gauge], t: fmpq) -> arb:
         bits, side = balls.precision() - 16, 1 if self.q > HALF else -1
-        tail = gauges[side].at([t], bits)
+        ranges = {-1: (None, t), 1: (t, None)}
+        tail = gauges[side].at([ranges[side]], bits)
         if not 1 - tail > arb(2) ** -20:  # the other tail holds the digits
             side = -side
-            tail = gauges[side].at([t], bits)
+            tail = gauges[side].at([ranges[side]], bits)
         if tail.is_zero():
             return arb(side) * 2**40
         odds = (tail / (1 - tail)).log() * -side

@@ -67,8 +67,7 @@ def level(
             ". Solve that together with the equation for the probability.",
         )
         yield Step(words, table=Table(((Leaf(line.x),), ("density",)), rows))
-    close: dict[Stretch, Scalar] = {s: nearby(t) for s, t in places.items()}
-    inside = levels.mass(line, spans, close)
+    inside = levels.mass(line, spans, {s: nearby(t) for s, t in places.items()})
     ends = tuple(
         pair and (place_cell(pair[0], 0), place_cell(pair[1], 0)) for pair in elided(intervals)
     )

@@ -10,16 +10,7 @@ from flint import arb, fmpq
 
 from symbayes.algebra.cuts import roots_within
 from symbayes.algebra.evaluation import compare, short_value
-from symbayes.algebra.kernel import (
-    ONE,
-    ZERO,
-    Kernel,
-    as_kernel,
-    exponential,
-    power,
-    product,
-    total,
-)
+from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, exponential, power, product, total
 from symbayes.algebra.regions import Interval
 from symbayes.distributions.line import Line
 from symbayes.distributions.locating.curves import Curve
@@ -31,15 +22,7 @@ from symbayes.errors import DivisionError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
-from symbayes.exact.scalars import (
-    Poly,
-    Scalar,
-    Symbol,
-    add,
-    as_integer,
-    coefficients,
-    substitute,
-)
+from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer, coefficients, substitute
 
 _MOST_DIGITS = 200  # of the weights in such an equation
 _MOST_ORDER = 6  # of a zero that cancels against a pole

@@ -3,25 +3,12 @@
 import sympy
 from flint import arb, fmpq
 
-from symbayes.algebra.kernel import (
-    Base,
-    Factor,
-    Gamma,
-    Kernel,
-    Total,
-    base_symbols,
-)
+from symbayes.algebra.kernel import Base, Factor, Gamma, Kernel, Total, base_symbols
 from symbayes.algebra.regions import Region
 from symbayes.algebra.signs import sign_on
 from symbayes.distributions.locating.curves import Curve, Formula
-from symbayes.distributions.locating.roots import (
-    side_of,
-)
-from symbayes.distributions.locating.slopes import (
-    log_slope,
-    log_slope_terms,
-    plain_log_slope,
-)
+from symbayes.distributions.locating.roots import side_of
+from symbayes.distributions.locating.slopes import log_slope, log_slope_terms, plain_log_slope
 from symbayes.exact import balls
 from symbayes.exact.scalars import (
     Poly,

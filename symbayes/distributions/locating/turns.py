@@ -31,14 +31,7 @@ from symbayes.errors import LimitError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, factor, real_root_balls
 from symbayes.exact.records import compared
-from symbayes.exact.scalars import (
-    Poly,
-    Scalar,
-    Symbol,
-    coefficients,
-    substitute,
-    univariate,
-)
+from symbayes.exact.scalars import Poly, Scalar, Symbol, coefficients, substitute, univariate
 
 Mark: TypeAlias = tuple[fmpq, int]
 """A point, with the sign of the slope there. Between neighbours there is at most one turn."""

@@ -18,7 +18,7 @@ from flint import arb, fmpq
 from symbayes.errors import DivisionError, InputError
 from symbayes.exact import balls, limits, scalars
 from symbayes.exact.balls import NOWHERE, Ball, Point
-from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.factoring import cancel, collected, real_power
 from symbayes.exact.gammas import Piece, gamma_product, known
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
@@ -311,7 +311,7 @@ class Kernel:
         factors += (real_power(base, e) for base, e in merged.items())
         if self.flat.exponent != 0:
             factors.append(scalars.apply(sympy.exp, cancel(self.flat.exponent)))
-        return balanced(operator.mul, factors, _1)
+        return collected(balanced(operator.mul, factors, _1))
 
 
 Operand: TypeAlias = Kernel | Base | int

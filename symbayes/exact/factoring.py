@@ -176,13 +176,31 @@ class UnevaluatedExpr(sympy.UnevaluatedExpr):  # type: ignore[misc]
         return self.args[0].evalf(prec // 3 + 3, maxn=_CANCELLING_DIGITS + prec)
 
 
+def collected(s: Scalar) -> Scalar:
+    """A constant whose like terms have met, as in e·exp(−1) + log 2 + log 4 = 1 + 3 log 2."""
+    if isinstance(s := _with_one_exponential(s), fmpq):
+        return s
+    logs = {g: g.args[0] for g in s.generators if type(g) is sympy.log and g.args[0].is_Rational}
+    short = {g: x for g, x in logs.items() if len(logs) > 1 and x.p * x.q < 10**_RADICAND_DIGITS}
+    roots = {g: sympy.perfect_power(x) or (x, 1) for g, x in short.items()}
+    times = Counter(root for root, _ in roots.values())
+    images = {g: from_sympy(sympy.log(r)) * int(k) for g, (r, k) in roots.items() if times[r] > 1}
+    if not images:
+        return s
+    return add(
+        math.prod((raised(images.get(g) or variable(g), k) for g, k in monomial), start=c)
+        for monomial, c in s.terms.items()
+    )
+
+
 def _with_one_exponential(p: Scalar) -> Scalar:
     """A constant with exp(a) exp(b) as exp(a + b), so that like terms meet."""
     if isinstance(p, fmpq) or p.free_symbols:
         return p
-    rates = {g: from_sympy(g.args[0]) for g in p.generators if type(g) is sympy.exp}
-    if all(sum(g in rates for g, _ in monomial) < 2 for monomial in p.terms):
+    held = {g for g in p.generators if type(g) is sympy.exp or g is sympy.E}
+    if len(held) < 2 or all(sum(g in held for g, _ in monomial) < 2 for monomial in p.terms):
         return p
+    rates = {g: from_sympy(g.as_base_exp()[1]) for g in held}
     groups: dict[Scalar, list[Scalar]] = {}
     for monomial, c in p.terms.items():
         rest = from_terms({frozenset(item for item in monomial if item[0] not in rates): c})

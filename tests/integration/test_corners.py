@@ -9,8 +9,10 @@ from symbayes import (
     Beta,
     Density,
     Dirichlet,
+    Exponential,
     Gamma,
     Geometric,
+    Histogram,
     Improper,
     Model,
     Normal,
@@ -110,3 +112,9 @@ def test_waits_known_only_to_the_hour_under_the_prior_one_over_rate():
 def test_a_long_polynomial_under_a_symbolic_beta():
     value = Beta(u, v).expectation((2 + t) ** 18).value
     assert value.subs({u: 2, v: 1}) == Poly(2 * t * (2 + t) ** 18).integrate().eval(1)
+
+
+def test_like_exponentials_and_logarithms_meet_in_a_value():
+    assert str(Exponential(rate=1).truncate(1, None).mean()) == "E[x] = 2"
+    # Densities of 1/4 and 1/8, against log 2 and log 4.
+    assert Histogram([1, 2, 8], [1, 3]).expectation(1 / t).value == log(2) / 2

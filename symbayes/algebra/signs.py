@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
-from typing import TypeAlias
 
 import sympy
 from flint import arb, fmpq, fmpq_poly
@@ -16,6 +15,7 @@ from symbayes.exact.scalars import (
     Generator,
     Poly,
     Scalar,
+    Symbol,
     add,
     collect,
     constant_term,
@@ -25,8 +25,6 @@ from symbayes.exact.scalars import (
     univariate,
     variable,
 )
-
-Box: TypeAlias = Mapping[Generator, Range]
 
 _0, _1 = fmpq(0), fmpq(1)
 _RANGES: dict[type, Range] = {
@@ -38,13 +36,24 @@ _RANGES: dict[type, Range] = {
 }
 _MOST_CONDITIONS = 20
 _MOST_DEGREE = 60  # of the change of variable that tests a polynomial by its coefficients
+_MOST_SPLITS = 300  # of a proof into cases, whose number may double with each generator
+
+
+class _Box:
+    """The range of each symbol, and the effort that is left for one proof."""
+
+    def __init__(self, region: Region) -> None:
+        self.ranges, self.splits = region.box, _MOST_SPLITS
+
+    def __getitem__(self, x: Symbol) -> Range:
+        return self.ranges.get(x) or assumed_range(x)
 
 
 def sign_on(s: Scalar, region: Region) -> int | None:
     """1 if s ≥ 0 throughout the region, −1 if s ≤ 0, 0 if it is zero; None if none is proved."""
     if not symbols_of(s):
         return balls.sign(s)
-    box = region.box
+    box = _Box(region)
     found = _sign(s, box)
     if found is not None:
         return found
@@ -88,7 +97,7 @@ def _product_sign(scale: fmpq, signs: list[int | None]) -> int | None:
     return None if None in signs else math.prod(filter(None, signs), start=balls.sign(scale))
 
 
-def _sign(s: Scalar, box: Box) -> int | None:
+def _sign(s: Scalar, box: _Box) -> int | None:
     if isinstance(s, fmpq) or not s.free_symbols:
         return balls.sign(s)
     if s.slopes is not None:
@@ -102,20 +111,21 @@ def _sign(s: Scalar, box: Box) -> int | None:
         odd = [f for f, k in powers.items() if k % 2]
         return None if s in odd or -s in odd else _product_sign(scale, [_sign(f, box) for f in odd])
     varying = [g for g in s.generators if g.free_symbols]
-    for g in varying[:2]:
+    box.splits -= 1
+    for g in varying[:2] if box.splits > 0 else ():
         if (found := _sign_along(s, g, box)) is not None:
             return found
         if max(collect(s, g)) == 1:  # for a linear variable the test loses nothing
             break
-    return None if all(g.is_Symbol for g in varying) else _sign_by_balls(s, box)
+    return None if box.splits < 0 or all(g.is_Symbol for g in varying) else _sign_by_balls(s, box)
 
 
-def _linear_sign(intercept: fmpq, slopes: Mapping[Generator, fmpq], box: Box) -> int | None:
+def _linear_sign(intercept: fmpq, slopes: Mapping[Generator, fmpq], box: _Box) -> int | None:
     """A linear form is least, and greatest, at corners of the box."""
     for side in (1, -1):
         extreme: Scalar = intercept
         for x, slope in slopes.items():
-            if (end := (box.get(x) or assumed_range(x))[side * slope.p < 0]) is None:
+            if (end := box[x][side * slope.p < 0]) is None:
                 break
             extreme += slope * end
         else:
@@ -124,21 +134,21 @@ def _linear_sign(intercept: fmpq, slopes: Mapping[Generator, fmpq], box: Box) ->
     return None
 
 
-def _sign_of_terms(s: Poly, box: Box) -> int | None:
+def _sign_of_terms(s: Poly, box: _Box) -> int | None:
     """The sign that all the coefficients share, where no generator can be negative."""
     signs = set(map(balls.sign, s.terms.values()))
     unsigned = len(signs) == 1 and all(_is_unsigned(g, box) for g in s.generators)
     return signs.pop() if unsigned else None
 
 
-def _is_unsigned(g: Generator, box: Box) -> bool:
+def _is_unsigned(g: Generator, box: _Box) -> bool:
     if isinstance(g, Poly):
         return _sign_of_terms(g, box) == 1
-    lower = (box.get(g) or assumed_range(g))[0] if isinstance(g, sympy.Symbol) else None
+    lower = box[g][0] if isinstance(g, sympy.Symbol) else None
     return isinstance(lower, fmpq) and lower.p >= 0
 
 
-def _sign_of_shares(s: Poly, box: Box) -> int | None:
+def _sign_of_shares(s: Poly, box: _Box) -> int | None:
     """The constant's sign, where it outweighs the opposite terms and all powers lie in [0, 1]."""
     shares = (g if isinstance(g, Poly) else variable(g) for g in s.generators)
     if any(k < 0 for monomial in s.terms for _, k in monomial) or any(
@@ -150,19 +160,23 @@ def _sign_of_shares(s: Poly, box: Box) -> int | None:
     return balls.sign(constant) if constant and abs(constant) >= opposite else None
 
 
-def _range(g: Generator, box: Box) -> Range:
+def _range(g: Generator, box: _Box) -> Range:
     if g.is_Symbol:
-        return box.get(g) or assumed_range(g)
+        return box[g]
     if g.is_Pow:
         return (_0, None) if is_radical(g) or _sign(from_sympy(g.base), box) == 1 else (None, None)
     if isinstance(g, sympy.log | sympy.exp):
         side = _sign(from_sympy(g.args[0]) - isinstance(g, sympy.log), box)
         lower, middle = (None, _0) if isinstance(g, sympy.log) else (_0, _1)
         return (middle, None) if side == 1 else (lower, middle if side == -1 else None)
+    if isinstance(g, sympy.Piecewise | sympy.Max | sympy.Min):
+        values = [case.expr for case in g.args] if g.is_Piecewise else g.args
+        unsigned = all(_sign(from_sympy(value), box) in (0, 1) for value in values)
+        return _0 if unsigned else None, None
     return _RANGES.get(type(g), (None, None))
 
 
-def _sign_along(s: Poly, g: Generator, box: Box) -> int | None:
+def _sign_along(s: Poly, g: Generator, box: _Box) -> int | None:
     lower, upper = _range(g, box)
     powers = collect(s, g)
     highest = max(powers)
@@ -202,7 +216,7 @@ def _on_half_line(
     return result
 
 
-def _common_sign(scalars: list[Scalar] | None, box: Box) -> int | None:
+def _common_sign(scalars: list[Scalar] | None, box: _Box) -> int | None:
     if scalars is None:
         return None
     common = 0
@@ -243,7 +257,7 @@ def _univariate_sign(p: fmpq_poly, lower: Scalar | None, upper: Scalar | None) -
     return balls.sign(p[p.degree()]) * (-1 if below % 2 else 1)
 
 
-def _sign_by_balls(s: Poly, box: Box) -> int | None:
+def _sign_by_balls(s: Poly, box: _Box) -> int | None:
     """A strict sign on a bounded range of one symbol, by interval arithmetic on slices of it."""
     (x, *others) = s.free_symbols
     lower, upper = _range(x, box)

@@ -47,11 +47,11 @@ def _attempt(
     choices.shuffle(waiting)
     while True:
         # Each value that is put in lets the conditions cut the axes that remain.
-        term = Term(ONE, Region(region.axes, region.conditions)).subs(point)
-        cells = [] if term is None else fold(term.region)
-        if not cells:
-            return None
-        region = choices.choice(cells)
+        if point:
+            term = Term(ONE, Region(region.axes, region.conditions)).subs(point)
+            if term is None or not (cells := fold(term.region)):
+                return None
+            region = choices.choice(cells)
         if not waiting:
             return None if region.conditions else {x: point[x] for x in point if x in asked}
         x = waiting.pop()

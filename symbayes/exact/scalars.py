@@ -31,6 +31,7 @@ NO_SYMBOLS: frozenset[Symbol] = frozenset()
 HALF = fmpq(1, 2)
 _0, _1 = fmpq(0), fmpq(1)
 _FACTORIALS = (sympy.factorial, sympy.gamma, sympy.binomial)
+_FEW_TERMS = 12
 _SIMPLER = "Give some symbols values, or write the expression as a product of short factors."
 
 
@@ -121,11 +122,16 @@ class Poly:
         if not isinstance(other, Poly):
             return NotImplemented
         limits.require(len(self.terms) * len(other.terms), limits.PRODUCTS, "products", _SIMPLER)
+        if min(len(self.terms), len(other.terms)) > _FEW_TERMS:
+            generators = tuple(dict.fromkeys(self.generators + other.generators))
+            if len(generators) < _FEW_TERMS:  # FLINT lists every generator in every term
+                (a, low), (b, lower) = (p._in_flint(generators) for p in (self, other))
+                return from_flint(a * b, generators) * low * lower
         terms: dict[Monomial, fmpq] = {}
-        for left, a in self.terms.items():
-            for right, b in other.terms.items():
+        for left, c in self.terms.items():
+            for right, d in other.terms.items():
                 monomial = _times(left, right)
-                terms[monomial] = terms[monomial] + a * b if monomial in terms else a * b
+                terms[monomial] = terms[monomial] + c * d if monomial in terms else c * d
         return _reduce_radicals(from_terms(terms))
 
     __rmul__ = __mul__
@@ -149,12 +155,16 @@ class Poly:
         if n == 2:
             return self * self
         if n > 0 and self._has_short_power(n):
-            shift = lowest_monomial(self)
-            expanded = to_flint(_shifted(self, shift), self.generators) ** n
-            return from_flint(expanded, self.generators) * from_terms({shift: fmpq(1)}) ** n
+            shifted, lowest = self._in_flint(self.generators)
+            return from_flint(shifted**n, self.generators) * lowest**n
         scale = content(self)
         base = Poly({m: c / scale for m, c in self.terms.items()})
         return Poly({frozenset({(base, n)}): raised_rational(scale, n)})
+
+    def _in_flint(self, generators: Sequence[Generator]) -> tuple[fmpq_mpoly, Scalar]:
+        """A FLINT polynomial, which has no negative powers, and the monomial that multiplies it."""
+        lowest, rest = without_lowest_monomial(self)
+        return to_flint(rest, generators), from_terms({lowest: _1})
 
     def _has_short_power(self, n: int) -> bool:
         spans = (max(p) - min(p) for p in (_powers(self, g) for g in self.generators))

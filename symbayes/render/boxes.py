@@ -1,8 +1,9 @@
 """Written mathematics, with what its neighbours need to know and the places where it may break."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 
@@ -27,9 +28,11 @@ class Run(NamedTuple):
 
 @dataclass(slots=True)
 class Box:
-    """Runs in a row. A line may break between two of them."""
+    """Source and its printed width. A line may break at each of the places in `breaks`."""
 
-    runs: tuple[Run, ...]
+    text: str
+    width: float
+    breaks: tuple[tuple[int, float], ...] = ()  # the length and the width of what comes before
     rank: Rank = Rank.ATOM
     letters: bool = False  # holds a symbol or a function, so is not plain arithmetic
     tall: bool = False
@@ -40,53 +43,50 @@ class Box:
     greedy: bool = False  # would seem to take in whatever follows, as Σ does
 
     @property
-    def text(self) -> str:
-        return "".join([run.text for run in self.runs])
-
-    @property
-    def width(self) -> float:
-        return sum([run.width for run in self.runs])
+    def runs(self) -> list[Run]:
+        """The pieces between the breaks."""
+        if not self.breaks:
+            return [Run(self.text, self.width)]
+        places = pairwise(((0, 0.0), *self.breaks, (len(self.text), self.width)))
+        return [Run(self.text[i:j], after - before) for (i, before), (j, after) in places]
 
     def that(self, rank: Rank | None = None, **traits: bool) -> "Box":
         """Set traits of a box that has just been made."""
         if rank is not None:
             self.rank = rank
-        for name, value in traits.items():
-            setattr(self, name, value)
+        for name in traits:
+            setattr(self, name, traits[name])
         return self
 
 
-def token(text: str, width: float) -> Box:
-    return Box((Run(text, width),))
-
-
-def _holding(runs: Iterable[Run], parts: Sequence[Box]) -> Box:
-    box = Box(tuple(runs), numeral=parts[0].numeral, greedy=parts[-1].greedy)
+def glued(*parts: Box, apart: bool = False) -> Box:
+    """Boxes in a row, with no break between one and the next unless they are `apart`."""
+    box = Box("", 0)
+    box.numeral, box.greedy = parts[0].numeral, parts[-1].greedy
     for part in parts:
+        if apart and part is not parts[0]:
+            box.breaks += ((len(box.text), box.width),)
+        if part.breaks:
+            box.breaks += tuple([(len(box.text) + i, box.width + w) for i, w in part.breaks])
+        box.text += part.text
+        box.width += part.width
         box.letters |= part.letters
         box.tall |= part.tall
         box.rounded |= part.rounded
     return box
 
 
-def around(text: str, width: float, *parts: Box) -> Box:
-    """One unbreakable run that was built from some boxes."""
-    return _holding((Run(text, width),), parts).that(greedy=False)
-
-
-def glued(*parts: Box) -> Box:
-    """Boxes in a row, with no break between one and the next."""
-    runs = list(parts[0].runs)
-    for part in parts[1:]:
-        last, first = runs[-1], part.runs[0]
-        runs[-1:] = Run(last.text + first.text, last.width + first.width), *part.runs[1:]
-    return _holding(runs, parts)
-
-
 def spread(parts: Sequence[Box], room: float) -> Box:
     """Boxes in a row, with a break allowed before each if together they are wider than `room`."""
-    runs = [run for part in parts for run in part.runs]
-    return _holding(runs, parts) if sum([run.width for run in runs]) > room else glued(*parts)
+    box = glued(*parts)
+    return glued(*parts, apart=True) if box.width > room else box
+
+
+def around(text: str, width: float, *parts: Box) -> Box:
+    """One unbreakable run that was built from some boxes."""
+    box = glued(*parts)
+    box.text, box.width, box.breaks, box.greedy = text, width, (), False
+    return box
 
 
 def filled(runs: Sequence[Run], first: float, rest: float) -> list[Run]:

@@ -12,6 +12,7 @@ _SUB, _SUPER = "".join(SUBSCRIPTS.values()), "".join(SUPERSCRIPTS.values())
 _PLAIN_SCRIPT = str.maketrans(_SUB + _SUPER, "".join([*SUBSCRIPTS, *SUPERSCRIPTS]))
 # A run of subscripts or of superscripts, or one character with its accents.
 _UNIT = rf"[{_SUB}]+|[{_SUPER}]+|.[\u0300-\u036f]*"
+_WORDS_OR_UNIT = re.compile(rf"[A-Za-z0-9 .,]+(?![\u0300-\u036f])|{_UNIT}")
 
 # Each combining accent as a command in text, and in mathematics if there is one.
 _ACCENTS = {
@@ -94,6 +95,7 @@ _IN_MATHS = {
     "—": r"\text{-}",
     "’": r"\text{'}",
 }
+_SPACED = frozenset(",|∣<>=≤≥≠≈∈∼")
 _IN_MARKDOWN = str.maketrans(
     {c: "\\" + c for c in "`*_#|~^{}@"}
     | {c: f"&#{ord(c)};" for c in "\\[]"}  # Jupyter takes \[ for the start of mathematics
@@ -109,7 +111,7 @@ def _placeholder(unit: str) -> str:
 
 def one_line(text: str) -> str:
     """Text with each run of white space as one space, and control characters made visible."""
-    spaced = re.sub(r"\s+", " ", text)
+    spaced = text if text.isprintable() and "  " not in text else re.sub(r"\s+", " ", text)
     if spaced.isprintable():
         return spaced
     return "".join(c if c.isprintable() else _placeholder(c) for c in spaced)
@@ -151,7 +153,7 @@ def _latex_unit(unit: str) -> str:
 def latex(text: str) -> str:
     """LaTeX that prints the text as typed, with no package."""
     # A tilde between spaces is the sign of "is distributed as", and not an accent.
-    units = re.findall(_UNIT, one_line(text).replace(" ~ ", " ∼ "))
+    units = _WORDS_OR_UNIT.findall(one_line(text).replace(" ~ ", " ∼ "))
     source = "".join(map(_latex_unit, units))
     source = re.sub(r"(?<!\\)\$\$(?:\{\}(?=[_^]))?", _joint, source)
     source = source.replace("][U+", r"]\allowbreak{}[U+")
@@ -187,9 +189,6 @@ def in_maths(text: str) -> str:
     return re.sub(r"\\text\{.*?\}| +", lambda m: m[0] if m[0][0] != " " else " ", "".join(pieces))
 
 
-_SPACED = frozenset(",|∣<>=≤≥≠≈∈∼")
-
-
 def markdown(text: str) -> str:
     """Markdown that shows the text as typed on GitHub, in Quarto and in Jupyter."""
     source = re.sub(r"(?<=-)-", r"\\-", one_line(text).translate(_IN_MARKDOWN))
@@ -202,13 +201,9 @@ def _ascii_unit(unit: str) -> str:
     if unit[0] in _SUB + _SUPER:
         return ("_" if unit[0] in _SUB else "^") + unit.translate(_PLAIN_SCRIPT)
     letter, _ = _decomposed(unit)
-    return (
-        SIGNS[letter].ascii
-        if letter in SIGNS
-        else letter
-        if letter.isascii()
-        else _placeholder(unit)
-    )
+    if letter in SIGNS:
+        return SIGNS[letter].ascii
+    return letter if letter.isascii() else _placeholder(unit)
 
 
 def to_ascii(text: str) -> str:

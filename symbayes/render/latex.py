@@ -32,8 +32,7 @@ escape = escaping.latex
 
 
 def _runs(node: Node | Equation, width: float) -> list[str]:
-    chain = node if isinstance(node, Equation) else Equation((node,))
-    boxes = layout.sides(chain, TeX(width - layout.SLACK, flat=True))
+    boxes = layout.sides(node, TeX(width - layout.SLACK, flat=True))
     return [run.text for box in boxes for run in box.runs]
 
 
@@ -42,8 +41,7 @@ def maths(node: Node | Equation) -> str:
     return "".join(_runs(node, SLIDE)).strip()
 
 
-def inline(node: Node | Equation, width: float = SLIDE) -> str:
-    """A node or a chain within a line of text."""
+def _inline(node: Node, width: float) -> str:
     first, *others = _runs(node, width)
     # TeX breaks a line at an operator by itself. MathJax lacks \allowbreak, so it stays outside.
     rest = (run if run[:1] == " " else rf"$\allowbreak${run}" for run in others)
@@ -68,7 +66,7 @@ def prose(words: Prose, width: float = SLIDE) -> str:
     """Words, escaped, with mathematics among them."""
     source = ""
     for w in formulas(words):
-        piece = escape(w) if isinstance(w, str) else inline(w, width)
+        piece = escape(w) if isinstance(w, str) else _inline(w, width)
         source += "{}" + piece if source.endswith("$") and piece.startswith("$") else piece
     return source
 
@@ -105,10 +103,10 @@ def rows(chain: Equation, width: float) -> list[str]:
 
 def display(chain: Equation, width: float = ARTICLE) -> str:
     """A displayed chain, aligned at its relations if it takes more than one line."""
-    return displays([chain], width)
+    return _displays([chain], width)
 
 
-def displays(chains: Sequence[Equation], width: float = ARTICLE) -> str:
+def _displays(chains: Sequence[Equation], width: float) -> str:
     """Chains one under another, with neighbours of one line each gathered in one display."""
     blocks = []
     for short, group in groupby((rows(c, width) for c in chains), lambda found: len(found) == 1):
@@ -133,9 +131,7 @@ def table(table: Table, width: float = ARTICLE) -> str:
     """A centred booktabs table. One that is too wide or too long for a page is set in parts."""
     header, *body, footer = cells = layout.table_rows(table)
     widths = [max(map(_cell_width, column)) for column in zip(*cells, strict=True)]
-    remaining = iter(body)
-    filled = [(("⋮",),) * len(header) if row is None else next(remaining) for row in table.rows]
-    starts = range(0, max(len(filled), 1), _ROWS_A_PAGE)
+    starts = range(0, max(len(body), 1), _ROWS_A_PAGE)
     blocks = []
     for panel in layout.panels(widths, width - _COLUMN_GAP, _COLUMN_GAP):
         spec = "".join(
@@ -155,7 +151,7 @@ def table(table: Table, width: float = ARTICLE) -> str:
         for start in starts:
             lines = [r"\begin{center}", rf"\begin{{tabular}}{{{spec}}}", r"  \toprule"]
             lines += [row(header), r"  \midrule"] if table.header else []
-            lines += map(row, filled[start : start + _ROWS_A_PAGE])
+            lines += map(row, body[start : start + _ROWS_A_PAGE])
             lines += [r"  \midrule", row(footer)] if table.footer and start == starts[-1] else []
             blocks.append("\n".join([*lines, r"  \bottomrule", r"\end{tabular}", r"\end{center}"]))
     return "\n".join(blocks)
@@ -169,7 +165,7 @@ def numbered(steps: Sequence[Step], width: float = ARTICLE, start: int = 1) -> s
     room = width - _LIST_INDENT
     for step in steps:
         lines.append("  " + wrapped(rf"\item {prose(step.reason)}", "    "))
-        shown = [displays(step.equations, room)] if step.equations else []
+        shown = [_displays(step.equations, room)] if step.equations else []
         shown += [] if step.table is None else [table(step.table, room)]
         lines += [textwrap.indent(block, "    ") for block in shown]
     return "\n".join([*lines, r"\end{enumerate}"])

@@ -9,7 +9,7 @@ from symbayes.errors import InputError
 from symbayes.exact.reading import shown
 from symbayes.render.boxes import Box, Run, filled, glued
 from symbayes.render.notation import Notation
-from symbayes.steps.tree import Detail, Equation, Minor, Prose, Step, Table
+from symbayes.steps.tree import Detail, Equation, Minor, Node, Prose, Step, Table
 
 _LEVELS = get_args(Detail)
 _SPACING = re.compile(r"[ ·*]|\\cdot\b|\\,")
@@ -49,8 +49,10 @@ def _without_minor(chains: Sequence[Equation]) -> tuple[Equation, ...]:
     return tuple(kept)
 
 
-def sides(chain: Equation, notation: Notation) -> list[Box]:
+def sides(chain: Node | Equation, notation: Notation) -> list[Box]:
     """The sides, each but the first after its relation, less any that was already written."""
+    if not isinstance(chain, Equation):
+        return [notation.side(chain)]
     written: dict[str, Box] = {}
     for box in map(notation.side, chain.sides):
         written.setdefault(_SPACING.sub("", box.text), box)
@@ -100,7 +102,7 @@ def lines(chain: Equation, notation: Notation) -> list[Line]:
 
 
 def _widest(box: Box) -> float:
-    return max(run.width for run in box.runs)
+    return max(run.width for run in box.runs) if box.breaks else box.width
 
 
 def _carried(runs: Sequence[Run], first: int, rest: int) -> list[Line]:
@@ -108,10 +110,10 @@ def _carried(runs: Sequence[Run], first: int, rest: int) -> list[Line]:
 
 
 def table_rows(table: Table) -> list[tuple[Prose, ...]]:
-    """The header, the rows that are not left out, and the footer, all of one length."""
-    rows = [table.header, *(row for row in table.rows if row is not None), table.footer]
-    count = max(map(len, rows))
-    return [row + ((),) * (count - len(row)) for row in rows]
+    """The header, the rows and the footer, all of one length. Rows left out are a row of ⋮."""
+    rows = [table.header, *table.rows, table.footer]
+    count = max(len(row or ()) for row in rows)
+    return [(("⋮",),) * count if row is None else row + ((),) * (count - len(row)) for row in rows]
 
 
 def is_words(table: Table, column: int) -> bool:

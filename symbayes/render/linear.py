@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 
 from symbayes.render import escaping, letters
-from symbayes.render.boxes import Box, Rank, glued, spread, token
+from symbayes.render.boxes import Box, Rank, glued, spread
 from symbayes.render.notation import Notation
 from symbayes.steps import tree
 from symbayes.steps.tree import Node
 
 _RAISED = str.maketrans(letters.SUPERSCRIPTS | {"−": "⁻"})
 _LOWERED = str.maketrans(letters.SUBSCRIPTS)
+_WHOLE, _TWO_RAISED = re.compile("−?[0-9]+"), re.compile("[⁰¹²³⁴-⁹]{2}")
 _IN_ASCII = {" · ": "*", " × 10": "*10", "𝟙": "1", " ∝ ": " propto "}
 
 
@@ -19,15 +20,18 @@ class Linear(Notation):
         super().__init__(room)
         self.unicode = unicode
 
+    def narrowed(self, room: float) -> "Linear":
+        return Linear(room, unicode=self.unicode)
+
     def mark(self, text: str) -> Box:
         if not self.unicode:
             text = _IN_ASCII.get(text) or escaping.to_ascii(text)
-        return token(text, len(text))
+        return Box(text, len(text))
 
     def words(self, text: str) -> Box:
         text = escaping.one_line(text)
         text = text if self.unicode else _IN_ASCII.get(text) or escaping.to_ascii(text)
-        return token(text, letters.columns(text))
+        return Box(text, letters.columns(text))
 
     def symbol(self, name: str) -> Box:
         bare, primes = letters.primed(name)
@@ -50,7 +54,7 @@ class Linear(Notation):
 
     def script(self, base: Box, mark: str, node: Node) -> Box:
         box = self.write(node)
-        if mark == "^" and self.unicode and re.fullmatch("−?[0-9]+", box.text):
+        if mark == "^" and self.unicode and _WHOLE.fullmatch(box.text):
             small = self.mark(box.text.translate(_RAISED))
             return glued(base, small).that(Rank.POWER, worded=base.worded)
         box = self.bracketed(box) if box.worded else self.at_least(Rank.ATOM, box)
@@ -78,7 +82,7 @@ class Linear(Notation):
     def joint(self, left: Box, right: Box) -> str:
         if not self.unicode:
             return " · "
-        crowded = re.search("[⁰¹²³⁴-⁹]{2}$", left.text) and right.text[0] != "("
+        crowded = _TWO_RAISED.fullmatch(left.text[-2:]) and right.text[0] != "("
         return " " if left.worded or right.worded or crowded else ""
 
     def call(self, name: str, arguments: Sequence[Node]) -> Box:

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from symbayes.render import escaping, latex, layout
 from symbayes.steps.tree import Detail, Equation, Node, Prose, Step, Table
 
-WIDTH = 80
-"""The length of a line of mathematics, in digits."""
+_WIDTH = 80  # of a line of mathematics, in digits
 
 escape = escaping.markdown
 
@@ -17,7 +16,7 @@ def _safe(maths: str) -> str:
     return maths.replace(r"\,", r"\thinspace ")
 
 
-def inline(node: Node | Equation) -> str:
+def _inline(node: Node | Equation) -> str:
     """A node or a chain within a line of text."""
     # An underscore after a bracket could open emphasis, unless a space follows it.
     return "$" + re.sub(r"(?<=[}\])])_", " _ ", _safe(latex.maths(node))) + "$"
@@ -27,16 +26,16 @@ def prose(words: Prose) -> str:
     """Words, escaped, with mathematics among them."""
     source = ""
     for w in latex.formulas(words):
-        piece = escape(w) if isinstance(w, str) else inline(w)
+        piece = escape(w) if isinstance(w, str) else _inline(w)
         # A dollar sign that touches a letter, a digit or another dollar is not a delimiter.
         touching = source[-1:] + piece[:1]
         source += " " + piece if re.fullmatch(r"\$[\w$]|\w\$", touching) else piece
     return source
 
 
-def display(chain: Equation, width: float = WIDTH) -> str:
+def display(chain: Equation) -> str:
     """A displayed chain, aligned at its relations if it takes more than one line."""
-    rows = latex.rows(chain, width)
+    rows = latex.rows(chain, _WIDTH)
     body = " \\\\\n".join(rows)
     if len(rows) > 1:
         body = f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
@@ -46,23 +45,18 @@ def display(chain: Equation, width: float = WIDTH) -> str:
 def table(table: Table) -> str:
     """A pipe table."""
     header, *body, footer = ([prose(c) for c in row] for row in layout.table_rows(table))
-    remaining = iter(body)
-    rows = [
-        header,
-        [":--" if layout.is_words(table, c) else "--:" for c in range(len(header))],
-        *(["⋮"] * len(header) if row is None else next(remaining) for row in table.rows),
-        *([footer] if table.footer else []),
-    ]
+    rule = [":--" if layout.is_words(table, c) else "--:" for c in range(len(header))]
+    rows = [header, rule, *body, *([footer] if table.footer else [])]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def steps(steps: Sequence[Step], detail: Detail = "normal", width: float = WIDTH) -> str:
+def steps(steps: Sequence[Step], detail: Detail = "normal") -> str:
     """Numbered steps. They are paragraphs, since GitHub drops displayed mathematics in a list."""
     blocks = []
     for heading, part in layout.parts(steps, detail):
         blocks += [f"#### {prose(heading)}"] if heading else []
         for number, step in enumerate(part, 1):
             blocks.append(f"**{number}.** {prose(step.reason)}".rstrip())
-            blocks += [display(chain, width) for chain in step.equations]
+            blocks += [display(chain) for chain in step.equations]
             blocks += [] if step.table is None else [table(step.table)]
     return "\n\n".join(blocks)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from copy import copy
 
 import sympy
 from flint import fmpq, fmpz
@@ -33,6 +32,7 @@ _NAMES = {
     "atan": "arctan",
 }
 _DIGITS_A_RUN = 30
+_ORPHAN = 3  # a numerator narrower than this is not left at the end of a line
 _FEWEST_DIGITS = 26  # an abbreviation is as wide as this
 
 
@@ -45,11 +45,11 @@ class Notation:
 
     def __init__(self, room: float) -> None:
         self.room = room
+        self._longest = max(_FEWEST_DIGITS, int(min(LONGEST, room)))
 
     def narrowed(self, room: float) -> Notation:
-        other = copy(self)
-        other.room = room
-        return other
+        """The same notation with another `room`."""
+        raise NotImplementedError
 
     def mark(self, text: str) -> Box:
         """Digits, punctuation or a sign, given in Unicode with the spaces that it has in text."""
@@ -138,19 +138,21 @@ class Notation:
         return self.bracketed(box) if box.rank < rank else box
 
     def whole(self, n: fmpz) -> Box:
-        digits = numerals.whole(n, max(_FEWEST_DIGITS, int(min(LONGEST, self.room))))
+        digits = numerals.whole(n, self._longest)
         box = self.mark(digits) if isinstance(digits, str) else self.abbreviated(digits)
-        return box.that(numeral=True)
+        box.numeral = True
+        return box
 
     def abbreviated(self, n: numerals.Abbreviated) -> Box:
         count = self.words(f" ({n.length:,} digits)")
         return glued(self.mark(f"{n.head}…{n.tail}"), count).that(Rank.QUOTIENT, closed=False)
 
     def number(self, value: fmpq) -> Box:
-        box = self.whole(abs(value.p))
-        if value.q != 1:
-            box = self.fraction(box, self.whole(value.q))
-        return self.negative(box) if value < 0 else box
+        p, q = value.p, value.q
+        box = self.whole(abs(p))
+        if q != 1:
+            box = self.fraction(box, self.whole(q))
+        return self.negative(box) if p < 0 else box
 
     def cut_short(self, value: fmpq) -> Box:
         """A fraction's first decimals, and a sign that more follow."""
@@ -218,7 +220,8 @@ class Notation:
     def fraction(self, top: Box, bottom: Box) -> Box:
         top = self.bracketed(top) if top.greedy else self.at_least(Rank.PRODUCT, top)
         below = glued(self.mark("/"), self.at_least(Rank.POWER, bottom))
-        return spread([top, below], self.room).that(Rank.QUOTIENT, closed=False, numeral=True)
+        box = glued(top, below) if top.width < _ORPHAN else spread([top, below], self.room)
+        return box.that(Rank.QUOTIENT, closed=False, numeral=True)
 
     def power(self, base: Node, exponent: Node) -> Box:
         return self.script(self.at_least(Rank.ATOM, self.write(base)), "^", exponent)

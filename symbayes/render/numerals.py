@@ -21,10 +21,10 @@ class Abbreviated(NamedTuple):
 
 def whole(n: fmpz, longest: int) -> str | Abbreviated:
     """The digits of n ≥ 0, or only its ends and its length, found without converting the rest."""
+    if n < 10**longest:
+        return str(n)
     dropped = max(0, int(n.bit_length() * math.log10(2)) - longest - 2)
-    head = str((n >> dropped) // fmpz(5) ** dropped if dropped else n)
-    if len(head) <= longest:
-        return head
+    head = str((n >> dropped) // fmpz(5) ** dropped)
     return Abbreviated(head[:_KEPT], str(n % 10**_KEPT).zfill(_KEPT), len(head) + dropped)
 
 

@@ -5,14 +5,12 @@ Widths are estimates for Computer Modern, in digits, and err on the wide side.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from copy import copy
 
 import sympy
 
 from symbayes.render import escaping, letters, numerals
-from symbayes.render.boxes import Box, Rank, around, glued, token
+from symbayes.render.boxes import Box, Rank, around, glued
 from symbayes.render.leaves import is_indicator
 from symbayes.render.notation import Notation
 from symbayes.steps import tree
@@ -64,17 +62,20 @@ class TeX(Notation):
         # A script is measured before it is set; without this, a tower of them costs 2^height.
         self._scripts: dict[tuple[int, float], tuple[Node, Box]] = {}
 
-    def _variant(self, *, flat: bool) -> TeX:
-        other = copy(self)
-        other.flat = flat
+    def narrowed(self, room: float) -> TeX:
+        return self._variant(room, self.flat)
+
+    def _variant(self, room: float, flat: bool) -> TeX:
+        other = TeX(room, flat=flat)
+        other._scripts = self._scripts
         return other
 
     def small(self, node: Node) -> Box:
         """A node for a script, which cannot break, so has slashes only if they leave it narrow."""
         key = id(node), self.room
         if key not in self._scripts:
-            box = self._variant(flat=True).write(node)
-            box = box if len(box.runs) == 1 else self._variant(flat=False).write(node)
+            box = self._variant(self.room, flat=True).write(node)
+            box = self._variant(self.room, flat=False).write(node) if box.breaks else box
             self._scripts[key] = node, box
         return self._scripts[key][1]
 
@@ -95,11 +96,11 @@ class TeX(Notation):
 
     def mark(self, text: str) -> Box:
         if text in _MARKS:
-            return token(*_MARKS[text])
-        return token(text.replace("…", r"\ldots "), len(text) + 2 * ("…" in text))
+            return Box(*_MARKS[text])
+        return Box(text.replace("…", r"\ldots "), len(text) + 2 * ("…" in text))
 
     def words(self, text: str) -> Box:
-        return token(escaping.in_maths(text), text_width(text))
+        return Box(escaping.in_maths(text), text_width(text))
 
     def symbol(self, name: str) -> Box:
         bare, primes = letters.primed(name)
@@ -107,46 +108,45 @@ class TeX(Notation):
             return _primed(self.symbol(bare), primes)
         stem, accent, subscript = letters.parts(name)
         if stem.isascii() and stem.isalpha() and len(stem) > 1:
-            box = token(rf"\mathit{{{stem}}}", 1.1 * text_width(stem)).that(worded=True)
+            box = Box(rf"\mathit{{{stem}}}", 1.1 * text_width(stem)).that(worded=True)
         elif len(stem) == 1 and stem.isalpha():
             box = self._letter(stem)
         else:
             quoted = stem if stem.isidentifier() else f"'{stem}'"
-            box = token(f"{{{escaping.in_maths(quoted).strip()}}}", text_width(quoted))
-            box.that(worded=True)
+            box = _group(quoted).that(worded=True)
         if accent:
-            box = token(rf"\{accent}{{{box.text}}}", box.width)
+            box = Box(rf"\{accent}{{{box.text}}}", box.width)
         return self._subscripted(box, subscript)
 
     def _letter(self, c: str) -> Box:
         if c.isascii():
-            return token(c, 2.2 if c in "MW" else 1.8 if c.isupper() or c in "mw" else 1.25)
+            return Box(c, 2.2 if c in "MW" else 1.8 if c.isupper() or c in "mw" else 1.25)
         if c in letters.SIGNS:
-            return token(letters.SIGNS[c].tex, 1.7 if c.isupper() else 1.3)
-        return token(f"{{{escaping.in_maths(c).strip()}}}", text_width(c))
+            return Box(letters.SIGNS[c].tex, 1.7 if c.isupper() else 1.3)
+        return _group(c)
 
     def _subscripted(self, box: Box, text: str) -> Box:
         if not text:
             return box
-        if re.fullmatch("[0-9]+", text):
+        if text.isascii() and text.isdigit():
             below = self.mark(text)
         else:
             below = self._letter(text) if len(text) == 1 and text.isalpha() else self.words(text)
         width = box.width + _SCRIPT * below.width + 0.1
-        return token(f"{box.text}_{_braced(below.text)}", width).that(worded=box.worded)
+        return Box(f"{box.text}_{_braced(below.text)}", width).that(worded=box.worded)
 
     def head(self, word: str, subscript: str = "") -> Box:
         bare, primes = letters.primed(word)
         if primes:
             box = _primed(self.head(bare), primes)
         elif word in _COMMANDS:
-            box = token(_COMMANDS[word], len(word) + 0.4)
+            box = Box(_COMMANDS[word], len(word) + 0.4)
         elif len(word) == 1 and word.isalpha():
             box = self._letter(word)
         elif word.isascii() and word.isalpha():
-            box = token(rf"\operatorname{{{word}}}", text_width(word) + 0.4)
+            box = Box(rf"\operatorname{{{word}}}", text_width(word) + 0.4)
         elif subscript:
-            box = token(f"{{{escaping.in_maths(word).strip()}}}", text_width(word))
+            box = _group(word)
         else:
             box = self.phrase(word)
         return self._subscripted(box, subscript)
@@ -155,20 +155,20 @@ class TeX(Notation):
         left, right = _BARS.get(pair, (pair[0], pair[1]))
         width = 0.8
         if box.tall:  # \left and \right cannot span two lines
-            sizes = (r"\left", r"\right") if len(box.runs) == 1 else (r"\biggl", r"\biggr")
+            sizes = (r"\biggl", r"\biggr") if box.breaks else (r"\left", r"\right")
             left, right, width = sizes[0] + left, sizes[1] + right, 1.9
-        return glued(token(left, width), box, token(right, width)).that(numeral=False)
+        return glued(Box(left, width), box, Box(right, width)).that(numeral=False)
 
     def abbreviated(self, n: numerals.Abbreviated) -> Box:
         if self.flat:
             return super().abbreviated(n)
         count = rf"\text{{{n.length:,} digits}}"
         source = rf"{{\underbrace{{{n.head}\ldots {n.tail}}}_{{{count}}}}}"
-        return token(source, len(n.head + n.tail) + 4).that(Rank.POWER)
+        return Box(source, len(n.head + n.tail) + 4).that(Rank.POWER)
 
     def fraction(self, top: Box, bottom: Box) -> Box:
         width = max(top.width, bottom.width) + 0.6
-        if self.flat or width > self.room or len(top.runs) + len(bottom.runs) > 2:
+        if self.flat or width > self.room or top.breaks or bottom.breaks:
             return super().fraction(top, bottom)
         box = around(rf"\frac{{{top.text.strip()}}}{{{bottom.text.strip()}}}", width, top, bottom)
         return box.that(Rank.QUOTIENT, tall=True, numeral=True)
@@ -180,9 +180,8 @@ class TeX(Notation):
 
     def power(self, base: Node, exponent: Node) -> Box:
         width = _SCRIPT * self.small(exponent).width
-        if width > max(self.room - _FEW, _FEW) and not isinstance(
-            exponent, tree.Number
-        ):  # it cannot break
+        too_wide = width > max(self.room - _FEW, _FEW)  # an exponent cannot break
+        if too_wide and not isinstance(exponent, tree.Number):
             return self.call("exp", (tree.Product((exponent, tree.Call("log", (base,)))),))
         inner = self.narrowed(max(self.room - width, _FEW))
         return self.script(inner.at_least(Rank.ATOM, inner.write(base)), "^", exponent)
@@ -190,12 +189,12 @@ class TeX(Notation):
     def _limits(self, index: Node | None, ends: tuple[Node, ...]) -> Box:
         lower, upper = map(self.small, ends)
         if index is not None:
-            lower = glued(self.small(index), token("=", 1.6), lower)
+            lower = glued(self.small(index), Box("=", 1.6), lower)
         width = _SCRIPT * max(lower.width, upper.width) + 0.5
         return around(f"_{_braced(lower.text)}^{_braced(upper.text)}", width, lower, upper)
 
     def sign(self, sign: str, index: Node | None, ends: tuple[Node, ...]) -> Box:
-        box = token(letters.SIGNS[sign].tex, 3)
+        box = Box(letters.SIGNS[sign].tex, 3)
         if ends:
             box = glued(box, self._limits(index, ends))
         elif index is not None:
@@ -208,7 +207,7 @@ class TeX(Notation):
         if body.tall:
             box = self.bracketed(body, "[]")
         else:
-            box = glued(token(r"\Bigl[", 1), body, token(r"\Bigr]", 1))
+            box = glued(Box(r"\Bigl[", 1), body, Box(r"\Bigr]", 1))
         return glued(box, limits).that(Rank.POWER, tall=True, letters=True)
 
     def joint(self, left: Box, right: Box) -> str:
@@ -222,14 +221,14 @@ class TeX(Notation):
         if name in ("sqrt", "binomial"):
             boxes = [(self.write if name == "sqrt" else self.inner)(a) for a in arguments]
             width = max(box.width for box in boxes) + (2.2 if name == "sqrt" else 3.2)
-            if width <= self.room and all(len(box.runs) == 1 for box in boxes):
+            if width <= self.room and not any(box.breaks for box in boxes):
                 braced = "".join(f"{{{box.text.strip()}}}" for box in boxes)
                 box = around(f"\\{name[:5]}{braced}", width, *boxes).that(numeral=False)
                 if name == "sqrt":
                     return box.that(Rank.POWER, worded=True)
                 return box.that(tall=not self.flat)
             if name == "sqrt":
-                return glued(self.bracketed(boxes[0]), token("^{1/2}", 2.6)).that(Rank.POWER)
+                return glued(self.bracketed(boxes[0]), Box("^{1/2}", 2.6)).that(Rank.POWER)
         return super().call(name, arguments)
 
     def cases(self, expr: sympy.Piecewise) -> Box | None:
@@ -250,8 +249,13 @@ class TeX(Notation):
         return box.that(Rank.SUM, tall=True, letters=True)
 
 
+def _group(text: str) -> Box:
+    """Words in braces, so that a script belongs to all of them."""
+    return Box(f"{{{escaping.in_maths(text).strip()}}}", text_width(text))
+
+
 def _primed(box: Box, primes: int) -> Box:
-    return token("{" + box.text + "'" * primes + "}", box.width + 0.6 * primes)
+    return Box("{" + box.text + "'" * primes + "}", box.width + 0.6 * primes)
 
 
 def _braced(source: str) -> str:

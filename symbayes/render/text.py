@@ -26,8 +26,7 @@ def escape(words: str) -> str:
 
 def inline(node: Node | Equation) -> str:
     """A node or a chain on one line, however long."""
-    chain = node if isinstance(node, Equation) else Equation((node,))
-    return "".join(box.text for box in layout.sides(chain, _notation(float("inf"))))
+    return "".join(box.text for box in layout.sides(node, _notation(float("inf"))))
 
 
 def prose(words: Prose) -> str:
@@ -48,6 +47,10 @@ def wrapped(words: Prose, width: int = WIDTH) -> list[str]:
     return [line.replace(_TIE, " ") for line in textwrap.wrap(tied, width, break_on_hyphens=False)]
 
 
+def paragraph(words: Prose) -> str:
+    return "\n".join(wrapped(words))
+
+
 def display(chain: Equation, width: int = WIDTH) -> str:
     """A chain in lines, aligned at its relations."""
     lines = layout.lines(chain, _notation(width))
@@ -57,47 +60,43 @@ def display(chain: Equation, width: int = WIDTH) -> str:
 
 def table(table: Table, width: int = WIDTH) -> str:
     """Aligned columns. A table that is too wide is set in parts."""
-    rows = layout.table_rows(table)
-    widths = [max(columns(prose(cell)) for cell in column) for column in zip(*rows, strict=True)]
-    panels = layout.panels([max(w, 3) for w in widths], width, gap=2)
-    return "\n\n".join(_panel(table, {c: int(w) for c, w in p.items()}) for p in panels)
+    rows = [[(cell, prose(cell)) for cell in row] for row in layout.table_rows(table)]
+    asked = [max(3, *(columns(text) for _, text in column)) for column in zip(*rows, strict=True)]
+    left = [layout.is_words(table, c) for c in range(len(asked))]
+
+    def panel(widths: dict[int, int]) -> str:
+        def padded(text: str, c: int) -> str:
+            space = " " * (widths[c] - columns(text))
+            return text + space if left[c] else space + text
+
+        def lines(row: Sequence[tuple[Prose, str]]) -> list[str]:
+            stacks = (
+                [row[c][1]] if columns(row[c][1]) <= w else wrapped(row[c][0], w)
+                for c, w in widths.items()
+            )
+            found = zip_longest(*stacks, fillvalue="")
+            return ["  ".join(map(padded, line, widths)).rstrip() for line in found]
+
+        header, *body, footer = map(lines, rows)
+        rule = "  ".join(escape("─") * w for w in widths.values())
+        above, below = [*header, rule] * bool(table.header), [rule, *footer] * bool(table.footer)
+        return "\n".join([*above, *(line for row in body for line in row), *below])
+
+    panels = layout.panels(asked, width, gap=2)
+    return "\n\n".join(panel({c: int(w) for c, w in widths.items()}) for widths in panels)
 
 
-def _panel(table: Table, widths: dict[int, int]) -> str:
-    left = {c: layout.is_words(table, c) for c in widths}
-
-    def padded(text: str, column: int) -> str:
-        space = " " * (widths[column] - columns(text))
-        return text + space if left[column] else space + text
-
-    def row(cells: Sequence[Prose]) -> list[str]:
-        texts = {c: prose(cells[c]) for c in widths}
-        stacks = [
-            [text] if columns(text) <= widths[c] else wrapped(cells[c], widths[c])
-            for c, text in texts.items()
-        ]
-        lines = zip_longest(*stacks, fillvalue="")
-        return ["  ".join(map(padded, line, widths)).rstrip() for line in lines]
-
-    header, *body, footer = layout.table_rows(table)
-    rule = ["  ".join(escape("─") * w for w in widths.values())]
-    lines, remaining = (row(header) + rule if table.header else []), iter(body)
-    for cells in table.rows:
-        lines += row([("⋮",)] * len(header) if cells is None else next(remaining))
-    return "\n".join(lines + (rule + row(footer) if table.footer else []))
-
-
-def steps(steps: Sequence[Step], detail: Detail = "normal", width: int = WIDTH) -> str:
+def steps(steps: Sequence[Step], detail: Detail = "normal") -> str:
     """Numbered steps, each a reason above its equations."""
     blocks = []
     for heading, part in layout.parts(steps, detail):
         if heading:
-            title = wrapped(heading, width)
+            title = wrapped(heading)
             blocks.append("\n".join([*title, escape("─") * max(map(columns, title), default=0)]))
         margin = len(f"{len(part)}. ")
         for number, step in enumerate(part, 1):
-            body = wrapped(step.reason, width - margin)
-            room = width - margin - 2
+            body = wrapped(step.reason, WIDTH - margin)
+            room = WIDTH - margin - 2
             shown = [display(chain, room) for chain in step.equations]
             shown += [] if step.table is None else [table(step.table, room)]
             body += [textwrap.indent(block, "  ") for block in shown]

@@ -1,5 +1,13 @@
 """How an object that can write itself shows in a terminal and in Jupyter."""
 
+from collections.abc import Callable, Iterable
+from typing import TypeAlias
+
+from symbayes.render import latex, markdown, text
+from symbayes.steps.tree import Equation, Prose, Table
+
+Block: TypeAlias = Prose | Equation | Table
+
 
 class Printable:
     """Prints as its `to_text()`, and shows in a notebook as its `to_markdown()`."""
@@ -18,3 +26,35 @@ class Printable:
 
     def _repr_markdown_(self) -> str:
         return self.to_markdown()
+
+
+class Passage(Printable):
+    """Something that is written as a few blocks of words, mathematics or cells, in any format."""
+
+    def _blocks(self) -> Iterable[Block | None]:
+        """What is written. A block that is None or empty is left out."""
+        raise NotImplementedError
+
+    def to_text(self) -> str:
+        """Text in 80 columns; a long number is visibly abbreviated."""
+        return "\n".join(self._written(text.paragraph, text.display, text.table))
+
+    def to_markdown(self) -> str:
+        """Markdown with mathematics between dollar signs, for GitHub, Quarto and Jupyter."""
+        return "\n\n".join(self._written(markdown.prose, markdown.display, markdown.table))
+
+    def to_latex(self) -> str:
+        """A LaTeX fragment for a document that loads amsmath and booktabs."""
+        return "\n".join(self._written(latex.prose, latex.display, latex.table))
+
+    def _written(
+        self,
+        prose: Callable[[Prose], str],
+        chain: Callable[[Equation], str],
+        table: Callable[[Table], str],
+    ) -> list[str]:
+        return [
+            chain(b) if isinstance(b, Equation) else table(b) if isinstance(b, Table) else prose(b)
+            for b in self._blocks()
+            if b
+        ]

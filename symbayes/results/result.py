@@ -26,10 +26,10 @@ from symbayes.exact.reading import read_count, read_scalar, shown
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Expr, as_integer
 from symbayes.integration.working import added, divided, multiplied
-from symbayes.render import latex, markdown, text
+from symbayes.render import markdown, text
 from symbayes.results import formatting
 from symbayes.results.derivation import Derivation
-from symbayes.results.printable import Printable
+from symbayes.results.printable import Passage
 from symbayes.steps import tree
 from symbayes.steps.compact import compact
 from symbayes.steps.display import settled, show, show_value
@@ -45,7 +45,7 @@ Explanation: TypeAlias = Callable[[], Iterable[Step]]
 _PRINTED_DIGITS = 20_000  # an exact value up to this long is computed for printing
 
 
-class Result(Printable):
+class Result(Passage):
     """An exact answer: `.value` in SymPy, certified digits, and its `.derivation`.
 
     Results do arithmetic with each other and with numbers, compare exactly, and can stand in
@@ -178,19 +178,8 @@ class Result(Printable):
             return (*self._proviso(), ".")
         return (" ".join(remarks),) if (remarks := self._remarks()) else ()
 
-    def to_text(self) -> str:
-        """The exact value and its decimal; a long number is visibly abbreviated."""
-        chain = text.inline(self.statement())
-        shown = chain if len(chain) <= text.WIDTH else text.display(self.statement())
-        return "\n".join([shown, *text.wrapped(self.note())]) if self.note() else shown
-
-    def to_markdown(self) -> str:
-        """The same, as Markdown."""
-        return f"{markdown.display(self.statement())}\n\n{markdown.prose(self.note())}".rstrip()
-
-    def to_latex(self) -> str:
-        """The same, as a LaTeX fragment."""
-        return f"{latex.display(self.statement())}\n{latex.prose(self.note())}".rstrip()
+    def _blocks(self) -> tuple[Equation, Prose]:
+        return self.statement(), self.note()
 
     def _arithmetic(self, sign: str, reflected: bool, other: Any) -> Result:
         operands = (_operand(other), self) if reflected else (self, _operand(other))

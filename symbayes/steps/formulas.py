@@ -45,7 +45,7 @@ def number(value: fmpq | int) -> Number:
 
 def unwieldy(value: fmpq) -> bool:
     """Whether a fraction is too long to read inside a formula, as those made from floats are."""
-    return bool(min(abs(value.p), value.q) > 10**12) and value.height_bits() < 2000
+    return 39 < value.height_bits() < 2000 and bool(min(abs(value.p), value.q) > 10**12)
 
 
 def sum_of(terms: Sequence[Node]) -> Node:

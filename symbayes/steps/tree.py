@@ -13,47 +13,51 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.exact.digits import Digits
+from symbayes.exact.records import compared
 from symbayes.exact.scalars import Expr, Symbol
 
 
 class Node:
     """A piece of mathematics."""
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, vars(self).values()))})"
 
-@dataclass(frozen=True)
+
+@compared
 class Number(Node):
     """A rational in lowest terms; printers abbreviate a long one, visibly."""
 
     value: fmpq
 
 
-@dataclass(frozen=True)
+@compared
 class Decimal(Node):
     """Certified digits. In an equation it follows ≈, unless the digits are exact."""
 
     digits: Digits
 
 
-@dataclass(frozen=True)
+@compared
 class Leaf(Node):
     """A symbol, π, ±∞, a relation or any other short SymPy expression, as SymPy prints it."""
 
     expr: Expr
 
 
-@dataclass(frozen=True)
+@compared
 class Sum(Node):
     """Terms in the order given; a `Negative` or a negative `Number` is subtracted."""
 
     terms: tuple[Node, ...]
 
 
-@dataclass(frozen=True)
+@compared
 class Negative(Node):
     operand: Node
 
 
-@dataclass(frozen=True)
+@compared
 class Product(Node):
     """Factors side by side, with a dot wherever that could be misread, or always if `dotted`."""
 
@@ -61,19 +65,19 @@ class Product(Node):
     dotted: bool = False
 
 
-@dataclass(frozen=True)
+@compared
 class Fraction(Node):
     numerator: Node
     denominator: Node
 
 
-@dataclass(frozen=True)
+@compared
 class Power(Node):
     base: Node
     exponent: Node
 
 
-@dataclass(frozen=True)
+@compared
 class Group(Node):
     inner: Node
 
@@ -97,13 +101,13 @@ The arguments of I are (x, a, b), and those of P and Q are (a, x).
 """
 
 
-@dataclass(frozen=True)
+@compared
 class Call(Node):
     name: str
     arguments: tuple[Node, ...]
 
 
-@dataclass(frozen=True)
+@compared
 class Integral(Node):
     body: Node
     variable: Symbol
@@ -111,7 +115,7 @@ class Integral(Node):
     upper: Node
 
 
-@dataclass(frozen=True)
+@compared
 class Summation(Node):
     """A sum over the whole numbers from `lower` to `upper`."""
 
@@ -121,7 +125,7 @@ class Summation(Node):
     upper: Node
 
 
-@dataclass(frozen=True)
+@compared
 class Evaluated(Node):
     """[body] between two limits: its value at `upper` less its value at `lower`."""
 
@@ -135,7 +139,7 @@ Prose: TypeAlias = tuple["str | Node", ...]
 """Words with mathematics among them. A string is plain text, which every printer escapes."""
 
 
-@dataclass(frozen=True)
+@compared
 class Label(Node):
     """A name with no value of its own: m₁, B₀₁, P(θ > 1/2 | data), Beta(6, 2).
 
@@ -154,7 +158,7 @@ ELLIPSIS = Label("⋯")
 """Stands for the terms or factors that are left out."""
 
 
-@dataclass(frozen=True)
+@compared
 class Over(Node):
     """A sum or integral whose limits are not written out; it is only shown for a `Quantity`."""
 
@@ -163,7 +167,7 @@ class Over(Node):
     discrete: bool = False
 
 
-@dataclass(frozen=True)
+@compared
 class Quantity(Node):
     """Something too long to write out: printers show `shown`, and the verifier uses `meaning`."""
 
@@ -171,7 +175,7 @@ class Quantity(Node):
     meaning: Kernel
 
 
-@dataclass(frozen=True)
+@compared
 class Minor(Node):
     """A side of an equation that is small arithmetic, printed only in full detail."""
 

@@ -223,7 +223,7 @@ class _Prover:
             case "gamma", (a,) if (k := a.whole) is not None and k < _FACTORIAL:
                 if k <= 0:
                     raise _NoProof
-                return _number(fmpz.fac_ui(k - 1))
+                return _number(fmpz.fac_ui(fmpz(k - 1)))
             case "binomial", (n, j):
                 above = self._add((n, _1))
                 return self._gammas([above], [self._add((j, _1)), self.minus(above, j)])

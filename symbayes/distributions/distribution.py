@@ -50,9 +50,9 @@ from symbayes.exact.scalars import (
     unused_symbols,
 )
 from symbayes.integration.engine import Worked, integrate, marginalise
-from symbayes.render import latex, markdown, text
+from symbayes.render import text
 from symbayes.results.derivation import Derivation
-from symbayes.results.printable import Printable
+from symbayes.results.printable import Passage
 from symbayes.results.result import Bounds, Explanation, Result
 from symbayes.results.tables import Summary
 from symbayes.steps.display import decimal
@@ -63,7 +63,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Distribution(Printable):
+class Distribution(Passage):
     """A probability distribution: a prior, a sampling model, a posterior or a predictive.
 
     A subclass gives `terms_for` and `parameters`; every query follows from those.
@@ -363,20 +363,9 @@ class Distribution(Printable):
             self.role, None if self.anonymous else self.variables, self.description()
         )
 
-    def to_text(self) -> str:
+    def _blocks(self) -> tuple[Prose, Table | None]:
         """Its name or its formula; a finite distribution shows as a table."""
-        table = self.table()
-        return "\n".join([*text.wrapped(self._caption()), *([text.table(table)] if table else [])])
-
-    def to_markdown(self) -> str:
-        """The same, as Markdown."""
-        table = self.table()
-        return markdown.prose(self._caption()) + (f"\n\n{markdown.table(table)}" if table else "")
-
-    def to_latex(self) -> str:
-        """The same, as a LaTeX fragment."""
-        table = self.table()
-        return latex.prose(self._caption()) + (f"\n{latex.table(table)}" if table else "")
+        return self._caption(), self.table()
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Distribution):

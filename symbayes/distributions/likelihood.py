@@ -34,8 +34,7 @@ from symbayes.exact.records import compared
 from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import NO_SYMBOLS, Expr, Scalar, Symbol, symbols_of, variable
 from symbayes.integration.rule import Named
-from symbayes.render import latex, markdown, text
-from symbayes.results.printable import Printable
+from symbayes.results.printable import Passage
 from symbayes.results.result import Result
 from symbayes.steps.arithmetic import put_in
 from symbayes.steps.display import settled, show
@@ -62,7 +61,7 @@ class Source:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Likelihood(Printable):
+class Likelihood(Passage):
     """The probability, or density, of data as a function of parameters.
 
     It multiplies with other likelihoods and with expressions, and is a SymPy expression on demand.
@@ -279,14 +278,5 @@ class Likelihood(Printable):
         letters = (show(variable(x)) for x in sorted(self.parameters, key=symbol_order))
         return equation(Label("L", arguments=between(", ", letters)), show(self.kernel))
 
-    def to_text(self) -> str:
-        """The formula, as text."""
-        return text.display(self.statement()).strip()
-
-    def to_markdown(self) -> str:
-        """The formula, as Markdown."""
-        return markdown.display(self.statement())
-
-    def to_latex(self) -> str:
-        """The formula, as LaTeX."""
-        return latex.display(self.statement())
+    def _blocks(self) -> tuple[Equation]:
+        return (self.statement(),)

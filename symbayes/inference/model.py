@@ -23,8 +23,7 @@ from symbayes.exact.scalars import Symbol
 from symbayes.inference import explaining
 from symbayes.inference.priors import Prior
 from symbayes.integration.engine import Worked, integrate
-from symbayes.render import latex, markdown, text
-from symbayes.results.printable import Printable
+from symbayes.results.printable import Passage
 from symbayes.results.result import Result
 from symbayes.steps.tree import Label, Prose, Step
 
@@ -32,7 +31,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Model(Printable):
+class Model(Passage):
     """A likelihood, or a SymPy expression for one, and a prior.
 
     `prior` is one distribution, or a dict from each parameter (a tuple of them for a Dirichlet)
@@ -157,14 +156,5 @@ class Model(Printable):
             *self.joint_prior.description(),
         )
 
-    def to_text(self) -> str:
-        """The likelihood and the prior, as text."""
-        return "\n".join(text.wrapped(self.description()))
-
-    def to_markdown(self) -> str:
-        """The same, as Markdown."""
-        return markdown.prose(self.description())
-
-    def to_latex(self) -> str:
-        """The same, as a LaTeX fragment."""
-        return latex.prose(self.description())
+    def _blocks(self) -> tuple[Prose]:
+        return (self.description(),)

@@ -138,7 +138,7 @@ class Kernel:
         )
 
     def __hash__(self) -> int:
-        return hash(frozenset(self.powers))
+        return hash((frozenset(self.powers), sum(map(scalars.quick_hash, self.powers.values()))))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Kernel, (self.coefficient, self.powers, self.exponent)

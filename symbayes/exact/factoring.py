@@ -13,6 +13,7 @@ from symbayes.exact.scalars import (
     HALF,
     UNIT,
     Expr,
+    Generator,
     Monomial,
     Poly,
     Scalar,
@@ -25,6 +26,7 @@ from symbayes.exact.scalars import (
     from_sympy,
     from_terms,
     is_radical,
+    monomial_product,
     raised,
     symbols_of,
     to_flint,
@@ -39,6 +41,7 @@ _RADICAND_DIGITS = 200
 _ROOT_ORDER = 100
 _SQUARES_BITS = 30  # up to this SymPy finds every square factor too, so the two agree
 _MOST_CLEARED = 50  # terms; over one denominator, more would be slow to find and no shorter
+_FEW_COMBINATIONS, _MOST_COMBINATIONS = 32, 100
 _CANCELLING_DIGITS = 10**4
 
 
@@ -236,6 +239,24 @@ def _square_root(x: fmpq) -> Scalar:
     if inside == 1:
         return outside
     return variable(sympy.Pow(inside, sympy.S.Half, evaluate=False)) * outside
+
+
+def too_long_to_expand(powers: Mapping[Poly, int]) -> set[Poly]:
+    """The bases that hold constants or functions such as exp(−2), if the product of their powers
+    has many more combinations of those than it has factors, as a mixture's likelihood does."""
+    mixed = {base: n for base, n in powers.items() if any(map(_is_function, base.generators))}
+    most, seen = max(_FEW_COMBINATIONS, sum(mixed.values()) + 1), {UNIT}
+    for base, n in mixed.items():
+        own = {frozenset(item for item in m if _is_function(item[0])) for m in base.terms}
+        for _ in range(min(n, _FEW_COMBINATIONS) if len(own) > 1 else 0):
+            seen = {monomial_product(a, b) for a in seen for b in own}
+            if len(seen) > min(most, _MOST_COMBINATIONS):
+                return set(mixed)
+    return set()
+
+
+def _is_function(g: Generator) -> bool:
+    return not (isinstance(g, Poly) or g.is_Symbol or is_radical(g))
 
 
 def _require_degree(p: fmpq_poly, limit: int) -> None:

@@ -130,7 +130,7 @@ class Poly:
         terms: dict[Monomial, fmpq] = {}
         for left, c in self.terms.items():
             for right, d in other.terms.items():
-                monomial = _times(left, right)
+                monomial = monomial_product(left, right)
                 terms[monomial] = terms[monomial] + c * d if monomial in terms else c * d
         return _reduce_radicals(from_terms(terms))
 
@@ -177,7 +177,7 @@ class Poly:
 Scalar: TypeAlias = fmpq | Poly
 
 
-def _times(left: Monomial, right: Monomial) -> Monomial:
+def monomial_product(left: Monomial, right: Monomial) -> Monomial:
     if not left or not right:
         return left or right
     both = left | right
@@ -195,7 +195,7 @@ def _powers(p: Poly, g: Generator) -> list[int]:
 
 def _shifted(p: Poly, monomial: Monomial) -> Scalar:
     inverse = frozenset((g, -k) for g, k in monomial)
-    return from_terms({_times(m, inverse): c for m, c in p.terms.items()})
+    return from_terms({monomial_product(m, inverse): c for m, c in p.terms.items()})
 
 
 def is_radical(g: Generator) -> bool:
@@ -211,7 +211,7 @@ def _reduce_radicals(s: Scalar) -> Scalar:
     for monomial, c in s.terms.items():
         whole = {g: k // g.exp.q for g, k in monomial if is_radical(g) and abs(k) >= g.exp.q}
         part = from_terms(
-            {_times(monomial, frozenset((g, -k * g.exp.q) for g, k in whole.items())): c}
+            {monomial_product(monomial, frozenset((g, -k * g.exp.q) for g, k in whole.items())): c}
         )
         for g, k in whole.items():
             part = part * raised(from_sympy(g.base), k)

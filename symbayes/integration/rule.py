@@ -17,7 +17,7 @@ from symbayes.algebra.regions import Axis, Condition, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
-from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.factoring import cancel, real_power, too_long_to_expand
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
 from symbayes.exact.scalars import (
@@ -134,7 +134,9 @@ class Integrand:
 
     @cached_property
     def _polynomial_bases(self) -> set[Base]:
-        return {base for base, e in self.kernel.powers.items() if self._degree(base, e)}
+        powers = {base: e for base, e in self.kernel.powers.items() if self._degree(base, e)}
+        mixed = {b: as_integer(e) or 0 for b, e in powers.items() if isinstance(b, Poly)}
+        return set(powers) - too_long_to_expand(mixed)
 
     def _degree(self, base: Base, e: Scalar) -> int:
         """The degree in x of a power; 0 if it is no polynomial."""

@@ -84,3 +84,9 @@ def test_factors_are_irreducible(shapes):
     expr = sympy.expand(sympy.Mul(*sums))
     theirs = sorted(k for _, k in sympy.factor_list(expr, x, y)[1])
     assert sorted(factor(from_sympy(expr))[1].values()) == theirs
+
+
+def test_a_long_product_keeps_its_negative_powers():
+    left = sum((k + 1) * x ** (k - 5) * y ** (k % 3) for k in range(15))
+    right = sum((k - 20) * x ** (-k) * sympy.sqrt(2) ** (k % 2) / y for k in range(15))
+    assert from_sympy(left) * from_sympy(right) == from_sympy(sympy.expand(left * right))

@@ -230,6 +230,7 @@ def _strongest(integrand: Integrand, end: Scalar, side: int) -> Linear | None:
     beyond = [
         f
         for f in integrand.linears
+        if len(integrand.kernel.powers) <= 2 or not _is_awkward(f)
         if integrand.sign(f.slope) == side and integrand.sign(f.intercept + f.slope * end) in (0, 1)
     ]
 
@@ -238,6 +239,12 @@ def _strongest(integrand: Integrand, end: Scalar, side: int) -> Linear | None:
         return n is None or n < 0, (n or 0) > 10, (n or 0) if (n or 0) > 10 else f.root == end
 
     return max(beyond, key=strength, default=None)
+
+
+def _is_awkward(f: Linear) -> bool:
+    """Whether it is a polynomial whose root would put long fractions into the other factors."""
+    irrational = isinstance(f.slope, Poly) and len(f.slope.terms) > 1 and not f.slope.free_symbols
+    return irrational and (as_integer(f.exponent) or 0) > 0
 
 
 def _default_end(integrand: Integrand, limit: Scalar, usual: fmpq) -> Scalar:

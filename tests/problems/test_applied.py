@@ -1,0 +1,69 @@
+"""Models as analysts write them, one factor an observation, against mpmath's quadrature."""
+
+import math
+
+import mpmath
+import numpy as np
+import pytest
+import sympy
+from scipy import stats
+
+import symbayes as sb
+
+t, s, m = sympy.symbols("t s m")
+rng = np.random.default_rng(5)
+
+
+def mean_of(height, lower, upper):
+    points = mpmath.linspace(lower, upper, 21)
+    return float(mpmath.quad(lambda x: x * height(x), points) / mpmath.quad(height, points))
+
+
+@pytest.mark.parametrize("n", [3, 9, 40])
+@pytest.mark.parametrize(
+    ("components", "densities", "draw"),
+    [
+        (
+            [sb.Poisson(2), sb.Poisson(9)],
+            [stats.poisson(2).pmf, stats.poisson(9).pmf],
+            lambda n: rng.poisson(4, n),
+        ),
+        (
+            [sb.Normal(0, sd=1), sb.Normal(2, sd=1)],
+            [stats.norm(0).pdf, stats.norm(2).pdf],
+            lambda n: rng.normal(1, 1, n).round(2),
+        ),
+    ],
+)
+def test_the_weight_of_two_known_components(components, densities, draw, n):
+    data = draw(n)
+    first, second = (density(data) / densities[0](data) for density in densities)
+    expected = mean_of(lambda w: np.prod(float(w) * first + float(1 - w) * second), 0, 1)
+    model = sb.Model(sb.Mixture(components, [t, 1 - t]).likelihood(data), sb.Uniform(0, 1))
+    assert float(model.posterior().mean()) == pytest.approx(expected, rel=1e-10)
+
+
+def test_a_mean_direction_from_many_angles():
+    angles = [sympy.Rational(k * 37 % 23, 10) for k in range(40)]
+    model = sb.Model(sympy.exp(sum(sympy.cos(t - a) for a in angles)), sb.Uniform(0, 2 * sympy.pi))
+    length = abs(sum(mpmath.expj(float(a)) for a in angles))
+    assert float(model.marginal_likelihood()) == pytest.approx(float(mpmath.besseli(0, length)))
+
+
+def test_a_change_point_in_a_rate():
+    counts = [1, 0, 2, 1, 5, 7, 4, 6]
+    rates = (sympy.Piecewise((s, t > i), (m, True)) for i in range(8))
+    data = math.prod(sb.Poisson(r).likelihood(k) for r, k in zip(rates, counts, strict=True))
+    priors = {t: sb.DiscreteUniform(1, 7), s: sb.Gamma(1, rate=1), m: sb.Gamma(1, rate=1)}
+
+    def area(part):
+        return sympy.factorial(sum(part)) / sympy.Integer(len(part) + 1) ** (sum(part) + 1)
+
+    weights = [area(counts[:k]) * area(counts[k:]) for k in range(1, 8)]
+    assert sb.Model(data, priors).posterior(t).pmf(4).value == weights[3] / sum(weights)
+
+
+def test_a_rate_by_cases_must_not_be_negative():
+    data = sb.Poisson(sympy.Piecewise((s, t > 1), (1, True))).likelihood(2)
+    with pytest.raises(sb.SymbayesError, match="must be 0 or more"):
+        sb.Model(data, {t: sb.Uniform(0, 2), s: sb.Uniform(-1, 1)})

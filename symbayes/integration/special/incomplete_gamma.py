@@ -172,6 +172,10 @@ def _share(upper: bool, a: arb, x: arb) -> arb:
     tail = arb("nan")
     if a < (16 * balls.precision() if side > 0 else 50):  # past that, Arb's lower tail is slow
         tail = (x.gamma_upper if side > 0 else x.gamma_lower)(a, regularized=1)
+    if side > 0 and tail.is_finite() and not tails.accurate(tail):
+        with balls.working(2 * balls.precision()):  # Arb takes 1 − P there; Q is monotone in both
+            most = x.lower().gamma_upper(a.upper(), regularized=1)
+            tail = most.union(x.upper().gamma_upper(a.lower(), regularized=1))
     if not tails.accurate(tail):  # integrate over u = |log(t/x)|
         area = tails.falling_area(
             lambda u: a * side * u - x * (side * u).expm1(),

@@ -64,6 +64,9 @@ class Factor:
         """For a factor that is not `closed`: a sentence on why `exact` is no closed form, if so."""
         return ""
 
+    def give_up(self) -> None:
+        """For a factor that is not `closed`: spend no more time on seeking a closed form."""
+
     def subs(self, values: Values) -> Kernel:
         """The factor with values put in; called only if it holds one of their symbols."""
         raise NotImplementedError

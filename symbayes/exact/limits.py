@@ -50,6 +50,9 @@ QUADRATURE_OPERATIONS = 6 * 10**7
 INTEGRATOR_SECONDS = 2.5
 """Seconds that SymPy's general integrator may spend on a closed form."""
 
+SEEKING_SECONDS = 5
+"""Seconds after which it is asked about no further integral of one result."""
+
 DRAWS = 10**8
 """Numbers in one random sample."""
 

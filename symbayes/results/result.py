@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -21,6 +22,7 @@ from symbayes.algebra.kernel import Factor, Kernel, Total, as_kernel, total, val
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.signs import essential
 from symbayes.errors import DivisionError, InputError, InputTypeError, SymbayesError
+from symbayes.exact import limits
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import read_count, read_scalar, shown
 from symbayes.exact.records import record
@@ -71,6 +73,7 @@ class Result(Passage):
     @cached_property
     def value(self) -> Expr:
         """The exact value. Past 10⁷ digits it is refused; digits and printing still work."""
+        self._remarks()  # for its time limit
         value = expression(self.kernel)
         # SymPy takes √(s²) to be s only for a symbol that it knows to be positive.
         bounds = (c.bound for c in self.assumed if c.relation == ">" and c.bound)
@@ -167,7 +170,13 @@ class Result(Passage):
         return (show(value),) if isinstance(value, fmpq) else ()
 
     def _remarks(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, (f.remark for f in _open_factors(self.kernel)))))
+        """Why parts of the value have no closed form. Seeking one for each has one time limit."""
+        deadline, remarks = time.monotonic() + limits.SEEKING_SECONDS, []
+        for factor in _open_factors(self.kernel):
+            if time.monotonic() > deadline:
+                factor.give_up()
+            remarks.append(factor.remark)
+        return list(dict.fromkeys(filter(None, remarks)))
 
     def _proviso(self) -> Prose:
         return ("provided that ", *between(", ", map(Leaf, self.conditions)))

@@ -1,5 +1,6 @@
 """SymPy's general integrator: its answers are checked, and its process is never left behind."""
 
+import math
 import os
 import subprocess
 import sys
@@ -11,7 +12,16 @@ import pytest
 import sympy
 from sympy import Rational, cos, erf, exp, pi, sin
 
-from symbayes import Cauchy, Density, Logistic, Model, Normal, Uniform, t_test_from_statistic
+from symbayes import (
+    Cauchy,
+    Density,
+    Histogram,
+    Logistic,
+    Model,
+    Normal,
+    Uniform,
+    t_test_from_statistic,
+)
 from symbayes.exact import limits
 from symbayes.integration import general
 
@@ -125,3 +135,10 @@ def test_the_child_dies_with_its_parent():
     while running() and time.monotonic() < deadline:
         time.sleep(0.05)
     assert not running()
+
+
+def test_the_integrals_of_one_result_share_one_time_limit(monkeypatch):
+    monkeypatch.setattr(limits, "SEEKING_SECONDS", -1)
+    result = Model(sin(theta), Histogram([0, 1, 2], [1, 3])).marginal_likelihood()
+    assert result.value.has(sympy.Integral) and "ran out of time" in str(result)
+    assert float(result) == pytest.approx((1 + 2 * math.cos(1) - 3 * math.cos(2)) / 4)

@@ -33,7 +33,7 @@ from symbayes.exact.scalars import (
     to_sympy,
     variable,
 )
-from symbayes.integration.general import NONE_KNOWN, Finding, ask, foregone
+from symbayes.integration.general import NONE_KNOWN, TOO_SLOW, Finding, ask, foregone
 from symbayes.integration.quadrature import nodes, panels, tails
 from symbayes.integration.quadrature.arms import arms
 from symbayes.integration.quadrature.forms import extreme_peak, with_rising_factorials
@@ -72,6 +72,9 @@ class Certified(Factor):
     @property
     def remark(self) -> str:
         return self.finding.remark
+
+    def give_up(self) -> None:
+        vars(self).setdefault("finding", foregone(self.kernel.flat) or TOO_SLOW)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_arms"}

@@ -29,6 +29,7 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.integration import rules
+from symbayes.integration.joint.hierarchy import Hierarchy
 from symbayes.integration.rule import Integrand, JointRule, LineRule, Solution
 
 _MOST_DEAD_ENDS = 24  # orders of integration that are tried and given up
@@ -330,7 +331,8 @@ def _marginalising_move(group: Term, keep: frozenset[Symbol]) -> Move | None:
         return None
     if group.region.variables.isdisjoint(keep):
         return Move(group, (), integrate([group]).kernel, None)
-    plain = (
-        move for move in _exact_moves(group, keep) if all(map(_is_plain, move.remainder or ()))
-    )
-    return next(plain, None)
+    for move in _exact_moves(group, keep):
+        groups_first = any(isinstance(solution, Hierarchy) for solution in move.solutions)
+        if groups_first or all(map(_is_plain, move.remainder or ())):
+            return move
+    return None

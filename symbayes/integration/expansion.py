@@ -1,7 +1,7 @@
 """Sums of exponentials, logarithms or long powers are multiplied out and taken term by term."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import sympy
@@ -18,18 +18,20 @@ from symbayes.algebra.kernel import (
     product,
     total,
 )
-from symbayes.algebra.regions import Interval
+from symbayes.algebra.regions import Interval, Points
 from symbayes.algebra.terms import Term
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer, variable
 from symbayes.integration.continuous.logarithms import logarithm
 from symbayes.integration.rule import JointRule
+from symbayes.integration.sums.weighted import finite_range
 from symbayes.steps.display import show, show_value
 from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Step, step
 
 _MOST_TERMS = 500
 _MOST_SHOWN = 6
+_MANY_VARIABLES = 4
 
 
 @record
@@ -41,19 +43,19 @@ class Expansion(JointRule):
 
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
-        kernel = term.kernel.flat
-        sums = {
-            base: (n, summands)
-            for base, e in kernel.powers.items()
-            if (n := as_integer(e) or 0) > 0
-            and base_symbols(base) & term.region.variables
-            and (summands := _summands(base))
-        }
+        kernel, variables = term.kernel.flat, term.region.variables
+        sums = [b for b, e in kernel.powers.items() if base_symbols(b) & variables and _opens(b, e)]
         # Most rules take a polynomial whole, so it is multiplied out only beside a logarithm.
-        others = {b: s for b, s in sums.items() if not _is_polynomial(b)}
-        plain = len(term.region.axes) == 1 and all(map(_is_polynomial, _varying(kernel)))
-        sums = others if others or plain else sums
-        if not sums or any(n >= _MOST_TERMS for n, _ in sums.values()):
+        others = [base for base in sums if not _is_polynomial(base)]
+        varying = filter(base_symbols, kernel.powers)
+        plain = len(variables) == 1 and all(map(_is_polynomial, varying))
+        return cls.of(term, kernel, others if others or plain else sums)
+
+    @classmethod
+    def of(cls, term: Term, kernel: Kernel, bases: Sequence[Base]) -> Self | None:
+        """The term's kernel with the powers of these bases multiplied out, if that is short."""
+        sums = {base: (as_integer(kernel.powers[base]) or 0, _summands(base)) for base in bases}
+        if not sums or not all(0 < n < _MOST_TERMS for n, _ in sums.values()):
             return None
         rest = {base: e for base, e in kernel.powers.items() if base not in sums}
         parts = [Kernel(kernel.coefficient, rest, kernel.exponent)]
@@ -76,6 +78,20 @@ class Expansion(JointRule):
             yield step(
                 "Multiply out the integrand.", show(self.term.kernel), show(total(self.parts))
             )
+
+
+class Linearity(Expansion):
+    """A sum of many finite variables is opened first, as it would tie all their values together."""
+
+    @classmethod
+    def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
+        axes = term.region.axes
+        if len(axes) < _MANY_VARIABLES or term.region.conditions or keep:
+            return None
+        finite = {x for x, axis in axes.items() if isinstance(axis, Points) or finite_range(axis)}
+        sums = (base for base in term.kernel.powers if isinstance(base, Poly) and base.slopes)
+        wide = [base for base in sums if len(base.free_symbols & finite) >= _MANY_VARIABLES]
+        return cls.of(term, term.kernel, wide)
 
 
 @record
@@ -119,8 +135,8 @@ class Frullani(JointRule):
         yield step(reason, show_integral([self.expansion.term]), show_value(self.value))
 
 
-def _varying(kernel: Kernel) -> Iterator[Base]:
-    return filter(base_symbols, kernel.powers)
+def _opens(base: Base, e: Scalar) -> bool:
+    return (as_integer(e) or 0) > 0 and bool(_summands(base))
 
 
 def _is_polynomial(base: Base) -> bool:

@@ -11,7 +11,7 @@ from symbayes.integration.continuous.polynomial import LongPolynomial, ShortPoly
 from symbayes.integration.continuous.power_law import PowerLaw
 from symbayes.integration.continuous.student import StudentKernel
 from symbayes.integration.continuous.substitution import Substitution
-from symbayes.integration.expansion import Expansion, Frullani
+from symbayes.integration.expansion import Expansion, Frullani, Linearity
 from symbayes.integration.joint.aggregation import Aggregation, LastShare, Proportions
 from symbayes.integration.joint.beta_order import BetaOrder
 from symbayes.integration.joint.contrast import Contrast
@@ -33,6 +33,7 @@ from symbayes.integration.sums.series import Series
 from symbayes.integration.sums.telescoping import Telescoping
 
 JOINT: tuple[type[JointRule], ...] = (
+    Linearity,
     Enumeration,
     DirichletKernel,
     Proportions,

@@ -12,7 +12,19 @@ from answers import assert_close, assert_digits
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from symbayes import Beta, Dirichlet, Gamma, Model, Normal, Poisson, Uniform
+from symbayes import (
+    Bernoulli,
+    Beta,
+    Binomial,
+    Dirichlet,
+    DiscreteUniform,
+    Gamma,
+    Model,
+    Normal,
+    Poisson,
+    Uniform,
+)
+from symbayes.errors import LimitError
 
 R = sp.Rational
 mu, tau = sp.symbols("mu tau")
@@ -118,3 +130,21 @@ def test_the_leader_of_a_poll():
     chance = shares.probability(sp.And(*(xs[0] > x for x in xs[1:4])))
     assert_close(chance.evalf(), mpmath.quad(ahead, [0, 20, 35, 60, 200]), 10)
     assert "gamma variables" in chance.derivation.to_text()
+
+
+def test_many_latent_classes_are_summed_one_at_a_time():
+    counts, share = [i % 9 for i in range(20)], sp.Symbol("share")
+    groups = (Binomial(10, R(1, 5) + x / 2).likelihood(k) for x, k in zip(xs, counts, strict=False))
+    priors = {share: Uniform(0, 1)} | dict.fromkeys(xs[:20], Bernoulli(share))
+    model = Model(reduce(mul, groups), priors)
+    high = [sp.Poly(share * 7**k * 3 ** (10 - k), share) for k in counts]
+    either = [h + (1 - share) * 2**k * 8 ** (10 - k) for h, k in zip(high, counts, strict=True)]
+    first, whole = (math.prod(either[1:], start=p[0]).integrate().eval(1) for p in (high, either))
+    assert model.posterior(xs[0]).mean().value == first / whole
+
+
+def test_the_total_of_many_dice():
+    dice, total = joint(dict.fromkeys(xs[:10], DiscreteUniform(1, 6))), sum(xs[:10])
+    assert dice.expectation(total**2).value == 10 * R(35, 12) + 35**2
+    with pytest.raises(LimitError, match="cases"):
+        dice.probability(total > 30)

@@ -1,19 +1,24 @@
 """A finite variable that is tied to others is taken one value at a time."""
 
+import math
 from collections.abc import Iterator
 from typing import Self
 
+from symbayes.algebra.kernel import base_symbols
 from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term
+from symbayes.exact import limits
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Symbol, variable
+from symbayes.integration.joint.hierarchy import Hierarchy
 from symbayes.integration.rule import JointRule
 from symbayes.integration.sums.finite import finite_points
 from symbayes.integration.sums.heights import pole_is_divergence
 from symbayes.steps.display import show
 from symbayes.steps.tree import Step, step
 
-_MANY = 200
+_FEW, _MANY = 16, 200
+_MOST_CASES = 10**5
 
 
 @record
@@ -30,6 +35,13 @@ class Enumeration(JointRule):
         finite = [(x, p) for x, axis in axes if x not in keep and (p := finite_points(axis))]
         if not finite:
             return None
+        sizes = {x: len(points.values) for x, points in finite}
+        if math.prod(sizes.values()) > _FEW and Hierarchy.match(term, keep):
+            return None
+        links = [c.symbols for c in term.region.conditions]
+        for link in (*links, *map(base_symbols, term.kernel.powers)):
+            cases = math.prod(sorted(sizes.get(x, 1) for x in link)[:-1])
+            limits.require(cases, _MOST_CASES, "cases", "Tie fewer finite parameters together.")
         x, points = min(finite, key=lambda pair: len(pair[1].values))
         # One formula for all of many values is quicker, where nothing else needs them apart.
         tied = points.symbols or term.region.conditions or term.region.simplices or keep

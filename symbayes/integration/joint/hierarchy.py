@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from typing import Self
 
+from flint import fmpq
+
 from symbayes.algebra.kernel import base_symbols, product
 from symbayes.algebra.regions import Condition, Points
 from symbayes.algebra.terms import Term
 from symbayes.exact.records import record
-from symbayes.exact.scalars import NO_SYMBOLS, Symbol, symbols_of, terms_of, variable
+from symbayes.exact.scalars import NO_SYMBOLS, Symbol, terms_of, variable
 from symbayes.integration.rule import Integrand, JointRule, LineRule
 from symbayes.integration.wording import listed
 from symbayes.steps.compact import compact
@@ -80,10 +82,13 @@ def _holds(condition: Condition, integrand: Integrand) -> bool:
 def _neighbours(term: Term) -> dict[Symbol, set[Symbol]]:
     """For each variable, those that share a factor with it, and itself."""
     kernel, region = term.kernel, term.region
-    links = [base_symbols(base) | symbols_of(e) for base, e in kernel.powers.items()]
-    links += (NO_SYMBOLS.union(*(g.free_symbols for g, _ in m)) for m in terms_of(kernel.exponent))
+    links = {
+        base_symbols(base).union(*(g.free_symbols for g, _ in monomial))
+        for base, e in (*kernel.powers.items(), (fmpq(1), kernel.exponent))
+        for monomial in terms_of(e)
+    }
     met = {x: {x} for x in region.axes}
-    for link in set(links):
+    for link in links:
         for x in (tied := link & region.variables):
             met[x] |= tied
     return met

@@ -169,14 +169,16 @@ def _share(upper: bool, a: arb, x: arb) -> arb:
     if x.is_zero():
         return arb(upper)
     side = 1 if (x - a).mid() > 0 else -1
-    tail = arb("nan")
-    if a < (16 * balls.precision() if side > 0 else 50):  # past that, Arb's lower tail is slow
-        tail = (x.gamma_upper if side > 0 else x.gamma_lower)(a, regularized=1)
-    if side > 0 and tail.is_finite() and not tails.accurate(tail):
-        with balls.working(2 * balls.precision()):  # Arb takes 1 − P there; Q is monotone in both
-            most = x.lower().gamma_upper(a.upper(), regularized=1)
-            tail = most.union(x.upper().gamma_upper(a.lower(), regularized=1))
-    if not tails.accurate(tail):  # integrate over u = |log(t/x)|
+    ends = [arb("nan")]
+    if side < 0 and a < 50:  # past that, Arb's lower tail is slow
+        ends = [x.gamma_lower(a, regularized=1)]
+    elif side > 0 and a < 16 * balls.precision():
+        # Arb may take 1 − P, which loses half the bits and magnifies a radius. Q is monotone.
+        with balls.working(2 * balls.precision()):
+            corners = (x.lower(), a.upper()), (x.upper(), a.lower())
+            ends = [point.gamma_upper(shape, regularized=1) for point, shape in corners]
+    tail = ends[0].union(ends[-1])
+    if not all(map(tails.accurate, ends)):  # integrate over u = |log(t/x)|
         area = tails.falling_area(
             lambda u: a * side * u - x * (side * u).expm1(),
             lambda u: (a - x * (side * u).exp()) * side,

@@ -10,9 +10,9 @@ from symbayes.algebra.regions import Axis, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls
-from symbayes.exact.scalars import Scalar, Symbol
+from symbayes.exact.scalars import Scalar, Symbol, terms_of
 
-_TRIALS = 120
+_TRIALS, _TERMS = 120, 4000  # a long condition gets fewer points
 
 
 def witness(region: Region) -> dict[Symbol, Scalar] | None:
@@ -26,7 +26,8 @@ def witness(region: Region) -> dict[Symbol, Scalar] | None:
     for cell in fold(region):
         if any(c.symbols - cell.variables for c in cell.conditions):
             continue
-        for _ in range(_TRIALS if cell.conditions else 1):
+        size = sum(len(terms_of(c.scalar)) for c in cell.conditions)
+        for _ in range(min(_TRIALS, 4 + _TERMS // size) if size else 1):
             try:
                 point = _attempt(cell, asked & cell.variables, choices)
             except SymbayesError:  # a pole, or a point where a side is not real

@@ -5,11 +5,7 @@ from collections.abc import Sequence
 from flint import fmpq
 
 from symbayes.algebra import factors
-from symbayes.algebra.kernel import (
-    ONE,
-    Kernel,
-    power,
-)
+from symbayes.algebra.kernel import ONE, Kernel, power
 from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
@@ -17,20 +13,8 @@ from symbayes.exact import scalars
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.steps.arithmetic import put_in
 from symbayes.steps.display import MOST_PARTS, scaled, show, show_end
-from symbayes.steps.formulas import (
-    elided,
-    show_scalar,
-    sum_of,
-)
-from symbayes.steps.tree import (
-    Integral,
-    Label,
-    Leaf,
-    Node,
-    Over,
-    Quantity,
-    Summation,
-)
+from symbayes.steps.formulas import elided, show_scalar, sum_of
+from symbayes.steps.tree import Integral, Label, Leaf, Node, Over, Quantity, Summation
 
 _MOST_SIGNS = 4  # integral signs in a row
 

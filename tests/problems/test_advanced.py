@@ -43,7 +43,7 @@ def test_sleep_jzs():
         [0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0.0, 2.0],
         paired=True,
     )
-    assert_digits(result, "17.258880267773949192", checkable=False)
+    assert_digits(result, "17.258880267773949192")
 
 
 def test_sleep_jzs_as_models():
@@ -55,13 +55,13 @@ def test_sleep_jzs_as_models():
         {mu: Normal(0, variance=g * v), g: InverseGamma(0.5, scale=0.25), v: jeffreys},
     )
     result = bayes_factor(effect, Model(Normal(0, variance=v).likelihood(y), {v: jeffreys}))
-    assert_digits(result, "17.258880267773949192", checkable=False)
+    assert_digits(result, "17.258880267773949192")
 
 
 def test_pingouin_jzs_two_sample():
     """Pingouin tests."""
     result = t_test_from_statistic(3.5, 20, 20, scale=0.707)
-    assert_digits(result, "26.742659231690202338", checkable=False)
+    assert_digits(result, "26.742659231690202338")
 
 
 def test_jasp_one_sided_t():
@@ -96,7 +96,7 @@ def test_two_coins_small():
     ]
     flat = {s: Uniform(0, 1), a: Uniform(0, 1), b: Uniform(0, 1)}
     result = Model(prod(cell**2 for cell in cells), flat).marginal_likelihood()
-    assert_fraction(result, "66364720654753/59057383987217015339940000", checkable=False)
+    assert_fraction(result, "66364720654753/59057383987217015339940000")
 
 
 def test_two_coins():
@@ -111,7 +111,7 @@ def test_two_coins():
         [51, 18, 73, 25, 75]
     )
     result = Model(data, flat).marginal_likelihood()
-    assert_closed_form(result, "7.788716338838678611335742e-23", checkable=False)
+    assert_closed_form(result, "7.788716338838678611335742e-23")
 
 
 def test_swiss_francs():

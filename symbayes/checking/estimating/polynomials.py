@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+import random
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
+from flint import fmpq, fmpq_poly
 from mpmath import libmp
 
 from symbayes.checking.estimating.arithmetic import Arithmetic, NoEstimate, Plain, Real, Scaled
@@ -27,6 +28,8 @@ from symbayes.checking.estimating.integrals import Axes, Range
 _MOST_POWER = 32  # inside a base
 _MOST_NODES = 400
 _MOST_POINTS = 10**7
+_MOST_DIMENSIONS = 8
+_FINER = 1.2  # the ratio of the nodes of two rules
 
 
 class LongPolynomial(Sum):
@@ -52,7 +55,7 @@ class LongPolynomial(Sum):
 
 def _value(f: Formula, at: Mapping[Variable, Any], number: Callable[[fmpq], Any]) -> Any:
     """A polynomial's value in any arithmetic; a `ValueError` for any other formula."""
-    if isinstance(f, Variable) and f in at:
+    if isinstance(f, Variable):
         return at[f]
     if isinstance(f, Number) and not f.radius:
         return number(f.value)
@@ -63,14 +66,15 @@ def _value(f: Formula, at: Mapping[Variable, Any], number: Callable[[fmpq], Any]
     raise ValueError("not a polynomial")
 
 
-def expanded(formulas: Sequence[Formula], order: Sequence[Variable]) -> list[fmpq_mpoly] | None:
-    """The formulas multiplied out, if they are short polynomials in those variables alone."""
-    ring = fmpq_mpoly_ctx.get(("x", len(order)))
-    generators = dict(zip(order, ring.gens(), strict=True))
-    try:
-        return [_value(f, generators, ring.constant) for f in formulas]
-    except ValueError:
-        return None
+def at_random(formulas: Sequence[Formula], x: Variable) -> list[fmpq_poly]:
+    """Polynomials in x, with random 64-bit values for their other variables.
+
+    That tells their degrees, and which are the same, without multiplying them out in full.
+    """
+    generator = random.Random(0)
+    at = {y: fmpq_poly([generator.getrandbits(64)]) for f in formulas for y in f.variables}
+    at[x] = fmpq_poly([0, 1])
+    return [_value(f, at, lambda q: fmpq_poly([q])) for f in formulas]
 
 
 def cubature(factors: Powers, axes: Axes) -> Formula | None:
@@ -82,28 +86,28 @@ def cubature(factors: Powers, axes: Axes) -> Formula | None:
     ranges = {x: r for x, r in axes.items() if isinstance(r, Range) and not r.whole}
     powers = [(base, e.value) for base, e in factors if isinstance(e, Number) and not e.radius]
     ends = [end for r in ranges.values() for end in r.parts]
-    if len(ends) < 2 * len(axes) or len(powers) < len(factors) or len(axes) > 8:
+    if len(ends) < 2 * len(axes) or len(powers) < len(factors) or len(axes) > _MOST_DIMENSIONS:
         return None
     if any(e < -fmpq(1, 2) or (e.q > 1 and len(base.variables) > 1) for base, e in powers):
         return None
     order = list(ranges)
     if any(not end.variables <= {*order[: i // 2]} for i, end in enumerate(ends)):
         return None
-    bases, limits = expanded([base for base, _ in powers], order), expanded(ends, order)
-    if bases is None or limits is None:
+    formulas = [*(base for base, _ in powers), *reversed(ends)]
+    if any(not f.variables <= axes.keys() for f in formulas):
         return None
-    degrees = [0.0] * len(order)
-
-    def count(shape: fmpq_mpoly, times: float) -> None:
-        for i, k in enumerate(shape.degrees()):
-            degrees[i] += times * max(int(k), 0)
-
-    for shape, (_, e) in zip(bases, powers, strict=True):
-        count(shape, float(abs(e)))
-    for i in reversed(range(len(ends))):  # an end passes its variable's degree outwards
-        count(limits[i], degrees[i // 2] + 1)
+    weights = [float(abs(e)) for _, e in powers]
+    degrees: list[float] = []
+    for x in reversed(order):
+        try:
+            shapes = at_random(formulas, x)
+        except ValueError:
+            return None
+        degree = sum(w * max(p.degree(), 0) for w, p in zip(weights, shapes, strict=False))
+        degrees.insert(0, degree)
+        weights += [degree + 1] * 2  # its two ends pass its degree on to their own variables
     found = _Cubature(powers, ranges, degrees)
-    return found if found.affords(found.nodes(1.2)) else None
+    return found if found.affords(found.nodes(_FINER)) else None
 
 
 class _Cubature(Formula):
@@ -127,24 +131,21 @@ class _Cubature(Formula):
         self.singular = {x for base, e in powers if e.q > 1 for x in base.variables}
 
     def nodes(self, spare: float) -> list[int]:
-        return [
-            math.ceil(
-                spare
-                * (10 + 5 * d**0.5 if x in self.singular else min(d // 2 + 1, 3.3 * d**0.5 + 1))
-            )
+        needed = (
+            10 + 5 * d**0.5 if x in self.singular else 1 + min(d // 2, 3.3 * d**0.5)
             for x, d in zip(self.ranges, self.degrees, strict=True)
-        ]
+        )
+        return [math.ceil(spare * n) for n in needed]
 
     def affords(self, nodes: Sequence[int]) -> bool:
         return max(nodes) <= _MOST_NODES and math.prod(nodes) <= _MOST_POINTS
 
     def _scaled(self, m: Arithmetic) -> ScaledFunction:
         spare = m.run.effort.density ** (1 / 8)
-        if not (m.run.effort.floats and self.affords(self.nodes(1.2 * spare))):
+        if not (m.run.effort.floats and self.affords(self.nodes(_FINER * spare))):
             raise NoEstimate("the integral is too large for more nodes or more digits")
-        (s, rough, _), (scale, value, error) = (
-            self._rule(self.nodes(k * spare), m) for k in (1, 1.2)
-        )
+        s, rough, _ = self._rule(self.nodes(spare), m)
+        scale, value, error = self._rule(self.nodes(_FINER * spare), m)
         found = scale, value, error + 4 * abs(value - rough * m.exp(s - scale))
         return lambda at: found
 
@@ -174,7 +175,7 @@ class _Cubature(Formula):
                     logs = logs + float(e) * np.log(np.maximum(abs(y), 1e-300))
                     weight = weight * np.sign(y) ** float(e) if np.min(y) < 0 else weight
                 terms = weight * np.exp(logs - (top := np.max(logs)))
-            size = abs(terms).sum()
-            part = top + np.log(size), terms.sum() / size, rounding + 2.0**-50 * abs(top)
+                size = abs(terms).sum()
+                part = top + np.log(size), terms.sum() / size, rounding + 2.0**-50 * abs(top)
             slices.append(m.converted(part))
         return m.add(slices)

@@ -25,7 +25,7 @@ from symbayes.checking.estimating.formulas import (
     whole,
 )
 from symbayes.checking.estimating.integrals import Atoms, Over, Range
-from symbayes.checking.estimating.polynomials import expanded
+from symbayes.checking.estimating.polynomials import at_random
 from symbayes.checking.estimating.transcendental import Exponential, Logarithm
 
 _MOST_DEGREE = 4
@@ -56,16 +56,14 @@ def _between_roots(x: Variable, a: Formula, b: Formula, body: Formula) -> Standa
     length, powers = minus(b, a), powers_of(body)
     if not length.variables or any(x in e.variables for _, e in powers):
         return None
-    gaps, bases = (minus(x, a), minus(b, x)), [base for base, _ in powers]
-    shapes = expanded(
-        [*gaps, *bases], list(frozenset({x}).union(length.variables, *(f.variables for f in bases)))
-    )
-    if shapes is None or any(shape not in shapes[:2] for shape in shapes[2:]):
+    try:
+        below, above, *shapes = at_random([minus(x, a), minus(b, x), *(f for f, _ in powers)], x)
+    except ValueError:
         return None
-    unit = [
-        (x if s == shapes[0] else minus(UNIT, x), e)
-        for s, (_, e) in zip(shapes[2:], powers, strict=True)
-    ]
+    if any(p not in (below, above) for p in shapes):
+        return None
+    bases = (x if p == below else minus(UNIT, x) for p in shapes)
+    unit = [(base, e) for base, (_, e) in zip(bases, powers, strict=True)]
     constant = Over(x, Range(NOUGHT, UNIT), (), product(unit))
     scale = power(length, plus(UNIT, *(e for _, e in powers)))
     return Standard((len(length.variables), False), times(constant, scale))

@@ -44,6 +44,7 @@ from symbayes.steps.tree import Node
 
 _SPARE_BITS = 19  # of the working precision, that the result need not have
 _GUARD_BITS = 40  # for a logarithm of the order of 10^12, and for cancellation
+_LEAST_BITS = {1: 87, 2: 0}  # on a line a sign costs nearly as much as the 15 digits that follow
 _USUAL_BITS = 256  # the constants of nodes are made so precise that they seldom need making again
 _FAR_OUT = (64, 4096)  # values of t from which the ends are examined
 _FEWEST_EVALUATIONS = 10_000
@@ -95,7 +96,7 @@ class Certified(Factor):
             return panels.is_finite(self._arms, dimension, self._budget() / 4)
 
     def ball(self, at: Point) -> Ball:
-        bits = balls.precision()
+        bits = max(balls.precision(), _LEAST_BITS[len(self.axes)])
         with balls.working(bits + _GUARD_BITS):
             made = self._arms if balls.precision() <= _USUAL_BITS else self._written()
             found = panels.integrate(made, len(self.axes), bits - _SPARE_BITS, self._budget())

@@ -63,16 +63,18 @@ def _erf_slope(u: acb) -> acb:
     return exp(-square(u)) * (2 / arb.pi().sqrt())
 
 
-def _erfc(u: acb) -> acb:
-    """erfc on a box: the mean value form about the real point that is nearest to its centre."""
-    centre = u.real.mid()
-    return centre.erfc() - _erf_slope(u.union(centre)) * (u - centre)
-
-
 def _log_erfc_slope(u: acb) -> acb:
-    low = u.real.lower()
+    low, high, y = u.real.lower(), u.real.upper(), u.imag.abs_upper()
+    if y < 0.7 and high < 2**20:
+        # On the real line the slope g falls, with g′ ≥ −2. Off it, g(x)/g(x + iy) is the
+        # characteristic function at −2y of a truncated normal, whose mean is g′/2g and whose
+        # variance is at most 1/2 and at most the square of the mean.
+        first, last = (-(-x * x).exp() / x.erfc() * 2 / arb.pi().sqrt() for x in (low, high))
+        drift = (2 * y + 1.5 * y * y).min(-last * (2 + y * y))
+        return first.union(last) + disc(drift / (1 - y * y))
     if not low > 0.5:
-        return -_erf_slope(u) * reciprocal(_erfc(u))
+        centre, slope = u.real.mid(), _erf_slope(u)
+        return -slope * reciprocal(centre.erfc() - slope * (u - centre))
     # Laplace's continued fraction, whose kth remainder lies in the disc on (0, k / (2 Re u)).
     depth = 2 + int(10 / float(low))
     rest = _HALF_DISC * ((depth + 1) / (2 * low))

@@ -32,7 +32,7 @@ _MOST_CELLS = {1: 10_000, 2: 30_000}
 _MARGIN = 3  # bits, for the errors of many panels together
 _LAST_TAIL = 2**30
 _NARROWEST = 2.0**-92
-_BOX_COST, _TAIL_COST = 25, 150  # in evaluations at a real point
+_BOX_COST, _TAIL_COST = 10, 50  # in evaluations at a real point
 _HUGE = 1e300
 _WIDE = arb(0, 1)
 _ELLIPSE = acb(_WIDE * (_RHO**2 + 1), _WIDE * (_RHO**2 - 1)) / (2 * _RHO)
@@ -123,7 +123,7 @@ class _Cover:
 
     def _logs(self, at: Compiled, samples: Sequence[Column]) -> Column:
         values = at(samples)
-        self.spend(len(values) + _BOX_COST / 2)
+        self.spend(len(values))
         return [x.abs_upper().log() for x in values]
 
     def _cut(self, cell: _Cell, axis: int) -> None:
@@ -169,7 +169,7 @@ class _Cover:
     def _settle_bounded(self, cell: _Cell) -> int | None:
         offsets = [acb(_WIDE * half) for half in cell.halves]
         if self._looks_small(cell):
-            self.spend(_BOX_COST * self.dimension)
+            self.spend(_BOX_COST)
             volume = math.prod(cell.halves, start=2**self.dimension)
             if self._neglect((cell.log_bound(offsets).exp() * volume).upper()):
                 return None
@@ -181,7 +181,7 @@ class _Cover:
             return _roughest(cell)
         bounds = []
         for axis, half in enumerate(cell.halves):
-            self.spend(_BOX_COST * self.dimension)
+            self.spend(_BOX_COST)
             bounds.append(cell.log_bound([*offsets[:axis], _ELLIPSE * half, *offsets[axis + 1 :]]))
         if not all(m.is_finite() and float(m) <= allowed for m in bounds):
             return _worst(cell, bounds)

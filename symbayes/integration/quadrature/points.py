@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, repeat
+from itertools import chain, product, repeat
 from operator import add, itemgetter, mul, truediv
 from typing import Any
 
@@ -10,7 +10,6 @@ from flint import arb
 
 from symbayes.exact.balls import whole_power
 from symbayes.integration.quadrature.nodes import (
-    UNIT,
     Arm,
     Base,
     Call,
@@ -20,8 +19,12 @@ from symbayes.integration.quadrature.nodes import (
     Sum,
     Terms,
     Time,
+    collected,
     exponential,
+    scaled,
     softplus_argument,
+    times,
+    walk,
 )
 
 Column = list[arb]
@@ -43,7 +46,8 @@ class Compiled:
         self._root = arm.root
         self._powers: dict[tuple[int, int, int], Values] = {}
         self._shared: list[Values] = []
-        self._values = _spread(self._product(arm.f), _FIRST if dimension == 1 else _BOTH)
+        f = arm.f if dimension == 1 or arm.root else _separated(arm.f)
+        self._values = _spread(self._product(f), _FIRST if dimension == 1 else _BOTH)
 
     def __call__(self, axes: Sequence[Column]) -> Column:
         columns = [axes[0], axes[-1]]
@@ -70,13 +74,18 @@ class Compiled:
             groups.setdefault(_ratio(e), []).append(self._base(base))
         # What is on one axis alone is exponentiated once for a whole row or column.
         summands: dict[int, list[Values]] = {}
+        left: list[Product] = []
         for q in p.exponent:
-            if (u := softplus_argument(q)) is not None:  # exp(k softplus u) = (1 + eᵘ)ᵏ
-                values = self._total((UNIT, exponential(u)))
+            if (u := softplus_argument(q)) is not None:  # (1 + e^(v + w))ᵏ = e^(kw) (e^v + e^(−w))ᵏ
+                w = tuple(term for term in u if term.rates[1])
+                v = tuple(term for term in u if not term.rates[1])
+                values = self._total((exponential(v), exponential(scaled(w, -1))))
                 groups.setdefault(_ratio(q.coefficient), []).append(values)
+                left += scaled(w, q.coefficient)
             else:
-                values = self._product(q)
-                summands.setdefault(values[0] or _FIRST, []).append(values)
+                left.append(q)
+        for values in map(self._product, collected(left)):
+            summands.setdefault(values[0] or _FIRST, []).append(values)
         parts = groups.pop((1, 1), [])
         for group in summands.values():
             parts.append(_mapped(arb.exp, _fold(add, group)))
@@ -108,6 +117,25 @@ class Compiled:
         arguments = (base.argument, base.complement) if isinstance(base, Cdf) else base.arguments
         parts = [*map(self._total, arguments)]
         return _paired(base.at, *parts) if parts[1:] else _mapped(base.at, *parts)
+
+
+def _separated(p: Product) -> Product:
+    """With powers of s moved into each sum, where that leaves every term on one axis alone."""
+    parts = [p._replace(powers=())]
+    for base, e in p.powers:
+        terms = base.terms if isinstance(base, Sum) and _on_both(*base.terms) else ()
+        for first, second in product(*({q.rates[axis] for q in terms} for axis in (0, 1))):
+            moved = tuple(times((q, Product(1, (-first, -second)))) for q in terms)
+            if not any(map(_on_both, moved)):
+                parts.append(Product(1, (first * e, second * e), ((Sum(moved), e),)))
+                break
+        else:
+            parts.append(Product(1, powers=((base, e),)))
+    return times(parts)
+
+
+def _on_both(*terms: Product) -> bool:
+    return all(any(q.rates[axis] for p in terms for q in walk(p)) for axis in (0, 1))
 
 
 def _ratio(number: Number) -> tuple[int, int]:

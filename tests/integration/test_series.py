@@ -197,3 +197,11 @@ def test_the_size_estimate_allows_for_unlike_denominators():
     grid = Points(tuple(fmpq(1, i) for i in range(300, 0, -1)), (fmpq(1),) * 300)
     kernel = solve(k**20, grid).kernel
     assert kernel.digits >= digits_of(kernel.exact)
+
+
+def test_a_sum_by_ratios_pickles():
+    worked = solve(binomial(k - 20, 7) / binomial(k, 10), axis(27, 400))
+    assert expression(worked.kernel) == sum(
+        binomial(i - 20, 7) / binomial(i, 10) for i in range(27, 401)
+    )
+    assert pickle.loads(pickle.dumps(worked)).kernel.exact == worked.kernel.exact

@@ -9,7 +9,7 @@ from flint import fmpq, fmpq_poly, fmpz
 from symbayes.algebra.kernel import Factor, Kernel, as_kernel, gamma
 from symbayes.algebra.regions import Axis, Interval, Region
 from symbayes.algebra.terms import Term
-from symbayes.exact import balls
+from symbayes.exact import balls, factoring
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, constant_term, univariate
@@ -67,7 +67,7 @@ class Ordering(JointRule):
         powers = [power for height in heights.values() for power in height.powers]
         if shares and (term.kernel.exponent != 0 or any(len(p.terms) > 1 for p, _ in powers)):
             return None
-        degree = sum(n * max(k for m in p.terms for _, k in m) for p, n in powers)
+        degree = sum(n * factoring.degree(p) for p, n in powers)
         sums = math.prod(rates.count(rate) + 1 for rate in set(rates) if rate)
         if degree <= _BOARD_DEGREE or degree**2 * sums > _MOST_WORK:
             return None
@@ -100,7 +100,7 @@ def _leaves(region: Region) -> list[tuple[Symbol, Symbol, bool]] | None:
     sides: dict[Symbol, dict[Symbol, bool]] = {x: {} for x in region.axes}
     for c in region.conditions:
         slopes = c.scalar.slopes if isinstance(c.scalar, Poly) and c.relation != "==" else None
-        if not slopes or len(slopes) != 2 or sum(slopes.values()) or constant_term(c.scalar):
+        if not slopes or len(slopes) != 2 or sum(slopes.values(), _0) or constant_term(c.scalar):
             return None
         x, y = sorted(slopes, key=slopes.__getitem__)
         if not c.symbols <= region.variables or y in sides[x]:

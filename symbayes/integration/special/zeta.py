@@ -108,4 +108,5 @@ class Polygamma(Function):
         if count is None:
             return variable(sympy.polygamma(n, tidy(self.a), evaluate=False))
         known = sympy.expand_log(sympy.polygamma(n, to_sympy(self.a - count)))
-        return from_sympy(known) + _head(n + 1, self.a, count) * math.factorial(n) * (-1) ** n
+        scale = math.factorial(n) * (-1 if n % 2 else 1)
+        return from_sympy(known) + _head(n + 1, self.a, count) * scale

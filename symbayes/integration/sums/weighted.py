@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Iterable, Sequence
 from itertools import repeat
-from typing import Self
+from typing import Self, TypeAlias
 
 from flint import fmpq, fmpq_poly, fmpz, fmpz_poly
 
@@ -19,6 +19,9 @@ from symbayes.exact.records import record
 from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, digits_of, univariate, variable
 from symbayes.exact.sums import balanced, ratio_series
 from symbayes.integration.sums.heights import height, summed
+
+Factors: TypeAlias = list[tuple[list[fmpq], int]]
+"""Polynomials by their coefficients, as FLINT's own do not pickle, each with its exponent."""
 
 _SAMPLED = 16  # terms whose size stands for that of all
 _SHORT_SUM = 1000  # past so many terms, each costs time even where the sum gets no longer
@@ -70,8 +73,8 @@ class WeightedSum(Factor):
         return self.kernel.closed
 
     @cached_property
-    def polynomials(self) -> list[tuple[list[fmpq], int]] | None:
-        """The coefficients and exponent of each factor, if all is rational and polynomial."""
+    def polynomials(self) -> Factors | None:
+        """The kernel's factors, if all is rational and polynomial."""
         numbers = () if self.weights is None else (*self.values, *self.weights)
         if self.kernel.exponent != 0 or not all(isinstance(s, fmpq) for s in numbers):
             return None
@@ -87,8 +90,8 @@ class WeightedSum(Factor):
         return summed(self.kernel, self.x, self.values, self.weights)
 
     @cached_property
-    def ratio(self) -> list[tuple[fmpq_poly, int]] | None:
-        """Powers whose product is the ratio of each term to the one before, if that is rational."""
+    def ratio(self) -> Factors | None:
+        """Those of term j + 1 over term j, if that is a rational function of j."""
         flat, x, values = self.kernel.flat, self.x, self.values
         if self.polynomials is not None or not isinstance(values, range):
             return None
@@ -99,8 +102,9 @@ class WeightedSum(Factor):
         plain = all(isinstance(base, fmpq | Poly | Gamma) for base in ratio.powers)
         if not plain or ratio.exponent != 0 or ratio.digits > limits.PIECES:
             return None
+        shift = fmpq_poly([values[0], 1])
         found = [(univariate(base, x), as_integer(e)) for base, e in ratio.exact_powers()]
-        rational = [(p(fmpq_poly([values[0], 1])), n) for p, n in found if p and n is not None]
+        rational = [(p(shift).coeffs(), n) for p, n in found if p and n is not None]
         return rational if len(rational) == len(found) else None
 
     def exact(self) -> Scalar:
@@ -129,7 +133,9 @@ class WeightedSum(Factor):
     def _digits(self) -> float:
         values, count = self.values, len(self.values)
         if self.ratio is not None:
-            each = sum(abs(n) * digits_of(abs(p(count)) + abs(p(0))) for p, n in self.ratio)
+            each = math.fsum(
+                abs(n) * digits_of(fmpq_poly([*map(abs, p)])(count)) for p, n in self.ratio
+            )
             return self.term(0).digits + count * each / 2
         if self.polynomials is None:  # at worst, no two terms share any of their denominators
             tried = {*range(0, count, 1 + count // _SAMPLED), count - 1}
@@ -142,7 +148,7 @@ class WeightedSum(Factor):
         return longest * (1 + count / _SHORT_SUM)
 
 
-def _series(ratio: list[tuple[fmpq_poly, int]], count: int) -> fmpq | None:
+def _series(ratio: Factors, count: int) -> fmpq | None:
     """The sum over its first term; None if the ratio has a pole, as after a term that is zero."""
 
     def at(j: int) -> tuple[int, int]:
@@ -152,7 +158,7 @@ def _series(ratio: list[tuple[fmpq_poly, int]], count: int) -> fmpq | None:
             top, bottom = top * above ** abs(n), bottom * below ** abs(n)
         return top, bottom
 
-    whole = [(p.numer(), int(p.denom()), n) for p, n in ratio]
+    whole = [(fmpq_poly(c).numer(), int(fmpq_poly(c).denom()), n) for c, n in ratio]
     total, under = ratio_series(at, count)
     return fmpq(total, under) if under else None
 
@@ -165,7 +171,7 @@ def _common_digits(numbers: Sequence[Scalar | int]) -> float:
     extra = {q // math.gcd(q, top) for q in denominators}
     bound = math.log10(top) + sum(map(math.log10, extra))
     under = min(bound, 0.46 * min(top, 10**18))  # Chebyshev's bound on lcm(1, …, top)
-    return 2 * under + math.log10(int(max(map(abs, fractions))) + 1)
+    return 2 * under + math.log10(max(abs(int(s)) for s in fractions) + 1)
 
 
 def _over_one_denominator(numbers: Sequence[Scalar | int]) -> tuple[list[fmpz], fmpz]:

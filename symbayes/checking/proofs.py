@@ -20,8 +20,8 @@ _DIGITS = 50_000
 _TERMS = 3000
 _DEGREE = 200
 _FACTORIAL = 5000
-_WORK = 4_000_000  # in products of short terms, of which a call from Python is worth _CALL
-_CALL = 100
+_WORK = 4_000_000  # about 50 ms, in units of one term's addition
+_CALL, _PAIR = 100, 10  # the work of a call from Python, and of the product of two short terms
 _RING = fmpq_mpoly_ctx.get(("x", 48))
 _GENERATORS = _RING.gens()
 _ONE = _RING.constant(1)
@@ -49,6 +49,8 @@ class _Ratio(NamedTuple):
 
 
 _Scope: TypeAlias = Mapping[Symbol, _Ratio]
+Sums: TypeAlias = dict[tree.Summation, _Ratio]
+"""The rational sums of earlier equalities, since a table may hold one in every row."""
 
 
 def _number(q: fmpq | fmpz | int) -> _Ratio:
@@ -58,12 +60,14 @@ def _number(q: fmpq | fmpz | int) -> _Ratio:
 _0, _1, _MINUS_ONE = map(_number, (0, 1, -1))
 
 
-def prove(left: tree.Node, right: tree.Node, up_to_constant_in: Sequence[Symbol]) -> bool | None:
+def prove(
+    left: tree.Node, right: tree.Node, up_to_constant_in: Sequence[Symbol], sums: Sums
+) -> bool | None:
     """Whether two sides are equal, or None if exact arithmetic cannot tell.
 
     Only `right` may be a rounded decimal, and then it must be the rounding of `left`.
     """
-    prover = _Prover()
+    prover = _Prover(sums)
     try:
         a = prover.value(left, {})
         if isinstance(right, tree.Decimal) and not right.digits.exact:
@@ -72,7 +76,7 @@ def prove(left: tree.Node, right: tree.Node, up_to_constant_in: Sequence[Symbol]
             units = a.rational / fmpq(10) ** right.digits.exponent
             return bool(2 * abs(units - right.digits.mantissa) <= 1)
         b = prover.value(right, {})
-        if up_to_constant_in:
+        if up_to_constant_in and a != b:
             if (a == _0) != (b == _0):
                 return False
             # f(x) ∝ g(x) says that f(x) g(y) = f(y) g(x).
@@ -88,7 +92,8 @@ def prove(left: tree.Node, right: tree.Node, up_to_constant_in: Sequence[Symbol]
 class _Prover:
     """Does the arithmetic of one equality, within a limit of work."""
 
-    def __init__(self) -> None:
+    def __init__(self, sums: Sums) -> None:
+        self.sums = sums
         self.unknowns: dict[Hashable, int] = {}
         self.depends_on: list[set[int]] = []
         self.work = _WORK
@@ -125,10 +130,15 @@ class _Prover:
                     *(self.value(body, {**scope, x: read(e)}) for e in (upper, lower))
                 )
             case tree.Summation(body, x, lower, upper):
+                if not scope and node in self.sums:
+                    return self.sums[node]
                 first, last = read(lower).whole, read(upper).whole
                 if first is not None and last is not None and last - first < _TERMS:
                     counts = map(_number, range(first, last + 1))
-                    return self._add(self.value(body, {**scope, x: k}) for k in counts)
+                    found = self._add(self.value(body, {**scope, x: k}) for k in counts)
+                    if not scope and found.rational is not None:
+                        self.sums[node] = found
+                    return found
             case tree.Integral(body, x, lower, upper):
                 return self._integral(body, x, read(lower), read(upper), scope)
         raise _NoProof
@@ -167,7 +177,7 @@ class _Prover:
     def _product(self, p: fmpq_mpoly, q: fmpq_mpoly) -> fmpq_mpoly:
         if p.is_one() or q.is_one():
             return p if q.is_one() else q
-        self._spend(_CALL + len(p) * len(q) * (1 + _words(p) * _words(q) // 8))
+        self._spend(_CALL + len(p) * len(q) * (_PAIR + _words(p) * _words(q) // 8))
         return p * q
 
     def _spend(self, work: int) -> None:

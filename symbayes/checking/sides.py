@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 import sympy
 from flint import fmpq, fmpz
@@ -78,9 +80,6 @@ def _new_formula(node: tree.Node, reader: Translator) -> Formula:
     def read(part: tree.Node) -> Formula:
         return _formula(part, reader)
 
-    def end(part: tree.Node) -> Formula | None:
-        return None if _infinity(part) else read(part)
-
     match node:
         case tree.Number(value):
             return number(value)
@@ -115,25 +114,55 @@ def _new_formula(node: tree.Node, reader: Translator) -> Formula:
             x = Variable()
             inside = _formula(body, reader.within({symbol: x}))
             at_upper, at_lower = (
-                Limit(inside, x, end(limit), _infinity(limit) or side)
+                Limit(inside, x, _end(limit, reader), _infinity(limit) or side)
                 for limit, side in ((upper, 1), (lower, -1))
             )
             return fm.minus(at_upper, at_lower)
         case tree.Integral(body, symbol, lower, upper) | tree.Summation(body, symbol, lower, upper):
-            if not _is_upward(node):
-                return fm.times(fm.MINUS_ONE, read(type(node)(body, symbol, upper, lower)))
-            x, axis = Variable(), Range(end(lower), end(upper), isinstance(node, tree.Summation))
-            if axis.whole:
-                _count(axis.parts, reader)
-            axes, reader = {x: axis}, reader.within({symbol: x})
-            # Signs in a row make one integral, which may be taken in a better order.
-            while isinstance(body, tree.Integral) and _is_upward(body):
-                x = Variable()
-                axes[x] = Range(end(body.lower), end(body.upper))
-                reader = reader.within({body.variable: x})
-                body = body.body
-            return integral(read(body), axes)
+            if _is_upward(node):
+                return _signs_in_a_row(node, reader)
+            return fm.times(fm.MINUS_ONE, read(type(node)(body, symbol, upper, lower)))
     raise NoEstimate(f"{describe(node)} has no value")
+
+
+def _signs_in_a_row(outermost: tree.Integral | tree.Summation, reader: Translator) -> Formula:
+    """One integral over all their variables, which may then be taken in a better order."""
+    axes: dict[Variable, Range] = {}
+    conditions = []
+    fixed: dict[
+        tree.Node, tree.Integral | tree.Summation
+    ] = {}  # the variables that run up between two numbers
+    node: tree.Node = outermost
+    while isinstance(node, tree.Integral | tree.Summation):
+        whole = isinstance(node, tree.Summation)
+        if axes and (whole or not _is_upward(node)):
+            break
+        x, sign = Variable(), node
+        # From y to the end of y's own range is that whole range, under an order of the two.
+        if (outer := fixed.get(node.lower)) and outer.upper == node.upper:
+            conditions.append(fm.condition(fm.minus(x, _formula(node.lower, reader)), ">"))
+            sign = replace(node, lower=outer.lower)
+        elif (outer := fixed.get(node.upper)) and outer.lower == node.lower:
+            conditions.append(fm.condition(fm.minus(x, _formula(node.upper, reader)), "<"))
+            sign = replace(node, upper=outer.upper)
+        axes[x] = Range(_end(sign.lower, reader), _end(sign.upper, reader), whole)
+        if whole:
+            _count(axes[x].parts, reader)
+        elif _position(sign.lower) < _position(sign.upper):
+            fixed[tree.Leaf(node.variable)] = sign
+        node, reader = node.body, reader.within({node.variable: x})
+    return integral(_formula(node, reader), axes, conditions)
+
+
+def _end(node: tree.Node, reader: Translator) -> Formula | None:
+    return None if _infinity(node) else _formula(node, reader)
+
+
+def _position(end: tree.Node) -> float:
+    """Where a rational or infinite end lies; NaN, which is in no order, for any other."""
+    if isinstance(end, tree.Number) and end.value.height_bits() < 1000:
+        return float(end.value)
+    return _infinity(end) * math.inf
 
 
 def _is_upward(node: tree.Integral | tree.Summation) -> bool:

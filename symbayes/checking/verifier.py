@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 from symbayes.checking.estimating.formulas import Formula
-from symbayes.checking.proofs import prove
+from symbayes.checking.proofs import Sums, prove
 from symbayes.checking.sides import compare_sides, describe
 from symbayes.errors import VerificationError
 from symbayes.render import text
@@ -69,6 +69,7 @@ def verify(steps: Iterable[tree.Step]) -> Verification:
     """Check every equation and every claim of a table; a false one raises `VerificationError`."""
     entries = []
     constants: dict[Hashable, Formula] = {}
+    sums: Sums = {}
     bound: dict[tree.Label, tree.Node] = {}
     for number, step in enumerate(steps, 1):
         if step.heading:  # a new part may use the same letters for something else
@@ -77,7 +78,7 @@ def verify(steps: Iterable[tree.Step]) -> Verification:
             for pair in _pairs(equation, bound):
                 left, right = sorted(pair, key=_is_rounded)
                 varying = equation.up_to_constant_in
-                equal, remark = prove(left, right, varying), ""
+                equal, remark = prove(left, right, varying, sums), ""
                 status: Status = "proved"
                 if equal is None:
                     equal, remark = compare_sides(left, right, varying, step.assuming, constants)

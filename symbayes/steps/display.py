@@ -220,7 +220,8 @@ def _exponent(s: Scalar) -> Node:
         return show_scalar(s)
     if max(abs(k) for monomial in s.terms for _, k in monomial) > 4:
         return show_scalar(s)
-    scale, found = factor(s)
+    scale, unordered = factor(s)
+    found = dict(sorted(unordered.items(), key=lambda item: sorted(item[0].terms.values())))
     square_above = any(k > 1 and len(f.terms) > 1 for f, k in found.items())
     fractions = _by_denominator(s)
     if not square_above and len(fractions.keys() - {UNIT}) > 1:

@@ -149,7 +149,7 @@ def _term(expr: Expr) -> _Term:
 def _generator_order(g: Generator) -> tuple[int, tuple[str, int, str], int]:
     """Roots of numbers, π, symbols, brackets, functions, and exp(·) last."""
     if isinstance(g, Poly):
-        return 3, ("", len(g.terms), ""), 0
+        return 3, ("", len(g.terms), str(sorted(g.terms.values()))), 0
     if g.is_Symbol:
         return 2, symbol_order(g), 0
     if g.is_Pow:

@@ -133,6 +133,25 @@ CONSISTENT = {
         integral(integral(times(raised(t, k), raised(1 - a - t, n)), t, 0, 1 - a), a, 0, 1),
         call("beta", k + 1, n + 1, 1),
     ),
+    "best of three": chain(
+        integral(
+            integral(
+                integral(
+                    times(call("exp", -a - b - t), Leaf(sympy.Piecewise((1, b < t), (0, True)))),
+                    t,
+                    a,
+                    oo,
+                ),
+                b,
+                0,
+                oo,
+            ),
+            a,
+            0,
+            oo,
+        ),
+        R(1, 3),
+    ),
     "proportional": chain(
         call("exp", times(-1, raised(t - a, 2))), raised(call("exp", t), 2 * a - t), up_to=(t,)
     ),

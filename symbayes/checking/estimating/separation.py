@@ -9,6 +9,7 @@ from typing import TypeAlias, TypeVar
 from flint import fmpq
 
 from symbayes.checking.estimating.formulas import (
+    NOUGHT,
     UNIT,
     Cases,
     Formula,
@@ -72,7 +73,12 @@ def integral(body: Formula, axes: Axes, conditions: Sequence[Cases] = ()) -> For
 
 def _product(body: Formula, axes: Axes, conditions: Sequence[Cases]) -> Formula:
     """The integral as a product of one for each group of variables that are tied together."""
-    factors = _separated(powers_of(body))
+    factors = []
+    for f, e in _separated(powers_of(body)):
+        if isinstance(f, Cases) and e is UNIT and {*f.parts[1:]} == {NOUGHT, UNIT}:
+            conditions = [*conditions, f]
+        else:
+            factors.append((f, e))
     links = [f.variables | e.variables for f, e in factors] + [c.variables for c in conditions]
     links += (frozenset({x}).union(*(p.variables for p in axis.parts)) for x, axis in axes.items())
     group = {x: frozenset({x}) for x in axes}

@@ -194,6 +194,8 @@ class Translator:
         if isinstance(e, sympy.logic.boolalg.Boolean):
             return self._truth(e)
         if isinstance(e, sympy.Piecewise):
+            if [case.expr for case in e.args] == [1, 0] and e.args[1].cond is sympy.true:
+                return self._truth(e.args[0].cond)
             found: Formula = NOUGHT
             for value, test in reversed(e.args):
                 case = self.expression(value)

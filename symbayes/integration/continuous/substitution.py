@@ -2,14 +2,15 @@
 logistic into beta prime, x^p (−log x)^k into gamma."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import reduce
 from typing import NamedTuple, Self
 
 import sympy
 from flint import fmpq
 
 from symbayes.algebra.cells import factorised
-from symbayes.algebra.kernel import ONE, Kernel, exponential, power, product
+from symbayes.algebra.kernel import ONE, Base, Kernel, exponential, power, product
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.records import record
@@ -38,6 +39,7 @@ from symbayes.steps.tree import Call, Negative, Node, Prose, Step, step
 
 _0, _1 = fmpq(0), fmpq(1)
 _MOST_LOGARITHMS = 2000  # in a rate
+_MOST_DIGITS = 40  # of a product under one logarithm
 
 
 class _Change(NamedTuple):
@@ -113,13 +115,28 @@ def _as_exponentials(integrand: Integrand) -> _Change | None:
     if not rising or len(rising) > _MOST_LOGARITHMS:
         return None
     exponents = [kernel.exponent]
-    for base, e in rising.items():
+    for base, e in _gathered(rising, x):
         if not isinstance(base, fmpq | Poly) or x in symbols_of(base) or integrand.sign(base) != 1:
             return None
         exponents.append(e * logarithm(base))
     changed = Kernel(_1, integrand.others(*rising), add(exponents))
     reason = ("Write each power that has ", show(variable(x)), " in its exponent with exp.")
     return _Change(changed, x, integrand.axis.lower, integrand.axis.upper, reason)
+
+
+def _gathered(powers: dict[Base, Scalar], x: Symbol) -> Iterable[tuple[Base, Scalar]]:
+    """The powers, with 8^(2x) 5^(2x) as 40^(2x) if that is short: one logarithm for many."""
+    slopes = {
+        base: slope
+        for base, e in powers.items()
+        if isinstance(base, fmpq) and base > 0 and isinstance(slope := e / variable(x), fmpq)
+    }
+    common = reduce(fmpq.gcd, slopes.values(), _0)
+    whole = product(power(base, slope / common) for base, slope in slopes.items())
+    if len(slopes) < 2 or whole.digits > _MOST_DIGITS:
+        return powers.items()
+    others = ((base, e) for base, e in powers.items() if base not in slopes)
+    return (whole.exact, variable(x) * common), *others
 
 
 def _by_symmetry(integrand: Integrand) -> _Change | None:

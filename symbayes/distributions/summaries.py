@@ -7,12 +7,13 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from flint import fmpq
+from sympy import CRootOf
 
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
-from symbayes.exact.scalars import variable
+from symbayes.exact.scalars import Poly, variable
 from symbayes.results.result import Bounds, Result
 from symbayes.results.tables import Summary
-from symbayes.steps.compact import both_forms
+from symbayes.steps.compact import both_forms, in_decimals
 from symbayes.steps.display import show
 from symbayes.steps.tree import Prose, Table
 
@@ -43,7 +44,10 @@ def _column(d: Distribution, interval: Bounds | None) -> list[Prose]:
 
 def _cell(query: Callable[[], Result]) -> Prose:
     try:
-        return both_forms(query().kernel)
+        value = query().kernel
+        generators = (g for b in value.flat.powers if isinstance(b, Poly) for g in b.generators)
+        wide = any(isinstance(g, CRootOf) for g in generators)  # it shows its whole polynomial
+        return in_decimals(value) if wide else both_forms(value)
     except DivergenceError:
         return ("does not exist",)
     except (UnsolvedError, InputTypeError):

@@ -69,7 +69,10 @@ def not_yet_worked(steps: Sequence[Step], model: Model) -> tuple[Step, ...]:
     if not repeats:
         return tuple(steps)
     if steps[repeats[0]].table:
-        start, reason = repeats[0], "The table above has the products, and their total is"
+        start, reason = (
+            repeats[0],
+            "The total of the products is the marginal likelihood, found above.",
+        )
     else:  # the step before the first repeat poses the integral, unless it is the opening
         start = max(1, repeats[0] - 1)
         reason = "The constant to divide by is the marginal likelihood, found above."

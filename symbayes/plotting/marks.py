@@ -35,11 +35,11 @@ def bars(
     slot: tuple[int, int] = (0, 1),
 ) -> None:
     """Bars for values at least `gap` apart, in the i-th of n slots that share each value."""
-    if len(x) > _MOST_BARS:  # bars this thin would blur into a silhouette anyway
+    i, n = slot
+    if len(x) * n > _MOST_BARS:  # bars this thin would blur into a silhouette anyway
         ax.plot(x, y, color=pen.colour, linestyle=pen.dash, drawstyle="steps-mid", label=label)
         ax.fill_between(x, y, step="mid", color=pen.colour, alpha=0.25, linewidth=0)
         return
-    i, n = slot
     width = 0.8 * gap / n
     ax.bar(
         [value + (i - (n - 1) / 2) * width for value in x], y, width, color=pen.colour, label=label

@@ -181,6 +181,16 @@ def test_the_bayes_factor_as_the_data_arrive(ax):
     assert ax.get_ylabel() == "Bayes factor, H₀ against H₁"
 
 
+def test_the_data_arrive_across_batches_of_any_kind(ax):
+    data = sb.Bernoulli(theta).likelihood(np.array([1, 1, 0])) * sb.Bernoulli(theta).likelihood(
+        [1, 0]
+    )
+    sb.plot_sequential(sb.Model(data, sb.Beta(1, 1)), sb.Model(data, sb.PointMass(0.5)), ax)
+    heads = enumerate([0, 1, 2, 2, 3, 3])
+    expected = [2**n / ((n + 1) * math.comb(n, k)) for n, k in heads]
+    assert 10 ** np.array(ax.lines[0].get_ydata()) == pytest.approx(expected, 1e-4)
+
+
 def test_a_bayes_factor_beyond_any_float(ax):
     data = sb.Bernoulli(theta).likelihood([1] * 1340)
     sb.plot_sequential(sb.Model(data, sb.Beta(1, 1)), sb.Model(data, sb.PointMass(0.5)), ax)
@@ -229,6 +239,8 @@ def test_a_very_heavy_tail_does_not_hide_the_peak(ax):
         (lambda ax: TASTE.plot(ax, null=2), "between 0 and 1"),
         (lambda ax: TASTE.plot(ax, at=[0.5, 3]), "between 0 and 1"),
         (sb.Normal(10**20, sd=1).plot, "floating point"),
+        (sb.Beta(10**30, 10**31).plot, "floating point"),
+        (sb.Discrete([1, 10**400]).plot, "floating point"),
         (sb.Normal(10**400, sd=1).plot, "floating point"),
     ],
 )

@@ -1,23 +1,22 @@
 """A probability whose ends move a little at a time, as they do in the search for a root."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import TypeAlias
 
 from flint import arb, fmpq
 
 from symbayes.algebra.evaluation import enclosure
-from symbayes.algebra.kernel import Kernel, Total, total
+from symbayes.algebra.kernel import Base, Factor, Kernel, Total, total
 from symbayes.distributions.line import Line
 from symbayes.distributions.locating.curves import Curve
 from symbayes.distributions.sections import position
 from symbayes.errors import UnsolvedError
-from symbayes.exact.scalars import Scalar
+from symbayes.exact.scalars import Scalar, digits_of
 from symbayes.integration.quadrature.certified import Certified
 
 _SPARE_BITS = 8
-# What a whole probability is worth in evaluations of the density, by the dimensions of quadrature.
-_EFFORT = (10, 200, 200)
-
+_LEAST_EFFORT, _MOST_EFFORT = 10, 200  # evaluations of the density that a strip may take
 
 Intervals: TypeAlias = Sequence[tuple[Scalar | None, Scalar | None]]
 
@@ -33,7 +32,7 @@ class Gauge:
         self.starts = [piece.lower for piece in line.pieces[1:] if piece.lower is not None]
         self.curves = [Curve(piece.kernels, line.x) for piece in line.pieces]
         self.intervals: Intervals = ()
-        self.found, self.dimensions = arb("nan"), 0
+        self.found, self.effort, self.planar = arb("nan"), 0, False
 
     def at(self, intervals: Intervals, bits: int) -> arb:
         for before, after in zip(self.intervals, intervals, strict=False):
@@ -43,17 +42,22 @@ class Gauge:
                     self.found += side * self._strip(old, new, bits)
         if self.found.rel_accuracy_bits() < bits:
             kernel = total(self.line.between(*ends) for ends in intervals)
-            self.found, self.dimensions = enclosure(kernel, bits + _SPARE_BITS), _dimensions(kernel)
+            self.found, bases = enclosure(kernel, bits + _SPARE_BITS), list(_bases(kernel))
+            # A strip is worth what the whole costs: a quadrature, or exact work on long numbers.
+            digits = sum(digits_of(base) for base in bases if not isinstance(base, Factor))
+            exact_work = min(_LEAST_EFFORT + int(digits) // 100, _MOST_EFFORT)
+            self.effort = exact_work if kernel.closed else _MOST_EFFORT
+            self.planar = any(isinstance(b, Certified) and len(b.axes) > 1 for b in bases)
         self.intervals = intervals
         return self.found
 
     def _strip(self, old: fmpq, new: fmpq, bits: int) -> arb:
         curve = self.curves[position(self.starts, (old + new) / 2)]
         error = self.found.abs_upper() * arb(2) ** -(bits + _SPARE_BITS)
-        area = curve.area(old, new, error, _EFFORT[self.dimensions])
-        if self.dimensions < 2 or area.rad() < error * 2**_SPARE_BITS:
+        area = curve.area(old, new, error, self.effort)
+        if not self.planar or area.rad() < error * 2**_SPARE_BITS:
             return area
-        # The density is itself an integral. The thinner the strip, the fewer digits it needs.
+        # Both are double integrals, but the thinner the strip, the fewer digits it needs.
         try:
             needed = float((curve.height((old + new) / 2) * abs(new - old) / error).log_base(2))
             strip = self.line.between(*sorted((old, new)))
@@ -63,8 +67,7 @@ class Gauge:
         return size if new > old else -size
 
 
-def _dimensions(kernel: Kernel) -> int:
-    """The most dimensions that any integral in a kernel leaves to quadrature."""
-    bases = kernel.flat.powers
-    inner = (_dimensions(part) for base in bases if isinstance(base, Total) for part in base.parts)
-    return max([0, *inner, *(len(base.axes) for base in bases if isinstance(base, Certified))])
+def _bases(kernel: Kernel) -> Iterator[Base]:
+    yield kernel.flat.coefficient
+    for base in kernel.flat.powers:
+        yield from chain(*map(_bases, base.parts)) if isinstance(base, Total) else [base]

@@ -37,7 +37,8 @@ Mark: TypeAlias = tuple[fmpq, int]
 """A point, with the sign of the slope there. Between neighbours there is at most one turn."""
 
 MOST_DEGREE = 12  # of an equation that is solved exactly
-_FEW = 6
+_MOST_ISOLATED = 300  # degree of a polynomial whose roots are quicker isolated than searched for
+_FEW = 6  # factors
 _MOST_BOXES = 3000
 _MOST_ZONES = 40  # attempts to settle the part next to an end
 _SPLITS = (fmpq(33, 64), fmpq(27, 64), fmpq(41, 64))  # off the middle, where a turn may be
@@ -132,12 +133,14 @@ def _isolated(
     if rate is None or any(f is None for f in factors):
         return None
     whole = math.prod((f for f in factors if f is not None), start=fmpq_poly([1]))
+    if whole.degree() > _MOST_ISOLATED:
+        return None
     a, b = rationals(lower, upper)
     ends = [end for end in (a, b) if end is not None]
     edges = [a]
     for root in real_root_balls(whole):
         if (a is None or root > a) and (b is None or root < b):
-            edges += balls.midpoint(root.lower()), balls.midpoint(root.upper())
+            edges += (balls.midpoint(root) + side * balls.midpoint(root.rad()) for side in (-1, 1))
         elif any(root.overlaps(arb(end)) and whole(end) != 0 for end in ends):
             return None
     edges.append(b)
@@ -173,16 +176,11 @@ def _most_turns(curve: Curve, box: arb) -> int:
         return 0
     if not all(r.is_finite() for r in rates):
         # The product rule is cubic in the factors; with many, a smaller box costs less.
-        few = all(len(k.flat.split(frozenset(at))[0].powers) <= _FEW for k in curve.kernels)
-        if not few:
+        if any(len(k.flat.split(frozenset(at))[0].powers) > _FEW for k in curve.kernels):
             return 2
-        return (
-            0
-            if side_of(curve.derivative.ball(at))
-            else 1
-            if side_of(curve.second_derivative.ball(at))
-            else 2
-        )
+        if side_of(curve.derivative.ball(at)):
+            return 0
+        return 1 if side_of(curve.second_derivative.ball(at)) else 2
     # Each kernel relative to the largest, by the mean value theorem for its logarithm.
     weights = curve.weights(balls.midpoint(box))
     top = max(range(len(weights)), key=lambda i: weights[i].mid())
@@ -222,9 +220,7 @@ def _point(
 
 def _outwards(curve: Curve, start: Mark, end: Scalar | None, side: int) -> Iterator[Mark]:
     """Points towards an end, until the slope is proved to keep its sign beyond the last."""
-    shares = (
-        tuple(s / 8 if side < 0 else 1 - s / 8 for s in _SPLITS) if end is not None else _SPLITS
-    )
+    shares = _SPLITS if end is None else tuple(s / 8 if side < 0 else 1 - s / 8 for s in _SPLITS)
     for _ in range(_MOST_ZONES):
         ends = (start[0], end)[::side]
         box = None if end is None else arb(start[0]).union(balls.ball(end))

@@ -1,10 +1,12 @@
 """Roots of probabilities that come from quadrature, against mpmath."""
 
+import pickle
+
 import mpmath
 from scipy import integrate, optimize, stats
-from sympy import Symbol
+from sympy import Symbol, polygamma
 
-from symbayes import Beta, Binomial, Cauchy, Model, Normal
+from symbayes import Beta, Binomial, Cauchy, Density, Model, Normal
 
 mu = Symbol("mu")
 mp = mpmath.mp.clone()
@@ -23,6 +25,20 @@ def test_a_quantile_and_a_region_with_no_closed_form():
     assert abs(10 * mp.quad(height, [-mp.inf, 0, point]) / whole - 1) < 1e-27
     assert abs(10 * mp.quad(height, [lower, upper]) / whole - 9) < 1e-27
     assert abs(height(lower) / height(upper) - 1) < 1e-27
+
+
+def test_a_quantile_whose_digits_are_not_yet_found_pickles_and_checks():
+    posterior = Model(Normal(mu, sd=1).likelihood([1, 3]), Cauchy(0, 1)).posterior()
+    point = pickle.loads(pickle.dumps(posterior.quantile(0.75)))
+    assert point.check().agrees
+    share = mp.quad(height, [-mp.inf, 0, float(point)]) / mp.quad(height, [-mp.inf, 0, 2, mp.inf])
+    assert abs(share - 0.75) < 1e-15
+
+
+def test_a_density_with_a_trigamma_function():
+    t = Symbol("t")  # its integral is the digamma function, and ψ(5) − ψ(1) = 25/12
+    point = Density(polygamma(1, t), (t, 1, 5)).quantile(0.3).evalf(30)
+    assert abs((mp.digamma(mp.mpf(str(point))) + mp.euler) * 8 - 5) < 1e-27
 
 
 def test_the_mode_of_one_of_two_ordered_rates_at_a_large_size():

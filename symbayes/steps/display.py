@@ -266,6 +266,11 @@ def is_heap(value: Scalar) -> bool:
     """Whether a root or a function in a value holds a long formula, however few its digits."""
     if not isinstance(value, Poly):
         return False
+    sums = (s for s in (value, *value.generators) if isinstance(s, Poly) and len(s.terms) > 1)
+    if any(
+        isinstance(g, Poly) and abs(k) > MOST_PARTS for s in sums for m in s.terms for g, k in m
+    ):
+        return True  # over one denominator, such a power would be multiplied out
     inner = (scalars.to_sympy(g) if isinstance(g, Poly) else g for g in value.generators)
     return any(list(islice(sympy.preorder_traversal(g), _MOST_NODES, None)) for g in inner)
 

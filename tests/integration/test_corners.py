@@ -118,3 +118,8 @@ def test_like_exponentials_and_logarithms_meet_in_a_value():
     assert str(Exponential(rate=1).truncate(1, None).mean()) == "E[x] = 2"
     # Densities of 1/4 and 1/8, against log 2 and log 4.
     assert Histogram([1, 2, 8], [1, 3]).expectation(1 / t).value == log(2) / 2
+
+
+def test_a_pareto_likelihood_has_one_logarithm():
+    model = Model(Pareto(t, minimum="1/5").likelihood([8], counts=[33]), Gamma(2, rate=1))
+    assert model.posterior().mean().value == 35 / (1 + 33 * log(40))

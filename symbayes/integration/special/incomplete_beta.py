@@ -79,8 +79,7 @@ class BetaCdf(Function):
         if not whole and None in halves:
             return None
         count = min(whole) if whole else sum(filter(None, halves))
-        rational = all(isinstance(s, fmpq) for s in self.arguments)
-        return count if rational or count <= tails.MOST_IRRATIONAL_TERMS else None
+        return count if tails.worth_writing(count, *self.arguments) else None
 
     def digits(self) -> float:
         count = self._terms()

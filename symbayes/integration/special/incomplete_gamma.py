@@ -109,10 +109,8 @@ class _IncompleteGamma(Function):
 
     def _terms(self) -> int | None:
         """The length of the finite sum that gives an elementary form, if there is one."""
-        if (twice := as_integer(self.a * 2)) is None:
-            return None
-        few = isinstance(self.x, fmpq) or twice // 2 <= tails.MOST_IRRATIONAL_TERMS
-        return twice // 2 if few else None
+        twice = as_integer(self.a * 2)
+        return twice // 2 if twice is not None and tails.worth_writing(twice // 2, self.x) else None
 
     def digits(self) -> float:
         count = self._terms()

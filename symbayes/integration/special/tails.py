@@ -1,5 +1,6 @@
 """Certified tail probabilities at shapes where Arb's own series are slow, or give no digits."""
 
+import math
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -7,15 +8,21 @@ from flint import acb, arb
 
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball
+from symbayes.exact.scalars import Scalar, terms_of
 
 Curve: TypeAlias = Callable[[Ball], Ball]
 
 NAN = acb("nan")
 
-MOST_IRRATIONAL_TERMS = 60
-"""Terms of a finite sum for a tail that are written out where they are not all fractions."""
-
+_MOST_POWER, _MOST_TERMS = 60, 500  # of a tail that is written out, but not as one fraction
 _MOST_SIZE_BITS = 2048
+
+
+def worth_writing(count: int, *arguments: Scalar) -> bool:
+    """Whether a finite sum for a tail, a polynomial of this degree, is better than its name."""
+    letters = len({monomial for s in arguments for monomial in terms_of(s) if monomial})
+    short = count <= _MOST_POWER and math.comb(max(count, 0) + letters, letters) <= _MOST_TERMS
+    return short or not letters
 
 
 def guard_bits(*sizes: Ball) -> int:

@@ -14,8 +14,7 @@ from symbayes.exact.scalars import Scalar, Symbol, variable
 from symbayes.integration import rules
 from symbayes.integration.engine import integrate
 from symbayes.integration.rule import Integrand, Named, Solution
-from symbayes.integration.sums.finite import elided
-from symbayes.integration.working import listed
+from symbayes.integration.wording import listed, table_rows
 from symbayes.steps.compact import compact, reduced
 from symbayes.steps.display import show, show_end, show_named
 from symbayes.steps.formulas import between
@@ -145,7 +144,7 @@ def where(term: Term) -> Prose:
     for x, axis in region.axes.items():
         letter = show(variable(x))
         if isinstance(axis, Points):
-            values = (show(v) if v is not None else Label("…") for v in elided(axis.values))
+            values = (show(v) if v is not None else Label("…") for v in table_rows(axis.values))
             parts.append((letter, " = ", *between(", ", values)))
         elif axis.discrete:
             parts.append(

@@ -8,7 +8,7 @@ from symbayes.algebra.regions import Points
 from symbayes.distributions.line import Line
 from symbayes.distributions.naming import names
 from symbayes.exact.scalars import digits_of
-from symbayes.integration.sums.finite import elided
+from symbayes.integration.wording import table_rows
 from symbayes.steps.compact import filled
 from symbayes.steps.display import decimal, show_value
 from symbayes.steps.tree import Decimal, Node, Prose, Table
@@ -31,7 +31,7 @@ def marked(node: Node) -> Prose:
 def telling_rows(line: Line, points: Points) -> list[int | None]:
     """Which rows a table of the points shows: all of a few, else its ends and its heaviest part."""
     count = len(points.values)
-    if None not in (rows := elided(range(count))) or line.symbols or not line.terms:
+    if None not in (rows := table_rows(range(count))) or line.symbols or not line.terms:
         return rows
     from symbayes.distributions.floating.logarithms import to_float
 

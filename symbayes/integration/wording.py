@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from flint import fmpq
 
@@ -27,6 +28,16 @@ from symbayes.steps.tree import (
 
 MOST_SHOWN = 5
 """Terms of a polynomial that are written out."""
+
+MOST_ROWS = 12
+"""Rows of a table that are all shown."""
+
+_Row = TypeVar("_Row")
+
+
+def table_rows(rows: Sequence[_Row]) -> list[_Row | None]:
+    """The rows that a table shows: all of a few, else the first and last with None between."""
+    return list(rows) if len(rows) <= MOST_ROWS else [*rows[:4], None, *rows[-3:]]
 
 
 def listed(nodes: Iterable[Node]) -> Prose:

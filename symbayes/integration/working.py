@@ -11,8 +11,7 @@ from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Region
 from symbayes.exact.scalars import variable
 from symbayes.integration.engine import Move, Part, Stage, Worked
-from symbayes.integration.sums.finite import elided
-from symbayes.integration.wording import listed
+from symbayes.integration.wording import listed, table_rows
 from symbayes.steps.arithmetic import add_fractions, divide_fractions, multiply_fractions
 from symbayes.steps.compact import compact, reduced
 from symbayes.steps.display import settled, show
@@ -73,7 +72,7 @@ def _sum_steps(parts: tuple[Part, ...], value: Kernel) -> Iterator[Step]:
     if few:
         yield step("Add the pieces.", *added([part.value for part in parts]), *_outcome(value))
         return
-    shown = [p and (p[0], compact(p[1].value), p[1]) for p in elided(list(enumerate(parts, 1)))]
+    shown = [p and (p[0], compact(p[1].value), p[1]) for p in table_rows(list(enumerate(parts, 1)))]
     rows = tuple(row and ((str(row[0]),), (row[1],)) for row in shown)
     claims = tuple(equation(show_integral([row[2].term]), row[1]) for row in shown if row)
     table = Table((("piece",), ("value",)), rows, claims=claims)

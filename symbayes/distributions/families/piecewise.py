@@ -20,7 +20,7 @@ from symbayes.exact import balls, limits
 from symbayes.exact.reading import place, read_values, shown
 from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import Scalar, symbols_of
-from symbayes.integration.sums.finite import elided
+from symbayes.integration.wording import table_rows
 from symbayes.steps.compact import filled
 from symbayes.steps.display import show
 from symbayes.steps.tree import Label, Prose, Table
@@ -145,7 +145,7 @@ class Histogram(Family):
 
     def table(self) -> Table:
         bins = list(zip(self.edges, self.edges[1:], self.weights, strict=False))
-        rows = [row and list(map(as_kernel, row)) for row in elided(bins)]
+        rows = [row and list(map(as_kernel, row)) for row in table_rows(bins)]
         return Table((("from",), ("to",), ("probability",)), filled(rows))
 
     def support(self) -> tuple[Scalar, Scalar]:

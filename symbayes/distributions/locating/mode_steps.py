@@ -19,7 +19,7 @@ from symbayes.exact import balls
 from symbayes.exact.digits import Digits
 from symbayes.exact.factoring import tidy
 from symbayes.exact.scalars import Scalar, Symbol, digits_of, to_sympy
-from symbayes.integration.sums.finite import elided
+from symbayes.integration.wording import table_rows
 from symbayes.steps.arithmetic import put_in
 from symbayes.steps.display import decimal, settled, show, show_end
 from symbayes.steps.formulas import show_expression, sum_of
@@ -156,7 +156,7 @@ def course(objective: Objective, found: list[Stretch]) -> Step:
             (verbs[s.way],),
             height_cell(s.top.height),
         )
-        for s in elided(found)
+        for s in table_rows(found)
     )
     header = (("from",), ("to",), (f"the {objective.name}",), ("at its highest",))
     reason = (

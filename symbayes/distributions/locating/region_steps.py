@@ -13,7 +13,7 @@ from symbayes.distributions.locating.quantile_steps import cell, claim
 from symbayes.distributions.locating.roots import nearby
 from symbayes.distributions.locating.stretches import Stretch
 from symbayes.exact.scalars import Scalar
-from symbayes.integration.sums.finite import elided
+from symbayes.integration.wording import table_rows
 from symbayes.results.result import Explanation
 from symbayes.steps.display import decimal, settled, show
 from symbayes.steps.tree import Label, Leaf, Quantity, Step, Table, equation, step
@@ -27,7 +27,7 @@ def end(region: Explanation, label: Label, value: Kernel) -> Iterator[Step]:
 
 
 def runs(line: Line, mass: fmpq, intervals: Intervals) -> Iterator[Step]:
-    shown = [pair and (*pair, line.between(*pair)) for pair in elided(intervals)]
+    shown = [pair and (*pair, line.between(*pair)) for pair in table_rows(intervals)]
     rows = tuple(row and ((show(row[0]),), (show(row[1]),), cell(row[2])) for row in shown)
     claims = tuple(claim(row[2]) for row in shown if row)
     reason = (
@@ -60,7 +60,7 @@ def level(
         heights = {s: s.curve.at(t) for s, t in places.items()}
         rows = tuple(
             None if s is None else (place_cell(places[s], 0), ("≈ ", decimal(heights[s])))
-            for s in elided([*places])
+            for s in table_rows([*places])
         )
         words = (
             *("Wherever the level cuts the curve, the density equals ", Label("k")),
@@ -69,7 +69,7 @@ def level(
         yield Step(words, table=Table(((Leaf(line.x),), ("density",)), rows))
     inside = levels.mass(line, spans, {s: nearby(t) for s, t in places.items()})
     ends = tuple(
-        pair and (place_cell(pair[0], 0), place_cell(pair[1], 0)) for pair in elided(intervals)
+        pair and (place_cell(pair[0], 0), place_cell(pair[1], 0)) for pair in table_rows(intervals)
     )
     check = equation(Quantity(Label("P"), inside), decimal(inside))
     yield Step(("This is the region.",), table=Table((("from",), ("to",)), ends, claims=(check,)))

@@ -18,10 +18,9 @@ from symbayes.integration.joint.buckets import Outcome
 from symbayes.integration.joint.mixtures import Mixture
 from symbayes.integration.joint.shares import UNIT_INTERVAL, fresh
 from symbayes.integration.rule import JointRule
-from symbayes.integration.sums.finite import elided
-from symbayes.integration.wording import listed
-from symbayes.steps import formulas
+from symbayes.integration.wording import listed, table_rows
 from symbayes.steps.display import show, show_value
+from symbayes.steps.formulas import elided, symbol_order
 from symbayes.steps.posing import show_integral, show_over
 from symbayes.steps.tree import Prose, Step, Table, equation, step
 
@@ -87,7 +86,7 @@ class Elimination(JointRule):
                 "The whole product is never needed. Multiply only the factors that hold the next "
                 "variables, integrate those variables out, and treat the result as a new factor."
             )
-            yield Step((reason,), table=Table(tuple((h,) for h in header), tuple(elided(rows))))
+            yield Step((reason,), table=Table(tuple((h,) for h in header), tuple(table_rows(rows))))
         variables, _, count = rounds[-1]
         which = "that last product" if len(rounds) > 1 else "the product"
         words = (
@@ -120,7 +119,7 @@ class Elimination(JointRule):
         buckets = mixture.plan.buckets
         rounds = {x: i for i, b in enumerate(buckets) for weights, _ in b.passes for x in weights}
         leaving: list[list[Symbol]] = [[] for _ in buckets]
-        for x in sorted(mixture.variables, key=formulas.symbol_order):
+        for x in sorted(mixture.variables, key=symbol_order):
             letters = (mixture.numbers.get(g) for g in (x, mixture.other_side.get(x)))
             leaving[max((rounds[n] for n in letters if n in rounds), default=-1)].append(x)
         for variables, bucket, count in zip(
@@ -131,7 +130,7 @@ class Elimination(JointRule):
 
 
 def _listed(variables: list[Symbol]) -> Prose:
-    return listed(formulas.elided(variables, lambda x: show(variable(x)), _MOST_LISTED))
+    return listed(elided(variables, lambda x: show(variable(x)), _MOST_LISTED))
 
 
 def _suits(mixture: Mixture) -> bool:

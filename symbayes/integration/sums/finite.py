@@ -1,7 +1,7 @@
 """Point masses and finite sums."""
 
-from collections.abc import Iterator, Sequence
-from typing import Self, TypeVar
+from collections.abc import Iterator
+from typing import Self
 
 from flint import fmpq
 
@@ -15,12 +15,10 @@ from symbayes.exact.scalars import Scalar, variable
 from symbayes.integration.rule import Integrand, LineRule, Named
 from symbayes.integration.sums.heights import height, refuse_poles
 from symbayes.integration.sums.weighted import WeightedSum, finite_range
+from symbayes.integration.wording import MOST_ROWS, table_rows
 from symbayes.steps.arithmetic import put_in
 from symbayes.steps.display import show, show_named, show_value
 from symbayes.steps.tree import Equation, Minor, Node, Product, Prose, Step, Table, equation, step
-
-T = TypeVar("T")
-_MOST_ROWS = 12
 
 
 def finite_points(axis: Axis) -> Points | None:
@@ -29,11 +27,6 @@ def finite_points(axis: Axis) -> Points | None:
         return axis
     values = finite_range(axis)
     return None if values is None else Points(tuple(map(fmpq, values)), (fmpq(1),) * len(values))
-
-
-def elided(rows: Sequence[T]) -> list[T | None]:
-    """The rows that a table shows: all of a few, else the first and last with None between."""
-    return list(rows) if len(rows) <= _MOST_ROWS else [*rows[:4], None, *rows[-3:]]
 
 
 @record
@@ -124,7 +117,7 @@ class FiniteSum(LineRule):
         weighted = any(weight != 1 for weight in self.terms.weights or ())
         rows: list[tuple[tuple[Node], ...] | None] = []
         claims: list[Equation] = []
-        for i in elided(range(len(self.terms.values))):
+        for i in table_rows(range(len(self.terms.values))):
             if i is None:
                 rows.append(None)
                 continue
@@ -147,4 +140,4 @@ class ShortSum(FiniteSum):
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
         values = finite_range(integrand.axis)
-        return super().match(integrand) if values and len(values) <= _MOST_ROWS else None
+        return super().match(integrand) if values and len(values) <= MOST_ROWS else None

@@ -4,7 +4,7 @@ import math
 from functools import partial
 
 import sympy
-from flint import acb, arb, fmpq, fmpz
+from flint import acb, arb, fmpq
 from sympy.functions.special.beta_functions import betainc_regularized
 
 from symbayes.algebra.factors import Function
@@ -24,7 +24,6 @@ from symbayes.exact.scalars import (
     to_sympy,
     variable,
 )
-from symbayes.exact.sums import ratio_series
 from symbayes.integration.special import tails
 from symbayes.integration.special.beta_series import LowerTail
 
@@ -114,18 +113,7 @@ def _arcsine(x: Scalar) -> Scalar:
 def _rise(x: Scalar, a: Scalar, b: fmpq, count: int) -> Scalar:
     """I_x(a, b + count) − I_x(a, b), where I_x(a, 0) = 0: a finite hypergeometric sum."""
     first = product((power(x, a), power(1 - x, b), gamma(a + b), gamma(a, -1), gamma(b + 1, -1)))
-    if not (isinstance(x, fmpq) and isinstance(a, fmpq)):
-        series: Scalar = fmpq()
-        for j in reversed(range(count)):
-            series = 1 + series * (a + b + j) * (1 - x) / (b + 1 + j)
-        return first.exact * series
-    above, below, y = a + b, b + 1, 1 - x
-    p0, p1 = int(above.p * below.q * y.p), int(above.q * below.q * y.p)
-    q0, q1 = int(below.p * above.q * y.q), int(below.q * above.q * y.q)
-    top, bottom = ratio_series(lambda j: (p0 + p1 * j, q0 + q1 * j), count)
-    if b == 0 and a.q == 1:  # the terms are binomial, so the factorial divides out with no gcd
-        top, bottom = top // fmpz.fac_ui(fmpz(count - 1)), y.q ** (count - 1)
-    return first.exact * fmpq(top, bottom)
+    return first.exact * tails.finite_series((a + b) * (1 - x), 1 - x, b + 1, count)
 
 
 def _log_beta(a: arb, b: arb) -> arb:

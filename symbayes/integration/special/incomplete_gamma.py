@@ -24,7 +24,6 @@ from symbayes.exact.scalars import (
     terms_of,
     variable,
 )
-from symbayes.exact.sums import ratio_series
 from symbayes.integration.special import tails
 
 _SHORT_GAMMA = 100  # digits of a Γ(a) that is written out, so that it can cancel
@@ -129,7 +128,7 @@ class _IncompleteGamma(Function):
         # Q(s + 1, x) = Q(s, x) + x^s e^(−x) / Γ(s + 1), from Q(0, x) = 0 or Q(1/2, x) = erfc √x.
         s = HALF if as_integer(a) is None else fmpq()
         first = power(x, s) * exponential(-x) * gamma(s + 1, -1)
-        tail = first.exact * _series(s, x, count)
+        tail = first.exact * tails.finite_series(x, fmpq(), s + 1, count)
         if s != 0:
             tail += from_sympy(sympy.erfc(tidy(real_power(x, HALF))))
         return tail if self.upper else 1 - tail
@@ -149,17 +148,6 @@ class GammaTail(_IncompleteGamma):
 
     name = "gamma_tail"
     upper = True
-
-
-def _series(s: fmpq, x: Scalar, count: int) -> Scalar:
-    """1 + x/(s + 1) + x²/((s + 1)(s + 2)) + ··· to `count` terms."""
-    if isinstance(x, fmpq):
-        top, first, gap = int(x.p * s.q), int(x.q * (s.p + s.q)), int(x.q * s.q)
-        return fmpq(*ratio_series(lambda j: (top, first + gap * j), count))
-    series: Scalar = fmpq()
-    for j in reversed(range(count)):
-        series = 1 + series * x / (s + 1 + j)
-    return series
 
 
 def _share(upper: bool, a: arb, x: arb) -> arb:

@@ -1,14 +1,15 @@
-"""Certified tail probabilities at shapes where Arb's own series are slow, or give no digits."""
+"""What tail probabilities share: finite sums, and digits where Arb's own series give none."""
 
 import math
 from collections.abc import Callable
 from typing import TypeAlias
 
-from flint import acb, arb
+from flint import acb, arb, fmpq, fmpz
 
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball
 from symbayes.exact.scalars import Scalar, terms_of
+from symbayes.exact.sums import ratio_series
 
 Curve: TypeAlias = Callable[[Ball], Ball]
 
@@ -23,6 +24,22 @@ def worth_writing(count: int, *arguments: Scalar) -> bool:
     letters = len({monomial for s in arguments for monomial in terms_of(s) if monomial})
     short = count <= _MOST_POWER and math.comb(max(count, 0) + letters, letters) <= _MOST_TERMS
     return short or not letters
+
+
+def finite_series(top: Scalar, slope: Scalar, bottom: fmpq, count: int) -> Scalar:
+    """1 + r(0) + r(0)r(1) + ··· to `count` terms, where r(j) = (top + slope·j)/(bottom + j)."""
+    if not (isinstance(top, fmpq) and isinstance(slope, fmpq)):
+        series: Scalar = fmpq()
+        for j in reversed(range(count)):
+            series = 1 + series * (top + slope * j) / (bottom + j)
+        return series
+    unit = top.q.lcm(slope.q).lcm(bottom.q)
+    p0, p1, q0, q1 = (int(s * unit) for s in (top, slope, bottom, 1))
+    above, below = ratio_series(lambda j: (p0 + p1 * j, q0 + q1 * j), count)
+    if bottom == 1 and slope and (top / slope).q == 1 and count:
+        # The terms are binomial, so the factorial divides out with no gcd.
+        return fmpq(above // fmpz.fac_ui(fmpz(count - 1)), unit ** (count - 1))
+    return fmpq(above, below)
 
 
 def guard_bits(*sizes: Ball) -> int:

@@ -97,6 +97,7 @@ class Distribution(Passage):
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
+        """The density or probabilities, in its own variables."""
         return self.terms_for(self.variables)
 
     def bound(self, variables: Sequence[Symbol], role: str | None = None) -> Self:
@@ -115,6 +116,7 @@ class Distribution(Passage):
 
     @cached_property
     def line(self) -> Line:
+        """The terms as a function of the one variable; a joint distribution is refused."""
         if len(self.variables) != 1:
             names = ", ".join(map(str, self.variables))
             raise InputError(
@@ -133,6 +135,7 @@ class Distribution(Passage):
         return Derivation(self.origin())
 
     def require_proper(self) -> None:
+        """Refuse a distribution whose total is infinite."""
         if not self.proper:
             raise InputError(
                 "An improper prior has no probabilities or moments, as its total is infinite. "

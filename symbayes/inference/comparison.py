@@ -183,7 +183,10 @@ def ratio_steps(models: tuple[Model, Model], names: Sequence[str]) -> Iterator[S
 
 
 def bayes_factor(a: Model, b: Model) -> BayesFactor:
-    """m_a / m_b. A value above 1 favours the first model."""
+    """m_a / m_b, the ratio of marginal likelihoods. A value above 1 favours the first model.
+
+    Models of different data are refused, and so is an improper prior that only one of them has.
+    """
     require_comparable(_models([a, b]))
     return BayesFactor((a, b), names_of([a, b]))
 
@@ -261,8 +264,10 @@ class Comparison(Summary):
 
 
 def compare(models: Sequence[Model], prior: Any = None) -> Comparison:
-    """Compare models of the same data. `prior` gives their relative prior odds, equal by default,
-    as a list or as a dict by model or by name."""
+    """Compare models of the same data, by P(model i | data) = wᵢ mᵢ / Σ wⱼ mⱼ.
+
+    `prior` gives the weights w, equal by default, as a list or as a dict by model or by name.
+    """
     found = _models(models)
     require_comparable(found)
     if isinstance(prior, Mapping):

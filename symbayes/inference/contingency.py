@@ -26,7 +26,11 @@ def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> Bayes
 
     `fixed` says what the design fixed: the "total", or the totals of the "rows" or of the
     "columns". Under association each cell has Dirichlet concentration a. Under independence a
-    margin that sums J cells has J·a − (J − 1), as in R's BayesFactor.
+    margin that sums J cells has J·a − (J − 1), as in R's BayesFactor. With the total fixed,
+
+        B₁₀ = D(cells) / (D(row totals) D(column totals)), where D(y) = B(y + α) / B(α)
+
+    for the multivariate beta function B and the concentration α of those counts.
     """
     if not isinstance(fixed, str) or fixed not in ("total", "rows", "columns"):
         raise InputError(f'fixed is {shown(fixed)}. Use "total", "rows" or "columns".')

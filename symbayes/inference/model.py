@@ -61,6 +61,7 @@ class Model(Passage):
 
     @cached_property
     def likelihood_terms(self) -> tuple[Term, ...]:
+        """The likelihood, cut to the values of the parameters that make the data possible."""
         return self.likelihood.terms_given(frozenset(self.parameters))
 
     @cached_property
@@ -84,6 +85,7 @@ class Model(Passage):
         return Result(self.evidence.kernel, label, steps, self.evidence.conditions)
 
     def evidence_steps(self, label: Label) -> Iterator[Step]:
+        """The derivation of the marginal likelihood, which goes by this label."""
         return explaining.evidence_steps(
             self.likelihood_terms, self.joint_prior, self.evidence, label
         )
@@ -93,7 +95,7 @@ class Model(Passage):
         return self.joint_prior.distribution(symbol)
 
     def posterior(self, symbol: Symbol | None = None) -> Distribution:
-        """The joint posterior, or the marginal posterior of one parameter."""
+        """Likelihood × prior / m: the joint posterior, or the marginal of one parameter."""
         return self._posterior if symbol is None else self._posterior.marginal(symbol)
 
     @cached_property
@@ -148,6 +150,7 @@ class Model(Passage):
         return times(self.likelihood_terms, [Term(ONE, Region(conditions=in_range))])
 
     def description(self) -> Prose:
+        """The likelihood and the prior, in words and formulas."""
         statement = self.likelihood.statement()
         return (
             f"{self.name}: likelihood " if self.name else "likelihood ",

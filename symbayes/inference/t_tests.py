@@ -43,6 +43,11 @@ def t_test(
 
     The null says that the mean of x, or of x − y, is `mu`. The standardised effect has a Cauchy
     prior of this `scale`; `alternative` is "two-sided", "greater" or "less", as in SciPy.
+    Two samples share one variance. Two-sided, with g ~ InverseGamma(1/2, scale²/2),
+
+        B₁₀ = E[(1 + Ng)^(−1/2) (1 + t²/((1 + Ng) ν))^(−(ν + 1)/2)] / (1 + t²/ν)^(−(ν + 1)/2),
+
+    where ν is the degrees of freedom, and N is n, or n₁n₂/(n₁ + n₂) for two samples.
     """
     if paired:
         x, y = _differences(x, y), None

@@ -53,6 +53,7 @@ class Family(Distribution, Catalogued):
 
     @cached_property
     def named(self) -> Named:
+        """Its class name, and the arguments that have been read."""
         return Named(type(self).__name__, {})
 
     def _argument(self, name: str, value: Any) -> Scalar:
@@ -108,6 +109,7 @@ class Family(Distribution, Catalogued):
 
     @cached_property
     def form(self) -> Form:
+        """Its own name, which needs no recognising."""
         return Form(self.named)
 
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:

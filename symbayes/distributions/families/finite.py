@@ -51,7 +51,7 @@ def read_weights(
 
 
 class Discrete(Distribution):
-    """Finitely many values with relative weights, equal by default; or a mapping of the two.
+    """P(xᵢ) = wᵢ / Σ w, for values and weights (equal by default), or a mapping of the two.
 
     >>> Discrete({0.25: 1, 0.5: 3}).mean().value
     7/16
@@ -88,7 +88,7 @@ class Discrete(Distribution):
 
 
 class PointMass(Discrete, Catalogued):
-    """All the probability on one value: a point hypothesis."""
+    """P(value) = 1: a point hypothesis."""
 
     def __init__(self, value: Any) -> None:
         self.points = Points((read_scalar(value, "PointMass's value"),), (fmpq(1),))

@@ -110,6 +110,7 @@ class _OfRows(Family):
         raise NotImplementedError
 
     def row_total(self) -> Scalar:
+        """What the entries of every row add up to."""
         raise NotImplementedError
 
     def _fault(self, row: Row) -> str | None:

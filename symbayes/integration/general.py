@@ -29,6 +29,7 @@ from symbayes.exact.scalars import (
     from_sympy,
     is_radical,
     symbols_of,
+    terms_of,
 )
 from symbayes.steps.formulas import show_expression
 from symbayes.steps.tree import Evaluated, Integral, Node, Step, step
@@ -97,16 +98,15 @@ def _is_large(kernel: Kernel) -> bool:
         if isinstance(base, Total) and any(_is_large(part.flat) for part in base.parts):
             return True
         if isinstance(base, Poly) and isinstance(e, fmpq):
-            degree += abs(e) * max(abs(k) for monomial in base.terms for _, k in monomial)
+            degree += abs(e) * _degree(base)
     return degree > _MOST_DEGREE or len(kernel.powers) > _MOST_FACTORS
 
 
 def _is_hopeless(kernel: Kernel) -> bool:
     """Whether the integrand is of a kind that has no known closed form."""
-    # Where a substitution would remove a logarithm or an exponential here, a rule has found it.
-    if any(isinstance(g, sympy.exp | sympy.log) for g in _functions(kernel.exponent)):
+    if _has_hard_exponent(kernel):
         return True
-    fractional = 0
+    radicands: list[int] = []  # the degrees of the bases under fractional powers
     denominators = False
     for base, e in kernel.powers.items():
         if isinstance(base, Total):
@@ -127,12 +127,29 @@ def _is_hopeless(kernel: Kernel) -> bool:
             return True
         n = as_integer(e)
         if n is None or n < 0:
-            fractional += n is None
+            radicands += [_degree(base)] if n is None else []
             denominators = denominators or len(base.terms) > 1 or bool(functions)
             if functions and len(kernel.powers) > 1 and not isinstance(functions[0], sympy.exp):
                 return True
+    elliptic = len(radicands) > 2 or (len(radicands) == 2 and sum(radicands) > 3)
     # An exponential over a sum: a normal or gamma kernel against a Cauchy, Student or logistic one.
-    return fractional > 2 or (denominators and kernel.exponent != 0)
+    return elliptic or (denominators and kernel.exponent != 0)
+
+
+def _has_hard_exponent(kernel: Kernel) -> bool:
+    inside = _functions(kernel.exponent)
+    # Where a substitution would remove a logarithm or an exponential here, a rule has found it.
+    if any(isinstance(g, sympy.exp | sympy.log) for g in inside):
+        return True
+    if any(isinstance(g, sympy.sin | sympy.cos) for g in inside):  # as in von Mises's density
+        return not any(map(_functions, kernel.powers))
+    # A normal kernel against a gamma or inverse gamma one: a parabolic cylinder function at best.
+    degrees = {k for term in terms_of(kernel.exponent) for g, k in term if g in kernel.symbols}
+    return {1, 2} <= degrees and any((as_integer(e) or -1) < 0 for e in kernel.powers.values())
+
+
+def _degree(base: Poly) -> int:
+    return max(abs(k) for monomial in base.terms for _, k in monomial)
 
 
 def _functions(s: Base) -> list[Expr]:

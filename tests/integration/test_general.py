@@ -15,10 +15,12 @@ from sympy import Rational, cos, erf, exp, pi, sin
 from symbayes import (
     Cauchy,
     Density,
+    Gamma,
     Histogram,
     Logistic,
     Model,
     Normal,
+    StudentT,
     Uniform,
     t_test_from_statistic,
 )
@@ -91,6 +93,9 @@ def test_digits_and_hopeless_models_do_not_ask(monkeypatch):
         Model(data, Cauchy(0, 1)).marginal_likelihood(),
         Model(data, Logistic(0, 1)).marginal_likelihood(),
         Model((1 + erf(theta)) ** 3, Cauchy(0, 1)).marginal_likelihood(),
+        Model(data, Gamma(2.5, rate=1)).marginal_likelihood(),
+        Model(StudentT(4, theta, 1).likelihood([1, 2]), Uniform(0, 5)).marginal_likelihood(),
+        area(exp(cos(theta))),
         t_test_from_statistic(2, 10),
     ):
         assert result.value.has(sympy.Integral)
@@ -101,7 +106,7 @@ def test_digits_and_hopeless_models_do_not_ask(monkeypatch):
 def test_running_out_of_time_leaves_no_process(monkeypatch):
     monkeypatch.setattr(limits, "INTEGRATOR_SECONDS", 0.01)
     before = children(os.getpid())
-    result = area(exp(cos(theta)))
+    result = area(exp(cos(theta)) * sin(theta**2))
     assert result.value.has(sympy.Integral)
     assert "ran out of time" in str(result)
     assert children(os.getpid()) == before

@@ -27,15 +27,16 @@ from symbayes.integration.quadrature.tails import Span, tail_bound
 Value = TypeVar("Value")
 
 _RHO = 3
+_FLAT_RHO = 16  # tried first on a cell where f hardly varies
 _SLACK = 50.0  # how far log M may exceed the level of the integral
 _MOST_CELLS = {1: 10_000, 2: 30_000}
-_MARGIN = 3  # bits, for the errors of many panels together
+_MARGIN = {1: 1, 2: 4}  # bits, for the errors of many panels together
 _LAST_TAIL = 2**30
 _NARROWEST = 2.0**-92
 _BOX_COST, _TAIL_COST = 10, 50  # in evaluations at a real point
 _HUGE = 1e300
 _WIDE = arb(0, 1)
-_ELLIPSE = acb(_WIDE * (_RHO**2 + 1), _WIDE * (_RHO**2 - 1)) / (2 * _RHO)
+_ELLIPSES = {r: acb(_WIDE * (r * r + 1), _WIDE * (r * r - 1)) / (2 * r) for r in (_RHO, _FLAT_RHO)}
 
 
 class _Cell:
@@ -58,6 +59,7 @@ class _Panel(NamedTuple):
     """A cell, with a bound for log |f| on the ellipse around each of its spans."""
 
     cell: _Cell
+    rho: int
     bounds: list[arb]
 
 
@@ -90,7 +92,7 @@ class _Cover:
 
     def __init__(self, dimension: int, bits: int, budget: float) -> None:
         self.dimension, self.budget = dimension, budget
-        self.depth = (bits + _MARGIN) * math.log(2)
+        self.depth = (bits + _MARGIN[dimension]) * math.log(2)
         self.level = -math.inf  # the logarithm of the largest panel's integral, roughly
         self.panels: list[_Panel] = []
         self.neglected = arb()
@@ -179,15 +181,17 @@ class _Cover:
         allowed = level - cell.log_volume + _SLACK + self.depth / 8
         if cell.top > allowed:
             return _roughest(cell)
-        bounds = []
-        for axis, half in enumerate(cell.halves):
-            self.spend(_BOX_COST)
-            bounds.append(cell.log_bound([*offsets[:axis], _ELLIPSE * half, *offsets[axis + 1 :]]))
-        if not all(m.is_finite() and float(m) <= allowed for m in bounds):
-            return _worst(cell, bounds)
-        self.level = level
-        self.panels.append(_Panel(cell, bounds))
-        return None
+        for rho in (_FLAT_RHO, _RHO) if cell.top - min(cell.heights) < 1 else (_RHO,):
+            self.spend(_BOX_COST * self.dimension)
+            bounds = [
+                cell.log_bound([*offsets[:axis], _ELLIPSES[rho] * half, *offsets[axis + 1 :]])
+                for axis, half in enumerate(cell.halves)
+            ]
+            if all(m.is_finite() and float(m) <= allowed for m in bounds):
+                self.level = level
+                self.panels.append(_Panel(cell, rho, bounds))
+                return None
+        return _worst(cell, bounds)
 
     def _loosest(self, cell: _Cell, offsets: list[acb]) -> int:
         """The axis whose width does most to spoil a bound."""
@@ -200,8 +204,8 @@ class _Cover:
 
     def degrees(self, panel: _Panel) -> list[int]:
         """The number of points along each axis."""
-        room = self.level - self.depth - panel.cell.log_volume
-        needed = (max(_float(m) - room, 0) / (2 * math.log(_RHO)) for m in panel.bounds)
+        room = self.level - self.depth - panel.cell.log_volume + math.log(panel.rho**2 / 2)
+        needed = (max(_float(m) - room, 0) / (2 * math.log(panel.rho)) for m in panel.bounds)
         return [_rounded_up(math.ceil(n) + 1) for n in needed]
 
 
@@ -253,13 +257,13 @@ def _refusal() -> UnsolvedError:
 
 
 def _gauss(panel: _Panel, degrees: Sequence[int]) -> arb:
-    cell = panel.cell
+    cell, rho, bounds = panel
     axes, weights, error = [], [], arb()
-    for centre, half, n, bound in zip(cell.centre, cell.halves, degrees, panel.bounds, strict=True):
+    for centre, half, n, bound in zip(cell.centre, cell.halves, degrees, bounds, strict=True):
         nodes, node_weights = _legendre(n, -(-balls.precision() // 64) * 64)
         axes.append([centre + half * x for x in nodes])
         weights.append(node_weights)
-        error += bound.exp() * fmpq(64, 15 * (_RHO**2 - 1) * _RHO ** (2 * n - 2))
+        error += bound.exp() * fmpq(64, 15 * (rho**2 - 1) * rho ** (2 * n - 2))
     values = cell.at(axes)
     for row in reversed(weights):
         starts = range(0, len(values), len(row))

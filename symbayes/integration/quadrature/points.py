@@ -99,10 +99,10 @@ class Compiled:
             coordinate = 1 << axis, itemgetter(axis)
             if self._root:
                 values = _raised(coordinate, numerator * self._root // denominator, 1)
-            elif numerator == denominator:
-                values = _mapped(arb.exp, _mapped(arb.__neg__, coordinate))
+            elif numerator == -denominator:
+                values = _mapped(arb.exp, coordinate)
             else:
-                values = _raised(self._power_of_s(axis, 1, 1), numerator, denominator)
+                values = _raised(self._power_of_s(axis, -1, 1), -numerator, denominator)
             self._powers[key] = 1 << axis, itemgetter(2 + len(self._shared))
             self._shared.append(values)
         return self._powers[key]

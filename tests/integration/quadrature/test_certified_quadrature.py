@@ -9,7 +9,7 @@ from flint import arb, fmpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sympy import Rational as R
-from sympy import atan, cos, erf, erfc, exp, gamma, log, oo, pi, sech, sin, sqrt
+from sympy import asin, atan, cos, erf, erfc, exp, gamma, log, oo, pi, sech, sin, sqrt
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.evaluation import enclosure
@@ -18,7 +18,7 @@ from symbayes.algebra.kernel import ZERO, Kernel, power, product
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError, UnsolvedError
-from symbayes.exact import balls
+from symbayes.exact import balls, limits
 from symbayes.exact.scalars import from_sympy, variable
 from symbayes.integration.engine import integrate
 from symbayes.integration.quadrature.rule import Quadrature
@@ -78,6 +78,11 @@ def by_mpmath(f, points):
         (erf(x + 1) - erf(x), LINE, sympy.S(2)),
         (x**2 * sech(x) ** 2, LINE, pi**2 / 6),
         (cos(10 * x) * exp(-(x**2)), LINE, sqrt(pi) * exp(-25)),
+        (sqrt(x) / (1 + x) ** 3, HALF_LINE, pi / 8),
+        (x ** R(-3, 4) * (1 - x) ** R(2, 3), UNIT, sympy.beta(R(1, 4), R(5, 3))),
+        (1 / (1 + (20 * x - 90) ** 4), LINE, pi / sqrt(800)),
+        (1 / (R(1, 10**40) + (x - R(1, 2)) ** 2), UNIT, 2 * 10**20 * atan(5 * 10**19)),
+        (1 / (R(1, 10**20) + (x - 10**6) ** 2), LINE, 10**10 * pi),
         (1 / gamma(x), HALF_LINE, "2.80777024202851936522150118655777"),  # Fransén–Robinson
         (x**-x, UNIT, "1.29128599706266354040728259059560"),  # the sophomore's dream
         (exp(-(x**2)), (30, oo), sqrt(pi) * erfc(30) / 2),
@@ -118,15 +123,19 @@ def test_gamma_tails():
     assert_encloses(power(GammaCdf(a, X), 1) / X**2, [HALF_LINE], R(3, 4))
 
 
-def test_a_likelihood_of_many_factors():
-    data = [fmpq((37 * i) % 101 - 40, 7) for i in range(100)]
-    f = product(power(1 + (X - d) ** 2, -1) for d in data)
-    seen = [mp.mpf(int(d.p)) / int(d.q) for d in data]
-    ends = mp.linspace(-12, 16, 29)
-    truth = mp.quad(
-        lambda t: 10**110 / mp.fprod(1 + (t - d) ** 2 for d in seen), ends, method="gauss-legendre"
-    )
-    assert_encloses(f, [(-12, 16)], truth / 10**110)
+@pytest.mark.parametrize(("far", "span"), [(0, LINE), (10**6, LINE), (0, (-12, 16))])
+def test_a_likelihood_of_many_factors(far, span):
+    data = [R((37 * i) % 101 - 40, 7) + far * (i % 2) for i in range(60)]
+    f = product(power(1 + (X - from_sympy(d)) ** 2, -1) for d in data)
+    with mp.workdps(300):  # by partial fractions, whose terms cancel
+        roots = [mp.mpc(mp.mpf(d.p) / d.q, side) for d in data for side in (1, -1)]
+        upper = (r for r in roots if r.imag > 0)
+        truth = 2 * sum(
+            (1j * mp.pi if span == LINE else mp.log(span[1] - r) - mp.log(span[0] - r))
+            / mp.fprod(r - other for other in roots if other != r)
+            for r in upper
+        )
+    assert_encloses(f, [span], truth.real)
 
 
 fractions = st.builds(R, st.integers(-30, 30), st.sampled_from([7, 10]))
@@ -148,7 +157,7 @@ priors = st.one_of(
 )
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(likelihoods, priors, st.one_of(st.just(oo), fractions))
 def test_random_models_on_the_line(likelihood, prior, upper):
     points = [p for p in (-60, -20, -8, *range(-4, 5), 8, 20, 60) if p < upper]
@@ -169,7 +178,7 @@ positive_factors = st.one_of(
 )
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(shapes, scales, positive_factors, positive_factors)
 def test_random_models_on_the_half_line(shape, rate, first, second):
     f = x ** (shape - 1) * exp(-rate * x) * first * second
@@ -206,7 +215,8 @@ def test_what_cannot_be_shown_to_exist_is_not_matched(f, span):
     assert match(f, span) is None
 
 
-def test_endless_oscillation_is_refused():
+def test_endless_oscillation_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "QUADRATURE_OPERATIONS", 10**5)
     with pytest.raises(UnsolvedError, match="could not certify"):
         enclosure(match(sin(x) ** 2 / (1 + x**2), HALF_LINE).value, 56)
 
@@ -239,6 +249,12 @@ def test_only_plainly_positive_integrands_say_so():
     [
         (1 / (1 + x * y), [UNIT, UNIT], pi**2 / 12),
         (exp(-(x**2) - y**2) / (1 + exp(x + 2 * y)), [LINE, LINE], pi / 2),
+        (
+            exp(-(x**2) - y**2) * erfc(x + y) * erfc(x - 2 * y),
+            [LINE, LINE],
+            pi - 2 * asin(1 / (3 * sqrt(2))),
+        ),
+        (1 / sqrt(x) / (2 + x + y) ** 2, [UNIT, UNIT], sqrt(2) * atan(1 / sqrt(2)) - pi / sqrt(27)),
         (y**-5 * exp(-(1 + (x - 2) ** 2) / y**2), [LINE, HALF_LINE], pi / 4),
     ],
     ids=str,

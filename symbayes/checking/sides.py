@@ -12,13 +12,13 @@ from flint import fmpq, fmpz
 from symbayes.checking.estimating import formulas as fm
 from symbayes.checking.estimating.arithmetic import NoEstimate
 from symbayes.checking.estimating.estimates import Claim, compare
-from symbayes.checking.estimating.formulas import Formula, Number, Variable
+from symbayes.checking.estimating.formulas import Formula, Number, Variable, number
 from symbayes.checking.estimating.functions import call
 from symbayes.checking.estimating.integrals import Range
 from symbayes.checking.estimating.samples import samples
 from symbayes.checking.estimating.separation import integral
 from symbayes.checking.estimating.transcendental import Limit
-from symbayes.checking.estimating.translation import COUNTING, Translator, number
+from symbayes.checking.estimating.translation import COUNTING, Translator
 from symbayes.exact.digits import Digits
 from symbayes.exact.scalars import HALF, Expr, Symbol
 from symbayes.render import text
@@ -150,7 +150,7 @@ def _signs_in_a_row(outermost: tree.Integral | tree.Summation, reader: Translato
             _count(axes[x].parts, reader)
         elif _position(sign.lower) < _position(sign.upper):
             fixed[tree.Leaf(node.variable)] = sign
-        node, reader = node.body, reader.within({node.variable: x})
+        reader, node = reader.within({node.variable: x}), node.body
     return integral(_formula(node, reader), axes, conditions)
 
 
@@ -179,7 +179,7 @@ def _count(parts: Sequence[Formula], reader: Translator) -> None:
 
 def _decimal(units: fmpq | fmpz, digits: Digits, radius: fmpq = _0) -> Formula:
     """So many units of a decimal's last place."""
-    unit = fm.power(Number(fmpq(10)), Number(fmpq(digits.exponent)))
+    unit = fm.power(number(10), number(digits.exponent))
     return fm.times(Number(fmpq(units), radius), unit)
 
 

@@ -9,7 +9,7 @@ from flint import fmpz
 from symbayes.exact.digits import Digits
 from symbayes.exact.scalars import Expr
 from symbayes.steps import tree
-from symbayes.steps.formulas import between, symbol_order
+from symbayes.steps.formulas import between, is_indicator, symbol_order
 from symbayes.steps.formulas import show_expression as shown
 from symbayes.steps.tree import Call, Label, Leaf, Node
 
@@ -28,10 +28,6 @@ _CONSTANTS = {
 def phrase(*words: str | Node) -> Node:
     """Mathematics with words or relations in it, and no brackets of its own."""
     return Label("", arguments=words)
-
-
-def is_indicator(expr: sympy.Piecewise) -> bool:
-    return [case.expr for case in expr.args] == [1, 0] and expr.args[1].cond is sympy.true
 
 
 def opened(expr: Expr) -> Node:

@@ -277,7 +277,9 @@ class Notation:
         return self.headed(sign, body).that(Rank.QUOTIENT, letters=True, worded=True, greedy=True)
 
     def headed(self, sign: Box, body: Node) -> Box:
-        inner = self.narrowed(max(self.room - sign.width, min(self.room, _DIGITS_A_RUN)))
+        """A body after its sign. Of several signs in a row, only the last must share its line."""
+        taken = 0 if isinstance(body, tree.Integral) else sign.width
+        inner = self.narrowed(max(self.room - taken, min(self.room, _DIGITS_A_RUN)))
         return self.attached(sign, inner.at_least(Rank.QUOTIENT, inner.write(body)))
 
     def attached(self, left: Box, right: Box) -> Box:

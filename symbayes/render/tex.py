@@ -11,9 +11,9 @@ import sympy
 
 from symbayes.render import escaping, letters, numerals
 from symbayes.render.boxes import Box, Rank, around, glued
-from symbayes.render.leaves import is_indicator
 from symbayes.render.notation import Notation
 from symbayes.steps import tree
+from symbayes.steps.formulas import is_indicator
 from symbayes.steps.tree import Node
 
 _SCRIPT = 0.82  # the width of a script against that of ordinary type

@@ -111,7 +111,7 @@ class Result(Passage):
         return _combined("log", as_kernel(Logarithm(self.kernel)), self)
 
     def check(self) -> Check:
-        """An independent floating-point estimate of the defining sum or integral, by mpmath."""
+        """An independent floating-point estimate of the defining sum or integral."""
         from symbayes.checking.report import check
 
         return check(self.kernel)

@@ -95,6 +95,11 @@ def symbol_order(symbol: Expr) -> tuple[str, int, str]:
     return name.rstrip("0123456789"), len(name), name
 
 
+def is_indicator(expr: sympy.Piecewise) -> bool:
+    """Whether it is 1 where its first condition holds, and 0 elsewhere."""
+    return [case.expr for case in expr.args] == [1, 0] and expr.args[1].cond is sympy.true
+
+
 def show_scalar(s: Scalar) -> Node:
     """A rational or a polynomial, term by term."""
     if isinstance(s, fmpq):

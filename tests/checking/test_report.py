@@ -187,6 +187,14 @@ def test_an_end_that_is_nearly_a_singular_point(digits):
     assert check(posed(kernel, {X: UNIT}, beyond, x - near)).agrees is True
 
 
+@pytest.mark.parametrize(("slip", "agrees"), [(q(1), True), (q(10001, 10000), False)])
+def test_a_moment_of_a_normal_inverse_gamma(slip, agrees):
+    """By hand: ∫ x² e^(−(x − 3)²/y) dx = √(πy) (9 + y/2), and ∫ y^(−a − 1) e^(−1/y) dy = Γ(a)."""
+    kernel = x**2 * exponential(-((x - 3) ** 2 + 1) / y) * power(y, q(-9, 2))
+    value = ROOT_PI * (q(37, 2) * slip)
+    assert check(posed(kernel, {X: LINE, Y: POSITIVE}, value)).agrees is agrees
+
+
 def test_a_mean_of_zero():
     assert check(posed(exponential(-(x**2)) * x, {X: LINE}, ZERO)).agrees is True
     assert check(posed(exponential(-(x**2)) * (x + q(1, BIG)), {X: LINE}, ZERO)).agrees is False

@@ -125,7 +125,11 @@ class Number(Formula):
         return lambda at: found
 
 
-UNIT, MINUS_ONE = Number(_1), Number(-_1)
+NOUGHT, UNIT, MINUS_ONE = Number(_0), Number(_1), Number(-_1)
+
+
+def number(q: fmpq | int) -> Number:
+    return UNIT if q == 1 else MINUS_ONE if q == -1 else Number(fmpq(q))
 
 
 def whole(f: Formula) -> int | None:
@@ -308,9 +312,6 @@ class Cases(Formula):
 
     def kinks(self) -> list[Formula]:
         return [self.test, *super().kinks()]
-
-
-NOUGHT = Number(_0)
 
 
 def condition(test: Formula, relation: str) -> Cases:

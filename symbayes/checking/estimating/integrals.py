@@ -28,6 +28,7 @@ from symbayes.checking.estimating.formulas import (
     Sum,
     Variable,
     minus,
+    number,
     plus,
     power,
     times,
@@ -174,9 +175,7 @@ class Over(Formula):
         ends = self.axis.parts if isinstance(self.axis, Range) else self.axis.values
         for shape in shapes:
             found += (
-                plus(
-                    *(times(c, power(end, Number(fmpq(k - min(shape))))) for k, c in shape.items())
-                )
+                plus(*(times(c, power(end, number(k - min(shape)))) for k, c in shape.items()))
                 for end in ends
             )
         lines = [shape for shape in shapes if shape.keys() == {0, 1}]

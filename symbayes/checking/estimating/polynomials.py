@@ -20,6 +20,7 @@ from symbayes.checking.estimating.formulas import (
     ScaledFunction,
     Sum,
     Variable,
+    number,
     power,
     whole,
 )
@@ -36,7 +37,7 @@ class LongPolynomial(Sum):
     """Σ cₖ xᵏ, evaluated exactly at each point, since its terms may all but cancel."""
 
     def __init__(self, x: Formula, p: fmpq_poly) -> None:
-        super().__init__((c, power(x, Number(fmpq(k)))) for k, c in enumerate(p.coeffs()) if c)
+        super().__init__((c, power(x, number(k))) for k, c in enumerate(p.coeffs()) if c)
         self.x, self.p, self.wide, self.size = x, p, True, 40 + p.degree() // 2
 
     def _scaled(self, m: Arithmetic) -> ScaledFunction:
@@ -53,16 +54,16 @@ class LongPolynomial(Sum):
         return value
 
 
-def _value(f: Formula, at: Mapping[Variable, Any], number: Callable[[fmpq], Any]) -> Any:
+def _value(f: Formula, at: Mapping[Variable, Any], lift: Callable[[fmpq], Any]) -> Any:
     """A polynomial's value in any arithmetic; a `ValueError` for any other formula."""
     if isinstance(f, Variable):
         return at[f]
     if isinstance(f, Number) and not f.radius:
-        return number(f.value)
+        return lift(f.value)
     if isinstance(f, Sum):
-        return sum(number(c) * _value(term, at, number) for c, term in f.terms)
+        return sum(lift(c) * _value(term, at, lift) for c, term in f.terms)
     if isinstance(f, Product) and all(0 < (whole(e) or 0) <= _MOST_POWER for _, e in f.powers):
-        return math.prod(_value(base, at, number) ** whole(e) for base, e in f.powers)
+        return math.prod(_value(base, at, lift) ** whole(e) for base, e in f.powers)
     raise ValueError("not a polynomial")
 
 

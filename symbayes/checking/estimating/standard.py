@@ -17,6 +17,7 @@ from symbayes.checking.estimating.formulas import (
     Number,
     Variable,
     minus,
+    number,
     plus,
     power,
     powers_of,
@@ -80,7 +81,7 @@ def _decaying(x: Variable, axis: Range, body: Formula) -> Standard | None:
     log_scale = times(Number(fmpq(-1, k)), Logarithm(times(MINUS_ONE, c[k])))
 
     def moment(p: Formula) -> Formula:
-        decay = Exponential(times(MINUS_ONE, power(x, Number(fmpq(k)))))
+        decay = Exponential(times(MINUS_ONE, power(x, number(k))))
         constant = Over(x, axis, (), times(power(x, p), decay))
         return times(constant, Exponential(times(plus(p, UNIT), log_scale)))
 
@@ -93,7 +94,7 @@ def _decaying(x: Variable, axis: Range, body: Formula) -> Standard | None:
             if e.variables or len(monomial := f.polynomial(x) or {}) != 1:
                 return None
             ((j, coefficient),) = monomial.items()
-            degrees.append(times(Number(fmpq(j)), e))
+            degrees.append(times(number(j), e))
             outside.append(power(coefficient, e))
         return Standard((len(c[k].variables), False), times(moment(plus(*degrees)), *outside))
     front = product(factors).polynomial(x)
@@ -102,14 +103,14 @@ def _decaying(x: Variable, axis: Range, body: Formula) -> Standard | None:
     centre = times(Number(fmpq(-1, 2)), c.get(1, NOUGHT), power(c[2], MINUS_ONE))
     height = plus(c.get(0, NOUGHT), times(Number(fmpq(1, 2)), c.get(1, NOUGHT), centre))
     even = range(0, max(front) + 1, 2)
-    area = plus(*(times(_about(front, centre, j), moment(Number(fmpq(j)))) for j in even))
+    area = plus(*(times(_about(front, centre, j), moment(number(j))) for j in even))
     return Standard((len(c[k].variables), True), times(area, _Height(height)))
 
 
 def _about(polynomial: Coefficients, centre: Formula, j: int) -> Formula:
     """The coefficient of (x − centre)^j."""
     terms = (
-        times(Number(fmpq(math.comb(n, j))), c, power(centre, Number(fmpq(n - j))))
+        times(number(math.comb(n, j)), c, power(centre, number(n - j)))
         for n, c in polynomial.items()
         if n >= j
     )

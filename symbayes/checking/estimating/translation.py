@@ -16,7 +16,6 @@ from symbayes.algebra.regions import Axis, Condition, Integers, Points
 from symbayes.algebra.terms import Term
 from symbayes.checking.estimating.arithmetic import NoEstimate
 from symbayes.checking.estimating.formulas import (
-    MINUS_ONE,
     NOUGHT,
     UNIT,
     Cases,
@@ -26,6 +25,7 @@ from symbayes.checking.estimating.formulas import (
     Variable,
     condition,
     minus,
+    number,
     plus,
     power,
     product,
@@ -51,6 +51,7 @@ from symbayes.exact.scalars import (
     univariate,
     variable,
 )
+from symbayes.steps.formulas import is_indicator
 
 COUNTING = ("binomial", "factorial")
 _ROOT_BITS = 100
@@ -84,9 +85,7 @@ class Translator:
         return formula
 
     def symbol(self, x: Symbol) -> Formula:
-        if x not in self.scope and x not in self.free:
-            self.free[x] = Variable()
-        return self.scope[x] if x in self.scope else self.free[x]
+        return self.scope.get(x) or self.free.setdefault(x, Variable())
 
     def scalar(self, s: Scalar) -> Formula:
         if isinstance(s, fmpq):
@@ -96,7 +95,7 @@ class Translator:
         if p is not None and p.degree() < 4 * len(s.terms):
             return LongPolynomial(bases[s.generators[0]], p)
         terms = [
-            (c, product([(bases[g], number(fmpq(k))) for g, k in monomial]))
+            (c, product([(bases[g], number(k)) for g, k in monomial]))
             for monomial, c in s.terms.items()
         ]
         return terms[0][1] if len(terms) == 1 and terms[0][0] == 1 else Sum(terms)
@@ -194,7 +193,7 @@ class Translator:
         if isinstance(e, sympy.logic.boolalg.Boolean):
             return self._truth(e)
         if isinstance(e, sympy.Piecewise):
-            if [case.expr for case in e.args] == [1, 0] and e.args[1].cond is sympy.true:
+            if is_indicator(e):
                 return self._truth(e.args[0].cond)
             found: Formula = NOUGHT
             for value, test in reversed(e.args):
@@ -265,10 +264,6 @@ def _multiplied_out(term: Term) -> list[Term]:
     expanded = math.prod((base**n for base, n in ties.items()), start=fmpq(1))
     rest = term.kernel / Kernel(fmpq(1), {base: fmpq(n) for base, n in ties.items()})
     return [Term(rest * from_terms({m: c}), term.region) for m, c in terms_of(expanded).items()]
-
-
-def number(q: fmpq) -> Number:
-    return UNIT if q == 1 else MINUS_ONE if q == -1 else Number(q)
 
 
 def _digits(root: Kernel) -> Number:

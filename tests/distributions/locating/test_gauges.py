@@ -3,10 +3,12 @@
 import pickle
 
 import mpmath
+import numpy as np
 from scipy import integrate, optimize, stats
 from sympy import Symbol, polygamma
 
-from symbayes import Beta, Binomial, Cauchy, Density, Model, Normal
+from symbayes import Beta, Binomial, Cauchy, Density, Model, Normal, t_test
+from symbayes.distributions.floating.curves import log_density
 
 mu = Symbol("mu")
 mp = mpmath.mp.clone()
@@ -65,3 +67,20 @@ def test_a_region_of_one_of_two_ordered_rates():
     whole = integrate.quad(density, 0.3, 0.8, epsabs=1e-13)[0]
     assert abs(integrate.quad(density, lower, upper)[0] / whole - 0.9) < 1e-10
     assert abs(density(lower) / density(upper) - 1) < 1e-10
+
+
+def test_a_marginal_whose_density_is_itself_an_integral():
+    data, v = np.array([1, 3, 2, 5, 4, 2]), Symbol("v")
+    variance = t_test(data, scale=1).models[0].posterior(v)
+
+    def density(g, v):  # with the effect integrated out by hand
+        spread = v * (1 + 6 * g)
+        squares = 6 * data.var() / v + 6 * data.mean() ** 2 / spread + 1 / g
+        return v**-3.5 * spread**-0.5 * g**-1.5 * np.exp(-squares / 2)
+
+    below, whole = (
+        integrate.dblquad(density, 0, end, 0, np.inf, epsabs=1e-13)[0]
+        for end in (round(variance.median(), 6), np.inf)
+    )
+    assert abs(below / whole - 0.5) < 1e-6
+    assert log_density(variance.line, np.array([0.0]))[0] == -np.inf

@@ -164,15 +164,20 @@ class _Prover:
         return self._add((a, _Ratio(-b.top, b.bottom)))
 
     def _add(self, terms: Iterable[_Ratio]) -> _Ratio:
-        top, bottom = _0
-        for above, below in terms:
+        (top, bottom), constant = _0, fmpq()
+        for term in terms:
+            above, below = term
+            if (q := term.rational) is not None:  # as a polynomial it would cost a long gcd
+                self._spend(_CALL + constant.height_bits() * _words(above) // 512)
+                constant += q
+                continue
             self._spend(_CALL + len(top) + _words(top) * _words(above) // 8)
-            if below != bottom:
+            if below == bottom:
+                top += above
+            else:
                 top = self._product(top, below) + self._product(above, bottom)
                 top, bottom = _reduced(top, self._product(bottom, below))
-            else:
-                top += above
-        return _reduced(top, bottom)
+        return _reduced(top + constant * bottom, bottom)
 
     def _product(self, p: fmpq_mpoly, q: fmpq_mpoly) -> fmpq_mpoly:
         if p.is_one() or q.is_one():

@@ -14,6 +14,7 @@ _MARGIN = 8  # errors are estimates, so values differ only if they are this many
 _GOALS = (5e-10, 5e-10, 1e-7, 1e-4)  # the relative error sought, by the number of dimensions
 _LEAST = 1e-4  # agreement with a greater relative error than this says too little
 _COSTLY = 50_000  # so many nodes in floats would take seconds in mpmath
+_CANCELLED = 1e-6
 _SAMPLES = 3
 _TRIES = 16
 _UNSETTLED = "the estimate did not converge"
@@ -66,11 +67,13 @@ def _estimates(
     formulas: Sequence[Formula], sample: Sample, budget: Budget
 ) -> Iterator[tuple[Effort, list[Estimate]]]:
     """Estimates of all the formulas at each effort in turn; `NoEstimate` if none gives any."""
-    found, reason, nodes = False, "", 0
+    found, reason, nodes, cancels = False, "", 0, False
     for effort in EFFORTS:
         m, before = Run(effort, budget).precise, budget.work
         if not (effort.floats or m.affords(nodes)):
             break
+        if cancels and effort.bits < EFFORTS[0].bits:
+            continue  # the quick pass in mpmath would gain too few digits
         at = {v: m.rational(q) for v, q in sample.items()}
         try:
             values = [f.scaled(m)(at) for f in formulas]
@@ -82,6 +85,7 @@ def _estimates(
             reason = reason or str(error)
             break
         found, nodes = True, (before - budget.work) // (1 if effort.floats else m.cost)
+        cancels = any(abs(x.value) < _CANCELLED * x.size for x in row)
         yield effort, row
     if not found:
         raise NoEstimate(reason)

@@ -152,6 +152,8 @@ def _summands(base: Base) -> tuple[Kernel, ...]:
         return base.parts
     if isinstance(base, Function) and base.digits() < _MOST_TERMS:
         # A tail of whole shape is a finite sum of powers and exponentials.
+        if any(isinstance(s, fmpq) and s.q > 1 for s in base.arguments):
+            return ()
         written = base.exact_once
         plain = (sympy.Symbol, sympy.exp)
         if isinstance(written, Poly) and all(isinstance(g, plain) for g in written.generators):

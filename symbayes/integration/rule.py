@@ -157,15 +157,13 @@ def letters(integrand: Integrand, *names: str) -> tuple[Poly, ...]:
 class Solution:
     """A rule's record: what a sum or integral equals, and why."""
 
+    conditions: tuple[Condition, ...] = ()
+    """What the value assumes of the symbols that stay; a rule that has any makes it a field."""
+
     @property
     def value(self) -> Kernel:
         """The integral; it may hold the symbols that were not integrated."""
         raise NotImplementedError
-
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        """What the value assumes of those symbols."""
-        return ()
 
     @property
     def named(self) -> Named | None:

@@ -12,13 +12,7 @@ from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
-from symbayes.exact.scalars import (
-    Poly,
-    Scalar,
-    as_integer,
-    symbols_of,
-    variable,
-)
+from symbayes.exact.scalars import Poly, Scalar, as_integer, symbols_of, variable
 from symbayes.integration.continuous.standard import at, by_parts
 from symbayes.integration.rule import Integrand, Linear, LineRule, Named, letters
 from symbayes.integration.special.incomplete_beta import BetaCdf
@@ -33,17 +27,7 @@ from symbayes.integration.wording import (
     with_tail,
 )
 from symbayes.steps.display import show, show_value
-from symbayes.steps.tree import (
-    Call,
-    Fraction,
-    Minor,
-    Node,
-    Product,
-    Step,
-    Sum,
-    equation,
-    step,
-)
+from symbayes.steps.tree import Call, Fraction, Minor, Node, Product, Step, Sum, equation, step
 
 _0, _1 = fmpq(0), fmpq(1)
 _MOST_SYMBOLIC_DEGREE = 40  # where the shapes hold symbols
@@ -67,7 +51,7 @@ class BetaKernel(LineRule):
     polynomial: Kernel
     start: Scalar
     stop: Scalar
-    assumed: tuple[Condition, ...]
+    conditions: tuple[Condition, ...]
 
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
@@ -100,10 +84,6 @@ class BetaKernel(LineRule):
         )
         scale = product((as_kernel(width), *slopes))
         return cls(integrand, origin, width, scale, a, b, polynomial, start, stop, assumed)
-
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return self.assumed
 
     @property
     def standard(self) -> bool:

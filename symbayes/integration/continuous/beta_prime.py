@@ -26,14 +26,7 @@ from symbayes.integration.continuous.standard import (
 from symbayes.integration.rule import Integrand, Linear, LineRule, letters
 from symbayes.integration.special.incomplete_beta import BetaCdf
 from symbayes.integration.stretch import Stretch
-from symbayes.integration.wording import (
-    MOST_SHOWN,
-    above_zero,
-    here,
-    over,
-    scaled,
-    with_tail,
-)
+from symbayes.integration.wording import MOST_SHOWN, above_zero, here, over, scaled, with_tail
 from symbayes.steps.display import show, show_value
 from symbayes.steps.formulas import sum_of
 from symbayes.steps.posing import show_over
@@ -56,7 +49,7 @@ class BetaPrimeKernel(LineRule):
     b: Scalar
     d: Scalar
     powers: Powers
-    assumed: tuple[Condition, ...]
+    conditions: tuple[Condition, ...]
 
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
@@ -95,11 +88,7 @@ class BetaPrimeKernel(LineRule):
         if needs is None:
             return None
         assumed = needs + tuple(c for some in slopes for c in some or ())
-        return cls(along, along.stretch(near) * along.stretch(far), a, b, d, powers, assumed)
-
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return self.assumed
+        return cls(along, along.scale(near) * along.scale(far), a, b, d, powers, assumed)
 
     @cached_property
     def stretch(self) -> Stretch:

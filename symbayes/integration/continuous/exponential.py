@@ -14,12 +14,7 @@ from symbayes.exact.scalars import Scalar, variable
 from symbayes.integration.continuous.standard import Powers, at, exp_of, nonzero, polynomial_about
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
 from symbayes.integration.stretch import Stretch
-from symbayes.integration.wording import (
-    MOST_SHOWN,
-    bracket,
-    here,
-    recognised,
-)
+from symbayes.integration.wording import MOST_SHOWN, bracket, here, recognised
 from symbayes.steps.display import show, show_value
 from symbayes.steps.tree import ELLIPSIS, Fraction, Label, Negative, Product, Prose, Step, Sum, step
 
@@ -33,7 +28,7 @@ class ExponentialKernel(LineRule):
     integrand: Integrand
     k: Scalar
     powers: Powers
-    assumed: tuple[Condition, ...]
+    conditions: tuple[Condition, ...]
 
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
@@ -51,10 +46,6 @@ class ExponentialKernel(LineRule):
         if axis.lower is None:
             assumed = integrand.require_positive(k, "at minus infinity")
         return cls(integrand, k, powers, assumed or nonzero(integrand, k))
-
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return self.assumed
 
     @property
     def named(self) -> Named | None:

@@ -73,7 +73,7 @@ class GammaKernel(LineRule):
     terms: tuple[tuple[Scalar, Scalar], ...]
     start: Scalar
     stop: Scalar | None
-    assumed: tuple[Condition, ...]
+    conditions: tuple[Condition, ...]
 
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
@@ -116,12 +116,8 @@ class GammaKernel(LineRule):
         start, stop = (ray.start, ray.stop)[::direction]
         start = _0 if start is None or start == 0 else real_power(start, q)
         stop = None if stop is None or stop == 0 else real_power(stop, q)
-        scale = outside * (ray.stretch(factor) if factor else ONE) / (q * direction)
+        scale = outside * (ray.scale(factor) if factor else ONE) / (q * direction)
         return cls(ray, q, rate, scale, terms, start, stop, assumed + needs)
-
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return self.assumed
 
     @property
     def shape(self) -> Scalar:

@@ -13,26 +13,29 @@ from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
 from symbayes.exact.scalars import HALF, PI, Expr, Poly, Scalar, variable
 from symbayes.integration.continuous.standard import (
-    MOST_SHOWN,
     Powers,
-    above_zero,
-    assignments,
     at,
-    bracket,
     by_parts,
     converging,
-    ends_about,
-    gap,
-    over,
     polynomial_about,
     power_of,
     ray,
+    stretch_about,
+)
+from symbayes.integration.rule import Integrand, LineRule, Named, letters
+from symbayes.integration.special.incomplete_gamma import NormalCdf
+from symbayes.integration.stretch import Stretch
+from symbayes.integration.wording import (
+    MOST_SHOWN,
+    above_zero,
+    bracket,
+    gap,
+    here,
+    over,
     recognised,
     scaled,
     show_scalar_value,
 )
-from symbayes.integration.rule import Integrand, LineRule, Named, letters
-from symbayes.integration.special.incomplete_gamma import NormalCdf
 from symbayes.steps.display import show, show_value
 from symbayes.steps.formulas import product_of, sum_of
 from symbayes.steps.posing import show_over
@@ -65,7 +68,7 @@ class GaussianKernel(LineRule):
     variance: Scalar
     slope: Scalar
     powers: Powers
-    assumed: tuple[Condition, ...]
+    conditions: tuple[Condition, ...]
 
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
@@ -89,10 +92,6 @@ class GaussianKernel(LineRule):
             return None
         return cls(integrand, precision, variance, slope, powers, assumed)
 
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return self.assumed
-
     @cached_property
     def mean(self) -> Scalar:
         return cancel(self.slope * self.variance)
@@ -108,25 +107,17 @@ class GaussianKernel(LineRule):
         return Named("Normal", {"mean": self.mean, "variance": self.variance}) if plain else None
 
     @cached_property
-    def _ends(self) -> tuple[Scalar | None, Scalar | None]:
-        return ends_about(self.integrand, self.mean)
-
-    @cached_property
-    def _upper_tails(self) -> bool:
-        start, stop = self._ends
-        return start is not None and (stop is None or self.integrand.sign(start) == 1)
+    def _stretch(self) -> Stretch:
+        return stretch_about(self.integrand, self.mean)
 
     @cached_property
     def share(self) -> Kernel:
-        """The normal probability of the range, from tails that do not cancel."""
-        start, stop = self._ends
-        if self._upper_tails:
-            start, stop = (None if end is None else -end for end in (stop, start))
-        if stop is None:
-            return ONE
-        unit = real_power(self.precision, HALF) if start or stop else _0  # a root is slow
-        below = as_kernel(NormalCdf(stop * unit))
-        return below if start is None else below - NormalCdf(start * unit)
+        """The normal probability of the range."""
+
+        def below(z: Scalar) -> NormalCdf:
+            return NormalCdf(z and z * real_power(self.precision, HALF))
+
+        return self._stretch.share(below, lambda z: below(-z))
 
     @cached_property
     def _width(self) -> Kernel:
@@ -142,9 +133,8 @@ class GaussianKernel(LineRule):
     def value(self) -> Kernel:
         weight, ends = self._reduced
         parts = [self._width * self.share * weight]
-        for z, side in zip(self._ends, (-1, 1), strict=True):
-            if ends and z is not None:
-                parts.append(self._bell(z) * cancel(at(ends, z) * side))
+        if ends:
+            parts += self._stretch.rise(lambda z: self._bell(z) * cancel(at(ends, z)))
         return exponential(self.peak) * total(parts)
 
     def _bell(self, z: Scalar) -> Kernel:
@@ -181,14 +171,14 @@ class GaussianKernel(LineRule):
         if integrand.kernel.powers:
             yield from self._polynomial_steps()
             return
-        here = ("Here ", *assignments(self._letters, (self.mean, self.variance)))
+        *values, _ = here(self._letters, (self.mean, self.variance))
         yield self._identity()
         bell = _written_bell(
             gap(variable(integrand.x), self.mean), show_scalar_value(self.variance)
         )
         completed = scaled(outside, show_over(bell, integrand.x, integrand.axis))
         yield step(
-            (*here, "." if self.peak == 0 else "; the rest of the exponent comes outside."),
+            (*values, "." if self.peak == 0 else "; the rest of the exponent comes outside."),
             integrand.posed(),
             *(() if self.slope == 0 else (completed,)),
             scaled(outside, self._written_area()),
@@ -206,7 +196,7 @@ class GaussianKernel(LineRule):
         )
         if self.share == ONE:
             return Step(reason, (area,), assuming=_spread(v))
-        upper = self._upper_tails
+        upper = self._stretch.upper
         z = Fraction(gap(m, c) if upper else gap(c, m), show(variable(v.generators[0])))
         ends = Interval(c, None) if upper else Interval(None, c)
         part = show_over(bell, x.lone_generator, ends), Product((whole, Call("normal_cdf", (z,))))
@@ -223,7 +213,7 @@ class GaussianKernel(LineRule):
     def _polynomial_steps(self) -> Iterator[Step]:
         integrand, outside = self.integrand, exponential(self.peak)
         z = variable(integrand.x) if self.mean == 0 else letters(integrand, "z")[0]
-        start, stop = self._ends
+        start, stop, _ = self._stretch
         posed, short = integrand.posed(), len(self.powers) <= MOST_SHOWN
         if self.mean != 0:
             x = integrand.x
@@ -234,7 +224,6 @@ class GaussianKernel(LineRule):
             yield step(("Measure from the mean: substitute ", *change, "."), posed, centred)
             posed = centred
         w, (k,) = self._letters[1], letters(integrand, "k")
-        here = ("Here ", *assignments((w,), (self.variance,)), ".")
         if self.share == ONE:
             yield _moments(z, w, k, max(self.powers))
             moments = [
@@ -244,7 +233,7 @@ class GaussianKernel(LineRule):
             ]
             shown = Product((self._written_area(), sum_of(moments)), dotted=True)
             middle = (scaled(outside, shown),) if short and moments else ()
-            yield step(here, posed, *middle, show_value(self.value))
+            yield step(here((w,), (self.variance,)), posed, *middle, show_value(self.value))
             return
         weight, ends = self._reduced
         parts = [bracket(show(self._bell(z) * at(ends, z)), z, start, stop)]

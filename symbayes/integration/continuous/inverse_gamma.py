@@ -11,13 +11,9 @@ from symbayes.algebra.regions import Interval
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.scalars import Poly, Scalar, as_integer, variable
 from symbayes.integration.continuous.gamma import GammaKernel
-from symbayes.integration.continuous.standard import (
-    linear_factors,
-    ray,
-    recognised,
-    strength,
-)
+from symbayes.integration.continuous.standard import linear_factors, ray, strength
 from symbayes.integration.rule import Integrand, Named, letters
+from symbayes.integration.wording import recognised
 from symbayes.steps.display import show
 from symbayes.steps.tree import Step
 

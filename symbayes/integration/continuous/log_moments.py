@@ -31,10 +31,7 @@ from symbayes.integration.continuous.inverse_gamma import InverseGammaKernel
 from symbayes.integration.continuous.logarithms import held, logarithm, logarithm_of, replaced
 from symbayes.integration.rule import Integrand, Linear, LineRule, letters
 from symbayes.integration.special.zeta import Polygamma
-from symbayes.integration.wording import (
-    above_zero,
-    over,
-)
+from symbayes.integration.wording import above_zero, over
 from symbayes.steps.display import show, show_value
 from symbayes.steps.tree import Call, Fraction, Product, Prose, Step, equation, step
 
@@ -56,6 +53,7 @@ class LogMoment(LineRule):
     integrand: Integrand
     whole: Whole
     polynomial: Scalar
+    conditions: tuple[Condition, ...]
 
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
@@ -76,11 +74,8 @@ class LogMoment(LineRule):
             if factor is None or not _is_polynomial(factor):
                 return None
             polynomial = polynomial * raised(factor, n)
-        return cls(integrand, whole, polynomial) if _degree(polynomial) <= _MOST_DEGREE else None
-
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return self.whole.conditions
+        short = _degree(polynomial) <= _MOST_DEGREE
+        return cls(integrand, whole, polynomial, whole.conditions) if short else None
 
     @cached_property
     def _mean(self) -> Kernel:

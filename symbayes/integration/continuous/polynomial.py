@@ -27,6 +27,7 @@ from symbayes.exact.sums import balanced
 from symbayes.integration.rule import Integrand, LineRule, Named
 from symbayes.steps.arithmetic import add_fractions, put_in
 from symbayes.steps.display import show, show_value
+from symbayes.steps.formulas import sum_of
 from symbayes.steps.posing import show_over
 from symbayes.steps.tree import (
     Evaluated,
@@ -105,10 +106,7 @@ class ShortPolynomial(_Polynomial):
 
     def suits(self) -> bool:
         x, kernel = variable(self.integrand.x), self.integrand.kernel
-        conjugate = self.integrand.axis == Interval(fmpq(0), fmpq(1)) and kernel.powers.keys() <= {
-            x,
-            1 - x,
-        }
+        conjugate = self.lower == 0 and self.upper == 1 and kernel.powers.keys() <= {x, 1 - x}
         if self.degree > _BOARD_DEGREE or (conjugate and self.degree):
             return False
         return self.degree - (as_integer(kernel.powers.get(x)) or 0) < _BOARD_TERMS
@@ -122,10 +120,10 @@ class ShortPolynomial(_Polynomial):
             yield step(reason, integrand.posed(), *length, show_value(self.value))
             return
         letter = show(variable(x))
-        expanded = _sum([_monomial(c, letter, k, 1) for k, c in self.coefficients])
+        expanded = sum_of([_monomial(c, letter, k, 1) for k, c in self.coefficients])
         if list(integrand.kernel.powers.values()) != [1] and len(self.coefficients) > 1:
             yield step("Expand the product.", show(integrand.kernel), expanded)
-        antiderivative = _sum([_monomial(c, letter, k + 1, k + 1) for k, c in self.coefficients])
+        antiderivative = sum_of([_monomial(c, letter, k + 1, k + 1) for k, c in self.coefficients])
         bracket = Evaluated(antiderivative, x, lower, upper)
         several = len(self.coefficients) > 1
         yield step(
@@ -166,17 +164,13 @@ class ShortPolynomial(_Polynomial):
 
     def _at(self, antiderivative: Node, end: Scalar) -> Node:
         if end == 1:  # powers of 1 are not worth writing
-            return _sum([show(term) for term in self.antiderivative_terms(end)])
+            return sum_of([show(term) for term in self.antiderivative_terms(end)])
         return put_in(antiderivative, {self.integrand.x: show(end)})
 
     def _difference(self, written: list[Node]) -> Node:
         if self.upper == 0:
             return Negative(written[0])
-        return _sum([written[0], *map(Negative, written[1:])])
-
-
-def _sum(terms: list[Node]) -> Node:
-    return terms[0] if len(terms) == 1 else Sum(tuple(terms))
+        return sum_of([written[0], *map(Negative, written[1:])])
 
 
 def _monomial(c: Scalar, x: Node, k: int, under: int) -> Node:

@@ -34,13 +34,7 @@ from symbayes.integration.continuous.standard import (
 )
 from symbayes.integration.rule import Integrand, Linear, LineRule, Named, letters
 from symbayes.integration.stretch import Stretch
-from symbayes.integration.wording import (
-    MOST_SHOWN,
-    bracket,
-    over,
-    recognised,
-    scaled,
-)
+from symbayes.integration.wording import MOST_SHOWN, bracket, over, recognised, scaled
 from symbayes.steps.display import show, show_value
 from symbayes.steps.formulas import sum_of
 from symbayes.steps.tree import Call, Fraction, Node, Power, Step, step
@@ -58,7 +52,7 @@ class PowerLaw(LineRule):
     ray: Ray
     scale: Kernel
     terms: tuple[tuple[Scalar, Scalar], ...]
-    assumed: tuple[Condition, ...]
+    conditions: tuple[Condition, ...]
 
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
@@ -87,11 +81,7 @@ class PowerLaw(LineRule):
         clear = margin > 0 and integrand.sign(along.start - margin) in (0, 1)
         if not along.near and not clear and integrand.sign(terms[0][1]) != 1:
             assumed += integrand.assume_positive(along.start) or ()
-        return cls(along, along.stretch(factor), terms, assumed)
-
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return self.assumed
+        return cls(along, along.scale(factor), terms, assumed)
 
     @property
     def named(self) -> Named | None:

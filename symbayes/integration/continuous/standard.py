@@ -1,7 +1,6 @@
-"""What the rules for continuous kernels share: a new origin, a polynomial beside the kernel,
-integration by parts, and the wording of all three."""
+"""What the rules for continuous kernels share: a new origin, a polynomial beside the kernel, and
+integration by parts."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -14,7 +13,6 @@ from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.records import compared
 from symbayes.exact.scalars import (
-    Expr,
     Poly,
     Scalar,
     add,
@@ -27,15 +25,10 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.integration.rule import Integrand, Linear
-from symbayes.steps.display import show, show_end, show_value
-from symbayes.steps.posing import show_over
-from symbayes.steps.tree import Evaluated, Label, Negative, Node, Product, Prose, Step, Sum, step
+from symbayes.integration.stretch import Stretch
 
 Powers: TypeAlias = dict[int, Scalar]
 """A polynomial, as the coefficient of each power."""
-
-MOST_SHOWN = 5
-"""Terms of a polynomial that are written out."""
 
 _0, _1 = fmpq(0), fmpq(1)
 _MOST_DEGREE = 600
@@ -76,15 +69,15 @@ class Ray:
             return None
         return "at infinity" if self.side == 1 else "at minus infinity"
 
-    def stretch(self, f: Linear) -> Kernel:
+    def scale(self, f: Linear) -> Kernel:
         """The constant k in f = k · (u + a constant)^exponent."""
         return power(f.slope * self.side, f.exponent)
 
     def slope_conditions(self, f: Linear) -> tuple[Condition, ...] | None:
-        """What makes `stretch` a real number; None if it is not one."""
+        """What makes `scale` a real number; None if it is not one."""
         if as_integer(f.exponent) is not None:
             return ()
-        return positive(self.integrand, f.slope * self.side)
+        return self.integrand.assume_positive(f.slope * self.side)
 
 
 def ray(integrand: Integrand, root: Scalar) -> Ray | None:
@@ -118,29 +111,22 @@ def linear_factors(integrand: Integrand, s: Scalar) -> tuple[Kernel, tuple[Linea
     return (outer, found) if len(found) == len(inner.powers) and inner.exponent == 0 else None
 
 
-def ends_about(integrand: Integrand, centre: Scalar) -> tuple[Scalar | None, Scalar | None]:
-    """The ends of x − centre."""
-    axis = integrand.axis
-    start, stop = (
-        None if end is None else cancel(end - centre) for end in (axis.lower, axis.upper)
+def stretch_about(integrand: Integrand, centre: Scalar) -> Stretch:
+    """The range of x − centre."""
+    ends = integrand.axis.lower, integrand.axis.upper
+    start, stop = (None if end is None else cancel(end - centre) for end in ends)
+    return Stretch(
+        start, stop, start is not None and stop is not None and integrand.sign(start) == 1
     )
-    return start, stop
-
-
-def positive(integrand: Integrand, *scalars: Scalar) -> tuple[Condition, ...] | None:
-    """What it assumes of symbols to take these as positive; None if one of them is not."""
-    if any(integrand.sign(s) in (0, -1) for s in scalars):
-        return None
-    return tuple(Condition(s, ">") for s in scalars if symbols_of(s))
 
 
 def converging(
     integrand: Integrand, *needs: tuple[Scalar, str | None]
 ) -> tuple[Condition, ...] | None:
-    """As `positive`, for scalars that each decide convergence at a place ("at 0"), or at None if
-    the range stops short of it. The integral diverges if one with a place is not positive."""
+    """`assume_positive`, for scalars that each decide convergence at a place ("at 0"), or at None
+    if the range stops short of it. The integral diverges if one with a place is not positive."""
     assumed = [
-        positive(integrand, s) if where is None else integrand.require_positive(s, where)
+        integrand.assume_positive(s) if where is None else integrand.require_positive(s, where)
         for s, where in needs
     ]
     return None if None in assumed else tuple(c for some in assumed for c in some or ())
@@ -216,63 +202,3 @@ def by_parts(powers: Powers, sigma: Powers, tau: Powers) -> tuple[Powers, Powers
             ends[j] = cancel(c / lead)
             left.update({k: left.get(k, _0) - ends[j] * d for k, d in image.items() if d != 0})
     return {j: c for j, old in left.items() if (c := cancel(old)) != 0}, ends
-
-
-def scaled(scale: Kernel, node: Node) -> Node:
-    """A constant before a node, with its sign in front."""
-    if scale.coefficient < 0:
-        return Negative(scaled(-scale, node))
-    return node if scale == ONE else Product((show_value(scale), node))
-
-
-def over(body: Kernel, t: Poly, lower: Scalar | None, upper: Scalar | None) -> Node:
-    """The integral over t, written out."""
-    return show_over(show(body), t.lone_generator, Interval(lower, upper))
-
-
-def bracket(body: Node, t: Poly, lower: Scalar | None, upper: Scalar | None) -> Node:
-    return Evaluated(body, t.lone_generator, show_end(lower, -1), show_end(upper, 1))
-
-
-def assignments(
-    names: Sequence[Poly], values: Iterable[Scalar], meanings: Sequence[str] = ()
-) -> Prose:
-    """a = 1, b = 2 and c = 3, each after its meaning if there are any."""
-    words: list[str | Node] = []
-    for i, (name, value) in enumerate(zip(names, values, strict=True)):
-        lead = "" if i == 0 else " and " if i == len(names) - 1 else ", "
-        lead += f"{meanings[i]} " if meanings else ""
-        words += (lead, show(name), " = ", show_scalar_value(value))
-    return tuple(word for word in words if word != "")
-
-
-def show_scalar_value(s: Scalar) -> Node:
-    """A scalar, factored if it is a rational function."""
-    denominators = isinstance(s, Poly) and any(k < 0 for m in s.terms for _, k in m)
-    return show_value(power(s, 1)) if denominators else show(s)
-
-
-def gap(x: Poly, centre: Scalar) -> Node:
-    """x − centre, in that order."""
-    if centre == 0:
-        return show(x)
-    shown = show_scalar_value(centre)
-    negative = isinstance(shown, Negative) or (isinstance(centre, fmpq) and centre < 0)
-    return Sum((show(x), show_scalar_value(-centre) if negative else Negative(shown)))
-
-
-def recognised(family: str, kernel: Node, *arguments: tuple[str, Poly, Scalar]) -> Step:
-    """The step that names a kernel, given the meaning, letter and value of each argument."""
-    listed = tuple(word for _, letter, _ in arguments for word in (", ", show(letter)))[1:]
-    meanings, names, values = zip(*arguments, strict=True)
-    return step(
-        (
-            *("This is the kernel ", kernel, " of the ", Label(family, arguments=listed)),
-            *(" density, with ", *assignments(names, values, meanings), "."),
-        )
-    )
-
-
-def above_zero(*scalars: Scalar) -> tuple[Expr, ...]:
-    """For `Step.assuming`."""
-    return tuple(Condition(s, ">").expression() for s in scalars)

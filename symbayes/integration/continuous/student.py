@@ -15,6 +15,7 @@ from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     HALF,
+    PI,
     Poly,
     Scalar,
     apply,
@@ -28,9 +29,9 @@ from symbayes.integration.continuous.standard import (
     at,
     by_parts,
     converging,
-    ends_about,
     polynomial_about,
     power_of,
+    stretch_about,
 )
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
 from symbayes.integration.special.incomplete_beta import BetaCdf
@@ -71,7 +72,7 @@ class StudentKernel(LineRule):
     w: Scalar
     p: Scalar
     powers: Powers
-    assumed: tuple[Condition, ...]
+    conditions: tuple[Condition, ...]
 
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
@@ -98,14 +99,9 @@ class StudentKernel(LineRule):
         needs = converging(integrand, (e * -2 - 1 - degree, "at infinity" if infinite else None))
         if needs is None:
             return None
-        found = cls(
-            integrand, base, centre, height, cancel(height / c[2]), -e, powers, shape + needs
-        )
+        w = cancel(height / c[2])
+        found = cls(integrand, base, centre, height, w, -e, powers, shape + needs)
         return found if found._reduced[0].keys() <= {0, 1} else None
-
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return self.assumed
 
     @property
     def df(self) -> Scalar:
@@ -124,8 +120,8 @@ class StudentKernel(LineRule):
         return real_power(cancel(self.w / self.df), HALF)
 
     @cached_property
-    def _ends(self) -> tuple[Scalar | None, Scalar | None]:
-        return ends_about(self.integrand, self.centre)
+    def _stretch(self) -> Stretch:
+        return stretch_about(self.integrand, self.centre)
 
     @cached_property
     def _reduced(self) -> tuple[Powers, Powers]:
@@ -134,9 +130,9 @@ class StudentKernel(LineRule):
 
     @cached_property
     def _elementary(self) -> bool:
-        sides = [self.integrand.sign(z) for z in self._ends if z is not None]
+        sides = [self.integrand.sign(z) for z in self._stretch[:2] if z is not None]
         most = _ELEMENTARY_ON_EITHER_SIDE if None in sides else _ELEMENTARY
-        return self._ends != (None, None) and (as_integer(self.df) or most + 1) <= most
+        return not self._stretch.whole and (as_integer(self.df) or most + 1) <= most
 
     @cached_property
     def _whole_area(self) -> Kernel:
@@ -146,11 +142,7 @@ class StudentKernel(LineRule):
         """The terms of the probability from the centre to z; two degrees of freedom add one."""
         df, t = floor(self.df), z * real_power(cancel(1 / self.w), HALF)
         square = cancel(1 + z * z / self.w)
-        first = (
-            as_kernel(apply(sympy.atan, t)) / BetaFunction(HALF, HALF)
-            if df % 2
-            else (power(square, -HALF) * t / 2)
-        )
+        first = as_kernel(apply(sympy.atan, t) / PI) if df % 2 else power(square, -HALF) * t / 2
         more = (
             power(square, fmpq(-k - 1, 2)) * t / (as_kernel(BetaFunction(HALF, fmpq(k, 2))) * k)
             for k in range(2 - df % 2, df, 2)
@@ -168,7 +160,7 @@ class StudentKernel(LineRule):
     @cached_property
     def _area(self) -> Kernel:
         """The integral of the kernel alone, from tails that do not cancel."""
-        start, stop = self._ends
+        start, stop, _ = self._stretch
         if start is None or (stop is not None and self.integrand.sign(stop) in (0, -1)):
             start, stop = (None if end is None else -end for end in (stop, start))
         share = ONE if start is None else self._above(start)
@@ -185,7 +177,7 @@ class StudentKernel(LineRule):
     def value(self) -> Kernel:
         parts = [
             self._area * self._reduced[0].get(0, _0),
-            *Stretch(*self._ends).rise(self._integrated),
+            *self._stretch.rise(self._integrated),
         ]
         return power_of(self.integrand, self.height, -self.p) * total(parts)
 
@@ -215,7 +207,7 @@ class StudentKernel(LineRule):
         yield from self._square()
         integrand, outside = self.integrand, power_of(self.integrand, self.height, -self.p)
         z = variable(integrand.x) if self.centre == 0 else letters(integrand, "z")[0]
-        (start, stop), (left, ends) = self._ends, self._reduced
+        (start, stop, _), (left, ends) = self._stretch, self._reduced
         kernel = Power(_bell(show(z), show_scalar_value(self.w)), show(-self.p))
 
         def integral(*factors: Node) -> Node:
@@ -231,7 +223,7 @@ class StudentKernel(LineRule):
         if not plain:
             parts = [scaled(as_kernel(left[0]), integral())] if 0 in left else []
             reason = "Integration by parts lowers each power by two, until none is left."
-            if (start, stop) == (None, None):
+            if self._stretch.whole:
                 reason += " The terms at the limits vanish, and odd powers give 0."
             else:
                 reason += " The first power gives a logarithm." if 1 in left else ""
@@ -255,7 +247,7 @@ class StudentKernel(LineRule):
                     "With whole degrees of freedom, integration by parts gives a Student-t kernel "
                     "an elementary antiderivative."
                 )
-            between = bracket(antiderivative, z, *self._ends)
+            between = bracket(antiderivative, z, *self._stretch[:2])
             yield step(reason, posed, between, show_value(self._area))
             return
         w, p, c, t = letters(self.integrand, "w", "p", "c", "t")
@@ -267,7 +259,7 @@ class StudentKernel(LineRule):
             " turns each half of a Student-t kernel into a beta kernel, whose integral is the "
             "beta function.",
         )
-        if self._ends != (None, None):
+        if not self._stretch.whole:
             tail = show(as_kernel(BetaCdf(w / (w + c * c), p - HALF, HALF)) / 2)
             above = show_over(kernel, z.lone_generator, Interval(c, None))
             rows.append(equation(above, Product((whole, tail), dotted=True)))

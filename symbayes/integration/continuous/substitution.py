@@ -31,9 +31,7 @@ from symbayes.exact.scalars import (
 from symbayes.integration.continuous.logarithms import held, logarithm, logarithm_of, replaced
 from symbayes.integration.continuous.standard import bounded, linear_factors, ray
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
-from symbayes.integration.wording import (
-    scaled,
-)
+from symbayes.integration.wording import scaled
 from symbayes.steps.display import show, show_value
 from symbayes.steps.tree import Call, Negative, Node, Prose, Step, step
 
@@ -61,6 +59,7 @@ class Substitution(LineRule):
     scale: Kernel
     changed: Integrand
     inner: LineRule
+    conditions: tuple[Condition, ...]
 
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
@@ -78,16 +77,12 @@ class Substitution(LineRule):
             changed = Integrand(kernel, change.u, axis, region)
             targets = (rule for rule in LINE if rule is not cls or attempt is _by_symmetry)
             if inner := next(filter(None, (rule.match(changed) for rule in targets)), None):
-                return cls(integrand, change.reason, scale, changed, inner)
+                return cls(integrand, change.reason, scale, changed, inner, inner.conditions)
         return None
 
     @property
     def value(self) -> Kernel:
         return self.scale * self.inner.value
-
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return self.inner.conditions
 
     @property
     def named(self) -> Named | None:
@@ -193,7 +188,7 @@ def _by_logarithm(integrand: Integrand) -> _Change | None:
     ends = [None if e is None or e == 0 else logarithm(e) * side for e in (along.start, along.stop)]
     lower, upper = ends[::side]
     meaning = Call("log", (show(along.distance),))
-    kernel = product((kernel, growth, *map(along.stretch, powers)))
+    kernel = product((kernel, growth, *map(along.scale, powers)))
     reason = _substituting(u, meaning if side > 0 else Negative(meaning))
     return _Change(kernel, u.lone_generator, lower, upper, reason)
 
@@ -253,7 +248,7 @@ def _by_power(integrand: Integrand) -> _Change | None:
     (u,) = letters(integrand, "u")
     bases = (add(c * along.side**j * u ** (j // q) for j, c in (row or {}).items()) for row in rows)
     own = power(u, add((1, *(f.exponent for f in lone))) / q - 1) / q
-    changed = product((own, *map(along.stretch, lone), *map(power, bases, rest.values())))
+    changed = product((own, *map(along.scale, lone), *map(power, bases, rest.values())))
     lower, upper = (e and real_power(e, fmpq(q)) for e in (along.start, along.stop))
     reason = _substituting(u, show(power(along.distance, q)))
     return _Change(changed, u.lone_generator, lower, upper, reason)

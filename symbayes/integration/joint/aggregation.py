@@ -18,6 +18,7 @@ from symbayes.integration.joint.shares import (
     kernel_degree,
     monomial,
     positivity,
+    share_names,
     simplex,
     without_last,
 )
@@ -32,7 +33,6 @@ class _Reduction(JointRule):
     """The integral over a simplex becomes `reduced`, which has fewer variables."""
 
     found: Shares
-    assumed: tuple[Condition, ...]
 
     @property
     def reduced(self) -> Term | None:
@@ -41,10 +41,6 @@ class _Reduction(JointRule):
     @property
     def reason(self) -> Prose:
         raise NotImplementedError
-
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return self.assumed
 
     @property
     def remainder(self) -> tuple[Term, ...]:
@@ -66,6 +62,7 @@ class Proportions(_Reduction):
 
     involved: tuple[Symbol, ...]
     outer: tuple[Scalar, ...]
+    conditions: tuple[Condition, ...]
 
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
@@ -80,15 +77,12 @@ class Proportions(_Reduction):
             alphas = dict(zip(found.shares, found.alphas, strict=True))
             outer = (degree + add(alphas.pop(p) for p in involved), *alphas.values())
             if (assumed := positivity(outer, term.region)) is not None:
-                return cls(found, assumed, involved, outer)
+                return cls(found, involved, outer, assumed)
         return None
 
     @cached_property
     def _proportions(self) -> tuple[Symbol, ...]:
-        count = len(self.involved)
-        return fresh(
-            self.found.term, *(f"u{i + 1}" if count > 2 else "uw"[i] for i in range(count))
-        )
+        return fresh(self.found.term, *share_names(len(self.involved)))
 
     @cached_property
     def reduced(self) -> Term | None:
@@ -120,6 +114,7 @@ class Aggregation(_Reduction):
 
     groups: tuple[tuple[Symbol, ...], ...]
     keep: frozenset[Symbol]
+    conditions: tuple[Condition, ...]
 
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
@@ -128,7 +123,7 @@ class Aggregation(_Reduction):
             merged = {p for group in groups if len(group) > 1 for p in group}
             alphas = (a for p, a in zip(found.shares, found.alphas, strict=True) if p in merged)
             if merged and (assumed := positivity(alphas, term.region)) is not None:
-                return cls(found, assumed, groups, keep)
+                return cls(found, groups, keep, assumed)
         return None
 
     @cached_property
@@ -206,7 +201,7 @@ class LastShare(_Reduction):
         for found in Shares.each(term):
             held = found.others.symbols.union(*(c.symbols for c in found.conditions))
             if loose := [p for p in reversed(found.shares) if p not in keep]:
-                return cls(found, (), min(loose, key=held.__contains__))
+                return cls(found, min(loose, key=held.__contains__))
         return None
 
     @cached_property

@@ -15,6 +15,7 @@ from symbayes.integration.joint.monomials import Monomials, monomials
 from symbayes.integration.joint.shares import Shares, beta, fresh, monomial, positivity, simplex
 from symbayes.integration.rule import JointRule, Named
 from symbayes.integration.sums.identities import rising
+from symbayes.integration.wording import above_zero
 from symbayes.steps.display import show, show_named, show_value
 from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Call, Fraction, Node, Product, Step, equation, step
@@ -29,7 +30,7 @@ class DirichletKernel(JointRule):
 
     found: Shares
     polynomial: Monomials | None
-    assumed: tuple[Condition, ...]
+    conditions: tuple[Condition, ...]
 
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
@@ -48,10 +49,6 @@ class DirichletKernel(JointRule):
         return None
 
     @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return self.assumed
-
-    @property
     def _alone(self) -> bool:
         return len(self.found.term.region.axes) == len(self.found.shares)
 
@@ -62,7 +59,7 @@ class DirichletKernel(JointRule):
         if self.polynomial is None:
             return beta(alphas)
         mean = add(
-            math.prod(map(rising, alphas, powers), start=c) / rising(add(alphas), sum(powers))
+            math.prod(map(rising, alphas, powers), start=c) * rising(add(alphas), sum(powers), -1)
             for powers, c in self.polynomial.items()
         )
         return beta(alphas) * cancel(mean)
@@ -83,13 +80,8 @@ class DirichletKernel(JointRule):
 
     def recognition(self) -> Iterator[Step]:
         family = show_named("Dirichlet", {"alphas": self.found.alphas})
-        yield step(
-            (
-                "This is the kernel of a ",
-                family,
-                " density: each parameter is one more than the power of its share.",
-            )
-        )
+        why = " density: each parameter is one more than the power of its share."
+        yield step(("This is the kernel of a ", family, why))
 
     def steps(self) -> Iterator[Step]:
         found = self.found
@@ -119,7 +111,7 @@ class DirichletKernel(JointRule):
         return Step(
             ("The integral of a Dirichlet kernel is the multivariate beta function.",),
             (equation(posed, show(beta(alphas)), *_in_gammas(alphas)),),
-            assuming=tuple(Condition(alpha, ">").expression() for alpha in alphas),
+            assuming=above_zero(*alphas),
         )
 
 

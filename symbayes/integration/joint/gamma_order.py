@@ -17,6 +17,7 @@ from symbayes.integration.joint.shares import (
     kernel_degree,
     monomial,
     positivity,
+    share_names,
     simplex,
     without_last,
 )
@@ -44,7 +45,7 @@ class GammaRatios(JointRule):
     shapes: tuple[Scalar, ...]
     others: Kernel
     whole_shape: Scalar
-    assumed: tuple[Condition, ...]
+    conditions: tuple[Condition, ...]
 
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
@@ -60,11 +61,7 @@ class GammaRatios(JointRule):
         rates = {}
         for x in filter(tied.__contains__, loose):
             powers = coefficients(split(term.kernel.exponent, frozenset({x}))[0], x)
-            if (
-                powers is None
-                or powers.keys() != {direction}
-                or symbols_of(powers[direction]) & tied
-            ):
+            if not powers or powers.keys() != {direction} or symbols_of(powers[direction]) & tied:
                 return None
             rates[x] = -powers[direction]
         if len(rates) < 2:
@@ -77,19 +74,14 @@ class GammaRatios(JointRule):
             return None
         whole = add(shapes) + degree * direction
         assumed = positivity((*rates.values(), whole), region)
-        return (
-            None if assumed is None else cls(term, rates, direction, shapes, others, whole, assumed)
-        )
-
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return self.assumed
+        if assumed is None:
+            return None
+        return cls(term, rates, direction, shapes, others, whole, assumed)
 
     @cached_property
     def _letters(self) -> tuple[Symbol, ...]:
         """t, then the shares."""
-        count = len(self.rates)
-        return fresh(self.term, "t", *(f"u{i + 1}" if count > 2 else "uw"[i] for i in range(count)))
+        return fresh(self.term, "t", *share_names(len(self.rates)))
 
     @cached_property
     def _inside(self) -> Term:

@@ -29,6 +29,7 @@ class Hierarchy(JointRule):
 
     groups: tuple[tuple[Integrand, LineRule], ...]
     rest: Term
+    conditions: tuple[Condition, ...]
 
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
@@ -52,11 +53,8 @@ class Hierarchy(JointRule):
         if len(groups) < 2:
             return None
         kernel = product((kernel, *(found.value for _, found in groups)))
-        return cls(tuple(groups), Term(kernel, region.without(frozenset(i.x for i, _ in groups))))
-
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return tuple(dict.fromkeys(c for _, found in self.groups for c in found.conditions))
+        rest = Term(kernel, region.without(frozenset(integrand.x for integrand, _ in groups)))
+        return cls(tuple(groups), rest, tuple(c for _, found in groups for c in found.conditions))
 
     @property
     def remainder(self) -> tuple[Term, ...]:

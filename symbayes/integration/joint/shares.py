@@ -68,6 +68,10 @@ def fresh(term: Term, *names: str) -> tuple[Symbol, ...]:
     return unused_symbols(names, {x.name for x in term.symbols})
 
 
+def share_names(count: int) -> list[str]:
+    return [f"u{i + 1}" for i in range(count)] if count > 2 else ["u", "w"]
+
+
 def positivity(scalars: Iterable[Scalar], region: Region) -> tuple[Condition, ...] | None:
     """What is assumed of free symbols if all are above zero; None if that is false or in doubt."""
     assumed = []

@@ -142,9 +142,8 @@ class _Series(Factor):
             low = 2 * abs(under[0]) - _majorant(under)(x)
             if low > 0 and (epsilon := _majorant(error)(x) / low) < arb(2) ** -bits:
                 break
-        return stop, arb(inverse(fmpq(1, stop)) * stop) * self._term(stop) / (
-            1 + epsilon.union(-epsilon)
-        )
+        rest = arb(inverse(fmpq(1, stop)) * stop) * self._term(stop)
+        return stop, rest / (1 + epsilon.union(-epsilon))
 
 
 def _majorant(p: fmpq_poly) -> arb_poly:

@@ -183,9 +183,8 @@ class NegativeBinomialSeries(WithTails):
         if start not in (0, self.r):
             return None
         counted = "failures" if start == 0 else "trials"
-        return Named(
-            "NegativeBinomial", {"successes": self.r, "p": cancel(1 - self.z), "of": counted}
-        )
+        p = cancel(1 - self.z)
+        return Named("NegativeBinomial", {"successes": self.r, "p": p, "of": counted})
 
 
 @record
@@ -232,12 +231,8 @@ class BinomialTheorem(WithTails):
     def named(self, start: Scalar) -> Named | None:
         if start != 0:
             return None
-        p = self.p
-        return (
-            Named("Bernoulli", {"p": p})
-            if self.n == 1
-            else Named("Binomial", {"n": self.n, "p": p})
-        )
+        n, p = self.n, self.p
+        return Named("Bernoulli", {"p": p}) if n == 1 else Named("Binomial", {"n": n, "p": p})
 
 
 @record

@@ -50,7 +50,7 @@ class PowerSum(LineRule):
     shift: Scalar
     first: Scalar
     stop: Scalar | None
-    assumed: tuple[Condition, ...]
+    conditions: tuple[Condition, ...]
 
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
@@ -77,10 +77,6 @@ class PowerSum(LineRule):
             scale = power(f.slope, f.exponent)
             return cls(integrand, scale, polynomial, -f.exponent, -f.root, first, stop, assumed)
         return None
-
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return self.assumed
 
     @cached_property
     def coefficients(self) -> dict[int, Scalar]:

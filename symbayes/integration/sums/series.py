@@ -12,15 +12,7 @@ from symbayes.algebra.regions import Condition, Integers
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
-from symbayes.exact.scalars import (
-    Poly,
-    Scalar,
-    add,
-    as_integer,
-    substitute,
-    symbols_of,
-    variable,
-)
+from symbayes.exact.scalars import Poly, Scalar, add, as_integer, substitute, symbols_of, variable
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
 from symbayes.integration.stretch import Stretch
 from symbayes.integration.sums.hypergeometric import Summand
@@ -41,7 +33,7 @@ class Series(LineRule):
     summand: Summand
     identity: Identity
     start: Scalar
-    assumed: tuple[Condition, ...]
+    conditions: tuple[Condition, ...]
 
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
@@ -56,10 +48,6 @@ class Series(LineRule):
                 if all(found.share(m) is not None for m in range(degree + 1)):
                     return found
         return None
-
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return self.assumed
 
     @cached_property
     def scale(self) -> Kernel:

@@ -31,7 +31,7 @@ class Telescoping(LineRule):
     summand: Summand
     after: Scalar
     before: Scalar
-    assumed: tuple[Condition, ...]
+    conditions: tuple[Condition, ...]
 
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
@@ -57,10 +57,6 @@ class Telescoping(LineRule):
         if assumed is None or 0 in orders:  # an order of zero makes a harmonic sum
             return None
         return cls(summand, after, before, assumed)
-
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return self.assumed
 
     @cached_property
     def multiplier(self) -> Scalar:

@@ -93,7 +93,7 @@ class Certified(Factor):
                 return False
             if dimension == 1 and all(arm.is_regular for arm in self._arms):
                 return True
-            return panels.is_finite(self._arms, dimension, self._budget() / 4)
+            return panels.is_finite(self._arms, dimension, self._budget() / 10)
 
     def ball(self, at: Point) -> Ball:
         bits = max(balls.precision(), _LEAST_BITS[len(self.axes)])

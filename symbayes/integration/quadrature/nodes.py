@@ -135,13 +135,15 @@ def collected(terms: Sequence[Product]) -> Terms:
     return (*monomials, *(p for p in terms if not p.is_monomial))
 
 
-def gathered(terms: Terms) -> Product:
-    """A sum as a product, with its lowest powers of s taken outside."""
+def gathered(terms: Terms, *, poles: bool = True) -> Product:
+    """A sum as a product, with its lowest powers of s outside; negative ones only with `poles`."""
     if len(terms) < 2:
         return terms[0] if terms else Product(0)
     if len(terms) == 2 and (pair := _exponential_pair(*terms)):
         return pair
     first, second = min(p.rates[0] for p in terms), min(p.rates[1] for p in terms)
+    if not poles:
+        first, second = max(first, 0), max(second, 0)
     if first or second:
         terms = tuple(
             Product(c, (plain(rates[0] - first), plain(rates[1] - second)), powers, exponent)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, product, repeat
+from itertools import chain, repeat
 from operator import add, itemgetter, mul, truediv
 from typing import Any
 
@@ -23,8 +23,6 @@ from symbayes.integration.quadrature.nodes import (
     exponential,
     scaled,
     softplus_argument,
-    times,
-    walk,
 )
 
 Column = list[arb]
@@ -46,8 +44,7 @@ class Compiled:
         self._root = arm.root
         self._powers: dict[tuple[int, int, int], Values] = {}
         self._shared: list[Values] = []
-        f = arm.f if dimension == 1 or arm.root else _separated(arm.f)
-        self._values = _spread(self._product(f), _FIRST if dimension == 1 else _BOTH)
+        self._values = _spread(self._product(arm.f), _FIRST if dimension == 1 else _BOTH)
 
     def __call__(self, axes: Sequence[Column]) -> Column:
         columns = [axes[0], axes[-1]]
@@ -117,25 +114,6 @@ class Compiled:
         arguments = (base.argument, base.complement) if isinstance(base, Cdf) else base.arguments
         parts = [*map(self._total, arguments)]
         return _paired(base.at, *parts) if parts[1:] else _mapped(base.at, *parts)
-
-
-def _separated(p: Product) -> Product:
-    """With powers of s moved into each sum, where that leaves every term on one axis alone."""
-    parts = [p._replace(powers=())]
-    for base, e in p.powers:
-        terms = base.terms if isinstance(base, Sum) and _on_both(*base.terms) else ()
-        for first, second in product(*({q.rates[axis] for q in terms} for axis in (0, 1))):
-            moved = tuple(times((q, Product(1, (-first, -second)))) for q in terms)
-            if not any(map(_on_both, moved)):
-                parts.append(Product(1, (first * e, second * e), ((Sum(moved), e),)))
-                break
-        else:
-            parts.append(Product(1, powers=((base, e),)))
-    return times(parts)
-
-
-def _on_both(*terms: Product) -> bool:
-    return all(any(q.rates[axis] for p in terms for q in walk(p)) for axis in (0, 1))
 
 
 def _ratio(number: Number) -> tuple[int, int]:

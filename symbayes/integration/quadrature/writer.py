@@ -140,9 +140,11 @@ class Writer:
             return gathered(tuple(map(self.kernel, base.parts)))
         if isinstance(base, Factor):
             return self._gamma(base.argument) if isinstance(base, Gamma) else self._factor(base)
+        # A sum in both variables keeps its poles, so that each term stays on one axis.
+        joined = partial(gathered, poles=len(symbols_of(base)) < 2)
         if isinstance(base, fmpq) or base.slopes is not None:
-            return gathered(self._shifted(base))
-        return gathered(self._error_function(base) or self._squares(base, gathered))
+            return joined(self._shifted(base))
+        return joined(self._error_function(base) or self._squares(base, joined))
 
     def _squares(self, s: Scalar, joined: Callable[[Terms], Product]) -> Terms:
         squares, rest = completed_squares(s, list(self.images))

@@ -113,6 +113,14 @@ def test_slopes_on_wide_boxes_hold_the_derivative(centre, width, height, across,
             assert not slope.is_finite() or slope.overlaps(derivative(z))
 
 
+def test_a_tail_bound_covers_the_ridge_of_a_gamma_likelihood():
+    with balls.working(128):
+        arm, _ = list(on_arms(y**x * exp(-x - y) / gamma(x + 1), x, y))[-1]
+        bound = tail_bound(arm.f, [(arb(9), None)] * 2)
+    # Over y this is a gamma density, with over half of its weight above e⁹ where x > e⁹.
+    assert -math.exp(9) - 1 < bound.log() < 0
+
+
 def test_bounds_in_two_dimensions():
     f = (1 + x) ** 3 * y**2 * exp(-x - y) / (2 + y) ** 4 / (y**2 + (x - 2) ** 2)
     with balls.working(128):

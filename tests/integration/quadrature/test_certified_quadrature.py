@@ -255,6 +255,7 @@ def test_only_plainly_positive_integrands_say_so():
             pi - 2 * asin(1 / (3 * sqrt(2))),
         ),
         (1 / sqrt(x) / (2 + x + y) ** 2, [UNIT, UNIT], sqrt(2) * atan(1 / sqrt(2)) - pi / sqrt(27)),
+        (y**x * exp(-x - y) / gamma(x + 1), [HALF_LINE, HALF_LINE], sympy.S.One),
         (y**-5 * exp(-(1 + (x - 2) ** 2) / y**2), [LINE, HALF_LINE], pi / 4),
     ],
     ids=str,

@@ -129,7 +129,7 @@ class PowerLaw(LineRule):
             first = (*change, "Multiply out.") if several else (*change[:-1], ".")
             yield step(first, posed, expanded)
             posed = expanded
-        antiderivative = sum_of([scaled(as_kernel(c), _raised(u, e)) for c, e in self.terms])
+        antiderivative = sum_of([_raised(u, c, e) for c, e in self.terms])
         between = scaled(self.scale, bracket(antiderivative, u, along.start, along.stop))
         yield step(words, posed, between)
         reason = "Put in the limits, upper minus lower."
@@ -138,13 +138,13 @@ class PowerLaw(LineRule):
         yield step(reason, between, show_value(self.value))
 
 
-def _raised(u: Poly, e: Scalar) -> Node:
-    """The integral of u^(e − 1)."""
+def _raised(u: Poly, c: Scalar, e: Scalar) -> Node:
+    """The integral of c u^(e − 1)."""
     if e == 0:
-        return Call("log", (show(u),))
+        return scaled(as_kernel(c), Call("log", (show(u),)))
     if isinstance(e, fmpq):
-        return show(power(u, e) / e)
-    return Fraction(Power(show(u), show(e)), show(e))
+        return show(power(u, e) * c / e)
+    return scaled(as_kernel(c), Fraction(Power(show(u), show(e)), show(e)))
 
 
 def _log_ratio(top: Scalar, bottom: Scalar) -> Scalar:

@@ -69,7 +69,7 @@ class Ordering(JointRule):
         if shares and (term.kernel.exponent != 0 or any(len(p.terms) > 1 for p, _ in powers)):
             return None
         degree = sum(n * factoring.degree(p) for p, n in powers)
-        sums = math.prod(n + 1 for rate, n in Counter(rates).items() if rate)
+        sums = math.prod([n + 1 for rate, n in Counter(rates).items() if rate], start=1.0)
         if degree <= _BOARD_DEGREE or degree**2 * sums > _MOST_WORK:
             return None
         return cls(term, _Area(term, heights, leaves, axis, degree))

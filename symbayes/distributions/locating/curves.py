@@ -88,6 +88,12 @@ class Curve:
         return total(slope(kernel, self.x) for kernel in self.kernels)
 
     @cached_property
+    def tilt(self) -> Kernel:
+        """The derivative over the first kernel, which has its sign and is shorter."""
+        pairs = zip(self.kernels, self.rates, strict=True)
+        return total(kernel / self.kernels[0] * rate for kernel, rate in pairs)
+
+    @cached_property
     def second_derivative(self) -> Kernel:
         return slope(self.derivative, self.x)
 
@@ -98,6 +104,10 @@ class Curve:
     @cached_property
     def _rates(self) -> list[Formula]:
         return [Formula(rate, self.x) for rate in self.rates]
+
+    def unscaled(self) -> "Curve":
+        """A multiple without the first kernel's constant, which may be a costly integral."""
+        return Curve(tuple((k / self._heights[0].constant).flat for k in self.kernels), self.x)
 
     def at(self, place: Scalar) -> Kernel:
         """The height at any point, for its digits."""
@@ -118,11 +128,9 @@ class Curve:
 
     def is_level_at(self, value: Scalar) -> bool:
         """Whether the slope is proved to be exactly zero."""
-        first = self.kernels[0]
-        scaled = total(k / first * rate for k, rate in zip(self.kernels, self.rates, strict=True))
         for whole in (False, True):
             try:
-                found = short_value((self.derivative if whole else scaled).subs({self.x: value}))
+                found = short_value((self.derivative if whole else self.tilt).subs({self.x: value}))
             except SymbayesError:
                 continue
             return found is not None and cancel(found) == 0

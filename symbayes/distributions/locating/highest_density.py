@@ -29,25 +29,27 @@ from symbayes.distributions.locating.roots import (
     side_of,
 )
 from symbayes.distributions.locating.slopes import centre
-from symbayes.distributions.locating.stretches import Stretch, ranks, stretches
+from symbayes.distributions.locating.stretches import Stretch, lows, ranks, stretches
 from symbayes.distributions.sections import position, sorted_values
 from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact import balls, limits
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import Scalar, as_integer
+from symbayes.exact.scalars import HALF, Scalar, as_integer
 from symbayes.results.result import Bounds, Result
 from symbayes.steps.tree import Label
 
 Intervals = list[tuple[Scalar, Scalar]]
 
 _ROUGH_BITS = 24  # which settle nearly every comparison
+_DEPTHS = (2, 6, 18)  # the first serves for tails no heavier than Cauchy's
 
 
 class _Found(NamedTuple):
-    """Intervals of a density, with a place for each crossing."""
+    """Intervals of a density, with a place for each crossing, and the level that cuts them out."""
 
     spans: Spans
     places: dict[Stretch, Scalar]
+    level: Kernel
 
 
 def region(line: Line, mass: fmpq) -> tuple[Bounds, ...]:
@@ -65,8 +67,7 @@ def region(line: Line, mass: fmpq) -> tuple[Bounds, ...]:
     else:
         slab = Line(line.x, tuple(t for t in line.terms if not t.region.axes[line.x].discrete))
         target = as_kernel(mass) - total(atoms.probability(line, v) for v in values)
-        course = stretches(slab)
-        spans, places = _of_density(slab, course, None if mass == 1 else target, not line.discrete)
+        course, (spans, places, _) = _deep_enough(slab, mass, target, not line.discrete)
         ends = levels.placed(spans, places)
         smooth = [(a, b) for a, b in ends if a is not None and b is not None]
         intervals = _with_spikes(smooth, values)
@@ -155,6 +156,24 @@ def _balanced(line: Line, target: Kernel, spans: Spans, places: dict[Stretch, Sc
     return levels.residuals(line, target, spans, close)
 
 
+def _deep_enough(
+    line: Line, mass: fmpq, target: Kernel, alone: bool
+) -> tuple[list[Stretch], _Found]:
+    """The course and the intervals, whose level must be above the ceiling of any low end."""
+    if mass == 1:
+        course = stretches(line, HALF)
+        return course, _of_density(line, course, None, alone)
+    for depth in _DEPTHS:
+        course = stretches(line, ((1 - mass) / 8) ** depth)
+        found = _of_density(line, course, target, alone)
+        if all(enclosure(found.level / low.ceiling, 8) > 2 for low in lows(course)):
+            return course, found
+    raise UnsolvedError(
+        "The region reaches too far into a tail whose shape could not be certified. "
+        "Ask for a smaller mass, or use .interval."
+    )
+
+
 def _of_density(line: Line, course: list[Stretch], target: Kernel | None, alone: bool) -> _Found:
     """Find between which two of the heights at the knots the level lies, and then the level.
 
@@ -163,7 +182,7 @@ def _of_density(line: Line, course: list[Stretch], target: Kernel | None, alone:
     knots = list(dict.fromkeys(knot for s in course for knot in (s.left, s.right)))
     rank = dict(zip(knots, ranks([ZERO, *(knot.height for knot in knots)])[1:], strict=True))
     if target is None:
-        return _Found(levels.above(course, rank, 0), {})
+        return _Found(levels.above(course, rank, 0), {}, ZERO)
     by_rank = {r: knot.height for knot, r in rank.items()} | {0: ZERO}
     heights = [height for _, height in sorted(by_rank.items()) if height is not None]
 
@@ -185,15 +204,16 @@ def _of_density(line: Line, course: list[Stretch], target: Kernel | None, alone:
                 f"{spoken(flat[0].right.place, 1)}, and any part would do. Use .interval."
             )
     spans = levels.above(course, rank, i - 0.5)
-    if alone and (places := _by_quantiles(line, spans, target)) is not None:
-        return _Found(spans, places)
-    level = Level(line, target, spans, Chart(*_inner(heights[i - 1 : i + 1])))
-    known = level.solved(BITS)
-    roots = {
-        s: Open(RegionEnd(level, j, known), end).exact()
-        for j, (s, end) in enumerate(known.ends.items())
-    }
-    return _Found(spans, _proved(line, spans, known.ends, target) or roots)
+    places = _by_quantiles(line, spans, target) if alone else None
+    if places is None:
+        level = Level(line, target, spans, Chart(*_inner(heights[i - 1 : i + 1])))
+        known = level.solved(BITS)
+        places = _proved(line, spans, known.ends, target) or {
+            s: Open(RegionEnd(level, j, known), end).exact()
+            for j, (s, end) in enumerate(known.ends.items())
+        }
+    crossings = (s.curve.at(place) for s, place in places.items())
+    return _Found(spans, places, next(crossings, heights[i - 1]))
 
 
 def _inner(heights: list[Kernel]) -> Iterator[fmpq]:
@@ -209,16 +229,16 @@ def _inner(heights: list[Kernel]) -> Iterator[fmpq]:
 def _compared(line: Line, spans: Spans, level: Kernel, target: Kernel) -> tuple[int, _Found]:
     """The sign of the intervals' mass less the target."""
     if not (crossed := levels.crossed(spans)):
-        return compare(levels.mass(line, spans, {}), target), _Found(spans, {})
+        return compare(levels.mass(line, spans, {}), target), _Found(spans, {}, level)
     for bits in (_ROUGH_BITS, BITS):
         height = enclosure(level, bits + 16)
         brackets = {s: levels.crossing(s, height, bits) for s in crossed}
         with balls.working(bits):
             gap = levels.area(Gauge(line), spans, brackets, bits * 3 // 4) - enclosure(target, bits)
         if side := side_of(gap):
-            return side, _Found(spans, {})
+            return side, _Found(spans, {}, level)
     if (places := _proved(line, spans, brackets, target)) is not None:
-        return 0, _Found(spans, places)
+        return 0, _Found(spans, places, level)
     raise UnsolvedError(
         "The region changes its form at just this mass, or too near it to tell. "
         "Ask for a slightly different mass."

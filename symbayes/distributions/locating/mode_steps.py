@@ -14,7 +14,7 @@ from symbayes.distributions.locating import atoms
 from symbayes.distributions.locating.quantile_steps import cell, claim
 from symbayes.distributions.locating.roots import BITS
 from symbayes.distributions.locating.slopes import log_slope_terms, plain_log_slope
-from symbayes.distributions.locating.stretches import Knot, Stretch
+from symbayes.distributions.locating.stretches import Knot, Stretch, lows
 from symbayes.exact import balls
 from symbayes.exact.digits import Digits
 from symbayes.exact.factoring import tidy
@@ -128,16 +128,17 @@ def peak(objective: Objective, found: list[Stretch], top: Knot, value: Kernel) -
         ends = show_end(found[0].left.place, -1), " to ", show_end(found[-1].right.place, 1)
         sides = (Label("L"), show(top.curve.kernel)) if one else ()
         yield step(("Seek the greatest likelihood for ", Leaf(x), " from ", *ends, "."), *sides)
-    if one and len(found) == 1:
+    plain = one and not lows(found)
+    if plain and len(found) == 1:
         yield from monotone(objective, top.curve.kernel, x, ways[0], top.place)
         return
     solved = value.closed and not to_sympy(top.place).has(sympy.CRootOf)
-    if one and ways == [1, -1] and not top.side and solved:
+    if plain and ways == [1, -1] and not top.side and solved:
         yield from formula(objective, top.curve.kernel, x, value)
         return
     if one:
         yield _slope(objective, top.curve.kernel, x)[0]
-    if ways != [1, -1] or top.side:
+    if ways != [1, -1] or top.side or lows(found):
         yield course(objective, found)
     if not top.side and not solved:
         yield _sign_change(objective, top, value)
@@ -146,24 +147,26 @@ def peak(objective: Objective, found: list[Stretch], top: Knot, value: Kernel) -
 
 def course(objective: Objective, found: list[Stretch]) -> Step:
     """A table of where the curve rises and falls."""
-    verbs = {1: "rises", 0: "is flat", -1: "falls"}
     rows = tuple(
-        None
-        if s is None
-        else (
-            place_cell(s.left.place, -1),
-            place_cell(s.right.place, 1),
-            (verbs[s.way],),
-            height_cell(s.top.height),
-        )
-        for s in table_rows(found)
+        row and (place_cell(row[0], -1), place_cell(row[1], 1), (row[2],), height_cell(row[3]))
+        for row in table_rows([row for stretch in found for row in _rows(stretch)])
     )
     header = (("from",), ("to",), (f"the {objective.name}",), ("at its highest",))
     reason = (
         f"The {objective.name} can turn only where its slope is zero or its formula changes. "
         "Between those points, the sign of the slope tells which way it goes."
     )
+    reason += " Where it stays low, a bound on its height is enough." * bool(lows(found))
     return Step((reason,), table=Table(header, rows))
+
+
+def _rows(s: Stretch) -> Iterator[tuple[Scalar | None, Scalar | None, str, Kernel | None]]:
+    start, stop = (knot.low.place if knot.low else knot.place for knot in (s.left, s.right))
+    if s.left.low:
+        yield s.left.place, start, "stays below", s.left.low.ceiling
+    yield start, stop, {1: "rises", 0: "is flat", -1: "falls"}[s.way], s.top.height
+    if s.right.low:
+        yield stop, s.right.place, "stays below", s.right.low.ceiling
 
 
 def _sign_change(objective: Objective, top: Knot, value: Kernel) -> Step:

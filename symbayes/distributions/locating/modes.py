@@ -26,6 +26,7 @@ from symbayes.exact.scalars import Scalar, Symbol, linear, symbols_of
 from symbayes.results.result import Result
 
 _MOST_NAMED = 6
+_LOW = fmpq(9, 10)  # of the peak; a likelihood may level off not far below it
 
 
 def mode(line: Line) -> Result:
@@ -49,7 +50,7 @@ def _highest(line: Line, objective: Objective) -> Result:
         return Result(
             value, objective.label, partial(mode_steps.most_probable, line, objective, best[0])
         )
-    found_stretches = stretches(line)
+    found_stretches = stretches(line, _LOW)
     if not found_stretches:
         raise InputError(
             f"The {objective.name} is zero for every {line.x}, so it has no maximum. Check that "

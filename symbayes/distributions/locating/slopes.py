@@ -28,6 +28,7 @@ from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.scalars import (
     HALF,
     PI,
+    Poly,
     Scalar,
     Symbol,
     add,
@@ -100,6 +101,35 @@ def plain_log_slope(kernel: Kernel, x: Symbol) -> Scalar | None:
     return add(term.exact for term in log_slope_terms(varying, x))
 
 
+def rational_log_slope(kernel: Kernel, x: Symbol) -> Scalar | None:
+    """The same, if it is a ratio of polynomials in x."""
+    rate = plain_log_slope(kernel, x)
+    return rate if rate is not None and _is_rational(rate, x) else None
+
+
+def _is_rational(s: Scalar, x: Symbol) -> bool:
+    generators = s.generators if isinstance(s, Poly) else ()
+    others = (g for g in generators if x in g.free_symbols and g != x)
+    return all(isinstance(g, Poly) and _is_rational(g, x) for g in others)
+
+
+def is_log_concave(kernel: Kernel, x: Symbol) -> bool:
+    """Whether it is a beta cdf times other factors that show a strictly concave logarithm."""
+    kernel = kernel.flat.split(frozenset({x}))[0]
+    return (
+        0 < sum(isinstance(base, BetaCdf) for base in kernel.powers) < len(kernel.powers)
+        and linear(kernel.exponent, x) is not None
+        and all(_is_log_concave(base, e, x) for base, e in kernel.powers.items())
+    )
+
+
+def _is_log_concave(base: Base, e: Scalar, x: Symbol) -> bool:
+    """For a positive power of a linear factor, or of a beta cdf with shapes of 1 or more."""
+    if isinstance(base, BetaCdf) and all(isinstance(s, fmpq) and s >= 1 for s in (base.a, base.b)):
+        base = base.x
+    return isinstance(e, fmpq) and e > 0 and isinstance(base, Poly) and linear(base, x) is not None
+
+
 def centre(line: Line) -> Scalar | None:
     """The point about which a density is symmetric, if its formulas show one."""
     x, pieces = line.x, line.pieces
@@ -121,7 +151,7 @@ def _varying(piece: Piece, x: Symbol) -> list[Kernel]:
 
 def _only_turn(kernel: Kernel, x: Symbol) -> Scalar:
     """Where a linear factor of the slope vanishes, as a guess at the centre."""
-    rate = plain_log_slope(kernel, x)
+    rate = rational_log_slope(kernel, x)
     factors = factor(rate)[1] if rate is not None else {}
     lines = (linear(f, x) for f, k in factors.items() if k > 0 and x in f.free_symbols)
     return next((cancel(-line[0] / line[1]) for line in lines if line), fmpq())

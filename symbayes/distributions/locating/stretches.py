@@ -10,10 +10,22 @@ from flint import arb, fmpq
 
 from symbayes.algebra.cuts import roots_within
 from symbayes.algebra.evaluation import compare, short_value
-from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, exponential, power, product, total
+from symbayes.algebra.kernel import (
+    ONE,
+    ZERO,
+    Gamma,
+    Kernel,
+    as_kernel,
+    exponential,
+    gamma,
+    power,
+    product,
+    total,
+)
 from symbayes.algebra.regions import Interval
 from symbayes.distributions.line import Line
 from symbayes.distributions.locating.curves import Curve
+from symbayes.distributions.locating.marks import Low
 from symbayes.distributions.locating.roots import BITS, Chart, nearby
 from symbayes.distributions.locating.slopes import slope
 from symbayes.distributions.locating.turns import MOST_DEGREE, is_short, turns
@@ -30,11 +42,15 @@ _MOST_ORDER = 6  # of a zero that cancels against a pole
 
 @record
 class Knot:
-    """An end of a stretch. `side` is that of the end of a piece, or 0 at a turn inside one."""
+    """An end of a stretch. `side` is that of the end of a piece, or 0 at a turn inside one.
+
+    If an end is `low`, its stretch falls towards it only as far as any higher level can tell.
+    """
 
     curve: Curve
     place: Scalar | None
     side: int = 0
+    low: Low | None = None
 
     @cached_property
     def height(self) -> Kernel | None:
@@ -107,15 +123,22 @@ def _higher(a: Kernel | None, b: Kernel | None) -> int:
         return 0
 
 
-def stretches(line: Line) -> list[Stretch]:
-    """From left to right. Neighbours may go the same way, where two pieces meet."""
+def stretches(line: Line, share: fmpq) -> list[Stretch]:
+    """From left to right. Neighbours may go the same way, where two pieces meet.
+
+    The ceiling of a low end is at most this share of the greatest height.
+    """
     x = line.x
     found: list[Stretch] = []
     for lower, upper, written in line.pieces:
         kernels = gathered(written, x)
         for a, b in pairwise([lower, *_zeros(kernels, x, Interval(lower, upper)), upper]):
-            found += _of_piece(Curve(kernels, x), a, b)
+            found += _of_piece(Curve(kernels, x), a, b, share)
     return found
+
+
+def lows(course: Sequence[Stretch]) -> list[Low]:
+    return [knot.low for s in course for knot in (s.left, s.right) if knot.low]
 
 
 def _zeros(kernels: Sequence[Kernel], x: Symbol, axis: Interval) -> list[Scalar]:
@@ -123,9 +146,12 @@ def _zeros(kernels: Sequence[Kernel], x: Symbol, axis: Interval) -> list[Scalar]
     return sorted_values(r for base in bases for r in roots_within(base, x, axis) or ())
 
 
-def _of_piece(curve: Curve, lower: Scalar | None, upper: Scalar | None) -> Iterator[Stretch]:
-    way, places = turns(curve, lower, upper)
-    knots = [Knot(curve, lower, -1), *(Knot(curve, t) for t in places), Knot(curve, upper, 1)]
+def _of_piece(
+    curve: Curve, lower: Scalar | None, upper: Scalar | None, share: fmpq
+) -> Iterator[Stretch]:
+    way, places, low = turns(curve, lower, upper, share)
+    first, last = Knot(curve, lower, -1, low.get(-1)), Knot(curve, upper, 1, low.get(1))
+    knots = [first, *(Knot(curve, t) for t in places), last]
     return (Stretch(a, b, way * (-1) ** i) for i, (a, b) in enumerate(pairwise(knots)))
 
 
@@ -163,6 +189,11 @@ def _degree(kernel: Kernel, x: Symbol) -> float:
 
 def _limit(kernel: Kernel, x: Symbol, end: Scalar, side: int) -> Kernel | None:
     """The limit at an end, by the order of each factor's zero or pole; None if it is infinite."""
+    kernel = kernel.rewritten(  # Γ(z) = Γ(z + 1) / z shows the pole
+        (base, gamma(base.argument + 1, e) * power(base.argument, -e))
+        for base, e in kernel.powers.items()
+        if isinstance(base, Gamma) and substitute(base.argument, {x: end}) == 0
+    )
     try:
         return kernel.subs({x: end}).flat
     except DivisionError:

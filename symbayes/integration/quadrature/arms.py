@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 
 from flint import arb, fmpq
 
@@ -11,9 +11,7 @@ from symbayes.algebra.cells import factorised
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Interval, Region
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import (
-    Symbol,
-)
+from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.integration.quadrature import functions, nodes
 from symbayes.integration.quadrature.boxes import Box
 from symbayes.integration.quadrature.nodes import (
@@ -31,11 +29,15 @@ _SPECK = functions.disc(arb(2.0**-20))
 def arms(kernel: Kernel, axes: Mapping[Symbol, Interval]) -> list[Arm]:
     """Integrands whose integrals add up to that of the kernel."""
     found = []
-    factored = cache(lambda s: factorised(as_kernel(cancel(s)), Region(axes)))
+    factored = cache(partial(in_factors, Region(axes)))
     for halves in itertools.product(*map(_halves, axes.values())):
         f = Writer(dict(zip(axes, halves, strict=True)), factored).integrand(kernel)
         found.append(Arm(*_without_tail(f, len(axes)) or (f, 0), nodes.is_regular(f)))
     return found
+
+
+def in_factors(region: Region, s: Scalar) -> Kernel:
+    return factorised(as_kernel(cancel(s)), region)
 
 
 def _halves(axis: Interval) -> Iterator[Half]:

@@ -137,6 +137,19 @@ def converges(p: Product, spans: Sequence[Span]) -> bool | None:
     return False if below and any(slope >= 0 for slope in tail.slopes(below.gradient)) else None
 
 
+def sign(p: Product, start: arb) -> int:
+    """The sign of p on one axis from a whole number on; 0 if it is unknown or p may have a pole."""
+    size = _Tail([(start, None)], [(1, 0)]).size(p)
+    return 0 if size.high is None else size.sign
+
+
+def greatest(p: Product, start: arb) -> arb:
+    """An upper bound for |p| on one axis from a whole number on, or NaN."""
+    tail = _Tail([(start, None)], [(1, 0)])
+    found = tail.greatest(tail.size(p).high)
+    return arb.nan() if found is None else found
+
+
 class _Tail(Cone):
     """The arithmetic of series on a cone. A bounded t enters the coefficients, as a ball."""
 
@@ -296,14 +309,14 @@ class _Tail(Cone):
         return Series({ONE: call.function.at(self.hull(size))})
 
     def _log_erfc(self, modulus: Series, side: int) -> Series:
-        """For u ≥ 0, −u² − 2u ≤ log erfc u ≤ −u²; for u ≤ 0, 1 ≤ erfc u ≤ 2."""
+        """For u ≥ 0, −u² − 2√u ≤ log erfc u ≤ −u²; for u ≤ 0, 1 ≤ erfc u ≤ 2."""
         if side < 0:
             return _between(0, arb.const_log2())
-        linear = _times(self._collapsed(modulus), Size(-1, None, {ONE: 1}))
+        root = size_product(((self._collapsed(modulus), fmpq(1, 2)), (Size(-1, None, {ONE: 1}), 1)))
         squared = self._multiplied(modulus, modulus)
         if side:
-            return _only(linear).plus(squared, -1)
-        return Series({ONE: arb(0.5, 0.5)}, (linear, Size(-1, None, self._collapsed(squared).high)))
+            return _only(root).plus(squared, -1)
+        return Series({ONE: arb(0.5, 0.5)}, (root, Size(-1, None, self._collapsed(squared).high)))
 
     def _cdf(self, base: Cdf) -> Size:
         low, high = self.extent(self._collapsed(self._total(base.argument)))

@@ -1,0 +1,219 @@
+"""Points that keep the turns of a curve apart, so that no peak is missed, however narrow."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias
+
+from flint import arb, fmpq, fmpq_poly
+
+from symbayes.algebra.kernel import Kernel
+from symbayes.distributions.locating.curves import Curve
+from symbayes.distributions.locating.roots import BITS, rationals, side_of
+from symbayes.distributions.locating.slopes import is_log_concave
+from symbayes.errors import UnsolvedError
+from symbayes.exact import balls
+from symbayes.exact.factoring import factor
+from symbayes.exact.scalars import Scalar, Symbol, univariate
+from symbayes.integration.quadrature.ends import Approach
+
+_MOST_DEGREE = 3000  # of a polynomial whose roots are isolated exactly
+_FEW = 6  # factors
+_MOST_BOXES = 3000
+_MOST_STEPS = 60  # towards an end, or towards a peak
+_FIRST_STEPS = 2  # in which only the slope may settle an end, as that makes a plainer lesson
+_SPLITS = (fmpq(33, 64), fmpq(27, 64), fmpq(41, 64))  # off the middle, where a turn may be
+
+
+class Mark(NamedTuple):
+    """A point, with the sign of the slope there. Between neighbours there is at most one turn."""
+
+    t: fmpq
+    way: int
+
+
+class Low(NamedTuple):
+    """From this place to an end the curve stays below the ceiling, whichever way it goes."""
+
+    place: fmpq
+    ceiling: Kernel
+
+
+Lows: TypeAlias = dict[int, Low]
+"""By the side of the end, −1 or 1."""
+
+
+def isolated(
+    rate: Scalar, x: Symbol, lower: Scalar | None, upper: Scalar | None
+) -> list[Mark] | None:
+    """For a ratio of rational polynomials on a rational range, by Descartes' rule of signs."""
+    scale, powers = factor(rate)
+    factors = [univariate(f, x) for f, k in powers.items() if k % 2]
+    a, b = rationals(lower, upper)
+    if (a, b) != (lower, upper) or any(f is None for f in factors):
+        return None
+    whole = math.prod((f for f in factors if f is not None), start=fmpq_poly([scale]))
+    if whole.degree() > _MOST_DEGREE:
+        return None
+    marks, waiting = [], [(a, b)]
+    while waiting:
+        a, b = waiting.pop()
+        if not marks or _most_roots(whole, a, b) > (a != lower and b != upper):
+            marks.append(mark := _between(lambda t: balls.sign(whole(t)), x, a, b))
+            waiting += (a, mark.t), (mark.t, b)
+    return sorted(marks)
+
+
+def _most_roots(p: fmpq_poly, a: fmpq | None, b: fmpq | None) -> int:
+    """The changes of sign in the coefficients, once the range is mapped to the positive numbers."""
+    if a is None or b is None:
+        p = p(fmpq_poly([b, -1] if a is None else [a, 1]))
+    else:
+        p = fmpq_poly(p(fmpq_poly([a, b - a])).numer().coeffs()[::-1])(fmpq_poly([1, 1]))
+    return sum(c != d for c, d in pairwise(c > 0 for c in p.numer().coeffs() if c))
+
+
+def searched(
+    curve: Curve, lower: Scalar | None, upper: Scalar | None, share: fmpq
+) -> tuple[list[Mark], Lows]:
+    """By interval arithmetic. An end that stays below this share of some height is a `Low`."""
+    with balls.working(BITS):
+        search = _Search(curve, {-1: lower, 1: upper}, share)
+        return search.refined(search.spread()), search.lows
+
+
+class _Search:
+    def __init__(self, curve: Curve, ends: dict[int, Scalar | None], share: fmpq) -> None:
+        self.curve, self.shape, self.ends, self.share = curve, curve.unscaled(), ends, share
+        self.one_peak = len(curve.kernels) == 1 and is_log_concave(curve.kernel, curve.x)
+        self.lows: Lows = {}
+
+    def mark(self, a: fmpq | None, b: fmpq | None, shares: tuple[fmpq, ...] = _SPLITS) -> Mark:
+        return _between(lambda t: side_of(self.shape.rate(t)), self.curve.x, a, b, shares)
+
+    def spread(self) -> list[Mark]:
+        """Climb to a peak, if there is one, and walk from there until both ends are settled."""
+        start = self.mark(*rationals(*self.ends.values()))
+        step, uphill = 2 + 2 * abs(start.t), [start]
+        for mark in self.walk(start, step * start.way):
+            if mark.way != start.way:
+                start, step = self.peak(*sorted((uphill[-1], mark)))
+                uphill = [start, *self.walk(start, step * start.way)]
+                break
+            uphill.append(mark)
+        return sorted([*uphill, *self.walk(start, -step * start.way)])
+
+    def peak(self, a: Mark, b: Mark) -> tuple[Mark, fmpq]:
+        """A point near a peak between two marks, and about the width of that peak."""
+        for _ in range(_MOST_STEPS):
+            if (self.shape.rate(a.t) - self.shape.rate(b.t)) * (b.t - a.t) < 2:
+                break
+            middle = self.mark(a.t, b.t)
+            a, b = (middle, b) if middle.way > 0 else (a, middle)
+        with balls.working(8):
+            return a, balls.midpoint(arb(b.t - a.t))
+
+    def walk(self, mark: Mark, step: fmpq) -> Iterator[Mark]:
+        """Ever longer steps, until from the last mark on the slope keeps its sign or the curve
+        stays low. The bounds that quadrature has for tails prove either."""
+        shape, side = self.shape, balls.sign(step)
+        (near,), top = rationals(end := self.ends[side]), mark.t
+        slopes, heights = (
+            Approach(kernel, shape.x, mark.t, step, end) for kernel in (shape.tilt, shape.kernel)
+        )
+        level = shape.height(top) * self.share
+        for count in range(_MOST_STEPS):
+            falls = mark.way == -side
+            if (falls and self.one_peak) or self.reaches(mark, end):
+                return
+            if slopes.sign_from(mark.t) == mark.way:
+                return
+            if (height := shape.height(mark.t)) * self.share > level:
+                top, level = mark.t, height * self.share
+            low = falls and count > _FIRST_STEPS and height < level
+            if low and heights.is_below_from(mark.t, level):
+                self.lows[side] = Low(mark.t, self.curve.at(top) * self.share)
+                return
+            far = mark.t + step * 3**count
+            far = far if near is None or (near - far) * side > 0 else near
+            yield (mark := self.mark(far, mark.t, tuple(s / 8 for s in _SPLITS)))
+        raise _uncertain(shape.x)
+
+    def reaches(self, mark: Mark, end: Scalar | None) -> bool:
+        """Whether one box shows that there is no turn between a mark and an end."""
+        if end is None:
+            return False
+        most = _most_turns(self.shape, arb(mark.t).union(balls.ball(end)))
+        return most == 0 or (most == 1 and self.shape.is_level_at(end))
+
+    def refined(self, marks: list[Mark]) -> list[Mark]:
+        """With more marks between them, until neighbours have at most one turn between them."""
+        done, waiting = marks[:1], marks[:0:-1]
+        for _ in range(_MOST_BOXES):
+            if not waiting:
+                return done
+            a, b = done[-1].t, waiting[-1].t
+            with balls.working(BITS + max(a.height_bits(), b.height_bits())):
+                if self.one_peak or _most_turns(self.shape, arb(a).union(arb(b))) < 2:
+                    done.append(waiting.pop())
+                    continue
+            if (b - a) * 2**BITS < max(abs(a), abs(b)):
+                break
+            waiting.append(self.mark(a, b))
+        raise _uncertain(self.curve.x)
+
+
+def _most_turns(curve: Curve, box: arb) -> int:
+    """0 or 1, if there are proved to be no more turns than that in the box; else 2."""
+    at = {curve.x: box}
+    rates = [rate.ball(at) for rate in curve.rates]
+    if all(r > 0 for r in rates) or all(r < 0 for r in rates):
+        return 0
+    if not all(r.is_finite() for r in rates):
+        # The product rule is cubic in the factors; with many, a smaller box costs less.
+        if any(len(k.flat.split(frozenset(at))[0].powers) > _FEW for k in curve.kernels):
+            return 2
+        if side_of(curve.derivative.ball(at)):
+            return 0
+        return 1 if side_of(curve.second_derivative.ball(at)) else 2
+    # Each kernel relative to the largest, by the mean value theorem for its logarithm.
+    weights = curve.weights(balls.midpoint(box))
+    top = max(range(len(weights)), key=lambda i: weights[i].mid())
+    first, second = rates[top], curve.bends[top].ball(at)
+    for i, (weight, rate) in enumerate(zip(weights, rates, strict=True)):
+        if i != top:
+            gap = rate - rates[top]
+            share = weight / weights[top] * (gap * (box - box.mid())).exp()
+            first += share * rate
+            second += share * (curve.bends[i].ball(at) + rate * gap)
+    at_middle = curve.rate(balls.midpoint(box)) * sum(weights, arb(0)) / weights[top]
+    if side_of(first) or side_of(at_middle + second * (box - box.mid())):
+        return 0
+    return 1 if side_of(second) else 2
+
+
+def _between(
+    way: Callable[[fmpq], int],
+    x: Symbol,
+    a: fmpq | None,
+    b: fmpq | None,
+    shares: tuple[fmpq, ...] = _SPLITS,
+) -> Mark:
+    """A rational some share of the way from a to b, at which the slope is not zero."""
+    for share in shares:
+        if a is not None and b is not None:
+            t = a + (b - a) * share
+        elif a is not None:
+            t = a + (1 + abs(a)) * 4 * share
+        else:
+            t = share if b is None else b - (1 + abs(b)) * 4 * share
+        if side := way(t):
+            return Mark(t, side)
+    raise _uncertain(x)
+
+
+def _uncertain(x: Symbol) -> UnsolvedError:
+    return UnsolvedError(
+        f"Where the curve in {x} rises and where it falls could not be certified: it may have a "
+        "flat peak, or peaks without end. Truncate its range, or use the median or .interval."
+    )

@@ -12,7 +12,7 @@ from symbayes.algebra.kernel import Kernel, base_symbols, power, product
 from symbayes.algebra.regions import Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
-from symbayes.exact.factoring import factor
+from symbayes.exact.factoring import factor, poles_apart
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Poly,
@@ -37,6 +37,8 @@ def cells(term: Term) -> Iterator[Term]:
         powers = {base: e for base, e in kernel.powers.items() if base not in gates}
         kernel = Kernel(kernel.coefficient, powers, kernel.exponent)
         region = region.where(c for gate in gates for c in gate.conditions)
+    if (exponent := poles_apart(kernel.exponent)) is not kernel.exponent:
+        kernel = Kernel(kernel.coefficient, kernel.powers, exponent)
     if kernel.coefficient:
         for cell in fold(region):
             if (parts := confined(Term(kernel, cell))) is None:

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
+from itertools import permutations
 from typing import Any
 
 import sympy
@@ -20,6 +21,7 @@ from symbayes.exact.scalars import (
     add,
     apply,
     as_integer,
+    coefficients,
     content,
     digits_of,
     from_flint,
@@ -29,6 +31,7 @@ from symbayes.exact.scalars import (
     monomial_product,
     raised,
     symbols_of,
+    terms_of,
     to_flint,
     to_sympy,
     variable,
@@ -42,6 +45,7 @@ _ROOT_ORDER = 100
 _SQUARES_BITS = 30  # up to this SymPy finds every square factor too, so the two agree
 _MOST_CLEARED = 50  # terms; over one denominator, more would be slow to find and no shorter
 _FEW_COMBINATIONS, _MOST_COMBINATIONS = 32, 100
+_MOST_CANCELLED = 6  # a higher power of a constant denominator would be multiplied out for nothing
 _CANCELLING_DIGITS = 10**4
 
 
@@ -151,11 +155,35 @@ def cancel(s: Scalar) -> Scalar:
     """The scalar in lowest terms: a rational function that is constant becomes an `fmpq`."""
     if isinstance(s, fmpq) or not any(isinstance(g, Poly) for g in s.generators):
         return s
+    if not s.free_symbols and degree(s) > _MOST_CANCELLED:
+        return s
     scale, powers = factor(s)
     lowest = math.prod((f**k for f, k in powers.items()), start=scale)
     if isinstance(lowest, Poly) and not any(map(is_radical, s.generators)):
         lowest.factors = scale, powers
     return lowest
+
+
+def poles_apart(s: Scalar) -> Scalar:
+    """The scalar with c/(x (c + xq)) as 1/x − q/(c + xq), so that poles at x = 0 may cancel."""
+    while isinstance(s, Poly):
+        parts = {m: part for m in s.terms if (part := _pole_apart(m)) is not None}
+        if not parts:
+            break
+        s = add(c * parts.get(m, from_terms({m: fmpq(1)})) for m, c in s.terms.items())
+    return s
+
+
+def _pole_apart(monomial: Monomial) -> Scalar | None:
+    for p, x in permutations([g for g, k in monomial if k < 0], 2):
+        powers = coefficients(p, x) if isinstance(p, Poly) and isinstance(x, sympy.Symbol) else None
+        if not powers or len(powers) < 2 or min(powers) or len(terms_of(c := powers[0])) > 1:
+            continue
+        (divisor,), held = terms_of(c), dict(monomial)
+        if all(0 < k <= held.get(g, 0) for g, k in divisor):
+            without_p = Poly({monomial_product(monomial, frozenset({(p, 1)})): fmpq(1)})
+            return (without_p - Poly({monomial: fmpq(1)}) * (p - c)) / c
+    return None
 
 
 def tidy(s: Scalar) -> Expr:
@@ -164,8 +192,8 @@ def tidy(s: Scalar) -> Expr:
         return to_sympy(s)
     if not s.free_symbols and not any(isinstance(g, Poly) for g in s.generators):
         return to_sympy(s)
-    denominators = sum(isinstance(g, Poly) for g in s.generators)
-    if not s.free_symbols and denominators > 2 and len(s.terms) > _MOST_CLEARED:
+    hard = sum(isinstance(g, Poly) for g in s.generators) > 2 or degree(s) > _MOST_CLEARED
+    if not s.free_symbols and hard and len(s.terms) > _MOST_CLEARED:
         return to_sympy(s)
     s = _with_one_exponential(s)
     scale, powers = _factor(s, irreducible=bool(symbols_of(s)))

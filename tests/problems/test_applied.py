@@ -6,7 +6,7 @@ import mpmath
 import numpy as np
 import pytest
 import sympy
-from scipy import stats
+from scipy import integrate, stats
 
 import symbayes as sb
 
@@ -67,3 +67,26 @@ def test_a_rate_by_cases_must_not_be_negative():
     data = sb.Poisson(sympy.Piecewise((s, t > 1), (1, True))).likelihood(2)
     with pytest.raises(sb.SymbayesError, match="must be 0 or more"):
         sb.Model(data, {t: sb.Uniform(0, 2), s: sb.Uniform(-1, 1)})
+
+
+def test_a_normal_mean_whose_prior_variance_is_unknown():
+    priors = {t: sb.Normal(1, variance=s), s: sb.Gamma("1/2", scale=3)}
+    found = sb.Model(sb.Normal(t, sd=1).likelihood([3, 2]), priors).marginal_likelihood()
+
+    def height(v):
+        return stats.multivariate_normal([1, 1], np.eye(2) + v).pdf([3, 2])
+
+    assert float(found) == pytest.approx(stats.gamma(0.5, scale=3).expect(height), rel=1e-7)
+    assert found.derivation.verify()
+
+
+def test_two_unknown_variances():
+    data = sb.Normal(t, variance=m).likelihood([3, 2, 5])
+    priors = {t: sb.Normal(1, variance=s), s: sb.Uniform(0, 2), m: sb.Uniform(0, 3)}
+
+    def height(v, w):  # the data have mean 10/3, and squared distances from it that total 14/3
+        exponent = -7 / (3 * w) - 3 * (7 / 3) ** 2 / (2 * (w + 3 * v))
+        return math.exp(exponent) / w / math.sqrt((2 * math.pi) ** 3 * (w + 3 * v)) / 6
+
+    expected = integrate.dblquad(height, 0, 3, 0, 2)[0]
+    assert float(sb.Model(data, priors).marginal_likelihood()) == pytest.approx(expected, rel=1e-6)

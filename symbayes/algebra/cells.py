@@ -13,14 +13,7 @@ from symbayes.algebra.regions import Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.exact.factoring import factor, poles_apart
-from symbayes.exact.scalars import (
-    NO_SYMBOLS,
-    Poly,
-    Scalar,
-    Symbol,
-    as_integer,
-    terms_of,
-)
+from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, as_integer, terms_of
 
 _LONGEST_FACTORED = 200  # terms of a polynomial
 _LONGEST_SIGNED = 40

@@ -12,12 +12,11 @@ from symbayes.algebra.signs import sign_on
 from symbayes.errors import DivisionError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, factor, real_roots
+from symbayes.exact.polynomials import linear, substitute
 from symbayes.exact.scalars import (
     Scalar,
     Symbol,
     as_integer,
-    linear,
-    substitute,
     symbols_of,
     terms_of,
     to_sympy,

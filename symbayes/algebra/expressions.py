@@ -13,6 +13,7 @@ from symbayes.algebra.terms import Term
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls, limits
 from symbayes.exact.factoring import real_power
+from symbayes.exact.polynomials import linear
 from symbayes.exact.reading import read_expression, shown
 from symbayes.exact.scalars import (
     Expr,
@@ -21,7 +22,6 @@ from symbayes.exact.scalars import (
     apply,
     from_sympy,
     is_radical,
-    linear,
     raised,
     symbols_of,
     to_sympy,

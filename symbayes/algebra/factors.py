@@ -24,6 +24,7 @@ from symbayes.algebra.terms import Term
 from symbayes.exact import balls, limits
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.polynomials import substitute
 from symbayes.exact.records import compared, record
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
@@ -34,7 +35,6 @@ from symbayes.exact.scalars import (
     as_integer,
     from_sympy,
     quick_hash,
-    substitute,
     symbols_of,
 )
 

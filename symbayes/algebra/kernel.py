@@ -16,21 +16,14 @@ import sympy
 from flint import arb, fmpq
 
 from symbayes.errors import DivisionError, InputError
-from symbayes.exact import balls, limits, scalars
+from symbayes.exact import balls, limits, polynomials, scalars
 from symbayes.exact.balls import NOWHERE, Ball, Point
 from symbayes.exact.factoring import cancel, collected, real_power
 from symbayes.exact.gammas import Piece, gamma_product, known
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.polynomials import substitute
 from symbayes.exact.records import record
-from symbayes.exact.scalars import (
-    NO_SYMBOLS,
-    Poly,
-    Scalar,
-    Symbol,
-    as_integer,
-    substitute,
-    symbols_of,
-)
+from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, as_integer, symbols_of
 from symbayes.exact.sums import balanced
 
 Values: TypeAlias = Mapping[Symbol, Scalar]
@@ -194,10 +187,10 @@ class Kernel:
             if not symbols.isdisjoint(base_symbols(base)):
                 holding[base] = rest.pop(base)
             elif isinstance(e, Poly) and not symbols.isdisjoint(e.free_symbols):
-                holding[base], rest[base] = (e, _0) if base == 0 else scalars.split(e, symbols)
+                holding[base], rest[base] = (e, _0) if base == 0 else polynomials.split(e, symbols)
                 if not rest[base]:
                     del rest[base]
-        inside, outside = scalars.split(self.exponent, symbols)
+        inside, outside = polynomials.split(self.exponent, symbols)
         return Kernel(_1, holding, inside), Kernel(self.coefficient, rest, outside)
 
     def subs(self, values: Values) -> Kernel:

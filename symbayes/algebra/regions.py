@@ -11,6 +11,7 @@ from flint import fmpq
 
 from symbayes.exact import balls
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.polynomials import linear, substitute
 from symbayes.exact.records import compared
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
@@ -19,8 +20,6 @@ from symbayes.exact.scalars import (
     Symbol,
     apply,
     from_terms,
-    linear,
-    substitute,
     symbols_of,
     terms_of,
     to_sympy,

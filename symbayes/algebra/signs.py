@@ -11,13 +11,13 @@ from symbayes.algebra.regions import Condition, Range, Region, assumed_range
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls, limits
 from symbayes.exact.factoring import degree, factor, real_root_balls
+from symbayes.exact.polynomials import collect
 from symbayes.exact.scalars import (
     Generator,
     Poly,
     Scalar,
     Symbol,
     add,
-    collect,
     constant_term,
     from_sympy,
     is_radical,

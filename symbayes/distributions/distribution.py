@@ -27,15 +27,14 @@ from symbayes.distributions.requirements import Requirement, finite_total, requi
 from symbayes.distributions.summaries import summarised
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact import balls, floats
+from symbayes.exact.columns import is_collection, read_sequence
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import (
     capital,
-    is_collection,
     read_count,
     read_end,
     read_formula,
     read_scalar,
-    read_sequence,
     require_distinct_names,
     shown,
 )

@@ -22,14 +22,9 @@ from symbayes.distributions.domains import natural_domain, span
 from symbayes.distributions.line import Line
 from symbayes.distributions.requirements import Requirement, require_not_negative, require_on
 from symbayes.errors import InputError, InputTypeError, SymbayesError
+from symbayes.exact.columns import read_values
 from symbayes.exact.lazy import cached_property
-from symbayes.exact.reading import (
-    read_formula,
-    read_scalar,
-    read_values,
-    require_distinct_names,
-    shown,
-)
+from symbayes.exact.reading import read_formula, read_scalar, require_distinct_names, shown
 from symbayes.exact.records import compared
 from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import NO_SYMBOLS, Expr, Scalar, Symbol, symbols_of, variable

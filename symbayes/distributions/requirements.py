@@ -23,16 +23,9 @@ from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.algebra.witnesses import witness
 from symbayes.errors import InputError
+from symbayes.exact.polynomials import substitute
 from symbayes.exact.records import compared
-from symbayes.exact.scalars import (
-    Poly,
-    Scalar,
-    Symbol,
-    as_integer,
-    substitute,
-    symbols_of,
-    variable,
-)
+from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, symbols_of, variable
 
 
 @compared

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from flint import fmpq
 from sympy import CRootOf
 
-from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
+from symbayes.errors import DivergenceError, InputError, InputTypeError, LimitError, UnsolvedError
 from symbayes.exact.scalars import Poly, variable
 from symbayes.results.result import Bounds, Result
 from symbayes.results.tables import Summary
@@ -50,7 +50,7 @@ def _cell(query: Callable[[], Result]) -> Prose:
         return in_decimals(value) if wide else both_forms(value)
     except DivergenceError:
         return ("does not exist",)
-    except (UnsolvedError, InputTypeError):
+    except (UnsolvedError, LimitError, InputTypeError):
         return ("not found",)
     except InputError:
         return ("not unique",)

@@ -19,6 +19,8 @@ Point: TypeAlias = Mapping[Symbol, Ball]
 NOWHERE: Point = {}
 
 _LOCK = threading.RLock()
+_NARROW = 40  # bits of a ball on which a Taylor series falls quickly
+_MOST_ORDER = 64
 
 
 @contextmanager
@@ -152,6 +154,8 @@ def ball(s: Scalar, at: Point = NOWHERE) -> Ball:
     if isinstance(s, fmpq):
         return arb(s)
     values = {g: _generator(g, at) for g in s.generators}
+    if s.dense is not None and (x := values[s.generators[0]]).rel_accuracy_bits() > _NARROW:
+        return _without_cancellation(s.dense, x)
     total: Ball = 0
     for monomial, coefficient in s.terms.items():
         term: Ball = arb(coefficient)
@@ -159,6 +163,21 @@ def ball(s: Scalar, at: Point = NOWHERE) -> Ball:
             term *= values[g] if k == 1 else whole_power(values[g], k)
         total += term
     return total
+
+
+def _without_cancellation(p: fmpq_poly, x: Ball) -> Ball:
+    """Taylor's formula about the centre of a narrow ball, at a precision that covers the size of
+    the coefficients. Otherwise their cancellation would magnify the radius."""
+    q: Any = p.numer()
+    with working(precision() + q.height_bits() + q.degree()):
+        centre, known, weight = x.mid(), arb(), arb(1)
+        for k in range(1, _MOST_ORDER):
+            rest = q(x) * weight
+            if x.is_exact() or rest.rad() <= known.rad() or k == _MOST_ORDER - 1:
+                break
+            known += q(centre) * weight
+            q, weight = q.derivative(), weight * (x - centre) / k
+    return (known + rest) / p.denom()
 
 
 def _generator(g: Generator, at: Point) -> Ball:

@@ -10,6 +10,7 @@ import sympy
 from flint import arb, fmpq, fmpq_mpoly, fmpq_poly
 
 from symbayes.exact import limits
+from symbayes.exact.polynomials import coefficients
 from symbayes.exact.scalars import (
     HALF,
     UNIT,
@@ -21,7 +22,6 @@ from symbayes.exact.scalars import (
     add,
     apply,
     as_integer,
-    coefficients,
     content,
     digits_of,
     from_flint,
@@ -182,7 +182,8 @@ def _pole_apart(monomial: Monomial) -> Scalar | None:
         (divisor,), held = terms_of(c), dict(monomial)
         if all(0 < k <= held.get(g, 0) for g, k in divisor):
             without_p = Poly({monomial_product(monomial, frozenset({(p, 1)})): fmpq(1)})
-            return (without_p - Poly({monomial: fmpq(1)}) * (p - c)) / c
+            rest: Scalar = p - c
+            return (without_p - Poly({monomial: fmpq(1)}) * rest) / c
     return None
 
 

@@ -14,16 +14,9 @@ from flint import fmpq
 
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls, floats
+from symbayes.exact.columns import is_collection, items_of, read_column, read_sequence
 from symbayes.exact.lazy import cached_property
-from symbayes.exact.reading import (
-    is_collection,
-    items_of,
-    place,
-    read_column,
-    read_scalar,
-    read_sequence,
-    shown,
-)
+from symbayes.exact.reading import place, read_scalar, shown
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, add, apply, symbols_of
 from symbayes.exact.sums import balanced
 

@@ -30,8 +30,7 @@ UNIT: Monomial = frozenset()
 NO_SYMBOLS: frozenset[Symbol] = frozenset()
 HALF = fmpq(1, 2)
 _0, _1 = fmpq(0), fmpq(1)
-_FACTORIALS = (sympy.factorial, sympy.gamma, sympy.binomial)
-_FEW_TERMS = 12
+_FEW_TERMS, _MANY_TERMS = 12, 32
 _SIMPLER = "Give some symbols values, or write the expression as a product of short factors."
 
 
@@ -78,6 +77,13 @@ class Poly:
                 ((g, power),) = monomial
                 return g if power == 1 else None
         return None
+
+    @cached_property
+    def dense(self) -> fmpq_poly | None:
+        """It in FLINT, if it is a long polynomial in one symbol with few powers missing."""
+        if len(self.terms) < _MANY_TERMS or not isinstance(x := self.generators[0], sympy.Symbol):
+            return None
+        return univariate(self, x) if max(_powers(self, x)) < 4 * len(self.terms) else None
 
     def __reduce__(self) -> tuple[type[Poly], tuple[dict[Monomial, fmpq]]]:
         return Poly, (self.terms,)  # a cached hash is wrong in another process
@@ -348,45 +354,6 @@ def without_lowest_monomial(p: Poly) -> tuple[Monomial, Scalar]:
     return monomial, _shifted(p, monomial) if monomial else p
 
 
-def split(s: Scalar, symbols: frozenset[Symbol]) -> tuple[Scalar, Scalar]:
-    """The terms that hold any of `symbols`, and the other terms."""
-    if isinstance(s, fmpq) or symbols.isdisjoint(s.free_symbols):
-        return _0, s
-    held = {g for g in s.generators if not symbols.isdisjoint(g.free_symbols)}
-    rest = {m: c for m, c in s.terms.items() if held.isdisjoint([g for g, _ in m])}
-    if not rest:
-        return s, _0
-    return Poly({m: c for m, c in s.terms.items() if m not in rest}), from_terms(rest)
-
-
-def collect(s: Scalar, g: Generator) -> dict[int, Scalar]:
-    """The coefficient of each power of a generator."""
-    groups: dict[int, dict[Monomial, fmpq]] = {}
-    for monomial, c in terms_of(s).items():
-        powers = dict(monomial)
-        k = powers.pop(g, 0)
-        groups.setdefault(k, {})[frozenset(powers.items())] = c
-    return {k: from_terms(terms) for k, terms in groups.items()}
-
-
-def coefficients(s: Scalar, x: Symbol) -> dict[int, Scalar] | None:
-    """The coefficient of each power of x, negative ones too; None if x also enters otherwise."""
-    if isinstance(s, Poly) and s.slopes is not None and s.slopes.keys() == {x}:
-        return {0: s.terms[UNIT], 1: s.slopes[x]} if UNIT in s.terms else {1: s.slopes[x]}
-    for g in s.generators if isinstance(s, Poly) else ():
-        if type(g) is not type(x) and x in g.free_symbols:  # a symbol holds no other symbol
-            return None
-    return collect(s, x)
-
-
-def linear(s: Scalar, x: Symbol) -> tuple[Scalar, Scalar] | None:
-    """(intercept, slope), if the scalar is intercept + slope·x."""
-    powers = coefficients(s, x)
-    if powers is None or not powers.keys() <= {0, 1}:
-        return None
-    return powers.get(0, _0), powers.get(1, _0)
-
-
 def univariate(s: Scalar, x: Symbol) -> fmpq_poly | None:
     """The scalar as a FLINT polynomial in x alone, if it is one of moderate degree."""
     if isinstance(s, fmpq):
@@ -399,56 +366,6 @@ def univariate(s: Scalar, x: Symbol) -> fmpq_poly | None:
     if min(powers) < 0 or max(powers) > limits.POINTS:
         return None
     return fmpq_poly([powers.get(k, fmpq()) for k in range(max(powers) + 1)])
-
-
-def substitute(s: Scalar, values: Mapping[Symbol, Scalar]) -> Scalar:
-    """The scalar with values put in for symbols."""
-    if isinstance(s, fmpq) or s.free_symbols.isdisjoint(values):
-        return s
-    images = {g: _image(g, values) for g in s.generators}
-    return add(
-        math.prod((raised(images[g], k) for g, k in monomial), start=c)
-        for monomial, c in s.terms.items()
-    )
-
-
-def _image(g: Generator, values: Mapping[Symbol, Scalar]) -> Scalar:
-    if isinstance(g, Poly):
-        return substitute(g, values)
-    if g in values:
-        return values[g]
-    used = {x: to_sympy(values[x]) for x in g.free_symbols if x in values}
-    return from_sympy(_replaced(g, used)) if used else variable(g)
-
-
-def _replaced(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:
-    """SymPy's `xreplace`, which multiplies out 2^(10^12) unless its size is refused first."""
-    if not expr.args:
-        return values.get(expr, expr)
-    arguments = [_replaced(argument, values) for argument in expr.args]
-    if all(new is old for new, old in zip(arguments, expr.args, strict=True)):
-        return expr
-    first, last = arguments[0], arguments[-1]
-    if (expr.is_Pow or type(expr) in _FACTORIALS) and first.is_Rational and last.is_Rational:
-        size = min(abs(last.p) // last.q, 10**18) * digits_of(fmpq(first.p, first.q))
-        remedy = "Write powers and factorials as factors of their own, outside sums and functions."
-        limits.require(size, limits.EXACT_DIGITS, "digits", remedy)
-    return expr.func(*arguments)
-
-
-def derivative(s: Scalar, x: Symbol) -> Scalar:
-    if isinstance(s, fmpq):
-        return fmpq()
-    parts: list[Scalar] = []
-    for g in s.generators:
-        if x in g.free_symbols:
-            inner = fmpq(1) if g == x else _generator_derivative(g, x)
-            parts += (c * k * variable(g) ** (k - 1) * inner for k, c in collect(s, g).items() if k)
-    return add(parts)
-
-
-def _generator_derivative(g: Generator, x: Symbol) -> Scalar:
-    return derivative(g, x) if isinstance(g, Poly) else from_sympy(g.diff(x))
 
 
 def to_flint(s: Scalar, generators: Sequence[Generator]) -> fmpq_mpoly:

@@ -10,9 +10,10 @@ from flint import fmpq
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError
+from symbayes.exact.polynomials import derivative, substitute
 from symbayes.exact.reading import shown
 from symbayes.exact.samples import Sample
-from symbayes.exact.scalars import Scalar, Symbol, add, derivative, substitute, symbols_of, variable
+from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
 from symbayes.inference.model import Model
 
 T = TypeVar("T")

@@ -9,7 +9,8 @@ from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel, tidy
-from symbayes.exact.scalars import Scalar, Symbol, substitute, symbols_of, unused_symbols, variable
+from symbayes.exact.polynomials import substitute
+from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, variable
 from symbayes.integration.rule import Named
 from symbayes.steps.arithmetic import put_in
 from symbayes.steps.display import show, show_named

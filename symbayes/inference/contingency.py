@@ -12,7 +12,8 @@ from flint import fmpq
 from symbayes.distributions.families.multivariate import Dirichlet, Row, likelihood_of_counts
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls
-from symbayes.exact.reading import is_collection, read_count, read_scalar, shown
+from symbayes.exact.columns import is_collection
+from symbayes.exact.reading import read_count, read_scalar, shown
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, variable
 from symbayes.inference.comparison import BayesFactor
 from symbayes.inference.model import Model

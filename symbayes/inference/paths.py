@@ -13,7 +13,8 @@ from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import DivergenceError, DivisionError, InputError, InputTypeError
 from symbayes.exact import balls
-from symbayes.exact.reading import items_of, read_column, read_scalar
+from symbayes.exact.columns import items_of, read_column
+from symbayes.exact.reading import read_scalar
 from symbayes.inference.comparison import BayesFactor, bayes_factor, show_name
 from symbayes.inference.model import Model
 from symbayes.render import text

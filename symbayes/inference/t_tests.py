@@ -15,8 +15,9 @@ from symbayes.distributions.families.continuous import InverseGamma, Normal
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError
 from symbayes.exact import balls
+from symbayes.exact.columns import read_sequence
 from symbayes.exact.factoring import real_power
-from symbayes.exact.reading import read_count, read_scalar, read_sequence, shown
+from symbayes.exact.reading import read_count, read_scalar, shown
 from symbayes.exact.samples import Sample, read_sample
 from symbayes.exact.scalars import HALF, Scalar, symbols_of, variable
 from symbayes.inference.comparison import BayesFactor

@@ -18,16 +18,9 @@ from symbayes.algebra.signs import essential, sign_on
 from symbayes.algebra.terms import Term, times
 from symbayes.errors import DivergenceError, UnsolvedError
 from symbayes.exact import limits
+from symbayes.exact.polynomials import linear
 from symbayes.exact.records import record
-from symbayes.exact.scalars import (
-    NO_SYMBOLS,
-    Poly,
-    Symbol,
-    is_radical,
-    linear,
-    symbols_of,
-    variable,
-)
+from symbayes.exact.scalars import NO_SYMBOLS, Poly, Symbol, is_radical, symbols_of, variable
 from symbayes.integration import rules
 from symbayes.integration.joint.hierarchy import Hierarchy
 from symbayes.integration.rule import Integrand, JointRule, LineRule, Solution

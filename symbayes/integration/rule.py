@@ -19,15 +19,13 @@ from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
 from symbayes.exact.factoring import cancel, real_power, too_long_to_expand
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.polynomials import coefficients, collect, linear
 from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
     Symbol,
     as_integer,
-    coefficients,
-    collect,
-    linear,
     symbols_of,
     unused_symbols,
     variable,

@@ -6,7 +6,7 @@ from typing import Any
 from symbayes.distributions.families.counts import Bernoulli
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError
-from symbayes.exact.reading import is_collection
+from symbayes.exact.columns import is_collection
 from symbayes.exact.records import record
 from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import Symbol, as_integer

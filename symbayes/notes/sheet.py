@@ -10,7 +10,8 @@ from symbayes.algebra.expressions import read_event
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.finite import Discrete
 from symbayes.errors import InputError, InputTypeError
-from symbayes.exact.reading import is_collection, shown
+from symbayes.exact.columns import is_collection
+from symbayes.exact.reading import shown
 from symbayes.exact.scalars import Symbol
 from symbayes.notes.coin import HiddenCoin
 from symbayes.notes.coin_questions import Questions, fair

@@ -21,7 +21,7 @@ from symbayes.algebra.kernel import (
     base_symbols,
     power,
 )
-from symbayes.exact import scalars
+from symbayes.exact import polynomials, scalars
 from symbayes.exact.factoring import factor, tidy
 from symbayes.exact.scalars import (
     HALF,
@@ -237,7 +237,7 @@ def _exponent(s: Scalar) -> Node:
         return show_scalar(s)
     powers: list[tuple[Base, Scalar]] = []
     for f, k in found.items():
-        line = scalars.linear(f, *f.free_symbols) if len(f.free_symbols) == 1 else None
+        line = polynomials.linear(f, *f.free_symbols) if len(f.free_symbols) == 1 else None
         slope = line[1] if k == 2 and line and isinstance(line[1], fmpq) else fmpq(1)
         scale *= slope**k
         powers.append((f / slope, fmpq(k)))  # (μ − 3/2)², not (3 − 2μ)²/4

@@ -9,7 +9,7 @@ from symbayes.algebra.kernel import ONE, Kernel, power
 from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
-from symbayes.exact import scalars
+from symbayes.exact import polynomials, scalars
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.steps.arithmetic import put_in
 from symbayes.steps.display import MOST_PARTS, scaled, show, show_end
@@ -112,7 +112,7 @@ def _nested(body: Node, region: Region) -> Node:
 
 def _cut(axis: Axis, x: Symbol, condition: Condition, outer: Region) -> Axis | None:
     """The axis cut by a condition, if that gives one new end that is known to lie inside."""
-    line = scalars.linear(condition.scalar, x)
+    line = polynomials.linear(condition.scalar, x)
     if isinstance(axis, Points) or condition.relation == "==" or line is None:
         return None
     intercept, slope = line

@@ -15,14 +15,8 @@ from hypothesis import strategies as st
 from sympy import Eq, Float, Piecewise, Rational, Symbol, oo
 
 from symbayes.errors import InputError, LimitError, SymbayesError
-from symbayes.exact.reading import (
-    read_count,
-    read_end,
-    read_expression,
-    read_scalar,
-    read_sequence,
-    read_values,
-)
+from symbayes.exact.columns import read_sequence, read_values
+from symbayes.exact.reading import read_count, read_end, read_expression, read_scalar
 from symbayes.exact.scalars import to_sympy
 
 theta = Symbol("theta")

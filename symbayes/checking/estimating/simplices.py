@@ -11,6 +11,7 @@ from flint import fmpq
 from symbayes.algebra.kernel import Base, Factor, Kernel, power, product
 from symbayes.algebra.regions import Condition, Interval, Points, Region
 from symbayes.algebra.terms import Term
+from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Poly,
@@ -18,7 +19,6 @@ from symbayes.exact.scalars import (
     Symbol,
     from_terms,
     lowest_monomial,
-    substitute,
     symbols_of,
     variable,
 )

@@ -21,12 +21,7 @@ from symbayes.distributions.requirements import (
 )
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact import balls
-from symbayes.exact.reading import (
-    read_end,
-    read_formula,
-    require_distinct_names,
-    shown,
-)
+from symbayes.exact.reading import read_end, read_formula, require_distinct_names, shown
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol, symbols_of
 from symbayes.integration.engine import integrate
 from symbayes.integration.working import working

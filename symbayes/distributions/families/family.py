@@ -20,14 +20,7 @@ from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import place, read_scalar, require_distinct_names, shown
 from symbayes.exact.samples import Sample, read_sample
-from symbayes.exact.scalars import (
-    NO_SYMBOLS,
-    Scalar,
-    Symbol,
-    as_integer,
-    symbols_of,
-    variable,
-)
+from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, as_integer, symbols_of, variable
 from symbayes.integration.rule import Named
 
 

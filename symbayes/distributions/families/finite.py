@@ -16,8 +16,9 @@ from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.requirements import Requirement
 from symbayes.errors import InputError
 from symbayes.exact import limits
+from symbayes.exact.columns import read_sequence, read_values
 from symbayes.exact.factoring import cancel
-from symbayes.exact.reading import place, read_scalar, read_sequence, read_values, shown
+from symbayes.exact.reading import place, read_scalar, shown
 from symbayes.exact.scalars import Expr, Scalar, Symbol, symbols_of, to_sympy
 from symbayes.exact.sums import balanced
 from symbayes.integration.rule import Named

@@ -18,9 +18,10 @@ from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls, limits
+from symbayes.exact.columns import is_collection, read_column, read_sequence
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
-from symbayes.exact.reading import is_collection, place, read_column, read_sequence, shown
+from symbayes.exact.reading import place, shown
 from symbayes.exact.samples import Sample, read_counts
 from symbayes.exact.scalars import (
     NO_SYMBOLS,

@@ -17,7 +17,8 @@ from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.finite import read_weights
 from symbayes.errors import InputError
 from symbayes.exact import balls, limits
-from symbayes.exact.reading import place, read_values, shown
+from symbayes.exact.columns import read_values
+from symbayes.exact.reading import place, shown
 from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import Scalar, symbols_of
 from symbayes.integration.wording import table_rows

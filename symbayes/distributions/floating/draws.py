@@ -25,17 +25,9 @@ from symbayes.distributions.sections import Section, sections
 from symbayes.errors import DivergenceError, InputError, InputTypeError, LimitError, UnsolvedError
 from symbayes.exact import balls, limits
 from symbayes.exact.factoring import cancel
+from symbayes.exact.polynomials import linear
 from symbayes.exact.reading import shown
-from symbayes.exact.scalars import (
-    NO_SYMBOLS,
-    Scalar,
-    Symbol,
-    add,
-    as_integer,
-    linear,
-    symbols_of,
-    variable,
-)
+from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, add, as_integer, symbols_of, variable
 from symbayes.integration import rules
 from symbayes.integration.engine import integrate
 from symbayes.integration.rule import Integrand, Named

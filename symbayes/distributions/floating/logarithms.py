@@ -17,16 +17,8 @@ from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Base, Gamma, Kernel, Total, as_kernel, base_symbols, exponential
 from symbayes.distributions.locating.inverses import completed_square
 from symbayes.exact import balls
-from symbayes.exact.scalars import (
-    Generator,
-    Poly,
-    Scalar,
-    Symbol,
-    as_integer,
-    from_sympy,
-    linear,
-    variable,
-)
+from symbayes.exact.polynomials import linear
+from symbayes.exact.scalars import Generator, Poly, Scalar, Symbol, as_integer, from_sympy, variable
 
 Array: TypeAlias = Any
 Columns: TypeAlias = Mapping[Symbol, Array]
@@ -169,8 +161,8 @@ def _log_base(base: Base) -> LogFormula:
         return lambda columns: Signed(np.asarray(_log_gamma(argument(columns)), float), 1)
     if isinstance(base, Poly) and (short := _short_polynomial(base)) is not None:
         return lambda columns: _signed(short(columns))
-    # Even 1 + erf(x) needs more than 53 bits.
-    if not isinstance(base, Poly) or not all(map(_is_elementary, base.generators)):
+    # Even 1 + erf(x) needs more than 53 bits, and so does a long polynomial of mixed signs.
+    if not isinstance(base, Poly) or not all(map(_is_elementary, base.generators)) or base.dense:
         return partial(_by_balls, as_kernel(base))
     logs = {g: _log_generator(g) for g in base.generators}
     terms = [(log_constant(c), monomial) for monomial, c in base.terms.items()]

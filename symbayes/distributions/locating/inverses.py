@@ -11,6 +11,7 @@ from symbayes.algebra.kernel import Kernel, exponential, power
 from symbayes.algebra.regions import Region
 from symbayes.algebra.signs import sign_on
 from symbayes.exact.factoring import cancel, real_power, tidy
+from symbayes.exact.polynomials import coefficients, linear, substitute
 from symbayes.exact.scalars import (
     HALF,
     PI,
@@ -19,10 +20,7 @@ from symbayes.exact.scalars import (
     Scalar,
     Symbol,
     apply,
-    coefficients,
     from_sympy,
-    linear,
-    substitute,
     symbols_of,
     to_sympy,
     variable,

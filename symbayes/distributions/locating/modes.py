@@ -22,7 +22,8 @@ from symbayes.distributions.locating.turns import level_sides
 from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, factor
-from symbayes.exact.scalars import Scalar, Symbol, linear, symbols_of
+from symbayes.exact.polynomials import linear
+from symbayes.exact.scalars import Scalar, Symbol, symbols_of
 from symbayes.results.result import Result
 
 _MOST_NAMED = 6

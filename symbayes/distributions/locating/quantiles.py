@@ -30,8 +30,9 @@ from symbayes.distributions.sections import Section, position
 from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
+from symbayes.exact.polynomials import coefficients
 from symbayes.exact.records import compared
-from symbayes.exact.scalars import HALF, Scalar, as_integer, coefficients, variable
+from symbayes.exact.scalars import HALF, Scalar, as_integer, variable
 from symbayes.integration.engine import integrate
 from symbayes.results.result import Explanation, Result
 

@@ -19,7 +19,8 @@ from symbayes.distributions.locating.stretches import ranks
 from symbayes.distributions.sections import position, sorted_values
 from symbayes.errors import DivergenceError, InputError, SymbayesError, UnsolvedError
 from symbayes.exact import balls
-from symbayes.exact.scalars import Scalar, Symbol, as_integer, substitute, variable
+from symbayes.exact.polynomials import substitute
+from symbayes.exact.scalars import Scalar, Symbol, as_integer, variable
 from symbayes.integration.engine import integrate
 
 BITS = 128

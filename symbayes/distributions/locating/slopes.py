@@ -25,19 +25,8 @@ from symbayes.algebra.regions import Interval, Region
 from symbayes.distributions.line import Line, Piece
 from symbayes.errors import UnsolvedError
 from symbayes.exact.factoring import cancel, factor
-from symbayes.exact.scalars import (
-    HALF,
-    PI,
-    Poly,
-    Scalar,
-    Symbol,
-    add,
-    apply,
-    derivative,
-    linear,
-    symbols_of,
-    variable,
-)
+from symbayes.exact.polynomials import derivative, linear
+from symbayes.exact.scalars import HALF, PI, Poly, Scalar, Symbol, add, apply, symbols_of, variable
 from symbayes.integration.special.incomplete_beta import BetaCdf
 from symbayes.integration.special.incomplete_gamma import GammaCdf, GammaTail, NormalCdf
 

@@ -33,8 +33,9 @@ from symbayes.distributions.sections import sorted_values
 from symbayes.errors import DivisionError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.polynomials import coefficients, substitute
 from symbayes.exact.records import record
-from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer, coefficients, substitute
+from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer
 
 _MOST_DIGITS = 200  # of the weights in such an equation
 _MOST_ORDER = 6  # of a zero that cancels against a pole
@@ -102,10 +103,11 @@ def ranks(heights: Sequence[Kernel | None]) -> list[int]:
     with balls.working(BITS + 48):  # as a region will need of any integral in them
         rough = [arb("inf") if height is None else height.ball() for height in heights]
 
+    negligible = max((h.lower() for h in rough if h.is_finite()), default=arb()) * 2**-64
+
     def order(i: int, j: int) -> int:
-        return int(rough[i] > rough[j]) - int(rough[i] < rough[j]) or _higher(
-            heights[i], heights[j]
-        )
+        side = int(rough[i] > rough[j]) - int(rough[i] < rough[j])
+        return side or _higher(heights[i], heights[j], (rough[i] - rough[j]).rad() < negligible)
 
     found, rising = [0] * len(heights), sorted(range(len(heights)), key=cmp_to_key(order))
     for i, j in pairwise(rising):
@@ -113,14 +115,16 @@ def ranks(heights: Sequence[Kernel | None]) -> list[int]:
     return found
 
 
-def _higher(a: Kernel | None, b: Kernel | None) -> int:
-    """The sign of a − b; 0 also if they agree to some sixty digits."""
+def _higher(a: Kernel | None, b: Kernel | None, may_tie: bool = True) -> int:
+    """The sign of a − b; with `may_tie`, 0 also if no precision tells them apart."""
     if a is None or b is None:
         return (a is None) - (b is None)
     try:
         return compare(a, b)
     except UnsolvedError:
-        return 0
+        if may_tie:
+            return 0
+        raise
 
 
 def stretches(line: Line, share: fmpq) -> list[Stretch]:

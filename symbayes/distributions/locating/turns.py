@@ -28,8 +28,9 @@ from symbayes.distributions.locating.slopes import rational_log_slope
 from symbayes.errors import LimitError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, factor
+from symbayes.exact.polynomials import coefficients, substitute
 from symbayes.exact.records import compared
-from symbayes.exact.scalars import Poly, Scalar, Symbol, coefficients, substitute
+from symbayes.exact.scalars import Poly, Scalar, Symbol
 
 MOST_DEGREE = 12  # of an equation that is solved exactly
 

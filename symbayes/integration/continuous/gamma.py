@@ -56,6 +56,7 @@ from symbayes.steps.tree import (
 _0, _1 = fmpq(0), fmpq(1)
 _LOW_POWER = 10  # up to this, an antiderivative is plainer than a shifted incomplete gamma function
 _MOST_SYMBOLIC_DEGREE = 40  # of a polynomial whose integral keeps a symbol, in its shape or a limit
+_MOST_CANCELLING = 600  # the same, where the shifted terms would alternate in sign
 
 
 @record
@@ -273,5 +274,6 @@ def _better_elementary(found: GammaKernel, factor: Linear) -> bool:
     # Limits that hold another parameter should leave exponentials for the next rule.
     dependent = (symbols_of(along.start) | symbols_of(along.stop)) & integrand.region.variables
     if dependent or (along.stop is not None and integrand.sign(found.rate) is None):
-        return integrand.degree(integrand.kernel) <= _MOST_SYMBOLIC_DEGREE
+        most = _MOST_CANCELLING if dependent and found.terms[1:] else _MOST_SYMBOLIC_DEGREE
+        return integrand.degree(integrand.kernel) <= most
     return not along.plain and strength(factor)[1] <= _LOW_POWER

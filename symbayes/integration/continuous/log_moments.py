@@ -12,6 +12,7 @@ from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, power, 
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.errors import DivergenceError
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.polynomials import collect
 from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Generator,
@@ -19,7 +20,6 @@ from symbayes.exact.scalars import (
     Scalar,
     add,
     as_integer,
-    collect,
     raised,
     terms_of,
     variable,

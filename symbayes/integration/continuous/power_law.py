@@ -12,16 +12,9 @@ from symbayes.errors import DivergenceError, DivisionError
 from symbayes.exact.balls import floor
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.polynomials import substitute
 from symbayes.exact.records import record
-from symbayes.exact.scalars import (
-    Poly,
-    Scalar,
-    apply,
-    constant_term,
-    substitute,
-    symbols_of,
-    variable,
-)
+from symbayes.exact.scalars import Poly, Scalar, apply, constant_term, symbols_of, variable
 from symbayes.integration.continuous.standard import (
     Ray,
     at,

@@ -11,15 +11,15 @@ from symbayes.algebra.cells import factorised
 from symbayes.algebra.kernel import ONE, Base, Kernel, as_kernel, exponential, power, product
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel, factor
+from symbayes.exact.polynomials import coefficients, linear
 from symbayes.exact.records import compared
 from symbayes.exact.scalars import (
+    UNIT,
     Poly,
     Scalar,
     add,
     as_integer,
-    coefficients,
     from_sympy,
-    linear,
     raised,
     symbols_of,
     variable,
@@ -156,7 +156,10 @@ def polynomial_about(
         return None if polynomial is None else {0: _1}
     x = integrand.x
     rational = polynomial.symbols == {x} and isinstance(origin, fmpq)
-    if integrand.degree(polynomial) > (_MOST_DEGREE if rational else _MOST_SYMBOLIC_DEGREE):
+    # A product of forms a·x + b·y, as of a signal and its background, has one term a power.
+    forms = (isinstance(b, Poly) and b.slopes and UNIT not in b.terms for b in polynomial.powers)
+    short = rational or (origin == 0 and len(polynomial.symbols) == 2 and all(forms))
+    if integrand.degree(polynomial) > (_MOST_DEGREE if short else _MOST_SYMBOLIC_DEGREE):
         return None
     powers = coefficients(polynomial.subs({x: origin + variable(x) * side}).exact, x)
     return powers and {j: c for j, old in sorted(powers.items()) if (c := cancel(old)) != 0}

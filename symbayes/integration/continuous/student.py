@@ -12,18 +12,9 @@ from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.balls import floor
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.polynomials import coefficients
 from symbayes.exact.records import record
-from symbayes.exact.scalars import (
-    HALF,
-    PI,
-    Poly,
-    Scalar,
-    apply,
-    as_integer,
-    coefficients,
-    symbols_of,
-    variable,
-)
+from symbayes.exact.scalars import HALF, PI, Poly, Scalar, apply, as_integer, symbols_of, variable
 from symbayes.integration.continuous.standard import (
     Powers,
     at,

@@ -13,6 +13,7 @@ from symbayes.algebra.cells import factorised
 from symbayes.algebra.kernel import ONE, Base, Kernel, exponential, power, product
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.polynomials import coefficients, collect, linear
 from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Generator,
@@ -21,10 +22,7 @@ from symbayes.exact.scalars import (
     Symbol,
     add,
     apply,
-    coefficients,
-    collect,
     from_sympy,
-    linear,
     symbols_of,
     variable,
 )

@@ -9,8 +9,9 @@ from symbayes.algebra.kernel import Factor, product
 from symbayes.algebra.regions import Condition, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.polynomials import derivative
 from symbayes.exact.records import record
-from symbayes.exact.scalars import Scalar, Symbol, add, derivative, variable
+from symbayes.exact.scalars import Scalar, Symbol, add, variable
 from symbayes.integration.joint.shares import (
     Shares,
     beta,

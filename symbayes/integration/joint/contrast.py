@@ -9,17 +9,9 @@ from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.polynomials import coefficients, linear
 from symbayes.exact.records import record
-from symbayes.exact.scalars import (
-    Poly,
-    Scalar,
-    Symbol,
-    add,
-    coefficients,
-    linear,
-    symbols_of,
-    variable,
-)
+from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, variable
 from symbayes.integration.joint.shares import fresh
 from symbayes.integration.rule import JointRule
 from symbayes.steps.display import show

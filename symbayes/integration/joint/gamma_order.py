@@ -9,8 +9,9 @@ from symbayes.algebra.kernel import Kernel, gamma, power, product
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.polynomials import coefficients, split
 from symbayes.exact.records import record
-from symbayes.exact.scalars import Scalar, Symbol, add, coefficients, split, symbols_of, variable
+from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
 from symbayes.integration.joint.monomials import polynomial_base
 from symbayes.integration.joint.shares import (
     fresh,

@@ -18,6 +18,7 @@ from symbayes.algebra.kernel import Base, Kernel, base_symbols, gamma, power, pr
 from symbayes.algebra.regions import Axis, Interval, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.polynomials import linear, substitute
 from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Generator,
@@ -26,8 +27,6 @@ from symbayes.exact.scalars import (
     Symbol,
     as_integer,
     content,
-    linear,
-    substitute,
     symbols_of,
     terms_of,
     variable,

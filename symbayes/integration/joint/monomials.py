@@ -6,7 +6,8 @@ from typing import TypeAlias
 from flint import fmpq
 
 from symbayes.algebra.kernel import Base, Kernel, Total, base_symbols
-from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, collect, terms_of
+from symbayes.exact.polynomials import collect
+from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, terms_of
 
 Monomials: TypeAlias = dict[tuple[int, ...], Scalar]
 """The coefficient of each product of powers of the variables."""

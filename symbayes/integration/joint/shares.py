@@ -12,13 +12,13 @@ from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
+from symbayes.exact.polynomials import substitute
 from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
     Symbol,
     add,
-    substitute,
     symbols_of,
     terms_of,
     unused_symbols,

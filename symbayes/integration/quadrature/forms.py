@@ -8,16 +8,15 @@ from flint import fmpq, fmpq_poly
 from symbayes.algebra.kernel import Base, Gamma, Kernel, as_kernel, gamma, power, product
 from symbayes.algebra.regions import Interval
 from symbayes.exact import balls
+from symbayes.exact.polynomials import coefficients, substitute
 from symbayes.exact.scalars import (
     Expr,
     Poly,
     Scalar,
     Symbol,
     apply,
-    coefficients,
     constant_term,
     from_sympy,
-    substitute,
     symbols_of,
     terms_of,
     univariate,

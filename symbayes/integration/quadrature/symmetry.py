@@ -8,6 +8,7 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import Base, Factor, Kernel, base_symbols
 from symbayes.algebra.regions import Interval
+from symbayes.exact.polynomials import linear, substitute
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
@@ -15,8 +16,6 @@ from symbayes.exact.scalars import (
     add,
     as_integer,
     from_sympy,
-    linear,
-    substitute,
     terms_of,
     variable,
 )

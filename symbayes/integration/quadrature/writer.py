@@ -12,6 +12,7 @@ from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import Base, Factor, Gamma, Kernel, Total
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball
+from symbayes.exact.polynomials import linear, split, substitute
 from symbayes.exact.scalars import (
     HALF,
     PI,
@@ -23,9 +24,6 @@ from symbayes.exact.scalars import (
     as_integer,
     from_sympy,
     from_terms,
-    linear,
-    split,
-    substitute,
     symbols_of,
     terms_of,
     univariate,

@@ -11,18 +11,9 @@ from symbayes.algebra.evaluation import compare, sign
 from symbayes.algebra.kernel import Gamma, Kernel, base_symbols, exponential, power, product
 from symbayes.exact import balls
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.polynomials import coefficients, linear
 from symbayes.exact.records import record
-from symbayes.exact.scalars import (
-    Poly,
-    Scalar,
-    Symbol,
-    add,
-    as_integer,
-    coefficients,
-    linear,
-    symbols_of,
-    univariate,
-)
+from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer, symbols_of, univariate
 
 _0 = fmpq(0)
 _MOST_FACTORS = 10**4  # linear factors in the ratio

@@ -10,7 +10,8 @@ from flint import arb, fmpq
 from symbayes.algebra.kernel import Base, Factor, Gamma, Kernel, base_symbols
 from symbayes.errors import DivergenceError, DivisionError
 from symbayes.exact import balls
-from symbayes.exact.scalars import Scalar, Symbol, as_integer, coefficients, linear, symbols_of
+from symbayes.exact.polynomials import coefficients, linear
+from symbayes.exact.scalars import Scalar, Symbol, as_integer, symbols_of
 
 _BLOCK = 512
 _MOST_DEGREE = 16  # of a polynomial that Horner's rule takes power by power

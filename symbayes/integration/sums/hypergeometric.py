@@ -21,8 +21,9 @@ from symbayes.algebra.kernel import (
 )
 from symbayes.algebra.regions import Integers
 from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.polynomials import collect, linear
 from symbayes.exact.records import record
-from symbayes.exact.scalars import Poly, Scalar, apply, as_integer, collect, linear
+from symbayes.exact.scalars import Poly, Scalar, apply, as_integer
 from symbayes.integration.rule import Integrand
 
 Gammas: TypeAlias = tuple[tuple[Scalar, ...], tuple[Scalar, ...]]

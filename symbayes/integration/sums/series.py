@@ -11,8 +11,9 @@ from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, total
 from symbayes.algebra.regions import Condition, Integers
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.polynomials import substitute
 from symbayes.exact.records import record
-from symbayes.exact.scalars import Poly, Scalar, add, as_integer, substitute, symbols_of, variable
+from symbayes.exact.scalars import Poly, Scalar, add, as_integer, symbols_of, variable
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
 from symbayes.integration.stretch import Stretch
 from symbayes.integration.sums.hypergeometric import Summand

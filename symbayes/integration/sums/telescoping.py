@@ -9,8 +9,9 @@ from symbayes.algebra.kernel import ONE, Kernel, as_kernel, gamma, power, produc
 from symbayes.algebra.regions import Condition
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.polynomials import collect
 from symbayes.exact.records import record
-from symbayes.exact.scalars import Scalar, add, collect, symbols_of, variable
+from symbayes.exact.scalars import Scalar, add, symbols_of, variable
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
 from symbayes.integration.sums.hypergeometric import Summand
 from symbayes.integration.wording import MOST_SHOWN

@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from symbayes.algebra.cuts import fold
-from symbayes.algebra.kernel import Kernel, total
+from symbayes.algebra.kernel import Kernel, power, total
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
-from symbayes.algebra.terms import Term
+from symbayes.algebra.terms import Term, times
 from symbayes.distributions.sections import outermost, position, sections, sorted_values
 from symbayes.errors import InputTypeError, UnsolvedError
 from symbayes.exact.lazy import cached_property
@@ -76,6 +76,16 @@ class Line:
 
     @cached_property
     def _masses(self) -> dict[int, Kernel]:
+        return {}
+
+    def moment(self, k: int) -> Worked:
+        """E[x^k]. It is kept, as a summary needs the mean for the variance too."""
+        if k not in self._moments:
+            self._moments[k] = integrate(times([Term(power(variable(self.x), k))], self.terms))
+        return self._moments[k]
+
+    @cached_property
+    def _moments(self) -> dict[int, Worked]:
         return {}
 
     def at(self, value: Scalar) -> Worked:

@@ -156,10 +156,9 @@ class Question:
         what = "probability" if discrete else "density"
         return self.after_origin(self._integral(integrate(terms), label, what))
 
-    def _expected(self, subject: Node, terms: Sequence[Term], what: str) -> Result:
-        weights = self.terms if what in ("mean", "variance") else possible(self.terms)
-        with _existence(what):
-            worked = integrate(times(terms, weights))
+    def _expected(
+        self, subject: Node, terms: Sequence[Term], weights: tuple[Term, ...], worked: Worked
+    ) -> Result:
         label = self._label("E", subject)
         if len(self.variables) == len(terms) == 1 and not terms[0].region.conditions:
             line = Line(self.variables[0], weights)
@@ -168,13 +167,15 @@ class Question:
         return self._integral(worked, label, "expectation")
 
     def expectation(self, expr: Expr, terms: Sequence[Term]) -> Result:
-        return self.after_origin(
-            self._expected(show_expression(expr), terms, f"expectation of {shown(expr)}")
-        )
+        weights = possible(self.terms)
+        with _existence(f"expectation of {shown(expr)}"):
+            worked = integrate(times(terms, weights))
+        return self.after_origin(self._expected(show_expression(expr), terms, weights, worked))
 
     def _moment(self, line: Line, k: int, what: str) -> Result:
         kernel = power(variable(line.x), k)
-        return self._expected(show(kernel), [Term(kernel)], what)
+        with _existence(what):
+            return self._expected(show(kernel), [Term(kernel)], line.terms, line.moment(k))
 
     def mean(self, line: Line, form: Form | None) -> Result:
         return self.after_origin(_by_formula(self._moment(line, 1, "mean"), "mean", line, form))

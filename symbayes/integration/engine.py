@@ -199,10 +199,13 @@ def _unsolved(term: Term) -> UnsolvedError:
             f"No closed form is known for the integral over {variables} while {names} stays "
             f"symbolic. Give {names} a value or a prior."
         )
+    remedy = "Use conjugate or finite priors for all but one or two of the parameters"
+    if len(term.region.axes) <= 2:
+        remedy = "Use a finite prior, or truncate the prior away from 0, infinity or a singularity"
+    events = ", and write events as polynomial inequalities" if term.region.conditions else ""
     return UnsolvedError(
         f"No closed form is known for the integral over {variables}, and its digits cannot be "
-        "certified. Use conjugate or finite priors for all but one or two of the parameters, "
-        "and events that are polynomial inequalities."
+        f"certified. {remedy}{events}."
     )
 
 

@@ -1,19 +1,23 @@
 """The rules of last resort: certified quadrature, and a zero by symmetry."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from symbayes.algebra.kernel import ZERO, Kernel, as_kernel
 from symbayes.algebra.regions import Interval
 from symbayes.algebra.terms import Term
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, variable
-from symbayes.integration.quadrature.certified import Certified
 from symbayes.integration.quadrature.symmetry import odd_centre
 from symbayes.integration.rule import JointRule
 from symbayes.steps.display import decimal, show
 from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Step, step
+
+if TYPE_CHECKING:
+    from symbayes.integration.quadrature.certified import Certified
 
 
 def _intervals(term: Term, keep: frozenset[Symbol]) -> dict[Symbol, Interval] | None:
@@ -34,6 +38,8 @@ class Quadrature(JointRule):
 
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
+        from symbayes.integration.quadrature.certified import Certified  # seldom needed, and large
+
         axes = _intervals(term, keep)
         if axes is None or not (integral := Certified(term.kernel, axes)).exists():
             return None

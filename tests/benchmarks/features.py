@@ -60,6 +60,10 @@ def model(likelihood, prior):
     return lambda n: sb.Model(likelihood(n), prior())
 
 
+def counted(family):
+    return lambda n: family.likelihood(draws(n).binomial(20, 0.2, n))
+
+
 def located(family):
     return lambda n: family.likelihood(measured(n))
 
@@ -89,11 +93,32 @@ PROBLEMS = {  # each with its large n
         ),
         10**5,
     ),
-    "Poisson": (
+    "negative binomial": (
+        model(counted(sb.NegativeBinomial(3, theta, of="failures")), lambda: sb.Beta(2, 2)),
+        10**5,
+    ),
+    "beta-binomial": (
+        model(counted(sb.BetaBinomial(20, theta, 8)), lambda: sb.Gamma(2, rate=1)),
+        10**4,
+    ),
+    "categorical": (
         model(
-            lambda n: sb.Poisson(theta).likelihood(draws(n).poisson(4, n)),
-            lambda: sb.Gamma(2, rate=1),
+            lambda n: sb.Categorical(
+                [theta**2, 2 * theta * (1 - theta), (1 - theta) ** 2]
+            ).likelihood(draws(n).binomial(2, 0.4, n)),
+            lambda: sb.Uniform(0, 1),
         ),
+        10**5,
+    ),
+    "mixture weight": (
+        model(
+            counted(sb.Mixture([sb.Poisson(2), sb.Poisson(7)], [theta, 1 - theta])),
+            lambda: sb.Uniform(0, 1),
+        ),
+        10**4,
+    ),
+    "Poisson": (
+        model(counted(sb.Poisson(theta)), lambda: sb.Gamma(2, rate=1)),
         10**5,
     ),
     "exponential": (
@@ -112,6 +137,13 @@ PROBLEMS = {  # each with its large n
     "uniform": (
         model(lambda n: sb.Uniform(0, theta).likelihood(waits(n)), lambda: sb.Pareto(2, minimum=1)),
         10**5,
+    ),
+    "Pareto": (
+        model(
+            lambda n: sb.Pareto(theta, minimum=1).likelihood(1 + waits(n)),
+            lambda: sb.Gamma(2, rate=1),
+        ),
+        10**4,
     ),
     "tanks": (
         model(
@@ -135,6 +167,8 @@ PROBLEMS = {  # each with its large n
     "Cauchy prior": (model(located(sb.Normal(theta, sd=2)), lambda: sb.Cauchy(0, 1)), 10**5),
     "Laplace data": (model(located(sb.Laplace(theta, 2)), lambda: sb.Normal(0, sd=5)), 100),
     "Student data": (model(located(sb.StudentT(4, theta, 2)), lambda: sb.Logistic(0, 3)), 100),
+    "Cauchy data": (model(located(sb.Cauchy(theta, 1)), lambda: sb.Uniform(-10, 10)), 100),
+    "logistic data": (model(located(sb.Logistic(theta, 1)), lambda: sb.Normal(0, sd=5)), 100),
     "normal-inverse-gamma": (normal, 10**5),
     "Dirichlet": (shares, 10**6),
     "ordered betas": (ordered, 10**4),
@@ -158,7 +192,7 @@ FEATURES = {
     "str": lambda m: str(m.posterior(theta).mean()),
     "check": lambda m: m.marginal_likelihood().check(),
     "verify": lambda m: m.marginal_likelihood().derivation.verify(),
-    "text": lambda m: m.posterior(theta).mean().derivation.to_text(),
+    "text": lambda m: m.marginal_likelihood().derivation.to_text(),
     "Markdown": lambda m: m.marginal_likelihood().derivation.to_markdown(),
     "LaTeX": lambda m: m.marginal_likelihood().derivation.to_latex(),
     "std": lambda m: float(m.posterior(theta).std()),

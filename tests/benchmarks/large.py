@@ -1,5 +1,6 @@
 """Times the largest jobs once each, and the import: python tests/benchmarks/large.py"""
 
+import math
 import subprocess
 import sys
 import time
@@ -36,6 +37,19 @@ def two_arms():
     return sb.Model(data, {a: FLAT[a], b: FLAT[b]}).posterior().probability(a < b).value
 
 
+def many_groups():
+    rates = symbols("p:1000")
+    data = math.prod(sb.Binomial(20, p).likelihood(i % 20) for i, p in enumerate(rates))
+    return sb.Model(data, dict.fromkeys(rates, sb.Beta(2, 2))).posterior(rates[3]).mean().value
+
+
+def one_by_one():
+    belief = sb.Beta(1, 1)
+    for flip in FLIPS[:1000]:
+        belief = sb.Model(sb.Bernoulli(a).likelihood(flip), belief).posterior()
+    return belief.mean().value
+
+
 def exactly(model):
     return model.marginal_likelihood().value
 
@@ -51,6 +65,12 @@ JOBS = {
         latent_classes([[43, 16, 3], [6, 11, 10], [9, 18, 16]])
     ),
     "P(θ₁ < θ₂) at 10⁵ trials an arm, exact": two_arms,
+    "one of 1,000 independent parameters, exact": many_groups,
+    "a posterior as the next prior, 1,000 times": one_by_one,
+    "50×50 contingency table, digits": lambda: sb.contingency_test(
+        rng.integers(0, 30, (50, 50)), fixed="total"
+    ).evalf(),
+    "one-sided t-test, digits": lambda: sb.t_test(MEASUREMENTS[:30], alternative="less").evalf(),
     "reading 10⁶ flips": lambda: sb.Bernoulli(a).likelihood(FLIPS),
     "reading 10⁶ distinct measurements": lambda: sb.Normal(a, sd=1).likelihood(MEASUREMENTS),
 }

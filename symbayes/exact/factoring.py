@@ -19,14 +19,15 @@ from symbayes.exact.scalars import (
     Monomial,
     Poly,
     Scalar,
+    UnevaluatedExpr,
     add,
     apply,
     as_integer,
     content,
-    digits_of,
     from_flint,
     from_sympy,
     from_terms,
+    is_hard_root,
     is_radical,
     monomial_product,
     raised,
@@ -39,14 +40,11 @@ from symbayes.exact.scalars import (
     written,
 )
 
-# SymPy factorises what stands under a root, which takes seconds beyond these sizes.
-_RADICAND_DIGITS = 200
-_ROOT_ORDER = 100
+_FACTORED_DIGITS = 200  # of the numbers under logarithms that are split into common factors
 _SQUARES_BITS = 30  # up to this SymPy finds every square factor too, so the two agree
 _MOST_CLEARED = 50  # terms; over one denominator, more would be slow to find and no shorter
 _FEW_COMBINATIONS, _MOST_COMBINATIONS = 32, 100
 _MOST_CANCELLED = 6  # a higher power of a constant denominator would be multiplied out for nothing
-_CANCELLING_DIGITS = 10**4
 
 
 def factor(s: Scalar) -> tuple[fmpq, Mapping[Poly, int]]:
@@ -201,19 +199,12 @@ def tidy(s: Scalar) -> Expr:
     return sympy.Mul(to_sympy(scale), *(to_sympy(f) ** k for f, k in powers.items()))
 
 
-class UnevaluatedExpr(sympy.UnevaluatedExpr):  # type: ignore[misc]
-    """A radicand that SymPy is not to factorise. Unlike SymPy's own wrapper, it has digits."""
-
-    def _eval_evalf(self, prec: int) -> Expr:
-        return self.args[0].evalf(prec // 3 + 3, maxn=_CANCELLING_DIGITS + prec)
-
-
 def collected(s: Scalar) -> Scalar:
     """A constant whose like terms have met, as in e·exp(−1) + log 2 + log 4 = 1 + 3 log 2."""
     if isinstance(s := _with_one_exponential(s), fmpq):
         return s
     logs = {g: g.args[0] for g in s.generators if type(g) is sympy.log and g.args[0].is_Rational}
-    short = {g: x for g, x in logs.items() if len(logs) > 1 and x.p * x.q < 10**_RADICAND_DIGITS}
+    short = {g: x for g, x in logs.items() if len(logs) > 1 and x.p * x.q < 10**_FACTORED_DIGITS}
     roots = {g: sympy.perfect_power(x) or (x, 1) for g, x in short.items()}
     times = Counter(root for root, _ in roots.values())
     images = {g: from_sympy(sympy.log(r)) * int(k) for g, (r, k) in roots.items() if times[r] > 1}
@@ -252,10 +243,10 @@ def real_power(base: Scalar, exponent: Scalar) -> Scalar:
     part = exponent - whole
     if isinstance(base, fmpq) and part == HALF and base > 0 and base.height_bits() <= _SQUARES_BITS:
         root = _square_root(base)
-    elif part.q <= _ROOT_ORDER and digits_of(base) <= _RADICAND_DIGITS:
-        root = from_sympy(tidy(base) ** to_sympy(part))
-    else:
+    elif is_hard_root(base, part):
         root = variable(sympy.Pow(UnevaluatedExpr(tidy(base)), to_sympy(part)))
+    else:
+        root = from_sympy(tidy(base) ** to_sympy(part))
     return raised(base, whole) * root
 
 

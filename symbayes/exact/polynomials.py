@@ -19,6 +19,7 @@ from symbayes.exact.scalars import (
     Symbol,
     add,
     digits_of,
+    evaluated,
     from_sympy,
     from_terms,
     raised,
@@ -107,7 +108,7 @@ def _replaced(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:
         size = min(abs(last.p) // last.q, 10**18) * digits_of(fmpq(first.p, first.q))
         remedy = "Write powers and factorials as factors of their own, outside sums and functions."
         limits.require(size, limits.EXACT_DIGITS, "digits", remedy)
-    return expr.func(*arguments)
+    return evaluated(expr.func, *arguments)
 
 
 def derivative(s: Scalar, x: Symbol) -> Scalar:

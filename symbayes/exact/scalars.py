@@ -31,6 +31,8 @@ NO_SYMBOLS: frozenset[Symbol] = frozenset()
 HALF = fmpq(1, 2)
 _0, _1 = fmpq(0), fmpq(1)
 _FEW_TERMS, _MANY_TERMS = 12, 32
+_ROOT_ORDER, _RADICAND_DIGITS = 100, 200
+_CANCELLING_DIGITS = 10**4
 _SIMPLER = "Give some symbols values, or write the expression as a product of short factors."
 
 
@@ -431,9 +433,40 @@ def written(expr: Expr) -> str:
         return str(_Printer({"order": "none"}).doprint(expr))
 
 
+class UnevaluatedExpr(sympy.UnevaluatedExpr):  # type: ignore[misc]
+    """A number that SymPy is not to simplify. Unlike SymPy's own wrapper, it has digits."""
+
+    def _eval_evalf(self, prec: int) -> Expr:
+        return self.args[0].evalf(prec // 3 + 3, maxn=_CANCELLING_DIGITS + prec)
+
+
+def is_hard_root(base: Scalar, exponent: fmpq) -> bool:
+    """Whether SymPy, which factorises what stands under a root, would take seconds or more."""
+    return exponent.q > _ROOT_ORDER or (exponent.q > 1 and digits_of(base) > _RADICAND_DIGITS)
+
+
+def evaluated(function: Any, *arguments: Expr) -> Expr:
+    """A SymPy function of expressions, in which a hard root, cᵏ or exp(k log c), stays as it is."""
+
+    def hard(base: Expr, k: Expr) -> bool:
+        numbers = k.is_Rational and base.is_number
+        return bool(numbers) and is_hard_root(from_sympy(base), fmpq(k.p, k.q))
+
+    if function is sympy.Pow and hard(*arguments):
+        return sympy.Pow(UnevaluatedExpr(arguments[0]), arguments[1])
+    if function is sympy.exp and arguments[0].has(sympy.log):
+        terms = (term.as_coeff_Mul() for term in sympy.Add.make_args(arguments[0]))
+        kept = (
+            k * (UnevaluatedExpr(u) if type(u) is sympy.log and hard(*u.args, k) else u)
+            for k, u in terms
+        )
+        return sympy.exp(sympy.Add(*kept))
+    return function(*arguments)
+
+
 def apply(function: Any, *arguments: Scalar) -> Scalar:
     """A SymPy function of scalars, such as `apply(sympy.log, s)`."""
-    return from_sympy(function(*map(to_sympy, arguments)))
+    return from_sympy(evaluated(function, *map(to_sympy, arguments)))
 
 
 PI = variable(sympy.pi)

@@ -90,3 +90,13 @@ def test_two_unknown_variances():
 
     expected = integrate.dblquad(height, 0, 3, 0, 2)[0]
     assert float(sb.Model(data, priors).marginal_likelihood()) == pytest.approx(expected, rel=1e-6)
+
+
+def test_a_long_decimal_as_the_power_of_a_long_product():
+    data = 1 + rng.exponential(2, 12).round(3)
+    posterior = sb.Model(sb.Pareto(t, minimum=1).likelihood(data), sb.Gamma(2, rate=1)).posterior()
+    theirs = stats.gamma(14, scale=1 / (1 + np.log(data).sum()))
+    for ours, expected in ((posterior.cdf, theirs.cdf), (posterior.pdf, theirs.pdf)):
+        result = ours("1.234567891234567")
+        assert float(result.value) == pytest.approx(expected(1.234567891234567))
+        assert result.derivation.verify()

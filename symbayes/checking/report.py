@@ -62,8 +62,11 @@ def _shown(x: Expr | None, digits: int) -> str:
     return "" if x is None else sympy.sstr(sympy.Float(x, digits), full_prec=False)
 
 
-def check(kernel: Kernel) -> Check:
-    """Estimate a kernel in floating point, and hold the estimate against its certified digits."""
+def check(kernel: Kernel, *, rough: bool = False) -> Check:
+    """Estimate a kernel in floating point, and hold the estimate against its certified digits.
+
+    A `rough` check is content with the first estimate that agrees.
+    """
     translator = Translator()
     try:
         formula = translator.kernel(kernel)
@@ -83,7 +86,7 @@ def check(kernel: Kernel) -> Check:
             else:
                 yield Claim(formula, certified, sample)
 
-    equal, reason, claim, estimates = compare(claims())
+    equal, reason, claim, estimates = compare(claims(), rough=rough)
     if claim is None or estimates is None:
         return Check(None, reason=refusals[0] if refusals else reason)
     ours, certified = estimates

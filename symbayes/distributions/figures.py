@@ -13,7 +13,6 @@ from matplotlib.axes import Axes
 from symbayes.algebra.regions import Points
 from symbayes.distributions.floating.curves import log_density
 from symbayes.distributions.floating.logarithms import Array, to_float
-from symbayes.distributions.floating.meshes import is_costly
 from symbayes.distributions.floating.windows import (
     Window,
     beyond_floats,
@@ -23,6 +22,7 @@ from symbayes.distributions.floating.windows import (
     with_surroundings,
 )
 from symbayes.distributions.line import Line
+from symbayes.distributions.sections import is_costly
 from symbayes.exact.scalars import Scalar
 from symbayes.plotting import marks, style
 from symbayes.plotting.style import Pen

@@ -58,6 +58,11 @@ class Section(Factor):
             return arb("nan")
 
 
+def is_costly(kernel: Kernel) -> bool:
+    """Whether each of its heights is an integral."""
+    return any(isinstance(base, Section) for base in kernel.powers)
+
+
 def sections(x: Symbol, terms: Iterable[Term]) -> Iterator[Term]:
     """Terms whose only axis is x, and whose sum is the density or the probabilities of x."""
     for term in terms:

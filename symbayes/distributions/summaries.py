@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import TYPE_CHECKING
+from functools import cache, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from flint import fmpq
 from sympy import CRootOf
 
 from symbayes.errors import DivergenceError, InputError, InputTypeError, LimitError, UnsolvedError
+from symbayes.exact import limits
 from symbayes.exact.scalars import Poly, variable
 from symbayes.results.result import Bounds, Result
 from symbayes.results.tables import Summary
@@ -21,36 +22,49 @@ if TYPE_CHECKING:
     from symbayes.distributions.distribution import Distribution
 
 _ROWS = ("mean", "standard deviation", "median", "mode", "2.5% quantile", "97.5% quantile")
+_NOT_FOUND: Prose = ("not found",)
+LEFT_OUT: Prose = ("left out",)
 
 
-def summarised(
-    distributions: Sequence[Distribution], intervals: Sequence[Bounds | None] = ()
-) -> Summary:
-    """A column for each distribution of one variable, whose 95% `intervals` may be known."""
-    known = intervals or [None] * len(distributions)
-    columns = map(_column, distributions, known)
+def summarised(distributions: Sequence[Distribution], columns: Sequence[Column] = ()) -> Summary:
+    """A column for each distribution of one variable, unless those are given."""
+    columns = columns or [column(d) for d in distributions]
     letters: list[Prose] = [(show(variable(d.line.x)),) for d in distributions]
-    rows = tuple(zip(((name,) for name in _ROWS), *columns, strict=True))
+    rows = tuple(zip(((name,) for name in _ROWS), *(c.cells for c in columns), strict=True))
     return Summary(Table(((distributions[0].role,), *letters), rows))
 
 
-def _column(d: Distribution, interval: Bounds | None) -> list[Prose]:
+class Column(NamedTuple):
+    """The cells, and the 95% interval if it was found."""
+
+    cells: list[Prose]
+    interval: Bounds | None
+
+
+def column(d: Distribution) -> Column:
+    """What matters most goes first, in case only so much work is allowed."""
     d.require_proper()
-    cells = [_cell(query) for query in (d.mean, d.std, d.median, d.mode)]
-    if interval is not None:
-        return cells + [both_forms(end.kernel) for end in interval]
-    return cells + [_cell(partial(d.quantile, fmpq(k, 40))) for k in (1, 39)]
+    quantile = cache(d.quantile)
+    moments = [_cell(d.mean), _cell(d.std)]
+    shares = fmpq(1, 40), fmpq(39, 40)
+    ends = [_cell(partial(quantile, q)) for q in shares]
+    found = all(end not in (_NOT_FOUND, LEFT_OUT) for end in ends)
+    interval = Bounds(*map(quantile, shares)) if found else None
+    return Column([*moments, _cell(d.median), _cell(d.mode), *ends], interval)
 
 
 def _cell(query: Callable[[], Result]) -> Prose:
     try:
+        limits.spend(0)
         value = query().kernel
         generators = (g for b in value.flat.powers if isinstance(b, Poly) for g in b.generators)
         wide = any(isinstance(g, CRootOf) for g in generators)  # it shows its whole polynomial
         return in_decimals(value) if wide else both_forms(value)
     except DivergenceError:
         return ("does not exist",)
+    except limits.SpentError:
+        return LEFT_OUT
     except (UnsolvedError, LimitError, InputTypeError):
-        return ("not found",)
+        return _NOT_FOUND
     except InputError:
         return ("not unique",)

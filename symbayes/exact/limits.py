@@ -1,5 +1,9 @@
 """The size limits. FLINT aborts when memory runs out, so sizes are estimated before any work."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 from symbayes.errors import LimitError
 
 EXACT_DIGITS = 10**7
@@ -47,6 +51,9 @@ ELIMINATION_DIGITS = 10**9
 QUADRATURE_OPERATIONS = 6 * 10**7
 """Multiplications of balls, or their equivalent, in one certified quadrature."""
 
+EXTRA_OPERATIONS = 3 * 10**6
+"""The same, in the summaries of one of a handout's several parameters."""
+
 INTEGRATOR_SECONDS = 2.5
 """Seconds that SymPy's general integrator may spend on a closed form."""
 
@@ -58,6 +65,30 @@ DRAWS = 10**8
 
 REGION_VALUES = 2 * 10**5
 """Values of a discrete distribution that are ranked for its highest-density region."""
+
+
+_ALLOWANCE: ContextVar[float] = ContextVar("allowance", default=float("inf"))
+
+
+class SpentError(LimitError):
+    """An extra has used up its operations."""
+
+
+@contextmanager
+def as_extra() -> Iterator[None]:
+    """Limit the operations of a block. They are counted, not timed, so any machine agrees."""
+    token = _ALLOWANCE.set(EXTRA_OPERATIONS)
+    try:
+        yield
+    finally:
+        _ALLOWANCE.reset(token)
+
+
+def spend(operations: float) -> None:
+    """Count work on balls, and raise if it is for an extra that cannot afford it."""
+    _ALLOWANCE.set(left := _ALLOWANCE.get() - operations)
+    if left < 0:
+        raise SpentError("This takes too long for an extra. Ask for it by itself.")
 
 
 def require(size: float, limit: int, what: str, remedy: str) -> None:

@@ -57,6 +57,8 @@ class Expansion(JointRule):
         sums = {base: (as_integer(kernel.powers[base]) or 0, _summands(base)) for base in bases}
         if not sums or not all(0 < n < _MOST_TERMS for n, _ in sums.values()):
             return None
+        if _is_far_too_long([summands for _, summands in sums.values()]):
+            return None
         rest = {base: e for base, e in kernel.powers.items() if base not in sums}
         parts = [Kernel(kernel.coefficient, rest, kernel.exponent)]
         for n, summands in sums.values():
@@ -133,6 +135,17 @@ class Frullani(JointRule):
             "then gives its coefficient times minus the logarithm of its rate."
         )
         yield step(reason, show_integral([self.expansion.term]), show_value(self.value))
+
+
+def _is_far_too_long(sums: Sequence[Sequence[Kernel]]) -> bool:
+    """Judged by the exponents alone, as the constants of a mixture are slow to multiply out."""
+    exponents: set[Scalar] = {fmpq()}
+    for summands in sums:
+        varying = {part.split(part.symbols)[0].exponent for part in summands}
+        exponents = {a + b for a in exponents for b in varying}
+        if len(exponents) > _MOST_TERMS:
+            return True
+    return False
 
 
 def _opens(base: Base, e: Scalar) -> bool:

@@ -194,7 +194,7 @@ def _check(whole: Worked, what: str) -> Iterator[Block]:
         if whole.kernel.closed:
             return
         kernel, subject = whole.value, "taking the last integral in floating point"
-    check = None if kernel.flat.symbols else report.check(kernel)
+    check = None if kernel.flat.symbols else report.check(kernel, rough=True)
     if check is None or check.agrees is None:
         return
     figures = ((check.estimate, 12), (check.error, 2), (check.difference, 2))

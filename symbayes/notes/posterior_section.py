@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from symbayes.algebra.evaluation import short_fraction, sign, significant
+from symbayes.algebra.evaluation import short_fraction, significant
 from symbayes.algebra.kernel import Kernel
 from symbayes.distributions import naming
 from symbayes.distributions.distribution import Distribution
-from symbayes.distributions.summaries import summarised
+from symbayes.distributions.sections import is_costly
+from symbayes.distributions.summaries import LEFT_OUT, Column, column, summarised
 from symbayes.errors import SymbayesError
+from symbayes.exact import limits
 from symbayes.inference.model import Model
 from symbayes.notes.blocks import Block, Heading, say, worked
 from symbayes.notes.model_sections import (
@@ -39,9 +41,11 @@ def posterior(model: Model, detail: Detail, after_evidence: bool) -> Iterator[Bl
     marginals = list(_marginals(model)) if numeric(model) and len(finite_values(model)) != 1 else []
     if not marginals:
         return
-    intervals = [_interval(marginal) for marginal in marginals]
-    shaded = [partial(m.plot, event=i) for m, i in zip(marginals, intervals, strict=True)]
-    shading = ", with the central 95% marked." if all(intervals) else "."
+    columns = [*map(_as_extra if len(model.parameters) > 1 else column, marginals)]
+    pairs = list(zip(marginals, columns, strict=True))
+    drawn = [(m, c.interval) for m, c in pairs if LEFT_OUT not in c.cells or _has_formula(m)]
+    shaded = [partial(m.plot, event=interval) for m, interval in drawn]
+    shading = ", with the central 95% marked." if all(i for _, i in drawn) else "."
     if len(model.parameters) == 1:
         start = "likelihood" if model.joint_prior.improper else "prior"
         caption = f"Left: from {start} to posterior. Right: the posterior"
@@ -51,8 +55,10 @@ def posterior(model: Model, detail: Detail, after_evidence: bool) -> Iterator[Bl
             letter = naming.names(marginal.variables)
             yield say("The marginal posterior of ", *letter, " is ", *marginal.description(), ".")
         yield from side_by_side(shaded, ("The marginal posteriors" + shading,))
-    yield summarised(marginals, intervals).table
-    readings = [_reading(m, i) for m, i in zip(marginals, intervals, strict=True) if i]
+    yield summarised(marginals, columns).table
+    if any(LEFT_OUT in c.cells for c in columns):
+        yield say("What is left out needs a long numerical computation.")
+    readings = [_reading(m, c.interval) for m, c in pairs if c.interval]
     if readings:
         yield Heading(("Conclusion",), minor=True)
         yield from (say(*reading) for reading in readings)
@@ -88,14 +94,14 @@ def _marginals(model: Model) -> Iterator[Distribution]:
             continue  # the joint posterior has been given all the same
 
 
-def _interval(marginal: Distribution) -> Bounds | None:
-    try:
-        interval = marginal.interval()
-        for end in interval:
-            sign(end.kernel)  # a root may be sought only now
-    except SymbayesError:
-        return None
-    return interval
+def _as_extra(marginal: Distribution) -> Column:
+    """Beside other parameters, a quantile may take a double integral at every step."""
+    with limits.as_extra():
+        return column(marginal)
+
+
+def _has_formula(marginal: Distribution) -> bool:
+    return not any(is_costly(part.kernel) for part in marginal.line.parts)
 
 
 def _reading(marginal: Distribution, interval: Bounds) -> Prose:

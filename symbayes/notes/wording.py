@@ -28,7 +28,8 @@ def valued(kernel: Kernel, digits: int = 3, *, exact: bool = True) -> Prose:
     """5/6 ≈ 0.833, or 1.825; or "about 0.833", if the exact value is long or not wanted."""
     if kernel.flat.symbols:
         return (show_value(kernel),)
-    value = short_fraction(kernel)
+    # A product over mixture data is slow to multiply out, only to find that it is not whole.
+    value = short_fraction(kernel) if exact or decimal(kernel, 15).digits.exact else None
     if value is not None and value.q == 1 and abs(value) < 10**15:
         return (show(value),)
     rounded = decimal(kernel, digits)

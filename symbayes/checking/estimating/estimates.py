@@ -47,12 +47,12 @@ class Comparison(NamedTuple):
     estimates: tuple[Estimate, Estimate] | None = None
 
 
-def compare(claims: Iterable[Claim]) -> Comparison:
+def compare(claims: Iterable[Claim], *, rough: bool = False) -> Comparison:
     """Try one equality at its first few samples, passing over those where a side has no value."""
     budget, tried = Budget(), 0
     found = Comparison(None, "no values of the symbols were found that meet their conditions")
     for claim in islice(claims, _TRIES):
-        latest = _compare(claim, budget, rough=bool(found.equal))
+        latest = _compare(claim, budget, rough=rough or bool(found.equal))
         if latest.equal is False:
             return latest
         if not found.equal and (latest.estimates or not found.estimates):
@@ -94,7 +94,7 @@ def _estimates(
 def _compare(claim: Claim, budget: Budget, *, rough: bool) -> Comparison:
     """Work until the sides agree closely, or several efforts find them apart.
 
-    A `rough` look, at a claim that holds elsewhere, ends unless it finds them apart.
+    A `rough` look, as at a claim that holds elsewhere, ends unless it finds them apart.
     """
     left, right, sample, allowance = claim
     dimensions = min(max(left.dimensions, right.dimensions), 3)

@@ -9,7 +9,7 @@ from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Integers, Interval, Points
 from symbayes.algebra.terms import Term
 from symbayes.distributions.floating.logarithms import Array, log_formula, log_weight, to_float
-from symbayes.distributions.sections import Section
+from symbayes.distributions.sections import is_costly
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, variable
@@ -148,11 +148,6 @@ def _heights(kernel: Kernel, x: Symbol) -> Callable[[Array], Array]:
         return np.where(np.isfinite(log) & (sign > 0), np.maximum(log, _NOTHING), _NOTHING)
 
     return heights
-
-
-def is_costly(kernel: Kernel) -> bool:
-    """Whether each of its heights is an integral."""
-    return any(isinstance(base, Section) for base in kernel.powers)
 
 
 def _arms(axis: Interval) -> list[tuple[Scalar, int, Scalar | None]]:

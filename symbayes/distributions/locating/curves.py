@@ -123,8 +123,10 @@ class Curve:
     def rate(self, t: fmpq) -> arb:
         """The derivative of the logarithm of the sum."""
         weights = self.weights(t)
-        parts = (w * rate(t) for w, rate in zip(weights, self._rates, strict=True))
-        return sum(parts, arb(0)) / sum(weights, arb(0))
+        return self.weighted_rates(t, weights) / sum(weights, arb(0))
+
+    def weighted_rates(self, t: fmpq, weights: list[arb]) -> arb:
+        return sum((w * rate(t) for w, rate in zip(weights, self._rates, strict=True)), arb(0))
 
     def is_level_at(self, value: Scalar) -> bool:
         """Whether the slope is proved to be exactly zero."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
 from flint import arb, fmpq, fmpq_poly
@@ -12,14 +12,15 @@ from symbayes.distributions.locating.curves import Curve
 from symbayes.distributions.locating.roots import BITS, rationals, side_of
 from symbayes.distributions.locating.slopes import is_log_concave
 from symbayes.errors import UnsolvedError
-from symbayes.exact import balls
+from symbayes.exact import balls, limits
 from symbayes.exact.factoring import factor
-from symbayes.exact.scalars import Scalar, Symbol, univariate
+from symbayes.exact.scalars import HALF, Scalar, Symbol, univariate
 from symbayes.integration.quadrature.ends import Approach
 
 _MOST_DEGREE = 3000  # of a polynomial whose roots are isolated exactly
 _FEW = 6  # factors
 _MOST_BOXES = 3000
+_BOX_COST = 150  # operations for each factor
 _MOST_STEPS = 60  # towards an end, or towards a peak
 _FIRST_STEPS = 2  # in which only the slope may settle an end, as that makes a plainer lesson
 _SPLITS = (fmpq(33, 64), fmpq(27, 64), fmpq(41, 64))  # off the middle, where a turn may be
@@ -55,22 +56,32 @@ def isolated(
     whole = math.prod((f for f in factors if f is not None), start=fmpq_poly([scale]))
     if whole.degree() > _MOST_DEGREE:
         return None
-    marks, waiting = [], [(a, b)]
+    marks: list[Mark] = []
+    waiting = [(a, b, _signs(whole, a, b))]
     while waiting:
-        a, b = waiting.pop()
-        if not marks or _most_roots(whole, a, b) > (a != lower and b != upper):
-            marks.append(mark := _between(lambda t: balls.sign(whole(t)), x, a, b))
-            waiting += (a, mark.t), (mark.t, b)
+        a, b, signs = waiting.pop()
+        if marks and len(signs) <= 1 + (a != lower and b != upper):
+            continue
+        marks.append(mark := _between(lambda t: balls.sign(whole(t)), x, a, b, (HALF, *_SPLITS)))
+        t, way = mark
+        for ends, pair in (((a, t), (signs[0], way)), ((t, b), (way, signs[-1]))):
+            waiting.append((*ends, _signs(whole, *ends) if signs[2:] else [*dict.fromkeys(pair)]))
     return sorted(marks)
 
 
-def _most_roots(p: fmpq_poly, a: fmpq | None, b: fmpq | None) -> int:
-    """The changes of sign in the coefficients, once the range is mapped to the positive numbers."""
+def _signs(p: fmpq_poly, a: fmpq | None, b: fmpq | None) -> list[int]:
+    """The runs of signs in the coefficients, once the range is mapped to the positive numbers.
+
+    They start and finish as p does, and change at least as often.
+    """
+    if a is None and b is None:
+        return [0, 0, 0]  # unknown, so that the line is split
     if a is None or b is None:
         p = p(fmpq_poly([b, -1] if a is None else [a, 1]))
     else:
-        p = fmpq_poly(p(fmpq_poly([a, b - a])).numer().coeffs()[::-1])(fmpq_poly([1, 1]))
-    return sum(c != d for c, d in pairwise(c > 0 for c in p.numer().coeffs() if c))
+        p = fmpq_poly(p(fmpq_poly([b, a - b])).numer().coeffs()[::-1])(fmpq_poly([1, 1]))
+    runs = [side for side, _ in groupby(1 if c > 0 else -1 for c in p.numer().coeffs() if c)]
+    return runs[::-1] if a is None else runs
 
 
 def searched(
@@ -165,6 +176,7 @@ class _Search:
 
 def _most_turns(curve: Curve, box: arb) -> int:
     """0 or 1, if there are proved to be no more turns than that in the box; else 2."""
+    limits.spend(_BOX_COST * sum(1 + len(kernel.powers) for kernel in curve.kernels))
     at = {curve.x: box}
     rates = [rate.ball(at) for rate in curve.rates]
     if all(r > 0 for r in rates) or all(r < 0 for r in rates):
@@ -186,10 +198,10 @@ def _most_turns(curve: Curve, box: arb) -> int:
             share = weight / weights[top] * (gap * (box - box.mid())).exp()
             first += share * rate
             second += share * (curve.bends[i].ball(at) + rate * gap)
-    at_middle = curve.rate(balls.midpoint(box)) * sum(weights, arb(0)) / weights[top]
-    if side_of(first) or side_of(at_middle + second * (box - box.mid())):
-        return 0
-    return 1 if side_of(second) else 2
+    if side_of(first) or side_of(second):
+        return 0 if side_of(first) else 1
+    at_middle = curve.weighted_rates(balls.midpoint(box), weights) / weights[top]
+    return 0 if side_of(at_middle + second * (box - box.mid())) else 2
 
 
 def _between(

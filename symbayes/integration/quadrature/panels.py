@@ -18,9 +18,9 @@ from typing import NamedTuple, TypeVar
 from flint import acb, arb, fmpq
 
 from symbayes.errors import UnsolvedError
-from symbayes.exact import balls
+from symbayes.exact import balls, limits
 from symbayes.integration.quadrature.boxes import Box
-from symbayes.integration.quadrature.nodes import Arm
+from symbayes.integration.quadrature.nodes import Arm, cost
 from symbayes.integration.quadrature.points import Column, Compiled
 from symbayes.integration.quadrature.tails import Span, tail_bound
 
@@ -91,7 +91,7 @@ class _Cover:
     """Cuts the arms into panels that Gauss's rule can take, and cells too small to matter."""
 
     def __init__(self, dimension: int, bits: int, budget: float) -> None:
-        self.dimension, self.budget = dimension, budget
+        self.dimension, self.budget, self.cost = dimension, budget, 0
         self.depth = (bits + _MARGIN[dimension]) * math.log(2)
         self.level = -math.inf  # the logarithm of the largest panel's integral, roughly
         self.panels: list[_Panel] = []
@@ -100,12 +100,14 @@ class _Cover:
         self._count = itertools.count()
 
     def spend(self, work: float) -> None:
+        limits.spend(work * self.cost)
         self.budget -= work
         if self.budget < 0:
             raise _refusal()
 
     def refine(self, arms: Sequence[Arm]) -> None:
         """Highest cells first, so that the level is known before much is spent on low ones."""
+        self.cost = cost(arms[0].f)
         for arm in arms:
             at = Compiled(arm, self.dimension)
             spans = [(arb(), arb(1) if arm.root else None)] * self.dimension

@@ -11,7 +11,7 @@ from symbayes.algebra.regions import Condition, Range, Region, assumed_range
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls, limits
 from symbayes.exact.factoring import degree, factor, real_root_balls
-from symbayes.exact.polynomials import collect
+from symbayes.exact.polynomials import collect, split
 from symbayes.exact.scalars import (
     Generator,
     Poly,
@@ -34,6 +34,7 @@ _RANGES: dict[type, Range] = {
     sympy.erfc: (_0, fmpq(2)),
     **dict.fromkeys((sympy.sin, sympy.cos, sympy.erf, sympy.tanh), (-_1, _1)),
 }
+_MARGIN = fmpq(1, 2**64)
 _MOST_CONDITIONS = 20
 _MOST_DEGREE = 60  # of the change of variable that tests a polynomial by its coefficients
 _MOST_SPLITS = 300  # of a proof into cases, whose number may double with each generator
@@ -75,6 +76,18 @@ def sign_on(s: Scalar, region: Region) -> int | None:
     if list(powers.values()) == [1]:
         return None
     return _product_sign(scale, [sign_on(f, region) for f, k in powers.items() if k % 2])
+
+
+def may_vanish(s: Scalar, region: Region) -> bool:
+    """Whether s may be 0 at values of discrete variables. Unlike a boundary, those carry weight."""
+    discrete = {x for x in symbols_of(s) if x in region.axes and region.axes[x].discrete}
+    for f in factor(s)[1] if discrete else ():
+        varying = split(f, f.free_symbols - discrete)[0]
+        if discrete.isdisjoint(f.free_symbols) or (varying and not symbols_of(varying) & discrete):
+            continue
+        if not any(sign_on(f * side - _MARGIN, region) == 1 for side in (1, -1)):
+            return True
+    return False
 
 
 def essential(conditions: Iterable[Condition]) -> list[Condition]:

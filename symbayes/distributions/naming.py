@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import slices
+from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Axis, Points
 from symbayes.algebra.terms import Term
 from symbayes.distributions.catalogue import Catalogued
@@ -12,7 +13,8 @@ from symbayes.errors import DivergenceError, SymbayesError
 from symbayes.exact.records import compared
 from symbayes.exact.scalars import Scalar, Symbol, variable
 from symbayes.integration import rules
-from symbayes.integration.engine import integrate
+from symbayes.integration.engine import Move, integrate
+from symbayes.integration.joint.hierarchy import Hierarchy
 from symbayes.integration.rule import Integrand, Named, Solution
 from symbayes.integration.wording import listed, table_rows
 from symbayes.steps.compact import compact, reduced
@@ -82,23 +84,26 @@ def factorise(terms: Sequence[Term]) -> list[tuple[Prose, Form]] | None:
         if len(parts) != 1:
             return None
         for stage in parts[0].stages:
-            move, variables = stage.move, stage.move.term.region.variables
-            own = [x for x in move.term.region.axes if move.variable in (None, x)]
-            inner = Term(move.term.kernel, move.term.region.without(variables - set(own)))
-            tied = move.variable is not None and move.term.region.conditions
-            form = None if tied else recognise(own, [inner])
-            if form is None or form.cut:
-                return None
-            given = names(
-                [
-                    x
-                    for x in variables - set(own)
-                    if x in inner.kernel.split(frozenset(own))[0].symbols
-                ]
-            )
-            found.append(((*names(own), *((" | ", *given) if given else ())), form))
+            region = stage.move.term.region
+            for own, kernel in _integrated(stage.move):
+                others = [x for x in region.axes if x not in own]
+                inner = Term(kernel, region.without(frozenset(others)))
+                form = None if others and region.conditions else recognise(own, [inner])
+                if form is None or form.cut:
+                    return None
+                held = kernel.split(frozenset(own))[0].symbols
+                given = names([x for x in others if x in held])
+                found.append(((*names(own), *((" | ", *given) if given else ())), form))
             waiting += [stage.rest] if stage.rest else []
     return found
+
+
+def _integrated(move: Move) -> list[tuple[list[Symbol], Kernel]]:
+    """The sets of variables that a move takes out, each with a kernel that holds its factors."""
+    for solution in move.solutions:
+        if isinstance(solution, Hierarchy):
+            return [([integrand.x], integrand.kernel) for integrand, _ in solution.groups]
+    return [([x for x in move.term.region.axes if move.variable in (None, x)], move.term.kernel)]
 
 
 def factors_in_words(factors: Sequence[tuple[Prose, Form]]) -> Prose:

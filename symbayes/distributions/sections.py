@@ -10,7 +10,7 @@ from symbayes.algebra.cuts import in_order, slices
 from symbayes.algebra.factors import Indicator
 from symbayes.algebra.kernel import ZERO, Factor, Kernel, Total, Values, as_kernel
 from symbayes.algebra.regions import Axis, Condition, Points, Region
-from symbayes.algebra.signs import sign_on
+from symbayes.algebra.signs import may_vanish, sign_on
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError, DivisionError, UnsolvedError
 from symbayes.exact import balls
@@ -95,7 +95,9 @@ def _in_one_variable(x: Symbol, term: Term) -> list[Term]:
 
 
 def _follows(condition: Condition, region: Region) -> bool:
-    return condition in region.facts() or sign_on(condition.scalar, region) == 1
+    s = condition.scalar
+    fails = condition.relation == ">" and may_vanish(s, region)
+    return condition in region.facts() or (sign_on(s, region) == 1 and not fails)
 
 
 def _summands(term: Term) -> Iterator[Term]:

@@ -4,6 +4,7 @@ knows it. What was done is kept, as stages, for the derivation."""
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from enum import IntEnum
 
@@ -14,7 +15,7 @@ from symbayes.algebra.cuts import slices
 from symbayes.algebra.factors import Integral
 from symbayes.algebra.kernel import ONE, Gamma, Kernel, base_symbols, power, product, total
 from symbayes.algebra.regions import Condition, Integers, Points, Region
-from symbayes.algebra.signs import essential, sign_on
+from symbayes.algebra.signs import essential, may_vanish, sign_on
 from symbayes.algebra.terms import Term, times
 from symbayes.errors import DivergenceError, UnsolvedError
 from symbayes.exact import limits
@@ -26,6 +27,7 @@ from symbayes.integration.joint.hierarchy import Hierarchy
 from symbayes.integration.rule import Integrand, JointRule, LineRule, Solution
 
 _MOST_DEAD_ENDS = 24  # orders of integration that are tried and given up
+_FEW_GROUPS = 5
 
 
 @record
@@ -158,11 +160,16 @@ class _Search:
         failure = None
         for move in _exact_moves(term, NO_SYMBOLS):
             try:
-                return self._finish(move, effort)
+                stage = self._finish(move, effort)
             except UnsolvedError as error:
                 failure, self.dead_ends = failure or error, self.dead_ends + 1
                 if self.dead_ends > _MOST_DEAD_ENDS:
                     break
+                continue
+            if _may_hide_closed_form(stage):
+                with suppress(UnsolvedError, DivergenceError):
+                    return _Search()._stage(term, Effort.CLOSED_FORM)
+            return stage
         for move in _joint_moves(rules.REWRITES, term, NO_SYMBOLS):
             # The pieces of a convergent integral may diverge, and then say nothing of it.
             try:
@@ -234,6 +241,16 @@ def _exact_moves(term: Term, keep: frozenset[Symbol]) -> Iterator[Move]:
     yield from awkward
 
 
+def _may_hide_closed_form(stage: Stage) -> bool:
+    """Whether a few groups have left special functions to quadrature, as another order may not."""
+    few = (
+        isinstance(found, Hierarchy) and len(found.groups) <= _FEW_GROUPS
+        for found in stage.move.solutions
+    )
+    left = stage.move.remainder or ()
+    return any(few) and not stage.value.closed and not all(map(_is_plain, left))
+
+
 def _joint_moves(
     candidates: tuple[type[JointRule], ...], term: Term, keep: frozenset[Symbol]
 ) -> Iterator[Move]:
@@ -274,7 +291,9 @@ def _line_move(
 
 def _applies(solution: Solution, rest: Region) -> bool:
     """Whether what a rule assumes is proved, wherever it concerns other variables."""
-    concerning = (c for c in solution.conditions if c.symbols & rest.variables)
+    concerning = [c for c in solution.conditions if c.symbols & rest.variables]
+    if any(c.relation == ">" and may_vanish(c.scalar, rest) for c in concerning):
+        return False
     return all(sign_on(c.scalar, rest) == 1 or _only_free_doubt(c, rest) for c in concerning)
 
 

@@ -7,9 +7,10 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import base_symbols, product
 from symbayes.algebra.regions import Condition, Points
+from symbayes.algebra.signs import may_vanish
 from symbayes.algebra.terms import Term
 from symbayes.exact.records import record
-from symbayes.exact.scalars import NO_SYMBOLS, Symbol, terms_of, variable
+from symbayes.exact.scalars import NO_SYMBOLS, Poly, Symbol, terms_of, variable
 from symbayes.integration.rule import Integrand, JointRule, LineRule
 from symbayes.integration.wording import listed
 from symbayes.steps.compact import compact
@@ -17,6 +18,7 @@ from symbayes.steps.display import show
 from symbayes.steps.formulas import elided
 from symbayes.steps.tree import Step, step
 
+_FEWEST_GROUPS = 3  # with two, the shared parameter may as well go first
 _MOST_SHOWN = 3
 
 
@@ -36,7 +38,7 @@ class Hierarchy(JointRule):
         from symbayes.integration.rules import LINE  # which lists this rule too
 
         region = term.region
-        if len(region.axes) < 3:
+        if len(region.axes) <= _FEWEST_GROUPS:
             return None
         met, kernel, groups = _neighbours(term), term.kernel, []
         bound = set(keep).union(*region.simplices, *(c.symbols for c in region.conditions))
@@ -45,12 +47,16 @@ class Hierarchy(JointRule):
             if x in bound or all(len(met[y]) <= len(met[x]) for y in met[x]):
                 continue
             inner, outer = kernel.split(frozenset({x}))
+            # Splitting p^(x − 2) leaves a pole outside, where a discrete variable makes p zero.
+            bases = (b for b in inner.powers if isinstance(b, Poly) and x not in b.free_symbols)
+            if any(may_vanish(base, region) for base in bases):
+                continue
             integrand = Integrand(inner, x, region.axes[x], region)
             found = next(filter(None, (rule.match(integrand) for rule in LINE)), None)
             if found and all(_holds(c, integrand) for c in found.conditions):
                 groups.append((integrand, found))
-                kernel, bound = outer, bound | met[x]
-        if len(groups) < 2:
+                kernel, bound = outer, bound | inner.symbols
+        if len(groups) < _FEWEST_GROUPS:
             return None
         kernel = product((kernel, *(found.value for _, found in groups)))
         rest = Term(kernel, region.without(frozenset(integrand.x for integrand, _ in groups)))
@@ -73,8 +79,9 @@ class Hierarchy(JointRule):
 
 def _holds(condition: Condition, integrand: Integrand) -> bool:
     """Whether what a rule assumes is proved, or else concerns no other parameter."""
-    free = condition.symbols.isdisjoint(integrand.region.variables)
-    return free or integrand.sign(condition.scalar) == 1
+    s, region = condition.scalar, integrand.region
+    proved = condition.symbols.isdisjoint(region.variables) or integrand.sign(s) == 1
+    return proved and not (condition.relation == ">" and may_vanish(s, region))
 
 
 def _neighbours(term: Term) -> dict[Symbol, set[Symbol]]:

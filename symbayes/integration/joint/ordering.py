@@ -124,9 +124,10 @@ def _heights(term: Term, rate: fmpq) -> dict[Symbol, _Height] | None:
     heights = {x: _Height([], rate - slopes.get(x, _0)) for x in term.region.axes}
     for base, e in term.kernel.powers.items():
         n = as_integer(e) or 0
-        if n < 1 or not isinstance(base, Poly) or univariate(base, min(base.free_symbols)) is None:
+        x = base.generators[0] if isinstance(base, Poly) else None
+        if n < 1 or not isinstance(base, Poly) or x not in heights or univariate(base, x) is None:
             return None
-        heights[base.generators[0]].powers.append((base, n))
+        heights[x].powers.append((base, n))
     return heights
 
 

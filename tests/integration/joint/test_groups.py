@@ -19,6 +19,7 @@ from symbayes import (
     Dirichlet,
     DiscreteUniform,
     Gamma,
+    InverseGamma,
     Model,
     Normal,
     Poisson,
@@ -148,3 +149,47 @@ def test_the_total_of_many_dice():
     assert dice.expectation(total**2).value == 10 * R(35, 12) + 35**2
     with pytest.raises(LimitError, match="cases"):
         dice.probability(total > 30)
+
+
+def test_a_gap_between_parameters_that_are_in_order():
+    x, y, z = xs[:3]
+    model = Model(1, dict.fromkeys((x, y, z), Uniform(0, 1))).restrict(rising((x, y, z)))
+    assert model.prior().expectation(z - x).value == R(1, 2)  # order statistics: 3/4 − 1/4
+
+
+@settings(max_examples=20, deadline=None)
+@given(st.lists(st.sampled_from([0, 1, R(1, 2), R(1, 5)]), min_size=8, max_size=8))
+def test_a_network_with_certain_links_against_its_full_table(chances):
+    root, *children = xs[:5]
+    links = zip(children, chances[:4], chances[4:], strict=True)
+    p = {root: R(1, 3)} | {x: off + (on - off) * root for x, off, on in links}
+    weight = (1 + root) * sp.prod(1 + x for x in children)
+    expected = 0
+    for values in itertools.product((0, 1), repeat=5):
+        row = sp.prod(p[x] if value else 1 - p[x] for x, value in zip(p, values, strict=True))
+        expected += (row * weight).subs(dict(zip(p, values, strict=True)))
+    model = Model(weight, {x: Bernoulli(chance) for x, chance in p.items()})
+    assert model.marginal_likelihood().value == expected
+
+
+def test_groups_whose_shared_count_may_be_zero():
+    priors = dict.fromkeys(xs[:3], Uniform(0, 1)) | {tau: DiscreteUniform(0, 20)}
+    model = Model(sp.exp(-tau * sum(xs[:3])), priors)
+    total = 1 + sum((math.expm1(-k) / -k) ** 3 for k in range(1, 21))
+    assert float(model.marginal_likelihood()) == pytest.approx(total / 21, rel=1e-12)
+    median = model.posterior(tau).median()  # the weight at 0 is 1, of a total below 2
+    assert median.value == 0 and median.derivation.verify()
+
+
+def test_a_few_groups_keep_the_closed_form_of_another_order():
+    priors = dict.fromkeys(xs[:3], Uniform(0, 1)) | {tau: Gamma(1, rate=1)}
+    value = Model(sp.exp(-tau * sum(xs[:3])), priors).marginal_likelihood().value
+    expected = mpmath.quad(lambda t: (mpmath.expm1(-t) / -t) ** 3 * mpmath.exp(-t), [0, 5, 60])
+    assert not value.has(sp.Integral) and float(value) == pytest.approx(float(expected))
+
+
+def test_conjugate_groups_have_a_posterior_of_named_factors():
+    data = reduce(mul, (Normal(x, variance=tau).likelihood([1, 5]) for x in xs[:3]))
+    priors = dict.fromkeys(xs[:3], Normal(0, variance=tau)) | {tau: InverseGamma(2, scale=1)}
+    words = " ".join(str(Model(data, priors).posterior()).split())
+    assert "x₂ | τ ~ Normal(2, variance = τ/3), τ ~ InverseGamma(5, scale = 22)" in words

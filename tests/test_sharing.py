@@ -108,6 +108,27 @@ def test_results_pickle_into_a_process_with_other_hashes(alone, used):
     assert child.stdout.decode().split() == alone, child.stderr.decode()
 
 
+MIXTURES = """
+import symbayes as sb, sympy
+s, (p, q, u, v) = sympy.Symbol("s"), (sympy.symbols(f"{name}:2") for name in "pquv")
+cells = (s * p[i] * q[j] + (1 - s) * u[i] * v[j] for i in range(2) for j in range(2))
+priors = {s: sb.Uniform(0, 1)} | dict.fromkeys((p, q, u, v), sb.Dirichlet([1, 1]))
+data = sympy.prod(cell**n for cell, n in zip(cells, (2, 1, 1, 2)))
+print(sb.Model(data, priors).marginal_likelihood().derivation)
+counts = sb.Mixture([sb.Poisson(2), sb.Poisson(9)], [s, 1 - s]).likelihood([1, 3, 4])
+print(sb.Model(counts, sb.Uniform(0, 1)).marginal_likelihood().derivation)
+"""
+
+
+def test_derivations_do_not_depend_on_hashes():
+    command = [sys.executable, "-X", "utf8", "-c", MIXTURES]
+    first, second = (
+        subprocess.check_output(command, env={**os.environ, "PYTHONHASHSEED": seed}, timeout=120)
+        for seed in "14"
+    )
+    assert first == second and b"integrated out" in first
+
+
 def test_changing_a_list_afterwards_changes_nothing():
     data, values, weights = [1, 1, 0], [0.25, 0.5], [1, 3]
     model = sb.Model(sb.Bernoulli(theta).likelihood(data), sb.Discrete(values, weights))

@@ -162,6 +162,8 @@ def _generator_order(g: Generator) -> tuple[int, tuple[str, int, str], int]:
         return kind, name, depth + 1
     kind = 0 if g.is_Number else 1 if g.is_Atom else 3 if g.is_Add else 4
     inner = min(map(symbol_order, g.free_symbols), default=("", 0, ""))
+    if len(g.args) == 1 and (x := g.args[0]).is_Rational:  # else a set's order would break the tie
+        inner = "", abs(x.p) // x.q, str(fmpq(x.p, x.q))
     return kind + isinstance(g, sympy.exp), (type(g).__name__ + inner[0], *inner[1:]), 0
 
 

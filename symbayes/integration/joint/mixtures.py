@@ -128,16 +128,19 @@ class Mixture:
     @cached_property
     def _prepared(self) -> tuple[tuple[Power, ...], dict[Generator, int], dict[int, int], Kernel]:
         """The powers, the number of each letter, and the monomial and constant taken out."""
-        numbers: dict[Generator, int] = {}
         counters = {p: group for group in self.groups for p in group.shares}
+        held = {g for p, _ in self.polynomials for monomial in terms_of(p) for g, _ in monomial}
+        # The numbers break the plan's ties, so they must not follow the order of a set.
+        ordered = (*filter(held.__contains__, counters), *sorted(held - counters.keys(), key=str))
+        letters = (letter for g in ordered for letter in _letters(g, counters.get(g)))
+        numbers = {letter: x for x, letter in enumerate(dict.fromkeys(letters))}
         powers, taken, constants = [], dict[int, int](), []
         for p, n in self.polynomials:
             rows = []
             for monomial in terms_of(p):
                 row: dict[int, int] = {}
                 for g, k in monomial:
-                    for letter in _letters(g, counters.get(g)):
-                        x = numbers.setdefault(letter, len(numbers))
+                    for x in map(numbers.__getitem__, _letters(g, counters.get(g))):
                         row[x] = row.get(x, 0) + k
                 rows.append(row)
             lowest = {x: min(row.get(x, 0) for row in rows) for x in set().union(*rows)}

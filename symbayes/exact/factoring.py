@@ -43,7 +43,7 @@ from symbayes.exact.scalars import (
 _FACTORED_DIGITS = 200  # of the numbers under logarithms that are split into common factors
 _SQUARES_BITS = 30  # up to this SymPy finds every square factor too, so the two agree
 _MOST_CLEARED = 50  # terms; over one denominator, more would be slow to find and no shorter
-_FEW_COMBINATIONS, _MOST_COMBINATIONS = 32, 100
+_MANY_FACTORS, _MOST_COMBINATIONS = 100, 256
 _MOST_CANCELLED = 6  # a higher power of a constant denominator would be multiplied out for nothing
 
 
@@ -141,8 +141,15 @@ def _is_irreducible(p: Poly) -> bool:
 
 def _orientation(p: Poly) -> int:
     """The sign that makes p and −p the same factor, written 1 − x rather than x − 1."""
-    first = UNIT if UNIT in p.terms else min(p.terms, key=_monomial_order)
-    return 1 if p.terms[first] > 0 else -1
+    if UNIT in p.terms:
+        return 1 if p.terms[UNIT] > 0 else -1
+    # A constant is more likely to be positive if its greatest exponential is.
+    order = _monomial_order if p.free_symbols else lambda m: (-_rate(m), _monomial_order(m))
+    return 1 if p.terms[min(p.terms, key=order)] > 0 else -1
+
+
+def _rate(monomial: Monomial) -> Expr:
+    return sum(g.exp * k for g, k in monomial if type(g) is sympy.exp and g.exp.is_Rational)
 
 
 def _monomial_order(monomial: frozenset[tuple[Expr, int]]) -> list[tuple[str, int]]:
@@ -263,14 +270,15 @@ def _square_root(x: fmpq) -> Scalar:
 
 def too_long_to_expand(powers: Mapping[Poly, int]) -> set[Poly]:
     """The bases that hold constants or functions such as exp(−2), if the product of their powers
-    has many more combinations of those than it has factors, as a mixture's likelihood does."""
+    has too many combinations of those, as a mixture's likelihood of nine observations may."""
     mixed = {base: n for base, n in powers.items() if any(map(_is_function, base.generators))}
-    most, seen = max(_FEW_COMBINATIONS, sum(mixed.values()) + 1), {UNIT}
+    most = _MOST_COMBINATIONS if sum(mixed.values()) < _MANY_FACTORS else _MANY_FACTORS
+    seen = {UNIT}
     for base, n in mixed.items():
         own = {frozenset(item for item in m if _is_function(item[0])) for m in base.terms}
-        for _ in range(min(n, _FEW_COMBINATIONS) if len(own) > 1 else 0):
+        for _ in range(min(n, _MANY_FACTORS) if len(own) > 1 else 0):
             seen = {monomial_product(a, b) for a in seen for b in own}
-            if len(seen) > min(most, _MOST_COMBINATIONS):
+            if len(seen) > most:
                 return set(mixed)
     return set()
 

@@ -143,9 +143,12 @@ def _has_hard_exponent(kernel: Kernel) -> bool:
         return True
     if any(isinstance(g, sympy.sin | sympy.cos) for g in inside):  # as in von Mises's density
         return not any(map(_functions, kernel.powers))
-    # A normal kernel against a gamma or inverse gamma one: a parabolic cylinder function at best.
+    # A normal kernel against a gamma or inverse gamma one: a parabolic cylinder function at best,
+    # which SymPy finds only where √x or 1/√x makes it a Bessel function.
     degrees = {k for term in terms_of(kernel.exponent) for g, k in term if g in kernel.symbols}
-    return {1, 2} <= degrees and any((as_integer(e) or -1) < 0 for e in kernel.powers.values())
+    hard = [e for e in kernel.powers.values() if (as_integer(e) or -1) < 0]
+    bessel = degrees == {1, 2} and len(hard) == 1 and abs(as_integer(hard[0] * 2) or 0) == 1
+    return {1, 2} <= degrees and bool(hard) and not bessel
 
 
 def _degree(base: Poly) -> int:

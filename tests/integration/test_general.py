@@ -147,3 +147,8 @@ def test_the_integrals_of_one_result_share_one_time_limit(monkeypatch):
     result = Model(sin(theta), Histogram([0, 1, 2], [1, 3])).marginal_likelihood()
     assert result.value.has(sympy.Integral) and "ran out of time" in str(result)
     assert float(result) == pytest.approx((1 + 2 * math.cos(1) - 3 * math.cos(2)) / 4)
+
+
+def test_a_normal_mean_under_a_gamma_prior_of_shape_one_half_is_a_bessel_function():
+    model = Model(Normal(theta, sd=1).likelihood(2), Gamma(Rational(1, 2), rate=1))
+    assert model.marginal_likelihood().value.has(sympy.besseli)

@@ -100,3 +100,35 @@ def test_a_long_decimal_as_the_power_of_a_long_product():
         result = ours("1.234567891234567")
         assert float(result.value) == pytest.approx(expected(1.234567891234567))
         assert result.derivation.verify()
+
+
+def test_the_weight_of_a_mixture_keeps_its_closed_form_for_eight_observations():
+    data = [0.1, 0.7, 1.9, 2.3, -1.13, 3.01, 0.52, 1.27]
+    mixture = sb.Mixture([sb.Normal(0, sd=1), sb.Normal(2, sd=1)], [t, 1 - t])
+    value = sb.Model(mixture.likelihood(data), sb.Uniform(0, 1)).marginal_likelihood().value
+    near, far = stats.norm.pdf(data), stats.norm.pdf(data, 2)
+    expected, _ = integrate.quad(lambda w: np.prod(w * near + (1 - w) * far), 0, 1)
+    assert not value.has(sympy.Integral) and float(value) == pytest.approx(expected, rel=1e-10)
+
+
+def test_a_large_count_with_a_background_under_a_symbolic_shape():
+    value = sb.Model(sb.Poisson(t + 2).likelihood(45), sb.Gamma(s, rate=1)).marginal_likelihood()
+    signal = np.arange(46)
+    expected = stats.nbinom.pmf(signal, 3, 0.5) @ stats.poisson.pmf(45 - signal, 2)
+    assert float(value.value.subs(s, 3)) == pytest.approx(expected, rel=1e-10)
+
+
+def test_a_constant_of_exponentials_is_written_without_two_minus_signs():
+    model = sb.Model(sb.Laplace(t, 1).likelihood([-1, -2], counts=[3, 3]), sb.Uniform(-4, 5))
+    assert "6/(8 exp(−3) − " in str(model.posterior())
+
+
+def test_the_check_finds_a_sharp_peak_that_an_event_cuts_in_two():
+    data = sb.Cauchy(t, 0.5).likelihood([2, -4], counts=[500_000] * 2)
+    assert sb.Model(data, sb.Normal(5, variance=0.5)).posterior().cdf(1.9577).check().agrees
+
+
+def test_the_check_agrees_where_two_poles_cancel():
+    seen = sympy.exp(-t) - sympy.exp(-3 * t)
+    evidence = sb.Model(seen, sb.Improper(1 / t, (t, 0, sympy.oo))).marginal_likelihood()
+    assert evidence.value == sympy.log(3) and evidence.check().agrees

@@ -133,7 +133,8 @@ class _Line:
         for side, limit in ((-1, self.low), (1, self.high)):
             scan.reverse()
             top = max(height for _, height in scan)
-            while (u := scan[-1][0]) != limit and scan[-1][1] > top - 8 * density:
+            # However low it is, a curve that still rises may have a peak beside the end.
+            while (u := scan[-1][0]) != limit and scan[-1][1] > min(top - 8 * density, scan[-2][1]):
                 u = side * min(abs(u) * (1 + 1 / density), abs(limit))
                 scan.append((m.real(u), self(m.real(u))[0]))
                 top = max(top, scan[-1][1])
@@ -214,7 +215,9 @@ def _trapezoids(line: _Line, peaks: Sequence[_Peak], floor: Real) -> tuple[Scale
     exp, tolerance = m.exp, m.tolerance or 0
     unknown = top, 0, UNKNOWN
     if abs(centre) > _PLATEAU and line(m.real(0))[0] > top + math.log(tolerance):
-        return unknown, centre  # the stretch bends too far from the peak for one map to serve both
+        _, value, error = line(centre)
+        if abs(value) > error:  # else the height is only that of terms that cancel
+            return unknown, centre  # the stretch bends too far from it for one map to serve both
     if width > max(6, abs(centre) / 4):  # so broad a peak that the stretch's own bend is sharper
         centre = m.real(0)
     width = min(width, 3)

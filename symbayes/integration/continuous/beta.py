@@ -30,7 +30,7 @@ from symbayes.steps.display import show, show_value
 from symbayes.steps.tree import Call, Fraction, Minor, Node, Product, Step, Sum, equation, step
 
 _0, _1 = fmpq(0), fmpq(1)
-_MOST_SYMBOLIC_DEGREE = 40  # where the shapes hold symbols
+_MOST_SYMBOLIC_DEGREE = 100  # divided by the number of symbols that the shapes hold
 _MOST_DEGREE = 2000  # of the polynomial beside the kernel
 _MOST_DEGREE_OF_A_POLYNOMIAL = 150  # past this, multiplying out the whole integrand is quicker
 
@@ -72,7 +72,8 @@ class BetaKernel(LineRule):
         a, b = (f.exponent + 1 if f else _1 for f in (left, right))
         if _better_expanded(integrand, polynomial, start, stop):
             return None
-        if symbols_of(a) | symbols_of(b) and integrand.degree(polynomial) > _MOST_SYMBOLIC_DEGREE:
+        held = len(symbols_of(a) | symbols_of(b))
+        if held and held * integrand.degree(polynomial) > _MOST_SYMBOLIC_DEGREE:
             return None
         assumed: tuple[Condition, ...] = ()
         for shape, reached, limit in ((a, start == 0, axis.lower), (b, stop == 1, axis.upper)):

@@ -55,8 +55,9 @@ from symbayes.steps.tree import (
 
 _0, _1 = fmpq(0), fmpq(1)
 _LOW_POWER = 10  # up to this, an antiderivative is plainer than a shifted incomplete gamma function
-_MOST_SYMBOLIC_DEGREE = 40  # of a polynomial whose integral keeps a symbol, in its shape or a limit
+_MOST_SYMBOLIC_DEGREE = 40  # of a polynomial whose integral keeps a symbol in a limit
 _MOST_CANCELLING = 600  # the same, where the shifted terms would alternate in sign
+_MOST_BESIDE_SYMBOLS = 50  # the degree beside a shape and a rate that hold several symbols
 
 
 @record
@@ -107,7 +108,8 @@ class GammaKernel(LineRule):
             return None
         direction = -1 if integrand.sign(q) == -1 else 1
         p = factor.exponent if factor else _0
-        if symbols_of(p) and max(powers) > _MOST_SYMBOLIC_DEGREE:
+        several = symbols_of(p) and len(symbols_of(p) | symbols_of(rate)) > 1
+        if several and max(powers) > _MOST_BESIDE_SYMBOLS:
             return None
         terms = tuple((c, cancel((p + 1 + j) / q)) for j, c in powers.items())[::direction]
         # t = 0 and t = ∞ are reached at the root and at infinity, in the order that q says.

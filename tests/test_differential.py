@@ -108,7 +108,9 @@ def log_total(pieces, density=64):
 
 def _heights(piece, density, reach):
     x, w = piece.nodes(density, reach)
-    return [special.logsumexp(piece.log(x) + w)] if len(x) else []
+    logs = piece.log(x) + w
+    logs[logs == INF] = -INF  # SciPy has rounded a point beside a pole onto it
+    return [special.logsumexp(logs)] if len(x) else []
 
 
 @dataclass(frozen=True)
@@ -690,7 +692,7 @@ def trial(case):
     return "right" if verdict else "beyond the oracle"
 
 
-@pytest.mark.parametrize("seed", range(1281, 1312))
+@pytest.mark.parametrize("seed", [*range(1281, 1312), 20104, 42171])
 def test_a_random_model(seed):
     case = draw(seed)
     print(case.source)

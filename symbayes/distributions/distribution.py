@@ -7,6 +7,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import sympy
@@ -290,14 +291,19 @@ class Distribution(Passage):
         `interval` or `hdi`, with its probability."""
         from symbayes.distributions import figures
 
+        ends: list[tuple[fmpq, fmpq]] = []
         region = (event,) if isinstance(event, Bounds) else event
         if isinstance(region, tuple) and all(isinstance(pair, Bounds) for pair in region):
-            event = _between(self.line.x, region)
+            self.require_proper()
+            ends = [(_close_to(a.kernel), _close_to(b.kernel)) for a, b in region]
+            event = _between(self.line.x, ends)
         subject, part = self, None
         if event is not None:
             subject = self._about(event := read_event(event))
             cut = [Term(ONE, Region(conditions=case)) for case in cases(event)]
-            chance = text.inline(decimal(self.probability(event).kernel, 3))
+            apart = ends and all(b < c for (_, b), (c, _) in pairwise(ends))
+            mass = self.line.within(ends) if apart else self.probability(event).kernel
+            chance = text.inline(decimal(mass, 3))
             part = Line(subject.line.x, times(subject.terms, cut)), f"probability {chance}"
         return figures.distribution(subject.line, self.role, self.proper, part, ax)
 
@@ -488,13 +494,13 @@ class Truncated(Distribution):
             )
 
 
-def _between(x: Symbol, intervals: Sequence[Any]) -> Any:
-    """The event that x lies in one of the intervals, with ends as close as a plot needs."""
-    ends = ([to_sympy(_close_to(end.kernel)) for end in pair] for pair in intervals)
-    return sympy.Or(*((x >= lower) & (x <= upper) for lower, upper in ends))
+def _between(x: Symbol, intervals: Sequence[tuple[fmpq, fmpq]]) -> Any:
+    """The event that x lies in one of the intervals."""
+    return sympy.Or(*((x >= to_sympy(a)) & (x <= to_sympy(b)) for a, b in intervals))
 
 
 def _close_to(end: Kernel) -> fmpq:
+    """As close as a plot needs."""
     exact = short_fraction(end)
     return balls.midpoint(enclosure(end, 32)) if exact is None else exact
 

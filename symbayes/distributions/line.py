@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.kernel import Kernel, power, total
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.terms import Term, times
-from symbayes.distributions.sections import outermost, position, sections, sorted_values
+from symbayes.distributions.sections import is_costly, outermost, position, sections, sorted_values
 from symbayes.errors import InputTypeError, UnsolvedError
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
@@ -19,6 +19,8 @@ from symbayes.integration.sums.finite import finite_points
 
 if TYPE_CHECKING:
     from symbayes.distributions.floating.meshes import RoughCdf
+
+Intervals: TypeAlias = Sequence[tuple[Scalar | None, Scalar | None]]
 
 
 class Piece(NamedTuple):
@@ -73,6 +75,17 @@ class Line:
             elif part is not None:
                 found.append(integrate([part]).kernel)
         return total(found)
+
+    def within(self, intervals: Intervals) -> Kernel:
+        """The probability of intervals with numbers for ends, which do not overlap.
+
+        Where that needs quadrature, it is of the density itself, if that has a formula.
+        """
+        kernel = total(self.between(*ends) for ends in intervals)
+        alone = all(len(term.region.axes) == 1 for term in self.terms)
+        if alone or kernel.closed or any(is_costly(part.kernel) for part in self.parts):
+            return kernel
+        return Line(self.x, self.parts).within(intervals)
 
     @cached_property
     def _masses(self) -> dict[int, Kernel]:

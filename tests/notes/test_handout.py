@@ -296,3 +296,13 @@ def test_bad_models_are_refused(taste_test):
         handout(taste_test[0], Model(flips(4, 6), Uniform(0, 1)))
     with pytest.raises(SymbayesError, match="needs two models"):
         handout(taste_test[0], sections=["bayes_factor"])
+
+
+def test_summaries_that_need_many_double_integrals_are_left_out():
+    shape, rate = symbols("a b")
+    data = Gamma(shape, rate=rate).likelihood([0.5, 1, 1.5, 2, 2.5, 3, 0.5, 1])
+    model = Model(data, dict.fromkeys((shape, rate), Gamma(1, rate=1)))
+    words = " ".join(handout(model, sections=["posterior"]).to_text().split())
+    assert "left out" in words
+    assert "95% that a lies between" in words
+    assert "95% that b" not in words

@@ -105,6 +105,7 @@ class Curve:
     def _rates(self) -> list[Formula]:
         return [Formula(rate, self.x) for rate in self.rates]
 
+    @cached_property
     def unscaled(self) -> "Curve":
         """A multiple without the first kernel's constant, which may be a costly integral."""
         return Curve(tuple((k / self._heights[0].constant).flat for k in self.kernels), self.x)

@@ -1,24 +1,21 @@
 """A probability whose ends move a little at a time, as they do in the search for a root."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
-from typing import TypeAlias
 
 from flint import arb, fmpq
 
 from symbayes.algebra.evaluation import enclosure
-from symbayes.algebra.kernel import Base, Factor, Kernel, Total, total
-from symbayes.distributions.line import Line
+from symbayes.algebra.kernel import Base, Factor, Kernel, Total
+from symbayes.distributions.line import Intervals, Line
 from symbayes.distributions.locating.curves import Curve
-from symbayes.distributions.sections import is_costly, position
+from symbayes.distributions.sections import position
 from symbayes.errors import UnsolvedError
-from symbayes.exact.scalars import Scalar, digits_of
+from symbayes.exact.scalars import digits_of
 from symbayes.integration.quadrature.certified import Certified
 
 _SPARE_BITS = 8
 _LEAST_EFFORT, _MOST_EFFORT = 10, 200  # evaluations of the density that a strip may take
-
-Intervals: TypeAlias = Sequence[tuple[Scalar | None, Scalar | None]]
 
 
 class Gauge:
@@ -41,25 +38,15 @@ class Gauge:
                     assert isinstance(old, fmpq) and isinstance(new, fmpq)
                     self.found += side * self._strip(old, new, bits)
         if self.found.rel_accuracy_bits() < bits:
-            kernel = self._whole(intervals)
+            kernel = self.line.within(intervals)
             self.found, bases = enclosure(kernel, bits + _SPARE_BITS), list(_bases(kernel))
             # A strip is worth what the whole costs: a quadrature, or exact work on long sums.
             digits = sum(digits_of(base) for base in bases if not isinstance(base, Factor))
             exact_work = min(_LEAST_EFFORT + int(digits) // 100 + len(bases) // 4, _MOST_EFFORT)
             self.effort = exact_work if kernel.closed else _MOST_EFFORT
+            self.planar = any(isinstance(b, Certified) and len(b.axes) > 1 for b in bases)
         self.intervals = intervals
         return self.found
-
-    def _whole(self, intervals: Intervals) -> Kernel:
-        """Where quadrature is needed, it is of the density itself, if that has a formula."""
-        line = self.line
-        kernel = total(line.between(*ends) for ends in intervals)
-        self.planar = any(isinstance(b, Certified) and len(b.axes) > 1 for b in _bases(kernel))
-        joint = any(len(term.region.axes) > 1 for term in line.terms)
-        if joint and not kernel.closed and not any(is_costly(p.kernel) for p in line.parts):
-            self.line = Line(line.x, line.parts)
-            return self._whole(intervals)
-        return kernel
 
     def _strip(self, old: fmpq, new: fmpq, bits: int) -> arb:
         curve = self.curves[position(self.starts, (old + new) / 2)]

@@ -139,7 +139,7 @@ def _runs(line: Line, values: list[Scalar]) -> Intervals:
 
 
 def _held(line: Line, intervals: Intervals) -> Residuals:
-    return as_certified(total(line.between(a, b) for a, b in intervals))
+    return as_certified(line.within(intervals))
 
 
 def _with_spikes(intervals: Intervals, spikes: list[Scalar]) -> Intervals:

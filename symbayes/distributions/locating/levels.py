@@ -9,10 +9,10 @@ from typing import NamedTuple, TypeAlias
 from flint import arb, fmpq
 
 from symbayes.algebra.evaluation import enclosure
-from symbayes.algebra.kernel import Kernel, total
-from symbayes.distributions.line import Line
+from symbayes.algebra.kernel import Kernel
+from symbayes.distributions.line import Intervals, Line
 from symbayes.distributions.locating.answers import Residuals
-from symbayes.distributions.locating.gauges import Gauge, Intervals
+from symbayes.distributions.locating.gauges import Gauge
 from symbayes.distributions.locating.roots import Bracket, Chart, Start, solve
 from symbayes.distributions.locating.stretches import Knot, Stretch
 from symbayes.exact import balls
@@ -57,7 +57,7 @@ def placed(spans: Spans, places: Mapping[Stretch, Scalar]) -> Intervals:
 
 
 def mass(line: Line, spans: Spans, places: Mapping[Stretch, Scalar]) -> Kernel:
-    return total(line.between(*ends) for ends in placed(spans, places))
+    return line.within(placed(spans, places))
 
 
 def crossing(stretch: Stretch, height: arb, bits: int, start: Start | None = None) -> Bracket:

@@ -21,8 +21,8 @@ _MOST_DEGREE = 3000  # of a polynomial whose roots are isolated exactly
 _FEW = 6  # factors
 _MOST_BOXES = 3000
 _BOX_COST = 150  # operations for each factor
-_MOST_STEPS = 60  # towards an end, or towards a peak
-_FIRST_STEPS = 2  # in which only the slope may settle an end, as that makes a plainer lesson
+_MOST_STEPS = 100  # towards an end, or towards a peak
+_FIRST_STEPS = 4  # in which only its slope may settle a short formula, for a plainer lesson
 _SPLITS = (fmpq(33, 64), fmpq(27, 64), fmpq(41, 64))  # off the middle, where a turn may be
 
 
@@ -64,8 +64,10 @@ def isolated(
             continue
         marks.append(mark := _between(lambda t: balls.sign(whole(t)), x, a, b, (HALF, *_SPLITS)))
         t, way = mark
-        for ends, pair in (((a, t), (signs[0], way)), ((t, b), (way, signs[-1]))):
-            waiting.append((*ends, _signs(whole, *ends) if signs[2:] else [*dict.fromkeys(pair)]))
+        if signs[2:]:
+            waiting += (a, t, _signs(whole, a, t)), (t, b, _signs(whole, t, b))
+        else:  # with one root at most, the sign at t tells on which side it lies
+            waiting.append((a, t, signs) if way != signs[0] else (t, b, signs))
     return sorted(marks)
 
 
@@ -74,12 +76,14 @@ def _signs(p: fmpq_poly, a: fmpq | None, b: fmpq | None) -> list[int]:
 
     They start and finish as p does, and change at least as often.
     """
-    if a is None and b is None:
-        return [0, 0, 0]  # unknown, so that the line is split
-    if a is None or b is None:
-        p = p(fmpq_poly([b, -1] if a is None else [a, 1]))
-    else:
+    if a is not None and b is not None:
         p = fmpq_poly(p(fmpq_poly([b, a - b])).numer().coeffs()[::-1])(fmpq_poly([1, 1]))
+    elif a is not None:
+        p = p(fmpq_poly([a, 1]))
+    elif b is not None:
+        p = p(fmpq_poly([b, -1]))
+    else:
+        return [0, 0, 0]  # unknown, so that the line is split
     runs = [side for side, _ in groupby(1 if c > 0 else -1 for c in p.numer().coeffs() if c)]
     return runs[::-1] if a is None else runs
 
@@ -95,8 +99,9 @@ def searched(
 
 class _Search:
     def __init__(self, curve: Curve, ends: dict[int, Scalar | None], share: fmpq) -> None:
-        self.curve, self.shape, self.ends, self.share = curve, curve.unscaled(), ends, share
+        self.curve, self.shape, self.ends, self.share = curve, curve.unscaled, ends, share
         self.one_peak = len(curve.kernels) == 1 and is_log_concave(curve.kernel, curve.x)
+        self.patience = _FIRST_STEPS if _is_short(self.shape) else 0
         self.lows: Lows = {}
 
     def mark(self, a: fmpq | None, b: fmpq | None, shares: tuple[fmpq, ...] = _SPLITS) -> Mark:
@@ -104,7 +109,8 @@ class _Search:
 
     def spread(self) -> list[Mark]:
         """Climb to a peak, if there is one, and walk from there until both ends are settled."""
-        start = self.mark(*rationals(*self.ends.values()))
+        lower, upper = rationals(*self.ends.values())
+        start = self.mark(lower, upper)
         step, uphill = 2 + 2 * abs(start.t), [start]
         for mark in self.walk(start, step * start.way):
             if mark.way != start.way:
@@ -137,15 +143,15 @@ class _Search:
             falls = mark.way == -side
             if (falls and self.one_peak) or self.reaches(mark, end):
                 return
-            if slopes.sign_from(mark.t) == mark.way:
-                return
             if (height := shape.height(mark.t)) * self.share > level:
                 top, level = mark.t, height * self.share
-            low = falls and count > _FIRST_STEPS and height < level
+            low = falls and count >= self.patience and height < level
             if low and heights.is_below_from(mark.t, level):
                 self.lows[side] = Low(mark.t, self.curve.at(top) * self.share)
                 return
-            far = mark.t + step * 3**count
+            if slopes.sign_from(mark.t) == mark.way:
+                return
+            far = mark.t + step * 2**count
             far = far if near is None or (near - far) * side > 0 else near
             yield (mark := self.mark(far, mark.t, tuple(s / 8 for s in _SPLITS)))
         raise _uncertain(shape.x)
@@ -174,6 +180,10 @@ class _Search:
         raise _uncertain(self.curve.x)
 
 
+def _is_short(curve: Curve) -> bool:
+    return all(len(k.flat.split(frozenset({curve.x}))[0].powers) <= _FEW for k in curve.kernels)
+
+
 def _most_turns(curve: Curve, box: arb) -> int:
     """0 or 1, if there are proved to be no more turns than that in the box; else 2."""
     limits.spend(_BOX_COST * sum(1 + len(kernel.powers) for kernel in curve.kernels))
@@ -183,7 +193,7 @@ def _most_turns(curve: Curve, box: arb) -> int:
         return 0
     if not all(r.is_finite() for r in rates):
         # The product rule is cubic in the factors; with many, a smaller box costs less.
-        if any(len(k.flat.split(frozenset(at))[0].powers) > _FEW for k in curve.kernels):
+        if not _is_short(curve):
             return 2
         if side_of(curve.derivative.ball(at)):
             return 0

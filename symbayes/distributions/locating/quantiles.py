@@ -8,7 +8,7 @@ from flint import arb, fmpq
 from symbayes.algebra.cuts import in_order, slices
 from symbayes.algebra.evaluation import compare, short_value, sign
 from symbayes.algebra.factors import Integral
-from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, total
+from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, base_symbols, total
 from symbayes.algebra.regions import Interval, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.distributions.line import Line, Piece
@@ -32,7 +32,7 @@ from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import coefficients
 from symbayes.exact.records import compared
-from symbayes.exact.scalars import HALF, Scalar, as_integer, variable
+from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, as_integer, variable
 from symbayes.integration.engine import integrate
 from symbayes.results.result import Explanation, Result
 
@@ -258,9 +258,9 @@ class Quantile:
         return solve(partial(self._excess, gauges), self.chart, bits, start)
 
     def guess(self) -> Start:
-        """A start from floating point, where each long step of the search costs a quadrature."""
+        """A start from floating point, where each long step costs a quadrature or an expansion."""
         q, line = float(self.q), self.line
-        plain = all(term.kernel.closed and len(term.region.axes) == 1 for term in line.terms)
+        plain = all(len(t.region.axes) == 1 and _is_plain(t.kernel, line.x) for t in line.terms)
         if plain or not 1e-9 < q < 1 - 1e-9:
             return Start()
         margin = min(q, 1 - q) / 1000
@@ -280,6 +280,12 @@ class Quantile:
 
     def residuals(self, near: fmpq) -> Residuals:
         return _balance(self.line, self.q, near)
+
+
+def _is_plain(kernel: Kernel, x: Symbol) -> bool:
+    """Whether it is closed, and x enters its bases only through polynomials."""
+    bases = (base for base in kernel.flat.powers if x in base_symbols(base))
+    return kernel.closed and all(isinstance(b, Poly) and coefficients(b, x) for b in bases)
 
 
 def _straightened(odds: arb) -> arb:

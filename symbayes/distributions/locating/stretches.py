@@ -135,7 +135,7 @@ def stretches(line: Line, share: fmpq) -> list[Stretch]:
     x = line.x
     found: list[Stretch] = []
     for lower, upper, written in line.pieces:
-        kernels = gathered(written, x)
+        kernels = gathered([part for kernel in written for part in _opened(kernel, x)], x)
         for a, b in pairwise([lower, *_zeros(kernels, x, Interval(lower, upper)), upper]):
             found += _of_piece(Curve(kernels, x), a, b, share)
     return found
@@ -143,6 +143,16 @@ def stretches(line: Line, share: fmpq) -> list[Stretch]:
 
 def lows(course: Sequence[Stretch]) -> list[Low]:
     return [knot.low for s in course for knot in (s.left, s.right) if knot.low]
+
+
+def _opened(kernel: Kernel, x: Symbol) -> list[Kernel]:
+    """A mixture that was written as one sum of exponentials, as its components."""
+    sums = [b for b in kernel.powers if isinstance(b, Poly) and not is_short(b, x)]
+    if len(sums) != 1 or kernel.powers[base := sums[0]] != 1:
+        return [kernel]
+    if min(base.terms.values()) < 0 or not all(isinstance(g, sympy.exp) for g in base.generators):
+        return [kernel]
+    return [kernel / base * Poly({monomial: c}) for monomial, c in base.terms.items()]
 
 
 def _zeros(kernels: Sequence[Kernel], x: Symbol, axis: Interval) -> list[Scalar]:

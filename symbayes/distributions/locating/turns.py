@@ -114,9 +114,8 @@ def turns(curve: Curve, lower: Scalar | None, upper: Scalar | None, share: fmpq)
     exact = None if rate is None else isolated(rate, curve.x, lower, upper)
     marks, lows = (exact, {}) if exact else searched(curve, lower, upper, share)
     pairs = ((a, b) for a, b in pairwise(marks) if a.way != b.way)
-    return Turns(
-        marks[0].way, [Turn(curve, Chart(a.t, b.t), b.way).place() for a, b in pairs], lows
-    )
+    places = [Turn(curve.unscaled, Chart(a.t, b.t), b.way).place() for a, b in pairs]
+    return Turns(marks[0].way, places, lows)
 
 
 def is_short(p: Poly, x: Symbol) -> bool:

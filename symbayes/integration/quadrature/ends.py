@@ -6,17 +6,18 @@ from flint import acb, arb, fmpq
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Interval, Region
-from symbayes.exact import balls
+from symbayes.exact import balls, limits
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.integration.quadrature import tails
 from symbayes.integration.quadrature.arms import in_factors
 from symbayes.integration.quadrature.boxes import Box
 from symbayes.integration.quadrature.forms import with_rising_factorials
-from symbayes.integration.quadrature.nodes import Product
+from symbayes.integration.quadrature.nodes import Product, cost
 from symbayes.integration.quadrature.writer import Half, Writer
 
 _MOST_BOXES = 1000  # for all the bounds that are asked of one approach
+_BOX_COST, _TAIL_COST = 30, 100  # in evaluations at a point
 _NARROWEST = 2.0**-60
 
 
@@ -38,6 +39,10 @@ class Approach:
         writer = Writer({self.x: self.half}, partial(in_factors, Region({self.x: self.axis})))
         return writer.kernel(with_rising_factorials(self.kernel.flat))
 
+    @cached_property
+    def _cost(self) -> int:
+        return cost(self._f)
+
     def _time(self, point: fmpq) -> arb:
         """An exact t that comes no later than the point."""
         start, step, rate, _ = self.half
@@ -46,6 +51,7 @@ class Approach:
 
     def sign_from(self, point: fmpq) -> int:
         """The sign that the kernel is proved to keep, or else 0."""
+        limits.spend(_TAIL_COST * self._cost)
         corner = self._time(point).floor()
         return tails.sign(self._f, corner) if corner > 0 else 0
 
@@ -54,6 +60,7 @@ class Approach:
         t, width, ceiling, corner = self._time(point), arb(0.25), level.log(), arb()
         while self.boxes and width > _NARROWEST:
             self.boxes -= 1
+            limits.spend(_BOX_COST * self._cost)
             if t.floor() > corner and tails.greatest(self._f, corner := t.floor()) < level:
                 return True
             span = t.union(stop := (t + width).mid())

@@ -1,18 +1,21 @@
 """The parameters of many groups, which are independent given those that the groups share."""
 
 from collections.abc import Iterator
+from itertools import starmap
 from typing import Self
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import base_symbols, product
-from symbayes.algebra.regions import Condition, Points
+from symbayes.algebra.kernel import Kernel, as_kernel, base_symbols, power, product
+from symbayes.algebra.regions import Condition, Points, Region
 from symbayes.algebra.signs import may_vanish
 from symbayes.algebra.terms import Term
 from symbayes.exact.records import record
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Symbol, terms_of, variable
 from symbayes.integration.rule import Integrand, JointRule, LineRule
-from symbayes.integration.wording import listed
+from symbayes.integration.sums.finite import ShortSum
+from symbayes.integration.sums.weighted import finite_range
+from symbayes.integration.wording import MOST_ROWS, listed
 from symbayes.steps.compact import compact
 from symbayes.steps.display import show
 from symbayes.steps.formulas import elided
@@ -20,6 +23,7 @@ from symbayes.steps.tree import Step, step
 
 _FEWEST_GROUPS = 3  # with two, the shared parameter may as well go first
 _MOST_SHOWN = 3
+_SHORT_DIGITS = 200
 
 
 @record
@@ -46,11 +50,9 @@ class Hierarchy(JointRule):
         for x in sorted(met, key=lambda x: len(met[x])):
             if x in bound or all(len(met[y]) <= len(met[x]) for y in met[x]):
                 continue
-            inner, outer = kernel.split(frozenset({x}))
-            # Splitting p^(x − 2) leaves a pole outside, where a discrete variable makes p zero.
-            bases = (b for b in inner.powers if isinstance(b, Poly) and x not in b.free_symbols)
-            if any(may_vanish(base, region) for base in bases):
+            if (factors := _split(kernel, x, region)) is None:
                 continue
+            inner, outer = factors
             integrand = Integrand(inner, x, region.axes[x], region)
             found = next(filter(None, (rule.match(integrand) for rule in LINE)), None)
             if found and all(_holds(c, integrand) for c in found.conditions):
@@ -58,7 +60,7 @@ class Hierarchy(JointRule):
                 kernel, bound = outer, bound | inner.symbols
         if len(groups) < _FEWEST_GROUPS:
             return None
-        kernel = product((kernel, *(found.value for _, found in groups)))
+        kernel = product((kernel, *starmap(_value, groups)))
         rest = Term(kernel, region.without(frozenset(integrand.x for integrand, _ in groups)))
         return cls(tuple(groups), rest, tuple(c for _, found in groups for c in found.conditions))
 
@@ -74,7 +76,39 @@ class Hierarchy(JointRule):
         yield step(("With ", *fixed, " fixed, the integrals over ", *own, " separate." + alike))
         yield from self.groups[0][1].steps()
         for integrand, found in self.groups[1:_MOST_SHOWN]:
-            yield step("In the same way,", integrand.posed(), compact(found.value))
+            yield step("In the same way,", integrand.posed(), compact(_value(integrand, found)))
+
+
+def _split(kernel: Kernel, x: Symbol, region: Region) -> tuple[Kernel, Kernel] | None:
+    """The factors that hold x, and the rest; None if parting them makes a pole that has weight.
+
+    p^(3 − x) would part into p^(−x) and p³. A short sum takes the whole of it, and so has no pole.
+    """
+    (inner, outer), axis = kernel.split(frozenset({x})), region.axes[x]
+    short = isinstance(axis, Points) or 0 < len(finite_range(axis) or ()) <= MOST_ROWS
+    shifts = []
+    for base, e in inner.powers.items():
+        if not isinstance(base, Poly) or x in base.free_symbols:
+            continue
+        slope = e / variable(x)
+        end = (axis.lower if slope > 0 else axis.upper) if isinstance(slope, fmpq) else None
+        if short and isinstance(end, fmpq):
+            shifts.append(power(base, -slope * end))
+        elif may_vanish(base, region):
+            return None
+    shift = product(shifts)
+    return inner * shift, outer / shift
+
+
+def _value(integrand: Integrand, found: LineRule) -> Kernel:
+    """A group's integral; as one polynomial if it is a short sum of them, for exact modes."""
+    value, axes = found.value, integrand.region.axes
+    smooth = not any(axes[y].discrete for y in value.symbols if y in axes)
+    if isinstance(found, ShortSum) and smooth and value.closed and value.digits < _SHORT_DIGITS:
+        exact = value.exact
+        if isinstance(exact, Poly) and all(g in exact.free_symbols for g in exact.generators):
+            return as_kernel(exact)
+    return value
 
 
 def _holds(condition: Condition, integrand: Integrand) -> bool:

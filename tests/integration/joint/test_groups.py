@@ -193,3 +193,16 @@ def test_conjugate_groups_have_a_posterior_of_named_factors():
     priors = dict.fromkeys(xs[:3], Normal(0, variance=tau)) | {tau: InverseGamma(2, scale=1)}
     words = " ".join(str(Model(data, priors).posterior()).split())
     assert "x₂ | τ ~ Normal(2, variance = τ/3), τ ~ InverseGamma(5, scale = 22)" in words
+
+
+def test_the_chance_behind_several_latent_coins_has_a_density_at_its_ends():
+    """Each report has the chance 1/5 + p/2, so the density is proportional to (2 + 5p)³."""
+    data = reduce(mul, (Bernoulli(R(1, 5) + x / 2).likelihood(1) for x in xs[:3]))
+    priors = dict.fromkeys(xs[:3], Bernoulli(mu)) | {mu: Uniform(0, 1)}
+    posterior = Model(data, priors).posterior(mu)
+    assert posterior.pdf(1).value == R(20 * 7**3, 7**4 - 2**4)
+    assert posterior.mode().value == 1
+    mixed = data * Bernoulli(R(1, 5) + xs[3] / 2).likelihood(0)  # and so a factor 8 − 5p
+    twice = mixed * Bernoulli(R(1, 5) + xs[4] / 2).likelihood(0)
+    peak = Model(twice, priors | dict.fromkeys(xs[3:5], Bernoulli(mu))).posterior(mu).mode()
+    assert peak.value == R(4, 5)  # where 1/5 + p/2 is the share 3/5 of the reports

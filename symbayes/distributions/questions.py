@@ -31,7 +31,7 @@ from symbayes.exact.records import record
 from symbayes.exact.scalars import HALF, Expr, Scalar, Symbol, add, symbols_of, variable
 from symbayes.integration.engine import Worked, integrate
 from symbayes.results.result import Explanation, Result
-from symbayes.steps.display import show
+from symbayes.steps.display import settled, show
 from symbayes.steps.formulas import between, show_expression
 from symbayes.steps.tree import (
     Label,
@@ -39,6 +39,7 @@ from symbayes.steps.tree import (
     Node,
     Prose,
     Step,
+    step,
 )
 
 
@@ -117,17 +118,12 @@ class Question:
         return self.after_origin(result)
 
     def density(self, line: Line, value: Scalar) -> Result:
+        label = self._label("f" if symbols_of(value) else "p", show(value))
         try:
-            worked = line.density(value)
+            found = self._integral(line.density(value), label, "density")
         except DivisionError:
-            raise DivergenceError(
-                f"The density is infinite at {value}. Ask for the probability of an interval."
-            ) from None
-        return self.after_origin(
-            self._integral(
-                worked, self._label("f" if symbols_of(value) else "p", show(value)), "density"
-            )
-        )
+            found = _limit(line, value, label)
+        return self.after_origin(found)
 
     def joint(self, row: Sequence[Scalar], *, discrete: bool) -> Result:
         """The probability, or the density, of several variables at one point."""
@@ -192,6 +188,20 @@ class Question:
         value = as_kernel(0) if zero else value_power(variance.kernel, HALF)
         label = self._label("SD", *names(self.variables))
         return Result(value, label, partial(root_steps, variance, label, value), variance.assumed)
+
+
+def _limit(line: Line, value: Scalar, label: Label) -> Result:
+    """The density where its formula has no value, as that of an inverse gamma has none at 0."""
+    from symbayes.distributions.locating.stretches import limit_at
+
+    if (height := limit_at(line, value)) is None:
+        raise DivergenceError(
+            f"The density is infinite at {value}. Ask for the probability of an interval."
+        )
+    reason = "The formula has no value at this point, so take its limit."
+    return Result(
+        height, label, partial(list, [step(reason, label, *settled(height), detail="brief")])
+    )
 
 
 @contextmanager

@@ -457,7 +457,7 @@ def evaluated(function: Any, *arguments: Expr) -> Expr:
     if function is sympy.exp and arguments[0].has(sympy.log):
         terms = (term.as_coeff_Mul() for term in sympy.Add.make_args(arguments[0]))
         kept = (
-            k * (UnevaluatedExpr(u) if type(u) is sympy.log and hard(*u.args, k) else u)
+            k * (UnevaluatedExpr(u) if type(u) is sympy.log and hard(u.args[0], k) else u)
             for k, u in terms
         )
         return sympy.exp(sympy.Add(*kept))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 import sympy
-from scipy import stats
+from scipy import integrate, stats
 
 import symbayes as sb
 from symbayes.errors import DivergenceError, LimitError
@@ -248,3 +248,19 @@ def test_a_long_product_of_data_is_right():
     data = np.random.default_rng(2).gamma(2, size=4000)
     likelihood = sb.Gamma(t, rate=1).likelihood(data)
     assert close(likelihood.at(2.5).log(), stats.gamma(2.5).logpdf(data).sum())
+
+
+def test_a_density_takes_its_limit_where_the_formula_has_no_value():
+    assert sb.InverseGamma(2, scale=1).pdf(0) == 0
+    ripple = sb.Density(sympy.sin(t) / t, (t, 0, 1)).pdf(0)
+    assert float(ripple) == pytest.approx(1 / float(sympy.Si(1))) and ripple.derivation.verify()
+    with pytest.raises(sb.SymbayesError, match="infinite at 1"):
+        sb.Beta(0.5, 0.5).pdf(1)
+
+
+def test_a_marginal_density_at_a_removable_pole():
+    xs = sympy.symbols("x:3")
+    data = math.prod(sb.Poisson(t * x).likelihood(0) for x in xs)
+    model = sb.Model(data, dict.fromkeys(xs, sb.Uniform(0, 1)) | {t: sb.Uniform(0, 2)})
+    total = integrate.quad(lambda u: (-math.expm1(-u) / u) ** 3, 0, 2)[0]
+    assert float(model.posterior(t).pdf(0)) == pytest.approx(1 / total)

@@ -208,7 +208,7 @@ def _tan(angle: Scalar) -> Scalar:
     """SymPy writes tan(19π/40) in nested square roots, which no table does."""
     turn = angle / PI
     simple = isinstance(turn, fmpq) and turn.q <= 6 and turn.q != 5
-    return from_sympy(sympy.tan(to_sympy(angle), evaluate=simple))
+    return from_sympy(sympy.tan(to_sympy(angle), evaluate=simple or not isinstance(turn, fmpq)))
 
 
 def _logistic(span: Span) -> Antiderivative | None:

@@ -13,8 +13,10 @@ from symbayes.algebra.evaluation import compare, short_value
 from symbayes.algebra.kernel import (
     ONE,
     ZERO,
+    Base,
     Gamma,
     Kernel,
+    Total,
     as_kernel,
     exponential,
     gamma,
@@ -32,10 +34,11 @@ from symbayes.distributions.locating.turns import MOST_DEGREE, is_short, turns
 from symbayes.distributions.sections import sorted_values
 from symbayes.errors import DivisionError, UnsolvedError
 from symbayes.exact import balls
+from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.polynomials import coefficients, substitute
 from symbayes.exact.records import record
-from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer
+from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer, variable
 
 _MOST_DIGITS = 200  # of the weights in such an equation
 _MOST_ORDER = 6  # of a zero that cancels against a pole
@@ -141,6 +144,14 @@ def stretches(line: Line, share: fmpq) -> list[Stretch]:
     return found
 
 
+def limit_at(line: Line, value: Scalar) -> Kernel | None:
+    """The density's limit from the right, or at the last end from the left; None if infinite."""
+    line.require_numbers("the limit of the density")
+    started = [p for p in line.pieces if p.lower is None or balls.sign(value - p.lower) >= 0]
+    _, upper, kernels = started[-1]
+    return Knot(Curve(kernels, line.x), value, 1 if value == upper else -1).height
+
+
 def lows(course: Sequence[Stretch]) -> list[Low]:
     return [knot.low for s in course for knot in (s.left, s.right) if knot.low]
 
@@ -222,7 +233,7 @@ def _limit(kernel: Kernel, x: Symbol, end: Scalar, side: int) -> Kernel | None:
     logarithms: Scalar = fmpq()
     for base, written in kernel.powers.items():
         e = substitute(written, {x: end})
-        if found := _leading(as_kernel(base), x, end, side):
+        if found := _leading(as_kernel(base), x, end, side) or _under_pole(base, x, end, side):
             order, leading = order + e * found[0], leading * found[1] ** e
         elif isinstance(base, Poly) and all(isinstance(g, sympy.log) for g in base.generators):
             logarithms += e
@@ -233,6 +244,16 @@ def _limit(kernel: Kernel, x: Symbol, end: Scalar, side: int) -> Kernel | None:
             )
     growth = -balls.sign(order) or balls.sign(logarithms)
     return None if growth > 0 else ZERO if growth < 0 else leading
+
+
+def _under_pole(base: Base, x: Symbol, end: Scalar, side: int) -> tuple[int, Kernel] | None:
+    """`_leading` for a sum whose terms have poles, such as 1/x − exp(−x)/x."""
+    formula = base.exact_once if isinstance(base, Total) and base.closed else base
+    for m in range(1, _MOST_ORDER) if isinstance(formula, Poly) else ():
+        lifted = cancel(formula * ((end - variable(x)) * side) ** m)
+        if found := _leading(as_kernel(lifted), x, end, side):
+            return found[0] - m, found[1]
+    return None
 
 
 def _leading(kernel: Kernel, x: Symbol, end: Scalar, side: int) -> tuple[int, Kernel] | None:

@@ -8,12 +8,14 @@ from symbayes.algebra.evaluation import enclosure, short_value
 from symbayes.algebra.kernel import Factor, Kernel, total
 from symbayes.distributions.locating.slopes import log_slope, slope
 from symbayes.errors import SymbayesError
-from symbayes.exact import balls
+from symbayes.exact import balls, limits
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import compared, record
 from symbayes.exact.scalars import Scalar, Symbol
+
+_FACTOR_COST = 25  # operations, at a complex point
 
 
 class Formula:
@@ -71,6 +73,11 @@ class Curve:
     @cached_property
     def kernel(self) -> Kernel:
         return total(self.kernels)
+
+    @cached_property
+    def size(self) -> int:
+        """The number of factors, as a measure of work."""
+        return sum(1 + len(f.varying.powers) for f in self._heights)
 
     @cached_property
     def rates(self) -> list[Kernel]:
@@ -145,8 +152,9 @@ class Curve:
         scaled = [(f.varying, f.scale(bits)) for f in self._heights]
 
         def height(t: Ball) -> Ball:
+            limits.spend(_FACTOR_COST * self.size)
             return sum(varying.ball({self.x: t}) * scale for varying, scale in scaled)
 
-        limits = {"abs_tol": error, "eval_limit": effort, "deg_limit": effort}
+        options = {"abs_tol": error, "eval_limit": effort, "deg_limit": effort}
         with balls.working(max(bits, start.p.bit_length(), stop.p.bit_length()) + 32):
-            return balls.integral(height, start, stop, **limits)
+            return balls.integral(height, start, stop, **options)

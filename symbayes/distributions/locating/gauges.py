@@ -28,6 +28,7 @@ class Gauge:
         self.line = line
         self.starts = [piece.lower for piece in line.pieces[1:] if piece.lower is not None]
         self.curves = [Curve(piece.kernels, line.x) for piece in line.pieces]
+        self.size = 1 + sum(curve.size for curve in self.curves)
         self.intervals: Intervals = ()
         self.found, self.effort, self.planar = arb("nan"), 0, False
 
@@ -42,7 +43,9 @@ class Gauge:
             self.found, bases = enclosure(kernel, bits + _SPARE_BITS), list(_bases(kernel))
             # A strip is worth what the whole costs: a quadrature, or exact work on long sums.
             digits = sum(digits_of(base) for base in bases if not isinstance(base, Factor))
-            exact_work = min(_LEAST_EFFORT + int(digits) // 100 + len(bases) // 4, _MOST_EFFORT)
+            exact_work = min(
+                _LEAST_EFFORT + int(digits) // 100 + 2 * len(bases) // self.size, _MOST_EFFORT
+            )
             self.effort = exact_work if kernel.closed else _MOST_EFFORT
             self.planar = any(isinstance(b, Certified) and len(b.axes) > 1 for b in bases)
         self.intervals = intervals

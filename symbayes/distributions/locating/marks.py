@@ -20,7 +20,7 @@ from symbayes.integration.quadrature.ends import Approach
 _MOST_DEGREE = 3000  # of a polynomial whose roots are isolated exactly
 _FEW = 6  # factors
 _MOST_BOXES = 3000
-_BOX_COST = 150  # operations for each factor
+_BOX_COST = 400  # operations for each factor
 _MOST_STEPS = 100  # towards an end, or towards a peak
 _FIRST_STEPS = 4  # in which only its slope may settle a short formula, for a plainer lesson
 _SPLITS = (fmpq(33, 64), fmpq(27, 64), fmpq(41, 64))  # off the middle, where a turn may be
@@ -186,7 +186,7 @@ def _is_short(curve: Curve) -> bool:
 
 def _most_turns(curve: Curve, box: arb) -> int:
     """0 or 1, if there are proved to be no more turns than that in the box; else 2."""
-    limits.spend(_BOX_COST * sum(1 + len(kernel.powers) for kernel in curve.kernels))
+    limits.spend(_BOX_COST * curve.size)
     at = {curve.x: box}
     rates = [rate.ball(at) for rate in curve.rates]
     if all(r > 0 for r in rates) or all(r < 0 for r in rates):

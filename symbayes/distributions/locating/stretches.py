@@ -249,7 +249,9 @@ def _limit(kernel: Kernel, x: Symbol, end: Scalar, side: int) -> Kernel | None:
 def _under_pole(base: Base, x: Symbol, end: Scalar, side: int) -> tuple[int, Kernel] | None:
     """`_leading` for a sum whose terms have poles, such as 1/x − exp(−x)/x."""
     formula = base.exact_once if isinstance(base, Total) and base.closed else base
-    for m in range(1, _MOST_ORDER) if isinstance(formula, Poly) else ():
+    if not isinstance(formula, Poly):
+        return None
+    for m in range(1, _MOST_ORDER):
         lifted = cancel(formula * ((end - variable(x)) * side) ** m)
         if found := _leading(as_kernel(lifted), x, end, side):
             return found[0] - m, found[1]

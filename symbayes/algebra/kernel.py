@@ -415,23 +415,31 @@ def product(kernels: Iterable[Kernel]) -> Kernel:
     coefficient: fmpq = _1
     exponent: Scalar = _0
     powers: dict[Base, Scalar] = {}
-    seen: set[Base] = set()
-    for kernel in kernels:
+    parts, count = list(kernels), 0
+    for kernel in parts:
         if kernel.coefficient is not _1:
             coefficient *= kernel.coefficient
         if kernel.exponent:
             exponent += kernel.exponent
-        # Whole sets and dicts bring their hashes along, and a base is slow to hash again.
-        bases = set(kernel.powers)
-        earlier = [(base, powers.get(base, _0)) for base in seen & bases] if seen else ()
-        seen |= bases
-        powers.update(kernel.powers)
-        for base, e in earlier:
-            if merged := e + powers[base]:
-                powers[base] = merged
-            else:
-                del powers[base]
+        powers.update(kernel.powers)  # whole dicts and sets bring their slow hashes along
+        count += len(kernel.powers)
+    if len(powers) < count:
+        _add_shared(powers, parts)
     return Kernel(coefficient, powers, exponent) if coefficient else ZERO
+
+
+def _add_shared(powers: dict[Base, Scalar], parts: list[Kernel]) -> None:
+    """Give each base that several parts hold, not its last exponent, but the sum of them all."""
+    later: set[Base] = set()
+    sums: dict[Base, Scalar] = {}
+    for kernel in reversed(parts):
+        bases = set(kernel.powers)
+        for base in bases & later:
+            sums[base] = powers[base] = powers[base] + kernel.powers[base]
+        later |= bases
+    for base, e in sums.items():
+        if not e:
+            del powers[base]
 
 
 def total(kernels: Iterable[Kernel]) -> Kernel:

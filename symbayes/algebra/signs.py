@@ -72,7 +72,9 @@ def sign_on(s: Scalar, region: Region) -> int | None:
                 return rest
             if rest in (0, side):
                 return side
-    scale, powers = (_1, {s: 1}) if s.slopes else factor(s)
+    if s.slopes:
+        return None
+    scale, powers = factor(s)
     if list(powers.values()) == [1]:
         return None
     return _product_sign(scale, [sign_on(f, region) for f, k in powers.items() if k % 2])

@@ -64,8 +64,8 @@ def _factorials(powers: dict[int, int]) -> Iterator[Piece]:
     # Near neighbours above and below the line leave a short run of integers.
     order = sorted(powers)
     pairs = [(b - a, a, b) for i, a in enumerate(order) for b in order[i + 1 : i + 5]]
-    for gap, a, b in sorted(pairs):
-        if powers[a] * powers[b] < 0 and gap * b.bit_length() < a:
+    for gap, a, b in sorted([pair for pair in pairs if pair[0] * pair[2].bit_length() < pair[1]]):
+        if powers[a] * powers[b] < 0:
             k = min(powers[a], powers[b], key=abs)
             k = k if k * powers[b] > 0 else -k
             powers[a], powers[b] = powers[a] + k, powers[b] - k

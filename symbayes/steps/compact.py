@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from flint import fmpq
 
 from symbayes.algebra.evaluation import short_value
-from symbayes.algebra.factors import Integral
+from symbayes.algebra.factors import GammaRatio, Integral
 from symbayes.algebra.kernel import Factor, Kernel, Total, as_kernel, exponential, power
 from symbayes.algebra.terms import Term
 from symbayes.exact.records import record
@@ -16,6 +16,7 @@ from symbayes.steps.tree import Node, Prose, Quantity
 _FEW_DIGITS = 14
 _MOST_DIGITS = 30
 _MOST_FACTORS = 3
+_MOST_NAMED = 7  # factorials and beta functions, as in the coefficient of a 2×2 table
 _READABLE = 10**4  # a fraction with longer parts says less than its decimal
 _CELL_DIGITS = 6
 
@@ -36,7 +37,9 @@ def compact(kernel: Kernel) -> Node:
         return show_value(kernel)
     written = _opened(kernel)
     plain = kernel.closed and not any(isinstance(base, Total) for base in written.powers)
-    if plain and len(written.powers) <= _MOST_FACTORS and digits_of(written.coefficient) < 12:
+    named = all(isinstance(base, GammaRatio) for base in written.powers)
+    most = _MOST_NAMED if named else _MOST_FACTORS
+    if plain and len(written.powers) <= most and digits_of(written.coefficient) < 12:
         return show(written)
     fits = _small(kernel, _MOST_DIGITS) is not None
     return show_value(kernel) if fits else Quantity(decimal(kernel), kernel)

@@ -116,3 +116,8 @@ def test_a_cross_tabulation_is_read_by_rows():
 def test_refusals(call, words):
     with pytest.raises(SymbayesError, match=words):
         call()
+
+
+def test_the_working_of_a_two_by_two_table_stays_exact():
+    derivation = contingency_test([[13, 30], [15, 13]], fixed="total").derivation
+    assert "71!" in str(derivation) and "× 10³" not in str(derivation) and derivation.verify()

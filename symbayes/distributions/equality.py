@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from symbayes.algebra.cells import cells
-from symbayes.algebra.cuts import in_order
 from symbayes.algebra.evaluation import compare
 from symbayes.algebra.formulas import same_formula
 from symbayes.algebra.kernel import Kernel, total
 from symbayes.algebra.regions import Interval
 from symbayes.algebra.terms import Term
+from symbayes.distributions.sections import position, sorted_values
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.integration.sums.finite import finite_points
 
@@ -30,11 +30,11 @@ def _equal(a: Kernel, b: Kernel) -> bool:
 
 def _ends(found: Sequence[Term]) -> dict[Symbol, list[Scalar]]:
     """For each continuous variable, the ends of all its ranges in order."""
-    ends: dict[Symbol, set[Scalar]] = {}
+    ends: dict[Symbol, list[Scalar]] = {}
     for x, axis in (item for cell in found for item in cell.region.axes.items()):
         if not axis.discrete:
-            ends.setdefault(x, set()).update(e for e in (axis.lower, axis.upper) if e is not None)
-    return {x: sorted(own, key=in_order) for x, own in ends.items()}
+            ends.setdefault(x, []).extend(e for e in (axis.lower, axis.upper) if e is not None)
+    return {x: sorted_values(own) for x, own in ends.items()}
 
 
 def _pieces(cell: Term, ends: dict[Symbol, list[Scalar]]) -> list[Term]:
@@ -43,8 +43,8 @@ def _pieces(cell: Term, ends: dict[Symbol, list[Scalar]]) -> list[Term]:
     for x, axis in cell.region.axes.items():
         if not axis.discrete:
             own = ends[x]
-            start = 0 if axis.lower is None else own.index(axis.lower) + 1
-            stop = len(own) if axis.upper is None else own.index(axis.upper)
+            start = 0 if axis.lower is None else position(own, axis.lower) + 1
+            stop = len(own) if axis.upper is None else position(own, axis.upper)
             ranges = list(pairwise([axis.lower, *own[start:stop], axis.upper]))
             regions = [r.along(x, Interval(*pair)) for r in regions for pair in ranges]
     return [Term(cell.kernel, region) for region in regions]

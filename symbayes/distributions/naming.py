@@ -14,7 +14,6 @@ from symbayes.exact.records import compared
 from symbayes.exact.scalars import Scalar, Symbol, variable
 from symbayes.integration import rules
 from symbayes.integration.engine import Move, integrate
-from symbayes.integration.joint.hierarchy import Hierarchy
 from symbayes.integration.rule import Integrand, Named, Solution
 from symbayes.integration.wording import listed, table_rows
 from symbayes.steps.compact import compact, reduced
@@ -100,9 +99,8 @@ def factorise(terms: Sequence[Term]) -> list[tuple[Prose, Form]] | None:
 
 def _integrated(move: Move) -> list[tuple[list[Symbol], Kernel]]:
     """The sets of variables that a move takes out, each with a kernel that holds its factors."""
-    for solution in move.solutions:
-        if isinstance(solution, Hierarchy):
-            return [([integrand.x], integrand.kernel) for integrand, _ in solution.groups]
+    if move.separated:
+        return [([integrand.x], integrand.kernel) for integrand in move.separated]
     return [([x for x in move.term.region.axes if move.variable in (None, x)], move.term.kernel)]
 
 

@@ -15,7 +15,6 @@ from symbayes.exact.scalars import (
     HALF,
     UNIT,
     Expr,
-    Generator,
     Monomial,
     Poly,
     Scalar,
@@ -27,6 +26,7 @@ from symbayes.exact.scalars import (
     from_flint,
     from_sympy,
     from_terms,
+    is_function,
     is_hard_root,
     is_radical,
     monomial_product,
@@ -41,7 +41,6 @@ from symbayes.exact.scalars import (
 )
 
 _FACTORED_DIGITS = 200  # of the numbers under logarithms that are split into common factors
-_SQUARES_BITS = 30  # up to this SymPy finds every square factor too, so the two agree
 _MOST_CLEARED = 50  # terms; over one denominator, more would be slow to find and no shorter
 _MANY_FACTORS, _MOST_COMBINATIONS = 100, 256
 _MOST_CANCELLED = 6  # a higher power of a constant denominator would be multiplied out for nothing
@@ -248,43 +247,27 @@ def real_power(base: Scalar, exponent: Scalar) -> Scalar:
         return base
     whole = int(exponent.floor())
     part = exponent - whole
-    if isinstance(base, fmpq) and part == HALF and base > 0 and base.height_bits() <= _SQUARES_BITS:
-        root = _square_root(base)
-    elif is_hard_root(base, part):
+    root: Scalar
+    if is_hard_root(base, part):
         root = variable(sympy.Pow(UnevaluatedExpr(tidy(base)), to_sympy(part)))
     else:
         root = from_sympy(tidy(base) ** to_sympy(part))
     return raised(base, whole) * root
 
 
-def _square_root(x: fmpq) -> Scalar:
-    """√x as SymPy writes it, a rational times the root of a whole number, in far less time."""
-    outside, inside = 1 / fmpq(x.q), 1
-    for prime, k in (*x.p.factor(), *x.q.factor()):
-        outside *= prime ** (k // 2)
-        inside *= int(prime) ** (k % 2)
-    if inside == 1:
-        return outside
-    return variable(sympy.Pow(inside, sympy.S.Half, evaluate=False)) * outside
-
-
 def too_long_to_expand(powers: Mapping[Poly, int]) -> set[Poly]:
     """The bases that hold constants or functions such as exp(−2), if the product of their powers
     has too many combinations of those, as a mixture's likelihood of nine observations may."""
-    mixed = {base: n for base, n in powers.items() if any(map(_is_function, base.generators))}
+    mixed = {base: n for base, n in powers.items() if any(map(is_function, base.generators))}
     most = _MOST_COMBINATIONS if sum(mixed.values()) < _MANY_FACTORS else _MANY_FACTORS
     seen = {UNIT}
     for base, n in mixed.items():
-        own = {frozenset(item for item in m if _is_function(item[0])) for m in base.terms}
+        own = {frozenset(item for item in m if is_function(item[0])) for m in base.terms}
         for _ in range(min(n, _MANY_FACTORS) if len(own) > 1 else 0):
             seen = {monomial_product(a, b) for a in seen for b in own}
             if len(seen) > most:
                 return set(mixed)
     return set()
-
-
-def _is_function(g: Generator) -> bool:
-    return not (isinstance(g, Poly) or g.is_Symbol or is_radical(g))
 
 
 def _require_degree(p: fmpq_poly, limit: int) -> None:

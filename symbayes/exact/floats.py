@@ -49,10 +49,11 @@ def simple(x: float) -> Ratio | None:
     """The whole number, short decimal or small fraction that a finite float stands for, if any."""
     if x.is_integer() and abs(x) < 2**53:
         return int(x), 1
+    tolerance = _ULPS * math.ulp(x)
     text = format(x, _SHORT_FORMAT)
-    gap, tolerance = abs(float(text) - x), _ULPS * math.ulp(x)
+    gap = abs(float(text) - x)
     if gap <= tolerance:
-        return _decimal(text if gap or abs(x) > 1e-300 else repr(x))  # a subnormal has few digits
+        return _decimal(text if gap else repr(x))
     # A difference such as 1 − 0.9999 carries the rounding error of its larger operand.
     if gap <= 2**-52 and (millionths := round(x * 1e6)) and abs(millionths / 1e6 - x) <= 2**-52:
         return _decimal(f"{millionths}e-6")

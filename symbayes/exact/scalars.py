@@ -211,6 +211,11 @@ def is_radical(g: Generator) -> bool:
     return type(g) is sympy.Pow and g.exp.is_Rational and g.exp.p == 1
 
 
+def is_function(g: Generator) -> bool:
+    """Whether a generator is anything but a symbol, a root or a sum: log(x), say, or π."""
+    return not (isinstance(g, Poly) or g.is_Symbol or is_radical(g))
+
+
 def _reduce_radicals(s: Scalar) -> Scalar:
     """Turn sqrt(u)^2 back into u."""
     if isinstance(s, fmpq) or sympy.Pow not in [type(g) for m in s.terms for g, _ in m]:

@@ -21,9 +21,8 @@ from symbayes.errors import DivergenceError, UnsolvedError
 from symbayes.exact import limits
 from symbayes.exact.polynomials import linear
 from symbayes.exact.records import record
-from symbayes.exact.scalars import NO_SYMBOLS, Poly, Symbol, is_radical, symbols_of, variable
+from symbayes.exact.scalars import NO_SYMBOLS, Poly, Symbol, is_function, symbols_of, variable
 from symbayes.integration import rules
-from symbayes.integration.joint.hierarchy import Hierarchy
 from symbayes.integration.rule import Integrand, JointRule, LineRule, Solution
 
 _MOST_DEAD_ENDS = 24  # orders of integration that are tried and given up
@@ -40,6 +39,10 @@ class Move:
     remainder: tuple[Term, ...] | None
     variable: Symbol | None = None
     """The one variable that was integrated, with a solution for each of its ranges."""
+
+    @property
+    def separated(self) -> list[Integrand]:
+        return [integrand for solution in self.solutions for integrand in solution.separated]
 
     @property
     def conditions(self) -> Iterator[Condition]:
@@ -243,12 +246,9 @@ def _exact_moves(term: Term, keep: frozenset[Symbol]) -> Iterator[Move]:
 
 def _may_hide_closed_form(stage: Stage) -> bool:
     """Whether a few groups have left special functions to quadrature, as another order may not."""
-    few = (
-        isinstance(found, Hierarchy) and len(found.groups) <= _FEW_GROUPS
-        for found in stage.move.solutions
-    )
+    few = 0 < len(stage.move.separated) <= _FEW_GROUPS
     left = stage.move.remainder or ()
-    return any(few) and not stage.value.closed and not all(map(_is_plain, left))
+    return few and not stage.value.closed and not all(map(_is_plain, left))
 
 
 def _joint_moves(
@@ -309,10 +309,7 @@ def _is_plain(term: Term) -> bool:
     return all(
         isinstance(base, Gamma)
         or term.region.variables.isdisjoint(base_symbols(base))
-        or (
-            isinstance(base, Poly)
-            and all(isinstance(g, Poly) or g.is_Symbol or is_radical(g) for g in base.generators)
-        )
+        or (isinstance(base, Poly) and not any(map(is_function, base.generators)))
         for base in term.kernel.flat.powers
     )
 
@@ -347,7 +344,6 @@ def _marginalising_move(group: Term, keep: frozenset[Symbol]) -> Move | None:
     if group.region.variables.isdisjoint(keep):
         return Move(group, (), integrate([group]).kernel, None)
     for move in _exact_moves(group, keep):
-        groups_first = any(isinstance(solution, Hierarchy) for solution in move.solutions)
-        if groups_first or all(map(_is_plain, move.remainder or ())):
+        if move.separated or all(map(_is_plain, move.remainder or ())):
             return move
     return None

@@ -168,6 +168,11 @@ class Solution:
         """The family whose kernel this is, truncation aside."""
         return None
 
+    @property
+    def separated(self) -> tuple[Integrand, ...]:
+        """The integrands of variables that it took side by side, with those they share fixed."""
+        return ()
+
     def recognition(self) -> Iterator[Step]:
         """The steps that show the kernel to be that of the `named` family."""
         return iter(())

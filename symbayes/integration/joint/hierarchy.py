@@ -65,6 +65,10 @@ class Hierarchy(JointRule):
         return cls(tuple(groups), rest, tuple(c for _, found in groups for c in found.conditions))
 
     @property
+    def separated(self) -> tuple[Integrand, ...]:
+        return tuple(integrand for integrand, _ in self.groups)
+
+    @property
     def remainder(self) -> tuple[Term, ...]:
         return (self.rest,)
 

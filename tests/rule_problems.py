@@ -1,0 +1,183 @@
+"""A small problem for each rule of integration, with a value that is known independently."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import sympy
+from sympy import EulerGamma, Rational, erfc, exp, log, oo, pi, sqrt, symbols
+
+from symbayes import (
+    Bernoulli,
+    Beta,
+    BetaBinomial,
+    Binomial,
+    Dirichlet,
+    Discrete,
+    DiscreteUniform,
+    Exponential,
+    Gamma,
+    Geometric,
+    Improper,
+    InverseGamma,
+    Model,
+    Normal,
+    Pareto,
+    PointMass,
+    Poisson,
+    Result,
+    StudentT,
+    Uniform,
+)
+from symbayes.integration import rules
+
+x, y, z, k = symbols("x y z k")
+xs = symbols("x:8")
+HALF = Rational(1, 2)
+TAIL = Rational(1, 10**7) - Rational(1, 2 * 10**14)  # of Σ 1/k² past 10⁷, to 21 places
+
+
+class Problem(NamedTuple):
+    build: Callable[[], Result]
+    """Builds everything afresh, so that a change to a rule shows."""
+    expected: sympy.Expr
+    lesson: str | None = None
+    """Words of the derivation, for a rule whose value another would find by a worse route."""
+
+
+def joint(priors):
+    return Model(1, priors).prior()
+
+
+def shares(*alphas):
+    return joint({xs[: len(alphas)]: Dirichlet(alphas)})
+
+
+def evidence(likelihood, prior):
+    return Model(likelihood, prior).marginal_likelihood()
+
+
+def area(integrand, lower, upper):
+    return evidence(integrand, Improper(1, (x, lower, upper)))
+
+
+def two_coins():
+    """The first integral of Lin, Sturmfels and Xu (2009)."""
+    cells = (x * y**i * (1 - y) ** (4 - i) + (1 - x) * z**i * (1 - z) ** (4 - i) for i in range(5))
+    return evidence(sympy.prod(cells) ** 2, dict.fromkeys((x, y, z), Uniform(0, 1)))
+
+
+PROBLEMS = {
+    rules.Linearity: Problem(
+        lambda: joint(dict.fromkeys(xs, DiscreteUniform(1, 6))).expectation(sum(xs)),
+        8 * Rational(7, 2),
+    ),
+    rules.Enumeration: Problem(
+        lambda: joint({k: Discrete([1, 2]), x: Uniform(0, 1)}).probability(x**k < Rational(1, 4)),
+        (Rational(1, 4) + HALF) / 2,
+    ),
+    rules.DirichletKernel: Problem(
+        lambda: shares(2, 3, 4).expectation(xs[0] * xs[1]),
+        Rational(2 * 3, 9 * 10),
+        "multivariate beta function",
+    ),
+    rules.Proportions: Problem(
+        lambda: shares(HALF, HALF, HALF, HALF).probability(xs[0] < 3 * xs[1]), Rational(2, 3)
+    ),
+    rules.Aggregation: Problem(
+        lambda: shares(HALF, HALF, HALF, 3 * HALF).probability(xs[0] + xs[1] < HALF), Rational(3, 4)
+    ),
+    rules.Elimination: Problem(
+        two_coins, Rational(66364720654753, 59057383987217015339940000), "multiplies out into terms"
+    ),
+    rules.Ordering: Problem(
+        lambda: joint(dict.fromkeys((x, y, z), Beta(40, 70))).probability((x < y) & (y < z)),
+        Rational(1, 6),
+        "compared with only one other",
+    ),
+    rules.LastShare: Problem(
+        lambda: shares(1, 1, 1).probability(xs[0] - xs[1] > Rational(1, 10)), Rational(81, 200)
+    ),
+    rules.BetaOrder: Problem(
+        lambda: joint({x: Beta(HALF, HALF), y: Beta(3 * HALF, HALF)}).probability(x < y),
+        HALF + 2 / pi**2,
+    ),
+    rules.GammaRatios: Problem(
+        lambda: joint({x: Gamma(HALF, rate=1), y: Gamma(HALF, rate=3)}).probability(x < y),
+        Rational(1, 3),
+    ),
+    rules.Contrast: Problem(
+        lambda: joint({x: Normal(1, sd=1), y: Normal(0, sd=1)}).probability(x < y), erfc(HALF) / 2
+    ),
+    rules.Hierarchy: Problem(
+        lambda: joint({y: Normal(0, sd=1)} | dict.fromkeys(xs[:3], Normal(y, sd=1))).expectation(
+            y**2
+        ),
+        sympy.Integer(1),
+        "With y fixed",
+    ),
+    rules.PointValue: Problem(
+        lambda: evidence(Binomial(6, x).likelihood(5), PointMass(HALF)),
+        Rational(6, 64),
+        "nothing to integrate",
+    ),
+    rules.ShortSum: Problem(
+        lambda: Poisson(3).cdf(2),
+        (1 + 3 + Rational(9, 2)) * exp(-3),
+        "Add the last column",
+    ),
+    rules.Series: Problem(lambda: Poisson(3).expectation(k**2), sympy.Integer(3 + 3**2)),
+    rules.Telescoping: Problem(
+        lambda: DiscreteUniform(1, 10**7).expectation(1 / (k * (k + 1))), Rational(1, 10**7 + 1)
+    ),
+    rules.PowerSum: Problem(
+        lambda: DiscreteUniform(1, 10**7).expectation(k**-2), (pi**2 / 6 - TAIL) / 10**7
+    ),
+    rules.GaussianKernel: Problem(
+        lambda: evidence(Normal(x, sd=1).likelihood(1), Normal(0, sd=1)),
+        exp(-HALF / 2) / sqrt(4 * pi),
+    ),
+    rules.ShortPolynomial: Problem(
+        lambda: evidence(x**5 * (1 - x), Uniform(HALF, 1)),
+        Rational(5, 112),
+        "raise the power by one",
+    ),
+    rules.BetaPrimeKernel: Problem(lambda: area(sqrt(x) / (1 + x) ** 2, 0, oo), pi / 2),
+    rules.PowerLaw: Problem(lambda: Pareto(3, minimum=2).mean(), sympy.Integer(3)),
+    rules.BetaKernel: Problem(lambda: area(sqrt(x * (1 - x)), 0, 1), pi / 8),
+    rules.GammaKernel: Problem(lambda: area(sqrt(x) * exp(-x), 0, oo), sqrt(pi) / 2),
+    rules.ExponentialKernel: Problem(lambda: area(x * exp(x), 0, 2), exp(2) + 1),
+    rules.InverseGammaKernel: Problem(lambda: InverseGamma(4, scale=2).mean(), Rational(2, 3)),
+    rules.StudentKernel: Problem(lambda: StudentT(5, 1, 1).mean(), sympy.Integer(1)),
+    rules.LongPolynomial: Problem(
+        lambda: area((1 + 2 * x) * (1 + x + x**2) ** 600, 0, 1), Rational(3**601 - 1, 601)
+    ),
+    rules.Substitution: Problem(lambda: area(exp(x - exp(x)), 0, oo), exp(-1)),
+    rules.LogMoment: Problem(lambda: Exponential(rate=1).expectation(log(x)), -EulerGamma),
+    rules.FiniteSum: Problem(
+        lambda: evidence(
+            Bernoulli(x).likelihood([1, 1]), Discrete(["1/4", "1/2", "3/4"], [1, 2, 1])
+        ),
+        Rational(1 + 2 * 4 + 9, 64),
+    ),
+    rules.LogarithmicSeries: Problem(
+        lambda: Geometric(HALF, of="trials").expectation(1 / k), log(2)
+    ),
+    rules.BoundedTail: Problem(
+        lambda: Poisson(1).expectation(1 / sympy.factorial(k)), sympy.besseli(0, 2) / sympy.E
+    ),
+    rules.RisingFactorials: Problem(
+        lambda: evidence(BetaBinomial(2, x, 1).likelihood(2), Uniform(0, 1)),
+        1 - 2 * log(Rational(3, 2)),
+    ),
+    rules.Frullani: Problem(lambda: area((exp(-x) - exp(-3 * x)) / x, 0, oo), log(3)),
+    rules.Expansion: Problem(
+        lambda: Normal(0, sd=1).expectation((1 + exp(x)) ** 2), 1 + 2 * exp(HALF) + exp(2)
+    ),
+    rules.Straightening: Problem(
+        lambda: joint(dict.fromkeys((x, y), Uniform(0, 1))).expectation(
+            sympy.Piecewise((sympy.sin(x * y), x < y), (0, True))
+        ),
+        (EulerGamma - sympy.Ci(1)) / 2,
+    ),
+    rules.Quadrature: Problem(lambda: area(exp(sympy.cos(x)), 0, pi), pi * sympy.besseli(0, 1)),
+}

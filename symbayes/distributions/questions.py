@@ -77,7 +77,8 @@ class Question:
         axes = [item for term in self.terms for item in term.region.axes.items()]
         if any(isinstance(axis, Integers) and x in event.free_symbols for x, axis in axes):
             ends = sorted(event.free_symbols.difference(x for x, _ in axes), key=str)
-            result.assumed += tuple(whole_number(variable(x)) for x in ends)
+            whole = tuple(whole_number(variable(x)) for x in ends)
+            return Result(result.kernel, result.label, result.explanation, result.assumed + whole)
         return result
 
     def probability(self, event: Boolean, given: Boolean | None = None) -> Result:

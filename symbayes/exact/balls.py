@@ -10,6 +10,7 @@ from flint import acb, arb, ctx, fmpq, fmpq_poly
 
 from symbayes.errors import InputTypeError, UnsolvedError
 from symbayes.exact.factoring import cancel, real_root_balls
+from symbayes.exact.functions import sympy_name, unknown_function
 from symbayes.exact.scalars import Generator, Poly, Scalar, Symbol, digits_of, to_sympy
 
 Ball: TypeAlias = Any
@@ -62,6 +63,9 @@ def log(x: Ball) -> Ball:
 
 def integral(f: Callable[[acb], Ball], start: Ball, stop: Ball, **options: Any) -> arb:
     """Arb's integral of a real function, which must give NaN wherever it may not be analytic."""
+    # FLINT's own threads would call f, and crash. Each of Python's threads has its own count.
+    if (threads := ctx.threads) > 1:
+        ctx.threads = 1
     try:
         return acb.integral(lambda z, _: acb(f(z)), start, stop, **options).real
     except SystemError as error:  # how FLINT passes on what its callback raised, such as Ctrl-C
@@ -69,6 +73,9 @@ def integral(f: Callable[[acb], Ball], start: Ball, stop: Ball, **options: Any) 
         while isinstance(cause, SystemError) and cause.__cause__:
             cause = cause.__cause__
         raise cause from None
+    finally:
+        if threads > 1:
+            ctx.threads = threads
 
 
 def _real_only(name: str, analytic: Callable[[Ball], bool]) -> Callable[..., Ball]:
@@ -197,12 +204,9 @@ def _generator(g: Generator, at: Point) -> Ball:
         return real_root_balls(poly)[g.index]
     if hasattr(g, "enclose"):  # a SymPy object of ours, which knows its own digits
         return g.enclose()
-    name = type(g).__name__
+    name = sympy_name(g)
     if not (g.is_Add or g.is_Mul or g.is_Pow or name in _FUNCTIONS):
-        raise UnsolvedError(
-            f"No certified digits are known for the function {name}. Write the model with "
-            "elementary, gamma or error functions."
-        )
+        raise unknown_function(g)
     first, *others = [_generator(argument, at) for argument in g.args] or [None]
     if g.is_Pow:
         return whole_power(first, int(g.exp)) if g.exp.is_Integer else power(first, others[0])

@@ -16,6 +16,7 @@ from flint import fmpq, fmpz
 
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import floats, limits
+from symbayes.exact.functions import require_inherited_values
 from symbayes.exact.scalars import (
     Expr,
     Poly,
@@ -276,6 +277,8 @@ def _exact(expr: Any, what: str, *, strict: bool) -> Expr:
         below = {}
         for node in level:
             if node.args:
+                if node.is_Function:
+                    require_inherited_values(node)
                 for argument in node.args:
                     below[id(argument)] = argument
                     if argument.is_Number and not (argument.is_Rational or argument.is_Float):

@@ -7,6 +7,7 @@ import sympy
 from flint import fmpz
 
 from symbayes.exact.digits import Digits
+from symbayes.exact.functions import sympy_name
 from symbayes.exact.scalars import Expr
 from symbayes.steps import tree
 from symbayes.steps.formulas import between, is_indicator, symbol_order
@@ -59,7 +60,9 @@ def opened(expr: Expr) -> Node:
         return tree.Decimal(Digits(fmpz(before + after), exponent, exact=not tens))
     if not expr.args:
         return Label(str(expr))
-    return _function(type(expr).__name__, expr.args)
+    if name := sympy_name(expr):
+        return _function(name, expr.args)
+    return Label(type(expr).__name__, arguments=between(", ", map(shown, expr.args)))
 
 
 def _function(name: str, arguments: tuple[Expr, ...]) -> Node:

@@ -8,6 +8,7 @@ from flint import fmpq, fmpq_poly
 from symbayes.algebra.kernel import Base, Gamma, Kernel, as_kernel, gamma, power, product
 from symbayes.algebra.regions import Interval
 from symbayes.exact import balls
+from symbayes.exact.functions import sympy_name
 from symbayes.exact.polynomials import coefficients, substitute
 from symbayes.exact.scalars import (
     Expr,
@@ -81,7 +82,7 @@ def positive_quadratics(
 
 def in_simpler_functions(g: Expr) -> Kernel | None:
     """A SymPy function in terms of exp, sin, cos and Γ, if it is made of them."""
-    name = type(g).__name__
+    name = sympy_name(g)
     if name in ("tan", "cot", "sec", "csc"):
         sine, cosine = (variable(f(*g.args, evaluate=False)) for f in (sympy.sin, sympy.cos))
         above = sine if name == "tan" else cosine if name == "cot" else 1

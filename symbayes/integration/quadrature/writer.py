@@ -12,6 +12,7 @@ from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import Base, Factor, Gamma, Kernel, Total
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball
+from symbayes.exact.functions import sympy_name
 from symbayes.exact.polynomials import linear, split, substitute
 from symbayes.exact.scalars import (
     HALF,
@@ -221,7 +222,7 @@ class Writer:
             return self._raised(self._base(from_sympy(g.base)), from_sympy(g.exp))
         if (simpler := in_simpler_functions(g)) is not None:
             return self.kernel(simpler)
-        name, arguments = type(g).__name__, [from_sympy(argument) for argument in g.args]
+        name, arguments = sympy_name(g), [from_sympy(argument) for argument in g.args]
         if name == "exp":
             return nodes.exponential(self._exponent(*arguments))
         if name == "log":

@@ -1,0 +1,60 @@
+"""A user's function is never taken for SymPy's of the same name."""
+
+import pytest
+import sympy
+from sympy import Function, Rational
+
+from symbayes import Density, Discrete, Model, SymbayesError, Uniform
+
+x = sympy.Symbol("x")
+NAMES = "beta gamma exp log erf erfc sin tan tanh atan factorial binomial Abs zeta sqrt digamma"
+
+
+def undefined(name):
+    return Function(name)
+
+
+def subclass(name):
+    return type(name, (Function,), {"__module__": __name__})
+
+
+@pytest.fixture(params=[(make, name) for make in (undefined, subclass) for name in NAMES.split()])
+def own(request):
+    make, name = request.param
+    f = make(name)
+    return lambda u: f(u + 2, 2) if name in ("beta", "binomial") else f(u + 2)
+
+
+def test_it_has_no_digits(own):
+    for question in (
+        lambda: Model(own(x), Uniform(0, 1)).marginal_likelihood(),
+        lambda: Uniform(0, 1).expectation(own(x)),
+        lambda: Uniform(0, 1).expectation(x * own(1)),
+        lambda: Discrete([1, 2]).expectation(own(x)),
+        lambda: Uniform(0, 1).probability(own(x) > 1),
+        lambda: Density(own(x), (x, 0, 1)).median(),
+    ):
+        with pytest.raises(SymbayesError):
+            float(question())
+
+
+def test_the_refusal_names_sympys_function():
+    with pytest.raises(SymbayesError, match=r"beta is a function of your own.*sympy\.beta"):
+        float(Discrete([1, 2]).expectation(Function("beta")(x, 2)))
+    assert Discrete([1, 2]).expectation(sympy.beta(x, 2)).value == Rational(1, 3)
+
+
+def test_a_plain_subclass_is_its_parent_whatever_its_name():
+    class sin(sympy.cos):
+        pass
+
+    assert float(Uniform(0, 1).expectation(sin(x))) == pytest.approx(0.8414709848078965)
+
+
+def test_a_subclass_with_values_of_its_own_is_refused():
+    class gamma(sympy.gamma):
+        def _eval_evalf(self, prec):
+            return sympy.gamma(self.args[0] + 1).evalf()
+
+    with pytest.raises(SymbayesError, match="subclass of SymPy's gamma"):
+        Uniform(1, 2).expectation(gamma(x))

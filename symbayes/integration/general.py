@@ -4,11 +4,12 @@ It may run for ever, and it may be wrong. So it is asked in a child process with
 its answer counts only if it agrees with the certified digits.
 """
 
-import io
 import os
 import pickle
+import re
 import subprocess
 import sys
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -37,6 +38,8 @@ from symbayes.steps.tree import Evaluated, Integral, Node, Step, step
 Range = tuple[Symbol, Expr, Expr]
 
 _CHILD = Path(__file__).with_name("general_child.py")
+_MESSAGE = re.compile(rb"<<symbayes ([0-9a-f]+)>>")
+_OUT_OF_TIME = 1  # the exit status that both of the child's watchdogs give
 _STARTING_SECONDS = 10  # allowed for Python and SymPy to load, before the child's own limit begins
 _AGREEING_BITS = 100
 _MOST_FACTORS = 6
@@ -79,6 +82,11 @@ NONE_KNOWN = Finding("No closed form is known for this integral.")
 NONE_FOUND = Finding("No closed form was found for this integral: SymPy's integrator has none.")
 TOO_LARGE = Finding("No closed form was sought: this integral is too large for SymPy.")
 TOO_SLOW = Finding("No closed form was found for this integral: SymPy ran out of time.")
+NO_PROCESS = Finding(
+    "No closed form was sought: SymPy's integrator needs a second process, and none could be "
+    "started."
+)
+FAILED = Finding("No closed form was found for this integral: the search for one failed.")
 REJECTED = Finding(
     "No closed form was found for this integral: SymPy's answer was rejected, because it could "
     "not be matched with the certified digits."
@@ -176,12 +184,12 @@ def ask(integrand: Expr, span: Range, certified: Kernel) -> Finding:
         digits = enclosure(certified, _AGREEING_BITS)
     except SymbayesError:
         return REJECTED
-    answers, finished = _run(integrand, span, digits.mid().str(30, radius=False))
+    answers, otherwise = _run(integrand, span, digits.mid().str(30, radius=False))
     for answer, antiderivative, methods, pieces in reversed(answers):
         if (value := _confirmed(answer, certified)) is not None:
             shown = antiderivative is not None and sympy.count_ops(antiderivative) <= _MOST_SHOWN
             return Finding("", value, span, antiderivative if shown else None, methods, pieces)
-    return REJECTED if answers else NONE_FOUND if finished else TOO_SLOW
+    return REJECTED if answers else otherwise
 
 
 def _confirmed(answer: Expr, certified: Kernel) -> Scalar | None:
@@ -198,12 +206,12 @@ def _confirmed(answer: Expr, certified: Kernel) -> Scalar | None:
 Answer = tuple[Expr, Expr | None, tuple[str, ...], tuple[tuple[Expr, Expr], ...]]
 
 
-def _run(integrand: Expr, span: Range, target: str) -> tuple[list[Answer], bool]:
-    """The child's answers, and whether it finished. It is gone when this returns or raises."""
+def _run(integrand: Expr, span: Range, target: str) -> tuple[list[Answer], Finding]:
+    """The child's answers, and the finding if it has none. It is gone when this returns."""
     question = pickle.dumps((integrand, tuple(span), target, limits.INTEGRATOR_SECONDS))
     try:
         child = subprocess.run(
-            [sys.executable, "-P", _CHILD, str(os.getpid())],
+            [sys.executable or "", "-P", "-Wignore", _CHILD, str(os.getpid())],
             input=question,
             capture_output=True,
             env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
@@ -211,10 +219,21 @@ def _run(integrand: Expr, span: Range, target: str) -> tuple[list[Answer], bool]
             check=False,
         )
     except subprocess.TimeoutExpired:
-        return [], False
-    stream, answers = io.BytesIO(child.stdout), []
-    while True:
-        try:
-            answers.append(pickle.load(stream))
-        except (EOFError, pickle.UnpicklingError):  # the child may be stopped in mid-answer
-            return answers, child.returncode == 0
+        return [], TOO_SLOW
+    except OSError:  # as in a browser
+        return [], NO_PROCESS
+    messages = [pickle.loads(bytes.fromhex(m.decode())) for m in _MESSAGE.findall(child.stdout)]
+    answers = [message for message in messages if isinstance(message, tuple)]
+    faults = [message for message in messages if isinstance(message, str)]
+    if not messages or child.returncode not in (0, _OUT_OF_TIME):
+        said = child.stderr.decode(errors="replace").strip().splitlines()
+        faults.append(said[-1] if said else f"exit status {child.returncode}")
+    if faults:
+        warnings.warn(
+            f"The search for a closed form failed under SymPy {sympy.__version__}: {faults[0]}. "
+            "Digits are not affected, but a closed form or its working may be missing.",
+            RuntimeWarning,
+            stacklevel=1,
+        )
+        return answers, FAILED
+    return answers, TOO_SLOW if child.returncode else NONE_FOUND

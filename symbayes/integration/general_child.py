@@ -1,16 +1,18 @@
 """The child process of `general`: a pickled integral comes in, and pickled answers go out.
 
-It is run as a script, and imports only SymPy, so that it starts quickly.
+It is run as a script, and imports only SymPy, so that it starts quickly. Python's start-up may
+print too, so each message stands between marks.
 """
 
-import dataclasses
 import faulthandler
 import os
 import pickle
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import sympy
@@ -37,8 +39,9 @@ def _methods(rule: Any) -> Iterator[str]:
     elif isinstance(rule, Rule):
         if type(rule).__name__ in _METHODS:
             yield _METHODS[type(rule).__name__]
-        for field in dataclasses.fields(rule):
-            yield from _methods(getattr(rule, field.name))
+        for name in dir(rule):  # a dataclass's fields up to SymPy 1.14, and slots after it
+            if not name.startswith("_"):
+                yield from _methods(getattr(rule, name, None))
 
 
 def _term_by_term(f: Any, x: Any) -> tuple[list[tuple[Any, Any]], list[str]]:
@@ -139,9 +142,22 @@ def _definite(f: Any, x: Any, lower: Any, upper: Any) -> Any:
 
 def _follow(parent: int, deadline: float) -> None:
     """End with the parent, or at a processor time: a busy machine must give the same answers."""
-    while time.process_time() < deadline and (os.name != "posix" or os.getppid() == parent):
-        time.sleep(0.05)
+    with suppress(OSError):
+        while time.process_time() < deadline:
+            if os.name == "posix":
+                os.kill(parent, 0)  # only asks whether it lives; a launcher may stand between
+            time.sleep(0.05)
     os._exit(1)
+
+
+def _send(message: Any) -> None:
+    """None once the work has begun; then an answer, or as text, a fault of this file."""
+    print(f"<<symbayes {pickle.dumps(message).hex()}>>", file=sys.__stdout__, flush=True)
+
+
+def _is_from_sympy(error: Exception) -> bool:
+    frames = traceback.walk_tb(error.__traceback__)
+    return any(frame.f_globals.get("__name__", "").startswith("sympy.") for frame, _ in frames)
 
 
 def main() -> None:
@@ -150,21 +166,22 @@ def main() -> None:
     threading.Thread(target=_follow, args=watched, daemon=True).start()
     # This watchdog runs in C, so it ends even a call that never returns to Python.
     faulthandler.dump_traceback_later(4 * seconds, exit=True)
+    _send(None)
     for method in (_by_antiderivative, _definite):
         try:
             answer = method(f, *span)
             if answer is None or answer[0].has(sympy.Integral):
                 continue
             answer = sympy.expand(sympy.expand_log(answer[0], factor=True)), *answer[1:]
-            sys.stdout.buffer.write(pickle.dumps(answer))
-            sys.stdout.buffer.flush()
+            _send(answer)
             if (
                 not answer[0].has(sympy.I)
                 and abs(answer[0].evalf(30) / sympy.Float(target, 30) - 1) < 1e-20
             ):
                 break
-        except Exception:  # SymPy fails in every way, and each means only that there is no answer
-            continue
+        except Exception as error:  # within SymPy, any failure means only that there is no answer
+            if not _is_from_sympy(error):
+                _send(repr(error))
     os._exit(0)
 
 

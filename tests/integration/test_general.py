@@ -1,5 +1,6 @@
 """SymPy's general integrator: its answers are checked, and its process is never left behind."""
 
+import errno
 import math
 import os
 import subprocess
@@ -25,7 +26,7 @@ from symbayes import (
     t_test_from_statistic,
 )
 from symbayes.exact import limits
-from symbayes.integration import general
+from symbayes.integration import general, general_child
 
 theta = sympy.Symbol("theta")
 SCRIPT = """
@@ -74,14 +75,14 @@ def test_a_rational_integrand_from_a_thread():
     "wrong", [1 / pi + Rational(1, 10**25), (1 / pi).evalf(50), sympy.nan, sympy.I, theta]
 )
 def test_a_wrong_answer_is_rejected(monkeypatch, wrong):
-    monkeypatch.setattr(general, "_run", lambda *_: ([(wrong, None, (), ())], True))
+    monkeypatch.setattr(general, "_run", lambda *_: ([(wrong, None, (), ())], None))
     result = area(theta * sin(pi * theta))
     assert result.value.has(sympy.Integral)
     assert "rejected" in str(result)
 
 
 def test_the_right_answer_is_accepted_in_the_same_way(monkeypatch):
-    monkeypatch.setattr(general, "_run", lambda *_: ([(1 / pi, None, (), ())], True))
+    monkeypatch.setattr(general, "_run", lambda *_: ([(1 / pi, None, (), ())], None))
     assert area(theta * sin(pi * theta)).value == 1 / pi
 
 
@@ -152,3 +153,69 @@ def test_the_integrals_of_one_result_share_one_time_limit(monkeypatch):
 def test_a_normal_mean_under_a_gamma_prior_of_shape_one_half_is_a_bessel_function():
     model = Model(Normal(theta, sd=1).likelihood(2), Gamma(Rational(1, 2), rate=1))
     assert model.marginal_likelihood().value.has(sympy.besseli)
+
+
+def at_start_up(code, folder, monkeypatch):
+    (folder / "sitecustomize.py").write_text(code)
+    monkeypatch.syspath_prepend(folder)
+
+
+@pytest.mark.parametrize(
+    "banner",
+    [
+        "print('Welcome <<80>> to the lab', flush=True)",
+        "print('no end of line', end='')",
+        "import os; os.write(1, bytes(range(256)))",
+        "import sys; sys.stdout = sys.stderr",
+    ],
+)
+def test_start_up_may_print(banner, tmp_path, monkeypatch):
+    at_start_up(banner, tmp_path, monkeypatch)
+    assert area(theta * sin(pi * theta)).value == 1 / pi
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the launcher is a shell script")
+def test_python_may_be_started_by_a_launcher(tmp_path, monkeypatch):
+    launcher = tmp_path / "python"
+    launcher.write_text(f'#!/bin/sh\necho Hello\n"{sys.executable}" "$@"\necho Goodbye\n')
+    launcher.chmod(0o700)
+    monkeypatch.setattr(sys, "executable", str(launcher))
+    assert area(theta * sin(pi * theta)).value == 1 / pi
+
+
+def no_processes(*_, **__):
+    raise OSError(errno.ENOTSUP, "emscripten does not support processes.")
+
+
+@pytest.mark.parametrize(
+    "lack",
+    [(subprocess, "Popen", no_processes), (sys, "executable", ""), (sys, "executable", None)],
+)
+def test_without_processes_the_value_is_an_integral_with_digits(lack, monkeypatch):
+    monkeypatch.setattr(*lack)
+    result = area(theta * sin(pi * theta))
+    assert result.value.has(sympy.Integral) and "needs a second process" in str(result)
+    assert float(result) == pytest.approx(1 / math.pi, rel=1e-15)
+
+
+def test_a_change_in_sympys_interface_is_reported(tmp_path, monkeypatch):
+    change = "import sympy.integrals.manualintegrate as m; m.integral_steps = lambda *_: None"
+    at_start_up(change, tmp_path, monkeypatch)
+    with pytest.warns(RuntimeWarning, match="AttributeError.*contains_dont_know"):
+        assert sympy.expand(area(sin(theta) * exp(cos(theta))).value - sympy.E + exp(cos(1))) == 0
+
+
+def test_a_child_that_cannot_start_did_not_run_out_of_time(tmp_path, monkeypatch):
+    at_start_up("import sys; sys.modules['sympy'] = None", tmp_path, monkeypatch)
+    with pytest.warns(RuntimeWarning, match="ModuleNotFoundError"):
+        assert "the search for one failed" in " ".join(str(area(theta * sin(theta))).split())
+
+
+def test_techniques_are_read_from_rules_with_slots():
+    class URule:
+        __slots__ = ("substep",)
+
+    general_child.Rule.register(URule)
+    rule = URule()
+    rule.substep = general_child.integral_steps(theta * exp(theta), theta)
+    assert list(general_child._methods(rule)) == ["substitution", "integration by parts"]

@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeAlias
 import sympy
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
 
+from symbayes.exact.functions import sympy_name
 from symbayes.exact.scalars import Expr, Symbol
 from symbayes.steps import tree
 
@@ -200,7 +201,9 @@ class _Prover:
         parts = [self._expression(argument, scope) for argument in e.args]
         if e.is_Add or e.is_Mul:
             return self._add(parts) if e.is_Add else self.times(*parts)
-        return self._power(*parts) if e.is_Pow else self._call(type(e).__name__, *parts)
+        if e.is_Pow:
+            return self._power(*parts)
+        return self._call(name, *parts) if (name := sympy_name(e)) else self.unknown(e.func, *parts)
 
     def _power(self, base: _Ratio, exponent: _Ratio) -> _Ratio:
         if base == _1 or exponent == _0:

@@ -7,6 +7,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import as_kernel
+from symbayes.exact.functions import sympy_name
 from symbayes.exact.scalars import HALF, Expr, Generator, Poly, Scalar, content, digits_of
 from symbayes.steps.tree import (
     ELLIPSIS,
@@ -131,7 +132,7 @@ def show_expression(expr: Expr) -> Node:
         return raised(base, e) if e >= 0 else Fraction(number(1), raised(base, -e))
     if isinstance(expr, sympy.UnevaluatedExpr):
         return show_expression(expr.args[0])
-    name = type(expr).__name__
+    name = sympy_name(expr)
     if name in _CALLED or (name == "beta" and len(expr.args) == 2):
         return Call(name, tuple(map(show_expression, expr.args)))
     return Leaf(expr)

@@ -44,7 +44,8 @@ class LongPolynomial(Sum):
         argument, precise = self.x.plain(m), m.run.precise
 
         def exactly(x: Real) -> Plain:
-            return precise.rational(self.p(fmpq(*libmp.to_rational(precise.real(x)._mpf_))))
+            top, bottom = map(int, libmp.to_rational(precise.real(x)._mpf_))  # maybe gmpy2's
+            return precise.rational(self.p(fmpq(top, bottom)))
 
         def value(at: At) -> Scaled:
             x, error = argument(at)

@@ -38,6 +38,7 @@ from symbayes.checking.estimating.separation import integral
 from symbayes.checking.estimating.simplices import break_sticks
 from symbayes.checking.estimating.transcendental import Exponential, Logarithm
 from symbayes.exact import balls
+from symbayes.exact.functions import sympy_name
 from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Expr,
@@ -212,7 +213,9 @@ class Translator:
         parts = [self.expression(argument) for argument in e.args]
         if e.is_Add or e.is_Mul:
             return plus(*parts) if e.is_Add else times(*parts)
-        return power(*parts) if e.is_Pow else call(type(e).__name__, *parts)
+        if e.is_Pow:
+            return power(*parts)
+        return call(sympy_name(e) or f"{e.func.__name__} of your own", *parts)
 
     def _end(self, e: Expr) -> Formula | None:
         return None if e in (sympy.oo, -sympy.oo) else self.expression(e)

@@ -6,9 +6,10 @@ needs, so a `Group` is only for brackets that a lecturer would add for the eye.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel
@@ -168,11 +169,35 @@ class Over(Node):
 
 
 @compared
-class Quantity(Node):
-    """Something too long to write out: printers show `shown`, and the verifier uses `meaning`."""
+class Annotated(Node):
+    """Printers show `shown`; a subclass tells the verifier what that must be."""
 
     shown: Node
+
+
+@compared
+class Quantity(Annotated):
+    """A cell, a number in a sentence, or something too long to write out, with what it stands for.
+
+    The verifier takes the sums and integrals in `meaning` as they were posed.
+    """
+
     meaning: Kernel
+
+
+IT = sympy.Dummy("it")
+
+
+@compared
+class Claimed(Annotated):
+    """Mathematics in a sentence that makes `claim` true, where `letter` stands for it.
+
+    Any letter but `IT` has that meaning in all the claims of its step.
+    """
+
+    claim: Equation = field(compare=False)
+    letter: Symbol = IT
+    assuming: tuple[Expr, ...] = ()
 
 
 @compared

@@ -11,6 +11,7 @@ from symbayes.distributions.families import continuous, counts, multivariate, pi
 from symbayes.distributions.families.built import Density
 from symbayes.distributions.families.finite import Discrete
 from symbayes.errors import InputError, InputTypeError
+from symbayes.exact.functions import sympy_name
 from symbayes.exact.reading import read_expression
 from symbayes.exact.scalars import unused_symbols
 
@@ -60,7 +61,7 @@ def from_sympy_stats(variable: Any) -> Distribution:
             "plain symbols in its arguments, and a prior for each of those symbols."
         )
     law = read_expression(law, strict=False)  # before SymPy's formula can round its floats
-    name = type(law).__name__.removesuffix("Distribution")
+    name = (sympy_name(law) or f"your {type(law).__name__}").removesuffix("Distribution")
     if name in _FAMILIES:
         return _FAMILIES[name](*law.args)
     if name in _TRIALS and law.args[-2:] == (1, 0):  # the values of a success and a failure

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from symbayes.errors import InputError, InputTypeError
-from symbayes.exact import floats, limits
+from symbayes.exact import floats, labels, limits
 from symbayes.exact.reading import capital, place, read_scalar, shown
 from symbayes.exact.scalars import (
     Scalar,
@@ -17,11 +17,11 @@ def is_collection(values: object) -> bool:
     """Whether something holds several values, rather than being one."""
     if isinstance(values, str | bytes) or getattr(type(values), "_sympy_", None):
         return False
-    several = isinstance(values, Iterable) or hasattr(values, "__array__") or _is_frame(values)
+    several = isinstance(values, Iterable) or hasattr(values, "__array__") or is_frame(values)
     return several and getattr(values, "ndim", 1) != 0
 
 
-def _is_frame(values: object) -> bool:
+def is_frame(values: object) -> bool:
     return hasattr(type(values), "columns")
 
 
@@ -31,9 +31,10 @@ def read_column(values: Any, what: str) -> Any:
         return tuple(values)
     if not is_collection(values):
         raise InputTypeError(f"{capital(what)} must be a list of numbers, not {shown(values)}.")
-    if _is_frame(values):
+    if is_frame(values):
         raise InputTypeError(
-            f'{capital(what)} came as a whole data frame. Give one column, as in frame["y"].'
+            f'{capital(what)} came as a whole data frame. Give one column, as in frame["y"]; for '
+            'data with frequencies, give frame["y"] and counts=frame["count"].'
         )
     if isinstance(values, Mapping):
         raise InputTypeError(
@@ -65,6 +66,11 @@ def _read_array(values: Any, what: str) -> Any:
             f"{capital(what)} came as an array of shape {array.shape}. Give one column, "
             "as in a[:, 0], or all the entries with a.ravel()."
         )
+    if array.dtype.names:
+        raise InputTypeError(
+            f"{capital(what)} came as an array of records. Give one field, as in "
+            f"a[{array.dtype.names[0]!r}]."
+        )
     if array.dtype.kind in "biuf" and not (hasattr(array, "mask") and array.mask.any()):
         return numpy.array(array)
     return tuple(array.tolist() if array.dtype.kind == "U" else array)
@@ -88,7 +94,9 @@ def _read_items(items: Any, what: str) -> tuple[Scalar, ...]:
 
 
 def read_sequence(values: Any, what: str) -> tuple[Scalar, ...]:
-    """A flat collection of numbers or expressions, each read by itself."""
+    """A flat collection of numbers or expressions, each read by itself, and by position."""
+    if type(values) not in (list, tuple):
+        labels.require_label_order(values, what)
     return _read_items(items_of(read_column(values, what)), what)
 
 

@@ -15,7 +15,9 @@ from flint import fmpq
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls, floats
 from symbayes.exact.columns import is_collection, items_of, read_column, read_sequence
+from symbayes.exact.labels import is_series, require_observations
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.pairing import by_value
 from symbayes.exact.reading import place, read_scalar, shown
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, add, apply, symbols_of
 from symbayes.exact.sums import balanced
@@ -225,6 +227,10 @@ def read_sample(data: Any, counts: Any = None) -> Sample:
     if isinstance(data, Sample) and counts is None:
         return data
     column = read_column(data, "the data") if is_collection(data) else (data,)
+    if counts is not None:
+        counts = by_value(data if is_series(data) else column, counts, "the counts")
+    elif type(data) is not list:
+        require_observations(data)
     try:
         return _read(column, counts)
     except (TypeError, InputError):

@@ -10,11 +10,11 @@ import sympy
 from flint import fmpq
 
 from symbayes.distributions.families.multivariate import Dirichlet, Row, likelihood_of_counts
-from symbayes.errors import InputError, InputTypeError
+from symbayes.errors import InputError
 from symbayes.exact import balls
-from symbayes.exact.columns import is_collection
 from symbayes.exact.reading import read_count, read_scalar, shown
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, variable
+from symbayes.exact.tables import read_table, without_margins
 from symbayes.inference.comparison import BayesFactor
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
@@ -81,15 +81,13 @@ def _model(
 
 
 def _read_table(table: Any) -> list[Row]:
-    # A data frame, such as a cross-tabulation, iterates over its columns; its array has rows.
-    rows = table.to_numpy() if hasattr(table, "to_numpy") else table
-    rows = list(rows) if is_collection(rows) else [rows]
-    if not all(map(is_collection, rows)):
-        raise InputTypeError("The table must be a list of rows of counts, as in [[5, 3], [2, 7]].")
-    counts = [
+    rows = read_table(table)
+    counts: list[Sequence[int]] = [
         [read_count(n, f"the count in row {i}, column {j}") for j, n in enumerate(row, 1)]
-        for i, row in enumerate(rows, 1)
+        for i, row in enumerate(rows.cells, 1)
     ]
+    if len(set(map(len, counts))) == 1:
+        counts = without_margins(rows._replace(cells=counts))
     if len(counts) < 2 or len(counts[0]) < 2 or len(set(map(len, counts))) > 1:
         raise InputError(
             f"The rows of the table have {[len(row) for row in counts]} counts. "

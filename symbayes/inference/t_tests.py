@@ -1,7 +1,8 @@
 """The JZS t-tests of Rouder et al. (2009), each as two ordinary models.
 
-Under both, the variance v has Jeffreys' prior 1/v. Under the alternative the effect is normal with
-variance g·v, and g is inverse gamma, so that effect/√v is Cauchy with the given scale.
+Under both, the variance v has Jeffreys' prior 1/v. Under the alternative the mean, or the
+difference of two, exceeds its null value by δ√v. The standardised effect δ is normal with variance
+g, and g is inverse gamma, so that δ is Cauchy with the given scale.
 """
 
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.columns import read_sequence
 from symbayes.exact.factoring import real_power
+from symbayes.exact.pairing import by_row, entries
 from symbayes.exact.reading import read_count, read_scalar, shown
 from symbayes.exact.samples import Sample, read_sample
 from symbayes.exact.scalars import HALF, Scalar, symbols_of, variable
@@ -27,7 +29,8 @@ _EFFECT, _MEAN, _VARIANCE, _G = sympy.symbols("delta mu v g")
 _MEDIUM = real_power(HALF, HALF)
 _JEFFREYS = Improper(1 / _VARIANCE, (_VARIANCE, 0, None))
 _FLAT = Improper(1, (_MEAN, None, None))
-_EFFECT_GIVEN_G = Normal(0, variance=variable(_G) * variable(_VARIANCE))
+_EFFECT_GIVEN_G = Normal(0, variance=variable(_G))
+_SHIFT = variable(_EFFECT) * real_power(variable(_VARIANCE), HALF)
 _SIDES = {"two-sided": None, "greater": _EFFECT > 0, "less": _EFFECT < 0}
 
 
@@ -42,9 +45,10 @@ def t_test(
 ) -> BayesFactor:
     """The Bayes factor of an effect against none, for one sample, pairs, or two samples.
 
-    The null says that the mean of x, or of x − y, is `mu`. The standardised effect has a Cauchy
-    prior of this `scale`; `alternative` is "two-sided", "greater" or "less", as in SciPy.
-    Two samples share one variance. Two-sided, with g ~ InverseGamma(1/2, scale²/2),
+    The null says that the mean of x, or of x − y, is `mu`. The standardised effect δ, which is the
+    excess over `mu` in standard deviations, has a Cauchy prior of this `scale`; its posterior is
+    `.models[0].posterior(Symbol("delta"))`. `alternative` is "two-sided", "greater" or "less", as
+    in SciPy. Two samples share one variance. Two-sided, with g ~ InverseGamma(1/2, scale²/2),
 
         B₁₀ = E[(1 + Ng)^(−1/2) (1 + t²/((1 + Ng) ν))^(−(ν + 1)/2)] / (1 + t²/ν)^(−(ν + 1)/2),
 
@@ -106,7 +110,7 @@ def _jzs(
         return first * second
 
     priors = {_EFFECT: _EFFECT_GIVEN_G, _G: InverseGamma(HALF, scale=width * width / 2)}
-    effect = Model(data(null + variable(_EFFECT)), priors | shared, name="H1")
+    effect = Model(data(null + _SHIFT), priors | shared, name="H1")
     if _SIDES[alternative] is not None:
         effect = effect.restrict(_SIDES[alternative], name="H1")
     return BayesFactor((effect, Model(data(null), shared, name="H0")), ("H1", "H0"))
@@ -115,7 +119,7 @@ def _jzs(
 def _differences(x: Any, y: Any) -> list[Scalar]:
     if y is None:
         raise InputError("A paired test needs both x and y. For differences, leave out paired.")
-    first, second = read_sequence(x, "x"), read_sequence(y, "y")
+    first, second = read_sequence(entries(x, "x"), "x"), read_sequence(by_row(x, y, "y"), "y")
     if len(first) != len(second):
         raise InputError(
             f"x has {len(first)} values and y has {len(second)}, so they are not pairs. "

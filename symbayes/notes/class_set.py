@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from symbayes.errors import InputError, InputTypeError
+from symbayes.exact.columns import is_frame
 from symbayes.exact.progress import progress
 from symbayes.exact.reading import shown
 from symbayes.notes import files
@@ -32,7 +33,7 @@ def exercise_sheets(
     The path "week3/coin.pdf" gives week3/coin-Ada.pdf, and its key in week3/solutions/. Gives
     those two paths by seed.
     """
-    if isinstance(seeds, str) or not isinstance(seeds, Iterable):
+    if isinstance(seeds, str) or is_frame(seeds) or not isinstance(seeds, Iterable):
         raise InputTypeError(f"The seeds are {shown(seeds)}. Give a list of names, or range(30).")
     students, target = list(seeds), read_path(path, layout)
     coins = [HiddenCoin(seed).seed for seed in students]

@@ -10,7 +10,8 @@ from symbayes.algebra.expressions import read_event
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.finite import Discrete
 from symbayes.errors import InputError, InputTypeError
-from symbayes.exact.columns import is_collection
+from symbayes.exact.columns import is_collection, is_frame, read_column
+from symbayes.exact.labels import require_observations
 from symbayes.exact.reading import shown
 from symbayes.exact.scalars import Symbol
 from symbayes.notes.coin import HiddenCoin
@@ -58,7 +59,9 @@ def _read_prior(prior: Any) -> Distribution:
 
 
 def read_batches(batches: Any) -> list[Any]:
-    found = list(batches) if is_collection(batches) else []
+    require_observations(batches)
+    rows = list(batches) if getattr(batches, "ndim", 1) == 2 and not is_frame(batches) else batches
+    found = list(read_column(rows, "the batches")) if is_collection(batches) else []
     counts = [batch for batch in found if not is_collection(batch)]
     if not found or not all(isinstance(n, numbers.Integral) and int(n) > 0 for n in counts):
         raise InputError(

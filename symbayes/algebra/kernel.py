@@ -93,11 +93,13 @@ class Factor:
 
     def ball_once(self) -> Ball:
         """`ball` of a factor with no symbols, kept for as long as its precision is enough."""
-        bits, found = self.__dict__.get("_ball", (0, None))
-        if bits < balls.precision():
-            found = self.ball(NOWHERE)
-            self.__dict__["_ball"] = balls.precision(), found
-        return found
+        if not self.has_ball():
+            self.__dict__["_ball"] = balls.precision(), self.ball(NOWHERE)
+        return self.__dict__["_ball"][1]
+
+    def has_ball(self) -> bool:
+        """Whether `ball_once` is known at the working precision."""
+        return bool(self.__dict__.get("_ball", (0,))[0] >= balls.precision())
 
     def __getstate__(self) -> dict[str, Any]:
         """A ball does not pickle, a hash is wrong in another process, and on loading SymPy would
@@ -506,7 +508,8 @@ class Total(Factor):
     @cached_property
     def _digits(self) -> float:
         sizes = [part.digits for part in self.parts]
-        return max(sizes) * math.sqrt(len(sizes))  # parts share much of their denominators
+        # Parts share much of their denominators.
+        return min(sum(sizes), max(sizes) * math.sqrt(len(sizes)))
 
 
 @record

@@ -18,6 +18,9 @@ POINTS = 10**6
 EXPRESSION_DEPTH = 100
 """Levels of nesting in a SymPy expression."""
 
+VALUE_DEPTH = 60
+"""Levels of nesting in the exact value of a long chain of arithmetic."""
+
 PIECES = 10**4
 """Pieces of a piecewise expression or cases of an event."""
 

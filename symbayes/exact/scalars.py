@@ -41,6 +41,8 @@ class Poly:
 
     factors: tuple[fmpq, Mapping[Poly, int]] | None = None
     """Its factorisation, once `factoring.factor` has found it."""
+    fraction: tuple[fmpq, Mapping[Poly, int]] | None = None
+    """The same over one denominator, with no polynomial split any further."""
 
     def __init__(self, terms: dict[Monomial, fmpq]) -> None:
         self.terms = terms

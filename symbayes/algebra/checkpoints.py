@@ -1,0 +1,122 @@
+"""Checkpoints, which cut a long chain of arithmetic into stretches that recursion can take."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import sympy
+
+from symbayes.algebra.factors import Logarithm
+from symbayes.algebra.kernel import Factor, Kernel, Total, Values, as_kernel
+from symbayes.errors import LimitError
+from symbayes.exact import limits
+from symbayes.exact.balls import Ball, Point
+from symbayes.exact.graphs import postorder
+from symbayes.exact.lazy import cached_property
+from symbayes.exact.scalars import Poly, Scalar, Symbol, digits_of
+
+_MEASURED_DIGITS = 10**5  # estimates compound along a chain, so a value this short is measured
+
+
+class Checkpoint(Factor):
+    """A kernel that whatever is built on it takes for one opaque number.
+
+    It asks the checkpoints before it for their ball or exact value earliest first, so that each
+    finds its own inputs cached. With symbols, it unfolds to its formula instead.
+    """
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        inside = postorder(Total((kernel,)), lambda f: _factors(*_parts(f)))
+        self.earlier = tuple(f for f in inside if isinstance(f, Checkpoint))
+        self.height: int = 1 + max((c.height for c in self.earlier), default=0)
+        self._facts = kernel.flat.symbols, kernel.closed, kernel.flat.positive
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        return self._facts[0]
+
+    @property
+    def closed(self) -> bool:
+        return self._facts[1]
+
+    @property
+    def positive(self) -> bool:
+        return self._facts[2]
+
+    def unsettled(self, settled: Callable[[Checkpoint], bool]) -> list[Checkpoint]:
+        """The checkpoints before it that are not yet settled, earliest first."""
+        return list(postorder(self, lambda c: (e for e in c.earlier if not settled(e))))[:-1]
+
+    def unfold(self) -> Kernel | None:
+        return as_kernel(self.exact_once) if self.symbols else None
+
+    def subs(self, values: Values) -> Kernel:
+        return as_kernel(self.exact_once).subs(values)
+
+    def ball(self, at: Point) -> Ball:
+        for checkpoint in self.unsettled(Factor.has_ball):
+            checkpoint.ball_once()
+        return self.kernel.ball(at)
+
+    def exact(self) -> Scalar:
+        for checkpoint in self.unsettled(lambda c: "exact_once" in vars(c)):
+            checkpoint.exact_once  # noqa: B018
+        value = self.kernel.exact
+        limits.require(
+            _nesting(value),
+            limits.VALUE_DEPTH,
+            "levels of nesting or more to write down exactly",
+            "Give any symbols values, and ask for .evalf(), which works at any depth.",
+        )
+        return value
+
+    def digits(self) -> float:
+        for checkpoint in self.unsettled(lambda c: "_digits" in vars(c)):
+            checkpoint._digits  # noqa: B018
+        return self._digits
+
+    @cached_property
+    def _digits(self) -> float:
+        if any(c._digits == _MEASURED_DIGITS for c in self.earlier):
+            return _MEASURED_DIGITS
+        if not self.closed or self.kernel.digits > _MEASURED_DIGITS:
+            return min(self.kernel.digits, 1e30)
+        try:
+            return digits_of(self.exact_once)
+        except LimitError:  # too long for any printer to ask for, and `exact` gives the reason
+            return _MEASURED_DIGITS
+
+
+def open_factors(kernel: Kernel) -> Iterator[Factor]:
+    """The factors with no closed form that arithmetic has joined into a kernel, each once."""
+
+    def inside(factor: Factor) -> Iterator[Factor]:
+        parts = (factor.kernel,) if isinstance(factor, Checkpoint) else _parts(factor)
+        return (f for part in parts for f in _factors(part.flat) if not f.closed)
+
+    found = postorder(Total((kernel,)), inside)
+    return (f for f in found if not isinstance(f, Total | Logarithm | Checkpoint))
+
+
+def _parts(factor: Factor) -> tuple[Kernel, ...]:
+    if isinstance(factor, Total):
+        return factor.parts
+    return (factor.argument,) if isinstance(factor, Logarithm) else ()
+
+
+def _factors(*kernels: Kernel) -> Iterator[Factor]:
+    return (base for kernel in kernels for base in kernel.powers if isinstance(base, Factor))
+
+
+def _nesting(value: Scalar) -> int:
+    """How deep denominators and functions stand inside one another."""
+
+    def inside(x: Any) -> tuple[Any, ...]:
+        return x.generators if isinstance(x, Poly) else x.args if isinstance(x, sympy.Basic) else ()
+
+    depths: dict[Any, int] = {}
+    for x in postorder(value, inside) if isinstance(value, Poly) else ():
+        depths[x] = 1 + max(map(depths.__getitem__, inside(x)), default=0)
+    return max(depths.values(), default=0)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -39,6 +38,7 @@ from symbayes.exact.reading import (
     require_distinct_names,
     shown,
 )
+from symbayes.exact.records import replaced
 from symbayes.exact.samples import read_sample
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
@@ -102,12 +102,9 @@ class Distribution(Passage):
 
     def bound(self, variables: Sequence[Symbol], role: str | None = None) -> Self:
         """The same distribution, as that of these symbols."""
-        clone = copy.copy(self)
-        for cached in ("terms", "line", "derivation"):
-            vars(clone).pop(cached, None)
-        clone.variables, clone.anonymous = tuple(variables), False
-        clone.role = self.role if role is None else role
-        return clone
+        role = self.role if role is None else role
+        stale = "terms", "line", "derivation"
+        return replaced(self, *stale, variables=tuple(variables), anonymous=False, role=role)
 
     @cached_property
     def form(self) -> naming.Form | None:
@@ -348,9 +345,7 @@ class Distribution(Passage):
         role = "posterior predictive" if self.role.startswith("posterior") else "prior predictive"
         model = sampling_model.description()
         origin = partial(origins.predictive_steps, source.origin, model, new, terms, moves, role)
-        predictive = Derived(new, terms, origin, role, source.requirements)
-        predictive.anonymous = True
-        return predictive
+        return replaced(Derived(new, terms, origin, role, source.requirements), anonymous=True)
 
     def truncate(self, lower: Any = None, upper: Any = None) -> Distribution:
         """The distribution cut to lower ≤ x ≤ upper and rescaled to total 1."""
@@ -428,8 +423,8 @@ class Derived(Distribution):
         clone = super().bound(variables, role)
         if self.role == "posterior" and role == "prior":
             # It leaves its working behind, or each update would carry all the earlier ones.
-            clone._terms = tuple(Term(_without_working(t.kernel), t.region) for t in self._terms)
-            clone._origin = None
+            terms = tuple(Term(_without_working(t.kernel), t.region) for t in self._terms)
+            return replaced(clone, _terms=terms, _origin=None)
         return clone
 
 

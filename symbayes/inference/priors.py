@@ -27,7 +27,7 @@ from symbayes.distributions.requirements import Requirement, require_not_negativ
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import require_distinct_names, shown
-from symbayes.exact.records import record
+from symbayes.exact.records import record, replaced
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol, unused_symbols
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import working
@@ -198,7 +198,7 @@ class Prior:
             if len(parts) < len(self.parts):
                 return Prior(parts, self.event).distribution(symbol)
         joint = Derived(self.variables, self.terms, self.steps, "prior", self.requirements)
-        joint.proper = not self.improper
+        joint = replaced(joint, proper=not self.improper)
         return joint if symbol is None else joint.marginal(symbol)
 
     def description(self) -> Prose:

@@ -12,13 +12,14 @@ from flint import fmpq
 from symbayes.errors import InputTypeError
 from symbayes.exact import limits
 from symbayes.exact.reading import read_count, shown
+from symbayes.exact.records import Immutable
 from symbayes.exact.scalars import Expr, digits_of
 
 _SEEDS = 10**9
 _SEED_DIGITS = 1000
 
 
-class HiddenCoin:
+class HiddenCoin(Immutable):
     """A coin whose probability of heads is one of 0.05, 0.06, …, 0.95, chosen by the seed.
 
     The seed is a whole number or text, such as a student's name. One seed gives the same bias and

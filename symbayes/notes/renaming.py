@@ -1,6 +1,5 @@
 """Copies of models under other names, and in other letters."""
 
-import copy
 import io
 import pickle
 from collections.abc import Mapping, Sequence
@@ -11,6 +10,7 @@ import sympy
 
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.reading import shown
+from symbayes.exact.records import replaced
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol
 from symbayes.inference.model import Model
 
@@ -27,12 +27,10 @@ def with_names(models: Sequence[Model], names: Any) -> list[Model]:
         raise InputError(
             f"The names are {shown(names)}. Give a list of {len(models)}, one a model."
         )
-    copies = [copy.copy(model) for model in models]
-    for model, name in zip(copies, names, strict=True):
+    for name in names:
         if not isinstance(name, str | None):
             raise InputTypeError(f"A model's name is text, and this one is {shown(name)}.")
-        model.name = name
-    return copies
+    return [replaced(model, name=name) for model, name in zip(models, names, strict=True)]
 
 
 def with_symbols(models: Sequence[Model], symbols: Any) -> list[Model]:

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
+from symbayes.exact.records import Immutable
 from symbayes.render import latex, markdown, text
 from symbayes.steps.tree import Equation, Prose, Table
 
 Block: TypeAlias = Prose | Equation | Table
 
 
-class Printable:
+class Printable(Immutable):
     """Prints as its `to_text()`, and shows in a notebook as its `to_markdown()`."""
 
     def to_text(self) -> str:

@@ -94,7 +94,7 @@ def test_different_rows_are_different_data():
         (lambda: Multinomial(6, p).likelihood([0, 1, 1, 2]), "Categorical"),
         (lambda: Multinomial(6, p).likelihood([[6, 0, 0], [7, -1, 0]]), "Observation 2.*-1"),
         (lambda: Multinomial(6, p).likelihood([3, None, 3]), "missing"),
-        (lambda: Multinomial(6, p).likelihood(pd.DataFrame(ROWS)), "data frame"),
+        (lambda: Multinomial(6, p).likelihood(pd.DataFrame({"y": [1, 2, 3]})), "3 categories"),
         (lambda: Dirichlet([1, 0]), "above 0"),
         (lambda: Dirichlet([1]), "2 or more"),
         (lambda: Dirichlet([t, 1]).likelihood([0, 1]), "infinite"),

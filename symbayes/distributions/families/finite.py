@@ -18,6 +18,8 @@ from symbayes.errors import InputError
 from symbayes.exact import limits
 from symbayes.exact.columns import read_sequence, read_values
 from symbayes.exact.factoring import cancel
+from symbayes.exact.labels import require_values
+from symbayes.exact.pairing import by_value
 from symbayes.exact.reading import place, read_scalar, shown
 from symbayes.exact.scalars import Expr, Scalar, Symbol, symbols_of, to_sympy
 from symbayes.exact.sums import balanced
@@ -67,9 +69,12 @@ class Discrete(Distribution):
             values, weights = list(values), list(values.values())
         if isinstance(values, Sized) and not isinstance(values, range):  # whose len may overflow
             limits.require(len(values) - 1, limits.POINTS, "points", _FEWER)
+        if weights is None:
+            require_values(values)
         numbers = read_values(
             list(values) if isinstance(values, Set) and weights is None else values, "the values"
         )
+        weights = by_value(values if isinstance(values, Sized) else numbers, weights, "the weights")
         shares, self.requirements = read_weights(weights, len(numbers), "values")
         pairs = [pair for pair in zip(numbers, shares, strict=True) if pair[1] != 0]
         if all(isinstance(value, fmpq) for value in numbers):

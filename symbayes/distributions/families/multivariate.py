@@ -18,9 +18,10 @@ from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls, limits
-from symbayes.exact.columns import is_collection, read_column, read_sequence
+from symbayes.exact.columns import read_sequence
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.pairing import by_category, by_value
 from symbayes.exact.reading import place, shown
 from symbayes.exact.samples import Sample, read_counts
 from symbayes.exact.scalars import (
@@ -33,6 +34,7 @@ from symbayes.exact.scalars import (
     symbols_of,
     variable,
 )
+from symbayes.exact.tables import keys_of, read_rows
 from symbayes.integration.joint.shares import beta, monomial, simplex
 from symbayes.integration.rule import Named
 from symbayes.results.result import Result
@@ -79,7 +81,7 @@ class Categorical(_WithShares):
     advice = "Number the categories from 0, or give their counts to Multinomial."
 
     def __init__(self, probabilities: Any) -> None:
-        self._read_probabilities(probabilities)
+        self._read_probabilities(by_category(probabilities, "Categorical's probabilities"))
 
     def support(self) -> tuple[Scalar, Scalar]:
         return _0, fmpq(len(self.probabilities) - 1)
@@ -105,6 +107,8 @@ class Categorical(_WithShares):
 
 class _OfRows(Family):
     """A family whose one observation is a row, with an entry for each category."""
+
+    _categories: Sequence[Any] | None = None  # the labels of its own list, if that had any
 
     def height(self, row: Row) -> Kernel:
         """The probability or the density of a row in the support."""
@@ -141,9 +145,8 @@ class _OfRows(Family):
     def likelihood(self, data: Any, counts: Any = None) -> Likelihood:
         """The likelihood of one row, or of a list of independent rows; `counts` gives each row's
         frequency."""
-        table = data.tolist() if getattr(data, "ndim", 1) == 2 and hasattr(data, "tolist") else data
-        items = read_column(table, "the data")
-        listed = items if len(items) == 0 or is_collection(items[0]) else [items]
+        listed = read_rows(data, self._categories)
+        counts = by_value(listed, counts, "the counts")
         frequencies = [1] * len(listed) if counts is None else read_counts(counts, len(listed))
         seen = []
         for i, n in _first_of_each(listed, frequencies).items():
@@ -162,7 +165,10 @@ class _OfRows(Family):
         )
 
     def _at(self, point: Any, head: str) -> Result:
-        row = self._read_row(point, "the point")
+        labelled = keys_of(point) is not None
+        row = self._read_row(
+            read_rows(point, self._categories)[0] if labelled else point, "the point"
+        )
         value = ZERO if self._fault(row) else self.height(row) * indicator(self._conditions(row))
         label = Label(head, arguments=between(", ", map(show, row)))
         return Result(value, label, partial(_formula_steps, label, value))
@@ -199,6 +205,7 @@ class Multinomial(_OfRows, _WithShares):
     def __init__(self, n: Any, probabilities: Any) -> None:
         self.n = self._count("n", n)
         self._read_probabilities(probabilities)
+        self._categories = keys_of(probabilities)
         self.letters = _numbered("x", self.probabilities, "Multinomial")
 
     def row_total(self) -> Scalar:
@@ -246,6 +253,7 @@ class Dirichlet(_OfRows):
 
     def __init__(self, alphas: Any) -> None:
         self.alphas = read_sequence(alphas, "Dirichlet's alphas")
+        self._categories = keys_of(alphas)
         self.letters = _numbered("p", self.alphas, "Dirichlet")
         self._record("alphas", self.alphas)
         for alpha in self.alphas:

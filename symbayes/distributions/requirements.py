@@ -1,14 +1,15 @@
 """What must hold wherever a prior has weight: arguments in range, and no negative density."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 
 import sympy
 from flint import fmpq
 
+from symbayes.algebra.branches import branches, branching
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.evaluation import sign
-from symbayes.algebra.kernel import Factor, Kernel, Total
+from symbayes.algebra.kernel import ONE, Factor, Kernel, Total
 from symbayes.algebra.regions import (
     EVERYWHERE,
     Condition,
@@ -24,8 +25,17 @@ from symbayes.algebra.terms import Term
 from symbayes.algebra.witnesses import witness
 from symbayes.errors import InputError
 from symbayes.exact.polynomials import substitute
+from symbayes.exact.reading import shown
 from symbayes.exact.records import compared
-from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, symbols_of, variable
+from symbayes.exact.scalars import (
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    from_sympy,
+    symbols_of,
+    variable,
+)
 
 
 @compared
@@ -60,6 +70,20 @@ def whole_numbers(what: str, *ends: Scalar | None) -> tuple[Requirement, ...]:
     return tuple(Requirement(c.scalar, "==", f"{what} must be a whole number") for c in conditions)
 
 
+def covered(arguments: Iterable[Scalar], symbols: frozenset[Symbol]) -> tuple[Requirement, ...]:
+    """That some branch applies, of each Piecewise that has no last resort."""
+    tables = (t for g in branching(arguments, symbols) for t in g.atoms(sympy.Piecewise))
+    return tuple(
+        Requirement(
+            from_sympy(sympy.Piecewise((1, sympy.Or(*(c for _, c in table.args))), (0, True))),
+            ">",
+            f"{shown(table)} must have a branch for every value",
+        )
+        for table in tables
+        if table.args[-1].cond is not sympy.true
+    )
+
+
 def declared_signs(symbols: Iterable[Symbol]) -> list[Requirement]:
     """What symbols' own assumptions ask, as SymPy has already simplified formulas by them."""
     return [
@@ -76,10 +100,29 @@ def require_on(requirements: Sequence[Requirement], priors: Sequence[Term]) -> N
     for requirement in requirements:
         for region in regions:
             if symbols_of(requirement.scalar) & region.variables:
-                _require(requirement, region & (requirement.throughout or EVERYWHERE))
+                _require_in_each_branch(
+                    requirement, region & (requirement.throughout or EVERYWHERE)
+                )
 
 
-def _require(requirement: Requirement, region: Region) -> None:
+def _require_in_each_branch(requirement: Requirement, region: Region) -> None:
+    scalar = requirement.scalar
+    for values, cell in branches(branching([scalar], region.variables), region):
+        point = _failure(replace(requirement, scalar=substitute(scalar, values)), cell)
+        if point is None:
+            continue
+        if values:  # the variables that choose the branch belong in the message too
+            chosen = Term(ONE, cell).subs(point)
+            named = (Condition(variable(x) ** 2) for x in symbols_of(scalar) - point.keys())
+            point |= (chosen and witness(chosen.region.where(named))) or {}
+        raise InputError(
+            f"{requirement.demand}, but the prior allows {_written(point)}. "
+            + ("Correct that branch, or use" if values else "Use")
+            + " a prior that stays in that range, or cut it with .truncate(lower, upper)."
+        )
+
+
+def _failure(requirement: Requirement, region: Region) -> dict[Symbol, Scalar] | None:
     condition = Condition(requirement.scalar, requirement.relation)
     side = sign_on(condition.scalar, region)
     thin = not any(region.axes[x].discrete for x in condition.symbols & region.variables)
@@ -89,14 +132,12 @@ def _require(requirement: Requirement, region: Region) -> None:
         point = next((found for found in failures if found is not None), None)
     if point is None and requirement.whole:
         point = _fractional_point(requirement.scalar, region)
-    if point is not None:
-        raise InputError(
-            f"{requirement.demand}, but the prior allows {_written(point)}. Use a prior that "
-            "stays in that range, or cut it with .truncate(lower, upper)."
-        )
+    return point
 
 
 def _fractional_point(s: Scalar, region: Region) -> dict[Symbol, Scalar] | None:
+    if not symbols_of(s):
+        return witness(region) if as_integer(s) is None else None
     for x in symbols_of(s) & region.variables:
         axis = region.axes[x]
         if isinstance(axis, Points):

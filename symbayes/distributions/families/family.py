@@ -15,7 +15,7 @@ from symbayes.distributions.catalogue import Catalogued
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.naming import Form
-from symbayes.distributions.requirements import Requirement
+from symbayes.distributions.requirements import Requirement, covered
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import place, read_scalar, require_distinct_names, shown
@@ -60,6 +60,7 @@ class Family(Distribution, Catalogued):
         if symbols := NO_SYMBOLS.union(*held):
             self.parameters |= symbols
             require_distinct_names(self.parameters)
+            self.requirements += covered(value if isinstance(value, tuple) else (value,), symbols)
 
     def _by_name(self, unnamed: tuple[Any, ...], usage: str, **options: Any) -> tuple[str, Any]:
         """The one keyword that was given, of those on whose meaning books disagree."""

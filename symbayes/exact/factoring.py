@@ -55,6 +55,15 @@ def factor(s: Scalar) -> tuple[fmpq, Mapping[Poly, int]]:
     return s.factors
 
 
+def _as_fraction(s: Scalar) -> tuple[fmpq, Mapping[Poly, int]]:
+    """Kept, since a continued fraction would ask for each of its levels twice over."""
+    if isinstance(s, fmpq):
+        return s, {}
+    if s.fraction is None:
+        s.fraction = _factor(s, irreducible=False)
+    return s.fraction
+
+
 def _factor(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Poly, int]]:
     if isinstance(s, fmpq):
         return s, {}
@@ -72,7 +81,7 @@ def _factor(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Poly, int]]:
         if isinstance(part, Poly) and part.lone_generator is not None:
             powers[part] = powers.get(part, 0) + k
             continue
-        c, factors = factor(part) if irreducible else _factor(part, irreducible=False)
+        c, factors = factor(part) if irreducible else _as_fraction(part)
         scale *= c**k
         for f, j in factors.items():
             powers[f] = powers.get(f, 0) + j * k

@@ -100,7 +100,7 @@ class Notation:
                 return self.decimal(digits)
             case tree.Group(inner):
                 return self.bracketed(self.write(inner))
-            case tree.Minor(inner) | tree.Quantity(inner):
+            case tree.Minor(inner) | tree.Annotated(inner):
                 return self.write(inner)
             case tree.Call(name, arguments):
                 return self.call(name, arguments).that(letters=True)
@@ -121,6 +121,8 @@ class Notation:
 
     def side(self, node: Node) -> Box:
         """A whole side of an equation, where a long fraction is the answer and stays whole."""
+        while isinstance(node, tree.Annotated):
+            node = node.shown
         return self.number(node.value) if isinstance(node, tree.Number) else self.write(node)
 
     def inner(self, node: Node) -> Box:
@@ -297,6 +299,6 @@ def _without_minus(node: Node) -> Node | None:
             return tree.Number(-value)
         case tree.Decimal(Digits(mantissa, exponent, exact)) if mantissa < 0:
             return tree.Decimal(Digits(-mantissa, exponent, exact))
-        case tree.Quantity(shown):
+        case tree.Annotated(shown):
             return _without_minus(shown)
     return None

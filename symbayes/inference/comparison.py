@@ -13,6 +13,7 @@ from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.distributions.families.finite import read_weights
 from symbayes.errors import DivisionError, InputError, InputTypeError, UnsolvedError
+from symbayes.exact.labels import is_series
 from symbayes.exact.scalars import Scalar
 from symbayes.inference.comparability import require_comparable
 from symbayes.inference.explaining import subscript
@@ -270,6 +271,8 @@ def compare(models: Sequence[Model], prior: Any = None) -> Comparison:
     """
     found = _models(models)
     require_comparable(found)
+    if is_series(prior) and not {*found, *names_of(found)}.isdisjoint(prior.index):
+        prior = prior.to_dict()
     if isinstance(prior, Mapping):
         if missing := [
             n

@@ -5,44 +5,40 @@ from __future__ import annotations
 import math
 import operator
 import time
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable
 from fractions import Fraction
-from functools import partial, partialmethod
-from itertools import takewhile
-from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, TypeAlias
+from functools import partialmethod
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
 import sympy
 from flint import fmpq
 
 from symbayes.algebra import evaluation
+from symbayes.algebra.checkpoints import open_factors
 from symbayes.algebra.factors import Logarithm
 from symbayes.algebra.formulas import expression, same_formula
-from symbayes.algebra.kernel import Factor, Kernel, Total, as_kernel, total, value_power
+from symbayes.algebra.kernel import Kernel, as_kernel, value_power
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.signs import essential
 from symbayes.errors import DivisionError, InputError, InputTypeError, SymbayesError
 from symbayes.exact import limits
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import read_count, read_scalar, shown
-from symbayes.exact.records import record
 from symbayes.exact.scalars import Expr, as_integer
-from symbayes.integration.working import added, divided, multiplied
 from symbayes.render import markdown, text
 from symbayes.results import formatting
 from symbayes.results.derivation import Derivation
+from symbayes.results.operations import Explanation, Operand, Operation
 from symbayes.results.printable import Passage
 from symbayes.steps import tree
-from symbayes.steps.compact import compact
-from symbayes.steps.display import settled, show, show_value
-from symbayes.steps.formulas import MOST_TERMS, between, show_expression
-from symbayes.steps.tree import Call, Equation, Leaf, Node, Power, Prose, Step, equation, step
+from symbayes.steps.display import settled, show
+from symbayes.steps.formulas import between, show_expression
+from symbayes.steps.tree import Equation, Leaf, Node, Prose, Step, equation, step
 
 if TYPE_CHECKING:
     from symbayes.checking.report import Check
 
-Explanation: TypeAlias = Callable[[], Iterable[Step]]
-"""What makes a derivation's steps. It must pickle: a method, or a `partial` of a function."""
+__all__ = ["Bounds", "Explanation", "Result"]
 
 _PRINTED_DIGITS = 20_000  # an exact value up to this long is computed for printing
 
@@ -68,7 +64,10 @@ class Result(Passage):
 
     def __getstate__(self) -> dict[str, Any]:
         """Without what was computed, which SymPy would evaluate afresh on loading."""
-        return {name: x for name, x in vars(self).items() if name not in ("value", "derivation")}
+        kept = {name: x for name, x in vars(self).items() if name not in ("value", "derivation")}
+        # Pickle recurses, but not into what it has met, so the earliest operations go first.
+        chain = self.explanation
+        return {"_history": chain.history(), **kept} if isinstance(chain, Operation) else kept
 
     @cached_property
     def value(self) -> Expr:
@@ -93,8 +92,10 @@ class Result(Passage):
     def derivation(self) -> Derivation:
         """The steps that lead to the value, for printing and for `verify()`."""
         steps: list[Step] = []
+        start = 0  # of the steps since the last heading
         for new in self.explanation():
-            if new.heading or not new.equations or new.detail == "brief" or new not in _part(steps):
+            start = len(steps) if new.heading else start
+            if not new.equations or new.detail == "brief" or new not in steps[start:]:
                 steps.append(new)
         if self.conditions:
             steps.append(step(("This holds ", *self._proviso(), "."), detail="brief"))
@@ -172,7 +173,7 @@ class Result(Passage):
     def _remarks(self) -> list[str]:
         """Why parts of the value have no closed form. Seeking one for each has one time limit."""
         deadline, remarks = time.monotonic() + limits.SEEKING_SECONDS, []
-        for factor in _open_factors(self.kernel):
+        for factor in open_factors(self.kernel):
             if time.monotonic() > deadline:
                 factor.give_up()
             remarks.append(factor.remark)
@@ -191,17 +192,14 @@ class Result(Passage):
         return self.statement(), self.note()
 
     def _arithmetic(self, sign: str, reflected: bool, other: Any) -> Result:
-        operands = (_operand(other), self) if reflected else (self, _operand(other))
-        left, right = (operand.kernel for operand in operands)
-        if sign == "/" and not operands[1].symbolic and not operands[1]:
+        left, right = (_operand(other), self) if reflected else (self, _operand(other))
+        if sign == "/" and not right.symbolic and not right:
             raise DivisionError("Division by a value that is exactly zero.")
-        earlier = operands[0].explanation
-        if sign in "+*" and isinstance(earlier, _Operation) and earlier.sign == sign:
-            # A long sum or product is one operation, so that it does not nest without end.
-            several = (*earlier.operands, operands[1])
-            value = total(r.kernel for r in several) if sign == "+" else left * right
-            return _combined(sign, value, *several)
-        return _combined(sign, _OPERATIONS[sign](left, right), *operands)
+        return _outcome(Operation.binary(sign, left._kept, right._kept), left, right)
+
+    @property
+    def _kept(self) -> Operand:
+        return Operand(self.kernel, self.label, self.explanation)
 
     __add__ = partialmethod(_arithmetic, "+", False)
     __radd__ = partialmethod(_arithmetic, "+", True)
@@ -245,6 +243,8 @@ class Result(Passage):
             operand = _operand(other)
         except SymbayesError:
             return NotImplemented
+        if isinstance(chain := self.explanation, Operation) and chain.repeats(operand.explanation):
+            return True
         if self.symbolic or operand.symbolic:
             return same_formula(self.kernel, operand.kernel)
         return evaluation.compare(self.kernel, operand.kernel) == 0
@@ -267,86 +267,16 @@ class Bounds(NamedTuple):
         return "\n\n".join(markdown.display(end.statement()) for end in self)
 
 
-_OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
-
-
-def _part(steps: list[Step]) -> list[Step]:
-    """The steps since the last heading."""
-    return steps[max((i for i, s in enumerate(steps) if s.heading), default=0) :]
-
-
 def _operand(x: Any) -> Result:
     if isinstance(x, Result):
         return x
     return Result(as_kernel(read_scalar(x, "the other operand")), None, tuple)
 
 
-def _open_factors(kernel: Kernel) -> Iterator[Factor]:
-    for base in kernel.flat.powers:
-        if not isinstance(base, Factor) or base.closed:
-            continue
-        if isinstance(base, Total):
-            yield from (factor for part in base.parts for factor in _open_factors(part))
-        elif isinstance(base, Logarithm):
-            yield from _open_factors(base.argument)
-        else:
-            yield base
-
-
 def _combined(sign: str, value: Kernel, *operands: Result) -> Result:
-    assumed = tuple(c for operand in operands for c in operand.assumed)
-    return Result(value, None, _Operation(sign, value, operands), assumed)
+    return _outcome(Operation.of(sign, value, *(r._kept for r in operands)), *operands)
 
 
-@record
-class _Operation:
-    """Explains arithmetic: each result that goes into it, once, and then the operations."""
-
-    sign: str
-    value: Kernel
-    operands: tuple[Result, ...]
-
-    def __call__(self) -> Iterator[Step]:
-        found: dict[Explanation, Result] = {}
-        self._gather(found)
-        inputs = [r for e, r in found.items() if e is not tuple and not isinstance(e, _Operation)]
-        earlier: list[Step] = []
-        for number, result in enumerate(inputs, 1):
-            steps = list(result.explanation())
-            pairs = zip(steps[:-1], earlier, strict=False)
-            shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
-            title = (f"Value {number}", *(() if result.label is None else (": ", result.label)))
-            yield from _headed(steps[shared:], title if inputs[1:] else ())
-            earlier = steps
-        operations = [e._step() for e in (*found, self) if isinstance(e, _Operation)]
-        yield from _headed(operations, ("The values together",) if inputs[1:] else ())
-
-    def _gather(self, found: dict[Explanation, Result]) -> None:
-        for operand in self.operands:
-            if operand.explanation not in found:
-                if isinstance(operand.explanation, _Operation):
-                    operand.explanation._gather(found)
-                found[operand.explanation] = operand
-
-    def _step(self) -> Step:
-        kernels = [operand.kernel for operand in self.operands]
-        a, b = kernels[0], kernels[-1]
-        ways: dict[str, tuple[str, Callable[[], Iterable[Node]]]] = {
-            "+": ("Add.", partial(added, kernels)),
-            "-": ("Subtract.", partial(added, [a, -b])),
-            "*": ("Multiply.", partial(multiplied, kernels)),
-            "/": ("Divide.", partial(divided, a, b)),
-            "^": ("Raise to the power.", lambda: [Power(compact(a), show_value(b))]),
-            "log": ("Take the natural logarithm.", lambda: [Call("log", (compact(a),))]),
-        }
-        reason, sides = ways[self.sign]
-        return step(
-            reason,
-            *(sides() if len(kernels) <= MOST_TERMS else ()),
-            *settled(self.value),
-            detail="brief",
-        )
-
-
-def _headed(steps: list[Step], heading: Prose) -> list[Step]:
-    return [replace(first, heading=first.heading or heading) for first in steps[:1]] + steps[1:]
+def _outcome(operation: Operation, *operands: Result) -> Result:
+    assumed = tuple({c: None for operand in operands for c in operand.assumed})
+    return Result(operation.value, None, operation, assumed)

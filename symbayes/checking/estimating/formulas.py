@@ -22,6 +22,7 @@ from symbayes.checking.estimating.arithmetic import (
     Scaled,
     sign,
 )
+from symbayes.exact.graphs import postorder
 
 At: TypeAlias = dict["Variable", Plain]
 PlainFunction: TypeAlias = Callable[[At], Plain]
@@ -134,6 +135,23 @@ def number(q: fmpq | int) -> Number:
 
 def whole(f: Formula) -> int | None:
     return f.whole if isinstance(f, Number) else None
+
+
+class Staged(Formula):
+    """A constant in a long chain. The stages before it are found first, to spare the stack."""
+
+    wide = True
+
+    def __init__(self, value: Formula, earlier: Iterable[Formula]) -> None:
+        super().__init__(value)
+        self.earlier = [f for f in earlier if isinstance(f, Staged)]
+
+    def _scaled(self, m: Arithmetic) -> ScaledFunction:
+        effort = m.run.effort
+        *before, _ = postorder(self, lambda f: (e for e in f.earlier if effort not in e._found))
+        for stage in before:
+            stage._constant(m)
+        return self.parts[0].scaled(m)
 
 
 class Sum(Formula):

@@ -10,6 +10,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra import factors
+from symbayes.algebra.checkpoints import Checkpoint
 from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Factor, Gamma, Kernel, Total, as_kernel
 from symbayes.algebra.regions import Axis, Condition, Integers, Points
@@ -21,6 +22,7 @@ from symbayes.checking.estimating.formulas import (
     Cases,
     Formula,
     Number,
+    Staged,
     Sum,
     Variable,
     condition,
@@ -60,6 +62,7 @@ _LONG = 12  # terms of a polynomial
 _MOST_CASES = 200
 _MOST_AXES = 4  # the cases of several discrete axes multiply
 _MOST_PIECES = 400
+_MOST_CHECKPOINTS = 6  # with symbols, each is read by recursion
 
 
 @record
@@ -126,6 +129,8 @@ class Translator:
                 return self.terms(factor.terms)
             case Total():
                 return plus(*map(self.kernel, factor.parts))
+            case Checkpoint():
+                return self._staged(factor)
             case Gamma():
                 return call("gamma", self.scalar(factor.argument))
             case factors.Logarithm():
@@ -144,6 +149,14 @@ class Translator:
         if hasattr(factor, "terms"):
             return self.terms(factor.terms)
         raise NoEstimate(f"no floating-point form of {type(factor).__name__} is known")
+
+    def _staged(self, checkpoint: Checkpoint) -> Formula:
+        if checkpoint.symbols and checkpoint.height > _MOST_CHECKPOINTS:
+            raise NoEstimate("the formula comes from too long a chain of arithmetic")
+        for earlier in checkpoint.unsettled(lambda c: c in self.constants or bool(c.symbols)):
+            self._factor(earlier)
+        value = self.kernel(checkpoint.kernel)
+        return value if value.variables else Staged(value, map(self._factor, checkpoint.earlier))
 
     def terms(self, terms: Sequence[Term]) -> Formula:
         return plus(*map(self._term, terms))

@@ -1,19 +1,20 @@
 """Conditions turned into the ends of axes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cmp_to_key
 from itertools import pairwise
+from typing import NamedTuple
 
 from flint import fmpq
 
-from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Points, Region
-from symbayes.algebra.signs import sign_on
-from symbayes.errors import DivisionError
-from symbayes.exact import balls
+from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Points, Region, Relation
+from symbayes.algebra.signs import coefficients_in, may_vanish, sign_on
+from symbayes.exact import balls, limits
 from symbayes.exact.factoring import cancel, factor, real_roots
-from symbayes.exact.polynomials import linear, substitute
+from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import (
+    Poly,
     Scalar,
     Symbol,
     as_integer,
@@ -39,10 +40,15 @@ def fold(region: Region) -> list[Region]:
         return [region]
     # What is given of a variable holds only thanks to the conditions, so it cannot stand for one.
     free = tuple(c for c in region.given if c.symbols.isdisjoint(region.axes))
-    cells = [Region(region.axes, (), region.simplices, free)]
-    for condition in sorted(region.conditions, key=lambda c: len(c.symbols)):
-        cells = [smaller for cell in cells for smaller in _impose(cell, condition)]
+    cells = _impose_all(Region(region.axes, (), region.simplices, free), region.conditions)
     return cells if free == region.given else [replace(c, given=region.given) for c in cells]
+
+
+def _impose_all(region: Region, conditions: Iterable[Condition]) -> list[Region]:
+    cells = [region]
+    for condition in sorted(conditions, key=lambda c: len(c.symbols)):
+        cells = [smaller for cell in cells for smaller in _impose(cell, condition)]
+    return cells
 
 
 def _impose(region: Region, condition: Condition) -> list[Region]:
@@ -55,43 +61,52 @@ def _impose(region: Region, condition: Condition) -> list[Region]:
         if axes is not None:
             return [region.along(x, axis) for axis in axes]
     side = sign_on(condition.scalar, region)
-    if side == 0:
-        return [region] if condition.accepts(0) else []
-    # Where a variable is continuous, the boundary of a condition carries no weight.
-    continuous = any(isinstance(region.axes.get(x), Interval) for x in symbols)
-    if continuous and condition.relation == "==" and _zero_is_thin(condition, region):
-        return []
-    if side is not None and condition.accepts(side) == condition.accepts(0):
+    if side == 0 or (side is not None and condition.accepts(side) == condition.accepts(0)):
         return [region] if condition.accepts(side) else []
-    if side is not None and _zero_is_thin(condition, region):
-        return [region] if condition.accepts(side) else []
-    return [region.where((_essential(condition, region),))]
+    s, equation = condition.scalar, condition.relation == "=="
+    axes = {x: region.axes[x] for x in symbols if x in region.axes}
+    smooth = frozenset(x for x, axis in axes.items() if not axis.discrete)
+    # Unlike a rational function, floor(x) and √(x²) − x are zero on whole intervals.
+    thin = not smooth or to_sympy(s).is_rational_function(*smooth) if equation else side
+    if thin and not may_vanish(s, region, free=True):
+        return [region] if side and condition.accepts(side) else []
+    if all(isinstance(axis, Points) for axis in axes.values()):
+        return [region.where((condition,))]
+    scale, powers = factor(s)
+    if list(powers.values()) != [1]:
+        return _impose_product(region, balls.sign(scale), list(powers.items()), condition.relation)
+    (f,) = powers
+    if equation and thin and (parts := coefficients_in(f, smooth)) != [f]:
+        # A polynomial is zero with any weight only where all its coefficients are.
+        return _impose_all(region, [Condition(c, "==") for c in parts])
+    plain = Condition(f * balls.sign(scale), condition.relation)
+    return [region.where((plain if len(axes) == len(symbols) else condition,))]
 
 
-def _zero_is_thin(condition: Condition, region: Region) -> bool:
-    """Whether the scalar is zero only with no weight, or only at special values of free symbols."""
-    axes = [region.axes[x] for x in condition.symbols if x in region.axes]
-    if not axes:
-        stated = (c.relation == ">" and c.scalar in _either(condition) for c in region.given)
-        return any(stated) or to_sympy(condition.scalar).is_zero is False
-    if condition.relation == "==" and not to_sympy(condition.scalar).is_rational_function():
-        return False  # floor(x) and √(x²) − x are zero on whole intervals
-    return all(isinstance(axis, Interval) for axis in axes)
+def _impose_product(
+    region: Region, sign: int, powers: list[tuple[Poly, int]], relation: Relation
+) -> list[Region]:
+    """The cells where sign × Π f^k meets a relation, by the sign of one factor after another."""
+    powers = sorted(powers, key=lambda pair: (pair[1] % 2, len(pair[0].free_symbols)))
+    last = powers.pop()[0] if powers and powers[-1][1] % 2 else fmpq(1)
+    found, open_cells = [], [(sign, region)]
+    for f, k in powers:
+        split = [(s * side ** abs(k), c) for s, cell in open_cells for side, c in _by_sign(f, cell)]
+        found += (cell for side, cell in split if side == 0 and relation != ">")
+        open_cells = [(side, cell) for side, cell in split if side]
+        limits.require(len(open_cells), limits.PIECES, "cases", "Use fewer factors in the event.")
+    return found + [
+        c for s, cell in open_cells for c in _impose(cell, Condition(s * last, relation))
+    ]
 
 
-def _either(condition: Condition) -> tuple[Scalar, Scalar]:
-    return condition.scalar, -condition.scalar
-
-
-def _essential(condition: Condition, region: Region) -> Condition:
-    """The condition without denominators, and without factors that keep one sign."""
-    if not all(isinstance(region.axes.get(x), Interval) for x in condition.symbols):
-        return condition
-    scale, powers = factor(condition.scalar)
-    kept: Scalar = fmpq(balls.sign(scale))
-    for f, k in powers.items():
-        kept *= (sign_on(f, region) or f) if k % 2 else 1
-    return Condition(kept, condition.relation)
+def _by_sign(s: Scalar, region: Region) -> list[tuple[int, Region]]:
+    """Disjoint cells, each with the strict sign that s has almost everywhere in it."""
+    side = sign_on(s, region)
+    if side == 0 or (side and not may_vanish(s, region, free=True)):
+        return [(side, region)]
+    tests = {1: Condition(s, ">"), -1: Condition(-s, ">"), 0: Condition(s, "==")}
+    return [(side, cell) for side, test in tests.items() for cell in _impose(region, test)]
 
 
 def _cut(axis: Axis, x: Symbol, condition: Condition) -> list[Axis] | None:
@@ -100,7 +115,7 @@ def _cut(axis: Axis, x: Symbol, condition: Condition) -> list[Axis] | None:
         if any(map(symbols_of, axis.values)):
             return None
         pairs = zip(axis.values, axis.weights, strict=True)
-        kept = [pair for pair in pairs if _holds_at(condition, x, pair[0])]
+        kept = [pair for pair in pairs if condition.subs({x: pair[0]}).holds()]
         return [Points(*zip(*kept, strict=True))] if kept else []
     breaks = roots_within(condition.scalar, x, axis)
     if breaks is None:
@@ -114,16 +129,9 @@ def _cut(axis: Axis, x: Symbol, condition: Condition) -> list[Axis] | None:
     runs: list[tuple[Scalar | None, Scalar | None]] = []
     for lower, upper in pairwise([axis.lower, *breaks, last]):
         test = lower if whole and lower is not None else point_between(lower, upper)
-        if _holds_at(condition, x, test):
+        if condition.subs({x: test}).holds():
             runs.append((runs.pop()[0] if runs and runs[-1][1] == lower else lower, upper))
     return [type(axis)(a, b - 1 if whole and b is not None else b) for a, b in runs]
-
-
-def _holds_at(condition: Condition, x: Symbol, value: Scalar) -> bool:
-    try:
-        return condition.accepts(balls.sign(substitute(condition.scalar, {x: value})))
-    except DivisionError:
-        return False
 
 
 def point_between(lower: Scalar | None, upper: Scalar | None) -> Scalar:
@@ -164,22 +172,51 @@ def slices(region: Region, x: Symbol) -> list[tuple[Axis, Region]] | None:
     conditions = [c for c in region.conditions if x in c.symbols]
     if not conditions:
         return [(axis, rest)]
-    if isinstance(axis, Points):
+    lines = [(c, line) for c in conditions if (line := linear(c.scalar, x))]
+    if isinstance(axis, Points) or len(lines) < len(conditions):
         return None
+    # Dividing by a slope needs its sign. Where it is 0, the condition is on the other symbols.
+    cases: list[tuple[list[_Bound], Region]] = [([], rest)]
+    for c, (intercept, slope) in lines:
+        signed = [(bounds, *pair) for bounds, cell in cases for pair in _by_sign(slope, cell)]
+        cases = []
+        for bounds, side, cell in signed:
+            if side:
+                cases.append(([*bounds, _Bound(c, cancel(-intercept / slope), side)], cell))
+            else:
+                cases += (
+                    (bounds, part) for part in _impose(cell, Condition(intercept, c.relation))
+                )
+    found: list[tuple[Axis, Region]] = []
+    for bounds, cell in cases:
+        if (ranges := _between(x, axis, bounds, cell)) is None:
+            return None
+        found += ranges
+    return found
+
+
+class _Bound(NamedTuple):
+    """A condition solved for a variable, which lies above (1) or below (−1) an end."""
+
+    condition: Condition
+    end: Scalar
+    side: int
+
+
+def _between(
+    x: Symbol, axis: Interval | Integers, bounds: list[_Bound], rest: Region
+) -> list[tuple[Axis, Region]] | None:
     whole = isinstance(axis, Integers)
     ends = {1: [axis.lower], -1: [axis.upper]}
-    for c in conditions:
-        line = linear(c.scalar, x)
-        side = line and sign_on(line[1], rest)
-        if line is None or not side or (c.relation == "==" and not whole):
+    for c, end, side in bounds:
+        if c.relation == "==" and not whole:
             return None
-        end = cancel(-line[0] / line[1])
         if whole and not is_whole(end, rest):
             return None
         ends[side].append(end + side if whole and c.relation == ">" else end)
         if c.relation == "==":  # one point, wherever it meets the other conditions
             inside = [Condition((end - e) * s) for s in ends for e in ends[s][:1] if e is not None]
-            inside += (other.subs({x: end}) for other in conditions if other is not c)
+            inside += (other.subs({x: end}) for other, _, _ in bounds if other is not c)
             return [(Integers(end, end), cell) for cell in fold(rest.where(inside))]
     own, *others = ends[1]
     counts = [end for end in others if end is not None and symbols_of(end) & rest.variables]
@@ -200,7 +237,7 @@ def is_whole(s: Scalar, region: Region) -> bool:
     return all(
         as_integer(c) is not None
         and all(
-            g.is_Symbol and k > 0 and isinstance(region.axes.get(g, Integers()), Integers)
+            isinstance(g, Symbol) and k > 0 and isinstance(region.axes.get(g, Integers()), Integers)
             for g, k in monomial
         )
         for monomial, c in terms_of(s).items()

@@ -9,6 +9,7 @@ from typing import ClassVar, Literal, TypeAlias
 import sympy
 from flint import fmpq
 
+from symbayes.errors import DivisionError
 from symbayes.exact import balls
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.polynomials import linear, substitute
@@ -39,7 +40,10 @@ def assumed_range(x: Symbol) -> Range:
 
 @compared
 class Condition:
-    """scalar > 0, scalar ≥ 0 or scalar = 0."""
+    """scalar > 0, scalar ≥ 0 or scalar = 0.
+
+    A ratio has the sign of numerator × denominator, and so counts as 0 at a pole.
+    """
 
     scalar: Scalar
     relation: Relation = ">="
@@ -64,7 +68,10 @@ class Condition:
         return self.accepts(balls.sign(self.scalar))
 
     def subs(self, values: Mapping[Symbol, Scalar]) -> Condition:
-        return Condition(substitute(self.scalar, values), self.relation)
+        try:
+            return Condition(substitute(self.scalar, values), self.relation)
+        except DivisionError:
+            return Condition(fmpq(), self.relation)
 
     def complement(self) -> tuple[Condition, ...]:
         """The disjoint conditions under which this one fails."""

@@ -11,7 +11,7 @@ from symbayes.algebra.regions import Condition, Range, Region, assumed_range
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls, limits
 from symbayes.exact.factoring import degree, factor, real_root_balls
-from symbayes.exact.polynomials import collect, split
+from symbayes.exact.polynomials import collect
 from symbayes.exact.scalars import (
     Generator,
     Poly,
@@ -22,6 +22,7 @@ from symbayes.exact.scalars import (
     from_sympy,
     is_radical,
     symbols_of,
+    to_sympy,
     univariate,
     variable,
 )
@@ -80,16 +81,44 @@ def sign_on(s: Scalar, region: Region) -> int | None:
     return _product_sign(scale, [sign_on(f, region) for f, k in powers.items() if k % 2])
 
 
-def may_vanish(s: Scalar, region: Region) -> bool:
-    """Whether s may be 0 at values of discrete variables. Unlike a boundary, those carry weight."""
-    discrete = {x for x in symbols_of(s) if x in region.axes and region.axes[x].discrete}
-    for f in factor(s)[1] if discrete else ():
-        varying = split(f, f.free_symbols - discrete)[0]
-        if discrete.isdisjoint(f.free_symbols) or (varying and not symbols_of(varying) & discrete):
-            continue
-        if not any(sign_on(f * side - _MARGIN, region) == 1 for side in (1, -1)):
-            return True
-    return False
+def may_vanish(s: Scalar, region: Region, *, free: bool = False) -> bool:
+    """Whether s may be 0 at values of discrete variables. Unlike a boundary, those carry weight.
+
+    With `free`, the values of symbols that have no axis count as well.
+    """
+    axes = region.axes
+    fixed = frozenset(x for x in symbols_of(s) if (axes[x].discrete if x in axes else free))
+    return bool(fixed) and any(_may_vanish(f, fixed, region) for f in factor(s)[1])
+
+
+def _may_vanish(f: Poly, fixed: frozenset[Symbol], region: Region) -> bool:
+    if fixed.isdisjoint(f.free_symbols) or isinstance(f.lone_generator, sympy.exp):
+        return False
+    if smooth := f.free_symbols - fixed:
+        plain = (c for c in coefficients_in(f, smooth) if symbols_of(c) <= fixed)
+        if any(not any(_may_vanish(g, fixed, region) for g in factor(c)[1]) for c in plain):
+            return False
+    facts = (*region.conditions, *region.given)
+    strict = [c.scalar for c in facts if c.relation == ">" and c.symbols & f.free_symbols]
+    if any(f in factor(s)[1] for s in strict):
+        return False
+    if any(sign_on(f * side - _MARGIN * s, region) == 1 for s in (_1, *strict) for side in (1, -1)):
+        return False
+    return bool(f.free_symbols & region.variables) or to_sympy(f).is_zero is not False
+
+
+def coefficients_in(s: Scalar, symbols: frozenset[Symbol]) -> list[Scalar]:
+    """The coefficient of each product of the generators that hold any of some symbols.
+
+    If one of those holds another symbol too, as exp(kx) does, there is only s itself.
+    """
+    found = [s]
+    for g in s.generators if isinstance(s, Poly) else ():
+        if g.free_symbols & symbols:
+            if g.free_symbols - symbols:
+                return [s]
+            found = [c for part in found for c in collect(part, g).values()]
+    return found
 
 
 def essential(conditions: Iterable[Condition]) -> list[Condition]:

@@ -6,6 +6,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.binomials import confined
+from symbayes.algebra.branches import by_branch
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.factors import Indicator, Integral, indicator
 from symbayes.algebra.kernel import Kernel, base_symbols, power, product
@@ -30,6 +31,9 @@ def cells(term: Term) -> Iterator[Term]:
         powers = {base: e for base, e in kernel.powers.items() if base not in gates}
         kernel = Kernel(kernel.coefficient, powers, kernel.exponent)
         region = region.where(c for gate in gates for c in gate.conditions)
+    if (settled := by_branch(Term(kernel, region))) is not None:
+        yield from (cell for branch in settled for cell in cells(branch))
+        return
     if (exponent := poles_apart(kernel.exponent)) is not kernel.exponent:
         kernel = Kernel(kernel.coefficient, kernel.powers, exponent)
     if kernel.coefficient:
@@ -58,6 +62,7 @@ def _factorised_power(base: Poly, e: Scalar, region: Region) -> Kernel | None:
         return None
     scale, powers = factor(base)
     parts = []
+    unknown = [] if as_integer(e) is not None else [f for f in powers if not sign_on(f, region)]
     for f, k in powers.items():
         if any(
             f.slopes == dict.fromkeys(s, fmpq(1)) and len(f.terms) == len(s)
@@ -68,7 +73,9 @@ def _factorised_power(base: Poly, e: Scalar, region: Region) -> Kernel | None:
         long = len(f.terms) > _LONGEST_SIGNED and as_integer(e) is not None
         side = None if long else sign_on(f, region)
         if side is None and as_integer(e) is None:
-            return None
+            if len(unknown) > 1 or k != 1 or f.free_symbols & region.variables:
+                return None
+            side = 1  # (tλ)ᵏ = tᵏλᵏ for any t, as λ is not negative
         if side == -1 and len(f.terms) == 1 and as_integer(e) is not None:
             side = 1  # x³ stays x³ where x is negative
         scale *= -1 if side == -1 and k % 2 else 1

@@ -1,9 +1,11 @@
 """From the name that a rule gives to a kernel, to the family of that name."""
 
 from collections.abc import Container, Sequence
-from typing import Any, Self
+from contextlib import suppress
+from typing import Any, Self, cast
 
 from symbayes.algebra.terms import Term
+from symbayes.errors import UnsolvedError
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, variable
 from symbayes.integration.rule import Named
 
@@ -43,8 +45,10 @@ class Catalogued:
     @classmethod
     def of(cls, named: Named) -> Self:
         """The member of a family that has this name and these arguments."""
-        member: Self = _subclass(cls, named.family)(**named.arguments)
-        return member
+        family, arguments = named
+        if isinstance(family, _ForeignName):
+            return cast("Self", _like(family.member, arguments))
+        return cast("Self", _built_in(cls, family)(**arguments))
 
     def in_letters(self, taken: Container[str]) -> tuple[Self, dict[Symbol, Scalar]]:
         """The family with a letter for each argument, and the value of each letter."""
@@ -57,8 +61,49 @@ class Catalogued:
         return self.of(Named(family, general)), dict(zip(letters, numbers.values(), strict=True))
 
 
-def _subclass(cls: type, name: str) -> Any:
+class _ForeignName(str):
+    """The name of a user's own family. It brings a member along, as a class may be defined again or
+    share the name of another; so it equals only the name of that very class."""
+
+    member: Catalogued
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _ForeignName) and type(self.member) is type(other.member)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
+def family_name(member: Catalogued) -> str:
+    """The name by which `Catalogued.of` finds this member's class again."""
+    if _is_built_in(type(member)):
+        return type(member).__name__
+    name = _ForeignName(type(member).__name__)
+    name.member = member
+    return name
+
+
+def _is_built_in(cls: type) -> bool:
+    return cls.__module__.startswith("symbayes.")
+
+
+def _built_in(cls: type, name: str) -> Any:
     if cls.__name__ == name:
         return cls
     below: list[type] = cls.__subclasses__()
-    return next(filter(None, (_subclass(sub, name) for sub in below)), None)
+    return next(filter(None, (_built_in(sub, name) for sub in below if _is_built_in(sub))), None)
+
+
+def _like(member: Any, arguments: dict[str, Any]) -> Any:
+    """A member of a user's family, with these arguments."""
+    family, own = member.named
+    if arguments == own:
+        return member
+    with suppress(TypeError):  # its constructor may take other arguments than those it records
+        if type(member)(**own).terms == member.terms:
+            return type(member)(**arguments)
+    raise UnsolvedError(
+        f"{family} cannot be built from {', '.join(own)} alone. Give its constructor those names."
+    )

@@ -8,6 +8,7 @@ from typing import Any
 
 import sympy
 
+from symbayes.distributions.distribution import Distribution
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.reading import shown
 from symbayes.exact.records import replaced
@@ -58,8 +59,9 @@ def with_symbols(models: Sequence[Model], symbols: Any) -> list[Model]:
         )
     )
     stream = io.BytesIO()
-    _Renamer(stream, names).dump(list(models))
-    renamed: list[Model] = pickle.loads(stream.getvalue())
+    renamer = _Renamer(stream, names)
+    renamer.dump(list(models))
+    renamed: list[Model] = _Reader(stream.getvalue(), renamer.classes).load()
     return renamed
 
 
@@ -76,8 +78,25 @@ class _Renamer(pickle.Pickler):
     def __init__(self, stream: io.BytesIO, names: Mapping[str, str]) -> None:
         super().__init__(stream)
         self.names = names
+        self.classes: list[type] = []
+
+    def persistent_id(self, obj: Any) -> int | None:
+        """A family goes by itself: its name may since have been given to another class."""
+        if not (isinstance(obj, type) and issubclass(obj, Distribution)):
+            return None
+        self.classes.append(obj)
+        return len(self.classes) - 1
 
     def reducer_override(self, obj: Any) -> Any:
         if type(obj) is not Symbol or obj.name not in self.names:
             return NotImplemented
         return partial(sympy.Symbol, self.names[obj.name], **obj.assumptions0), ()
+
+
+class _Reader(pickle.Unpickler):
+    def __init__(self, pickled: bytes, classes: Sequence[type]) -> None:
+        super().__init__(io.BytesIO(pickled))
+        self.classes = classes
+
+    def persistent_load(self, index: Any) -> Any:
+        return self.classes[index]

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self
 
 import sympy
 from flint import fmpq
+from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from symbayes.algebra.evaluation import enclosure, short_fraction, sign
 from symbayes.algebra.expressions import cases, read_event, terms_of_expression
@@ -18,16 +19,18 @@ from symbayes.algebra.kernel import ONE, Kernel, value_power
 from symbayes.algebra.regions import Integers, Region, bounds
 from symbayes.algebra.terms import Term, possible, times
 from symbayes.distributions import naming, origins, tabulating
+from symbayes.distributions.assumptions import require_assumptions, require_undecided
 from symbayes.distributions.equality import same_terms
-from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.likelihood import Likelihood, ambiguous_sharing
 from symbayes.distributions.line import Line
-from symbayes.distributions.observing import likelihood_of_terms
+from symbayes.distributions.observing import likelihood_of_terms, tied_to
 from symbayes.distributions.questions import Question
 from symbayes.distributions.requirements import Requirement, finite_total, require_on, whole_numbers
 from symbayes.distributions.summaries import summarised
 from symbayes.errors import DivergenceError, InputError, InputTypeError
-from symbayes.exact import balls, floats
-from symbayes.exact.columns import is_collection, read_sequence
+from symbayes.exact import balls
+from symbayes.exact.columns import is_collection, items_of, read_column, read_sequence
+from symbayes.exact.grids import Grid, snapped
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import (
     capital,
@@ -80,6 +83,10 @@ class Distribution(Passage):
     """Prior, posterior, prior predictive or posterior predictive, where it is one of those."""
     letters: Sequence[str] = ("x",)
     """The names of its variables while it is anonymous."""
+    grids: tuple[Grid, ...] = ()
+    """The grids that it is built on, whose floats mean the same in a question."""
+    averaged: frozenset[Symbol] = NO_SYMBOLS
+    """The unknowns that it is averaged over, which several observations may or may not share."""
 
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
         """The density or probabilities, in these variables."""
@@ -158,7 +165,8 @@ class Distribution(Passage):
         if not strangers or not strangers.isdisjoint(self.variables):
             return self
         if self.anonymous and len(strangers) == len(self.variables) == 1:
-            return self.bound(tuple(strangers))
+            require_assumptions(strangers, (subject := self.bound(tuple(strangers))).terms)
+            return subject
         names, expected = (", ".join(sorted(map(str, s))) for s in (strangers, self.variables))
         raise InputError(
             f"This is a distribution of {expected}, and the question is about {names}. "
@@ -168,39 +176,32 @@ class Distribution(Passage):
     def probability(self, event: Any, given: Any = None) -> Result:
         """P(event), or P(event | given). An event is a SymPy relation, or several joined by
         &, | and ~; write equality as Eq(x, 1)."""
-        events = [read_event(e) for e in ((event,) if given is None else (event, given))]
-        if sympy.true in events or sympy.false in events:
-            self._require_above_zero()
+        events = [self._event(e) for e in ((event,) if given is None else (event, given))]
         return self._about(*events)._question.probability(*events)
 
-    def _require_above_zero(self) -> None:
-        """SymPy settles x > 0 by itself for a positive symbol, wherever the probability lies."""
-        if self.dimension == 1 and self.variables[0].is_positive:
-            rest = self.line.below(fmpq())
-            if not rest.symbols and sign(rest.kernel):
-                raise InputError(
-                    "SymPy decided this event from its symbol's assumptions, such as "
-                    "positive=True, but there is probability at or below 0. Make the symbol "
-                    'without assumptions, as in Symbol("x").'
-                )
+    def _event(self, event: Any) -> Boolean:
+        exact = read_event(snapped(event, self.grids))
+        if self.anonymous and isinstance(event, BooleanAtom):
+            require_undecided(self.variables, self.terms, event)
+        return exact
 
     def expectation(self, expression: Any) -> Result:
         """E[expression], for a SymPy expression in the variables."""
-        expr = read_formula(expression, "the expression")
+        expr = read_formula(snapped(expression, self.grids), "the expression")
         return self._about(expr)._question.expectation(expr, terms_of_expression(expr))
 
     def pdf(self, x: Any) -> Result:
         """The density at x. With a symbol for x, `.value` is the formula, support included."""
         if len(self.variables) > 1 and is_collection(x):
-            return self._unchecked_question.joint(read_sequence(x, "the point"), discrete=False)
+            return self._unchecked_question.joint(self._row(x), discrete=False)
         if not self.line.continuous:
             raise InputError("This distribution is discrete, so it has no density. Use .pmf.")
-        return self._unchecked_question.density(self.line, read_scalar(x, "the point"))
+        return self._unchecked_question.density(self.line, self._point(x))
 
     def pmf(self, x: Any) -> Result:
         """P(X = x); of several variables, x is a list."""
         if len(self.variables) > 1 and is_collection(x):
-            return self._question.joint(read_sequence(x, "the point"), discrete=True)
+            return self._question.joint(self._row(x), discrete=True)
         if not self.line.discrete:
             raise InputError(
                 "This distribution is continuous, so no one value has probability. Use .pdf."
@@ -214,20 +215,12 @@ class Distribution(Passage):
         return self._question.below(self.line, self._point(x))
 
     def _point(self, x: Any) -> Scalar:
-        """A point. A float that has drifted off a grid, as 0 does in `arange`, is put back."""
-        value = read_scalar(x, "the point")
-        points = (
-            self.line.points() if isinstance(x, float) and not floats.simple(float(x)) else None
-        )
-        if points is None or not all(isinstance(v, fmpq) for v in points.values):
-            return value
-        grid, value = cast("tuple[fmpq, ...]", points.values), cast("fmpq", value)
-        i = bisect_left(grid, value)
-        near = (
-            grid[max(i - 1, 0) : i + 1] if 0 < i < len(grid) else grid[:2] if i == 0 else grid[-2:]
-        )
-        nearest = min(near, key=lambda v: abs(v - value))
-        return nearest if abs(nearest - value) * 10**9 < near[-1] - near[0] else value
+        return read_scalar(snapped(x, self.grids), "the point")
+
+    def _row(self, x: Any) -> tuple[Scalar, ...]:
+        if self.grids:
+            x = [snapped(item, self.grids) for item in items_of(read_column(x, "the point"))]
+        return read_sequence(x, "the point")
 
     def mean(self) -> Result:
         """E[X]."""
@@ -296,10 +289,10 @@ class Distribution(Passage):
             event = _between(self.line.x, ends)
         subject, part = self, None
         if event is not None:
-            subject = self._about(event := read_event(event))
+            subject = self._about(event := self._event(event))
             cut = [Term(ONE, Region(conditions=case)) for case in cases(event)]
             apart = ends and all(b < c for (_, b), (c, _) in pairwise(ends))
-            mass = self.line.within(ends) if apart else self.probability(event).kernel
+            mass = self.line.within(ends) if apart else subject.probability(event).kernel
             chance = text.inline(decimal(mass, 3))
             part = Line(subject.line.x, times(subject.terms, cut)), f"probability {chance}"
         return figures.distribution(subject.line, self.role, self.proper, part, ax)
@@ -307,9 +300,18 @@ class Distribution(Passage):
     def likelihood(self, data: Any, counts: Any = None) -> Likelihood:
         """The likelihood of independent observations. `counts` gives each value's frequency."""
         self.require_proper()
-        return likelihood_of_terms(
-            self.line, self.parameters, self.requirements, read_sample(data, counts)
+        sample = read_sample(data, counts)
+        if self.averaged and sample.size not in (0, 1):
+            raise ambiguous_sharing(self.averaged)
+        found = likelihood_of_terms(
+            self.line, self.parameters, self.requirements, sample, self.grids
         )
+        return replace(found, averaged=self.averaged) if sample and self.averaged else found
+
+    def independent(self) -> Self:
+        """The same distribution, for observations that share nothing: each of a predictive's has
+        its own draw of the parameter, as in a hierarchical model."""
+        return replaced(self, averaged=NO_SYMBOLS)
 
     def marginal(self, symbol: Symbol) -> Distribution:
         """The distribution of one of the variables."""
@@ -323,7 +325,13 @@ class Distribution(Passage):
             return self
         terms, moves = marginalise(self._question.terms, frozenset({symbol}))
         origin = partial(origins.marginal_steps, self.origin, (symbol,), terms, moves, self.role)
-        return Derived((symbol,), terms, origin, self.role, self.requirements)
+        others = (
+            NO_SYMBOLS
+            if self.anonymous
+            else tied_to({symbol}, self.variables, self.terms) - {symbol}
+        )
+        marginal = Derived((symbol,), terms, origin, self.role, self.requirements)
+        return replaced(marginal, grids=self.grids, averaged=self.averaged | others)
 
     def predictive(self, sampling_model: Distribution) -> Distribution:
         """The distribution of new data from a sampling model, such as Binomial(10, theta), with
@@ -345,10 +353,17 @@ class Distribution(Passage):
         role = "posterior predictive" if self.role.startswith("posterior") else "prior predictive"
         model = sampling_model.description()
         origin = partial(origins.predictive_steps, source.origin, model, new, terms, moves, role)
-        return replaced(Derived(new, terms, origin, role, source.requirements), anonymous=True)
+        unknown = tied_to(sampling_model.parameters, source.variables, source.terms)
+        return replaced(
+            Derived(new, terms, origin, role, source.requirements),
+            anonymous=True,
+            grids=source.grids + sampling_model.grids,
+            averaged=sampling_model.averaged.union(unknown, source.averaged if unknown else ()),
+        )
 
     def truncate(self, lower: Any = None, upper: Any = None) -> Distribution:
         """The distribution cut to lower ≤ x ≤ upper and rescaled to total 1."""
+        lower, upper = snapped(lower, self.grids), snapped(upper, self.grids)
         return Truncated(
             self, read_end(lower, "the lower end", -1), read_end(upper, "the upper end", 1)
         )
@@ -443,6 +458,7 @@ class Truncated(Distribution):
         self.whole, self.lower, self.upper = whole, lower, upper
         self.parameters = whole.parameters | symbols_of(lower) | symbols_of(upper)
         self.requirements, self.role, self.letters = whole.requirements, whole.role, whole.letters
+        self.grids, self.averaged = whole.grids, whole.averaged
         x = whole.line.x
         if not whole.anonymous:
             self.variables, self.anonymous = (x,), False

@@ -69,6 +69,8 @@ class Likelihood(Passage):
     requirements: tuple[Requirement, ...] = ()
     ranged: bool = False
     """Whether `with_domain` has put a range among the requirements."""
+    averaged: frozenset[Symbol] = NO_SYMBOLS
+    """The unknowns that a predictive has averaged over, for one observation."""
 
     _op_priority = 20.0  # above SymPy's own, so that expression * likelihood keeps the data
 
@@ -86,12 +88,15 @@ class Likelihood(Passage):
 
     def __mul__(self, other: Any) -> Likelihood:
         other = Likelihood.read(other)
+        if shared := self.averaged & other.averaged:
+            raise ambiguous_sharing(shared)
         needs = self.requirements + other.requirements
         both = Likelihood(
             times(self.terms, other.terms),
             self.sources + other.sources,
             self.support + other.support,
             needs if self.parameters.isdisjoint(other.parameters) else tuple(dict.fromkeys(needs)),
+            averaged=self.averaged | other.averaged,
         )
         # Handed on, as a long product would otherwise read all its sources at every step.
         vars(both).update(
@@ -275,3 +280,15 @@ class Likelihood(Passage):
 
     def _blocks(self) -> tuple[Equation]:
         return (self.statement(),)
+
+
+def ambiguous_sharing(unknowns: frozenset[Symbol]) -> InputError:
+    """Why several observations of a predictive have no one likelihood."""
+    names = ", ".join(sorted(map(str, unknowns)))
+    return InputError(
+        f"Several observations of a distribution that is averaged over {names} can be read in two "
+        f"ways. If they share one unknown {names}, as flips of one coin do, give them to the "
+        "sampling model: Model(sampling_model.likelihood(data), prior).marginal_likelihood(), "
+        f"where the prior may be a posterior. If each has its own draw of {names}, write "
+        "predictive.independent().likelihood(data)."
+    )

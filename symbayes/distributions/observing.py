@@ -1,27 +1,37 @@
 """The likelihood of a sample under any distribution, from its density at each value."""
 
+from collections.abc import Sequence, Set
+
+from symbayes.algebra.cells import independent_groups
 from symbayes.algebra.kernel import Kernel, Total, as_kernel, product
+from symbayes.algebra.regions import Axis
 from symbayes.algebra.terms import Term
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.line import Line
 from symbayes.distributions.requirements import Requirement
 from symbayes.errors import InputError
+from symbayes.exact.grids import Grid, snapped_datum
 from symbayes.exact.reading import place
 from symbayes.exact.samples import Sample
-from symbayes.exact.scalars import Poly, Symbol, as_integer
+from symbayes.exact.scalars import NO_SYMBOLS, Poly, Symbol, as_integer
 
 _SHORT_DIGITS = 2000
 
 
 def likelihood_of_terms(
-    line: Line, parameters: frozenset[Symbol], requirements: tuple[Requirement, ...], sample: Sample
+    line: Line,
+    parameters: frozenset[Symbol],
+    requirements: tuple[Requirement, ...],
+    sample: Sample,
+    grids: tuple[Grid, ...],
 ) -> Likelihood:
     """Π p(x)^count. A value on which a spike sits counts by its probability, not its density."""
     plain: list[Kernel] = []
     for value, count in sample.items:
-        worked = line.at(value) if line.discrete else None
+        point = snapped_datum(value, grids)
+        worked = line.at(point) if line.discrete else None
         if worked is None or (line.continuous and not worked.value.coefficient):
-            worked = line.density(value)
+            worked = line.density(point)
         if not worked.value.flat.coefficient:
             index, _ = sample.first(value.__eq__) or (0, value)
             raise InputError(
@@ -48,3 +58,24 @@ def _is_polynomial(kernel: Kernel) -> bool:
     return varying.exponent == 0 and all(
         isinstance(base, Poly) and (as_integer(e) or 0) > 0 for base, e in varying.powers.items()
     )
+
+
+def tied_to(
+    symbols: Set[Symbol], variables: Sequence[Symbol], terms: Sequence[Term]
+) -> frozenset[Symbol]:
+    """The uncertain ones of a distribution's variables that are among some symbols, or that may
+    depend on one that is."""
+    groups = [frozenset(variables)]
+    if len(variables) > 1 and len(terms) == 1:
+        groups = [group.region.variables for group in independent_groups(terms[0])[1]]
+    tied = NO_SYMBOLS.union(*(group for group in groups if not group.isdisjoint(symbols)))
+    return frozenset(
+        x
+        for x in tied.intersection(variables)
+        if not _is_certain([t.region.axes[x] for t in terms])
+    )
+
+
+def _is_certain(axes: Sequence[Axis]) -> bool:
+    value = axes[0].lower
+    return value is not None and all(axis.lower == value == axis.upper for axis in axes)

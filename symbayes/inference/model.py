@@ -13,12 +13,14 @@ from symbayes.algebra.expressions import read_event
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Region
 from symbayes.algebra.terms import Term, possible, times
+from symbayes.distributions.assumptions import require_assumptions
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.likelihood import Likelihood
-from symbayes.distributions.requirements import declared_signs, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError
+from symbayes.exact.grids import snapped
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import shown
+from symbayes.exact.records import replaced
 from symbayes.exact.scalars import Symbol
 from symbayes.inference import explaining
 from symbayes.inference.priors import Prior
@@ -52,7 +54,7 @@ class Model(Passage):
         self.likelihood = Likelihood.read(likelihood)
         self.joint_prior = prior if isinstance(prior, Prior) else Prior.read(prior, self.likelihood)
         self.likelihood.require_valid_on(self.joint_prior.terms)
-        require_on(declared_signs(self.parameters), self.joint_prior.terms)
+        require_assumptions(self.parameters, self.joint_prior.terms)
 
     @property
     def parameters(self) -> tuple[Symbol, ...]:
@@ -114,7 +116,8 @@ class Model(Passage):
             explaining.posterior_steps, self.likelihood, self.joint_prior, evidence, terms
         )
         needs = self.likelihood.requirements + self.joint_prior.requirements
-        return Derived(self.parameters, terms, steps, "posterior", needs)
+        posterior = Derived(self.parameters, terms, steps, "posterior", needs)
+        return replaced(posterior, grids=self.joint_prior.grids, averaged=self.joint_prior.averaged)
 
     def update(self, likelihood: Any) -> Model:
         """The model of the old data and these new data together."""
@@ -122,7 +125,8 @@ class Model(Passage):
 
     def restrict(self, event: Any, *, name: str | None = None) -> Model:
         """The model whose prior is cut to an event, such as theta > 0.5, and rescaled."""
-        return Model(self.likelihood, self.joint_prior.restricted(read_event(event)), name=name)
+        exact = read_event(snapped(event, self.joint_prior.grids))
+        return Model(self.likelihood, self.joint_prior.restricted(exact), name=name)
 
     def plot(self, ax: Axes | None = None, *, symbol: Symbol | None = None) -> Axes:
         """The prior, the likelihood and the posterior together; of one `symbol` among several,

@@ -25,6 +25,7 @@ from symbayes.distributions.families.finite import Discrete
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, require_not_negative, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError
+from symbayes.exact.grids import Grid
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import require_distinct_names, shown
 from symbayes.exact.records import record, replaced
@@ -97,6 +98,14 @@ class Prior:
     @property
     def requirements(self) -> tuple[Requirement, ...]:
         return tuple(r for part in self.parts for r in part.requirements)
+
+    @property
+    def grids(self) -> tuple[Grid, ...]:
+        return tuple(dict.fromkeys(grid for part in self.parts for grid in part.grids))
+
+    @property
+    def averaged(self) -> frozenset[Symbol]:
+        return NO_SYMBOLS.union(*(part.averaged for part in self.parts))
 
     @cached_property
     def improper(self) -> tuple[Distribution, ...]:
@@ -198,7 +207,7 @@ class Prior:
             if len(parts) < len(self.parts):
                 return Prior(parts, self.event).distribution(symbol)
         joint = Derived(self.variables, self.terms, self.steps, "prior", self.requirements)
-        joint = replaced(joint, proper=not self.improper)
+        joint = replaced(joint, proper=not self.improper, grids=self.grids, averaged=self.averaged)
         return joint if symbol is None else joint.marginal(symbol)
 
     def description(self) -> Prose:

@@ -14,13 +14,14 @@ from flint import fmpq
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from symbayes.algebra.evaluation import enclosure, short_fraction, sign
-from symbayes.algebra.expressions import cases, read_event, terms_of_expression
+from symbayes.algebra.expressions import read_event, terms_of_expression
 from symbayes.algebra.kernel import ONE, Kernel, value_power
 from symbayes.algebra.regions import Integers, Region, bounds
 from symbayes.algebra.terms import Term, possible, times
 from symbayes.distributions import naming, origins, tabulating
 from symbayes.distributions.assumptions import require_assumptions, require_undecided
 from symbayes.distributions.equality import same_terms
+from symbayes.distributions.events import within
 from symbayes.distributions.likelihood import Likelihood, ambiguous_sharing
 from symbayes.distributions.line import Line
 from symbayes.distributions.observing import likelihood_of_terms, tied_to
@@ -290,11 +291,10 @@ class Distribution(Passage):
         subject, part = self, None
         if event is not None:
             subject = self._about(event := self._event(event))
-            cut = [Term(ONE, Region(conditions=case)) for case in cases(event)]
             apart = ends and all(b < c for (_, b), (c, _) in pairwise(ends))
             mass = self.line.within(ends) if apart else subject.probability(event).kernel
             chance = text.inline(decimal(mass, 3))
-            part = Line(subject.line.x, times(subject.terms, cut)), f"probability {chance}"
+            part = Line(subject.line.x, within(subject.terms, event)), f"probability {chance}"
         return figures.distribution(subject.line, self.role, self.proper, part, ax)
 
     def likelihood(self, data: Any, counts: Any = None) -> Likelihood:

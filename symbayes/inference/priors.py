@@ -13,12 +13,12 @@ from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.evaluation import sign
-from symbayes.algebra.expressions import cases
 from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Region
 from symbayes.algebra.terms import Term, times
 from symbayes.distributions import naming
 from symbayes.distributions.distribution import Derived, Distribution
+from symbayes.distributions.events import within
 from symbayes.distributions.families.built import read_distribution
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.finite import Discrete
@@ -122,8 +122,7 @@ class Prior:
         return self.event if self._mass is None else None
 
     def _cut(self, parts: tuple[Distribution, ...]) -> tuple[Term, ...]:
-        regions = [Term(ONE, Region(conditions=case)) for case in cases(self.event)]
-        return reduce(times, (part.terms for part in parts), tuple(regions))
+        return within(reduce(times, (part.terms for part in parts), (Term(ONE),)), self.event)
 
     @property
     def _rescales_all(self) -> bool:

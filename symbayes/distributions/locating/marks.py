@@ -7,18 +7,21 @@ from typing import NamedTuple, TypeAlias
 
 from flint import arb, fmpq, fmpq_poly
 
+from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.kernel import Kernel
 from symbayes.distributions.locating.curves import Curve
 from symbayes.distributions.locating.roots import BITS, rationals, side_of
-from symbayes.distributions.locating.slopes import is_log_concave
+from symbayes.distributions.locating.slopes import has_no_zero_beside, is_log_concave
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls, limits
 from symbayes.exact.factoring import factor
-from symbayes.exact.scalars import HALF, Scalar, Symbol, univariate
+from symbayes.exact.lazy import cached_property
+from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, univariate
 from symbayes.integration.quadrature.ends import Approach
 
 _MOST_DEGREE = 3000  # of a polynomial whose roots are isolated exactly
 _FEW = 6  # factors
+_SHORT_SLOPE = 100  # digits of a slope that is factorised
 _MOST_BOXES = 3000
 _BOX_COST = 400  # operations for each factor
 _MOST_STEPS = 100  # towards an end, or towards a peak
@@ -151,6 +154,8 @@ class _Search:
                 return
             if slopes.sign_from(mark.t) == mark.way:
                 return
+            if count and end is not None and self.leaves(mark, end):
+                return
             far = mark.t + step * 2**count
             far = far if near is None or (near - far) * side > 0 else near
             yield (mark := self.mark(far, mark.t, tuple(s / 8 for s in _SPLITS)))
@@ -162,6 +167,18 @@ class _Search:
             return False
         most = _most_turns(self.shape, arb(mark.t).union(balls.ball(end)))
         return most == 0 or (most == 1 and self.shape.is_level_at(end))
+
+    def leaves(self, mark: Mark, end: Scalar) -> bool:
+        """The same where the slope's formula is 0/0 at the end, so that no box can hold it."""
+        if self.slope_factors is None:
+            return False
+        box = arb(mark.t).union(balls.ball(end))
+        return all(has_no_zero_beside(f, self.curve.x, end, box) for f in self.slope_factors)
+
+    @cached_property
+    def slope_factors(self) -> list[Poly] | None:
+        tilt = short_value(self.shape.tilt, _SHORT_SLOPE) if _is_short(self.shape) else None
+        return None if tilt is None else [f for f in factor(tilt)[1] if f.free_symbols]
 
     def refined(self, marks: list[Mark]) -> list[Mark]:
         """With more marks between them, until neighbours have at most one turn between them."""

@@ -91,18 +91,18 @@ def _residuals(top: Knot, within: Chart) -> Residuals:
 
 
 def _summit(x: Symbol, objective: Objective, found: list[Stretch]) -> Knot:
-    for stretch in found:
-        if stretch.way and stretch.top.place is None:
-            raise InputError(
-                f"The {objective.name} has no maximum to be found: it keeps rising as {x} goes to "
-                f"{'minus ' * (stretch.way < 0)}infinity. Put a prior on {x}, or limit its range."
-            )
-    if any(s.top.place is None for s in found):
-        raise _flat(x, objective, found[0])
     knots = list(dict.fromkeys(s.top for s in found))
     rank = dict(zip(knots, ranks([k.height for k in knots]) if knots[1:] else [0], strict=True))
     best = max(rank.values())
     tops = [s for s in found if rank[s.top] == best]
+    # A height that is only approached is no maximum, and no rival to one that is reached.
+    reached = [s for s in tops if not s.way or s.top.place is not None]
+    if not reached:
+        raise InputError(
+            f"The {objective.name} has no maximum to be found: it keeps rising as {x} goes to "
+            f"{'minus ' * (tops[0].way < 0)}infinity. Put a prior on {x}, or limit its range."
+        )
+    tops = reached
     if flat := [s for s in tops if not s.way]:
         raise _flat(x, objective, *flat)
     places = dict.fromkeys(s.top.place for s in tops)

@@ -1,9 +1,10 @@
 """Derivatives of kernels, and the symmetry of a density."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import sympy
-from flint import fmpq
+from flint import arb, fmpq
 
 from symbayes.algebra.cells import factorised
 from symbayes.algebra.evaluation import compare
@@ -23,13 +24,15 @@ from symbayes.algebra.kernel import (
 )
 from symbayes.algebra.regions import Interval, Region
 from symbayes.distributions.line import Line, Piece
-from symbayes.errors import UnsolvedError
+from symbayes.errors import SymbayesError, UnsolvedError
+from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, factor
-from symbayes.exact.polynomials import derivative, linear
+from symbayes.exact.polynomials import derivative, linear, substitute
 from symbayes.exact.scalars import HALF, PI, Poly, Scalar, Symbol, add, apply, symbols_of, variable
 from symbayes.integration.special.incomplete_beta import BetaCdf
 from symbayes.integration.special.incomplete_gamma import GammaCdf, GammaTail, NormalCdf
 
+_MOST_ORDER = 12  # of a zero at an end
 _MOST_FACTORS = 12  # of a kernel whose slope is put over one denominator
 
 
@@ -100,6 +103,20 @@ def _is_rational(s: Scalar, x: Symbol) -> bool:
     generators = s.generators if isinstance(s, Poly) else ()
     others = (g for g in generators if x in g.free_symbols and g != x)
     return all(isinstance(g, Poly) and _is_rational(g, x) for g in others)
+
+
+def has_no_zero_beside(s: Scalar, x: Symbol, end: Scalar, box: arb) -> bool:
+    """Whether s has no zero in a box, except perhaps at this end of it. By Rolle's theorem that
+    holds if s is zero at the end, and the same is true of its derivative."""
+    with suppress(SymbayesError):
+        for _ in range(_MOST_ORDER):
+            values = balls.ball(s, {x: box})
+            if not values.is_finite() or not values.contains(0):
+                return bool(values.is_finite())
+            if balls.sign(substitute(s, {x: end})):
+                break
+            s = derivative(s, x)
+    return False
 
 
 def is_log_concave(kernel: Kernel, x: Symbol) -> bool:

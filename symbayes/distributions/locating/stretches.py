@@ -11,15 +11,9 @@ from flint import arb, fmpq
 from symbayes.algebra.cuts import roots_within
 from symbayes.algebra.evaluation import compare, short_value
 from symbayes.algebra.kernel import (
-    ONE,
     ZERO,
-    Base,
-    Gamma,
     Kernel,
-    Total,
-    as_kernel,
     exponential,
-    gamma,
     power,
     product,
     total,
@@ -29,19 +23,17 @@ from symbayes.distributions.line import Line
 from symbayes.distributions.locating.curves import Curve
 from symbayes.distributions.locating.marks import Low
 from symbayes.distributions.locating.roots import BITS, Chart, nearby
-from symbayes.distributions.locating.slopes import slope
 from symbayes.distributions.locating.turns import MOST_DEGREE, is_short, turns
 from symbayes.distributions.sections import sorted_values
-from symbayes.errors import DivisionError, UnsolvedError
+from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact import balls
-from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
-from symbayes.exact.polynomials import coefficients, substitute
+from symbayes.exact.polynomials import coefficients
 from symbayes.exact.records import record
-from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer, variable
+from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer
+from symbayes.integration.asymptotics.expansions import limit
 
 _MOST_DIGITS = 200  # of the weights in such an equation
-_MOST_ORDER = 6  # of a zero that cancels against a pole
 
 
 @record
@@ -49,21 +41,23 @@ class Knot:
     """An end of a stretch. `side` is that of the end of a piece, or 0 at a turn inside one.
 
     If an end is `low`, its stretch falls towards it only as far as any higher level can tell.
+    One that `fades` is infinite, and its stretch falls towards it: a density falls to 0 there.
     """
 
     curve: Curve
     place: Scalar | None
     side: int = 0
     low: Low | None = None
+    fades: bool = False
 
     @cached_property
     def height(self) -> Kernel | None:
         """The limit of the density from within the stretch; None if it is infinite."""
-        if self.place is None:
+        if self.fades:
             return ZERO
-        if not self.side and not isinstance(self.place, fmpq):
+        if not self.side and isinstance(self.place, Poly):
             return self.curve.at(self.place)
-        limits = [_limit(k, self.curve.x, self.place, self.side) for k in self.curve.kernels]
+        limits = [limit(k, self.curve.x, self.place, self.side or 1) for k in self.curve.kernels]
         return None if None in limits else total(k for k in limits if k is not None)
 
 
@@ -145,11 +139,18 @@ def stretches(line: Line, share: fmpq) -> list[Stretch]:
 
 
 def limit_at(line: Line, value: Scalar) -> Kernel | None:
-    """The density's limit from the right, or at the last end from the left; None if infinite."""
+    """The density's limit; None if it is infinite. Where pieces meet, the right one gives it."""
     line.require_numbers("the limit of the density")
     started = [p for p in line.pieces if p.lower is None or balls.sign(value - p.lower) >= 0]
-    _, upper, kernels = started[-1]
-    return Knot(Curve(kernels, line.x), value, 1 if value == upper else -1).height
+    lower, upper, kernels = started[-1]
+    sides = [s for s, end in ((-1, upper), (1, lower)) if end is None or balls.sign(value - end)]
+    first, *others = (Knot(Curve(kernels, line.x), value, side).height for side in sides)
+    if any(_higher(first, other, may_tie=False) for other in others):
+        raise InputError(
+            f"The density jumps at {line.x} = {value}, where its formula has no value. Ask for it "
+            "a little to one side, or truncate the range there."
+        )
+    return first
 
 
 def lows(course: Sequence[Stretch]) -> list[Low]:
@@ -175,7 +176,8 @@ def _of_piece(
     curve: Curve, lower: Scalar | None, upper: Scalar | None, share: fmpq
 ) -> Iterator[Stretch]:
     way, places, low = turns(curve, lower, upper, share)
-    first, last = Knot(curve, lower, -1, low.get(-1)), Knot(curve, upper, 1, low.get(1))
+    ends = (lower, -1, way), (upper, 1, way * (-1) ** len(places))
+    first, last = (Knot(curve, t, s, low.get(s), t is None and w == -s) for t, s, w in ends)
     knots = [first, *(Knot(curve, t) for t in places), last]
     return (Stretch(a, b, way * (-1) ** i) for i, (a, b) in enumerate(pairwise(knots)))
 
@@ -210,63 +212,3 @@ def _degree(kernel: Kernel, x: Symbol) -> float:
         powers = coefficients(base, x) if isinstance(base, Poly) else None
         degree += math.inf if powers is None else max(powers) * (as_integer(e) or math.inf)
     return degree
-
-
-def _limit(kernel: Kernel, x: Symbol, end: Scalar, side: int) -> Kernel | None:
-    """The limit at an end, by the order of each factor's zero or pole; None if it is infinite."""
-    kernel = kernel.rewritten(  # Γ(z) = Γ(z + 1) / z shows the pole
-        (base, gamma(base.argument + 1, e) * power(base.argument, -e))
-        for base, e in kernel.powers.items()
-        if isinstance(base, Gamma) and substitute(base.argument, {x: end}) == 0
-    )
-    try:
-        return kernel.subs({x: end}).flat
-    except DivisionError:
-        pass
-    try:
-        leading = exponential(substitute(kernel.exponent, {x: end})) * kernel.coefficient
-    except DivisionError:  # an exponential outweighs every power
-        with balls.working(1024):
-            near = balls.ball(end) - side * arb(2) ** -400
-            return ZERO if balls.ball(kernel.exponent, {x: near}) < 0 else None
-    order: Scalar = fmpq()
-    logarithms: Scalar = fmpq()
-    for base, written in kernel.powers.items():
-        e = substitute(written, {x: end})
-        if found := _leading(as_kernel(base), x, end, side) or _under_pole(base, x, end, side):
-            order, leading = order + e * found[0], leading * found[1] ** e
-        elif isinstance(base, Poly) and all(isinstance(g, sympy.log) for g in base.generators):
-            logarithms += e
-        else:
-            raise UnsolvedError(
-                f"The height of the curve as {x} nears {end} could not be certified. "
-                "Truncate its range a little short of that end."
-            )
-    growth = -balls.sign(order) or balls.sign(logarithms)
-    return None if growth > 0 else ZERO if growth < 0 else leading
-
-
-def _under_pole(base: Base, x: Symbol, end: Scalar, side: int) -> tuple[int, Kernel] | None:
-    """`_leading` for a sum whose terms have poles, such as 1/x − exp(−x)/x."""
-    formula = base.exact_once if isinstance(base, Total) and base.closed else base
-    if not isinstance(formula, Poly):
-        return None
-    for m in range(1, _MOST_ORDER):
-        lifted = cancel(formula * ((end - variable(x)) * side) ** m)
-        if found := _leading(as_kernel(lifted), x, end, side):
-            return found[0] - m, found[1]
-    return None
-
-
-def _leading(kernel: Kernel, x: Symbol, end: Scalar, side: int) -> tuple[int, Kernel] | None:
-    """(n, c), if the kernel is about c · |x − end|ⁿ."""
-    scale = ONE
-    for n in range(_MOST_ORDER + 1):
-        try:
-            value = kernel.subs({x: end}).flat
-        except DivisionError:
-            return None
-        if x not in kernel.symbols or _higher(value, ZERO):
-            return n, value * scale
-        kernel, scale = slope(kernel, x), scale * fmpq(-side, n + 1)
-    return None

@@ -1,0 +1,1 @@
+"""One-sided limits, proved by asymptotic expansion."""

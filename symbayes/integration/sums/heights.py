@@ -7,6 +7,7 @@ from itertools import accumulate
 
 from flint import arb, fmpq
 
+from symbayes.algebra.branches import branching
 from symbayes.algebra.kernel import Base, Factor, Gamma, Kernel, base_symbols
 from symbayes.errors import DivergenceError, DivisionError
 from symbayes.exact import balls
@@ -58,6 +59,9 @@ def summed(
     kernel: Kernel, x: Symbol, values: Sequence[Scalar] | range, weights: Sequence[Scalar] | None
 ) -> arb:
     """An enclosure of Σ weight × kernel over constants in order. No weights means all are 1."""
+    if any(branching([kernel.flat], frozenset({x}))):  # a ball cannot tell which branch it is in
+        pairs = zip(values, weights or [fmpq(1)] * len(values), strict=True)
+        return sum(((height(kernel, x, fmpq() + v) * w).ball() for v, w in pairs), arb())
     blocks = [slice(i, i + _BLOCK) for i in range(0, len(values), _BLOCK)]
     bounds = [_bound(kernel, x, values[b]) if blocks[1:] else arb("inf") for b in blocks]
     found, tiny = arb(), arb(2) ** -balls.precision() / (1 + len(blocks))

@@ -1,27 +1,33 @@
-"""What a kernel is worth: certified balls, exact signs and short exact values."""
+"""What a kernel is worth: certified balls, exact signs, short exact values and digits."""
 
+from contextlib import suppress
 from functools import partial
 
-from flint import arb, fmpq
+from flint import arb, fmpq, fmpz
 
-from symbayes.algebra.kernel import Kernel, Operand, Total, as_kernel, surely_positive
+from symbayes.algebra.kernel import Kernel, Operand, Total, as_kernel, power, surely_positive
+from symbayes.algebra.perturbation import Perturbation
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls, limits
-from symbayes.exact.digits import Digits, rounded
-from symbayes.exact.scalars import Scalar
+from symbayes.exact.digits import Digits, bits_for, magnitude
+from symbayes.exact.scalars import HALF, Scalar
 
 _GUARD_BITS = 24
 _CHEAP_DIGITS = 20_000  # an exact value this short is quicker than more precision
 
 
-def enclosure(kernel: Kernel, bits: int) -> arb:
+def enclosure(kernel: Kernel, bits: int, *, perturb: bool = True) -> arb:
     """A ball with `bits` of relative accuracy around a constant kernel, or an exact zero."""
     extra = _GUARD_BITS
     closed = kernel.closed
     while extra <= (2**15 if closed else 2**8):
         with balls.working(bits + extra):
             x: arb = kernel.ball()
-        if x.is_finite() and (x.is_zero() or x.rel_accuracy_bits() >= bits):
+            if perturb and (extra == 9 * _GUARD_BITS or not closed) and not _is_sharp(x, bits):
+                with suppress(UnsolvedError):
+                    heads = partial(enclosure, bits=bits + _GUARD_BITS, perturb=False)
+                    x = Perturbation(heads).kernel(kernel).ball if x.contains(0) else x
+        if _is_sharp(x, bits):
             return x
         if closed and extra > 100 and kernel.digits < _CHEAP_DIGITS * (extra / 216) ** 3:
             break
@@ -34,6 +40,10 @@ def enclosure(kernel: Kernel, bits: int) -> arb:
         "No digits of this value could be certified: it is zero, or too close to zero to tell. "
         "Ask for the quantities that it is made from instead."
     )
+
+
+def _is_sharp(x: arb, bits: int) -> bool:
+    return x.is_finite() and (x.is_zero() or x.rel_accuracy_bits() >= bits)
 
 
 def _sharpen(kernel: Kernel, bits: int) -> None:
@@ -86,5 +96,53 @@ def short_fraction(kernel: Kernel) -> fmpq | None:
 
 
 def significant(kernel: Kernel, digits: int) -> Digits:
-    """A constant kernel, correctly rounded to so many significant digits."""
-    return rounded(partial(enclosure, kernel), partial(short_fraction, kernel), digits)
+    """For a printout: `rounded`, or to one more digit if it cannot be told from a tie."""
+    try:
+        return rounded(kernel, digits)
+    except TieError:
+        return rounded(kernel, digits + 1)
+
+
+def rounded(kernel: Kernel, digits: int) -> Digits:
+    """A constant kernel, correctly rounded to so many significant digits, with ties to even."""
+    x = enclosure(kernel, bits_for(digits + 1))  # as `rounded_at` asks, so a costly ball is reused
+    if x.is_zero():
+        return Digits(fmpz(0), 0, True)
+    exponent = magnitude(x) - digits + 1
+    while abs((found := rounded_at(kernel, exponent, digits + 1)).mantissa) >= 10**digits:
+        exponent += 1
+    return found
+
+
+def rounded_at(kernel: Kernel, exponent: int, digits: int) -> Digits:
+    """Round to a multiple of 10^exponent a value that has at most `digits` digits above it."""
+    for extra in (0, 40, 160):
+        bits = bits_for(digits) + extra
+        x = enclosure(kernel, bits)
+        with balls.working(bits + 32 + abs(exponent).bit_length()):
+            scaled = x * arb(10) ** -exponent
+            nearest = (scaled + 0.5).floor().unique_fmpz()
+            plain = not (2 * scaled).contains_integer()
+        if not plain and (value := short_fraction(kernel)) is not None:
+            multiple = value / fmpq(10) ** exponent
+            return Digits(fmpz(round(multiple)), exponent, multiple.q == 1)
+        if nearest is not None:
+            return Digits(nearest, exponent, False)
+    below = balls.midpoint(scaled).floor()
+    side = side_of_tie(kernel, power(10, exponent) * (below + HALF))
+    return Digits(below + (side > 0 if side else below % 2), exponent, False)
+
+
+def side_of_tie(kernel: Kernel, tie: Kernel) -> int:
+    """The sign of a value less a number at which its rounding changes."""
+    try:
+        return compare(kernel, tie)
+    except UnsolvedError:
+        raise TieError(
+            "This value lies where its rounding changes, or too close to that point to tell on "
+            "which side. Ask .evalf or format for more digits."
+        ) from None
+
+
+class TieError(UnsolvedError):
+    """A rounding that no certified digits decide."""

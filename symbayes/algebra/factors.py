@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import ClassVar
 
 import sympy
@@ -12,7 +13,6 @@ from symbayes.algebra.kernel import (
     ZERO,
     Factor,
     Kernel,
-    Total,
     Values,
     gamma,
     power,
@@ -21,7 +21,7 @@ from symbayes.algebra.kernel import (
 )
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.terms import Term
-from symbayes.exact import balls, limits
+from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.polynomials import substitute
@@ -64,6 +64,11 @@ class Function(Factor):
     @cached_property
     def symbols(self) -> frozenset[Symbol]:
         return NO_SYMBOLS.union(*map(symbols_of, self.arguments))
+
+    @staticmethod
+    def above_zero(*arguments: Scalar) -> bool:
+        """Whether these are numbers above zero. A symbol may yet be given a degenerate value."""
+        return all(not symbols_of(s) and balls.sign(s) > 0 for s in arguments)
 
     def subs(self, values: Values) -> Kernel:
         return power(type(self)(*(substitute(a, values) for a in self.arguments)), 1)
@@ -171,11 +176,7 @@ class Logarithm(Factor):
         return power(Logarithm(self.argument.subs(values)), 1)
 
     def ball(self, at: Point) -> Ball:
-        x = balls.log(self.argument.ball(at))
-        if self.symbols or not x.contains(0):
-            return x
-        fraction, rest = _fraction_and_rest(self.argument)
-        return rest.log1p() if fraction == 1 else x
+        return balls.log(self.argument.ball(at))
 
     def exact(self) -> Scalar:
         flat = self.argument.flat
@@ -186,27 +187,13 @@ class Logarithm(Factor):
         return self.argument.digits
 
 
-def _fraction_and_rest(kernel: Kernel) -> tuple[fmpq, arb]:
-    """A constant as q + r, where r keeps the digits by which a probability falls short of 1."""
-    flat = kernel.flat
-    plain = Kernel(flat.coefficient, {b: e for b, e in flat.powers.items() if isinstance(b, fmpq)})
-    short = not flat.exponent and plain.digits < limits.EXACT_DIGITS / 10
-    if not (short and isinstance(q := plain.exact, fmpq)):
-        return fmpq(), flat.ball()
-    r = arb(0)
-    for base, e in flat.powers.items():
-        if isinstance(base, fmpq):
-            continue
-        p, s = fmpq(), power(base, e).ball()
-        if isinstance(base, Total) and e in (1, -1):
-            fractions, rests = zip(*map(_fraction_and_rest, base.parts), strict=True)
-            p, s = sum(fractions, fmpq()), sum(rests, arb(0))
-            if e == -1:
-                p, s = (1 / p, -s / (p * (p + s))) if p else (p, 1 / s)
-        elif isinstance(base, Factor) and s.contains(1) and (other := base.complement()):
-            p, s = fmpq(1), ((-other.ball_once()).log1p() * balls.ball(e)).expm1()
-        q, r = q * p, q * s + p * r + r * s
-    return q, r
+class Sum(Factor):
+    """A sum that is added up in some quicker way than part by part."""
+
+    @property
+    def parts(self) -> Iterable[Kernel] | None:
+        """None if they are too many to go through."""
+        raise NotImplementedError
 
 
 @record
@@ -240,3 +227,7 @@ class Root(Factor):
     def residuals(self) -> tuple[tuple[Kernel, Kernel], ...]:
         """Pairs of constants that must agree, with a close rational put in for the root."""
         raise NotImplementedError
+
+    def near_exact(self) -> tuple[Scalar, arb] | None:
+        """A short number that agrees with it to many digits, and a ball around what it lacks."""
+        return None

@@ -13,7 +13,7 @@ from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.factors import Root
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.distributions.line import Line
-from symbayes.distributions.locating.roots import BITS, Bracket, Start
+from symbayes.distributions.locating.roots import BITS, Bracket, Start, algebraic_guess
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.records import record
@@ -36,6 +36,9 @@ class Problem(Protocol):
 
     def residuals(self, near: fmpq) -> Residuals:
         """Both sides of each equation, at a rational that is close to the solution."""
+
+    def linearised(self, near: Scalar, box: arb) -> tuple[Kernel, arb] | None:
+        """For one equation f = 0: the value f(near), and a ball around f′ on the box."""
 
 
 @record
@@ -117,6 +120,18 @@ class Open(Root):
             start = known if isinstance(known, Start) else known.start
             self.known = known = self.problem.solved(max(bits + 4, _LEAST_BITS), start)
         return known
+
+    def near_exact(self) -> tuple[Scalar, arb] | None:
+        """One step of the interval Newton method, from a guess."""
+        with balls.working(BITS):
+            box = self._bracket(BITS - 16).ball()
+            guess = algebraic_guess(
+                Bracket(*map(balls.midpoint, (box.lower(), box.upper())), Start())
+            )
+        found = None if guess is None else self.problem.linearised(guess, box)
+        if guess is None or found is None:
+            return None
+        return guess, -enclosure(found[0], BITS) / found[1]
 
     def exact(self) -> Scalar:
         return variable(CertifiedRoot(self))

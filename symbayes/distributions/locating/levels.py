@@ -155,3 +155,6 @@ class RegionEnd:
     def residuals(self, near: fmpq) -> Residuals:
         places = {s: end.middle for s, end in self.known.ends.items()}
         return residuals(self.level.line, self.level.target, self.level.spans, places)
+
+    def linearised(self, near: Scalar, box: arb) -> None:
+        """The ends depend on one another."""

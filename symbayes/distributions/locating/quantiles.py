@@ -281,6 +281,13 @@ class Quantile:
     def residuals(self, near: fmpq) -> Residuals:
         return _balance(self.line, self.q, near)
 
+    def linearised(self, near: Scalar, box: arb) -> tuple[Kernel, arb] | None:
+        line, ends = self.line, (self.chart.lower, self.chart.upper)
+        if any(end is not None and box.overlaps(balls.ball(end)) for end in ends):
+            return None
+        density = total(next(p for p in line.pieces if _reaches(p, near)).kernels)
+        return _tail(line, near, -1) - self.q, density.ball({line.x: box})
+
 
 def _is_plain(kernel: Kernel, x: Symbol) -> bool:
     """Whether it is closed, and x enters its bases only through polynomials."""

@@ -5,9 +5,10 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from flint import fmpq
+from flint import arb, fmpq
 
 from symbayes.algebra.cuts import point_between, roots_within
+from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Interval
 from symbayes.distributions.locating.answers import Open, Residuals
 from symbayes.distributions.locating.curves import Curve, Formula
@@ -68,6 +69,10 @@ class Turn:
 
     def residuals(self, near: fmpq) -> Residuals:
         return level_sides(self.curve, near, self.chart)
+
+    def linearised(self, near: Scalar, box: arb) -> tuple[Kernel, arb]:
+        curve = self.curve
+        return curve.derivative.subs({curve.x: near}), curve.second_derivative.ball({curve.x: box})
 
     def place(self) -> Scalar:
         bracket = self.solved(BITS)

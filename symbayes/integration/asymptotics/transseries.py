@@ -38,8 +38,13 @@ class UndecidedError(Exception):
 
 def order(a: Monomial, b: Monomial = UNIT) -> int:
     """1 if a/b tends to infinity, −1 if it tends to zero, and 0 if it is 1."""
-    ratio = () if a == b else _sum((*a, *_scaled(b, -_1)))
-    return balls.sign(ratio[0][1]) if ratio else 0
+    for (m, c), (n, d) in zip(a, b, strict=False) if a is not b else ():
+        side = order(m, n)
+        if side := balls.sign(c if side > 0 else -d if side else c - d):
+            return side
+    if len(a) == len(b):
+        return 0
+    return balls.sign(a[len(b)][1] if len(a) > len(b) else -b[len(a)][1])
 
 
 _BY_GROWTH = cmp_to_key(order)

@@ -156,6 +156,9 @@ class BetaBelow(Factor):
     def unfold(self) -> Kernel | None:
         return as_kernel(HALF) if self.route == (HALF, ()) else None
 
+    def complement(self) -> Factor:
+        return BetaBelow(self.y, self.x, self.shapes.swapped)
+
     def ball(self, at: Point) -> Ball:
         a, b, c, d = self.shapes
         return _tail(self.shapes) if a * d >= b * c else 1 - _tail(self.shapes.swapped)

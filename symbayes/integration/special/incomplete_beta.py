@@ -39,7 +39,7 @@ class BetaCdf(Function):
 
     @property
     def positive(self) -> bool:
-        return not self.symbols and self.x != 0
+        return self.above_zero(self.x, self.a, self.b)
 
     def unfold(self) -> Kernel | None:
         if self.a == 0 or self.b == 0:  # a binomial tail of all the terms, or of none

@@ -76,7 +76,7 @@ class _IncompleteGamma(Function):
 
     @property
     def positive(self) -> bool:
-        return self.upper or not (self.symbols or self.x == 0)
+        return self.above_zero(self.a) and (self.upper or self.above_zero(self.x))
 
     def unfold(self) -> Kernel | None:
         if self.a == 0:  # a Poisson tail of all the terms

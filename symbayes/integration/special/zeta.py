@@ -42,7 +42,7 @@ class Zeta(Function):
 
     @property
     def positive(self) -> bool:
-        return isinstance(self.s, fmpq) and self.s > 1
+        return self.above_zero(self.s - 1, self.a)
 
     def ball(self, at: Point) -> Ball:
         s, a = (balls.ball(x, at) for x in self.arguments)

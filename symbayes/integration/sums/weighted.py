@@ -8,7 +8,8 @@ from typing import Self, TypeAlias
 
 from flint import fmpq, fmpq_poly, fmpz, fmpz_poly
 
-from symbayes.algebra.kernel import Factor, Gamma, Kernel
+from symbayes.algebra.factors import Sum
+from symbayes.algebra.kernel import Gamma, Kernel
 from symbayes.algebra.regions import Axis, Integers, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivisionError
@@ -36,7 +37,7 @@ def finite_range(axis: Axis) -> range | None:
 
 
 @record
-class WeightedSum(Factor):
+class WeightedSum(Sum):
     """Σ weight × kernel over `values`, those of the axis; with no `weights`, each is 1.
 
     It is summed in integers if it has `polynomials` or a `ratio`.
@@ -67,6 +68,10 @@ class WeightedSum(Factor):
     def term(self, i: int) -> Kernel:
         value, weight = self.point(i)
         return height(self.kernel, self.x, value) * weight
+
+    @property
+    def parts(self) -> Iterable[Kernel] | None:
+        return map(self.term, range(len(self.values))) if len(self.values) <= _SHORT_SUM else None
 
     @property
     def closed(self) -> bool:

@@ -1,7 +1,9 @@
 """Sums of exponentials, logarithms or long powers are multiplied out and taken term by term."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import combinations_with_replacement
 from typing import Self
 
 import sympy
@@ -64,7 +66,8 @@ class Expansion(JointRule):
         for n, summands in sums.values():
             if len(parts) * math.comb(n + len(summands) - 1, n) > 20 * _MOST_TERMS:
                 return None
-            parts = _collected(a * b for a in parts for b in _multinomial(summands, n))
+            terms = list(_multinomial(summands, n))
+            parts = _collected(a * b for a in parts for b in terms)
             if len(parts) > _MOST_TERMS:
                 return None
         return cls(term, tuple(parts))
@@ -179,15 +182,11 @@ def _summands(base: Base) -> tuple[Kernel, ...]:
     )
 
 
-def _multinomial(summands: tuple[Kernel, ...], n: int) -> list[Kernel]:
-    first, *others = summands
-    if not others or n == 0:
-        return [first**n]
-    return [
-        first**k * rest * math.comb(n, k)
-        for k in range(n, -1, -1)
-        for rest in _multinomial(tuple(others), n - k)
-    ]
+def _multinomial(summands: tuple[Kernel, ...], n: int) -> Iterator[Kernel]:
+    for chosen in combinations_with_replacement(range(len(summands)), n):
+        counts = Counter(chosen)
+        ways = math.factorial(n) // math.prod(map(math.factorial, counts.values()))
+        yield product(summands[i] ** k for i, k in counts.items()) * ways
 
 
 def _collected(kernels: Iterator[Kernel]) -> list[Kernel]:

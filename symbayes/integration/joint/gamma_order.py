@@ -65,7 +65,7 @@ class GammaRatios(JointRule):
             if not powers or powers.keys() != {direction} or symbols_of(powers[direction]) & tied:
                 return None
             rates[x] = -powers[direction]
-        if len(rates) < 2:
+        if len(rates) < 2 or any(_has_own_mean(term, x, rates[x], keep) for x in rates):
             return None
         powers_left = dict(term.kernel.split(tied)[0].powers)
         shapes = tuple((powers_left.pop(variable(x), _0) + 1) * direction for x in rates)
@@ -132,3 +132,15 @@ def _tied(term: Term, loose: frozenset[Symbol]) -> frozenset[Symbol]:
         if polynomial_base(base, e, loose) is None
     )
     return frozenset[Symbol]().union(*(link for link in links if len(link) > 1))
+
+
+def _has_own_mean(term: Term, x: Symbol, rate: Scalar, keep: frozenset[Symbol]) -> bool:
+    """Whether the rate holds a normal mean that only x governs. That goes first, since it leaves
+    a gamma kernel with a simpler rate."""
+    region, kernel = term.region, term.kernel
+    tied = keep.union(Kernel(fmpq(1), kernel.powers).symbols, *(c.symbols for c in region.conditions))
+    elsewhere = symbols_of(split(kernel.exponent, frozenset({x}))[1])
+    return any(
+        region.axes.get(y) == Interval() and max(coefficients(rate, y) or [0]) == 2
+        for y in symbols_of(rate) - tied - elsewhere
+    )

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.kernel import Kernel, power, total
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
-from symbayes.algebra.terms import Term, times
+from symbayes.algebra.terms import Term
 from symbayes.distributions.sections import is_costly, outermost, position, sections, sorted_values
 from symbayes.errors import InputTypeError, UnsolvedError
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, variable
+from symbayes.integration.convergence import expectation
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.rule import Named
 from symbayes.integration.sums.finite import finite_points
@@ -94,7 +95,7 @@ class Line:
     def moment(self, k: int) -> Worked:
         """E[x^k]. It is kept, as a summary needs the mean for the variance too."""
         if k not in self._moments:
-            self._moments[k] = integrate(times([Term(power(variable(self.x), k))], self.terms))
+            self._moments[k] = expectation([Term(power(variable(self.x), k))], self.terms)
         return self._moments[k]
 
     @cached_property

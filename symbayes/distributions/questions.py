@@ -25,10 +25,11 @@ from symbayes.distributions.question_steps import (
     root_steps,
     variance_steps,
 )
-from symbayes.errors import DivergenceError, DivisionError, InputError
+from symbayes.errors import DivergenceError, DivisionError, InputError, UnsolvedError
 from symbayes.exact.reading import shown
 from symbayes.exact.records import record
 from symbayes.exact.scalars import HALF, Expr, Scalar, Symbol, add, symbols_of, variable
+from symbayes.integration.convergence import UndecidedError, expectation
 from symbayes.integration.engine import Worked, integrate
 from symbayes.results.result import Explanation, Result
 from symbayes.steps.display import settled, show
@@ -165,13 +166,13 @@ class Question:
 
     def expectation(self, expr: Expr, terms: Sequence[Term]) -> Result:
         weights = possible(self.terms)
-        with _existence(f"expectation of {shown(expr)}"):
-            worked = integrate(times(terms, weights))
+        with _existence(f"expectation of {shown(expr)}", "Ask for the probability of an event"):
+            worked = expectation(terms, weights)
         return self.after_origin(self._expected(show_expression(expr), terms, weights, worked))
 
     def _moment(self, line: Line, k: int, what: str) -> Result:
         kernel = power(variable(line.x), k)
-        with _existence(what):
+        with _existence(what, "Use quantiles"):
             return self._expected(show(kernel), [Term(kernel)], line.terms, line.moment(k))
 
     def mean(self, line: Line, form: Form | None) -> Result:
@@ -206,12 +207,15 @@ def _limit(line: Line, value: Scalar, label: Label) -> Result:
 
 
 @contextmanager
-def _existence(what: str) -> Iterator[None]:
+def _existence(what: str, remedy: str) -> Iterator[None]:
     try:
         yield
     except DivergenceError as error:
-        raise DivergenceError(
-            f"The {what} does not exist: {error}. Use quantiles, which always do."
+        raise DivergenceError(f"The {what} does not exist: {error}. {remedy} instead.") from None
+    except UndecidedError as error:
+        raise UnsolvedError(
+            f"Whether the {what} exists is undecided: {error}. {remedy}, or truncate the priors "
+            "away from infinity and from any pole."
         ) from None
 
 

@@ -51,6 +51,10 @@ class Move:
         for i, solution in enumerate(self.solutions):
             case = ranges[i].region.conditions if ranges else ()
             yield from (c for c in solution.conditions if not case or c in essential([*case, c]))
+            region = ranges[i].region if ranges else self.term.region
+            for c in solution.conditions:  # `_applies` may have taken free symbols to be positive
+                if c.symbols & region.variables and (positive := _free_positive(c, region)):
+                    yield from positive if sign_on(c.scalar, region) != 1 else ()
 
 
 @record
@@ -83,6 +87,8 @@ class Worked(Integral):
     """An integral with the record of how it was found."""
 
     parts: tuple[Part, ...]
+    assumed: tuple[Condition, ...] = ()
+    """What else its symbols must satisfy, as for absolute convergence."""
 
     @property
     def kernel(self) -> Kernel:
@@ -91,7 +97,7 @@ class Worked(Integral):
     @property
     def conditions(self) -> tuple[Condition, ...]:
         """What the value assumes of the symbols that stay in it."""
-        found: list[Condition] = []
+        found = list(self.assumed)
         for part in self.parts:
             found += part.term.region.given
             for stage in part.stages:
@@ -110,16 +116,16 @@ class Effort(IntEnum):
     TWO_DIMENSIONS = 2
 
 
-def integrate(terms: Iterable[Term]) -> Worked:
+def integrate(terms: Iterable[Term], most: Effort = Effort.TWO_DIMENSIONS) -> Worked:
     """The sum of the terms' integrals over all their axes. Nothing long is computed yet."""
     posed = tuple(terms)
     try:
         return _Search().integrate(posed, Effort.ONE_DIMENSION)
     except UnsolvedError:
-        if all(len(term.region.axes) < 2 for term in posed):
+        if most < Effort.TWO_DIMENSIONS or all(len(term.region.axes) < 2 for term in posed):
             _require_short_sums(posed)
             raise
-    return _Search().integrate(posed, Effort.TWO_DIMENSIONS)
+    return _Search().integrate(posed, most)
 
 
 def _require_short_sums(terms: Iterable[Term]) -> None:
@@ -224,9 +230,8 @@ def _exact_moves(term: Term, keep: frozenset[Symbol]) -> Iterator[Move]:
     region = term.region
     if len(region.axes) > 1 or region.conditions:
         yield from _joint_moves(rules.JOINT, term, keep)
-    tied = {x for shares in region.simplices for x in shares}
-    tied.update(*(a.symbols for a in region.axes.values() if isinstance(a, Points)))
-    free = (x for x in region.axes if x not in keep and x not in tied)
+    tied = keep | _tied(region)
+    free = (x for x in region.axes if x not in tied)
     candidates = [found for x in free if (found := _sliced(term, x)) is not None]
     awkward = []
     for rule in rules.LINE:
@@ -244,6 +249,18 @@ def _exact_moves(term: Term, keep: frozenset[Symbol]) -> Iterator[Move]:
     yield from awkward
 
 
+def _tied(region: Region) -> frozenset[Symbol]:
+    """The variables that cannot be integrated alone: shares, and those that a finite axis holds."""
+    points = (a.symbols for a in region.axes.values() if isinstance(a, Points))
+    return NO_SYMBOLS.union(*region.simplices, *points)
+
+
+def line_move(term: Term, x: Symbol) -> Move | None:
+    """The move that integrates this variable alone, if a rule knows it."""
+    sliced = None if x in _tied(term.region) else _sliced(term, x)
+    return sliced and _line_move(term, None, *sliced)
+
+
 def _may_hide_closed_form(stage: Stage) -> bool:
     """Whether a few groups have left special functions to quadrature, as another order may not."""
     few = 0 < len(stage.move.separated) <= _FEW_GROUPS
@@ -257,7 +274,7 @@ def _joint_moves(
     # A variable that the weights of a finite axis hold must wait until that axis is summed.
     keep = keep.union(*(a.symbols for a in term.region.axes.values() if isinstance(a, Points)))
     for rule in candidates:
-        if (found := rule.match(term, keep)) is not None:
+        if (found := rule.match(term, keep)) is not None and _applies(found, term.region):
             yield Move(term, (found,), found.value, found.remainder)
 
 
@@ -273,12 +290,13 @@ def _sliced(term: Term, x: Symbol) -> tuple[Kernel, list[tuple[Integrand, Region
 def _line_move(
     term: Term, first: LineRule | None, outer: Kernel, ranges: list[tuple[Integrand, Region]]
 ) -> Move | None:
-    """The move in which `first` solves the first range of a variable, and any rule the others."""
+    """The move in which `first` solves the first range of a variable, and any rule the rest."""
     solutions: list[Solution] = []
     remainder = []
     x = ranges[0][0].x if ranges else None
     for integrand, rest in ranges:
-        matches = (rule.match(integrand) for rule in rules.LINE) if solutions else [first]
+        chosen = first is not None and not solutions
+        matches = [first] if chosen else (rule.match(integrand) for rule in rules.LINE)
         found = next((m for m in matches if m is not None and _applies(m, rest)), None)
         if found is None:
             return None
@@ -299,9 +317,13 @@ def _applies(solution: Solution, rest: Region) -> bool:
 
 def _only_free_doubt(condition: Condition, rest: Region) -> bool:
     """Whether it would be proved if the symbols that stay were known to be positive."""
-    free = condition.symbols - rest.variables
-    given = tuple(Condition(variable(x), ">") for x in free)
-    return bool(free) and sign_on(condition.scalar, replace(rest, given=rest.given + given)) == 1
+    given = _free_positive(condition, rest)
+    return bool(given) and sign_on(condition.scalar, replace(rest, given=rest.given + given)) == 1
+
+
+def _free_positive(condition: Condition, region: Region) -> tuple[Condition, ...]:
+    free = sorted(condition.symbols - region.variables, key=str)
+    return tuple(Condition(variable(x), ">") for x in free)
 
 
 def _is_plain(term: Term) -> bool:

@@ -56,7 +56,7 @@ class Expansion(JointRule):
     @classmethod
     def of(cls, term: Term, kernel: Kernel, bases: Sequence[Base]) -> Self | None:
         """The term's kernel with the powers of these bases multiplied out, if that is short."""
-        sums = {base: (as_integer(kernel.powers[base]) or 0, _summands(base)) for base in bases}
+        sums = {base: (as_integer(kernel.powers[base]) or 0, summands_of(base)) for base in bases}
         if not sums or not all(0 < n < _MOST_TERMS for n, _ in sums.values()):
             return None
         if _is_far_too_long([summands for _, summands in sums.values()]):
@@ -152,7 +152,7 @@ def _is_far_too_long(sums: Sequence[Sequence[Kernel]]) -> bool:
 
 
 def _opens(base: Base, e: Scalar) -> bool:
-    return (as_integer(e) or 0) > 0 and bool(_summands(base))
+    return (as_integer(e) or 0) > 0 and bool(summands_of(base))
 
 
 def _is_polynomial(base: Base) -> bool:
@@ -163,7 +163,8 @@ def _is_polynomial(base: Base) -> bool:
     )
 
 
-def _summands(base: Base) -> tuple[Kernel, ...]:
+def summands_of(base: Base) -> tuple[Kernel, ...]:
+    """The terms of a base that is a sum; none if it is not."""
     if isinstance(base, Total):
         return base.parts
     if isinstance(base, Function) and base.digits() < _MOST_TERMS:
@@ -173,7 +174,7 @@ def _summands(base: Base) -> tuple[Kernel, ...]:
         written = base.exact_once
         plain = (sympy.Symbol, sympy.exp)
         if isinstance(written, Poly) and all(isinstance(g, plain) for g in written.generators):
-            return _summands(written)
+            return summands_of(written)
     if not isinstance(base, Poly) or len(base.terms) == 1:
         return ()
     return tuple(

@@ -21,6 +21,7 @@ from symbayes.integration.joint.enumeration import Enumeration
 from symbayes.integration.joint.gamma_order import GammaRatios
 from symbayes.integration.joint.hierarchy import Hierarchy
 from symbayes.integration.joint.ordering import Ordering
+from symbayes.integration.joint.rescaling import Rescaling
 from symbayes.integration.quadrature.rule import Quadrature
 from symbayes.integration.quadrature.straightening import Straightening
 from symbayes.integration.rising_factorials import RisingFactorials
@@ -44,6 +45,7 @@ JOINT: tuple[type[JointRule], ...] = (
     BetaOrder,
     GammaRatios,
     Contrast,
+    Rescaling,
     Hierarchy,
 )  # fmt: skip
 """For variables that do not separate; tried before any of them is integrated alone."""

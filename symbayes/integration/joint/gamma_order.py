@@ -138,7 +138,9 @@ def _has_own_mean(term: Term, x: Symbol, rate: Scalar, keep: frozenset[Symbol]) 
     """Whether the rate holds a normal mean that only x governs. That goes first, since it leaves
     a gamma kernel with a simpler rate."""
     region, kernel = term.region, term.kernel
-    tied = keep.union(Kernel(fmpq(1), kernel.powers).symbols, *(c.symbols for c in region.conditions))
+    tied = keep.union(
+        Kernel(fmpq(1), kernel.powers).symbols, *(c.symbols for c in region.conditions)
+    )
     elsewhere = symbols_of(split(kernel.exponent, frozenset({x}))[1])
     return any(
         region.axes.get(y) == Interval() and max(coefficients(rate, y) or [0]) == 2

@@ -1,0 +1,271 @@
+"""Expectations, which exist only if the integral of the absolute value is finite.
+
+The engine integrates one variable at a time. By Tonelli's theorem that is sound for a quantity of
+one sign, and a rule for one variable tests the absolute value itself. In every other case parts may
+cancel that are each infinite, so E|g| is bounded here by integrals of one sign.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product as combinations
+from typing import TypeAlias
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.cells import cells, factorised
+from symbayes.algebra.kernel import Base, Gamma, Kernel, base_symbols, power
+from symbayes.algebra.regions import Condition, Interval, Region
+from symbayes.algebra.signs import essential, sign_on
+from symbayes.algebra.terms import Term, possible, times
+from symbayes.errors import DivergenceError, LimitError, UnsolvedError
+from symbayes.exact.factoring import cancel
+from symbayes.exact.records import record
+from symbayes.exact.scalars import HALF, Poly, Scalar, as_integer, symbols_of, variable
+from symbayes.integration.continuous.gaussian import GaussianKernel
+from symbayes.integration.continuous.standard import polynomial_about
+from symbayes.integration.continuous.student import StudentKernel
+from symbayes.integration.engine import (
+    Effort,
+    Move,
+    Stage,
+    Worked,
+    integrate,
+    line_move,
+    marginalise,
+)
+from symbayes.integration.expansion import summands_of
+from symbayes.integration.quadrature.rule import Quadrature
+from symbayes.integration.rule import Integrand
+from symbayes.integration.sums.finite import finite_points
+
+Conditions: TypeAlias = tuple[Condition, ...]
+Bound: TypeAlias = list[tuple[Kernel, Term]]
+"""Pairs of a quantity g and a weight p, which stand for the sum of the integrals of |g| p."""
+
+_BOUNDED = (sympy.sin, sympy.cos, sympy.tanh, sympy.atan, sympy.erf, sympy.erfc)
+_MOST_SPLIT = 3  # factors, each of which doubles the cases
+
+
+class UndecidedError(UnsolvedError):
+    """An iterated integral that has a value, but is not known to converge absolutely."""
+
+
+def expectation(quantity: Sequence[Term], weights: Sequence[Term]) -> Worked:
+    """The integral of a quantity times a proper distribution, if it converges absolutely."""
+    worked = _integral(times(quantity, weights))
+    stages = (stage for part in worked.parts for stage in part.stages)
+    iterated = {x for s in stages if _is_iterated(s) for x in s.move.term.region.axes}
+    if not iterated:
+        return worked
+    known = Region(given=worked.conditions)
+    doubtful = [
+        (g.kernel, cell)
+        for g, p in combinations(quantity, weights)
+        for cell in cells(Term(p.kernel, p.region & g.region & known))
+        if not iterated.isdisjoint(_signed(g.kernel, cell.region).symbols)
+    ]
+    # Quadrature in two dimensions is slow to fail, so every other way is tried before it.
+    for effort in (Effort.ONE_DIMENSION, Effort.TWO_DIMENSIONS):
+        try:
+            needs = _Proof(known.given, effort).total(doubtful)
+        except DivergenceError as error:
+            raise DivergenceError(f"in absolute value, {error}") from None
+        except (UnsolvedError, LimitError):
+            continue
+        return replace(worked, assumed=needs) if needs else worked
+    raise UndecidedError("the integral of the absolute value could not be bounded")
+
+
+def _integral(terms: Sequence[Term], most: Effort = Effort.TWO_DIMENSIONS) -> Worked:
+    try:
+        return integrate(terms, most)
+    except DivergenceError:  # perhaps only where a discrete factor is 0
+        return integrate(possible(terms), most)
+
+
+def _is_iterated(stage: Stage) -> bool:
+    axes = stage.move.term.region.axes.values()
+    if len(axes) < 2 or any(isinstance(s, Quadrature) for s in stage.move.solutions):
+        return False
+    return any(isinstance(axis, Interval) or finite_points(axis) is None for axis in axes)
+
+
+@record
+class _Proof:
+    """A search for a proof that ∫ |g| p is finite, where p ≥ 0 has a finite integral."""
+
+    known: Conditions
+    effort: Effort
+
+    def finite(self, g: Kernel, p: Term) -> Conditions:
+        """What it assumes of free symbols; `DivergenceError` only if the integral is infinite."""
+        g = factorised(g.flat, p.region)
+        if len(p.region.axes) < 2 or not _signed(g, p.region).powers:
+            return _integral([p * g], self.effort).conditions
+        if not (majorant := _without_bounded(g, p.region)).symbols & p.region.variables:
+            return ()
+        # |g| ≤ 1 + g² settles most cases, but asks more of free symbols than is needed.
+        e = 2 if _signed(majorant, p.region).powers else 1
+        enough = self._upper([(majorant**e, p)])
+        if enough is not None and self._follows(enough):
+            return ()
+        try:
+            marginals = marginalise([p], g.symbols & p.region.variables)[0]
+            return tuple(c for marginal in marginals for c in self._closely(g, marginal))
+        except (UnsolvedError, LimitError):
+            if enough is None:
+                raise
+            return enough
+
+    def _closely(self, g: Kernel, p: Term) -> Conditions:
+        if len(p.region.axes) < 2 or not _signed(g, p.region).powers:
+            return self.finite(g, p)
+        held = [x for x in p.region.axes if x in g.symbols]
+        moves = [move for x in held if (move := line_move(p, x)) and len(move.solutions) == 1]
+        for move in moves:
+            if (equivalent := _standardised(g, move)) is not None:
+                return self.total(equivalent)
+        enough = None
+        for bound in (*_triangle(g, p), *(b for move in moves for b in _by_variance(g, move))):
+            if (needs := self._upper(bound)) is not None and self._follows(enough := needs):
+                return ()
+        try:
+            return self._by_sign(g, p)
+        except (UnsolvedError, LimitError):
+            if enough is None:
+                raise
+            return enough
+
+    def _by_sign(self, g: Kernel, p: Term) -> Conditions:
+        """Integrate |g| p itself, with a term for each sign of each factor."""
+        signed = _signed(g, p.region)
+        bases = [(b, e) for b, e in signed.powers.items() if isinstance(b, fmpq | Poly)]
+        if len(bases) < len(signed.powers) or len(bases) > _MOST_SPLIT:
+            raise UnsolvedError
+        terms: tuple[Term, ...] = (p * (g / signed),)
+        for base, e in bases:
+            sides = [Term(power(s, e), Region(conditions=(Condition(s),))) for s in (base, -base)]
+            terms = times(terms, sides)
+        try:
+            return _integral(terms, self.effort).conditions
+        except DivergenceError:
+            if signed.symbols <= p.region.variables:
+                raise
+            raise UnsolvedError from None  # that sign may occur only for some values of a symbol
+
+    def total(self, bound: Bound) -> Conditions:
+        return tuple(c for g, p in bound for cell in cells(p) for c in self.finite(g, cell))
+
+    def _upper(self, bound: Bound) -> Conditions | None:
+        """What makes an upper bound finite; None if it is not, which proves nothing."""
+        try:
+            return self.total(bound)
+        except (DivergenceError, UnsolvedError, LimitError):
+            return None
+
+    def _follows(self, needs: Conditions) -> bool:
+        return not needs or set(essential(self.known + needs)) <= set(self.known)
+
+
+def _signed(g: Kernel, region: Region) -> Kernel:
+    """The factors that are not known to keep one sign."""
+    powers = g.flat.powers.items()
+    return Kernel(fmpq(1), {b: e for b, e in powers if not _keeps_sign(b, e, region)})
+
+
+def _keeps_sign(base: Base, e: Scalar, region: Region) -> bool:
+    alternating = not region.variables.isdisjoint(symbols_of(e))
+    if not alternating and (
+        (as_integer(e) or 0) % 2 == 0 or region.variables.isdisjoint(base_symbols(base))
+    ):
+        return True
+    if isinstance(base, Gamma):
+        return sign_on(base.argument, region) == 1
+    side = sign_on(base, region) if isinstance(base, fmpq | Poly) else None
+    return side in (0, 1) or (side == -1 and not alternating)
+
+
+def _without_bounded(g: Kernel, region: Region) -> Kernel:
+    def bounded(s: Base) -> bool:
+        if region.variables.isdisjoint(base_symbols(s)):
+            return True
+        return isinstance(s, Poly) and all(
+            region.variables.isdisjoint(h.free_symbols)
+            or (k > 0 and isinstance(h, _BOUNDED))
+            or (k > 0 and h in region.axes and None not in region.box[h])
+            for monomial in s.terms
+            for h, k in monomial
+        )
+
+    powers = {
+        b: e for b, e in g.powers.items() if not (isinstance(e, fmpq) and e > 0 and bounded(b))
+    }
+    return Kernel(fmpq(1), powers, fmpq() if bounded(g.exponent) else g.exponent)
+
+
+def _about(g: Kernel, move: Move, centre: Scalar) -> dict[int, Kernel] | None:
+    """The coefficients of g in powers of x − centre, if it is a polynomial in the move's x."""
+    x, region = move.variable, move.term.region
+    assert x is not None
+    inner, outer = g.split(frozenset({x}))
+    integrand = Integrand(inner, x, region.axes[x], region)
+    powers = polynomial_about(integrand, centre, 1) if inner.exponent == 0 else None
+    return None if powers is None else {k: outer * c for k, c in powers.items()}
+
+
+def _marginal(move: Move) -> Term:
+    return move.remainder[0] if move.remainder else Term(move.factor)
+
+
+def _standardised(g: Kernel, move: Move) -> Bound | None:
+    """E|Σ cₖ zᵏ| and Σ |cₖ| E|z|ᵏ are within constant factors of each other for a normal or
+    Student z, since all norms on the polynomials of one degree are equivalent."""
+    (rule,), region = move.solutions, move.term.region
+    if not isinstance(rule, GaussianKernel | StudentKernel):
+        return None
+    if rule.named is None or rule.integrand.axis != Interval():
+        return None
+    if isinstance(rule, GaussianKernel):
+        centre, spread, df = rule.mean, rule.variance, None
+    else:
+        centre, spread, df = rule.centre, cancel(rule.w / rule.df), rule.df
+    powers = _about(g, move, centre)
+    if powers is None or (df is not None and sign_on(df - max(powers), region) != 1):
+        return None
+    return [
+        (c * power(spread, k * HALF) * (df / (df - k) if df and k else 1), _marginal(move))
+        for k, c in powers.items()
+    ]
+
+
+def _by_variance(g: Kernel, move: Move) -> Iterator[Bound]:
+    """E|a + b(x − m)| ≤ |a| + |b| σ, for the mean m and the variance σ² of x given the others."""
+    x = move.variable
+    if x is None or (_about(g, move, fmpq()) or {}).keys() - {0} != {1}:
+        return
+    moments = []
+    for k in (1, 2):
+        try:
+            found = line_move(move.term * power(variable(x), k), x)
+        except DivergenceError:
+            return
+        if (
+            found is None
+            or len(found.solutions) != 1
+            or set(found.conditions) - set(move.conditions)
+        ):
+            return
+        moments.append((found.solutions[0].value / move.solutions[0].value).exact)
+    mean, square = map(cancel, moments)
+    spread = cancel(square - mean * mean)
+    if (powers := _about(g, move, mean)) is not None:
+        yield [(c * power(spread, k * HALF), _marginal(move)) for k, c in powers.items()]
+
+
+def _triangle(g: Kernel, p: Term) -> Iterator[Bound]:
+    """|a + b|ⁿ ≤ 2ⁿ (|a|ⁿ + |b|ⁿ), for the first sum of unknown sign."""
+    for base, e in _signed(g, p.region).powers.items():
+        if (as_integer(e) or 0) > 0 and (parts := summands_of(base)):
+            yield [(g / power(base, e) * part**e, p) for part in parts]
+            return

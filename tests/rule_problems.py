@@ -75,6 +75,10 @@ PROBLEMS = {
         lambda: joint({k: Discrete([1, 2]), x: Uniform(0, 1)}).probability(x**k < Rational(1, 4)),
         (Rational(1, 4) + HALF) / 2,
     ),
+    rules.Threshold: Problem(
+        lambda: joint({x: Poisson(1), y: Poisson(2)}).probability(x * y > 1),
+        (1 - exp(-1)) * (1 - exp(-2)) - 2 * exp(-3),
+    ),
     rules.DirichletKernel: Problem(
         lambda: shares(2, 3, 4).expectation(xs[0] * xs[1]),
         Rational(2 * 3, 9 * 10),
@@ -107,6 +111,13 @@ PROBLEMS = {
     ),
     rules.Contrast: Problem(
         lambda: joint({x: Normal(1, sd=1), y: Normal(0, sd=1)}).probability(x < y), erfc(HALF) / 2
+    ),
+    rules.Rescaling: Problem(
+        lambda: evidence(
+            exp(-((1 - x * sqrt(y)) ** 2) / y - 1 / y) / y**2,
+            {v: Improper(1, (v, 0, oo)) for v in (x, y)},
+        ),
+        sqrt(pi) * (2 + sqrt(2)) / 4,
     ),
     rules.Hierarchy: Problem(
         lambda: joint({y: Normal(0, sd=1)} | dict.fromkeys(xs[:3], Normal(y, sd=1))).expectation(

@@ -10,10 +10,10 @@ from flint import fmpq
 from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.evaluation import sign
-from symbayes.algebra.expressions import cases
-from symbayes.algebra.kernel import ONE, as_kernel, power, value_power
+from symbayes.algebra.kernel import as_kernel, power, value_power
 from symbayes.algebra.regions import Condition, Integers, Points, Region, whole_number
-from symbayes.algebra.terms import Term, possible, times
+from symbayes.algebra.terms import Term, possible
+from symbayes.distributions.events import within
 from symbayes.distributions.line import Line
 from symbayes.distributions.naming import Form, names
 from symbayes.distributions.question_steps import (
@@ -72,8 +72,7 @@ class Question:
         return Result(worked.kernel, label, steps, worked.conditions)
 
     def _event(self, event: Boolean) -> Result:
-        regions = [Term(ONE, Region(conditions=case)) for case in cases(event)]
-        worked = integrate(times(self.terms, regions))
+        worked = integrate(within(self.terms, event))
         result = self._integral(worked, self._label("P", Leaf(event)), "probability")
         axes = [item for term in self.terms for item in term.region.axes.items()]
         if any(isinstance(axis, Integers) and x in event.free_symbols for x, axis in axes):

@@ -5,7 +5,9 @@ one sign, and a rule for one variable tests the absolute value itself. In every 
 cancel that are each infinite, so E|g| is bounded here by integrals of one sign.
 """
 
+import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product as combinations
 from typing import TypeAlias
@@ -13,8 +15,8 @@ from typing import TypeAlias
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.cells import cells, factorised
-from symbayes.algebra.kernel import Base, Gamma, Kernel, base_symbols, power
+from symbayes.algebra.cells import cells, factorised, independent_groups
+from symbayes.algebra.kernel import ONE, Base, Gamma, Kernel, base_symbols, power
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.signs import essential, sign_on
 from symbayes.algebra.terms import Term, possible, times
@@ -44,6 +46,8 @@ Bound: TypeAlias = list[tuple[Kernel, Term]]
 """Pairs of a quantity g and a weight p, which stand for the sum of the integrals of |g| p."""
 
 _BOUNDED = (sympy.sin, sympy.cos, sympy.tanh, sympy.atan, sympy.erf, sympy.erfc)
+_FAILURES = (DivergenceError, UnsolvedError, LimitError)  # of an upper bound, which prove nothing
+_LONG_SUM = 4  # terms, which are quicker to take one by one than to square
 _MOST_SPLIT = 3  # factors, each of which doubles the cases
 
 
@@ -61,7 +65,7 @@ def expectation(quantity: Sequence[Term], weights: Sequence[Term]) -> Worked:
     known = Region(given=worked.conditions)
     doubtful = [
         (g.kernel, cell)
-        for g, p in combinations(quantity, weights)
+        for g, p in combinations(quantity, possible(weights))
         for cell in cells(Term(p.kernel, p.region & g.region & known))
         if not iterated.isdisjoint(_signed(g.kernel, cell.region).symbols)
     ]
@@ -100,16 +104,18 @@ class _Proof:
 
     def finite(self, g: Kernel, p: Term) -> Conditions:
         """What it assumes of free symbols; `DivergenceError` only if the integral is infinite."""
+        held = (t for t in independent_groups(p)[1] if t.region.variables & g.symbols)
+        p = math.prod(held, start=Term(ONE, Region(given=p.region.given)))
         g = factorised(g.flat, p.region)
+        g = g.rewritten((b, power(-b, e)) for b, e in g.powers.items() if _is_negative(b))
         if len(p.region.axes) < 2 or not _signed(g, p.region).powers:
             return _integral([p * g], self.effort).conditions
         if not (majorant := _without_bounded(g, p.region)).symbols & p.region.variables:
             return ()
-        # |g| ≤ 1 + g² settles most cases, but asks more of free symbols than is needed.
-        e = 2 if _signed(majorant, p.region).powers else 1
-        enough = self._upper([(majorant**e, p)])
-        if enough is not None and self._follows(enough):
-            return ()
+        enough = None
+        with suppress(*_FAILURES):
+            if self._follows(enough := self._roughly(majorant, p)):
+                return ()
         try:
             marginals = marginalise([p], g.symbols & p.region.variables)[0]
             return tuple(c for marginal in marginals for c in self._closely(g, marginal))
@@ -118,7 +124,15 @@ class _Proof:
                 raise
             return enough
 
+    def _roughly(self, g: Kernel, p: Term) -> Conditions:
+        """By |g| ≤ 1 + g², which is quick and settles most cases."""
+        for bound in _triangle(g, p, _LONG_SUM):
+            return self.total(bound)
+        e = 2 if _signed(g, p.region).powers else 1
+        return _integral([p * g**e], self.effort).conditions
+
     def _closely(self, g: Kernel, p: Term) -> Conditions:
+        """By bounds that lose little or nothing, and so can prove divergence too."""
         if len(p.region.axes) < 2 or not _signed(g, p.region).powers:
             return self.finite(g, p)
         held = [x for x in p.region.axes if x in g.symbols]
@@ -128,8 +142,9 @@ class _Proof:
                 return self.total(equivalent)
         enough = None
         for bound in (*_triangle(g, p), *(b for move in moves for b in _by_variance(g, move))):
-            if (needs := self._upper(bound)) is not None and self._follows(enough := needs):
-                return ()
+            with suppress(*_FAILURES):
+                if self._follows(enough := self.total(bound)):
+                    return ()
         try:
             return self._by_sign(g, p)
         except (UnsolvedError, LimitError):
@@ -156,13 +171,6 @@ class _Proof:
 
     def total(self, bound: Bound) -> Conditions:
         return tuple(c for g, p in bound for cell in cells(p) for c in self.finite(g, cell))
-
-    def _upper(self, bound: Bound) -> Conditions | None:
-        """What makes an upper bound finite; None if it is not, which proves nothing."""
-        try:
-            return self.total(bound)
-        except (DivergenceError, UnsolvedError, LimitError):
-            return None
 
     def _follows(self, needs: Conditions) -> bool:
         return not needs or set(essential(self.known + needs)) <= set(self.known)
@@ -202,6 +210,10 @@ def _without_bounded(g: Kernel, region: Region) -> Kernel:
         b: e for b, e in g.powers.items() if not (isinstance(e, fmpq) and e > 0 and bounded(b))
     }
     return Kernel(fmpq(1), powers, fmpq() if bounded(g.exponent) else g.exponent)
+
+
+def _is_negative(base: Base) -> bool:
+    return isinstance(base, fmpq) and base < 0
 
 
 def _about(g: Kernel, move: Move, centre: Scalar) -> dict[int, Kernel] | None:
@@ -263,9 +275,9 @@ def _by_variance(g: Kernel, move: Move) -> Iterator[Bound]:
         yield [(c * power(spread, k * HALF), _marginal(move)) for k, c in powers.items()]
 
 
-def _triangle(g: Kernel, p: Term) -> Iterator[Bound]:
-    """|a + b|ⁿ ≤ 2ⁿ (|a|ⁿ + |b|ⁿ), for the first sum of unknown sign."""
+def _triangle(g: Kernel, p: Term, fewest: int = 2) -> Iterator[Bound]:
+    """|a + b|ⁿ ≤ 2ⁿ (|a|ⁿ + |b|ⁿ), for the first sum of unknown sign that has so many terms."""
     for base, e in _signed(g, p.region).powers.items():
-        if (as_integer(e) or 0) > 0 and (parts := summands_of(base)):
+        if (as_integer(e) or 0) > 0 and len(parts := summands_of(base)) >= fewest:
             yield [(g / power(base, e) * part**e, p) for part in parts]
             return

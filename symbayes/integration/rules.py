@@ -22,6 +22,7 @@ from symbayes.integration.joint.gamma_order import GammaRatios
 from symbayes.integration.joint.hierarchy import Hierarchy
 from symbayes.integration.joint.ordering import Ordering
 from symbayes.integration.joint.rescaling import Rescaling
+from symbayes.integration.joint.threshold import Threshold
 from symbayes.integration.quadrature.rule import Quadrature
 from symbayes.integration.quadrature.straightening import Straightening
 from symbayes.integration.rising_factorials import RisingFactorials
@@ -36,6 +37,7 @@ from symbayes.integration.sums.telescoping import Telescoping
 JOINT: tuple[type[JointRule], ...] = (
     Linearity,
     Enumeration,
+    Threshold,
     DirichletKernel,
     Proportions,
     Aggregation,

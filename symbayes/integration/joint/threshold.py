@@ -37,7 +37,7 @@ class Threshold(JointRule):
                 if x in condition.symbols and isinstance(axis, Integers) and axis.upper is None
                 if (start := as_integer(axis.lower)) is not None
             }
-            if len(starts) < 2 or not keep.isdisjoint(starts) or _is_solvable(condition):
+            if len(starts) < 2 or _is_solvable(condition):
                 continue
             for threshold in _THRESHOLDS:
                 parts = _parts(region, starts, threshold)

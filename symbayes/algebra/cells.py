@@ -7,7 +7,7 @@ from flint import fmpq
 
 from symbayes.algebra.binomials import confined
 from symbayes.algebra.branches import by_branch
-from symbayes.algebra.cuts import fold
+from symbayes.algebra.cuts import fold, taken_as_whole
 from symbayes.algebra.factors import Indicator, Integral, indicator
 from symbayes.algebra.kernel import Kernel, base_symbols, power, product
 from symbayes.algebra.regions import Points, Region
@@ -37,11 +37,16 @@ def cells(term: Term) -> Iterator[Term]:
     if (exponent := poles_apart(kernel.exponent)) is not kernel.exponent:
         kernel = Kernel(kernel.coefficient, kernel.powers, exponent)
     if kernel.coefficient:
-        for cell in fold(region):
+        for cell in map(_with_whole_ends, fold(region)):
             if (parts := confined(Term(kernel, cell))) is None:
                 yield Term(factorised(kernel, cell), cell)
             else:
                 yield from (smaller for part in parts for smaller in cells(part))
+
+
+def _with_whole_ends(region: Region) -> Region:
+    assumed = taken_as_whole(region)
+    return region & Region(given=assumed) if assumed else region
 
 
 def factorised(kernel: Kernel, region: Region) -> Kernel:

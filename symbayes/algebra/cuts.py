@@ -8,7 +8,16 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Points, Region, Relation
+from symbayes.algebra.regions import (
+    Axis,
+    Condition,
+    Integers,
+    Interval,
+    Points,
+    Region,
+    Relation,
+    whole_number,
+)
 from symbayes.algebra.signs import coefficients_in, may_vanish, sign_on
 from symbayes.exact import balls, limits
 from symbayes.exact.factoring import cancel, factor, real_roots
@@ -22,6 +31,7 @@ from symbayes.exact.scalars import (
     terms_of,
     to_sympy,
     univariate,
+    variable,
 )
 
 
@@ -70,9 +80,11 @@ def _impose(region: Region, condition: Condition) -> list[Region]:
     thin = not smooth or to_sympy(s).is_rational_function(*smooth) if equation else side
     if thin and not may_vanish(s, region, free=True):
         return [region] if side and condition.accepts(side) else []
-    if all(isinstance(axis, Points) for axis in axes.values()):
+    if axes and all(isinstance(axis, Points) for axis in axes.values()):
         return [region.where((condition,))]
     scale, powers = factor(s)
+    if not axes and min(powers.values(), default=0) > 0:
+        return [region.where((condition,))]
     if list(powers.values()) != [1]:
         return _impose_product(region, balls.sign(scale), list(powers.items()), condition.relation)
     (f,) = powers
@@ -230,6 +242,21 @@ def _between(
                 where.append(Condition(upper - lower, ">=" if whole else ">"))
             found += ((type(axis)(lower, upper), cell) for cell in fold(rest.where(where)))
     return found
+
+
+def taken_as_whole(region: Region) -> tuple[Condition, ...]:
+    """What `slices` assumes of the free symbols that bound a count with too many values to list."""
+    free: set[Symbol] = set()
+    for c in region.conditions:
+        for x in c.symbols if c.symbols - region.variables else ():
+            axis = region.axes.get(x)
+            if not isinstance(axis, Integers) or not (line := linear(c.scalar, x)):
+                continue
+            lower, upper = map(as_integer, (axis.lower, axis.upper))
+            listed = lower is not None and upper is not None and upper - lower < limits.POINTS
+            if not listed and line[1] and is_whole(end := cancel(line[0] / line[1]), region):
+                free |= symbols_of(end) - region.variables
+    return tuple(c for x in sorted(free, key=str) if (c := whole_number(variable(x))).symbols)
 
 
 def is_whole(s: Scalar, region: Region) -> bool:

@@ -75,6 +75,8 @@ class Condition:
 
     def complement(self) -> tuple[Condition, ...]:
         """The disjoint conditions under which this one fails."""
+        if self.relation == "==" and len(self.symbols) > 1:
+            return (not_zero(self.scalar),)  # two halves of a region may each be hard to integrate
         if self.relation == "==":
             return Condition(self.scalar, ">"), Condition(-self.scalar, ">")
         return (Condition(-self.scalar, ">" if self.relation == ">=" else ">="),)
@@ -88,6 +90,12 @@ class Condition:
         left, right = map(to_sympy, self.sides())
         relation = sympy.Rel(left, right, self.relation)
         return relation.reversed if relation.is_Relational and left.is_number else relation
+
+
+def not_zero(s: Scalar) -> Condition:
+    """That s² > 0, with the square left as it is."""
+    short = len(terms_of(s)) < 2
+    return Condition(s * s if short else from_terms({frozenset({(s, 2)}): fmpq(1)}), ">")
 
 
 def bounds(x: Symbol, lower: Scalar | None, upper: Scalar | None) -> tuple[Condition, ...]:

@@ -125,14 +125,10 @@ def essential(conditions: Iterable[Condition]) -> list[Condition]:
     """The conditions, without those that plainly follow from the others."""
     kept = list(dict.fromkeys(conditions))
     for c in kept[::-1] if len(kept) <= _MOST_CONDITIONS else ():
-        others = tuple(other for other in kept if other != c)
-        strict = [other.scalar for other in others if other.relation == ">"]
-        # Strictness follows if there is room to spare, or if only positive symbols are multiplied.
-        margins = [_0] if c.relation == ">=" else [s / 1000 for s in (_1, *strict)]
-        if all(variable(x) in strict for x in c.symbols):
-            margins.append(_0)
-        known = Region(given=others)
-        if c.relation != "==" and any(sign_on(c.scalar - m, known) == 1 for m in margins):
+        known = Region(given=tuple(other for other in kept if other != c))
+        if c.relation == "==" or sign_on(c.scalar, known) != 1:
+            continue
+        if c.relation == ">=" or not may_vanish(c.scalar, known, free=True):
             kept.remove(c)
     return kept
 

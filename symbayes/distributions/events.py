@@ -13,7 +13,7 @@ from sympy.logic.boolalg import Boolean
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.expressions import cases
 from symbayes.algebra.kernel import ONE
-from symbayes.algebra.regions import Condition, Region
+from symbayes.algebra.regions import Condition, Region, not_zero
 from symbayes.algebra.terms import Term, times
 from symbayes.errors import DivergenceError, InputError
 from symbayes.exact.reading import shown
@@ -45,10 +45,22 @@ def within(terms: Sequence[Term], event: Boolean) -> tuple[Term, ...]:
     return _cut(terms, event, given)
 
 
+def require_settled_branches(terms: Sequence[Term], expr: Expr) -> None:
+    """Refuse an expression that chooses a branch by an event with no truth value."""
+    if not isinstance(expr, sympy.Piecewise):
+        for argument in expr.args:
+            require_settled_branches(terms, argument)
+        return
+    untaken = sympy.true
+    for value, condition in expr.args:
+        require_settled_branches(within(terms, untaken & condition), value)
+        untaken &= ~condition
+
+
 def _either_sign(found: list[tuple[Condition, ...]]) -> Condition:
     """One condition for the case s ≥ 0 or s > 0, or for the two cases s > 0 and s < 0."""
     first = found[0][0]
-    return first if len(found) == 1 else Condition(first.scalar**2, ">")
+    return first if len(found) == 1 else not_zero(first.scalar)
 
 
 def _cut(

@@ -10,28 +10,27 @@ import numpy as np
 from flint import fmpq
 from matplotlib.axes import Axes
 
-from symbayes.algebra.regions import Points
+from symbayes.distributions.floating import grids
 from symbayes.distributions.floating.curves import log_density
 from symbayes.distributions.floating.logarithms import Array, to_float
 from symbayes.distributions.floating.windows import (
     Window,
     beyond_floats,
-    improper_window,
+    height_window,
+    log_faintest,
     mass_window,
-    peak_window,
     with_surroundings,
 )
 from symbayes.distributions.line import Line
-from symbayes.distributions.sections import is_costly
 from symbayes.exact.scalars import Scalar
 from symbayes.plotting import marks, style
 from symbayes.plotting.style import Pen
 from symbayes.render import text
 from symbayes.steps.tree import Leaf
 
-_FINE, _COARSE = 500, 100  # points of a curve
-_MOST_WHOLE_VALUES = 2000
-_MOST_SPIKES = 3
+_MOST_NOTES, _MOST_SPIKES = 3, 30
+_HIGHEST = 100  # logarithm of a height that is off any plot
+_FLATTENED = 100  # times lower than the plot
 _STEEPEST = 10**14  # power whose logarithm a float can still follow
 
 
@@ -40,8 +39,12 @@ class Outline(NamedTuple):
 
     x: Array
     log_curve: Array
+    log_curve_top: float
+    """The greatest height worth showing: next to a pole, the curve runs off the plot."""
     values: Array
     log_masses: Array
+    complete: bool = True
+    """Whether the values are all that there are, and not a selection of whole numbers."""
 
     @classmethod
     def of(cls, line: Line, window: Window, focus: Window | None = None) -> Outline:
@@ -50,28 +53,21 @@ class Outline(NamedTuple):
         powers = (e for kernel in varying for e in kernel.powers.values() if isinstance(e, fmpq))
         if not math.isfinite(window.width) or any(abs(e) > _STEEPEST for e in powers):
             raise beyond_floats(line)
-        x, values = np.array([]), _single_values(line, window)
-        if line.continuous:
-            count = _COARSE if any(is_costly(part.kernel) for part in line.parts) else _FINE
-            x = np.concatenate([np.linspace(*w, count) for w in (window, focus or window)])
-            axes = [part.region.axes[line.x] for part in line.parts]
-            ends = [to_float(e) for a in axes[:200] for e in (a.lower, a.upper) if e is not None]
-            ends = [end for end in ends if window.lower <= end <= window.upper]
-            sides = np.add.outer(ends, np.array([-1e-9, 1e-9]) * window.width).ravel()
-            x = np.unique(np.concatenate([x, sides]).clip(*window))  # a jump stays upright
-        return cls(x, log_density(line, x), values, log_density(line, values, discrete=True))
+        nothing = np.array([])
+        curve = grids.curve(line, window, focus) if line.continuous else (nothing, nothing, -np.inf)
+        values, complete = grids.single_values(line, window)
+        return cls(*curve, values, log_density(line, values, discrete=True), complete)
+
+    @classmethod
+    def at(cls, values: Array, log_masses: Array) -> Outline:
+        return cls(np.array([]), np.array([]), -math.inf, values, log_masses)
 
     @property
     def log_top(self) -> float:
-        """The greatest height worth showing: next to a pole, the curve runs off the plot."""
-        finite = np.sort(self.log_curve[np.isfinite(self.log_curve)])
-        top = finite[-1:].max(initial=-math.inf)
-        if len(finite) > 20 and top > finite[-5] + 2:
-            top = finite[-10]
-        return float(max(top, self.log_masses.max(initial=-math.inf)))
+        return float(max(self.log_curve_top, self.log_masses.max(initial=-math.inf)))
 
     def heights(self, log_scale: float) -> tuple[Array, Array]:
-        ceiling = self.log_top + 3
+        ceiling = min(self.log_top + 3, log_scale + _HIGHEST)
         curve, masses = (np.minimum(logs, ceiling) for logs in (self.log_curve, self.log_masses))
         return np.exp(curve - log_scale), np.exp(masses - log_scale)
 
@@ -84,24 +80,27 @@ class Outline(NamedTuple):
         log_scale: float = 0,
         opacity: float = 0.25,
         slot: tuple[int, int] = (0, 1),
+        most: float = math.inf,
     ) -> None:
-        """Draw the heights divided by exp(`log_scale`), and make room for them."""
+        """Draw the heights divided by exp(`log_scale`), and make room for up to exp(`most`)."""
         curve, masses = self.heights(log_scale)
         if len(self.x):
             marks.curve(ax, self.x, curve, pen, label)
             marks.shade(ax, self.x, curve, pen, opacity=opacity)
         if self.spiky:
-            notes = [f"{mass:.3g}" for mass in masses] * (len(masses) <= _MOST_SPIKES)
+            notes = [f"{mass:.3g}" for mass in masses] * (len(masses) <= _MOST_NOTES)
             side = 1 if slot[0] == slot[1] - 1 else -1  # only the last to be drawn is on the right
             marks.spikes(ax, self.values, masses, pen, None if len(self.x) else label, notes, side)
         elif len(self.values):
-            marks.bars(ax, self.values, masses, pen, label, self.gap, slot)
-        marks.make_room(ax, math.exp(self.log_top - log_scale))
+            marks.bars(ax, self.values, masses, pen, label, self.gap, slot, self.complete)
+        marks.make_room(ax, math.exp(min(self.log_top - log_scale, most)))
 
     @property
     def spiky(self) -> bool:
         """Whether there are single values, to be drawn as spikes and not as bars."""
-        return len(self.values) == 1 or bool(len(self.x) and len(self.values))
+        if len(self.x) or len(self.values) < 2:
+            return bool(len(self.values))
+        return len(self.values) <= _MOST_SPIKES and marks.too_thin(self.values, self.gap)
 
     @property
     def gap(self) -> float:
@@ -111,20 +110,6 @@ class Outline(NamedTuple):
         if len(self.x) and len(self.values):
             return "density or probability"
         return "density" if len(self.x) else "probability"
-
-
-def _single_values(line: Line, window: Window) -> Array:
-    found = [np.array([])]
-    for axis in (part.region.axes[line.x] for part in line.parts):
-        if isinstance(axis, Points):
-            found.append(np.array([to_float(value) for value in axis.values]))
-        elif axis.discrete:
-            lower = window.lower if axis.lower is None else max(window.lower, to_float(axis.lower))
-            upper = window.upper if axis.upper is None else min(window.upper, to_float(axis.upper))
-            stride = max(1, (upper - lower) // _MOST_WHOLE_VALUES)
-            found.append(np.arange(math.ceil(lower), math.floor(upper) + 1, stride, dtype=float))
-    values = np.unique(np.concatenate(found))
-    return values[(values >= window.lower) & (values <= window.upper)]
 
 
 def name_of(line: Line) -> str:
@@ -137,6 +122,13 @@ def scaled(noun: str, log_top: float) -> tuple[str, float]:
     if abs(exponent) <= 4:
         return noun, 0
     return f"{noun} ÷ {style.power_of_ten(exponent)}", exponent * math.log(10)
+
+
+def bring_out(ax: Axes, line: Line, log_scale: float = 0) -> None:
+    """Make the vertical axis logarithmic where a linear one would flatten a hill of the line."""
+    lowest = log_faintest(line) - log_scale
+    if lowest < math.log(ax.get_ylim()[1] / _FLATTENED):
+        marks.logarithmic_above(ax, math.floor(lowest / math.log(10)))
 
 
 def frame(
@@ -155,7 +147,7 @@ def distribution(
 ) -> Axes:
     """`event` is the part to emphasise, and its legend."""
     line.require_numbers("the plot")
-    window = with_surroundings(line, mass_window(line)) if proper else improper_window(line)
+    window = with_surroundings(line, mass_window(line)) if proper else height_window(line, None)
     outline = Outline.of(line, window)
     if not math.isfinite(outline.log_top):
         raise beyond_floats(line)
@@ -172,7 +164,17 @@ def distribution(
         if len(part.values) and outline.spiky:
             marks.spikes(ax, part.values, masses, style.EMPHASIS, label)
         elif len(part.values):
-            marks.bars(ax, part.values, masses, style.EMPHASIS, label, outline.gap)
+            marks.bars(
+                ax,
+                part.values,
+                masses,
+                style.EMPHASIS,
+                label,
+                outline.gap,
+                complete=outline.complete,
+            )
+    if proper:
+        bring_out(ax, line, log_scale)
     return frame(ax, line, window, outline, noun, title.capitalize())
 
 
@@ -190,10 +192,10 @@ def likelihood(
     marked += [] if null is None else [(to_float(null), "null value", style.EMPHASIS, "s")]
     if at:
         values = np.unique([to_float(value) for value in at])
-        window, nothing = Window(values[0], values[-1]), np.array([])
-        outline = Outline(nothing, nothing, values, log_density(line, values, discrete=discrete))
+        window = Window(values[0], values[-1])
+        outline = Outline.at(values, log_density(line, values, discrete=discrete))
     else:
-        window = focus = improper_window(line) if peak is None else peak_window(line, peak)
+        window = focus = height_window(line, peak)
         for place, *_ in marked:
             window |= Window(place, place)
         outline = Outline.of(line, window, focus)

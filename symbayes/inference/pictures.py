@@ -10,8 +10,9 @@ from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term, times
 from symbayes.distributions.distribution import Distribution
-from symbayes.distributions.figures import Outline, frame, scaled
+from symbayes.distributions.figures import Outline, bring_out, frame, scaled
 from symbayes.distributions.floating.curves import log_density
+from symbayes.distributions.floating.logarithms import log_constant
 from symbayes.distributions.floating.windows import (
     Window,
     mass_window,
@@ -27,6 +28,7 @@ from symbayes.steps.display import decimal, settled
 from symbayes.steps.tree import Equation, Label
 
 _WIDEST = 4  # times the range of the posterior
+_TALLEST = 3  # times the height of the posterior, above which the likelihood runs off the plot
 _LEAST_RATIO = 5  # of two heights, at which the lower curve is magnified
 
 
@@ -67,11 +69,20 @@ def _likelihood_outline(
     if line.continuous or len(like.values) == 1:
         return Outline.of(_as_line(terms, line), window, focus)
     heights = log_density(_as_line(terms, line), like.values)
-    return like._replace(log_masses=heights)
+    return like._replace(log_masses=np.where(np.isfinite(like.log_masses), heights, -np.inf))
 
 
 def _as_line(terms: Sequence[Term], line: Line) -> Line:
     return Line(line.x, times(terms, [Term(ONE, Region({line.x: Interval()}))]))
+
+
+def _excess(data: Outline, posterior: Outline, likelihood: Line) -> float:
+    """The logarithm of the factor that makes the likelihood as high as the posterior, where that
+    is above zero. Under a flat prior the two then coincide."""
+    shown = np.isfinite(posterior.log_curve) & (posterior.log_curve <= posterior.log_curve_top)
+    if not shown.any():
+        return data.log_top - posterior.log_top
+    return float(log_density(likelihood, posterior.x[shown]).max() - posterior.log_curve_top)
 
 
 def updating(
@@ -87,10 +98,13 @@ def updating(
         Outline.of(prior.line, window).draw(ax, style.PRIOR, "prior", opacity=0.15, slot=(0, slots))
     if likelihood:
         data = _likelihood_outline(likelihood, after, posterior, window, focus)
-        log_scale = data.log_top - after.log_top + math.log(1.15)  # apart from the posterior
-        label = "likelihood (rescaled)"
-        data.draw(ax, style.LIKELIHOOD, label, log_scale=log_scale, opacity=0, slot=(1, slots))
+        log_scale = _excess(data, after, _as_line(likelihood, posterior))
+        label, most = "likelihood (rescaled)", after.log_top + math.log(_TALLEST)
+        data.draw(
+            ax, style.LIKELIHOOD, label, log_scale=log_scale, opacity=0, slot=(1, slots), most=most
+        )
     after.draw(ax, style.POSTERIOR, "posterior", slot=(slots - 1, slots))
+    bring_out(ax, posterior)
     return frame(ax, posterior, window, after, after.noun())
 
 
@@ -111,6 +125,7 @@ def integrand(
     if not likelihood:
         noun, log_scale = scaled("likelihood × prior", outline.log_top)
         outline.draw(ax, style.POSTERIOR, _size(product, evidence), log_scale=log_scale)
+        bring_out(ax, posterior, log_scale - log_constant(evidence.kernel).log)
         return frame(ax, product, window, outline, noun)
     data = _likelihood_outline(likelihood, outline, product, window, focus)
     top = max(outline.log_top, data.log_top)

@@ -16,13 +16,30 @@ _MOST_BARS = 150
 
 
 def curve(ax: Axes, x: Numbers, y: Numbers, pen: Pen, label: str | None = None) -> None:
-    ax.plot(x, y, color=pen.colour, linestyle=pen.dash, linewidth=1.8, label=label)
+    ax.plot(
+        x, y, color=pen.colour, linestyle=pen.dash, linewidth=1.8, label=label, zorder=pen.layer
+    )
 
 
 def shade(
     ax: Axes, x: Numbers, y: Numbers, pen: Pen, label: str | None = None, opacity: float = 0.25
 ) -> None:
     ax.fill_between(x, y, color=pen.colour, alpha=opacity, linewidth=0, label=label)
+
+
+def too_thin(x: Numbers, gap: float) -> bool:
+    """Whether bars of this width, at values in order, would be hard to see."""
+    return bool(x[-1] - x[0] > gap * _MOST_BARS)
+
+
+def _with_zeros(x: Numbers, y: Numbers, gap: float) -> tuple[Numbers, Numbers]:
+    """Values in order, with a height of zero on both sides of each hole between them."""
+    points = [(x[0], y[0])]
+    for before, after, height in zip(x, x[1:], y[1:], strict=False):
+        points += [(before + gap, 0), (after - gap, 0)] * int(after - before > 1.99 * gap)
+        points.append((after, height))
+    places, heights = zip(*points, strict=True)
+    return places, heights
 
 
 def bars(
@@ -33,11 +50,23 @@ def bars(
     label: str | None = None,
     gap: float = 1,
     slot: tuple[int, int] = (0, 1),
+    complete: bool = True,
 ) -> None:
-    """Bars for values at least `gap` apart, in the i-th of n slots that share each value."""
+    """Bars for values at least `gap` apart, in the i-th of n slots that share each value. If the
+    values are not `complete`, each stands for those that were left out around it."""
     i, n = slot
-    if len(x) * n > _MOST_BARS:  # bars this thin would blur into a silhouette anyway
-        ax.plot(x, y, color=pen.colour, linestyle=pen.dash, drawstyle="steps-mid", label=label)
+    if len(x) * n > _MOST_BARS or too_thin(x, gap):  # such bars would blur into a silhouette
+        if complete:
+            x, y = _with_zeros(x, y, gap)
+        ax.plot(
+            x,
+            y,
+            color=pen.colour,
+            linestyle=pen.dash,
+            drawstyle="steps-mid",
+            label=label,
+            zorder=pen.layer,
+        )
         ax.fill_between(x, y, step="mid", color=pen.colour, alpha=0.25, linewidth=0)
         return
     width = 0.8 * gap / n
@@ -97,6 +126,17 @@ def powers_of_ten(ax: Axes, x: Numbers, logs: Numbers, pen: Pen) -> None:
 
 def _tick(log: float, _: object) -> str:
     return f"{10**log:.6g}" if abs(log) < 3.5 else power_of_ten(round(log))
+
+
+def logarithmic_above(ax: Axes, exponent: int) -> None:
+    """A vertical axis that is linear near 0, and logarithmic from this power of ten."""
+    top = ax.get_ylim()[1]
+    ax.set_yscale("asinh", linear_width=10.0**exponent)
+    ax.set_ylim(0, 2 * top)
+    powers = range(exponent, math.floor(math.log10(2 * top)) + 1)
+    powers = powers[:: len(powers) // 7 + 1]
+    ax.set_yticks([0, *(10.0**k for k in powers)], ["0", *(_tick(k, None) for k in powers)])
+    ax.set_yticks([], minor=True)
 
 
 def make_room(ax: Axes, height: float) -> None:

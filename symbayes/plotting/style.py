@@ -13,10 +13,11 @@ class Pen(NamedTuple):
 
     colour: str
     dash: str
+    layer: float = 2
 
 
 PRIOR = Pen("#E69F00", "--")
-LIKELIHOOD = Pen("#009E73", ":")
+LIKELIHOOD = Pen("#009E73", ":", 2.5)  # on top, as it may coincide with the posterior
 POSTERIOR = Pen("#0072B2", "-")
 EMPHASIS = Pen("#D55E00", "-")
 EVENT = Pen("#EAAF80", "-")  # a tint of EMPHASIS, to cover other shading and not blend with it
@@ -47,7 +48,7 @@ def finish(ax: Axes, x_label: str, y_label: str, title: str = "", *, whole: bool
     """Label the axes, at `whole` numbers if asked, and give a legend to whatever has a name."""
     space_out(ax, whole)
     ax.set_xlabel(x_label, **LITERAL)
-    ax.set_ylabel(y_label, **LITERAL)
+    ax.set_ylabel(y_label + " (log scale)" * (ax.get_yscale() == "asinh"), **LITERAL)
     if title:
         entitle(ax, title)
     if ax.get_legend_handles_labels()[0]:
@@ -57,8 +58,9 @@ def finish(ax: Axes, x_label: str, y_label: str, title: str = "", *, whole: bool
         # The legend gets a band of its own, above everything that is drawn.
         points = float(entries[0].get_fontsize()) * _LEGEND_LINE * len(entries)
         share = min(points * ax.figure.dpi / 72 / ax.bbox.height, 0.5)
-        low, high = ax.get_ylim()
-        ax.set_ylim(low, low + (high - low) / (1 - share))
+        scale = ax.yaxis.get_transform()
+        low, high = scale.transform(ax.get_ylim())
+        ax.set_ylim(*scale.inverted().transform([low, low + (high - low) / (1 - share)]))
     return ax
 
 

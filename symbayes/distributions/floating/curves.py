@@ -24,7 +24,7 @@ def log_density(line: Line, points: Array, *, discrete: bool = False) -> Array:
     points = np.asarray(points, float)
     axes = [part.region.axes[line.x] for part in line.parts]
     starts = {axis.lower for axis in axes if not axis.discrete}
-    found = [Signed(np.full(points.shape, -np.inf), 1)]
+    log, sign = np.full(points.shape, -np.inf), np.ones(points.shape)
     for part, axis in zip(line.parts, axes, strict=True):
         if axis.discrete != discrete:
             continue
@@ -43,8 +43,8 @@ def log_density(line: Line, points: Array, *, discrete: bool = False) -> Array:
             inside &= points == np.floor(points)
         if not inside.any():
             continue
-        log, sign = np.full(points.shape, -np.inf), np.ones(points.shape)
-        log[inside], sign[inside] = log_formula(part.kernel, line.x)(points[inside])
-        found.append(Signed(np.where(np.isnan(log), -np.inf, log + weights), sign))
-    with np.errstate(all="ignore"):
-        return log_sum(found).log
+        own = log_formula(part.kernel, line.x)(points[inside])
+        own = own._replace(log=np.where(np.isnan(own.log), -np.inf, own.log + weights[inside]))
+        with np.errstate(all="ignore"):
+            log[inside], sign[inside] = log_sum([Signed(log[inside], sign[inside]), own])
+    return log

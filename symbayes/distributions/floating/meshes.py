@@ -1,6 +1,7 @@
 """A term of one variable in floating point, as cells on which its logarithm is a straight line."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
@@ -9,6 +10,7 @@ from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Integers, Interval, Points
 from symbayes.algebra.terms import Term
 from symbayes.distributions.floating.logarithms import Array, log_formula, log_weight, to_float
+from symbayes.distributions.floating.peaks import hidden_peaks
 from symbayes.distributions.sections import is_costly
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
@@ -33,6 +35,10 @@ class Atoms:
 
     def place(self, cells: Array, shares: Array) -> Array:
         return self.places[cells]
+
+    @property
+    def cells(self) -> Array:
+        return np.array([self.places, self.places, self.log_masses, self.log_masses])
 
     def below(self, values: Array, running: Array) -> Array:
         return running[np.searchsorted(self.places, values, side="right")]
@@ -69,6 +75,13 @@ class Arm:
     def places(self) -> Array:
         return self._x(self.nodes)
 
+    @property
+    def cells(self) -> Array:
+        """Four rows: each cell's two ends in x, and the logarithms of its mass and its height."""
+        ends = np.sort([self.places[:-1], self.places[1:] - (not self.side)], axis=0)
+        heights = self.heights - self.nodes * abs(self.side)
+        return np.array([*np.nan_to_num(ends), self.log_masses, (heights[:-1] + heights[1:]) / 2])
+
     def place(self, cells: Array, shares: Array) -> Array:
         """The point that has such a share of each cell between it and the cell's higher end."""
         rises, start, stop = self._rises[cells], self.nodes[cells], self.nodes[cells + 1]
@@ -90,6 +103,16 @@ class Arm:
         return running[-1] - mass if self.side < 0 else mass
 
 
+class Hill(NamedTuple):
+    """An atom, or the stretch of a term between two valleys."""
+
+    quantiles: list[float]
+    mass: float
+    log_height: float
+    """At its median, which is finite even beside a pole."""
+    atom: bool
+
+
 class RoughCdf:
     """The distribution function of some terms whose only axis is x. They need not total 1."""
 
@@ -98,7 +121,8 @@ class RoughCdf:
         constant = terms[0].kernel.flat.split(frozenset({x}))[1]
         costly = {b: -e for b, e in constant.powers.items() if not as_kernel(b).closed}
         scaled = (Term(term.kernel.flat * Kernel(fmpq(1), costly), term.region) for term in terms)
-        found = [mesh for term in scaled for mesh in meshes(x, term, _ROUGH_TOLERANCE)]
+        self.by_term = [meshes(x, term, _ROUGH_TOLERANCE) for term in scaled]
+        found = [mesh for own in self.by_term for mesh in own]
         top = max(mesh.log_masses.max() for mesh in found)
         self.parts = [(m, np.append(0, np.exp(m.log_masses - top).cumsum())) for m in found]
         self.total = sum(running[-1] for _, running in self.parts)
@@ -126,6 +150,28 @@ class RoughCdf:
             values = left * _STEPS[::-1] + right * _STEPS
         return float(right)
 
+    def hills(self, shares: Sequence[float], least_mass: float, least_height: float) -> list[Hill]:
+        """The hills that have this share of the total mass or of the greatest height."""
+        terms = [np.concatenate([mesh.cells for mesh in own], axis=1) for own in self.by_term]
+        whole = np.logaddexp.reduce(np.concatenate([masses for _, _, masses, _ in terms]))
+        top = max(heights.max() for *_, heights in terms)
+        found = []
+        for cells, own in zip(terms, self.by_term, strict=True):
+            left, right, masses, heights = cells[:, np.lexsort(cells[1::-1])]
+            masses, rises = np.exp(masses - whole), np.diff(heights.round(3))
+            (turns,) = np.nonzero(rises)
+            valleys = turns[1:][(rises[turns[:-1]] < 0) & (rises[turns[1:]] > 0)]
+            atoms = isinstance(own[0], Atoms)
+            starts = np.arange(len(left)) if atoms else np.append(0, valleys)
+            heavy = np.add.reduceat(masses, starts) >= least_mass
+            shown = heavy | (np.maximum.reduceat(heights, starts) >= top + np.log(least_height))
+            for a, b in zip(starts[shown], np.append(starts[1:], len(left))[shown], strict=True):
+                running = masses[a:b].cumsum()
+                *i, median = a + np.searchsorted(running, np.append(shares, 0.5) * running[-1])
+                quantiles = np.where(np.less(shares, 0.5), left[i], right[i]).tolist()
+                found.append(Hill(quantiles, running[-1], heights[median] - whole, atoms))
+        return found
+
 
 def meshes(x: Symbol, term: Term, tolerance: float) -> list[Atoms | Arm]:
     """Cells that carry a term whose only axis is x. Each may misplace that share of the mass."""
@@ -135,9 +181,10 @@ def meshes(x: Symbol, term: Term, tolerance: float) -> list[Atoms | Arm]:
         weights = [log_weight(weight) for weight in axis.weights]
         return [Atoms(places, _heights(kernel, x)(places) + weights)]
     tolerance = _COSTLY_TOLERANCE if is_costly(kernel) else tolerance
+    marks = hidden_peaks(kernel, x, axis)
     if isinstance(axis, Integers):
-        return [_counts(x, kernel, axis, tolerance)]
-    return [_arm(x, kernel, tolerance, *arm) for arm in _arms(axis)]
+        return [_counts(x, kernel, axis, tolerance, marks)]
+    return [_arm(x, kernel, tolerance, marks, *arm) for arm in _arms(axis)]
 
 
 def _heights(kernel: Kernel, x: Symbol) -> Callable[[Array], Array]:
@@ -161,7 +208,13 @@ def _arms(axis: Interval) -> list[tuple[Scalar, int, Scalar | None]]:
 
 
 def _arm(
-    x: Symbol, kernel: Kernel, tolerance: float, origin: Scalar, side: int, length: Scalar | None
+    x: Symbol,
+    kernel: Kernel,
+    tolerance: float,
+    marks: Array,
+    origin: Scalar,
+    side: int,
+    length: Scalar | None,
 ) -> Arm:
     start, costly = to_float(origin), is_costly(kernel)
     # Measured exactly from the end, a singularity there is followed far below one ulp of it.
@@ -175,6 +228,8 @@ def _arm(
         nodes = np.concatenate([-steps[:0:-1], steps])
     else:
         nodes = log_weight(length) - steps[::-1]
+    seen = np.log((marks - start)[(marks - start) * side > 0] * side)
+    nodes = np.union1d(nodes, seen[seen < nodes[-1]])
     nodes, heights = _refined(height, nodes, tolerance, whole=False)
     # Past the range of floats a tail is a power, which is a straight line here.
     for end, inner in ((0, 1), (-1, -2))[: 1 if length is not None else 2]:
@@ -185,14 +240,14 @@ def _arm(
     return Arm(nodes, heights, start, side)
 
 
-def _counts(x: Symbol, kernel: Kernel, axis: Integers, tolerance: float) -> Arm:
+def _counts(x: Symbol, kernel: Kernel, axis: Integers, tolerance: float, marks: Array) -> Arm:
     ends = [to_float(end) for end in (axis.lower, axis.upper) if end is not None]
     costly = is_costly(kernel)
     steps = np.concatenate([[0], 2.0 ** np.arange(16 if costly else _FARTHEST_COUNT + 1)])
     nodes = np.concatenate([end + side * steps for end in ends or [0] for side in (-1, 1)])
     lower = -np.inf if axis.lower is None else ends[0]
     upper = np.inf if axis.upper is None else ends[-1]
-    nodes = np.unique(np.clip(nodes, lower, upper))
+    nodes = np.unique(np.clip(np.append(nodes, marks.round()), lower, upper))
     nodes, heights = _refined(_heights(kernel, x), nodes, tolerance, whole=True)
     return Arm(np.append(nodes, nodes[-1] + 1), np.append(heights, heights[-1]))
 
@@ -209,8 +264,8 @@ def _refined(
         most = np.exp(np.maximum(heights[:-1], heights[1:]) - heights.max()) * widths
         rises = np.diff(heights)
         total = np.sum(most / np.maximum(np.abs(rises), 1))
-        peaks = np.concatenate([[False], (rises[:-1] > 0) & (rises[1:] <= 0), [False]])
-        steep = peaks & (np.maximum(np.append(0, rises), np.append(-rises, 0)) > 1)
+        tops = np.concatenate([[False], (rises[:-1] > 0) & (rises[1:] <= 0), [False]])
+        steep = tops & (np.maximum(np.append(0, rises), np.append(-rises, 0)) > 1)
         steep &= heights > heights.max() - (50 if tolerance >= _COSTLY_TOLERANCE else 1e12)
         doubt = most * errors > total * tolerance
         doubt |= (most > total / 16) | steep[:-1] | steep[1:]

@@ -9,9 +9,14 @@ import numpy as np
 
 from symbayes.distributions.floating.curves import log_density
 from symbayes.distributions.floating.logarithms import to_float
+from symbayes.distributions.floating.meshes import Hill
+from symbayes.distributions.floating.peaks import peaks
 from symbayes.distributions.line import Line
 from symbayes.errors import UnsolvedError
 
+_SHARES = (0.0002, 0.1, 0.9, 0.9998)
+_LEAST_MASS, _LEAST_HEIGHT = 5e-5, 0.005  # a hill with either, as a share of the whole, is shown
+_NOTABLE, _FAR = 0.1, 5  # a hill's share of the mass; its distance, in widths of the heaviest
 _HEAVY = 100  # the middle 80% of the mass against the 10% below it, in width
 _FINEST = 1e-13  # the least relative width that floats can draw
 _LEAST_SHARE = 0.2  # of the unit interval, for all of that to be shown
@@ -48,24 +53,52 @@ def rounded_off(window: Window, whole: Window) -> Window:
 
 
 def mass_window(line: Line) -> Window:
-    """Where nearly all the mass lies, with heavy tails cut short."""
+    """Where nearly all the mass lies, with heavy tails cut short, and every hill that matters."""
     whole = support(line)
     points = line.points()
     if points is not None and len(points.values) <= 30:
         return whole
-    least, low, high, most = line.rough_quantiles((0.0002, 0.1, 0.9, 0.9998))
+    least, low, high, most = line.rough_quantiles(_SHARES)
     if not line.discrete and most - least <= _FINEST * abs(most):
         raise beyond_floats(line)
+    window = _bulk(least, low, high, most)
     half_line = math.isfinite(whole.lower) and whole.upper == math.inf
     if high - low > _HEAVY * (low - least) and half_line and not line.discrete:
         # So heavy a tail has its mass where there is nothing to see; the peak is what shows.
         places = whole.lower + np.logspace(-300, 300, 6001)
-        summit = int(log_density(line, places).argmax())
-        if summit:
-            return peak_window(line, float(places[summit]))
+        if summit := int(log_density(line, places).argmax()):
+            window = peak_window(line, float(places[summit]))
+    for hill in _hills(line):
+        if _is_outside(hill, window):
+            window |= _bulk(*hill.quantiles)
+    return rounded_off(window, whole)
+
+
+def _hills(line: Line) -> list[Hill]:
+    hills = line._rough_cdf.hills(_SHARES, _LEAST_MASS, _LEAST_HEIGHT)
+    return hills if len(hills) > 1 else []
+
+
+def _is_outside(hill: Hill, window: Window) -> bool:
+    return not window.lower <= hill.quantiles[1] <= hill.quantiles[2] <= window.upper
+
+
+def log_faintest(line: Line) -> float:
+    """The logarithm of the height of the lowest hill that is heavy, or far from the rest."""
+    hills = [hill for hill in _hills(line) if not hill.atom]
+    if not hills:
+        return math.inf
+    _, low, high, _ = max(hills, key=lambda hill: hill.mass).quantiles
+    main = Window(low - _FAR * (high - low), high + _FAR * (high - low))
+    notable = (h for h in hills if h.mass > _NOTABLE or _is_outside(h, main))
+    return min((hill.log_height for hill in notable), default=math.inf)
+
+
+def _bulk(least: float, low: float, high: float, most: float) -> Window:
+    """The range to show, from the quantiles at `_SHARES`."""
     piled = high - low <= _FINEST * (most - least)  # on a spike, or at a pole
     reach = most - least if piled else 2 * (high - low)
-    return rounded_off(Window(max(least, low - reach), min(most, high + reach)), whole)
+    return Window(max(least, low - reach), min(most, high + reach))
 
 
 def beyond_floats(line: Line) -> UnsolvedError:
@@ -112,8 +145,20 @@ def peak_window(line: Line, peak: float) -> Window:
     return rounded_off(Window(max(ends[0], whole.lower), min(ends[1], whole.upper)), whole)
 
 
-def improper_window(line: Line) -> Window:
-    """The support, cut to a width of about 10 where it has no end."""
-    whole = support(line)
+def height_window(line: Line, highest: float | None) -> Window:
+    """Around the peaks that show on a curve whose area may be infinite. With none, the support,
+    cut to a width of about 10 where it has no end."""
+    whole, discrete = support(line), not line.continuous
+    found = [peaks(part.kernel, line.x, part.region.axes[line.x]) for part in line.parts]
+    places = np.concatenate([[] if highest is None else [highest], *found])
+    places = np.round(places) if discrete else places
+    logs = log_density(line, places, discrete=discrete)
+    places, logs = places[np.isfinite(logs)], logs[np.isfinite(logs)]
+    if len(places) and (highest is not None or not math.isfinite(whole.width)):
+        shown = places[logs >= logs.max() + math.log(_LEAST_HEIGHT)]
+        window = peak_window(line, places[logs.argmax()] if highest is None else highest)
+        for place in shown.min(), shown.max():
+            window |= window if window.lower < place < window.upper else peak_window(line, place)
+        return window
     lower = whole.lower if math.isfinite(whole.lower) else min(whole.upper - 10, -5)
     return Window(lower, whole.upper if math.isfinite(whole.upper) else lower + 10)

@@ -104,9 +104,15 @@ def _same_improper_priors(a: Model, b: Model) -> bool:
 
 
 def _role(model: Model, prior: Distribution) -> frozenset[Hashable]:
-    """Where and how a parameter enters the likelihood, whatever it is called."""
+    """Where and how a parameter enters the likelihood, whatever it is called.
+
+    Beside a role of its own, it may be the unit of a parameter with a proper prior, as σ is of a
+    standardised effect δ in the mean δσ.
+    """
     x: Symbol = prior.variables[0]
     places: set[Hashable] = set()
+    as_unit: set[Hashable] = set()
+    proper = {y for part in model.joint_prior.parts if part.proper for y in part.variables}
     if (cut := model.joint_prior.unscaled_event) is not None and x in cut.free_symbols:
         places.add(cut.xreplace({x: _ANY}))
     for source in model.likelihood.sources:
@@ -118,5 +124,6 @@ def _role(model: Model, prior: Distribution) -> frozenset[Hashable]:
         for name, value in source.named.arguments.items():
             if not isinstance(value, str | tuple) and x in symbols_of(value):
                 slope = substitute(derivative(value, x), {x: variable(_ANY)})
-                places.add((source.named.family, name, slope))
-    return frozenset(places)
+                scales = any(y not in symbols_of(slope / variable(y)) for y in proper)
+                (as_unit if scales else places).add((source.named.family, name, slope))
+    return frozenset(places or as_unit)

@@ -6,7 +6,8 @@ g, and g is inverse gamma, so that δ is Cauchy with the given scale.
 """
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import sympy
 from flint import fmpq
@@ -32,6 +33,13 @@ _FLAT = Improper(1, (_MEAN, None, None))
 _EFFECT_GIVEN_G = Normal(0, variance=variable(_G))
 _SHIFT = variable(_EFFECT) * real_power(variable(_VARIANCE), HALF)
 _SIDES = {"two-sided": None, "greater": _EFFECT > 0, "less": _EFFECT < 0}
+
+
+class Statistic(NamedTuple):
+    """The summary of data that are known only by their t statistic."""
+
+    t: Scalar
+    sizes: tuple[int, ...]
 
 
 def t_test(
@@ -70,7 +78,7 @@ def t_test_from_statistic(
     t: Any, n1: Any, n2: Any = None, *, scale: Any = _MEDIUM, alternative: str = "two-sided"
 ) -> BayesFactor:
     """The same Bayes factor from a t statistic: one sample or pairs of size n1, or two samples of
-    sizes n1 and n2 with a pooled variance."""
+    sizes n1 and n2 with a pooled variance. The models' unit is the standard error."""
     sizes = [read_count(n, "the sample size") for n in ([n1] if n2 is None else [n1, n2])]
     if min(sizes) < 1 or sum(sizes) <= len(sizes):
         raise InputError(f"Samples of size {sizes} leave no degree of freedom. Give larger sizes.")
@@ -79,10 +87,12 @@ def t_test_from_statistic(
     observed = [read_scalar(t, "t"), fmpq()]
 
     def likelihood(means: list[Scalar]) -> list[Likelihood]:
-        return [
+        groups = (
             Normal(mean, variance=_VARIANCE).likelihood_from_summary(n=n, mean=seen, sample_sd=sd)
             for mean, n, seen in zip(means, sizes, observed, strict=False)
-        ]
+        )
+        statistic = Statistic(observed[0], tuple(sizes))
+        return [replace(g, sources=(replace(g.sources[0], summary=statistic),)) for g in groups]
 
     return _jzs(likelihood, len(sizes), fmpq(), scale, alternative)
 

@@ -1,13 +1,13 @@
 """The sections of a handout that concern the data: the problem, the model and the likelihood."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cmp_to_key, partial
 from typing import Any
 
 from flint import fmpq
 
-from symbayes.algebra.evaluation import compare, sign, significant
+from symbayes.algebra.evaluation import compare, short_value, sign, significant
 from symbayes.algebra.formulas import same_formula
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
 from symbayes.distributions import naming
@@ -24,10 +24,11 @@ from symbayes.exact.scalars import (
     unused_symbols,
     variable,
 )
+from symbayes.inference.t_tests import Statistic
 from symbayes.notes.blocks import Block, say
-from symbayes.notes.landmarks import Peak, heights, round_values
+from symbayes.notes.landmarks import Allowed, Peak, heights, round_values
 from symbayes.notes.pictures import Drawing
-from symbayes.notes.wording import counted, digits_for, equal_to, figure_of, valued
+from symbayes.notes.wording import counted, digits_for, equal_to, figure_of, joined, valued
 from symbayes.steps.display import decimal, show, show_named
 from symbayes.steps.formulas import between, elided
 from symbayes.steps.tree import ELLIPSIS, Equation, Label, Node, Product, Prose, Table, equation
@@ -55,6 +56,18 @@ def data(likelihood: Likelihood) -> Iterator[Block]:
     """What was observed."""
     sources = merged_sources(likelihood)
     groups = [source for source in sources if source.sample or source.summary or source.row]
+    if groups and isinstance(known := groups[0].summary, Statistic):
+        sizes = " and ".join(f"{n:,}" for n in known.sizes)
+        yield say(
+            *(f"The data are {sizes} observations with the statistic ", Label("t"), " = "),
+            *(figure_of(known.t), ". All such data give one Bayes factor, so the working takes "),
+            "data whose estimate is ",
+            Label("t"),
+            " and whose standard error is 1.",
+        )
+        groups = [source for source in groups if source.summary != known]
+        if not groups:
+            return
     for i, source in enumerate(groups[:_MOST_SOURCES], 1):
         subject = "The data" if len(groups) == 1 else f"The data of group {i}"
         if source.sample:
@@ -131,9 +144,7 @@ def _totals(sample: Sample, source: Source) -> Prose:
     return (*words, ", an observed proportion of ", *share, ".")
 
 
-def sampling_model(
-    likelihood: Likelihood, peak: Peak | None, nulls: Sequence[Scalar]
-) -> Iterator[Block]:
+def sampling_model(likelihood: Likelihood, peak: Peak | None, allowed: Allowed) -> Iterator[Block]:
     """From the probability of one observation to the likelihood, and a table of its values."""
     sources = merged_sources(likelihood)
     statement = likelihood.statement()
@@ -152,7 +163,8 @@ def sampling_model(
         yield statement
     if any(term.region.conditions for term in likelihood.terms_given(likelihood.parameters)):
         yield say("A condition in square brackets counts as 1 where it holds, and 0 elsewhere.")
-    if peak and len(values := round_values(likelihood, peak, nulls)) > 1:
+    values = allowed.values if 1 < len(allowed.values) <= _MOST_TALLIED else ()
+    if peak and len(values := values or round_values(likelihood, peak, allowed.points)) > 1:
         letter = naming.names([likelihood.parameter])
         cells = ((decimal(height, 3),) for height in heights(likelihood, values))
         rows = tuple(zip(((figure_of(v),) for v in values), cells, strict=True))
@@ -193,7 +205,9 @@ def _product_over_data(
         return
     yield equation(label, *product)
     values = {n: sample.size, x: sample.total}
-    exact = same_formula(general.subs(values), likelihood.kernel)
+    # A factor such as 1/y! is 1 for some data, but not for all that have their total.
+    plain = _kernel(family.likelihood([to_sympy(variable(y))])).flat.split(family.parameters)[1]
+    exact = y not in plain.symbols and same_formula(general.subs(values), likelihood.kernel)
     what = "number of successes" if family.named.family in ("Bernoulli", "Binomial") else "total"
     yield say(
         "It depends" if exact else "Apart from a constant factor, it depends",
@@ -239,32 +253,56 @@ def _by_total(family: Family, n: Symbol, x: Symbol, taken: set[str]) -> Kernel |
 
 
 def likelihood_curve(
-    likelihood: Likelihood, peak: Peak | None, nulls: Sequence[Scalar], at: Sequence[Scalar] | None
+    likelihood: Likelihood, peak: Peak | None, allowed: Allowed
 ) -> Iterator[Block]:
     """The figure, and the sentences that read it."""
     if len(likelihood.symbols) != 1 or not likelihood.parameters or likelihood.kernel == ONE:
         return
-    x = show(variable(likelihood.parameter))
-    null = next((v for v in nulls if heights(likelihood, [v])), None)
+    x, values = show(variable(likelihood.parameter)), allowed.values
+    null = (
+        allowed.null if allowed.null is not None and heights(likelihood, [allowed.null]) else None
+    )
+    at = values if len(values) > 2 else None
     marks = ["its maximum"] * (peak is not None and not at) + ["the null value"] * (
         null is not None
     )
     caption = "The likelihood" + (f", with {' and '.join(marks)} marked." if marks else ".")
     yield Drawing((caption,), (partial(likelihood.plot, null=null, at=at),))
-    if peak is None:
+    if len(values) > 1 and (found := heights(likelihood, values)):
+        top = max(found, key=cmp_to_key(compare))
+        best: list[Scalar | None] = [
+            v for v, height in zip(values, found, strict=True) if compare(height, top) == 0
+        ]
+        if len(best) == len(values):
+            same = ("is ", *valued(top, exact=False), " at every value that ", allowed.verb, ".")
+            yield say("The likelihood ", *same)
+            return
+        places = joined((x, *equal_to(as_kernel(v), 4)) for v in best)
+        words: Prose = (
+            f"Of the values that {allowed.verb}, the data are most probable at ",
+            *places,
+        )
+        words += (", where the likelihood is ", *valued(top, exact=False), ".")
+    elif peak is None:
         yield say("The higher the curve, the better that value of ", x, " accounts for the data.")
         return
-    place, top = peak
-    scope = "Of all values, the" if at else "In this range, the" if likelihood.ranged else "The"
-    words: Prose = (f"{scope} data are most probable at ", x, *equal_to(place, 4))
-    words += (", where the likelihood is ", *valued(top, exact=False), ".")
+    else:
+        top, best = peak.height, [short_value(peak.place)]
+        place, size = (x, *equal_to(peak.place, 4)), valued(top, exact=False)
+        scope = "In this range, the" if likelihood.ranged else "The"
+        if allowed.holds(peak.place):
+            words = (f"{scope} data are most probable at ", *place)
+            words += (", where the likelihood is ", *size, ".")
+        else:
+            words = (f"{scope} likelihood has its maximum, ", *size, ", at ", *place)
+            words += (f", which is not among the values that {allowed.verb}.",)
     if null is not None:
         (height,) = heights(likelihood, [null])
         words += (" At the null value ", x, " = ", show(null), " it is ")
         if sign(height) == 0:
             words += ("zero: that value cannot have given these data.",)
         elif compare(height, top) == 0 or compare(height / top, fmpq(999, 1000)) > 0:
-            words += ("as high" + ("." if compare(place, null) == 0 else ", or very nearly."),)
+            words += ("as high" + ("." if null in best else ", or very nearly."),)
         else:
             words += (*valued(height, exact=False), ", which is ")
             words += (*valued(height / top, exact=False), " of the maximum.")

@@ -9,7 +9,6 @@ from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import shown
-from symbayes.exact.scalars import Scalar, symbols_of
 from symbayes.inference.comparability import require_comparable
 from symbayes.inference.comparison import BayesFactor, names_of, show_name
 from symbayes.inference.explaining import subscript
@@ -24,8 +23,8 @@ from symbayes.notes import (
 )
 from symbayes.notes.blocks import Block, Heading, say, shortened
 from symbayes.notes.document import Document
-from symbayes.notes.landmarks import Peak, peak_of
-from symbayes.notes.model_sections import MOST_PLOTTED, finite_values
+from symbayes.notes.landmarks import Allowed, Peak, peak_of
+from symbayes.notes.model_sections import MOST_PLOTTED, finite_values, numeric
 from symbayes.notes.pictures import Panel
 from symbayes.notes.wording import joined
 from symbayes.render import layout, text
@@ -34,7 +33,6 @@ from symbayes.steps.tree import Detail, Label, Prose, Table
 _ALWAYS = ("problem", "model", "hypotheses", "likelihood", "marginal_likelihood")
 SECTIONS = (*_ALWAYS, "bayes_factor", "posterior")
 _MOST_WORKED = 4  # models; the others appear in the table of the comparison
-_MOST_BARS = 60
 _LONGEST_NAME = 20  # that can stand as a subscript
 _LINES_OF_WORKING = 130  # as text, for all the models together: about four pages
 
@@ -167,12 +165,12 @@ class _Handout:
         """Whether it has only nuisance parameters, which say nothing of what is being tested."""
         return any(likelihood.parameters < m.likelihood.parameters for m, _ in self.worked)
 
-    def _supports(self, likelihood: Likelihood) -> list[Sequence[Scalar]]:
-        models = (m for m, _ in self.worked if set(m.parameters) == likelihood.parameters)
-        return [finite_values(model) for model in models]
-
-    def _nulls(self, likelihood: Likelihood) -> list[Scalar]:
-        return [v[0] for v in self._supports(likelihood) if len(v) == 1 and not symbols_of(v[0])]
+    def _allowed(self, likelihood: Likelihood) -> Allowed:
+        models = [m for m in self.models if m.likelihood.kernel == likelihood.kernel]
+        if not all(numeric(m) and len(m.parameters) == 1 for m in models):
+            return Allowed([])
+        lines = [model.prior().line for model in models]
+        return Allowed([] if any(p.region.conditions for q in lines for p in q.parts) else lines)
 
     def _under(self, names: Prose) -> Heading:
         return Heading(("Under ", *names), minor=True)
@@ -197,7 +195,7 @@ class _Handout:
     def model(self) -> Iterator[Block]:
         for likelihood, peak, names in self.likelihoods:
             yield from [self._under(names)] * (len(self.likelihoods) > 1)
-            yield from data_sections.sampling_model(likelihood, peak, self._nulls(likelihood))
+            yield from data_sections.sampling_model(likelihood, peak, self._allowed(likelihood))
 
     def hypotheses(self) -> Iterator[Block]:
         for model, name in self.worked:
@@ -219,7 +217,7 @@ class _Handout:
         caption = "Marginal priors" if several_parameters else "The prior"
         if any(model.joint_prior.improper for model, _ in self.worked):
             caption += ", where proper"
-        elif self.several and all(model.parameters for model, _ in self.worked):
+        elif self.several and not rest and all(m.parameters and numeric(m) for m in self.models):
             caption += " under each hypothesis"
         yield from model_sections.side_by_side(panels, (caption + ".",), aligned)
 
@@ -227,13 +225,8 @@ class _Handout:
         for likelihood, peak, names in self.likelihoods[:2]:
             if self._is_nested(likelihood):
                 continue
-            supports = self._supports(likelihood)
-            at = max(supports, key=len) if supports and all(supports) else ()
-            at = at if 2 < len(at) <= _MOST_BARS and not any(map(symbols_of, at)) else ()
             curve = list(
-                data_sections.likelihood_curve(
-                    likelihood, peak, self._nulls(likelihood), at or None
-                )
+                data_sections.likelihood_curve(likelihood, peak, self._allowed(likelihood))
             )
             yield from [self._under(names)] * bool(curve and len(self.likelihoods) > 1)
             yield from curve

@@ -8,11 +8,17 @@ from flint import fmpq
 
 from symbayes.algebra.evaluation import enclosure, short_value, sign, significant
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.regions import Axis, Points
 from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.line import Line
+from symbayes.distributions.sections import sorted_values
 from symbayes.errors import SymbayesError
-from symbayes.exact.scalars import Scalar
+from symbayes.exact import balls
+from symbayes.exact.scalars import Scalar, as_integer
+from symbayes.integration.sums.weighted import finite_range
 
 _FEWEST, _MOST = 4, 6  # rows of the table
+_MOST_BARS = 60
 _NEGLIGIBLE = 100  # times below the maximum
 _DECADES = 14  # of steps that are tried
 
@@ -20,6 +26,54 @@ _DECADES = 14  # of steps that are tried
 class Peak(NamedTuple):
     place: Kernel
     height: Kernel
+
+
+class Allowed(NamedTuple):
+    """The values of a likelihood's one parameter under the priors that it is given."""
+
+    lines: Sequence[Line]
+
+    @property
+    def verb(self) -> str:
+        return "the prior allows" if len(self.lines) == 1 else "the priors allow"
+
+    @property
+    def _axes(self) -> list[Axis]:
+        return [part.region.axes[line.x] for line in self.lines for part in line.parts]
+
+    @property
+    def values(self) -> Sequence[Scalar]:
+        """All of them in order, if they are few."""
+        listed = [a.values if isinstance(a, Points) else finite_range(a) for a in self._axes]
+        if not all(own and len(own) <= _MOST_BARS for own in listed):
+            return ()
+        values = sorted_values(fmpq() + value for own in listed for value in own or ())
+        return values if len(values) <= _MOST_BARS else ()
+
+    @property
+    def points(self) -> list[Scalar]:
+        """The values of the point hypotheses."""
+        found = (line.points() for line in self.lines)
+        return [own.values[0] for own in found if own and len(own.values) == 1]
+
+    @property
+    def null(self) -> Scalar | None:
+        """The value of the one point hypothesis among several."""
+        return self.points[0] if len(self.points) == 1 < len(self.lines) else None
+
+    def holds(self, place: Kernel) -> bool:
+        """Whether a value is among them, or nothing is known of them."""
+        value = short_value(place)
+        value = _near(place) if value is None else value
+        return not self.lines or any(_on(axis, value) for axis in self._axes)
+
+
+def _on(axis: Axis, value: Scalar) -> bool:
+    if isinstance(axis, Points):
+        return value in axis.values
+    ends = ((axis.lower, 1), (axis.upper, -1))
+    inside = all(end is None or balls.sign(value - end) * side >= 0 for end, side in ends)
+    return inside and not (axis.discrete and as_integer(value) is None)
 
 
 def heights(likelihood: Likelihood, values: Sequence[Scalar]) -> list[Kernel]:

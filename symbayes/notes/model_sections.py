@@ -87,7 +87,7 @@ def prior(model: Model, name: Prose = ()) -> Iterator[Block]:
     when = ("Under ", *name, ", ") if name else ("Before the data, ",)
     opening: Prose = (*when, *joint.description())
     if joint.improper:
-        yield say(*opening, ". This prior's total is infinite, and not 1.")
+        yield say(*opening, ". An improper prior is not scaled to a total of 1.")
         return
     if values:
         line = model.prior().line
@@ -128,7 +128,7 @@ def _area(whole: Worked) -> Sequence[Node]:
 
 def prior_panels(model: Model, name: str) -> list[Panel]:
     """The marginal priors, the likelihood's own parameters first. One that is proper only given
-    improper parameters is drawn with those at 1, as a standardised effect is."""
+    improper parameters is drawn with those at 1, as if in their units."""
     joint = model.joint_prior
     panels: list[Panel] = []
     fixed = [x for part in joint.improper for x in part.variables]

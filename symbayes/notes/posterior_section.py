@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from flint import fmpq
+
 from symbayes.algebra.evaluation import short_fraction, significant
 from symbayes.algebra.kernel import Kernel
 from symbayes.distributions import naming
@@ -45,7 +47,7 @@ def posterior(model: Model, detail: Detail, after_evidence: bool) -> Iterator[Bl
     pairs = list(zip(marginals, columns, strict=True))
     drawn = [(m, c.interval) for m, c in pairs if LEFT_OUT not in c.cells or _has_formula(m)]
     shaded = [partial(m.plot, event=interval) for m, interval in drawn]
-    shading = ", with the central 95% marked." if all(i for _, i in drawn) else "."
+    shading = ", with the central 95% interval marked." if all(i for _, i in drawn) else "."
     if len(model.parameters) == 1:
         start = "likelihood" if model.joint_prior.improper else "prior"
         caption = f"Left: from {start} to posterior. Right: the posterior"
@@ -112,14 +114,26 @@ def _reading(marginal: Distribution, interval: Bounds) -> Prose:
     if interval.lower == interval.upper:
         return (opening, *letter, " is ", *both_forms(lower), ".")
     ends = _end(lower, upper - lower), " and ", _end(upper, upper - lower)
+    if marginal.line.discrete and None in (_short(lower), _short(upper)):
+        return (
+            opening,
+            *letter,
+            " lies between about ",
+            *ends,
+            ".",
+        )  # rounding may cut an atom off
     return (opening, *letter, " lies between ", *ends, ", inclusive" * marginal.line.discrete + ".")
+
+
+def _short(end: Kernel) -> fmpq | None:
+    value = short_fraction(end)
+    return value if value is not None and value.q <= _SHORT else None
 
 
 def _end(end: Kernel, width: Kernel) -> Node:
     """A short fraction as it is, since it may have probability of its own; otherwise rounded to
     the place of the width's third digit, or to a whole number."""
-    value = short_fraction(end)
-    if value is not None and value.q <= _SHORT:
+    if (value := _short(end)) is not None:
         return figure_of(value)
     place = min(significant(width, 1).magnitude - 2, 0)
     return decimal(end, min(max(significant(end, 6).magnitude - place + 1, 2), _MOST_DIGITS))

@@ -254,7 +254,7 @@ def test_the_prior_of_a_t_tests_effect_is_drawn_standardised():
     ax = Figure().subplots()
     drawing.panels[0](ax=ax)
     x, heights = ax.lines[0].get_data()
-    assert (ax.get_xlabel(), ax.get_title()) == ("δ", "H₁, given v = 1")
+    assert (ax.get_xlabel(), ax.get_title()) == ("δ", "H₁")
     assert heights == pytest.approx(stats.cauchy.pdf(x, scale=2))
 
 

@@ -108,7 +108,8 @@ def _replaced(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:
         size = min(abs(last.p) // last.q, 10**18) * digits_of(fmpq(first.p, first.q))
         remedy = "Write powers and factorials as factors of their own, outside sums and functions."
         limits.require(size, limits.EXACT_DIGITS, "digits", remedy)
-    return evaluated(expr.func, *arguments)
+    pole = any(a in (sympy.zoo, sympy.nan) for a in arguments) and isinstance(expr, sympy.Expr)
+    return sympy.nan if pole else evaluated(expr.func, *arguments)  # SymPy takes 1/(1/0) for 0
 
 
 def derivative(s: Scalar, x: Symbol) -> Scalar:

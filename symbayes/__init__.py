@@ -32,6 +32,7 @@ from symbayes.distributions.families.multivariate import Categorical, Dirichlet,
 from symbayes.distributions.families.piecewise import Histogram, Laplace, Triangular
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import SymbayesError
+from symbayes.exact.progress import time_limit
 from symbayes.inference.comparison import bayes_factor, compare
 from symbayes.inference.contingency import contingency_test
 from symbayes.inference.model import Model
@@ -96,6 +97,7 @@ __all__ = [
     "plot_sequential",
     "t_test",
     "t_test_from_statistic",
+    "time_limit",
 ]
 
 _NOTES = {

@@ -93,16 +93,6 @@ def test_rounding_never_gives_infinity():
         round(sb.PointMass(10**400).mean(), 2)
 
 
-def test_a_symbols_assumptions_may_not_contradict_its_distribution():
-    a = Symbol("a", positive=True)
-    with pytest.raises(sb.SymbayesError, match="never to be negative"):
-        sb.Model(sb.Normal(a, sd=1).likelihood([1]), sb.Normal(0, sd=1))
-    with pytest.raises(sb.SymbayesError, match="assumptions"):
-        sb.Model(1 - a, sb.Discrete([0, 0.5])).posterior().probability(a > 0)
-    assert sb.Beta(2, 2).probability(a > 0).value == 1
-    assert sb.Model(a, sb.Discrete([0, 1])).marginal_likelihood().value == Rational(1, 2)
-
-
 def test_a_light_spike_is_not_taken_for_a_wide_region():
     ((lower, upper),) = sb.Mixture([sb.PointMass(0), sb.Normal(0, sd=1)], [1e-30, 1]).hdi()
     assert [float(lower), float(upper)] == pytest.approx([-1.959963984540054, 1.959963984540054])

@@ -22,6 +22,7 @@ from symbayes.exact.factoring import cancel, collected, real_power
 from symbayes.exact.gammas import Piece, gamma_product, known
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.polynomials import substitute
+from symbayes.exact.progress import announce, progress, tick
 from symbayes.exact.records import record
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, as_integer, symbols_of
 from symbayes.exact.sums import balanced
@@ -30,6 +31,7 @@ Values: TypeAlias = Mapping[Symbol, Scalar]
 
 _0, _1 = fmpq(0), fmpq(1)
 _SHORT = 1000  # digits of an exact value that costs next to nothing
+_LONG = 10**6  # and of one that may take seconds
 
 
 class Factor:
@@ -247,6 +249,7 @@ class Kernel:
 
     def ball(self, at: Point = NOWHERE) -> Ball:
         """An enclosure at the working precision, with balls put in for the symbols."""
+        tick()
         flat = self.flat
         result: Ball = arb(flat.coefficient)
         if flat.exponent != 0:
@@ -292,7 +295,9 @@ class Kernel:
             "digits to write down exactly",
             "Ask for .evalf(), .log() or the derivation, which work at any size.",
         )
-        return [(piece.compute(), piece.exponent) for piece in self.pieces]
+        if numbers.digits > _LONG:
+            announce()
+        return [(piece.compute(), piece.exponent) for piece in progress(self.pieces, "factors")]
 
     @cached_property
     def exact(self) -> Scalar:
@@ -414,6 +419,7 @@ def surely_positive(base: Base) -> bool:
 
 
 def product(kernels: Iterable[Kernel]) -> Kernel:
+    tick()
     coefficient: fmpq = _1
     exponent: Scalar = _0
     powers: dict[Base, Scalar] = {}
@@ -497,10 +503,10 @@ class Total(Factor):
         return common * rest if rest.digits() < self.digits() / 10 else None
 
     def ball(self, at: Point) -> Ball:
-        return sum(part.ball(at) for part in self.parts)
+        return sum(part.ball(at) for part in progress(self.parts, "terms"))
 
     def exact(self) -> Scalar:
-        return balanced(operator.add, (part.exact for part in self.parts), _0)
+        return balanced(operator.add, (part.exact for part in progress(self.parts, "terms")), _0)
 
     def digits(self) -> float:
         return self._digits

@@ -1,8 +1,7 @@
 """The size limits. FLINT aborts when memory runs out, so sizes are estimated before any work."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+import sys
+from typing import Any
 
 from symbayes.errors import LimitError
 
@@ -57,6 +56,9 @@ QUADRATURE_OPERATIONS = 6 * 10**7
 EXTRA_OPERATIONS = 3 * 10**6
 """The same, in the summaries of one of a handout's several parameters."""
 
+STALLED_SECONDS = 10.0
+"""Seconds of processor time that a call may spend outside work of known length."""
+
 INTEGRATOR_SECONDS = 2.5
 """Seconds that SymPy's general integrator may spend on a closed form."""
 
@@ -70,28 +72,10 @@ REGION_VALUES = 2 * 10**5
 """Values of a discrete distribution that are ranked for its highest-density region."""
 
 
-_ALLOWANCE: ContextVar[float] = ContextVar("allowance", default=float("inf"))
-
-
-class SpentError(LimitError):
-    """An extra has used up its operations."""
-
-
-@contextmanager
-def as_extra() -> Iterator[None]:
-    """Limit the operations of a block. They are counted, not timed, so any machine agrees."""
-    token = _ALLOWANCE.set(EXTRA_OPERATIONS)
-    try:
-        yield
-    finally:
-        _ALLOWANCE.reset(token)
-
-
-def spend(operations: float) -> None:
-    """Count work on balls, and raise if it is for an extra that cannot afford it."""
-    _ALLOWANCE.set(left := _ALLOWANCE.get() - operations)
-    if left < 0:
-        raise SpentError("This takes too long for an extra. Ask for it by itself.")
+def __getattr__(name: str) -> Any:
+    if name not in ("spend", "as_extra", "SpentError"):
+        raise AttributeError(name)
+    return getattr(sys.modules["symbayes.exact.progress"], name.removesuffix("Error"))
 
 
 def require(size: float, limit: int, what: str, remedy: str) -> None:

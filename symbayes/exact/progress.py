@@ -1,24 +1,229 @@
-"""A progress bar for long work."""
+"""Every public call is a job: it shows progress after a second, and is refused once it stalls.
 
+Work of known length goes on: the steps of a `progress` loop, and a `bounded` block, which counts
+its own operations against a limit. Any other work has `limits.STALLED_SECONDS` of processor time.
+The clock is read by `tick`, which the innermost algebra calls, so no thread or signal is needed.
+"""
+
+import math
 import sys
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import contextmanager
+from functools import partialmethod, wraps
+from numbers import Real
+from time import monotonic
+from types import FunctionType
+from typing import ParamSpec, TypeVar
+
+from symbayes.errors import InputError, LimitError
+from symbayes.exact import limits
+from symbayes.exact.lazy import cached_property
+from symbayes.exact.status import LINE
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
-_DELAY = 1.0  # seconds before the bar appears
+_DELAY = 1.0  # seconds before anything shows
+_PERIOD = 0.1  # seconds between looks at the processor's clock, which is slow to read
+_LONG_LOOP = 0.5  # seconds; an endless search may be made of loops shorter than this
+_LONGEST_CALL = 3.0  # the most that one call of FLINT counts for, as its size was estimated
+_HORIZON = 360  # times the limit, which makes an hour: the longest that a loop may promise to take
+_INSTANT = ("__getattr__", "__setattr__", "__annotate_func__")
+_processor_time = getattr(time, "thread_time", time.process_time)  # WebAssembly has only the second
 
 
-def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
-    """The items, with a bar on a terminal or in a notebook once they have taken a second.
+class Spent(BaseException):
+    """A job is out of time, or an extra out of operations. Like an interrupt, it must pass the
+    handlers that try another method; the public call turns it into a `LimitError`."""
 
-    Nothing is written to a file or a pipe. The bar is cleared at the end, or on an interrupt.
+
+class _Loop:
+    def __init__(self, unit: str, total: int | None, job: "_Job") -> None:
+        self.unit, self.total, self.done = unit, total, 0
+        self.used, self.stalled = job.used, job.stalled
+
+
+class _Job:
+    used = stalled = 0.0
+    """Seconds of processor time: in all, and outside work of known length."""
+    operations = math.inf
+    loops: tuple[_Loop, ...] = ()
+    bounded = ""
+    delay = 1.0
+    _clock: float | None = None
+
+    def __init__(self, name: str) -> None:
+        self.name, self.started = name, monotonic()
+        self.due = self.started + _PERIOD
+
+    def status(self) -> tuple[str, int, int | None, float] | None:
+        seconds = monotonic() - self.started
+        if seconds < _DELAY * self.delay:
+            return None
+        loop = next((x for x in self.loops if self.used - x.used >= _LONG_LOOP * _DELAY), None)
+        doing = loop.unit if loop else self.bounded
+        title = ": ".join(filter(None, ("symbayes", self.name, doing)))
+        return (title, loop.done, loop.total, seconds) if loop else (title, 0, None, seconds)
+
+    def read_clock(self) -> None:
+        self.due, now = monotonic() + _PERIOD, _processor_time()
+        passed, self._clock = now - (self._clock or now), now
+        self.used += passed
+        self.stalled += 0 if self.bounded else min(passed, _LONGEST_CALL)
+        LINE.paint()
+
+    def check(self) -> None:
+        """Raise if the job has stalled, or if a loop is too slow ever to end."""
+        limit = _THREAD.seconds or limits.STALLED_SECONDS
+        if self.stalled > limit:
+            self._stop(f"made no headway in {limit:g} s of processor time, the limit", limit)
+        for loop in self.loops:
+            used = self.used - loop.used
+            needed = used * (loop.total or 0) / (loop.done + 10)  # the first may be the slowest
+            if used > limit / 2 and needed > limit * _HORIZON:
+                steps = f"about {needed / 60:,.0f} minutes for its {loop.total:,} {loop.unit}"
+                self._stop(f"needs {steps}, and the limit is {limit * _HORIZON / 60:g}", limit)
+
+    def _stop(self, cause: str, limit: float) -> None:
+        self.operations = -1
+        raise Spent(
+            f"This {cause}. Use fewer parameters, pieces or distinct observations, or allow more "
+            f"time: with symbayes.time_limit({limit * 30:g}): ..."
+        )
+
+
+class _Thread(threading.local):
+    job: _Job | None = None
+    seconds: float | None = None
+
+
+_THREAD = _Thread()
+
+
+def watched(function: Callable[P, T], name: str = "") -> Callable[P, T]:
+    """Make a public function a job, unless it is called inside one."""
+
+    @wraps(function)
+    def call(*arguments: P.args, **keywords: P.kwargs) -> T:
+        if _THREAD.job is not None:
+            return function(*arguments, **keywords)
+        job, shown = _Job(name or function.__name__), False
+        try:
+            _THREAD.job = job
+            shown = LINE.add(job.status)
+            return function(*arguments, **keywords)
+        except Spent as spent:
+            raise LimitError(*spent.args) from None
+        except RecursionError:
+            raise LimitError(
+                f"This is nested more deeply than Python's limit of {sys.getrecursionlimit():,} "
+                "calls allows. Build it in fewer steps, each from the original parts."
+            ) from None
+        finally:
+            _THREAD.job = None
+            if shown:
+                LINE.remove(job.status)
+
+    return call
+
+
+def watch_methods(cls: type) -> None:
+    """Make a job of each public method and cached property that a class defines."""
+    for name, member in list(vars(cls).items()):
+        title = cls.__name__ if name == "__init__" else name.strip("_")
+        if name.startswith("_") and (not name.endswith("__") or name in _INSTANT):
+            continue
+        if isinstance(member, FunctionType):
+            setattr(cls, name, watched(member, title))
+        elif isinstance(member, partialmethod | cached_property):
+            member.func = watched(member.func, title)
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """In a `with` block, let each call of this thread go so long without headway, and not 10 s.
+
+    It is processor time, and may be `math.inf`. Work of known length may take 360 times as long.
     """
-    stream = sys.stderr
-    if not (stream and (stream.isatty() or type(stream).__module__.startswith("ipykernel"))):
-        yield from items
-        return
-    from tqdm import tqdm
+    if not (isinstance(seconds, Real) and seconds > 0):
+        raise InputError("A time limit is a number of seconds above 0, or math.inf.")
+    before, _THREAD.seconds = _THREAD.seconds, float(seconds)
+    try:
+        yield
+    finally:
+        _THREAD.seconds = before
 
-    with tqdm(items, description, total, leave=False, file=stream, delay=_DELAY, miniters=1) as bar:
-        yield from bar
+
+def tick() -> None:
+    """Show progress if it is time to, and raise if the job has stalled."""
+    job = _THREAD.job
+    if job is not None and monotonic() > job.due:
+        job.read_clock()
+        job.check()
+
+
+def announce() -> None:
+    """Show the job at once, before a long call of FLINT, during which no thread can run."""
+    if job := _THREAD.job:
+        job.delay = 0
+        LINE.paint()
+
+
+def progress(items: Iterable[T], unit: str, total: int | None = None) -> Iterable[T]:
+    """The items of a loop that is sure to end. `unit` says what they are, in the plural.
+
+    Each step that it finishes is headway, except where it runs inside another loop of its kind:
+    a recursion may have more steps than could ever be taken.
+    """
+    job, total = _THREAD.job, len(items) if isinstance(items, Sized) else total
+    if job is None or total in (0, 1) or any(loop.unit == unit for loop in job.loops):
+        return items
+    return _followed(items, _Loop(unit, total, job), job)
+
+
+def _followed(items: Iterable[T], loop: _Loop, job: _Job) -> Iterator[T]:
+    job.loops += (loop,)
+    try:
+        for item in items:
+            yield item
+            loop.done += 1
+            if job.used - loop.used > _LONG_LOOP:
+                job.stalled = loop.stalled
+            tick()
+    finally:
+        job.loops = tuple(other for other in job.loops if other is not loop)
+
+
+@contextmanager
+def bounded(activity: str) -> Iterator[None]:
+    """Stop the clock for work that has a limit of its own in operations, so all machines agree."""
+    job = _THREAD.job or _Job("")
+    before, job.bounded = job.bounded, activity
+    try:
+        yield
+    finally:
+        job.bounded = before
+
+
+@contextmanager
+def as_extra(operations: float = limits.EXTRA_OPERATIONS) -> Iterator[None]:
+    """A block that the job can do without. Once it is out of operations or of time, each `spend`
+    in it raises `Spent`, which the block must catch; the job then goes on."""
+    job = _THREAD.job or _Job("")
+    before = job.operations, job.stalled
+    job.operations = min(job.operations, operations)
+    try:
+        yield
+    finally:
+        job.operations, job.stalled = before
+
+
+def spend(operations: float) -> None:
+    """Count work on balls, and raise if it is for an extra that cannot afford it."""
+    tick()
+    if job := _THREAD.job:
+        job.operations -= operations
+        if job.operations < 0:
+            raise Spent("This takes too long for an extra. Ask for it by itself.")

@@ -20,6 +20,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 from symbayes.errors import DivisionError
 from symbayes.exact import limits
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.progress import tick
 
 Symbol: TypeAlias = sympy.Symbol
 Expr: TypeAlias = sympy.Expr
@@ -139,6 +140,7 @@ class Poly:
                 return from_flint(a * b, generators) * low * lower
         terms: dict[Monomial, fmpq] = {}
         for left, c in self.terms.items():
+            tick()
             for right, d in other.terms.items():
                 monomial = monomial_product(left, right)
                 terms[monomial] = terms[monomial] + c * d if monomial in terms else c * d
@@ -385,6 +387,7 @@ def to_flint(s: Scalar, generators: Sequence[Generator]) -> fmpq_mpoly:
 
 
 def from_flint(p: fmpq_mpoly, generators: Sequence[Generator]) -> Scalar:
+    tick()
     terms = {
         frozenset((g, int(k)) for g, k in zip(generators, powers, strict=True) if k): c
         for powers, c in p.terms()
@@ -416,6 +419,7 @@ def to_sympy(s: Scalar) -> Expr:
     """A scalar as a SymPy expression, term by term."""
     if isinstance(s, fmpq):
         return sympy.Rational.from_coprime_ints(int(s.p), int(s.q))
+    tick()
     images = {g: to_sympy(g) if isinstance(g, Poly) else g for g in s.generators}
     return sympy.Add(
         *(

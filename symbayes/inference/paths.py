@@ -14,6 +14,7 @@ from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import DivergenceError, DivisionError, InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.exact.columns import items_of, read_column
+from symbayes.exact.progress import progress, watched
 from symbayes.exact.reading import read_scalar
 from symbayes.inference.comparison import BayesFactor, bayes_factor, show_name
 from symbayes.inference.model import Model
@@ -26,11 +27,12 @@ _MOST_STAGES = 100
 _LONGEST_NAMES = 10  # together, for a title of one line
 
 
+@watched
 def plot_sequential(a: Model, b: Model, ax: Axes | None = None) -> Axes:
     """The Bayes factor of a against b after each observation, or at 100 even stages of many."""
     final = bayes_factor(a, b)
     sizes, logs = [], []
-    for (size, first), (_, second) in zip(*map(_growing, (a, b)), strict=True):
+    for (size, first), (_, second) in progress(zip(*map(_growing, (a, b)), strict=True), "stages"):
         models = Model(first, a.joint_prior), Model(second, b.joint_prior)
         try:
             logs.append(_log10(BayesFactor(models, final.names)))
@@ -62,6 +64,7 @@ def _growing(model: Model) -> Iterator[tuple[int, Likelihood]]:
         yield size, reduce(Likelihood.__mul__, parts)
 
 
+@watched
 def plot_sensitivity(
     values: Any,
     bayes_factor_of: Callable[[Any], BayesFactor],
@@ -73,14 +76,17 @@ def plot_sensitivity(
     if not isinstance(label, str):
         raise InputTypeError(f"The label is text, and this is a {type(label).__name__}.")
     given = list(items_of(read_column(values, "the values")))
-    factors = [bayes_factor_of(value) for value in given] if callable(bayes_factor_of) else []
+    factors = (
+        [*map(bayes_factor_of, progress(given, "models"))] if callable(bayes_factor_of) else []
+    )
     if not factors or not all(isinstance(factor, BayesFactor) for factor in factors):
         raise InputTypeError(
             "Give some values, and a function that returns bayes_factor(a, b) or a standard test "
             "for each, so that the plot can say which way round the factor is."
         )
     places = [float(balls.enclosure(read_scalar(value, "a value"), 53)) for value in given]
-    x, logs = zip(*sorted(zip(places, map(_log10, factors), strict=True)), strict=True)
+    heights = map(_log10, progress(factors, "Bayes factors"))
+    x, logs = zip(*sorted(zip(places, heights, strict=True)), strict=True)
     ax = _draw(x, logs, factors[0], label, ax)
     if x[0] > 0 and x[-1] >= 100 * x[0]:
         ax.set_xscale("log")

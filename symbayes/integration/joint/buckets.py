@@ -237,7 +237,7 @@ class Plan:
     def run(self) -> Outcome:
         outcome: list[Outcome] = []
         count = sum(2 * len(b.factors) - 1 + len(b.passes) for b in self.buckets)
-        deque(progress(self._work(outcome), "Integrating", count), maxlen=0)
+        deque(progress(self._work(outcome), "products of polynomials", count), maxlen=0)
         return outcome[0]
 
     def _work(self, outcome: list[Outcome]) -> Iterator[None]:

@@ -6,8 +6,9 @@ from flint import acb, arb, fmpq
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Interval, Region
-from symbayes.exact import balls, limits
+from symbayes.exact import balls
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.progress import spend
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.integration.quadrature import tails
 from symbayes.integration.quadrature.arms import in_factors
@@ -51,7 +52,7 @@ class Approach:
 
     def sign_from(self, point: fmpq) -> int:
         """The sign that the kernel is proved to keep, or else 0."""
-        limits.spend(_TAIL_COST * self._cost)
+        spend(_TAIL_COST * self._cost)
         corner = self._time(point).floor()
         return tails.sign(self._f, corner) if corner > 0 else 0
 
@@ -60,7 +61,7 @@ class Approach:
         t, width, ceiling, corner = self._time(point), arb(0.25), level.log(), arb()
         while self.boxes and width > _NARROWEST:
             self.boxes -= 1
-            limits.spend(_BOX_COST * self._cost)
+            spend(_BOX_COST * self._cost)
             if t.floor() > corner and tails.greatest(self._f, corner := t.floor()) < level:
                 return True
             span = t.union(stop := (t + width).mid())

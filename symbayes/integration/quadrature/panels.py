@@ -18,7 +18,8 @@ from typing import NamedTuple, TypeVar
 from flint import acb, arb, fmpq
 
 from symbayes.errors import UnsolvedError
-from symbayes.exact import balls, limits
+from symbayes.exact import balls
+from symbayes.exact.progress import bounded, progress, spend
 from symbayes.integration.quadrature.boxes import Box
 from symbayes.integration.quadrature.nodes import Arm, cost
 from symbayes.integration.quadrature.points import Column, Compiled
@@ -69,11 +70,13 @@ def integrate(arms: Sequence[Arm], dimension: int, bits: int, budget: float) -> 
     It is refused if it would take more than `budget` evaluations of an integrand.
     """
     cover = _Cover(dimension, bits, budget)
-    cover.refine(arms)
+    with bounded("quadrature"):
+        cover.refine(arms)
     rules = [(panel, cover.degrees(panel)) for panel in cover.panels]
     # On a rectangle, most of the arithmetic is shared by a whole row or column of points.
     cover.spend(sum(math.prod(degrees) for _, degrees in rules) / dimension**3)
-    return sum((_gauss(*rule) for rule in rules), _WIDE * cover.neglected)
+    with bounded("quadrature"):
+        return sum((_gauss(*rule) for rule in progress(rules, "panels")), _WIDE * cover.neglected)
 
 
 def is_finite(arms: Sequence[Arm], dimension: int, budget: float) -> bool:
@@ -100,7 +103,7 @@ class _Cover:
         self._count = itertools.count()
 
     def spend(self, work: float) -> None:
-        limits.spend(work * self.cost)
+        spend(work * self.cost)
         self.budget -= work
         if self.budget < 0:
             raise _refusal()
@@ -114,8 +117,8 @@ class _Cover:
             self._add(_Cell(arm, at, spans, self._logs(at, [*map(_samples, spans)])))
         while self._waiting:
             cell = heapq.heappop(self._waiting)[-1]
-            bounded = len(cell.halves) == self.dimension
-            axis = self._settle_bounded(cell) if bounded else self._settle_tail(cell)
+            finite = len(cell.halves) == self.dimension
+            axis = self._settle_bounded(cell) if finite else self._settle_tail(cell)
             if axis is not None:
                 self._cut(cell, axis)
 

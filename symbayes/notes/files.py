@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import unicodedata
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -37,17 +38,40 @@ def figure_prefix(path: Path) -> str:
 
 
 def write(path: Path, files: Files) -> None:
-    """Write everything aside, and only then move it into place."""
+    """Write everything aside, and only then move it into place. A link is written through."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as aside:
-        for name, content in files.items():
-            Path(aside, name).write_bytes(content)
-        for name in files:
-            os.replace(Path(aside, name), path.with_name(name))
+    targets = [Path(os.path.realpath(path.with_name(name))) for name in files]
+    # In the target's own folder: on Windows, a file from a temporary folder stays private.
+    drafts = [target.with_name(f".{os.urandom(8).hex()}{path.suffix}") for target in targets]
+    try:
+        for draft, target, content in zip(drafts, targets, files.values(), strict=True):
+            _write_in_place_of(target, draft, content)
+        for draft, target in zip(drafts, targets, strict=True):
+            os.replace(draft, target)
+    finally:
+        for draft in drafts:
+            draft.unlink(missing_ok=True)
     # Figures of an earlier version could give away its answers.
     for old in path.parent.glob(f"{figure_prefix(path)}*"):
         if old.name not in files and re.search(r"-\d+\.(pdf|png)$", old.name):
             old.unlink(missing_ok=True)
+
+
+def _write_in_place_of(target: Path, draft: Path, content: bytes) -> None:
+    """A draft with the target's owners and permissions, or else those of any new file."""
+    if not os.path.lexists(target):
+        draft.write_bytes(content)
+        return
+    if not target.is_file():
+        raise DocumentError(f"{target} is not an ordinary file. Save under another name.")
+    draft.touch(mode=0o600)
+    draft.write_bytes(content)
+    if os.name == "posix":
+        old = target.stat()
+        for owners in ((-1, old.st_gid), (old.st_uid, -1)):
+            with suppress(OSError):  # not everyone may give a file away
+                os.chown(draft, *owners)
+    shutil.copymode(target, draft)
 
 
 def write_pdf(path: Path, sources: Callable[[Path], Files]) -> None:

@@ -1,13 +1,20 @@
+import html
 import importlib
 import os
 import pkgutil
 import re
 import shutil
 import subprocess
+import zipfile
 
-import matplotlib
+import cmarkgfm
 import pytest
 from hypothesis import HealthCheck, settings
+
+# Most users have no gmpy2, which mpmath looks for when it is imported.
+os.environ["MPMATH_NOGMPY"] = "1"
+
+import matplotlib
 
 import symbayes
 
@@ -73,6 +80,66 @@ def compiled(pdflatex, read_pdf):
     return run
 
 
+_FORMULA = re.compile(
+    r"```math\n(.*?)\n```|\$`(.*?)`\$|\$\$\n(.*?)\n\$\$|(?<!\\)\$((?:\\.|[^$\\])+)\$", re.DOTALL
+)
+_ON_GITHUB = re.compile(
+    r'<pre lang="math"><code>(.*?)\n</code>|(?<![^\W_])\$<code>(.*?)</code>\$(?![^\W_])', re.DOTALL
+)
+_BANNED = r"\\(operatorname|[hv]?phantom|mathchoice|unicode|f?colorbox|Declare|newcommand|def\b)"
+
+
+def _formulas(markdown, pattern=_FORMULA):
+    found = ["".join(groups) for groups in pattern.findall(markdown)]
+    assert found
+    return found
+
+
+@pytest.fixture
+def github():
+    """GitHub's Markdown pass, which comes before its search for mathematics."""
+    raw_html = cmarkgfm.Options.CMARK_OPT_UNSAFE
+    return lambda markdown: cmarkgfm.github_flavored_markdown_to_html(markdown, raw_html)
+
+
+@pytest.fixture
+def pandoc():
+    """Convert Markdown as Quarto does, and allow no warning, as of a formula left as source."""
+    program = _program("pandoc")
+
+    def run(markdown, *options):
+        command = [program, "--from=markdown", "--fail-if-warnings", *map(str, options)]
+        done = subprocess.run(command, input=markdown.encode(), capture_output=True, timeout=120)
+        assert (done.returncode, done.stderr.decode()[:1500]) == (0, "")
+        return done.stdout.decode()
+
+    return run
+
+
+@pytest.fixture
+def read_everywhere(github, pandoc, katex, tmp_path):
+    """Every formula of some Markdown, in its two forms, must reach each reader as a formula."""
+
+    def run(dollars, fenced):
+        katex(f"{dollars}\n\n{fenced}")
+        assert not re.findall(_BANNED, dollars + fenced)
+        written = _formulas(fenced)
+        assert list(map(html.unescape, _formulas(github(fenced), _ON_GITHUB))) == written
+
+        page = html.unescape(github(dollars))
+        for formula in _formulas(dollars):
+            if not re.search(r"\\[%&#_$]", formula):  # these need the fences
+                assert formula.replace("\\\\\\ \n", "\\\\\n").replace("\\\\\\ ", "\\\\ ") in page
+
+        pandoc(dollars, "--resource-path", tmp_path, "--output", tmp_path / "word.docx")
+        word = zipfile.ZipFile(tmp_path / "word.docx").read("word/document.xml").decode()
+        assert word.count("<m:oMath>") == len(written)
+        if "typst" in pandoc("", "--list-output-formats").split():
+            pandoc(dollars, "--to=typst")
+
+    return run
+
+
 @pytest.fixture
 def katex():
     """Render all the mathematics in some Markdown, in one call."""
@@ -81,12 +148,9 @@ def katex():
         _do_without("katex is installed, but `katex --version` fails")
 
     def run(markdown):
-        found = re.findall(r"\$\$\n(.*?)\n\$\$|(?<!\\)\$((?:\\.|[^$\\])+)\$", markdown, re.DOTALL)
-        assert found
-        source = "\n".join(f"{{{display or inline}}}" for display, inline in found)
-        done = subprocess.run(
-            [program, "--display-mode"], input=source.encode(), capture_output=True, timeout=120
-        )
+        source = "\n".join(f"{{{formula}}}" for formula in _formulas(markdown))
+        command = [program, "--display-mode", "--max-expand", "Infinity"]
+        done = subprocess.run(command, input=source.encode(), capture_output=True, timeout=120)
         assert (done.returncode, done.stderr.decode()[:1500]) == (0, "")
 
     return run

@@ -34,3 +34,18 @@ print(ctx.threads, ctx.prec, ctx.cap, ctx.pretty)
         for a, b in ((float(low), float(high)), (-9, 9))
     )
     assert inside / whole == pytest.approx(0.5)
+
+
+def test_checks_work_with_gmpy2(monkeypatch):
+    pytest.importorskip("gmpy2")
+    monkeypatch.delenv("MPMATH_NOGMPY")
+    assert printed(
+        """
+import mpmath, sympy
+x = sympy.Symbol("x")
+print(mpmath.libmp.BACKEND)
+for f in sympy.expand((1 - x) ** 14), sympy.Float("0.95", 40) * sympy.exp(-x**3):
+    result = Model(f, Uniform(0, 1)).marginal_likelihood()
+    print(result.check().agrees, result.evalf(30) > 0)
+"""
+    ) == ["gmpy", *["True"] * 4]

@@ -39,6 +39,8 @@ class Source:
 
     latex: str
     markdown: str
+    is_formula: bool = False
+    """Whether `markdown` is mathematics that is still to be displayed."""
 
 
 Block: TypeAlias = Heading | Paragraph | Equation | Table | Working | Source | Picture

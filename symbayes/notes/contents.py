@@ -80,7 +80,7 @@ def raw_latex(source: str) -> Source:
         return Source(source, f"{fence}latex\n{source}\n{fence}")
     if found["kind"] == "align":
         body = f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
-    return Source(source, f"$$\n{body}\n$$")
+    return Source(source, re.sub(r"\n\s*\n", "\n", body), is_formula=True)
 
 
 def blocks_of(item: Any, detail: Detail | None, caption: Prose = ()) -> Sequence[Block]:

@@ -79,7 +79,7 @@ class Document(Printable):
     def save(
         self, path: str | os.PathLike[str], *, layout: Layout = "article", solutions: bool = False
     ) -> Path:
-        """Write .tex or .md (or .qmd) with the figures beside it, or .pdf through pdflatex.
+        """Write .tex, .md (GitHub) or .qmd (Quarto) with the figures beside it, or .pdf.
 
         `layout` is "article", "slides" (Beamer) or "fragment" (for \\input). If the saving fails,
         an existing file is left as it was. Gives the path.
@@ -121,13 +121,20 @@ class Document(Printable):
         return plain.as_text(self.title, list(version(self.content, solutions=False)))
 
     def to_markdown(self) -> str:
-        """Markdown with the figures embedded, as Jupyter shows it, without answers."""
+        """Markdown for Jupyter, with the figures embedded, and without answers."""
         blocks, images = self._drawn("png")
 
         def embedded(picture: Picture) -> str:
             return f"data:image/png;base64,{base64.b64encode(images[id(picture)]).decode()}"
 
         return plain.as_markdown(self.title, blocks, embedded)
+
+    def _ipython_display_(self) -> None:
+        """Each figure is an output of its own: a notebook's PDF export drops embedded ones."""
+        from IPython.display import display
+
+        for output in plain.as_outputs(self.title, *self._drawn("png")):
+            display(output, raw=True)
 
 
 def read_path(path: Any, layout: Any) -> Path:
@@ -161,5 +168,5 @@ def _files(
     if tex:
         source = typeset.source(title, blocks, layout, file_of)
     else:
-        source = plain.as_markdown(title, blocks, file_of)
+        source = plain.as_markdown(title, blocks, file_of, path.suffix.lower())
     return {names[key]: image for key, image in images.items()} | {path.name: source.encode()}

@@ -1,34 +1,58 @@
-"""Blocks as Markdown, and as text for a terminal."""
+"""Blocks as Markdown, as a notebook's outputs, and as text for a terminal."""
 
-from collections.abc import Sequence
+import base64
+import json
+from collections.abc import Iterator, Mapping, Sequence
 
 from symbayes.notes.blocks import Block, Heading, Paragraph, Source, Working
+from symbayes.notes.pictures import Picture
 from symbayes.notes.typeset import FileOf
 from symbayes.render import markdown, text
 from symbayes.steps.tree import Equation, Table
 
 
-def as_markdown(title: str, blocks: Sequence[Block], file_of: FileOf) -> str:
-    pieces = [f"# {markdown.escape(title)}"] * bool(title)
-    return "\n\n".join(pieces + [_markdown(block, file_of) for block in blocks]) + "\n"
+def as_markdown(title: str, blocks: Sequence[Block], file_of: FileOf, suffix: str = "") -> str:
+    """For GitHub if the file's suffix is .md, for Quarto if it is .qmd, and else for Jupyter."""
+    words = markdown.escape(title)
+    front_matter = f"---\ntitle: {json.dumps(words, ensure_ascii=False)}\n---"
+    pieces = [front_matter if suffix == ".qmd" else f"# {words}"] * bool(title)
+    return "\n\n".join(pieces + [_markdown(b, file_of, suffix == ".md") for b in blocks]) + "\n"
 
 
-def _markdown(block: Block, file_of: FileOf) -> str:
+def _markdown(block: Block, file_of: FileOf, github: bool) -> str:
     match block:
         case Heading(words, minor):
-            return f"{'###' if minor else '##'} {markdown.prose(words)}"
+            return f"{'###' if minor else '##'} {markdown.prose(words, github)}"
         case Paragraph(words):
-            return markdown.prose(words).strip()
+            return markdown.prose(words, github).strip()
         case Equation():
-            return markdown.display(block)
+            return markdown.display(block, github)
         case Table():
-            return markdown.table(block)
+            return markdown.table(block, github)
         case Working(steps):
-            return markdown.steps(steps, "full")
-        case Source():
-            return block.markdown
+            return markdown.steps(steps, "full", github)
+        case Source(_, source, is_formula):
+            return markdown.formula(source, github) if is_formula else source
     # Quarto prints an image's description as a caption and GitHub hides it, so it stands apart.
-    return f"![]({file_of(block)})\n\n{markdown.prose(block.caption)}".strip()
+    return f"![]({file_of(block)})\n\n{markdown.prose(block.caption, github)}".strip()
+
+
+def as_outputs(
+    title: str, blocks: Sequence[Block], images: Mapping[int, bytes]
+) -> Iterator[dict[str, str]]:
+    """The figures and the passages between them, each by its media types."""
+    passage: list[Block] = []
+    for block in (*blocks, None):
+        if block is not None and not isinstance(block, Picture):
+            passage.append(block)
+            continue
+        if title or passage:
+            written = as_markdown(title, passage, file_of=str)
+            yield {"text/markdown": written, "text/plain": as_text(title, passage)}
+        if block is not None:
+            image = base64.b64encode(images[id(block)]).decode()
+            yield {"image/png": image, "text/plain": "[figure]"}
+            title, passage = "", [Paragraph(block.caption)] if block.caption else []
 
 
 def as_text(title: str, blocks: Sequence[Block]) -> str:
@@ -48,6 +72,6 @@ def _text(block: Block) -> str:
             return text.table(block)
         case Working(steps):
             return text.steps(steps, "full")
-        case Source():
-            return block.markdown
+        case Source(_, source, is_formula):
+            return markdown.formula(source) if is_formula else source
     return "\n".join(text.wrapped(("[figure] ", *block.caption)))

@@ -102,6 +102,12 @@ _IN_MARKDOWN = str.maketrans(
     | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
     | {"$": r"<span>\$</span>"}  # a backslash alone does not hide it from every renderer
 )
+# What would make a dash of hyphens, or on GitHub a link that shows the escapes inside it.
+_JOINING = re.compile(r"(?<=-)-|(?::(?=//)|(?<=www)\.)(?=\S*[\\&<])")
+# What would open a list, or for pandoc a title, a caption, a definition or a division.
+_OPENING = re.compile(
+    r"^ ?(?:(?:[-+]|\(?(?:\d+|[a-z]|[ivxlcdm]+)[.)])(?= |$)|%|(?:table)?:)", re.IGNORECASE
+)
 _ASCII = _pairs(f"{_LETTERS} {_T1_LETTERS} – - — -- ─ - ‘ ' ’ ' “ \" ” \"")
 
 
@@ -189,10 +195,12 @@ def in_maths(text: str) -> str:
     return re.sub(r"\\text\{.*?\}| +", lambda m: m[0] if m[0][0] != " " else " ", "".join(pieces))
 
 
-def markdown(text: str) -> str:
-    """Markdown that shows the text as typed on GitHub, in Quarto and in Jupyter."""
-    source = re.sub(r"(?<=-)-", r"\\-", one_line(text).translate(_IN_MARKDOWN))
-    return re.sub(r"^( ?|\s?\d+)((?<!\d)[-+]|(?<=\d)[.)])(?= |$)", r"\1\\\2", source)  # not a list
+def markdown(text: str, opening: bool = True) -> str:
+    """Markdown that shows the text as typed on GitHub, in Quarto and in Jupyter. Text that
+    is `opening` may stand at the start of a line."""
+    source = _JOINING.sub(r"\\\g<0>", one_line(text).translate(_IN_MARKDOWN))
+    source = source.replace(r"\{\{&lt;", r"\{<span>\{</span>&lt;")  # not a shortcode of Quarto's
+    return _OPENING.sub(lambda m: f"{m[0][:-1]}\\{m[0][-1]}", source) if opening else source
 
 
 def _ascii_unit(unit: str) -> str:

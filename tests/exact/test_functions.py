@@ -5,8 +5,11 @@ import sympy
 from sympy import Function, Rational
 
 from symbayes import Density, Discrete, Model, SymbayesError, Uniform
+from symbayes.checking.verifier import verify
+from symbayes.steps.formulas import show_expression
+from symbayes.steps.tree import step
 
-x = sympy.Symbol("x")
+x, a = sympy.symbols("x a")
 NAMES = "beta gamma exp log erf erfc sin tan tanh atan factorial binomial Abs zeta sqrt digamma"
 
 
@@ -36,6 +39,19 @@ def test_it_has_no_digits(own):
     ):
         with pytest.raises(SymbayesError):
             float(question())
+
+
+@pytest.mark.parametrize("name", ["gamma", "factorial", "exp", "sqrt"])
+def test_it_prints_by_its_name_and_is_not_checked_as_sympys(name):
+    result = Uniform(0, 1).expectation(x * Function(name)(a))
+    assert f"{name}(a)/2" in str(result)
+    assert result.check().agrees is None
+
+
+@pytest.mark.parametrize(("name", "value"), [("gamma", 6), ("factorial", 24), ("sqrt", 2)])
+def test_the_verifier_does_not_know_its_values(name, value):
+    claim = step("", show_expression(Function(name)(4)), show_expression(Rational(value)))
+    assert "1 not checked" in str(verify([claim]))
 
 
 def test_the_refusal_names_sympys_function():

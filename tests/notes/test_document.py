@@ -54,7 +54,7 @@ def test_every_layout_compiles_and_prints_text_as_typed(everything, layout, comp
 def test_markdown_renders_and_finds_its_figures(everything, katex, tmp_path):
     path = everything.save(tmp_path / "my notes.md", solutions=True)
     katex(path.read_text())
-    assert "$$\n\\begin{aligned}\na &= b" in path.read_text()
+    assert "```math\n\\begin{aligned}\na &= b" in path.read_text()
     images = [(tmp_path / name).read_bytes()[:4] for name in figures_of(path)]
     assert images == [b"\x89PNG"] * 2
 

@@ -8,7 +8,7 @@ import sympy
 
 from symbayes.render import escaping, latex, markdown
 from symbayes.render.letters import SIGNS, SUBSCRIPTS, SUPERSCRIPTS
-from symbayes.steps.tree import Label, Leaf, Power, Table, step
+from symbayes.steps.tree import Label, Leaf, Power, Step, Table, step
 
 EVERYTHING = [
     *string.punctuation,
@@ -33,8 +33,10 @@ def test_any_text_compiles_everywhere_that_it_can_stand(typeset):
     assert "[U+4E2D]" in typeset(source)
 
 
-def test_any_name_passes_katex(katex):
-    katex(markdown.steps([steps_with(words) for words in EVERYTHING]))
+def test_any_name_is_read_everywhere(read_everywhere):
+    steps = [steps_with(words) for words in EVERYTHING]
+    steps += [Step((), table=Table((s.reason,), ((s.reason,),))) for s in steps[:40]]
+    read_everywhere(markdown.steps(steps), markdown.steps(steps, github=True))
 
 
 def test_special_characters_print_as_typed(typeset):

@@ -103,11 +103,10 @@ def test_latex_stays_inside_a_slide(typeset):
     assert "Because" in typeset(source, "{beamer}")
 
 
-def test_markdown_passes_katex(katex):
+def test_markdown_is_read_everywhere(read_everywhere):
     pieces = Leaf(sympy.Piecewise((x, x < 1), (0, True)))
-    source = markdown.steps([*random_steps(4, 40), *TABLES, step("Cases.", pieces)])
-    katex(source)
-    assert r"\," not in source  # GitHub would print a comma
+    steps = [*random_steps(4, 40), *TABLES, step("Cases.", pieces)]
+    read_everywhere(markdown.steps(steps), markdown.steps(steps, github=True))
 
 
 STEPS = [
@@ -164,7 +163,7 @@ def test_a_table_in_each_format():
         "| model | $x$ |",
         "| :-- | --: |",
         r"| a\|b | $1/2$ |",
-        "| ⋮ | ⋮ |",
+        r"| $\vdots$ | $\vdots$ |",
         "| total | $1$ |",
     ]
     assert re.findall(r"\\\w+rule", latex.table(table)) == [

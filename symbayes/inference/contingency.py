@@ -12,6 +12,7 @@ from flint import fmpq
 from symbayes.distributions.families.multivariate import Dirichlet, Row, likelihood_of_counts
 from symbayes.errors import InputError
 from symbayes.exact import balls
+from symbayes.exact.progress import watched
 from symbayes.exact.reading import read_count, read_scalar, shown
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, variable
 from symbayes.exact.tables import read_table, without_margins
@@ -22,6 +23,7 @@ from symbayes.inference.priors import Prior
 _NAMES = "association", "independence"
 
 
+@watched
 def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> BayesFactor:
     """The Bayes factor of association against independence, for a table of counts.
 

@@ -20,6 +20,7 @@ from symbayes.exact import balls
 from symbayes.exact.columns import read_sequence
 from symbayes.exact.factoring import real_power
 from symbayes.exact.pairing import by_row, entries
+from symbayes.exact.progress import watched
 from symbayes.exact.reading import read_count, read_scalar, shown
 from symbayes.exact.samples import Sample, read_sample
 from symbayes.exact.scalars import HALF, Scalar, symbols_of, variable
@@ -42,6 +43,7 @@ class Statistic(NamedTuple):
     sizes: tuple[int, ...]
 
 
+@watched
 def t_test(
     x: Any,
     y: Any = None,
@@ -74,6 +76,7 @@ def t_test(
     return _jzs(likelihood, len(samples), read_scalar(mu, "mu"), scale, alternative)
 
 
+@watched
 def t_test_from_statistic(
     t: Any, n1: Any, n2: Any = None, *, scale: Any = _MEDIUM, alternative: str = "two-sided"
 ) -> BayesFactor:

@@ -8,7 +8,7 @@ from typing import Any
 
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.columns import is_frame
-from symbayes.exact.progress import progress
+from symbayes.exact.progress import progress, watched
 from symbayes.exact.reading import shown
 from symbayes.notes import files
 from symbayes.notes.coin import HiddenCoin
@@ -18,6 +18,7 @@ from symbayes.notes.sheet import TITLE, exercise_sheet, read_batches
 from symbayes.notes.typeset import Layout
 
 
+@watched
 def exercise_sheets(
     prior: Any,
     batches: Sequence[Any],

@@ -8,6 +8,7 @@ from symbayes.distributions import naming
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.progress import watched
 from symbayes.exact.reading import shown
 from symbayes.inference.comparability import require_comparable
 from symbayes.inference.comparison import BayesFactor, names_of, show_name
@@ -37,6 +38,7 @@ _LONGEST_NAME = 20  # that can stand as a subscript
 _LINES_OF_WORKING = 130  # as text, for all the models together: about four pages
 
 
+@watched
 def handout(
     *models: Model | BayesFactor,
     title: str | None = None,

@@ -12,7 +12,7 @@ from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.sections import is_costly
 from symbayes.distributions.summaries import LEFT_OUT, Column, column, summarised
 from symbayes.errors import SymbayesError
-from symbayes.exact import limits
+from symbayes.exact.progress import as_extra
 from symbayes.inference.model import Model
 from symbayes.notes.blocks import Block, Heading, say, worked
 from symbayes.notes.model_sections import (
@@ -98,7 +98,7 @@ def _marginals(model: Model) -> Iterator[Distribution]:
 
 def _as_extra(marginal: Distribution) -> Column:
     """Beside other parameters, a quantile may take a double integral at every step."""
-    with limits.as_extra():
+    with as_extra():
         return column(marginal)
 
 

@@ -12,6 +12,7 @@ from symbayes.distributions.families.finite import Discrete
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.columns import is_collection, is_frame, read_column
 from symbayes.exact.labels import require_observations
+from symbayes.exact.progress import watched
 from symbayes.exact.reading import shown
 from symbayes.exact.scalars import Symbol
 from symbayes.notes.coin import HiddenCoin
@@ -23,6 +24,7 @@ from symbayes.steps.tree import Detail
 TITLE = "The bias of a coin"
 
 
+@watched
 def exercise_sheet(
     prior: Any,
     batches: Sequence[Any],

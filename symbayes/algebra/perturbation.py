@@ -63,7 +63,10 @@ class Perturbation:
             found, n = self.base(base), as_integer(e)
             seen = found.size if found.head.coefficient else found.rest
             size *= balls.power(seen, balls.ball(e)) if n is None else balls.whole_power(seen, n)
-            head *= value_power(found.head, e) if found.head.coefficient else ZERO
+            if isinstance(base, fmpq):  # in parts, so that (1/2)ⁿ cancels against 2ⁿ unexpanded
+                head *= power(fmpq(base.p), e) * power(fmpq(base.q), -e)
+            else:
+                head *= value_power(found.head, e) if found.head.coefficient else ZERO
             if found.head.coefficient and not found.rest.is_zero():
                 drift += (found.rest / found.size).log1p() * balls.ball(e)
         if not head.coefficient:

@@ -4,6 +4,7 @@ import random
 
 from flint import fmpq
 
+from symbayes.algebra.bisection import bisected
 from symbayes.algebra.cuts import fold, point_between
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Axis, Points, Region
@@ -18,13 +19,16 @@ _TRIALS, _TERMS = 120, 4000  # a long condition gets fewer points
 def witness(region: Region) -> dict[Symbol, Scalar] | None:
     """Values, with weight around them, that meet all the conditions; None if none is found.
 
-    The search is complete for polynomial conditions on one variable and for finite axes, and
-    otherwise tries a fixed set of points.
+    The search is complete for polynomial conditions on one variable and for finite axes. Otherwise
+    it bisects, and where that leaves the matter open, it tries a fixed set of points.
     """
     asked = frozenset[Symbol]().union(*(c.symbols for c in region.conditions))
     choices = random.Random(0)
     for cell in fold(region):
         if any(c.symbols - cell.variables for c in cell.conditions):
+            continue
+        empty, enclosed = bisected(cell)
+        if empty:
             continue
         size = sum(len(terms_of(c.scalar)) for c in cell.conditions)
         for _ in range(min(_TRIALS, 4 + _TERMS // size) if size else 1):
@@ -34,6 +38,8 @@ def witness(region: Region) -> dict[Symbol, Scalar] | None:
                 continue
             if point is not None:
                 return point
+        if enclosed is not None:
+            return {x: _value(cell.axes[x], None) for x in asked & cell.variables} | enclosed
     return None
 
 

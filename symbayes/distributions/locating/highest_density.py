@@ -29,7 +29,7 @@ from symbayes.distributions.locating.roots import (
     side_of,
 )
 from symbayes.distributions.locating.slopes import centre
-from symbayes.distributions.locating.stretches import Stretch, lows, ranks, stretches
+from symbayes.distributions.locating.stretches import Stretch, are_equal, lows, ranks, stretches
 from symbayes.distributions.sections import position, sorted_values
 from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact import balls, limits
@@ -113,6 +113,13 @@ def _most_probable(line: Line, mass: fmpq) -> tuple[list[Scalar], bool]:
             values += group
             running += sum(sizes[id(value)] for value in group)
             if running >= mass or (not running < mass and _reach(line, values, mass)):
+                needed = not group[1:] or running - sizes[id(group[0])] < mass
+                if not (needed or are_equal([atoms.probability(line, v) for v in group])):
+                    raise UnsolvedError(
+                        f"The region needs only some of {line.x} = {spoken(group[0])} and the "
+                        "values that are as probable as far as certified digits can tell, and "
+                        "they could not be ranked. Use .interval."
+                    )
                 return sorted_values(values), True
     return sorted_values(values), False
 

@@ -105,6 +105,7 @@ class _Search:
         self.curve, self.shape, self.ends, self.share = curve, curve.unscaled, ends, share
         self.one_peak = len(curve.kernels) == 1 and is_log_concave(curve.kernel, curve.x)
         self.patience = _FIRST_STEPS if _is_short(self.shape) else 0
+        self.inner = dict(zip(ends, rationals(ends[-1], ends[1]), strict=True))
         self.lows: Lows = {}
 
     def mark(self, a: fmpq | None, b: fmpq | None, shares: tuple[fmpq, ...] = _SPLITS) -> Mark:
@@ -112,8 +113,7 @@ class _Search:
 
     def spread(self) -> list[Mark]:
         """Climb to a peak, if there is one, and walk from there until both ends are settled."""
-        lower, upper = rationals(*self.ends.values())
-        start = self.mark(lower, upper)
+        start = self.mark(self.inner[-1], self.inner[1])
         step, uphill = 2 + 2 * abs(start.t), [start]
         for mark in self.walk(start, step * start.way):
             if mark.way != start.way:
@@ -137,7 +137,7 @@ class _Search:
         """Ever longer steps, until from the last mark on the slope keeps its sign or the curve
         stays low. The bounds that quadrature has for tails prove either."""
         shape, side = self.shape, balls.sign(step)
-        (near,), top = rationals(end := self.ends[side]), mark.t
+        end, near, top = self.ends[side], self.inner[side], mark.t
         slopes, heights = (
             Approach(kernel, shape.x, mark.t, step, end) for kernel in (shape.tilt, shape.kernel)
         )

@@ -16,9 +16,10 @@ from symbayes.distributions.locating.answers import Residuals, answer, as_certif
 from symbayes.distributions.locating.mode_steps import DENSITY, LIKELIHOOD, Objective
 from symbayes.distributions.locating.ranking import BITS, in_exact_order, ranked
 from symbayes.distributions.locating.roots import Chart, nearby
-from symbayes.distributions.locating.slopes import plain_log_slope
-from symbayes.distributions.locating.stretches import Knot, Stretch, ranks, stretches
+from symbayes.distributions.locating.slopes import centre, plain_log_slope
+from symbayes.distributions.locating.stretches import Knot, Stretch, are_equal, ranks, stretches
 from symbayes.distributions.locating.turns import level_sides
+from symbayes.distributions.sections import sorted_values
 from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, factor
@@ -27,6 +28,7 @@ from symbayes.exact.scalars import Scalar, Symbol, symbols_of
 from symbayes.results.result import Result
 
 _MOST_NAMED = 6
+_MOST_RIVALS = 10**4  # values that balls cannot rank, and that are compared exactly
 _LOW = fmpq(9, 10)  # of the peak; a likelihood may level off not far below it
 
 
@@ -44,9 +46,10 @@ def _highest(line: Line, objective: Objective) -> Result:
     if line.symbols and (found := _symbolic(line, objective)) is not None:
         return found
     line.require_numbers(f"the {objective.summit}")
-    if line.discrete and (best := _most_probable(line)):
+    if line.discrete and (best := _most_probable(line, objective)):
         if len(best) > 1:
-            raise _tie(line.x, objective, best)
+            proved = are_equal([atoms.probability(line, v) for v in best[: _MOST_NAMED + 1]])
+            raise _tie(line.x, objective, best, proved)
         value = answer(line, best[0], partial(_probabilities, line, best[0]))
         return Result(
             value, objective.label, partial(mode_steps.most_probable, line, objective, best[0])
@@ -57,7 +60,7 @@ def _highest(line: Line, objective: Objective) -> Result:
             f"The {objective.name} is zero for every {line.x}, so it has no maximum. Check that "
             "the sampling model can give these data."
         )
-    top = _summit(line.x, objective, found_stretches)
+    top = _summit(line, objective, found_stretches)
     assert top.place is not None
     around = [s for s in found_stretches if top in (s.left, s.right)]
     within = Chart(around[0].left.place, around[-1].right.place)
@@ -67,13 +70,15 @@ def _highest(line: Line, objective: Objective) -> Result:
     )
 
 
-def _most_probable(line: Line) -> list[Scalar]:
+def _most_probable(line: Line, objective: Objective) -> list[Scalar]:
     with balls.working(BITS):
         near = []
-        for found in ranked(line):
+        for found in ranked(line, peaks=_MOST_NAMED):
             near.append(found)
-            if found.ceiling < near[0].ball or len(near) > 4 * _MOST_NAMED:
+            if found.ceiling < near[0].ball:
                 break
+            if len(near) > _MOST_RIVALS:
+                raise _tie(line.x, objective, sorted_values(f.value for f in near), proved=False)
     return in_exact_order(line, [found.value for found in near])[0] if near else []
 
 
@@ -90,7 +95,8 @@ def _residuals(top: Knot, within: Chart) -> Residuals:
     )
 
 
-def _summit(x: Symbol, objective: Objective, found: list[Stretch]) -> Knot:
+def _summit(line: Line, objective: Objective, found: list[Stretch]) -> Knot:
+    x = line.x
     knots = list(dict.fromkeys(s.top for s in found))
     rank = dict(zip(knots, ranks([k.height for k in knots]) if knots[1:] else [0], strict=True))
     best = max(rank.values())
@@ -107,7 +113,10 @@ def _summit(x: Symbol, objective: Objective, found: list[Stretch]) -> Knot:
         raise _flat(x, objective, *flat)
     places = dict.fromkeys(s.top.place for s in tops)
     if len(places) > 1:
-        raise _tie(x, objective, [place for place in places if place is not None])
+        # The peaks of a symmetric curve come in pairs, apart from one at its centre.
+        mirrored = len(places) == 2 and centre(line) is not None
+        proved = mirrored or are_equal([s.top.height for s in tops])
+        raise _tie(x, objective, [place for place in places if place is not None], proved)
     return tops[0].top
 
 
@@ -118,10 +127,12 @@ def _listing(words: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def _tie(x: Symbol, objective: Objective, values: list[Scalar]) -> InputError:
+def _tie(x: Symbol, objective: Objective, values: list[Scalar], proved: bool) -> InputError:
+    doubt = "" if proved else ", as far as certified digits can tell"
+    named = _listing(map(spoken, values[: _MOST_NAMED + 1]))
     return InputError(
-        f"The {objective.summit} is not unique: {x} = {_listing(map(spoken, values))} tie for the "
-        f"highest. {objective.remedy}"
+        f"The {objective.summit} is not unique{doubt}: {x} = {named} tie for the highest. "
+        f"{objective.remedy}"
     )
 
 

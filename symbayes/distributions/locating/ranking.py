@@ -45,8 +45,11 @@ class _Run(NamedTuple):
     way: int | None
 
 
-def ranked(line: Line) -> Iterator[Ranked]:
-    """The values in order of the upper ends of their balls. Use it inside `working(BITS)`."""
+def ranked(line: Line, peaks: int = 0) -> Iterator[Ranked]:
+    """The values in order of the upper ends of their balls. Use it inside `working(BITS)`.
+
+    With `peaks`, a range that only rises or falls gives just its top, and a flat one so many.
+    """
     x = line.x
     parts = [(part.kernel, part.region.axes[x]) for part in line.parts]
     runs = [run for k, axis in parts if isinstance(axis, Integers) for run in _runs(k, x, axis)]
@@ -81,7 +84,8 @@ def ranked(line: Line) -> Iterator[Ranked]:
         offer(value, ball)
     starts = {r.lower for r in runs} | {None if r.upper is None else r.upper + 1 for r in runs}
     for a, b in itertools.pairwise([None, *sorted(k for k in starts if k is not None), None]):
-        push(a, None if b is None else b - 1)
+        last = None if b is None else b - 1
+        push(*(_top(runs, a, last, peaks) if peaks else (a, last)))
     splits = 0
     while heap:
         _, _, item, ball = heapq.heappop(heap)
@@ -94,6 +98,15 @@ def ranked(line: Line) -> Iterator[Ranked]:
             raise _unranked(x)
         push(middle + 1, b)
         push(a, middle)
+
+
+def _top(runs: list[_Run], a: int | None, b: int | None, few: int) -> tuple[int | None, int | None]:
+    ways = {run.way for run in runs if _overlap(run, a, b)} - {0}
+    if not ways and a is not None:
+        return a, a + few if b is None else min(a + few, b)
+    if ways == {1} and b is not None:
+        return b, b
+    return (a, a) if ways == {-1} and a is not None else (a, b)
 
 
 def _unranked(x: Symbol) -> UnsolvedError:

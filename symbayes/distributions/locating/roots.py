@@ -13,7 +13,7 @@ from symbayes.errors import LimitError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import real_power
 from symbayes.exact.records import compared
-from symbayes.exact.scalars import HALF, Scalar
+from symbayes.exact.scalars import HALF, Poly, Scalar
 
 BITS = 88
 """The precision at which a root is first found; it serves for fifteen digits."""
@@ -71,13 +71,12 @@ class Chart:
         side = 1 if self.upper is None or (self.lower is not None and u < 0) else -1
         distance = (u * side).exp()
         if self.lower is not None and self.upper is not None:
-            distance *= balls.ball(self.upper - self.lower) / (1 + distance)
+            distance *= balls.enclosure(self.upper - self.lower, balls.precision()) / (1 + distance)
         end = self.lower if side > 0 else self.upper
         assert end is not None
         if not isinstance(end, fmpq):
-            end = balls.midpoint(
-                balls.enclosure(end, balls.precision() + 64 * int(1 + abs(float(u)) / 32))
-            )
+            extra = 64 * int(1 + abs(float(u)) / 32) + _shared_bits(self.lower, self.upper)
+            end = balls.midpoint(balls.enclosure(end, balls.precision() + extra))
         return end + side * balls.midpoint(distance)
 
     def around(self, *values: float) -> Start:
@@ -224,6 +223,25 @@ def nearby(value: Scalar | Kernel, bits: int = BITS) -> fmpq:
     return value if isinstance(value, fmpq) else balls.midpoint(enclosure(as_kernel(value), bits))
 
 
-def rationals(*ends: Scalar | None) -> list[fmpq | None]:
-    """Rationals so close to the ends of ranges that what lies between them is inside."""
-    return [None if end is None else nearby(end, 400) for end in ends]
+def rationals(
+    lower: Scalar | None, upper: Scalar | None, bits: int = 400
+) -> tuple[fmpq | None, fmpq | None]:
+    """The ends of a range, with a rational just inside in place of an irrational one."""
+
+    def inside(end: Scalar | None, edge: Callable[[arb], arb]) -> fmpq | None:
+        if not isinstance(end, Poly):
+            return end
+        needed = bits + _shared_bits(lower, upper)
+        with balls.working(needed):
+            return balls.midpoint(edge(enclosure(as_kernel(end), needed)))
+
+    return inside(lower, arb.upper), inside(upper, arb.lower)
+
+
+def _shared_bits(lower: Scalar | None, upper: Scalar | None) -> int:
+    """The leading bits in which the ends of a narrow range agree."""
+    if lower is None or upper is None:
+        return 0
+    ratio = balls.enclosure(lower, 8) / balls.enclosure(upper - lower, 8)
+    mantissa, exponent = ratio.mid().man_exp()
+    return max(0, int(mantissa.bit_length() + exponent))

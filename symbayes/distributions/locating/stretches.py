@@ -22,7 +22,7 @@ from symbayes.algebra.regions import Interval
 from symbayes.distributions.line import Line
 from symbayes.distributions.locating.curves import Curve
 from symbayes.distributions.locating.marks import Low
-from symbayes.distributions.locating.roots import BITS, Chart, nearby
+from symbayes.distributions.locating.roots import BITS, Chart, rationals
 from symbayes.distributions.locating.turns import MOST_DEGREE, is_short, turns
 from symbayes.distributions.sections import sorted_values
 from symbayes.errors import InputError, UnsolvedError
@@ -32,6 +32,8 @@ from symbayes.exact.polynomials import coefficients
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer
 from symbayes.integration.asymptotics.expansions import limit
+from symbayes.integration.quadrature.certified import Certified
+from symbayes.integration.quadrature.symmetry import are_mirror_images
 
 _MOST_DIGITS = 200  # of the weights in such an equation
 
@@ -81,14 +83,9 @@ class Stretch:
     @cached_property
     def chart(self) -> Chart:
         """The range. At an irrational turn it stops just short, at a rational."""
-        ends = []
-        for knot, side in ((self.left, 1), (self.right, -1)):
-            if knot.side or isinstance(knot.place, fmpq) or knot.place is None:
-                ends.append(knot.place)
-            else:
-                near = nearby(knot.place, 2 * BITS)
-                ends.append(near + side * abs(near) / 2 ** (2 * BITS - 2))
-        return Chart(*ends)
+        inner = rationals(self.left.place, self.right.place, 2 * BITS)
+        pairs = zip((self.left, self.right), inner, strict=True)
+        return Chart(*(knot.place if knot.side else near for knot, near in pairs))
 
     @property
     def curve(self) -> Curve:
@@ -96,7 +93,10 @@ class Stretch:
 
 
 def ranks(heights: Sequence[Kernel | None]) -> list[int]:
-    """For each height, the number of different ones below it. None is infinite."""
+    """For each height, the number of different ones below it. None is infinite.
+
+    Heights that no precision tells apart share a rank; `are_equal` says whether that is proved.
+    """
     with balls.working(BITS + 48):  # as a region will need of any integral in them
         rough = [arb("inf") if height is None else height.ball() for height in heights]
 
@@ -112,16 +112,35 @@ def ranks(heights: Sequence[Kernel | None]) -> list[int]:
     return found
 
 
+def are_equal(heights: Sequence[Kernel | None]) -> bool:
+    """Whether they are proved to be."""
+    try:
+        return not any(_higher(a, b, may_tie=False) for a, b in pairwise(heights))
+    except UnsolvedError:
+        return False
+
+
 def _higher(a: Kernel | None, b: Kernel | None, may_tie: bool = True) -> int:
     """The sign of a − b; with `may_tie`, 0 also if no precision tells them apart."""
     if a is None or b is None:
         return (a is None) - (b is None)
     try:
-        return compare(a, b)
+        return compare(*_without_mirror_images(a, b))
     except UnsolvedError:
         if may_tie:
             return 0
         raise
+
+
+def _without_mirror_images(a: Kernel, b: Kernel) -> tuple[Kernel, Kernel]:
+    """Less a positive integral in each, if reflecting its variable turns one into the other."""
+    first, second = (
+        [f for f, e in k.flat.powers.items() if isinstance(f, Certified) and e == 1] for k in (a, b)
+    )
+    for f, g in zip(first, second, strict=False):
+        if f.axes == g.axes and f.positive and are_mirror_images(f.kernel, g.kernel, f.axes):
+            return a / f, b / g
+    return a, b
 
 
 def stretches(line: Line, share: fmpq) -> list[Stretch]:

@@ -112,7 +112,7 @@ def turns(curve: Curve, lower: Scalar | None, upper: Scalar | None, share: fmpq)
     if rate is not None and all(is_short(f, curve.x) for f in factor(rate)[1]):
         places = roots_within(rate, curve.x, Interval(lower, upper))
         if places is not None:
-            ranges = pairwise(rationals(lower, *places, upper))
+            ranges = (rationals(*ends) for ends in pairwise([lower, *places, upper]))
             ways = [_sign_at(rate, curve.x, point_between(*ends)) for ends in ranges]
             changes = zip(places, pairwise(ways), strict=True)
             return Turns(ways[0], [place for place, (way, after) in changes if way != after], {})

@@ -1,7 +1,7 @@
-"""Integrands that are odd about the middle of their range, whose integral is exactly zero."""
+"""Reflections that show an integral to be exactly zero, or equal to another."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 
 import sympy
 from flint import fmpq
@@ -38,6 +38,16 @@ def odd_centre(kernel: Kernel, x: Symbol, axis: Interval) -> Scalar | None:
             if _normal_form(kernel.subs(mirror)) == (-sign, form):
                 return c
     return None
+
+
+def are_mirror_images(a: Kernel, b: Kernel, axes: Mapping[Symbol, Interval]) -> bool:
+    """Whether reflecting each bounded axis in its middle, and each line in 0, turns a into b."""
+    mirror = {
+        x: (axis.lower or fmpq()) + (axis.upper or fmpq()) - variable(x)
+        for x, axis in axes.items()
+        if (axis.lower is None) == (axis.upper is None)
+    }
+    return _normal_form(a.flat.subs(mirror)) == _normal_form(b.flat)
 
 
 def _normal_form(kernel: Kernel) -> tuple[fmpq, Hashable]:

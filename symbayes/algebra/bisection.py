@@ -1,0 +1,142 @@
+"""Interval bisection: a proof that a cell's conditions hold nowhere, or a point at which they do.
+
+Each variable is measured from the nearer end of its axis, so that it can come as close as it likes.
+"""
+
+import heapq
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple, TypeAlias
+
+from flint import arb, fmpq
+
+from symbayes.algebra.regions import Axis, Points, Region
+from symbayes.errors import SymbayesError
+from symbayes.exact import balls
+from symbayes.exact.polynomials import derivative, substitute
+from symbayes.exact.scalars import Scalar, Symbol, symbols_of, terms_of, variable
+
+_BITS = 384
+_MOST_TERMS = 6000  # in all the boxes of one search
+_MOST_CORNERS = 32
+_FARTHEST = 2**18  # the binary exponent of a distance from an end
+
+Range: TypeAlias = tuple[arb, arb]
+
+
+class _Half(NamedTuple):
+    """x = origin + side·d, for 0 ≤ d ≤ reach; None is no bound."""
+
+    origin: Scalar
+    side: int
+    reach: Scalar | None
+    whole: bool
+
+
+def bisected(cell: Region) -> tuple[bool, dict[Symbol, Scalar] | None]:
+    """Whether the conditions are proved to hold nowhere; and a point where they hold, if found."""
+    xs = sorted({x for c in cell.conditions for x in c.symbols}, key=str)
+    halves = [list(_halves(cell.axes[x])) for x in xs]
+    shares = any(x in simplex for simplex in cell.simplices for x in xs)
+    if shares or not xs or not 0 < (count := math.prod(map(len, halves))) <= _MOST_CORNERS:
+        return False, None
+    effort = _MOST_TERMS // (min(count, 2) * sum(len(terms_of(c.scalar)) for c in cell.conditions))
+    empty = True
+    for corner in itertools.product(*halves):
+        try:
+            with balls.working(_BITS):
+                cleared, point = _Corner(cell, dict(zip(xs, corner, strict=True))).search(effort)
+        except SymbayesError:  # a pole at a listed value, or a function that has no balls
+            cleared, point = False, None
+        if point is not None:
+            return False, point
+        empty = empty and cleared
+    return empty, None
+
+
+def _halves(axis: Axis) -> Iterator[_Half]:
+    if isinstance(axis, Points):
+        yield from (_Half(value, 0, fmpq(), False) for value in axis.values[: _MOST_CORNERS + 1])
+    elif not symbols_of(axis.lower) | symbols_of(axis.upper):
+        ends = [(e, side) for e, side in ((axis.lower, 1), (axis.upper, -1)) if e is not None]
+        reach = (ends[1][0] - ends[0][0]) / 2 if ends[1:] else None
+        for origin, side in ends or [(fmpq(), 1), (fmpq(), -1)]:
+            yield _Half(origin, side, reach, axis.discrete)
+
+
+class _Corner:
+    """The conditions in the distances d, which keep the names of their variables."""
+
+    def __init__(self, cell: Region, halves: dict[Symbol, _Half]) -> None:
+        self.halves, self.conditions = halves, cell.conditions
+        moved = {x: h.origin + variable(x) * h.side for x, h in halves.items()}
+        self.scalars = [substitute(c.scalar, moved) for c in cell.conditions]
+        self.slopes = [{x: derivative(s, x) for x in symbols_of(s)} for s in self.scalars]
+
+    def search(self, effort: int) -> tuple[bool, dict[Symbol, Scalar] | None]:
+        """Shallow boxes go first, and so do those at ordinary distances."""
+        reaches = (h.reach for h in self.halves.values())
+        tops = [arb("inf") if r is None else balls.ball(r).upper() for r in reaches]
+        order, empty = itertools.count(), True
+        waiting = [(0.0, next(order), 0, [(arb(), top) for top in tops])]
+        for _ in range(effort):
+            if not waiting:
+                return empty, None
+            _, _, turn, box = heapq.heappop(waiting)
+            if self.excludes(box):
+                continue
+            cuts = [_cut(*span, h.whole) for span, h in zip(box, self.halves.values(), strict=True)]
+            if (point := self.witness(cuts)) is not None:
+                return False, point
+            wide = [i for i, (a, b) in enumerate(box) if a <= cuts[i] < b]
+            if not wide:
+                empty = False
+                continue
+            i = wide[turn % len(wide)]
+            (a, b), whole = box[i], list(self.halves.values())[i].whole
+            far = abs(float(cuts[i].log_base(2))) if cuts[i] > 0 else 0
+            for span in ((a, cuts[i]), (cuts[i] + whole, b)):
+                outermost = span[0] == 0 or not span[1].is_finite()
+                rank = turn + (0 if outermost else far)
+                smaller = [*box[:i], span, *box[i + 1 :]]
+                heapq.heappush(waiting, (rank, next(order), turn + 1, smaller))
+        return False, None
+
+    def excludes(self, box: list[Range]) -> bool:
+        """Whether a condition fails throughout, by its ball or by the mean value theorem."""
+        at = {x: a.union(b) for x, (a, b) in zip(self.halves, box, strict=True)}
+        if not all(d.is_finite() for d in at.values()):
+            return False
+        for c, s, slopes in zip(self.conditions, self.scalars, self.slopes, strict=True):
+            values = balls.ball(s, at)
+            if values.is_finite() and values.contains(0):
+                with suppress(SymbayesError):
+                    centred = balls.ball(s, {x: d.mid() for x, d in at.items()})
+                    centred += sum(balls.ball(slopes[x], at) * arb(0, at[x].rad()) for x in slopes)
+                    values = values if centred.contains(0) else centred
+            possible = {-1: not values >= 0, 0: values.contains(0), 1: not values <= 0}
+            if values.is_finite() and not any(c.accepts(k) for k, may in possible.items() if may):
+                return True
+        return False
+
+    def witness(self, distances: list[arb]) -> dict[Symbol, Scalar] | None:
+        at = dict(zip(self.halves, distances, strict=True))
+        pairs = zip(self.conditions, self.scalars, strict=True)
+        if not all(c.accepts(1) and balls.ball(s, at) > 0 for c, s in pairs):
+            return None
+        return {x: h.origin + h.side * balls.midpoint(at[x]) for x, h in self.halves.items()}
+
+
+def _cut(a: arb, b: arb, whole: bool) -> arb:
+    """The middle of a range, on a logarithmic scale if it is wide. Ends are neared by squaring."""
+    if not b.is_finite():
+        cut = a * a if a > 1 else arb(2)
+    elif a == 0:
+        cut = b * b if b < 0.5 else (b / 2).min(1)
+    else:
+        cut = (a * b).sqrt() if b > 4 * a else (a + b) / 2
+    if not abs(cut.log_base(2)) <= _FARTHEST:
+        return b if b.is_finite() else arb("nan")
+    return cut.mid().floor() if whole else cut.mid()

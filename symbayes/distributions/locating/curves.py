@@ -8,10 +8,11 @@ from symbayes.algebra.evaluation import enclosure, short_value
 from symbayes.algebra.kernel import Factor, Kernel, total
 from symbayes.distributions.locating.slopes import log_slope, slope
 from symbayes.errors import SymbayesError
-from symbayes.exact import balls, limits
+from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.factoring import cancel
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.progress import spend
 from symbayes.exact.records import compared, record
 from symbayes.exact.scalars import Scalar, Symbol
 
@@ -152,7 +153,7 @@ class Curve:
         scaled = [(f.varying, f.scale(bits)) for f in self._heights]
 
         def height(t: Ball) -> Ball:
-            limits.spend(_FACTOR_COST * self.size)
+            spend(_FACTOR_COST * self.size)
             return sum(varying.ball({self.x: t}) * scale for varying, scale in scaled)
 
         options = {"abs_tol": error, "eval_limit": effort, "deg_limit": effort}

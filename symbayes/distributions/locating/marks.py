@@ -13,9 +13,10 @@ from symbayes.distributions.locating.curves import Curve
 from symbayes.distributions.locating.roots import BITS, rationals, side_of
 from symbayes.distributions.locating.slopes import has_no_zero_beside, is_log_concave
 from symbayes.errors import UnsolvedError
-from symbayes.exact import balls, limits
+from symbayes.exact import balls
 from symbayes.exact.factoring import factor
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.progress import spend
 from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, univariate
 from symbayes.integration.quadrature.ends import Approach
 
@@ -203,7 +204,7 @@ def _is_short(curve: Curve) -> bool:
 
 def _most_turns(curve: Curve, box: arb) -> int:
     """0 or 1, if there are proved to be no more turns than that in the box; else 2."""
-    limits.spend(_BOX_COST * curve.size)
+    spend(_BOX_COST * curve.size)
     at = {curve.x: box}
     rates = [rate.ball(at) for rate in curve.rates]
     if all(r > 0 for r in rates) or all(r < 0 for r in rates):

@@ -1,6 +1,6 @@
 """One variable's distribution, in the form that quantiles, modes, draws and plots work from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -8,6 +8,7 @@ from symbayes.algebra.cuts import fold
 from symbayes.algebra.kernel import Kernel, power, total
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.terms import Term
+from symbayes.distributions.pushforward import pushforward, sources
 from symbayes.distributions.sections import is_costly, outermost, position, sections, sorted_values
 from symbayes.errors import InputTypeError, UnsolvedError
 from symbayes.exact.lazy import cached_property
@@ -41,21 +42,26 @@ class Line:
     """
 
     x: Symbol
-    terms: tuple[Term, ...]
+    posed: tuple[Term, ...]
     named: Named | None = None
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        """The posed terms, with a range of its own for an x that is a function of the others."""
+        return tuple(new for term in self.posed for new in pushforward(self.x, term))
 
     def apart_from(self, value: Scalar) -> "Line":
         """The line in another letter, if a symbolic value uses its own."""
         if self.x not in symbols_of(value):
             return self
-        taken = {x.name for term in self.terms for x in term.symbols | symbols_of(value)}
+        taken = {x.name for term in self.posed for x in term.symbols | symbols_of(value)}
         (new,) = unused_symbols(["u"], taken)
-        return Line(new, tuple(term.renamed({self.x: new}) for term in self.terms), self.named)
+        return Line(new, tuple(term.renamed({self.x: new}) for term in self.posed), self.named)
 
     def mass(self, conditions: Iterable[Condition]) -> Worked:
         """The probability that all the conditions hold."""
         case = tuple(conditions)
-        return integrate(Term(term.kernel, term.region.where(case)) for term in self.terms)
+        return integrate(Term(term.kernel, term.region.where(case)) for term in self.posed)
 
     def below(self, value: Scalar) -> Worked:
         """P(x ≤ value)."""
@@ -95,7 +101,7 @@ class Line:
     def moment(self, k: int) -> Worked:
         """E[x^k]. It is kept, as a summary needs the mean for the variance too."""
         if k not in self._moments:
-            self._moments[k] = expectation([Term(power(variable(self.x), k))], self.terms)
+            self._moments[k] = expectation([Term(power(variable(self.x), k))], self.posed)
         return self._moments[k]
 
     @cached_property
@@ -106,7 +112,7 @@ class Line:
         """P(x = value)."""
         equal = Condition(variable(self.x) - value, "==")
         terms = []
-        for term in self.terms:
+        for term in self.posed:
             axis = term.region.axes[self.x]
             if symbols_of(value) and isinstance(axis, Integers):  # the formula itself, in its range
                 inside = Region({self.x: axis}).facts()
@@ -117,6 +123,7 @@ class Line:
 
     def density(self, value: Scalar) -> Worked:
         """The density of the continuous part. Where two pieces meet, the right one gives it."""
+        self._require_range("its density", self._continuous_sources)
         cells = [
             Term(term.kernel, cell)
             for term in self.terms
@@ -135,24 +142,38 @@ class Line:
 
     @property
     def continuous(self) -> bool:
-        """Whether any part has a density."""
-        return any(not term.region.axes[self.x].discrete for term in self.terms)
+        """Whether any part has a density, or may have."""
+        plain = any(not term.region.axes[self.x].discrete for term in self.terms)
+        return plain or bool(self._continuous_sources)
+
+    @property
+    def _continuous_sources(self) -> set[Symbol]:
+        held = ((u, t.region.axes[u]) for t in self.terms for u in sources(self.x, t))
+        return {u for u, axis in held if not axis.discrete}
+
+    def _require_range(self, what: str, held: Set[Symbol]) -> None:
+        if held:
+            names = ", ".join(sorted(u.name for u in held))
+            raise UnsolvedError(
+                f"{self.x.name} is a function of {names} that could not be inverted, and {what} "
+                f"needs that. Ask for the mean, or for the probability of an event in {names}."
+            )
 
     @property
     def discrete(self) -> bool:
-        """Whether any single value has probability."""
+        """Whether any single value has probability, or may have."""
         return any(term.region.axes[self.x].discrete for term in self.terms)
 
     def points(self) -> Points | None:
         """The values with their weights, if the distribution is one kernel on a finite set."""
-        cells = [cell for term in self.terms for cell in fold(term.region)]
+        cells = [cell for term in self.posed for cell in fold(term.region)]
         if len(cells) != 1 or len(cells[0].axes) > 1 or cells[0].conditions:
             return None
         return finite_points(cells[0].axes[self.x])
 
     def probability_of(self, points: Points, i: int) -> Kernel:
         """The probability of the i-th of `points()`."""
-        return self.terms[0].kernel.subs({self.x: points.values[i]}) * points.weights[i]
+        return self.posed[0].kernel.subs({self.x: points.values[i]}) * points.weights[i]
 
     @cached_property
     def parts(self) -> tuple[Term, ...]:
@@ -171,6 +192,7 @@ class Line:
             raise InputTypeError(
                 f"No formula in {names} is known for {what}. Give {names} a value or a prior."
             )
+        self._require_range(what, {u for term in self.terms for u in sources(self.x, term)})
         if any(part.region.conditions for part in self.parts):
             raise UnsolvedError(
                 f"The ends of the range of {self.x} could not be found, and {what} needs them. "

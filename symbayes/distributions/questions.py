@@ -110,7 +110,7 @@ class Question:
     def _at_whole(self, line: Line, value: Scalar, result: Result) -> Result:
         """A formula for a count holds at whole numbers, and says so."""
         if symbols_of(value) and any(
-            isinstance(t.region.axes[line.x], Integers) for t in line.terms
+            isinstance(t.region.axes[line.x], Integers) for t in line.posed
         ):
             whole = whole_number(value)
             result = Result(
@@ -172,7 +172,7 @@ class Question:
     def _moment(self, line: Line, k: int, what: str) -> Result:
         kernel = power(variable(line.x), k)
         with _existence(what, "Use quantiles"):
-            return self._expected(show(kernel), [Term(kernel)], line.terms, line.moment(k))
+            return self._expected(show(kernel), [Term(kernel)], line.posed, line.moment(k))
 
     def mean(self, line: Line, form: Form | None) -> Result:
         return self.after_origin(_by_formula(self._moment(line, 1, "mean"), "mean", line, form))

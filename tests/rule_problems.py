@@ -190,5 +190,9 @@ PROBLEMS = {
         ),
         (EulerGamma - sympy.Ci(1)) / 2,
     ),
+    rules.Fibres: Problem(
+        lambda: joint({k: Poisson(1), x: Normal(0, sd=1)}).probability(k * x > 1),
+        sum(erfc(1 / (j * sqrt(2))) / (2 * sympy.E * sympy.factorial(j)) for j in range(1, 30)),
+    ),
     rules.Quadrature: Problem(lambda: area(exp(sympy.cos(x)), 0, pi), pi * sympy.besseli(0, 1)),
 }

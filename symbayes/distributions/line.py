@@ -15,7 +15,7 @@ from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, variable
 from symbayes.integration.convergence import expectation
-from symbayes.integration.engine import Worked, integrate
+from symbayes.integration.engine import Worked, integrate, listing
 from symbayes.integration.rule import Named
 from symbayes.integration.sums.finite import finite_points
 
@@ -153,10 +153,10 @@ class Line:
 
     def _require_range(self, what: str, held: Set[Symbol]) -> None:
         if held:
-            names = ", ".join(sorted(u.name for u in held))
+            names = listing(held)
             raise UnsolvedError(
                 f"{self.x.name} is a function of {names} that could not be inverted, and {what} "
-                f"needs that. Ask for the mean, or for the probability of an event in {names}."
+                f"needs that. Ask the distribution of {names} itself."
             )
 
     @property
@@ -188,9 +188,9 @@ class Line:
     def require_numbers(self, what: str) -> None:
         """Refuse symbols, and ranges that no end could be found for."""
         if self.symbols:
-            names = ", ".join(sorted(map(str, self.symbols)))
+            names = listing(self.symbols)
             raise InputTypeError(
-                f"No formula in {names} is known for {what}. Give {names} a value or a prior."
+                f"No formula in {names} is known for {what}. Put a number in place of {names}."
             )
         self._require_range(what, {u for term in self.terms for u in sources(self.x, term)})
         if any(part.region.conditions for part in self.parts):

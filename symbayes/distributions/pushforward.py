@@ -1,4 +1,4 @@
-"""A variable that is a function of other parameters, as in PointMass(2*x), on a range of its own."""
+"""A variable that is a function of other parameters, as in PointMass(2*x), on its own range."""
 
 import math
 from collections.abc import Iterator

@@ -13,7 +13,7 @@ from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import as_kernel, power, value_power
 from symbayes.algebra.regions import Condition, Integers, Points, Region, whole_number
 from symbayes.algebra.terms import Term, possible
-from symbayes.distributions.events import within
+from symbayes.distributions.events import require_settled_branches, within
 from symbayes.distributions.line import Line
 from symbayes.distributions.naming import Form, names
 from symbayes.distributions.question_steps import (
@@ -27,7 +27,7 @@ from symbayes.distributions.question_steps import (
 )
 from symbayes.errors import DivergenceError, DivisionError, InputError, UnsolvedError
 from symbayes.exact.reading import shown
-from symbayes.exact.records import record
+from symbayes.exact.records import record, replaced
 from symbayes.exact.scalars import HALF, Expr, Scalar, Symbol, add, symbols_of, variable
 from symbayes.integration.convergence import UndecidedError, expectation
 from symbayes.integration.engine import Worked, integrate
@@ -73,13 +73,7 @@ class Question:
 
     def _event(self, event: Boolean) -> Result:
         worked = integrate(within(self.terms, event))
-        result = self._integral(worked, self._label("P", Leaf(event)), "probability")
-        axes = [item for term in self.terms for item in term.region.axes.items()]
-        if any(isinstance(axis, Integers) and x in event.free_symbols for x, axis in axes):
-            ends = sorted(event.free_symbols.difference(x for x, _ in axes), key=str)
-            whole = tuple(whole_number(variable(x)) for x in ends)
-            return Result(result.kernel, result.label, result.explanation, result.assumed + whole)
-        return result
+        return self._integral(worked, self._label("P", Leaf(event)), "probability")
 
     def probability(self, event: Boolean, given: Boolean | None = None) -> Result:
         if given is None:
@@ -112,10 +106,7 @@ class Question:
         if symbols_of(value) and any(
             isinstance(t.region.axes[line.x], Integers) for t in line.posed
         ):
-            whole = whole_number(value)
-            result = Result(
-                result.kernel, result.label, result.explanation, (*result.assumed, whole)
-            )
+            result = replaced(result, assumed=(*result.assumed, whole_number(value)))
         return self.after_origin(result)
 
     def density(self, line: Line, value: Scalar) -> Result:
@@ -164,6 +155,7 @@ class Question:
         return self._integral(worked, label, "expectation")
 
     def expectation(self, expr: Expr, terms: Sequence[Term]) -> Result:
+        require_settled_branches(self.terms, expr)
         weights = possible(self.terms)
         with _existence(f"expectation of {shown(expr)}", "Ask for the probability of an event"):
             worked = expectation(terms, weights)

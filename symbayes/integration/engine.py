@@ -21,7 +21,15 @@ from symbayes.errors import DivergenceError, UnsolvedError
 from symbayes.exact import limits
 from symbayes.exact.polynomials import linear
 from symbayes.exact.records import record
-from symbayes.exact.scalars import NO_SYMBOLS, Poly, Symbol, is_function, symbols_of, variable
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Poly,
+    Symbol,
+    is_function,
+    symbols_of,
+    to_sympy,
+    variable,
+)
 from symbayes.integration import rules
 from symbayes.integration.rule import Integrand, JointRule, LineRule, Solution
 
@@ -102,7 +110,8 @@ class Worked(Integral):
             found += part.term.region.given
             for stage in part.stages:
                 found += stage.move.conditions
-                found += stage.rest.conditions if stage.rest else ()
+                inner = stage.rest.conditions if stage.rest else ()
+                found += (c for c in inner if c not in part.term.region.conditions)
         bound = NO_SYMBOLS.union(*(term.region.variables for term in self.terms))
         free = NO_SYMBOLS.union(*(term.symbols for term in self.terms)) - bound if found else bound
         return tuple(c for c in dict.fromkeys(found) if c.symbols & free and not c.symbols & bound)
@@ -191,9 +200,18 @@ class _Search:
         raise failure or _unsolved(term)
 
     def _finish(self, move: Move, effort: Effort) -> Stage:
-        return Stage(
-            move, None if move.remainder is None else self.integrate(move.remainder, effort)
-        )
+        if move.remainder is None:
+            return Stage(move, None)
+        try:
+            return Stage(move, self.integrate(move.remainder, effort))
+        except (UnsolvedError, DivergenceError) as error:
+            variables = move.term.region.variables
+            if all(term.region.variables <= variables for term in move.remainder):
+                raise
+            # A change of variable brought in letters that the user never wrote.
+            if isinstance(error, UnsolvedError):
+                raise _unsolved(move.term) from None
+            raise DivergenceError(f"the integral over {listing(variables)} diverges") from None
 
 
 def _ends_inside(region: Region) -> Iterator[Condition]:
@@ -207,21 +225,27 @@ def _ends_inside(region: Region) -> Iterator[Condition]:
                 yield Condition(-line[0] / abs(slope) - end * slope / abs(slope), ">")
 
 
+def listing(symbols: Iterable[Symbol]) -> str:
+    """Symbols as a refusal names them; a dummy goes by the name that it stands for."""
+    return ", ".join(sorted(x.name for x in symbols))
+
+
 def _unsolved(term: Term) -> UnsolvedError:
-    variables = ", ".join(sorted(map(str, term.region.axes)))
-    if free := term.symbols - term.region.variables:
-        names = ", ".join(sorted(map(str, free)))
+    region = term.region
+    if names := listing(term.symbols - region.variables):
         return UnsolvedError(
-            f"No closed form is known for the integral over {variables} while {names} stays "
-            f"symbolic. Give {names} a value or a prior."
+            f"No closed form is known for this integral while {names} stays symbolic. Put a number "
+            f"in place of {names}."
         )
-    remedy = "Use conjugate or finite priors for all but one or two of the parameters"
-    if len(term.region.axes) <= 2:
-        remedy = "Use a finite prior, or truncate the prior away from 0, infinity or a singularity"
-    events = ", and write events as polynomial inequalities" if term.region.conditions else ""
+    variables = listing(region.axes)
+    remedy = f"Use a finite prior for {variables}, or truncate away from infinity and any pole"
+    if not all(to_sympy(c.scalar).is_rational_function() for c in region.conditions):
+        remedy = f"Write the event as polynomial inequalities in {variables}, or use a finite prior"
+    elif len(region.axes) > 2:
+        remedy = "Use conjugate or finite priors for all but one or two of the parameters"
     return UnsolvedError(
         f"No closed form is known for the integral over {variables}, and its digits cannot be "
-        f"certified. {remedy}{events}."
+        f"certified. {remedy}."
     )
 
 

@@ -88,7 +88,7 @@ class Integrand:
     def require_positive(self, s: Scalar, where: str) -> tuple[Condition, ...]:
         """What convergence `where` ("at 0") assumes of symbols; it raises if s > 0 is false."""
         if self.sign(s) in (0, -1):
-            raise DivergenceError(f"the integral over {self.x} diverges {where}")
+            raise DivergenceError(f"the integral over {self.x.name} diverges {where}")
         return (Condition(s, ">"),) if symbols_of(s) else ()
 
     @cached_property

@@ -28,6 +28,7 @@ from symbayes.integration.quadrature.straightening import Straightening
 from symbayes.integration.rising_factorials import RisingFactorials
 from symbayes.integration.rule import JointRule, LineRule
 from symbayes.integration.sums.bounded_tail import BoundedTail
+from symbayes.integration.sums.fibres import Fibres
 from symbayes.integration.sums.finite import FiniteSum, PointValue, ShortSum
 from symbayes.integration.sums.logarithmic import LogarithmicSeries
 from symbayes.integration.sums.power_sums import PowerSum
@@ -86,5 +87,6 @@ REWRITES: tuple[type[JointRule], ...] = (
 NUMERICAL: tuple[type[JointRule], ...] = (
     Straightening,
     Quadrature,
+    Fibres,
 )  # fmt: skip
 """The last resort: certified digits with no closed form."""

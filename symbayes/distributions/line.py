@@ -51,12 +51,17 @@ class Line:
         return tuple(new for term in self.posed for new in pushforward(self.x, term))
 
     def apart_from(self, value: Scalar) -> "Line":
-        """The line in another letter, if a symbolic value uses its own."""
-        if self.x not in symbols_of(value):
+        """The line with other letters for those of its variables that a symbolic value uses."""
+        held = symbols_of(value)
+        if not (
+            shared := sorted({x for t in self.posed for x in held & t.region.variables}, key=str)
+        ):
             return self
-        taken = {x.name for term in self.posed for x in term.symbols | symbols_of(value)}
-        (new,) = unused_symbols(["u"], taken)
-        return Line(new, tuple(term.renamed({self.x: new}) for term in self.posed), self.named)
+        taken = {x.name for term in self.posed for x in term.symbols | held}
+        names = ["u" if x == self.x else x.name for x in shared]
+        new = dict(zip(shared, unused_symbols(names, taken), strict=True))
+        terms = tuple(term.renamed(new) for term in self.posed)
+        return Line(new.get(self.x, self.x), terms, self.named)
 
     def mass(self, conditions: Iterable[Condition]) -> Worked:
         """The probability that all the conditions hold."""
@@ -223,14 +228,18 @@ class Line:
 
     def rough_quantiles(self, shares: Sequence[float]) -> list[float]:
         """In floating point, the values with about these shares of the mass at or below them."""
-        return [self._rough_cdf.quantile(share) for share in shares]
+        return [self.rough_cdf.quantile(share) for share in shares]
 
     @cached_property
-    def _rough_cdf(self) -> "RoughCdf":
+    def rough_cdf(self) -> "RoughCdf":
         from symbayes.distributions.floating.meshes import RoughCdf
 
         self.require_numbers("the curve")
         return RoughCdf(self.x, self.parts)
+
+    @property
+    def _rough_cdf(self) -> "RoughCdf":
+        return self.rough_cdf
 
 
 def _cut(

@@ -110,6 +110,7 @@ class Question:
         return self.after_origin(result)
 
     def density(self, line: Line, value: Scalar) -> Result:
+        line = line if symbols_of(value) <= {line.x} else line.apart_from(value)
         label = self._label("f" if symbols_of(value) else "p", show(value))
         try:
             found = self._integral(line.density(value), label, "density")

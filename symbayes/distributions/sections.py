@@ -43,7 +43,7 @@ class Section(Factor):
         if symbols_of(values.get(self.x)):
             raise UnsolvedError(
                 f"The density of {self.x} is an integral with no formula, so its shape cannot be "
-                "certified. Use the mean, the median or .interval, which need none."
+                "certified. Use the median or .interval, which need none."
             )
         term = self.term.subs(values)
         return ZERO if term is None else integrate([term]).kernel

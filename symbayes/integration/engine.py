@@ -238,13 +238,14 @@ def _unsolved(term: Term) -> UnsolvedError:
             f"in place of {names}."
         )
     variables = listing(region.axes)
-    remedy = f"Use a finite prior for {variables}, or truncate away from infinity and any pole"
+    remedy = "Use a finite prior, or truncate the distribution away from infinity and any pole"
     if not all(to_sympy(c.scalar).is_rational_function() for c in region.conditions):
         remedy = f"Write the event as polynomial inequalities in {variables}, or use a finite prior"
     elif len(region.axes) > 2:
         remedy = "Use conjugate or finite priors for all but one or two of the parameters"
+    kind = "sum" if all(axis.discrete for axis in region.axes.values()) else "integral"
     return UnsolvedError(
-        f"No closed form is known for the integral over {variables}, and its digits cannot be "
+        f"No closed form is known for the {kind} over {variables}, and its digits cannot be "
         f"certified. {remedy}."
     )
 

@@ -5,8 +5,19 @@ from itertools import combinations
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.algebra.inequalities import (
+    FALSE,
+    ZERO,
+    Facts,
+    Sign,
+    Statement,
+    every,
+    parts_of,
+    statement_of,
+)
+from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.piecewise import by_cases
+from symbayes.algebra.reduction import reduced
 from symbayes.exact.factoring import cancel, factor, tidy
 from symbayes.exact.scalars import (
     Expr,
@@ -20,11 +31,76 @@ from symbayes.exact.scalars import (
     to_sympy,
 )
 
+_MOST_NODES = 5000  # of a formula that is searched for what cancels
+_MOST_EARLIER = 4  # cases whose failure is used in simplifying the next
+_NO_VALUE = (sympy.nan, sympy.zoo)
 
-def expression(kernel: Kernel) -> Expr:
-    flat = kernel.flat
-    if not flat.symbols:
+
+def expression(kernel: Kernel, known: Facts | None = None) -> Expr:
+    """The value, reduced by what is `known` of its symbols."""
+    if not kernel.flat.symbols:
         return tidy(kernel.exact)
+    value = _written(kernel)
+    return _shortest(by_cases(value) if value.has(sympy.Piecewise) else value, known or Facts())
+
+
+def _shortest(formula: Expr, known: Facts) -> Expr:
+    """The formula reduced, if that makes it shorter."""
+    if isinstance(formula, sympy.Piecewise):
+        return _possible_cases(formula, known)
+    if _size(formula)[1] > _MOST_NODES or formula.has(sympy.Piecewise, *_NO_VALUE):
+        return formula
+    calls = (g for g in formula.atoms(sympy.erfc, sympy.erf, sympy.log) if g.free_symbols)
+    formula = formula.xreplace({g: g.func(_shortest(g.args[0], known)) for g in calls})
+    other = _written(reduced(formula, known))
+    (new, nodes), (old, old_nodes) = _size(other), _size(formula)
+    # At equal length only signs may change, or exp(−b) would give way to exp(b).
+    same = new == old and _transcendental(other) == _transcendental(formula)
+    return other if new < old or (same and nodes < old_nodes) else formula
+
+
+def _transcendental(formula: Expr) -> set[Expr]:
+    powers = (p for p in formula.atoms(sympy.Pow) if not p.exp.is_Rational)
+    return {*formula.atoms(sympy.Function), *powers}
+
+
+def _size(formula: Expr) -> tuple[int, int]:
+    """How many symbols, functions and roots it holds, and how many nodes of any kind."""
+    nodes = list(sympy.preorder_traversal(formula))
+    heavy = (n.is_Symbol or n.is_Function or (n.is_Pow and not n.exp.is_Integer) for n in nodes)
+    return sum(heavy), len(nodes)
+
+
+def _possible_cases(formula: Expr, known: Facts) -> Expr:
+    """The cases that can arise; or only the first, if the others are its limits at boundaries."""
+    kept: list[tuple[Expr, Expr | bool]] = []
+    earlier: list[Statement] = []
+    agree = True
+    for value, condition in formula.args:
+        holds = statement_of(condition)
+        taken = known.simplified(every((holds, *earlier)))
+        if taken == FALSE:
+            continue
+        earlier = [*earlier, ~holds][-_MOST_EARLIER:]
+        last = known.simplified(every(earlier)) == FALSE
+        kept.append((_shortest(value, known.given(taken)), last or condition))
+        agree = agree and _agree_where(taken, kept[0][0], kept[-1][0])
+        if last:
+            break
+    return kept[0][0] if kept and agree else sympy.Piecewise(*kept) if kept else formula
+
+
+def _agree_where(case: Statement, a: Expr, b: Expr) -> bool:
+    """Whether two polynomials are equal on a boundary that the case lies on."""
+    if a == b or not (a.is_polynomial() and b.is_rational_function()) or b.has(*_NO_VALUE):
+        return bool(a == b)
+    gap = factor(from_sympy(a) - from_sympy(b))[1]
+    zeros = (p.scalar for p in parts_of(case) if isinstance(p, Sign) and p.signs == ZERO)
+    return any(gap.get(f, 0) > 0 for f in zeros)
+
+
+def _written(kernel: Kernel) -> Expr:
+    flat = kernel.flat
     symbolic, constant = flat.split(flat.symbols)
     scale = constant.exact
     powers: dict[Scalar, Scalar] = {}
@@ -44,8 +120,6 @@ def expression(kernel: Kernel) -> Expr:
         powers[-gap], scale = powers.pop(gap), -scale  # 1/(b − a), not −1/(a − b)
     parts = (_base(base) ** to_sympy(e) for base, e in powers.items())
     value = sympy.Mul(tidy(scale), *parts, sympy.exp(tidy(symbolic.exponent)))
-    if value.has(sympy.Piecewise) and not (value := by_cases(value)).has(sympy.Piecewise):
-        return expression(as_kernel(from_sympy(value)))  # the cases agreed, and it may factorise
     return value.replace(sympy.Mul, _merged_powers)
 
 

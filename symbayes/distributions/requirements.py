@@ -7,7 +7,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.branches import branches, branching
-from symbayes.algebra.cuts import fold
+from symbayes.algebra.cuts import fold, is_whole
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import ONE, Factor, Kernel, Total
 from symbayes.algebra.regions import (
@@ -17,14 +17,13 @@ from symbayes.algebra.regions import (
     Points,
     Region,
     Relation,
-    assumed_range,
     whole_number,
 )
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.algebra.witnesses import witness
 from symbayes.errors import InputError
-from symbayes.exact.polynomials import substitute
+from symbayes.exact.polynomials import split, substitute
 from symbayes.exact.reading import shown
 from symbayes.exact.records import compared
 from symbayes.exact.scalars import (
@@ -36,6 +35,7 @@ from symbayes.exact.scalars import (
     symbols_of,
     variable,
 )
+from symbayes.results.provisos import Premise, Throughout
 
 
 @compared
@@ -47,8 +47,14 @@ class Requirement:
     relation: Relation
     demand: str
     whole: bool = False
-    throughout: Region | None = field(default=None, compare=False)
+    throughout: Region | None = field(default=None, hash=False)
     """The range of a further variable, if it must hold for all of that."""
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        """Those that it asks something of."""
+        region = self.throughout or EVERYWHERE
+        return (symbols_of(self.scalar) | region.symbols) - region.variables
 
     @property
     def condition(self) -> Condition:
@@ -70,6 +76,12 @@ def whole_numbers(what: str, *ends: Scalar | None) -> tuple[Requirement, ...]:
     return tuple(Requirement(c.scalar, "==", f"{what} must be a whole number") for c in conditions)
 
 
+def counting(what: str, *counts: Scalar, least: int = 0) -> tuple[Requirement, ...]:
+    """That the symbolic ones among some counts are whole numbers, from the `least` up."""
+    demand = f"{what} must be a whole number, {least} or more"
+    return tuple(Requirement(n - least, ">=", demand, whole=True) for n in counts if symbols_of(n))
+
+
 def covered(arguments: Iterable[Scalar], symbols: frozenset[Symbol]) -> tuple[Requirement, ...]:
     """That some branch applies, of each Piecewise that has no last resort."""
     tables = (t for g in branching(arguments, symbols) for t in g.atoms(sympy.Piecewise))
@@ -84,14 +96,36 @@ def covered(arguments: Iterable[Scalar], symbols: frozenset[Symbol]) -> tuple[Re
     )
 
 
-def declared_signs(symbols: Iterable[Symbol]) -> list[Requirement]:
-    """What symbols' own assumptions ask, as SymPy has already simplified formulas by them."""
-    return [
-        Requirement(variable(x) * side, ">=", f"The symbol {x} is declared never to be {word}")
-        for x in symbols
-        for end, side, word in zip(assumed_range(x), (1, -1), ("negative", "positive"), strict=True)
-        if end is not None
-    ]
+def over(requirements: Iterable[Requirement], priors: Sequence[Term]) -> tuple[Requirement, ...]:
+    """What requirements still ask of the symbols that have no prior."""
+    found = []
+    for r in requirements:
+        for region in (term.region for term in priors):
+            if r.symbols.isdisjoint(region.variables):
+                found.append(r)
+                break
+            if r.symbols | region.symbols <= region.variables:
+                continue
+            # Under other names, as the same letters may serve again in a model built on this one.
+            names = {x: sympy.Dummy(x.name) for x in region.axes}
+            whole = replace(region, given=()) & (r.throughout or EVERYWHERE)
+            scalar = substitute(r.scalar, {x: variable(new) for x, new in names.items()})
+            found.append(
+                replace(r, scalar=scalar, throughout=Term(ONE, whole).renamed(names).region)
+            )
+    return tuple(found)
+
+
+def premises(requirements: Iterable[Requirement]) -> tuple[Premise, ...]:
+    """Requirements on symbols that stay, as the conditions of a result."""
+    found: list[Premise] = []
+    for r in requirements:
+        conditions, region = [Condition(r.scalar, r.relation)], r.throughout or EVERYWHERE
+        if r.whole:
+            counted, rest = split(r.scalar, region.variables)
+            conditions.append(whole_number(rest if is_whole(counted, region) else r.scalar))
+        found += (Throughout(c, region) if r.throughout else c for c in conditions)
+    return tuple(found)
 
 
 def require_on(requirements: Sequence[Requirement], priors: Sequence[Term]) -> None:
@@ -99,7 +133,7 @@ def require_on(requirements: Sequence[Requirement], priors: Sequence[Term]) -> N
     regions = [cell for term in priors for cell in fold(term.region)] if requirements else []
     for requirement in requirements:
         for region in regions:
-            if symbols_of(requirement.scalar) & region.variables:
+            if requirement.symbols & region.variables:
                 _require_in_each_branch(
                     requirement, region & (requirement.throughout or EVERYWHERE)
                 )

@@ -11,6 +11,7 @@ from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Condition, Interval, Region, bounds
 from symbayes.algebra.terms import Term, times
 from symbayes.distributions import naming, origins
+from symbayes.distributions.assumptions import require_assumptions
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.finite import read_weights
 from symbayes.distributions.requirements import (
@@ -59,6 +60,7 @@ class _FromExpression(Distribution):
         given = (Condition(gap, ">"),) if gap is not None and symbols_of(gap) else ()
         region = Region({x: axis}, moving, given=given)
         self._shape = times(terms_of_expression(expr), [Term(ONE, region)])
+        require_assumptions((x,), self._shape)
         require_not_negative(self._shape, "density", "Check its formula and its range.")
         self._scale = ONE
         demand = f"The range of {name} must have its lower end below its upper end"
@@ -129,6 +131,8 @@ class Mixture(Distribution):
         if len({len(component.variables) for component in self.components}) > 1:
             raise InputError("The components of a Mixture must have equally many variables.")
         self.letters = self.components[0].letters
+        self.grids = tuple(grid for c in self.components for grid in c.grids)
+        self.averaged = NO_SYMBOLS.union(*(c.averaged for c in self.components))
         self.parameters = NO_SYMBOLS.union(
             *map(symbols_of, self.weights), *(c.parameters for c in self.components)
         )

@@ -9,12 +9,15 @@ from flint import fmpq, fmpz
 
 from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.kernel import Kernel, exponential, gamma, power, product
+from symbayes.algebra.regions import Relation
 from symbayes.algebra.terms import Term
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.requirements import Requirement, counting
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.exact.reading import place, read_scalar, shown
+from symbayes.exact.records import replaced
 from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import HALF, PI, Scalar, apply, as_integer, symbols_of
 from symbayes.exact.sums import balanced
@@ -80,7 +83,7 @@ class Beta(Family):
         m, k = read_scalar(mean, "Beta's mean"), read_scalar(concentration, "Beta's concentration")
         _require_above(m * (1 - m), 1, f"mean must lie strictly between 0 and 1, and it is {m}")
         _require_above(k, 1, f"concentration, a + b, must be above 0, and it is {k}")
-        return cls(m * k, (1 - m) * k)
+        return cls(m * k, (1 - m) * k)._needing(k, ">", "concentration must be above 0")
 
     @classmethod
     def from_mode(cls, mode: Any, concentration: Any) -> "Beta":
@@ -88,7 +91,13 @@ class Beta(Family):
         w, k = read_scalar(mode, "Beta's mode"), read_scalar(concentration, "Beta's concentration")
         _require_above(w * (1 - w), 0, f"mode must lie between 0 and 1, and it is {w}")
         _require_above(k - 2, 1, f"concentration, a + b, must be above 2 for a mode, and it is {k}")
-        return cls(w * (k - 2) + 1, (1 - w) * (k - 2) + 1)
+        found = cls(w * (k - 2) + 1, (1 - w) * (k - 2) + 1)
+        found = found._needing(w * (1 - w), ">=", "mode must lie between 0 and 1")
+        return found._needing(k - 2, ">", "concentration must be above 2 for a mode")
+
+    def _needing(self, s: Scalar, relation: Relation, demand: str) -> "Beta":
+        needs = [Requirement(s, relation, f"Beta's {demand}")] if symbols_of(s) else []
+        return replaced(self, requirements=(*self.requirements, *needs))
 
     def support(self) -> tuple[Scalar, Scalar]:
         return _0, _1
@@ -241,7 +250,10 @@ class Normal(Family):
                 "The mean alone loses what the data say of an unknown variance. Give sample_sd too."
             )
         source = Source(self.parameters, self.named, summary=(size, centre, spread))
-        return Likelihood((Term(kernel),), (source,), requirements=self.requirements)
+        needs = self.requirements + counting("The summary's n", size, least=1)
+        if spread is not None and symbols_of(spread):
+            needs += (Requirement(spread, ">=", "The summary's sample_sd must be 0 or more"),)
+        return Likelihood((Term(kernel),), (source,), requirements=needs)
 
 
 class LocationScale(Family):

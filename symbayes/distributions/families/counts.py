@@ -142,9 +142,10 @@ class Hypergeometric(Family):
         self.population = self._count("population", population)
         self.successes = self._count("successes", successes)
         self.draws = self._count("draws", draws)
-        self._own_ranges = self.requirements
+        ranges = len(self.requirements)
         for name, part in (("successes", self.successes), ("draws", self.draws)):
             self._require(self.population - part, ">=", name, "not exceed its population")
+        self._fits = self.requirements[ranges:]
 
     def support(self) -> tuple[Scalar, Scalar]:
         least, most = self.draws + self.successes - self.population, self.draws
@@ -167,8 +168,10 @@ class Hypergeometric(Family):
     def likelihood(self, data: Any, counts: Any = None) -> Likelihood:
         """The likelihood, which is 0 for a population too small to give the data."""
         found = super().likelihood(data, counts)
-        return (
-            replace(found, requirements=self._own_ranges) if symbols_of(self.population) else found
+        if not symbols_of(self.population):
+            return found
+        return replace(
+            found, requirements=tuple(r for r in found.requirements if r not in self._fits)
         )
 
 
@@ -186,8 +189,7 @@ class DiscreteUniform(Family):
             )
         demand = "be a whole number, and not below its lower end"
         self._require(self.upper - self.lower, ">=", "upper", demand, whole=True)
-        if symbols_of(self.lower) and not symbols_of(self.upper - self.lower):
-            self.requirements += whole_numbers("DiscreteUniform's lower", self.lower)
+        self.requirements += whole_numbers("DiscreteUniform's lower", self.lower)
 
     def support(self) -> tuple[Scalar, Scalar]:
         return self.lower, self.upper

@@ -11,11 +11,11 @@ from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import EVERYWHERE, Condition, Integers, Interval, Region, Relation
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term, times
-from symbayes.distributions.catalogue import Catalogued
+from symbayes.distributions.catalogue import Catalogued, family_name
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.naming import Form
-from symbayes.distributions.requirements import Requirement, covered
+from symbayes.distributions.requirements import Requirement, counting, covered, whole_numbers
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import place, read_scalar, require_distinct_names, shown
@@ -47,7 +47,7 @@ class Family(Distribution, Catalogued):
     @cached_property
     def named(self) -> Named:
         """Its class name, and the arguments that have been read."""
-        return Named(type(self).__name__, {})
+        return Named(family_name(self), {})
 
     def _argument(self, name: str, value: Any) -> Scalar:
         scalar = read_scalar(value, f"{type(self).__name__}'s {name}")
@@ -121,7 +121,12 @@ class Family(Distribution, Catalogued):
         support = tuple(self._support_conditions(sample))
         source = Source(self.parameters, self.named, sample)
         terms = self.pieces(sample) if sample else (Term(ONE),)
-        return Likelihood(terms, (source,), support, self.requirements)
+        needs = self.requirements
+        if sample.symbols:
+            needs += counting("A count", *(count for _, count in sample.items))
+            if self.discrete:
+                needs += whole_numbers(f"An observation of {self.named.family}", *sample.irrational)
+        return Likelihood(terms, (source,), support, needs)
 
     def _support_conditions(self, sample: Sample) -> Iterator[Condition]:
         """What the data ask of symbols; data that are plainly impossible are refused."""

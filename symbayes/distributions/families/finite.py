@@ -16,10 +16,12 @@ from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.requirements import Requirement
 from symbayes.errors import InputError
 from symbayes.exact import limits
-from symbayes.exact.columns import read_sequence, read_values
+from symbayes.exact.columns import read_sequence
 from symbayes.exact.factoring import cancel
+from symbayes.exact.grids import Grid
 from symbayes.exact.labels import require_values
 from symbayes.exact.pairing import by_value
+from symbayes.exact.progress import watched
 from symbayes.exact.reading import place, read_scalar, shown
 from symbayes.exact.scalars import Expr, Scalar, Symbol, symbols_of, to_sympy
 from symbayes.exact.sums import balanced
@@ -50,6 +52,8 @@ def read_weights(
     needs = tuple(
         Requirement(w, ">=", "A weight must not be negative") for w in found if symbols_of(w)
     )
+    if symbols_of(whole):
+        needs += (Requirement(whole, ">", "Some weight must be above 0"),)
     return tuple(cancel(weight / whole) for weight in found), needs
 
 
@@ -71,9 +75,10 @@ class Discrete(Distribution):
             limits.require(len(values) - 1, limits.POINTS, "points", _FEWER)
         if weights is None:
             require_values(values)
-        numbers = read_values(
+        given = Grid.read(
             list(values) if isinstance(values, Set) and weights is None else values, "the values"
         )
+        numbers, self.grids = given.values, (given,)
         weights = by_value(values if isinstance(values, Sized) else numbers, weights, "the weights")
         shares, self.requirements = read_weights(weights, len(numbers), "values")
         pairs = [pair for pair in zip(numbers, shares, strict=True) if pair[1] != 0]
@@ -105,6 +110,7 @@ class PointMass(Discrete, Catalogued):
         return Named("PointMass", {"value": self.points.values[0]})
 
 
+@watched
 def grid(start: Any, stop: Any, step: Any) -> tuple[Expr, ...]:
     """The exact values start, start + step, …, stop, both ends included.
 

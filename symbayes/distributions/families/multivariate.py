@@ -15,7 +15,7 @@ from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.counts import Binomial
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood, Source
-from symbayes.distributions.requirements import Requirement
+from symbayes.distributions.requirements import Requirement, counting, premises, whole_numbers
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls, limits
 from symbayes.exact.columns import read_sequence
@@ -65,6 +65,8 @@ class _WithShares(Family):
             demand = f"{name}'s probabilities must total 1, as under a Dirichlet prior"
             self.requirements += (Requirement(1 - whole, "==", demand),)
             whole = _1
+        elif symbols_of(whole):
+            self.requirements += (Requirement(whole, ">", f"{name} needs a probability above 0"),)
         scale = 1 / whole  # one long denominator, shared by all
         self.probabilities = tuple(p * scale for p in found)
         self._record("probabilities", self.probabilities)
@@ -161,8 +163,13 @@ class _OfRows(Family):
                 *(Source(self.parameters, self.named, row=row, times=n) for row, n in seen),
             ),
             tuple(c for row, _ in seen for c in self._conditions(row)),
-            self.requirements,
+            self.requirements
+            + counting("A count", *(n for _, n in seen))
+            + self._whole(*(x for row, _ in seen for x in row)),
         )
+
+    def _whole(self, *entries: Scalar) -> tuple[Requirement, ...]:
+        return whole_numbers(f"A count of {self.named.family}", *entries) if self.discrete else ()
 
     def _at(self, point: Any, head: str) -> Result:
         labelled = keys_of(point) is not None
@@ -171,7 +178,12 @@ class _OfRows(Family):
         )
         value = ZERO if self._fault(row) else self.height(row) * indicator(self._conditions(row))
         label = Label(head, arguments=between(", ", map(show, row)))
-        return Result(value, label, partial(_formula_steps, label, value))
+        return Result(
+            value,
+            label,
+            partial(_formula_steps, label, value),
+            premises(self.requirements + self._whole(*row)),
+        )
 
     @cached_property
     def _given(self) -> Region:
@@ -280,9 +292,9 @@ class Dirichlet(_OfRows):
         return self._at(x, "p")
 
 
-def _numbered(letter: str, entries: Row, family: str) -> list[str]:
+def _numbered(letter: str, entries: Row, family: str) -> tuple[str, ...]:
     if len(entries) < 2:
         raise InputTypeError(
             f"{family} needs a list with an entry for each of 2 or more categories."
         )
-    return [f"{letter}{i + 1}" for i in range(len(entries))]
+    return tuple(f"{letter}{i + 1}" for i in range(len(entries)))

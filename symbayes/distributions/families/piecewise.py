@@ -17,7 +17,7 @@ from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.finite import read_weights
 from symbayes.errors import InputError
 from symbayes.exact import balls, limits
-from symbayes.exact.columns import read_values
+from symbayes.exact.grids import Grid, snapped_datum
 from symbayes.exact.reading import place, shown
 from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import Scalar, symbols_of
@@ -126,7 +126,8 @@ class Histogram(Family):
     """
 
     def __init__(self, edges: Any, weights: Any) -> None:
-        self.edges = read_values(edges, "Histogram's edges")
+        self.grids = (Grid.read(edges, "Histogram's edges"),)
+        self.edges = self.grids[0].values
         for i, (left, right) in enumerate(pairwise(self.edges), 1):
             if symbols_of(left) or symbols_of(right) or balls.sign(right - left) <= 0:
                 raise InputError(
@@ -152,6 +153,9 @@ class Histogram(Family):
     def support(self) -> tuple[Scalar, Scalar]:
         return self.edges[0], self.edges[-1]
 
+    def margins(self, x: Scalar) -> list[Scalar]:
+        return super().margins(snapped_datum(x, self.grids))
+
     def pieces(self, data: Sample) -> tuple[Term, ...]:
         return _over_runs(data, self._bins)
 
@@ -166,6 +170,7 @@ class Histogram(Family):
                 )
                 yield Term(self._height(i, count), Region(conditions=ends))
             return
+        run = [(snapped_datum(value, self.grids), n) for value, n in run]
         starts = [bisect_left(run, 0, key=lambda item: balls.sign(item[0] - e)) for e in edges[:-1]]
         counts = (sum((n for _, n in run[a:b]), _0) for a, b in pairwise([*starts, len(run)]))
         yield Term(product(self._height(i, n) for i, n in enumerate(counts)))

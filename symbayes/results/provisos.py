@@ -1,0 +1,262 @@
+"""The conditions under which a symbolic value answers its question.
+
+They are of three kinds: the problem is valid, nothing that it divides by is 0, and the formula has
+a value.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+import sympy
+from flint import fmpq
+from sympy.logic.boolalg import Boolean
+
+from symbayes.algebra.factors import Indicator, Logarithm
+from symbayes.algebra.formulas import expression
+from symbayes.algebra.inequalities import (
+    FALSE,
+    NEGATIVE,
+    NOT_NEGATIVE,
+    NOT_ZERO,
+    POSITIVE,
+    TRUE,
+    ZERO,
+    Facts,
+    Junction,
+    Sign,
+    Statement,
+    every,
+    parts_of,
+    some,
+    statement_of,
+    whole,
+)
+from symbayes.algebra.kernel import Factor, Gamma, Kernel, Total, as_kernel
+from symbayes.algebra.projection import somewhere, ties
+from symbayes.algebra.regions import Condition, Region
+from symbayes.algebra.terms import Term
+from symbayes.errors import SymbayesError
+from symbayes.exact.factoring import factor
+from symbayes.exact.lazy import cached_property
+from symbayes.exact.records import record
+from symbayes.exact.scalars import Expr, Poly, Scalar, as_integer, from_sympy, symbols_of
+from symbayes.integration.engine import Worked
+
+_SHORT_DIGITS = 3000  # of a formula that is searched for its poles
+
+
+@record
+class Throughout:
+    """That a condition holds wherever a region has weight."""
+
+    condition: Condition
+    region: Region
+
+
+Premise: TypeAlias = Condition | Throughout | Kernel
+"""What a problem needs of its symbols. A kernel is a density, and needs its normalisers."""
+
+
+@record
+class Provisos:
+    """What a value and the premises of its problem ask of the symbols that stay."""
+
+    kernel: Kernel
+    premises: tuple[Premise, ...]
+
+    @cached_property
+    def _divisors(self) -> dict[Kernel, bool]:
+        """What the question divides by, and for each whether it cannot be negative."""
+        terms = (p for p in self.premises if isinstance(p, Kernel))
+        found = dict(_divisors(self.kernel, normalises=False))
+        return found | {k: True for term in terms for k, _ in _divisors(term, normalises=True)}
+
+    @cached_property
+    def _valid(self) -> Statement:
+        integrals = (b for k in self._divisors for b in k.powers if isinstance(b, Worked))
+        plain = [c for c in self.premises if isinstance(c, Condition)]
+        plain += (c for integral in integrals for c in integral.conditions)
+        found = Facts().simplified(every(map(Sign.of, plain)))
+        facts = Facts().given(found)
+        ranges = [_throughout(p, facts) for p in self.premises if isinstance(p, Throughout)]
+        facts = facts.given(*(ranges := list(map(facts.simplified, ranges))))
+        divisors = [_not_zero(k, facts, unsigned) for k, unsigned in self._divisors.items()]
+        return Facts().simplified(every((found, *ranges, *divisors)))
+
+    @cached_property
+    def formula(self) -> Expr:
+        """The value, as simple as the valid problems allow."""
+        return expression(self.kernel, self.known if self.kernel.flat.symbols else None)
+
+    @property
+    def known(self) -> Facts:
+        """What holds in every valid problem."""
+        return Facts().given(self._valid)
+
+    @cached_property
+    def relations(self) -> tuple[Boolean, ...]:
+        found = self._valid
+        if self.kernel.flat.symbols:
+            known = self.known
+            # A divisor is not 0 in a valid problem, so neither is any factor of its formula.
+            divisors = [_formula(k, known) for k in self._divisors]
+            safe = (Sign(f, NOT_ZERO) for formula in divisors for f in _factors(formula))
+            formula = self.formula if _is_short(self.kernel) else _formula(self.kernel, known)
+            defined = known.given(*safe).simplified(_defined(formula))
+            found = found if defined == TRUE else Facts().simplified(every((found, defined)))
+        parts = sorted(_without_weaker(found), key=_reading_order)
+        return tuple(r for r in (part.expression() for part in parts) if r is not sympy.true)
+
+
+def _is_short(kernel: Kernel) -> bool:
+    return kernel.closed and kernel.digits < _SHORT_DIGITS
+
+
+def _formula(kernel: Kernel, facts: Facts) -> Expr:
+    """The formula, or that of its plain factors if the rest would take long to find."""
+    if not _is_short(kernel):
+        plain = {b: e for b, e in kernel.flat.powers.items() if isinstance(b, Poly | Gamma)}
+        kernel = Kernel(fmpq(1), plain).split(kernel.flat.symbols)[0]
+    return expression(kernel, facts)
+
+
+def _divisors(kernel: Kernel, *, normalises: bool) -> Iterator[tuple[Kernel, bool]]:
+    """The symbolic divisors of a value; of a density, only the integrals that `normalise` it."""
+    for base, e in kernel.powers.items():
+        below = isinstance(e, fmpq) and e < 0
+        if isinstance(base, Worked):
+            if below and _symbols_posed(base):
+                yield as_kernel(base), normalises
+            for term in base.terms:
+                yield from _divisors(term.kernel, normalises=True)
+            continue
+        if below and not normalises and as_kernel(base).symbols:
+            yield as_kernel(base), False
+        inner = base.parts if isinstance(base, Total) else ()
+        for part in (base.argument,) if isinstance(base, Logarithm) else inner:
+            yield from _divisors(part, normalises=normalises)
+
+
+def _symbols_posed(integral: Worked) -> bool:
+    return any(term.symbols - term.region.variables for term in integral.terms)
+
+
+def _throughout(premise: Throughout, facts: Facts) -> Statement:
+    holds, region = Sign.of(premise.condition), premise.region
+    if ties(holds.symbols, region) <= region.variables:
+        return TRUE  # it was checked when the prior was given
+    try:
+        return ~somewhere(~holds, region, facts, weighted=False)
+    except SymbayesError:
+        return holds  # in the variables themselves, for all their values
+
+
+def _not_zero(divisor: Kernel, facts: Facts, unsigned: bool) -> Statement:
+    """An integral of what is nowhere negative is above 0 if its integrand somewhere is."""
+    (base,) = divisor.powers
+    try:
+        if isinstance(base, Worked) and (
+            unsigned or all(_unsigned(p.term, facts) for p in base.parts)
+        ):
+            return some(
+                every((_alive(part.constant), *(_reached(s.move.term, facts) for s in part.stages)))
+                for part in base.parts
+                if part.value.coefficient
+            )
+    except SymbayesError:
+        pass
+    return _in_each_case(_formula(divisor, facts), lambda v: Sign(from_sympy(v), NOT_ZERO))
+
+
+def _reached(term: Term, facts: Facts) -> Statement:
+    if term.symbols <= term.region.variables:
+        return TRUE
+    return somewhere(_alive(term.kernel), term.region, facts, weighted=True)
+
+
+def _unsigned(term: Term, facts: Facts) -> bool:
+    inside = facts.given(*map(Sign.of, term.region.facts()))
+    odd = (b for b, e in term.kernel.powers.items() if (as_integer(e) or 0) % 2)
+    return term.kernel.coefficient > 0 and not any(
+        isinstance(b, Total) if isinstance(b, Factor) else inside.signs(b) & NEGATIVE for b in odd
+    )
+
+
+def _alive(kernel: Kernel) -> Statement:
+    """That a factor of a density is neither 0 nor infinite."""
+    found: list[Statement] = []
+    for base, e in kernel.powers.items():
+        if isinstance(base, Indicator):
+            found += map(Sign.of, base.conditions)
+        elif isinstance(base, Total) and e == 1 and base.symbols:
+            found.append(some(map(_alive, base.parts)))
+        elif isinstance(base, Worked) and e == 1 and _symbols_posed(base):
+            found.append(_not_zero(as_kernel(base), Facts(), unsigned=True))
+        elif not isinstance(base, Factor):
+            found.append(some((Sign(e, ZERO), Sign(base, NOT_ZERO))))
+    return every(found)
+
+
+def _in_each_case(formula: Expr, test: Callable[[Expr], Statement]) -> Statement:
+    """That the branch which is taken passes a test."""
+    if not isinstance(formula, sympy.Piecewise):
+        return (
+            FALSE
+            if formula.has(sympy.nan, sympy.zoo) and not formula.has(sympy.Piecewise)
+            else test(formula)
+        )
+    found: list[Statement] = []
+    earlier: list[Statement] = []
+    for value, condition in formula.args:
+        taken = statement_of(condition)
+        found += (some((part, ~taken, *earlier)) for part in parts_of(_in_each_case(value, test)))
+        earlier.append(taken)
+    return every(found)
+
+
+def _factors(formula: Expr) -> Iterator[Scalar]:
+    if isinstance(formula, sympy.Piecewise):
+        yield from (f for case in formula.args for f in _factors(case.expr))
+    elif not formula.has(sympy.nan, sympy.zoo):
+        sums = (part for part in sympy.Mul.make_args(formula) if part.is_Add)
+        # A short factor may also be a pole of another branch, so only its own test can clear it.
+        yield from (f for part in sums for f in factor(from_sympy(part))[1] if not f.slopes)
+
+
+def _defined(formula: Expr) -> Statement:
+    """That a formula has a finite real value."""
+    if isinstance(formula, sympy.Piecewise) or formula in (sympy.nan, sympy.zoo):
+        return _in_each_case(formula, _defined)
+    if formula.is_number or isinstance(formula, sympy.Integral | sympy.Sum):
+        return TRUE
+    found = [_defined(part) for part in formula.args if isinstance(part, sympy.Expr)]
+    if formula.is_Pow:
+        base, e = map(from_sympy, formula.args)
+        found.append(some((Sign(e, NOT_NEGATIVE), Sign(base, NOT_ZERO))))
+        if as_integer(e) is None:
+            found.append(some((Sign(base, NOT_NEGATIVE), *[whole(e)] * bool(symbols_of(e)))))
+    elif isinstance(formula, sympy.log | sympy.gamma | sympy.factorial):
+        u = from_sympy(formula.args[0]) + isinstance(formula, sympy.factorial)
+        between_poles = [] if isinstance(formula, sympy.log) else [~whole(u)]
+        found.append(some((Sign(u, POSITIVE), *between_poles)))
+    return every(found)
+
+
+def _without_weaker(statement: Statement) -> list[Statement]:
+    """The parts, but for an alternative that follows from another."""
+    parts = list(parts_of(statement))
+    for part in [p for p in parts if isinstance(p, Junction)][::-1]:
+        others = [other for other in parts if other is not part]
+        denied = Facts().given(*others, ~part)
+        if any(isinstance(p, Junction) and denied.simplified(p) == FALSE for p in others):
+            parts = others
+    return parts
+
+
+def _reading_order(statement: Statement) -> tuple[int, list[str], int]:
+    """Each symbol's lower bound, its upper bound and the rest; then what ties several."""
+    bound = statement.condition.bound if isinstance(statement, Sign) else None
+    rank = 0 if bound is None or statement.signs == NOT_ZERO else -2 - bound[2]
+    return len(statement.symbols), sorted(map(str, statement.symbols)), rank

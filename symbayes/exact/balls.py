@@ -193,8 +193,8 @@ def _generator(g: Generator, at: Point) -> Ball:
     if g.is_Symbol:
         if g not in at:
             raise InputTypeError(
-                f"This depends on the symbol {g}, so it has no digits. Give {g} a prior or a "
-                "value, or read the formula in .value."
+                f"This depends on the symbol {g}, so it has no digits. Put a number in place of "
+                f"{g}, or read the formula in .value."
             )
         return at[g]
     if g.is_Rational:

@@ -15,7 +15,8 @@ def as_markdown(title: str, blocks: Sequence[Block], file_of: FileOf, suffix: st
     """For GitHub if the file's suffix is .md, for Quarto if it is .qmd, and else for Jupyter."""
     words = markdown.escape(title)
     front_matter = f"---\ntitle: {json.dumps(words, ensure_ascii=False)}\n---"
-    pieces = [front_matter if suffix == ".qmd" else f"# {words}"] * bool(title)
+    in_front = suffix == ".qmd" and "{{<" not in title  # there, Quarto runs even escaped shortcodes
+    pieces = [front_matter if in_front else f"# {words}"] * bool(title)
     return "\n\n".join(pieces + [_markdown(b, file_of, suffix == ".md") for b in blocks]) + "\n"
 
 

@@ -199,7 +199,6 @@ def markdown(text: str, opening: bool = True) -> str:
     """Markdown that shows the text as typed on GitHub, in Quarto and in Jupyter. Text that
     is `opening` may stand at the start of a line."""
     source = _JOINING.sub(r"\\\g<0>", one_line(text).translate(_IN_MARKDOWN))
-    source = source.replace(r"\{\{&lt;", r"\{<span>\{</span>&lt;")  # not a shortcode of Quarto's
     return _OPENING.sub(lambda m: f"{m[0][:-1]}\\{m[0][-1]}", source) if opening else source
 
 

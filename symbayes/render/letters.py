@@ -32,7 +32,7 @@ _TABLE = r"""
     ⊂ \subset subset   ⊆ \subseteq subset   ∪ \cup union       ∩ \cap intersect   ∅ \emptyset {}
     → \to ->           ← \leftarrow <-      ⇒ \Rightarrow =>   ⇔ \Leftrightarrow <=>
     ↔ \leftrightarrow <->                   ↦ \mapsto |->      ∫ \int integral    ∑ \sum sum
-    ∏ \prod product    ∂ \partial d         ∇ \nabla grad      √ \sqrt{} sqrt     ∣ \mid |
+    ∏ \prod product    ∂ \partial d         ∇ \nabla grad      √ \sqrt{\,} sqrt   ∣ \mid |
     ⋯ \cdots ...       … \ldots ...         ⋮ \vdots :         ′ \prime '         ° {}^{\circ} deg
     ∀ \forall all      ∃ \exists exists     ¬ \neg not         ∧ \wedge and       ∨ \vee or
     ⊥ \perp perp       ℓ \ell l             µ \mu mu           ϕ \phi phi         ϵ \epsilon epsilon

@@ -137,9 +137,8 @@ def test_quarto_gets_the_title_as_front_matter(pandoc, tmp_path):
     assert words(title) == f"{SPECIAL}: θ".split()
 
 
-def test_text_is_no_shortcode_for_quarto(pandoc):
-    """Quarto expands any that pandoc reads as one run of text."""
-    assert "{{<" not in pandoc(Document().text("{{< env HOME >}}").to_markdown(), "--to=native")
+def test_a_title_that_quarto_would_run_is_a_heading(tmp_path):
+    assert Document("{{< env HOME >}}").save(tmp_path / "a.qmd").read_text().startswith("# ")
 
 
 def test_raw_latex_loses_the_macro_that_github_bans(tmp_path):

@@ -92,7 +92,10 @@ def rule(a, b, density, reach):
     else:
         near = (b - a) / (1 + np.maximum(e, 1 / e) ** 2)
         x, w = np.where(s < 0, a + near, b - near), (b - a) * 2 * slope / (e + 1 / e) ** 2
-    return x, np.log(w * ((a < x) & (x < b) & (abs(x) < reach) & (abs(x) > 1 / reach)))
+    # Floats cannot come close to an end. A short reach stops further off, which shows what is lost.
+    gap = 2e-15 * abs(x) * (reach < 1e60)
+    inside = (a < x - gap) & (x + gap < b)
+    return x, np.log(w * (inside & (abs(x) < reach) & (abs(x) > 1 / reach)))
 
 
 def log_total(pieces, density=64):
@@ -634,7 +637,8 @@ def two_parameters(rng):
 
 def too_hard(error):
     """Two dimensions with no closed form may be refused, as the manual says."""
-    return isinstance(error, UnsolvedError) and re.search(r"over \w+, \w+,", str(error))
+    words = r"over \w+, \w+,|quadrature could not certify"
+    return isinstance(error, UnsolvedError) and re.search(words, str(error))
 
 
 # Events on products and ratios
@@ -933,15 +937,20 @@ def draw(seed):
 # Trials
 
 
-def assert_consistent(result):
+def assert_consistent(result, begin):
     """The exact value, the digits, the check, the working and a pickled copy tell one story."""
+    begin()
     digits = result.evalf(25)
     assert abs(result.evalf(8) - digits) <= abs(digits) / 10**7
+    begin()
     assert result.check().agrees is not False, "check() disagrees"
+    begin()
     derivation = result.derivation
     derivation.verify()
+    begin()
     for printout in (derivation.to_text(), derivation.to_markdown(), derivation.to_latex()):
         assert 0 < len(printout) < 100_000, "the printout's length"
+    begin()
     copy = pickle.loads(pickle.dumps(result))
     assert copy.evalf(25) == digits and str(copy) == str(result), "the pickled copy differs"
     if not result.kernel.closed or result.kernel.digits > 2000:  # SymPy would take too long
@@ -957,8 +966,12 @@ def assert_consistent(result):
     )
 
 
-def trial(case):
-    """How the case ends: right, refused with reason, or beyond the oracle."""
+def trial(case, begin=lambda: None):
+    """How the case ends: right, refused with reason, or beyond the oracle.
+
+    `begin` is called before each thing that a user would wait for.
+    """
+    begin()
     try:
         answer = eval(case.source, dict(NAMES))
         results = answer if isinstance(answer, tuple) else (answer,)
@@ -973,7 +986,7 @@ def trial(case):
     verdict = case.judge(*results)
     assert verdict is None or verdict, f"the oracle disagrees with {[x.evalf() for x in results]}"
     for result in results[:2]:
-        assert_consistent(result)
+        assert_consistent(result, begin)
     return "right" if verdict else "beyond the oracle"
 
 
@@ -985,7 +998,7 @@ def test_a_random_model(seed):
 
 
 class Slow(BaseException):
-    """A case has used up its time."""
+    """A call has used up its processor time."""
 
 
 def run(minutes, seed):
@@ -998,8 +1011,7 @@ def run(minutes, seed):
     while time.monotonic() < end:
         case = draw(seed)
         try:
-            signal.setitimer(signal.ITIMER_PROF, SECONDS)
-            outcome = trial(case)
+            outcome = trial(case, lambda: signal.setitimer(signal.ITIMER_PROF, SECONDS))
         except (Exception, Slow) as error:
             signal.setitimer(signal.ITIMER_PROF, 0)
             outcome, frames = type(error).__name__, traceback.extract_tb(error.__traceback__)

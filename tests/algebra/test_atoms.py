@@ -1,0 +1,125 @@
+"""Events in which a slope or a factor is zero with positive probability."""
+
+import pytest
+from sympy import Eq, Ne, Rational, Symbol, exp, floor, symbols
+
+from symbayes import (
+    Discrete,
+    Exponential,
+    Geometric,
+    Mixture,
+    Model,
+    Normal,
+    PointMass,
+    Poisson,
+    Uniform,
+)
+from symbayes.algebra.regions import Condition
+from symbayes.algebra.signs import essential
+from symbayes.exact.scalars import variable
+
+x, y, z, a = symbols("x y z a")
+X0, Y0 = exp(-1), exp(-2)  # the chances of 0
+BOTH = (1 - X0) * (1 - Y0)
+
+
+def joint(*priors):
+    return Model(1, dict(zip((x, y, z), priors, strict=False))).prior()
+
+
+def assert_exact(result, expected):
+    assert result.kernel.closed and abs((result.value - expected).evalf(30)) < 1e-25
+
+
+@pytest.mark.parametrize(
+    ("event", "expected"),
+    [
+        (x * y > 0, BOTH),
+        (x * y <= 0, 1 - BOTH),
+        (x * y >= 0, 1),
+        (x * y < 0, 0),
+        (Eq(x * y, 0), 1 - BOTH),
+        (Ne(x * y, 0), BOTH),
+        (x**2 * y > 0, BOTH),
+        (x * y > x, (1 - X0) * (1 - 3 * Y0)),
+        (Eq(x * y, y), Y0 + (1 - Y0) * X0),
+        (x * y > 1, BOTH - 2 * X0 * Y0),
+        (Eq(x * y, 2), 3 * X0 * Y0),
+        (x**2 + y**2 < 2, 4 * X0 * Y0),
+        (x / (y + 1) > 0, 1 - X0),
+    ],
+)
+def test_two_counts(event, expected):
+    assert_exact(joint(Poisson(1), Poisson(2)).probability(event), expected)
+
+
+@pytest.mark.parametrize(
+    ("event", "expected"),
+    [
+        (x * y > 0, (1 - X0) * Rational(3, 4)),
+        (x * y >= 0, X0 + (1 - X0) * Rational(3, 4)),
+        (Eq(x * y, 0), X0),
+        (Eq(x * y, x), X0),
+        (x * y <= x, X0 + (1 - X0) / 2),
+        (x / y > 0, (1 - X0) * Rational(3, 4)),
+    ],
+)
+def test_a_count_and_a_density_on_both_signs(event, expected):
+    assert_exact(joint(Poisson(1), Uniform(-1, 3)).probability(event), expected)
+
+
+def test_three_kinds_of_variable():
+    spike = Mixture([PointMass(0), Normal(0, sd=1)])
+    prior = joint(Geometric("1/4", of="failures"), spike, Discrete([-1, 0, 2]))
+    assert_exact(prior.probability(x * y * z < 0), Rational(3, 4) / 2 * Rational(2, 3) / 2)
+
+
+def test_a_sum_is_zero_only_where_each_part_is():
+    prior = joint(Poisson(1), Poisson(2), Exponential(rate=1))
+    assert_exact(prior.probability(x * z + y > 0), 1 - X0 * Y0)
+    assert_exact(prior.probability(Eq(x * z, y)), X0 * Y0)
+
+
+def test_densities_on_both_signs():
+    prior = joint(Uniform(-1, 1), Uniform(-1, 3))
+    assert_exact(prior.probability(x / y > 1), Rational(1, 8))
+    assert_exact(joint(Normal(0, sd=1), Normal(1, sd=1)).probability(Ne(x * y, 1)), 1)
+
+
+@pytest.mark.parametrize(
+    ("event", "values"),
+    [
+        (a * x > 0, [0, 0, 1]),
+        (a * x >= 0, [0, 1, 1]),
+        (Eq(a * x, 0), [0, 1, 0]),
+        (a * x <= 1, [1, 1, Rational(1, 2)]),
+    ],
+)
+def test_a_free_coefficient_may_be_zero_or_negative(event, values):
+    result = joint(Uniform(0, 1)).probability(event)
+    assert result.conditions == ()
+    assert [result.value.subs(a, at) for at in (-2, 0, 2)] == values
+
+
+def test_a_coefficient_declared_not_negative_may_be_zero():
+    c = Symbol("c", nonnegative=True)
+    value = joint(Exponential(rate=1)).probability(c * x > 1).value
+    assert [value.subs(c, at) for at in (0, 1)] == [0, exp(-1)]
+
+
+def test_only_a_symbol_that_bounds_a_count_is_taken_to_be_whole():
+    assert joint(Poisson(1)).probability(x > a).conditions == (Eq(a, floor(a)),)
+    assert joint(Poisson(1)).probability(a * x > 0).conditions == ()
+
+
+def test_a_continuous_variable_that_bounds_a_count_is_not_whole():
+    below = Model(1, {x: Poisson(1), y: Uniform(0, 3)}).restrict(x > y).prior(y)
+    area = 3 - (1 + 2 + Rational(5, 2)) * X0  # under the steps P(x > 0), P(x > 1) and P(x > 2)
+    assert abs(below.median().evalf() - area / 2 / (1 - X0)) < 1e-13
+
+
+def test_positive_symbols_do_not_make_an_order_strict():
+    u, v = variable(x), variable(y)
+    known = [Condition(u, ">"), Condition(v, ">"), Condition(u - v)]
+    assert Condition(u - v, ">") in essential([*known, Condition(u - v, ">")])
+    assert Condition(u * v, ">") not in essential([*known, Condition(u * v, ">")])

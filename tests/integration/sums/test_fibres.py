@@ -1,0 +1,49 @@
+"""A count tied to one other variable, against the sum of its terms in mpmath."""
+
+import mpmath
+import pytest
+from sympy import Piecewise, symbols
+
+from symbayes import Exponential, Geometric, Model, Normal, Poisson, Uniform
+
+k, t = symbols("k t")
+
+
+def poisson(rate, j):
+    return mpmath.exp(-rate) * mpmath.mpf(rate) ** j / mpmath.factorial(j)
+
+
+@pytest.mark.parametrize(
+    ("count", "other", "event", "term"),
+    [
+        (
+            Poisson(1),
+            Normal(0, sd=1),
+            k * t <= 1,
+            lambda j: poisson(1, j) * (mpmath.ncdf(mpmath.mpf(1) / j) if j else 1),
+        ),
+        (
+            Poisson(1),
+            Poisson(2),
+            2 * k > 3 * t,
+            lambda j: poisson(1, j) * sum(poisson(2, i) for i in range(j) if 2 * j > 3 * i),
+        ),
+        (
+            Geometric("1/2", of="trials"),
+            Exponential(rate=1),
+            k * t**2 > 1,
+            lambda j: j and mpmath.exp(-1 / mpmath.sqrt(j)) / 2**j,
+        ),
+    ],
+)
+def test_the_digits(count, other, event, term):
+    result = Model(1, {k: count, t: other}).prior().probability(event)
+    with mpmath.workdps(40):
+        assert abs(mpmath.mpf(result.evalf(25)) / mpmath.fsum(map(term, range(100))) - 1) < 1e-24
+    assert not result.value.has(Piecewise) and not result.value.free_symbols
+
+
+def test_a_tail_that_falls_too_slowly_is_refused():
+    heavy = Uniform(0, 1).predictive(Geometric(symbols("p"), of="failures"))
+    with pytest.raises(NotImplementedError, match="No closed form"):
+        Model(1, {k: heavy, t: Normal(0, sd=1)}).prior().probability(k * t > 1)

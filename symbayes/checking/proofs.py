@@ -7,14 +7,19 @@ are equal whatever the unknowns may be are equal.
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import sympy
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
 
+from symbayes.algebra import factors
+from symbayes.algebra.kernel import Base, Gamma, Kernel, Total
+from symbayes.algebra.regions import Axis, Points
+from symbayes.algebra.terms import Term
 from symbayes.exact.functions import sympy_name
-from symbayes.exact.scalars import Expr, Symbol
+from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol
 from symbayes.steps import tree
 
 _DIGITS = 50_000
@@ -50,8 +55,10 @@ class _Ratio(NamedTuple):
 
 
 _Scope: TypeAlias = Mapping[Symbol, _Ratio]
-Sums: TypeAlias = dict[tree.Summation, _Ratio]
-"""The rational sums of earlier equalities, since a table may hold one in every row."""
+_Body: TypeAlias = Callable[[_Scope], _Ratio]
+Known: TypeAlias = dict[Hashable, _Ratio | None]
+"""The constant sums and integrals of earlier equalities, since a table may hold one in every row:
+a rational, or None for one that was out of reach."""
 
 
 def _number(q: fmpq | fmpz | int) -> _Ratio:
@@ -62,13 +69,13 @@ _0, _1, _MINUS_ONE = map(_number, (0, 1, -1))
 
 
 def prove(
-    left: tree.Node, right: tree.Node, up_to_constant_in: Sequence[Symbol], sums: Sums
+    left: tree.Node, right: tree.Node, up_to_constant_in: Sequence[Symbol], known: Known
 ) -> bool | None:
     """Whether two sides are equal, or None if exact arithmetic cannot tell.
 
     Only `right` may be a rounded decimal, and then it must be the rounding of `left`.
     """
-    prover = _Prover(sums)
+    prover = _Prover(known)
     try:
         a = prover.value(left, {})
         if isinstance(right, tree.Decimal) and not right.digits.exact:
@@ -93,8 +100,8 @@ def prove(
 class _Prover:
     """Does the arithmetic of one equality, within a limit of work."""
 
-    def __init__(self, sums: Sums) -> None:
-        self.sums = sums
+    def __init__(self, known: Known) -> None:
+        self.known = known
         self.unknowns: dict[Hashable, int] = {}
         self.depends_on: list[set[int]] = []
         self.work = _WORK
@@ -112,7 +119,7 @@ class _Prover:
             case tree.Decimal(digits) if digits.exact:
                 unit = self._power(_number(10), _number(digits.exponent))
                 return self.times(_number(digits.mantissa), unit)
-            case tree.Group(inner) | tree.Minor(inner):
+            case tree.Group(inner) | tree.Minor(inner) | tree.Claimed(inner):
                 return read(inner)
             case tree.Negative(operand):
                 return self.minus(_0, read(operand))
@@ -131,18 +138,91 @@ class _Prover:
                     *(self.value(body, {**scope, x: read(e)}) for e in (upper, lower))
                 )
             case tree.Summation(body, x, lower, upper):
-                if not scope and node in self.sums:
-                    return self.sums[node]
-                first, last = read(lower).whole, read(upper).whole
-                if first is not None and last is not None and last - first < _TERMS:
-                    counts = map(_number, range(first, last + 1))
-                    found = self._add(self.value(body, {**scope, x: k}) for k in counts)
-                    if not scope and found.rational is not None:
-                        self.sums[node] = found
-                    return found
+                added = partial(self._sum, partial(self.value, body), x, read(lower), read(upper))
+                return self._once(node, added, scope)
             case tree.Integral(body, x, lower, upper):
-                return self._integral(body, x, read(lower), read(upper), scope)
+                return self._integral(partial(self.value, body), x, read(lower), read(upper), scope)
+            case tree.Quantity(_, meaning):
+                return self._kernel(meaning, scope)
         raise _NoProof
+
+    def _once(self, source: Hashable, body: _Body, scope: _Scope) -> _Ratio:
+        if scope:
+            return body(scope)
+        if source not in self.known:
+            self.known[source] = None  # which stays if the body is out of reach
+            found = self.known[source] = body(scope)
+            if found.rational is None:  # its unknowns are those of this equality alone
+                del self.known[source]
+            return found
+        if (earlier := self.known[source]) is None:
+            raise _NoProof
+        return earlier
+
+    def _kernel(self, kernel: Kernel, scope: _Scope) -> _Ratio:
+        """By the definitions of its factors: the value that a rule found is never read."""
+        powers = [
+            self._power(self._base(base, scope), self._scalar(e, scope))
+            for base, e in kernel.powers.items()
+        ]
+        if kernel.exponent != 0:
+            powers.append(self._call("exp", self._scalar(kernel.exponent, scope)))
+        return self.times(_number(kernel.coefficient), *powers)
+
+    def _scalar(self, s: Scalar, scope: _Scope) -> _Ratio:
+        if isinstance(s, fmpq):
+            return _number(s)
+        bases = {
+            g: self._scalar(g, scope) if isinstance(g, Poly) else self._expression(g, scope)
+            for g in s.generators
+        }
+        return self._add(
+            self.times(_number(c), *(self._power(bases[g], _number(k)) for g, k in monomial))
+            for monomial, c in s.terms.items()
+        )
+
+    def _base(self, base: Base, scope: _Scope) -> _Ratio:
+        match base:
+            case fmpq() | Poly():
+                return self._scalar(base, scope)
+            case factors.Integral(terms):
+                return self._once(base, partial(self._terms, terms), scope)
+            case Total(parts):
+                return self._add(self._kernel(part, scope) for part in parts)
+            case Gamma(argument):
+                return self._call("gamma", self._scalar(argument, scope))
+            case factors.Function():
+                return self._call(base.name, *(self._scalar(a, scope) for a in base.arguments))
+        if isinstance(base, factors.Root) or (unfolded := base.unfold()) is None:
+            raise _NoProof
+        return self._kernel(unfolded, scope)
+
+    def _terms(self, terms: Sequence[Term], scope: _Scope) -> _Ratio:
+        if any(term.region.conditions or term.region.simplices for term in terms):
+            raise _NoProof
+        return self._add(self._over(t.kernel, [*t.region.axes.items()], scope) for t in terms)
+
+    def _over(self, kernel: Kernel, axes: Sequence[tuple[Symbol, Axis]], scope: _Scope) -> _Ratio:
+        if not axes:
+            return self._kernel(kernel, scope)
+        (x, axis), body = axes[0], partial(self._over, kernel, axes[1:])
+        if isinstance(axis, Points):
+            if len(axis.values) > _TERMS or axis.symbols:
+                raise _NoProof
+            return self._add(
+                self.times(self._scalar(w, scope), body({**scope, x: self._scalar(v, scope)}))
+                for v, w in zip(axis.values, axis.weights, strict=True)
+            )
+        if axis.lower is None or axis.upper is None:
+            raise _NoProof
+        ends = self._scalar(axis.lower, scope), self._scalar(axis.upper, scope)
+        return (self._sum if axis.discrete else self._integral)(body, x, *ends, scope)
+
+    def _sum(self, body: _Body, x: Symbol, lower: _Ratio, upper: _Ratio, scope: _Scope) -> _Ratio:
+        first, last = lower.whole, upper.whole
+        if first is None or last is None or last - first >= _TERMS:
+            raise _NoProof
+        return self._add(body({**scope, x: _number(k)}) for k in range(first, last + 1))
 
     def unknown(self, name: Hashable, *arguments: _Ratio) -> _Ratio:
         """The generator that stands for a symbol, or for a function at some arguments."""
@@ -155,10 +235,10 @@ class _Prover:
             self.depends_on.append({i}.union(*(self.depends_on[j] for j in _used(parts))))
         return _Ratio(_GENERATORS[i])
 
-    def times(self, *factors: _Ratio) -> _Ratio:
+    def times(self, *ratios: _Ratio) -> _Ratio:
         top = bottom = _ONE
-        for factor in factors:
-            top, bottom = self._product(top, factor.top), self._product(bottom, factor.bottom)
+        for ratio in ratios:
+            top, bottom = self._product(top, ratio.top), self._product(bottom, ratio.bottom)
         return _reduced(top, bottom)
 
     def minus(self, a: _Ratio, b: _Ratio) -> _Ratio:
@@ -215,15 +295,15 @@ class _Prover:
         if (n := exponent.whole) is not None and _is_short(base, abs(n)):
             return self._raised(base, n)
         # b^(u + v) = b^u b^v, which keeps θ^(a + 1) and θ·θ^a alike.
-        factors = []
+        powers = []
         for monomial, c in exponent.top.terms():
             unit = _Ratio(_RING.from_dict({monomial: 1}), exponent.bottom)
             root = base if unit == _1 else self.unknown("power", base, unit)
             n = int(c.floor()) if _is_short(root, abs(int(c.floor()))) else 0
-            factors.append(self._raised(root, n))
+            powers.append(self._raised(root, n))
             if c != n:
-                factors.append(self.unknown("power", base, self.times(unit, _number(c - n))))
-        return self.times(*factors)
+                powers.append(self.unknown("power", base, self.times(unit, _number(c - n))))
+        return self.times(*powers)
 
     def _raised(self, base: _Ratio, n: int) -> _Ratio:
         top, bottom = (p ** abs(n) for p in (base if n > 0 else reversed(base)))
@@ -254,12 +334,12 @@ class _Prover:
         return self.times(top, self._raised(bottom, -1))
 
     def _integral(
-        self, body: tree.Node, x: Symbol, lower: _Ratio, upper: _Ratio, scope: _Scope
+        self, body: _Body, x: Symbol, lower: _Ratio, upper: _Ratio, scope: _Scope
     ) -> _Ratio:
         """Of a polynomial in x, by the power rule."""
         self.depth += 1
         t = self.unknown(self.depth)
-        top, bottom = self.value(body, {**scope, x: t})
+        top, bottom = body({**scope, x: t})
         self.depth -= 1
         (i,) = _used(t)
         others = (_used([top]) - {i}) | _used([bottom])

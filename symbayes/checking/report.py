@@ -11,7 +11,7 @@ from flint import fmpq
 from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Kernel
 from symbayes.checking.estimating.arithmetic import NoEstimate
-from symbayes.checking.estimating.estimates import Claim, compare
+from symbayes.checking.estimating.estimates import Claim, Comparison, compare
 from symbayes.checking.estimating.formulas import NOUGHT, Formula, Number, Variable, power, times
 from symbayes.checking.estimating.samples import samples
 from symbayes.checking.estimating.translation import Translator
@@ -106,19 +106,24 @@ def _certified(kernel: Kernel) -> Formula:
     return times(leading, power(Number(fmpq(2)), Number(fmpq(exponent))))
 
 
-def _with_residuals(found: Check, translator: Translator) -> Check:
-    """A root's digits were taken on trust, so its equations are checked instead."""
-    worst = 0
+def residuals(translator: Translator) -> Iterator[Comparison]:
+    """The digits of the roots that were read are taken on trust, so their equations are checked."""
     for root in list(translator.roots):
         for pair in root.residuals():
             try:
                 left, right = map(translator.kernel, pair)
             except NoEstimate as error:
-                return replace(found, agrees=None, reason=str(error))
-            equal, reason, _, sides = compare([Claim(left, right, {}, times(_RESIDUAL, right))])
-            if sides and (size := max(side.size for side in sides)):
-                worst = max(worst, abs(sides[0].value - sides[1].value) / size)
-                found = replace(found, residual=sympy.Float(worst, 20))
-            if not equal:
-                return replace(found, agrees=equal, reason=reason)
+                yield Comparison(None, str(error))
+            else:
+                yield compare([Claim(left, right, {}, times(_RESIDUAL, right))])
+
+
+def _with_residuals(found: Check, translator: Translator) -> Check:
+    worst = 0
+    for equal, reason, _, sides in residuals(translator):
+        if sides and (size := max(side.size for side in sides)):
+            worst = max(worst, abs(sides[0].value - sides[1].value) / size)
+            found = replace(found, residual=sympy.Float(worst, 20))
+        if not equal:
+            return replace(found, agrees=equal, reason=reason)
     return found

@@ -19,6 +19,7 @@ from symbayes.checking.estimating.samples import samples
 from symbayes.checking.estimating.separation import integral
 from symbayes.checking.estimating.transcendental import Limit
 from symbayes.checking.estimating.translation import COUNTING, Translator
+from symbayes.checking.report import residuals
 from symbayes.exact.digits import Digits
 from symbayes.exact.scalars import HALF, Expr, Symbol
 from symbayes.render import text
@@ -44,9 +45,11 @@ def compare_sides(
     try:
         a, b = _formula(left, reader), _formula(right, reader)
         allowance: Formula = fm.NOUGHT
-        if isinstance(right, tree.Decimal) and not right.digits.exact:
+        if isinstance(right, tree.Decimal) and is_rounded(right):
             b, allowance = (_decimal(q, right.digits) for q in (right.digits.mantissa, HALF))
         given = [reader.expression(relation) for relation in assuming]
+        floors = (f for relation in assuming for f in relation.atoms(sympy.floor))
+        reader.counted.update(*(f.free_symbols for f in floors))  # as in a = ⌊a⌋
         others = {x: Variable() for x in up_to_constant_in}
         if others:
             elsewhere = reader.within(others)
@@ -67,7 +70,14 @@ def compare_sides(
         at = "".join(f"{symbols[v]} = {q}, " for v, q in claim.sample.items() if v in used)
         values = " against ".join(str(sympy.Float(x.value, 15)) for x in estimates)
         return False, f" ({at and 'at '}{at}{values})"
+    if equal and (failed := next((c for c in residuals(reader) if not c.equal), None)):
+        unsolved = " (the root does not solve its equation)"
+        return failed.equal, failed.reason if failed.equal is None else unsolved
     return equal, reason
+
+
+def is_rounded(node: tree.Node) -> bool:
+    return isinstance(node, tree.Decimal) and not node.digits.exact
 
 
 def _formula(node: tree.Node, reader: Translator) -> Formula:
@@ -87,7 +97,7 @@ def _new_formula(node: tree.Node, reader: Translator) -> Formula:
             return _decimal(digits.mantissa, digits, fmpq(not digits.exact, 2))
         case tree.Leaf(expr):
             return reader.expression(expr)
-        case tree.Group(inner) | tree.Minor(inner):
+        case tree.Group(inner) | tree.Minor(inner) | tree.Claimed(inner):
             return read(inner)
         case tree.Negative(operand):
             return fm.times(fm.MINUS_ONE, read(operand))

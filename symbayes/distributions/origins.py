@@ -1,6 +1,7 @@
 """The steps that show how a distribution arises."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from symbayes.algebra.cells import cells
@@ -22,19 +23,25 @@ from symbayes.distributions.naming import (
 from symbayes.distributions.tabulating import mass_table
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.integration.engine import Move, Worked
-from symbayes.integration.working import move_steps, working
+from symbayes.integration.working import move_claims, move_steps, working
 from symbayes.results.result import Explanation
 from symbayes.steps.posing import show_integral
-from symbayes.steps.tree import Label, Prose, Step, step
+from symbayes.steps.tree import Equation, Label, Prose, Quantity, Step, step
 
 _MOST_MOVES = 3
 
 
 def density_step(
-    reason: Prose, variables: Sequence[Symbol], terms: Sequence[Term], role: str
+    reason: Prose,
+    variables: Sequence[Symbol],
+    terms: Sequence[Term],
+    role: str,
+    usual: Sequence[Term] | None = None,
 ) -> Step:
-    """A step that ends by stating the density or the probabilities."""
-    found = [cell for term in terms for cell in cells(term)]
+    """A step that ends by stating the density or the probabilities, in a `usual` form if given."""
+    actual = [cell for term in terms for cell in cells(term)]
+    terms = usual or terms
+    found = [cell for term in usual for cell in cells(term)] if usual else actual
     if (
         len(variables) == 1
         and len(found) == 1
@@ -44,12 +51,16 @@ def density_step(
         return Step(
             (*reason, "."), table=table if table and len(table.rows) > 1 else None, detail="brief"
         )
-    if len(found) != 1 or found[0].region.variables != set(variables):
+    axes = (axis for cell in found for axis in cell.region.axes.values())
+    weighted = any(isinstance(a, Points) and any(w != 1 for w in a.weights) for a in axes)
+    if len(found) != 1 or found[0].region.variables != set(variables) or weighted:
         return step((*reason, "."), detail="brief")
     label = density_label(variables, role.startswith("posterior"))
     place = where(found[0])
     words = (*reason, ". Its formula" + ("," if place else ""), *place, ", is" if place else " is")
-    return step(words, label, show_density(found[0]), detail="brief")
+    posed, known = Quantity(label, actual[0].kernel), actual[0].region.facts()
+    chain = Equation((label, show_density(found[0])), posed=posed, assuming=known)
+    return Step(words, (chain,), detail="brief")
 
 
 def introduction(
@@ -70,7 +81,9 @@ def conclusion(variables: Sequence[Symbol], terms: Sequence[Term], role: str) ->
     if form is None and len(variables) > 1 and (factors := factorise(terms)):
         for _, factor in factors[:_MOST_MOVES]:
             yield from factor.solution.recognition() if factor.solution else ()
-        yield step((*so(())[:-1], " factorises: ", *factors_in_words(factors), "."), detail="brief")
+        chained = any(" | " in name for name, _ in factors)
+        verb = " is built in stages: " if chained else " factorises: "
+        yield step((*so(())[:-1], verb, *factors_in_words(factors), "."), detail="brief")
         return
     if form is None:
         found = [cell for term in terms for cell in cells(term)]
@@ -79,14 +92,18 @@ def conclusion(variables: Sequence[Symbol], terms: Sequence[Term], role: str) ->
         yield density_step(so(ending), variables, terms, role)
         return
     yield from form.solution.recognition() if form.solution else ()
-    yield density_step(so(form.description()), variables, form.usual(variables) or terms, role)
+    yield density_step(so(form.description()), variables, terms, role, form.usual(variables))
 
 
 def _eliminations(moves: Sequence[Move]) -> Iterator[Step]:
-    for move in moves[:_MOST_MOVES]:
-        yield from move_steps(move)
+    """No later question goes back to the joint distribution, so every move makes its claims."""
+    steps = [s for move in moves[:_MOST_MOVES] for s in move_steps(move)]
     if len(moves) > _MOST_MOVES:
-        yield step(f"The other {len(moves) - _MOST_MOVES} integrals go the same way.")
+        steps.append(step(f"The other {len(moves) - _MOST_MOVES} integrals go the same way."))
+    unsaid = (m for i, m in enumerate(moves) if i >= _MOST_MOVES or m.variable is None)
+    claims = tuple(claim for move in unsaid for claim in move_claims(move))
+    yield from steps[:-1]
+    yield from (replace(last, claims=last.claims + claims) for last in steps[-1:])
 
 
 def marginal_steps(
@@ -135,5 +152,5 @@ def truncation_steps(
     yield from working(mass, label)
     last = density_step(("Divide by it, so that the total is 1 again",), variables, terms, "")
     cut = Label("p", arguments=(*names(variables), " | ", *label.arguments))
-    formulas = last.equations[0].sides[1:] if last.equations else ()
-    yield step(last.reason, cut, *formulas, detail="brief") if formulas else last
+    chains = tuple(replace(chain, sides=(cut, *chain.sides[1:])) for chain in last.equations)
+    yield replace(last, equations=chains)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 import sympy
 from flint import fmpq
 
+from symbayes.steps.claims import closing, evaluation
+from symbayes.steps.display import quoted
 from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import Base, Kernel, Total, as_kernel, power
@@ -52,7 +54,7 @@ def integral_steps(worked: Worked, label: Label, what: str) -> Iterator[Step]:
             if terms
             else "No part of the distribution lies there."
         )
-        yield from assuming([step(reason, label, *settled(worked.kernel), detail="brief")], worked)
+        yield from assuming([closing(reason, label, value=worked.kernel)], worked)
         return
     if len(terms) == len(axes) == 1 and what == "probability":
         line = Line(min(terms[0].region.axes), tuple(terms))
@@ -92,7 +94,7 @@ def probability_steps(
         f" distribution, which is given by {meanings}.",
     )
     posed = show_over(show_density(usual[0]), x, axis)
-    yield step(reason, label, posed, show(share), *settled(worked.kernel), detail="brief")
+    yield closing(reason, label, posed, show(share), value=worked.kernel)
 
 
 def _function_names(base: Base) -> set[str]:
@@ -107,9 +109,9 @@ def _standardising(form: Form, axis: Axis) -> Iterator[Step]:
     mean, sd = given["mean"], given.get("sd") or real_power(given["variance"], HALF)
     spread = show(sd) if "sd" in given else Call("sqrt", (show(given["variance"]),))
     chains = (
-        equation(
+        evaluation(
             Fraction(Sum((show(end), Negative(show(mean)))), spread),
-            *settled(as_kernel((end - mean) / sd)),
+            value=as_kernel((end - mean) / sd),
         )
         for end in (axis.lower, axis.upper)
         if end is not None
@@ -146,34 +148,33 @@ def _finite_steps(
             claims.append(equation(written, show_value(terms[-1])))
     if len(rows) == 1 and quantity is None and _has_formula(line):
         at = {line.x: show(points.values[0])}
-        words = ("Put ", *names([line.x]), " = ", *at.values(), " into the formula.")
+        words = ("Put ", *names([line.x]), " = ", quoted(points.values[0]), " into the formula.")
         formula = put_in(show_density(line.terms[0]), at)
-        closing = step(words, label, formula, *settled(worked.kernel), detail="brief")
-        yield from assuming([closing], worked)
+        yield from assuming([closing(words, label, formula, value=worked.kernel)], worked)
         return
     if len(rows) == 1 and quantity is None:
         reason = (
             "The only value in the event is ",
-            show(points.values[0]),
+            quoted(points.values[0]),
             ": read off its probability.",
         )
-        yield step(reason, label, *settled(worked.kernel), detail="brief")
+        yield closing(reason, label, value=worked.kernel)
         return
     header: list[Prose] = [names([line.x]), ("probability",)]
     if quantity is not None:
         shown = show(quantity)
-        header.append((Group(shown) if isinstance(shown, Sum) else shown, " × probability"))
+        bracketed = Group(shown) if isinstance(shown, Sum) else shown
+        header.append((quoted(quantity, bracketed), " × probability"))
     reason_text = (
         "List the values in the event."
         if quantity is None
         else "Weight each value by its probability."
     )
-    claims.append(equation(Quantity(label, worked.kernel), *settled(worked.kernel)))
-    yield Step((reason_text,), table=Table(tuple(header), filled(rows), claims=tuple(claims)))
+    table = Step((reason_text,), table=Table(tuple(header), filled(rows)), claims=tuple(claims))
     short = len(rows) <= 4 and (bool(worked.symbols) or in_fractions(terms))
     sides = added([t if t.flat.symbols else as_kernel(t.exact) for t in terms]) if short else ()
-    closing = step("Add the last column.", label, *sides, *settled(worked.kernel), detail="brief")
-    yield from assuming([closing], worked)
+    last = closing("Add the last column.", label, *sides, value=worked.kernel)
+    yield from assuming([table, last], worked)
 
 
 def _has_formula(line: Line) -> bool:
@@ -188,9 +189,7 @@ def conditional_steps(
     yield from condition.explanation()
     yield from both.explanation()
     reason = "Divide the probability of both events by that of the condition."
-    yield step(
-        reason, label, *divided(both.kernel, condition.kernel), *settled(value), detail="brief"
-    )
+    yield closing(reason, label, *divided(both.kernel, condition.kernel), value=value)
 
 
 def variance_steps(first: Result, second: Result, label: Label, value: Kernel) -> Iterator[Step]:
@@ -199,14 +198,14 @@ def variance_steps(first: Result, second: Result, label: Label, value: Kernel) -
     yield from (s for s in second.explanation() if s not in steps)
     written = Sum((show_value(second.kernel), Negative(Power(show_value(first.kernel), show(2)))))
     reason = "The variance is the mean of the square less the square of the mean."
-    yield step(reason, label, written, *settled(value), detail="brief")
+    yield closing(reason, label, written, value=value)
 
 
 def root_steps(variance: Result, label: Label, value: Kernel) -> Iterator[Step]:
     yield from variance.explanation()
     root = Call("sqrt", (show_value(variance.kernel),))
     reason = "The standard deviation is the square root of the variance."
-    yield step(reason, label, root, *settled(value), detail="brief")
+    yield closing(reason, label, root, value=value)
 
 
 def formula_steps(result: Result, what: str, x: Symbol, form: Form) -> Iterator[Step]:
@@ -236,4 +235,4 @@ def formula_steps(result: Result, what: str, x: Symbol, form: Form) -> Iterator[
     yield from assuming([general], moments[-1])
     numbers = put_in(shown, {letter: show(value) for letter, value in values.items()})
     assert result.label is not None
-    yield step("Put in the values.", result.label, numbers, *settled(result.kernel), detail="brief")
+    yield closing("Put in the values.", result.label, numbers, value=result.kernel)

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 
+from symbayes.steps.tree import Quantity
 from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Points
@@ -25,7 +26,8 @@ def figure(kernel: Kernel, longest: int = 24, digits: int = 6) -> Node:
 
 def marked(node: Node) -> Prose:
     """A figure, after "≈" if it was rounded."""
-    return ("≈ ", node) if isinstance(node, Decimal) and not node.digits.exact else (node,)
+    shown = node.shown if isinstance(node, Quantity) else node
+    return ("≈ ", node) if isinstance(shown, Decimal) and not shown.digits.exact else (node,)
 
 
 def telling_rows(line: Line, points: Points) -> list[int | None]:

@@ -21,8 +21,9 @@ from symbayes.inference.model import Model
 from symbayes.integration.working import divided
 from symbayes.results.result import Result
 from symbayes.results.tables import Summary
+from symbayes.steps.claims import closing
 from symbayes.steps.compact import column, compact, in_decimals
-from symbayes.steps.display import decimal, settled, show
+from symbayes.steps.display import decimal, quoted, show
 from symbayes.steps.formulas import sum_of
 from symbayes.steps.tree import Fraction, Label, Product, Prose, Step, Table, step
 
@@ -135,7 +136,7 @@ def _reading(factor: Kernel, names: Sequence[str]) -> Prose:
     return (
         *(
             "The data are " + ("" if times.digits.exact else "about "),
-            times,
+            quoted(ratio, times),
             " times as probable under ",
         ),
         *(
@@ -168,17 +169,16 @@ def ratio_steps(models: tuple[Model, Model], names: Sequence[str]) -> Iterator[S
         " is the ratio of their marginal likelihoods.",
     )
     known = tuple(c.expression() for model in models for c in model.evidence.conditions)
-    main = step(
-        reason, _factor_label(names), ratio, *divided(a, b), *settled(a / b), detail="brief"
-    )
+    main = closing(reason, _factor_label(names), ratio, *divided(a, b), value=a / b)
     yield replace(main, heading=("Bayes factor",), assuming=known)
     if not (a / b).flat.symbols and sign(a) != 0:
         reason = ("Its reciprocal is the Bayes factor of ", *second, " against ", *first, ".")
-        yield step(
+        yield closing(
             reason,
             _factor_label(names[::-1]),
             Fraction(show(1), _factor_label(names)),
-            *settled(b / a),
+            value=b / a,
+            detail="normal",
         )
     yield step(_reading(a / b, names), detail="brief")
 
@@ -254,12 +254,8 @@ class Comparison(Summary):
             "Weight each marginal likelihood by its model's prior probability, and take this "
             "model's share of the total."
         )
-        share = step(
-            reason,
-            label,
-            Fraction(products[i], whole),
-            *settled(self._weights[i] / self._total),
-            detail="brief",
+        share = closing(
+            reason, label, Fraction(products[i], whole), value=self._weights[i] / self._total
         )
         yield replace(share, heading=("Posterior probability of ", *show_name(self.names[i])))
 

@@ -1,7 +1,11 @@
 """The general formula of a conjugate update, found by running the same model in letters."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from symbayes.algebra.kernel import as_kernel
+from symbayes.steps.tree import Equation
+from symbayes.steps.display import quoted
 from symbayes.algebra.terms import times
 from symbayes.distributions import naming
 from symbayes.distributions.distribution import Distribution
@@ -31,9 +35,8 @@ def general_update(
     try:
         general_prior, values = prior.in_letters({x.name})
         data, meaning = _in_letters(source, x, values)
-        form = naming.recognise(
-            [x], times(data.terms_given(frozenset({x})), general_prior.terms_for([x]))
-        )
+        joint = times(data.terms_given(frozenset({x})), general_prior.terms_for([x]))
+        form = naming.recognise([x], joint)
     except SymbayesError:
         return
     if form is None or form.cut or form.named.arguments.keys() != posterior.named.arguments.keys():
@@ -47,7 +50,8 @@ def general_update(
             return  # the data enter by more than their number and their total
         written = show_expression(tidy(formula))
         numbers = put_in(written, {letter: show(value) for letter, value in values.items()})
-        chains.append(equation(Label("", arguments=(written,)), numbers, show(actual)))
+        chains.append(equation(Label("", arguments=(quoted(formula, written),)), numbers, show(actual)))
+        chains[-1] = replace(chains[-1], value=as_kernel(actual))
     reason = (
         *(
             "The prior is conjugate: in general, the prior ",
@@ -56,7 +60,10 @@ def general_update(
         ),
         *(*meaning, " give the posterior ", show_named(*form.named), ". Here its arguments are"),
     )
-    yield Step(reason, tuple(chains))
+    (named,) = form.usual([x]) or ()
+    shapes = (show(term.kernel.split(frozenset({x}))[0]) for term in (joint[0], named))
+    facts = tuple(c.expression() for c in (joint[0].region & named.region).facts())
+    yield Step(reason, tuple(chains), assuming=facts, claims=(Equation(tuple(shapes), (x,)),))
 
 
 def _in_letters(

@@ -6,6 +6,9 @@ from functools import reduce
 
 from flint import fmpq
 
+from symbayes.algebra.factors import Integral
+from symbayes.steps.claims import closing, evaluation, answering
+from symbayes.steps.display import quoted
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
 from symbayes.algebra.regions import Points
@@ -48,7 +51,7 @@ def evidence_steps(
 ) -> Iterator[Step]:
     if not prior.variables:
         reason = "With no free parameter, the marginal likelihood is the likelihood itself."
-        yield step(reason, label, show(evidence.value), *settled(evidence.kernel), detail="brief")
+        yield closing(reason, label, show(evidence.value), value=evidence.kernel)
         return
     opening: Prose = (
         "The marginal likelihood averages the likelihood over the prior: ",
@@ -70,13 +73,13 @@ def evidence_steps(
         ((x, axis),) = terms[0].region.axes.items()
         kernel, density = likelihood[0].kernel, prior.terms[0]
         if isinstance(axis, Points):
-            opening += (" The likelihood is ", show(kernel), ".")
+            opening += (" The likelihood is ", quoted(kernel), ".")
             if len(axis.values) == 1 and kernel.exponent != 0 and axis.weights[0] == 1:
                 # An exponent is put in whole: apart, its constant would leave exp(0) behind.
                 reason = "All the weight is on one value, so put that value into the likelihood."
                 written = put_in(show(kernel), {x: show(axis.values[0])})
-                closing = step(reason, label, written, *settled(evidence.kernel), detail="brief")
-                yield from assuming([step(opening, detail="brief"), closing], evidence)
+                last = closing(reason, label, written, value=evidence.kernel)
+                yield from assuming([step(opening, detail="brief"), last], evidence)
                 return
             constant, posed = "the constant of the likelihood", []
         elif not terms[0].region.conditions and ONE not in (kernel, density.kernel.flat):
@@ -124,11 +127,11 @@ class BayesTable:
         )
         return self.line.probability_of(self.points, i), height, claims
 
-    def table(self) -> Table:
+    def tabulated(self, reason: Prose) -> Step:
         whole = self.evidence.kernel
         possible = self.possible
         rows: list[list[Kernel] | None] = []
-        claims = [equation(Quantity(Label("m"), whole), *settled(whole))]
+        claims: list[Equation] = []
         for i in self.shown:
             if i is None:
                 rows.append(None)
@@ -141,9 +144,7 @@ class BayesTable:
                 *([prior * height / whole] if possible else []),
             ]
             rows.append([as_kernel(self.points.values[i]), *values])
-            nodes = [show_value(value) for value in values]
-            claims += (*more, equation(Product((nodes[0], nodes[1])), nodes[2]))
-            claims += [equation(Fraction(nodes[2], show_value(whole)), node) for node in nodes[3:]]
+            claims += more
         header = (
             naming.names([self.line.x]),
             ("prior",),
@@ -155,19 +156,18 @@ class BayesTable:
         *cells, totals = filled([*rows, [ONE, ONE, ONE, whole, ONE][:width]])
         assert totals is not None
         footer = (("total",), totals[1], (), *totals[3:])
-        return Table(header[:width], tuple(cells), footer, tuple(claims))
+        return Step(reason, table=Table(header[:width], tuple(cells), footer), claims=tuple(claims))
 
     def evidence_steps(self, label: Label) -> Iterator[Step]:
-        formula = (", ", show(self.likelihood[0].kernel)) if len(self.likelihood) == 1 else ()
-        reason = ("At each value, multiply the prior by the likelihood", *formula, ".")
-        yield Step(reason, table=self.table())
+        formula = (", ", quoted(self.likelihood[0].kernel)) if len(self.likelihood) == 1 else ()
+        yield self.tabulated(("At each value, multiply the prior by the likelihood", *formula, "."))
         few = len(self.shown) <= 4
         products = [
             prior * height for prior, height, _ in map(self.row, range(len(self.shown) * few))
         ]
         sides = added(products) if few and in_fractions([*products, self.evidence.kernel]) else ()
         reason_text = "The marginal likelihood is the total of the products."
-        yield step(reason_text, label, *sides, *settled(self.evidence.kernel), detail="brief")
+        yield closing(reason_text, label, *sides, value=self.evidence.kernel)
 
     def posterior_steps(self) -> Iterator[Step]:
         """Bayes' theorem and plain rescaling, side by side at one value."""
@@ -179,7 +179,7 @@ class BayesTable:
         prior, height, _ = rows[i]
         label = Label(
             "P",
-            arguments=(*naming.names([self.line.x]), " = ", show(self.points.values[i]), " | data"),
+            arguments=(*naming.names([self.line.x]), " = ", quoted(self.points.values[i]), " | data"),
         )
         ending = settled(prior * height / whole)
         plain = whole.symbols or in_fractions([prior, height, whole])
@@ -193,7 +193,8 @@ class BayesTable:
             "Bayes' theorem gives the last column: prior times likelihood, over the marginal "
             "likelihood. For example,"
         )
-        yield step(reason, label, bayes, *ending, detail="brief")
+        example = step(reason, label, bayes, *ending, detail="brief")
+        yield from answering([example], label, prior * height / whole)
         weights = [p * h for p, h, _ in rows.values()]
         readable = None not in self.shown and in_fractions([w / whole for w in weights])
         products = board_fractions(weights) if readable else None
@@ -206,7 +207,8 @@ class BayesTable:
             return
         unit = reduce(fmpq.gcd, products)
         shares = [show(product / unit) for product in products]
-        ratio = (" They are in the ratio ", *between(" : ", shares), ".")
+        claimed = (quoted(w / unit, share) for w, share in zip(weights, shares, strict=True))
+        ratio = (" They are in the ratio ", *between(" : ", claimed), ".")
         yield step((words, *ratio), label, Fraction(shares[i], show(sum(products) / unit)), *ending)
 
 
@@ -243,7 +245,9 @@ def _posterior_steps(
         )
         facts = tuple(c.expression() for c in posterior[0].region.facts())
         words = (*opening, " Constant factors can be left out.")
-        yield Step(words, (Equation(chain.sides, variables),), detail="brief", assuming=facts)
+        posed = Quantity(chain.sides[0], factors[0] * factors[1])
+        shape = Equation(chain.sides, variables, posed=posed)
+        yield Step(words, (shape,), detail="brief", assuming=facts)
     else:
         yield step(opening, detail="brief")
     named = form.cut is None if form else len(variables) > 1 and naming.factorise(posterior)
@@ -259,7 +263,10 @@ def _posterior_steps(
         if 1 < len(evidence.parts) <= 3:
             whole = evidence.kernel
             shares = tuple(
-                equation(Fraction(compact(p.value), compact(whole)), *settled(p.value / whole))
+                evaluation(
+                    Fraction(compact(p.value), compact(whole)),
+                    value=as_kernel(Integral((p.term,), p.value)) / whole,
+                )
                 for p in evidence.parts
             )
             yield Step(("The posterior weight of each piece is its share of ", label, "."), shares)

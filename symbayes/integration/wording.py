@@ -2,20 +2,26 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import ONE, Kernel, power
-from symbayes.algebra.regions import Condition, Interval
-from symbayes.exact.scalars import Expr, Poly, Scalar
-from symbayes.steps.display import show, show_end, show_value
+from symbayes.algebra.kernel import ONE, Kernel, exponential, power
+from symbayes.algebra.regions import Axis, Condition, Interval
+from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, to_sympy
+from symbayes.integration.rule import Integrand
+from symbayes.steps.claims import inside
+from symbayes.steps.display import quoted, show, show_end, show_value
 from symbayes.steps.formulas import between
 from symbayes.steps.posing import show_over
 from symbayes.steps.tree import (
+    IT,
+    Claimed,
+    Equation,
     Evaluated,
     Integral,
     Label,
+    Leaf,
     Negative,
     Node,
     Product,
@@ -62,21 +68,56 @@ def bracket(body: Node, t: Poly, lower: Scalar | None, upper: Scalar | None) -> 
     return Evaluated(body, t.lone_generator, show_end(lower, -1), show_end(upper, 1))
 
 
+class Fit(NamedTuple):
+    """That a formula in letters is proportional to the `actual` one, as x runs over an axis."""
+
+    general: Node
+    actual: Node
+    x: Symbol
+    axis: Axis
+
+    def naming(self, letter: Expr, shown: Node) -> Node:
+        """What a letter must stand for, if the formula is to fit."""
+        where = inside(self.x, self.axis)
+        return Claimed(
+            shown, Equation((self.general, self.actual), (self.x,), assuming=where), letter
+        )
+
+
+def fit(general: Node, integrand: Integrand, beside: Kernel = ONE) -> Fit:
+    """That an integrand is a formula in letters, times a constant and what stands `beside` it."""
+    whole = general if beside == ONE else Product((general, show(beside)))
+    return Fit(whole, show(integrand.kernel), integrand.x, integrand.axis)
+
+
+def fit_exponential(general: Node, integrand: Integrand) -> Fit:
+    """The same, of the integrand's exponential factor alone."""
+    return fit(general, replace(integrand, kernel=exponential(integrand.kernel.exponent)))
+
+
+def substitution(integrand: Integrand, t: Poly, image: Node, changed: Node) -> Prose:
+    """t = image, which must turn the integrand into `changed`, the Jacobian included."""
+    where = inside(integrand.x, integrand.axis)
+    claim = Equation((show(integrand.kernel), changed), assuming=where)
+    return show(t), " = ", Claimed(image, claim, t.lone_generator)
+
+
 def assignments(
-    names: Sequence[Poly], values: Iterable[Scalar], meanings: Sequence[str] = ()
+    names: Sequence[Poly], values: Iterable[Scalar], fits: Fit, meanings: Sequence[str] = ()
 ) -> Prose:
     """a = 1, b = 2 and c = 3, each after its meaning if there are any."""
     words: list[str | Node] = []
     for i, (name, value) in enumerate(zip(names, values, strict=True)):
         lead = "" if i == 0 else " and " if i == len(names) - 1 else ", "
         lead += f"{meanings[i]} " if any(meanings) else ""
-        words += (lead, show(name), " = ", show_scalar_value(value))
+        shown = fits.naming(to_sympy(name), quoted(value, show_scalar_value(value)))
+        words += (lead, quoted(name), " = ", shown)
     return tuple(word for word in words if word != "")
 
 
-def here(names: Sequence[Poly], values: Iterable[Scalar]) -> Prose:
+def here(names: Sequence[Poly], values: Iterable[Scalar], fits: Fit) -> Prose:
     """The sentence that gives the letters of an identity their values."""
-    return ("Here ", *assignments(names, values), ".")
+    return ("Here ", *assignments(names, values, fits), ".")
 
 
 def show_scalar_value(s: Scalar) -> Node:
@@ -94,14 +135,18 @@ def gap(x: Poly, centre: Scalar) -> Node:
     return Sum((show(x), show_scalar_value(-centre) if negative else Negative(shown)))
 
 
-def recognised(family: str, kernel: Node, *arguments: tuple[str, Poly, Scalar]) -> Step:
+def recognised(
+    family: str, kernel: Node, integrand: Integrand, *arguments: tuple[str, Poly, Scalar]
+) -> Step:
     """The step that names a kernel, given the meaning, letter and value of each argument."""
     meanings, names, values = zip(*arguments, strict=True)
-    label = Label(family, arguments=between(", ", map(show, names)))
+    label = Label(family, arguments=between(", ", map(quoted, names)))
+    fits = fit(kernel, integrand)
+    written = fits._replace(general=Leaf(IT)).naming(IT, kernel)
     return step(
         (
-            *("This is the kernel ", kernel, " of the ", label),
-            *(" density, with ", *assignments(names, values, meanings), "."),
+            *("This is the kernel ", written, " of the ", label),
+            *(" density, with ", *assignments(names, values, fits, meanings), "."),
         )
     )
 
@@ -119,7 +164,7 @@ def with_tail(identity: Step, whole: Node, c: Poly, upper: bool, tail: Kernel, k
     part = replace(posed, lower=show(c)) if upper else replace(posed, upper=show(c))
     more = (
         *(f" The share of it that lies {'above' if upper else 'below'} ", show(c)),
-        *(f" is the regularised incomplete {kind} function ", show(tail), "."),
+        *(f" is the regularised incomplete {kind} function ", quoted(tail), "."),
     )
     rows = area, equation(part, Product((whole, show(tail))))
     return Step((*identity.reason, *more), rows, assuming=identity.assuming + above_zero(c))

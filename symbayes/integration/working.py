@@ -6,17 +6,36 @@ from itertools import groupby
 
 from flint import fmpq
 
+from symbayes.algebra.cuts import slices
 from symbayes.algebra.evaluation import short_value
-from symbayes.algebra.kernel import ONE, Kernel
+from symbayes.algebra.factors import Integral
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel
 from symbayes.algebra.regions import Region
+from symbayes.algebra.terms import Term
 from symbayes.exact.scalars import variable
 from symbayes.integration.engine import Move, Part, Stage, Worked
-from symbayes.integration.wording import listed, table_rows
+from symbayes.integration.rule import Integrand
+from symbayes.integration.wording import listed, scaled, table_rows
 from symbayes.steps.arithmetic import add_fractions, divide_fractions, multiply_fractions
+from symbayes.steps.claims import answering, closing, evaluation
 from symbayes.steps.compact import compact, reduced
-from symbayes.steps.display import settled, show
+from symbayes.steps.display import settled, show, show_value
 from symbayes.steps.posing import show_integral
-from symbayes.steps.tree import Fraction, Node, Product, Step, Sum, Table, equation, step
+from symbayes.steps.tree import (
+    IT,
+    Claimed,
+    Equation,
+    Fraction,
+    Leaf,
+    Node,
+    Product,
+    Quantity,
+    Step,
+    Sum,
+    Table,
+    equation,
+    step,
+)
 
 _MOST_WORKED = 3  # of several like pieces, only so many are worked in full
 _BOARD_DIGITS = 40
@@ -28,16 +47,16 @@ def working(worked: Worked, label: Node, constant: str = "the constant factor") 
     `constant` says in words what stands outside the integral.
     """
     steps = list(_worked_steps(worked, constant))
-    ending = settled(worked.kernel)
     last = steps.pop() if steps and steps[-1].equations and not steps[-1].table else None
     if last is None:
-        steps.append(step("So", label, *ending, detail="brief"))
+        steps.append(closing("So", label, value=worked.kernel))
     else:
         if steps and last.reason[:1] == ("Here ",):  # values for the letters of the step before
             steps[-1] = replace(steps[-1], detail="brief")
         *earlier, chain = last.equations
-        closing = equation(label, *chain.sides, *ending)
-        steps.append(replace(last, equations=(*earlier, closing), detail="brief"))
+        answer = evaluation(label, *chain.sides, value=worked.kernel)
+        claims = (*last.claims, chain)  # which keeps the question that the chain itself answers
+        steps.append(replace(last, equations=(*earlier, answer), detail="brief", claims=claims))
     return assuming(steps, worked)
 
 
@@ -63,21 +82,34 @@ def _sum_steps(parts: tuple[Part, ...], value: Kernel) -> Iterator[Step]:
     for number, part in enumerate(parts if few else parts[:1], 1):
         if part.stages:
             yield step(
-                (f"Piece {number} of {len(parts)} is ", show_integral([reduced(part.term)]), ".")
+                (
+                    f"Piece {number} of {len(parts)} is ",
+                    _mentioned(reduced(part.term), part.value),
+                    ".",
+                )
             )
         for s in _part_steps(part, "the constant factor of this piece"):
             if s not in stated:  # an identity is cited once
                 stated.append(s)
                 yield s
     if few:
-        yield step("Add the pieces.", *added([part.value for part in parts]), *_outcome(value))
+        yield _outcome("Add the pieces.", *added([part.value for part in parts]), value=value)
         return
-    shown = [p and (p[0], compact(p[1].value), p[1]) for p in table_rows(list(enumerate(parts, 1)))]
-    rows = tuple(row and ((str(row[0]),), (row[1],)) for row in shown)
-    claims = tuple(equation(show_integral([row[2].term]), row[1]) for row in shown if row)
-    table = Table((("piece",), ("value",)), rows, claims=claims)
+    rows = tuple(
+        row and ((str(row[0]),), (_piece(row[1]),)) for row in table_rows([*enumerate(parts, 1)])
+    )
+    table = Table((("piece",), ("value",)), rows)
     yield Step((f"The other {len(parts) - 1} pieces go the same way.",), table=table)
-    yield step("Add the pieces.", *_outcome(value))
+    yield _outcome("Add the pieces.", value=value)
+
+
+def _piece(part: Part) -> Node:
+    return Quantity(compact(part.value), as_kernel(Integral((part.term,), part.value)))
+
+
+def _mentioned(term: Term, value: Kernel) -> Node:
+    """An integral in a sentence, which must be the one whose value is used."""
+    return Claimed(show_integral([term]), Equation((Leaf(IT), show_value(value))))
 
 
 def _part_steps(part: Part, words: str) -> Iterator[Step]:
@@ -97,16 +129,18 @@ def _part_steps(part: Part, words: str) -> Iterator[Step]:
             cited = {s.reason for s in stated if _in_letters(s, part)}
             steps = [s for s in _stage_steps(stage) if s not in stated and s.reason not in cited]
         else:
-            steps = [
-                step("In the same way,", show_integral([stage.move.term]), compact(stage.value))
-            ]
+            posed = show_integral([stage.move.term])
+            alike = step("In the same way,", posed, compact(stage.value))
+            steps = answering([alike], posed, stage.value)
         stated += steps
         yield from steps
     if constant.flat != ONE or len(stages) != 1:
         values = [constant] * (constant.flat != ONE or not stages) + [s.value for s in stages]
         reason = "Multiply the factors." if len(stages) > 1 else f"Multiply by {words}."
         if stages:
-            yield step(reason, *multiplied(values), *_outcome(part.value))
+            yield _outcome(reason, *multiplied(values), value=part.value)
+        elif chain:  # the last move has left only a condition on the symbols
+            yield _outcome(reason, value=part.value)
 
 
 def _chain_steps(chain: list[tuple[Move, tuple[Stage, ...]]]) -> Iterator[Step]:
@@ -120,7 +154,7 @@ def _chain_steps(chain: list[tuple[Move, tuple[Stage, ...]]]) -> Iterator[Step]:
             elif i == len(skipped):
                 yield step(f"The next {len(skipped)} variables go the same way.")
             if i >= len(skipped) and len(left) == 1:
-                posed = show_integral([left[0].move.term])
+                posed = _mentioned(left[0].move.term, left[0].value)
                 yield step(("Apart from constant factors, what remains is ", posed, "."))
 
 
@@ -136,22 +170,55 @@ def _stage_steps(stage: Stage) -> Iterator[Step]:
         yield from _worked_steps(stage.rest, "the constant factor that this left")
         if move.factor.flat != ONE:
             sides = multiplied([move.factor, stage.rest.value])
-            yield step("Multiply by the factor found before.", *sides, *_outcome(stage.value))
+            yield _outcome("Multiply by the factor found before.", *sides, value=stage.value)
 
 
-def _outcome(value: Kernel) -> tuple[Node, ...]:
-    return settled(value)[:1]
+def _outcome(reason: str, *sides: Node, value: Kernel) -> Step:
+    """Arithmetic on the way, which ends in the value that is handed on."""
+    chain = equation(*sides, settled(value)[0])
+    return Step((reason,), (replace(chain, value=value, posed=chain.sides[0]),))
 
 
 def move_steps(move: Move) -> Iterator[Step]:
     """The rules' own steps, each told the ranges of the variables that it holds fixed."""
-    for solution, region in zip(move.solutions, _fixed_regions(move), strict=False):
+    questions = _questions(move)
+    for solution, region, posed in zip(
+        move.solutions, _fixed_regions(move), questions, strict=False
+    ):
         facts = tuple(c.expression() for c in region.facts() + solution.conditions)
         fixed = listed(show(variable(x)) for x in region.axes if x != move.variable)
         if move.variable is not None and fixed:
             x = show(variable(move.variable))
             yield step(("Take ", x, " first, with ", *fixed, " fixed."))
-        yield from (replace(s, assuming=s.assuming + facts) for s in solution.steps())
+        steps: Iterable[Step] = solution.steps()
+        steps = map(_rewriting, steps) if posed is None else answering(steps, posed, solution.value)
+        yield from (replace(s, assuming=s.assuming + facts) for s in steps)
+
+
+def _rewriting(s: Step) -> Step:
+    """A step of a rule that only changes the question: the value comes from what it leaves."""
+    return replace(s, equations=tuple(replace(e, posed=e.sides[0]) for e in s.equations))
+
+
+def move_claims(move: Move) -> Iterator[Equation]:
+    """What a move amounts to, for the verifier, where its steps are not all printed."""
+    pieces = zip(move.solutions, _fixed_regions(move), _questions(move), strict=False)
+    for solution, region, posed in pieces:
+        known = region.facts() + solution.conditions
+        if posed is None:
+            left = scaled(move.factor, show_integral(move.remainder or ()))
+            yield Equation((show_integral([move.term]), left), assuming=known)
+        else:
+            yield Equation((posed, show_value(solution.value)), assuming=known)
+
+
+def _questions(move: Move) -> list[Node | None]:
+    """The sum or integral that each solution is the value of; None if it leaves others to do."""
+    if move.variable is None:
+        return [show_integral([move.term]) if move.remainder is None else None]
+    inner = move.term.kernel.split(frozenset({move.variable}))[0]
+    ranges = slices(move.term.region, move.variable) or ()
+    return [Integrand(inner, move.variable, axis, rest).posed() for axis, rest in ranges]
 
 
 def _fixed_regions(move: Move) -> list[Region]:

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import takewhile
 from typing import NamedTuple, TypeAlias
 
+from symbayes.steps.claims import evaluation
 from symbayes.algebra.checkpoints import Checkpoint
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.exact.graphs import postorder
@@ -111,7 +112,8 @@ class Operation:
             "log": ("Take the natural logarithm.", lambda: [Call("log", (compact(a),))]),
         }
         reason, sides = ways[self.sign]
-        return step(reason, *sides(), *settled(self.value), detail="brief")
+        chain = evaluation(*sides(), value=self.value)
+        return Step((reason,), (replace(chain, posed=chain.sides[0]),), detail="brief")
 
 
 def _headed(steps: list[Step], heading: Prose) -> list[Step]:

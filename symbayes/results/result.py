@@ -6,6 +6,7 @@ import math
 import operator
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from fractions import Fraction
 from functools import partialmethod
 from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
@@ -31,6 +32,7 @@ from symbayes.results.derivation import Derivation
 from symbayes.results.operations import Explanation, Operand, Operation
 from symbayes.results.printable import Passage
 from symbayes.steps import tree
+from symbayes.steps.claims import answering
 from symbayes.steps.display import settled, show
 from symbayes.steps.formulas import between, show_expression
 from symbayes.steps.tree import Equation, Leaf, Node, Prose, Step, equation, step
@@ -93,7 +95,7 @@ class Result(Passage):
         """The steps that lead to the value, for printing and for `verify()`."""
         steps: list[Step] = []
         start = 0  # of the steps since the last heading
-        for new in self.explanation():
+        for new in answering(self.explanation(), self.label, self.kernel):
             start = len(steps) if new.heading else start
             if not new.equations or new.detail == "brief" or new not in steps[start:]:
                 steps.append(new)
@@ -136,16 +138,24 @@ class Result(Passage):
         return formatting.to_float(self._number)
 
     def __int__(self) -> int:
-        nearest = int(formatting.fixed(self._number, 0).mantissa)
-        return nearest if abs(self) >= abs(nearest) else nearest - (1 if nearest > 0 else -1)
+        return math.ceil(self) if self < 0 else math.floor(self)
+
+    __trunc__ = __int__
+
+    def __floor__(self) -> int:
+        return formatting.floor(self._number)
+
+    def __ceil__(self) -> int:
+        return -formatting.floor(-self._number)
 
     def __round__(self, places: int | None = None) -> float | int:
         if not isinstance(places, SupportsIndex | None):
             raise InputTypeError(f"The places are {shown(places)}. Give a whole number.")
-        if places is not None and abs(self) > 1:
-            float(self)  # which refuses a value that would round to infinity
         rounded = formatting.fixed(self._number, 0 if places is None else operator.index(places))
-        return int(rounded.mantissa) if places is None else float(f"{rounded.mantissa}e{-places}")
+        if places is None:
+            return int(rounded.mantissa)
+        number = float(f"{rounded.mantissa}e{-places}")
+        return float(self) if math.isinf(number) else number  # which refuses what is out of range
 
     def __format__(self, specification: str) -> str:
         return formatting.formatted(self._number, specification) if specification else str(self)
@@ -250,8 +260,13 @@ class Result(Passage):
         return evaluation.compare(self.kernel, operand.kernel) == 0
 
     def __hash__(self) -> int:
-        value = None if self.symbolic else evaluation.short_fraction(self.kernel)
-        return 0 if value is None else hash(Fraction(int(value.p), int(value.q)))
+        if self.symbolic:
+            return 0
+        if (value := evaluation.short_fraction(self.kernel)) is not None:
+            return hash(Fraction(int(value.p), int(value.q)))
+        with suppress(SymbayesError):  # a zero that cannot be certified
+            return hash(self.evalf(12))  # equal values round alike
+        return 0
 
 
 class Bounds(NamedTuple):

@@ -10,7 +10,7 @@ from symbayes.algebra.kernel import Factor, Kernel, Total, as_kernel, exponentia
 from symbayes.algebra.terms import Term
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, as_integer, digits_of, terms_of
-from symbayes.steps.display import decimal, is_heap, show, show_value
+from symbayes.steps.display import decimal, is_heap, quoted, show, show_value
 from symbayes.steps.tree import Node, Prose, Quantity
 
 _FEW_DIGITS = 14
@@ -53,14 +53,15 @@ def column(kernels: Sequence[Kernel]) -> list[Prose]:
     values = [None if k.flat.symbols else short_value(k, 400) for k in kernels]
     if all(isinstance(v, fmpq) and 1000 % v.q == 0 and abs(v) < 10**12 for v in values):
         fifths = any(isinstance(v, fmpq) and v.q % 5 == 0 for v in values)
-        return [(decimal(k, 15) if fifths else show_value(k),) for k in kernels]
+        return [(quoted(k, decimal(k, 15) if fifths else show_value(k)),) for k in kernels]
     plain = in_fractions(kernels) or any(kernel.flat.symbols for kernel in kernels)
-    return [(show_value(kernel),) if plain else in_decimals(kernel) for kernel in kernels]
+    return [(quoted(k, show_value(k)),) if plain else in_decimals(k) for k in kernels]
 
 
 def in_decimals(kernel: Kernel) -> Prose:
     """A cell of a table whose numbers are understood to be rounded."""
-    return (show_value(kernel) if kernel.flat.symbols else decimal(kernel, _CELL_DIGITS),)
+    shown = show_value(kernel) if kernel.flat.symbols else decimal(kernel, _CELL_DIGITS)
+    return (quoted(kernel, shown),)
 
 
 def in_fractions(kernels: Sequence[Kernel]) -> bool:

@@ -19,6 +19,7 @@ from symbayes.algebra.kernel import (
     Total,
     as_kernel,
     base_symbols,
+    exponential,
     power,
 )
 from symbayes.exact import polynomials, scalars
@@ -80,8 +81,10 @@ def show(x: Kernel | Scalar | int) -> Node:
     powers = sorted(x.powers.items(), key=_factor_order)
     tail = [] if x.exponent == 0 else [Call("exp", (_exponent(x.exponent),))]
     if len(powers) > MOST_TERMS:
-        ends = elided(powers, lambda item: _power(*item))
-        return Quantity(scaled(x.coefficient, ends + tail), x)
+        ends = elided(powers, lambda item: quoted(Kernel(fmpq(1), dict([item])), _power(*item)))
+        front = [quoted(abs(x.coefficient))] * (abs(x.coefficient) != 1)
+        tail = [quoted(exponential(x.exponent), node) for node in tail]
+        return Quantity(scaled(fmpq(-1 if x.coefficient < 0 else 1), front + ends + tail), x)
     constant = [item for item in powers if not _varies(*item)]
     above, below = _lines(constant)
     varying, under = _lines(powers[len(constant) :])
@@ -91,6 +94,12 @@ def show(x: Kernel | Scalar | int) -> Node:
         front = quotient(abs(x.coefficient), above, below)
         return scaled(fmpq(-1 if x.coefficient < 0 else 1), [front, *varying, *tail])
     return scaled(x.coefficient, above + varying + tail)
+
+
+def quoted(x: Kernel | Scalar | int, shown: Node | None = None) -> Node:
+    """A value for a sentence, a cell or a label, with what the verifier holds it to."""
+    shown = shown or show(x)
+    return shown if isinstance(shown, Leaf | Quantity) else Quantity(shown, as_kernel(x))
 
 
 def _with_monic_denominators(x: Kernel) -> Kernel:
@@ -191,8 +200,9 @@ def _base(base: Base) -> Node:
         case factors.Function():
             return Call(base.name, tuple(map(show_scalar, base.arguments)))
         case Total(parts):
-            node = sum_of(elided(parts, show, MOST_PARTS))
-            return node if len(parts) <= MOST_PARTS else Quantity(node, as_kernel(base))
+            if len(parts) <= MOST_PARTS:
+                return sum_of([show(part) for part in parts])
+            return Quantity(sum_of(elided(parts, quoted, MOST_PARTS)), as_kernel(base))
         case factors.Integral(_, value):
             return show_value(value)
         case factors.Logarithm(argument):
@@ -328,11 +338,11 @@ def show_named(family: str, arguments: Mapping[str, Any]) -> Node:
         if name not in _POSITIONAL.split():
             words.append(f"{name} = ")
         if isinstance(value, tuple):
-            words += between(", ", elided(value, show, MOST_PARTS))
+            words += between(", ", elided(value, quoted, MOST_PARTS))
         elif isinstance(value, fmpq) and value in typed and abs(value) < 10**9:
-            words.append(decimal(as_kernel(value), 15))
+            words.append(quoted(value, decimal(as_kernel(value), 15)))
         else:
-            words.append(value if isinstance(value, str) else _over_one_line(value))
+            words.append(value if isinstance(value, str) else quoted(value, _over_one_line(value)))
     return Label(family, arguments=tuple(words[1:]))
 
 
@@ -346,3 +356,7 @@ def show_end(end: Scalar | None, side: int) -> Node:
     if end is None:
         return Leaf(sympy.oo if side > 0 else sympy.S.NegativeInfinity)
     return show_scalar(end)
+
+
+def quoted_end(end: Scalar | None, side: int) -> Node:
+    return show_end(end, side) if end is None else quoted(end)

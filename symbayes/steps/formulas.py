@@ -230,4 +230,10 @@ def _polynomial(terms: list[_Term], most: int = MOST_TERMS) -> Node:
         elif highest <= 1:
             first = next((i for i, term in enumerate(terms) if term[1] > 0), 0)
             terms.insert(0, terms.pop(first))
-    return Sum(tuple(elided(terms, _monomial, most)))
+    return Sum(tuple(elided(terms, _monomial if len(terms) <= most else _quoted_monomial, most)))
+
+
+def _quoted_monomial(term: _Term) -> Node:
+    return Quantity(
+        _monomial(term), as_kernel(Poly({frozenset(term[0]): term[1]}) if term[0] else term[1])
+    )

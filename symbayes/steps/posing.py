@@ -12,7 +12,7 @@ from symbayes.algebra.terms import Term
 from symbayes.exact import polynomials, scalars
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.steps.arithmetic import put_in
-from symbayes.steps.display import MOST_PARTS, scaled, show, show_end
+from symbayes.steps.display import MOST_PARTS, quoted, scaled, show, show_end
 from symbayes.steps.formulas import elided, show_scalar, sum_of
 from symbayes.steps.tree import Integral, Label, Leaf, Node, Over, Quantity, Summation
 
@@ -35,12 +35,16 @@ def _at_point(body: Node, x: Symbol, axis: Points, i: int) -> Node:
 def show_integral(terms: Sequence[Term], value: Kernel = ONE) -> Node:
     """A sum of integrals as posed. One too large to write out is a `Quantity`, whose meaning is
     the `Integral` factor of the terms and `value`."""
-    node = sum_of(elided(terms, _posed, MOST_PARTS))
+    node = sum_of(elided(terms, _posed if len(terms) <= MOST_PARTS else _quoted_term, MOST_PARTS))
     # Written as nested integrals, an event on shares hides the form that lets it be estimated.
     cut_simplex = any(term.region.simplices and term.region.conditions for term in terms)
     if len(terms) <= MOST_PARTS and all(_writable(t.region) for t in terms) and not cut_simplex:
         return node
     return Quantity(node, power(factors.Integral(tuple(terms), value), 1))
+
+
+def _quoted_term(term: Term) -> Node:
+    return quoted(power(factors.Integral((term,), ONE), 1), _posed(term))
 
 
 def _writable(region: Region) -> bool:
@@ -55,12 +59,15 @@ def _posed(term: Term) -> Node:
         return _nested(body, region)
     listed = {x: axis for x, axis in region.axes.items() if isinstance(axis, Points)}
     weights = [
-        show_scalar(axis.weights[0])
+        quoted(axis.weights[0])
         if all(weight == axis.weights[0] for weight in axis.weights)
         else Label("p", arguments=(Leaf(x),))
         for x, axis in listed.items()
+        if any(weight != 1 for weight in axis.weights)
     ]
-    body = scaled(fmpq(1), [*weights, _where(body, region.conditions)])
+    inner = term.kernel * factors.indicator(region.conditions)
+    body = _where(body, region.conditions)
+    body = scaled(fmpq(1), [*weights, quoted(inner, body) if inner != ONE else body])
     dependent = {shares[-1] for shares in region.simplices}
     summed = tuple(x for x, axis in region.axes.items() if not isinstance(axis, Interval))
     smooth = tuple(x for x in region.axes if x not in summed and x not in dependent)

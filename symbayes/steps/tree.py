@@ -13,6 +13,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.regions import Condition
 from symbayes.exact.digits import Digits
 from symbayes.exact.records import compared
 from symbayes.exact.scalars import Expr, Symbol
@@ -145,8 +146,7 @@ class Label(Node):
     """A name with no value of its own: m₁, B₀₁, P(θ > 1/2 | data), Beta(6, 2).
 
     `head` is one letter or an upright word. A string in `subscript` or `arguments` is text, and
-    may be a user's. The verifier skips a side of an equation that holds a label. With an empty
-    `head`, the arguments stand alone, without brackets.
+    may be a user's. With an empty `head`, the arguments stand alone, without brackets.
     """
 
     head: str
@@ -192,12 +192,11 @@ IT = sympy.Dummy("it")
 class Claimed(Annotated):
     """Mathematics in a sentence that makes `claim` true, where `letter` stands for it.
 
-    Any letter but `IT` has that meaning in all the claims of its step.
+    Any letter but `IT` has that meaning in all the claims of its step. It may be a square, as σ².
     """
 
     claim: Equation = field(compare=False)
-    letter: Symbol = IT
-    assuming: tuple[Expr, ...] = ()
+    letter: Expr = IT
 
 
 @compared
@@ -209,23 +208,27 @@ class Minor(Node):
 
 @dataclass(frozen=True)
 class Equation:
-    """A chain of equal sides, or of sides proportional in the symbols `up_to_constant_in`."""
+    """A chain of equal sides, or of sides proportional in the symbols `up_to_constant_in`.
+
+    A chain that answers a question has the `value` that is handed on from it. It must end in that
+    value, and equal what was `posed`, which by default is the value's own definition.
+    It need hold only where its symbols meet `assuming`.
+    """
 
     sides: tuple[Node, ...]
     up_to_constant_in: tuple[Symbol, ...] = ()
+    value: Kernel | None = field(default=None, compare=False)
+    posed: Node | None = field(default=None, compare=False)
+    assuming: tuple[Condition, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of cells. A row that is None stands for rows left out; `footer` holds totals.
-
-    `claims` are the equalities that the cells state, for the verifier; they are not printed.
-    """
+    """Rows of cells. A row that is None stands for rows left out; `footer` holds totals."""
 
     header: tuple[Prose, ...]
     rows: tuple[tuple[Prose, ...] | None, ...]
     footer: tuple[Prose, ...] = ()
-    claims: tuple[Equation, ...] = ()
 
 
 Detail: TypeAlias = Literal["brief", "normal", "full"]
@@ -237,6 +240,7 @@ class Step:
 
     A step is printed at its `detail` and above. `assuming` holds SymPy relations that the free
     symbols satisfy, so that the verifier tries only such values. A `heading` opens a new part.
+    `claims` are equalities that the words or cells imply: they are verified, and not printed.
     """
 
     reason: Prose
@@ -245,6 +249,7 @@ class Step:
     detail: Detail = "normal"
     assuming: tuple[Expr, ...] = ()
     heading: Prose = ()
+    claims: tuple[Equation, ...] = field(default=(), compare=False)
 
 
 def equation(*sides: Node) -> Equation:

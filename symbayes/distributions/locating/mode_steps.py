@@ -1,6 +1,7 @@
 """The steps that explain a mode, or a maximum likelihood estimate."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import sympy
@@ -8,22 +9,36 @@ from flint import fmpq
 
 from symbayes.algebra.evaluation import significant
 from symbayes.algebra.kernel import Kernel, as_kernel, total
-from symbayes.algebra.regions import Condition
+from symbayes.algebra.regions import Condition, Interval
 from symbayes.distributions.line import Line
 from symbayes.distributions.locating import atoms
-from symbayes.distributions.locating.quantile_steps import cell, claim
+from symbayes.distributions.locating.quantile_steps import cell
 from symbayes.distributions.locating.roots import BITS
 from symbayes.distributions.locating.slopes import log_slope_terms, plain_log_slope
 from symbayes.distributions.locating.stretches import Knot, Stretch, lows
 from symbayes.exact import balls
 from symbayes.exact.digits import Digits
 from symbayes.exact.factoring import tidy
-from symbayes.exact.scalars import Scalar, Symbol, digits_of, to_sympy
+from symbayes.exact.scalars import Poly, Scalar, Symbol, digits_of, to_sympy
 from symbayes.integration.wording import table_rows
 from symbayes.steps.arithmetic import put_in
-from symbayes.steps.display import decimal, settled, show, show_end
+from symbayes.steps.claims import as_derivative, closing, inside
+from symbayes.steps.display import decimal, quoted, quoted_end, settled, show, show_end, show_value
 from symbayes.steps.formulas import show_expression, sum_of
-from symbayes.steps.tree import Decimal, Label, Leaf, Node, Prose, Step, Table, equation, step
+from symbayes.steps.tree import (
+    Call,
+    Decimal,
+    Equation,
+    Label,
+    Leaf,
+    Node,
+    Prose,
+    Quantity,
+    Step,
+    Table,
+    equation,
+    step,
+)
 
 _MOST_TERMS = 5
 
@@ -44,7 +59,7 @@ LIKELIHOOD = Objective(
 
 
 def _answer(reason: str | Prose, objective: Objective, value: Kernel) -> Step:
-    return step(reason, objective.label, *settled(value), detail="brief")
+    return closing(reason, objective.label, value=value)
 
 
 def only(objective: Objective, value: Scalar) -> Iterator[Step]:
@@ -54,8 +69,8 @@ def only(objective: Objective, value: Scalar) -> Iterator[Step]:
 def most_probable(line: Line, objective: Objective, value: Scalar) -> Iterator[Step]:
     near = {v: atoms.probability(line, v) for v in atoms.neighbours(line, value, 2)}
     what = "probability" if objective == DENSITY else objective.name
-    rows = tuple(((show(v),), cell(p)) for v, p in near.items())
-    table = Table(((Leaf(line.x),), (what,)), rows, claims=tuple(map(claim, near.values())))
+    rows = tuple(((quoted(v),), cell(p)) for v, p in near.items())
+    table = Table(((Leaf(line.x),), (what,)), rows)
     reason = f"Compare the {what} of the values. These are the highest and its neighbours."
     if line.continuous:
         reason = f"A value with probability of its own outranks any density. {reason}"
@@ -63,7 +78,9 @@ def most_probable(line: Line, objective: Objective, value: Scalar) -> Iterator[S
     yield _answer(f"No other value has so high a {what}.", objective, as_kernel(value))
 
 
-def _slope(objective: Objective, kernel: Kernel, x: Symbol) -> tuple[Step, Node | None]:
+def _slope(
+    objective: Objective, kernel: Kernel, x: Symbol, where: Sequence[Condition]
+) -> tuple[Step, Node | None]:
     """The derivative of the logarithm, term by term and over one denominator."""
     words = (
         f"The {objective.name} is highest where its logarithm is. The logarithm turns the product "
@@ -77,13 +94,27 @@ def _slope(objective: Objective, kernel: Kernel, x: Symbol) -> tuple[Step, Node 
         together = tidy(rate)
         if together.count_ops() < 24 and digits_of(rate) < 80:
             sides.append(show_expression(together))
-    return step(words, Label("slope"), *sides), sides[0]
+    logarithm = Call("log", (quoted(kernel.flat.split(frozenset({x}))[0]),))
+    first = as_derivative(sides[0], logarithm, x, where or _positive_bases(kernel))
+    chain = Equation((Label("slope"), first, *equation(*sides).sides[1:]))
+    return Step((words,), (chain,)), sides[0]
+
+
+def _positive_bases(kernel: Kernel) -> list[Condition]:
+    """Where the logarithm of each factor is real."""
+    bases = (base for base in kernel.flat.powers if isinstance(base, Poly))
+    return [Condition(base, ">") for base in bases if base.free_symbols]
 
 
 def monotone(
-    objective: Objective, kernel: Kernel, x: Symbol, way: int, end: Scalar
+    objective: Objective,
+    kernel: Kernel,
+    x: Symbol,
+    way: int,
+    end: Scalar,
+    where: Sequence[Condition] = (),
 ) -> Iterator[Step]:
-    yield _slope(objective, kernel, x)[0]
+    yield _slope(objective, kernel, x, where)[0]
     sign, verb, which = (
         ("positive", "rises", "upper") if way > 0 else ("negative", "falls", "lower")
     )
@@ -94,13 +125,21 @@ def monotone(
 
 
 def formula(
-    objective: Objective, kernel: Kernel, x: Symbol, value: Kernel, given: Sequence[Condition] = ()
+    objective: Objective,
+    kernel: Kernel,
+    x: Symbol,
+    value: Kernel,
+    given: Sequence[Condition] = (),
+    where: Sequence[Condition] = (),
 ) -> Iterator[Step]:
-    opening, written = _slope(objective, kernel, x)
+    opening, written = _slope(objective, kernel, x, where)
     yield opening
     shown = settled(value)[0]
     plain = not isinstance(shown, Decimal)
-    check = [equation(put_in(written, {x: shown}), show(0))] if written and plain else []
+    check = []
+    if written and plain:
+        level = equation(put_in(written, {x: shown}), show(0))
+        check.append(replace(level, posed=put_in(written, {x: show_value(value)})))
     words = ("Set the slope to zero, and solve for ", Leaf(x), ".")
     assuming = tuple(c.expression() for c in given)
     yield Step((*words, *(" This value does it:",) * bool(check)), tuple(check), assuming=assuming)
@@ -113,7 +152,7 @@ def place_cell(place: Scalar | None, side: int) -> Prose:
         return (show_end(place, side),)
     with balls.working(4 * BITS):
         vanishing = place != 0 and balls.ball(place).contains(0)
-    return ("≈ ", show(0)) if vanishing else cell(as_kernel(place))
+    return ("≈ ", quoted(0)) if vanishing else cell(as_kernel(place))
 
 
 def height_cell(height: Kernel | None) -> Prose:
@@ -123,21 +162,26 @@ def height_cell(height: Kernel | None) -> Prose:
 def peak(objective: Objective, found: list[Stretch], top: Knot, value: Kernel) -> Iterator[Step]:
     x, ways = top.curve.x, [stretch.way for stretch in found]
     assert top.place is not None
+    where = inside(x, Interval(found[0].left.place, found[0].right.place))
     one = len(top.curve.kernels) == 1 and all(s.curve == top.curve for s in found)
     if objective == LIKELIHOOD:
-        ends = show_end(found[0].left.place, -1), " to ", show_end(found[-1].right.place, 1)
-        sides = (Label("L"), show(top.curve.kernel)) if one else ()
-        yield step(("Seek the greatest likelihood for ", Leaf(x), " from ", *ends, "."), *sides)
+        ends = quoted_end(found[0].left.place, -1), " to ", quoted_end(found[-1].right.place, 1)
+        whole = top.curve.kernel
+        stated = Equation(
+            (Label("L"), show(whole)), posed=Quantity(Label("L"), whole), assuming=where
+        )
+        words = ("Seek the greatest likelihood for ", Leaf(x), " from ", *ends, ".")
+        yield Step(words, (stated,) * one)
     plain = one and not lows(found)
     if plain and len(found) == 1:
-        yield from monotone(objective, top.curve.kernel, x, ways[0], top.place)
+        yield from monotone(objective, top.curve.kernel, x, ways[0], top.place, where)
         return
     solved = value.closed and not to_sympy(top.place).has(sympy.CRootOf)
     if plain and ways == [1, -1] and not top.side and solved:
-        yield from formula(objective, top.curve.kernel, x, value)
+        yield from formula(objective, top.curve.kernel, x, value, where=where)
         return
     if one:
-        yield _slope(objective, top.curve.kernel, x)[0]
+        yield _slope(objective, top.curve.kernel, x, where)[0]
     if ways != [1, -1] or top.side or lows(found):
         yield course(objective, found)
     if not top.side and not solved:
@@ -178,12 +222,14 @@ def _sign_change(objective: Objective, top: Knot, value: Kernel) -> Step:
     )
     with balls.working(2 * BITS):
         past = bool(top.curve.rate(unit * near.mantissa) < 0)
+    sides = (near.mantissa - past, near.mantissa - past + 1)
+    slopes = {m: rate.subs({top.curve.x: unit * m}) for m in sides}
     rows = tuple(
         (
-            (Decimal(Digits(m, near.exponent, True)),),
-            ("≈ ", decimal(rate.subs({top.curve.x: unit * m}), 3)),
+            (quoted(unit * m, Decimal(Digits(m, near.exponent, True))),),
+            ("≈ ", quoted(slope, decimal(slope, 3))),
         )
-        for m in (near.mantissa - past, near.mantissa - past + 1)
+        for m, slope in slopes.items()
     )
     reason = "Close in on the peak, where the slope passes from positive to negative."
     header = ((Leaf(top.curve.x),), (f"slope of the log {objective.name}",))

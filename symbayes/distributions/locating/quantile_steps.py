@@ -16,11 +16,14 @@ from symbayes.exact.digits import Digits
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.scalars import HALF, Scalar, Symbol, digits_of, unused_symbols, variable
 from symbayes.steps.arithmetic import put_in
+from symbayes.steps.claims import closing, evaluation
 from symbayes.steps.compact import filled
-from symbayes.steps.display import decimal, settled, show, show_end, show_value
+from symbayes.steps.display import decimal, quoted, quoted_end, show, show_value
 from symbayes.steps.posing import show_integral, show_over
 from symbayes.steps.tree import (
+    IT,
     Call,
+    Claimed,
     Decimal,
     Equation,
     Fraction,
@@ -60,11 +63,18 @@ def _cdf(x: Symbol, at: Node, relation: str = " ≤ ") -> Label:
 
 
 def _answer(reason: str | Prose, q: fmpq, value: Scalar) -> Step:
-    return step(reason, label(q), *settled(as_kernel(value)), detail="brief")
+    return closing(reason, label(q), value=as_kernel(value))
 
 
 def _definition(x: Symbol, q: fmpq, t: Node) -> Prose:
-    return (f"The {label(q).head} is the least ", t, " at which ", _cdf(x, t), " reaches ", show(q))
+    return (
+        f"The {label(q).head} is the least ",
+        t,
+        " at which ",
+        _cdf(x, t),
+        " reaches ",
+        quoted(q),
+    )
 
 
 def end(q: fmpq, value: Scalar) -> Iterator[Step]:
@@ -76,7 +86,11 @@ def only(q: fmpq, value: Scalar) -> Iterator[Step]:
 
 
 def symmetry(middle: Scalar) -> Iterator[Step]:
-    reason = ("The density is symmetric about ", show(middle), ", so half of it lies either side.")
+    reason = (
+        "The density is symmetric about ",
+        quoted(middle),
+        ", so half of it lies either side.",
+    )
     yield _answer(reason, HALF, middle)
 
 
@@ -88,30 +102,24 @@ def _figure(kernel: Kernel) -> Node:
 
 
 def cell(kernel: Kernel) -> Prose:
-    return marked(_figure(kernel))
-
-
-def claim(kernel: Kernel) -> Equation:
-    """What a table's `cell` says of a kernel."""
-    return equation(Quantity(Label("P"), kernel), _figure(kernel))
+    return marked(quoted(kernel, _figure(kernel)))
 
 
 def jump(line: Line, q: fmpq, value: Scalar) -> Iterator[Step]:
     t = _letter(line)
-    rows, claims = [], []
+    rows = []
     below = None
     for v in atoms.neighbours(line, value, 2):
         own = atoms.probability(line, v)
         below = line.between(None, v) if below is None or line.continuous else below + own
         rows.append([as_kernel(v), own, below])
-        claims.append(claim(below))
     header = ((t,), (_cdf(line.x, t, " = "),), (_cdf(line.x, t),))
     words = (*_definition(line.x, q, t), ". Add up the probabilities from the left.")
-    yield Step(words, table=Table(header, filled(rows), claims=tuple(claims)))
-    before = cell(line.between(None, value, short=True))
+    yield Step(words, table=Table(header, filled(rows)))
+    at, before = quoted(value), cell(line.between(None, value, short=True))
     reason = (
-        *("Just before ", show(value), " the total is ", *before, ", which is short of ", show(q)),
-        *(". At ", show(value), " it is ", *cell(line.between(None, value)), ", which is not."),
+        *("Just before ", at, " the total is ", *before, ", which is short of ", quoted(q)),
+        *(". At ", at, " it is ", *cell(line.between(None, value)), ", which is not."),
     )
     yield _answer(reason, q, value)
 
@@ -120,16 +128,16 @@ def _equation(line: Line, q: fmpq, t: Node) -> Prose:
     words = (*_definition(line.x, q, t), ".")
     if q <= HALF:
         return words
-    return (*words, " That leaves ", _cdf(line.x, t, " > "), " = ", show(1 - q), " above it.")
+    return (*words, " That leaves ", _cdf(line.x, t, " > "), " = ", quoted(1 - q), " above it.")
 
 
 def proved(line: Line, q: fmpq, value: Scalar) -> Iterator[Step]:
     t, gap = _letter(line), value - variable(line.x)
-    words = (*_equation(line, q, t), " Try ", t, " = ", show(value), ".")
+    words = (*_equation(line, q, t), " Try ", t, " = ", quoted(value), ".")
     area = line.mass([Condition(-gap, ">") if q > HALF and not line.discrete else Condition(gap)])
     posed = show_integral([part.term for part in area.parts], area.value)
     given = tuple(c.expression() for term in line.terms for c in term.region.given)
-    yield Step(words, (equation(posed, *settled(area.kernel)),), assuming=given)
+    yield Step(words, (evaluation(posed, value=area.kernel),), assuming=given)
     yield _answer("That is enough, and at any smaller value the probability falls short.", q, value)
 
 
@@ -149,9 +157,15 @@ def inversion(
     words = (*_definition(x, q, t), ".")
     if masses != (fmpq(0), fmpq(1)):
         words += (
-            *(" From ", show_end(span.lower, -1), " to ", show_end(span.upper, 1)),
-            *(" that probability rises from ", show(masses[0]), " to ", show(masses[1]), ", so "),
-            *(t, " has the share ", show(share), " of the area of this piece to its left."),
+            *(" From ", quoted_end(span.lower, -1), " to ", quoted_end(span.upper, 1)),
+            *(
+                " that probability rises from ",
+                quoted(masses[0]),
+                " to ",
+                quoted(masses[1]),
+                ", so ",
+            ),
+            *(t, " has the share ", quoted(share), " of the area of this piece to its left."),
         )
     yield step(words)
     if found.formula is not None:
@@ -171,13 +185,17 @@ def inversion(
             (equation(Fraction(part, whole), rise),),
             assuming=tuple(c.expression() for c in inside),
         )
+        root = {t.expr: show(found.value)}
+        reached = Claimed(show(share), Equation((put_in(rise, root), Leaf(IT))))
+        target = Claimed(show(found.target), Equation((put_in(formula, root), Leaf(IT))))
+        written_formula = quoted(as_kernel(found.formula).subs({x: variable(t.expr)}), formula)
         reason: Prose = (
-            *("Set this equal to ", show(share), ", which gives ", formula, " = "),
-            *(show(found.target), ", and solve for ", t, "."),
+            *("Set this equal to ", reached, ", which gives ", written_formula, " = "),
+            *(target, ", and solve for ", t, "."),
         )
     else:
         reason = ("Integrate the kernel, and solve for ", t, ".")
-    answer = equation(label(q), *settled(as_kernel(found.value)))
+    answer = evaluation(label(q), value=as_kernel(found.value))
     yield Step(reason, (answer,), detail="brief", assuming=given)
 
 
@@ -186,19 +204,19 @@ def normal(q: fmpq, mean: Scalar, variance: Scalar, value: Scalar) -> Iterator[S
     score = as_kernel(cancel((value - mean) / sd))
     z = Quantity(Label("z"), score)
     reason = ("Find the standard score ", z, " at which Φ, the standard normal distribution ")
-    chains = equation(Call("normal_cdf", (z,)), show(q)), equation(z, *settled(score))
-    yield Step((*reason, "function, reaches ", show(q), "."), chains)
+    chains = equation(Call("normal_cdf", (z,)), show(q)), evaluation(z, value=score)
+    yield Step((*reason, "function, reaches ", quoted(q), "."), chains)
     distance = Product((show_value(as_kernel(sd)), z), dotted=True)
     written = distance if mean == 0 else Sum((show(mean), distance))
     words = ("The quantile lies ", z, " standard deviations from the mean.")
-    yield step(words, label(q), written, *settled(as_kernel(value)), detail="brief")
+    yield closing(words, label(q), written, value=as_kernel(value))
 
 
 def search(line: Line, q: fmpq, value: Kernel) -> Iterator[Step]:
     t = _letter(line)
     yield step(_equation(line, q, t))
     target = min(q, 1 - q)
-    rows, claims = [], []
+    rows = []
     near = significant(value, _DIGITS)
     unit = fmpq(10) ** near.exponent
 
@@ -211,12 +229,12 @@ def search(line: Line, q: fmpq, value: Kernel) -> Iterator[Step]:
     for mantissa in (near.mantissa - past, near.mantissa - past + 1):
         shown, area = Decimal(Digits(mantissa, near.exponent, True)), tail(mantissa)
         side = "more than " if compare(area, target) > 0 else "less than "
-        rows.append(((shown,), ("≈ ", decimal(area, 9)), (side, show(target))))
-        claims.append(equation(Quantity(Label("P"), area), decimal(area, 9)))
+        place, reached = quoted(unit * mantissa, shown), quoted(area, decimal(area, 9))
+        rows.append(((place,), ("≈ ", reached), (side, quoted(target))))
     header = ((t,), (_cdf(line.x, t, " > " if q > HALF else " ≤ "),), ("which is",))
     reason = (
         "No formula solves this equation, so close in on its root from both sides. "
         "The probability passes its target between these two values."
     )
-    yield Step((reason,), table=Table(header, tuple(rows), claims=tuple(claims)))
-    yield step("The root lies between them.", label(q), *settled(value), detail="brief")
+    yield Step((reason,), table=Table(header, tuple(rows)))
+    yield closing("The root lies between them.", label(q), value=value)

@@ -9,13 +9,14 @@ from symbayes.distributions.line import Line
 from symbayes.distributions.locating import levels
 from symbayes.distributions.locating.levels import Spans
 from symbayes.distributions.locating.mode_steps import DENSITY, course, place_cell
-from symbayes.distributions.locating.quantile_steps import cell, claim
+from symbayes.distributions.locating.quantile_steps import cell
 from symbayes.distributions.locating.roots import nearby
 from symbayes.distributions.locating.stretches import Stretch
 from symbayes.exact.scalars import Scalar
 from symbayes.integration.wording import table_rows
 from symbayes.results.result import Explanation
-from symbayes.steps.display import decimal, settled, show
+from symbayes.steps.claims import closing
+from symbayes.steps.display import decimal, quoted
 from symbayes.steps.tree import Label, Leaf, Quantity, Step, Table, equation, step
 
 Intervals = Sequence[tuple[Scalar, Scalar]]
@@ -23,18 +24,17 @@ Intervals = Sequence[tuple[Scalar, Scalar]]
 
 def end(region: Explanation, label: Label, value: Kernel) -> Iterator[Step]:
     yield from region()
-    yield step(f"Read off the {label.head}.", label, *settled(value), detail="brief")
+    yield closing(f"Read off the {label.head}.", label, value=value)
 
 
 def runs(line: Line, mass: fmpq, intervals: Intervals) -> Iterator[Step]:
     shown = [pair and (*pair, line.between(*pair)) for pair in table_rows(intervals)]
-    rows = tuple(row and ((show(row[0]),), (show(row[1]),), cell(row[2])) for row in shown)
-    claims = tuple(claim(row[2]) for row in shown if row)
+    rows = tuple(row and ((quoted(row[0]),), (quoted(row[1]),), cell(row[2])) for row in shown)
     reason = (
-        *("Take the values from the most probable down, until their total reaches ", show(mass)),
+        *("Take the values from the most probable down, until their total reaches ", quoted(mass)),
         ". Any that tie with the last one are taken too. They make these runs.",
     )
-    yield Step(reason, table=Table((("from",), ("to",), ("probability",)), rows, claims=claims))
+    yield Step(reason, table=Table((("from",), ("to",), ("probability",)), rows))
 
 
 def level(
@@ -49,17 +49,19 @@ def level(
     yield step(
         (
             *("The highest-density region is where the density is above some level ", Label("k")),
-            *(". Lower that level until the region has probability ", show(mass), "."),
+            *(". Lower that level until the region has probability ", quoted(mass), "."),
         )
     )
     if target != as_kernel(mass):
         reason = "A value with probability of its own is taken first. That leaves this much."
-        yield step(reason, *settled(target))
+        yield closing(reason, value=target, detail="normal")
     yield course(DENSITY, found)
     if places:
         heights = {s: s.curve.at(t) for s, t in places.items()}
         rows = tuple(
-            None if s is None else (place_cell(places[s], 0), ("≈ ", decimal(heights[s])))
+            None
+            if s is None
+            else (place_cell(places[s], 0), ("≈ ", quoted(heights[s], decimal(heights[s]))))
             for s in table_rows([*places])
         )
         words = (
@@ -72,4 +74,4 @@ def level(
         pair and (place_cell(pair[0], 0), place_cell(pair[1], 0)) for pair in table_rows(intervals)
     )
     check = equation(Quantity(Label("P"), inside), decimal(inside))
-    yield Step(("This is the region.",), table=Table((("from",), ("to",)), ends, claims=(check,)))
+    yield Step(("This is the region.",), table=Table((("from",), ("to",)), ends), claims=(check,))

@@ -6,6 +6,11 @@ from typing import Self
 
 from flint import fmpq
 
+from symbayes.steps.arithmetic import put_in
+from symbayes.steps.tree import IT, Claimed, Equation, Leaf, Quantity
+from symbayes.steps.claims import as_derivative, as_antiderivative, closing, evaluation, answering, inside
+from symbayes.steps.display import quoted, quoted_end
+from symbayes.integration.wording import fit, Fit, substitution
 from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, product, total
 from symbayes.algebra.regions import Condition, Interval
@@ -131,26 +136,30 @@ class BetaKernel(LineRule):
     def recognition(self) -> Iterator[Step]:
         a, b = letters(self.integrand, "a", "b")
         kernel = show(_kernel(variable(self.integrand.x), a, b))
-        yield recognised("Beta", kernel, ("", a, self.a), ("", b, self.b))
+        yield recognised("Beta", kernel, self.integrand, ("", a, self.a), ("", b, self.b))
 
     def steps(self) -> Iterator[Step]:
         integrand, posed = self.integrand, self.integrand.posed()
         t = variable(integrand.x) if self.standard else letters(integrand, "t")[0]
-        powers = sorted(self.coefficients.items())
+        powers, axis = sorted(self.coefficients.items()), Interval(self.start, self.stop)
         if not self.standard:
             x = self.origin + self.width * t
             short = len(powers) <= MOST_SHOWN
             beside = at(self.coefficients, t) if short else self.polynomial.subs({integrand.x: x})
             body = _kernel(t, self.a, self.b) * beside
             changed = scaled(self.scale, over(body, t, self.start, self.stop))
-            change = ("Substitute ", show(variable(integrand.x)), " = ", show(x), ".")
-            yield step(change, posed, changed)
+            new = Integrand(self.scale * body / self.width, t.lone_generator, axis, integrand.region)
+            change = substitution(new, variable(integrand.x), quoted(x), show(integrand.kernel))
+            yield step(("Substitute ", *change, "."), posed, changed)
             posed = changed
         yield self._identity(t)
         if self.polynomial != ONE:
             yield self._term_by_term(posed, powers)
             return
-        reason = here(letters(integrand, "a", "b"), (self.a, self.b))
+        a, b = letters(integrand, "a", "b")
+        share = (variable(integrand.x) - self.origin) / self.width
+        general = put_in(show(_kernel(t, a, b)), {t.lone_generator: show(share)})
+        reason = here((a, b), (self.a, self.b), fit(general, integrand))
         area = scaled(self.scale, self._written_area(self.a))
         yield step(reason, posed, area, *self._arithmetic(), show_value(self.value))
 

@@ -5,6 +5,10 @@ from typing import Self
 
 from flint import fmpq
 
+from symbayes.algebra.kernel import as_kernel
+from symbayes.steps.arithmetic import put_in
+from symbayes.steps.display import quoted
+from symbayes.integration.wording import fit, substitution
 from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Condition, Interval
@@ -123,11 +127,15 @@ class BetaPrimeKernel(LineRule):
             body = Fraction(show(front), Power(show(u + self.d), show(self.a + self.b)))
             axis = Interval(along.start, along.stop)
             changed = scaled(self.scale, show_over(body, u.lone_generator, axis))
-            change = ("Substitute ", show(u), " = ", show(along.distance), ".")
+            new = scaled(self.scale, body)
+            change = ("Substitute ", *substitution(integrand, u, quoted(along.distance), new), ".")
             yield step("Take the constants outside." if along.plain else change, posed, changed)
             posed = changed
         yield self._identity(u)
-        reason = here(letters(integrand, "a", "b", "d"), (self.a, self.b, self.d))
+        a, b, d = letters(integrand, "a", "b", "d")
+        general = put_in(show(_kernel(u, a, b, d)), {u.lone_generator: show(along.distance)})
+        beside = as_kernel(at(self.powers, along.distance))
+        reason = here((a, b, d), (self.a, self.b, self.d), fit(general, integrand, beside))
         if len(self.powers) > 1:
             reason += (" Each term of the remaining polynomial gives an integral of this kind.",)
         areas = [show(self._area(j) * c) for j, c in self.powers.items()] if short else []

@@ -5,6 +5,8 @@ from typing import Self
 
 from flint import fmpq
 
+from symbayes.integration.wording import fit_exponential
+from symbayes.steps.display import quoted
 from symbayes.algebra.kernel import Kernel, exponential, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel
@@ -74,7 +76,7 @@ class ExponentialKernel(LineRule):
     def recognition(self) -> Iterator[Step]:
         (b,) = letters(self.integrand, "b")
         kernel = show(exponential(-b * variable(self.integrand.x)))
-        yield recognised("Exponential", kernel, ("rate", b, -self.k))
+        yield recognised("Exponential", kernel, self.integrand, ("rate", b, -self.k))
 
     def steps(self) -> Iterator[Step]:
         integrand, axis = self.integrand, self.integrand.axis
@@ -82,13 +84,13 @@ class ExponentialKernel(LineRule):
         growth = show(exponential(k * x))
         reason: Prose = ("The integral of ", growth, " is ", Fraction(growth, show(k)))
         if integrand.kernel.powers:
-            p0, p1, p2 = (Fraction(Label("P" + "′" * j), show(k ** (j + 1))) for j in range(3))
+            p0, p1, p2 = (Fraction(Label("P" + "′" * j), quoted(k ** (j + 1))) for j in range(3))
             series = Product((Sum((p0, Negative(p1), p2, Negative(ELLIPSIS))), growth))
             reason = (
                 "Integrate by parts until the polynomial is gone. For a polynomial ",
                 *(Label("P"), " times ", growth, " this gives ", series),
             )
-        reason = (*reason, ". ", *here((k,), (self.k,)))
+        reason = (*reason, ". ", *here((k,), (self.k,), fit_exponential(growth, integrand)))
         if max(self.powers) > 2 * MOST_SHOWN:
             yield step(reason, integrand.posed(), show_value(self.value))
             return

@@ -6,6 +6,10 @@ from typing import Self
 
 from flint import fmpq
 
+from symbayes.integration.wording import fit_exponential
+from symbayes.steps.arithmetic import put_in
+from symbayes.steps.display import quoted
+from symbayes.integration.wording import fit, substitution
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, gamma, power, total
 from symbayes.algebra.regions import Condition, Integers, Interval
 from symbayes.exact.factoring import cancel, real_power
@@ -174,7 +178,7 @@ class GammaKernel(LineRule):
     def recognition(self) -> Iterator[Step]:
         a, b = letters(self.ray.integrand, "a", "b")
         kernel = show(self.kernel(variable(self.ray.integrand.x), a, b))
-        yield recognised("Gamma", kernel, ("shape", a, self.shape), ("rate", b, self.rate))
+        yield recognised("Gamma", kernel, self.ray.integrand, ("shape", a, self.shape), ("rate", b, self.rate))
 
     @property
     def direct(self) -> bool:
@@ -184,24 +188,30 @@ class GammaKernel(LineRule):
     def steps(self) -> Iterator[Step]:
         integrand, posed = self.ray.integrand, self.ray.integrand.posed()
         t = variable(integrand.x) if self.direct else letters(integrand, "t")[0]
+        image = power(self.ray.distance, self.q)
+        jacobian = image / self.ray.distance
         if not self.direct:
             powers = total(power(t, a - 1) * c for c, a in self.terms)
             body = powers * exponential(-self.rate * t)
             changed = scaled(self.scale, over(body, t, self.start, self.stop))
-            change = (show(t), " = ", show(power(self.ray.distance, self.q)))
+            rate = self.q * (-1 if integrand.sign(self.q) == -1 else 1)
+            new = Product((show(body), show(self.scale * jacobian * rate)))
+            change = substitution(integrand, t, quoted(image), new)
             yield step(("Substitute ", *change, ", to get a gamma kernel."), posed, changed)
             posed = changed
         yield self.identity(t)
         yield from self._finite_sum()
         a, b = letters(integrand, "a", "b")
         if len(self.terms) == 1:
-            reason = here((a, b), (self.shape, self.rate))
+            general = put_in(show(self.kernel(t, a, b)), {t.lone_generator: show(image)})
+            reason = here((a, b), (self.shape, self.rate), fit(general, integrand, jacobian))
             yield step(reason, posed, *self._arithmetic(), show_value(self.value))
             return
+        decay = Call("exp", (Product((show(-b), show(image))),))
         reason = (
             f"Multiply out the polynomial. Each of its {len(self.terms)} terms gives an integral "
             "of this kind, with ",
-            *(*assignments((b,), (self.rate,)), "."),
+            *(*assignments((b,), (self.rate,), fit_exponential(decay, integrand)), "."),
         )
         shown = self.terms if len(self.terms) <= MOST_SHOWN else ()
         areas = [scaled(as_kernel(c), self._area(Call("gamma", (show(a),)), a)) for c, a in shown]

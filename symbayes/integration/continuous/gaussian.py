@@ -7,7 +7,7 @@ from typing import Self, cast
 from flint import fmpq
 
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, power, product, total
-from symbayes.algebra.regions import Condition, Interval
+from symbayes.algebra.regions import Condition, Interval, whole_number
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
@@ -27,21 +27,29 @@ from symbayes.integration.special.incomplete_gamma import NormalCdf
 from symbayes.integration.stretch import Stretch
 from symbayes.integration.wording import (
     MOST_SHOWN,
+    Fit,
     above_zero,
     bracket,
+    fit_exponential,
     gap,
     here,
     over,
     recognised,
     scaled,
     show_scalar_value,
+    substitution,
 )
-from symbayes.steps.display import show, show_value
+from symbayes.steps.claims import as_derivative
+from symbayes.steps.display import quoted, show, show_value
 from symbayes.steps.formulas import product_of, sum_of
 from symbayes.steps.posing import show_over
 from symbayes.steps.tree import (
+    IT,
     Call,
+    Claimed,
+    Equation,
     Fraction,
+    Leaf,
     Negative,
     Node,
     Number,
@@ -163,7 +171,9 @@ class GaussianKernel(LineRule):
         yield from self._square()
         m, v = self._letters
         bell = _written_bell(gap(variable(self.integrand.x), m), show(v))
-        yield recognised("Normal", bell, ("mean", m, self.mean), ("variance", v, self.variance))
+        yield recognised(
+            "Normal", bell, self.integrand, ("mean", m, self.mean), ("variance", v, self.variance)
+        )
 
     def steps(self) -> Iterator[Step]:
         yield from self._square()
@@ -171,7 +181,7 @@ class GaussianKernel(LineRule):
         if integrand.kernel.powers:
             yield from self._polynomial_steps()
             return
-        *values, _ = here(self._letters, (self.mean, self.variance))
+        *values, _ = here(self._letters, (self.mean, self.variance), self._fit(self._letters[0]))
         yield self._identity()
         bell = _written_bell(
             gap(variable(integrand.x), self.mean), show_scalar_value(self.variance)
@@ -185,13 +195,17 @@ class GaussianKernel(LineRule):
             show_value(self.value),
         )
 
+    def _fit(self, mean: Scalar) -> Fit:
+        bell = _written_bell(gap(variable(self.integrand.x), mean), show(self._letters[1]))
+        return fit_exponential(bell, self.integrand)
+
     def _identity(self) -> Step:
         x = variable(self.integrand.x)
         (m, v), (c,) = self._letters, letters(self.integrand, "c")
         bell, whole = _written_bell(gap(x, m), show(v)), _written_width(show(v))
         area = equation(show_over(bell, x.lone_generator, Interval()), whole)
         reason = (
-            *("The kernel of a normal density, with mean ", show(m), " and variance ", show(v)),
+            *("The kernel of a normal density, with mean ", show(m), " and variance ", quoted(v)),
             ", integrates to that density's normalising constant.",
         )
         if self.share == ONE:
@@ -220,7 +234,8 @@ class GaussianKernel(LineRule):
             unexpanded = Kernel(_1, integrand.kernel.powers).subs({x: z + self.mean})
             body = self._bell(z) * (at(self.powers, z) if short else unexpanded)
             centred = scaled(outside, over(body, z, start, stop))
-            change = (show(z), " = ", gap(variable(x), self.mean))
+            image = quoted(variable(x) - self.mean, gap(variable(x), self.mean))
+            change = substitution(integrand, z, image, scaled(outside, show(body)))
             yield step(("Measure from the mean: substitute ", *change, "."), posed, centred)
             posed = centred
         w, (k,) = self._letters[1], letters(integrand, "k")
@@ -233,15 +248,18 @@ class GaussianKernel(LineRule):
             ]
             shown = Product((self._written_area(), sum_of(moments)), dotted=True)
             middle = (scaled(outside, shown),) if short and moments else ()
-            yield step(here((w,), (self.variance,)), posed, *middle, show_value(self.value))
+            reason = here((w,), (self.variance,), self._fit(self.mean))
+            yield step(reason, posed, *middle, show_value(self.value))
             return
         weight, ends = self._reduced
         parts = [bracket(show(self._bell(z) * at(ends, z)), z, start, stop)]
         if weight != 0:
             parts.append(scaled(as_kernel(weight), over(self._bell(z), z, start, stop)))
-        slope = show(self._bell(z) * (-z * self.precision))
+        bell = quoted(self._bell(z))
+        slope = quoted(self._bell(z) * (-z * self.precision))
         reason = (
-            *("The derivative of ", show(self._bell(z)), " is ", slope),
+            *("The derivative of ", bell, " is "),
+            as_derivative(slope, bell, z.lone_generator),
             ", so integration by parts lowers each power by two, until none is left.",
         )
         lowered = (scaled(outside, sum_of(parts)),) if len(ends) <= 2 * MOST_SHOWN else ()
@@ -298,10 +316,15 @@ def _moments(z: Poly, w: Poly, k: Poly, degree: int) -> Step:
         for j in range(0, min(degree, 4) + 1, 2)
     ]
     reason = (
-        *("Take the integral term by term, against a normal kernel of variance ", show(w)),
+        *("Take the integral term by term, against a normal kernel of variance ", quoted(w)),
         ". Odd powers give 0, by symmetry",
     )
     if degree < 6:
         return Step((*reason, "."), tuple(rows), assuming=_spread(w))
-    rule = ("; each even power ", show(k), " gives ", show(w * (k - 1)), " times the one before.")
+    even = (whole_number(k / 2), Condition(k - 2), Condition(variable(w.generators[0]), ">"))
+    ratio = Claimed(
+        show(w * (k - 1)),
+        Equation((integral(k), Product((Leaf(IT), integral(k - 2)))), assuming=even),
+    )
+    rule = ("; each even power ", show(k), " gives ", ratio, " times the one before.")
     return Step((*reason, *rule), tuple(rows), assuming=_spread(w))

@@ -6,6 +6,7 @@ from typing import Self
 
 from flint import fmpq
 
+from symbayes.steps.display import quoted
 from symbayes.algebra.kernel import ONE, Kernel, exponential, power
 from symbayes.algebra.regions import Interval
 from symbayes.exact.factoring import cancel, factor
@@ -50,14 +51,14 @@ class InverseGammaKernel(GammaKernel):
     def recognition(self) -> Iterator[Step]:
         a, b = letters(self.ray.integrand, "a", "b")
         kernel = show(_kernel(variable(self.ray.integrand.x), a, b))
-        yield recognised("InverseGamma", kernel, ("shape", a, self.shape), ("scale", b, self.rate))
+        yield recognised("InverseGamma", kernel, self.ray.integrand, ("shape", a, self.shape), ("scale", b, self.rate))
 
     def identity(self, t: Poly) -> Step:
         if not self.direct:
             return super().identity(t)
         (a, b), (u,) = letters(self.ray.integrand, "a", "b"), letters(self.ray.integrand, "t")
         reason = (
-            *("An inverse gamma kernel is a gamma kernel in ", show(u), " = ", show(1 / t)),
+            *("An inverse gamma kernel is a gamma kernel in ", show(u), " = ", quoted(1 / t)),
             ", so its whole integral is given by the gamma function.",
         )
         return self.stated(reason, t, (_kernel(t, a, b), t), (self.kernel(u, a, b), u))

@@ -6,8 +6,9 @@ from typing import Self
 
 from flint import fmpq, fmpq_poly
 
-from symbayes.algebra.kernel import Factor, Kernel, as_kernel, power
-from symbayes.algebra.regions import Interval
+from symbayes.algebra.kernel import Factor, Kernel, as_kernel, power, product
+from symbayes.algebra.regions import Interval, Region
+from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
@@ -16,6 +17,7 @@ from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
+    Symbol,
     add,
     as_integer,
     digits_of,
@@ -90,7 +92,7 @@ class _Polynomial(LineRule):
                 return None
             factors.append((base, as_integer(e) or 0))
         if isinstance(self.lower, fmpq) and isinstance(self.upper, fmpq):
-            return _Area(tuple(factors), self.degree, self.lower, self.upper)
+            return _Area(tuple(factors), self.integrand.x, self.degree, self.lower, self.upper)
         return None
 
     @property
@@ -211,9 +213,16 @@ class _Area(Factor):
     """The integral of a product of powers of rational polynomials in one variable."""
 
     factors: tuple[tuple[Poly, int], ...]
+    x: Symbol
     degree: int
     lower: fmpq
     upper: fmpq
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """The defining integral, for the floating-point check."""
+        kernel = product(power(p, n) for p, n in self.factors)
+        return (Term(kernel, Region({self.x: Interval(self.lower, self.upper)})),)
 
     def ball(self, at: Point) -> Ball:
         return balls.ball(self.exact_once)

@@ -6,6 +6,9 @@ from typing import Self
 import sympy
 from flint import fmpq
 
+from symbayes.steps.tree import Prose
+from symbayes.steps.display import quoted
+from symbayes.integration.wording import substitution
 from symbayes.algebra.kernel import Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.errors import DivergenceError, DivisionError
@@ -99,25 +102,28 @@ class PowerLaw(LineRule):
         a, c = letters(self.ray.integrand, "a", "c")
         kernel = show(power(variable(self.ray.integrand.x), -a - 1))
         shape, minimum = -self.terms[0][1], self.ray.start
-        yield recognised("Pareto", kernel, ("shape", a, shape), ("minimum", c, minimum))
+        yield recognised("Pareto", kernel, self.ray.integrand, ("shape", a, shape), ("minimum", c, minimum))
 
     def steps(self) -> Iterator[Step]:
         along, integrand = self.ray, self.ray.integrand
         u = variable(integrand.x) if along.plain else letters(integrand, "t")[0]
         posed, several = integrand.posed(), len(self.terms) > 1
-        change = () if along.plain else ("Substitute ", show(u), " = ", show(along.distance), ". ")
+        body = total(power(u, e - 1) * c for c, e in self.terms)
+        change: Prose = ()
+        if not along.plain:
+            new = scaled(self.scale, show(body))
+            change = ("Substitute ", *substitution(integrand, u, quoted(along.distance), new), ". ")
         reason = "Integrate each term" if several else "Integrate"
         reason += ": raise the power by one, and divide by the new power."
         words: tuple[str | Node, ...] = (reason,)
         if any(e == 0 for _, e in self.terms):
-            log = ("The integral of ", show(1 / u), " is ", Call("log", (show(u),)), ".")
+            log = ("The integral of ", quoted(1 / u), " is ", Call("log", (show(u),)), ".")
             words = (reason, " ", *log) if several else log
         if len(self.terms) > MOST_SHOWN:
             many = f"Multiply out the polynomial, which gives {len(self.terms)} terms. "
             yield step((*change, many, *words), posed, show_value(self.value))
             return
         if several or change:
-            body = total(power(u, e - 1) * c for c, e in self.terms)
             expanded = scaled(self.scale, over(body, u, along.start, along.stop))
             first = (*change, "Multiply out.") if several else (*change[:-1], ".")
             yield step(first, posed, expanded)

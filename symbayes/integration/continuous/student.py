@@ -6,6 +6,8 @@ from typing import Self
 import sympy
 from flint import fmpq
 
+from symbayes.steps.display import quoted
+from symbayes.integration.wording import Fit, substitution
 from symbayes.algebra.factors import BetaFunction, indicator
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Condition, Interval
@@ -188,11 +190,11 @@ class StudentKernel(LineRule):
         distance = gap(variable(self.integrand.x), mu)
         place = (("location", mu, self.centre), ("scale", s, self._scale))
         if self.df == 1:
-            yield recognised("Cauchy", Fraction(show(1), _bell(distance, show(s * s))), *place)
+            yield recognised("Cauchy", Fraction(show(1), _bell(distance, show(s * s))), self.integrand, *place)
             return
         exponent = Negative(Fraction(show(nu + 1), show(2)))
         kernel = Power(_bell(distance, show(nu * s * s)), exponent)
-        yield recognised("StudentT", kernel, ("degrees of freedom", nu, self.df), *place)
+        yield recognised("StudentT", kernel, self.integrand, ("degrees of freedom", nu, self.df), *place)
 
     def steps(self) -> Iterator[Step]:
         yield from self._square()
@@ -208,7 +210,10 @@ class StudentKernel(LineRule):
         posed, plain = integrand.posed(), len(integrand.kernel.powers) == 1
         if len(self.powers) <= MOST_SHOWN and (self.centre != 0 or outside != ONE):
             changed = scaled(outside, integral() if plain else integral(show(at(self.powers, z))))
-            change = ("Substitute ", show(z), " = ", gap(variable(integrand.x), self.centre), ".")
+            x = variable(integrand.x)
+            image = quoted(x - self.centre, gap(x, self.centre))
+            new = scaled(outside, Product((show(at(self.powers, z)), kernel)))
+            change = ("Substitute ", *substitution(integrand, z, image, new), ".")
             yield step("Take the constant outside." if self.centre == 0 else change, posed, changed)
             posed = changed
         if not plain:
@@ -246,7 +251,7 @@ class StudentKernel(LineRule):
         whole = show(power(w, HALF) * BetaFunction(HALF, p - HALF))
         rows = [equation(show_over(kernel, z.lone_generator, Interval()), whole)]
         words: tuple[str | Node, ...] = (
-            *("The substitution ", show(t), " = ", Fraction(show(w), show(w + z * z))),
+            *("The substitution ", show(t), " = ", Fraction(show(w), quoted(w + z * z))),
             " turns each half of a Student-t kernel into a beta kernel, whose integral is the "
             "beta function.",
         )
@@ -257,7 +262,9 @@ class StudentKernel(LineRule):
             words += (" The share beyond a distance ", show(c), " from the centre, on either side,")
             words += (" is half a regularised incomplete beta function.",)
         yield Step(words, tuple(rows), assuming=above_zero(w, p - HALF, c))
-        yield step(here((w, p), (self.w, self.p)), posed, show(self._area), show_value(self._area))
+        actual = Power(_bell(show(z), show(self.w)), show(-self.p))
+        words = here((w, p), (self.w, self.p), Fit(kernel, actual, z.lone_generator, Interval()))
+        yield step(words, posed, show(self._area), show_value(self._area))
 
 
 def _bell(distance: Node, w: Node) -> Node:

@@ -9,6 +9,8 @@ from typing import NamedTuple, Self
 import sympy
 from flint import fmpq
 
+from symbayes.steps.display import quoted
+from symbayes.integration.wording import substitution
 from symbayes.algebra.cells import factorised
 from symbayes.algebra.kernel import ONE, Base, Kernel, exponential, power, product
 from symbayes.algebra.regions import Condition, Interval
@@ -31,7 +33,7 @@ from symbayes.integration.continuous.standard import bounded, linear_factors, ra
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
 from symbayes.integration.wording import scaled
 from symbayes.steps.display import show, show_value
-from symbayes.steps.tree import Call, Negative, Node, Prose, Step, step
+from symbayes.steps.tree import Call, Negative, Node, Product, Prose, Step, step
 
 _0, _1 = fmpq(0), fmpq(1)
 _MOST_LOGARITHMS = 2000  # in a rate
@@ -145,8 +147,11 @@ def _by_symmetry(integrand: Integrand) -> _Change | None:
     return _Change(kernel * 2, x, _0, axis.upper, reason)
 
 
-def _substituting(u: Poly, meaning: Node) -> Prose:
-    return ("Substitute ", show(u), " = ", meaning, ", and change the limits to match.")
+def _substituting(
+    integrand: Integrand, u: Poly, image: Node, kernel: Kernel, jacobian: Kernel
+) -> Prose:
+    change = substitution(integrand, u, image, Product((show(kernel), show(jacobian))))
+    return ("Substitute ", *change, ", and change the limits to match.")
 
 
 def _generators(integrand: Integrand, function: type) -> list[Generator]:
@@ -187,7 +192,8 @@ def _by_logarithm(integrand: Integrand) -> _Change | None:
     lower, upper = ends[::side]
     meaning = Call("log", (show(along.distance),))
     kernel = product((kernel, growth, *map(along.scale, powers)))
-    reason = _substituting(u, meaning if side > 0 else Negative(meaning))
+    image = meaning if side > 0 else Negative(meaning)
+    reason = _substituting(integrand, u, image, kernel, power(along.distance, -1))
     return _Change(kernel, u.lone_generator, lower, upper, reason)
 
 
@@ -227,8 +233,9 @@ def _by_exponential(integrand: Integrand) -> _Change | None:
         default if end is None else apply(sympy.exp, cancel(intercept + slope * end))
         for end, default in ((near, _0), (far, None))
     )
-    meaning = show(exponential(intercept + slope * variable(x)))
-    return _Change(kernel, u.lone_generator, lower, upper, _substituting(u, meaning))
+    image = exponential(intercept + slope * variable(x))
+    reason = _substituting(integrand, u, quoted(image), kernel, image * (slope * side))
+    return _Change(kernel, u.lone_generator, lower, upper, reason)
 
 
 def _by_power(integrand: Integrand) -> _Change | None:
@@ -248,5 +255,6 @@ def _by_power(integrand: Integrand) -> _Change | None:
     own = power(u, add((1, *(f.exponent for f in lone))) / q - 1) / q
     changed = product((own, *map(along.scale, lone), *map(power, bases, rest.values())))
     lower, upper = (e and real_power(e, fmpq(q)) for e in (along.start, along.stop))
-    reason = _substituting(u, show(power(along.distance, q)))
+    image = power(along.distance, q)
+    reason = _substituting(integrand, u, quoted(image), changed, image * q / along.distance)
     return _Change(changed, u.lone_generator, lower, upper, reason)

@@ -24,9 +24,9 @@ from symbayes.integration.joint.shares import (
     without_last,
 )
 from symbayes.integration.rule import JointRule
-from symbayes.steps.display import show
+from symbayes.steps.display import quoted, show
 from symbayes.steps.posing import show_integral
-from symbayes.steps.tree import Prose, Step, step
+from symbayes.steps.tree import IT, Claimed, Equation, Leaf, Prose, Step, Sum, step
 
 
 @record
@@ -99,8 +99,8 @@ class Proportions(_Reduction):
         shares = add(map(variable, self.involved))
         first = variable(self.involved[0]) / shares
         return (
-            *("Only the proportions within ", show(shares), " matter here, such as "),
-            *(show(variable(self._proportions[0])), " = ", show(first)),
+            *("Only the proportions within ", quoted(shares), " matter here, such as "),
+            *(show(variable(self._proportions[0])), " = ", quoted(first)),
             ". They have a Dirichlet kernel of their own, with the same powers, and the rest "
             "integrates to a beta function.",
         )
@@ -163,7 +163,7 @@ class Aggregation(_Reduction):
             word
             for group, q in zip(self.groups, totals, strict=True)
             if len(group) > 1
-            for word in (", and ", show(add(map(variable, group))), " = ", show(q))
+            for word in (", and ", quoted(add(map(variable, group))), " = ", quoted(q))
         ]
         return (
             "Shares that matter only through their sum can be merged: their Dirichlet parameters "
@@ -211,4 +211,6 @@ class LastShare(_Reduction):
 
     def steps(self) -> Iterator[Step]:
         left = 1 - add(variable(p) for p in self.found.shares if p != self.last)
-        yield step(("The shares total 1, so ", show(variable(self.last)), " = ", show(left), "."))
+        others = (Leaf(p) for p in self.found.shares if p != self.last)
+        rest = Claimed(show(left), Equation((Sum((*others, Leaf(IT))), show(1))))
+        yield step(("The shares total 1, so ", show(variable(self.last)), " = ", rest, "."))

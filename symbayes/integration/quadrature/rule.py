@@ -12,7 +12,7 @@ from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, variable
 from symbayes.integration.quadrature.symmetry import odd_centre
 from symbayes.integration.rule import JointRule
-from symbayes.steps.display import decimal, show
+from symbayes.steps.display import decimal, quoted, show
 from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Step, step
 
@@ -55,7 +55,7 @@ class Quadrature(JointRule):
     def steps(self) -> Iterator[Step]:
         posed = show_integral(self.integral.terms)
         if self.odd:
-            x, centre = show(variable(self.odd[0])), show(self.odd[1])
+            x, centre = show(variable(self.odd[0])), quoted(self.odd[1])
             reason = ("The integrand changes sign when ", x, " is reflected about ", centre)
             yield step((*reason, ", and the integral converges, so it is zero."), posed, show(0))
         elif self.integral.finding.value is not None:

@@ -5,6 +5,7 @@ from typing import Self
 
 from flint import fmpq
 
+from symbayes.steps.display import quoted
 from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.kernel import Kernel, power, total
 from symbayes.algebra.regions import Axis, Points
@@ -69,7 +70,7 @@ class PointValue(LineRule):
             sides.append(Minor(Product((*weight, *map(show, values)), dotted=True)))
             sides.append(Product((*weight, *map(show_value, values)), dotted=True))
         reason = (
-            *("All the weight is on the one value ", show(variable(x)), " = ", show(self.point)),
+            *("All the weight is on the one value ", show(variable(x)), " = ", quoted(self.point)),
             ", so there is nothing to integrate: put that value in.",
         )
         yield step(reason, *sides, show_value(self.value))
@@ -122,15 +123,16 @@ class FiniteSum(LineRule):
                 rows.append(None)
                 continue
             point = self.terms.point(i)
-            (value, weight), found = map(show, point), height(kernel, x, point[0])
-            shown, term = show_value(found), show_value(found * point[1])
+            (value, weight), found = map(quoted, point), height(kernel, x, point[0])
+            shown, term = (quoted(k, show_value(k)) for k in (found, found * point[1]))
             rows.append(
                 ((value,), (weight,), (shown,), (term,)) if weighted else ((value,), (shown,))
             )
-            claims.append(equation(Product((weight, put_in(show(kernel), {x: value}))), term))
-        header: list[Prose] = [(show(variable(x)),), ("weight",), (show(kernel),), ("product",)]
-        table = Table(tuple(header if weighted else header[::2]), tuple(rows), claims=tuple(claims))
-        yield Step(("Work out the term for each value of ", show(variable(x)), "."), table=table)
+            claims.append(equation(Product((weight, put_in(show(kernel), {x: show(point[0])}))), term))
+        header: list[Prose] = [(show(variable(x)),), ("weight",), (quoted(kernel),), ("product",)]
+        table = Table(tuple(header if weighted else header[::2]), tuple(rows))
+        reason = ("Work out the term for each value of ", show(variable(x)), ".")
+        yield Step(reason, table=table, claims=tuple(claims))
         yield step("Add the terms.", self.integrand.posed(), show_value(self.value))
 
 

@@ -9,6 +9,7 @@ from flint import fmpq
 from symbayes.algebra.evaluation import short_fraction
 from symbayes.algebra.kernel import Factor, Kernel, power
 from symbayes.algebra.regions import Integers
+from symbayes.algebra.terms import Term
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, apply, as_integer, digits_of, to_sympy, variable
@@ -34,6 +35,11 @@ class _Rest(Factor):
     @property
     def positive(self) -> bool:
         return True
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """The series itself, for the floating-point check."""
+        return (Term(self.summed),)
 
     def ball(self, at: Point) -> Ball:
         return self.summed.ball()

@@ -5,6 +5,7 @@ from typing import Self
 
 from flint import fmpq
 
+from symbayes.steps.display import quoted
 from symbayes.algebra.kernel import ONE, Factor, Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Condition, Integers
 from symbayes.errors import DivergenceError
@@ -108,7 +109,7 @@ class PowerSum(LineRule):
     def steps(self) -> Iterator[Step]:
         words: Prose = ("Add the terms." if self._added else "Put the numbers in.",)
         if self.polynomial != ONE:
-            base = show(variable(self.integrand.x) + self.shift)
+            base = quoted(variable(self.integrand.x) + self.shift)
             words = ("Write the polynomial in powers of ", base, ", and sum each power.")
         if not self._added:
             yield from self._identities()

@@ -7,6 +7,10 @@ from typing import Self
 
 from flint import fmpq
 
+from symbayes.steps.arithmetic import put_in
+from symbayes.steps.tree import IT, Leaf
+from symbayes.steps.display import quoted
+from symbayes.integration.wording import fit
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, total
 from symbayes.algebra.regions import Condition, Integers
 from symbayes.exact.factoring import cancel
@@ -113,11 +117,13 @@ class Series(LineRule):
 
     def recognition(self) -> Iterator[Step]:
         if (named := self.named) is not None:
-            k = variable(self.summand.integrand.x)
+            integrand = self.summand.integrand
+            k = variable(integrand.x)
+            term = fit(Leaf(IT), integrand).naming(IT, quoted(self.identity.term(k - self.start)))
             yield step(
                 (
                     *("As a function of ", show(k), ", this is in proportion to "),
-                    *(show(self.identity.term(k - self.start)), ", the kernel of a "),
+                    *(term, ", the kernel of a "),
                     *(show_named(*named), " distribution."),
                 )
             )
@@ -136,10 +142,13 @@ class Series(LineRule):
         if summand.polynomial != ONE:
             yield from self._moments()
         settings: list[str | Node] = []
+        shifted = quoted(variable(integrand.x) - self.start)
+        term = put_in(show(general.term(j)), {j.lone_generator: shifted})
+        fits = fit(term, integrand, summand.polynomial)
         for field in fields(general):
             letter, number = (getattr(i, field.name) for i in (general, self.identity))
-            settings += (", ", show(letter), " = ", show(number))
-        index = (", and ", show(j), " = ", show(variable(integrand.x) - self.start))
+            settings += (", ", show(letter), " = ", fits.naming(letter.lone_generator, quoted(number)))
+        index = (", and ", show(j), " = ", shifted)
         reason = ("Here ", *settings[1:], *index * (self.start != 0), ".")
         factors = [show_value(self.scale)] * (self.scale.flat != ONE) + [show(self.identity.whole)]
         if self._whole_range and summand.polynomial == ONE:
@@ -184,7 +193,7 @@ class Series(LineRule):
         whole, axis = show(general.whole), Integers(_0, general.last)
         words = (
             "Write the polynomial in falling powers, ",
-            *(show(j), ", ", show(_falling(j, 2)), " and so on. Each cancels the start of the "),
+            *(show(j), ", ", quoted(_falling(j, 2)), " and so on. Each cancels the start of the "),
             "factorial, or is a derivative of the series, and leaves a series of the same kind.",
         )
         if len(self.weights) > MOST_SHOWN:

@@ -5,6 +5,8 @@ from typing import Self
 
 from flint import fmpq
 
+from symbayes.steps.tree import Quantity
+from symbayes.steps.display import quoted
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, gamma, power, product
 from symbayes.algebra.regions import Condition
 from symbayes.exact.factoring import cancel, factor
@@ -120,7 +122,10 @@ class Telescoping(LineRule):
         x, k = integrand.x, variable(integrand.x)
         name = str(letters(integrand, "T")[0])
         written = show(self.antidifference)
-        next_one, this = (Label(name, arguments=(show(s),)) for s in (k + 1, k))
+        next_one, this = (
+            Quantity(Label(name, arguments=(quoted(s),)), self.antidifference.subs({x: s}))
+            for s in (k + 1, k)
+        )
         difference = Sum((put_in(written, {x: show(k + 1)}), Negative(written)))
         checked = [difference] * (integrand.degree(summand.polynomial) <= MOST_SHOWN)
         inside = (
@@ -129,7 +134,7 @@ class Telescoping(LineRule):
         )
         reason = "Write each term as the difference between neighbouring values of "
         yield Step(
-            (reason, this, " = ", written, "."),
+            (reason, this, " = ", quoted(self.antidifference, written), "."),
             (equation(show(integrand.kernel), *checked, Sum((next_one, Negative(this)))),),
             assuming=tuple(c.expression() for c in inside),
         )

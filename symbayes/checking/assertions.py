@@ -226,28 +226,29 @@ def _parts(part: object) -> Iterator[object]:
 def _unlinked(steps: Sequence[tree.Step]) -> Iterator[Gap]:
     """The chains of numbers that lead to no answer. One in letters is an identity, and needs none.
 
-    Two chains are linked where a side of one stands in the other.
+    Two chains are linked where a side of one stands in the other, or its step cites that side.
     """
-    chains = [(n, chain) for n, step in enumerate(steps, 1) for chain in step.equations]
+    loose: list[tuple[int, tuple[tree.Node, ...]]] = []
+    linked: list[tree.Node] = []
+    for number, step in enumerate(steps, 1):
+        linked += step.cites
+        for chain in step.equations:
+            written = (*chain.sides, *filter(None, [chain.posed]))
+            named = isinstance(chain.sides[0], tree.Label)
+            if (_answers(chain) and (named or chain.posed is None)) or not _is_constant(written):
+                linked += written
+            else:
+                loose.append((number, written))
     sides: set[object] = set()
     parts: set[object] = set()
-    loose, linked = [], []
-    for n, chain in chains:
-        if _answers(chain) or not _is_constant(chain.sides):
-            linked.append((n, chain))
-        else:
-            loose.append((n, chain))
     while linked and loose:
-        for _, chain in linked:
-            written = (*chain.sides, *filter(None, [chain.posed]))
-            sides.update(map(_unsigned, written))
-            parts.update(_parts(written))
-        linked = [
-            (n, chain)
-            for n, chain in loose
-            if not parts.isdisjoint(map(_unsigned, chain.sides))
-            or not sides.isdisjoint(_parts(chain.sides))
-        ]
-        loose = [item for item in loose if item not in linked]
-    for n, chain in loose:
-        yield Gap(n, chain.sides[0], f"{describe(chain.sides[0])} is not linked to any question")
+        sides.update(map(_unsigned, linked))
+        parts.update(_parts(tuple(linked)))
+        waiting, linked, loose = loose, [], []
+        for number, written in waiting:
+            if parts.isdisjoint(map(_unsigned, written)) and sides.isdisjoint(_parts(written)):
+                loose.append((number, written))
+            else:
+                linked += written
+    for number, written in loose:
+        yield Gap(number, written[0], f"{describe(written[0])} is not linked to any question")

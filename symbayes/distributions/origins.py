@@ -25,6 +25,7 @@ from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.integration.engine import Move, Worked
 from symbayes.integration.working import move_claims, move_steps, working
 from symbayes.results.result import Explanation
+from symbayes.steps.claims import citing
 from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Equation, Label, Prose, Quantity, Step, step
 
@@ -103,7 +104,7 @@ def _eliminations(moves: Sequence[Move]) -> Iterator[Step]:
     unsaid = (m for i, m in enumerate(moves) if i >= _MOST_MOVES or m.variable is None)
     claims = tuple(claim for move in unsaid for claim in move_claims(move))
     yield from steps[:-1]
-    yield from (replace(last, claims=last.claims + claims) for last in steps[-1:])
+    yield from (citing(replace(s, claims=s.claims + claims), steps) for s in steps[-1:])
 
 
 def marginal_steps(

@@ -10,7 +10,7 @@ from flint import fmpq
 from sympy import CRootOf
 
 from symbayes.errors import DivergenceError, InputError, InputTypeError, LimitError, UnsolvedError
-from symbayes.exact import limits
+from symbayes.exact.progress import Spent, spend
 from symbayes.exact.scalars import Poly, variable
 from symbayes.results.result import Bounds, Result
 from symbayes.results.tables import Summary
@@ -55,14 +55,14 @@ def column(d: Distribution) -> Column:
 
 def _cell(query: Callable[[], Result]) -> Prose:
     try:
-        limits.spend(0)
+        spend(0)
         value = query().kernel
         generators = (g for b in value.flat.powers if isinstance(b, Poly) for g in b.generators)
         wide = any(isinstance(g, CRootOf) for g in generators)  # it shows its whole polynomial
         return in_decimals(value) if wide else both_forms(value)
     except DivergenceError:
         return ("does not exist",)
-    except limits.SpentError:
+    except Spent:
         return LEFT_OUT
     except (UnsolvedError, LimitError, InputTypeError):
         return _NOT_FOUND

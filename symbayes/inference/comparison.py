@@ -14,6 +14,7 @@ from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.distributions.families.finite import read_weights
 from symbayes.errors import DivisionError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.labels import is_series
+from symbayes.exact.progress import watched
 from symbayes.exact.scalars import Scalar
 from symbayes.inference.comparability import require_comparable
 from symbayes.inference.explaining import subscript
@@ -183,6 +184,7 @@ def ratio_steps(models: tuple[Model, Model], names: Sequence[str]) -> Iterator[S
     yield step(_reading(a / b, names), detail="brief")
 
 
+@watched
 def bayes_factor(a: Model, b: Model) -> BayesFactor:
     """m_a / m_b, the ratio of marginal likelihoods. A value above 1 favours the first model.
 
@@ -260,6 +262,7 @@ class Comparison(Summary):
         yield replace(share, heading=("Posterior probability of ", *show_name(self.names[i])))
 
 
+@watched
 def compare(models: Sequence[Model], prior: Any = None) -> Comparison:
     """Compare models of the same data, by P(model i | data) = wᵢ mᵢ / Σ wⱼ mⱼ.
 

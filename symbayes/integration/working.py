@@ -17,7 +17,7 @@ from symbayes.integration.engine import Move, Part, Stage, Worked
 from symbayes.integration.rule import Integrand
 from symbayes.integration.wording import listed, scaled, table_rows
 from symbayes.steps.arithmetic import add_fractions, divide_fractions, multiply_fractions
-from symbayes.steps.claims import answering, closing, evaluation
+from symbayes.steps.claims import answering, aside, citing, closing, evaluation
 from symbayes.steps.compact import compact, reduced
 from symbayes.steps.display import settled, show, show_value
 from symbayes.steps.posing import show_integral
@@ -57,7 +57,7 @@ def working(worked: Worked, label: Node, constant: str = "the constant factor") 
         answer = evaluation(label, *chain.sides, value=worked.kernel)
         claims = (*last.claims, chain)  # which keeps the question that the chain itself answers
         steps.append(replace(last, equations=(*earlier, answer), detail="brief", claims=claims))
-    return assuming(steps, worked)
+    return assuming([*steps[:-1], citing(steps[-1], steps)], worked)
 
 
 def assuming(steps: Iterable[Step], worked: Worked) -> Iterator[Step]:
@@ -191,13 +191,8 @@ def move_steps(move: Move) -> Iterator[Step]:
             x = show(variable(move.variable))
             yield step(("Take ", x, " first, with ", *fixed, " fixed."))
         steps: Iterable[Step] = solution.steps()
-        steps = map(_rewriting, steps) if posed is None else answering(steps, posed, solution.value)
+        steps = map(aside, steps) if posed is None else answering(steps, posed, solution.value)
         yield from (replace(s, assuming=s.assuming + facts) for s in steps)
-
-
-def _rewriting(s: Step) -> Step:
-    """A step of a rule that only changes the question: the value comes from what it leaves."""
-    return replace(s, equations=tuple(replace(e, posed=e.sides[0]) for e in s.equations))
 
 
 def move_claims(move: Move) -> Iterator[Equation]:

@@ -9,16 +9,16 @@ from functools import partial
 from itertools import takewhile
 from typing import NamedTuple, TypeAlias
 
-from symbayes.steps.claims import evaluation
 from symbayes.algebra.checkpoints import Checkpoint
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.exact.graphs import postorder
 from symbayes.exact.records import record
 from symbayes.integration.working import added, divided, multiplied
+from symbayes.steps.claims import closing
 from symbayes.steps.compact import compact
-from symbayes.steps.display import settled, show_value
+from symbayes.steps.display import show_value
 from symbayes.steps.formulas import MOST_TERMS
-from symbayes.steps.tree import Call, Node, Power, Prose, Step, step
+from symbayes.steps.tree import Call, Node, Power, Prose, Step
 
 Explanation: TypeAlias = Callable[[], Iterable[Step]]
 """What makes a derivation's steps. It must pickle: a method, or a `partial` of a function."""
@@ -112,8 +112,7 @@ class Operation:
             "log": ("Take the natural logarithm.", lambda: [Call("log", (compact(a),))]),
         }
         reason, sides = ways[self.sign]
-        chain = evaluation(*sides(), value=self.value)
-        return Step((reason,), (replace(chain, posed=chain.sides[0]),), detail="brief")
+        return closing(reason, *sides(), value=self.value)
 
 
 def _headed(steps: list[Step], heading: Prose) -> list[Step]:

@@ -53,6 +53,17 @@ def answering(steps: Iterable[Step], question: Node | None, value: Kernel) -> li
     return found
 
 
+def aside(s: Step) -> Step:
+    """A step of a rule whose chains answer questions of their own, as a change of variable does."""
+    return replace(s, equations=tuple(replace(e, posed=e.sides[0]) for e in s.equations))
+
+
+def citing(last: Step, steps: Iterable[Step]) -> Step:
+    """The step that ends some working, which alone ties the results on the way to its question."""
+    results = (chain for s in steps for chain in s.equations if chain.posed is not None)
+    return replace(last, cites=last.cites + tuple(chain.sides[-1] for chain in results))
+
+
 def inside(x: Symbol, axis: Axis) -> tuple[Condition, ...]:
     """That x lies on an axis."""
     return Region({x: axis}).facts()

@@ -28,6 +28,7 @@ from symbayes.exact.scalars import (
     HALF,
     PI,
     UNIT,
+    Expr,
     Monomial,
     Poly,
     Scalar,
@@ -50,8 +51,11 @@ from symbayes.steps.formulas import (
     symbol_order,
 )
 from symbayes.steps.tree import (
+    IT,
     Call,
+    Claimed,
     Decimal,
+    Equation,
     Label,
     Leaf,
     Negative,
@@ -100,6 +104,12 @@ def quoted(x: Kernel | Scalar | int, shown: Node | None = None) -> Node:
     """A value for a sentence, a cell or a label, with what the verifier holds it to."""
     shown = shown or show(x)
     return shown if isinstance(shown, Leaf | Quantity) else Quantity(shown, as_kernel(x))
+
+
+def quoted_expression(expr: Expr) -> Node:
+    """The same for a SymPy expression, which is what it must equal."""
+    shown = show_expression(expr)
+    return shown if isinstance(shown, Leaf) else Claimed(shown, Equation((Leaf(IT), Leaf(expr))))
 
 
 def _with_monic_denominators(x: Kernel) -> Kernel:

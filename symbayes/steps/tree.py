@@ -241,6 +241,7 @@ class Step:
     A step is printed at its `detail` and above. `assuming` holds SymPy relations that the free
     symbols satisfy, so that the verifier tries only such values. A `heading` opens a new part.
     `claims` are equalities that the words or cells imply: they are verified, and not printed.
+    `cites` are the results of earlier steps on which it rests.
     """
 
     reason: Prose
@@ -250,6 +251,7 @@ class Step:
     assuming: tuple[Expr, ...] = ()
     heading: Prose = ()
     claims: tuple[Equation, ...] = field(default=(), compare=False)
+    cites: tuple[Node, ...] = field(default=(), compare=False)
 
 
 def equation(*sides: Node) -> Equation:

@@ -39,7 +39,7 @@ from symbayes.integration.wording import (
     show_scalar_value,
     substitution,
 )
-from symbayes.steps.claims import as_derivative
+from symbayes.steps.claims import as_derivative, aside
 from symbayes.steps.display import quoted, show, show_value
 from symbayes.steps.formulas import product_of, sum_of
 from symbayes.steps.posing import show_over
@@ -268,12 +268,11 @@ class GaussianKernel(LineRule):
             return
         yield step(reason, posed, *lowered)
         area = Product((_written_width(show_scalar_value(self.variance)), show(self.share)))
-        yield step(
+        words = (
             "What is left is a normal kernel. Its integral is the normalising constant times a "
-            "probability, which is given by Φ, the standard normal distribution function.",
-            over(self._bell(z), z, start, stop),
-            area,
+            "probability, which is given by Φ, the standard normal distribution function."
         )
+        yield aside(step(words, over(self._bell(z), z, start, stop), area))
         yield step("Put in the limits, and add.", posed, show_value(self.value))
 
 

@@ -6,8 +6,6 @@ from typing import Self
 import sympy
 from flint import fmpq
 
-from symbayes.steps.display import quoted
-from symbayes.integration.wording import Fit, substitution
 from symbayes.algebra.factors import BetaFunction, indicator
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Condition, Interval
@@ -31,6 +29,7 @@ from symbayes.integration.special.incomplete_beta import BetaCdf
 from symbayes.integration.stretch import Stretch
 from symbayes.integration.wording import (
     MOST_SHOWN,
+    Fit,
     above_zero,
     bracket,
     gap,
@@ -38,8 +37,10 @@ from symbayes.integration.wording import (
     recognised,
     scaled,
     show_scalar_value,
+    substitution,
 )
-from symbayes.steps.display import show, show_value
+from symbayes.steps.claims import aside
+from symbayes.steps.display import quoted, show, show_value
 from symbayes.steps.formulas import product_of, sum_of
 from symbayes.steps.posing import show_over
 from symbayes.steps.tree import Fraction, Negative, Node, Power, Product, Step, Sum, equation, step
@@ -190,11 +191,15 @@ class StudentKernel(LineRule):
         distance = gap(variable(self.integrand.x), mu)
         place = (("location", mu, self.centre), ("scale", s, self._scale))
         if self.df == 1:
-            yield recognised("Cauchy", Fraction(show(1), _bell(distance, show(s * s))), self.integrand, *place)
+            yield recognised(
+                "Cauchy", Fraction(show(1), _bell(distance, show(s * s))), self.integrand, *place
+            )
             return
         exponent = Negative(Fraction(show(nu + 1), show(2)))
         kernel = Power(_bell(distance, show(nu * s * s)), exponent)
-        yield recognised("StudentT", kernel, self.integrand, ("degrees of freedom", nu, self.df), *place)
+        yield recognised(
+            "StudentT", kernel, self.integrand, ("degrees of freedom", nu, self.df), *place
+        )
 
     def steps(self) -> Iterator[Step]:
         yield from self._square()
@@ -229,7 +234,7 @@ class StudentKernel(LineRule):
                 return
             shown = (scaled(outside, sum_of(parts)),) if len(ends) <= 2 * MOST_SHOWN else ()
             yield step(reason, *((posed, *shown) if shown else ()))
-        yield from self._area_steps(z, integral())
+        yield from map(aside, self._area_steps(z, integral()))
         if not plain or outside != ONE:
             reason = "Multiply by the constant outside." if plain else "Put this value in."
             yield step(reason, posed, show_value(self.value))

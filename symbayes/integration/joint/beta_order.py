@@ -16,6 +16,7 @@ from symbayes.integration.joint.shares import UNIT_INTERVAL, fresh
 from symbayes.integration.rule import JointRule
 from symbayes.integration.special.beta_below import BetaBelow, Route, Run, Shapes
 from symbayes.integration.wording import MOST_SHOWN, above_zero
+from symbayes.steps.claims import aside
 from symbayes.steps.display import settled, show, show_value
 from symbayes.steps.formulas import sum_of
 from symbayes.steps.posing import show_integral
@@ -101,9 +102,9 @@ class BetaOrder(JointRule):
                 "With these fractional shapes the probability is an endless series of positive "
                 "terms. Sum it until a bound on the rest is too small to matter."
             )
-            yield step(reason, chance.node(), *settled(as_kernel(chance)))
+            yield aside(step(reason, chance.node(), *settled(as_kernel(chance))))
         else:
-            yield from self._finite_sum(chance, chance.route)
+            yield from map(aside, self._finite_sum(chance, chance.route))
         reason = "The other terms go the same way; add them." if several else "Multiply."
         yield step(reason, *shown, show_value(self.value))
 

@@ -15,6 +15,7 @@ from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, apply, as_integer, digits_of, to_sympy, variable
 from symbayes.integration.rule import Integrand, LineRule, letters
 from symbayes.integration.sums.bounded_tail import BoundedTail
+from symbayes.steps.claims import aside
 from symbayes.steps.display import decimal, show
 from symbayes.steps.posing import show_over
 from symbayes.steps.tree import Call, Negative, Node, Quantity, Step, Sum, step
@@ -104,7 +105,7 @@ class LogarithmicSeries(LineRule):
         if s == 1:
             whole = Negative(Call("log", (Sum((show(1), show(-z))),)))
             reason = "Summed from 1, this is the series for the logarithm."
-        yield step(reason, over(1, None), whole)
+        yield aside(step(reason, over(1, None), whole))
         if first > 1:
             less = Sum((whole, Negative(over(1, first - 1))))
             yield step("Take away the terms that are not there.", over(first, None), less)

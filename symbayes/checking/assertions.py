@@ -78,7 +78,8 @@ class _Reader:
         self.open.clear()
 
     def _equal(self, a: tree.Node, b: tree.Node, varying: tuple[Symbol, ...] = ()) -> Equality:
-        return Equality(self.number, *sorted((a, b), key=is_rounded), self.assuming, varying)
+        left, right = sorted((a, b), key=is_rounded)
+        return Equality(self.number, left, right, self.assuming, varying)
 
     def _resolved(self, side: tree.Node) -> tree.Node:
         """A formula in labels, such as m₀/m₁, with the values that earlier steps gave them."""

@@ -59,6 +59,9 @@ class Verification:
         """The number for which no estimate was possible, or that nothing links to the question."""
         return self.counts["not checked"]
 
+    def __bool__(self) -> bool:
+        return bool(self.entries) and not self.unchecked
+
     def __repr__(self) -> str:
         total = len(self.entries)
         counts = ", ".join(f"{n} {status}" for status, n in sorted(self.counts.items())[::-1])

@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator
 import sympy
 from flint import fmpq
 
-from symbayes.steps.claims import closing, evaluation
-from symbayes.steps.display import quoted
 from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import Base, Kernel, Total, as_kernel, power
@@ -22,8 +20,9 @@ from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import added, assuming, divided, working
 from symbayes.results.result import Result
 from symbayes.steps.arithmetic import put_in
+from symbayes.steps.claims import closing, evaluation
 from symbayes.steps.compact import filled, in_fractions, reduced
-from symbayes.steps.display import settled, show, show_named, show_value
+from symbayes.steps.display import quoted, show, show_named, show_value
 from symbayes.steps.formulas import show_expression
 from symbayes.steps.posing import show_integral, show_over
 from symbayes.steps.tree import (
@@ -36,7 +35,6 @@ from symbayes.steps.tree import (
     Power,
     Product,
     Prose,
-    Quantity,
     Step,
     Sum,
     Table,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,7 +11,7 @@ from flint import fmpq
 from sympy import CRootOf
 
 from symbayes.errors import DivergenceError, InputError, InputTypeError, LimitError, UnsolvedError
-from symbayes.exact.progress import Spent, spend
+from symbayes.exact.progress import Spent, as_extra, progress, spend
 from symbayes.exact.scalars import Poly, variable
 from symbayes.results.result import Bounds, Result
 from symbayes.results.tables import Summary
@@ -28,7 +29,7 @@ LEFT_OUT: Prose = ("left out",)
 
 def summarised(distributions: Sequence[Distribution], columns: Sequence[Column] = ()) -> Summary:
     """A column for each distribution of one variable, unless those are given."""
-    columns = columns or [column(d) for d in distributions]
+    columns = columns or [column(d) for d in progress(distributions, "parameters")]
     letters: list[Prose] = [(show(variable(d.line.x)),) for d in distributions]
     rows = tuple(zip(((name,) for name in _ROWS), *(c.cells for c in columns), strict=True))
     return Summary(Table(((distributions[0].role,), *letters), rows))
@@ -45,12 +46,14 @@ def column(d: Distribution) -> Column:
     """What matters most goes first, in case only so much work is allowed."""
     d.require_proper()
     quantile = cache(d.quantile)
-    moments = [_cell(d.mean), _cell(d.std)]
     shares = fmpq(1, 40), fmpq(39, 40)
-    ends = [_cell(partial(quantile, q)) for q in shares]
+    with as_extra(math.inf):  # a cell that runs out of time does not take the table with it
+        moments = [_cell(d.mean), _cell(d.std)]
+        ends = [_cell(partial(quantile, q)) for q in shares]
+        middle = [_cell(d.median), _cell(d.mode)]
     found = all(end not in (_NOT_FOUND, LEFT_OUT) for end in ends)
     interval = Bounds(*map(quantile, shares)) if found else None
-    return Column([*moments, _cell(d.median), _cell(d.mode), *ends], interval)
+    return Column([*moments, *middle, *ends], interval)
 
 
 def _cell(query: Callable[[], Result]) -> Prose:

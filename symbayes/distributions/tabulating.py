@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 
-from symbayes.steps.tree import Quantity
 from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Points
@@ -12,7 +11,7 @@ from symbayes.exact.scalars import digits_of
 from symbayes.integration.wording import table_rows
 from symbayes.steps.compact import filled
 from symbayes.steps.display import decimal, show_value
-from symbayes.steps.tree import Decimal, Node, Prose, Table
+from symbayes.steps.tree import Decimal, Node, Prose, Quantity, Table
 
 
 def figure(kernel: Kernel, longest: int = 24, digits: int = 6) -> Node:

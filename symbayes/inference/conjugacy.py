@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from symbayes.algebra.kernel import as_kernel
-from symbayes.steps.tree import Equation
-from symbayes.steps.display import quoted
 from symbayes.algebra.terms import times
 from symbayes.distributions import naming
 from symbayes.distributions.distribution import Distribution
@@ -17,9 +15,9 @@ from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, variable
 from symbayes.integration.rule import Named
 from symbayes.steps.arithmetic import put_in
-from symbayes.steps.display import show, show_named
+from symbayes.steps.display import quoted, show, show_named
 from symbayes.steps.formulas import show_expression
-from symbayes.steps.tree import Label, Prose, Step, equation
+from symbayes.steps.tree import Equation, Label, Prose, Step, equation
 
 
 def general_update(
@@ -50,7 +48,9 @@ def general_update(
             return  # the data enter by more than their number and their total
         written = show_expression(tidy(formula))
         numbers = put_in(written, {letter: show(value) for letter, value in values.items()})
-        chains.append(equation(Label("", arguments=(quoted(formula, written),)), numbers, show(actual)))
+        chains.append(
+            equation(Label("", arguments=(quoted(formula, written),)), numbers, show(actual))
+        )
         chains[-1] = replace(chains[-1], value=as_kernel(actual))
     reason = (
         *(

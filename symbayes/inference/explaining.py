@@ -6,10 +6,8 @@ from functools import reduce
 
 from flint import fmpq
 
-from symbayes.algebra.factors import Integral
-from symbayes.steps.claims import closing, evaluation, answering
-from symbayes.steps.display import quoted
 from symbayes.algebra.evaluation import sign
+from symbayes.algebra.factors import Integral
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
 from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term
@@ -21,8 +19,9 @@ from symbayes.inference.priors import Prior
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import added, assuming, board_fractions, working
 from symbayes.steps.arithmetic import put_in
+from symbayes.steps.claims import answering, closing, evaluation
 from symbayes.steps.compact import compact, filled, in_fractions, reduced
-from symbayes.steps.display import decimal, settled, show, show_value
+from symbayes.steps.display import decimal, quoted, settled, show, show_value
 from symbayes.steps.formulas import between
 from symbayes.steps.posing import show_integral, show_over
 from symbayes.steps.tree import (
@@ -179,7 +178,12 @@ class BayesTable:
         prior, height, _ = rows[i]
         label = Label(
             "P",
-            arguments=(*naming.names([self.line.x]), " = ", quoted(self.points.values[i]), " | data"),
+            arguments=(
+                *naming.names([self.line.x]),
+                " = ",
+                quoted(self.points.values[i]),
+                " | data",
+            ),
         )
         ending = settled(prior * height / whole)
         plain = whole.symbols or in_fractions([prior, height, whole])

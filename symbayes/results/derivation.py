@@ -30,9 +30,9 @@ class Derivation(Printable):
         """Text in 80 columns: Unicode, or ASCII if SymPy's pretty printing is set to that."""
         return text.steps(self.steps, detail)
 
-    def to_markdown(self, detail: Detail = "normal") -> str:
-        """Markdown with mathematics between dollar signs, for GitHub, Quarto and Jupyter."""
-        return markdown.steps(self.steps, detail)
+    def to_markdown(self, detail: Detail = "normal", *, github: bool = False) -> str:
+        """Markdown with mathematics between dollar signs, or with `github` in GitHub's fences."""
+        return markdown.steps(self.steps, detail, github)
 
     def to_latex(self, detail: Detail = "normal") -> str:
         """A LaTeX fragment for a document that loads amsmath and booktabs."""

@@ -129,8 +129,8 @@ class Result(Passage):
         if self.symbolic:
             names = ", ".join(sorted(map(str, self.kernel.flat.symbols)))
             raise InputTypeError(
-                f"This result depends on {names}, so it has no digits. Give {names} a prior or a "
-                "value, or read the formula in .value."
+                f"This result depends on {names}, so it has no digits. Put a number in place of "
+                f"{names}, or read the formula in .value."
             )
         return self.kernel
 

@@ -86,9 +86,9 @@ def show(x: Kernel | Scalar | int) -> Node:
     tail = [] if x.exponent == 0 else [Call("exp", (_exponent(x.exponent),))]
     if len(powers) > MOST_TERMS:
         ends = elided(powers, lambda item: quoted(Kernel(fmpq(1), dict([item])), _power(*item)))
-        front = [quoted(abs(x.coefficient))] * (abs(x.coefficient) != 1)
-        tail = [quoted(exponential(x.exponent), node) for node in tail]
-        return Quantity(scaled(fmpq(-1 if x.coefficient < 0 else 1), front + ends + tail), x)
+        ends[:0] = [quoted(abs(x.coefficient))] * (abs(x.coefficient) != 1)
+        ends += (quoted(exponential(x.exponent), node) for node in tail)
+        return Quantity(scaled(fmpq(-1 if x.coefficient < 0 else 1), ends), x)
     constant = [item for item in powers if not _varies(*item)]
     above, below = _lines(constant)
     varying, under = _lines(powers[len(constant) :])

@@ -17,6 +17,7 @@ from symbayes.exact.digits import Digits
 from symbayes.exact.scalars import add, variable
 from symbayes.steps.tree import (
     Call,
+    Claimed,
     Decimal,
     Equation,
     Evaluated,
@@ -78,7 +79,19 @@ def decimal(mantissa, exponent, exact=False):
 
 
 def chain(*sides, up_to=(), assuming=()):
-    return Step(("A reason.",), (Equation(tuple(map(node, sides)), up_to),), assuming=assuming)
+    """A step that is its own question."""
+    nodes = (Label("I"), *map(node, sides))
+    return Step(("A reason.",), (Equation(nodes, up_to, posed=nodes[1]),), assuming=assuming)
+
+
+def bare(*sides, **hidden):
+    return Step(("A reason.",), (Equation(tuple(map(node, sides)), **hidden),))
+
+
+def area(exponent, value=ONE):
+    """The integral of a power of θ from 0 to 1, beside the value that is claimed for it."""
+    term = Term(power(variable(t), exponent), Region({t: Interval(fmpq(0), fmpq(1))}))
+    return as_kernel(factors.Integral((term,), as_kernel(value)))
 
 
 def beta_kernel(p, q):
@@ -170,7 +183,7 @@ def corruptions(x):
     elif isinstance(x, Node | Equation | Step):
         if isinstance(x, Negative):
             yield x.operand
-        for field in fields(x):
+        for field in (field for field in fields(x) if field.compare):
             yield from (replace(x, **{field.name: c}) for c in corruptions(getattr(x, field.name)))
 
 
@@ -200,19 +213,62 @@ def test_decimals_are_correctly_rounded(value):
             verify([chain(value, wrong)])
 
 
-def test_labels_are_skipped_and_bound():
-    m1 = Label("m", "1")
-    steps = [chain(m1, times(2, Label("x")), R(5, 112)), chain(m1, over(10, 224))]
-    assert verify(steps).proved == 1
-    assert verify([chain(Label("I"), 1), chain(Label("I"), 2)]).entries == ()
-    with pytest.raises(VerificationError, match="Step 3"):
-        verify([*steps, chain(R(5, 113), m1)])
+def test_an_answer_is_held_to_its_question_and_to_the_value_handed_on():
+    m, third, quarter = Label("m"), fmpq(1, 3), fmpq(1, 4)
+    assert verify([bare(m, R(1, 3), value=area(2, third))])
+    for printed, claimed in [(R(1, 4), third), (R(1, 4), quarter), (R(1, 3), quarter)]:
+        with pytest.raises(VerificationError):
+            verify([bare(m, printed, value=area(2, claimed))])
 
 
-def test_a_tables_claims_are_checked():
-    table = Table((), (), claims=(Equation((times(HALF, HALF), node(R(1, 3)))),))
+def test_a_label_keeps_its_value():
+    m0, m1 = Label("m", "0"), Label("m", "1")
+    posed = bare(m1, integral(t**2, t, 0, 1))
+    steps = [
+        bare(m0, HALF, value=area(1, fmpq(1, 2))),
+        posed,
+        bare(m1, R(1, 3), value=area(2, fmpq(1, 3))),
+    ]
+    ratio = area(1, fmpq(1, 2)) / area(2, fmpq(1, 3))
+    assert verify([*steps, bare(Label("B"), over(m0, m1), R(3, 2), value=ratio)])
+    for false in (bare(Label("B"), over(m1, m0), R(3, 2), value=ratio), bare(R(1, 4), m1)):
+        with pytest.raises(VerificationError, match="Step 4"):
+            verify([*steps, false])
+    assert "no step works out m₁" in str(verify([posed]))
+
+
+def test_arithmetic_must_lead_to_an_answer():
+    answer = bare(Label("m"), times(2, R(1, 6)), R(1, 3), value=area(2, fmpq(1, 3)))
+    assert verify([bare(less(HALF, R(1, 3)), R(1, 6)), answer])
+    found = verify([bare(less(HALF, R(1, 7)), R(5, 14)), answer])
+    assert not found
+    assert "not linked" in str(found)
+
+
+def test_cells_are_checked():
+    def table(cell):
+        return [Step(("A table.",), table=Table((("p",),), (((cell,),),)))]
+
+    third = area(2, fmpq(1, 3))
+    assert verify(table(Quantity(decimal(333, -3), third)))
+    assert not verify(table(node(R(1, 3))))
     with pytest.raises(VerificationError):
-        verify([Step(("A table.",), table=table)])
+        verify(table(Quantity(decimal(334, -3), third)))
+    with pytest.raises(VerificationError):
+        verify(table(Quantity(node(R(1, 4)), area(2, fmpq(1, 4)))))
+
+
+def test_the_numbers_of_a_sentence_are_checked():
+    fits = Equation((beta_kernel(a - 1, b - 1), beta_kernel(5, 1)), (t,))
+
+    def sentence(*values):
+        given = (Claimed(node(v), fits, letter) for v, letter in zip(values, (a, b), strict=True))
+        return [Step(("Here a and b are ", *given))]
+
+    assert verify(sentence(6, 2))
+    with pytest.raises(VerificationError, match="proportional"):
+        verify(sentence(2, 6))
+    assert "the number 6" in str(verify([Step(("Here a is ", node(6)))]))
 
 
 def test_a_ratio_that_varies_is_not_a_constant():
@@ -227,16 +283,19 @@ def test_a_quantity_means_its_integral_and_not_its_claimed_value():
         term = Term(power(add(map(variable, symbols)), exponent), region)
         return Quantity(Label("I"), as_kernel(factors.Integral((term,), ONE)))
 
-    assert verify([chain(cube(7, a), R(1, 8))]).consistent == 1
+    assert verify([chain(cube(7, a), R(1, 8))]).proved == 1
     with pytest.raises(VerificationError):
         verify([chain(cube(7, a), 1)])
     found = verify([chain(cube(fmpq(1, 2), a, b, n, k), 2)])
     assert found.unchecked == 1
+    assert not found
     assert "4 dimensions" in str(found)
 
 
 def test_the_report():
     found = verify([PROVED["taste test"], CONSISTENT["roots"]])
-    assert str(found) == "5 equalities: 4 proved, 1 numerically consistent"
+    assert str(found) == "5 claims: 4 proved, 1 numerically consistent"
     assert pickle.loads(pickle.dumps(found)) == found
-    assert verify([])
+    assert found
+    assert not verify([])
+    assert not verify([Step(("Words alone.",))])

@@ -6,11 +6,6 @@ from typing import Self
 
 from flint import fmpq
 
-from symbayes.steps.arithmetic import put_in
-from symbayes.steps.tree import IT, Claimed, Equation, Leaf, Quantity
-from symbayes.steps.claims import as_derivative, as_antiderivative, closing, evaluation, answering, inside
-from symbayes.steps.display import quoted, quoted_end
-from symbayes.integration.wording import fit, Fit, substitution
 from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, product, total
 from symbayes.algebra.regions import Condition, Interval
@@ -25,14 +20,27 @@ from symbayes.integration.stretch import Stretch
 from symbayes.integration.wording import (
     MOST_SHOWN,
     above_zero,
+    fit,
     here,
     over,
     recognised,
     scaled,
+    substitution,
     with_tail,
 )
-from symbayes.steps.display import show, show_value
-from symbayes.steps.tree import Call, Fraction, Minor, Node, Product, Step, Sum, equation, step
+from symbayes.steps.arithmetic import put_in
+from symbayes.steps.display import quoted, show, show_value
+from symbayes.steps.tree import (
+    Call,
+    Fraction,
+    Minor,
+    Node,
+    Product,
+    Step,
+    Sum,
+    equation,
+    step,
+)
 
 _0, _1 = fmpq(0), fmpq(1)
 _MOST_SYMBOLIC_DEGREE = 100  # divided by the number of symbols that the shapes hold
@@ -148,7 +156,9 @@ class BetaKernel(LineRule):
             beside = at(self.coefficients, t) if short else self.polynomial.subs({integrand.x: x})
             body = _kernel(t, self.a, self.b) * beside
             changed = scaled(self.scale, over(body, t, self.start, self.stop))
-            new = Integrand(self.scale * body / self.width, t.lone_generator, axis, integrand.region)
+            new = Integrand(
+                self.scale * body / self.width, t.lone_generator, axis, integrand.region
+            )
             change = substitution(new, variable(integrand.x), quoted(x), show(integrand.kernel))
             yield step(("Substitute ", *change, "."), posed, changed)
             posed = changed

@@ -5,10 +5,6 @@ from typing import Self
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import as_kernel
-from symbayes.steps.arithmetic import put_in
-from symbayes.steps.display import quoted
-from symbayes.integration.wording import fit, substitution
 from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Condition, Interval
@@ -30,8 +26,18 @@ from symbayes.integration.continuous.standard import (
 from symbayes.integration.rule import Integrand, Linear, LineRule, letters
 from symbayes.integration.special.incomplete_beta import BetaCdf
 from symbayes.integration.stretch import Stretch
-from symbayes.integration.wording import MOST_SHOWN, above_zero, here, over, scaled, with_tail
-from symbayes.steps.display import show, show_value
+from symbayes.integration.wording import (
+    MOST_SHOWN,
+    above_zero,
+    fit,
+    here,
+    over,
+    scaled,
+    substitution,
+    with_tail,
+)
+from symbayes.steps.arithmetic import put_in
+from symbayes.steps.display import quoted, show, show_value
 from symbayes.steps.formulas import sum_of
 from symbayes.steps.posing import show_over
 from symbayes.steps.tree import Fraction, Power, Product, Step, equation, step

@@ -5,8 +5,6 @@ from typing import Self
 
 from flint import fmpq
 
-from symbayes.integration.wording import fit_exponential
-from symbayes.steps.display import quoted
 from symbayes.algebra.kernel import Kernel, exponential, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.exact.factoring import cancel
@@ -16,8 +14,8 @@ from symbayes.exact.scalars import Scalar, variable
 from symbayes.integration.continuous.standard import Powers, at, exp_of, nonzero, polynomial_about
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
 from symbayes.integration.stretch import Stretch
-from symbayes.integration.wording import MOST_SHOWN, bracket, here, recognised
-from symbayes.steps.display import show, show_value
+from symbayes.integration.wording import MOST_SHOWN, bracket, fit_exponential, here, recognised
+from symbayes.steps.display import quoted, show, show_value
 from symbayes.steps.tree import ELLIPSIS, Fraction, Label, Negative, Product, Prose, Step, Sum, step
 
 _0 = fmpq(0)

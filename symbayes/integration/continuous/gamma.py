@@ -6,10 +6,6 @@ from typing import Self
 
 from flint import fmpq
 
-from symbayes.integration.wording import fit_exponential
-from symbayes.steps.arithmetic import put_in
-from symbayes.steps.display import quoted
-from symbayes.integration.wording import fit, substitution
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, gamma, power, total
 from symbayes.algebra.regions import Condition, Integers, Interval
 from symbayes.exact.factoring import cancel, real_power
@@ -34,14 +30,18 @@ from symbayes.integration.wording import (
     MOST_SHOWN,
     above_zero,
     assignments,
+    fit,
+    fit_exponential,
     here,
     over,
     recognised,
     scaled,
     show_scalar_value,
+    substitution,
     with_tail,
 )
-from symbayes.steps.display import show, show_value
+from symbayes.steps.arithmetic import put_in
+from symbayes.steps.display import quoted, show, show_value
 from symbayes.steps.formulas import raised, sum_of
 from symbayes.steps.posing import show_over
 from symbayes.steps.tree import (
@@ -178,7 +178,9 @@ class GammaKernel(LineRule):
     def recognition(self) -> Iterator[Step]:
         a, b = letters(self.ray.integrand, "a", "b")
         kernel = show(self.kernel(variable(self.ray.integrand.x), a, b))
-        yield recognised("Gamma", kernel, self.ray.integrand, ("shape", a, self.shape), ("rate", b, self.rate))
+        yield recognised(
+            "Gamma", kernel, self.ray.integrand, ("shape", a, self.shape), ("rate", b, self.rate)
+        )
 
     @property
     def direct(self) -> bool:

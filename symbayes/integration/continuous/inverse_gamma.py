@@ -6,7 +6,6 @@ from typing import Self
 
 from flint import fmpq
 
-from symbayes.steps.display import quoted
 from symbayes.algebra.kernel import ONE, Kernel, exponential, power
 from symbayes.algebra.regions import Interval
 from symbayes.exact.factoring import cancel, factor
@@ -15,7 +14,7 @@ from symbayes.integration.continuous.gamma import GammaKernel
 from symbayes.integration.continuous.standard import linear_factors, ray, strength
 from symbayes.integration.rule import Integrand, Named, letters
 from symbayes.integration.wording import recognised
-from symbayes.steps.display import show
+from symbayes.steps.display import quoted, show
 from symbayes.steps.tree import Step
 
 _0 = fmpq(0)
@@ -51,7 +50,13 @@ class InverseGammaKernel(GammaKernel):
     def recognition(self) -> Iterator[Step]:
         a, b = letters(self.ray.integrand, "a", "b")
         kernel = show(_kernel(variable(self.ray.integrand.x), a, b))
-        yield recognised("InverseGamma", kernel, self.ray.integrand, ("shape", a, self.shape), ("scale", b, self.rate))
+        yield recognised(
+            "InverseGamma",
+            kernel,
+            self.ray.integrand,
+            ("shape", a, self.shape),
+            ("scale", b, self.rate),
+        )
 
     def identity(self, t: Poly) -> Step:
         if not self.direct:

@@ -6,9 +6,6 @@ from typing import Self
 import sympy
 from flint import fmpq
 
-from symbayes.steps.tree import Prose
-from symbayes.steps.display import quoted
-from symbayes.integration.wording import substitution
 from symbayes.algebra.kernel import Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.errors import DivergenceError, DivisionError
@@ -30,10 +27,10 @@ from symbayes.integration.continuous.standard import (
 )
 from symbayes.integration.rule import Integrand, Linear, LineRule, Named, letters
 from symbayes.integration.stretch import Stretch
-from symbayes.integration.wording import MOST_SHOWN, bracket, over, recognised, scaled
-from symbayes.steps.display import show, show_value
+from symbayes.integration.wording import MOST_SHOWN, bracket, over, recognised, scaled, substitution
+from symbayes.steps.display import quoted, show, show_value
 from symbayes.steps.formulas import sum_of
-from symbayes.steps.tree import Call, Fraction, Node, Power, Step, step
+from symbayes.steps.tree import Call, Fraction, Node, Power, Prose, Step, step
 
 _0 = fmpq(0)
 
@@ -102,7 +99,9 @@ class PowerLaw(LineRule):
         a, c = letters(self.ray.integrand, "a", "c")
         kernel = show(power(variable(self.ray.integrand.x), -a - 1))
         shape, minimum = -self.terms[0][1], self.ray.start
-        yield recognised("Pareto", kernel, self.ray.integrand, ("shape", a, shape), ("minimum", c, minimum))
+        yield recognised(
+            "Pareto", kernel, self.ray.integrand, ("shape", a, shape), ("minimum", c, minimum)
+        )
 
     def steps(self) -> Iterator[Step]:
         along, integrand = self.ray, self.ray.integrand

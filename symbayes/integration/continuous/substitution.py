@@ -9,11 +9,10 @@ from typing import NamedTuple, Self
 import sympy
 from flint import fmpq
 
-from symbayes.steps.display import quoted
-from symbayes.integration.wording import substitution
 from symbayes.algebra.cells import factorised
 from symbayes.algebra.kernel import ONE, Base, Kernel, exponential, power, product
 from symbayes.algebra.regions import Condition, Interval
+from symbayes.errors import DivergenceError
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.polynomials import coefficients, collect, linear
 from symbayes.exact.records import record
@@ -31,8 +30,8 @@ from symbayes.exact.scalars import (
 from symbayes.integration.continuous.logarithms import held, logarithm, logarithm_of, replaced
 from symbayes.integration.continuous.standard import bounded, linear_factors, ray
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
-from symbayes.integration.wording import scaled
-from symbayes.steps.display import show, show_value
+from symbayes.integration.wording import scaled, substitution
+from symbayes.steps.display import quoted, show, show_value
 from symbayes.steps.tree import Call, Negative, Node, Product, Prose, Step, step
 
 _0, _1 = fmpq(0), fmpq(1)
@@ -76,7 +75,13 @@ class Substitution(LineRule):
             kernel, scale = factorised(change.kernel, signs).split(frozenset({change.u}))
             changed = Integrand(kernel, change.u, axis, region)
             targets = (rule for rule in LINE if rule is not cls or attempt is _by_symmetry)
-            if inner := next(filter(None, (rule.match(changed) for rule in targets)), None):
+            try:
+                inner = next(filter(None, (rule.match(changed) for rule in targets)), None)
+            except DivergenceError:
+                if change.u == integrand.x:
+                    raise
+                raise DivergenceError(f"the integral over {integrand.x} diverges") from None
+            if inner:
                 return cls(integrand, change.reason, scale, changed, inner, inner.conditions)
         return None
 

@@ -5,7 +5,6 @@ from typing import Self
 
 from flint import fmpq
 
-from symbayes.steps.display import quoted
 from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.kernel import Kernel, power, total
 from symbayes.algebra.regions import Axis, Points
@@ -18,7 +17,7 @@ from symbayes.integration.sums.heights import height, refuse_poles
 from symbayes.integration.sums.weighted import WeightedSum, finite_range
 from symbayes.integration.wording import MOST_ROWS, table_rows
 from symbayes.steps.arithmetic import put_in
-from symbayes.steps.display import show, show_named, show_value
+from symbayes.steps.display import quoted, show, show_named, show_value
 from symbayes.steps.tree import Equation, Minor, Node, Product, Prose, Step, Table, equation, step
 
 
@@ -128,7 +127,9 @@ class FiniteSum(LineRule):
             rows.append(
                 ((value,), (weight,), (shown,), (term,)) if weighted else ((value,), (shown,))
             )
-            claims.append(equation(Product((weight, put_in(show(kernel), {x: show(point[0])}))), term))
+            claims.append(
+                equation(Product((weight, put_in(show(kernel), {x: show(point[0])}))), term)
+            )
         header: list[Prose] = [(show(variable(x)),), ("weight",), (quoted(kernel),), ("product",)]
         table = Table(tuple(header if weighted else header[::2]), tuple(rows))
         reason = ("Work out the term for each value of ", show(variable(x)), ".")

@@ -5,7 +5,6 @@ from typing import Self
 
 from flint import fmpq
 
-from symbayes.steps.display import quoted
 from symbayes.algebra.kernel import ONE, Factor, Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Condition, Integers
 from symbayes.errors import DivergenceError
@@ -17,7 +16,7 @@ from symbayes.integration.rule import Integrand, LineRule, letters
 from symbayes.integration.special.zeta import Polygamma, Zeta
 from symbayes.integration.sums.hypergeometric import MOST_DEGREE
 from symbayes.integration.wording import MOST_SHOWN, above_zero
-from symbayes.steps.display import show, show_value
+from symbayes.steps.display import quoted, show, show_value
 from symbayes.steps.posing import show_over
 from symbayes.steps.tree import Node, Prose, Step, equation, step
 

@@ -7,10 +7,6 @@ from typing import Self
 
 from flint import fmpq
 
-from symbayes.steps.arithmetic import put_in
-from symbayes.steps.tree import IT, Leaf
-from symbayes.steps.display import quoted
-from symbayes.integration.wording import fit
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, total
 from symbayes.algebra.regions import Condition, Integers
 from symbayes.exact.factoring import cancel
@@ -22,11 +18,12 @@ from symbayes.integration.rule import Integrand, LineRule, Named, letters
 from symbayes.integration.stretch import Stretch
 from symbayes.integration.sums.hypergeometric import Summand
 from symbayes.integration.sums.identities import IDENTITIES, Identity, WithTails
-from symbayes.integration.wording import MOST_SHOWN, above_zero
-from symbayes.steps.display import show, show_named, show_value
+from symbayes.integration.wording import MOST_SHOWN, above_zero, fit
+from symbayes.steps.arithmetic import put_in
+from symbayes.steps.display import quoted, show, show_named, show_value
 from symbayes.steps.formulas import sum_of
 from symbayes.steps.posing import show_over
-from symbayes.steps.tree import Node, Product, Prose, Step, equation, step
+from symbayes.steps.tree import IT, Leaf, Node, Product, Prose, Step, equation, step
 
 _0 = fmpq(0)
 
@@ -147,7 +144,12 @@ class Series(LineRule):
         fits = fit(term, integrand, summand.polynomial)
         for field in fields(general):
             letter, number = (getattr(i, field.name) for i in (general, self.identity))
-            settings += (", ", show(letter), " = ", fits.naming(letter.lone_generator, quoted(number)))
+            settings += (
+                ", ",
+                show(letter),
+                " = ",
+                fits.naming(letter.lone_generator, quoted(number)),
+            )
         index = (", and ", show(j), " = ", shifted)
         reason = ("Here ", *settings[1:], *index * (self.start != 0), ".")
         factors = [show_value(self.scale)] * (self.scale.flat != ONE) + [show(self.identity.whole)]

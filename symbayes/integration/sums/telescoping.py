@@ -5,8 +5,6 @@ from typing import Self
 
 from flint import fmpq
 
-from symbayes.steps.tree import Quantity
-from symbayes.steps.display import quoted
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, gamma, power, product
 from symbayes.algebra.regions import Condition
 from symbayes.exact.factoring import cancel, factor
@@ -18,8 +16,8 @@ from symbayes.integration.rule import Integrand, LineRule, Named, letters
 from symbayes.integration.sums.hypergeometric import Summand
 from symbayes.integration.wording import MOST_SHOWN
 from symbayes.steps.arithmetic import put_in
-from symbayes.steps.display import show, show_named, show_value
-from symbayes.steps.tree import Label, Negative, Step, Sum, equation, step
+from symbayes.steps.display import quoted, show, show_named, show_value
+from symbayes.steps.tree import Label, Negative, Quantity, Step, Sum, equation, step
 
 _0, _1 = fmpq(0), fmpq(1)
 

@@ -1,6 +1,7 @@
 """How an object that can write itself shows in a terminal and in Jupyter."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TypeAlias
 
 from symbayes.exact.records import Immutable
@@ -40,9 +41,10 @@ class Passage(Printable):
         """Text in 80 columns; a long number is visibly abbreviated."""
         return "\n".join(self._written(text.paragraph, text.display, text.table))
 
-    def to_markdown(self) -> str:
-        """Markdown with mathematics between dollar signs, for GitHub, Quarto and Jupyter."""
-        return "\n\n".join(self._written(markdown.prose, markdown.display, markdown.table))
+    def to_markdown(self, *, github: bool = False) -> str:
+        """Markdown with mathematics between dollar signs, or with `github` in GitHub's fences."""
+        writers = markdown.prose, markdown.display, markdown.table
+        return "\n\n".join(self._written(*(partial(write, github=github) for write in writers)))
 
     def to_latex(self) -> str:
         """A LaTeX fragment for a document that loads amsmath and booktabs."""

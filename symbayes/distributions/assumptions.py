@@ -8,14 +8,15 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import sympy
 
-from symbayes.algebra.cuts import fold, slices
-from symbayes.algebra.regions import Axis, Condition, Points, Region, Relation
+from symbayes.algebra.cuts import fold
+from symbayes.algebra.emptiness import occupied
+from symbayes.algebra.regions import Axis, Condition, Points, Relation
 from symbayes.algebra.terms import Term, possible
 from symbayes.algebra.witnesses import witness
 from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.reading import shown
-from symbayes.exact.scalars import NO_SYMBOLS, Expr, Symbol, symbols_of, to_sympy, variable
+from symbayes.exact.scalars import Expr, Symbol, symbols_of, to_sympy, variable
 
 _SIDES = {0: "at 0", -1: "below 0", 1: "above 0"}
 _SIGNS = ("positive", "negative", "zero", "nonnegative", "nonpositive", "nonzero")
@@ -92,18 +93,7 @@ def _has_weight(x: Symbol, side: int, terms: Sequence[Term]) -> bool:
             continue
         moving = isinstance(axis, Points) and any(map(symbols_of, axis.values))
         for value in axis.values if isinstance(axis, Points) and moving else (variable(x),):
-            if _occupied(term.region.where([Condition(value * (side or 1), relation)])):
+            region = term.region.where([Condition(value * (side or 1), relation)])
+            if (found := occupied(region)) or (found is None and witness(region) is not None):
                 return True
     return False
-
-
-def _occupied(region: Region) -> bool:
-    """By eliminating the variables one by one; where that fails, by a search for a point."""
-    cells = fold(region)
-    tied = NO_SYMBOLS.union(*(c.symbols for cell in cells for c in cell.conditions))
-    for x in (x for x in region.axes if x in tied):
-        found = [slices(cell, x) for cell in cells]
-        if None in found:
-            return witness(region) is not None
-        cells = [rest for ranges in found for _, rest in ranges or ()]
-    return bool(cells)

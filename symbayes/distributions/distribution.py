@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -22,13 +22,14 @@ from symbayes.distributions import naming, origins, tabulating
 from symbayes.distributions.assumptions import require_assumptions, require_undecided
 from symbayes.distributions.equality import same_terms
 from symbayes.distributions.events import within
+from symbayes.distributions.fingerprint import fingerprint
 from symbayes.distributions.likelihood import Likelihood, ambiguous_sharing
 from symbayes.distributions.line import Line
 from symbayes.distributions.observing import likelihood_of_terms, tied_to
 from symbayes.distributions.questions import Question
 from symbayes.distributions.requirements import Requirement, finite_total, require_on, whole_numbers
 from symbayes.distributions.summaries import summarised
-from symbayes.errors import DivergenceError, InputError, InputTypeError
+from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.columns import is_collection, items_of, read_column, read_sequence
 from symbayes.exact.grids import Grid, snapped
@@ -53,7 +54,7 @@ from symbayes.exact.scalars import (
     to_sympy,
     unused_symbols,
 )
-from symbayes.integration.engine import Worked, integrate, marginalise
+from symbayes.integration.engine import Worked, integrate, listing, marginalise
 from symbayes.render import text
 from symbayes.results.derivation import Derivation
 from symbayes.results.printable import Passage
@@ -122,11 +123,14 @@ class Distribution(Passage):
     @cached_property
     def line(self) -> Line:
         """The terms as a function of the one variable; a joint distribution is refused."""
-        if len(self.variables) != 1:
+        if not self.variables:
+            raise InputError("This model has no parameter. Ask for its .marginal_likelihood().")
+        if len(self.variables) > 1:
             names = ", ".join(map(str, self.variables))
+            first = f'Symbol("{self.variables[0]}")' if self.anonymous else self.variables[0]
             raise InputError(
                 f"This is the joint distribution of {names}. Ask for one of them, with "
-                f"model.posterior({self.variables[0]}) or .marginal({self.variables[0]})."
+                f".marginal({first})."
             )
         return Line(self.variables[0], self.terms, self.form.named if self.form else None)
 
@@ -169,9 +173,16 @@ class Distribution(Passage):
             require_assumptions(strangers, (subject := self.bound(tuple(strangers))).terms)
             return subject
         names, expected = (", ".join(sorted(map(str, s))) for s in (strangers, self.variables))
+        if self.anonymous:
+            key = max(map(str, strangers)) if self.dimension == 1 else f"({names})"
+            raise InputError(
+                f"The question is about {names}, and this distribution does not say which symbols "
+                f"it is of. Give a symbol to each of its variables, as in "
+                f"Model(1, {{{key}: distribution}}).prior(), and ask that."
+            )
         raise InputError(
             f"This is a distribution of {expected}, and the question is about {names}. "
-            f"Write it in terms of {expected}."
+            f"Write it in terms of {expected}, or ask a distribution that includes {names}."
         )
 
     def probability(self, event: Any, given: Any = None) -> Result:
@@ -303,9 +314,18 @@ class Distribution(Passage):
         sample = read_sample(data, counts)
         if self.averaged and sample.size not in (0, 1):
             raise ambiguous_sharing(self.averaged)
-        found = likelihood_of_terms(
-            self.line, self.parameters, self.requirements, sample, self.grids
-        )
+        try:
+            found = likelihood_of_terms(
+                self.line, self.parameters, self.requirements, sample, self.grids
+            )
+        except UnsolvedError:
+            if not (self.averaged and self.parameters):
+                raise
+            names = listing(self.averaged)
+            raise UnsolvedError(
+                f"The average over {names} has no formula in {listing(self.parameters)}. Use the "
+                f"sampling model's own likelihood, and put {names} among the Model's priors."
+            ) from None
         return replace(found, averaged=self.averaged) if sample and self.averaged else found
 
     def independent(self) -> Self:
@@ -318,8 +338,9 @@ class Distribution(Passage):
         if not isinstance(symbol, sympy.Symbol) or symbol not in self.variables:
             require_distinct_names([*self.variables, *[symbol] * isinstance(symbol, sympy.Symbol)])
             names = ", ".join(map(str, self.variables)) or "none"
+            hint = " Give the SymPy symbol itself, not its name." * isinstance(symbol, str)
             raise InputError(
-                f"{shown(symbol)} is not a parameter here. The parameters are: {names}."
+                f"{shown(symbol)} is not a parameter here. The parameters are: {names}.{hint}"
             )
         if len(self.variables) == 1:
             return self
@@ -388,16 +409,34 @@ class Distribution(Passage):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Distribution):
             return NotImplemented
-        count = len(self.variables)
-        if count != len(other.variables):
-            return False
+        if self is other or self.dimension != other.dimension:
+            return self is other
         variables = self.variables
-        if count > 1 and set(variables) == set(other.variables):
-            return same_terms(self.terms, other.terms)
-        return same_terms(self.terms, other.terms_for(variables))
+        if not other.parameters.isdisjoint(variables):
+            variables = tuple(sympy.Dummy() for _ in variables)
+        # Several variables are matched by name if they have the same names, and else by place.
+        places = dict(zip(self.variables, variables, strict=True))
+        same_names = places.keys() == set(other.variables)
+        theirs = tuple(places[x] for x in other.variables) if same_names else variables
+        sides = self._usual_terms(variables), other._usual_terms(theirs)
+        return same_terms(variables, *sides, proper=self.proper and other.proper)
+
+    def _usual_terms(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
+        return self.terms_for(variables)
 
     def __hash__(self) -> int:
-        return len(self.variables)
+        return hash(self._fingerprint)
+
+    @cached_property
+    def _fingerprint(self) -> Hashable:
+        return fingerprint(self.variables, self._usual_terms(self.variables))
+
+
+class _Latent(sympy.Dummy):  # type: ignore[misc]
+    """What was integrated out, which messages still call by the user's name."""
+
+    def __str__(self) -> str:
+        return str(self.name)
 
 
 class Derived(Distribution):
@@ -427,9 +466,14 @@ class Derived(Distribution):
 
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
         # What was integrated over here is not the parameter of that name in another model.
-        names = {x: sympy.Dummy(x.name) for x in self._latent}
+        names = {x: _Latent(x.name) for x in self._latent}
         names |= {old: new for old, new in zip(self._own, variables, strict=True) if old != new}
         return tuple(term.renamed(names) for term in self._terms) if names else self._terms
+
+    def _usual_terms(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
+        """As the family that it prints as writes them, if there is one."""
+        usual = self.form.usual(variables) if self.proper and self.form else None
+        return usual or self.terms_for(variables)
 
     def origin(self) -> Iterator[Step]:
         return super().origin() if self._origin is None else iter(self._origin())
@@ -474,8 +518,9 @@ class Truncated(Distribution):
             return
         self.requirements += () if whole.proper else finite_total(self._mass.conditions)
         if not self._mass.symbols and sign(self._mass.kernel) == 0:
+            ends = "-oo" if lower is None else lower, "oo" if upper is None else upper
             raise InputError(
-                f"The distribution has no probability between {lower} and {upper}. "
+                f"The distribution has no probability between {ends[0]} and {ends[1]}. "
                 "Truncate to a range that overlaps its support, lower end first."
             )
 

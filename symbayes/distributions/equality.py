@@ -1,69 +1,269 @@
-"""Whether two distributions in the same variables are the same."""
+"""Whether two distributions in the same variables are the same.
 
-from collections.abc import Sequence
-from itertools import pairwise
+Both are cut into the same cells. They are equal if their formulas are proved to cancel on each, and
+differ if they have certifiably different heights at a point inside one.
+"""
 
-from symbayes.algebra.cells import cells
-from symbayes.algebra.evaluation import compare
-from symbayes.algebra.formulas import same_formula
-from symbayes.algebra.kernel import Kernel, total
-from symbayes.algebra.regions import Interval
-from symbayes.algebra.terms import Term
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, pairwise, product
+from typing import TypeAlias
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.cells import cells, factorised
+from symbayes.algebra.emptiness import occupied
+from symbayes.algebra.evaluation import sign
+from symbayes.algebra.identity import cancels
+from symbayes.algebra.kernel import ONE, Kernel, total
+from symbayes.algebra.regions import (
+    Axis,
+    Condition,
+    Integers,
+    Interval,
+    Points,
+    Region,
+    assumed_range,
+)
+from symbayes.algebra.terms import Term, possible
+from symbayes.algebra.witnesses import witness
+from symbayes.distributions.fingerprint import SHARES, free_symbols, marginal_cells, point_inside
 from symbayes.distributions.sections import position, sorted_values
-from symbayes.exact.scalars import Scalar, Symbol
-from symbayes.integration.sums.finite import finite_points
+from symbayes.errors import SymbayesError, UnsolvedError
+from symbayes.exact import limits
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Poly,
+    Scalar,
+    Symbol,
+    add,
+    as_integer,
+    content,
+    symbols_of,
+    variable,
+)
+from symbayes.integration.sums.weighted import finite_range
+
+Terms: TypeAlias = Sequence[Term]
+Cell: TypeAlias = tuple[Region, list[Kernel]]
+"""A region, and the kernels whose sum is the difference of the two distributions there."""
+
+_SMALLER = "Compare their marginals instead."
 
 
-def same_terms(first: Sequence[Term], second: Sequence[Term]) -> bool:
-    """Whether they have the same constant beside each kernel on each cell."""
+def same_terms(variables: Sequence[Symbol], first: Terms, second: Terms, *, proper: bool) -> bool:
+    """The answer, or a refusal if neither is proved. `proper` says that both total 1."""
     if first == second:
         return True
-    sides = [[cell for term in terms for cell in cells(term)] for terms in (first, second)]
-    ends = _ends([cell for side in sides for cell in side])
-    a, b = (_constants([p for cell in side for p in _pieces(cell, ends)]) for side in sides)
-    return a.keys() == b.keys() and all(_equal(a[key], b[key]) for key in a)
+    free = free_symbols([*first, *second])
+    allowed = _parameter_space(free, [*first, *second])
+    if occupied(allowed) is False:
+        return False
+    for a, b in _formulas(variables, possible(first), possible(second)):
+        scale = -_scale(a, b) if proper else -ONE
+        unproved = _unproved([*a, *(term * scale for term in b)])
+        if (cell := next(unproved, None)) is None:
+            return True
+        heights = not free and all(_is_height(term, variables) for term in a + b)
+        if heights and any(map(_differs, chain([cell], unproved))):
+            return False
+    for kept, a, b in _special_cases(variables, first, second, allowed):
+        with suppress(SymbayesError):
+            if not same_terms(kept, a, b, proper=proper):
+                return False
+    raise UnsolvedError(
+        "These distributions could not be proved equal, and no difference between them was found. "
+        "Compare what matters to you, such as their means, or their cdfs at a point."
+    )
 
 
-def _equal(a: Kernel, b: Kernel) -> bool:
-    return same_formula(a, b) if a.symbols or b.symbols else compare(a, b) == 0
+def _is_height(term: Term, variables: Sequence[Symbol]) -> bool:
+    """Whether its kernel is the density itself: no variable is latent or a function of others."""
+    axes = term.region.axes.values()
+    values = (value for axis in axes if isinstance(axis, Points) for value in axis.values)
+    return len(axes) == len(variables) and not any(map(symbols_of, values))
 
 
-def _ends(found: Sequence[Term]) -> dict[Symbol, list[Scalar]]:
-    """For each continuous variable, the ends of all its ranges in order."""
-    ends: dict[Symbol, list[Scalar]] = {}
-    for x, axis in (item for cell in found for item in cell.region.axes.items()):
+def _parameter_space(free: frozenset[Symbol], terms: Terms) -> Region:
+    """The values that the free symbols may take. One that bounds a count is a whole number."""
+    given = {c for term in terms for c in term.region.given if c.symbols <= free}
+    counted = (
+        c.symbols
+        for region in (term.region for term in terms)
+        for c in region.conditions
+        if any(isinstance(region.axes.get(x), Integers) for x in c.symbols)
+    )
+    whole = NO_SYMBOLS.union(*counted, *(c.symbols for c in given if c.relation == "=="))
+    axes: dict[Symbol, Axis] = {
+        x: (Integers if x in whole else Interval)(*assumed_range(x)) for x in sorted(free, key=str)
+    }
+    return Region(axes, tuple(sorted(given, key=lambda c: str(c.scalar))))
+
+
+def _special_cases(
+    variables: Sequence[Symbol], first: Terms, second: Terms, allowed: Region
+) -> Iterator[tuple[Sequence[Symbol], Terms, Terms]]:
+    """Simpler pairs, which are equal if these are: at values of the free symbols, or marginals."""
+    if allowed.axes:
+        for values in _points(allowed):
+            a, b = ([t for term in side if (t := term.subs(values))] for side in (first, second))
+            yield variables, a, b
+    elif len(variables) > 1:
+        yield from (([x], first, second) for x in variables)
+
+
+def _formulas(variables: Sequence[Symbol], *sides: Terms) -> Iterator[list[list[Term]]]:
+    """Both as cells: as they stand, and then with what is latent integrated out."""
+    latent = [
+        sorted(NO_SYMBOLS.union(*(t.region.variables for t in side)) - set(variables), key=str)
+        for side in sides
+    ]
+    if len(latent[0]) == len(latent[1]) and (latent[0] or len(variables) != 1):
+        shared = [sympy.Dummy() for _ in latent[0]]
+        names = (dict(zip(own, shared, strict=True)) for own in latent)
+        yield [
+            [cell for term in side for cell in cells(term.renamed(new))]
+            for side, new in zip(sides, names, strict=True)
+        ]
+    if len(variables) == 1:
+        with suppress(UnsolvedError):
+            yield [list(marginal_cells(variables[0], side)) for side in sides]
+
+
+def _scale(first: Terms, second: Terms) -> Kernel:
+    """What makes the second side's first constant the other's, if quadrature normalised them. No
+    such constants can be proved equal, but two that total 1 need only be proportional."""
+    if first and second:
+        (shape, a), (other, b) = (
+            side[0].kernel.flat.split(side[0].region.variables) for side in (first, second)
+        )
+        if shape == other and not (a.closed and b.closed):
+            return a / b
+    return ONE
+
+
+def _unproved(terms: Terms) -> Iterator[Cell]:
+    """The cells on which a sum of terms is not proved to be zero."""
+    given = tuple(dict.fromkeys(c for term in terms for c in term.region.given))
+    free = Region({x: Interval(*assumed_range(x)) for x in free_symbols(terms)}, given=given)
+    ends = _ends(terms)
+    boxes: dict[Hashable, list[Term]] = defaultdict(list)
+    for term in terms:
+        options = [_pieces(axis, ends[x, axis.discrete]) for x, axis in term.region.axes.items()]
+        limits.require(math.prod(map(len, options)), limits.POINTS, "cells", _SMALLER)
+        for choice in product(*options):
+            box = dict(zip(term.region.axes, (axis for axis, _ in choice), strict=True))
+            values = {x: axis.values[0] for x, axis in box.items() if isinstance(axis, Points)}
+            part = Term(
+                term.kernel * math.prod(weight for _, weight in choice),
+                replace(term.region, axes=box),
+            )
+            if (found := part.subs(values)) and found.kernel.coefficient:
+                simplices = frozenset(map(frozenset, term.region.simplices))
+                boxes[frozenset(box.items()), simplices].append(found)
+    for parts in boxes.values():
+        for region, kernels in _by_signs(parts, given):
+            last = {s[0]: 1 - add(map(variable, s[1:])) for s in region.simplices}
+            proved = cancels(
+                (factorised(k.subs(last).flat, free) for k in kernels), region.variables
+            )
+            if not proved and occupied(region) is not False:
+                yield from _point_by_point(region, kernels)
+
+
+def _point_by_point(region: Region, kernels: list[Kernel]) -> Iterator[Cell]:
+    """Formulas that are not identical may still agree on the few whole numbers of a cell."""
+    for x, axis in region.axes.items():
+        if (values := finite_range(axis)) is not None and len(values) <= limits.PIECES:
+            for value in values:
+                at = (Term(kernel, region).subs({x: fmpq(value)}) for kernel in kernels)
+                yield from _unproved([term for term in at if term])
+            return
+    yield region, kernels
+
+
+def _ends(terms: Terms) -> dict[tuple[Symbol, bool], list[Scalar]]:
+    """For each variable, where its ranges, and its runs of whole numbers, start or stop."""
+    ends: dict[tuple[Symbol, bool], list[Scalar]] = defaultdict(list)
+    counted = {x for t in terms for x, axis in t.region.axes.items() if isinstance(axis, Integers)}
+    for x, axis in (item for term in terms for item in term.region.axes.items()):
+        own = ends[x, axis.discrete]
+        if not isinstance(axis, Points):
+            stop = None if axis.upper is None else axis.upper + int(axis.discrete)
+            own += (end for end in (axis.lower, stop) if end is not None)
+        elif x in counted:
+            own += (v + j for v in axis.values if as_integer(v) is not None for j in (0, 1))
+    return {key: sorted_values(own) for key, own in ends.items()}
+
+
+def _pieces(axis: Axis, ends: list[Scalar]) -> list[tuple[Axis, Scalar]]:
+    """An axis cut at all the ends, each piece with its weight. A lone value becomes `Points`."""
+    if isinstance(axis, Points):
+        return [(_lone(v), weight) for v, weight in zip(axis.values, axis.weights, strict=True)]
+    stop = None if axis.upper is None else axis.upper + int(axis.discrete)
+    first = 0 if axis.lower is None else position(ends, axis.lower) + 1
+    inner = ends[first : len(ends) if stop is None else position(ends, stop)]
+    pieces: list[Axis] = []
+    for a, b in pairwise([axis.lower, *inner, stop]):
         if not axis.discrete:
-            ends.setdefault(x, []).extend(e for e in (axis.lower, axis.upper) if e is not None)
-    return {x: sorted_values(own) for x, own in ends.items()}
+            pieces.append(Interval(a, b))
+        else:
+            last = None if b is None else b - 1
+            pieces.append(_lone(a) if a is not None and a == last else Integers(a, last))
+    return [(piece, fmpq(1)) for piece in pieces]
 
 
-def _pieces(cell: Term, ends: dict[Symbol, list[Scalar]]) -> list[Term]:
-    """A cell cut at all the ends, so that a density matches itself in other pieces."""
-    regions = [cell.region]
-    for x, axis in cell.region.axes.items():
-        if not axis.discrete:
-            own = ends[x]
-            start = 0 if axis.lower is None else position(own, axis.lower) + 1
-            stop = len(own) if axis.upper is None else position(own, axis.upper)
-            ranges = list(pairwise([axis.lower, *own[start:stop], axis.upper]))
-            regions = [r.along(x, Interval(*pair)) for r in regions for pair in ranges]
-    return [Term(cell.kernel, region) for region in regions]
+def _lone(value: Scalar) -> Points:
+    return Points((value,), (fmpq(1),))
 
 
-def _constants(terms: Sequence[Term]) -> dict[object, Kernel]:
-    found: dict[object, list[Kernel]] = {}
-    waiting: list[tuple[Term, tuple[object, ...]]] = [(term, ()) for term in terms]
-    while waiting:
-        term, fixed = waiting.pop()
-        region = term.region
-        finite = [(x, p) for x, axis in region.axes.items() if (p := finite_points(axis))]
-        if finite:
-            x, points = finite[0]
-            for value, weight in zip(points.values, points.weights, strict=True):
-                if (point := term.subs({x: value})) is not None:
-                    waiting.append((point * weight, (*fixed, (x, value))))
-        elif term.kernel.flat.coefficient:
-            varying, constant = term.kernel.flat.split(region.variables)
-            place = frozenset((*fixed, *region.axes.items(), *region.conditions))
-            found.setdefault((place, varying, varying.exponent), []).append(constant)
-    return {key: total(constants) for key, constants in found.items()}
+def _by_signs(terms: Terms, given: tuple[Condition, ...]) -> Iterator[Cell]:
+    """Terms on the same axes, on each cell where every condition's scalar has one sign."""
+    axes, simplices = terms[0].region.axes, terms[0].region.simplices
+    signs: dict[Scalar, tuple[int, ...]] = {}
+    for c in (c for term in terms for c in term.region.conditions):
+        s = _primitive(c.scalar)
+        thin = any(isinstance(axes.get(x), Interval) for x in c.symbols)
+        signs.setdefault(-s if -s in signs else s, (1, -1) if thin else (1, 0, -1))
+    limits.require(math.prod(map(len, signs.values())), limits.PIECES, "cells", _SMALLER)
+    for choice in product(*signs.values()):
+        side = dict(zip(signs, choice, strict=True))
+        side |= {-s: -k for s, k in side.items()}
+        present = (
+            t
+            for t in terms
+            if all(c.accepts(side[_primitive(c.scalar)]) for c in t.region.conditions)
+        )
+        if kernels := [term.kernel for term in present]:
+            where = (Condition(s * (side[s] or 1), ">" if side[s] else "==") for s in signs)
+            yield Region(axes, tuple(where), simplices, given), kernels
+
+
+def _primitive(s: Scalar) -> Scalar:
+    return s / content(s) if isinstance(s, Poly) else s
+
+
+def _differs(cell: Cell) -> bool:
+    """Whether the sum is certainly not zero at a point of the cell."""
+    region, kernels = cell
+    for point in _points(region):
+        with suppress(SymbayesError):
+            if sign(total(kernel.subs(point) for kernel in kernels)):
+                return True
+    return False
+
+
+def _points(region: Region) -> Iterator[dict[Symbol, Scalar]]:
+    """A few points inside a region, away from any round number."""
+    shrink = len(region.axes) if region.simplices else 1  # so that the shares can total 1
+    for i in range(len(SHARES)):
+        cuts = (
+            Condition(variable(x) - point_inside(axis, SHARES[(i + j) % len(SHARES)] / shrink))
+            for j, (x, axis) in enumerate(region.axes.items())
+        )
+        if (point := witness(region.where(cuts))) is not None:
+            yield point

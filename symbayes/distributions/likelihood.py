@@ -79,6 +79,8 @@ class Likelihood(Passage):
         """A likelihood, or a bare SymPy expression as one."""
         if isinstance(likelihood, Likelihood):
             return likelihood
+        if isinstance(getattr(likelihood, "likelihood", None), Likelihood):
+            raise InputTypeError("A model is not a likelihood. Give its .likelihood.")
         if hasattr(likelihood, "likelihood"):
             raise InputTypeError(
                 f"{likelihood} has no data, so it is not a likelihood. Call its .likelihood(data)."
@@ -180,7 +182,12 @@ class Likelihood(Passage):
         """The likelihood at a value of its one parameter, or at a dict of values."""
         given = value if isinstance(value, Mapping) else {self.parameter: value}
         if unknown := given.keys() - self.symbols:
-            raise InputError(f"{unknown.pop()!r} is not a symbol of this likelihood.")
+            require_distinct_names(self.symbols | {x for x in unknown if isinstance(x, Symbol)})
+            names = ", ".join(sorted(map(str, self.symbols))) or "none"
+            raise InputError(
+                f"{shown(unknown.pop())} is not a symbol of this likelihood, which has {names}. "
+                "Key the values by the SymPy symbols themselves."
+            )
         values = {x: read_scalar(v, f"the value of {x}") for x, v in given.items()}
         axes = {x: Points((v,), (fmpq(1),)) for x, v in values.items() if not symbols_of(v)}
         for requirement in self.requirements:
@@ -205,9 +212,13 @@ class Likelihood(Passage):
         """The one parameter, where there is just one."""
         if len(self.parameters) != 1:
             names = ", ".join(sorted(map(str, self.parameters))) or "none"
+            remedy = (
+                "Fix all but one at values in the sampling model, or give .at a dict of values."
+                if self.parameters
+                else "Put a symbol in the sampling model, or read its value in .expr."
+            )
             raise InputError(
-                f"This needs a likelihood with one parameter, and this one has {names}. "
-                "Fix the others at values in the sampling model."
+                f"This needs a likelihood with one parameter, and this one has {names}. {remedy}"
             )
         return min(self.parameters)
 

@@ -19,12 +19,12 @@ from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.grids import snapped
 from symbayes.exact.lazy import cached_property
-from symbayes.exact.reading import shown
+from symbayes.exact.reading import require_distinct_names, shown
 from symbayes.exact.records import replaced
 from symbayes.exact.scalars import Symbol
 from symbayes.inference import explaining
 from symbayes.inference.priors import Prior
-from symbayes.integration.engine import Worked, integrate
+from symbayes.integration.engine import Worked, integrate, listing
 from symbayes.results.printable import Passage
 from symbayes.results.result import Result
 from symbayes.steps.tree import Label, Prose, Step
@@ -121,7 +121,9 @@ class Model(Passage):
 
     def update(self, likelihood: Any) -> Model:
         """The model of the old data and these new data together."""
-        return Model(self.likelihood * likelihood, self.joint_prior, name=self.name)
+        both = self.likelihood * likelihood
+        require_distinct_names(both.parameters.union(self.parameters))
+        return Model(both, self.joint_prior, name=self.name)
 
     def restrict(self, event: Any, *, name: str | None = None) -> Model:
         """The model whose prior is cut to an event, such as theta > 0.5, and rescaled."""
@@ -133,6 +135,8 @@ class Model(Passage):
         the marginal prior and posterior."""
         from symbayes.inference import pictures
 
+        if symbol is None:
+            self._require_one_parameter("Choose one, as in .plot(symbol={}).")
         posterior = self.posterior(symbol).line
         x = posterior.x
         prior = self.prior(x) if self.joint_prior.has_marginal(x) else None
@@ -144,8 +148,16 @@ class Model(Passage):
         likelihood itself."""
         from symbayes.inference import pictures
 
+        self._require_one_parameter("Draw one marginal, with .plot(symbol={}).")
         curve = self._likelihood_curve if likelihood else None
         return pictures.integrand(self.prior(), curve, self.posterior().line, self.evidence, ax)
+
+    def _require_one_parameter(self, remedy: str) -> None:
+        if len(self.parameters) > 1:
+            raise InputError(
+                f"This plots one parameter, and the model has {listing(set(self.parameters))}. "
+                + remedy.format(self.parameters[0])
+            )
 
     @property
     def _likelihood_curve(self) -> tuple[Term, ...]:

@@ -67,10 +67,11 @@ class Prior:
         for part in self.parts:
             used = not (likelihood.symbols | mentioned).isdisjoint(part.variables)
             if likelihood.symbols and not used and not part.parameters & variables:
-                symbols = _written(likelihood.symbols)
+                bare = likelihood.symbols - variables
                 raise InputError(
-                    f"There is a prior for {_written(part.variables)}, which is not in the model. "
-                    f"The likelihood has {symbols}; give priors to those."
+                    f"There is a prior for {_written(part.variables)}, which is not in the model: "
+                    f"the likelihood has {_written(likelihood.symbols)}. Leave that prior out"
+                    + (f", or key it by {' or '.join(sorted(map(str, bare)))}." if bare else ".")
                 )
         if mentioned & variables:
             try:
@@ -172,7 +173,7 @@ class Prior:
         if event.free_symbols and event.free_symbols.isdisjoint(self.variables):
             raise InputError(
                 f"The event {event} is not about this model's parameters, which are "
-                f"{_written(self.variables)}."
+                f"{_written(self.variables)}. Write it in terms of those."
             )
         found = Prior(self.parts, event if self.event is None else sympy.And(self.event, event))
         mass = found._mass
@@ -265,10 +266,22 @@ def _parameters_for(prior: Distribution, likelihood: Likelihood) -> tuple[Symbol
         return unused_symbols(
             [x.name for x in prior.variables], {x.name for x in likelihood.symbols}
         )
+    if not candidates:
+        raise InputError(
+            f"The prior of {_written(likelihood.parameters)} depends on itself. Use another symbol "
+            "in it."
+        )
+    if len(candidates) < prior.dimension:
+        raise InputError(
+            f"The prior is a distribution of {prior.dimension} variables, and the likelihood has "
+            f"only {_written(candidates)}. Give a dict, with a tuple of {prior.dimension} symbols "
+            "as this prior's key."
+        )
+    first = sorted(map(str, candidates))[: prior.dimension]
+    key = first[0] if prior.dimension == 1 else f"({', '.join(first)})"
     raise InputError(
         f"The likelihood has the symbols {_written(likelihood.parameters)}, so one prior does not "
-        "say which is meant. Give a dict, such as {theta: Beta(1, 1)} or "
-        "{(p1, p2, p3): Dirichlet([1, 1, 1])}."
+        f"say which is meant. Give a dict, such as {{{key}: prior}}, with each parameter."
     )
 
 

@@ -44,7 +44,8 @@ def require_undecided(variables: Iterable[Symbol], terms: Sequence[Term], event:
         raise InputError(
             f"The event arrived as plain {event}, so its symbol is lost. SymPy decides w > 0 from "
             "assumptions such as positive=True, and this distribution has weight at or below 0. "
-            'Write the event in a symbol without assumptions, such as Symbol("w").'
+            'Use a symbol without assumptions, such as Symbol("w"). For an event that is '
+            f"{event} whatever w is, ask Model(1, {{w: distribution}}).prior()."
         )
 
 

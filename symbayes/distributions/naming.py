@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.regions import Axis, Points
+from symbayes.algebra.regions import Axis, Condition, Points
 from symbayes.algebra.terms import Term
 from symbayes.distributions.catalogue import Catalogued
 from symbayes.distributions.line import Line
 from symbayes.errors import DivergenceError, SymbayesError
 from symbayes.exact.records import compared
-from symbayes.exact.scalars import Scalar, Symbol, variable
+from symbayes.exact.scalars import Scalar, Symbol, add, variable
 from symbayes.integration import rules
 from symbayes.integration.engine import Move, integrate
 from symbayes.integration.rule import Integrand, Named, Solution
@@ -35,7 +35,11 @@ class Form:
 
     def description(self) -> Prose:
         name = show_named(*self.named)
-        return (name, *truncation(self.cut.lower, self.cut.upper)) if self.cut else (name,)
+        if self.cut is None:
+            return (name,)
+        if self.cut.discrete:
+            return (name, *truncation(self.cut.lower, self.cut.upper))
+        return (name, " truncated to ", show_range(self.cut.lower, self.cut.upper))
 
     def usual(self, variables: Sequence[Symbol]) -> tuple[Term, ...] | None:
         """The terms as the family itself writes them, if it is not truncated."""
@@ -116,7 +120,11 @@ def factors_in_words(factors: Sequence[tuple[Prose, Form]]) -> Prose:
 
 
 def truncation(lower: Scalar | None, upper: Scalar | None) -> Prose:
-    return (" truncated to ", show_range(lower, upper))
+    """A cut that keeps its ends, which may have probability."""
+    if lower is None:
+        return () if upper is None else (" truncated to values up to ", show(upper))
+    rest = (" up",) if upper is None else (" to ", show(upper))
+    return (" truncated to values from ", show(lower), *rest)
 
 
 def show_range(lower: Scalar | None, upper: Scalar | None) -> Node:
@@ -162,7 +170,8 @@ def where(term: Term) -> Prose:
             )
         elif axis.lower is not None or axis.upper is not None:
             parts.append((letter, " in ", show_range(axis.lower, axis.upper)))
-    parts += ((Leaf(c.expression()),) for c in region.conditions)
+    totals = (Condition(add(map(variable, shares)) - 1, "==") for shares in region.simplices)
+    parts += ((Leaf(c.expression()),) for c in (*totals, *region.conditions))
     joined = [word for part in parts for word in (*part, ", ")][:-1]
     return (" for ", *joined) if joined else ()
 

@@ -128,18 +128,20 @@ def premises(requirements: Iterable[Requirement]) -> tuple[Premise, ...]:
     return tuple(found)
 
 
-def require_on(requirements: Sequence[Requirement], priors: Sequence[Term]) -> None:
+def require_on(
+    requirements: Sequence[Requirement], priors: Sequence[Term], subject: str = "the prior"
+) -> None:
     """Refuse a prior that puts weight where a requirement fails."""
     regions = [cell for term in priors for cell in fold(term.region)] if requirements else []
     for requirement in requirements:
         for region in regions:
             if requirement.symbols & region.variables:
                 _require_in_each_branch(
-                    requirement, region & (requirement.throughout or EVERYWHERE)
+                    requirement, region & (requirement.throughout or EVERYWHERE), subject
                 )
 
 
-def _require_in_each_branch(requirement: Requirement, region: Region) -> None:
+def _require_in_each_branch(requirement: Requirement, region: Region, subject: str) -> None:
     scalar = requirement.scalar
     for values, cell in branches(branching([scalar], region.variables), region):
         point = _failure(replace(requirement, scalar=substitute(scalar, values)), cell)
@@ -149,11 +151,24 @@ def _require_in_each_branch(requirement: Requirement, region: Region) -> None:
             chosen = Term(ONE, cell).subs(point)
             named = (Condition(variable(x) ** 2) for x in symbols_of(scalar) - point.keys())
             point |= (chosen and witness(chosen.region.where(named))) or {}
-        raise InputError(
-            f"{requirement.demand}, but the prior allows {_written(point)}. "
-            + ("Correct that branch, or use" if values else "Use")
-            + " a prior that stays in that range, or cut it with .truncate(lower, upper)."
-        )
+        remedy = _remedy(requirement, point, region)
+        remedy = f"Correct that branch, or {remedy}" if values else remedy[0].upper() + remedy[1:]
+        raise InputError(f"{requirement.demand}, but {subject} allows {_written(point)}. {remedy}.")
+
+
+def _remedy(requirement: Requirement, point: dict[Symbol, Scalar], region: Region) -> str:
+    variables = sorted(requirement.symbols & region.variables, key=str)
+    names = ", ".join(map(str, variables))
+    condition = Condition(substitute(requirement.scalar, point), requirement.relation)
+    if requirement.relation == "==" and variables[1:] and getattr(requirement.scalar, "slopes", 0):
+        return f"give them one prior, such as {{({names}): Dirichlet({[1] * len(variables)})}}"
+    if requirement.relation == "==" or (not condition.symbols and condition.holds()):
+        return f"use a prior for {names} that makes it whole, such as a DiscreteUniform"
+    if variables[1:]:
+        return f"narrow the priors of {names}, or write the range of one in terms of the others"
+    if all(isinstance(region.axes[x], Points) for x in variables):
+        return f"use a prior for {names} without that value"
+    return f"use a prior that keeps {names} in range, or cut this one with .truncate(lower, upper)"
 
 
 def _failure(requirement: Requirement, region: Region) -> dict[Symbol, Scalar] | None:

@@ -193,9 +193,8 @@ class Pareto(Family):
         return self.minimum, None
 
     def kernel(self, data: Sample) -> Kernel:
-        _refuse_end(self, data, _0, None)
-        if any(not symbols_of(x) and balls.sign(x) < 0 for x in data.extremes):
-            self._refuse(data, lambda x: not symbols_of(x) and balls.sign(x) < 0)
+        if any(not symbols_of(x) and balls.sign(x) <= 0 for x in data.extremes):
+            self._refuse(data, lambda x: not symbols_of(x) and balls.sign(x) <= 0)
         scale = power(self.shape, data.size) * power(self.minimum, self.shape * data.size)
         return scale * powers_of(data.items, -self.shape - 1)
 
@@ -247,7 +246,8 @@ class Normal(Family):
             kernel = power(size, HALF) * self._height(_1, distances)
         else:
             raise InputTypeError(
-                "The mean alone loses what the data say of an unknown variance. Give sample_sd too."
+                f"The mean alone loses what the data say of {shown(self._spread)}. Give sample_sd "
+                "too, which may be a symbol."
             )
         source = Source(self.parameters, self.named, summary=(size, centre, spread))
         needs = self.requirements + counting("The summary's n", size, least=1)

@@ -182,11 +182,12 @@ class DiscreteUniform(Family):
 
     def __init__(self, lower: Any, upper: Any) -> None:
         self.lower, self.upper = self._argument("lower", lower), self._argument("upper", upper)
-        if not symbols_of(self.lower) and as_integer(self.lower) is None:
-            raise InputError(
-                f"DiscreteUniform's lower must be a whole number, and it is {shown(self.lower)}. "
-                "For other evenly spaced values, use Discrete(grid(start, stop, step))."
-            )
+        for name, end in (("lower", self.lower), ("upper", self.upper)):
+            if not symbols_of(end) and as_integer(end) is None:
+                raise InputError(
+                    f"DiscreteUniform's {name} must be a whole number, and it is {shown(end)}. "
+                    "For other evenly spaced values, use Discrete(grid(start, stop, step))."
+                )
         demand = "be a whole number, and not below its lower end"
         self._require(self.upper - self.lower, ">=", "upper", demand, whole=True)
         self.requirements += whole_numbers("DiscreteUniform's lower", self.lower)

@@ -81,7 +81,9 @@ class Family(Distribution, Catalogued):
         side = sign_on(s, EVERYWHERE)
         refuted = side is not None and not Condition(s, relation).accepts(side)
         if refuted or (whole and not symbols_of(s) and as_integer(s) is None):
-            raise InputError(f"{words}, and it is {shown(self.named.arguments[name])}.")
+            value = self.named.arguments[name]
+            verb = "they are" if isinstance(value, tuple) else "it is"
+            raise InputError(f"{words}, and {verb} {shown(value)}.")
         if symbols_of(s):
             self.requirements += (Requirement(s, relation, words, whole),)
 

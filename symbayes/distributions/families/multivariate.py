@@ -138,9 +138,10 @@ class _OfRows(Family):
     def _read_row(self, values: Any, what: str) -> Row:
         row = read_sequence(values, what)
         if len(row) != len(self.letters):
+            aside = "; single draws go to Categorical" if self.discrete else ""
             raise InputError(
                 f"There are {len(self.letters)} categories, and {what} has {len(row)} entries. "
-                "Give one entry for each category; single draws go to Categorical."
+                f"Give one entry for each category{aside}."
             )
         return row
 
@@ -176,12 +177,13 @@ class _OfRows(Family):
         row = self._read_row(
             read_rows(point, self._categories)[0] if labelled else point, "the point"
         )
-        value = ZERO if self._fault(row) else self.height(row) * indicator(self._conditions(row))
+        fault = self._fault(row)
+        value = ZERO if fault else self.height(row) * indicator(self._conditions(row))
         label = Label(head, arguments=between(", ", map(show, row)))
         return Result(
             value,
             label,
-            partial(_formula_steps, label, value),
+            partial(_formula_steps, label, value, fault),
             premises(self.requirements + self._whole(*row)),
         )
 
@@ -200,8 +202,8 @@ def _first_of_each(rows: Sequence[Any], frequencies: Sequence[Any]) -> dict[int,
     return tally
 
 
-def _formula_steps(label: Label, value: Kernel) -> list[Step]:
-    reason = "Put the values into the formula." if value.coefficient else "That row cannot occur."
+def _formula_steps(label: Label, value: Kernel, fault: str | None) -> list[Step]:
+    reason = "That row cannot occur." if fault else "Put the values into the formula."
     return [step(reason, label, show(value), *settled(value), detail="brief")]
 
 

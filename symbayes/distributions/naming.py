@@ -17,7 +17,7 @@ from symbayes.integration.engine import Move, integrate
 from symbayes.integration.rule import Integrand, Named, Solution
 from symbayes.integration.wording import listed, table_rows
 from symbayes.steps.compact import compact, reduced
-from symbayes.steps.display import show, show_end, show_named
+from symbayes.steps.display import quoted, quoted_end, show, show_named
 from symbayes.steps.formulas import between
 from symbayes.steps.tree import Group, Label, Leaf, Node, Prose
 
@@ -122,13 +122,13 @@ def factors_in_words(factors: Sequence[tuple[Prose, Form]]) -> Prose:
 def truncation(lower: Scalar | None, upper: Scalar | None) -> Prose:
     """A cut that keeps its ends, which may have probability."""
     if lower is None:
-        return () if upper is None else (" truncated to values up to ", show(upper))
-    rest = (" up",) if upper is None else (" to ", show(upper))
-    return (" truncated to values from ", show(lower), *rest)
+        return () if upper is None else (" truncated to values up to ", quoted(upper))
+    rest = (" up",) if upper is None else (" to ", quoted(upper))
+    return (" truncated to values from ", quoted(lower), *rest)
 
 
 def show_range(lower: Scalar | None, upper: Scalar | None) -> Node:
-    return Group(Label("", arguments=(show_end(lower, -1), ", ", show_end(upper, 1))))
+    return Group(Label("", arguments=(quoted_end(lower, -1), ", ", quoted_end(upper, 1))))
 
 
 def names(variables: Sequence[Symbol]) -> Prose:
@@ -155,7 +155,7 @@ def where(term: Term) -> Prose:
     for x, axis in region.axes.items():
         letter = show(variable(x))
         if isinstance(axis, Points):
-            values = (show(v) if v is not None else Label("…") for v in table_rows(axis.values))
+            values = (quoted(v) if v is not None else Label("…") for v in table_rows(axis.values))
             parts.append((letter, " = ", *between(", ", values)))
         elif axis.discrete:
             parts.append(
@@ -163,9 +163,9 @@ def where(term: Term) -> Prose:
                     "whole ",
                     letter,
                     " from ",
-                    show_end(axis.lower, -1),
+                    quoted_end(axis.lower, -1),
                     " to ",
-                    show_end(axis.upper, 1),
+                    quoted_end(axis.upper, 1),
                 )
             )
         elif axis.lower is not None or axis.upper is not None:
@@ -187,7 +187,8 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
         return (f"a distribution in {len(found):,} pieces",)
     words: list[str | Node] = []
     if len(found) > 1 and all(forms := [recognise(variables, [cell]) for cell in found]):
-        weights = [compact(integrate([cell]).kernel) for cell in found]
+        masses = (integrate([cell]).kernel for cell in found)
+        weights = [quoted(mass, compact(mass)) for mass in masses]
         return mixture([form.description() for form in forms if form], weights)
     for cell in found:
         axes = cell.region.axes
@@ -195,7 +196,8 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
             if isinstance(axis, Points) and len(axis.weights) == 1:
                 cell *= axis.weights[0]
         kind = "the weight " if all(axis.discrete for axis in axes.values()) else "the density "
-        words += ("; and " if words else "", kind, show_density(cell), *where(cell))
+        density = quoted(cell.kernel, show_density(cell))
+        words += ("; and " if words else "", kind, density, *where(cell))
         if any(isinstance(a, Points) and len(a.weights) > 1 for a in axes.values()):
             words.append(", times the prior weights")
         if latent := [show(variable(x)) for x in axes if x not in variables]:

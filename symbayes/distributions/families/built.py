@@ -26,7 +26,7 @@ from symbayes.exact.reading import read_end, read_formula, require_distinct_name
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol, symbols_of
 from symbayes.integration.engine import integrate
 from symbayes.integration.working import working
-from symbayes.steps.display import show
+from symbayes.steps.display import quoted
 from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Label, Prose, Step, step
 
@@ -150,7 +150,7 @@ class Mixture(Distribution):
         if len(self.components) > _MOST_LISTED:
             return (f"a mixture of {len(self.components):,} distributions",)
         parts = [component.description() for component in self.components]
-        return naming.mixture(parts, [show(weight) for weight in self.weights])
+        return naming.mixture(parts, [quoted(weight) for weight in self.weights])
 
 
 def read_distribution(prior: Any) -> Distribution:

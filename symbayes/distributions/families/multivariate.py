@@ -38,7 +38,7 @@ from symbayes.exact.tables import keys_of, read_rows
 from symbayes.integration.joint.shares import beta, monomial, simplex
 from symbayes.integration.rule import Named
 from symbayes.results.result import Result
-from symbayes.steps.display import settled, show
+from symbayes.steps.display import quoted, settled, show
 from symbayes.steps.formulas import between
 from symbayes.steps.tree import Label, Step, step
 
@@ -179,7 +179,7 @@ class _OfRows(Family):
         )
         fault = self._fault(row)
         value = ZERO if fault else self.height(row) * indicator(self._conditions(row))
-        label = Label(head, arguments=between(", ", map(show, row)))
+        label = Label(head, arguments=between(", ", map(quoted, row)))
         return Result(
             value,
             label,

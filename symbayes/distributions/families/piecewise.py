@@ -23,7 +23,7 @@ from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import Scalar, symbols_of
 from symbayes.integration.wording import table_rows
 from symbayes.steps.compact import filled
-from symbayes.steps.display import show
+from symbayes.steps.display import quoted
 from symbayes.steps.tree import Label, Prose, Table
 
 Items: TypeAlias = Sequence[tuple[Scalar, Scalar]]
@@ -141,7 +141,7 @@ class Histogram(Family):
         self._record("weights", self.weights)
 
     def description(self) -> Prose:
-        ends = show(self.edges[0]), " to ", show(self.edges[-1])
+        ends = quoted(self.edges[0]), " to ", quoted(self.edges[-1])
         bins = f"{len(self.weights):,} bin{'s' * (len(self.weights) > 1)} from "
         return (Label("Histogram", arguments=(bins, *ends)),)
 

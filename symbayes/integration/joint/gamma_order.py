@@ -1,6 +1,7 @@
 """Gamma or inverse-gamma kernels that are tied only through their ratios, as by λ₁ > cλ₂."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Self
 
 from flint import fmpq
@@ -11,7 +12,7 @@ from symbayes.algebra.terms import Term
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.polynomials import coefficients, split
 from symbayes.exact.records import record
-from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
+from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, variable
 from symbayes.integration.joint.monomials import polynomial_base
 from symbayes.integration.joint.shares import (
     fresh,
@@ -37,7 +38,8 @@ class GammaRatios(JointRule):
 
     ∫ Π xᵢ^(aᵢ − 1) e^(−rᵢxᵢ) f(x) dx = Γ(Σ aᵢ + k) / Π rᵢ^aᵢ × ∫ Π uᵢ^(aᵢ − 1) f(u/r) du.
 
-    For inverse-gamma kernels `direction` is −1, and 1/xᵢ takes the place of xᵢ.
+    More generally xᵢ to the power `direction` takes the place of xᵢ: −1 for variances, and −2 for
+    standard deviations.
     """
 
     term: Term
@@ -50,30 +52,30 @@ class GammaRatios(JointRule):
 
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
-        return cls._match(term, keep, 1) or cls._match(term, keep, -1)
-
-    @classmethod
-    def _match(cls, term: Term, keep: frozenset[Symbol], direction: int) -> Self | None:
         region = term.region
         loose = [x for x, axis in region.axes.items() if axis == _POSITIVE and x not in keep]
         if len(loose) < 2:
             return None
         tied = _tied(term, frozenset(loose))
-        rates = {}
+        rates, direction = {}, 0
         for x in filter(tied.__contains__, loose):
             powers = coefficients(split(term.kernel.exponent, frozenset({x}))[0], x)
+            direction = direction or max(powers or [0])
             if not powers or powers.keys() != {direction} or symbols_of(powers[direction]) & tied:
                 return None
             rates[x] = -powers[direction]
-        if len(rates) < 2 or any(_has_own_mean(term, x, rates[x], keep) for x in rates):
+        if len(rates) < 2 or _has_own_mean(term, rates.values(), keep):
             return None
         powers_left = dict(term.kernel.split(tied)[0].powers)
-        shapes = tuple((powers_left.pop(variable(x), _0) + 1) * direction for x in rates)
+        shapes = tuple((powers_left.pop(variable(x), _0) + 1) / direction for x in rates)
         others = Kernel(fmpq(1), powers_left)
         degree = kernel_degree(others, region.conditions, tied)
         if degree is None or any(symbols_of(shape) & tied for shape in shapes):
             return None
-        whole = add(shapes) + degree * direction
+        cuts = [_in_powers(c, abs(direction)) for c in region.conditions if c.symbols & tied]
+        if abs(direction) > 1 and (powers_left or None in cuts):
+            return None
+        whole = add(shapes) + degree / direction
         assumed = positivity((*rates.values(), whole), region)
         if assumed is None:
             return None
@@ -94,13 +96,14 @@ class GammaRatios(JointRule):
 
     @cached_property
     def _reduced(self) -> tuple[Term, ...]:
-        us, rates = self._letters[1:], self.rates.values()
+        us, rates, q = self._letters[1:], self.rates.values(), abs(self.direction)
         values = {
-            x: (variable(u) / rate) ** self.direction
+            x: (variable(u) / rate) ** (self.direction // q)
             for (x, rate), u in zip(self.rates.items(), us, strict=True)
         }
         scale = product((gamma(self.whole_shape), *map(power, rates, (-a for a in self.shapes))))
-        others = Term(self.others, Region(conditions=self._inside.region.conditions)).subs(values)
+        cuts = tuple(filter(None, (_in_powers(c, q) for c in self._inside.region.conditions)))
+        others = Term(self.others / q ** len(us), Region(conditions=cuts)).subs(values)
         term = others and Term(scale * monomial(us, self.shapes), simplex(us)) * others
         term = without_last(term, us, us[1]) if term and len(us) == 2 else term
         return () if term is None else (term,)
@@ -134,15 +137,25 @@ def _tied(term: Term, loose: frozenset[Symbol]) -> frozenset[Symbol]:
     return frozenset[Symbol]().union(*(link for link in links if len(link) > 1))
 
 
-def _has_own_mean(term: Term, x: Symbol, rate: Scalar, keep: frozenset[Symbol]) -> bool:
-    """Whether the rate holds a normal mean that only x governs. That goes first, since it leaves
-    a gamma kernel with a simpler rate."""
-    region, kernel = term.region, term.kernel
-    tied = keep.union(
-        Kernel(fmpq(1), kernel.powers).symbols, *(c.symbols for c in region.conditions)
-    )
-    elsewhere = symbols_of(split(kernel.exponent, frozenset({x}))[1])
+def _has_own_mean(term: Term, rates: Iterable[Scalar], keep: frozenset[Symbol]) -> bool:
+    """Whether a rate holds a normal mean that no other does. That goes first, or the beta tail
+    that is left would tie all the means together."""
+    region, counts = term.region, Counter(y for rate in rates for y in symbols_of(rate))
+    elsewhere = Kernel(fmpq(1), term.kernel.powers).symbols
+    tied = keep.union(elsewhere, *(c.symbols for c in region.conditions))
     return any(
-        region.axes.get(y) == Interval() and max(coefficients(rate, y) or [0]) == 2
-        for y in symbols_of(rate) - tied - elsewhere
+        region.axes.get(y) == Interval() and max(coefficients(term.kernel.exponent, y) or [0]) == 2
+        for y, count in counts.items()
+        if count == 1 and y not in tied
     )
+
+
+def _in_powers(condition: Condition, q: int) -> Condition | None:
+    """ax > by as a^q x > b^q y, where x and y then stand for their powers q."""
+    s = condition.scalar
+    if q == 1:
+        return condition
+    if not (isinstance(s, Poly) and s.slopes and len(s.slopes) == len(s.terms) == 2):
+        return None
+    raised = add(variable(x) * a * abs(a) ** (q - 1) for x, a in s.slopes.items())
+    return Condition(raised, condition.relation)

@@ -31,6 +31,7 @@ from symbayes.exact.records import record, replaced
 from symbayes.exact.scalars import HALF, Expr, Scalar, Symbol, add, symbols_of, variable
 from symbayes.integration.convergence import UndecidedError, expectation
 from symbayes.integration.engine import Worked, integrate
+from symbayes.results.provisos import Premise
 from symbayes.results.result import Explanation, Result
 from symbayes.steps.display import settled, show
 from symbayes.steps.formulas import between, show_expression
@@ -54,6 +55,8 @@ class Question:
     given_data: bool
     form: Callable[[], Form | None]
     """Finds the named family, which only a derivation needs."""
+    premises: tuple[Premise, ...] = ()
+    """What makes the distribution valid."""
 
     def _label(self, head: str, *subject: str | Node, given: Prose = ()) -> Label:
         given += ((", " if given else "") + "data",) * self.given_data
@@ -63,7 +66,7 @@ class Question:
     def after_origin(self, result: Result) -> Result:
         """The result, with a derivation that starts from the distribution."""
         steps = partial(_one_after_another, self.origin, result.explanation)
-        return Result(result.kernel, result.label, steps, result.assumed)
+        return Result(result.kernel, result.label, steps, result.assumed + self.premises)
 
     def _integral(self, worked: Worked, label: Label, reason: str) -> Result:
         steps = partial(integral_steps, worked, label, reason)

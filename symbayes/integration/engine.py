@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from enum import IntEnum
+from itertools import repeat
 
 from flint import fmpq
 
@@ -114,7 +115,7 @@ class Worked(Integral):
                 found += (c for c in inner if c not in part.term.region.conditions)
         bound = NO_SYMBOLS.union(*(term.region.variables for term in self.terms))
         free = NO_SYMBOLS.union(*(term.symbols for term in self.terms)) - bound if found else bound
-        return tuple(c for c in dict.fromkeys(found) if c.symbols & free and not c.symbols & bound)
+        return tuple(c for c in dict.fromkeys(found) if c.symbols and c.symbols <= free)
 
 
 class Effort(IntEnum):
@@ -160,13 +161,14 @@ class _Search:
     def integrate(self, terms: tuple[Term, ...], effort: Effort) -> Worked:
         parts: list[Part] = []
         for term in terms:
-            parts += (self._part(cell, effort) for cell in cells(term))
+            for cell in cells(term):  # a generator would add a frame for each variable of a chain
+                parts.append(self._part(cell, effort))
         return Worked(terms, total(part.value for part in parts), tuple(parts))
 
     def _part(self, cell: Term, effort: Effort) -> Part:
         constant, groups = independent_groups(cell)
         try:
-            return Part(cell, constant, tuple(self._stage(g, effort) for g in groups))
+            return Part(cell, constant, tuple(map(self._stage, groups, repeat(effort))))
         except DivergenceError:
             # An end that stays symbolic may keep the integral away from where it diverges.
             region = cell.region

@@ -8,6 +8,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import reduce
 from typing import NamedTuple, TypeAlias
 
 from flint import arb, fmpq
@@ -19,10 +20,12 @@ from symbayes.exact.polynomials import derivative, substitute
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, terms_of, variable
 
 _BITS = 384
-_MOST_TERMS = 6000  # in all the boxes of one search
+_MOST_TERMS = 4000  # in all the boxes of one search
 _MOST_CORNERS = 32
+_DIVE = 1 / 16
 _FARTHEST = 2**18  # the binary exponent of a distance from an end
 
+Point: TypeAlias = dict[Symbol, Scalar]
 Range: TypeAlias = tuple[arb, arb]
 
 
@@ -35,14 +38,14 @@ class _Half(NamedTuple):
     whole: bool
 
 
-def bisected(cell: Region) -> tuple[bool, dict[Symbol, Scalar] | None]:
+def bisected(cell: Region) -> tuple[bool, Point | None]:
     """Whether the conditions are proved to hold nowhere; and a point where they hold, if found."""
     xs = sorted({x for c in cell.conditions for x in c.symbols}, key=str)
     halves = [list(_halves(cell.axes[x])) for x in xs]
     shares = any(x in simplex for simplex in cell.simplices for x in xs)
     if shares or not xs or not 0 < (count := math.prod(map(len, halves))) <= _MOST_CORNERS:
         return False, None
-    effort = _MOST_TERMS // (min(count, 2) * sum(len(terms_of(c.scalar)) for c in cell.conditions))
+    effort = _MOST_TERMS // (count * sum(len(terms_of(c.scalar)) for c in cell.conditions))
     empty = True
     for corner in itertools.product(*halves):
         try:
@@ -75,34 +78,38 @@ class _Corner:
         self.scalars = [substitute(c.scalar, moved) for c in cell.conditions]
         self.slopes = [{x: derivative(s, x) for x in symbols_of(s)} for s in self.scalars]
 
-    def search(self, effort: int) -> tuple[bool, dict[Symbol, Scalar] | None]:
-        """Shallow boxes go first, and so do those at ordinary distances."""
-        reaches = (h.reach for h in self.halves.values())
-        tops = [arb("inf") if r is None else balls.ball(r).upper() for r in reaches]
+    def search(self, effort: int) -> tuple[bool, Point | None]:
+        """Shallow boxes go first, but the half whose middle comes nearer to a witness counts as
+        hardly deeper than its whole, and a distance far from 1 counts as depth."""
+        halves = list(self.halves.values())
+        tops = (arb("inf") if h.reach is None else balls.ball(h.reach).upper() for h in halves)
         order, empty = itertools.count(), True
         waiting = [(0.0, next(order), 0, [(arb(), top) for top in tops])]
         for _ in range(effort):
             if not waiting:
                 return empty, None
-            _, _, turn, box = heapq.heappop(waiting)
+            depth, _, turn, box = heapq.heappop(waiting)
             if self.excludes(box):
                 continue
-            cuts = [_cut(*span, h.whole) for span, h in zip(box, self.halves.values(), strict=True)]
-            if (point := self.witness(cuts)) is not None:
-                return False, point
-            wide = [i for i, (a, b) in enumerate(box) if a <= cuts[i] < b]
-            if not wide:
+            cuts = self.middle(box)
+            if self.margin(cuts) > 0:
+                pairs = zip(self.halves.items(), cuts, strict=True)
+                return False, {x: h.origin + h.side * balls.midpoint(d) for (x, h), d in pairs}
+            if not (wide := [i for i, (a, b) in enumerate(box) if a <= cuts[i] < b]):
                 empty = False
                 continue
             i = wide[turn % len(wide)]
-            (a, b), whole = box[i], list(self.halves.values())[i].whole
-            far = abs(float(cuts[i].log_base(2))) if cuts[i] > 0 else 0
-            for span in ((a, cuts[i]), (cuts[i] + whole, b)):
-                outermost = span[0] == 0 or not span[1].is_finite()
-                rank = turn + (0 if outermost else far)
-                smaller = [*box[:i], span, *box[i + 1 :]]
-                heapq.heappush(waiting, (rank, next(order), turn + 1, smaller))
+            spans = (box[i][0], cuts[i]), (cuts[i] + halves[i].whole, box[i][1])
+            parts = [[*box[:i], span, *box[i + 1 :]] for span in spans]
+            parts.sort(key=lambda part: -self.margin(self.middle(part)).mid())
+            for part, step in zip(parts, (_DIVE, 1), strict=True):
+                if _is_outermost(box[i]):
+                    step = _DIVE if _is_outermost(part[i]) else abs(float(cuts[i].log_base(2)))
+                heapq.heappush(waiting, (depth + step, next(order), turn + 1, part))
         return False, None
+
+    def middle(self, box: list[Range]) -> list[arb]:
+        return [_cut(*span, h.whole) for span, h in zip(box, self.halves.values(), strict=True)]
 
     def excludes(self, box: list[Range]) -> bool:
         """Whether a condition fails throughout, by its ball or by the mean value theorem."""
@@ -121,12 +128,16 @@ class _Corner:
                 return True
         return False
 
-    def witness(self, distances: list[arb]) -> dict[Symbol, Scalar] | None:
+    def margin(self, distances: list[arb]) -> arb:
+        """By how much the conditions hold at a point; below zero if one fails."""
         at = dict(zip(self.halves, distances, strict=True))
         pairs = zip(self.conditions, self.scalars, strict=True)
-        if not all(c.accepts(1) and balls.ball(s, at) > 0 for c, s in pairs):
-            return None
-        return {x: h.origin + h.side * balls.midpoint(at[x]) for x, h in self.halves.items()}
+        sides = ((c, balls.ball(s, at)) for c, s in pairs)
+        return reduce(arb.min, (value if c.accepts(1) else -abs(value) for c, value in sides))
+
+
+def _is_outermost(span: Range) -> bool:
+    return span[0] == 0 or not span[1].is_finite()
 
 
 def _cut(a: arb, b: arb, whole: bool) -> arb:

@@ -175,7 +175,8 @@ def _runs(kernel: Kernel, x: Symbol, axis: Integers) -> list[_Run]:
         b = None if stop is None else stop - 1
         test = fmpq(a if a is not None else 0 if b is None else b - 1)
         way = 0 if a is not None and a == b else balls.sign(substitute(change, {x: test}))
-        runs.append(_Run(kernel, a, b, way))
+        touches = not way and change != 0 and a != b  # as the slope 1 − cos x does at 0
+        runs.append(_Run(kernel, a, b, None if touches else way))
     return runs
 
 

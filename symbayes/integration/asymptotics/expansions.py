@@ -26,6 +26,7 @@ from symbayes.algebra.kernel import (
 )
 from symbayes.errors import DivisionError, UnsolvedError
 from symbayes.exact import balls
+from symbayes.exact.functions import sympy_name
 from symbayes.exact.polynomials import derivative, substitute
 from symbayes.exact.scalars import (
     HALF,
@@ -164,7 +165,7 @@ class _Expansion:
     def _function(self, g: Expr) -> Transseries:
         if not g.free_symbols:
             return self.constant(variable(g))
-        name, (*others, last) = type(g).__name__, map(from_sympy, g.args)
+        name, (*others, last) = sympy_name(g), map(from_sympy, g.args)
         if g.is_Pow:
             return self.power(others[0], last)
         if name != "gamma" and (simpler := in_simpler_functions(g)) is not None:
@@ -182,7 +183,7 @@ class _Expansion:
     def _rewritten(self, g: Expr) -> Transseries:
         if type(g) in (sympy.sin, sympy.cos):
             return self.constant(_0).like((), UNIT)
-        if (identity := _IDENTITIES.get(type(g).__name__)) is None:
+        if (identity := _IDENTITIES.get(sympy_name(g))) is None:
             raise UndecidedError
         return self.scalar(from_sympy(identity(*g.args)))
 

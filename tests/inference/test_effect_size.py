@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import integrate, stats
-from sympy import Symbol
+from sympy import Rational, Symbol
 
 from symbayes import Cauchy, bayes_factor, t_test, t_test_from_statistic
 
@@ -40,6 +40,12 @@ def test_the_sleep_data():
     sleep = [1.2, 2.4, 1.3, 1.3, 0, 1, 1.8, 0.8, 4.6, 1.4]
     mean = t_test(sleep).models[0].posterior(delta).mean()
     assert float(mean) == pytest.approx(1.09524172616873633, rel=1e-14)
+
+
+def test_the_units_of_the_data_do_not_matter():
+    tests = (t_test([x * unit for x in X]) for unit in (1, Rational(1, 10**12)))
+    first, second = (test.models[0].posterior(delta).mean().evalf(10) for test in tests)
+    assert first == second
 
 
 def test_the_prior_is_the_cauchy():

@@ -8,10 +8,10 @@ from functools import cache, partial
 from flint import arb, fmpq
 
 from symbayes.algebra.cells import factorised
-from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.algebra.kernel import Kernel, as_kernel, base_symbols
 from symbayes.algebra.regions import Interval, Region
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import Scalar, Symbol
+from symbayes.exact.scalars import Scalar, Symbol, terms_of, variable
 from symbayes.integration.quadrature import functions, nodes
 from symbayes.integration.quadrature.boxes import Box
 from symbayes.integration.quadrature.nodes import (
@@ -23,6 +23,7 @@ from symbayes.integration.quadrature.nodes import (
 from symbayes.integration.quadrature.writer import Half, Writer
 
 _HIGHEST_ROOT = 4
+_NEAR_BITS = 6
 _SPECK = functions.disc(arb(2.0**-20))
 
 
@@ -30,7 +31,7 @@ def arms(kernel: Kernel, axes: Mapping[Symbol, Interval]) -> list[Arm]:
     """Integrands whose integrals add up to that of the kernel."""
     found = []
     factored = cache(partial(in_factors, Region(axes)))
-    for halves in itertools.product(*map(_halves, axes.values())):
+    for halves in itertools.product(*(_halves(a, _unit(kernel, x, a)) for x, a in axes.items())):
         f = Writer(dict(zip(axes, halves, strict=True)), factored).integrand(kernel)
         found.append(Arm(*_without_tail(f, len(axes)) or (f, 0), nodes.is_regular(f)))
     return found
@@ -40,13 +41,25 @@ def in_factors(region: Region, s: Scalar) -> Kernel:
     return factorised(as_kernel(cancel(s)), region)
 
 
-def _halves(axis: Interval) -> Iterator[Half]:
+def _unit(kernel: Kernel, x: Symbol, axis: Interval) -> fmpq:
+    """Where to cut a half-line: at 1, or near the peak b/a of a variance's x^(−a) exp(−b/x), if
+    the units of the data put that far from 1."""
+    b = -terms_of(kernel.exponent).get(frozenset({(x, -1)}), fmpq())
+    a = -kernel.powers.get(variable(x), fmpq())
+    alone = sum(x in base_symbols(base) for base in kernel.powers) == 1
+    if not alone or axis != Interval(fmpq()) or not isinstance(a, fmpq) or a <= 0 or b <= 0:
+        return fmpq(1)
+    bits = int((b / a).p.bit_length() - (b / a).q.bit_length())
+    return fmpq(4) ** (bits // 2 if abs(bits) > _NEAR_BITS else 0)
+
+
+def _halves(axis: Interval, unit: fmpq) -> Iterator[Half]:
     one = fmpq(1)
     for end, other, side in ((axis.lower, axis.upper, -one), (axis.upper, axis.lower, one)):
         if end is None:
-            yield Half(-side if other is None else other, side, -1, one)
+            yield Half(-side if other is None else other, side * unit, -1, unit)
         else:
-            width = one if other is None else (end - other) * side / 2
+            width = unit if other is None else (end - other) * side / 2
             yield Half(end, -side * width, 1, width)
 
 

@@ -54,9 +54,11 @@ class Outline(NamedTuple):
         if not math.isfinite(window.width) or any(abs(e) > _STEEPEST for e in powers):
             raise beyond_floats(line)
         nothing = np.array([])
-        curve = grids.curve(line, window, focus) if line.continuous else (nothing, nothing, -np.inf)
+        x, logs, top = nothing, nothing, -math.inf
+        if line.continuous:
+            x, logs, top = grids.curve(line, window, focus)
         values, complete = grids.single_values(line, window)
-        return cls(*curve, values, log_density(line, values, discrete=True), complete)
+        return cls(x, logs, top, values, log_density(line, values, discrete=True), complete)
 
     @classmethod
     def at(cls, values: Array, log_masses: Array) -> Outline:

@@ -33,13 +33,14 @@ def read_column(values: Any, what: str) -> Any:
         raise InputTypeError(f"{capital(what)} must be a list of numbers, not {shown(values)}.")
     if is_frame(values):
         raise InputTypeError(
-            f'{capital(what)} came as a whole data frame. Give one column, as in frame["y"]; for '
-            'data with frequencies, give frame["y"] and counts=frame["count"].'
+            f'{capital(what)} came as a whole data frame. Give one column, as in frame["y"], '
+            'and any frequencies as the next argument, as in frame["count"].'
         )
     if isinstance(values, Mapping):
         raise InputTypeError(
-            f"{capital(what)} came as a mapping. Give list(d.values()) for its values; for data "
-            "with frequencies, give list(d) and counts=list(d.values())."
+            f"{capital(what)} came as a mapping. Give its values as a list in the order that you "
+            "mean, as in [d[k] for k in sorted(d)]; for data with frequencies, give list(d) and "
+            "counts=d."
         )
     if isinstance(values, Set) and not hasattr(values, "mapping"):  # a dict's keys have an order
         raise InputTypeError(

@@ -66,6 +66,13 @@ def is_tally(values: Any) -> bool:
     return is_named(values.index) or (is_counted(values) and not has_row_numbers(values))
 
 
+def may_be_keyed(values: Any) -> bool:
+    """Whether a Series is a tally, or has whole numbers for labels and no name, as one made from a
+    Counter has. A frame's columns all have names."""
+    nameless = is_series(values) and values.name is None
+    return is_tally(values) or (nameless and not has_keys(values) and not has_row_numbers(values))
+
+
 def is_counted(series: Any) -> bool:
     return isinstance(series.name, str) and series.name in _TALLIES
 
@@ -77,7 +84,7 @@ def are_numbers(values: Any) -> bool:
 
 def require_label_order(values: Any, what: str) -> None:
     """Refuse a tally that is to be read by position, and is not in the order of its labels."""
-    if is_tally(values) and not values.index.is_monotonic_increasing:
+    if may_be_keyed(values) and not values.index.is_monotonic_increasing:
         raise InputError(
             f"{capital(what)} came as a Series with the labels {listed(values.index)}, which are "
             "out of order, as value_counts() leaves them. Entries are read by position: give "

@@ -29,7 +29,7 @@ def by_value(values: Any, amounts: Any, what: str) -> Any:
         return by_row(values, amounts, what)
     wanted = entries(values, "the values") if is_collection(values) else (values,)
     found = _looked_up([*map(_number, wanted)], [*map(_number, keys)], given)
-    sure = isinstance(amounts, Mapping) or labels.is_tally(amounts)
+    sure = isinstance(amounts, Mapping) or labels.may_be_keyed(amounts)
     if found is None:
         if sure:
             raise InputError(

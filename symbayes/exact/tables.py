@@ -13,16 +13,16 @@ from symbayes.exact.pairing import by_key, entries
 from symbayes.exact.reading import place, shown
 
 _TOTALS = frozenset({"all", "total", "totals", "sum", "grand total"})
-_FREQUENCIES = frozenset({"count", "len", "size", "n", "freq", "frequency"})
+_FREQUENCIES = frozenset({"count", "len", "size", "freq", "frequency"})
 _PLAIN = "If they are counts like the rest, give the table as a plain array, as with to_numpy()."
 
 
 class Rows(NamedTuple):
-    """Rows of unread entries, with the labels of each axis if it has any."""
+    """Rows of unread entries, with the labels of the `columns` and their own `names`, if any."""
 
     cells: Sequence[Any]
     columns: Sequence[Any] | None = None
-    index: Sequence[Any] | None = None
+    names: Sequence[Any] | None = None
 
 
 def keys_of(row: Any) -> list[Any] | None:
@@ -73,7 +73,12 @@ def read_rows(data: Any, categories: Sequence[Any] | None) -> Sequence[Any]:
 def _by_keys(rows: Sequence[Any]) -> Rows:
     """Rows that have labels, such as dicts, with their entries in one order."""
     rows = [row._asdict() if hasattr(row, "_asdict") else row for row in rows]
-    keys = [own for row in rows if (own := keys_of(row)) is not None]
+    every = [labels_of(row) for row in rows]
+    first = every[0] if every else None
+    shuffled = None not in every and any(
+        own != first and set(own or ()) & set(first or ()) for own in every
+    )
+    keys = [*filter(None, every if shuffled else map(keys_of, rows))]
     if not keys:
         return Rows(rows)
     if len(keys) < len(rows):
@@ -93,15 +98,16 @@ def read_table(table: Any) -> Rows:
     rows = _rows(table, "the table") if is_collection(table) else Rows([table])
     if not all(map(is_collection, rows.cells)):
         raise InputTypeError("The table must be a list of rows of counts, as in [[5, 3], [2, 7]].")
-    rows = _by_keys(rows.cells) if rows.columns is rows.index is None else rows
+    rows = _by_keys(rows.cells) if rows.columns is rows.names is None else rows
     cells = [entries(row, f"row {i}") for i, row in enumerate(rows.cells, 1)]
     if rows.columns and cells:
-        _require_only_counts(rows.columns, [*zip(*cells, strict=True)], rows.index is not None)
+        _require_only_counts(rows.columns, [*zip(*cells, strict=True)], rows.names is not None)
     return rows._replace(cells=cells)
 
 
 def _require_only_counts(names: Sequence[Any], columns: Sequence[Any], indexed: bool) -> None:
-    if not indexed and str(names[-1]).lower() in _FREQUENCIES:
+    last = str(names[-1]).lower()
+    if not indexed and (last in _FREQUENCIES or (last == "n" and len(names) > 2)):
         raise InputError(
             f"The table's last column is {shown(names[-1])}, so it seems to list cells, or totals, "
             f"beside their frequencies. Give a cross-tabulation, as from pivot(). {_PLAIN}"
@@ -127,11 +133,11 @@ def _are_codes(names: Sequence[Any], first: Sequence[Any]) -> bool:
 
 def without_margins(rows: Rows) -> list[Sequence[Any]]:
     """A labelled table of counts, less a row and a column of totals that are named as such."""
-    if rows.columns is None and rows.index is None:
+    if rows.columns is None and rows.names is None:
         return list(rows.cells)
-    shared = [x for x in rows.index or () if x in (rows.columns or ())]
+    shared = [x for x in rows.names or () if x in (rows.columns or ())]
     columns = _without_total([*zip(*rows.cells, strict=True)], rows.columns, shared, "column")
-    return _without_total([*zip(*columns, strict=True)], rows.index, shared, "row")
+    return _without_total([*zip(*columns, strict=True)], rows.names, shared, "row")
 
 
 def _without_total(

@@ -7,7 +7,7 @@ from typing import Any
 
 from flint import fmpq
 
-from symbayes.algebra.evaluation import compare, short_value, sign, significant
+from symbayes.algebra.evaluation import compare, sign, significant
 from symbayes.algebra.formulas import same_formula
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
 from symbayes.distributions import naming
@@ -16,7 +16,6 @@ from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.errors import SymbayesError
 from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import (
-    Scalar,
     Symbol,
     as_integer,
     symbols_of,
@@ -270,9 +269,7 @@ def likelihood_curve(
     yield Drawing((caption,), (partial(likelihood.plot, null=null, at=at),))
     if len(values) > 1 and (found := heights(likelihood, values)):
         top = max(found, key=cmp_to_key(compare))
-        best: list[Scalar | None] = [
-            v for v, height in zip(values, found, strict=True) if compare(height, top) == 0
-        ]
+        best = [v for v, height in zip(values, found, strict=True) if compare(height, top) == 0]
         if len(best) == len(values):
             same = ("is ", *valued(top, exact=False), " at every value that ", allowed.verb, ".")
             yield say("The likelihood ", *same)
@@ -287,7 +284,7 @@ def likelihood_curve(
         yield say("The higher the curve, the better that value of ", x, " accounts for the data.")
         return
     else:
-        top, best = peak.height, [short_value(peak.place)]
+        top, best = peak.height, [v for v in allowed.points if compare(peak.place, v) == 0]
         place, size = (x, *equal_to(peak.place, 4)), valued(top, exact=False)
         scope = "In this range, the" if likelihood.ranged else "The"
         if allowed.holds(peak.place):

@@ -92,7 +92,7 @@ def test_a_value_that_a_tally_omits_was_not_seen():
         ([0, 1], NAMED.flip.value_counts(normalize=True), "whole number"),
         (FLIPS, Counter(FLIPS), "listed once"),
         (TALLY.flip, SORTED["count"], "align"),
-        (POLARS, None, "counts=frame"),
+        (POLARS, None, "next argument"),
         (Counter(FLIPS), None, "mapping"),
         ({0, 1}, [1, 5], "set"),
         (TALLY.to_records(index=False), None, r"a\['flip'\]"),
@@ -155,7 +155,7 @@ def test_weights_and_probabilities_follow_their_labels():
 )
 def test_a_tally_that_is_read_by_position_must_be_in_order(call, expected):
     bins = pd.cut(FLIPS + 0.5, [0, 1, 2])
-    for tally in FLIPS.value_counts(), bins.value_counts():
+    for tally in FLIPS.value_counts(), bins.value_counts(), pd.Series(Counter(FLIPS)):
         with pytest.raises(SymbayesError, match="sort_index"):
             call(tally)
         assert call(tally.sort_index()).value == Rational(expected)
@@ -236,6 +236,8 @@ def margins(name):
         [CASES.y[CASES.x == k].value_counts() for k in (0, 1)],
         [Counter(CASES.y[CASES.x == k].sample(frac=1, random_state=k)) for k in (0, 1)],
         np.ma.array([[2, 8], [7, 3]]),
+        [pd.Series({1: 8, 0: 2}), pd.Series({0: 7, 1: 3})],
+        pd.DataFrame({"y": [2, 7], "n": [8, 3]}),
     ],
 )
 def test_tables(table):

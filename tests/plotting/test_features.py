@@ -39,6 +39,7 @@ FEATURES = [
     (Mixture([sb.Cauchy(0, 1), Uniform(300, 301)], [99, 1]), 300.5, 0.5, 0.01, 0.01),
     (Mixture([sb.Beta(0.5, 0.5), normal(0.3, 0.001)]), 0.3, 0.005, PEAK * 500, 0.5035),
     (Mixture([sb.Beta(10**6, 10**6), Uniform(0, 3)]), 0.5, 0.002, PEAK * 8e6**0.5 / 2, 0.5007),
+    (Mixture([Uniform(250, 250.00001), normal(10**5, 1e-4)]), 250, 1e-4, 50_000, 0.5),
     (sb.Histogram([*range(250), 249.001, 400], [1] * 251), 249, 0.001, 1000 / 251, 1 / 251),
     (Mixture([sb.Poisson(3), sb.Poisson(10**6)], [19, 1]), 10**6, 5000, PEAK / 20_000, 0.05),
     (Mixture([PointMass(7), sb.Poisson(10**6)], [1, 99]), 7, 0, 0.01, 0.01),

@@ -160,6 +160,10 @@ def _methods(term: Term) -> Iterator[Sampler]:
         if isinstance(axis, Points) and not axis.symbols and len(region.axes) > 1:
             yield partial(_value_first, term, x, axis)
             return
+    for x, axis in region.axes.items():
+        if isinstance(axis, Points) and axis.symbols:
+            yield partial(_value_first, term, x, axis)
+            return
     if (method := _multinomial(term)) is not None:
         yield method
     for condition in region.conditions:
@@ -186,13 +190,15 @@ def _dirichlet(shares: Sequence[Symbol], named: Named, size: int, rng: Generator
 
 def _value_first(term: Term, x: Symbol, axis: Points, size: int, rng: Generator) -> Draws:
     """A finite variable by its marginal probabilities, then the others given its value."""
-    cases = [[] if (t := term.subs({x: v})) is None else list(cells(t)) for v in axis.values]
-    masses = (total(map(_mass, case)) * w for case, w in zip(cases, axis.weights, strict=True))
-    chosen = _choices(_log_shares(list(masses)), size, rng)
-    return _by_cases(
-        chosen,
-        lambda i, n: {**_mixture(cases[i], n, rng), x: np.full(n, to_float(axis.values[i]))},
-    )
+    pairs = zip(axis.values, axis.weights, strict=True)
+    cases = [[] if (t := term.subs({x: v})) is None else list(cells(t * w)) for v, w in pairs]
+    chosen = _choices(_log_shares([total(map(_mass, case)) for case in cases]), size, rng)
+
+    def given(i: int, count: int) -> Draws:
+        others = _mixture(cases[i], count, rng)
+        return {**others, x: np.zeros(count) + formula(axis.values[i])(others)}
+
+    return _by_cases(chosen, given)
 
 
 def _multinomial(term: Term) -> Sampler | None:

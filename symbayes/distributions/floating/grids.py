@@ -65,8 +65,8 @@ def _poles(line: Line, places: Array, distances: Array) -> Array:
     if not len(places):
         return places
     points = places + np.array([-1, 1, -16, 16])[:, None] * distances
-    near, far = log_density(line, points.ravel()).reshape(2, 2, -1)
-    return places[((near > far + 0.005) & np.isfinite(far)).any(axis=0)]
+    near, far = log_density(line, points.ravel()).reshape(2, 2, -1).max(axis=1)
+    return places[(near > far + 0.005) & np.isfinite(far)]
 
 
 def _top(x: Array, logs: Array, poles: Array, window: Window) -> float:

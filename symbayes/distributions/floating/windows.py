@@ -75,7 +75,7 @@ def mass_window(line: Line) -> Window:
 
 
 def _hills(line: Line) -> list[Hill]:
-    hills = line._rough_cdf.hills(_SHARES, _LEAST_MASS, _LEAST_HEIGHT)
+    hills = line.rough_cdf.hills(_SHARES, _LEAST_MASS, _LEAST_HEIGHT)
     return hills if len(hills) > 1 else []
 
 

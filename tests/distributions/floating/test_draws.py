@@ -98,3 +98,11 @@ def test_curves_at_a_large_sample():
     points = np.array([-1, 0.1, 0.3, 0.3001])
     assert log_density(line, points) == pytest.approx(theirs.logpdf(points), rel=1e-6)
     assert line.rough_quantiles([0.001, 0.999]) == pytest.approx(theirs.ppf([0.001, 0.999]))
+
+
+def test_values_and_weights_that_depend_on_another_variable():
+    x, y = sympy.symbols("x y")
+    drawn = sb.Model(1, {x: sb.Uniform(0, 1), y: sb.PointMass(2 * x)}).prior().sample(100, seed=1)
+    assert drawn[:, 1] == pytest.approx(2 * drawn[:, 0])
+    drawn = sb.Beta(1, 3).predictive(sb.Discrete([0, 5], [x, 1 - x])).sample(10_000, seed=1)
+    assert np.mean(drawn == 5) == pytest.approx(3 / 4, abs=0.02)

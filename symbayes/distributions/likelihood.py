@@ -32,7 +32,7 @@ from symbayes.integration.rule import Named
 from symbayes.results.printable import Passage
 from symbayes.results.result import Result
 from symbayes.steps.arithmetic import put_in
-from symbayes.steps.display import settled, show
+from symbayes.steps.display import quoted, settled, show
 from symbayes.steps.formulas import between, symbol_order
 from symbayes.steps.tree import Equation, Label, Step, equation, step
 
@@ -195,7 +195,7 @@ class Likelihood(Passage):
                 point = ", ".join(f"{x} = {shown(v)}" for x, v in values.items())
                 raise InputError(f"{requirement.demand}, and at {point} it does not.")
         self.require_valid_on((Term(ONE, Region(axes)),))
-        label = Label("L", arguments=between(", ", map(show, values.values())))
+        label = Label("L", arguments=between(", ", map(quoted, values.values())))
         height = self.kernel.subs(values)
         return Result(height, label, partial(self._at_steps, label, values, height))
 

@@ -32,7 +32,7 @@ from symbayes.exact.records import record, replaced
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol, unused_symbols
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import working
-from symbayes.steps.display import show
+from symbayes.steps.display import quoted
 from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Label, Leaf, Node, Prose, Step, step
 
@@ -216,7 +216,7 @@ class Prior:
         for part in self.parts[:_MOST_LISTED]:
             words += (", " if words else "", *naming.names(part.variables))
             if isinstance(part, Discrete) and len(part.points.values) == 1:
-                words += (" = ", show(part.points.values[0]))
+                words += (" = ", quoted(part.points.values[0]))
             else:
                 words += naming.distributed(part.description())
         words += [f", and {len(self.parts) - _MOST_LISTED} more"] * (len(self.parts) > _MOST_LISTED)

@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 else:
 
     class cached_property:
-        def __init__(self, compute: Callable[[Any], Any]) -> None:
-            self.compute, self.__doc__ = compute, compute.__doc__
+        def __init__(self, func: Callable[[Any], Any]) -> None:
+            self.func, self.__doc__ = func, func.__doc__
 
         def __get__(self, instance: Any, owner: type | None = None) -> Any:
             if instance is None:
                 return self
-            value = instance.__dict__[self.compute.__name__] = self.compute(instance)
+            value = instance.__dict__[self.func.__name__] = self.func(instance)
             return value

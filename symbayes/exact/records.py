@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
 
+from symbayes.exact.progress import watch_methods
+
 _Class = TypeVar("_Class", bound=type)
 _Object = TypeVar("_Object")
 
@@ -36,6 +38,7 @@ class Immutable:
         super().__init_subclass__()
         if "__init__" in vars(cls):
             cls.__init__ = _constructor(cls.__init__)  # type: ignore[method-assign]
+        watch_methods(cls)
 
     if not TYPE_CHECKING:  # or mypy would let any misspelt attribute be assigned
 

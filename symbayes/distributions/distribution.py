@@ -17,6 +17,7 @@ from symbayes.algebra.evaluation import enclosure, short_fraction, sign
 from symbayes.algebra.expressions import read_event, terms_of_expression
 from symbayes.algebra.kernel import ONE, Kernel, value_power
 from symbayes.algebra.regions import Integers, Region, bounds
+from symbayes.algebra.signs import essential
 from symbayes.algebra.terms import Term, possible, times
 from symbayes.distributions import naming, origins, tabulating
 from symbayes.distributions.assumptions import require_assumptions, require_undecided
@@ -67,6 +68,8 @@ if TYPE_CHECKING:
     import numpy
     from matplotlib.axes import Axes
 
+_MOST_GENERATIONS = 8
+
 
 class Distribution(Passage):
     """A probability distribution: a prior, a sampling model, a posterior or a predictive.
@@ -89,6 +92,9 @@ class Distribution(Passage):
     """The grids that it is built on, whose floats mean the same in a question."""
     averaged: frozenset[Symbol] = NO_SYMBOLS
     """The unknowns that it is averaged over, which several observations may or may not share."""
+
+    generation = 0
+    """How many distributions, each made from the last, lead to it."""
 
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
         """The density or probabilities, in these variables."""
@@ -114,6 +120,16 @@ class Distribution(Passage):
         role = self.role if role is None else role
         stale = "terms", "line", "derivation"
         return replaced(self, *stale, variables=tuple(variables), anonymous=False, role=role)
+
+    def rebased(self) -> Distribution:
+        """What to build on: itself, or after many generations the same without its ancestry,
+        which would make each further step slower and deeper."""
+        if self.generation < _MOST_GENERATIONS:
+            return self
+        kept = ("anonymous", "letters", "proper", "grids", "averaged")
+        terms = tuple(map(_settled, self.terms))
+        fresh = Derived(self.variables, terms, None, self.role, self.requirements)
+        return replaced(fresh, **{name: getattr(self, name) for name in kept})
 
     @cached_property
     def form(self) -> naming.Form | None:
@@ -362,7 +378,7 @@ class Distribution(Passage):
                 "A predictive distribution needs a sampling model without data, such as "
                 "Binomial(10, theta)."
             )
-        source = self._about(sympy.Tuple(*sampling_model.parameters))
+        source = self.rebased()._about(sympy.Tuple(*sampling_model.parameters))
         require_on(sampling_model.requirements, possible(source._question.terms))
         taken = {
             x.name for x in (*source.variables, *source.parameters, *sampling_model.parameters)
@@ -378,6 +394,7 @@ class Distribution(Passage):
         return replaced(
             Derived(new, terms, origin, role, source.requirements),
             anonymous=True,
+            generation=source.generation + 1,
             grids=source.grids + sampling_model.grids,
             averaged=sampling_model.averaged.union(unknown, source.averaged if unknown else ()),
         )
@@ -386,7 +403,9 @@ class Distribution(Passage):
         """The distribution cut to lower ≤ x ≤ upper and rescaled to total 1."""
         lower, upper = snapped(lower, self.grids), snapped(upper, self.grids)
         return Truncated(
-            self, read_end(lower, "the lower end", -1), read_end(upper, "the upper end", 1)
+            self.rebased(),
+            read_end(lower, "the lower end", -1),
+            read_end(upper, "the upper end", 1),
         )
 
     def description(self) -> Prose:
@@ -448,13 +467,13 @@ class Derived(Distribution):
         self,
         variables: tuple[Symbol, ...],
         terms: tuple[Term, ...],
-        origin: Explanation,
+        origin: Explanation | None,
         role: str,
         requirements: tuple[Requirement, ...] = (),
     ) -> None:
         self.variables = self._own = variables
         self._terms, self.role = terms, role
-        self._origin: Explanation | None = origin
+        self._origin = origin
         bound = NO_SYMBOLS.union(*(term.region.variables for term in terms))
         self._latent = bound - set(variables)
         self.parameters = NO_SYMBOLS.union(*(term.symbols for term in terms)) - bound
@@ -495,6 +514,14 @@ def _without_working(kernel: Kernel) -> Kernel:
     )
 
 
+def _settled(term: Term) -> Term:
+    """The term with its constant as a number, and only those conditions that say something."""
+    varying, constant = term.kernel.split(term.kernel.symbols)
+    number = short_fraction(constant)
+    region = replace(term.region, conditions=tuple(essential(term.region.conditions)))
+    return Term(_without_working(varying) * (constant.flat if number is None else number), region)
+
+
 class Truncated(Distribution):
     """A distribution cut to lower ≤ x ≤ upper and rescaled to total 1; see `truncate`."""
 
@@ -503,6 +530,7 @@ class Truncated(Distribution):
         self.parameters = whole.parameters | symbols_of(lower) | symbols_of(upper)
         self.requirements, self.role, self.letters = whole.requirements, whole.role, whole.letters
         self.grids, self.averaged = whole.grids, whole.averaged
+        self.generation = whole.generation + 1
         x = whole.line.x
         if not whole.anonymous:
             self.variables, self.anonymous = (x,), False

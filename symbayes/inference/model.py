@@ -117,7 +117,11 @@ class Model(Passage):
         )
         needs = self.likelihood.requirements + self.joint_prior.requirements
         posterior = Derived(self.parameters, terms, steps, "posterior", needs)
-        return replaced(posterior, grids=self.joint_prior.grids, averaged=self.joint_prior.averaged)
+        prior = self.joint_prior
+        generation = 1 + max(part.generation for part in prior.parts)
+        return replaced(
+            posterior, grids=prior.grids, averaged=prior.averaged, generation=generation
+        )
 
     def update(self, likelihood: Any) -> Model:
         """The model of the old data and these new data together."""

@@ -237,10 +237,6 @@ class Line:
         self.require_numbers("the curve")
         return RoughCdf(self.x, self.parts)
 
-    @property
-    def _rough_cdf(self) -> "RoughCdf":
-        return self.rough_cdf
-
 
 def _cut(
     term: Term, x: Symbol, lower: Scalar | None, upper: Scalar | None, short: bool

@@ -33,8 +33,8 @@ from symbayes.integration.convergence import UndecidedError, expectation
 from symbayes.integration.engine import Worked, integrate
 from symbayes.results.provisos import Premise
 from symbayes.results.result import Explanation, Result
-from symbayes.steps.display import settled, show
-from symbayes.steps.formulas import between, show_expression
+from symbayes.steps.display import quoted, quoted_expression, settled
+from symbayes.steps.formulas import between
 from symbayes.steps.tree import (
     Label,
     Leaf,
@@ -96,12 +96,12 @@ class Question:
 
     def point(self, line: Line, value: Scalar) -> Result:
         line = line.apart_from(value)
-        label = self._label("P", *names([line.x]), " = ", show(value))
+        label = self._label("P", *names([line.x]), " = ", quoted(value))
         return self._at_whole(line, value, self._integral(line.at(value), label, "probability"))
 
     def below(self, line: Line, value: Scalar) -> Result:
         line = line.apart_from(value)
-        label = self._label("P", *names([line.x]), " ≤ ", show(value))
+        label = self._label("P", *names([line.x]), " ≤ ", quoted(value))
         return self._at_whole(line, value, self._integral(line.below(value), label, "probability"))
 
     def _at_whole(self, line: Line, value: Scalar, result: Result) -> Result:
@@ -114,7 +114,7 @@ class Question:
 
     def density(self, line: Line, value: Scalar) -> Result:
         line = line if symbols_of(value) <= {line.x} else line.apart_from(value)
-        label = self._label("f" if symbols_of(value) else "p", show(value))
+        label = self._label("f" if symbols_of(value) else "p", quoted(value))
         try:
             found = self._integral(line.density(value), label, "density")
         except DivisionError:
@@ -144,7 +144,7 @@ class Question:
             others = tuple(s for s in region.simplices if s not in simplices)
             plain = replace(region.where(inside), simplices=others)
             terms += filter(None, [Term(term.kernel, plain).subs(values)])
-        label = self._label("P" if discrete else "p", *between(", ", map(show, row)))
+        label = self._label("P" if discrete else "p", *between(", ", map(quoted, row)))
         what = "probability" if discrete else "density"
         return self.after_origin(self._integral(integrate(terms), label, what))
 
@@ -163,12 +163,12 @@ class Question:
         weights = possible(self.terms)
         with _existence(f"expectation of {shown(expr)}", "Ask for the probability of an event"):
             worked = expectation(terms, weights)
-        return self.after_origin(self._expected(show_expression(expr), terms, weights, worked))
+        return self.after_origin(self._expected(quoted_expression(expr), terms, weights, worked))
 
     def _moment(self, line: Line, k: int, what: str) -> Result:
         kernel = power(variable(line.x), k)
         with _existence(what, "Use quantiles"):
-            return self._expected(show(kernel), [Term(kernel)], line.posed, line.moment(k))
+            return self._expected(quoted(kernel), [Term(kernel)], line.posed, line.moment(k))
 
     def mean(self, line: Line, form: Form | None) -> Result:
         return self.after_origin(_by_formula(self._moment(line, 1, "mean"), "mean", line, form))

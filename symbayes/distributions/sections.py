@@ -39,6 +39,11 @@ class Section(Factor):
     def closed(self) -> bool:
         return False
 
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """The defining integral, for the floating-point check."""
+        return (self.term,)
+
     def subs(self, values: Values) -> Kernel:
         if symbols_of(values.get(self.x)):
             raise UnsolvedError(

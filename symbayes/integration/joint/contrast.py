@@ -14,7 +14,7 @@ from symbayes.exact.records import record
 from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, variable
 from symbayes.integration.joint.shares import fresh
 from symbayes.integration.rule import JointRule
-from symbayes.steps.display import show
+from symbayes.steps.display import quoted, show
 from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Step, step
 
@@ -64,7 +64,14 @@ class Contrast(JointRule):
     def steps(self) -> Iterator[Step]:
         delta = show(self._delta)
         reason = (
-            *("The condition concerns ", delta, " = ", show(self.contrast), " alone. Use ", delta),
+            *(
+                "The condition concerns ",
+                delta,
+                " = ",
+                quoted(self.contrast),
+                " alone. Use ",
+                delta,
+            ),
             *(" in place of ", show(variable(self.x)), ": the exponent stays quadratic, and the "),
             "other variables run over the whole line.",
         )

@@ -24,7 +24,7 @@ from symbayes.integration.joint.shares import (
     without_last,
 )
 from symbayes.integration.rule import JointRule
-from symbayes.steps.display import show
+from symbayes.steps.display import quoted, show
 from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Step, step
 
@@ -120,8 +120,8 @@ class GammaRatios(JointRule):
         kind = "a beta kernel" if len(parts) == 2 else "a Dirichlet kernel"
         reason = (
             *("Only ratios tie the variables together. Change to the total ", show(t), " = "),
-            *(show(add(parts)), " and the share of each in it, such as ", show(u), " = "),
-            *(show(parts[0] / t), f". The total integrates to a gamma function, leaving {kind}."),
+            *(quoted(add(parts)), " and the share of each in it, such as ", show(u), " = "),
+            *(quoted(parts[0] / t), f". The total integrates to a gamma function, leaving {kind}."),
         )
         yield step(reason, show_integral([self._inside]), show_integral(self._reduced))
 

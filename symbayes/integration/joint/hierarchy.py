@@ -16,6 +16,7 @@ from symbayes.integration.rule import Integrand, JointRule, LineRule
 from symbayes.integration.sums.finite import ShortSum
 from symbayes.integration.sums.weighted import finite_range
 from symbayes.integration.wording import MOST_ROWS, listed
+from symbayes.steps.claims import answering
 from symbayes.steps.compact import compact
 from symbayes.steps.display import show
 from symbayes.steps.formulas import elided
@@ -78,9 +79,11 @@ class Hierarchy(JointRule):
         fixed = listed(show(variable(x)) for x in self.rest.region.axes if x in held)
         alike = " The first few show how they go." * (len(self.groups) > _MOST_SHOWN)
         yield step(("With ", *fixed, " fixed, the integrals over ", *own, " separate." + alike))
-        yield from self.groups[0][1].steps()
+        first, found = self.groups[0]
+        yield from answering(found.steps(), first.posed(), found.value)
         for integrand, found in self.groups[1:_MOST_SHOWN]:
-            yield step("In the same way,", integrand.posed(), compact(_value(integrand, found)))
+            posed, value = integrand.posed(), _value(integrand, found)
+            yield from answering([step("In the same way,", posed, compact(value))], posed, value)
 
 
 def _split(kernel: Kernel, x: Symbol, region: Region) -> tuple[Kernel, Kernel] | None:

@@ -12,7 +12,7 @@ from symbayes.algebra.terms import Term
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, unused_symbols, variable
 from symbayes.integration.rule import JointRule
-from symbayes.steps.display import show
+from symbayes.steps.display import quoted, show
 from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Step, step
 
@@ -36,6 +36,12 @@ def _change(axis: Axis, u: Scalar) -> _Change:
     return _Change(axis.lower + width * u, width, Interval(zero, one))
 
 
+def _sharpness(term: Term, x: Symbol) -> fmpq:
+    """The total of the powers that hold x. Rescaling a sharp peak makes it a slanting ridge."""
+    powers = term.kernel.split(frozenset({x}))[0].powers.values()
+    return sum((abs(e) for e in powers if isinstance(e, fmpq)), fmpq())
+
+
 @record
 class Straightening(JointRule):
     """∫ f(x) dx from a(y) to b(y) = (b − a) ∫₀¹ f(a + (b − a) u) du."""
@@ -56,7 +62,7 @@ class Straightening(JointRule):
             return None
         (u,) = unused_symbols(["u"], {x.name for x in region.axes})
         options = ((x, ranges) for x in region.axes if (ranges := slices(region, x)))
-        for x, ranges in sorted(options, key=lambda option: len(option[1]))[:1]:
+        for x, ranges in sorted(options, key=lambda o: (len(o[1]), _sharpness(term, o[0])))[:1]:
             changes = [_change(axis, variable(u)) for axis, _ in ranges]
             rectangles = tuple(
                 Term(term.kernel.subs({x: c.image}) * c.jacobian, rest.along(u, c.axis))
@@ -80,5 +86,11 @@ class Straightening(JointRule):
                 ("Cut the region into pieces, and rescale ", x, " to constant limits in each.")
             )
         else:
-            reason = "Put ", show(self.images[0]), " for ", x, ", so that the limits are constants."
+            reason = (
+                "Put ",
+                quoted(self.images[0]),
+                " for ",
+                x,
+                ", so that the limits are constants.",
+            )
             yield step(reason, show_integral([self.term]), show_integral(self.rectangles))

@@ -6,6 +6,8 @@ from flint import arb, fmpq
 
 from symbayes.algebra.evaluation import enclosure, short_value
 from symbayes.algebra.kernel import Factor, Kernel, total
+from symbayes.algebra.regions import Points, Region
+from symbayes.algebra.terms import Term
 from symbayes.distributions.locating.slopes import log_slope, slope
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls
@@ -55,6 +57,11 @@ class Height(Factor):
     @property
     def closed(self) -> bool:
         return False
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """The same as a sum over one point, for the floating-point check."""
+        return (Term(self.kernel, Region({self.x: Points((self.place,), (fmpq(1),))})),)
 
     def ball(self, at: Point) -> Ball:
         with balls.working(balls.precision() + 64):

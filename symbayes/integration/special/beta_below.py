@@ -24,7 +24,7 @@ from symbayes.exact.records import compared
 from symbayes.exact.scalars import HALF, Scalar, Symbol, digits_of, to_sympy, variable
 from symbayes.exact.sums import ratio_series
 from symbayes.integration.joint.shares import UNIT_INTERVAL
-from symbayes.steps.display import show
+from symbayes.steps.display import quoted, show
 from symbayes.steps.tree import Label, Node, Quantity
 
 _0, _1 = fmpq(0), fmpq(1)
@@ -149,7 +149,7 @@ class BetaBelow(Factor):
 
     def node(self) -> Node:
         x, y = show(variable(self.x)), show(variable(self.y))
-        shapes = [word for s in self.shapes for word in (", ", show(s))]
+        shapes = [word for s in self.shapes for word in (", ", quoted(s))]
         label = Label("P", arguments=(x, " < ", y, " | ", *shapes[1:]))
         return Quantity(label, as_kernel(self))
 

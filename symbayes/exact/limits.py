@@ -29,6 +29,9 @@ EXPANDED_TERMS = 10**4
 PRODUCTS = 10**7
 """Pairs of terms in one product of symbolic polynomials."""
 
+POLYNOMIAL_DIGITS = 3 * 10**8
+"""Digits in all the coefficients of a polynomial that is multiplied out."""
+
 FACTORED_DEGREE = 2000
 """The degree of a polynomial that is split into factors; a higher one stays whole."""
 

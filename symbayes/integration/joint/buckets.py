@@ -19,7 +19,7 @@ from typing import NamedTuple, TypeAlias
 from flint import fmpq, fmpq_mat, fmpz, fmpz_mpoly, fmpz_mpoly_ctx
 
 from symbayes.exact.lazy import cached_property
-from symbayes.exact.progress import progress
+from symbayes.exact.progress import announce, progress
 from symbayes.exact.records import record
 from symbayes.exact.scalars import digits_of
 
@@ -27,6 +27,7 @@ Powers: TypeAlias = Mapping[int, int]
 """The exponent of each letter."""
 
 _COPIES = 6  # FLINT's working space for a dense product, against the size of the result
+_LONG = 2 * 10**8  # digits, at which one product takes a second or so
 
 
 class Power(NamedTuple):
@@ -237,6 +238,8 @@ class Plan:
     def run(self) -> Outcome:
         outcome: list[Outcome] = []
         count = sum(2 * len(b.factors) - 1 + len(b.passes) for b in self.buckets)
+        if self.digits > _LONG:
+            announce()
         deque(progress(self._work(outcome), "products of polynomials", count), maxlen=0)
         return outcome[0]
 

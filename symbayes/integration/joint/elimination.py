@@ -1,10 +1,12 @@
 """Products of polynomial powers over intervals and simplices, as in latent-class mixtures."""
 
 import math
-from collections.abc import Iterator
+import operator
+from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import Self
 
-from flint import fmpq, fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
 
 from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.kernel import ONE, Factor, Kernel, as_kernel, power
@@ -12,6 +14,7 @@ from symbayes.algebra.terms import Term
 from symbayes.exact import balls, limits
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.progress import tick
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Poly, Scalar, Symbol, from_flint, to_flint, variable
 from symbayes.integration.joint.buckets import Outcome
@@ -26,6 +29,7 @@ from symbayes.steps.tree import Prose, Step, Table, equation, step
 
 _BOARD_TERMS = 16  # up to this many, integrating one variable at a time is the better lesson
 _MOST_LISTED = 10
+_MARGINAL_DIGITS = 5 * 10**7
 _REMEDY = "Use fewer observations, fewer components or finite priors for some of the parameters."
 
 
@@ -42,6 +46,9 @@ class Elimination(JointRule):
         tying = (b for b in term.kernel.powers if len(as_kernel(b).symbols & region.variables) > 1)
         whole = Mixture.of(term, keep) if any(True for _ in tying) else None
         if whole is None or not _suits(whole):
+            return None
+        # A marginal keeps so long an integral unevaluated, and each question to it is one number.
+        if keep & term.symbols and _result_size(whole)[1] > _MARGINAL_DIGITS:
             return None
         if _fits(whole):
             return cls(whole)
@@ -147,14 +154,22 @@ def _sizes(mixture: Mixture) -> Iterator[tuple[float, int, str]]:
     plan = mixture.plan
     yield plan.terms, limits.ELIMINATION_TERMS, "terms in one polynomial"
     yield plan.digits, limits.ELIMINATION_DIGITS, "digits in memory"
-    last = plan.buckets[-1].result
+    terms, digits = _result_size(mixture)
+    yield terms, limits.EXPANDED_TERMS, "terms in its result"
+    yield digits, limits.POLYNOMIAL_DIGITS, "digits in its result"
+
+
+def _result_size(mixture: Mixture) -> tuple[int, float]:
+    """The terms and the digits of the polynomial in what stays, once it is multiplied out."""
+    last = mixture.plan.buckets[-1].result
     degrees: dict[tuple[object, ...], int] = {}
     for x, image in mixture.staying.items():
         key = image.generators if isinstance(image, Poly) else ()
         degrees[key] = degrees.get(key, 0) + last.spans.get(x, 0)
     dense = math.prod(degree + 1 for degree in degrees.values())
     plain = all(isinstance(s, Poly) and len(s.terms) == 1 for s in mixture.staying.values())
-    yield min(dense, last.terms) if plain else dense, limits.EXPANDED_TERMS, "terms in its result"
+    terms = min(dense, last.terms) if plain else dense
+    return terms, min(terms, 10**18) * last.digits
 
 
 def _fits(mixture: Mixture) -> bool:
@@ -195,12 +210,24 @@ class _WeightedCoefficients(Factor):
             return fmpq(sum(polynomial.coefficients), denominator)
         images = [image for image in staying.values() if isinstance(image, Poly)]
         generators = tuple({g: None for image in images for g in image.generators})
-        letters = fmpq_mpoly_ctx.get(("x", len(staying)), "lex")
-        found = letters.from_dict(
-            dict(zip(polynomial.keys(staying), polynomial.coefficients, strict=True))
-        )
-        found = found.compose(*(to_flint(image, generators) for image in images))
+        terms = sorted(zip(polynomial.keys(staying), polynomial.coefficients, strict=True))
+        found = _composed(terms, [to_flint(image, generators) for image in images])
         return from_flint(found / denominator, generators)
 
     def digits(self) -> float:
         return self.mixture.plan.buckets[-1].result.digits
+
+
+def _composed(
+    terms: Sequence[tuple[tuple[int, ...], fmpz]], images: list[fmpq_mpoly]
+) -> fmpq_mpoly:
+    """Σ c Π image^k, by halves. FLINT's `compose` would multiply out each term's powers alone."""
+    tick()
+    lowest = [min(column) for column in zip(*(key for key, _ in terms), strict=True)]
+    rest = [(tuple(map(operator.sub, key, lowest)), c) for key, c in terms]
+    if len(rest) <= _BOARD_TERMS:
+        found = fmpq_mpoly_ctx.get(("x", len(images)), "lex").from_dict(dict(rest)).compose(*images)
+    else:
+        half = len(rest) // 2
+        found = _composed(rest[:half], images) + _composed(rest[half:], images)
+    return found * reduce(operator.mul, map(operator.pow, images, lowest)) if terms else found

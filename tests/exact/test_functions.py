@@ -51,7 +51,7 @@ def test_it_prints_by_its_name_and_is_not_checked_as_sympys(name):
 @pytest.mark.parametrize(("name", "value"), [("gamma", 6), ("factorial", 24), ("sqrt", 2)])
 def test_the_verifier_does_not_know_its_values(name, value):
     claim = step("", show_expression(Function(name)(4)), show_expression(Rational(value)))
-    assert "1 not checked" in str(verify([claim]))
+    assert f"no floating-point form of the function {name}" in str(verify([claim]))
 
 
 def test_the_refusal_names_sympys_function():

@@ -102,6 +102,12 @@ def test_every_formula_reaches_every_reader(name, read_everywhere, tmp_path, mon
     read_everywhere(*(re.sub(r"!\[\]\(.*", "", path.read_text("utf-8")) for path in saved))
 
 
+def test_results_and_derivations_have_both_forms(read_everywhere):
+    factor = bayes_factor(*(Model(FLIPS, Beta(i, 1), name=f"{i}% & #_$") for i in (1, 2)))
+    parts = factor, factor.derivation, Beta(2, 3).summary()
+    read_everywhere(*("\n\n".join(p.to_markdown(github=g) for p in parts) for g in (False, True)))
+
+
 def words(page):
     return html.unescape(re.sub("<[^>]*>", "", page)).split()
 

@@ -87,14 +87,15 @@ def _values(axis: Axis) -> Iterator[Expr]:
 def _has_weight(x: Symbol, side: int, terms: Sequence[Term]) -> bool:
     """Whether x may have this sign, at some values of any symbols that have no prior."""
     relation: Relation = ">" if side else "=="
-    for term in possible(terms):
+    for term in terms:
         axis = term.region.axes[x]
         end = axis.upper if side > 0 else axis.lower
         if end is not None and balls.sign(end) * (side or -1) < (1 if side else 0):
             continue
+        (weighted,) = possible([term])
         moving = isinstance(axis, Points) and any(map(symbols_of, axis.values))
         for value in axis.values if isinstance(axis, Points) and moving else (variable(x),):
-            region = term.region.where([Condition(value * (side or 1), relation)])
+            region = weighted.region.where([Condition(value * (side or 1), relation)])
             if (found := occupied(region)) or (found is None and witness(region) is not None):
                 return True
     return False

@@ -71,9 +71,9 @@ def same_terms(variables: Sequence[Symbol], first: Terms, second: Terms, *, prop
         heights = not free and all(_is_height(term, variables) for term in a + b)
         if heights and any(map(_differs, chain([cell], unproved))):
             return False
-    for kept, a, b in _special_cases(variables, first, second, allowed):
+    for kept, *pair in _special_cases(variables, first, second, allowed):
         with suppress(SymbayesError):
-            if not same_terms(kept, a, b, proper=proper):
+            if not same_terms(kept, *pair, proper=proper):
                 return False
     raise UnsolvedError(
         "These distributions could not be proved equal, and no difference between them was found. "

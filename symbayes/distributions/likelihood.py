@@ -182,7 +182,9 @@ class Likelihood(Passage):
         """The likelihood at a value of its one parameter, or at a dict of values."""
         given = value if isinstance(value, Mapping) else {self.parameter: value}
         if unknown := given.keys() - self.symbols:
-            require_distinct_names(self.symbols | {x for x in unknown if isinstance(x, Symbol)})
+            require_distinct_names(
+                self.symbols | {x for x in unknown if isinstance(x, sympy.Symbol)}
+            )
             names = ", ".join(sorted(map(str, self.symbols))) or "none"
             raise InputError(
                 f"{shown(unknown.pop())} is not a symbol of this likelihood, which has {names}. "

@@ -74,7 +74,9 @@ def _is_float(x: Any) -> bool:
     """Whether it is a float of Python, NumPy or SymPy, whose bits a Python float holds."""
     if isinstance(x, sympy.Float):
         return bool(x._prec <= 53)
-    return isinstance(x, float) or type(x).__name__ in ("float32", "float16")
+    if getattr(x, "shape", None) == () and hasattr(x, "dtype"):
+        return bool(x.dtype.kind == "f" and x.itemsize <= 8)
+    return isinstance(x, float)
 
 
 def snapped(x: Any, grids: Sequence[Grid]) -> Any:

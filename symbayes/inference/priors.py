@@ -165,8 +165,12 @@ class Prior:
         if self.event is None:
             first, *others = [part.terms for part in self.parts] or [(Term(ONE),)]
             return reduce(times, others, first)
-        scale = ONE if self._mass is None else _constant(self._mass) ** -1
-        return tuple(term * scale for term in self._cut(self.parts))
+        if self._mass is None:
+            return self._cut(self.parts)
+        given = tuple(c for c in self._mass.conditions if c.symbols.isdisjoint(self.variables))
+        return times(
+            self._cut(self.parts), [Term(_constant(self._mass) ** -1, Region(given=given))]
+        )
 
     def restricted(self, event: Boolean) -> Prior:
         require_distinct_names(event.free_symbols | set(self.variables))

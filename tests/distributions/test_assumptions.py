@@ -89,3 +89,4 @@ def test_assumptions_that_hold_are_welcome():
 def test_the_remedy_gives_the_answer():
     model = sb.Model(sb.Bernoulli(u).likelihood([0]), SLAB)
     assert model.restrict(u > 0).marginal_likelihood() == Rational(1, 2)
+    assert sb.Model(1, {u: SLAB}).prior().probability((u > 0) | (u <= 0)) == 1

@@ -49,6 +49,7 @@ def test_a_model_keeps_the_grid_of_its_prior():
     assert model.restrict(mu >= VALUES[30]).prior().pmf(VALUES[30]) == Rational(1, 31)
     assert model.restrict(Ne(mu, VALUES[30])).prior().pmf(0) == 0
     assert sb.Model(1, {nu: model.posterior()}).posterior().pmf(VALUES[40]) == chance
+    assert model.prior().pmf(np.array(VALUES[30])) == Rational(1, 61)
     assert model.prior().expectation((mu - VALUES[40]) ** 2) == Rational(41, 10)
 
 

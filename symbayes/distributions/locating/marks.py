@@ -53,7 +53,7 @@ def isolated(
 ) -> list[Mark] | None:
     """For a ratio of rational polynomials on a rational range, by Descartes' rule of signs."""
     scale, powers = factor(rate)
-    factors = [univariate(f, x) for f, k in powers.items() if k % 2]
+    factors = [univariate(f, x) for f in powers]
     a, b = rationals(lower, upper)
     if (a, b) != (lower, upper) or any(f is None for f in factors):
         return None
@@ -72,7 +72,10 @@ def isolated(
             waiting += (a, t, _signs(whole, a, t)), (t, b, _signs(whole, t, b))
         else:  # with one root at most, the sign at t tells on which side it lies
             waiting.append((a, t, signs) if way != signs[0] else (t, b, signs))
-    return sorted(marks)
+    # A zero of even order is no turn, but is kept apart from them so that it cannot pass for one.
+    pairs = zip(factors, powers.values(), strict=True)
+    even = math.prod((f for f, k in pairs if f is not None and k % 2 == 0), start=fmpq_poly([1]))
+    return sorted(Mark(t, way * balls.sign(even(t))) for t, way in marks)
 
 
 def _signs(p: fmpq_poly, a: fmpq | None, b: fmpq | None) -> list[int]:

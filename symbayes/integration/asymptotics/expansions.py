@@ -198,7 +198,8 @@ def _function(f: Generator, parameters: list[Scalar], z: Transseries) -> Transse
     """By Taylor's series where f is analytic, and else by its expansion at the singular point
     (DLMF 5.11.1, 8.7.1, 8.11.2 and 8.17.7)."""
     point = z.limit()
-    if point is not None and (taylor := _taylor(f, parameters, point)) is not None:
+    ends = point == 0 and f in (sympy.lowergamma, sympy.uppergamma)  # Taylor's terms may all be 0
+    if point is not None and not ends and (taylor := _taylor(f, parameters, point)) is not None:
         return (z + -point).series(taylor)
     if point is None and f is sympy.atan:
         return -_function(f, [], z**-_1) + PI * fmpq(z.sign, 2)

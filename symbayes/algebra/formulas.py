@@ -6,7 +6,6 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.inequalities import (
-    FALSE,
     ZERO,
     Facts,
     Sign,
@@ -40,8 +39,8 @@ def expression(kernel: Kernel, known: Facts | None = None) -> Expr:
     """The value, reduced by what is `known` of its symbols."""
     if not kernel.flat.symbols:
         return tidy(kernel.exact)
-    value = _written(kernel)
-    return _shortest(by_cases(value) if value.has(sympy.Piecewise) else value, known or Facts())
+    value, known = _written(kernel), known or Facts()
+    return _shortest(by_cases(value, known) if value.has(sympy.Piecewise) else value, known)
 
 
 def _shortest(formula: Expr, known: Facts) -> Expr:
@@ -56,7 +55,13 @@ def _shortest(formula: Expr, known: Facts) -> Expr:
     (new, nodes), (old, old_nodes) = _size(other), _size(formula)
     # At equal length only signs may change, or exp(−b) would give way to exp(b).
     same = new == old and _transcendental(other) == _transcendental(formula)
-    return other if new < old or (same and nodes < old_nodes) else formula
+    cancelled = _sums_below(other) < _sums_below(formula) and new <= 2 * old
+    return other if new < old or cancelled or (same and nodes < old_nodes) else formula
+
+
+def _sums_below(formula: Expr) -> int:
+    powers = (part.as_base_exp() for part in sympy.Mul.make_args(formula))
+    return sum(bool(base.is_Add and e.is_Integer and e < 0) for base, e in powers)
 
 
 def _transcendental(formula: Expr) -> set[Expr]:
@@ -79,10 +84,10 @@ def _possible_cases(formula: Expr, known: Facts) -> Expr:
     for value, condition in formula.args:
         holds = statement_of(condition)
         taken = known.simplified(every((holds, *earlier)))
-        if taken == FALSE:
+        if known.refutes(taken):
             continue
         earlier = [*earlier, ~holds][-_MOST_EARLIER:]
-        last = known.simplified(every(earlier)) == FALSE
+        last = known.refutes(every(earlier))
         kept.append((_shortest(value, known.given(taken)), last or condition))
         agree = agree and _agree_where(taken, kept[0][0], kept[-1][0])
         if last:

@@ -22,7 +22,7 @@ from symbayes.algebra.regions import EVERYWHERE, Condition, Interval, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.exact import balls
 from symbayes.exact.factoring import collected, degree, factor
-from symbayes.exact.polynomials import linear, substitute
+from symbayes.exact.polynomials import coefficients, linear, substitute
 from symbayes.exact.records import compared
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
@@ -33,6 +33,7 @@ from symbayes.exact.scalars import (
     add,
     apply,
     from_sympy,
+    from_terms,
     is_radical,
     symbols_of,
     terms_of,
@@ -44,6 +45,7 @@ NEGATIVE, ZERO, NOT_POSITIVE, POSITIVE, NOT_ZERO, NOT_NEGATIVE, ANY = range(1, 8
 _MASKS = {">": POSITIVE, ">=": NOT_NEGATIVE, "==": ZERO}
 _DEPTH = 3  # facts that one proof may chain
 _EFFORT = 6000  # substitutions in all the proofs that start from one set of facts
+_SPLITS = 4  # alternatives that one refutation may take apart
 _LONG = 60  # terms of a polynomial that is not searched for a proof
 
 
@@ -162,6 +164,13 @@ def whole(s: Scalar) -> Sign:
     return Sign(s - apply(sympy.floor, s), ZERO)
 
 
+def _counted(s: Scalar) -> Scalar | None:
+    """The u of u − ⌊u⌋, or of its negative."""
+    floors = (g for g in s.generators if type(g) is sympy.floor) if isinstance(s, Poly) else ()
+    inner = (from_sympy(g.args[0]) for g in floors)
+    return next((u for u in inner if whole(u).scalar in (s, -s)), None)
+
+
 def _mask(constant: Scalar) -> int:
     return 1 << 1 + balls.sign(constant)
 
@@ -195,13 +204,7 @@ class Facts:
         self._known = tuple(known)
         self._effort = effort or [_EFFORT]
         self._found: dict[tuple[Scalar, int], int] = {}
-        self._whole = [
-            from_sympy(g.args[0])
-            for fact in self._known
-            if fact.signs == ZERO and isinstance(fact.scalar, Poly)
-            for g in fact.scalar.generators
-            if isinstance(g, sympy.floor) and fact == whole(from_sympy(g.args[0]))
-        ]
+        self._whole = [u for k in self._known if k.signs == ZERO and (u := _counted(k.scalar))]
 
     def given(self, *statements: Statement) -> Facts:
         """These facts, and the plain ones among some that hold as well."""
@@ -235,9 +238,10 @@ class Facts:
             return found
         if (simpler := self._same_sign(f)) is not None:
             return found & self.signs(simpler)
-        for u in (from_sympy(g.args[0]) for g in f.generators if isinstance(g, sympy.floor)):
-            if whole(u).scalar in (f, -f):
-                return ZERO if self.is_whole(u) else found
+        if (u := _counted(f)) is not None:
+            return ZERO if self.is_whole(u) else found
+        if (side := self._definite(f)) is not None:
+            return side
         region = Region(given=tuple(k.condition for k in self._known if k.signs != NOT_ZERO))
         if len(f.generators) == 1 and degree(f) > 1 and f.generators[0].is_Symbol:
             # Its roots are simple and irrational, so it has none where it keeps one sign.
@@ -247,6 +251,15 @@ class Facts:
                 return _mask(fmpq(side))
         side = sign_on(f, region)
         return found if side is None else found & (_mask(fmpq(side)) | ZERO)
+
+    def _definite(self, f: Poly) -> int | None:
+        """The sign of a quadratic in one of its symbols that has no real root."""
+        for x in sorted(f.free_symbols, key=str)[:1] if degree(f) == 2 else ():
+            powers = coefficients(f, x) or {}
+            a, b, c = (powers.get(k, fmpq()) for k in (2, 1, 0))
+            if a and min(powers) >= 0 and self.signs(4 * a * c - b * b) == POSITIVE:
+                return self.signs(a) & NOT_ZERO
+        return None
 
     def _chained(self, s: Scalar, depth: int) -> int:
         """Signs from those of the terms, and from writing s as a multiple of a fact and a rest."""
@@ -360,6 +373,15 @@ class Facts:
             parts = sorted(dict.fromkeys(done[::-1]), key=_length)
         return _joined(conjunctive, parts)
 
+    def refutes(self, statement: Statement, splits: int = _SPLITS) -> bool:
+        """Whether a statement is proved false, if need be case by case."""
+        statement = self.simplified(statement)
+        nested = [p for p in parts_of(statement) if isinstance(p, Junction) and p.parts]
+        if not nested or not splits or self._effort[0] < 0:
+            return statement == FALSE
+        others = [part for part in parts_of(statement) if part is not nested[0]]
+        return all(self.refutes(every((*others, p)), splits - 1) for p in nested[0].parts)
+
     def _simplified_sign(self, sign: Sign) -> Statement:
         s = sign.scalar
         if (table := next(branching([s], sign.symbols), None)) is not None:
@@ -371,6 +393,10 @@ class Facts:
         possible = self.signs(s)
         if not possible & sign.signs or not possible & ~sign.signs:
             return TRUE if possible & sign.signs else FALSE
+        if (u := _counted(s)) is not None and sign.signs in (ZERO, NOT_ZERO):
+            terms = (from_terms({m: c}) for m, c in terms_of(u).items())
+            part = add(term for term in terms if not self.is_whole(term))
+            return Sign(whole(part * balls.sign(factor(part)[0])).scalar, sign.signs)
         scale, powers = factor(s)
         signs = _times(sign.signs, _mask(scale))
         if list(powers.values()) == [1]:
@@ -389,6 +415,10 @@ class Facts:
         rest: Statement = Sign(math.prod(odd, start=fmpq(1)), signs)
         if signs in (ZERO, NOT_ZERO):
             rest = FALSE if signs == ZERO else TRUE
+        elif len(odd) == 2 and odd[0].free_symbols == odd[1].free_symbols and odd[0].slopes:
+            up = POSITIVE | signs & ZERO  # the two agree in sign, or they differ
+            pairs = ((up, signs), (_flipped(up), _flipped(signs)))
+            rest = self.simplified(some(every(map(Sign, odd, pair)) for pair in pairs))
         poles = [Sign(f, NOT_ZERO) for f, k in powers.items() if k < 0]
         found = some((rest, *zeros)) if signs & ZERO else every((rest, *(~z for z in zeros)))
         return (

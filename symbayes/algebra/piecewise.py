@@ -1,28 +1,27 @@
 """A formula that holds indicators, written as one `Piecewise`."""
 
-from itertools import pairwise, product
+from itertools import pairwise
 
 import sympy
 from sympy.core.relational import Relational
 
 from symbayes.algebra.cuts import in_order, point_between
+from symbayes.algebra.inequalities import FALSE, TRUE, Facts, Statement, every, some, statement_of
 from symbayes.algebra.regions import Condition
 from symbayes.exact.scalars import Expr, from_sympy, to_sympy
 
-_MOST_TESTS = 4
+_MOST_TESTS = 60  # made in all, as the cases may double with each
 _MOST = 60  # indicators; each case looks at all of them
 
 
-def by_cases(formula: Expr) -> Expr:
+def by_cases(formula: Expr, known: Facts) -> Expr:
     """One case for each range of a symbol, from left to right, with zero as the last resort."""
     gates = formula.atoms(sympy.Piecewise)
     relations = {r for gate in gates for r in gate.atoms(Relational)}
-    if (same := _in_every_case(formula, relations)) is not None:
-        return same
     found = [Condition(from_sympy(r.lhs - r.rhs)).bound for r in relations]
     bounds = [bound for bound in found if bound is not None]
     if len(bounds) < len(found) or len({x for x, _, _ in bounds}) != 1 or len(gates) > _MOST:
-        return sympy.piecewise_fold(formula) if len(gates) <= 2 else formula  # it is exponential
+        return _by_tests(formula, known) if len(gates) <= _MOST else formula
     x, ends = bounds[0][0], sorted({end for _, end, _ in bounds}, key=in_order)
 
     def near(point: Expr) -> Expr:
@@ -44,18 +43,35 @@ def by_cases(formula: Expr) -> Expr:
     return sympy.Piecewise(*(case for case in cases if case[0] != 0), (0, True))
 
 
-def _in_every_case(formula: Expr, relations: set[Expr]) -> Expr | None:
-    """The formula without its indicators, if it is the same whichever relations hold."""
-    tests = {min(r, r.negated, key=sympy.default_sort_key) for r in relations}
-    if len(tests) > _MOST_TESTS:
-        return None
-    values = set()
-    for truths in product((sympy.true, sympy.false), repeat=len(tests)):
-        pairs = list(zip(tests, truths, strict=True))
-        values.add(formula.xreplace(dict(pairs) | {r.negated: ~holds for r, holds in pairs}))
-        if len(values) > 1:
-            return None
-    return values.pop()
+def _by_tests(formula: Expr, known: Facts) -> Expr:
+    """One case for each outcome of the tests that the indicators make, if there are few."""
+    found: dict[Expr, list[Statement]] = {}
+    waiting: list[tuple[Expr, Statement]] = [(formula, TRUE)]
+    for _ in range(_MOST_TESTS):
+        if not waiting:
+            break
+        value, case = waiting.pop()
+        tests = sympy.ordered(c for gate in value.atoms(sympy.Piecewise) for _, c in gate.args[:1])
+        if (test := next(tests, None)) is None:
+            found.setdefault(value, []).append(case)
+            continue
+        holds = statement_of(test)
+        for truth, outcome in ((False, ~holds), (True, holds)):
+            if (narrower := known.simplified(every((case, outcome)))) != FALSE:
+                waiting.append((_settled(value, test, truth), narrower))
+    if waiting or not found:
+        return formula
+    if len(found) == 1:
+        return next(iter(found))
+    cases = [(v, known.simplified(some(ways)).expression()) for v, ways in found.items() if v != 0]
+    return sympy.Piecewise(*cases, (0, True))
+
+
+def _settled(formula: Expr, test: Expr, truth: bool) -> Expr:
+    gates = (gate for gate in formula.atoms(sympy.Piecewise) if gate.args[0].cond == test)
+    return formula.xreplace(
+        {g: sympy.Piecewise((g.args[0].expr, truth), *g.args[1:]) for g in gates}
+    )
 
 
 def _agree(a: Expr, b: Expr, at: dict[Expr, Expr]) -> bool:

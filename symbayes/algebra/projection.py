@@ -27,8 +27,17 @@ from symbayes.algebra.inequalities import (
 from symbayes.algebra.regions import Axis, Points, Region
 from symbayes.errors import UnsolvedError
 from symbayes.exact.factoring import factor
-from symbayes.exact.polynomials import coefficients, derivative, linear
-from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
+from symbayes.exact.polynomials import derivative, linear
+from symbayes.exact.scalars import (
+    Monomial,
+    Scalar,
+    Symbol,
+    add,
+    from_terms,
+    symbols_of,
+    terms_of,
+    variable,
+)
 
 _FEW_POINTS = 12
 _MOST_CASES = 300
@@ -101,14 +110,12 @@ class _Elimination:
         """That some x on its axis meets all the parts, of which those that hold x are plain."""
         kept = [part for part in case if x not in part.symbols]
         ends: dict[int, list[tuple[Scalar, Scalar]]] = {POSITIVE: [], NEGATIVE: []}
-        curved = []
+        curved, unsure = [], []
         own = [part for part in case if isinstance(part, Sign) and x in part.symbols]
         for part in (*own, *map(Sign.of, Region({x: axis}).facts())):
             s, relation = part.condition.scalar, part.condition.relation
             if relation == "==" and not axis.discrete:  # a root has no weight
-                powers = coefficients(s, x) or {0: fmpq(1)}
-                vanishes = every(Sign(c, ZERO) for c in powers.values())
-                kept.append(vanishes if part.signs == ZERO else ~vanishes)
+                kept.append(_vanishes(s, x) if part.signs == ZERO else ~_vanishes(s, x))
                 continue
             if relation == "==":
                 sides = [[Sign(s, NOT_NEGATIVE), Sign(-s, NOT_NEGATIVE)]]
@@ -121,11 +128,7 @@ class _Elimination:
             if (line := linear(s, x)) is None:
                 curved.append(part)
             elif (side := facts.signs(line[1])) not in _SIGNS:
-                options = (Sign(line[1], signs) for signs in _SIGNS if signs & side)
-                return some(
-                    every((option, self._without(case, x, axis, facts.given(option))))
-                    for option in options
-                )
+                unsure.append((part, line[1], side))
             elif side == ZERO:
                 kept.append(Sign(line[0], POSITIVE if relation == ">" else NOT_NEGATIVE))
             else:
@@ -133,6 +136,12 @@ class _Elimination:
                 exact = relation == ">=" and line[1] in (1, -1) and facts.is_whole(s)
                 if axis.discrete and self.weighted and not exact:
                     raise UnsolvedError("A range may hold no whole number.")
+        if len(unsure) == 1 and all(ends.values()) and not (curved or axis.discrete):
+            curved = [unsure[0][0]]  # a line is monotone, whatever its slope
+        elif unsure:
+            _, slope, side = unsure[0]
+            options = (Sign(slope, signs) for signs in _SIGNS if signs & side)
+            return some(every((s, self._without(case, x, axis, facts.given(s)))) for s in options)
         room = NOT_NEGATIVE if axis.discrete else POSITIVE
         pairs = list(product(ends[POSITIVE], ends[NEGATIVE]))
         kept += (Sign(c * b - a * d, room) for (a, b), (c, d) in pairs)
@@ -170,13 +179,23 @@ class _Elimination:
         if turns or len(curved) > 1 or axis.discrete or not all(ends.values()):
             raise UnsolvedError(f"{x} cannot be eliminated.")
         # A monotone part holds somewhere if it holds at the tightest end on either side.
-        strict, options = Sign(first.condition.scalar, POSITIVE), []
+        strict = Sign(first.condition.scalar, POSITIVE)
+        found = [_vanishes(first.scalar, x)] if first.signs & ZERO else []
         for side, lines in ends.items():
             places = [-a / b for a, b in lines]
             for place in places:
                 gaps = (Sign(place - other, side | ZERO) for other in places)
-                options.append(every((*gaps, strict.subs({x: place}))))
-        return every((*kept, some(options)))
+                found.append(every((*gaps, strict.subs({x: place}))))
+        return every((*kept, some(found)))
+
+
+def _vanishes(s: Scalar, x: Symbol) -> Statement:
+    """That s is 0 for every x: so is the coefficient of each function of x that it holds."""
+    groups: dict[Monomial, dict[Monomial, fmpq]] = {}
+    for monomial, c in terms_of(s).items():
+        varying = frozenset(item for item in monomial if x in item[0].free_symbols)
+        groups.setdefault(varying, {})[monomial - varying] = c
+    return every(Sign(from_terms(terms), ZERO) for terms in groups.values())
 
 
 def _cases(statement: Statement, x: Symbol) -> Iterator[tuple[Statement, ...]]:

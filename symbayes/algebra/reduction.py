@@ -41,6 +41,7 @@ _E = variable(sympy.E)
 
 def reduced(formula: Expr, facts: Facts) -> Kernel:
     """A formula without cases as a product of irreducible factors, equal where it is real."""
+    formula = formula.replace(sympy.factorial, lambda n: sympy.gamma(n + 1))
     roots = (p for p in formula.atoms(sympy.Pow) if p.exp.is_Rational and p.exp.q > 1)
     real = every(
         Sign(from_sympy(p.base), NOT_NEGATIVE) for p in sympy.ordered(roots) if p.free_symbols

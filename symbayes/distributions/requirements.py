@@ -7,13 +7,12 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.branches import branches, branching
-from symbayes.algebra.cuts import fold, is_whole
+from symbayes.algebra.cuts import fold, is_whole, point_between
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import ONE, Factor, Kernel, Total
 from symbayes.algebra.regions import (
     EVERYWHERE,
     Condition,
-    Integers,
     Points,
     Region,
     Relation,
@@ -23,10 +22,11 @@ from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.algebra.witnesses import witness
 from symbayes.errors import InputError
-from symbayes.exact.polynomials import split, substitute
+from symbayes.exact.polynomials import coefficients, split, substitute
 from symbayes.exact.reading import shown
 from symbayes.exact.records import compared
 from symbayes.exact.scalars import (
+    PI,
     Poly,
     Scalar,
     Symbol,
@@ -36,6 +36,8 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.results.provisos import Premise, Throughout
+
+_TRIED_COUNTS = 64  # for a formula that is no polynomial
 
 
 @compared
@@ -185,19 +187,30 @@ def _failure(requirement: Requirement, region: Region) -> dict[Symbol, Scalar] |
 
 
 def _fractional_point(s: Scalar, region: Region) -> dict[Symbol, Scalar] | None:
+    """A polynomial of degree d that is whole at d + 1 counts in a row is whole at every count."""
     if not symbols_of(s):
         return witness(region) if as_integer(s) is None else None
-    for x in symbols_of(s) & region.variables:
-        axis = region.axes[x]
-        if isinstance(axis, Points):
-            values = axis.values
-        else:
-            start = axis.lower if axis.lower is not None else (axis.upper or fmpq()) - 1
-            values = (start, start + 1) if isinstance(axis, Integers) else (start + fmpq(1, 997),)
-        for value in values:
-            at = substitute(s, {x: value})
-            if not symbols_of(at) and as_integer(at) is None:
-                return {x: value}
+    if not (xs := sorted(symbols_of(s) & region.variables, key=str)) or is_whole(s, region):
+        return None
+    x, axis = xs[0], region.axes[xs[0]]
+    values: Iterable[Scalar]
+    if isinstance(axis, Points):
+        values = axis.values
+    elif axis.discrete:
+        powers = coefficients(s, x)
+        count = max(powers) + 1 if powers and min(powers) >= 0 else _TRIED_COUNTS
+        start = axis.lower if axis.lower is not None else (axis.upper or fmpq()) - count + 1
+        values = (start + k for k in range(count))
+    else:
+        middle = point_between(axis.lower, axis.upper)
+        values = (middle, middle + (point_between(middle, axis.upper) - middle) / PI)
+    for value in values:
+        if axis.discrete and axis.upper is not None and value == axis.upper + 1:
+            break
+        at = substitute(s, {x: value})
+        term = Term(ONE, region).subs({x: value}) if as_integer(at) is None else None
+        if term is not None and (point := _fractional_point(at, term.region)) is not None:
+            return {x: value} | point
     return None
 
 
@@ -224,7 +237,7 @@ def not_negative(terms: Iterable[Term]) -> Iterator[Requirement]:
         own = term.renamed({x: sympy.Dummy(x.name) for x in term.region.axes})
         for region in fold(own.region):
             for scalar, fault in _must_not_be_negative(own.kernel, region):
-                if symbols_of(scalar) - region.variables:
+                if (symbols_of(scalar) | region.symbols) - region.variables:
                     demand = f"The density must nowhere be {fault}"
                     yield Requirement(scalar, ">=", demand, throughout=region)
 

@@ -35,6 +35,7 @@ from symbayes.algebra.inequalities import (
 )
 from symbayes.algebra.kernel import Factor, Gamma, Kernel, Total, as_kernel
 from symbayes.algebra.projection import somewhere, ties
+from symbayes.algebra.reduction import reduced
 from symbayes.algebra.regions import Condition, Region
 from symbayes.algebra.terms import Term
 from symbayes.errors import SymbayesError
@@ -45,6 +46,7 @@ from symbayes.exact.scalars import Expr, Poly, Scalar, as_integer, from_sympy, s
 from symbayes.integration.engine import Worked
 
 _SHORT_DIGITS = 3000  # of a formula that is searched for its poles
+_MOST_ALTERNATIVES = 8
 
 
 @record
@@ -102,7 +104,7 @@ class Provisos:
             known = self.known
             # A divisor is not 0 in a valid problem, so neither is any factor of its formula.
             divisors = [_formula(k, known) for k in self._divisors]
-            safe = (Sign(f, NOT_ZERO) for formula in divisors for f in _factors(formula))
+            safe = (Sign(f, NOT_ZERO) for formula in divisors for f in _factors(formula, known))
             formula = self.formula if _is_short(self.kernel) else _formula(self.kernel, known)
             defined = known.given(*safe).simplified(_defined(formula))
             found = found if defined == TRUE else Facts().simplified(every((found, defined)))
@@ -216,13 +218,15 @@ def _in_each_case(formula: Expr, test: Callable[[Expr], Statement]) -> Statement
     return every(found)
 
 
-def _factors(formula: Expr) -> Iterator[Scalar]:
+def _factors(formula: Expr, facts: Facts) -> Iterator[Scalar]:
     if isinstance(formula, sympy.Piecewise):
-        yield from (f for case in formula.args for f in _factors(case.expr))
-    elif not formula.has(sympy.nan, sympy.zoo):
-        sums = (part for part in sympy.Mul.make_args(formula) if part.is_Add)
+        yield from (f for case in formula.args for f in _factors(case.expr, facts))
+    elif not formula.has(sympy.nan, sympy.zoo, sympy.Piecewise):
+        forms = (from_sympy(part) for part in sympy.Mul.make_args(formula) if not part.is_Pow)
         # A short factor may also be a pole of another branch, so only its own test can clear it.
-        yield from (f for part in sums for f in factor(from_sympy(part))[1] if not f.slopes)
+        above = (b for b, e in reduced(formula, facts).powers.items() if e == 1)
+        parts = (s for s in (*forms, *above) if isinstance(s, Poly))
+        yield from (f for s in parts for f, k in factor(s)[1].items() if k > 0 and not f.slopes)
 
 
 def _defined(formula: Expr) -> Statement:
@@ -245,12 +249,11 @@ def _defined(formula: Expr) -> Statement:
 
 
 def _without_weaker(statement: Statement) -> list[Statement]:
-    """The parts, but for an alternative that follows from another."""
+    """The parts, but for alternatives that follow from the rest."""
     parts = list(parts_of(statement))
-    for part in [p for p in parts if isinstance(p, Junction)][::-1]:
+    for part in [p for p in parts if isinstance(p, Junction)][: -_MOST_ALTERNATIVES - 1 : -1]:
         others = [other for other in parts if other is not part]
-        denied = Facts().given(*others, ~part)
-        if any(isinstance(p, Junction) and denied.simplified(p) == FALSE for p in others):
+        if Facts().refutes(every((*others, ~part))):
             parts = others
     return parts
 

@@ -122,6 +122,7 @@ class Mixture(Distribution):
         if not isinstance(components, tuple | list):
             raise InputTypeError("Mixture needs a list of distributions, and a list of weights.")
         self.components = tuple(map(read_distribution, components))
+        self.generation = 1 + max((c.generation for c in self.components), default=0)
         self.weights, self.requirements = read_weights(weights, len(self.components), "components")
         if not all(component.proper for component in self.components):
             raise InputError(
@@ -156,7 +157,7 @@ class Mixture(Distribution):
 def read_distribution(prior: Any) -> Distribution:
     """One of our distributions, or a `sympy.stats` random variable as one."""
     if isinstance(prior, Distribution):
-        return prior
+        return prior.rebased()
     if isinstance(prior, sympy.Basic) and any(hasattr(x, "pspace") for x in prior.free_symbols):
         from symbayes.distributions.families.sympy_stats import (
             from_sympy_stats,  # which builds on this

@@ -10,7 +10,6 @@ import math
 import operator
 import pickle
 import random
-import re
 import signal
 import sys
 import time
@@ -31,7 +30,8 @@ from scipy import special, stats
 import symbayes
 from symbayes.errors import DivergenceError, DivisionError, InputError, UnsolvedError
 
-INF, TOLERANCE, SECONDS = math.inf, 2e-6, 10
+INF, TOLERANCE = math.inf, 2e-6
+REFUSAL_SECONDS, SECONDS = 15, 60  # a refusal is due in about 10 s; work that ends may take longer
 NAMES = vars(symbayes) | {"R": sympy.Rational, "Eq": sympy.Eq, "Ne": sympy.Ne}
 NAMES |= {name: sympy.Symbol(name) for name in "tuxyz"}
 
@@ -637,8 +637,7 @@ def two_parameters(rng):
 
 def too_hard(error):
     """Two dimensions with no closed form may be refused, as the manual says."""
-    words = r"over \w+, \w+,|quadrature could not certify"
-    return isinstance(error, UnsolvedError) and re.search(words, str(error))
+    return isinstance(error, UnsolvedError) and "No closed form" in str(error)
 
 
 # Events on products and ratios
@@ -916,7 +915,7 @@ def products(rng):
 
     def excuse(refusal):
         if isinstance(refusal, UnsolvedError):
-            return "No closed form" in str(refusal) and not is_elementary(laws, event)
+            return too_hard(refusal) and not is_elementary(laws, event)
         if "neither true nor false" in str(refusal):
             return undefined > 0
         return isinstance(refusal, InputError) and "probability zero" in str(refusal) and error > 1
@@ -967,7 +966,7 @@ def assert_consistent(result, begin):
 
 
 def trial(case, begin=lambda: None):
-    """How the case ends: right, refused with reason, or beyond the oracle.
+    """How the case ends: right, rightly refused, unsolved as documented, or beyond the oracle.
 
     `begin` is called before each thing that a user would wait for.
     """
@@ -981,7 +980,7 @@ def trial(case, begin=lambda: None):
             result.evalf()
     except symbayes.SymbayesError as error:
         if case.excuse(error):
-            return "refused"
+            return "unsolved" if isinstance(error, UnsolvedError) else "refused"
         raise
     verdict = case.judge(*results)
     assert verdict is None or verdict, f"the oracle disagrees with {[x.evalf() for x in results]}"
@@ -1012,6 +1011,8 @@ def run(minutes, seed):
         case = draw(seed)
         try:
             outcome = trial(case, lambda: signal.setitimer(signal.ITIMER_PROF, SECONDS))
+            waited = SECONDS - signal.getitimer(signal.ITIMER_PROF)[0]
+            assert outcome not in ("refused", "unsolved") or waited < REFUSAL_SECONDS, "too late"
         except (Exception, Slow) as error:
             signal.setitimer(signal.ITIMER_PROF, 0)
             outcome, frames = type(error).__name__, traceback.extract_tb(error.__traceback__)

@@ -27,8 +27,8 @@ events = st.recursive(
 @given(events)
 def test_any_event_counts_the_right_points(event):
     expected = Fraction(sum(bool(event.subs(x, k)) for k in range(-5, 6)), 11)
-    assert Discrete(range(-5, 6)).probability(event) == expected
-    assert DiscreteUniform(-5, 5).probability(event) == expected
+    for prior in (Discrete(range(-5, 6)), DiscreteUniform(-5, 5)):
+        assert Model(1, {x: prior}).prior().probability(event) == expected
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from symbayes.integration.joint.hierarchy import Hierarchy
 from symbayes.integration.rule import JointRule
 from symbayes.integration.sums.finite import finite_points
 from symbayes.integration.sums.heights import pole_is_divergence
-from symbayes.steps.display import show
+from symbayes.steps.display import quoted, show
 from symbayes.steps.tree import Step, step
 
 _FEW, _MANY = 16, 200
@@ -62,4 +62,4 @@ class Enumeration(JointRule):
         if others:
             yield step(("Take each value of ", x, " in turn, with its weight."))
         else:
-            yield step(("All the weight of ", x, " is at ", show(first), ", so put that in."))
+            yield step(("All the weight of ", x, " is at ", quoted(first), ", so put that in."))

@@ -19,6 +19,7 @@ from symbayes.errors import DivergenceError, DivisionError, UnsolvedError
 from symbayes.exact import balls, limits
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.progress import progress
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Expr, Scalar, Symbol, as_integer, to_sympy, variable
 from symbayes.integration.rule import JointRule
@@ -147,7 +148,7 @@ class _Series(Factor):
         while True:
             start, stop = stop, stop + 8 + (stop - self.lower) // 3
             limits.require(stop - self.lower, _MOST_FIBRES, "terms of a series", _REMEDY)
-            found += sum(self._fibre(k).ball() for k in range(start, stop))
+            found += sum(self._fibre(k).ball() for k in progress(range(start, stop), "terms"))
             rest = self._bound(stop).ball().abs_upper()
             if rest <= max(found.rad(), found.abs_lower() * arb(2) ** -balls.precision()):
                 return found + rest.union(-rest)

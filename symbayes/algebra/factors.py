@@ -192,7 +192,7 @@ class Sum(Factor):
 
     @property
     def parts(self) -> Iterable[Kernel] | None:
-        """None if they are too many to go through."""
+        """None if they are not worth going through."""
         raise NotImplementedError
 
 

@@ -11,13 +11,13 @@ from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.kernel import Kernel
 from symbayes.distributions.locating.curves import Curve
 from symbayes.distributions.locating.roots import BITS, rationals, side_of
-from symbayes.distributions.locating.slopes import has_no_zero_beside, is_log_concave
+from symbayes.distributions.locating.slopes import TaylorModel, is_log_concave
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import factor
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.progress import spend
-from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, univariate
+from symbayes.exact.scalars import HALF, Scalar, Symbol, univariate
 from symbayes.integration.quadrature.ends import Approach
 
 _MOST_DEGREE = 3000  # of a polynomial whose roots are isolated exactly
@@ -111,6 +111,7 @@ class _Search:
         self.patience = _FIRST_STEPS if _is_short(self.shape) else 0
         self.inner = dict(zip(ends, rationals(ends[-1], ends[1]), strict=True))
         self.lows: Lows = {}
+        self.cancels = False  # whether an end needed `leaves`
 
     def mark(self, a: fmpq | None, b: fmpq | None, shares: tuple[fmpq, ...] = _SPLITS) -> Mark:
         return _between(lambda t: side_of(self.shape.rate(t)), self.curve.x, a, b, shares)
@@ -174,15 +175,24 @@ class _Search:
 
     def leaves(self, mark: Mark, end: Scalar) -> bool:
         """The same where the slope's formula is 0/0 at the end, so that no box can hold it."""
-        if self.slope_factors is None:
+        box, factors = arb(mark.t).union(balls.ball(end)), self.slope_factors
+        if not factors or not all(f.has_no_zero_beside(end, box) for f in factors):
             return False
-        box = arb(mark.t).union(balls.ball(end))
-        return all(has_no_zero_beside(f, self.curve.x, end, box) for f in self.slope_factors)
+        self.cancels = True
+        return True
 
     @cached_property
-    def slope_factors(self) -> list[Poly] | None:
+    def slope_factors(self) -> list[TaylorModel]:
+        """Empty, unless the slope is a short formula."""
         tilt = short_value(self.shape.tilt, _SHORT_SLOPE) if _is_short(self.shape) else None
-        return None if tilt is None else [f for f in factor(tilt)[1] if f.free_symbols]
+        factors = () if tilt is None else factor(tilt)[1]
+        return [TaylorModel(f, self.curve.x) for f in factors if f.free_symbols]
+
+    def is_simple(self, box: arb) -> bool:
+        """Whether there is at most one turn in it."""
+        if self.one_peak or _most_turns(self.shape, box) < 2:
+            return True
+        return self.cancels and all(f.has_no_zero(box) for f in self.slope_factors)
 
     def refined(self, marks: list[Mark]) -> list[Mark]:
         """With more marks between them, until neighbours have at most one turn between them."""
@@ -192,7 +202,7 @@ class _Search:
                 return done
             a, b = done[-1].t, waiting[-1].t
             with balls.working(BITS + max(a.height_bits(), b.height_bits())):
-                if self.one_peak or _most_turns(self.shape, arb(a).union(arb(b))) < 2:
+                if self.is_simple(arb(a).union(arb(b))):
                     done.append(waiting.pop())
                     continue
             if (b - a) * 2**BITS < max(abs(a), abs(b)):

@@ -105,18 +105,43 @@ def _is_rational(s: Scalar, x: Symbol) -> bool:
     return all(isinstance(g, Poly) and _is_rational(g, x) for g in others)
 
 
-def has_no_zero_beside(s: Scalar, x: Symbol, end: Scalar, box: arb) -> bool:
-    """Whether s has no zero in a box, except perhaps at this end of it. By Rolle's theorem that
-    holds if s is zero at the end, and the same is true of its derivative."""
-    with suppress(SymbayesError):
-        for _ in range(_MOST_ORDER):
-            values = balls.ball(s, {x: box})
-            if not values.is_finite() or not values.contains(0):
-                return bool(values.is_finite())
-            if balls.sign(substitute(s, {x: end})):
-                break
-            s = derivative(s, x)
-    return False
+class TaylorModel:
+    """A scalar with its derivatives, which bound it closely even where its terms cancel."""
+
+    def __init__(self, s: Scalar, x: Symbol) -> None:
+        self.x, self._known = x, [s]
+
+    def _coefficients(self) -> Iterator[Scalar]:
+        for k in range(_MOST_ORDER):
+            if k == len(self._known):
+                self._known.append(derivative(self._known[-1], self.x) / k)
+            yield self._known[k]
+
+    def has_no_zero(self, box: arb) -> bool:
+        """By Taylor's formula about the middle, with Lagrange's remainder."""
+        head, step = arb(), arb(1)
+        with suppress(SymbayesError):
+            for c in self._coefficients():
+                values = head + balls.ball(c, {self.x: box}) * step
+                if not values.is_finite() or not values.contains(0):
+                    return bool(values.is_finite())
+                head += balls.ball(c, {self.x: box.mid()}) * step
+                step *= arb(0, box.rad())
+                if head.contains(0):
+                    break
+        return False
+
+    def has_no_zero_beside(self, end: Scalar, box: arb) -> bool:
+        """Whether it has none in a box, except perhaps at this end. By Rolle's theorem that holds
+        if it is zero at the end, and the same is true of its derivative."""
+        with suppress(SymbayesError):
+            for c in self._coefficients():
+                values = balls.ball(c, {self.x: box})
+                if not values.is_finite() or not values.contains(0):
+                    return bool(values.is_finite())
+                if balls.sign(substitute(c, {self.x: end})):
+                    break
+        return False
 
 
 def is_log_concave(kernel: Kernel, x: Symbol) -> bool:

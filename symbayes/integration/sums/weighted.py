@@ -25,6 +25,7 @@ Factors: TypeAlias = list[tuple[list[fmpq], int]]
 """Polynomials by their coefficients, as FLINT's own do not pickle, each with its exponent."""
 
 _SAMPLED = 16  # terms whose size stands for that of all
+_QUICK_DIGITS = 10**6  # of a sum in integers that is quicker whole than part by part
 _SHORT_SUM = 1000  # past so many terms, each costs time even where the sum gets no longer
 
 
@@ -71,7 +72,9 @@ class WeightedSum(Sum):
 
     @property
     def parts(self) -> Iterable[Kernel] | None:
-        return map(self.term, range(len(self.values))) if len(self.values) <= _SHORT_SUM else None
+        quick = (self.polynomials or self.ratio) is not None and self.digits() < _QUICK_DIGITS
+        count = len(self.values)
+        return None if quick or count > _SHORT_SUM else map(self.term, range(count))
 
     @property
     def closed(self) -> bool:

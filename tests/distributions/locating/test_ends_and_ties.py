@@ -58,6 +58,10 @@ def test_the_density_at_zero_is_its_limit(formula, lower, upper, height):
         assert_close(density(formula, lower, upper).pdf(0).evalf(20), float(height) / area, 14)
 
 
+def test_a_slope_that_cancels_to_a_high_order():
+    assert sb.Beta(3, 3).predictive(sb.Exponential(rate=x)).mode() == 0
+
+
 def test_a_slowly_growing_density_is_infinite():
     with pytest.raises(DivergenceError, match="infinite at 0"):
         density(log(-log(x)), 0, Rational(1, 10)).pdf(0)

@@ -17,6 +17,7 @@ from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Base, Gamma, Kernel, Total, as_kernel, base_symbols, exponential
 from symbayes.distributions.locating.inverses import completed_square
 from symbayes.exact import balls
+from symbayes.exact.functions import sympy_name
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Generator, Poly, Scalar, Symbol, as_integer, from_sympy, variable
 
@@ -183,7 +184,7 @@ def _log_base(base: Base) -> LogFormula:
 def _is_elementary(g: Generator) -> bool:
     if isinstance(g, Poly) or g.is_Symbol or g.is_Pow or not g.free_symbols:
         return True
-    return isinstance(g, sympy.exp | sympy.log) or type(g).__name__ in _IN_NUMPY
+    return isinstance(g, sympy.exp | sympy.log) or sympy_name(g) in _IN_NUMPY
 
 
 def _log_generator(g: Generator) -> LogFormula:
@@ -203,7 +204,7 @@ def _log_generator(g: Generator) -> LogFormula:
     argument = formula(first)
     if isinstance(g, sympy.exp):
         return lambda columns: Signed(argument(columns), 1)
-    return lambda columns: _signed(_IN_NUMPY[type(g).__name__](argument(columns)))
+    return lambda columns: _signed(_IN_NUMPY[sympy_name(g)](argument(columns)))
 
 
 def _by_balls(kernel: Kernel, at: Columns) -> Signed:

@@ -90,7 +90,8 @@ class Outline(NamedTuple):
             marks.curve(ax, self.x, curve, pen, label)
             marks.shade(ax, self.x, curve, pen, opacity=opacity)
         if self.spiky:
-            notes = [f"{mass:.3g}" for mass in masses] * (len(masses) <= _MOST_NOTES)
+            most_notes = _MOST_NOTES if len(self.x) or slot[1] == 1 else 1
+            notes = [f"{mass:.3g}" for mass in masses] * (len(masses) <= most_notes)
             side = 1 if slot[0] == slot[1] - 1 else -1  # only the last to be drawn is on the right
             marks.spikes(ax, self.values, masses, pen, None if len(self.x) else label, notes, side)
         elif len(self.values):

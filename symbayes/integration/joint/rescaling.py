@@ -14,7 +14,7 @@ from symbayes.exact.records import record
 from symbayes.exact.scalars import Scalar, Symbol, variable
 from symbayes.integration.joint.shares import fresh
 from symbayes.integration.rule import JointRule
-from symbayes.steps.display import show
+from symbayes.steps.display import quoted, show
 from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Step, step
 
@@ -63,7 +63,7 @@ class Rescaling(JointRule):
 
     def steps(self) -> Iterator[Step]:
         reason = (
-            *("Put ", show(self.image), " for ", show(variable(self.x)), ". The limits stay as "),
+            *("Put ", quoted(self.image), " for ", show(variable(self.x)), ". The limits stay as "),
             *("they are, and the exponent is left with one power of ", show(variable(self.y)), "."),
         )
         yield step(reason, show_integral([self.term]), show_integral(self.remainder))

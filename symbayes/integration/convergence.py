@@ -36,7 +36,7 @@ from symbayes.integration.engine import (
     line_move,
     marginalise,
 )
-from symbayes.integration.expansion import summands_of
+from symbayes.integration.expansion import is_polynomial, summands_of
 from symbayes.integration.quadrature.rule import Quadrature
 from symbayes.integration.rule import Integrand
 from symbayes.integration.sums.finite import finite_points
@@ -64,15 +64,23 @@ def expectation(quantity: Sequence[Term], weights: Sequence[Term]) -> Worked:
         return worked
     known = Region(given=worked.conditions)
     doubtful = [
-        (g.kernel, cell)
+        (g, p * Term(ONE, known))
         for g, p in combinations(quantity, possible(weights))
-        for cell in cells(Term(p.kernel, p.region & g.region & known))
-        if not iterated.isdisjoint(_signed(g.kernel, cell.region).symbols)
+        if any(
+            _signed(g.kernel, c.region).symbols & iterated for c in cells(Term(ONE, g.region) * p)
+        )
     ]
+    # A branch, as of max(x, y), is at most its polynomial everywhere, which has no slanting edge.
+    if doubtful and all(g.region.conditions and _is_polynomial(g.kernel) for g, _ in doubtful):
+        with suppress(*_FAILURES):
+            proof = _Proof(known.given, Effort.ONE_DIMENSION)
+            if proof.follows(proof.total([(g.kernel, p) for g, p in doubtful])):
+                return worked
+    pieces = [(g.kernel, Term(ONE, g.region) * p) for g, p in doubtful]
     # Quadrature in two dimensions is slow to fail, so every other way is tried before it.
     for effort in (Effort.ONE_DIMENSION, Effort.TWO_DIMENSIONS):
         try:
-            needs = _Proof(known.given, effort).total(doubtful)
+            needs = _Proof(known.given, effort).total(pieces)
         except DivergenceError as error:
             raise DivergenceError(f"in absolute value, {error}") from None
         except (UnsolvedError, LimitError):
@@ -114,7 +122,7 @@ class _Proof:
             return ()
         enough = None
         with suppress(*_FAILURES):
-            if self._follows(enough := self._roughly(majorant, p)):
+            if self.follows(enough := self._roughly(majorant, p)):
                 return ()
         try:
             marginals = marginalise([p], g.symbols & p.region.variables)[0]
@@ -143,7 +151,7 @@ class _Proof:
         enough = None
         for bound in (*_triangle(g, p), *(b for move in moves for b in _by_variance(g, move))):
             with suppress(*_FAILURES):
-                if self._follows(enough := self.total(bound)):
+                if self.follows(enough := self.total(bound)):
                     return ()
         try:
             return self._by_sign(g, p)
@@ -172,7 +180,7 @@ class _Proof:
     def total(self, bound: Bound) -> Conditions:
         return tuple(c for g, p in bound for cell in cells(p) for c in self.finite(g, cell))
 
-    def _follows(self, needs: Conditions) -> bool:
+    def follows(self, needs: Conditions) -> bool:
         return not needs or set(essential(self.known + needs)) <= set(self.known)
 
 
@@ -210,6 +218,10 @@ def _without_bounded(g: Kernel, region: Region) -> Kernel:
         b: e for b, e in g.powers.items() if not (isinstance(e, fmpq) and e > 0 and bounded(b))
     }
     return Kernel(fmpq(1), powers, fmpq() if bounded(g.exponent) else g.exponent)
+
+
+def _is_polynomial(g: Kernel) -> bool:
+    return all(is_polynomial(b) and (as_integer(e) or 0) > 0 for b, e in g.powers.items())
 
 
 def _is_negative(base: Base) -> bool:

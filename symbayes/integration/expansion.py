@@ -48,9 +48,9 @@ class Expansion(JointRule):
         kernel, variables = term.kernel.flat, term.region.variables
         sums = [b for b, e in kernel.powers.items() if base_symbols(b) & variables and _opens(b, e)]
         # Most rules take a polynomial whole, so it is multiplied out only beside a logarithm.
-        others = [base for base in sums if not _is_polynomial(base)]
+        others = [base for base in sums if not is_polynomial(base)]
         varying = filter(base_symbols, kernel.powers)
-        plain = len(variables) == 1 and all(map(_is_polynomial, varying))
+        plain = len(variables) == 1 and all(map(is_polynomial, varying))
         return cls.of(term, kernel, others if others or plain else sums)
 
     @classmethod
@@ -155,7 +155,7 @@ def _opens(base: Base, e: Scalar) -> bool:
     return (as_integer(e) or 0) > 0 and bool(summands_of(base))
 
 
-def _is_polynomial(base: Base) -> bool:
+def is_polynomial(base: Base) -> bool:
     return isinstance(base, Poly) and all(
         k > 0 and not isinstance(g, Poly) and (g.is_Symbol or not g.free_symbols)
         for monomial in base.terms

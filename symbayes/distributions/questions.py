@@ -16,6 +16,7 @@ from symbayes.algebra.terms import Term, possible
 from symbayes.distributions.events import require_settled_branches, within
 from symbayes.distributions.line import Line
 from symbayes.distributions.naming import Form, names
+from symbayes.distributions.pushforward import sources
 from symbayes.distributions.question_steps import (
     conditional_steps,
     expectation_steps,
@@ -42,6 +43,11 @@ from symbayes.steps.tree import (
     Prose,
     Step,
     step,
+)
+
+_INVERTED = (
+    "The variable is a function of a parameter. Solve for that parameter, put the solution into "
+    "its density, and multiply by the size of the solution's slope."
 )
 
 
@@ -119,6 +125,9 @@ class Question:
             found = self._integral(line.density(value), label, "density")
         except DivisionError:
             found = _limit(line, value, label)
+        if any(not t.region.axes[u].discrete for t in line.posed for u in sources(line.x, t)):
+            steps = partial(_one_after_another, partial(list, [step(_INVERTED)]), found.explanation)
+            found = replaced(found, explanation=steps)
         return self.after_origin(found)
 
     def joint(self, row: Sequence[Scalar], *, discrete: bool) -> Result:

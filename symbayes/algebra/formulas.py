@@ -49,19 +49,35 @@ def _shortest(formula: Expr, known: Facts) -> Expr:
         return _possible_cases(formula, known)
     if _size(formula)[1] > _MOST_NODES or formula.has(sympy.Piecewise, *_NO_VALUE):
         return formula
-    calls = (g for g in formula.atoms(sympy.erfc, sympy.erf, sympy.log) if g.free_symbols)
+    calls = (
+        g for g in formula.atoms(sympy.erfc, sympy.erf, sympy.log, sympy.exp) if g.free_symbols
+    )
     formula = formula.xreplace({g: g.func(_shortest(g.args[0], known)) for g in calls})
     other = _written(reduced(formula, known))
+    other = min(other, _distributed(other), key=_size)
     (new, nodes), (old, old_nodes) = _size(other), _size(formula)
     # At equal length only signs may change, or exp(−b) would give way to exp(b).
     same = new == old and _transcendental(other) == _transcendental(formula)
-    cancelled = _sums_below(other) < _sums_below(formula) and new <= 2 * old
+    cancelled = _blemishes(other) < _blemishes(formula) and new <= 2 * old
     return other if new < old or cancelled or (same and nodes < old_nodes) else formula
 
 
-def _sums_below(formula: Expr) -> int:
-    powers = (part.as_base_exp() for part in sympy.Mul.make_args(formula))
-    return sum(bool(base.is_Add and e.is_Integer and e < 0) for base, e in powers)
+def _distributed(formula: Expr) -> Expr:
+    """(vᵃ − uᵃ)/vᵃ as 1 − uᵃ/vᵃ."""
+    factors = sympy.Mul.make_args(formula)
+    sums = [part for part in factors if part.is_Add and len(part.args) == 2]
+    if len(sums) != 1 or not _transcendental(formula):
+        return formula
+    rest = [part for part in factors if part is not sums[0]]
+    return sympy.Add(*(_merged_powers(*rest, *sympy.Mul.make_args(t)) for t in sums[0].args))
+
+
+def _blemishes(formula: Expr) -> int:
+    """How many sums it divides by, and how many squares stand under its roots."""
+    powers = [part.as_base_exp() for part in sympy.Mul.make_args(formula)]
+    under = (f for b, e in powers if e.is_Rational and e.q == 2 for f in sympy.Mul.make_args(b))
+    squares = sum(bool(f.is_Pow and f.exp.is_even) for f in under)
+    return 2 * squares + sum(bool(base.is_Add and e.is_Integer and e < 0) for base, e in powers)
 
 
 def _transcendental(formula: Expr) -> set[Expr]:

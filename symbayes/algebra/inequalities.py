@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 from functools import reduce
+from operator import attrgetter
 from typing import TypeAlias
 
 import sympy
@@ -41,11 +42,14 @@ from symbayes.exact.scalars import (
     variable,
 )
 
+_name = attrgetter("name")
+
 NEGATIVE, ZERO, NOT_POSITIVE, POSITIVE, NOT_ZERO, NOT_NEGATIVE, ANY = range(1, 8)
 _MASKS = {">": POSITIVE, ">=": NOT_NEGATIVE, "==": ZERO}
 _DEPTH = 3  # facts that one proof may chain
-_EFFORT = 6000  # substitutions in all the proofs that start from one set of facts
+_EFFORT = 20_000  # terms that are rewritten in all the proofs that start from one set of facts
 _SPLITS = 4  # alternatives that one refutation may take apart
+_MOST_PIVOTS = 4
 _LONG = 60  # terms of a polynomial that is not searched for a proof
 
 
@@ -164,6 +168,12 @@ def whole(s: Scalar) -> Sign:
     return Sign(s - apply(sympy.floor, s), ZERO)
 
 
+def _line(s: Scalar, x: Symbol) -> tuple[Scalar, Scalar] | None:
+    if isinstance(s, Poly) and s.slopes:
+        return s - variable(x) * s.slopes[x], s.slopes[x]
+    return linear(s, x)
+
+
 def _counted(s: Scalar) -> Scalar | None:
     """The u of u − ⌊u⌋, or of its negative."""
     floors = (g for g in s.generators if type(g) is sympy.floor) if isinstance(s, Poly) else ()
@@ -230,7 +240,7 @@ class Facts:
         scale, powers = factor(s)
         each = (_raised(self._irreducible(f), k) for f, k in powers.items())
         found = reduce(_times, each, _mask(scale))
-        return found if list(powers.values()) == [1] else found & self._chained(s, 1)
+        return found & self._chained(s, 0 if list(powers.values()) == [1] else 1)
 
     def _irreducible(self, f: Poly) -> int:
         found = self._chained(f, _DEPTH)
@@ -254,11 +264,12 @@ class Facts:
 
     def _definite(self, f: Poly) -> int | None:
         """The sign of a quadratic in one of its symbols that has no real root."""
-        for x in sorted(f.free_symbols, key=str)[:1] if degree(f) == 2 else ():
+        for x in sorted(f.free_symbols, key=_name) if degree(f) == 2 else ():
             powers = coefficients(f, x) or {}
             a, b, c = (powers.get(k, fmpq()) for k in (2, 1, 0))
-            if a and min(powers) >= 0 and self.signs(4 * a * c - b * b) == POSITIVE:
-                return self.signs(a) & NOT_ZERO
+            if a and b and min(powers) >= 0:
+                rootless = self.signs(4 * a * c - b * b) == POSITIVE
+                return self.signs(a) & NOT_ZERO if rootless else None
         return None
 
     def _chained(self, s: Scalar, depth: int) -> int:
@@ -285,13 +296,13 @@ class Facts:
             yield reduce(_plus, terms)
         if not depth or len(s.terms) > _LONG or self._effort[0] < 0:
             return
-        lines = [(x, line) for x in sorted(s.free_symbols, key=str) if (line := linear(s, x))]
-        for x, (intercept, slope) in lines[: 1 if s.slopes else 4]:
-            yield from self._along(x, intercept, slope, depth - 1)
+        for x in sorted(s.free_symbols, key=_name)[: 1 if s.slopes else _MOST_PIVOTS]:
+            if line := _line(s, x):
+                yield from self._along(x, *line, depth - 1)
         for fact in self._known:
             if isinstance(f := fact.scalar, Poly) and not (f.slopes and s.slopes):
                 for c in {s.terms[m] / f.terms[m] for m in f.terms if m and m in s.terms}:
-                    self._effort[0] -= 1
+                    self._effort[0] -= len(s.terms)
                     yield _plus(_times(fact.signs, _mask(c)), self._chained(s - c * f, depth - 1))
 
     def _of(self, g: Generator) -> int:
@@ -301,10 +312,10 @@ class Facts:
         """Signs of a line in x, from its value at a bound of x and its slope, or at two bounds."""
         ends = []
         for fact in (Sign(variable(x), _declared(x)), *self._known):
-            line = linear(fact.scalar, x) if x in fact.symbols and fact.signs != ANY else None
+            line = _line(fact.scalar, x) if x in fact.symbols and fact.signs != ANY else None
             if line is None or not isinstance(line[1], fmpq):
                 continue
-            self._effort[0] -= 1
+            self._effort[0] -= len(terms_of(intercept)) + len(terms_of(line[0])) + 1
             end, side = -line[0] / line[1], _times(fact.signs, _mask(line[1]))
             if side in (NEGATIVE, POSITIVE) and self.is_whole(variable(x)) and self.is_whole(end):
                 end, side = end + (1 if side == POSITIVE else -1), side | ZERO

@@ -62,7 +62,7 @@ def somewhere(statement: Statement, region: Region, facts: Facts, *, weighted: b
     not, it may be only necessary. It raises `UnsolvedError` where a variable cannot be eliminated.
     """
     tied = region.variables if weighted else ties(statement.symbols, region) & region.variables
-    parts = [statement, *(Sign.of(c) for c in region.conditions if c.symbols & tied)]
+    parts = [statement, *(Sign.of(c) for c in region.conditions if weighted or c.symbols & tied)]
     axes = {x: axis for x, axis in region.axes.items() if x in tied}
     statement = every(parts)
     for last, *others in (shares for shares in region.simplices if shares[0] in tied):

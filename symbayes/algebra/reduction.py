@@ -18,7 +18,7 @@ from symbayes.algebra.inequalities import (
     every,
 )
 from symbayes.algebra.kernel import Factor, Kernel, exponential, power, product
-from symbayes.exact.factoring import cancel, factor, real_power
+from symbayes.exact.factoring import cancel, factor, real_power, tidy
 from symbayes.exact.scalars import (
     UNIT,
     Expr,
@@ -28,10 +28,12 @@ from symbayes.exact.scalars import (
     apply,
     as_integer,
     constant_term,
+    digits_of,
     from_sympy,
     from_terms,
     raised,
     terms_of,
+    to_sympy,
     variable,
 )
 
@@ -46,7 +48,9 @@ def reduced(formula: Expr, facts: Facts) -> Kernel:
     real = every(
         Sign(from_sympy(p.base), NOT_NEGATIVE) for p in sympy.ordered(roots) if p.free_symbols
     )
-    return _Reduction(formula, facts.given(facts.simplified(real))).kernel(formula, fmpq(1))
+    found = _Reduction(formula, facts.given(facts.simplified(real))).kernel(formula, fmpq(1))
+    powers = (power(base, cancel(e)) for base, e in found.powers.items())
+    return product(powers) * exponential(found.exponent) * found.coefficient
 
 
 class _Reduction:
@@ -95,12 +99,14 @@ class _Reduction:
         if expr.is_Symbol or (expr.is_number and not expr.has(sympy.exp)):
             return from_sympy(expr)
         if expr.is_Add:
-            return add(map(self.scalar, expr.args))
+            parts = [self.kernel(part, fmpq(1)) for part in expr.args]
+            # Fractions have no canonical terms, so such exponents are measured from one of them.
+            rates = [part.exponent for part in parts]
+            origin = min(rates, key=digits_of) if any(map(_is_fraction, rates)) else fmpq()
+            rest = add(_multiplied_out(part * exponential(-origin)) for part in parts)
+            return rest * _power(_E, origin)
         if expr.is_Mul or self._opens(expr, fmpq(1)):
-            found = self.kernel(expr, fmpq(1))
-            powers = {b: e for b, e in found.powers.items() if not isinstance(b, Factor)}
-            parts = (_power(base, e) for base, e in (*powers.items(), (_E, found.exponent)))
-            return math.prod(parts, start=found.coefficient)
+            return _multiplied_out(self.kernel(expr, fmpq(1)))
         if isinstance(expr, sympy.gamma):
             a = from_sympy(expr.args[0])
             gaps = (n for other in self.gammas if (n := as_integer(a - other)) is not None)
@@ -113,8 +119,23 @@ def _side(c: fmpq) -> int:
     return 1 if c > 0 else -1
 
 
+def _is_fraction(s: Scalar) -> bool:
+    return isinstance(s, Poly) and any(isinstance(g, Poly) for g in s.generators)
+
+
+def _multiplied_out(kernel: Kernel) -> Scalar:
+    powers = [(b, e) for b, e in kernel.powers.items() if not isinstance(b, Factor)]
+    parts = (_power(base, e) for base, e in (*powers, (_E, kernel.exponent)))
+    return math.prod(parts, start=kernel.coefficient)
+
+
 def _power(base: Scalar, e: Scalar) -> Scalar:
     """base^e, with a generator for the root and one for each symbolic term of the exponent."""
+    if isinstance(base, fmpq) and 0 < base < 1:
+        base, e = 1 / base, -e
+    if _is_fraction(e := cancel(e)):
+        c = factor(e)[0]
+        return raised(from_sympy(to_sympy(base) ** tidy(e * _side(c))), _side(c))
     c = constant_term(e)
     n = int(c.floor())
     found = apply(sympy.exp, c) if base == _E else raised(base, n) * real_power(base, c - n)

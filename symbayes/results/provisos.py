@@ -42,8 +42,16 @@ from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import factor
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.records import record
-from symbayes.exact.scalars import Expr, Poly, Scalar, as_integer, from_sympy, symbols_of
-from symbayes.integration.engine import Worked
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Expr,
+    Poly,
+    Scalar,
+    as_integer,
+    from_sympy,
+    symbols_of,
+)
+from symbayes.integration.engine import Part, Worked
 
 _SHORT_DIGITS = 3000  # of a formula that is searched for its poles
 _MOST_ALTERNATIVES = 8
@@ -162,20 +170,18 @@ def _not_zero(divisor: Kernel, facts: Facts, unsigned: bool) -> Statement:
         if isinstance(base, Worked) and (
             unsigned or all(_unsigned(p.term, facts) for p in base.parts)
         ):
-            return some(
-                every((_alive(part.constant), *(_reached(s.move.term, facts) for s in part.stages)))
-                for part in base.parts
-                if part.value.coefficient
-            )
+            return some(_reached(part, facts) for part in base.parts if part.value.coefficient)
     except SymbayesError:
         pass
     return _in_each_case(_formula(divisor, facts), lambda v: Sign(from_sympy(v), NOT_ZERO))
 
 
-def _reached(term: Term, facts: Facts) -> Statement:
-    if term.symbols <= term.region.variables:
-        return TRUE
-    return somewhere(_alive(term.kernel), term.region, facts, weighted=True)
+def _reached(part: Part, facts: Facts) -> Statement:
+    """That a cell has weight. A group of variables that meets no free symbol always has."""
+    groups = (stage.move.term for stage in part.stages)
+    idle = NO_SYMBOLS.union(*(g.symbols for g in groups if g.symbols <= g.region.variables))
+    kernel, region = part.term.kernel.split(idle)[1], part.term.region.without(idle)
+    return somewhere(_alive(kernel), region, facts, weighted=True)
 
 
 def _unsigned(term: Term, facts: Facts) -> bool:

@@ -13,7 +13,7 @@ from symbayes.algebra.terms import Term, times
 from symbayes.distributions import naming, origins
 from symbayes.distributions.assumptions import require_assumptions
 from symbayes.distributions.distribution import Distribution
-from symbayes.distributions.families.finite import read_weights
+from symbayes.distributions.families.finite import Discrete, PointMass, read_weights
 from symbayes.distributions.requirements import (
     Requirement,
     finite_total,
@@ -22,6 +22,7 @@ from symbayes.distributions.requirements import (
 )
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact import balls
+from symbayes.exact.grids import Grid, snapped_datum
 from symbayes.exact.reading import read_end, read_formula, require_distinct_names, shown
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol, symbols_of
 from symbayes.integration.engine import integrate
@@ -121,7 +122,9 @@ class Mixture(Distribution):
     def __init__(self, components: Any, weights: Any = None) -> None:
         if not isinstance(components, tuple | list):
             raise InputTypeError("Mixture needs a list of distributions, and a list of weights.")
-        self.components = tuple(map(read_distribution, components))
+        parts = tuple(map(read_distribution, components))
+        grids = [grid for part in parts for grid in part.grids]
+        self.components = tuple(_on_grids(part, grids) for part in parts)
         self.generation = 1 + max((c.generation for c in self.components), default=0)
         self.weights, self.requirements = read_weights(weights, len(self.components), "components")
         if not all(component.proper for component in self.components):
@@ -152,6 +155,16 @@ class Mixture(Distribution):
             return (f"a mixture of {len(self.components):,} distributions",)
         parts = [component.description() for component in self.components]
         return naming.mixture(parts, [quoted(weight) for weight in self.weights])
+
+
+def _on_grids(part: Distribution, grids: Sequence[Grid]) -> Distribution:
+    """A component, with any value that it took from another's grid read as that grid reads it."""
+    if not isinstance(part, Discrete):
+        return part
+    values = tuple(snapped_datum(value, grids) for value in part.points.values)
+    if values == part.points.values:
+        return part
+    return Discrete(values, part.points.weights) if values[1:] else PointMass(values[0])
 
 
 def read_distribution(prior: Any) -> Distribution:

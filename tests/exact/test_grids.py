@@ -61,6 +61,8 @@ def test_joint_priors_mixtures_and_predictives():
     assert joint.marginal(nu).cdf(other[10]) == Rational(11, 20)
     mixture = sb.Mixture([sb.Discrete(VALUES), sb.Discrete(other)])
     assert mixture.pmf(VALUES[30]) == mixture.pmf(other[10]) == Rational(1, 122) + Rational(1, 40)
+    spiked = sb.Mixture([sb.PointMass(VALUES[30]), sb.Discrete(VALUES)])
+    assert spiked.pmf(VALUES[30]) == spiked.pmf(0) == Rational(31, 61)
     assert sb.Discrete(other).predictive(sb.PointMass(mu)).pmf(other[10]) == Rational(1, 20)
 
 

@@ -129,8 +129,9 @@ class Result(Passage):
         if self.symbolic:
             names = ", ".join(sorted(map(str, self.kernel.flat.symbols)))
             raise InputTypeError(
-                f"This result depends on {names}, so it has no digits. Put a number in place of "
-                f"{names}, or read the formula in .value."
+                f"This result is a formula in {names}, so it has no digits. Read it in .value, or "
+                f"put numbers for {names} in the model. To average over {names}, ask a joint "
+                f"distribution that includes {names}."
             )
         return self.kernel
 

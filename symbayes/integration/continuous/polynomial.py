@@ -233,5 +233,11 @@ class _Area(Factor):
         return antiderivative(self.upper) - antiderivative(self.lower)
 
     def digits(self) -> float:
-        heights = sum(digits_of(p) * n for p, n in self.factors) / 2
+        heights = sum(min(digits_of(p) / 2, _height(p)) * n for p, n in self.factors)
         return heights + self.degree * (1 + digits_of(self.lower) + digits_of(self.upper))
+
+
+def _height(p: Poly) -> float:
+    """The digits of the largest coefficient over the common denominator, and of that."""
+    dense = univariate(p, *p.generators) or fmpq_poly()
+    return 0.3 * (dense.numer().height_bits() + dense.denom().bit_length()) + 1

@@ -236,7 +236,7 @@ def _unlinked(steps: Sequence[tree.Step]) -> Iterator[Gap]:
         for chain in step.equations:
             written = (*chain.sides, *filter(None, [chain.posed]))
             named = isinstance(chain.sides[0], tree.Label)
-            if (_answers(chain) and (named or chain.posed is None)) or not _is_constant(written):
+            if _answers(chain) and (named or chain.posed is None):
                 linked += written
             else:
                 loose.append((number, written))
@@ -251,5 +251,5 @@ def _unlinked(steps: Sequence[tree.Step]) -> Iterator[Gap]:
                 loose.append((number, written))
             else:
                 linked += written
-    for number, written in loose:
+    for number, written in (item for item in loose if _is_constant(item[1])):
         yield Gap(number, written[0], f"{describe(written[0])} is not linked to any question")

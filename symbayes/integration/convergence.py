@@ -5,18 +5,17 @@ one sign, and a rule for one variable tests the absolute value itself. In every 
 cancel that are each infinite, so E|g| is bounded here by integrals of one sign.
 """
 
-import math
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import product as combinations
 from typing import TypeAlias
 
 import sympy
 from flint import fmpq
 
 from symbayes.algebra.cells import cells, factorised, independent_groups
-from symbayes.algebra.kernel import ONE, Base, Gamma, Kernel, base_symbols, power
+from symbayes.algebra.kernel import ONE, Base, Gamma, Kernel, base_symbols, power, product
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.signs import essential, sign_on
 from symbayes.algebra.terms import Term, possible, times
@@ -65,7 +64,7 @@ def expectation(quantity: Sequence[Term], weights: Sequence[Term]) -> Worked:
     known = Region(given=worked.conditions)
     doubtful = [
         (g, p * Term(ONE, known))
-        for g, p in combinations(quantity, possible(weights))
+        for g, p in itertools.product(quantity, possible(weights))
         if any(
             _signed(g.kernel, c.region).symbols & iterated for c in cells(Term(ONE, g.region) * p)
         )
@@ -112,10 +111,10 @@ class _Proof:
 
     def finite(self, g: Kernel, p: Term) -> Conditions:
         """What it assumes of free symbols; `DivergenceError` only if the integral is infinite."""
-        held = (t for t in independent_groups(p)[1] if t.region.variables & g.symbols)
-        p = math.prod(held, start=Term(ONE, Region(given=p.region.given)))
+        p = _relevant(p, g)
         g = factorised(g.flat, p.region)
-        g = g.rewritten((b, power(-b, e)) for b, e in g.powers.items() if _is_negative(b))
+        negative = [b for b in g.powers if isinstance(b, fmpq) and b < 0]
+        g = g.rewritten((b, power(-b, g.powers[b])) for b in negative)
         if len(p.region.axes) < 2 or not _signed(g, p.region).powers:
             return _integral([p * g], self.effort).conditions
         if not (majorant := _without_bounded(g, p.region)).symbols & p.region.variables:
@@ -224,8 +223,11 @@ def _is_polynomial(g: Kernel) -> bool:
     return all(is_polynomial(b) and (as_integer(e) or 0) > 0 for b, e in g.powers.items())
 
 
-def _is_negative(base: Base) -> bool:
-    return isinstance(base, fmpq) and base < 0
+def _relevant(p: Term, g: Kernel) -> Term:
+    """The weight without the independent variables that g does not hold."""
+    held = [t for t in independent_groups(p)[1] if t.region.variables & g.symbols]
+    others = p.region.variables.difference(*(t.region.variables for t in held))
+    return Term(product(t.kernel for t in held), p.region.without(others))
 
 
 def _about(g: Kernel, move: Move, centre: Scalar) -> dict[int, Kernel] | None:

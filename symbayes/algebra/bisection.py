@@ -133,7 +133,8 @@ class _Corner:
         at = dict(zip(self.halves, distances, strict=True))
         pairs = zip(self.conditions, self.scalars, strict=True)
         sides = ((c, balls.ball(s, at)) for c, s in pairs)
-        return reduce(arb.min, (value if c.accepts(1) else -abs(value) for c, value in sides))
+        margins: list[arb] = [value if c.accepts(1) else -abs(value) for c, value in sides]
+        return reduce(arb.min, margins)
 
 
 def _is_outermost(span: Range) -> bool:

@@ -125,9 +125,8 @@ class Open(Root):
         """One step of the interval Newton method, from a guess."""
         with balls.working(BITS):
             box = self._bracket(BITS - 16).ball()
-            guess = algebraic_guess(
-                Bracket(*map(balls.midpoint, (box.lower(), box.upper())), Start())
-            )
+            low, high = balls.midpoint(box.lower()), balls.midpoint(box.upper())
+        guess = algebraic_guess(Bracket(low, high, Start()))
         found = None if guess is None else self.problem.linearised(guess, box)
         if guess is None or found is None:
             return None

@@ -1,5 +1,6 @@
 """The limit of a kernel as its variable nears a point from one side, or goes to infinity."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import reduce
@@ -7,7 +8,7 @@ from itertools import accumulate, count
 from operator import add, mul
 
 import sympy
-from flint import acb, arb, fmpq, fmpz
+from flint import acb, arb, fmpq
 from sympy.functions.special.beta_functions import betainc_regularized
 
 from symbayes.algebra.evaluation import short_value
@@ -218,7 +219,7 @@ def _function(f: Generator, parameters: list[Scalar], z: Transseries) -> Transse
             falling = accumulate((a - k for k in count(1)), mul, initial=_1)
             tail = (z**-_1).series(falling) * z ** (a - 1) * (-z).exp()
         else:
-            tail = (-z).series(1 / ((a + k) * fmpq(fmpz.fac_ui(k))) for k in count()) * z**a
+            tail = (-z).series(1 / ((a + k) * math.factorial(k)) for k in count()) * z**a
         return tail if (point is None) == (f is sympy.uppergamma) else -tail + _short(gamma(a))
     if f is betainc_regularized and point in (0, 1) and parameters[2] == 0:
         a, b, _ = parameters

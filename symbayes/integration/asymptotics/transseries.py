@@ -7,13 +7,14 @@ ratio. Every operation carries its remainder along, so a leading term that it re
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import cmp_to_key, reduce
 from itertools import count, groupby, islice
 from typing import TypeAlias
 
 import sympy
-from flint import fmpq, fmpz
+from flint import fmpq
 
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, collected, real_power
@@ -150,7 +151,7 @@ class Transseries:
             return self.like((), _scaled(large[:1], _1 / 2))
         rest = self.like(self.terms[len(large) :], self.remainder)
         c = rest.limit() or fmpq()
-        small = (rest + -c).series(_1 / fmpz.fac_ui(k) for k in count())
+        small = (rest + -c).series(fmpq(1, math.factorial(k)) for k in count())
         return small * self.like([(large, apply(sympy.exp, c))])
 
     def log(self) -> Transseries:

@@ -39,3 +39,23 @@ def test_a_chance_may_touch_one_but_not_pass_it():
 def test_a_likelihood_may_touch_zero():
     found = sb.Model(x - sin(x), unit).marginal_likelihood()
     assert float(found) == pytest.approx(float(cos(1)) - 0.5)
+
+
+def test_an_event_whose_sides_touch_at_the_middle_of_the_range():
+    prior = sb.Uniform(-1, 1)
+    events = 1 - cos(x) > 0, cos(x) >= 1, sympy.cosh(x) > 1
+    assert [prior.probability(event) for event in events] == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("n", "prior"),
+    [
+        (x * y / 2, {x: sb.Discrete([1, 3]), y: sb.Discrete([3, 5])}),
+        ((x - 1) * (x - 2) / 4 + 5, sb.DiscreteUniform(1, 9)),
+        (12 / x, sb.DiscreteUniform(1, 5)),
+        (997 * x, sb.Uniform(1, 5)),
+    ],
+)
+def test_a_count_that_is_whole_only_at_its_first_values(n, prior):
+    with pytest.raises(InputError, match="whole number"):
+        sb.Model(sb.Binomial(n, 0.5).likelihood(1), prior)

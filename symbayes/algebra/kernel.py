@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -22,7 +22,7 @@ from symbayes.exact.factoring import cancel, collected, real_power
 from symbayes.exact.gammas import Piece, gamma_product, known
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.polynomials import substitute
-from symbayes.exact.progress import announce, progress, tick
+from symbayes.exact.progress import announce, gathered, progress, tick
 from symbayes.exact.records import record
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, as_integer, symbols_of
 from symbayes.exact.sums import balanced
@@ -423,7 +423,7 @@ def product(kernels: Iterable[Kernel]) -> Kernel:
     coefficient: fmpq = _1
     exponent: Scalar = _0
     powers: dict[Base, Scalar] = {}
-    parts, count = list(kernels), 0
+    parts, count = kernels if isinstance(kernels, tuple) else gathered(kernels, "factors"), 0
     for kernel in parts:
         if kernel.coefficient is not _1:
             coefficient *= kernel.coefficient
@@ -436,7 +436,7 @@ def product(kernels: Iterable[Kernel]) -> Kernel:
     return Kernel(coefficient, powers, exponent) if coefficient else ZERO
 
 
-def _add_shared(powers: dict[Base, Scalar], parts: list[Kernel]) -> None:
+def _add_shared(powers: dict[Base, Scalar], parts: Sequence[Kernel]) -> None:
     """Give each base that several parts hold, not its last exponent, but the sum of them all."""
     later: set[Base] = set()
     sums: dict[Base, Scalar] = {}
@@ -452,7 +452,7 @@ def _add_shared(powers: dict[Base, Scalar], parts: list[Kernel]) -> None:
 
 def total(kernels: Iterable[Kernel]) -> Kernel:
     """The sum of kernels, as a kernel."""
-    parts = tuple(kernel for kernel in kernels if kernel.coefficient)
+    parts = tuple(kernel for kernel in gathered(kernels, "terms") if kernel.coefficient)
     if len(parts) == 1:
         return parts[0]
     if all(not part.powers and part.exponent == 0 for part in parts):

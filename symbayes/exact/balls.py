@@ -11,7 +11,15 @@ from flint import acb, arb, ctx, fmpq, fmpq_poly
 from symbayes.errors import InputTypeError, UnsolvedError
 from symbayes.exact.factoring import cancel, real_root_balls
 from symbayes.exact.functions import sympy_name, unknown_function
-from symbayes.exact.scalars import Generator, Poly, Scalar, Symbol, digits_of, to_sympy
+from symbayes.exact.scalars import (
+    Generator,
+    Poly,
+    Scalar,
+    Symbol,
+    digits_of,
+    raised_rational,
+    to_sympy,
+)
 
 Ball: TypeAlias = Any
 """An `arb`, or an `acb` wherever a symbol was given a complex ball."""
@@ -244,7 +252,7 @@ def sign(s: Scalar) -> int:
 def midpoint(x: arb) -> fmpq:
     """The centre of a ball, as an exact rational."""
     mantissa, exponent = x.mid().man_exp()
-    return fmpq(mantissa) * fmpq(2) ** int(exponent)
+    return fmpq(mantissa) * raised_rational(fmpq(2), int(exponent))
 
 
 def floor(s: Scalar) -> int:

@@ -1,8 +1,5 @@
 """The size limits. FLINT aborts when memory runs out, so sizes are estimated before any work."""
 
-import sys
-from typing import Any
-
 from symbayes.errors import LimitError
 
 EXACT_DIGITS = 10**7
@@ -73,12 +70,6 @@ DRAWS = 10**8
 
 REGION_VALUES = 2 * 10**5
 """Values of a discrete distribution that are ranked for its highest-density region."""
-
-
-def __getattr__(name: str) -> Any:
-    if name not in ("spend", "as_extra", "SpentError"):
-        raise AttributeError(name)
-    return getattr(sys.modules["symbayes.exact.progress"], name.removesuffix("Error"))
 
 
 def require(size: float, limit: int, what: str, remedy: str) -> None:

@@ -30,7 +30,6 @@ from symbayes.exact.scalars import (
 )
 
 _0 = fmpq(0)
-_FACTORIALS = (sympy.factorial, sympy.gamma, sympy.binomial)
 
 
 def split(s: Scalar, symbols: frozenset[Symbol]) -> tuple[Scalar, Scalar]:
@@ -79,6 +78,9 @@ def substitute(s: Scalar, values: Mapping[Symbol, Scalar]) -> Scalar:
     images = {g: _image(g, values) for g in s.generators}
     x = s.generators[0]
     if s.dense is not None and (inner := univariate(images[x], x)) is not None and len(inner) == 2:
+        height = s.dense.numer().height_bits() * 0.3 + len(s.dense) * digits_of(images[x])
+        remedy = "Use shorter numbers, or a polynomial of lower degree."
+        limits.require(len(s.dense) * height, limits.POLYNOMIAL_DIGITS, "digits", remedy)
         powers = enumerate(s.dense(inner).coeffs())
         return from_terms({frozenset({(x, k)}) if k else UNIT: c for k, c in powers})
     return add(
@@ -97,17 +99,12 @@ def _image(g: Generator, values: Mapping[Symbol, Scalar]) -> Scalar:
 
 
 def _replaced(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:
-    """SymPy's `xreplace`, which multiplies out 2^(10^12) unless its size is refused first."""
+    """SymPy's `xreplace`, which multiplies out 2^(10^12) unless `evaluated` refuses it first."""
     if not expr.args:
         return values.get(expr, expr)
     arguments = [_replaced(argument, values) for argument in expr.args]
     if all(new is old for new, old in zip(arguments, expr.args, strict=True)):
         return expr
-    first, last = arguments[0], arguments[-1]
-    if (expr.is_Pow or type(expr) in _FACTORIALS) and first.is_Rational and last.is_Rational:
-        size = min(abs(last.p) // last.q, 10**18) * digits_of(fmpq(first.p, first.q))
-        remedy = "Write powers and factorials as factors of their own, outside sums and functions."
-        limits.require(size, limits.EXACT_DIGITS, "digits", remedy)
     pole = any(a in (sympy.zoo, sympy.nan) for a in arguments) and isinstance(expr, sympy.Expr)
     return sympy.nan if pole else evaluated(expr.func, *arguments)  # SymPy takes 1/(1/0) for 0
 

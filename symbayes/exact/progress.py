@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from functools import partialmethod, wraps
+from itertools import islice
 from numbers import Real
 from time import monotonic
 from types import FunctionType
@@ -29,6 +30,7 @@ _DELAY = 1.0  # seconds before anything shows
 _PERIOD = 0.1  # seconds between looks at the processor's clock, which is slow to read
 _LONG_LOOP = 0.5  # seconds; an endless search may be made of loops shorter than this
 _LONGEST_CALL = 3.0  # the most that one call of FLINT counts for, as its size was estimated
+_FEW = 32
 _HORIZON = 360  # times the limit, which makes an hour: the longest that a loop may promise to take
 _INSTANT = ("__getattr__", "__setattr__", "__annotate_func__")
 _processor_time = getattr(time, "thread_time", time.process_time)  # WebAssembly has only the second
@@ -181,6 +183,13 @@ def progress(items: Iterable[T], unit: str, total: int | None = None) -> Iterabl
     if job is None or total in (0, 1) or any(loop.unit == unit for loop in job.loops):
         return items
     return _followed(items, _Loop(unit, total, job), job)
+
+
+def gathered(items: Iterable[T], unit: str) -> list[T]:
+    """The items as a list, with `progress` only if they are many, as few are the usual case."""
+    rest = iter(items)
+    first = list(islice(rest, _FEW))
+    return first if len(first) < _FEW else [*first, *progress(rest, unit)]
 
 
 def _followed(items: Iterable[T], loop: _Loop, job: _Job) -> Iterator[T]:

@@ -34,6 +34,10 @@ _0, _1 = fmpq(0), fmpq(1)
 _FEW_TERMS, _MANY_TERMS = 12, 32
 _ROOT_ORDER, _RADICAND_DIGITS = 100, 200
 _CANCELLING_DIGITS = 10**4
+_FACTORIALS = (sympy.factorial, sympy.gamma, sympy.binomial)
+# At a whole or half-whole argument, SymPy unrolls these by a recurrence with so many steps.
+_RECURRING = (sympy.zeta, sympy.polygamma, sympy.loggamma, sympy.uppergamma, sympy.lowergamma)
+_RECURRENCES = 1000
 _SIMPLER = "Give some symbols values, or write the expression as a product of short factors."
 
 
@@ -133,6 +137,8 @@ class Poly:
         if not isinstance(other, Poly):
             return NotImplemented
         limits.require(len(self.terms) * len(other.terms), limits.PRODUCTS, "products", _SIMPLER)
+        if len(self.terms) * len(other.terms) > _MANY_TERMS:
+            self._require_short_product(other)
         if min(len(self.terms), len(other.terms)) > _FEW_TERMS:
             generators = tuple(dict.fromkeys(self.generators + other.generators))
             if len(generators) < _FEW_TERMS:  # FLINT lists every generator in every term
@@ -178,9 +184,25 @@ class Poly:
         lowest, rest = without_lowest_monomial(self)
         return to_flint(rest, generators), from_terms({lowest: _1})
 
+    def _span(self, g: Generator) -> int:
+        powers = _powers(self, g)
+        return max(powers) - min(powers)
+
+    def _require_short_product(self, other: Poly) -> None:
+        terms = len(self.terms) * len(other.terms)
+        height = sum(max(map(fmpq.height_bits, p.terms.values())) for p in (self, other)) * 0.3
+        if terms * height > limits.POLYNOMIAL_DIGITS:
+            generators = {*self.generators, *other.generators}
+            if len(generators) < _FEW_TERMS:
+                terms = min(
+                    terms, math.prod(self._span(g) + other._span(g) + 1 for g in generators)
+                )
+            limits.require(
+                terms * height, limits.POLYNOMIAL_DIGITS, "digits in a product", _SIMPLER
+            )
+
     def _has_short_power(self, n: int) -> bool:
-        spans = (max(p) - min(p) for p in (_powers(self, g) for g in self.generators))
-        dense = math.prod(n * span + 1 for span in spans)
+        dense = math.prod(n * self._span(g) + 1 for g in self.generators)
         terms = min(dense, math.comb(n + len(self.terms) - 1, len(self.terms) - 1))
         height = max(map(digits_of, self.terms.values()))
         return terms <= limits.EXPANDED_TERMS and terms * n * height <= 10 * limits.EXACT_DIGITS
@@ -417,9 +439,9 @@ def from_sympy(expr: Expr) -> Scalar:
 
 def to_sympy(s: Scalar) -> Expr:
     """A scalar as a SymPy expression, term by term."""
+    tick()
     if isinstance(s, fmpq):
         return sympy.Rational.from_coprime_ints(int(s.p), int(s.q))
-    tick()
     images = {g: to_sympy(g) if isinstance(g, Poly) else g for g in s.generators}
     return sympy.Add(
         *(
@@ -456,17 +478,36 @@ def is_hard_root(base: Scalar, exponent: fmpq) -> bool:
     return exponent.q > _ROOT_ORDER or (exponent.q > 1 and digits_of(base) > _RADICAND_DIGITS)
 
 
+def _require_short_power(base: Expr, k: Expr) -> None:
+    """SymPy multiplies out the power of each rational factor, or root of one, however long."""
+    if k.is_Rational and abs(k.p) > k.q:
+        numbers = (f.as_base_exp()[0] for f in sympy.Mul.make_args(base))
+        digits = sum(digits_of(fmpq(c.p, c.q)) for c in numbers if c.is_Rational)
+        remedy = "Write powers and factorials as factors of their own, outside sums and functions."
+        limits.require(min(abs(k.p) // k.q, 10**18) * digits, limits.EXACT_DIGITS, "digits", remedy)
+
+
 def evaluated(function: Any, *arguments: Expr) -> Expr:
-    """A SymPy function of expressions, in which a hard root, cᵏ or exp(k log c), stays as it is."""
+    """A SymPy function of expressions. What SymPy would take minutes over, such as a hard root
+    cᵏ or exp(k log c), stays as it is; a number that is too long to hold is refused."""
 
     def hard(base: Expr, k: Expr) -> bool:
         numbers = k.is_Rational and base.is_number
         return bool(numbers) and is_hard_root(from_sympy(base), fmpq(k.p, k.q))
 
+    if function is sympy.Pow:
+        _require_short_power(*arguments)
+    elif function in _FACTORIALS and all(a.is_Rational for a in arguments):
+        _require_short_power(arguments[0], arguments[-1])
+    elif function in _RECURRING and any(a.is_Rational and abs(a) > _RECURRENCES for a in arguments):
+        return function(*arguments, evaluate=False)
     if function is sympy.Pow and hard(*arguments):
         return sympy.Pow(UnevaluatedExpr(arguments[0]), arguments[1])
     if function is sympy.exp and arguments[0].has(sympy.log):
-        terms = (term.as_coeff_Mul() for term in sympy.Add.make_args(arguments[0]))
+        terms = [term.as_coeff_Mul() for term in sympy.Add.make_args(arguments[0])]
+        for k, u in terms:
+            if type(u) is sympy.log:
+                _require_short_power(u.args[0], k)
         kept = (
             k * (UnevaluatedExpr(u) if type(u) is sympy.log and hard(u.args[0], k) else u)
             for k, u in terms

@@ -18,6 +18,7 @@ from symbayes.exact.columns import is_collection, items_of, read_column, read_se
 from symbayes.exact.labels import is_series, require_observations
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.pairing import by_value
+from symbayes.exact.progress import progress
 from symbayes.exact.reading import place, read_scalar, shown
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, add, apply, symbols_of
 from symbayes.exact.sums import balanced
@@ -25,6 +26,8 @@ from symbayes.exact.sums import balanced
 # Python's integers hash and add many times faster than FLINT's rationals do.
 Key: TypeAlias = floats.Ratio | Poly
 Count: TypeAlias = int | Poly
+
+_MANY = 1000
 
 
 def _key(value: Any, what: str = "an observation") -> Key:
@@ -251,7 +254,8 @@ def _read(column: Any, counts: Any) -> Sample:
 
         distinct, frequencies = numpy.unique(column, return_counts=True)
         values, times = items_of(distinct), frequencies.tolist()
-    return Sample(_tallied(zip(map(_key, values), times, strict=True)), (column,), True)
+    keys = map(_key, progress(values, "distinct values") if len(values) > _MANY else values)
+    return Sample(_tallied(zip(keys, times, strict=True)), (column,), True)
 
 
 def _key_at(index: int, value: Any) -> Key:

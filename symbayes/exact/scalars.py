@@ -423,6 +423,7 @@ def from_sympy(expr: Expr) -> Scalar:
         return fmpq(expr.p, expr.q)
     if expr.is_Symbol:
         return variable(expr)
+    tick()
     if expr.is_Add:
         return add(map(from_sympy, expr.args))
     if expr.is_Mul:

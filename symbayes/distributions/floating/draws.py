@@ -26,6 +26,7 @@ from symbayes.errors import DivergenceError, InputError, InputTypeError, LimitEr
 from symbayes.exact import balls, limits
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import linear
+from symbayes.exact.progress import progress
 from symbayes.exact.reading import shown
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, add, as_integer, symbols_of, variable
 from symbayes.integration import rules
@@ -96,7 +97,8 @@ def _by_cases(chosen: Array, sampler: Callable[[int, int], Draws]) -> Draws:
     """Draws for each row, by the sampler of the case that was chosen for it."""
     order = np.argsort(chosen, kind="stable")
     cases, counts = np.unique(chosen, return_counts=True) if len(chosen) else ([0], [0])
-    found = [sampler(int(case), int(count)) for case, count in zip(cases, counts, strict=True)]
+    pairs = progress(zip(cases, counts, strict=True), "cases", len(cases))
+    found = [sampler(int(case), int(count)) for case, count in pairs]
     shared = [x for x in found[0] if all(x in part for part in found)]
     return {x: np.concatenate([part[x] for part in found])[np.argsort(order)] for x in shared}
 
@@ -104,7 +106,7 @@ def _by_cases(chosen: Array, sampler: Callable[[int, int], Draws]) -> Draws:
 def _mixture(found: Sequence[Term], size: int, rng: Generator) -> Draws:
     if len(found) == 1:
         return _cell(found[0], size, rng)
-    masses = [_mass(cell) for cell in found]
+    masses = [_mass(cell) for cell in progress(found, "pieces")]
     if any(sign(mass) < 0 for mass in masses):
         raise _no_method(found[0])
     chosen = _choices(_log_shares(masses), size, rng)
@@ -113,7 +115,7 @@ def _mixture(found: Sequence[Term], size: int, rng: Generator) -> Draws:
 
 def _log_shares(masses: Sequence[Kernel]) -> Array:
     """Logarithms relative to the largest, taken before anything is rounded to a float."""
-    found = [enclosure(mass, 50) for mass in masses]
+    found = [enclosure(mass, 50) for mass in progress(masses, "weights")]
     with balls.working(64):
         top = max(ball.mid() for ball in found)
         return np.array([-np.inf if b.is_zero() else float((b / top).log()) for b in found])

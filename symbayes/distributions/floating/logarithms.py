@@ -19,6 +19,7 @@ from symbayes.distributions.locating.inverses import completed_square
 from symbayes.exact import balls
 from symbayes.exact.functions import sympy_name
 from symbayes.exact.polynomials import linear
+from symbayes.exact.progress import progress
 from symbayes.exact.scalars import Generator, Poly, Scalar, Symbol, as_integer, from_sympy, variable
 
 Array: TypeAlias = Any
@@ -218,4 +219,6 @@ def _by_balls(kernel: Kernel, at: Columns) -> Signed:
                 return _log_ball(x)
         return math.nan, 1
 
-    return Signed(*(np.asarray(a, float) for a in np.frompyfunc(one, len(at), 2)(*at.values())))
+    rows = np.broadcast(*at.values())
+    found = np.array([one(*row) for row in progress(rows, "points", rows.size)], float)
+    return Signed(*(column.reshape(rows.shape) for column in found.reshape(-1, 2).T))

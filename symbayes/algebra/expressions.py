@@ -14,6 +14,7 @@ from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls, limits
 from symbayes.exact.factoring import real_power
 from symbayes.exact.polynomials import linear
+from symbayes.exact.progress import tick
 from symbayes.exact.reading import read_expression, shown
 from symbayes.exact.scalars import (
     Expr,
@@ -215,6 +216,7 @@ def _both(first: list[Case], second: list[Case]) -> list[Case]:
 
 def _possible(case: Case) -> Case | None:
     """The case without its slack bounds, or None if it is plainly contradictory."""
+    tick()
     kept: dict[object, Condition] = {}
     for c in case:
         line = linear(c.scalar, min(c.symbols)) if len(c.symbols) == 1 else None

@@ -35,6 +35,7 @@ from symbayes.exact import balls
 from symbayes.exact.columns import is_collection, items_of, read_column, read_sequence
 from symbayes.exact.grids import Grid, snapped
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.progress import progress
 from symbayes.exact.reading import (
     capital,
     read_count,
@@ -301,8 +302,9 @@ class Distribution(Passage):
 
     def summary(self) -> Summary:
         """A table of the mean, standard deviation, median, mode and 95% equal-tailed interval."""
-        several = len(self.variables) > 1
-        return summarised([self.marginal(x) for x in self.variables] if several else [self])
+        if len(self.variables) < 2:
+            return summarised([self])
+        return summarised([self.marginal(x) for x in progress(self.variables, "marginals")])
 
     def plot(self, ax: Axes | None = None, *, event: Any = None) -> Axes:
         """Spikes, bars or a shaded density. `event` picks out an event, or the result of

@@ -150,7 +150,8 @@ def _symbolic(line: Line, objective: Objective) -> Result | None:
     if len(line.parts) != 1:
         return None
     (part,) = line.parts
-    given, axis = part.region.given, part.region.axes[x]
+    given = tuple(c for c in part.region.given if c.symbols <= line.symbols)
+    axis = part.region.axes[x]
     if isinstance(axis, Points) and len(axis.values) == 1:
         steps = partial(mode_steps.only, objective, axis.values[0])
         return Result(as_kernel(axis.values[0]), objective.label, steps, given)

@@ -237,7 +237,7 @@ def _symbolic(line: Line, q: fmpq) -> Result | None:
         found = _by_symmetry(line)
     if found is None:
         return None
-    given = tuple(c for term in line.terms for c in term.region.given)
+    given = tuple(c for t in line.terms for c in t.region.given if c.symbols <= line.symbols)
     return Result(found.kernel, found.label, found.explanation, given)
 
 

@@ -61,6 +61,8 @@ def floor(kernel: Kernel) -> int:
     bits = bits_for(_digits_above(kernel, 0))
     x = enclosure(kernel, bits)
     with balls.working(bits):
+        if (whole := x.floor().unique_fmpz()) is not None:
+            return int(whole)
         nearest = int((x + 0.5).mid().floor().fmpz())
     return nearest - (side_of_tie(kernel, as_kernel(nearest)) < 0)
 

@@ -90,9 +90,7 @@ def _residuals(top: Knot, within: Chart) -> Residuals:
     assert top.place is not None
     if not top.side:
         return level_sides(top.curve, nearby(top.place), within)
-    return (
-        () if top.height is None else as_certified(top.curve.kernel.subs({top.curve.x: top.place}))
-    )
+    return () if top.height is None else as_certified(top.height)
 
 
 def _summit(line: Line, objective: Objective, found: list[Stretch]) -> Knot:

@@ -45,7 +45,8 @@ def logit_normal(mean):
     ],
 )
 def test_modes_beside_removable_points(formula, lower, upper, mode):
-    assert density(formula, lower, upper).mode().value == mode
+    found = density(formula, lower, upper).mode()
+    assert found.value == mode and found.check().agrees is not False
 
 
 @pytest.mark.parametrize(

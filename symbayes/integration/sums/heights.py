@@ -12,6 +12,7 @@ from symbayes.algebra.kernel import Base, Factor, Gamma, Kernel, base_symbols
 from symbayes.errors import DivergenceError, DivisionError
 from symbayes.exact import balls
 from symbayes.exact.polynomials import coefficients, linear
+from symbayes.exact.progress import progress
 from symbayes.exact.scalars import Scalar, Symbol, as_integer, symbols_of
 
 _BLOCK = 512
@@ -60,12 +61,13 @@ def summed(
 ) -> arb:
     """An enclosure of Σ weight × kernel over constants in order. No weights means all are 1."""
     if any(branching([kernel.flat], frozenset({x}))):  # a ball cannot tell which branch it is in
-        pairs = zip(values, weights or [fmpq(1)] * len(values), strict=True)
+        pairs = zip(progress(values, "terms"), weights or [fmpq(1)] * len(values), strict=True)
         return sum(((height(kernel, x, fmpq() + v) * w).ball() for v, w in pairs), arb())
     blocks = [slice(i, i + _BLOCK) for i in range(0, len(values), _BLOCK)]
     bounds = [_bound(kernel, x, values[b]) if blocks[1:] else arb("inf") for b in blocks]
     found, tiny = arb(), arb(2) ** -balls.precision() / (1 + len(blocks))
-    for i in sorted(range(len(blocks)), key=bounds.__getitem__, reverse=True):
+    order = sorted(range(len(blocks)), key=bounds.__getitem__, reverse=True)
+    for i in progress(order, "blocks of terms"):
         points, own = values[blocks[i]], None if weights is None else weights[blocks[i]]
         most = bounds[i] * (len(points) if own is None else balls.ball(sum(own, fmpq())))
         if most < abs(found) * tiny:

@@ -16,6 +16,7 @@ from symbayes.errors import DivisionError
 from symbayes.exact import limits
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.progress import progress
 from symbayes.exact.records import record
 from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, digits_of, univariate, variable
 from symbayes.exact.sums import balanced, ratio_series
@@ -119,7 +120,7 @@ class WeightedSum(Sum):
         if self.ratio is not None and (series := _series(self.ratio, len(self.values))):
             return self.term(0).exact * series
         if self.polynomials is None:
-            terms = (self.term(i).exact for i in range(len(self.values)))
+            terms = (self.term(i).exact for i in progress(range(len(self.values)), "terms"))
             return balanced(operator.add, terms, fmpq())
         values, scale = _over_one_denominator(self.values)
         weights, denominator = _over_one_denominator(self.weights or [1] * len(values))
@@ -129,7 +130,7 @@ class WeightedSum(Sum):
             whole, under = _over_one_denominator(
                 [c * scale ** (degree - k) for k, c in enumerate(coefficients)]
             )
-            powers = map(operator.pow, map(fmpz_poly(whole), values), repeat(n))
+            powers = map(operator.pow, map(fmpz_poly(whole), progress(values, "terms")), repeat(n))
             products = map(operator.mul, products, powers)
             denominator *= (under * scale**degree) ** n
         return self.kernel.coefficient * fmpq(sum(products, fmpz()), denominator)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from flint import fmpq
+
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.expressions import _BRANCHING, _pieces
 from symbayes.algebra.factors import Function
@@ -27,8 +29,10 @@ _MOST_JOINT_VALUES = 16
 def branching(held: Iterable[object], variables: frozenset[Symbol]) -> Iterator[Generator]:
     """The generators, in some scalars, kernels or factors, that branch on any of the variables."""
     for s in held:
+        if type(s) is fmpq or (type(s) is Poly and s.slopes):  # nearly all, on every integral
+            continue
         if isinstance(s, Poly):
-            for g in s.generators if s.slopes is None else ():
+            for g in s.generators:
                 if isinstance(g, Poly):
                     yield from branching([g], variables)
                 elif g.args and any(variables & node.free_symbols for node in g.atoms(*_BRANCHING)):

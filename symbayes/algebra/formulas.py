@@ -26,6 +26,7 @@ from symbayes.exact.scalars import (
     as_integer,
     constant_term,
     from_sympy,
+    raised,
     symbols_of,
     to_sympy,
 )
@@ -94,9 +95,9 @@ def _size(formula: Expr) -> tuple[int, int]:
 
 def _possible_cases(formula: Expr, known: Facts) -> Expr:
     """The cases that can arise; or only the first, if the others are its limits at boundaries."""
-    kept: list[tuple[Expr, Expr | bool]] = []
+    kept: list[tuple[Expr, Expr]] = []
     earlier: list[Statement] = []
-    agree = True
+    agree, gaps = True, sympy.true
     for value, condition in formula.args:
         holds = statement_of(condition)
         taken = known.simplified(every((holds, *earlier)))
@@ -104,7 +105,10 @@ def _possible_cases(formula: Expr, known: Facts) -> Expr:
             continue
         earlier = [*earlier, ~holds][-_MOST_EARLIER:]
         last = known.refutes(every(earlier))
-        kept.append((_shortest(value, known.given(taken)), last or condition))
+        if value.has(*_NO_VALUE):  # no case is given for it, nor may a later one take its place
+            gaps, agree = gaps & ~condition, False
+            continue
+        kept.append((_shortest(value, known.given(taken)), gaps & (last or condition)))
         agree = agree and _agree_where(taken, kept[0][0], kept[-1][0])
         if last:
             break
@@ -113,7 +117,7 @@ def _possible_cases(formula: Expr, known: Facts) -> Expr:
 
 def _agree_where(case: Statement, a: Expr, b: Expr) -> bool:
     """Whether two polynomials are equal on a boundary that the case lies on."""
-    if a == b or not (a.is_polynomial() and b.is_rational_function()) or b.has(*_NO_VALUE):
+    if a == b or not (a.is_polynomial() and b.is_rational_function()):
         return bool(a == b)
     gap = factor(from_sympy(a) - from_sympy(b))[1]
     zeros = (p.scalar for p in parts_of(case) if isinstance(p, Sign) and p.signs == ZERO)
@@ -129,7 +133,7 @@ def _written(kernel: Kernel) -> Expr:
     for base, e in symbolic.exact_powers():
         n = as_integer(e)
         c, factors = (fmpq(1), {base: 1}) if n is None else factor(base)
-        scale *= c ** (n or 1)
+        scale *= raised(c, n or 1)
         turned += [f for f, k in factors.items() if c < 0 and k == len(factors) == 1]
         for f, k in factors.items():
             powers[f] = powers.get(f, fmpq()) + k * e

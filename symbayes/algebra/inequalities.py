@@ -370,6 +370,10 @@ class Facts:
         if isinstance(statement, Sign):
             return self._simplified_sign(statement)
         conjunctive, before = statement.conjunctive, None
+        rows = [parts_of(part) for part in statement.parts] if not conjunctive else []
+        if rows[1:] and (common := [p for p in rows[0] if all(p in row for row in rows)]):
+            rests = (every(p for p in row if p not in common) for row in rows)
+            return self.simplified(every((*common, some(rests))))
         parts = sorted(statement.parts, key=_length)
         while parts != before and (before is None or self._effort[0] > 0):
             self._effort[0] -= 1

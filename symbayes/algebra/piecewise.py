@@ -6,9 +6,23 @@ import sympy
 from sympy.core.relational import Relational
 
 from symbayes.algebra.cuts import in_order, point_between
-from symbayes.algebra.inequalities import FALSE, TRUE, Facts, Statement, every, some, statement_of
+from symbayes.algebra.inequalities import (
+    FALSE,
+    TRUE,
+    ZERO,
+    Facts,
+    Sign,
+    Statement,
+    every,
+    parts_of,
+    some,
+    statement_of,
+)
 from symbayes.algebra.regions import Condition
-from symbayes.exact.scalars import Expr, from_sympy, to_sympy
+from symbayes.errors import DivisionError
+from symbayes.exact.factoring import cancel
+from symbayes.exact.polynomials import substitute
+from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, from_sympy, to_sympy, variable
 
 _MOST_TESTS = 60  # made in all, as the cases may double with each
 _MOST = 60  # indicators; each case looks at all of them
@@ -61,10 +75,41 @@ def _by_tests(formula: Expr, known: Facts) -> Expr:
                 waiting.append((_settled(value, test, truth), narrower))
     if waiting or not found:
         return formula
+    found = _merged(found)
     if len(found) == 1:
         return next(iter(found))
     cases = [(v, known.simplified(some(ways)).expression()) for v, ways in found.items() if v != 0]
     return sympy.Piecewise(*cases, (0, True))
+
+
+def _merged(found: dict[Expr, list[Statement]]) -> dict[Expr, list[Statement]]:
+    """Each case under the first value that agrees with it, those on boundaries coming last."""
+    cases = [(value, case, _boundary(case)) for value, ways in found.items() for case in ways]
+    merged: dict[Expr, list[Statement]] = {}
+    for value, case, at in sorted(cases, key=lambda item: len(item[2])):
+        same = next((other for other in merged if _equal_at(other, value, at)), value)
+        merged.setdefault(same, []).append(case)
+    return merged
+
+
+def _boundary(case: Statement) -> dict[Symbol, Scalar]:
+    """The symbols that a case's linear equations fix."""
+    at: dict[Symbol, Scalar] = {}
+    for part in parts_of(case):
+        s = substitute(part.scalar, at) if isinstance(part, Sign) and part.signs == ZERO else None
+        if isinstance(s, Poly) and s.slopes:
+            x = min(s.slopes, key=str)
+            root = {x: variable(x) - s / s.slopes[x]}
+            at = {y: substitute(value, root) for y, value in at.items()} | root
+    return at
+
+
+def _equal_at(a: Expr, b: Expr, at: dict[Symbol, Scalar]) -> bool:
+    try:
+        left, right = (substitute(cancel(from_sympy(side)), at) for side in (a, b))
+    except DivisionError:
+        return False
+    return cancel(left - right) == 0
 
 
 def _settled(formula: Expr, test: Expr, truth: bool) -> Expr:

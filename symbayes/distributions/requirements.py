@@ -146,7 +146,8 @@ def require_on(
 def _require_in_each_branch(requirement: Requirement, region: Region, subject: str) -> None:
     scalar = requirement.scalar
     for values, cell in branches(branching([scalar], region.variables), region):
-        point = _failure(replace(requirement, scalar=substitute(scalar, values)), cell)
+        branch = replace(requirement, scalar=substitute(scalar, values)) if values else requirement
+        point = _failure(branch, cell)
         if point is None:
             continue
         if values:  # the variables that choose the branch belong in the message too

@@ -23,6 +23,7 @@ from symbayes.exact.scalars import (
     apply,
     as_integer,
     content,
+    digits_of,
     from_flint,
     from_sympy,
     from_terms,
@@ -31,6 +32,7 @@ from symbayes.exact.scalars import (
     is_radical,
     monomial_product,
     raised,
+    raised_rational,
     symbols_of,
     terms_of,
     to_flint,
@@ -41,6 +43,8 @@ from symbayes.exact.scalars import (
 )
 
 _FACTORED_DIGITS = 200  # of the numbers under logarithms that are split into common factors
+_FACTORING_STEPS = 10**9
+_LOWER_POWERS = "Write the event as bounds on the parameter itself, or use lower powers."
 _MOST_CLEARED = 50  # terms; over one denominator, more would be slow to find and no shorter
 _MANY_FACTORS, _MOST_COMBINATIONS = 100, 256
 _MOST_CANCELLED = 6  # a higher power of a constant denominator would be multiplied out for nothing
@@ -82,7 +86,7 @@ def _factor(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Poly, int]]:
             powers[part] = powers.get(part, 0) + k
             continue
         c, factors = factor(part) if irreducible else _as_fraction(part)
-        scale *= c**k
+        scale *= raised_rational(c, k)
         for f, j in factors.items():
             powers[f] = powers.get(f, 0) + j * k
     return scale, {f: k for f, k in powers.items() if k}
@@ -107,7 +111,7 @@ def _polynomial_factors(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Pol
         return s, {}
     scale = fmpq(1)
     found: list[tuple[Scalar, int]] = [(s, 1)]
-    if irreducible and not _is_irreducible(s) and degree(s) <= limits.FACTORED_DEGREE:
+    if irreducible and not _is_irreducible(s) and _is_quick_to_factor(s):
         scale, factors = _flint_factors(to_flint(s, s.generators))
         found = [(from_flint(f, s.generators), k) for f, k in factors]
     powers = {}
@@ -117,6 +121,11 @@ def _polynomial_factors(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Pol
         scale *= c**k
         powers[f if c == 1 else Poly({m: a / c for m, a in f.terms.items()})] = k
     return scale, powers
+
+
+def _is_quick_to_factor(p: Poly) -> bool:
+    """FLINT cannot be interrupted, so its work is estimated first."""
+    return degree(p) <= limits.FACTORED_DEGREE and degree(p) * digits_of(p) <= _FACTORING_STEPS
 
 
 def _flint_factors(p: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
@@ -280,8 +289,7 @@ def too_long_to_expand(powers: Mapping[Poly, int]) -> set[Poly]:
 
 
 def _require_degree(p: fmpq_poly, limit: int) -> None:
-    remedy = "Write the event as bounds on the parameter itself, or use lower powers."
-    limits.require(p.degree(), limit, "roots of one polynomial", remedy)
+    limits.require(p.degree(), limit, "roots of one polynomial", _LOWER_POWERS)
 
 
 def real_root_balls(p: fmpq_poly) -> list[arb]:
@@ -294,6 +302,8 @@ def real_root_balls(p: fmpq_poly) -> list[arb]:
 def real_roots(p: fmpq_poly) -> list[Scalar]:
     """The distinct real roots, in no order: rational, in square roots, or as SymPy's `CRootOf`."""
     _require_degree(p, limits.FACTORED_DEGREE)
+    steps = p.degree() ** 2 * p.numer().height_bits() * math.log10(2)
+    limits.require(steps, _FACTORING_STEPS, "steps to factorise", _LOWER_POWERS)
     roots: list[Scalar] = []
     for f, _ in p.factor()[1]:
         if f.degree() == 1:

@@ -6,7 +6,7 @@ a value.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
 import sympy
@@ -79,12 +79,12 @@ class Provisos:
     @cached_property
     def _divisors(self) -> dict[Kernel, bool]:
         """What the question divides by, and for each whether it cannot be negative."""
-        terms = (p for p in self.premises if isinstance(p, Kernel))
-        found = dict(_divisors(self.kernel, normalises=False))
-        return found | {k: True for term in terms for k, _ in _divisors(term, normalises=True)}
+        return _divisors(self.kernel, (p for p in self.premises if isinstance(p, Kernel)))
 
     @cached_property
     def _valid(self) -> Statement:
+        if not self.premises and not self.kernel.symbols:
+            return TRUE
         integrals = (b for k in self._divisors for b in k.powers if isinstance(b, Worked))
         plain = [c for c in self.premises if isinstance(c, Condition)]
         plain += (c for integral in integrals for c in integral.conditions)
@@ -132,21 +132,31 @@ def _formula(kernel: Kernel, facts: Facts) -> Expr:
     return expression(kernel, facts)
 
 
-def _divisors(kernel: Kernel, *, normalises: bool) -> Iterator[tuple[Kernel, bool]]:
-    """The symbolic divisors of a value; of a density, only the integrals that `normalise` it."""
-    for base, e in kernel.powers.items():
-        below = isinstance(e, fmpq) and e < 0
-        if isinstance(base, Worked):
-            if below and _symbols_posed(base):
-                yield as_kernel(base), normalises
-            for term in base.terms:
-                yield from _divisors(term.kernel, normalises=True)
-            continue
-        if below and not normalises and as_kernel(base).symbols:
-            yield as_kernel(base), False
-        inner = base.parts if isinstance(base, Total) else ()
-        for part in (base.argument,) if isinstance(base, Logarithm) else inner:
-            yield from _divisors(part, normalises=normalises)
+def _divisors(value: Kernel, densities: Iterable[Kernel]) -> dict[Kernel, bool]:
+    """What a value divides by and what normalises densities, each with whether it is the latter."""
+    found: dict[Kernel, bool] = {}
+    seen: set[Factor] = set()
+    waiting = [(value, False), *((density, True) for density in densities)]
+    while waiting:
+        kernel, normalises = waiting.pop()
+        for base, e in kernel.powers.items():
+            divisor = as_kernel(base)
+            symbolic = (
+                _symbols_posed(base)
+                if isinstance(base, Worked)
+                else not normalises and divisor.symbols
+            )
+            if symbolic and isinstance(e, fmpq) and e < 0:
+                found[divisor] = normalises or found.get(divisor, False)
+            if not isinstance(base, Factor) or base in seen:
+                continue
+            seen.add(base)
+            if isinstance(base, Worked) and symbolic:
+                waiting += ((term.kernel, True) for term in base.terms)
+            elif isinstance(base, Total | Logarithm):
+                inner = base.parts if isinstance(base, Total) else (base.argument,)
+                waiting += ((part, normalises) for part in inner)
+    return found
 
 
 def _symbols_posed(integral: Worked) -> bool:
@@ -221,7 +231,7 @@ def _in_each_case(formula: Expr, test: Callable[[Expr], Statement]) -> Statement
         taken = statement_of(condition)
         found += (some((part, ~taken, *earlier)) for part in parts_of(_in_each_case(value, test)))
         earlier.append(taken)
-    return every(found)
+    return every((*found, some(earlier)))
 
 
 def _factors(formula: Expr, facts: Facts) -> Iterator[Scalar]:

@@ -42,6 +42,7 @@ _MESSAGE = re.compile(rb"<<symbayes ([0-9a-f]+)>>")
 _OUT_OF_TIME = 1  # the exit status that both of the child's watchdogs give
 _STARTING_SECONDS = 10  # allowed for Python and SymPy to load, before the child's own limit begins
 _AGREEING_BITS = 100
+_MOST_SPREAD = 800  # further bits
 _MOST_FACTORS = 6
 _MOST_DEGREE = 60
 _MOST_SHOWN = 60  # operations in an antiderivative that is written out
@@ -181,26 +182,37 @@ def _is_algebraic(g: Expr) -> bool:
 def ask(integrand: Expr, span: Range, certified: Kernel) -> Finding:
     """What SymPy finds for an integral, held against its `certified` value."""
     try:
-        digits = enclosure(certified, _AGREEING_BITS)
+        digits, spread = enclosure(certified, _AGREEING_BITS), _spread(integrand)
     except SymbayesError:
         return REJECTED
+    if spread > _MOST_SPREAD:
+        return TOO_LARGE
+    bits = _AGREEING_BITS + int(spread)
     answers, otherwise = _run(integrand, span, digits.mid().str(30, radius=False))
     for answer, antiderivative, methods, pieces in reversed(answers):
-        if (value := _confirmed(answer, certified)) is not None:
+        if (value := _confirmed(answer, certified, bits)) is not None:
             shown = antiderivative is not None and sympy.count_ops(antiderivative) <= _MOST_SHOWN
             return Finding("", value, span, antiderivative if shown else None, methods, pieces)
     return REJECTED if answers else otherwise
 
 
-def _confirmed(answer: Expr, certified: Kernel) -> Scalar | None:
+def _confirmed(answer: Expr, certified: Kernel, bits: int) -> Scalar | None:
     if answer.free_symbols or answer.has(sympy.Integral, sympy.Float, sympy.nan):
         return None
     try:
         value = from_sympy(answer)
-        claimed = balls.enclosure(value, _AGREEING_BITS)
+        claimed = balls.enclosure(value, bits)
+        return value if claimed.overlaps(enclosure(certified, bits)) else None
     except SymbayesError:
         return None
-    return value if claimed.overlaps(enclosure(certified, _AGREEING_BITS)) else None
+
+
+def _spread(integrand: Expr) -> float:
+    """The bits between its largest constant and its smallest. A term so small must be right too."""
+    parts = (part for part in sympy.preorder_traversal(integrand) if isinstance(part, sympy.Expr))
+    numbers = [balls.enclosure(from_sympy(part), 8) for part in parts if part.is_number]
+    sizes = [0.0, *(float(abs(ball).log_base(2)) for ball in numbers if not ball.is_zero())]
+    return max(sizes) - min(sizes)
 
 
 Answer = tuple[Expr, Expr | None, tuple[str, ...], tuple[tuple[Expr, Expr], ...]]

@@ -107,7 +107,9 @@ def _tabular(f: Any, x: Any) -> Any:
 def _at(primitive: Any, x: Any, end: Any, side: str) -> Any:
     """A guess at an infinite end is safe, because the parent holds it against certified digits."""
     if end.is_infinite and primitive.has(sympy.exp):
-        return sympy.S.Zero
+        terms = sympy.Add.make_args(sympy.expand_mul(primitive))
+        rest = sympy.Add(*(t for t in terms if not any(e.has(x) for e in t.atoms(sympy.exp))))
+        return sympy.limit(rest, x, end)
     if end.is_infinite:  # logarithms must cancel, which leaves those of their leading coefficients
         logs = (g for g in primitive.atoms(sympy.log) if g.has(x))
         primitive = primitive.xreplace({g: sympy.log(abs(sympy.LC(g.args[0], x))) for g in logs})

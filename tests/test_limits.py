@@ -1,5 +1,6 @@
 """Huge input gets an answer or a refusal. FLINT could abort, so those cases run in a child."""
 
+import itertools
 import math
 import subprocess
 import sys
@@ -7,16 +8,18 @@ import sys
 import mpmath
 import numpy as np
 import pytest
-from sympy import Rational, Symbol, oo
+from scipy import special
+from sympy import Rational, Symbol, loggamma, oo, polygamma
 
 import symbayes as sb
+from symbayes.exact import progress
 
 theta = Symbol("theta")
 LONG = 10**5000
 
 CAPPED = """
 import resource, sys
-from sympy import Symbol, factorial, log, sin
+from sympy import Symbol, exp, factorial, log, sin, sqrt
 from symbayes import *
 resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
@@ -32,6 +35,10 @@ jobs = [
     lambda: Discrete(range(10**30)),
     lambda: PointMass(10**12).expectation(sin(2**x)),
     lambda: PointMass(10**9).expectation(log(factorial(x))),
+    lambda: PointMass(10**12).expectation(log(1 + exp(x * log(3)))),
+    lambda: PointMass(10**12).expectation(sin((3 * sqrt(2)) ** x)),
+    lambda: PointMass(10**12).expectation(1 + (2 * Symbol("a")) ** x),
+    lambda: Poisson(3).cdf(exp(10**11)),
     lambda: Binomial(10**12, 0.3).hdi(),
     lambda: Model(Binomial(x, 0.3).likelihood([60, 20]), DiscreteUniform(1, 10**9)).posterior(),
 ]
@@ -50,6 +57,37 @@ def test_past_a_limit_comes_a_refusal_and_no_abort():
     child = subprocess.run([sys.executable, "-c", CAPPED], capture_output=True, text=True)
     area = Rational(1, 2 * 10**9 + 1) + Rational(2, 10**9 + 1) + 1
     assert child.stdout.strip() == str(area), child.stderr
+
+
+@pytest.mark.parametrize(("n", "positives"), [(70, 3), (3330, 50)])
+def test_a_prevalence_whose_marginal_is_multiplied_out_or_is_too_long_for_that(n, positives):
+    sens, spec = Symbol("sens"), Symbol("spec")
+    survey = sb.Binomial(n, theta * sens + (1 - theta) * (1 - spec)).likelihood(positives)
+    controls = sb.Binomial(122, sens).likelihood(103) * sb.Binomial(401, spec).likelihood(399)
+    model = sb.Model(survey * controls, dict.fromkeys((theta, sens, spec), sb.Uniform(0, 1)))
+    (t, u), (s, v), (c, w) = (
+        special.roots_sh_jacobi(points, a + b + 1, a + 1)
+        for points, a, b in ((300, 0, 0), (30, 103, 19), (120, 399, 2))
+    )
+    chance = t[:, None, None] * s[:, None] + (1 - t[:, None, None]) * (1 - c)
+    heights = chance**positives * (1 - chance) ** (n - positives) @ w @ v * u
+    assert float(model.posterior(theta).mean()) == pytest.approx(heights @ t / heights.sum())
+
+
+def test_a_special_function_at_a_huge_whole_number_is_not_unrolled():
+    digamma = sb.PointMass(10**8).expectation(polygamma(0, theta) + loggamma(theta))
+    assert float(digamma) == pytest.approx(float(mpmath.psi(0, 1e8) + mpmath.loggamma(1e8)))
+
+
+def test_a_public_call_that_stalls_is_refused_and_can_be_made_again(monkeypatch):
+    seconds = itertools.count(1)
+    prior = sb.Mixture([sb.Beta(2, 3), sb.Uniform(0, 1)])
+    for clock in ("monotonic", "_processor_time"):
+        monkeypatch.setattr(progress, clock, lambda: next(seconds))
+    with pytest.raises(OverflowError, match="no headway in 10 s"):
+        prior.variance()
+    with sb.time_limit(math.inf):
+        assert prior.variance().value == Rational(77, 1200)
 
 
 def test_a_huge_power_inside_a_sum():

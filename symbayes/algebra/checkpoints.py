@@ -28,7 +28,7 @@ class Checkpoint(Factor):
 
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
-        inside = postorder(Total((kernel,)), lambda f: _factors(*_parts(f)))
+        inside = postorder(_root(kernel), lambda f: _factors(*_parts(f)))
         self.earlier = tuple(f for f in inside if isinstance(f, Checkpoint))
         self.height: int = 1 + max((c.height for c in self.earlier), default=0)
         self._facts = kernel.flat.symbols, kernel.closed, kernel.flat.positive
@@ -96,8 +96,12 @@ def open_factors(kernel: Kernel) -> Iterator[Factor]:
         parts = (factor.kernel,) if isinstance(factor, Checkpoint) else _parts(factor)
         return (f for part in parts for f in _factors(part.flat) if not f.closed)
 
-    found = postorder(Total((kernel,)), inside)
+    found = postorder(_root(kernel), inside)
     return (f for f in found if not isinstance(f, Total | Logarithm | Checkpoint))
+
+
+def _root(kernel: Kernel) -> Factor:
+    return Total((kernel,))
 
 
 def _parts(factor: Factor) -> tuple[Kernel, ...]:

@@ -31,6 +31,7 @@ _PERIOD = 0.1  # seconds between looks at the processor's clock, which is slow t
 _LONG_LOOP = 0.5  # seconds; an endless search may be made of loops shorter than this
 _LONGEST_CALL = 3.0  # the most that one call of FLINT counts for, as its size was estimated
 _FEW = 32
+_LENIENCE = 2  # times the limit, for work that its own count of operations should stop first
 _HORIZON = 360  # times the limit, which makes an hour: the longest that a loop may promise to take
 _INSTANT = ("__getattr__", "__setattr__", "__annotate_func__")
 _processor_time = getattr(time, "thread_time", time.process_time)  # WebAssembly has only the second
@@ -73,7 +74,7 @@ class _Job:
         self.due, now = monotonic() + _PERIOD, _processor_time()
         passed, self._clock = now - (self._clock or now), now
         self.used += passed
-        self.stalled += 0 if self.bounded else min(passed, _LONGEST_CALL)
+        self.stalled += min(passed, _LONGEST_CALL) / (_LENIENCE if self.bounded else 1)
         LINE.paint()
 
     def check(self) -> None:
@@ -207,13 +208,16 @@ def _followed(items: Iterable[T], loop: _Loop, job: _Job) -> Iterator[T]:
 
 @contextmanager
 def bounded(activity: str) -> Iterator[None]:
-    """Stop the clock for work that has a limit of its own in operations, so all machines agree."""
+    """Work that has its own limit in operations, on which all machines agree. It has a clock of
+    its own, in case that count is far out, and it is headway if it succeeds."""
     job = _THREAD.job or _Job("")
-    before, job.bounded = job.bounded, activity
+    before, stalled = job.bounded, job.stalled
+    job.bounded, job.stalled = activity, 0
     try:
         yield
+        job.stalled = 0
     finally:
-        job.bounded = before
+        job.bounded, job.stalled = before, stalled + job.stalled
 
 
 @contextmanager

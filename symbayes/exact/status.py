@@ -36,7 +36,7 @@ class _Line:
         self._lock = threading.Lock()
         self._painter: threading.Thread | None = None
         self._output: Any = None  # a notebook's handle on the line
-        self._width = 0  # of what is showing
+        self._showing = ""
 
     def add(self, status: Status) -> bool:
         """Follow a call, if anyone is there to see it."""
@@ -55,14 +55,15 @@ class _Line:
     def remove(self, status: Status) -> None:
         with self._lock:
             self.running.remove(status)
-            if self._width:
+            if self._showing:
                 self._write("")
 
     def paint(self) -> None:
         """Show the call that began first."""
         with self._lock:
-            if self.running and (found := self.running[0]()):
-                self._write(_meter(*found))
+            found = self.running[0]() if self.running else None
+            if found and (line := _meter(*found)) != self._showing:
+                self._write(line)
 
     def _keep_painting(self) -> None:
         while self.running:
@@ -79,9 +80,9 @@ class _Line:
             self._output = self._output if line else None
         else:
             with suppress(OSError, ValueError):  # the terminal has gone
-                sys.stderr.write(f"\r{line:{self._width}}\r")
+                sys.stderr.write(f"\r{line:{len(self._showing)}}\r")
                 sys.stderr.flush()
-        self._width = len(line)
+        self._showing = line
 
 
 def _meter(title: str, done: int, total: int | None, seconds: float) -> str:

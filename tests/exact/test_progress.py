@@ -110,8 +110,9 @@ def test_work_that_cannot_finish_is_refused_in_ten_seconds(monkeypatch, work, jo
 def test_work_of_known_length_goes_on(work):
     @watched
     def job():
-        with bounded("quadrature"):
-            work(30)
+        for _ in range(3):
+            with bounded("quadrature"):
+                work(15)
         return len(counting(work, 8, 20))
 
     assert job() == 20

@@ -51,6 +51,12 @@ class Gauge:
         self.intervals = intervals
         return self.found
 
+    def is_in_a_valley(self, t: fmpq, bits: int) -> bool:
+        """Whether a mixture's density is so low that the last probability cannot place t."""
+        curve = self.curves[position(self.starts, t)]
+        mixed = len(curve.kernels) > 1 and curve.kernel.closed
+        return mixed and bool(curve.height(t) * abs(t) < self.found * arb(2) ** -(bits // 4))
+
     def _strip(self, old: fmpq, new: fmpq, bits: int) -> arb:
         curve = self.curves[position(self.starts, (old + new) / 2)]
         error = self.found.abs_upper() * arb(2) ** -(bits + _SPARE_BITS)

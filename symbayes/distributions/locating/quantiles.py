@@ -1,12 +1,13 @@
 """Quantiles: the least x at which the distribution function reaches q."""
 
 from bisect import bisect_left
+from contextlib import suppress
 from functools import cache, partial
 
 from flint import arb, fmpq
 
 from symbayes.algebra.cuts import in_order, slices
-from symbayes.algebra.evaluation import compare, short_value, sign
+from symbayes.algebra.evaluation import compare, enclosure, short_value, sign
 from symbayes.algebra.factors import Integral
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, base_symbols, total
 from symbayes.algebra.regions import Interval, Points, Region
@@ -276,7 +277,11 @@ class Quantile:
         if tail.is_zero():
             return arb(side) * 2**40
         odds = (tail / (1 - tail)).log() * -side
-        return _straightened(odds) - _straightened(arb(self.q / (1 - self.q)).log())
+        excess = _straightened(odds) - _straightened(arb(self.q / (1 - self.q)).log())
+        if excess.contains(0) and gauges[side].is_in_a_valley(t, bits):
+            with suppress(UnsolvedError):  # between far components, their tails decide
+                return enclosure(_tail(self.line, t, -1) - self.q, 8)
+        return excess
 
     def residuals(self, near: fmpq) -> Residuals:
         return _balance(self.line, self.q, near)

@@ -112,3 +112,10 @@ def test_a_discrete_region_takes_both_of_two_values_only_if_it_must():
     assert logit_normal(0).hdi(0.2) == logit_normal(tiny).hdi(0.5) == ((1, 2),)
     with pytest.raises(UnsolvedError, match="could not be ranked"):
         logit_normal(tiny).hdi(0.2)
+
+
+@pytest.mark.parametrize("far", [60, 4000])
+def test_a_median_between_far_components(far):
+    # The tails balance where the two standard scores are opposite.
+    median = sb.Mixture([sb.Normal(0, sd=1), sb.Normal(far, sd=2)]).median()
+    assert_close(median.evalf(20), (sympy.S(far) / 3).evalf(25), 19)

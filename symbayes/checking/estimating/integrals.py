@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import combinations, pairwise
+from itertools import pairwise, permutations
 from typing import NamedTuple, TypeAlias
 
 from flint import fmpq
@@ -168,18 +168,28 @@ class Over(Formula):
         return total
 
     def kinks(self) -> list[Formula]:
-        """Those of the body, and wherever two of the boundaries in x meet."""
+        """Those of the body, and wherever two of the boundaries in x meet, or one is infinite."""
         x, inner = self.x, super().kinks()
         found = [kink for kink in inner if x not in kink.variables]
-        shapes = [p for kink in inner if x in kink.variables and (p := kink.polynomial(x))]
+        whole = [p for kink in inner if x in kink.variables and (p := kink.polynomial(x))]
+        shapes = [{k - min(p): c for k, c in p.items()} for p in whole]
         ends = self.axis.parts if isinstance(self.axis, Range) else self.axis.values
+        ends = [*ends, *[number(0)] * any(map(min, whole))]  # a factor x is a boundary at 0
         for shape in shapes:
             found += (
-                plus(*(times(c, power(end, number(k - min(shape)))) for k, c in shape.items()))
-                for end in ends
+                plus(*(times(c, power(end, number(k))) for k, c in shape.items())) for end in ends
             )
-        lines = [shape for shape in shapes if shape.keys() == {0, 1}]
-        found += (minus(times(p[0], q[1]), times(p[1], q[0])) for p, q in combinations(lines, 2))
+            found.append(shape[max(shape)])
+            if max(shape) == 2:  # where its two roots meet
+                b = shape.get(1, number(0))
+                found.append(minus(times(b, b), times(number(4), shape[0], shape[2])))
+        for p, q in permutations(shapes, 2):  # the resultant, with a line p
+            if max(p) == 1 and (max(q) > 1 or shapes.index(p) < shapes.index(q)):
+                top, n = times(MINUS_ONE, p[0]), max(q)
+                parts = (
+                    (c, power(top, number(k)), power(p[1], number(n - k))) for k, c in q.items()
+                )
+                found.append(plus(*(times(*part) for part in parts)))
         return [kink for kink in found if kink.variables]
 
 

@@ -51,6 +51,7 @@ from symbayes.exact.scalars import (
     as_integer,
     from_terms,
     terms_of,
+    to_sympy,
     univariate,
     variable,
 )
@@ -108,7 +109,14 @@ class Translator:
         return self.scalar(g) if isinstance(g, Poly) else self.expression(g)
 
     def condition(self, c: Condition) -> Cases:
-        return condition(self.scalar(c.scalar), c.relation)
+        s = c.scalar
+        divides = any(k < 0 for monomial in terms_of(s) for _, k in monomial)
+        return condition((divides and self._cleared(to_sympy(s))) or self.scalar(s), c.relation)
+
+    def _cleared(self, e: Expr) -> Formula | None:
+        """A ratio as a product of the same sign, whose roots are found without a scan."""
+        above, below = e.as_numer_denom()
+        return times(self.expression(above), self.expression(below)) if below.free_symbols else None
 
     def kernel(self, kernel: Kernel) -> Formula:
         powers = [
@@ -239,7 +247,8 @@ class Translator:
         if e.is_Relational:
             if e.has(sympy.oo, -sympy.oo):
                 return self._truth(e.func(*(s if s.is_infinite else 0 for s in e.args)))
-            return condition(minus(*map(self.expression, e.args)), e.rel_op)
+            cleared = self._cleared(e.lhs - e.rhs)
+            return condition(cleared or minus(*map(self.expression, e.args)), e.rel_op)
         if not isinstance(e, sympy.And | sympy.Or | sympy.Not):
             raise NoEstimate(f"no floating-point form of {type(e).__name__} is known")
         parts = [self._truth(argument) for argument in e.args]

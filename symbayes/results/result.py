@@ -17,10 +17,8 @@ from flint import fmpq
 from symbayes.algebra import evaluation
 from symbayes.algebra.checkpoints import open_factors
 from symbayes.algebra.factors import Logarithm
-from symbayes.algebra.formulas import expression, same_formula
+from symbayes.algebra.formulas import same_formula
 from symbayes.algebra.kernel import Kernel, as_kernel, value_power
-from symbayes.algebra.regions import Condition
-from symbayes.algebra.signs import essential
 from symbayes.errors import DivisionError, InputError, InputTypeError, SymbayesError
 from symbayes.exact import limits
 from symbayes.exact.lazy import cached_property
@@ -31,9 +29,10 @@ from symbayes.results import formatting
 from symbayes.results.derivation import Derivation
 from symbayes.results.operations import Explanation, Operand, Operation
 from symbayes.results.printable import Passage
+from symbayes.results.provisos import Premise, Provisos
 from symbayes.steps import tree
 from symbayes.steps.claims import answering
-from symbayes.steps.display import settled, show
+from symbayes.steps.display import settled, short_formula, show
 from symbayes.steps.formulas import between, show_expression
 from symbayes.steps.tree import Equation, Leaf, Node, Prose, Step, equation, step
 
@@ -57,7 +56,7 @@ class Result(Passage):
         kernel: Kernel,
         label: Node | None,
         explanation: Explanation,
-        assumed: tuple[Condition, ...] = (),
+        assumed: tuple[Premise, ...] = (),
     ) -> None:
         self.kernel = kernel
         self.label = label
@@ -66,7 +65,11 @@ class Result(Passage):
 
     def __getstate__(self) -> dict[str, Any]:
         """Without what was computed, which SymPy would evaluate afresh on loading."""
-        kept = {name: x for name, x in vars(self).items() if name not in ("value", "derivation")}
+        kept = {
+            name: x
+            for name, x in vars(self).items()
+            if name not in ("value", "derivation", "_provisos")
+        }
         # Pickle recurses, but not into what it has met, so the earliest operations go first.
         chain = self.explanation
         return {"_history": chain.history(), **kept} if isinstance(chain, Operation) else kept
@@ -75,20 +78,16 @@ class Result(Passage):
     def value(self) -> Expr:
         """The exact value. Past 10⁷ digits it is refused; digits and printing still work."""
         self._remarks()  # for its time limit
-        value = expression(self.kernel)
-        # SymPy takes √(s²) to be s only for a symbol that it knows to be positive.
-        bounds = (c.bound for c in self.assumed if c.relation == ">" and c.bound)
-        known = [x for x, end, side in bounds if end == 0 and side == 1]
-        signed = {x: sympy.Dummy(positive=True) for x in known}
-        if not signed or not any(p.exp.is_Rational and p.exp.q > 1 for p in value.atoms(sympy.Pow)):
-            return value
-        return value.xreplace(signed).xreplace({dummy: x for x, dummy in signed.items()})
+        return self._provisos.formula
+
+    @cached_property
+    def _provisos(self) -> Provisos:
+        return Provisos(self.kernel, self.assumed)
 
     @property
     def conditions(self) -> tuple[Expr, ...]:
         """The SymPy relations that a symbolic value assumes of its symbols."""
-        relations = (c.expression() for c in essential(self.assumed))
-        return tuple(relation for relation in relations if relation is not sympy.true)
+        return self._provisos.relations
 
     @cached_property
     def derivation(self) -> Derivation:
@@ -170,6 +169,8 @@ class Result(Passage):
     def statement(self) -> Equation:
         """label = exact value ≈ decimal."""
         sides = settled(self.kernel)
+        if self.symbolic and (short := short_formula(self.kernel, self._provisos.known)):
+            sides = (short,)
         if not self.symbolic and isinstance(sides[0], tree.Decimal):
             sides = (*self._long_value(), *sides)
         return equation(*([] if self.label is None else [self.label]), *sides)

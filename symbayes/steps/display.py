@@ -11,6 +11,7 @@ from flint import fmpq
 from symbayes.algebra import factors
 from symbayes.algebra.evaluation import short_value, significant
 from symbayes.algebra.formulas import expression
+from symbayes.algebra.inequalities import Facts
 from symbayes.algebra.kernel import (
     Base,
     Factor,
@@ -295,14 +296,19 @@ def is_heap(value: Scalar) -> bool:
     return any(list(islice(sympy.preorder_traversal(g), _MOST_NODES, None)) for g in inner)
 
 
+def short_formula(kernel: Kernel, known: Facts | None = None) -> Node | None:
+    """A symbolic value, reduced by what is `known`, if it is closed and short."""
+    if not kernel.closed or kernel.digits > _SHORT_DIGITS * 2:
+        return None
+    expr = expression(kernel, known)
+    long = any(len(part.args) > MOST_TERMS for part in sympy.preorder_traversal(expr))
+    return None if long else show_expression(expr)
+
+
 def _short(kernel: Kernel) -> Node | None:
     """The reduced exact value, if it is closed and short."""
     if kernel.flat.symbols:
-        if not kernel.closed or kernel.digits > _SHORT_DIGITS * 2:
-            return None
-        expr = expression(kernel)
-        long = any(len(part.args) > MOST_TERMS for part in sympy.preorder_traversal(expr))
-        return None if long else show_expression(expr)
+        return short_formula(kernel)
     value = short_value(kernel, _WORTH_COMPUTING)
     if value is None or digits_of(value) > _SHORT_DIGITS or len(terms_of(value)) > MOST_PARTS:
         return None

@@ -85,7 +85,7 @@ def by_branch(term: Term) -> list[Term] | None:
     if not generators:
         return None
     plain = tuple(c for c in region.conditions if not any(branching([c.scalar], region.variables)))
-    terms = []
+    terms: list[Term] = []
     for values, cell in branches(generators, replace(region, conditions=plain)):
         settled = replace(
             cell.where(c.subs(values) for c in region.conditions if c not in plain),

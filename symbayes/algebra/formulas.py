@@ -121,7 +121,7 @@ def _agree_where(case: Statement, a: Expr, b: Expr) -> bool:
         return bool(a == b)
     gap = factor(from_sympy(a) - from_sympy(b))[1]
     zeros = (p.scalar for p in parts_of(case) if isinstance(p, Sign) and p.signs == ZERO)
-    return any(gap.get(f, 0) > 0 for f in zeros)
+    return any(gap.get(f, 0) > 0 for f in zeros if isinstance(f, Poly))
 
 
 def _written(kernel: Kernel) -> Expr:

@@ -342,7 +342,7 @@ class Facts:
 
     def _same_sign(self, f: Poly) -> Scalar | None:
         """A scalar with the sign of f, where f compares two values of one monotone function."""
-        g = f.lone_generator
+        g: Generator = f.lone_generator
         if isinstance(g, sympy.log) or is_radical(g):
             return from_sympy(g.args[0]) - isinstance(g, sympy.log)
         if len(f.terms) != 2 or math.prod(f.terms.values()) > 0:

@@ -163,7 +163,8 @@ def _remedy(requirement: Requirement, point: dict[Symbol, Scalar], region: Regio
     variables = sorted(requirement.symbols & region.variables, key=str)
     names = ", ".join(map(str, variables))
     condition = Condition(substitute(requirement.scalar, point), requirement.relation)
-    if requirement.relation == "==" and variables[1:] and getattr(requirement.scalar, "slopes", 0):
+    linear = isinstance(requirement.scalar, Poly) and requirement.scalar.slopes
+    if requirement.relation == "==" and variables[1:] and linear:
         return f"give them one prior, such as {{({names}): Dirichlet({[1] * len(variables)})}}"
     if requirement.relation == "==" or (not condition.symbols and condition.holds()):
         return f"use a prior for {names} that makes it whole, such as a DiscreteUniform"

@@ -33,7 +33,7 @@ from symbayes.algebra.inequalities import (
     statement_of,
     whole,
 )
-from symbayes.algebra.kernel import Factor, Gamma, Kernel, Total, as_kernel
+from symbayes.algebra.kernel import Factor, Gamma, Kernel, Total, as_kernel, power, product
 from symbayes.algebra.projection import somewhere, ties
 from symbayes.algebra.reduction import reduced
 from symbayes.algebra.regions import Condition, Region
@@ -127,8 +127,8 @@ def _is_short(kernel: Kernel) -> bool:
 def _formula(kernel: Kernel, facts: Facts) -> Expr:
     """The formula, or that of its plain factors if the rest would take long to find."""
     if not _is_short(kernel):
-        plain = {b: e for b, e in kernel.flat.powers.items() if isinstance(b, Poly | Gamma)}
-        kernel = Kernel(fmpq(1), plain).split(kernel.flat.symbols)[0]
+        plain = (power(b, e) for b, e in kernel.flat.powers.items() if isinstance(b, Poly | Gamma))
+        kernel = product(plain).split(kernel.flat.symbols)[0]
     return expression(kernel, facts)
 
 
@@ -276,6 +276,7 @@ def _without_weaker(statement: Statement) -> list[Statement]:
 
 def _reading_order(statement: Statement) -> tuple[int, list[str], int]:
     """Each symbol's lower bound, its upper bound and the rest; then what ties several."""
-    bound = statement.condition.bound if isinstance(statement, Sign) else None
-    rank = 0 if bound is None or statement.signs == NOT_ZERO else -2 - bound[2]
+    ordered = isinstance(statement, Sign) and statement.signs != NOT_ZERO
+    bound = statement.condition.bound if isinstance(statement, Sign) and ordered else None
+    rank = 0 if bound is None else -2 - bound[2]
     return len(statement.symbols), sorted(map(str, statement.symbols)), rank

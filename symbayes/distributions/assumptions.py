@@ -90,7 +90,8 @@ def _has_weight(x: Symbol, side: int, terms: Sequence[Term]) -> bool:
     for term in terms:
         axis = term.region.axes[x]
         end = axis.upper if side > 0 else axis.lower
-        if end is not None and balls.sign(end) * (side or -1) < (1 if side else 0):
+        beyond = end is not None and balls.sign(end) * (side or -1) < (1 if side else 0)
+        if beyond or not (side or axis.discrete):
             continue
         (weighted,) = possible([term])
         moving = isinstance(axis, Points) and any(map(symbols_of, axis.values))

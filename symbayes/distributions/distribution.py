@@ -28,7 +28,14 @@ from symbayes.distributions.likelihood import Likelihood, ambiguous_sharing
 from symbayes.distributions.line import Line
 from symbayes.distributions.observing import likelihood_of_terms, tied_to
 from symbayes.distributions.questions import Question
-from symbayes.distributions.requirements import Requirement, finite_total, require_on, whole_numbers
+from symbayes.distributions.requirements import (
+    Requirement,
+    finite_total,
+    over,
+    premises,
+    require_on,
+    whole_numbers,
+)
 from symbayes.distributions.summaries import summarised
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact import balls
@@ -164,7 +171,7 @@ class Distribution(Passage):
         """Refuse a distribution whose total is infinite."""
         if not self.proper:
             raise InputError(
-                "An improper prior has no probabilities or moments, as its total is infinite. "
+                "An improper prior is not normalised, so it has no probabilities or moments. "
                 "Ask the posterior instead, or use a proper prior."
             )
 
@@ -176,7 +183,9 @@ class Distribution(Passage):
     @property
     def _unchecked_question(self) -> Question:
         given_data, form = self.role.startswith("posterior"), partial(getattr, self, "form")
-        return Question(self.variables, self.terms, self.origin, given_data, form)
+        needs = premises(self.requirements)
+        needs += tuple(term.kernel for term in self.terms) if self.parameters else ()
+        return Question(self.variables, self.terms, self.origin, given_data, form, needs)
 
     def _about(self, *expressions: Expr) -> Distribution:
         """The distribution, with its variable named as it is in a user's event or expression."""
@@ -381,7 +390,11 @@ class Distribution(Passage):
                 "Binomial(10, theta)."
             )
         source = self.rebased()._about(sympy.Tuple(*sampling_model.parameters))
-        require_on(sampling_model.requirements, possible(source._question.terms))
+        require_on(
+            sampling_model.requirements,
+            possible(source._question.terms),
+            f"the {self.role or 'distribution'}",
+        )
         taken = {
             x.name for x in (*source.variables, *source.parameters, *sampling_model.parameters)
         }
@@ -392,9 +405,10 @@ class Distribution(Passage):
         role = "posterior predictive" if self.role.startswith("posterior") else "prior predictive"
         model = sampling_model.description()
         origin = partial(origins.predictive_steps, source.origin, model, new, terms, moves, role)
+        needs = source.requirements + over(sampling_model.requirements, source.terms)
         unknown = tied_to(sampling_model.parameters, source.variables, source.terms)
         return replaced(
-            Derived(new, terms, origin, role, source.requirements),
+            Derived(new, terms, origin, role, needs),
             anonymous=True,
             generation=source.generation + 1,
             grids=source.grids + sampling_model.grids,
@@ -479,7 +493,7 @@ class Derived(Distribution):
         bound = NO_SYMBOLS.union(*(term.region.variables for term in terms))
         self._latent = bound - set(variables)
         self.parameters = NO_SYMBOLS.union(*(term.symbols for term in terms)) - bound
-        self.requirements = tuple(r for r in requirements if r.condition.symbols <= self.parameters)
+        self.requirements = requirements
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
@@ -504,7 +518,8 @@ class Derived(Distribution):
         if self.role == "posterior" and role == "prior":
             # It leaves its working behind, or each update would carry all the earlier ones.
             terms = tuple(Term(_without_working(t.kernel), t.region) for t in self._terms)
-            return replaced(clone, _terms=terms, _origin=None)
+            # A symbolic normaliser stays, as the conditions of later results come from it.
+            return replaced(clone, _terms=self._terms if self.parameters else terms, _origin=None)
         return clone
 
 

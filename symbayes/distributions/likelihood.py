@@ -20,14 +20,30 @@ from symbayes.algebra.regions import Condition, Integers, Interval, Points, Regi
 from symbayes.algebra.terms import Term, times
 from symbayes.distributions.domains import natural_domain, span
 from symbayes.distributions.line import Line
-from symbayes.distributions.requirements import Requirement, require_not_negative, require_on
+from symbayes.distributions.requirements import (
+    Requirement,
+    not_negative,
+    over,
+    premises,
+    require_not_negative,
+    require_on,
+)
 from symbayes.errors import InputError, InputTypeError, SymbayesError
 from symbayes.exact.columns import read_values
 from symbayes.exact.lazy import cached_property
+from symbayes.exact.polynomials import substitute
 from symbayes.exact.reading import read_formula, read_scalar, require_distinct_names, shown
-from symbayes.exact.records import compared
+from symbayes.exact.records import compared, replaced
 from symbayes.exact.samples import Sample
-from symbayes.exact.scalars import NO_SYMBOLS, Expr, Scalar, Symbol, symbols_of, variable
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Expr,
+    Scalar,
+    Symbol,
+    as_integer,
+    symbols_of,
+    variable,
+)
 from symbayes.integration.rule import Named
 from symbayes.results.printable import Passage
 from symbayes.results.result import Result
@@ -154,6 +170,15 @@ class Likelihood(Passage):
                 "Check its formula, or use a prior that stays where the formula is valid.",
             )
 
+    def requirements_on(self, priors: tuple[Term, ...]) -> tuple[Requirement, ...]:
+        """What the symbols with no prior must satisfy, for this to be a likelihood."""
+        found = over(self.requirements, priors)
+        if self.bare:
+            regions = [Term(ONE, term.region) for term in priors]
+            joint = times(self.terms, regions)
+            found += tuple(not_negative(t for t in joint if t.symbols - t.region.variables))
+        return found
+
     @cached_property
     def kernel(self) -> Kernel:
         """The likelihood as one kernel, with its conditions as indicators."""
@@ -193,13 +218,18 @@ class Likelihood(Passage):
         values = {x: read_scalar(v, f"the value of {x}") for x, v in given.items()}
         axes = {x: Points((v,), (fmpq(1),)) for x, v in values.items() if not symbols_of(v)}
         for requirement in self.requirements:
-            if not (test := requirement.condition.subs(values)).symbols and not test.holds():
+            test = requirement.condition.subs(values)
+            fraction = requirement.whole and as_integer(test.scalar) is None
+            if not test.symbols and (fraction or not test.holds()):
                 point = ", ".join(f"{x} = {shown(v)}" for x, v in values.items())
                 raise InputError(f"{requirement.demand}, and at {point} it does not.")
         self.require_valid_on((Term(ONE, Region(axes)),))
         label = Label("L", arguments=between(", ", map(quoted, values.values())))
         height = self.kernel.subs(values)
-        return Result(height, label, partial(self._at_steps, label, values, height))
+        left = (replace(r, scalar=substitute(r.scalar, values)) for r in self.requirements)
+        data = (c for c in self.support if c.symbols.isdisjoint(values))
+        needs = (*premises(r for r in left if r.symbols), *data)
+        return Result(height, label, partial(self._at_steps, label, values, height), needs)
 
     def _at_steps(self, label: Label, values: dict[Symbol, Scalar], height: Kernel) -> list[Step]:
         pieces = [t for t in self.terms_given(self.parameters) if t.subs(values) is not None]
@@ -232,7 +262,10 @@ class Likelihood(Passage):
     def _mle(self) -> Result:
         from symbayes.distributions.locating import modes
 
-        return modes.maximum_likelihood(self.parameter, self.terms_on_domain())
+        found = modes.maximum_likelihood(self.parameter, self.terms_on_domain())
+        own = (c for c in found.assumed if self.parameter not in c.symbols)
+        needs = premises(r for r in self.requirements if self.parameter not in r.symbols)
+        return replaced(found, assumed=(*own, *needs))
 
     def plot(self, ax: Axes | None = None, *, null: Any = None, at: Any = None) -> Axes:
         """The likelihood against its one parameter, with the maximum and a `null` value marked;

@@ -16,6 +16,7 @@ from symbayes.algebra.terms import Term, possible, times
 from symbayes.distributions.assumptions import require_assumptions
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.requirements import Requirement, premises
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.grids import snapped
 from symbayes.exact.lazy import cached_property
@@ -26,6 +27,7 @@ from symbayes.inference import explaining
 from symbayes.inference.priors import Prior
 from symbayes.integration.engine import Worked, integrate, listing
 from symbayes.results.printable import Passage
+from symbayes.results.provisos import Premise
 from symbayes.results.result import Result
 from symbayes.steps.tree import Label, Prose, Step
 
@@ -84,7 +86,18 @@ class Model(Passage):
         """m = ∫ likelihood × prior: the probability, or density, of the data under the model."""
         label = Label("m", explaining.subscript(self.name))
         steps = partial(self.evidence_steps, label)
-        return Result(self.evidence.kernel, label, steps, self.evidence.conditions)
+        return Result(self.evidence.kernel, label, steps, self.assumed)
+
+    @cached_property
+    def requirements(self) -> tuple[Requirement, ...]:
+        """What the symbols with no prior must satisfy."""
+        prior = self.joint_prior
+        return self.likelihood.requirements_on(prior.terms) + prior.requirements
+
+    @property
+    def assumed(self) -> tuple[Premise, ...]:
+        """The premises of a result that holds the marginal likelihood."""
+        return self.evidence.conditions + premises(self.requirements)
 
     def evidence_steps(self, label: Label) -> Iterator[Step]:
         """The derivation of the marginal likelihood, which goes by this label."""
@@ -115,8 +128,7 @@ class Model(Passage):
         steps = partial(
             explaining.posterior_steps, self.likelihood, self.joint_prior, evidence, terms
         )
-        needs = self.likelihood.requirements + self.joint_prior.requirements
-        posterior = Derived(self.parameters, terms, steps, "posterior", needs)
+        posterior = Derived(self.parameters, terms, steps, "posterior", self.requirements)
         prior = self.joint_prior
         generation = 1 + max(part.generation for part in prior.parts)
         return replaced(

@@ -23,7 +23,7 @@ from symbayes.distributions.families.built import read_distribution
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.finite import Discrete
 from symbayes.distributions.likelihood import Likelihood
-from symbayes.distributions.requirements import Requirement, require_not_negative, require_on
+from symbayes.distributions.requirements import Requirement, over, require_not_negative, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.grids import Grid
 from symbayes.exact.lazy import cached_property
@@ -82,13 +82,8 @@ class Prior:
                     f"The prior of {_written(set(error.args[1]))} depends on itself. "
                     "Give one of the parameters a prior that is free of the others."
                 ) from None
-            # A part is left out of its own test: Uniform(0, u) has no weight where u is negative.
             for part in (part for part in self.parts if part.parameters & variables):
-                above = self._ancestry(part.variables[0]).difference(part.variables)
-                terms = Prior(tuple(p for p in self.parts if above.issuperset(p.variables))).terms
-                require_on(
-                    part.requirements, [Term(ONE, replace(t.region, given=())) for t in terms]
-                )
+                require_on(part.requirements, self._above(part))
             if not all(isinstance(p, Family) for p in self.parts if p.parameters & variables):
                 require_not_negative(self.terms, "prior", "Check its formula and its range.")
 
@@ -98,7 +93,17 @@ class Prior:
 
     @property
     def requirements(self) -> tuple[Requirement, ...]:
-        return tuple(r for part in self.parts for r in part.requirements)
+        """What the symbols with no prior must satisfy."""
+        parts = [part for part in self.parts if part.requirements]
+        if all(part.parameters.issubset(self.variables) for part in self.parts):
+            parts = [part for part in parts if not part.parameters]
+        return tuple(r for part in parts for r in over(part.requirements, self._above(part)))
+
+    def _above(self, part: Distribution) -> list[Term]:
+        """Where a part's ancestors have weight, without the part: Uniform(0, u) rules out u < 0."""
+        above = Prior(self.parts)._ancestry(part.variables[0]).difference(part.variables)
+        terms = Prior(tuple(p for p in self.parts if above.issuperset(p.variables))).terms
+        return [Term(ONE, replace(term.region, given=())) for term in terms]
 
     @property
     def grids(self) -> tuple[Grid, ...]:

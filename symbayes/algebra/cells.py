@@ -78,7 +78,7 @@ def _factorised_power(base: Poly, e: Scalar, region: Region) -> Kernel | None:
         long = len(f.terms) > _LONGEST_SIGNED and as_integer(e) is not None
         side = None if long else sign_on(f, region)
         if side is None and as_integer(e) is None:
-            if len(unknown) > 1 or k != 1 or f.free_symbols & region.variables:
+            if len(unknown) > 1 or k % 2 == 0 or f.free_symbols & region.variables:
                 return None
             side = 1  # (tλ)ᵏ = tᵏλᵏ for any t, as λ is not negative
         if side == -1 and len(f.terms) == 1 and as_integer(e) is not None:

@@ -8,13 +8,9 @@ import subprocess
 import zipfile
 
 import cmarkgfm
+import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
-
-# Most users have no gmpy2, which mpmath looks for when it is imported.
-os.environ["MPMATH_NOGMPY"] = "1"
-
-import matplotlib
 
 import symbayes
 

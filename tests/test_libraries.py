@@ -36,9 +36,8 @@ print(ctx.threads, ctx.prec, ctx.cap, ctx.pretty)
     assert inside / whole == pytest.approx(0.5)
 
 
-def test_checks_work_with_gmpy2(monkeypatch):
+def test_checks_work_with_gmpy2():
     pytest.importorskip("gmpy2")
-    monkeypatch.delenv("MPMATH_NOGMPY")
     assert printed(
         """
 import mpmath, sympy

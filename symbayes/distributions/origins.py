@@ -16,7 +16,6 @@ from symbayes.distributions.naming import (
     names,
     recognise,
     show_density,
-    show_range,
     stated,
     where,
 )
@@ -26,6 +25,7 @@ from symbayes.integration.engine import Move, Worked
 from symbayes.integration.working import move_claims, move_steps, working
 from symbayes.results.result import Explanation
 from symbayes.steps.claims import citing
+from symbayes.steps.display import quoted
 from symbayes.steps.posing import show_integral
 from symbayes.steps.tree import Equation, Label, Prose, Quantity, Step, step
 
@@ -147,8 +147,13 @@ def truncation_steps(
     lower: Scalar | None,
     upper: Scalar | None,
 ) -> Iterator[Step]:
-    label = Label("P", arguments=(*names(variables), " in ", show_range(lower, upper)))
-    reason = ("Truncation keeps only ", show_range(lower, upper), ", which has this probability.")
+    event: Prose = (
+        *(() if lower is None else (quoted(lower), " ≤ ")),
+        *names(variables),
+        *(() if upper is None else (" ≤ ", quoted(upper))),
+    )
+    label = Label("P", arguments=event)
+    reason = ("Truncation keeps only ", Label("", arguments=event), ", which has this probability.")
     yield step(reason, label, show_integral([part.term for part in mass.parts], mass.value))
     yield from working(mass, label)
     last = density_step(("Divide by it, so that the total is 1 again",), variables, terms, "")

@@ -18,6 +18,7 @@ from flint import fmpq
 
 from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Base, Factor, Kernel, Total
+from symbayes.algebra.regions import Interval
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls, limits
 from symbayes.exact.records import record
@@ -32,6 +33,8 @@ from symbayes.exact.scalars import (
     symbols_of,
     terms_of,
 )
+from symbayes.steps.claims import as_antiderivative, inside
+from symbayes.steps.display import quoted_expression
 from symbayes.steps.formulas import show_expression
 from symbayes.steps.tree import Evaluated, Integral, Node, Step, step
 
@@ -70,8 +73,12 @@ class Finding:
             split = sympy.Add(*(term for term, _ in self.pieces))
             whole = Integral(show_expression(split), x, lower, upper)
             yield step("Write the integrand as a sum of simpler terms.", posed, whole)
+            within = inside(
+                x, Interval(*(None if e.is_infinite else from_sympy(e) for e in self.span[1:]))
+            )
             for term, primitive in self.pieces:
-                given, found = show_expression(term), show_expression(primitive)
+                given = quoted_expression(term)
+                found = as_antiderivative(show_expression(primitive), given, x, within)
                 yield step(("An antiderivative of ", given, " is ", found, "."), detail="full")
         how = f", by {' and '.join(self.methods)}" if self.methods else ""
         bracket = Evaluated(show_expression(self.antiderivative), x, lower, upper)

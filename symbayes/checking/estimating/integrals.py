@@ -161,8 +161,18 @@ class Over(Formula):
                 runs = _runs(a, b, cuts, holds, m)
                 return m.add([add_up(f, *r, m, hints, keep if stepwise else None) for r in runs])
             if empty:
+                if a and b and a[1] + b[1] and not any(end.variables for end in axis.parts):
+                    raise FloatingPointError("the ends of the range cannot be told apart")
                 return ZERO
-            found = m.add([_piece(f, p, q, holds, hints, m) for p, q in _pieces(a, b, cuts)])
+            nudge = eps**0.7 * (1 if low is None or high is None else high - low)
+
+            def g(t: Real) -> Scaled:
+                try:
+                    return f(t)
+                except ZeroDivisionError:  # one point, such as 0 in sin(x)/x, has no weight
+                    return f(t + nudge)
+
+            found = m.add([_piece(g, p, q, holds, hints, m) for p, q in _pieces(a, b, cuts)])
             return negated(found) if flipped else found
 
         return total

@@ -94,7 +94,7 @@ def _slope(
         together = tidy(rate)
         if together.count_ops() < 24 and digits_of(rate) < 80:
             sides.append(show_expression(together))
-    logarithm = Call("log", (quoted(kernel.flat.split(frozenset({x}))[0]),))
+    logarithm = Call("log", (Call("Abs", (quoted(kernel.flat.split(frozenset({x}))[0]),)),))
     first = as_derivative(sides[0], logarithm, x, where or _positive_bases(kernel))
     chain = Equation((Label("slope"), first, *equation(*sides).sides[1:]))
     return Step((words,), (chain,)), sides[0]

@@ -46,6 +46,7 @@ from symbayes.exact.scalars import (
 )
 from symbayes.integration.rule import Named
 from symbayes.results.printable import Passage
+from symbayes.results.provisos import Throughout
 from symbayes.results.result import Result
 from symbayes.steps.arithmetic import put_in
 from symbayes.steps.display import quoted, settled, show
@@ -263,7 +264,9 @@ class Likelihood(Passage):
         from symbayes.distributions.locating import modes
 
         found = modes.maximum_likelihood(self.parameter, self.terms_on_domain())
-        own = (c for c in found.assumed if self.parameter not in c.symbols)
+        own = (
+            c for c in found.assumed if isinstance(c, Throughout) or self.parameter not in c.symbols
+        )
         needs = premises(r for r in self.requirements if self.parameter not in r.symbols)
         return replaced(found, assumed=(*own, *needs))
 

@@ -43,6 +43,13 @@ def test_the_remedies():
     assert SHARES.marginal(sympy.Symbol("p1")).mean() == Rational(1, 4)
 
 
+def test_only_independent_parameters_are_said_to_factorise():
+    priors = {u: sb.Normal(0, variance=w), w: sb.InverseGamma(2, scale=1)}
+    dependent = sb.Model(sb.Normal(u, variance=w).likelihood([1, 2, 4]), priors)
+    assert "factorises" not in str(dependent.posterior().derivation)
+    assert "factorises" in str(TWO.posterior().derivation)
+
+
 def test_a_restricted_prior_keeps_what_its_total_assumed():
     prior = sb.Model(1, {n: sb.Poisson(1)}).restrict(n > u).prior()
     assert not all(c.subs(u, Rational(1, 2)) for c in prior.pmf(3).conditions)

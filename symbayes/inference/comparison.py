@@ -12,6 +12,7 @@ from symbayes.algebra.evaluation import compare as compare_values
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.distributions.families.finite import read_weights
+from symbayes.distributions.requirements import Requirement, premises
 from symbayes.errors import DivisionError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.labels import is_series
 from symbayes.exact.progress import watched
@@ -73,7 +74,7 @@ class BayesFactor(Result):
             )
         steps = partial(_factor_steps, models, self.names)
         super().__init__(
-            a.kernel / b.kernel, _factor_label(names), steps, a.conditions + b.conditions
+            a.kernel / b.kernel, _factor_label(names), steps, models[0].assumed + models[1].assumed
         )
 
     def __rtruediv__(self, other: Any) -> Result:
@@ -210,8 +211,13 @@ class Comparison(Summary):
     """Marginal likelihoods, Bayes factors against the first model, and model probabilities."""
 
     def __init__(
-        self, models: Sequence[Model], names: Sequence[str], prior: Sequence[Scalar]
+        self,
+        models: Sequence[Model],
+        names: Sequence[str],
+        prior: Sequence[Scalar],
+        needs: Sequence[Requirement] = (),
     ) -> None:
+        self._needs = tuple(needs)
         self.models, self.names, self.prior = tuple(models), tuple(names), tuple(prior)
         self._weights = [m.evidence.kernel * p for m, p in zip(models, prior, strict=True)]
         self._total = total(self._weights)
@@ -238,7 +244,7 @@ class Comparison(Summary):
         if (i := next(matches, None)) is None:
             raise InputError(f"That model is not among those compared: {', '.join(self.names)}.")
         label = Label("P", arguments=(*show_name(self.names[i]), " | data"))
-        assumed = tuple(c for m in self.models for c in m.evidence.conditions)
+        assumed = tuple(c for m in self.models for c in m.assumed) + premises(self._needs)
         return Result(
             self._weights[i] / self._total, label, partial(self._steps, i, label), assumed
         )
@@ -285,4 +291,4 @@ def compare(models: Sequence[Model], prior: Any = None) -> Comparison:
             prior[m] if m in prior else prior[n]
             for m, n in zip(found, names_of(found), strict=True)
         ]
-    return Comparison(found, names_of(found), read_weights(prior, len(found), "models")[0])
+    return Comparison(found, names_of(found), *read_weights(prior, len(found), "models"))

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 from symbayes.algebra.checkpoints import Checkpoint
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.exact.graphs import postorder
+from symbayes.exact.progress import progress
 from symbayes.exact.records import record
 from symbayes.integration.working import added, divided, multiplied
 from symbayes.steps.claims import closing
@@ -90,14 +91,14 @@ class Operation:
         found = {r.explanation: r for operation in history for r in operation.operands}
         inputs = [r for e, r in found.items() if e is not tuple and not isinstance(e, Operation)]
         earlier: list[Step] = []
-        for number, result in enumerate(inputs, 1):
+        for number, result in enumerate(progress(inputs, "values"), 1):
             steps = list(result.explanation())
             pairs = zip(steps[:-1], earlier, strict=False)
             shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
             title = (f"Value {number}", *(() if result.label is None else (": ", result.label)))
             yield from _headed(steps[shared:], title if len(inputs) > 1 else ())
             earlier = steps
-        operations = [operation._step() for operation in history]
+        operations = [operation._step() for operation in progress(history, "operations")]
         yield from _headed(operations, ("The values together",) if len(inputs) > 1 else ())
 
     def _step(self) -> Step:

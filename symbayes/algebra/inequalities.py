@@ -23,6 +23,7 @@ from symbayes.algebra.regions import EVERYWHERE, Condition, Interval, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.exact import balls
 from symbayes.exact.factoring import collected, degree, factor
+from symbayes.exact.lazy import cached_property
 from symbayes.exact.polynomials import coefficients, linear, substitute
 from symbayes.exact.records import compared
 from symbayes.exact.scalars import (
@@ -47,7 +48,7 @@ _name = attrgetter("name")
 NEGATIVE, ZERO, NOT_POSITIVE, POSITIVE, NOT_ZERO, NOT_NEGATIVE, ANY = range(1, 8)
 _MASKS = {">": POSITIVE, ">=": NOT_NEGATIVE, "==": ZERO}
 _DEPTH = 3  # facts that one proof may chain
-_EFFORT = 20_000  # terms that are rewritten in all the proofs that start from one set of facts
+_EFFORT = 50_000  # terms that are rewritten in all the proofs that start from one set of facts
 _SPLITS = 4  # alternatives that one refutation may take apart
 _MOST_PIVOTS = 4
 _LONG = 60  # terms of a polynomial that is not searched for a proof
@@ -67,6 +68,11 @@ class Sign:
     @property
     def symbols(self) -> frozenset[Symbol]:
         return symbols_of(self.scalar)
+
+    @cached_property
+    def counted(self) -> Scalar | None:
+        """What it says is whole, or is not."""
+        return _counted(self.scalar)
 
     def __invert__(self) -> Sign:
         return Sign(self.scalar, ANY ^ self.signs)
@@ -211,15 +217,17 @@ class Facts:
     """What is known of some symbols, and the signs that follow."""
 
     def __init__(self, known: Iterable[Sign] = (), effort: list[int] | None = None) -> None:
-        self._known = tuple(known)
+        self._stated = tuple(known)
         self._effort = effort or [_EFFORT]
         self._found: dict[tuple[Scalar, int], int] = {}
-        self._whole = [u for k in self._known if k.signs == ZERO and (u := _counted(k.scalar))]
+        counted = [(k, k.counted if k.signs == ZERO else None) for k in self._stated]
+        self._whole = [u for _, u in counted if u is not None]
+        self._known = [k for k, u in counted if u is None]
 
     def given(self, *statements: Statement) -> Facts:
         """These facts, and the plain ones among some that hold as well."""
         more = [p for s in statements for p in parts_of(s) if isinstance(p, Sign)]
-        return Facts((*self._known, *more), self._effort) if more else self
+        return Facts((*self._stated, *more), self._effort) if more else self
 
     def is_whole(self, s: Scalar) -> bool:
         def plainly(u: Scalar) -> bool:
@@ -408,7 +416,7 @@ class Facts:
         possible = self.signs(s)
         if not possible & sign.signs or not possible & ~sign.signs:
             return TRUE if possible & sign.signs else FALSE
-        if (u := _counted(s)) is not None and sign.signs in (ZERO, NOT_ZERO):
+        if (u := sign.counted) is not None and sign.signs in (ZERO, NOT_ZERO):
             terms = (from_terms({m: c}) for m, c in terms_of(u).items())
             part = add(term for term in terms if not self.is_whole(term))
             return Sign(whole(part * balls.sign(factor(part)[0])).scalar, sign.signs)

@@ -7,7 +7,6 @@ from sympy.core.relational import Relational
 
 from symbayes.algebra.cuts import in_order, point_between
 from symbayes.algebra.inequalities import (
-    FALSE,
     TRUE,
     ZERO,
     Facts,
@@ -71,7 +70,7 @@ def _by_tests(formula: Expr, known: Facts) -> Expr:
             continue
         holds = statement_of(test)
         for truth, outcome in ((False, ~holds), (True, holds)):
-            if (narrower := known.simplified(every((case, outcome)))) != FALSE:
+            if not known.refutes(narrower := known.simplified(every((case, outcome)))):
                 waiting.append((_settled(value, test, truth), narrower))
     if waiting or not found:
         return formula
@@ -79,7 +78,8 @@ def _by_tests(formula: Expr, known: Facts) -> Expr:
     if len(found) == 1:
         return next(iter(found))
     cases = [(v, known.simplified(some(ways)).expression()) for v, ways in found.items() if v != 0]
-    return sympy.Piecewise(*cases, (0, True))
+    rest = 0 if 0 in found else cases.pop()[0]  # the cases leave nothing out
+    return sympy.Piecewise(*cases, (rest, True))
 
 
 def _merged(found: dict[Expr, list[Statement]]) -> dict[Expr, list[Statement]]:

@@ -2,7 +2,7 @@
 
 Work of known length goes on: the steps of a `progress` loop, and a `bounded` block, which counts
 its own operations against a limit. Any other work has `limits.STALLED_SECONDS` of processor time.
-The clock is read by `tick`, which the innermost algebra calls, so no thread or signal is needed.
+The clock is read by `tick`, which the innermost algebra calls, so that needs no thread or signal.
 """
 
 import math
@@ -20,6 +20,7 @@ from typing import ParamSpec, TypeVar
 
 from symbayes.errors import InputError, LimitError
 from symbayes.exact import limits
+from symbayes.exact.alarm import clear_alarm, set_alarm
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.status import LINE
 
@@ -28,6 +29,7 @@ P = ParamSpec("P")
 
 _DELAY = 1.0  # seconds before anything shows
 _PERIOD = 0.1  # seconds between looks at the processor's clock, which is slow to read
+_FIRST_LOOK = 0.002
 _LONG_LOOP = 0.5  # seconds; an endless search may be made of loops shorter than this
 _LONGEST_CALL = 3.0  # the most that one call of FLINT counts for, as its size was estimated
 _FEW = 32
@@ -55,11 +57,12 @@ class _Job:
     loops: tuple[_Loop, ...] = ()
     bounded = ""
     delay = 1.0
+    alarmed = False
     _clock: float | None = None
 
     def __init__(self, name: str) -> None:
         self.name, self.started = name, monotonic()
-        self.due = self.started + _PERIOD
+        self.due = self.started + _FIRST_LOOK
 
     def status(self) -> tuple[str, int, int | None, float] | None:
         seconds = monotonic() - self.started
@@ -72,6 +75,8 @@ class _Job:
 
     def read_clock(self) -> None:
         self.due, now = monotonic() + _PERIOD, _processor_time()
+        if self._clock is None:
+            self.alarmed = set_alarm(tick)
         passed, self._clock = now - (self._clock or now), now
         self.used += passed
         self.stalled += min(passed, _LONGEST_CALL) / (_LENIENCE if self.bounded else 1)
@@ -126,6 +131,8 @@ def watched(function: Callable[P, T], name: str = "") -> Callable[P, T]:
             ) from None
         finally:
             _THREAD.job = None
+            if job.alarmed:
+                clear_alarm()
             if shown:
                 LINE.remove(job.status)
 

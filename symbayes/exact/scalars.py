@@ -34,7 +34,6 @@ _0, _1 = fmpq(0), fmpq(1)
 _FEW_TERMS, _MANY_TERMS = 12, 32
 _ROOT_ORDER, _RADICAND_DIGITS = 100, 200
 _CANCELLING_DIGITS = 10**4
-_FACTORIALS = (sympy.factorial, sympy.gamma, sympy.binomial)
 # At a whole or half-whole argument, SymPy unrolls these by a recurrence with so many steps.
 _RECURRING = (sympy.zeta, sympy.polygamma, sympy.loggamma, sympy.uppergamma, sympy.lowergamma)
 _RECURRENCES = 1000
@@ -496,9 +495,10 @@ def evaluated(function: Any, *arguments: Expr) -> Expr:
         numbers = k.is_Rational and base.is_number
         return bool(numbers) and is_hard_root(from_sympy(base), fmpq(k.p, k.q))
 
+    counting = function is sympy.gamma or ".combinatorial." in str(function.__module__)
     if function is sympy.Pow:
         _require_short_power(*arguments)
-    elif function in _FACTORIALS and all(a.is_Rational for a in arguments):
+    elif counting and all(a.is_Rational for a in arguments):
         _require_short_power(arguments[0], arguments[-1])
     elif function in _RECURRING and any(a.is_Rational and abs(a) > _RECURRENCES for a in arguments):
         return function(*arguments, evaluate=False)

@@ -2,14 +2,17 @@
 
 import io
 import math
+import signal
 import sys
 import threading
 from itertools import count
 from types import SimpleNamespace
 
 import pytest
+import sympy
 
 from symbayes import SymbayesError, time_limit
+from symbayes.exact import alarm
 from symbayes.exact import progress as module
 from symbayes.exact.progress import Spent, as_extra, bounded, progress, spend, tick, watched
 
@@ -160,3 +163,20 @@ def test_running_out_of_stack_is_a_refusal():
 
     with pytest.raises(SymbayesError, match="nested more deeply"):
         job()
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="the timer needs Unix")
+def test_sympy_is_stopped_and_the_timer_is_given_back(monkeypatch):
+    monkeypatch.setattr(alarm, "_INTERVAL", 0.01)
+    monkeypatch.setattr(module, "_FIRST_LOOK", -1)
+
+    @watched
+    def job():
+        tick()
+        for k in count():
+            sympy.expand((sympy.Symbol("x") + k) ** 20)
+
+    with time_limit(0.05), pytest.raises(SymbayesError, match="no headway"):
+        job()
+    assert signal.getsignal(signal.SIGVTALRM) == signal.SIG_DFL
+    assert signal.getitimer(signal.ITIMER_VIRTUAL) == (0, 0)

@@ -109,10 +109,10 @@ class Worked(Integral):
         found = list(self.assumed)
         for part in self.parts:
             found += part.term.region.given
+            case = part.term.region.conditions  # what a case says itself is not assumed of all
             for stage in part.stages:
-                found += stage.move.conditions
-                inner = stage.rest.conditions if stage.rest else ()
-                found += (c for c in inner if c not in part.term.region.conditions)
+                for c in (*stage.move.conditions, *(stage.rest.conditions if stage.rest else ())):
+                    found += [c] * (not case or (c not in case and c in essential([*case, c])))
         bound = NO_SYMBOLS.union(*(term.region.variables for term in self.terms))
         free = NO_SYMBOLS.union(*(term.symbols for term in self.terms)) - bound if found else bound
         return tuple(c for c in dict.fromkeys(found) if c.symbols and c.symbols <= free)

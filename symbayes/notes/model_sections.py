@@ -167,7 +167,7 @@ def evidence(model: Model, label: Label, detail: Detail) -> Iterator[Block]:
         model.evidence.kernel,
         label,
         partial(model.evidence_steps, label),
-        model.evidence.conditions,
+        model.assumed,
     )
     yield from worked(result.derivation.steps, detail)
     if not model.parameters or len(finite_values(model)) == 1 or not is_possible(model):

@@ -228,7 +228,8 @@ def _sign_along(s: Poly, g: Generator, box: _Box) -> int | None:
         return _univariate_sign(p, lower, upper)
     if highest == 2 and min(powers) >= 0:
         a, b, c = (powers.get(k, _0) for k in (2, 1, 0))
-        return _sign(a, box) if _sign(4 * a * c - b * b, box) in (0, 1) else None
+        # Where a is 0, the discriminant says nothing of c.
+        return _common_sign([a, c], box) if _sign(4 * a * c - b * b, box) in (0, 1) else None
     return None
 
 

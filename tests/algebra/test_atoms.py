@@ -1,10 +1,16 @@
 """Events in which a slope or a factor is zero with positive probability."""
 
+import math
+import random
+from itertools import product
+
 import pytest
-from sympy import Eq, Ne, Rational, Symbol, exp, floor, symbols
+from flint import fmpq
+from sympy import Eq, Ne, Rational, Symbol, exp, floor, log, sqrt, symbols
 
 from symbayes import (
     Discrete,
+    DiscreteUniform,
     Exponential,
     Geometric,
     Mixture,
@@ -14,9 +20,11 @@ from symbayes import (
     Poisson,
     Uniform,
 )
-from symbayes.algebra.regions import Condition
-from symbayes.algebra.signs import essential
-from symbayes.exact.scalars import variable
+from symbayes.algebra.cuts import fold, slices
+from symbayes.algebra.regions import Condition, Integers, Region
+from symbayes.algebra.signs import essential, may_vanish, sign_on
+from symbayes.exact.polynomials import substitute
+from symbayes.exact.scalars import add, variable
 
 x, y, z, a = symbols("x y z a")
 X0, Y0 = exp(-1), exp(-2)  # the chances of 0
@@ -78,6 +86,53 @@ def test_a_sum_is_zero_only_where_each_part_is():
     prior = joint(Poisson(1), Poisson(2), Exponential(rate=1))
     assert_exact(prior.probability(x * z + y > 0), 1 - X0 * Y0)
     assert_exact(prior.probability(Eq(x * z, y)), X0 * Y0)
+
+
+@pytest.mark.parametrize(
+    ("function", "integral"),
+    [
+        (1 / (1 + x * y) ** 2, lambda k: Rational(1, 1 + k)),
+        (sqrt(1 + x * y), lambda k: (sqrt(1 + k) ** 3 - 1) * 2 / (3 * k) if k else 1),
+        (log(x + y), lambda k: (k + 1) * log(k + 1) - k * log(k or 1) - 1),
+    ],
+)
+def test_one_formula_for_many_values_may_fail_at_zero(function, integral):
+    result = joint(DiscreteUniform(0, 200), Uniform(0, 1)).expectation(function)
+    assert abs(result.evalf() - sum(float(integral(k)) for k in range(201)) / 201) < 1e-12
+
+
+def test_a_quadratic_whose_leading_coefficient_is_zero():
+    assert joint(PointMass(0), Poisson(2)).probability(2 * x * y**2 > 1) == 0
+
+
+def random_polynomial(rng):
+    letters = [variable(v) for v in (x, y, z)]
+    monomials = (math.prod(rng.choices(letters, k=rng.randrange(4))) for _ in range(3))
+    return add(m * rng.choice([-2, -1, 0, 1, 1]) for m in monomials)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_signs_and_cells_hold_at_every_point_of_a_grid(seed):
+    rng = random.Random(seed)
+    for _ in range(40):
+        ends = {v: sorted(rng.choices([-2, -1, 0, 0, 0, 1, 2], k=2)) for v in (x, y, z)}
+        box = Region({v: Integers(*map(fmpq, pair)) for v, pair in ends.items()})
+        relations = rng.choices([">", ">=", "=="], k=rng.choice([1, 2]))
+        region = box.where(Condition(random_polynomial(rng), r) for r in relations)
+        grid = product(*(map(fmpq, range(a, b + 1)) for a, b in ends.values()))
+        s, found, ranges = random_polynomial(rng), fold(region), slices(region, x)
+        side, vanishes = sign_on(s, region), may_vanish(s, region)
+        for point in (dict(zip(ends, values, strict=True)) for values in grid):
+
+            def holds(cell, point=point):
+                return all(c.subs(point).holds() for c in cell.facts())
+
+            inside, value = holds(region), substitute(s, point)
+            assert sum(map(holds, found)) == inside
+            assert ranges is None or sum(holds(r.along(x, axis)) for axis, r in ranges) == inside
+            if inside and side is not None:
+                assert value * side >= 0 if side else value == 0
+            assert value or vanishes or not s or not inside
 
 
 def test_densities_on_both_signs():

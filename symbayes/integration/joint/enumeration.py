@@ -4,12 +4,16 @@ import math
 from collections.abc import Iterator
 from typing import Self
 
+import sympy
+from flint import fmpq
+
 from symbayes.algebra.kernel import base_symbols
 from symbayes.algebra.regions import Points
+from symbayes.algebra.signs import coefficients_in, may_vanish
 from symbayes.algebra.terms import Term
 from symbayes.exact import limits
 from symbayes.exact.records import record
-from symbayes.exact.scalars import Symbol, variable
+from symbayes.exact.scalars import Poly, Symbol, from_sympy, symbols_of, variable
 from symbayes.integration.joint.hierarchy import Hierarchy
 from symbayes.integration.rule import JointRule
 from symbayes.integration.sums.finite import finite_points
@@ -46,7 +50,8 @@ class Enumeration(JointRule):
         # One formula for all of many values is quicker, where nothing else needs them apart.
         tied = points.symbols or term.region.conditions or term.region.simplices or keep
         smooth = len(term.region.axes) == len(finite) + 1
-        return None if len(points.values) > _MANY and smooth and not tied else cls(term, x, points)
+        shared = len(points.values) > _MANY and smooth and not tied and not _degenerates(term)
+        return None if shared else cls(term, x, points)
 
     @property
     def remainder(self) -> tuple[Term, ...]:
@@ -63,3 +68,20 @@ class Enumeration(JointRule):
             yield step(("Take each value of ", x, " in turn, with its weight."))
         else:
             yield step(("All the weight of ", x, " is at ", quoted(first), ", so put that in."))
+
+
+def _degenerates(term: Term) -> bool:
+    """Whether a sum under a root, a division or a logarithm loses a term at some of the values.
+
+    A formula for its integral may divide by that term's coefficient, or take its logarithm.
+    """
+    powers = {base: e for base, e in term.kernel.powers.items() if isinstance(base, Poly)}
+    sums = [base for base, e in powers.items() if isinstance(e, fmpq) and (e < 0 or e.q > 1)]
+    logs = (g for base in powers for g in base.generators if isinstance(g, sympy.log))
+    smooth = frozenset(x for x, axis in term.region.axes.items() if not finite_points(axis))
+    return any(
+        may_vanish(c, term.region)
+        for s in (*sums, *(from_sympy(g.args[0]) for g in logs))
+        if symbols_of(s) & smooth
+        for c in coefficients_in(s, smooth)
+    )

@@ -20,6 +20,7 @@ from symbayes.algebra.kernel import (
     product,
 )
 from symbayes.algebra.regions import Integers
+from symbayes.algebra.signs import may_vanish
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.polynomials import collect, linear
 from symbayes.exact.records import record
@@ -134,7 +135,7 @@ def _gammas(base: Base, e: Scalar, integrand: Integrand) -> dict[tuple[int, Scal
     if isinstance(base, Gamma):
         return {(1 if line[1] == 1 else -1, line[0]): n} if line[1] in (1, -1) else None
     slope = integrand.sign(line[1])
-    if n > 0 or not slope:
+    if n > 0 or not slope or may_vanish(line[1], integrand.region):
         return None
     constant = cancel(line[0] / line[1] * slope)
     return {(slope, constant + 1): n, (slope, constant): -n}  # u = Γ(u + 1)/Γ(u)

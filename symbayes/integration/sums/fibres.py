@@ -144,11 +144,13 @@ class _Series(Factor):
         return _integral(Term(self.term.kernel, region))
 
     def ball(self, at: Point) -> Ball:
-        found, stop = arb(), self.lower
+        found, stop, tiny = arb(), self.lower, arb(2) ** -balls.precision()
+        # The region may be empty, and no count of terms gives a zero any relative accuracy.
+        unseen = self._bound(self.lower).ball().abs_lower() * tiny
         while True:
             start, stop = stop, stop + 8 + (stop - self.lower) // 3
             limits.require(stop - self.lower, _MOST_FIBRES, "terms of a series", _REMEDY)
             found += sum(self._fibre(k).ball() for k in progress(range(start, stop), "terms"))
             rest = self._bound(stop).ball().abs_upper()
-            if rest <= max(found.rad(), found.abs_lower() * arb(2) ** -balls.precision()):
+            if rest <= max(found.rad(), tiny * (unseen if found.is_zero() else found.abs_lower())):
                 return found + rest.union(-rest)

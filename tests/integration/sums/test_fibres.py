@@ -29,6 +29,12 @@ def poisson(rate, j):
             lambda j: poisson(1, j) * sum(poisson(2, i) for i in range(j) if 2 * j > 3 * i),
         ),
         (
+            Poisson(1),
+            Normal(0, sd=1),
+            (t > 0) | ((k * t * (k + t) >= 1) & (k + t > 0)),  # the second part adds nothing
+            lambda j: poisson(1, j) / 2,
+        ),
+        (
             Geometric("1/2", of="trials"),
             Exponential(rate=1),
             k * t**2 > 1,

@@ -29,13 +29,13 @@ P = ParamSpec("P")
 
 _DELAY = 1.0  # seconds before anything shows
 _PERIOD = 0.1  # seconds between looks at the processor's clock, which is slow to read
-_FIRST_LOOK = 0.002
+_FIRST_LOOK = 0.002  # early, as it sets the alarm
 _LONG_LOOP = 0.5  # seconds; an endless search may be made of loops shorter than this
 _LONGEST_CALL = 3.0  # the most that one call of FLINT counts for, as its size was estimated
-_FEW = 32
+_FEW = 32  # items, which are not worth following
 _LENIENCE = 2  # times the limit, for work that its own count of operations should stop first
 _HORIZON = 360  # times the limit, which makes an hour: the longest that a loop may promise to take
-_INSTANT = ("__getattr__", "__setattr__", "__annotate_func__")
+_HOOKS = ("__getattr__", "__setattr__", "__annotate_func__")
 _processor_time = getattr(time, "thread_time", time.process_time)  # WebAssembly has only the second
 
 
@@ -54,10 +54,11 @@ class _Job:
     used = stalled = 0.0
     """Seconds of processor time: in all, and outside work of known length."""
     operations = math.inf
+    """What an extra has left."""
     loops: tuple[_Loop, ...] = ()
     bounded = ""
-    delay = 1.0
-    alarmed = False
+    """The name of the `bounded` work under way."""
+    announced = alarmed = False
     _clock: float | None = None
 
     def __init__(self, name: str) -> None:
@@ -66,9 +67,9 @@ class _Job:
 
     def status(self) -> tuple[str, int, int | None, float] | None:
         seconds = monotonic() - self.started
-        if seconds < _DELAY * self.delay:
+        if seconds < _DELAY and not self.announced:
             return None
-        loop = next((x for x in self.loops if self.used - x.used >= _LONG_LOOP * _DELAY), None)
+        loop = next((x for x in self.loops if self.used - x.used >= _LONG_LOOP), None)
         doing = loop.unit if loop else self.bounded
         title = ": ".join(filter(None, ("symbayes", self.name, doing)))
         return (title, loop.done, loop.total, seconds) if loop else (title, 0, None, seconds)
@@ -117,10 +118,10 @@ def watched(function: Callable[P, T], name: str = "") -> Callable[P, T]:
     def call(*arguments: P.args, **keywords: P.kwargs) -> T:
         if _THREAD.job is not None:
             return function(*arguments, **keywords)
-        job, shown = _Job(name or function.__name__), False
+        job = _Job(name or function.__name__)
         try:
             _THREAD.job = job
-            shown = LINE.add(job.status)
+            LINE.add(job.status)
             return function(*arguments, **keywords)
         except Spent as spent:
             raise LimitError(*spent.args) from None
@@ -133,7 +134,7 @@ def watched(function: Callable[P, T], name: str = "") -> Callable[P, T]:
             _THREAD.job = None
             if job.alarmed:
                 clear_alarm()
-            if shown:
+            if LINE.running:
                 LINE.remove(job.status)
 
     return call
@@ -143,7 +144,7 @@ def watch_methods(cls: type) -> None:
     """Make a job of each public method and cached property that a class defines."""
     for name, member in list(vars(cls).items()):
         title = cls.__name__ if name == "__init__" else name.strip("_")
-        if name.startswith("_") and (not name.endswith("__") or name in _INSTANT):
+        if name.startswith("_") and (not name.endswith("__") or name in _HOOKS):
             continue
         if isinstance(member, FunctionType):
             setattr(cls, name, watched(member, title))
@@ -177,7 +178,7 @@ def tick() -> None:
 def announce() -> None:
     """Show the job at once, before a long call of FLINT, during which no thread can run."""
     if job := _THREAD.job:
-        job.delay = 0
+        job.announced = True
         LINE.paint()
 
 

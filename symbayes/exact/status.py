@@ -38,22 +38,23 @@ class _Line:
         self._output: Any = None  # a notebook's handle on the line
         self._showing = ""
 
-    def add(self, status: Status) -> bool:
+    def add(self, status: Status) -> None:
         """Follow a call, if anyone is there to see it."""
         try:
             if not (_is_terminal(sys.stderr) or _notebook()):
-                return False
+                return
         except (TypeError, ValueError, AttributeError):  # no stream, or a closed or odd one
-            return False
+            return
         self.running.append(status)
         if not (self._painter and self._painter.is_alive()):
             self._painter = threading.Thread(target=self._keep_painting, daemon=True)
             with suppress(RuntimeError):
                 self._painter.start()
-        return True
 
     def remove(self, status: Status) -> None:
         with self._lock:
+            if status not in self.running:
+                return
             self.running.remove(status)
             if self._showing:
                 self._write("")

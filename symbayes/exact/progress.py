@@ -80,14 +80,14 @@ class _Job:
             self.alarmed = set_alarm(tick)
         passed, self._clock = now - (self._clock or now), now
         self.used += passed
-        self.stalled += min(passed, _LONGEST_CALL) / (_LENIENCE if self.bounded else 1)
+        self.stalled += min(passed, _LONGEST_CALL)
         LINE.paint()
 
     def check(self) -> None:
         """Raise if the job has stalled, or if a loop is too slow ever to end."""
         limit = _THREAD.seconds or limits.STALLED_SECONDS
-        if self.stalled > limit:
-            self._stop(f"made no headway in {limit:g} s of processor time, the limit", limit)
+        if self.stalled > (allowed := limit * (_LENIENCE if self.bounded else 1)):
+            self._stop(f"made no headway in {allowed:g} s of processor time, the limit", limit)
         for loop in self.loops:
             used = self.used - loop.used
             needed = used * (loop.total or 0) / (loop.done + 10)  # the first may be the slowest
@@ -225,7 +225,7 @@ def bounded(activity: str) -> Iterator[None]:
         yield
         job.stalled = 0
     finally:
-        job.bounded, job.stalled = before, stalled + job.stalled
+        job.bounded, job.stalled = before, stalled + job.stalled / _LENIENCE
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from symbayes.algebra.inequalities import (
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.piecewise import by_cases
 from symbayes.algebra.reduction import reduced
+from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel, factor, tidy
 from symbayes.exact.scalars import (
     Expr,
@@ -33,6 +34,7 @@ from symbayes.exact.scalars import (
 
 _MOST_NODES = 5000  # of a formula that is searched for what cancels
 _MOST_EARLIER = 4  # cases whose failure is used in simplifying the next
+_NOT_REDUCED = (sympy.Piecewise, sympy.Integral, sympy.Sum)
 _NO_VALUE = (sympy.nan, sympy.zoo)
 
 
@@ -48,13 +50,16 @@ def _shortest(formula: Expr, known: Facts) -> Expr:
     """The formula reduced, if that makes it shorter."""
     if isinstance(formula, sympy.Piecewise):
         return _possible_cases(formula, known)
-    if _size(formula)[1] > _MOST_NODES or formula.has(sympy.Piecewise, *_NO_VALUE):
+    if _size(formula)[1] > _MOST_NODES or formula.has(*_NOT_REDUCED, *_NO_VALUE):
         return formula
     calls = (
         g for g in formula.atoms(sympy.erfc, sympy.erf, sympy.log, sympy.exp) if g.free_symbols
     )
     formula = formula.xreplace({g: g.func(_shortest(g.args[0], known)) for g in calls})
-    other = _written(reduced(formula, known))
+    try:
+        other = _written(reduced(formula, known))
+    except SymbayesError:  # too long to multiply out, or not real in a case that cannot arise
+        return formula
     other = min(other, _distributed(other), key=_size)
     (new, nodes), (old, old_nodes) = _size(other), _size(formula)
     # At equal length only signs may change, or exp(−b) would give way to exp(b).

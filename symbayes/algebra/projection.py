@@ -10,6 +10,7 @@ from flint import fmpq
 
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.inequalities import (
+    FALSE,
     NEGATIVE,
     NOT_NEGATIVE,
     NOT_ZERO,
@@ -27,7 +28,7 @@ from symbayes.algebra.inequalities import (
 from symbayes.algebra.regions import Axis, Points, Region
 from symbayes.errors import UnsolvedError
 from symbayes.exact.factoring import factor
-from symbayes.exact.polynomials import derivative, linear
+from symbayes.exact.polynomials import coefficients, derivative, linear
 from symbayes.exact.scalars import (
     Monomial,
     Scalar,
@@ -175,18 +176,32 @@ class _Elimination:
         if first.symbols == {x} and not any(cell.conditions for cell in cut):
             return some(self._without(others, x, cell.axes[x], facts) for cell in cut)
         slope = factor(derivative(first.scalar, x))[1]
-        turns = any(x in f.free_symbols and facts.signs(f) not in _SIGNS for f in slope)
-        if turns or len(curved) > 1 or axis.discrete or not all(ends.values()):
+        turns = [f for f in slope if x in f.free_symbols and facts.signs(f) not in _SIGNS]
+        if len(curved) > 1 or axis.discrete or (turns and not linear(turns[0], x)):
             raise UnsolvedError(f"{x} cannot be eliminated.")
+        if turns:
+            halves = (Sign(turns[0], side) for side in (NEGATIVE, POSITIVE))
+            return some(self._without([*case, h], x, axis, facts.given(h)) for h in halves)
         # A monotone part holds somewhere if it holds at the tightest end on either side.
         strict = Sign(first.condition.scalar, POSITIVE)
         found = [_vanishes(first.scalar, x)] if first.signs & ZERO else []
         for side, lines in ends.items():
+            found += [] if lines else [_eventually(strict.scalar, x, -1 if side == POSITIVE else 1)]
             places = [-a / b for a, b in lines]
             for place in places:
                 gaps = (Sign(place - other, side | ZERO) for other in places)
                 found.append(every((*gaps, strict.subs({x: place}))))
         return every((*kept, some(found)))
+
+
+def _eventually(s: Scalar, x: Symbol, direction: int) -> Statement:
+    """That a polynomial is above 0 as x goes to infinity, or to minus infinity."""
+    if (powers := coefficients(s, x)) is None:
+        raise UnsolvedError(f"{x} cannot be eliminated.")
+    found: Statement = FALSE
+    for k, c in sorted(powers.items()):
+        found = some((Sign(c * direction ** (k % 2), POSITIVE), every((Sign(c, ZERO), found))))
+    return found
 
 
 def _vanishes(s: Scalar, x: Symbol) -> Statement:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence, Set
 
 from symbayes.algebra.cells import independent_groups
-from symbayes.algebra.kernel import Kernel, Total, as_kernel, product
-from symbayes.algebra.regions import Axis
+from symbayes.algebra.factors import Indicator
+from symbayes.algebra.kernel import ONE, Kernel, Total, as_kernel, product
+from symbayes.algebra.regions import Axis, Condition, Integers
 from symbayes.algebra.terms import Term
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.line import Line
-from symbayes.distributions.requirements import Requirement
+from symbayes.distributions.requirements import Requirement, of_sample
 from symbayes.errors import InputError
 from symbayes.exact.grids import Grid, snapped_datum
 from symbayes.exact.reading import place
@@ -27,6 +28,7 @@ def likelihood_of_terms(
 ) -> Likelihood:
     """Π p(x)^count. A value on which a spike sits counts by its probability, not its density."""
     plain: list[Kernel] = []
+    support: list[Condition] = []
     for value, count in sample.items:
         point = snapped_datum(value, grids)
         worked = line.at(point) if line.discrete else None
@@ -38,9 +40,16 @@ def likelihood_of_terms(
                 f"Observation {place(index)} is {value}, which this distribution cannot produce. "
                 "Check the data, or choose a sampling model that allows that value."
             )
-        plain.append(_merged(worked.value) ** count)
+        gates = [base for base in worked.value.powers if isinstance(base, Indicator)]
+        support += (c for gate in gates for c in gate.conditions)
+        plain.append(_merged(worked.value.rewritten((gate, ONE) for gate in gates)) ** count)
     terms = (Term(product(plain)),)
-    return Likelihood(terms, (Source(parameters, sample=sample),), requirements=requirements)
+    needs = requirements + of_sample(
+        sample, whole=all(isinstance(t.region.axes[line.x], Integers) for t in line.terms)
+    )
+    return Likelihood(
+        terms, (Source(parameters, sample=sample),), tuple(dict.fromkeys(support)), needs
+    )
 
 
 def _merged(height: Kernel) -> Kernel:

@@ -25,6 +25,7 @@ from symbayes.errors import InputError
 from symbayes.exact.polynomials import coefficients, split, substitute
 from symbayes.exact.reading import shown
 from symbayes.exact.records import compared
+from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import (
     PI,
     Poly,
@@ -82,6 +83,14 @@ def counting(what: str, *counts: Scalar, least: int = 0) -> tuple[Requirement, .
     """That the symbolic ones among some counts are whole numbers, from the `least` up."""
     demand = f"{what} must be a whole number, {least} or more"
     return tuple(Requirement(n - least, ">=", demand, whole=True) for n in counts if symbols_of(n))
+
+
+def of_sample(sample: Sample, *, whole: bool) -> tuple[Requirement, ...]:
+    """Of symbolic data, that frequencies count, and values may have to be `whole`."""
+    if not sample.symbols:
+        return ()
+    values = whole_numbers("An observed count", *sample.irrational) if whole else ()
+    return counting("A frequency", *(count for _, count in sample.items)) + values
 
 
 def covered(arguments: Iterable[Scalar], symbols: frozenset[Symbol]) -> tuple[Requirement, ...]:

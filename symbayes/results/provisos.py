@@ -220,11 +220,8 @@ def _alive(kernel: Kernel) -> Statement:
 def _in_each_case(formula: Expr, test: Callable[[Expr], Statement]) -> Statement:
     """That the branch which is taken passes a test."""
     if not isinstance(formula, sympy.Piecewise):
-        return (
-            FALSE
-            if formula.has(sympy.nan, sympy.zoo) and not formula.has(sympy.Piecewise)
-            else test(formula)
-        )
+        void = formula.has(sympy.nan, sympy.zoo) and not formula.has(sympy.Piecewise)
+        return FALSE if void else test(formula)
     found: list[Statement] = []
     earlier: list[Statement] = []
     for value, condition in formula.args:

@@ -68,6 +68,10 @@ def success(chance, priors):
     return Model(Bernoulli(chance).likelihood(1), priors)
 
 
+def alone(sampling, data):
+    return Model(sampling.likelihood(data), {}).marginal_likelihood()
+
+
 def first_of(models, odds):
     return compare(models, odds).probability(models[0])
 
@@ -144,6 +148,9 @@ PROBLEMS = [
     lambda a, b: Density(exp(-a * x), (x, 0, 1)).cdf(b),
     lambda a: Density(exp(a * x), (x, 0, 1)).variance(),
     lambda a: Density(1 + a * x, (x, -1, 1)).mean(),
+    lambda a: Density(1 + a * x**2, (x, -1, 1)).variance(),
+    lambda a: success(a * x * (1 - x), {x: Uniform(0, 1)}).marginal_likelihood(),
+    lambda a, b: Model(a + b * x + x**2, {x: Exponential(rate=1)}).marginal_likelihood(),
     lambda a, b: Density(x, (x, a, b)).mean(),
     lambda b, k: Uniform(1, b).expectation(x**k),
     lambda b: Uniform(1, b).expectation(1 / x),
@@ -196,6 +203,9 @@ PROBLEMS = [
     lambda a, b: Model(x**a * (1 - x) ** b, {x: Uniform(0, 1)}).posterior().mean(),
     lambda a, b: Model(exp(-a * x), {x: Exponential(rate=b)}).marginal_likelihood(),
     lambda a, b: model(Exponential(rate=x), [a], Improper(x**b, (x, 0, oo))).posterior().mean(),
+    lambda a, b: alone(Exponential(rate=a).truncate(None, b), [1]),
+    lambda a, b: alone(Density(exp(a * y), (y, 0, 1)), [b]),
+    lambda k: alone(Poisson(2).truncate(1, None), [k]),
     # Conjugate pairs, comparisons, likelihoods and arithmetic
     lambda n, k, a: trials(n, k, Beta(a, 2)).marginal_likelihood(),
     lambda n, k, a: trials(n, k, Beta(a, 1)).posterior().mode(),

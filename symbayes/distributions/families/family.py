@@ -15,7 +15,7 @@ from symbayes.distributions.catalogue import Catalogued, family_name
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.naming import Form
-from symbayes.distributions.requirements import Requirement, counting, covered, whole_numbers
+from symbayes.distributions.requirements import Requirement, covered, of_sample
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.lazy import cached_property
 from symbayes.exact.reading import place, read_scalar, require_distinct_names, shown
@@ -123,11 +123,7 @@ class Family(Distribution, Catalogued):
         support = tuple(self._support_conditions(sample))
         source = Source(self.parameters, self.named, sample)
         terms = self.pieces(sample) if sample else (Term(ONE),)
-        needs = self.requirements
-        if sample.symbols:
-            needs += counting("A count", *(count for _, count in sample.items))
-            if self.discrete:
-                needs += whole_numbers(f"An observation of {self.named.family}", *sample.irrational)
+        needs = self.requirements + of_sample(sample, whole=self.discrete)
         return Likelihood(terms, (source,), support, needs)
 
     def _support_conditions(self, sample: Sample) -> Iterator[Condition]:

@@ -915,7 +915,8 @@ def products(rng):
 
     def excuse(refusal):
         if isinstance(refusal, UnsolvedError):
-            return too_hard(refusal) and not is_elementary(laws, event)
+            empty = "it is zero" in str(refusal) and not expected > 0
+            return (too_hard(refusal) or empty) and not is_elementary(laws, event)
         if "neither true nor false" in str(refusal):
             return undefined > 0
         return isinstance(refusal, InputError) and "probability zero" in str(refusal) and error > 1
@@ -989,7 +990,7 @@ def trial(case, begin=lambda: None):
     return "right" if verdict else "beyond the oracle"
 
 
-@pytest.mark.parametrize("seed", [*range(1281, 1312), 20104, 42171])
+@pytest.mark.parametrize("seed", [*range(1281, 1312), 4053, 6229, 20104, 42171])
 def test_a_random_model(seed):
     case = draw(seed)
     print(case.source)

@@ -18,7 +18,7 @@ from symbayes.algebra.regions import (
     Relation,
     whole_number,
 )
-from symbayes.algebra.signs import coefficients_in, may_vanish, sign_on
+from symbayes.algebra.signs import coefficients_in, may_vanish, sign_on, without_last_shares
 from symbayes.exact import balls, limits
 from symbayes.exact.factoring import cancel, factor, real_roots
 from symbayes.exact.polynomials import linear
@@ -67,9 +67,9 @@ def _impose(region: Region, condition: Condition) -> list[Region]:
         return [region] if condition.holds() else []
     x = next(iter(symbols))
     if len(symbols) == 1 and x in region.axes and not any(x in s for s in region.simplices):
-        axes = _cut(region.axes[x], x, condition)
-        if axes is not None:
-            return [region.along(x, axis) for axis in axes]
+        runs = _cut(region.axes[x], x, condition)
+        if runs is not None:
+            return [region.along(x, axis) for axis in runs]
     side = sign_on(condition.scalar, region)
     if side == 0 or (side is not None and condition.accepts(side) == condition.accepts(0)):
         return [region] if condition.accepts(side) else []
@@ -88,7 +88,8 @@ def _impose(region: Region, condition: Condition) -> list[Region]:
     if list(powers.values()) != [1]:
         return _impose_product(region, balls.sign(scale), list(powers.items()), condition.relation)
     (f,) = powers
-    if equation and thin and (parts := coefficients_in(f, smooth)) != [f]:
+    parts = coefficients_in(without_last_shares(f, region), smooth) if equation and thin else [f]
+    if parts != [f]:
         # A polynomial is zero with any weight only where all its coefficients are.
         return _impose_all(region, [Condition(c, "==") for c in parts])
     plain = Condition(f * balls.sign(scale), condition.relation)
@@ -101,7 +102,8 @@ def _impose_product(
     """The cells where sign × Π f^k meets a relation, by the sign of one factor after another."""
     powers = sorted(powers, key=lambda pair: (pair[1] % 2, len(pair[0].free_symbols)))
     last = powers.pop()[0] if powers and powers[-1][1] % 2 else fmpq(1)
-    found, open_cells = [], [(sign, region)]
+    found: list[Region] = []
+    open_cells = [(sign, region)]
     for f, k in powers:
         split = [(s * side ** abs(k), c) for s, cell in open_cells for side, c in _by_sign(f, cell)]
         found += (cell for side, cell in split if side == 0 and relation != ">")
@@ -266,7 +268,10 @@ def is_whole(s: Scalar, region: Region) -> bool:
     return all(
         as_integer(c) is not None
         and all(
-            isinstance(g, Symbol) and k > 0 and isinstance(region.axes.get(g, Integers()), Integers)
+            not isinstance(g, Poly)
+            and g.is_Symbol
+            and k > 0
+            and isinstance(region.axes.get(g, Integers()), Integers)
             for g, k in monomial
         )
         for monomial, c in terms_of(s).items()

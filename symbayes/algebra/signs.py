@@ -10,8 +10,8 @@ from flint import arb, fmpq, fmpq_poly
 from symbayes.algebra.regions import Condition, Range, Region, assumed_range
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls, limits
-from symbayes.exact.factoring import degree, factor, real_root_balls
-from symbayes.exact.polynomials import collect
+from symbayes.exact.factoring import cancel, degree, factor, real_root_balls
+from symbayes.exact.polynomials import collect, substitute
 from symbayes.exact.scalars import (
     Generator,
     Poly,
@@ -86,9 +86,17 @@ def may_vanish(s: Scalar, region: Region, *, free: bool = False) -> bool:
 
     With `free`, the values of symbols that have no axis count as well.
     """
-    axes = region.axes
+    axes, s = region.axes, without_last_shares(s, region)
     fixed = frozenset(x for x in symbols_of(s) if (axes[x].discrete if x in axes else free))
-    return bool(fixed) and any(_may_vanish(f, fixed, region) for f in factor(s)[1])
+    return any(_may_vanish(f, fixed, region) for f in factor(s)[1]) if fixed else not s
+
+
+def without_last_shares(s: Scalar, region: Region) -> Scalar:
+    """The same function in variables that are free to move, which shares of 1 are not."""
+    for *others, last in region.simplices:
+        if symbols_of(s) >= {*others, last}:
+            s = substitute(s, {last: 1 - add(map(variable, others))})
+    return cancel(s) if region.simplices else s
 
 
 def _may_vanish(f: Poly, fixed: frozenset[Symbol], region: Region) -> bool:

@@ -106,10 +106,10 @@ def _singularities(expr: Expr) -> Iterator[tuple[Boolean, Expr | None]]:
     inner = expr.args[0]
     if isinstance(expr, sympy.log):
         yield inner <= 0, expr
-    elif expr.is_Pow and expr.exp.is_number:
-        if expr.exp.is_negative:
-            yield sympy.Eq(inner, 0), None
-        if not expr.exp.is_integer:
+    elif expr.is_Pow:
+        if not expr.exp.is_nonnegative:
+            yield sympy.Eq(inner, 0) & (expr.exp < 0), None
+        if expr.exp.is_number and not expr.exp.is_integer:
             yield inner < 0, None
 
 

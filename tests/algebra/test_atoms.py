@@ -9,6 +9,7 @@ from flint import fmpq
 from sympy import Eq, Ne, Rational, Symbol, exp, floor, log, sqrt, symbols
 
 from symbayes import (
+    Dirichlet,
     Discrete,
     DiscreteUniform,
     Exponential,
@@ -133,6 +134,13 @@ def test_signs_and_cells_hold_at_every_point_of_a_grid(seed):
             if inside and side is not None:
                 assert value * side >= 0 if side else value == 0
             assert value or vanishes or not s or not inside
+
+
+def test_shares_that_total_one_are_not_free_to_move():
+    prior = Model(1, {(x, y, z): Dirichlet([1, 2, 3]), a: Discrete([0, 1, 2])}).prior()
+    assert prior.probability(Ne(x + y + z, 1)) == 0
+    assert prior.probability(Eq(a * x + y + z, 1)) == Rational(1, 3)
+    assert prior.probability(x * (x + y + z - 1) > 0) == 0
 
 
 def test_densities_on_both_signs():

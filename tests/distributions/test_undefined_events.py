@@ -56,6 +56,12 @@ def test_a_side_that_is_not_real(event):
     assert Uniform(-1, 3).probability((x >= 0) & event) == Rational(1, 2)
 
 
+def test_zero_to_a_power():
+    assert MODEL.prior().probability(x**y >= 1) == Rational(7, 9)
+    with pytest.raises(ValueError, match=REFUSAL):
+        MODEL.prior().probability(x**-y >= 1)
+
+
 def test_the_logarithm_of_zero_is_below_any_number():
     assert SMALL.probability(log(x) < 0) == Rational(1, 3)
 

@@ -21,6 +21,7 @@ from symbayes.algebra.terms import Term, times
 from symbayes.errors import DivergenceError, UnsolvedError
 from symbayes.exact import limits
 from symbayes.exact.polynomials import linear
+from symbayes.exact.progress import progress
 from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
@@ -160,7 +161,7 @@ class _Search:
 
     def integrate(self, terms: tuple[Term, ...], effort: Effort) -> Worked:
         parts: list[Part] = []
-        for term in terms:
+        for term in progress(terms, "pieces"):
             for cell in cells(term):  # a generator would add a frame for each variable of a chain
                 parts.append(self._part(cell, effort))
         return Worked(terms, total(part.value for part in parts), tuple(parts))

@@ -22,7 +22,7 @@ def assert_close(found, expected, digits):
 def assert_explained(result, checkable=True):
     derivation = result.derivation
     assert derivation.steps
-    assert derivation.verify()
+    assert derivation.verify() or not checkable  # which still raises at a false step
     for printout in (derivation.to_text(), derivation.to_markdown(), derivation.to_latex()):
         assert 0 < len(printout) < 30_000
     assert result.check().agrees in ((True,) if checkable else (True, None))

@@ -96,13 +96,13 @@ def conclusion(variables: Sequence[Symbol], terms: Sequence[Term], role: str) ->
     yield density_step(so(form.description()), variables, terms, role, form.usual(variables))
 
 
-def _eliminations(moves: Sequence[Move]) -> Iterator[Step]:
+def _eliminations(moves: Sequence[Move], keep: Sequence[Symbol]) -> Iterator[Step]:
     """No later question goes back to the joint distribution, so every move makes its claims."""
     steps = [s for move in moves[:_MOST_MOVES] for s in move_steps(move)]
     if len(moves) > _MOST_MOVES:
         steps.append(step(f"The other {len(moves) - _MOST_MOVES} integrals go the same way."))
     unsaid = (m for i, m in enumerate(moves) if i >= _MOST_MOVES or m.variable is None)
-    claims = tuple(claim for move in unsaid for claim in move_claims(move))
+    claims = tuple(claim for move in unsaid for claim in move_claims(move, keep))
     yield from steps[:-1]
     yield from (citing(replace(s, claims=s.claims + claims), steps) for s in steps[-1:])
 
@@ -116,7 +116,7 @@ def marginal_steps(
 ) -> Iterator[Step]:
     yield from joint()
     yield step(("For the distribution of ", *names(variables), " alone, integrate out the rest."))
-    yield from _eliminations(moves)
+    yield from _eliminations(moves, variables)
     yield from conclusion(variables, terms, role)
 
 
@@ -136,7 +136,7 @@ def predictive_steps(
         ),
         detail="brief",
     )
-    yield from _eliminations(moves)
+    yield from _eliminations(moves, variables)
     yield from conclusion(variables, terms, role)
 
 

@@ -1,6 +1,6 @@
 """The steps of a worked integral: each rule's own, joined by the arithmetic between them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -10,9 +10,9 @@ from symbayes.algebra.cuts import slices
 from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.factors import Integral
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel
-from symbayes.algebra.regions import Region
+from symbayes.algebra.regions import Axis, Points, Region, whole_number
 from symbayes.algebra.terms import Term
-from symbayes.exact.scalars import variable
+from symbayes.exact.scalars import Symbol, variable
 from symbayes.integration.engine import Move, Part, Stage, Worked
 from symbayes.integration.rule import Integrand
 from symbayes.integration.wording import listed, scaled, table_rows
@@ -195,16 +195,31 @@ def move_steps(move: Move) -> Iterator[Step]:
         yield from (replace(s, assuming=s.assuming + facts) for s in steps)
 
 
-def move_claims(move: Move) -> Iterator[Equation]:
+def move_claims(move: Move, keep: Sequence[Symbol]) -> Iterator[Equation]:
     """What a move amounts to, for the verifier, where its steps are not all printed."""
     pieces = zip(move.solutions, _fixed_regions(move), _questions(move), strict=False)
     for solution, region, posed in pieces:
         known = region.facts() + solution.conditions
         if posed is None:
-            left = scaled(move.factor, show_integral(move.remainder or ()))
-            yield Equation((show_integral([move.term]), left), assuming=known)
+            tied = {x for shares in move.term.region.simplices for x in shares}
+            axes = {x: a for x, a in move.term.region.axes.items() if x in keep and x not in tied}
+            fixed = {x: axis for x, axis in axes.items() if not isinstance(axis, Points)}
+            known += tuple(whole_number(variable(x)) for x in fixed if fixed[x].discrete)
+            before, after = (
+                show_integral([_given(term, fixed) for term in terms])
+                for terms in ([move.term], move.remainder or ())
+            )
+            yield Equation((before, scaled(move.factor, after)), assuming=known)
         else:
             yield Equation((posed, show_value(solution.value)), assuming=known)
+
+
+def _given(term: Term, fixed: Mapping[Symbol, Axis]) -> Term:
+    """A term as a function of some of its variables, which is zero off their axes."""
+    axes = term.region.axes
+    inside = Region({x: axes[x] for x in fixed if x in axes}).facts()
+    others = {x: axis for x, axis in axes.items() if x not in fixed}
+    return Term(term.kernel, replace(term.region.where(inside), axes=others))
 
 
 def _questions(move: Move) -> list[Node | None]:

@@ -101,5 +101,5 @@ def test_a_long_fraction_is_visibly_abbreviated():
 
 
 def test_a_symbolic_result_has_no_digits():
-    with pytest.raises(TypeError, match="depends on a"):
+    with pytest.raises(TypeError, match="formula in a"):
         float(Beta(a, 2).mean())

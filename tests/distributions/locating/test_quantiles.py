@@ -121,5 +121,5 @@ def test_a_root_is_a_sympy_number():
 def test_refusals():
     with pytest.raises(InputError, match="no upper end"):
         sb.Poisson(3).quantile(1)
-    with pytest.raises(InputTypeError, match="Give a, b a value"):
+    with pytest.raises(InputTypeError, match="Put a number in place of a, b"):
         sb.Beta(a, b).median()

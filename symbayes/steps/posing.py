@@ -94,6 +94,8 @@ def _nested(body: Node, region: Region) -> Node:
                 ]
             )
     axes, conditions = dict(region.axes), list(region.conditions)
+    if not conditions:  # sums go outside, as the integrals may then separate
+        axes = dict(sorted(axes.items(), key=lambda item: not item[1].discrete))
     for *shares, last in region.simplices:
         left: Scalar = fmpq(1)
         for share in shares:

@@ -19,6 +19,7 @@ Sample = dict[Variable, fmpq]
 
 _TRIES = 60
 _WHOLE = [fmpq(k) for k in range(2, 10)]
+_FEW = [fmpq(k) for k in range(3)]  # for counts that must share a small total
 _SMALL = [fmpq(k, 64) for k in range(21, 58, 2)]
 _LARGE = [fmpq(k, 16) for k in range(19, 120, 2)]
 
@@ -35,7 +36,7 @@ def samples(
     m = Arithmetic(Run(EFFORTS[0], Budget()), floats=True, tolerance=EFFORTS[0].tolerances[0])
     generator = random.Random(0)
     order = sorted(symbols, key=lambda v: symbols[v].name)
-    seen = []
+    seen: list[Sample] = []
     for attempt in range(_TRIES if order else 1):
         sample: Sample = {}
         for v in order:
@@ -43,7 +44,8 @@ def samples(
             counted = bool(x.is_integer or x in whole)
             tests = [c for c in conditions if v in c.variables and c.variables <= {v, *sample}]
             kind = attempt if attempt < 2 else generator.randrange(2)
-            usual = _WHOLE if counted else (_LARGE, _SMALL)[kind]
+            counts = _WHOLE if seen or attempt < _TRIES // 2 else _FEW
+            usual = counts if counted else (_LARGE, _SMALL)[kind]
             at = {u: m.rational(q) for u, q in sample.items()}
             candidates = _candidates(v, generator.sample(usual, 3), tests, at, m, counted)
             value = next(

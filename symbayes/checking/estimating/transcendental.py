@@ -91,6 +91,8 @@ class Applied(Formula):
                 return m.scaled(_nudged(quick, given, m.eps))
             precise.spend(20)
             if any(abs(x) > _LARGE for x, _ in given):
+                if self.name in ("sin", "cos"):
+                    return 0, 0, 1
                 if self.name not in _LEVEL_OFF:
                     raise OverflowError(f"an argument of {self.name} is too large")
                 given = [(m.real(_LARGE if x > 0 else -_LARGE), _LARGE / 2) for x, _ in given]

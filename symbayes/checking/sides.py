@@ -130,12 +130,7 @@ def _new_formula(node: tree.Node, reader: Translator) -> Formula:
             return fm.minus(at_upper, at_lower)
         case tree.Integral(body, symbol, lower, upper) | tree.Summation(body, symbol, lower, upper):
             if _is_upward(node):
-                found = _signs_in_a_row(node, reader)
-                if found.dimensions > 2 and isinstance(node, tree.Summation):
-                    # With the count fixed, the integrals inside may separate.
-                    apart = _signs_in_a_row(replace(node, body=tree.Group(body)), reader)
-                    return min(found, apart, key=lambda formula: formula.dimensions)
-                return found
+                return _signs_in_a_row(node, reader)
             return fm.times(fm.MINUS_ONE, read(type(node)(body, symbol, upper, lower)))
     raise NoEstimate(f"{describe(node)} has no value")
 

@@ -38,14 +38,24 @@ def _separated(powers: Powers) -> Powers:
     """The factors, with exp(u + v) as exp(u)·exp(v) where u and v hold different variables."""
     found: list[tuple[Formula, Formula]] = []
     for base, e in powers:
-        if type(base) is Exponential and isinstance(base.parts[0], Sum):
+        if type(base) is Exponential and isinstance(exponent := _distributed(base.parts[0]), Sum):
             groups: dict[frozenset[Variable], list[tuple[fmpq, Formula]]] = {}
-            for term in base.parts[0].terms:
+            for term in exponent.terms:
                 groups.setdefault(term[1].variables, []).append(term)
             found += [(Exponential(Sum(terms)), e) for terms in groups.values()]
         else:
             found.append((base, e))
     return found
+
+
+def _distributed(f: Formula) -> Formula:
+    """t(x + y + z) as tx + ty + tz, for a sum of three variables or more."""
+    powers = powers_of(f)
+    for i, (base, e) in enumerate(powers):
+        if isinstance(base, Sum) and whole(e) == 1 and len(base.variables) > 2:
+            rest = product([*powers[:i], *powers[i + 1 :]])
+            return f if base is f else Sum([(c, times(term, rest)) for c, term in base.terms])
+    return f
 
 
 def _mixture(body: Formula, axes: Axes) -> list[Formula]:

@@ -148,7 +148,11 @@ class _Proof:
             if (equivalent := _standardised(g, move)) is not None:
                 return self.total(equivalent)
         enough = None
-        for bound in (*_triangle(g, p), *(b for move in moves for b in _by_variance(g, move))):
+        for summands in _triangle(g, p):
+            with suppress(UnsolvedError, LimitError):
+                if self.follows(enough := self._of_sum(summands)):
+                    return ()
+        for bound in (b for move in moves for b in _by_variance(g, move)):
             with suppress(*_FAILURES):
                 if self.follows(enough := self.total(bound)):
                     return ()
@@ -158,6 +162,23 @@ class _Proof:
             if enough is None:
                 raise
             return enough
+
+    def _of_sum(self, summands: Bound) -> Conditions:
+        """A sum diverges if just one summand does. Two that diverge may cancel."""
+        needs: Conditions = ()
+        infinite = None
+        for summand in summands:
+            try:
+                needs += self.total([summand])
+            except DivergenceError as error:
+                if infinite:
+                    raise UnsolvedError from None
+                infinite = error
+        if infinite is None:
+            return needs
+        # A free symbol could make the summand that diverges 0.
+        free = any(g.symbols - p.region.variables for g, p in summands)
+        raise UnsolvedError if free or not self.follows(needs) else infinite
 
     def _by_sign(self, g: Kernel, p: Term) -> Conditions:
         """Integrate |g| p itself, with a term for each sign of each factor."""

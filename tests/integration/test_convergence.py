@@ -165,3 +165,14 @@ def test_the_conditions_say_when_it_exists(quantity, priors, exists, does_not):
 def test_a_conditional_or_principal_value_is_no_expectation(distribution, quantity):
     with pytest.raises((DivergenceError, UnsolvedError)):
         distribution.expectation(quantity)
+
+
+def test_a_sum_with_one_divergent_summand_has_no_expectation():
+    priors = {s: HALF_CAUCHY, m: NORMAL, y: Uniform(m - s, m + s)}
+    with pytest.raises(DivergenceError, match="in absolute value"):
+        expectation(m * y + 1, priors)
+
+
+def test_two_divergent_summands_may_cancel():
+    priors = {x: Cauchy(0, 1), s: UNIT, y: Uniform(x - s, x + s)}
+    assert expectation(y - x + 1, priors).value == 1

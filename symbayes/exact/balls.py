@@ -106,6 +106,12 @@ def _method(name: str) -> Callable[[Ball], Ball]:
     return lambda x: getattr(x, name)()
 
 
+def _erfc(x: Ball) -> Ball:
+    """From the ends of a real ball, as Arb's own bound on a radius swamps a far tail."""
+    far = isinstance(x, arb) and x > 100
+    return x.lower().erfc().union(x.upper().erfc()) if far else x.erfc()
+
+
 def _polygamma(n: arb, x: Ball) -> Ball:
     value = acb(x).polygamma(n)
     return value.real if isinstance(x, arb) else value
@@ -125,10 +131,11 @@ def _beta_between(a: Ball, b: Ball, x: Ball, y: Ball) -> Ball:
     return y.beta_lower(a, b, regularized=True) - x.beta_lower(a, b, regularized=True)
 
 
-_MEROMORPHIC = "exp sin cos tan cot sec csc sinh cosh tanh coth sech sinc erf erfc gamma"
+_MEROMORPHIC = "exp sin cos tan cot sec csc sinh cosh tanh coth sech sinc erf gamma"
 _FUNCTIONS: dict[str, Callable[..., Ball]] = {
     **{name: _method(name) for name in _MEROMORPHIC.split()},
     "log": log,
+    "erfc": _erfc,
     "atan": _real_only("atan", lambda z: not z.real.contains(0) or abs(z.imag) < 1),
     "asinh": _real_only("asinh", lambda z: not z.real.contains(0) or abs(z.imag) < 1),
     "asin": _real_only("asin", lambda z: abs(z.real) < 1),

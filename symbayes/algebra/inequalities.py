@@ -358,7 +358,8 @@ class Facts:
         if all(isinstance(g, sympy.erfc) for g in f.generators) and degree(f) == 1:
             if all(len(monomial) == 1 and abs(c) == 1 for monomial, c in f.terms.items()):
                 return add(-c * k * from_sympy(g.args[0]) for m, c in f.terms.items() for g, k in m)
-            return None
+            limit = f.terms.get(frozenset(), fmpq())  # erfc is below 2
+            return limit if abs(limit) >= 2 * abs(sum(f.terms.values()) - limit) else None
         logs: dict[Generator, Scalar] = {}
         for g in f.generators:
             if isinstance(g, Poly) or not (g.is_Pow or isinstance(g, sympy.exp)) or is_radical(g):

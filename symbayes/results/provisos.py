@@ -7,6 +7,7 @@ a value.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import field
 from typing import TypeAlias
 
 import sympy
@@ -36,17 +37,18 @@ from symbayes.algebra.inequalities import (
 from symbayes.algebra.kernel import Factor, Gamma, Kernel, Total, as_kernel, power, product
 from symbayes.algebra.projection import somewhere, ties
 from symbayes.algebra.reduction import reduced
-from symbayes.algebra.regions import Condition, Region
+from symbayes.algebra.regions import EVERYWHERE, Condition, Region
 from symbayes.algebra.terms import Term
 from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import factor
 from symbayes.exact.lazy import cached_property
-from symbayes.exact.records import record
+from symbayes.exact.records import compared, record
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Expr,
     Poly,
     Scalar,
+    Symbol,
     as_integer,
     from_sympy,
     symbols_of,
@@ -65,7 +67,15 @@ class Throughout:
     region: Region
 
 
-Premise: TypeAlias = Condition | Throughout | Kernel
+@compared
+class Under:
+    """A kernel under the integral over a region."""
+
+    kernel: Kernel
+    region: Region = field(hash=False)
+
+
+Premise: TypeAlias = Condition | Throughout | Under | Kernel
 """What a problem needs of its symbols. A kernel is a density, and needs its normalisers."""
 
 
@@ -77,22 +87,37 @@ class Provisos:
     premises: tuple[Premise, ...]
 
     @cached_property
-    def _divisors(self) -> dict[Kernel, bool]:
+    def _divisors(self) -> dict[Under, bool]:
         """What the question divides by, and for each whether it cannot be negative."""
-        return _divisors(self.kernel, (p for p in self.premises if isinstance(p, Kernel)))
+        densities = [p for p in self.premises if isinstance(p, Under)]
+        densities += (Under(p, EVERYWHERE) for p in self.premises if isinstance(p, Kernel))
+        return _divisors(self.kernel, densities)
 
     @cached_property
     def _valid(self) -> Statement:
         if not self.premises and not self.kernel.symbols:
             return TRUE
-        integrals = (b for k in self._divisors for b in k.powers if isinstance(b, Worked))
-        plain = [c for c in self.premises if isinstance(c, Condition)]
-        plain += (c for integral in integrals for c in integral.conditions)
-        found = Facts().simplified(every(map(Sign.of, plain)))
+        needs = [p for p in self.premises if isinstance(p, Condition | Throughout)]
+        needs += (
+            c if c.symbols.isdisjoint(d.region.variables) else Throughout(c, d.region)
+            for d in self._divisors
+            for integral in d.kernel.powers
+            if isinstance(integral, Worked)
+            for c in integral.conditions
+        )
+        found = Facts().simplified(every(Sign.of(c) for c in needs if isinstance(c, Condition)))
         facts = Facts().given(found)
-        ranges = [_throughout(p, facts) for p in self.premises if isinstance(p, Throughout)]
-        facts = facts.given(*(ranges := list(map(facts.simplified, ranges))))
-        divisors = [_not_zero(k, facts, unsigned) for k, unsigned in self._divisors.items()]
+        ranges = [
+            facts.simplified(_throughout(Sign.of(p.condition), p.region, facts))
+            for p in needs
+            if isinstance(p, Throughout)
+        ]
+        facts = facts.given(*ranges)
+        divisors = [
+            _throughout(part, d.region, facts) if part.symbols & d.region.variables else part
+            for d, unsigned in self._divisors.items()
+            for part in parts_of(_not_zero(d.kernel, facts, unsigned))
+        ]
         return Facts().simplified(every((found, *ranges, *divisors)))
 
     @cached_property
@@ -111,7 +136,7 @@ class Provisos:
         if self.kernel.flat.symbols:
             known = self.known
             # A divisor is not 0 in a valid problem, so neither is any factor of its formula.
-            divisors = [_formula(k, known) for k in self._divisors]
+            divisors = [_formula(d.kernel, known) for d in self._divisors]
             safe = (Sign(f, NOT_ZERO) for formula in divisors for f in _factors(formula, known))
             formula = self.formula if _is_short(self.kernel) else _formula(self.kernel, known)
             defined = known.given(*safe).simplified(_defined(formula))
@@ -132,39 +157,39 @@ def _formula(kernel: Kernel, facts: Facts) -> Expr:
     return expression(kernel, facts)
 
 
-def _divisors(value: Kernel, densities: Iterable[Kernel]) -> dict[Kernel, bool]:
+def _divisors(value: Kernel, densities: Iterable[Under]) -> dict[Under, bool]:
     """What a value divides by and what normalises densities, each with whether it is the latter."""
-    found: dict[Kernel, bool] = {}
+    found: dict[Under, bool] = {}
     seen: set[Factor] = set()
-    waiting = [(value, False), *((density, True) for density in densities)]
+    waiting = [(value, False, EVERYWHERE), *((t.kernel, True, t.region) for t in densities)]
     while waiting:
-        kernel, normalises = waiting.pop()
+        kernel, normalises, region = waiting.pop()
         for base, e in kernel.powers.items():
             divisor = as_kernel(base)
             symbolic = (
                 _symbols_posed(base)
                 if isinstance(base, Worked)
-                else not normalises and divisor.symbols
+                else (NO_SYMBOLS if normalises else divisor.symbols)
             )
             if symbolic and isinstance(e, fmpq) and e < 0:
-                found[divisor] = normalises or found.get(divisor, False)
+                key = Under(divisor, region if symbolic & region.variables else EVERYWHERE)
+                found[key] = normalises or found.get(key, False)
             if not isinstance(base, Factor) or base in seen:
                 continue
             seen.add(base)
             if isinstance(base, Worked) and symbolic:
-                waiting += ((term.kernel, True) for term in base.terms)
+                waiting += ((t.kernel, True, t.region) for t in base.terms)
             elif isinstance(base, Total | Logarithm):
                 inner = base.parts if isinstance(base, Total) else (base.argument,)
-                waiting += ((part, normalises) for part in inner)
+                waiting += ((part, normalises, region) for part in inner)
     return found
 
 
-def _symbols_posed(integral: Worked) -> bool:
-    return any(term.symbols - term.region.variables for term in integral.terms)
+def _symbols_posed(integral: Worked) -> frozenset[Symbol]:
+    return NO_SYMBOLS.union(*(term.symbols - term.region.variables for term in integral.terms))
 
 
-def _throughout(premise: Throughout, facts: Facts) -> Statement:
-    holds, region = Sign.of(premise.condition), premise.region
+def _throughout(holds: Statement, region: Region, facts: Facts) -> Statement:
     if ties(holds.symbols, region) <= region.variables:
         return TRUE  # it was checked when the prior was given
     try:

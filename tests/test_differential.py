@@ -73,13 +73,19 @@ class Piece:
         return pairwise([self.lower, *sorted(inner), self.upper])
 
     def peaked(self):
-        """The same, with a kink at the peak, where the rule then gathers its points."""
+        """The same, with kinks at the two highest peaks, where the rule then gathers its points."""
         found = self
         for _ in range(3 * (self.points is None)):
-            x, _ = found.nodes()
-            best = x[np.argmax(self.log(x))]
-            if min(best - self.lower, self.upper - best) > 1e-9 and abs(best) < 1e9:
-                found = replace(self, kinks=(*self.kinks, best))
+            x = np.unique(found.nodes()[0])
+            h = self.log(x)
+            best = x[np.argmax(h)]
+            rivals = 1 + np.flatnonzero((h[1:-1] > h[:-2] + 1e-6) & (h[1:-1] >= h[2:]))
+            rivals = rivals[abs(x[rivals] - best) > 0.1]
+            peaks = [best, *x[rivals[np.argsort(h[rivals])[-1:]]]]
+            inner = [
+                k for k in peaks if min(k - self.lower, self.upper - k) > 1e-9 and abs(k) < 1e9
+            ]
+            found = replace(self, kinks=(*self.kinks, *inner)) if inner else found
         return found
 
 

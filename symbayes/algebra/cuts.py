@@ -143,9 +143,10 @@ def _cut(axis: Axis, x: Symbol, condition: Condition) -> list[Axis] | None:
     runs: list[tuple[Scalar | None, Scalar | None]] = []
     for lower, upper in pairwise([axis.lower, *breaks, last]):
         test = lower if whole and lower is not None else point_between(lower, upper)
-        if not whole and Condition(condition.scalar, "==").subs({x: test}).holds():
+        side = balls.sign(condition.subs({x: test}).scalar)
+        if not (whole or side):
             return None  # a factor of one sign touches zero just there, as 1 − cos x does at 0
-        if condition.subs({x: test}).holds():
+        if condition.accepts(side):
             runs.append((runs.pop()[0] if runs and runs[-1][1] == lower else lower, upper))
     return [type(axis)(a, b - 1 if whole and b is not None else b) for a, b in runs]
 

@@ -5,6 +5,7 @@ An index may hold row numbers, which mean nothing, or say what each entry belong
 """
 
 import numbers
+import re
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
@@ -13,6 +14,7 @@ from symbayes.errors import InputError
 from symbayes.exact.reading import capital, shown
 
 _TALLIES = ("count", "proportion")  # the names that value_counts() gives
+_UNITS = r"(?i)(.*[ _.])?(id|row|subject|site)|year|season|quarter|month|week|date|day|hour"
 _MOST_SHOWN = 5
 
 
@@ -52,11 +54,23 @@ def has_keys(values: Any) -> bool:
     return is_named(values.index) or values.index.dtype.kind not in "iu"
 
 
+def is_column(series: Any) -> bool:
+    """Whether it was taken straight from a frame, and so is a view of a table."""
+    return getattr(series.to_numpy().base, "ndim", 1) == 2
+
+
+def has_units(values: Any) -> bool:
+    """Whether an index says when or on whom each entry was observed, as "year" or "id" does."""
+    if not is_series(values):
+        return False
+    return values.index.dtype.kind == "M" or bool(re.fullmatch(_UNITS, str(values.index.name)))
+
+
 def has_row_numbers(values: Any) -> bool:
-    """Whether an index surely holds row numbers. A frame's column is a view of a table of them."""
+    """Whether an index surely holds row numbers."""
     if not is_series(values) or has_keys(values):
         return False
-    return is_default(values.index) or getattr(values.to_numpy().base, "ndim", 1) == 2
+    return is_default(values.index) or is_column(values)
 
 
 def is_tally(values: Any) -> bool:
@@ -92,10 +106,21 @@ def require_label_order(values: Any, what: str) -> None:
         )
 
 
+def _is_filtered(series: Any) -> bool:
+    """Whether its labels are what is left of row numbers. A tally has a range for its index, or
+    holds a 0, only if it was filled out, and its values then run from 0 or 1 without a gap."""
+    index = series.index
+    if has_keys(series) or not (hasattr(index, "step") or (series == 0).any()):
+        return False
+    return bool(index.max() > len(index))
+
+
 def require_observations(data: Any) -> None:
     """Refuse what may be the frequencies of the observations, in place of the observations."""
-    sized = is_tally(data) and (is_counted(data) or (data.name is None and data.dtype.kind == "i"))
-    if sized and are_numbers(data):
+    if not is_tally(data) or has_units(data) or not data.index.is_unique:
+        return
+    grouped = data.name in (None, data.index.name) and data.dtype.kind == "i"
+    if (is_counted(data) or grouped) and are_numbers(data) and not _is_filtered(data):
         raise InputError(
             f"The data came as a Series that looks like a tally of the values "
             f"{listed(data.index)}, as from value_counts(). If it is one, give the observations "

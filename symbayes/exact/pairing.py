@@ -29,7 +29,8 @@ def by_value(values: Any, amounts: Any, what: str) -> Any:
         return by_row(values, amounts, what)
     wanted = entries(values, "the values") if is_collection(values) else (values,)
     found = _looked_up([*map(_number, wanted)], [*map(_number, keys)], given)
-    sure = isinstance(amounts, Mapping) or labels.may_be_keyed(amounts)
+    rows = labels.has_units(amounts) and labels.is_column(amounts)  # as in set_index("id")["n"]
+    sure = isinstance(amounts, Mapping) or (labels.may_be_keyed(amounts) and not rows)
     if found is None:
         if sure:
             raise InputError(
@@ -38,7 +39,7 @@ def by_value(values: Any, amounts: Any, what: str) -> Any:
                 "once, or give them as a plain list in the order of the values."
             )
         return by_row(values, amounts, what)
-    if has_keys(amounts) or len(given) != len(found) or given == found:
+    if (has_keys(amounts) and not rows) or len(given) != len(found) or given == found:
         return found
     raise InputError(
         f"{capital(what)} came as a Series with the index {listed(keys)}, and the values are "
@@ -76,8 +77,8 @@ def _looked_up(
 def _of_one_frame(first: Any, second: Any) -> bool:
     if not (is_series(first) and is_series(second)):
         return False
-    if first.name is None and labels.is_counted(second):  # a frame's columns all have names
-        return False
+    if first.name is None and labels.is_counted(second) and labels.is_default(first.index):
+        return False  # a frame's columns all have names
     return bool(first.index.names == second.index.names and first.index.equals(second.index))
 
 

@@ -133,6 +133,43 @@ def test_counts_that_are_the_data():
         assert rate(data) == Rational(7, 4)
 
 
+EVENTS = pd.DataFrame({"year": [2001, 2001, 2001, 2002, 2002, 2004], "count": [9, 9, 9, 3, 2, 1]})
+SPRAYED = pd.DataFrame({"spray": list("abbcac"), "count": [4, 9, 9, 0, 9, 2]})
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        EVENTS.groupby("year").size(),
+        EVENTS.year.value_counts(),
+        EVENTS.loc[EVENTS["count"] < 9, "count"],
+        EVENTS.set_index("year")["count"].tail(3),
+        EVENTS.rename_axis("site_id")["count"].tail(3),
+        pd.concat([pd.Series([3, 2], name="count"), pd.Series([1], name="count")]),
+        SPRAYED.loc[SPRAYED["count"] < 9, "count"],
+    ],
+)
+def test_counts_by_period_or_by_row_are_the_data(data):
+    assert rate(data) == Rational(7, 4)
+
+
+def test_a_tally_that_was_filled_out_or_is_named_by_its_values_is_refused():
+    filled = (GOALS + 1).value_counts().reindex(range(1, 7), fill_value=0)
+    for tally in filled, GOALS.to_frame("goals").groupby("goals").goals.count():
+        with pytest.raises(SymbayesError, match="tally of the values"):
+            rate(tally)
+
+
+def test_the_labels_of_rows_are_not_taken_for_values():
+    frame = pd.DataFrame({"flip": [1, 0], "count": [5, 1]})
+    with pytest.raises(SymbayesError, match="to_numpy"):
+        bias([1, 0], frame.rename_axis("id")["count"])
+    dated = frame.set_index(pd.date_range("2020", periods=2))
+    assert bias([1, 0], dated["count"]) == Rational(3, 4)
+    moved = frame.set_axis([7, 3])
+    assert bias(moved.flip.rename(None), moved["count"]) == Rational(3, 4)
+
+
 def test_weights_and_probabilities_follow_their_labels():
     shares = NAMED.flip.value_counts(normalize=True)
     for found in Discrete([0, 1], shares), Categorical(shares), Categorical({1: 5, 0: 1}):

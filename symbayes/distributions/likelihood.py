@@ -70,6 +70,8 @@ class Source:
     row: tuple[Scalar, ...] = ()
     """An observation with an entry for each category, which was seen so many `times`."""
     times: Scalar | int = 1
+    paired: bool = False
+    """Whether the sample holds the differences within pairs."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -71,7 +71,8 @@ def t_test(
 
     def likelihood(means: list[Scalar]) -> list[Likelihood]:
         pairs = zip(means, samples, strict=True)
-        return [Normal(mean, variance=_VARIANCE).likelihood(sample) for mean, sample in pairs]
+        groups = (Normal(mean, variance=_VARIANCE).likelihood(sample) for mean, sample in pairs)
+        return [replace(g, sources=(replace(g.sources[0], paired=paired),)) for g in groups]
 
     return _jzs(likelihood, len(samples), read_scalar(mu, "mu"), scale, alternative)
 

@@ -44,7 +44,8 @@ def merged_sources(likelihood: Likelihood) -> list[Source]:
     told = [s for s in likelihood.sources if s.sample or s.summary or s.row or s.bare is not None]
     for source in told or likelihood.sources:
         last = found[-1] if found else None
-        if last and last.named and last.named == source.named and last.sample and source.sample:
+        alike = last and last.named and (last.named, last.paired) == (source.named, source.paired)
+        if last and alike and last.sample and source.sample:
             found[-1] = replace(last, sample=last.sample + source.sample)
         else:
             found.append(source)
@@ -69,6 +70,8 @@ def data(likelihood: Likelihood) -> Iterator[Block]:
             return
     for i, source in enumerate(groups[:_MOST_SOURCES], 1):
         subject = "The data" if len(groups) == 1 else f"The data of group {i}"
+        if source.paired:
+            subject = f"{subject} come in pairs, whose differences"
         if source.sample:
             yield from _observations(subject, source.sample, source)
         else:

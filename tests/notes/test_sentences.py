@@ -60,3 +60,9 @@ def test_rounded_atoms_are_not_said_to_be_included():
 def test_a_statistic_is_not_told_as_invented_data():
     notes = sb.handout(sb.t_test_from_statistic(2.3, 23, 30), sections=["problem"])
     assert "23 and 30 observations with the statistic t = 2.3." in " ".join(str(notes).split())
+
+
+def test_differences_are_not_called_the_data():
+    for paired, words in (True, "pairs, whose differences are 2, 1, 4."), (False, "are 3, 5, 9."):
+        factor = sb.t_test([3, 5, 9], [1, 4, 5], paired=paired)
+        assert words in " ".join(str(sb.handout(factor, sections=["problem"])).split())

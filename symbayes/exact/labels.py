@@ -117,7 +117,7 @@ def _is_filtered(series: Any) -> bool:
 
 def require_observations(data: Any) -> None:
     """Refuse what may be the frequencies of the observations, in place of the observations."""
-    if not is_tally(data) or has_units(data) or not data.index.is_unique:
+    if not is_tally(data) or data.empty or has_units(data) or not data.index.is_unique:
         return
     grouped = data.name in (None, data.index.name) and data.dtype.kind == "i"
     if (is_counted(data) or grouped) and are_numbers(data) and not _is_filtered(data):

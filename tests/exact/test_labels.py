@@ -153,6 +153,10 @@ def test_counts_by_period_or_by_row_are_the_data(data):
     assert rate(data) == Rational(7, 4)
 
 
+def test_a_filter_that_leaves_no_counts_gives_the_prior_back():
+    assert rate(SPRAYED.loc[SPRAYED.spray == "z", "count"]) == rate([])
+
+
 def test_a_tally_that_was_filled_out_or_is_named_by_its_values_is_refused():
     filled = (GOALS + 1).value_counts().reindex(range(1, 7), fill_value=0)
     for tally in filled, GOALS.to_frame("goals").groupby("goals").goals.count():

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, pairwise, product
+from itertools import chain, pairwise, product, starmap
 from typing import TypeAlias
 
 import sympy
@@ -35,6 +35,7 @@ from symbayes.distributions.fingerprint import SHARES, free_symbols, marginal_ce
 from symbayes.distributions.sections import position, sorted_values
 from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact import limits
+from symbayes.exact.progress import progress
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Poly,
@@ -49,6 +50,7 @@ from symbayes.exact.scalars import (
 from symbayes.integration.sums.weighted import finite_range
 
 Terms: TypeAlias = Sequence[Term]
+Piece: TypeAlias = tuple[Axis, Scalar]
 Cell: TypeAlias = tuple[Region, list[Kernel]]
 """A region, and the kernels whose sum is the difference of the two distributions there."""
 
@@ -151,21 +153,17 @@ def _unproved(terms: Terms) -> Iterator[Cell]:
     given = tuple(dict.fromkeys(c for term in terms for c in term.region.given))
     free = Region({x: Interval(*assumed_range(x)) for x in free_symbols(terms)}, given=given)
     ends = _ends(terms)
-    boxes: dict[Hashable, list[Term]] = defaultdict(list)
+    boxes: dict[Hashable, list[tuple[Term, Sequence[Piece]]]] = defaultdict(list)
     for term in terms:
         options = [_pieces(axis, ends[x, axis.discrete]) for x, axis in term.region.axes.items()]
         limits.require(math.prod(map(len, options)), limits.POINTS, "cells", _SMALLER)
+        axes, simplices = term.region.axes, frozenset(map(frozenset, term.region.simplices))
         for choice in product(*options):
-            box = dict(zip(term.region.axes, (axis for axis, _ in choice), strict=True))
-            values = {x: axis.values[0] for x, axis in box.items() if isinstance(axis, Points)}
-            part = Term(
-                term.kernel * math.prod(weight for _, weight in choice),
-                replace(term.region, axes=box),
-            )
-            if (found := part.subs(values)) and found.kernel.coefficient:
-                simplices = frozenset(map(frozenset, term.region.simplices))
-                boxes[frozenset(box.items()), simplices].append(found)
-    for parts in boxes.values():
+            box = frozenset(zip(axes, (axis for axis, _ in choice), strict=True))
+            boxes[box, simplices].append((term, choice))
+    for cut in progress(boxes.values(), "cells"):  # one at a time, since the first often differs
+        if not (parts := [*filter(None, starmap(_on_box, cut))]):
+            continue
         for region, kernels in _by_signs(parts, given):
             last = {s[0]: 1 - add(map(variable, s[1:])) for s in region.simplices}
             proved = cancels(
@@ -173,6 +171,15 @@ def _unproved(terms: Terms) -> Iterator[Cell]:
             )
             if not proved and occupied(region) is not False:
                 yield from _point_by_point(region, kernels)
+
+
+def _on_box(term: Term, pieces: Sequence[Piece]) -> Term | None:
+    """A term on one piece of each of its axes, unless it is zero there."""
+    box = dict(zip(term.region.axes, (axis for axis, _ in pieces), strict=True))
+    values = {x: axis.values[0] for x, axis in box.items() if isinstance(axis, Points)}
+    kernel = term.kernel * math.prod(weight for _, weight in pieces)
+    found = Term(kernel, replace(term.region, axes=box)).subs(values)
+    return found if found and found.kernel.coefficient else None
 
 
 def _point_by_point(region: Region, kernels: list[Kernel]) -> Iterator[Cell]:
@@ -200,7 +207,7 @@ def _ends(terms: Terms) -> dict[tuple[Symbol, bool], list[Scalar]]:
     return {key: sorted_values(own) for key, own in ends.items()}
 
 
-def _pieces(axis: Axis, ends: list[Scalar]) -> list[tuple[Axis, Scalar]]:
+def _pieces(axis: Axis, ends: list[Scalar]) -> list[Piece]:
     """An axis cut at all the ends, each piece with its weight. A lone value becomes `Points`."""
     if isinstance(axis, Points):
         return [(_lone(v), weight) for v, weight in zip(axis.values, axis.weights, strict=True)]

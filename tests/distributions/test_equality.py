@@ -41,6 +41,7 @@ from symbayes import (
     Triangular,
     Uniform,
 )
+from symbayes.distributions import equality
 
 t, u, x, a, b, n, p = sympy.symbols("t u x a b n p")
 FLAT = {t: Uniform(0, 1), u: Uniform(0, 1)}
@@ -232,3 +233,10 @@ def test_agreement_at_some_points_is_no_proof():
     hidden = sympy.sin(x) ** 2 + sympy.cos(x) ** 2
     with pytest.raises(SymbayesError, match="could not be proved equal"):
         assert Improper(hidden, (x, 0, oo)) == Improper(1, (x, 0, oo))
+
+
+def test_long_grids_are_told_apart_by_their_first_cell(monkeypatch):
+    built, on_box = [], equality._on_box
+    monkeypatch.setattr(equality, "_on_box", lambda *part: built.append(part) or on_box(*part))
+    assert Discrete(range(500)) != Discrete(range(500), [1] * 499 + [2])
+    assert len(built) == 2

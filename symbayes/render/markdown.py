@@ -1,7 +1,7 @@
 """Markdown with TeX mathematics, between dollar signs or in GitHub's own form.
 
 Jupyter and Quarto need the dollar signs. GitHub reads them too, but only after its Markdown pass
-has been over the formula, which no spelling of % & # _ $ survives. With `github`, formulas stand
+has been over the formula, which no spelling of % & # $ survives. With `github`, formulas stand
 in code spans and fences, which that pass leaves alone.
 """
 
@@ -17,6 +17,7 @@ _IN_GITHUBS_FORM = {r"\operatorname*": r"\mathrm", r"\operatorname": r"\mathrm"}
 _BETWEEN_DOLLARS = _IN_GITHUBS_FORM | {
     r"\,": r"\hspace{2pt}",  # Markdown would leave a comma, and pandoc knows no \thinspace
     r"\\": "\\\\\\ ",  # a new row and a space, of which Markdown leaves the new row
+    r"\_": r"\underline{\hspace{5pt}}",  # Markdown would leave a subscript
     r"\Bigl": r"\bigl",  # pandoc 2 lacks it
     r"\Bigr": r"\bigr",
     "](": "] (",  # not a link

@@ -108,6 +108,14 @@ def test_results_and_derivations_have_both_forms(read_everywhere):
     read_everywhere(*("\n\n".join(p.to_markdown(github=g) for p in parts) for g in (False, True)))
 
 
+def test_an_underscore_in_a_name_survives_between_dollars(github):
+    factor = bayes_factor(*(Model(FLIPS, Beta(i, 1), name=f"no_bias_{i}") for i in (1, 2)))
+    source = factor.derivation.to_markdown().replace("\\\\\\ ", "\\\\ ")
+    page = html.unescape(github(factor.derivation.to_markdown()))
+    formulas = [f.split() for f in re.findall(r"\$\$.*?\$\$", source, re.S)]
+    assert formulas and formulas == [f.split() for f in re.findall(r"\$\$.*?\$\$", page, re.S)]
+
+
 def words(page):
     return html.unescape(re.sub("<[^>]*>", "", page)).split()
 

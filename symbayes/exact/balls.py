@@ -39,6 +39,9 @@ def working(bits: int) -> Iterator[None]:
         before, ctx.prec = ctx.prec, bits
         try:
             yield
+        except GeneratorExit:  # an interrupt left it open, and an outer block may have ended since
+            before = before if ctx.prec == bits else ctx.prec
+            raise
         finally:
             ctx.prec = before
 

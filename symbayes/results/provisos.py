@@ -74,6 +74,10 @@ class Under:
     kernel: Kernel
     region: Region = field(hash=False)
 
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        return self.kernel.symbols
+
 
 Premise: TypeAlias = Condition | Throughout | Under | Kernel
 """What a problem needs of its symbols. A kernel is a density, and needs its normalisers."""

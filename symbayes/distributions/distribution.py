@@ -371,8 +371,9 @@ class Distribution(Passage):
             )
         if len(self.variables) == 1:
             return self
-        terms, moves = marginalise(self._question.terms, frozenset({symbol}))
-        origin = partial(origins.marginal_steps, self.origin, (symbol,), terms, moves, self.role)
+        joint, role = self._question.terms, self.role
+        terms, moves = marginalise(joint, frozenset({symbol}))
+        origin = partial(origins.marginal_steps, self.origin, joint, (symbol,), terms, moves, role)
         others = (
             NO_SYMBOLS
             if self.anonymous
@@ -404,7 +405,9 @@ class Distribution(Passage):
         terms, moves = marginalise(joint, frozenset(new))
         role = "posterior predictive" if self.role.startswith("posterior") else "prior predictive"
         model = sampling_model.description()
-        origin = partial(origins.predictive_steps, source.origin, model, new, terms, moves, role)
+        origin = partial(
+            origins.predictive_steps, source.origin, joint, model, new, terms, moves, role
+        )
         needs = source.requirements + over(sampling_model.requirements, source.terms)
         unknown = tied_to(sampling_model.parameters, source.variables, source.terms)
         return replaced(

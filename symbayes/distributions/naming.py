@@ -1,6 +1,7 @@
 """Kernels recognised as named families, and the words and steps that present a distribution."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import field
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import slices
@@ -19,9 +20,9 @@ from symbayes.integration.wording import listed, table_rows
 from symbayes.steps.compact import compact, reduced
 from symbayes.steps.display import quoted, quoted_end, show, show_named
 from symbayes.steps.formulas import between
-from symbayes.steps.tree import Group, Label, Leaf, Node, Prose
+from symbayes.steps.tree import Equation, Group, Label, Leaf, Node, Prose, Quantity
 
-_MOST_PIECES = 4
+MOST_PIECES = 4
 _MOST_FACTORS = 8
 
 
@@ -32,6 +33,18 @@ class Form:
     named: Named
     cut: Axis | None = None
     solution: Solution | None = None
+    term: Term | None = field(default=None, compare=False)
+    """What was recognised."""
+
+    def claims(self) -> Iterator[Equation]:
+        """For the verifier: the family's own formula is proportional to what was recognised."""
+        if self.term is None or self.named.family == "PointMass":
+            return
+        variables = tuple(self.term.region.axes)
+        for own in Catalogued.of(self.named).terms_for(variables):
+            sides = (Quantity(density_label(variables), t.kernel) for t in (own, self.term))
+            known = self.term.region.facts()
+            yield Equation(tuple(sides), variables, assuming=known)
 
     def description(self) -> Prose:
         name = show_named(*self.named)
@@ -71,7 +84,7 @@ def recognise(variables: Sequence[Symbol], terms: Sequence[Term]) -> Form | None
                 axis.lower,
                 axis.upper,
             )
-            return Form(named, None if whole else axis, solution)
+            return Form(named, None if whole else axis, solution, Term(kernel, region))
     return None
 
 
@@ -183,7 +196,7 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
         return factors_in_words(factors)
     if len(variables) == 1 and (points := Line(variables[0], tuple(terms)).points()):
         return (f"a discrete distribution on {len(points.values):,} values",)
-    if len(found) > _MOST_PIECES:
+    if len(found) > MOST_PIECES:
         return (f"a distribution in {len(found):,} pieces",)
     words: list[str | Node] = []
     if len(found) > 1 and all(forms := [recognise(variables, [cell]) for cell in found]):

@@ -1,6 +1,6 @@
 """The steps that show how a distribution arises."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,6 +9,8 @@ from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term
 from symbayes.distributions.line import Line
 from symbayes.distributions.naming import (
+    MOST_PIECES,
+    Form,
     density_label,
     factorise,
     factors_in_words,
@@ -22,7 +24,7 @@ from symbayes.distributions.naming import (
 from symbayes.distributions.tabulating import mass_table
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.integration.engine import Move, Worked
-from symbayes.integration.working import move_claims, move_steps, working
+from symbayes.integration.working import marginal_claims, move_claims, move_steps, working
 from symbayes.results.result import Explanation
 from symbayes.steps.claims import citing
 from symbayes.steps.display import quoted
@@ -84,16 +86,24 @@ def conclusion(variables: Sequence[Symbol], terms: Sequence[Term], role: str) ->
             yield from factor.solution.recognition() if factor.solution else ()
         chained = any(" | " in name for name, _ in factors)
         verb = " is built in stages: " if chained else " factorises: "
-        yield step((*so(())[:-1], verb, *factors_in_words(factors), "."), detail="brief")
+        words = (*so(())[:-1], verb, *factors_in_words(factors), ".")
+        yield _naming(step(words, detail="brief"), (factor for _, factor in factors))
         return
     if form is None:
         found = [cell for term in terms for cell in cells(term)]
         plain = len(found) == 1 and found[0].region.variables == set(variables)
         ending = ("of no standard family",) if plain else formula(variables, terms)
-        yield density_step(so(ending), variables, terms, role)
+        pieces = (recognise(variables, [cell]) for cell in found[:MOST_PIECES])
+        yield _naming(density_step(so(ending), variables, terms, role), pieces)
         return
     yield from form.solution.recognition() if form.solution else ()
-    yield density_step(so(form.description()), variables, terms, role, form.usual(variables))
+    last = density_step(so(form.description()), variables, terms, role, form.usual(variables))
+    yield _naming(last, [form])
+
+
+def _naming(s: Step, forms: Iterable[Form | None]) -> Step:
+    """A step that names some families, held to those names."""
+    return replace(s, claims=tuple(claim for form in forms if form for claim in form.claims()))
 
 
 def _eliminations(moves: Sequence[Move], keep: Sequence[Symbol]) -> Iterator[Step]:
@@ -108,20 +118,23 @@ def _eliminations(moves: Sequence[Move], keep: Sequence[Symbol]) -> Iterator[Ste
 
 
 def marginal_steps(
-    joint: Explanation,
+    source: Explanation,
+    joint: Sequence[Term],
     variables: Sequence[Symbol],
     terms: Sequence[Term],
     moves: Sequence[Move],
     role: str,
 ) -> Iterator[Step]:
-    yield from joint()
-    yield step(("For the distribution of ", *names(variables), " alone, integrate out the rest."))
+    yield from source()
+    words = ("For the distribution of ", *names(variables), " alone, integrate out the rest.")
+    yield Step(words, claims=tuple(marginal_claims(joint, terms, variables)))
     yield from _eliminations(moves, variables)
     yield from conclusion(variables, terms, role)
 
 
 def predictive_steps(
     source: Explanation,
+    joint: Sequence[Term],
     sampling_model: Prose,
     variables: Sequence[Symbol],
     terms: Sequence[Term],
@@ -129,12 +142,13 @@ def predictive_steps(
     role: str,
 ) -> Iterator[Step]:
     yield from source()
-    yield step(
+    yield Step(
         (
             *("New data ", *names(variables), " follow ", *sampling_model),
             f". The {role} distribution averages that over the {role.split()[0]}.",
         ),
         detail="brief",
+        claims=tuple(marginal_claims(joint, terms, variables)),
     )
     yield from _eliminations(moves, variables)
     yield from conclusion(variables, terms, role)

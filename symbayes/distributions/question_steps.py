@@ -1,14 +1,17 @@
 """The steps that explain a probability or a moment."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import sympy
 from flint import fmpq
+from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import Base, Kernel, Total, as_kernel, power
 from symbayes.algebra.regions import Axis, Integers, Points
+from symbayes.algebra.terms import Term
 from symbayes.distributions.catalogue import Catalogued
 from symbayes.distributions.line import Line
 from symbayes.distributions.naming import Form, names, show_density
@@ -18,13 +21,13 @@ from symbayes.exact.factoring import factor, real_power, tidy
 from symbayes.exact.scalars import HALF, Symbol, variable
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.working import added, assuming, divided, working
-from symbayes.results.result import Result
+from symbayes.results.result import Explanation, Result
 from symbayes.steps.arithmetic import put_in
 from symbayes.steps.claims import closing, evaluation
 from symbayes.steps.compact import filled, in_fractions, reduced
 from symbayes.steps.display import quoted, show, show_named, show_value
 from symbayes.steps.formulas import show_expression
-from symbayes.steps.posing import show_integral, show_over
+from symbayes.steps.posing import posed_as, show_integral, show_over
 from symbayes.steps.tree import (
     FUNCTIONS,
     Call,
@@ -69,6 +72,19 @@ def integral_steps(worked: Worked, label: Label, what: str) -> Iterator[Step]:
         [step(reason, label, show_integral(terms, worked.value), detail="brief")], worked
     )
     yield from working(worked, label, "the normalising constant")
+
+
+def event_steps(
+    explanation: Explanation, terms: Sequence[Term], event: Boolean, value: Kernel
+) -> Iterator[Step]:
+    """The steps of a probability, held to the event as it was written, and not as it was cut."""
+    *steps, last = explanation()
+    yield from steps
+    if all(len(term.region.axes) == 1 for term in terms):
+        inside = as_kernel(variable(sympy.Piecewise((1, event), (0, True))))
+        sides = posed_as([term * inside for term in terms]), show_value(value)
+        last = replace(last, claims=(*last.claims, equation(*sides)))
+    yield last
 
 
 def probability_steps(

@@ -19,6 +19,7 @@ from symbayes.distributions.naming import Form, names
 from symbayes.distributions.pushforward import sources
 from symbayes.distributions.question_steps import (
     conditional_steps,
+    event_steps,
     expectation_steps,
     formula_steps,
     integral_steps,
@@ -82,7 +83,9 @@ class Question:
 
     def _event(self, event: Boolean) -> Result:
         worked = integrate(within(self.terms, event))
-        return self._integral(worked, self._label("P", Leaf(event)), "probability")
+        found = self._integral(worked, self._label("P", Leaf(event)), "probability")
+        steps = partial(event_steps, found.explanation, self.terms, event, worked.kernel)
+        return replaced(found, explanation=steps)
 
     def probability(self, event: Boolean, given: Boolean | None = None) -> Result:
         if given is None:

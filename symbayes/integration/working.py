@@ -9,7 +9,7 @@ from flint import fmpq
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.factors import Integral
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power
 from symbayes.algebra.regions import Axis, Points, Region, whole_number
 from symbayes.algebra.terms import Term
 from symbayes.exact.scalars import Symbol, variable
@@ -20,7 +20,7 @@ from symbayes.steps.arithmetic import add_fractions, divide_fractions, multiply_
 from symbayes.steps.claims import answering, aside, citing, closing, evaluation
 from symbayes.steps.compact import compact, reduced
 from symbayes.steps.display import settled, show, show_value
-from symbayes.steps.posing import show_integral
+from symbayes.steps.posing import posed_as, show_integral
 from symbayes.steps.tree import (
     IT,
     Claimed,
@@ -212,6 +212,32 @@ def move_claims(move: Move, keep: Sequence[Symbol]) -> Iterator[Equation]:
             yield Equation((before, scaled(move.factor, after)), assuming=known)
         else:
             yield Equation((posed, show_value(solution.value)), assuming=known)
+
+
+def marginal_claims(
+    joint: Sequence[Term], marginal: Sequence[Term], keep: Sequence[Symbol]
+) -> Iterator[Equation]:
+    """For the verifier: each piece of a marginal is the joint distribution's integral there.
+
+    The moves claim their own integrals, but not that they were put together rightly.
+    """
+    regions = [term.region for term in (*joint, *marginal)]
+    if len(keep) > 1 or any(len(r.axes) > 3 or r.simplices for r in regions):
+        return  # the estimate would have too many dimensions
+    (x,) = keep
+    kinds = {type(region.axes[x]) for region in regions}
+    if Points in kinds:  # a symbol cannot stand for a listed value, so weigh the values unequally
+        weight = power((variable(x) + fmpq(1, 7)) ** 2 + 1, -1)
+        yield Equation(tuple(posed_as([t * weight for t in ts]) for ts in (joint, marginal)))
+    elif len(kinds) == 1:
+        sides = tuple(
+            posed_as([_given(t, {x: t.region.axes[x]}) for t in ts]) for ts in (joint, marginal)
+        )
+        for region in (term.region for term in marginal[:_MOST_WORKED]):
+            latent = region.variables - {x}
+            known = [c for c in region.facts() if c.symbols.isdisjoint(latent)]
+            known += [whole_number(variable(x))] * region.axes[x].discrete
+            yield Equation(sides, assuming=tuple(known))
 
 
 def _given(term: Term, fixed: Mapping[Symbol, Axis]) -> Term:

@@ -43,6 +43,11 @@ def show_integral(terms: Sequence[Term], value: Kernel = ONE) -> Node:
     return Quantity(node, power(factors.Integral(tuple(terms), value), 1))
 
 
+def posed_as(terms: Sequence[Term]) -> Node:
+    """The same for a claim, which is never printed."""
+    return Quantity(Label("the integral"), power(factors.Integral(tuple(terms), ONE), 1))
+
+
 def _quoted_term(term: Term) -> Node:
     return quoted(power(factors.Integral((term,), ONE), 1), _posed(term))
 

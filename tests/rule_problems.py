@@ -85,10 +85,10 @@ PROBLEMS = {
         "multivariate beta function",
     ),
     rules.Proportions: Problem(
-        lambda: shares(HALF, HALF, HALF, HALF).probability(xs[0] < 3 * xs[1]), Rational(2, 3)
+        lambda: shares(HALF, HALF, HALF).probability(xs[0] < 3 * xs[1]), Rational(2, 3)
     ),
     rules.Aggregation: Problem(
-        lambda: shares(HALF, HALF, HALF, 3 * HALF).probability(xs[0] + xs[1] < HALF), Rational(3, 4)
+        lambda: shares(HALF, HALF, 2).probability(xs[0] + xs[1] < HALF), Rational(3, 4)
     ),
     rules.Elimination: Problem(
         two_coins, Rational(66364720654753, 59057383987217015339940000), "multiplies out into terms"

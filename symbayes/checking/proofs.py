@@ -16,7 +16,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
 
 from symbayes.algebra import factors
 from symbayes.algebra.kernel import Base, Gamma, Kernel, Total
-from symbayes.algebra.regions import Axis, Points
+from symbayes.algebra.regions import Axis, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact.functions import sympy_name
 from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol
@@ -205,7 +205,11 @@ class _Prover:
     def _over(self, kernel: Kernel, axes: Sequence[tuple[Symbol, Axis]], scope: _Scope) -> _Ratio:
         if not axes:
             return self._kernel(kernel, scope)
-        (x, axis), body = axes[0], partial(self._over, kernel, axes[1:])
+        (x, axis), *later = axes
+        own, rest = kernel.split(frozenset({x}))
+        if later and own.symbols.isdisjoint(dict(later)) and x not in Region(dict(later)).symbols:
+            return self.times(self._over(own, axes[:1], scope), self._over(rest, later, scope))
+        body = partial(self._over, kernel, later)
         if isinstance(axis, Points):
             if len(axis.values) > _TERMS or axis.symbols:
                 raise _NoProof

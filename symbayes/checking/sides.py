@@ -9,6 +9,7 @@ from dataclasses import replace
 import sympy
 from flint import fmpq, fmpz
 
+from symbayes.algebra.regions import whole_number
 from symbayes.checking.estimating import formulas as fm
 from symbayes.checking.estimating.arithmetic import NoEstimate
 from symbayes.checking.estimating.estimates import Claim, compare
@@ -21,7 +22,7 @@ from symbayes.checking.estimating.transcendental import Limit
 from symbayes.checking.estimating.translation import COUNTING, Translator
 from symbayes.checking.report import residuals
 from symbayes.exact.digits import Digits
-from symbayes.exact.scalars import HALF, Expr, Symbol
+from symbayes.exact.scalars import HALF, Expr, Symbol, variable
 from symbayes.render import text
 from symbayes.steps import tree
 
@@ -47,14 +48,14 @@ def compare_sides(
         allowance: Formula = fm.NOUGHT
         if isinstance(right, tree.Decimal) and is_rounded(right):
             b, allowance = (_decimal(q, right.digits) for q in (right.digits.mantissa, HALF))
-        given = [reader.expression(relation) for relation in assuming]
+        given = [reader.expression(r) for r in assuming if not _says_whole(r)]
         floors = (f for relation in assuming for f in relation.atoms(sympy.floor))
         reader.counted.update(*(f.free_symbols for f in floors))  # as in a = ⌊a⌋
         others = {x: Variable() for x in up_to_constant_in}
         if others:
             elsewhere = reader.within(others)
             a, b = fm.times(a, _formula(right, elsewhere)), fm.times(b, _formula(left, elsewhere))
-            given += map(elsewhere.expression, assuming)
+            given += (elsewhere.expression(r) for r in assuming if not _says_whole(r))
     except NoEstimate as error:
         return None, str(error)
     symbols = {v: x for x, v in (*reader.free.items(), *others.items())}
@@ -74,6 +75,11 @@ def compare_sides(
         unsolved = " (the root does not solve its equation)"
         return failed.equal, failed.reason if failed.equal is None else unsolved
     return equal, reason
+
+
+def _says_whole(relation: Expr) -> bool:
+    """Whether it is a = ⌊a⌋, which the samples meet without a search for its steps."""
+    return any(relation == whole_number(variable(x)).expression() for x in relation.free_symbols)
 
 
 def is_rounded(node: tree.Node) -> bool:

@@ -7,13 +7,20 @@ from dataclasses import fields, replace
 import pytest
 from flint import fmpq
 from rule_problems import PROBLEMS
-from sympy import symbols
+from sympy import Rational, symbols
 
 import symbayes as sb
+from symbayes.distributions import distribution, questions
+from symbayes.distributions.events import within
 from symbayes.errors import VerificationError
+from symbayes.exact.scalars import variable
+from symbayes.integration.engine import marginalise
+from symbayes.integration.rule import Named
+from symbayes.integration.rules import BetaKernel
 from symbayes.steps import tree
 
 theta, mu, v, n, a, b, c = symbols("theta mu v n a b c")
+HALF = Rational(1, 2)
 TRIALS = sb.Bernoulli(theta).likelihood([1, 1, 1, 1, 1, 0])
 COUNTS = sb.Poisson(theta).likelihood([3, 5, 2])
 MEASURED = sb.Normal(mu, variance=v).likelihood(["5.1", "6.2", "5.8", 4])
@@ -94,6 +101,7 @@ def inflate(rule, monkeypatch):
 
 @pytest.mark.parametrize("rule", PROBLEMS, ids=lambda rule: rule.__name__)
 def test_a_wrong_value_from_any_rule_is_refuted(rule, monkeypatch):
+    assert PROBLEMS[rule].build().derivation.verify()
     inflate(rule, monkeypatch)
     assert is_refuted(PROBLEMS[rule].build().derivation)
 
@@ -184,3 +192,55 @@ def test_the_working_of_another_problem_is_not_accepted():
     assert is_refuted(sb.Derivation([*own[:-1], other[-1]]))
     for i in range(2, len(own) - 1):
         assert not sb.Derivation([*own[:i], other[i], *own[i + 1 :]]).verify()
+
+
+DERIVED = {
+    "marginal": lambda: normal_model().marginal(v),
+    "count": lambda: posterior(sb.Gamma(2, rate=1), COUNTS).predictive(sb.Poisson(theta)),
+    "finite": lambda: posterior({theta: sb.Beta(a, 1), a: sb.Discrete([1, 2, 5])}).marginal(a),
+}
+
+
+@pytest.mark.parametrize("name", DERIVED)
+def test_right_moves_that_are_put_together_wrongly_are_refuted(name, monkeypatch):
+    def tilted(terms, keep):
+        found, moves = marginalise(terms, keep)
+        return tuple(term * variable(min(keep)) for term in found), moves
+
+    assert DERIVED[name]().derivation.verify()
+    monkeypatch.setattr(distribution, "marginalise", tilted)
+    assert is_refuted(DERIVED[name]().derivation)
+
+
+@pytest.mark.parametrize(
+    ("prior", "written", "read"),
+    [
+        (sb.Beta(2, 3), theta > HALF, theta < HALF),
+        (sb.Normal(0, sd=1), theta**2 > 4, theta > 2),
+        (sb.Poisson(3), theta > 2, theta >= 2),
+        (sb.Discrete([1, 2, 3]), theta <= 2, theta < 2),
+    ],
+)
+def test_an_event_that_is_misread_is_refuted(prior, written, read, monkeypatch):
+    assert prior.probability(written).derivation.verify()
+    monkeypatch.setattr(questions, "within", lambda terms, _: within(terms, read))
+    assert is_refuted(prior.probability(written).derivation)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: posterior(sb.Uniform("1/2", 1)),
+        lambda: posterior(sb.Mixture([sb.Beta(2, 8), sb.Beta(8, 2)])),
+        lambda: posterior(dict.fromkeys((theta, v), sb.Beta(2, 3)), theta**3 * v),
+    ],
+    ids=["truncated", "mixture", "factorised"],
+)
+def test_a_wrong_family_in_a_conclusion_is_refuted(build, monkeypatch):
+    def swapped(rule, named=BetaKernel.named):
+        family, arguments = named.__get__(rule)
+        return Named(family, dict(zip(arguments, reversed(arguments.values()), strict=True)))
+
+    assert build().derivation.verify()
+    monkeypatch.setattr(BetaKernel, "named", property(swapped))
+    assert is_refuted(build().derivation)

@@ -67,6 +67,7 @@ from symbayes.integration.engine import Worked, integrate, listing, marginalise
 from symbayes.render import text
 from symbayes.results.derivation import Derivation
 from symbayes.results.printable import Passage
+from symbayes.results.provisos import Under
 from symbayes.results.result import Bounds, Explanation, Result
 from symbayes.results.tables import Summary
 from symbayes.steps.display import decimal
@@ -184,7 +185,7 @@ class Distribution(Passage):
     def _unchecked_question(self) -> Question:
         given_data, form = self.role.startswith("posterior"), partial(getattr, self, "form")
         needs = premises(self.requirements)
-        needs += tuple(term.kernel for term in self.terms) if self.parameters else ()
+        needs += tuple(Under(t.kernel, t.region) for t in self.terms) if self.parameters else ()
         return Question(self.variables, self.terms, self.origin, given_data, form, needs)
 
     def _about(self, *expressions: Expr) -> Distribution:

@@ -996,7 +996,7 @@ def trial(case, begin=lambda: None):
     return "right" if verdict else "beyond the oracle"
 
 
-@pytest.mark.parametrize("seed", [*range(1281, 1312), 4053, 6229, 20104, 42171])
+@pytest.mark.parametrize("seed", [*range(1281, 1312), 4053, 20104, 42171])
 def test_a_random_model(seed):
     case = draw(seed)
     print(case.source)

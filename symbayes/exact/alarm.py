@@ -5,7 +5,6 @@ It is a timer of processor time, which only the main thread of a Unix process ca
 
 import signal
 from collections.abc import Callable
-from traceback import walk_stack
 from types import FrameType
 
 _INTERVAL = 0.5  # seconds
@@ -15,13 +14,14 @@ def set_alarm(ring: Callable[[], None]) -> bool:
     """Call `ring` now and then while SymPy is running; False if the timer cannot be had."""
 
     def handle(_: int, frame: FrameType | None) -> None:
-        callers = (str(f.f_globals.get("__name__")).split(".")[0] for f, _ in walk_stack(frame))
-        if next((name for name in callers if name in ("sympy", "symbayes")), None) == "sympy":
+        while frame and (package := str(frame.f_globals.get("__name__")).split(".")[0]) != "sympy":
+            frame = None if package == "symbayes" else frame.f_back
+        if frame:
             ring()
 
     try:
         timer, number = signal.ITIMER_VIRTUAL, signal.SIGVTALRM
-        if signal.getsignal(number) != signal.SIG_DFL:
+        if signal.getsignal(number) != signal.SIG_DFL or any(signal.getitimer(timer)):
             return False
         signal.signal(number, handle)
         signal.setitimer(timer, _INTERVAL, _INTERVAL)

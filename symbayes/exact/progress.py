@@ -6,10 +6,11 @@ The clock is read by `tick`, which the innermost algebra calls, so that needs no
 """
 
 import math
+import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partialmethod, wraps
 from itertools import islice
@@ -55,30 +56,30 @@ class _Job:
     """Seconds of processor time: in all, and outside work of known length."""
     operations = math.inf
     """What an extra has left."""
-    loops: tuple[_Loop, ...] = ()
     bounded = ""
     """The name of the `bounded` work under way."""
     announced = alarmed = False
-    _clock: float | None = None
+    clock: float | None = None
 
     def __init__(self, name: str) -> None:
         self.name, self.started = name, monotonic()
         self.due = self.started + _FIRST_LOOK
+        self.loops: dict[str, _Loop] = {}
 
     def status(self) -> tuple[str, int, int | None, float] | None:
         seconds = monotonic() - self.started
         if seconds < _DELAY and not self.announced:
             return None
-        loop = next((x for x in self.loops if self.used - x.used >= _LONG_LOOP), None)
+        loop = next((x for x in [*self.loops.values()] if self.used - x.used >= _LONG_LOOP), None)
         doing = loop.unit if loop else self.bounded
         title = ": ".join(filter(None, ("symbayes", self.name, doing)))
         return (title, loop.done, loop.total, seconds) if loop else (title, 0, None, seconds)
 
     def read_clock(self) -> None:
         self.due, now = monotonic() + _PERIOD, _processor_time()
-        if self._clock is None:
+        if self.clock is None:
             self.alarmed = set_alarm(tick)
-        passed, self._clock = now - (self._clock or now), now
+        passed, self.clock = now - (self.clock or now), now
         self.used += passed
         self.stalled += min(passed, _LONGEST_CALL)
         LINE.paint()
@@ -88,7 +89,7 @@ class _Job:
         limit = _THREAD.seconds or limits.STALLED_SECONDS
         if self.stalled > (allowed := limit * (_LENIENCE if self.bounded else 1)):
             self._stop(f"made no headway in {allowed:g} s of processor time, the limit", limit)
-        for loop in self.loops:
+        for loop in [*self.loops.values()]:
             used = self.used - loop.used
             needed = used * (loop.total or 0) / (loop.done + 10)  # the first may be the slowest
             if used > limit / 2 and needed > limit * _HORIZON:
@@ -109,6 +110,8 @@ class _Thread(threading.local):
 
 
 _THREAD = _Thread()
+if hasattr(os, "register_at_fork"):  # or all the calls of a worker would share one time limit
+    os.register_at_fork(after_in_child=lambda: setattr(_THREAD, "job", None))
 
 
 def watched(function: Callable[P, T], name: str = "") -> Callable[P, T]:
@@ -175,6 +178,12 @@ def tick() -> None:
         job.check()
 
 
+def start_clock() -> None:
+    """Take the first look now, which sets the alarm, before SymPy is handed nested functions."""
+    if (job := _THREAD.job) and job.clock is None:
+        job.read_clock()
+
+
 def announce() -> None:
     """Show the job at once, before a long call of FLINT, during which no thread can run."""
     if job := _THREAD.job:
@@ -188,8 +197,8 @@ def progress(items: Iterable[T], unit: str, total: int | None = None) -> Iterabl
     Each step that it finishes is headway, except where it runs inside another loop of its kind:
     a recursion may have more steps than could ever be taken.
     """
-    job, total = _THREAD.job, len(items) if isinstance(items, Sized) else total
-    if job is None or total in (0, 1) or any(loop.unit == unit for loop in job.loops):
+    job, total = _THREAD.job, len(items) if hasattr(items, "__len__") else total
+    if job is None or total in (0, 1) or unit in job.loops:
         return items
     return _followed(items, _Loop(unit, total, job), job)
 
@@ -202,7 +211,7 @@ def gathered(items: Iterable[T], unit: str) -> list[T]:
 
 
 def _followed(items: Iterable[T], loop: _Loop, job: _Job) -> Iterator[T]:
-    job.loops += (loop,)
+    job.loops[loop.unit] = loop
     try:
         for item in items:
             yield item
@@ -211,7 +220,7 @@ def _followed(items: Iterable[T], loop: _Loop, job: _Job) -> Iterator[T]:
                 job.stalled = loop.stalled
             tick()
     finally:
-        job.loops = tuple(other for other in job.loops if other is not loop)
+        job.loops.pop(loop.unit, None)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Container, Iterable, Mapping, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any, TypeAlias
 
 import sympy
@@ -20,7 +20,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 from symbayes.errors import DivisionError
 from symbayes.exact import limits
 from symbayes.exact.lazy import cached_property
-from symbayes.exact.progress import tick
+from symbayes.exact.progress import start_clock, tick
 
 Symbol: TypeAlias = sympy.Symbol
 Expr: TypeAlias = sympy.Expr
@@ -283,6 +283,7 @@ def terms_of(s: Scalar) -> Mapping[Monomial, fmpq]:
     return s.terms if isinstance(s, Poly) else {UNIT: s} if s else {}
 
 
+@lru_cache(maxsize=256, typed=True)  # so that its hash and factors are found once
 def variable(g: Generator) -> Poly:
     """A symbol, or any other generator, as a scalar."""
     p = Poly({frozenset({(g, 1)}): _1})
@@ -443,6 +444,8 @@ def to_sympy(s: Scalar) -> Expr:
     if isinstance(s, fmpq):
         return sympy.Rational.from_coprime_ints(int(s.p), int(s.q))
     images = {g: to_sympy(g) if isinstance(g, Poly) else g for g in s.generators}
+    if any(a.args for image in images.values() for a in image.args):
+        start_clock()
     return sympy.Add(
         *(
             sympy.Mul(to_sympy(c), *(images[g] ** k for g, k in monomial))

@@ -4,6 +4,7 @@ Running calls repaint it themselves. Where there are threads, one also does so f
 waiting, or is inside another library; that thread ends as soon as no call is running.
 """
 
+import os
 import shutil
 import sys
 import threading
@@ -33,7 +34,7 @@ def _notebook() -> Any:
 class _Line:
     def __init__(self) -> None:
         self.running: list[Status] = []
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # a signal handler may make a call of its own
         self._painter: threading.Thread | None = None
         self._output: Any = None  # a notebook's handle on the line
         self._showing = ""
@@ -97,3 +98,5 @@ def _meter(title: str, done: int, total: int | None, seconds: float) -> str:
 
 
 LINE = _Line()
+if hasattr(os, "register_at_fork"):  # a child has none of its parent's calls, and no painter
+    os.register_at_fork(after_in_child=lambda: _Line.__init__(LINE))

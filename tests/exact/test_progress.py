@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 import signal
 import sys
 import threading
@@ -11,10 +12,11 @@ from types import SimpleNamespace
 import pytest
 import sympy
 
-from symbayes import SymbayesError, time_limit
+from symbayes import Normal, SymbayesError, time_limit
 from symbayes.exact import alarm
 from symbayes.exact import progress as module
 from symbayes.exact.progress import Spent, as_extra, bounded, progress, spend, tick, watched
+from symbayes.exact.status import LINE
 
 
 class Terminal(io.StringIO):
@@ -180,3 +182,41 @@ def test_sympy_is_stopped_and_the_timer_is_given_back(monkeypatch):
         job()
     assert signal.getsignal(signal.SIGVTALRM) == signal.SIG_DFL
     assert signal.getitimer(signal.ITIMER_VIRTUAL) == (0, 0)
+
+
+def test_the_timer_is_set_before_sympy_is_handed_nested_functions(monkeypatch):
+    requests = []
+    monkeypatch.setattr(module, "_FIRST_LOOK", math.inf)
+    monkeypatch.setattr(module, "set_alarm", requests.append)
+    assert Normal(0, sd=1).cdf(0).value == sympy.S.Half and not requests
+    assert Normal(0, sd=1).cdf(sympy.erf(sympy.sqrt(2))).value.has(sympy.erf) and requests
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="the timer needs Unix")
+def test_a_timer_of_the_user_is_left_running(work):
+    signal.setitimer(signal.ITIMER_VIRTUAL, 3600)
+    try:
+        watched(work)(1)
+    finally:
+        left, _ = signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    assert left > 3000
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_worker_has_none_of_the_calls_of_its_parent(monkeypatch, work):
+    monkeypatch.setattr("sys.stderr", Terminal())
+
+    @watched
+    def job():
+        if child := os.fork():
+            return os.waitpid(child, 0)[1]
+        status = 1
+        try:
+            for _ in range(3):
+                watched(work)(6)
+            status = len(LINE.running)
+        finally:
+            os._exit(status)
+
+    assert job() == 0

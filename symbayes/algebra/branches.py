@@ -9,7 +9,7 @@ from flint import fmpq
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.expressions import _BRANCHING, _pieces
 from symbayes.algebra.factors import Function
-from symbayes.algebra.kernel import Gamma, Kernel, Total, Values
+from symbayes.algebra.kernel import Factor, Gamma, Kernel, Total, Values
 from symbayes.algebra.regions import Axis, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact import limits
@@ -39,6 +39,8 @@ def branching(held: Iterable[object], variables: frozenset[Symbol]) -> Iterator[
                     yield g
         elif isinstance(s, Kernel):
             yield from branching((*s.powers, *s.powers.values(), s.exponent), variables)
+        elif not isinstance(s, Factor) or variables.isdisjoint(s.symbols):
+            continue
         elif isinstance(s, Function | Total):
             yield from branching(s.parts if isinstance(s, Total) else s.arguments, variables)
         elif isinstance(s, Gamma):

@@ -96,7 +96,7 @@ def open_factors(kernel: Kernel) -> Iterator[Factor]:
         parts = (factor.kernel,) if isinstance(factor, Checkpoint) else _parts(factor)
         return (f for part in parts for f in _factors(part.flat) if not f.closed)
 
-    found = postorder(_root(kernel), inside)
+    found = () if kernel.closed else postorder(_root(kernel), inside)
     return (f for f in found if not isinstance(f, Total | Logarithm | Checkpoint))
 
 

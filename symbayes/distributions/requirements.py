@@ -56,8 +56,8 @@ class Requirement:
     @property
     def symbols(self) -> frozenset[Symbol]:
         """Those that it asks something of."""
-        region = self.throughout or EVERYWHERE
-        return (symbols_of(self.scalar) | region.symbols) - region.variables
+        own, region = symbols_of(self.scalar), self.throughout
+        return own if region is None else (own | region.symbols) - region.variables
 
     @property
     def condition(self) -> Condition:
@@ -111,11 +111,13 @@ def over(requirements: Iterable[Requirement], priors: Sequence[Term]) -> tuple[R
     """What requirements still ask of the symbols that have no prior."""
     found = []
     for r in requirements:
-        for region in (term.region for term in priors):
-            if r.symbols.isdisjoint(region.variables):
+        symbols = r.symbols
+        for term in priors:
+            region = term.region
+            if symbols.isdisjoint(region.variables):
                 found.append(r)
                 break
-            if r.symbols | region.symbols <= region.variables:
+            if symbols | region.symbols <= region.variables:
                 continue
             # Under other names, as the same letters may serve again in a model built on this one.
             names = {x: sympy.Dummy(x.name) for x in region.axes}
@@ -187,9 +189,11 @@ def _remedy(requirement: Requirement, point: dict[Symbol, Scalar], region: Regio
 def _failure(requirement: Requirement, region: Region) -> dict[Symbol, Scalar] | None:
     condition = Condition(requirement.scalar, requirement.relation)
     side = sign_on(condition.scalar, region)
-    thin = not any(region.axes[x].discrete for x in condition.symbols & region.variables)
+    zero_is_harmless = condition.accepts(0) or not any(
+        region.axes[x].discrete for x in condition.symbols & region.variables
+    )
     point = None
-    if side is None or not condition.accepts(side) or not (thin or condition.accepts(0)):
+    if side is None or not condition.accepts(side) or not zero_is_harmless:
         failures = (witness(region.where([c])) for c in condition.complement())
         point = next((found for found in failures if found is not None), None)
     if point is None and requirement.whole:

@@ -15,10 +15,10 @@ else:
 
     class cached_property:
         def __init__(self, func: Callable[[Any], Any]) -> None:
-            self.func, self.__doc__ = func, func.__doc__
+            self.func, self.name, self.__doc__ = func, func.__name__, func.__doc__
 
         def __get__(self, instance: Any, owner: type | None = None) -> Any:
             if instance is None:
                 return self
-            value = instance.__dict__[self.func.__name__] = self.func(instance)
+            value = instance.__dict__[self.name] = self.func(instance)
             return value

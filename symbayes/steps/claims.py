@@ -1,12 +1,12 @@
 """What steps tell the verifier without printing it: a chain's question, a sentence's claim."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import sympy
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Axis, Condition, Region
+from symbayes.exact.records import replaced
 from symbayes.exact.scalars import Symbol, variable
 from symbayes.steps.display import settled
 from symbayes.steps.tree import (
@@ -29,7 +29,7 @@ _ENDS = sympy.Dummy("start"), sympy.Dummy("stop")
 
 def evaluation(*sides: Node, value: Kernel) -> Equation:
     """A chain that ends in a value and its decimal, and is held to that value's definition."""
-    return replace(equation(*sides, *settled(value)), value=value)
+    return replaced(equation(*sides, *settled(value)), value=value)
 
 
 def closing(reason: str | Prose, *sides: Node, value: Kernel, detail: Detail = "brief") -> Step:
@@ -48,20 +48,20 @@ def answering(steps: Iterable[Step], question: Node | None, value: Kernel) -> li
     for i, j in (named or chains)[-1:]:
         equations = list(found[i].equations)
         posed = equations[j].posed if named or question is None else question
-        equations[j] = replace(equations[j], value=value, posed=posed)
-        found[i] = replace(found[i], equations=tuple(equations))
+        equations[j] = replaced(equations[j], value=value, posed=posed)
+        found[i] = replaced(found[i], equations=tuple(equations))
     return found
 
 
 def aside(s: Step) -> Step:
     """A step of a rule whose chains answer questions of their own, as a change of variable does."""
-    return replace(s, equations=tuple(replace(e, posed=e.sides[0]) for e in s.equations))
+    return replaced(s, equations=tuple(replaced(e, posed=e.sides[0]) for e in s.equations))
 
 
 def citing(last: Step, steps: Iterable[Step]) -> Step:
     """The step that ends some working, which alone ties the results on the way to its question."""
     results = (chain for s in steps for chain in s.equations if chain.posed is not None)
-    return replace(last, cites=last.cites + tuple(chain.sides[-1] for chain in results))
+    return replaced(last, cites=last.cites + tuple(chain.sides[-1] for chain in results))
 
 
 def inside(x: Symbol, axis: Axis) -> tuple[Condition, ...]:
@@ -85,4 +85,4 @@ def _by_rise(
     (lower, upper), (start, stop) = map(Leaf, _ENDS), map(variable, _ENDS)
     claim = Equation((Integral(slope, x, lower, upper), Evaluated(height, x, lower, upper)))
     known = (c.subs({x: end}) for c in where for end in (start, stop))
-    return Claimed(shown, replace(claim, assuming=(*known, Condition(stop - start, ">"))))
+    return Claimed(shown, replaced(claim, assuming=(*known, Condition(stop - start, ">"))))

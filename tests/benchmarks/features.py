@@ -207,10 +207,10 @@ FEATURES = {
 def measure(name, n, feature):
     """The CPU seconds, or "refused"; and the peak memory in MB."""
     clear_cache()
-    start = time.process_time()
+    start = time.thread_time()  # Linux reads the whole process's in ticks while a timer is set
     try:
         FEATURES[feature](PROBLEMS[name][0](n))
-        seconds = time.process_time() - start
+        seconds = time.thread_time() - start
     except sb.SymbayesError:
         seconds = "refused"
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024

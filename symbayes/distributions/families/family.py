@@ -56,11 +56,11 @@ class Family(Distribution, Catalogued):
 
     def _record(self, name: str, value: Scalar | tuple[Scalar, ...]) -> None:
         self.named.arguments[name] = value
-        held = map(symbols_of, value if isinstance(value, tuple) else (value,))
-        if symbols := NO_SYMBOLS.union(*held):
+        values = value if isinstance(value, tuple) else (value,)
+        if symbols := NO_SYMBOLS.union(*map(symbols_of, values)):
             self.parameters |= symbols
             require_distinct_names(self.parameters)
-            self.requirements += covered(value if isinstance(value, tuple) else (value,), symbols)
+            self.requirements += covered(values, symbols)
 
     def _by_name(self, unnamed: tuple[Any, ...], usage: str, **options: Any) -> tuple[str, Any]:
         """The one keyword that was given, of those on whose meaning books disagree."""

@@ -48,10 +48,15 @@ class Hierarchy(JointRule):
         met, kernel, groups = _neighbours(term), term.kernel, []
         bound = set(keep).union(*region.simplices, *(c.symbols for c in region.conditions))
         bound.update(*(a.symbols for a in region.axes.values() if isinstance(a, Points)))
-        for x in sorted(met, key=lambda x: len(met[x])):
-            if x in bound or all(len(met[y]) <= len(met[x]) for y in met[x]):
-                continue
-            if (factors := _split(kernel, x, region)) is None:
+        minor = {x for x in met.keys() - bound if any(len(met[y]) > len(met[x]) for y in met[x])}
+        # No two groups meet, and that is far quicker to test than their integrals are to match.
+        if (
+            sum(len(minor) - len(minor & met[x]) + 1 >= _FEWEST_GROUPS for x in minor)
+            < _FEWEST_GROUPS
+        ):
+            return None
+        for x in sorted(filter(minor.__contains__, met), key=lambda x: len(met[x])):
+            if x in bound or (factors := _split(kernel, x, region)) is None:
                 continue
             inner, outer = factors
             integrand = Integrand(inner, x, region.axes[x], region)

@@ -79,8 +79,8 @@ class Under:
         return self.kernel.symbols
 
 
-Premise: TypeAlias = Condition | Throughout | Under | Kernel
-"""What a problem needs of its symbols. A kernel is a density, and needs its normalisers."""
+Premise: TypeAlias = Condition | Throughout | Under
+"""What a problem needs of its symbols. An `Under` is a density, and needs its normalisers."""
 
 
 @record
@@ -93,15 +93,13 @@ class Provisos:
     @cached_property
     def _divisors(self) -> dict[Under, bool]:
         """What the question divides by, and for each whether it cannot be negative."""
-        densities = [p for p in self.premises if isinstance(p, Under)]
-        densities += (Under(p, EVERYWHERE) for p in self.premises if isinstance(p, Kernel))
-        return _divisors(self.kernel, densities)
+        return _divisors(self.kernel, (p for p in self.premises if isinstance(p, Under)))
 
     @cached_property
     def _valid(self) -> Statement:
         if not self.premises and not self.kernel.symbols:
             return TRUE
-        needs = [p for p in self.premises if isinstance(p, Condition | Throughout)]
+        needs = [p for p in self.premises if not isinstance(p, Under)]
         needs += (
             c if c.symbols.isdisjoint(d.region.variables) else Throughout(c, d.region)
             for d in self._divisors

@@ -24,4 +24,9 @@ TWO = Discrete([1, 2])
 def test_conditions_hold_only_the_symbols_that_stay(sampling_model, datum, prior, expected):
     model = Model(sampling_model.likelihood([datum]), {a: prior})
     assert set(model.marginal_likelihood().conditions) == expected
-    assert set(model.posterior().mean().conditions) >= expected
+    assert all(c.free_symbols == {b} for c in model.posterior().mean().conditions)
+
+
+def test_a_hierarchical_prior_asks_nothing_of_its_own_variables():
+    prior = Model(1, {a: Uniform(0, b), y: Density(y**a, (y, 0, 1))}).prior()
+    assert prior.expectation(y).conditions == (b > 0,)

@@ -10,7 +10,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from functools import partialmethod, wraps
 from itertools import islice
@@ -34,7 +34,7 @@ _FIRST_LOOK = 0.002  # early, as it sets the alarm
 _LONG_LOOP = 0.5  # seconds; an endless search may be made of loops shorter than this
 _LONGEST_CALL = 3.0  # the most that one call of FLINT counts for, as its size was estimated
 _FEW = 32  # items, which are not worth following
-_LENIENCE = 2  # times the limit, for work that its own count of operations should stop first
+_LENIENCE = 2  # times the limit, for work whose count of operations is on pace to stop it by then
 _HORIZON = 360  # times the limit, which makes an hour: the longest that a loop may promise to take
 _HOOKS = ("__getattr__", "__setattr__", "__annotate_func__")
 _processor_time = getattr(time, "thread_time", time.process_time)  # WebAssembly has only the second
@@ -57,7 +57,8 @@ class _Job:
     operations = math.inf
     """What an extra has left."""
     bounded = ""
-    """The name of the `bounded` work under way."""
+    counted = 0.0
+    """The name of the `bounded` work under way, and the operations that it has counted."""
     announced = alarmed = False
     clock: float | None = None
 
@@ -87,7 +88,8 @@ class _Job:
     def check(self) -> None:
         """Raise if the job has stalled, or if a loop is too slow ever to end."""
         limit = _THREAD.seconds or limits.STALLED_SECONDS
-        if self.stalled > (allowed := limit * (_LENIENCE if self.bounded else 1)):
+        on_pace = self.bounded and self.counted * _LENIENCE > limits.QUADRATURE_OPERATIONS
+        if self.stalled > (allowed := limit * (_LENIENCE if on_pace else 1)):
             self._stop(f"made no headway in {allowed:g} s of processor time, the limit", limit)
         for loop in [*self.loops.values()]:
             used = self.used - loop.used
@@ -197,7 +199,7 @@ def progress(items: Iterable[T], unit: str, total: int | None = None) -> Iterabl
     Each step that it finishes is headway, except where it runs inside another loop of its kind:
     a recursion may have more steps than could ever be taken.
     """
-    job, total = _THREAD.job, len(items) if hasattr(items, "__len__") else total
+    job, total = _THREAD.job, len(items) if isinstance(items, Sized) else total
     if job is None or total in (0, 1) or unit in job.loops:
         return items
     return _followed(items, _Loop(unit, total, job), job)
@@ -229,7 +231,7 @@ def bounded(activity: str) -> Iterator[None]:
     its own, in case that count is far out, and it is headway if it succeeds."""
     job = _THREAD.job or _Job("")
     before, stalled = job.bounded, job.stalled
-    job.bounded, job.stalled = activity, 0
+    job.bounded, job.stalled, job.counted = activity, 0, 0
     try:
         yield
         job.stalled = 0
@@ -255,5 +257,6 @@ def spend(operations: float) -> None:
     tick()
     if job := _THREAD.job:
         job.operations -= operations
+        job.counted += operations
         if job.operations < 0:
             raise Spent("This takes too long for an extra. Ask for it by itself.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -133,7 +134,7 @@ def _reading(factor: Kernel, names: Sequence[str]) -> Prose:
             ", so they favour neither.",
         )
     ratio, winner, loser = (factor, first, second) if side > 0 else (factor**-1, second, first)
-    strength = next(word for bound, word in _SCALE if compare_values(ratio, bound) > 0)
+    _, strength = _SCALE[bisect(_SCALE, False, key=lambda row: compare_values(ratio, row[0]) > 0)]
     times = decimal(ratio, 3)
     return (
         *(

@@ -13,7 +13,7 @@ import pytest
 import sympy
 
 from symbayes import Normal, SymbayesError, time_limit
-from symbayes.exact import alarm
+from symbayes.exact import alarm, limits
 from symbayes.exact import progress as module
 from symbayes.exact.progress import Spent, as_extra, bounded, progress, spend, tick, watched
 from symbayes.exact.status import LINE
@@ -103,7 +103,14 @@ def hopeless(work):
     counting(work, 1, 10**6)
 
 
-@pytest.mark.parametrize("job", [endless_search, recursion, hopeless])
+def undercounted(work):
+    with bounded("quadrature"):
+        for _ in count():
+            spend(limits.QUADRATURE_OPERATIONS / 60)
+            work(1)
+
+
+@pytest.mark.parametrize("job", [endless_search, recursion, hopeless, undercounted])
 def test_work_that_cannot_finish_is_refused_in_ten_seconds(monkeypatch, work, job):
     monkeypatch.setattr("sys.stderr", written := Terminal())
     with pytest.raises(SymbayesError, match=r"limit.*time_limit"):
@@ -117,6 +124,7 @@ def test_work_of_known_length_goes_on(work):
     def job():
         for _ in range(3):
             with bounded("quadrature"):
+                spend(limits.QUADRATURE_OPERATIONS * 0.6)
                 work(15)
         return len(counting(work, 8, 20))
 

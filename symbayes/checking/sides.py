@@ -65,7 +65,7 @@ def compare_sides(
     equal, reason, claim, estimates = compare(
         Claim(a, b, sample, allowance)
         for sample in points
-        if all(sample.get(v) != sample.get(reader.free.get(x, v)) for x, v in moved)
+        if not moved or any(sample.get(v) != sample.get(reader.free.get(x, v)) for x, v in moved)
     )
     if equal is False and claim and estimates:
         at = "".join(f"{symbols[v]} = {q}, " for v, q in claim.sample.items() if v in used)

@@ -20,6 +20,7 @@ from symbayes.integration.wording import listed, table_rows
 from symbayes.steps.compact import compact, reduced
 from symbayes.steps.display import quoted, quoted_end, show, show_named
 from symbayes.steps.formulas import between
+from symbayes.steps.posing import throughout
 from symbayes.steps.tree import Equation, Group, Label, Leaf, Node, Prose, Quantity
 
 MOST_PIECES = 4
@@ -40,11 +41,10 @@ class Form:
         """For the verifier: the family's own formula is proportional to what was recognised."""
         if self.term is None or self.named.family == "PointMass":
             return
-        variables = tuple(self.term.region.axes)
-        for own in Catalogued.of(self.named).terms_for(variables):
-            sides = (Quantity(density_label(variables), t.kernel) for t in (own, self.term))
-            known = self.term.region.facts()
-            yield Equation(tuple(sides), variables, assuming=known)
+        (x,), known = self.term.region.axes, throughout(self.term.region)
+        for own in Catalogued.of(self.named).terms_for((x,)):
+            sides = (Quantity(density_label([x]), t.kernel) for t in (own, self.term))
+            yield Equation(tuple(sides), (x,), assuming=known)
 
     def description(self) -> Prose:
         name = show_named(*self.named)

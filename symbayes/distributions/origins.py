@@ -28,7 +28,7 @@ from symbayes.integration.working import marginal_claims, move_claims, move_step
 from symbayes.results.result import Explanation
 from symbayes.steps.claims import citing
 from symbayes.steps.display import quoted
-from symbayes.steps.posing import show_integral
+from symbayes.steps.posing import show_integral, throughout
 from symbayes.steps.tree import Equation, Label, Prose, Quantity, Step, step
 
 _MOST_MOVES = 3
@@ -61,7 +61,7 @@ def density_step(
     label = density_label(variables, role.startswith("posterior"))
     place = where(found[0])
     words = (*reason, ". Its formula" + ("," if place else ""), *place, ", is" if place else " is")
-    posed, known = Quantity(label, actual[0].kernel), actual[0].region.facts()
+    posed, known = Quantity(label, actual[0].kernel), throughout(actual[0].region)
     chain = Equation((label, show_density(found[0])), posed=posed, assuming=known)
     return Step(words, (chain,), detail="brief")
 

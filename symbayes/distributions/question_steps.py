@@ -80,7 +80,10 @@ def event_steps(
     """The steps of a probability, held to the event as it was written, and not as it was cut."""
     *steps, last = explanation()
     yield from steps
-    if all(len(term.region.axes) == 1 for term in terms):
+    # Of several relations, one with a root or a logarithm need not be defined everywhere.
+    gaps = (r.lhs - r.rhs for r in event.atoms(sympy.Rel))
+    defined = event.is_Relational or all(gap.is_rational_function() for gap in gaps)
+    if defined and all(len(term.region.axes) == 1 for term in terms):
         inside = as_kernel(variable(sympy.Piecewise((1, event), (0, True))))
         sides = posed_as([term * inside for term in terms]), show_value(value)
         last = replace(last, claims=(*last.claims, equation(*sides)))

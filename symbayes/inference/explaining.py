@@ -23,7 +23,7 @@ from symbayes.steps.claims import answering, closing, evaluation
 from symbayes.steps.compact import compact, filled, in_fractions, reduced
 from symbayes.steps.display import decimal, quoted, settled, show, show_value
 from symbayes.steps.formulas import between
-from symbayes.steps.posing import show_integral, show_over
+from symbayes.steps.posing import show_integral, show_over, throughout
 from symbayes.steps.tree import (
     Equation,
     Fraction,
@@ -247,7 +247,7 @@ def _posterior_steps(
         chain = equation(
             naming.density_label(variables, True), *sides, show(posterior[0].kernel.split(bound)[0])
         )
-        facts = tuple(c.expression() for c in posterior[0].region.facts())
+        facts = tuple(c.expression() for c in throughout(posterior[0].region))
         words = (*opening, " Constant factors can be left out.")
         posed = Quantity(chain.sides[0], factors[0] * factors[1])
         shape = Equation(chain.sides, variables, posed=posed)

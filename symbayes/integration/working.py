@@ -20,7 +20,7 @@ from symbayes.steps.arithmetic import add_fractions, divide_fractions, multiply_
 from symbayes.steps.claims import answering, aside, citing, closing, evaluation
 from symbayes.steps.compact import compact, reduced
 from symbayes.steps.display import settled, show, show_value
-from symbayes.steps.posing import posed_as, show_integral
+from symbayes.steps.posing import posed_as, show_integral, throughout
 from symbayes.steps.tree import (
     IT,
     Claimed,
@@ -235,8 +235,7 @@ def marginal_claims(
         )
         for region in (term.region for term in marginal[:_MOST_WORKED]):
             latent = region.variables - {x}
-            known = [c for c in region.facts() if c.symbols.isdisjoint(latent)]
-            known += [whole_number(variable(x))] * region.axes[x].discrete
+            known = (c for c in throughout(region) if c.symbols.isdisjoint(latent))
             yield Equation(sides, assuming=tuple(known))
 
 

@@ -6,7 +6,15 @@ from flint import fmpq
 
 from symbayes.algebra import factors
 from symbayes.algebra.kernel import ONE, Kernel, power
-from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Points, Region
+from symbayes.algebra.regions import (
+    Axis,
+    Condition,
+    Integers,
+    Interval,
+    Points,
+    Region,
+    whole_number,
+)
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.exact import polynomials, scalars
@@ -46,6 +54,12 @@ def show_integral(terms: Sequence[Term], value: Kernel = ONE) -> Node:
 def posed_as(terms: Sequence[Term]) -> Node:
     """The same for a claim, which is never printed."""
     return Quantity(Label("the integral"), power(factors.Integral(tuple(terms), ONE), 1))
+
+
+def throughout(region: Region) -> tuple[Condition, ...]:
+    """Where a formula on a region must hold: two for a count may differ between its values."""
+    counts = (x for x, axis in region.axes.items() if isinstance(axis, Integers))
+    return (*region.facts(), *(whole_number(scalars.variable(x)) for x in counts))
 
 
 def _quoted_term(term: Term) -> Node:

@@ -244,3 +244,22 @@ def test_a_wrong_family_in_a_conclusion_is_refuted(build, monkeypatch):
     assert build().derivation.verify()
     monkeypatch.setattr(BetaKernel, "named", property(swapped))
     assert is_refuted(build().derivation)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: posterior(sb.Beta(2, 3)).predictive(sb.Bernoulli(theta)),
+        lambda: posterior(sb.Beta(a, b)).predictive(sb.Bernoulli(theta)),
+        lambda: (
+            posterior(sb.Mixture([sb.Beta(2, 3), sb.Beta(1, 1), sb.PointMass(HALF)]))
+            .predictive(sb.Bernoulli(theta))
+            .cdf(0)
+        ),
+        lambda: posterior({theta: sb.Beta(2, 2), v: sb.PointMass(5)}, theta * v),
+        lambda: sb.Beta(2, 3).probability((theta > HALF) ^ (3 * theta > 1)),
+        lambda: sb.Normal(0, sd=1).probability((theta < 0) | (theta**HALF > 2)),
+    ],
+)
+def test_a_formula_is_tried_only_where_it_must_hold(build):
+    assert build().derivation.verify()

@@ -75,7 +75,8 @@ def _candidates(
     share = usual[0] / (1 + usual[0])
     found = [cuts[-1] + usual[0], *(p + (q - p) * share for p, q in pairwise(cuts))]
     found += cuts[0] - usual[0], *cuts
-    yield from (fmpq(k) for q in found for k in (q.floor(), q.ceil())) if counted else found
+    way = 1 if usual[0].p % 2 else -1  # so that both values of a Bernoulli variable are tried
+    yield from (fmpq(k) for q in found for k in (q.floor(), q.ceil())[::way]) if counted else found
     yield from (usual[0] + 1, -usual[0] - 1)  # the other parity
 
 

@@ -249,12 +249,15 @@ class Translator:
                 return self._truth(e.func(*(s if s.is_infinite else 0 for s in e.args)))
             cleared = self._cleared(e.lhs - e.rhs)
             return condition(cleared or minus(*map(self.expression, e.args)), e.rel_op)
-        if not isinstance(e, sympy.And | sympy.Or | sympy.Not):
+        e = sympy.to_nnf(e, simplify=False)
+        if not isinstance(e, sympy.And | sympy.Or):
             raise NoEstimate(f"no floating-point form of {type(e).__name__} is known")
         parts = [self._truth(argument) for argument in e.args]
         if isinstance(e, sympy.And):
             return times(*parts)
-        return condition(plus(*parts), ">" if isinstance(e, sympy.Or) else "==")
+        # Cases that exclude each other leave no jump to find but those of the relations.
+        fails = [self._truth(~argument) for argument in e.args[:-1]]
+        return plus(*(times(*fails[:i], part) for i, part in enumerate(parts)))
 
 
 def _case_by_case(term: Term) -> list[Term]:

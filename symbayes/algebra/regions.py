@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import field, replace
+from functools import lru_cache
 from typing import ClassVar, Literal, TypeAlias
 
 import sympy
@@ -31,6 +32,7 @@ Relation: TypeAlias = Literal[">", ">=", "=="]
 Range: TypeAlias = tuple[Scalar | None, Scalar | None]
 
 
+@lru_cache(maxsize=256)
 def assumed_range(x: Symbol) -> Range:
     """What a symbol's own SymPy assumptions say of its sign."""
     known = x.assumptions0  # asking is_nonnegative of a fresh symbol starts SymPy's deductions

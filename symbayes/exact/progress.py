@@ -220,7 +220,8 @@ def _followed(items: Iterable[T], loop: _Loop, job: _Job) -> Iterator[T]:
             loop.done += 1
             if job.used - loop.used > _LONG_LOOP:
                 job.stalled = loop.stalled
-            tick()
+            if monotonic() > job.due:  # spares a call for each of many cheap steps
+                tick()
     finally:
         job.loops.pop(loop.unit, None)
 

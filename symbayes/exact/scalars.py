@@ -126,7 +126,12 @@ class Poly:
         return self + -other if other else self
 
     def __rsub__(self, other: Scalar | int) -> Scalar:
-        return -self + other
+        return self._complement if other == 1 else -self + other
+
+    @cached_property
+    def _complement(self) -> Scalar:
+        """1 − p, which nearly every model of a probability asks for several times."""
+        return -self + 1
 
     def __mul__(self, other: Scalar | int) -> Scalar:
         if isinstance(other, (fmpq, int)):

@@ -71,7 +71,9 @@ class Chart:
         side = 1 if self.upper is None or (self.lower is not None and u < 0) else -1
         distance = (u * side).exp()
         if self.lower is not None and self.upper is not None:
-            distance *= balls.enclosure(self.upper - self.lower, balls.precision()) / (1 + distance)
+            width = self.upper - self.lower  # irrational ends may cancel
+            sharp = width if isinstance(width, fmpq) else balls.enclosure(width, balls.precision())
+            distance *= sharp / (1 + distance)
         end = self.lower if side > 0 else self.upper
         assert end is not None
         if not isinstance(end, fmpq):

@@ -49,7 +49,8 @@ def _roots(coefficients: Sequence[Plain], m: Arithmetic) -> list[Plain]:
 
     bound = 2 + 2 * max(abs(c / leading) for c, _ in lower)
     turns = _roots([(k * c, k * error) for k, (c, error) in enumerate(coefficients)][1:], m)
-    return _crossings(horner, sorted([-bound, bound, *(t for t, _ in turns)]), m)
+    double = [turn for turn in turns if abs((y := horner(turn[0]))[0]) <= y[1]]
+    return double + _crossings(horner, sorted([-bound, bound, *(t for t, _ in turns)]), m)
 
 
 def _scanned(f: _Function, a: Real | None, b: Real | None, m: Arithmetic) -> list[Plain]:

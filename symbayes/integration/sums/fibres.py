@@ -11,7 +11,9 @@ import sympy
 from flint import arb, fmpq
 
 from symbayes.algebra.formulas import expression
+from symbayes.algebra.inequalities import FALSE, Facts, Sign, every
 from symbayes.algebra.kernel import ZERO, Base, Factor, Gamma, Kernel, as_kernel
+from symbayes.algebra.projection import somewhere
 from symbayes.algebra.regions import Condition, Integers, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
@@ -37,6 +39,7 @@ class Fibres(JointRule):
     """Σₖ ∫ f over a region is the terms before K, plus at most Σ from K of ∫ |f| over all of t."""
 
     series: _Series
+    empty: bool = False
 
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
@@ -53,21 +56,37 @@ class Fibres(JointRule):
             lower = as_integer(axis.lower)
             if isinstance(axis, Integers) and axis.upper is None and lower is not None:
                 series = _Series(term, k, lower)
+                if _is_empty(region):
+                    return cls(series, empty=True)
                 if series.is_feasible():
                     return cls(series)
         return None
 
     @property
     def value(self) -> Kernel:
-        return as_kernel(self.series)
+        return ZERO if self.empty else as_kernel(self.series)
 
     def steps(self) -> Iterator[Step]:
+        if self.empty:
+            yield step(
+                "No values meet all the conditions.", show_integral(self.series.terms), show(0)
+            )
+            return
         reason = (
             *("No closed form is known. Take the first values of ", show(variable(self.series.k))),
             " in turn. The others cannot give more than they would without the condition, and "
             "that bound certifies the digits.",
         )
         yield step(reason, show_integral(self.series.terms), decimal(self.value))
+
+
+def _is_empty(region: Region) -> bool:
+    """Whether that is proved. No count of terms could show that a sum is exactly zero."""
+    met = every(map(Sign.of, region.conditions))
+    try:
+        return somewhere(met, region, Facts(), weighted=False) == FALSE
+    except UnsolvedError:
+        return False
 
 
 def _keeps_sign(base: Base, e: Scalar, region: Region) -> bool:

@@ -53,3 +53,20 @@ def test_a_tail_that_falls_too_slowly_is_refused():
     heavy = Uniform(0, 1).predictive(Geometric(symbols("p"), of="failures"))
     with pytest.raises(NotImplementedError, match="No closed form"):
         Model(1, {k: heavy, t: Normal(0, sd=1)}).prior().probability(k * t > 1)
+
+
+def test_a_region_that_is_empty_has_exactly_no_probability():
+    m, n = symbols("m n")
+    counts = dict.fromkeys((m, n), Geometric("3/4", of="trials"))
+    found = Model(1, counts).prior().probability((n > m) & (m * n > m + n**2))
+    assert found.value == 0
+    assert found.derivation.verify()
+
+
+def test_a_condition_that_touches_zero_at_one_pair_of_counts():
+    """It holds for n = 1 and for m = n + 1, and fails only just at (4, 2)."""
+    m, n = symbols("m n")
+    counts = dict.fromkeys((m, n), Geometric("3/4", of="trials"))
+    found = Model(1, counts).prior().probability((m > n) & (m * n < m + n**2))
+    assert float(found) == pytest.approx(9 / 48 + 9 / 960)
+    assert found.check().agrees

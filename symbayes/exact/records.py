@@ -45,7 +45,7 @@ class Immutable:
         def __setattr__(self, name: str, value: Any) -> None:
             if not self._under_construction:
                 raise _refusal(self, name, "assigned")
-            self.__dict__[name] = value
+            object.__setattr__(self, name, value)
 
     def __delattr__(self, name: str) -> None:
         raise _refusal(self, name, "deleted")

@@ -247,7 +247,10 @@ def _posterior_steps(
         chain = equation(
             naming.density_label(variables, True), *sides, show(posterior[0].kernel.split(bound)[0])
         )
-        facts = tuple(c.expression() for c in throughout(posterior[0].region))
+        region = posterior[0].region
+        # Any two formulas are proportional at a single point, so these are compared elsewhere.
+        single = all(isinstance(a, Points) and len(a.values) == 1 for a in region.axes.values())
+        facts = () if single else tuple(c.expression() for c in throughout(region))
         words = (*opening, " Constant factors can be left out.")
         posed = Quantity(chain.sides[0], factors[0] * factors[1])
         shape = Equation(chain.sides, variables, posed=posed)

@@ -257,6 +257,9 @@ def test_a_wrong_family_in_a_conclusion_is_refuted(build, monkeypatch):
             .cdf(0)
         ),
         lambda: posterior({theta: sb.Beta(2, 2), v: sb.PointMass(5)}, theta * v),
+        lambda: posterior(
+            posterior(sb.PointMass(3), sb.Normal(1, variance=theta).likelihood(8)), COUNTS
+        ),
         lambda: sb.Beta(2, 3).probability((theta > HALF) ^ (3 * theta > 1)),
         lambda: sb.Normal(0, sd=1).probability((theta < 0) | (theta**HALF > 2)),
     ],

@@ -10,7 +10,7 @@ from symbayes.algebra.cuts import slices
 from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.factors import Integral
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power
-from symbayes.algebra.regions import Axis, Points, Region, whole_number
+from symbayes.algebra.regions import Axis, Integers, Points, Region, whole_number
 from symbayes.algebra.terms import Term
 from symbayes.exact.scalars import Symbol, variable
 from symbayes.integration.engine import Move, Part, Stage, Worked
@@ -229,7 +229,7 @@ def marginal_claims(
     if Points in kinds:  # a symbol cannot stand for a listed value, so weigh the values unequally
         weight = power((variable(x) + fmpq(1, 7)) ** 2 + 1, -1)
         yield Equation(tuple(posed_as([t * weight for t in ts]) for ts in (joint, marginal)))
-    elif len(kinds) == 1:
+    elif kinds == {Integers} or (len(kinds) == 1 and not any(_bounds_count(x, r) for r in regions)):
         sides = tuple(
             posed_as([_given(t, {x: t.region.axes[x]}) for t in ts]) for ts in (joint, marginal)
         )
@@ -237,6 +237,12 @@ def marginal_claims(
             latent = region.variables - {x}
             known = (c for c in throughout(region) if c.symbols.isdisjoint(latent))
             yield Equation(sides, assuming=tuple(known))
+
+
+def _bounds_count(x: Symbol, region: Region) -> bool:
+    """Whether a condition ties x to a count, so that the verifier would try only whole values."""
+    tied = (y for c in region.conditions if x in c.symbols for y in c.symbols)
+    return any(isinstance(region.axes.get(y), Integers) for y in tied)
 
 
 def _given(term: Term, fixed: Mapping[Symbol, Axis]) -> Term:

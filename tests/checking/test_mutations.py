@@ -260,6 +260,11 @@ def test_a_wrong_family_in_a_conclusion_is_refuted(build, monkeypatch):
         lambda: posterior(
             posterior(sb.PointMass(3), sb.Normal(1, variance=theta).likelihood(8)), COUNTS
         ),
+        lambda: (
+            sb.Model(1, {v: sb.Beta(2, 1), n: sb.DiscreteUniform(1, 3)})
+            .restrict(n * v < 1)
+            .prior(v)
+        ),
         lambda: sb.Beta(2, 3).probability((theta > HALF) ^ (3 * theta > 1)),
         lambda: sb.Normal(0, sd=1).probability((theta < 0) | (theta**HALF > 2)),
     ],

@@ -32,21 +32,21 @@ from symbayes.distributions.families.multivariate import Categorical, Dirichlet,
 from symbayes.distributions.families.piecewise import Histogram, Laplace, Triangular
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import SymbayesError
-from symbayes.exact.progress import time_limit
+from symbayes.inference.bayes_factor_plots import plot_sensitivity, plot_sequential
 from symbayes.inference.comparison import bayes_factor, compare
 from symbayes.inference.contingency import contingency_test
 from symbayes.inference.model import Model
-from symbayes.inference.paths import plot_sensitivity, plot_sequential
 from symbayes.inference.t_tests import t_test, t_test_from_statistic
 from symbayes.results.derivation import Derivation
 from symbayes.results.result import Result
+from symbayes.runtime.progress import time_limit
 
 if TYPE_CHECKING:
-    from symbayes.notes.class_set import exercise_sheets
-    from symbayes.notes.coin import HiddenCoin
-    from symbayes.notes.document import Document
-    from symbayes.notes.handout import handout
-    from symbayes.notes.sheet import exercise_sheet
+    from symbayes.documents.class_set import exercise_sheets
+    from symbayes.documents.coin import HiddenCoin
+    from symbayes.documents.document import Document
+    from symbayes.documents.handout import handout
+    from symbayes.documents.sheet import exercise_sheet
 
 __all__ = [
     "Bernoulli",
@@ -100,7 +100,7 @@ __all__ = [
     "time_limit",
 ]
 
-_NOTES = {
+_DOCUMENTS = {
     "exercise_sheets": "class_set",
     "HiddenCoin": "coin",
     "Document": "document",
@@ -111,9 +111,9 @@ _NOTES = {
 
 def __getattr__(name: str) -> Any:
     """The lecture notes are imported on first use."""
-    if name not in _NOTES:
+    if name not in _DOCUMENTS:
         raise AttributeError(f"module 'symbayes' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"symbayes.notes.{_NOTES[name]}"), name)
+    return getattr(importlib.import_module(f"symbayes.documents.{_DOCUMENTS[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -28,7 +28,7 @@ from symbayes import (
     StudentT,
     Uniform,
 )
-from symbayes.integration import rules
+from symbayes.integration.rules import order as rules
 
 x, y, z, k = symbols("x y z k")
 xs = symbols("x:8")

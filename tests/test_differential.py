@@ -29,7 +29,7 @@ from scipy import special, stats
 
 import symbayes
 from symbayes.errors import DivergenceError, DivisionError, InputError, UnsolvedError
-from symbayes.render import text
+from symbayes.printing import text
 
 INF, TOLERANCE = math.inf, 2e-6
 REFUSAL_SECONDS, SECONDS = 15, 60  # a refusal is due in about 10 s; work that ends may take longer

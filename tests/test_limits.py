@@ -12,7 +12,7 @@ from scipy import special
 from sympy import Rational, Symbol, loggamma, oo, polygamma
 
 import symbayes as sb
-from symbayes.exact import progress
+from symbayes.runtime import progress
 
 theta = Symbol("theta")
 LONG = 10**5000

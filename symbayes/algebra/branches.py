@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from flint import fmpq
 
+from symbayes import limits
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.expressions import _BRANCHING, _pieces
 from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import Factor, Gamma, Kernel, Total, Values
 from symbayes.algebra.regions import Axis, Points, Region
 from symbayes.algebra.terms import Term
-from symbayes.exact import limits
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Generator,

@@ -7,14 +7,14 @@ from typing import Any
 
 import sympy
 
+from symbayes import limits
 from symbayes.algebra.factors import Logarithm
 from symbayes.algebra.kernel import Factor, Kernel, Total, Values, as_kernel
 from symbayes.errors import LimitError
-from symbayes.exact import limits
 from symbayes.exact.balls import Ball, Point
-from symbayes.exact.graphs import postorder
-from symbayes.exact.lazy import cached_property
 from symbayes.exact.scalars import Poly, Scalar, Symbol, digits_of
+from symbayes.runtime.graphs import postorder
+from symbayes.runtime.lazy import cached_property
 
 _MEASURED_DIGITS = 10**5  # estimates compound along a chain, so a value this short is measured
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
+from symbayes import limits
 from symbayes.algebra.regions import (
     Axis,
     Condition,
@@ -19,7 +20,7 @@ from symbayes.algebra.regions import (
     whole_number,
 )
 from symbayes.algebra.signs import coefficients_in, may_vanish, sign_on, without_last_shares
-from symbayes.exact import balls, limits
+from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, factor, real_roots
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import (

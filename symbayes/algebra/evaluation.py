@@ -5,11 +5,12 @@ from functools import partial
 
 from flint import arb, fmpq, fmpz
 
+from symbayes import limits
 from symbayes.algebra.kernel import Kernel, Operand, Total, as_kernel, power, surely_positive
 from symbayes.algebra.perturbation import Perturbation
 from symbayes.errors import UnsolvedError
-from symbayes.exact import balls, limits
-from symbayes.exact.digits import Digits, bits_for, magnitude
+from symbayes.exact import balls
+from symbayes.exact.rounding import Digits, bits_for, magnitude
 from symbayes.exact.scalars import HALF, Scalar
 
 _GUARD_BITS = 24

@@ -6,16 +6,16 @@ from typing import TypeAlias
 import sympy
 from sympy.logic.boolalg import Boolean
 
+from symbayes import limits
 from symbayes.algebra.factors import BetaFunction, Choose, Factorial
 from symbayes.algebra.kernel import Kernel, as_kernel, exponential, gamma, power, product, total
 from symbayes.algebra.regions import Condition, Region, Relation
 from symbayes.algebra.terms import Term
+from symbayes.data.reading import read_expression, shown
 from symbayes.errors import InputError, InputTypeError
-from symbayes.exact import balls, limits
+from symbayes.exact import balls
 from symbayes.exact.factoring import real_power
 from symbayes.exact.polynomials import linear
-from symbayes.exact.progress import tick
-from symbayes.exact.reading import read_expression, shown
 from symbayes.exact.scalars import (
     Expr,
     Poly,
@@ -28,6 +28,7 @@ from symbayes.exact.scalars import (
     to_sympy,
     variable,
 )
+from symbayes.runtime.progress import tick
 
 Case: TypeAlias = tuple[Condition, ...]
 """Conditions that all hold. An event is a list of disjoint cases."""

@@ -23,9 +23,7 @@ from symbayes.algebra.regions import Condition
 from symbayes.algebra.terms import Term
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
-from symbayes.exact.lazy import cached_property
 from symbayes.exact.polynomials import substitute
-from symbayes.exact.records import compared, record
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Scalar,
@@ -37,6 +35,8 @@ from symbayes.exact.scalars import (
     quick_hash,
     symbols_of,
 )
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import compared, record
 
 
 @record

@@ -23,9 +23,7 @@ from symbayes.algebra.regions import EVERYWHERE, Condition, Interval, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.exact import balls
 from symbayes.exact.factoring import collected, degree, factor
-from symbayes.exact.lazy import cached_property
 from symbayes.exact.polynomials import coefficients, linear, substitute
-from symbayes.exact.records import compared
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Generator,
@@ -42,6 +40,8 @@ from symbayes.exact.scalars import (
     to_sympy,
     variable,
 )
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import compared
 
 _name = attrgetter("name")
 

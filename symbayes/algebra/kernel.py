@@ -10,22 +10,23 @@ import math
 import operator
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, overload
 
 import sympy
 from flint import arb, fmpq
 
+from symbayes import limits
 from symbayes.errors import DivisionError, InputError
-from symbayes.exact import balls, limits, polynomials, scalars
-from symbayes.exact.balls import NOWHERE, Ball, Point
+from symbayes.exact import balls, polynomials, scalars
+from symbayes.exact.balls import NOWHERE, Ball, Point, RealPoint
+from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.factoring import cancel, collected, real_power
 from symbayes.exact.gammas import Piece, gamma_product, known
-from symbayes.exact.lazy import cached_property
 from symbayes.exact.polynomials import substitute
-from symbayes.exact.progress import announce, gathered, progress, tick
-from symbayes.exact.records import record
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, as_integer, symbols_of
-from symbayes.exact.sums import balanced
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.progress import announce, gathered, progress, tick
+from symbayes.runtime.records import record
 
 Values: TypeAlias = Mapping[Symbol, Scalar]
 
@@ -93,7 +94,7 @@ class Factor:
     def exact_once(self) -> Scalar:
         return self.exact()
 
-    def ball_once(self) -> Ball:
+    def ball_once(self) -> arb:
         """`ball` of a factor with no symbols, kept for as long as its precision is enough."""
         if not self.has_ball():
             self.__dict__["_ball"] = balls.precision(), self.ball(NOWHERE)
@@ -247,6 +248,10 @@ class Kernel:
         """Whether the exact value is a closed form that needs no outside integrator."""
         return all(base.closed for base in self.flat.powers if isinstance(base, Factor))
 
+    @overload
+    def ball(self, at: RealPoint = NOWHERE) -> arb: ...
+    @overload
+    def ball(self, at: Point) -> Ball: ...
     def ball(self, at: Point = NOWHERE) -> Ball:
         """An enclosure at the working precision, with balls put in for the symbols."""
         tick()

@@ -9,14 +9,7 @@ import math
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.inequalities import (
-    NEGATIVE,
-    NOT_NEGATIVE,
-    POSITIVE,
-    Facts,
-    Sign,
-    every,
-)
+from symbayes.algebra.inequalities import NEGATIVE, NOT_NEGATIVE, POSITIVE, Facts, Sign, every
 from symbayes.algebra.kernel import Factor, Kernel, exponential, power, product
 from symbayes.exact.factoring import cancel, factor, real_power, tidy
 from symbayes.exact.scalars import (

@@ -12,9 +12,7 @@ from flint import fmpq
 
 from symbayes.errors import DivisionError
 from symbayes.exact import balls
-from symbayes.exact.lazy import cached_property
 from symbayes.exact.polynomials import linear, substitute
-from symbayes.exact.records import compared
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Expr,
@@ -27,6 +25,8 @@ from symbayes.exact.scalars import (
     to_sympy,
     variable,
 )
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import compared
 
 Relation: TypeAlias = Literal[">", ">=", "=="]
 Range: TypeAlias = tuple[Scalar | None, Scalar | None]

@@ -7,9 +7,10 @@ from itertools import pairwise
 import sympy
 from flint import arb, fmpq, fmpq_poly
 
+from symbayes import limits
 from symbayes.algebra.regions import Condition, Range, Region, assumed_range
 from symbayes.errors import SymbayesError
-from symbayes.exact import balls, limits
+from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, degree, factor, real_root_balls
 from symbayes.exact.polynomials import collect, substitute
 from symbayes.exact.scalars import (

@@ -8,8 +8,8 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel, Operand, Values
 from symbayes.algebra.regions import EVERYWHERE, Condition, Points, Region
-from symbayes.exact.records import compared
 from symbayes.exact.scalars import Poly, Symbol, symbols_of, variable
+from symbayes.runtime.records import compared
 
 
 @compared

@@ -13,9 +13,9 @@ from symbayes.algebra.emptiness import occupied
 from symbayes.algebra.regions import Axis, Condition, Points, Relation
 from symbayes.algebra.terms import Term, possible
 from symbayes.algebra.witnesses import witness
+from symbayes.data.reading import shown
 from symbayes.errors import InputError
 from symbayes.exact import balls
-from symbayes.exact.reading import shown
 from symbayes.exact.scalars import Expr, Symbol, symbols_of, to_sympy, variable
 
 _SIDES = {0: "at 0", -1: "below 0", 1: "above 0"}

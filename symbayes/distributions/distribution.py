@@ -19,31 +19,9 @@ from symbayes.algebra.kernel import ONE, Kernel, value_power
 from symbayes.algebra.regions import Integers, Region, bounds
 from symbayes.algebra.signs import essential
 from symbayes.algebra.terms import Term, possible, times
-from symbayes.distributions import naming, origins, tabulating
-from symbayes.distributions.assumptions import require_assumptions, require_undecided
-from symbayes.distributions.equality import same_terms
-from symbayes.distributions.events import within
-from symbayes.distributions.fingerprint import fingerprint
-from symbayes.distributions.likelihood import Likelihood, ambiguous_sharing
-from symbayes.distributions.line import Line
-from symbayes.distributions.observing import likelihood_of_terms, tied_to
-from symbayes.distributions.questions import Question
-from symbayes.distributions.requirements import (
-    Requirement,
-    finite_total,
-    over,
-    premises,
-    require_on,
-    whole_numbers,
-)
-from symbayes.distributions.summaries import summarised
-from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
-from symbayes.exact import balls
-from symbayes.exact.columns import is_collection, items_of, read_column, read_sequence
-from symbayes.exact.grids import Grid, snapped
-from symbayes.exact.lazy import cached_property
-from symbayes.exact.progress import progress
-from symbayes.exact.reading import (
+from symbayes.data.columns import is_collection, items_of, read_column, read_sequence
+from symbayes.data.grids import Grid, snapped
+from symbayes.data.reading import (
     capital,
     read_count,
     read_end,
@@ -52,8 +30,26 @@ from symbayes.exact.reading import (
     require_distinct_names,
     shown,
 )
-from symbayes.exact.records import replaced
-from symbayes.exact.samples import read_sample
+from symbayes.data.samples import read_sample
+from symbayes.derivation.display import decimal
+from symbayes.derivation.tree import Explanation, Prose, Step, Table
+from symbayes.distributions.assumptions import require_assumptions, require_undecided
+from symbayes.distributions.equality import same_terms
+from symbayes.distributions.fingerprint import fingerprint
+from symbayes.distributions.likelihood import Likelihood, ambiguous_sharing
+from symbayes.distributions.observing import likelihood_of_terms, tied_to
+from symbayes.distributions.queries.moments import Question
+from symbayes.distributions.queries.summaries import summarised
+from symbayes.distributions.requirements import (
+    Requirement,
+    finite_total,
+    over,
+    premises,
+    require_on,
+    whole_numbers,
+)
+from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
+from symbayes.exact import balls
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Expr,
@@ -63,15 +59,19 @@ from symbayes.exact.scalars import (
     to_sympy,
     unused_symbols,
 )
+from symbayes.explanation import distribution_steps, naming, tabulating
 from symbayes.integration.engine import Worked, integrate, listing, marginalise
-from symbayes.render import text
+from symbayes.integration.events import within
+from symbayes.integration.univariate import Univariate
+from symbayes.printing import text
 from symbayes.results.derivation import Derivation
 from symbayes.results.printable import Passage
 from symbayes.results.provisos import Under
-from symbayes.results.result import Bounds, Explanation, Result
+from symbayes.results.result import Bounds, Result
 from symbayes.results.tables import Summary
-from symbayes.steps.display import decimal
-from symbayes.steps.tree import Prose, Step, Table
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.progress import progress
+from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
     import numpy
@@ -127,7 +127,7 @@ class Distribution(Passage):
     def bound(self, variables: Sequence[Symbol], role: str | None = None) -> Self:
         """The same distribution, as that of these symbols."""
         role = self.role if role is None else role
-        stale = "terms", "line", "derivation"
+        stale = "terms", "univariate", "derivation"
         return replaced(self, *stale, variables=tuple(variables), anonymous=False, role=role)
 
     def rebased(self) -> Distribution:
@@ -146,7 +146,7 @@ class Distribution(Passage):
         return naming.recognise(self.variables, self.terms)
 
     @cached_property
-    def line(self) -> Line:
+    def univariate(self) -> Univariate:
         """The terms as a function of the one variable; a joint distribution is refused."""
         if not self.variables:
             raise InputError("This model has no parameter. Ask for its .marginal_likelihood().")
@@ -157,11 +157,11 @@ class Distribution(Passage):
                 f"This is the joint distribution of {names}. Ask for one of them, with "
                 f".marginal({first})."
             )
-        return Line(self.variables[0], self.terms, self.form.named if self.form else None)
+        return Univariate(self.variables[0], self.terms, self.form.named if self.form else None)
 
     def origin(self) -> Iterator[Step]:
         """The steps that show what this distribution is; a query's derivation starts with them."""
-        return origins.introduction(self.variables, self.terms, self.description())
+        return distribution_steps.introduction(self.variables, self.terms, self.description())
 
     @cached_property
     def derivation(self) -> Derivation:
@@ -233,25 +233,25 @@ class Distribution(Passage):
         """The density at x. With a symbol for x, `.value` is the formula, support included."""
         if len(self.variables) > 1 and is_collection(x):
             return self._unchecked_question.joint(self._row(x), discrete=False)
-        if not self.line.continuous:
+        if not self.univariate.continuous:
             raise InputError("This distribution is discrete, so it has no density. Use .pmf.")
-        return self._unchecked_question.density(self.line, self._point(x))
+        return self._unchecked_question.density(self.univariate, self._point(x))
 
     def pmf(self, x: Any) -> Result:
         """P(X = x); of several variables, x is a list."""
         if len(self.variables) > 1 and is_collection(x):
             return self._question.joint(self._row(x), discrete=True)
-        if not self.line.discrete:
+        if not self.univariate.discrete:
             raise InputError(
                 "This distribution is continuous, so no one value has probability. Use .pdf."
             )
-        return self._question.point(self.line, self._point(x))
+        return self._question.point(self.univariate, self._point(x))
 
     def cdf(self, x: Any) -> Result:
         """P(X ≤ x)."""
         if isinstance(x, float | sympy.Basic) and x in (math.inf, -math.inf, sympy.oo, -sympy.oo):
-            return self.probability(sympy.Le(self.line.x, x, evaluate=False))
-        return self._question.below(self.line, self._point(x))
+            return self.probability(sympy.Le(self.univariate.x, x, evaluate=False))
+        return self._question.below(self.univariate, self._point(x))
 
     def _point(self, x: Any) -> Scalar:
         return read_scalar(snapped(x, self.grids), "the point")
@@ -263,11 +263,11 @@ class Distribution(Passage):
 
     def mean(self) -> Result:
         """E[X]."""
-        return self._question.mean(self.line, self.form)
+        return self._question.mean(self.univariate, self.form)
 
     def variance(self) -> Result:
         """E[X²] − E[X]²."""
-        return self._question.variance(self.line, self.form)
+        return self._question.variance(self.univariate, self.form)
 
     def std(self) -> Result:
         """The standard deviation: the square root of the variance."""
@@ -275,9 +275,9 @@ class Distribution(Passage):
 
     def quantile(self, q: Any) -> Result:
         """The least x at which the cdf reaches q."""
-        from symbayes.distributions.locating.quantiles import quantile
+        from symbayes.distributions.queries.quantiles import quantile
 
-        return self._question.after_origin(quantile(self.line, _share(q, "q")))
+        return self._question.after_origin(quantile(self.univariate, _share(q, "q")))
 
     def median(self) -> Result:
         """The quantile at 1/2."""
@@ -286,9 +286,9 @@ class Distribution(Passage):
     def mode(self) -> Result:
         """The most probable value, or the peak of the density, which may be an end where the
         density is infinite. A tie is refused."""
-        from symbayes.distributions.locating.modes import mode
+        from symbayes.distributions.queries.modes import mode
 
-        return self._question.after_origin(mode(self.line))
+        return self._question.after_origin(mode(self.univariate))
 
     def interval(self, mass: Any = "0.95") -> Bounds:
         """The equal-tailed interval: the quantiles at (1 − mass)/2 and (1 + mass)/2."""
@@ -297,16 +297,16 @@ class Distribution(Passage):
 
     def hdi(self, mass: Any = "0.95") -> tuple[Bounds, ...]:
         """The highest-density region of this mass, as one or more intervals from left to right."""
-        from symbayes.distributions.locating import highest_density
+        from symbayes.distributions.queries import highest_density
 
         after_origin = self._question.after_origin
-        region = highest_density.region(self.line, _share(mass, "the mass"))
+        region = highest_density.region(self.univariate, _share(mass, "the mass"))
         return tuple(Bounds(*map(after_origin, pair)) for pair in region)
 
     def sample(self, size: Any, seed: Any = None) -> numpy.ndarray[Any, Any]:
         """Random draws, with a column for each variable if there are several. `seed` is as for
         `numpy.random.default_rng`."""
-        from symbayes.distributions.floating.draws import sample
+        from symbayes.distributions.sampling.draws import sample
 
         return sample(self.variables, self._question.terms, read_count(size, "the size"), seed)
 
@@ -319,22 +319,25 @@ class Distribution(Passage):
     def plot(self, ax: Axes | None = None, *, event: Any = None) -> Axes:
         """Spikes, bars or a shaded density. `event` picks out an event, or the result of
         `interval` or `hdi`, with its probability."""
-        from symbayes.distributions import figures
+        from symbayes.plotting import distribution_plots
 
         ends: list[tuple[fmpq, fmpq]] = []
         region = (event,) if isinstance(event, Bounds) else event
         if isinstance(region, tuple) and all(isinstance(pair, Bounds) for pair in region):
             self.require_proper()
             ends = [(_close_to(a.kernel), _close_to(b.kernel)) for a, b in region]
-            event = _between(self.line.x, ends)
+            event = _between(self.univariate.x, ends)
         subject, part = self, None
         if event is not None:
             subject = self._about(event := self._event(event))
             apart = ends and all(b < c for (_, b), (c, _) in pairwise(ends))
-            mass = self.line.within(ends) if apart else subject.probability(event).kernel
+            mass = self.univariate.within(ends) if apart else subject.probability(event).kernel
             chance = text.inline(decimal(mass, 3))
-            part = Line(subject.line.x, within(subject.terms, event)), f"probability {chance}"
-        return figures.distribution(subject.line, self.role, self.proper, part, ax)
+            part = (
+                Univariate(subject.univariate.x, within(subject.terms, event)),
+                f"probability {chance}",
+            )
+        return distribution_plots.distribution(subject.univariate, self.role, self.proper, part, ax)
 
     def likelihood(self, data: Any, counts: Any = None) -> Likelihood:
         """The likelihood of independent observations. `counts` gives each value's frequency."""
@@ -344,7 +347,7 @@ class Distribution(Passage):
             raise ambiguous_sharing(self.averaged)
         try:
             found = likelihood_of_terms(
-                self.line, self.parameters, self.requirements, sample, self.grids
+                self.univariate, self.parameters, self.requirements, sample, self.grids
             )
         except UnsolvedError:
             if not (self.averaged and self.parameters):
@@ -374,7 +377,9 @@ class Distribution(Passage):
             return self
         joint, role = self._question.terms, self.role
         terms, moves = marginalise(joint, frozenset({symbol}))
-        origin = partial(origins.marginal_steps, self.origin, joint, (symbol,), terms, moves, role)
+        origin = partial(
+            distribution_steps.marginal_steps, self.origin, joint, (symbol,), terms, moves, role
+        )
         others = (
             NO_SYMBOLS
             if self.anonymous
@@ -407,7 +412,14 @@ class Distribution(Passage):
         role = "posterior predictive" if self.role.startswith("posterior") else "prior predictive"
         model = sampling_model.description()
         origin = partial(
-            origins.predictive_steps, source.origin, joint, model, new, terms, moves, role
+            distribution_steps.predictive_steps,
+            source.origin,
+            joint,
+            model,
+            new,
+            terms,
+            moves,
+            role,
         )
         needs = source.requirements + over(sampling_model.requirements, source.terms)
         unknown = tied_to(sampling_model.parameters, source.variables, source.terms)
@@ -434,7 +446,11 @@ class Distribution(Passage):
 
     def table(self) -> Table | None:
         """Its values and their probabilities, if it is finite and no named family."""
-        return None if self.form or len(self.variables) != 1 else tabulating.mass_table(self.line)
+        return (
+            None
+            if self.form or len(self.variables) != 1
+            else tabulating.mass_table(self.univariate)
+        )
 
     def _caption(self) -> Prose:
         return naming.caption(
@@ -552,7 +568,7 @@ class Truncated(Distribution):
         self.requirements, self.role, self.letters = whole.requirements, whole.role, whole.letters
         self.grids, self.averaged = whole.grids, whole.averaged
         self.generation = whole.generation + 1
-        x = whole.line.x
+        x = whole.univariate.x
         if not whole.anonymous:
             self.variables, self.anonymous = (x,), False
         if lower is not None and upper is not None and symbols_of(upper - lower):
@@ -594,7 +610,7 @@ class Truncated(Distribution):
         yield from whole.origin()
         if self._mass is not None:
             mass = integrate(self._cut(self.variables))
-            yield from origins.truncation_steps(
+            yield from distribution_steps.truncation_steps(
                 self.variables, self.terms, mass, self.lower, self.upper
             )
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from symbayes.algebra.regions import EVERYWHERE
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
-from symbayes.distributions.line import Line
 from symbayes.distributions.requirements import Requirement
 from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, symbols_of, variable
+from symbayes.integration.univariate import Univariate
 
 _DEMAND = "The parameter must be in the range of the likelihood"
 
@@ -32,7 +32,7 @@ def natural_domain(x: Symbol, terms: Sequence[Term]) -> tuple[Requirement, ...]:
     return tuple(Requirement(b, ">=", _DEMAND) for b in limits)
 
 
-def span(priors: Line) -> tuple[Requirement, ...]:
+def span(priors: Univariate) -> tuple[Requirement, ...]:
     """From the least value that the priors allow to the greatest, unless that is one point."""
     ends = {side: priors.end(side) for side in (-1, 1)}
     return tuple(

@@ -15,6 +15,7 @@ from typing import TypeAlias
 import sympy
 from flint import fmpq
 
+from symbayes import limits
 from symbayes.algebra.cells import cells, factorised
 from symbayes.algebra.emptiness import occupied
 from symbayes.algebra.evaluation import sign
@@ -32,10 +33,7 @@ from symbayes.algebra.regions import (
 from symbayes.algebra.terms import Term, possible
 from symbayes.algebra.witnesses import witness
 from symbayes.distributions.fingerprint import SHARES, free_symbols, marginal_cells, point_inside
-from symbayes.distributions.sections import position, sorted_values
 from symbayes.errors import SymbayesError, UnsolvedError
-from symbayes.exact import limits
-from symbayes.exact.progress import progress
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Poly,
@@ -47,7 +45,9 @@ from symbayes.exact.scalars import (
     symbols_of,
     variable,
 )
-from symbayes.integration.sums.weighted import finite_range
+from symbayes.integration.marginals import position, sorted_values
+from symbayes.numerics.series.finite import finite_range
+from symbayes.runtime.progress import progress
 
 Terms: TypeAlias = Sequence[Term]
 Piece: TypeAlias = tuple[Axis, Scalar]

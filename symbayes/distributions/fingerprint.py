@@ -8,12 +8,12 @@ from symbayes.algebra.evaluation import significant
 from symbayes.algebra.kernel import ZERO, Kernel, as_kernel, total
 from symbayes.algebra.regions import Axis, Interval, Points
 from symbayes.algebra.terms import Term, possible
-from symbayes.distributions.line import Line
-from symbayes.distributions.pushforward import sources
-from symbayes.distributions.sections import is_costly, outermost, position
 from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol
+from symbayes.integration.marginals import is_costly, outermost, position
+from symbayes.integration.pushforward import sources
+from symbayes.integration.univariate import Univariate
 
 SHARES = tuple(fmpq(k, 10007) for k in (3821, 1009, 8713, 11))
 """Parts of a range at which no density is likely to jump."""
@@ -27,10 +27,10 @@ def free_symbols(terms: Iterable[Term]) -> frozenset[Symbol]:
 
 def marginal_cells(x: Symbol, terms: Sequence[Term]) -> tuple[Term, ...]:
     """The density or probabilities of x, as cells whose only axis is its own."""
-    line = Line(x, tuple(terms))
-    if any(sources(x, term) for term in line.terms):
+    dist = Univariate(x, tuple(terms))
+    if any(sources(x, term) for term in dist.terms):
         raise UnsolvedError(f"{x} is a function of other variables that could not be inverted.")
-    return line.parts
+    return dist.parts
 
 
 def point_inside(axis: Axis, share: fmpq) -> Scalar:

@@ -18,8 +18,14 @@ from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import ONE, Kernel, total
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.terms import Term, times
+from symbayes.data.columns import read_values
+from symbayes.data.reading import read_formula, read_scalar, require_distinct_names, shown
+from symbayes.data.samples import Sample
+from symbayes.derivation.arithmetic import put_in
+from symbayes.derivation.display import quoted, settled, show
+from symbayes.derivation.formulas import between, symbol_order
+from symbayes.derivation.tree import Equation, Label, Step, equation, step
 from symbayes.distributions.domains import natural_domain, span
-from symbayes.distributions.line import Line
 from symbayes.distributions.requirements import (
     Requirement,
     not_negative,
@@ -29,12 +35,7 @@ from symbayes.distributions.requirements import (
     require_on,
 )
 from symbayes.errors import InputError, InputTypeError, SymbayesError
-from symbayes.exact.columns import read_values
-from symbayes.exact.lazy import cached_property
 from symbayes.exact.polynomials import substitute
-from symbayes.exact.reading import read_formula, read_scalar, require_distinct_names, shown
-from symbayes.exact.records import compared, replaced
-from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Expr,
@@ -45,13 +46,12 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.integration.rule import Named
+from symbayes.integration.univariate import Univariate
 from symbayes.results.printable import Passage
 from symbayes.results.provisos import Throughout
 from symbayes.results.result import Result
-from symbayes.steps.arithmetic import put_in
-from symbayes.steps.display import quoted, settled, show
-from symbayes.steps.formulas import between, symbol_order
-from symbayes.steps.tree import Equation, Label, Step, equation, step
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import compared, replaced
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -263,7 +263,7 @@ class Likelihood(Passage):
 
     @cached_property
     def _mle(self) -> Result:
-        from symbayes.distributions.locating import modes
+        from symbayes.distributions.queries import modes
 
         found = modes.maximum_likelihood(self.parameter, self.terms_on_domain())
         own = (
@@ -275,7 +275,7 @@ class Likelihood(Passage):
     def plot(self, ax: Axes | None = None, *, null: Any = None, at: Any = None) -> Axes:
         """The likelihood against its one parameter, with the maximum and a `null` value marked;
         or bars `at` some values."""
-        from symbayes.distributions import figures
+        from symbayes.plotting import distribution_plots
 
         marked = None if null is None else read_scalar(null, "the null value")
         values = None if at is None else read_values(at, "the values")
@@ -283,8 +283,8 @@ class Likelihood(Passage):
         for value in (marked, *(values or ())):
             if value is not None:
                 ranged.at(value)  # refuses one that is out of range
-        line = Line(self.parameter, ranged.terms_on_domain())
-        return figures.likelihood(line, self._peak, marked, values, ax)
+        dist = Univariate(self.parameter, ranged.terms_on_domain())
+        return distribution_plots.likelihood(dist, self._peak, marked, values, ax)
 
     @cached_property
     def _peak(self) -> float | None:
@@ -313,7 +313,7 @@ class Likelihood(Passage):
             require_on(limits, priors)
             if not priors or natural._peak is not None:
                 return natural
-        limits = span(Line(x, tuple(priors)))
+        limits = span(Univariate(x, tuple(priors)))
         return replace(self, requirements=self.requirements + limits, ranged=True)
 
     def terms_on_domain(self) -> tuple[Term, ...]:

@@ -7,20 +7,20 @@ from symbayes.algebra.factors import Indicator
 from symbayes.algebra.kernel import ONE, Kernel, Total, as_kernel, product
 from symbayes.algebra.regions import Axis, Condition, Integers
 from symbayes.algebra.terms import Term
+from symbayes.data.grids import Grid, snapped_datum
+from symbayes.data.reading import place
+from symbayes.data.samples import Sample
 from symbayes.distributions.likelihood import Likelihood, Source
-from symbayes.distributions.line import Line
 from symbayes.distributions.requirements import Requirement, of_sample
 from symbayes.errors import InputError
-from symbayes.exact.grids import Grid, snapped_datum
-from symbayes.exact.reading import place
-from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Symbol, as_integer
+from symbayes.integration.univariate import Univariate
 
 _SHORT_DIGITS = 2000
 
 
 def likelihood_of_terms(
-    line: Line,
+    dist: Univariate,
     parameters: frozenset[Symbol],
     requirements: tuple[Requirement, ...],
     sample: Sample,
@@ -31,9 +31,9 @@ def likelihood_of_terms(
     support: list[Condition] = []
     for value, count in sample.items:
         point = snapped_datum(value, grids)
-        worked = line.at(point) if line.discrete else None
-        if worked is None or (line.continuous and not worked.value.coefficient):
-            worked = line.density(point)
+        worked = dist.at(point) if dist.discrete else None
+        if worked is None or (dist.continuous and not worked.value.coefficient):
+            worked = dist.density(point)
         if not worked.value.flat.coefficient:
             index, _ = sample.first(value.__eq__) or (0, value)
             raise InputError(
@@ -45,7 +45,7 @@ def likelihood_of_terms(
         plain.append(_merged(worked.value.rewritten((gate, ONE) for gate in gates)) ** count)
     terms = (Term(product(plain)),)
     needs = requirements + of_sample(
-        sample, whole=all(isinstance(t.region.axes[line.x], Integers) for t in line.terms)
+        sample, whole=all(isinstance(t.region.axes[dist.x], Integers) for t in dist.terms)
     )
     return Likelihood(
         terms, (Source(parameters, sample=sample),), tuple(dict.fromkeys(support)), needs

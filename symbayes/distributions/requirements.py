@@ -10,22 +10,14 @@ from symbayes.algebra.branches import branches, branching
 from symbayes.algebra.cuts import fold, is_whole, point_between
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import ONE, Factor, Kernel, Total
-from symbayes.algebra.regions import (
-    EVERYWHERE,
-    Condition,
-    Points,
-    Region,
-    Relation,
-    whole_number,
-)
+from symbayes.algebra.regions import EVERYWHERE, Condition, Points, Region, Relation, whole_number
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.algebra.witnesses import witness
+from symbayes.data.reading import shown
+from symbayes.data.samples import Sample
 from symbayes.errors import InputError
 from symbayes.exact.polynomials import coefficients, split, substitute
-from symbayes.exact.reading import shown
-from symbayes.exact.records import compared
-from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import (
     PI,
     Poly,
@@ -37,6 +29,7 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.results.provisos import Premise, Throughout
+from symbayes.runtime.records import compared
 
 _TRIED_COUNTS = 64  # for a formula that is no polynomial
 

@@ -1,1 +1,1 @@
-"""Exact numbers: reading them, arithmetic on FLINT, Arb balls and certified digits."""
+"""Rationals, sparse polynomials, balls and rounding."""

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, overload
 
 import sympy
 from flint import acb, arb, ctx, fmpq, fmpq_poly
@@ -21,11 +21,13 @@ from symbayes.exact.scalars import (
     to_sympy,
 )
 
-Ball: TypeAlias = Any
+Ball: TypeAlias = arb | acb
 """An `arb`, or an `acb` wherever a symbol was given a complex ball."""
 
 Point: TypeAlias = Mapping[Symbol, Ball]
-NOWHERE: Point = {}
+RealPoint: TypeAlias = Mapping[Symbol, arb]
+NOWHERE: RealPoint = {}
+
 
 _LOCK = threading.RLock()
 _NARROW = 40  # bits of a ball on which a Taylor series falls quickly
@@ -51,6 +53,10 @@ def precision() -> int:
     return int(ctx.prec)
 
 
+@overload
+def power(base: arb, exponent: arb) -> arb: ...
+@overload
+def power(base: Ball, exponent: Ball) -> Ball: ...
 def power(base: Ball, exponent: Ball) -> Ball:
     """A real power. A complex ball that touches the branch cut gives NaN, never a wrong ball."""
     if isinstance(base, acb) or isinstance(exponent, acb):
@@ -60,6 +66,10 @@ def power(base: Ball, exponent: Ball) -> Ball:
     return base**exponent
 
 
+@overload
+def whole_power(base: arb, n: int) -> arb: ...
+@overload
+def whole_power(base: Ball, n: int) -> Ball: ...
 def whole_power(base: Ball, n: int) -> Ball:
     """An integer power, which Arb leaves undefined on a real ball around zero."""
     if n > 0 and isinstance(base, arb) and base.contains(0):
@@ -68,6 +78,10 @@ def whole_power(base: Ball, n: int) -> Ball:
     return base**n
 
 
+@overload
+def log(x: arb) -> arb: ...
+@overload
+def log(x: Ball) -> Ball: ...
 def log(x: Ball) -> Ball:
     return x.log(analytic=True) if isinstance(x, acb) else x.log()
 
@@ -174,6 +188,10 @@ _FUNCTIONS: dict[str, Callable[..., Ball]] = {
 }
 
 
+@overload
+def ball(s: Scalar, at: RealPoint = NOWHERE) -> arb: ...
+@overload
+def ball(s: Scalar, at: Point) -> Ball: ...
 def ball(s: Scalar, at: Point = NOWHERE) -> Ball:
     """An enclosure of a scalar at the working precision, with balls put in for its symbols."""
     if isinstance(s, fmpq):

@@ -9,7 +9,7 @@ from typing import Any
 import sympy
 from flint import arb, fmpq, fmpq_mpoly, fmpq_poly
 
-from symbayes.exact import limits
+from symbayes import limits
 from symbayes.exact.polynomials import coefficients
 from symbayes.exact.scalars import (
     HALF,

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import sympy
 from flint import fmpq, fmpz
 
+from symbayes.exact.binary_splitting import rising
 from symbayes.exact.scalars import HALF, PI, Scalar, constant_term, digits_of, to_sympy, variable
-from symbayes.exact.sums import rising
 
 _SYMBOLIC_RUN = 12  # Γ(a + n)/Γ(a) is written out as a product up to this n
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import sympy
 from flint import fmpq
 
-from symbayes.exact import limits
+from symbayes import limits
 from symbayes.exact.scalars import (
     UNIT,
     Expr,

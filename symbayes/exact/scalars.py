@@ -17,14 +17,14 @@ from typing import Any, TypeAlias
 import sympy
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
+from symbayes import limits
 from symbayes.errors import DivisionError
-from symbayes.exact import limits
-from symbayes.exact.lazy import cached_property
-from symbayes.exact.progress import start_clock, tick
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.progress import start_clock, tick
 
 Symbol: TypeAlias = sympy.Symbol
 Expr: TypeAlias = sympy.Expr
-Generator: TypeAlias = Any
+Generator: TypeAlias = "Expr | Poly"
 Monomial: TypeAlias = frozenset[tuple[Generator, int]]
 
 UNIT: Monomial = frozenset()

@@ -7,12 +7,12 @@ from typing import TypeVar
 import sympy
 from flint import fmpq
 
+from symbayes.data.reading import shown
+from symbayes.data.samples import Sample
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError
 from symbayes.exact.polynomials import derivative, substitute
-from symbayes.exact.reading import shown
-from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
 from symbayes.inference.model import Model
 

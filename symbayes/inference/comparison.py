@@ -12,23 +12,23 @@ from typing import Any
 from symbayes.algebra.evaluation import compare as compare_values
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import Kernel, as_kernel, total
+from symbayes.data.labels import is_series
+from symbayes.derivation.claims import closing
+from symbayes.derivation.compact import column, compact, in_decimals
+from symbayes.derivation.display import decimal, quoted, show
+from symbayes.derivation.formulas import sum_of
+from symbayes.derivation.tree import Fraction, Label, Product, Prose, Step, Table, step
 from symbayes.distributions.families.finite import read_weights
 from symbayes.distributions.requirements import Requirement, premises
 from symbayes.errors import DivisionError, InputError, InputTypeError, UnsolvedError
-from symbayes.exact.labels import is_series
-from symbayes.exact.progress import watched
 from symbayes.exact.scalars import Scalar
+from symbayes.explanation.integral_steps import divided
 from symbayes.inference.comparability import require_comparable
-from symbayes.inference.explaining import subscript
 from symbayes.inference.model import Model
-from symbayes.integration.working import divided
+from symbayes.inference.model_steps import subscript
 from symbayes.results.result import Result
 from symbayes.results.tables import Summary
-from symbayes.steps.claims import closing
-from symbayes.steps.compact import column, compact, in_decimals
-from symbayes.steps.display import decimal, quoted, show
-from symbayes.steps.formulas import sum_of
-from symbayes.steps.tree import Fraction, Label, Product, Prose, Step, Table, step
+from symbayes.runtime.progress import watched
 
 _SCALE = ((100, "extreme"), (30, "very strong"), (10, "strong"), (3, "moderate"), (1, "anecdotal"))
 _SCALE_NAME = "on Jeffreys' scale, in the words of Lee and Wagenmakers"

@@ -5,7 +5,10 @@ from dataclasses import replace
 
 from symbayes.algebra.kernel import as_kernel
 from symbayes.algebra.terms import times
-from symbayes.distributions import naming
+from symbayes.derivation.arithmetic import put_in
+from symbayes.derivation.display import quoted, show, show_named
+from symbayes.derivation.formulas import show_expression
+from symbayes.derivation.tree import Equation, Label, Prose, Step, equation
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood, Source
@@ -13,11 +16,8 @@ from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel, tidy
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, variable
+from symbayes.explanation import naming
 from symbayes.integration.rule import Named
-from symbayes.steps.arithmetic import put_in
-from symbayes.steps.display import quoted, show, show_named
-from symbayes.steps.formulas import show_expression
-from symbayes.steps.tree import Equation, Label, Prose, Step, equation
 
 
 def general_update(

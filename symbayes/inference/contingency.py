@@ -9,16 +9,16 @@ from typing import Any
 import sympy
 from flint import fmpq
 
+from symbayes.data.reading import read_count, read_scalar, shown
+from symbayes.data.tables import read_table, without_margins
 from symbayes.distributions.families.multivariate import Dirichlet, Row, likelihood_of_counts
 from symbayes.errors import InputError
 from symbayes.exact import balls
-from symbayes.exact.progress import watched
-from symbayes.exact.reading import read_count, read_scalar, shown
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, variable
-from symbayes.exact.tables import read_table, without_margins
 from symbayes.inference.comparison import BayesFactor
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
+from symbayes.runtime.progress import watched
 
 _NAMES = "association", "independence"
 

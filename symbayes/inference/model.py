@@ -13,23 +13,23 @@ from symbayes.algebra.expressions import read_event
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Region
 from symbayes.algebra.terms import Term, possible, times
+from symbayes.data.grids import snapped
+from symbayes.data.reading import require_distinct_names, shown
+from symbayes.derivation.tree import Label, Prose, Step
 from symbayes.distributions.assumptions import require_assumptions
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, premises
 from symbayes.errors import DivergenceError, InputError, InputTypeError
-from symbayes.exact.grids import snapped
-from symbayes.exact.lazy import cached_property
-from symbayes.exact.reading import require_distinct_names, shown
-from symbayes.exact.records import replaced
 from symbayes.exact.scalars import Symbol
-from symbayes.inference import explaining
+from symbayes.inference import model_steps
 from symbayes.inference.priors import Prior
 from symbayes.integration.engine import Worked, integrate, listing
 from symbayes.results.printable import Passage
 from symbayes.results.provisos import Premise
 from symbayes.results.result import Result
-from symbayes.steps.tree import Label, Prose, Step
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -84,7 +84,7 @@ class Model(Passage):
 
     def marginal_likelihood(self) -> Result:
         """m = ∫ likelihood × prior: the probability, or density, of the data under the model."""
-        label = Label("m", explaining.subscript(self.name))
+        label = Label("m", model_steps.subscript(self.name))
         steps = partial(self.evidence_steps, label)
         return Result(self.evidence.kernel, label, steps, self.assumed)
 
@@ -101,7 +101,7 @@ class Model(Passage):
 
     def evidence_steps(self, label: Label) -> Iterator[Step]:
         """The derivation of the marginal likelihood, which goes by this label."""
-        return explaining.evidence_steps(
+        return model_steps.evidence_steps(
             self.likelihood_terms, self.joint_prior, self.evidence, label
         )
 
@@ -126,7 +126,7 @@ class Model(Passage):
         scale = Term(evidence.kernel**-1, Region(given=evidence.conditions))
         terms = tuple(part.term * scale for part in evidence.parts)
         steps = partial(
-            explaining.posterior_steps, self.likelihood, self.joint_prior, evidence, terms
+            model_steps.posterior_steps, self.likelihood, self.joint_prior, evidence, terms
         )
         posterior = Derived(self.parameters, terms, steps, "posterior", self.requirements)
         prior = self.joint_prior
@@ -149,24 +149,26 @@ class Model(Passage):
     def plot(self, ax: Axes | None = None, *, symbol: Symbol | None = None) -> Axes:
         """The prior, the likelihood and the posterior together; of one `symbol` among several,
         the marginal prior and posterior."""
-        from symbayes.inference import pictures
+        from symbayes.plotting import model_plots
 
         if symbol is None:
             self._require_one_parameter("Choose one, as in .plot(symbol={}).")
-        posterior = self.posterior(symbol).line
+        posterior = self.posterior(symbol).univariate
         x = posterior.x
         prior = self.prior(x) if self.joint_prior.has_marginal(x) else None
         curve = self._likelihood_curve if len(self.parameters) == 1 else None
-        return pictures.updating(prior, curve, posterior, ax)
+        return model_plots.updating(prior, curve, posterior, ax)
 
     def plot_integrand(self, ax: Axes | None = None, *, likelihood: bool = False) -> Axes:
         """Likelihood × prior, shaded: its area is the marginal likelihood. `likelihood` adds the
         likelihood itself."""
-        from symbayes.inference import pictures
+        from symbayes.plotting import model_plots
 
         self._require_one_parameter("Draw one marginal, with .plot(symbol={}).")
         curve = self._likelihood_curve if likelihood else None
-        return pictures.integrand(self.prior(), curve, self.posterior().line, self.evidence, ax)
+        return model_plots.integrand(
+            self.prior(), curve, self.posterior().univariate, self.evidence, ax
+        )
 
     def _require_one_parameter(self, remedy: str) -> None:
         if len(self.parameters) > 1:

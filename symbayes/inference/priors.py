@@ -16,25 +16,25 @@ from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Region
 from symbayes.algebra.terms import Term, times
-from symbayes.distributions import naming
+from symbayes.data.grids import Grid
+from symbayes.data.reading import require_distinct_names, shown
+from symbayes.derivation.display import quoted
+from symbayes.derivation.integral_display import show_integral
+from symbayes.derivation.tree import Label, Leaf, Node, Prose, Step, step
 from symbayes.distributions.distribution import Derived, Distribution
-from symbayes.distributions.events import within
 from symbayes.distributions.families.built import read_distribution
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.finite import Discrete
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, over, require_not_negative, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError
-from symbayes.exact.grids import Grid
-from symbayes.exact.lazy import cached_property
-from symbayes.exact.reading import require_distinct_names, shown
-from symbayes.exact.records import record, replaced
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol, unused_symbols
+from symbayes.explanation import naming
+from symbayes.explanation.integral_steps import working
 from symbayes.integration.engine import Worked, integrate
-from symbayes.integration.working import working
-from symbayes.steps.display import quoted
-from symbayes.steps.posing import show_integral
-from symbayes.steps.tree import Label, Leaf, Node, Prose, Step, step
+from symbayes.integration.events import within
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import record, replaced
 
 _MOST_LISTED = 8
 

@@ -12,20 +12,20 @@ from typing import Any, NamedTuple
 import sympy
 from flint import fmpq
 
+from symbayes.data.columns import read_sequence
+from symbayes.data.pairing import by_row, entries
+from symbayes.data.reading import read_count, read_scalar, shown
+from symbayes.data.samples import Sample, read_sample
 from symbayes.distributions.families.built import Improper
 from symbayes.distributions.families.continuous import InverseGamma, Normal
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError
 from symbayes.exact import balls
-from symbayes.exact.columns import read_sequence
 from symbayes.exact.factoring import real_power
-from symbayes.exact.pairing import by_row, entries
-from symbayes.exact.progress import watched
-from symbayes.exact.reading import read_count, read_scalar, shown
-from symbayes.exact.samples import Sample, read_sample
 from symbayes.exact.scalars import HALF, Scalar, symbols_of, variable
 from symbayes.inference.comparison import BayesFactor
 from symbayes.inference.model import Model
+from symbayes.runtime.progress import watched
 
 _EFFECT, _MEAN, _VARIANCE, _G = sympy.symbols("delta mu v g")
 _MEDIUM = real_power(HALF, HALF)

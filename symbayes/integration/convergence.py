@@ -21,11 +21,7 @@ from symbayes.algebra.signs import essential, sign_on
 from symbayes.algebra.terms import Term, possible, times
 from symbayes.errors import DivergenceError, LimitError, UnsolvedError
 from symbayes.exact.factoring import cancel
-from symbayes.exact.records import record
 from symbayes.exact.scalars import HALF, Poly, Scalar, as_integer, symbols_of, variable
-from symbayes.integration.continuous.gaussian import GaussianKernel
-from symbayes.integration.continuous.standard import polynomial_about
-from symbayes.integration.continuous.student import StudentKernel
 from symbayes.integration.engine import (
     Effort,
     Move,
@@ -35,10 +31,14 @@ from symbayes.integration.engine import (
     line_move,
     marginalise,
 )
-from symbayes.integration.expansion import is_polynomial, summands_of
-from symbayes.integration.quadrature.rule import Quadrature
 from symbayes.integration.rule import Integrand
-from symbayes.integration.sums.finite import finite_points
+from symbayes.integration.rules.continuous.gaussian import GaussianKernel
+from symbayes.integration.rules.continuous.pearson import polynomial_about
+from symbayes.integration.rules.continuous.student import StudentKernel
+from symbayes.integration.rules.discrete.finite import finite_points
+from symbayes.integration.rules.expansion import is_polynomial, summands_of
+from symbayes.integration.rules.quadrature import Quadrature
+from symbayes.runtime.records import record
 
 Conditions: TypeAlias = tuple[Condition, ...]
 Bound: TypeAlias = list[tuple[Kernel, Term]]

@@ -11,6 +11,7 @@ from itertools import repeat
 
 from flint import fmpq
 
+from symbayes import limits
 from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.factors import Integral
@@ -19,10 +20,7 @@ from symbayes.algebra.regions import Condition, Integers, Points, Region
 from symbayes.algebra.signs import essential, may_vanish, sign_on
 from symbayes.algebra.terms import Term, times
 from symbayes.errors import DivergenceError, UnsolvedError
-from symbayes.exact import limits
 from symbayes.exact.polynomials import linear
-from symbayes.exact.progress import progress
-from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Poly,
@@ -32,8 +30,10 @@ from symbayes.exact.scalars import (
     to_sympy,
     variable,
 )
-from symbayes.integration import rules
 from symbayes.integration.rule import Integrand, JointRule, LineRule, Solution
+from symbayes.integration.rules import order as rules
+from symbayes.runtime.progress import progress
+from symbayes.runtime.records import record
 
 _MOST_DEAD_ENDS = 24  # orders of integration that are tried and given up
 _FEW_GROUPS = 5

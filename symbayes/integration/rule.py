@@ -16,11 +16,12 @@ from symbayes.algebra.kernel import ONE, Base, Factor, Kernel
 from symbayes.algebra.regions import Axis, Condition, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
+from symbayes.derivation.display import show
+from symbayes.derivation.integral_display import show_integral, show_over
+from symbayes.derivation.tree import Node, Step
 from symbayes.errors import DivergenceError
 from symbayes.exact.factoring import cancel, real_power, too_long_to_expand
-from symbayes.exact.lazy import cached_property
 from symbayes.exact.polynomials import coefficients, collect, linear
-from symbayes.exact.records import record
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
@@ -30,9 +31,8 @@ from symbayes.exact.scalars import (
     unused_symbols,
     variable,
 )
-from symbayes.steps.display import show
-from symbayes.steps.posing import show_integral, show_over
-from symbayes.steps.tree import Node, Step
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import record
 
 
 class Named(NamedTuple):

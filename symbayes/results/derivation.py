@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from symbayes.render import latex, markdown, text
+from symbayes.derivation.tree import Detail, Step
+from symbayes.printing import latex, markdown, text
 from symbayes.results.printable import Printable
-from symbayes.steps.tree import Detail, Step
 
 if TYPE_CHECKING:
-    from symbayes.checking.verifier import Verification
+    from symbayes.verification.verifier import Verification
 
 
 class Derivation(Printable):
@@ -44,6 +44,6 @@ class Derivation(Printable):
         Each is reported as proved or as numerically consistent; a false one raises
         `VerificationError`.
         """
-        from symbayes.checking.verifier import verify
+        from symbayes.verification.verifier import verify
 
         return verify(self.steps)

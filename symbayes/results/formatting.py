@@ -9,11 +9,12 @@ import sympy
 from flint import arb, fmpq, fmpz
 from mpmath import libmp
 
+from symbayes import limits
 from symbayes.algebra.evaluation import enclosure, rounded, rounded_at, side_of_tie
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.errors import InputError, LimitError, UnsolvedError
-from symbayes.exact import balls, limits
-from symbayes.exact.digits import Digits, bits_for, magnitude
+from symbayes.exact import balls
+from symbayes.exact.rounding import Digits, bits_for, magnitude
 from symbayes.exact.scalars import Expr
 
 _SPECIFICATION = re.compile(r"(?P<layout>.*?)(?:\.(?P<precision>\d+))?(?P<kind>[eEfFgG%]?)", re.S)

@@ -7,22 +7,19 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from symbayes.algebra.checkpoints import Checkpoint
 from symbayes.algebra.kernel import Kernel, as_kernel, total
-from symbayes.exact.graphs import postorder
-from symbayes.exact.progress import progress
-from symbayes.exact.records import record
-from symbayes.integration.working import added, divided, multiplied
-from symbayes.steps.claims import closing
-from symbayes.steps.compact import compact
-from symbayes.steps.display import show_value
-from symbayes.steps.formulas import MOST_TERMS
-from symbayes.steps.tree import Call, Node, Power, Prose, Step
-
-Explanation: TypeAlias = Callable[[], Iterable[Step]]
-"""What makes a derivation's steps. It must pickle: a method, or a `partial` of a function."""
+from symbayes.derivation.claims import closing
+from symbayes.derivation.compact import compact
+from symbayes.derivation.display import show_value
+from symbayes.derivation.formulas import MOST_TERMS
+from symbayes.derivation.tree import Call, Explanation, Node, Power, Prose, Step
+from symbayes.explanation.integral_steps import added, divided, multiplied
+from symbayes.runtime.graphs import postorder
+from symbayes.runtime.progress import progress
+from symbayes.runtime.records import record
 
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _MOST_DEPTH, _MOST_FACTORS = 12, 200  # of a kernel, before it is put behind a checkpoint

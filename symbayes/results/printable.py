@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TypeAlias
 
-from symbayes.exact.records import Immutable
-from symbayes.render import latex, markdown, text
-from symbayes.steps.tree import Equation, Prose, Table
+from symbayes.derivation.tree import Equation, Prose, Table
+from symbayes.printing import latex, markdown, text
+from symbayes.runtime.records import Immutable
 
 Block: TypeAlias = Prose | Equation | Table
 

@@ -41,8 +41,6 @@ from symbayes.algebra.regions import EVERYWHERE, Condition, Region
 from symbayes.algebra.terms import Term
 from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import factor
-from symbayes.exact.lazy import cached_property
-from symbayes.exact.records import compared, record
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Expr,
@@ -54,6 +52,8 @@ from symbayes.exact.scalars import (
     symbols_of,
 )
 from symbayes.integration.engine import Part, Worked
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import compared, record
 
 _SHORT_DIGITS = 3000  # of a formula that is searched for its poles
 _MOST_ALTERNATIVES = 8

@@ -14,32 +14,31 @@ from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 import sympy
 from flint import fmpq
 
+from symbayes import limits
 from symbayes.algebra import evaluation
 from symbayes.algebra.checkpoints import open_factors
 from symbayes.algebra.factors import Logarithm
 from symbayes.algebra.formulas import same_formula
 from symbayes.algebra.kernel import Kernel, as_kernel, value_power
+from symbayes.data.reading import read_count, read_scalar, shown
+from symbayes.derivation import tree
+from symbayes.derivation.claims import answering
+from symbayes.derivation.display import settled, short_formula, show
+from symbayes.derivation.formulas import between, show_expression
+from symbayes.derivation.tree import Equation, Explanation, Leaf, Node, Prose, Step, equation, step
 from symbayes.errors import DivisionError, InputError, InputTypeError, SymbayesError
-from symbayes.exact import limits
-from symbayes.exact.lazy import cached_property
-from symbayes.exact.reading import read_count, read_scalar, shown
 from symbayes.exact.scalars import Expr, as_integer
-from symbayes.render import markdown, text
+from symbayes.printing import markdown, text
 from symbayes.results import formatting
 from symbayes.results.derivation import Derivation
-from symbayes.results.operations import Explanation, Operand, Operation
+from symbayes.results.operations import Operand, Operation
 from symbayes.results.printable import Passage
 from symbayes.results.provisos import Premise, Provisos
-from symbayes.steps import tree
-from symbayes.steps.claims import answering
-from symbayes.steps.display import settled, short_formula, show
-from symbayes.steps.formulas import between, show_expression
-from symbayes.steps.tree import Equation, Leaf, Node, Prose, Step, equation, step
+from symbayes.runtime.lazy import cached_property
 
 if TYPE_CHECKING:
-    from symbayes.checking.report import Check
+    from symbayes.verification.report import Check
 
-__all__ = ["Bounds", "Explanation", "Result"]
 
 _PRINTED_DIGITS = 20_000  # an exact value up to this long is computed for printing
 
@@ -114,7 +113,7 @@ class Result(Passage):
 
     def check(self) -> Check:
         """An independent floating-point estimate of the defining sum or integral."""
-        from symbayes.checking.report import check
+        from symbayes.verification.report import check
 
         return check(self.kernel)
 

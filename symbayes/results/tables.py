@@ -1,7 +1,7 @@
 """A table of results that prints itself."""
 
+from symbayes.derivation.tree import Table
 from symbayes.results.printable import Passage
-from symbayes.steps.tree import Table
 
 
 class Summary(Passage):

@@ -5,9 +5,9 @@ import sympy
 from sympy import Function, Rational
 
 from symbayes import Density, Discrete, Model, SymbayesError, Uniform
-from symbayes.checking.verifier import verify
-from symbayes.steps.formulas import show_expression
-from symbayes.steps.tree import step
+from symbayes.derivation.formulas import show_expression
+from symbayes.derivation.tree import step
+from symbayes.verification.verifier import verify
 
 x, a = sympy.symbols("x a")
 NAMES = "beta gamma exp log erf erfc sin tan tanh atan factorial binomial Abs zeta sqrt digamma"

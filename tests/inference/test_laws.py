@@ -24,7 +24,7 @@ from symbayes import (
     Uniform,
     bayes_factor,
 )
-from symbayes.steps.display import settled
+from symbayes.derivation.display import settled
 
 theta = Symbol("theta")
 

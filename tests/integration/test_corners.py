@@ -21,7 +21,7 @@ from symbayes import (
     Uniform,
     bayes_factor,
 )
-from symbayes.distributions.locating import atoms
+from symbayes.distributions.queries import atoms
 from symbayes.errors import DivergenceError
 
 t, u, v, s = symbols("t u v s")

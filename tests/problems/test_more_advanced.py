@@ -19,7 +19,7 @@ from symbayes import (
     Poisson,
     t_test_from_statistic,
 )
-from symbayes.integration import general
+from symbayes.integration import sympy_integrator
 
 a, b, x, mu, tau, theta = symbols("a b x mu tau theta")
 
@@ -138,7 +138,7 @@ def test_cauchy_data_and_prior_in_closed_form():
     ],
 )
 def test_links_do_not_wait_for_sympy(data, prior, expected, monkeypatch):
-    monkeypatch.delattr(general, "_run")
+    monkeypatch.delattr(sympy_integrator, "_run")
     result = Model(data, prior).posterior().mean()
     assert_near(result, expected)
     assert "No closed form is known" in str(result.derivation)

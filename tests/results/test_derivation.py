@@ -3,12 +3,12 @@ import pickle
 import pytest
 from flint import fmpq
 
+from symbayes.derivation.arithmetic import add_fractions
+from symbayes.derivation.display import show
+from symbayes.derivation.tree import Table, step
 from symbayes.errors import InputError, VerificationError
 from symbayes.results.derivation import Derivation
 from symbayes.results.tables import Summary
-from symbayes.steps.arithmetic import add_fractions
-from symbayes.steps.display import show
-from symbayes.steps.tree import Table, step
 
 DERIVATION = Derivation([step("Subtract.", *add_fractions([fmpq(1, 6), fmpq(-1, 7)]))])
 

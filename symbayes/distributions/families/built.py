@@ -10,7 +10,11 @@ from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Condition, Interval, Region, bounds
 from symbayes.algebra.terms import Term, times
-from symbayes.distributions import naming, origins
+from symbayes.data.grids import Grid, snapped_datum
+from symbayes.data.reading import read_end, read_formula, require_distinct_names, shown
+from symbayes.derivation.display import quoted
+from symbayes.derivation.integral_display import show_integral
+from symbayes.derivation.tree import Label, Prose, Step, step
 from symbayes.distributions.assumptions import require_assumptions
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.finite import Discrete, PointMass, read_weights
@@ -22,14 +26,10 @@ from symbayes.distributions.requirements import (
 )
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact import balls
-from symbayes.exact.grids import Grid, snapped_datum
-from symbayes.exact.reading import read_end, read_formula, require_distinct_names, shown
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol, symbols_of
+from symbayes.explanation import distribution_steps, naming
+from symbayes.explanation.integral_steps import working
 from symbayes.integration.engine import integrate
-from symbayes.integration.working import working
-from symbayes.steps.display import quoted
-from symbayes.steps.posing import show_integral
-from symbayes.steps.tree import Label, Prose, Step, step
 
 _MOST_LISTED = 6
 
@@ -100,7 +100,9 @@ class Density(_FromExpression):
         posed = show_integral([part.term for part in total.parts], total.value)
         yield step("To make the formula a density, find its total.", label, posed)
         yield from working(total, label)
-        yield origins.density_step(("Divide by the total",), self.variables, self.terms, "")
+        yield distribution_steps.density_step(
+            ("Divide by the total",), self.variables, self.terms, ""
+        )
 
 
 class Improper(_FromExpression):
@@ -172,9 +174,7 @@ def read_distribution(prior: Any) -> Distribution:
     if isinstance(prior, Distribution):
         return prior.rebased()
     if isinstance(prior, sympy.Basic) and any(hasattr(x, "pspace") for x in prior.free_symbols):
-        from symbayes.distributions.families.sympy_stats import (
-            from_sympy_stats,  # which builds on this
-        )
+        from symbayes.distributions.families.sympy_stats import from_sympy_stats
 
         return from_sympy_stats(prior)
     raise InputTypeError(

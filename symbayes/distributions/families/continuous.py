@@ -11,16 +11,16 @@ from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.kernel import Kernel, exponential, gamma, power, product
 from symbayes.algebra.regions import Relation
 from symbayes.algebra.terms import Term
+from symbayes.data.reading import place, read_scalar, shown
+from symbayes.data.samples import Sample
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement, counting
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls
-from symbayes.exact.reading import place, read_scalar, shown
-from symbayes.exact.records import replaced
-from symbayes.exact.samples import Sample
+from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.scalars import HALF, PI, Scalar, apply, as_integer, symbols_of
-from symbayes.exact.sums import balanced
+from symbayes.runtime.records import replaced
 
 _0, _1 = fmpq(0), fmpq(1)
 _REDUCED_BITS = 10**5  # past this, the greatest common divisor costs more than all the rest

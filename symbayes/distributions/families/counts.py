@@ -8,12 +8,12 @@ from flint import fmpq
 from symbayes.algebra.factors import BetaFunction, Choose, Factorial
 from symbayes.algebra.kernel import Kernel, exponential, power, product
 from symbayes.algebra.regions import Condition
+from symbayes.data.reading import shown
+from symbayes.data.samples import Sample
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import whole_numbers
 from symbayes.errors import InputError
-from symbayes.exact.reading import shown
-from symbayes.exact.samples import Sample
 from symbayes.exact.scalars import Scalar, as_integer, symbols_of
 
 

@@ -11,17 +11,17 @@ from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import EVERYWHERE, Condition, Integers, Interval, Region, Relation
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term, times
-from symbayes.distributions.catalogue import Catalogued, family_name
+from symbayes.data.reading import place, read_scalar, require_distinct_names, shown
+from symbayes.data.samples import Sample, read_sample
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood, Source
-from symbayes.distributions.naming import Form
 from symbayes.distributions.requirements import Requirement, covered, of_sample
 from symbayes.errors import InputError, InputTypeError
-from symbayes.exact.lazy import cached_property
-from symbayes.exact.reading import place, read_scalar, require_distinct_names, shown
-from symbayes.exact.samples import Sample, read_sample
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, as_integer, symbols_of, variable
+from symbayes.explanation.catalogue import Catalogued, family_name
+from symbayes.explanation.naming import Form
 from symbayes.integration.rule import Named
+from symbayes.runtime.lazy import cached_property
 
 
 class Family(Distribution, Catalogued):

@@ -6,26 +6,26 @@ from typing import Any
 
 from flint import fmpq
 
+from symbayes import limits
 from symbayes.algebra.cuts import in_order
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import EVERYWHERE, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
-from symbayes.distributions.catalogue import Catalogued
+from symbayes.data.columns import read_sequence
+from symbayes.data.grids import Grid
+from symbayes.data.labels import require_values
+from symbayes.data.pairing import by_value
+from symbayes.data.reading import place, read_scalar, shown
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.requirements import Requirement
 from symbayes.errors import InputError
-from symbayes.exact import limits
-from symbayes.exact.columns import read_sequence
+from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.factoring import cancel
-from symbayes.exact.grids import Grid
-from symbayes.exact.labels import require_values
-from symbayes.exact.pairing import by_value
-from symbayes.exact.progress import watched
-from symbayes.exact.reading import place, read_scalar, shown
 from symbayes.exact.scalars import Expr, Scalar, Symbol, symbols_of, to_sympy
-from symbayes.exact.sums import balanced
+from symbayes.explanation.catalogue import Catalogued
 from symbayes.integration.rule import Named
+from symbayes.runtime.progress import watched
 
 _FEWER = "Use a coarser grid, or a continuous prior."
 

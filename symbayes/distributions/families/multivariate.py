@@ -7,23 +7,27 @@ from typing import Any
 
 from flint import fmpq
 
+from symbayes import limits
 from symbayes.algebra.factors import Factorial, indicator
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, power, product
 from symbayes.algebra.regions import Condition, Integers, Points, Region
 from symbayes.algebra.terms import Term, times
+from symbayes.data.columns import read_sequence
+from symbayes.data.pairing import by_category, by_value
+from symbayes.data.reading import place, shown
+from symbayes.data.samples import Sample, read_counts
+from symbayes.data.tables import keys_of, read_rows
+from symbayes.derivation.display import quoted, settled, show
+from symbayes.derivation.formulas import between
+from symbayes.derivation.tree import Label, Step, step
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.counts import Binomial
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement, counting, premises, whole_numbers
 from symbayes.errors import InputError, InputTypeError
-from symbayes.exact import balls, limits
-from symbayes.exact.columns import read_sequence
+from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
-from symbayes.exact.lazy import cached_property
-from symbayes.exact.pairing import by_category, by_value
-from symbayes.exact.reading import place, shown
-from symbayes.exact.samples import Sample, read_counts
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Poly,
@@ -34,13 +38,10 @@ from symbayes.exact.scalars import (
     symbols_of,
     variable,
 )
-from symbayes.exact.tables import keys_of, read_rows
-from symbayes.integration.joint.shares import beta, monomial, simplex
 from symbayes.integration.rule import Named
+from symbayes.integration.rules.multivariate.simplices import beta, monomial, simplex
 from symbayes.results.result import Result
-from symbayes.steps.display import quoted, settled, show
-from symbayes.steps.formulas import between
-from symbayes.steps.tree import Label, Step, step
+from symbayes.runtime.lazy import cached_property
 
 Row = tuple[Scalar, ...]
 

@@ -8,23 +8,24 @@ from typing import Any, TypeAlias
 
 from flint import fmpq
 
+from symbayes import limits
 from symbayes.algebra.cuts import in_order
 from symbayes.algebra.kernel import Kernel, as_kernel, exponential, power, product
 from symbayes.algebra.regions import Condition, Region
 from symbayes.algebra.terms import Term, times
+from symbayes.data.grids import Grid, snapped_datum
+from symbayes.data.reading import place, shown
+from symbayes.data.samples import Sample
+from symbayes.derivation.compact import filled
+from symbayes.derivation.display import quoted
+from symbayes.derivation.tree import Label, Prose, Table
 from symbayes.distributions.families.continuous import LocationScale, powers_of
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.finite import read_weights
 from symbayes.errors import InputError
-from symbayes.exact import balls, limits
-from symbayes.exact.grids import Grid, snapped_datum
-from symbayes.exact.reading import place, shown
-from symbayes.exact.samples import Sample
+from symbayes.exact import balls
 from symbayes.exact.scalars import Scalar, symbols_of
-from symbayes.integration.wording import table_rows
-from symbayes.steps.compact import filled
-from symbayes.steps.display import quoted
-from symbayes.steps.tree import Label, Prose, Table
+from symbayes.integration.rules.wording import table_rows
 
 Items: TypeAlias = Sequence[tuple[Scalar, Scalar]]
 

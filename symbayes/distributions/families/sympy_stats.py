@@ -6,13 +6,13 @@ from typing import Any
 import sympy
 
 from symbayes.algebra.evaluation import enclosure
+from symbayes.data.reading import read_expression
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families import continuous, counts, multivariate, piecewise
 from symbayes.distributions.families.built import Density
 from symbayes.distributions.families.finite import Discrete
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.functions import sympy_name
-from symbayes.exact.reading import read_expression
 from symbayes.exact.scalars import unused_symbols
 
 # Keyed by SymPy's class name without "Distribution"; each takes that class's arguments in order.

@@ -1,0 +1,1 @@
+"""Users' numbers, columns, labels and samples, read once at the door."""

@@ -1,0 +1,160 @@
+"""What a float's writer meant: a short decimal, a small fraction, or a point of a progression."""
+
+import math
+from array import array
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+from flint import fmpq
+from mpmath import libmp
+
+from symbayes import limits
+
+Ratio: TypeAlias = tuple[int, int]
+"""A numerator and a positive denominator, in lowest terms."""
+
+_ULPS = 4
+_SHORT = 10  # significant digits: one random float in 10^5 lies so near a decimal this short
+_SHORT_FORMAT = f".{_SHORT}g"
+_SHORT_SINGLE = 5  # the same for a float32
+_SMALL = 10**8  # numerator × denominator of a small fraction
+
+
+def _decimal(text: str) -> Ratio:
+    """A float's own text, such as 1.25e-07, as a ratio."""
+    digits, _, exponent = text.partition("e")
+    whole, _, places = digits.partition(".")
+    top, shift = int(whole + places), len(places) - (int(exponent) if exponent else 0)
+    if shift <= 0:
+        return top * 10**-shift, 1
+    bottom = 10**shift
+    common = math.gcd(top, bottom)
+    return top // common, bottom // common
+
+
+def _small_fraction(x: float, tolerance: float) -> Ratio | None:
+    # Euclid's algorithm on 1 and p/q ends at 1/q, and float remainders are exact.
+    floor = math.sqrt(abs(x) / _SMALL) / 2 + 1e-7
+    a, b = 1.0, abs(x) % 1.0
+    while b > floor:
+        a, b = b, a % b
+    if a * b > 2 * tolerance:  # the last remainder is q times the distance from p/q
+        return None
+    q = round(1 / a)
+    p = round(q * x)
+    return (p, q) if 0 < abs(p) * q <= _SMALL and abs(p / q - x) <= tolerance else None
+
+
+def simple(x: float) -> Ratio | None:
+    """The whole number, short decimal or small fraction that a finite float stands for, if any."""
+    if x.is_integer() and abs(x) < 2**53:
+        return int(x), 1
+    tolerance = _ULPS * math.ulp(x)
+    text = format(x, _SHORT_FORMAT)
+    gap = abs(float(text) - x)
+    if gap <= tolerance:
+        return _decimal(text if gap else repr(x))
+    # A difference such as 1 − 0.9999 carries the rounding error of its larger operand.
+    if gap <= 2**-52 and (millionths := round(x * 1e6)) and abs(millionths / 1e6 - x) <= 2**-52:
+        return _decimal(f"{millionths}e-6")
+    return _small_fraction(x, tolerance)
+
+
+def meant(x: float) -> Ratio:
+    """A finite float as a simple number if it is near one, and else as its shortest decimal."""
+    return simple(x) or _decimal(repr(x))
+
+
+def shortest(x: Any) -> Ratio:
+    """A finite NumPy float of any width as its own shortest decimal."""
+    import numpy
+
+    return _decimal(numpy.format_float_scientific(x))
+
+
+def binary(number: tuple[int, int, int, int], bits: int) -> tuple[fmpq, bool]:
+    """A finite mpmath float, in raw form, of any precision; and whether it is a simple number."""
+    size = number[2] + number[3]
+    if bits == 53 and abs(size) < 1000:
+        x = libmp.to_float(number)
+        found = simple(x)
+        return fmpq(*(found or meant(x))), found is not None
+    remedy = "Write the number exactly, with Rational."
+    limits.require(min(abs(size), 10**19) * 0.3, limits.DECIMAL_EXPONENT, "powers of ten", remedy)
+    limits.require(bits * 0.3, limits.PRECISION_DIGITS, "digits in a float", remedy)
+    value = fmpq(*map(int, libmp.to_rational(number)))
+    ulp = fmpq(2) ** int(size - bits)
+    digits = libmp.prec_to_dps(bits)
+    tolerance = ulp * _ULPS if bits >= 53 else ulp / 2
+    fraction = _small_fraction(float(value), 1e-15 * abs(float(value))) if abs(size) < 30 else None
+    if abs((short := _rounded(value, 2 * digits // 3 or 1)) - value) <= tolerance:
+        return short, True
+    if bits >= 53 and fraction and abs(fmpq(*fraction) - value) <= tolerance:
+        return fmpq(*fraction), True
+    decimals = (_rounded(value, n) for n in range(digits, digits + 5))
+    return next(d for d in decimals if abs(d - value) <= ulp / 2), False
+
+
+def _rounded(value: fmpq, digits: int) -> fmpq:
+    """A non-zero value to so many significant digits."""
+    magnitude = math.floor(math.log10(abs(int(value.p))) - math.log10(int(value.q)))
+    unit = fmpq(10) ** (magnitude + 1 - digits)
+    return unit * round(value / unit)
+
+
+def progression(xs: list[float]) -> list[fmpq] | None:
+    """The exact values of finite floats that are evenly spaced up to rounding drift, or None."""
+    n = len(xs) - 1
+    if n < 2:
+        return None
+    ulp = math.ulp(max(abs(xs[0]), abs(xs[-1])))
+    # Float32 values show as such even after tolist(): they fit, and they use their last bits.
+    single = array("f", xs).tolist() == xs and any(x % (ulp * 2**37) for x in xs)
+    ulp *= 2**29 if single else 1
+    step = (xs[-1] - xs[0]) / n
+    drift = (n + _ULPS) * ulp
+    bend = min(drift, max(_ULPS * ulp, abs(step) / 1000))
+    if not 2 * _ULPS * ulp < abs(step) < math.inf:
+        return None
+    if any(abs(xs[0] + k * step - x) > bend for k, x in enumerate(xs)):
+        return None
+
+    def plain(x: float) -> fmpq | None:
+        if single and not x.is_integer():
+            text = f"{x:.{_SHORT_SINGLE}g}"
+            return fmpq(*_decimal(text)) if array("f", [float(text)])[0] == x else None
+        found = simple(x)
+        return None if found is None else fmpq(*found)
+
+    values = []
+    for x in xs:
+        if (value := plain(x)) is None:
+            break
+        values.append(value)
+    else:
+        return values  # nothing has drifted, so the first of 1e-20, 0.5, 1 stays apart from 0
+
+    first, last = plain(xs[0]), plain(xs[-1])
+    exact_step = _simplest(step, drift / n, single)
+    if first is None and last is not None and exact_step is not None:
+        first = last - n * exact_step
+    if first is None:  # a slice of a longer progression brings its drift with it
+        near = _simplest(xs[0], max(drift, min(1000 * ulp, abs(step) / 1000)), single)
+        first = fmpq(*meant(xs[0])) if near is None else near
+    if last is not None or exact_step is None:
+        exact_step = ((fmpq(*meant(xs[-1])) if last is None else last) - first) / n
+    return [first + k * exact_step for k in range(n + 1)]
+
+
+def _simplest(x: float, tolerance: float, single: bool) -> fmpq | None:
+    """Zero, or the decimal or fraction of fewest digits, within a tolerance of x."""
+    if abs(x) <= tolerance:
+        return fmpq()
+    for digits in range(1, (_SHORT_SINGLE if single else _SHORT) + 1):
+        text = f"{x:.{digits}g}"
+        if abs(float(text) - x) <= tolerance:
+            return fmpq(*_decimal(text))
+        near = Fraction(x).limit_denominator(10 ** ((digits + 1) // 2))
+        if abs(near - x) <= tolerance:
+            return fmpq(near.numerator, near.denominator)
+    return None

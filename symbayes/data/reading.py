@@ -1,0 +1,337 @@
+"""The one reader of users' numbers and expressions. A string is a number, and is never evaluated.
+
+`what` names the thing being read, as it would start a sentence: "the rate of Poisson".
+"""
+
+import math
+import numbers
+import re
+import reprlib
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any
+
+import sympy
+from flint import fmpq, fmpz
+
+from symbayes import limits
+from symbayes.data import floats
+from symbayes.errors import InputError, InputTypeError
+from symbayes.exact.functions import require_inherited_values
+from symbayes.exact.scalars import (
+    Expr,
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    from_sympy,
+    to_sympy,
+    written,
+)
+
+_DECIMAL = re.compile(r"([-+]?)(?=\.?\d)(\d*)\.?(\d*)(?:[eE]([-+]?\d+))?", re.ASCII)
+_WITH_COMMA = re.compile(r"[-+]?[\d.]*,[\d,.]+(?:[eE][-+]?\d+)?", re.ASCII)
+_MISSING = frozenset({"", "na", "n/a", "<na>", "nan", "snan", "nat", "none", "null"})
+_INFINITE = frozenset({"inf", "infinity", "oo", "∞"})
+_NOT_REAL = (type(sympy.nan), type(sympy.zoo), type(sympy.I))
+
+
+class _InfiniteError(InputError):
+    """An infinity where a number is needed; its second argument is the sign."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+def capital(what: str) -> str:
+    """A phrase as the start of a sentence; a leading name such as `q` keeps its case."""
+    return what[0].upper() + what[1:] if what.partition(" ")[0] in _OPENERS else what
+
+
+_OPENERS = frozenset({"the", "a", "an", "each", "every", "one", "item", "observation", "count"})
+
+
+def shown(value: object) -> str:
+    """A user's value for a message, shortened however long it is."""
+    if isinstance(value, str):
+        return reprlib.repr(str(value))
+    try:
+        text = (
+            written(value)
+            if isinstance(value, sympy.Basic)
+            else str(fmpz(value) if type(value) is int else value)
+        )
+    except ValueError:  # Python prints no integer of over 4,300 digits
+        return "an expression with a very long number"
+    return text if len(text) <= 60 else f"{text[:40]}...{text[-15:]}"
+
+
+def _missing(value: object, what: str) -> InputError:
+    return InputError(
+        f"{capital(what)} is missing ({shown(value)}). Give a number in its place, or remove it "
+        "yourself, as with dropna() or drop_nulls(): nothing is left out silently."
+    )
+
+
+def _not_finite(value: Any, what: str) -> InputError:
+    if value != value:
+        return _missing(value, what)
+    return _InfiniteError(
+        f"{capital(what)} is infinite. Give a finite number.", -1 if value < 0 else 1
+    )
+
+
+def read_scalar(value: Any, what: str) -> Scalar:
+    """A finite real number or a SymPy expression, exactly.
+
+    >>> [read_scalar(x, "x") for x in (0.1, 1 / 3, "1e-3", 0.1 + 0.2, 1 - 1e-12)]
+    [1/10, 1/3, 1/1000, 3/10, 999999999999/1000000000000]
+    """
+    if isinstance(value, fmpq | Poly):
+        return value
+    if isinstance(value, int | fmpz):
+        return fmpq(value)
+    if isinstance(value, sympy.Basic):
+        return _read_symbolic(value, what)
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            raise _not_finite(value, what)
+        return fmpq(*floats.meant(float(value)))
+    if isinstance(value, str | Decimal):
+        return _read_text(str(value), what)
+    if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+        raise _missing(value, what)
+    if hasattr(value, "dtype") and getattr(value, "shape", None) == ():
+        return _read_numpy(value, what)
+    if isinstance(value, numbers.Rational):
+        return fmpq(int(value.numerator), int(value.denominator))
+    if hasattr(value, "_mpf_"):
+        return _read_binary(value, max(53, value._mpf_[3]), what)
+    if isinstance(value, numbers.Complex):
+        raise InputError(f"{capital(what)} is the complex number {value}. Give a real number.")
+    if hasattr(value, "_sympy_"):
+        return read_scalar(value._sympy_(), what)
+    several = isinstance(value, Iterable) and not isinstance(value, bytes)
+    raise InputTypeError(
+        f"{capital(what)} must be one number or SymPy expression, not a {type(value).__name__}. "
+        + ("Give one value at a time." if several else 'Write it like 0.5, "1/2" or Symbol("a").')
+    )
+
+
+def _read_numpy(value: Any, what: str) -> Scalar:
+    import numpy
+
+    if numpy.ma.is_masked(value):
+        raise _missing(numpy.ma.masked, what)
+    x = numpy.asarray(value)[()]
+    kind = value.dtype.kind if isinstance(x, numpy.generic) else "O"
+    if kind in "mM" and numpy.isnat(x):
+        raise _missing(x, what)
+    if kind in "mMV":
+        raise InputTypeError(
+            f"{capital(what)} is the {x.dtype.name} {shown(x)}, not a number. Turn a date or a "
+            "duration into a number of days or seconds, and take one field of a record."
+        )
+    if kind == "f" and numpy.isfinite(x) and (x.itemsize < 8 or x != float(x)):
+        return fmpq(*floats.shortest(x))
+    return read_scalar(x if kind == "O" else float(x) if kind == "f" else x.item(), what)
+
+
+def _read_binary(value: Any, bits: int, what: str) -> fmpq:
+    if not value._mpf_[1]:  # zero and the special values have no mantissa
+        if math.isfinite(value):
+            return fmpq()
+        raise _not_finite(float(value), what)
+    return floats.binary(value._mpf_, bits)[0]
+
+
+def _read_text(text: str, what: str) -> fmpq:
+    plain = text.strip().replace("−", "-")
+    parts = [_DECIMAL.fullmatch(part.strip()) for part in plain.split("/", 1)]
+    values = [_read_decimal(part, what) for part in parts if part]
+    if len(values) == len(parts):
+        if len(values) == 2 and not values[1]:
+            raise InputError(f"{capital(what)} is {shown(text)}, which divides by zero.")
+        return values[0] / values[1] if len(values) == 2 else values[0]
+    word = plain.lower().lstrip("+-")
+    if word in _MISSING:
+        raise _missing(text, what)
+    if word in _INFINITE:
+        raise _not_finite(-math.inf if plain[0] == "-" else math.inf, what)
+    if _WITH_COMMA.fullmatch(plain):
+        remedy = 'Write a decimal point for a decimal comma ("0.5"), and no thousands separator.'
+    elif plain.endswith("%"):
+        remedy = "Write a percentage as a proportion: 0.05 for 5%."
+    elif plain.replace(" ", "").isalpha():
+        remedy = (
+            f"Code labels as numbers, as in [x == {shown(plain)} for x in data]; "
+            f"a parameter is a SymPy symbol, Symbol({shown(plain)})."
+        )
+    else:
+        remedy = (
+            'A string is one number, such as "1/2", "0.05" or "1e-3", and is never evaluated. '
+            "Give several numbers as a list, and a formula as a SymPy expression."
+        )
+    raise InputError(f"{capital(what)} is {shown(text)}, which is not a number. {remedy}")
+
+
+def _read_decimal(match: re.Match[str], what: str) -> fmpq:
+    sign, whole, places, exponent = match.groups("0")
+    limits.require(
+        abs(float(exponent)),
+        limits.DECIMAL_EXPONENT,
+        f"powers of ten in {what}",
+        "Check the exponent, or change the units.",
+    )
+    value = fmpz(whole + places) * fmpq(10) ** (int(float(exponent)) - len(places))
+    return -value if sign == "-" else value
+
+
+def _read_symbolic(value: Any, what: str) -> Scalar:
+    if value.is_Rational or type(value) is sympy.Symbol:
+        return from_sympy(value)
+    if value.is_Float:
+        return _read_binary(value, value._prec, what)
+    if value.is_Number:
+        raise _not_finite(float(value), what)
+    if value is sympy.true or value is sympy.false:
+        return fmpq(bool(value))
+    expr = _exact(value, what, strict=True)
+    if not isinstance(expr, sympy.Expr) or expr.is_Matrix:
+        raise _not_a_formula(expr, what)
+    if expr.is_number and expr.is_extended_real is False:
+        raise InputError(f"{capital(what)} is {shown(expr)}, which is complex. Give a real number.")
+    return from_sympy(expr)
+
+
+def read_end(value: Any, what: str, side: int) -> Scalar | None:
+    """The lower (side −1) or upper (side 1) end of a range; None for that side's infinity."""
+    try:
+        return None if value is None else read_scalar(value, what)
+    except _InfiniteError as error:
+        if error.args[1] == side:
+            return None
+        right, wrong = ("-oo", "+oo") if side < 0 else ("+oo", "-oo")
+        raise InputError(
+            f"{capital(what)} is {wrong}, which leaves no range. Give a number or {right}."
+        ) from None
+
+
+def read_count(value: Any, what: str) -> int:
+    """A whole number, zero or more."""
+    number = read_scalar(value, what)
+    count = as_integer(number)
+    if count is None or count < 0:
+        raise InputError(f"{capital(what)} is {shown(value)}. Give a whole number, zero or more.")
+    return count
+
+
+def read_expression(expr: Any, *, strict: bool) -> Expr:
+    """A SymPy expression or relation, with its floats made exact.
+
+    With `strict`, a float that is near no short decimal or small fraction is refused, because
+    SymPy has already rounded it. Otherwise it is its shortest decimal.
+    """
+    if isinstance(expr, str):
+        raise InputTypeError(
+            f"The expression is the string {shown(expr)}, and strings are never evaluated. "
+            'Write it with SymPy symbols: theta = Symbol("theta"), then theta**5 * (1 - theta).'
+        )
+    if type(expr).__name__ in ("bool", "bool_"):
+        raise InputTypeError(
+            f"The expression arrived as plain {expr}: Python's == and != compare two expressions "
+            "at once. Write Eq(theta, 0.5) or Ne(theta, 0.5)."
+        )
+    if not isinstance(expr, sympy.Basic):
+        if not hasattr(expr, "_sympy_") or isinstance(expr, numbers.Number):
+            return to_sympy(read_scalar(expr, "the expression"))
+        expr = expr._sympy_()
+    return _exact(expr, "the expression", strict=strict and not expr.is_Float)
+
+
+def read_formula(value: Any, what: str) -> Expr:
+    """A number or a SymPy expression that is no relation, with its floats made exact."""
+    if not isinstance(value, sympy.Basic):
+        value = to_sympy(read_scalar(value, what))
+    expr = read_expression(value, strict=True)
+    if not isinstance(expr, sympy.Expr) or expr.is_Matrix:
+        raise _not_a_formula(expr, what)
+    return expr
+
+
+def _not_a_formula(expr: Any, what: str) -> InputTypeError:
+    return InputTypeError(
+        f"{capital(what)} is {shown(expr)}, which is not a number or a formula for one. "
+        "A relation is an event: give it to probability() or restrict()."
+    )
+
+
+def _exact(expr: Any, what: str, *, strict: bool) -> Expr:
+    if expr.is_Poly:
+        expr = expr.as_expr()
+    symbols, exact = set(), {}
+    # Level by level, so that neither depth nor shared parts can exhaust the stack or the clock.
+    level, depth = [expr], 0
+    while level:
+        depth += 1
+        limits.require(depth, limits.EXPRESSION_DEPTH, "levels of nesting or more", _FLATTEN)
+        below = {}
+        for node in level:
+            if node.args:
+                if node.is_Function:
+                    require_inherited_values(node)
+                for argument in node.args:
+                    below[id(argument)] = argument
+                    if argument.is_Number and not (argument.is_Rational or argument.is_Float):
+                        _require_finite(node, what)
+            elif node.is_Symbol:
+                symbols.add(node)
+            elif node.is_Float:
+                exact[node] = _read_float(node, what, strict)
+            elif isinstance(node, _NOT_REAL) or (depth == 1 and node.is_infinite):
+                raise InputError(
+                    f"{capital(what)} holds {node}, so it is not a finite real number. Look for "
+                    "a division by zero, or a root or logarithm of a negative number."
+                )
+        level = list(below.values())
+    require_distinct_names(symbols)
+    return _exact(expr.xreplace(exact), what, strict=strict) if exact else expr
+
+
+_FLATTEN = "Write the expression as a flat sum or product."
+
+
+def _require_finite(parent: Any, what: str) -> None:
+    """An infinity may bound a relation or a range, but takes no part in arithmetic."""
+    if parent.is_Add or parent.is_Mul or parent.is_Pow:
+        raise InputError(f"{capital(what)} holds an infinity in {shown(parent)}. Make it finite.")
+
+
+def _read_float(number: Any, what: str, strict: bool) -> Expr:
+    if not number:
+        return sympy.S.Zero
+    value, simple = floats.binary(number._mpf_, number._prec)
+    if strict and not simple:
+        raise InputError(
+            f"{capital(what)} holds the float {shown(number)}, which looks already rounded, so an "
+            "answer would only look exact. Write its numbers with Rational, as in "
+            'Rational("0.95") * theta, and use SymPy\'s pi, exp and sqrt.'
+        )
+    return to_sympy(value)
+
+
+def require_distinct_names(symbols: Iterable[Symbol]) -> None:
+    """Refuse two different symbols of one name: they print alike, and SymPy keeps them apart."""
+    named: dict[str, Symbol] = {}
+    for symbol in symbols:
+        if not symbol.is_Dummy and (other := named.setdefault(symbol.name, symbol)) != symbol:
+            first, second = sorted(map(sympy.srepr, (other, symbol)))
+            raise InputError(
+                f"Two different symbols are both named {symbol.name}: {first} and {second}. "
+                "Make the symbol once, and use that one everywhere."
+            )
+
+
+def place(index: int) -> str:
+    """A position in a collection, both as people count and as Python does."""
+    return f"{index + 1} (index {index})"

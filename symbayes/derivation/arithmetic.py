@@ -1,0 +1,143 @@
+"""Schoolbook arithmetic: putting numbers in for letters, and working with fractions."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import sympy
+from flint import fmpq, fmpz
+
+from symbayes.derivation.formulas import show_expression, sum_of
+from symbayes.derivation.tree import (
+    Call,
+    Evaluated,
+    Fraction,
+    Group,
+    Integral,
+    Label,
+    Leaf,
+    Minor,
+    Negative,
+    Node,
+    Number,
+    Over,
+    Power,
+    Product,
+    Quantity,
+    Sum,
+    Summation,
+    equation,
+)
+from symbayes.exact import scalars
+from symbayes.exact.factoring import real_power
+from symbayes.exact.scalars import Scalar, Symbol
+
+
+def put_in(node: Node, values: Mapping[Symbol, Node]) -> Node:
+    """The node with values in place of letters, and nothing evaluated."""
+
+    def put(inner: Node) -> Node:
+        return put_in(inner, values)
+
+    match node:
+        case Leaf(expr) if expr.is_Symbol:
+            return values.get(expr, node)
+        case Leaf(expr) if used := expr.free_symbols & values.keys():
+            if (opened := show_expression(expr)) != node:
+                return put(opened)
+            return Leaf(expr.subs({x: scalars.to_sympy(_scalar(values[x])) for x in used}))
+        case Sum(terms):
+            return Sum(tuple(map(put, terms)))
+        case Product(factors, dotted):
+            return Product(tuple(map(put, factors)), dotted)
+        case Negative(inner) | Group(inner) | Minor(inner):
+            return type(node)(put(inner))
+        case Fraction(first, second) | Power(first, second):
+            return type(node)(put(first), put(second))
+        case Call(name, arguments):
+            return Call(name, tuple(map(put, arguments)))
+        case Integral() | Summation() | Evaluated():
+            free = {x: value for x, value in values.items() if x != node.variable}
+            body = put_in(node.body, free)
+            return replace(node, body=body, lower=put(node.lower), upper=put(node.upper))
+        case Over(body, variables):
+            free = {x: value for x, value in values.items() if x not in variables}
+            return replace(node, body=put_in(body, free))
+        case Label(arguments=words):
+            return replace(
+                node, arguments=tuple(w if isinstance(w, str) else put(w) for w in words)
+            )
+        case Quantity(shown, meaning):
+            held = {x: _scalar(values[x]) for x in meaning.symbols if x in values}
+            return Quantity(put(shown), meaning.subs(held))
+    return node
+
+
+def _scalar(node: Node) -> Scalar:
+    """The value of a shown scalar, for the places that hold a value and not a node."""
+    match node:
+        case Number(value):
+            return value
+        case Leaf(expr):
+            return scalars.from_sympy(expr)
+        case Sum(terms):
+            return scalars.add(map(_scalar, terms))
+        case Product(factors):
+            return math.prod(map(_scalar, factors), start=fmpq(1))
+        case Negative(operand):
+            return -_scalar(operand)
+        case Fraction(numerator, denominator):
+            return _scalar(numerator) / _scalar(denominator)
+        case Power(base, exponent):
+            return real_power(_scalar(base), _scalar(exponent))
+        case Call(name, arguments):
+            return scalars.apply(getattr(sympy, name), *map(_scalar, arguments))
+        case Group(inner):
+            return _scalar(inner)
+        case Quantity(_, meaning):
+            return meaning.exact
+    raise TypeError(f"A {type(node).__name__} has no scalar value.")
+
+
+def _over(numerator: fmpz, denominator: fmpz) -> Node:
+    """A fraction as it stands, which is a `Number` if it is in lowest terms."""
+    value = fmpq(numerator, denominator)
+    if value.q == denominator or not numerator:
+        return Number(value)
+    node = Fraction(Number(fmpq(abs(numerator))), Number(fmpq(denominator)))
+    return Negative(node) if numerator < 0 else node
+
+
+def add_fractions(terms: Sequence[fmpq]) -> tuple[Node, ...]:
+    """The sides of 1/42 − 1/672 = 16/672 − 1/672 = 15/672 = 5/224. Zero terms are dropped."""
+    kept = [term for term in terms if term]
+    common = fmpz(1)
+    for term in kept:
+        common = common.lcm(term.q)
+    numerators = [term.p * (common // term.q) for term in kept]
+    total = sum(numerators, fmpz(0))
+    return equation(
+        sum_of([Number(term) for term in kept]),
+        Minor(sum_of([_over(numerator, common) for numerator in numerators])),
+        Minor(_over(total, common)),
+        Number(fmpq(total, common)),
+    ).sides
+
+
+def multiply_fractions(a: fmpq, b: fmpq) -> tuple[Node, ...]:
+    """The sides of 2 · 5/224 = 10/224 = 5/112. A factor of 1 leaves only the result."""
+    if a == 1 or b == 1:
+        return (Number(a * b),)
+    posed = Product((Number(a), Number(b)), dotted=True)
+    return equation(posed, Minor(_over(a.p * b.p, a.q * b.q)), Number(a * b)).sides
+
+
+def divide_fractions(a: fmpq, b: fmpq) -> tuple[Node, ...]:
+    """The sides of (1/64)/(5/112) = 1/64 · 112/5 = 112/320 = 7/20."""
+    result = Number(a * scalars.raised_rational(b, -1))
+    posed = Fraction(Number(a), Number(b))
+    if b == 1 or (a.q == b.q == 1 and result.value.q == b):
+        return (result,)
+    if a.q == b.q == 1 or a in (0, b):
+        return posed, result
+    return (posed, *multiply_fractions(a, 1 / b))

@@ -1,0 +1,121 @@
+"""Constants kept short in tables and in the middle of a derivation, where their form distracts."""
+
+from collections.abc import Sequence
+
+from flint import fmpq
+
+from symbayes.algebra.evaluation import short_value
+from symbayes.algebra.factors import GammaRatio, Integral
+from symbayes.algebra.kernel import Factor, Kernel, Total, as_kernel, exponential, power
+from symbayes.algebra.terms import Term
+from symbayes.derivation.display import decimal, is_heap, quoted, show, show_value
+from symbayes.derivation.tree import Node, Prose, Quantity
+from symbayes.exact.scalars import Scalar, as_integer, digits_of, terms_of
+from symbayes.runtime.records import record
+
+_FEW_DIGITS = 14
+_MOST_DIGITS = 30
+_MOST_FACTORS = 3
+_MOST_NAMED = 7  # factorials and beta functions, as in the coefficient of a 2×2 table
+_READABLE = 10**4  # a fraction with longer parts says less than its decimal
+_CELL_DIGITS = 6
+
+
+def _small(kernel: Kernel, digits: int) -> Scalar | None:
+    # The root of a long sum is not small, and SymPy takes seconds to form it.
+    radicands = (b for b, e in kernel.flat.powers.items() if as_integer(e) is None)
+    if any(isinstance(b, Total) and _small(as_kernel(b), 1000) is None for b in radicands):
+        return None
+    value = short_value(kernel, 1000)
+    fits = value is not None and digits_of(value) <= digits and len(terms_of(value)) <= 3
+    return value if value is not None and fits and not is_heap(value) else None
+
+
+def compact(kernel: Kernel) -> Node:
+    """The exact value if it is small, else a few named factors, else certified digits."""
+    if kernel.flat.symbols or _small(kernel, _FEW_DIGITS) is not None:
+        return show_value(kernel)
+    written = _opened(kernel)
+    plain = kernel.closed and not any(isinstance(base, Total) for base in written.powers)
+    named = all(isinstance(base, GammaRatio) for base in written.powers)
+    most = _MOST_NAMED if named else _MOST_FACTORS
+    if plain and len(written.powers) <= most and digits_of(written.coefficient) < 12:
+        return show(written)
+    fits = _small(kernel, _MOST_DIGITS) is not None
+    return show_value(kernel) if fits else Quantity(decimal(kernel), kernel)
+
+
+def column(kernels: Sequence[Kernel]) -> list[Prose]:
+    """A table's cells, all in one form: short fractions if every one is that, and else decimals.
+
+    Tenths, hundredths and thousandths are decimals, as they were typed.
+    """
+    values = [None if k.flat.symbols else short_value(k, 400) for k in kernels]
+    if all(isinstance(v, fmpq) and 1000 % v.q == 0 and abs(v) < 10**12 for v in values):
+        fifths = any(isinstance(v, fmpq) and v.q % 5 == 0 for v in values)
+        return [(quoted(k, decimal(k, 15) if fifths else show_value(k)),) for k in kernels]
+    plain = in_fractions(kernels) or any(kernel.flat.symbols for kernel in kernels)
+    return [(quoted(k, show_value(k)),) if plain else in_decimals(k) for k in kernels]
+
+
+def in_decimals(kernel: Kernel) -> Prose:
+    """A cell of a table whose numbers are understood to be rounded."""
+    shown = show_value(kernel) if kernel.flat.symbols else decimal(kernel, _CELL_DIGITS)
+    return (quoted(kernel, shown),)
+
+
+def in_fractions(kernels: Sequence[Kernel]) -> bool:
+    """Whether all are fractions short enough to read, and so to add by hand."""
+    values = (None if kernel.flat.symbols else short_value(kernel, 400) for kernel in kernels)
+    return all(isinstance(v, fmpq) and max(abs(v.p), v.q) < _READABLE for v in values)
+
+
+def both_forms(kernel: Kernel) -> Prose:
+    """A value on its own: 4/19 ≈ 0.210526, or only the decimal if the exact form is not short."""
+    value = None if kernel.flat.symbols else _small(kernel, 10)
+    if value is None or len(terms_of(value)) > 1:
+        return in_decimals(kernel)
+    if as_integer(value) is not None:
+        return (show_value(kernel),)
+    rounded = decimal(kernel, _CELL_DIGITS)
+    return (show_value(kernel), " = " if rounded.digits.exact else " ≈ ", rounded)
+
+
+def filled(
+    rows: Sequence[Sequence[Kernel] | None],
+) -> tuple[tuple[Prose, ...] | None, ...]:
+    """Rows of values as cells, a `column` at a time. None stands for rows left out."""
+    columns = map(column, zip(*filter(None, rows), strict=True))
+    cells = zip(*columns, strict=True)
+    return tuple(None if row is None else next(cells) for row in rows)
+
+
+def _opened(kernel: Kernel) -> Kernel:
+    """The kernel with each worked integral replaced by its value."""
+    opened = Kernel(kernel.coefficient, {}, kernel.exponent)
+    for base, e in kernel.powers.items():
+        inner = _opened(base.value) if isinstance(base, Integral) else as_kernel(base)
+        opened *= inner**e if as_integer(e) is not None else power(base, e)
+    return opened
+
+
+@record
+class _Compact(Factor):
+    kernel: Kernel
+
+    def unfold(self) -> Kernel:
+        return self.kernel
+
+    def node(self) -> Node:
+        return compact(self.kernel)
+
+
+def reduced(term: Term) -> Term:
+    """The same term, with its numerical constant gathered into one compact factor."""
+    kernel = term.kernel
+    varying, constant = Kernel(kernel.coefficient, kernel.powers).split(kernel.symbols)
+    if not constant.powers and digits_of(constant.coefficient) < _MOST_DIGITS:
+        return term
+    value = _small(constant, _FEW_DIGITS)
+    gathered = value if isinstance(value, fmpq) else _Compact(constant)
+    return Term(varying * gathered * exponential(kernel.exponent), term.region)

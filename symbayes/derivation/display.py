@@ -1,0 +1,378 @@
+"""Kernels, values and integrals as display nodes, written as a lecturer would write them."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra import factors
+from symbayes.algebra.evaluation import short_value, significant
+from symbayes.algebra.formulas import expression
+from symbayes.algebra.inequalities import Facts
+from symbayes.algebra.kernel import (
+    Base,
+    Factor,
+    Gamma,
+    Kernel,
+    Total,
+    as_kernel,
+    base_symbols,
+    exponential,
+    power,
+)
+from symbayes.derivation.formulas import (
+    LONGEST,
+    MOST_TERMS,
+    between,
+    elided,
+    number,
+    product_of,
+    quotient,
+    raised,
+    show_expression,
+    show_scalar,
+    sum_of,
+    symbol_order,
+)
+from symbayes.derivation.tree import (
+    IT,
+    Call,
+    Claimed,
+    Decimal,
+    Equation,
+    Label,
+    Leaf,
+    Negative,
+    Node,
+    Number,
+    Power,
+    Product,
+    Quantity,
+)
+from symbayes.exact import polynomials, scalars
+from symbayes.exact.factoring import factor, tidy
+from symbayes.exact.scalars import (
+    HALF,
+    PI,
+    UNIT,
+    Expr,
+    Monomial,
+    Poly,
+    Scalar,
+    digits_of,
+    symbols_of,
+    terms_of,
+)
+
+_WORTH_COMPUTING = 2000  # estimated digits; cancellation often leaves far fewer
+_SHORT_DIGITS = 72
+_MOST_NODES = 80
+MOST_PARTS = 10  # kernels in a sum that is written out
+
+# Arguments that every book writes in the same place, so that they need no name.
+_POSITIONAL = (
+    "a b n p successes population draws alphas probabilities lower upper value values mean shape"
+)
+
+
+def show(x: Kernel | Scalar | int) -> Node:
+    """As written: named functions and lazy powers kept, constants first, negative powers below."""
+    if not isinstance(x, Kernel):
+        return show_scalar(fmpq(x) if isinstance(x, int) else x)
+    x = _with_monic_denominators(x)
+    powers = sorted(x.powers.items(), key=_factor_order)
+    tail = [] if x.exponent == 0 else [Call("exp", (_exponent(x.exponent),))]
+    if len(powers) > MOST_TERMS:
+        ends = elided(powers, lambda item: quoted(Kernel(fmpq(1), dict([item])), _power(*item)))
+        ends[:0] = [quoted(abs(x.coefficient))] * (abs(x.coefficient) != 1)
+        ends += (quoted(exponential(x.exponent), node) for node in tail)
+        return Quantity(scaled(fmpq(-1 if x.coefficient < 0 else 1), ends), x)
+    constant = [item for item in powers if not _varies(*item)]
+    above, below = _lines(constant)
+    varying, under = _lines(powers[len(constant) :])
+    if under or not (varying or tail):
+        above, below, varying = above + varying, below + under, []
+    if below or (above and all(base == PI or e == HALF for base, e in constant)):
+        front = quotient(abs(x.coefficient), above, below)
+        return scaled(fmpq(-1 if x.coefficient < 0 else 1), [front, *varying, *tail])
+    return scaled(x.coefficient, above + varying + tail)
+
+
+def quoted(x: Kernel | Scalar | int, shown: Node | None = None) -> Node:
+    """A value for a sentence, a cell or a label, with what the verifier holds it to."""
+    shown = shown or show(x)
+    return shown if isinstance(shown, Leaf | Quantity) else Quantity(shown, as_kernel(x))
+
+
+def quoted_expression(expr: Expr) -> Node:
+    """The same for a SymPy expression, which is what it must equal."""
+    shown = show_expression(expr)
+    return shown if isinstance(shown, Leaf) else Claimed(shown, Equation((Leaf(IT), Leaf(expr))))
+
+
+def _with_monic_denominators(x: Kernel) -> Kernel:
+    """Cauchy factors over (μ − m)² + s², and not over its multiple with whole coefficients."""
+    for base, e in x.powers.items():
+        if not isinstance(base, Poly) or not isinstance(e, fmpq) or e > 0:
+            continue
+        if (square := _sum_of_squares(base)) and square[0] > 1:
+            lazy = (r for r, k in x.powers.items() if isinstance(r, fmpq) and k == e)
+            r = next((r for r in lazy if r.q % square[0].p == 0), fmpq(1))
+            if r != 1 or e == -1:
+                x /= Kernel(fmpq(1), {base: e}) * power(r, e)
+                x *= Kernel(fmpq(1), {base / square[0]: e}) * power(r * square[0], e)
+    return x
+
+
+def scaled(coefficient: fmpq, nodes: Sequence[Node]) -> Node:
+    """A coefficient before some factors, with every minus sign brought to the front."""
+    flat: list[Node] = []
+    for node in nodes:
+        if isinstance(node, Negative):
+            coefficient, node = -coefficient, node.operand
+        if node != number(1):
+            flat += node.factors if isinstance(node, Product) else (node,)
+    if not flat:
+        return Number(coefficient)
+    whole = product_of(flat if abs(coefficient) == 1 else [Number(abs(coefficient)), *flat])
+    return Negative(whole) if coefficient < 0 else whole
+
+
+def _varies(base: Base, e: Scalar) -> bool:
+    return bool(base_symbols(base) or symbols_of(e))
+
+
+def _factor_order(item: tuple[Base, Scalar]) -> tuple[Any, ...]:
+    """Binomials and the like, numbers, then θ before 1 − θ for each symbol, then the rest."""
+    base, e = item
+    if isinstance(base, Poly):
+        names = sorted(map(symbol_order, base.free_symbols), reverse=True)
+        return _varies(base, e), 2, names, len(base.terms)
+    leading = Gamma | factors.Choose | factors.BetaFunction | factors.Factorial
+    return _varies(base, e), 1 if isinstance(base, fmpq) else 0 if isinstance(base, leading) else 3
+
+
+def _lines(powers: Sequence[tuple[Base, Scalar]]) -> tuple[list[Node], list[Node]]:
+    """The factors above the line and those below it."""
+    above: list[tuple[Base, Scalar]] = []
+    below: list[tuple[Base, Scalar]] = []
+    for base, e in powers:
+        if len(terms := terms_of(e)) == 1 and min(terms.values()) < 0:
+            if isinstance(base, fmpq) and base.p == 1:
+                above.append((1 / base, -e))
+            else:
+                below.append((base, -e))
+        else:
+            above.append((base, e))
+    return _line(above, _base), _line(below, _denominator)
+
+
+def _denominator(base: Base) -> Node:
+    square = _sum_of_squares(base) if isinstance(base, Poly) else None
+    return _base(base) if square is None else scaled(square[0], [square[1]])
+
+
+def _line(powers: Sequence[tuple[Base, Scalar]], shown: Callable[[Base], Node]) -> list[Node]:
+    """Square roots share one sign, √2 √17 is √34, and 2ⁿπⁿ is (2π)ⁿ."""
+    of_pi = next((e for base, e in powers if base == PI and e != 1), None)
+    groups: list[tuple[list[Node], Scalar]] = []
+    for base, e in powers:
+        shares = e == HALF or (e == of_pi and not base_symbols(base))
+        group = next((nodes for nodes, k in groups if k == e), None) if shares else None
+        if group is None:
+            groups.append(([shown(base)], e))
+        elif isinstance(base, fmpq) and isinstance(group[-1], Number):
+            group[-1] = Number(group[-1].value * base)
+        else:
+            group.append(shown(base))
+    return [_raised(product_of(nodes), e) for nodes, e in groups]
+
+
+def _raised(base: Node, e: Scalar) -> Node:
+    return raised(base, e) if isinstance(e, fmpq) else Power(base, show_scalar(e))
+
+
+def _power(base: Base, e: Scalar) -> Node:
+    return _raised(_base(base), e)
+
+
+def _base(base: Base) -> Node:
+    match base:
+        case fmpq() | Poly():
+            return show_scalar(base)
+        case _ if hasattr(base, "node"):
+            own: Node = base.node()
+            return own
+        case Gamma(argument):
+            return Call("gamma", (show_scalar(argument),))
+        case factors.Function():
+            return Call(base.name, tuple(map(show_scalar, base.arguments)))
+        case Total(parts):
+            if len(parts) <= MOST_PARTS:
+                return sum_of([show(part) for part in parts])
+            return Quantity(sum_of(elided(parts, quoted, MOST_PARTS)), as_kernel(base))
+        case factors.Integral(_, value):
+            return show_value(value)
+        case factors.Logarithm(argument):
+            return Call("log", (show(argument),))
+        case factors.Indicator():
+            return show_scalar(base.exact())
+    return _unknown(base)
+
+
+def _unknown(base: Factor) -> Node:
+    kernel = as_kernel(base)
+    if (short := _short(kernel)) is not None:
+        return short
+    if not base.symbols:
+        return Quantity(decimal(kernel), kernel)
+    if (unfolded := base.unfold()) is not None:
+        return show(unfolded)
+    letters = elided(sorted(base.symbols, key=symbol_order), Leaf)
+    return Quantity(Label("g", arguments=between(", ", letters)), kernel)
+
+
+def _exponent(s: Scalar) -> Node:
+    """What stands in exp(·): factored where that shows a square or a common denominator."""
+    if isinstance(s, fmpq) or not s.free_symbols or not 1 < len(s.terms) <= MOST_TERMS:
+        return show_scalar(s)
+    if max(abs(k) for monomial in s.terms for _, k in monomial) > 4:
+        return show_scalar(s)
+    scale, unordered = factor(s)
+    found = dict(sorted(unordered.items(), key=lambda item: sorted(item[0].terms.values())))
+    square_above = any(k > 1 and len(f.terms) > 1 for f, k in found.items())
+    fractions = _by_denominator(s)
+    if not square_above and len(fractions.keys() - {UNIT}) > 1:
+        return sum_of([_exponent(part) for part in fractions.values()])
+    for f, k in found.items():
+        if k == 1 and (square := _sum_of_squares(f)) is not None:
+            rest = sorted(((g, fmpq(j)) for g, j in found.items() if g != f), key=_factor_order)
+            above, below = _lines(rest)
+            return quotient(scale * square[0], [*above, square[1]], below)
+    telling = square_above or any(k < 0 for k in found.values())
+    apart = sum(len(f.free_symbols) for f in found) == len(s.free_symbols)
+    if not telling and not (apart and len(found) > 1):
+        return show_scalar(s)
+    powers: list[tuple[Base, Scalar]] = []
+    for f, k in found.items():
+        line = polynomials.linear(f, *f.free_symbols) if len(f.free_symbols) == 1 else None
+        slope = line[1] if k == 2 and line and isinstance(line[1], fmpq) else fmpq(1)
+        scale *= slope**k
+        powers.append((f / slope, fmpq(k)))  # (μ − 3/2)², not (3 − 2μ)²/4
+    return quotient(scale, *_lines(sorted(powers, key=_factor_order)))
+
+
+def _by_denominator(s: Poly) -> dict[Monomial, Scalar]:
+    """The terms over each denominator, as for groups that have variances of their own."""
+    groups: dict[Monomial, dict[Monomial, fmpq]] = {}
+    for monomial, c in s.terms.items():
+        groups.setdefault(frozenset(p for p in monomial if p[1] < 0), {})[monomial] = c
+    return {below: scalars.from_terms(terms) for below, terms in groups.items()}
+
+
+def _sum_of_squares(f: Poly) -> tuple[fmpq, Node] | None:
+    """A quadratic with no real root as a × ((x − m)² + r), which shows where it is least."""
+    p = scalars.univariate(f, *f.generators) if len(f.generators) == 1 else None
+    if p is None or p.degree() != 2 or not p[1] or p[1] ** 2 >= 4 * p[0] * p[2]:
+        return None
+    centre = -p[1] / (2 * p[2])
+    shifted = sum_of([Leaf(*f.generators), Number(-centre)])
+    return p[2], sum_of([raised(shifted, 2), Number(p[0] / p[2] - centre**2)])
+
+
+def is_heap(value: Scalar) -> bool:
+    """Whether a root or a function in a value holds a long formula, however few its digits."""
+    if not isinstance(value, Poly):
+        return False
+    sums = (s for s in (value, *value.generators) if isinstance(s, Poly) and len(s.terms) > 1)
+    if any(
+        isinstance(g, Poly) and abs(k) > MOST_PARTS for s in sums for m in s.terms for g, k in m
+    ):
+        return True  # over one denominator, such a power would be multiplied out
+    inner = (scalars.to_sympy(g) if isinstance(g, Poly) else g for g in value.generators)
+    return any(list(islice(sympy.preorder_traversal(g), _MOST_NODES, None)) for g in inner)
+
+
+def short_formula(kernel: Kernel, known: Facts | None = None) -> Node | None:
+    """A symbolic value, reduced by what is `known`, if it is closed and short."""
+    if not kernel.closed or kernel.digits > _SHORT_DIGITS * 2:
+        return None
+    expr = expression(kernel, known)
+    long = any(len(part.args) > MOST_TERMS for part in sympy.preorder_traversal(expr))
+    return None if long else show_expression(expr)
+
+
+def _short(kernel: Kernel) -> Node | None:
+    """The reduced exact value, if it is closed and short."""
+    if kernel.flat.symbols:
+        return short_formula(kernel)
+    value = short_value(kernel, _WORTH_COMPUTING)
+    if value is None or digits_of(value) > _SHORT_DIGITS or len(terms_of(value)) > MOST_PARTS:
+        return None
+    if any(c.height_bits() > LONGEST * math.log2(10) for c in terms_of(value).values()):
+        return None  # it would be printed abbreviated
+    if is_heap(value):
+        return None
+    if isinstance(value, Poly) and any(isinstance(g, Poly) for g in value.generators):
+        return show_expression(tidy(value))
+    if any(sum(isinstance(g, sympy.exp | sympy.Pow) for g, _ in m) > 1 for m in terms_of(value)):
+        return show_expression(tidy(value))  # SymPy merges exp(a) exp(b), and √2 √10
+    return show_scalar(value)
+
+
+def show_value(kernel: Kernel) -> Node:
+    """The reduced exact value if it is short, else the kernel as written."""
+    return _short(kernel) or show(kernel)
+
+
+def decimal(kernel: Kernel, digits: int = 7) -> Decimal:
+    """A constant kernel to so many significant digits, all certified."""
+    return Decimal(significant(kernel, digits))
+
+
+def settled(kernel: Kernel) -> tuple[Node, ...]:
+    """The last sides of a chain: the exact value if it is short, then the decimal if it helps."""
+    if kernel.flat.symbols:
+        return (show_value(kernel),)
+    short = _short(kernel)
+    if isinstance(short, Number) and short.value.q == 1 and digits_of(short.value) < 15:
+        return (short,)
+    return (decimal(kernel),) if short is None else (short, decimal(kernel))
+
+
+def show_named(family: str, arguments: Mapping[str, Any]) -> Node:
+    """A distribution by name: Beta(6, 2), Gamma(3, rate = 2)."""
+    words: list[str | Node] = []
+    # Beta(2.95, 10.82) and Normal(6.5, sd = 0.4), as they were typed.
+    ending = [s for s in arguments.values() if isinstance(s, fmpq) and 10**6 % s.q == 0]
+    typed = ending if any(s.q % 5 == 0 for s in ending) else []
+    for name, value in arguments.items():
+        words.append(", ")
+        if name not in _POSITIONAL.split():
+            words.append(f"{name} = ")
+        if isinstance(value, tuple):
+            words += between(", ", elided(value, quoted, MOST_PARTS))
+        elif isinstance(value, fmpq) and value in typed and abs(value) < 10**9:
+            words.append(quoted(value, decimal(as_kernel(value), 15)))
+        else:
+            words.append(value if isinstance(value, str) else quoted(value, _over_one_line(value)))
+    return Label(family, arguments=tuple(words[1:]))
+
+
+def _over_one_line(s: Scalar) -> Node:
+    fractions = isinstance(s, Poly) and any(isinstance(g, Poly) for g in s.generators)
+    return show_expression(tidy(s)) if fractions else show_scalar(s)
+
+
+def show_end(end: Scalar | None, side: int) -> Node:
+    """The lower (−1) or upper (1) end of an axis, where None is infinite."""
+    if end is None:
+        return Leaf(sympy.oo if side > 0 else sympy.S.NegativeInfinity)
+    return show_scalar(end)
+
+
+def quoted_end(end: Scalar | None, side: int) -> Node:
+    return show_end(end, side) if end is None else quoted(end)

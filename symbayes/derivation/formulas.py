@@ -1,0 +1,239 @@
+"""Scalars and SymPy expressions as display nodes, in the order that a person writes them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias, TypeVar
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.kernel import as_kernel
+from symbayes.derivation.tree import (
+    ELLIPSIS,
+    Call,
+    Fraction,
+    Leaf,
+    Negative,
+    Node,
+    Number,
+    Power,
+    Product,
+    Prose,
+    Quantity,
+    Sum,
+)
+from symbayes.exact.functions import sympy_name
+from symbayes.exact.scalars import HALF, Expr, Generator, Poly, Scalar, content, digits_of
+
+T = TypeVar("T")
+_Powers: TypeAlias = Iterable[tuple[Generator, int]]
+_Term: TypeAlias = tuple[_Powers, fmpq]
+
+MOST_TERMS = 24
+"""Terms or factors that are written out; of more, only the ends are."""
+
+LONGEST = 40
+"""Digits of a whole number that is printed in full."""
+
+_BULKY, _MOST_BULKY_TERMS = 140, 6  # characters in the coefficients of a sum that no one would read
+_CALLS = "exp log factorial binomial gamma erf erfc sin cos tan asin acos atan sinh cosh tanh"
+_CALLED = frozenset(_CALLS.split())
+_ROOT_OF_PI = sympy.sqrt(sympy.pi)
+
+
+def number(value: fmpq | int) -> Number:
+    return Number(fmpq(value))
+
+
+def unwieldy(value: fmpq) -> bool:
+    """Whether a fraction is too long to read inside a formula, as those made from floats are."""
+    return 39 < value.height_bits() < 2000 and bool(min(abs(value.p), value.q) > 10**12)
+
+
+def sum_of(terms: Sequence[Node]) -> Node:
+    """A `Sum`, unless there are fewer than two terms."""
+    return Sum(tuple(terms)) if len(terms) > 1 else terms[0] if terms else number(0)
+
+
+def product_of(factors: Sequence[Node]) -> Node:
+    """A `Product`, unless there are fewer than two factors."""
+    return Product(tuple(factors)) if len(factors) > 1 else factors[0] if factors else number(1)
+
+
+def quotient(coefficient: fmpq, above: Sequence[Node], below: Sequence[Node]) -> Node:
+    """coefficient · Π above / Π below, over one line and with its sign in front."""
+    if not above and not below:
+        return Number(coefficient)
+    if unwieldy(coefficient):  # kept in one piece, which printers shorten
+        node: Node = Product((Number(abs(coefficient)), quotient(fmpq(1), above, below)))
+        return Negative(node) if coefficient < 0 else node
+    p, q = abs(coefficient.p), coefficient.q
+    top = product_of([Number(fmpq(p)), *above] if p != 1 else above)
+    bottom = [Number(fmpq(q)), *below] if q != 1 else below
+    node = Fraction(top, product_of(bottom)) if bottom else top
+    return Negative(node) if coefficient < 0 else node
+
+
+def raised(base: Node, exponent: fmpq | int) -> Node:
+    if exponent == HALF:
+        return Call("sqrt", (base,))
+    return base if exponent == 1 else Power(base, number(exponent))
+
+
+def elided(items: Sequence[T], show: Callable[[T], Node], most: int = MOST_TERMS) -> list[Node]:
+    """Every item shown, or if there are too many, the ends with an ellipsis between them."""
+    if len(items) <= most:
+        return [show(item) for item in items]
+    return [show(items[0]), show(items[1]), ELLIPSIS, show(items[-1])]
+
+
+def between(separator: str, nodes: Iterable[Node]) -> Prose:
+    return tuple(word for node in nodes for word in (separator, node))[1:]
+
+
+def symbol_order(symbol: Expr) -> tuple[str, int, str]:
+    """Alphabetical, with x2 before x10."""
+    name: str = symbol.name
+    return name.rstrip("0123456789"), len(name), name
+
+
+def is_indicator(expr: sympy.Piecewise) -> bool:
+    """Whether it is 1 where its first condition holds, and 0 elsewhere."""
+    return [case.expr for case in expr.args] == [1, 0] and expr.args[1].cond is sympy.true
+
+
+def show_scalar(s: Scalar) -> Node:
+    """A rational or a polynomial, term by term."""
+    if isinstance(s, fmpq):
+        return Number(s)
+    below = {item for item in frozenset.intersection(*s.terms) if isinstance(item[0], Poly)}
+    if below and len(s.terms) > 2:  # a shared denominator is written once
+        scale = content(s)
+        above = Poly({monomial - below: c / scale for monomial, c in s.terms.items()})
+        return _monomial(([(above, 1), *below], scale))
+    functions = sum(not isinstance(g, sympy.Symbol) for monomial in s.terms for g, _ in monomial)
+    most = MOST_TERMS if digits_of(s) + 5 * functions < _BULKY else _MOST_BULKY_TERMS
+    node = _polynomial(list(s.terms.items()), most)
+    return node if len(s.terms) <= most else Quantity(node, as_kernel(s))
+
+
+def show_expression(expr: Expr) -> Node:
+    """SymPy's arithmetic and common functions as nodes; anything else stays a `Leaf`."""
+    if not isinstance(expr, sympy.Expr) or expr.is_Symbol:
+        return Leaf(expr)
+    if expr.is_Rational:
+        return Number(fmpq(expr.p, expr.q))
+    if expr.is_Add or expr.is_Mul:
+        return _polynomial([_term(term) for term in sympy.Add.make_args(expr)], len(expr.args))
+    if expr.is_Pow:
+        base = show_expression(expr.base)
+        if not expr.exp.is_Rational:
+            return Power(base, show_expression(expr.exp))
+        e = fmpq(expr.exp.p, expr.exp.q)
+        return raised(base, e) if e >= 0 else Fraction(number(1), raised(base, -e))
+    if isinstance(expr, sympy.UnevaluatedExpr):
+        return show_expression(expr.args[0])
+    name = sympy_name(expr)
+    if name in _CALLED or (name == "beta" and len(expr.args) == 2):
+        return Call(name, tuple(map(show_expression, expr.args)))
+    return Leaf(expr)
+
+
+def _term(expr: Expr) -> _Term:
+    coefficient, powers = fmpq(1), []
+    for factor in sympy.Mul.make_args(expr):
+        if factor.is_Rational:
+            coefficient *= fmpq(factor.p, factor.q)
+        elif factor.is_Pow and factor.exp.is_Integer:
+            powers.append((factor.base, factor.exp.p))
+        elif factor.is_Pow and factor.exp.is_Rational and factor.exp.p < 0:
+            powers.append((sympy.Pow(factor.base, -factor.exp, evaluate=False), -1))
+        else:
+            powers.append((factor, 1))
+    return powers, coefficient
+
+
+def _generator_order(g: Generator) -> tuple[int, tuple[str, int, str], int]:
+    """Roots of numbers, π, symbols, brackets, functions, and exp(·) last."""
+    if isinstance(g, Poly):
+        return 3, ("", len(g.terms), str(sorted(g.terms.values()))), 0
+    if g.is_Symbol:
+        return 2, symbol_order(g), 0
+    if g.is_Pow:
+        kind, name, depth = _generator_order(g.base)
+        return kind, name, depth + 1
+    kind = 0 if g.is_Number else 1 if g.is_Atom else 3 if g.is_Add else 4
+    inner = min(map(symbol_order, g.free_symbols), default=("", 0, ""))
+    if len(g.args) == 1 and (x := g.args[0]).is_Rational:  # else a set's order would break the tie
+        inner = "", abs(x.p) // x.q, str(fmpq(x.p, x.q))
+    return kind + isinstance(g, sympy.exp), (type(g).__name__ + inner[0], *inner[1:]), 0
+
+
+def _with_one_root(powers: _Powers) -> _Powers:
+    """√2 · √17 as √34."""
+    roots = {g: k for g, k in powers if k == 1 and _is_root_of_integer(g)}
+    if len(roots) < 2:
+        return powers
+    radicand = sympy.Mul(*(g.base for g in roots))
+    merged = sympy.Pow(radicand, sympy.S.Half, evaluate=False)
+    return [(merged, 1), *(item for item in powers if item not in roots.items())]
+
+
+def _is_root_of_integer(g: Generator) -> bool:
+    return type(g) is sympy.Pow and g.exp is sympy.S.Half and g.base.is_Integer
+
+
+def _with_root_of_pi(powers: _Powers, c: fmpq) -> _Term:
+    """√2 · √π as √(2π), and √2/(2√π) as 1/√(2π)."""
+    found = dict(powers)
+    root = next((g for g, k in found.items() if k == 1 and _is_root_of_integer(g)), None)
+    side = found.get(_ROOT_OF_PI)
+    if root is None or not (side == 1 or (side == -1 and c.q % root.base.p == 0)):
+        return powers, c
+    del found[root], found[_ROOT_OF_PI]
+    merged = sympy.Pow(root.base * sympy.pi, sympy.S.Half, evaluate=False)
+    return [*found.items(), (merged, side)], c if side == 1 else c * root.base.p
+
+
+def _monomial(term: _Term) -> Node:
+    above: list[Node] = []
+    below: list[Node] = []
+    term = _with_root_of_pi(_with_one_root(term[0]), term[1])
+    for g, k in sorted(term[0], key=lambda item: _generator_order(item[0])):
+        if isinstance(g, Poly):
+            node = raised(show_scalar(g), abs(k))
+        elif g.is_Pow and g.exp.is_Rational:
+            node = raised(show_expression(g.base), fmpq(g.exp.p, g.exp.q) * abs(k))
+        else:
+            node = raised(show_expression(g), abs(k))
+        (above if k > 0 else below).append(node)
+    return quotient(term[1], above, below)
+
+
+def _degree(term: _Term) -> int:
+    return sum(abs(k) for g, k in term[0] if g.free_symbols)
+
+
+def _polynomial(terms: list[_Term], most: int = MOST_TERMS) -> Node:
+    """Rising powers, as in θ⁵ − θ⁶; a linear form as b + n − k + 1; no minus sign first if a
+    different order avoids it."""
+    if len(terms) == 1:
+        return _monomial(terms[0])
+    terms.sort(key=lambda term: sorted((_generator_order(g), -k) for g, k in term[0]))
+    highest = max(map(_degree, terms))
+    if highest == 1:
+        terms.sort(key=lambda term: (-_degree(term), term[1] < 0))
+    else:
+        terms.sort(key=_degree)
+    if terms[0][1] < 0:
+        if highest > 1 and terms[-1][1] > 0:
+            terms.sort(key=_degree, reverse=True)
+        elif highest <= 1:
+            first = next((i for i, term in enumerate(terms) if term[1] > 0), 0)
+            terms.insert(0, terms.pop(first))
+    return Sum(tuple(elided(terms, _monomial if len(terms) <= most else _quoted_monomial, most)))
+
+
+def _quoted_monomial(term: _Term) -> Node:
+    return Quantity(
+        _monomial(term), as_kernel(Poly({frozenset(term[0]): term[1]}) if term[0] else term[1])
+    )

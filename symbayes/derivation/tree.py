@@ -1,0 +1,280 @@
+"""The display tree: mathematics as it is written, with nothing evaluated or reordered.
+
+The printers and the verifier read this one tree. Printers add the brackets that precedence
+needs, so a `Group` is only for brackets that a lecturer would add for the eye.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.regions import Condition
+from symbayes.exact.rounding import Digits
+from symbayes.exact.scalars import Expr, Symbol
+from symbayes.runtime.records import compared
+
+
+class Node:
+    """A piece of mathematics."""
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, vars(self).values()))})"
+
+
+@compared
+class Number(Node):
+    """A rational in lowest terms; printers abbreviate a long one, visibly."""
+
+    value: fmpq
+
+
+@compared
+class Decimal(Node):
+    """Certified digits. In an equation it follows ≈, unless the digits are exact."""
+
+    digits: Digits
+
+
+@compared
+class Leaf(Node):
+    """A symbol, π, ±∞, a relation or any other short SymPy expression, as SymPy prints it."""
+
+    expr: Expr
+
+
+@compared
+class Sum(Node):
+    """Terms in the order given; a `Negative` or a negative `Number` is subtracted."""
+
+    terms: tuple[Node, ...]
+
+
+@compared
+class Negative(Node):
+    operand: Node
+
+
+@compared
+class Product(Node):
+    """Factors side by side, with a dot wherever that could be misread, or always if `dotted`."""
+
+    factors: tuple[Node, ...]
+    dotted: bool = False
+
+
+@compared
+class Fraction(Node):
+    numerator: Node
+    denominator: Node
+
+
+@compared
+class Power(Node):
+    base: Node
+    exponent: Node
+
+
+@compared
+class Group(Node):
+    inner: Node
+
+
+FUNCTIONS = {
+    "exp": "e^x",
+    "log": "the natural logarithm",
+    "sqrt": "the square root",
+    "factorial": "n!",
+    "binomial": "the binomial coefficient of (n, k)",
+    "gamma": "Γ(a)",
+    "beta": "B(a, b), or Π Γ(aᵢ) / Γ(Σ aᵢ) for more arguments",
+    "beta_cdf": "I, the regularised incomplete beta function",
+    "gamma_cdf": "P, the regularised lower incomplete gamma function",
+    "gamma_tail": "Q, the regularised upper incomplete gamma function",
+    "normal_cdf": "Φ, the standard normal distribution function",
+}
+"""What a `Call` may name, besides any function that SymPy and mpmath both have, such as sin.
+
+The arguments of I are (x, a, b), and those of P and Q are (a, x).
+"""
+
+
+@compared
+class Call(Node):
+    name: str
+    arguments: tuple[Node, ...]
+
+
+@compared
+class Integral(Node):
+    body: Node
+    variable: Symbol
+    lower: Node
+    upper: Node
+
+
+@compared
+class Summation(Node):
+    """A sum over the whole numbers from `lower` to `upper`."""
+
+    body: Node
+    variable: Symbol
+    lower: Node
+    upper: Node
+
+
+@compared
+class Evaluated(Node):
+    """[body] between two limits: its value at `upper` less its value at `lower`."""
+
+    body: Node
+    variable: Symbol
+    lower: Node
+    upper: Node
+
+
+Prose: TypeAlias = tuple["str | Node", ...]
+"""Words with mathematics among them. A string is plain text, which every printer escapes."""
+
+
+@compared
+class Label(Node):
+    """A name with no value of its own: m₁, B₀₁, P(θ > 1/2 | data), Beta(6, 2).
+
+    `head` is one letter or an upright word. A string in `subscript` or `arguments` is text, and
+    may be a user's. With an empty `head`, the arguments stand alone, without brackets.
+    """
+
+    head: str
+    subscript: str = ""
+    arguments: Prose = ()
+    brackets: Literal["()", "[]"] = "()"
+
+
+ELLIPSIS = Label("⋯")
+"""Stands for the terms or factors that are left out."""
+
+
+@compared
+class Over(Node):
+    """A sum or integral whose limits are not written out; it is only shown for a `Quantity`."""
+
+    body: Node
+    variables: tuple[Symbol, ...]
+    discrete: bool = False
+
+
+@compared
+class Annotated(Node):
+    """Printers show `shown`; a subclass tells the verifier what that must be."""
+
+    shown: Node
+
+
+@compared
+class Quantity(Annotated):
+    """A cell, a number in a sentence, or something too long to write out, with what it stands for.
+
+    The verifier takes the sums and integrals in `meaning` as they were posed.
+    """
+
+    meaning: Kernel
+
+
+IT = sympy.Dummy("it")
+
+
+@compared
+class Claimed(Annotated):
+    """Mathematics in a sentence that makes `claim` true, where `letter` stands for it.
+
+    Any letter but `IT` has that meaning in all the claims of its step. It may be a square, as σ².
+    """
+
+    claim: Equation = field(compare=False)
+    letter: Expr = IT
+
+
+@compared
+class Minor(Node):
+    """A side of an equation that is small arithmetic, printed only in full detail."""
+
+    inner: Node
+
+
+@dataclass(frozen=True)
+class Equation:
+    """A chain of equal sides, or of sides proportional in the symbols `up_to_constant_in`.
+
+    A chain that answers a question has the `value` that is handed on from it. It must end in that
+    value, and equal what was `posed`, which by default is the value's own definition.
+    It need hold only where its symbols meet `assuming`.
+    """
+
+    sides: tuple[Node, ...]
+    up_to_constant_in: tuple[Symbol, ...] = ()
+    value: Kernel | None = field(default=None, compare=False)
+    posed: Node | None = field(default=None, compare=False)
+    assuming: tuple[Condition, ...] = field(default=(), compare=False)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of cells. A row that is None stands for rows left out; `footer` holds totals."""
+
+    header: tuple[Prose, ...]
+    rows: tuple[tuple[Prose, ...] | None, ...]
+    footer: tuple[Prose, ...] = ()
+
+
+Detail: TypeAlias = Literal["brief", "normal", "full"]
+
+
+@dataclass(frozen=True)
+class Step:
+    """A reason in plain words, then the equations or the table that it explains.
+
+    A step is printed at its `detail` and above. `assuming` holds SymPy relations that the free
+    symbols satisfy, so that the verifier tries only such values. A `heading` opens a new part.
+    `claims` are equalities that the words or cells imply: they are verified, and not printed.
+    `cites` are the results of earlier steps on which it rests.
+    """
+
+    reason: Prose
+    equations: tuple[Equation, ...] = ()
+    table: Table | None = None
+    detail: Detail = "normal"
+    assuming: tuple[Expr, ...] = ()
+    heading: Prose = ()
+    claims: tuple[Equation, ...] = field(default=(), compare=False)
+    cites: tuple[Node, ...] = field(default=(), compare=False)
+
+
+Explanation: TypeAlias = Callable[[], Iterable[Step]]
+"""What makes a derivation's steps. It must pickle: a method, or a `partial` of a function."""
+
+
+def equation(*sides: Node) -> Equation:
+    """A chain of equal sides, without those that only repeat the side before."""
+    kept: list[Node] = []
+    for side in sides:
+        if not kept or _plain(side) != _plain(kept[-1]):
+            kept.append(side)
+        elif not isinstance(side, Minor):
+            kept[-1] = side
+    return Equation(tuple(kept))
+
+
+def _plain(node: Node) -> Node:
+    return node.inner if isinstance(node, Minor) else node
+
+
+def step(reason: str | Prose, *sides: Node, detail: Detail = "normal") -> Step:
+    """A step with one chain of equal sides, or with words alone."""
+    words = (reason,) if isinstance(reason, str) else reason
+    return Step(words, (equation(*sides),) if sides else (), detail=detail)

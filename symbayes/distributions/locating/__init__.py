@@ -1,1 +1,0 @@
-"""Quantiles, modes and highest-density regions: answers that are roots, not integrals."""

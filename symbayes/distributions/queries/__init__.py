@@ -1,0 +1,1 @@
+"""Moments, quantiles, modes and regions, each written once for all distributions."""

@@ -1,0 +1,291 @@
+"""Highest-density regions: the values whose density, or probability, reaches some level.
+
+Of a discrete distribution, values that tie at the boundary are all included, so the region may
+hold more than the mass asked for. A value with probability of its own outranks any density.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cache, partial
+from typing import NamedTuple
+
+from flint import arb, fmpq
+
+from symbayes import limits
+from symbayes.algebra.cuts import in_order
+from symbayes.algebra.evaluation import compare, enclosure, short_fraction, short_value
+from symbayes.algebra.kernel import ZERO, Kernel, as_kernel, total
+from symbayes.derivation.tree import Label
+from symbayes.distributions.queries import atoms, levels, ranking
+from symbayes.distributions.queries.incremental_cdf import IncrementalCdf
+from symbayes.distributions.queries.levels import Level, RegionEnd, Spans
+from symbayes.distributions.queries.quantiles import quantile
+from symbayes.errors import InputError, UnsolvedError
+from symbayes.exact import balls
+from symbayes.exact.factoring import cancel
+from symbayes.exact.scalars import HALF, Scalar, as_integer
+from symbayes.explanation import region_steps
+from symbayes.integration.marginals import position, sorted_values
+from symbayes.integration.univariate import Univariate
+from symbayes.numerics.derivatives import centre
+from symbayes.numerics.extrema import MonotoneInterval, are_equal, lows, ranks, stretches
+from symbayes.numerics.root_factors import Open, Residuals, answer, as_certified, spoken
+from symbayes.numerics.roots import BITS, Bracket, Chart, algebraic_guess, nearby, side_of
+from symbayes.results.result import Bounds, Result
+
+Intervals = list[tuple[Scalar, Scalar]]
+
+_ROUGH_BITS = 24  # which settle nearly every comparison
+_DEPTHS = (2, 6, 18)  # the first serves for tails no heavier than Cauchy's
+
+
+class _Found(NamedTuple):
+    """Intervals of a density, with a place for each crossing, and the level that cuts them out."""
+
+    spans: Spans
+    places: dict[MonotoneInterval, Scalar]
+    level: Kernel
+
+
+def region(dist: Univariate, mass: fmpq) -> tuple[Bounds, ...]:
+    """The region as intervals from left to right; for a discrete one, as runs of values."""
+    dist.require_numbers("the highest-density region")
+    if not mass:
+        raise InputError("A region of mass 0 is empty. Give a mass such as 0.95, or use .mode.")
+    if mass == 1 and None in (dist.end(-1), dist.end(1)):
+        raise InputError("The region of mass 1 has an infinite end. Give a mass such as 0.95.")
+    values, enough = _most_probable(dist, mass) if dist.discrete else ([], False)
+    if enough or not dist.continuous:
+        intervals = _runs(dist, values)
+        steps = partial(region_steps.runs, dist, mass, intervals)
+        equations = partial(_held, dist, intervals)
+    else:
+        slab = Univariate(
+            dist.x, tuple(t for t in dist.terms if not t.region.axes[dist.x].discrete)
+        )
+        target = as_kernel(mass) - total(atoms.probability(dist, v) for v in values)
+        course, (spans, places, _) = _deep_enough(slab, mass, target, not dist.discrete)
+        ends = levels.placed(spans, places)
+        smooth = [(a, b) for a, b in ends if a is not None and b is not None]
+        intervals = _with_spikes(smooth, values)
+        equations = partial(_balanced, slab, target, spans, places)
+        steps = partial(region_steps.level, slab, mass, target, course, spans, places, intervals)
+
+    def result(end: Scalar, name: str) -> Result:
+        value = answer(dist, end, equations)
+        return Result(value, Label(name), partial(region_steps.end, steps, Label(name), value))
+
+    return tuple(Bounds(result(a, "lower end"), result(b, "upper end")) for a, b in intervals)
+
+
+def _most_probable(dist: Univariate, mass: fmpq) -> tuple[list[Scalar], bool]:
+    """The most probable values in order of size, and whether they reach the mass."""
+    with balls.working(ranking.BITS):
+        taken: list[ranking.Ranked] = []
+        running, last = arb(0), None
+        for found in ranking.ranked(dist):
+            taken.append(found)
+            # No later value is more probable than the first, though a density may hold the rest.
+            first = len(taken) == 1 and not dist.continuous
+            needed = float(mass / found.ball) if first else len(taken)
+            limits.require(needed, limits.REGION_VALUES, "values", "Use .interval instead.")
+            running += found.ball
+            if last is None and running >= mass:
+                last = found.ball
+            if last is not None and found.ceiling < last:
+                break
+        # Only values whose balls cannot be told from those at the boundary need exact work.
+        running, boundary = arb(0), None
+        for found in taken:
+            if not (running := running + found.ball) < mass:
+                boundary = found.ball
+                break
+        if boundary is None:
+            return sorted_values(found.value for found in taken), False
+        values = [found.value for found in taken if found.ball > boundary]
+        doubtful = [found for found in taken if not found.ball > boundary]
+        running = sum((found.ball for found in taken if found.ball > boundary), arb(0))
+        sizes = {id(found.value): found.ball for found in doubtful}
+        for group in ranking.in_exact_order(dist, [found.value for found in doubtful]):
+            values += group
+            running += sum(sizes[id(value)] for value in group)
+            if running >= mass or (not running < mass and _reach(dist, values, mass)):
+                needed = not group[1:] or running - sizes[id(group[0])] < mass
+                if not (needed or are_equal([atoms.probability(dist, v) for v in group])):
+                    raise UnsolvedError(
+                        f"The region needs only some of {dist.x} = {spoken(group[0])} and the "
+                        "values that are as probable as far as certified digits can tell, and "
+                        "they could not be ranked. Use .interval."
+                    )
+                return sorted_values(values), True
+    return sorted_values(values), False
+
+
+def _reach(dist: Univariate, values: list[Scalar], mass: fmpq) -> bool:
+    if mass == 1:
+        return False  # every value is wanted, however little it adds
+    return compare(total(atoms.probability(dist, value) for value in values), mass) >= 0
+
+
+def _runs(dist: Univariate, values: list[Scalar]) -> Intervals:
+    """Values that follow one another in the support, joined."""
+    listed, whole = atoms.listed(dist), atoms.counted(dist)
+    runs: Intervals = []
+    for value in values:
+        joins = bool(runs) and not dist.continuous
+        if joins and listed:
+            i = position(listed, value)
+            joins = not i or balls.sign(listed[i - 1] - runs[-1][1]) <= 0
+        if joins and whole is not None:
+            joins = balls.floor(value) - (as_integer(value) is not None) <= balls.floor(runs[-1][1])
+        runs.append((runs.pop()[0] if joins else value, value))
+    return runs
+
+
+def _held(dist: Univariate, intervals: Intervals) -> Residuals:
+    return as_certified(dist.within(intervals))
+
+
+def _with_spikes(intervals: Intervals, spikes: list[Scalar]) -> Intervals:
+    outside = (
+        (v, v)
+        for v in spikes
+        if not any(balls.sign(v - a) >= 0 >= balls.sign(v - b) for a, b in intervals)
+    )
+    return sorted([*intervals, *outside], key=lambda pair: in_order(pair[0]))
+
+
+def _balanced(
+    dist: Univariate, target: Kernel, spans: Spans, places: dict[MonotoneInterval, Scalar]
+) -> Residuals:
+    close = {s: nearby(t, 2 * BITS) for s, t in places.items()}
+    return levels.residuals(dist, target, spans, close)
+
+
+def _deep_enough(
+    dist: Univariate, mass: fmpq, target: Kernel, alone: bool
+) -> tuple[list[MonotoneInterval], _Found]:
+    """The course and the intervals, whose level must be above the ceiling of any low end."""
+    if mass == 1:
+        course = stretches(dist, HALF)
+        return course, _of_density(dist, course, None, alone)
+    for depth in _DEPTHS:
+        course = stretches(dist, ((1 - mass) / 8) ** depth)
+        found = _of_density(dist, course, target, alone)
+        if all(enclosure(found.level / low.ceiling, 8) > 2 for low in lows(course)):
+            return course, found
+    raise UnsolvedError(
+        "The region reaches too far into a tail whose shape could not be certified. "
+        "Ask for a smaller mass, or use .interval."
+    )
+
+
+def _of_density(
+    dist: Univariate, course: list[MonotoneInterval], target: Kernel | None, alone: bool
+) -> _Found:
+    """Find between which two of the heights at the knots the level lies, and then the level.
+
+    A `target` of None takes all the mass. `alone` says that there are no spikes beside the density.
+    """
+    knots = list(dict.fromkeys(knot for s in course for knot in (s.left, s.right)))
+    rank = dict(zip(knots, ranks([ZERO, *(knot.height for knot in knots)])[1:], strict=True))
+    if target is None:
+        return _Found(levels.above(course, rank, 0), {}, ZERO)
+    by_rank = {r: knot.height for knot, r in rank.items()} | {0: ZERO}
+    heights = [height for _, height in sorted(by_rank.items()) if height is not None]
+
+    @cache
+    def outcome(i: int, flats: bool) -> tuple[int, _Found]:
+        return _compared(dist, levels.above(course, rank, i, flats), heights[i], target)
+
+    # The first height above which there is no more than the mass.
+    i = bisect_left(range(len(heights)), True, 1, key=lambda i: outcome(i, False)[0] <= 0)
+    if i < len(heights):
+        flat = [s for s in course if not s.way and rank[s.top] == i]
+        for side, found in (outcome(i, False), outcome(i, bool(flat))):
+            if not side:
+                return found
+        if outcome(i, bool(flat))[0] > 0:
+            raise InputError(
+                "The highest-density region is not unique: it needs only part of a range on which "
+                f"the density is flat, such as from {spoken(flat[0].left.place, -1)} to "
+                f"{spoken(flat[0].right.place, 1)}, and any part would do. Use .interval."
+            )
+    spans = levels.above(course, rank, i - 0.5)
+    places = _by_quantiles(dist, spans, target) if alone else None
+    if places is None:
+        level = Level(dist, target, spans, Chart(*_inner(heights[i - 1 : i + 1])))
+        known = level.solved(BITS)
+        places = _proved(dist, spans, known.ends, target) or {
+            s: Open(RegionEnd(level, j, known), end).exact()
+            for j, (s, end) in enumerate(known.ends.items())
+        }
+    crossings = (s.curve.at(place) for s, place in places.items())
+    return _Found(spans, places, next(crossings, heights[i - 1]))
+
+
+def _inner(heights: list[Kernel]) -> Iterator[fmpq]:
+    """Rationals just inside one or two heights; one too small to matter is taken as a bound."""
+    for height, side in zip(heights, (1, -1), strict=False):
+        ball = enclosure(height, BITS + 24)
+        with balls.working(2 * BITS):
+            floor = arb(2) ** -(2**16)
+            edge = ball.upper() if side > 0 else ball.lower()
+            yield balls.midpoint(floor if side > 0 and 0 < edge < floor else edge)
+
+
+def _compared(dist: Univariate, spans: Spans, level: Kernel, target: Kernel) -> tuple[int, _Found]:
+    """The sign of the intervals' mass less the target."""
+    if not (crossed := levels.crossed(spans)):
+        return compare(levels.mass(dist, spans, {}), target), _Found(spans, {}, level)
+    for bits in (_ROUGH_BITS, BITS):
+        height = enclosure(level, bits + 16)
+        brackets = {s: levels.crossing(s, height, bits) for s in crossed}
+        with balls.working(bits):
+            gap = levels.area(IncrementalCdf(dist), spans, brackets, bits * 3 // 4) - enclosure(
+                target, bits
+            )
+        if side := side_of(gap):
+            return side, _Found(spans, {}, level)
+    if (places := _proved(dist, spans, brackets, target)) is not None:
+        return 0, _Found(spans, places, level)
+    raise UnsolvedError(
+        "The region changes its form at just this mass, or too near it to tell. "
+        "Ask for a slightly different mass."
+    )
+
+
+def _proved(
+    dist: Univariate, spans: Spans, brackets: dict[MonotoneInterval, Bracket], target: Kernel
+) -> dict[MonotoneInterval, Scalar] | None:
+    """Rational or quadratic ends, if there are such, at equal heights and with the exact mass."""
+    places = {
+        s: t for s, bracket in brackets.items() if (t := algebraic_guess(bracket)) is not None
+    }
+    if len(places) < len(brackets):
+        return None
+    gaps = (short_value(a - b) for a, b in levels.residuals(dist, target, spans, places))
+    return places if all(gap is not None and cancel(gap) == 0 for gap in gaps) else None
+
+
+def _by_quantiles(
+    dist: Univariate, spans: Spans, target: Kernel
+) -> dict[MonotoneInterval, Scalar] | None:
+    """One unknown end is a quantile, and so are two that mirror each other."""
+    crossed, rest = levels.crossed(spans), short_fraction(target)
+    if rest is None or len(crossed) > 2:
+        return None
+    if len(crossed) == 2 and centre(dist) is None:
+        return None
+    for span in spans:  # the mass is a sum of values of the cdf, with signs
+        for end, side in zip(span, (-1, 1), strict=True):
+            if not isinstance(end, MonotoneInterval):
+                below: fmpq | None = fmpq(side > 0)
+                if end is not None and end != dist.end(side):
+                    below = short_fraction(dist.below(end).kernel)
+                if below is None:
+                    return None
+                rest -= side * below
+    side = -crossed[0].way
+    q = rest * side if len(crossed) == 1 else (rest * side + 1) / 2
+    return {s: quantile(dist, p).kernel.exact for s, p in zip(crossed, (q, 1 - q), strict=False)}

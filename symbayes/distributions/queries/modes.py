@@ -1,0 +1,188 @@
+"""Modes and maximum likelihood: the one point at which a curve is highest."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from flint import fmpq
+
+from symbayes.algebra.cuts import slices
+from symbayes.algebra.kernel import as_kernel
+from symbayes.algebra.regions import Condition, Points
+from symbayes.algebra.signs import sign_on
+from symbayes.algebra.terms import Term
+from symbayes.distributions.queries import atoms
+from symbayes.distributions.queries.ranking import BITS, in_exact_order, ranked
+from symbayes.errors import InputError
+from symbayes.exact import balls
+from symbayes.exact.factoring import cancel, factor
+from symbayes.exact.polynomials import linear
+from symbayes.exact.scalars import Scalar, Symbol, symbols_of
+from symbayes.explanation import mode_steps
+from symbayes.explanation.mode_steps import DENSITY, LIKELIHOOD, Objective
+from symbayes.integration.marginals import sorted_values
+from symbayes.integration.univariate import Univariate
+from symbayes.numerics.derivatives import centre, plain_log_slope
+from symbayes.numerics.extrema import Knot, MonotoneInterval, are_equal, ranks, stretches
+from symbayes.numerics.root_factors import Residuals, answer, as_certified, spoken
+from symbayes.numerics.roots import Chart, nearby
+from symbayes.numerics.turning_points import level_sides
+from symbayes.results.result import Result
+
+_MOST_NAMED = 6
+_MOST_RIVALS = 10**4  # values that balls cannot rank, and that are compared exactly
+_LOW = fmpq(9, 10)  # of the peak; a likelihood may level off not far below it
+
+
+def mode(dist: Univariate) -> Result:
+    """The most probable value, if any value has probability; else the peak of the density."""
+    return _highest(dist, DENSITY)
+
+
+def maximum_likelihood(x: Symbol, terms: Sequence[Term]) -> Result:
+    """The value of x at which the likelihood is greatest."""
+    return _highest(Univariate(x, tuple(terms)), LIKELIHOOD)
+
+
+def _highest(dist: Univariate, objective: Objective) -> Result:
+    if dist.symbols and (found := _symbolic(dist, objective)) is not None:
+        return found
+    dist.require_numbers(f"the {objective.summit}")
+    if dist.discrete and (best := _most_probable(dist, objective)):
+        if len(best) > 1:
+            proved = are_equal([atoms.probability(dist, v) for v in best[: _MOST_NAMED + 1]])
+            raise _tie(dist.x, objective, best, proved)
+        value = answer(dist, best[0], partial(_probabilities, dist, best[0]))
+        return Result(
+            value, objective.label, partial(mode_steps.most_probable, dist, objective, best[0])
+        )
+    found_stretches = stretches(dist, _LOW)
+    if not found_stretches:
+        raise InputError(
+            f"The {objective.name} is zero for every {dist.x}, so it has no maximum. Check that "
+            "the sampling model can give these data."
+        )
+    top = _summit(dist, objective, found_stretches)
+    assert top.place is not None
+    around = [s for s in found_stretches if top in (s.left, s.right)]
+    within = Chart(around[0].left.place, around[-1].right.place)
+    value = answer(dist, top.place, partial(_residuals, top, within))
+    return Result(
+        value, objective.label, partial(mode_steps.peak, objective, found_stretches, top, value)
+    )
+
+
+def _most_probable(dist: Univariate, objective: Objective) -> list[Scalar]:
+    with balls.working(BITS):
+        near = []
+        for found in ranked(dist, peaks=_MOST_NAMED):
+            near.append(found)
+            if found.ceiling < near[0].ball:
+                break
+            if len(near) > _MOST_RIVALS:
+                raise _tie(dist.x, objective, sorted_values(f.value for f in near), proved=False)
+    return in_exact_order(dist, [found.value for found in near])[0] if near else []
+
+
+def _probabilities(dist: Univariate, value: Scalar) -> Residuals:
+    return as_certified(*(dist.at(v).kernel for v in atoms.neighbours(dist, value, 1)))
+
+
+def _residuals(top: Knot, within: Chart) -> Residuals:
+    assert top.place is not None
+    if not top.side:
+        return level_sides(top.curve, nearby(top.place), within)
+    return () if top.height is None else as_certified(top.height)
+
+
+def _summit(dist: Univariate, objective: Objective, found: list[MonotoneInterval]) -> Knot:
+    x = dist.x
+    knots = list(dict.fromkeys(s.top for s in found))
+    rank = dict(zip(knots, ranks([k.height for k in knots]) if knots[1:] else [0], strict=True))
+    best = max(rank.values())
+    tops = [s for s in found if rank[s.top] == best]
+    # A height that is only approached is no maximum, and no rival to one that is reached.
+    reached = [s for s in tops if not s.way or s.top.place is not None]
+    if not reached:
+        raise InputError(
+            f"The {objective.name} has no maximum to be found: it keeps rising as {x} goes to "
+            f"{'minus ' * (tops[0].way < 0)}infinity. Put a prior on {x}, or limit its range."
+        )
+    tops = reached
+    if flat := [s for s in tops if not s.way]:
+        raise _flat(x, objective, *flat)
+    places = dict.fromkeys(s.top.place for s in tops)
+    if len(places) > 1:
+        # The peaks of a symmetric curve come in pairs, apart from one at its centre.
+        mirrored = len(places) == 2 and centre(dist) is not None
+        proved = mirrored or are_equal([s.top.height for s in tops])
+        raise _tie(x, objective, [place for place in places if place is not None], proved)
+    return tops[0].top
+
+
+def _listing(words: Iterable[str]) -> str:
+    *first, last = words
+    if len(first) >= _MOST_NAMED:
+        return f"{', '.join(first[:_MOST_NAMED])} and others"
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _tie(x: Symbol, objective: Objective, values: list[Scalar], proved: bool) -> InputError:
+    doubt = "" if proved else ", as far as certified digits can tell"
+    named = _listing(map(spoken, values[: _MOST_NAMED + 1]))
+    return InputError(
+        f"The {objective.summit} is not unique{doubt}: {x} = {named} tie for the highest. "
+        f"{objective.remedy}"
+    )
+
+
+def _flat(x: Symbol, objective: Objective, *flat: MonotoneInterval) -> InputError:
+    ranges = (f"from {spoken(s.left.place, -1)} to {spoken(s.right.place, 1)}" for s in flat)
+    return InputError(
+        f"The {objective.summit} is not unique: the {objective.name} is flat at its highest, "
+        f"for {x} {_listing(ranges)}. {objective.remedy}"
+    )
+
+
+def _symbolic(line: Univariate, objective: Objective) -> Result | None:
+    """The peak of one kernel whose slope has a linear numerator, or its end if it never turns."""
+    x = line.x
+    if len(line.parts) != 1:
+        return None
+    (part,) = line.parts
+    given = tuple(c for c in part.region.given if c.symbols <= line.symbols)
+    axis = part.region.axes[x]
+    if isinstance(axis, Points) and len(axis.values) == 1:
+        steps = partial(mode_steps.only, objective, axis.values[0])
+        return Result(as_kernel(axis.values[0]), objective.label, steps, given)
+    ranges, rate = slices(part.region, x), plain_log_slope(part.kernel, x)
+    if axis.discrete or ranges is None or len(ranges) != 1 or rate is None:
+        return None
+    axis, rest = ranges[0]
+    given += rest.conditions
+    scale, powers = factor(rate)
+    sides = {f: sign_on(f, part.region) for f in powers}
+    unknown = [f for f, k in powers.items() if k % 2 and sides[f] is None]
+    top: Scalar = scale
+    for f, k in powers.items():
+        top *= (sides[f] or f) if k % 2 else 1
+    if isinstance(top, fmpq):
+        end = axis.upper if top > 0 else axis.lower if top < 0 else None
+        if end is None:
+            return None
+        steps = partial(mode_steps.monotone, objective, part.kernel, x, balls.sign(top), end)
+        return Result(as_kernel(end), objective.label, steps, given)
+    if any(powers[f] < 0 and x in f.free_symbols for f in unknown) or not (found := linear(top, x)):
+        return None
+    c, b = found
+    demands = [
+        -b if end is None else (c + b * end) * side
+        for end, side in ((axis.lower, 1), (axis.upper, -1))
+    ]
+    if b == 0 or any(sign_on(s, rest) in (0, -1) for s in demands):
+        return None
+    given += tuple(Condition(s, ">") for s in demands if symbols_of(s))
+    # Both parts are written as they are positive: (a − 1)/(a + b − 2).
+    shared = any(f in factor(b)[1] for f in factor(c)[1])
+    value = as_kernel(cancel(-c / b)) if shared else as_kernel(c) / -b
+    explanation = partial(mode_steps.formula, objective, part.kernel, x, value, given)
+    return Result(value, objective.label, explanation, given)

@@ -1,0 +1,236 @@
+"""Probabilities and moments, each posed as an integral and explained."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+import sympy
+from flint import fmpq
+from sympy.logic.boolalg import Boolean
+
+from symbayes.algebra.evaluation import sign
+from symbayes.algebra.kernel import as_kernel, power, value_power
+from symbayes.algebra.regions import Condition, Integers, Points, Region, whole_number
+from symbayes.algebra.terms import Term, possible
+from symbayes.data.reading import shown
+from symbayes.derivation.display import quoted, quoted_expression, settled
+from symbayes.derivation.formulas import between
+from symbayes.derivation.tree import Explanation, Label, Leaf, Node, Prose, Step, step
+from symbayes.errors import DivergenceError, DivisionError, InputError, UnsolvedError
+from symbayes.exact.scalars import HALF, Expr, Scalar, Symbol, add, symbols_of, variable
+from symbayes.explanation.moment_steps import (
+    conditional_steps,
+    event_steps,
+    expectation_steps,
+    formula_steps,
+    integral_steps,
+    probability_steps,
+    root_steps,
+    variance_steps,
+)
+from symbayes.explanation.naming import Form, names
+from symbayes.integration.convergence import UndecidedError, expectation
+from symbayes.integration.engine import Worked, integrate
+from symbayes.integration.events import require_settled_branches, within
+from symbayes.integration.pushforward import sources
+from symbayes.integration.univariate import Univariate
+from symbayes.results.provisos import Premise
+from symbayes.results.result import Result
+from symbayes.runtime.records import record, replaced
+
+_INVERTED = (
+    "The variable is a function of a parameter. Solve for that parameter, put the solution into "
+    "its density, and multiply by the size of the solution's slope."
+)
+
+
+@record
+class Question:
+    """A distribution that is being asked something, with the steps that lead up to it."""
+
+    variables: tuple[Symbol, ...]
+    terms: tuple[Term, ...]
+    origin: Explanation
+    given_data: bool
+    form: Callable[[], Form | None]
+    """Finds the named family, which only a derivation needs."""
+    premises: tuple[Premise, ...] = ()
+    """What makes the distribution valid."""
+
+    def _label(self, head: str, *subject: str | Node, given: Prose = ()) -> Label:
+        given += ((", " if given else "") + "data",) * self.given_data
+        words = (*subject, " | ", *given) if given else subject
+        return Label(head, arguments=words, brackets="[]" if head == "E" else "()")
+
+    def after_origin(self, result: Result) -> Result:
+        """The result, with a derivation that starts from the distribution."""
+        steps = partial(_one_after_another, self.origin, result.explanation)
+        return Result(result.kernel, result.label, steps, result.assumed + self.premises)
+
+    def _integral(self, worked: Worked, label: Label, reason: str) -> Result:
+        steps = partial(integral_steps, worked, label, reason)
+        if reason == "probability" and len(self.variables) == 1:
+            steps = partial(probability_steps, worked, label, self.variables[0], self.form)
+        return Result(worked.kernel, label, steps, worked.conditions)
+
+    def _event(self, event: Boolean) -> Result:
+        worked = integrate(within(self.terms, event))
+        found = self._integral(worked, self._label("P", Leaf(event)), "probability")
+        steps = partial(event_steps, found.explanation, self.terms, event, worked.kernel)
+        return replaced(found, explanation=steps)
+
+    def probability(self, event: Boolean, given: Boolean | None = None) -> Result:
+        if given is None:
+            return self.after_origin(self._event(event))
+        condition, both = self._event(given), self._event(sympy.And(event, given))
+        if not condition.symbolic and not condition:
+            raise InputError(
+                f"The condition {given} has probability zero, so nothing follows from it. "
+                "Condition on an event that can happen."
+            )
+        label, value = (
+            self._label("P", Leaf(event), given=(Leaf(given),)),
+            both.kernel / condition.kernel,
+        )
+        steps = partial(conditional_steps, both, condition, label, value)
+        return self.after_origin(Result(value, label, steps, both.assumed + condition.assumed))
+
+    def point(self, dist: Univariate, value: Scalar) -> Result:
+        dist = dist.apart_from(value)
+        label = self._label("P", *names([dist.x]), " = ", quoted(value))
+        return self._at_whole(dist, value, self._integral(dist.at(value), label, "probability"))
+
+    def below(self, dist: Univariate, value: Scalar) -> Result:
+        dist = dist.apart_from(value)
+        label = self._label("P", *names([dist.x]), " ≤ ", quoted(value))
+        return self._at_whole(dist, value, self._integral(dist.below(value), label, "probability"))
+
+    def _at_whole(self, dist: Univariate, value: Scalar, result: Result) -> Result:
+        """A formula for a count holds at whole numbers, and says so."""
+        if symbols_of(value) and any(
+            isinstance(t.region.axes[dist.x], Integers) for t in dist.posed
+        ):
+            result = replaced(result, assumed=(*result.assumed, whole_number(value)))
+        return self.after_origin(result)
+
+    def density(self, dist: Univariate, value: Scalar) -> Result:
+        dist = dist if symbols_of(value) <= {dist.x} else dist.apart_from(value)
+        label = self._label("f" if symbols_of(value) else "p", quoted(value))
+        try:
+            found = self._integral(dist.density(value), label, "density")
+        except DivisionError:
+            found = _limit(dist, value, label)
+        if any(not t.region.axes[u].discrete for t in dist.posed for u in sources(dist.x, t)):
+            steps = partial(_one_after_another, partial(list, [step(_INVERTED)]), found.explanation)
+            found = replaced(found, explanation=steps)
+        return self.after_origin(found)
+
+    def joint(self, row: Sequence[Scalar], *, discrete: bool) -> Result:
+        """The probability, or the density, of several variables at one point."""
+        axes = (term.region.axes[x] for term in self.terms for x in self.variables)
+        if len(row) != len(self.variables) or any(axis.discrete != discrete for axis in axes):
+            raise InputError(
+                f"Give one value for each of {', '.join(map(str, self.variables))}: to .pmf if "
+                "all are discrete, and to .pdf if all are continuous."
+            )
+        values, terms = dict(zip(self.variables, row, strict=True)), []
+        for term in self.terms:
+            region = term.region
+            if discrete and any(isinstance(region.axes[x], Points) for x in values):
+                equal = (Condition(variable(x) - v, "==") for x, v in values.items())
+                terms.append(Term(term.kernel, region.where(equal)))
+                continue
+            if discrete and any(isinstance(v, fmpq) and v.q != 1 for v in row):
+                continue
+            simplices = [s for s in region.simplices if s[0] in values]
+            sums = (Condition(add(map(variable, s)) - 1, "==") for s in simplices)
+            inside = (*Region({x: region.axes[x] for x in values}).facts(), *sums)
+            others = tuple(s for s in region.simplices if s not in simplices)
+            plain = replace(region.where(inside), simplices=others)
+            terms += filter(None, [Term(term.kernel, plain).subs(values)])
+        label = self._label("P" if discrete else "p", *between(", ", map(quoted, row)))
+        what = "probability" if discrete else "density"
+        return self.after_origin(self._integral(integrate(terms), label, what))
+
+    def _expected(
+        self, subject: Node, terms: Sequence[Term], weights: tuple[Term, ...], worked: Worked
+    ) -> Result:
+        label = self._label("E", subject)
+        if len(self.variables) == len(terms) == 1 and not terms[0].region.conditions:
+            dist = Univariate(self.variables[0], weights)
+            steps = partial(expectation_steps, worked, label, dist, terms[0].kernel)
+            return Result(worked.kernel, label, steps, worked.conditions)
+        return self._integral(worked, label, "expectation")
+
+    def expectation(self, expr: Expr, terms: Sequence[Term]) -> Result:
+        require_settled_branches(self.terms, expr)
+        weights = possible(self.terms)
+        with _existence(f"expectation of {shown(expr)}", "Ask for the probability of an event"):
+            worked = expectation(terms, weights)
+        return self.after_origin(self._expected(quoted_expression(expr), terms, weights, worked))
+
+    def _moment(self, dist: Univariate, k: int, what: str) -> Result:
+        kernel = power(variable(dist.x), k)
+        with _existence(what, "Use quantiles"):
+            return self._expected(quoted(kernel), [Term(kernel)], dist.posed, dist.moment(k))
+
+    def mean(self, dist: Univariate, form: Form | None) -> Result:
+        return self.after_origin(_by_formula(self._moment(dist, 1, "mean"), "mean", dist, form))
+
+    def variance(self, dist: Univariate, form: Form | None) -> Result:
+        second, first = (self._moment(dist, k, "variance") for k in (2, 1))
+        value, label = second.kernel - first.kernel**2, self._label("Var", *names([dist.x]))
+        steps = partial(variance_steps, first, second, label, value)
+        result = Result(value, label, steps, first.assumed + second.assumed)
+        return self.after_origin(_by_formula(result, "variance", dist, form))
+
+    def std(self, variance: Result) -> Result:
+        zero = variance.kernel.closed and not variance.symbolic and sign(variance.kernel) == 0
+        value = as_kernel(0) if zero else value_power(variance.kernel, HALF)
+        label = self._label("SD", *names(self.variables))
+        return Result(value, label, partial(root_steps, variance, label, value), variance.assumed)
+
+
+def _limit(dist: Univariate, value: Scalar, label: Label) -> Result:
+    """The density where its formula has no value, as that of an inverse gamma has none at 0."""
+    from symbayes.numerics.extrema import limit_at
+
+    if (height := limit_at(dist, value)) is None:
+        raise DivergenceError(
+            f"The density is infinite at {value}. Ask for the probability of an interval."
+        )
+    reason = "The formula has no value at this point, so take its limit."
+    return Result(
+        height, label, partial(list, [step(reason, label, *settled(height), detail="brief")])
+    )
+
+
+@contextmanager
+def _existence(what: str, remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except DivergenceError as error:
+        raise DivergenceError(f"The {what} does not exist: {error}. {remedy} instead.") from None
+    except UndecidedError as error:
+        raise UnsolvedError(
+            f"Whether the {what} exists is undecided: {error}. {remedy}, or truncate the priors "
+            "away from infinity and from any pole."
+        ) from None
+
+
+def _one_after_another(*explanations: Explanation) -> Iterator[Step]:
+    for explanation in explanations:
+        yield from explanation()
+
+
+def _by_formula(result: Result, what: str, dist: Univariate, form: Form | None) -> Result:
+    """The result, explained by its family's formula if that is a short one."""
+    if form is None or form.cut is not None:
+        return result
+    return Result(
+        result.kernel,
+        result.label,
+        partial(formula_steps, result, what, dist.x, form),
+        result.assumed,
+    )

@@ -1,0 +1,326 @@
+"""Quantiles: the least x at which the distribution function reaches q."""
+
+from bisect import bisect_left
+from contextlib import suppress
+from functools import cache, partial
+
+from flint import arb, fmpq
+
+from symbayes.algebra.cuts import in_order, slices
+from symbayes.algebra.evaluation import compare, enclosure, short_value, sign
+from symbayes.algebra.factors import Integral
+from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, base_symbols, total
+from symbayes.algebra.regions import Interval, Points, Region
+from symbayes.algebra.terms import Term
+from symbayes.derivation.tree import Explanation
+from symbayes.distributions.queries import atoms
+from symbayes.distributions.queries.incremental_cdf import IncrementalCdf
+from symbayes.distributions.queries.inverses import Span, invert
+from symbayes.errors import InputError, UnsolvedError
+from symbayes.exact import balls
+from symbayes.exact.factoring import cancel
+from symbayes.exact.polynomials import coefficients
+from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, as_integer, variable
+from symbayes.explanation import quantile_steps
+from symbayes.integration.engine import integrate
+from symbayes.integration.marginals import UnevaluatedMarginal, position
+from symbayes.integration.univariate import Piece, Univariate
+from symbayes.numerics.derivatives import centre
+from symbayes.numerics.root_factors import Open, Residuals, answer, as_certified
+from symbayes.numerics.roots import BITS, Bracket, Chart, Start, algebraic_guess, nearby, solve
+from symbayes.results.result import Result
+from symbayes.runtime.records import compared
+
+_SHORT = 60  # digits of a probability that may stand in a closed form
+
+
+def quantile(dist: Univariate, q: fmpq) -> Result:
+    """The least x with P(X ≤ x) ≥ q. For q = 0 or 1 it is that end of the support."""
+    if dist.symbols and (found := _symbolic(dist, q)) is not None:
+        return found
+    dist.require_numbers("this quantile")
+    if q in (0, 1):
+        return _end(dist, q)
+    before, after = _atoms_around(dist, q) if dist.discrete else (None, None)
+    if after is not None and (not dist.continuous or _compared(dist, after, q) < 0):
+        value = answer(dist, after, partial(_jump, dist, after))
+        return Result(value, quantile_steps.label(q), partial(quantile_steps.jump, dist, q, after))
+    found = _by_symmetry(dist) if q == HALF else None
+    return _within(dist, q, before, after) if found is None else found
+
+
+def _by_symmetry(dist: Univariate) -> Result | None:
+    """The centre of a symmetric density, unless it lies in a gap, where the median does not."""
+    middle = centre(dist)
+    if middle is None or not (dist.symbols or any(_reaches(p, middle) for p in dist.pieces)):
+        return None
+    return _exactly(dist, HALF, middle, partial(quantile_steps.symmetry, middle))
+
+
+def _reaches(piece: Piece, value: Scalar) -> bool:
+    """Whether the piece holds the points just to the left of a value."""
+    above = piece.lower is None or balls.sign(value - piece.lower) > 0
+    return above and (piece.upper is None or balls.sign(piece.upper - value) >= 0)
+
+
+def _exactly(dist: Univariate, q: fmpq, value: Scalar, steps: Explanation) -> Result:
+    kernel = answer(dist, value, partial(_residuals, dist, q, value))
+    return Result(kernel, quantile_steps.label(q), steps)
+
+
+def _jump(dist: Univariate, value: Scalar) -> Residuals:
+    return as_certified(dist.between(None, value, short=True), dist.between(None, value))
+
+
+def _end(dist: Univariate, q: fmpq) -> Result:
+    side = 1 if q else -1
+    if any(
+        isinstance(b, UnevaluatedMarginal) and not b.tight
+        for p in dist.parts
+        for b in p.kernel.powers
+    ):
+        raise UnsolvedError(
+            f"The ends of the support of {dist.x} could not be found. Give a q between 0 and 1."
+        )
+    end = dist.end(side)
+    if end is None:
+        raise InputError(
+            f"The quantile at {q} is infinite, as the support has no {'upper' if q else 'lower'} "
+            "end. Give a q strictly between 0 and 1."
+        )
+    # The data may have ruled out the outermost values of a finite prior.
+    while not any(end in piece[:2] for piece in dist.pieces):
+        if sign(atoms.probability(dist, end)):
+            break
+        inward = [*atoms.neighbours(dist, end, 1), *(e for p in dist.pieces for e in p[:2])]
+        inward += [fmpq(balls.floor(end) - side)] * (atoms.counted(dist) is not None)
+        inside = [v for v in inward if v is not None and balls.sign(end - v) == side]
+        end = (max if q else min)(inside, key=in_order)
+    value = answer(dist, end, partial(_jump, dist, end))
+    return Result(value, quantile_steps.label(q), partial(quantile_steps.end, q, end))
+
+
+def _atoms_around(dist: Univariate, q: fmpq) -> tuple[Scalar | None, Scalar | None]:
+    """Of the values that may have probability, the last before the cdf reaches q, and the next."""
+    with balls.working(64):
+        guess = balls.midpoint(arb(dist.rough_quantiles([float(arb(q))])[0]))
+
+    def reached(value: Scalar) -> bool:
+        return compare(dist.between(None, value), q) >= 0
+
+    before: list[Scalar] = []
+    after: list[Scalar] = []
+    if values := atoms.listed(dist):
+        start = position(values, guess - abs(guess) / 2**40)
+        i = atoms.first(lambda i: reached(values[i]), start, 0, len(values) - 1)
+        before, after = values[max(i - 1, 0) : i], values[i : i + 1]
+    if whole := atoms.counted(dist):
+        least, most = as_integer(whole.lower), as_integer(whole.upper)
+        k = atoms.first(lambda k: reached(fmpq(k)), int((guess + HALF).floor()), least, most)
+        before += [fmpq(k - 1)] * (least is None or k > least)
+        after += [fmpq(k)] * (most is None or k <= most)
+    return max(before, key=in_order, default=None), min(after, key=in_order, default=None)
+
+
+def _tail(dist: Univariate, value: Scalar, side: int) -> Kernel:
+    """P(x < value) for side −1, and P(x ≥ value) for side 1."""
+    return dist.between(value, None) if side > 0 else dist.between(None, value, short=True)
+
+
+def _compared(dist: Univariate, value: Scalar, q: fmpq) -> int:
+    """The sign of P(x < value) − q."""
+    if q > HALF and not dist.discrete:
+        return compare(1 - q, _tail(dist, value, 1))
+    return compare(_tail(dist, value, -1), q)
+
+
+def _within(dist: Univariate, q: fmpq, before: Scalar | None, after: Scalar | None) -> Result:
+    """The quantile, which the density carries the cdf to, between two atoms."""
+    pieces = [piece for p in dist.pieces if (piece := _clipped(p, before, after)) is not None]
+
+    @cache
+    def overshoot(i: int) -> int:
+        upper = pieces[i].upper
+        if upper is None or (i == len(pieces) - 1 and not dist.discrete):
+            return 1
+        return _compared(dist, upper, q)
+
+    i = bisect_left(range(len(pieces)), 0, key=overshoot)
+    lower, upper, kernels = pieces[i]
+    if upper is not None and overshoot(i) == 0:
+        return _exactly(dist, q, upper, partial(quantile_steps.proved, dist, q, upper))
+    varying = {kernel.split(frozenset({dist.x}))[0] for kernel in kernels}
+    if len(varying) == 1:
+        span = Span(varying.pop(), dist.x, lower, upper, Region({dist.x: Interval(lower, upper)}))
+        whole = len(dist.pieces) == 1 and not dist.discrete
+        low = ZERO if lower is None or whole else dist.between(None, lower)
+        high = ONE if upper is None or whole else _tail(dist, upper, -1)
+        if (found := _inverted(dist, q, span, low, high)) is not None:
+            return found
+    problem = Quantile(dist, q, Chart(lower, upper))
+    known: Bracket | Start = (start := problem.guess())
+    # Over a constant from quadrature no root can be proved exact, so its digits can wait.
+    if all(term.kernel.closed for term in dist.terms):
+        known = problem.solved(BITS, start)
+        if (guess := algebraic_guess(known)) is not None and _is_root(dist, q, guess):
+            return _exactly(dist, q, guess, partial(quantile_steps.proved, dist, q, guess))
+    value = as_kernel(Open(problem, known))
+    return Result(value, quantile_steps.label(q), partial(quantile_steps.search, dist, q, value))
+
+
+def _clipped(piece: Piece, lower: Scalar | None, upper: Scalar | None) -> Piece | None:
+    a = max((e for e in (piece.lower, lower) if e is not None), key=in_order, default=None)
+    b = min((e for e in (piece.upper, upper) if e is not None), key=in_order, default=None)
+    return Piece(a, b, piece.kernels) if a is None or b is None or balls.sign(b - a) > 0 else None
+
+
+def _is_root(dist: Univariate, q: fmpq, value: Scalar) -> bool:
+    found = short_value(_tail(dist, value, -1))
+    return found is not None and cancel(found - q) == 0
+
+
+def _inverted(dist: Univariate, q: fmpq, span: Span, start: Kernel, stop: Kernel) -> Result | None:
+    """The closed form on a span, over which the cdf goes from `start` to `stop`."""
+    low, high = short_value(start, _SHORT), short_value(stop, _SHORT)
+    if low is None or high is None:
+        return None
+    share = cancel((q - low) / (high - low))
+    found = invert(span, share)
+    if found is None:
+        return None
+    steps = partial(quantile_steps.inversion, q, span, (low, high), share, found)
+    bell = {} if dist.symbols else coefficients(span.kernel.exponent, dist.x) or {}
+    whole = span.lower is None and span.upper is None and high - low == 1
+    if whole and dist.named and dist.named.family == "Normal" and 2 in bell:
+        variance = -1 / (2 * bell[2])
+        steps = partial(quantile_steps.normal, q, bell.get(1, 0) * variance, variance, found.value)
+    return _exactly(dist, q, found.value, steps)
+
+
+def _symbolic(dist: Univariate, q: fmpq) -> Result | None:
+    """A closed form, where the pieces follow one another and their probabilities are numbers."""
+    x, spans = dist.x, []
+    for part in dist.parts:
+        axis = part.region.axes[x]
+        if len(dist.parts) == 1 and isinstance(axis, Points) and len(axis.values) == 1:
+            (value,) = axis.values
+            return _exactly(dist, q, value, partial(quantile_steps.only, q, value))
+        ranges = slices(part.region, x)
+        if axis.discrete or ranges is None or len(ranges) != 1:
+            return None
+        axis, rest = ranges[0]
+        kernel = part.kernel.split(frozenset({x}))[0]
+        spans.append((Span(kernel, x, axis.lower, axis.upper, rest.along(x, axis)), part))
+    uppers = [span.upper for span, _ in spans if span.upper is not None]
+    at = next((span.lower for span, _ in spans if span.lower not in uppers), None)
+    start, chain = fmpq(), []
+    for _ in spans:
+        following = [pair for pair in spans if pair[0].lower == at]
+        if len(following) != 1:
+            return None
+        span, part = following[0]
+        mass = cancel(integrate([part]).kernel.exact) if len(spans) > 1 else fmpq(1)
+        if not isinstance(mass, fmpq):
+            return None
+        chain.append((span, start, start + mass))
+        at, start = span.upper, start + mass
+    span, start, stop = next(link for link in chain if link[2] >= q)
+    found: Result | None
+    if q in (start, stop):
+        end = span.upper if q == stop else span.lower
+        steps = quantile_steps.end if q in (0, 1) else partial(quantile_steps.proved, dist)
+        found = None if end is None else _exactly(dist, q, end, partial(steps, q, end))
+    else:
+        found = _inverted(dist, q, span, as_kernel(start), as_kernel(stop))
+    if found is None and q == HALF and len(spans) == 1 and not dist.parts[0].region.conditions:
+        found = _by_symmetry(dist)
+    if found is None:
+        return None
+    given = tuple(c for t in dist.terms for c in t.region.given if c.symbols <= dist.symbols)
+    return Result(found.kernel, found.label, found.explanation, given)
+
+
+@compared
+class Quantile:
+    """The equation P(x < t) = q, for a t in a range over which the cdf rises."""
+
+    univariate: Univariate
+    q: fmpq
+    chart: Chart
+
+    @property
+    def name(self) -> str:
+        return f"{quantile_steps.label(self.q).head} of {self.univariate.x}"
+
+    def solved(self, bits: int, start: Start) -> Bracket:
+        gauges = {side: IncrementalCdf(self.univariate) for side in (-1, 1)}
+        return solve(partial(self._excess, gauges), self.chart, bits, start)
+
+    def guess(self) -> Start:
+        """A start from floating point, where each long step costs a quadrature or an expansion."""
+        q, line = float(self.q), self.univariate
+        plain = all(len(t.region.axes) == 1 and _is_plain(t.kernel, line.x) for t in line.terms)
+        if plain or not 1e-9 < q < 1 - 1e-9:
+            return Start()
+        margin = min(q, 1 - q) / 1000
+        return self.chart.around(*line.rough_quantiles([q - margin, q + margin]))
+
+    def _excess(self, gauges: dict[int, IncrementalCdf], t: fmpq) -> arb:
+        bits, side = balls.precision() - 16, 1 if self.q > HALF else -1
+        ranges = {-1: (None, t), 1: (t, None)}
+        tail = gauges[side].at([ranges[side]], bits)
+        if not 1 - tail > arb(2) ** -20:  # the other tail holds the digits
+            side = -side
+            tail = gauges[side].at([ranges[side]], bits)
+        if tail.is_zero():
+            return arb(side) * 2**40
+        odds = (tail / (1 - tail)).log() * -side
+        excess = _straightened(odds) - _straightened(arb(self.q / (1 - self.q)).log())
+        if excess.contains(0) and gauges[side].is_in_a_valley(t, bits):
+            with suppress(UnsolvedError):  # between far components, their tails decide
+                return enclosure(_tail(self.univariate, t, -1) - self.q, 8)
+        return excess
+
+    def residuals(self, near: fmpq) -> Residuals:
+        return _balance(self.univariate, self.q, near)
+
+    def linearised(self, near: Scalar, box: arb) -> tuple[Kernel, arb] | None:
+        line, ends = self.univariate, (self.chart.lower, self.chart.upper)
+        if any(end is not None and box.overlaps(balls.ball(end)) for end in ends):
+            return None
+        density = total(next(p for p in line.pieces if _reaches(p, near)).kernels)
+        return _tail(line, near, -1) - self.q, density.ball({line.x: box})
+
+
+def _is_plain(kernel: Kernel, x: Symbol) -> bool:
+    """Whether it is closed, and x enters its bases only through polynomials."""
+    bases = (base for base in kernel.flat.powers if x in base_symbols(base))
+    return kernel.closed and all(isinstance(b, Poly) and coefficients(b, x) for b in bases)
+
+
+def _straightened(odds: arb) -> arb:
+    """A rising function of the log odds that is nearly linear in x where the density is normal."""
+    return odds / (odds * odds + 25).root(4)
+
+
+def _residuals(dist: Univariate, q: fmpq, value: Scalar) -> Residuals:
+    # So many bits are close enough, even beside an end.
+    return _balance(dist, q, nearby(value, 2 * BITS + 2 * q.height_bits()))
+
+
+def _balance(dist: Univariate, q: fmpq, t: fmpq) -> Residuals:
+    side = 1 if q > HALF else -1
+    tail, end = _tail(dist, t, side), dist.end(side)
+    beside = isinstance(end, fmpq) and abs(end - t) * 2**20 < abs(t)
+    plain = not dist.discrete and all(len(term.region.axes) == 1 for term in dist.terms)
+    if beside and end is not None and plain and len(dist.pieces) == 1:
+        tail = _measured_from(dist, end, t, side)
+    return ((tail, as_kernel(min(q, 1 - q))),)
+
+
+def _measured_from(dist: Univariate, end: Scalar, t: fmpq, side: int) -> Kernel:
+    """The tail in the distance from its end, which floating point could not tell from t."""
+    x = dist.x
+    moved = total(dist.pieces[0].kernels).subs({x: end - variable(x) * side})
+    posed = Term(moved, Region({x: Interval(fmpq(), (end - t) * side)}))
+    return as_kernel(Integral((posed,), _tail(dist, t, side)))

@@ -1,0 +1,73 @@
+"""The table of the usual summaries."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from flint import fmpq
+from sympy import CRootOf
+
+from symbayes.derivation.compact import both_forms, in_decimals
+from symbayes.derivation.display import show
+from symbayes.derivation.tree import Prose, Table
+from symbayes.errors import DivergenceError, InputError, InputTypeError, LimitError, UnsolvedError
+from symbayes.exact.scalars import Poly, variable
+from symbayes.results.result import Bounds, Result
+from symbayes.results.tables import Summary
+from symbayes.runtime.progress import Spent, as_extra, progress, spend
+
+if TYPE_CHECKING:
+    from symbayes.distributions.distribution import Distribution
+
+_ROWS = ("mean", "standard deviation", "median", "mode", "2.5% quantile", "97.5% quantile")
+_NOT_FOUND: Prose = ("not found",)
+LEFT_OUT: Prose = ("left out",)
+
+
+def summarised(distributions: Sequence[Distribution], columns: Sequence[Column] = ()) -> Summary:
+    """A column for each distribution of one variable, unless those are given."""
+    columns = columns or [column(d) for d in progress(distributions, "parameters")]
+    letters: list[Prose] = [(show(variable(d.univariate.x)),) for d in distributions]
+    rows = tuple(zip(((name,) for name in _ROWS), *(c.cells for c in columns), strict=True))
+    return Summary(Table(((distributions[0].role,), *letters), rows))
+
+
+class Column(NamedTuple):
+    """The cells, and the 95% interval if it was found."""
+
+    cells: list[Prose]
+    interval: Bounds | None
+
+
+def column(d: Distribution) -> Column:
+    """What matters most goes first, in case only so much work is allowed."""
+    d.require_proper()
+    quantile = cache(d.quantile)
+    shares = fmpq(1, 40), fmpq(39, 40)
+    with as_extra(math.inf):  # a cell that runs out of time does not take the table with it
+        moments = [_cell(d.mean), _cell(d.std)]
+        ends = [_cell(partial(quantile, q)) for q in shares]
+        middle = [_cell(d.median), _cell(d.mode)]
+    found = all(end not in (_NOT_FOUND, LEFT_OUT) for end in ends)
+    interval = Bounds(*map(quantile, shares)) if found else None
+    return Column([*moments, *middle, *ends], interval)
+
+
+def _cell(query: Callable[[], Result]) -> Prose:
+    try:
+        spend(0)
+        value = query().kernel
+        generators = (g for b in value.flat.powers if isinstance(b, Poly) for g in b.generators)
+        wide = any(isinstance(g, CRootOf) for g in generators)  # it shows its whole polynomial
+        return in_decimals(value) if wide else both_forms(value)
+    except DivergenceError:
+        return ("does not exist",)
+    except Spent:
+        return LEFT_OUT
+    except (UnsolvedError, LimitError, InputTypeError):
+        return _NOT_FOUND
+    except InputError:
+        return ("not unique",)

@@ -1,0 +1,270 @@
+"""The questions on a coin's bias, and their solutions."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial, reduce
+from itertools import accumulate
+from typing import Any
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.kernel import Kernel, as_kernel, total
+from symbayes.derivation.display import decimal, settled, show
+from symbayes.derivation.formulas import between, elided
+from symbayes.derivation.tree import (
+    Detail,
+    Label,
+    Leaf,
+    Negative,
+    Power,
+    Product,
+    Prose,
+    Sum,
+    Table,
+    equation,
+)
+from symbayes.distributions.distribution import Distribution
+from symbayes.distributions.likelihood import Likelihood
+from symbayes.documents import model_sections
+from symbayes.documents.blocks import Block, Question, say, worked
+from symbayes.documents.coin import HiddenCoin
+from symbayes.documents.flips import Batch
+from symbayes.documents.pictures import Drawing
+from symbayes.documents.posterior_section import not_yet_worked
+from symbayes.documents.wording import figure_of
+from symbayes.errors import VerificationError
+from symbayes.exact.scalars import Symbol, from_sympy, unused_symbols, variable
+from symbayes.explanation.integral_steps import board_fractions
+from symbayes.explanation.tabulating import figure, marked, mass_table, telling_rows
+from symbayes.inference.model import Model
+
+_DRAWS = 10_000
+_MOST_VALUES = 12
+_MOST_WEIGHTS = 201  # values follow a pattern, but weights must be listed
+
+
+class Questions:
+    """One method a question, each with its solution."""
+
+    def __init__(
+        self,
+        prior: Distribution,
+        batches: list[Batch],
+        event: Any,
+        coin: HiddenCoin,
+        detail: Detail,
+    ) -> None:
+        self.batches, self.event, self.coin, self.detail = batches, event, coin, detail
+        self.data = [batch.likelihood for batch in batches]
+        self.x = self.data[0].parameter
+        self.letter = show(variable(self.x))
+        self.at_once = [Model(data, prior) for data in accumulate(self.data, Likelihood.__mul__)]
+        # Each prior equals the last posterior, as `_update` checks, but has a shorter history.
+        self.models = self.at_once[:1] + [
+            Model(data, earlier.posterior())
+            for data, earlier in zip(self.data[1:], self.at_once, strict=False)
+        ]
+        self.values = model_sections.finite_values(self.models[0])
+        self.form = "as bars" if self.values else "as a curve"
+
+    def content(self) -> Iterator[Block | Question]:
+        yield say(
+            *("A coin lands heads with an unknown probability ", self.letter),
+            ", its bias. Write 1 for heads and 0 for tails.",
+        )
+        yield from (self._prior(), self._flips(), self._likelihood(), self._posterior())
+        yield from map(self._update, range(1, len(self.data)))
+        yield from (self._summaries(), self._event())
+
+    def _prior(self) -> Question:
+        prior = self.models[0].prior()
+        picture = Drawing(("The prior.",), (prior.plot,))
+        points = prior.univariate.points()
+        if points is None:
+            prompt = ("Suppose that ", *self.models[0].joint_prior.description())
+            answer = model_sections.prior(self.models[0])
+            return Question(
+                (say(*prompt, ". Show that this prior totals 1, and draw it."),), (*answer, picture)
+            )
+        shares = [prior.univariate.probability_of(points, i) for i in range(len(self.values))]
+        equal = all(share == shares[0] for share in shares)
+        values = between(", ", elided(self.values, figure_of, _MOST_VALUES))
+        weights = _whole_weights(shares)
+        own: Prose = ("equal weights",)
+        if not equal:
+            listed = elided(weights, figure, _MOST_WEIGHTS)
+            own = ("the weights ", *between(", ", listed))
+        prompt = (
+            *("Suppose that ", self.letter, f" has one of the {len(self.values):,} values "),
+            *values,
+            ". Choose a relative weight for each, rescale the weights to total 1, and draw this "
+            "prior as bars. (To match the solutions, take ",
+            *(*own, ".)"),
+        )
+        whole = marked(figure(total(weights)))
+        words = ("Divide each weight by their total, ", *whole, ".")
+        if equal:
+            solution: list[Block] = [
+                say(*words, " Each value gets ", *marked(figure(shares[0])), ".")
+            ]
+        else:
+            solution = [say(*words), *filter(None, [mass_table(prior.univariate)])]
+        return Question((say(*prompt),), (*solution, picture))
+
+    def _flips(self) -> Question:
+        task = say("Write down the flips, and count the heads and the tails.")
+        return Question(
+            (*self.batches[0].observing(self.coin, ()), task), (self.batches[0].tally(),)
+        )
+
+    def _likelihood(self) -> Question:
+        z, n = (show(variable(s)) for s in unused_symbols(["z", "N"], {self.x.name}))
+        tails = Sum((show(1), Negative(self.letter)))
+        general = Product((Power(self.letter, z), Power(tails, Sum((n, Negative(z))))))
+        data, sample = self.data[0], self.batches[0].sample
+        prompt = (
+            say("The likelihood of a sequence of flips is"),
+            equation(data.statement().sides[0], general),
+            say(f"Say what each symbol stands for. Draw the likelihood of your flips {self.form}."),
+        )
+        meaning = (
+            *("Here ", self.letter, " is the probability of heads on one flip, ", n),
+            *(" is the number of flips and ", z, " is the number of heads, so that "),
+            *(Sum((n, Negative(z))), " is the number of tails. With ", n, " = "),
+            *(show(sample.size), " and ", z, " = ", show(sample.total), ","),
+        )
+        picture = Drawing(("The likelihood.",), (partial(data.plot, at=self.values or None),))
+        return Question(prompt, (say(*meaning), data.statement(), picture))
+
+    def _two_routes(self) -> Iterator[Block]:
+        model = self.models[0]
+        steps = model.posterior().derivation.steps
+        if not self.values:
+            yield say("Bayes' theorem divides prior times likelihood by the marginal likelihood.")
+            yield from worked(model.evidence_steps(Label("m")), self.detail)
+            yield say("Rescaling gives the same, since only one constant makes the total 1.")
+            steps = not_yet_worked(steps, model)
+        yield from worked(steps, self.detail)
+
+    def _updating(self, i: int, together: Model) -> Iterator[Block]:
+        """On a grid, one table holds the update and its comparison with a single one."""
+        model = self.models[i]
+        line, evidence = model.prior().univariate, model.marginal_likelihood()
+        points = line.points()
+        if points is None:
+            yield from worked(evidence.derivation.steps, self.detail)
+            yield say("The new posterior is ", *model.posterior().description(), ".")
+            return
+
+        def row(k: int) -> tuple[Prose, ...]:
+            value = points.values[k]
+            prior, height = line.probability_of(points, k), self.data[i].at(value).kernel
+            once = together.posterior().pmf(value).kernel
+            cells = (prior, height, prior * height, prior * height / evidence.kernel, once)
+            return ((figure_of(value),), *((decimal(cell, 3),) for cell in cells))
+
+        names = ("prior", "likelihood", "product", "posterior", "at once")
+        shown = telling_rows(model.posterior().univariate, points)
+        rows = tuple(None if k is None else row(k) for k in shown)
+        yield say(
+            *("Multiply the new prior by the likelihood ", show(self.data[i].kernel)),
+            ", and divide by the total of the products. The last column comes from one update on "
+            "all the flips. Each entry is rounded to three digits.",
+        )
+        yield Table(((self.letter,), *((name,) for name in names)), rows)
+        yield say("That total is the marginal likelihood of the new flips:")
+        yield equation(Label("m"), *settled(evidence.kernel))
+
+    def _posterior(self) -> Question:
+        prompt = say(
+            "Find the posterior in two ways: by Bayes' theorem, with the marginal likelihood; and "
+            "by rescaling prior times likelihood to total 1. Show that the two agree, and draw "
+            f"the posterior {self.form}."
+        )
+        picture = Drawing(("The posterior.",), (self.models[0].posterior().plot,))
+        return Question((prompt,), (*self._two_routes(), picture))
+
+    def _update(self, i: int) -> Question:
+        together = self.at_once[i]
+        if together.posterior() != self.models[i].posterior():
+            raise VerificationError("Updating in batches differs from updating once.")
+        assert together.likelihood.sample is not None
+        size = show(together.likelihood.sample.size)
+        task = say(
+            "Take your last posterior as the new prior. Find the marginal likelihood of the new "
+            f"flips, and draw the new posterior {self.form}. Is it the posterior that one update "
+            "on all ",
+            *(size, " flips would give?"),
+        )
+        same = (
+            *("One update of the first prior on all ", size, " flips gives the same posterior, "),
+            "because the likelihoods of the batches multiply to that of all the flips:",
+        )
+        factors = Product(tuple(show(data.kernel) for data in self.data[: i + 1]), dotted=True)
+        answer = (
+            self.batches[i].tally(),
+            *self._updating(i, together),
+            say(*same),
+            equation(factors, show(together.likelihood.kernel)),
+            Drawing(
+                ("Before and after the new flips.",),
+                (self.models[i].prior().plot, self.models[i].posterior().plot),
+                aligned=True,
+            ),
+        )
+        return Question((*self.batches[i].observing(self.coin, self.batches[:i]), task), answer)
+
+    def _summaries(self) -> Question:
+        posterior = self.models[-1].posterior()
+        draws = posterior.sample(_DRAWS, abs(self.coin.seed)).astype(float)
+        middle = draws[draws.argsort()[_DRAWS // 2 - 1]]
+        rows = (
+            ("mean", draws.mean(), posterior.mean()),
+            ("median", middle, posterior.median()),
+            ("standard deviation", draws.std(ddof=1), posterior.std()),
+        )
+        header = ((), ("from the draws",), ("exact",))
+        cells = tuple(
+            ((name,), (Leaf(sympy.Float(estimate, 4)),), (decimal(result.kernel, 6),))
+            for name, estimate, result in rows
+        )
+        exact = (equation(r.label, *settled(r.kernel)) for *_, r in rows if r.label is not None)
+        prompt = say(
+            f"Draw {_DRAWS:,} values from your last posterior. Use them to estimate its mean, "
+            "median and standard deviation, and compare these with the exact values."
+        )
+        remark = say("Other draws give slightly different estimates; the exact values are")
+        return Question((prompt,), (Table(header, cells), remark, *exact))
+
+    def _event(self) -> Question:
+        posterior = self.models[-1].posterior()
+        result = posterior.probability(self.event)
+        ends = figure_of(fmpq(9, 20)), " ≤ ", self.letter, " ≤ ", figure_of(fmpq(11, 20))
+        claim = (
+            ("the coin is fair, in the sense that ", *ends)
+            if self.event == fair(self.x)
+            else (Leaf(self.event),)
+        )
+        prompt: Prose = ("Find the posterior probability that ", *claim, ".")
+        steps = result.derivation.steps[len(posterior.derivation.steps) :]
+        shaded = partial(posterior.plot, event=self.event)
+        picture = Drawing(("The posterior, with the event marked.",), (shaded,))
+        answer = [*worked(steps, self.detail), picture]
+        if any(batch.simulated for batch in self.batches):
+            prompt += (" Only then call coin.reveal() to see the true bias.",)
+            bias = figure_of(from_sympy(self.coin.reveal()))
+            answer.append(say("The true bias of this coin is ", bias, "."))
+        return Question((say(*prompt),), tuple(answer))
+
+
+def fair(x: Symbol) -> Any:
+    return (x >= sympy.Rational(9, 20)) & (x <= sympy.Rational(11, 20))
+
+
+def _whole_weights(shares: Sequence[Kernel]) -> Sequence[Kernel]:
+    """The least whole numbers in the ratio of the probabilities, where those are fractions."""
+    fractions = board_fractions(shares)
+    if fractions is None:
+        return shares
+    unit = reduce(fmpq.gcd, fractions)
+    return [as_kernel(fraction / unit) for fraction in fractions]

@@ -1,0 +1,258 @@
+"""`handout`: notes that work through a comparison of models, or an estimate under one."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from symbayes.algebra.kernel import ONE
+from symbayes.data.reading import shown
+from symbayes.derivation.tree import Detail, Label, Prose, Table
+from symbayes.distributions.likelihood import Likelihood
+from symbayes.documents import (
+    contents,
+    data_sections,
+    factor_section,
+    model_sections,
+    posterior_section,
+    renaming,
+)
+from symbayes.documents.blocks import Block, Heading, say, shortened
+from symbayes.documents.document import Document
+from symbayes.documents.likelihood_table import Allowed, Peak, peak_of
+from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, numeric
+from symbayes.documents.pictures import Panel
+from symbayes.documents.wording import joined
+from symbayes.errors import InputError, InputTypeError
+from symbayes.explanation import naming
+from symbayes.inference.comparability import require_comparable
+from symbayes.inference.comparison import BayesFactor, names_of, show_name
+from symbayes.inference.model import Model
+from symbayes.inference.model_steps import subscript
+from symbayes.printing import layout, text
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.progress import watched
+
+_ALWAYS = ("problem", "model", "hypotheses", "likelihood", "marginal_likelihood")
+SECTIONS = (*_ALWAYS, "bayes_factor", "posterior")
+_MOST_WORKED = 4  # models; the others appear in the table of the comparison
+_LONGEST_NAME = 20  # that can stand as a subscript
+_LINES_OF_WORKING = 130  # as text, for all the models together: about four pages
+
+
+@watched
+def handout(
+    *models: Model | BayesFactor,
+    title: str | None = None,
+    problem: Any = None,
+    names: Sequence[str] | Mapping[str, str] | None = None,
+    symbols: Mapping[Any, Any] | None = None,
+    sections: Sequence[str] | None = None,
+    detail: Detail | None = None,
+) -> Document:
+    """Notes that compare two or more models of the same data, or estimate under one.
+
+    A Bayes factor, such as that of `t_test`, stands for its two models.
+    `problem` is prose that sets the scene. `names` renames the hypotheses, in order, and `symbols`
+    the letters, as in {theta: "p"}. `sections` chooses among "problem", "model", "hypotheses",
+    "likelihood", "marginal_likelihood", "bayes_factor" and "posterior"; by default a comparison
+    has all but the last. `detail` is by default the fullest that keeps the notes short.
+    """
+    found = _read_models(models)
+    found = found if names is None else renaming.with_names(found, names)
+    found = found if symbols is None else renaming.with_symbols(found, symbols)
+    require_comparable(found)
+    found = [_with_domain(model, found) for model in found]
+    if detail is not None:
+        layout.parts((), detail)
+    writer = _Handout(found, _read_sections(sections, len(found)), problem, detail)
+    if title is None:
+        title = "Comparing hypotheses" if len(found) > 1 else "Bayesian estimation"
+    return Document(title, tuple(writer.blocks()))
+
+
+def _read_models(models: Sequence[Any]) -> list[Model]:
+    listed = len(models) == 1 and isinstance(models[0], list | tuple)
+    found = list(models[0] if listed else models)
+    if len(found) == 1 and isinstance(found[0], BayesFactor):
+        return list(found[0].models)
+    if not found:
+        raise InputError("A handout needs a model. Give one to estimate, or several to compare.")
+    for model in found:
+        if not isinstance(model, Model):
+            raise InputTypeError(
+                f"{type(model).__name__} is not a Model. Give Model(likelihood, prior) objects, "
+                "and the title as title=."
+            )
+    return found
+
+
+def _with_domain(model: Model, models: Sequence[Model]) -> Model:
+    """The model, with one range for a bare expression under all the priors that it is given."""
+    own = model.likelihood
+    if not own.bare or own.symbols != set(model.parameters):
+        return model
+    sharing = (m for m in models if m.likelihood.kernel == own.kernel)
+    priors = [t for m in sharing if m.parameters == model.parameters for t in m.joint_prior.terms]
+    return Model(own.with_domain(priors), model.joint_prior, name=model.name)
+
+
+def _read_sections(sections: Any, count: int) -> Sequence[str]:
+    if sections is None:
+        return (*_ALWAYS, "bayes_factor" if count > 1 else "posterior")
+    chosen = list(sections) if isinstance(sections, list | tuple | set) else [sections]
+    keys = [name.lower().replace(" ", "_") if isinstance(name, str) else "" for name in chosen]
+    if not keys or not set(keys) <= set(SECTIONS):
+        raise InputError(f"The sections are {shown(sections)}. Choose among {', '.join(SECTIONS)}.")
+    if count == 1 and "bayes_factor" in keys:
+        raise InputError(
+            "A Bayes factor needs two models. Give another, or leave that section out."
+        )
+    return [key for key in SECTIONS if key in keys]
+
+
+class _Handout:
+    """One method a section, named as in `SECTIONS`."""
+
+    def __init__(
+        self, models: list[Model], sections: Sequence[str], scene: Any, detail: Detail | None
+    ) -> None:
+        self.models, self.sections, self.scene, self.asked = models, sections, scene, detail
+        self.full_names = self.names = names_of(models)
+        if max(map(len, self.names)) > _LONGEST_NAME:
+            self.names = [f"M{number}" for number in range(1, len(models) + 1)]
+        self.several = len(models) > 1
+        self.worked = list(zip(models, self.names, strict=True))[:_MOST_WORKED]
+
+    def blocks(self) -> Iterator[Block]:
+        headings = {
+            "hypotheses": "Hypotheses" if self.several else "Prior",
+            "marginal_likelihood": "Marginal likelihood" + "s" * self.several,
+            "bayes_factor": "Bayes factor" + "s" * (len(self.models) > 2),
+        }
+        if self.several and self.names != self.full_names:
+            pairs = shortened(list(zip(self.names, self.full_names, strict=True)))
+            rows = tuple(pair and (show_name(pair[0]), (pair[1],)) for pair in pairs)
+            yield Table((("name",), ("hypothesis",)), rows)
+        if self.scene is not None and "problem" not in self.sections:
+            yield from contents.paragraphs(self.scene)
+        for key in self.sections:
+            if content := list(getattr(self, key)()):
+                yield Heading((headings.get(key, key.title()),))
+                yield from content
+
+    @cached_property
+    def detail(self) -> Detail:
+        if self.asked is not None:
+            return self.asked
+        steps = [s for model, _ in self.worked for s in model.evidence_steps(Label("m"))]
+        levels: tuple[Detail, ...] = ("full", "normal")
+        fitting = (d for d in levels if text.steps(steps, d).count("\n") <= _LINES_OF_WORKING)
+        return next(fitting, "brief")
+
+    @cached_property
+    def likelihoods(self) -> list[tuple[Likelihood, Peak | None, Prose]]:
+        """Each different likelihood, its maximum, and the hypotheses that share it."""
+        groups: list[tuple[Likelihood, list[str]]] = []
+        for model, name in self.worked:
+            group = next((g for own, g in groups if own.kernel == model.likelihood.kernel), None)
+            if group is None:
+                groups.append((model.likelihood, [name]))
+            else:
+                group.append(name)
+        return [
+            (own, None if self._is_nested(own) else peak_of(own), joined(map(show_name, group)))
+            for own, group in groups
+        ]
+
+    def _is_nested(self, likelihood: Likelihood) -> bool:
+        """Whether it has only nuisance parameters, which say nothing of what is being tested."""
+        return any(likelihood.parameters < m.likelihood.parameters for m, _ in self.worked)
+
+    def _allowed(self, likelihood: Likelihood) -> Allowed:
+        models = [m for m in self.models if m.likelihood.kernel == likelihood.kernel]
+        if not all(numeric(m) and len(m.parameters) == 1 for m in models):
+            return Allowed([])
+        lines = [model.prior().univariate for model in models]
+        return Allowed([] if any(p.region.conditions for q in lines for p in q.parts) else lines)
+
+    def _under(self, names: Prose) -> Heading:
+        return Heading(("Under ", *names), minor=True)
+
+    def problem(self) -> Iterator[Block]:
+        if self.scene is not None:
+            yield from contents.paragraphs(self.scene)
+        first = max(self.models, key=lambda model: len(model.parameters))
+        yield from data_sections.data(first.likelihood)
+        if self.scene is not None or (self.several and first.likelihood.kernel == ONE):
+            return
+        if len(self.models) == 2:
+            choice = joined(map(show_name, self.names), " or ")
+            yield say("Which hypothesis accounts better for them, ", *choice, "?")
+        elif self.several:
+            yield say(f"Which of {len(self.models)} hypotheses accounts best for them?")
+        elif first.parameters:
+            letters = joined(naming.names([x]) for x in first.parameters[:MOST_PLOTTED])
+            more = ", among others" * (len(first.parameters) > MOST_PLOTTED)
+            yield say("What should we now believe about ", *letters, f"{more}?")
+
+    def model(self) -> Iterator[Block]:
+        for likelihood, peak, names in self.likelihoods:
+            yield from [self._under(names)] * (len(self.likelihoods) > 1)
+            yield from data_sections.sampling_model(likelihood, peak, self._allowed(likelihood))
+
+    def hypotheses(self) -> Iterator[Block]:
+        for model, name in self.worked:
+            yield from model_sections.prior(model, show_name(name) * self.several)
+        rest = list(zip(self.models, self.names, strict=True))[_MOST_WORKED:]
+        if rest:
+            yield say("The other hypotheses are worked in the same way, so only results are shown.")
+            rows = (
+                row and (show_name(row[1]), row[0].joint_prior.description())
+                for row in shortened(rest)
+            )
+            yield Table((("hypothesis",), ("prior",)), tuple(rows))
+        panels: list[Panel] = []
+        for model, name in self.worked:
+            own = model_sections.prior_panels(model, text.prose(show_name(name)) * self.several)
+            panels += own[: MOST_PLOTTED // len(self.worked)]
+        aligned = len({x for model in self.models for x in model.parameters}) == 1
+        several_parameters = any(len(model.parameters) > 1 for model, _ in self.worked)
+        caption = "Marginal priors" if several_parameters else "The prior"
+        if any(model.joint_prior.improper for model, _ in self.worked):
+            caption += ", where proper"
+        elif self.several and not rest and all(m.parameters and numeric(m) for m in self.models):
+            caption += " under each hypothesis"
+        yield from model_sections.side_by_side(panels, (caption + ".",), aligned)
+
+    def likelihood(self) -> Iterator[Block]:
+        for likelihood, peak, names in self.likelihoods[:2]:
+            if self._is_nested(likelihood):
+                continue
+            curve = list(
+                data_sections.likelihood_curve(likelihood, peak, self._allowed(likelihood))
+            )
+            yield from [self._under(names)] * bool(curve and len(self.likelihoods) > 1)
+            yield from curve
+
+    def marginal_likelihood(self) -> Iterator[Block]:
+        for model, name in self.worked:
+            if self.several:
+                yield Heading(("Marginal likelihood under ", *show_name(name)), minor=True)
+            label = Label("m", subscript(name) if self.several else "")
+            yield from model_sections.evidence(model, label, self.detail)
+        if any(model.joint_prior.improper for model in self.models):
+            yield say(
+                "An improper prior has an arbitrary constant, and so has this marginal likelihood. "
+                f"The constant cancels in the {'Bayes factor' if self.several else 'posterior'}."
+            )
+
+    def bayes_factor(self) -> Iterator[Block]:
+        return factor_section.bayes_factors(self.models, self.names, self.detail)
+
+    def posterior(self) -> Iterator[Block]:
+        free = [(m, name) for m, name in self.worked if m.parameters]
+        for model, name in free:
+            if self.several and len(finite_values(model)) == 1:
+                continue
+            yield from [self._under(show_name(name))] * self.several
+            after = "marginal_likelihood" in self.sections
+            yield from posterior_section.posterior(model, self.detail, after)

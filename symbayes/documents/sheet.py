@@ -1,0 +1,82 @@
+"""`exercise_sheet`, and the reading of its arguments."""
+
+import numbers
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sympy
+
+from symbayes.algebra.expressions import read_event
+from symbayes.data.columns import is_collection, is_frame, read_column
+from symbayes.data.labels import require_observations
+from symbayes.data.reading import shown
+from symbayes.derivation.tree import Detail
+from symbayes.distributions.distribution import Distribution
+from symbayes.distributions.families.finite import Discrete
+from symbayes.documents.coin import HiddenCoin
+from symbayes.documents.coin_questions import Questions, fair
+from symbayes.documents.document import Document
+from symbayes.documents.flips import Batch
+from symbayes.errors import InputError, InputTypeError
+from symbayes.exact.scalars import Symbol
+from symbayes.runtime.progress import watched
+
+TITLE = "The bias of a coin"
+
+
+@watched
+def exercise_sheet(
+    prior: Any,
+    batches: Sequence[Any],
+    *,
+    event: Any = None,
+    seed: int | str | None = None,
+    title: str = TITLE,
+    detail: Detail = "normal",
+) -> Document:
+    """Questions on updating a prior for a coin's probability of heads, with their solutions.
+
+    `prior` is a distribution on [0, 1], or a grid of values to weight equally. Each batch is a
+    list of observed flips, or how many flips of `HiddenCoin(seed)` the student is to make.
+    `event` is what the last question asks about: by default 0.45 ≤ θ ≤ 0.55, a fair coin.
+    """
+    belief, (x, claim), coin = _read_prior(prior), _read_question(event), HiddenCoin(seed)
+    flips = [Batch.read(batch, x, coin) for batch in read_batches(batches)]
+    sheet = Questions(belief, flips, claim, coin, detail)
+    return Document(title, tuple(sheet.content()))
+
+
+def _read_prior(prior: Any) -> Distribution:
+    found = (
+        prior if isinstance(prior, Distribution) or not is_collection(prior) else Discrete(prior)
+    )
+    if not isinstance(found, Distribution):
+        raise InputTypeError(
+            f"The prior is a {type(prior).__name__}. Give a distribution, such as "
+            "Discrete(grid(0.05, 0.95, 0.1))."
+        )
+    if found.parameters or not found.proper or len(found.variables) != 1:
+        raise InputError("An exercise sheet needs a proper prior of one variable, with no symbols.")
+    return found
+
+
+def read_batches(batches: Any) -> list[Any]:
+    require_observations(batches)
+    rows = list(batches) if getattr(batches, "ndim", 1) == 2 and not is_frame(batches) else batches
+    found = list(read_column(rows, "the batches")) if is_collection(batches) else []
+    counts = [batch for batch in found if not is_collection(batch)]
+    if not found or not all(isinstance(n, numbers.Integral) and int(n) > 0 for n in counts):
+        raise InputError(
+            "Give the batches as a list, each a list of flips or a number of flips to simulate, "
+            "above zero: [[0, 1], [1, 1, 0]] or [2, 8]."
+        )
+    return [list(batch) if isinstance(batch, Iterator) else batch for batch in found]
+
+
+def _read_question(event: Any) -> tuple[Symbol, Any]:
+    found = fair(sympy.Symbol("theta")) if event is None else read_event(event)
+    if len(found.free_symbols) != 1:
+        raise InputError(
+            f"The event is {shown(found)}. Give one about the bias alone, as in theta > 0.5."
+        )
+    return min(found.free_symbols), found

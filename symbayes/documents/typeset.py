@@ -1,0 +1,177 @@
+"""Blocks as LaTeX: an article, a fragment to input, or Beamer slides."""
+
+import re
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Literal, NamedTuple, TypeAlias
+
+from symbayes.derivation.tree import Equation, Prose, Table
+from symbayes.documents.blocks import Block, Heading, Paragraph, Source, Working
+from symbayes.documents.pictures import PAGE_WIDTH, Picture
+from symbayes.printing import latex, text
+
+Layout: TypeAlias = Literal["article", "fragment", "slides"]
+FileOf: TypeAlias = Callable[[Picture], str]
+"""Gives the name or the address under which a picture is found."""
+
+
+class Page(NamedTuple):
+    width: int  # in digits
+    section: str
+    minor: str
+    tallest_figure: float  # as a share of the height of the text
+
+
+_ARTICLE = Page(78, r"\section", r"\subsection*", 0.45)
+_FRAGMENT = Page(latex.ARTICLE, r"\subsection", r"\subsubsection*", 0.45)
+_SLIDE = Page(74, "", "", 0.55)
+_LINES_A_SLIDE = 11  # of a table, besides its header and its totals
+_MATHS_OR_LONG_WORD = re.compile(r"(?P<maths>(?<!\\)\$(?:\\.|[^$\\])*\$)|(?:\\[$_&]|[^\s$\\]){40,}")
+
+_ARTICLE_PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
+\usepackage[textwidth=15.5cm,vmargin=2.4cm]{geometry}
+\usepackage{amsmath,booktabs,graphicx,parskip}
+\sloppy
+\binoppenalty=3000 \relpenalty=3000
+\renewcommand{\arraystretch}{1.15}
+\allowdisplaybreaks"""
+
+_SLIDES_PREAMBLE = r"""\documentclass[10pt,aspectratio=169,t]{beamer}
+\usepackage{amsmath,booktabs}
+\usefonttheme[onlymath]{serif}
+\setbeamertemplate{navigation symbols}{}
+\setbeamertemplate{footline}{\hfill\insertframenumber\hspace{1em}\vspace{1ex}}
+\setbeamertemplate{frametitle continuation}[from second]
+\addtobeamertemplate{frametitle}{}{\vspace{1ex}}
+\setlength{\splitmaxdepth}{2pt} % so that a table's whole height counts towards a frame's
+\setlength{\parskip}{1ex}
+\sloppy
+\allowdisplaybreaks"""
+
+
+def source(title: str, blocks: Sequence[Block], layout: Layout, file_of: FileOf) -> str:
+    """The whole of a .tex file."""
+    name = latex.escape(title)
+    if layout == "fragment":
+        opening = [
+            r"% Needs \usepackage{amsmath,booktabs,graphicx} in the preamble.",
+            r"\begingroup\sloppy",
+            *[rf"\section{{{name}}}"] * bool(name),
+        ]
+        return _joined([*opening, *_body(blocks, _FRAGMENT, file_of), r"\endgroup"])
+    if layout == "article":
+        opening = [_ARTICLE_PREAMBLE, r"\begin{document}"]
+        opening += [f"\\begin{{center}}\n  \\LARGE {name}\n\\end{{center}}"] * bool(name)
+        return _joined([*opening, *_body(blocks, _ARTICLE, file_of), r"\end{document}"])
+    opening = [
+        _SLIDES_PREAMBLE,
+        f"\\title{{\\texorpdfstring{{{name}}}{{}}}}\n\\author{{}}\n\\date{{}}",
+        r"\begin{document}",
+        "\\begin{frame}[c,plain]\n  \\titlepage\n\\end{frame}",
+    ]
+    return _joined([*opening, *_frames(title, blocks, file_of), r"\end{document}"])
+
+
+def _joined(pieces: Sequence[str]) -> str:
+    return "\n\n".join(pieces) + "\n"
+
+
+def _body(blocks: Sequence[Block], page: Page, file_of: FileOf) -> list[str]:
+    pieces: list[str] = []
+    for i, block in enumerate(blocks):
+        written = _block(block, page, file_of)
+        # A blank line before a display would start a paragraph, and leave a gap.
+        if isinstance(block, Equation) and i and isinstance(blocks[i - 1], Paragraph | Equation):
+            pieces[-1] += "\n" + written
+        elif isinstance(block, Table) and i and isinstance(blocks[i - 1], Equation):
+            pieces.append("\\medskip\n" + written)
+        else:
+            pieces.append(written)
+    return pieces
+
+
+def _block(block: Block, page: Page, file_of: FileOf) -> str:
+    match block:
+        case Heading(words, minor):
+            written = latex.prose(words)
+            bold = r"\boldmath " if "$" in written else ""
+            return f"{page.minor if minor else page.section}{{{bold}{written}}}"
+        case Paragraph(words):
+            return _lines(words)
+        case Equation():
+            return latex.display(block, page.width)
+        case Table():
+            return latex.table(block, page.width)
+        case Working(steps):
+            return latex.numbered(steps, page.width)
+        case Source():
+            return block.latex
+    return _figure(block, page, file_of(block))
+
+
+def _lines(words: Prose) -> str:
+    return latex.wrapped(_MATHS_OR_LONG_WORD.sub(_breakable, latex.prose(words)))
+
+
+def _breakable(found: re.Match[str]) -> str:
+    """A long word, such as a web address, may break after its punctuation."""
+    return found[0] if found["maths"] else re.sub(r"[/_.=]|\\&", r"\g<0>\\allowbreak{}", found[0])
+
+
+def _figure(picture: Picture, page: Page, name: str) -> str:
+    """Set where it stands and not as a float, so that it stays beside the words that read it."""
+    share = picture.size[0] / PAGE_WIDTH
+    width = f"{share:.2g}" if share < 1 else ""
+    size = rf"width={width}\linewidth,height={page.tallest_figure}\textheight,keepaspectratio"
+    body = rf"\includegraphics[{size}]{{{name}}}"
+    if picture.caption:
+        body += " \\\\*\n\\parbox{0.95\\linewidth}{\\centering\\small\n"
+        body += f"{_lines(picture.caption)}\\strut}}"
+    return f"\\begin{{center}}\n{textwrap.indent(body, '  ')}\n\\end{{center}}"
+
+
+def _frames(title: str, blocks: Sequence[Block], file_of: FileOf) -> Iterator[str]:
+    """A frame for each heading. TeX carries a full one over, so no block may be taller than one."""
+    frames: list[tuple[Prose, list[Block]]] = [((title,), [])]
+    for block in blocks:
+        if isinstance(block, Heading):
+            frames.append((block.words, []))
+        else:
+            frames[-1][1].append(block)
+    for i, (heading, content) in enumerate(frames):
+        if not content and (i == 0 or (i + 1 < len(frames) and frames[i + 1][1])):
+            continue
+        fragile = ",fragile" if any(isinstance(block, Source) for block in content) else ""
+        opening = f"\\begin{{frame}}[allowframebreaks{fragile}]\n"
+        opening += f"\\frametitle{{{latex.prose(heading)}}}"
+        body = _body([part for block in content for part in _divided(block)], _SLIDE, file_of)
+        yield "\n\n".join([opening, *body, r"\end{frame}"])
+
+
+def _divided(block: Block) -> Iterator[Block]:
+    """The block, with each of its tables in parts that fit a slide."""
+    if isinstance(block, Table):
+        yield from _table_parts(block)
+    elif isinstance(block, Working):
+        start = 0
+        for end, step in enumerate(block.steps, 1):
+            if step.table is not None or end == len(block.steps):
+                steps = [replace(s, table=None) for s in block.steps[start:end]]
+                yield Source(latex.numbered(steps, _SLIDE.width, start + 1), "")
+                yield from () if step.table is None else _table_parts(step.table)
+                start = end
+    else:
+        yield block
+
+
+def _table_parts(table: Table) -> Iterator[Table]:
+    start = used = 0
+    for i, row in enumerate(table.rows):
+        longest = max((len(text.prose(cell)) for cell in row or ()), default=0)
+        lines = 1 + longest // (_SLIDE.width * 2 // 3)  # a long cell wraps
+        if used and used + lines > _LINES_A_SLIDE:
+            yield Table(table.header, table.rows[start:i])
+            start, used = i, 0
+        used += lines
+    yield replace(table, rows=table.rows[start:])

@@ -1,0 +1,1 @@
+"""From the engine's record to a lesson: order, length and wording."""

@@ -1,0 +1,250 @@
+"""Kernels recognised as named families, and the words and steps that present a distribution."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import field
+
+from symbayes.algebra.cells import cells
+from symbayes.algebra.cuts import slices
+from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.regions import Axis, Condition, Points
+from symbayes.algebra.terms import Term
+from symbayes.derivation.compact import compact, reduced
+from symbayes.derivation.display import quoted, quoted_end, show, show_named
+from symbayes.derivation.formulas import between
+from symbayes.derivation.integral_display import throughout
+from symbayes.derivation.tree import Equation, Group, Label, Leaf, Node, Prose, Quantity
+from symbayes.errors import DivergenceError, SymbayesError
+from symbayes.exact.scalars import Scalar, Symbol, add, variable
+from symbayes.explanation.catalogue import Catalogued
+from symbayes.integration.engine import Move, integrate
+from symbayes.integration.rule import Integrand, Named, Solution
+from symbayes.integration.rules import order as rules
+from symbayes.integration.rules.wording import listed, table_rows
+from symbayes.integration.univariate import Univariate
+from symbayes.runtime.records import compared
+
+MOST_PIECES = 4
+_MOST_FACTORS = 8
+
+
+@compared
+class Form:
+    """A named family; the axis that it is cut to, if it is truncated; the rule that knew it."""
+
+    named: Named
+    cut: Axis | None = None
+    solution: Solution | None = None
+    term: Term | None = field(default=None, compare=False)
+    """What was recognised."""
+
+    def claims(self) -> Iterator[Equation]:
+        """For the verifier: the family's own formula is proportional to what was recognised."""
+        if self.term is None or self.named.family == "PointMass":
+            return
+        (x,), known = self.term.region.axes, throughout(self.term.region)
+        for own in Catalogued.of(self.named).terms_for((x,)):
+            sides = (Quantity(density_label([x]), t.kernel) for t in (own, self.term))
+            yield Equation(tuple(sides), (x,), assuming=known)
+
+    def description(self) -> Prose:
+        name = show_named(*self.named)
+        if self.cut is None:
+            return (name,)
+        if self.cut.discrete:
+            return (name, *truncation(self.cut.lower, self.cut.upper))
+        return (name, " truncated to ", show_range(self.cut.lower, self.cut.upper))
+
+    def usual(self, variables: Sequence[Symbol]) -> tuple[Term, ...] | None:
+        """The terms as the family itself writes them, if it is not truncated."""
+        return None if self.cut else Catalogued.of(self.named).terms_for(variables)
+
+
+def recognise(variables: Sequence[Symbol], terms: Sequence[Term]) -> Form | None:
+    """The family that these terms are proportional to, if a rule knows one."""
+    found = [cell for term in terms for cell in cells(term)]
+    if len(found) != 1 or found[0].region.variables != set(variables) or not variables:
+        return None
+    region = found[0].region
+    kernel = found[0].kernel.flat.split(region.variables)[0]
+    if len(variables) > 1:
+        matches = (rule.match(Term(kernel, region), frozenset()) for rule in rules.JOINT)
+        return next((Form(m.named, None, m) for m in matches if m and m.named), None)
+    (x,) = variables
+    ranges = slices(region, x)
+    if ranges is None or len(ranges) != 1:
+        return None
+    axis, rest = ranges[0]
+    for rule in rules.LINE:
+        try:
+            solution = rule.match(Integrand(kernel, x, axis, rest.along(x, axis)))
+        except DivergenceError:
+            return None
+        if solution and (named := solution.named):
+            whole = named.family == "PointMass" or Catalogued.of(named).support() == (
+                axis.lower,
+                axis.upper,
+            )
+            return Form(named, None if whole else axis, solution, Term(kernel, region))
+    return None
+
+
+def factorise(terms: Sequence[Term]) -> list[tuple[Prose, Form]] | None:
+    """A joint distribution as named factors, each given those after it; None if it is not that."""
+    try:
+        waiting = [integrate(terms)]
+    except SymbayesError:
+        return None
+    found: list[tuple[Prose, Form]] = []
+    while waiting:
+        parts = waiting.pop().parts
+        if len(parts) != 1:
+            return None
+        for stage in parts[0].stages:
+            region = stage.move.term.region
+            for own, kernel in _integrated(stage.move):
+                others = [x for x in region.axes if x not in own]
+                inner = Term(kernel, region.without(frozenset(others)))
+                form = None if others and region.conditions else recognise(own, [inner])
+                if form is None or form.cut:
+                    return None
+                held = kernel.split(frozenset(own))[0].symbols
+                given = names([x for x in others if x in held])
+                found.append(((*names(own), *((" | ", *given) if given else ())), form))
+            waiting += [stage.rest] if stage.rest else []
+    return found
+
+
+def _integrated(move: Move) -> list[tuple[list[Symbol], Kernel]]:
+    """The sets of variables that a move takes out, each with a kernel that holds its factors."""
+    if move.separated:
+        return [([integrand.x], integrand.kernel) for integrand in move.separated]
+    return [([x for x in move.term.region.axes if move.variable in (None, x)], move.term.kernel)]
+
+
+def factors_in_words(factors: Sequence[tuple[Prose, Form]]) -> Prose:
+    words = [
+        w
+        for name, form in factors[:_MOST_FACTORS]
+        for w in (", ", *name, " ~ ", *form.description())
+    ]
+    more = [f", and {len(factors) - _MOST_FACTORS} more"] * (len(factors) > _MOST_FACTORS)
+    independent = not any(" | " in name for name, _ in factors)
+    return (*words[1:], *more, *[", independently"] * independent)
+
+
+def truncation(lower: Scalar | None, upper: Scalar | None) -> Prose:
+    """A cut that keeps its ends, which may have probability."""
+    if lower is None:
+        return () if upper is None else (" truncated to values up to ", quoted(upper))
+    rest = (" up",) if upper is None else (" to ", quoted(upper))
+    return (" truncated to values from ", quoted(lower), *rest)
+
+
+def show_range(lower: Scalar | None, upper: Scalar | None) -> Node:
+    return Group(Label("", arguments=(quoted_end(lower, -1), ", ", quoted_end(upper, 1))))
+
+
+def names(variables: Sequence[Symbol]) -> Prose:
+    return between(", ", (show(variable(x)) for x in variables))
+
+
+def density_label(variables: Sequence[Symbol], given_data: bool = False) -> Label:
+    """p(θ), or p(θ | data)."""
+    return Label("p", arguments=(*names(variables), *[" | data"] * given_data))
+
+
+def show_density(term: Term) -> Node:
+    return show(reduced(term).kernel)
+
+
+def where(term: Term) -> Prose:
+    """In words, the region of a term: "for θ in (1/2, 1)"."""
+    parts: list[Prose] = []
+    region = term.region
+    if len(region.axes) == 1 and region.conditions:  # "x from 0 to n", not "from 0 to ∞, n ≥ x"
+        (x,) = region.axes
+        if (ranges := slices(region, x)) and len(ranges) == 1:
+            region = ranges[0][1].along(x, ranges[0][0])
+    for x, axis in region.axes.items():
+        letter = show(variable(x))
+        if isinstance(axis, Points):
+            values = (quoted(v) if v is not None else Label("…") for v in table_rows(axis.values))
+            parts.append((letter, " = ", *between(", ", values)))
+        elif axis.discrete:
+            parts.append(
+                (
+                    "whole ",
+                    letter,
+                    " from ",
+                    quoted_end(axis.lower, -1),
+                    " to ",
+                    quoted_end(axis.upper, 1),
+                )
+            )
+        elif axis.lower is not None or axis.upper is not None:
+            parts.append((letter, " in ", show_range(axis.lower, axis.upper)))
+    totals = (Condition(add(map(variable, shares)) - 1, "==") for shares in region.simplices)
+    parts += ((Leaf(c.expression()),) for c in (*totals, *region.conditions))
+    joined = [word for part in parts for word in (*part, ", ")][:-1]
+    return (" for ", *joined) if joined else ()
+
+
+def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
+    """A distribution that has no name, in words and formulas."""
+    found = [cell for term in terms for cell in cells(term)]
+    if len(variables) > 1 and (factors := factorise(terms)):
+        return factors_in_words(factors)
+    if len(variables) == 1 and (points := Univariate(variables[0], tuple(terms)).points()):
+        return (f"a discrete distribution on {len(points.values):,} values",)
+    if len(found) > MOST_PIECES:
+        return (f"a distribution in {len(found):,} pieces",)
+    words: list[str | Node] = []
+    if len(found) > 1 and all(forms := [recognise(variables, [cell]) for cell in found]):
+        masses = (integrate([cell]).kernel for cell in found)
+        weights = [quoted(mass, compact(mass)) for mass in masses]
+        return mixture([form.description() for form in forms if form], weights)
+    for cell in found:
+        axes = cell.region.axes
+        for axis in axes.values():
+            if isinstance(axis, Points) and len(axis.weights) == 1:
+                cell *= axis.weights[0]
+        kind = "the weight " if all(axis.discrete for axis in axes.values()) else "the density "
+        density = quoted(cell.kernel, show_density(cell))
+        words += ("; and " if words else "", kind, density, *where(cell))
+        if any(isinstance(a, Points) and len(a.weights) > 1 for a in axes.values()):
+            words.append(", times the prior weights")
+        if latent := [show(variable(x)) for x in axes if x not in variables]:
+            words += (", with ", *listed(latent), " integrated out")
+    return tuple(words)
+
+
+def mixture(components: Sequence[Prose], weights: Sequence[Node]) -> Prose:
+    words: list[str | Node] = []
+    for i, (component, weight) in enumerate(zip(components, weights, strict=True), 1):
+        joint = "a mixture of " if i == 1 else " and " if i == len(weights) else ", "
+        words += (joint, *component, " with weight ", weight)
+    return tuple(words)
+
+
+def distributed(description: Prose) -> Prose:
+    """What follows a letter: "~ Beta(2, 2)", or "has the density 1/λ"."""
+    first = description[0]
+    if not isinstance(first, str):
+        return (" ~ ", *description)
+    return (
+        " follows " if first.startswith("a mixture") else " has ",
+        *description,
+    )
+
+
+def stated(subject: Prose, variables: Sequence[Symbol], description: Prose) -> Prose:
+    """ "The distribution of θ is Beta(2, 2)", or "… has the density 2θ"."""
+    first = next(filter(None, description), None)
+    verb = " has " if isinstance(first, str) and first.startswith("the ") else " is "
+    return (*subject, " distribution of ", *names(variables), verb, *description)
+
+
+def caption(role: str, variables: Sequence[Symbol] | None, description: Prose) -> Prose:
+    if not role:
+        return description
+    return (role, *((" of ", *names(variables)) if variables else ()), ": ", *description)

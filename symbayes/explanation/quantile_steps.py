@@ -1,0 +1,240 @@
+"""The steps that explain a quantile."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from flint import fmpq
+
+from symbayes.algebra.evaluation import compare, short_value, significant
+from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.algebra.regions import Condition, Interval
+from symbayes.derivation.arithmetic import put_in
+from symbayes.derivation.claims import closing, evaluation
+from symbayes.derivation.compact import filled
+from symbayes.derivation.display import decimal, quoted, quoted_end, show, show_value
+from symbayes.derivation.integral_display import show_integral, show_over
+from symbayes.derivation.tree import (
+    IT,
+    Call,
+    Claimed,
+    Decimal,
+    Equation,
+    Fraction,
+    Label,
+    Leaf,
+    Negative,
+    Node,
+    Product,
+    Prose,
+    Quantity,
+    Step,
+    Sum,
+    Table,
+    equation,
+    step,
+)
+from symbayes.distributions.queries import atoms
+from symbayes.distributions.queries.inverses import Inversion, Span, written
+from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.rounding import Digits
+from symbayes.exact.scalars import HALF, Scalar, Symbol, digits_of, unused_symbols, variable
+from symbayes.explanation.tabulating import marked
+from symbayes.integration.univariate import Univariate
+
+_DIGITS = 7
+
+
+def label(q: fmpq) -> Label:
+    """The median, the 97.5% quantile, or the 1/3 quantile."""
+    if q == HALF:
+        return Label("median")
+    if (q * 10**6).q == 1:
+        return Label(f"{int(q * 10**6) / 10**4:g}% quantile")
+    return Label(f"{q} quantile" if q.height_bits() < 40 else "quantile")
+
+
+def _letter(dist: Univariate) -> Leaf:
+    """A letter for the quantile, which the distribution does not use."""
+    return Leaf(unused_symbols(["t"], {x.name for term in dist.terms for x in term.symbols})[0])
+
+
+def _cdf(x: Symbol, at: Node, relation: str = " ≤ ") -> Label:
+    return Label("P", arguments=(Leaf(x), relation, at))
+
+
+def _answer(reason: str | Prose, q: fmpq, value: Scalar) -> Step:
+    return closing(reason, label(q), value=as_kernel(value))
+
+
+def _definition(x: Symbol, q: fmpq, t: Node) -> Prose:
+    return (
+        f"The {label(q).head} is the least ",
+        t,
+        " at which ",
+        _cdf(x, t),
+        " reaches ",
+        quoted(q),
+    )
+
+
+def end(q: fmpq, value: Scalar) -> Iterator[Step]:
+    yield _answer(f"This quantile is the {'upper' if q else 'lower'} end of the support.", q, value)
+
+
+def only(q: fmpq, value: Scalar) -> Iterator[Step]:
+    yield _answer("All the weight is on one value, so every quantile is that value.", q, value)
+
+
+def symmetry(middle: Scalar) -> Iterator[Step]:
+    reason = (
+        "The density is symmetric about ",
+        quoted(middle),
+        ", so half of it lies either side.",
+    )
+    yield _answer(reason, HALF, middle)
+
+
+def _figure(kernel: Kernel) -> Node:
+    """A number to be compared by eye: a decimal, unless it is a very short fraction."""
+    value = short_value(kernel, 400)
+    short = isinstance(value, fmpq) and digits_of(value) <= 8
+    return show_value(kernel) if short else decimal(kernel, _DIGITS)
+
+
+def cell(kernel: Kernel) -> Prose:
+    return marked(quoted(kernel, _figure(kernel)))
+
+
+def jump(dist: Univariate, q: fmpq, value: Scalar) -> Iterator[Step]:
+    t = _letter(dist)
+    rows = []
+    below = None
+    for v in atoms.neighbours(dist, value, 2):
+        own = atoms.probability(dist, v)
+        below = dist.between(None, v) if below is None or dist.continuous else below + own
+        rows.append([as_kernel(v), own, below])
+    header = ((t,), (_cdf(dist.x, t, " = "),), (_cdf(dist.x, t),))
+    words = (*_definition(dist.x, q, t), ". Add up the probabilities from the left.")
+    yield Step(words, table=Table(header, filled(rows)))
+    at, before = quoted(value), cell(dist.between(None, value, short=True))
+    reason = (
+        *("Just before ", at, " the total is ", *before, ", which is short of ", quoted(q)),
+        *(". At ", at, " it is ", *cell(dist.between(None, value)), ", which is not."),
+    )
+    yield _answer(reason, q, value)
+
+
+def _equation(dist: Univariate, q: fmpq, t: Node) -> Prose:
+    words = (*_definition(dist.x, q, t), ".")
+    if q <= HALF:
+        return words
+    return (*words, " That leaves ", _cdf(dist.x, t, " > "), " = ", quoted(1 - q), " above it.")
+
+
+def proved(dist: Univariate, q: fmpq, value: Scalar) -> Iterator[Step]:
+    t, gap = _letter(dist), value - variable(dist.x)
+    words = (*_equation(dist, q, t), " Try ", t, " = ", quoted(value), ".")
+    area = dist.mass([Condition(-gap, ">") if q > HALF and not dist.discrete else Condition(gap)])
+    posed = show_integral([part.term for part in area.parts], area.value)
+    given = tuple(c.expression() for term in dist.terms for c in term.region.given)
+    yield Step(words, (evaluation(posed, value=area.kernel),), assuming=given)
+    yield _answer("That is enough, and at any smaller value the probability falls short.", q, value)
+
+
+def _less(node: Node, s: Scalar) -> Node:
+    return Sum((node, show(-s) if isinstance(s, fmpq) else Negative(show(s))))
+
+
+def inversion(
+    q: fmpq, span: Span, masses: tuple[Scalar, Scalar], share: Scalar, found: Inversion
+) -> Iterator[Step]:
+    x = span.x
+    taken = {
+        y.name for y in span.kernel.symbols | span.region.symbols | as_kernel(found.value).symbols
+    }
+    t = Leaf(unused_symbols(["t"], taken | {x.name})[0])
+    given = tuple(c.expression() for c in span.region.given)
+    words = (*_definition(x, q, t), ".")
+    if masses != (fmpq(0), fmpq(1)):
+        words += (
+            *(" From ", quoted_end(span.lower, -1), " to ", quoted_end(span.upper, 1)),
+            *(
+                " that probability rises from ",
+                quoted(masses[0]),
+                " to ",
+                quoted(masses[1]),
+                ", so ",
+            ),
+            *(t, " has the share ", quoted(share), " of the area of this piece to its left."),
+        )
+    yield step(words)
+    if found.formula is not None:
+        start, stop = found.ends
+        formula = put_in(show(found.formula), {x: t})
+        rise = formula if start == 0 else _less(formula, start)
+        if stop - start == -1:
+            rise = Negative(formula) if start == 0 else Sum((show(start), Negative(formula)))
+        elif stop - start != 1:
+            rise = Fraction(rise, show(stop - start))
+        axis, body = Interval(span.lower, span.upper), show(written(span))
+        whole = show_over(body, x, axis)
+        part = show_over(body, x, Interval(span.lower, variable(t.expr)))
+        inside = (c.subs({x: variable(t.expr)}) for c in span.region.facts())
+        yield Step(
+            ("Integrate the kernel, for the share of its area that lies to the left of ", t, "."),
+            (equation(Fraction(part, whole), rise),),
+            assuming=tuple(c.expression() for c in inside),
+        )
+        root = {t.expr: show(found.value)}
+        reached = Claimed(show(share), Equation((put_in(rise, root), Leaf(IT))))
+        target = Claimed(show(found.target), Equation((put_in(formula, root), Leaf(IT))))
+        written_formula = quoted(as_kernel(found.formula).subs({x: variable(t.expr)}), formula)
+        reason: Prose = (
+            *("Set this equal to ", reached, ", which gives ", written_formula, " = "),
+            *(target, ", and solve for ", t, "."),
+        )
+    else:
+        reason = ("Integrate the kernel, and solve for ", t, ".")
+    answer = evaluation(label(q), value=as_kernel(found.value))
+    yield Step(reason, (answer,), detail="brief", assuming=given)
+
+
+def normal(q: fmpq, mean: Scalar, variance: Scalar, value: Scalar) -> Iterator[Step]:
+    sd = real_power(variance, HALF)
+    score = as_kernel(cancel((value - mean) / sd))
+    z = Quantity(Label("z"), score)
+    reason = ("Find the standard score ", z, " at which Φ, the standard normal distribution ")
+    chains = equation(Call("normal_cdf", (z,)), show(q)), evaluation(z, value=score)
+    yield Step((*reason, "function, reaches ", quoted(q), "."), chains)
+    distance = Product((show_value(as_kernel(sd)), z), dotted=True)
+    written = distance if mean == 0 else Sum((show(mean), distance))
+    words = ("The quantile lies ", z, " standard deviations from the mean.")
+    yield closing(words, label(q), written, value=as_kernel(value))
+
+
+def search(dist: Univariate, q: fmpq, value: Kernel) -> Iterator[Step]:
+    t = _letter(dist)
+    yield step(_equation(dist, q, t))
+    target = min(q, 1 - q)
+    rows = []
+    near = significant(value, _DIGITS)
+    unit = fmpq(10) ** near.exponent
+
+    @cache
+    def tail(mantissa: int) -> Kernel:
+        end = unit * mantissa
+        return dist.between(end, None) if q > HALF else dist.between(None, end)
+
+    past = (compare(tail(near.mantissa), target) > 0) == (q <= HALF)
+    for mantissa in (near.mantissa - past, near.mantissa - past + 1):
+        shown, area = Decimal(Digits(mantissa, near.exponent, True)), tail(mantissa)
+        side = "more than " if compare(area, target) > 0 else "less than "
+        place, reached = quoted(unit * mantissa, shown), quoted(area, decimal(area, 9))
+        rows.append(((place,), ("≈ ", reached), (side, quoted(target))))
+    header = ((t,), (_cdf(dist.x, t, " > " if q > HALF else " ≤ "),), ("which is",))
+    reason = (
+        "No formula solves this equation, so close in on its root from both sides. "
+        "The probability passes its target between these two values."
+    )
+    yield Step((reason,), table=Table(header, tuple(rows)))
+    yield closing("The root lies between them.", label(q), value=value)

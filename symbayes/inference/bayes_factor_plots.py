@@ -1,0 +1,114 @@
+"""How a Bayes factor moves: as the data arrive, and as a prior changes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING, Any
+
+from symbayes.algebra.evaluation import enclosure
+from symbayes.data.columns import items_of, read_column
+from symbayes.data.reading import read_scalar
+from symbayes.distributions.families.family import Family
+from symbayes.distributions.likelihood import Likelihood
+from symbayes.errors import DivergenceError, DivisionError, InputError, InputTypeError
+from symbayes.exact import balls
+from symbayes.inference.comparison import BayesFactor, bayes_factor, show_name
+from symbayes.inference.model import Model
+from symbayes.printing import text
+from symbayes.runtime.progress import progress, watched
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_STAGES = 100
+_LONGEST_NAMES = 10  # together, for a title of one line
+
+
+@watched
+def plot_sequential(a: Model, b: Model, ax: Axes | None = None) -> Axes:
+    """The Bayes factor of a against b after each observation, or at 100 even stages of many."""
+    final = bayes_factor(a, b)
+    sizes, logs = [], []
+    for (size, first), (_, second) in progress(zip(*map(_growing, (a, b)), strict=True), "stages"):
+        models = Model(first, a.joint_prior), Model(second, b.joint_prior)
+        try:
+            logs.append(_log10(BayesFactor(models, final.names)))
+        except (DivergenceError, DivisionError):  # too few data for a shared improper prior
+            continue
+        sizes.append(size)
+    return _draw(sizes, logs, final, "number of observations", ax)
+
+
+def _growing(model: Model) -> Iterator[tuple[int, Likelihood]]:
+    """The likelihood of the first n observations, for a rising series of n."""
+    groups = [
+        (Family.of(s.named), s.sample)
+        for s in model.likelihood.sources
+        if s.named and s.sample is not None and s.sample.ordered
+    ]
+    if len(groups) < len(model.likelihood.sources):
+        raise InputError(
+            "The order of the data is unknown. Build both likelihoods from a family and a list of "
+            "observations, as in Bernoulli(theta).likelihood([1, 0, 1]), without counts."
+        )
+    *starts, total = accumulate((balls.floor(sample.size) for _, sample in groups), initial=0)
+    seen = [sample.part(0, 0) for _, sample in groups]
+    stages = min(total, _MOST_STAGES)
+    for done, size in pairwise([0, *(total * k // (stages or 1) for k in range(stages + 1))]):
+        for i, start in enumerate(starts):
+            seen[i] += groups[i][1].part(done - start, size - start)
+        parts = (family.likelihood(own) for (family, _), own in zip(groups, seen, strict=True))
+        yield size, reduce(Likelihood.__mul__, parts)
+
+
+@watched
+def plot_sensitivity(
+    values: Any,
+    bayes_factor_of: Callable[[Any], BayesFactor],
+    ax: Axes | None = None,
+    *,
+    label: str = "width of the prior",
+) -> Axes:
+    """The Bayes factor `bayes_factor_of(value)` against each value, such as a prior's width."""
+    if not isinstance(label, str):
+        raise InputTypeError(f"The label is text, and this is a {type(label).__name__}.")
+    given = list(items_of(read_column(values, "the values")))
+    factors = (
+        [*map(bayes_factor_of, progress(given, "models"))] if callable(bayes_factor_of) else []
+    )
+    if not factors or not all(isinstance(factor, BayesFactor) for factor in factors):
+        raise InputTypeError(
+            "Give some values, and a function that returns bayes_factor(a, b) or a standard test "
+            "for each, so that the plot can say which way round the factor is."
+        )
+    places = [float(balls.enclosure(read_scalar(value, "a value"), 53)) for value in given]
+    heights = map(_log10, progress(factors, "Bayes factors"))
+    x, logs = zip(*sorted(zip(places, heights, strict=True)), strict=True)
+    ax = _draw(x, logs, factors[0], label, ax)
+    if x[0] > 0 and x[-1] >= 100 * x[0]:
+        ax.set_xscale("log")
+    return ax
+
+
+def _log10(factor: BayesFactor) -> float:
+    x = enclosure(factor.kernel, 16)
+    with balls.working(64):
+        return math.nan if x.is_zero() else float(x.log_base(10))
+
+
+def _draw(
+    x: Sequence[float], logs: Sequence[float], factor: BayesFactor, label: str, ax: Axes | None
+) -> Axes:
+    from symbayes.plotting import marks, style
+
+    first, second = (text.prose(show_name(name)) for name in factor.names)
+    ax = style.canvas(ax)
+    marks.powers_of_ten(ax, x, logs, style.POSTERIOR)
+    above, below = f"Above 1 favours {first};", f"below 1 favours {second}"
+    gap = " " if len(first + second) <= _LONGEST_NAMES else "\n"
+    whole = all(place % 1 == 0 for place in x)
+    noun = f"Bayes factor,{gap}{first} against {second}"
+    return style.finish(ax, label, noun, above + gap + below, whole=whole)

@@ -1,0 +1,127 @@
+"""Terms cut to an event, which must be true or false wherever they have weight.
+
+A relation is neither where a side divides by zero, or is not real. Another relation may still
+settle the event there, as in (y > 0) & (x/y > 1).
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import sympy
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+
+from symbayes.algebra.evaluation import sign
+from symbayes.algebra.expressions import cases
+from symbayes.algebra.kernel import ONE
+from symbayes.algebra.regions import Condition, Region, not_zero
+from symbayes.algebra.terms import Term, times
+from symbayes.data.reading import shown
+from symbayes.errors import DivergenceError, InputError
+from symbayes.exact.scalars import Expr
+from symbayes.integration.engine import integrate
+
+
+def within(terms: Sequence[Term], event: Boolean) -> tuple[Term, ...]:
+    """The terms where an event holds; refused if it has no truth value on a part with weight."""
+    variables = {x for term in terms for x in term.region.axes}
+    faults = {r: list(_faults(r)) for r in event.atoms(Relational)}
+    listed = sorted({fault for some in faults.values() for fault in some}, key=str)
+    live = [f for f in listed if f.free_symbols & variables and _has_weight(terms, f)]
+    if live:
+        undefined = {r: sympy.Or(*(f for f in some if f in live)) for r, some in faults.items()}
+        nnf = event.to_nnf(simplify=False)
+        may, must = (_completed(nnf, undefined, truth) for truth in (True, False))
+        for fault in live:
+            if _has_weight(terms, fault, may, sympy.Not(must)):
+                raise InputError(
+                    f"The event {shown(event)} is neither true nor false where {shown(fault)}, "
+                    "which has probability: a side divides by zero there, or is not real. Settle "
+                    f"those values, as in ({shown(~fault)}) & ({shown(event)})."
+                )
+        event = must
+    # With no value to go by, a free symbol is taken to keep the event defined.
+    free = (cases(~f) for f in listed if f.is_Relational and not f.free_symbols & variables)
+    given = tuple(_either_sign(found) for found in free if found and all(found))
+    return _cut(terms, event, given)
+
+
+def require_settled_branches(terms: Sequence[Term], expr: Expr) -> None:
+    """Refuse an expression that chooses a branch by an event with no truth value."""
+    if not isinstance(expr, sympy.Piecewise):
+        for argument in expr.args:
+            require_settled_branches(terms, argument)
+        return
+    untaken = sympy.true
+    for value, condition in expr.args:
+        require_settled_branches(within(terms, untaken & condition), value)
+        untaken &= ~condition
+
+
+def _either_sign(found: list[tuple[Condition, ...]]) -> Condition:
+    """One condition for the case s ≥ 0 or s > 0, or for the two cases s > 0 and s < 0."""
+    first = found[0][0]
+    return first if len(found) == 1 else not_zero(first.scalar)
+
+
+def _cut(
+    terms: Iterable[Term], event: Boolean, given: tuple[Condition, ...] = ()
+) -> tuple[Term, ...]:
+    return times(terms, [Term(ONE, Region(conditions=case, given=given)) for case in cases(event)])
+
+
+def _has_weight(terms: Sequence[Term], *events: Boolean) -> bool:
+    try:
+        mass = integrate(_cut(terms, sympy.And(*events))).kernel
+    except DivergenceError:  # an improper prior
+        return True
+    return bool(mass.flat.coefficient) and bool(mass.symbols or sign(mass))
+
+
+def _faults(relation: Relational) -> Iterator[Boolean]:
+    """The events on which a side of a relation has no real value."""
+    for side in relation.args:
+        for fault, logarithm in _singularities(side):
+            # log 0 lies below every number, which serves if the logarithm can be undone.
+            undone = logarithm is not None and not any(
+                logarithm in c.expression().atoms(sympy.log)
+                for case in cases(relation)
+                for c in case
+            )
+            yield fault.replace(sympy.Le, sympy.Lt) if undone else fault
+
+
+def _singularities(expr: Expr) -> Iterator[tuple[Boolean, Expr | None]]:
+    """Each event on which an expression has no real value, with the logarithm at fault if any."""
+    if not expr.args or not expr.free_symbols:
+        return
+    if isinstance(expr, sympy.Piecewise):
+        untaken = sympy.true
+        for value, condition in expr.args:
+            yield from ((untaken & f, g) for f, g in _singularities(condition))
+            yield from ((untaken & condition & f, g) for f, g in _singularities(value))
+            untaken &= ~condition
+        return
+    for argument in expr.args:
+        yield from _singularities(argument)
+    inner = expr.args[0]
+    if isinstance(expr, sympy.log):
+        yield inner <= 0, expr
+    elif expr.is_Pow:
+        if not expr.exp.is_nonnegative:
+            yield sympy.Eq(inner, 0) & (expr.exp < 0), None
+        if expr.exp.is_number and not expr.exp.is_integer:
+            yield inner < 0, None
+
+
+def _completed(event: Boolean, undefined: dict[Relational, Boolean], truth: bool) -> Boolean:
+    """An event of & and | alone, with each relation given a truth value where it has none."""
+    if isinstance(event, sympy.And | sympy.Or):
+        return event.func(*(_completed(part, undefined, truth) for part in event.args))
+    if not event.is_Relational:
+        return event
+    where = undefined.get(event, undefined.get(event.negated, sympy.false))
+    if where is sympy.false:
+        return event
+    # As a branch, the test for a value comes before the relation itself.
+    flag = sympy.Piecewise((int(truth), where), (1, event), (0, True), evaluate=False)
+    return sympy.Gt(flag, 0, evaluate=False)

@@ -1,0 +1,265 @@
+"""Changes of variable that turn a kernel into one that another rule knows: log-normal into normal,
+logistic into beta prime, x^p (−log x)^k into gamma."""
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from typing import NamedTuple, Self
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.cells import factorised
+from symbayes.algebra.kernel import ONE, Base, Kernel, exponential, power, product
+from symbayes.algebra.regions import Condition, Interval
+from symbayes.derivation.display import quoted, show, show_value
+from symbayes.derivation.tree import Call, Negative, Node, Product, Prose, Step, step
+from symbayes.errors import DivergenceError
+from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.polynomials import coefficients, collect, linear
+from symbayes.exact.scalars import (
+    Generator,
+    Poly,
+    Scalar,
+    Symbol,
+    add,
+    apply,
+    from_sympy,
+    symbols_of,
+    variable,
+)
+from symbayes.integration.rule import Integrand, LineRule, Named, letters
+from symbayes.integration.rules.continuous.logarithms import held, logarithm, logarithm_of, replaced
+from symbayes.integration.rules.continuous.pearson import bounded, linear_factors, ray
+from symbayes.integration.rules.wording import scaled, substitution
+from symbayes.runtime.records import record
+
+_0, _1 = fmpq(0), fmpq(1)
+_MOST_LOGARITHMS = 2000  # in a rate
+_MOST_DIGITS = 40  # of a product under one logarithm
+
+
+class _Change(NamedTuple):
+    """An equal integral, of `kernel` over `u`, and the reason why."""
+
+    kernel: Kernel
+    u: Symbol
+    lower: Scalar | None
+    upper: Scalar | None
+    reason: Prose
+
+
+@record
+class Substitution(LineRule):
+    """∫ f(x) dx = ∫ f(x(u)) |x′(u)| du, which is `scale` times the integral that `inner` solves."""
+
+    integrand: Integrand
+    reason: Prose
+    scale: Kernel
+    changed: Integrand
+    inner: LineRule
+    conditions: tuple[Condition, ...]
+
+    @classmethod
+    def match(cls, integrand: Integrand) -> Self | None:
+        from symbayes.integration.rules.order import LINE  # which lists this rule too
+
+        if not isinstance(integrand.axis, Interval):
+            return None
+        for attempt in (_as_exponentials, _by_logarithm, _by_exponential, _by_power, _by_symmetry):
+            if (change := attempt(integrand)) is None:
+                continue
+            axis = Interval(change.lower, change.upper)
+            region = integrand.region.without(frozenset({integrand.x})).along(change.u, axis)
+            signs = bounded(Integrand(change.kernel, change.u, axis, region)).region
+            kernel, scale = factorised(change.kernel, signs).split(frozenset({change.u}))
+            changed = Integrand(kernel, change.u, axis, region)
+            targets = (rule for rule in LINE if rule is not cls or attempt is _by_symmetry)
+            try:
+                inner = next(filter(None, (rule.match(changed) for rule in targets)), None)
+            except DivergenceError:
+                if change.u == integrand.x:
+                    raise
+                raise DivergenceError(f"the integral over {integrand.x} diverges") from None
+            if inner:
+                return cls(integrand, change.reason, scale, changed, inner, inner.conditions)
+        return None
+
+    @property
+    def value(self) -> Kernel:
+        return self.scale * self.inner.value
+
+    @property
+    def named(self) -> Named | None:
+        same = (self.changed.x, self.changed.axis) == (self.integrand.x, self.integrand.axis)
+        return self.inner.named if same else None
+
+    def recognition(self) -> Iterator[Step]:
+        kernel = self.scale * self.changed.kernel
+        yield step(self.reason, show(self.integrand.kernel), show(kernel))
+        yield from self.inner.recognition()
+
+    def steps(self) -> Iterator[Step]:
+        posed = self.integrand.posed()
+        yield step(self.reason, posed, scaled(self.scale, self.changed.posed()))
+        yield from self.inner.steps()
+        if self.scale != ONE:
+            found = scaled(self.scale, show_value(self.inner.value))
+            yield step("Put back the constant that came outside.", found, show_value(self.value))
+
+
+def _as_exponentials(integrand: Integrand) -> _Change | None:
+    """c^x = exp(x log c): the likelihood of a Pareto shape is a gamma kernel."""
+    x, kernel = integrand.x, integrand.kernel
+    rising = {base: e for base, e in kernel.powers.items() if x in symbols_of(e)}
+    if not rising or len(rising) > _MOST_LOGARITHMS:
+        return None
+    exponents = [kernel.exponent]
+    for base, e in _gathered(rising, x):
+        if not isinstance(base, fmpq | Poly) or x in symbols_of(base) or integrand.sign(base) != 1:
+            return None
+        exponents.append(e * logarithm(base))
+    changed = Kernel(_1, integrand.others(*rising), add(exponents))
+    reason = ("Write each power that has ", show(variable(x)), " in its exponent with exp.")
+    return _Change(changed, x, integrand.axis.lower, integrand.axis.upper, reason)
+
+
+def _gathered(powers: dict[Base, Scalar], x: Symbol) -> Iterable[tuple[Base, Scalar]]:
+    """The powers, with 8^(2x) 5^(2x) as 40^(2x) if that is short: one logarithm for many."""
+    slopes = {
+        base: slope
+        for base, e in powers.items()
+        if isinstance(base, fmpq) and base > 0 and isinstance(slope := e / variable(x), fmpq)
+    }
+    common = reduce(fmpq.gcd, slopes.values(), _0)
+    whole = product(power(base, slope / common) for base, slope in slopes.items())
+    if len(slopes) < 2 or whole.digits > _MOST_DIGITS:
+        return powers.items()
+    others = ((base, e) for base, e in powers.items() if base not in slopes)
+    return (whole.exact, variable(x) * common), *others
+
+
+def _by_symmetry(integrand: Integrand) -> _Change | None:
+    """An even function on a range that is symmetric about 0."""
+    x, kernel, axis = integrand.x, integrand.kernel, integrand.axis
+    if axis.lower == 0 or axis.lower != (axis.upper and -axis.upper):
+        return None
+    if not all(isinstance(base, Poly) for base in kernel.powers):
+        return None
+    if kernel.subs({x: -variable(x)}) != kernel:
+        return None
+    reason = ("The integrand is symmetric about 0, so take twice the right-hand half.",)
+    return _Change(kernel * 2, x, _0, axis.upper, reason)
+
+
+def _substituting(
+    integrand: Integrand, u: Poly, image: Node, kernel: Kernel, jacobian: Kernel
+) -> Prose:
+    change = substitution(integrand, u, image, Product((show(kernel), show(jacobian))))
+    return ("Substitute ", *change, ", and change the limits to match.")
+
+
+def _generators(integrand: Integrand, function: type) -> list[Generator]:
+    kernel, x = integrand.kernel, integrand.x
+    if any(x in symbols_of(e) for e in kernel.powers.values()):
+        return []
+    return [g for base in (*kernel.powers, kernel.exponent) for g in held(base, x, function)]
+
+
+def _rewritten(kernel: Kernel, images: dict[Generator, Scalar | None], x: Symbol) -> Kernel | None:
+    parts = []
+    for base, e in kernel.powers.items():
+        if (image := replaced(base, images, x)) is None:
+            return None
+        parts.append(power(image, e))
+    exponent = replaced(kernel.exponent, images, x)
+    return None if exponent is None else product((*parts, exponential(exponent)))
+
+
+def _by_logarithm(integrand: Integrand) -> _Change | None:
+    """u = ± log(the distance from a root)."""
+    logs = _generators(integrand, sympy.log)
+    found = linear_factors(integrand, from_sympy(logs[0].args[0])) if logs else None
+    along = ray(integrand, found[1][0].root) if found and found[1] else None
+    if along is None:
+        return None
+    (u,) = letters(integrand, "u")
+    side = -1 if along.stop is not None and integrand.sign(1 - along.stop) in (0, 1) else 1
+    distances = {along.root: (along.side, u * side)}
+    images = {g: logarithm_of(integrand, g, distances) for g in logs}
+    powers = [f for f in integrand.linears if f.root == along.root]
+    rest = Kernel(_1, integrand.others(*(f.base for f in powers)), integrand.kernel.exponent)
+    kernel = _rewritten(rest, images, integrand.x)
+    if kernel is None or any(along.slope_conditions(f) is None for f in powers):
+        return None
+    growth = exponential(add((1, *(f.exponent for f in powers))) * u * side)
+    ends = [None if e is None or e == 0 else logarithm(e) * side for e in (along.start, along.stop)]
+    lower, upper = ends[::side]
+    meaning = Call("log", (show(along.distance),))
+    kernel = product((kernel, growth, *map(along.scale, powers)))
+    image = meaning if side > 0 else Negative(meaning)
+    reason = _substituting(integrand, u, image, kernel, power(along.distance, -1))
+    return _Change(kernel, u.lone_generator, lower, upper, reason)
+
+
+def _by_exponential(integrand: Integrand) -> _Change | None:
+    """u = exp(intercept + slope·x), of which every exponential present is a whole power."""
+    x = integrand.x
+    lines = {}
+    for g in _generators(integrand, sympy.exp):
+        if (line := linear(from_sympy(g.args[0]), x)) is None:
+            return None
+        lines[g] = line
+    if not lines:
+        return None
+    intercept, slope = next(iter(lines.values()))
+    ratios = [r for line in lines.values() if isinstance(r := cancel(line[1] / slope), fmpq)]
+    if len(ratios) < len(lines) or not (side := integrand.sign(slope)):
+        return None
+    parts = math.lcm(*(int(r.q) for r in ratios))
+    if max(map(abs, ratios)) * parts > 100:  # as in a regression: slow to factorise, and no use
+        return None
+    intercept, slope = intercept / parts, slope / parts
+    (u,) = letters(integrand, "u")
+    images: dict[Generator, Scalar | None] = {x: (logarithm(u) - intercept) / slope}
+    for (g, line), ratio in zip(lines.items(), ratios, strict=True):
+        n = int(ratio * parts)
+        images[g] = u**n * apply(sympy.exp, cancel(line[0] - intercept * n))
+    k = collect(integrand.kernel.exponent, x).get(1, _0)
+    if x in symbols_of(k):
+        return None
+    rest = _rewritten(integrand.kernel * exponential(-k * variable(x)), images, x)
+    if rest is None:
+        return None
+    p = cancel(k / slope)
+    kernel = rest * power(u, p - 1) * exponential(cancel(-p * intercept)) / (slope * side)
+    near, far = (integrand.axis.lower, integrand.axis.upper)[::side]
+    lower, upper = (
+        default if end is None else apply(sympy.exp, cancel(intercept + slope * end))
+        for end, default in ((near, _0), (far, None))
+    )
+    image = exponential(intercept + slope * variable(x))
+    reason = _substituting(integrand, u, quoted(image), kernel, image * (slope * side))
+    return _Change(kernel, u.lone_generator, lower, upper, reason)
+
+
+def _by_power(integrand: Integrand) -> _Change | None:
+    """u = |x|^q, where all but a power of x is a function of x^q."""
+    x, kernel = integrand.x, integrand.kernel
+    lone = [f for f in integrand.linears if f.intercept == 0]
+    rest = integrand.others(*(f.base for f in lone))
+    if kernel.exponent != 0 or any(x in symbols_of(e) for e in kernel.powers.values()):
+        return None
+    rows = [isinstance(base, Poly) and coefficients(base, x) for base in rest]
+    q = math.gcd(*(j for row in rows for j in row or (1,)))
+    along = ray(integrand, _0) if q > 1 else None
+    if along is None or any(along.slope_conditions(f) is None for f in lone):
+        return None
+    (u,) = letters(integrand, "u")
+    bases = (add(c * along.side**j * u ** (j // q) for j, c in (row or {}).items()) for row in rows)
+    own = power(u, add((1, *(f.exponent for f in lone))) / q - 1) / q
+    changed = product((own, *map(along.scale, lone), *map(power, bases, rest.values())))
+    lower, upper = (e and real_power(e, fmpq(q)) for e in (along.start, along.stop))
+    image = power(along.distance, q)
+    reason = _substituting(integrand, u, quoted(image), changed, image * q / along.distance)
+    return _Change(changed, u.lone_generator, lower, upper, reason)

@@ -1,0 +1,145 @@
+"""The parameters of many groups, which are independent given those that the groups share."""
+
+from collections.abc import Iterator
+from itertools import starmap
+from typing import Self
+
+from flint import fmpq
+
+from symbayes.algebra.kernel import Kernel, as_kernel, base_symbols, power, product
+from symbayes.algebra.regions import Condition, Points, Region
+from symbayes.algebra.signs import may_vanish
+from symbayes.algebra.terms import Term
+from symbayes.derivation.claims import answering
+from symbayes.derivation.compact import compact
+from symbayes.derivation.display import show
+from symbayes.derivation.formulas import elided
+from symbayes.derivation.tree import Step, step
+from symbayes.exact.scalars import NO_SYMBOLS, Poly, Symbol, terms_of, variable
+from symbayes.integration.rule import Integrand, JointRule, LineRule
+from symbayes.integration.rules.discrete.finite import ShortSum
+from symbayes.integration.rules.wording import MOST_ROWS, listed
+from symbayes.numerics.series.finite import finite_range
+from symbayes.runtime.records import record
+
+_FEWEST_GROUPS = 3  # with two, the shared parameter may as well go first
+_MOST_SHOWN = 3
+_SHORT_DIGITS = 200
+
+
+@record
+class Hierarchy(JointRule):
+    """∫ g(φ) Π fᵢ(θᵢ, φ) dθ dφ = ∫ g(φ) Π (∫ fᵢ(θᵢ, φ) dθᵢ) dφ.
+
+    Integrating φ first would tie every θᵢ to every other.
+    """
+
+    groups: tuple[tuple[Integrand, LineRule], ...]
+    rest: Term
+    conditions: tuple[Condition, ...]
+
+    @classmethod
+    def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
+        from symbayes.integration.rules.order import LINE  # which lists this rule too
+
+        region = term.region
+        if len(region.axes) <= _FEWEST_GROUPS:
+            return None
+        met, kernel, groups = _neighbours(term), term.kernel, []
+        bound = set(keep).union(*region.simplices, *(c.symbols for c in region.conditions))
+        bound.update(*(a.symbols for a in region.axes.values() if isinstance(a, Points)))
+        minor = {x for x in met.keys() - bound if any(len(met[y]) > len(met[x]) for y in met[x])}
+        # No two groups meet, and that is far quicker to test than their integrals are to match.
+        if (
+            sum(len(minor) - len(minor & met[x]) + 1 >= _FEWEST_GROUPS for x in minor)
+            < _FEWEST_GROUPS
+        ):
+            return None
+        for x in sorted(filter(minor.__contains__, met), key=lambda x: len(met[x])):
+            if x in bound or (factors := _split(kernel, x, region)) is None:
+                continue
+            inner, outer = factors
+            integrand = Integrand(inner, x, region.axes[x], region)
+            found = next(filter(None, (rule.match(integrand) for rule in LINE)), None)
+            if found and all(_holds(c, integrand) for c in found.conditions):
+                groups.append((integrand, found))
+                kernel, bound = outer, bound | inner.symbols
+        if len(groups) < _FEWEST_GROUPS:
+            return None
+        kernel = product((kernel, *starmap(_value, groups)))
+        rest = Term(kernel, region.without(frozenset(integrand.x for integrand, _ in groups)))
+        return cls(tuple(groups), rest, tuple(c for _, found in groups for c in found.conditions))
+
+    @property
+    def separated(self) -> tuple[Integrand, ...]:
+        return tuple(integrand for integrand, _ in self.groups)
+
+    @property
+    def remainder(self) -> tuple[Term, ...]:
+        return (self.rest,)
+
+    def steps(self) -> Iterator[Step]:
+        own = listed(elided(self.groups, lambda group: show(variable(group[0].x)), 6))
+        held = NO_SYMBOLS.union(*(integrand.kernel.symbols for integrand, _ in self.groups))
+        fixed = listed(show(variable(x)) for x in self.rest.region.axes if x in held)
+        alike = " The first few show how they go." * (len(self.groups) > _MOST_SHOWN)
+        yield step(("With ", *fixed, " fixed, the integrals over ", *own, " separate." + alike))
+        first, found = self.groups[0]
+        yield from answering(found.steps(), first.posed(), found.value)
+        for integrand, found in self.groups[1:_MOST_SHOWN]:
+            posed, value = integrand.posed(), _value(integrand, found)
+            yield from answering([step("In the same way,", posed, compact(value))], posed, value)
+
+
+def _split(kernel: Kernel, x: Symbol, region: Region) -> tuple[Kernel, Kernel] | None:
+    """The factors that hold x, and the rest; None if parting them makes a pole that has weight.
+
+    p^(3 − x) would part into p^(−x) and p³. A short sum takes the whole of it, and so has no pole.
+    """
+    (inner, outer), axis = kernel.split(frozenset({x})), region.axes[x]
+    short = isinstance(axis, Points) or 0 < len(finite_range(axis) or ()) <= MOST_ROWS
+    shifts = []
+    for base, e in inner.powers.items():
+        if not isinstance(base, Poly) or x in base.free_symbols:
+            continue
+        slope = e / variable(x)
+        end = (axis.lower if slope > 0 else axis.upper) if isinstance(slope, fmpq) else None
+        if short and isinstance(end, fmpq):
+            shifts.append(power(base, -slope * end))
+        elif may_vanish(base, region):
+            return None
+    shift = product(shifts)
+    return inner * shift, outer / shift
+
+
+def _value(integrand: Integrand, found: LineRule) -> Kernel:
+    """A group's integral; as one polynomial if it is a short sum of them, for exact modes."""
+    value, axes = found.value, integrand.region.axes
+    smooth = not any(axes[y].discrete for y in value.symbols if y in axes)
+    if isinstance(found, ShortSum) and smooth and value.closed and value.digits < _SHORT_DIGITS:
+        exact = value.exact
+        if isinstance(exact, Poly) and all(g in exact.free_symbols for g in exact.generators):
+            return as_kernel(exact)
+    return value
+
+
+def _holds(condition: Condition, integrand: Integrand) -> bool:
+    """Whether what a rule assumes is proved, or else concerns no other parameter."""
+    s, region = condition.scalar, integrand.region
+    proved = condition.symbols.isdisjoint(region.variables) or integrand.sign(s) == 1
+    return proved and not (condition.relation == ">" and may_vanish(s, region))
+
+
+def _neighbours(term: Term) -> dict[Symbol, set[Symbol]]:
+    """For each variable, those that share a factor with it, and itself."""
+    kernel, region = term.kernel, term.region
+    links = {
+        base_symbols(base).union(*(g.free_symbols for g, _ in monomial))
+        for base, e in (*kernel.powers.items(), (fmpq(1), kernel.exponent))
+        for monomial in terms_of(e)
+    }
+    met = {x: {x} for x in region.axes}
+    for link in links:
+        for x in (tied := link & region.variables):
+            met[x] |= tied
+    return met

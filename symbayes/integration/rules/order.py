@@ -1,0 +1,92 @@
+"""The rules, in the order in which they are tried."""
+
+from symbayes.integration.rule import JointRule, LineRule
+from symbayes.integration.rules.continuous.beta import BetaKernel
+from symbayes.integration.rules.continuous.beta_prime import BetaPrimeKernel
+from symbayes.integration.rules.continuous.exponential import ExponentialKernel
+from symbayes.integration.rules.continuous.gamma import GammaKernel
+from symbayes.integration.rules.continuous.gaussian import GaussianKernel
+from symbayes.integration.rules.continuous.inverse_gamma import InverseGammaKernel
+from symbayes.integration.rules.continuous.log_moments import LogMoment
+from symbayes.integration.rules.continuous.polynomial import LongPolynomial, ShortPolynomial
+from symbayes.integration.rules.continuous.power_law import PowerLaw
+from symbayes.integration.rules.continuous.student import StudentKernel
+from symbayes.integration.rules.continuous.substitution import Substitution
+from symbayes.integration.rules.discrete.bounded_tail import BoundedTail
+from symbayes.integration.rules.discrete.fibres import Fibres
+from symbayes.integration.rules.discrete.finite import FiniteSum, PointValue, ShortSum
+from symbayes.integration.rules.discrete.logarithmic import LogarithmicSeries
+from symbayes.integration.rules.discrete.power_sums import PowerSum
+from symbayes.integration.rules.discrete.series import Series
+from symbayes.integration.rules.discrete.telescoping import Telescoping
+from symbayes.integration.rules.expansion import Expansion, Frullani, Linearity
+from symbayes.integration.rules.multivariate.aggregation import Aggregation, LastShare, Proportions
+from symbayes.integration.rules.multivariate.beta_order import BetaOrder
+from symbayes.integration.rules.multivariate.contrast import Contrast
+from symbayes.integration.rules.multivariate.dirichlet import DirichletKernel
+from symbayes.integration.rules.multivariate.elimination import Elimination
+from symbayes.integration.rules.multivariate.enumeration import Enumeration
+from symbayes.integration.rules.multivariate.gamma_order import GammaRatios
+from symbayes.integration.rules.multivariate.hierarchy import Hierarchy
+from symbayes.integration.rules.multivariate.ordering import Ordering
+from symbayes.integration.rules.multivariate.rescaling import Rescaling
+from symbayes.integration.rules.multivariate.straightening import Straightening
+from symbayes.integration.rules.multivariate.threshold import Threshold
+from symbayes.integration.rules.quadrature import Quadrature
+from symbayes.integration.rules.rising_factorials import RisingFactorials
+
+JOINT: tuple[type[JointRule], ...] = (
+    Linearity,
+    Enumeration,
+    Threshold,
+    DirichletKernel,
+    Proportions,
+    Aggregation,
+    Elimination,
+    Ordering,
+    LastShare,
+    BetaOrder,
+    GammaRatios,
+    Contrast,
+    Rescaling,
+    Hierarchy,
+)  # fmt: skip
+"""For variables that do not separate; tried before any of them is integrated alone."""
+
+LINE: tuple[type[LineRule], ...] = (
+    PointValue,
+    ShortSum,
+    Series,
+    Telescoping,
+    PowerSum,
+    GaussianKernel,
+    ShortPolynomial,
+    BetaPrimeKernel,
+    PowerLaw,
+    BetaKernel,
+    GammaKernel,
+    ExponentialKernel,
+    InverseGammaKernel,
+    StudentKernel,
+    LongPolynomial,
+    Substitution,
+    LogMoment,
+    FiniteSum,
+    LogarithmicSeries,
+    BoundedTail,
+)
+"""For one variable. Of several variables, the one that the earliest rule knows goes first."""
+
+REWRITES: tuple[type[JointRule], ...] = (
+    RisingFactorials,
+    Frullani,
+    Expansion,
+)  # fmt: skip
+"""For what no rule above knows; accepted only if all that they leave has a closed form."""
+
+NUMERICAL: tuple[type[JointRule], ...] = (
+    Straightening,
+    Quadrature,
+    Fibres,
+)  # fmt: skip
+"""The last resort: certified digits with no closed form."""

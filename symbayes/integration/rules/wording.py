@@ -1,0 +1,170 @@
+"""The phrases and formulas that the steps of many rules share."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+from flint import fmpq
+
+from symbayes.algebra.kernel import ONE, Kernel, exponential, power
+from symbayes.algebra.regions import Axis, Condition, Interval
+from symbayes.derivation.claims import inside
+from symbayes.derivation.display import quoted, show, show_end, show_value
+from symbayes.derivation.formulas import between
+from symbayes.derivation.integral_display import show_over
+from symbayes.derivation.tree import (
+    IT,
+    Claimed,
+    Equation,
+    Evaluated,
+    Integral,
+    Label,
+    Leaf,
+    Negative,
+    Node,
+    Product,
+    Prose,
+    Step,
+    Sum,
+    equation,
+    step,
+)
+from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, to_sympy
+from symbayes.integration.rule import Integrand
+
+MOST_SHOWN = 5
+"""Terms of a polynomial that are written out."""
+
+MOST_ROWS = 12
+"""Rows of a table that are all shown."""
+
+_Row = TypeVar("_Row")
+
+
+def table_rows(rows: Sequence[_Row]) -> list[_Row | None]:
+    """The rows that a table shows: all of a few, else the first and last with None between."""
+    return list(rows) if len(rows) <= MOST_ROWS else [*rows[:4], None, *rows[-3:]]
+
+
+def listed(nodes: Iterable[Node]) -> Prose:
+    """a, b and c."""
+    items = tuple(nodes)
+    return (*between(", ", items[:-1]), " and ", items[-1]) if items[1:] else items
+
+
+def scaled(scale: Kernel, node: Node) -> Node:
+    """A constant before a node, with its sign in front."""
+    if scale.coefficient < 0:
+        return Negative(scaled(-scale, node))
+    return node if scale == ONE else Product((show_value(scale), node))
+
+
+def over(body: Kernel, t: Poly, lower: Scalar | None, upper: Scalar | None) -> Node:
+    """The integral over t, written out."""
+    return show_over(show(body), t.lone_generator, Interval(lower, upper))
+
+
+def bracket(body: Node, t: Poly, lower: Scalar | None, upper: Scalar | None) -> Node:
+    return Evaluated(body, t.lone_generator, show_end(lower, -1), show_end(upper, 1))
+
+
+class Fit(NamedTuple):
+    """That a formula in letters is proportional to the `actual` one, as x runs over an axis."""
+
+    general: Node
+    actual: Node
+    x: Symbol
+    axis: Axis
+
+    def naming(self, letter: Expr, shown: Node) -> Node:
+        """What a letter must stand for, if the formula is to fit."""
+        where = inside(self.x, self.axis)
+        return Claimed(
+            shown, Equation((self.general, self.actual), (self.x,), assuming=where), letter
+        )
+
+
+def fit(general: Node, integrand: Integrand, beside: Kernel = ONE) -> Fit:
+    """That an integrand is a formula in letters, times a constant and what stands `beside` it."""
+    whole = general if beside == ONE else Product((general, show(beside)))
+    return Fit(whole, show(integrand.kernel), integrand.x, integrand.axis)
+
+
+def fit_exponential(general: Node, integrand: Integrand) -> Fit:
+    """The same, of the integrand's exponential factor alone."""
+    return fit(general, replace(integrand, kernel=exponential(integrand.kernel.exponent)))
+
+
+def substitution(integrand: Integrand, t: Poly, image: Node, changed: Node) -> Prose:
+    """t = image, which must turn the integrand into `changed`, the Jacobian included."""
+    where = inside(integrand.x, integrand.axis)
+    claim = Equation((show(integrand.kernel), changed), assuming=where)
+    return show(t), " = ", Claimed(image, claim, t.lone_generator)
+
+
+def assignments(
+    names: Sequence[Poly], values: Iterable[Scalar], fits: Fit, meanings: Sequence[str] = ()
+) -> Prose:
+    """a = 1, b = 2 and c = 3, each after its meaning if there are any."""
+    words: list[str | Node] = []
+    for i, (name, value) in enumerate(zip(names, values, strict=True)):
+        lead = "" if i == 0 else " and " if i == len(names) - 1 else ", "
+        lead += f"{meanings[i]} " if any(meanings) else ""
+        shown = fits.naming(to_sympy(name), quoted(value, show_scalar_value(value)))
+        words += (lead, quoted(name), " = ", shown)
+    return tuple(word for word in words if word != "")
+
+
+def here(names: Sequence[Poly], values: Iterable[Scalar], fits: Fit) -> Prose:
+    """The sentence that gives the letters of an identity their values."""
+    return ("Here ", *assignments(names, values, fits), ".")
+
+
+def show_scalar_value(s: Scalar) -> Node:
+    """A scalar, factored if it is a rational function."""
+    denominators = isinstance(s, Poly) and any(k < 0 for m in s.terms for _, k in m)
+    return show_value(power(s, 1)) if denominators else show(s)
+
+
+def gap(x: Poly, centre: Scalar) -> Node:
+    """x − centre, in that order."""
+    if centre == 0:
+        return show(x)
+    shown = show_scalar_value(centre)
+    negative = isinstance(shown, Negative) or (isinstance(centre, fmpq) and centre < 0)
+    return Sum((show(x), show_scalar_value(-centre) if negative else Negative(shown)))
+
+
+def recognised(
+    family: str, kernel: Node, integrand: Integrand, *arguments: tuple[str, Poly, Scalar]
+) -> Step:
+    """The step that names a kernel, given the meaning, letter and value of each argument."""
+    meanings, names, values = zip(*arguments, strict=True)
+    label = Label(family, arguments=between(", ", map(quoted, names)))
+    fits = fit(kernel, integrand)
+    written = fits._replace(general=Leaf(IT)).naming(IT, kernel)
+    return step(
+        (
+            *("This is the kernel ", written, " of the ", label),
+            *(" density, with ", *assignments(names, values, fits, meanings), "."),
+        )
+    )
+
+
+def above_zero(*scalars: Scalar) -> tuple[Expr, ...]:
+    """For `Step.assuming`."""
+    return tuple(Condition(s, ">").expression() for s in scalars)
+
+
+def with_tail(identity: Step, whole: Node, c: Poly, upper: bool, tail: Kernel, kind: str) -> Step:
+    """The identity for the `whole` integral of a kernel, and for its share above or below c."""
+    (area,) = identity.equations
+    posed = area.sides[0]
+    assert isinstance(posed, Integral)
+    part = replace(posed, lower=show(c)) if upper else replace(posed, upper=show(c))
+    more = (
+        *(f" The share of it that lies {'above' if upper else 'below'} ", show(c)),
+        *(f" is the regularised incomplete {kind} function ", quoted(tail), "."),
+    )
+    rows = area, equation(part, Product((whole, show(tail))))
+    return Step((*identity.reason, *more), rows, assuming=identity.assuming + above_zero(c))

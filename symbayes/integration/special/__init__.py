@@ -1,1 +1,0 @@
-"""Special functions: certified at any size, and exact where they can be."""

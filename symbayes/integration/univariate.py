@@ -1,0 +1,257 @@
+"""One variable's distribution, in the form that quantiles, modes, draws and plots work from."""
+
+from collections.abc import Iterable, Sequence, Set
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from symbayes.algebra.cuts import fold
+from symbayes.algebra.kernel import Kernel, power, total
+from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
+from symbayes.algebra.terms import Term
+from symbayes.errors import InputTypeError, UnsolvedError
+from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, variable
+from symbayes.integration.convergence import expectation
+from symbayes.integration.engine import Worked, integrate, listing
+from symbayes.integration.marginals import is_costly, outermost, position, sections, sorted_values
+from symbayes.integration.pushforward import pushforward, sources
+from symbayes.integration.rule import Named
+from symbayes.integration.rules.discrete.finite import finite_points
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import record
+
+if TYPE_CHECKING:
+    from symbayes.numerics.floating.meshes import RoughCdf
+
+Intervals: TypeAlias = Sequence[tuple[Scalar | None, Scalar | None]]
+
+
+class Piece(NamedTuple):
+    """A range on which the density is the sum of some kernels; None is an infinite end."""
+
+    lower: Scalar | None
+    upper: Scalar | None
+    kernels: tuple[Kernel, ...]
+
+
+@record
+class Univariate:
+    """The terms of a distribution of x. Other axes are parameters still to be integrated out.
+
+    x may be continuous in some terms and discrete in others, as in a spike and slab.
+    `named` is the family whose kernel this is, before any truncation.
+    """
+
+    x: Symbol
+    posed: tuple[Term, ...]
+    named: Named | None = None
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        """The posed terms, with a range of its own for an x that is a function of the others."""
+        return tuple(new for term in self.posed for new in pushforward(self.x, term))
+
+    def apart_from(self, value: Scalar) -> "Univariate":
+        """The line with other letters for those of its variables that a symbolic value uses."""
+        held = symbols_of(value)
+        if not (
+            shared := sorted({x for t in self.posed for x in held & t.region.variables}, key=str)
+        ):
+            return self
+        taken = {x.name for term in self.posed for x in term.symbols | held}
+        names = ["u" if x == self.x else x.name for x in shared]
+        new = dict(zip(shared, unused_symbols(names, taken), strict=True))
+        terms = tuple(term.renamed(new) for term in self.posed)
+        return Univariate(new.get(self.x, self.x), terms, self.named)
+
+    def mass(self, conditions: Iterable[Condition]) -> Worked:
+        """The probability that all the conditions hold."""
+        case = tuple(conditions)
+        return integrate(Term(term.kernel, term.region.where(case)) for term in self.posed)
+
+    def below(self, value: Scalar) -> Worked:
+        """P(x ≤ value)."""
+        return self.mass([Condition(value - variable(self.x))])
+
+    def between(self, lower: Scalar | None, upper: Scalar | None, *, short: bool = False) -> Kernel:
+        """P(lower ≤ x ≤ upper) for numbers, or P(lower ≤ x < upper) if it stops `short`.
+
+        A search asks this again and again, so the terms that it leaves whole are integrated once.
+        """
+        found = []
+        for i, term in enumerate(self.terms):
+            part = _cut(term, self.x, lower, upper, short)
+            if part is term:
+                if i not in self._masses:
+                    self._masses[i] = integrate([term]).kernel
+                found.append(self._masses[i])
+            elif part is not None:
+                found.append(integrate([part]).kernel)
+        return total(found)
+
+    def within(self, intervals: Intervals) -> Kernel:
+        """The probability of intervals with numbers for ends, which do not overlap.
+
+        Where that needs quadrature, it is of the density itself, if that has a formula.
+        """
+        kernel = total(self.between(*ends) for ends in intervals)
+        alone = all(len(term.region.axes) == 1 for term in self.terms)
+        if alone or kernel.closed or any(is_costly(part.kernel) for part in self.parts):
+            return kernel
+        return Univariate(self.x, self.parts).within(intervals)
+
+    @cached_property
+    def _masses(self) -> dict[int, Kernel]:
+        return {}
+
+    def moment(self, k: int) -> Worked:
+        """E[x^k]. It is kept, as a summary needs the mean for the variance too."""
+        if k not in self._moments:
+            self._moments[k] = expectation([Term(power(variable(self.x), k))], self.posed)
+        return self._moments[k]
+
+    @cached_property
+    def _moments(self) -> dict[int, Worked]:
+        return {}
+
+    def at(self, value: Scalar) -> Worked:
+        """P(x = value)."""
+        equal = Condition(variable(self.x) - value, "==")
+        terms = []
+        for term in self.posed:
+            axis = term.region.axes[self.x]
+            if symbols_of(value) and isinstance(axis, Integers):  # the formula itself, in its range
+                inside = Region({self.x: axis}).facts()
+                terms.append(Term(term.kernel, term.region.where(inside)).subs({self.x: value}))
+            else:
+                terms.append(Term(term.kernel, term.region.where([equal])))
+        return integrate(term for term in terms if term is not None)
+
+    def density(self, value: Scalar) -> Worked:
+        """The density of the continuous part. Where two pieces meet, the right one gives it."""
+        self._require_range("its density", self._continuous_sources)
+        cells = [
+            Term(term.kernel, cell)
+            for term in self.terms
+            for cell in fold(term.region)
+            if isinstance(cell.axes[self.x], Interval)
+        ]
+        starts = {term.region.axes[self.x].lower for term in cells}
+        terms = []
+        for term in cells:
+            axis = term.region.axes[self.x]
+            inside = [] if axis.lower is None else [Condition(value - axis.lower)]
+            if axis.upper is not None:
+                inside.append(Condition(axis.upper - value, ">" if axis.upper in starts else ">="))
+            terms.append(Term(term.kernel, term.region.where(inside)).subs({self.x: value}))
+        return integrate(term for term in terms if term is not None)
+
+    @property
+    def continuous(self) -> bool:
+        """Whether any part has a density, or may have."""
+        plain = any(not term.region.axes[self.x].discrete for term in self.terms)
+        return plain or bool(self._continuous_sources)
+
+    @property
+    def _continuous_sources(self) -> set[Symbol]:
+        held = ((u, t.region.axes[u]) for t in self.terms for u in sources(self.x, t))
+        return {u for u, axis in held if not axis.discrete}
+
+    def _require_range(self, what: str, held: Set[Symbol]) -> None:
+        if held:
+            names = listing(held)
+            raise UnsolvedError(
+                f"{self.x.name} is a function of {names} that could not be inverted, and {what} "
+                f"needs that. Ask the distribution of {names} itself."
+            )
+
+    @property
+    def discrete(self) -> bool:
+        """Whether any single value has probability, or may have."""
+        return any(term.region.axes[self.x].discrete for term in self.terms)
+
+    def points(self) -> Points | None:
+        """The values with their weights, if the distribution is one kernel on a finite set."""
+        cells = [cell for term in self.posed for cell in fold(term.region)]
+        if len(cells) != 1 or len(cells[0].axes) > 1 or cells[0].conditions:
+            return None
+        return finite_points(cells[0].axes[self.x])
+
+    def probability_of(self, points: Points, i: int) -> Kernel:
+        """The probability of the i-th of `points()`."""
+        return self.posed[0].kernel.subs({self.x: points.values[i]}) * points.weights[i]
+
+    @cached_property
+    def parts(self) -> tuple[Term, ...]:
+        """The terms as cells whose only axis is x."""
+        return tuple(sections(self.x, self.terms))
+
+    @cached_property
+    def symbols(self) -> frozenset[Symbol]:
+        """The symbols that have no value."""
+        return frozenset().union(*(term.symbols - term.region.variables for term in self.terms))
+
+    def require_numbers(self, what: str) -> None:
+        """Refuse symbols, and ranges that no end could be found for."""
+        if self.symbols:
+            names = listing(self.symbols)
+            raise InputTypeError(
+                f"No formula in {names} is known for {what}. Put a number in place of {names}."
+            )
+        self._require_range(what, {u for term in self.terms for u in sources(self.x, term)})
+        if any(part.region.conditions for part in self.parts):
+            raise UnsolvedError(
+                f"The ends of the range of {self.x} could not be found, and {what} needs them. "
+                "Write its conditions as polynomial inequalities."
+            )
+
+    @cached_property
+    def pieces(self) -> tuple[Piece, ...]:
+        """The density, on ranges from left to right that do not overlap."""
+        parts = [(p.region.axes[self.x], p.kernel) for p in self.parts]
+        parts = [(axis, kernel) for axis, kernel in parts if not axis.discrete]
+        ends = sorted_values(e for a, _ in parts for e in (a.lower, a.upper) if e is not None)
+        held: list[list[Kernel]] = [[] for _ in range(len(ends) + 1)]
+        for axis, kernel in parts:
+            first, last = (
+                default if e is None else 1 + position(ends, e)
+                for e, default in ((axis.lower, 0), (axis.upper, len(held)))
+            )
+            for kernels in held[first:last]:
+                kernels.append(kernel)
+        ranges = zip(pairwise([None, *ends, None]), held, strict=True)
+        return tuple(Piece(a, b, tuple(kernels)) for (a, b), kernels in ranges if kernels)
+
+    def end(self, side: int) -> Scalar | None:
+        """The least (−1) or the greatest (1) end of the axes; None if it is infinite."""
+        axes = (part.region.axes[self.x] for part in self.parts)
+        return outermost((axis.upper if side > 0 else axis.lower for axis in axes), side)
+
+    def rough_quantiles(self, shares: Sequence[float]) -> list[float]:
+        """In floating point, the values with about these shares of the mass at or below them."""
+        return [self.rough_cdf.quantile(share) for share in shares]
+
+    @cached_property
+    def rough_cdf(self) -> "RoughCdf":
+        from symbayes.numerics.floating.meshes import RoughCdf
+
+        self.require_numbers("the curve")
+        return RoughCdf(self.x, self.parts)
+
+
+def _cut(
+    term: Term, x: Symbol, lower: Scalar | None, upper: Scalar | None, short: bool
+) -> Term | None:
+    """The part of a term between two numbers: the term itself if that is all, None if nothing."""
+    axis = term.region.axes[x]
+    if isinstance(axis, Points):
+        start = 0 if lower is None else position(axis.values, lower)
+        stop = len(axis.values) if upper is None else position(axis.values, upper)
+        stop += not short and axis.values[stop : stop + 1] == (upper,)
+        kept = Points(axis.values[start:stop], axis.weights[start:stop])
+        return Term(term.kernel, term.region.along(x, kept)) if start < stop else None
+    t = variable(x)
+    cuts = [] if lower is None else [Condition(t - lower)]
+    cuts += [] if upper is None else [Condition(upper - t, ">" if short else ">=")]
+    own = Region({x: axis})
+    left = fold(own.where(cuts))
+    return term if left == [own] else Term(term.kernel, term.region.where(cuts)) if left else None

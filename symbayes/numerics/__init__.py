@@ -1,0 +1,1 @@
+"""Certified quadrature, series, limits, roots and extrema. It knows no distribution."""

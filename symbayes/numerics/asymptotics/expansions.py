@@ -1,0 +1,243 @@
+"""The limit of a kernel as its variable nears a point from one side, or goes to infinity."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import reduce
+from itertools import accumulate, count
+from operator import add, mul
+
+import sympy
+from flint import acb, arb, fmpq
+from sympy.functions.special.beta_functions import betainc_regularized
+
+from symbayes.algebra.evaluation import short_value
+from symbayes.algebra.factors import BetaFunction, Indicator
+from symbayes.algebra.kernel import (
+    ZERO,
+    Base,
+    Factor,
+    Kernel,
+    Total,
+    as_kernel,
+    exponential,
+    gamma,
+    power,
+    product,
+)
+from symbayes.errors import DivisionError, UnsolvedError
+from symbayes.exact import balls
+from symbayes.exact.functions import sympy_name
+from symbayes.exact.polynomials import derivative, substitute
+from symbayes.exact.scalars import (
+    HALF,
+    PI,
+    Expr,
+    Generator,
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    from_sympy,
+    symbols_of,
+    to_sympy,
+    variable,
+)
+from symbayes.numerics.asymptotics.transseries import (
+    UNIT,
+    T,
+    Transseries,
+    UndecidedError,
+    binomials,
+)
+from symbayes.numerics.quadrature.forms import in_simpler_functions
+from symbayes.special.incomplete_beta import BetaCdf
+from symbayes.special.incomplete_gamma import GammaCdf, GammaTail
+
+_0, _1 = fmpq(0), fmpq(1)
+_LENGTHS = (2, 5, 12)  # terms that are kept, in turn, until a cancellation is seen through
+_BITS = 128
+_MOST_SHIFTS = 50  # of Γ, from a pole to the positive numbers
+
+_IDENTITIES: dict[str, Callable[..., Expr]] = {
+    "sinc": lambda z: sympy.sin(z) / z,
+    "erf": lambda z: 1 - sympy.erfc(z),
+    "asin": lambda z: 2 * sympy.atan(z / (1 + sympy.sqrt(1 - z**2))),
+    "acos": lambda z: sympy.pi / 2 - sympy.asin(z),
+    "asinh": lambda z: sympy.log(z + sympy.sqrt(z**2 + 1)),
+    "acosh": lambda z: sympy.log(z + sympy.sqrt(z**2 - 1)),
+    "atanh": lambda z: (sympy.log(1 + z) - sympy.log(1 - z)) / 2,
+    "loggamma": lambda z: sympy.log(sympy.gamma(z)),
+    "beta": lambda a, b: sympy.gamma(a) * sympy.gamma(b) / sympy.gamma(a + b),
+    "binomial": lambda n, k: sympy.gamma(n + 1) / sympy.gamma(k + 1) / sympy.gamma(n - k + 1),
+}
+
+
+def limit(kernel: Kernel, x: Symbol, end: Scalar | None, side: int) -> Kernel | None:
+    """The limit at a lower (−1) or an upper (1) end, which None puts at infinity. It is None if it
+    is infinite, and refused if it is not proved to exist."""
+    varying, constant = kernel.flat.split(frozenset({x}))
+    if end is not None:
+        if _around(varying, x, end).is_finite():
+            return kernel.subs({x: end}).flat
+        factors = [exponential(varying.exponent), *(power(*p) for p in varying.powers.items())]
+        steady = product(f for f in factors if 0 < abs(_around(f, x, end)) < arb("inf"))
+        varying, constant = varying / steady, constant * steady.subs({x: end}).flat
+    for length in _LENGTHS:
+        far = Transseries(length, ((T, fmpq(side)),))
+        with suppress(UndecidedError, UnsolvedError, DivisionError):
+            found = _Expansion(x, far if end is None else -(far**-_1) + end).limit(varying)
+            return None if found is None else found * constant
+    place = f"{'minus ' * (side < 0)}infinity" if end is None else end
+    raise UnsolvedError(
+        f"The curve could not be proved to have a limit as {x} nears {place}. "
+        "Truncate its range a little short of there."
+    )
+
+
+def _around(kernel: Kernel, x: Symbol, point: Scalar) -> arb:
+    """Its values near a point. Where that ball is finite, the kernel is continuous."""
+    with balls.working(_BITS):
+        found: arb = kernel.ball({x: balls.ball(point) + arb(0, 2.0**-_BITS)})
+        return found
+
+
+class _Expansion:
+    """Formulas in x, with a transseries put in for x."""
+
+    def __init__(self, x: Symbol, image: Transseries) -> None:
+        self.x, self.constant = x, image.constant
+        self.known: dict[Generator, Transseries] = {x: image}
+
+    def limit(self, kernel: Kernel) -> Kernel | None:
+        """Leading coefficients stay under their exponents, which may be in the millions."""
+        scales, rest = [], self.scalar(kernel.exponent).exp()
+        for base, e in kernel.powers.items():
+            if not symbols_of(e) and (series := self.base(base)).terms:
+                c, m, _ = series.factored()
+                scales.append(power(c, e))
+                rest *= series.like([(m, _1)]) ** e
+            else:
+                rest *= self.power(base, e)
+        found = rest.limit()
+        return None if found is None else product([as_kernel(found), *scales]) if found else ZERO
+
+    def kernel(self, kernel: Kernel) -> Transseries:
+        varying, constant = kernel.flat.split(frozenset({self.x}))
+        first = self.scalar(varying.exponent).exp() * _short(constant)
+        return reduce(mul, (self.power(*pair) for pair in varying.powers.items()), first)
+
+    def power(self, base: Base, e: Scalar) -> Transseries:
+        series = self.base(base)
+        return (series.log() * self.scalar(e)).exp() if symbols_of(e) else series**e
+
+    def base(self, base: Base) -> Transseries:
+        match base:
+            case Total(parts):
+                return reduce(add, map(self.kernel, parts))
+            case Indicator(conditions):
+                holds = all(c.accepts(self.scalar(c.scalar).sign) for c in conditions)
+                return self.constant(fmpq(holds))
+            # As finite sums these would cancel to a high order.
+            case GammaCdf(a, z) | GammaTail(a, z) if not symbols_of(a):
+                f = sympy.uppergamma if base.upper else sympy.lowergamma
+                part = f(to_sympy(a), to_sympy(z), evaluate=False)
+                return self.generator(part) * _short(gamma(a, -1))
+            case BetaCdf(z, a, b):
+                return self.generator(betainc_regularized(*map(to_sympy, (a, b, _0, z))))
+            case Factor():
+                return self.scalar(_short(as_kernel(base)))
+        return self.scalar(base)
+
+    def scalar(self, s: Scalar) -> Transseries:
+        if not isinstance(s, Poly) or not s.free_symbols:
+            return self.constant(s)
+        terms = (
+            reduce(mul, (self.generator(g) ** fmpq(k) for g, k in monomial), self.constant(c))
+            for monomial, c in s.terms.items()
+        )
+        return reduce(add, terms)
+
+    def generator(self, g: Generator) -> Transseries:
+        if g not in self.known:
+            self.known[g] = self.scalar(g) if isinstance(g, Poly) else self._function(g)
+        return self.known[g]
+
+    def _function(self, g: Expr) -> Transseries:
+        if not g.free_symbols:
+            return self.constant(variable(g))
+        name, (*others, last) = sympy_name(g), map(from_sympy, g.args)
+        if g.is_Pow:
+            return self.power(others[0], last)
+        if name != "gamma" and (simpler := in_simpler_functions(g)) is not None:
+            return self.kernel(simpler)
+        if any(map(symbols_of, others)) or name == "sinc":
+            return self._rewritten(g)
+        z = self.scalar(last)
+        if name in ("exp", "log", "Abs"):
+            return z.exp() if name == "exp" else z.log() if name == "log" else z * fmpq(z.sign)
+        try:
+            return _function(g.func, others, z)
+        except UndecidedError:
+            return self._rewritten(g)
+
+    def _rewritten(self, g: Expr) -> Transseries:
+        if type(g) in (sympy.sin, sympy.cos):
+            return self.constant(_0).like((), UNIT)
+        if (identity := _IDENTITIES.get(sympy_name(g))) is None:
+            raise UndecidedError
+        return self.scalar(from_sympy(identity(*g.args)))
+
+
+def _short(kernel: Kernel) -> Scalar:
+    if (value := short_value(kernel)) is None:
+        raise UndecidedError
+    return value
+
+
+def _function(f: Generator, parameters: list[Scalar], z: Transseries) -> Transseries:
+    """By Taylor's series where f is analytic, and else by its expansion at the singular point
+    (DLMF 5.11.1, 8.7.1, 8.11.2 and 8.17.7)."""
+    point = z.limit()
+    ends = point == 0 and f in (sympy.lowergamma, sympy.uppergamma)  # Taylor's terms may all be 0
+    if point is not None and not ends and (taylor := _taylor(f, parameters, point)) is not None:
+        return (z + -point).series(taylor)
+    if point is None and f is sympy.atan:
+        return -_function(f, [], z**-_1) + PI * fmpq(z.sign, 2)
+    if point is None and f is sympy.erfc:
+        tail = _function(sympy.uppergamma, [HALF], z * z) * _short(power(PI, -HALF))
+        return tail if z.sign > 0 else -tail + fmpq(2)
+    if f is sympy.gamma and point is None:
+        bernoulli = (fmpq.bernoulli(k) / (k * (k - 1)) for k in count(2, 2))
+        log = z.log() * (z + -HALF) + -z + (z ** fmpq(-2)).series(bernoulli) * z**-_1
+        return log.exp() * _short(power(2 * PI, HALF))
+    if f is sympy.gamma and -_MOST_SHIFTS < (as_integer(point) or 0) <= 0 and point is not None:
+        return _function(f, [], z + _1) * z**-_1
+    if f in (sympy.lowergamma, sympy.uppergamma) and point in (None, 0) and z.sign > 0:
+        (a,) = parameters
+        if point is None:
+            falling = accumulate((a - k for k in count(1)), mul, initial=_1)
+            tail = (z**-_1).series(falling) * z ** (a - 1) * (-z).exp()
+        else:
+            tail = (-z).series(1 / ((a + k) * math.factorial(k)) for k in count()) * z**a
+        return tail if (point is None) == (f is sympy.uppergamma) else -tail + _short(gamma(a))
+    if f is betainc_regularized and point in (0, 1) and parameters[2] == 0:
+        a, b, _ = parameters
+        if point == 1:
+            return -_function(f, [b, a, _0], -z + _1) + _1
+        area = (-z).series(c / (a + k) for k, c in enumerate(binomials(b - 1))) * z**a
+        return area * _short(power(BetaFunction(a, b), -1))
+    raise UndecidedError
+
+
+def _taylor(f: Generator, parameters: list[Scalar], point: Scalar) -> Iterator[Scalar] | None:
+    """The coefficients at a point, if a finite ball on a disc around it shows f analytic."""
+    t = sympy.Dummy(real=True)
+    formula = from_sympy(f(*map(to_sympy, parameters), t))
+    with balls.working(_BITS):
+        centre = balls.enclosure(point, _BITS)
+        spread = arb(0, 2.0**-64) * (abs(centre).min(1) if point else 1)
+        if not balls.ball(formula, {t: acb(centre + spread, spread)}).is_finite():
+            return None
+    derivatives = accumulate(count(1), lambda s, k: derivative(s, t) / k, initial=formula)
+    return (substitute(s, {t: point}) for s in derivatives)

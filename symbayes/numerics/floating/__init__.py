@@ -1,0 +1,1 @@
+"""Kernels in floating point, for draws, plots and first guesses."""

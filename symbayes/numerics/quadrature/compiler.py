@@ -1,0 +1,324 @@
+"""A kernel written as nodes, in the variables of one arm."""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import NamedTuple
+
+import sympy
+from flint import acb, arb, fmpq, fmpq_poly
+
+from symbayes.algebra.factors import Function
+from symbayes.algebra.kernel import Base, Factor, Gamma, Kernel, Total
+from symbayes.exact import balls
+from symbayes.exact.balls import Ball
+from symbayes.exact.functions import sympy_name
+from symbayes.exact.polynomials import linear, split, substitute
+from symbayes.exact.scalars import (
+    HALF,
+    PI,
+    Generator,
+    Monomial,
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    from_sympy,
+    from_terms,
+    symbols_of,
+    terms_of,
+    univariate,
+    variable,
+)
+from symbayes.numerics.quadrature import functions, nodes
+from symbayes.numerics.quadrature.forms import (
+    centred,
+    completed_squares,
+    in_simpler_functions,
+    positive_quadratics,
+)
+from symbayes.numerics.quadrature.nodes import (
+    UNIT,
+    Call,
+    Cdf,
+    Number,
+    Opaque,
+    Product,
+    Sum,
+    Terms,
+    alone,
+    gathered,
+    scaled,
+    times,
+)
+from symbayes.special.beta_series import LowerTail
+
+_ARGUMENT = sympy.Dummy("x")
+_MOST_CANCELLED = 16  # how much larger a polynomial's terms may become when it is moved
+_MANY_QUADRATICS = 4  # fewer are bounded more closely one by one
+_ELEMENTARY = {
+    "erf": functions.ERF,
+    "atan": functions.ATAN,
+    "asin": functions.ASIN,
+    "acos": functions.ACOS,
+}
+
+
+class Half(NamedTuple):
+    """Half of a range: x = start + step · s^rate, so that |dx/dt| = width · s^rate."""
+
+    start: Scalar
+    step: Scalar
+    rate: int
+    width: Scalar
+
+
+def _number(s: Scalar) -> Number:
+    return nodes.plain(s) if isinstance(s, fmpq) else balls.ball(s)
+
+
+class Writer:
+    """Polynomials are moved to the end of the arm exactly, so their zeros there come out."""
+
+    def __init__(self, halves: dict[Symbol, Half], factored: Callable[[Scalar], Kernel]) -> None:
+        self.halves, self.factored = halves, factored
+        self.variables = frozenset(halves)
+        self.order = [*halves, None][:2]
+        self.images = {x: self._shifted(variable(x)) for x in halves}
+
+    def integrand(self, kernel: Kernel) -> Product:
+        """The kernel times |dx/dt| for each variable."""
+        rates = [half.rate for half in self.halves.values()] + [0]
+        width = math.prod(_number(half.width) for half in self.halves.values())
+        return times((Product(width, (rates[0], rates[1])), self.kernel(kernel)))
+
+    def kernel(self, kernel: Kernel) -> Product:
+        varying, fixed = kernel.flat.split(self.variables)
+        rational = not fixed.powers and fixed.exponent == 0
+        parts = [Product(nodes.plain(fixed.coefficient) if rational else fixed.ball())]
+        powers = dict(varying.powers)
+        for (x, e), group in positive_quadratics(powers).items():
+            if len(group) >= _MANY_QUADRATICS:
+                parts.append(nodes.raised(self._quadratics(x, group.values()), nodes.plain(e)))
+                powers = {base: k for base, k in powers.items() if base not in group}
+        parts += (self._raised(self._base(base), e) for base, e in powers.items())
+        parts.append(nodes.exponential(self._exponent(varying.exponent)))
+        return nodes.with_ratios(times(parts))
+
+    def _quadratics(self, x: Symbol, polynomials: Iterable[fmpq_poly]) -> Product:
+        """The product of quadratics with no real root, each as a·((s − centre)² + floor)."""
+        start, step, rate, _ = self.halves[x]
+        start, step, scale = balls.ball(start), balls.ball(step), arb(1)
+        centres, floors = [], []
+        for p in polynomials:
+            c, b, a = p.coeffs()
+            gap, floor = -start - b / (2 * a), arb((4 * a * c - b * b) / (4 * a * a))
+            lead = step * step if rate > 0 else gap * gap + floor
+            scale *= a * lead
+            centres.append(gap * step / lead)
+            floors.append(floor * (step / lead) ** 2)
+        along = (1, 0) if x == self.order[0] else (0, 1)
+        call = Call(functions.log_quadratics(centres, floors), (Product(1, along),))
+        degree = 0 if rate > 0 else -2 * len(centres)
+        return Product(scale, (degree * along[0], degree * along[1]), (), (alone(call),))
+
+    def _exponent(self, s: Scalar) -> Terms:
+        """Squares are completed only to show the sign of terms that mix the two variables."""
+        if len(self.halves) == 1 or all(len(symbols_of(Poly({m: HALF}))) < 2 for m in terms_of(s)):
+            return self.scalar(s)
+        return self._squares(s, lambda terms: alone(Sum(terms)) if terms[1:] else terms[0])
+
+    def _raised(self, base: Product, e: Scalar) -> Product:
+        if isinstance(e, fmpq):
+            return nodes.raised(base, nodes.plain(e))
+        weight = gathered(self.scalar(e))
+        return nodes.exponential(tuple(times((weight, p)) for p in nodes.logarithm(base)))
+
+    def _base(self, base: Base) -> Product:
+        if isinstance(base, Total):
+            return gathered(tuple(map(self.kernel, base.parts)))
+        if isinstance(base, Factor):
+            return self._gamma(base.argument) if isinstance(base, Gamma) else self._factor(base)
+        # A sum in both variables keeps its poles, so that each term stays on one axis.
+        joined = partial(gathered, poles=len(symbols_of(base)) < 2)
+        if isinstance(base, fmpq) or base.slopes is not None:
+            return joined(self._shifted(base))
+        return joined(self._error_function(base) or self._squares(base, joined))
+
+    def _squares(self, s: Scalar, joined: Callable[[Terms], Product]) -> Terms:
+        squares, rest = completed_squares(s, list(self.images))
+        terms = (
+            times((gathered(self.scalar(weight)), nodes.raised(joined(self.scalar(root)), 2)))
+            for weight, root in squares
+        )
+        return (*terms, *self.scalar(rest))
+
+    def scalar(self, s: Scalar) -> Terms:
+        polynomials: dict[Monomial, dict[Monomial, fmpq]] = {}
+        for monomial, c in terms_of(s).items():
+            hard = frozenset(item for item in monomial if not self._is_polynomial(*item))
+            polynomials.setdefault(hard, {})[monomial - hard] = c
+        terms: list[Product] = []
+        for hard, polynomial in polynomials.items():
+            shifted = self._polynomial(from_terms(polynomial))
+            if hard:
+                powers = (nodes.raised(self._generator(g), k) for g, k in hard)
+                shifted = (times((gathered(shifted), *powers)),)
+            terms += shifted
+        return tuple(terms)
+
+    def _is_polynomial(self, g: Generator, k: int) -> bool:
+        return k > 0 if g in self.variables else not g.free_symbols
+
+    def _polynomial(self, polynomial: Scalar) -> Terms:
+        """In powers of s; or of x − c, if it has no zero at the end and those of s cancel."""
+        shifted = self._shifted(polynomial)
+        if len(shifted) <= 3 or min(sum(term.rates) for term in shifted) > 0:
+            return shifted
+        x = next(iter(symbols_of(polynomial)))
+        if (p := univariate(polynomial, x)) is None:
+            return shifted
+        c, p = centred(p)
+        image = self._shifted(variable(x) - c)
+        edge, (_, step, rate, _) = sum((term.coefficient for term in image), arb()), self.halves[x]
+        reach = abs(edge) if rate > 0 else 1 + (edge * _number(step)).max(0)  # x may pass c
+        size = sum(abs(a) * reach**k for k, a in enumerate(p.coeffs()))
+        if not (c or sum(abs(term.coefficient) for term in shifted) > _MOST_CANCELLED * size):
+            return shifted
+        gap, terms = gathered(image), enumerate(p.coeffs())
+        return tuple(times((Product(a), nodes.raised(gap, k))) for k, a in terms if a)
+
+    def _shifted(self, polynomial: Scalar) -> Terms:
+        groups: dict[tuple[int, int], Scalar] = {}
+        first, second = self.order
+        for monomial, c in terms_of(polynomial).items():
+            powers = dict(monomial)
+            across = self._power(first, powers.pop(first, 0))
+            down = self._power(second, powers.pop(second, 0))
+            weight = Poly({frozenset(powers.items()): c}) if powers else c
+            for i, a in across:
+                for j, b in down:
+                    groups[i, j] = weight * a * b + groups.get((i, j), 0)
+        return tuple([Product(_number(c), rates) for rates, c in groups.items() if c])
+
+    def _power(self, x: Symbol, n: int) -> list[tuple[int, Scalar | int]]:
+        """The coefficient of each power of s in xⁿ."""
+        if not n:
+            return [(0, 1)]
+        start, step, rate, _ = self.halves[x]
+        if n == 1 and start:
+            return [(0, start), (rate, step)]
+        return [
+            (rate * k, start ** (n - k) * step**k * math.comb(n, k))
+            for k in range(0 if start else n, n + 1)
+        ]
+
+    def _generator(self, g: Generator) -> Product:
+        if isinstance(g, Poly):
+            return self._base(g)
+        if g.is_Symbol:
+            return gathered(self.images[g])
+        if g.is_Pow:
+            return self._raised(self._base(from_sympy(g.base)), from_sympy(g.exp))
+        if (simpler := in_simpler_functions(g)) is not None:
+            return self.kernel(simpler)
+        name, arguments = sympy_name(g), [from_sympy(argument) for argument in g.args]
+        if name == "exp":
+            return nodes.exponential(self._exponent(*arguments))
+        if name == "log":
+            return gathered(nodes.logarithm(self._base(*arguments)))
+        if name == "erfc":
+            return _erfc(self.scalar(*arguments))
+        if name in ("sin", "cos"):
+            return self._sine(arguments[0], int(name == "cos"))
+        if name in _ELEMENTARY:
+            return alone(Call(_ELEMENTARY[name], self.scalar(*arguments)))
+        return self._opaque(partial(balls.ball, variable(g)))
+
+    def _sine(self, angle: Scalar, quarters: int) -> Product:
+        """sin(angle + quarters·π/2), turned so that a zero at the end of the arm is sin 0."""
+        if all(self._is_polynomial(*item) for monomial in terms_of(angle) for item in monomial):
+            moved = {x: h.start + h.step * variable(x) ** h.rate for x, h in self.halves.items()}
+            start = split(substitute(angle, moved), self.variables)[1]
+            if more := as_integer(2 * start / PI):
+                angle, quarters = angle - start, quarters + more
+        call = Call(functions.COS if quarters % 2 else functions.SIN, self.scalar(angle))
+        return alone(call, -1 if quarters % 4 > 1 else 1)
+
+    def _error_function(self, s: Scalar) -> Terms:
+        """a + b·erf(u) as multiples of erfc(u) and erfc(−u), if they do not cancel."""
+        varying = [g for g in s.generators if g.free_symbols] if isinstance(s, Poly) else []
+        if len(varying) != 1 or not isinstance(g := varying[0], sympy.erf | sympy.erfc):
+            return ()
+        if (line := linear(s, g)) is None:
+            return ()
+        a, b = line if isinstance(g, sympy.erf) else (line[0] + line[1], -line[1])
+        if balls.sign(a * a - b * b) < 0:
+            return ()
+        u = self.scalar(from_sympy(g.args[0]))
+        weights = {side: (a - side * b) / 2 for side in (1, -1)}
+        return tuple(_erfc(scaled(u, side), _number(w)) for side, w in weights.items() if w != 0)
+
+    def _gamma(self, argument: Scalar) -> Product:
+        z = gathered(self.scalar(argument))
+        if nodes.sign(z) != nodes.POSITIVE:
+            return self._opaque(Gamma(argument).ball)
+        pole = UNIT
+        if max(z.rates) > 0:
+            argument, pole = argument + 1, nodes.raised(z, -1)
+        terms = self.scalar(argument)
+        call = Call(functions.LOG_GAMMA, terms, nodes.logarithm(gathered(terms)))
+        return times((pole, nodes.exponential((alone(call),))))
+
+    def _factor(self, factor: Factor) -> Product:
+        name = factor.name if isinstance(factor, Function) else ""
+        arguments = factor.arguments if isinstance(factor, Function) else ()
+        if name == "normal_cdf":
+            return _erfc(scaled(self.scalar(*arguments), -arb(HALF).sqrt()), HALF)
+        if name == "beta_cdf" and not any(map(symbols_of, arguments[1:])):
+            return alone(self._beta_cdf(type(factor), *arguments))
+        if name in ("gamma_cdf", "gamma_tail") and not symbols_of(arguments[0]):
+            return alone(self._gamma_cdf(type(factor), *arguments, rising=name == "gamma_cdf"))
+        return self._opaque(factor.ball, is_probability=name.endswith(("_cdf", "_tail")))
+
+    def _beta_cdf(self, kind: Callable[..., Factor], x: Scalar, a: Scalar, b: Scalar) -> Cdf:
+        first, second = balls.ball(a), balls.ball(b)
+        scale = (first + second).gamma() / first.gamma() / second.gamma()
+        below, above = LowerTail(first, second), LowerTail(second, first)
+        mean = first / (first + second)
+
+        def at(p: arb, q: arb) -> Ball:
+            low = p.mid() < mean
+            if (tail := below(p, q) if low else above(q, p)) is None:
+                shapes, point = ((a, b), p) if low else ((b, a), q)
+                tail = kind(variable(_ARGUMENT), *shapes).ball({_ARGUMENT: point})
+            return tail if low else 1 - tail
+
+        p, q = self.kernel(self.factored(x)), self.kernel(self.factored(1 - x))
+        powers = Product(scale), self._raised(p, a - 1), self._raised(q, b - 1)
+        density = nodes.with_ratios(times(powers))
+        leading = nodes.with_ratios(times((Product(scale / first), self._raised(p, a))))
+        return Cdf(at, (p,), (q,), density, leading, lambda p: (1 - p) ** (second - 1))
+
+    def _gamma_cdf(self, kind: Callable[..., Factor], a: Scalar, x: Scalar, *, rising: bool) -> Cdf:
+        cdf, shape, p = kind(a, variable(_ARGUMENT)), balls.ball(a), self.kernel(self.factored(x))
+        decay = Product(shape.rgamma(), exponent=self._exponent(-x))
+        density = times((decay, self._raised(p, a - 1)))
+
+        def at(p: arb, _: arb) -> Ball:
+            return cdf.ball({_ARGUMENT: p})
+
+        if not rising:
+            return Cdf(at, (p,), (), density, density, lambda e: 1 / (1 - (shape - 1) * e), False)
+        leading = times((Product((shape + 1).rgamma()), self._raised(p, a)))
+        return Cdf(at, (p,), (), density, leading, lambda e: (-e).exp())
+
+    def _opaque(self, ball: Callable[..., Ball], *, is_probability: bool = False) -> Product:
+        def at(*values: arb | acb) -> Ball:
+            return ball(dict(zip(self.images, values, strict=True)))
+
+        return alone(Opaque(at, tuple(self.images.values()), is_probability))
+
+
+def _erfc(u: Terms, coefficient: Number = 1) -> Product:
+    return Product(coefficient, exponent=(alone(Call(functions.LOG_ERFC, u)),))

@@ -1,0 +1,174 @@
+"""An integrand compiled for many real points at once: a tree of `map`s, whose loops run in C."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, repeat
+from operator import add, itemgetter, mul, truediv
+from typing import Any
+
+from flint import arb
+
+from symbayes.exact.balls import whole_power
+from symbayes.numerics.quadrature.nodes import (
+    Base,
+    Call,
+    Cdf,
+    HalfRangeIntegrand,
+    LogCoordinate,
+    Number,
+    Product,
+    Sum,
+    Terms,
+    collected,
+    exponential,
+    scaled,
+    softplus_argument,
+)
+
+Column = list[arb]
+
+Values = tuple[int, Callable[[list[Column]], Iterable[Any]]]
+"""The axes on which something depends, as bits, and what gives its values along only those axes.
+
+That takes the two columns of coordinates, followed by the powers of s that the integrand shares.
+"""
+
+_FIRST, _SECOND, _BOTH = 1, 2, 3
+_AXES = itemgetter(0)
+
+
+class Compiled:
+    """An integrand on a grid of one or two axes, with the last varying fastest."""
+
+    def __init__(self, arm: HalfRangeIntegrand, dimension: int) -> None:
+        self._root = arm.root
+        self._powers: dict[tuple[int, int, int], Values] = {}
+        self._shared: list[Values] = []
+        self._values = _spread(self._product(arm.f), _FIRST if dimension == 1 else _BOTH)
+
+    def __call__(self, axes: Sequence[Column]) -> Column:
+        columns = [axes[0], axes[-1]]
+        for _, shared in self._shared:
+            columns.append(list(shared(columns)))
+        return list(self._values[1](columns))
+
+    def _total(self, terms: Terms) -> Values:
+        return _fold(add, [*map(self._product, terms)] or [_constant(arb())])
+
+    def _product(self, p: Product) -> Values:
+        coefficient, rates, powers, exponent = p
+        parts = [self._power_of_s(axis, *_ratio(rate)) for axis, rate in enumerate(rates) if rate]
+        if powers or exponent:
+            parts += self._factors(p)
+        if not parts or coefficient != 1:
+            parts.append(_constant(arb(coefficient)))
+        return _fold(mul, parts)
+
+    def _factors(self, p: Product) -> list[Values]:
+        # Bases under one power, as in a likelihood, are multiplied before they are raised.
+        groups: dict[tuple[int, int], list[Values]] = {}
+        for base, e in p.powers:
+            groups.setdefault(_ratio(e), []).append(self._base(base))
+        # What is on one axis alone is exponentiated once for a whole row or column.
+        summands: dict[int, list[Values]] = {}
+        left: list[Product] = []
+        for q in p.exponent:
+            if (u := softplus_argument(q)) is not None:  # (1 + e^(v + w))ᵏ = e^(kw) (e^v + e^(−w))ᵏ
+                w = tuple(term for term in u if term.rates[1])
+                v = tuple(term for term in u if not term.rates[1])
+                values = self._total((exponential(v), exponential(scaled(w, -1))))
+                groups.setdefault(_ratio(q.coefficient), []).append(values)
+                left += scaled(w, q.coefficient)
+            else:
+                left.append(q)
+        for values in map(self._product, collected(left)):
+            summands.setdefault(values[0] or _FIRST, []).append(values)
+        parts = groups.pop((1, 1), [])
+        for group in summands.values():
+            parts.append(_mapped(arb.exp, _fold(add, group)))
+        for e, group in groups.items():
+            parts.append(_raised(_fold(mul, group), *e))
+        return parts
+
+    def _power_of_s(self, axis: int, numerator: int, denominator: int) -> Values:
+        key = axis, numerator, denominator
+        if key not in self._powers:
+            coordinate = 1 << axis, itemgetter(axis)
+            if self._root:
+                values = _raised(coordinate, numerator * self._root // denominator, 1)
+            elif numerator == -denominator:
+                values = _mapped(arb.exp, coordinate)
+            else:
+                values = _raised(self._power_of_s(axis, -1, 1), -numerator, denominator)
+            self._powers[key] = 1 << axis, itemgetter(2 + len(self._shared))
+            self._shared.append(values)
+        return self._powers[key]
+
+    def _base(self, base: Base) -> Values:
+        if isinstance(base, Sum):
+            return self._total(base.terms)
+        if isinstance(base, Call):
+            return _mapped(base.function.at, self._total(base.argument))
+        if isinstance(base, LogCoordinate):
+            return 1 << base.axis, itemgetter(base.axis)
+        arguments = (base.argument, base.complement) if isinstance(base, Cdf) else base.arguments
+        parts = [*map(self._total, arguments)]
+        return _paired(base.at, *parts) if parts[1:] else _mapped(base.at, *parts)
+
+
+def _ratio(number: Number) -> tuple[int, int]:
+    return (number, 1) if isinstance(number, int) else (int(number.p), int(number.q))
+
+
+def _constant(value: Any) -> Values:
+    endless = repeat(value)
+    return 0, lambda _: endless
+
+
+def _mapped(function: Callable[..., arb], values: Values) -> Values:
+    axes, of = values
+    return axes, lambda columns: map(function, of(columns))
+
+
+def _paired(function: Callable[..., arb], a: Values, b: Values) -> Values:
+    axes = a[0] | b[0]
+    if a[0] and b[0] and a[0] != b[0]:
+        a, b = _spread(a, axes), _spread(b, axes)
+    left, right = a[1], b[1]
+    return axes, lambda columns: map(function, left(columns), right(columns))
+
+
+def _spread(values: Values, axes: int) -> Values:
+    """The same values, repeated along further axes."""
+    held, of = values
+    if held == axes:
+        return values
+    if held == _FIRST:
+        return axes, lambda c: chain.from_iterable(map(repeat, of(c), repeat(len(c[1]))))
+    if held == _SECOND:
+        return axes, lambda c: list(of(c)) * len(c[0])
+    return _spread(_paired(lambda value, _: value, values, (_FIRST, itemgetter(0))), axes)
+
+
+def _fold(operation: Callable[[arb, arb], arb], parts: list[Values]) -> Values:
+    """Parts on the same axes are combined first, and in halves, to keep the tree shallow."""
+    if len(parts) < 3:
+        return _paired(operation, *parts) if len(parts) == 2 else parts[0]
+    parts.sort(key=_AXES)
+    cut = bisect_left(parts, parts[-1][0], key=_AXES) or len(parts) // 2
+    return _paired(operation, _fold(operation, parts[:cut]), _fold(operation, parts[cut:]))
+
+
+def _raised(values: Values, numerator: int, denominator: int) -> Values:
+    if denominator == 2:
+        values = _mapped(arb.sqrt if numerator > 0 else arb.rsqrt, values)
+        numerator = abs(numerator)
+    elif denominator != 1:
+        return _paired(pow, values, _constant(arb(numerator) / denominator))
+    if abs(numerator) == 1:
+        return values if numerator == 1 else _paired(truediv, _constant(arb(1)), values)
+    if numerator == 2:
+        return _mapped(lambda x: x * x, values)
+    if numerator > 0 and denominator == 1:
+        return _paired(whole_power, values, _constant(numerator))
+    return _paired(pow, values, _constant(arb(numerator)))

@@ -1,0 +1,333 @@
+"""An integrand on a cell that runs to infinity: a bound for its integral, or its divergence.
+
+Each node becomes a sum of known monomials, which may cancel exactly, and of remainders that are
+known only by their size.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from flint import acb, arb, fmpq
+
+from symbayes.exact import balls
+from symbayes.numerics.quadrature import functions
+from symbayes.numerics.quadrature.functions import Function
+from symbayes.numerics.quadrature.growth import (
+    ONE,
+    TIMES,
+    UNKNOWN,
+    Cone,
+    Growth,
+    Ray,
+    Size,
+    constant,
+    plus,
+    size_product,
+)
+from symbayes.numerics.quadrature.nodes import (
+    Base,
+    Call,
+    Cdf,
+    LogCoordinate,
+    Number,
+    Opaque,
+    Product,
+    Sum,
+    Terms,
+    collected,
+    plain,
+    scaled,
+    softplus_argument,
+)
+
+Span = tuple[arb, arb | None]
+"""The exact ends of a cell on one axis, of which None is infinity."""
+
+_FINEST_RAY = 3  # cones are halved until their rays are about as steep as (1, 3)
+_PROBABILITY = Size(1, None, {})
+
+
+class Series(NamedTuple):
+    known: Growth
+    rest: tuple[Size, ...] = ()
+
+    def plus(self, other: "Series", weight: Number = 1) -> "Series":
+        rest = other.rest if weight == 1 else (_times(r, constant(weight)) for r in other.rest)
+        return Series(plus(self.known, other.known, weight), (*self.rest, *rest))
+
+
+_NOUGHT = Series({})
+
+
+def _times(a: Size, b: Size) -> Size:
+    return size_product(((a, 1), (b, 1)))
+
+
+def _only(size: Size) -> Series:
+    return Series({}, (size,))
+
+
+def _between(low: Number, high: Number) -> Series:
+    return Series({ONE: arb(low).union(high)})
+
+
+def _rays(spans: Sequence[Span]) -> list[Ray]:
+    return [ray for ray, (_, b) in zip(((1, 0), (0, 1)), spans, strict=False) if b is None]
+
+
+def tail_bound(p: Product, spans: Sequence[Span], rays: Sequence[Ray] = ()) -> arb:
+    """An upper bound for ∫ |p| over a cell whose unbounded spans start at whole numbers, or NaN."""
+    if not rays and len(rays := _rays(spans)) == 2 and (flat := _tangent(p)):
+        bound: arb = tail_bound(flat, spans, rays)
+        return bound if bound.is_finite() else tail_bound(p, spans, rays)
+    tail = _Tail(spans, rays)
+    plane = tail.ceiling(tail.size(p).high)
+    if plane is not None and all(slope < 0 for slope in tail.slopes(plane.gradient)):
+        widths = (b - a for a, b in spans if b is not None)
+        bound = math.prod(widths, start=plane.value.upper().exp())
+        return (bound / math.prod(-slope for slope in tail.slopes(plane.gradient))).upper()
+    if len(rays) == 2:  # which term leads may depend on the direction
+        middle = rays[0][0] + rays[1][0], rays[0][1] + rays[1][1]
+        if max(middle) < _FINEST_RAY and (
+            (first := tail_bound(p, spans, (rays[0], middle))).is_finite()
+        ):
+            return (first + tail_bound(p, spans, (middle, rays[1]))).upper()
+    return arb.nan()
+
+
+def _tangent(p: Product) -> Product | None:
+    """A logistic regression's likelihood, bounded by softplus u ≥ λu for any λ in [0, 1].
+
+    Floats choose the λ of the direction in which it falls most slowly, so that the bound falls
+    along both axes.
+    """
+    bent = [(q, u) for q in p.exponent if (u := softplus_argument(q)) and q.coefficient < 0]
+    rest = tuple(q for q in p.exponent if not (softplus_argument(q) and q.coefficient < 0))
+    if not bent:
+        return None
+
+    def slopes(terms: Terms) -> list[float]:
+        axes = (-1, 0), (0, -1)
+        return [sum(float(q.coefficient) for q in terms if q.rates == axis) for axis in axes]
+
+    lines = [(float(q.coefficient), *slopes(u)) for q, u in bent]
+    first, second = slopes(rest)
+    w = 0.5
+    for k in range(2, 50):
+        shares = [(1 + math.tanh(2**20 * (w * a + (1 - w) * b))) / 2 for _, a, b in lines]
+        tilt = sum(share * c * (a - b) for share, (c, a, b) in zip(shares, lines, strict=True))
+        w += math.copysign(2**-k, first - second + tilt)
+    tangents = (
+        scaled(u, q.coefficient * fmpq(round(share * 2**30), 2**30))
+        for (q, u), share in zip(bent, shares, strict=True)
+    )
+    return p._replace(exponent=collected([*rest, *(q for terms in tangents for q in terms)]))
+
+
+def converges(p: Product, spans: Sequence[Span]) -> bool | None:
+    """Whether ∫ |p| over an unbounded cell is finite; None if the bounds do not tell."""
+    tail = _Tail(spans, _rays(spans))
+    size = tail.size(p)
+    above = tail.ceiling(size.high)
+    if above is not None and all(slope < 0 for slope in tail.slopes(above.gradient)):
+        return True
+    below = tail.floor(size.low)
+    return False if below and any(slope >= 0 for slope in tail.slopes(below.gradient)) else None
+
+
+def sign(p: Product, start: arb) -> int:
+    """The sign of p on one axis from a whole number on; 0 if it is unknown or p may have a pole."""
+    size = _Tail([(start, None)], [(1, 0)]).size(p)
+    return 0 if size.high is None else size.sign
+
+
+def greatest(p: Product, start: arb) -> arb:
+    """An upper bound for |p| on one axis from a whole number on, or NaN."""
+    tail = _Tail([(start, None)], [(1, 0)])
+    found = tail.greatest(tail.size(p).high)
+    return arb.nan() if found is None else found
+
+
+class _Tail(Cone):
+    """The arithmetic of series on a cone. A bounded t enters the coefficients, as a ball."""
+
+    def __init__(self, spans: Sequence[Span], rays: Sequence[Ray]) -> None:
+        self.bounded = {i: (a, b) for i, (a, b) in enumerate(spans) if b is not None}
+        corner = [1 if i in self.bounded else int(float(a)) for i, (a, _) in enumerate(spans)]
+        self.ranges = [(-a).exp().union(0 if b is None else (-b).exp()) for a, b in spans]
+        super().__init__([*corner, 1][:2], rays)
+
+    def size(self, p: Product) -> Size:
+        ((key, c),) = self._monomial(p).known.items()
+        factors = [(self.size_of(key), 1), (constant(c), 1)]
+        for base, e in p.powers:
+            ball = self._ball(base)
+            narrow = ball.rel_accuracy_bits() > 0
+            factors.append((constant(ball) if narrow else self._collapsed(self._base(base)), e))
+        if p.exponent:
+            factors.append((self._exp(self._total(p.exponent)), 1))
+        return size_product(factors)
+
+    def _ball(self, base: Base) -> arb:
+        """A ball around an algebraic function that has a limit, or NaN."""
+        total = arb()
+        for p in base.terms if isinstance(base, Sum) else ():
+            if p.exponent or min(p.rates) < 0:
+                return arb.nan()
+            term = arb(p.coefficient)
+            for s, rate in zip(self.ranges, p.rates, strict=False):
+                term *= s if rate == 1 else balls.power(s, rate) if rate else 1
+            for inner, e in p.powers:
+                term *= self._ball(inner) ** e
+            total += term
+        return total if isinstance(base, Sum) else arb.nan()
+
+    def _collapsed(self, series: Series) -> Size:
+        return self.added([*self.sizes(series.known), *series.rest])
+
+    def _monomial(self, p: Product) -> Series:
+        c, rates = p.coefficient, [-rate for rate in p.rates]
+        for axis, (a, b) in self.bounded.items():
+            if rates[axis]:
+                c *= (a * rates[axis]).exp().union((b * rates[axis]).exp())
+                rates[axis] = 0
+        return Series({(rates[0], rates[1], 0, 0): c})
+
+    def _total(self, terms: Terms) -> Series:
+        known: Growth = {}
+        rest: list[Size] = []
+        for series in map(self._product, terms):
+            known = plus(known, series.known)
+            rest += series.rest
+        return Series(known, tuple(rest))
+
+    def _product(self, p: Product) -> Series:
+        if p.is_monomial:
+            return self._monomial(p)
+        factors = [self._monomial(p)]
+        for base, e in p.powers:
+            series = self._base(base)
+            if e == 1 or (e == 2 and isinstance(base, LogCoordinate)):
+                factors += [series] * e
+            else:
+                factors.append(_only(size_product([(self._collapsed(series), e)])))
+        if p.exponent:
+            u = self._total(p.exponent)
+            small = self._collapsed(u)
+            if abs(hull := self.hull(small)) < 0.5:  # 1 − e^u must be seen to vanish with u
+                factors.append(Series({ONE: 1}, (_times(small, constant(hull.union(0).exp())),)))
+            else:
+                factors.append(_only(self._exp(u)))
+        return reduce(self._multiplied, factors)
+
+    def _multiplied(self, a: Series, b: Series) -> Series:
+        known: Growth = {}
+        for j, c in a.known.items():
+            for k, d in b.known.items():
+                key = plain(j[0] + k[0]), plain(j[1] + k[1]), j[2] + k[2], j[3] + k[3]
+                known[key] = known.get(key, 0) + c * d
+        rest = [_times(r, self._collapsed(b)) for r in a.rest]
+        if b.rest:
+            rest += (_times(r, size) for size in self.sizes(a.known) for r in b.rest)
+        return Series(known, tuple(rest))
+
+    def _exp(self, u: Series) -> Size:
+        low: Growth | None = u.known
+        high: Growth | None = u.known
+        for r in u.rest:
+            most = self.monomial(r.high, 1)
+            least = (self.monomial(r.low, -1) if r.sign else None) or {}
+            if high is not None:
+                high = plus(high, least, -1) if r.sign < 0 else most and plus(high, most)
+            if low is not None:
+                low = plus(low, least) if r.sign > 0 else most and plus(low, most, -1)
+        return Size(1, low, high)
+
+    def _base(self, base: Base) -> Series:
+        if isinstance(base, Sum):
+            return self._total(base.terms)
+        if isinstance(base, LogCoordinate):
+            span = self.bounded.get(base.axis)
+            return _between(*span) if span else Series({TIMES[base.axis]: 1})
+        if isinstance(base, Cdf):
+            return _only(self._cdf(base))
+        if isinstance(base, Opaque):
+            hulls = (self.hull(self._collapsed(self._total(a))) for a in base.arguments)
+            value = base.at(*hulls)
+            if value.is_finite():
+                return Series({ONE: value})
+            return _only(_PROBABILITY if base.is_probability else UNKNOWN)
+        u = self._total(base.argument)
+        return self._near_constant(base.function, u) or self._far(base, u)
+
+    def _near_constant(self, function: Function, u: Series) -> Series | None:
+        """f(c + ε) = f(c) + ε f′(between), where ε stays small."""
+        c = arb(u.known.get(ONE, 0))
+        if not c.rad() < 2**-20:
+            return None
+        small = self._collapsed(Series({**u.known, ONE: 0}, u.rest))
+        hull = self.hull(small)
+        if not abs(hull) < 0.5:
+            return None
+        slope = function.slope(acb(c + hull.union(0)))
+        if not slope.is_finite():
+            return None
+        return Series({ONE: function.at(c)}, (_times(small, constant(slope.real)),))
+
+    def _far(self, call: Call, u: Series) -> Series:
+        """A function from what is known of it on the whole line."""
+        size = self._collapsed(u)
+        side = size.sign
+        low, high = self.extent(size)
+        modulus = _NOUGHT.plus(u, side) if side else _only(Size(1, size.low, size.high))
+        match call.function:
+            case functions.LOG if side > 0 and size.low is not None and size.high is not None:
+                gap = self._collapsed(Series(plus(size.high, size.low, -1)))
+                return Series(size.low, (Size(1, None, gap.high),))
+            case functions.LOG_GAMMA if side > 0 and low > 0:  # Stirling's formula
+                log = self._total(call.logarithm)
+                main = self._multiplied(u.plus(Series({ONE: fmpq(-1, 2)})), log)
+                start = (2 * arb.pi()).log() / 2
+                return main.plus(u, -1).plus(_between(start, start + 1 / (12 * low)))
+            case functions.SOFTPLUS:  # max(u, 0) + log(1 + e^(−|u|))
+                small = _times(self._exp(_NOUGHT.plus(modulus, -1)), constant(arb(0.75, 0.25)))
+                top = u if side > 0 else _NOUGHT if side else _only(Size(1, None, size.high))
+                return top.plus(_only(small))
+            case functions.EXPM1:
+                return Series({ONE: -1}, (self._exp(u),))
+            case functions.LOG_ERFC:
+                return self._log_erfc(modulus, side)
+            case functions.ERF if side:
+                tail = _only(self._exp(self._log_erfc(modulus, 1)))
+                return Series({ONE: side}).plus(tail, -side)
+            case functions.ATAN if side:
+                return _NOUGHT.plus(_between(low.atan(), arb.pi() / 2), side)
+            case functions.SIN | functions.COS | functions.ERF | functions.ATAN if high is None:
+                return _between(-2, 2) if call.function is functions.ATAN else _between(-1, 1)
+        return Series({ONE: call.function.at(self.hull(size))})
+
+    def _log_erfc(self, modulus: Series, side: int) -> Series:
+        """For u ≥ 0, −u² − 2√u ≤ log erfc u ≤ −u²; for u ≤ 0, 1 ≤ erfc u ≤ 2."""
+        if side < 0:
+            return _between(0, arb.const_log2())
+        root = size_product(((self._collapsed(modulus), fmpq(1, 2)), (Size(-1, None, {ONE: 1}), 1)))
+        squared = self._multiplied(modulus, modulus)
+        if side:
+            return _only(root).plus(squared, -1)
+        return Series({ONE: arb(0.5, 0.5)}, (root, Size(-1, None, self._collapsed(squared).high)))
+
+    def _cdf(self, base: Cdf) -> Size:
+        low, high = self.extent(self._collapsed(self._total(base.argument)))
+        small = (high if low == 0 else None) if base.rises else 1 / low if high is None else None
+        if small is not None and small < 0.25 and (fix := base.correction(small.union(0))) > 0:
+            return _times(self.size(base.leading), constant(fix))
+        if high is None:
+            ends = [base.at(low, 1 - low), arb(base.rises)]
+        else:
+            ends = [base.at(x, 1 - x) for x in (low, high.min(1) if base.complement else high)]
+        least, most = ends if base.rises else ends[::-1]
+        if not (least.is_finite() and most.is_finite()):
+            return _PROBABILITY
+        return Size(1, constant(least).low, constant(most).high)

@@ -1,0 +1,1 @@
+"""Certified digits of finite and endless sums."""

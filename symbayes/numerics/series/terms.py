@@ -1,0 +1,133 @@
+"""Digits of a kernel's sum over very many points: a factor at a time, and only where it matters."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import accumulate
+
+from flint import arb, fmpq
+
+from symbayes.algebra.branches import branching
+from symbayes.algebra.kernel import Base, Factor, Gamma, Kernel, base_symbols
+from symbayes.errors import DivergenceError, DivisionError
+from symbayes.exact import balls
+from symbayes.exact.polynomials import coefficients, linear
+from symbayes.exact.scalars import Scalar, Symbol, as_integer, symbols_of
+from symbayes.runtime.progress import progress
+
+_BLOCK = 512
+_MOST_DEGREE = 16  # of a polynomial that Horner's rule takes power by power
+
+
+@contextmanager
+def pole_is_divergence(x: Symbol, value: Scalar) -> Iterator[None]:
+    try:
+        yield
+    except DivisionError:
+        raise DivergenceError(f"the term at {x} = {value} is infinite") from None
+
+
+def height(kernel: Kernel, x: Symbol, value: Scalar) -> Kernel:
+    """The kernel at one point."""
+    with pole_is_divergence(x, value):
+        found = kernel.subs({x: value})
+        return found if found.flat.coefficient else found.flat
+
+
+def refuse_poles(kernel: Kernel, x: Symbol, values: Sequence[Scalar] | range) -> None:
+    """Raise now if a term is infinite, and not when digits are asked for."""
+    ends = [fmpq() + v for v in (*values[:1], *values[-1:])]
+    if not all(_is_finite(base, e, x, ends) for base, e in kernel.flat.powers.items()):
+        with balls.working(64):
+            summed(kernel, x, values, None)
+
+
+def _is_finite(base: Base, e: Scalar, x: Symbol, ends: list[Scalar]) -> bool:
+    """Whether a factor plainly has no pole between two ends."""
+    if x not in base_symbols(base):
+        return base != 0
+    inner = base.argument if isinstance(base, Gamma) else base
+    powers = None if isinstance(inner, Factor) else coefficients(inner, x)
+    if powers is None or min(powers) < 0:
+        return False
+    n = as_integer(e) or 0
+    if n < 0 if isinstance(base, Gamma) else n > 0:
+        return True
+    return max(powers) == 1 and all(balls.sign(powers.get(0, 0) + powers[1] * v) > 0 for v in ends)
+
+
+def summed(
+    kernel: Kernel, x: Symbol, values: Sequence[Scalar] | range, weights: Sequence[Scalar] | None
+) -> arb:
+    """An enclosure of Σ weight × kernel over constants in order. No weights means all are 1."""
+    if any(branching([kernel.flat], frozenset({x}))):  # a ball cannot tell which branch it is in
+        pairs = zip(progress(values, "terms"), weights or [fmpq(1)] * len(values), strict=True)
+        return sum(((height(kernel, x, fmpq() + v) * w).ball() for v, w in pairs), arb())
+    blocks = [slice(i, i + _BLOCK) for i in range(0, len(values), _BLOCK)]
+    bounds = [_bound(kernel, x, values[b]) if blocks[1:] else arb("inf") for b in blocks]
+    found, tiny = arb(), arb(2) ** -balls.precision() / (1 + len(blocks))
+    order = sorted(range(len(blocks)), key=bounds.__getitem__, reverse=True)
+    for i in progress(order, "blocks of terms"):
+        points, own = values[blocks[i]], None if weights is None else weights[blocks[i]]
+        most = bounds[i] * (len(points) if own is None else balls.ball(sum(own, fmpq())))
+        if most < abs(found) * tiny:
+            found += most.union(-most)
+            continue
+        heights = _heights(kernel, x, points)
+        found += sum(heights if own is None else map(operator.mul, heights, _balls(own)))
+    return found
+
+
+def _balls(values: Sequence[Scalar] | range) -> list[arb]:
+    return [arb(v) if isinstance(v, int | fmpq) else balls.ball(v) for v in values]
+
+
+def _bound(kernel: Kernel, x: Symbol, points: Sequence[Scalar] | range) -> arb:
+    first, last = _balls(points[:1]) + _balls(points[-1:])
+    found = kernel.ball({x: first.union(last)})
+    return found.abs_upper() if found.is_finite() else arb("inf")
+
+
+def _heights(kernel: Kernel, x: Symbol, points: Sequence[Scalar] | range) -> list[arb]:
+    flat, xs = kernel.flat, _balls(points)
+    found = [arb(flat.coefficient)] * len(xs)
+    if flat.exponent != 0:
+        found = [h * e.exp() for h, e in zip(found, _column(flat.exponent, x, xs), strict=True)]
+    for base, e in flat.powers.items():
+        column, n = _base_column(base, x, xs, isinstance(points, range)), as_integer(e)
+        if n is None:
+            column = list(map(balls.power, column, _column(e, x, xs)))
+        elif abs(n) != 1:
+            column, n = [b**n for b in column], 1
+        found = list(map(operator.truediv if n == -1 else operator.mul, found, column))
+    # What is not finite is a zero or a pole that only exact arithmetic can tell.
+    return [
+        h if h.is_finite() else height(kernel, x, fmpq() + point).ball()
+        for h, point in zip(found, points, strict=True)
+    ]
+
+
+def _column(s: Scalar, x: Symbol, xs: list[arb]) -> list[arb]:
+    powers = coefficients(s, x)
+    if not powers or min(powers) < 0 or max(powers) > _MOST_DEGREE:
+        return [balls.ball(s, {x: v}) for v in xs]
+    if powers.keys() <= {0, 1} and powers.get(1) == 1:
+        return xs if 0 not in powers else list(map(balls.ball(powers[0]).__add__, xs))
+    found = [balls.ball(powers[max(powers)])] * len(xs)
+    for k in reversed(range(max(powers))):
+        c = balls.ball(powers.get(k, fmpq()))
+        found = [h * v + c for h, v in zip(found, xs, strict=True)]
+    return found
+
+
+def _base_column(base: Base, x: Symbol, xs: list[arb], consecutive: bool) -> list[arb]:
+    if not isinstance(base, Factor):
+        return _column(base, x, xs)
+    if not isinstance(base, Gamma) or x not in symbols_of(base.argument):
+        return [base.ball({x: v}) for v in xs] if base.symbols else [base.ball_once()] * len(xs)
+    arguments, line = _column(base.argument, x, xs), linear(base.argument, x)
+    if line is None or line[1] not in (1, -1) or not consecutive:
+        return [a.gamma() for a in arguments]
+    order = balls.sign(line[1])
+    upward = arguments[::order]  # Γ(a + 1) = aΓ(a)
+    return list(accumulate(upward[:-1], operator.mul, initial=upward[0].gamma()))[::order]

@@ -1,0 +1,180 @@
+"""LaTeX fragments, which need only amsmath and booktabs.
+
+A `width` is the length of a line, measured in digits.
+"""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from itertools import groupby
+
+from symbayes.derivation.tree import Detail, Equation, Node, Prose, Step, Table
+from symbayes.printing import escaping, layout
+from symbayes.printing.leaves import phrase
+from symbayes.printing.tex import TeX, text_width
+
+ARTICLE = 65
+"""The line of LaTeX's article class, at 10, 11 or 12 points."""
+
+SLIDE = 56
+"""The line of a Beamer slide."""
+
+_RELATIONS = frozenset("=<>≤≥≠≈∼~")
+_LIST_INDENT = 5
+_COLUMN_GAP = 2.4
+_ROWS_A_PAGE = 36
+_LINES_A_PAGE = 10
+_SOURCE_LINE = 92
+_WORD = re.compile(r"(?:\\.|\$(?:\\.|[^$\\])*\$|\S)+")  # with any mathematics in it kept whole
+_BEFORE_RELATION = re.compile(r" (?=(?:=|\\approx|\\propto) )")
+
+escape = escaping.latex
+
+
+def _runs(node: Node | Equation, width: float) -> list[str]:
+    boxes = layout.sides(node, TeX(width - layout.SLACK, flat=True))
+    return [run.text for box in boxes for run in box.runs]
+
+
+def maths(node: Node | Equation) -> str:
+    """The source of a node or a chain for a line of text, with no dollar signs."""
+    return "".join(_runs(node, SLIDE)).strip()
+
+
+def _inline(node: Node, width: float) -> str:
+    first, *others = _runs(node, width)
+    # TeX breaks a line at an operator by itself. MathJax lacks \allowbreak, so it stays outside.
+    rest = (run if run[:1] == " " else rf"$\allowbreak${run}" for run in others)
+    return f"${(first + ''.join(rest)).strip()}$"
+
+
+def formulas(words: Prose) -> Prose:
+    """The words, with each bare relation taken into the mathematics around it: x, " = ", 1."""
+    found: list[str | Node] = []
+    for w in words:
+        sign = found[-1] if found else None
+        if isinstance(w, Node) and isinstance(sign, str) and sign.strip() in _RELATIONS:
+            start = -2 if len(found) > 1 and isinstance(found[-2], Node) else -1
+            if start == -2 or len(found) == 1:
+                found[start:] = [phrase(*found[start:-1], sign.replace("~", "∼"), w)]
+                continue
+        found.append(w)
+    return tuple(found)
+
+
+def prose(words: Prose, width: float = SLIDE) -> str:
+    """Words, escaped, with mathematics among them."""
+    source = ""
+    for w in formulas(words):
+        piece = escape(w) if isinstance(w, str) else _inline(w, width)
+        source += "{}" + piece if source.endswith("$") and piece.startswith("$") else piece
+    return source
+
+
+def wrapped(source: str, indent: str = "") -> str:
+    """Prose as lines of source, of which all but the first are indented."""
+    return _filled(_WORD.findall(source), indent)
+
+
+def _filled(pieces: Sequence[str], indent: str) -> str:
+    lines = list(pieces[:1])
+    for piece in pieces[1:]:
+        if len(lines[-1]) + len(piece) < _SOURCE_LINE:
+            lines[-1] += " " + piece
+        else:
+            lines.append(indent + piece)
+    return "\n".join(lines)
+
+
+def _environment(name: str, found: Sequence[str]) -> str:
+    """Rows of mathematics. The source of a long one carries on at a relation."""
+    body = " \\\\\n".join(_filled(_BEFORE_RELATION.split(f"  {row}"), "    ") for row in found)
+    return f"\\begin{{{name}}}\n{body}\n\\end{{{name}}}" if name else f"\\[\n{body}\n\\]"
+
+
+def rows(chain: Equation, width: float) -> list[str]:
+    """A chain as the rows of an alignment, or as one row with no alignment mark."""
+    lines = layout.lines(chain, TeX(width - layout.SLACK))
+    if len(lines) == 1:
+        return [(lines[0].left + lines[0].right).strip()]
+    indents = ("", r"\quad ", r"\qquad ")
+    return [f"{left.strip()} &{indents[n]}{right.strip()}".strip() for left, right, n in lines]
+
+
+def display(chain: Equation, width: float = ARTICLE) -> str:
+    """A displayed chain, aligned at its relations if it takes more than one line."""
+    return _displays([chain], width)
+
+
+def _displays(chains: Sequence[Equation], width: float) -> str:
+    """Chains one under another, with neighbours of one line each gathered in one display."""
+    blocks = []
+    for short, group in groupby((rows(c, width) for c in chains), lambda found: len(found) == 1):
+        if short:
+            lines = [line for (line,) in group]
+            sets = [("gather*" if len(lines) > 1 else "", lines)]
+        else:
+            sets = [("align*", found) for found in group]
+        for name, found in sets:
+            source = _environment(name, found)
+            long = len(found) > _LINES_A_PAGE
+            blocks.append(f"{{\\allowdisplaybreaks\n{source}}}" if long else source)
+    return "\n".join(blocks)
+
+
+def _cell_width(cell: Prose) -> float:
+    notation = TeX(SLIDE - layout.SLACK, flat=True)
+    return sum(text_width(w) if isinstance(w, str) else notation.write(w).width for w in cell)
+
+
+def table(table: Table, width: float = ARTICLE) -> str:
+    """A centred booktabs table. One that is too wide or too long for a page is set in parts."""
+    header, *body, footer = cells = layout.table_rows(table)
+    widths = [max(map(_cell_width, column)) for column in zip(*cells, strict=True)]
+    starts = range(0, max(len(body), 1), _ROWS_A_PAGE)
+    blocks = []
+    for panel in layout.panels(widths, width - _COLUMN_GAP, _COLUMN_GAP):
+        spec = "".join(
+            f"p{{{w / 2:.1f}em}}" if w < widths[c] else "l" if layout.is_words(table, c) else "r"
+            for c, w in panel.items()
+        )
+
+        def row(cells: Sequence[Prose], panel: dict[int, float] = panel) -> str:
+            texts = (
+                rf"\parbox[t]{{\linewidth}}{{\raggedright {prose(cells[c], w)}\strut}}"
+                if w < widths[c]
+                else prose(cells[c])
+                for c, w in panel.items()
+            )
+            return "  " + " & ".join(texts) + r" \\"
+
+        for start in starts:
+            lines = [r"\begin{center}", rf"\begin{{tabular}}{{{spec}}}", r"  \toprule"]
+            lines += [row(header), r"  \midrule"] if table.header else []
+            lines += map(row, body[start : start + _ROWS_A_PAGE])
+            lines += [r"  \midrule", row(footer)] if table.footer and start == starts[-1] else []
+            blocks.append("\n".join([*lines, r"  \bottomrule", r"\end{tabular}", r"\end{center}"]))
+    return "\n".join(blocks)
+
+
+def numbered(steps: Sequence[Step], width: float = ARTICLE, start: int = 1) -> str:
+    """One list of steps, such as some of a `layout.Part`, counted from `start`."""
+    lines = [r"\begin{enumerate}", r"  \raggedright"]
+    if start > 1:
+        lines.append(rf"  \setcounter{{enumi}}{{{start - 1}}}")
+    room = width - _LIST_INDENT
+    for step in steps:
+        lines.append("  " + wrapped(rf"\item {prose(step.reason)}", "    "))
+        shown = [_displays(step.equations, room)] if step.equations else []
+        shown += [] if step.table is None else [table(step.table, room)]
+        lines += [textwrap.indent(block, "    ") for block in shown]
+    return "\n".join([*lines, r"\end{enumerate}"])
+
+
+def steps(steps: Sequence[Step], detail: Detail = "normal", width: float = ARTICLE) -> str:
+    """Numbered steps, with a bold heading above each part that has one."""
+    blocks = []
+    for heading, part in layout.parts(steps, detail):
+        title = f"\\noindent\\textbf{{\\boldmath {prose(heading)}}}\\nopagebreak\n"
+        blocks.append((title if heading else "") + numbered(part, width))
+    return "\n\n".join(blocks)

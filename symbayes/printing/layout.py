@@ -1,0 +1,140 @@
+"""The layout that formats share: which steps are printed, lines of a chain, parts of a table."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple, get_args
+
+from symbayes.data.reading import shown
+from symbayes.derivation.tree import Detail, Equation, Minor, Node, Prose, Step, Table
+from symbayes.errors import InputError
+from symbayes.printing.boxes import Box, Run, filled, glued
+from symbayes.printing.notation import Notation
+
+_LEVELS = get_args(Detail)
+_SPACING = re.compile(r"[ ·*]|\\cdot\b|\\,")
+
+SLACK = 10
+"""What a line keeps free for the relation, an indent and the brackets around a broken sum."""
+
+
+class Part(NamedTuple):
+    """Steps under one heading, which may be empty. They are numbered from 1."""
+
+    heading: Prose
+    steps: list[Step]
+
+
+def parts(steps: Sequence[Step], detail: Detail) -> list[Part]:
+    """The steps that are printed at a level of detail, with only the sides that are."""
+    if not isinstance(detail, str) or detail not in _LEVELS:
+        raise InputError(f'The detail must be "brief", "normal" or "full", not {shown(detail)}.')
+    levels = _LEVELS[: _LEVELS.index(detail) + 1]
+    found = [Part((), [])]
+    for step in steps:
+        if step.heading:
+            found.append(Part(step.heading, []))
+        chains = step.equations if detail == "full" else _without_minor(step.equations)
+        if step.detail in levels and (step.reason or chains or step.table):
+            found[-1].steps.append(Step(step.reason, chains, step.table))
+    return [part for part in found if part.steps]
+
+
+def _without_minor(chains: Sequence[Equation]) -> tuple[Equation, ...]:
+    kept = []
+    for chain in chains:
+        sides = tuple(side for side in chain.sides if not isinstance(side, Minor))
+        if len(sides) >= min(2, len(chain.sides)):
+            kept.append(Equation(sides, chain.up_to_constant_in))
+    return tuple(kept)
+
+
+def sides(chain: Node | Equation, notation: Notation) -> list[Box]:
+    """The sides, each but the first after its relation, less any that was already written."""
+    if not isinstance(chain, Equation):
+        return [notation.side(chain)]
+    written: dict[str, Box] = {}
+    for box in map(notation.side, chain.sides):
+        written.setdefault(_SPACING.sub("", box.text), box)
+    boxes = list(written.values())
+    related = boxes[:1]
+    for last, box in pairwise(boxes):
+        rounded = box.rounded or last.rounded
+        relation = " ∝ " if chain.up_to_constant_in else " ≈ " if rounded else " = "
+        related.append(glued(notation.mark(relation), box))
+    return related
+
+
+class Line(NamedTuple):
+    """One line of a chain. Lines are aligned between `left` and `right`."""
+
+    left: str
+    right: str
+    indent: int  # deeper for a line that carries on a side, or follows a wide first side
+
+
+def lines(chain: Equation, notation: Notation) -> list[Line]:
+    """A chain broken first at its relations, and then within the sides that are still too wide."""
+    width = notation.room + SLACK
+    first, *others = sides(chain, notation)
+    # Brackets and scripts add to what they hold, so a deep side needs narrower pieces.
+    while notation.room > 2 * SLACK and max(map(_widest, (first, *others))) > width - 4:
+        notation = notation.narrowed(notation.room * 0.8)
+        first, *others = sides(chain, notation)
+    if sum(box.width for box in (first, *others)) <= width:
+        return [Line(first.text, "".join(box.text for box in others), 0)]
+    widest = max(map(_widest, others), default=width)
+    hanging = first.width <= min(width / 3, width - widest - 2)
+    room = width - first.width if hanging else width - 2
+    found = [] if hanging else _carried(filled(first.runs, width, width - 4), 0, 2)
+    base, free = int(not hanging), 0.0
+    for box in others:
+        if box.width <= free and box.width <= width / 3:
+            found[-1] = found[-1]._replace(right=found[-1].right + box.text)
+            free -= box.width
+        else:
+            runs = filled(box.runs, room, room - 2)
+            found += _carried(runs, base, base + 1)
+            free = room - box.width if len(runs) == 1 else 0
+    if hanging:
+        found[0] = found[0]._replace(left=first.text)
+    return found
+
+
+def _widest(box: Box) -> float:
+    return max(run.width for run in box.runs) if box.breaks else box.width
+
+
+def _carried(runs: Sequence[Run], first: int, rest: int) -> list[Line]:
+    return [Line("", run.text, rest if i else first) for i, run in enumerate(runs)]
+
+
+def table_rows(table: Table) -> list[tuple[Prose, ...]]:
+    """The header, the rows and the footer, all of one length. Rows left out are a row of ⋮."""
+    rows = [table.header, *table.rows, table.footer]
+    count = max(len(row or ()) for row in rows)
+    return [(("⋮",),) * count if row is None else row + ((),) * (count - len(row)) for row in rows]
+
+
+def is_words(table: Table, column: int) -> bool:
+    """Whether a column is set to the left, as words are, and not to the right."""
+    cells = (row[column] for row in table.rows if row is not None and column < len(row))
+    words = (w for cell in cells for w in cell[:1] if isinstance(w, str))
+    return any(w[:1].isalpha() for w in words)
+
+
+def panels(widths: Sequence[float], room: float, gap: float) -> Iterator[dict[int, float]]:
+    """Columns and their widths, for tables that fit and that each repeat the first column.
+
+    A column that is given less than it asks for must wrap its cells.
+    """
+    widest = max(widths[1:], default=0)
+    first = min(widths[0], max(room - widest - gap, room / 3))
+    panel = {0: first}
+    for column, asked in enumerate(widths[1:], 1):
+        width = min(asked, room - first - gap)
+        if sum(panel.values()) + gap * len(panel) + width > room + 1e-6:
+            yield panel
+            panel = {0: first}
+        panel[column] = width
+    yield panel

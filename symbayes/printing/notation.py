@@ -1,0 +1,304 @@
+"""What all notations share: where brackets, dots and signs go, and where a line may break."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import sympy
+from flint import fmpq, fmpz
+
+from symbayes.derivation import tree
+from symbayes.derivation.formulas import LONGEST, between, elided, unwieldy
+from symbayes.derivation.tree import Node
+from symbayes.exact.rounding import Digits
+from symbayes.exact.scalars import Expr, Symbol
+from symbayes.printing import numerals
+from symbayes.printing.boxes import Box, Rank, glued, spread
+from symbayes.printing.leaves import opened, phrase
+
+_NAMES = {
+    "gamma": "Γ",
+    "uppergamma": "Γ",
+    "lowergamma": "γ",
+    "beta": "B",
+    "binomial": "C",
+    "gamma_cdf": "P",
+    "gamma_tail": "Q",
+    "normal_cdf": "Φ",
+    "zeta": "ζ",
+    "digamma": "ψ",
+    "asin": "arcsin",
+    "acos": "arccos",
+    "atan": "arctan",
+}
+_DIGITS_A_RUN = 30
+_ORPHAN = 3  # a numerator narrower than this is not left at the end of a line
+_FEWEST_DIGITS = 26  # an abbreviation is as wide as this
+
+
+class Notation:
+    """Writes nodes as boxes, none of whose runs is much wider than `room`.
+
+    A subclass supplies the marks. The forms here are linear and can break anywhere; a subclass
+    overrides one where it has a better form that fits.
+    """
+
+    def __init__(self, room: float) -> None:
+        self.room = room
+        self._longest = max(_FEWEST_DIGITS, int(min(LONGEST, room)))
+
+    def narrowed(self, room: float) -> Notation:
+        """The same notation with another `room`."""
+        raise NotImplementedError
+
+    def mark(self, text: str) -> Box:
+        """Digits, punctuation or a sign, given in Unicode with the spaces that it has in text."""
+        raise NotImplementedError
+
+    def words(self, text: str) -> Box:
+        raise NotImplementedError
+
+    def symbol(self, name: str) -> Box:
+        raise NotImplementedError
+
+    def head(self, word: str, subscript: str = "") -> Box:
+        """The name of a label or a function."""
+        raise NotImplementedError
+
+    def script(self, base: Box, mark: str, node: Node) -> Box:
+        """A base with a node above it (^) or below it (_)."""
+        raise NotImplementedError
+
+    def sign(self, sign: str, index: Node | None, ends: tuple[Node, ...]) -> Box:
+        """∫ or ∑, with its index and its two ends if it has them, and the space after it."""
+        raise NotImplementedError
+
+    def evaluated(self, node: tree.Evaluated) -> Box:
+        raise NotImplementedError
+
+    def joint(self, left: Box, right: Box) -> str:
+        """What stands between two factors that need no dot."""
+        raise NotImplementedError
+
+    def write(self, node: Node) -> Box:
+        match node:
+            case tree.Number(value):
+                return self.cut_short(value) if unwieldy(value) else self.number(value)
+            case tree.Leaf(expr):
+                return self.leaf(expr)
+            case tree.Power(base, exponent):
+                return self.power(base, exponent)
+            case tree.Sum(terms):
+                return self.sum(terms)
+            case tree.Product(factors, dotted):
+                return self.product([self.write(factor) for factor in factors], dotted)
+            case tree.Fraction(numerator, denominator):
+                return self.fraction(self.tier(numerator), self.tier(denominator))
+            case tree.Negative(operand):
+                return self.negative(self.write(operand))
+            case tree.Decimal(digits):
+                return self.decimal(digits)
+            case tree.Group(inner):
+                return self.bracketed(self.write(inner))
+            case tree.Minor(inner) | tree.Annotated(inner):
+                return self.write(inner)
+            case tree.Call(name, arguments):
+                return self.call(name, arguments).that(letters=True)
+            case tree.Label():
+                return self.label(node)
+            case tree.Integral(body, x, lower, upper):
+                return self.integral(self.sign("∫", None, (lower, upper)), body, (x,))
+            case tree.Summation(body, x, lower, upper):
+                return self.summation(self.sign("∑", tree.Leaf(x), (lower, upper)), body)
+            case tree.Evaluated():
+                return self.evaluated(node)
+            case tree.Over(body, variables, False):
+                return self.integral(self.sign("∫", None, ()), body, variables)
+            case tree.Over(body, variables):
+                index = phrase(*between(", ", elided(variables, tree.Leaf, 3)))
+                return self.summation(self.sign("∑", index, ()), body)
+        raise TypeError(f"A {type(node).__name__} is not a node of the display tree.")
+
+    def side(self, node: Node) -> Box:
+        """A whole side of an equation, where a long fraction is the answer and stays whole."""
+        while isinstance(node, tree.Annotated):
+            node = node.shown
+        return self.number(node.value) if isinstance(node, tree.Number) else self.write(node)
+
+    def inner(self, node: Node) -> Box:
+        """A node as an argument."""
+        return self.write(node)
+
+    def tier(self, node: Node) -> Box:
+        """A node above or below a line."""
+        return self.write(node)
+
+    def bracketed(self, box: Box, pair: str = "()") -> Box:
+        return glued(self.mark(pair[0]), box, self.mark(pair[1])).that(numeral=False)
+
+    def at_least(self, rank: Rank, box: Box) -> Box:
+        return self.bracketed(box) if box.rank < rank else box
+
+    def whole(self, n: fmpz) -> Box:
+        digits = numerals.whole(n, self._longest)
+        box = self.mark(digits) if isinstance(digits, str) else self.abbreviated(digits)
+        box.numeral = True
+        return box
+
+    def abbreviated(self, n: numerals.Abbreviated) -> Box:
+        count = self.words(f" ({n.length:,} digits)")
+        return glued(self.mark(f"{n.head}…{n.tail}"), count).that(Rank.QUOTIENT, closed=False)
+
+    def number(self, value: fmpq) -> Box:
+        p, q = value.p, value.q
+        box = self.whole(abs(p))
+        if q != 1:
+            box = self.fraction(box, self.whole(q))
+        return self.negative(box) if p < 0 else box
+
+    def cut_short(self, value: fmpq) -> Box:
+        """A fraction's first decimals, and a sign that more follow."""
+        return self.decimal(numerals.leading(value), "…").that(rounded=False)
+
+    def decimal(self, digits: Digits, more: str = "") -> Box:
+        shown, tens = numerals.unsigned(digits)
+        shown += "" if digits.exact else more
+        starts = range(0, len(shown), _DIGITS_A_RUN)
+        box = spread([self.mark(shown[i : i + _DIGITS_A_RUN]) for i in starts], self.room)
+        if tens is not None:
+            scale = self.script(self.mark(" × 10"), "^", tree.Number(fmpq(tens)))
+            box = spread([box, scale], self.room).that(Rank.QUOTIENT, closed=False)
+        box.that(numeral=True, rounded=not digits.exact)
+        return self.negative(box) if digits.mantissa < 0 else box
+
+    def leaf(self, expr: Expr) -> Box:
+        if expr.is_Symbol:
+            return self.symbol(expr.name).that(letters=True)
+        if expr is sympy.oo:
+            return self.mark("∞")
+        if isinstance(expr, sympy.Piecewise) and (cases := self.cases(expr)) is not None:
+            return cases
+        return self.write(opened(expr))
+
+    def cases(self, expr: sympy.Piecewise) -> Box | None:
+        """A piecewise expression with one case a row, if the notation has that and it fits."""
+        return None
+
+    def negative(self, box: Box) -> Box:
+        box = self.at_least(Rank.QUOTIENT, box)
+        return glued(self.mark("−"), box).that(Rank.NEGATIVE, closed=box.closed, worded=box.worded)
+
+    def sum(self, terms: Sequence[Node]) -> Box:
+        if len(terms) < 2:
+            return self.write(terms[0]) if terms else self.number(fmpq())
+        parts = []
+        for i, term in enumerate(terms):
+            size = _without_minus(term) if i else None
+            box = self.write(size or term)
+            if box.greedy and i + 1 < len(terms):
+                box = self.bracketed(box)
+            box = self.at_least(Rank.QUOTIENT if i else Rank.NEGATIVE, box)
+            parts.append(glued(self.mark(" − " if size else " + "), box) if i else box)
+        return spread(parts, self.room).that(Rank.SUM)
+
+    def product(self, boxes: Sequence[Box], dotted: bool = False) -> Box:
+        if len(boxes) < 2:
+            return boxes[0] if boxes else self.number(fmpq(1))
+        factors = []
+        for i, box in enumerate(boxes):
+            swallows = box.greedy and i + 1 < len(boxes)
+            least = Rank.QUOTIENT if i else Rank.NEGATIVE
+            factors.append(self.bracketed(box) if swallows else self.at_least(least, box))
+        parts, last = [factors[0]], factors[0]
+        dotted |= sum([box.width + 1 for box in factors]) > self.room  # a break needs a sign
+        rank = min(Rank.PRODUCT, *(box.rank for box in factors))
+        for box in factors[1:]:
+            dot = dotted or box.numeral or not box.letters or not last.closed
+            parts.append(glued(self.mark(" · " if dot else self.joint(last, box)), box))
+            last, rank = box, min(rank, Rank.QUOTIENT) if dot else rank
+        whole = spread(parts, self.room) if dotted else glued(*parts)
+        return whole.that(rank, closed=last.closed, worded=last.worded or factors[0].worded)
+
+    def fraction(self, top: Box, bottom: Box) -> Box:
+        top = self.bracketed(top) if top.greedy else self.at_least(Rank.PRODUCT, top)
+        below = glued(self.mark("/"), self.at_least(Rank.POWER, bottom))
+        box = glued(top, below) if top.width < _ORPHAN else spread([top, below], self.room)
+        return box.that(Rank.QUOTIENT, closed=False, numeral=True)
+
+    def power(self, base: Node, exponent: Node) -> Box:
+        return self.script(self.at_least(Rank.ATOM, self.write(base)), "^", exponent)
+
+    def listed(self, items: Sequence[Box]) -> Box:
+        comma = self.mark(", ")
+        return spread([*(glued(item, comma) for item in items[:-1]), items[-1]], self.room)
+
+    def applied(self, head: Box, arguments: Box, pair: str = "()") -> Box:
+        return glued(head, self.bracketed(arguments, pair)).that(worded=True, letters=True)
+
+    def call(self, name: str, arguments: Sequence[Node]) -> Box:
+        if name == "beta_cdf":
+            head, arguments = self.script(self.head("I"), "_", arguments[0]), arguments[1:]
+        else:
+            head = self.head(_NAMES.get(name, name))
+        boxes = [self.inner(argument) for argument in arguments]
+        if name == "factorial":
+            operand = self.at_least(Rank.ATOM, boxes[0])
+            box = glued(operand, self.mark("!")).that(Rank.POWER, worded=True)
+            return box.that(numeral=operand.numeral)
+        if name == "Abs":
+            return self.bracketed(boxes[0], "||").that(worded=True)
+        return self.applied(head, self.listed(boxes))
+
+    def label(self, node: tree.Label) -> Box:
+        if node == tree.ELLIPSIS:
+            return self.mark("⋯").that(letters=True, worded=True)
+        if not node.arguments:
+            return self.head(node.head, node.subscript).that(letters=True)
+        parts = [self.phrase(w) if isinstance(w, str) else self.inner(w) for w in node.arguments]
+        inside = spread(parts, self.room)
+        if not node.head:
+            return inside.that(Rank.RELATION)
+        box = self.applied(self.head(node.head, node.subscript), inside, node.brackets)
+        return box.that(rounded=False, closed=True)
+
+    def phrase(self, text: str) -> Box:
+        """Words, which may break at their spaces if they are long."""
+        if len(text) < self.room / 2:
+            return self.words(text)
+        first, *others = text.split(" ")
+        return spread([self.words(first), *(self.words(" " + w) for w in others)], self.room / 2)
+
+    def integral(self, sign: Box, body: Node, variables: Sequence[Symbol]) -> Box:
+        box = self.headed(sign, body)
+        for letter in elided(variables, tree.Leaf, 4):
+            d = self.mark(" ") if letter == tree.ELLIPSIS else self.mark(" d")
+            box = self.attached(box, glued(d, self.write(letter)))
+        return box.that(Rank.QUOTIENT, letters=True, closed=False, worded=True, greedy=False)
+
+    def summation(self, sign: Box, body: Node) -> Box:
+        return self.headed(sign, body).that(Rank.QUOTIENT, letters=True, worded=True, greedy=True)
+
+    def headed(self, sign: Box, body: Node) -> Box:
+        """A body after its sign. Of several signs in a row, only the last must share its line."""
+        taken = 0 if isinstance(body, tree.Integral) else sign.width
+        inner = self.narrowed(max(self.room - taken, min(self.room, _DIGITS_A_RUN)))
+        return self.attached(sign, inner.at_least(Rank.QUOTIENT, inner.write(body)))
+
+    def attached(self, left: Box, right: Box) -> Box:
+        """Two boxes with no break between them, unless the line would be too wide without one."""
+        fits = left.runs[-1].width + right.runs[0].width <= self.room + 4
+        return glued(left, right) if fits else spread([left, right], self.room)
+
+
+def _without_minus(node: Node) -> Node | None:
+    """What is subtracted, if a term begins with a minus sign."""
+    match node:
+        case tree.Negative(operand):
+            return operand
+        case tree.Number(value) if value < 0:
+            return tree.Number(-value)
+        case tree.Decimal(Digits(mantissa, exponent, exact)) if mantissa < 0:
+            return tree.Decimal(Digits(-mantissa, exponent, exact))
+        case tree.Annotated(shown):
+            return _without_minus(shown)
+    return None

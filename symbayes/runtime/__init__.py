@@ -1,0 +1,1 @@
+"""Immutable objects, caching, progress and the time limit."""

@@ -1,0 +1,1 @@
+"""Incomplete beta and gamma, zeta and hypergeometric functions, as factors."""

@@ -1,0 +1,149 @@
+"""The regularised incomplete beta function: certified at any size, and exact where it can be."""
+
+import math
+from functools import partial
+
+import sympy
+from flint import acb, arb, fmpq
+from sympy.functions.special.beta_functions import betainc_regularized
+
+from symbayes.algebra.factors import Function
+from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, gamma, power, product
+from symbayes.exact import balls
+from symbayes.exact.balls import Ball, Point
+from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.scalars import (
+    HALF,
+    PI,
+    Scalar,
+    apply,
+    as_integer,
+    digits_of,
+    symbols_of,
+    to_sympy,
+    variable,
+)
+from symbayes.runtime.records import record
+from symbayes.special import tails
+from symbayes.special.beta_series import LowerTail
+
+
+@record
+class BetaCdf(Function):
+    """I_x(a, b) = ∫₀ˣ t^(a−1) (1 − t)^(b−1) dt / B(a, b), for 0 ≤ x ≤ 1 and a, b > 0."""
+
+    name = "beta_cdf"
+    x: Scalar
+    a: Scalar
+    b: Scalar
+
+    @property
+    def positive(self) -> bool:
+        return self.above_zero(self.x, self.a, self.b)
+
+    def unfold(self) -> Kernel | None:
+        if self.a == 0 or self.b == 0:  # a binomial tail of all the terms, or of none
+            return ONE if self.a == 0 else ZERO
+        if self.x == 0 or self.x == 1:
+            return ONE if self.x == 1 else ZERO
+        if self.b == 1:
+            return power(self.x, self.a)
+        return as_kernel(HALF) if self.x == HALF and self.a == self.b else None
+
+    def complement(self) -> Function:
+        return BetaCdf(1 - self.x, self.b, self.a)
+
+    def ball(self, at: Point) -> Ball:
+        guard = tails.guard_bits(balls.ball(self.a, at), balls.ball(self.b, at))
+        with balls.working(balls.precision() + guard):
+            x, y, a, b = (balls.ball(s, at) for s in (self.x, cancel(1 - self.x), self.a, self.b))
+            inside = x.imag == 0 or (x.real > 0 and y.real > 0)  # the cuts start at 0 and at 1
+            if not (inside and a.real > 0 and b.real > 0):
+                return tails.NAN if isinstance(x + a + b, acb) else tails.NAN.real
+            upper = x.real.mid() > 0.5  # a number near 1 is known by its distance from 1
+            x, a, b = (y, b, a) if upper else (x, a, b)
+            if not (tails.sharp(a) and tails.sharp(b)):
+                x = acb(x) if isinstance(a + b, acb) else x
+                below = x.beta_lower(a, b, regularized=True)
+                return 1 - below if upper else below
+            share = partial(_share, upper, a.real, b.real)
+            if x.imag == 0:
+                return tails.monotone(share, x.real)
+            return tails.centred(share, partial(_slope, upper, a.real, b.real), x)
+
+    def _terms(self) -> int | None:
+        """The length of the finite sum that gives an elementary form, if there is one."""
+        whole = [n for n in map(as_integer, (self.a, self.b)) if n is not None]
+        halves = [as_integer(s - HALF) for s in (self.a, self.b)]
+        if not whole and None in halves:
+            return None
+        count = min(whole) if whole else sum(filter(None, halves))
+        return count if tails.worth_writing(count, *self.arguments) else None
+
+    def digits(self) -> float:
+        count = self._terms()
+        if count is None or symbols_of(self.a + self.b):
+            return 10
+        size = min(balls.floor(self.a + self.b), 10**18)
+        fractional = as_integer(self.a) is None or as_integer(self.b) is None
+        growth = (1 + digits_of(self.a) + digits_of(self.b)) * count if fractional else 0
+        return size * (digits_of(self.x) + math.log10(2)) + growth
+
+    def exact(self) -> Scalar:
+        x, a, b, count = self.x, self.a, self.b, self._terms()
+        if count is None:
+            return apply(betainc_regularized, a, b, fmpq(), x)
+        if b == count and as_integer(b) is not None:
+            return _rise(x, a, fmpq(), count)
+        if a == count and as_integer(a) is not None:
+            return 1 - _rise(1 - x, b, fmpq(), count)
+        steps_a, steps_b = balls.floor(a), balls.floor(b)
+        return _arcsine(x) - _rise(1 - x, HALF, HALF, steps_a) + _rise(x, a, HALF, steps_b)
+
+
+def _arcsine(x: Scalar) -> Scalar:
+    """I_x(1/2, 1/2) = 2 asin(√x)/π."""
+    if not isinstance(x, fmpq):
+        return 2 * apply(sympy.asin, real_power(x, HALF)) / PI
+    if (quarters := as_integer(4 * x)) is not None:  # by Niven's theorem, no other angle is known
+        return fmpq((0, 2, 3, 4, 6)[quarters], 6)
+    return 2 * variable(sympy.asin(to_sympy(real_power(x, HALF)), evaluate=False)) / PI
+
+
+def _rise(x: Scalar, a: Scalar, b: fmpq, count: int) -> Scalar:
+    """I_x(a, b + count) − I_x(a, b), where I_x(a, 0) = 0: a finite hypergeometric sum."""
+    first = product((power(x, a), power(1 - x, b), gamma(a + b), gamma(a, -1), gamma(b + 1, -1)))
+    return first.exact * tails.finite_series((a + b) * (1 - x), 1 - x, b + 1, count)
+
+
+def _log_beta(a: arb, b: arb) -> arb:
+    return a.lgamma() + b.lgamma() - (a + b).lgamma()
+
+
+def _share(upper: bool, a: arb, b: arb, x: arb) -> arb:
+    """The probability above or below x. The tail that does not hold the mean is computed."""
+    if x.is_zero() or x >= 1:
+        return arb(upper == x.is_zero())
+    beyond = bool((x * (a + b) - a).mid() > 0)
+    x, y, a, b = (1 - x, x, b, a) if beyond else (x, 1 - x, a, b)
+    tail = LowerTail(a, b)(x, y)
+    tail = arb("nan") if tail is None else tail
+    if not tails.accurate(tail) and (a if x < 0.5 else a + b) < 16 * balls.precision():
+        tail = x.beta_lower(a, b, regularized=True)
+    if not tails.accurate(tail):  # integrate over u, the fall in the log odds
+        area = tails.falling_area(
+            lambda u: -a * u - (a + b) * (x * (-u).expm1()).log1p(),
+            lambda u: b - (a + b) * y / (y + x * (-u).exp()),
+            1 / (abs(a * y - b * x) + ((a + b) * x * y).sqrt() + 1),
+        )
+        tail = area * (a * x.log() + b * y.log() - _log_beta(a, b)).exp()
+    return tail if upper == beyond else 1 - tail
+
+
+def _slope(upper: bool, a: arb, b: arb, x: acb) -> Ball:
+    log = tails.centred(
+        lambda t: (a - 1) * t.log() + (b - 1) * (-t).log1p(),
+        lambda t: (a - 1) / t - (b - 1) / (1 - t),
+        x,
+    )
+    return (log - _log_beta(a, b)).exp() * (-1 if upper else 1)

@@ -1,0 +1,174 @@
+"""The regularised incomplete gamma functions and the normal distribution function: certified at
+any size, and exact where they can be."""
+
+import math
+from functools import partial
+from typing import ClassVar
+
+import sympy
+from flint import acb, arb, fmpq
+
+from symbayes.algebra.factors import Function
+from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, exponential, gamma, power
+from symbayes.exact import balls
+from symbayes.exact.balls import Ball, Point
+from symbayes.exact.factoring import real_power, tidy
+from symbayes.exact.scalars import (
+    HALF,
+    Scalar,
+    as_integer,
+    digits_of,
+    from_sympy,
+    is_radical,
+    terms_of,
+    variable,
+)
+from symbayes.runtime.records import record
+from symbayes.special import tails
+
+_SHORT_GAMMA = 100  # digits of a Γ(a) that is written out, so that it can cancel
+
+
+@record
+class NormalCdf(Function):
+    """Φ(z), the probability that a standard normal variable is below z."""
+
+    name = "normal_cdf"
+    z: Scalar
+
+    @property
+    def positive(self) -> bool:
+        return True
+
+    def unfold(self) -> Kernel | None:
+        return as_kernel(HALF) if self.z == 0 else None
+
+    def complement(self) -> Function:
+        return NormalCdf(-self.z)
+
+    def ball(self, at: Point) -> Ball:
+        with balls.working(balls.precision() + tails.guard_bits(balls.ball(self.z, at))):
+            x = -balls.ball(self.z, at) / arb(2).sqrt()
+            if not tails.sharp(x):
+                return x.erfc() / 2
+            # Arb's own bound on the effect of a radius swamps a far tail.
+            root = arb.pi().sqrt()
+            return tails.centred(lambda t: t.erfc() / 2, lambda t: -(-t * t).exp() / root, x)
+
+    def exact(self) -> Scalar:
+        # erfc alone, not erf: a far tail keeps its digits in SymPy, and Φ(z) + Φ(−z) collects to 1.
+        z = self.z
+        if self.symbols or not all(is_radical(g) for m in terms_of(z) for g, _ in m):
+            return from_sympy(sympy.erfc(tidy(-z * real_power(HALF, HALF)))) / 2
+        side = balls.sign(z)  # SymPy has only this sign to take out, and is slow to find that
+        tail = variable(sympy.erfc(tidy(z * side * real_power(HALF, HALF)), evaluate=False)) / 2
+        return 1 - tail if side > 0 else tail
+
+    def digits(self) -> float:
+        return 1 + digits_of(self.z)
+
+
+@record
+class _IncompleteGamma(Function):
+    upper: ClassVar[bool]
+    a: Scalar
+    x: Scalar
+
+    @property
+    def positive(self) -> bool:
+        return self.above_zero(self.a) and (self.upper or self.above_zero(self.x))
+
+    def unfold(self) -> Kernel | None:
+        if self.a == 0:  # a Poisson tail of all the terms
+            return ZERO if self.upper else ONE
+        if self.x == 0:
+            return ONE if self.upper else ZERO
+        return exponential(-self.x) if self.upper and self.a == 1 else None
+
+    def complement(self) -> Function:
+        return (GammaCdf if self.upper else GammaTail)(self.a, self.x)
+
+    def ball(self, at: Point) -> Ball:
+        guard = tails.guard_bits(*(balls.ball(s, at) for s in self.arguments))
+        with balls.working(balls.precision() + guard):
+            a, x = (balls.ball(s, at) for s in self.arguments)
+            if not a.real > 0 or not (x.imag == 0 or x.real > 0):  # the cut starts at 0
+                return tails.NAN if isinstance(a + x, acb) else tails.NAN.real
+            if not tails.sharp(a):
+                x = acb(x) if isinstance(a, acb) else x
+                return (x.gamma_upper if self.upper else x.gamma_lower)(a, regularized=1)
+            share = partial(_share, self.upper, a.real)
+            if x.imag == 0:
+                return tails.monotone(share, x.real)
+            return tails.centred(share, partial(self._slope, a.real), x)
+
+    def _slope(self, a: arb, x: acb) -> Ball:
+        log = tails.centred(lambda t: (a - 1) * t.log() - t, lambda t: (a - 1) / t - 1, x)
+        return (log - a.lgamma()).exp() * (-1 if self.upper else 1)
+
+    def _terms(self) -> int | None:
+        """The length of the finite sum that gives an elementary form, if there is one."""
+        twice = as_integer(self.a * 2)
+        return twice // 2 if twice is not None and tails.worth_writing(twice // 2, self.x) else None
+
+    def digits(self) -> float:
+        count = self._terms()
+        if count is None:
+            return 10
+        return 1 + min(count, 10**18) * (digits_of(self.x) + math.log10(count + 1))
+
+    def exact(self) -> Scalar:
+        a, x, count = self.a, self.x, self._terms()
+        if count is None:
+            function = sympy.uppergamma if self.upper else sympy.lowergamma
+            part = variable(function(tidy(a), tidy(x), evaluate=False))
+            if (whole := gamma(a, -1)).digits <= _SHORT_GAMMA:
+                return part * whole.exact
+            return part / variable(sympy.gamma(tidy(a), evaluate=False))
+        # Q(s + 1, x) = Q(s, x) + x^s e^(−x) / Γ(s + 1), from Q(0, x) = 0 or Q(1/2, x) = erfc √x.
+        s = HALF if as_integer(a) is None else fmpq()
+        first = power(x, s) * exponential(-x) * gamma(s + 1, -1)
+        tail = first.exact * tails.finite_series(x, fmpq(), s + 1, count)
+        if s != 0:
+            tail += from_sympy(sympy.erfc(tidy(real_power(x, HALF))))
+        return tail if self.upper else 1 - tail
+
+
+@record
+class GammaCdf(_IncompleteGamma):
+    """P(a, x) = ∫₀ˣ t^(a−1) e^(−t) dt / Γ(a), for a > 0 and x ≥ 0."""
+
+    name = "gamma_cdf"
+    upper = False
+
+
+@record
+class GammaTail(_IncompleteGamma):
+    """Q(a, x) = 1 − P(a, x)."""
+
+    name = "gamma_tail"
+    upper = True
+
+
+def _share(upper: bool, a: arb, x: arb) -> arb:
+    """Q or P. The tail that does not hold the mean is computed, and the other follows."""
+    if x.is_zero():
+        return arb(upper)
+    side = 1 if (x - a).mid() > 0 else -1
+    ends = [arb("nan")]
+    if side < 0 and a < 50:  # past that, Arb's lower tail is slow
+        ends = [x.gamma_lower(a, regularized=1)]
+    elif side > 0 and a < 16 * balls.precision():
+        # Arb may take 1 − P, which loses half the bits and magnifies a radius. Q is monotone.
+        with balls.working(2 * balls.precision()):
+            corners = (x.lower(), a.upper()), (x.upper(), a.lower())
+            ends = [point.gamma_upper(shape, regularized=1) for point, shape in corners]
+    tail = ends[0].union(ends[-1])
+    if not all(map(tails.accurate, ends)):  # integrate over u = |log(t/x)|
+        area = tails.falling_area(
+            lambda u: a * side * u - x * (side * u).expm1(),
+            lambda u: (a - x * (side * u).exp()) * side,
+            1 / (abs(x - a) + x.sqrt() + 1),
+        )
+        tail = area * (a * x.log() - x - a.lgamma()).exp()
+    return tail if upper == (side > 0) else 1 - tail

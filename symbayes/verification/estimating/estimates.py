@@ -1,0 +1,143 @@
+"""Ever better estimates of formulas, and what it takes for two values to agree or to differ."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from symbayes.verification.estimating.arithmetic import (
+    EFFORTS,
+    Budget,
+    Effort,
+    NoEstimate,
+    Real,
+    Run,
+)
+from symbayes.verification.estimating.formulas import NOUGHT, Formula
+from symbayes.verification.estimating.samples import Sample
+
+_MARGIN = 8  # errors are estimates, so values differ only if they are this many errors apart
+_GOALS = (5e-10, 5e-10, 1e-7, 1e-4)  # the relative error sought, by the number of dimensions
+_LEAST = 1e-4  # agreement with a greater relative error than this says too little
+_COSTLY = 50_000  # so many nodes in floats would take seconds in mpmath
+_CANCELLED = 1e-6
+_SAMPLES = 3
+_TRIES = 16
+_UNSETTLED = "the estimate did not converge"
+_UNCONFIRMED = "the one estimate that could be afforded differs, and may itself be at fault"
+
+
+class Estimate(NamedTuple):
+    """A value, a bound on its error, and the size of the terms whose sum it is."""
+
+    value: Real
+    error: Real
+    size: Real
+
+
+class Claim(NamedTuple):
+    """That two formulas are equal at a sample, or at most `allowance` apart."""
+
+    left: Formula
+    right: Formula
+    sample: Sample
+    allowance: Formula = NOUGHT
+
+
+class Comparison(NamedTuple):
+    """Whether a claim is true; None, with the reason, if the estimates cannot tell."""
+
+    equal: bool | None
+    reason: str = ""
+    claim: Claim | None = None
+    estimates: tuple[Estimate, Estimate] | None = None
+
+
+def compare(claims: Iterable[Claim], *, rough: bool = False) -> Comparison:
+    """Try one equality at its first few samples, passing over those where a side has no value."""
+    budget, tried = Budget(), 0
+    found = Comparison(None, "no values of the symbols were found that meet their conditions")
+    for claim in islice(claims, _TRIES):
+        latest = _compare(claim, budget, rough=rough or bool(found.equal))
+        if latest.equal is False:
+            return latest
+        if not found.equal and (latest.estimates or not found.estimates):
+            found = latest
+        tried += bool(found.equal and latest.estimates)
+        if tried == _SAMPLES or budget.work < 0:
+            break
+    return found
+
+
+def _estimates(
+    formulas: Sequence[Formula], sample: Sample, budget: Budget
+) -> Iterator[tuple[Effort, list[Estimate]]]:
+    """Estimates of all the formulas at each effort in turn; `NoEstimate` if none gives any."""
+    found, reason, nodes, cancels = False, "", 0, False
+    for effort in EFFORTS:
+        m, before = Run(effort, budget).precise, budget.work
+        if not (effort.floats or m.affords(nodes)):
+            break
+        if cancels and effort.bits < EFFORTS[0].bits:
+            continue  # the quick pass in mpmath would gain too few digits
+        at = {v: m.rational(q) for v, q in sample.items()}
+        try:
+            values = [f.scaled(m)(at) for f in formulas]
+            row = [Estimate(*m.plain(x), m.exp(x[0])) for x in values]
+        except (ArithmeticError, ValueError) as error:  # more precision may cure it
+            reason = f"no real value was found ({error})"
+            continue
+        except NoEstimate as error:
+            reason = reason or str(error)
+            break
+        found, nodes = True, (before - budget.work) // (1 if effort.floats else m.cost)
+        cancels = any(abs(x.value) < _CANCELLED * x.size for x in row)
+        yield effort, row
+    if not found:
+        raise NoEstimate(reason)
+
+
+def _compare(claim: Claim, budget: Budget, *, rough: bool) -> Comparison:
+    """Work until the sides agree closely, or several efforts find them apart.
+
+    A `rough` look, as at a claim that holds elsewhere, ends unless it finds them apart.
+    """
+    left, right, sample, allowance = claim
+    dimensions = min(max(left.dimensions, right.dimensions), 3)
+    goal, best, start = _GOALS[dimensions], Comparison(None), budget.work
+    apart, accuracy, first_error = 0, float("inf"), 0
+    try:
+        for effort, (a, b, slack) in _estimates((left, right, allowance), sample, budget):
+            if effort.floats and start - budget.work > _COSTLY:
+                goal = max(goal, _GOALS[2])
+            error, allowed = a.error + b.error, abs(slack.value)
+            unsettled = Comparison(None, _UNSETTLED, claim, (a, b))
+            agreed = Comparison(True, "", claim, (a, b))
+            if a.error > 4 * a.size or b.error > 4 * b.size:
+                apart, best = 0, best if best.equal else unsettled
+            elif abs(a.value - b.value) > _MARGIN * error + allowed:
+                apart += 1
+                best = Comparison(False if apart > 1 else None, _UNCONFIRMED, claim, (a, b))
+                # In one dimension mpmath is cheap, and may find a range that floats take for empty.
+                if apart > 1 and (dimensions != 1 or (not effort.floats and a.size and b.size)):
+                    break
+            else:
+                # Beside an exact zero, an error is small or large by the size of what cancelled.
+                scale = max(abs(a.value), abs(b.value)) if a.size and b.size else a.size + b.size
+                if error <= goal * scale + allowed / 100:
+                    return agreed
+                relative = error / scale if scale else 1
+                if all(abs(x.value) <= _MARGIN * x.error for x in (a, b)):
+                    first_error = first_error or error
+                    if error < 1e-18 * first_error:  # both stay at zero as the error shrinks
+                        return agreed
+                if apart or relative <= accuracy:
+                    apart, accuracy, best = 0, relative, agreed if relative <= _LEAST else unsettled
+                if dimensions > 1:
+                    goal = _LEAST  # a closer look would take seconds
+            if rough and not apart:
+                break
+    except NoEstimate as error:
+        return Comparison(None, str(error))
+    return best if best.equal is None else best._replace(reason="")

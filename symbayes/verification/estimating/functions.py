@@ -1,0 +1,116 @@
+"""Named functions as formulas. An incomplete beta or gamma function is its defining integral,
+because mpmath's own series fail, at times silently, at large shapes and in far tails."""
+
+from collections.abc import Callable
+from functools import reduce
+
+from flint import fmpq
+
+from symbayes.verification.estimating.arithmetic import NoEstimate
+from symbayes.verification.estimating.formulas import (
+    MINUS_ONE,
+    NOUGHT,
+    UNIT,
+    Cases,
+    Formula,
+    Number,
+    Variable,
+    minus,
+    plus,
+    power,
+    times,
+)
+from symbayes.verification.estimating.integrals import Range
+from symbayes.verification.estimating.separation import integral
+from symbayes.verification.estimating.transcendental import (
+    Applied,
+    Exponential,
+    Logarithm,
+    ReciprocalGamma,
+)
+
+HALF = Number(fmpq(1, 2))
+
+
+def _gamma(a: Formula) -> Formula:
+    return power(ReciprocalGamma(a), MINUS_ONE)
+
+
+def _beta(*shapes: Formula) -> Formula:
+    return times(ReciprocalGamma(plus(*shapes)), *map(_gamma, shapes))
+
+
+def _binomial(n: Formula, k: Formula) -> Formula:
+    below = (ReciprocalGamma(plus(j, UNIT)) for j in (k, minus(n, k)))
+    return times(_gamma(plus(n, UNIT)), *below)
+
+
+def _beta_part(a: Formula, b: Formula, lower: Formula, upper: Formula) -> Formula:
+    t = Variable()
+    body = times(power(t, minus(a, UNIT)), power(minus(UNIT, t), minus(b, UNIT)))
+    return integral(body, {t: Range(lower, upper)})
+
+
+def _beta_mass(a: Formula, b: Formula, lower: Formula, upper: Formula) -> Formula:
+    return times(_beta_part(a, b, lower, upper), power(_beta(a, b), MINUS_ONE))
+
+
+def _gamma_part(a: Formula, lower: Formula, upper: Formula | None) -> Formula:
+    t = Variable()
+    body = times(power(t, minus(a, UNIT)), Exponential(times(MINUS_ONE, t)))
+    return integral(body, {t: Range(lower, upper)})
+
+
+def _normal_cdf(z: Formula) -> Formula:
+    return times(HALF, Applied("erfc", times(MINUS_ONE, z, power(HALF, HALF))))
+
+
+_FUNCTIONS: dict[str, Callable[..., Formula]] = {
+    "exp": Exponential,
+    "log": Logarithm,
+    "sqrt": lambda x: power(x, HALF),
+    "gamma": _gamma,
+    "loggamma": lambda a: Logarithm(_gamma(a)),
+    "factorial": lambda n: _gamma(plus(n, UNIT)),
+    "binomial": _binomial,
+    "beta": _beta,
+    "beta_cdf": lambda x, a, b: _beta_mass(a, b, NOUGHT, x),
+    "betainc": _beta_part,
+    "betainc_regularized": _beta_mass,
+    "lowergamma": lambda a, x: _gamma_part(a, NOUGHT, x),
+    "uppergamma": lambda a, x: _gamma_part(a, x, None),
+    "gamma_cdf": lambda a, x: times(_gamma_part(a, NOUGHT, x), ReciprocalGamma(a)),
+    "gamma_tail": lambda a, x: times(_gamma_part(a, x, None), ReciprocalGamma(a)),
+    "normal_cdf": _normal_cdf,
+    "erfcinv": lambda y: Applied("erfinv", minus(UNIT, y)),
+    "RisingFactorial": lambda a, n: times(ReciprocalGamma(a), _gamma(plus(a, n))),
+    "Abs": lambda x: Cases(x, times(MINUS_ONE, x), x, x),
+    "sign": lambda x: Cases(x, MINUS_ONE, NOUGHT, UNIT),
+    "Heaviside": lambda x, at_zero=HALF: Cases(x, NOUGHT, at_zero, UNIT),
+    "Max": lambda *xs: reduce(lambda x, y: Cases(minus(x, y), y, x, x), xs),
+    "Min": lambda *xs: reduce(lambda x, y: Cases(minus(x, y), x, x, y), xs),
+    "Mod": lambda x, n: Applied("fmod", x, n),
+    "ceiling": lambda x: Applied("ceil", x),
+    "UnevaluatedExpr": lambda x: x,
+    "Pi": lambda: Applied("pi"),
+    "Exp1": lambda: Exponential(UNIT),
+    "EulerGamma": lambda: Applied("euler"),
+}
+_IN_MPMATH = (
+    "sin cos tan cot sec csc sinh cosh tanh coth sech csch sinc asin acos atan atan2 acot asinh "
+    "acosh atanh acoth erf erfc erfi erfinv floor digamma polygamma harmonic zeta polylog expint "
+    "besseli besselj besselk bessely Ei Si Ci LambertW"
+)
+
+
+def is_known(name: str) -> bool:
+    return name in _FUNCTIONS or name in _IN_MPMATH.split()
+
+
+def call(name: str, *arguments: Formula) -> Formula:
+    """A function by its name in the display tree or in SymPy."""
+    if not is_known(name):
+        raise NoEstimate(f"no floating-point form of the function {name} is known")
+    if name in _FUNCTIONS:
+        return _FUNCTIONS[name](*arguments)
+    return Applied(name.lower(), *arguments)

@@ -1,0 +1,132 @@
+"""Checks all that a derivation asserts. It reads the tree that the printers read, and no rule."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+from symbayes.derivation import tree
+from symbayes.errors import VerificationError
+from symbayes.printing import text
+from symbayes.verification.assertions import Equality, Gap, assertions, needs_estimate
+from symbayes.verification.estimating.formulas import Formula
+from symbayes.verification.proofs import Known, prove
+from symbayes.verification.sides import compare_sides, describe, is_rounded
+
+Status: TypeAlias = Literal["proved", "numerically consistent", "not checked"]
+
+
+class Entry(NamedTuple):
+    """One claim: the number of its step, counted from 1, its sides, and what became of it."""
+
+    step: int
+    left: tree.Node
+    right: tree.Node
+    status: Status
+    reason: str = ""
+
+
+@dataclass(frozen=True, repr=False)
+class Verification:
+    """The claims of a derivation, none of which was found false.
+
+    One is *proved* by exact arithmetic, or *numerically consistent* in floating point at several
+    values of its symbols, or else *not checked*, for the reason in its entry. A verification is
+    true only if there was something to check, and all of it was checked.
+    """
+
+    entries: tuple[Entry, ...]
+
+    @property
+    def counts(self) -> Counter[Status]:
+        """The number of claims of each status."""
+        return Counter(entry.status for entry in self.entries)
+
+    @property
+    def proved(self) -> int:
+        """The number of claims that exact arithmetic proved."""
+        return self.counts["proved"]
+
+    @property
+    def consistent(self) -> int:
+        """The number that hold in floating point."""
+        return self.counts["numerically consistent"]
+
+    @property
+    def unchecked(self) -> int:
+        """The number for which no estimate was possible, or that nothing links to the question."""
+        return self.counts["not checked"]
+
+    def __bool__(self) -> bool:
+        return bool(self.entries) and not self.unchecked
+
+    def __repr__(self) -> str:
+        total = len(self.entries)
+        counts = ", ".join(f"{n} {status}" for status, n in sorted(self.counts.items())[::-1])
+        skipped = {f"\n  step {e.step}: {e.reason}": None for e in self.entries if e.reason}
+        summary = f"{total} {'claim' if total == 1 else 'claims'}"
+        return f"{summary}: {counts}{''.join(skipped)}" if total else "Nothing to check"
+
+
+def verify(steps: Iterable[tree.Step]) -> Verification:
+    """Check every chain, sentence and cell; a false one raises `VerificationError`."""
+    given = tuple(steps)
+    judge, entries = _Judge(), []
+    for found in assertions(given):
+        if isinstance(found, Gap):
+            entries.append(Entry(found.step, found.node, found.node, "not checked", found.reason))
+        elif judge.is_new(found):
+            equal, status, remark = judge.decide(found)
+            if equal is False:
+                raise VerificationError(f"{_refutation(found, given[found.step - 1])}{remark}.")
+            entries.append(Entry(found.step, found.left, found.right, status, remark))
+    return Verification(tuple(sorted(entries, key=lambda entry: entry.step)))
+
+
+class _Judge:
+    """Decides equalities, and keeps what it has worked out from one to the next."""
+
+    def __init__(self) -> None:
+        self.constants: dict[Hashable, Formula] = {}
+        self.known: Known = {}
+        self.seen: set[Hashable] = set()
+        self.parents: dict[Hashable, Hashable] = {}  # a union-find forest of equal sides
+
+    def _roots(self, claim: Equality) -> list[Hashable]:
+        roots: list[Hashable] = [(side, claim.assuming) for side in (claim.left, claim.right)]
+        for i in range(2):
+            while roots[i] in self.parents:
+                roots[i] = self.parents[roots[i]]
+        return roots
+
+    def is_new(self, claim: Equality) -> bool:
+        """Whether it is neither a repetition, nor a second estimate of what is already known."""
+        if claim.left == claim.right or claim[1:] in self.seen:
+            return False
+        self.seen.add(claim[1:])
+        first, second = self._roots(claim)
+        return first != second or not needs_estimate((claim.left, claim.right))
+
+    def decide(self, claim: Equality) -> tuple[bool | None, Status, str]:
+        _, left, right, assuming, varying = claim
+        if is_rounded(left):  # then both are, and they differ
+            return False, "proved", ""
+        equal, remark = prove(left, right, varying, self.known), ""
+        status: Status = "proved"
+        if equal is None:
+            equal, remark = compare_sides(left, right, varying, assuming, self.constants)
+            status = "numerically consistent" if equal else "not checked"
+        if equal and not varying and not is_rounded(right):
+            first, second = self._roots(claim)
+            if first != second:
+                self.parents[second] = first
+        return equal, status, remark
+
+
+def _refutation(claim: Equality, step: tree.Step) -> str:
+    relation = "proportional to" if claim.varying else "equal to"
+    sides = describe(claim.left), describe(claim.right)
+    reason = text.prose(step.reason)[:100]
+    return f"Step {claim.step} is false ({reason}): {sides[0]} is not {relation} {sides[1]}"

@@ -1,0 +1,45 @@
+"""Every rule gives the right value on a problem that needs it."""
+
+import pytest
+from answers import assert_close
+from rule_problems import PROBLEMS
+
+from symbayes.errors import LimitError, UnsolvedError
+from symbayes.integration.rules import order as rules
+
+TUPLES = ("JOINT", "LINE", "REWRITES", "NUMERICAL")
+each_rule = pytest.mark.parametrize("rule", PROBLEMS, ids=lambda rule: rule.__name__)
+
+
+def words(result):
+    return " ".join(result.derivation.to_text(detail="full").split())
+
+
+def test_every_rule_has_a_problem():
+    assert {rule for name in TUPLES for rule in getattr(rules, name)} == PROBLEMS.keys()
+
+
+@each_rule
+def test_the_value(rule):
+    build, expected, _ = PROBLEMS[rule]
+    assert_close(build().evalf(22), expected.evalf(25), 18)
+
+
+@each_rule
+def test_the_answer_is_worse_without_the_rule(rule, monkeypatch):
+    build, _, lesson = PROBLEMS[rule]
+    result = build()
+    assert lesson is None or lesson in words(result)
+    for name in TUPLES:
+        monkeypatch.setattr(rules, name, tuple(r for r in getattr(rules, name) if r is not rule))
+    if lesson is not None:
+        assert lesson not in words(build())
+    elif result.kernel.closed:
+        try:
+            closed = build().kernel.closed
+        except (UnsolvedError, LimitError):
+            closed = False
+        assert not closed
+    else:
+        with pytest.raises(UnsolvedError):
+            build()

@@ -1,0 +1,29 @@
+"""An antiderivative with an inverse in closed form, as in a table of quantiles."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from symbayes.exact.scalars import Scalar
+
+
+class Antiderivative(NamedTuple):
+    """A function G whose derivative is a constant times an integrand, and the inverse of G.
+
+    `ends` are the limits of G at the lower and the upper end of the range. `at` gives None where
+    its value is too long to be of use.
+    """
+
+    at: Callable[[Scalar], Scalar | None]
+    inverse: Callable[[Scalar], Scalar]
+    ends: tuple[Scalar, Scalar]
+
+    def through(
+        self, forward: Callable[[Scalar], Scalar], back: Callable[[Scalar], Scalar], side: int
+    ) -> Antiderivative:
+        """G(u) as a function of x, where u = forward(x) rises (side 1) or falls (side −1)."""
+        start, stop = self.ends[::side]
+        return Antiderivative(
+            lambda x: self.at(forward(x)), lambda g: back(self.inverse(g)), (start, stop)
+        )

@@ -9,11 +9,11 @@ from flint import fmpq
 from symbayes.algebra.evaluation import enclosure, short_value, sign, significant
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Axis, Points
+from symbayes.algebra.sorting import sorted_values
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls
 from symbayes.exact.scalars import Scalar, as_integer
-from symbayes.integration.marginals import sorted_values
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.series.finite import finite_range
 

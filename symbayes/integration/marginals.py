@@ -1,21 +1,23 @@
 """A distribution's terms as formulas in its one variable, with the other axes integrated out."""
 
-from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from flint import arb, fmpq
+from flint import arb
 
 from symbayes.algebra.cells import cells
-from symbayes.algebra.cuts import in_order, slices
+from symbayes.algebra.cuts import slices
 from symbayes.algebra.factors import Indicator
 from symbayes.algebra.kernel import ZERO, Factor, Kernel, Total, Values, as_kernel
 from symbayes.algebra.regions import Axis, Condition, Points, Region
 from symbayes.algebra.signs import may_vanish, sign_on
+from symbayes.algebra.sorting import outermost as outermost
+from symbayes.algebra.sorting import position as position
+from symbayes.algebra.sorting import sorted_values as sorted_values
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError, DivisionError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
-from symbayes.exact.scalars import Scalar, Symbol, symbols_of
+from symbayes.exact.scalars import Symbol, symbols_of
 from symbayes.integration.engine import integrate, marginalise
 from symbayes.runtime.records import record
 
@@ -137,25 +139,3 @@ def _shadow(x: Symbol, region: Region) -> Axis | None:
     axes = [r.axes[x] for r in regions]
     ends = outermost((a.lower for a in axes), -1), outermost((a.upper for a in axes), 1)
     return type(axes[0])(*ends)  # type: ignore[arg-type]
-
-
-def outermost(ends: Iterable[Scalar | None], side: int) -> Scalar | None:
-    """The least (−1) or the greatest (1) of some ends, where None is infinite."""
-    listed = list(ends)
-    finite = [end for end in listed if end is not None]
-    if len(finite) < len(listed):
-        return None
-    extreme: Scalar = (max if side > 0 else min)(finite, key=in_order)
-    return extreme
-
-
-def sorted_values(values: Iterable[Scalar]) -> list[Scalar]:
-    """Constant scalars in order, each once."""
-    listed = list(values)
-    listed.sort(key=None if all(isinstance(v, fmpq) for v in listed) else in_order)
-    return [v for i, v in enumerate(listed) if not i or v != listed[i - 1]]
-
-
-def position(values: Sequence[Scalar], value: Scalar) -> int:
-    """How many of some constants, which are in order, lie below a value."""
-    return bisect_left(values, in_order(value), key=in_order)

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.kernel import Kernel, power, total
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
+from symbayes.algebra.sorting import outermost, position, sorted_values
 from symbayes.algebra.terms import Term
 from symbayes.errors import InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, variable
 from symbayes.integration.convergence import expectation
 from symbayes.integration.engine import Worked, integrate, listing
-from symbayes.integration.marginals import is_costly, outermost, position, sections, sorted_values
+from symbayes.integration.marginals import is_costly, sections
 from symbayes.integration.pushforward import pushforward, sources
 from symbayes.integration.rule import Named
 from symbayes.integration.rules.discrete.finite import finite_points

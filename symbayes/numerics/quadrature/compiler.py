@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import NamedTuple
 
 import sympy
 from flint import acb, arb, fmpq, fmpq_poly
@@ -51,6 +50,7 @@ from symbayes.numerics.quadrature.nodes import (
     scaled,
     times,
 )
+from symbayes.numerics.range_map import HalfRange
 from symbayes.special.beta_series import LowerTail
 
 _ARGUMENT = sympy.Dummy("x")
@@ -64,15 +64,6 @@ _ELEMENTARY = {
 }
 
 
-class Half(NamedTuple):
-    """Half of a range: x = start + step · s^rate, so that |dx/dt| = width · s^rate."""
-
-    start: Scalar
-    step: Scalar
-    rate: int
-    width: Scalar
-
-
 def _number(s: Scalar) -> Number:
     return nodes.plain(s) if isinstance(s, fmpq) else balls.ball(s)
 
@@ -80,7 +71,9 @@ def _number(s: Scalar) -> Number:
 class Writer:
     """Polynomials are moved to the end of the arm exactly, so their zeros there come out."""
 
-    def __init__(self, halves: dict[Symbol, Half], factored: Callable[[Scalar], Kernel]) -> None:
+    def __init__(
+        self, halves: dict[Symbol, HalfRange], factored: Callable[[Scalar], Kernel]
+    ) -> None:
         self.halves, self.factored = halves, factored
         self.variables = frozenset(halves)
         self.order = [*halves, None][:2]
@@ -89,7 +82,7 @@ class Writer:
     def integrand(self, kernel: Kernel) -> Product:
         """The kernel times |dx/dt| for each variable."""
         rates = [half.rate for half in self.halves.values()] + [0]
-        width = math.prod(_number(half.width) for half in self.halves.values())
+        width = math.prod(_number(half.scale) for half in self.halves.values())
         return times((Product(width, (rates[0], rates[1])), self.kernel(kernel)))
 
     def kernel(self, kernel: Kernel) -> Product:
@@ -107,8 +100,8 @@ class Writer:
 
     def _quadratics(self, x: Symbol, polynomials: Iterable[fmpq_poly]) -> Product:
         """The product of quadratics with no real root, each as a·((s − centre)² + floor)."""
-        start, step, rate, _ = self.halves[x]
-        start, step, scale = balls.ball(start), balls.ball(step), arb(1)
+        half = self.halves[x]
+        start, step, rate, scale = balls.ball(half.origin), balls.ball(half.step), half.rate, arb(1)
         centres, floors = [], []
         for p in polynomials:
             c, b, a = p.coeffs()
@@ -180,8 +173,8 @@ class Writer:
             return shifted
         c, p = centred(p)
         image = self._shifted(variable(x) - c)
-        edge, (_, step, rate, _) = sum((term.coefficient for term in image), arb()), self.halves[x]
-        reach = abs(edge) if rate > 0 else 1 + (edge * _number(step)).max(0)  # x may pass c
+        edge, half = sum((term.coefficient for term in image), arb()), self.halves[x]
+        reach = abs(edge) if half.rate > 0 else 1 + (edge * _number(half.step)).max(0)  # may pass c
         size = sum(abs(a) * reach**k for k, a in enumerate(p.coeffs()))
         if not (c or sum(abs(term.coefficient) for term in shifted) > _MOST_CANCELLED * size):
             return shifted
@@ -205,7 +198,8 @@ class Writer:
         """The coefficient of each power of s in xⁿ."""
         if not n:
             return [(0, 1)]
-        start, step, rate, _ = self.halves[x]
+        half = self.halves[x]
+        start, step, rate = half.origin, half.step, half.rate
         if n == 1 and start:
             return [(0, start), (rate, step)]
         return [
@@ -238,7 +232,7 @@ class Writer:
     def _sine(self, angle: Scalar, quarters: int) -> Product:
         """sin(angle + quarters·π/2), turned so that a zero at the end of the arm is sin 0."""
         if all(self._is_polynomial(*item) for monomial in terms_of(angle) for item in monomial):
-            moved = {x: h.start + h.step * variable(x) ** h.rate for x, h in self.halves.items()}
+            moved = {x: h.origin + h.step * variable(x) ** h.rate for x, h in self.halves.items()}
             start = split(substitute(angle, moved), self.variables)[1]
             if more := as_integer(2 * start / PI):
                 angle, quarters = angle - start, quarters + more

@@ -10,10 +10,11 @@ from symbayes.exact import balls
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.numerics.quadrature import tail_bounds
 from symbayes.numerics.quadrature.boxes import Box
-from symbayes.numerics.quadrature.compiler import Half, Writer
+from symbayes.numerics.quadrature.compiler import Writer
 from symbayes.numerics.quadrature.forms import with_rising_factorials
 from symbayes.numerics.quadrature.half_ranges import in_factors
 from symbayes.numerics.quadrature.nodes import Product, cost
+from symbayes.numerics.range_map import RangeMap
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import spend
 
@@ -31,8 +32,9 @@ class Approach:
     ) -> None:
         self.kernel, self.x = kernel, x
         self.axis = Interval(origin, end) if step > 0 else Interval(end, origin)
-        start, rate = (origin - step, -1) if end is None else (end, 1)
-        self.half = Half(start, origin - start, rate, fmpq(1))
+        behind = origin - step if end is None else 2 * origin - end  # so the halves meet at origin
+        ends = (behind, end) if step > 0 else (end, behind)
+        self.half = RangeMap(*ends, abs(step)).halves[step > 0]
         self.boxes = _MOST_BOXES
 
     @cached_property
@@ -46,9 +48,9 @@ class Approach:
 
     def _time(self, point: fmpq) -> arb:
         """An exact t that comes no later than the point."""
-        start, step, rate, _ = self.half
-        ratio = balls.enclosure(point - start, 64) / balls.enclosure(step, 64)
-        return (ratio.log() * -rate).lower()
+        half = self.half
+        ratio = balls.enclosure(point - half.origin, 64) / balls.enclosure(half.step, 64)
+        return (ratio.log() * -half.rate).lower()
 
     def sign_from(self, point: fmpq) -> int:
         """The sign that the kernel is proved to keep, or else 0."""

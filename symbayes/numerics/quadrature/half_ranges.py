@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache, partial
 
 from flint import arb, fmpq
@@ -14,8 +14,9 @@ from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Scalar, Symbol, terms_of, variable
 from symbayes.numerics.quadrature import functions, nodes
 from symbayes.numerics.quadrature.boxes import Box
-from symbayes.numerics.quadrature.compiler import Half, Writer
+from symbayes.numerics.quadrature.compiler import Writer
 from symbayes.numerics.quadrature.nodes import HalfRangeIntegrand, LogCoordinate, Product, times
+from symbayes.numerics.range_map import RangeMap
 
 _HIGHEST_ROOT = 4
 _NEAR_BITS = 6
@@ -26,7 +27,8 @@ def arms(kernel: Kernel, axes: Mapping[Symbol, Interval]) -> list[HalfRangeInteg
     """Integrands whose integrals add up to that of the kernel."""
     found = []
     factored = cache(partial(in_factors, Region(axes)))
-    for halves in itertools.product(*(_halves(a, _unit(kernel, x, a)) for x, a in axes.items())):
+    maps = (RangeMap(a.lower, a.upper, _unit(kernel, x, a)) for x, a in axes.items())
+    for halves in itertools.product(*(m.halves for m in maps)):
         f = Writer(dict(zip(axes, halves, strict=True)), factored).integrand(kernel)
         found.append(
             HalfRangeIntegrand(*_without_tail(f, len(axes)) or (f, 0), nodes.is_regular(f))
@@ -48,16 +50,6 @@ def _unit(kernel: Kernel, x: Symbol, axis: Interval) -> fmpq:
         return fmpq(1)
     bits = int((b / a).p.bit_length() - (b / a).q.bit_length())
     return fmpq(4) ** (bits // 2 if abs(bits) > _NEAR_BITS else 0)
-
-
-def _halves(axis: Interval, unit: fmpq) -> Iterator[Half]:
-    one = fmpq(1)
-    for end, other, side in ((axis.lower, axis.upper, -one), (axis.upper, axis.lower, one)):
-        if end is None:
-            yield Half(-side if other is None else other, side * unit, -1, unit)
-        else:
-            width = unit if other is None else (end - other) * side / 2
-            yield Half(end, -side * width, 1, width)
 
 
 def _without_tail(f: Product, dimension: int) -> tuple[Product, int] | None:

@@ -28,7 +28,7 @@ from symbayes import (
     StudentT,
     Uniform,
 )
-from symbayes.integration.rules import order as rules
+from symbayes.integration.rules import order
 
 x, y, z, k = symbols("x y z k")
 xs = symbols("x:8")
@@ -67,132 +67,132 @@ def two_coins():
 
 
 PROBLEMS = {
-    rules.Linearity: Problem(
+    order.Linearity: Problem(
         lambda: joint(dict.fromkeys(xs, DiscreteUniform(1, 6))).expectation(sum(xs)),
         8 * Rational(7, 2),
     ),
-    rules.Enumeration: Problem(
+    order.Enumeration: Problem(
         lambda: joint({k: Discrete([1, 2]), x: Uniform(0, 1)}).probability(x**k < Rational(1, 4)),
         (Rational(1, 4) + HALF) / 2,
     ),
-    rules.Threshold: Problem(
+    order.Threshold: Problem(
         lambda: joint({x: Poisson(1), y: Poisson(2)}).probability(x * y > 1),
         (1 - exp(-1)) * (1 - exp(-2)) - 2 * exp(-3),
     ),
-    rules.DirichletKernel: Problem(
+    order.DirichletKernel: Problem(
         lambda: shares(2, 3, 4).expectation(xs[0] * xs[1]),
         Rational(2 * 3, 9 * 10),
         "multivariate beta function",
     ),
-    rules.Proportions: Problem(
+    order.Proportions: Problem(
         lambda: shares(HALF, HALF, HALF).probability(xs[0] < 3 * xs[1]), Rational(2, 3)
     ),
-    rules.Aggregation: Problem(
+    order.Aggregation: Problem(
         lambda: shares(HALF, HALF, 2).probability(xs[0] + xs[1] < HALF), Rational(3, 4)
     ),
-    rules.Elimination: Problem(
+    order.Elimination: Problem(
         two_coins, Rational(66364720654753, 59057383987217015339940000), "multiplies out into terms"
     ),
-    rules.Ordering: Problem(
+    order.Ordering: Problem(
         lambda: joint(dict.fromkeys((x, y, z), Beta(40, 70))).probability((x < y) & (y < z)),
         Rational(1, 6),
         "compared with only one other",
     ),
-    rules.LastShare: Problem(
+    order.LastShare: Problem(
         lambda: shares(1, 1, 1).probability(xs[0] - xs[1] > Rational(1, 10)), Rational(81, 200)
     ),
-    rules.BetaOrder: Problem(
+    order.BetaOrder: Problem(
         lambda: joint({x: Beta(HALF, HALF), y: Beta(3 * HALF, HALF)}).probability(x < y),
         HALF + 2 / pi**2,
     ),
-    rules.GammaRatios: Problem(
+    order.GammaRatios: Problem(
         lambda: joint({x: Gamma(HALF, rate=1), y: Gamma(HALF, rate=3)}).probability(x < y),
         Rational(1, 3),
     ),
-    rules.Contrast: Problem(
+    order.Contrast: Problem(
         lambda: joint({x: Normal(1, sd=1), y: Normal(0, sd=1)}).probability(x < y), erfc(HALF) / 2
     ),
-    rules.Rescaling: Problem(
+    order.Rescaling: Problem(
         lambda: evidence(
             exp(-((1 - x * sqrt(y)) ** 2) / y - 1 / y) / y**2,
             {v: Improper(1, (v, 0, oo)) for v in (x, y)},
         ),
         sqrt(pi) * (2 + sqrt(2)) / 4,
     ),
-    rules.Hierarchy: Problem(
+    order.Hierarchy: Problem(
         lambda: joint({y: Normal(0, sd=1)} | dict.fromkeys(xs[:3], Normal(y, sd=1))).expectation(
             y**2
         ),
         sympy.Integer(1),
         "With y fixed",
     ),
-    rules.PointValue: Problem(
+    order.PointValue: Problem(
         lambda: evidence(Binomial(6, x).likelihood(5), PointMass(HALF)),
         Rational(6, 64),
         "nothing to integrate",
     ),
-    rules.ShortSum: Problem(
+    order.ShortSum: Problem(
         lambda: Poisson(3).cdf(2),
         (1 + 3 + Rational(9, 2)) * exp(-3),
         "Add the last column",
     ),
-    rules.Series: Problem(lambda: Poisson(3).expectation(k**2), sympy.Integer(3 + 3**2)),
-    rules.Telescoping: Problem(
+    order.Series: Problem(lambda: Poisson(3).expectation(k**2), sympy.Integer(3 + 3**2)),
+    order.Telescoping: Problem(
         lambda: DiscreteUniform(1, 10**7).expectation(1 / (k * (k + 1))), Rational(1, 10**7 + 1)
     ),
-    rules.PowerSum: Problem(
+    order.PowerSum: Problem(
         lambda: DiscreteUniform(1, 10**7).expectation(k**-2), (pi**2 / 6 - TAIL) / 10**7
     ),
-    rules.GaussianKernel: Problem(
+    order.GaussianKernel: Problem(
         lambda: evidence(Normal(x, sd=1).likelihood(1), Normal(0, sd=1)),
         exp(-HALF / 2) / sqrt(4 * pi),
     ),
-    rules.ShortPolynomial: Problem(
+    order.ShortPolynomial: Problem(
         lambda: evidence(x**5 * (1 - x), Uniform(HALF, 1)),
         Rational(5, 112),
         "raise the power by one",
     ),
-    rules.BetaPrimeKernel: Problem(lambda: area(sqrt(x) / (1 + x) ** 2, 0, oo), pi / 2),
-    rules.PowerLaw: Problem(lambda: Pareto(3, minimum=2).mean(), sympy.Integer(3)),
-    rules.BetaKernel: Problem(lambda: area(sqrt(x * (1 - x)), 0, 1), pi / 8),
-    rules.GammaKernel: Problem(lambda: area(sqrt(x) * exp(-x), 0, oo), sqrt(pi) / 2),
-    rules.ExponentialKernel: Problem(lambda: area(x * exp(x), 0, 2), exp(2) + 1),
-    rules.InverseGammaKernel: Problem(lambda: InverseGamma(4, scale=2).mean(), Rational(2, 3)),
-    rules.StudentKernel: Problem(lambda: StudentT(5, 1, 1).mean(), sympy.Integer(1)),
-    rules.LongPolynomial: Problem(
+    order.BetaPrimeKernel: Problem(lambda: area(sqrt(x) / (1 + x) ** 2, 0, oo), pi / 2),
+    order.PowerLaw: Problem(lambda: Pareto(3, minimum=2).mean(), sympy.Integer(3)),
+    order.BetaKernel: Problem(lambda: area(sqrt(x * (1 - x)), 0, 1), pi / 8),
+    order.GammaKernel: Problem(lambda: area(sqrt(x) * exp(-x), 0, oo), sqrt(pi) / 2),
+    order.ExponentialKernel: Problem(lambda: area(x * exp(x), 0, 2), exp(2) + 1),
+    order.InverseGammaKernel: Problem(lambda: InverseGamma(4, scale=2).mean(), Rational(2, 3)),
+    order.StudentKernel: Problem(lambda: StudentT(5, 1, 1).mean(), sympy.Integer(1)),
+    order.LongPolynomial: Problem(
         lambda: area((1 + 2 * x) * (1 + x + x**2) ** 600, 0, 1), Rational(3**601 - 1, 601)
     ),
-    rules.Substitution: Problem(lambda: area(exp(x - exp(x)), 0, oo), exp(-1)),
-    rules.LogMoment: Problem(lambda: Exponential(rate=1).expectation(log(x)), -EulerGamma),
-    rules.FiniteSum: Problem(
+    order.Substitution: Problem(lambda: area(exp(x - exp(x)), 0, oo), exp(-1)),
+    order.LogMoment: Problem(lambda: Exponential(rate=1).expectation(log(x)), -EulerGamma),
+    order.FiniteSum: Problem(
         lambda: evidence(
             Bernoulli(x).likelihood([1, 1]), Discrete(["1/4", "1/2", "3/4"], [1, 2, 1])
         ),
         Rational(1 + 2 * 4 + 9, 64),
     ),
-    rules.LogarithmicSeries: Problem(
+    order.LogarithmicSeries: Problem(
         lambda: Geometric(HALF, of="trials").expectation(1 / k), log(2)
     ),
-    rules.BoundedTail: Problem(
+    order.BoundedTail: Problem(
         lambda: Poisson(1).expectation(1 / sympy.factorial(k)), sympy.besseli(0, 2) / sympy.E
     ),
-    rules.RisingFactorials: Problem(
+    order.RisingFactorials: Problem(
         lambda: evidence(BetaBinomial(2, x, 1).likelihood(2), Uniform(0, 1)),
         1 - 2 * log(Rational(3, 2)),
     ),
-    rules.Frullani: Problem(lambda: area((exp(-x) - exp(-3 * x)) / x, 0, oo), log(3)),
-    rules.Expansion: Problem(
+    order.Frullani: Problem(lambda: area((exp(-x) - exp(-3 * x)) / x, 0, oo), log(3)),
+    order.Expansion: Problem(
         lambda: Normal(0, sd=1).expectation((1 + exp(x)) ** 2), 1 + 2 * exp(HALF) + exp(2)
     ),
-    rules.Straightening: Problem(
+    order.Straightening: Problem(
         lambda: joint(dict.fromkeys((x, y), Uniform(0, 1))).expectation(
             sympy.Piecewise((sympy.sin(x * y), x < y), (0, True))
         ),
         (EulerGamma - sympy.Ci(1)) / 2,
     ),
-    rules.Fibres: Problem(
+    order.Fibres: Problem(
         lambda: joint({k: Poisson(1), x: Normal(0, sd=1)}).probability(k * x > 1),
         sum(erfc(1 / (j * sqrt(2))) / (2 * sympy.E * sympy.factorial(j)) for j in range(1, 30)),
     ),
-    rules.Quadrature: Problem(lambda: area(exp(sympy.cos(x)), 0, pi), pi * sympy.besseli(0, 1)),
+    order.Quadrature: Problem(lambda: area(exp(sympy.cos(x)), 0, pi), pi * sympy.besseli(0, 1)),
 }

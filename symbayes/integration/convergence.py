@@ -22,15 +22,7 @@ from symbayes.algebra.terms import Term, possible, times
 from symbayes.errors import DivergenceError, LimitError, UnsolvedError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import HALF, Poly, Scalar, as_integer, symbols_of, variable
-from symbayes.integration.engine import (
-    Effort,
-    Move,
-    Stage,
-    Worked,
-    integrate,
-    line_move,
-    marginalise,
-)
+from symbayes.integration.engine import ENGINE, Effort, Move, Stage, Worked, integrate, marginalise
 from symbayes.integration.rule import Integrand
 from symbayes.integration.rules.continuous.gaussian import GaussianKernel
 from symbayes.integration.rules.continuous.pearson import polynomial_about
@@ -143,7 +135,9 @@ class _Proof:
         if len(p.region.axes) < 2 or not _signed(g, p.region).powers:
             return self.finite(g, p)
         held = [x for x in p.region.axes if x in g.symbols]
-        moves = [move for x in held if (move := line_move(p, x)) and len(move.solutions) == 1]
+        moves = [
+            move for x in held if (move := ENGINE.line_move(p, x)) and len(move.solutions) == 1
+        ]
         for move in moves:
             if (equivalent := _standardised(g, move)) is not None:
                 return self.total(equivalent)
@@ -294,7 +288,7 @@ def _by_variance(g: Kernel, move: Move) -> Iterator[Bound]:
     moments = []
     for k in (1, 2):
         try:
-            found = line_move(move.term * power(variable(x), k), x)
+            found = ENGINE.line_move(move.term * power(variable(x), k), x)
         except DivergenceError:
             return
         if (

@@ -30,8 +30,8 @@ from symbayes.exact.scalars import (
     to_sympy,
     variable,
 )
-from symbayes.integration.rule import Integrand, JointRule, LineRule, Solution
-from symbayes.integration.rules import order as rules
+from symbayes.integration.rule import Integrand, JointProblem, JointRule, LineRule, Solution
+from symbayes.integration.rules.order import MULTIVARIATE, NUMERICAL, REWRITES, UNIVARIATE
 from symbayes.runtime.progress import progress
 from symbayes.runtime.records import record
 
@@ -127,16 +127,85 @@ class Effort(IntEnum):
     TWO_DIMENSIONS = 2
 
 
-def integrate(terms: Iterable[Term], most: Effort = Effort.TWO_DIMENSIONS) -> Worked:
-    """The sum of the terms' integrals over all their axes. Nothing long is computed yet."""
-    posed = tuple(terms)
-    try:
-        return _Search().integrate(posed, Effort.ONE_DIMENSION)
-    except UnsolvedError:
-        if most < Effort.TWO_DIMENSIONS or all(len(term.region.axes) < 2 for term in posed):
-            _require_short_sums(posed)
-            raise
-    return _Search().integrate(posed, most)
+@record
+class Engine:
+    """The rules to try, each kind in its order; see `rules/order.py`.
+
+    The package uses `ENGINE`. To try other rules, build another with `dataclasses.replace`.
+    """
+
+    multivariate: tuple[type[JointRule], ...]
+    univariate: tuple[type[LineRule], ...]
+    rewrites: tuple[type[JointRule], ...]
+    numerical: tuple[type[JointRule], ...]
+
+    def integrate(self, terms: Iterable[Term], most: Effort = Effort.TWO_DIMENSIONS) -> Worked:
+        """The sum of the terms' integrals over all their axes. Nothing long is computed yet."""
+        posed = tuple(terms)
+        try:
+            return _Backtracking(self).integrate(posed, Effort.ONE_DIMENSION)
+        except UnsolvedError:
+            if most < Effort.TWO_DIMENSIONS or all(len(term.region.axes) < 2 for term in posed):
+                _require_short_sums(posed)
+                raise
+        return _Backtracking(self).integrate(posed, most)
+
+    def value(self, term: Term) -> Kernel:
+        return self.integrate([term]).kernel
+
+    def solutions(
+        self, integrand: Integrand, without: type[LineRule] | None = None
+    ) -> Iterator[LineRule]:
+        """What each rule for one variable makes of it, in their order."""
+        for rule in self.univariate:
+            if rule is not without and (found := rule.match_using(integrand, self)):
+                yield found
+
+    def joint_solutions(self, term: Term) -> Iterator[JointRule]:
+        """What each rule for several variables makes of it, in their order."""
+        return filter(None, map(JointProblem(term, NO_SYMBOLS, self).solution, self.multivariate))
+
+    def line_move(self, term: Term, x: Symbol) -> Move | None:
+        """The move that integrates this variable alone, if a rule knows it."""
+        sliced = None if x in _tied(term.region) else _sliced(term, x)
+        return sliced and _line_move(self, term, None, *sliced)
+
+    def marginalise(
+        self, terms: Iterable[Term], keep: frozenset[Symbol]
+    ) -> tuple[tuple[Term, ...], tuple[Move, ...]]:
+        """Integrate out as many other variables as closed forms allow; also give the moves."""
+        done: list[Term] = []
+        moves: list[Move] = []
+        waiting = list(terms)[::-1]
+        while waiting:
+            for cell in cells(waiting.pop()):
+                constant, groups = independent_groups(cell)
+                made = [self._marginalising_move(group, keep) for group in groups]
+                if not any(made):
+                    done.append(cell)
+                    continue
+                moves += filter(None, made)
+                constant *= product(move.factor for move in made if move)
+                left: tuple[Term, ...] = (Term(constant, Region(given=cell.region.given)),)
+                for group, move in zip(groups, made, strict=True):
+                    if (rest := move.remainder if move else [group]) is not None:
+                        left = times(left, rest)
+                waiting += left[::-1]
+        return tuple(done), tuple(moves)
+
+    def _marginalising_move(self, group: Term, keep: frozenset[Symbol]) -> Move | None:
+        if group.region.variables <= keep:
+            return None
+        if group.region.variables.isdisjoint(keep):
+            return Move(group, (), self.value(group), None)
+        for move in _exact_moves(self, group, keep):
+            if move.separated or all(map(_is_plain, move.remainder or ())):
+                return move
+        return None
+
+
+ENGINE = Engine(MULTIVARIATE, UNIVARIATE, REWRITES, NUMERICAL)
+integrate, marginalise = ENGINE.integrate, ENGINE.marginalise
 
 
 def _require_short_sums(terms: Iterable[Term]) -> None:
@@ -153,11 +222,11 @@ def _require_short_sums(terms: Iterable[Term]) -> None:
             )
 
 
-class _Search:
+class _Backtracking:
     """A depth-first search for an order of integration that reaches the end."""
 
-    def __init__(self) -> None:
-        self.dead_ends = 0
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.dead_ends = engine, 0
 
     def integrate(self, terms: tuple[Term, ...], effort: Effort) -> Worked:
         parts: list[Part] = []
@@ -178,8 +247,8 @@ class _Search:
         return self._part(Term(cell.kernel, replace(region, given=region.given + assumed)), effort)
 
     def _stage(self, term: Term, effort: Effort) -> Stage:
-        failure = None
-        for move in _exact_moves(term, NO_SYMBOLS):
+        engine, failure = self.engine, None
+        for move in _exact_moves(engine, term, NO_SYMBOLS):
             try:
                 stage = self._finish(move, effort)
             except UnsolvedError as error:
@@ -189,16 +258,16 @@ class _Search:
                 continue
             if _may_hide_closed_form(stage):
                 with suppress(UnsolvedError, DivergenceError):
-                    return _Search()._stage(term, Effort.CLOSED_FORM)
+                    return _Backtracking(engine)._stage(term, Effort.CLOSED_FORM)
             return stage
-        for move in _joint_moves(rules.REWRITES, term, NO_SYMBOLS):
+        for move in _joint_moves(engine, engine.rewrites, term, NO_SYMBOLS):
             # The pieces of a convergent integral may diverge, and then say nothing of it.
             try:
                 return self._finish(move, Effort.CLOSED_FORM)
             except (UnsolvedError, DivergenceError):
                 continue
         if len(term.region.axes) <= effort:
-            for move in _joint_moves(rules.NUMERICAL, term, NO_SYMBOLS):
+            for move in _joint_moves(engine, engine.numerical, term, NO_SYMBOLS):
                 return self._finish(move, effort)
         raise failure or _unsolved(term)
 
@@ -253,21 +322,22 @@ def _unsolved(term: Term) -> UnsolvedError:
     )
 
 
-def _exact_moves(term: Term, keep: frozenset[Symbol]) -> Iterator[Move]:
+def _exact_moves(engine: Engine, term: Term, keep: frozenset[Symbol]) -> Iterator[Move]:
     """The moves that rules offer, the most promising first."""
     region = term.region
     if len(region.axes) > 1 or region.conditions:
-        yield from _joint_moves(rules.JOINT, term, keep)
+        yield from _joint_moves(engine, engine.multivariate, term, keep)
     tied = keep | _tied(region)
     free = (x for x in region.axes if x not in tied)
     candidates = [found for x in free if (found := _sliced(term, x)) is not None]
     awkward = []
-    for rule in rules.LINE:
+    for rule in engine.univariate:
         for candidate in list(candidates):
             outer, ranges = candidate
-            first = rule.match(ranges[0][0]) if ranges else None
-            move = None if ranges and first is None else _line_move(term, first, outer, ranges)
-            if move is None:
+            first = rule.match_using(ranges[0][0], engine) if ranges else None
+            if ranges and first is None:
+                continue
+            if (move := _line_move(engine, term, first, outer, ranges)) is None:
                 continue
             candidates.remove(candidate)
             if all(map(_is_plain, move.remainder or ())):
@@ -283,12 +353,6 @@ def _tied(region: Region) -> frozenset[Symbol]:
     return NO_SYMBOLS.union(*region.simplices, *points)
 
 
-def line_move(term: Term, x: Symbol) -> Move | None:
-    """The move that integrates this variable alone, if a rule knows it."""
-    sliced = None if x in _tied(term.region) else _sliced(term, x)
-    return sliced and _line_move(term, None, *sliced)
-
-
 def _may_hide_closed_form(stage: Stage) -> bool:
     """Whether a few groups have left special functions to quadrature, as another order may not."""
     few = 0 < len(stage.move.separated) <= _FEW_GROUPS
@@ -297,12 +361,12 @@ def _may_hide_closed_form(stage: Stage) -> bool:
 
 
 def _joint_moves(
-    candidates: tuple[type[JointRule], ...], term: Term, keep: frozenset[Symbol]
+    engine: Engine, rules: tuple[type[JointRule], ...], term: Term, keep: frozenset[Symbol]
 ) -> Iterator[Move]:
     # A variable that the weights of a finite axis hold must wait until that axis is summed.
     keep = keep.union(*(a.symbols for a in term.region.axes.values() if isinstance(a, Points)))
-    for rule in candidates:
-        if (found := rule.match(term, keep)) is not None and _applies(found, term.region):
+    for found in map(JointProblem(term, keep, engine).solution, rules):
+        if found is not None and _applies(found, term.region):
             yield Move(term, (found,), found.value, found.remainder)
 
 
@@ -316,16 +380,19 @@ def _sliced(term: Term, x: Symbol) -> tuple[Kernel, list[tuple[Integrand, Region
 
 
 def _line_move(
-    term: Term, first: LineRule | None, outer: Kernel, ranges: list[tuple[Integrand, Region]]
+    engine: Engine,
+    term: Term,
+    first: LineRule | None,
+    outer: Kernel,
+    ranges: list[tuple[Integrand, Region]],
 ) -> Move | None:
     """The move in which `first` solves the first range of a variable, and any rule the rest."""
     solutions: list[Solution] = []
     remainder = []
     x = ranges[0][0].x if ranges else None
     for integrand, rest in ranges:
-        chosen = first is not None and not solutions
-        matches = [first] if chosen else (rule.match(integrand) for rule in rules.LINE)
-        found = next((m for m in matches if m is not None and _applies(m, rest)), None)
+        matches = [first] if first and not solutions else engine.solutions(integrand)
+        found = next((m for m in matches if _applies(m, rest)), None)
         if found is None:
             return None
         solutions.append(found)
@@ -362,38 +429,3 @@ def _is_plain(term: Term) -> bool:
         or (isinstance(base, Poly) and not any(map(is_function, base.generators)))
         for base in term.kernel.flat.powers
     )
-
-
-def marginalise(
-    terms: Iterable[Term], keep: frozenset[Symbol]
-) -> tuple[tuple[Term, ...], tuple[Move, ...]]:
-    """Integrate out as many of the other variables as closed forms allow; also give the moves."""
-    done: list[Term] = []
-    moves: list[Move] = []
-    waiting = list(terms)[::-1]
-    while waiting:
-        for cell in cells(waiting.pop()):
-            constant, groups = independent_groups(cell)
-            made = [_marginalising_move(group, keep) for group in groups]
-            if not any(made):
-                done.append(cell)
-                continue
-            moves += filter(None, made)
-            constant *= product(move.factor for move in made if move)
-            left: tuple[Term, ...] = (Term(constant, Region(given=cell.region.given)),)
-            for group, move in zip(groups, made, strict=True):
-                if (rest := move.remainder if move else [group]) is not None:
-                    left = times(left, rest)
-            waiting += left[::-1]
-    return tuple(done), tuple(moves)
-
-
-def _marginalising_move(group: Term, keep: frozenset[Symbol]) -> Move | None:
-    if group.region.variables <= keep:
-        return None
-    if group.region.variables.isdisjoint(keep):
-        return Move(group, (), integrate([group]).kernel, None)
-    for move in _exact_moves(group, keep):
-        if move.separated or all(map(_is_plain, move.remainder or ())):
-            return move
-    return None

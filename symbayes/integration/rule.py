@@ -2,13 +2,14 @@
 
 A rule is a record, a `Solution`, whose `match` returns an instance or None. Matching is
 cheap: long arithmetic waits inside the lazy factors of `value`, and wording waits in `steps`.
-A rule that recognises a divergent integral raises `DivergenceError`.
+A rule that recognises a divergent integral raises `DivergenceError`. One that needs other rules,
+or a whole integral, defines `match_using` in place of `match`, and is handed the engine.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 from flint import fmpq
 
@@ -189,6 +190,10 @@ class LineRule(Solution):
     def match(cls, integrand: Integrand) -> Self | None:
         raise NotImplementedError
 
+    @classmethod
+    def match_using(cls, integrand: Integrand, engine: Solver) -> Self | None:
+        return cls.match(integrand)
+
 
 class JointRule(Solution):
     """A rule for a whole term, whose variables do not separate. The term has no constant factor.
@@ -201,6 +206,10 @@ class JointRule(Solution):
         """The variables in `keep` must not be integrated: they stay in the remainder."""
         raise NotImplementedError
 
+    @classmethod
+    def match_using(cls, problem: JointProblem) -> Self | None:
+        return cls.match(problem.term, problem.keep)
+
     @property
     def value(self) -> Kernel:
         return ONE
@@ -209,3 +218,29 @@ class JointRule(Solution):
     def remainder(self) -> tuple[Term, ...] | None:
         """Simpler terms, whose integrals are still to be found and added."""
         return None
+
+
+class Solver(Protocol):
+    """What a rule may ask of the engine that tries it."""
+
+    def solutions(
+        self, integrand: Integrand, without: type[LineRule] | None = None
+    ) -> Iterator[LineRule]:
+        """What each rule for one variable makes of it, in their order."""
+
+    def value(self, term: Term) -> Kernel:
+        """The term's integral over all its axes."""
+
+
+class JointProblem:
+    """A term as it is offered to the rules for several variables."""
+
+    def __init__(self, term: Term, keep: frozenset[Symbol], engine: Solver) -> None:
+        self.term, self.keep, self.engine = term, keep, engine
+        self._solutions: dict[type[JointRule], JointRule | None] = {}
+
+    def solution(self, rule: type[JointRule]) -> JointRule | None:
+        """What a rule makes of it. That is found once, as one rule may give way to another."""
+        if rule not in self._solutions:
+            self._solutions[rule] = rule.match_using(self)
+        return self._solutions[rule]

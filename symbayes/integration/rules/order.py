@@ -35,7 +35,7 @@ from symbayes.integration.rules.multivariate.threshold import Threshold
 from symbayes.integration.rules.quadrature import Quadrature
 from symbayes.integration.rules.rising_factorials import RisingFactorials
 
-JOINT: tuple[type[JointRule], ...] = (
+MULTIVARIATE: tuple[type[JointRule], ...] = (
     Linearity,
     Enumeration,
     Threshold,
@@ -53,7 +53,7 @@ JOINT: tuple[type[JointRule], ...] = (
 )  # fmt: skip
 """For variables that do not separate; tried before any of them is integrated alone."""
 
-LINE: tuple[type[LineRule], ...] = (
+UNIVARIATE: tuple[type[LineRule], ...] = (
     PointValue,
     ShortSum,
     Series,
@@ -90,3 +90,5 @@ NUMERICAL: tuple[type[JointRule], ...] = (
     Fibres,
 )  # fmt: skip
 """The last resort: certified digits with no closed form."""
+
+JOINT, LINE = MULTIVARIATE, UNIVARIATE

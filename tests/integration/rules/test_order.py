@@ -5,9 +5,9 @@ from answers import assert_close
 from rule_problems import PROBLEMS
 
 from symbayes.errors import LimitError, UnsolvedError
-from symbayes.integration.rules import order as rules
+from symbayes.integration.engine import ENGINE
 
-TUPLES = ("JOINT", "LINE", "REWRITES", "NUMERICAL")
+TUPLES = ("multivariate", "univariate", "rewrites", "numerical")
 each_rule = pytest.mark.parametrize("rule", PROBLEMS, ids=lambda rule: rule.__name__)
 
 
@@ -16,7 +16,7 @@ def words(result):
 
 
 def test_every_rule_has_a_problem():
-    assert {rule for name in TUPLES for rule in getattr(rules, name)} == PROBLEMS.keys()
+    assert {rule for name in TUPLES for rule in getattr(ENGINE, name)} == PROBLEMS.keys()
 
 
 @each_rule
@@ -31,7 +31,7 @@ def test_the_answer_is_worse_without_the_rule(rule, monkeypatch):
     result = build()
     assert lesson is None or lesson in words(result)
     for name in TUPLES:
-        monkeypatch.setattr(rules, name, tuple(r for r in getattr(rules, name) if r is not rule))
+        monkeypatch.setattr(ENGINE, name, tuple(r for r in getattr(ENGINE, name) if r is not rule))
     if lesson is not None:
         assert lesson not in words(build())
     elif result.kernel.closed:

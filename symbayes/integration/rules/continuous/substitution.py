@@ -28,7 +28,7 @@ from symbayes.exact.scalars import (
     symbols_of,
     variable,
 )
-from symbayes.integration.rule import Integrand, LineRule, Named, letters
+from symbayes.integration.rule import Integrand, LineRule, Named, Solver, letters
 from symbayes.integration.rules.continuous.logarithms import held, logarithm, logarithm_of, replaced
 from symbayes.integration.rules.continuous.pearson import bounded, linear_factors, ray
 from symbayes.integration.rules.wording import scaled, substitution
@@ -61,9 +61,7 @@ class Substitution(LineRule):
     conditions: tuple[Condition, ...]
 
     @classmethod
-    def match(cls, integrand: Integrand) -> Self | None:
-        from symbayes.integration.rules.order import LINE  # which lists this rule too
-
+    def match_using(cls, integrand: Integrand, engine: Solver) -> Self | None:
         if not isinstance(integrand.axis, Interval):
             return None
         for attempt in (_as_exponentials, _by_logarithm, _by_exponential, _by_power, _by_symmetry):
@@ -74,9 +72,9 @@ class Substitution(LineRule):
             signs = bounded(Integrand(change.kernel, change.u, axis, region)).region
             kernel, scale = factorised(change.kernel, signs).split(frozenset({change.u}))
             changed = Integrand(kernel, change.u, axis, region)
-            targets = (rule for rule in LINE if rule is not cls or attempt is _by_symmetry)
+            without = None if attempt is _by_symmetry else cls  # or it could be undone again
             try:
-                inner = next(filter(None, (rule.match(changed) for rule in targets)), None)
+                inner = next(engine.solutions(changed, without), None)
             except DivergenceError:
                 if change.u == integrand.x:
                     raise

@@ -15,7 +15,7 @@ from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.tree import Step, step
 from symbayes.exact.scalars import Poly, Symbol, from_sympy, symbols_of, variable
-from symbayes.integration.rule import JointRule
+from symbayes.integration.rule import JointProblem, JointRule
 from symbayes.integration.rules.discrete.finite import finite_points
 from symbayes.integration.rules.multivariate.hierarchy import Hierarchy
 from symbayes.numerics.series.terms import pole_is_divergence
@@ -34,13 +34,14 @@ class Enumeration(JointRule):
     points: Points
 
     @classmethod
-    def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
+    def match_using(cls, problem: JointProblem) -> Self | None:
+        term, keep = problem.term, problem.keep
         axes = term.region.axes.items()
         finite = [(x, p) for x, axis in axes if x not in keep and (p := finite_points(axis))]
         if not finite:
             return None
         sizes = {x: len(points.values) for x, points in finite}
-        if math.prod(sizes.values()) > _FEW and Hierarchy.match(term, keep):
+        if math.prod(sizes.values()) > _FEW and problem.solution(Hierarchy):
             return None
         links = [c.symbols for c in term.region.conditions]
         for link in (*links, *map(base_symbols, term.kernel.powers)):

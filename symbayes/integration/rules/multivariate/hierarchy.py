@@ -16,7 +16,7 @@ from symbayes.derivation.display import show
 from symbayes.derivation.formulas import elided
 from symbayes.derivation.tree import Step, step
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Symbol, terms_of, variable
-from symbayes.integration.rule import Integrand, JointRule, LineRule
+from symbayes.integration.rule import Integrand, JointProblem, JointRule, LineRule
 from symbayes.integration.rules.discrete.finite import ShortSum
 from symbayes.integration.rules.wording import MOST_ROWS, listed
 from symbayes.numerics.series.finite import finite_range
@@ -39,10 +39,8 @@ class Hierarchy(JointRule):
     conditions: tuple[Condition, ...]
 
     @classmethod
-    def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
-        from symbayes.integration.rules.order import LINE  # which lists this rule too
-
-        region = term.region
+    def match_using(cls, problem: JointProblem) -> Self | None:
+        term, keep, region = problem.term, problem.keep, problem.term.region
         if len(region.axes) <= _FEWEST_GROUPS:
             return None
         met, kernel, groups = _neighbours(term), term.kernel, []
@@ -60,7 +58,7 @@ class Hierarchy(JointRule):
                 continue
             inner, outer = factors
             integrand = Integrand(inner, x, region.axes[x], region)
-            found = next(filter(None, (rule.match(integrand) for rule in LINE)), None)
+            found = next(problem.engine.solutions(integrand), None)
             if found and all(_holds(c, integrand) for c in found.conditions):
                 groups.append((integrand, found))
                 kernel, bound = outer, bound | inner.symbols

@@ -19,6 +19,10 @@ def assert_close(found, expected, digits):
     assert abs(found - expected) <= abs(expected) * sympy.Rational(1, 10 ** (digits - 1))
 
 
+def assert_near(result, expected, digits=14):
+    assert_close(result.evalf(digits + 1), expected, digits)
+
+
 def assert_explained(result, checkable=True):
     derivation = result.derivation
     assert derivation.steps

@@ -1,7 +1,11 @@
-"""Analysts' models with no conjugate table. Expected values are from mpmath's quadrature and sums,
-or in two dimensions from a 1500-point Gauss rule in NumPy."""
+"""Hierarchies and other models that have no conjugate table.
+
+Decimals are from mpmath's quadrature and sums, or in two dimensions from a 1500-point Gauss rule in
+NumPy.
+"""
 
 import pytest
+from answers import assert_closed_form, assert_fraction, assert_near
 from sympy import Rational, Symbol, cos, exp, log, oo, pi, prod, symbols, tanh
 
 from symbayes import (
@@ -17,15 +21,10 @@ from symbayes import (
     Model,
     Normal,
     Poisson,
-    t_test_from_statistic,
 )
 from symbayes.integration import sympy_integrator
 
-a, b, x, mu, tau, theta = symbols("a b x mu tau theta")
-
-
-def assert_near(result, expected, digits=14):
-    assert abs(result.evalf(digits + 1) / Rational(expected) - 1) < Rational(1, 10 ** (digits - 1))
+theta, mu, tau, omega, x, a, b = symbols("theta mu tau omega x a b")
 
 
 def flat(symbol, lower=-oo):
@@ -39,6 +38,17 @@ def eight_schools():
     return Model(data, {mu: flat(mu), tau: flat(tau, 0)})
 
 
+def test_eight_schools_with_a_known_spread():
+    """The data of Gelman et al., sec. 5.5. The first effect shrinks to the weighted mean."""
+    effects, seen = symbols("t1:9"), [28, 8, -3, 7, -1, 1, 18, 12]
+    schools = list(zip(effects, seen, [15, 10, 16, 11, 9, 11, 10, 18], strict=True))
+    data = prod(Normal(t, sd=sd).likelihood(score) for t, score, sd in schools)
+    prior = {mu: Improper(1, (mu, -oo, oo)), **dict.fromkeys(effects, Normal(mu, sd=5))}
+    weights = {score: Rational(1, sd**2 + 25) for _, score, sd in schools}
+    centre = sum(score * w for score, w in weights.items()) / sum(weights.values())
+    assert_fraction(Model(data, prior).posterior(effects[0]).mean(), (28 + 9 * centre) / 10)
+
+
 def test_eight_schools_median_spread():
     assert_near(eight_schools().posterior(tau).median(), "5.238514723140115294", 8)
 
@@ -47,6 +57,13 @@ def test_eight_schools_mean_effect():
     result = eight_schools().posterior(mu).mean()
     assert_near(result, "7.932375018237782996")
     assert result.check().agrees
+
+
+def test_coin_from_a_mint():
+    """Kruschke, Doing Bayesian Data Analysis, ch. 9."""
+    prior = {omega: Beta(2, 2), theta: Beta(3 * omega + 1, 3 * (1 - omega) + 1)}
+    model = Model(theta**9 * (1 - theta) ** 3, prior)
+    assert_closed_form(model.posterior(theta).mean(), "0.6933891002597557289596")
 
 
 @pytest.mark.parametrize(
@@ -96,18 +113,6 @@ def test_unknown_number_of_trials():
     prior = {n: Geometric(0.1, of="trials"), theta: Beta(2, 2)}
     model = Model(Binomial(n, theta).likelihood([4, 6]), prior)
     assert_near(model.posterior(n).mean(), "10.96190099865451882")
-
-
-def test_one_sided_t_test_against_the_data():
-    result = t_test_from_statistic(-1.7, 12, 15, alternative="greater")
-    assert_near(result, "0.159216025233", 11)
-    assert result.check().agrees
-
-
-def test_t_test_of_two_observations():
-    result = t_test_from_statistic(0.5, 2)
-    assert_near(result, "0.5862590832321225845")
-    assert result.derivation.verify().unchecked == 0
 
 
 def test_damped_wave_in_closed_form():

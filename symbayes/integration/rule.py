@@ -32,6 +32,7 @@ from symbayes.exact.scalars import (
     unused_symbols,
     variable,
 )
+from symbayes.integration.antiderivative import Antiderivative
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
@@ -193,6 +194,11 @@ class LineRule(Solution):
     @classmethod
     def match_using(cls, integrand: Integrand, engine: Solver) -> Self | None:
         return cls.match(integrand)
+
+    @property
+    def antiderivative(self) -> Antiderivative | None:
+        """The integrand's antiderivative, where that has an inverse in closed form."""
+        return None
 
 
 class JointRule(Solution):

@@ -2,7 +2,7 @@
 logistic into beta prime, x^p (−log x)^k into gamma."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from typing import NamedTuple, Self
 
@@ -28,6 +28,7 @@ from symbayes.exact.scalars import (
     symbols_of,
     variable,
 )
+from symbayes.integration.antiderivative import Antiderivative
 from symbayes.integration.rule import Integrand, LineRule, Named, Solver, letters
 from symbayes.integration.rules.continuous.logarithms import held, logarithm, logarithm_of, replaced
 from symbayes.integration.rules.continuous.pearson import bounded, linear_factors, ray
@@ -39,6 +40,17 @@ _MOST_LOGARITHMS = 2000  # in a rate
 _MOST_DIGITS = 40  # of a product under one logarithm
 
 
+class _Bijection(NamedTuple):
+    """u = forward(x) and x = back(u), where u rises with x (side 1) or falls (side −1)."""
+
+    forward: Callable[[Scalar], Scalar]
+    back: Callable[[Scalar], Scalar]
+    side: int
+
+
+_IDENTITY = _Bijection(lambda x: x, lambda u: u, 1)
+
+
 class _Change(NamedTuple):
     """An equal integral, of `kernel` over `u`, and the reason why."""
 
@@ -47,6 +59,7 @@ class _Change(NamedTuple):
     lower: Scalar | None
     upper: Scalar | None
     reason: Prose
+    bijection: _Bijection | None
 
 
 @record
@@ -58,7 +71,14 @@ class Substitution(LineRule):
     scale: Kernel
     changed: Integrand
     inner: LineRule
+    attempt: Callable[[Integrand], _Change | None]
     conditions: tuple[Condition, ...]
+
+    @classmethod
+    def match(cls, integrand: Integrand) -> Self | None:
+        from symbayes.integration.engine import ENGINE
+
+        return cls.match_using(integrand, ENGINE)
 
     @classmethod
     def match_using(cls, integrand: Integrand, engine: Solver) -> Self | None:
@@ -80,7 +100,9 @@ class Substitution(LineRule):
                     raise
                 raise DivergenceError(f"the integral over {integrand.x} diverges") from None
             if inner:
-                return cls(integrand, change.reason, scale, changed, inner, inner.conditions)
+                return cls(
+                    integrand, change.reason, scale, changed, inner, attempt, inner.conditions
+                )
         return None
 
     @property
@@ -91,6 +113,13 @@ class Substitution(LineRule):
     def named(self) -> Named | None:
         same = (self.changed.x, self.changed.axis) == (self.integrand.x, self.integrand.axis)
         return self.inner.named if same else None
+
+    @property
+    def antiderivative(self) -> Antiderivative | None:
+        # The record keeps no closure, so that it can be pickled.
+        found = self.inner.antiderivative
+        change = found and self.attempt(self.integrand)
+        return found.through(*change.bijection) if found and change and change.bijection else None
 
     def recognition(self) -> Iterator[Step]:
         kernel = self.scale * self.changed.kernel
@@ -119,7 +148,7 @@ def _as_exponentials(integrand: Integrand) -> _Change | None:
         exponents.append(e * logarithm(base))
     changed = Kernel(_1, integrand.others(*rising), add(exponents))
     reason = ("Write each power that has ", show(variable(x)), " in its exponent with exp.")
-    return _Change(changed, x, integrand.axis.lower, integrand.axis.upper, reason)
+    return _Change(changed, x, integrand.axis.lower, integrand.axis.upper, reason, _IDENTITY)
 
 
 def _gathered(powers: dict[Base, Scalar], x: Symbol) -> Iterable[tuple[Base, Scalar]]:
@@ -147,7 +176,7 @@ def _by_symmetry(integrand: Integrand) -> _Change | None:
     if kernel.subs({x: -variable(x)}) != kernel:
         return None
     reason = ("The integrand is symmetric about 0, so take twice the right-hand half.",)
-    return _Change(kernel * 2, x, _0, axis.upper, reason)
+    return _Change(kernel * 2, x, _0, axis.upper, reason, None)
 
 
 def _substituting(
@@ -197,7 +226,12 @@ def _by_logarithm(integrand: Integrand) -> _Change | None:
     kernel = product((kernel, growth, *map(along.scale, powers)))
     image = meaning if side > 0 else Negative(meaning)
     reason = _substituting(integrand, u, image, kernel, power(along.distance, -1))
-    return _Change(kernel, u.lone_generator, lower, upper, reason)
+    bijection = _Bijection(
+        lambda x: logarithm((x - along.root) * along.side) * side,
+        lambda u: along.root + along.side * apply(sympy.exp, cancel(u * side)),
+        side * along.side,
+    )
+    return _Change(kernel, u.lone_generator, lower, upper, reason, bijection)
 
 
 def _by_exponential(integrand: Integrand) -> _Change | None:
@@ -231,14 +265,17 @@ def _by_exponential(integrand: Integrand) -> _Change | None:
         return None
     p = cancel(k / slope)
     kernel = rest * power(u, p - 1) * exponential(cancel(-p * intercept)) / (slope * side)
-    near, far = (integrand.axis.lower, integrand.axis.upper)[::side]
-    lower, upper = (
-        default if end is None else apply(sympy.exp, cancel(intercept + slope * end))
-        for end, default in ((near, _0), (far, None))
+    bijection = _Bijection(
+        lambda x: apply(sympy.exp, cancel(intercept + slope * x)),
+        lambda u: (logarithm(u) - intercept) / slope,
+        side,
     )
+    near, far = (integrand.axis.lower, integrand.axis.upper)[::side]
+    lower = _0 if near is None else bijection.forward(near)
+    upper = None if far is None else bijection.forward(far)
     image = exponential(intercept + slope * variable(x))
     reason = _substituting(integrand, u, quoted(image), kernel, image * (slope * side))
-    return _Change(kernel, u.lone_generator, lower, upper, reason)
+    return _Change(kernel, u.lone_generator, lower, upper, reason, bijection)
 
 
 def _by_power(integrand: Integrand) -> _Change | None:
@@ -260,4 +297,9 @@ def _by_power(integrand: Integrand) -> _Change | None:
     lower, upper = (e and real_power(e, fmpq(q)) for e in (along.start, along.stop))
     image = power(along.distance, q)
     reason = _substituting(integrand, u, quoted(image), changed, image * q / along.distance)
-    return _Change(changed, u.lone_generator, lower, upper, reason)
+    bijection = _Bijection(
+        lambda x: (x * along.side) ** q,
+        lambda u: along.side * real_power(u, fmpq(1, q)),
+        along.side,
+    )
+    return _Change(changed, u.lone_generator, lower, upper, reason, bijection)

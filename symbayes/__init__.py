@@ -4,7 +4,6 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from symbayes.distributions.distribution import Distribution
-from symbayes.distributions.families.built import Density, Improper, Mixture
 from symbayes.distributions.families.continuous import (
     Beta,
     Cauchy,
@@ -27,7 +26,9 @@ from symbayes.distributions.families.counts import (
     NegativeBinomial,
     Poisson,
 )
+from symbayes.distributions.families.densities import Density, Improper
 from symbayes.distributions.families.finite import Discrete, PointMass, grid
+from symbayes.distributions.families.mixtures import Mixture
 from symbayes.distributions.families.multivariate import Categorical, Dirichlet, Multinomial
 from symbayes.distributions.families.piecewise import Histogram, Laplace, Triangular
 from symbayes.distributions.likelihood import Likelihood

@@ -32,6 +32,9 @@ POLYNOMIAL_DIGITS = 3 * 10**8
 FACTORED_DEGREE = 2000
 """The degree of a polynomial that is split into factors; a higher one stays whole."""
 
+FACTORING_STEPS = 10**9
+"""Degree times digits of a polynomial that is split into factors, which FLINT cannot interrupt."""
+
 ROOT_DEGREE = 250
 """The degree of an irreducible polynomial whose roots are needed."""
 
@@ -59,11 +62,17 @@ EXTRA_OPERATIONS = 3 * 10**6
 STALLED_SECONDS = 10.0
 """Seconds of processor time that a call may spend outside work of known length."""
 
+KNOWN_WORK_FACTOR = 360
+"""Times the time limit that a loop of known length may promise to take: an hour by default."""
+
 INTEGRATOR_SECONDS = 2.5
 """Seconds that SymPy's general integrator may spend on a closed form."""
 
 SEEKING_SECONDS = 5
 """Seconds after which it is asked about no further integral of one result."""
+
+GENERATIONS = 8
+"""Distributions, each made from the last, after which the next starts from its own formula."""
 
 DRAWS = 10**8
 """Numbers in one random sample."""

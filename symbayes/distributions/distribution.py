@@ -13,6 +13,7 @@ import sympy
 from flint import fmpq
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
+from symbayes import limits
 from symbayes.algebra.evaluation import enclosure, short_fraction, sign
 from symbayes.algebra.expressions import read_event, terms_of_expression
 from symbayes.algebra.kernel import ONE, Kernel, value_power
@@ -77,8 +78,6 @@ if TYPE_CHECKING:
     import numpy
     from matplotlib.axes import Axes
 
-_MOST_GENERATIONS = 8
-
 
 class Distribution(Passage):
     """A probability distribution: a prior, a sampling model, a posterior or a predictive.
@@ -133,7 +132,7 @@ class Distribution(Passage):
     def rebased(self) -> Distribution:
         """What to build on: itself, or after many generations the same without its ancestry,
         which would make each further step slower and deeper."""
-        if self.generation < _MOST_GENERATIONS:
+        if self.generation < limits.GENERATIONS:
             return self
         kept = ("anonymous", "letters", "proper", "grids", "averaged")
         terms = tuple(map(_settled, self.terms))

@@ -30,6 +30,7 @@ from symbayes.algebra.regions import (
     Region,
     assumed_range,
 )
+from symbayes.algebra.sorting import position, sorted_values
 from symbayes.algebra.terms import Term, possible
 from symbayes.algebra.witnesses import witness
 from symbayes.distributions.fingerprint import SHARES, free_symbols, marginal_cells, point_inside
@@ -45,7 +46,6 @@ from symbayes.exact.scalars import (
     symbols_of,
     variable,
 )
-from symbayes.integration.marginals import position, sorted_values
 from symbayes.numerics.series.finite import finite_range
 from symbayes.runtime.progress import progress
 
@@ -104,6 +104,12 @@ def _parameter_space(free: frozenset[Symbol], terms: Terms) -> Region:
         x: (Integers if x in whole else Interval)(*assumed_range(x)) for x in sorted(free, key=str)
     }
     return Region(axes, tuple(sorted(given, key=lambda c: str(c.scalar))))
+
+
+def parameter_values(terms: Terms) -> Iterator[dict[Symbol, Scalar]]:
+    """A few values of the free symbols that meet what the terms assume; one empty set if none."""
+    free = free_symbols(terms)
+    return _points(_parameter_space(free, terms)) if free else iter([{}])
 
 
 def _special_cases(

@@ -7,11 +7,12 @@ from flint import fmpq
 from symbayes.algebra.evaluation import significant
 from symbayes.algebra.kernel import ZERO, Kernel, as_kernel, total
 from symbayes.algebra.regions import Axis, Interval, Points
+from symbayes.algebra.sorting import outermost, position
 from symbayes.algebra.terms import Term, possible
 from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol
-from symbayes.integration.marginals import is_costly, outermost, position
+from symbayes.integration.marginals import is_costly
 from symbayes.integration.pushforward import sources
 from symbayes.integration.univariate import Univariate
 

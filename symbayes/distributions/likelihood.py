@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -22,9 +22,9 @@ from symbayes.data.columns import read_values
 from symbayes.data.reading import read_formula, read_scalar, require_distinct_names, shown
 from symbayes.data.samples import Sample
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.display import quoted, settled, show
+from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import between, symbol_order
-from symbayes.derivation.tree import Equation, Label, Step, equation, step
+from symbayes.derivation.tree import Equation, Label, Step, equation
 from symbayes.distributions.domains import natural_domain, span
 from symbayes.distributions.requirements import (
     Requirement,
@@ -45,6 +45,7 @@ from symbayes.exact.scalars import (
     symbols_of,
     variable,
 )
+from symbayes.explanation.moment_steps import value_steps
 from symbayes.integration.rule import Named
 from symbayes.integration.univariate import Univariate
 from symbayes.results.printable import Passage
@@ -234,13 +235,15 @@ class Likelihood(Passage):
         needs = (*premises(r for r in left if r.symbols), *data)
         return Result(height, label, partial(self._at_steps, label, values, height), needs)
 
-    def _at_steps(self, label: Label, values: dict[Symbol, Scalar], height: Kernel) -> list[Step]:
+    def _at_steps(
+        self, label: Label, values: dict[Symbol, Scalar], height: Kernel
+    ) -> Iterator[Step]:
         pieces = [t for t in self.terms_given(self.parameters) if t.subs(values) is not None]
         written = put_in(
             show(total(t.kernel for t in pieces)), {x: show(v) for x, v in values.items()}
         )
         reason = "Put the value into the likelihood."
-        return [step(reason, label, written, *settled(height), detail="brief")]
+        return value_steps(reason, label, height, written)
 
     @property
     def parameter(self) -> Symbol:

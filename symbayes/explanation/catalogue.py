@@ -1,11 +1,9 @@
 """From the name that a rule gives to a kernel, to the family of that name."""
 
 from collections.abc import Container, Sequence
-from contextlib import suppress
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from symbayes.algebra.terms import Term
-from symbayes.errors import UnsolvedError
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, variable
 from symbayes.integration.rule import Named
 
@@ -46,9 +44,9 @@ class Catalogued:
     def of(cls, named: Named) -> Self:
         """The member of a family that has this name and these arguments."""
         family, arguments = named
-        if isinstance(family, _ForeignName):
-            return cast("Self", _like(family.member, arguments))
-        return cast("Self", _built_in(cls, family)(**arguments))
+        kind = family.kind if isinstance(family, _ForeignName) else _built_in(cls, family)
+        member: Self = kind(**arguments)
+        return member
 
     def in_letters(self, taken: Container[str]) -> tuple[Self, dict[Symbol, Scalar]]:
         """The family with a letter for each argument, and the value of each letter."""
@@ -62,13 +60,13 @@ class Catalogued:
 
 
 class _ForeignName(str):
-    """The name of a user's own family. It brings a member along, as a class may be defined again or
+    """The name of a user's own family. It brings the class along, which may be defined again or
     share the name of another; so it equals only the name of that very class."""
 
-    member: Catalogued
+    kind: type
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _ForeignName) and type(self.member) is type(other.member)
+        return isinstance(other, _ForeignName) and self.kind is other.kind
 
     def __ne__(self, other: object) -> bool:
         return not self == other
@@ -76,34 +74,21 @@ class _ForeignName(str):
     __hash__ = str.__hash__
 
 
-def family_name(member: Catalogued) -> str:
-    """The name by which `Catalogued.of` finds this member's class again."""
-    if _is_built_in(type(member)):
-        return type(member).__name__
-    name = _ForeignName(type(member).__name__)
-    name.member = member
+def family_name(kind: type) -> str:
+    """The name by which `Catalogued.of` finds a class again."""
+    if is_built_in(kind):
+        return kind.__name__
+    name = _ForeignName(kind.__name__)
+    name.kind = kind
     return name
 
 
-def _is_built_in(cls: type) -> bool:
-    return cls.__module__.startswith("symbayes.")
+def is_built_in(kind: type) -> bool:
+    return kind.__module__.startswith("symbayes.")
 
 
-def _built_in(cls: type, name: str) -> Any:
-    if cls.__name__ == name:
-        return cls
-    below: list[type] = cls.__subclasses__()
-    return next(filter(None, (_built_in(sub, name) for sub in below if _is_built_in(sub))), None)
-
-
-def _like(member: Any, arguments: dict[str, Any]) -> Any:
-    """A member of a user's family, with these arguments."""
-    family, own = member.named
-    if arguments == own:
-        return member
-    with suppress(TypeError):  # its constructor may take other arguments than those it records
-        if type(member)(**own).terms == member.terms:
-            return type(member)(**arguments)
-    raise UnsolvedError(
-        f"{family} cannot be built from {', '.join(own)} alone. Give its constructor those names."
-    )
+def _built_in(kind: type, name: str) -> Any:
+    if kind.__name__ == name:
+        return kind
+    below: list[type] = kind.__subclasses__()
+    return next(filter(None, (_built_in(sub, name) for sub in below if is_built_in(sub))), None)

@@ -153,6 +153,16 @@ def predictive_steps(
     yield from conclusion(variables, terms, role)
 
 
+def normalising_steps(
+    variables: Sequence[Symbol], terms: Sequence[Term], total: Worked
+) -> Iterator[Step]:
+    label = Label("total")
+    posed = show_integral([part.term for part in total.parts], total.value)
+    yield step("To make the formula a density, find its total.", label, posed)
+    yield from working(total, label)
+    yield density_step(("Divide by the total",), variables, terms, "")
+
+
 def truncation_steps(
     variables: Sequence[Symbol],
     terms: Sequence[Term],

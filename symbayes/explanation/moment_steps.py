@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Protocol
 
 import sympy
 from flint import fmpq
@@ -26,6 +27,7 @@ from symbayes.derivation.tree import (
     Group,
     Label,
     Negative,
+    Node,
     Power,
     Product,
     Prose,
@@ -44,7 +46,19 @@ from symbayes.explanation.naming import Form, names, show_density
 from symbayes.explanation.tabulating import telling_rows
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.univariate import Univariate
-from symbayes.results.result import Result
+
+
+class Answer(Protocol):
+    """An earlier result, as a later one's steps use it."""
+
+    kernel: Kernel
+    label: Node | None
+    explanation: Explanation
+
+
+def value_steps(reason: str, label: Label, value: Kernel, *written: Node) -> Iterator[Step]:
+    """The one step of a value that is read off a formula."""
+    yield closing(reason, label, *written, value=value)
 
 
 def integral_steps(worked: Worked, label: Label, what: str) -> Iterator[Step]:
@@ -204,7 +218,7 @@ def _has_formula(dist: Univariate) -> bool:
 
 
 def conditional_steps(
-    both: Result, condition: Result, label: Label, value: Kernel
+    both: Answer, condition: Answer, label: Label, value: Kernel
 ) -> Iterator[Step]:
     yield from condition.explanation()
     yield from both.explanation()
@@ -212,7 +226,7 @@ def conditional_steps(
     yield closing(reason, label, *divided(both.kernel, condition.kernel), value=value)
 
 
-def variance_steps(first: Result, second: Result, label: Label, value: Kernel) -> Iterator[Step]:
+def variance_steps(first: Answer, second: Answer, label: Label, value: Kernel) -> Iterator[Step]:
     steps = list(first.explanation())
     yield from steps
     yield from (s for s in second.explanation() if s not in steps)
@@ -221,14 +235,14 @@ def variance_steps(first: Result, second: Result, label: Label, value: Kernel) -
     yield closing(reason, label, written, value=value)
 
 
-def root_steps(variance: Result, label: Label, value: Kernel) -> Iterator[Step]:
+def root_steps(variance: Answer, label: Label, value: Kernel) -> Iterator[Step]:
     yield from variance.explanation()
     root = Call("sqrt", (show_value(variance.kernel),))
     reason = "The standard deviation is the square root of the variance."
     yield closing(reason, label, root, value=value)
 
 
-def formula_steps(result: Result, what: str, x: Symbol, form: Form) -> Iterator[Step]:
+def formula_steps(result: Answer, what: str, x: Symbol, form: Form) -> Iterator[Step]:
     """The formula in letters, which the engine derives like any other, and then the numbers."""
     try:
         family, values = Catalogued.of(form.named).in_letters({x.name})

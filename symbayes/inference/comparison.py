@@ -23,9 +23,9 @@ from symbayes.distributions.requirements import Requirement, premises
 from symbayes.errors import DivisionError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Scalar
 from symbayes.explanation.integral_steps import divided
+from symbayes.explanation.model_steps import subscript
 from symbayes.inference.comparability import require_comparable
 from symbayes.inference.model import Model
-from symbayes.inference.model_steps import subscript
 from symbayes.results.result import Result
 from symbayes.results.tables import Summary
 from symbayes.runtime.progress import watched

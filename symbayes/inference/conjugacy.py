@@ -1,6 +1,6 @@
 """The general formula of a conjugate update, found by running the same model in letters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from symbayes.algebra.kernel import as_kernel
@@ -21,11 +21,11 @@ from symbayes.integration.rule import Named
 
 
 def general_update(
-    likelihood: Likelihood, prior: Distribution, posterior: naming.Form
+    likelihood: Likelihood, priors: Sequence[Distribution], posterior: naming.Form
 ) -> Iterator[Step]:
     """The update in letters and then in numbers, if there is such a formula for these data."""
-    source, *others = likelihood.sources
-    if others or not isinstance(prior, Family) or source.named is None or not source.sample:
+    (source, *others), (prior, *more) = likelihood.sources, priors
+    if others or more or not isinstance(prior, Family) or source.named is None or not source.sample:
         return
     x = prior.variables[0]
     if len(prior.variables) > 1 or likelihood.symbols != {x} or prior.parameters:

@@ -22,7 +22,8 @@ from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, premises
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.scalars import Symbol
-from symbayes.inference import model_steps
+from symbayes.explanation import model_steps
+from symbayes.inference.conjugacy import general_update
 from symbayes.inference.priors import Prior
 from symbayes.integration.engine import Worked, integrate, listing
 from symbayes.results.printable import Passage
@@ -125,8 +126,10 @@ class Model(Passage):
             )
         scale = Term(evidence.kernel**-1, Region(given=evidence.conditions))
         terms = tuple(part.term * scale for part in evidence.parts)
+        prior = self.joint_prior
+        update = partial(general_update, self.likelihood, prior.parts)
         steps = partial(
-            model_steps.posterior_steps, self.likelihood, self.joint_prior, evidence, terms
+            model_steps.posterior_steps, self.likelihood_terms, prior, evidence, terms, update
         )
         posterior = Derived(self.parameters, terms, steps, "posterior", self.requirements)
         prior = self.joint_prior

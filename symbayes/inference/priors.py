@@ -22,9 +22,9 @@ from symbayes.derivation.display import quoted
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Label, Leaf, Node, Prose, Step, step
 from symbayes.distributions.distribution import Derived, Distribution
-from symbayes.distributions.families.built import read_distribution
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.finite import Discrete
+from symbayes.distributions.families.mixtures import read_distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, over, require_not_negative, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError

@@ -16,8 +16,8 @@ from symbayes.data.columns import read_sequence
 from symbayes.data.pairing import by_row, entries
 from symbayes.data.reading import read_count, read_scalar, shown
 from symbayes.data.samples import Sample, read_sample
-from symbayes.distributions.families.built import Improper
 from symbayes.distributions.families.continuous import InverseGamma, Normal
+from symbayes.distributions.families.densities import Improper
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError
 from symbayes.exact import balls

@@ -4,7 +4,7 @@ from scipy import stats
 from sympy import stats as ss
 
 from symbayes import Mixture, Model, SymbayesError
-from symbayes.distributions.families.built import read_distribution
+from symbayes.distributions.families.mixtures import read_distribution
 
 theta = sympy.Symbol("theta")
 

@@ -19,7 +19,7 @@ def ramp(degree, name="Ramp"):
 
     class Ramp(Family):
         def __init__(self, top):
-            self.top = self._positive("top", top)
+            self.top = self.read_positive("top", top)
 
         def support(self):
             return fmpq(0), self.top
@@ -52,6 +52,37 @@ def test_a_handout_renames_a_class_that_has_been_replaced():
     old, _ = ramp(1), ramp(2)
     model = sb.Model(old(s).likelihood([1]), sb.Discrete([1, 2]))
     assert "5/4" in str(sb.handout(model, symbols={s: "t"}))
+
+
+def test_a_family_whose_total_is_not_1_is_refused():
+    class Unscaled(ramp(1)):
+        def kernel(self, data):
+            return super().kernel(data) * power(self.top, data.size)
+
+    assert Unscaled(1).mean() == Rational(2, 3)
+    with pytest.raises(ValueError, match="Unscaled totals 3 over its support"):
+        Unscaled(3)
+    with pytest.raises(ValueError, match="at s = "):
+        Unscaled(s)
+
+
+def test_a_family_must_read_its_arguments_by_their_keywords():
+    class Misnamed(ramp(1)):
+        def __init__(self, height):
+            self.top = self.read_positive("top", height)
+
+        def support(self):
+            return fmpq(0), self.top
+
+    with pytest.raises(TypeError, match="reads top, but its constructor takes height"):
+        Misnamed(2)
+
+
+def test_a_finished_family_reads_nothing_more():
+    prior = sb.Beta(2, 3)
+    with pytest.raises(AttributeError, match="immutable"):
+        prior.read_positive("a", 50)
+    assert str(prior) == "Beta(2, 3)"
 
 
 def test_a_constructor_may_take_other_arguments():

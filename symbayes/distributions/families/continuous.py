@@ -61,8 +61,11 @@ class Uniform(Family):
     """Density 1/(upper − lower) between the two ends."""
 
     def __init__(self, lower: Any, upper: Any) -> None:
-        self.lower, self.upper = self._argument("lower", lower), self._argument("upper", upper)
-        self._require(self.upper - self.lower, ">", "upper", "be above its lower end")
+        self.lower, self.upper = (
+            self.read_argument("lower", lower),
+            self.read_argument("upper", upper),
+        )
+        self.require(self.upper - self.lower, ">", "upper", "be above its lower end")
 
     def support(self) -> tuple[Scalar, Scalar]:
         return self.lower, self.upper
@@ -75,7 +78,7 @@ class Beta(Family):
     """Density x^(a − 1) (1 − x)^(b − 1) / B(a, b) on (0, 1)."""
 
     def __init__(self, a: Any, b: Any) -> None:
-        self.a, self.b = self._positive("a", a), self._positive("b", b)
+        self.a, self.b = self.read_positive("a", a), self.read_positive("b", b)
 
     @classmethod
     def from_mean(cls, mean: Any, concentration: Any) -> "Beta":
@@ -119,7 +122,7 @@ class _WithRate(Family):
     def _read_rate(self, unnamed: tuple[Any, ...], call: str, rate: Any, scale: Any) -> None:
         usage = f"Write {call}rate=2), or {call}scale=0.5) for the same: a scale is 1/rate."
         name, value = self._by_name(unnamed, usage, rate=rate, scale=scale)
-        self._given, self._sign = self._positive(name, value), 1 if name == "rate" else -1
+        self._given, self._sign = self.read_positive(name, value), 1 if name == "rate" else -1
         self.rate = self._given**self._sign
 
     def support(self) -> tuple[Scalar, None]:
@@ -138,7 +141,7 @@ class Gamma(_WithRate):
     """
 
     def __init__(self, shape: Any, *unnamed: Any, rate: Any = None, scale: Any = None) -> None:
-        self.shape = self._positive("shape", shape)
+        self.shape = self.read_positive("shape", shape)
         self._read_rate(unnamed, "Gamma(shape, ", rate, scale)
 
     def kernel(self, data: Sample) -> Kernel:
@@ -161,9 +164,9 @@ class InverseGamma(Family):
     """Density s^a x^(−a − 1) e^(−s/x) / Γ(a) for x > 0: 1/x is Gamma(a, rate=s)."""
 
     def __init__(self, shape: Any, *unnamed: Any, scale: Any = None) -> None:
-        self.shape = self._positive("shape", shape)
+        self.shape = self.read_positive("shape", shape)
         usage = "Write InverseGamma(shape, scale=s), whose density has the factor exp(−s/x)."
-        self.scale = self._positive(*self._by_name(unnamed, usage, scale=scale))
+        self.scale = self.read_positive(*self._by_name(unnamed, usage, scale=scale))
 
     def support(self) -> tuple[Scalar, None]:
         return _0, None
@@ -185,9 +188,9 @@ class Pareto(Family):
     """Density a m^a / x^(a + 1) for x ≥ m, with shape a and minimum m."""
 
     def __init__(self, shape: Any, *unnamed: Any, minimum: Any = None) -> None:
-        self.shape = self._positive("shape", shape)
+        self.shape = self.read_positive("shape", shape)
         usage = "Write Pareto(shape, minimum=m), for values from m up."
-        self.minimum = self._positive(*self._by_name(unnamed, usage, minimum=minimum))
+        self.minimum = self.read_positive(*self._by_name(unnamed, usage, minimum=minimum))
 
     def support(self) -> tuple[Scalar, None]:
         return self.minimum, None
@@ -203,13 +206,13 @@ class Normal(Family):
     """Density exp(−(x − mean)²/(2v)) / √(2πv), with variance v = sd²."""
 
     def __init__(self, mean: Any, *unnamed: Any, sd: Any = None, variance: Any = None) -> None:
-        self.location = self._argument("mean", mean)
+        self.location = self.read_argument("mean", mean)
         usage = (
             "Write Normal(mean, sd=2), or Normal(mean, variance=4) for the same; "
             "for a precision tau, variance=1/tau."
         )
         name, value = self._by_name(unnamed, usage, sd=sd, variance=variance)
-        self._spread, self._degree = self._positive(name, value), 2 if name == "sd" else 1
+        self._spread, self._degree = self.read_positive(name, value), 2 if name == "sd" else 1
 
     def support(self) -> tuple[None, None]:
         return None, None
@@ -260,8 +263,8 @@ class LocationScale(Family):
     """A family on the whole line, in z = (x − location)/scale."""
 
     def __init__(self, location: Any, scale: Any) -> None:
-        self.location = self._argument("location", location)
-        self.scale = self._positive("scale", scale)
+        self.location = self.read_argument("location", location)
+        self.scale = self.read_positive("scale", scale)
 
     def support(self) -> tuple[None, None]:
         return None, None
@@ -278,7 +281,7 @@ class StudentT(LocationScale):
     """
 
     def __init__(self, df: Any, location: Any, scale: Any) -> None:
-        self.df = self._positive("df", df)
+        self.df = self.read_positive("df", df)
         super().__init__(location, scale)
 
     def kernel(self, data: Sample) -> Kernel:

@@ -24,7 +24,7 @@ class Bernoulli(Family):
     advice = "Code a success as 1 and a failure as 0, or give a count of successes to Binomial."
 
     def __init__(self, p: Any) -> None:
-        self.p = self._probability("p", p)
+        self.p = self.read_probability("p", p)
 
     def support(self) -> tuple[Scalar, Scalar]:
         return fmpq(0), fmpq(1)
@@ -39,8 +39,8 @@ class Binomial(Family):
     discrete = True
 
     def __init__(self, n: Any, p: Any) -> None:
-        self.n = self._count("n", n)
-        self.p = self._probability("p", p)
+        self.n = self.read_count("n", n)
+        self.p = self.read_probability("p", p)
 
     def support(self) -> tuple[Scalar, Scalar]:
         return fmpq(0), self.n
@@ -57,8 +57,8 @@ class Poisson(Family):
     discrete = True
 
     def __init__(self, rate: Any) -> None:
-        self.rate = self._argument("rate", rate)
-        self._require(self.rate, ">=", "rate", "be 0 or more")
+        self.rate = self.read_argument("rate", rate)
+        self.require(self.rate, ">=", "rate", "be 0 or more")
 
     def support(self) -> tuple[Scalar, None]:
         return fmpq(0), None
@@ -80,8 +80,8 @@ class _Waiting(Family):
         self._by_name(unnamed, usage, of=of)
         if not isinstance(of, str) or of not in ("trials", "failures"):
             raise InputError(f"{type(self).__name__} cannot count {shown(of)}. {usage}")
-        self.p = self._probability("p", p)
-        self._require(self.p, ">", "p", "be above 0")
+        self.p = self.read_probability("p", p)
+        self.require(self.p, ">", "p", "be above 0")
         self.named.arguments["of"] = of
         self.least = self.successes if of == "trials" else fmpq(0)
 
@@ -117,11 +117,11 @@ class NegativeBinomial(_Waiting):
     """
 
     def __init__(self, successes: Any, p: Any, *unnamed: Any, of: str | None = None) -> None:
-        self.successes = self._positive("successes", successes)
+        self.successes = self.read_positive("successes", successes)
         self._wait(p, unnamed, of)
         if of == "trials":
             demand = "be a whole number when trials are counted"
-            self._require(self.successes, ">", "successes", demand, whole=True)
+            self.require(self.successes, ">", "successes", demand, whole=True)
 
     def kernel(self, data: Sample) -> Kernel:
         r = self.successes
@@ -139,12 +139,12 @@ class Hypergeometric(Family):
     discrete = True
 
     def __init__(self, population: Any, successes: Any, draws: Any) -> None:
-        self.population = self._count("population", population)
-        self.successes = self._count("successes", successes)
-        self.draws = self._count("draws", draws)
+        self.population = self.read_count("population", population)
+        self.successes = self.read_count("successes", successes)
+        self.draws = self.read_count("draws", draws)
         ranges = len(self.requirements)
         for name, part in (("successes", self.successes), ("draws", self.draws)):
-            self._require(self.population - part, ">=", name, "not exceed its population")
+            self.require(self.population - part, ">=", name, "not exceed its population")
         self._fits = self.requirements[ranges:]
 
     def support(self) -> tuple[Scalar, Scalar]:
@@ -181,7 +181,10 @@ class DiscreteUniform(Family):
     discrete = True
 
     def __init__(self, lower: Any, upper: Any) -> None:
-        self.lower, self.upper = self._argument("lower", lower), self._argument("upper", upper)
+        self.lower, self.upper = (
+            self.read_argument("lower", lower),
+            self.read_argument("upper", upper),
+        )
         for name, end in (("lower", self.lower), ("upper", self.upper)):
             if not symbols_of(end) and as_integer(end) is None:
                 raise InputError(
@@ -189,7 +192,7 @@ class DiscreteUniform(Family):
                     "For other evenly spaced values, use Discrete(grid(start, stop, step))."
                 )
         demand = "be a whole number, and not below its lower end"
-        self._require(self.upper - self.lower, ">=", "upper", demand, whole=True)
+        self.require(self.upper - self.lower, ">=", "upper", demand, whole=True)
         self.requirements += whole_numbers("DiscreteUniform's lower", self.lower)
 
     def support(self) -> tuple[Scalar, Scalar]:
@@ -205,8 +208,8 @@ class BetaBinomial(Family):
     discrete = True
 
     def __init__(self, n: Any, a: Any, b: Any) -> None:
-        self.n = self._count("n", n)
-        self.a, self.b = self._positive("a", a), self._positive("b", b)
+        self.n = self.read_count("n", n)
+        self.a, self.b = self.read_positive("a", a), self.read_positive("b", b)
 
     def support(self) -> tuple[Scalar, Scalar]:
         return fmpq(0), self.n

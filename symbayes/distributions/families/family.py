@@ -2,34 +2,55 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterator, Sequence
+from functools import wraps
 from typing import Any, ClassVar
 
 from flint import fmpq
 
+from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import EVERYWHERE, Condition, Integers, Interval, Region, Relation
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term, times
 from symbayes.data.reading import place, read_scalar, require_distinct_names, shown
 from symbayes.data.samples import Sample, read_sample
+from symbayes.derivation.display import decimal
 from symbayes.distributions.distribution import Distribution
+from symbayes.distributions.equality import parameter_values
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement, covered, of_sample
-from symbayes.errors import InputError, InputTypeError
+from symbayes.errors import (
+    DivergenceError,
+    DivisionError,
+    InputError,
+    InputTypeError,
+    UnsolvedError,
+)
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, as_integer, symbols_of, variable
-from symbayes.explanation.catalogue import Catalogued, family_name
+from symbayes.explanation.catalogue import Catalogued, family_name, is_built_in
 from symbayes.explanation.naming import Form
+from symbayes.integration.engine import integrate
 from symbayes.integration.rule import Named
+from symbayes.printing import text
 from symbayes.runtime.lazy import cached_property
 
 
 class Family(Distribution, Catalogued):
-    """A subclass reads its arguments with `_argument`, and gives `support` and `kernel`."""
+    """A subclass reads its arguments with the `read_` methods, and gives `support` and `kernel`.
+
+    One from outside the package is checked whenever it is built.
+    """
 
     discrete: ClassVar[bool] = False
     advice: ClassVar[str] = ""
     """What to add to a message about data outside the support."""
+
+    def __init_subclass__(cls) -> None:
+        if not is_built_in(cls):
+            cls.__init__ = _checked(cls)  # type: ignore[method-assign]
+        super().__init_subclass__()
 
     def margins(self, x: Scalar) -> list[Scalar]:
         """What is not negative exactly where x is in the support; each is linear in x."""
@@ -47,15 +68,17 @@ class Family(Distribution, Catalogued):
     @cached_property
     def named(self) -> Named:
         """Its class name, and the arguments that have been read."""
-        return Named(family_name(self), {})
+        return Named(family_name(_defining_class(self)), {})
 
-    def _argument(self, name: str, value: Any) -> Scalar:
+    def read_argument(self, name: str, value: Any) -> Scalar:
+        """Any number or formula. `name` must be the constructor's keyword for it."""
         scalar = read_scalar(value, f"{type(self).__name__}'s {name}")
         self._record(name, scalar)
         return scalar
 
     def _record(self, name: str, value: Scalar | tuple[Scalar, ...]) -> None:
-        self.named.arguments[name] = value
+        family, arguments = self.named
+        self.named = Named(family, arguments | {name: value})
         values = value if isinstance(value, tuple) else (value,)
         if symbols := NO_SYMBOLS.union(*map(symbols_of, values)):
             self.parameters |= symbols
@@ -73,7 +96,7 @@ class Family(Distribution, Catalogued):
             )
         return given[0]
 
-    def _require(
+    def require(
         self, s: Scalar, relation: Relation, name: str, demand: str, whole: bool = False
     ) -> None:
         """Check now that s is in `relation` to zero, or keep that for when a prior is known."""
@@ -87,20 +110,20 @@ class Family(Distribution, Catalogued):
         if symbols_of(s):
             self.requirements += (Requirement(s, relation, words, whole),)
 
-    def _positive(self, name: str, value: Any) -> Scalar:
-        s = self._argument(name, value)
-        self._require(s, ">", name, "be above 0")
+    def read_positive(self, name: str, value: Any) -> Scalar:
+        s = self.read_argument(name, value)
+        self.require(s, ">", name, "be above 0")
         return s
 
-    def _probability(self, name: str, value: Any) -> Scalar:
-        s = self._argument(name, value)
+    def read_probability(self, name: str, value: Any) -> Scalar:
+        s = self.read_argument(name, value)
         for margin in (s, 1 - s):
-            self._require(margin, ">=", name, "lie between 0 and 1")
+            self.require(margin, ">=", name, "lie between 0 and 1")
         return s
 
-    def _count(self, name: str, value: Any) -> Scalar:
-        s = self._argument(name, value)
-        self._require(s, ">=", name, "be a whole number, zero or more", whole=True)
+    def read_count(self, name: str, value: Any) -> Scalar:
+        s = self.read_argument(name, value)
+        self.require(s, ">=", name, "be a whole number, zero or more", whole=True)
         return s
 
     @cached_property
@@ -150,6 +173,57 @@ class Family(Distribution, Catalogued):
         raise InputError(
             f"Observation {place(index)} is {shown(value)}, and {type(self).__name__} gives only "
             f"{values}. {advice}"
+        )
+
+
+def _defining_class(family: Family) -> type[Family]:
+    """The class that gives the formula. A subclass that only fixes arguments is the same family."""
+    formula = {"kernel", "pieces", "support", "margins", "terms_for"}
+    return next(kind for kind in type(family).__mro__ if not formula.isdisjoint(vars(kind)))
+
+
+def _checked(cls: type[Family]) -> Callable[..., None]:
+    initialise = cls.__init__
+
+    @wraps(initialise)
+    def construct(self: Family, /, *arguments: Any, **keywords: Any) -> None:
+        initialise(self, *arguments, **keywords)
+        if type(self) is cls and not is_built_in(kind := _defining_class(self)):
+            _require_keywords(kind, self.named)
+            _require_total_of_one(self)
+
+    return construct
+
+
+def _require_keywords(kind: type[Family], named: Named) -> None:
+    """A derivation rebuilds the family in letters, from the names under which it read them."""
+    signature = inspect.signature(kind)
+    try:
+        signature.bind(**named.arguments)
+    except TypeError:
+        read, taken = (", ".join(x) or "nothing" for x in (named.arguments, signature.parameters))
+        raise InputTypeError(
+            f"{named.family} reads {read}, but its constructor takes {taken}. Read each argument "
+            "under the name of its keyword."
+        ) from None
+
+
+def _require_total_of_one(family: Family) -> None:
+    """Refuse a total that is certainly not 1. Symbols are given values that they may take."""
+    for values in parameter_values(family.terms):
+        where = "".join(f" at {x} = {shown(value)}" for x, value in values.items())
+        try:
+            mass = integrate(filter(None, (term.subs(values) for term in family.terms))).kernel
+            if enclosure(mass, 30).contains(1):
+                return
+            found = f"{text.inline(decimal(mass))}{where}"
+        except DivergenceError:
+            found = f"infinity{where}"
+        except (UnsolvedError, DivisionError):
+            continue
+        raise InputError(
+            f"The kernel of {family.named.family} totals {found} over its support, and not 1. "
+            "Give it its normalising constant, once for each observation."
         )
 
 

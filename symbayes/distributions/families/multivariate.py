@@ -1,7 +1,7 @@
 """Families over several categories."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -17,9 +17,9 @@ from symbayes.data.pairing import by_category, by_value
 from symbayes.data.reading import place, shown
 from symbayes.data.samples import Sample, read_counts
 from symbayes.data.tables import keys_of, read_rows
-from symbayes.derivation.display import quoted, settled, show
+from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import between
-from symbayes.derivation.tree import Label, Step, step
+from symbayes.derivation.tree import Label, Step
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.counts import Binomial
 from symbayes.distributions.families.family import Family
@@ -38,6 +38,7 @@ from symbayes.exact.scalars import (
     symbols_of,
     variable,
 )
+from symbayes.explanation.moment_steps import value_steps
 from symbayes.integration.rule import Named
 from symbayes.integration.rules.multivariate.simplices import beta, monomial, simplex
 from symbayes.results.result import Result
@@ -203,9 +204,9 @@ def _first_of_each(rows: Sequence[Any], frequencies: Sequence[Any]) -> dict[int,
     return tally
 
 
-def _formula_steps(label: Label, value: Kernel, fault: str | None) -> list[Step]:
+def _formula_steps(label: Label, value: Kernel, fault: str | None) -> Iterator[Step]:
     reason = "That row cannot occur." if fault else "Put the values into the formula."
-    return [step(reason, label, show(value), *settled(value), detail="brief")]
+    return value_steps(reason, label, value, show(value))
 
 
 class Multinomial(_OfRows, _WithShares):
@@ -218,7 +219,7 @@ class Multinomial(_OfRows, _WithShares):
     discrete = True
 
     def __init__(self, n: Any, probabilities: Any) -> None:
-        self.n = self._count("n", n)
+        self.n = self.read_count("n", n)
         self._read_probabilities(probabilities)
         self._categories = keys_of(probabilities)
         self.letters = _numbered("x", self.probabilities, "Multinomial")
@@ -272,7 +273,7 @@ class Dirichlet(_OfRows):
         self.letters = _numbered("p", self.alphas, "Dirichlet")
         self._record("alphas", self.alphas)
         for alpha in self.alphas:
-            self._require(alpha, ">", "alphas", "all be above 0")
+            self.require(alpha, ">", "alphas", "all be above 0")
 
     def row_total(self) -> Scalar:
         return _1

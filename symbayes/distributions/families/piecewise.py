@@ -86,12 +86,12 @@ class Triangular(Family):
     in a line to 0 at `upper`. The mode may be at either end."""
 
     def __init__(self, lower: Any, mode: Any, upper: Any) -> None:
-        self.lower = self._argument("lower", lower)
-        self.peak = self._argument("mode", mode)
-        self.upper = self._argument("upper", upper)
-        self._require(self.upper - self.lower, ">", "upper", "be above its lower end")
+        self.lower = self.read_argument("lower", lower)
+        self.peak = self.read_argument("mode", mode)
+        self.upper = self.read_argument("upper", upper)
+        self.require(self.upper - self.lower, ">", "upper", "be above its lower end")
         for gap in (self.peak - self.lower, self.upper - self.peak):
-            self._require(gap, ">=", "mode", "lie between its ends, as in (lower, mode, upper)")
+            self.require(gap, ">=", "mode", "lie between its ends, as in (lower, mode, upper)")
 
     def support(self) -> tuple[Scalar, Scalar]:
         return self.lower, self.upper

@@ -9,7 +9,7 @@ from symbayes.algebra.evaluation import enclosure
 from symbayes.data.reading import read_expression
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families import continuous, counts, multivariate, piecewise
-from symbayes.distributions.families.built import Density
+from symbayes.distributions.families.densities import Density
 from symbayes.distributions.families.finite import Discrete
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.functions import sympy_name

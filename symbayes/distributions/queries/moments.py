@@ -14,7 +14,7 @@ from symbayes.algebra.kernel import as_kernel, power, value_power
 from symbayes.algebra.regions import Condition, Integers, Points, Region, whole_number
 from symbayes.algebra.terms import Term, possible
 from symbayes.data.reading import shown
-from symbayes.derivation.display import quoted, quoted_expression, settled
+from symbayes.derivation.display import quoted, quoted_expression
 from symbayes.derivation.formulas import between
 from symbayes.derivation.tree import Explanation, Label, Leaf, Node, Prose, Step, step
 from symbayes.errors import DivergenceError, DivisionError, InputError, UnsolvedError
@@ -27,6 +27,7 @@ from symbayes.explanation.moment_steps import (
     integral_steps,
     probability_steps,
     root_steps,
+    value_steps,
     variance_steps,
 )
 from symbayes.explanation.naming import Form, names
@@ -201,9 +202,7 @@ def _limit(dist: Univariate, value: Scalar, label: Label) -> Result:
             f"The density is infinite at {value}. Ask for the probability of an interval."
         )
     reason = "The formula has no value at this point, so take its limit."
-    return Result(
-        height, label, partial(list, [step(reason, label, *settled(height), detail="brief")])
-    )
+    return Result(height, label, partial(value_steps, reason, label, height))
 
 
 @contextmanager

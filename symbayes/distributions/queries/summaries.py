@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 from flint import fmpq
 from sympy import CRootOf
@@ -14,20 +14,32 @@ from symbayes.derivation.compact import both_forms, in_decimals
 from symbayes.derivation.display import show
 from symbayes.derivation.tree import Prose, Table
 from symbayes.errors import DivergenceError, InputError, InputTypeError, LimitError, UnsolvedError
-from symbayes.exact.scalars import Poly, variable
+from symbayes.exact.scalars import HALF, Poly, variable
+from symbayes.integration.univariate import Univariate
 from symbayes.results.result import Bounds, Result
 from symbayes.results.tables import Summary
 from symbayes.runtime.progress import Spent, as_extra, progress, spend
-
-if TYPE_CHECKING:
-    from symbayes.distributions.distribution import Distribution
 
 _ROWS = ("mean", "standard deviation", "median", "mode", "2.5% quantile", "97.5% quantile")
 _NOT_FOUND: Prose = ("not found",)
 LEFT_OUT: Prose = ("left out",)
 
 
-def summarised(distributions: Sequence[Distribution], columns: Sequence[Column] = ()) -> Summary:
+class Summarisable(Protocol):
+    """What a summary asks of a distribution of one variable."""
+
+    role: str
+
+    @property
+    def univariate(self) -> Univariate: ...
+    def require_proper(self) -> None: ...
+    def mean(self) -> Result: ...
+    def std(self) -> Result: ...
+    def mode(self) -> Result: ...
+    def quantile(self, q: fmpq) -> Result: ...
+
+
+def summarised(distributions: Sequence[Summarisable], columns: Sequence[Column] = ()) -> Summary:
     """A column for each distribution of one variable, unless those are given."""
     columns = columns or [column(d) for d in progress(distributions, "parameters")]
     letters: list[Prose] = [(show(variable(d.univariate.x)),) for d in distributions]
@@ -42,7 +54,7 @@ class Column(NamedTuple):
     interval: Bounds | None
 
 
-def column(d: Distribution) -> Column:
+def column(d: Summarisable) -> Column:
     """What matters most goes first, in case only so much work is allowed."""
     d.require_proper()
     quantile = cache(d.quantile)
@@ -50,7 +62,7 @@ def column(d: Distribution) -> Column:
     with as_extra(math.inf):  # a cell that runs out of time does not take the table with it
         moments = [_cell(d.mean), _cell(d.std)]
         ends = [_cell(partial(quantile, q)) for q in shares]
-        middle = [_cell(d.median), _cell(d.mode)]
+        middle = [_cell(partial(quantile, HALF)), _cell(d.mode)]
     found = all(end not in (_NOT_FOUND, LEFT_OUT) for end in ends)
     interval = Bounds(*map(quantile, shares)) if found else None
     return Column([*moments, *middle, *ends], interval)

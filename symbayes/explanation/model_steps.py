@@ -1,0 +1,310 @@
+"""The derivations of a marginal likelihood and of a posterior."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
+from typing import Protocol, TypeAlias
+
+from flint import fmpq
+
+from symbayes.algebra.evaluation import sign
+from symbayes.algebra.factors import Integral
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
+from symbayes.algebra.regions import Points
+from symbayes.algebra.terms import Term
+from symbayes.derivation.arithmetic import put_in
+from symbayes.derivation.claims import answering, closing, evaluation
+from symbayes.derivation.compact import compact, filled, in_fractions, reduced
+from symbayes.derivation.display import decimal, quoted, settled, show, show_value
+from symbayes.derivation.formulas import between
+from symbayes.derivation.integral_display import show_integral, show_over, throughout
+from symbayes.derivation.tree import (
+    Equation,
+    Fraction,
+    Label,
+    Node,
+    Product,
+    Prose,
+    Quantity,
+    Step,
+    Table,
+    equation,
+    step,
+)
+from symbayes.exact.scalars import Symbol
+from symbayes.explanation import distribution_steps, naming, tabulating
+from symbayes.explanation.integral_steps import added, assuming, board_fractions, working
+from symbayes.integration.engine import Worked, integrate
+from symbayes.integration.univariate import Univariate
+
+
+class StatedPrior(Protocol):
+    """A joint prior, as the steps present it."""
+
+    @property
+    def variables(self) -> tuple[Symbol, ...]: ...
+    @property
+    def terms(self) -> tuple[Term, ...]: ...
+    def description(self) -> Prose: ...
+    def restriction_steps(self) -> Iterator[Step]: ...
+
+
+Update: TypeAlias = Callable[[naming.Form], Iterable[Step]]
+"""The steps of a conjugate update in letters, for a posterior of a named family."""
+
+
+def subscript(name: str | None) -> str:
+    """The subscript that stands for a model: 0 for H0, and otherwise its name."""
+    numbered = re.fullmatch(r"[HM]_?([0-9]+)", name or "")
+    return numbered[1] if numbered else name or ""
+
+
+def evidence_steps(
+    likelihood: Sequence[Term], prior: StatedPrior, evidence: Worked, label: Label
+) -> Iterator[Step]:
+    if not prior.variables:
+        reason = "With no free parameter, the marginal likelihood is the likelihood itself."
+        yield closing(reason, label, show(evidence.value), value=evidence.kernel)
+        return
+    opening: Prose = (
+        "The marginal likelihood averages the likelihood over the prior: ",
+        *prior.description(),
+        ".",
+    )
+    if restriction := list(prior.restriction_steps()):
+        yield step(opening, detail="brief")
+        yield from restriction
+        opening = ("Now average the likelihood over the restricted prior.",)
+    table = BayesTable.of(likelihood, prior, evidence)
+    if table is not None:
+        yield from [step(opening, detail="brief")] * (not restriction)
+        yield from assuming(table.evidence_steps(label), evidence)
+        return
+    terms = [reduced(part.term) for part in evidence.parts]
+    constant, posed = "the constants outside the integral", [show_integral(terms, evidence.value)]
+    if len(terms) == len(likelihood) == len(prior.terms) == len(terms[0].region.axes) == 1:
+        ((x, axis),) = terms[0].region.axes.items()
+        kernel, density = likelihood[0].kernel, prior.terms[0]
+        if isinstance(axis, Points):
+            opening += (" The likelihood is ", quoted(kernel), ".")
+            if len(axis.values) == 1 and kernel.exponent != 0 and axis.weights[0] == 1:
+                # An exponent is put in whole: apart, its constant would leave exp(0) behind.
+                reason = "All the weight is on one value, so put that value into the likelihood."
+                written = put_in(show(kernel), {x: show(axis.values[0])})
+                last = closing(reason, label, written, value=evidence.kernel)
+                yield from assuming([step(opening, detail="brief"), last], evidence)
+                return
+            constant, posed = "the constant of the likelihood", []
+        elif not terms[0].region.conditions and ONE not in (kernel, density.kernel.flat):
+            body = Product((show(kernel), naming.show_density(density)), dotted=True)
+            posed = [show_over(body, x, axis)]
+            if kernel.split(frozenset({x}))[1] == ONE:
+                flat = x not in density.kernel.symbols
+                constant = "the prior density" if flat else "the prior's normalising constant"
+    first = step(opening, *([label, *posed] if posed else []), detail="brief")
+    yield from assuming([first], evidence)
+    yield from working(evidence, label, constant)
+
+
+class BayesTable:
+    """Prior, likelihood, product and posterior at each value of a finite prior."""
+
+    def __init__(
+        self, likelihood: Sequence[Term], dist: Univariate, points: Points, evidence: Worked
+    ) -> None:
+        self.likelihood, self.univariate, self.points, self.evidence = (
+            likelihood,
+            dist,
+            points,
+            evidence,
+        )
+        self.possible = bool(evidence.symbols) or sign(evidence.kernel) != 0
+        products = Univariate(dist.x, evidence.terms if self.possible else ())
+        self.shown = tabulating.telling_rows(products, points)
+
+    @classmethod
+    def of(
+        cls, likelihood: Sequence[Term], prior: StatedPrior, evidence: Worked
+    ) -> "BayesTable | None":
+        dist = Univariate(prior.variables[0], prior.terms) if len(prior.variables) == 1 else None
+        points = dist.points() if dist else None
+        if dist is None or points is None or len(points.values) == 1:
+            return None
+        return cls(likelihood, dist, points, evidence)
+
+    def row(self, i: int) -> tuple[Kernel, Kernel, list[Equation]]:
+        """The prior and the likelihood at the i-th value, and what those cells claim."""
+        at = {self.univariate.x: self.points.values[i]}
+        active = [term for term in self.likelihood if term.subs(at) is not None]
+        height = integrate(filter(None, (term.subs(at) for term in active))).value
+        written = put_in(
+            show(total(t.kernel for t in active)), {self.univariate.x: show(at[self.univariate.x])}
+        )
+        claims = (
+            [equation(written, show_value(height))]
+            if height.flat.coefficient and not height.symbols
+            else []
+        )
+        return self.univariate.probability_of(self.points, i), height, claims
+
+    def tabulated(self, reason: Prose) -> Step:
+        whole = self.evidence.kernel
+        possible = self.possible
+        rows: list[list[Kernel] | None] = []
+        claims: list[Equation] = []
+        for i in self.shown:
+            if i is None:
+                rows.append(None)
+                continue
+            prior, height, more = self.row(i)
+            values = [
+                prior,
+                height,
+                prior * height,
+                *([prior * height / whole] if possible else []),
+            ]
+            rows.append([as_kernel(self.points.values[i]), *values])
+            claims += more
+        header = (
+            naming.names([self.univariate.x]),
+            ("prior",),
+            ("likelihood",),
+            ("product",),
+            ("posterior",),
+        )
+        width = 5 if possible else 4
+        *cells, totals = filled([*rows, [ONE, ONE, ONE, whole, ONE][:width]])
+        assert totals is not None
+        footer = (("total",), totals[1], (), *totals[3:])
+        return Step(reason, table=Table(header[:width], tuple(cells), footer), claims=tuple(claims))
+
+    def evidence_steps(self, label: Label) -> Iterator[Step]:
+        formula = (", ", quoted(self.likelihood[0].kernel)) if len(self.likelihood) == 1 else ()
+        yield self.tabulated(("At each value, multiply the prior by the likelihood", *formula, "."))
+        few = len(self.shown) <= 4
+        products = [
+            prior * height for prior, height, _ in map(self.row, range(len(self.shown) * few))
+        ]
+        sides = added(products) if few and in_fractions([*products, self.evidence.kernel]) else ()
+        reason_text = "The marginal likelihood is the total of the products."
+        yield closing(reason_text, label, *sides, value=self.evidence.kernel)
+
+    def posterior_steps(self) -> Iterator[Step]:
+        """Bayes' theorem and plain rescaling, side by side at one value."""
+        whole = self.evidence.kernel
+        yield from self.evidence_steps(Label("m"))
+        rows = {i: self.row(i) for i in self.shown if i is not None}
+        possible = [i for i, row in rows.items() if row[1].flat.coefficient] or [min(rows)]
+        i = possible[len(possible) // 2]
+        prior, height, _ = rows[i]
+        label = Label(
+            "P",
+            arguments=(
+                *naming.names([self.univariate.x]),
+                " = ",
+                quoted(self.points.values[i]),
+                " | data",
+            ),
+        )
+        ending = settled(prior * height / whole)
+        plain = whole.symbols or in_fractions([prior, height, whole])
+        own, like, under = (
+            compact(k) if plain or in_fractions([k]) else Quantity(decimal(k, 6), k)
+            for k in (prior, height, whole)
+        )
+        bayes = Fraction(Product((own, like), dotted=True), under)
+        ending = ending if plain or in_fractions([prior * height / whole]) else ending[-1:]
+        reason = (
+            "Bayes' theorem gives the last column: prior times likelihood, over the marginal "
+            "likelihood. For example,"
+        )
+        example = step(reason, label, bayes, *ending, detail="brief")
+        yield from answering([example], label, prior * height / whole)
+        weights = [p * h for p, h, _ in rows.values()]
+        readable = None not in self.shown and in_fractions([w / whole for w in weights])
+        products = board_fractions(weights) if readable else None
+        words = (
+            "Rescaling the products to total 1 gives the same, because their total is the "
+            "marginal likelihood."
+        )
+        if products is None:
+            yield step(words)
+            return
+        unit = reduce(fmpq.gcd, products)
+        shares = [show(product / unit) for product in products]
+        claimed = (quoted(w / unit, share) for w, share in zip(weights, shares, strict=True))
+        ratio = (" They are in the ratio ", *between(" : ", claimed), ".")
+        yield step((words, *ratio), label, Fraction(shares[i], show(sum(products) / unit)), *ending)
+
+
+def posterior_steps(
+    likelihood: Sequence[Term],
+    prior: StatedPrior,
+    evidence: Worked,
+    posterior: Sequence[Term],
+    update: Update,
+) -> Iterator[Step]:
+    return assuming(_posterior_steps(likelihood, prior, evidence, posterior, update), evidence)
+
+
+def _posterior_steps(
+    terms: Sequence[Term],
+    prior: StatedPrior,
+    evidence: Worked,
+    posterior: Sequence[Term],
+    update: Update,
+) -> Iterator[Step]:
+    variables = prior.variables
+    opening = (
+        "The posterior is proportional to the likelihood times the prior: ",
+        *prior.description(),
+        ".",
+    )
+    table = BayesTable.of(terms, prior, evidence)
+    if table is not None:
+        yield step(opening, detail="brief")
+        yield from table.posterior_steps()
+        return
+    form = naming.recognise(variables, posterior)
+    if len(terms) == len(prior.terms) == len(posterior) == 1:
+        bound = posterior[0].region.variables
+        factors = [term.kernel.split(bound)[0] for term in (terms[0], prior.terms[0])]
+        sides: list[Node] = (
+            [] if ONE in factors else [Product(tuple(map(show, factors)), dotted=True)]
+        )
+        chain = equation(
+            naming.density_label(variables, True), *sides, show(posterior[0].kernel.split(bound)[0])
+        )
+        region = posterior[0].region
+        # Any two formulas are proportional at a single point, so these are compared elsewhere.
+        single = all(isinstance(a, Points) and len(a.values) == 1 for a in region.axes.values())
+        facts = () if single else tuple(c.expression() for c in throughout(region))
+        words = (*opening, " Constant factors can be left out.")
+        posed = Quantity(chain.sides[0], factors[0] * factors[1])
+        shape = Equation(chain.sides, variables, posed=posed)
+        yield Step(words, (shape,), detail="brief", assuming=facts)
+    else:
+        yield step(opening, detail="brief")
+    named = form.cut is None if form else len(variables) > 1 and naming.factorise(posterior)
+    if not named:
+        label = Label("m")
+        reason = "The constant to divide by is the marginal likelihood."
+        yield step(
+            reason,
+            label,
+            show_integral([reduced(part.term) for part in evidence.parts], evidence.value),
+        )
+        yield from working(evidence, label, "the constants outside the integral")
+        if 1 < len(evidence.parts) <= 3:
+            whole = evidence.kernel
+            shares = tuple(
+                evaluation(
+                    Fraction(compact(p.value), compact(whole)),
+                    value=as_kernel(Integral((p.term,), p.value)) / whole,
+                )
+                for p in evidence.parts
+            )
+            yield Step(("The posterior weight of each piece is its share of ", label, "."), shares)
+    elif form:
+        yield from update(form)
+    yield from distribution_steps.conclusion(variables, posterior, "posterior")

@@ -16,9 +16,8 @@ from symbayes.derivation.tree import Equation, Group, Label, Leaf, Node, Prose, 
 from symbayes.errors import DivergenceError, SymbayesError
 from symbayes.exact.scalars import Scalar, Symbol, add, variable
 from symbayes.explanation.catalogue import Catalogued
-from symbayes.integration.engine import Move, integrate
+from symbayes.integration.engine import ENGINE, Move, integrate
 from symbayes.integration.rule import Integrand, Named, Solution
-from symbayes.integration.rules import order as rules
 from symbayes.integration.rules.wording import listed, table_rows
 from symbayes.integration.univariate import Univariate
 from symbayes.runtime.records import compared
@@ -67,25 +66,21 @@ def recognise(variables: Sequence[Symbol], terms: Sequence[Term]) -> Form | None
     region = found[0].region
     kernel = found[0].kernel.flat.split(region.variables)[0]
     if len(variables) > 1:
-        matches = (rule.match(Term(kernel, region), frozenset()) for rule in rules.JOINT)
-        return next((Form(m.named, None, m) for m in matches if m and m.named), None)
+        joint = ENGINE.joint_solutions(Term(kernel, region))
+        return next((Form(s.named, None, s) for s in joint if s.named), None)
     (x,) = variables
     ranges = slices(region, x)
     if ranges is None or len(ranges) != 1:
         return None
     axis, rest = ranges[0]
-    for rule in rules.LINE:
-        try:
-            solution = rule.match(Integrand(kernel, x, axis, rest.along(x, axis)))
-        except DivergenceError:
-            return None
-        if solution and (named := solution.named):
-            whole = named.family == "PointMass" or Catalogued.of(named).support() == (
-                axis.lower,
-                axis.upper,
-            )
-            return Form(named, None if whole else axis, solution, Term(kernel, region))
-    return None
+    solutions = ENGINE.solutions(Integrand(kernel, x, axis, rest.along(x, axis)))
+    try:
+        solution, named = next((s, named) for s in solutions if (named := s.named))
+    except (DivergenceError, StopIteration):
+        return None
+    ends = (axis.lower, axis.upper)
+    whole = named.family == "PointMass" or Catalogued.of(named).support() == ends
+    return Form(named, None if whole else axis, solution, Term(kernel, region))
 
 
 def factorise(terms: Sequence[Term]) -> list[tuple[Prose, Form]] | None:

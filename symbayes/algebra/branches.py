@@ -15,7 +15,7 @@ from symbayes.algebra.regions import Axis, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
-    Generator,
+    Expr,
     Poly,
     Symbol,
     as_integer,
@@ -26,7 +26,7 @@ from symbayes.exact.scalars import (
 _MOST_JOINT_VALUES = 16
 
 
-def branching(held: Iterable[object], variables: frozenset[Symbol]) -> Iterator[Generator]:
+def branching(held: Iterable[object], variables: frozenset[Symbol]) -> Iterator[Expr]:
     """The generators, in some scalars, kernels or factors, that branch on any of the variables."""
     for s in held:
         if type(s) is fmpq or (type(s) is Poly and s.slopes):  # nearly all, on every integral
@@ -47,7 +47,7 @@ def branching(held: Iterable[object], variables: frozenset[Symbol]) -> Iterator[
             yield from branching([s.argument], variables)
 
 
-def branches(generators: Iterable[Generator], region: Region) -> list[tuple[Values, Region]]:
+def branches(generators: Iterable[Expr], region: Region) -> list[tuple[Values, Region]]:
     """Disjoint cells of a region, each with what to substitute for the generators there.
 
     A branch that the region does not reach is left out, and so is never evaluated.

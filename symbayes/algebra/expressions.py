@@ -193,9 +193,9 @@ def _inverted(gap: Scalar, relation: Relation) -> list[Case]:
     """gap > 0 and the like, with a logarithm, an exponential or a root of a symbol undone."""
     varying = [g for g in gap.generators if g.free_symbols] if isinstance(gap, Poly) else []
     g = varying[0] if len(varying) == 1 else None
-    monotone = isinstance(g, sympy.log | sympy.exp) or is_radical(g)
-    line = linear(gap, g) if monotone else None
-    if g is None or line is None or symbols_of(line[0]) or symbols_of(line[1]):
+    if not (isinstance(g, sympy.log | sympy.exp) or is_radical(g)):
+        return [(Condition(gap, relation),)]
+    if (line := linear(gap, g)) is None or symbols_of(line[0]) or symbols_of(line[1]):
         return [(Condition(gap, relation),)]
     level, side = -line[0] / line[1], balls.sign(line[1])
     inner = from_sympy(g.args[0])

@@ -182,8 +182,8 @@ def _line(s: Scalar, x: Symbol) -> tuple[Scalar, Scalar] | None:
 
 def _counted(s: Scalar) -> Scalar | None:
     """The u of u − ⌊u⌋, or of its negative."""
-    floors = (g for g in s.generators if type(g) is sympy.floor) if isinstance(s, Poly) else ()
-    inner = (from_sympy(g.args[0]) for g in floors)
+    generators = s.generators if isinstance(s, Poly) else ()
+    inner = (from_sympy(g.args[0]) for g in generators if isinstance(g, sympy.floor))
     return next((u for u in inner if whole(u).scalar in (s, -s)), None)
 
 
@@ -237,7 +237,7 @@ class Facts:
             )
 
         def counts(g: Generator) -> bool:
-            return variable(g) in self._whole or bool(getattr(g, "is_integer", False))
+            return variable(g) in self._whole or (not isinstance(g, Poly) and bool(g.is_integer))
 
         return plainly(s) or any(plainly(s - u) or plainly(s + u) for u in self._whole)
 
@@ -261,9 +261,10 @@ class Facts:
         if (side := self._definite(f)) is not None:
             return side
         region = Region(given=tuple(k.condition for k in self._known if k.signs != NOT_ZERO))
-        if len(f.generators) == 1 and degree(f) > 1 and f.generators[0].is_Symbol:
+        x, *others = f.generators
+        if isinstance(x, sympy.Symbol) and not others and degree(f) > 1:
             # Its roots are simple and irrational, so it has none where it keeps one sign.
-            ends = region.box.get(x := f.generators[0], ())
+            ends = region.box.get(x, ())
             axis = Interval(*(end if isinstance(end, fmpq) else None for end in ends))
             if side := sign_on(f, Region({x: axis})):
                 return _mask(fmpq(side))
@@ -335,11 +336,11 @@ class Facts:
                 yield _plus(a, b) | (a if low & ZERO else 0) | (b if high & ZERO else 0)
 
     def _generator(self, g: Generator) -> int:
-        if g.is_Symbol:
+        if isinstance(g, sympy.Symbol):
             return _declared(g)
         if isinstance(g, sympy.exp | sympy.erfc):
             return POSITIVE
-        if g.is_Pow:
+        if isinstance(g, sympy.Pow):
             base = self.signs(from_sympy(g.base))
             return base & NOT_NEGATIVE if is_radical(g) else POSITIVE | base
         if isinstance(g, sympy.gamma | sympy.factorial):
@@ -350,19 +351,19 @@ class Facts:
 
     def _same_sign(self, f: Poly) -> Scalar | None:
         """A scalar with the sign of f, where f compares two values of one monotone function."""
-        g: Generator = f.lone_generator
-        if isinstance(g, sympy.log) or is_radical(g):
-            return from_sympy(g.args[0]) - isinstance(g, sympy.log)
+        if isinstance(lone := f.lone_generator, sympy.log) or is_radical(lone):
+            return from_sympy(lone.args[0]) - isinstance(lone, sympy.log)
         if len(f.terms) != 2 or math.prod(f.terms.values()) > 0:
             return None
-        if all(isinstance(g, sympy.erfc) for g in f.generators) and degree(f) == 1:
+        tails = {g: from_sympy(g.args[0]) for g in f.generators if isinstance(g, sympy.erfc)}
+        if len(tails) == len(f.generators) and degree(f) == 1:
             if all(len(monomial) == 1 and abs(c) == 1 for monomial, c in f.terms.items()):
-                return add(-c * k * from_sympy(g.args[0]) for m, c in f.terms.items() for g, k in m)
+                return add(-c * k * tails[g] for m, c in f.terms.items() for g, k in m)
             limit = f.terms.get(frozenset(), fmpq())  # erfc is below 2
             return limit if abs(limit) >= 2 * abs(sum(f.terms.values()) - limit) else None
         logs: dict[Generator, Scalar] = {}
         for g in f.generators:
-            if isinstance(g, Poly) or not (g.is_Pow or isinstance(g, sympy.exp)) or is_radical(g):
+            if not isinstance(g, sympy.Pow | sympy.exp) or is_radical(g):
                 return None
             base, e = map(from_sympy, g.as_base_exp())
             if self.signs(base) != POSITIVE:

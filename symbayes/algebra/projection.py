@@ -6,8 +6,6 @@ Finite variables are taken value by value, and the others go by Fourier–Motzki
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 
-from flint import fmpq
-
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.inequalities import (
     FALSE,
@@ -28,15 +26,12 @@ from symbayes.algebra.inequalities import (
 from symbayes.algebra.regions import Axis, Points, Region
 from symbayes.errors import UnsolvedError
 from symbayes.exact.factoring import factor
-from symbayes.exact.polynomials import coefficients, derivative, linear
+from symbayes.exact.polynomials import coefficients, collect_by, derivative, linear
 from symbayes.exact.scalars import (
-    Monomial,
     Scalar,
     Symbol,
     add,
-    from_terms,
     symbols_of,
-    terms_of,
     variable,
 )
 
@@ -206,11 +201,8 @@ def _eventually(s: Scalar, x: Symbol, direction: int) -> Statement:
 
 def _vanishes(s: Scalar, x: Symbol) -> Statement:
     """That s is 0 for every x: so is the coefficient of each function of x that it holds."""
-    groups: dict[Monomial, dict[Monomial, fmpq]] = {}
-    for monomial, c in terms_of(s).items():
-        varying = frozenset(item for item in monomial if x in item[0].free_symbols)
-        groups.setdefault(varying, {})[monomial - varying] = c
-    return every(Sign(from_terms(terms), ZERO) for terms in groups.values())
+    parts = collect_by(s, lambda g: x in g.free_symbols).values()
+    return every(Sign(coefficient, ZERO) for coefficient in parts)
 
 
 def _cases(statement: Statement, x: Symbol) -> Iterator[tuple[Statement, ...]]:

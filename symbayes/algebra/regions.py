@@ -96,8 +96,9 @@ class Condition:
 
 def not_zero(s: Scalar) -> Condition:
     """That s² > 0, with the square left as it is."""
-    short = len(terms_of(s)) < 2
-    return Condition(s * s if short else from_terms({frozenset({(s, 2)}): fmpq(1)}), ">")
+    if isinstance(s, fmpq) or len(s.terms) == 1:
+        return Condition(s * s, ">")
+    return Condition(from_terms({frozenset({(s, 2)}): fmpq(1)}), ">")
 
 
 def bounds(x: Symbol, lower: Scalar | None, upper: Scalar | None) -> tuple[Condition, ...]:

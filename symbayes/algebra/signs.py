@@ -12,7 +12,7 @@ from symbayes.algebra.regions import Condition, Range, Region, assumed_range
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, degree, factor, real_root_balls
-from symbayes.exact.polynomials import collect, substitute
+from symbayes.exact.polynomials import collect, collect_by, substitute
 from symbayes.exact.scalars import (
     Generator,
     Poly,
@@ -121,13 +121,10 @@ def coefficients_in(s: Scalar, symbols: frozenset[Symbol]) -> list[Scalar]:
 
     If one of those holds another symbol too, as exp(kx) does, there is only s itself.
     """
-    found = [s]
-    for g in s.generators if isinstance(s, Poly) else ():
-        if g.free_symbols & symbols:
-            if g.free_symbols - symbols:
-                return [s]
-            found = [c for part in found for c in collect(part, g).values()]
-    return found
+    held = [g for g in s.generators if g.free_symbols & symbols] if isinstance(s, Poly) else []
+    if not held or any(g.free_symbols - symbols for g in held):
+        return [s]
+    return list(collect_by(s, held.__contains__).values())
 
 
 def essential(conditions: Iterable[Condition]) -> list[Condition]:
@@ -166,7 +163,8 @@ def _sign(s: Scalar, box: _Box) -> int | None:
             return found
         if max(collect(s, g)) == 1:  # for a linear variable the test loses nothing
             break
-    return None if box.splits < 0 or all(g.is_Symbol for g in varying) else _sign_by_balls(s, box)
+    polynomial = all(isinstance(g, sympy.Symbol) for g in varying)
+    return None if box.splits < 0 or polynomial else _sign_by_balls(s, box)
 
 
 def _linear_sign(intercept: fmpq, slopes: Mapping[Generator, fmpq], box: _Box) -> int | None:
@@ -210,9 +208,9 @@ def _sign_of_shares(s: Poly, box: _Box) -> int | None:
 
 
 def _range(g: Generator, box: _Box) -> Range:
-    if g.is_Symbol:
+    if isinstance(g, sympy.Symbol):
         return box[g]
-    if g.is_Pow:
+    if isinstance(g, sympy.Pow):
         return (_0, None) if is_radical(g) or _sign(from_sympy(g.base), box) == 1 else (None, None)
     if isinstance(g, sympy.log | sympy.exp):
         side = _sign(from_sympy(g.args[0]) - isinstance(g, sympy.log), box)

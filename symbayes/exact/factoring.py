@@ -10,7 +10,7 @@ import sympy
 from flint import arb, fmpq, fmpq_mpoly, fmpq_poly
 
 from symbayes import limits
-from symbayes.exact.polynomials import coefficients
+from symbayes.exact.polynomials import coefficients, collect_by
 from symbayes.exact.scalars import (
     HALF,
     UNIT,
@@ -18,6 +18,7 @@ from symbayes.exact.scalars import (
     Monomial,
     Poly,
     Scalar,
+    Symbol,
     UnevaluatedExpr,
     add,
     apply,
@@ -42,6 +43,7 @@ from symbayes.exact.scalars import (
     written,
 )
 
+_EXPONENTIALS = (sympy.exp, type(sympy.E))
 _FACTORED_DIGITS = 200  # of the numbers under logarithms that are split into common factors
 _FACTORING_STEPS = 10**9
 _LOWER_POWERS = "Write the event as bounds on the parameter itself, or use lower powers."
@@ -96,12 +98,9 @@ def _cleared(p: Poly) -> Scalar:
     """Multiply out the polynomials that served as generators."""
     if not any(isinstance(g, Poly) for g in p.generators):
         return p
-    groups: dict[Monomial, dict[Monomial, fmpq]] = {}
-    for monomial, c in p.terms.items():
-        powers = frozenset(item for item in monomial if isinstance(item[0], Poly))
-        groups.setdefault(powers, {})[monomial - powers] = c
     cleared = add(
-        math.prod(g**k for g, k in powers) * from_terms(terms) for powers, terms in groups.items()
+        math.prod((g**k for g, k in powers if isinstance(g, Poly)), start=coefficient)
+        for powers, coefficient in collect_by(p, lambda g: isinstance(g, Poly)).items()
     )
     return _with_one_exponential(cleared)
 
@@ -166,11 +165,11 @@ def _orientation(p: Poly) -> int:
 
 
 def _rate(monomial: Monomial) -> Expr:
-    return sum(g.exp * k for g, k in monomial if type(g) is sympy.exp and g.exp.is_Rational)
+    return sum(g.exp * k for g, k in monomial if isinstance(g, sympy.exp) and g.exp.is_Rational)
 
 
-def _monomial_order(monomial: frozenset[tuple[Expr, int]]) -> list[tuple[str, int]]:
-    return sorted((getattr(g, "name", None) or written(g), k) for g, k in monomial)
+def _monomial_order(monomial: Monomial) -> list[tuple[str, int]]:
+    return sorted((g.name if isinstance(g, sympy.Symbol) else written(g), k) for g, k in monomial)
 
 
 def cancel(s: Scalar) -> Scalar:
@@ -186,6 +185,16 @@ def cancel(s: Scalar) -> Scalar:
     return lowest
 
 
+def completed_square(s: Scalar, x: Symbol) -> tuple[Scalar, Scalar, Scalar] | None:
+    """(a, m, c), if the scalar is a (x − m)² + c."""
+    powers = coefficients(s, x)
+    if powers is None or powers.keys() - {0, 1} != {2}:
+        return None
+    a, b = powers[2], powers.get(1, fmpq(0))
+    m = cancel(b / a / -2)
+    return a, m, cancel(powers.get(0, fmpq(0)) + b * m / 2)
+
+
 def poles_apart(s: Scalar) -> Scalar:
     """The scalar with c/(x (c + xq)) as 1/x − q/(c + xq), so that poles at x = 0 may cancel."""
     while isinstance(s, Poly):
@@ -198,14 +207,15 @@ def poles_apart(s: Scalar) -> Scalar:
 
 def _pole_apart(monomial: Monomial) -> Scalar | None:
     for p, x in permutations([g for g, k in monomial if k < 0], 2):
-        powers = coefficients(p, x) if isinstance(p, Poly) and isinstance(x, sympy.Symbol) else None
+        if not (isinstance(p, Poly) and isinstance(x, sympy.Symbol)):
+            continue
+        powers = coefficients(p, x)
         if not powers or len(powers) < 2 or min(powers) or len(terms_of(c := powers[0])) > 1:
             continue
         (divisor,), held = terms_of(c), dict(monomial)
         if all(0 < k <= held.get(g, 0) for g, k in divisor):
             without_p = Poly({monomial_product(monomial, frozenset({(p, 1)})): fmpq(1)})
-            rest: Scalar = p - c
-            return (without_p - Poly({monomial: fmpq(1)}) * rest) / c
+            return (without_p - Poly({monomial: fmpq(1)}) * (p - c)) / c
     return None
 
 
@@ -227,7 +237,8 @@ def collected(s: Scalar) -> Scalar:
     """A constant whose like terms have met, as in e·exp(−1) + log 2 + log 4 = 1 + 3 log 2."""
     if isinstance(s := _with_one_exponential(s), fmpq):
         return s
-    logs = {g: g.args[0] for g in s.generators if type(g) is sympy.log and g.args[0].is_Rational}
+    arguments = {g: g.args[0] for g in s.generators if isinstance(g, sympy.log)}
+    logs = {g: x for g, x in arguments.items() if x.is_Rational}
     short = {g: x for g, x in logs.items() if len(logs) > 1 and x.p * x.q < 10**_FACTORED_DIGITS}
     roots = {g: sympy.perfect_power(x) or (x, 1) for g, x in short.items()}
     times = Counter(root for root, _ in roots.values())
@@ -244,14 +255,13 @@ def _with_one_exponential(p: Scalar) -> Scalar:
     """A constant with exp(a) exp(b) as exp(a + b), so that like terms meet."""
     if isinstance(p, fmpq) or p.free_symbols:
         return p
-    held = {g for g in p.generators if type(g) is sympy.exp or g is sympy.E}
+    held = {g for g in p.generators if isinstance(g, _EXPONENTIALS)}
     if len(held) < 2 or all(sum(g in held for g, _ in monomial) < 2 for monomial in p.terms):
         return p
     rates = {g: from_sympy(g.as_base_exp()[1]) for g in held}
     groups: dict[Scalar, list[Scalar]] = {}
-    for monomial, c in p.terms.items():
-        rest = from_terms({frozenset(item for item in monomial if item[0] not in rates): c})
-        groups.setdefault(add(rates[g] * k for g, k in monomial if g in rates), []).append(rest)
+    for powers, coefficient in collect_by(p, rates.__contains__).items():
+        groups.setdefault(add(rates[g] * k for g, k in powers), []).append(coefficient)
     return add(add(parts) * apply(sympy.exp, rate) for rate, parts in groups.items())
 
 

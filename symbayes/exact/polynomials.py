@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import sympy
 from flint import fmpq
@@ -51,6 +51,15 @@ def collect(s: Scalar, g: Generator) -> dict[int, Scalar]:
         k = powers.pop(g, 0)
         groups.setdefault(k, {})[frozenset(powers.items())] = c
     return {k: from_terms(terms) for k, terms in groups.items()}
+
+
+def collect_by(s: Scalar, chosen: Callable[[Generator], bool]) -> dict[Monomial, Scalar]:
+    """The coefficient of each product of powers of the chosen generators."""
+    groups: dict[Monomial, dict[Monomial, fmpq]] = {}
+    for monomial, c in terms_of(s).items():
+        powers = frozenset(item for item in monomial if chosen(item[0]))
+        groups.setdefault(powers, {})[monomial - powers] = c
+    return {powers: from_terms(terms) for powers, terms in groups.items()}
 
 
 def coefficients(s: Scalar, x: Symbol) -> dict[int, Scalar] | None:

@@ -12,7 +12,7 @@ import itertools
 import math
 from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import lru_cache, reduce
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeGuard
 
 import sympy
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
@@ -24,7 +24,30 @@ from symbayes.runtime.progress import start_clock, tick
 
 Symbol: TypeAlias = sympy.Symbol
 Expr: TypeAlias = sympy.Expr
-Generator: TypeAlias = "Expr | Poly"
+
+
+class Indeterminate(Protocol):
+    """A generator that is a SymPy expression. SymPy has no types, so this states what we use."""
+
+    args: tuple[Expr, ...]
+    free_symbols: set[Symbol]
+    func: Any
+    is_Symbol: bool
+    is_Atom: bool
+    is_Number: bool
+    is_Add: bool
+    is_Pow: bool
+    is_integer: bool | None
+    base: Expr  # these two only of a power
+    exp: Expr
+
+    def __hash__(self) -> int: ...
+    def as_base_exp(self) -> tuple[Expr, Expr]: ...
+    def atoms(self, *types: type) -> set[Expr]: ...
+    def diff(self, x: Symbol, /) -> Expr: ...
+
+
+Generator: TypeAlias = "Indeterminate | Poly"
 Monomial: TypeAlias = frozenset[tuple[Generator, int]]
 
 UNIT: Monomial = frozenset()
@@ -236,9 +259,9 @@ def _shifted(p: Poly, monomial: Monomial) -> Scalar:
     return from_terms({monomial_product(m, inverse): c for m, c in p.terms.items()})
 
 
-def is_radical(g: Generator) -> bool:
+def is_radical(g: Generator | None) -> TypeGuard[Indeterminate]:
     """Whether a generator is a root, u^(1/q)."""
-    return type(g) is sympy.Pow and g.exp.is_Rational and g.exp.p == 1
+    return isinstance(g, sympy.Pow) and g.exp.is_Rational and g.exp.p == 1
 
 
 def is_function(g: Generator) -> bool:
@@ -273,7 +296,7 @@ def _one_square_root(monomial: Monomial, c: fmpq) -> Scalar:
         c *= common * fmpq(g.base.p) ** (k // 2)
         radicand = radicand * g.base.p // common**2
     root = {(sympy.Pow(radicand, sympy.S.Half, evaluate=False), 1)} if radicand > 1 else set()
-    return from_terms({monomial - roots | root: c})
+    return from_terms({monomial.difference(roots) | root: c})
 
 
 def from_terms(terms: Mapping[Monomial, fmpq]) -> Scalar:
@@ -448,7 +471,9 @@ def to_sympy(s: Scalar) -> Expr:
     tick()
     if isinstance(s, fmpq):
         return sympy.Rational.from_coprime_ints(int(s.p), int(s.q))
-    images = {g: to_sympy(g) if isinstance(g, Poly) else g for g in s.generators}
+    images: dict[Generator, Expr] = {
+        g: to_sympy(g) if isinstance(g, Poly) else g for g in s.generators
+    }
     if any(a.args for image in images.values() for a in image.args):
         start_clock()
     return sympy.Add(

@@ -4,6 +4,8 @@ It may run for ever, and it may be wrong. So it is asked in a child process with
 its answer counts only if it agrees with the certified digits.
 """
 
+from __future__ import annotations
+
 import os
 import pickle
 import re
@@ -14,15 +16,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import sympy
-from flint import fmpq
+from flint import arb, fmpq
+from sympy.printing.printer import Printer
 
 from symbayes import limits
+from symbayes.algebra.cells import cells
 from symbayes.algebra.evaluation import enclosure
-from symbayes.algebra.kernel import Base, Factor, Kernel, Total
-from symbayes.algebra.regions import Interval
+from symbayes.algebra.expressions import terms_of_expression
+from symbayes.algebra.formulas import expression
+from symbayes.algebra.kernel import Base, Factor, Kernel, Total, as_kernel, total
+from symbayes.algebra.regions import Interval, Region
+from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import as_antiderivative, inside
-from symbayes.derivation.display import quoted_expression
+from symbayes.derivation.display import quoted_expression, show
 from symbayes.derivation.formulas import show_expression
+from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Evaluated, Integral, Node, Step, step
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls
@@ -32,11 +40,16 @@ from symbayes.exact.scalars import (
     Scalar,
     Symbol,
     as_integer,
+    digits_of,
     from_sympy,
     is_radical,
     symbols_of,
     terms_of,
+    to_sympy,
+    variable,
 )
+from symbayes.numerics.quadrature.integral import CertifiedIntegral
+from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
 Range = tuple[Symbol, Expr, Expr]
@@ -45,11 +58,11 @@ _CHILD = Path(__file__).with_name("sympy_process.py")
 _MESSAGE = re.compile(rb"<<symbayes ([0-9a-f]+)>>")
 _OUT_OF_TIME = 1  # the exit status that both of the child's watchdogs give
 _STARTING_SECONDS = 10  # allowed for Python and SymPy to load, before the child's own limit begins
-_AGREEING_BITS = 100
-_MOST_SPREAD = 800  # further bits
-_MOST_FACTORS = 6
-_MOST_DEGREE = 60
-_MOST_SHOWN = 60  # operations in an antiderivative that is written out
+_AGREEING_BITS = 100  # 30 digits, which a wrong formula does not match by chance
+_MOST_SPREAD = 800  # further bits that must agree; quadrature is too slow for more
+_MOST_ASKED_FACTORS, _MOST_ASKED_DEGREE = 6, 60  # on more, SymPy only uses up its time
+_MOST_SHOWN_OPERATIONS = 60  # in an antiderivative that is short enough to read
+_MOST_SHOWN_DIGITS = 200  # likewise, in a closed form
 
 
 @record
@@ -102,7 +115,78 @@ REJECTED = Finding(
 )
 
 
-def foregone(kernel: Kernel) -> Finding | None:
+@record
+class GeneralIntegral(CertifiedIntegral):
+    """An integral that no rule knows. SymPy is asked only once its exact value is wanted."""
+
+    @property
+    def remark(self) -> str:
+        return self.finding.remark
+
+    def give_up(self) -> None:
+        vars(self).setdefault("finding", _foregone(self.kernel.flat) or TOO_SLOW)
+
+    @cached_property
+    def finding(self) -> Finding:
+        """What SymPy's general integrator makes of it."""
+        plain = NONE_KNOWN if len(self.axes) > 1 else _foregone(self.kernel.flat)
+        return plain or _ask(self.posed.function, self.posed.limits[0], as_kernel(self))
+
+    @cached_property
+    def posed(self) -> IntegralExpression:
+        ranges = [(x, _end(a.lower, -1), _end(a.upper, 1)) for x, a in self.axes.items()]
+        integral = IntegralExpression(expression(self.kernel), *ranges)
+        integral.kernel = as_kernel(self)
+        return integral
+
+    def exact(self) -> Scalar:
+        value = self.finding.value
+        return variable(self.posed) if value is None else value
+
+    def digits(self) -> float:
+        return 1 + len(self.kernel.powers)
+
+    def node(self) -> Node:
+        value = self.finding.value
+        short = value is not None and digits_of(value) < _MOST_SHOWN_DIGITS
+        return show(value) if value is not None and short else show_integral(self.terms)
+
+
+def _end(end: Scalar | None, side: int) -> Expr:
+    return side * sympy.oo if end is None else to_sympy(end)
+
+
+class IntegralExpression(sympy.Integral):  # type: ignore[misc]
+    """SymPy's unevaluated integral, whose digits come from certified quadrature."""
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        """Read from the expression, where SymPy or pickle has made a copy."""
+        axes = {
+            x: Interval(*(None if end.is_infinite else from_sympy(end) for end in ends))
+            for x, *ends in self.limits
+        }
+        terms = (
+            Term(t.kernel, t.region & Region(axes)) for t in terms_of_expression(self.function)
+        )
+        pieces = (cell for term in terms for cell in cells(term))
+        return total(as_kernel(GeneralIntegral(p.kernel, dict(p.region.axes))) for p in pieces)
+
+    def enclose(self) -> arb:
+        return self.kernel.ball()
+
+    def _eval_evalf(self, prec: int) -> Expr | None:
+        if self.free_symbols:
+            return None
+        middle: fmpq = balls.midpoint(enclosure(self.kernel, prec))
+        return sympy.Float(to_sympy(middle), precision=prec)
+
+    def _sympyrepr(self, printer: Printer) -> str:
+        """As SymPy's own class, so that the text can be read back."""
+        return str(printer.doprint(sympy.Integral(*self.args)))
+
+
+def _foregone(kernel: Kernel) -> Finding | None:
     """The finding, where it is plain without asking SymPy."""
     if _is_hopeless(kernel):
         return NONE_KNOWN
@@ -116,7 +200,7 @@ def _is_large(kernel: Kernel) -> bool:
             return True
         if isinstance(base, Poly) and isinstance(e, fmpq):
             degree += abs(e) * _degree(base)
-    return degree > _MOST_DEGREE or len(kernel.powers) > _MOST_FACTORS
+    return degree > _MOST_ASKED_DEGREE or len(kernel.powers) > _MOST_ASKED_FACTORS
 
 
 def _is_hopeless(kernel: Kernel) -> bool:
@@ -127,7 +211,7 @@ def _is_hopeless(kernel: Kernel) -> bool:
     denominators = False
     for base, e in kernel.powers.items():
         if isinstance(base, Total):
-            if e != 1 or len(kernel.powers) > _MOST_FACTORS:
+            if e != 1 or len(kernel.powers) > _MOST_ASKED_FACTORS:
                 return True
             return any(_is_hopeless(kernel / base * part.flat) for part in base.parts)
         if isinstance(base, Factor):
@@ -187,7 +271,7 @@ def _is_algebraic(g: Expr) -> bool:
     return not isinstance(g, Poly) and (g.is_Symbol or is_radical(g))
 
 
-def ask(integrand: Expr, span: Range, certified: Kernel) -> Finding:
+def _ask(integrand: Expr, span: Range, certified: Kernel) -> Finding:
     """What SymPy finds for an integral, held against its `certified` value."""
     try:
         digits, spread = enclosure(certified, _AGREEING_BITS), _spread(integrand)
@@ -199,7 +283,10 @@ def ask(integrand: Expr, span: Range, certified: Kernel) -> Finding:
     answers, otherwise = _run(integrand, span, digits.mid().str(30, radius=False))
     for answer, antiderivative, methods, pieces in reversed(answers):
         if (value := _confirmed(answer, certified, bits)) is not None:
-            shown = antiderivative is not None and sympy.count_ops(antiderivative) <= _MOST_SHOWN
+            shown = (
+                antiderivative is not None
+                and sympy.count_ops(antiderivative) <= _MOST_SHOWN_OPERATIONS
+            )
             return Finding("", value, span, antiderivative if shown else None, methods, pieces)
     return REJECTED if answers else otherwise
 

@@ -1,4 +1,4 @@
-"""The child process of `general`: a pickled integral comes in, and pickled answers go out.
+"""The child process of `sympy_integrator`: a pickled integral comes in, and pickled answers go out.
 
 It is run as a script, and imports only SymPy, so that it starts quickly. Python's start-up may
 print too, so each message stands between marks.
@@ -26,7 +26,7 @@ _METHODS = {
     "TrigSubstitutionRule": "trigonometric substitution",
     "CompleteSquareRule": "completing the square",
 }
-_MOST_PIECES = 6
+_MOST_SHOWN_TERMS = 6  # each gets a step of its own
 
 
 def _methods(rule: Any) -> Iterator[str]:
@@ -133,7 +133,7 @@ def _by_antiderivative(f: Any, x: Any, lower: Any, upper: Any) -> Any:
         sympy.log, lambda u: sympy.log(-u if u.subs(x, inside).is_negative else u)
     )
     value = _at(primitive, x, upper, "-") - _at(primitive, x, lower, "+")
-    shown = tuple(pieces) if len(pieces) <= _MOST_PIECES else ()
+    shown = tuple(pieces) if len(pieces) <= _MOST_SHOWN_TERMS else ()
     return sympy.expand(value), primitive, tuple(dict.fromkeys(methods)), shown
 
 

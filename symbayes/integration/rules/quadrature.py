@@ -17,7 +17,7 @@ from symbayes.numerics.quadrature.symmetry import odd_centre
 from symbayes.runtime.records import record
 
 if TYPE_CHECKING:
-    from symbayes.numerics.quadrature.certified import Certified
+    from symbayes.integration.sympy_integrator import GeneralIntegral
 
 
 def _intervals(term: Term, keep: frozenset[Symbol]) -> dict[Symbol, Interval] | None:
@@ -32,16 +32,16 @@ def _intervals(term: Term, keep: frozenset[Symbol]) -> dict[Symbol, Interval] | 
 class Quadrature(JointRule):
     """∫ f lies in a ball: Gauss's rule with a bound on its error, and bounds on the tails."""
 
-    integral: Certified
+    integral: GeneralIntegral
     odd: tuple[Symbol, Scalar] | None
     """A variable in which the integrand is odd, and the centre: the integral is then zero."""
 
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
-        from symbayes.numerics.quadrature.certified import Certified  # seldom needed, and large
+        from symbayes.integration.sympy_integrator import GeneralIntegral  # slow to import
 
         axes = _intervals(term, keep)
-        if axes is None or not (integral := Certified(term.kernel, axes)).exists():
+        if axes is None or not (integral := GeneralIntegral(term.kernel, axes)).exists():
             return None
         if integral.positive:
             return cls(integral, None)

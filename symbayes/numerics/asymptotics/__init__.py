@@ -1,1 +1,1 @@
-"""One-sided limits, proved by asymptotic expansion."""
+"""Behaviour at an end of a range. `ends` is the entry: exact limits, and explicit bounds."""

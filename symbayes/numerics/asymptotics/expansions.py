@@ -1,8 +1,7 @@
-"""The limit of a kernel as its variable nears a point from one side, or goes to infinity."""
+"""Kernels and special functions as transseries, each with its order of remainder."""
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import reduce
 from itertools import accumulate, count
 from operator import add, mul
@@ -20,12 +19,10 @@ from symbayes.algebra.kernel import (
     Kernel,
     Total,
     as_kernel,
-    exponential,
     gamma,
     power,
     product,
 )
-from symbayes.errors import DivisionError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.functions import sympy_name
 from symbayes.exact.polynomials import derivative, substitute
@@ -45,9 +42,8 @@ from symbayes.exact.scalars import (
 )
 from symbayes.numerics.asymptotics.transseries import (
     UNIT,
-    T,
     Transseries,
-    UndecidedError,
+    UndecidedOrderError,
     binomials,
 )
 from symbayes.numerics.quadrature.forms import in_simpler_functions
@@ -55,8 +51,7 @@ from symbayes.special.incomplete_beta import BetaCdf
 from symbayes.special.incomplete_gamma import GammaCdf, GammaTail
 
 _0, _1 = fmpq(0), fmpq(1)
-_LENGTHS = (2, 5, 12)  # terms that are kept, in turn, until a cancellation is seen through
-_BITS = 128
+CONTINUITY_BITS = 128  # of a ball whose being finite shows a formula continuous or analytic
 _MOST_SHIFTS = 50  # of Γ, from a pole to the positive numbers
 
 _IDENTITIES: dict[str, Callable[..., Expr]] = {
@@ -73,36 +68,7 @@ _IDENTITIES: dict[str, Callable[..., Expr]] = {
 }
 
 
-def limit(kernel: Kernel, x: Symbol, end: Scalar | None, side: int) -> Kernel | None:
-    """The limit at a lower (−1) or an upper (1) end, which None puts at infinity. It is None if it
-    is infinite, and refused if it is not proved to exist."""
-    varying, constant = kernel.flat.split(frozenset({x}))
-    if end is not None:
-        if _around(varying, x, end).is_finite():
-            return kernel.subs({x: end}).flat
-        factors = [exponential(varying.exponent), *(power(*p) for p in varying.powers.items())]
-        steady = product(f for f in factors if 0 < abs(_around(f, x, end)) < arb("inf"))
-        varying, constant = varying / steady, constant * steady.subs({x: end}).flat
-    for length in _LENGTHS:
-        far = Transseries(length, ((T, fmpq(side)),))
-        with suppress(UndecidedError, UnsolvedError, DivisionError):
-            found = _Expansion(x, far if end is None else -(far**-_1) + end).limit(varying)
-            return None if found is None else found * constant
-    place = f"{'minus ' * (side < 0)}infinity" if end is None else end
-    raise UnsolvedError(
-        f"The curve could not be proved to have a limit as {x} nears {place}. "
-        "Truncate its range a little short of there."
-    )
-
-
-def _around(kernel: Kernel, x: Symbol, point: Scalar) -> arb:
-    """Its values near a point. Where that ball is finite, the kernel is continuous."""
-    with balls.working(_BITS):
-        found: arb = kernel.ball({x: balls.ball(point) + arb(0, 2.0**-_BITS)})
-        return found
-
-
-class _Expansion:
+class AsymptoticExpansion:
     """Formulas in x, with a transseries put in for x."""
 
     def __init__(self, x: Symbol, image: Transseries) -> None:
@@ -178,24 +144,24 @@ class _Expansion:
             return z.exp() if name == "exp" else z.log() if name == "log" else z * fmpq(z.sign)
         try:
             return _function(g.func, others, z)
-        except UndecidedError:
+        except UndecidedOrderError:
             return self._rewritten(g)
 
     def _rewritten(self, g: Expr) -> Transseries:
         if type(g) in (sympy.sin, sympy.cos):
             return self.constant(_0).like((), UNIT)
         if (identity := _IDENTITIES.get(sympy_name(g))) is None:
-            raise UndecidedError
+            raise UndecidedOrderError
         return self.scalar(from_sympy(identity(*g.args)))
 
 
 def _short(kernel: Kernel) -> Scalar:
     if (value := short_value(kernel)) is None:
-        raise UndecidedError
+        raise UndecidedOrderError
     return value
 
 
-def _function(f: Generator, parameters: list[Scalar], z: Transseries) -> Transseries:
+def _function(f: type[Expr], parameters: list[Scalar], z: Transseries) -> Transseries:
     """By Taylor's series where f is analytic, and else by its expansion at the singular point
     (DLMF 5.11.1, 8.7.1, 8.11.2 and 8.17.7)."""
     point = z.limit()
@@ -227,17 +193,24 @@ def _function(f: Generator, parameters: list[Scalar], z: Transseries) -> Transse
             return -_function(f, [b, a, _0], -z + _1) + _1
         area = (-z).series(c / (a + k) for k, c in enumerate(binomials(b - 1))) * z**a
         return area * _short(power(BetaFunction(a, b), -1))
-    raise UndecidedError
+    raise UndecidedOrderError
 
 
-def _taylor(f: Generator, parameters: list[Scalar], point: Scalar) -> Iterator[Scalar] | None:
+def _taylor(f: type[Expr], parameters: list[Scalar], point: Scalar) -> Iterator[Scalar] | None:
     """The coefficients at a point, if a finite ball on a disc around it shows f analytic."""
     t = sympy.Dummy(real=True)
     formula = from_sympy(f(*map(to_sympy, parameters), t))
-    with balls.working(_BITS):
-        centre = balls.enclosure(point, _BITS)
+    with balls.working(CONTINUITY_BITS):
+        centre = balls.enclosure(point, CONTINUITY_BITS)
         spread = arb(0, 2.0**-64) * (abs(centre).min(1) if point else 1)
         if not balls.ball(formula, {t: acb(centre + spread, spread)}).is_finite():
             return None
     derivatives = accumulate(count(1), lambda s, k: derivative(s, t) / k, initial=formula)
     return (substitute(s, {t: point}) for s in derivatives)
+
+
+def limit(kernel: Kernel, x: Symbol, end: Scalar | None, side: int) -> Kernel | None:
+    """The former place of `ends.limit`."""
+    from symbayes.numerics.asymptotics import ends
+
+    return ends.limit(kernel, x, end, side)

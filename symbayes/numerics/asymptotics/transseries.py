@@ -33,7 +33,7 @@ _LOGARITHMS = 6  # how often the logarithm of T can be taken
 T: Monomial = reduce(lambda m, _: ((m, _1),), range(_LOGARITHMS + 1), UNIT)
 
 
-class UndecidedError(Exception):
+class UndecidedOrderError(Exception):
     """The terms that were kept, or the expansions that are known, do not settle it."""
 
 
@@ -108,7 +108,7 @@ class Transseries:
     def factored(self) -> tuple[Scalar, Monomial, Transseries]:
         """c, m and a series u that tends to zero, for which this one is c·m·(1 + u)."""
         if not self.terms:
-            raise UndecidedError
+            raise UndecidedOrderError
         (m, c), rest = self.terms[0], self.like(self.terms[1:], self.remainder)
         return c, m, rest * self.like([(_scaled(m, -_1), 1 / c)])
 
@@ -147,7 +147,7 @@ class Transseries:
             return self.like((), large)
         if self.remainder is not None and order(self.remainder) > 0:
             if self.sign > 0:
-                raise UndecidedError
+                raise UndecidedOrderError
             return self.like((), _scaled(large[:1], _1 / 2))
         rest = self.like(self.terms[len(large) :], self.remainder)
         c = rest.limit() or fmpq()
@@ -157,7 +157,7 @@ class Transseries:
     def log(self) -> Transseries:
         c, m, small = self.factored()
         if balls.sign(c) < 0 or any(inner == UNIT for inner, _ in m):
-            raise UndecidedError
+            raise UndecidedOrderError
         rest = small.series(fmpq(-((-1) ** k), k) if k else fmpq() for k in count())
         return self.like(m) + apply(sympy.log, c) + rest
 

@@ -7,7 +7,7 @@ from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import as_kernel, power
 from symbayes.errors import UnsolvedError
 from symbayes.exact.scalars import HALF, from_sympy, variable
-from symbayes.numerics.asymptotics.expansions import limit
+from symbayes.numerics.asymptotics.ends import limit
 from symbayes.special.incomplete_beta import BetaCdf
 from symbayes.special.incomplete_gamma import GammaCdf, GammaTail
 

@@ -13,12 +13,12 @@ from symbayes.derivation.tree import Node, Prose, Quantity
 from symbayes.exact.scalars import Scalar, as_integer, digits_of, terms_of
 from symbayes.runtime.records import record
 
-_FEW_DIGITS = 14
-_MOST_DIGITS = 30
-_MOST_FACTORS = 3
-_MOST_NAMED = 7  # factorials and beta functions, as in the coefficient of a 2×2 table
+_GLANCE_DIGITS = 14  # of an exact value that is read at a glance
+_INLINE_DIGITS = 30  # of one that still fits inside a line
+_INLINE_FACTORS = 3  # of a product that says more than its decimal
+_INLINE_GAMMAS = 7  # factorials and beta functions, as in the coefficient of a 2×2 table
 _READABLE = 10**4  # a fraction with longer parts says less than its decimal
-_CELL_DIGITS = 6
+_CELL_DIGITS = 6  # so that five columns fit a page
 
 
 def _small(kernel: Kernel, digits: int) -> Scalar | None:
@@ -33,15 +33,15 @@ def _small(kernel: Kernel, digits: int) -> Scalar | None:
 
 def compact(kernel: Kernel) -> Node:
     """The exact value if it is small, else a few named factors, else certified digits."""
-    if kernel.flat.symbols or _small(kernel, _FEW_DIGITS) is not None:
+    if kernel.flat.symbols or _small(kernel, _GLANCE_DIGITS) is not None:
         return show_value(kernel)
     written = _opened(kernel)
     plain = kernel.closed and not any(isinstance(base, Total) for base in written.powers)
     named = all(isinstance(base, GammaRatio) for base in written.powers)
-    most = _MOST_NAMED if named else _MOST_FACTORS
+    most = _INLINE_GAMMAS if named else _INLINE_FACTORS
     if plain and len(written.powers) <= most and digits_of(written.coefficient) < 12:
         return show(written)
-    fits = _small(kernel, _MOST_DIGITS) is not None
+    fits = _small(kernel, _INLINE_DIGITS) is not None
     return show_value(kernel) if fits else Quantity(decimal(kernel), kernel)
 
 
@@ -114,8 +114,8 @@ def reduced(term: Term) -> Term:
     """The same term, with its numerical constant gathered into one compact factor."""
     kernel = term.kernel
     varying, constant = Kernel(kernel.coefficient, kernel.powers).split(kernel.symbols)
-    if not constant.powers and digits_of(constant.coefficient) < _MOST_DIGITS:
+    if not constant.powers and digits_of(constant.coefficient) < _INLINE_DIGITS:
         return term
-    value = _small(constant, _FEW_DIGITS)
+    value = _small(constant, _GLANCE_DIGITS)
     gathered = value if isinstance(value, fmpq) else _Compact(constant)
     return Term(varying * gathered * exponential(kernel.exponent), term.region)

@@ -35,8 +35,7 @@ from symbayes.data.samples import read_sample
 from symbayes.derivation.display import decimal
 from symbayes.derivation.tree import Explanation, Prose, Step, Table
 from symbayes.distributions.assumptions import require_assumptions, require_undecided
-from symbayes.distributions.equality import same_terms
-from symbayes.distributions.fingerprint import fingerprint
+from symbayes.distributions.equality import fingerprint, same_terms
 from symbayes.distributions.likelihood import Likelihood, ambiguous_sharing
 from symbayes.distributions.observing import likelihood_of_terms, tied_to
 from symbayes.distributions.queries.moments import Question

@@ -1,4 +1,4 @@
-"""Whether two distributions in the same variables are the same.
+"""Whether two distributions in the same variables are the same, and what they are hashed by.
 
 Both are cut into the same cells. They are equal if their formulas are proved to cancel on each, and
 differ if they have certifiably different heights at a point inside one.
@@ -6,7 +6,7 @@ differ if they have certifiably different heights at a point inside one.
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, pairwise, product, starmap
@@ -18,9 +18,9 @@ from flint import fmpq
 from symbayes import limits
 from symbayes.algebra.cells import cells, factorised
 from symbayes.algebra.emptiness import occupied
-from symbayes.algebra.evaluation import sign
+from symbayes.algebra.evaluation import sign, significant
 from symbayes.algebra.identity import cancels
-from symbayes.algebra.kernel import ONE, Kernel, total
+from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, total
 from symbayes.algebra.regions import (
     Axis,
     Condition,
@@ -30,11 +30,11 @@ from symbayes.algebra.regions import (
     Region,
     assumed_range,
 )
-from symbayes.algebra.sorting import position, sorted_values
+from symbayes.algebra.sorting import outermost, position, sorted_values
 from symbayes.algebra.terms import Term, possible
 from symbayes.algebra.witnesses import witness
-from symbayes.distributions.fingerprint import SHARES, free_symbols, marginal_cells, point_inside
 from symbayes.errors import SymbayesError, UnsolvedError
+from symbayes.exact import balls
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Poly,
@@ -46,6 +46,9 @@ from symbayes.exact.scalars import (
     symbols_of,
     variable,
 )
+from symbayes.integration.marginals import is_costly
+from symbayes.integration.pushforward import sources
+from symbayes.integration.univariate import Univariate
 from symbayes.numerics.series.finite import finite_range
 from symbayes.runtime.progress import progress
 
@@ -55,13 +58,35 @@ Cell: TypeAlias = tuple[Region, list[Kernel]]
 """A region, and the kernels whose sum is the difference of the two distributions there."""
 
 _SMALLER = "Compare their marginals instead."
+_GENERIC_SHARES = tuple(fmpq(k, 10007) for k in (3821, 1009, 8713, 11))
+"""Parts of a range at which no density is likely to jump."""
+_HASHED_MARGINALS = 4  # each costs an integral
+_HASHED_DIGITS = 12  # enough to tell apart, and cheap to certify
+
+
+def _free_symbols(terms: Iterable[Term]) -> frozenset[Symbol]:
+    return NO_SYMBOLS.union(*(term.symbols - term.region.variables for term in terms))
+
+
+def _marginal_cells(x: Symbol, terms: Sequence[Term]) -> tuple[Term, ...]:
+    """The density or probabilities of x, as cells whose only axis is its own."""
+    dist = Univariate(x, tuple(terms))
+    if any(sources(x, term) for term in dist.terms):
+        raise UnsolvedError(f"{x} is a function of other variables that could not be inverted.")
+    return dist.parts
+
+
+def _point_inside(axis: Axis, share: fmpq) -> Scalar:
+    if axis.lower is None:
+        return share if axis.upper is None else axis.upper - 1 / share
+    return axis.lower + share * (1 if axis.upper is None else axis.upper - axis.lower)
 
 
 def same_terms(variables: Sequence[Symbol], first: Terms, second: Terms, *, proper: bool) -> bool:
     """The answer, or a refusal if neither is proved. `proper` says that both total 1."""
     if first == second:
         return True
-    free = free_symbols([*first, *second])
+    free = _free_symbols([*first, *second])
     allowed = _parameter_space(free, [*first, *second])
     if occupied(allowed) is False:
         return False
@@ -108,7 +133,7 @@ def _parameter_space(free: frozenset[Symbol], terms: Terms) -> Region:
 
 def parameter_values(terms: Terms) -> Iterator[dict[Symbol, Scalar]]:
     """A few values of the free symbols that meet what the terms assume; one empty set if none."""
-    free = free_symbols(terms)
+    free = _free_symbols(terms)
     return _points(_parameter_space(free, terms)) if free else iter([{}])
 
 
@@ -139,7 +164,7 @@ def _formulas(variables: Sequence[Symbol], *sides: Terms) -> Iterator[list[list[
         ]
     if len(variables) == 1:
         with suppress(UnsolvedError):
-            yield [list(marginal_cells(variables[0], side)) for side in sides]
+            yield [list(_marginal_cells(variables[0], side)) for side in sides]
 
 
 def _scale(first: Terms, second: Terms) -> Kernel:
@@ -157,7 +182,7 @@ def _scale(first: Terms, second: Terms) -> Kernel:
 def _unproved(terms: Terms) -> Iterator[Cell]:
     """The cells on which a sum of terms is not proved to be zero."""
     given = tuple(dict.fromkeys(c for term in terms for c in term.region.given))
-    free = Region({x: Interval(*assumed_range(x)) for x in free_symbols(terms)}, given=given)
+    free = Region({x: Interval(*assumed_range(x)) for x in _free_symbols(terms)}, given=given)
     ends = _ends(terms)
     boxes: dict[Hashable, list[tuple[Term, Sequence[Piece]]]] = defaultdict(list)
     for term in terms:
@@ -273,10 +298,59 @@ def _differs(cell: Cell) -> bool:
 def _points(region: Region) -> Iterator[dict[Symbol, Scalar]]:
     """A few points inside a region, away from any round number."""
     shrink = len(region.axes) if region.simplices else 1  # so that the shares can total 1
-    for i in range(len(SHARES)):
+    for i in range(len(_GENERIC_SHARES)):
         cuts = (
-            Condition(variable(x) - point_inside(axis, SHARES[(i + j) % len(SHARES)] / shrink))
+            Condition(
+                variable(x)
+                - _point_inside(axis, _GENERIC_SHARES[(i + j) % len(_GENERIC_SHARES)] / shrink)
+            )
             for j, (x, axis) in enumerate(region.axes.items())
         )
         if (point := witness(region.where(cuts))) is not None:
             yield point
+
+
+def fingerprint(variables: Sequence[Symbol], terms: Sequence[Term]) -> Hashable:
+    """Landmarks of each marginal, in no order, at fixed values of any symbols."""
+    if len(variables) > _HASHED_MARGINALS:
+        return len(variables)
+    values = {x: _stand_in(x) for x in _free_symbols(terms)}
+    try:
+        numeric = possible(filter(None, (term.subs(values) for term in terms)) if values else terms)
+        return len(variables), frozenset(_landmarks(x, numeric) for x in variables)
+    except SymbayesError:
+        return len(variables)
+
+
+def _stand_in(x: Symbol) -> fmpq:
+    """A number between 0 and 1, which rises with the name, as the ends a and b of a range do."""
+    return _GENERIC_SHARES[0] + fmpq(int.from_bytes(x.name.encode()[:4].ljust(4)), 2**33)
+
+
+def _landmarks(x: Symbol, terms: Sequence[Term]) -> Hashable:
+    """For the continuous part and for the discrete part, its ends and its height at one point."""
+    parts = _marginal_cells(x, terms)
+    if any(is_costly(part.kernel) or part.region.conditions for part in parts):
+        return None
+    found: list[Kernel | None] = []
+    for discrete in (False, True):
+        if own := [part for part in parts if part.region.axes[x].discrete == discrete]:
+            lower = outermost((part.region.axes[x].lower for part in own), -1)
+            upper = outermost((part.region.axes[x].upper for part in own), 1)
+            ends = [end for end in (lower, upper) if end is not None] or [fmpq()]
+            at = ends[0] if discrete else _point_inside(Interval(lower, upper), _GENERIC_SHARES[0])
+            found += (None if end is None else as_kernel(end) for end in (lower, upper))
+            found.append(total(_height(part, x, at) for part in own))
+    rounded = (kernel and significant(kernel, _HASHED_DIGITS) for kernel in found)
+    return tuple(digits and (int(digits.mantissa), digits.exponent) for digits in rounded)
+
+
+def _height(part: Term, x: Symbol, at: Scalar) -> Kernel:
+    axis = part.region.axes[x]
+    ends = ((axis.lower, -1), (axis.upper, 1))
+    if any(end is not None and balls.sign(at - end) == side for end, side in ends):
+        return ZERO
+    if not isinstance(axis, Points):
+        return part.kernel.subs({x: at})
+    i = position(axis.values, at)
+    return part.kernel.subs({x: at}) * axis.weights[i] if axis.values[i] == at else ZERO

@@ -16,7 +16,7 @@ from symbayes.errors import InputError
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Symbol, as_integer
 from symbayes.integration.univariate import Univariate
 
-_SHORT_DIGITS = 2000
+_MERGED_DIGITS = 2000  # of a sum of polynomials that is quick to multiply out
 
 
 def likelihood_of_terms(
@@ -55,7 +55,7 @@ def likelihood_of_terms(
 def _merged(height: Kernel) -> Kernel:
     """A sum of polynomials as one polynomial, which the rules take whole."""
     flat = height.flat
-    if len(flat.powers) == 1 and flat.closed and flat.digits < _SHORT_DIGITS:
+    if len(flat.powers) == 1 and flat.closed and flat.digits < _MERGED_DIGITS:
         (base,) = flat.powers
         if isinstance(base, Total) and all(map(_is_polynomial, base.parts)):
             return as_kernel(flat.exact)

@@ -44,7 +44,7 @@ class Catalogued:
     def of(cls, named: Named) -> Self:
         """The member of a family that has this name and these arguments."""
         family, arguments = named
-        kind = family.kind if isinstance(family, _ForeignName) else _built_in(cls, family)
+        kind = family.kind if isinstance(family, _ForeignName) else _built_in(Catalogued, family)
         member: Self = kind(**arguments)
         return member
 

@@ -14,7 +14,7 @@ from symbayes.derivation.tree import Equation, Explanation, Label, Prose, Quanti
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.explanation.integral_steps import marginal_claims, move_claims, move_steps, working
 from symbayes.explanation.naming import (
-    MOST_PIECES,
+    MOST_DESCRIBED_PIECES,
     Form,
     density_label,
     factorise,
@@ -30,7 +30,7 @@ from symbayes.explanation.tabulating import mass_table
 from symbayes.integration.engine import Move, Worked
 from symbayes.integration.univariate import Univariate
 
-_MOST_MOVES = 3
+_MOST_SHOWN_MOVES = 3  # later integrals of a marginal only repeat the lesson
 
 
 def density_step(
@@ -81,7 +81,7 @@ def conclusion(variables: Sequence[Symbol], terms: Sequence[Term], role: str) ->
     form = recognise(variables, terms)
     so = partial(stated, (f"So the {role or 'marginal'}",), variables)
     if form is None and len(variables) > 1 and (factors := factorise(terms)):
-        for _, factor in factors[:_MOST_MOVES]:
+        for _, factor in factors[:_MOST_SHOWN_MOVES]:
             yield from factor.solution.recognition() if factor.solution else ()
         chained = any(" | " in name for name, _ in factors)
         verb = " is built in stages: " if chained else " factorises: "
@@ -92,7 +92,7 @@ def conclusion(variables: Sequence[Symbol], terms: Sequence[Term], role: str) ->
         found = [cell for term in terms for cell in cells(term)]
         plain = len(found) == 1 and found[0].region.variables == set(variables)
         ending = ("of no standard family",) if plain else formula(variables, terms)
-        pieces = (recognise(variables, [cell]) for cell in found[:MOST_PIECES])
+        pieces = (recognise(variables, [cell]) for cell in found[:MOST_DESCRIBED_PIECES])
         yield _naming(density_step(so(ending), variables, terms, role), pieces)
         return
     yield from form.solution.recognition() if form.solution else ()
@@ -107,10 +107,10 @@ def _naming(s: Step, forms: Iterable[Form | None]) -> Step:
 
 def _eliminations(moves: Sequence[Move], keep: Sequence[Symbol]) -> Iterator[Step]:
     """No later question goes back to the joint distribution, so every move makes its claims."""
-    steps = [s for move in moves[:_MOST_MOVES] for s in move_steps(move)]
-    if len(moves) > _MOST_MOVES:
-        steps.append(step(f"The other {len(moves) - _MOST_MOVES} integrals go the same way."))
-    unsaid = (m for i, m in enumerate(moves) if i >= _MOST_MOVES or m.variable is None)
+    steps = [s for move in moves[:_MOST_SHOWN_MOVES] for s in move_steps(move)]
+    if len(moves) > _MOST_SHOWN_MOVES:
+        steps.append(step(f"The other {len(moves) - _MOST_SHOWN_MOVES} integrals go the same way."))
+    unsaid = (m for i, m in enumerate(moves) if i >= _MOST_SHOWN_MOVES or m.variable is None)
     claims = tuple(claim for move in unsaid for claim in move_claims(move, keep))
     yield from steps[:-1]
     yield from (citing(replace(s, claims=s.claims + claims), steps) for s in steps[-1:])

@@ -22,8 +22,8 @@ from symbayes.integration.rules.wording import listed, table_rows
 from symbayes.integration.univariate import Univariate
 from symbayes.runtime.records import compared
 
-MOST_PIECES = 4
-_MOST_FACTORS = 8
+MOST_DESCRIBED_PIECES = 4  # whose formulas a sentence still holds
+MOST_NAMED_FACTORS = 8  # of a joint distribution, that a sentence names
 
 
 @compared
@@ -119,10 +119,10 @@ def _integrated(move: Move) -> list[tuple[list[Symbol], Kernel]]:
 def factors_in_words(factors: Sequence[tuple[Prose, Form]]) -> Prose:
     words = [
         w
-        for name, form in factors[:_MOST_FACTORS]
+        for name, form in factors[:MOST_NAMED_FACTORS]
         for w in (", ", *name, " ~ ", *form.description())
     ]
-    more = [f", and {len(factors) - _MOST_FACTORS} more"] * (len(factors) > _MOST_FACTORS)
+    more = [f", and {len(factors) - MOST_NAMED_FACTORS} more"] * (len(factors) > MOST_NAMED_FACTORS)
     independent = not any(" | " in name for name, _ in factors)
     return (*words[1:], *more, *[", independently"] * independent)
 
@@ -191,7 +191,7 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
         return factors_in_words(factors)
     if len(variables) == 1 and (points := Univariate(variables[0], tuple(terms)).points()):
         return (f"a discrete distribution on {len(points.values):,} values",)
-    if len(found) > MOST_PIECES:
+    if len(found) > MOST_DESCRIBED_PIECES:
         return (f"a distribution in {len(found):,} pieces",)
     words: list[str | Node] = []
     if len(found) > 1 and all(forms := [recognise(variables, [cell]) for cell in found]):

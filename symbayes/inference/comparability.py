@@ -18,7 +18,7 @@ from symbayes.inference.model import Model
 
 T = TypeVar("T")
 _ANY = sympy.Dummy("x")
-_MOST_SHOWN = 12
+_MOST_QUOTED_COUNTS = 12  # of a row, in a message
 
 
 def require_comparable(models: Sequence[Model]) -> None:
@@ -86,7 +86,10 @@ def _data(likelihood: Likelihood) -> str:
         plural = "" if sample.size == 1 else "s"
         parts.append(f"{shown(sample.size)} observation{plural} with total {shown(sample.total)}")
     if rows := _rows(likelihood):
-        first, count = ", ".join(map(shown, next(iter(rows))[:_MOST_SHOWN])), add(rows.values())
+        first, count = (
+            ", ".join(map(shown, next(iter(rows))[:_MOST_QUOTED_COUNTS])),
+            add(rows.values()),
+        )
         parts.append(f"the row {first}" if count == 1 else f"{shown(count)} rows, such as {first}")
     parts += ["a summary"] * any(s.summary for s in likelihood.sources)
     return " and ".join(parts) or "no observations"

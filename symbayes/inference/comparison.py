@@ -32,7 +32,7 @@ from symbayes.runtime.progress import watched
 
 _SCALE = ((100, "extreme"), (30, "very strong"), (10, "strong"), (3, "moderate"), (1, "anecdotal"))
 _SCALE_NAME = "on Jeffreys' scale, in the words of Lee and Wagenmakers"
-_MOST_DERIVED = 4
+_MOST_DERIVED_MODELS = 4  # of more, only the one that was asked about is worked
 
 
 def names_of(models: Sequence[Model]) -> list[str]:
@@ -251,7 +251,7 @@ class Comparison(Summary):
         )
 
     def _steps(self, i: int, label: Label) -> Iterator[Step]:
-        few = len(self.models) <= _MOST_DERIVED
+        few = len(self.models) <= _MOST_DERIVED_MODELS
         for j in range(len(self.models)) if few else [i]:
             yield from _evidence_steps(self.models[j], self.names[j])
         products = [

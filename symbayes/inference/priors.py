@@ -36,8 +36,6 @@ from symbayes.integration.events import within
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record, replaced
 
-_MOST_LISTED = 8
-
 
 @record
 class Prior:
@@ -222,13 +220,15 @@ class Prior:
     def description(self) -> Prose:
         """θ ~ Uniform(1/2, 1), and the like."""
         words: list[str | Node] = []
-        for part in self.parts[:_MOST_LISTED]:
+        for part in self.parts[: naming.MOST_NAMED_FACTORS]:
             words += (", " if words else "", *naming.names(part.variables))
             if isinstance(part, Discrete) and len(part.points.values) == 1:
                 words += (" = ", quoted(part.points.values[0]))
             else:
                 words += naming.distributed(part.description())
-        words += [f", and {len(self.parts) - _MOST_LISTED} more"] * (len(self.parts) > _MOST_LISTED)
+        words += [f", and {len(self.parts) - naming.MOST_NAMED_FACTORS} more"] * (
+            len(self.parts) > naming.MOST_NAMED_FACTORS
+        )
         words += () if self.event is None else (", restricted to ", Leaf(self.event))
         return tuple(words) or ("no free parameter",)
 

@@ -19,7 +19,7 @@ class Rank(IntEnum):
     ATOM = 6
 
 
-class Run(NamedTuple):
+class Unbroken(NamedTuple):
     """Source that stays on one line, and its printed width in digits."""
 
     text: str
@@ -43,12 +43,12 @@ class Box:
     greedy: bool = False  # would seem to take in whatever follows, as Σ does
 
     @property
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[Unbroken]:
         """The pieces between the breaks."""
         if not self.breaks:
-            return [Run(self.text, self.width)]
+            return [Unbroken(self.text, self.width)]
         places = pairwise(((0, 0.0), *self.breaks, (len(self.text), self.width)))
-        return [Run(self.text[i:j], after - before) for (i, before), (j, after) in places]
+        return [Unbroken(self.text[i:j], after - before) for (i, before), (j, after) in places]
 
     def that(self, rank: Rank | None = None, **traits: bool) -> "Box":
         """Set traits of a box that has just been made."""
@@ -89,13 +89,13 @@ def around(text: str, width: float, *parts: Box) -> Box:
     return box
 
 
-def filled(runs: Sequence[Run], first: float, rest: float) -> list[Run]:
+def filled(runs: Sequence[Unbroken], first: float, rest: float) -> list[Unbroken]:
     """Runs gathered into lines, given the room on the first line and on the others."""
     lines = [runs[0]]
     for run in runs[1:]:
         width = lines[-1].width + run.width
         if width <= (first if len(lines) == 1 else rest):
-            lines[-1] = Run(lines[-1].text + run.text, width)
+            lines[-1] = Unbroken(lines[-1].text + run.text, width)
         else:
             lines.append(run)
     return lines

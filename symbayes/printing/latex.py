@@ -20,11 +20,11 @@ SLIDE = 56
 """The line of a Beamer slide."""
 
 _RELATIONS = frozenset("=<>≤≥≠≈∼~")
-_LIST_INDENT = 5
+_LIST_INDENT = 5  # widths are in digits
 _COLUMN_GAP = 2.4
-_ROWS_A_PAGE = 36
-_LINES_A_PAGE = 10
-_SOURCE_LINE = 92
+_ROWS_A_PAGE = 36  # a longer table is split, as it could not break
+_LINES_A_PAGE = 10  # a longer chain may break across pages
+_SOURCE_LINE = 92  # columns of the source, for those who edit it
 _WORD = re.compile(r"(?:\\.|\$(?:\\.|[^$\\])*\$|\S)+")  # with any mathematics in it kept whole
 _BEFORE_RELATION = re.compile(r" (?=(?:=|\\approx|\\propto) )")
 
@@ -158,7 +158,7 @@ def table(table: Table, width: float = ARTICLE) -> str:
 
 
 def numbered(steps: Sequence[Step], width: float = ARTICLE, start: int = 1) -> str:
-    """One list of steps, such as some of a `layout.Part`, counted from `start`."""
+    """One list of steps, such as some of a `layout.HeadedSteps`, counted from `start`."""
     lines = [r"\begin{enumerate}", r"  \raggedright"]
     if start > 1:
         lines.append(rf"  \setcounter{{enumi}}{{{start - 1}}}")

@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 from symbayes.data.reading import shown
 from symbayes.derivation.tree import Detail, Equation, Minor, Node, Prose, Step, Table
 from symbayes.errors import InputError
-from symbayes.printing.boxes import Box, Run, filled, glued
+from symbayes.printing.boxes import Box, Unbroken, filled, glued
 from symbayes.printing.notation import Notation
 
 _LEVELS = get_args(Detail)
@@ -18,22 +18,22 @@ SLACK = 10
 """What a line keeps free for the relation, an indent and the brackets around a broken sum."""
 
 
-class Part(NamedTuple):
+class HeadedSteps(NamedTuple):
     """Steps under one heading, which may be empty. They are numbered from 1."""
 
     heading: Prose
     steps: list[Step]
 
 
-def parts(steps: Sequence[Step], detail: Detail) -> list[Part]:
+def parts(steps: Sequence[Step], detail: Detail) -> list[HeadedSteps]:
     """The steps that are printed at a level of detail, with only the sides that are."""
     if not isinstance(detail, str) or detail not in _LEVELS:
         raise InputError(f'The detail must be "brief", "normal" or "full", not {shown(detail)}.')
     levels = _LEVELS[: _LEVELS.index(detail) + 1]
-    found = [Part((), [])]
+    found = [HeadedSteps((), [])]
     for step in steps:
         if step.heading:
-            found.append(Part(step.heading, []))
+            found.append(HeadedSteps(step.heading, []))
         chains = step.equations if detail == "full" else _without_minor(step.equations)
         if step.detail in levels and (step.reason or chains or step.table):
             found[-1].steps.append(Step(step.reason, chains, step.table))
@@ -65,7 +65,7 @@ def sides(chain: Node | Equation, notation: Notation) -> list[Box]:
     return related
 
 
-class Line(NamedTuple):
+class AlignedLine(NamedTuple):
     """One line of a chain. Lines are aligned between `left` and `right`."""
 
     left: str
@@ -73,7 +73,7 @@ class Line(NamedTuple):
     indent: int  # deeper for a line that carries on a side, or follows a wide first side
 
 
-def lines(chain: Equation, notation: Notation) -> list[Line]:
+def lines(chain: Equation, notation: Notation) -> list[AlignedLine]:
     """A chain broken first at its relations, and then within the sides that are still too wide."""
     width = notation.room + SLACK
     first, *others = sides(chain, notation)
@@ -82,7 +82,7 @@ def lines(chain: Equation, notation: Notation) -> list[Line]:
         notation = notation.narrowed(notation.room * 0.8)
         first, *others = sides(chain, notation)
     if sum(box.width for box in (first, *others)) <= width:
-        return [Line(first.text, "".join(box.text for box in others), 0)]
+        return [AlignedLine(first.text, "".join(box.text for box in others), 0)]
     widest = max(map(_widest, others), default=width)
     hanging = first.width <= min(width / 3, width - widest - 2)
     room = width - first.width if hanging else width - 2
@@ -105,8 +105,8 @@ def _widest(box: Box) -> float:
     return max(run.width for run in box.runs) if box.breaks else box.width
 
 
-def _carried(runs: Sequence[Run], first: int, rest: int) -> list[Line]:
-    return [Line("", run.text, rest if i else first) for i, run in enumerate(runs)]
+def _carried(runs: Sequence[Unbroken], first: int, rest: int) -> list[AlignedLine]:
+    return [AlignedLine("", run.text, rest if i else first) for i, run in enumerate(runs)]
 
 
 def table_rows(table: Table) -> list[tuple[Prose, ...]]:

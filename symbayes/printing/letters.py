@@ -17,7 +17,7 @@ SUPERSCRIPTS = dict(zip("0123456789+-abiknx", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻
 ACCENTS = {"bar": "\u0304", "hat": "\u0302", "tilde": "\u0303"}
 
 
-class Sign(NamedTuple):
+class Glyph(NamedTuple):
     tex: str
     ascii: str
 
@@ -42,9 +42,9 @@ _TABLE = r"""
 """
 _CELLS = _TABLE.split()
 SIGNS = {
-    letter: Sign(rf"\mathrm{{{_LATIN[letter]}}}" if letter in _LATIN else "\\" + name, name)
+    letter: Glyph(rf"\mathrm{{{_LATIN[letter]}}}" if letter in _LATIN else "\\" + name, name)
     for name, letter in reversed(GREEK.items())
-} | {_CELLS[i]: Sign(_CELLS[i + 1], _CELLS[i + 2]) for i in range(0, len(_CELLS), 3)}
+} | {_CELLS[i]: Glyph(_CELLS[i + 1], _CELLS[i + 2]) for i in range(0, len(_CELLS), 3)}
 
 
 class Name(NamedTuple):

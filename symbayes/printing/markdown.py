@@ -12,7 +12,7 @@ from symbayes.derivation.tree import Detail, Equation, Node, Prose, Step, Table
 from symbayes.printing import escaping, latex, layout
 from symbayes.printing.leaves import phrase
 
-_WIDTH = 80  # of a line of mathematics, in digits
+_FORMULA_WIDTH = 80  # of a line of mathematics, in digits
 _IN_GITHUBS_FORM = {r"\operatorname*": r"\mathrm", r"\operatorname": r"\mathrm"}  # GitHub bans it
 _BETWEEN_DOLLARS = _IN_GITHUBS_FORM | {
     r"\,": r"\hspace{2pt}",  # Markdown would leave a comma, and pandoc knows no \thinspace
@@ -67,7 +67,7 @@ def formula(maths: str, github: bool = False) -> str:
 
 def display(chain: Equation, github: bool = False) -> str:
     """A displayed chain, aligned at its relations if it takes more than one line."""
-    rows = latex.rows(chain, _WIDTH)
+    rows = latex.rows(chain, _FORMULA_WIDTH)
     body = " \\\\\n".join(rows)
     if len(rows) > 1:
         body = f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"

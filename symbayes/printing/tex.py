@@ -17,7 +17,7 @@ from symbayes.printing.boxes import Box, Rank, around, glued
 from symbayes.printing.notation import Notation
 
 _SCRIPT = 0.82  # the width of a script against that of ordinary type
-_FEW = 14
+_SHORT_WIDTH = 14  # in digits, of what reads well as a script or beside a slash
 _MARKS = {
     "": ("", 0),
     "~": (" ", 0),  # a space that is only in the source
@@ -82,9 +82,9 @@ class TeX(Notation):
     def inner(self, node: Node) -> Box:
         """A few characters read better with a slash than in large brackets."""
         box = self.write(node)
-        if box.tall and box.width < _FEW:
+        if box.tall and box.width < _SHORT_WIDTH:
             slashed = self.small(node)
-            return slashed if slashed.width < _FEW and slashed.text.count("/") == 1 else box
+            return slashed if slashed.width < _SHORT_WIDTH and slashed.text.count("/") == 1 else box
         return box
 
     def tier(self, node: Node) -> Box:
@@ -180,10 +180,10 @@ class TeX(Notation):
 
     def power(self, base: Node, exponent: Node) -> Box:
         width = _SCRIPT * self.small(exponent).width
-        too_wide = width > max(self.room - _FEW, _FEW)  # an exponent cannot break
+        too_wide = width > max(self.room - _SHORT_WIDTH, _SHORT_WIDTH)  # an exponent cannot break
         if too_wide and not isinstance(exponent, tree.Number):
             return self.call("exp", (tree.Product((exponent, tree.Call("log", (base,)))),))
-        inner = self.narrowed(max(self.room - width, _FEW))
+        inner = self.narrowed(max(self.room - width, _SHORT_WIDTH))
         return self.script(inner.at_least(Rank.ATOM, inner.write(base)), "^", exponent)
 
     def _limits(self, index: Node | None, ends: tuple[Node, ...]) -> Box:
@@ -216,7 +216,7 @@ class TeX(Notation):
         return "" if left.text.isdigit() else "~"
 
     def call(self, name: str, arguments: Sequence[Node]) -> Box:
-        if name == "exp" and self.small(arguments[0]).width <= _FEW:
+        if name == "exp" and self.small(arguments[0]).width <= _SHORT_WIDTH:
             return self.script(self._letter("e"), "^", arguments[0])
         if name in ("sqrt", "binomial"):
             boxes = [(self.write if name == "sqrt" else self.inner)(a) for a in arguments]

@@ -18,8 +18,8 @@ from symbayes.exact.rounding import Digits, bits_for, magnitude
 from symbayes.exact.scalars import Expr
 
 _SPECIFICATION = re.compile(r"(?P<layout>.*?)(?:\.(?P<precision>\d+))?(?P<kind>[eEfFgG%]?)", re.S)
-_FLOAT_DIGITS = 15
-_WIDEST = 10**17
+_FLOAT_DIGITS = 15  # that survive a round trip through a float
+_LARGEST_EXPONENT = 10**17  # that the decimal module holds
 _ZERO_BITS = 224  # at which such a value has been enclosed already
 
 
@@ -89,7 +89,7 @@ def formatted(kernel: Kernel, specification: str) -> str:
         require_digits(digits)
         found = rounded(kernel, digits)
     # Python's decimals hold no exponent of 19 digits, so a shorter one stands in for it.
-    shown = max(-_WIDEST, min(found.magnitude, _WIDEST))
+    shown = max(-_LARGEST_EXPONENT, min(found.magnitude, _LARGEST_EXPONENT))
     number = decimal.Decimal(f"{found.mantissa}e{found.exponent - found.magnitude + shown}")
     fits = len(str(found.mantissa)) < _FLOAT_DIGITS and abs(found.magnitude) < 300
     exact_in_float = fits and (kind not in ("f", "%") or found.magnitude < _FLOAT_DIGITS)
@@ -98,7 +98,11 @@ def formatted(kernel: Kernel, specification: str) -> str:
             return format(float(number), f"{parts['layout']}.{precision}{parts['kind']}")
         text = format(number, f"{parts['layout']}.{precision}{parts['kind'] or 'g'}")
         true = fmpz(abs(found.magnitude))
-        return text if shown == found.magnitude else str(true).join(text.rsplit(str(_WIDEST), 1))
+        return (
+            text
+            if shown == found.magnitude
+            else str(true).join(text.rsplit(str(_LARGEST_EXPONENT), 1))
+        )
     except ValueError:
         raise InputError(
             f"{specification!r} is not a format for a real number. Use one such as '.4f' or '.3e'."

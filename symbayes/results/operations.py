@@ -22,7 +22,7 @@ from symbayes.runtime.progress import progress
 from symbayes.runtime.records import record
 
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
-_MOST_DEPTH, _MOST_FACTORS = 12, 200  # of a kernel, before it is put behind a checkpoint
+_CHECKPOINT_DEPTH, _CHECKPOINT_FACTORS = 12, 200  # past these, walks of a kernel get deep or slow
 
 
 class Operand(NamedTuple):
@@ -50,7 +50,9 @@ class Operation:
         """An operation whose value has been found."""
         depths = (e.depth for _, _, e in operands if isinstance(e, Operation))
         depth = max(depths, default=0) + (sign not in "*/")
-        if depth > _MOST_DEPTH or (len(value.powers) > _MOST_FACTORS and not value.symbols):
+        if depth > _CHECKPOINT_DEPTH or (
+            len(value.powers) > _CHECKPOINT_FACTORS and not value.symbols
+        ):
             value, depth = as_kernel(Checkpoint(value)), 0
         return cls(sign, value, operands, depth)
 

@@ -18,14 +18,14 @@ from symbayes.derivation.display import show
 from symbayes.derivation.tree import Integral, Leaf, Minor, Quantity
 from symbayes.errors import DivisionError
 from symbayes.exact.scalars import variable
-from symbayes.printing.linear import Linear
+from symbayes.printing.text import PlainText
 
 x, y = sympy.symbols("x y")
 rationals = st.builds(fmpq, st.integers(-6, 6), st.integers(1, 6))
 
 
 def written(*sides, unicode=True):
-    return [Linear(200, unicode=unicode).write(side).text for side in sides]
+    return [PlainText(200, unicode=unicode).write(side).text for side in sides]
 
 
 def test_the_fractions_of_the_taste_test():

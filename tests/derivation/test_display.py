@@ -14,7 +14,7 @@ from symbayes.derivation.display import settled, show, show_named, show_value
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Quantity
 from symbayes.exact.scalars import HALF, PI, from_sympy, variable
-from symbayes.printing.linear import Linear
+from symbayes.printing.text import PlainText
 
 THETA, X, Y, Z = sympy.symbols("theta x y z")
 theta, x, y, z, a, b, n, k = map(variable, (THETA, X, Y, Z, *sympy.symbols("a b n k")))
@@ -23,7 +23,7 @@ R = sympy.Rational
 
 
 def written(node):
-    return Linear(200, unicode=True).write(node).text
+    return PlainText(200, unicode=True).write(node).text
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_what_is_shown_has_the_value_of_the_kernel(seed):
     whole = kernel() * (kernel() + kernel())
     values = {X: fmpq(3, 7), Y: fmpq(5, 3)}
     filled = put_in(show(whole), {s: show(value) for s, value in values.items()})
-    text = Linear(10**4, unicode=False).write(filled).text.replace("^", "**")
+    text = PlainText(10**4, unicode=False).write(filled).text.replace("^", "**")
     printed = sympy.parse_expr(text).evalf(30)
     assert float(printed) == pytest.approx(float(whole.subs(values).ball()), rel=1e-9)
 

@@ -31,8 +31,8 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact.rounding import Digits
 from symbayes.printing import latex, numerals, text
-from symbayes.printing.linear import Linear
 from symbayes.printing.tex import TeX
+from symbayes.printing.text import PlainText
 
 x, k = sympy.symbols("x k")
 X, K, THETA = Leaf(x), Leaf(k), Leaf(sympy.Symbol("theta"))
@@ -97,7 +97,7 @@ def digits(mantissa, exponent, exact=False):
     ],
 )
 def test_written_as_by_hand(node, linear, tex):
-    assert Linear(70, unicode=True).write(node).text == linear
+    assert PlainText(70, unicode=True).write(node).text == linear
     assert tex is None or TeX(55).write(node).text == tex
 
 
@@ -168,7 +168,13 @@ def read(source):
 
 @pytest.mark.parametrize(
     "notation",
-    [Linear(70, unicode=True), Linear(20, unicode=False), TeX(55), TeX(15), TeX(55, flat=True)],
+    [
+        PlainText(70, unicode=True),
+        PlainText(20, unicode=False),
+        TeX(55),
+        TeX(15),
+        TeX(55, flat=True),
+    ],
 )
 def test_any_arithmetic_reads_back_as_its_value(notation):
     rng = random.Random(1)
@@ -193,7 +199,7 @@ def test_any_arithmetic_reads_back_as_its_value(notation):
     ],
 )
 def test_decimals(node, expected):
-    assert Linear(70, unicode=True).write(node).text == expected
+    assert PlainText(70, unicode=True).write(node).text == expected
 
 
 @given(st.integers(1, 10**12), st.integers(-30, 30), st.booleans())
@@ -213,7 +219,7 @@ def test_long_numbers_keep_their_ends_and_their_length(length):
 def test_a_million_digits_inside_a_sympy_leaf():
     e = 3_400_000
     head = int(10 ** (5 + e * math.log10(2) % 1))
-    shown = Linear(70, unicode=True).write(Leaf(x > sympy.Integer(1 << e))).text
+    shown = PlainText(70, unicode=True).write(Leaf(x > sympy.Integer(1 << e))).text
     assert shown == f"x > {head}…{pow(2, e, 10**6):06} (1,023,502 digits)"
 
 

@@ -16,11 +16,11 @@ from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
 _0 = fmpq(0)
-_MOST_FACTORS = 10**4  # linear factors in the ratio
-_MOST_DEGREE = 400  # of a ratio that is multiplied out
+_MOST_LINEAR_FACTORS = 10**4  # that one Γ may bring to the ratio, as each is listed
+_MOST_RATIO_DEGREE = 400  # of a ratio that is multiplied out, for telescoping
 
 
-class _Polynomial(NamedTuple):
+class _PolynomialPower(NamedTuple):
     """A factor f(k)^exponent, where no root of f has a real part above `reach`."""
 
     base: Poly
@@ -33,23 +33,23 @@ class _Polynomial(NamedTuple):
 class Decay:
     """t(k + 1)/t(k) = z × Π (k + a) / Π (k + b) × Π (f(k + 1)/f(k))^e × exp(g(k + 1) − g(k)).
 
-    `curve` holds the coefficients of g, apart from that of k, which is in z.
+    `exponent` holds the coefficients of g, apart from that of k, which is in z.
     """
 
     k: Symbol
     z: Kernel
     above: tuple[Scalar, ...]
     below: tuple[Scalar, ...]
-    polynomials: tuple[_Polynomial, ...]
-    curve: dict[int, Scalar]
+    polynomials: tuple[_PolynomialPower, ...]
+    exponent: dict[int, Scalar]
 
     @classmethod
     def of(cls, kernel: Kernel, k: Symbol) -> Decay | None:
         inside = kernel.flat.split(frozenset({k}))[0]
-        curve = coefficients(inside.exponent, k)
-        if curve is None or max(curve, default=0) > 2:
+        exponent = coefficients(inside.exponent, k)
+        if exponent is None or max(exponent, default=0) > 2:
             return None
-        z = [exponential(curve.pop(1, _0))]
+        z = [exponential(exponent.pop(1, _0))]
         shifts: dict[int, list[Scalar]] = {1: [], -1: []}
         polynomials = []
         for base, e in inside.powers.items():
@@ -60,7 +60,12 @@ class Decay:
             elif isinstance(base, Gamma):
                 line, n = linear(base.argument, k), as_integer(e)
                 m = as_integer(line[1]) if line else None
-                if line is None or n is None or m is None or not 0 < m * abs(n) <= _MOST_FACTORS:
+                if (
+                    line is None
+                    or n is None
+                    or m is None
+                    or not 0 < m * abs(n) <= _MOST_LINEAR_FACTORS
+                ):
                     return None
                 z.append(power(m, m * n))
                 shifts[1 if n > 0 else -1] += [(line[0] + i) / m for i in range(m)] * abs(n)
@@ -69,13 +74,13 @@ class Decay:
             else:
                 return None
         above, below = (sorted(shifts[side], key=balls.floor, reverse=True) for side in (1, -1))
-        return cls(k, product(z), tuple(above), tuple(below), tuple(polynomials), curve)
+        return cls(k, product(z), tuple(above), tuple(below), tuple(polynomials), exponent)
 
     @cached_property
     def _trend(self) -> int:
         """The sign of log |ratio| for large k."""
-        if 2 in self.curve:
-            return balls.sign(self.curve[2])
+        if 2 in self.exponent:
+            return balls.sign(self.exponent[2])
         if excess := len(self.above) - len(self.below):
             return 1 if excess > 0 else -1
         return compare(self.z * sign(self.z), 1)
@@ -100,18 +105,21 @@ class Decay:
         return 1 + max((0, *shifts, *(f.reach for f in self.polynomials)))
 
     def most_ratio(self, k: int) -> arb:
-        """A bound on |ratio| from a `regular` k on."""
+        """A bound on |ratio| from a `regular` k on, as the product of a bound on each factor.
+
+        (k + a)/(k + b) goes steadily to 1, and |f(k + 1)/f(k)| ≤ (1 + 1/(k − reach))^degree.
+        """
         above, below = ([balls.ball(c + k) for c in row] for row in (self.above, self.below))
         pairs = ((a / b).max(arb(1)) for a, b in zip(above, below, strict=False))
         found: arb = math.prod(pairs, start=abs(self.z.ball())) / math.prod(below[len(above) :])
         for f in self.polynomials:
             found *= (1 + arb(1) / (k - f.reach)) ** (f.degree * balls.ball(f.exponent).max(arb()))
-        for i, c in self.curve.items():
-            c = balls.ball(c)
+        for i, coefficient in self.exponent.items():
+            c = balls.ball(coefficient)
             found *= (c * (2 * k + 1) if i == 2 else abs(c) * -i * arb(k) ** (i - 1)).exp()
         spare = above[len(below) :]
         if spare:  # only a square in the exponent outweighs these, once their product falls
-            slope = 2 * balls.ball(self.curve[2]) + sum(1 / a for a in spare)
+            slope = 2 * balls.ball(self.exponent[2]) + sum(1 / a for a in spare)
             found *= math.prod(spare) if slope < 0 else arb("inf")
         return found
 
@@ -121,7 +129,7 @@ class Decay:
         degree = len(self.above) + sum(
             f.degree * abs(balls.floor(f.exponent)) for f in self.polynomials
         )
-        if self._trend or self.curve or sign(self.z) < 0 or degree > _MOST_DEGREE:
+        if self._trend or self.exponent or sign(self.z) < 0 or degree > _MOST_RATIO_DEGREE:
             return None
         rows = [[c for c in row if isinstance(c, fmpq)] for row in (self.above, self.below)]
         if any(len(row) < len(self.above) for row in rows):
@@ -138,12 +146,12 @@ class Decay:
         return top, bottom
 
 
-def _polynomial(base: Poly, e: Scalar, k: Symbol) -> _Polynomial | None:
+def _polynomial(base: Poly, e: Scalar, k: Symbol) -> _PolynomialPower | None:
     powers = coefficients(base, k)
     if powers is None or min(powers) < 0:
         return None
     degree = max(powers)
-    # Fujiwara: no root is further from 0 than twice the largest of these sizes.
+    # Fujiwara's bound: no root is further from 0 than twice the largest of these sizes.
     with balls.working(64):
         lead = balls.ball(powers.pop(degree))
         if degree == 1:
@@ -151,4 +159,4 @@ def _polynomial(base: Poly, e: Scalar, k: Symbol) -> _Polynomial | None:
         else:
             sizes = (abs(balls.ball(c) / lead).root(degree - i).upper() for i, c in powers.items())
             reach = 2 * max(sizes, default=arb())
-        return _Polynomial(base, degree, e, int(balls.midpoint(reach.upper()).ceil()))
+        return _PolynomialPower(base, degree, e, int(balls.midpoint(reach.upper()).ceil()))

@@ -8,15 +8,15 @@ from itertools import accumulate
 from flint import arb, fmpq
 
 from symbayes.algebra.branches import branching
-from symbayes.algebra.kernel import Base, Factor, Gamma, Kernel, base_symbols
+from symbayes.algebra.kernel import Base, Factor, Gamma, Kernel, as_kernel, base_symbols
 from symbayes.errors import DivergenceError, DivisionError
 from symbayes.exact import balls
 from symbayes.exact.polynomials import coefficients, linear
 from symbayes.exact.scalars import Scalar, Symbol, as_integer, symbols_of
 from symbayes.runtime.progress import progress
 
-_BLOCK = 512
-_MOST_DEGREE = 16  # of a polynomial that Horner's rule takes power by power
+_TERMS_PER_BLOCK = 512  # that share one bound, so that a negligible block costs one evaluation
+_MOST_HORNER_DEGREE = 16  # a polynomial of higher degree is likely to be sparse
 
 
 @contextmanager
@@ -59,11 +59,15 @@ def _is_finite(base: Base, e: Scalar, x: Symbol, ends: list[Scalar]) -> bool:
 def summed(
     kernel: Kernel, x: Symbol, values: Sequence[Scalar] | range, weights: Sequence[Scalar] | None
 ) -> arb:
-    """An enclosure of Σ weight × kernel over constants in order. No weights means all are 1."""
+    """An enclosure of Σ weight × kernel over constants in order. No weights means all are 1.
+
+    Each block of points is bounded by the kernel's ball on its hull. The blocks are summed largest
+    first, and one that is below the rounding of the sum so far enters only as a radius.
+    """
     if any(branching([kernel.flat], frozenset({x}))):  # a ball cannot tell which branch it is in
         pairs = zip(progress(values, "terms"), weights or [fmpq(1)] * len(values), strict=True)
         return sum(((height(kernel, x, fmpq() + v) * w).ball() for v, w in pairs), arb())
-    blocks = [slice(i, i + _BLOCK) for i in range(0, len(values), _BLOCK)]
+    blocks = [slice(i, i + _TERMS_PER_BLOCK) for i in range(0, len(values), _TERMS_PER_BLOCK)]
     bounds = [_bound(kernel, x, values[b]) if blocks[1:] else arb("inf") for b in blocks]
     found, tiny = arb(), arb(2) ** -balls.precision() / (1 + len(blocks))
     order = sorted(range(len(blocks)), key=bounds.__getitem__, reverse=True)
@@ -109,7 +113,7 @@ def _heights(kernel: Kernel, x: Symbol, points: Sequence[Scalar] | range) -> lis
 
 def _column(s: Scalar, x: Symbol, xs: list[arb]) -> list[arb]:
     powers = coefficients(s, x)
-    if not powers or min(powers) < 0 or max(powers) > _MOST_DEGREE:
+    if not powers or min(powers) < 0 or max(powers) > _MOST_HORNER_DEGREE:
         return [balls.ball(s, {x: v}) for v in xs]
     if powers.keys() <= {0, 1} and powers.get(1) == 1:
         return xs if 0 not in powers else list(map(balls.ball(powers[0]).__add__, xs))
@@ -124,7 +128,8 @@ def _base_column(base: Base, x: Symbol, xs: list[arb], consecutive: bool) -> lis
     if not isinstance(base, Factor):
         return _column(base, x, xs)
     if not isinstance(base, Gamma) or x not in symbols_of(base.argument):
-        return [base.ball({x: v}) for v in xs] if base.symbols else [base.ball_once()] * len(xs)
+        alone = as_kernel(base)
+        return [alone.ball({x: v}) for v in xs] if base.symbols else [alone.ball()] * len(xs)
     arguments, line = _column(base.argument, x, xs), linear(base.argument, x)
     if line is None or line[1] not in (1, -1) or not consecutive:
         return [a.gamma() for a in arguments]

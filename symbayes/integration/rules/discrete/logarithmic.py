@@ -20,12 +20,12 @@ from symbayes.integration.rule import Integrand, LineRule, letters
 from symbayes.integration.rules.discrete.bounded_tail import BoundedTail
 from symbayes.runtime.records import record
 
-_MOST_DIGITS = 20_000  # of the first terms, which are taken from the whole series
-_MOST_LOST = 500  # digits that cancel in that difference
+_MOST_HEAD_DIGITS = 20_000  # of the first terms, which are taken from the whole series
+_MOST_CANCELLED_DIGITS = 500  # in that difference
 
 
 @record
-class _Rest(Factor):
+class _PolylogTail(Factor):
     """Σ z^u / u^s from u = first on. Its digits come from `summed`, where nothing cancels."""
 
     z: fmpq
@@ -64,7 +64,7 @@ class LogarithmicSeries(LineRule):
 
     integrand: Integrand
     scale: Kernel
-    rest: _Rest
+    rest: _PolylogTail
 
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
@@ -83,9 +83,9 @@ class LogarithmicSeries(LineRule):
         if z is None or not 0 < z < 1 or (series := BoundedTail.match(integrand)) is None:
             return None
         scale = geometric.subs({x: f.root}) * power(f.slope, f.exponent)
-        rest = _Rest(z, s, first, series.value / scale)
+        rest = _PolylogTail(z, s, first, series.value / scale)
         lost = first * (digits_of(fmpq(z.q)) - digits_of(fmpq(z.p)))
-        fits = rest.digits() < _MOST_DIGITS and lost < _MOST_LOST
+        fits = rest.digits() < _MOST_HEAD_DIGITS and lost < _MOST_CANCELLED_DIGITS
         return cls(integrand, scale, rest) if fits else None
 
     @property

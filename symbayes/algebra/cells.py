@@ -1,23 +1,52 @@
-"""Terms made ready for the rules: cut into cells, factorised, and split into independent groups."""
+"""Terms made ready for the rules: cut into cells, factorised, and split into independent groups.
 
-from collections.abc import Iterator
+A cell is a term in which no Piecewise, Abs, Min or Max of a variable is left, and whose conditions
+on single variables have become the ends of their axes.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.binomials import confined
-from symbayes.algebra.branches import by_branch
-from symbayes.algebra.cuts import fold, taken_as_whole
-from symbayes.algebra.factors import Indicator, Integral, indicator
-from symbayes.algebra.kernel import Kernel, base_symbols, power, product
-from symbayes.algebra.regions import Points, Region
+from symbayes import limits
+from symbayes.algebra.cuts import fold, is_whole, taken_as_whole
+from symbayes.algebra.expressions import BRANCHING, pieces
+from symbayes.algebra.factors import Choose, Function, Indicator, Integral, indicator
+from symbayes.algebra.kernel import (
+    Factor,
+    Gamma,
+    Kernel,
+    Total,
+    Values,
+    as_kernel,
+    base_symbols,
+    power,
+    product,
+)
+from symbayes.algebra.regions import Axis, Condition, Integers, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.exact.factoring import factor, poles_apart
-from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, as_integer, terms_of
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Expr,
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    from_sympy,
+    symbols_of,
+    terms_of,
+    variable,
+)
 
-_LONGEST_FACTORED = 200  # terms of a polynomial
-_LONGEST_SIGNED = 40
+_LONGEST_FACTORED = 200  # terms of a base; a longer one is slow to factorise, and seldom splits
+_LONGEST_SIGNED = 40  # terms of a factor whose sign is sought only to print it as positive
+_MOST_JOINT_VALUES = 16  # of the finite variables of tables; more are left to enumeration
+_LONGEST_FALLING = 200  # factors of a C(n, k) that is written out as a falling factorial
 
 
 def cells(term: Term) -> Iterator[Term]:
@@ -31,14 +60,14 @@ def cells(term: Term) -> Iterator[Term]:
         powers = {base: e for base, e in kernel.powers.items() if base not in gates}
         kernel = Kernel(kernel.coefficient, powers, kernel.exponent)
         region = region.where(c for gate in gates for c in gate.conditions)
-    if (settled := by_branch(Term(kernel, region))) is not None:
+    if (settled := _by_branch(Term(kernel, region))) is not None:
         yield from (cell for branch in settled for cell in cells(branch))
         return
     if (exponent := poles_apart(kernel.exponent)) is not kernel.exponent:
         kernel = Kernel(kernel.coefficient, kernel.powers, exponent)
     if kernel.coefficient:
         for cell in map(_with_whole_ends, fold(region)):
-            if (parts := confined(Term(kernel, cell))) is None:
+            if (parts := _by_binomial(Term(kernel, cell))) is None:
                 yield Term(factorised(kernel, cell), cell)
             else:
                 yield from (smaller for part in parts for smaller in cells(part))
@@ -147,3 +176,117 @@ def _linked(term: Term) -> list[frozenset[Symbol]]:
 def _monomial_symbols(s: Scalar) -> list[frozenset[Symbol]]:
     held = {g: g.free_symbols for g in s.generators} if isinstance(s, Poly) else {}
     return [NO_SYMBOLS.union(*[held[g] for g, _ in monomial]) for monomial in terms_of(s)]
+
+
+def branching(held: Iterable[object], variables: frozenset[Symbol]) -> Iterator[Expr]:
+    """The generators, in some scalars, kernels or factors, that branch on any of the variables."""
+    for s in held:
+        if type(s) is fmpq or (type(s) is Poly and s.slopes):  # nearly all, on every integral
+            continue
+        if isinstance(s, Poly):
+            for g in s.generators:
+                if isinstance(g, Poly):
+                    yield from branching([g], variables)
+                elif g.args and any(variables & node.free_symbols for node in g.atoms(*BRANCHING)):
+                    yield g
+        elif isinstance(s, Kernel):
+            yield from branching((*s.powers, *s.powers.values(), s.exponent), variables)
+        elif not isinstance(s, Factor) or variables.isdisjoint(s.symbols):
+            continue
+        elif isinstance(s, Function | Total):
+            yield from branching(s.parts if isinstance(s, Total) else s.arguments, variables)
+        elif isinstance(s, Gamma):
+            yield from branching([s.argument], variables)
+
+
+def branches(generators: Iterable[Expr], region: Region) -> list[tuple[Values, Region]]:
+    """Disjoint cells of a region, each with what to substitute for the generators there.
+
+    A branch that the region does not reach is left out, and so is never evaluated.
+    """
+    found: list[tuple[Values, Region]] = [({}, region)]
+    for g in dict.fromkeys(generators):
+        same = {x: variable(x) for x in g.free_symbols}  # a substitution looks for its symbols
+        options = [({**same, g: from_sympy(value)}, case) for value, case in pieces(g)]
+        found = [
+            ({**values, **more}, smaller)
+            for values, cell in found
+            for more, case in options
+            for smaller in fold(cell.where(case))
+        ]
+        limits.require(len(found), limits.PIECES, "pieces", "Write it with fewer branches.")
+    return found
+
+
+def _by_branch(term: Term) -> list[Term] | None:
+    """The term on each cell where its branches are settled; None if there are none to settle."""
+    region = term.region
+    held = [term.kernel, *(c.scalar for c in region.conditions)]
+    held += (
+        s
+        for axis in region.axes.values()
+        if isinstance(axis, Points) and axis.symbols
+        for s in axis.values + axis.weights
+    )
+    if not (generators := list(branching(held, region.variables))):
+        return None
+    # Tables of many finite variables wait for enumeration, which keeps independent ones apart.
+    sizes = {x: size for x, axis in region.axes.items() if (size := _size(axis)) > 1}
+    tables = [g for g in generators if g.free_symbols & region.variables <= sizes.keys()]
+    parents = [sizes[x] for x in NO_SYMBOLS.union(*(g.free_symbols for g in tables)) & sizes.keys()]
+    if len(parents) > 1 and math.prod(parents) > _MOST_JOINT_VALUES:
+        generators = [g for g in generators if g not in tables]
+    if not generators:
+        return None
+    plain = tuple(c for c in region.conditions if not any(branching([c.scalar], region.variables)))
+    terms: list[Term] = []
+    for values, cell in branches(generators, replace(region, conditions=plain)):
+        settled = replace(
+            cell.where(c.subs(values) for c in region.conditions if c not in plain),
+            axes={x: a.subs(values) if isinstance(a, Points) else a for x, a in cell.axes.items()},
+            given=tuple(c for old in cell.given if (c := old.subs(values)).symbols),
+        )
+        terms += (Term(term.kernel.subs(values), smaller) for smaller in fold(settled))
+    return terms
+
+
+def _size(axis: Axis) -> int:
+    """The number of values of a finite axis, and 0 for any other."""
+    if isinstance(axis, Points):
+        return len(axis.values)
+    lower, upper = as_integer(axis.lower), as_integer(axis.upper)
+    return upper - lower + 1 if axis.discrete and lower is not None and upper is not None else 0
+
+
+def _by_binomial(term: Term) -> list[Term] | None:
+    """Terms with the same sum, in which each binomial coefficient in one variable is the ratio of
+    Γs that the rules take it for; None if all are so already."""
+    for base, e in term.kernel.powers.items():
+        if isinstance(base, Choose) and len(base.symbols & term.region.variables) == 1:
+            cases = _binomial_cases(base, term.region) if len(base.symbols) == 1 else None
+            if cases is not None:
+                rest = term.kernel / power(base, e)
+                return [Term(rest * value**e, term.region.where(where)) for value, where in cases]
+    return None
+
+
+def _binomial_cases(choose: Choose, region: Region) -> list[tuple[Kernel, list[Condition]]] | None:
+    n, k, (x,) = choose.n, choose.k, choose.symbols
+    count, whole = as_integer(k), is_whole(k, region)
+    if symbols_of(n) and sign_on(n, region) != 1 and _reaches(-1 - n, region):  # a pole of n!
+        if count is not None and count <= _LONGEST_FALLING:
+            return [(product(as_kernel((n - i) / (i + 1)) for i in range(count)), [])]
+        if whole:
+            negative = [Condition(-1 - n), Condition(k)]
+            return [(as_kernel(choose), [Condition(1 + n, ">")]), (choose.reflected(), negative)]
+    axis = region.axes[x]
+    endless = isinstance(axis, Integers) and axis.upper is None and whole and is_whole(n, region)
+    if endless and sign_on(n, region) == 1 and _reaches(k - n - 1, region):  # terms that are 0
+        return [(as_kernel(choose), [Condition(n - k)])]
+    return None
+
+
+def _reaches(s: Scalar, region: Region) -> bool:
+    """Whether s ≥ 0 on a part of one variable's axis, which can be cut from the rest."""
+    parts = fold(region.where([Condition(s)]))
+    return bool(parts) and all(part.conditions == region.conditions for part in parts)

@@ -33,14 +33,14 @@ from symbayes.runtime.progress import tick
 Case: TypeAlias = tuple[Condition, ...]
 """Conditions that all hold. An event is a list of disjoint cases."""
 
-_BRANCHING = (sympy.Piecewise, sympy.Abs, sympy.Min, sympy.Max, sympy.Heaviside, sympy.sign)
+BRANCHING = (sympy.Piecewise, sympy.Abs, sympy.Min, sympy.Max, sympy.Heaviside, sympy.sign)
 _FUNCTIONS = {sympy.binomial: Choose, sympy.factorial: Factorial, sympy.beta: BetaFunction}
 _HIGH_POWER = 30  # a sum that holds such a power is kept as a sum of kernels, not multiplied out
 
 
 def terms_of_expression(expr: Expr) -> tuple[Term, ...]:
     """An exact expression as terms with disjoint conditions and no axes."""
-    terms = (Term(_kernel(piece), Region(conditions=case)) for piece, case in _pieces(expr))
+    terms = (Term(_kernel(piece), Region(conditions=case)) for piece, case in pieces(expr))
     return tuple(term for term in terms if term.kernel.coefficient)
 
 
@@ -69,7 +69,7 @@ def _has_high_power(expr: Expr) -> bool:
     return any(e.is_Integer and abs(e.p) > _HIGH_POWER for e in powers)
 
 
-def _pieces(expr: Expr) -> Iterator[tuple[Expr, Case]]:
+def pieces(expr: Expr) -> Iterator[tuple[Expr, Case]]:
     """The expression's branches, each with the conditions under which it is taken."""
     stack: list[tuple[Expr, Case]] = [(expr, ())]
     count = 0
@@ -87,7 +87,7 @@ def _pieces(expr: Expr) -> Iterator[tuple[Expr, Case]]:
 
 
 def _branching_node(expr: Expr) -> Expr | None:
-    if isinstance(expr, _BRANCHING):
+    if isinstance(expr, BRANCHING):
         return expr
     return next((node for node in map(_branching_node, expr.args) if node is not None), None)
 
@@ -168,7 +168,7 @@ def _relation_cases(relation: Boolean) -> list[Case]:
         left, right, op = right, left, op.replace("<", ">")
     left, right = _rooted(left, right)
     found: list[Case] = []
-    for sides, case in _pieces(sympy.Tuple(left, right)):
+    for sides, case in pieces(sympy.Tuple(left, right)):
         gap = from_sympy(sides[0]) - from_sympy(sides[1])
         tests = Condition(gap, "==").complement() if op == "!=" else (Condition(gap, op),)
         found += _both([case], [c for test in tests for c in _inverted(test.scalar, test.relation)])

@@ -1,28 +1,38 @@
-"""A kernel's exact value in SymPy, in the form that a person would write."""
+"""A kernel's exact value in SymPy, in the form that a person would write.
 
-from itertools import combinations
+Its factors are gathered, its indicators become one `Piecewise`, and each branch gives way to its
+reduced form where that is shorter.
+"""
+
+from itertools import combinations, pairwise
 
 import sympy
 from flint import fmpq
+from sympy.core.relational import Relational
 
+from symbayes.algebra.cuts import in_order, point_between
 from symbayes.algebra.inequalities import (
+    TRUE,
     ZERO,
     Facts,
     Sign,
     Statement,
     every,
     parts_of,
+    some,
     statement_of,
 )
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.piecewise import by_cases
 from symbayes.algebra.reduction import reduced
-from symbayes.errors import SymbayesError
+from symbayes.algebra.regions import Condition
+from symbayes.errors import DivisionError, SymbayesError
 from symbayes.exact.factoring import cancel, factor, tidy
+from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import (
     Expr,
     Poly,
     Scalar,
+    Symbol,
     apply,
     as_integer,
     constant_term,
@@ -30,12 +40,15 @@ from symbayes.exact.scalars import (
     raised,
     symbols_of,
     to_sympy,
+    variable,
 )
 
-_MOST_NODES = 5000  # of a formula that is searched for what cancels
+_MOST_REDUCED_NODES = 5000  # of a formula that is searched for what cancels
 _MOST_EARLIER = 4  # cases whose failure is used in simplifying the next
 _NOT_REDUCED = (sympy.Piecewise, sympy.Integral, sympy.Sum)
 _NO_VALUE = (sympy.nan, sympy.zoo)
+_MOST_TESTS = 60  # made in all, as the cases may double with each
+_MOST_INDICATORS = 60  # as each case looks at all of them
 
 
 def expression(kernel: Kernel, known: Facts | None = None) -> Expr:
@@ -43,14 +56,14 @@ def expression(kernel: Kernel, known: Facts | None = None) -> Expr:
     if not kernel.flat.symbols:
         return tidy(kernel.exact)
     value, known = _written(kernel), known or Facts()
-    return _shortest(by_cases(value, known) if value.has(sympy.Piecewise) else value, known)
+    return _shortest(_by_ranges(value, known) if value.has(sympy.Piecewise) else value, known)
 
 
 def _shortest(formula: Expr, known: Facts) -> Expr:
     """The formula reduced, if that makes it shorter."""
     if isinstance(formula, sympy.Piecewise):
         return _possible_cases(formula, known)
-    if _size(formula)[1] > _MOST_NODES or formula.has(*_NOT_REDUCED, *_NO_VALUE):
+    if _size(formula)[1] > _MOST_REDUCED_NODES or formula.has(*_NOT_REDUCED, *_NO_VALUE):
         return formula
     calls = (
         g for g in formula.atoms(sympy.erfc, sympy.erf, sympy.log, sympy.exp) if g.free_symbols
@@ -64,7 +77,7 @@ def _shortest(formula: Expr, known: Facts) -> Expr:
     (new, nodes), (old, old_nodes) = _size(other), _size(formula)
     # At equal length only signs may change, or exp(−b) would give way to exp(b).
     same = new == old and _transcendental(other) == _transcendental(formula)
-    cancelled = _blemishes(other) < _blemishes(formula) and new <= 2 * old
+    cancelled = _uncancelled(other) < _uncancelled(formula) and new <= 2 * old
     return other if new < old or cancelled or (same and nodes < old_nodes) else formula
 
 
@@ -78,7 +91,7 @@ def _distributed(formula: Expr) -> Expr:
     return sympy.Add(*(_merged_powers(*rest, *sympy.Mul.make_args(t)) for t in sums[0].args))
 
 
-def _blemishes(formula: Expr) -> int:
+def _uncancelled(formula: Expr) -> int:
     """How many sums it divides by, and how many squares stand under its roots."""
     powers = [part.as_base_exp() for part in sympy.Mul.make_args(formula)]
     under = (f for b, e in powers if e.is_Rational and e.q == 2 for f in sympy.Mul.make_args(b))
@@ -193,3 +206,102 @@ def _gather_factorials(powers: dict[Scalar, Scalar]) -> None:
 def same_formula(a: Kernel, b: Kernel) -> bool:
     """Whether two symbolic kernels reduce to the same thing."""
     return a.flat == b.flat or expression(a) == expression(b) or cancel(a.exact - b.exact) == 0
+
+
+def _by_ranges(formula: Expr, known: Facts) -> Expr:
+    """The indicators as one `Piecewise`. If all are bounds on one symbol, it has a case for each
+    range of that, from left to right, with zero as the last resort."""
+    gates = formula.atoms(sympy.Piecewise)
+    if len(gates) > _MOST_INDICATORS:
+        return formula
+    relations = {r for gate in gates for r in gate.atoms(Relational)}
+    found = [Condition(from_sympy(r.lhs - r.rhs)).bound for r in relations]
+    bounds = [bound for bound in found if bound is not None]
+    if len(bounds) < len(found) or len({x for x, _, _ in bounds}) != 1:
+        return _by_tests(formula, known)
+    x, ends = bounds[0][0], sorted({end for _, end, _ in bounds}, key=in_order)
+
+    def near(point: Expr) -> Expr:
+        return formula.xreplace({gate: gate.xreplace({x: point}) for gate in gates})
+
+    ranges = [near(to_sympy(point_between(*pair))) for pair in pairwise([None, *ends, None])]
+    cases, lower = [], sympy.true
+    for end, (left, right) in zip(map(to_sympy, ends), pairwise(ranges), strict=True):
+        here = near(end)
+        on_right, on_left = (_agree(here, side, {x: end}) for side in (right, left))
+        if left == right and on_left:
+            continue
+        on_left = on_left and not (on_right and (right != 0 or left == 0))
+        cases.append((left, lower & (x <= end if on_left else x < end)))
+        if not (on_left or on_right):
+            cases.append((here, sympy.Eq(x, end)))
+        lower = x >= end if on_right and not on_left else x > end
+    cases.append((ranges[-1], lower))
+    return sympy.Piecewise(*(case for case in cases if case[0] != 0), (0, True))
+
+
+def _by_tests(formula: Expr, known: Facts) -> Expr:
+    """One case for each outcome of the tests that the indicators make, if there are few."""
+    found: dict[Expr, list[Statement]] = {}
+    waiting: list[tuple[Expr, Statement]] = [(formula, TRUE)]
+    for _ in range(_MOST_TESTS):
+        if not waiting:
+            break
+        value, case = waiting.pop()
+        tests = sympy.ordered(c for gate in value.atoms(sympy.Piecewise) for _, c in gate.args[:1])
+        if (test := next(tests, None)) is None:
+            found.setdefault(value, []).append(case)
+            continue
+        holds = statement_of(test)
+        for truth, outcome in ((False, ~holds), (True, holds)):
+            if not known.refutes(narrower := known.simplified(every((case, outcome)))):
+                waiting.append((_settled(value, test, truth), narrower))
+    if waiting or not found:
+        return formula
+    found = _merged_cases(found)
+    if len(found) == 1:
+        return next(iter(found))
+    cases = [(v, known.simplified(some(ways)).expression()) for v, ways in found.items() if v != 0]
+    rest = 0 if 0 in found else cases.pop()[0]  # the cases leave nothing out
+    return sympy.Piecewise(*cases, (rest, True))
+
+
+def _merged_cases(found: dict[Expr, list[Statement]]) -> dict[Expr, list[Statement]]:
+    """Each case under the first value that agrees with it, those on boundaries coming last."""
+    cases = [(value, case, _boundary(case)) for value, ways in found.items() for case in ways]
+    merged: dict[Expr, list[Statement]] = {}
+    for value, case, at in sorted(cases, key=lambda item: len(item[2])):
+        same = next((other for other in merged if _equal_at(other, value, at)), value)
+        merged.setdefault(same, []).append(case)
+    return merged
+
+
+def _boundary(case: Statement) -> dict[Symbol, Scalar]:
+    """The symbols that a case's linear equations fix."""
+    at: dict[Symbol, Scalar] = {}
+    for part in parts_of(case):
+        s = substitute(part.scalar, at) if isinstance(part, Sign) and part.signs == ZERO else None
+        if isinstance(s, Poly) and s.slopes:
+            x = min(s.slopes, key=str)
+            root = {x: variable(x) - s / s.slopes[x]}
+            at = {y: substitute(value, root) for y, value in at.items()} | root
+    return at
+
+
+def _equal_at(a: Expr, b: Expr, at: dict[Symbol, Scalar]) -> bool:
+    try:
+        left, right = (substitute(cancel(from_sympy(side)), at) for side in (a, b))
+    except DivisionError:
+        return False
+    return cancel(left - right) == 0
+
+
+def _settled(formula: Expr, test: Expr, truth: bool) -> Expr:
+    gates = (gate for gate in formula.atoms(sympy.Piecewise) if gate.args[0].cond == test)
+    return formula.xreplace(
+        {g: sympy.Piecewise((g.args[0].expr, truth), *g.args[1:]) for g in gates}
+    )
+
+
+def _agree(a: Expr, b: Expr, at: dict[Expr, Expr]) -> bool:
+    return bool(a == b or sympy.expand((a - b).xreplace(at)) == 0)

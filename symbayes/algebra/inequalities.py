@@ -16,7 +16,7 @@ import sympy
 from flint import fmpq
 from sympy.logic.boolalg import Boolean
 
-from symbayes.algebra.branches import branches, branching
+from symbayes.algebra.cells import branches, branching
 from symbayes.algebra.expressions import cases
 from symbayes.algebra.kernel import Values
 from symbayes.algebra.regions import EVERYWHERE, Condition, Interval, Region

@@ -1,12 +1,10 @@
 """Users' collections of numbers: lists, generators, arrays and the columns of data frames."""
 
-import math
 from collections.abc import Iterable, Mapping, Set, Sized
 from itertools import islice
 from typing import Any
 
 from symbayes import limits
-from symbayes.data import floats, labels
 from symbayes.data.reading import capital, place, read_scalar, shown
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.scalars import Scalar
@@ -82,7 +80,8 @@ def items_of(column: Any) -> Any:
     return column if plain else column.tolist()
 
 
-def _read_items(items: Any, what: str) -> tuple[Scalar, ...]:
+def read_items(items: Any, what: str) -> tuple[Scalar, ...]:
+    """Each item as a scalar. An error names the position of the first that is none."""
     found: list[Scalar] = []
     try:
         for item in items:
@@ -93,27 +92,9 @@ def _read_items(items: Any, what: str) -> tuple[Scalar, ...]:
     return (*found, *(read_scalar(items[i], f"item {place(i)} of {what}") for i in rest))
 
 
-def read_sequence(values: Any, what: str) -> tuple[Scalar, ...]:
-    """A flat collection of numbers or expressions, each read by itself, and by position."""
-    if type(values) not in (list, tuple):
-        labels.require_label_order(values, what)
-    return _read_items(items_of(read_column(values, what)), what)
-
-
-def read_values(values: Any, what: str) -> tuple[Scalar, ...]:
-    """The values of a prior. Floats evenly spaced up to rounding drift are that exact progression.
-
-    >>> read_values([-0.2, -0.1, -2.7755575615628914e-17, 0.09999999999999998], "the values")
-    (-1/5, -1/10, 0, 1/10)
-    """
-    items = items_of(read_column(values, what))
-    steps = len(items) - 1  # a grid of a million steps has both its ends
-    limits.require(steps, limits.POINTS, "points", "Use fewer values, or a continuous prior.")
-    kinds = {kind.__name__ for kind in set(map(type, items))}
-    if kinds - {"int"} and kinds <= {"int", "float", "float64", "float32"}:
-        xs = [float(x) for x in items if type(x) is not int or abs(x) < 2**53]
-        if len(xs) == len(items) and all(map(math.isfinite, xs)):
-            exact = floats.progression(xs)
-            if exact is not None:
-                return tuple(exact)
-    return _read_items(items, what)
+def __getattr__(name: str) -> Any:
+    """Two readers, until their importers take them from `labels` and `grids`."""
+    homes = {"read_sequence": "labels", "read_values": "grids"}
+    if name not in homes:
+        raise AttributeError(name)
+    return getattr(__import__(f"symbayes.data.{homes[name]}", fromlist=[name]), name)

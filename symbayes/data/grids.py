@@ -1,4 +1,4 @@
-"""The floats that stand for the values of a grid, wherever they meet it again.
+"""The values of a finite prior, and the floats that stand for them wherever they meet it again.
 
 `arange(-3, 3, 0.1)[40]` is 1.0000000000000036, which the prior reads as 1, and so must an event.
 There is no tolerance: any other float, however close, keeps its own value.
@@ -14,13 +14,15 @@ from typing import Any
 import sympy
 from flint import fmpq
 
-from symbayes.data.columns import items_of, read_column, read_values
+from symbayes import limits
+from symbayes.data import floats
+from symbayes.data.columns import items_of, read_column, read_items
 from symbayes.data.reading import read_expression, read_scalar
 from symbayes.exact.scalars import HALF, Scalar, to_sympy
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
-_FLOAT_RANGE = fmpq(10**300)
+_FLOAT_RANGE = fmpq(10**300)  # beyond it, computing a point in floats might overflow
 
 
 @record
@@ -60,6 +62,25 @@ class Grid:
         pairs = zip(items_of(self.column), self.values, strict=True)
         alone = ((read_scalar(item, "a value"), value) for item, value in pairs if _is_float(item))
         return {reading: value for reading, value in alone if reading != value}
+
+
+def read_values(values: Any, what: str) -> tuple[Scalar, ...]:
+    """The values of a prior. Floats evenly spaced up to rounding drift are that exact progression.
+
+    >>> read_values([-0.2, -0.1, -2.7755575615628914e-17, 0.09999999999999998], "the values")
+    (-1/5, -1/10, 0, 1/10)
+    """
+    items = items_of(read_column(values, what))
+    steps = len(items) - 1  # a grid of a million steps has both its ends
+    limits.require(steps, limits.POINTS, "points", "Use fewer values, or a continuous prior.")
+    kinds = {kind.__name__ for kind in set(map(type, items))}
+    if kinds - {"int"} and kinds <= {"int", "float", "float64", "float32"}:
+        xs = [float(x) for x in items if type(x) is not int or abs(x) < 2**53]
+        if len(xs) == len(items) and all(map(math.isfinite, xs)):
+            exact = floats.progression(xs)
+            if exact is not None:
+                return tuple(exact)
+    return read_items(items, what)
 
 
 def _computed(first: fmpq, step: fmpq, n: int, k: int) -> Iterator[float]:

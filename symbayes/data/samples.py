@@ -13,9 +13,8 @@ import sympy
 from flint import fmpq
 
 from symbayes.data import floats
-from symbayes.data.columns import is_collection, items_of, read_column, read_sequence
-from symbayes.data.labels import is_series, require_observations
-from symbayes.data.pairing import by_value
+from symbayes.data.columns import is_collection, items_of, read_column
+from symbayes.data.labels import by_value, is_series, read_sequence, require_observations
 from symbayes.data.reading import place, read_scalar, shown
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls

@@ -5,10 +5,17 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
-from symbayes.data import labels
 from symbayes.data.columns import is_collection, is_frame, read_column
-from symbayes.data.labels import has_keys, is_series, labels_of, listed
-from symbayes.data.pairing import by_key, entries
+from symbayes.data.labels import (
+    by_key,
+    entries,
+    has_keys,
+    is_named,
+    is_series,
+    is_tally,
+    labels_of,
+    listed,
+)
 from symbayes.data.reading import place, shown
 from symbayes.errors import InputError, InputTypeError
 
@@ -27,7 +34,7 @@ class Rows(NamedTuple):
 
 def keys_of(row: Any) -> list[Any] | None:
     """The labels of a row, unless they may be row numbers."""
-    return labels_of(row) if has_keys(row) or labels.is_tally(row) else None
+    return labels_of(row) if has_keys(row) or is_tally(row) else None
 
 
 def _rows(table: Any, what: str) -> Rows:
@@ -43,7 +50,7 @@ def _rows(table: Any, what: str) -> Rows:
 
 def _is_bare(axis: Any) -> bool:
     """Whether it holds only positions or row numbers."""
-    return hasattr(axis, "names") and not labels.is_named(axis) and axis.dtype.kind in "iu"
+    return hasattr(axis, "names") and not is_named(axis) and axis.dtype.kind in "iu"
 
 
 def read_rows(data: Any, categories: Sequence[Any] | None) -> Sequence[Any]:

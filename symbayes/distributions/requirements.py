@@ -1,4 +1,5 @@
-"""What must hold wherever a prior has weight: arguments in range, and no negative density."""
+"""What must hold wherever a prior has weight: arguments in range, no negative density, and the
+SymPy assumptions of its variables."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import field, replace
@@ -6,32 +7,47 @@ from dataclasses import field, replace
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.branches import branches, branching
-from symbayes.algebra.cuts import fold, is_whole, point_between
+from symbayes.algebra.cells import branches, branching
+from symbayes.algebra.cuts import fold, is_whole
 from symbayes.algebra.evaluation import sign
+from symbayes.algebra.feasibility import fractional_point, occupied, witness
 from symbayes.algebra.kernel import ONE, Factor, Kernel, Total
-from symbayes.algebra.regions import EVERYWHERE, Condition, Points, Region, Relation, whole_number
+from symbayes.algebra.regions import (
+    EVERYWHERE,
+    Axis,
+    Condition,
+    Points,
+    Region,
+    Relation,
+    whole_number,
+)
 from symbayes.algebra.signs import sign_on
-from symbayes.algebra.terms import Term
-from symbayes.algebra.witnesses import witness
+from symbayes.algebra.terms import Term, possible
 from symbayes.data.reading import shown
 from symbayes.data.samples import Sample
 from symbayes.errors import InputError
-from symbayes.exact.polynomials import coefficients, split, substitute
+from symbayes.exact import balls
+from symbayes.exact.polynomials import split, substitute
 from symbayes.exact.scalars import (
-    PI,
+    Expr,
     Poly,
     Scalar,
     Symbol,
     as_integer,
     from_sympy,
     symbols_of,
+    to_sympy,
     variable,
 )
 from symbayes.results.provisos import Premise, Throughout
 from symbayes.runtime.records import compared
 
-_TRIED_COUNTS = 64  # for a formula that is no polynomial
+_PLACES = {0: "at 0", -1: "below 0", 1: "above 0"}
+_SIGNS = ("positive", "negative", "zero", "nonnegative", "nonpositive", "nonzero")
+_KINDS = ("prime", "composite", "even", "odd", "integer", "rational", "algebraic", "real", "finite")
+_TESTED_RUN = (
+    300  # of whole numbers; below 10⁹, each kind and its opposite occur in any run so long
+)
 
 
 @compared
@@ -190,36 +206,8 @@ def _failure(requirement: Requirement, region: Region) -> dict[Symbol, Scalar] |
         failures = (witness(region.where([c])) for c in condition.complement())
         point = next((found for found in failures if found is not None), None)
     if point is None and requirement.whole:
-        point = _fractional_point(requirement.scalar, region)
+        point = fractional_point(requirement.scalar, region)
     return point
-
-
-def _fractional_point(s: Scalar, region: Region) -> dict[Symbol, Scalar] | None:
-    """A polynomial of degree d that is whole at d + 1 counts in a row is whole at every count."""
-    if not symbols_of(s):
-        return witness(region) if as_integer(s) is None else None
-    if not (xs := sorted(symbols_of(s) & region.variables, key=str)) or is_whole(s, region):
-        return None
-    x, axis = xs[0], region.axes[xs[0]]
-    values: Iterable[Scalar]
-    if isinstance(axis, Points):
-        values = axis.values
-    elif axis.discrete:
-        powers = coefficients(s, x)
-        count = max(powers) + 1 if powers and min(powers) >= 0 else _TRIED_COUNTS
-        start = axis.lower if axis.lower is not None else (axis.upper or fmpq()) - count + 1
-        values = (start + k for k in range(count))
-    else:
-        middle = point_between(axis.lower, axis.upper)
-        values = (middle, middle + (point_between(middle, axis.upper) - middle) / PI)
-    for value in values:
-        if axis.discrete and axis.upper is not None and value == axis.upper + 1:
-            break
-        at = substitute(s, {x: value})
-        term = Term(ONE, region).subs({x: value}) if as_integer(at) is None else None
-        if term is not None and (point := _fractional_point(at, term.region)) is not None:
-            return {x: value} | point
-    return None
 
 
 def _written(point: dict[Symbol, Scalar]) -> str:
@@ -266,3 +254,87 @@ def _must_not_be_negative(kernel: Kernel, region: Region) -> list[tuple[Scalar, 
             elif side not in (0, 1):
                 doubts.append((base, "not a real number"))
     return doubts + [(signed, "negative")] * (isinstance(signed, Poly) or signed < 0)
+
+
+def require_assumptions(variables: Iterable[Symbol], terms: Sequence[Term]) -> None:
+    """Refuse a distribution with weight where one of its variables is declared not to be.
+
+    SymPy simplifies by assumptions before anything arrives here: of a positive w, `w > 0` is plain
+    truth and `Abs(w)` is w.
+    """
+    for x in variables:
+        declared = x.assumptions0
+        if len(declared) > 1 and (fault := next(_faults(x, declared, terms), None)):
+            fact, place = fault
+            raise InputError(
+                f"The symbol {x} is declared with {fact}={declared[fact]}, but its distribution "
+                f"allows weight {place}. SymPy simplifies events and formulas by assumptions, so "
+                f'answers would be wrong. Make the symbol without them: Symbol("{x.name}").'
+            )
+
+
+def require_undecided(variables: Iterable[Symbol], terms: Sequence[Term], event: Expr) -> None:
+    """Refuse an event that SymPy has decided, and whose symbol is therefore unknown, unless a
+    positive symbol would be right for the distribution."""
+    if any(_has_weight(x, side, terms) for x in variables for side in (0, -1)):
+        raise InputError(
+            f"The event arrived as plain {event}, so its symbol is lost. SymPy decides w > 0 from "
+            "assumptions such as positive=True, and this distribution has weight at or below 0. "
+            'Use a symbol without assumptions, such as Symbol("w"). For an event that is '
+            f"{event} whatever w is, ask Model(1, {{w: distribution}}).prior()."
+        )
+
+
+def _faults(
+    x: Symbol, declared: dict[str, bool], terms: Sequence[Term]
+) -> Iterator[tuple[str, str]]:
+    """Each assumption that fails, and where."""
+    for side, place in _PLACES.items():
+        fact = _denied(sympy.Integer(side), _SIGNS, declared)
+        if fact and _has_weight(x, side, terms):
+            yield fact, place
+    kinds = [kind for kind in _KINDS if kind in declared]
+    if all(declared[kind] and kind in ("real", "finite") for kind in kinds):
+        return
+    for axis in (cell.axes[x] for term in possible(terms) for cell in fold(term.region)):
+        if not axis.discrete:  # almost every real number is like π
+            if fact := _denied(sympy.pi, kinds, declared):
+                yield fact, "on a continuous range"
+            continue
+        for value in _values(axis):
+            if fact := _denied(value, kinds, declared):
+                yield fact, f"at {shown(value)}"
+
+
+def _denied(value: Expr, facts: Iterable[str], declared: dict[str, bool]) -> str | None:
+    """The first declared fact that is not known to hold of a value; one that says yes, if any."""
+    failed = [f for f in facts if f in declared and getattr(value, f"is_{f}") is not declared[f]]
+    return min(failed, key=lambda fact: not declared[fact], default=None)
+
+
+def _values(axis: Axis) -> Iterator[Expr]:
+    if isinstance(axis, Points):
+        return map(to_sympy, axis.values)
+    last = None if axis.upper is None else balls.floor(axis.upper)
+    first = (last or 0) - _TESTED_RUN + 1 if axis.lower is None else balls.floor(axis.lower)
+    return (
+        sympy.Integer(k) for k in range(first, first + _TESTED_RUN) if last is None or k <= last
+    )
+
+
+def _has_weight(x: Symbol, side: int, terms: Sequence[Term]) -> bool:
+    """Whether x may have this sign, at some values of any symbols that have no prior."""
+    relation: Relation = ">" if side else "=="
+    for term in terms:
+        axis = term.region.axes[x]
+        end = axis.upper if side > 0 else axis.lower
+        beyond = end is not None and balls.sign(end) * (side or -1) < (1 if side else 0)
+        if beyond or not (side or axis.discrete):
+            continue
+        (weighted,) = possible([term])
+        moving = isinstance(axis, Points) and any(map(symbols_of, axis.values))
+        for value in axis.values if isinstance(axis, Points) and moving else (variable(x),):
+            region = weighted.region.where([Condition(value * (side or 1), relation)])
+            if (found := occupied(region)) or (found is None and witness(region) is not None):
+                return True
+    return False

@@ -45,11 +45,12 @@ from symbayes.exact.scalars import (
 
 _EXPONENTIALS = (sympy.exp, type(sympy.E))
 _FACTORED_DIGITS = 200  # of the numbers under logarithms that are split into common factors
-_FACTORING_STEPS = 10**9
 _LOWER_POWERS = "Write the event as bounds on the parameter itself, or use lower powers."
 _MOST_CLEARED = 50  # terms; over one denominator, more would be slow to find and no shorter
 _MANY_FACTORS, _MOST_COMBINATIONS = 100, 256
-_MOST_CANCELLED = 6  # a higher power of a constant denominator would be multiplied out for nothing
+_HIGHEST_CANCELLED = (
+    6  # a higher power of a constant denominator would be multiplied out for nothing
+)
 
 
 def factor(s: Scalar) -> tuple[fmpq, Mapping[Poly, int]]:
@@ -124,7 +125,9 @@ def _polynomial_factors(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Pol
 
 def _is_quick_to_factor(p: Poly) -> bool:
     """FLINT cannot be interrupted, so its work is estimated first."""
-    return degree(p) <= limits.FACTORED_DEGREE and degree(p) * digits_of(p) <= _FACTORING_STEPS
+    return (
+        degree(p) <= limits.FACTORED_DEGREE and degree(p) * digits_of(p) <= limits.FACTORING_STEPS
+    )
 
 
 def _flint_factors(p: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
@@ -176,7 +179,7 @@ def cancel(s: Scalar) -> Scalar:
     """The scalar in lowest terms: a rational function that is constant becomes an `fmpq`."""
     if isinstance(s, fmpq) or not any(isinstance(g, Poly) for g in s.generators):
         return s
-    if not s.free_symbols and degree(s) > _MOST_CANCELLED:
+    if not s.free_symbols and degree(s) > _HIGHEST_CANCELLED:
         return s
     scale, powers = factor(s)
     lowest = math.prod((f**k for f, k in powers.items()), start=scale)
@@ -313,7 +316,7 @@ def real_roots(p: fmpq_poly) -> list[Scalar]:
     """The distinct real roots, in no order: rational, in square roots, or as SymPy's `CRootOf`."""
     _require_degree(p, limits.FACTORED_DEGREE)
     steps = p.degree() ** 2 * p.numer().height_bits() * math.log10(2)
-    limits.require(steps, _FACTORING_STEPS, "steps to factorise", _LOWER_POWERS)
+    limits.require(steps, limits.FACTORING_STEPS, "steps to factorise", _LOWER_POWERS)
     roots: list[Scalar] = []
     for f, _ in p.factor()[1]:
         if f.degree() == 1:

@@ -15,7 +15,7 @@ from symbayes.exact.scalars import HALF, PI, Scalar, constant_term, digits_of, t
 _SYMBOLIC_RUN = 12  # Γ(a + n)/Γ(a) is written out as a product up to this n
 
 
-class Piece(NamedTuple):
+class LazyPower(NamedTuple):
     """One factor, `compute()`^`exponent`, of about `digits` digits before it is raised."""
 
     compute: Callable[[], Scalar]
@@ -23,15 +23,18 @@ class Piece(NamedTuple):
     exponent: Scalar
 
 
-def known(base: Scalar, exponent: Scalar) -> Piece:
-    return Piece(partial(_same, base), digits_of(base), exponent)
+def known_power(base: Scalar, exponent: Scalar) -> LazyPower:
+    return LazyPower(partial(_same, base), digits_of(base), exponent)
+
+
+Piece, known = LazyPower, known_power
 
 
 def _same(s: Scalar) -> Scalar:
     return s
 
 
-def gamma_product(powers: Iterable[tuple[Scalar, int]]) -> Iterator[Piece]:
+def gamma_product(powers: Iterable[tuple[Scalar, int]]) -> Iterator[LazyPower]:
     """The factors of Π Γ(a)^k. Arguments that differ by whole numbers cancel against each other."""
     factorials: dict[int, int] = defaultdict(int)
     classes: dict[Scalar, dict[int, int]] = {}
@@ -43,8 +46,8 @@ def gamma_product(powers: Iterable[tuple[Scalar, int]]) -> Iterator[Piece]:
         elif fraction == HALF and shift >= 0:  # Legendre's duplication formula
             factorials[2 * shift] += k
             factorials[shift] -= k
-            yield known(fmpq(2), fmpq(-2 * shift * k))
-            yield known(PI, fmpq(k, 2))
+            yield known_power(fmpq(2), fmpq(-2 * shift * k))
+            yield known_power(PI, fmpq(k, 2))
         else:
             classes.setdefault(fraction, {})[shift] = k
     yield from _factorials({n: k for n, k in factorials.items() if k and n > 1})
@@ -55,12 +58,12 @@ def gamma_product(powers: Iterable[tuple[Scalar, int]]) -> Iterator[Piece]:
             yield from _symbolic(fraction, shifts)
 
 
-def _run(a: fmpq, n: int, k: int) -> Piece:
+def _rising(a: fmpq, n: int, k: int) -> LazyPower:
     """(a(a + 1)···(a + n − 1))^k."""
-    return Piece(partial(rising, a, n), n * digits_of(abs(a) + n), fmpq(k))
+    return LazyPower(partial(rising, a, n), n * digits_of(abs(a) + n), fmpq(k))
 
 
-def _factorials(powers: dict[int, int]) -> Iterator[Piece]:
+def _factorials(powers: dict[int, int]) -> Iterator[LazyPower]:
     # Near neighbours above and below the line leave a short run of integers.
     order = sorted(powers)
     pairs = [(b - a, a, b) for i, a in enumerate(order) for b in order[i + 1 : i + 5]]
@@ -69,51 +72,51 @@ def _factorials(powers: dict[int, int]) -> Iterator[Piece]:
             k = min(powers[a], powers[b], key=abs)
             k = k if k * powers[b] > 0 else -k
             powers[a], powers[b] = powers[a] + k, powers[b] - k
-            yield _run(fmpq(a + 1), gap, k)
+            yield _rising(fmpq(a + 1), gap, k)
     # The rest merge by m! n! = (m + n)!/C(m + n, m), as a binomial is far shorter than a factorial.
     totals = {1: 0, -1: 0}
     for n in order:
         side, times = (1 if powers[n] > 0 else -1), abs(powers[n])
         if times > 2:
-            yield _run(fmpq(1), n, powers[n])
+            yield _rising(fmpq(1), n, powers[n])
             continue
         for _ in range(times):
             if m := totals[side]:
                 digits = m * math.log10(1 + n / m) + n * math.log10(1 + m / n)
-                yield Piece(partial(_binomial, m + n, n), digits, fmpq(-side))
+                yield LazyPower(partial(_binomial, m + n, n), digits, fmpq(-side))
             totals[side] += n
     low, high = sorted(totals.values())
     if high > low:
-        yield _run(fmpq(low + 1), high - low, 1 if totals[1] == high else -1)
+        yield _rising(fmpq(low + 1), high - low, 1 if totals[1] == high else -1)
 
 
 def _binomial(n: int, k: int) -> fmpq:
     return fmpq(fmpz.bin_uiui(n, k))
 
 
-def _gamma(a: Scalar, k: int) -> Piece:
-    return known(variable(sympy.gamma(to_sympy(a), evaluate=False)), fmpq(k))
+def _gamma(a: Scalar, k: int) -> LazyPower:
+    return known_power(variable(sympy.gamma(to_sympy(a), evaluate=False)), fmpq(k))
 
 
-def _fractional(fraction: fmpq, shifts: dict[int, int]) -> Iterator[Piece]:
+def _fractional(fraction: fmpq, shifts: dict[int, int]) -> Iterator[LazyPower]:
     order, k = sorted(shifts, reverse=True), 0
     for upper, lower in zip(order, [*order[1:], None], strict=True):
         k += shifts[upper]
         if k and lower is not None:
-            yield _run(fraction + lower, upper - lower, k)
+            yield _rising(fraction + lower, upper - lower, k)
     if k:
         # One base for each class, so that sums of such products collect.
         lowest = order[-1]
-        yield _run(fraction + min(lowest, 0), abs(lowest), k if lowest > 0 else -k)
-        yield known(PI, fmpq(k, 2)) if fraction == HALF else _gamma(fraction, k)
+        yield _rising(fraction + min(lowest, 0), abs(lowest), k if lowest > 0 else -k)
+        yield known_power(PI, fmpq(k, 2)) if fraction == HALF else _gamma(fraction, k)
 
 
-def _symbolic(fraction: Scalar, shifts: dict[int, int]) -> Iterator[Piece]:
+def _symbolic(fraction: Scalar, shifts: dict[int, int]) -> Iterator[LazyPower]:
     order, k = sorted(shifts, reverse=True), 0
     for upper, lower in zip(order, [*order[1:], None], strict=True):
         k += shifts[upper]
         if k and lower is not None and upper - lower <= _SYMBOLIC_RUN:
-            yield from (known(fraction + j, fmpq(k)) for j in range(lower, upper))
+            yield from (known_power(fraction + j, fmpq(k)) for j in range(lower, upper))
         elif k:
             yield _gamma(fraction + upper, k)
             k = 0

@@ -7,6 +7,7 @@ The clock is read by `tick`, which the innermost algebra calls, so that needs no
 
 import math
 import os
+import signal
 import sys
 import threading
 import time
@@ -16,12 +17,11 @@ from functools import partialmethod, wraps
 from itertools import islice
 from numbers import Real
 from time import monotonic
-from types import FunctionType
+from types import FrameType, FunctionType
 from typing import ParamSpec, TypeVar
 
 from symbayes import limits
 from symbayes.errors import InputError, LimitError
-from symbayes.runtime.alarm import clear_alarm, set_alarm
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.status import LINE
 
@@ -29,20 +29,20 @@ T = TypeVar("T")
 P = ParamSpec("P")
 
 _DELAY = 1.0  # seconds before anything shows
-_PERIOD = 0.1  # seconds between looks at the processor's clock, which is slow to read
+_CLOCK_PERIOD = 0.1  # seconds between looks at the processor's clock, which is slow to read
 _FIRST_LOOK = 0.002  # early, as it sets the alarm
 _LONG_LOOP = 0.5  # seconds; an endless search may be made of loops shorter than this
 _LONGEST_CALL = 3.0  # the most that one call of FLINT counts for, as its size was estimated
-_FEW = 32  # items, which are not worth following
+_UNFOLLOWED = 32  # items, which are not worth following
 _LENIENCE = 2  # times the limit, for work whose count of operations is on pace to stop it by then
-_HORIZON = 360  # times the limit, which makes an hour: the longest that a loop may promise to take
+_ALARM_PERIOD = 0.5  # seconds between ticks inside SymPy
 _HOOKS = ("__getattr__", "__setattr__", "__annotate_func__")
 _processor_time = getattr(time, "thread_time", time.process_time)  # WebAssembly has only the second
 
 
 class Spent(BaseException):
-    """A job is out of time, or an extra out of operations. Like an interrupt, it must pass the
-    handlers that try another method; the public call turns it into a `LimitError`."""
+    """A job exceeded its time limit, or an optional summary its operation budget. Like an
+    interrupt, it passes the handlers that try another method; the job makes it a `LimitError`."""
 
 
 class _Loop:
@@ -55,7 +55,7 @@ class _Job:
     used = stalled = 0.0
     """Seconds of processor time: in all, and outside work of known length."""
     operations = math.inf
-    """What an extra has left."""
+    """What is left of the operation budget of an `as_extra` block."""
     bounded = ""
     counted = 0.0
     """The name of the `bounded` work under way, and the operations that it has counted."""
@@ -77,9 +77,9 @@ class _Job:
         return (title, loop.done, loop.total, seconds) if loop else (title, 0, None, seconds)
 
     def read_clock(self) -> None:
-        self.due, now = monotonic() + _PERIOD, _processor_time()
+        self.due, now = monotonic() + _CLOCK_PERIOD, _processor_time()
         if self.clock is None:
-            self.alarmed = set_alarm(tick)
+            self.alarmed = _set_alarm()
         passed, self.clock = now - (self.clock or now), now
         self.used += passed
         self.stalled += min(passed, _LONGEST_CALL)
@@ -91,12 +91,13 @@ class _Job:
         on_pace = self.bounded and self.counted * _LENIENCE > limits.QUADRATURE_OPERATIONS
         if self.stalled > (allowed := limit * (_LENIENCE if on_pace else 1)):
             self._stop(f"made no headway in {allowed:g} s of processor time, the limit", limit)
+        horizon = limit * limits.KNOWN_WORK_FACTOR
         for loop in [*self.loops.values()]:
             used = self.used - loop.used
             needed = used * (loop.total or 0) / (loop.done + 10)  # the first may be the slowest
-            if used > limit / 2 and needed > limit * _HORIZON:
+            if used > limit / 2 and needed > horizon:
                 steps = f"about {needed / 60:,.0f} minutes for its {loop.total:,} {loop.unit}"
-                self._stop(f"needs {steps}, and the limit is {limit * _HORIZON / 60:g}", limit)
+                self._stop(f"needs {steps}, and the limit is {horizon / 60:g}", limit)
 
     def _stop(self, cause: str, limit: float) -> None:
         self.operations = -1
@@ -138,7 +139,7 @@ def watched(function: Callable[P, T], name: str = "") -> Callable[P, T]:
         finally:
             _THREAD.job = None
             if job.alarmed:
-                clear_alarm()
+                _clear_alarm()
             if LINE.running:
                 LINE.remove(job.status)
 
@@ -208,8 +209,8 @@ def progress(items: Iterable[T], unit: str, total: int | None = None) -> Iterabl
 def gathered(items: Iterable[T], unit: str) -> list[T]:
     """The items as a list, with `progress` only if they are many, as few are the usual case."""
     rest = iter(items)
-    first = list(islice(rest, _FEW))
-    return first if len(first) < _FEW else [*first, *progress(rest, unit)]
+    first = list(islice(rest, _UNFOLLOWED))
+    return first if len(first) < _UNFOLLOWED else [*first, *progress(rest, unit)]
 
 
 def _followed(items: Iterable[T], loop: _Loop, job: _Job) -> Iterator[T]:
@@ -228,8 +229,8 @@ def _followed(items: Iterable[T], loop: _Loop, job: _Job) -> Iterator[T]:
 
 @contextmanager
 def bounded(activity: str) -> Iterator[None]:
-    """Work that has its own limit in operations, on which all machines agree. It has a clock of
-    its own, in case that count is far out, and it is headway if it succeeds."""
+    """Work that has its own limit in operations, on which all machines agree. It starts with a
+    fresh time limit, in case that count is far out, and its time is forgiven if it succeeds."""
     job = _THREAD.job or _Job("")
     before, stalled = job.bounded, job.stalled
     job.bounded, job.stalled, job.counted = activity, 0, 0
@@ -254,10 +255,41 @@ def as_extra(operations: float = limits.EXTRA_OPERATIONS) -> Iterator[None]:
 
 
 def spend(operations: float) -> None:
-    """Count work on balls, and raise if it is for an extra that cannot afford it."""
+    """Count work on balls, and raise if that exceeds the budget of an `as_extra` block."""
     tick()
     if job := _THREAD.job:
         job.operations -= operations
         job.counted += operations
         if job.operations < 0:
             raise Spent("This takes too long for an extra. Ask for it by itself.")
+
+
+def _set_alarm() -> bool:
+    """Call `tick` now and then while SymPy, which reads no clock, is running.
+
+    It takes a timer of processor time, which only the main thread of a Unix process can have;
+    False if there is none to be had.
+    """
+
+    def handle(_: int, frame: FrameType | None) -> None:
+        while frame and (package := str(frame.f_globals.get("__name__")).split(".")[0]) != "sympy":
+            frame = None if package == "symbayes" else frame.f_back
+        if frame:
+            tick()
+
+    try:
+        timer, number = signal.ITIMER_VIRTUAL, signal.SIGVTALRM
+        if signal.getsignal(number) != signal.SIG_DFL or any(signal.getitimer(timer)):
+            return False
+        signal.signal(number, handle)
+        signal.setitimer(timer, _ALARM_PERIOD, _ALARM_PERIOD)
+    except (AttributeError, ValueError, OSError):
+        return False
+    return True
+
+
+def _clear_alarm() -> None:
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    # By default the signal ends the process, so one that is on its way is discarded first.
+    for action in (signal.SIG_IGN, signal.SIG_DFL):
+        signal.signal(signal.SIGVTALRM, action)

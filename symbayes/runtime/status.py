@@ -17,7 +17,7 @@ from typing import Any, TypeAlias
 Status: TypeAlias = Callable[[], tuple[str, int, int | None, float] | None]
 """Gives a call's title, its steps done, their total if known and its seconds; None if too soon."""
 
-_PERIOD = 0.2  # seconds
+_PAINT_PERIOD = 0.2  # seconds; often enough for a count of seconds to look steady
 
 
 @lru_cache(maxsize=1)
@@ -31,7 +31,7 @@ def _notebook() -> Any:
     return ipython if ipython and hasattr(ipython.get_ipython(), "kernel") else None
 
 
-class _Line:
+class _StatusLine:
     def __init__(self) -> None:
         self.running: list[Status] = []
         self._lock = threading.RLock()  # a signal handler may make a call of its own
@@ -69,7 +69,7 @@ class _Line:
 
     def _keep_painting(self) -> None:
         while self.running:
-            time.sleep(_PERIOD)
+            time.sleep(_PAINT_PERIOD)
             self.paint()
 
     def _write(self, line: str) -> None:
@@ -97,6 +97,6 @@ def _meter(title: str, done: int, total: int | None, seconds: float) -> str:
     return str(tqdm.format_meter(done, total, seconds, width, title, plain, bar_format=layout))
 
 
-LINE = _Line()
+LINE = _StatusLine()
 if hasattr(os, "register_at_fork"):  # a child has none of its parent's calls, and no painter
-    os.register_at_fork(after_in_child=lambda: _Line.__init__(LINE))
+    os.register_at_fork(after_in_child=lambda: _StatusLine.__init__(LINE))

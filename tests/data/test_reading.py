@@ -14,7 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sympy import Eq, Float, Piecewise, Rational, Symbol, oo
 
-from symbayes.data.columns import read_sequence, read_values
+from symbayes.data.grids import read_values
+from symbayes.data.labels import read_sequence
 from symbayes.data.reading import read_count, read_end, read_expression, read_scalar
 from symbayes.errors import InputError, LimitError, SymbayesError
 from symbayes.exact.scalars import to_sympy

@@ -13,7 +13,6 @@ import pytest
 import sympy
 
 from symbayes import Normal, SymbayesError, limits, time_limit
-from symbayes.runtime import alarm
 from symbayes.runtime import progress as module
 from symbayes.runtime.progress import Spent, as_extra, bounded, progress, spend, tick, watched
 from symbayes.runtime.status import LINE
@@ -177,7 +176,7 @@ def test_running_out_of_stack_is_a_refusal():
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="the timer needs Unix")
 def test_sympy_is_stopped_and_the_timer_is_given_back(monkeypatch):
-    monkeypatch.setattr(alarm, "_INTERVAL", 0.01)
+    monkeypatch.setattr(module, "_ALARM_PERIOD", 0.01)
     monkeypatch.setattr(module, "_FIRST_LOOK", -1)
 
     @watched
@@ -195,7 +194,7 @@ def test_sympy_is_stopped_and_the_timer_is_given_back(monkeypatch):
 def test_the_timer_is_set_before_sympy_is_handed_nested_functions(monkeypatch):
     requests = []
     monkeypatch.setattr(module, "_FIRST_LOOK", math.inf)
-    monkeypatch.setattr(module, "set_alarm", requests.append)
+    monkeypatch.setattr(module, "_set_alarm", lambda: requests.append("alarm"))
     assert Normal(0, sd=1).cdf(0).value == sympy.S.Half and not requests
     assert Normal(0, sd=1).cdf(sympy.erf(sympy.sqrt(2))).value.has(sympy.erf) and requests
 

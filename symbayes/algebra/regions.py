@@ -121,6 +121,9 @@ class Interval:
     discrete: ClassVar[bool] = False
 
 
+UNIT_INTERVAL, HALF_LINE = Interval(fmpq(0), fmpq(1)), Interval(fmpq(0))
+
+
 @compared
 class Integers:
     """The whole numbers from `lower` to `upper`, both included; None is an infinite end."""
@@ -194,8 +197,12 @@ class Region:
     @cached_property
     def symbols(self) -> frozenset[Symbol]:
         """Every symbol that the region depends on, its own variables included."""
-        points = (axis.symbols for axis in self.axes.values() if isinstance(axis, Points))
-        return self.variables.union(*points, *(c.symbols for c in self.conditions))
+        return self.variables.union(self.point_symbols, *[c.symbols for c in self.conditions])
+
+    @cached_property
+    def point_symbols(self) -> frozenset[Symbol]:
+        """The symbols in the values and weights of its finite axes."""
+        return NO_SYMBOLS.union(*[a.symbols for a in self.axes.values() if isinstance(a, Points)])
 
     @cached_property
     def box(self) -> Mapping[Symbol, Range]:

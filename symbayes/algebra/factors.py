@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import ClassVar
+from typing import ClassVar, Protocol, runtime_checkable
 
 import sympy
 from flint import arb, fmpq
@@ -41,8 +41,7 @@ from symbayes.runtime.records import compared, record
 
 @record
 class Function(Factor):
-    """A named function whose fields are its scalar arguments. `name` is a key of the display
-    tree's `FUNCTIONS`, which says how it is printed and what it means."""
+    """A named function whose fields are its scalar arguments. `name` is that of its `Call`."""
 
     name: ClassVar[str]
 
@@ -196,6 +195,14 @@ class Sum(Factor):
         raise NotImplementedError
 
 
+@runtime_checkable
+class Posed(Protocol):
+    """A factor that is defined as a sum of integrals, which is all that the checker reads of it."""
+
+    @property
+    def terms(self) -> tuple[Term, ...]: ...
+
+
 @record
 class Integral(Factor):
     """A sum of integrals as it was posed, beside the value that the rules found for it.
@@ -231,3 +238,10 @@ class Root(Factor):
     def near_exact(self) -> tuple[Scalar, arb] | None:
         """A short number that agrees with it to many digits, and a ball around what it lacks."""
         return None
+
+
+@runtime_checkable
+class RootAtom(Protocol):
+    """The SymPy object that stands for a `Root` in an exact value."""
+
+    root: Root

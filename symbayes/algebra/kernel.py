@@ -21,6 +21,7 @@ from symbayes.exact import balls, polynomials, scalars
 from symbayes.exact.balls import NOWHERE, Ball, Point, RealPoint
 from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.factoring import cancel, collected, real_power
+from symbayes.exact.fold import ScalarFold, T
 from symbayes.exact.gammas import Piece, gamma_product, known
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, as_integer, symbols_of
@@ -53,6 +54,11 @@ class Factor:
     @property
     def positive(self) -> bool:
         """Whether it is known to be above zero without computing anything."""
+        return False
+
+    @property
+    def costly(self) -> bool:
+        """Whether its value at each point takes an integral of its own."""
         return False
 
     @property
@@ -248,6 +254,11 @@ class Kernel:
         """Whether the exact value is a closed form that needs no outside integrator."""
         return all(base.closed for base in self.flat.powers if isinstance(base, Factor))
 
+    @property
+    def costly(self) -> bool:
+        """Whether its value at each point takes an integral of its own."""
+        return any(isinstance(base, Factor) and base.costly for base in self.powers)
+
     @overload
     def ball(self, at: RealPoint = NOWHERE) -> arb: ...
     @overload
@@ -255,18 +266,7 @@ class Kernel:
     def ball(self, at: Point = NOWHERE) -> Ball:
         """An enclosure at the working precision, with balls put in for the symbols."""
         tick()
-        flat = self.flat
-        result: Ball = arb(flat.coefficient)
-        if flat.exponent != 0:
-            result *= balls.ball(flat.exponent, at).exp()
-        for base, e in flat.powers.items():
-            if isinstance(base, Factor):
-                x = base.ball(at) if base.symbols else base.ball_once()
-            else:
-                x = balls.ball(base, at)
-            n = as_integer(e)
-            result *= balls.power(x, balls.ball(e, at)) if n is None else balls.whole_power(x, n)
-        return result
+        return _KernelBalls(at).kernel(self.flat)
 
     @cached_property
     def pieces(self) -> tuple[Piece, ...]:
@@ -326,6 +326,36 @@ Operand: TypeAlias = Kernel | Base | int
 
 ONE = Kernel(_1, {})
 ZERO = Kernel(_0, {})
+
+
+class KernelFold(ScalarFold[T]):
+    """The walk over a kernel as it is written. Nothing is unfolded, so no rule's value is read."""
+
+    def exp(self, exponent: Scalar) -> T:
+        raise NotImplementedError
+
+    def factor(self, factor: Factor) -> T:
+        raise NotImplementedError
+
+    def raised(self, base: T, e: Scalar) -> T:
+        if isinstance(e, fmpq) and e.q == 1:
+            return base if e == 1 else self.whole_power(base, int(e.p))
+        return self.power(base, self.scalar(e))
+
+    def kernel(self, kernel: Kernel) -> T:
+        factors = [self.exp(kernel.exponent)] if kernel.exponent else []
+        for base, e in kernel.powers.items():
+            value = self.factor(base) if isinstance(base, Factor) else self.scalar(base)
+            factors.append(self.raised(value, e))
+        return self.multiply(kernel.coefficient, factors)
+
+
+class _KernelBalls(balls.ScalarBalls, KernelFold[Ball]):
+    def exp(self, exponent: Scalar) -> Ball:
+        return self.scalar(exponent).exp()
+
+    def factor(self, factor: Factor) -> Ball:
+        return factor.ball(self.at) if factor.symbols else factor.ball_once()
 
 
 def _times_over(exponent: Scalar) -> int:

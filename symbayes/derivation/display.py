@@ -32,6 +32,7 @@ from symbayes.derivation.formulas import (
     product_of,
     quotient,
     raised,
+    show_call,
     show_expression,
     show_scalar,
     sum_of,
@@ -42,6 +43,7 @@ from symbayes.derivation.tree import (
     Call,
     Claimed,
     Decimal,
+    Displayed,
     Equation,
     Label,
     Leaf,
@@ -203,13 +205,12 @@ def _base(base: Base) -> Node:
     match base:
         case fmpq() | Poly():
             return show_scalar(base)
-        case _ if hasattr(base, "node"):
-            own: Node = base.node()
-            return own
         case Gamma(argument):
             return Call("gamma", (show_scalar(argument),))
         case factors.Function():
-            return Call(base.name, tuple(map(show_scalar, base.arguments)))
+            return show_call(base.name, tuple(map(show_scalar, base.arguments)))
+        case Displayed():
+            return base.node()
         case Total(parts):
             if len(parts) <= MOST_PARTS:
                 return sum_of([show(part) for part in parts])

@@ -21,7 +21,7 @@ from symbayes.derivation.tree import (
     Quantity,
     Sum,
 )
-from symbayes.exact.functions import sympy_name
+from symbayes.exact.functions import FUNCTIONS, call_of
 from symbayes.exact.scalars import HALF, Expr, Generator, Poly, Scalar, content, digits_of
 
 T = TypeVar("T")
@@ -35,8 +35,6 @@ LONGEST = 40
 """Digits of a whole number that is printed in full."""
 
 _BULKY, _MOST_BULKY_TERMS = 140, 6  # characters in the coefficients of a sum that no one would read
-_CALLS = "exp log factorial binomial gamma erf erfc sin cos tan asin acos atan sinh cosh tanh"
-_CALLED = frozenset(_CALLS.split())
 _ROOT_OF_PI = sympy.sqrt(sympy.pi)
 
 
@@ -117,7 +115,7 @@ def show_scalar(s: Scalar) -> Node:
 
 
 def show_expression(expr: Expr) -> Node:
-    """SymPy's arithmetic and common functions as nodes; anything else stays a `Leaf`."""
+    """SymPy's arithmetic and the table's functions as nodes; anything else stays a `Leaf`."""
     if not isinstance(expr, sympy.Expr) or expr.is_Symbol:
         return Leaf(expr)
     if expr.is_Rational:
@@ -132,10 +130,16 @@ def show_expression(expr: Expr) -> Node:
         return raised(base, e) if e >= 0 else Fraction(number(1), raised(base, -e))
     if isinstance(expr, sympy.UnevaluatedExpr):
         return show_expression(expr.args[0])
-    name = sympy_name(expr)
-    if name in _CALLED or (name == "beta" and len(expr.args) == 2):
-        return Call(name, tuple(map(show_expression, expr.args)))
+    name, arguments = call_of(expr)
+    if arguments and name in FUNCTIONS and FUNCTIONS[name].mpmath:
+        return show_call(name, tuple(map(show_expression, arguments)))
     return Leaf(expr)
+
+
+def show_call(name: str, arguments: tuple[Node, ...]) -> Call:
+    if name == "polygamma" and arguments[0] == number(0):
+        return Call("digamma", arguments[1:])
+    return Call(name, arguments)
 
 
 def _term(expr: Expr) -> _Term:

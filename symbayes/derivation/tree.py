@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, Protocol, TypeAlias, runtime_checkable
 
 import sympy
 from flint import fmpq
@@ -25,6 +25,13 @@ class Node:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, vars(self).values()))})"
+
+
+@runtime_checkable
+class Displayed(Protocol):
+    """A factor that says how it is shown."""
+
+    def node(self) -> Node: ...
 
 
 @compared
@@ -98,14 +105,16 @@ FUNCTIONS = {
     "gamma_tail": "Q, the regularised upper incomplete gamma function",
     "normal_cdf": "Φ, the standard normal distribution function",
 }
-"""What a `Call` may name, besides any function that SymPy and mpmath both have, such as sin.
-
-The arguments of I are (x, a, b), and those of P and Q are (a, x).
-"""
 
 
 @compared
 class Call(Node):
+    """A function of the table in `exact.functions`, another of SymPy's, `sqrt` or `beta_cdf`.
+
+    The arguments of I, `beta_cdf`, are (x, a, b), and those of P and Q are (a, x). With more than
+    two arguments, `beta` is Π Γ(aᵢ) / Γ(Σ aᵢ).
+    """
+
     name: str
     arguments: tuple[Node, ...]
 

@@ -1,19 +1,22 @@
 """Arb balls: rigorous enclosures of scalars. This module alone sets FLINT's precision."""
 
+import math
+import operator
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeAlias, overload
+from functools import reduce
+from typing import Any, Protocol, TypeAlias, overload, runtime_checkable
 
 import sympy
 from flint import acb, arb, ctx, fmpq, fmpq_poly
 
 from symbayes.errors import InputTypeError, UnsolvedError
 from symbayes.exact.factoring import cancel, real_root_balls
-from symbayes.exact.functions import sympy_name, unknown_function
+from symbayes.exact.fold import ScalarFold
+from symbayes.exact.functions import FUNCTIONS, call_of, unknown_function
 from symbayes.exact.scalars import (
-    Generator,
-    Poly,
+    Expr,
     Scalar,
     Symbol,
     digits_of,
@@ -103,109 +106,71 @@ def integral(f: Callable[[acb], Ball], start: Ball, stop: Ball, **options: Any) 
             ctx.threads = threads
 
 
-def _real_only(name: str, analytic: Callable[[Ball], bool]) -> Callable[..., Ball]:
-    """A function with branch cuts in its last argument, which is evaluated on complex balls only
-    where it is `analytic` in that one."""
-
-    def value(*arguments: Ball) -> Ball:
-        real = all(isinstance(z, arb) for z in arguments)
-        *others, x = arguments if real else map(acb, arguments)
-        return getattr(x, name)(*others) if real or analytic(x) else acb("nan")
-
-    return value
-
-
-def _right_half(z: Ball) -> bool:
-    return bool(z.real > 0)
-
-
-def _method(name: str) -> Callable[[Ball], Ball]:
-    return lambda x: getattr(x, name)()
-
-
-def _erfc(x: Ball) -> Ball:
-    """From the ends of a real ball, as Arb's own bound on a radius swamps a far tail."""
-    far = isinstance(x, arb) and x > 100
-    return x.lower().erfc().union(x.upper().erfc()) if far else x.erfc()
-
-
-def _polygamma(n: arb, x: Ball) -> Ball:
-    value = acb(x).polygamma(n)
-    return value.real if isinstance(x, arb) else value
-
-
-def _zeta(s: Ball, a: Ball = 1) -> Ball:
-    if isinstance(s + a, arb):
-        return s.zeta(a)
-    return acb(s).zeta(a) if _right_half(a) else acb("nan")
-
-
-def _beta_between(a: Ball, b: Ball, x: Ball, y: Ball) -> Ball:
-    if isinstance(a + b + x + y, acb):
-        if not all(z == 0 or 0 < z.real < 1 for z in (x, y)):
-            return acb("nan")
-        x, y = acb(x), acb(y)
-    return y.beta_lower(a, b, regularized=True) - x.beta_lower(a, b, regularized=True)
-
-
-_MEROMORPHIC = "exp sin cos tan cot sec csc sinh cosh tanh coth sech sinc erf gamma"
-_FUNCTIONS: dict[str, Callable[..., Ball]] = {
-    **{name: _method(name) for name in _MEROMORPHIC.split()},
-    "log": log,
-    "erfc": _erfc,
-    "atan": _real_only("atan", lambda z: not z.real.contains(0) or abs(z.imag) < 1),
-    "asinh": _real_only("asinh", lambda z: not z.real.contains(0) or abs(z.imag) < 1),
-    "asin": _real_only("asin", lambda z: abs(z.real) < 1),
-    "acos": _real_only("acos", lambda z: abs(z.real) < 1),
-    "atanh": _real_only("atanh", lambda z: abs(z.real) < 1),
-    "loggamma": _real_only("lgamma", _right_half),
-    "erfinv": _real_only("erfinv", lambda z: False),
-    "erfcinv": _real_only("erfcinv", lambda z: False),
-    "Abs": lambda x: x.real_abs(analytic=True) if isinstance(x, acb) else abs(x),
-    "factorial": lambda x: (x + 1).gamma(),
-    "binomial": lambda n, k: (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma(),
-    "beta": lambda a, b: a.gamma() * b.gamma() * (a + b).rgamma(),
-    "polygamma": lambda n, x: x.digamma() if n == 0 else _polygamma(n, x),
-    "zeta": _zeta,
-    "uppergamma": _real_only("gamma_upper", _right_half),
-    "lowergamma": _real_only("gamma_lower", _right_half),
-    "betainc_regularized": _beta_between,
-    "Si": _method("si"),
-    "Ci": _real_only("ci", _right_half),
-    "Ei": _real_only("ei", lambda z: not z.real.contains(0)),
-    "erfi": _method("erfi"),
-    "acosh": _real_only("acosh", lambda z: z.real > 1),
-    "fresnels": _method("fresnel_s"),
-    "fresnelc": _method("fresnel_c"),
-    "besseli": _real_only("bessel_i", _right_half),
-    "besselj": _real_only("bessel_j", _right_half),
-    "besselk": _real_only("bessel_k", _right_half),
-    "Catalan": arb.const_catalan,
-    "UnevaluatedExpr": lambda x: x,
-    "Pi": arb.pi,
-    "Exp1": arb.const_e,
-    "EulerGamma": arb.const_euler,
-}
-
-
 @overload
 def ball(s: Scalar, at: RealPoint = NOWHERE) -> arb: ...
 @overload
 def ball(s: Scalar, at: Point) -> Ball: ...
 def ball(s: Scalar, at: Point = NOWHERE) -> Ball:
     """An enclosure of a scalar at the working precision, with balls put in for its symbols."""
-    if isinstance(s, fmpq):
-        return arb(s)
-    values = {g: _generator(g, at) for g in s.generators}
-    if s.dense is not None and (x := values[s.generators[0]]).rel_accuracy_bits() > _NARROW:
-        return _without_cancellation(s.dense, x)
-    total: Ball = 0
-    for monomial, coefficient in s.terms.items():
-        term: Ball = arb(coefficient)
-        for g, k in monomial:
-            term *= values[g] if k == 1 else whole_power(values[g], k)
-        total += term
-    return total
+    return arb(s) if isinstance(s, fmpq) else ScalarBalls(at).scalar(s)
+
+
+@runtime_checkable
+class Enclosed(Protocol):
+    """A SymPy object of ours that knows its own digits: a root, or an integral."""
+
+    def enclose(self) -> Ball: ...
+
+
+class ScalarBalls(ScalarFold[Ball]):
+    """Ball arithmetic, with balls put in for the symbols."""
+
+    def __init__(self, at: Point) -> None:
+        self.at = at
+
+    def symbol(self, x: Symbol) -> Ball:
+        try:
+            return self.at[x]
+        except KeyError:
+            raise InputTypeError(
+                f"This depends on the symbol {x}, so it has no digits. Put a number in place of "
+                f"{x}, or read the formula in .value."
+            ) from None
+
+    def function(self, g: Expr) -> Ball:
+        name, arguments = call_of(g)
+        if (f := FUNCTIONS.get(name)) is not None and f.real is not None:
+            return f.ball(*map(self.generator, arguments))
+        if isinstance(g, sympy.CRootOf):
+            poly = fmpq_poly([int(c) for c in reversed(g.poly.all_coeffs())])
+            return real_root_balls(poly)[int(g.index)]
+        if isinstance(g, Enclosed):
+            return g.enclose()
+        raise unknown_function(g)
+
+    def add(self, terms: Sequence[Ball]) -> Ball:
+        return reduce(operator.add, terms)
+
+    def multiply(self, coefficient: fmpq, factors: Sequence[Ball]) -> Ball:
+        return math.prod(factors, start=arb(coefficient))
+
+    def whole_power(self, base: Ball, n: int) -> Ball:
+        return whole_power(base, n)
+
+    def power(self, base: Ball, exponent: Ball) -> Ball:
+        return power(base, exponent)
+
+    def scalar(self, s: Scalar) -> Ball:
+        if isinstance(s, fmpq):
+            return arb(s)
+        if s.lone_generator is not None:
+            return self.generator(s.lone_generator)
+        if (
+            s.dense is not None
+            and (x := self.symbol(s.generators[0])).rel_accuracy_bits() > _NARROW
+        ):
+            return _without_cancellation(s.dense, x)
+        return ScalarFold.scalar(self, s)
 
 
 def _without_cancellation(p: fmpq_poly, x: Ball) -> Ball:
@@ -221,36 +186,6 @@ def _without_cancellation(p: fmpq_poly, x: Ball) -> Ball:
             known += q(centre) * weight
             q, weight = q.derivative(), weight * (x - centre) / k
     return (known + rest) / p.denom()
-
-
-def _generator(g: Generator, at: Point) -> Ball:
-    if isinstance(g, Poly):
-        return ball(g, at)
-    if g.is_Symbol:
-        if g not in at:
-            raise InputTypeError(
-                f"This depends on the symbol {g}, so it has no digits. Put a number in place of "
-                f"{g}, or read the formula in .value."
-            )
-        return at[g]
-    if g.is_Rational:
-        return arb(fmpq(g.p, g.q))
-    if isinstance(g, sympy.CRootOf):
-        poly = fmpq_poly([int(c) for c in reversed(g.poly.all_coeffs())])
-        return real_root_balls(poly)[g.index]
-    if hasattr(g, "enclose"):  # a SymPy object of ours, which knows its own digits
-        return g.enclose()
-    name = sympy_name(g)
-    if not (g.is_Add or g.is_Mul or g.is_Pow or name in _FUNCTIONS):
-        raise unknown_function(g)
-    first, *others = [_generator(argument, at) for argument in g.args] or [None]
-    if g.is_Pow:
-        return whole_power(first, int(g.exp)) if g.exp.is_Integer else power(first, others[0])
-    if g.is_Add or g.is_Mul:
-        for other in others:
-            first = first + other if g.is_Add else first * other
-        return first
-    return _FUNCTIONS[name](first, *others) if g.args else _FUNCTIONS[name]()
 
 
 def enclosure(s: Scalar, bits: int) -> arb:

@@ -10,27 +10,13 @@ from flint import fmpq, fmpz
 from symbayes.derivation import tree
 from symbayes.derivation.formulas import LONGEST, between, elided, unwieldy
 from symbayes.derivation.tree import Node
+from symbayes.exact.functions import FUNCTIONS
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import Expr, Symbol
 from symbayes.printing import numerals
 from symbayes.printing.boxes import Box, Rank, glued, spread
 from symbayes.printing.leaves import opened, phrase
 
-_NAMES = {
-    "gamma": "Γ",
-    "uppergamma": "Γ",
-    "lowergamma": "γ",
-    "beta": "B",
-    "binomial": "C",
-    "gamma_cdf": "P",
-    "gamma_tail": "Q",
-    "normal_cdf": "Φ",
-    "zeta": "ζ",
-    "digamma": "ψ",
-    "asin": "arcsin",
-    "acos": "arccos",
-    "atan": "arctan",
-}
 _DIGITS_A_RUN = 30
 _ORPHAN = 3  # a numerator narrower than this is not left at the end of a line
 _FEWEST_DIGITS = 26  # an abbreviation is as wide as this
@@ -236,10 +222,13 @@ class Notation:
         return glued(head, self.bracketed(arguments, pair)).that(worded=True, letters=True)
 
     def call(self, name: str, arguments: Sequence[Node]) -> Box:
+        f = FUNCTIONS.get(name)
+        if f and f.orders:
+            return self.hypergeometric(*f.orders, arguments)
         if name == "beta_cdf":
             head, arguments = self.script(self.head("I"), "_", arguments[0]), arguments[1:]
         else:
-            head = self.head(_NAMES.get(name, name))
+            head = self.head(f.printed if f and f.printed else name)
         boxes = [self.inner(argument) for argument in arguments]
         if name == "factorial":
             operand = self.at_least(Rank.ATOM, boxes[0])
@@ -248,6 +237,16 @@ class Notation:
         if name == "Abs":
             return self.bracketed(boxes[0], "||").that(worded=True)
         return self.applied(head, self.listed(boxes))
+
+    def hypergeometric(self, p: int, q: int, arguments: Sequence[Node]) -> Box:
+        """₂F₁(a, b; c; z) and the like."""
+        *parameters, z = map(self.inner, arguments)
+        rows = (
+            glued(self.listed(row), self.mark("; ")) for row in (parameters[:p], parameters[p:])
+        )
+        head = glued(self.head("", str(p)), self.head("F", str(q)))
+        # As with a numeral, a dot keeps its first index from joining the factor before it.
+        return self.applied(head, spread([*rows, z], self.room)).that(numeral=True)
 
     def label(self, node: tree.Label) -> Box:
         if node == tree.ELLIPSIS:

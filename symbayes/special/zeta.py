@@ -7,8 +7,6 @@ import sympy
 from flint import acb, arb, fmpq
 
 from symbayes.algebra.factors import Function
-from symbayes.derivation.display import show
-from symbayes.derivation.tree import Call, Node
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.binary_splitting import balanced
@@ -89,11 +87,6 @@ class Polygamma(Function):
     name = "polygamma"
     order: fmpq
     a: Scalar
-
-    def node(self) -> Node:
-        if self.order == 0:
-            return Call("digamma", (show(self.a),))
-        return Call("polygamma", (show(self.order), show(self.a)))
 
     def ball(self, at: Point) -> Ball:
         a = balls.ball(self.a, at)

@@ -6,6 +6,7 @@ from functools import reduce
 
 from flint import fmpq
 
+from symbayes.exact.functions import FUNCTIONS
 from symbayes.verification.estimating.arithmetic import NoEstimate
 from symbayes.verification.estimating.formulas import (
     MINUS_ONE,
@@ -65,7 +66,7 @@ def _normal_cdf(z: Formula) -> Formula:
     return times(HALF, Applied("erfc", times(MINUS_ONE, z, power(HALF, HALF))))
 
 
-_FUNCTIONS: dict[str, Callable[..., Formula]] = {
+_DEFINITIONS: dict[str, Callable[..., Formula]] = {
     "exp": Exponential,
     "log": Logarithm,
     "sqrt": lambda x: power(x, HALF),
@@ -92,25 +93,18 @@ _FUNCTIONS: dict[str, Callable[..., Formula]] = {
     "Mod": lambda x, n: Applied("fmod", x, n),
     "ceiling": lambda x: Applied("ceil", x),
     "UnevaluatedExpr": lambda x: x,
-    "Pi": lambda: Applied("pi"),
     "Exp1": lambda: Exponential(UNIT),
-    "EulerGamma": lambda: Applied("euler"),
 }
-_IN_MPMATH = (
-    "sin cos tan cot sec csc sinh cosh tanh coth sech csch sinc asin acos atan atan2 acot asinh "
-    "acosh atanh acoth erf erfc erfi erfinv floor digamma polygamma harmonic zeta polylog expint "
-    "besseli besselj besselk bessely Ei Si Ci LambertW"
-)
 
 
 def is_known(name: str) -> bool:
-    return name in _FUNCTIONS or name in _IN_MPMATH.split()
+    return name in _DEFINITIONS or (name in FUNCTIONS and bool(FUNCTIONS[name].mpmath))
 
 
 def call(name: str, *arguments: Formula) -> Formula:
     """A function by its name in the display tree or in SymPy."""
     if not is_known(name):
         raise NoEstimate(f"no floating-point form of the function {name} is known")
-    if name in _FUNCTIONS:
-        return _FUNCTIONS[name](*arguments)
-    return Applied(name.lower(), *arguments)
+    if name in _DEFINITIONS:
+        return _DEFINITIONS[name](*arguments)
+    return Applied(FUNCTIONS[name].mpmath, *arguments)

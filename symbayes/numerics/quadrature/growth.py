@@ -105,7 +105,7 @@ class Cone:
         value = arb()
         gradient: list[Number] = [0, 0]
         rising, falling = {}, {}
-        for key, c in (_untied(growth) if len(self.rays) > 1 else growth).items():
+        for key, c in (_separated(growth) if len(self.rays) > 1 else growth).items():
             top = c.upper() if isinstance(c, arb) else c
             if key == ONE:
                 value += top
@@ -228,23 +228,24 @@ class Cone:
         return Size(sign, low, plus(top, {ONE: arb(len(sizes)).log()}))
 
 
-def _untied(growth: Growth) -> Growth:
-    """An upper bound in which no term c·X·t, where X = e^(pt′), leans on a term −d·e^(qt).
+def _separated(growth: Growth) -> Growth:
+    """A majorant in which a rising product of the two axes is split into a term on each.
 
-    A gamma likelihood has them in its shape and rate. By Young's inequality, for any λ > 0,
-    X·qt ≤ X (log X − log λ − 1) + λ e^(qt). λ takes up nearly all of d, and Γ pays for X log X.
+    The product is c·X·t with X = e^(pt′), and it is to be outweighed by a term −d·e^(qt). Young's
+    inequality gives X·qt ≤ X (log X − log λ − 1) + λ e^(qt) for any λ > 0. Choose λ just below
+    dq/c; a negative term in X·t′, such as Stirling's in −log Γ(X), must then cancel X log X.
     """
     for i, j in ((0, 1), (1, 0)):
         own, other = TIMES[i][2:], TIMES[j][2:]
         xs = (k[:2] for k, c in growth.items() if k[i] > 0 == k[j] and k[2:] == other and c > 0)
         x = next((x for x in xs if growth.get((*x, *own), 0) < 0), None)
-        props = [k for k, d in growth.items() if k[j] > 0 == k[i] and k[2:] == (0, 0) and d < 0]
-        if x and props:
-            tied, prop = (*x, *other), props[0]
-            weight = growth[tied] / fmpq(prop[j])
-            share = (-arb(growth[prop]) * (1 - 2**-12) / weight).mid()
-            bound = {(*x, *own): x[i], (*x, 0, 0): -share.log() - 1, prop: share}
-            growth = plus({**growth, tied: 0}, bound, weight)
+        falling = [k for k, d in growth.items() if k[j] > 0 == k[i] and k[2:] == (0, 0) and d < 0]
+        if x and falling:
+            mixed, lead = (*x, *other), falling[0]
+            weight = growth[mixed] / fmpq(lead[j])
+            share = (-arb(growth[lead]) * (1 - 2**-12) / weight).mid()
+            bound = {(*x, *own): x[i], (*x, 0, 0): -share.log() - 1, lead: share}
+            growth = plus({**growth, mixed: 0}, bound, weight)
     return growth
 
 

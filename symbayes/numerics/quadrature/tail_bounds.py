@@ -39,7 +39,6 @@ from symbayes.numerics.quadrature.nodes import (
     collected,
     plain,
     scaled,
-    softplus_argument,
 )
 
 Span = tuple[arb, arb | None]
@@ -79,7 +78,7 @@ def _rays(spans: Sequence[Span]) -> list[Ray]:
 
 def tail_bound(p: Product, spans: Sequence[Span], rays: Sequence[Ray] = ()) -> arb:
     """An upper bound for ∫ |p| over a cell whose unbounded spans start at whole numbers, or NaN."""
-    if not rays and len(rays := _rays(spans)) == 2 and (flat := _tangent(p)):
+    if not rays and len(rays := _rays(spans)) == 2 and (flat := _linearised(p)):
         bound: arb = tail_bound(flat, spans, rays)
         return bound if bound.is_finite() else tail_bound(p, spans, rays)
     tail = _Tail(spans, rays)
@@ -97,33 +96,46 @@ def tail_bound(p: Product, spans: Sequence[Span], rays: Sequence[Ray] = ()) -> a
     return arb.nan()
 
 
-def _tangent(p: Product) -> Product | None:
-    """A logistic regression's likelihood, bounded by softplus u ≥ λu for any λ in [0, 1].
+def _linearised(p: Product) -> Product | None:
+    """A majorant in which each concave term of the exponent gives way to a line above it.
 
-    Floats choose the λ of the direction in which it falls most slowly, so that the bound falls
-    along both axes.
+    A term at most c − w·max(u, 0) is at most c − λwu for every λ in [0, 1]. This serves where u
+    mixes the two axes, so that no cone shows its sign. Floats bisect for the direction in which
+    the exponent falls most slowly, and its λ make the majorant fall along both axes.
     """
-    bent = [(q, u) for q in p.exponent if (u := softplus_argument(q)) and q.coefficient < 0]
-    rest = tuple(q for q in p.exponent if not (softplus_argument(q) and q.coefficient < 0))
-    if not bent:
+    found = [*map(_hinge, p.exponent)]
+    hinges = [hinge for hinge in found if hinge]
+    rest = tuple(q for q, hinge in zip(p.exponent, found, strict=True) if not hinge)
+    if not hinges:
         return None
 
     def slopes(terms: Terms) -> list[float]:
         axes = (-1, 0), (0, -1)
         return [sum(float(q.coefficient) for q in terms if q.rates == axis) for axis in axes]
 
-    lines = [(float(q.coefficient), *slopes(u)) for q, u in bent]
+    lines = [(float(weight), *slopes(u)) for _, weight, u in hinges]
     first, second = slopes(rest)
-    w = 0.5
+    mix = 0.5
     for k in range(2, 50):
-        shares = [(1 + math.tanh(2**20 * (w * a + (1 - w) * b))) / 2 for _, a, b in lines]
-        tilt = sum(share * c * (a - b) for share, (c, a, b) in zip(shares, lines, strict=True))
-        w += math.copysign(2**-k, first - second + tilt)
-    tangents = (
-        scaled(u, q.coefficient * fmpq(round(share * 2**30), 2**30))
-        for (q, u), share in zip(bent, shares, strict=True)
+        shares = [(1 + math.tanh(2**20 * (mix * a + (1 - mix) * b))) / 2 for _, a, b in lines]
+        tilt = sum(share * w * (a - b) for share, (w, a, b) in zip(shares, lines, strict=True))
+        mix += math.copysign(2**-k, first - second - tilt)
+    majorants = (
+        (Product(c), *scaled(u, -weight * fmpq(round(share * 2**30), 2**30)))
+        for (c, weight, u), share in zip(hinges, shares, strict=True)
     )
-    return p._replace(exponent=collected([*rest, *(q for terms in tangents for q in terms)]))
+    return p._replace(exponent=collected([*rest, *(q for terms in majorants for q in terms)]))
+
+
+def _hinge(q: Product) -> tuple[Number, Number, Terms] | None:
+    """c, w > 0 and u such that the term is at most c − w·max(u, 0)."""
+    match q:
+        case Product(int() | fmpq() as k, (0, 0), ((Call(function, u), 1),), ()):
+            if function is functions.SOFTPLUS and k < 0:
+                return 0, -k, u
+            if function is functions.LOG_ERFC and k > 0:  # erfc u ≤ 2, and ≤ e^(−u) for u ≥ 0
+                return k * arb.const_log2(), k, u
+    return None
 
 
 def converges(p: Product, spans: Sequence[Span]) -> bool | None:

@@ -3,11 +3,13 @@
 import pickle
 
 import mpmath
+import numpy as np
 import pytest
 import sympy
 from flint import arb, fmpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import special
 from sympy import Rational as R
 from sympy import asin, atan, cos, erf, erfc, exp, gamma, log, oo, pi, sech, sin, sqrt
 
@@ -294,3 +296,22 @@ def test_extreme_units(centre, sd):
     f = exp(-(z**2)) / (1 + z**2)
     assert_encloses(f, [LINE], sd * pi * sympy.E * erfc(1))
     assert_encloses(f, [(centre, oo)], sd * pi * sympy.E * erfc(1) / 2)
+
+
+@pytest.mark.parametrize(
+    ("link", "in_floats"),
+    [
+        (lambda u: 1 / (1 + exp(-u)), special.expit),
+        (lambda u: erfc(-u) / 2, lambda u: special.erfc(-u) / 2),
+    ],
+    ids=["logit", "probit"],
+)
+def test_a_binary_regression_under_flat_priors(link, in_floats):
+    """No term has one sign where the intercept and the slope have opposite signs."""
+    rows = [(1, -1), (2, 1), (3, -1), (4, 1)]
+    f = sympy.prod(link(side * (x + y * dose)) for dose, side in rows)
+    a, b = np.meshgrid(np.arange(-120, 120, 0.25), np.arange(-50, 50, 0.1))
+    trapezium = (
+        np.prod([in_floats(side * (a + b * dose)) for dose, side in rows], axis=0).sum() / 40
+    )
+    assert_encloses(f, [LINE, LINE], trapezium, bits=12, known=20)

@@ -80,6 +80,15 @@ DRAWS = 10**8
 REGION_VALUES = 2 * 10**5
 """Values of a discrete distribution that are ranked for its highest-density region."""
 
+PROPOSALS = 5 * 10**7
+"""Draws that sampling by rejection may be expected to try."""
+
+SEED_DIGITS = 1000
+"""Digits in the seed of a hidden coin."""
+
+COMPILE_SECONDS = 120
+"""Seconds after which pdflatex is stopped."""
+
 
 def require(size: float, limit: int, what: str, remedy: str) -> None:
     """Refuse a job of more than `limit` units of `what`."""

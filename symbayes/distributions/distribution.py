@@ -20,8 +20,9 @@ from symbayes.algebra.kernel import ONE, Kernel, value_power
 from symbayes.algebra.regions import Integers, Region, bounds
 from symbayes.algebra.signs import essential
 from symbayes.algebra.terms import Term, possible, times
-from symbayes.data.columns import is_collection, items_of, read_column, read_sequence
+from symbayes.data.columns import is_collection, items_of, read_column
 from symbayes.data.grids import Grid, snapped
+from symbayes.data.labels import read_sequence
 from symbayes.data.reading import (
     capital,
     read_count,
@@ -34,7 +35,6 @@ from symbayes.data.reading import (
 from symbayes.data.samples import read_sample
 from symbayes.derivation.display import decimal
 from symbayes.derivation.tree import Explanation, Prose, Step, Table
-from symbayes.distributions.assumptions import require_assumptions, require_undecided
 from symbayes.distributions.equality import fingerprint, same_terms
 from symbayes.distributions.likelihood import Likelihood, ambiguous_sharing
 from symbayes.distributions.observing import likelihood_of_terms, tied_to
@@ -45,7 +45,9 @@ from symbayes.distributions.requirements import (
     finite_total,
     over,
     premises,
+    require_assumptions,
     require_on,
+    require_undecided,
     whole_numbers,
 )
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError

@@ -17,8 +17,8 @@ from flint import fmpq
 
 from symbayes import limits
 from symbayes.algebra.cells import cells, factorised
-from symbayes.algebra.emptiness import occupied
 from symbayes.algebra.evaluation import sign, significant
+from symbayes.algebra.feasibility import occupied, witness
 from symbayes.algebra.identity import cancels
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, total
 from symbayes.algebra.regions import (
@@ -32,7 +32,6 @@ from symbayes.algebra.regions import (
 )
 from symbayes.algebra.sorting import outermost, position, sorted_values
 from symbayes.algebra.terms import Term, possible
-from symbayes.algebra.witnesses import witness
 from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.scalars import (

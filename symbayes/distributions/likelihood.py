@@ -18,7 +18,7 @@ from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import ONE, Kernel, total
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.terms import Term, times
-from symbayes.data.columns import read_values
+from symbayes.data.grids import read_values
 from symbayes.data.reading import read_formula, read_scalar, require_distinct_names, shown
 from symbayes.data.samples import Sample
 from symbayes.derivation.arithmetic import put_in

@@ -16,10 +16,9 @@ from symbayes.algebra.terms import Term, possible, times
 from symbayes.data.grids import snapped
 from symbayes.data.reading import require_distinct_names, shown
 from symbayes.derivation.tree import Label, Prose, Step
-from symbayes.distributions.assumptions import require_assumptions
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.likelihood import Likelihood
-from symbayes.distributions.requirements import Requirement, premises
+from symbayes.distributions.requirements import Requirement, premises, require_assumptions
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation import model_steps

@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 import sympy
 from flint import fmpq
 
-from symbayes.data.columns import read_sequence
-from symbayes.data.pairing import by_row, entries
+from symbayes.data.labels import by_row, entries, read_sequence
 from symbayes.data.reading import read_count, read_scalar, shown
 from symbayes.data.samples import Sample, read_sample
 from symbayes.distributions.families.continuous import InverseGamma, Normal

@@ -12,12 +12,12 @@ from symbayes.algebra.regions import Condition, Interval, Region, bounds
 from symbayes.algebra.terms import Term, times
 from symbayes.data.reading import read_end, read_formula, require_distinct_names
 from symbayes.derivation.tree import Prose, Step
-from symbayes.distributions.assumptions import require_assumptions
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.requirements import (
     Requirement,
     finite_total,
     not_negative,
+    require_assumptions,
     require_not_negative,
 )
 from symbayes.errors import DivergenceError, InputError, InputTypeError

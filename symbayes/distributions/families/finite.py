@@ -12,10 +12,8 @@ from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import EVERYWHERE, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
-from symbayes.data.columns import read_sequence
 from symbayes.data.grids import Grid
-from symbayes.data.labels import require_values
-from symbayes.data.pairing import by_value
+from symbayes.data.labels import by_value, read_sequence, require_values
 from symbayes.data.reading import place, read_scalar, shown
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.requirements import Requirement

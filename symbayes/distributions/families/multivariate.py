@@ -12,8 +12,7 @@ from symbayes.algebra.factors import Factorial, indicator
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, power, product
 from symbayes.algebra.regions import Condition, Integers, Points, Region
 from symbayes.algebra.terms import Term, times
-from symbayes.data.columns import read_sequence
-from symbayes.data.pairing import by_category, by_value
+from symbayes.data.labels import by_category, by_value, read_sequence
 from symbayes.data.reading import place, shown
 from symbayes.data.samples import Sample, read_counts
 from symbayes.data.tables import keys_of, read_rows

@@ -90,7 +90,7 @@ PROBLEMS = {
     order.Aggregation: Problem(
         lambda: shares(HALF, HALF, 2).probability(xs[0] + xs[1] < HALF), Rational(3, 4)
     ),
-    order.Elimination: Problem(
+    order.BucketElimination: Problem(
         two_coins, Rational(66364720654753, 59057383987217015339940000), "multiplies out into terms"
     ),
     order.Ordering: Problem(

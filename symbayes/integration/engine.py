@@ -16,7 +16,7 @@ from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.factors import Integral
 from symbayes.algebra.kernel import ONE, Gamma, Kernel, base_symbols, power, product, total
-from symbayes.algebra.regions import Condition, Integers, Points, Region
+from symbayes.algebra.regions import Condition, Integers, Region
 from symbayes.algebra.signs import essential, may_vanish, sign_on
 from symbayes.algebra.terms import Term, times
 from symbayes.errors import DivergenceError, UnsolvedError
@@ -36,7 +36,7 @@ from symbayes.runtime.progress import progress
 from symbayes.runtime.records import record
 
 _MOST_DEAD_ENDS = 24  # orders of integration that are tried and given up
-_FEW_GROUPS = 5
+_FEW_GROUPS = 5  # with more, a second search for a closed form would take too long
 
 
 @record
@@ -349,8 +349,7 @@ def _exact_moves(engine: Engine, term: Term, keep: frozenset[Symbol]) -> Iterato
 
 def _tied(region: Region) -> frozenset[Symbol]:
     """The variables that cannot be integrated alone: shares, and those that a finite axis holds."""
-    points = (a.symbols for a in region.axes.values() if isinstance(a, Points))
-    return NO_SYMBOLS.union(*region.simplices, *points)
+    return region.point_symbols.union(*region.simplices)
 
 
 def _may_hide_closed_form(stage: Stage) -> bool:
@@ -364,7 +363,7 @@ def _joint_moves(
     engine: Engine, rules: tuple[type[JointRule], ...], term: Term, keep: frozenset[Symbol]
 ) -> Iterator[Move]:
     # A variable that the weights of a finite axis hold must wait until that axis is summed.
-    keep = keep.union(*(a.symbols for a in term.region.axes.values() if isinstance(a, Points)))
+    keep |= term.region.point_symbols
     for found in map(JointProblem(term, keep, engine).solution, rules):
         if found is not None and _applies(found, term.region):
             yield Move(term, (found,), found.value, found.remainder)

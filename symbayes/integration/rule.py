@@ -154,6 +154,11 @@ def letters(integrand: Integrand, *names: str) -> tuple[Poly, ...]:
     return tuple(variable(x) for x in unused_symbols(names, taken))
 
 
+def fresh(term: Term, *names: str) -> tuple[Symbol, ...]:
+    """Symbols with these names, or variants where the term uses them."""
+    return unused_symbols(names, {x.name for x in term.symbols})
+
+
 class Solution:
     """A rule's record: what a sum or integral equals, and why."""
 

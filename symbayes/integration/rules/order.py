@@ -20,17 +20,22 @@ from symbayes.integration.rules.discrete.power_sums import PowerSum
 from symbayes.integration.rules.discrete.series import Series
 from symbayes.integration.rules.discrete.telescoping import Telescoping
 from symbayes.integration.rules.expansion import Expansion, Frullani, Linearity
-from symbayes.integration.rules.multivariate.aggregation import Aggregation, LastShare, Proportions
-from symbayes.integration.rules.multivariate.beta_order import BetaOrder
-from symbayes.integration.rules.multivariate.contrast import Contrast
-from symbayes.integration.rules.multivariate.dirichlet import DirichletKernel
-from symbayes.integration.rules.multivariate.elimination import Elimination
+from symbayes.integration.rules.multivariate.change_of_variables import (
+    Contrast,
+    Rescaling,
+    Straightening,
+)
+from symbayes.integration.rules.multivariate.dirichlet import (
+    Aggregation,
+    DirichletKernel,
+    LastShare,
+    Proportions,
+)
+from symbayes.integration.rules.multivariate.elimination import BucketElimination
 from symbayes.integration.rules.multivariate.enumeration import Enumeration
-from symbayes.integration.rules.multivariate.gamma_order import GammaRatios
+from symbayes.integration.rules.multivariate.gamma_ratios import GammaRatios
 from symbayes.integration.rules.multivariate.hierarchy import Hierarchy
-from symbayes.integration.rules.multivariate.ordering import Ordering
-from symbayes.integration.rules.multivariate.rescaling import Rescaling
-from symbayes.integration.rules.multivariate.straightening import Straightening
+from symbayes.integration.rules.multivariate.orderings import BetaOrder, Ordering
 from symbayes.integration.rules.multivariate.threshold import Threshold
 from symbayes.integration.rules.quadrature import Quadrature
 from symbayes.integration.rules.rising_factorials import RisingFactorials
@@ -42,7 +47,7 @@ MULTIVARIATE: tuple[type[JointRule], ...] = (
     DirichletKernel,
     Proportions,
     Aggregation,
-    Elimination,
+    BucketElimination,
     Ordering,
     LastShare,
     BetaOrder,

@@ -27,10 +27,10 @@ Powers: TypeAlias = Mapping[int, int]
 """The exponent of each letter."""
 
 _COPIES = 6  # FLINT's working space for a dense product, against the size of the result
-_LONG = 2 * 10**8  # digits, at which one product takes a second or so
+_SLOW_PRODUCT = 2 * 10**8  # digits, at which one product takes a second or so
 
 
-class Power(NamedTuple):
+class PolynomialPower(NamedTuple):
     """A polynomial with whole coefficients, which no letter divides, raised to the power n."""
 
     monomials: Sequence[Powers]
@@ -58,8 +58,8 @@ class Weight(NamedTuple):
 
 
 @record
-class Outline:
-    """What is known of a polynomial before it is computed.
+class Support:
+    """Bounds on the exponents and the size of a polynomial, known before it is computed.
 
     Each exponent runs from 0 to its span. The exponents of a term are `origin` plus a combination
     of `directions`, each of which moves its own pivot by 1 and no other pivot.
@@ -79,7 +79,7 @@ class Outline:
         directions: Sequence[Mapping[int, fmpq] | Powers],
         terms: int,
         digits: float,
-    ) -> Outline:
+    ) -> Support:
         letters = sorted(spans, key=spans.__getitem__)  # short pivots give the tightest bound
         entries = [row.get(x, 0) for row in directions for x in letters]
         echelon, rank = fmpq_mat(len(directions), len(letters), entries).rref()
@@ -91,7 +91,7 @@ class Outline:
         return cls(spans, origin, basis, min(terms, math.prod(spans[x] + 1 for x in basis)), digits)
 
     @classmethod
-    def of_power(cls, power: Power) -> Outline:
+    def of_power(cls, power: PolynomialPower) -> Support:
         (first, *others), n = power.monomials, power.n
         letters = {x for monomial in power.monomials for x in monomial}
         spans = {x: n * max(m.get(x, 0) for m in power.monomials) for x in sorted(letters)}
@@ -104,7 +104,7 @@ class Outline:
         )
 
     @classmethod
-    def of_product(cls, factors: Sequence[Outline]) -> Outline:
+    def of_product(cls, factors: Sequence[Support]) -> Support:
         return cls.of(
             _added(f.spans for f in factors),
             _added(f.origin for f in factors),
@@ -113,8 +113,8 @@ class Outline:
             sum(f.digits for f in factors),
         )
 
-    def without(self, weights: Mapping[int, Weight]) -> Outline:
-        return Outline.of(
+    def without(self, weights: Mapping[int, Weight]) -> Support:
+        return Support.of(
             {x: span for x, span in self.spans.items() if x not in weights},
             {x: k for x, k in self.origin.items() if x not in weights},
             list(self.directions.values()),
@@ -131,10 +131,10 @@ def _added(rows: Iterable[Powers]) -> Powers:
     return sums
 
 
-class Computed(NamedTuple):
+class PivotPolynomial(NamedTuple):
     """A polynomial: its coefficients, and for each pivot the exponent in each term."""
 
-    outline: Outline
+    support: Support
     pivots: Mapping[int, Sequence[int]]
     coefficients: Sequence[fmpz]
 
@@ -142,8 +142,8 @@ class Computed(NamedTuple):
         """Those of any letter, in each term."""
         if x in self.pivots:
             return self.pivots[x]
-        origin = self.outline.origin
-        slopes = {p: row[x] for p, row in self.outline.directions.items() if x in row}
+        origin = self.support.origin
+        slopes = {p: row[x] for p, row in self.support.directions.items() if x in row}
         under = math.lcm(*(int(c.q) for c in slopes.values()))
         whole = {p: int((c * under).p) for p, c in slopes.items()}
         start = origin.get(x, 0) * under - sum(c * origin[p] for p, c in whole.items())
@@ -157,21 +157,23 @@ class Computed(NamedTuple):
         return zip(*columns, strict=True) if columns else [()] * len(self.coefficients)
 
     @classmethod
-    def of(cls, outline: Outline, keys: Iterable[Sequence[int | fmpz]], c: list[fmpz]) -> Computed:
+    def of(
+        cls, support: Support, keys: Iterable[Sequence[int | fmpz]], c: list[fmpz]
+    ) -> PivotPolynomial:
         columns = [list(map(int, column)) for column in zip(*keys, strict=True)]
-        columns = columns or [[] for _ in outline.directions]
-        return cls(outline, dict(zip(outline.directions, columns, strict=False)), c)
+        columns = columns or [[] for _ in support.directions]
+        return cls(support, dict(zip(support.directions, columns, strict=False)), c)
 
 
 class Bucket(NamedTuple):
     """Some factors are multiplied. Then each pass replaces letters that no other factor holds."""
 
-    factors: tuple[Outline, ...]
-    product: Outline
-    passes: tuple[tuple[Mapping[int, Weight], Outline], ...]
+    factors: tuple[Support, ...]
+    product: Support
+    passes: tuple[tuple[Mapping[int, Weight], Support], ...]
 
     @property
-    def result(self) -> Outline:
+    def result(self) -> Support:
         return self.passes[-1][1] if self.passes else self.product
 
 
@@ -179,7 +181,7 @@ class Outcome(NamedTuple):
     """The polynomial in the letters that have no weight, over a denominator, and the number of
     terms in each bucket's product."""
 
-    polynomial: Computed
+    polynomial: PivotPolynomial
     denominator: fmpz
     counts: tuple[int, ...]
 
@@ -188,22 +190,22 @@ class Outcome(NamedTuple):
 class Plan:
     """An order of elimination, chosen greedily: the smallest product goes first."""
 
-    powers: tuple[Power, ...]
+    powers: tuple[PolynomialPower, ...]
     weights: Mapping[int, Weight]
 
     @cached_property
-    def _given(self) -> dict[Outline, Power]:
-        return {Outline.of_power(power): power for power in self.powers}
+    def _given(self) -> dict[Support, PolynomialPower]:
+        return {Support.of_power(power): power for power in self.powers}
 
     @cached_property
     def buckets(self) -> tuple[Bucket, ...]:
         waiting, buckets = list(self._given), list[Bucket]()
-        product = cache(Outline.of_product)
+        product = cache(Support.of_product)
         while not buckets or len(waiting) > 1 or self.weights.keys() & waiting[0].spans:
-            holders: dict[int, tuple[Outline, ...]] = {}
-            for outline in waiting:
-                for x in self.weights.keys() & outline.spans:
-                    holders[x] = (*holders.get(x, ()), outline)
+            holders: dict[int, tuple[Support, ...]] = {}
+            for support in waiting:
+                for x in self.weights.keys() & support.spans:
+                    holders[x] = (*holders.get(x, ()), support)
             choices = _minimal(holders.values()) or [tuple(waiting)]
             chosen = min(choices, key=lambda choice: product(choice).terms)
             # Weights lengthen the coefficients, so factors that add no dimension join in now.
@@ -214,7 +216,7 @@ class Plan:
             own = {x: self.weights[x] for x in holders if set(holders[x]).issubset(chosen)}
             buckets.append(Bucket(chosen, product(chosen), tuple(_passes(product(chosen), own))))
             waiting = [
-                *(outline for outline in waiting if outline not in chosen),
+                *(support for support in waiting if support not in chosen),
                 buckets[-1].result,
             ]
         return tuple(buckets)
@@ -238,14 +240,14 @@ class Plan:
     def run(self) -> Outcome:
         outcome: list[Outcome] = []
         count = sum(2 * len(b.factors) - 1 + len(b.passes) for b in self.buckets)
-        if self.digits > _LONG:
+        if self.digits > _SLOW_PRODUCT:
             announce()
         deque(progress(self._work(outcome), "products of polynomials", count), maxlen=0)
         return outcome[0]
 
     def _work(self, outcome: list[Outcome]) -> Iterator[None]:
         """Do the work, pausing after each operation."""
-        done: dict[Outline, Computed] = {}
+        done: dict[Support, PivotPolynomial] = {}
         denominator, counts = fmpz(1), []
         for factors, product, passes in self.buckets:
             pivots = tuple(product.directions)
@@ -263,20 +265,20 @@ class Plan:
             while len(queue) > 1:
                 queue.append(queue.popleft() * queue.popleft())
                 yield
-            found = Computed.of(product, queue[0].monoms(), queue.pop().coeffs())
+            found = PivotPolynomial.of(product, queue[0].monoms(), queue.pop().coeffs())
             counts.append(len(found.coefficients))
             for weights, after in passes:
                 tables = {x: w.table(product.spans[x]) for x, w in weights.items()}
                 denominator *= math.prod(table[0] for table in tables.values())
                 found = _weighted(found, tables, after)
                 yield
-            done[found.outline] = found
+            done[found.support] = found
         outcome.append(Outcome(found, denominator, tuple(counts)))
 
 
-def _minimal(choices: Iterable[tuple[Outline, ...]]) -> list[tuple[Outline, ...]]:
+def _minimal(choices: Iterable[tuple[Support, ...]]) -> list[tuple[Support, ...]]:
     """The choices of factors that hold no other choice."""
-    kept: dict[tuple[Outline, ...], frozenset[Outline]] = {}
+    kept: dict[tuple[Support, ...], frozenset[Support]] = {}
     for choice in sorted(dict.fromkeys(choices), key=len):
         held = frozenset(choice)
         if not any(map(held.issuperset, kept.values())):
@@ -285,23 +287,25 @@ def _minimal(choices: Iterable[tuple[Outline, ...]]) -> list[tuple[Outline, ...]
 
 
 def _passes(
-    outline: Outline, weights: Mapping[int, Weight]
-) -> Iterator[tuple[Mapping[int, Weight], Outline]]:
+    support: Support, weights: Mapping[int, Weight]
+) -> Iterator[tuple[Mapping[int, Weight], Support]]:
     """Horner's rule: first the letters whose going merges terms, so the rest weigh fewer terms."""
     while weights:
-        last = [{}, *outline.directions.values()][-1]
+        last = [{}, *support.directions.values()][-1]
         first = {x: w for x, w in weights.items() if x in last}
         first = first if first and len(first) == len(last) else dict(weights)
-        outline = outline.without(first)
-        yield first, outline
+        support = support.without(first)
+        yield first, support
         weights = {x: w for x, w in weights.items() if x not in first}
 
 
-def _weighted(before: Computed, tables: Mapping[int, Sequence[fmpz]], after: Outline) -> Computed:
+def _weighted(
+    before: PivotPolynomial, tables: Mapping[int, Sequence[fmpz]], after: Support
+) -> PivotPolynomial:
     values: Iterable[fmpz] = before.coefficients
     for x, table in tables.items():
         values = map(operator.mul, values, map(table.__getitem__, before.exponents(x)))
     sums: dict[tuple[int, ...], fmpz] = {}
     for key, value in zip(before.keys(after.directions), values, strict=True):
         sums[key] = sums[key] + value if key in sums else value
-    return Computed.of(after, sums, list(sums.values()))
+    return PivotPolynomial.of(after, sums, list(sums.values()))

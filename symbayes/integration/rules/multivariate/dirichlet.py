@@ -1,34 +1,59 @@
-"""Dirichlet kernels on a whole simplex, times a short polynomial."""
+"""Integrals over a simplex: a Dirichlet kernel, and the changes of variable that reduce a simplex
+under a condition, or beside other factors, to the shares that matter."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Self
 
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
+from flint import fmpq
+
+from symbayes.algebra.kernel import ONE, Factor, Kernel, as_kernel, product, total
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.terms import Term
-from symbayes.derivation.display import show, show_named, show_value
+from symbayes.derivation.display import quoted, show, show_named, show_value
 from symbayes.derivation.integral_display import show_integral
-from symbayes.derivation.tree import Call, Fraction, Node, Product, Step, equation, step
+from symbayes.derivation.tree import (
+    IT,
+    Call,
+    Claimed,
+    Equation,
+    Fraction,
+    Leaf,
+    Node,
+    Product,
+    Prose,
+    Step,
+    Sum,
+    equation,
+    step,
+)
 from symbayes.exact.factoring import cancel
+from symbayes.exact.polynomials import derivative
 from symbayes.exact.scalars import Scalar, Symbol, add, as_integer, variable
-from symbayes.integration.rule import JointRule, Named
+from symbayes.integration.rule import JointRule, Named, fresh
 from symbayes.integration.rules.discrete.identities import rising
-from symbayes.integration.rules.multivariate.monomials import Monomials, monomials
+from symbayes.integration.rules.multivariate.change_of_variables import ChangeOfVariables
+from symbayes.integration.rules.multivariate.polynomials import (
+    Monomials,
+    homogeneous_degree,
+    monomials,
+)
 from symbayes.integration.rules.multivariate.simplices import (
     Shares,
     beta,
-    fresh,
     monomial,
+    onto_simplex,
     positivity,
+    share_names,
     simplex,
+    without_last,
 )
 from symbayes.integration.rules.wording import above_zero
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
-_MOST_TERMS = 64
-_MOST_SHOWN = 6
+_MOST_MOMENTS = 64  # monomials beside the kernel; more are left to elimination
+_MOST_BETAS = 6  # shares or terms that are written out
 
 
 @record
@@ -46,7 +71,7 @@ class DirichletKernel(JointRule):
                 continue
             polynomial = None
             if found.others != ONE:
-                polynomial = monomials(found.others, found.shares, _MOST_TERMS)
+                polynomial = monomials(found.others, found.shares, _MOST_MOMENTS)
                 if polynomial is None or _is_mixture(found):
                     continue
             if (assumed := positivity(found.alphas, term.region)) is not None:
@@ -77,8 +102,7 @@ class DirichletKernel(JointRule):
 
     @property
     def remainder(self) -> tuple[Term, ...] | None:
-        found = self.found
-        return None if self._alone else (Term(found.outside * self.area, found.elsewhere),)
+        return None if self._alone else (self.found.elsewhere * self.area,)
 
     @property
     def named(self) -> Named | None:
@@ -103,11 +127,11 @@ class DirichletKernel(JointRule):
             for powers, c in self.polynomial.items()
         )
         reason = "Multiply out the polynomial. Each of its terms gives an integral of this kind."
-        yield step(reason, posed, *[show(areas)] * (len(self.polynomial) <= _MOST_SHOWN), value)
+        yield step(reason, posed, *[show(areas)] * (len(self.polynomial) <= _MOST_BETAS), value)
 
     def _identity(self) -> Step:
         shares = self.found.shares
-        if len(shares) > _MOST_SHOWN:
+        if len(shares) > _MOST_BETAS:
             return step(
                 "The integral of a Dirichlet kernel is the multivariate beta function B: the "
                 "product of the gamma functions of the parameters, over that of their sum."
@@ -125,12 +149,180 @@ class DirichletKernel(JointRule):
 def _is_mixture(found: Shares) -> bool:
     """Whether a longer polynomial ties the shares to other variables, which is for elimination."""
     tied = found.others.symbols & found.term.region.variables - set(found.shares)
-    return bool(tied) and monomials(found.others, found.shares, _MOST_SHOWN) is None
+    return bool(tied) and monomials(found.others, found.shares, _MOST_BETAS) is None
 
 
 def _in_gammas(alphas: tuple[Scalar, ...]) -> Iterator[Node]:
-    if len(alphas) <= _MOST_SHOWN:
+    if len(alphas) <= _MOST_BETAS:
         whole = all(as_integer(alpha) is not None for alpha in alphas)
         name, shift = ("factorial", 1) if whole else ("gamma", 0)
         *above, below = (Call(name, (show(s - shift),)) for s in (*alphas, add(alphas)))
         yield Fraction(Product(tuple(above), dotted=whole), below)
+
+
+@record
+class _OfShares(ChangeOfVariables):
+    """The integral over a simplex becomes one over fewer variables."""
+
+    found: Shares
+
+    @property
+    def before(self) -> Term:
+        return self.found.inside
+
+    @property
+    def outside(self) -> Term:
+        return self.found.elsewhere
+
+
+@record
+class Proportions(_OfShares):
+    """Where only the ratios within some shares matter, their total separates from them.
+
+    With pᵢ = s·uᵢ for those shares and f of degree d in them,
+    ∫ Π pᵢ^(αᵢ − 1) f(p) dp = B(Σ αᵢ + d, the other α) ∫ Π uᵢ^(αᵢ − 1) f(u) du.
+    """
+
+    involved: tuple[Symbol, ...]
+    outer: tuple[Scalar, ...]
+    conditions: tuple[Condition, ...]
+
+    @classmethod
+    def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
+        for found in Shares.each(term):
+            held = found.ties.symbols
+            involved = tuple(p for p in found.shares if p in held)
+            if not found.conditions or len(involved) == len(found.shares):
+                continue
+            degree = homogeneous_degree(found.others, found.conditions, frozenset(involved))
+            if degree is None or len(involved) < 2 or not keep.isdisjoint(found.shares):
+                continue
+            alphas = dict(found.alpha)
+            outer = (degree + add(alphas.pop(p) for p in involved), *alphas.values())
+            if (assumed := positivity(outer, term.region)) is not None:
+                return cls(found, involved, outer, assumed)
+        return None
+
+    @cached_property
+    def _proportions(self) -> tuple[Symbol, ...]:
+        return fresh(self.found.term, *share_names(len(self.involved)))
+
+    def changed(self) -> Iterator[Term | None]:
+        found, us = self.found, dict(zip(self.involved, self._proportions, strict=True))
+        images = {p: variable(u) for p, u in us.items()}
+        alphas = {u: found.alpha[p] for p, u in us.items()}
+        yield onto_simplex(found.ties, images, beta(self.outer), alphas, opened=len(us) == 2)
+
+    @property
+    def reason(self) -> Prose:
+        shares = add(map(variable, self.involved))
+        first = variable(self.involved[0]) / shares
+        return (
+            *("Only the proportions within ", quoted(shares), " matter here, such as "),
+            *(show(variable(self._proportions[0])), " = ", quoted(first)),
+            ". They have a Dirichlet kernel of their own, with the same powers, and the rest "
+            "integrates to a beta function.",
+        )
+
+
+@record
+class Aggregation(_OfShares):
+    """Shares that enter only through their sum q merge into one, whose parameter is their sum.
+
+    ∫ p₁^(α₁ − 1) p₂^(α₂ − 1) dp₁ = B(α₁, α₂) q^(α₁ + α₂ − 1), where p₁ + p₂ = q.
+    """
+
+    groups: tuple[tuple[Symbol, ...], ...]
+    keep: frozenset[Symbol]
+    conditions: tuple[Condition, ...]
+
+    @classmethod
+    def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
+        for found in Shares.each(term):
+            groups = _alike(found, keep)
+            merged = {p for group in groups if len(group) > 1 for p in group}
+            alphas = (a for p, a in found.alpha.items() if p in merged)
+            if merged and (assumed := positivity(alphas, term.region)) is not None:
+                return cls(found, groups, keep, assumed)
+        return None
+
+    @cached_property
+    def _sums(self) -> tuple[Symbol, ...]:
+        """The symbol for each group's total."""
+        count = sum(len(group) > 1 for group in self.groups[: -1 if self._opened else None])
+        names = [f"q{i + 1}" for i in range(count)] if count > 1 else ["q"] * count
+        letters = iter(fresh(self.found.term, *names))
+        return tuple(next(letters, g[0]) if len(g) > 1 else g[0] for g in self.groups)
+
+    @property
+    def _opened(self) -> bool:
+        """Whether the last group is written as what the others leave of 1."""
+        return len(self.groups) <= 2 and self.keep.isdisjoint(self.groups[-1])
+
+    def changed(self) -> Iterator[Term | None]:
+        found, groups = self.found, dict(zip(self._sums, self.groups, strict=True))
+        merged = {q: [found.alpha[p] for p in group] for q, group in groups.items()}
+        images: dict[Symbol, Scalar] = {p: fmpq() for group in self.groups for p in group[1:]}
+        images |= {group[0]: variable(q) for q, group in groups.items()}
+        constant, alphas = product(map(beta, merged.values())), {q: add(merged[q]) for q in merged}
+        yield onto_simplex(found.ties, images, constant, alphas, opened=self._opened)
+
+    @property
+    def reason(self) -> Prose:
+        totals: list[Scalar] = [variable(q) for q in self._sums]
+        if self._opened:
+            totals[-1] = 1 - add(totals[:-1])
+        merges = [
+            word
+            for group, q in zip(self.groups, totals, strict=True)
+            if len(group) > 1
+            for word in (", and ", quoted(add(map(variable, group))), " = ", quoted(q))
+        ]
+        return (
+            "Shares that matter only through their sum can be merged: their Dirichlet parameters "
+            "add, and the split between them integrates to a beta function. Here ",
+            *merges[1:],
+            ".",
+        )
+
+
+def _alike(found: Shares, keep: frozenset[Symbol]) -> tuple[tuple[Symbol, ...], ...]:
+    """The shares, grouped so that all else depends on the sums of the groups alone."""
+    kernel, apart = found.others, set(keep)
+    scalars = [kernel.exponent, *kernel.powers.values(), *(c.scalar for c in found.conditions)]
+    for base in kernel.powers:
+        if isinstance(base, Factor):
+            apart |= base.symbols
+        else:
+            scalars.append(base)
+    groups: dict[Symbol | Sequence[Scalar], list[Symbol]] = {}
+    for p in found.shares:
+        slopes = p if p in apart else tuple(derivative(s, p) for s in scalars)
+        groups.setdefault(slopes, []).append(p)
+    held = apart | found.ties.symbols
+    order = sorted(groups.values(), key=lambda group: (group[0] not in keep, group[0] not in held))
+    return tuple(map(tuple, order))
+
+
+@record
+class LastShare(_OfShares):
+    """One share is what the others leave of 1, and the others are ordinary variables."""
+
+    last: Symbol
+
+    @classmethod
+    def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
+        for found in Shares.each(term):
+            held = found.ties.symbols
+            if loose := [p for p in reversed(found.shares) if p not in keep]:
+                return cls(found, min(loose, key=held.__contains__))
+        return None
+
+    def changed(self) -> Iterator[Term | None]:
+        yield without_last(self.before, self.found.shares, self.last)
+
+    def steps(self) -> Iterator[Step]:
+        left = 1 - add(variable(p) for p in self.found.shares if p != self.last)
+        others = (Leaf(p) for p in self.found.shares if p != self.last)
+        rest = Claimed(show(left), Equation((Sum((*others, Leaf(IT))), show(1))))
+        yield step(("The shares total 1, so ", show(variable(self.last)), " = ", rest, "."))

@@ -11,6 +11,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
 from symbayes import limits
 from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.kernel import ONE, Factor, Kernel, as_kernel, power
+from symbayes.algebra.regions import UNIT_INTERVAL
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import show, show_value
 from symbayes.derivation.formulas import elided, symbol_order
@@ -19,33 +20,35 @@ from symbayes.derivation.tree import Prose, Step, Table, equation, step
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.scalars import Poly, Scalar, Symbol, from_flint, to_flint, variable
-from symbayes.integration.rule import JointRule
+from symbayes.integration.rule import JointRule, fresh
 from symbayes.integration.rules.multivariate.buckets import Outcome
-from symbayes.integration.rules.multivariate.mixtures import Mixture
-from symbayes.integration.rules.multivariate.simplices import UNIT_INTERVAL, fresh
+from symbayes.integration.rules.multivariate.mixtures import MixtureIntegrand
 from symbayes.integration.rules.wording import listed, table_rows
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import tick
 from symbayes.runtime.records import record
 
-_BOARD_TERMS = 16  # up to this many, integrating one variable at a time is the better lesson
-_MOST_LISTED = 10
-_MARGINAL_DIGITS = 5 * 10**7
+_SMALL_PRODUCT = (
+    16  # terms; so few are left to the rules for one variable, which show their working
+)
+_COMPOSED_AT_ONCE = 16  # terms, below which halving gains nothing
+_MOST_NAMED_VARIABLES = 10
+_MARGINAL_DIGITS = 5 * 10**7  # of a marginal's polynomial; a longer one is left as an integral
 _REMEDY = "Use fewer observations, fewer components or finite priors for some of the parameters."
 
 
 @record
-class Elimination(JointRule):
+class BucketElimination(JointRule):
     """Each monomial integrates to beta functions. A variable is integrated out as soon as the
     factors that hold it have been multiplied, so the whole product is never formed."""
 
-    mixture: Mixture
+    mixture: MixtureIntegrand
 
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
         region = term.region
         tying = (b for b in term.kernel.powers if len(as_kernel(b).symbols & region.variables) > 1)
-        whole = Mixture.of(term, keep) if any(True for _ in tying) else None
+        whole = MixtureIntegrand.of(term, keep) if next(tying, None) is not None else None
         if whole is None or not _suits(whole):
             return None
         # A marginal keeps so long an integral unevaluated, and each question to it is one number.
@@ -55,7 +58,7 @@ class Elimination(JointRule):
             return cls(whole)
         # A range cut from (0, 1) makes the polynomials longer, so its variable can wait till last.
         cut = frozenset(x for x, axis in region.axes.items() if axis != UNIT_INTERVAL)
-        part = Mixture.of(term, keep | cut) if cut & whole.variables else None
+        part = MixtureIntegrand.of(term, keep | cut) if cut & whole.variables else None
         if part is not None and _suits(part) and _fits(part):
             return cls(part)
         if len(region.axes) - len(region.simplices) > 2:  # too many for quadrature
@@ -68,21 +71,21 @@ class Elimination(JointRule):
         return _WeightedCoefficients(self.mixture)
 
     @cached_property
-    def _area(self) -> Kernel:
+    def _integral(self) -> Kernel:
         scale = self.mixture.scale
         if self.mixture.staying:
             return scale * self._sum.exact_once
         varying, constant = scale.split(scale.symbols)
-        return varying * _Area(constant * self._sum)
+        return varying * _Collapsed(constant * self._sum)
 
     @property
     def value(self) -> Kernel:
-        return ONE if self.mixture.elsewhere.axes else self._area
+        return ONE if self.mixture.elsewhere.axes else self._integral
 
     @property
     def remainder(self) -> tuple[Term, ...] | None:
         region = self.mixture.elsewhere
-        return (Term(self._area, region),) if region.axes else None
+        return (Term(self._integral, region),) if region.axes else None
 
     def steps(self) -> Iterator[Step]:
         yield self._identity()
@@ -128,7 +131,7 @@ class Elimination(JointRule):
         rounds = {x: i for i, b in enumerate(buckets) for weights, _ in b.passes for x in weights}
         leaving: list[list[Symbol]] = [[] for _ in buckets]
         for x in sorted(mixture.variables, key=symbol_order):
-            letters = (mixture.numbers.get(g) for g in (x, mixture.other_side.get(x)))
+            letters = (mixture.numbers.get(g) for g in (x, mixture.other_side.get(x, x)))
             leaving[max((rounds[n] for n in letters if n in rounds), default=-1)].append(x)
         for variables, bucket, count in zip(
             leaving, buckets, self._sum.outcome.counts, strict=True
@@ -138,20 +141,20 @@ class Elimination(JointRule):
 
 
 def _listed(variables: list[Symbol]) -> Prose:
-    return listed(elided(variables, lambda x: show(variable(x)), _MOST_LISTED))
+    return listed(elided(variables, lambda x: show(variable(x)), _MOST_NAMED_VARIABLES))
 
 
-def _suits(mixture: Mixture) -> bool:
+def _suits(mixture: MixtureIntegrand) -> bool:
     region, powers = mixture.term.region, mixture.plan.powers
     if not powers or not mixture.converges:
         return False
     ties = (len(p.free_symbols) > 1 for p, _ in mixture.polynomials if isinstance(p, Poly))
-    terms = math.prod(min(p.n, _BOARD_TERMS) * (len(p.monomials) - 1) + 1 for p in powers)
+    terms = math.prod(min(p.n, _SMALL_PRODUCT) * (len(p.monomials) - 1) + 1 for p in powers)
     shares = any(mixture.variables.intersection(s) for s in region.simplices)
-    return shares or (any(ties) and terms > _BOARD_TERMS)
+    return shares or (any(ties) and terms > _SMALL_PRODUCT)
 
 
-def _sizes(mixture: Mixture) -> Iterator[tuple[float, int, str]]:
+def _sizes(mixture: MixtureIntegrand) -> Iterator[tuple[float, int, str]]:
     plan = mixture.plan
     yield plan.terms, limits.ELIMINATION_TERMS, "terms in one polynomial"
     yield plan.digits, limits.ELIMINATION_DIGITS, "digits in memory"
@@ -160,7 +163,7 @@ def _sizes(mixture: Mixture) -> Iterator[tuple[float, int, str]]:
     yield digits, limits.POLYNOMIAL_DIGITS, "digits in its result"
 
 
-def _result_size(mixture: Mixture) -> tuple[int, float]:
+def _result_size(mixture: MixtureIntegrand) -> tuple[int, float]:
     """The terms and the digits of the polynomial in what stays, once it is multiplied out."""
     last = mixture.plan.buckets[-1].result
     degrees: dict[tuple[object, ...], int] = {}
@@ -173,12 +176,12 @@ def _result_size(mixture: Mixture) -> tuple[int, float]:
     return terms, min(terms, 10**18) * last.digits
 
 
-def _fits(mixture: Mixture) -> bool:
+def _fits(mixture: MixtureIntegrand) -> bool:
     return all(size <= limit for size, limit, _ in _sizes(mixture))
 
 
 @record
-class _Area(Factor):
+class _Collapsed(Factor):
     """A constant that is shown as one number, as its factors mean nothing to a reader."""
 
     kernel: Kernel
@@ -191,7 +194,7 @@ class _Area(Factor):
 class _WeightedCoefficients(Factor):
     """The integral of a mixture, apart from its `scale`."""
 
-    mixture: Mixture
+    mixture: MixtureIntegrand
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -226,7 +229,7 @@ def _composed(
     tick()
     lowest = [min(column) for column in zip(*(key for key, _ in terms), strict=True)]
     rest = [(tuple(map(operator.sub, key, lowest)), c) for key, c in terms]
-    if len(rest) <= _BOARD_TERMS:
+    if len(rest) <= _COMPOSED_AT_ONCE:
         found = fmpq_mpoly_ctx.get(("x", len(images)), "lex").from_dict(dict(rest)).compose(*images)
     else:
         half = len(rest) // 2

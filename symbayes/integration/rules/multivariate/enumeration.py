@@ -21,8 +21,9 @@ from symbayes.integration.rules.multivariate.hierarchy import Hierarchy
 from symbayes.numerics.series.terms import pole_is_divergence
 from symbayes.runtime.records import record
 
-_FEW, _MANY = 16, 200
 _MOST_CASES = 10**5
+_FEW_CASES = 16  # more are left to a hierarchy, which adds where enumeration would multiply
+_MANY_VALUES = 200  # more share one formula, if there is one
 
 
 @record
@@ -47,7 +48,7 @@ class Enumeration(JointRule):
         if not finite:
             return None
         sizes = {x: len(points.values) for x, points in finite}
-        if math.prod(sizes.values()) > _FEW and problem.solution(Hierarchy):
+        if math.prod(sizes.values()) > _FEW_CASES and problem.solution(Hierarchy):
             return None
         links = [c.symbols for c in term.region.conditions]
         for link in (*links, *map(base_symbols, term.kernel.powers)):
@@ -57,7 +58,9 @@ class Enumeration(JointRule):
         # One formula for all of many values is quicker, where nothing else needs them apart.
         tied = points.symbols or term.region.conditions or term.region.simplices or keep
         smooth = len(term.region.axes) == len(finite) + 1
-        shared = len(points.values) > _MANY and smooth and not tied and not _degenerates(term)
+        shared = (
+            len(points.values) > _MANY_VALUES and smooth and not tied and not _degenerates(term)
+        )
         return None if shared else cls(term, x, points)
 
     @property

@@ -23,8 +23,8 @@ from symbayes.numerics.series.finite import finite_range
 from symbayes.runtime.records import record
 
 _FEWEST_GROUPS = 3  # with two, the shared parameter may as well go first
-_MOST_SHOWN = 3
-_SHORT_DIGITS = 200
+_GROUPS_SHOWN = 3
+_EXPANDED_GROUP_DIGITS = 200  # a longer sum stays lazy, as the product of many would be slow
 
 
 @record
@@ -50,8 +50,9 @@ class Hierarchy(JointRule):
         if len(region.axes) <= _FEWEST_GROUPS:
             return None
         met, kernel, groups = _neighbours(term), term.kernel, []
-        bound = set(keep).union(*region.simplices, *(c.symbols for c in region.conditions))
-        bound.update(*(a.symbols for a in region.axes.values() if isinstance(a, Points)))
+        bound = keep.union(
+            region.point_symbols, *region.simplices, *(c.symbols for c in region.conditions)
+        )
         minor = {x for x in met.keys() - bound if any(len(met[y]) > len(met[x]) for y in met[x])}
         # No two groups meet, and that is far quicker to test than their integrals are to match.
         if (
@@ -86,11 +87,11 @@ class Hierarchy(JointRule):
         own = listed(elided(self.groups, lambda group: show(variable(group[0].x)), 6))
         held = NO_SYMBOLS.union(*(integrand.kernel.symbols for integrand, _ in self.groups))
         fixed = listed(show(variable(x)) for x in self.rest.region.axes if x in held)
-        alike = " The first few show how they go." * (len(self.groups) > _MOST_SHOWN)
+        alike = " The first few show how they go." * (len(self.groups) > _GROUPS_SHOWN)
         yield step(("With ", *fixed, " fixed, the integrals over ", *own, " separate." + alike))
         first, found = self.groups[0]
         yield from answering(found.steps(), first.posed(), found.value)
-        for integrand, found in self.groups[1:_MOST_SHOWN]:
+        for integrand, found in self.groups[1:_GROUPS_SHOWN]:
             posed, value = integrand.posed(), _value(integrand, found)
             yield from answering([step("In the same way,", posed, compact(value))], posed, value)
 
@@ -120,7 +121,12 @@ def _value(integrand: Integrand, found: LineRule) -> Kernel:
     """A group's integral; as one polynomial if it is a short sum of them, for exact modes."""
     value, axes = found.value, integrand.region.axes
     smooth = not any(axes[y].discrete for y in value.symbols if y in axes)
-    if isinstance(found, ShortSum) and smooth and value.closed and value.digits < _SHORT_DIGITS:
+    if (
+        isinstance(found, ShortSum)
+        and smooth
+        and value.closed
+        and value.digits < _EXPANDED_GROUP_DIGITS
+    ):
         exact = value.exact
         if isinstance(exact, Poly) and all(g in exact.free_symbols for g in exact.generators):
             return as_kernel(exact)

@@ -7,39 +7,46 @@ letter for each simplex, which counts the degree, makes each letter's weight its
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import Base, Kernel, base_symbols, gamma, power, product, total
-from symbayes.algebra.regions import Axis, Interval, Points, Region
+from symbayes.algebra.regions import UNIT_INTERVAL, Axis, Interval, Region
 from symbayes.algebra.terms import Term
-from symbayes.exact.polynomials import linear, substitute
+from symbayes.exact.polynomials import collect_by, linear, substitute
 from symbayes.exact.scalars import (
     Generator,
+    Monomial,
     Poly,
     Scalar,
     Symbol,
+    add,
     as_integer,
     content,
+    from_flint,
+    from_terms,
     symbols_of,
     terms_of,
+    to_flint,
     variable,
 )
-from symbayes.integration.rules.multivariate.buckets import Plan, Power, Weight
-from symbayes.integration.rules.multivariate.monomials import polynomial_base
-from symbayes.integration.rules.multivariate.simplices import UNIT_INTERVAL
-from symbayes.integration.rules.multivariate.sparse import sparse
+from symbayes.integration.rules.multivariate.buckets import Plan, PolynomialPower, Weight
+from symbayes.integration.rules.multivariate.polynomials import polynomial_base
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
+Letter: TypeAlias = "Generator | tuple[Symbol]"
+"""A generator, or the degree of some shares once more, which stays as a power of their total."""
+
 _0, _1 = fmpq(0), fmpq(1)
+_GROWTH = 4  # a homogenised form that has grown this much on the way will not end shorter
 
 
-class Group(NamedTuple):
+class ShareGroup(NamedTuple):
     """Shares that are integrated together, and the letter that counts their degree.
 
     If other shares of their simplex stay, the first of these stays too, as their total.
@@ -51,7 +58,7 @@ class Group(NamedTuple):
 
 
 @record
-class Mixture:
+class MixtureIntegrand:
     """A term as `outside` × Π share^(α − 1) × Π polynomial^n, for the `variables` that go.
 
     `other_side` is the letter for 1 − t, for each variable t on an interval.
@@ -65,7 +72,7 @@ class Mixture:
     other_side: Mapping[Symbol, Symbol]
 
     @classmethod
-    def of(cls, term: Term, keep: frozenset[Symbol]) -> Mixture | None:
+    def of(cls, term: Term, keep: frozenset[Symbol]) -> MixtureIntegrand | None:
         region, variables = term.region, _removable(term, keep)
         if not variables:
             return None
@@ -97,7 +104,7 @@ class Mixture:
                     return None
                 polynomials.append((substitute(p, moved), n))
         simplices = [*other_side.items(), *region.simplices]
-        short = tuple((sparse(p, simplices), n) for p, n in polynomials)
+        short = tuple((_sparse(p, simplices), n) for p, n in polynomials)
         return cls(term, variables, product(parts), alphas, short, other_side)
 
     def written(self) -> Term:
@@ -117,16 +124,18 @@ class Mixture:
         return Term(product((self.outside, ends, *sums)), region)
 
     @cached_property
-    def groups(self) -> tuple[Group, ...]:
+    def groups(self) -> tuple[ShareGroup, ...]:
         pairs = [(x, u) for x, u in self.other_side.items() if x in self.variables]
         return tuple(
-            Group(going, sympy.Dummy(), len(going) < len(shares))
+            ShareGroup(going, sympy.Dummy(), len(going) < len(shares))
             for shares in (*pairs, *self.term.region.simplices)
             if (going := tuple(p for p in shares if p in self.alphas))
         )
 
     @cached_property
-    def _prepared(self) -> tuple[tuple[Power, ...], dict[Generator, int], dict[int, int], Kernel]:
+    def _prepared(
+        self,
+    ) -> tuple[tuple[PolynomialPower, ...], dict[Letter, int], dict[int, int], Kernel]:
         """The powers, the number of each letter, and the monomial and constant taken out."""
         counters = {p: group for group in self.groups for p in group.shares}
         held = {g for p, _ in self.polynomials for monomial in terms_of(p) for g, _ in monomial}
@@ -149,11 +158,13 @@ class Mixture:
             scale = content(p) if isinstance(p, Poly) else p
             constants.append(power(scale, n))
             if rows:
-                powers.append(Power(rows, [(c / scale).p for c in terms_of(p).values()], n))
+                powers.append(
+                    PolynomialPower(rows, [(c / scale).p for c in terms_of(p).values()], n)
+                )
         return tuple(powers), numbers, taken, product(constants)
 
     @property
-    def numbers(self) -> Mapping[Generator, int]:
+    def numbers(self) -> Mapping[Letter, int]:
         return self._prepared[1]
 
     @cached_property
@@ -178,13 +189,12 @@ class Mixture:
     @cached_property
     def staying(self) -> dict[int, Scalar]:
         """What each letter that has no weight stands for."""
-        images: dict[Generator, Scalar] = {u: 1 - variable(x) for x, u in self.other_side.items()}
-        images |= {(group.degree,): variable(group.shares[0]) for group in self.groups}
-        return {
-            x: images[g] if g in images else variable(g)
-            for g, x in self.numbers.items()
-            if g not in self._weights
+        images: dict[Letter, Scalar] = {
+            g: variable(g) for g in self.numbers if not isinstance(g, tuple)
         }
+        images |= {u: 1 - variable(x) for x, u in self.other_side.items()}
+        images |= {(group.degree,): variable(group.shares[0]) for group in self.groups}
+        return {x: images[g] for g, x in self.numbers.items() if g not in self._weights}
 
     @cached_property
     def scale(self) -> Kernel:
@@ -208,16 +218,16 @@ class Mixture:
         return replace(region.without(gone), simplices=tuple(filter(None, left)))
 
 
-def _letters(g: Generator, group: Group | None) -> Iterator[Generator]:
+def _letters(g: Generator, group: ShareGroup | None) -> Iterator[Letter]:
     """The letters that a power of a generator adds to."""
     yield g
     if group is not None:
         yield group.degree
         if group.partial:
-            yield (group.degree,)  # the degree once more, which stays as a power of the total
+            yield (group.degree,)
 
 
-class _End(NamedTuple):
+class _EndFactor(NamedTuple):
     """A linear factor that is 0 at one end of the range of x, and `height` at the other."""
 
     x: Symbol
@@ -226,7 +236,7 @@ class _End(NamedTuple):
     exponent: fmpq
 
 
-def _end_factor(base: Base, e: Scalar, region: Region) -> _End | None:
+def _end_factor(base: Base, e: Scalar, region: Region) -> _EndFactor | None:
     if not (isinstance(base, Poly) and isinstance(e, fmpq) and len(base.free_symbols) == 1):
         return None
     (x,) = base.free_symbols
@@ -240,7 +250,7 @@ def _end_factor(base: Base, e: Scalar, region: Region) -> _End | None:
     # The upper end of a share is the sum of the other shares, which is a polynomial.
     if stop == 0 and any(x in shares for shares in region.simplices):
         return None
-    return _End(x, start == 0, height, e) if height > 0 or as_integer(e) is not None else None
+    return _EndFactor(x, start == 0, height, e) if height > 0 or as_integer(e) is not None else None
 
 
 def _removable(term: Term, keep: frozenset[Symbol]) -> frozenset[Symbol]:
@@ -250,7 +260,7 @@ def _removable(term: Term, keep: frozenset[Symbol]) -> frozenset[Symbol]:
     found.difference_update(
         keep, symbols_of(kernel.exponent), *(c.symbols for c in region.conditions)
     )
-    found.difference_update(*(a.symbols for a in region.axes.values() if isinstance(a, Points)))
+    found.difference_update(region.point_symbols)
     for base, e in kernel.powers.items():
         found -= symbols_of(e)
         held = found & base_symbols(base)
@@ -266,3 +276,42 @@ def _ends(axis: Axis) -> tuple[fmpq, fmpq] | None:
     """Those of an interval, if both are rational."""
     lower, upper = (axis.lower, axis.upper) if isinstance(axis, Interval) else (None, None)
     return (lower, upper) if isinstance(lower, fmpq) and isinstance(upper, fmpq) else None
+
+
+def _sparse(p: Scalar, simplices: Sequence[tuple[Symbol, ...]]) -> Scalar:
+    """A polynomial that equals p wherever each simplex totals 1, and has no more terms.
+
+    Bases arrive multiplied out. This finds s·a³(1 − a) in s·a³ − s·a⁴, with a letter for 1 − a.
+    """
+    if not isinstance(p, Poly) or len(p.terms) == 1:
+        return p
+    held = [shares for shares in simplices if not p.free_symbols.isdisjoint(shares)]
+    forms = [(_homogenised(p, shares), shares) for shares in held]
+    best, shares = min(forms, key=lambda form: len(terms_of(form[0])), default=(p, ()))
+    if best is not p:  # a mixing weight comes first, and parts the components
+        others = [s for s in held if s != shares]
+        parts = collect_by(best, shares.__contains__).items()
+        return add(from_terms({m: fmpq(1)}) * _sparse(c, others) for m, c in parts)
+    for shares in held:
+        rest = frozenset(p.generators if isinstance(p, Poly) else ()).difference(shares)
+        parts = collect_by(p, rest.__contains__).items()
+        p = add(from_terms({m: fmpq(1)}) * _homogenised(c, shares) for m, c in parts)
+    return p
+
+
+def _homogenised(p: Scalar, shares: tuple[Symbol, ...]) -> Scalar:
+    """Each term raised to the highest degree by powers of Σ shares, if that is shorter."""
+    by_degree: dict[int, dict[Monomial, fmpq]] = {}
+    for monomial, c in terms_of(p).items():
+        by_degree.setdefault(sum(k for g, k in monomial if g in shares), {})[monomial] = c
+    if len(by_degree) < 2 or not isinstance(p, Poly):
+        return p
+    if any(k < 0 for monomial in p.terms for _, k in monomial):
+        return p
+    generators = tuple(dict.fromkeys((*shares, *p.generators)))
+    one, found = to_flint(add(map(variable, shares)), generators), to_flint(fmpq(), generators)
+    for degree in range(min(by_degree), max(by_degree) + 1):
+        found = found * one + to_flint(from_terms(by_degree.get(degree, {})), generators)
+        if len(found) > _GROWTH * len(p.terms):
+            return p
+    return from_flint(found, generators) if len(found) < len(p.terms) else p

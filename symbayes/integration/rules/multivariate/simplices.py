@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from flint import fmpq
 
 from symbayes.algebra.factors import BetaFunction, GammaRatio
 from symbayes.algebra.kernel import ONE, Base, Kernel, Values, as_kernel, gamma, power, product
-from symbayes.algebra.regions import Condition, Interval, Region
+from symbayes.algebra.regions import UNIT_INTERVAL, Condition, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
@@ -19,14 +19,12 @@ from symbayes.exact.scalars import (
     Symbol,
     add,
     symbols_of,
-    terms_of,
-    unused_symbols,
     variable,
 )
+from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
 _0, _1 = fmpq(0), fmpq(1)
-UNIT_INTERVAL = Interval(_0, _1)
 
 
 @record
@@ -63,11 +61,6 @@ def simplex(shares: Sequence[Symbol]) -> Region:
     return Region(dict.fromkeys(shares, UNIT_INTERVAL), simplices=(tuple(shares),))
 
 
-def fresh(term: Term, *names: str) -> tuple[Symbol, ...]:
-    """Symbols with these names, or variants where the term uses them."""
-    return unused_symbols(names, {x.name for x in term.symbols})
-
-
 def share_names(count: int) -> list[str]:
     return [f"u{i + 1}" for i in range(count)] if count > 2 else ["u", "w"]
 
@@ -89,8 +82,7 @@ class Shares:
     """A term written as outside × Π pᵢ^(αᵢ − 1) × others, where `others` holds the shares too."""
 
     term: Term
-    shares: tuple[Symbol, ...]
-    alphas: tuple[Scalar, ...]
+    alpha: Mapping[Symbol, Scalar]
     others: Kernel
     outside: Kernel
     conditions: tuple[Condition, ...]
@@ -112,16 +104,29 @@ class Shares:
                 others[base] = e
         conditions = tuple(c for c in term.region.conditions if not held.isdisjoint(c.symbols))
         rest = Kernel(inside.coefficient, others, inside.exponent)
-        return cls(term, shares, tuple(alphas.values()), rest, outside, conditions)
+        return cls(term, alphas, rest, outside, conditions)
 
     @classmethod
     def each(cls, term: Term) -> Iterator[Shares]:
         return (cls.of(term, shares) for shares in term.region.simplices)
 
     @property
-    def elsewhere(self) -> Region:
-        """The region of the other variables."""
-        return self.term.region.without(frozenset(self.shares))
+    def shares(self) -> tuple[Symbol, ...]:
+        return tuple(self.alpha)
+
+    @property
+    def alphas(self) -> tuple[Scalar, ...]:
+        return tuple(self.alpha.values())
+
+    @cached_property
+    def ties(self) -> Term:
+        """What holds the shares, apart from their Dirichlet kernel."""
+        return Term(self.others, Region(conditions=self.conditions))
+
+    @property
+    def elsewhere(self) -> Term:
+        """The term of the other variables."""
+        return Term(self.outside, self.term.region.without(frozenset(self.alpha)))
 
     @property
     def inside(self) -> Term:
@@ -130,7 +135,7 @@ class Shares:
         return Term(kernel, simplex(self.shares).where(self.conditions))
 
     def require_convergence(self) -> None:
-        for p, alpha in zip(self.shares, self.alphas, strict=True):
+        for p, alpha in self.alpha.items():
             if sign_on(alpha, self.term.region) in (0, -1):
                 raise DivergenceError(f"the integral over {p} diverges at 0")
 
@@ -152,33 +157,11 @@ def without_last(term: Term, shares: tuple[Symbol, ...], last: Symbol) -> Term |
     return Term(term.kernel, opened).subs({last: left})
 
 
-def scaling_degree(s: Scalar, symbols: frozenset[Symbol]) -> int | None:
-    """d, if multiplying each of the symbols by t multiplies the scalar by t^d."""
-    degrees = set()
-    for term in terms_of(s):
-        degree = 0
-        for g, k in term:
-            if symbols.isdisjoint(g.free_symbols):
-                continue
-            own = scaling_degree(g, symbols) if isinstance(g, Poly) else 1 if g.is_Symbol else None
-            if own is None:
-                return None
-            degree += own * k
-        degrees.add(degree)
-    return None if len(degrees) > 1 else max(degrees, default=0)
-
-
-def kernel_degree(
-    kernel: Kernel, conditions: Iterable[Condition], symbols: frozenset[Symbol]
-) -> Scalar | None:
-    """The `scaling_degree` of a kernel, if scaling leaves the conditions as they are."""
-    if any(scaling_degree(c.scalar, symbols) is None for c in conditions):
-        return None
-    inside = kernel.split(symbols)[0]
-    degree: Scalar = _0
-    for base, e in inside.powers.items():
-        own = scaling_degree(base, symbols) if isinstance(base, Poly) else None
-        if own is None or not symbols.isdisjoint(symbols_of(e)):
-            return None
-        degree += own * e
-    return degree if scaling_degree(inside.exponent, symbols) == 0 else None
+def onto_simplex(
+    others: Term, images: Values, constant: Kernel, alphas: Mapping[Symbol, Scalar], *, opened: bool
+) -> Term | None:
+    """`others` in new shares, against a constant times their Dirichlet kernel, which includes the
+    Jacobian. If `opened`, the last share is written as what the others leave of 1."""
+    shares, changed = tuple(alphas), others.subs(images)
+    term = changed and Term(constant * monomial(shares, alphas.values()), simplex(shares)) * changed
+    return without_last(term, shares, shares[-1]) if term and opened else term

@@ -10,10 +10,11 @@ from symbayes.algebra.regions import Condition, Integers, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Step, step
-from symbayes.exact.scalars import Symbol, as_integer
+from symbayes.exact.scalars import Poly, Symbol, as_integer
 from symbayes.integration.rule import JointRule
 from symbayes.runtime.records import record
 
+# The least that serves is best, as each value below it is a case of its own.
 _THRESHOLDS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256)
 
 
@@ -57,7 +58,7 @@ class Threshold(JointRule):
 
 def _is_solvable(condition: Condition) -> bool:
     """Whether it is linear with slopes of ±1, and so gives any of its counts whole ends."""
-    slopes = getattr(condition.scalar, "slopes", None)
+    slopes = condition.scalar.slopes if isinstance(condition.scalar, Poly) else None
     return slopes is not None and all(abs(slope) == 1 for slope in slopes.values())
 
 

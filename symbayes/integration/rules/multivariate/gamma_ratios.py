@@ -7,33 +7,28 @@ from typing import Self
 from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel, gamma, power, product
-from symbayes.algebra.regions import Condition, Interval, Region
+from symbayes.algebra.regions import HALF_LINE, Condition, Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted, show
-from symbayes.derivation.integral_display import show_integral
-from symbayes.derivation.tree import Step, step
+from symbayes.derivation.tree import Prose
 from symbayes.exact.polynomials import coefficients, split
 from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, variable
-from symbayes.integration.rule import JointRule
-from symbayes.integration.rules.multivariate.monomials import polynomial_base
+from symbayes.integration.rule import fresh
+from symbayes.integration.rules.multivariate.change_of_variables import ChangeOfVariables
+from symbayes.integration.rules.multivariate.polynomials import homogeneous_degree, polynomial_base
 from symbayes.integration.rules.multivariate.simplices import (
-    fresh,
-    kernel_degree,
-    monomial,
+    onto_simplex,
     positivity,
     share_names,
-    simplex,
-    without_last,
 )
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
 _0 = fmpq(0)
-_POSITIVE = Interval(_0, None)
 
 
 @record
-class GammaRatios(JointRule):
+class GammaRatios(ChangeOfVariables):
     """With rᵢxᵢ = t·uᵢ for shares uᵢ, and f of degree k,
 
     ∫ Π xᵢ^(aᵢ − 1) e^(−rᵢxᵢ) f(x) dx = Γ(Σ aᵢ + k) / Π rᵢ^aᵢ × ∫ Π uᵢ^(aᵢ − 1) f(u/r) du.
@@ -53,7 +48,7 @@ class GammaRatios(JointRule):
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
         region = term.region
-        loose = [x for x, axis in region.axes.items() if axis == _POSITIVE and x not in keep]
+        loose = [x for x, axis in region.axes.items() if axis == HALF_LINE and x not in keep]
         if len(loose) < 2:
             return None
         tied = _tied(term, frozenset(loose))
@@ -69,7 +64,7 @@ class GammaRatios(JointRule):
         powers_left = dict(term.kernel.split(tied)[0].powers)
         shapes = tuple((powers_left.pop(variable(x), _0) + 1) / direction for x in rates)
         others = Kernel(fmpq(1), powers_left)
-        degree = kernel_degree(others, region.conditions, tied)
+        degree = homogeneous_degree(others, region.conditions, tied)
         if degree is None or any(symbols_of(shape) & tied for shape in shapes):
             return None
         cuts = [_in_powers(c, abs(direction)) for c in region.conditions if c.symbols & tied]
@@ -87,43 +82,39 @@ class GammaRatios(JointRule):
         return fresh(self.term, "t", *share_names(len(self.rates)))
 
     @cached_property
-    def _inside(self) -> Term:
-        """The integral over the tied variables alone."""
+    def before(self) -> Term:
         tied = frozenset(self.rates)
         conditions = tuple(c for c in self.term.region.conditions if c.symbols & tied)
-        axes = dict.fromkeys(self.rates, _POSITIVE)
+        axes = dict.fromkeys(self.rates, HALF_LINE)
         return Term(self.term.kernel.split(tied)[0], Region(axes, conditions))
 
-    @cached_property
-    def _reduced(self) -> tuple[Term, ...]:
+    @property
+    def outside(self) -> Term:
+        tied = frozenset(self.rates)
+        return Term(self.term.kernel.split(tied)[1], self.term.region.without(tied))
+
+    def changed(self) -> Iterator[Term | None]:
         us, rates, q = self._letters[1:], self.rates.values(), abs(self.direction)
-        values = {
+        images = {
             x: (variable(u) / rate) ** (self.direction // q)
             for (x, rate), u in zip(self.rates.items(), us, strict=True)
         }
         scale = product((gamma(self.whole_shape), *map(power, rates, (-a for a in self.shapes))))
-        cuts = tuple(filter(None, (_in_powers(c, q) for c in self._inside.region.conditions)))
-        others = Term(self.others / q ** len(us), Region(conditions=cuts)).subs(values)
-        term = others and Term(scale * monomial(us, self.shapes), simplex(us)) * others
-        term = without_last(term, us, us[1]) if term and len(us) == 2 else term
-        return () if term is None else (term,)
+        cuts = tuple(filter(None, (_in_powers(c, q) for c in self.before.region.conditions)))
+        others = Term(self.others / q ** len(us), Region(conditions=cuts))
+        alphas = dict(zip(us, self.shapes, strict=True))
+        yield onto_simplex(others, images, scale, alphas, opened=len(us) == 2)
 
     @property
-    def remainder(self) -> tuple[Term, ...]:
-        tied = frozenset(self.rates)
-        outside = Term(self.term.kernel.split(tied)[1], self.term.region.without(tied))
-        return tuple(term * outside for term in self._reduced)
-
-    def steps(self) -> Iterator[Step]:
+    def reason(self) -> Prose:
         t, u = map(variable, self._letters[:2])
         parts = [rate * variable(x) ** self.direction for x, rate in self.rates.items()]
         kind = "a beta kernel" if len(parts) == 2 else "a Dirichlet kernel"
-        reason = (
+        return (
             *("Only ratios tie the variables together. Change to the total ", show(t), " = "),
             *(quoted(add(parts)), " and the share of each in it, such as ", show(u), " = "),
             *(quoted(parts[0] / t), f". The total integrates to a gamma function, leaving {kind}."),
         )
-        yield step(reason, show_integral([self._inside]), show_integral(self._reduced))
 
 
 def _tied(term: Term, loose: frozenset[Symbol]) -> frozenset[Symbol]:

@@ -1,18 +1,20 @@
-"""Factors that make a polynomial in several variables."""
+"""Kernels that are polynomial, or homogeneous, in several variables."""
 
 import math
+from collections.abc import Iterable
 from typing import TypeAlias
 
 from flint import fmpq
 
 from symbayes.algebra.kernel import Base, Kernel, Total, base_symbols
+from symbayes.algebra.regions import Condition
 from symbayes.exact.polynomials import collect
-from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, terms_of
+from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, symbols_of, terms_of
 
 Monomials: TypeAlias = dict[tuple[int, ...], Scalar]
 """The coefficient of each product of powers of the variables."""
 
-_MOST_SUMMED_DEGREE = 500
+_MOST_SUMMED_DEGREE = 500  # of a term of a lazy sum, which must be multiplied out
 
 
 def polynomial_base(base: Base, e: Scalar, variables: frozenset[Symbol]) -> Scalar | None:
@@ -55,3 +57,41 @@ def monomials(kernel: Kernel, variables: tuple[Symbol, ...], most: int) -> Monom
     for x in variables:
         found = {(*key, k): c for key, s in found.items() for k, c in collect(s, x).items()}
     return dict(sorted(found.items(), reverse=True))
+
+
+def _homogeneous_degree(s: Scalar, symbols: frozenset[Symbol]) -> int | None:
+    """d, if multiplying each of the symbols by t multiplies the scalar by t^d."""
+    degrees = set()
+    for term in terms_of(s):
+        degree = 0
+        for g, k in term:
+            if symbols.isdisjoint(g.free_symbols):
+                continue
+            own = (
+                _homogeneous_degree(g, symbols)
+                if isinstance(g, Poly)
+                else 1
+                if g.is_Symbol
+                else None
+            )
+            if own is None:
+                return None
+            degree += own * k
+        degrees.add(degree)
+    return None if len(degrees) > 1 else max(degrees, default=0)
+
+
+def homogeneous_degree(
+    kernel: Kernel, conditions: Iterable[Condition], symbols: frozenset[Symbol]
+) -> Scalar | None:
+    """The same for a kernel, if scaling leaves the conditions as they are."""
+    if any(_homogeneous_degree(c.scalar, symbols) is None for c in conditions):
+        return None
+    inside = kernel.split(symbols)[0]
+    degree: Scalar = fmpq()
+    for base, e in inside.powers.items():
+        own = _homogeneous_degree(base, symbols) if isinstance(base, Poly) else None
+        if own is None or not symbols.isdisjoint(symbols_of(e)):
+            return None
+        degree += own * e
+    return degree if _homogeneous_degree(inside.exponent, symbols) == 0 else None

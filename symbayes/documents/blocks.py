@@ -1,16 +1,71 @@
 """What a document is made of. An `Equation` and a `Table` of the display tree are blocks too."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeAlias, TypeVar
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from symbayes.derivation.tree import Detail, Equation, Node, Prose, Step, Table
-from symbayes.documents.pictures import Picture
 from symbayes.printing import layout
 from symbayes.runtime.records import record
 
+if TYPE_CHECKING:
+    from symbayes.plotting.figures import Format, Inches
+
+Panel: TypeAlias = Callable[..., object]
+"""What draws on the axes given as `ax=`. It must pickle: a method, or a `partial` of one."""
+
+PAGE_WIDTH = 7.4
+"""The inches of a figure that fills the line. On the page, its words shrink a little."""
+
+_ONE_PANEL, _ROW_HEIGHT = 5.2, 2.75  # inches
 T = TypeVar("T")
 
-_MOST_ROWS = 20
+_MODEL_ROWS = 20  # half a page
+
+
+@record
+class Picture:
+    caption: Prose
+
+    @property
+    def size(self) -> Inches:
+        raise NotImplementedError
+
+    def image(self, kind: Format) -> bytes:
+        raise NotImplementedError
+
+
+@record
+class Drawing(Picture):
+    """One panel, or two side by side; if `aligned`, on one scale where that hides neither."""
+
+    panels: tuple[Panel, ...]
+    aligned: bool = False
+
+    @property
+    def size(self) -> Inches:
+        return PAGE_WIDTH if len(self.panels) > 1 else _ONE_PANEL, _ROW_HEIGHT
+
+    def image(self, kind: Format) -> bytes:
+        from symbayes.plotting.figures import row_image
+
+        return row_image(self.panels, self.size, self.aligned, kind)
+
+
+@record
+class Snapshot(Picture):
+    """A figure as it was when it was added, whatever happens to it afterwards."""
+
+    images: Mapping[Format, bytes]
+    inches: Inches
+
+    @property
+    def size(self) -> Inches:
+        return self.inches
+
+    def image(self, kind: Format) -> bytes:
+        return self.images[kind]
 
 
 @record
@@ -34,7 +89,7 @@ class Working:
 
 
 @record
-class Source:
+class Markup:
     """Markup that is passed on untouched."""
 
     latex: str
@@ -43,11 +98,11 @@ class Source:
     """Whether `markdown` is mathematics that is still to be displayed."""
 
 
-Block: TypeAlias = Heading | Paragraph | Equation | Table | Working | Source | Picture
+Block: TypeAlias = Heading | Paragraph | Equation | Table | Working | Markup | Picture
 
 
 @record
-class Question:
+class Exercise:
     """No writer knows this block: `version` opens it, and drops the answer for a student."""
 
     prompt: tuple[Block, ...]
@@ -60,13 +115,13 @@ def say(*words: str | Node) -> Paragraph:
 
 def shortened(rows: Sequence[T]) -> Sequence[T | None]:
     """The rows of a table of models, with None for those that are left out."""
-    return rows if len(rows) <= _MOST_ROWS else (*rows[: _MOST_ROWS - 4], None, *rows[-3:])
+    return rows if len(rows) <= _MODEL_ROWS else (*rows[: _MODEL_ROWS - 4], None, *rows[-3:])
 
 
-def code(*lines: str) -> Source:
+def code(*lines: str) -> Markup:
     """Short lines of Python, in ASCII."""
     body = "\n".join(lines)
-    return Source(f"\\begin{{verbatim}}\n{body}\n\\end{{verbatim}}", f"```python\n{body}\n```")
+    return Markup(f"\\begin{{verbatim}}\n{body}\n\\end{{verbatim}}", f"```python\n{body}\n```")
 
 
 def worked(steps: Iterable[Step], detail: Detail) -> Iterator[Block]:
@@ -82,11 +137,11 @@ def worked(steps: Iterable[Step], detail: Detail) -> Iterator[Block]:
             yield from filter(None, [part[0].table])
 
 
-def version(content: Sequence[Block | Question], solutions: bool) -> Iterator[Block]:
+def version(content: Sequence[Block | Exercise], solutions: bool) -> Iterator[Block]:
     """The blocks of one version, with the questions numbered."""
     number = 0
     for block in content:
-        if not isinstance(block, Question):
+        if not isinstance(block, Exercise):
             yield block
             continue
         number += 1

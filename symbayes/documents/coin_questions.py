@@ -9,6 +9,8 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel, as_kernel, total
+from symbayes.data.columns import is_collection
+from symbayes.data.samples import Sample
 from symbayes.derivation.display import decimal, settled, show
 from symbayes.derivation.formulas import between, elided
 from symbayes.derivation.tree import (
@@ -24,33 +26,74 @@ from symbayes.derivation.tree import (
     equation,
 )
 from symbayes.distributions.distribution import Distribution
+from symbayes.distributions.families.counts import Bernoulli
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.documents import model_sections
-from symbayes.documents.blocks import Block, Question, say, worked
+from symbayes.documents.blocks import Block, Drawing, Exercise, code, say, worked
 from symbayes.documents.coin import HiddenCoin
-from symbayes.documents.flips import Batch
-from symbayes.documents.pictures import Drawing
-from symbayes.documents.posterior_section import not_yet_worked
-from symbayes.documents.wording import figure_of
-from symbayes.errors import VerificationError
-from symbayes.exact.scalars import Symbol, from_sympy, unused_symbols, variable
+from symbayes.documents.wording import LISTED_DATA, counted, figure_of
+from symbayes.errors import InputError, VerificationError
+from symbayes.exact.scalars import Expr, Symbol, as_integer, from_sympy, unused_symbols, variable
 from symbayes.explanation.integral_steps import board_fractions
 from symbayes.explanation.tabulating import figure, marked, mass_table, telling_rows
 from symbayes.inference.model import Model
+from symbayes.runtime.records import record
 
-_DRAWS = 10_000
-_MOST_VALUES = 12
-_MOST_WEIGHTS = 201  # values follow a pattern, but weights must be listed
+_N_DRAWS = 10_000
+_LISTED_VALUES = 12
+_LISTED_WEIGHTS = 201  # values follow a pattern, but weights must be listed
 
 
-class Questions:
+@record
+class Batch:
+    """Flips that were observed, or that the student is to make if they are `simulated`."""
+
+    likelihood: Likelihood
+    sample: Sample
+    simulated: bool
+
+    @classmethod
+    def read(cls, batch: Any, x: Symbol, coin: HiddenCoin) -> "Batch":
+        simulated = not is_collection(batch)
+        likelihood = Bernoulli(x).likelihood(coin.flip(batch) if simulated else batch)
+        if not likelihood.sample or likelihood.sample.symbols:
+            raise InputError("Each batch needs at least one flip, and every flip is 0 or 1.")
+        return cls(likelihood, likelihood.sample, simulated)
+
+    def observing(self, coin: HiddenCoin, earlier: Sequence["Batch"]) -> list[Block]:
+        """How the student comes by the flips."""
+        size, more = self.sample.size, " more" * bool(earlier)
+        few: dict[object, Prose] = {1: ("once" + more,), 2: ("twice" + more,)}
+        times = few.get(size) or counted(size, "more time" if earlier else "time")
+        if not self.simulated:
+            outcome = self._listed() or self._counted()
+            return [say("The coin is flipped ", *times, ", and gives ", *outcome, ".")]
+        lines = [f"coin.flip({size})"]
+        if not any(batch.simulated for batch in earlier):
+            lines[:0] = ["from symbayes import HiddenCoin", f"coin = {coin!r}"]
+        return [say("Flip the simulated coin, whose bias is hidden, ", *times, ":"), code(*lines)]
+
+    def tally(self) -> Block:
+        listed = self._listed()
+        return say("The coin gives ", *listed, ". That is " * bool(listed), *self._counted(), ".")
+
+    def _listed(self) -> Prose:
+        few = (as_integer(self.sample.size) or 0) <= LISTED_DATA
+        return between(", ", map(show, self.sample.observations or ())) if few else ()
+
+    def _counted(self) -> Prose:
+        heads = self.sample.total
+        return (*counted(heads, "head"), " and ", *counted(self.sample.size - heads, "tail"))
+
+
+class CoinQuestions:
     """One method a question, each with its solution."""
 
     def __init__(
         self,
         prior: Distribution,
         batches: list[Batch],
-        event: Any,
+        event: Expr,
         coin: HiddenCoin,
         detail: Detail,
     ) -> None:
@@ -67,7 +110,7 @@ class Questions:
         self.values = model_sections.finite_values(self.models[0])
         self.form = "as bars" if self.values else "as a curve"
 
-    def content(self) -> Iterator[Block | Question]:
+    def content(self) -> Iterator[Block | Exercise]:
         yield say(
             *("A coin lands heads with an unknown probability ", self.letter),
             ", its bias. Write 1 for heads and 0 for tails.",
@@ -76,23 +119,23 @@ class Questions:
         yield from map(self._update, range(1, len(self.data)))
         yield from (self._summaries(), self._event())
 
-    def _prior(self) -> Question:
+    def _prior(self) -> Exercise:
         prior = self.models[0].prior()
         picture = Drawing(("The prior.",), (prior.plot,))
         points = prior.univariate.points()
         if points is None:
             prompt = ("Suppose that ", *self.models[0].joint_prior.description())
             answer = model_sections.prior(self.models[0])
-            return Question(
+            return Exercise(
                 (say(*prompt, ". Show that this prior totals 1, and draw it."),), (*answer, picture)
             )
         shares = [prior.univariate.probability_of(points, i) for i in range(len(self.values))]
         equal = all(share == shares[0] for share in shares)
-        values = between(", ", elided(self.values, figure_of, _MOST_VALUES))
+        values = between(", ", elided(self.values, figure_of, _LISTED_VALUES))
         weights = _whole_weights(shares)
         own: Prose = ("equal weights",)
         if not equal:
-            listed = elided(weights, figure, _MOST_WEIGHTS)
+            listed = elided(weights, figure, _LISTED_WEIGHTS)
             own = ("the weights ", *between(", ", listed))
         prompt = (
             *("Suppose that ", self.letter, f" has one of the {len(self.values):,} values "),
@@ -109,15 +152,15 @@ class Questions:
             ]
         else:
             solution = [say(*words), *filter(None, [mass_table(prior.univariate)])]
-        return Question((say(*prompt),), (*solution, picture))
+        return Exercise((say(*prompt),), (*solution, picture))
 
-    def _flips(self) -> Question:
+    def _flips(self) -> Exercise:
         task = say("Write down the flips, and count the heads and the tails.")
-        return Question(
+        return Exercise(
             (*self.batches[0].observing(self.coin, ()), task), (self.batches[0].tally(),)
         )
 
-    def _likelihood(self) -> Question:
+    def _likelihood(self) -> Exercise:
         z, n = (show(variable(s)) for s in unused_symbols(["z", "N"], {self.x.name}))
         tails = Sum((show(1), Negative(self.letter)))
         general = Product((Power(self.letter, z), Power(tails, Sum((n, Negative(z))))))
@@ -134,7 +177,7 @@ class Questions:
             *(show(sample.size), " and ", z, " = ", show(sample.total), ","),
         )
         picture = Drawing(("The likelihood.",), (partial(data.plot, at=self.values or None),))
-        return Question(prompt, (say(*meaning), data.statement(), picture))
+        return Exercise(prompt, (say(*meaning), data.statement(), picture))
 
     def _two_routes(self) -> Iterator[Block]:
         model = self.models[0]
@@ -143,14 +186,14 @@ class Questions:
             yield say("Bayes' theorem divides prior times likelihood by the marginal likelihood.")
             yield from worked(model.evidence_steps(Label("m")), self.detail)
             yield say("Rescaling gives the same, since only one constant makes the total 1.")
-            steps = not_yet_worked(steps, model)
+            steps = model_sections.not_yet_worked(steps, model)
         yield from worked(steps, self.detail)
 
     def _updating(self, i: int, together: Model) -> Iterator[Block]:
         """On a grid, one table holds the update and its comparison with a single one."""
         model = self.models[i]
-        line, evidence = model.prior().univariate, model.marginal_likelihood()
-        points = line.points()
+        before, evidence = model.prior().univariate, model.marginal_likelihood()
+        points = before.points()
         if points is None:
             yield from worked(evidence.derivation.steps, self.detail)
             yield say("The new posterior is ", *model.posterior().description(), ".")
@@ -158,7 +201,7 @@ class Questions:
 
         def row(k: int) -> tuple[Prose, ...]:
             value = points.values[k]
-            prior, height = line.probability_of(points, k), self.data[i].at(value).kernel
+            prior, height = before.probability_of(points, k), self.data[i].at(value).kernel
             once = together.posterior().pmf(value).kernel
             cells = (prior, height, prior * height, prior * height / evidence.kernel, once)
             return ((figure_of(value),), *((decimal(cell, 3),) for cell in cells))
@@ -175,16 +218,16 @@ class Questions:
         yield say("That total is the marginal likelihood of the new flips:")
         yield equation(Label("m"), *settled(evidence.kernel))
 
-    def _posterior(self) -> Question:
+    def _posterior(self) -> Exercise:
         prompt = say(
             "Find the posterior in two ways: by Bayes' theorem, with the marginal likelihood; and "
             "by rescaling prior times likelihood to total 1. Show that the two agree, and draw "
             f"the posterior {self.form}."
         )
         picture = Drawing(("The posterior.",), (self.models[0].posterior().plot,))
-        return Question((prompt,), (*self._two_routes(), picture))
+        return Exercise((prompt,), (*self._two_routes(), picture))
 
-    def _update(self, i: int) -> Question:
+    def _update(self, i: int) -> Exercise:
         together = self.at_once[i]
         if together.posterior() != self.models[i].posterior():
             raise VerificationError("Updating in batches differs from updating once.")
@@ -212,12 +255,12 @@ class Questions:
                 aligned=True,
             ),
         )
-        return Question((*self.batches[i].observing(self.coin, self.batches[:i]), task), answer)
+        return Exercise((*self.batches[i].observing(self.coin, self.batches[:i]), task), answer)
 
-    def _summaries(self) -> Question:
+    def _summaries(self) -> Exercise:
         posterior = self.models[-1].posterior()
-        draws = posterior.sample(_DRAWS, abs(self.coin.seed)).astype(float)
-        middle = draws[draws.argsort()[_DRAWS // 2 - 1]]
+        draws = posterior.sample(_N_DRAWS, abs(self.coin.seed)).astype(float)
+        middle = draws[draws.argsort()[_N_DRAWS // 2 - 1]]
         rows = (
             ("mean", draws.mean(), posterior.mean()),
             ("median", middle, posterior.median()),
@@ -230,13 +273,13 @@ class Questions:
         )
         exact = (equation(r.label, *settled(r.kernel)) for *_, r in rows if r.label is not None)
         prompt = say(
-            f"Draw {_DRAWS:,} values from your last posterior. Use them to estimate its mean, "
+            f"Draw {_N_DRAWS:,} values from your last posterior. Use them to estimate its mean, "
             "median and standard deviation, and compare these with the exact values."
         )
         remark = say("Other draws give slightly different estimates; the exact values are")
-        return Question((prompt,), (Table(header, cells), remark, *exact))
+        return Exercise((prompt,), (Table(header, cells), remark, *exact))
 
-    def _event(self) -> Question:
+    def _event(self) -> Exercise:
         posterior = self.models[-1].posterior()
         result = posterior.probability(self.event)
         ends = figure_of(fmpq(9, 20)), " ≤ ", self.letter, " ≤ ", figure_of(fmpq(11, 20))
@@ -254,10 +297,10 @@ class Questions:
             prompt += (" Only then call coin.reveal() to see the true bias.",)
             bias = figure_of(from_sympy(self.coin.reveal()))
             answer.append(say("The true bias of this coin is ", bias, "."))
-        return Question((say(*prompt),), tuple(answer))
+        return Exercise((say(*prompt),), tuple(answer))
 
 
-def fair(x: Symbol) -> Any:
+def fair(x: Symbol) -> Expr:
     return (x >= sympy.Rational(9, 20)) & (x <= sympy.Rational(11, 20))
 
 

@@ -25,10 +25,22 @@ from symbayes.derivation.tree import (
 )
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood, Source
-from symbayes.documents.blocks import Block, say
-from symbayes.documents.likelihood_table import Allowed, Peak, heights, round_values
-from symbayes.documents.pictures import Drawing
-from symbayes.documents.wording import counted, digits_for, equal_to, figure_of, joined, valued
+from symbayes.documents.blocks import Block, Drawing, say
+from symbayes.documents.likelihood_table import (
+    LikelihoodMaximum,
+    PriorSupport,
+    heights,
+    round_values,
+)
+from symbayes.documents.wording import (
+    LISTED_DATA,
+    counted,
+    digits_for,
+    equal_to,
+    figure_of,
+    joined,
+    valued,
+)
 from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import (
     Symbol,
@@ -41,13 +53,12 @@ from symbayes.exact.scalars import (
 from symbayes.explanation import naming
 from symbayes.inference.t_tests import Statistic
 
-_MOST_LISTED = 40
-_MOST_TALLIED = 10
-_MOST_FACTORS = 8
-_MOST_SOURCES = 4
+_MOST_TALLIED = 10  # values that fit across a table
+_WRITTEN_FACTORS = 8  # of a likelihood, that fit a line
+_MOST_SOURCES = 4  # groups that get a paragraph each
 
 
-def merged_sources(likelihood: Likelihood) -> list[Source]:
+def _merged_sources(likelihood: Likelihood) -> list[Source]:
     """The sources, with the batches of one sampling model joined."""
     found: list[Source] = []
     told = [s for s in likelihood.sources if s.sample or s.summary or s.row or s.bare is not None]
@@ -63,7 +74,7 @@ def merged_sources(likelihood: Likelihood) -> list[Source]:
 
 def data(likelihood: Likelihood) -> Iterator[Block]:
     """What was observed."""
-    sources = merged_sources(likelihood)
+    sources = _merged_sources(likelihood)
     groups = [source for source in sources if source.sample or source.summary or source.row]
     if groups and isinstance(known := groups[0].summary, Statistic):
         sizes = " and ".join(f"{n:,}" for n in known.sizes)
@@ -97,7 +108,7 @@ def _summarised(source: Source) -> Prose:
     if source.row:
         kind = "counts" if source.named and source.named.family == "Multinomial" else "shares"
         repeated = () if source.times == 1 else (", seen ", *counted(fmpq() + source.times, "time"))
-        listed = between(", ", elided(source.row, figure_of, _MOST_LISTED))
+        listed = between(", ", elided(source.row, figure_of, LISTED_DATA))
         return (f"the {kind} ", *listed, *repeated)
     summary: Any = source.summary
     match summary:
@@ -115,7 +126,7 @@ def _observations(subject: str, sample: Sample, source: Source) -> Iterator[Bloc
         yield say(f"{subject} are ", *totals)
     elif size == 1:
         yield say(f"{subject} are the one observation ", figure_of(sample.total), ".")
-    elif size is not None and size <= _MOST_LISTED and sample.observations:
+    elif size is not None and size <= LISTED_DATA and sample.observations:
         listed = between(", ", map(figure_of, sample.observations))
         yield say(f"{subject} are ", *listed, ". That is ", *totals)
     else:
@@ -155,9 +166,11 @@ def _totals(sample: Sample, source: Source) -> Prose:
     return (*words, ", an observed proportion of ", *share, ".")
 
 
-def sampling_model(likelihood: Likelihood, peak: Peak | None, allowed: Allowed) -> Iterator[Block]:
+def sampling_model(
+    likelihood: Likelihood, peak: LikelihoodMaximum | None, allowed: PriorSupport
+) -> Iterator[Block]:
     """From the probability of one observation to the likelihood, and a table of its values."""
-    sources = merged_sources(likelihood)
+    sources = _merged_sources(likelihood)
     statement = likelihood.statement()
     if not likelihood.parameters:
         statement = equation(Label("L"), statement.sides[-1])
@@ -207,7 +220,7 @@ def _product_over_data(
     yield say("The observations are independent, so the likelihood is the product of these:")
     indices = ["1", "2", "", n.name] if size is None or size > 3 else "123"[:size]
     product = [Product(tuple(chance(index) if index else ELLIPSIS for index in indices))]
-    if size is not None and size <= _MOST_FACTORS and family.discrete and sample.observations:
+    if size is not None and size <= _WRITTEN_FACTORS and family.discrete and sample.observations:
         factors = (show(family.likelihood([v]).kernel) for v in sample.observations)
         product.append(Product(tuple(factors), dotted=True))
     general = None if sample.symbols else _by_total(family, n, x, taken)
@@ -264,7 +277,7 @@ def _by_total(family: Family, n: Symbol, x: Symbol, taken: set[str]) -> Kernel |
 
 
 def likelihood_curve(
-    likelihood: Likelihood, peak: Peak | None, allowed: Allowed
+    likelihood: Likelihood, peak: LikelihoodMaximum | None, allowed: PriorSupport
 ) -> Iterator[Block]:
     """The figure, and the sentences that read it."""
     if len(likelihood.symbols) != 1 or not likelihood.parameters or likelihood.kernel == ONE:

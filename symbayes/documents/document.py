@@ -1,26 +1,58 @@
-"""`Document`: prose, results and figures, written out in any format from one source."""
+"""`Document`: prose, results and figures, read as blocks and written out in any format."""
 
 from __future__ import annotations
 
 import base64
 import os
+import re
+import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
-from symbayes.data.reading import shown
-from symbayes.derivation.tree import Detail
-from symbayes.documents import contents, files, plain, typeset
-from symbayes.documents.blocks import Block, Heading, Question, version
-from symbayes.documents.pictures import Format, Picture
-from symbayes.documents.typeset import Layout
+import sympy
+from flint import fmpq
+
+from symbayes.data.reading import read_expression, shown
+from symbayes.derivation.display import settled, show
+from symbayes.derivation.formulas import show_expression
+from symbayes.derivation.tree import Decimal, Detail, Equation, Node, Prose
+from symbayes.distributions.distribution import Distribution
+from symbayes.distributions.likelihood import Likelihood
+from symbayes.documents import files, writers
+from symbayes.documents.blocks import (
+    Block,
+    Drawing,
+    Exercise,
+    Heading,
+    Markup,
+    Paragraph,
+    Picture,
+    Snapshot,
+    version,
+    worked,
+)
+from symbayes.documents.writers import Layout
 from symbayes.errors import DocumentError, InputError, InputTypeError, SymbayesError
+from symbayes.inference.model import Model
+from symbayes.results.derivation import Derivation
 from symbayes.results.printable import Printable
+from symbayes.results.result import Bounds, Result
+from symbayes.results.tables import Summary
+
+if TYPE_CHECKING:
+    from symbayes.plotting.figures import Format
 
 _SUFFIXES = (".tex", ".md", ".qmd", ".pdf")
+_LONGEST_TYPED = 10**60  # a longer whole number is abbreviated
+_DISPLAY = re.compile(
+    r"\\\[(?P<a>.*)\\\]|\$\$(?P<b>.*)\$\$"
+    r"|\\begin\{(?P<kind>equation|align)\*?\}(?P<c>.*)\\end\{(?P=kind)\*?\}",
+    re.DOTALL,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,43 +67,43 @@ class Document(Printable):
     """
 
     title: str = ""
-    content: tuple[Block | Question, ...] = ()
+    content: tuple[Block | Exercise, ...] = ()
 
     def __post_init__(self) -> None:
-        contents.read_text(self.title, "A title")
+        read_text(self.title, "A title")
 
-    def _with(self, blocks: Iterable[Block | Question]) -> Document:
+    def _with(self, blocks: Iterable[Block | Exercise]) -> Document:
         return replace(self, content=(*self.content, *blocks))
 
     def section(self, title: Any) -> Document:
         """With a new section, or in slides a new frame."""
-        return self._with([Heading(contents.read_prose(title))])
+        return self._with([Heading(_read_prose(title))])
 
     def text(self, *prose: Any) -> Document:
         """With prose: text, with any SymPy expressions and results among it. A blank line starts
         a new paragraph."""
-        return self._with(contents.paragraphs(prose))
+        return self._with(paragraphs(prose))
 
     def latex(self, source: str) -> Document:
         """With raw LaTeX, which is neither escaped nor checked."""
-        return self._with([contents.raw_latex(contents.read_text(source, "Raw LaTeX"))])
+        return self._with([_raw_latex(read_text(source, "Raw LaTeX"))])
 
     def add(self, item: Any, *, detail: Detail | None = "normal", caption: Any = ()) -> Document:
         """With a result, a derivation, a table, a distribution, a matplotlib figure or axes, or a
         list of those. A result is derived at `detail`, or only stated if that is None."""
-        return self._with(contents.blocks_of(item, detail, contents.read_prose(caption)))
+        return self._with(_blocks_of(item, detail, _read_prose(caption)))
 
     def question(
         self, prose: Any, answer: Any = (), *, detail: Detail | None = "normal"
     ) -> Document:
         """With a numbered question. The answer is text or anything that `add` takes, and is only
         in the version with solutions."""
-        solution = contents.blocks_of(() if answer is None else answer, detail)
-        return self._with([Question(tuple(contents.paragraphs(prose)), tuple(solution))])
+        solution = _blocks_of(() if answer is None else answer, detail)
+        return self._with([Exercise(tuple(paragraphs(prose)), tuple(solution))])
 
     def with_solutions(self) -> Document:
         """The version in which each question is followed by its answer."""
-        if not any(isinstance(block, Question) for block in self.content):
+        if not any(isinstance(block, Exercise) for block in self.content):
             return self
         title = f"{self.title}: solutions" if self.title else "Solutions"
         return Document(title, tuple(version(self.content, solutions=True)))
@@ -118,7 +150,7 @@ class Document(Printable):
 
     def to_text(self) -> str:
         """Text for a terminal, without figures or answers."""
-        return plain.as_text(self.title, list(version(self.content, solutions=False)))
+        return writers.as_text(self.title, list(version(self.content, solutions=False)))
 
     def to_markdown(self) -> str:
         """Markdown for Jupyter, with the figures embedded, and without answers."""
@@ -127,13 +159,13 @@ class Document(Printable):
         def embedded(picture: Picture) -> str:
             return f"data:image/png;base64,{base64.b64encode(images[id(picture)]).decode()}"
 
-        return plain.as_markdown(self.title, blocks, embedded)
+        return writers.as_markdown(self.title, blocks, embedded)
 
     def _ipython_display_(self) -> None:
         """Each figure is an output of its own: a notebook's PDF export drops embedded ones."""
         from IPython.display import display
 
-        for output in plain.as_outputs(self.title, *self._drawn("png")):
+        for output in writers.as_outputs(self.title, *self._drawn("png")):
             display(output, raw=True)
 
 
@@ -166,7 +198,110 @@ def _files(
         return names[id(picture)]
 
     if tex:
-        source = typeset.source(title, blocks, layout, file_of)
+        source = writers.as_latex(title, blocks, layout, file_of)
     else:
-        source = plain.as_markdown(title, blocks, file_of, path.suffix.lower())
+        source = writers.as_markdown(title, blocks, file_of, path.suffix.lower())
     return {names[key]: image for key, image in images.items()} | {path.name: source.encode()}
+
+
+def read_text(value: Any, what: str) -> str:
+    if not isinstance(value, str):
+        raise InputTypeError(f"{what} is text, and this is a {type(value).__name__}.")
+    return value
+
+
+def _read_prose(words: Any) -> Prose:
+    """Text, or a sequence of text, SymPy expressions and results."""
+    pieces = words if isinstance(words, list | tuple) else [words]
+    return tuple(word for piece in pieces for word in _words(piece))
+
+
+def _words(piece: Any) -> Prose:
+    if isinstance(piece, str):
+        return (piece,)
+    if isinstance(piece, Result):
+        value = settled(piece.kernel)[0]
+        return ("about ", value) if isinstance(value, Decimal) else (value,)
+    if isinstance(piece, sympy.Basic):
+        return (show_expression(read_expression(piece, strict=False)),)
+    if isinstance(piece, int | float):
+        long = isinstance(piece, int) and abs(piece) > _LONGEST_TYPED
+        return (show(fmpq(int(piece))) if long else str(piece),)
+    raise InputTypeError(
+        f"Prose is made of text, numbers, SymPy expressions and results, and this is a "
+        f"{type(piece).__name__}. Put a table or a figure in with .add()."
+    )
+
+
+def paragraphs(words: Any) -> Iterator[Paragraph]:
+    """Prose, divided at its blank lines."""
+    found: list[list[str | Node]] = [[]]
+    for word in _read_prose(words):
+        first, *others = re.split(r"\n\s*\n", word) if isinstance(word, str) else [word]
+        found[-1].append(first)
+        found += ([other] for other in others)
+    for paragraph in found:
+        if any(not isinstance(word, str) or word.strip() for word in paragraph):
+            yield Paragraph(tuple(paragraph))
+
+
+def _raw_latex(source: str) -> Markup:
+    """In Markdown, one displayed formula stays a formula, and anything else shows as source."""
+    found = _DISPLAY.fullmatch(source.strip())
+    body = (found["a"] or found["b"] or found["c"] or "").strip() if found else ""
+    if found is None or re.search(r"\$\$|(?<!\\)\\\[|\\begin\{(equation|align)\*?\}", body):
+        fence = "`" * max([2, *map(len, re.findall("`+", source))]) + "`"
+        return Markup(source, f"{fence}latex\n{source}\n{fence}")
+    if found["kind"] == "align":
+        body = f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
+    return Markup(source, re.sub(r"\n\s*\n", "\n", body), is_formula=True)
+
+
+def _blocks_of(item: Any, detail: Detail | None, caption: Prose = ()) -> Sequence[Block]:
+    """`caption` goes under a figure, and before anything else."""
+    if "matplotlib.figure" in sys.modules:  # or else it can be no figure
+        from symbayes.plotting.figures import snapshot
+
+        if taken := snapshot(item):
+            return [Snapshot(caption, *taken)]
+    return [*[Paragraph(caption)] * bool(caption), *_blocks(item, detail)]
+
+
+def _blocks(item: Any, detail: Detail | None) -> Iterator[Block]:
+    match item:
+        case Result() if detail is not None and item.derivation.steps:
+            yield from worked(item.derivation.steps, detail)
+        case Result():
+            yield item.statement()
+            yield from [Paragraph(item.note())] if item.note() else []
+        case Derivation():
+            yield from worked(item.steps, detail or "brief")
+        case Summary():
+            yield item.table
+        case Distribution():
+            yield from _distribution(item)
+        case Likelihood():
+            yield item.statement()
+        case Model():
+            yield Paragraph(item.description())
+        case Bounds():
+            yield from (end.statement() for end in item)
+        case list() | tuple():
+            yield from (block for part in item for block in _blocks_of(part, detail))
+        case str() | int() | float():
+            yield from paragraphs(item)
+        case sympy.Basic():
+            yield Equation((show_expression(read_expression(item, strict=False)),))
+        case _:
+            raise InputTypeError(
+                f"A {type(item).__name__} cannot go into a document. Add a result, a derivation, "
+                "a table such as .summary(), a distribution, or a matplotlib figure."
+            )
+
+
+def _distribution(distribution: Distribution) -> Iterator[Block]:
+    role = f"The {distribution.role or 'distribution'} is "
+    yield Paragraph((role, *distribution.description(), "."))
+    yield from filter(None, [distribution.table()])
+    if len(distribution.variables) == 1 and not distribution.parameters and distribution.proper:
+        yield Drawing((), (distribution.plot,))

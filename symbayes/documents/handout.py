@@ -7,33 +7,25 @@ from symbayes.algebra.kernel import ONE
 from symbayes.data.reading import shown
 from symbayes.derivation.tree import Detail, Label, Prose, Table
 from symbayes.distributions.likelihood import Likelihood
-from symbayes.documents import (
-    contents,
-    data_sections,
-    factor_section,
-    model_sections,
-    posterior_section,
-    renaming,
-)
-from symbayes.documents.blocks import Block, Heading, say, shortened
-from symbayes.documents.document import Document
-from symbayes.documents.likelihood_table import Allowed, Peak, peak_of
+from symbayes.documents import data_sections, model_sections, renaming
+from symbayes.documents.blocks import Block, Heading, Panel, say, shortened
+from symbayes.documents.document import Document, paragraphs
+from symbayes.documents.likelihood_table import LikelihoodMaximum, PriorSupport, maximum_of
 from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, numeric
-from symbayes.documents.pictures import Panel
 from symbayes.documents.wording import joined
 from symbayes.errors import InputError, InputTypeError
 from symbayes.explanation import naming
+from symbayes.explanation.model_steps import subscript
 from symbayes.inference.comparability import require_comparable
 from symbayes.inference.comparison import BayesFactor, names_of, show_name
 from symbayes.inference.model import Model
-from symbayes.inference.model_steps import subscript
 from symbayes.printing import layout, text
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import watched
 
 _ALWAYS = ("problem", "model", "hypotheses", "likelihood", "marginal_likelihood")
 SECTIONS = (*_ALWAYS, "bayes_factor", "posterior")
-_MOST_WORKED = 4  # models; the others appear in the table of the comparison
+_WORKED_MODELS = 4  # the others appear in the table of the comparison
 _LONGEST_NAME = 20  # that can stand as a subscript
 _LINES_OF_WORKING = 130  # as text, for all the models together: about four pages
 
@@ -120,23 +112,27 @@ class _Handout:
         if max(map(len, self.names)) > _LONGEST_NAME:
             self.names = [f"M{number}" for number in range(1, len(models) + 1)]
         self.several = len(models) > 1
-        self.worked = list(zip(models, self.names, strict=True))[:_MOST_WORKED]
+        self.worked = list(zip(models, self.names, strict=True))[:_WORKED_MODELS]
 
     def blocks(self) -> Iterator[Block]:
-        headings = {
-            "hypotheses": "Hypotheses" if self.several else "Prior",
-            "marginal_likelihood": "Marginal likelihood" + "s" * self.several,
-            "bayes_factor": "Bayes factor" + "s" * (len(self.models) > 2),
-        }
+        writers = (
+            (self.problem, "Problem"),
+            (self.model, "Model"),
+            (self.hypotheses, "Hypotheses" if self.several else "Prior"),
+            (self.likelihood, "Likelihood"),
+            (self.marginal_likelihood, "Marginal likelihood" + "s" * self.several),
+            (self.bayes_factor, "Bayes factor" + "s" * (len(self.models) > 2)),
+            (self.posterior, "Posterior"),
+        )
         if self.several and self.names != self.full_names:
             pairs = shortened(list(zip(self.names, self.full_names, strict=True)))
             rows = tuple(pair and (show_name(pair[0]), (pair[1],)) for pair in pairs)
             yield Table((("name",), ("hypothesis",)), rows)
         if self.scene is not None and "problem" not in self.sections:
-            yield from contents.paragraphs(self.scene)
-        for key in self.sections:
-            if content := list(getattr(self, key)()):
-                yield Heading((headings.get(key, key.title()),))
+            yield from paragraphs(self.scene)
+        for key, (write, heading) in zip(SECTIONS, writers, strict=True):
+            if key in self.sections and (content := list(write())):
+                yield Heading((heading,))
                 yield from content
 
     @cached_property
@@ -149,7 +145,7 @@ class _Handout:
         return next(fitting, "brief")
 
     @cached_property
-    def likelihoods(self) -> list[tuple[Likelihood, Peak | None, Prose]]:
+    def likelihoods(self) -> list[tuple[Likelihood, LikelihoodMaximum | None, Prose]]:
         """Each different likelihood, its maximum, and the hypotheses that share it."""
         groups: list[tuple[Likelihood, list[str]]] = []
         for model, name in self.worked:
@@ -159,7 +155,7 @@ class _Handout:
             else:
                 group.append(name)
         return [
-            (own, None if self._is_nested(own) else peak_of(own), joined(map(show_name, group)))
+            (own, None if self._is_nested(own) else maximum_of(own), joined(map(show_name, group)))
             for own, group in groups
         ]
 
@@ -167,19 +163,21 @@ class _Handout:
         """Whether it has only nuisance parameters, which say nothing of what is being tested."""
         return any(likelihood.parameters < m.likelihood.parameters for m, _ in self.worked)
 
-    def _allowed(self, likelihood: Likelihood) -> Allowed:
+    def _allowed(self, likelihood: Likelihood) -> PriorSupport:
         models = [m for m in self.models if m.likelihood.kernel == likelihood.kernel]
         if not all(numeric(m) and len(m.parameters) == 1 for m in models):
-            return Allowed([])
-        lines = [model.prior().univariate for model in models]
-        return Allowed([] if any(p.region.conditions for q in lines for p in q.parts) else lines)
+            return PriorSupport([])
+        priors = [model.prior().univariate for model in models]
+        return PriorSupport(
+            [] if any(p.region.conditions for q in priors for p in q.parts) else priors
+        )
 
     def _under(self, names: Prose) -> Heading:
         return Heading(("Under ", *names), minor=True)
 
     def problem(self) -> Iterator[Block]:
         if self.scene is not None:
-            yield from contents.paragraphs(self.scene)
+            yield from paragraphs(self.scene)
         first = max(self.models, key=lambda model: len(model.parameters))
         yield from data_sections.data(first.likelihood)
         if self.scene is not None or (self.several and first.likelihood.kernel == ONE):
@@ -202,7 +200,7 @@ class _Handout:
     def hypotheses(self) -> Iterator[Block]:
         for model, name in self.worked:
             yield from model_sections.prior(model, show_name(name) * self.several)
-        rest = list(zip(self.models, self.names, strict=True))[_MOST_WORKED:]
+        rest = list(zip(self.models, self.names, strict=True))[_WORKED_MODELS:]
         if rest:
             yield say("The other hypotheses are worked in the same way, so only results are shown.")
             rows = (
@@ -246,7 +244,7 @@ class _Handout:
             )
 
     def bayes_factor(self) -> Iterator[Block]:
-        return factor_section.bayes_factors(self.models, self.names, self.detail)
+        return model_sections.bayes_factors(self.models, self.names, self.detail)
 
     def posterior(self) -> Iterator[Block]:
         free = [(m, name) for m, name in self.worked if m.parameters]
@@ -255,4 +253,4 @@ class _Handout:
                 continue
             yield from [self._under(show_name(name))] * self.several
             after = "marginal_likelihood" in self.sections
-            yield from posterior_section.posterior(model, self.detail, after)
+            yield from model_sections.posterior(model, self.detail, after)

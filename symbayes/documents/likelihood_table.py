@@ -17,55 +17,55 @@ from symbayes.exact.scalars import Scalar, as_integer
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.series.finite import finite_range
 
-_FEWEST, _MOST = 4, 6  # rows of the table
-_MOST_BARS = 60
+_FEWEST_TABLED, _MOST_TABLED = 4, 6  # rows of the table
+_VALUES_AS_BARS = 60  # more are drawn as a curve
 _NEGLIGIBLE = 100  # times below the maximum
 _DECADES = 14  # of steps that are tried
 
 
-class Peak(NamedTuple):
+class LikelihoodMaximum(NamedTuple):
     place: Kernel
     height: Kernel
 
 
-class Allowed(NamedTuple):
+class PriorSupport(NamedTuple):
     """The values of a likelihood's one parameter under the priors that it is given."""
 
-    lines: Sequence[Univariate]
+    priors: Sequence[Univariate]
 
     @property
     def verb(self) -> str:
-        return "the prior allows" if len(self.lines) == 1 else "the priors allow"
+        return "the prior allows" if len(self.priors) == 1 else "the priors allow"
 
     @property
     def _axes(self) -> list[Axis]:
-        return [part.region.axes[line.x] for line in self.lines for part in line.parts]
+        return [part.region.axes[prior.x] for prior in self.priors for part in prior.parts]
 
     @property
     def values(self) -> Sequence[Scalar]:
         """All of them in order, if they are few."""
         listed = [a.values if isinstance(a, Points) else finite_range(a) for a in self._axes]
-        if not all(own and len(own) <= _MOST_BARS for own in listed):
+        if not all(own and len(own) <= _VALUES_AS_BARS for own in listed):
             return ()
         values = sorted_values(fmpq() + value for own in listed for value in own or ())
-        return values if len(values) <= _MOST_BARS else ()
+        return values if len(values) <= _VALUES_AS_BARS else ()
 
     @property
     def points(self) -> list[Scalar]:
         """The values of the point hypotheses."""
-        found = (line.points() for line in self.lines)
+        found = (prior.points() for prior in self.priors)
         return [own.values[0] for own in found if own and len(own.values) == 1]
 
     @property
     def null(self) -> Scalar | None:
         """The value of the one point hypothesis among several."""
-        return self.points[0] if len(self.points) == 1 < len(self.lines) else None
+        return self.points[0] if len(self.points) == 1 < len(self.priors) else None
 
     def holds(self, place: Kernel) -> bool:
         """Whether a value is among them, or nothing is known of them."""
         value = short_value(place)
         value = _near(place) if value is None else value
-        return not self.lines or any(_on(axis, value) for axis in self._axes)
+        return not self.priors or any(_on(axis, value) for axis in self._axes)
 
 
 def _on(axis: Axis, value: Scalar) -> bool:
@@ -84,7 +84,7 @@ def heights(likelihood: Likelihood, values: Sequence[Scalar]) -> list[Kernel]:
         return []
 
 
-def peak_of(likelihood: Likelihood) -> Peak | None:
+def maximum_of(likelihood: Likelihood) -> LikelihoodMaximum | None:
     """The maximum, if there is one parameter, no other symbol, and just one maximum."""
     if len(likelihood.symbols) != 1:
         return None
@@ -95,7 +95,7 @@ def peak_of(likelihood: Likelihood) -> Peak | None:
     value = short_value(place)
     # The likelihood is flat at its maximum, so 30 digits of the place give far more than we print.
     found = heights(likelihood, [_near(place) if value is None else value])
-    return Peak(place, found[0]) if found and sign(found[0]) > 0 else None
+    return LikelihoodMaximum(place, found[0]) if found and sign(found[0]) > 0 else None
 
 
 def _near(place: Kernel) -> fmpq:
@@ -103,7 +103,9 @@ def _near(place: Kernel) -> fmpq:
     return fmpq(10) ** digits.exponent * digits.mantissa
 
 
-def round_values(likelihood: Likelihood, peak: Peak, nulls: Sequence[Scalar]) -> list[fmpq]:
+def round_values(
+    likelihood: Likelihood, peak: LikelihoodMaximum, nulls: Sequence[Scalar]
+) -> list[fmpq]:
     """Equally spaced values at which the likelihood is not negligible, and the null values.
 
     The step is the largest of …, 0.5, 0.2, 0.1, … that gives four of them, with one at half the
@@ -121,14 +123,14 @@ def round_values(likelihood: Likelihood, peak: Peak, nulls: Sequence[Scalar]) ->
     for step in _steps(significant(peak.place, 1).magnitude + 1):
         below = anchor + step * ((centre - anchor) / step).floor()
         sides = (
-            (below - k * step for k in range(_MOST)),
-            (below + k * step for k in range(1, _MOST)),
+            (below - k * step for k in range(_MOST_TABLED)),
+            (below + k * step for k in range(1, _MOST_TABLED)),
         )
         found = [v for side in sides for v in itertools.takewhile(matters, side)]
         best = max(found, best, key=len)
-        if len(best) >= _FEWEST and any(matters(value, 2) for value in best):
+        if len(best) >= _FEWEST_TABLED and any(matters(value, 2) for value in best):
             break
-    nearest = sorted(best, key=lambda value: abs(value - centre))[:_MOST]
+    nearest = sorted(best, key=lambda value: abs(value - centre))[:_MOST_TABLED]
     return sorted({*nearest, *marked})
 
 

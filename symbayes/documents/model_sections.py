@@ -1,21 +1,22 @@
-"""The parts of a handout that concern one model: its prior and its marginal likelihood."""
+"""The sections of a handout on its models: prior, marginal likelihood, Bayes factor, posterior."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
-from typing import Any
+from functools import cmp_to_key, partial
+from typing import TYPE_CHECKING
 
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.evaluation import sign
-from symbayes.algebra.kernel import ONE
+from symbayes.algebra.evaluation import compare, short_fraction, sign, significant
+from symbayes.algebra.kernel import ONE, Kernel, total
 from symbayes.algebra.regions import Interval
-from symbayes.derivation.compact import reduced
-from symbayes.derivation.display import settled, show
+from symbayes.derivation.compact import both_forms, reduced
+from symbayes.derivation.display import decimal, settled, show
 from symbayes.derivation.formulas import between, elided, sum_of
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import (
     Detail,
+    Fraction,
     Group,
     Label,
     Leaf,
@@ -23,27 +24,39 @@ from symbayes.derivation.tree import (
     Node,
     Product,
     Prose,
+    Step,
     Sum,
+    Table,
     equation,
+    step,
 )
+from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.finite import PointMass
-from symbayes.documents.blocks import Block, say, worked
-from symbayes.documents.pictures import Drawing, Panel
-from symbayes.documents.wording import figure_of
+from symbayes.distributions.queries.summaries import LEFT_OUT, Column, column, summarised
+from symbayes.documents.blocks import Block, Drawing, Heading, Panel, say, shortened, worked
+from symbayes.documents.wording import figure_of, valued
+from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.explanation import naming, tabulating
 from symbayes.explanation.integral_steps import multiplied
+from symbayes.inference.comparison import BayesFactor, Comparison, ratio_steps, show_name
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
 from symbayes.integration.engine import Worked, integrate
 from symbayes.printing import text
-from symbayes.results.result import Result
+from symbayes.results.result import Bounds, Result
+from symbayes.runtime.progress import as_extra
 from symbayes.verification import report
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MOST_PLOTTED = 4
 """Parameters, or hypotheses, that get a figure each."""
 
-_MOST_CHECKED = 2  # dimensions
+_CHECKED_DIMENSIONS = 2  # in more, a check takes seconds
+_SHORT_DENOMINATOR = 10**4  # of an end of an interval that is given as a fraction
+_END_DIGITS = 15  # of an end that is rounded
 
 
 def numeric(model: Model) -> bool:
@@ -90,11 +103,11 @@ def prior(model: Model, name: Prose = ()) -> Iterator[Block]:
         yield say(*opening, ". An improper prior is not scaled to a total of 1.")
         return
     if values:
-        line = model.prior().univariate
-        points = line.points()
+        marginal = model.prior().univariate
+        points = marginal.points()
         assert points is not None
         shares = elided(
-            range(len(values)), lambda i: tabulating.figure(line.probability_of(points, i))
+            range(len(values)), lambda i: tabulating.figure(marginal.probability_of(points, i))
         )
         listed = between(", ", elided(values, figure_of))
         yield say(*opening, ". The probabilities of ", *listed, " total 1:")
@@ -155,7 +168,7 @@ def _at_one(joint: Prior) -> Prior | None:
     return Prior(tuple(parts), joint.event)
 
 
-def _prior_panel(joint: Prior, x: Symbol, title: str, ax: Any) -> None:
+def _prior_panel(joint: Prior, x: Symbol, title: str, ax: "Axes") -> None:
     from symbayes.plotting.style import entitle
 
     entitle(joint.distribution(x).plot(ax=ax), title)
@@ -190,7 +203,7 @@ def evidence(model: Model, label: Label, detail: Detail) -> Iterator[Block]:
 def _check(whole: Worked, what: str) -> Iterator[Block]:
     """In many dimensions a check takes seconds, so there it covers only a numerical last step."""
     kernel, subject = whole.kernel, f"the same {what} in floating point"
-    if any(len(part.term.region.axes) > _MOST_CHECKED for part in whole.parts):
+    if any(len(part.term.region.axes) > _CHECKED_DIMENSIONS for part in whole.parts):
         if whole.kernel.closed:
             return
         kernel, subject = whole.value, "taking the last integral in floating point"
@@ -206,3 +219,164 @@ def _check(whole: Worked, what: str) -> Iterator[Block]:
         *(f". Its difference from the {reference} value is ", gap),
         ", so the two agree." if check.agrees else ", so the two do NOT agree.",
     )
+
+
+def bayes_factors(models: Sequence[Model], names: Sequence[str], detail: Detail) -> Iterator[Block]:
+    """Two models in the order given; of more, a table and then the best against the next best."""
+    if not any(map(is_possible, models)):
+        yield say("The data are impossible under every hypothesis, so none can be preferred.")
+        return
+    evidence = [model.evidence.kernel for model in models]
+    numeric = not any(m.flat.symbols for m in evidence)
+    order = list(range(len(models)))
+    if len(models) > 2 and numeric:
+        by_value = cmp_to_key(compare)
+        order.sort(key=lambda i: by_value(evidence[i]), reverse=True)
+    i, j = order[:2] if is_possible(models[order[1]]) else order[1::-1]
+    factor = BayesFactor((models[i], models[j]), (names[i], names[j]))
+    if len(models) > 2:
+        yield from _ranking(models, names, order, numeric)
+    yield from _definition(factor)
+    steps = [s for s in ratio_steps(factor.models, factor.names) if s.equations]
+    yield from (block for block in worked(steps, detail) if not isinstance(block, Heading))
+    if not numeric:
+        return
+    yield Heading(("Conclusion",), minor=True)
+    yield say(*factor.reading())
+    best, other = (i, j) if factor >= 1 else (j, i)
+    if factor != 1:
+        share = evidence[best] / total(evidence)
+        nearly_sure = is_possible(models[other]) and compare(share, fmpq(999, 1000)) > 0
+        chance = ("above 0.999",) if nearly_sure else valued(share)
+        opening = "If the hypotheses were equally probable beforehand, the probability of "
+        yield say(opening, *show_name(names[best]), " is now ", *chance, ".")
+
+
+def _ranking(
+    models: Sequence[Model], names: Sequence[str], order: Sequence[int], numeric: bool
+) -> Iterator[Block]:
+    base = next(i for i in order if is_possible(models[i]))
+    yield say(
+        *("The table divides each marginal likelihood by that of ", *show_name(names[base])),
+        ", which is the greatest" * numeric + ", to give a Bayes factor. With equal prior "
+        "probabilities, the posterior probability of a hypothesis is its share of the total of the "
+        "marginal likelihoods.",
+    )
+    equal = [fmpq(1, len(models))] * len(models)
+    table = Comparison([models[i] for i in order], [names[i] for i in order], equal).table
+    yield Table(table.header, tuple(shortened(table.rows)))
+    yield say("The first two are now compared in detail.")
+
+
+def _definition(factor: BayesFactor) -> Iterator[Block]:
+    first, second = map(show_name, factor.names)
+    assert factor.label is not None
+    yield say("The Bayes factor of ", *first, " against ", *second, " is defined as")
+    chances = (Label("p", arguments=("data | ", *name)) for name in (first, second))
+    yield equation(factor.label, Fraction(*chances))
+    yield say(
+        *("It says how many times as probable the data are under ", *first, " as under ", *second),
+        *(". A value above 1 favours ", *first, ", and one below 1 favours ", *second),
+        ". It is also the factor that turns the prior odds into the posterior odds.",
+    )
+
+
+def posterior(model: Model, detail: Detail, after_evidence: bool) -> Iterator[Block]:
+    """The derivation, the figures, the summaries, and a sentence that reads them."""
+    if not is_possible(model):
+        yield say("The data are impossible under this model, so there is no posterior.")
+        return
+    steps = model.posterior().derivation.steps
+    yield from worked(not_yet_worked(steps, model) if after_evidence else steps, detail)
+    marginals = list(_marginals(model)) if numeric(model) and len(finite_values(model)) != 1 else []
+    if not marginals:
+        return
+    columns = [*map(_as_extra if len(model.parameters) > 1 else column, marginals)]
+    pairs = list(zip(marginals, columns, strict=True))
+    drawn = [(m, c.interval) for m, c in pairs if LEFT_OUT not in c.cells or _has_formula(m)]
+    shaded = [partial(m.plot, event=interval) for m, interval in drawn]
+    shading = ", with the central 95% interval marked." if all(i for _, i in drawn) else "."
+    if len(model.parameters) == 1:
+        start = "likelihood" if model.joint_prior.improper else "prior"
+        caption = f"Left: from {start} to posterior. Right: the posterior"
+        yield Drawing((caption + shading,), (model.plot, shaded[0]))
+    else:
+        for marginal in filter(lambda m: m.form, marginals):
+            letter = naming.names(marginal.variables)
+            yield say("The marginal posterior of ", *letter, " is ", *marginal.description(), ".")
+        yield from side_by_side(shaded, ("The marginal posteriors" + shading,))
+    yield summarised(marginals, columns).table
+    if any(LEFT_OUT in c.cells for c in columns):
+        yield say("What is left out needs a long numerical computation.")
+    readings = [_reading(m, c.interval) for m, c in pairs if c.interval]
+    if readings:
+        yield Heading(("Conclusion",), minor=True)
+        yield from (say(*reading) for reading in readings)
+
+
+def not_yet_worked(steps: Sequence[Step], model: Model) -> tuple[Step, ...]:
+    """A posterior's steps, with the marginal likelihood quoted in place of its working."""
+    done = [(s.equations, s.table) for s in model.evidence_steps(Label("m"))]
+    repeats = [
+        i
+        for i, s in enumerate(steps)
+        if i and (s.equations or s.table) and (s.equations, s.table) in done
+    ]
+    if not repeats:
+        return tuple(steps)
+    if steps[repeats[0]].table:
+        start, reason = (
+            repeats[0],
+            "The total of the products is the marginal likelihood, found above.",
+        )
+    else:  # the step before the first repeat poses the integral, unless it is the opening
+        start = max(1, repeats[0] - 1)
+        reason = "The constant to divide by is the marginal likelihood, found above."
+    quoted = step(reason, Label("m"), *settled(model.evidence.kernel), detail="brief")
+    return (*steps[:start], quoted, *steps[repeats[-1] + 1 :])
+
+
+def _marginals(model: Model) -> Iterator[Distribution]:
+    for x in model.parameters[:MOST_PLOTTED]:
+        try:
+            yield model.posterior(x)
+        except SymbayesError:
+            continue  # the joint posterior has been given all the same
+
+
+def _as_extra(marginal: Distribution) -> Column:
+    """Beside other parameters, a quantile may take a double integral at every step."""
+    with as_extra():
+        return column(marginal)
+
+
+def _has_formula(marginal: Distribution) -> bool:
+    return not any(part.kernel.costly for part in marginal.univariate.parts)
+
+
+def _reading(marginal: Distribution, interval: Bounds) -> Prose:
+    letter = naming.names(marginal.variables)
+    lower, upper = (end.kernel for end in interval)
+    chance = "at least 95%" if marginal.univariate.discrete else "95%"
+    opening = f"Given the data, the probability is {chance} that "
+    if interval.lower == interval.upper:
+        return (opening, *letter, " is ", *both_forms(lower), ".")
+    ends = _end(lower, upper - lower), " and ", _end(upper, upper - lower)
+    discrete = marginal.univariate.discrete
+    if discrete and None in (_short(lower), _short(upper)):  # rounding may cut an atom off
+        return (opening, *letter, " lies between about ", *ends, ".")
+    return (opening, *letter, " lies between ", *ends, ", inclusive" * discrete + ".")
+
+
+def _short(end: Kernel) -> fmpq | None:
+    value = short_fraction(end)
+    return value if value is not None and value.q <= _SHORT_DENOMINATOR else None
+
+
+def _end(end: Kernel, width: Kernel) -> Node:
+    """A short fraction as it is, since it may have probability of its own; otherwise rounded to
+    the place of the width's third digit, or to a whole number."""
+    if (value := _short(end)) is not None:
+        return figure_of(value)
+    place = min(significant(width, 1).magnitude - 2, 0)
+    return decimal(end, min(max(significant(end, 6).magnitude - place + 1, 2), _END_DIGITS))

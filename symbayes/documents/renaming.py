@@ -59,9 +59,9 @@ def with_symbols(models: Sequence[Model], symbols: Any) -> list[Model]:
         )
     )
     stream = io.BytesIO()
-    renamer = _Renamer(stream, names)
+    renamer = _RenamingPickler(stream, names)
     renamer.dump(list(models))
-    renamed: list[Model] = _Reader(stream.getvalue(), renamer.classes).load()
+    renamed: list[Model] = _Unpickler(stream.getvalue(), renamer.classes).load()
     return renamed
 
 
@@ -72,7 +72,7 @@ def _name(symbol: Any) -> str:
     return name
 
 
-class _Renamer(pickle.Pickler):
+class _RenamingPickler(pickle.Pickler):
     """Everything in a model pickles, so this reaches each symbol, however deep it lies."""
 
     def __init__(self, stream: io.BytesIO, names: Mapping[str, str]) -> None:
@@ -93,7 +93,7 @@ class _Renamer(pickle.Pickler):
         return partial(sympy.Symbol, self.names[obj.name], **obj.assumptions0), ()
 
 
-class _Reader(pickle.Unpickler):
+class _Unpickler(pickle.Unpickler):
     def __init__(self, pickled: bytes, classes: Sequence[type]) -> None:
         super().__init__(io.BytesIO(pickled))
         self.classes = classes

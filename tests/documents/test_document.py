@@ -9,7 +9,7 @@ from sympy import Symbol
 
 from symbayes import Beta, Discrete, Document, SymbayesError, bayes_factor, compare
 from symbayes.documents import files
-from symbayes.documents.pictures import Snapshot
+from symbayes.documents.blocks import Snapshot
 
 AWKWARD = "5% & $6 #7 {x} \\input Gödel"
 

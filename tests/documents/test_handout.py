@@ -36,8 +36,7 @@ from symbayes import (
     t_test,
 )
 from symbayes.derivation.tree import Equation, Step
-from symbayes.documents.blocks import Heading, Working
-from symbayes.documents.pictures import Picture
+from symbayes.documents.blocks import Heading, Picture, Working
 from symbayes.verification.verifier import verify
 
 theta, mu, rate, v, t1, t2 = symbols("theta mu lambda v theta1 theta2")

@@ -38,7 +38,7 @@ from symbayes import (
     handout,
     t_test,
 )
-from symbayes.documents.pictures import Drawing
+from symbayes.documents.blocks import Drawing
 
 x, y, mu, v, odd = symbols(["theta", "y", "mu", "v", "cost_in_$"])
 a, b, n, k = symbols("a b n k", positive=True)

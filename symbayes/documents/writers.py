@@ -1,15 +1,24 @@
-"""Blocks as LaTeX: an article, a fragment to input, or Beamer slides."""
+"""Blocks as LaTeX (an article, a fragment or slides), Markdown, a notebook's outputs and text."""
 
+import base64
+import json
 import re
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
 
 from symbayes.derivation.tree import Equation, Prose, Table
-from symbayes.documents.blocks import Block, Heading, Paragraph, Source, Working
-from symbayes.documents.pictures import PAGE_WIDTH, Picture
-from symbayes.printing import latex, text
+from symbayes.documents.blocks import (
+    PAGE_WIDTH,
+    Block,
+    Heading,
+    Markup,
+    Paragraph,
+    Picture,
+    Working,
+)
+from symbayes.printing import latex, markdown, text
 
 Layout: TypeAlias = Literal["article", "fragment", "slides"]
 FileOf: TypeAlias = Callable[[Picture], str]
@@ -23,9 +32,9 @@ class Page(NamedTuple):
     tallest_figure: float  # as a share of the height of the text
 
 
-_ARTICLE = Page(78, r"\section", r"\subsection*", 0.45)
-_FRAGMENT = Page(latex.ARTICLE, r"\subsection", r"\subsubsection*", 0.45)
-_SLIDE = Page(74, "", "", 0.55)
+_ARTICLE_PAGE = Page(78, r"\section", r"\subsection*", 0.45)
+_FRAGMENT_PAGE = Page(latex.ARTICLE, r"\subsection", r"\subsubsection*", 0.45)
+_SLIDE_PAGE = Page(74, "", "", 0.55)
 _LINES_A_SLIDE = 11  # of a table, besides its header and its totals
 _MATHS_OR_LONG_WORD = re.compile(r"(?P<maths>(?<!\\)\$(?:\\.|[^$\\])*\$)|(?:\\[$_&]|[^\s$\\]){40,}")
 
@@ -50,7 +59,7 @@ _SLIDES_PREAMBLE = r"""\documentclass[10pt,aspectratio=169,t]{beamer}
 \allowdisplaybreaks"""
 
 
-def source(title: str, blocks: Sequence[Block], layout: Layout, file_of: FileOf) -> str:
+def as_latex(title: str, blocks: Sequence[Block], layout: Layout, file_of: FileOf) -> str:
     """The whole of a .tex file."""
     name = latex.escape(title)
     if layout == "fragment":
@@ -59,11 +68,11 @@ def source(title: str, blocks: Sequence[Block], layout: Layout, file_of: FileOf)
             r"\begingroup\sloppy",
             *[rf"\section{{{name}}}"] * bool(name),
         ]
-        return _joined([*opening, *_body(blocks, _FRAGMENT, file_of), r"\endgroup"])
+        return _joined([*opening, *_body(blocks, _FRAGMENT_PAGE, file_of), r"\endgroup"])
     if layout == "article":
         opening = [_ARTICLE_PREAMBLE, r"\begin{document}"]
         opening += [f"\\begin{{center}}\n  \\LARGE {name}\n\\end{{center}}"] * bool(name)
-        return _joined([*opening, *_body(blocks, _ARTICLE, file_of), r"\end{document}"])
+        return _joined([*opening, *_body(blocks, _ARTICLE_PAGE, file_of), r"\end{document}"])
     opening = [
         _SLIDES_PREAMBLE,
         f"\\title{{\\texorpdfstring{{{name}}}{{}}}}\n\\author{{}}\n\\date{{}}",
@@ -80,7 +89,7 @@ def _joined(pieces: Sequence[str]) -> str:
 def _body(blocks: Sequence[Block], page: Page, file_of: FileOf) -> list[str]:
     pieces: list[str] = []
     for i, block in enumerate(blocks):
-        written = _block(block, page, file_of)
+        written = _latex(block, page, file_of)
         # A blank line before a display would start a paragraph, and leave a gap.
         if isinstance(block, Equation) and i and isinstance(blocks[i - 1], Paragraph | Equation):
             pieces[-1] += "\n" + written
@@ -91,7 +100,7 @@ def _body(blocks: Sequence[Block], page: Page, file_of: FileOf) -> list[str]:
     return pieces
 
 
-def _block(block: Block, page: Page, file_of: FileOf) -> str:
+def _latex(block: Block, page: Page, file_of: FileOf) -> str:
     match block:
         case Heading(words, minor):
             written = latex.prose(words)
@@ -105,7 +114,7 @@ def _block(block: Block, page: Page, file_of: FileOf) -> str:
             return latex.table(block, page.width)
         case Working(steps):
             return latex.numbered(steps, page.width)
-        case Source():
+        case Markup():
             return block.latex
     return _figure(block, page, file_of(block))
 
@@ -142,10 +151,10 @@ def _frames(title: str, blocks: Sequence[Block], file_of: FileOf) -> Iterator[st
     for i, (heading, content) in enumerate(frames):
         if not content and (i == 0 or (i + 1 < len(frames) and frames[i + 1][1])):
             continue
-        fragile = ",fragile" if any(isinstance(block, Source) for block in content) else ""
+        fragile = ",fragile" if any(isinstance(block, Markup) for block in content) else ""
         opening = f"\\begin{{frame}}[allowframebreaks{fragile}]\n"
         opening += f"\\frametitle{{{latex.prose(heading)}}}"
-        body = _body([part for block in content for part in _divided(block)], _SLIDE, file_of)
+        body = _body([part for block in content for part in _divided(block)], _SLIDE_PAGE, file_of)
         yield "\n\n".join([opening, *body, r"\end{frame}"])
 
 
@@ -158,7 +167,7 @@ def _divided(block: Block) -> Iterator[Block]:
         for end, step in enumerate(block.steps, 1):
             if step.table is not None or end == len(block.steps):
                 steps = [replace(s, table=None) for s in block.steps[start:end]]
-                yield Source(latex.numbered(steps, _SLIDE.width, start + 1), "")
+                yield Markup(latex.numbered(steps, _SLIDE_PAGE.width, start + 1), "")
                 yield from () if step.table is None else _table_parts(step.table)
                 start = end
     else:
@@ -169,9 +178,76 @@ def _table_parts(table: Table) -> Iterator[Table]:
     start = used = 0
     for i, row in enumerate(table.rows):
         longest = max((len(text.prose(cell)) for cell in row or ()), default=0)
-        lines = 1 + longest // (_SLIDE.width * 2 // 3)  # a long cell wraps
+        lines = 1 + longest // (_SLIDE_PAGE.width * 2 // 3)  # a long cell wraps
         if used and used + lines > _LINES_A_SLIDE:
             yield Table(table.header, table.rows[start:i])
             start, used = i, 0
         used += lines
     yield replace(table, rows=table.rows[start:])
+
+
+def as_markdown(title: str, blocks: Sequence[Block], file_of: FileOf, suffix: str = "") -> str:
+    """For GitHub if the file's suffix is .md, for Quarto if it is .qmd, and else for Jupyter."""
+    words = markdown.escape(title)
+    front_matter = f"---\ntitle: {json.dumps(words, ensure_ascii=False)}\n---"
+    in_front = suffix == ".qmd" and "{{<" not in title  # there, Quarto runs even escaped shortcodes
+    pieces = [front_matter if in_front else f"# {words}"] * bool(title)
+    return "\n\n".join(pieces + [_markdown(b, file_of, suffix == ".md") for b in blocks]) + "\n"
+
+
+def _markdown(block: Block, file_of: FileOf, github: bool) -> str:
+    match block:
+        case Heading(words, minor):
+            return f"{'###' if minor else '##'} {markdown.prose(words, github)}"
+        case Paragraph(words):
+            return markdown.prose(words, github).strip()
+        case Equation():
+            return markdown.display(block, github)
+        case Table():
+            return markdown.table(block, github)
+        case Working(steps):
+            return markdown.steps(steps, "full", github)
+        case Markup(_, source, is_formula):
+            return markdown.formula(source, github) if is_formula else source
+    # Quarto prints an image's description as a caption and GitHub hides it, so it stands apart.
+    return f"![]({file_of(block)})\n\n{markdown.prose(block.caption, github)}".strip()
+
+
+def as_outputs(
+    title: str, blocks: Sequence[Block], images: Mapping[int, bytes]
+) -> Iterator[dict[str, str]]:
+    """The figures and the passages between them, each by its media types."""
+    passage: list[Block] = []
+    for block in (*blocks, None):
+        if block is not None and not isinstance(block, Picture):
+            passage.append(block)
+            continue
+        if title or passage:
+            written = as_markdown(title, passage, file_of=str)
+            yield {"text/markdown": written, "text/plain": as_text(title, passage)}
+        if block is not None:
+            image = base64.b64encode(images[id(block)]).decode()
+            yield {"image/png": image, "text/plain": "[figure]"}
+            title, passage = "", [Paragraph(block.caption)] if block.caption else []
+
+
+def as_text(title: str, blocks: Sequence[Block]) -> str:
+    return "\n\n".join(map(_text, [*[Heading((title,))] * bool(title), *blocks]))
+
+
+def _text(block: Block) -> str:
+    match block:
+        case Heading(words, minor):
+            lines = text.wrapped(words)
+            return "\n".join([*lines, ("-" if minor else "=") * max(map(len, lines), default=0)])
+        case Paragraph(words):
+            return "\n".join(text.wrapped(words))
+        case Equation():
+            return text.display(block)
+        case Table():
+            return text.table(block)
+        case Working(steps):
+            return text.steps(steps, "full")
+        case Markup(_, source, is_formula):
+            return markdown.formula(source) if is_formula else source
+    return "\n".join(text.wrapped(("[figure] ", *block.caption)))

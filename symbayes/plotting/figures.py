@@ -1,0 +1,85 @@
+"""Whole figures as images: panels set side by side, and a user's own figure."""
+
+import io
+import math
+import threading
+from collections.abc import Callable, Sequence
+from typing import Literal, TypeAlias
+
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure, FigureBase
+from matplotlib.transforms import BboxBase
+
+Format: TypeAlias = Literal["pdf", "png"]
+Inches: TypeAlias = tuple[float, float]
+
+_LEFT, _RIGHT, _BELOW, _ABOVE = 0.45, 0.15, 0.5, 0.3  # inches around each panel
+_DIGIT_INCHES = 0.085
+_TICKS_BELOW, _LABEL = 0.29, 0.27  # inches: of the lower ticks, and of the upright label
+_DOTS_AN_INCH = 110
+_UNDATED = {"pdf": {"CreationDate": None}, "png": {}}
+_DRAWING = threading.Lock()  # matplotlib has one parser for all mathematical text
+
+
+def row_image(
+    panels: Sequence[Callable[..., object]], size: Inches, aligned: bool, kind: Format
+) -> bytes:
+    """Panels side by side; if `aligned`, on one scale where that hides none. Each draws on the
+    axes given as `ax=`."""
+    share, up = size[0] / len(panels), 1 - (_BELOW + _ABOVE) / size[1]
+    with _DRAWING:
+        figure = Figure(size)
+        figure.set_layout_engine("none")  # an engine costs several times the drawing
+        for i, panel in enumerate(panels):
+            ax = figure.add_axes((0, 0, 0.75 / len(panels), up))
+            panel(ax=ax)
+            _fit(ax, i * share, share, up, size)
+        if aligned:
+            _align(figure.axes)
+        return _saved(figure, kind, figure.bbox_inches)
+
+
+def snapshot(item: object) -> tuple[dict[Format, bytes], Inches] | None:
+    """The cropped images and the size of the figure that an item is or lies in, if there is one."""
+    if not isinstance(item, Axes | FigureBase):
+        return None
+    figure = item.figure.figure
+    with _DRAWING:
+        figure.draw_without_rendering()
+        box = figure.get_tightbbox().padded(0.05)
+        return {k: _saved(figure, k, box) for k in ("pdf", "png")}, (box.width, box.height)
+
+
+def _fit(ax: Axes, start: float, share: float, up: float, size: Inches) -> None:
+    """Place a panel in its share of the inches, with room for the labels of its ticks."""
+    left = _LEFT + min(_label_width(ax.yaxis), 8 * _DIGIT_INCHES)
+    (width, height), across = size, share - left - _RIGHT
+    ax.set_position(((start + left) / width, _BELOW / height, across / width, up))
+    # Left to itself, matplotlib would lay out every tick again to place these.
+    ax.xaxis.set_label_coords(0.5, -_TICKS_BELOW / (up * height))
+    ax.yaxis.set_label_coords((_LABEL - left) / across, 0.5)
+
+
+def _label_width(axis: Axis) -> float:
+    labels = axis.get_major_formatter().format_ticks(list(axis.get_majorticklocs()))
+    return _DIGIT_INCHES * max(map(len, labels), default=0)
+
+
+def _align(axes: Sequence[Axes]) -> None:
+    """One range for all. A lone spike shows in any range, so only its place counts."""
+    spikes = [ax.dataLim.x0 for ax in axes if not ax.dataLim.width]
+    ranges = [ax.get_xlim() for ax in axes if ax.dataLim.width]
+    narrowest = min((right - left for left, right in ranges), default=math.inf)
+    ends = [end for pair in ranges or [ax.get_xlim() for ax in axes] for end in pair]
+    margin = 0.02 * (max(ends) - min(ends))
+    ends += [place + side * margin for place in spikes for side in (-1, 1)]
+    if max(ends) - min(ends) < 4 * narrowest:
+        for ax in axes:
+            ax.set_xlim(min(ends), max(ends))
+
+
+def _saved(figure: Figure, kind: Format, box: BboxBase) -> bytes:
+    stream = io.BytesIO()
+    figure.savefig(stream, format=kind, dpi=_DOTS_AN_INCH, bbox_inches=box, metadata=_UNDATED[kind])
+    return stream.getvalue()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import reduce
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
@@ -23,13 +23,14 @@ from symbayes.runtime.progress import progress, watched
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_STAGES = 100
-_LONGEST_NAMES = 10  # together, for a title of one line
+_MOST_STAGES = 100  # each costs two marginal likelihoods
 
 
 @watched
 def plot_sequential(a: Model, b: Model, ax: Axes | None = None) -> Axes:
     """The Bayes factor of a against b after each observation, or at 100 even stages of many."""
+    from symbayes.plotting import model_plots
+
     final = bayes_factor(a, b)
     sizes, logs = [], []
     for (size, first), (_, second) in progress(zip(*map(_growing, (a, b)), strict=True), "stages"):
@@ -39,7 +40,7 @@ def plot_sequential(a: Model, b: Model, ax: Axes | None = None) -> Axes:
         except (DivergenceError, DivisionError):  # too few data for a shared improper prior
             continue
         sizes.append(size)
-    return _draw(sizes, logs, final, "number of observations", ax)
+    return model_plots.bayes_factors(sizes, logs, _names(final), "number of observations", ax)
 
 
 def _growing(model: Model) -> Iterator[tuple[int, Likelihood]]:
@@ -73,6 +74,8 @@ def plot_sensitivity(
     label: str = "width of the prior",
 ) -> Axes:
     """The Bayes factor `bayes_factor_of(value)` against each value, such as a prior's width."""
+    from symbayes.plotting import model_plots
+
     if not isinstance(label, str):
         raise InputTypeError(f"The label is text, and this is a {type(label).__name__}.")
     given = list(items_of(read_column(values, "the values")))
@@ -87,10 +90,7 @@ def plot_sensitivity(
     places = [float(balls.enclosure(read_scalar(value, "a value"), 53)) for value in given]
     heights = map(_log10, progress(factors, "Bayes factors"))
     x, logs = zip(*sorted(zip(places, heights, strict=True)), strict=True)
-    ax = _draw(x, logs, factors[0], label, ax)
-    if x[0] > 0 and x[-1] >= 100 * x[0]:
-        ax.set_xscale("log")
-    return ax
+    return model_plots.sensitivity(x, logs, _names(factors[0]), label, ax)
 
 
 def _log10(factor: BayesFactor) -> float:
@@ -99,16 +99,5 @@ def _log10(factor: BayesFactor) -> float:
         return math.nan if x.is_zero() else float(x.log_base(10))
 
 
-def _draw(
-    x: Sequence[float], logs: Sequence[float], factor: BayesFactor, label: str, ax: Axes | None
-) -> Axes:
-    from symbayes.plotting import marks, style
-
-    first, second = (text.prose(show_name(name)) for name in factor.names)
-    ax = style.canvas(ax)
-    marks.powers_of_ten(ax, x, logs, style.POSTERIOR)
-    above, below = f"Above 1 favours {first};", f"below 1 favours {second}"
-    gap = " " if len(first + second) <= _LONGEST_NAMES else "\n"
-    whole = all(place % 1 == 0 for place in x)
-    noun = f"Bayes factor,{gap}{first} against {second}"
-    return style.finish(ax, label, noun, above + gap + below, whole=whole)
+def _names(factor: BayesFactor) -> list[str]:
+    return [text.prose(show_name(name)) for name in factor.names]

@@ -8,7 +8,7 @@ from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.factors import Indicator
 from symbayes.algebra.kernel import ZERO, Factor, Kernel, Total, Values, as_kernel
-from symbayes.algebra.regions import Axis, Condition, Points, Region
+from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Points, Region
 from symbayes.algebra.signs import may_vanish, sign_on
 from symbayes.algebra.sorting import outermost as outermost
 from symbayes.algebra.sorting import position as position
@@ -42,6 +42,10 @@ class UnevaluatedMarginal(Factor):
         return False
 
     @property
+    def costly(self) -> bool:
+        return True
+
+    @property
     def terms(self) -> tuple[Term, ...]:
         """The defining integral, for the floating-point check."""
         return (self.term,)
@@ -67,10 +71,10 @@ class UnevaluatedMarginal(Factor):
 
 def is_costly(kernel: Kernel) -> bool:
     """Whether each of its heights is an integral."""
-    return any(isinstance(base, UnevaluatedMarginal) for base in kernel.powers)
+    return kernel.costly
 
 
-def sections(x: Symbol, terms: Iterable[Term]) -> Iterator[Term]:
+def marginal_cells(x: Symbol, terms: Iterable[Term]) -> Iterator[Term]:
     """Terms whose only axis is x, and whose sum is the density or the probabilities of x."""
     for term in terms:
         for cell in cells(term):
@@ -94,14 +98,14 @@ def _in_one_variable(x: Symbol, term: Term) -> list[Term]:
         except (UnsolvedError, DivergenceError):
             pass
         else:
-            if all(_follows(c, own) for c in worked.conditions):
+            if all(_is_implied(c, own) for c in worked.conditions):
                 return list(_summands(Term(worked.kernel.flat, own)))
-    shadow = _shadow(x, region)
-    section = UnevaluatedMarginal(term, x, shadow is not None)
-    return [Term(as_kernel(section), Region({x: shadow or region.axes[x]}))]
+    projection = _projection(x, region)
+    marginal = UnevaluatedMarginal(term, x, projection is not None)
+    return [Term(as_kernel(marginal), Region({x: projection or region.axes[x]}))]
 
 
-def _follows(condition: Condition, region: Region) -> bool:
+def _is_implied(condition: Condition, region: Region) -> bool:
     s = condition.scalar
     fails = condition.relation == ">" and may_vanish(s, region)
     return condition in region.facts() or (sign_on(s, region) == 1 and not fails)
@@ -111,20 +115,20 @@ def _summands(term: Term) -> Iterator[Term]:
     """The term's cells, with every sum of kernels that varies with it taken apart."""
     kernel, variables = term.kernel, term.region.variables
     for base, e in kernel.powers.items():
-        if isinstance(base, Total) and e == 1 and base.symbols & variables and _opens(base):
+        if isinstance(base, Total) and e == 1 and base.symbols & variables and _has_ranges(base):
             for part in base.parts:
                 yield from _summands(Term((kernel / base * part).flat, term.region))
             return
     yield from cells(term)
 
 
-def _opens(factor: Total) -> bool:
+def _has_ranges(factor: Total) -> bool:
     """Whether the parts have ranges of their own. A difference of two tails stays whole."""
     bases = (base for part in factor.parts for base in part.flat.powers)
-    return any(isinstance(b, Indicator) or (isinstance(b, Total) and _opens(b)) for b in bases)
+    return any(isinstance(b, Indicator) or (isinstance(b, Total) and _has_ranges(b)) for b in bases)
 
 
-def _shadow(x: Symbol, region: Region) -> Axis | None:
+def _projection(x: Symbol, region: Region) -> Axis | None:
     """The least range that holds every x of the region, if the conditions can be solved."""
     if isinstance(region.axes[x], Points):
         return None if region.conditions else region.axes[x]
@@ -138,4 +142,4 @@ def _shadow(x: Symbol, region: Region) -> Axis | None:
         return None
     axes = [r.axes[x] for r in regions]
     ends = outermost((a.lower for a in axes), -1), outermost((a.upper for a in axes), 1)
-    return type(axes[0])(*ends)  # type: ignore[arg-type]
+    return Integers(*ends) if region.axes[x].discrete else Interval(*ends)

@@ -16,7 +16,7 @@ from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, symbols_of, variable
 from symbayes.integration.rules.discrete.finite import finite_points
 
-_MOST_VALUES = 2000  # of the finite parameters, each of which gives a term
+_ENUMERATED_VALUES = 2000  # of the finite parameters, each of which gives a term
 
 
 def sources(x: Symbol, term: Term) -> frozenset[Symbol]:
@@ -34,14 +34,17 @@ def pushforward(x: Symbol, term: Term) -> Iterator[Term]:
     for value, weight in zip(axis.values, axis.weights, strict=True):
         one = Term(term.kernel * weight, term.region.along(x, Points((value,), (fmpq(1),))))
         for cell in _enumerated(x, one):
-            yield from _changed(x, cell) or [cell]
+            yield from _inverted(x, cell) or [cell]
 
 
 def _enumerated(x: Symbol, term: Term) -> list[Term]:
     """A term for each joint value of the finite sources."""
     axes = ((k, finite_points(a)) for k, a in term.region.axes.items() if k in sources(x, term))
     finite = {k: points for k, points in axes if points is not None}
-    if not finite or math.prod(len(points.values) for points in finite.values()) > _MOST_VALUES:
+    if (
+        not finite
+        or math.prod(len(points.values) for points in finite.values()) > _ENUMERATED_VALUES
+    ):
         return [term]
     k, points = finite.popitem()
     (alive,) = possible([term])
@@ -53,8 +56,8 @@ def _enumerated(x: Symbol, term: Term) -> list[Term]:
     return [cell for t in found if t.kernel.coefficient for cell in _enumerated(x, t)]
 
 
-def _changed(x: Symbol, term: Term) -> list[Term] | None:
-    """The density of x = (a + bu)/(c + du), with x in place of a continuous source u."""
+def _inverted(x: Symbol, term: Term) -> list[Term] | None:
+    """The density of x = (a + bu)/(c + du), by a change of variable from a continuous source u."""
     region, axis = term.region, term.region.axes[x]
     assert isinstance(axis, Points)
     gap = factor(variable(x) - axis.values[0])[1]
@@ -63,22 +66,22 @@ def _changed(x: Symbol, term: Term) -> list[Term] | None:
         line = linear(numerator, u) if isinstance(own, Interval) else None
         if line is None or not line[1] or any(u in shares for shares in region.simplices):
             continue
-        (p0, p1), (q0, q1) = (_line(s, x) for s in line)
+        (p0, p1), (q0, q1) = (_coefficients(s, x) for s in line)
         if may_vanish(determinant := p0 * q1 - p1 * q0, region):
             continue
         inside = region.where(Region({u: own}).facts()).along(x, Interval())
         if (moved := Term(term.kernel, inside).subs({u: -line[0] / line[1]})) is None:
             continue
-        slopes = (
+        jacobians = (
             Term(power(line[1], -2) * d, Region(conditions=(Condition(d, ">"),)))
             for d in (determinant, -determinant)
         )
-        signed = (moved * slope for slope in slopes)
+        signed = (moved * jacobian for jacobian in jacobians)
         return [Term(t.kernel, cell) for t in signed for cell in fold(t.region)]
     return None
 
 
-def _line(s: Scalar, x: Symbol) -> tuple[Scalar, Scalar]:
+def _coefficients(s: Scalar, x: Symbol) -> tuple[Scalar, Scalar]:
     line = linear(s, x)
     assert line is not None
     return line

@@ -13,7 +13,7 @@ from symbayes.errors import InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, variable
 from symbayes.integration.convergence import expectation
 from symbayes.integration.engine import Worked, integrate, listing
-from symbayes.integration.marginals import is_costly, sections
+from symbayes.integration.marginals import marginal_cells
 from symbayes.integration.pushforward import pushforward, sources
 from symbayes.integration.rule import Named
 from symbayes.integration.rules.discrete.finite import finite_points
@@ -21,7 +21,7 @@ from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
 if TYPE_CHECKING:
-    from symbayes.numerics.floating.meshes import RoughCdf
+    from symbayes.numerics.floating.densities import FloatDensity
 
 Intervals: TypeAlias = Sequence[tuple[Scalar | None, Scalar | None]]
 
@@ -52,11 +52,10 @@ class Univariate:
         return tuple(new for term in self.posed for new in pushforward(self.x, term))
 
     def apart_from(self, value: Scalar) -> "Univariate":
-        """The line with other letters for those of its variables that a symbolic value uses."""
+        """A copy with other letters for those of its variables that a symbolic value uses."""
         held = symbols_of(value)
-        if not (
-            shared := sorted({x for t in self.posed for x in held & t.region.variables}, key=str)
-        ):
+        shared = sorted({x for t in self.posed for x in held & t.region.variables}, key=str)
+        if not shared:
             return self
         taken = {x.name for term in self.posed for x in term.symbols | held}
         names = ["u" if x == self.x else x.name for x in shared]
@@ -96,7 +95,7 @@ class Univariate:
         """
         kernel = total(self.between(*ends) for ends in intervals)
         alone = all(len(term.region.axes) == 1 for term in self.terms)
-        if alone or kernel.closed or any(is_costly(part.kernel) for part in self.parts):
+        if alone or kernel.closed or any(part.kernel.costly for part in self.parts):
             return kernel
         return Univariate(self.x, self.parts).within(intervals)
 
@@ -184,7 +183,7 @@ class Univariate:
     @cached_property
     def parts(self) -> tuple[Term, ...]:
         """The terms as cells whose only axis is x."""
-        return tuple(sections(self.x, self.terms))
+        return tuple(marginal_cells(self.x, self.terms))
 
     @cached_property
     def symbols(self) -> frozenset[Symbol]:
@@ -229,14 +228,15 @@ class Univariate:
 
     def rough_quantiles(self, shares: Sequence[float]) -> list[float]:
         """In floating point, the values with about these shares of the mass at or below them."""
-        return [self.rough_cdf.quantile(share) for share in shares]
+        return [self.floating.quantile(share) for share in shares]
 
     @cached_property
-    def rough_cdf(self) -> "RoughCdf":
-        from symbayes.numerics.floating.meshes import RoughCdf
+    def floating(self) -> "FloatDensity":
+        """The distribution in floating point, for plots and first guesses. It imports NumPy."""
+        from symbayes.numerics.floating.densities import FloatDensity
 
         self.require_numbers("the curve")
-        return RoughCdf(self.x, self.parts)
+        return FloatDensity(self.x, self.parts)
 
 
 def _cut(

@@ -2,50 +2,48 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, TypeAlias
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
+from symbayes.numerics.floating.logarithms import Array
 from symbayes.plotting.style import GUIDE, LITERAL, Pen, power_of_ten
 
-Numbers: TypeAlias = Any
-"""A sequence or a NumPy array of floats."""
-
-_MOST_BARS = 150
+_DISTINCT_BARS = 150  # more would blur into a silhouette
 
 
-def curve(ax: Axes, x: Numbers, y: Numbers, pen: Pen, label: str | None = None) -> None:
+def curve(ax: Axes, x: Array, y: Array, pen: Pen, label: str | None = None) -> None:
     ax.plot(
         x, y, color=pen.colour, linestyle=pen.dash, linewidth=1.8, label=label, zorder=pen.layer
     )
 
 
 def shade(
-    ax: Axes, x: Numbers, y: Numbers, pen: Pen, label: str | None = None, opacity: float = 0.25
+    ax: Axes, x: Array, y: Array, pen: Pen, label: str | None = None, opacity: float = 0.25
 ) -> None:
     ax.fill_between(x, y, color=pen.colour, alpha=opacity, linewidth=0, label=label)
 
 
-def too_thin(x: Numbers, gap: float) -> bool:
+def too_thin(x: Array, gap: float) -> bool:
     """Whether bars of this width, at values in order, would be hard to see."""
-    return bool(x[-1] - x[0] > gap * _MOST_BARS)
+    return bool(x[-1] - x[0] > gap * _DISTINCT_BARS)
 
 
-def _with_zeros(x: Numbers, y: Numbers, gap: float) -> tuple[Numbers, Numbers]:
+def _with_zeros(x: Array, y: Array, gap: float) -> tuple[Array, Array]:
     """Values in order, with a height of zero on both sides of each hole between them."""
     points = [(x[0], y[0])]
     for before, after, height in zip(x, x[1:], y[1:], strict=False):
         points += [(before + gap, 0), (after - gap, 0)] * int(after - before > 1.99 * gap)
         points.append((after, height))
     places, heights = zip(*points, strict=True)
-    return places, heights
+    return np.array(places), np.array(heights)
 
 
 def bars(
     ax: Axes,
-    x: Numbers,
-    y: Numbers,
+    x: Array,
+    y: Array,
     pen: Pen,
     label: str | None = None,
     gap: float = 1,
@@ -55,7 +53,7 @@ def bars(
     """Bars for values at least `gap` apart, in the i-th of n slots that share each value. If the
     values are not `complete`, each stands for those that were left out around it."""
     i, n = slot
-    if len(x) * n > _MOST_BARS or too_thin(x, gap):  # such bars would blur into a silhouette
+    if len(x) * n > _DISTINCT_BARS or too_thin(x, gap):
         if complete:
             x, y = _with_zeros(x, y, gap)
         ax.plot(
@@ -70,15 +68,13 @@ def bars(
         ax.fill_between(x, y, step="mid", color=pen.colour, alpha=0.25, linewidth=0)
         return
     width = 0.8 * gap / n
-    ax.bar(
-        [value + (i - (n - 1) / 2) * width for value in x], y, width, color=pen.colour, label=label
-    )
+    ax.bar(x + (i - (n - 1) / 2) * width, y, width, color=pen.colour, label=label)
 
 
 def spikes(
     ax: Axes,
-    x: Numbers,
-    heights: Numbers,
+    x: Array,
+    heights: Array,
     pen: Pen,
     label: str | None = None,
     notes: Sequence[str] = (),
@@ -106,7 +102,7 @@ def point(ax: Axes, x: float, y: float, pen: Pen, label: str, marker: str = "o")
     ax.plot([x], [y], marker, color=pen.colour, label=label, zorder=4, clip_on=False)
 
 
-def powers_of_ten(ax: Axes, x: Numbers, logs: Numbers, pen: Pen) -> None:
+def powers_of_ten(ax: Axes, x: Sequence[float], logs: Sequence[float], pen: Pen) -> None:
     """A ratio, given by its common logarithm so that 10^400 is no trouble, with a line at 1."""
     marker = "o" if len(x) <= 40 else None
     ax.plot(x, logs, color=pen.colour, linewidth=1.8, marker=marker, markersize=4)

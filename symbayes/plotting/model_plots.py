@@ -1,7 +1,8 @@
-"""Pictures of one model. It imports NumPy, so it is imported on use."""
+"""Plots of a model, and of a Bayes factor. It imports NumPy, so it is imported on use."""
 
 import math
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,23 +12,33 @@ from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.display import decimal, settled
 from symbayes.derivation.tree import Equation, Label
-from symbayes.distributions.distribution import Distribution
 from symbayes.integration.engine import Worked
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.floating.logarithms import log_constant
-from symbayes.plotting import style
-from symbayes.plotting.densities import log_density
-from symbayes.plotting.distribution_plots import Outline, bring_out, frame, scaled
+from symbayes.plotting import marks, style
+from symbayes.plotting.distribution_plots import bring_out, frame, scaled
+from symbayes.plotting.traces import Trace
 from symbayes.plotting.windows import Window, mass_window, rounded_off, support, with_surroundings
 from symbayes.printing import text
 
-_WIDEST = 4  # times the range of the posterior
+_WIDENING = 4  # times the range of the posterior
 _TALLEST = 3  # times the height of the posterior, above which the likelihood runs off the plot
 _LEAST_RATIO = 5  # of two heights, at which the lower curve is magnified
+_NAMES_ON_A_LINE = 10  # letters of two names together, for a title of one line
+
+
+class PlottedPrior(Protocol):
+    """What a plot needs of a prior."""
+
+    @property
+    def proper(self) -> bool: ...
+
+    @property
+    def univariate(self) -> Univariate: ...
 
 
 def _windows(
-    prior: Distribution | None, likelihood: Sequence[Term] | None, posterior: Univariate
+    prior: PlottedPrior | None, likelihood: Sequence[Term] | None, posterior: Univariate
 ) -> tuple[Window, Window]:
     """The range to show, with as much of the likelihood and the prior as leaves the posterior
     visible; and the posterior's own."""
@@ -36,54 +47,54 @@ def _windows(
         window = focus = with_surroundings(posterior, focus)
     others = []
     if likelihood and (posterior.continuous or not support(posterior).width):
-        others.append(_around(_as_line(likelihood, posterior), focus))
+        others.append(_around(_over_reals(likelihood, posterior), focus))
     if prior is not None and prior.proper:
         others += [
             Window(*prior.univariate.rough_quantiles((0.05, 0.95))),
             mass_window(prior.univariate),
         ]
     for other in others:
-        if (window | other).width <= _WIDEST * focus.width:
+        if (window | other).width <= _WIDENING * focus.width:
             window |= other
     return window, focus
 
 
 def _around(likelihood: Univariate, focus: Window) -> Window:
     """The focus, widened on each side where the likelihood goes on."""
-    reach = focus.width * (_WIDEST - 1) / 2.1
+    reach = focus.width * (_WIDENING - 1) / 2.1
     x = np.linspace(focus.lower - reach, focus.upper + reach, 301)
-    logs = log_density(likelihood, x)
+    logs = likelihood.floating.log(x)
     visible = x[np.isfinite(logs) & (logs > logs[np.isfinite(logs)].max(initial=-math.inf) - 5)]
     window = Window(visible.min(initial=focus.lower), visible.max(initial=focus.upper))
     whole = support(likelihood)
-    return rounded_off(window, whole) | focus if whole.width <= _WIDEST * focus.width else window
+    return rounded_off(window, whole) | focus if whole.width <= _WIDENING * focus.width else window
 
 
-def _likelihood_outline(
-    terms: Sequence[Term], like: Outline, dist: Univariate, window: Window, focus: Window
-) -> Outline:
+def _likelihood_trace(
+    terms: Sequence[Term], like: Trace, dist: Univariate, window: Window, focus: Window
+) -> Trace:
     """The likelihood as a curve, or at the single values where the distribution has only those."""
     if dist.continuous or len(like.values) == 1:
-        return Outline.of(_as_line(terms, dist), window, focus)
-    heights = log_density(_as_line(terms, dist), like.values)
+        return Trace.of(_over_reals(terms, dist), window, focus)
+    heights = _over_reals(terms, dist).floating.log(like.values)
     return like._replace(log_masses=np.where(np.isfinite(like.log_masses), heights, -np.inf))
 
 
-def _as_line(terms: Sequence[Term], dist: Univariate) -> Univariate:
+def _over_reals(terms: Sequence[Term], dist: Univariate) -> Univariate:
     return Univariate(dist.x, times(terms, [Term(ONE, Region({dist.x: Interval()}))]))
 
 
-def _excess(data: Outline, posterior: Outline, likelihood: Univariate) -> float:
+def _excess(data: Trace, posterior: Trace, likelihood: Univariate) -> float:
     """The logarithm of the factor that makes the likelihood as high as the posterior, where that
     is above zero. Under a flat prior the two then coincide."""
     shown = np.isfinite(posterior.log_curve) & (posterior.log_curve <= posterior.log_curve_top)
     if not shown.any():
         return data.log_top - posterior.log_top
-    return float(log_density(likelihood, posterior.x[shown]).max() - posterior.log_curve_top)
+    return float(likelihood.floating.log(posterior.x[shown]).max() - posterior.log_curve_top)
 
 
 def updating(
-    prior: Distribution | None,
+    prior: PlottedPrior | None,
     likelihood: Sequence[Term] | None,
     posterior: Univariate,
     ax: Axes | None,
@@ -91,16 +102,16 @@ def updating(
     """The prior, the likelihood where it depends on this parameter alone, and the posterior."""
     posterior.require_numbers("the plot")
     window, focus = _windows(prior, likelihood, posterior)
-    after = Outline.of(posterior, window, focus)
+    after = Trace.of(posterior, window, focus)
     ax = style.canvas(ax)
     slots = 3 if likelihood else 2
     if prior is not None:
-        Outline.of(prior.univariate, window).draw(
+        Trace.of(prior.univariate, window).draw(
             ax, style.PRIOR, "prior", opacity=0.15, slot=(0, slots)
         )
     if likelihood:
-        data = _likelihood_outline(likelihood, after, posterior, window, focus)
-        log_scale = _excess(data, after, _as_line(likelihood, posterior))
+        data = _likelihood_trace(likelihood, after, posterior, window, focus)
+        log_scale = _excess(data, after, _over_reals(likelihood, posterior))
         label, most = "likelihood (rescaled)", after.log_top + math.log(_TALLEST)
         data.draw(
             ax, style.LIKELIHOOD, label, log_scale=log_scale, opacity=0, slot=(1, slots), most=most
@@ -111,7 +122,7 @@ def updating(
 
 
 def integrand(
-    prior: Distribution,
+    prior: PlottedPrior,
     likelihood: Sequence[Term] | None,
     posterior: Univariate,
     evidence: Worked,
@@ -122,25 +133,25 @@ def integrand(
     product.require_numbers("the plot")
     bounded = math.isfinite(support(prior.univariate).width)  # then the limits of the integral show
     window, focus = _windows(prior if bounded else None, likelihood, posterior)
-    outline = Outline.of(product, window, focus)
+    trace = Trace.of(product, window, focus)
     ax = style.canvas(ax)
     if not likelihood:
-        noun, log_scale = scaled("likelihood × prior", outline.log_top)
-        outline.draw(ax, style.POSTERIOR, _size(product, evidence), log_scale=log_scale)
-        bring_out(ax, posterior, log_scale - log_constant(evidence.kernel).log)
-        return frame(ax, product, window, outline, noun)
-    data = _likelihood_outline(likelihood, outline, product, window, focus)
-    top = max(outline.log_top, data.log_top)
+        noun, log_scale = scaled("likelihood × prior", trace.log_top)
+        trace.draw(ax, style.POSTERIOR, _size(product, evidence), log_scale=log_scale)
+        bring_out(ax, posterior, log_scale - float(log_constant(evidence.kernel).log))
+        return frame(ax, product, window, trace, noun)
+    data = _likelihood_trace(likelihood, trace, product, window, focus)
+    top = max(trace.log_top, data.log_top)
     noun, log_scale = scaled("height", top)
     for curve, pen, name, opacity, slot in (
-        (outline, style.POSTERIOR, "likelihood × prior", 0.25, 1),
+        (trace, style.POSTERIOR, "likelihood × prior", 0.25, 1),
         (data, style.LIKELIHOOD, "likelihood", 0, 0),
     ):
         tens = math.floor((top - curve.log_top + math.log(10 / _LEAST_RATIO)) / math.log(10))
         label = f"{10**tens if tens < 4 else style.power_of_ten(tens)} × {name}" if tens else name
         own_scale = log_scale - tens * math.log(10)
         curve.draw(ax, pen, label, log_scale=own_scale, opacity=opacity, slot=(slot, 2))
-    return frame(ax, product, window, outline, noun)
+    return frame(ax, product, window, trace, noun)
 
 
 def _size(product: Univariate, evidence: Worked) -> str:
@@ -148,3 +159,26 @@ def _size(product: Univariate, evidence: Worked) -> str:
     name = "total" if product.discrete else "area"
     exact = [side for side in settled(evidence.kernel)[:-1] if len(text.inline(side)) < 10]
     return text.inline(Equation((Label(name), *exact, decimal(evidence.kernel, 4))))
+
+
+def bayes_factors(
+    x: Sequence[float], log10s: Sequence[float], names: Sequence[str], label: str, ax: Axes | None
+) -> Axes:
+    """The Bayes factor of the first name against the second, at each x."""
+    first, second = names
+    ax = style.canvas(ax)
+    marks.powers_of_ten(ax, x, log10s, style.POSTERIOR)
+    gap = " " if len(first + second) <= _NAMES_ON_A_LINE else "\n"
+    noun = f"Bayes factor,{gap}{first} against {second}"
+    title = f"Above 1 favours {first};{gap}below 1 favours {second}"
+    return style.finish(ax, label, noun, title, whole=all(place % 1 == 0 for place in x))
+
+
+def sensitivity(
+    x: Sequence[float], log10s: Sequence[float], names: Sequence[str], label: str, ax: Axes | None
+) -> Axes:
+    """`bayes_factors`, on a logarithmic axis if the rising values x span two decades."""
+    ax = bayes_factors(x, log10s, names, label, ax)
+    if x[0] > 0 and x[-1] >= 100 * x[0]:
+        ax.set_xscale("log")
+    return ax

@@ -1,11 +1,14 @@
 """The one style. It is set on each artist, so the user's matplotlib settings stay as they are."""
 
-from typing import Any, NamedTuple
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, TypedDict
 
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from symbayes.errors import InputTypeError
-from symbayes.plotting.ticks import space_out
 
 
 class Pen(NamedTuple):
@@ -24,8 +27,16 @@ EVENT = Pen("#EAAF80", "-")  # a tint of EMPHASIS, to cover other shading and no
 GUIDE = Pen("#555555", "--")
 
 _LEGEND_LINE = 1.5  # times the size of its type
+_DIGIT_WIDTH = 0.64  # times the size of its type
+_SHARED_DIGITS = 6  # of the labels of ticks, past which they are written as one offset
 
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+class _TextOptions(TypedDict):
+    parse_math: bool
+    usetex: bool
+
+
+LITERAL = _TextOptions(parse_math=False, usetex=False)
 """Keeps a user's text as it was typed, dollar signs included."""
 
 
@@ -46,7 +57,7 @@ def canvas(ax: Axes | None) -> Axes:
 
 def finish(ax: Axes, x_label: str, y_label: str, title: str = "", *, whole: bool = False) -> Axes:
     """Label the axes, at `whole` numbers if asked, and give a legend to whatever has a name."""
-    space_out(ax, whole)
+    _space_ticks(ax, whole)
     ax.set_xlabel(x_label, **LITERAL)
     ax.set_ylabel(y_label + " (log scale)" * (ax.get_yscale() == "asinh"), **LITERAL)
     if title:
@@ -70,3 +81,39 @@ def entitle(ax: Axes, title: str) -> None:
 
 def power_of_ten(exponent: int) -> str:
     return "10" + str(exponent).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+
+
+class _SpacedLocator(MaxNLocator):
+    """As many round values as have room for their labels, whatever size the axes are drawn at."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
+        axis = self.axis
+        assert isinstance(axis, Axis)
+        digit = (
+            _DIGIT_WIDTH
+            * float(axis.get_major_ticks(1)[0].label1.get_fontsize())
+            * axis.figure.dpi
+            / 72
+        )
+        for bins in range(8, 0, -1):
+            self.set_params(nbins=bins)
+            ticks = super().tick_values(vmin, vmax)
+            labels = axis.get_major_formatter().format_ticks(list(ticks))
+            longest = max(sum(c.isdigit() or c in ".−" for c in label) for label in labels)
+            spacing = axis.axes.bbox.width * (ticks[1] - ticks[0]) / abs(vmax - vmin)
+            if (longest + 1) * digit <= spacing:
+                break
+        return ticks
+
+
+def _space_ticks(ax: Axes, whole: bool) -> None:
+    """Tick a linear horizontal axis, at whole numbers only if `whole`."""
+    if ax.get_xscale() != "linear":
+        return
+    ax.xaxis.set_major_locator(_SpacedLocator(steps=[1, 2, 5, 10], integer=whole))
+    lower, upper = ax.get_xlim()
+    decade = math.ceil(math.log10(abs(upper - lower)))
+    narrow = abs(upper) > 10.0 ** (decade + _SHARED_DIGITS)
+    formatter = ScalarFormatter(useOffset=round(upper, -decade - 1) if narrow else False)
+    formatter.set_powerlimits((-5, 7))
+    ax.xaxis.set_major_formatter(formatter)

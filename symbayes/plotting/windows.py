@@ -9,16 +9,16 @@ import numpy as np
 
 from symbayes.errors import UnsolvedError
 from symbayes.integration.univariate import Univariate
-from symbayes.numerics.floating.logarithms import to_float
-from symbayes.numerics.floating.meshes import Hill
-from symbayes.numerics.floating.peaks import peaks
-from symbayes.plotting.densities import log_density
+from symbayes.numerics.floating.densities import Hill
+from symbayes.numerics.floating.logarithms import Array, to_float
 
-_SHARES = (0.0002, 0.1, 0.9, 0.9998)
+RESOLUTION = 1e-13
+"""The least width that floats can draw, relative to its place."""
+
+_QUANTILES = (0.0002, 0.1, 0.9, 0.9998)  # nearly all the mass, and its bulk
 _LEAST_MASS, _LEAST_HEIGHT = 5e-5, 0.005  # a hill with either, as a share of the whole, is shown
 _NOTABLE, _FAR = 0.1, 5  # a hill's share of the mass; its distance, in widths of the heaviest
 _HEAVY = 100  # the middle 80% of the mass against the 10% below it, in width
-_FINEST = 1e-13  # the least relative width that floats can draw
 _LEAST_SHARE = 0.2  # of the unit interval, for all of that to be shown
 
 
@@ -34,6 +34,9 @@ class Window(NamedTuple):
     @property
     def width(self) -> float:
         return self.upper - self.lower
+
+    def inside(self, places: Array) -> Array:
+        return places[(places >= self.lower) & (places <= self.upper)]
 
 
 def support(dist: Univariate) -> Window:
@@ -58,15 +61,15 @@ def mass_window(dist: Univariate) -> Window:
     points = dist.points()
     if points is not None and len(points.values) <= 30:
         return whole
-    least, low, high, most = dist.rough_quantiles(_SHARES)
-    if not dist.discrete and most - least <= _FINEST * abs(most):
+    least, low, high, most = dist.rough_quantiles(_QUANTILES)
+    if not dist.discrete and most - least <= RESOLUTION * abs(most):
         raise beyond_floats(dist)
     window = _bulk(least, low, high, most)
     half_line = math.isfinite(whole.lower) and whole.upper == math.inf
     if high - low > _HEAVY * (low - least) and half_line and not dist.discrete:
         # So heavy a tail has its mass where there is nothing to see; the peak is what shows.
         places = whole.lower + np.logspace(-300, 300, 6001)
-        if summit := int(log_density(dist, places).argmax()):
+        if summit := int(dist.floating.log(places).argmax()):
             window = peak_window(dist, float(places[summit]))
     for hill in _hills(dist):
         if _is_outside(hill, window):
@@ -75,7 +78,7 @@ def mass_window(dist: Univariate) -> Window:
 
 
 def _hills(dist: Univariate) -> list[Hill]:
-    hills = dist.rough_cdf.hills(_SHARES, _LEAST_MASS, _LEAST_HEIGHT)
+    hills = dist.floating.hills(_QUANTILES, _LEAST_MASS, _LEAST_HEIGHT)
     return hills if len(hills) > 1 else []
 
 
@@ -95,8 +98,8 @@ def log_faintest(dist: Univariate) -> float:
 
 
 def _bulk(least: float, low: float, high: float, most: float) -> Window:
-    """The range to show, from the quantiles at `_SHARES`."""
-    piled = high - low <= _FINEST * (most - least)  # on a spike, or at a pole
+    """The range to show, from the quantiles at `_QUANTILES`."""
+    piled = high - low <= RESOLUTION * (most - least)  # on a spike, or at a pole
     reach = most - least if piled else 2 * (high - low)
     return Window(max(least, low - reach), min(most, high + reach))
 
@@ -134,11 +137,11 @@ def peak_window(dist: Univariate, peak: float) -> Window:
     steps = np.exp2(np.arange(0 if discrete else -60, 60, 0.25)) * (
         1 if discrete else abs(peak) or 1
     )
-    top = log_density(dist, np.array([peak]), discrete=discrete)[0]
+    top = dist.floating.log(np.array([peak]), discrete=discrete)[0]
     ends = []
     for side in (-1, 1):
         places = np.round(peak + side * steps) if discrete else peak + side * steps
-        drop = top - log_density(dist, places, discrete=discrete)
+        drop = top - dist.floating.log(places, discrete=discrete)
         near, far = (steps[drop > level].min(initial=math.inf) for level in (0.7, 7))
         distance = min(far, 8 * near)
         ends.append(peak + side * (distance if math.isfinite(distance) else abs(peak) or 1))
@@ -149,10 +152,10 @@ def height_window(dist: Univariate, highest: float | None) -> Window:
     """Around the peaks that show on a curve whose area may be infinite. With none, the support,
     cut to a width of about 10 where it has no end."""
     whole, discrete = support(dist), not dist.continuous
-    found = [peaks(part.kernel, dist.x, part.region.axes[dist.x]) for part in dist.parts]
+    found = map(dist.floating.peaks, range(len(dist.parts)))
     places = np.concatenate([[] if highest is None else [highest], *found])
     places = np.round(places) if discrete else places
-    logs = log_density(dist, places, discrete=discrete)
+    logs = dist.floating.log(places, discrete=discrete)
     places, logs = places[np.isfinite(logs)], logs[np.isfinite(logs)]
     if len(places) and (highest is not None or not math.isfinite(whole.width)):
         shown = places[logs >= logs.max() + math.log(_LEAST_HEIGHT)]

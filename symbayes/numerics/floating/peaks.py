@@ -7,41 +7,55 @@ that. So each summand is searched by itself.
 import math
 from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from symbayes.algebra.kernel import Kernel, Total, base_symbols, power, product
 from symbayes.algebra.regions import Axis
 from symbayes.exact.scalars import Poly, Symbol, variable
-from symbayes.integration.marginals import is_costly
 from symbayes.numerics.floating.logarithms import Array, log_formula, to_float
+from symbayes.numerics.range_map import RangeMap
 from symbayes.numerics.series.finite import WeightedSum
 
-_MOST_SUMMANDS = 200
-_MOST_PEAKS = 100
-_DISTANCES = np.exp(np.sinh(np.linspace(-4.5, 4.5, 73)))
+Indices: TypeAlias = NDArray[np.intp]
+LogFunction: TypeAlias = Callable[[Array], Array]
+
+LOG_ZERO = -1e300
+"""Stands for log 0, so that differences stay numbers."""
+
+_SEARCHED_SUMMANDS = 200  # each costs a search of its own
+_KEPT_PEAKS = 100  # the highest; a plot could not tell more apart
+_DISTANCES = np.exp(np.sinh(np.linspace(-4.5, 4.5, 73)))  # from an end: 10⁻²⁰ to 10²⁰
 _ZOOM = np.linspace(0, 1, 17)
-_FLAT = 1e-3  # the fall in the logarithm, from a point to its neighbours, at which a search ends
+_RESOLVED = 1e-3  # the fall in the logarithm, from a point to its neighbours, that ends a search
 
 
-def summits(logs: Array, least_fall: float) -> Array:
+def float_range(axis: Axis) -> tuple[float, float]:
+    """The ends of an axis, which may be infinite."""
+    lower = -math.inf if axis.lower is None else to_float(axis.lower)
+    return lower, math.inf if axis.upper is None else to_float(axis.upper)
+
+
+def local_maxima(logs: Array, least_fall: float) -> Indices:
     """The indices of the highest inner local maxima that stand so far above a neighbour."""
     with np.errstate(invalid="ignore"):
         left, right = logs[1:-1] - logs[:-2], logs[1:-1] - logs[2:]
         (found,) = np.nonzero((left > 0) & (right >= 0) & (np.maximum(left, right) > least_fall))
-    return found[np.argsort(-logs[found + 1])[:_MOST_PEAKS]] + 1
+    return found[np.argsort(-logs[found + 1])[:_KEPT_PEAKS]] + 1
 
 
 def peaks(kernel: Kernel, x: Symbol, axis: Axis) -> Array:
     """Places at or near the peaks of a kernel inside an axis."""
-    if x not in kernel.symbols or is_costly(kernel):
+    if x not in kernel.symbols or kernel.costly:
         return np.array([])
     return np.union1d(_search(kernel, x, axis), hidden_peaks(kernel, x, axis))
 
 
 def hidden_peaks(kernel: Kernel, x: Symbol, axis: Axis) -> Array:
     """The peaks of the summands and the denominators of a kernel, which the whole may not show."""
-    parts = islice(dict.fromkeys(_parts(kernel, x)), _MOST_SUMMANDS)
+    parts = islice(dict.fromkeys(_parts(kernel, x)), _SEARCHED_SUMMANDS)
     return np.unique(np.concatenate([[], *(_search(part, x, axis) for part in parts)]))
 
 
@@ -52,7 +66,7 @@ def _parts(kernel: Kernel, x: Symbol) -> Iterator[Kernel]:
         if isinstance(base, Total):
             summands = list(base.parts)
         elif isinstance(base, WeightedSum):
-            summands = [base.term(i) for i in range(min(len(base.values), _MOST_SUMMANDS))]
+            summands = [base.term(i) for i in range(min(len(base.values), _SEARCHED_SUMMANDS))]
         elif isinstance(base, Poly) and any(
             g != x and x in g.free_symbols for g in base.generators
         ):
@@ -70,32 +84,32 @@ def _scalar(generator: Symbol | Poly) -> Poly:
 
 
 def _search(kernel: Kernel, x: Symbol, axis: Axis) -> Array:
-    lower = -math.inf if axis.lower is None else to_float(axis.lower)
-    upper = math.inf if axis.upper is None else to_float(axis.upper)
-    origins = [end for end in (lower, upper) if math.isfinite(end)] or [0]
+    lower, upper = float_range(axis)
+    origins = [to_float(ray.origin) for ray in RangeMap(axis.lower, axis.upper).rays]
     grid = np.add.outer(origins, np.concatenate([_DISTANCES, -_DISTANCES])).ravel()
     grid = np.union1d(grid, np.linspace(origins[0], origins[-1], 65))
     formula = log_formula(kernel, x)
 
     def height(points: Array) -> Array:
-        return np.nan_to_num(formula(points).log, nan=-np.inf).clip(-1e300, 1e300)
+        return np.nan_to_num(formula(points).log, nan=-np.inf).clip(LOG_ZERO, -LOG_ZERO)
 
     return _zoomed(height, grid[(lower <= grid) & (grid <= upper)])
 
 
-def _zoomed(height: Callable[[Array], Array], grid: Array) -> Array:
+def _zoomed(height: LogFunction, grid: Array) -> Array:
     """Each local maximum on a grid, found by cutting the two cells beside it again and again."""
     logs = height(grid).round(6)
     changes = np.append(True, logs[1:] != logs[:-1])[: len(grid)]  # a plateau is one point
-    grid, tops = grid[changes], summits(logs[changes], 0)
-    left, right, places, rows = grid[tops - 1], grid[tops + 1], grid[tops], np.arange(len(tops))
+    grid, tops = grid[changes], local_maxima(logs[changes], 0)
+    places: Array = grid[tops]
+    left, right, rows = grid[tops - 1], grid[tops + 1], np.arange(len(tops))
     for _ in range(20 if len(tops) else 0):
         points = left[:, None] + (right - left)[:, None] * _ZOOM
         logs = height(points)
         best = logs[:, 1:-1].argmax(axis=1) + 1
         left, places, right = (points[rows, best + k] for k in (-1, 0, 1))
         if (
-            np.minimum(logs[rows, best - 1], logs[rows, best + 1]) + _FLAT > logs[rows, best]
+            np.minimum(logs[rows, best - 1], logs[rows, best + 1]) + _RESOLVED > logs[rows, best]
         ).all():
             break
     return places

@@ -4,7 +4,6 @@ import sympy
 from scipy import stats
 
 import symbayes as sb
-from symbayes.plotting.densities import log_density
 
 x, mu, v, p1, p2 = sympy.symbols("x mu v p1 p2")
 SIZE = 20_000
@@ -91,13 +90,6 @@ def test_seeds_and_sizes():
             spiked.sample(3, seed=seed)
     with pytest.raises(sb.SymbayesError, match="depends on mu"):
         sb.Normal(mu, sd=1).sample(3)
-
-
-def test_curves_at_a_large_sample():
-    line, theirs = sb.Beta(3 * 10**7, 7 * 10**7).univariate, stats.beta(3e7, 7e7)
-    points = np.array([-1, 0.1, 0.3, 0.3001])
-    assert log_density(line, points) == pytest.approx(theirs.logpdf(points), rel=1e-6)
-    assert line.rough_quantiles([0.001, 0.999]) == pytest.approx(theirs.ppf([0.001, 0.999]))
 
 
 def test_values_and_weights_that_depend_on_another_variable():

@@ -89,6 +89,15 @@ SEED_DIGITS = 1000
 COMPILE_SECONDS = 120
 """Seconds after which pdflatex is stopped."""
 
+COUNT_BITS = 256
+"""Bits of a count that is sought as a quantile or a mode."""
+
+RANKING_SPLITS = 10**6
+"""Ranges of counts that are bisected to rank their probabilities."""
+
+SLOPE_BOXES = 3000
+"""Intervals on which the slope of a curve is bounded, in one search for its peaks."""
+
 
 def require(size: float, limit: int, what: str, remedy: str) -> None:
     """Refuse a job of more than `limit` units of `what`."""

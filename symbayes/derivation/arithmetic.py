@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import sympy
 from flint import fmpq, fmpz
 
 from symbayes.derivation.formulas import show_expression, sum_of
@@ -30,6 +29,7 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact import scalars
 from symbayes.exact.factoring import real_power
+from symbayes.exact.functions import sympy_function
 from symbayes.exact.scalars import Scalar, Symbol
 
 
@@ -91,7 +91,7 @@ def _scalar(node: Node) -> Scalar:
         case Power(base, exponent):
             return real_power(_scalar(base), _scalar(exponent))
         case Call(name, arguments):
-            return scalars.apply(getattr(sympy, name), *map(_scalar, arguments))
+            return scalars.apply(sympy_function(name), *map(_scalar, arguments))
         case Group(inner):
             return _scalar(inner)
         case Quantity(_, meaning):

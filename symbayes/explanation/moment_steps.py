@@ -20,7 +20,6 @@ from symbayes.derivation.display import quoted, show, show_named, show_value
 from symbayes.derivation.formulas import show_expression
 from symbayes.derivation.integral_display import posed_as, show_integral, show_over
 from symbayes.derivation.tree import (
-    FUNCTIONS,
     Call,
     Explanation,
     Fraction,
@@ -46,6 +45,13 @@ from symbayes.explanation.naming import Form, names, show_density
 from symbayes.explanation.tabulating import telling_rows
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.univariate import Univariate
+
+_TABULATED = {
+    "beta_cdf": "I, the regularised incomplete beta function",
+    "gamma_cdf": "P, the regularised lower incomplete gamma function",
+    "gamma_tail": "Q, the regularised upper incomplete gamma function",
+    "normal_cdf": "Φ, the standard normal distribution function",
+}
 
 
 class Answer(Protocol):
@@ -120,7 +126,7 @@ def probability_steps(
     axis = worked.parts[0].term.region.axes[x]
     if form.named.family == "Normal":
         yield from _standardising(form, axis)
-    meanings = " and ".join(FUNCTIONS[name] for name in sorted(_function_names(*tabulated)))
+    meanings = " and ".join(_TABULATED[name] for name in sorted(_function_names(*tabulated)))
     reason = (
         *("The probability is a share of the ", *form.description()),
         f" distribution, which is given by {meanings}.",
@@ -133,7 +139,7 @@ def _function_names(base: Base) -> set[str]:
     """The distribution functions that a factor is, or is a sum of."""
     if isinstance(base, Total):
         return {n for part in base.parts for inner in part.powers for n in _function_names(inner)}
-    return {base.name} if isinstance(base, Function) and base.name in FUNCTIONS else set()
+    return {base.name} if isinstance(base, Function) and base.name in _TABULATED else set()
 
 
 def _standardising(form: Form, axis: Axis) -> Iterator[Step]:

@@ -70,8 +70,6 @@ def _function(name: str, arguments: tuple[Expr, ...]) -> Node:
     if name == "betainc_regularized":
         below, upto = (Call("beta_cdf", (end, *nodes[:2])) for end in nodes[2:])
         return upto if arguments[2] == 0 else tree.Sum((upto, tree.Negative(below)))
-    if name == "polygamma" and arguments[0] == 0:
-        return Call("digamma", nodes[1:])
     if name == "Tuple":
         return tree.Group(phrase(*between(", ", nodes)))
     return Call(name.lower() if name in ("Min", "Max") else name, nodes)

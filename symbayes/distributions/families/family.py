@@ -179,7 +179,9 @@ class Family(Distribution, Catalogued):
 def _defining_class(family: Family) -> type[Family]:
     """The class that gives the formula. A subclass that only fixes arguments is the same family."""
     formula = {"kernel", "pieces", "support", "margins", "terms_for"}
-    return next(kind for kind in type(family).__mro__ if not formula.isdisjoint(vars(kind)))
+    return next(
+        kind for kind in type(family).__mro__ if is_built_in(kind) or formula & vars(kind).keys()
+    )
 
 
 def _checked(cls: type[Family]) -> Callable[..., None]:

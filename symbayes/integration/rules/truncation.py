@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 from symbayes.algebra.kernel import ONE, Kernel, Operand, as_kernel
 from symbayes.exact.scalars import Scalar
+from symbayes.integration.antiderivative import Antiderivative
 
 Curve: TypeAlias = Callable[[Scalar], Operand]
 
@@ -35,6 +36,18 @@ class Limits(NamedTuple):
         if near is None:
             return ONE
         return as_kernel(tail(near)) - (0 if far is None else tail(far))
+
+    def antiderivative(
+        self,
+        at: Callable[[Scalar], Scalar | None],
+        inverse: Callable[[Scalar], Scalar],
+        extremes: tuple[Scalar, Scalar],
+    ) -> Antiderivative | None:
+        """The antiderivative that tends to these extremes at the kernel's own ends; None if it is
+        too long at a limit."""
+        ends = zip((self.start, self.stop), extremes, strict=True)
+        start, stop = (extreme if end is None else at(end) for end, extreme in ends)
+        return None if start is None or stop is None else Antiderivative(at, inverse, (start, stop))
 
     def rise(self, curve: Curve) -> list[Kernel]:
         """The terms of curve(stop) − curve(start), for a curve that is 0 at the kernel's ends."""

@@ -17,7 +17,6 @@ from symbayes.derivation.tree import (
     Claimed,
     Equation,
     Evaluated,
-    Integral,
     Label,
     Leaf,
     Negative,
@@ -26,7 +25,6 @@ from symbayes.derivation.tree import (
     Prose,
     Step,
     Sum,
-    equation,
     step,
 )
 from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, to_sympy
@@ -37,6 +35,9 @@ MOST_SHOWN = 5
 
 MOST_ROWS = 12
 """Rows of a table that are all shown."""
+
+MAX_WRITTEN_FACTORIAL = 12
+"""The greatest n whose factorial is written in digits."""
 
 _Row = TypeVar("_Row")
 
@@ -154,17 +155,3 @@ def recognised(
 def above_zero(*scalars: Scalar) -> tuple[Expr, ...]:
     """For `Step.assuming`."""
     return tuple(Condition(s, ">").expression() for s in scalars)
-
-
-def with_tail(identity: Step, whole: Node, c: Poly, upper: bool, tail: Kernel, kind: str) -> Step:
-    """The identity for the `whole` integral of a kernel, and for its share above or below c."""
-    (area,) = identity.equations
-    posed = area.sides[0]
-    assert isinstance(posed, Integral)
-    part = replace(posed, lower=show(c)) if upper else replace(posed, upper=show(c))
-    more = (
-        *(f" The share of it that lies {'above' if upper else 'below'} ", show(c)),
-        *(f" is the regularised incomplete {kind} function ", quoted(tail), "."),
-    )
-    rows = area, equation(part, Product((whole, show(tail))))
-    return Step((*identity.reason, *more), rows, assuming=identity.assuming + above_zero(c))

@@ -4,20 +4,43 @@ import math
 from collections.abc import Iterator
 from typing import Self
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.factors import BetaFunction
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, product, total
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, product
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import quoted, show, show_value
-from symbayes.derivation.tree import Call, Fraction, Minor, Node, Product, Step, Sum, equation, step
-from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import Poly, Scalar, as_integer, symbols_of, variable
-from symbayes.integration.rule import Integrand, Linear, LineRule, Named, letters
-from symbayes.integration.rules.continuous.pearson import at, by_parts
+from symbayes.derivation.tree import Call, Fraction, Minor, Node, Product, Step, Sum, equation
+from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.scalars import (
+    HALF,
+    PI,
+    Poly,
+    Scalar,
+    apply,
+    as_integer,
+    from_sympy,
+    symbols_of,
+    to_sympy,
+    variable,
+)
+from symbayes.integration.antiderivative import Antiderivative
+from symbayes.integration.rule import Integrand, Linear, Named, letters
+from symbayes.integration.rules.continuous.matching import LOW_POWER, Powers, at
+from symbayes.integration.rules.continuous.pearson import (
+    Change,
+    PearsonRule,
+    StandardKernel,
+    Tail,
+    Working,
+    incomplete,
+)
+from symbayes.integration.rules.continuous.power_law import power_antiderivative
 from symbayes.integration.rules.truncation import Limits
 from symbayes.integration.rules.wording import (
+    MAX_WRITTEN_FACTORIAL,
     MOST_SHOWN,
     above_zero,
     fit,
@@ -26,34 +49,69 @@ from symbayes.integration.rules.wording import (
     recognised,
     scaled,
     substitution,
-    with_tail,
 )
-from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 from symbayes.special.incomplete_beta import BetaCdf
 
 _0, _1 = fmpq(0), fmpq(1)
-_MOST_SYMBOLIC_DEGREE = 100  # divided by the number of symbols that the shapes hold
-_MOST_DEGREE = 2000  # of the polynomial beside the kernel
-_MOST_DEGREE_OF_A_POLYNOMIAL = 150  # past this, multiplying out the whole integrand is quicker
+# Degrees of the polynomial beside the kernel. Integration by parts takes a step for each, whose
+# cost grows with the symbols in the shapes, and FLINT is quicker to expand a whole polynomial.
+_MAX_COFACTOR_DEGREE = 2000
+_MAX_DEGREE_TIMES_SYMBOLS = 100
+_EXPANSION_CROSSOVER = 150
 
 
 @record
-class BetaKernel(LineRule):
-    """∫ t^(a−1) (1 − t)^(b−1) dt = B(a, b) I_t(a, b), where x = origin + width·t.
+class StandardBeta(StandardKernel):
+    """t^(a−1) (1 − t)^(b−1)."""
 
-    The integrand is scale · t^(a−1) (1 − t)^(b−1) · polynomial, from t = start to t = stop.
-    """
+    support = (_0, _1)
 
-    integrand: Integrand
-    origin: Scalar
-    width: Scalar
-    scale: Kernel
     a: Scalar
     b: Scalar
+
+    def at(self, t: Scalar) -> Kernel:
+        return power(t, self.a - 1) * power(1 - t, self.b - 1)
+
+    def sigma_and_tau(self) -> tuple[Powers, Powers]:
+        return {1: _1, 2: -_1}, {0: self.a, 1: -self.a - self.b}
+
+    def boundary(self, t: Scalar) -> Kernel:
+        return power(t, self.a) * power(1 - t, self.b)
+
+    def whole(self) -> Kernel:
+        return as_kernel(BetaFunction(self.a, self.b))
+
+    def below(self, t: Scalar) -> BetaCdf:
+        return BetaCdf(t, self.a, self.b)
+
+    def above(self, t: Scalar) -> BetaCdf:
+        return BetaCdf(1 - t, self.b, self.a)
+
+    def antiderivative(self, limits: Limits) -> Antiderivative | None:
+        """That of Jeffreys' prior for a proportion, the arcsine law."""
+        if self.a != HALF or self.b != HALF:
+            return None
+        surds = (PI / 3, PI / 4, PI / 6)  # SymPy writes other sines in nested square roots
+        return limits.antiderivative(
+            lambda t: apply(sympy.asin, real_power(t, HALF)),
+            lambda g: from_sympy(sympy.sin(to_sympy(g), evaluate=g in surds)) ** 2,
+            (_0, PI / 2),
+        )
+
+
+@record
+class BetaKernel(PearsonRule[StandardBeta]):
+    """∫ t^(a−1) (1 − t)^(b−1) dt = B(a, b) I_t(a, b), where x = origin + width·t.
+
+    `polynomial` is the one beside the kernel, in x and not multiplied out.
+    """
+
+    companions = ("a", "b")
+
+    origin: Scalar
+    width: Scalar
     polynomial: Kernel
-    start: Scalar
-    stop: Scalar
     conditions: tuple[Condition, ...]
 
     @classmethod
@@ -73,10 +131,10 @@ class BetaKernel(LineRule):
         width = end - origin
         start, stop = (cancel((limit - origin) / width) for limit in (axis.lower, axis.upper))
         a, b = (f.exponent + 1 if f else _1 for f in (left, right))
-        if _better_expanded(integrand, polynomial, start, stop):
+        if _is_cheaper_expanded(integrand, polynomial, start, stop):
             return None
         held = len(symbols_of(a) | symbols_of(b))
-        if held and held * integrand.degree(polynomial) > _MOST_SYMBOLIC_DEGREE:
+        if held and held * integrand.degree(polynomial) > _MAX_DEGREE_TIMES_SYMBOLS:
             return None
         assumed: tuple[Condition, ...] = ()
         for shape, reached, limit in ((a, start == 0, axis.lower), (b, stop == 1, axis.upper)):
@@ -87,132 +145,104 @@ class BetaKernel(LineRule):
             power(cancel(f.slope * width * (1 if f is left else -1)), f.exponent) for f in taken
         )
         scale = product((as_kernel(width), *slopes))
-        return cls(integrand, origin, width, scale, a, b, polynomial, start, stop, assumed)
+        plain, x = origin == 0 and width == 1, integrand.x
+        shifted = polynomial if plain else polynomial.subs({x: origin + width * variable(x)})
+        standard, powers = StandardBeta(a, b), integrand.expanded(shifted)
+        return cls(
+            integrand, standard, scale, powers, start, stop, origin, width, polynomial, assumed
+        )
+
+    def image(self, x: Scalar) -> Scalar:
+        return (x - self.origin) / self.width
+
+    def preimage(self, t: Scalar) -> Scalar:
+        return self.origin + self.width * t
 
     @property
-    def standard(self) -> bool:
-        """Whether t is x itself."""
+    def direct(self) -> bool:
         return self.origin == 0 and self.width == 1
 
     @property
     def named(self) -> Named | None:
-        plain = self.standard and self.polynomial == ONE
-        return Named("Beta", {"a": self.a, "b": self.b}) if plain else None
+        plain = self.direct and self.polynomial == ONE
+        return Named("Beta", {"a": self.standard.a, "b": self.standard.b}) if plain else None
 
-    @cached_property
-    def coefficients(self) -> dict[int, Scalar]:
-        """Those of the polynomial, in powers of t."""
-        x, p = self.integrand.x, self.polynomial
-        if not self.standard:
-            p = p.subs({x: self.origin + self.width * variable(x)})
-        return self.integrand.expanded(p)
-
-    @cached_property
-    def stretch(self) -> Limits:
-        start, stop = self.start, self.stop
-        late = (
-            start != 0
-            and stop != 1
-            and self.integrand.sign(start * (self.a + self.b) - self.a) == 1
-        )
-        return Limits(None if start == 0 else start, None if stop == 1 else stop, late)
-
-    def share(self, a: Scalar) -> Kernel:
-        """The probability of the range under Beta(a, b)."""
-        b = self.b
-        return self.stretch.share(lambda t: BetaCdf(t, a, b), lambda t: BetaCdf(1 - t, b, a))
-
-    @cached_property
-    def value(self) -> Kernel:
-        a, b = self.a, self.b
-        left, ends = by_parts(self.coefficients, {1: _1, 2: -_1}, {0: a, 1: -a - b})
-        parts = [self.share(a) * BetaFunction(a, b) * left.get(0, _0)]
-        if ends:
-            parts += self.stretch.rise(lambda t: _kernel(t, a + 1, b + 1) * cancel(at(ends, t)))
-        return self.scale * total(parts)
+    @property
+    def antiderivative(self) -> Antiderivative | None:
+        return power_antiderivative(self.integrand) or super().antiderivative
 
     def recognition(self) -> Iterator[Step]:
+        (a, b), own = letters(self.integrand, "a", "b"), self.standard
+        kernel = show(StandardBeta(a, b).at(variable(self.integrand.x)))
+        yield recognised("Beta", kernel, self.integrand, ("", a, own.a), ("", b, own.b))
+
+    def change(self, t: Poly) -> Change | None:
+        if self.direct:
+            return None
+        integrand, x = self.integrand, self.preimage(t)
+        short = len(self.powers) <= MOST_SHOWN
+        beside = at(self.powers, t) if short else self.polynomial.subs({integrand.x: x})
+        body, axis = self.standard.at(t) * beside, Interval(self.start, self.stop)
+        new = Integrand(self.scale * body / self.width, t.lone_generator, axis, integrand.region)
+        change = substitution(new, variable(integrand.x), quoted(x), show(integrand.kernel))
+        changed = scaled(self.scale, over(body, t, self.start, self.stop))
+        return Change(("Substitute ", *change, "."), changed)
+
+    def identity(self, t: Poly) -> Step:
         a, b = letters(self.integrand, "a", "b")
-        kernel = show(_kernel(variable(self.integrand.x), a, b))
-        yield recognised("Beta", kernel, self.integrand, ("", a, self.a), ("", b, self.b))
-
-    def steps(self) -> Iterator[Step]:
-        integrand, posed = self.integrand, self.integrand.posed()
-        t = variable(integrand.x) if self.standard else letters(integrand, "t")[0]
-        powers, axis = sorted(self.coefficients.items()), Interval(self.start, self.stop)
-        if not self.standard:
-            x = self.origin + self.width * t
-            short = len(powers) <= MOST_SHOWN
-            beside = at(self.coefficients, t) if short else self.polynomial.subs({integrand.x: x})
-            body = _kernel(t, self.a, self.b) * beside
-            changed = scaled(self.scale, over(body, t, self.start, self.stop))
-            new = Integrand(
-                self.scale * body / self.width, t.lone_generator, axis, integrand.region
-            )
-            change = substitution(new, variable(integrand.x), quoted(x), show(integrand.kernel))
-            yield step(("Substitute ", *change, "."), posed, changed)
-            posed = changed
-        yield self._identity(t)
-        if self.polynomial != ONE:
-            yield self._term_by_term(posed, powers)
-            return
-        a, b = letters(integrand, "a", "b")
-        share = (variable(integrand.x) - self.origin) / self.width
-        general = put_in(show(_kernel(t, a, b)), {t.lone_generator: show(share)})
-        reason = here((a, b), (self.a, self.b), fit(general, integrand))
-        area = scaled(self.scale, self._written_area(self.a))
-        yield step(reason, posed, area, *self._arithmetic(), show_value(self.value))
-
-    def _identity(self, t: Poly) -> Step:
-        a, b, c = letters(self.integrand, "a", "b", "c")
-        whole = show(as_kernel(BetaFunction(a, b)))
+        general = StandardBeta(a, b)
         *above, below = (Call("gamma", (show(s),)) for s in (a, b, a + b))
-        area = equation(
-            over(_kernel(t, a, b), t, _0, _1), whole, Fraction(Product(tuple(above)), below)
-        )
-        reason = f"The {'' if self.stretch.whole else 'whole '}integral of a beta kernel"
-        identity = Step(
-            (reason + " is the beta function.",), (area,), assuming=above_zero(a, b, 1 - c)
-        )
-        if self.stretch.whole:
-            return identity
-        upper = self.stretch.upper
-        tail = BetaCdf(1 - c, b, a) if upper else BetaCdf(c, a, b)
-        return with_tail(identity, whole, c, upper, as_kernel(tail), "beta")
+        gammas = Fraction(Product(tuple(above)), below)
+        area = equation(over(general.at(t), t, _0, _1), show(general.whole()), gammas)
+        reason = f"The {'' if self.limits.whole else 'whole '}integral of a beta kernel"
+        return Step((reason + " is the beta function.",), (area,), assuming=above_zero(a, b))
 
-    def _written_area(self, a: Scalar) -> Node:
-        whole, share = show(as_kernel(BetaFunction(a, self.b))), self.share(a)
+    def tail(self, c: Poly) -> Tail:
+        general, upper = StandardBeta(*letters(self.integrand, "a", "b")), self.limits.upper
+        share = general.above(c) if upper else general.below(c)
+        tail = incomplete("beta", c, upper, general.whole(), share)
+        return tail._replace(assuming=above_zero(1 - c, c))
+
+    def working(self, t: Poly) -> Working:
+        if self.polynomial != ONE:
+            return self._term_by_term()
+        (a, b), own = letters(self.integrand, "a", "b"), self.standard
+        image = show(self.image(variable(self.integrand.x)))
+        general = put_in(show(StandardBeta(a, b).at(t)), {t.lone_generator: image})
+        reason = here((a, b), (own.a, own.b), fit(general, self.integrand))
+        return Working(reason, (scaled(self.scale, self._written_area(0)), *self._arithmetic()))
+
+    def _written_area(self, j: int) -> Node:
+        """The integral of t^j times the kernel."""
+        kernel = StandardBeta(self.standard.a + j, self.standard.b)
+        whole, share = show(kernel.whole()), kernel.share(self.limits)
         return whole if share == ONE else Product((whole, show(share)))
 
     def _arithmetic(self) -> Iterator[Node]:
-        m, n, share = as_integer(self.a), as_integer(self.b), self.share(self.a)
+        a, b, share = self.standard.a, self.standard.b, self.standard.share(self.limits)
         if share != ONE:
-            factors = (as_kernel(BetaFunction(self.a, self.b)), share)
-            yield scaled(self.scale, Product(tuple(map(show_value, factors)), dotted=True))
+            factors = (show_value(self.standard.whole()), show_value(share))
+            yield scaled(self.scale, Product(factors, dotted=True))
             return
+        m, n = as_integer(a), as_integer(b)
         name, shift = ("gamma", 0) if m is None or n is None else ("factorial", 1)
-        top, other, under = (
-            Call(name, (show(s - shift),)) for s in (self.a, self.b, self.a + self.b)
-        )
+        top, other, under = (Call(name, (show(s - shift),)) for s in (a, b, a + b))
         yield scaled(self.scale, Fraction(Product((top, other), dotted=True), under))
-        if m is not None and n is not None and m + n <= 13:
+        if m is not None and n is not None and m + n - 1 <= MAX_WRITTEN_FACTORIAL:
             *above, below = (show(math.factorial(k - 1)) for k in (m, n, m + n))
             yield Minor(scaled(self.scale, Fraction(Product(tuple(above), dotted=True), below)))
 
-    def _term_by_term(self, posed: Node, powers: list[tuple[int, Scalar]]) -> Step:
-        if len(powers) > MOST_SHOWN:
+    def _term_by_term(self) -> Working:
+        if len(self.powers) > MOST_SHOWN:
             reason = (
-                f"Multiply out the remaining polynomial, of degree {powers[-1][0]}. Each of its "
+                f"Multiply out the remaining polynomial, of degree {max(self.powers)}. Each of its "
                 "terms gives an integral of this kind; add them."
             )
-            return step(reason, posed, show_value(self.value))
-        areas = tuple(scaled(as_kernel(c), self._written_area(self.a + j)) for j, c in powers)
+            return Working(reason, ())
+        powers = sorted(self.powers.items())
+        areas = tuple(scaled(as_kernel(c), self._written_area(j)) for j, c in powers)
         reason = "Each term of the remaining polynomial gives an integral of this kind."
-        return step(reason, posed, scaled(self.scale, Sum(areas)), show_value(self.value))
-
-
-def _kernel(t: Scalar, a: Scalar, b: Scalar) -> Kernel:
-    return power(t, a - 1) * power(1 - t, b - 1)
+        return Working(reason, (scaled(self.scale, Sum(areas)),))
 
 
 def _strongest(integrand: Integrand, end: Scalar, side: int) -> Linear | None:
@@ -224,9 +254,10 @@ def _strongest(integrand: Integrand, end: Scalar, side: int) -> Linear | None:
         if integrand.sign(f.slope) == side and integrand.sign(f.intercept + f.slope * end) in (0, 1)
     ]
 
-    def strength(f: Linear) -> tuple[bool, bool, int]:
+    def strength(f: Linear) -> tuple[bool, int, bool]:
         n = as_integer(f.exponent)
-        return n is None or n < 0, (n or 0) > 10, (n or 0) if (n or 0) > 10 else f.root == end
+        high = n if n is not None and n > LOW_POWER else 0
+        return n is None or n < 0, high, not high and f.root == end
 
     return max(beyond, key=strength, default=None)
 
@@ -244,13 +275,16 @@ def _default_end(integrand: Integrand, limit: Scalar, usual: fmpq) -> Scalar:
     return usual if marked and integrand.sign(x) == integrand.sign(1 - x) == 1 else limit
 
 
-def _better_expanded(integrand: Integrand, polynomial: Kernel, start: Scalar, stop: Scalar) -> bool:
+def _is_cheaper_expanded(
+    integrand: Integrand, polynomial: Kernel, start: Scalar, stop: Scalar
+) -> bool:
     degree = integrand.degree(polynomial)
     if integrand.polynomial() is None:
-        return degree > _MOST_DEGREE
+        return degree > _MAX_COFACTOR_DEGREE
     whole = integrand.degree(integrand.kernel)
     # Limits that hold another parameter should leave a polynomial for the next rule.
     dependent = (symbols_of(start) | symbols_of(stop)) & integrand.region.variables
-    if dependent and whole <= _MOST_DEGREE_OF_A_POLYNOMIAL:
+    if dependent and whole <= _EXPANSION_CROSSOVER:
         return True
-    return degree > (_MOST_DEGREE_OF_A_POLYNOMIAL if whole < 10 * _MOST_DEGREE else _MOST_DEGREE)
+    expandable = whole < 10 * _MAX_COFACTOR_DEGREE
+    return degree > (_EXPANSION_CROSSOVER if expandable else _MAX_COFACTOR_DEGREE)

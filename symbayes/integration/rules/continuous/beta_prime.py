@@ -1,31 +1,41 @@
 """Beta-prime kernels, on a half line or part of one, times a polynomial."""
 
-from collections.abc import Iterator
 from typing import Self
 
 from flint import fmpq
 
 from symbayes.algebra.factors import BetaFunction
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, total
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.display import quoted, show, show_value
+from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import sum_of
 from symbayes.derivation.integral_display import show_over
-from symbayes.derivation.tree import Fraction, Power, Product, Step, equation, step
-from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import Poly, Scalar, variable
-from symbayes.integration.rule import Integrand, Linear, LineRule, letters
-from symbayes.integration.rules.continuous.pearson import (
+from symbayes.derivation.tree import Fraction, Power, Product, Step, equation
+from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.scalars import Poly, Scalar
+from symbayes.integration.antiderivative import Antiderivative
+from symbayes.integration.rule import Integrand, Linear, letters
+from symbayes.integration.rules.continuous.beta import StandardBeta
+from symbayes.integration.rules.continuous.matching import (
+    LOW_POWER,
     Powers,
     Ray,
     at,
-    by_parts,
     converging,
     is_polynomial,
     polynomial_about,
     ray,
+    short_power,
     strength,
+)
+from symbayes.integration.rules.continuous.pearson import (
+    Change,
+    PearsonRule,
+    StandardKernel,
+    Tail,
+    Working,
+    incomplete,
 )
 from symbayes.integration.rules.truncation import Limits
 from symbayes.integration.rules.wording import (
@@ -36,29 +46,64 @@ from symbayes.integration.rules.wording import (
     over,
     scaled,
     substitution,
-    with_tail,
 )
-from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 from symbayes.special.incomplete_beta import BetaCdf
 
 _0, _1 = fmpq(0), fmpq(1)
-_LOW_POWER = 10  # up to this, multiplying out is plainer than an incomplete beta function
 
 
 @record
-class BetaPrimeKernel(LineRule):
-    """∫ u^(a−1) (u + d)^(−a−b) du = B(a, b) I_t(a, b) / d^b, where t = u/(u + d).
+class StandardBetaPrime(StandardKernel):
+    """u^(a−1) (u + d)^(−a−b), a beta kernel in u/(u + d)."""
 
-    The integrand is scale times that kernel times a polynomial in u, the distance along a ray.
-    """
+    support = (_0, None)
 
-    ray: Ray
-    scale: Kernel
     a: Scalar
     b: Scalar
     d: Scalar
-    powers: Powers
+
+    def at(self, u: Scalar) -> Kernel:
+        return power(u, self.a - 1) * power(cancel(u + self.d), -self.a - self.b)
+
+    def sigma_and_tau(self) -> tuple[Powers, Powers]:
+        return {1: self.d, 2: _1}, {0: self.a * self.d, 1: 1 - self.b}
+
+    def boundary(self, t: Scalar) -> Kernel:
+        return StandardBetaPrime(self.a + 1, self.b - 2, self.d).at(t)
+
+    def whole(self) -> Kernel:
+        return power(self.d, -self.b) * BetaFunction(self.a, self.b)
+
+    def below(self, t: Scalar) -> BetaCdf:
+        return BetaCdf(cancel(t / (t + self.d)), self.a, self.b)
+
+    def above(self, t: Scalar) -> BetaCdf:
+        return BetaCdf(cancel(self.d / (t + self.d)), self.b, self.a)
+
+    def is_late(self, start: Scalar, stop: Scalar, integrand: Integrand) -> bool:
+        """By the mean of u/(u + d), since u itself may have none."""
+        return integrand.sign(start * self.b - self.a * self.d) == 1
+
+    def antiderivative(self, limits: Limits) -> Antiderivative | None:
+        """That for b = 1, as of a Dagum density. For a = 1 the kernel is a power law."""
+        if self.b != 1:
+            return None
+        return limits.antiderivative(
+            lambda u: short_power(cancel(u / (u + self.d)), self.a),
+            lambda g: self.d / (real_power(1 / g, cancel(1 / self.a)) - 1),
+            (_0, _1),
+        )
+
+
+@record
+class BetaPrimeKernel(PearsonRule[StandardBetaPrime]):
+    """∫ u^(a−1) (u + d)^(−a−b) du = B(a, b) I_t(a, b) / d^b, where t = u/(u + d) and u is the
+    distance along a ray."""
+
+    letter, companions = "u", ("t",)
+
+    ray: Ray
     conditions: tuple[Condition, ...]
 
     @classmethod
@@ -77,7 +122,7 @@ class BetaPrimeKernel(LineRule):
         if along is None or is_polynomial(far):
             return None
         whole = bool(along.near and along.far)
-        if is_polynomial(near) and not whole and strength(near)[1] <= _LOW_POWER:
+        if is_polynomial(near) and not whole and strength(near)[1] <= LOW_POWER:
             return None
         d = cancel((near.root - far.root) * along.side)
         # Only where the kernel could mean nothing else is the sign of d taken on trust.
@@ -98,72 +143,60 @@ class BetaPrimeKernel(LineRule):
         if needs is None:
             return None
         assumed = needs + tuple(c for some in slopes for c in some or ())
-        return cls(along, along.scale(near) * along.scale(far), a, b, d, powers, assumed)
+        standard, scale = StandardBetaPrime(a, b, d), along.scale(near) * along.scale(far)
+        return cls(integrand, standard, scale, powers, along.start, along.stop, along, assumed)
 
-    @cached_property
-    def stretch(self) -> Limits:
-        start, stop, sign = self.ray.start, self.ray.stop, self.ray.integrand.sign
-        late = start != 0 and stop is not None and sign(start * self.b - self.a * self.d) == 1
-        return Limits(None if start == 0 else start, stop, late)
+    def image(self, x: Scalar) -> Scalar:
+        return (x - self.ray.root) * self.ray.side
 
-    def _area(self, j: int) -> Kernel:
-        """The integral of u^j times the kernel."""
-        a, b, d = self.a + j, self.b - j, self.d
-        share = self.stretch.share(
-            lambda u: BetaCdf(cancel(u / (u + d)), a, b),
-            lambda u: BetaCdf(cancel(d / (u + d)), b, a),
-        )
-        return power(d, -b) * BetaFunction(a, b) * share
+    def preimage(self, t: Scalar) -> Scalar:
+        return self.ray.root + t * self.ray.side
 
-    @cached_property
-    def value(self) -> Kernel:
-        a, b, d = self.a, self.b, self.d
-        left, ends = by_parts(self.powers, {1: d, 2: _1}, {0: a * d, 1: 1 - b})
-        parts = [self._area(0) * left.get(0, _0)]
-        if ends:
-            parts += self.stretch.rise(lambda u: _kernel(u, a + 1, b - 2, d) * cancel(at(ends, u)))
-        return self.scale * total(parts)
+    @property
+    def direction(self) -> int:
+        return self.ray.side
 
-    def steps(self) -> Iterator[Step]:
-        along, integrand = self.ray, self.ray.integrand
-        u = variable(integrand.x) if along.plain else letters(integrand, "u")[0]
-        posed, short = integrand.posed(), len(self.powers) <= MOST_SHOWN
-        if short and (not along.plain or self.scale != ONE):
-            front = power(u, self.a - 1) * at(self.powers, u)
-            body = Fraction(show(front), Power(show(u + self.d), show(self.a + self.b)))
-            axis = Interval(along.start, along.stop)
-            changed = scaled(self.scale, show_over(body, u.lone_generator, axis))
-            new = scaled(self.scale, body)
-            change = ("Substitute ", *substitution(integrand, u, quoted(along.distance), new), ".")
-            yield step("Take the constants outside." if along.plain else change, posed, changed)
-            posed = changed
-        yield self._identity(u)
-        a, b, d = letters(integrand, "a", "b", "d")
-        general = put_in(show(_kernel(u, a, b, d)), {u.lone_generator: show(along.distance)})
-        beside = as_kernel(at(self.powers, along.distance))
-        reason = here((a, b, d), (self.a, self.b, self.d), fit(general, integrand, beside))
-        if len(self.powers) > 1:
-            reason += (" Each term of the remaining polynomial gives an integral of this kind.",)
-        areas = [show(self._area(j) * c) for j, c in self.powers.items()] if short else []
-        middle = (scaled(self.scale, sum_of(areas)),) if areas else ()
-        yield step(reason, posed, *middle, show_value(self.value))
+    def change(self, t: Poly) -> Change | None:
+        if len(self.powers) > MOST_SHOWN or (self.direct and self.scale == ONE):
+            return None
+        own = self.standard
+        front = power(t, own.a - 1) * at(self.powers, t)
+        body = Fraction(show(front), Power(show(t + own.d), show(own.a + own.b)))
+        axis = Interval(self.start, self.stop)
+        changed = scaled(self.scale, show_over(body, t.lone_generator, axis))
+        if self.direct:
+            return Change("Take the constants outside.", changed)
+        image, new = quoted(self.ray.distance), scaled(self.scale, body)
+        return Change(("Substitute ", *substitution(self.integrand, t, image, new), "."), changed)
 
-    def _identity(self, u: Poly) -> Step:
-        a, b, d = letters(self.ray.integrand, "a", "b", "d")
-        c, t = letters(self.ray.integrand, "c", "t")
-        kernel, whole = _kernel(u, a, b, d), show(power(d, -b) * BetaFunction(a, b))
-        beta = over(power(t, a - 1) * power(1 - t, b - 1), t, _0, _1)
-        area = equation(over(kernel, u, _0, None), Product((show(power(d, -b)), beta)), whole)
+    def identity(self, t: Poly) -> Step:
+        a, b, d = letters(self.integrand, "a", "b", "d")
+        share, _ = letters(self.integrand, "t", "c")
+        general, beta = StandardBetaPrime(a, b, d), StandardBeta(a, b).at(share)
+        changed = Product((show(power(d, -b)), over(beta, share, _0, _1)))
+        area = equation(over(general.at(t), t, _0, None), changed, show(general.whole()))
         reason = (
-            *("The substitution ", show(t), " = ", Fraction(show(u), show(u + d))),
+            *("The substitution ", show(share), " = ", Fraction(show(t), show(t + d))),
             " turns this kind of kernel into a beta kernel, whose integral is the beta function.",
         )
-        identity, upper = Step(reason, (area,), assuming=above_zero(a, b, d)), self.stretch.upper
-        if self.stretch.whole:
-            return identity
-        tail = BetaCdf(d / (c + d), b, a) if upper else BetaCdf(c / (c + d), a, b)
-        return with_tail(identity, whole, c, upper, as_kernel(tail), "beta")
+        return Step(reason, (area,), assuming=above_zero(a, b, d))
 
+    def tail(self, c: Poly) -> Tail:
+        general = StandardBetaPrime(*letters(self.integrand, "a", "b", "d"))
+        share = general.above(c) if self.limits.upper else general.below(c)
+        return incomplete("beta", c, self.limits.upper, general.whole(), share)
 
-def _kernel(u: Scalar, a: Scalar, b: Scalar, d: Scalar) -> Kernel:
-    return power(u, a - 1) * power(cancel(u + d), -a - b)
+    def working(self, t: Poly) -> Working:
+        (a, b, d), own, u = letters(self.integrand, "a", "b", "d"), self.standard, self.ray.distance
+        general = put_in(show(StandardBetaPrime(a, b, d).at(t)), {t.lone_generator: show(u)})
+        fits = fit(general, self.integrand, as_kernel(at(self.powers, u)))
+        reason = here((a, b, d), (own.a, own.b, own.d), fits)
+        if len(self.powers) > 1:
+            reason += (" Each term of the remaining polynomial gives an integral of this kind.",)
+        if len(self.powers) > MOST_SHOWN:
+            return Working(reason, ())
+        areas = [
+            show(StandardBetaPrime(own.a + j, own.b - j, own.d).area(self.limits) * c)
+            for j, c in self.powers.items()
+        ]
+        return Working(reason, (scaled(self.scale, sum_of(areas)),))

@@ -21,8 +21,10 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Scalar, variable
+from symbayes.integration.antiderivative import Antiderivative
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
-from symbayes.integration.rules.continuous.pearson import (
+from symbayes.integration.rules.continuous.logarithms import logarithm
+from symbayes.integration.rules.continuous.matching import (
     Powers,
     at,
     exp_of,
@@ -85,13 +87,26 @@ class ExponentialKernel(LineRule):
             found[j] = (self.powers.get(j, _0) - found.get(j + 1, _0) * (j + 1)) / self.k
         return found
 
-    def _antiderivative(self, x: Scalar) -> Kernel:
+    def _integrated(self, x: Scalar) -> Kernel:
         return exp_of(self.k * x) * cancel(at(self._factor, x))
 
     @cached_property
     def value(self) -> Kernel:
         axis = self.integrand.axis
-        return total(Limits(axis.lower, axis.upper).rise(self._antiderivative))
+        return total(Limits(axis.lower, axis.upper).rise(self._integrated))
+
+    @property
+    def antiderivative(self) -> Antiderivative | None:
+        if self.integrand.kernel.powers:
+            return None
+        k, limits = self.k, Limits(self.integrand.axis.lower, self.integrand.axis.upper)
+        # Measured from an end, the formula holds no exponential that only cancels.
+        origin = next(end for end in (limits.start, limits.stop) if end is not None)
+        return limits.antiderivative(
+            lambda x: exponential(k * (x - origin)).exact,
+            lambda g: origin + cancel(logarithm(g) / k),
+            (_0, _0),
+        )
 
     def recognition(self) -> Iterator[Step]:
         (b,) = letters(self.integrand, "b")
@@ -114,7 +129,7 @@ class ExponentialKernel(LineRule):
         if max(self.powers) > 2 * MOST_SHOWN:
             yield step(reason, integrand.posed(), show_value(self.value))
             return
-        between = bracket(show(self._antiderivative(x)), x, axis.lower, axis.upper)
+        between = bracket(show(self._integrated(x)), x, axis.lower, axis.upper)
         yield step(reason, integrand.posed(), between)
         infinite = axis.lower is None or axis.upper is None
         yield step(

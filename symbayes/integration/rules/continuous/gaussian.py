@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from typing import Self, cast
+from typing import Self
 
+import sympy
 from flint import fmpq
 
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, power, product, total
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, power, product
 from symbayes.algebra.regions import Condition, Interval, whole_number
 from symbayes.derivation.claims import as_derivative, aside
 from symbayes.derivation.display import quoted, show, show_value
@@ -30,17 +31,25 @@ from symbayes.derivation.tree import (
     step,
 )
 from symbayes.exact.factoring import cancel, real_power
-from symbayes.exact.scalars import HALF, PI, Expr, Poly, Scalar, variable
-from symbayes.integration.rule import Integrand, LineRule, Named, letters
-from symbayes.integration.rules.continuous.pearson import (
+from symbayes.exact.scalars import HALF, PI, Expr, Poly, Scalar, apply, to_sympy, variable
+from symbayes.integration.antiderivative import Antiderivative
+from symbayes.integration.rule import Integrand, Named, letters
+from symbayes.integration.rules.continuous.inverse_gamma import InverseGammaKernel
+from symbayes.integration.rules.continuous.matching import (
     Powers,
     at,
-    by_parts,
     converging,
+    limits_about,
     polynomial_about,
     power_of,
     ray,
-    stretch_about,
+)
+from symbayes.integration.rules.continuous.pearson import (
+    Change,
+    PearsonRule,
+    StandardKernel,
+    Tail,
+    Working,
 )
 from symbayes.integration.rules.truncation import Limits
 from symbayes.integration.rules.wording import (
@@ -62,20 +71,76 @@ from symbayes.runtime.records import record
 from symbayes.special.incomplete_gamma import NormalCdf
 
 _0, _1 = fmpq(0), fmpq(1)
+_FAR_TAIL = fmpq(1, 10**6)  # beyond this, erf⁻¹(1 − g) loses the digits that erfc⁻¹(g) keeps
 
 
 @record
-class GaussianKernel(LineRule):
-    """∫ exp(−(x − m)²/(2s²)) dx = √(2πs²) Φ((x − m)/s).
+class StandardGaussian(StandardKernel):
+    """exp(−precision·z²/2). The integrand knows the signs of its symbols."""
 
-    The integrand is exp(slope·x − precision·x²/2) times a polynomial, given in powers of x − m.
-    """
-
-    integrand: Integrand
     precision: Scalar
     variance: Scalar
+    integrand: Integrand
+
+    def sigma_and_tau(self) -> tuple[Powers, Powers]:
+        return {0: _1}, {1: -self.precision}
+
+    def at(self, z: Scalar) -> Kernel:
+        return exponential(cancel(-z * z * self.precision / 2))
+
+    def boundary(self, t: Scalar) -> Kernel:
+        return self.at(t)
+
+    def whole(self) -> Kernel:
+        root = power_of(self.integrand, self.variance, HALF)
+        return product((power(2, HALF), power(PI, HALF), root))
+
+    def above(self, t: Scalar) -> NormalCdf:
+        return NormalCdf(t and -t * real_power(self.precision, HALF))
+
+    def is_late(self, start: Scalar, stop: Scalar, integrand: Integrand) -> bool:
+        return integrand.sign(start) == 1
+
+    def antiderivative(self, limits: Limits) -> Antiderivative | None:
+        """erf on the whole line; else the tail on the range's own side, which does not cancel."""
+        w = power_of(self.integrand, cancel(self.variance * 2), HALF).exact
+        if limits.whole:
+            return limits.antiderivative(
+                lambda z: apply(sympy.erf, z / w), lambda g: w * _erfinv(g), (-_1, _1)
+            )
+        side = -1 if limits.stop is not None and self.integrand.sign(-limits.stop) == 1 else 1
+        return limits.antiderivative(
+            lambda z: apply(sympy.erfc, z * side / w),
+            lambda g: w * side * _erfcinv(g),
+            (_1 + side, _1 - side),
+        )
+
+
+def _erfinv(g: Scalar) -> Scalar:
+    if not isinstance(g, fmpq):
+        return apply(sympy.erfinv, g)
+    if g < 0:
+        return -_erfinv(-g)
+    return apply(sympy.erfinv, g) if 1 - g > _FAR_TAIL else apply(sympy.erfcinv, 1 - g)
+
+
+def _erfcinv(g: Scalar) -> Scalar:
+    if isinstance(g, fmpq):
+        return _erfinv(1 - g)
+    return variable(sympy.erfcinv(to_sympy(g), evaluate=False))
+
+
+@record
+class GaussianKernel(PearsonRule[StandardGaussian]):
+    """∫ exp(−z²/(2s²)) dz = √(2πs²) Φ(z/s), where z = x − mean.
+
+    The integrand's exponent is slope·x − precision·x²/2, and the scale is its exp at the mean.
+    """
+
+    letter = "z"
+
     slope: Scalar
-    powers: Powers
+    mean: Scalar
     conditions: tuple[Condition, ...]
 
     @classmethod
@@ -94,186 +159,160 @@ class GaussianKernel(LineRule):
         infinite = axis.lower is None or axis.upper is None
         assumed = converging(integrand, (precision, "at infinity" if infinite else None))
         variance = cancel(1 / precision)
-        mean = _0 if polynomial == ONE else cancel(slope * variance)
+        mean = cancel(slope * variance)
         powers = polynomial_about(integrand, mean, 1)
         if assumed is None or powers is None:
             return None
-        return cls(integrand, precision, variance, slope, powers, assumed)
+        standard = StandardGaussian(precision, variance, integrand)
+        scale, ends = exponential(_peak(slope, variance)), limits_about(integrand, mean)
+        return cls(integrand, standard, scale, powers, *ends, slope, mean, assumed)
 
-    @cached_property
-    def mean(self) -> Scalar:
-        return cancel(self.slope * self.variance)
+    def image(self, x: Scalar) -> Scalar:
+        return x - self.mean
 
-    @cached_property
-    def peak(self) -> Scalar:
-        """The exponent at the mean."""
-        return cancel(self.slope * self.slope * self.variance / 2)
+    def preimage(self, t: Scalar) -> Scalar:
+        return self.mean + t
+
+    @property
+    def variance(self) -> Scalar:
+        return self.standard.variance
 
     @property
     def named(self) -> Named | None:
         plain = not self.integrand.kernel.powers
         return Named("Normal", {"mean": self.mean, "variance": self.variance}) if plain else None
 
-    @cached_property
-    def _stretch(self) -> Limits:
-        return stretch_about(self.integrand, self.mean)
-
-    @cached_property
-    def share(self) -> Kernel:
-        """The normal probability of the range."""
-
-        def below(z: Scalar) -> NormalCdf:
-            return NormalCdf(z and z * real_power(self.precision, HALF))
-
-        return self._stretch.share(below, lambda z: below(-z))
-
-    @cached_property
-    def _width(self) -> Kernel:
-        root = power_of(self.integrand, self.variance, HALF)
-        return product((power(2, HALF), power(PI, HALF), root))
-
-    @cached_property
-    def _reduced(self) -> tuple[Scalar, Powers]:
-        left, ends = by_parts(self.powers, {0: _1}, {1: -self.precision})
-        return left.get(0, _0), ends
-
-    @cached_property
-    def value(self) -> Kernel:
-        weight, ends = self._reduced
-        parts = [self._width * self.share * weight]
-        if ends:
-            parts += self._stretch.rise(lambda z: self._bell(z) * cancel(at(ends, z)))
-        return exponential(self.peak) * total(parts)
-
-    def _bell(self, z: Scalar) -> Kernel:
-        return exponential(cancel(-z * z * self.precision / 2))
+    @property
+    def antiderivative(self) -> Antiderivative | None:
+        if self.powers.keys() == {1}:  # a Rayleigh density, which is a gamma kernel in x²
+            squared = InverseGammaKernel.match(self.integrand)
+            return squared and squared.antiderivative
+        return super().antiderivative
 
     @cached_property
     def _letters(self) -> tuple[Poly, Poly]:
         """μ and σ²."""
         mean, sd = letters(self.integrand, "mu", "sigma")
-        return mean, cast(Poly, sd * sd)
+        variance = sd * sd
+        assert isinstance(variance, Poly)
+        return mean, variance
 
-    def _square(self) -> Iterator[Step]:
+    def rewriting(self) -> Iterator[Step]:
         if self.slope == 0:
             return
         x = variable(self.integrand.x)
-        square, line = (show_scalar_value(s) for s in (self.precision / 2, self.slope))
+        square, line = (show_scalar_value(s) for s in (self.standard.precision / 2, self.slope))
         terms = (_times(square, Power(show(x), show(2))), _times(line, show(x)))
         factored = Negative(_times(square, Power(gap(x, self.mean), show(2))))
         yield step(
             ("Complete the square in ", show(x), " in the exponent."),
             Sum((Negative(terms[0]), terms[1])),
-            Sum((factored, show_scalar_value(self.peak))),
+            Sum((factored, show_scalar_value(_peak(self.slope, self.variance)))),
         )
 
     def recognition(self) -> Iterator[Step]:
-        yield from self._square()
+        yield from self.rewriting()
         m, v = self._letters
         bell = _written_bell(gap(variable(self.integrand.x), m), show(v))
         yield recognised(
             "Normal", bell, self.integrand, ("mean", m, self.mean), ("variance", v, self.variance)
         )
 
-    def steps(self) -> Iterator[Step]:
-        yield from self._square()
-        integrand, outside = self.integrand, exponential(self.peak)
-        if integrand.kernel.powers:
-            yield from self._polynomial_steps()
-            return
+    def change(self, t: Poly) -> Change | None:
+        integrand, x = self.integrand, variable(self.integrand.x)
+        if self.direct or not integrand.kernel.powers:
+            return None
+        unexpanded = Kernel(_1, integrand.kernel.powers).subs({integrand.x: self.preimage(t)})
+        beside = at(self.powers, t) if len(self.powers) <= MOST_SHOWN else unexpanded
+        body, image = self.standard.at(t) * beside, quoted(self.image(x), gap(x, self.mean))
+        change = substitution(integrand, t, image, scaled(self.scale, show(body)))
+        centred = scaled(self.scale, over(body, t, self.start, self.stop))
+        return Change(("Measure from the mean: substitute ", *change, "."), centred)
+
+    def evaluation(self, t: Poly, posed: Node) -> Iterator[Step]:
+        if not self.integrand.kernel.powers:
+            return super().evaluation(t, posed)
+        return self._by_moments(t, posed) if self.limits.whole else self._by_parts(t, posed)
+
+    def identity(self, t: Poly) -> Step:
+        x, (m, v) = self.integrand.x, self._letters
+        bell = _written_bell(gap(variable(x), m), show(v))
+        area = equation(show_over(bell, x, Interval()), _written_width(show(v)))
+        reason = (
+            *("The kernel of a normal density, with mean ", show(m), " and variance ", quoted(v)),
+            ", integrates to that density's normalising constant.",
+        )
+        return Step(reason, (area,), assuming=_spread(v))
+
+    def tail(self, c: Poly) -> Tail:
+        (m, v), upper = self._letters, self.limits.upper
+        z = Fraction(gap(m, c) if upper else gap(c, m), show(variable(v.generators[0])))
+        words = (
+            f" The share that lies {'above' if upper else 'below'} ",
+            *(show(c), " is given by Φ, the standard normal distribution function."),
+        )
+        return Tail(upper, Product((_written_width(show(v)), Call("normal_cdf", (z,)))), words)
+
+    def working(self, t: Poly) -> Working:
         *values, _ = here(self._letters, (self.mean, self.variance), self._fit(self._letters[0]))
-        yield self._identity()
-        bell = _written_bell(
-            gap(variable(integrand.x), self.mean), show_scalar_value(self.variance)
-        )
-        completed = scaled(outside, show_over(bell, integrand.x, integrand.axis))
-        yield step(
-            (*values, "." if self.peak == 0 else "; the rest of the exponent comes outside."),
-            integrand.posed(),
-            *(() if self.slope == 0 else (completed,)),
-            scaled(outside, self._written_area()),
-            show_value(self.value),
-        )
+        area = scaled(self.scale, self._written_area())
+        if self.slope == 0:
+            return Working((*values, "."), (area,))
+        x, axis = self.integrand.x, self.integrand.axis
+        bell = _written_bell(gap(variable(x), self.mean), show_scalar_value(self.variance))
+        completed = scaled(self.scale, show_over(bell, x, axis))
+        return Working((*values, "; the rest of the exponent comes outside."), (completed, area))
 
     def _fit(self, mean: Scalar) -> Fit:
         bell = _written_bell(gap(variable(self.integrand.x), mean), show(self._letters[1]))
         return fit_exponential(bell, self.integrand)
 
-    def _identity(self) -> Step:
-        x = variable(self.integrand.x)
-        (m, v), (c,) = self._letters, letters(self.integrand, "c")
-        bell, whole = _written_bell(gap(x, m), show(v)), _written_width(show(v))
-        area = equation(show_over(bell, x.lone_generator, Interval()), whole)
-        reason = (
-            *("The kernel of a normal density, with mean ", show(m), " and variance ", quoted(v)),
-            ", integrates to that density's normalising constant.",
-        )
-        if self.share == ONE:
-            return Step(reason, (area,), assuming=_spread(v))
-        upper = self._stretch.upper
-        z = Fraction(gap(m, c) if upper else gap(c, m), show(variable(v.generators[0])))
-        ends = Interval(c, None) if upper else Interval(None, c)
-        part = show_over(bell, x.lone_generator, ends), Product((whole, Call("normal_cdf", (z,))))
-        more = (
-            f" The share that lies {'above' if upper else 'below'} ",
-            *(show(c), " is given by Φ, the standard normal distribution function."),
-        )
-        return Step((*reason, *more), (area, equation(*part)), assuming=_spread(v))
-
     def _written_area(self) -> Node:
         width = _written_width(show_scalar_value(self.variance))
-        return width if self.share == ONE else Product((width, show(self.share)))
+        share = self.standard.share(self.limits)
+        return width if share == ONE else Product((width, show(share)))
 
-    def _polynomial_steps(self) -> Iterator[Step]:
-        integrand, outside = self.integrand, exponential(self.peak)
-        z = variable(integrand.x) if self.mean == 0 else letters(integrand, "z")[0]
-        start, stop, _ = self._stretch
-        posed, short = integrand.posed(), len(self.powers) <= MOST_SHOWN
-        if self.mean != 0:
-            x = integrand.x
-            unexpanded = Kernel(_1, integrand.kernel.powers).subs({x: z + self.mean})
-            body = self._bell(z) * (at(self.powers, z) if short else unexpanded)
-            centred = scaled(outside, over(body, z, start, stop))
-            image = quoted(variable(x) - self.mean, gap(variable(x), self.mean))
-            change = substitution(integrand, z, image, scaled(outside, show(body)))
-            yield step(("Measure from the mean: substitute ", *change, "."), posed, centred)
-            posed = centred
-        w, (k,) = self._letters[1], letters(integrand, "k")
-        if self.share == ONE:
-            yield _moments(z, w, k, max(self.powers))
-            moments = [
-                _times(show_scalar_value(c), _moment(j, show_scalar_value(self.variance)))
-                for j, c in self.powers.items()
-                if j % 2 == 0
-            ]
-            shown = Product((self._written_area(), sum_of(moments)), dotted=True)
-            middle = (scaled(outside, shown),) if short and moments else ()
-            reason = here((w,), (self.variance,), self._fit(self.mean))
-            yield step(reason, posed, *middle, show_value(self.value))
-            return
-        weight, ends = self._reduced
-        parts = [bracket(show(self._bell(z) * at(ends, z)), z, start, stop)]
-        if weight != 0:
-            parts.append(scaled(as_kernel(weight), over(self._bell(z), z, start, stop)))
-        bell = quoted(self._bell(z))
-        slope = quoted(self._bell(z) * (-z * self.precision))
+    def _by_moments(self, z: Poly, posed: Node) -> Iterator[Step]:
+        w, (k,) = self._letters[1], letters(self.integrand, "k")
+        yield _moments(z, w, k, max(self.powers))
+        moments = [
+            _times(show_scalar_value(c), _moment(j, show_scalar_value(self.variance)))
+            for j, c in self.powers.items()
+            if j % 2 == 0
+        ]
+        shown = Product((self._written_area(), sum_of(moments)), dotted=True)
+        middle = (scaled(self.scale, shown),) if len(self.powers) <= MOST_SHOWN and moments else ()
+        reason = here((w,), (self.variance,), self._fit(self.mean))
+        yield step(reason, posed, *middle, show_value(self.value))
+
+    def _by_parts(self, z: Poly, posed: Node) -> Iterator[Step]:
+        (left, ends), bell = self.standard.by_parts(self.powers), self.standard.at(z)
+        remaining = over(bell, z, self.start, self.stop)
+        parts = [bracket(show(bell * at(ends, z)), z, self.start, self.stop)]
+        if left:
+            parts.append(scaled(as_kernel(left[0]), remaining))
+        slope = quoted(bell * (-z * self.standard.precision))
         reason = (
-            *("The derivative of ", bell, " is "),
-            as_derivative(slope, bell, z.lone_generator),
+            *("The derivative of ", quoted(bell), " is "),
+            as_derivative(slope, quoted(bell), z.lone_generator),
             ", so integration by parts lowers each power by two, until none is left.",
         )
-        lowered = (scaled(outside, sum_of(parts)),) if len(ends) <= 2 * MOST_SHOWN else ()
-        if weight == 0:
+        lowered = (scaled(self.scale, sum_of(parts)),) if len(ends) <= 2 * MOST_SHOWN else ()
+        if not left:
             yield step(reason, posed, *lowered, show_value(self.value))
             return
         yield step(reason, posed, *lowered)
-        area = Product((_written_width(show_scalar_value(self.variance)), show(self.share)))
         words = (
             "What is left is a normal kernel. Its integral is the normalising constant times a "
             "probability, which is given by Φ, the standard normal distribution function."
         )
-        yield aside(step(words, over(self._bell(z), z, start, stop), area))
+        yield aside(step(words, remaining, self._written_area()))
         yield step("Put in the limits, and add.", posed, show_value(self.value))
+
+
+def _peak(slope: Scalar, variance: Scalar) -> Scalar:
+    """The exponent at the mean."""
+    return cancel(slope * slope * variance / 2)
 
 
 def _spread(variance: Poly) -> tuple[Expr, ...]:

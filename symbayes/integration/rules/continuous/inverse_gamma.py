@@ -2,6 +2,7 @@
 deviation for other q. Each is a gamma kernel in x^q."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Self
 
 from flint import fmpq
@@ -9,13 +10,13 @@ from flint import fmpq
 from symbayes.algebra.kernel import ONE, Kernel, exponential, power
 from symbayes.algebra.regions import Interval
 from symbayes.derivation.display import quoted, show
-from symbayes.derivation.tree import Step
+from symbayes.derivation.tree import Step, equation
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.scalars import Poly, Scalar, as_integer, variable
 from symbayes.integration.rule import Integrand, Named, letters
 from symbayes.integration.rules.continuous.gamma import GammaKernel
-from symbayes.integration.rules.continuous.pearson import linear_factors, ray, strength
-from symbayes.integration.rules.wording import recognised
+from symbayes.integration.rules.continuous.matching import linear_factors, ray, strength
+from symbayes.integration.rules.wording import over, recognised
 
 _0 = fmpq(0)
 
@@ -45,28 +46,31 @@ class InverseGammaKernel(GammaKernel):
     @property
     def named(self) -> Named | None:
         plain = self.direct and len(self.terms) == 1
-        return Named("InverseGamma", {"shape": self.shape, "scale": self.rate}) if plain else None
+        own = self.standard
+        return Named("InverseGamma", {"shape": own.shape, "scale": own.rate}) if plain else None
 
     def recognition(self) -> Iterator[Step]:
-        a, b = letters(self.ray.integrand, "a", "b")
-        kernel = show(_kernel(variable(self.ray.integrand.x), a, b))
+        a, b = letters(self.integrand, "a", "b")
+        kernel = show(_kernel(variable(self.integrand.x), a, b))
         yield recognised(
             "InverseGamma",
             kernel,
-            self.ray.integrand,
-            ("shape", a, self.shape),
-            ("scale", b, self.rate),
+            self.integrand,
+            ("shape", a, self.standard.shape),
+            ("scale", b, self.standard.rate),
         )
 
     def identity(self, t: Poly) -> Step:
         if not self.direct:
             return super().identity(t)
-        (a, b), (u,) = letters(self.ray.integrand, "a", "b"), letters(self.ray.integrand, "t")
+        (a, b), (u,) = letters(self.integrand, "a", "b"), letters(self.integrand, "t")
         reason = (
             *("An inverse gamma kernel is a gamma kernel in ", show(u), " = ", quoted(1 / t)),
             ", so its whole integral is given by the gamma function.",
         )
-        return self.stated(reason, t, (_kernel(t, a, b), t), (self.kernel(u, a, b), u))
+        identity = super().identity(u)
+        area = equation(over(_kernel(t, a, b), t, _0, None), *identity.equations[0].sides)
+        return replace(identity, reason=reason, equations=(area,))
 
 
 def _kernel(x: Poly, a: Scalar, b: Scalar) -> Kernel:

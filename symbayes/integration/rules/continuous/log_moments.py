@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Self, TypeAlias, cast
+from typing import Self, TypeAlias
 
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, power, product, total
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, product, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.derivation.display import show, show_value
 from symbayes.derivation.tree import Call, Fraction, Product, Prose, Step, equation, step
@@ -25,9 +25,9 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.integration.rule import Integrand, Linear, LineRule, letters
-from symbayes.integration.rules.continuous.beta import BetaKernel
+from symbayes.integration.rules.continuous.beta import BetaKernel, StandardBeta
 from symbayes.integration.rules.continuous.beta_prime import BetaPrimeKernel
-from symbayes.integration.rules.continuous.gamma import GammaKernel
+from symbayes.integration.rules.continuous.gamma import GammaKernel, StandardGamma
 from symbayes.integration.rules.continuous.inverse_gamma import InverseGammaKernel
 from symbayes.integration.rules.continuous.logarithms import held, logarithm, logarithm_of, replaced
 from symbayes.integration.rules.wording import above_zero, over
@@ -38,7 +38,7 @@ from symbayes.special.zeta import Polygamma
 Whole: TypeAlias = BetaKernel | BetaPrimeKernel | GammaKernel
 
 _0, _1 = fmpq(0), fmpq(1)
-_MOST_DEGREE = 6
+_MAX_LOGARITHMS = 6  # the moments have as many terms as their order has partitions
 _FIRST, _SECOND = sympy.Dummy("log_t"), sympy.Dummy("log_1_minus_t")
 
 
@@ -61,7 +61,7 @@ class LogMoment(LineRule):
         if not isinstance(integrand.axis, Interval):
             return None
         logs = {b: as_integer(e) or 0 for b, e in kernel.powers.items() if held(b, x, sympy.log)}
-        if not logs or min(logs.values()) < 1 or sum(logs.values()) > _MOST_DEGREE:
+        if not logs or min(logs.values()) < 1 or sum(logs.values()) > _MAX_LOGARITHMS:
             return None
         rest = Kernel(_1, integrand.others(*logs), kernel.exponent)
         if (whole := _whole(replace(integrand, kernel=rest))) is None:
@@ -74,7 +74,7 @@ class LogMoment(LineRule):
             if factor is None or not _is_polynomial(factor):
                 return None
             polynomial = polynomial * raised(factor, n)
-        short = _degree(polynomial) <= _MOST_DEGREE
+        short = _degree(polynomial) <= _MAX_LOGARITHMS
         return cls(integrand, whole, polynomial, whole.conditions) if short else None
 
     @cached_property
@@ -87,8 +87,8 @@ class LogMoment(LineRule):
 
         def cumulant(i: int, j: int) -> Scalar:
             if isinstance(self.whole, GammaKernel):
-                return psi(i - 1, self.whole.shape)
-            a, b = self.whole.a, self.whole.b
+                return psi(i - 1, self.whole.standard.shape)
+            a, b = self.whole.standard.a, self.whole.standard.b
             return (_0 if i and j else psi(i + j - 1, a if i else b)) - psi(i + j - 1, a + b)
 
         def moment(i: int, j: int) -> Scalar:
@@ -131,10 +131,10 @@ class LogMoment(LineRule):
         a, b, t = letters(self.integrand, "a", "b", "t")
         digamma = as_kernel(Polygamma(_0, a))
         if isinstance(self.whole, GammaKernel):
-            kernel, upper = power(t, a - 1) * exponential(-b * t), None
+            kernel, upper = StandardGamma(a, b).at(t), None
             means: dict[Scalar, Kernel] = {t: digamma - logarithm(b)}
         else:
-            kernel, upper = power(t, a - 1) * power(1 - t, b - 1), _1
+            kernel, upper = StandardBeta(a, b).at(t), _1
             both = Polygamma(_0, a + b)
             means = {t: digamma - both, 1 - t: as_kernel(Polygamma(_0, b)) - both}
         whole = over(kernel, t, _0, upper)
@@ -159,7 +159,7 @@ def _whole(integrand: Integrand) -> Whole | None:
         found = _recognised(integrand)
     except DivergenceError:  # a logarithm that vanishes at the end may still save the integral
         return None
-    if found is None or not found.stretch.whole:
+    if found is None or not found.limits.whole:
         return None
     if isinstance(found, BetaKernel):
         return found if found.polynomial == ONE else None
@@ -172,13 +172,16 @@ def _recognised(integrand: Integrand) -> Whole | None:
     kernel, lower, upper = integrand.kernel, integrand.axis.lower, integrand.axis.upper
     if lower is not None and upper is not None:
         width = upper - lower
-        flat = BetaKernel(integrand, lower, width, as_kernel(width), _1, _1, ONE, _0, _1, ())
-        return flat if kernel == ONE else BetaKernel.match(integrand)
+        if kernel != ONE:
+            return BetaKernel.match(integrand)
+        flat = StandardBeta(_1, _1)
+        return BetaKernel(integrand, flat, as_kernel(width), {0: _1}, _0, _1, lower, width, ONE, ())
     end = upper if lower is None else lower
     if end is None:
         return None
     distance = variable(integrand.x) - end
-    near = integrand.vanishing_at(end) or Linear(cast(Poly, distance), -end, _1, _0)
+    assert isinstance(distance, Poly)
+    near = integrand.vanishing_at(end) or Linear(distance, -end, _1, _0)
     if kernel.exponent != 0:
         return InverseGammaKernel.match(integrand) or GammaKernel.about(integrand, near)
     far = next((f for f in integrand.linears if f != near), None)
@@ -193,9 +196,9 @@ def _distances(whole: Whole) -> dict[Scalar, tuple[int, Scalar]]:
         return {whole.origin: (1, unit + first), whole.origin + whole.width: (-1, unit + second)}
     root, side = whole.ray.root, whole.ray.side
     if isinstance(whole, GammaKernel):
-        return {root: (side, (first - logarithm(whole.rate)) / whole.q)}
-    far = logarithm(whole.d) - second
-    return {root: (side, far + first), root - whole.d * side: (side, far)}
+        return {root: (side, (first - logarithm(whole.standard.rate)) / whole.q)}
+    far = logarithm(whole.standard.d) - second
+    return {root: (side, far + first), root - whole.standard.d * side: (side, far)}
 
 
 def _is_polynomial(s: Scalar) -> bool:

@@ -1,207 +1,240 @@
-"""What the rules for continuous kernels share: a new origin, a polynomial beside the kernel, and
-integration by parts."""
+"""Pearson kernels: those f with (σ f)′ = τ f, for a σ of degree at most two and a linear τ.
 
+Integration by parts turns the integral of any polynomial times f into a multiple of the integral of
+f, and terms at the limits. So a kernel need only state σ, τ, its whole integral and its tails.
+"""
+
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import TypeAlias
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
-import sympy
 from flint import fmpq
 
-from symbayes.algebra.cells import factorised
-from symbayes.algebra.kernel import ONE, Base, Kernel, as_kernel, exponential, power, product
-from symbayes.algebra.regions import Condition, Interval
-from symbayes.exact.factoring import cancel, factor
-from symbayes.exact.polynomials import coefficients, linear
-from symbayes.exact.scalars import (
-    UNIT,
-    Poly,
-    Scalar,
-    add,
-    as_integer,
-    from_sympy,
-    raised,
-    symbols_of,
-    variable,
-)
-from symbayes.integration.rule import Integrand, Linear
+from symbayes.algebra.kernel import Kernel, Operand, as_kernel, total
+from symbayes.derivation.display import quoted, show, show_value
+from symbayes.derivation.tree import Integral, Node, Product, Prose, Step, equation, step
+from symbayes.exact.factoring import cancel
+from symbayes.exact.scalars import Expr, Poly, Scalar, variable
+from symbayes.integration.antiderivative import Antiderivative
+from symbayes.integration.rule import Integrand, LineRule, letters
+from symbayes.integration.rules.continuous.matching import Powers, at
+from symbayes.integration.rules.continuous.matching import bounded as bounded
+from symbayes.integration.rules.continuous.matching import linear_factors as linear_factors
+from symbayes.integration.rules.continuous.matching import polynomial_about as polynomial_about
+from symbayes.integration.rules.continuous.matching import ray as ray
 from symbayes.integration.rules.truncation import Limits
-from symbayes.runtime.records import compared
+from symbayes.integration.rules.wording import above_zero
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import record
 
-Powers: TypeAlias = dict[int, Scalar]
-"""A polynomial, as the coefficient of each power."""
-
-_0, _1 = fmpq(0), fmpq(1)
-_MOST_DEGREE = 600
-_MOST_SYMBOLIC_DEGREE = 40
+_0 = fmpq(0)
 
 
-@compared
-class Ray:
-    """The axis as seen from a point at or beyond one of its ends.
+class StandardKernel:
+    """A Pearson kernel f(t). The fields of a subclass are its parameters, numbers or letters."""
 
-    The distance u = side · (x − root) runs from `start` to `stop`, where None is infinite.
+    support: ClassVar[tuple[Scalar | None, Scalar | None]] = (None, None)
+
+    def sigma_and_tau(self) -> tuple[Powers, Powers]:
+        raise NotImplementedError
+
+    def boundary(self, t: Scalar) -> Kernel:
+        """σ(t) f(t), which vanishes at the ends of the support."""
+        raise NotImplementedError
+
+    def whole(self) -> Kernel:
+        """The integral over the support."""
+        raise NotImplementedError
+
+    def below(self, t: Scalar) -> Operand:
+        """The share of the whole that lies below t. A symmetric kernel need not state it."""
+        return self.above(-t)
+
+    def above(self, t: Scalar) -> Operand:
+        raise NotImplementedError
+
+    def is_late(self, start: Scalar, stop: Scalar, integrand: Integrand) -> bool:
+        """Whether upper tails should measure this range: if it starts above the mean, the root of
+        τ, then lower tails are both near 1, and cancel."""
+        return integrand.sign(-at(self.sigma_and_tau()[1], start)) == 1
+
+    def share(self, limits: Limits) -> Kernel:
+        """The share of the whole that lies between the limits."""
+        return limits.share(self.below, self.above)
+
+    def area(self, limits: Limits) -> Kernel:
+        return self.whole() * self.share(limits)
+
+    def antiderivative(self, limits: Limits) -> Antiderivative | None:
+        """An antiderivative, for those parameters that give it an inverse in closed form."""
+        return None
+
+    def integral(self, powers: Powers, limits: Limits) -> Iterator[Kernel]:
+        """The terms of the integral of a polynomial times the kernel."""
+        left, ends = self.by_parts(powers)
+        yield self.area(limits) * left.get(0, _0)
+        if ends or left.keys() - {0}:
+            yield from limits.rise(lambda t: self.integrated(left, ends, t))
+
+    def integrated(self, left: Powers, ends: Powers, t: Scalar) -> Kernel:
+        """What `by_parts` leaves at a limit."""
+        return self.boundary(t) * cancel(at(ends, t))
+
+    def by_parts(self, powers: Powers) -> tuple[Powers, Powers]:
+        """Polynomials W and R with ∫ P f = ∫ W f + R σ f.
+
+        (t^j σ f)′ is f times a polynomial of degree j + 1, which removes that power from P. W is a
+        constant, but for any power whose turn fails because the leading coefficient is zero.
+        """
+        sigma, tau = self.sigma_and_tau()
+        left, ends = dict(powers), {}
+        for j in reversed(range(max(powers))):
+            image = {j + k: sigma.get(k + 1, _0) * j + tau.get(k, _0) for k in (-1, 0, 1)}
+            lead = image.pop(j + 1)
+            if lead != 0 and (c := left.pop(j + 1, _0)) != 0:
+                ends[j] = cancel(c / lead)
+                left.update({k: left.get(k, _0) - ends[j] * d for k, d in image.items() if d != 0})
+        return {j: c for j, old in left.items() if (c := cancel(old)) != 0}, ends
+
+
+class Change(NamedTuple):
+    """The integral in the standard variable, and why it equals the one posed."""
+
+    reason: str | Prose
+    integral: Node
+
+
+class Working(NamedTuple):
+    """Why an identity applies, and what stands between the integral and its value."""
+
+    reason: str | Prose
+    sides: tuple[Node, ...]
+
+
+class Tail(NamedTuple):
+    """The value of the integral above or below a letter, with the words for it."""
+
+    upper: bool
+    integral: Node
+    words: Prose
+    assuming: tuple[Expr, ...] = ()
+
+
+def incomplete(kind: str, c: Poly, upper: bool, whole: Kernel, share: Operand) -> Tail:
+    """A tail whose share of the whole is a regularised incomplete beta or gamma function."""
+    words = (
+        *(f" The share of it that lies {'above' if upper else 'below'} ", show(c)),
+        *(f" is the regularised incomplete {kind} function ", quoted(as_kernel(share)), "."),
+    )
+    return Tail(upper, Product((show(whole), show(as_kernel(share)))), words, above_zero(c))
+
+
+_Kernel = TypeVar("_Kernel", bound=StandardKernel)
+
+
+@record
+class PearsonRule(LineRule, Generic[_Kernel]):
+    """The integral is scale · ∫ P(t) f(t) dt from `start` to `stop`, where None is infinite.
+
+    f is the `standard` kernel, P has these `powers`, and t = image(x).
     """
+
+    letter: ClassVar[str] = "t"
+    """For the standard variable."""
+    companions: ClassVar[tuple[str, ...]] = ()
+    """The letters that take the same subscript as c, the end of a tail, if one of them is taken."""
 
     integrand: Integrand
-    root: Scalar
-    side: int
-    start: Scalar
+    standard: _Kernel
+    scale: Kernel
+    powers: Powers
+    start: Scalar | None
     stop: Scalar | None
 
-    @property
-    def plain(self) -> bool:
-        """Whether u is x itself."""
-        return self.root == 0 and self.side == 1
+    def image(self, x: Scalar) -> Scalar:
+        raise NotImplementedError
+
+    def preimage(self, t: Scalar) -> Scalar:
+        raise NotImplementedError
 
     @property
-    def distance(self) -> Scalar:
-        return (variable(self.integrand.x) - self.root) * self.side
+    def direction(self) -> int:
+        """1 if t rises with x, and −1 if it falls."""
+        return 1
 
     @property
-    def near(self) -> str | None:
-        """The root in words, if the axis reaches it."""
-        return f"at {self.root}" if self.start == 0 else None
+    def direct(self) -> bool:
+        """Whether the identity applies with no substitution."""
+        x = variable(self.integrand.x)
+        return self.image(x) == x
+
+    @cached_property
+    def limits(self) -> Limits:
+        lowest, highest = self.standard.support
+        start = None if self.start == lowest else self.start
+        stop = None if self.stop == highest else self.stop
+        if start is None or stop is None:
+            return Limits(start, stop)
+        return Limits(start, stop, self.standard.is_late(start, stop, self.integrand))
+
+    @cached_property
+    def value(self) -> Kernel:
+        return self.scale * total(self.parts())
+
+    def parts(self) -> Iterator[Kernel]:
+        """The terms of the value, without the scale."""
+        return self.standard.integral(self.powers, self.limits)
 
     @property
-    def far(self) -> str | None:
-        """Infinity in words, if the axis reaches it."""
-        if self.stop is not None:
-            return None
-        return "at infinity" if self.side == 1 else "at minus infinity"
+    def antiderivative(self) -> Antiderivative | None:
+        found = self.standard.antiderivative(self.limits) if self.powers.keys() == {0} else None
+        return found and found.through(self.image, self.preimage, self.direction)
 
-    def scale(self, f: Linear) -> Kernel:
-        """The constant k in f = k · (u + a constant)^exponent."""
-        return power(f.slope * self.side, f.exponent)
+    def steps(self) -> Iterator[Step]:
+        integrand, posed = self.integrand, self.integrand.posed()
+        t = variable(integrand.x) if self.direct else letters(integrand, self.letter)[0]
+        yield from self.rewriting()
+        if (change := self.change(t)) is not None:
+            yield step(change.reason, posed, change.integral)
+            posed = change.integral
+        yield from self.evaluation(t, posed)
 
-    def slope_conditions(self, f: Linear) -> tuple[Condition, ...] | None:
-        """What makes `scale` a real number; None if it is not one."""
-        if as_integer(f.exponent) is not None:
-            return ()
-        return self.integrand.assume_positive(f.slope * self.side)
+    def rewriting(self) -> Iterator[Step]:
+        """The algebra that shows the kernel for what it is."""
+        return iter(())
 
+    def change(self, t: Poly) -> Change | None:
+        """The substitution of t for x, if it is worth a step."""
+        raise NotImplementedError
 
-def ray(integrand: Integrand, root: Scalar) -> Ray | None:
-    """The axis as seen from `root`; None unless it is known to lie on one side."""
-    lower, upper = integrand.axis.lower, integrand.axis.upper
-    for side, near, far in ((1, lower, upper), (-1, upper, lower)):
-        if near is not None and integrand.sign(start := cancel((near - root) * side)) in (0, 1):
-            stop = None if far is None else cancel((far - root) * side)
-            return Ray(integrand, root, side, start, stop)
-    return None
+    def evaluation(self, t: Poly, posed: Node) -> Iterator[Step]:
+        """The steps from the integral in t to its value."""
+        yield from self.identities(t)
+        reason, sides = self.working(t)
+        yield step(reason, posed, *sides, show_value(self.value))
 
+    def identities(self, t: Poly) -> Iterator[Step]:
+        """The whole integral in letters, with the tail that measures a truncated range."""
+        identity = self.identity(t)
+        if self.limits.whole:
+            yield identity
+            return
+        (c, *_), (area,) = letters(self.integrand, "c", *self.companions), identity.equations
+        tail, posed = self.tail(c), area.sides[0]
+        assert isinstance(posed, Integral)
+        part = replace(posed, lower=show(c)) if tail.upper else replace(posed, upper=show(c))
+        rows = area, equation(part, tail.integral)
+        yield Step(
+            (*identity.reason, *tail.words), rows, assuming=identity.assuming + tail.assuming
+        )
 
-def bounded(integrand: Integrand) -> Integrand:
-    """The integrand with constant ends for x in its region, so that signs in x can be tested."""
-    ends = [
-        (_0 if integrand.sign(end) == side else None)
-        if end is not None and symbols_of(end)
-        else end
-        for end, side in ((integrand.axis.lower, 1), (integrand.axis.upper, -1))
-    ]
-    return replace(integrand, region=integrand.region.along(integrand.x, Interval(*ends)))
+    def identity(self, t: Poly) -> Step:
+        """The whole integral in letters, as one equation."""
+        raise NotImplementedError
 
+    def tail(self, c: Poly) -> Tail:
+        raise NotImplementedError
 
-def linear_factors(integrand: Integrand, s: Scalar) -> tuple[Kernel, tuple[Linear, ...]] | None:
-    """A scalar as a constant times powers of factors that are linear in x, if it is that."""
-    region = bounded(integrand).region
-    # The first pass finds a power of a sum, and the second factorises what stands under it.
-    kernel = factorised(factorised(as_kernel(s), region), region)
-    inner, outer = kernel.split(frozenset({integrand.x}))
-    found = replace(integrand, kernel=inner).linears
-    return (outer, found) if len(found) == len(inner.powers) and inner.exponent == 0 else None
-
-
-def stretch_about(integrand: Integrand, centre: Scalar) -> Limits:
-    """The range of x − centre."""
-    ends = integrand.axis.lower, integrand.axis.upper
-    start, stop = (None if end is None else cancel(end - centre) for end in ends)
-    return Limits(
-        start, stop, start is not None and stop is not None and integrand.sign(start) == 1
-    )
-
-
-def converging(
-    integrand: Integrand, *needs: tuple[Scalar, str | None]
-) -> tuple[Condition, ...] | None:
-    """`assume_positive`, for scalars that each decide convergence at a place ("at 0"), or at None
-    if the range stops short of it. The integral diverges if one with a place is not positive."""
-    assumed = [
-        integrand.assume_positive(s) if where is None else integrand.require_positive(s, where)
-        for s, where in needs
-    ]
-    return None if None in assumed else tuple(c for some in assumed for c in some or ())
-
-
-def nonzero(integrand: Integrand, s: Scalar) -> tuple[Condition, ...]:
-    """What it assumes of symbols to divide by s."""
-    return (Condition(s * (integrand.sign(s) or s), ">"),) if symbols_of(s) else ()
-
-
-def is_polynomial(f: Linear) -> bool:
-    return (as_integer(f.exponent) or 0) > 0
-
-
-def strength(f: Linear) -> tuple[bool, int]:
-    """A sort key: the greater it is, the less the factor is like a short polynomial."""
-    return not is_polynomial(f), as_integer(f.exponent) or 0
-
-
-def polynomial_about(
-    integrand: Integrand, origin: Scalar, side: int, *taken: Base
-) -> Powers | None:
-    """The factors apart from some, in powers of side · (x − origin), if they are a polynomial of
-    moderate degree."""
-    polynomial = integrand.polynomial(*taken)
-    if polynomial is None or polynomial == ONE:
-        return None if polynomial is None else {0: _1}
-    x = integrand.x
-    rational = polynomial.symbols == {x} and isinstance(origin, fmpq)
-    # A product of forms a·x + b·y, as of a signal and its background, has one term a power.
-    forms = (isinstance(b, Poly) and b.slopes and UNIT not in b.terms for b in polynomial.powers)
-    short = rational or (origin == 0 and len(polynomial.symbols) == 2 and all(forms))
-    if integrand.degree(polynomial) > (_MOST_DEGREE if short else _MOST_SYMBOLIC_DEGREE):
-        return None
-    powers = coefficients(polynomial.subs({x: origin + variable(x) * side}).exact, x)
-    return powers and {j: c for j, old in sorted(powers.items()) if (c := cancel(old)) != 0}
-
-
-def power_of(integrand: Integrand, s: Scalar, e: Scalar) -> Kernel:
-    """s^e for a positive s, taken factor by factor where their signs are known."""
-    scale, factors = factor(s) if symbols_of(s) else (_1, {})
-    sides = [integrand.sign(f) or 0 for f in factors]
-    if not sides or 0 in sides:
-        return power(s, e)
-    parts = (power(f * side, e * k) for (f, k), side in zip(factors.items(), sides, strict=True))
-    return product((power(abs(scale), e), *parts))
-
-
-def exp_of(s: Scalar) -> Kernel:
-    """exp(s) in lowest terms, with exp(k log c) written as the power c^k."""
-    s, parts = cancel(s), []
-    for g in s.generators if isinstance(s, Poly) else ():
-        if isinstance(g, sympy.log) and (line := linear(s, g)):
-            s = line[0]
-            parts.append(power(from_sympy(g.args[0]), line[1]))
-    return product((exponential(s), *parts))
-
-
-def at(powers: Powers, t: Scalar) -> Scalar:
-    """The value of a polynomial."""
-    return add(c * raised(t, j) for j, c in powers.items())
-
-
-def by_parts(powers: Powers, sigma: Powers, tau: Powers) -> tuple[Powers, Powers]:
-    """Polynomials W and R with ∫ P f = ∫ W f + R σ f, for a kernel f that has (σ f)′ = τ f.
-
-    σ is at most quadratic and τ linear, so (t^j σ f)′ is f times a polynomial of degree j + 1,
-    which removes that power from P. W is a constant, but for any power whose turn fails because
-    the leading coefficient is zero.
-    """
-    left, ends = dict(powers), {}
-    for j in reversed(range(max(powers))):
-        image = {j + k: sigma.get(k + 1, _0) * j + tau.get(k, _0) for k in (-1, 0, 1)}
-        lead = image.pop(j + 1)
-        if lead != 0 and (c := left.pop(j + 1, _0)) != 0:
-            ends[j] = cancel(c / lead)
-            left.update({k: left.get(k, _0) - ends[j] * d for k, d in image.items() if d != 0})
-    return {j: c for j, old in left.items() if (c := cancel(old)) != 0}, ends
+    def working(self, t: Poly) -> Working:
+        """The identity with this integrand's numbers put in."""
+        raise NotImplementedError

@@ -41,7 +41,9 @@ from symbayes.exact.scalars import (
     univariate,
     variable,
 )
+from symbayes.integration.antiderivative import Antiderivative
 from symbayes.integration.rule import Integrand, LineRule, Named
+from symbayes.integration.rules.continuous.power_law import power_antiderivative
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
@@ -76,6 +78,10 @@ class _Polynomial(LineRule):
     @property
     def named(self) -> Named | None:
         return None if self.degree else Named("Uniform", {"lower": self.lower, "upper": self.upper})
+
+    @property
+    def antiderivative(self) -> Antiderivative | None:
+        return power_antiderivative(self.integrand)
 
     @cached_property
     def coefficients(self) -> list[tuple[int, Scalar]]:

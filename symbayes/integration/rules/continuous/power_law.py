@@ -13,11 +13,12 @@ from symbayes.derivation.formulas import sum_of
 from symbayes.derivation.tree import Call, Fraction, Node, Power, Prose, Step, step
 from symbayes.errors import DivergenceError, DivisionError
 from symbayes.exact.balls import floor
-from symbayes.exact.factoring import cancel
+from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import Poly, Scalar, apply, constant_term, symbols_of, variable
+from symbayes.integration.antiderivative import Antiderivative
 from symbayes.integration.rule import Integrand, Linear, LineRule, Named, letters
-from symbayes.integration.rules.continuous.pearson import (
+from symbayes.integration.rules.continuous.matching import (
     Ray,
     at,
     converging,
@@ -25,6 +26,7 @@ from symbayes.integration.rules.continuous.pearson import (
     nonzero,
     polynomial_about,
     ray,
+    short_power,
     strength,
 )
 from symbayes.integration.rules.truncation import Limits
@@ -102,6 +104,10 @@ class PowerLaw(LineRule):
                 parts.append(as_kernel(_log_ratio(stop, start)) * c)
         return self.scale * total(parts)
 
+    @property
+    def antiderivative(self) -> Antiderivative | None:
+        return power_antiderivative(self.ray.integrand)
+
     def recognition(self) -> Iterator[Step]:
         a, c = letters(self.ray.integrand, "a", "c")
         kernel = show(power(variable(self.ray.integrand.x), -a - 1))
@@ -141,6 +147,27 @@ class PowerLaw(LineRule):
         if along.near or along.far:
             reason += f" The bracket vanishes at {'0' if along.near else 'infinity'}."
         yield step(reason, between, show_value(self.value))
+
+
+def power_antiderivative(integrand: Integrand) -> Antiderivative | None:
+    """That of (a + bx)^p alone: uniform, triangular, power and Pareto densities."""
+    limits = Limits(integrand.axis.lower, integrand.axis.upper)
+    if not integrand.kernel.powers:
+        return limits.antiderivative(lambda x: x, lambda g: g, (_0, _0))
+    if len(integrand.kernel.powers) > 1 or not integrand.linears:
+        return None
+    ((base, a, b, p),) = integrand.linears
+    if not symbols_of(p) and not symbols_of(a + b) and integrand.sign(base) != 1:
+        return None
+    if p == -1:
+        return limits.antiderivative(
+            lambda x: apply(sympy.log, a + b * x), lambda g: (apply(sympy.exp, g) - a) / b, (_0, _0)
+        )
+    return limits.antiderivative(
+        lambda x: short_power(cancel(a + b * x), p + 1),
+        lambda g: (real_power(g, cancel(1 / (p + 1))) - a) / b,
+        (_0, _0),
+    )
 
 
 def _raised(u: Poly, c: Scalar, e: Scalar) -> Node:

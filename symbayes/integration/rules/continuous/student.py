@@ -27,16 +27,33 @@ from symbayes.derivation.tree import (
 from symbayes.exact.balls import floor
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.polynomials import coefficients
-from symbayes.exact.scalars import HALF, PI, Poly, Scalar, apply, as_integer, symbols_of, variable
-from symbayes.integration.rule import Integrand, LineRule, Named, letters
-from symbayes.integration.rules.continuous.pearson import (
+from symbayes.exact.scalars import (
+    HALF,
+    PI,
+    Poly,
+    Scalar,
+    apply,
+    as_integer,
+    from_sympy,
+    symbols_of,
+    to_sympy,
+    variable,
+)
+from symbayes.integration.antiderivative import Antiderivative
+from symbayes.integration.rule import Integrand, Named, letters
+from symbayes.integration.rules.continuous.matching import (
     Powers,
     at,
-    by_parts,
     converging,
+    limits_about,
     polynomial_about,
     power_of,
-    stretch_about,
+)
+from symbayes.integration.rules.continuous.pearson import (
+    Change,
+    PearsonRule,
+    StandardKernel,
+    Tail,
 )
 from symbayes.integration.rules.truncation import Limits
 from symbayes.integration.rules.wording import (
@@ -62,20 +79,85 @@ _ELEMENTARY, _ELEMENTARY_ON_EITHER_SIDE = 5, 30
 
 
 @record
-class StudentKernel(LineRule):
+class StandardStudent(StandardKernel):
+    """(1 + z²/w)^(−p). The degrees of freedom are 2p − 1, and w is that many times the square of
+    the scale. The integrand knows the signs of the symbols."""
+
+    w: Scalar
+    p: Scalar
+    elementary: bool
+    """Whether its tails are written without the incomplete beta function."""
+    integrand: Integrand
+
+    @property
+    def df(self) -> Scalar:
+        return self.p * 2 - 1
+
+    def sigma_and_tau(self) -> tuple[Powers, Powers]:
+        return {0: self.w, 2: _1}, {1: (1 - self.p) * 2}
+
+    def integrated(self, left: Powers, ends: Powers, t: Scalar) -> Kernel:
+        """Under a Cauchy kernel, integration by parts cannot remove z, which gives a logarithm."""
+        square = cancel(1 + t * t / self.w)
+        log = apply(sympy.log, square) * left[1] / 2 if 1 in left else _0
+        height = power(square, 1 - self.p) if ends else ZERO
+        return (height * cancel(at(ends, t)) + log) * self.w
+
+    def whole(self) -> Kernel:
+        return power_of(self.integrand, self.w, HALF) * BetaFunction(HALF, self.df / 2)
+
+    def central(self, z: Scalar) -> list[Kernel]:
+        """The terms of the probability from the centre to z; two degrees of freedom add one."""
+        df, t = floor(self.df), z * real_power(cancel(1 / self.w), HALF)
+        square = cancel(1 + z * z / self.w)
+        first = as_kernel(apply(sympy.atan, t) / PI) if df % 2 else power(square, -HALF) * t / 2
+        more = (
+            power(square, fmpq(-k - 1, 2)) * t / (as_kernel(BetaFunction(HALF, fmpq(k, 2))) * k)
+            for k in range(2 - df % 2, df, 2)
+        )
+        return [part.flat for part in (first, *more)]
+
+    def above(self, t: Scalar) -> Kernel:
+        if self.elementary:
+            return HALF - total(self.central(t))
+        tail = as_kernel(BetaCdf(cancel(self.w / (self.w + t * t)), self.df / 2, HALF)) / 2
+        if (side := self.integrand.sign(t)) is not None:
+            return 1 - tail if side < 0 else tail
+        return indicator((Condition(t),)) * tail + indicator((Condition(-t, ">"),)) * (1 - tail)
+
+    def is_late(self, start: Scalar, stop: Scalar, integrand: Integrand) -> bool:
+        """Unless it is known to end below the centre: `above` is the tail that is stated."""
+        return integrand.sign(stop) not in (0, -1)
+
+    def antiderivative(self, limits: Limits) -> Antiderivative | None:
+        """That of a Cauchy density."""
+        if self.df != 1:
+            return None
+        scale = power_of(self.integrand, self.w, HALF).exact
+        return limits.antiderivative(
+            lambda z: apply(sympy.atan, z / scale), lambda g: scale * _tan(g), (-PI / 2, PI / 2)
+        )
+
+
+def _tan(angle: Scalar) -> Scalar:
+    """SymPy writes tan(19π/40) in nested square roots, which no table does."""
+    turn = angle / PI
+    simple = not isinstance(turn, fmpq) or turn.q in (1, 2, 3, 4, 6)
+    return from_sympy(sympy.tan(to_sympy(angle), evaluate=simple))
+
+
+@record
+class StudentKernel(PearsonRule[StandardStudent]):
     """∫ (1 + z²/w)^(−p) dz = √w B(1/2, p − 1/2) over the whole line, where z = x − centre.
 
-    The integrand is height^(−p) times that kernel times a polynomial in z. The degrees of freedom
-    are 2p − 1, and w is that many times the square of the scale.
+    The integrand's `quadratic` is height · (1 + z²/w).
     """
 
-    integrand: Integrand
+    letter, companions = "z", ("w", "p", "t")
+
     quadratic: Poly
     centre: Scalar
     height: Scalar
-    w: Scalar
-    p: Scalar
-    powers: Powers
     conditions: tuple[Condition, ...]
 
     @classmethod
@@ -103,89 +185,48 @@ class StudentKernel(LineRule):
         needs = converging(integrand, (e * -2 - 1 - degree, "at infinity" if infinite else None))
         if needs is None:
             return None
-        w = cancel(height / c[2])
-        found = cls(integrand, base, centre, height, w, -e, powers, shape + needs)
-        return found if found._reduced[0].keys() <= {0, 1} else None
+        ends, whole_df = limits_about(integrand, centre), as_integer(e * -2 - 1)
+        sides = [integrand.sign(z) for z in ends if z is not None]
+        most = _ELEMENTARY_ON_EITHER_SIDE if None in sides else _ELEMENTARY
+        elementary = bool(sides and whole_df and whole_df <= most)
+        standard = StandardStudent(cancel(height / c[2]), -e, elementary, integrand)
+        if standard.by_parts(powers)[0].keys() - {0, 1}:
+            return None
+        scale = power_of(integrand, height, e)
+        return cls(integrand, standard, scale, powers, *ends, base, centre, height, shape + needs)
+
+    def image(self, x: Scalar) -> Scalar:
+        return x - self.centre
+
+    def preimage(self, t: Scalar) -> Scalar:
+        return self.centre + t
 
     @property
     def df(self) -> Scalar:
-        return self.p * 2 - 1
+        return self.standard.df
+
+    @property
+    def w(self) -> Scalar:
+        return self.standard.w
 
     @property
     def named(self) -> Named | None:
-        if len(self.integrand.kernel.powers) > 1:
+        if not self._plain:
             return None
         if self.df == 1:
-            return Named("Cauchy", {"location": self.centre, "scale": self._scale})
-        return Named("StudentT", {"df": self.df, "location": self.centre, "scale": self._scale})
+            return Named("Cauchy", {"location": self.centre, "scale": self._spread})
+        return Named("StudentT", {"df": self.df, "location": self.centre, "scale": self._spread})
+
+    @property
+    def _plain(self) -> bool:
+        return len(self.integrand.kernel.powers) == 1
 
     @cached_property
-    def _scale(self) -> Scalar:
+    def _spread(self) -> Scalar:
+        """The family's scale."""
         return real_power(cancel(self.w / self.df), HALF)
 
-    @cached_property
-    def _stretch(self) -> Limits:
-        return stretch_about(self.integrand, self.centre)
-
-    @cached_property
-    def _reduced(self) -> tuple[Powers, Powers]:
-        """What integration by parts leaves. Under a Cauchy kernel it cannot remove z itself."""
-        return by_parts(self.powers, {0: self.w, 2: _1}, {1: (1 - self.p) * 2})
-
-    @cached_property
-    def _elementary(self) -> bool:
-        sides = [self.integrand.sign(z) for z in self._stretch[:2] if z is not None]
-        most = _ELEMENTARY_ON_EITHER_SIDE if None in sides else _ELEMENTARY
-        return not self._stretch.whole and (as_integer(self.df) or most + 1) <= most
-
-    @cached_property
-    def _whole_area(self) -> Kernel:
-        return power_of(self.integrand, self.w, HALF) * BetaFunction(HALF, self.df / 2)
-
-    def _central(self, z: Scalar) -> list[Kernel]:
-        """The terms of the probability from the centre to z; two degrees of freedom add one."""
-        df, t = floor(self.df), z * real_power(cancel(1 / self.w), HALF)
-        square = cancel(1 + z * z / self.w)
-        first = as_kernel(apply(sympy.atan, t) / PI) if df % 2 else power(square, -HALF) * t / 2
-        more = (
-            power(square, fmpq(-k - 1, 2)) * t / (as_kernel(BetaFunction(HALF, fmpq(k, 2))) * k)
-            for k in range(2 - df % 2, df, 2)
-        )
-        return [part.flat for part in (first, *more)]
-
-    def _above(self, z: Scalar) -> Kernel:
-        if self._elementary:
-            return HALF - total(self._central(z))
-        tail = as_kernel(BetaCdf(cancel(self.w / (self.w + z * z)), self.df / 2, HALF)) / 2
-        if (side := self.integrand.sign(z)) is not None:
-            return 1 - tail if side < 0 else tail
-        return indicator((Condition(z),)) * tail + indicator((Condition(-z, ">"),)) * (1 - tail)
-
-    @cached_property
-    def _area(self) -> Kernel:
-        """The integral of the kernel alone, from tails that do not cancel."""
-        start, stop, _ = self._stretch
-        if start is None or (stop is not None and self.integrand.sign(stop) in (0, -1)):
-            start, stop = (None if end is None else -end for end in (stop, start))
-        share = ONE if start is None else self._above(start)
-        return self._whole_area * (share if stop is None else share - self._above(stop))
-
-    def _integrated(self, z: Scalar) -> Kernel:
-        """The terms that integration by parts leaves at an end."""
-        left, ends = self._reduced
-        log = apply(sympy.log, cancel(1 + z * z / self.w)) * left[1] / 2 if 1 in left else _0
-        height = power(cancel(1 + z * z / self.w), 1 - self.p) if ends else ZERO
-        return (height * cancel(at(ends, z)) + log) * self.w
-
-    @cached_property
-    def value(self) -> Kernel:
-        parts = [
-            self._area * self._reduced[0].get(0, _0),
-            *self._stretch.rise(self._integrated),
-        ]
-        return power_of(self.integrand, self.height, -self.p) * total(parts)
-
-    def _square(self) -> Iterator[Step]:
+    def rewriting(self) -> Iterator[Step]:
         if self.centre == 0 and self.height == 1:
             return
         x = variable(self.integrand.x)
@@ -196,10 +237,10 @@ class StudentKernel(LineRule):
         yield step(reason, show(self.quadratic), scaled(as_kernel(self.height), bracketed))
 
     def recognition(self) -> Iterator[Step]:
-        yield from self._square()
+        yield from self.rewriting()
         nu, mu, s = letters(self.integrand, "nu", "mu", "s")
         distance = gap(variable(self.integrand.x), mu)
-        place = (("location", mu, self.centre), ("scale", s, self._scale))
+        place = (("location", mu, self.centre), ("scale", s, self._spread))
         if self.df == 1:
             yield recognised(
                 "Cauchy", Fraction(show(1), _bell(distance, show(s * s))), self.integrand, *place
@@ -211,75 +252,94 @@ class StudentKernel(LineRule):
             "StudentT", kernel, self.integrand, ("degrees of freedom", nu, self.df), *place
         )
 
-    def steps(self) -> Iterator[Step]:
-        yield from self._square()
-        integrand, outside = self.integrand, power_of(self.integrand, self.height, -self.p)
-        z = variable(integrand.x) if self.centre == 0 else letters(integrand, "z")[0]
-        (start, stop, _), (left, ends) = self._stretch, self._reduced
-        kernel = Power(_bell(show(z), show_scalar_value(self.w)), show(-self.p))
+    def change(self, t: Poly) -> Change | None:
+        if len(self.powers) > MOST_SHOWN or (self.direct and self.scale == ONE):
+            return None
+        x, beside = variable(self.integrand.x), show(at(self.powers, t))
+        changed = scaled(self.scale, self._integral(t, *[beside] * (not self._plain)))
+        if self.direct:
+            return Change("Take the constant outside.", changed)
+        image = quoted(self.image(x), gap(x, self.centre))
+        new = scaled(self.scale, Product((beside, self._kernel(t))))
+        return Change(("Substitute ", *substitution(self.integrand, t, image, new), "."), changed)
 
-        def integral(*factors: Node) -> Node:
-            body = product_of([*factors, kernel])
-            return show_over(body, z.lone_generator, Interval(start, stop))
+    def _kernel(self, z: Poly) -> Node:
+        return Power(_bell(show(z), show_scalar_value(self.w)), show(-self.standard.p))
 
-        posed, plain = integrand.posed(), len(integrand.kernel.powers) == 1
-        if len(self.powers) <= MOST_SHOWN and (self.centre != 0 or outside != ONE):
-            changed = scaled(outside, integral() if plain else integral(show(at(self.powers, z))))
-            x = variable(integrand.x)
-            image = quoted(x - self.centre, gap(x, self.centre))
-            new = scaled(outside, Product((show(at(self.powers, z)), kernel)))
-            change = ("Substitute ", *substitution(integrand, z, image, new), ".")
-            yield step("Take the constant outside." if self.centre == 0 else change, posed, changed)
-            posed = changed
-        if not plain:
-            parts = [scaled(as_kernel(left[0]), integral())] if 0 in left else []
+    def _integral(self, z: Poly, *factors: Node) -> Node:
+        body = product_of([*factors, self._kernel(z)])
+        return show_over(body, z.lone_generator, Interval(self.start, self.stop))
+
+    def evaluation(self, t: Poly, posed: Node) -> Iterator[Step]:
+        if not self._plain:
+            left, ends = self.standard.by_parts(self.powers)
+            parts = [scaled(as_kernel(left[0]), self._integral(t))] if 0 in left else []
             reason = "Integration by parts lowers each power by two, until none is left."
-            if self._stretch.whole:
+            if self.limits.whole:
                 reason += " The terms at the limits vanish, and odd powers give 0."
             else:
                 reason += " The first power gives a logarithm." if 1 in left else ""
-                parts.insert(0, bracket(show(self._integrated(z)), z, start, stop))
+                integrated = show(self.standard.integrated(left, ends, t))
+                parts.insert(0, bracket(integrated, t, self.start, self.stop))
+            lowered = scaled(self.scale, sum_of(parts))
             if 0 not in left:
-                yield step(reason, posed, scaled(outside, sum_of(parts)), show_value(self.value))
+                yield step(reason, posed, lowered, show_value(self.value))
                 return
-            shown = (scaled(outside, sum_of(parts)),) if len(ends) <= 2 * MOST_SHOWN else ()
-            yield step(reason, *((posed, *shown) if shown else ()))
-        yield from map(aside, self._area_steps(z, integral()))
-        if not plain or outside != ONE:
-            reason = "Multiply by the constant outside." if plain else "Put this value in."
+            yield step(reason, *((posed, lowered) if len(ends) <= 2 * MOST_SHOWN else ()))
+        yield from map(aside, self._area_steps(t))
+        if not self._plain or self.scale != ONE:
+            reason = "Multiply by the constant outside." if self._plain else "Put this value in."
             yield step(reason, posed, show_value(self.value))
 
-    def _area_steps(self, z: Poly, posed: Node) -> Iterator[Step]:
-        if self._elementary:
-            antiderivative = sum_of([show_value(self._whole_area * k) for k in self._central(z)])
+    def _area_steps(self, z: Poly) -> Iterator[Step]:
+        """The integral of the kernel alone."""
+        own, posed, area = self.standard, self._integral(z), self.standard.area(self.limits)
+        if own.elementary:
+            antiderivative = sum_of([show_value(own.whole() * k) for k in own.central(z)])
             reason = "A Cauchy kernel integrates to an arctangent."
             if self.df != 1:
                 reason = (
                     "With whole degrees of freedom, integration by parts gives a Student-t kernel "
                     "an elementary antiderivative."
                 )
-            between = bracket(antiderivative, z, *self._stretch[:2])
-            yield step(reason, posed, between, show_value(self._area))
+            between = bracket(antiderivative, z, self.start, self.stop)
+            yield step(reason, posed, between, show_value(area))
             return
-        w, p, c, t = letters(self.integrand, "w", "p", "c", "t")
-        kernel = Power(_bell(show(z), show(w)), show(-p))
-        whole = show(power(w, HALF) * BetaFunction(HALF, p - HALF))
-        rows = [equation(show_over(kernel, z.lone_generator, Interval()), whole)]
-        words: tuple[str | Node, ...] = (
-            *("The substitution ", show(t), " = ", Fraction(show(w), quoted(w + z * z))),
+        yield from self.identities(z)
+        w, p, _ = self._letters
+        fits = Fit(_written(z, w, p), _written(z, own.w, own.p), z.lone_generator, Interval())
+        yield step(here((w, p), (own.w, own.p), fits), posed, show(area), show_value(area))
+
+    @property
+    def _letters(self) -> tuple[Poly, ...]:
+        return letters(self.integrand, *self.companions, "c")[:-1]
+
+    def identity(self, t: Poly) -> Step:
+        w, p, share = self._letters
+        area = equation(show_over(_written(t, w, p), t.lone_generator, Interval()), _whole(w, p))
+        reason = (
+            *("The substitution ", show(share), " = ", Fraction(show(w), quoted(w + t * t))),
             " turns each half of a Student-t kernel into a beta kernel, whose integral is the "
             "beta function.",
         )
-        if not self._stretch.whole:
-            tail = show(as_kernel(BetaCdf(w / (w + c * c), p - HALF, HALF)) / 2)
-            above = show_over(kernel, z.lone_generator, Interval(c, None))
-            rows.append(equation(above, Product((whole, tail), dotted=True)))
-            words += (" The share beyond a distance ", show(c), " from the centre, on either side,")
-            words += (" is half a regularised incomplete beta function.",)
-        yield Step(words, tuple(rows), assuming=above_zero(w, p - HALF, c))
-        actual = Power(_bell(show(z), show(self.w)), show(-self.p))
-        words = here((w, p), (self.w, self.p), Fit(kernel, actual, z.lone_generator, Interval()))
-        yield step(words, posed, show(self._area), show_value(self._area))
+        return Step(reason, (area,), assuming=above_zero(w, p - HALF))
+
+    def tail(self, c: Poly) -> Tail:
+        w, p, _ = self._letters
+        share = show(as_kernel(BetaCdf(w / (w + c * c), p - HALF, HALF)) / 2)
+        words = (
+            *(" The share beyond a distance ", show(c), " from the centre, on either side,"),
+            " is half a regularised incomplete beta function.",
+        )
+        return Tail(True, Product((_whole(w, p), share), dotted=True), words, above_zero(c))
+
+
+def _written(z: Poly, w: Scalar, p: Scalar) -> Node:
+    return Power(_bell(show(z), show(w)), show(-p))
+
+
+def _whole(w: Poly, p: Poly) -> Node:
+    return show(power(w, HALF) * BetaFunction(HALF, p - HALF))
 
 
 def _bell(distance: Node, w: Node) -> Node:

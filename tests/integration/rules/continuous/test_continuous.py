@@ -21,9 +21,8 @@ from symbayes.derivation.tree import Label
 from symbayes.errors import DivergenceError
 from symbayes.exact.scalars import from_sympy, to_sympy
 from symbayes.explanation.integral_steps import working
-from symbayes.integration.engine import integrate
+from symbayes.integration.engine import ENGINE, integrate
 from symbayes.integration.rule import Integrand
-from symbayes.integration.rules.order import LINE
 from symbayes.results.derivation import Derivation
 from symbayes.verification.verifier import verify
 
@@ -280,7 +279,7 @@ def test_divergence(f, lower, upper):
 def test_what_converges_is_not_called_divergent(f, lower, upper):
     (term,) = cells(*terms(f, {x: axis(lower, upper)}))
     integrand = Integrand(term.kernel.split(frozenset({x}))[0], x, axis(lower, upper), term.region)
-    if found := next(filter(None, (rule.match(integrand) for rule in LINE)), None):
+    if found := next(ENGINE.solutions(integrand), None):
         value = found.value * term.kernel.split(frozenset({x}))[1]
         with mpmath.workdps(30):
             assert mpmath.almosteq(digits(value), quadrature(f, lower, upper)[0], 1e-9)

@@ -19,9 +19,8 @@ from symbayes.derivation.tree import Label
 from symbayes.errors import DivergenceError
 from symbayes.exact.scalars import digits_of, from_sympy
 from symbayes.explanation.integral_steps import working
-from symbayes.integration.engine import integrate, marginalise
+from symbayes.integration.engine import ENGINE, integrate, marginalise
 from symbayes.integration.rule import Integrand
-from symbayes.integration.rules import order as rules
 from symbayes.verification.verifier import verify
 
 R = sp.Rational
@@ -179,7 +178,7 @@ def test_a_thinned_poisson_count_is_poisson():
 def test_kernels_are_named(term, ends, family, arguments):
     kernel = terms_of_expression(term)[0].kernel.flat.split(frozenset({k}))[0]
     integrand = Integrand(kernel, k, axis(*ends), Region({k: axis(*ends)}))
-    solution = next(s for rule in rules.LINE if (s := rule.match(integrand)) and s.named)
+    solution = next(s for s in ENGINE.solutions(integrand) if s.named)
     assert (solution.named.family, list(solution.named.arguments.values())) == (family, arguments)
     assert list(solution.recognition())
 

@@ -36,19 +36,19 @@ from symbayes.derivation.tree import (
     equation,
     step,
 )
-from symbayes.distributions.queries import atoms
 from symbayes.exact import balls
 from symbayes.exact.factoring import tidy
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import Poly, Scalar, Symbol, digits_of, to_sympy
 from symbayes.explanation.quantile_steps import cell
+from symbayes.integration import atoms
 from symbayes.integration.rules.wording import table_rows
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.derivatives import log_slope_terms, plain_log_slope
-from symbayes.numerics.extrema import Knot, MonotoneInterval, lows
-from symbayes.numerics.roots import BITS
+from symbayes.numerics.extrema import Knot, MonotoneInterval, tail_bounds
+from symbayes.numerics.roots import ROOT_BITS
 
-_MOST_TERMS = 5
+_SLOPE_TERMS = 5  # past which a slope is described and not written out
 
 
 class Objective(NamedTuple):
@@ -95,7 +95,7 @@ def _slope(
         "into a sum, which is differentiated term by term."
     )
     terms, rate = list(log_slope_terms(kernel, x)), plain_log_slope(kernel, x)
-    if len(terms) > _MOST_TERMS:
+    if len(terms) > _SLOPE_TERMS:
         return step(words), None
     sides = [sum_of([show(term) for term in terms])]
     if rate is not None and len(terms) > 1:
@@ -118,13 +118,13 @@ def monotone(
     objective: Objective,
     kernel: Kernel,
     x: Symbol,
-    way: int,
+    direction: int,
     end: Scalar,
     where: Sequence[Condition] = (),
 ) -> Iterator[Step]:
     yield _slope(objective, kernel, x, where)[0]
     sign, verb, which = (
-        ("positive", "rises", "upper") if way > 0 else ("negative", "falls", "lower")
+        ("positive", "rises", "upper") if direction > 0 else ("negative", "falls", "lower")
     )
     reason = (
         f"The slope stays {sign}, so the {objective.name} only {verb}: its {which} end is highest."
@@ -158,7 +158,7 @@ def formula(
 def place_cell(place: Scalar | None, side: int) -> Prose:
     if place is None:
         return (show_end(place, side),)
-    with balls.working(4 * BITS):
+    with balls.working(4 * ROOT_BITS):
         vanishing = place != 0 and balls.ball(place).contains(0)
     return ("≈ ", quoted(0)) if vanishing else cell(as_kernel(place))
 
@@ -170,7 +170,7 @@ def height_cell(height: Kernel | None) -> Prose:
 def peak(
     objective: Objective, found: list[MonotoneInterval], top: Knot, value: Kernel
 ) -> Iterator[Step]:
-    x, ways = top.curve.x, [stretch.way for stretch in found]
+    x, signs = top.curve.x, [interval.sign for interval in found]
     assert top.place is not None
     where = inside(x, Interval(found[0].left.place, found[0].right.place))
     one = len(top.curve.kernels) == 1 and all(s.curve == top.curve for s in found)
@@ -182,17 +182,17 @@ def peak(
         )
         words = ("Seek the greatest likelihood for ", Leaf(x), " from ", *ends, ".")
         yield Step(words, (stated,) * one)
-    plain = one and not lows(found)
+    plain = one and not tail_bounds(found)
     if plain and len(found) == 1:
-        yield from monotone(objective, top.curve.kernel, x, ways[0], top.place, where)
+        yield from monotone(objective, top.curve.kernel, x, signs[0], top.place, where)
         return
     solved = value.closed and not to_sympy(top.place).has(sympy.CRootOf)
-    if plain and ways == [1, -1] and not top.side and solved:
+    if plain and signs == [1, -1] and not top.side and solved:
         yield from formula(objective, top.curve.kernel, x, value, where=where)
         return
     if one:
         yield _slope(objective, top.curve.kernel, x, where)[0]
-    if ways != [1, -1] or top.side or lows(found):
+    if signs != [1, -1] or top.side or tail_bounds(found):
         yield course(objective, found)
     if not top.side and not solved:
         yield _sign_change(objective, top, value)
@@ -203,35 +203,35 @@ def course(objective: Objective, found: list[MonotoneInterval]) -> Step:
     """A table of where the curve rises and falls."""
     rows = tuple(
         row and (place_cell(row[0], -1), place_cell(row[1], 1), (row[2],), height_cell(row[3]))
-        for row in table_rows([row for stretch in found for row in _rows(stretch)])
+        for row in table_rows([row for interval in found for row in _rows(interval)])
     )
     header = (("from",), ("to",), (f"the {objective.name}",), ("at its highest",))
     reason = (
         f"The {objective.name} can turn only where its slope is zero or its formula changes. "
         "Between those points, the sign of the slope tells which way it goes."
     )
-    reason += " Where it stays low, a bound on its height is enough." * bool(lows(found))
+    reason += " Where it stays low, a bound on its height is enough." * bool(tail_bounds(found))
     return Step((reason,), table=Table(header, rows))
 
 
 def _rows(s: MonotoneInterval) -> Iterator[tuple[Scalar | None, Scalar | None, str, Kernel | None]]:
-    start, stop = (knot.low.place if knot.low else knot.place for knot in (s.left, s.right))
-    if s.left.low:
-        yield s.left.place, start, "stays below", s.left.low.ceiling
-    yield start, stop, {1: "rises", 0: "is flat", -1: "falls"}[s.way], s.top.height
-    if s.right.low:
-        yield stop, s.right.place, "stays below", s.right.low.ceiling
+    start, stop = (knot.bound.place if knot.bound else knot.place for knot in (s.left, s.right))
+    if s.left.bound:
+        yield s.left.place, start, "stays below", s.left.bound.ceiling
+    yield start, stop, {1: "rises", 0: "is flat", -1: "falls"}[s.sign], s.top.height
+    if s.right.bound:
+        yield stop, s.right.place, "stays below", s.right.bound.ceiling
 
 
 def _sign_change(objective: Objective, top: Knot, value: Kernel) -> Step:
     near = significant(value, 7)
     unit = fmpq(10) ** near.exponent
     rate = (
-        total(k * r for k, r in zip(top.curve.kernels, top.curve.rates, strict=True))
+        total(k * r for k, r in zip(top.curve.kernels, top.curve.dlog, strict=True))
         / top.curve.kernel
     )
-    with balls.working(2 * BITS):
-        past = bool(top.curve.rate(unit * near.mantissa) < 0)
+    with balls.working(2 * ROOT_BITS):
+        past = bool(top.curve.dlog_at(unit * near.mantissa) < 0)
     sides = (near.mantissa - past, near.mantissa - past + 1)
     slopes = {m: rate.subs({top.curve.x: unit * m}) for m in sides}
     rows = tuple(

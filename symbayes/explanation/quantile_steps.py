@@ -33,15 +33,15 @@ from symbayes.derivation.tree import (
     equation,
     step,
 )
-from symbayes.distributions.queries import atoms
 from symbayes.distributions.queries.inverses import Inversion, Span, written
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import HALF, Scalar, Symbol, digits_of, unused_symbols, variable
 from symbayes.explanation.tabulating import marked
+from symbayes.integration import atoms
 from symbayes.integration.univariate import Univariate
 
-_DIGITS = 7
+_TABLE_DIGITS = 7  # of a number in a table, which is compared by eye
 
 
 def label(q: fmpq) -> Label:
@@ -98,7 +98,7 @@ def _figure(kernel: Kernel) -> Node:
     """A number to be compared by eye: a decimal, unless it is a very short fraction."""
     value = short_value(kernel, 400)
     short = isinstance(value, fmpq) and digits_of(value) <= 8
-    return show_value(kernel) if short else decimal(kernel, _DIGITS)
+    return show_value(kernel) if short else decimal(kernel, _TABLE_DIGITS)
 
 
 def cell(kernel: Kernel) -> Prose:
@@ -217,7 +217,7 @@ def search(dist: Univariate, q: fmpq, value: Kernel) -> Iterator[Step]:
     yield step(_equation(dist, q, t))
     target = min(q, 1 - q)
     rows = []
-    near = significant(value, _DIGITS)
+    near = significant(value, _TABLE_DIGITS)
     unit = fmpq(10) ** near.exponent
 
     @cache

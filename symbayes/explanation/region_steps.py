@@ -8,14 +8,14 @@ from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.derivation.claims import closing
 from symbayes.derivation.display import decimal, quoted
 from symbayes.derivation.tree import Explanation, Label, Leaf, Quantity, Step, Table, equation, step
-from symbayes.distributions.queries import levels
-from symbayes.distributions.queries.levels import Spans
 from symbayes.exact.scalars import Scalar
 from symbayes.explanation.mode_steps import DENSITY, course, place_cell
 from symbayes.explanation.quantile_steps import cell
 from symbayes.integration.rules.wording import table_rows
 from symbayes.integration.univariate import Univariate
+from symbayes.numerics import level_sets
 from symbayes.numerics.extrema import MonotoneInterval
+from symbayes.numerics.level_sets import Spans
 from symbayes.numerics.roots import nearby
 
 Intervals = Sequence[tuple[Scalar, Scalar]]
@@ -68,7 +68,7 @@ def level(
             ". Solve that together with the equation for the probability.",
         )
         yield Step(words, table=Table(((Leaf(dist.x),), ("density",)), rows))
-    inside = levels.mass(dist, spans, {s: nearby(t) for s, t in places.items()})
+    inside = dist.within(level_sets.placed(spans, {s: nearby(t) for s, t in places.items()}))
     ends = tuple(
         pair and (place_cell(pair[0], 0), place_cell(pair[1], 0)) for pair in table_rows(intervals)
     )

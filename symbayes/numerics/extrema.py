@@ -1,53 +1,63 @@
-"""A density cut into stretches, on each of which it only rises, only falls, or is flat."""
+"""A piecewise function cut into intervals, on each of which it rises, falls, or is flat.
 
-import math
-from collections.abc import Iterator, Sequence
-from functools import cmp_to_key
+It can change direction only at an end of a piece, at a zero of a factor, or where its slope
+changes sign, and `slope_samples` isolates every such change. So the supremum is the height at one
+of these knots, and a level is crossed at most once between neighbours.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 
-import sympy
 from flint import arb, fmpq
 
-from symbayes.algebra.cuts import roots_within
-from symbayes.algebra.evaluation import compare, short_value
-from symbayes.algebra.kernel import ZERO, Kernel, exponential, power, product, total
+from symbayes.algebra.cuts import point_between, roots_within
+from symbayes.algebra.kernel import ZERO, Kernel, total
 from symbayes.algebra.regions import Interval
-from symbayes.errors import InputError, UnsolvedError
+from symbayes.errors import InputError, LimitError
 from symbayes.exact import balls
-from symbayes.exact.polynomials import coefficients
-from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer
-from symbayes.integration.marginals import sorted_values
-from symbayes.integration.univariate import Univariate
-from symbayes.numerics.asymptotics.expansions import limit
-from symbayes.numerics.curves import Curve
-from symbayes.numerics.quadrature.certified import Certified
-from symbayes.numerics.quadrature.symmetry import are_mirror_images
-from symbayes.numerics.roots import BITS, Chart, rationals
-from symbayes.numerics.slope_samples import Low
-from symbayes.numerics.turning_points import MOST_DEGREE, is_short, turns
+from symbayes.exact.factoring import cancel, factor
+from symbayes.exact.polynomials import substitute
+from symbayes.exact.scalars import Poly, Scalar, Symbol
+from symbayes.numerics.asymptotics.ends import limit
+from symbayes.numerics.curves import BallFunction, Curve, Pieces, is_short_polynomial, smooth_pieces
+from symbayes.numerics.derivatives import rational_log_slope
+from symbayes.numerics.range_map import RangeMap
+from symbayes.numerics.ranking import compare_heights, ranks
+from symbayes.numerics.roots import (
+    ROOT_BITS,
+    Bracket,
+    IsolatedRoot,
+    RealFunction,
+    Residuals,
+    algebraic_guess,
+    nearby,
+    side_of,
+    solve,
+)
+from symbayes.numerics.slope_samples import TailBound, TailBounds, by_descartes, by_subdivision
 from symbayes.runtime.lazy import cached_property
-from symbayes.runtime.records import record
-
-_MOST_DIGITS = 200  # of the weights in such an equation
+from symbayes.runtime.records import compared, record
 
 
 @record
 class Knot:
-    """An end of a stretch. `side` is that of the end of a piece, or 0 at a turn inside one.
+    """An end of a monotone interval. `side` is that of the end of a piece, or 0 at a turn.
 
-    If an end is `low`, its stretch falls towards it only as far as any higher level can tell.
-    One that `fades` is infinite, and its stretch falls towards it: a density falls to 0 there.
+    Where there is a `bound`, the interval is monotone only as far as any higher level can tell.
+    An end that `fades` is infinite and the curve falls towards it: to 0, if it is integrable.
     """
 
     curve: Curve
     place: Scalar | None
     side: int = 0
-    low: Low | None = None
+    bound: TailBound | None = None
     fades: bool = False
 
     @cached_property
     def height(self) -> Kernel | None:
-        """The limit of the density from within the stretch; None if it is infinite."""
+        """The limit of the curve from within the interval; None if it is infinite."""
         if self.fades:
             return ZERO
         if not self.side and isinstance(self.place, Poly):
@@ -58,169 +68,154 @@ class Knot:
 
 @record
 class MonotoneInterval:
-    """`way` is 1 if the density rises from `left` to `right`, −1 if it falls, and 0 if flat."""
+    """`sign` is 1 if the curve rises from `left` to `right`, −1 if it falls, and 0 if flat."""
 
     left: Knot
     right: Knot
-    way: int
+    sign: int
 
     @property
     def top(self) -> Knot:
-        finite_right = not self.way and self.left.place is None
-        return self.right if self.way > 0 or finite_right else self.left
+        finite_right = not self.sign and self.left.place is None
+        return self.right if self.sign > 0 or finite_right else self.left
 
     @property
     def bottom(self) -> Knot:
-        return self.left if self.way > 0 else self.right
+        return self.left if self.sign > 0 else self.right
 
     @cached_property
-    def chart(self) -> Chart:
+    def domain(self) -> RangeMap:
         """The range. At an irrational turn it stops just short, at a rational."""
-        inner = rationals(self.left.place, self.right.place, 2 * BITS)
+        inner = RangeMap(self.left.place, self.right.place).inner_ends(2 * ROOT_BITS)
         pairs = zip((self.left, self.right), inner, strict=True)
-        return Chart(*(knot.place if knot.side else near for knot, near in pairs))
+        return RangeMap(*(knot.place if knot.side else near for knot, near in pairs))
 
     @property
     def curve(self) -> Curve:
         return self.left.curve
 
 
-def ranks(heights: Sequence[Kernel | None]) -> list[int]:
-    """For each height, the number of different ones below it. None is infinite.
-
-    Heights that no precision tells apart share a rank; `are_equal` says whether that is proved.
-    """
-    with balls.working(BITS + 48):  # as a region will need of any integral in them
-        rough = [arb("inf") if height is None else height.ball() for height in heights]
-
-    negligible = max((h.lower() for h in rough if h.is_finite()), default=arb()) * 2**-64
-
-    def order(i: int, j: int) -> int:
-        side = int(rough[i] > rough[j]) - int(rough[i] < rough[j])
-        return side or _higher(heights[i], heights[j], (rough[i] - rough[j]).rad() < negligible)
-
-    found, rising = [0] * len(heights), sorted(range(len(heights)), key=cmp_to_key(order))
-    for i, j in pairwise(rising):
-        found[j] = found[i] + bool(order(i, j))
-    return found
-
-
-def are_equal(heights: Sequence[Kernel | None]) -> bool:
-    """Whether they are proved to be."""
-    try:
-        return not any(_higher(a, b, may_tie=False) for a, b in pairwise(heights))
-    except UnsolvedError:
-        return False
-
-
-def _higher(a: Kernel | None, b: Kernel | None, may_tie: bool = True) -> int:
-    """The sign of a − b; with `may_tie`, 0 also if no precision tells them apart."""
-    if a is None or b is None:
-        return (a is None) - (b is None)
-    try:
-        return compare(*_without_mirror_images(a, b))
-    except UnsolvedError:
-        if may_tie:
-            return 0
-        raise
-
-
-def _without_mirror_images(a: Kernel, b: Kernel) -> tuple[Kernel, Kernel]:
-    """Less a positive integral in each, if reflecting its variable turns one into the other."""
-    first, second = (
-        [f for f, e in k.flat.powers.items() if isinstance(f, Certified) and e == 1] for k in (a, b)
-    )
-    for f, g in zip(first, second, strict=False):
-        if f.axes == g.axes and f.positive and are_mirror_images(f.kernel, g.kernel, f.axes):
-            return a / f, b / g
-    return a, b
-
-
-def stretches(dist: Univariate, share: fmpq) -> list[MonotoneInterval]:
+def monotone_intervals(pieces: Pieces, x: Symbol, share: fmpq) -> list[MonotoneInterval]:
     """From left to right. Neighbours may go the same way, where two pieces meet.
 
-    The ceiling of a low end is at most this share of the greatest height.
+    Next to an end, a part that stays below this share of the greatest height may be passed over.
     """
-    x = dist.x
     found: list[MonotoneInterval] = []
-    for lower, upper, written in dist.pieces:
-        kernels = gathered([part for kernel in written for part in _opened(kernel, x)], x)
-        for a, b in pairwise([lower, *_zeros(kernels, x, Interval(lower, upper)), upper]):
-            found += _of_piece(Curve(kernels, x), a, b, share)
+    for curve, domain in smooth_pieces(pieces, x):
+        sign, places, bounds = _turning_points(curve, domain, share)
+        ends = (domain.lower, -1, sign), (domain.upper, 1, sign * (-1) ** len(places))
+        first, last = (Knot(curve, t, s, bounds.get(s), t is None and w == -s) for t, s, w in ends)
+        knots = pairwise([first, *(Knot(curve, t) for t in places), last])
+        found += (MonotoneInterval(a, b, sign * (-1) ** i) for i, (a, b) in enumerate(knots))
     return found
 
 
-def limit_at(dist: Univariate, value: Scalar) -> Kernel | None:
-    """The density's limit; None if it is infinite. Where pieces meet, the right one gives it."""
-    dist.require_numbers("the limit of the density")
-    started = [p for p in dist.pieces if p.lower is None or balls.sign(value - p.lower) >= 0]
-    lower, upper, kernels = started[-1]
+def tail_bounds(intervals: Sequence[MonotoneInterval]) -> list[TailBound]:
+    return [knot.bound for s in intervals for knot in (s.left, s.right) if knot.bound]
+
+
+def highest(intervals: Sequence[MonotoneInterval]) -> list[MonotoneInterval]:
+    """Those whose tops are as high as any, as far as certified digits can tell."""
+    knots = list(dict.fromkeys(s.top for s in intervals))
+    rank = dict(zip(knots, ranks([k.height for k in knots]) if knots[1:] else [0], strict=True))
+    best = max(rank.values())
+    return [s for s in intervals if rank[s.top] == best]
+
+
+def limit_at(pieces: Pieces, x: Symbol, value: Scalar) -> Kernel | None:
+    """The function's limit; None if it is infinite. Where pieces meet, the right one gives it."""
+    lower, upper, kernels = [p for p in pieces if p[0] is None or balls.sign(value - p[0]) >= 0][-1]
     sides = [s for s, end in ((-1, upper), (1, lower)) if end is None or balls.sign(value - end)]
-    first, *others = (Knot(Curve(kernels, dist.x), value, side).height for side in sides)
-    if any(_higher(first, other, may_tie=False) for other in others):
+    first, *others = (Knot(Curve(kernels, x), value, side).height for side in sides)
+    if any(compare_heights(first, other, may_tie=False) for other in others):
         raise InputError(
-            f"The density jumps at {dist.x} = {value}, where its formula has no value. Ask for it "
+            f"The density jumps at {x} = {value}, where its formula has no value. Ask for it "
             "a little to one side, or truncate the range there."
         )
     return first
 
 
-def lows(course: Sequence[MonotoneInterval]) -> list[Low]:
-    return [knot.low for s in course for knot in (s.left, s.right) if knot.low]
+def _turning_points(
+    curve: Curve, domain: RangeMap, share: fmpq
+) -> tuple[int, list[Scalar], TailBounds]:
+    """The sign of the slope at the lower end, and each point outside the bounded tails at which
+    it changes: exactly if that is a short equation, and else as a certified root."""
+    x, lower, upper = curve.x, domain.lower, domain.upper
+    dlog = rational_log_slope(curve.kernel, x) if len(curve.kernels) == 1 else None
+    if dlog is not None and all(is_short_polynomial(f, x) for f in factor(dlog)[1]):
+        places = roots_within(dlog, x, Interval(lower, upper))
+        if places is not None:
+            ranges = (RangeMap(*ends).inner_ends() for ends in pairwise([lower, *places, upper]))
+            signs = [balls.sign(cancel(substitute(dlog, {x: point_between(*r)}))) for r in ranges]
+            changes = zip(places, pairwise(signs), strict=True)
+            return signs[0], [place for place, (before, after) in changes if before != after], {}
+    exact = None if dlog is None else by_descartes(dlog, x, domain)
+    samples, bounds = (exact, {}) if exact else by_subdivision(curve, domain, share)
+    pairs = ((a, b) for a, b in pairwise(samples) if a.sign != b.sign)
+    places = [TurningPoint(curve.unscaled, RangeMap(a.x, b.x), b.sign).place() for a, b in pairs]
+    return samples[0].sign, places, bounds
 
 
-def _opened(kernel: Kernel, x: Symbol) -> list[Kernel]:
-    """A mixture that was written as one sum of exponentials, as its components."""
-    sums = [b for b in kernel.powers if isinstance(b, Poly) and not is_short(b, x)]
-    if len(sums) != 1 or kernel.powers[base := sums[0]] != 1:
-        return [kernel]
-    if min(base.terms.values()) < 0 or not all(isinstance(g, sympy.exp) for g in base.generators):
-        return [kernel]
-    return [kernel / base * Poly({monomial: c}) for monomial, c in base.terms.items()]
+@compared
+class TurningPoint:
+    """The one point between two rationals at which the slope changes to the sign `after`."""
+
+    curve: Curve
+    domain: RangeMap
+    after: int
+
+    @property
+    def name(self) -> str:
+        return f"{'trough' if self.after > 0 else 'peak'} of {self.curve.x}"
+
+    def solved(self, bits: int, known: Bracket | None = None) -> Bracket:
+        return solve(
+            self._slope(), self.domain, bits, known.coordinates(self.domain) if known else None
+        )
+
+    def _slope(self) -> RealFunction:
+        """A function that passes from negative to positive at the turn."""
+        if self.after > 0:  # in a trough the curve may be zero, and its logarithm infinite
+            return BallFunction(self.curve.derivative, self.curve.x)
+        return lambda t: -self.curve.dlog_at(t)
+
+    def residuals(self, near: fmpq) -> Residuals:
+        return peak_residuals(self.curve, near, self.domain)
+
+    def linearised(self, near: Scalar, box: arb) -> tuple[Kernel, arb]:
+        curve = self.curve
+        return curve.derivative.subs({curve.x: near}), curve.second_derivative.ball({curve.x: box})
+
+    def place(self) -> Scalar:
+        """A short algebraic number, if one is proved to be the turn; else a certified root."""
+        bracket = self.solved(ROOT_BITS)
+        guess = algebraic_guess(bracket)
+        if guess is not None and self.curve.is_stationary_at(guess):
+            return guess
+        if (bracket.high - bracket.low) * 2**60 > abs(bracket.middle):
+            with suppress(LimitError):
+                if (turn := self._beside_zero()) is not None:
+                    return IsolatedRoot(turn, turn.solved(ROOT_BITS)).exact()
+        return IsolatedRoot(self, bracket).exact()
+
+    def _beside_zero(self) -> "TurningPoint | None":
+        """A far component moves a peak from 0 by next to nothing; a log scale has its digits."""
+        lower, upper = self.domain.lower, self.domain.upper
+        with balls.working(ROOT_BITS):
+            side = side_of(self._slope()(fmpq()))
+        if not side or lower is None or upper is None or balls.sign(lower * upper) >= 0:
+            return None
+        return replace(
+            self, domain=RangeMap(lower, fmpq()) if side > 0 else RangeMap(fmpq(), upper)
+        )
 
 
-def _zeros(kernels: Sequence[Kernel], x: Symbol, axis: Interval) -> list[Scalar]:
-    bases = {b for k in kernels for b in k.powers if isinstance(b, Poly) and is_short(b, x)}
-    return sorted_values(r for base in bases for r in roots_within(base, x, axis) or ())
-
-
-def _of_piece(
-    curve: Curve, lower: Scalar | None, upper: Scalar | None, share: fmpq
-) -> Iterator[MonotoneInterval]:
-    way, places, low = turns(curve, lower, upper, share)
-    ends = (lower, -1, way), (upper, 1, way * (-1) ** len(places))
-    first, last = (Knot(curve, t, s, low.get(s), t is None and w == -s) for t, s, w in ends)
-    knots = [first, *(Knot(curve, t) for t in places), last]
-    return (MonotoneInterval(a, b, way * (-1) ** i) for i, (a, b) in enumerate(pairwise(knots)))
-
-
-def gathered(kernels: Sequence[Kernel], x: Symbol) -> tuple[Kernel, ...]:
-    """Like terms collected, and all as one kernel times a polynomial where that is short."""
-    weights: dict[Kernel, list[Kernel]] = {}
-    for kernel in kernels:
-        varying, constant = kernel.split(frozenset({x}))
-        weights.setdefault(varying, []).append(constant)
-    like = tuple(varying * total(constants) for varying, constants in weights.items())
-    if len(like) == 1 or not all(isinstance(e, fmpq) for k in weights for e in k.powers.values()):
-        return like
-    bases = {base: None for kernel in weights for base in kernel.powers}
-    least = (power(b, min(k.powers.get(b, fmpq()) for k in weights)) for b in bases)  # type: ignore[type-var]
-    first = next(iter(weights))
-    common = product((*least, exponential(first.exponent), total(weights[first])))
-    parts = []
-    for kernel in like:
-        varying, constant = (kernel / common).flat.split(frozenset({x}))
-        weight = short_value(constant, 10 * _MOST_DIGITS)
-        if _degree(varying, x) > MOST_DEGREE or not isinstance(weight, fmpq):
-            return like
-        parts.append(varying.exact * weight)
-    return (common * add(parts),)
-
-
-def _degree(kernel: Kernel, x: Symbol) -> float:
-    """Infinite for anything but a polynomial."""
-    degree = 0 if kernel.exponent == 0 else math.inf
-    for base, e in kernel.powers.items():
-        powers = coefficients(base, x) if isinstance(base, Poly) else None
-        degree += math.inf if powers is None else max(powers) * (as_integer(e) or math.inf)
-    return degree
+def peak_residuals(curve: Curve, t: fmpq, within: RangeMap) -> Residuals:
+    """A smooth peak is equally high a little way to either side: a test that needs no slope."""
+    ends = (abs(t - nearby(e)) for e in (within.lower, within.upper) if e is not None)
+    offset = min(ends, default=max(abs(t), fmpq(1))) / 2**16
+    with balls.working(ROOT_BITS):
+        top = curve.height(t)
+        while abs(curve.height(t + offset) / top - 1) > 1e-10:
+            offset /= 4
+    return ((curve.kernel.subs({curve.x: t - offset}), curve.kernel.subs({curve.x: t + offset})),)

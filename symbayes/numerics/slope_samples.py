@@ -1,81 +1,104 @@
-"""Points that keep the turns of a curve apart, so that no peak is missed, however narrow."""
+"""Samples of a curve's slope that isolate its turns, so that no peak is missed, however narrow.
+
+The samples come with three proofs:
+
+1. At each, the sign of the slope is certain.
+2. Between neighbours, the slope changes sign at most once. So there is exactly one turn between
+   samples of opposite signs, and none between samples of the same sign.
+3. From the outermost sample to each end, either the slope keeps its sign, or the curve stays
+   below a `TailBound`. A caller must show that such a bound is too low to matter.
+
+A rational slope has them from exact root isolation. Any other has them from ball arithmetic on
+whole intervals, which are split until each is settled; where that fails, so does the search.
+"""
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
 from flint import arb, fmpq, fmpq_poly
 
+from symbayes import limits
 from symbayes.algebra.evaluation import short_value
-from symbayes.algebra.kernel import Kernel
-from symbayes.errors import UnsolvedError
+from symbayes.algebra.kernel import Base, Kernel, power
+from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import factor
-from symbayes.exact.scalars import HALF, Scalar, Symbol, univariate
+from symbayes.exact.polynomials import coefficients, derivative, linear, substitute
+from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, univariate
+from symbayes.numerics.asymptotics.ends import EndBounds
 from symbayes.numerics.curves import Curve
-from symbayes.numerics.derivatives import TaylorModel, is_log_concave
-from symbayes.numerics.quadrature.end_bounds import Approach
-from symbayes.numerics.roots import BITS, rationals, side_of
+from symbayes.numerics.derivatives import slope
+from symbayes.numerics.range_map import RangeMap
+from symbayes.numerics.roots import ROOT_BITS, side_of
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import spend
+from symbayes.special.incomplete_beta import BetaCdf
+from symbayes.special.incomplete_gamma import GammaCdf, GammaTail, NormalCdf
 
-_MOST_DEGREE = 3000  # of a polynomial whose roots are isolated exactly
-_FEW = 6  # factors
-_SHORT_SLOPE = 100  # digits of a slope that is factorised
-_MOST_BOXES = 3000
-_BOX_COST = 400  # operations for each factor
-_MOST_STEPS = 100  # towards an end, or towards a peak
-_FIRST_STEPS = 4  # in which only its slope may settle a short formula, for a plainer lesson
-_SPLITS = (fmpq(33, 64), fmpq(27, 64), fmpq(41, 64))  # off the middle, where a turn may be
+_ISOLATED_DEGREE = 3000  # past which the Taylor shifts of Descartes' method cost more than boxes
+_SHORT_PRODUCT = 6  # factors; the cost of a second derivative by the product rule is their cube
+_SHORT_SLOPE = 100  # digits of a slope that is quick to factorise
+_SLOPE_BOX_COST = 400  # operations for each factor
+_MOST_STRIDES = 100  # towards an end or a peak; each doubles or halves the distance
+_SLOPE_STRIDES = 4  # before a short formula's end may be bounded: a slope's sign is the cheaper
+_TAYLOR_ORDER = 12  # the highest order of a zero that is recognised at an end
+_OFF_CENTRE = (fmpq(33, 64), fmpq(27, 64), fmpq(41, 64))  # as a turn may be at the very middle
 
 
 class SlopeSample(NamedTuple):
-    """A point, with the sign of the slope there. Between neighbours there is at most one turn."""
+    """A point, with the proved sign of the slope there, which is never 0."""
 
-    t: fmpq
-    way: int
+    x: fmpq
+    sign: int
 
 
-class Low(NamedTuple):
+class TailBound(NamedTuple):
     """From this place to an end the curve stays below the ceiling, whichever way it goes."""
 
     place: fmpq
     ceiling: Kernel
 
 
-Lows: TypeAlias = dict[int, Low]
+TailBounds: TypeAlias = dict[int, TailBound]
 """By the side of the end, −1 or 1."""
 
 
-def isolated(
-    rate: Scalar, x: Symbol, lower: Scalar | None, upper: Scalar | None
-) -> list[SlopeSample] | None:
-    """For a ratio of rational polynomials on a rational range, by Descartes' rule of signs."""
-    scale, powers = factor(rate)
+def by_descartes(dlog: Scalar, x: Symbol, domain: RangeMap) -> list[SlopeSample] | None:
+    """For a ratio of rational polynomials on a rational range; None for any other.
+
+    This is the Vincent–Collins–Akritas method: bisect until Descartes' rule of signs allows each
+    interval at most one root of the square-free product of all the factors.
+    """
+    lower, upper = domain.lower, domain.upper
+    scale, powers = factor(dlog)
     factors = [univariate(f, x) for f in powers]
-    a, b = rationals(lower, upper)
+    a, b = domain.inner_ends()
     if (a, b) != (lower, upper) or any(f is None for f in factors):
         return None
     whole = math.prod((f for f in factors if f is not None), start=fmpq_poly([scale]))
-    if whole.degree() > _MOST_DEGREE:
+    if whole.degree() > _ISOLATED_DEGREE:
         return None
-    marks: list[SlopeSample] = []
+    samples: list[SlopeSample] = []
     waiting = [(a, b, _signs(whole, a, b))]
     while waiting:
         a, b, signs = waiting.pop()
-        if marks and len(signs) <= 1 + (a != lower and b != upper):
+        if samples and len(signs) <= 1 + (a != lower and b != upper):
             continue
-        marks.append(mark := _between(lambda t: balls.sign(whole(t)), x, a, b, (HALF, *_SPLITS)))
-        t, way = mark
+        samples.append(
+            sample := _between(lambda t: balls.sign(whole(t)), x, a, b, (HALF, *_OFF_CENTRE))
+        )
+        t, sign = sample
         if signs[2:]:
             waiting += (a, t, _signs(whole, a, t)), (t, b, _signs(whole, t, b))
         else:  # with one root at most, the sign at t tells on which side it lies
-            waiting.append((a, t, signs) if way != signs[0] else (t, b, signs))
+            waiting.append((a, t, signs) if sign != signs[0] else (t, b, signs))
     # A zero of even order is no turn, but is kept apart from them so that it cannot pass for one.
     pairs = zip(factors, powers.values(), strict=True)
     even = math.prod((f for f, k in pairs if f is not None and k % 2 == 0), start=fmpq_poly([1]))
-    return sorted(SlopeSample(t, way * balls.sign(even(t))) for t, way in marks)
+    return sorted(SlopeSample(t, sign * balls.sign(even(t))) for t, sign in samples)
 
 
 def _signs(p: fmpq_poly, a: fmpq | None, b: fmpq | None) -> list[int]:
@@ -95,136 +118,191 @@ def _signs(p: fmpq_poly, a: fmpq | None, b: fmpq | None) -> list[int]:
     return runs[::-1] if a is None else runs
 
 
-def searched(
-    curve: Curve, lower: Scalar | None, upper: Scalar | None, share: fmpq
-) -> tuple[list[SlopeSample], Lows]:
-    """By interval arithmetic. An end that stays below this share of some height is a `Low`."""
-    with balls.working(BITS):
-        search = _Search(curve, {-1: lower, 1: upper}, share)
-        return search.refined(search.spread()), search.lows
+def by_subdivision(
+    curve: Curve, domain: RangeMap, share: fmpq
+) -> tuple[list[SlopeSample], TailBounds]:
+    """For any curve. An end that stays below this share of some height gets a bound instead."""
+    with balls.working(ROOT_BITS):
+        search = _Subdivision(curve, domain, share)
+        return search.refined(search.spread()), search.tail_bounds
 
 
-class _Search:
-    def __init__(self, curve: Curve, ends: dict[int, Scalar | None], share: fmpq) -> None:
-        self.curve, self.shape, self.ends, self.share = curve, curve.unscaled, ends, share
-        self.one_peak = len(curve.kernels) == 1 and is_log_concave(curve.kernel, curve.x)
-        self.patience = _FIRST_STEPS if _is_short(self.shape) else 0
-        self.inner = dict(zip(ends, rationals(ends[-1], ends[1]), strict=True))
-        self.lows: Lows = {}
-        self.cancels = False  # whether an end needed `leaves`
+class _TaylorModel:
+    """A scalar with its derivatives, which bound it closely even where its terms cancel."""
 
-    def mark(
-        self, a: fmpq | None, b: fmpq | None, shares: tuple[fmpq, ...] = _SPLITS
+    def __init__(self, s: Scalar, x: Symbol) -> None:
+        self.x, self._known = x, [s]
+
+    def _coefficients(self) -> Iterator[Scalar]:
+        for k in range(_TAYLOR_ORDER):
+            if k == len(self._known):
+                self._known.append(derivative(self._known[-1], self.x) / k)
+            yield self._known[k]
+
+    def has_no_zero(self, box: arb) -> bool:
+        """By Taylor's formula about the middle, with Lagrange's remainder."""
+        head, step = arb(), arb(1)
+        with suppress(SymbayesError):
+            for c in self._coefficients():
+                values = head + balls.ball(c, {self.x: box}) * step
+                if not values.is_finite() or not values.contains(0):
+                    return bool(values.is_finite())
+                head += balls.ball(c, {self.x: box.mid()}) * step
+                step *= arb(0, box.rad())
+                if head.contains(0):
+                    break
+        return False
+
+    def has_no_zero_beside(self, end: Scalar, box: arb) -> bool:
+        """Whether it has none in a box, except perhaps at this end. By Rolle's theorem that holds
+        if it is zero at the end, and the same is true of its derivative."""
+        with suppress(SymbayesError):
+            for c in self._coefficients():
+                values = balls.ball(c, {self.x: box})
+                if not values.is_finite() or not values.contains(0):
+                    return bool(values.is_finite())
+                if balls.sign(substitute(c, {self.x: end})):
+                    break
+        return False
+
+
+class _Subdivision:
+    """First `spread` settles both ends, and then `refined` settles all that lies between."""
+
+    def __init__(self, curve: Curve, domain: RangeMap, share: fmpq) -> None:
+        self.curve, self.shape, self.share = curve, curve.unscaled, share
+        self.ends = {-1: domain.lower, 1: domain.upper}
+        self.log_concave = len(curve.kernels) == 1 and _is_log_concave(curve.kernel, curve.x)
+        self.patience = _SLOPE_STRIDES if _is_short(self.shape) else 0
+        self.inner = dict(zip(self.ends, domain.inner_ends(), strict=True))
+        self.tail_bounds: TailBounds = {}
+        self.cancels = False  # whether the slope's terms cancel at an end
+
+    def sample(
+        self, a: fmpq | None, b: fmpq | None, shares: tuple[fmpq, ...] = _OFF_CENTRE
     ) -> SlopeSample:
-        return _between(lambda t: side_of(self.shape.rate(t)), self.curve.x, a, b, shares)
+        return _between(lambda t: side_of(self.shape.dlog_at(t)), self.curve.x, a, b, shares)
 
     def spread(self) -> list[SlopeSample]:
         """Climb to a peak, if there is one, and walk from there until both ends are settled."""
-        start = self.mark(self.inner[-1], self.inner[1])
-        step, uphill = 2 + 2 * abs(start.t), [start]
-        for mark in self.walk(start, step * start.way):
-            if mark.way != start.way:
-                start, step = self.peak(*sorted((uphill[-1], mark)))
-                uphill = [start, *self.walk(start, step * start.way)]
+        start = self.sample(self.inner[-1], self.inner[1])
+        step, uphill = 2 + 2 * abs(start.x), [start]
+        for sample in self.walk(start, step * start.sign):
+            if sample.sign != start.sign:
+                start, step = self.peak(*sorted((uphill[-1], sample)))
+                uphill = [start, *self.walk(start, step * start.sign)]
                 break
-            uphill.append(mark)
-        return sorted([*uphill, *self.walk(start, -step * start.way)])
+            uphill.append(sample)
+        return sorted([*uphill, *self.walk(start, -step * start.sign)])
 
     def peak(self, a: SlopeSample, b: SlopeSample) -> tuple[SlopeSample, fmpq]:
-        """A point near a peak between two marks, and about the width of that peak."""
-        for _ in range(_MOST_STEPS):
-            if (self.shape.rate(a.t) - self.shape.rate(b.t)) * (b.t - a.t) < 2:
+        """A point near a peak between two samples, and about the width of that peak."""
+        for _ in range(_MOST_STRIDES):
+            if (self.shape.dlog_at(a.x) - self.shape.dlog_at(b.x)) * (b.x - a.x) < 2:
                 break
-            middle = self.mark(a.t, b.t)
-            a, b = (middle, b) if middle.way > 0 else (a, middle)
+            middle = self.sample(a.x, b.x)
+            a, b = (middle, b) if middle.sign > 0 else (a, middle)
         with balls.working(8):
-            return a, balls.midpoint(arb(b.t - a.t))
+            return a, balls.midpoint(arb(b.x - a.x))
 
-    def walk(self, mark: SlopeSample, step: fmpq) -> Iterator[SlopeSample]:
-        """Ever longer steps, until from the last mark on the slope keeps its sign or the curve
+    def walk(self, sample: SlopeSample, step: fmpq) -> Iterator[SlopeSample]:
+        """Ever longer steps, until from the last sample on the slope keeps its sign or the curve
         stays low. The bounds that quadrature has for tails prove either."""
         shape, side = self.shape, balls.sign(step)
-        end, near, top = self.ends[side], self.inner[side], mark.t
+        end, near, top = self.ends[side], self.inner[side], sample.x
         slopes, heights = (
-            Approach(kernel, shape.x, mark.t, step, end) for kernel in (shape.tilt, shape.kernel)
+            EndBounds(kernel, shape.x, sample.x, step, end)
+            for kernel in (shape.scaled_derivative, shape.kernel)
         )
         level = shape.height(top) * self.share
-        for count in range(_MOST_STEPS):
-            falls = mark.way == -side
-            if (falls and self.one_peak) or self.reaches(mark, end):
+        for count in range(_MOST_STRIDES):
+            falls = sample.sign == -side
+            if (falls and self.log_concave) or self.is_monotone_to(sample, end):
                 return
-            if (height := shape.height(mark.t)) * self.share > level:
-                top, level = mark.t, height * self.share
+            if (height := shape.height(sample.x)) * self.share > level:
+                top, level = sample.x, height * self.share
             low = falls and count >= self.patience and height < level
-            if low and heights.is_below_from(mark.t, level):
-                self.lows[side] = Low(mark.t, self.curve.at(top) * self.share)
+            if low and heights.is_below_from(sample.x, level):
+                self.tail_bounds[side] = TailBound(sample.x, self.curve.at(top) * self.share)
                 return
-            if slopes.sign_from(mark.t) == mark.way:
+            if slopes.sign_from(sample.x) == sample.sign:
                 return
-            if count and end is not None and self.leaves(mark, end):
+            if count and end is not None and self.is_monotone_beside(sample, end):
                 return
-            far = mark.t + step * 2**count
+            far = sample.x + step * 2**count
             far = far if near is None or (near - far) * side > 0 else near
-            yield (mark := self.mark(far, mark.t, tuple(s / 8 for s in _SPLITS)))
+            yield (sample := self.sample(far, sample.x, tuple(s / 8 for s in _OFF_CENTRE)))
         raise _uncertain(shape.x)
 
-    def reaches(self, mark: SlopeSample, end: Scalar | None) -> bool:
-        """Whether one box shows that there is no turn between a mark and an end."""
+    def is_monotone_to(self, sample: SlopeSample, end: Scalar | None) -> bool:
+        """Whether one box shows that there is no turn between a sample and an end."""
         if end is None:
             return False
-        most = _most_turns(self.shape, arb(mark.t).union(balls.ball(end)))
-        return most == 0 or (most == 1 and self.shape.is_level_at(end))
+        most = _most_turns(self.shape, arb(sample.x).union(balls.ball(end)))
+        return most == 0 or (most == 1 and self.shape.is_stationary_at(end))
 
-    def leaves(self, mark: SlopeSample, end: Scalar) -> bool:
+    def is_monotone_beside(self, sample: SlopeSample, end: Scalar) -> bool:
         """The same where the slope's formula is 0/0 at the end, so that no box can hold it."""
-        box, factors = arb(mark.t).union(balls.ball(end)), self.slope_factors
+        box, factors = arb(sample.x).union(balls.ball(end)), self.slope_factors
         if not factors or not all(f.has_no_zero_beside(end, box) for f in factors):
             return False
         self.cancels = True
         return True
 
     @cached_property
-    def slope_factors(self) -> list[TaylorModel]:
+    def slope_factors(self) -> list[_TaylorModel]:
         """Empty, unless the slope is a short formula."""
-        tilt = short_value(self.shape.tilt, _SHORT_SLOPE) if _is_short(self.shape) else None
-        factors = () if tilt is None else factor(tilt)[1]
-        return [TaylorModel(f, self.curve.x) for f in factors if f.free_symbols]
+        scaled = (
+            short_value(self.shape.scaled_derivative, _SHORT_SLOPE)
+            if _is_short(self.shape)
+            else None
+        )
+        factors = () if scaled is None else factor(scaled)[1]
+        return [_TaylorModel(f, self.curve.x) for f in factors if f.free_symbols]
 
-    def is_simple(self, box: arb) -> bool:
+    def has_one_turn_at_most(self, box: arb) -> bool:
         """Whether there is at most one turn in it."""
-        if self.one_peak or _most_turns(self.shape, box) < 2:
+        if self.log_concave or _most_turns(self.shape, box) < 2:
             return True
         return self.cancels and all(f.has_no_zero(box) for f in self.slope_factors)
 
-    def refined(self, marks: list[SlopeSample]) -> list[SlopeSample]:
-        """With more marks between them, until neighbours have at most one turn between them."""
-        done, waiting = marks[:1], marks[:0:-1]
-        for _ in range(_MOST_BOXES):
+    def refined(self, samples: list[SlopeSample]) -> list[SlopeSample]:
+        """With more samples between them, until neighbours have at most one turn between them."""
+        done, waiting = samples[:1], samples[:0:-1]
+        for _ in range(limits.SLOPE_BOXES):
             if not waiting:
                 return done
-            a, b = done[-1].t, waiting[-1].t
-            with balls.working(BITS + max(a.height_bits(), b.height_bits())):
-                if self.is_simple(arb(a).union(arb(b))):
+            a, b = done[-1].x, waiting[-1].x
+            with balls.working(ROOT_BITS + max(a.height_bits(), b.height_bits())):
+                if self.has_one_turn_at_most(arb(a).union(arb(b))):
                     done.append(waiting.pop())
                     continue
-            if (b - a) * 2**BITS < max(abs(a), abs(b)):
+            if (b - a) * 2**ROOT_BITS < max(abs(a), abs(b)):
                 break
-            waiting.append(self.mark(a, b))
+            waiting.append(self.sample(a, b))
         raise _uncertain(self.curve.x)
 
 
 def _is_short(curve: Curve) -> bool:
-    return all(len(k.flat.split(frozenset({curve.x}))[0].powers) <= _FEW for k in curve.kernels)
+    return all(
+        len(k.flat.split(frozenset({curve.x}))[0].powers) <= _SHORT_PRODUCT for k in curve.kernels
+    )
 
 
 def _most_turns(curve: Curve, box: arb) -> int:
-    """0 or 1, if there are proved to be no more turns than that in the box; else 2."""
-    spend(_BOX_COST * curve.size)
+    """0 or 1, if there are proved to be no more turns than that in the box; else 2.
+
+    For f = Σ fᵢ with lᵢ = (log fᵢ)′, and any one term f₀, the slope has the sign of
+    g = Σ (fᵢ/f₀) lᵢ, whose derivative is Σ (fᵢ/f₀) (lᵢ′ + lᵢ (lᵢ − l₀)). There is no turn if the
+    ball of g, or its centred form, excludes 0; and by Rolle's theorem at most one if that of g′
+    does. Ratios and logarithms keep the balls narrow where f spans many orders of magnitude.
+    """
+    spend(_SLOPE_BOX_COST * curve.size)
     at = {curve.x: box}
-    rates = [rate.ball(at) for rate in curve.rates]
-    if all(r > 0 for r in rates) or all(r < 0 for r in rates):
+    dlogs = [dlog.ball(at) for dlog in curve.dlog]
+    if all(r > 0 for r in dlogs) or all(r < 0 for r in dlogs):
         return 0
-    if not all(r.is_finite() for r in rates):
+    if not all(r.is_finite() for r in dlogs):
         # The product rule is cubic in the factors; with many, a smaller box costs less.
         if not _is_short(curve):
             return 2
@@ -234,25 +312,25 @@ def _most_turns(curve: Curve, box: arb) -> int:
     # Each kernel relative to the largest, by the mean value theorem for its logarithm.
     weights = curve.weights(balls.midpoint(box))
     top = max(range(len(weights)), key=lambda i: weights[i].mid())
-    first, second = rates[top], curve.bends[top].ball(at)
-    for i, (weight, rate) in enumerate(zip(weights, rates, strict=True)):
+    first, second = dlogs[top], curve.d2log[top].ball(at)
+    for i, (weight, dlog) in enumerate(zip(weights, dlogs, strict=True)):
         if i != top:
-            gap = rate - rates[top]
+            gap = dlog - dlogs[top]
             share = weight / weights[top] * (gap * (box - box.mid())).exp()
-            first += share * rate
-            second += share * (curve.bends[i].ball(at) + rate * gap)
+            first += share * dlog
+            second += share * (curve.d2log[i].ball(at) + dlog * gap)
     if side_of(first) or side_of(second):
         return 0 if side_of(first) else 1
-    at_middle = curve.weighted_rates(balls.midpoint(box), weights) / weights[top]
+    at_middle = curve.weighted_dlog(balls.midpoint(box), weights) / weights[top]
     return 0 if side_of(at_middle + second * (box - box.mid())) else 2
 
 
 def _between(
-    way: Callable[[fmpq], int],
+    sign_at: Callable[[fmpq], int],
     x: Symbol,
     a: fmpq | None,
     b: fmpq | None,
-    shares: tuple[fmpq, ...] = _SPLITS,
+    shares: tuple[fmpq, ...] = _OFF_CENTRE,
 ) -> SlopeSample:
     """A rational some share of the way from a to b, at which the slope is not zero."""
     for share in shares:
@@ -262,7 +340,7 @@ def _between(
             t = a + (1 + abs(a)) * 4 * share
         else:
             t = share if b is None else b - (1 + abs(b)) * 4 * share
-        if side := way(t):
+        if side := sign_at(t):
             return SlopeSample(t, side)
     raise _uncertain(x)
 
@@ -272,3 +350,21 @@ def _uncertain(x: Symbol) -> UnsolvedError:
         f"Where the curve in {x} rises and where it falls could not be certified: it may have a "
         "flat peak, or peaks without end. Truncate its range, or use the median or .interval."
     )
+
+
+def _is_log_concave(kernel: Kernel, x: Symbol) -> bool:
+    """Whether each factor is log-concave wherever none vanishes, and so their product is."""
+    varying = kernel.flat.split(frozenset({x}))[0]
+    exponent = coefficients(varying.exponent, x)
+    if exponent is None or exponent.keys() - {0, 1, 2} or balls.sign(exponent.get(2, fmpq())) > 0:
+        return False
+    positive = all(isinstance(e, fmpq) and e > 0 for e in varying.powers.values())
+    return positive and all(_is_log_concave_base(base, x) for base in varying.powers)
+
+
+def _is_log_concave_base(base: Base, x: Symbol) -> bool:
+    """A linear factor is. By Prékopa's theorem, so is either tail of a log-concave integrand."""
+    if isinstance(base, BetaCdf | GammaCdf | GammaTail | NormalCdf):
+        affine = all(linear(argument, x) is not None for argument in base.arguments)
+        return affine and _is_log_concave(slope(power(base, 1), x), x)
+    return isinstance(base, Poly) and linear(base, x) is not None

@@ -7,14 +7,14 @@ from flint import arb, fmpq
 
 from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Base, Factor, Kernel, Total
+from symbayes.algebra.sorting import position
 from symbayes.errors import UnsolvedError
 from symbayes.exact.scalars import digits_of
-from symbayes.integration.marginals import position
 from symbayes.integration.univariate import Intervals, Univariate
 from symbayes.numerics.curves import Curve
-from symbayes.numerics.quadrature.certified import Certified
+from symbayes.numerics.quadrature.integral import CertifiedIntegral
 
-_SPARE_BITS = 8
+_STRIP_BITS = 8  # for the errors of the strips, which add up
 _LEAST_EFFORT, _MOST_EFFORT = 10, 200  # evaluations of the density that a strip may take
 
 
@@ -40,14 +40,14 @@ class IncrementalCdf:
                     self.found += side * self._strip(old, new, bits)
         if self.found.rel_accuracy_bits() < bits:
             kernel = self.univariate.within(intervals)
-            self.found, bases = enclosure(kernel, bits + _SPARE_BITS), list(_bases(kernel))
+            self.found, bases = enclosure(kernel, bits + _STRIP_BITS), list(_bases(kernel))
             # A strip is worth what the whole costs: a quadrature, or exact work on long sums.
             digits = sum(digits_of(base) for base in bases if not isinstance(base, Factor))
             exact_work = min(
                 _LEAST_EFFORT + int(digits) // 100 + 2 * len(bases) // self.size, _MOST_EFFORT
             )
             self.effort = exact_work if kernel.closed else _MOST_EFFORT
-            self.planar = any(isinstance(b, Certified) and len(b.axes) > 1 for b in bases)
+            self.planar = any(isinstance(b, CertifiedIntegral) and len(b.axes) > 1 for b in bases)
         self.intervals = intervals
         return self.found
 
@@ -59,15 +59,15 @@ class IncrementalCdf:
 
     def _strip(self, old: fmpq, new: fmpq, bits: int) -> arb:
         curve = self.curves[position(self.starts, (old + new) / 2)]
-        error = self.found.abs_upper() * arb(2) ** -(bits + _SPARE_BITS)
+        error = self.found.abs_upper() * arb(2) ** -(bits + _STRIP_BITS)
         area = curve.area(old, new, error, self.effort)
-        if not self.planar or area.rad() < error * 2**_SPARE_BITS:
+        if not self.planar or area.rad() < error * 2**_STRIP_BITS:
             return area
         # Both are double integrals, but the thinner the strip, the fewer digits it needs.
         try:
             needed = float((curve.height((old + new) / 2) * abs(new - old) / error).log_base(2))
             strip = self.univariate.between(*sorted((old, new)))
-            size = enclosure(strip, int(min(bits + _SPARE_BITS, max(8, needed))))
+            size = enclosure(strip, int(min(bits + _STRIP_BITS, max(8, needed))))
         except UnsolvedError:  # too thin for quadrature
             return area
         return size if new > old else -size

@@ -9,9 +9,9 @@ from symbayes.algebra.cuts import slices
 from symbayes.algebra.kernel import as_kernel
 from symbayes.algebra.regions import Condition, Points
 from symbayes.algebra.signs import sign_on
+from symbayes.algebra.sorting import sorted_values
 from symbayes.algebra.terms import Term
-from symbayes.distributions.queries import atoms
-from symbayes.distributions.queries.ranking import BITS, in_exact_order, ranked
+from symbayes.distributions.queries.answers import answer, as_certified, spoken
 from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, factor
@@ -19,101 +19,105 @@ from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of
 from symbayes.explanation import mode_steps
 from symbayes.explanation.mode_steps import DENSITY, LIKELIHOOD, Objective
-from symbayes.integration.marginals import sorted_values
+from symbayes.integration import atoms
 from symbayes.integration.univariate import Univariate
-from symbayes.numerics.derivatives import centre, plain_log_slope
-from symbayes.numerics.extrema import Knot, MonotoneInterval, are_equal, ranks, stretches
-from symbayes.numerics.root_factors import Residuals, answer, as_certified, spoken
-from symbayes.numerics.roots import Chart, nearby
-from symbayes.numerics.turning_points import level_sides
+from symbayes.numerics.curves import centre
+from symbayes.numerics.derivatives import plain_log_slope
+from symbayes.numerics.extrema import (
+    Knot,
+    MonotoneInterval,
+    highest,
+    monotone_intervals,
+    peak_residuals,
+)
+from symbayes.numerics.range_map import RangeMap
+from symbayes.numerics.ranking import RANKING_BITS, are_equal
+from symbayes.numerics.roots import Residuals, nearby
 from symbayes.results.result import Result
 
-_MOST_NAMED = 6
+_MOST_TIES = 6  # that a message names
 _MOST_RIVALS = 10**4  # values that balls cannot rank, and that are compared exactly
-_LOW = fmpq(9, 10)  # of the peak; a likelihood may level off not far below it
+_TAIL_SHARE = fmpq(9, 10)  # of the peak; a likelihood may level off not far below it
 
 
 def mode(dist: Univariate) -> Result:
     """The most probable value, if any value has probability; else the peak of the density."""
-    return _highest(dist, DENSITY)
+    return _maximum(dist, DENSITY)
 
 
 def maximum_likelihood(x: Symbol, terms: Sequence[Term]) -> Result:
     """The value of x at which the likelihood is greatest."""
-    return _highest(Univariate(x, tuple(terms)), LIKELIHOOD)
+    return _maximum(Univariate(x, tuple(terms)), LIKELIHOOD)
 
 
-def _highest(dist: Univariate, objective: Objective) -> Result:
+def _maximum(dist: Univariate, objective: Objective) -> Result:
     if dist.symbols and (found := _symbolic(dist, objective)) is not None:
         return found
     dist.require_numbers(f"the {objective.summit}")
     if dist.discrete and (best := _most_probable(dist, objective)):
         if len(best) > 1:
-            proved = are_equal([atoms.probability(dist, v) for v in best[: _MOST_NAMED + 1]])
+            proved = are_equal([atoms.probability(dist, v) for v in best[: _MOST_TIES + 1]])
             raise _tie(dist.x, objective, best, proved)
         value = answer(dist, best[0], partial(_probabilities, dist, best[0]))
         return Result(
             value, objective.label, partial(mode_steps.most_probable, dist, objective, best[0])
         )
-    found_stretches = stretches(dist, _LOW)
-    if not found_stretches:
+    intervals = monotone_intervals(dist.pieces, dist.x, _TAIL_SHARE)
+    if not intervals:
         raise InputError(
             f"The {objective.name} is zero for every {dist.x}, so it has no maximum. Check that "
             "the sampling model can give these data."
         )
-    top = _summit(dist, objective, found_stretches)
+    top = _summit(dist, objective, intervals)
     assert top.place is not None
-    around = [s for s in found_stretches if top in (s.left, s.right)]
-    within = Chart(around[0].left.place, around[-1].right.place)
+    around = [s for s in intervals if top in (s.left, s.right)]
+    within = RangeMap(around[0].left.place, around[-1].right.place)
     value = answer(dist, top.place, partial(_residuals, top, within))
     return Result(
-        value, objective.label, partial(mode_steps.peak, objective, found_stretches, top, value)
+        value, objective.label, partial(mode_steps.peak, objective, intervals, top, value)
     )
 
 
 def _most_probable(dist: Univariate, objective: Objective) -> list[Scalar]:
-    with balls.working(BITS):
+    with balls.working(RANKING_BITS):
         near = []
-        for found in ranked(dist, peaks=_MOST_NAMED):
+        for found in atoms.by_probability(dist, peaks=_MOST_TIES):
             near.append(found)
             if found.ceiling < near[0].ball:
                 break
             if len(near) > _MOST_RIVALS:
                 raise _tie(dist.x, objective, sorted_values(f.value for f in near), proved=False)
-    return in_exact_order(dist, [found.value for found in near])[0] if near else []
+    return atoms.in_exact_order(dist, [found.value for found in near])[0] if near else []
 
 
 def _probabilities(dist: Univariate, value: Scalar) -> Residuals:
     return as_certified(*(dist.at(v).kernel for v in atoms.neighbours(dist, value, 1)))
 
 
-def _residuals(top: Knot, within: Chart) -> Residuals:
+def _residuals(top: Knot, within: RangeMap) -> Residuals:
     assert top.place is not None
     if not top.side:
-        return level_sides(top.curve, nearby(top.place), within)
+        return peak_residuals(top.curve, nearby(top.place), within)
     return () if top.height is None else as_certified(top.height)
 
 
 def _summit(dist: Univariate, objective: Objective, found: list[MonotoneInterval]) -> Knot:
     x = dist.x
-    knots = list(dict.fromkeys(s.top for s in found))
-    rank = dict(zip(knots, ranks([k.height for k in knots]) if knots[1:] else [0], strict=True))
-    best = max(rank.values())
-    tops = [s for s in found if rank[s.top] == best]
+    tops = highest(found)
     # A height that is only approached is no maximum, and no rival to one that is reached.
-    reached = [s for s in tops if not s.way or s.top.place is not None]
+    reached = [s for s in tops if not s.sign or s.top.place is not None]
     if not reached:
         raise InputError(
             f"The {objective.name} has no maximum to be found: it keeps rising as {x} goes to "
-            f"{'minus ' * (tops[0].way < 0)}infinity. Put a prior on {x}, or limit its range."
+            f"{'minus ' * (tops[0].sign < 0)}infinity. Put a prior on {x}, or limit its range."
         )
     tops = reached
-    if flat := [s for s in tops if not s.way]:
+    if flat := [s for s in tops if not s.sign]:
         raise _flat(x, objective, *flat)
     places = dict.fromkeys(s.top.place for s in tops)
     if len(places) > 1:
         # The peaks of a symmetric curve come in pairs, apart from one at its centre.
-        mirrored = len(places) == 2 and centre(dist) is not None
+        mirrored = len(places) == 2 and not dist.discrete and centre(dist.pieces, x) is not None
         proved = mirrored or are_equal([s.top.height for s in tops])
         raise _tie(x, objective, [place for place in places if place is not None], proved)
     return tops[0].top
@@ -121,14 +125,14 @@ def _summit(dist: Univariate, objective: Objective, found: list[MonotoneInterval
 
 def _listing(words: Iterable[str]) -> str:
     *first, last = words
-    if len(first) >= _MOST_NAMED:
-        return f"{', '.join(first[:_MOST_NAMED])} and others"
+    if len(first) >= _MOST_TIES:
+        return f"{', '.join(first[:_MOST_TIES])} and others"
     return f"{', '.join(first)} and {last}" if first else last
 
 
 def _tie(x: Symbol, objective: Objective, values: list[Scalar], proved: bool) -> InputError:
     doubt = "" if proved else ", as far as certified digits can tell"
-    named = _listing(map(spoken, values[: _MOST_NAMED + 1]))
+    named = _listing(map(spoken, values[: _MOST_TIES + 1]))
     return InputError(
         f"The {objective.summit} is not unique{doubt}: {x} = {named} tie for the highest. "
         f"{objective.remedy}"
@@ -143,23 +147,23 @@ def _flat(x: Symbol, objective: Objective, *flat: MonotoneInterval) -> InputErro
     )
 
 
-def _symbolic(line: Univariate, objective: Objective) -> Result | None:
+def _symbolic(dist: Univariate, objective: Objective) -> Result | None:
     """The peak of one kernel whose slope has a linear numerator, or its end if it never turns."""
-    x = line.x
-    if len(line.parts) != 1:
+    x = dist.x
+    if len(dist.parts) != 1:
         return None
-    (part,) = line.parts
-    given = tuple(c for c in part.region.given if c.symbols <= line.symbols)
+    (part,) = dist.parts
+    given = tuple(c for c in part.region.given if c.symbols <= dist.symbols)
     axis = part.region.axes[x]
     if isinstance(axis, Points) and len(axis.values) == 1:
         steps = partial(mode_steps.only, objective, axis.values[0])
         return Result(as_kernel(axis.values[0]), objective.label, steps, given)
-    ranges, rate = slices(part.region, x), plain_log_slope(part.kernel, x)
-    if axis.discrete or ranges is None or len(ranges) != 1 or rate is None:
+    ranges, dlog = slices(part.region, x), plain_log_slope(part.kernel, x)
+    if axis.discrete or ranges is None or len(ranges) != 1 or dlog is None:
         return None
     axis, rest = ranges[0]
     given += rest.conditions
-    scale, powers = factor(rate)
+    scale, powers = factor(dlog)
     sides = {f: sign_on(f, part.region) for f in powers}
     unknown = [f for f, k in powers.items() if k % 2 and sides[f] is None]
     top: Scalar = scale

@@ -197,7 +197,8 @@ def _limit(dist: Univariate, value: Scalar, label: Label) -> Result:
     """The density where its formula has no value, as that of an inverse gamma has none at 0."""
     from symbayes.numerics.extrema import limit_at
 
-    if (height := limit_at(dist, value)) is None:
+    dist.require_numbers("the limit of the density")
+    if (height := limit_at(dist.pieces, dist.x, value)) is None:
         raise DivergenceError(
             f"The density is infinite at {value}. Ask for the probability of an interval."
         )

@@ -11,9 +11,10 @@ from symbayes.algebra.evaluation import compare, enclosure, short_value, sign
 from symbayes.algebra.factors import Integral
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, base_symbols, total
 from symbayes.algebra.regions import Interval, Points, Region
+from symbayes.algebra.sorting import position
 from symbayes.algebra.terms import Term
 from symbayes.derivation.tree import Explanation
-from symbayes.distributions.queries import atoms
+from symbayes.distributions.queries.answers import answer, as_certified
 from symbayes.distributions.queries.incremental_cdf import IncrementalCdf
 from symbayes.distributions.queries.inverses import Span, invert
 from symbayes.errors import InputError, UnsolvedError
@@ -22,16 +23,26 @@ from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import coefficients
 from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, as_integer, variable
 from symbayes.explanation import quantile_steps
+from symbayes.integration import atoms
 from symbayes.integration.engine import integrate
-from symbayes.integration.marginals import UnevaluatedMarginal, position
+from symbayes.integration.marginals import UnevaluatedMarginal
 from symbayes.integration.univariate import Piece, Univariate
-from symbayes.numerics.derivatives import centre
-from symbayes.numerics.root_factors import Open, Residuals, answer, as_certified
-from symbayes.numerics.roots import BITS, Bracket, Chart, Start, algebraic_guess, nearby, solve
+from symbayes.numerics.curves import centre
+from symbayes.numerics.range_map import RangeMap
+from symbayes.numerics.roots import (
+    ROOT_BITS,
+    Bracket,
+    IsolatedRoot,
+    Residuals,
+    algebraic_guess,
+    least_integer,
+    nearby,
+    solve,
+)
 from symbayes.results.result import Result
 from symbayes.runtime.records import compared
 
-_SHORT = 60  # digits of a probability that may stand in a closed form
+_MASS_DIGITS = 60  # digits of a probability that may stand in a closed form
 
 
 def quantile(dist: Univariate, q: fmpq) -> Result:
@@ -51,7 +62,7 @@ def quantile(dist: Univariate, q: fmpq) -> Result:
 
 def _by_symmetry(dist: Univariate) -> Result | None:
     """The centre of a symmetric density, unless it lies in a gap, where the median does not."""
-    middle = centre(dist)
+    middle = None if dist.discrete else centre(dist.pieces, dist.x)
     if middle is None or not (dist.symbols or any(_reaches(p, middle) for p in dist.pieces)):
         return None
     return _exactly(dist, HALF, middle, partial(quantile_steps.symmetry, middle))
@@ -112,11 +123,11 @@ def _atoms_around(dist: Univariate, q: fmpq) -> tuple[Scalar | None, Scalar | No
     after: list[Scalar] = []
     if values := atoms.listed(dist):
         start = position(values, guess - abs(guess) / 2**40)
-        i = atoms.first(lambda i: reached(values[i]), start, 0, len(values) - 1)
+        i = least_integer(lambda i: reached(values[i]), start, 0, len(values) - 1)
         before, after = values[max(i - 1, 0) : i], values[i : i + 1]
     if whole := atoms.counted(dist):
         least, most = as_integer(whole.lower), as_integer(whole.upper)
-        k = atoms.first(lambda k: reached(fmpq(k)), int((guess + HALF).floor()), least, most)
+        k = least_integer(lambda k: reached(fmpq(k)), int((guess + HALF).floor()), least, most)
         before += [fmpq(k - 1)] * (least is None or k > least)
         after += [fmpq(k)] * (most is None or k <= most)
     return max(before, key=in_order, default=None), min(after, key=in_order, default=None)
@@ -157,14 +168,14 @@ def _within(dist: Univariate, q: fmpq, before: Scalar | None, after: Scalar | No
         high = ONE if upper is None or whole else _tail(dist, upper, -1)
         if (found := _inverted(dist, q, span, low, high)) is not None:
             return found
-    problem = Quantile(dist, q, Chart(lower, upper))
-    known: Bracket | Start = (start := problem.guess())
+    problem = Quantile(dist, q, RangeMap(lower, upper))
+    known = None
     # Over a constant from quadrature no root can be proved exact, so its digits can wait.
     if all(term.kernel.closed for term in dist.terms):
-        known = problem.solved(BITS, start)
+        known = problem.solved(ROOT_BITS)
         if (guess := algebraic_guess(known)) is not None and _is_root(dist, q, guess):
             return _exactly(dist, q, guess, partial(quantile_steps.proved, dist, q, guess))
-    value = as_kernel(Open(problem, known))
+    value = as_kernel(IsolatedRoot(problem, known))
     return Result(value, quantile_steps.label(q), partial(quantile_steps.search, dist, q, value))
 
 
@@ -181,7 +192,7 @@ def _is_root(dist: Univariate, q: fmpq, value: Scalar) -> bool:
 
 def _inverted(dist: Univariate, q: fmpq, span: Span, start: Kernel, stop: Kernel) -> Result | None:
     """The closed form on a span, over which the cdf goes from `start` to `stop`."""
-    low, high = short_value(start, _SHORT), short_value(stop, _SHORT)
+    low, high = short_value(start, _MASS_DIGITS), short_value(stop, _MASS_DIGITS)
     if low is None or high is None:
         return None
     share = cancel((q - low) / (high - low))
@@ -246,37 +257,41 @@ class Quantile:
 
     univariate: Univariate
     q: fmpq
-    chart: Chart
+    domain: RangeMap
 
     @property
     def name(self) -> str:
         return f"{quantile_steps.label(self.q).head} of {self.univariate.x}"
 
-    def solved(self, bits: int, start: Start) -> Bracket:
-        gauges = {side: IncrementalCdf(self.univariate) for side in (-1, 1)}
-        return solve(partial(self._excess, gauges), self.chart, bits, start)
+    def solved(self, bits: int, known: Bracket | None = None) -> Bracket:
+        cdfs = {side: IncrementalCdf(self.univariate) for side in (-1, 1)}
+        start = known.coordinates(self.domain) if known else self._guess()
+        return solve(partial(self._excess, cdfs), self.domain, bits, start)
 
-    def guess(self) -> Start:
+    def _guess(self) -> arb | None:
         """A start from floating point, where each long step costs a quadrature or an expansion."""
-        q, line = float(self.q), self.univariate
-        plain = all(len(t.region.axes) == 1 and _is_plain(t.kernel, line.x) for t in line.terms)
+        q, dist = float(self.q), self.univariate
+        plain = all(len(t.region.axes) == 1 and _is_plain(t.kernel, dist.x) for t in dist.terms)
         if plain or not 1e-9 < q < 1 - 1e-9:
-            return Start()
+            return None
         margin = min(q, 1 - q) / 1000
-        return self.chart.around(*line.rough_quantiles([q - margin, q + margin]))
+        floats = dist.rough_quantiles([q - margin, q + margin])
+        with balls.working(64):
+            low, high = (self.domain.coordinate(arb(value)) for value in floats)
+            return low.union(high) if low < high else None
 
-    def _excess(self, gauges: dict[int, IncrementalCdf], t: fmpq) -> arb:
+    def _excess(self, cdfs: dict[int, IncrementalCdf], t: fmpq) -> arb:
         bits, side = balls.precision() - 16, 1 if self.q > HALF else -1
         ranges = {-1: (None, t), 1: (t, None)}
-        tail = gauges[side].at([ranges[side]], bits)
+        tail = cdfs[side].at([ranges[side]], bits)
         if not 1 - tail > arb(2) ** -20:  # the other tail holds the digits
             side = -side
-            tail = gauges[side].at([ranges[side]], bits)
+            tail = cdfs[side].at([ranges[side]], bits)
         if tail.is_zero():
             return arb(side) * 2**40
         odds = (tail / (1 - tail)).log() * -side
         excess = _straightened(odds) - _straightened(arb(self.q / (1 - self.q)).log())
-        if excess.contains(0) and gauges[side].is_in_a_valley(t, bits):
+        if excess.contains(0) and cdfs[side].is_in_a_valley(t, bits):
             with suppress(UnsolvedError):  # between far components, their tails decide
                 return enclosure(_tail(self.univariate, t, -1) - self.q, 8)
         return excess
@@ -285,11 +300,11 @@ class Quantile:
         return _balance(self.univariate, self.q, near)
 
     def linearised(self, near: Scalar, box: arb) -> tuple[Kernel, arb] | None:
-        line, ends = self.univariate, (self.chart.lower, self.chart.upper)
+        dist, ends = self.univariate, (self.domain.lower, self.domain.upper)
         if any(end is not None and box.overlaps(balls.ball(end)) for end in ends):
             return None
-        density = total(next(p for p in line.pieces if _reaches(p, near)).kernels)
-        return _tail(line, near, -1) - self.q, density.ball({line.x: box})
+        density = total(next(p for p in dist.pieces if _reaches(p, near)).kernels)
+        return _tail(dist, near, -1) - self.q, density.ball({dist.x: box})
 
 
 def _is_plain(kernel: Kernel, x: Symbol) -> bool:
@@ -305,7 +320,7 @@ def _straightened(odds: arb) -> arb:
 
 def _residuals(dist: Univariate, q: fmpq, value: Scalar) -> Residuals:
     # So many bits are close enough, even beside an end.
-    return _balance(dist, q, nearby(value, 2 * BITS + 2 * q.height_bits()))
+    return _balance(dist, q, nearby(value, 2 * ROOT_BITS + 2 * q.height_bits()))
 
 
 def _balance(dist: Univariate, q: fmpq, t: fmpq) -> Residuals:

@@ -72,7 +72,7 @@ def test_a_jump_inside_a_formula_has_no_density():
     region = Region({x: Interval(fmpq(-1), fmpq(1))})
     dist = Univariate(x, (Term(as_kernel(from_sympy(2 + atan(1 / x))), region),))
     with pytest.raises(InputError, match="jumps at x = 0"):
-        limit_at(dist, fmpq(0))
+        limit_at(dist.pieces, x, fmpq(0))
 
 
 def test_a_region_that_reaches_two_removable_ends():

@@ -8,7 +8,6 @@ from scipy import integrate, optimize, stats
 from sympy import Symbol, polygamma
 
 from symbayes import Beta, Binomial, Cauchy, Density, Model, Normal, t_test
-from symbayes.plotting.densities import log_density
 
 mu = Symbol("mu")
 mp = mpmath.mp.clone()
@@ -83,4 +82,4 @@ def test_a_marginal_whose_density_is_itself_an_integral():
         for end in (round(variance.median(), 6), np.inf)
     )
     assert abs(below / whole - 0.5) < 1e-6
-    assert log_density(variance.univariate, np.array([0.0]))[0] == -np.inf
+    assert variance.univariate.floating.log(np.array([0.0]))[0] == -np.inf

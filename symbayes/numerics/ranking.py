@@ -1,57 +1,118 @@
-"""The values of a discrete distribution from the most probable down, by branch and bound."""
+"""Certified order: of a few heights, and of the weights on a finite or countable set."""
 
 import heapq
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import cmp_to_key
+from itertools import pairwise
 from typing import NamedTuple
 
 from flint import arb, fmpq
 
+from symbayes import limits
 from symbayes.algebra.cuts import roots_within
-from symbayes.algebra.evaluation import enclosure, short_value
+from symbayes.algebra.evaluation import compare, enclosure, short_value
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Integers, Interval, Points, Region
+from symbayes.algebra.sorting import position, sorted_values
 from symbayes.algebra.terms import Term
-from symbayes.distributions.queries import atoms
 from symbayes.errors import DivergenceError, InputError, SymbayesError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import Scalar, Symbol, as_integer, variable
-from symbayes.integration.engine import integrate
-from symbayes.integration.marginals import position, sorted_values
-from symbayes.integration.univariate import Univariate
 from symbayes.numerics.derivatives import plain_log_slope
-from symbayes.numerics.extrema import ranks
+from symbayes.numerics.quadrature.integral import CertifiedIntegral
+from symbayes.numerics.quadrature.symmetry import are_mirror_images
+from symbayes.numerics.roots import ROOT_BITS
 
-BITS = 128
+RANKING_BITS = 128  # enough that balls rarely leave a tie for exact arithmetic to settle
 _SHORT_RUN = 256  # values that are quicker tried one by one than bounded by their sum
-_MOST_SPLITS = 10**6
+
+
+def ranks(heights: Sequence[Kernel | None]) -> list[int]:
+    """For each height, the number of different ones below it. None is infinite.
+
+    Heights that no precision tells apart share a rank; `are_equal` says whether that is proved.
+    """
+    with balls.working(ROOT_BITS + 48):  # as a region will need of any integral in them
+        rough = [arb("inf") if height is None else height.ball() for height in heights]
+
+    negligible = max((h.lower() for h in rough if h.is_finite()), default=arb()) * 2**-64
+
+    def order(i: int, j: int) -> int:
+        side = int(rough[i] > rough[j]) - int(rough[i] < rough[j])
+        return side or compare_heights(
+            heights[i], heights[j], (rough[i] - rough[j]).rad() < negligible
+        )
+
+    found, rising = [0] * len(heights), sorted(range(len(heights)), key=cmp_to_key(order))
+    for i, j in pairwise(rising):
+        found[j] = found[i] + bool(order(i, j))
+    return found
+
+
+def are_equal(heights: Sequence[Kernel | None]) -> bool:
+    """Whether they are proved to be."""
+    try:
+        return not any(compare_heights(a, b, may_tie=False) for a, b in pairwise(heights))
+    except UnsolvedError:
+        return False
+
+
+def compare_heights(a: Kernel | None, b: Kernel | None, may_tie: bool = True) -> int:
+    """The sign of a − b; with `may_tie`, 0 also if no precision tells them apart."""
+    if a is None or b is None:
+        return (a is None) - (b is None)
+    try:
+        return compare(*_without_mirror_images(a, b))
+    except UnsolvedError:
+        if may_tie:
+            return 0
+        raise
+
+
+def _without_mirror_images(a: Kernel, b: Kernel) -> tuple[Kernel, Kernel]:
+    """Less a positive integral in each, if reflecting its variable turns one into the other."""
+    first, second = (
+        [f for f, e in k.flat.powers.items() if isinstance(f, CertifiedIntegral) and e == 1]
+        for k in (a, b)
+    )
+    for f, g in zip(first, second, strict=False):
+        if f.axes == g.axes and f.positive and are_mirror_images(f.kernel, g.kernel, f.axes):
+            return a / f, b / g
+    return a, b
 
 
 class Ranked(NamedTuple):
-    """A value and its probability, with a number that no later value's probability exceeds."""
+    """A value and its weight, with a number that no later value's weight exceeds."""
 
     value: Scalar
     ball: arb
     ceiling: arb
 
 
-class _Run(NamedTuple):
+class _MonotoneRun(NamedTuple):
     """Whole numbers on which a kernel rises (1), falls (−1), is flat (0), or none is known."""
 
     kernel: Kernel
     lower: int | None
     upper: int | None
-    way: int | None
+    sign: int | None
 
 
-def ranked(dist: Univariate, peaks: int = 0) -> Iterator[Ranked]:
-    """The values in order of the upper ends of their balls. Use it inside `working(BITS)`.
+def ranked(
+    terms: Sequence[Term], x: Symbol, summed: Callable[[Term], Kernel], peaks: int = 0
+) -> Iterator[Ranked]:
+    """The values on the terms' discrete axes, in order of the upper ends of their weights' balls.
+
+    Branch and bound: a heap holds single values, and ranges under a bound on each of their weights.
+    That is the weight at one end of a monotone range, and else the total, which `summed` gives.
+    A range that comes to the top is bisected, so a value that does outweighs all that are left.
+    Use it inside `working(RANKING_BITS)`.
 
     With `peaks`, a range that only rises or falls gives just its top, and a flat one so many.
     """
-    x = dist.x
-    parts = [(part.kernel, part.region.axes[x]) for part in dist.parts]
+    parts = [(term.kernel, term.region.axes[x]) for term in terms]
     runs = [run for k, axis in parts if isinstance(axis, Integers) for run in _runs(k, x, axis)]
     heap: list[tuple[arb, int, Scalar | tuple[int | None, int | None], arb]] = []
     order = itertools.count(0, -1)  # among equals the latest goes first, so ties come in order
@@ -63,19 +124,19 @@ def ranked(dist: Univariate, peaks: int = 0) -> Iterator[Ranked]:
         if a is not None and a == b:
             if listed[(i := position(listed, fmpq(a))) : i + 1] != [a]:
                 offer(fmpq(a), counted(a))
-        elif not (bound := sum((_bound(r, x, a, b) for r in runs), arb(0))).is_zero():
+        elif not (bound := sum((_bound(r, x, a, b, summed) for r in runs), arb(0))).is_zero():
             heapq.heappush(heap, (-bound.upper(), next(order), (a, b), bound))
 
     def offer(value: Scalar, ball: arb) -> None:
         if not ball.is_zero():
             heapq.heappush(heap, (-ball.upper(), next(order), value, ball))
 
-    listed = atoms.listed(dist)
+    listed = sorted_values(v for _, axis in parts if isinstance(axis, Points) for v in axis.values)
     weights = [counted(k) if runs and (k := as_integer(v)) is not None else arb(0) for v in listed]
     for kernel, axis in parts:
         if isinstance(axis, Points):
             varying, constant = kernel.split(frozenset({x}))
-            scale, i = enclosure(constant, BITS - 24), 0
+            scale, i = enclosure(constant, RANKING_BITS - 24), 0
             for value, weight in zip(axis.values, axis.weights, strict=True):
                 i = i if i < len(listed) and listed[i] == value else position(listed, value)
                 weights[i] += scale * _ball(varying, x, value) * balls.ball(weight)
@@ -94,19 +155,23 @@ def ranked(dist: Univariate, peaks: int = 0) -> Iterator[Ranked]:
             continue
         a, b = item
         middle = _middle(a, b)
-        if (splits := splits + 1) > _MOST_SPLITS or middle.bit_length() > 256:
+        if (
+            splits := splits + 1
+        ) > limits.RANKING_SPLITS or middle.bit_length() > limits.COUNT_BITS:
             raise _unranked(x)
         push(middle + 1, b)
         push(a, middle)
 
 
-def _top(runs: list[_Run], a: int | None, b: int | None, few: int) -> tuple[int | None, int | None]:
-    ways = {run.way for run in runs if _overlap(run, a, b)} - {0}
-    if not ways and a is not None:
+def _top(
+    runs: list[_MonotoneRun], a: int | None, b: int | None, few: int
+) -> tuple[int | None, int | None]:
+    signs = {run.sign for run in runs if _overlap(run, a, b)} - {0}
+    if not signs and a is not None:
         return a, a + few if b is None else min(a + few, b)
-    if ways == {1} and b is not None:
+    if signs == {1} and b is not None:
         return b, b
-    return (a, a) if ways == {-1} and a is not None else (a, b)
+    return (a, a) if signs == {-1} and a is not None else (a, b)
 
 
 def _unranked(x: Symbol) -> UnsolvedError:
@@ -121,25 +186,27 @@ def _middle(a: int | None, b: int | None) -> int:
     return a + abs(a) if b is None else (a + b) // 2
 
 
-def _overlap(run: _Run, a: int | None, b: int | None) -> bool:
+def _overlap(run: _MonotoneRun, a: int | None, b: int | None) -> bool:
     before = b is not None and run.lower is not None and b < run.lower
     return not before and not (a is not None and run.upper is not None and a > run.upper)
 
 
 def _ball(kernel: Kernel, x: Symbol, value: Scalar) -> arb:
-    found: arb = kernel.ball({x: balls.ball(value)})
-    if found.rel_accuracy_bits() > BITS // 2:
+    found = kernel.ball({x: balls.ball(value)})
+    if found.rel_accuracy_bits() > RANKING_BITS // 2:
         return found
-    return enclosure(kernel.subs({x: value}), BITS // 2)
+    return enclosure(kernel.subs({x: value}), RANKING_BITS // 2)
 
 
-def _bound(run: _Run, x: Symbol, a: int | None, b: int | None) -> arb:
+def _bound(
+    run: _MonotoneRun, x: Symbol, a: int | None, b: int | None, summed: Callable[[Term], Kernel]
+) -> arb:
     """No less than the kernel anywhere from a to b, which lie within the run or outside it."""
     if not _overlap(run, a, b):
         return arb(0)
-    if run.way is not None:
-        top = b if run.way > 0 or (not run.way and a is None) else a
-        if top is None and run.way:
+    if run.sign is not None:
+        top = b if run.sign > 0 or (not run.sign and a is None) else a
+        if top is None and run.sign:
             raise InputError(
                 f"There is no maximum to be found, as the curve rises without end in {x}. "
                 f"Put a prior on {x}, or limit its range."
@@ -149,12 +216,12 @@ def _bound(run: _Run, x: Symbol, a: int | None, b: int | None) -> arb:
         return arb("inf")
     axis = Integers(*(None if end is None else fmpq(end) for end in (a, b)))
     try:
-        return enclosure(integrate([Term(run.kernel, Region({x: axis}))]).kernel, 10)
+        return enclosure(summed(Term(run.kernel, Region({x: axis}))), 10)
     except DivergenceError:
         raise _unranked(x) from None
 
 
-def _runs(kernel: Kernel, x: Symbol, axis: Integers) -> list[_Run]:
+def _runs(kernel: Kernel, x: Symbol, axis: Integers) -> list[_MonotoneRun]:
     """The range cut wherever p(k + 1)/p(k) − 1, or the slope, may change sign."""
     lower, upper = as_integer(axis.lower), as_integer(axis.upper)
     varying = kernel.split(frozenset({x}))[0]
@@ -167,24 +234,14 @@ def _runs(kernel: Kernel, x: Symbol, axis: Integers) -> list[_Run]:
     except SymbayesError:
         change = roots = None
     if change is None or roots is None:
-        return [_Run(kernel, lower, upper, None)]
-    whole, runs = _Run(kernel, lower, upper, None), []
+        return [_MonotoneRun(kernel, lower, upper, None)]
+    whole, runs = _MonotoneRun(kernel, lower, upper, None), []
     starts = sorted({balls.floor(root) + j for root in roots for j in (0, 1, 2)})
     inside = [k for k in starts if k != lower and _overlap(whole, k, k)]
     for a, stop in itertools.pairwise([lower, *inside, None if upper is None else upper + 1]):
         b = None if stop is None else stop - 1
         test = fmpq(a if a is not None else 0 if b is None else b - 1)
-        way = 0 if a is not None and a == b else balls.sign(substitute(change, {x: test}))
-        touches = not way and change != 0 and a != b  # as the slope 1 − cos x does at 0
-        runs.append(_Run(kernel, a, b, None if touches else way))
+        sign = 0 if a is not None and a == b else balls.sign(substitute(change, {x: test}))
+        touches = not sign and change != 0 and a != b  # as the slope 1 − cos x does at 0
+        runs.append(_MonotoneRun(kernel, a, b, None if touches else sign))
     return runs
-
-
-def in_exact_order(dist: Univariate, values: list[Scalar]) -> list[list[Scalar]]:
-    """Values in groups of equal probability, the most probable group first."""
-    groups: dict[int, list[Scalar]] = {}
-    for rank, value in zip(
-        ranks([atoms.probability(dist, v) for v in values]), values, strict=True
-    ):
-        groups.setdefault(rank, []).append(value)
-    return [sorted_values(groups[rank]) for rank in sorted(groups, reverse=True)]

@@ -1,4 +1,9 @@
-"""Conditions turned into the ends of axes."""
+"""Conditions turned into the ends of axes.
+
+`fold` cuts an axis at the exact roots of each condition on it alone. `slices` is a step of
+Fourier–Motzkin elimination that keeps the limits of integration, with a cell for each choice of the
+greatest lower bound and the least upper bound.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -6,6 +11,7 @@ from functools import cmp_to_key
 from itertools import pairwise
 from typing import NamedTuple
 
+import sympy
 from flint import fmpq
 
 from symbayes import limits
@@ -22,14 +28,13 @@ from symbayes.algebra.regions import (
 from symbayes.algebra.signs import coefficients_in, may_vanish, sign_on, without_last_shares
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, factor, real_roots
-from symbayes.exact.polynomials import linear
+from symbayes.exact.polynomials import is_integer_valued, linear
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
     Symbol,
     as_integer,
     symbols_of,
-    terms_of,
     to_sympy,
     univariate,
     variable,
@@ -267,16 +272,11 @@ def taken_as_whole(region: Region) -> tuple[Condition, ...]:
 
 def is_whole(s: Scalar, region: Region) -> bool:
     """Whether a scalar is a whole number; a free symbol that bounds a count is taken to be one."""
-    return all(
-        as_integer(c) is not None
-        and all(
-            not isinstance(g, Poly)
-            and g.is_Symbol
-            and k > 0
-            and isinstance(region.axes.get(g, Integers()), Integers)
-            for g, k in monomial
-        )
-        for monomial, c in terms_of(s).items()
+    return is_integer_valued(
+        s,
+        lambda g: (
+            isinstance(g, sympy.Symbol) and isinstance(region.axes.get(g, Integers()), Integers)
+        ),
     )
 
 

@@ -1,7 +1,8 @@
 """Statements about the signs of scalars, joined by and and or, and simplified by what is known.
 
 A set of signs is a mask of three bits, so that > and ≥ stay apart. Every proof is sound and none is
-complete: what is not proved stays in the statement.
+complete: what is not proved stays in the statement. Strict signs come from factors, from chains of
+known facts and from monotone functions; `signs.sign_on` supplies the weak sign of what is left.
 """
 
 from __future__ import annotations
@@ -19,11 +20,11 @@ from sympy.logic.boolalg import Boolean
 from symbayes.algebra.cells import branches, branching
 from symbayes.algebra.expressions import cases
 from symbayes.algebra.kernel import Values
-from symbayes.algebra.regions import EVERYWHERE, Condition, Interval, Region
+from symbayes.algebra.regions import EVERYWHERE, Condition, Interval, Region, whole_number
 from symbayes.algebra.signs import sign_on
 from symbayes.exact import balls
 from symbayes.exact.factoring import collected, degree, factor
-from symbayes.exact.polynomials import coefficients, linear, substitute
+from symbayes.exact.polynomials import coefficients, is_integer_valued, linear, substitute
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Generator,
@@ -47,11 +48,12 @@ _name = attrgetter("name")
 
 NEGATIVE, ZERO, NOT_POSITIVE, POSITIVE, NOT_ZERO, NOT_NEGATIVE, ANY = range(1, 8)
 _MASKS = {">": POSITIVE, ">=": NOT_NEGATIVE, "==": ZERO}
-_DEPTH = 3  # facts that one proof may chain
+# The search is exponential in these, and a proof that is missed only leaves a longer result.
+_CHAINED_FACTS = 3  # in one proof
+_NESTED_SPLITS = 4  # alternatives that one refutation may take apart
+_MOST_PIVOTS = 4  # symbols in which one scalar is tried as a line
+_LONGEST_PROVED = 60  # terms of a polynomial
 _EFFORT = 50_000  # terms that are rewritten in all the proofs that start from one set of facts
-_SPLITS = 4  # alternatives that one refutation may take apart
-_MOST_PIVOTS = 4
-_LONG = 60  # terms of a polynomial that is not searched for a proof
 
 
 @compared
@@ -70,9 +72,9 @@ class Sign:
         return symbols_of(self.scalar)
 
     @cached_property
-    def counted(self) -> Scalar | None:
-        """What it says is whole, or is not."""
-        return _counted(self.scalar)
+    def floored(self) -> Scalar | None:
+        """The u of a scalar u − ⌊u⌋, which is 0 just where u is whole."""
+        return _floored(self.scalar)
 
     def __invert__(self) -> Sign:
         return Sign(self.scalar, ANY ^ self.signs)
@@ -171,7 +173,7 @@ def statement_of(event: Boolean) -> Statement:
 
 
 def whole(s: Scalar) -> Sign:
-    return Sign(s - apply(sympy.floor, s), ZERO)
+    return Sign.of(whole_number(s))
 
 
 def _line(s: Scalar, x: Symbol) -> tuple[Scalar, Scalar] | None:
@@ -180,7 +182,7 @@ def _line(s: Scalar, x: Symbol) -> tuple[Scalar, Scalar] | None:
     return linear(s, x)
 
 
-def _counted(s: Scalar) -> Scalar | None:
+def _floored(s: Scalar) -> Scalar | None:
     """The u of u − ⌊u⌋, or of its negative."""
     generators = s.generators if isinstance(s, Poly) else ()
     inner = (from_sympy(g.args[0]) for g in generators if isinstance(g, sympy.floor))
@@ -220,9 +222,9 @@ class Facts:
         self._stated = tuple(known)
         self._effort = effort or [_EFFORT]
         self._found: dict[tuple[Scalar, int], int] = {}
-        counted = [(k, k.counted if k.signs == ZERO else None) for k in self._stated]
-        self._whole = [u for _, u in counted if u is not None]
-        self._known = [k for k, u in counted if u is None]
+        floored = [(k, k.floored if k.signs == ZERO else None) for k in self._stated]
+        self._whole = [u for _, u in floored if u is not None]
+        self._known = [k for k, u in floored if u is None]
 
     def given(self, *statements: Statement) -> Facts:
         """These facts, and the plain ones among some that hold as well."""
@@ -230,16 +232,12 @@ class Facts:
         return Facts((*self._stated, *more), self._effort) if more else self
 
     def is_whole(self, s: Scalar) -> bool:
-        def plainly(u: Scalar) -> bool:
-            return all(
-                c.q == 1 and all(k > 0 and counts(g) for g, k in monomial)
-                for monomial, c in terms_of(u).items()
-            )
-
         def counts(g: Generator) -> bool:
             return variable(g) in self._whole or (not isinstance(g, Poly) and bool(g.is_integer))
 
-        return plainly(s) or any(plainly(s - u) or plainly(s + u) for u in self._whole)
+        return is_integer_valued(s, counts) or any(
+            is_integer_valued(s + side * u, counts) for u in self._whole for side in (-1, 1)
+        )
 
     def signs(self, s: Scalar) -> int:
         """The signs that a scalar may have, wherever it has a value."""
@@ -251,12 +249,16 @@ class Facts:
         return found & self._chained(s, 0 if list(powers.values()) == [1] else 1)
 
     def _irreducible(self, f: Poly) -> int:
-        found = self._chained(f, _DEPTH)
-        if f.slopes is not None or found in (NEGATIVE, ZERO, POSITIVE) or len(f.terms) > _LONG:
+        found = self._chained(f, _CHAINED_FACTS)
+        if (
+            f.slopes is not None
+            or found in (NEGATIVE, ZERO, POSITIVE)
+            or len(f.terms) > _LONGEST_PROVED
+        ):
             return found
         if (simpler := self._same_sign(f)) is not None:
             return found & self.signs(simpler)
-        if (u := _counted(f)) is not None:
+        if (u := _floored(f)) is not None:
             return ZERO if self.is_whole(u) else found
         if (side := self._definite(f)) is not None:
             return side
@@ -303,7 +305,7 @@ class Facts:
                 for monomial, c in s.terms.items()
             )
             yield reduce(_plus, terms)
-        if not depth or len(s.terms) > _LONG or self._effort[0] < 0:
+        if not depth or len(s.terms) > _LONGEST_PROVED or self._effort[0] < 0:
             return
         for x in sorted(s.free_symbols, key=_name)[: 1 if s.slopes else _MOST_PIVOTS]:
             if line := _line(s, x):
@@ -315,7 +317,7 @@ class Facts:
                     yield _plus(_times(fact.signs, _mask(c)), self._chained(s - c * f, depth - 1))
 
     def _of(self, g: Generator) -> int:
-        return self._chained(g if isinstance(g, Poly) else variable(g), _DEPTH)
+        return self._chained(g if isinstance(g, Poly) else variable(g), _CHAINED_FACTS)
 
     def _along(self, x: Symbol, intercept: Scalar, slope: Scalar, depth: int) -> Iterator[int]:
         """Signs of a line in x, from its value at a bound of x and its slope, or at two bounds."""
@@ -398,7 +400,7 @@ class Facts:
             parts = sorted(dict.fromkeys(done[::-1]), key=_length)
         return _joined(conjunctive, parts)
 
-    def refutes(self, statement: Statement, splits: int = _SPLITS) -> bool:
+    def refutes(self, statement: Statement, splits: int = _NESTED_SPLITS) -> bool:
         """Whether a statement is proved false, if need be case by case."""
         statement = self.simplified(statement)
         nested = [p for p in parts_of(statement) if isinstance(p, Junction) and p.parts]
@@ -418,7 +420,7 @@ class Facts:
         possible = self.signs(s)
         if not possible & sign.signs or not possible & ~sign.signs:
             return TRUE if possible & sign.signs else FALSE
-        if (u := sign.counted) is not None and sign.signs in (ZERO, NOT_ZERO):
+        if (u := sign.floored) is not None and sign.signs in (ZERO, NOT_ZERO):
             terms = (from_terms({m: c}) for m, c in terms_of(u).items())
             part = add(term for term in terms if not self.is_whole(term))
             return Sign(whole(part * balls.sign(factor(part)[0])).scalar, sign.signs)

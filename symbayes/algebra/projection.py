@@ -1,6 +1,7 @@
 """What free symbols must satisfy for a statement to hold somewhere in a region.
 
-Finite variables are taken value by value, and the others go by Fourier–Motzkin elimination.
+Finite variables are taken value by value, and the others go by Fourier–Motzkin elimination. Unlike
+`cuts.slices`, it keeps no limits, so one statement holds all pairs of bounds and no cell is split.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -35,8 +36,10 @@ from symbayes.exact.scalars import (
     variable,
 )
 
-_FEW_POINTS = 12
-_MOST_CASES = 300
+_FEW_POINTS = (
+    12  # of a finite axis that are all tried; of more, a subset that keeps the result sound
+)
+_MOST_PROJECTED = 300  # cases, whose number multiplies with each variable
 _SIGNS = (NEGATIVE, ZERO, POSITIVE)
 
 
@@ -65,16 +68,16 @@ def somewhere(statement: Statement, region: Region, facts: Facts, *, weighted: b
         rest = 1 - add(map(variable, others))
         statement = every((statement.subs({last: rest}), Sign(rest, POSITIVE)))
         del axes[last]
-    return _Elimination(weighted).of(statement, axes, facts)
+    return _Projection(weighted).of(statement, axes, facts)
 
 
-class _Elimination:
+class _Projection:
     def __init__(self, weighted: bool) -> None:
         self.weighted, self.cases = weighted, 0
 
     def of(self, statement: Statement, axes: Mapping[Symbol, Axis], facts: Facts) -> Statement:
         self.cases += 1
-        if self.cases > _MOST_CASES:
+        if self.cases > _MOST_PROJECTED:
             raise UnsolvedError("There are too many cases.")
         finite = {x: axis for x, axis in axes.items() if isinstance(axis, Points)}
         for x, points in finite.items():

@@ -11,6 +11,7 @@ from flint import fmpq
 
 from symbayes.algebra.inequalities import NEGATIVE, NOT_NEGATIVE, POSITIVE, Facts, Sign, every
 from symbayes.algebra.kernel import Factor, Kernel, exponential, power, product
+from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, factor, real_power, tidy
 from symbayes.exact.scalars import (
     UNIT,
@@ -30,7 +31,7 @@ from symbayes.exact.scalars import (
     variable,
 )
 
-_MOST_STEPS = 12  # whole multiples and shifts that are multiplied out
+_MOST_EXPANDED = 12  # whole multiples and shifts that are multiplied out; more never read shorter
 _E = variable(sympy.E)
 
 
@@ -41,12 +42,12 @@ def reduced(formula: Expr, facts: Facts) -> Kernel:
     real = every(
         Sign(from_sympy(p.base), NOT_NEGATIVE) for p in sympy.ordered(roots) if p.free_symbols
     )
-    found = _Reduction(formula, facts.given(facts.simplified(real))).kernel(formula, fmpq(1))
+    found = _Canonicaliser(formula, facts.given(facts.simplified(real))).kernel(formula, fmpq(1))
     powers = (power(base, cancel(e)) for base, e in found.powers.items())
     return product(powers) * exponential(found.exponent) * found.coefficient
 
 
-class _Reduction:
+class _Canonicaliser:
     def __init__(self, formula: Expr, facts: Facts) -> None:
         self.facts = facts
         self.gammas = [from_sympy(g.args[0]) for g in formula.atoms(sympy.gamma)]
@@ -69,7 +70,9 @@ class _Reduction:
             if signs & NEGATIVE and signs & POSITIVE and as_integer(e) is None:
                 unknown[f] = k
                 continue
-            if signs & NEGATIVE and (not signs & POSITIVE or sum(map(_side, f.terms.values())) < 0):
+            if signs & NEGATIVE and (
+                not signs & POSITIVE or sum(map(balls.sign, f.terms.values())) < 0
+            ):
                 f, scale = -f, scale * (-1) ** (k % 2)
             opens = f.lone_generator is not None and self._opens(f.lone_generator, k * e)
             parts.append(self.kernel(f.lone_generator, k * e) if opens else power(f, k * e))
@@ -78,7 +81,7 @@ class _Reduction:
             # The base is not negative, so the factors of unknown sign have that of the rest.
             shared = next(iter(odd.values())) if len(odd) == 1 else 1
             rest = math.prod((raised(f, k // shared) for f, k in odd.items()), start=fmpq(1))
-            parts.append(power(rest * _side(scale), shared * e))
+            parts.append(power(rest * balls.sign(scale), shared * e))
             scale = abs(scale)
         return product((power(scale, e), *parts))
 
@@ -103,13 +106,9 @@ class _Reduction:
         if isinstance(expr, sympy.gamma):
             a = from_sympy(expr.args[0])
             gaps = (n for other in self.gammas if (n := as_integer(a - other)) is not None)
-            n = max((n for n in gaps if n <= _MOST_STEPS), default=0)
+            n = max((n for n in gaps if n <= _MOST_EXPANDED), default=0)
             return math.prod((a - 1 - j for j in range(n)), start=apply(sympy.gamma, a - n))
         return from_sympy(expr)
-
-
-def _side(c: fmpq) -> int:
-    return 1 if c > 0 else -1
 
 
 def _is_fraction(s: Scalar) -> bool:
@@ -128,12 +127,12 @@ def _power(base: Scalar, e: Scalar) -> Scalar:
         base, e = 1 / base, -e
     if _is_fraction(e := cancel(e)):
         c = factor(e)[0]
-        return raised(from_sympy(to_sympy(base) ** tidy(e * _side(c))), _side(c))
+        return raised(from_sympy(to_sympy(base) ** tidy(e * balls.sign(c))), balls.sign(c))
     c = constant_term(e)
     n = int(c.floor())
     found = apply(sympy.exp, c) if base == _E else raised(base, n) * real_power(base, c - n)
     for monomial, c in terms_of(e).items():
         if monomial != UNIT:
-            k = int(c.p) if abs(c.p) <= _MOST_STEPS else _side(c)
+            k = int(c.p) if abs(c.p) <= _MOST_EXPANDED else balls.sign(c)
             found *= raised(apply(sympy.Pow, base, from_terms({monomial: c / k})), k)
     return found

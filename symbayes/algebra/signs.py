@@ -1,4 +1,10 @@
-"""The sign of a scalar over a region, where it can be proved cheaply."""
+"""The weak sign of a scalar over a region, where it can be proved cheaply.
+
+A linear form is tested at the corners of the region's box. A polynomial is tested one generator at
+a time, by the signs of its coefficients once a Möbius map has taken that generator's range to
+t ≥ 0; failing that, by its real roots or its discriminant. Other functions of one symbol are tested
+by interval arithmetic. `inequalities.Facts` builds strict signs on this.
+"""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -36,17 +42,18 @@ _RANGES: dict[type, Range] = {
     sympy.erfc: (_0, fmpq(2)),
     **dict.fromkeys((sympy.sin, sympy.cos, sympy.erf, sympy.tanh), (-_1, _1)),
 }
-_MARGIN = fmpq(1, 2**64)
-_MOST_CONDITIONS = 20
-_MOST_DEGREE = 60  # of the change of variable that tests a polynomial by its coefficients
-_MOST_SPLITS = 300  # of a proof into cases, whose number may double with each generator
+_CLEARANCE = fmpq(1, 2**64)  # f ≥ this proves f ≠ 0, which a weak sign of f itself cannot
+_MOST_COMPARED = 20  # conditions, as each is tested against all the others
+_MOST_MAPPED_DEGREE = 60  # as the Möbius map takes time quadratic in it
+_MOST_SUBPROOFS = 300  # whose number may double with each generator
+_SLICES = 64  # of a range, for interval arithmetic; each costs one evaluation
 
 
-class _Box:
+class _Ranges:
     """The range of each symbol, and the effort that is left for one proof."""
 
     def __init__(self, region: Region) -> None:
-        self.ranges, self.splits = region.box, _MOST_SPLITS
+        self.ranges, self.splits = region.box, _MOST_SUBPROOFS
 
     def __getitem__(self, x: Symbol) -> Range:
         return self.ranges.get(x) or assumed_range(x)
@@ -54,13 +61,11 @@ class _Box:
 
 def sign_on(s: Scalar, region: Region) -> int | None:
     """1 if s ≥ 0 throughout the region, −1 if s ≤ 0, 0 if it is zero; None if none is proved."""
-    if not symbols_of(s):
+    if isinstance(s, fmpq) or not s.free_symbols:
         return balls.sign(s)
-    box = _Box(region)
-    found = _sign(s, box)
-    if found is not None:
+    box = _Ranges(region)
+    if (found := _sign(s, box)) is not None:
         return found
-    assert isinstance(s, Poly)
     facts = [*region.conditions, *region.given]
     facts += (Condition(1 - add(map(variable, shares)), "==") for shares in region.simplices)
     # s ≥ 0 also follows from a known f ≥ 0, where s exceeds a positive multiple of f.
@@ -83,7 +88,7 @@ def sign_on(s: Scalar, region: Region) -> int | None:
 
 
 def may_vanish(s: Scalar, region: Region, *, free: bool = False) -> bool:
-    """Whether s may be 0 at values of discrete variables. Unlike a boundary, those carry weight.
+    """Whether s may be 0 on a set with weight: at values of discrete variables, not on a boundary.
 
     With `free`, the values of symbols that have no axis count as well.
     """
@@ -93,7 +98,7 @@ def may_vanish(s: Scalar, region: Region, *, free: bool = False) -> bool:
 
 
 def without_last_shares(s: Scalar, region: Region) -> Scalar:
-    """The same function in variables that are free to move, which shares of 1 are not."""
+    """s in independent variables: the last share of each simplex is 1 less the others."""
     for *others, last in region.simplices:
         if symbols_of(s) >= {*others, last}:
             s = substitute(s, {last: 1 - add(map(variable, others))})
@@ -111,7 +116,9 @@ def _may_vanish(f: Poly, fixed: frozenset[Symbol], region: Region) -> bool:
     strict = [c.scalar for c in facts if c.relation == ">" and c.symbols & f.free_symbols]
     if any(f in factor(s)[1] for s in strict):
         return False
-    if any(sign_on(f * side - _MARGIN * s, region) == 1 for s in (_1, *strict) for side in (1, -1)):
+    if any(
+        sign_on(f * side - _CLEARANCE * s, region) == 1 for s in (_1, *strict) for side in (1, -1)
+    ):
         return False
     return bool(f.free_symbols & region.variables) or to_sympy(f).is_zero is not False
 
@@ -130,7 +137,7 @@ def coefficients_in(s: Scalar, symbols: frozenset[Symbol]) -> list[Scalar]:
 def essential(conditions: Iterable[Condition]) -> list[Condition]:
     """The conditions, without those that plainly follow from the others."""
     kept = list(dict.fromkeys(conditions))
-    for c in kept[::-1] if len(kept) <= _MOST_CONDITIONS else ():
+    for c in kept[::-1] if len(kept) <= _MOST_COMPARED else ():
         known = Region(given=tuple(other for other in kept if other != c))
         if c.relation == "==" or sign_on(c.scalar, known) != 1:
             continue
@@ -143,14 +150,14 @@ def _product_sign(scale: fmpq, signs: list[int | None]) -> int | None:
     return None if None in signs else math.prod(filter(None, signs), start=balls.sign(scale))
 
 
-def _sign(s: Scalar, box: _Box) -> int | None:
+def _sign(s: Scalar, box: _Ranges) -> int | None:
     if isinstance(s, fmpq) or not s.free_symbols:
         return balls.sign(s)
     if s.slopes is not None:
         return _linear_sign(constant_term(s), s.slopes, box)
     if (found := _sign_of_terms(s, box)) is not None:
         return found
-    if degree(s) > _MOST_DEGREE and (found := _sign_of_shares(s, box)) is not None:
+    if degree(s) > _MOST_MAPPED_DEGREE and (found := _sign_by_dominance(s, box)) is not None:
         return found
     if any(k < 0 or isinstance(g, Poly) for monomial in s.terms for g, k in monomial):
         scale, powers = factor(s)
@@ -167,7 +174,7 @@ def _sign(s: Scalar, box: _Box) -> int | None:
     return None if box.splits < 0 or polynomial else _sign_by_balls(s, box)
 
 
-def _linear_sign(intercept: fmpq, slopes: Mapping[Generator, fmpq], box: _Box) -> int | None:
+def _linear_sign(intercept: fmpq, slopes: Mapping[Symbol, fmpq], box: _Ranges) -> int | None:
     """A linear form is least, and greatest, at corners of the box."""
     for side in (1, -1):
         extreme: Scalar = intercept
@@ -181,21 +188,21 @@ def _linear_sign(intercept: fmpq, slopes: Mapping[Generator, fmpq], box: _Box) -
     return None
 
 
-def _sign_of_terms(s: Poly, box: _Box) -> int | None:
+def _sign_of_terms(s: Poly, box: _Ranges) -> int | None:
     """The sign that all the coefficients share, where no generator can be negative."""
     signs = set(map(balls.sign, s.terms.values()))
     unsigned = len(signs) == 1 and all(_is_unsigned(g, box) for g in s.generators)
     return signs.pop() if unsigned else None
 
 
-def _is_unsigned(g: Generator, box: _Box) -> bool:
+def _is_unsigned(g: Generator, box: _Ranges) -> bool:
     if isinstance(g, Poly):
         return _sign_of_terms(g, box) == 1
     lower = box[g][0] if isinstance(g, sympy.Symbol) else None
     return isinstance(lower, fmpq) and lower.p >= 0
 
 
-def _sign_of_shares(s: Poly, box: _Box) -> int | None:
+def _sign_by_dominance(s: Poly, box: _Ranges) -> int | None:
     """The constant's sign, where it outweighs the opposite terms and all powers lie in [0, 1]."""
     shares = (g if isinstance(g, Poly) else variable(g) for g in s.generators)
     if any(k < 0 for monomial in s.terms for _, k in monomial) or any(
@@ -207,7 +214,7 @@ def _sign_of_shares(s: Poly, box: _Box) -> int | None:
     return balls.sign(constant) if constant and abs(constant) >= opposite else None
 
 
-def _range(g: Generator, box: _Box) -> Range:
+def _range(g: Generator, box: _Ranges) -> Range:
     if isinstance(g, sympy.Symbol):
         return box[g]
     if isinstance(g, sympy.Pow):
@@ -223,11 +230,11 @@ def _range(g: Generator, box: _Box) -> Range:
     return _RANGES.get(type(g), (None, None))
 
 
-def _sign_along(s: Poly, g: Generator, box: _Box) -> int | None:
+def _sign_along(s: Poly, g: Generator, box: _Ranges) -> int | None:
     lower, upper = _range(g, box)
     powers = collect(s, g)
     highest = max(powers)
-    if highest <= _MOST_DEGREE:
+    if highest <= _MOST_MAPPED_DEGREE:
         found = _common_sign(_on_half_line(powers, lower, upper), box)
         if found is not None:
             return found
@@ -264,7 +271,7 @@ def _on_half_line(
     return result
 
 
-def _common_sign(scalars: list[Scalar] | None, box: _Box) -> int | None:
+def _common_sign(scalars: list[Scalar] | None, box: _Ranges) -> int | None:
     if scalars is None:
         return None
     common = 0
@@ -305,14 +312,14 @@ def _univariate_sign(p: fmpq_poly, lower: Scalar | None, upper: Scalar | None) -
     return balls.sign(p[p.degree()]) * (-1 if below % 2 else 1)
 
 
-def _sign_by_balls(s: Poly, box: _Box) -> int | None:
+def _sign_by_balls(s: Poly, box: _Ranges) -> int | None:
     """A strict sign on a bounded range of one symbol, by interval arithmetic on slices of it."""
     (x, *others) = s.free_symbols
     lower, upper = _range(x, box)
     if others or lower is None or upper is None:
         return None
     with balls.working(64):
-        ends = [balls.ball(lower + (upper - lower) * fmpq(k, 64)) for k in range(65)]
+        ends = [balls.ball(lower + (upper - lower) * fmpq(k, _SLICES)) for k in range(_SLICES + 1)]
         try:
             values: list[arb] = [balls.ball(s, {x: a.union(b)}) for a, b in pairwise(ends)]
         except SymbayesError:

@@ -9,15 +9,16 @@ from flint import fmpq
 from mpmath import libmp
 
 from symbayes import limits
+from symbayes.exact.scalars import DIGITS_PER_BIT
 
 Ratio: TypeAlias = tuple[int, int]
 """A numerator and a positive denominator, in lowest terms."""
 
-_ULPS = 4
-_SHORT = 10  # significant digits: one random float in 10^5 lies so near a decimal this short
-_SHORT_FORMAT = f".{_SHORT}g"
-_SHORT_SINGLE = 5  # the same for a float32
-_SMALL = 10**8  # numerator × denominator of a small fraction
+_ULPS = 4  # the rounding error of a few operations
+_MEANT_DIGITS = 10  # one random float in 10^5 lies so near a decimal this short
+_MEANT_FORMAT = f".{_MEANT_DIGITS}g"
+_MEANT_SINGLE = 5  # the same for a float32
+_SMALL_FRACTION = 10**8  # numerator × denominator of a small fraction
 
 
 def _decimal(text: str) -> Ratio:
@@ -34,7 +35,7 @@ def _decimal(text: str) -> Ratio:
 
 def _small_fraction(x: float, tolerance: float) -> Ratio | None:
     # Euclid's algorithm on 1 and p/q ends at 1/q, and float remainders are exact.
-    floor = math.sqrt(abs(x) / _SMALL) / 2 + 1e-7
+    floor = math.sqrt(abs(x) / _SMALL_FRACTION) / 2 + 1e-7
     a, b = 1.0, abs(x) % 1.0
     while b > floor:
         a, b = b, a % b
@@ -42,7 +43,7 @@ def _small_fraction(x: float, tolerance: float) -> Ratio | None:
         return None
     q = round(1 / a)
     p = round(q * x)
-    return (p, q) if 0 < abs(p) * q <= _SMALL and abs(p / q - x) <= tolerance else None
+    return (p, q) if 0 < abs(p) * q <= _SMALL_FRACTION and abs(p / q - x) <= tolerance else None
 
 
 def simple(x: float) -> Ratio | None:
@@ -50,7 +51,7 @@ def simple(x: float) -> Ratio | None:
     if x.is_integer() and abs(x) < 2**53:
         return int(x), 1
     tolerance = _ULPS * math.ulp(x)
-    text = format(x, _SHORT_FORMAT)
+    text = format(x, _MEANT_FORMAT)
     gap = abs(float(text) - x)
     if gap <= tolerance:
         return _decimal(text if gap else repr(x))
@@ -80,8 +81,9 @@ def binary(number: tuple[int, int, int, int], bits: int) -> tuple[fmpq, bool]:
         found = simple(x)
         return fmpq(*(found or meant(x))), found is not None
     remedy = "Write the number exactly, with Rational."
-    limits.require(min(abs(size), 10**19) * 0.3, limits.DECIMAL_EXPONENT, "powers of ten", remedy)
-    limits.require(bits * 0.3, limits.PRECISION_DIGITS, "digits in a float", remedy)
+    decades = min(abs(size), 10**19) * DIGITS_PER_BIT
+    limits.require(decades, limits.DECIMAL_EXPONENT, "powers of ten", remedy)
+    limits.require(bits * DIGITS_PER_BIT, limits.PRECISION_DIGITS, "digits in a float", remedy)
     value = fmpq(*map(int, libmp.to_rational(number)))
     ulp = fmpq(2) ** int(size - bits)
     digits = libmp.prec_to_dps(bits)
@@ -121,7 +123,7 @@ def progression(xs: list[float]) -> list[fmpq] | None:
 
     def plain(x: float) -> fmpq | None:
         if single and not x.is_integer():
-            text = f"{x:.{_SHORT_SINGLE}g}"
+            text = f"{x:.{_MEANT_SINGLE}g}"
             return fmpq(*_decimal(text)) if array("f", [float(text)])[0] == x else None
         found = simple(x)
         return None if found is None else fmpq(*found)
@@ -150,7 +152,7 @@ def _simplest(x: float, tolerance: float, single: bool) -> fmpq | None:
     """Zero, or the decimal or fraction of fewest digits, within a tolerance of x."""
     if abs(x) <= tolerance:
         return fmpq()
-    for digits in range(1, (_SHORT_SINGLE if single else _SHORT) + 1):
+    for digits in range(1, (_MEANT_SINGLE if single else _MEANT_DIGITS) + 1):
         text = f"{x:.{digits}g}"
         if abs(float(text) - x) <= tolerance:
             return fmpq(*_decimal(text))

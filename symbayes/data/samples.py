@@ -27,7 +27,7 @@ from symbayes.runtime.progress import progress
 Key: TypeAlias = floats.Ratio | Poly
 Count: TypeAlias = int | Poly
 
-_MANY = 1000
+_UNFOLLOWED_VALUES = 1000  # are read in milliseconds, and need no progress
 
 
 def _key(value: Any, what: str = "an observation") -> Key:
@@ -254,7 +254,9 @@ def _read(column: Any, counts: Any) -> Sample:
 
         distinct, frequencies = numpy.unique(column, return_counts=True)
         values, times = items_of(distinct), frequencies.tolist()
-    keys = map(_key, progress(values, "distinct values") if len(values) > _MANY else values)
+    keys = map(
+        _key, progress(values, "distinct values") if len(values) > _UNFOLLOWED_VALUES else values
+    )
     return Sample(_tallied(zip(keys, times, strict=True)), (column,), True)
 
 

@@ -8,7 +8,7 @@ from flint import fmpq, fmpz
 
 T = TypeVar("T")
 
-_BLOCK = 32  # Python's own integers are quicker than a FLINT call up to about this many terms
+_LEAF_TERMS = 32  # up to about so many, Python's own integers are quicker than FLINT's
 
 
 def balanced(combine: Callable[[T, T], T], items: Iterable[T], empty: T) -> T:
@@ -39,7 +39,7 @@ def ratio_series(ratios: Callable[[int], tuple[int, int]], count: int) -> tuple[
     """
 
     def split(start: int, stop: int, last: bool) -> tuple[fmpz, fmpz, fmpz]:
-        if stop - start <= _BLOCK:
+        if stop - start <= _LEAF_TERMS:
             top, bottom, total = 1, 1, 0
             for p, q in map(ratios, range(start, stop)):
                 top *= p

@@ -10,6 +10,7 @@ from flint import fmpq
 
 from symbayes import limits
 from symbayes.exact.scalars import (
+    DIGITS_PER_BIT,
     UNIT,
     Expr,
     Generator,
@@ -64,9 +65,11 @@ def collect_by(s: Scalar, chosen: Callable[[Generator], bool]) -> dict[Monomial,
 
 def coefficients(s: Scalar, x: Symbol) -> dict[int, Scalar] | None:
     """The coefficient of each power of x, negative ones too; None if x also enters otherwise."""
-    if isinstance(s, Poly) and s.slopes is not None and s.slopes.keys() == {x}:
-        return {0: s.terms[UNIT], 1: s.slopes[x]} if UNIT in s.terms else {1: s.slopes[x]}
-    for g in s.generators if isinstance(s, Poly) else ():
+    if not isinstance(s, Poly):
+        return {0: s} if s else {}
+    if s.slopes and len(s.slopes) == 1 and (slope := s.slopes.get(x)) is not None:
+        return {0: s.terms[UNIT], 1: slope} if len(s.terms) == 2 else {1: slope}
+    for g in s.generators:
         if type(g) is not type(x) and x in g.free_symbols:  # a symbol holds no other symbol
             return None
     return collect(s, x)
@@ -80,6 +83,14 @@ def linear(s: Scalar, x: Symbol) -> tuple[Scalar, Scalar] | None:
     return powers.get(0, _0), powers.get(1, _0)
 
 
+def is_integer_valued(s: Scalar, is_whole: Callable[[Generator], bool]) -> bool:
+    """Whether s is a polynomial with whole coefficients in generators that are whole."""
+    return all(
+        c.q == 1 and all(k > 0 and is_whole(g) for g, k in monomial)
+        for monomial, c in terms_of(s).items()
+    )
+
+
 def substitute(s: Scalar, values: Mapping[Symbol, Scalar]) -> Scalar:
     """The scalar with values put in for symbols."""
     if isinstance(s, fmpq) or s.free_symbols.isdisjoint(values):
@@ -87,7 +98,9 @@ def substitute(s: Scalar, values: Mapping[Symbol, Scalar]) -> Scalar:
     images = {g: _image(g, values) for g in s.generators}
     x = s.generators[0]
     if s.dense is not None and (inner := univariate(images[x], x)) is not None and len(inner) == 2:
-        height = s.dense.numer().height_bits() * 0.3 + len(s.dense) * digits_of(images[x])
+        height = s.dense.numer().height_bits() * DIGITS_PER_BIT + len(s.dense) * digits_of(
+            images[x]
+        )
         remedy = "Use shorter numbers, or a polynomial of lower degree."
         limits.require(len(s.dense) * height, limits.POLYNOMIAL_DIGITS, "digits", remedy)
         powers = enumerate(s.dense(inner).coeffs())

@@ -54,9 +54,11 @@ UNIT: Monomial = frozenset()
 NO_SYMBOLS: frozenset[Symbol] = frozenset()
 HALF = fmpq(1, 2)
 _0, _1 = fmpq(0), fmpq(1)
-_FEW_TERMS, _MANY_TERMS = 12, 32
-_ROOT_ORDER, _RADICAND_DIGITS = 100, 200
-_CANCELLING_DIGITS = 10**4
+DIGITS_PER_BIT = 0.3  # near enough to log₁₀ 2 for estimates of size
+_FEW_TERMS = 12  # up to so many, a product is quicker in Python than the conversion to FLINT
+_MANY_TERMS = 32  # below so many, neither an estimate of size nor a dense form repays its cost
+_ROOT_ORDER, _RADICAND_DIGITS = 100, 200  # past either, SymPy takes seconds over a root
+_CANCELLING_DIGITS = 10**4  # the extra precision that SymPy may use where digits cancel
 # At a whole or half-whole argument, SymPy unrolls these by a recurrence with so many steps.
 _RECURRING = (sympy.zeta, sympy.polygamma, sympy.loggamma, sympy.uppergamma, sympy.lowergamma)
 _RECURRENCES = 1000
@@ -217,7 +219,8 @@ class Poly:
 
     def _require_short_product(self, other: Poly) -> None:
         terms = len(self.terms) * len(other.terms)
-        height = sum(max(map(fmpq.height_bits, p.terms.values())) for p in (self, other)) * 0.3
+        bits = sum(max(map(fmpq.height_bits, p.terms.values())) for p in (self, other))
+        height = bits * DIGITS_PER_BIT
         if terms * height > limits.POLYNOMIAL_DIGITS:
             generators = {*self.generators, *other.generators}
             if len(generators) < _FEW_TERMS:

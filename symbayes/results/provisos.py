@@ -55,8 +55,8 @@ from symbayes.integration.engine import Part, Worked
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import compared, record
 
-_SHORT_DIGITS = 3000  # of a formula that is searched for its poles
-_MOST_ALTERNATIVES = 8
+_MOST_SEARCHED_DIGITS = 3000  # of a formula that is searched for its poles
+_MOST_ALTERNATIVES = 8  # that are tested for being redundant, as each test is a refutation
 
 
 @record
@@ -148,7 +148,7 @@ class Provisos:
 
 
 def _is_short(kernel: Kernel) -> bool:
-    return kernel.closed and kernel.digits < _SHORT_DIGITS
+    return kernel.closed and kernel.digits < _MOST_SEARCHED_DIGITS
 
 
 def _formula(kernel: Kernel, facts: Facts) -> Expr:
@@ -207,18 +207,18 @@ def _not_zero(divisor: Kernel, facts: Facts, unsigned: bool) -> Statement:
         if isinstance(base, Worked) and (
             unsigned or all(_unsigned(p.term, facts) for p in base.parts)
         ):
-            return some(_reached(part, facts) for part in base.parts if part.value.coefficient)
+            return some(_has_weight(part, facts) for part in base.parts if part.value.coefficient)
     except SymbayesError:
         pass
     return _in_each_case(_formula(divisor, facts), lambda v: Sign(from_sympy(v), NOT_ZERO))
 
 
-def _reached(part: Part, facts: Facts) -> Statement:
+def _has_weight(part: Part, facts: Facts) -> Statement:
     """That a cell has weight. A group of variables that meets no free symbol always has."""
     groups = (stage.move.term for stage in part.stages)
     idle = NO_SYMBOLS.union(*(g.symbols for g in groups if g.symbols <= g.region.variables))
     kernel, region = part.term.kernel.split(idle)[1], part.term.region.without(idle)
-    return somewhere(_alive(kernel), region, facts, weighted=True)
+    return somewhere(_finite_and_not_zero(kernel), region, facts, weighted=True)
 
 
 def _unsigned(term: Term, facts: Facts) -> bool:
@@ -229,14 +229,14 @@ def _unsigned(term: Term, facts: Facts) -> bool:
     )
 
 
-def _alive(kernel: Kernel) -> Statement:
+def _finite_and_not_zero(kernel: Kernel) -> Statement:
     """That a factor of a density is neither 0 nor infinite."""
     found: list[Statement] = []
     for base, e in kernel.powers.items():
         if isinstance(base, Indicator):
             found += map(Sign.of, base.conditions)
         elif isinstance(base, Total) and e == 1 and base.symbols:
-            found.append(some(map(_alive, base.parts)))
+            found.append(some(map(_finite_and_not_zero, base.parts)))
         elif isinstance(base, Worked) and e == 1 and _symbols_posed(base):
             found.append(_not_zero(as_kernel(base), Facts(), unsigned=True))
         elif not isinstance(base, Factor):

@@ -27,6 +27,7 @@ from symbayes.algebra.reduction import reduced
 from symbayes.algebra.regions import Condition
 from symbayes.errors import DivisionError, SymbayesError
 from symbayes.exact.factoring import cancel, factor, tidy
+from symbayes.exact.functions import record_of
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import (
     Expr,
@@ -65,9 +66,7 @@ def _shortest(formula: Expr, known: Facts) -> Expr:
         return _possible_cases(formula, known)
     if _size(formula)[1] > _MOST_REDUCED_NODES or formula.has(*_NOT_REDUCED, *_NO_VALUE):
         return formula
-    calls = (
-        g for g in formula.atoms(sympy.erfc, sympy.erf, sympy.log, sympy.exp) if g.free_symbols
-    )
+    calls = (g for g in formula.atoms(sympy.Function) if g.free_symbols and record_of(g).monotone)
     formula = formula.xreplace({g: g.func(_shortest(g.args[0], known)) for g in calls})
     try:
         other = _written(reduced(formula, known))

@@ -24,6 +24,7 @@ from symbayes.algebra.regions import EVERYWHERE, Condition, Interval, Region, wh
 from symbayes.algebra.signs import sign_on
 from symbayes.exact import balls
 from symbayes.exact.factoring import collected, degree, factor
+from symbayes.exact.functions import call_of, record_of
 from symbayes.exact.polynomials import coefficients, is_integer_valued, linear, substitute
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
@@ -33,6 +34,7 @@ from symbayes.exact.scalars import (
     Symbol,
     add,
     apply,
+    constant_term,
     from_sympy,
     from_terms,
     is_radical,
@@ -340,7 +342,7 @@ class Facts:
     def _generator(self, g: Generator) -> int:
         if isinstance(g, sympy.Symbol):
             return _declared(g)
-        if isinstance(g, sympy.exp | sympy.erfc):
+        if record_of(g).monotone and record_of(g).bounds[0] == 0:
             return POSITIVE
         if isinstance(g, sympy.Pow):
             base = self.signs(from_sympy(g.base))
@@ -357,12 +359,8 @@ class Facts:
             return from_sympy(lone.args[0]) - isinstance(lone, sympy.log)
         if len(f.terms) != 2 or math.prod(f.terms.values()) > 0:
             return None
-        tails = {g: from_sympy(g.args[0]) for g in f.generators if isinstance(g, sympy.erfc)}
-        if len(tails) == len(f.generators) and degree(f) == 1:
-            if all(len(monomial) == 1 and abs(c) == 1 for monomial, c in f.terms.items()):
-                return add(-c * k * tails[g] for m, c in f.terms.items() for g, k in m)
-            limit = f.terms.get(frozenset(), fmpq())  # erfc is below 2
-            return limit if abs(limit) >= 2 * abs(sum(f.terms.values()) - limit) else None
+        if all(record_of(g).monotone and record_of(g).is_bounded for g in f.generators):
+            return _sigmoid_sign(f)
         logs: dict[Generator, Scalar] = {}
         for g in f.generators:
             if not isinstance(g, sympy.Pow | sympy.exp) or is_radical(g):
@@ -453,6 +451,21 @@ class Facts:
             if len(odd) == len(powers) and not poles
             else self.simplified(every((found, *poles)))
         )
+
+
+def _sigmoid_sign(f: Poly) -> Scalar | None:
+    """A scalar with the sign of c·g(u) − c·g(v) or of a + c·g(u), for g bounded and monotone."""
+    calls = [(g, c) for m, c in f.terms.items() for g, k in m if len(m) == k == 1]
+    if len(calls) + bool(constant := constant_term(f)) < 2:
+        return None
+    (first, slope), (last, other_slope) = calls[0], calls[-1]
+    record = record_of(first)
+    if constant:
+        sides = {balls.sign(constant + slope * end) for end in record.bounds if end is not None}
+        return None if sides == {1, -1} else fmpq(sum(sides))
+    if type(first) is not type(last) or slope != -other_slope:
+        return None
+    return add(c * from_sympy(call_of(g)[1][0]) for g, c in calls) * record.monotone
 
 
 def _length(statement: Statement) -> tuple[int, int, bool]:

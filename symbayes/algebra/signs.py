@@ -18,6 +18,7 @@ from symbayes.algebra.regions import Condition, Range, Region, assumed_range
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, degree, factor, real_root_balls
+from symbayes.exact.functions import record_of
 from symbayes.exact.polynomials import collect, collect_by, substitute
 from symbayes.exact.scalars import (
     Generator,
@@ -35,13 +36,6 @@ from symbayes.exact.scalars import (
 )
 
 _0, _1 = fmpq(0), fmpq(1)
-_RANGES: dict[type, Range] = {
-    sympy.exp: (_0, None),
-    sympy.cosh: (_1, None),
-    sympy.Abs: (_0, None),
-    sympy.erfc: (_0, fmpq(2)),
-    **dict.fromkeys((sympy.sin, sympy.cos, sympy.erf, sympy.tanh), (-_1, _1)),
-}
 _CLEARANCE = fmpq(1, 2**64)  # f ≥ this proves f ≠ 0, which a weak sign of f itself cannot
 _MOST_COMPARED = 20  # conditions, as each is tested against all the others
 _MOST_MAPPED_DEGREE = 60  # as the Möbius map takes time quadratic in it
@@ -227,7 +221,7 @@ def _range(g: Generator, box: _Ranges) -> Range:
         values = [case.expr for case in g.args] if g.is_Piecewise else g.args
         unsigned = all(_sign(from_sympy(value), box) in (0, 1) for value in values)
         return _0 if unsigned else None, None
-    return _RANGES.get(type(g), (None, None))
+    return record_of(g).bounds
 
 
 def _sign_along(s: Poly, g: Generator, box: _Ranges) -> int | None:

@@ -2,12 +2,14 @@
 
 from itertools import product
 
+import pytest
 import sympy
 from flint import fmpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sympy import atan, erf, erfc, tanh
 
-from symbayes.algebra.inequalities import TRUE, Facts, Sign, every, some, whole
+from symbayes.algebra.inequalities import POSITIVE, TRUE, Facts, Sign, every, some, whole
 from symbayes.algebra.projection import somewhere
 from symbayes.algebra.regions import Integers, Region
 from symbayes.exact.scalars import from_sympy, variable
@@ -55,3 +57,18 @@ def test_eliminating_a_count_agrees_with_trying_each_value(statement):
     for point in (p for p in POINTS if p[a].q == p[b].q == 1):
         tried = (true_at(statement, point | {x: fmpq(k)}) for k in range(4))
         assert true_at(found, point) == any(tried)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        *(3 - erfc(a) * erfc(b), erfc(a) * erfc(b) - erfc(a + b + 1), erfc(a) - erfc(b)),
+        *(2 - erfc(a), 1 - erfc(a), erf(a) - 1, erf(a) - 2 * erf(b), tanh(a) - erf(b)),
+        *(atan(a) - 1, atan(a) - 2, tanh(b) - tanh(a)),
+    ],
+)
+def test_a_comparison_of_bounded_monotone_functions_keeps_its_truth(formula):
+    simple = Facts().simplified(Sign(from_sympy(formula), POSITIVE))
+    for u, v in product((-3, -1, 2, 4), repeat=2):
+        expected = bool(formula.subs({a: u, b: v}).evalf(30) > 0)
+        assert true_at(simple, {a: fmpq(u), b: fmpq(v)}) == expected

@@ -90,11 +90,3 @@ def read_items(items: Any, what: str) -> tuple[Scalar, ...]:
         pass  # read again below, so that only the one bad item pays for naming its position
     rest = range(len(found), len(items))
     return (*found, *(read_scalar(items[i], f"item {place(i)} of {what}") for i in rest))
-
-
-def __getattr__(name: str) -> Any:
-    """Two readers, until their importers take them from `labels` and `grids`."""
-    homes = {"read_sequence": "labels", "read_values": "grids"}
-    if name not in homes:
-        raise AttributeError(name)
-    return getattr(__import__(f"symbayes.data.{homes[name]}", fromlist=[name]), name)

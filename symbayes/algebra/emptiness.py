@@ -1,3 +1,0 @@
-from symbayes.algebra.feasibility import occupied
-
-__all__ = ["occupied"]

@@ -1,3 +1,0 @@
-from symbayes.algebra.feasibility import witness
-
-__all__ = ["witness"]

@@ -43,11 +43,10 @@ from symbayes.results.result import Result
 from symbayes.runtime.progress import time_limit
 
 if TYPE_CHECKING:
-    from symbayes.documents.class_set import exercise_sheets
     from symbayes.documents.coin import HiddenCoin
     from symbayes.documents.document import Document
     from symbayes.documents.handout import handout
-    from symbayes.documents.sheet import exercise_sheet
+    from symbayes.documents.sheet import exercise_sheet, exercise_sheets
 
 __all__ = [
     "Bernoulli",
@@ -102,7 +101,7 @@ __all__ = [
 ]
 
 _DOCUMENTS = {
-    "exercise_sheets": "class_set",
+    "exercise_sheets": "sheet",
     "HiddenCoin": "coin",
     "Document": "document",
     "handout": "handout",

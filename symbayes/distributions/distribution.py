@@ -306,7 +306,7 @@ class Distribution(Passage):
     def sample(self, size: Any, seed: Any = None) -> numpy.ndarray[Any, Any]:
         """Random draws, with a column for each variable if there are several. `seed` is as for
         `numpy.random.default_rng`."""
-        from symbayes.distributions.sampling.draws import sample
+        from symbayes.distributions.sampling import sample
 
         return sample(self.variables, self._question.terms, read_count(size, "the size"), seed)
 

@@ -45,7 +45,6 @@ from symbayes.exact.scalars import (
     symbols_of,
     variable,
 )
-from symbayes.integration.marginals import is_costly
 from symbayes.integration.pushforward import sources
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.series.finite import finite_range
@@ -329,7 +328,7 @@ def _stand_in(x: Symbol) -> fmpq:
 def _landmarks(x: Symbol, terms: Sequence[Term]) -> Hashable:
     """For the continuous part and for the discrete part, its ends and its height at one point."""
     parts = _marginal_cells(x, terms)
-    if any(is_costly(part.kernel) or part.region.conditions for part in parts):
+    if any(part.kernel.costly or part.region.conditions for part in parts):
         return None
     found: list[Kernel | None] = []
     for discrete in (False, True):

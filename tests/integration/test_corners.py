@@ -21,7 +21,6 @@ from symbayes import (
     Uniform,
     bayes_factor,
 )
-from symbayes.distributions.queries import atoms
 from symbayes.errors import DivergenceError
 
 t, u, v, s = symbols("t u v s")
@@ -71,12 +70,6 @@ def test_a_power_of_the_total_of_two_shares():
 def test_a_contrast_of_normals_keeps_its_sign_in_the_working():
     chance = joint({t: Normal(1, sd=1), u: Normal(0, sd=1)}).probability(t > u)
     assert " = 1 and " in " ".join(chance.derivation.to_text().split())  # the mean of t − u
-
-
-@pytest.mark.parametrize("start", [-40, 0, 6, 7, 90])
-def test_the_search_for_a_first_count_does_not_depend_on_its_guess(start):
-    for answer in range(20):
-        assert atoms.first(answer.__le__, start, None, None) == answer
 
 
 def test_a_series_that_starts_at_its_last_term():

@@ -37,8 +37,8 @@ from symbayes.integration.engine import Move, Part, Stage, Worked
 from symbayes.integration.rule import Integrand
 from symbayes.integration.rules.wording import listed, scaled, table_rows
 
-_MOST_WORKED = 3  # of several like pieces, only so many are worked in full
-_BOARD_DIGITS = 40
+_PIECES_WORKED = 3  # of several like pieces, only so many are worked in full
+_BOARD_DIGITS = 40  # of fractions whose arithmetic is shown as if done by hand
 
 
 def working(worked: Worked, label: Node, constant: str = "the constant factor") -> Iterator[Step]:
@@ -77,7 +77,7 @@ def _worked_steps(worked: Worked, constant: str) -> Iterator[Step]:
 
 
 def _sum_steps(parts: tuple[Part, ...], value: Kernel) -> Iterator[Step]:
-    few = len(parts) <= _MOST_WORKED
+    few = len(parts) <= _PIECES_WORKED
     stated: list[Step] = []
     for number, part in enumerate(parts if few else parts[:1], 1):
         if part.stages:
@@ -124,8 +124,8 @@ def _part_steps(part: Part, words: str) -> Iterator[Step]:
     if len(stages) > 1:
         yield step("The variables separate, so the integral is a product of simpler ones.")
     stated: list[Step] = []
-    for number, stage in enumerate(stages[: 4 * _MOST_WORKED]):
-        if number < _MOST_WORKED:
+    for number, stage in enumerate(stages[: 4 * _PIECES_WORKED]):
+        if number < _PIECES_WORKED:
             cited = {s.reason for s in stated if _in_letters(s, part)}
             steps = [s for s in _stage_steps(stage) if s not in stated and s.reason not in cited]
         else:
@@ -147,7 +147,7 @@ def _chain_steps(chain: list[tuple[Move, tuple[Stage, ...]]]) -> Iterator[Step]:
     """Moves, each with what it leaves. Of a long run by one rule, only the ends are worked."""
     for _, alike in groupby(chain, lambda link: list(map(type, link[0].solutions))):
         run = list(alike)
-        skipped = run[1:-1] if len(run) > _MOST_WORKED else []
+        skipped = run[1:-1] if len(run) > _PIECES_WORKED else []
         for i, (move, left) in enumerate(run):
             if not 0 < i <= len(skipped):
                 yield from move_steps(move)
@@ -233,7 +233,7 @@ def marginal_claims(
         sides = tuple(
             posed_as([_given(t, {x: t.region.axes[x]}) for t in ts]) for ts in (joint, marginal)
         )
-        for region in (term.region for term in marginal[:_MOST_WORKED]):
+        for region in (term.region for term in marginal[:_PIECES_WORKED]):
             latent = region.variables - {x}
             known = (c for c in throughout(region) if c.symbols.isdisjoint(latent))
             yield Equation(sides, assuming=tuple(known))
@@ -280,7 +280,7 @@ def multiplied(kernels: list[Kernel]) -> tuple[Node, ...]:
     fractions = board_fractions(kernels)
     if fractions is not None and len(fractions) == 2:
         return multiply_fractions(*fractions)
-    few = 1 < len(kernels) <= 2 * _MOST_WORKED
+    few = 1 < len(kernels) <= 2 * _PIECES_WORKED
     return (Product(tuple(map(compact, kernels)), dotted=True),) if few else ()
 
 

@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeAlias
 
-import sympy
 from flint import fmpq
 
 from symbayes.algebra.cells import cells, factorised, independent_groups
@@ -21,11 +20,20 @@ from symbayes.algebra.signs import essential, sign_on
 from symbayes.algebra.terms import Term, possible, times
 from symbayes.errors import DivergenceError, LimitError, UnsolvedError
 from symbayes.exact.factoring import cancel
+from symbayes.exact.functions import record_of
 from symbayes.exact.scalars import HALF, Poly, Scalar, as_integer, symbols_of, variable
-from symbayes.integration.engine import ENGINE, Effort, Move, Stage, Worked, integrate, marginalise
+from symbayes.integration.engine import (
+    ENGINE,
+    Dimensions,
+    Move,
+    Stage,
+    Worked,
+    integrate,
+    marginalise,
+)
 from symbayes.integration.rule import Integrand
 from symbayes.integration.rules.continuous.gaussian import GaussianKernel
-from symbayes.integration.rules.continuous.pearson import polynomial_about
+from symbayes.integration.rules.continuous.matching import polynomial_about
 from symbayes.integration.rules.continuous.student import StudentKernel
 from symbayes.integration.rules.discrete.finite import finite_points
 from symbayes.integration.rules.expansion import is_polynomial, summands_of
@@ -36,7 +44,6 @@ Conditions: TypeAlias = tuple[Condition, ...]
 Bound: TypeAlias = list[tuple[Kernel, Term]]
 """Pairs of a quantity g and a weight p, which stand for the sum of the integrals of |g| p."""
 
-_BOUNDED = (sympy.sin, sympy.cos, sympy.tanh, sympy.atan, sympy.erf, sympy.erfc)
 _FAILURES = (DivergenceError, UnsolvedError, LimitError)  # of an upper bound, which prove nothing
 _LONG_SUM = 4  # terms, which are quicker to take one by one than to square
 _MOST_SPLIT = 3  # factors, each of which doubles the cases
@@ -64,14 +71,14 @@ def expectation(quantity: Sequence[Term], weights: Sequence[Term]) -> Worked:
     # A branch, as of max(x, y), is at most its polynomial everywhere, which has no slanting edge.
     if doubtful and all(g.region.conditions and _is_polynomial(g.kernel) for g, _ in doubtful):
         with suppress(*_FAILURES):
-            proof = _Proof(known.given, Effort.ONE_DIMENSION)
+            proof = _Proof(known.given, Dimensions.ONE)
             if proof.follows(proof.total([(g.kernel, p) for g, p in doubtful])):
                 return worked
     pieces = [(g.kernel, Term(ONE, g.region) * p) for g, p in doubtful]
     # Quadrature in two dimensions is slow to fail, so every other way is tried before it.
-    for effort in (Effort.ONE_DIMENSION, Effort.TWO_DIMENSIONS):
+    for most in (Dimensions.ONE, Dimensions.TWO):
         try:
-            needs = _Proof(known.given, effort).total(pieces)
+            needs = _Proof(known.given, most).total(pieces)
         except DivergenceError as error:
             raise DivergenceError(f"in absolute value, {error}") from None
         except (UnsolvedError, LimitError):
@@ -80,7 +87,7 @@ def expectation(quantity: Sequence[Term], weights: Sequence[Term]) -> Worked:
     raise UndecidedError("the integral of the absolute value could not be bounded")
 
 
-def _integral(terms: Sequence[Term], most: Effort = Effort.TWO_DIMENSIONS) -> Worked:
+def _integral(terms: Sequence[Term], most: Dimensions = Dimensions.TWO) -> Worked:
     try:
         return integrate(terms, most)
     except DivergenceError:  # perhaps only where a discrete factor is 0
@@ -99,7 +106,7 @@ class _Proof:
     """A search for a proof that ∫ |g| p is finite, where p ≥ 0 has a finite integral."""
 
     known: Conditions
-    effort: Effort
+    most: Dimensions
 
     def finite(self, g: Kernel, p: Term) -> Conditions:
         """What it assumes of free symbols; `DivergenceError` only if the integral is infinite."""
@@ -107,32 +114,29 @@ class _Proof:
         g = factorised(g.flat, p.region)
         negative = [b for b in g.powers if isinstance(b, fmpq) and b < 0]
         g = g.rewritten((b, power(-b, g.powers[b])) for b in negative)
-        if len(p.region.axes) < 2 or not _signed(g, p.region).powers:
-            return _integral([p * g], self.effort).conditions
+        if _is_direct(g, p):
+            return _integral([p * g], self.most).conditions
         if not (majorant := _without_bounded(g, p.region)).symbols & p.region.variables:
             return ()
-        enough = None
+        enough: Conditions = ()
         with suppress(*_FAILURES):
             if self.follows(enough := self._roughly(majorant, p)):
                 return ()
-        try:
+        with suppress(*_tolerated(enough)):
             marginals = marginalise([p], g.symbols & p.region.variables)[0]
             return tuple(c for marginal in marginals for c in self._closely(g, marginal))
-        except (UnsolvedError, LimitError):
-            if enough is None:
-                raise
-            return enough
+        return enough
 
     def _roughly(self, g: Kernel, p: Term) -> Conditions:
         """By |g| ≤ 1 + g², which is quick and settles most cases."""
         for bound in _triangle(g, p, _LONG_SUM):
             return self.total(bound)
         e = 2 if _signed(g, p.region).powers else 1
-        return _integral([p * g**e], self.effort).conditions
+        return _integral([p * g**e], self.most).conditions
 
     def _closely(self, g: Kernel, p: Term) -> Conditions:
         """By bounds that lose little or nothing, and so can prove divergence too."""
-        if len(p.region.axes) < 2 or not _signed(g, p.region).powers:
+        if _is_direct(g, p):
             return self.finite(g, p)
         held = [x for x in p.region.axes if x in g.symbols]
         moves = [
@@ -141,7 +145,7 @@ class _Proof:
         for move in moves:
             if (equivalent := _standardised(g, move)) is not None:
                 return self.total(equivalent)
-        enough = None
+        enough: Conditions = ()
         for summands in _triangle(g, p):
             with suppress(UnsolvedError, LimitError):
                 if self.follows(enough := self._of_sum(summands)):
@@ -150,12 +154,9 @@ class _Proof:
             with suppress(*_FAILURES):
                 if self.follows(enough := self.total(bound)):
                     return ()
-        try:
+        with suppress(*_tolerated(enough)):
             return self._by_sign(g, p)
-        except (UnsolvedError, LimitError):
-            if enough is None:
-                raise
-            return enough
+        return enough
 
     def _of_sum(self, summands: Bound) -> Conditions:
         """A sum diverges if just one summand does. Two that diverge may cancel."""
@@ -185,7 +186,7 @@ class _Proof:
             sides = [Term(power(s, e), Region(conditions=(Condition(s),))) for s in (base, -base)]
             terms = times(terms, sides)
         try:
-            return _integral(terms, self.effort).conditions
+            return _integral(terms, self.most).conditions
         except DivergenceError:
             if signed.symbols <= p.region.variables:
                 raise
@@ -196,6 +197,16 @@ class _Proof:
 
     def follows(self, needs: Conditions) -> bool:
         return not needs or set(essential(self.known + needs)) <= set(self.known)
+
+
+def _is_direct(g: Kernel, p: Term) -> bool:
+    """Whether the integral of g p itself settles it: in one variable, or by Tonelli's theorem."""
+    return len(p.region.axes) < 2 or not _signed(g, p.region).powers
+
+
+def _tolerated(enough: Conditions) -> tuple[type[Exception], ...]:
+    """A sharp test may fail to decide, if an upper bound has found conditions that suffice."""
+    return (UnsolvedError, LimitError) if enough else ()
 
 
 def _signed(g: Kernel, region: Region) -> Kernel:
@@ -222,7 +233,7 @@ def _without_bounded(g: Kernel, region: Region) -> Kernel:
             return True
         return isinstance(s, Poly) and all(
             region.variables.isdisjoint(h.free_symbols)
-            or (k > 0 and isinstance(h, _BOUNDED))
+            or (k > 0 and record_of(h).is_bounded)
             or (k > 0 and h in region.axes and None not in region.box[h])
             for monomial in s.terms
             for h, k in monomial

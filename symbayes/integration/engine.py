@@ -119,12 +119,12 @@ class Worked(Integral):
         return tuple(c for c in dict.fromkeys(found) if c.symbols and c.symbols <= free)
 
 
-class Effort(IntEnum):
+class Dimensions(IntEnum):
     """How many dimensions may be left to certified quadrature."""
 
-    CLOSED_FORM = 0
-    ONE_DIMENSION = 1
-    TWO_DIMENSIONS = 2
+    NONE = 0
+    ONE = 1
+    TWO = 2
 
 
 @record
@@ -139,13 +139,13 @@ class Engine:
     rewrites: tuple[type[JointRule], ...]
     numerical: tuple[type[JointRule], ...]
 
-    def integrate(self, terms: Iterable[Term], most: Effort = Effort.TWO_DIMENSIONS) -> Worked:
+    def integrate(self, terms: Iterable[Term], most: Dimensions = Dimensions.TWO) -> Worked:
         """The sum of the terms' integrals over all their axes. Nothing long is computed yet."""
         posed = tuple(terms)
         try:
-            return _Backtracking(self).integrate(posed, Effort.ONE_DIMENSION)
+            return _Backtracking(self).integrate(posed, Dimensions.ONE)
         except UnsolvedError:
-            if most < Effort.TWO_DIMENSIONS or all(len(term.region.axes) < 2 for term in posed):
+            if most < Dimensions.TWO or all(len(term.region.axes) < 2 for term in posed):
                 _require_short_sums(posed)
                 raise
         return _Backtracking(self).integrate(posed, most)
@@ -228,29 +228,29 @@ class _Backtracking:
     def __init__(self, engine: Engine) -> None:
         self.engine, self.dead_ends = engine, 0
 
-    def integrate(self, terms: tuple[Term, ...], effort: Effort) -> Worked:
+    def integrate(self, terms: tuple[Term, ...], most: Dimensions) -> Worked:
         parts: list[Part] = []
         for term in progress(terms, "pieces"):
             for cell in cells(term):  # a generator would add a frame for each variable of a chain
-                parts.append(self._part(cell, effort))
+                parts.append(self._part(cell, most))
         return Worked(terms, total(part.value for part in parts), tuple(parts))
 
-    def _part(self, cell: Term, effort: Effort) -> Part:
+    def _part(self, cell: Term, most: Dimensions) -> Part:
         constant, groups = independent_groups(cell)
         try:
-            return Part(cell, constant, tuple(map(self._stage, groups, repeat(effort))))
+            return Part(cell, constant, tuple(map(self._stage, groups, repeat(most))))
         except DivergenceError:
             # An end that stays symbolic may keep the integral away from where it diverges.
             region = cell.region
             if not (assumed := tuple(c for c in _ends_inside(region) if c not in region.given)):
                 raise
-        return self._part(Term(cell.kernel, replace(region, given=region.given + assumed)), effort)
+        return self._part(Term(cell.kernel, replace(region, given=region.given + assumed)), most)
 
-    def _stage(self, term: Term, effort: Effort) -> Stage:
+    def _stage(self, term: Term, most: Dimensions) -> Stage:
         engine, failure = self.engine, None
         for move in _exact_moves(engine, term, NO_SYMBOLS):
             try:
-                stage = self._finish(move, effort)
+                stage = self._finish(move, most)
             except UnsolvedError as error:
                 failure, self.dead_ends = failure or error, self.dead_ends + 1
                 if self.dead_ends > _MOST_DEAD_ENDS:
@@ -258,24 +258,24 @@ class _Backtracking:
                 continue
             if _may_hide_closed_form(stage):
                 with suppress(UnsolvedError, DivergenceError):
-                    return _Backtracking(engine)._stage(term, Effort.CLOSED_FORM)
+                    return _Backtracking(engine)._stage(term, Dimensions.NONE)
             return stage
         for move in _joint_moves(engine, engine.rewrites, term, NO_SYMBOLS):
             # The pieces of a convergent integral may diverge, and then say nothing of it.
             try:
-                return self._finish(move, Effort.CLOSED_FORM)
+                return self._finish(move, Dimensions.NONE)
             except (UnsolvedError, DivergenceError):
                 continue
-        if len(term.region.axes) <= effort:
+        if len(term.region.axes) <= most:
             for move in _joint_moves(engine, engine.numerical, term, NO_SYMBOLS):
-                return self._finish(move, effort)
+                return self._finish(move, most)
         raise failure or _unsolved(term)
 
-    def _finish(self, move: Move, effort: Effort) -> Stage:
+    def _finish(self, move: Move, most: Dimensions) -> Stage:
         if move.remainder is None:
             return Stage(move, None)
         try:
-            return Stage(move, self.integrate(move.remainder, effort))
+            return Stage(move, self.integrate(move.remainder, most))
         except (UnsolvedError, DivergenceError) as error:
             variables = move.term.region.variables
             if all(term.region.variables <= variables for term in move.remainder):

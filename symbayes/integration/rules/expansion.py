@@ -20,7 +20,7 @@ from symbayes.algebra.kernel import (
     product,
     total,
 )
-from symbayes.algebra.regions import Interval, Points
+from symbayes.algebra.regions import HALF_LINE, Points
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import show, show_value
 from symbayes.derivation.integral_display import show_integral
@@ -31,9 +31,10 @@ from symbayes.integration.rules.continuous.logarithms import logarithm
 from symbayes.numerics.series.finite import finite_range
 from symbayes.runtime.records import record
 
-_MOST_TERMS = 500
-_MOST_SHOWN = 6
-_MANY_VARIABLES = 4
+_MOST_INTEGRALS = 500  # one for each term of the product
+_MOST_UNCOLLECTED = 20 * _MOST_INTEGRALS  # terms, before like ones are added
+_SUMMANDS_SHOWN = 6
+_MANY_VARIABLES = 4  # finite ones in a sum; fewer are quick to enumerate
 
 
 @record
@@ -57,18 +58,18 @@ class Expansion(JointRule):
     def of(cls, term: Term, kernel: Kernel, bases: Sequence[Base]) -> Self | None:
         """The term's kernel with the powers of these bases multiplied out, if that is short."""
         sums = {base: (as_integer(kernel.powers[base]) or 0, summands_of(base)) for base in bases}
-        if not sums or not all(0 < n < _MOST_TERMS for n, _ in sums.values()):
+        if not sums or not all(0 < n < _MOST_INTEGRALS for n, _ in sums.values()):
             return None
         if _is_far_too_long([summands for _, summands in sums.values()]):
             return None
         rest = {base: e for base, e in kernel.powers.items() if base not in sums}
         parts = [Kernel(kernel.coefficient, rest, kernel.exponent)]
         for n, summands in sums.values():
-            if len(parts) * math.comb(n + len(summands) - 1, n) > 20 * _MOST_TERMS:
+            if len(parts) * math.comb(n + len(summands) - 1, n) > _MOST_UNCOLLECTED:
                 return None
             terms = list(_multinomial(summands, n))
             parts = _collected(a * b for a in parts for b in terms)
-            if len(parts) > _MOST_TERMS:
+            if len(parts) > _MOST_INTEGRALS:
                 return None
         return cls(term, tuple(parts))
 
@@ -77,7 +78,7 @@ class Expansion(JointRule):
         return tuple(Term(part, self.term.region) for part in self.parts)
 
     def steps(self) -> Iterator[Step]:
-        if len(self.parts) > _MOST_SHOWN:
+        if len(self.parts) > _SUMMANDS_SHOWN:
             yield step(f"Multiply out the integrand, which gives {len(self.parts)} terms.")
         else:
             yield step(
@@ -109,12 +110,7 @@ class Frullani(JointRule):
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
         (x, axis), *others = term.region.axes.items()
-        if (
-            others
-            or axis != Interval(fmpq(), None)
-            or term.symbols != {x}
-            or term.region.conditions
-        ):
+        if others or axis != HALF_LINE or term.symbols != {x} or term.region.conditions:
             return None
         if term.kernel.powers.get(variable(x)) != -1 or not (found := Expansion.match(term, keep)):
             return None
@@ -146,7 +142,7 @@ def _is_far_too_long(sums: Sequence[Sequence[Kernel]]) -> bool:
     for summands in sums:
         varying = {part.split(part.symbols)[0].exponent for part in summands}
         exponents = {a + b for a in exponents for b in varying}
-        if len(exponents) > _MOST_TERMS:
+        if len(exponents) > _MOST_INTEGRALS:
             return True
     return False
 
@@ -167,7 +163,7 @@ def summands_of(base: Base) -> tuple[Kernel, ...]:
     """The terms of a base that is a sum; none if it is not."""
     if isinstance(base, Total):
         return base.parts
-    if isinstance(base, Function) and base.digits() < _MOST_TERMS:
+    if isinstance(base, Function) and base.digits() < _MOST_INTEGRALS:
         # A tail of whole shape is a finite sum of powers and exponentials.
         if any(isinstance(s, fmpq) and s.q > 1 for s in base.arguments):
             return ()

@@ -95,5 +95,3 @@ NUMERICAL: tuple[type[JointRule], ...] = (
     Fibres,
 )  # fmt: skip
 """The last resort: certified digits with no closed form."""
-
-JOINT, LINE = MULTIVARIATE, UNIVARIATE

@@ -7,7 +7,7 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import Base, as_kernel
 from symbayes.exact.scalars import (
-    Generator,
+    Indeterminate,
     Poly,
     Scalar,
     Symbol,
@@ -18,7 +18,7 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.integration.rule import Integrand
-from symbayes.integration.rules.continuous.pearson import linear_factors
+from symbayes.integration.rules.continuous.matching import linear_factors
 
 
 def logarithm(s: Scalar) -> Scalar:
@@ -29,18 +29,18 @@ def logarithm(s: Scalar) -> Scalar:
     return apply(sympy.log, s) if kernel.powers or kernel.coefficient != 1 else kernel.exponent
 
 
-def held(base: Base, x: Symbol, function: type) -> list[Generator]:
+def held(base: Base, x: Symbol, function: type) -> list[Indeterminate]:
     """The generators of a base that apply this SymPy function to something that holds x."""
     found = []
     for g in base.generators if isinstance(base, Poly) else ():
         if isinstance(g, Poly):
             found += held(g, x, function)
-        elif isinstance(g, function) and x in g.free_symbols:  # type: ignore[attr-defined]
+        elif x in g.free_symbols and g.func is function:
             found.append(g)
     return found
 
 
-def replaced(base: Base, images: Mapping[Generator, Scalar | None], x: Symbol) -> Scalar | None:
+def replaced(base: Base, images: Mapping[Indeterminate, Scalar | None], x: Symbol) -> Scalar | None:
     """A scalar with images put in for generators; None if one that holds x has no image."""
     if not isinstance(base, Poly):
         return base if isinstance(base, fmpq) else None
@@ -60,7 +60,7 @@ def replaced(base: Base, images: Mapping[Generator, Scalar | None], x: Symbol) -
 
 
 def logarithm_of(
-    integrand: Integrand, g: Generator, distances: Mapping[Scalar, tuple[int, Scalar]]
+    integrand: Integrand, g: Indeterminate, distances: Mapping[Scalar, tuple[int, Scalar]]
 ) -> Scalar | None:
     """A generator log(·) as a sum of the logarithms of distances from roots, if it is one.
 

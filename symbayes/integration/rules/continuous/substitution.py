@@ -18,7 +18,7 @@ from symbayes.errors import DivergenceError
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.polynomials import coefficients, collect, linear
 from symbayes.exact.scalars import (
-    Generator,
+    Indeterminate,
     Poly,
     Scalar,
     Symbol,
@@ -31,13 +31,14 @@ from symbayes.exact.scalars import (
 from symbayes.integration.antiderivative import Antiderivative
 from symbayes.integration.rule import Integrand, LineRule, Named, Solver, letters
 from symbayes.integration.rules.continuous.logarithms import held, logarithm, logarithm_of, replaced
-from symbayes.integration.rules.continuous.pearson import bounded, linear_factors, ray
+from symbayes.integration.rules.continuous.matching import bounded, linear_factors, ray
 from symbayes.integration.rules.wording import scaled, substitution
 from symbayes.runtime.records import record
 
 _0, _1 = fmpq(0), fmpq(1)
-_MOST_LOGARITHMS = 2000  # in a rate
-_MOST_DIGITS = 40  # of a product under one logarithm
+_MOST_LOGARITHMS = 2000  # in a rate, where each is a generator of the polynomial
+_GATHERED_DIGITS = 40  # of a product under one logarithm
+_MOST_POWER_OF_EXP = 100  # a higher one, as in a regression, is slow to factorise and of no use
 
 
 class _Bijection(NamedTuple):
@@ -75,12 +76,6 @@ class Substitution(LineRule):
     conditions: tuple[Condition, ...]
 
     @classmethod
-    def match(cls, integrand: Integrand) -> Self | None:
-        from symbayes.integration.engine import ENGINE
-
-        return cls.match_using(integrand, ENGINE)
-
-    @classmethod
     def match_using(cls, integrand: Integrand, engine: Solver) -> Self | None:
         if not isinstance(integrand.axis, Interval):
             return None
@@ -100,9 +95,8 @@ class Substitution(LineRule):
                     raise
                 raise DivergenceError(f"the integral over {integrand.x} diverges") from None
             if inner:
-                return cls(
-                    integrand, change.reason, scale, changed, inner, attempt, inner.conditions
-                )
+                reason, assumed = change.reason, inner.conditions
+                return cls(integrand, reason, scale, changed, inner, attempt, assumed)
         return None
 
     @property
@@ -160,7 +154,7 @@ def _gathered(powers: dict[Base, Scalar], x: Symbol) -> Iterable[tuple[Base, Sca
     }
     common = reduce(fmpq.gcd, slopes.values(), _0)
     whole = product(power(base, slope / common) for base, slope in slopes.items())
-    if len(slopes) < 2 or whole.digits > _MOST_DIGITS:
+    if len(slopes) < 2 or whole.digits > _GATHERED_DIGITS:
         return powers.items()
     others = ((base, e) for base, e in powers.items() if base not in slopes)
     return (whole.exact, variable(x) * common), *others
@@ -182,18 +176,21 @@ def _by_symmetry(integrand: Integrand) -> _Change | None:
 def _substituting(
     integrand: Integrand, u: Poly, image: Node, kernel: Kernel, jacobian: Kernel
 ) -> Prose:
+    """The reason for u = image, which claims that the integrand is `kernel` × |du/dx|."""
     change = substitution(integrand, u, image, Product((show(kernel), show(jacobian))))
     return ("Substitute ", *change, ", and change the limits to match.")
 
 
-def _generators(integrand: Integrand, function: type) -> list[Generator]:
+def _generators(integrand: Integrand, function: type) -> list[Indeterminate]:
     kernel, x = integrand.kernel, integrand.x
     if any(x in symbols_of(e) for e in kernel.powers.values()):
         return []
     return [g for base in (*kernel.powers, kernel.exponent) for g in held(base, x, function)]
 
 
-def _rewritten(kernel: Kernel, images: dict[Generator, Scalar | None], x: Symbol) -> Kernel | None:
+def _rewritten(
+    kernel: Kernel, images: dict[Indeterminate, Scalar | None], x: Symbol
+) -> Kernel | None:
     parts = []
     for base, e in kernel.powers.items():
         if (image := replaced(base, images, x)) is None:
@@ -249,11 +246,11 @@ def _by_exponential(integrand: Integrand) -> _Change | None:
     if len(ratios) < len(lines) or not (side := integrand.sign(slope)):
         return None
     parts = math.lcm(*(int(r.q) for r in ratios))
-    if max(map(abs, ratios)) * parts > 100:  # as in a regression: slow to factorise, and no use
+    if max(map(abs, ratios)) * parts > _MOST_POWER_OF_EXP:
         return None
     intercept, slope = intercept / parts, slope / parts
     (u,) = letters(integrand, "u")
-    images: dict[Generator, Scalar | None] = {x: (logarithm(u) - intercept) / slope}
+    images: dict[Indeterminate, Scalar | None] = {x: (logarithm(u) - intercept) / slope}
     for (g, line), ratio in zip(lines.items(), ratios, strict=True):
         n = int(ratio * parts)
         images[g] = u**n * apply(sympy.exp, cancel(line[0] - intercept * n))

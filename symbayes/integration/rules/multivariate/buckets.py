@@ -30,7 +30,7 @@ _COPIES = 6  # FLINT's working space for a dense product, against the size of th
 _SLOW_PRODUCT = 2 * 10**8  # digits, at which one product takes a second or so
 
 
-class PolynomialPower(NamedTuple):
+class IntegerPower(NamedTuple):
     """A polynomial with whole coefficients, which no letter divides, raised to the power n."""
 
     monomials: Sequence[Powers]
@@ -91,7 +91,7 @@ class Support:
         return cls(spans, origin, basis, min(terms, math.prod(spans[x] + 1 for x in basis)), digits)
 
     @classmethod
-    def of_power(cls, power: PolynomialPower) -> Support:
+    def of_power(cls, power: IntegerPower) -> Support:
         (first, *others), n = power.monomials, power.n
         letters = {x for monomial in power.monomials for x in monomial}
         spans = {x: n * max(m.get(x, 0) for m in power.monomials) for x in sorted(letters)}
@@ -190,11 +190,11 @@ class Outcome(NamedTuple):
 class Plan:
     """An order of elimination, chosen greedily: the smallest product goes first."""
 
-    powers: tuple[PolynomialPower, ...]
+    powers: tuple[IntegerPower, ...]
     weights: Mapping[int, Weight]
 
     @cached_property
-    def _given(self) -> dict[Support, PolynomialPower]:
+    def _given(self) -> dict[Support, IntegerPower]:
         return {Support.of_power(power): power for power in self.powers}
 
     @cached_property

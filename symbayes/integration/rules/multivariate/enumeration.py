@@ -35,12 +35,6 @@ class Enumeration(JointRule):
     points: Points
 
     @classmethod
-    def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
-        from symbayes.integration.engine import ENGINE
-
-        return cls.match_using(JointProblem(term, keep, ENGINE))
-
-    @classmethod
     def match_using(cls, problem: JointProblem) -> Self | None:
         term, keep = problem.term, problem.keep
         axes = term.region.axes.items()

@@ -39,12 +39,6 @@ class Hierarchy(JointRule):
     conditions: tuple[Condition, ...]
 
     @classmethod
-    def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
-        from symbayes.integration.engine import ENGINE
-
-        return cls.match_using(JointProblem(term, keep, ENGINE))
-
-    @classmethod
     def match_using(cls, problem: JointProblem) -> Self | None:
         term, keep, region = problem.term, problem.keep, problem.term.region
         if len(region.axes) <= _FEWEST_GROUPS:

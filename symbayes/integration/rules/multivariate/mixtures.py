@@ -34,7 +34,7 @@ from symbayes.exact.scalars import (
     to_flint,
     variable,
 )
-from symbayes.integration.rules.multivariate.buckets import Plan, PolynomialPower, Weight
+from symbayes.integration.rules.multivariate.buckets import IntegerPower, Plan, Weight
 from symbayes.integration.rules.multivariate.polynomials import polynomial_base
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
@@ -135,7 +135,7 @@ class MixtureIntegrand:
     @cached_property
     def _prepared(
         self,
-    ) -> tuple[tuple[PolynomialPower, ...], dict[Letter, int], dict[int, int], Kernel]:
+    ) -> tuple[tuple[IntegerPower, ...], dict[Letter, int], dict[int, int], Kernel]:
         """The powers, the number of each letter, and the monomial and constant taken out."""
         counters = {p: group for group in self.groups for p in group.shares}
         held = {g for p, _ in self.polynomials for monomial in terms_of(p) for g, _ in monomial}
@@ -158,9 +158,7 @@ class MixtureIntegrand:
             scale = content(p) if isinstance(p, Poly) else p
             constants.append(power(scale, n))
             if rows:
-                powers.append(
-                    PolynomialPower(rows, [(c / scale).p for c in terms_of(p).values()], n)
-                )
+                powers.append(IntegerPower(rows, [(c / scale).p for c in terms_of(p).values()], n))
         return tuple(powers), numbers, taken, product(constants)
 
     @property

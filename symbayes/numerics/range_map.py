@@ -13,7 +13,7 @@ from symbayes.exact.scalars import Poly, Scalar
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import compared
 
-_FARTHEST = 2**18  # |u|; the point there is a rational of some 100,000 digits
+_LARGEST_U = 2**18  # the point there is a rational of some 100,000 digits
 _INNER_BITS = 400  # to which a rational stands in for an irrational end
 _1 = fmpq(1)
 
@@ -87,7 +87,7 @@ class RangeMap:
 
     def at(self, u: arb) -> fmpq:
         """A rational near x(u), whose distance from the nearer end has the working precision."""
-        if abs(u) > _FARTHEST:
+        if abs(u) > _LARGEST_U:
             raise LimitError(
                 "The answer lies within 10^-100000 of an end of the range, or beyond 10^100000. "
                 "Ask for a point less far out in the tail."

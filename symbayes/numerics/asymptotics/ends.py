@@ -19,19 +19,17 @@ from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.numerics.asymptotics.expansions import CONTINUITY_BITS, AsymptoticExpansion
 from symbayes.numerics.asymptotics.transseries import T, Transseries, UndecidedOrderError
 from symbayes.numerics.quadrature import tail_bounds
-from symbayes.numerics.quadrature.boxes import Box
-from symbayes.numerics.quadrature.compiler import Writer
-from symbayes.numerics.quadrature.forms import with_rising_factorials
-from symbayes.numerics.quadrature.half_ranges import in_factors
-from symbayes.numerics.quadrature.nodes import Product, cost
+from symbayes.numerics.quadrature.boxes import ComplexBox
+from symbayes.numerics.quadrature.compiler import Compiler
+from symbayes.numerics.quadrature.forms import in_factors, with_rising_factorials
+from symbayes.numerics.quadrature.nodes import BOX_COST, TAIL_COST, ProductNode, cost
 from symbayes.numerics.range_map import RangeMap
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import spend
 
 _LENGTHS = (2, 5, 12)  # terms that are kept, in turn, until a cancellation is seen through
-_MOST_BOXES = 1000  # for all the bounds that are asked of one approach
-_BOX_COST, _TAIL_COST = 30, 100  # in evaluations at a point
-_NARROWEST = 2.0**-60
+_MOST_END_BOXES = 1000  # for all the bounds at one end, as the caller can also ask from further out
+_NARROWEST_BOX = 2.0**-60  # in t, of which the start is known to 64 bits
 
 
 def limit(kernel: Kernel, x: Symbol, end: Scalar | None, side: int) -> Kernel | None:
@@ -61,7 +59,8 @@ def limit(kernel: Kernel, x: Symbol, end: Scalar | None, side: int) -> Kernel | 
 def _around(kernel: Kernel, x: Symbol, point: Scalar) -> arb:
     """Its values near a point. Where that ball is finite, the kernel is continuous."""
     with balls.working(CONTINUITY_BITS):
-        return kernel.ball({x: balls.ball(point) + arb(0, 2.0**-CONTINUITY_BITS)})
+        near: dict[Symbol, arb] = {x: balls.ball(point) + arb(0, 2.0**-CONTINUITY_BITS)}
+        return kernel.ball(near)
 
 
 class EndBounds:
@@ -76,12 +75,12 @@ class EndBounds:
         behind = origin - step if end is None else 2 * origin - end  # so the halves meet at origin
         lower, upper = (behind, end) if step > 0 else (end, behind)
         self.half = RangeMap(lower, upper, abs(step)).halves[step > 0]
-        self.boxes = _MOST_BOXES
+        self.boxes = _MOST_END_BOXES
 
     @cached_property
-    def _f(self) -> Product:
-        writer = Writer({self.x: self.half}, partial(in_factors, Region({self.x: self.axis})))
-        return writer.kernel(with_rising_factorials(self.kernel.flat))
+    def _f(self) -> ProductNode:
+        compiler = Compiler({self.x: self.half}, partial(in_factors, Region({self.x: self.axis})))
+        return compiler.kernel(with_rising_factorials(self.kernel.flat))
 
     @cached_property
     def _cost(self) -> int:
@@ -95,23 +94,23 @@ class EndBounds:
 
     def sign_from(self, point: fmpq) -> int:
         """The sign that the kernel is proved to keep, or else 0."""
-        spend(_TAIL_COST * self._cost)
+        spend(2 * TAIL_COST * self._cost)  # with the compiling
         corner = self._time(point).floor()
         return tail_bounds.sign(self._f, corner) if corner > 0 else 0
 
     def is_below_from(self, point: fmpq, level: arb) -> bool:
         """Whether its size is proved to stay below a level: box by box, until a tail takes over."""
         t, width, ceiling, corner = self._time(point), arb(0.25), level.log(), arb()
-        while self.boxes and width > _NARROWEST:
+        while self.boxes and width > _NARROWEST_BOX:
             self.boxes -= 1
-            spend(_BOX_COST * self._cost)
+            spend(3 * BOX_COST * self._cost)  # two boxes, and at times a tail
             if t.floor() > corner and tail_bounds.greatest(self._f, corner := t.floor()) < level:
                 return True
             span = t.union(stop := (t + width).mid())
-            box = Box([span.mid()], [acb(arb(0, span.rad()))])
+            box = ComplexBox([span.mid()], [acb(arb(0, span.rad()))])
             if box.log_bound(self._f) < ceiling:
                 t, width = stop, width * 1.5
-            elif Box(box.centre).log_bound(self._f) > ceiling:
+            elif ComplexBox(box.centre).log_bound(self._f) > ceiling:
                 return False
             else:
                 width /= 2

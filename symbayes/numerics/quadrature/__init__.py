@@ -1,6 +1,7 @@
 """Certified quadrature, for the one or two dimensions that no rule integrates exactly.
 
-`arms` cuts each range in halves, on which `writer` turns the integrand into `nodes`. `panels`
-applies Gauss's rule to `points`, with an error bound from `boxes`, and `tails` bounds the rest.
-`ends` lends those bounds to the search for modes.
+`integral` is the entry. It cuts each range in two by its `RangeMap`, and on each half `compiler`
+turns the kernel into `nodes`, where a singular or infinite end has become exponential decay. Three
+evaluators read the nodes: `points` at real points, `boxes` for a bound on a complex box, and
+`tail_bounds` for one on an unbounded cell. `gauss_legendre` adds them up to a ball.
 """

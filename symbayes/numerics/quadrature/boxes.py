@@ -8,17 +8,18 @@ from collections.abc import Sequence
 
 from flint import acb, arb
 
-from symbayes.numerics.quadrature.functions import LOG, NAN, disc, exp, reciprocal, square
+from symbayes.exact.complex_boxes import NAN, disc, exp, reciprocal, square
+from symbayes.numerics.quadrature.functions import LOG
 from symbayes.numerics.quadrature.nodes import (
-    LEVEL,
+    NO_RATES,
     Base,
-    Call,
-    Cdf,
+    CallNode,
+    CdfNode,
     LogCoordinate,
-    Number,
-    Product,
+    ProductNode,
     Rates,
-    Sum,
+    Rational,
+    SumNode,
     Terms,
 )
 from symbayes.runtime.lazy import cached_property
@@ -33,7 +34,7 @@ _0, _1 = acb(0), acb(1)
 _UNDEFINED = NAN, NAN, NAN
 
 
-class Box:
+class ComplexBox:
     """A real centre on each axis, and a box of offsets from it that is symmetric about zero.
 
     The coordinates are the t, or with a `root` q the u for which s = u^q.
@@ -42,14 +43,14 @@ class Box:
     def __init__(self, centre: Sequence[arb], offsets: Sequence[acb] = (), root: int = 0) -> None:
         self.centre, self.offsets, self.root = centre, offsets, root
         self.coordinates = [d + c for c, d in zip(centre, offsets or (_0, _0), strict=False)]
-        self._monomials: dict[Rates, Jet] = {LEVEL: (_1, _0, _0)}
+        self._monomials: dict[Rates, Jet] = {NO_RATES: (_1, _0, _0)}
         self._cdfs: dict[int, acb] = {}
 
     @cached_property
-    def _middle(self) -> "Box":
-        return Box(self.centre, root=self.root)
+    def _middle(self) -> "ComplexBox":
+        return ComplexBox(self.centre, root=self.root)
 
-    def log_bound(self, p: Product, samples: Samples | None = None) -> arb:
+    def log_bound(self, p: ProductNode, samples: Samples | None = None) -> arb:
         """An exact upper bound for log |p|, or NaN."""
         value, first, second = self._total(p.exponent)
         powers = p.powers
@@ -73,7 +74,7 @@ class Box:
                 inverse *= e
                 plain, first, second = plain + size, first + d1 * inverse, second + d2 * inverse
                 continue
-            if isinstance(base, Sum) and e > 0 and not all(q.is_monomial for q in base.terms):
+            if isinstance(base, SumNode) and e > 0 and not all(q.is_monomial for q in base.terms):
                 parts = sum((self.log_bound(q).exp().upper() for q in base.terms), arb())
                 size = _least(size, parts.log() * e)
             apart += size
@@ -102,7 +103,7 @@ class Box:
             value, first, second = value + v, first + d1, second + d2
         return value, first, second
 
-    def _product(self, p: Product) -> Jet:
+    def _product(self, p: ProductNode) -> Jet:
         c, rates, powers, exponent = p
         value, first, second = self._monomials.get(rates) or self._monomial(rates)
         jet = value * c, first * c, second * c
@@ -120,7 +121,7 @@ class Box:
 
     def _monomial(self, rates: Rates) -> Jet:
         if self.root:
-            jet = self._monomials[LEVEL]
+            jet = self._monomials[NO_RATES]
             for axis, rate in enumerate(rates):
                 if rate:
                     jet = _times(
@@ -133,9 +134,9 @@ class Box:
         return jet
 
     def _base(self, base: Base) -> Jet:
-        if isinstance(base, Sum):
+        if isinstance(base, SumNode):
             return self._total(base.terms)
-        if isinstance(base, Call):
+        if isinstance(base, CallNode):
             function = base.function
             u, first, second = self._total(base.argument)
             if not (u.is_finite() and (slope := function.slope(u)).is_finite()):
@@ -145,13 +146,13 @@ class Box:
             return value, slope * first, slope * second
         if isinstance(base, LogCoordinate):
             return (self.coordinates[1], _0, _1) if base.axis else (self.coordinates[0], _1, _0)
-        if isinstance(base, Cdf):
+        if isinstance(base, CdfNode):
             if id(base) not in self._cdfs:
                 self._cdfs[id(base)] = self._cdf(base)
             return self._cdfs[id(base)], NAN, NAN
         return acb(base.at(*(self._total(terms)[0] for terms in base.arguments))), NAN, NAN
 
-    def _cdf(self, base: Cdf) -> acb:
+    def _cdf(self, base: CdfNode) -> acb:
         """Its value at the centre, give or take the most that its density can add."""
         x, *slopes = self._total(base.argument)
         if not self.offsets:
@@ -165,7 +166,7 @@ def _times(a: Jet, b: Jet) -> Jet:
     return u * v, a[1] * v + u * b[1], a[2] * v + u * b[2]
 
 
-def _raised(jet: Jet, e: Number) -> Jet:
+def _raised(jet: Jet, e: Rational) -> Jet:
     if e == 1:
         return jet
     v, first, second = jet
@@ -183,7 +184,7 @@ def _raised(jet: Jet, e: Number) -> Jet:
     return value, slope * first, slope * second
 
 
-def _log_modulus(value: acb, e: Number) -> arb:
+def _log_modulus(value: acb, e: Rational) -> arb:
     """An upper bound for log |value^e|, which is finite even at zero."""
     modulus = value.abs_upper() if e > 0 else value.abs_lower()
     return arb(-(2**62)) if e > 0 and modulus.is_zero() else modulus.log() * e

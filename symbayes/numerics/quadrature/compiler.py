@@ -1,4 +1,8 @@
-"""A kernel written as nodes, in the variables of one arm."""
+"""A kernel compiled to nodes, in the variables of one half range on each axis.
+
+Every rewriting is an identity. Its aim is a form in which nothing cancels, so that balls stay
+narrow and signs can be read off.
+"""
 
 import math
 from collections.abc import Callable, Iterable
@@ -11,7 +15,7 @@ from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import Base, Factor, Gamma, Kernel, Total
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball
-from symbayes.exact.functions import sympy_name
+from symbayes.exact.functions import call_of
 from symbayes.exact.polynomials import linear, split, substitute
 from symbayes.exact.scalars import (
     HALF,
@@ -38,12 +42,12 @@ from symbayes.numerics.quadrature.forms import (
 )
 from symbayes.numerics.quadrature.nodes import (
     UNIT,
-    Call,
-    Cdf,
+    CallNode,
+    CdfNode,
     Number,
-    Opaque,
-    Product,
-    Sum,
+    OpaqueNode,
+    ProductNode,
+    SumNode,
     Terms,
     alone,
     gathered,
@@ -53,42 +57,36 @@ from symbayes.numerics.quadrature.nodes import (
 from symbayes.numerics.range_map import HalfRange
 from symbayes.special.beta_series import LowerTail
 
-_ARGUMENT = sympy.Dummy("x")
-_MOST_CANCELLED = 16  # how much larger a polynomial's terms may become when it is moved
+_ARGUMENT, _NO_AXIS = sympy.Dummy("x"), sympy.Dummy("y")
+_MOST_GROWTH = 16  # how much larger a polynomial's terms may become when it is moved
 _MANY_QUADRATICS = 4  # fewer are bounded more closely one by one
-_ELEMENTARY = {
-    "erf": functions.ERF,
-    "atan": functions.ATAN,
-    "asin": functions.ASIN,
-    "acos": functions.ACOS,
-}
 
 
 def _number(s: Scalar) -> Number:
     return nodes.plain(s) if isinstance(s, fmpq) else balls.ball(s)
 
 
-class Writer:
-    """Polynomials are moved to the end of the arm exactly, so their zeros there come out."""
+class Compiler:
+    """Polynomials are shifted exactly to the end of the range, so their zeros there factor out."""
 
     def __init__(
         self, halves: dict[Symbol, HalfRange], factored: Callable[[Scalar], Kernel]
     ) -> None:
         self.halves, self.factored = halves, factored
         self.variables = frozenset(halves)
-        self.order = [*halves, None][:2]
+        self.order = [*halves, _NO_AXIS][:2]
         self.images = {x: self._shifted(variable(x)) for x in halves}
 
-    def integrand(self, kernel: Kernel) -> Product:
+    def integrand(self, kernel: Kernel) -> ProductNode:
         """The kernel times |dx/dt| for each variable."""
         rates = [half.rate for half in self.halves.values()] + [0]
         width = math.prod(_number(half.scale) for half in self.halves.values())
-        return times((Product(width, (rates[0], rates[1])), self.kernel(kernel)))
+        return times((ProductNode(width, (rates[0], rates[1])), self.kernel(kernel)))
 
-    def kernel(self, kernel: Kernel) -> Product:
+    def kernel(self, kernel: Kernel) -> ProductNode:
         varying, fixed = kernel.flat.split(self.variables)
         rational = not fixed.powers and fixed.exponent == 0
-        parts = [Product(nodes.plain(fixed.coefficient) if rational else fixed.ball())]
+        parts = [ProductNode(nodes.plain(fixed.coefficient) if rational else fixed.ball())]
         powers = dict(varying.powers)
         for (x, e), group in positive_quadratics(powers).items():
             if len(group) >= _MANY_QUADRATICS:
@@ -98,7 +96,7 @@ class Writer:
         parts.append(nodes.exponential(self._exponent(varying.exponent)))
         return nodes.with_ratios(times(parts))
 
-    def _quadratics(self, x: Symbol, polynomials: Iterable[fmpq_poly]) -> Product:
+    def _quadratics(self, x: Symbol, polynomials: Iterable[fmpq_poly]) -> ProductNode:
         """The product of quadratics with no real root, each as a·((s − centre)² + floor)."""
         half = self.halves[x]
         start, step, rate, scale = balls.ball(half.origin), balls.ball(half.step), half.rate, arb(1)
@@ -111,23 +109,23 @@ class Writer:
             centres.append(gap * step / lead)
             floors.append(floor * (step / lead) ** 2)
         along = (1, 0) if x == self.order[0] else (0, 1)
-        call = Call(functions.log_quadratics(centres, floors), (Product(1, along),))
+        call = CallNode(functions.log_quadratics(centres, floors), (ProductNode(1, along),))
         degree = 0 if rate > 0 else -2 * len(centres)
-        return Product(scale, (degree * along[0], degree * along[1]), (), (alone(call),))
+        return ProductNode(scale, (degree * along[0], degree * along[1]), (), (alone(call),))
 
     def _exponent(self, s: Scalar) -> Terms:
         """Squares are completed only to show the sign of terms that mix the two variables."""
         if len(self.halves) == 1 or all(len(symbols_of(Poly({m: HALF}))) < 2 for m in terms_of(s)):
             return self.scalar(s)
-        return self._squares(s, lambda terms: alone(Sum(terms)) if terms[1:] else terms[0])
+        return self._squares(s, lambda terms: alone(SumNode(terms)) if terms[1:] else terms[0])
 
-    def _raised(self, base: Product, e: Scalar) -> Product:
+    def _raised(self, base: ProductNode, e: Scalar) -> ProductNode:
         if isinstance(e, fmpq):
             return nodes.raised(base, nodes.plain(e))
         weight = gathered(self.scalar(e))
         return nodes.exponential(tuple(times((weight, p)) for p in nodes.logarithm(base)))
 
-    def _base(self, base: Base) -> Product:
+    def _base(self, base: Base) -> ProductNode:
         if isinstance(base, Total):
             return gathered(tuple(map(self.kernel, base.parts)))
         if isinstance(base, Factor):
@@ -138,7 +136,7 @@ class Writer:
             return joined(self._shifted(base))
         return joined(self._error_function(base) or self._squares(base, joined))
 
-    def _squares(self, s: Scalar, joined: Callable[[Terms], Product]) -> Terms:
+    def _squares(self, s: Scalar, joined: Callable[[Terms], ProductNode]) -> Terms:
         squares, rest = completed_squares(s, list(self.images))
         terms = (
             times((gathered(self.scalar(weight)), nodes.raised(joined(self.scalar(root)), 2)))
@@ -151,7 +149,7 @@ class Writer:
         for monomial, c in terms_of(s).items():
             hard = frozenset(item for item in monomial if not self._is_polynomial(*item))
             polynomials.setdefault(hard, {})[monomial - hard] = c
-        terms: list[Product] = []
+        terms: list[ProductNode] = []
         for hard, polynomial in polynomials.items():
             shifted = self._polynomial(from_terms(polynomial))
             if hard:
@@ -173,13 +171,13 @@ class Writer:
             return shifted
         c, p = centred(p)
         image = self._shifted(variable(x) - c)
-        edge, half = sum((term.coefficient for term in image), arb()), self.halves[x]
+        edge, half = sum((arb(term.coefficient) for term in image), arb()), self.halves[x]
         reach = abs(edge) if half.rate > 0 else 1 + (edge * _number(half.step)).max(0)  # may pass c
         size = sum(abs(a) * reach**k for k, a in enumerate(p.coeffs()))
-        if not (c or sum(abs(term.coefficient) for term in shifted) > _MOST_CANCELLED * size):
+        if not (c or sum(abs(arb(term.coefficient)) for term in shifted) > _MOST_GROWTH * size):
             return shifted
         gap, terms = gathered(image), enumerate(p.coeffs())
-        return tuple(times((Product(a), nodes.raised(gap, k))) for k, a in terms if a)
+        return tuple(times((ProductNode(a), nodes.raised(gap, k))) for k, a in terms if a)
 
     def _shifted(self, polynomial: Scalar) -> Terms:
         groups: dict[tuple[int, int], Scalar] = {}
@@ -192,7 +190,7 @@ class Writer:
             for i, a in across:
                 for j, b in down:
                     groups[i, j] = weight * a * b + groups.get((i, j), 0)
-        return tuple([Product(_number(c), rates) for rates, c in groups.items() if c])
+        return tuple([ProductNode(_number(c), rates) for rates, c in groups.items() if c])
 
     def _power(self, x: Symbol, n: int) -> list[tuple[int, Scalar | int]]:
         """The coefficient of each power of s in xⁿ."""
@@ -207,7 +205,7 @@ class Writer:
             for k in range(0 if start else n, n + 1)
         ]
 
-    def _generator(self, g: Generator) -> Product:
+    def _generator(self, g: Generator) -> ProductNode:
         if isinstance(g, Poly):
             return self._base(g)
         if g.is_Symbol:
@@ -216,7 +214,8 @@ class Writer:
             return self._raised(self._base(from_sympy(g.base)), from_sympy(g.exp))
         if (simpler := in_simpler_functions(g)) is not None:
             return self.kernel(simpler)
-        name, arguments = sympy_name(g), [from_sympy(argument) for argument in g.args]
+        name, given = call_of(g)
+        arguments = [*map(from_sympy, given)]
         if name == "exp":
             return nodes.exponential(self._exponent(*arguments))
         if name == "log":
@@ -225,18 +224,23 @@ class Writer:
             return _erfc(self.scalar(*arguments))
         if name in ("sin", "cos"):
             return self._sine(arguments[0], int(name == "cos"))
-        if name in _ELEMENTARY:
-            return alone(Call(_ELEMENTARY[name], self.scalar(*arguments)))
+        if name == "loggamma":
+            return _log_gamma(self.scalar(*arguments))
+        *parameters, last = arguments
+        if not any(map(symbols_of, parameters)) and (
+            function := functions.tabled(name, *(balls.ball(p) for p in parameters))
+        ):
+            return alone(CallNode(function, self.scalar(last)))
         return self._opaque(partial(balls.ball, variable(g)))
 
-    def _sine(self, angle: Scalar, quarters: int) -> Product:
-        """sin(angle + quarters·π/2), turned so that a zero at the end of the arm is sin 0."""
+    def _sine(self, angle: Scalar, quarters: int) -> ProductNode:
+        """sin(angle + quarters·π/2), turned so that a zero at the end is sin 0."""
         if all(self._is_polynomial(*item) for monomial in terms_of(angle) for item in monomial):
             moved = {x: h.origin + h.step * variable(x) ** h.rate for x, h in self.halves.items()}
             start = split(substitute(angle, moved), self.variables)[1]
             if more := as_integer(2 * start / PI):
                 angle, quarters = angle - start, quarters + more
-        call = Call(functions.COS if quarters % 2 else functions.SIN, self.scalar(angle))
+        call = CallNode(functions.COS if quarters % 2 else functions.SIN, self.scalar(angle))
         return alone(call, -1 if quarters % 4 > 1 else 1)
 
     def _error_function(self, s: Scalar) -> Terms:
@@ -253,18 +257,16 @@ class Writer:
         weights = {side: (a - side * b) / 2 for side in (1, -1)}
         return tuple(_erfc(scaled(u, side), _number(w)) for side, w in weights.items() if w != 0)
 
-    def _gamma(self, argument: Scalar) -> Product:
+    def _gamma(self, argument: Scalar) -> ProductNode:
         z = gathered(self.scalar(argument))
-        if nodes.sign(z) != nodes.POSITIVE:
+        if nodes.sign(z) != nodes.STRICT:
             return self._opaque(Gamma(argument).ball)
         pole = UNIT
         if max(z.rates) > 0:
             argument, pole = argument + 1, nodes.raised(z, -1)
-        terms = self.scalar(argument)
-        call = Call(functions.LOG_GAMMA, terms, nodes.logarithm(gathered(terms)))
-        return times((pole, nodes.exponential((alone(call),))))
+        return times((pole, nodes.exponential((_log_gamma(self.scalar(argument)),))))
 
-    def _factor(self, factor: Factor) -> Product:
+    def _factor(self, factor: Factor) -> ProductNode:
         name = factor.name if isinstance(factor, Function) else ""
         arguments = factor.arguments if isinstance(factor, Function) else ()
         if name == "normal_cdf":
@@ -275,44 +277,52 @@ class Writer:
             return alone(self._gamma_cdf(type(factor), *arguments, rising=name == "gamma_cdf"))
         return self._opaque(factor.ball, is_probability=name.endswith(("_cdf", "_tail")))
 
-    def _beta_cdf(self, kind: Callable[..., Factor], x: Scalar, a: Scalar, b: Scalar) -> Cdf:
+    def _beta_cdf(self, kind: Callable[..., Factor], x: Scalar, a: Scalar, b: Scalar) -> CdfNode:
         first, second = balls.ball(a), balls.ball(b)
         scale = (first + second).gamma() / first.gamma() / second.gamma()
         below, above = LowerTail(first, second), LowerTail(second, first)
         mean = first / (first + second)
 
-        def at(p: arb, q: arb) -> Ball:
+        def at(p: arb, q: arb) -> arb:
             low = p.mid() < mean
             if (tail := below(p, q) if low else above(q, p)) is None:
                 shapes, point = ((a, b), p) if low else ((b, a), q)
-                tail = kind(variable(_ARGUMENT), *shapes).ball({_ARGUMENT: point})
+                tail = kind(variable(_ARGUMENT), *shapes).ball({_ARGUMENT: point}).real
             return tail if low else 1 - tail
 
         p, q = self.kernel(self.factored(x)), self.kernel(self.factored(1 - x))
-        powers = Product(scale), self._raised(p, a - 1), self._raised(q, b - 1)
+        powers = ProductNode(scale), self._raised(p, a - 1), self._raised(q, b - 1)
         density = nodes.with_ratios(times(powers))
-        leading = nodes.with_ratios(times((Product(scale / first), self._raised(p, a))))
-        return Cdf(at, (p,), (q,), density, leading, lambda p: (1 - p) ** (second - 1))
+        leading = nodes.with_ratios(times((ProductNode(scale / first), self._raised(p, a))))
+        return CdfNode(at, (p,), (q,), density, leading, lambda p: (1 - p) ** (second - 1))
 
-    def _gamma_cdf(self, kind: Callable[..., Factor], a: Scalar, x: Scalar, *, rising: bool) -> Cdf:
+    def _gamma_cdf(
+        self, kind: Callable[..., Factor], a: Scalar, x: Scalar, *, rising: bool
+    ) -> CdfNode:
         cdf, shape, p = kind(a, variable(_ARGUMENT)), balls.ball(a), self.kernel(self.factored(x))
-        decay = Product(shape.rgamma(), exponent=self._exponent(-x))
+        decay = ProductNode(shape.rgamma(), exponent=self._exponent(-x))
         density = times((decay, self._raised(p, a - 1)))
 
-        def at(p: arb, _: arb) -> Ball:
-            return cdf.ball({_ARGUMENT: p})
+        def at(p: arb, _: arb) -> arb:
+            return cdf.ball({_ARGUMENT: p}).real
 
         if not rising:
-            return Cdf(at, (p,), (), density, density, lambda e: 1 / (1 - (shape - 1) * e), False)
-        leading = times((Product((shape + 1).rgamma()), self._raised(p, a)))
-        return Cdf(at, (p,), (), density, leading, lambda e: (-e).exp())
+            return CdfNode(
+                at, (p,), (), density, density, lambda e: 1 / (1 - (shape - 1) * e), False
+            )
+        leading = times((ProductNode((shape + 1).rgamma()), self._raised(p, a)))
+        return CdfNode(at, (p,), (), density, leading, lambda e: (-e).exp())
 
-    def _opaque(self, ball: Callable[..., Ball], *, is_probability: bool = False) -> Product:
+    def _opaque(self, ball: Callable[..., Ball], *, is_probability: bool = False) -> ProductNode:
         def at(*values: arb | acb) -> Ball:
             return ball(dict(zip(self.images, values, strict=True)))
 
-        return alone(Opaque(at, tuple(self.images.values()), is_probability))
+        return alone(OpaqueNode(at, tuple(self.images.values()), is_probability))
 
 
-def _erfc(u: Terms, coefficient: Number = 1) -> Product:
-    return Product(coefficient, exponent=(alone(Call(functions.LOG_ERFC, u)),))
+def _log_gamma(z: Terms) -> ProductNode:
+    return alone(CallNode(functions.LOG_GAMMA, z, nodes.logarithm(gathered(z))))
+
+
+def _erfc(u: Terms, coefficient: Number = 1) -> ProductNode:
+    return ProductNode(coefficient, exponent=(alone(CallNode(functions.LOG_ERFC, u)),))

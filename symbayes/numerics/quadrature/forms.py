@@ -5,17 +5,18 @@ from collections.abc import Mapping, Sequence
 import sympy
 from flint import fmpq, fmpq_poly
 
+from symbayes.algebra.cells import factorised
 from symbayes.algebra.kernel import Base, Gamma, Kernel, as_kernel, gamma, power, product
-from symbayes.algebra.regions import Interval
+from symbayes.algebra.regions import Interval, Region
 from symbayes.exact import balls
-from symbayes.exact.functions import sympy_name
+from symbayes.exact.factoring import cancel
+from symbayes.exact.functions import record_of, sympy_name
 from symbayes.exact.polynomials import coefficients, substitute
 from symbayes.exact.scalars import (
     Expr,
     Poly,
     Scalar,
     Symbol,
-    apply,
     constant_term,
     from_sympy,
     symbols_of,
@@ -24,7 +25,7 @@ from symbayes.exact.scalars import (
     variable,
 )
 
-_EXTREME = 10**9
+_EXTREME = 10**9  # a curvature or a height of the exponent that bisection is slow to resolve
 _LONGEST_RISING = 2000  # factors that a ratio of Γ may become
 
 Squares = list[tuple[Scalar, Scalar]]
@@ -68,9 +69,9 @@ def centred(p: fmpq_poly) -> tuple[fmpq, fmpq_poly]:
 
 def positive_quadratics(
     powers: Mapping[Base, Scalar],
-) -> dict[tuple[Symbol, Scalar], dict[Base, fmpq_poly]]:
+) -> dict[tuple[Symbol, fmpq], dict[Base, fmpq_poly]]:
     """The bases that are quadratics with no real root, by their variable and rational exponent."""
-    groups: dict[tuple[Symbol, Scalar], dict[Base, fmpq_poly]] = {}
+    groups: dict[tuple[Symbol, fmpq], dict[Base, fmpq_poly]] = {}
     for base, e in powers.items():
         if isinstance(base, Poly) and base.slopes is None and isinstance(e, fmpq):
             x = base.generators[0]
@@ -82,19 +83,17 @@ def positive_quadratics(
 
 def in_simpler_functions(g: Expr) -> Kernel | None:
     """A SymPy function in terms of exp, sin, cos and Γ, if it is made of them."""
-    name = sympy_name(g)
-    if name in ("tan", "cot", "sec", "csc"):
-        sine, cosine = (variable(f(*g.args, evaluate=False)) for f in (sympy.sin, sympy.cos))
-        above = sine if name == "tan" else cosine if name == "cot" else 1
-        return as_kernel(above) / (cosine if name in ("tan", "sec") else sine)
-    if name in ("sinh", "cosh", "tanh", "sech", "coth", "csch"):
-        up, down = (apply(sympy.exp, from_sympy(g.args[0]) * side) for side in (1, -1))
-        sinh, cosh = as_kernel((up - down) / 2), as_kernel((up + down) / 2)
-        ratios = {"tanh": sinh / cosh, "coth": cosh / sinh, "sech": 1 / cosh, "csch": 1 / sinh}
-        return {"sinh": sinh, "cosh": cosh, **ratios}[name]
-    if name in ("gamma", "factorial"):
+    if (ratio := record_of(g).ratio) is not None:
+        above, below = map(from_sympy, ratio(*g.args))
+        return as_kernel(above) / below
+    if (name := sympy_name(g)) in ("gamma", "factorial"):
         return gamma(from_sympy(g.args[0]) + (name == "factorial"))
     return None
+
+
+def in_factors(region: Region, s: Scalar) -> Kernel:
+    """A scalar in factors that are each positive on the region, where their signs are known."""
+    return factorised(as_kernel(cancel(s)), region)
 
 
 def extreme_peak(exponent: Scalar, axes: Mapping[Symbol, Interval]) -> tuple[Scalar | None, Scalar]:

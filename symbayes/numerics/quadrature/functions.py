@@ -11,14 +11,13 @@ from typing import Literal, NamedTuple
 
 from flint import acb, arb
 
-from symbayes.exact.complex_boxes import (  # noqa: F401
+from symbayes.exact.complex_boxes import (
     NAN,
     PLUS_MINUS_ONE,
     disc,
     erf_slope,
     exp,
     reciprocal,
-    square,
 )
 from symbayes.exact.functions import FUNCTIONS
 
@@ -31,12 +30,8 @@ def _logistic(u: acb) -> acb:
     value = reciprocal(1 + exp(-u if rising else u))
     if value.real.rad() < 0.5 or not y < 3:
         return value if rising else 1 - value
-    return (
-        1
-        + acb(
-            PLUS_MINUS_ONE if y < 1.57 else PLUS_MINUS_ONE / y.sin(), PLUS_MINUS_ONE * (y / 2).tan()
-        )
-    ) / 2
+    width, height = 1 if y < 1.57 else 1 / y.sin(), (y / 2).tan()
+    return (1 + acb(PLUS_MINUS_ONE * width, PLUS_MINUS_ONE * height)) / 2
 
 
 def _log_erfc_slope(u: acb) -> acb:
@@ -59,7 +54,7 @@ def _log_erfc_slope(u: acb) -> acb:
     return -2 * (u + rest)
 
 
-class Function(NamedTuple):
+class AnalyticFunction(NamedTuple):
     """`slope` is NaN on a box, symmetric about the real axis, where it may not be analytic."""
 
     at: Callable[[arb], arb]
@@ -70,33 +65,34 @@ class Function(NamedTuple):
     """About how many multiplications a value takes."""
 
 
-def tabled(name: str, *parameters: arb) -> Function | None:
+def tabled(name: str, *parameters: arb) -> AnalyticFunction | None:
     """A function of the table in its last argument, if the table has its derivative."""
     return _with_parameters(name, parameters) if parameters else _without_parameters(name)
 
 
-def _with_parameters(name: str, parameters: tuple[arb, ...]) -> Function | None:
+def _with_parameters(name: str, parameters: tuple[arb, ...]) -> AnalyticFunction | None:
     f = FUNCTIONS.get(name)
     if f is None or f.real is None or f.slope is None:
         return None
-    at, slope = (partial(g, *parameters) if parameters else g for g in (f.real, f.slope))
-    return Function(at, slope, f.domain, f.keeps_sign, f.cost)
+    at = partial(f.real, *parameters) if parameters else f.real
+    slope = partial(f.slope, *parameters) if parameters else f.slope
+    return AnalyticFunction(at, slope, f.domain, f.keeps_sign, f.cost)
 
 
 @cache
-def _without_parameters(name: str) -> Function | None:
+def _without_parameters(name: str) -> AnalyticFunction | None:
     return _with_parameters(name, ())
 
 
 LOG, LOG_GAMMA, ERF, SIN, COS, ATAN, ASIN, ACOS = filter(
     None, map(tabled, ("log", "loggamma", "erf", "sin", "cos", "atan", "asin", "acos"))
 )
-SOFTPLUS = Function(lambda u: u.exp().log1p(), _logistic)
-EXPM1 = Function(arb.expm1, exp, keeps_sign=True)
-LOG_ERFC = Function(lambda u: u.erfc().log(), _log_erfc_slope, cost=40)
+SOFTPLUS = AnalyticFunction(lambda u: u.exp().log1p(), _logistic)
+EXPM1 = AnalyticFunction(arb.expm1, exp, keeps_sign=True)
+LOG_ERFC = AnalyticFunction(lambda u: u.erfc().log(), _log_erfc_slope, cost=40)
 
 
-def log_quadratics(centres: Sequence[arb], floors: Sequence[arb]) -> Function:
+def log_quadratics(centres: Sequence[arb], floors: Sequence[arb]) -> AnalyticFunction:
     """Σ log((s − centre)² + floor) for positive floors: Cauchy or Student data, all at once."""
 
     def quadratics(s: arb) -> tuple[list[arb], list[arb]]:
@@ -119,4 +115,6 @@ def log_quadratics(centres: Sequence[arb], floors: Sequence[arb]) -> Function:
         rest = sum(map(truediv, weights, map(sub, map(arb.sqrt, squares), repeat(radius))))
         return near + 2 * sum(shares) + bend * step + disc(rest * radius * radius)
 
-    return Function(lambda s: reduce(mul, quadratics(s)[1]).log(), slope, cost=4 * len(centres))
+    return AnalyticFunction(
+        lambda s: reduce(mul, quadratics(s)[1]).log(), slope, cost=4 * len(centres)
+    )

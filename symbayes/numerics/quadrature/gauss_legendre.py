@@ -4,6 +4,10 @@ If |f| ≤ M inside the ellipse with foci ±1 whose half-axes total ρ, the n-po
 out by at most 64 M / (15 (ρ² − 1) ρ^(2n − 2)) (Trefethen, Approximation Theory and Approximation
 Practice, theorem 19.3). On a rectangle the errors along the two axes add.
 
+The range is covered by cells, and each ends in one of three ways. A panel has such an M from
+`boxes`, which also proves f analytic in the ellipse. A negligible cell adds volume × max |f| to
+the radius. An unbounded cell adds its `tail_bound` to the radius. Any other cell is cut.
+
 Floats only steer the work: every value and every bound that enters the result is a ball.
 """
 
@@ -19,34 +23,36 @@ from flint import acb, arb, fmpq
 
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
-from symbayes.numerics.quadrature.boxes import Box
-from symbayes.numerics.quadrature.nodes import HalfRangeIntegrand, cost
-from symbayes.numerics.quadrature.points import Column, Compiled
+from symbayes.exact.complex_boxes import PLUS_MINUS_ONE
+from symbayes.numerics.quadrature.boxes import ComplexBox
+from symbayes.numerics.quadrature.nodes import BOX_COST, TAIL_COST, HalfRangeIntegrand, cost
+from symbayes.numerics.quadrature.points import Column, GridEvaluator
 from symbayes.numerics.quadrature.tail_bounds import Span, tail_bound
 from symbayes.runtime.progress import bounded, progress, spend
 
 Value = TypeVar("Value")
 
-_RHO = 3
+_RHO = 3  # each point then gains about a digit, on an ellipse not twice as long as its span
 _FLAT_RHO = 16  # tried first on a cell where f hardly varies
-_SLACK = 50.0  # how far log M may exceed the level of the integral
-_MOST_CELLS = {1: 10_000, 2: 30_000}
-_MARGIN = {1: 1, 2: 4}  # bits, for the errors of many panels together
-_LAST_TAIL = 2**30
-_NARROWEST = 2.0**-92
-_BOX_COST, _TAIL_COST = 10, 50  # in evaluations at a real point
-_HUGE = 1e300
-_WIDE = arb(0, 1)
-_ELLIPSES = {r: acb(_WIDE * (r * r + 1), _WIDE * (r * r - 1)) / (2 * r) for r in (_RHO, _FLAT_RHO)}
+_LOG_EXCESS = 50.0  # of M over the level of the integral; beyond it a cut is cheaper than points
+_MOST_CELLS = {1: 10_000, 2: 30_000}  # by dimension; a cover that needs more is not converging
+_MARGIN_BITS = {1: 1, 2: 4}  # for the errors of many panels together
+_LAST_TAIL = 2**30  # a tail that is not negligible by this t hardly falls at all
+_NARROWEST_CELL = 2.0**-92  # cuts that go on past this are closing in on a singularity
+_FLOAT_LIMIT = 1e300  # stands for an infinite logarithm, so that differences stay numbers
+_ELLIPSES = {
+    r: acb(PLUS_MINUS_ONE * (r * r + 1), PLUS_MINUS_ONE * (r * r - 1)) / (2 * r)
+    for r in (_RHO, _FLAT_RHO)
+}
 
 
 class _Cell:
-    """A span on each axis of an arm, with log |f| at the ends and the middle of each."""
+    """A span on each axis of a half range, with log |f| at the ends and the middle of each."""
 
     def __init__(
-        self, arm: HalfRangeIntegrand, at: Compiled, spans: Sequence[Span], logs: Column
+        self, integrand: HalfRangeIntegrand, at: GridEvaluator, spans: Sequence[Span], logs: Column
     ) -> None:
-        self.arm, self.at, self.spans, self.logs = arm, at, spans, logs
+        self.integrand, self.at, self.spans, self.logs = integrand, at, spans, logs
         self.heights = [*map(_float, logs)]
         self.top, self.middle = max(self.heights), self.heights[len(logs) // 2]
         self.centre = [(a + b) / 2 for a, b in spans if b is not None]
@@ -54,8 +60,8 @@ class _Cell:
         self.log_volume = float(math.prod(self.halves, start=arb(2 ** len(self.halves))).log())
 
     def log_bound(self, offsets: Sequence[acb]) -> arb:
-        box = Box(self.centre, offsets, self.arm.root)
-        return box.log_bound(self.arm.f, (self.halves, self.logs))
+        box = ComplexBox(self.centre, offsets, self.integrand.root)
+        return box.log_bound(self.integrand.f, (self.halves, self.logs))
 
 
 class _Panel(NamedTuple):
@@ -66,38 +72,42 @@ class _Panel(NamedTuple):
     bounds: list[arb]
 
 
-def integrate(arms: Sequence[HalfRangeIntegrand], dimension: int, bits: int, budget: float) -> arb:
-    """The sum of the arms' integrals, to about `bits` relative to the integral of |f|.
+def integrate(
+    integrands: Sequence[HalfRangeIntegrand], dimension: int, bits: int, budget: float
+) -> arb:
+    """The sum of the integrals, to about `bits` relative to the integral of |f|.
 
     It is refused if it would take more than `budget` evaluations of an integrand.
     """
     cover = _Cover(dimension, bits, budget)
     with bounded("quadrature"):
-        cover.refine(arms)
+        cover.refine(integrands)
     rules = [(panel, cover.degrees(panel)) for panel in cover.panels]
     # On a rectangle, most of the arithmetic is shared by a whole row or column of points.
     cover.spend(sum(math.prod(degrees) for _, degrees in rules) / dimension**3)
     with bounded("quadrature"):
-        return sum((_gauss(*rule) for rule in progress(rules, "panels")), _WIDE * cover.neglected)
+        return sum(
+            (_gauss(*rule) for rule in progress(rules, "panels")), PLUS_MINUS_ONE * cover.neglected
+        )
 
 
-def is_finite(arms: Sequence[HalfRangeIntegrand], dimension: int, budget: float) -> bool:
+def is_finite(integrands: Sequence[HalfRangeIntegrand], dimension: int, budget: float) -> bool:
     """Whether the integral of |f| can be bounded."""
     cover = _Cover(dimension, 0, budget)
     cover.level = math.inf  # so that any finite bound settles a cell
     try:
-        cover.refine(arms)
+        cover.refine(integrands)
     except UnsolvedError:
         return False
     return True
 
 
 class _Cover:
-    """Cuts the arms into panels that Gauss's rule can take, and cells too small to matter."""
+    """Cuts half ranges into panels that Gauss's rule can take, and cells too small to matter."""
 
     def __init__(self, dimension: int, bits: int, budget: float) -> None:
         self.dimension, self.budget, self.cost = dimension, budget, 0
-        self.depth = (bits + _MARGIN[dimension]) * math.log(2)
+        self.depth = (bits + _MARGIN_BITS[dimension]) * math.log(2)
         self.level = -math.inf  # the logarithm of the largest panel's integral, roughly
         self.panels: list[_Panel] = []
         self.neglected = arb()
@@ -110,13 +120,13 @@ class _Cover:
         if self.budget < 0:
             raise _refusal()
 
-    def refine(self, arms: Sequence[HalfRangeIntegrand]) -> None:
+    def refine(self, integrands: Sequence[HalfRangeIntegrand]) -> None:
         """Highest cells first, so that the level is known before much is spent on low ones."""
-        self.cost = cost(arms[0].f)
-        for arm in arms:
-            at = Compiled(arm, self.dimension)
-            spans = [(arb(), arb(1) if arm.root else None)] * self.dimension
-            self._add(_Cell(arm, at, spans, self._logs(at, [*map(_samples, spans)])))
+        self.cost = cost(integrands[0].f)
+        for integrand in integrands:
+            at = GridEvaluator(integrand, self.dimension)
+            spans = [(arb(), arb(1) if integrand.root else None)] * self.dimension
+            self._add(_Cell(integrand, at, spans, self._logs(at, [*map(_samples, spans)])))
         while self._waiting:
             cell = heapq.heappop(self._waiting)[-1]
             finite = len(cell.halves) == self.dimension
@@ -130,7 +140,7 @@ class _Cover:
             raise _refusal()
         heapq.heappush(self._waiting, (-cell.top, -cell.log_volume, count, cell))
 
-    def _logs(self, at: Compiled, samples: Sequence[Column]) -> Column:
+    def _logs(self, at: GridEvaluator, samples: Sequence[Column]) -> Column:
         values = at(samples)
         self.spend(len(values))
         return [x.abs_upper().log() for x in values]
@@ -141,7 +151,7 @@ class _Cover:
         samples = [*map(_samples, cell.spans)]
         old = _lines(cell.logs, len(samples[axis]), axis)
         cut = a + max(2, int(float(a)) // (2 * self.dimension)) if b is None else (a + b) / 2
-        narrowest = _NARROWEST * cut if cell.arm.root else _NARROWEST
+        narrowest = _NARROWEST_CELL * cut if cell.integrand.root else _NARROWEST_CELL
         if not (cut.is_exact() and cut < _LAST_TAIL and cut - a > narrowest):
             raise _refusal()
         samples[axis] = [(a + cut) / 2, cut if b is None else (cut + b) / 2]
@@ -150,7 +160,7 @@ class _Cover:
         for span, part in (((a, cut), lines[:3]), ((cut, b), lines[2:])):
             logs = [*itertools.chain(*(zip(*part, strict=True) if axis else part))]
             spans = *cell.spans[:axis], span, *cell.spans[axis + 1 :]
-            self._add(_Cell(cell.arm, cell.at, spans, logs))
+            self._add(_Cell(cell.integrand, cell.at, spans, logs))
 
     def _neglect(self, bound: arb) -> bool:
         """Leave out a cell whose integral is at most this, if that is small enough."""
@@ -168,28 +178,28 @@ class _Cover:
         start, nearest = min((float(a), i) for i, (a, b) in enumerate(spans) if b is None)
         if not (start and self._looks_small(cell)):
             return nearest
-        self.spend(_TAIL_COST)
-        if self._neglect(tail_bound(cell.arm.f, spans)):
+        self.spend(TAIL_COST)
+        if self._neglect(tail_bound(cell.integrand.f, spans)):
             return None
         # A strip is made narrower as it is pushed out, since either may be what it needs.
         wide = (i for i, (a, b) in enumerate(spans) if b is not None and b - a > 4 / start)
         return next(wide, nearest)
 
     def _settle_bounded(self, cell: _Cell) -> int | None:
-        offsets = [acb(_WIDE * half) for half in cell.halves]
+        offsets = [acb(PLUS_MINUS_ONE * half) for half in cell.halves]
         if self._looks_small(cell):
-            self.spend(_BOX_COST)
+            self.spend(BOX_COST)
             volume = math.prod(cell.halves, start=2**self.dimension)
             if self._neglect((cell.log_bound(offsets).exp() * volume).upper()):
                 return None
-            if self._looks_small(cell, by=_SLACK / 4):
+            if self._looks_small(cell, by=_LOG_EXCESS / 4):
                 return self._loosest(cell, offsets)
         level = max(self.level, cell.middle + cell.log_volume - 2)
-        allowed = level - cell.log_volume + _SLACK + self.depth / 8
+        allowed = level - cell.log_volume + _LOG_EXCESS + self.depth / 8
         if cell.top > allowed:
             return _roughest(cell)
         for rho in (_FLAT_RHO, _RHO) if cell.top - min(cell.heights) < 1 else (_RHO,):
-            self.spend(_BOX_COST * self.dimension)
+            self.spend(BOX_COST * self.dimension)
             bounds = [
                 cell.log_bound([*offsets[:axis], _ELLIPSES[rho] * half, *offsets[axis + 1 :]])
                 for axis, half in enumerate(cell.halves)
@@ -204,10 +214,10 @@ class _Cover:
         """The axis whose width does most to spoil a bound."""
         if self.dimension == 1:
             return 0
-        self.spend(_BOX_COST * 4)
+        self.spend(BOX_COST * 4)
         lines = [offsets[0], acb()], [acb(), offsets[1]]
-        boxes = (Box(cell.centre, line, cell.arm.root) for line in lines)
-        return _worst(cell, [box.log_bound(cell.arm.f) for box in boxes])
+        boxes = (ComplexBox(cell.centre, line, cell.integrand.root) for line in lines)
+        return _worst(cell, [box.log_bound(cell.integrand.f) for box in boxes])
 
     def degrees(self, panel: _Panel) -> list[int]:
         """The number of points along each axis."""
@@ -239,7 +249,7 @@ def _roughest(cell: _Cell) -> int:
     for axis, half in enumerate(cell.halves):
         lines = zip(*_lines(cell.heights, 3, axis), strict=True)
         change = max(abs(p - q) + abs(q - r) for p, q, r in lines)
-        scores.append((change if change < _HUGE else 0) + 8 * float(half))
+        scores.append((change if change < _FLOAT_LIMIT else 0) + 8 * float(half))
     return scores.index(max(scores))
 
 
@@ -252,7 +262,7 @@ def _rounded_up(n: int) -> int:
 def _float(x: arb) -> float:
     """A logarithm as a float. NaN, which the logarithm of zero gives, counts as very low."""
     value = float(x)
-    return value if abs(value) < _HUGE else _HUGE if value > 0 else -_HUGE
+    return value if abs(value) < _FLOAT_LIMIT else _FLOAT_LIMIT if value > 0 else -_FLOAT_LIMIT
 
 
 def _refusal() -> UnsolvedError:
@@ -276,7 +286,7 @@ def _gauss(panel: _Panel, degrees: Sequence[int]) -> arb:
         starts = range(0, len(values), len(row))
         values = [sum(map(mul, row, values[i : i + len(row)]), arb()) for i in starts]
     (total,) = values
-    return math.prod(cell.halves, start=total + _WIDE * error * 2 ** (len(axes) - 1))
+    return math.prod(cell.halves, start=total + PLUS_MINUS_ONE * error * 2 ** (len(axes) - 1))
 
 
 @lru_cache(maxsize=128)

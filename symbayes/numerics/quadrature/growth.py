@@ -1,13 +1,18 @@
-"""Orders of growth on an unbounded cell: sums of monomials e^(p·t) t^q, and bounds made of them."""
+"""Orders of growth on an unbounded cell: sums of monomials e^(p·t) t^q, and bounds made of them.
 
-from collections.abc import Iterable, Sequence
+Every bound holds on the whole of a cone, not only far enough out. A ratio of monomials whose
+logarithm falls along each ray is greatest at the corner, so a small term can be charged to a larger
+one. A monomial that rises along each ray is bounded below by its tangent plane at the corner.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from flint import arb, fmpq
 
-from symbayes.numerics.quadrature.nodes import Number, plain
+from symbayes.numerics.quadrature.nodes import Number, Rational, plain
 
-Key: TypeAlias = tuple[Number, Number, int, int]
+Key: TypeAlias = tuple[Rational, Rational, int, int]
 """(p₁, p₂, q₁, q₂) for the monomial e^(p₁t₁ + p₂t₂) t₁^q₁ t₂^q₂, with q ≥ 0."""
 
 Growth: TypeAlias = dict[Key, Number]
@@ -17,8 +22,8 @@ Ray: TypeAlias = tuple[int, int]
 
 ONE: Key = (0, 0, 0, 0)
 TIMES: tuple[Key, Key] = ((0, 0, 1, 0), (0, 0, 0, 1))
-_HUGE = 2**1000
-_STEEPEST = 8  # a rate of decay beyond this is not kept
+_LARGEST_COEFFICIENT = 2**1000  # that is still made a rational
+_FASTEST_DECAY = 8  # a faster rate is weakened to this one, so that no coefficient is vast
 
 
 class Size(NamedTuple):
@@ -29,17 +34,17 @@ class Size(NamedTuple):
     high: Growth | None
 
 
-UNKNOWN = Size(0, None, None)
+UNBOUNDED = Size(0, None, None)
 
 
 class Plane(NamedTuple):
     """value + gradient · (t − corner)."""
 
-    value: Number
+    value: arb
     gradient: list[Number]
 
 
-def plus(a: Growth, b: Growth, weight: Number = 1) -> Growth:
+def plus(a: Mapping[Key, Number], b: Growth, weight: Number = 1) -> Growth:
     """a + weight·b."""
     result = dict(a)
     for key, c in b.items():
@@ -51,7 +56,7 @@ def _bound_plus(a: Growth | None, b: Growth | None, weight: Number = 1) -> Growt
     return None if a is None or b is None else plus(a, b, weight)
 
 
-def size_product(factors: Iterable[tuple[Size, Number]]) -> Size:
+def size_product(factors: Iterable[tuple[Size, Rational]]) -> Size:
     """Π size^power; a base under a fractional power is taken to be non-negative."""
     sign = 1
     low: Growth | None = {}
@@ -67,7 +72,7 @@ def constant(c: Number) -> Size:
     """The size of a number, or of anything that stays inside a ball."""
     x = arb(c)
     if not x.is_finite():
-        return UNKNOWN
+        return UNBOUNDED
     low, high = x.abs_lower(), x.abs_upper()
     return Size(
         1 if x >= 0 else -1 if x <= 0 else 0,
@@ -91,12 +96,17 @@ class Cone:
 
     def _ratio(self, key: Key, lead: Key) -> arb | None:
         """The greatest ratio of two monomials, if it is at the corner."""
-        p1, p2, q1, q2 = gap = tuple(a - b for a, b in zip(key, lead, strict=True))
+        p1, p2, q1, q2 = gap = (
+            key[0] - lead[0],
+            key[1] - lead[1],
+            key[2] - lead[2],
+            key[3] - lead[3],
+        )
         t1, t2 = self.corner
         g1, g2 = p1 + fmpq(q1, t1) if q1 > 0 else p1, p2 + fmpq(q2, t2) if q2 > 0 else p2
         if any(g1 * r1 + g2 * r2 > 0 for r1, r2 in self.rays):
             return None
-        return self._at_corner(gap)  # type: ignore[arg-type]
+        return self._at_corner(gap)
 
     def ceiling(self, growth: Growth | None) -> Plane | None:
         """A plane that lies above a sum of monomials throughout the cone."""
@@ -143,7 +153,7 @@ class Cone:
         plane = self.ceiling(growth)
         if plane is None or not all(slope <= 0 for slope in self.slopes(plane.gradient)):
             return None
-        top: arb = plane.value.upper().exp().upper()
+        top = plane.value.upper().exp().upper()
         return top if top.is_finite() else None
 
     def extent(self, size: Size) -> tuple[arb, arb | None]:
@@ -165,8 +175,8 @@ class Cone:
             return None
         rates = []
         for g in plane.gradient:
-            if g < -_STEEPEST:
-                g = -_STEEPEST
+            if g < -_FASTEST_DECAY:
+                g = -_FASTEST_DECAY
             elif isinstance(g, arb):
                 if not g < 2**20:
                     return None
@@ -250,7 +260,7 @@ def _separated(growth: Growth) -> Growth:
 
 
 def _is_finite(growth: Growth | None) -> bool:
-    return growth is not None and all(abs(arb(c)) < _HUGE for c in growth.values())
+    return growth is not None and all(abs(arb(c)) < _LARGEST_COEFFICIENT for c in growth.values())
 
 
 def _upper(c: Number) -> fmpq:

@@ -1,39 +1,50 @@
 """An integral as a factor of a kernel: whether it exists, and a ball that holds its value."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import field
-from itertools import pairwise
+from functools import cache, partial
+from itertools import pairwise, product
 from typing import Any
 
-from flint import arb
+from flint import arb, fmpq
 
 from symbayes import limits
 from symbayes.algebra.cuts import roots_within
-from symbayes.algebra.kernel import Factor, Kernel, exponential
+from symbayes.algebra.kernel import Factor, Kernel, base_symbols, exponential
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
 from symbayes.exact import balls
 from symbayes.exact.balls import Point
+from symbayes.exact.complex_boxes import disc
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
     Symbol,
     as_integer,
     digits_of,
+    terms_of,
+    variable,
 )
 from symbayes.numerics.quadrature import gauss_legendre, nodes, tail_bounds
-from symbayes.numerics.quadrature.forms import extreme_peak, with_rising_factorials
-from symbayes.numerics.quadrature.half_ranges import arms
-from symbayes.numerics.quadrature.nodes import HalfRangeIntegrand
+from symbayes.numerics.quadrature.boxes import ComplexBox
+from symbayes.numerics.quadrature.compiler import Compiler
+from symbayes.numerics.quadrature.forms import extreme_peak, in_factors, with_rising_factorials
+from symbayes.numerics.quadrature.nodes import HalfRangeIntegrand, LogCoordinate, ProductNode, times
+from symbayes.numerics.range_map import RangeMap
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import compared
 
-_SPARE_BITS = 19  # of the working precision, that the result need not have
-_GUARD_BITS = 40  # for a logarithm of the order of 10^12, and for cancellation
-_LEAST_BITS = {1: 87, 2: 0}  # on a line a sign costs nearly as much as the 15 digits that follow
-_USUAL_BITS = 256  # the constants of nodes are made so precise that they seldom need making again
+_FORGONE_BITS = 19  # of the working precision, that the result need not have
+_LOG_GUARD_BITS = 40  # for a logarithm of the order of 10^12, and for cancellation
+_FEWEST_BITS = {1: 87, 2: 0}  # on a line, a sign costs nearly as much as 15 digits
+_COMPILED_BITS = 256  # of the constants in nodes, so that they seldom need compiling again
 _FAR_OUT = (64, 4096)  # values of t from which the ends are examined
-_FEWEST_EVALUATIONS = 10_000
+_FEWEST_EVALUATIONS = 10_000  # that even the costliest integrand is allowed
+_HIGHEST_ROOT = 4  # q in s = u^q, which multiplies the degree that Gauss's rule must reach
+_NEAR_BITS = 6  # a peak within so many doublings of 1 is found as quickly from there
+_SPECK = disc(arb(2.0**-20))  # around u = 0
 
 
 @compared
@@ -53,32 +64,32 @@ class CertifiedIntegral(Factor):
 
     @cached_property
     def positive(self) -> bool:
-        return all(nodes.sign(arm.f) > 0 for arm in self._arms)
+        return all(nodes.sign(part.f) > 0 for part in self._parts)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_arms"}
+        return {name: value for name, value in super().__getstate__().items() if name != "_parts"}
 
     def exists(self) -> bool:
         """Whether it can be shown to be finite; `DivergenceError` if it is shown not to be."""
         with balls.working(128):
             dimension = len(self.axes)
-            ends = [_converges(arm, dimension) for arm in self._arms]
+            ends = [_converges(part, dimension) for part in self._parts]
             if False in ends:
                 raise DivergenceError(
                     f"the integral over {' and '.join(map(str, self.axes))} diverges"
                 )
             if dimension == 1 and None in ends:
                 return False
-            if dimension == 1 and all(arm.is_regular for arm in self._arms):
+            if dimension == 1 and all(part.is_regular for part in self._parts):
                 return True
-            return gauss_legendre.is_finite(self._arms, dimension, self._budget() / 10)
+            return gauss_legendre.is_finite(self._parts, dimension, self._budget() / 10)
 
     def ball(self, at: Point) -> arb:
-        bits = max(balls.precision(), _LEAST_BITS[len(self.axes)])
-        with balls.working(bits + _GUARD_BITS):
-            made = self._arms if balls.precision() <= _USUAL_BITS else self._written()
+        bits = max(balls.precision(), _FEWEST_BITS[len(self.axes)])
+        with balls.working(bits + _LOG_GUARD_BITS):
+            made = self._parts if balls.precision() <= _COMPILED_BITS else self._compiled()
             found = gauss_legendre.integrate(
-                made, len(self.axes), bits - _SPARE_BITS, self._budget()
+                made, len(self.axes), bits - _FORGONE_BITS, self._budget()
             )
         height = self._peak[1]
         with balls.working(bits + int(4 * digits_of(height))):
@@ -91,43 +102,89 @@ class CertifiedIntegral(Factor):
     def ball_once(self) -> arb:
         """The last ball serves again if it happens to be as good as a new one need be."""
         found: arb | None = self.__dict__.get("_ball", (0, None))[1]
-        if found is not None and found.rel_accuracy_bits() >= balls.precision() - _SPARE_BITS - 3:
+        if found is not None and found.rel_accuracy_bits() >= balls.precision() - _FORGONE_BITS - 3:
             return found
         return super().ball_once()
 
     @cached_property
-    def _arms(self) -> list[HalfRangeIntegrand]:
-        with balls.working(_USUAL_BITS):
-            return self._written()
+    def _parts(self) -> list[HalfRangeIntegrand]:
+        with balls.working(_COMPILED_BITS):
+            return self._compiled()
 
-    def _written(self) -> list[HalfRangeIntegrand]:
+    def _compiled(self) -> list[HalfRangeIntegrand]:
         peak, height = self._peak
         kernel = with_rising_factorials(self.kernel.flat * exponential(-height))
         if len(self.axes) > 1:
-            return arms(kernel, self.axes)
+            return half_range_integrands(kernel, self.axes)
         ((x, axis),) = self.axes.items()
         pieces = (
             [axis] if peak is None else [Interval(axis.lower, peak), Interval(peak, axis.upper)]
         )
-        whole = [arm for p in pieces for arm in arms(kernel, {x: p})]
-        if all(arm.is_regular for arm in whole):
+        whole = [part for p in pieces for part in half_range_integrands(kernel, {x: p})]
+        if all(part.is_regular for part in whole):
             return whole
-        # A singularity inside is made the end of two arms.
+        # A singularity inside is made the end of two half ranges.
         singular = (b for b, e in kernel.powers.items() if (as_integer(e) or -1) < 0)
         for base in (b for b in singular if isinstance(b, Poly)):
             ends = ([p.lower, *(roots_within(base, x, p) or ()), p.upper] for p in pieces)
             pieces = [Interval(a, b) for row in ends for a, b in pairwise(row)]
-        return [arm for p in pieces for arm in arms(kernel, {x: p})] if pieces[1:] else whole
+        return (
+            [part for p in pieces for part in half_range_integrands(kernel, {x: p})]
+            if pieces[1:]
+            else whole
+        )
 
     def _budget(self) -> float:
         """How many times the integrand may be evaluated."""
-        slowness = max(1, balls.precision() / _USUAL_BITS) ** 1.5
-        cost = nodes.cost(self._arms[0].f)
+        slowness = max(1, balls.precision() / _COMPILED_BITS) ** 1.5
+        cost = nodes.cost(self._parts[0].f)
         return float(max(limits.QUADRATURE_OPERATIONS / cost, _FEWEST_EVALUATIONS) / slowness)
 
 
-def _converges(arm: HalfRangeIntegrand, dimension: int) -> bool | None:
-    if arm.root:
+def _converges(part: HalfRangeIntegrand, dimension: int) -> bool | None:
+    if part.root:
         return True
-    verdicts = (tail_bounds.converges(arm.f, [(arb(t), None)] * dimension) for t in _FAR_OUT)
+    verdicts = (tail_bounds.converges(part.f, [(arb(t), None)] * dimension) for t in _FAR_OUT)
     return next((verdict for verdict in verdicts if verdict is not None), None)
+
+
+def half_range_integrands(
+    kernel: Kernel, axes: Mapping[Symbol, Interval]
+) -> list[HalfRangeIntegrand]:
+    """Integrands whose integrals add up to that of the kernel."""
+    found = []
+    factored = cache(partial(in_factors, Region(axes)))
+    maps = (RangeMap(a.lower, a.upper, _unit(kernel, x, a)) for x, a in axes.items())
+    for halves in product(*(m.halves for m in maps)):
+        f = Compiler(dict(zip(axes, halves, strict=True)), factored).integrand(kernel)
+        found.append(
+            HalfRangeIntegrand(*_without_tail(f, len(axes)) or (f, 0), nodes.is_regular(f))
+        )
+    return found
+
+
+def _unit(kernel: Kernel, x: Symbol, axis: Interval) -> fmpq:
+    """Where to cut a half-line: at 1, or near the peak b/a of a variance's x^(−a) exp(−b/x), if
+    the units of the data put that far from 1."""
+    b = -terms_of(kernel.exponent).get(frozenset({(x, -1)}), fmpq())
+    a = -kernel.powers.get(variable(x), fmpq())
+    alone = sum(x in base_symbols(base) for base in kernel.powers) == 1
+    if not alone or axis != Interval(fmpq()) or not isinstance(a, fmpq) or a <= 0 or b <= 0:
+        return fmpq(1)
+    bits = int((b / a).p.bit_length() - (b / a).q.bit_length())
+    return fmpq(4) ** (bits // 2 if abs(bits) > _NEAR_BITS else 0)
+
+
+def _without_tail(f: ProductNode, dimension: int) -> tuple[ProductNode, int] | None:
+    """The integrand in a root u of s, if it is analytic at u = 0 and so has no tail to follow."""
+    root = 1
+    for p in nodes.walk(f):
+        if min(p.rates) < 0 or any(isinstance(base, LogCoordinate) for base, _ in p.powers):
+            return None
+        root = math.lcm(root, p.rates[0].denominator, p.rates[1].denominator)
+    if root > _HIGHEST_ROOT or not all(f.rates[:dimension]):
+        return None
+    rate = nodes.plain(fmpq(-1, root))  # |dt/du| = root / u
+    g = times((f, ProductNode(root**dimension, (rate, rate if dimension == 2 else 0))))
+    corner = ComplexBox([arb()] * dimension, [_SPECK] * dimension, root)
+    return (g, root) if corner.log_bound(g, ([], [arb.nan()])).is_finite() else None

@@ -1,4 +1,4 @@
-"""An integrand in the variables t ≥ 0 of its arms, where s = e^(−t) runs to 0 at the far end.
+"""An integrand on a half range, in t ≥ 0 on each axis, where s = e^(−t) runs to 0 at the end.
 
 Powers of s are kept apart from everything else, so that a singularity at an end of the range is
 only an exponential in t. Irrational constants are balls, so nodes last for one precision.
@@ -8,25 +8,26 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from flint import arb, fmpq
+from flint import acb, arb, fmpq
 
-from symbayes.numerics.quadrature.functions import EXPM1, LOG, SOFTPLUS, Function
+from symbayes.numerics.quadrature.functions import EXPM1, LOG, SOFTPLUS, AnalyticFunction
 
-Number: TypeAlias = Any
-"""An `int` or `fmpq` where it is known exactly, else an `arb`."""
+Rational: TypeAlias = int | fmpq
+Number: TypeAlias = Rational | arb
+"""A rational where it is known exactly, and else a ball."""
 
-Rates: TypeAlias = tuple[Number, Number]
-LEVEL: Rates = (0, 0)
+Rates: TypeAlias = tuple[Rational, Rational]
+NO_RATES: Rates = (0, 0)
 
 
-class Product(NamedTuple):
+class ProductNode(NamedTuple):
     """coefficient × s₁^rate₁ s₂^rate₂ × Π base^power × exp(Σ exponent); powers are rational."""
 
     coefficient: Number
-    rates: Rates = LEVEL
-    powers: tuple[tuple[Base, Number], ...] = ()
+    rates: Rates = NO_RATES
+    powers: tuple[tuple[Base, Rational], ...] = ()
     exponent: Terms = ()
 
     @property
@@ -34,10 +35,10 @@ class Product(NamedTuple):
         return not self.powers and not self.exponent
 
 
-Terms: TypeAlias = tuple[Product, ...]
+Terms: TypeAlias = tuple[ProductNode, ...]
 
 
-class Sum(NamedTuple):
+class SumNode(NamedTuple):
     terms: Terms
 
 
@@ -47,15 +48,15 @@ class LogCoordinate(NamedTuple):
     axis: int
 
 
-class Call(NamedTuple):
+class CallNode(NamedTuple):
     """A function of a sum. Beside the argument of log Γ stands its logarithm."""
 
-    function: Function
+    function: AnalyticFunction
     argument: Terms
     logarithm: Terms = ()
 
 
-class Cdf(NamedTuple):
+class CdfNode(NamedTuple):
     """A monotone function of `argument`, from 0 to 1, whose derivative is ± `density`.
 
     `at(x, y)` is its value, where y is `complement`: 1 − x without cancellation, if it is needed.
@@ -65,65 +66,72 @@ class Cdf(NamedTuple):
     at: Callable[[arb, arb], arb]
     argument: Terms
     complement: Terms
-    density: Product
-    leading: Product
+    density: ProductNode
+    leading: ProductNode
     correction: Callable[[arb], arb]
     rises: bool = True
 
 
-class Opaque(NamedTuple):
+class OpaqueNode(NamedTuple):
     """A function known only by its balls, which are NaN wherever it may not be analytic."""
 
-    at: Callable[..., Any]
+    at: Callable[..., arb | acb]
     arguments: tuple[Terms, ...]
     is_probability: bool = False
 
+    def real(self, *values: arb) -> arb:
+        return self.at(*values).real
 
-Base: TypeAlias = Sum | LogCoordinate | Call | Cdf | Opaque
+
+Base: TypeAlias = SumNode | LogCoordinate | CallNode | CdfNode | OpaqueNode
 
 
 class HalfRangeIntegrand(NamedTuple):
     """An integrand over t ≥ 0 on each axis; or, with a `root` q, over 0 ≤ u ≤ 1 where s = u^q."""
 
-    f: Product
+    f: ProductNode
     root: int
     is_regular: bool
 
 
-UNIT = Product(1)
+UNIT = ProductNode(1)
+_EXACT_POWER = 8  # a higher power of a coefficient is a ball, as its digits grow with the data
 _RATES = operator.attrgetter("rates")
 
 
-def plain(number: Number) -> Number:
+def plain(number: Rational) -> Rational:
     """A whole `fmpq` as an `int`, which is far quicker to hash."""
     return int(number) if isinstance(number, fmpq) and number.q == 1 else number
 
 
-def alone(base: Base, coefficient: Number = 1) -> Product:
-    return Product(coefficient, LEVEL, ((base, 1),))
+def alone(base: Base, coefficient: Number = 1) -> ProductNode:
+    return ProductNode(coefficient, NO_RATES, ((base, 1),))
 
 
 def scaled(terms: Terms, by: Number) -> Terms:
-    return tuple(Product(c * by, *rest) for c, *rest in terms)  # type: ignore[arg-type]
+    return tuple(ProductNode(c * by, rates, powers, u) for c, rates, powers, u in terms)
 
 
-def exponential(terms: Terms) -> Product:
-    return Product(1, exponent=terms)
+def exponential(terms: Terms) -> ProductNode:
+    return ProductNode(1, exponent=terms)
 
 
-def times(products: Iterable[Product]) -> Product:
-    coefficient, first, second = 1, 0, 0
-    powers: list[tuple[Base, Number]] = []
-    exponent: list[Product] = []
+def times(products: Iterable[ProductNode]) -> ProductNode:
+    coefficient: Number = 1
+    first, second = NO_RATES
+    powers: list[tuple[Base, Rational]] = []
+    exponent: list[ProductNode] = []
     for p in products:
         coefficient *= p.coefficient
         first, second = first + p.rates[0], second + p.rates[1]
         powers += p.powers
         exponent += p.exponent
-    return Product(coefficient, (plain(first), plain(second)), tuple(powers), collected(exponent))
+    return ProductNode(
+        coefficient, (plain(first), plain(second)), tuple(powers), collected(exponent)
+    )
 
 
-def collected(terms: Sequence[Product]) -> Terms:
+def collected(terms: Sequence[ProductNode]) -> Terms:
     """A sum with its like monomials added, so that they cancel exactly."""
     if len(terms) < 2:
         return tuple(terms)
@@ -131,14 +139,14 @@ def collected(terms: Sequence[Product]) -> Terms:
     for p in terms:
         if p.is_monomial:
             like[p.rates] = like.get(p.rates, 0) + p.coefficient
-    monomials = (Product(c, rates) for rates, c in like.items() if not arb(c).is_zero())
+    monomials = (ProductNode(c, rates) for rates, c in like.items() if not arb(c).is_zero())
     return (*monomials, *(p for p in terms if not p.is_monomial))
 
 
-def gathered(terms: Terms, *, poles: bool = True) -> Product:
+def gathered(terms: Terms, *, poles: bool = True) -> ProductNode:
     """A sum as a product, with its lowest powers of s outside; negative ones only with `poles`."""
     if len(terms) < 2:
-        return terms[0] if terms else Product(0)
+        return terms[0] if terms else ProductNode(0)
     if len(terms) == 2 and (pair := _exponential_pair(*terms)):
         return pair
     first, second = min(p.rates[0] for p in terms), min(p.rates[1] for p in terms)
@@ -146,13 +154,13 @@ def gathered(terms: Terms, *, poles: bool = True) -> Product:
         first, second = max(first, 0), max(second, 0)
     if first or second:
         terms = tuple(
-            Product(c, (plain(rates[0] - first), plain(rates[1] - second)), powers, exponent)
+            ProductNode(c, (plain(rates[0] - first), plain(rates[1] - second)), powers, exponent)
             for c, rates, powers, exponent in terms
         )
-    return Product(1, (first, second), ((Sum(terms), 1),))
+    return ProductNode(1, (first, second), ((SumNode(terms), 1),))
 
 
-def _exponential_pair(a: Product, b: Product) -> Product | None:
+def _exponential_pair(a: ProductNode, b: ProductNode) -> ProductNode | None:
     """a + b through 1 + eᵘ = exp(softplus u), which is nearly linear, or eᵘ − 1, which cancels."""
     if a.powers or b.powers or a.rates != b.rates or not (a.exponent or b.exponent):
         return None
@@ -160,67 +168,72 @@ def _exponential_pair(a: Product, b: Product) -> Product | None:
     if u and sign(min(u, key=_RATES)) > 0:  # eᵘ should vanish at the far end
         b, a, u = a, b, scaled(u, -1)
     if a.coefficient == -b.coefficient:
-        return times((a, alone(Sum((alone(Call(EXPM1, u), -1),)))))
+        return times((a, alone(SumNode((alone(CallNode(EXPM1, u), -1),)))))
     ratio = arb(b.coefficient) / a.coefficient
     if not ratio > 0:
         return None
-    call = Call(SOFTPLUS, u if ratio == 1 else (*u, Product(ratio.log())))
+    call = CallNode(SOFTPLUS, u if ratio == 1 else (*u, ProductNode(ratio.log())))
     return times((a, exponential((alone(call),))))
 
 
-def softplus_argument(p: Product) -> Terms | None:
-    """u, if this is a rational multiple of softplus u."""
+def as_multiple(p: ProductNode, function: AnalyticFunction) -> tuple[Rational, Terms] | None:
+    """k and u, if this is k·function(u) for a rational k."""
     match p:
-        case Product(int() | fmpq(), (0, 0), ((Call(f, u), 1),), ()) if f is SOFTPLUS:
-            return u
+        case ProductNode(int() | fmpq() as k, (0, 0), ((CallNode(f, u), 1),), ()) if f is function:
+            return k, u
     return None
 
 
-def raised(p: Product, e: Number) -> Product:
+def raised(p: ProductNode, e: Rational) -> ProductNode:
     """A rational power; unless it is whole, the product is taken to be non-negative."""
     if e in (0, 1):
         return p if e else UNIT
     if not isinstance(e, int):
         p = _in_positive_factors(p)
     c = p.coefficient
-    exact = isinstance(e, int) and abs(e) < 8 and not isinstance(c, arb) and c != 0
-    return Product(
-        1 if c == 1 else fmpq(c) ** e if exact else arb(c) ** e,
+    if isinstance(e, int) and abs(e) < _EXACT_POWER and not isinstance(c, arb) and c != 0:
+        c = 1 if c == 1 else fmpq(c) ** e
+    else:
+        c = 1 if c == 1 else arb(c) ** e
+    return ProductNode(
+        c,
         (plain(p.rates[0] * e), plain(p.rates[1] * e)),
         tuple((base, plain(k * e)) for base, k in p.powers),
         scaled(p.exponent, e),
     )
 
 
-def logarithm(p: Product) -> Terms:
+def logarithm(p: ProductNode) -> Terms:
     p = _in_positive_factors(p)
-    constant = [] if p.coefficient == 1 else [Product(arb(p.coefficient).log())]
+    constant = [] if p.coefficient == 1 else [ProductNode(arb(p.coefficient).log())]
     linear = [alone(LogCoordinate(axis), -rate) for axis, rate in enumerate(p.rates) if rate]
     logs = [
-        alone(Call(LOG, base.terms if isinstance(base, Sum) else (alone(base),)), k)
+        alone(CallNode(LOG, base.terms if isinstance(base, SumNode) else (alone(base),)), k)
         for base, k in p.powers
     ]
     return (*constant, *linear, *logs, *p.exponent)
 
 
-def _in_positive_factors(p: Product) -> Product:
+def _in_positive_factors(p: ProductNode) -> ProductNode:
     """A non-negative product in factors that are each non-negative."""
     if p.coefficient > 0:
         if len(p.powers) == 1 and p.powers[0][1] == 1:
             return p
-        if all(_base_sign(base) == POSITIVE for base, _ in p.powers):
+        if all(_base_sign(base) == STRICT for base, _ in p.powers):
             return p
-    return Product(1, p.rates, ((Sum((Product(p.coefficient, LEVEL, p.powers),)), 1),), p.exponent)
+    return ProductNode(
+        1, p.rates, ((SumNode((ProductNode(p.coefficient, NO_RATES, p.powers),)), 1),), p.exponent
+    )
 
 
-def with_ratios(p: Product) -> Product:
+def with_ratios(p: ProductNode) -> ProductNode:
     """(a + bs)ⁿ / (c + ds)ⁿ as (b/d + k/(c + ds))ⁿ with k > 0, so that nothing large cancels."""
     lines = []
     for i, (base, e) in enumerate(p.powers):
-        if isinstance(base, Sum) and len(base.terms) == 2 and abs(e) > 2:
+        if isinstance(base, SumNode) and len(base.terms) == 2 and not -2 <= e <= 2:
             level, slope = sorted(base.terms, key=_RATES)
             a, b = level.coefficient, slope.coefficient
-            straight = level.rates == LEVEL and level.is_monomial and slope.is_monomial
+            straight = level.rates == NO_RATES and level.is_monomial and slope.is_monomial
             if straight and a > 0 and a + b > 0:
                 lines.append((e, i, a, b, slope.rates))
     lines.sort()
@@ -231,54 +244,62 @@ def with_ratios(p: Product) -> Product:
             break
         if (a * d - b * c) * d < 0:
             (f, j, c, d, _), (e, i, a, b, _) = pair
-        n, limit = e if abs(e) < abs(f) else -f, b / (fmpq(d) if isinstance(d, int) else d)
+        n, limit = e if e * e < f * f else -f, b / (fmpq(d) if isinstance(d, int) else d)
         above, below = powers[i][0], powers[j][0]
         powers[i], powers[j] = (above, plain(e - n)), (below, plain(f + n))
-        powers.append((Sum((Product(limit), Product(a - limit * c, LEVEL, ((below, -1),)))), n))
-    return Product(p.coefficient, p.rates, tuple(item for item in powers if item[1]), p.exponent)
+        powers.append(
+            (SumNode((ProductNode(limit), ProductNode(a - limit * c, NO_RATES, ((below, -1),)))), n)
+        )
+    return ProductNode(
+        p.coefficient, p.rates, tuple(item for item in powers if item[1]), p.exponent
+    )
 
 
-def walk(p: Product) -> Iterator[Product]:
+def walk(p: ProductNode) -> Iterator[ProductNode]:
     """A product, and every product inside it."""
     waiting = [p]
     while waiting:
         yield (p := waiting.pop())
         waiting += p.exponent
         for base, _ in p.powers:
-            if isinstance(base, Sum):
+            if isinstance(base, SumNode):
                 waiting += base.terms
-            elif isinstance(base, Call):
+            elif isinstance(base, CallNode):
                 waiting += base.argument
-            elif isinstance(base, Cdf):
+            elif isinstance(base, CdfNode):
                 waiting += *base.argument, *base.complement, base.density
-            elif isinstance(base, Opaque):
+            elif isinstance(base, OpaqueNode):
                 waiting += (q for terms in base.arguments for q in terms)
 
 
-def cost(p: Product) -> int:
+BOX_COST, TAIL_COST = 10, 50
+"""The work of a bound on a box and of one on a tail, in evaluations at a real point."""
+
+
+def cost(p: ProductNode) -> int:
     """About how many multiplications it takes to evaluate."""
     total = 0
     for q in walk(p):
         total += 6 if q.exponent else 2
         for base, _ in q.powers:
-            if not isinstance(base, Sum | LogCoordinate):
-                total += base.function.cost if isinstance(base, Call) else 400
+            if not isinstance(base, SumNode | LogCoordinate):
+                total += base.function.cost if isinstance(base, CallNode) else 400
     return total
 
 
-POSITIVE = 2
+STRICT = 2
 """`sign` is ±2 for what is never zero, ±1 for what keeps one side of zero, and otherwise 0."""
 
 
-def sign(p: Product) -> int:
+def sign(p: ProductNode) -> int:
     """The sign for all t ≥ 0, as far as the form shows it."""
     side, strict = 1 if p.coefficient > 0 else -1 if p.coefficient < 0 else 0, True
     for base, e in p.powers:
         found = _base_sign(base)
-        strict = strict and abs(found) == POSITIVE
+        strict = strict and abs(found) == STRICT
         if isinstance(e, int) and e % 2:
             side *= (found > 0) - (found < 0)
-    return side * (POSITIVE if strict else 1)
+    return side * (STRICT if strict else 1)
 
 
 def sum_sign(terms: Terms) -> int:
@@ -291,30 +312,30 @@ def sum_sign(terms: Terms) -> int:
         against = sum(p.coefficient for p in terms if sign(p) != side)
         lowest = all(p.rates[1] >= lead.rates[1] for p in terms)
         if lowest and (left := (lead.coefficient + against) * side) >= 0:
-            return side if left > 0 else side // POSITIVE
+            return side if left > 0 else side // STRICT
     return 0
 
 
 def _base_sign(base: Base) -> int:
     match base:
-        case Sum(terms):
+        case SumNode(terms):
             return sum_sign(terms)
         case LogCoordinate():
             return 1
-        case Call(function, argument):
+        case CallNode(function, argument):
             return sum_sign(argument) if function.keeps_sign else 0
-        case Cdf():
-            return POSITIVE if is_regular(base.density) else 1
+        case CdfNode():
+            return STRICT if is_regular(base.density) else 1
     return int(base.is_probability)
 
 
-def is_regular(p: Product) -> bool:
+def is_regular(p: ProductNode) -> bool:
     """Whether the form shows a real and finite value for all t ≥ 0."""
     for base, e in p.powers:
         if not isinstance(e, int):
-            defined = _base_sign(base) == POSITIVE
+            defined = _base_sign(base) == STRICT
         else:
-            defined = e > 0 or abs(_base_sign(base)) == POSITIVE
+            defined = e > 0 or abs(_base_sign(base)) == STRICT
         if not (defined and _base_is_regular(base)):
             return False
     return all(map(is_regular, p.exponent))
@@ -322,12 +343,12 @@ def is_regular(p: Product) -> bool:
 
 def _base_is_regular(base: Base) -> bool:
     match base:
-        case Sum(terms):
+        case SumNode(terms):
             return all(map(is_regular, terms))
-        case Call(function, argument):
+        case CallNode(function, argument):
             domain = function.domain
-            inside = domain == "real" or (domain == "positive" and sum_sign(argument) == POSITIVE)
+            inside = domain == "real" or (domain == "positive" and sum_sign(argument) == STRICT)
             return inside and all(map(is_regular, argument))
-        case Cdf():
+        case CdfNode():
             return is_regular(base.density) and all(map(is_regular, base.argument))
     return isinstance(base, LogCoordinate)

@@ -4,30 +4,30 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, repeat
 from operator import add, itemgetter, mul, truediv
-from typing import Any
 
 from flint import arb
 
 from symbayes.exact.balls import whole_power
+from symbayes.numerics.quadrature.functions import SOFTPLUS
 from symbayes.numerics.quadrature.nodes import (
     Base,
-    Call,
-    Cdf,
+    CallNode,
+    CdfNode,
     HalfRangeIntegrand,
     LogCoordinate,
-    Number,
-    Product,
-    Sum,
+    ProductNode,
+    Rational,
+    SumNode,
     Terms,
+    as_multiple,
     collected,
     exponential,
     scaled,
-    softplus_argument,
 )
 
 Column = list[arb]
 
-Values = tuple[int, Callable[[list[Column]], Iterable[Any]]]
+Values = tuple[int, Callable[[list[Column]], Iterable[arb]]]
 """The axes on which something depends, as bits, and what gives its values along only those axes.
 
 That takes the two columns of coordinates, followed by the powers of s that the integrand shares.
@@ -37,14 +37,14 @@ _FIRST, _SECOND, _BOTH = 1, 2, 3
 _AXES = itemgetter(0)
 
 
-class Compiled:
+class GridEvaluator:
     """An integrand on a grid of one or two axes, with the last varying fastest."""
 
-    def __init__(self, arm: HalfRangeIntegrand, dimension: int) -> None:
-        self._root = arm.root
+    def __init__(self, part: HalfRangeIntegrand, dimension: int) -> None:
+        self._root = part.root
         self._powers: dict[tuple[int, int, int], Values] = {}
         self._shared: list[Values] = []
-        self._values = _spread(self._product(arm.f), _FIRST if dimension == 1 else _BOTH)
+        self._values = _spread(self._product(part.f), _FIRST if dimension == 1 else _BOTH)
 
     def __call__(self, axes: Sequence[Column]) -> Column:
         columns = [axes[0], axes[-1]]
@@ -55,7 +55,7 @@ class Compiled:
     def _total(self, terms: Terms) -> Values:
         return _fold(add, [*map(self._product, terms)] or [_constant(arb())])
 
-    def _product(self, p: Product) -> Values:
+    def _product(self, p: ProductNode) -> Values:
         coefficient, rates, powers, exponent = p
         parts = [self._power_of_s(axis, *_ratio(rate)) for axis, rate in enumerate(rates) if rate]
         if powers or exponent:
@@ -64,21 +64,22 @@ class Compiled:
             parts.append(_constant(arb(coefficient)))
         return _fold(mul, parts)
 
-    def _factors(self, p: Product) -> list[Values]:
+    def _factors(self, p: ProductNode) -> list[Values]:
         # Bases under one power, as in a likelihood, are multiplied before they are raised.
         groups: dict[tuple[int, int], list[Values]] = {}
         for base, e in p.powers:
             groups.setdefault(_ratio(e), []).append(self._base(base))
         # What is on one axis alone is exponentiated once for a whole row or column.
         summands: dict[int, list[Values]] = {}
-        left: list[Product] = []
+        left: list[ProductNode] = []
         for q in p.exponent:
-            if (u := softplus_argument(q)) is not None:  # (1 + e^(v + w))ᵏ = e^(kw) (e^v + e^(−w))ᵏ
+            if found := as_multiple(q, SOFTPLUS):  # (1 + e^(v + w))ᵏ = e^(kw) (e^v + e^(−w))ᵏ
+                k, u = found
                 w = tuple(term for term in u if term.rates[1])
                 v = tuple(term for term in u if not term.rates[1])
                 values = self._total((exponential(v), exponential(scaled(w, -1))))
-                groups.setdefault(_ratio(q.coefficient), []).append(values)
-                left += scaled(w, q.coefficient)
+                groups.setdefault(_ratio(k), []).append(values)
+                left += scaled(w, k)
             else:
                 left.append(q)
         for values in map(self._product, collected(left)):
@@ -86,8 +87,8 @@ class Compiled:
         parts = groups.pop((1, 1), [])
         for group in summands.values():
             parts.append(_mapped(arb.exp, _fold(add, group)))
-        for e, group in groups.items():
-            parts.append(_raised(_fold(mul, group), *e))
+        for ratio, group in groups.items():
+            parts.append(_raised(_fold(mul, group), *ratio))
         return parts
 
     def _power_of_s(self, axis: int, numerator: int, denominator: int) -> Values:
@@ -105,22 +106,23 @@ class Compiled:
         return self._powers[key]
 
     def _base(self, base: Base) -> Values:
-        if isinstance(base, Sum):
+        if isinstance(base, SumNode):
             return self._total(base.terms)
-        if isinstance(base, Call):
+        if isinstance(base, CallNode):
             return _mapped(base.function.at, self._total(base.argument))
         if isinstance(base, LogCoordinate):
             return 1 << base.axis, itemgetter(base.axis)
-        arguments = (base.argument, base.complement) if isinstance(base, Cdf) else base.arguments
-        parts = [*map(self._total, arguments)]
-        return _paired(base.at, *parts) if parts[1:] else _mapped(base.at, *parts)
+        if isinstance(base, CdfNode):
+            return _paired(base.at, self._total(base.argument), self._total(base.complement))
+        parts = [*map(self._total, base.arguments)]
+        return _paired(base.real, *parts) if parts[1:] else _mapped(base.real, *parts)
 
 
-def _ratio(number: Number) -> tuple[int, int]:
+def _ratio(number: Rational) -> tuple[int, int]:
     return (number, 1) if isinstance(number, int) else (int(number.p), int(number.q))
 
 
-def _constant(value: Any) -> Values:
+def _constant(value: arb) -> Values:
     endless = repeat(value)
     return 0, lambda _: endless
 
@@ -170,5 +172,5 @@ def _raised(values: Values, numerator: int, denominator: int) -> Values:
     if numerator == 2:
         return _mapped(lambda x: x * x, values)
     if numerator > 0 and denominator == 1:
-        return _paired(whole_power, values, _constant(numerator))
+        return _mapped(lambda x: whole_power(x, numerator), values)
     return _paired(pow, values, _constant(arb(numerator)))

@@ -1,7 +1,9 @@
 """An integrand on a cell that runs to infinity: a bound for its integral, or its divergence.
 
 Each node becomes a sum of known monomials, which may cancel exactly, and of remainders that are
-known only by their size.
+known only by their size. That gives a plane h + g·(t − corner) above log |f| on a cone. If g falls
+along each ray, the integral is at most eʰ / Π (−g·ray), since the rays, as Farey neighbours, have
+determinant 1. A plane below log |f| that does not fall proves divergence.
 """
 
 import math
@@ -13,11 +15,11 @@ from flint import acb, arb, fmpq
 
 from symbayes.exact import balls
 from symbayes.numerics.quadrature import functions
-from symbayes.numerics.quadrature.functions import Function
+from symbayes.numerics.quadrature.functions import AnalyticFunction
 from symbayes.numerics.quadrature.growth import (
     ONE,
     TIMES,
-    UNKNOWN,
+    UNBOUNDED,
     Cone,
     Growth,
     Ray,
@@ -28,14 +30,16 @@ from symbayes.numerics.quadrature.growth import (
 )
 from symbayes.numerics.quadrature.nodes import (
     Base,
-    Call,
-    Cdf,
+    CallNode,
+    CdfNode,
     LogCoordinate,
     Number,
-    Opaque,
-    Product,
-    Sum,
+    OpaqueNode,
+    ProductNode,
+    Rational,
+    SumNode,
     Terms,
+    as_multiple,
     collected,
     plain,
     scaled,
@@ -48,45 +52,47 @@ _FINEST_RAY = 3  # cones are halved until their rays are about as steep as (1, 3
 _PROBABILITY = Size(1, None, {})
 
 
-class Series(NamedTuple):
+class TailForm(NamedTuple):
+    """A value on a cone, as known monomials plus remainders that have only a size."""
+
     known: Growth
     rest: tuple[Size, ...] = ()
 
-    def plus(self, other: "Series", weight: Number = 1) -> "Series":
+    def plus(self, other: "TailForm", weight: Number = 1) -> "TailForm":
         rest = other.rest if weight == 1 else (_times(r, constant(weight)) for r in other.rest)
-        return Series(plus(self.known, other.known, weight), (*self.rest, *rest))
+        return TailForm(plus(self.known, other.known, weight), (*self.rest, *rest))
 
 
-_NOUGHT = Series({})
+_ZERO = TailForm({})
 
 
 def _times(a: Size, b: Size) -> Size:
     return size_product(((a, 1), (b, 1)))
 
 
-def _only(size: Size) -> Series:
-    return Series({}, (size,))
+def _only(size: Size) -> TailForm:
+    return TailForm({}, (size,))
 
 
-def _between(low: Number, high: Number) -> Series:
-    return Series({ONE: arb(low).union(high)})
+def _between(low: Number, high: Number) -> TailForm:
+    return TailForm({ONE: arb(low).union(high)})
 
 
 def _rays(spans: Sequence[Span]) -> list[Ray]:
     return [ray for ray, (_, b) in zip(((1, 0), (0, 1)), spans, strict=False) if b is None]
 
 
-def tail_bound(p: Product, spans: Sequence[Span], rays: Sequence[Ray] = ()) -> arb:
+def tail_bound(p: ProductNode, spans: Sequence[Span], rays: Sequence[Ray] = ()) -> arb:
     """An upper bound for ∫ |p| over a cell whose unbounded spans start at whole numbers, or NaN."""
     if not rays and len(rays := _rays(spans)) == 2 and (flat := _linearised(p)):
-        bound: arb = tail_bound(flat, spans, rays)
+        bound = tail_bound(flat, spans, rays)
         return bound if bound.is_finite() else tail_bound(p, spans, rays)
     tail = _Tail(spans, rays)
     plane = tail.ceiling(tail.size(p).high)
     if plane is not None and all(slope < 0 for slope in tail.slopes(plane.gradient)):
         widths = (b - a for a, b in spans if b is not None)
         bound = math.prod(widths, start=plane.value.upper().exp())
-        return (bound / math.prod(-slope for slope in tail.slopes(plane.gradient))).upper()
+        return (bound / math.prod(-arb(slope) for slope in tail.slopes(plane.gradient))).upper()
     if len(rays) == 2:  # which term leads may depend on the direction
         middle = rays[0][0] + rays[1][0], rays[0][1] + rays[1][1]
         if max(middle) < _FINEST_RAY and (
@@ -96,7 +102,7 @@ def tail_bound(p: Product, spans: Sequence[Span], rays: Sequence[Ray] = ()) -> a
     return arb.nan()
 
 
-def _linearised(p: Product) -> Product | None:
+def _linearised(p: ProductNode) -> ProductNode | None:
     """A majorant in which each concave term of the exponent gives way to a line above it.
 
     A term at most c − w·max(u, 0) is at most c − λwu for every λ in [0, 1]. This serves where u
@@ -121,24 +127,22 @@ def _linearised(p: Product) -> Product | None:
         tilt = sum(share * w * (a - b) for share, (w, a, b) in zip(shares, lines, strict=True))
         mix += math.copysign(2**-k, first - second - tilt)
     majorants = (
-        (Product(c), *scaled(u, -weight * fmpq(round(share * 2**30), 2**30)))
+        (ProductNode(c), *scaled(u, -weight * fmpq(round(share * 2**30), 2**30)))
         for (c, weight, u), share in zip(hinges, shares, strict=True)
     )
     return p._replace(exponent=collected([*rest, *(q for terms in majorants for q in terms)]))
 
 
-def _hinge(q: Product) -> tuple[Number, Number, Terms] | None:
+def _hinge(q: ProductNode) -> tuple[Number, Number, Terms] | None:
     """c, w > 0 and u such that the term is at most c − w·max(u, 0)."""
-    match q:
-        case Product(int() | fmpq() as k, (0, 0), ((Call(function, u), 1),), ()):
-            if function is functions.SOFTPLUS and k < 0:
-                return 0, -k, u
-            if function is functions.LOG_ERFC and k > 0:  # erfc u ≤ 2, and ≤ e^(−u) for u ≥ 0
-                return k * arb.const_log2(), k, u
+    if (found := as_multiple(q, functions.SOFTPLUS)) and found[0] < 0:
+        return 0, -found[0], found[1]
+    if (found := as_multiple(q, functions.LOG_ERFC)) and found[0] > 0:
+        return found[0] * arb.const_log2(), *found  # erfc u ≤ 2, and erfc u ≤ e^(−u) for u ≥ 0
     return None
 
 
-def converges(p: Product, spans: Sequence[Span]) -> bool | None:
+def converges(p: ProductNode, spans: Sequence[Span]) -> bool | None:
     """Whether ∫ |p| over an unbounded cell is finite; None if the bounds do not tell."""
     tail = _Tail(spans, _rays(spans))
     size = tail.size(p)
@@ -149,13 +153,13 @@ def converges(p: Product, spans: Sequence[Span]) -> bool | None:
     return False if below and any(slope >= 0 for slope in tail.slopes(below.gradient)) else None
 
 
-def sign(p: Product, start: arb) -> int:
+def sign(p: ProductNode, start: arb) -> int:
     """The sign of p on one axis from a whole number on; 0 if it is unknown or p may have a pole."""
     size = _Tail([(start, None)], [(1, 0)]).size(p)
     return 0 if size.high is None else size.sign
 
 
-def greatest(p: Product, start: arb) -> arb:
+def greatest(p: ProductNode, start: arb) -> arb:
     """An upper bound for |p| on one axis from a whole number on, or NaN."""
     tail = _Tail([(start, None)], [(1, 0)])
     found = tail.greatest(tail.size(p).high)
@@ -163,7 +167,7 @@ def greatest(p: Product, start: arb) -> arb:
 
 
 class _Tail(Cone):
-    """The arithmetic of series on a cone. A bounded t enters the coefficients, as a ball."""
+    """The arithmetic of tail forms on a cone. A bounded t enters the coefficients, as a ball."""
 
     def __init__(self, spans: Sequence[Span], rays: Sequence[Ray]) -> None:
         self.bounded = {i: (a, b) for i, (a, b) in enumerate(spans) if b is not None}
@@ -171,9 +175,9 @@ class _Tail(Cone):
         self.ranges = [(-a).exp().union(0 if b is None else (-b).exp()) for a, b in spans]
         super().__init__([*corner, 1][:2], rays)
 
-    def size(self, p: Product) -> Size:
+    def size(self, p: ProductNode) -> Size:
         ((key, c),) = self._monomial(p).known.items()
-        factors = [(self.size_of(key), 1), (constant(c), 1)]
+        factors: list[tuple[Size, Rational]] = [(self.size_of(key), 1), (constant(c), 1)]
         for base, e in p.powers:
             ball = self._ball(base)
             narrow = ball.rel_accuracy_bits() > 0
@@ -185,56 +189,56 @@ class _Tail(Cone):
     def _ball(self, base: Base) -> arb:
         """A ball around an algebraic function that has a limit, or NaN."""
         total = arb()
-        for p in base.terms if isinstance(base, Sum) else ():
+        for p in base.terms if isinstance(base, SumNode) else ():
             if p.exponent or min(p.rates) < 0:
                 return arb.nan()
             term = arb(p.coefficient)
             for s, rate in zip(self.ranges, p.rates, strict=False):
-                term *= s if rate == 1 else balls.power(s, rate) if rate else 1
+                term *= s if rate == 1 else balls.power(s, arb(rate)) if rate else 1
             for inner, e in p.powers:
                 term *= self._ball(inner) ** e
             total += term
-        return total if isinstance(base, Sum) else arb.nan()
+        return total if isinstance(base, SumNode) else arb.nan()
 
-    def _collapsed(self, series: Series) -> Size:
-        return self.added([*self.sizes(series.known), *series.rest])
+    def _collapsed(self, form: TailForm) -> Size:
+        return self.added([*self.sizes(form.known), *form.rest])
 
-    def _monomial(self, p: Product) -> Series:
+    def _monomial(self, p: ProductNode) -> TailForm:
         c, rates = p.coefficient, [-rate for rate in p.rates]
         for axis, (a, b) in self.bounded.items():
             if rates[axis]:
                 c *= (a * rates[axis]).exp().union((b * rates[axis]).exp())
                 rates[axis] = 0
-        return Series({(rates[0], rates[1], 0, 0): c})
+        return TailForm({(rates[0], rates[1], 0, 0): c})
 
-    def _total(self, terms: Terms) -> Series:
+    def _total(self, terms: Terms) -> TailForm:
         known: Growth = {}
         rest: list[Size] = []
-        for series in map(self._product, terms):
-            known = plus(known, series.known)
-            rest += series.rest
-        return Series(known, tuple(rest))
+        for form in map(self._product, terms):
+            known = plus(known, form.known)
+            rest += form.rest
+        return TailForm(known, tuple(rest))
 
-    def _product(self, p: Product) -> Series:
+    def _product(self, p: ProductNode) -> TailForm:
         if p.is_monomial:
             return self._monomial(p)
         factors = [self._monomial(p)]
         for base, e in p.powers:
-            series = self._base(base)
+            form = self._base(base)
             if e == 1 or (e == 2 and isinstance(base, LogCoordinate)):
-                factors += [series] * e
+                factors += [form] * int(e)
             else:
-                factors.append(_only(size_product([(self._collapsed(series), e)])))
+                factors.append(_only(size_product([(self._collapsed(form), e)])))
         if p.exponent:
             u = self._total(p.exponent)
             small = self._collapsed(u)
             if abs(hull := self.hull(small)) < 0.5:  # 1 − e^u must be seen to vanish with u
-                factors.append(Series({ONE: 1}, (_times(small, constant(hull.union(0).exp())),)))
+                factors.append(TailForm({ONE: 1}, (_times(small, constant(hull.union(0).exp())),)))
             else:
                 factors.append(_only(self._exp(u)))
         return reduce(self._multiplied, factors)
 
-    def _multiplied(self, a: Series, b: Series) -> Series:
+    def _multiplied(self, a: TailForm, b: TailForm) -> TailForm:
         known: Growth = {}
         for j, c in a.known.items():
             for k, d in b.known.items():
@@ -243,9 +247,9 @@ class _Tail(Cone):
         rest = [_times(r, self._collapsed(b)) for r in a.rest]
         if b.rest:
             rest += (_times(r, size) for size in self.sizes(a.known) for r in b.rest)
-        return Series(known, tuple(rest))
+        return TailForm(known, tuple(rest))
 
-    def _exp(self, u: Series) -> Size:
+    def _exp(self, u: TailForm) -> Size:
         low: Growth | None = u.known
         high: Growth | None = u.known
         for r in u.rest:
@@ -257,70 +261,70 @@ class _Tail(Cone):
                 low = plus(low, least) if r.sign > 0 else most and plus(low, most, -1)
         return Size(1, low, high)
 
-    def _base(self, base: Base) -> Series:
-        if isinstance(base, Sum):
+    def _base(self, base: Base) -> TailForm:
+        if isinstance(base, SumNode):
             return self._total(base.terms)
         if isinstance(base, LogCoordinate):
             span = self.bounded.get(base.axis)
-            return _between(*span) if span else Series({TIMES[base.axis]: 1})
-        if isinstance(base, Cdf):
+            return _between(*span) if span else TailForm({TIMES[base.axis]: 1})
+        if isinstance(base, CdfNode):
             return _only(self._cdf(base))
-        if isinstance(base, Opaque):
+        if isinstance(base, OpaqueNode):
             hulls = (self.hull(self._collapsed(self._total(a))) for a in base.arguments)
-            value = base.at(*hulls)
+            value = base.real(*hulls)
             if value.is_finite():
-                return Series({ONE: value})
-            return _only(_PROBABILITY if base.is_probability else UNKNOWN)
+                return TailForm({ONE: value})
+            return _only(_PROBABILITY if base.is_probability else UNBOUNDED)
         u = self._total(base.argument)
         return self._near_constant(base.function, u) or self._far(base, u)
 
-    def _near_constant(self, function: Function, u: Series) -> Series | None:
+    def _near_constant(self, function: AnalyticFunction, u: TailForm) -> TailForm | None:
         """f(c + ε) = f(c) + ε f′(between), where ε stays small."""
         c = arb(u.known.get(ONE, 0))
         if not c.rad() < 2**-20:
             return None
-        small = self._collapsed(Series({**u.known, ONE: 0}, u.rest))
+        small = self._collapsed(TailForm({**u.known, ONE: 0}, u.rest))
         hull = self.hull(small)
         if not abs(hull) < 0.5:
             return None
         slope = function.slope(acb(c + hull.union(0)))
         if not slope.is_finite():
             return None
-        return Series({ONE: function.at(c)}, (_times(small, constant(slope.real)),))
+        return TailForm({ONE: function.at(c)}, (_times(small, constant(slope.real)),))
 
-    def _far(self, call: Call, u: Series) -> Series:
+    def _far(self, call: CallNode, u: TailForm) -> TailForm:
         """A function from what is known of it on the whole line."""
         size = self._collapsed(u)
         side = size.sign
         low, high = self.extent(size)
-        modulus = _NOUGHT.plus(u, side) if side else _only(Size(1, size.low, size.high))
+        modulus = _ZERO.plus(u, side) if side else _only(Size(1, size.low, size.high))
         match call.function:
             case functions.LOG if side > 0 and size.low is not None and size.high is not None:
-                gap = self._collapsed(Series(plus(size.high, size.low, -1)))
-                return Series(size.low, (Size(1, None, gap.high),))
+                gap = self._collapsed(TailForm(plus(size.high, size.low, -1)))
+                return TailForm(size.low, (Size(1, None, gap.high),))
             case functions.LOG_GAMMA if side > 0 and low > 0:  # Stirling's formula
                 log = self._total(call.logarithm)
-                main = self._multiplied(u.plus(Series({ONE: fmpq(-1, 2)})), log)
+                main = self._multiplied(u.plus(TailForm({ONE: fmpq(-1, 2)})), log)
                 start = (2 * arb.pi()).log() / 2
                 return main.plus(u, -1).plus(_between(start, start + 1 / (12 * low)))
             case functions.SOFTPLUS:  # max(u, 0) + log(1 + e^(−|u|))
-                small = _times(self._exp(_NOUGHT.plus(modulus, -1)), constant(arb(0.75, 0.25)))
-                top = u if side > 0 else _NOUGHT if side else _only(Size(1, None, size.high))
+                small = _times(self._exp(_ZERO.plus(modulus, -1)), constant(arb(0.75, 0.25)))
+                top = u if side > 0 else _ZERO if side else _only(Size(1, None, size.high))
                 return top.plus(_only(small))
             case functions.EXPM1:
-                return Series({ONE: -1}, (self._exp(u),))
+                return TailForm({ONE: -1}, (self._exp(u),))
             case functions.LOG_ERFC:
                 return self._log_erfc(modulus, side)
             case functions.ERF if side:
                 tail = _only(self._exp(self._log_erfc(modulus, 1)))
-                return Series({ONE: side}).plus(tail, -side)
+                return TailForm({ONE: side}).plus(tail, -side)
             case functions.ATAN if side:
-                return _NOUGHT.plus(_between(low.atan(), arb.pi() / 2), side)
+                return _ZERO.plus(_between(low.atan(), arb.pi() / 2), side)
             case functions.SIN | functions.COS | functions.ERF | functions.ATAN if high is None:
                 return _between(-2, 2) if call.function is functions.ATAN else _between(-1, 1)
-        return Series({ONE: call.function.at(self.hull(size))})
+        return TailForm({ONE: call.function.at(self.hull(size))})
 
-    def _log_erfc(self, modulus: Series, side: int) -> Series:
+    def _log_erfc(self, modulus: TailForm, side: int) -> TailForm:
         """For u ≥ 0, −u² − 2√u ≤ log erfc u ≤ −u²; for u ≤ 0, 1 ≤ erfc u ≤ 2."""
         if side < 0:
             return _between(0, arb.const_log2())
@@ -328,9 +332,9 @@ class _Tail(Cone):
         squared = self._multiplied(modulus, modulus)
         if side:
             return _only(root).plus(squared, -1)
-        return Series({ONE: arb(0.5, 0.5)}, (root, Size(-1, None, self._collapsed(squared).high)))
+        return TailForm({ONE: arb(0.5, 0.5)}, (root, Size(-1, None, self._collapsed(squared).high)))
 
-    def _cdf(self, base: Cdf) -> Size:
+    def _cdf(self, base: CdfNode) -> Size:
         low, high = self.extent(self._collapsed(self._total(base.argument)))
         small = (high if low == 0 else None) if base.rises else 1 / low if high is None else None
         if small is not None and small < 0.25 and (fix := base.correction(small.union(0))) > 0:

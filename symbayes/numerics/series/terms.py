@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from flint import arb, fmpq
 
-from symbayes.algebra.branches import branching
+from symbayes.algebra.cells import branching
 from symbayes.algebra.kernel import Base, Factor, Gamma, Kernel, as_kernel, base_symbols
 from symbayes.errors import DivergenceError, DivisionError
 from symbayes.exact import balls

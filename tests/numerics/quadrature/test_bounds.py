@@ -17,9 +17,9 @@ from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.regions import Interval
 from symbayes.exact import balls
 from symbayes.numerics.quadrature import functions
-from symbayes.numerics.quadrature.boxes import Box
+from symbayes.numerics.quadrature.boxes import ComplexBox
 from symbayes.numerics.quadrature.forms import with_rising_factorials
-from symbayes.numerics.quadrature.half_ranges import arms
+from symbayes.numerics.quadrature.integral import half_range_integrands
 from symbayes.numerics.quadrature.tail_bounds import tail_bound
 from symbayes.special.beta_series import LowerTail
 
@@ -46,8 +46,8 @@ INTEGRANDS = [
 ]
 
 
-def on_arms(f, *variables):
-    """Each arm of (0, ∞) beside the same function of its coordinates in mpmath."""
+def on_halves(f, *variables):
+    """Each half range of (0, ∞) beside the same function of its coordinates in mpmath."""
     kernel = with_rising_factorials(terms_of_expression(f)[0].kernel.flat)
     function = sympy.lambdify(variables, f * math.prod(variables), [NAMES, "mpmath"])
 
@@ -56,9 +56,9 @@ def on_arms(f, *variables):
         value = function(*(mp.exp(side * t) for side, t in zip(sides, ts, strict=True)))
         return value * math.prod(root / u for u in places if root)
 
-    written = arms(kernel, dict.fromkeys(variables, Interval(fmpq(0))))
-    for arm, sides in zip(written, product((-1, 1), repeat=len(variables)), strict=True):
-        yield arm, partial(along, arm.root, sides)
+    written = half_range_integrands(kernel, dict.fromkeys(variables, Interval(fmpq(0))))
+    for half, sides in zip(written, product((-1, 1), repeat=len(variables)), strict=True):
+        yield half, partial(along, half.root, sides)
 
 
 def log_of(value):
@@ -68,8 +68,8 @@ def log_of(value):
 @pytest.mark.parametrize("f", INTEGRANDS, ids=str)
 def test_a_tail_bound_exceeds_the_tail(f):
     with balls.working(128):
-        for arm, function in (pair for pair in on_arms(f, x) if not pair[0].root):
-            bounds = {t: tail_bound(arm.f, [(arb(t), None)]) for t in (1, 2, 3, 4, 64)}
+        for half, function in (pair for pair in on_halves(f, x) if not pair[0].root):
+            bounds = {t: tail_bound(half.f, [(arb(t), None)]) for t in (1, 2, 3, 4, 64)}
             assert bounds.pop(64).is_finite()
             for start, bound in bounds.items():
                 part = sum(abs(function(start + (k + 0.5) / 16)) for k in range(32)) / 16
@@ -80,15 +80,15 @@ def test_a_tail_bound_exceeds_the_tail(f):
 def test_a_box_bound_exceeds_the_function(f):
     finite = 0
     with balls.working(128):
-        for arm, function in on_arms(f, x):
-            centres = (0.25, 0.5625, 0.875) if arm.root else (0, 1, 2.5)
-            radii = (2**-10, 1 / 32, 0.1875) if arm.root else (2**-10, 0.125, 0.5)
+        for half, function in on_halves(f, x):
+            centres = (0.25, 0.5625, 0.875) if half.root else (0, 1, 2.5)
+            radii = (2**-10, 1 / 32, 0.1875) if half.root else (2**-10, 0.125, 0.5)
             for centre, r, tall in product(centres, radii, (0, 1)):
-                box = Box([arb(centre)], [acb(arb(0, r), arb(0, r * tall))], arm.root)
+                box = ComplexBox([arb(centre)], [acb(arb(0, r), arb(0, r * tall))], half.root)
                 logs = [log_of(function(mp.mpf(centre + i * r / 2))) for i in (-1, 0, 1)]
                 edge = (mp.mpc(centre + i * r, j * r) for i in (-1, 0, 1) for j in {0, tall})
                 top = log_of(max(abs(function(t)) for t in edge))
-                for bound in (box.log_bound(arm.f), box.log_bound(arm.f, ([arb(r / 2)], logs))):
+                for bound in (box.log_bound(half.f), box.log_bound(half.f, ([arb(r / 2)], logs))):
                     finite += bound.is_finite()
                     assert not bound < top
     assert finite >= 48
@@ -115,8 +115,8 @@ def test_slopes_on_wide_boxes_hold_the_derivative(centre, width, height, across,
 
 def test_a_tail_bound_covers_the_ridge_of_a_gamma_likelihood():
     with balls.working(128):
-        arm, _ = list(on_arms(y**x * exp(-x - y) / gamma(x + 1), x, y))[-1]
-        bound = tail_bound(arm.f, [(arb(9), None)] * 2)
+        half, _ = list(on_halves(y**x * exp(-x - y) / gamma(x + 1), x, y))[-1]
+        bound = tail_bound(half.f, [(arb(9), None)] * 2)
     # Over y this is a gamma density, with over half of its weight above e⁹ where x > e⁹.
     assert -math.exp(9) - 1 < bound.log() < 0
 
@@ -124,15 +124,15 @@ def test_a_tail_bound_covers_the_ridge_of_a_gamma_likelihood():
 def test_bounds_in_two_dimensions():
     f = (1 + x) ** 3 * y**2 * exp(-x - y) / (2 + y) ** 4 / (y**2 + (x - 2) ** 2)
     with balls.working(128):
-        for arm, function in on_arms(f, x, y):
+        for half, function in on_halves(f, x, y):
             for first in ((2, None), (0.5, arb(1))):
                 width = 2 if first[1] is None else 0.5
                 spans = [(arb(first[0]), first[1]), (arb(2), None)]
                 grid = [(k + 0.5) / 16 for k in range(16)]
                 part = sum(function(first[0] + width * i, 2 + j) for i in grid for j in grid)
-                assert arm.root or not tail_bound(arm.f, spans) < arb(str(part * width / 260))
-            box = Box([arb(2), arb(1)], [acb(arb(0, 2**-20)), acb()], arm.root)
-            assert float(box.log_bound(arm.f)) == pytest.approx(mp.log(function(2, 1)), abs=1e-4)
+                assert half.root or not tail_bound(half.f, spans) < arb(str(part * width / 260))
+            box = ComplexBox([arb(2), arb(1)], [acb(arb(0, 2**-20)), acb()], half.root)
+            assert float(box.log_bound(half.f)) == pytest.approx(mp.log(function(2, 1)), abs=1e-4)
 
 
 @given(st.integers(1, 600), st.integers(1, 90), st.integers(1, 99))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Scalar
 
 
@@ -25,5 +26,5 @@ class Antiderivative(NamedTuple):
         """G(u) as a function of x, where u = forward(x) rises (side 1) or falls (side −1)."""
         start, stop = self.ends[::side]
         return Antiderivative(
-            lambda x: self.at(forward(x)), lambda g: back(self.inverse(g)), (start, stop)
+            lambda x: self.at(forward(x)), lambda g: back(cancel(self.inverse(g))), (start, stop)
         )

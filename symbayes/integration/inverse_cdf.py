@@ -5,22 +5,34 @@ from typing import NamedTuple
 from symbayes.algebra.kernel import Kernel, exponential
 from symbayes.exact.factoring import cancel, completed_square
 from symbayes.exact.scalars import Scalar, variable
+from symbayes.integration.antiderivative import Antiderivative
 from symbayes.integration.engine import ENGINE
 from symbayes.integration.rule import Integrand
 
 
 class Inversion(NamedTuple):
-    """The `value` at which `formula`, an antiderivative in x, equals `target`.
+    """The `value` at which the integrand's antiderivative equals `target`."""
 
-    The formula runs between `ends`, and is None if it is too long to write. `kernel` is the
-    integrand, with a square in its exponent completed.
-    """
-
-    value: Scalar
-    formula: Scalar | None
-    ends: tuple[Scalar, Scalar]
+    integrand: Integrand
+    antiderivative: Antiderivative
     target: Scalar
-    kernel: Kernel
+    value: Scalar
+
+    @property
+    def formula(self) -> Scalar | None:
+        """The antiderivative in x; None if it is too long to write."""
+        return self.antiderivative.at(variable(self.integrand.x))
+
+    @property
+    def ends(self) -> tuple[Scalar, Scalar]:
+        return self.antiderivative.ends
+
+    @property
+    def kernel(self) -> Kernel:
+        """The integrand, with a square in its exponent completed."""
+        kernel = self.integrand.kernel
+        square = completed_square(kernel.exponent, self.integrand.x)
+        return kernel if square is None else kernel * exponential(-square[2])
 
 
 def invert(integrand: Integrand, share: Scalar) -> Inversion | None:
@@ -28,9 +40,6 @@ def invert(integrand: Integrand, share: Scalar) -> Inversion | None:
     solution = next(ENGINE.solutions(integrand), None)
     if solution is None or (found := solution.antiderivative) is None:
         return None
-    (start, stop), kernel = found.ends, integrand.kernel
+    start, stop = found.ends
     target = cancel(start + share * (stop - start))
-    if (square := completed_square(kernel.exponent, integrand.x)) is not None:
-        kernel *= exponential(-square[2])
-    formula = found.at(variable(integrand.x))
-    return Inversion(cancel(found.inverse(target)), formula, found.ends, target, kernel)
+    return Inversion(integrand, found, target, cancel(found.inverse(target)))

@@ -30,6 +30,7 @@ from symbayes.integration.rules.continuous.matching import (
     exp_of,
     nonzero,
     polynomial_about,
+    short_exp,
 )
 from symbayes.integration.rules.truncation import Limits
 from symbayes.integration.rules.wording import (
@@ -103,7 +104,7 @@ class ExponentialKernel(LineRule):
         # Measured from an end, the formula holds no exponential that only cancels.
         origin = next(end for end in (limits.start, limits.stop) if end is not None)
         return limits.antiderivative(
-            lambda x: exponential(k * (x - origin)).exact,
+            lambda x: short_exp(k * (x - origin)),
             lambda g: origin + cancel(logarithm(g) / k),
             (_0, _0),
         )

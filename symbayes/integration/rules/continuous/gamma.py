@@ -46,6 +46,7 @@ from symbayes.integration.rules.continuous.matching import (
     exp_of,
     polynomial_about,
     ray,
+    short_exp,
     strength,
 )
 from symbayes.integration.rules.continuous.pearson import (
@@ -117,11 +118,13 @@ class StandardGamma(StandardKernel):
         """That for shape 1: Weibull, Rayleigh and Fréchet densities, in a power of x."""
         if self.shape != 1:
             return None
-        return limits.antiderivative(
-            lambda t: exponential(-self.rate * t).exact,
-            lambda g: cancel(-logarithm(g) / self.rate),
-            (_1, _0),
-        )
+
+        def inverse(g: Scalar) -> Scalar:
+            k = as_kernel(g)  # log(c·exp(y)) = log c + y, as above a lower limit
+            log = logarithm(g) if k.powers else logarithm(k.coefficient) + k.exponent
+            return cancel(-log / self.rate)
+
+        return limits.antiderivative(lambda t: short_exp(-self.rate * t), inverse, (_1, _0))
 
 
 @record

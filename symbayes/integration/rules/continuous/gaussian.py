@@ -34,7 +34,7 @@ from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.scalars import HALF, PI, Expr, Poly, Scalar, apply, to_sympy, variable
 from symbayes.integration.antiderivative import Antiderivative
 from symbayes.integration.rule import Integrand, Named, letters
-from symbayes.integration.rules.continuous.inverse_gamma import InverseGammaKernel
+from symbayes.integration.rules.continuous.gamma import StandardGamma
 from symbayes.integration.rules.continuous.matching import (
     Powers,
     at,
@@ -184,10 +184,16 @@ class GaussianKernel(PearsonRule[StandardGaussian]):
 
     @property
     def antiderivative(self) -> Antiderivative | None:
-        if self.powers.keys() == {1}:  # a Rayleigh density, which is a gamma kernel in x²
-            squared = InverseGammaKernel.match(self.integrand)
-            return squared and squared.antiderivative
-        return super().antiderivative
+        if self.powers.keys() != {1} or (along := ray(self.integrand, self.mean)) is None:
+            return super().antiderivative
+        # A Rayleigh density is an exponential one in z².
+        squares = Limits(along.start**2, along.stop and along.stop**2)
+        found = StandardGamma(_1, self.standard.precision / 2).antiderivative(squares)
+        return found and found.through(
+            lambda x: self.image(x) ** 2,
+            lambda t: self.preimage(real_power(t, HALF) * along.side),
+            along.side,
+        )
 
     @cached_property
     def _letters(self) -> tuple[Poly, Poly]:

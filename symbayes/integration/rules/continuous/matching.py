@@ -194,6 +194,12 @@ def exp_of(s: Scalar) -> Kernel:
     return product((exponential(s), *parts))
 
 
+def short_exp(s: Scalar) -> Scalar | None:
+    """exp(s), unless it hides a power c^k that is too long for a formula."""
+    hidden = Kernel(_1, exp_of(s).powers)
+    return None if hidden.digits > _MAX_POWER_DIGITS else exponential(s).exact
+
+
 def at(powers: Powers, t: Scalar) -> Scalar:
     """The value of a polynomial."""
     return add(c * raised(t, j) for j, c in powers.items())

@@ -11,7 +11,8 @@ from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import decimal, settled, show_value
 from symbayes.exact.scalars import Expr, Symbol
 from symbayes.runtime.progress import progress
-from symbayes.verification.sides import describe, is_rounded
+from symbayes.verification.estimating.translation import describe
+from symbayes.verification.sides import is_rounded
 
 
 class Equality(NamedTuple):
@@ -38,14 +39,14 @@ _MEANING = tree.Label("", arguments=("what it stands for",))
 
 
 def assertions(steps: Sequence[tree.Step]) -> Iterator[Assertion]:
-    reader = _Reader()
+    reader = _StepReader()
     for step in progress(steps, "steps"):
         yield from reader.read(step)
     yield from reader.unanswered()
     yield from _unlinked(steps)
 
 
-class _Reader:
+class _StepReader:
     """Goes through the steps in order, and remembers what each label has been set equal to."""
 
     def __init__(self) -> None:

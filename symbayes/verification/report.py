@@ -13,11 +13,11 @@ from symbayes.algebra.kernel import Kernel
 from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Expr, Symbol, to_sympy
 from symbayes.verification.estimating.arithmetic import NoEstimate
-from symbayes.verification.estimating.estimates import Claim, Comparison, compare
+from symbayes.verification.estimating.estimates import Agreement, SampledEquality, compare
 from symbayes.verification.estimating.formulas import (
     NOUGHT,
+    Constant,
     Formula,
-    Number,
     Variable,
     power,
     times,
@@ -27,7 +27,7 @@ from symbayes.verification.estimating.translation import Translator
 
 _BITS = 53
 # A root is put in as a close rational, which leaves this much.
-_RESIDUAL = Number(fmpq(1, 10**12))
+_RESIDUAL = Constant(fmpq(1, 10**12))
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,14 +84,14 @@ def check(kernel: Kernel, *, rough: bool = False) -> Check:
     symbols = symbols if formula.variables or kernel.symbols else {}
     refusals = []
 
-    def claims() -> Iterator[Claim]:
+    def claims() -> Iterator[SampledEquality]:
         for sample in samples(symbols, translator.given, translator.counted):
             try:
                 certified = _certified(kernel.subs({symbols[v]: q for v, q in sample.items()}))
             except SymbayesError as error:
                 refusals.append(f"there are no certified digits to compare ({error})")
             else:
-                yield Claim(formula, certified, sample)
+                yield SampledEquality(formula, certified, sample)
 
     equal, reason, claim, estimates = compare(claims(), rough=rough)
     if claim is None or estimates is None:
@@ -109,20 +109,20 @@ def _certified(kernel: Kernel) -> Formula:
     if x.is_zero():
         return NOUGHT
     mantissa, exponent = x.mid().man_exp()
-    leading = Number(fmpq(mantissa), fmpq(abs(mantissa), 2 ** (_BITS - 1)))
-    return times(leading, power(Number(fmpq(2)), Number(fmpq(exponent))))
+    leading = Constant(fmpq(mantissa), fmpq(abs(mantissa), 2 ** (_BITS - 1)))
+    return times(leading, power(Constant(fmpq(2)), Constant(fmpq(exponent))))
 
 
-def residuals(translator: Translator) -> Iterator[Comparison]:
+def residuals(translator: Translator) -> Iterator[Agreement]:
     """The digits of the roots that were read are taken on trust, so their equations are checked."""
     for root in list(translator.roots):
         for pair in root.residuals():
             try:
                 left, right = map(translator.kernel, pair)
             except NoEstimate as error:
-                yield Comparison(None, str(error))
+                yield Agreement(None, str(error))
             else:
-                yield compare([Claim(left, right, {}, times(_RESIDUAL, right))])
+                yield compare([SampledEquality(left, right, {}, times(_RESIDUAL, right))])
 
 
 def _with_residuals(found: Check, translator: Translator) -> Check:

@@ -12,8 +12,9 @@ from symbayes.errors import VerificationError
 from symbayes.printing import text
 from symbayes.verification.assertions import Equality, Gap, assertions, needs_estimate
 from symbayes.verification.estimating.formulas import Formula
+from symbayes.verification.estimating.translation import describe
 from symbayes.verification.proofs import Known, prove
-from symbayes.verification.sides import compare_sides, describe, is_rounded
+from symbayes.verification.sides import compare_sides, is_rounded
 
 Status: TypeAlias = Literal["proved", "numerically consistent", "not checked"]
 

@@ -31,7 +31,7 @@ class NoEstimate(Exception):
     """No amount of precision would give an estimate. The message says why."""
 
 
-class Effort(NamedTuple):
+class EffortLevel(NamedTuple):
     """How hard to try. `tolerances` are those of integrals in one, two and three dimensions.
 
     An integrand is followed to within eps^`closeness` of an end, and is taken for a power beyond.
@@ -45,12 +45,12 @@ class Effort(NamedTuple):
 
 
 EFFORTS = (
-    Effort(160, True, 1, (1e-11, 1e-8, 1e-5), closeness=0.55),
-    Effort(160, True, 4, (1e-13, 1e-10, 1e-5)),
-    Effort(100, False, 1, (1e-11,), closeness=0.5),
-    Effort(160, False, 2, (1e-20, 1e-8)),
-    Effort(400, False, 8, (1e-45,)),
-    Effort(4000, False, 1, ()),
+    EffortLevel(160, True, 1, (1e-11, 1e-8, 1e-5), closeness=0.55),
+    EffortLevel(160, True, 4, (1e-13, 1e-10, 1e-5)),
+    EffortLevel(100, False, 1, (1e-11,), closeness=0.5),
+    EffortLevel(160, False, 2, (1e-20, 1e-8)),
+    EffortLevel(400, False, 8, (1e-45,)),
+    EffortLevel(4000, False, 1, ()),
 )
 
 
@@ -77,10 +77,10 @@ class Budget:
     work: int = 16_000_000
 
 
-class Run:
+class Attempt:
     """One attempt at one effort."""
 
-    def __init__(self, effort: Effort, budget: Budget) -> None:
+    def __init__(self, effort: EffortLevel, budget: Budget) -> None:
         self.effort, self.budget = effort, budget
         self.mp = _CONTEXTS.at(effort.bits)
         self.precise = Arithmetic(self, floats=False, tolerance=None)
@@ -89,7 +89,7 @@ class Run:
 class Arithmetic:
     """One kind of number. `tolerance` is that of the enclosing integral, if there is one."""
 
-    def __init__(self, run: Run, *, floats: bool, tolerance: float | None) -> None:
+    def __init__(self, run: Attempt, *, floats: bool, tolerance: float | None) -> None:
         self.run, self.floats, self.tolerance = run, floats, tolerance
         self.real: Callable[[Any], Real] = float if floats else run.mp.mpf
         self.log: Callable[[Real], Real] = math.log if floats else run.mp.ln

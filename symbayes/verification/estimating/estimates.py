@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from symbayes.verification.estimating.arithmetic import (
     EFFORTS,
+    Attempt,
     Budget,
-    Effort,
+    EffortLevel,
     NoEstimate,
     Real,
-    Run,
 )
 from symbayes.verification.estimating.formulas import NOUGHT, Formula
-from symbayes.verification.estimating.samples import Sample
+from symbayes.verification.estimating.samples import Assignment
 
 _MARGIN = 8  # errors are estimates, so values differ only if they are this many errors apart
 _GOALS = (5e-10, 5e-10, 1e-7, 1e-4)  # the relative error sought, by the number of dimensions
@@ -36,28 +36,28 @@ class Estimate(NamedTuple):
     size: Real
 
 
-class Claim(NamedTuple):
+class SampledEquality(NamedTuple):
     """That two formulas are equal at a sample, or at most `allowance` apart."""
 
     left: Formula
     right: Formula
-    sample: Sample
+    sample: Assignment
     allowance: Formula = NOUGHT
 
 
-class Comparison(NamedTuple):
+class Agreement(NamedTuple):
     """Whether a claim is true; None, with the reason, if the estimates cannot tell."""
 
     equal: bool | None
     reason: str = ""
-    claim: Claim | None = None
+    claim: SampledEquality | None = None
     estimates: tuple[Estimate, Estimate] | None = None
 
 
-def compare(claims: Iterable[Claim], *, rough: bool = False) -> Comparison:
+def compare(claims: Iterable[SampledEquality], *, rough: bool = False) -> Agreement:
     """Try one equality at its first few samples, passing over those where a side has no value."""
     budget, tried = Budget(), 0
-    found = Comparison(None, "no values of the symbols were found that meet their conditions")
+    found = Agreement(None, "no values of the symbols were found that meet their conditions")
     for claim in islice(claims, _TRIES):
         latest = _compare(claim, budget, rough=rough or bool(found.equal))
         if latest.equal is False:
@@ -71,12 +71,12 @@ def compare(claims: Iterable[Claim], *, rough: bool = False) -> Comparison:
 
 
 def _estimates(
-    formulas: Sequence[Formula], sample: Sample, budget: Budget
-) -> Iterator[tuple[Effort, list[Estimate]]]:
+    formulas: Sequence[Formula], sample: Assignment, budget: Budget
+) -> Iterator[tuple[EffortLevel, list[Estimate]]]:
     """Estimates of all the formulas at each effort in turn; `NoEstimate` if none gives any."""
     found, reason, nodes, cancels = False, "", 0, False
     for effort in EFFORTS:
-        m, before = Run(effort, budget).precise, budget.work
+        m, before = Attempt(effort, budget).precise, budget.work
         if not (effort.floats or m.affords(nodes)):
             break
         if cancels and effort.bits < EFFORTS[0].bits:
@@ -98,27 +98,27 @@ def _estimates(
         raise NoEstimate(reason)
 
 
-def _compare(claim: Claim, budget: Budget, *, rough: bool) -> Comparison:
+def _compare(claim: SampledEquality, budget: Budget, *, rough: bool) -> Agreement:
     """Work until the sides agree closely, or several efforts find them apart.
 
     A `rough` look, as at a claim that holds elsewhere, ends unless it finds them apart.
     """
     left, right, sample, allowance = claim
     dimensions = min(max(left.dimensions, right.dimensions), 3)
-    goal, best, start = _GOALS[dimensions], Comparison(None), budget.work
+    goal, best, start = _GOALS[dimensions], Agreement(None), budget.work
     apart, accuracy, first_error = 0, float("inf"), 0
     try:
         for effort, (a, b, slack) in _estimates((left, right, allowance), sample, budget):
             if effort.floats and start - budget.work > _COSTLY:
                 goal = max(goal, _GOALS[2])
             error, allowed = a.error + b.error, abs(slack.value)
-            unsettled = Comparison(None, _UNSETTLED, claim, (a, b))
-            agreed = Comparison(True, "", claim, (a, b))
+            unsettled = Agreement(None, _UNSETTLED, claim, (a, b))
+            agreed = Agreement(True, "", claim, (a, b))
             if a.error > 4 * a.size or b.error > 4 * b.size:
                 apart, best = 0, best if best.equal else unsettled
             elif abs(a.value - b.value) > _MARGIN * error + allowed:
                 apart += 1
-                best = Comparison(False if apart > 1 else None, _UNCONFIRMED, claim, (a, b))
+                best = Agreement(False if apart > 1 else None, _UNCONFIRMED, claim, (a, b))
                 # In one dimension mpmath is cheap, and may find a range that floats take for empty.
                 if apart > 1 and (dimensions != 1 or (not effort.floats and a.size and b.size)):
                     break
@@ -139,5 +139,5 @@ def _compare(claim: Claim, budget: Budget, *, rough: bool) -> Comparison:
             if rough and not apart:
                 break
     except NoEstimate as error:
-        return Comparison(None, str(error))
+        return Agreement(None, str(error))
     return best if best.equal is None else best._replace(reason="")

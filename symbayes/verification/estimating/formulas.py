@@ -11,15 +11,17 @@ from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
 from typing import Any, TypeAlias
 
-from flint import fmpq
+from flint import fmpq, fmpq_poly
+from mpmath import libmp
 
 from symbayes.runtime.graphs import postorder
 from symbayes.verification.estimating.arithmetic import (
     ZERO,
     Arithmetic,
-    Effort,
+    EffortLevel,
     NoEstimate,
     Plain,
+    Real,
     Scaled,
     sign,
 )
@@ -45,7 +47,7 @@ class Formula:
         self.variables: frozenset[Variable] = frozenset().union(*[p.variables for p in parts])
         self.size: int = 1 + sum([p.size for p in parts if p.variables])
         self.dimensions: int = max([p.dimensions for p in parts], default=0)
-        self._found: dict[Effort, Scaled | NoEstimate] = {}
+        self._found: dict[EffortLevel, Scaled | NoEstimate] = {}
 
     def plain(self, m: Arithmetic) -> PlainFunction:
         if self.variables and not self.wide:
@@ -105,7 +107,7 @@ class Variable(Formula):
         return {1: UNIT} if x is self else {0: self}
 
 
-class Number(Formula):
+class Constant(Formula):
     """A rational, or a number that is known only to lie within `radius` of one."""
 
     def __init__(self, value: fmpq, radius: fmpq = _0) -> None:
@@ -126,15 +128,15 @@ class Number(Formula):
         return lambda at: found
 
 
-NOUGHT, UNIT, MINUS_ONE = Number(_0), Number(_1), Number(-_1)
+NOUGHT, UNIT, MINUS_ONE = Constant(_0), Constant(_1), Constant(-_1)
 
 
-def number(q: fmpq | int) -> Number:
-    return UNIT if q == 1 else MINUS_ONE if q == -1 else Number(fmpq(q))
+def number(q: fmpq | int) -> Constant:
+    return UNIT if q == 1 else MINUS_ONE if q == -1 else Constant(fmpq(q))
 
 
 def whole(f: Formula) -> int | None:
-    return f.whole if isinstance(f, Number) else None
+    return f.whole if isinstance(f, Constant) else None
 
 
 class Staged(Formula):
@@ -154,7 +156,7 @@ class Staged(Formula):
         return self.parts[0].scaled(m)
 
 
-class Sum(Formula):
+class LinearCombination(Formula):
     """Σ coefficient × formula."""
 
     def __init__(self, terms: Iterable[tuple[fmpq, Formula]]) -> None:
@@ -184,7 +186,7 @@ class Sum(Formula):
     def _scaled(self, m: Arithmetic) -> ScaledFunction:
         if not self.wide:
             return super()._scaled(m)
-        terms = [(f if c == 1 else times(Number(c), f)).scaled(m) for c, f in self.terms]
+        terms = [(f if c == 1 else times(Constant(c), f)).scaled(m) for c, f in self.terms]
         return lambda at: m.add([f(at) for f in terms])
 
     def polynomial(self, x: Variable) -> Coefficients | None:
@@ -194,21 +196,43 @@ class Sum(Formula):
                 return None
             for k, coefficient in powers.items():
                 groups.setdefault(k, []).append((c, coefficient))
-        return {k: Sum(terms) for k, terms in groups.items()}
+        return {k: LinearCombination(terms) for k, terms in groups.items()}
+
+
+class ExactPolynomial(LinearCombination):
+    """Σ cₖ xᵏ, evaluated exactly at each point, since its terms may all but cancel."""
+
+    def __init__(self, x: Formula, p: fmpq_poly) -> None:
+        super().__init__((c, power(x, number(k))) for k, c in enumerate(p.coeffs()) if c)
+        self.x, self.p, self.wide, self.size = x, p, True, 40 + p.degree() // 2
+
+    def _scaled(self, m: Arithmetic) -> ScaledFunction:
+        argument, precise = self.x.plain(m), m.run.precise
+
+        def exactly(x: Real) -> Plain:
+            top, bottom = map(int, libmp.to_rational(m.run.mp.mpf(x)._mpf_))  # maybe gmpy2's
+            return precise.rational(self.p(fmpq(top, bottom)))
+
+        def value(at: At) -> Scaled:
+            x, error = argument(at)
+            (y, rounding), (nudged, _) = exactly(x), exactly(x + error)
+            return m.converted(precise.scaled((y, rounding + 2 * abs(nudged - y))))
+
+        return value
 
 
 def plus(*terms: Formula) -> Formula:
-    return terms[0] if len(terms) == 1 else Sum((_1, f) for f in terms)
+    return terms[0] if len(terms) == 1 else LinearCombination((_1, f) for f in terms)
 
 
 def minus(a: Formula, b: Formula) -> Formula:
-    return Sum(((_1, a), (-_1, b)))
+    return LinearCombination(((_1, a), (-_1, b)))
 
 
 Powers: TypeAlias = Sequence[tuple[Formula, Formula]]
 
 
-class Product(Formula):
+class PowerProduct(Formula):
     """Π base^exponent, with 0^0 = 1. Once a factor is exactly zero, the rest are not looked at."""
 
     def __init__(self, powers: Powers) -> None:
@@ -298,13 +322,13 @@ def _parity(e: Any, doubt: Any) -> int:
 
 
 def powers_of(f: Formula) -> Powers:
-    return f.powers if isinstance(f, Product) else () if f is UNIT else ((f, UNIT),)
+    return f.powers if isinstance(f, PowerProduct) else () if f is UNIT else ((f, UNIT),)
 
 
 def product(powers: Powers) -> Formula:
     if len(powers) == 1 and whole(powers[0][1]) == 1:
         return powers[0][0]
-    return Product(powers) if powers else UNIT
+    return PowerProduct(powers) if powers else UNIT
 
 
 def times(*factors: Formula) -> Formula:

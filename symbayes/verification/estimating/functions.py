@@ -13,24 +13,19 @@ from symbayes.verification.estimating.formulas import (
     NOUGHT,
     UNIT,
     Cases,
+    Constant,
     Formula,
-    Number,
     Variable,
     minus,
     plus,
     power,
     times,
 )
-from symbayes.verification.estimating.integrals import Range
+from symbayes.verification.estimating.integrals import RangeAxis
 from symbayes.verification.estimating.separation import integral
-from symbayes.verification.estimating.transcendental import (
-    Applied,
-    Exponential,
-    Logarithm,
-    ReciprocalGamma,
-)
+from symbayes.verification.estimating.transcendental import Exp, Log, MpmathCall, ReciprocalGamma
 
-HALF = Number(fmpq(1, 2))
+HALF = Constant(fmpq(1, 2))
 
 
 def _gamma(a: Formula) -> Formula:
@@ -49,7 +44,7 @@ def _binomial(n: Formula, k: Formula) -> Formula:
 def _beta_part(a: Formula, b: Formula, lower: Formula, upper: Formula) -> Formula:
     t = Variable()
     body = times(power(t, minus(a, UNIT)), power(minus(UNIT, t), minus(b, UNIT)))
-    return integral(body, {t: Range(lower, upper)})
+    return integral(body, {t: RangeAxis(lower, upper)})
 
 
 def _beta_mass(a: Formula, b: Formula, lower: Formula, upper: Formula) -> Formula:
@@ -58,20 +53,20 @@ def _beta_mass(a: Formula, b: Formula, lower: Formula, upper: Formula) -> Formul
 
 def _gamma_part(a: Formula, lower: Formula, upper: Formula | None) -> Formula:
     t = Variable()
-    body = times(power(t, minus(a, UNIT)), Exponential(times(MINUS_ONE, t)))
-    return integral(body, {t: Range(lower, upper)})
+    body = times(power(t, minus(a, UNIT)), Exp(times(MINUS_ONE, t)))
+    return integral(body, {t: RangeAxis(lower, upper)})
 
 
 def _normal_cdf(z: Formula) -> Formula:
-    return times(HALF, Applied("erfc", times(MINUS_ONE, z, power(HALF, HALF))))
+    return times(HALF, MpmathCall("erfc", times(MINUS_ONE, z, power(HALF, HALF))))
 
 
 _DEFINITIONS: dict[str, Callable[..., Formula]] = {
-    "exp": Exponential,
-    "log": Logarithm,
+    "exp": Exp,
+    "log": Log,
     "sqrt": lambda x: power(x, HALF),
     "gamma": _gamma,
-    "loggamma": lambda a: Logarithm(_gamma(a)),
+    "loggamma": lambda a: Log(_gamma(a)),
     "factorial": lambda n: _gamma(plus(n, UNIT)),
     "binomial": _binomial,
     "beta": _beta,
@@ -83,17 +78,17 @@ _DEFINITIONS: dict[str, Callable[..., Formula]] = {
     "gamma_cdf": lambda a, x: times(_gamma_part(a, NOUGHT, x), ReciprocalGamma(a)),
     "gamma_tail": lambda a, x: times(_gamma_part(a, x, None), ReciprocalGamma(a)),
     "normal_cdf": _normal_cdf,
-    "erfcinv": lambda y: Applied("erfinv", minus(UNIT, y)),
+    "erfcinv": lambda y: MpmathCall("erfinv", minus(UNIT, y)),
     "RisingFactorial": lambda a, n: times(ReciprocalGamma(a), _gamma(plus(a, n))),
     "Abs": lambda x: Cases(x, times(MINUS_ONE, x), x, x),
     "sign": lambda x: Cases(x, MINUS_ONE, NOUGHT, UNIT),
     "Heaviside": lambda x, at_zero=HALF: Cases(x, NOUGHT, at_zero, UNIT),
     "Max": lambda *xs: reduce(lambda x, y: Cases(minus(x, y), y, x, x), xs),
     "Min": lambda *xs: reduce(lambda x, y: Cases(minus(x, y), x, x, y), xs),
-    "Mod": lambda x, n: Applied("fmod", x, n),
-    "ceiling": lambda x: Applied("ceil", x),
+    "Mod": lambda x, n: MpmathCall("fmod", x, n),
+    "ceiling": lambda x: MpmathCall("ceil", x),
     "UnevaluatedExpr": lambda x: x,
-    "Exp1": lambda: Exponential(UNIT),
+    "Exp1": lambda: Exp(UNIT),
 }
 
 
@@ -107,4 +102,4 @@ def call(name: str, *arguments: Formula) -> Formula:
         raise NoEstimate(f"no floating-point form of the function {name} is known")
     if name in _DEFINITIONS:
         return _DEFINITIONS[name](*arguments)
-    return Applied(FUNCTIONS[name].mpmath, *arguments)
+    return MpmathCall(FUNCTIONS[name].mpmath, *arguments)

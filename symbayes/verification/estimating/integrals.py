@@ -21,11 +21,11 @@ from symbayes.verification.estimating.formulas import (
     MINUS_ONE,
     At,
     Cases,
+    Constant,
     Formula,
-    Number,
-    Product,
+    LinearCombination,
+    PowerProduct,
     ScaledFunction,
-    Sum,
     Variable,
     minus,
     number,
@@ -33,15 +33,15 @@ from symbayes.verification.estimating.formulas import (
     power,
     times,
 )
-from symbayes.verification.estimating.quadrature import RangeMap, add_up, integrate
+from symbayes.verification.estimating.quadrature import FloatRangeMap, add_up, integrate
 from symbayes.verification.estimating.roots import root_finder
-from symbayes.verification.estimating.transcendental import Applied
+from symbayes.verification.estimating.transcendental import MpmathCall
 
 _HINTS = 40
 _POINTS = 55  # of an easy integral
 
 
-class Range(NamedTuple):
+class RangeAxis(NamedTuple):
     """The real or the whole numbers between two ends; None is an infinite end."""
 
     lower: Formula | None
@@ -53,7 +53,7 @@ class Range(NamedTuple):
         return [end for end in (self.lower, self.upper) if end is not None]
 
 
-class Atoms(NamedTuple):
+class PointAxis(NamedTuple):
     """Finitely many values, each with its weight."""
 
     values: Sequence[Formula]
@@ -64,23 +64,23 @@ class Atoms(NamedTuple):
         return [*self.values, *self.weights]
 
 
-Axes: TypeAlias = Mapping[Variable, Range | Atoms]
+Axes: TypeAlias = Mapping[Variable, RangeAxis | PointAxis]
 
 
-class Over(Formula):
+class AxisIntegral(Formula):
     """A sum or integral of `body` over x, where every one of `conditions` is not zero."""
 
     wide = True
 
     def __init__(
-        self, x: Variable, axis: Range | Atoms, conditions: Sequence[Cases], body: Formula
+        self, x: Variable, axis: RangeAxis | PointAxis, conditions: Sequence[Cases], body: Formula
     ) -> None:
         super().__init__(body, *conditions, *axis.parts)
         self.x, self.axis, self.conditions, self.body = x, axis, conditions, body
         self.variables -= {x}
         self.size = 1
         # An integral that is a constant here is found once, and so adds no dimension.
-        self.dimensions = nesting(body) + isinstance(axis, Range)
+        self.dimensions = nesting(body) + isinstance(axis, RangeAxis)
 
     def _scaled(self, m: Arithmetic) -> ScaledFunction:
         if m.tolerance is not None:
@@ -107,7 +107,7 @@ class Over(Formula):
         return total
 
     def _nested(self, m: Arithmetic) -> ScaledFunction:
-        if isinstance(self.axis, Range):
+        if isinstance(self.axis, RangeAxis):
             return self._over_range(self.axis, m)
         x, cost = self.x, 5 + self.body.size
         body = times(*self.conditions, self.body).scaled(m)
@@ -125,7 +125,7 @@ class Over(Formula):
 
         return total
 
-    def _over_range(self, axis: Range, m: Arithmetic) -> ScaledFunction:
+    def _over_range(self, axis: RangeAxis, m: Arithmetic) -> ScaledFunction:
         x, cost, eps, spend = self.x, 10 + self.body.size, m.eps, m.spend
         body = self.body.scaled(m)
         lower, upper = (None if end is None else end.plain(m) for end in axis[:2])
@@ -183,7 +183,7 @@ class Over(Formula):
         found = [kink for kink in inner if x not in kink.variables]
         whole = [p for kink in inner if x in kink.variables and (p := kink.polynomial(x))]
         shapes = [{k - min(p): c for k, c in p.items()} for p in whole]
-        ends = self.axis.parts if isinstance(self.axis, Range) else self.axis.values
+        ends = self.axis.parts if isinstance(self.axis, RangeAxis) else self.axis.values
         ends = [*ends, *[number(0)] * any(map(min, whole))]  # a factor x is a boundary at 0
         for shape in shapes:
             found += (
@@ -204,16 +204,16 @@ class Over(Formula):
 
 
 def nesting(f: Formula) -> int:
-    if not f.variables or isinstance(f, Over):
+    if not f.variables or isinstance(f, AxisIntegral):
         return f.dimensions if f.variables else 0
     return max(map(nesting, f.parts), default=0)
 
 
 def _work(f: Formula) -> int:
     """About the fewest nodes that one evaluation visits."""
-    if not isinstance(f, Over):
+    if not isinstance(f, AxisIntegral):
         return 1 + sum(_work(part) for part in f.parts if part.variables)
-    points = _POINTS if isinstance(f.axis, Range) else len(f.axis.values)
+    points = _POINTS if isinstance(f.axis, RangeAxis) else len(f.axis.values)
     return points * (10 + _work(f.body))
 
 
@@ -221,27 +221,27 @@ def _stepwise(f: Formula, x: Variable) -> bool:
     """Whether a formula may jump between one whole value of x and the next."""
     if x not in f.variables:
         return False
-    if isinstance(f, Over) and isinstance(f.axis, Range) and f.axis.whole:
+    if isinstance(f, AxisIntegral) and isinstance(f.axis, RangeAxis) and f.axis.whole:
         limits = (*f.conditions, *f.axis.parts)
         if any(x in limit.variables for limit in limits):
             return True
-    alternates = isinstance(f, Product) and any(
-        x in e.variables and isinstance(base, Number) and base.value < 0 for base, e in f.powers
+    alternates = isinstance(f, PowerProduct) and any(
+        x in e.variables and isinstance(base, Constant) and base.value < 0 for base, e in f.powers
     )
-    jumps = isinstance(f, Applied) and f.name in ("floor", "ceil", "fmod")
+    jumps = isinstance(f, MpmathCall) and f.name in ("floor", "ceil", "fmod")
     return alternates or jumps or any(_stepwise(part, x) for part in f.parts)
 
 
 def _vertices(f: Formula, x: Variable) -> list[Formula]:
     """Where quadratics turn. A narrow peak there, such as a Cauchy's, may not show from afar."""
-    if x not in f.variables or isinstance(f, Over):
+    if x not in f.variables or isinstance(f, AxisIntegral):
         return []
-    shape = f.polynomial(x) if isinstance(f, Sum) else None
+    shape = f.polynomial(x) if isinstance(f, LinearCombination) else None
     if shape is None:
         return [vertex for part in f.parts for vertex in _vertices(part, x)]
     if max(shape) != 2 or 1 not in shape or shape[2].variables:
         return []
-    return [times(Number(fmpq(-1, 2)), shape[1], power(shape[2], MINUS_ONE))]
+    return [times(Constant(fmpq(-1, 2)), shape[1], power(shape[2], MINUS_ONE))]
 
 
 def _pieces(
@@ -273,7 +273,7 @@ def _piece(
 ) -> Scaled:
     """The integral between two neighbouring cuts."""
     a, b = (None if end is None else end[0] for end in (p, q))
-    if not holds(RangeMap(a, b, m)(m.real(0))[0]):
+    if not holds(FloatRangeMap(a, b, m)(m.real(0))[0]):
         return ZERO
     return integrate(f, a, b, m, hints, blur=(p[1] if p else 0, q[1] if q else 0))
 

@@ -23,7 +23,7 @@ from symbayes.verification.estimating.arithmetic import (
     Scaled,
 )
 
-Integrand: TypeAlias = Callable[[Real], Scaled]
+ScaledIntegrand: TypeAlias = Callable[[Real], Scaled]
 
 _SPLITS = 12
 _PLATEAU = 60
@@ -32,7 +32,7 @@ _WINDOW = 100  # terms of a long sum that are added one by one on each side of a
 _SHORT_SUM = 2000
 
 
-class RangeMap:
+class FloatRangeMap:
     """A map from the whole line onto the range from a to b, of which an infinite end is None.
 
     `blur` holds the errors of the two ends.
@@ -76,16 +76,16 @@ class RangeMap:
         return bool((self.a is None or self.a < x) and (self.b is None or x < self.b))
 
 
-class _Peak(NamedTuple):
+class _LocalMaximum(NamedTuple):
     height: Real
     u: Real
     width: Real
 
 
-class _Line:
+class _MappedIntegrand:
     """The integrand as a function of the stretched variable."""
 
-    def __init__(self, f: Integrand, stretch: RangeMap) -> None:
+    def __init__(self, f: ScaledIntegrand, stretch: FloatRangeMap) -> None:
         self.f, self.stretch, self.m = f, stretch, stretch.m
         self.low, self.high = -stretch.limits[0], stretch.limits[1]
         self.tails: dict[int, tuple[Real, Scaled, Real, Real]] = {}
@@ -131,7 +131,7 @@ class _Line:
         scale, value, error = self(side * (self.stretch.log_unit - self.m.log(width)))
         return scale, 0, (abs(value) + error) / max(self.tails[side][2], 1e-6)
 
-    def peaks(self, hints: Sequence[Real], depth: Real) -> list[_Peak]:
+    def peaks(self, hints: Sequence[Real], depth: Real) -> list[_LocalMaximum]:
         """The peaks that come within exp(−depth) of the highest, which is first."""
         m, density = self.m, self.m.run.effort.density
         grid = [m.real(1.5) * k / density for k in range(-2 * density, 2 * density + 1)]
@@ -149,14 +149,14 @@ class _Line:
         found = [
             self._climb(*padded[i - 1 : i + 2])
             if 1 < i < len(scan)
-            else _Peak(padded[i][1], padded[i][0], m.real(1))
+            else _LocalMaximum(padded[i][1], padded[i][0], m.real(1))
             for i in range(1, len(scan) + 1)
             if padded[i - 1][1] < padded[i][1] >= padded[i + 1][1]
         ]
         found.sort(reverse=True)
         return [peak for peak in found if peak.height > found[0].height - depth]
 
-    def _climb(self, *bracket: tuple[Real, Real]) -> _Peak:
+    def _climb(self, *bracket: tuple[Real, Real]) -> _LocalMaximum:
         """Narrow a bracket until the integrand changes little across it."""
         left, best, right = bracket
         noise = 64 * self.m.eps
@@ -171,11 +171,11 @@ class _Line:
                 left, best, right = (left, new, best) if leftward else (best, new, right)
             else:
                 left, right = (new, right) if leftward else (left, new)
-        return _Peak(best[1], best[0], right[0] - left[0])
+        return _LocalMaximum(best[1], best[0], right[0] - left[0])
 
 
 def integrate(
-    f: Integrand,
+    f: ScaledIntegrand,
     a: Real | None,
     b: Real | None,
     m: Arithmetic,
@@ -194,11 +194,11 @@ def integrate(
 
         ends, marks = (m.log(a), m.log(b)), [m.log(x) for x in hints if x > 0]
         return integrate(in_logarithm, *ends, m, marks, floor, (blur[0] / a, blur[1] / b), splits)
-    stretch = RangeMap(a, b, m, blur)
+    stretch = FloatRangeMap(a, b, m, blur)
     if min(stretch.limits) < 3:  # so short that it holds few numbers
         scale, value, error = f(stretch(m.real(0))[0])
         return scale + stretch.log_unit, value, 1000 * (error + abs(value))
-    line = _Line(f, stretch)
+    line = _MappedIntegrand(f, stretch)
     peaks = line.peaks(hints, 10 - math.log(m.tolerance))
     if not peaks:
         return ZERO
@@ -216,7 +216,9 @@ def integrate(
     return m.add([integrate(f, p, q, m, hints, floor, ends, splits - 1) for p, q, ends in halves])
 
 
-def _trapezoids(line: _Line, peaks: Sequence[_Peak], floor: Real) -> tuple[Scaled, Real | None]:
+def _trapezoids(
+    line: _MappedIntegrand, peaks: Sequence[_LocalMaximum], floor: Real
+) -> tuple[Scaled, Real | None]:
     """The integral; and, if it has not settled, the place at which to split the range."""
     m, (top, centre, width) = line.m, peaks[0]
     exp, tolerance = m.exp, m.tolerance or 0
@@ -278,7 +280,7 @@ def _trapezoids(line: _Line, peaks: Sequence[_Peak], floor: Real) -> tuple[Scale
 
 
 def add_up(
-    f: Integrand,
+    f: ScaledIntegrand,
     a: int | None,
     b: int | None,
     m: Arithmetic,
@@ -298,9 +300,9 @@ def add_up(
     if a is not None and b is not None and b - a < _SHORT_SUM:
         return m.add(terms(a, b))
     low, high = (None if end is None else m.real(end) for end in (a, b))
-    stretch = RangeMap(low, high, m)
+    stretch = FloatRangeMap(low, high, m)
     curve = f if keep is None else lambda t: f(m.real(m.run.mp.nint(t)))
-    peaks = _Line(curve, stretch).peaks(hints, 200)
+    peaks = _MappedIntegrand(curve, stretch).peaks(hints, 200)
     marks = {int(stretch(peak.u)[0]) for peak in peaks} | {end for end in (a, b) if end is not None}
     if any(abs(mark) * m.eps > 1e-3 for mark in marks):
         raise OverflowError("the terms of a sum are too many to count")
@@ -321,7 +323,9 @@ def add_up(
     return m.add([near, far if keep is None else (far[0], 0, 1 + far[2])])
 
 
-def _gregory(f: Integrand, a: int | None, b: int | None, m: Arithmetic, floor: Real) -> Scaled:
+def _gregory(
+    f: ScaledIntegrand, a: int | None, b: int | None, m: Arithmetic, floor: Real
+) -> Scaled:
     """The integral, plus Σ Gⱼ₊₁ Δʲf at each end, where x / log(1 + x) = Σ Gⱼ xʲ."""
     order = 8 if m.floats else 24
     weights = [fmpq(1)]

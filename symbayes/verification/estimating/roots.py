@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from symbayes.verification.estimating.arithmetic import Arithmetic, Plain, Real
 from symbayes.verification.estimating.formulas import At, Formula, Variable
-from symbayes.verification.estimating.quadrature import RangeMap
+from symbayes.verification.estimating.quadrature import FloatRangeMap
 
 Finder: TypeAlias = Callable[[At, Real | None, Real | None], list[Plain]]
 """Gives the roots between two ends, each with its error, and perhaps some outside them."""
@@ -63,7 +63,7 @@ def _scanned(f: _Function, a: Real | None, b: Real | None, m: Arithmetic) -> lis
         except (ZeroDivisionError, ValueError, OverflowError):
             return m.real("nan"), 0
 
-    stretch, count = RangeMap(a, b, m), 32 * m.run.effort.density
+    stretch, count = FloatRangeMap(a, b, m), 32 * m.run.effort.density
     grid = [m.real(4) * k / count for k in range(-count, count + 1)]
     grid += (side * m.real(1.5) ** k for side in (-1, 1) for k in range(4, 13))
     points = [stretch(u)[0] for u in sorted(grid) if -stretch.limits[0] < u < stretch.limits[1]]

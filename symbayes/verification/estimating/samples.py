@@ -11,11 +11,17 @@ from itertools import pairwise
 from flint import fmpq
 
 from symbayes.exact.scalars import Symbol
-from symbayes.verification.estimating.arithmetic import EFFORTS, Arithmetic, Budget, NoEstimate, Run
+from symbayes.verification.estimating.arithmetic import (
+    EFFORTS,
+    Arithmetic,
+    Attempt,
+    Budget,
+    NoEstimate,
+)
 from symbayes.verification.estimating.formulas import At, Formula, Variable
 from symbayes.verification.estimating.roots import root_finder
 
-Sample = dict[Variable, fmpq]
+Assignment = dict[Variable, fmpq]
 
 _TRIES = 60
 _WHOLE = [fmpq(k) for k in range(2, 10)]
@@ -28,17 +34,17 @@ def samples(
     symbols: Mapping[Variable, Symbol],
     conditions: Sequence[Formula],
     whole: Collection[Symbol] = (),
-) -> Iterator[Sample]:
+) -> Iterator[Assignment]:
     """Distinct values that meet the symbols' own assumptions, and make no condition zero.
 
     They are positive where they can be: by turns above 1, below 1, and mixed.
     """
-    m = Arithmetic(Run(EFFORTS[0], Budget()), floats=True, tolerance=EFFORTS[0].tolerances[0])
+    m = Arithmetic(Attempt(EFFORTS[0], Budget()), floats=True, tolerance=EFFORTS[0].tolerances[0])
     generator = random.Random(0)
     order = sorted(symbols, key=lambda v: symbols[v].name)
-    seen: list[Sample] = []
+    seen: list[Assignment] = []
     for attempt in range(_TRIES if order else 1):
-        sample: Sample = {}
+        sample: Assignment = {}
         for v in order:
             x = symbols[v]
             counted = bool(x.is_integer or x in whole)

@@ -8,14 +8,15 @@ from typing import TypeAlias, TypeVar
 
 from flint import fmpq
 
+from symbayes.verification.estimating.cubature import cubature
 from symbayes.verification.estimating.formulas import (
     NOUGHT,
     UNIT,
     Cases,
+    Constant,
     Formula,
-    Number,
+    LinearCombination,
     Powers,
-    Sum,
     Variable,
     plus,
     powers_of,
@@ -23,10 +24,15 @@ from symbayes.verification.estimating.formulas import (
     times,
     whole,
 )
-from symbayes.verification.estimating.integrals import Atoms, Axes, Over, Range, nesting
-from symbayes.verification.estimating.polynomials import cubature
-from symbayes.verification.estimating.standard import standardised
-from symbayes.verification.estimating.transcendental import Exponential
+from symbayes.verification.estimating.integrals import (
+    Axes,
+    AxisIntegral,
+    PointAxis,
+    RangeAxis,
+    nesting,
+)
+from symbayes.verification.estimating.rescaling import rescaled
+from symbayes.verification.estimating.transcendental import Exp
 
 T = TypeVar("T")
 _Groups: TypeAlias = dict[frozenset[Variable] | None, list[T]]
@@ -38,11 +44,13 @@ def _separated(powers: Powers) -> Powers:
     """The factors, with exp(u + v) as exp(u)·exp(v) where u and v hold different variables."""
     found: list[tuple[Formula, Formula]] = []
     for base, e in powers:
-        if type(base) is Exponential and isinstance(exponent := _distributed(base.parts[0]), Sum):
+        if type(base) is Exp and isinstance(
+            exponent := _distributed(base.parts[0]), LinearCombination
+        ):
             groups: dict[frozenset[Variable], list[tuple[fmpq, Formula]]] = {}
             for term in exponent.terms:
                 groups.setdefault(term[1].variables, []).append(term)
-            found += [(Exponential(Sum(terms)), e) for terms in groups.values()]
+            found += [(Exp(LinearCombination(terms)), e) for terms in groups.values()]
         else:
             found.append((base, e))
     return found
@@ -52,22 +60,32 @@ def _distributed(f: Formula) -> Formula:
     """t(x + y + z) as tx + ty + tz, for a sum of three variables or more."""
     powers = powers_of(f)
     for i, (base, e) in enumerate(powers):
-        if isinstance(base, Sum) and whole(e) == 1 and len(base.variables) > 2:
+        if isinstance(base, LinearCombination) and whole(e) == 1 and len(base.variables) > 2:
             rest = product([*powers[:i], *powers[i + 1 :]])
-            return f if base is f else Sum([(c, times(term, rest)) for c, term in base.terms])
+            return (
+                f
+                if base is f
+                else LinearCombination([(c, times(term, rest)) for c, term in base.terms])
+            )
     return f
 
 
 def _mixture(body: Formula, axes: Axes) -> list[Formula]:
     """The body as a sum. Each part of a mixture has a peak of its own, which the rest may hide."""
-    ranges = {x for x, axis in axes.items() if isinstance(axis, Range)}
+    ranges = {x for x, axis in axes.items() if isinstance(axis, RangeAxis)}
     parts: list[Formula] = [UNIT]
     others = []
     for base, e in powers_of(body):
-        terms = base.terms if isinstance(base, Sum) and base.wide and whole(e) == 1 else ()
-        pieces = [times(Number(c), part) for c, f in terms for part in _mixture(f, axes)]
+        terms = (
+            base.terms
+            if isinstance(base, LinearCombination) and base.wide and whole(e) == 1
+            else ()
+        )
+        pieces = [times(Constant(c), part) for c, f in terms for part in _mixture(f, axes)]
         # The parts of a difference may diverge though it does not.
-        signed = any(isinstance(b, Number) and b.value < 0 for f in pieces for b, _ in powers_of(f))
+        signed = any(
+            isinstance(b, Constant) and b.value < 0 for f in pieces for b, _ in powers_of(f)
+        )
         few = len(parts) == 1 or len(parts) * len(pieces) <= _MOST_PARTS
         if pieces and few and not signed and ranges & base.variables:
             parts = [times(part, piece) for part in parts for piece in pieces]
@@ -124,12 +142,12 @@ def _nested(factors: Powers, axes: Axes, conditions: Sequence[Cases]) -> Formula
         own = [c for c in conditions if x in c.variables]
         waited_for = any(x in p.variables for other in left.values() for p in other.parts)
         ties = len(body.variables.union(*(c.variables for c in own)) & left.keys())
-        key = waited_for, ties, nesting(body), 2 if isinstance(axis, Atoms) else axis.whole
+        key = waited_for, ties, nesting(body), 2 if isinstance(axis, PointAxis) else axis.whole
         # A lone integral is left to plain quadrature, which assumes nothing of its form.
         inner = len(left) > 1 or len(body.variables) > 2
-        if inner and not own and not waited_for and (found := standardised(x, axis, body)):
+        if inner and not own and not waited_for and (found := rescaled(x, axis, body)):
             return (0, found.rank, key), found.formula
-        return (1, key), Over(x, axis, own, body)
+        return (1, key), AxisIntegral(x, axis, own, body)
 
     plans: dict[Variable, tuple[tuple[object, ...], Formula]] = {}
     while left:

@@ -20,7 +20,7 @@ _LARGE = 1e100
 _LEVEL_OFF = ("atan", "acot", "tanh", "erf", "erfc")  # at _LARGE, these have reached their limits
 
 
-class Exponential(Formula):
+class Exp(Formula):
     wide = True
 
     def _scaled(self, m: Arithmetic) -> ScaledFunction:
@@ -35,7 +35,7 @@ class Exponential(Formula):
         return value
 
 
-class Logarithm(Formula):
+class Log(Formula):
     def _plain(self, m: Arithmetic) -> PlainFunction:
         f = self.parts[0].scaled(m)
 
@@ -71,7 +71,7 @@ class ReciprocalGamma(Formula):
         return value
 
 
-class Applied(Formula):
+class MpmathCall(Formula):
     """A function of mpmath's, by name. Its error is found by nudging each argument."""
 
     def __init__(self, name: str, *arguments: Formula) -> None:

@@ -1,4 +1,4 @@
-"""Kernels, terms and SymPy expressions as formulas. No value that a rule found is ever read."""
+"""Printed mathematics, kernels and SymPy expressions as formulas: the floating-point back end."""
 
 from __future__ import annotations
 
@@ -7,67 +7,59 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import field, replace
 
 import sympy
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from symbayes.algebra import factors
 from symbayes.algebra.checkpoints import Checkpoint
 from symbayes.algebra.evaluation import enclosure
-from symbayes.algebra.kernel import Factor, Gamma, Kernel, Total, as_kernel
+from symbayes.algebra.kernel import Factor, Kernel, as_kernel
 from symbayes.algebra.regions import Axis, Condition, Integers, Points
 from symbayes.algebra.terms import Term
+from symbayes.derivation import tree
 from symbayes.derivation.formulas import is_indicator
 from symbayes.exact import balls
-from symbayes.exact.functions import sympy_name
-from symbayes.exact.scalars import (
-    Expr,
-    Generator,
-    Poly,
-    Scalar,
-    Symbol,
-    as_integer,
-    from_terms,
-    terms_of,
-    to_sympy,
-    univariate,
-    variable,
-)
+from symbayes.exact.functions import call_of
+from symbayes.exact.rounding import Digits
+from symbayes.exact.scalars import Expr, Scalar, Symbol, terms_of, to_sympy, univariate, variable
+from symbayes.printing import text
 from symbayes.runtime.records import record
 from symbayes.verification.estimating.arithmetic import NoEstimate
 from symbayes.verification.estimating.formulas import (
+    MINUS_ONE,
     NOUGHT,
     UNIT,
     Cases,
+    Constant,
+    ExactPolynomial,
     Formula,
-    Number,
+    LinearCombination,
     Staged,
-    Sum,
     Variable,
     condition,
     minus,
     number,
     plus,
     power,
+    powers_of,
     product,
     times,
 )
 from symbayes.verification.estimating.functions import call, is_known
-from symbayes.verification.estimating.integrals import Atoms, Range
-from symbayes.verification.estimating.polynomials import LongPolynomial
+from symbayes.verification.estimating.integrals import PointAxis, RangeAxis
+from symbayes.verification.estimating.rewriting import break_sticks, case_by_case, multiplied_out
 from symbayes.verification.estimating.separation import integral
-from symbayes.verification.estimating.simplices import break_sticks
-from symbayes.verification.estimating.transcendental import Exponential, Logarithm
+from symbayes.verification.estimating.transcendental import Exp, Limit, Log
+from symbayes.verification.fold import TreeFold
 
-COUNTING = ("binomial", "factorial")
-_ROOT_BITS = 100
-_LONG = 12  # terms of a polynomial
-_MOST_CASES = 200
-_MOST_AXES = 4  # the cases of several discrete axes multiply
-_MOST_PIECES = 400
+_COUNTING = ("binomial", "factorial")
+_ROOT_DIGITS_BITS = 100  # of the rational that stands in for a root: far finer than any estimate
+_CANCELLING_TERMS = 12  # a polynomial of more may cancel past a float's digits
 _MOST_CHECKPOINTS = 6  # with symbols, each is read by recursion
+_DESCRIBED_LENGTH = 200  # characters of a side in a message
 
 
 @record
-class Translator:
+class Translator(TreeFold[Formula]):
     """Reads expressions in a scope, and notes the free symbols and the roots that it meets."""
 
     scope: Mapping[Symbol, Formula] = field(default_factory=dict)
@@ -92,21 +84,49 @@ class Translator:
     def symbol(self, x: Symbol) -> Formula:
         return self.scope.get(x) or self.free.setdefault(x, Variable())
 
+    def add(self, terms: Sequence[Formula]) -> Formula:
+        return plus(*terms)
+
+    def multiply(self, coefficient: fmpq, factors: Sequence[Formula]) -> Formula:
+        return times(number(coefficient), *factors)
+
+    def divide(self, top: Formula, bottom: Formula) -> Formula:
+        """As one product, whose factors may then separate."""
+        return times(top, product([(base, _negated(e)) for base, e in powers_of(bottom)]))
+
+    def whole_power(self, base: Formula, n: int) -> Formula:
+        return power(base, number(n))
+
+    def power(self, base: Formula, exponent: Formula) -> Formula:
+        return power(base, exponent)
+
+    def exp(self, exponent: Scalar) -> Formula:
+        return Exp(self.scalar(exponent))
+
+    def decimal(self, digits: Digits) -> Formula:
+        return in_last_place(digits.mantissa, digits, fmpq(not digits.exact, 2))
+
+    def call(self, name: str, *arguments: Formula) -> Formula:
+        if name in _COUNTING:
+            self._count(arguments)
+        return call(name, *arguments)
+
+    def _count(self, parts: Sequence[Formula]) -> None:
+        self.counted.update(x for x, v in self.free.items() if any(v in p.variables for p in parts))
+
     def scalar(self, s: Scalar) -> Formula:
+        """With its coefficients in the sum, which is quicker to evaluate than a sum of products."""
         if isinstance(s, fmpq):
             return number(s)
-        bases = {g: self._generator(g) for g in s.generators}
-        p = univariate(s, s.generators[0]) if len(s.terms) > _LONG else None
+        bases = {g: self.generator(g) for g in s.generators}
+        p = univariate(s, s.generators[0]) if len(s.terms) > _CANCELLING_TERMS else None
         if p is not None and p.degree() < 4 * len(s.terms):
-            return LongPolynomial(bases[s.generators[0]], p)
+            return ExactPolynomial(bases[s.generators[0]], p)
         terms = [
             (c, product([(bases[g], number(k)) for g, k in monomial]))
             for monomial, c in s.terms.items()
         ]
-        return terms[0][1] if len(terms) == 1 and terms[0][0] == 1 else Sum(terms)
-
-    def _generator(self, g: Generator) -> Formula:
-        return self.scalar(g) if isinstance(g, Poly) else self.expression(g)
+        return terms[0][1] if len(terms) == 1 and terms[0][0] == 1 else LinearCombination(terms)
 
     def condition(self, c: Condition) -> Cases:
         s = c.scalar
@@ -116,58 +136,52 @@ class Translator:
     def _cleared(self, e: Expr) -> Formula | None:
         """A ratio as a product of the same sign, whose roots are found without a scan."""
         above, below = e.as_numer_denom()
-        return times(self.expression(above), self.expression(below)) if below.free_symbols else None
+        return times(self.generator(above), self.generator(below)) if below.free_symbols else None
 
     def kernel(self, kernel: Kernel) -> Formula:
+        """With its conditions first, since the other factors need have no value where one fails."""
         powers = [
-            (self._factor(base) if isinstance(base, Factor) else self.scalar(base), self.scalar(e))
+            (self.factor(base) if isinstance(base, Factor) else self.scalar(base), self.scalar(e))
             for base, e in kernel.powers.items()
         ]
-        powers.sort(key=lambda pair: not isinstance(pair[0], Cases))  # zero settles the matter
+        powers.sort(key=lambda pair: not isinstance(pair[0], Cases))
         if kernel.exponent != 0:
-            powers.append((Exponential(self.scalar(kernel.exponent)), UNIT))
+            powers.append((self.exp(kernel.exponent), UNIT))
         return times(number(kernel.coefficient), product(powers))
 
-    def _factor(self, factor: Factor) -> Formula:
+    def factor(self, factor: Factor) -> Formula:
         return self.once(factor, lambda: self._new_factor(factor))
 
     def _new_factor(self, factor: Factor) -> Formula:
         match factor:
-            case factors.Integral():
-                return self.terms(factor.terms)
-            case Total():
-                return plus(*map(self.kernel, factor.parts))
             case Checkpoint():
                 return self._staged(factor)
-            case Gamma():
-                return call("gamma", self.scalar(factor.argument))
             case factors.Logarithm():
-                return Logarithm(self.kernel(factor.argument))
+                return Log(self.kernel(factor.argument))
             case factors.Indicator():
                 return times(*map(self.condition, factor.conditions))
-            case factors.Function() if is_known(factor.name):
-                if factor.name in COUNTING:
-                    self.counted.update(factor.symbols)
-                return call(factor.name, *map(self.scalar, factor.arguments))
             case factors.Root():
                 self.roots.append(factor)
                 return _digits(as_kernel(factor))
-        if (unfolded := factor.unfold()) is not None:
-            return self.kernel(unfolded)
-        if hasattr(factor, "terms"):
-            return self.terms(factor.terms)
-        raise NoEstimate(f"no floating-point form of {type(factor).__name__} is known")
+        return super().factor(factor)
+
+    def valueless(self, part: tree.Node | Factor) -> Formula:
+        if isinstance(part, tree.Node):
+            raise NoEstimate(f"{describe(part)} has no value")
+        if isinstance(part, factors.Posed):
+            return self.posed(part)
+        raise NoEstimate(f"no floating-point form of {type(part).__name__} is known")
 
     def _staged(self, checkpoint: Checkpoint) -> Formula:
         if checkpoint.symbols and checkpoint.height > _MOST_CHECKPOINTS:
             raise NoEstimate("the formula comes from too long a chain of arithmetic")
         for earlier in checkpoint.unsettled(lambda c: c in self.constants or bool(c.symbols)):
-            self._factor(earlier)
+            self.factor(earlier)
         value = self.kernel(checkpoint.kernel)
-        return value if value.variables else Staged(value, map(self._factor, checkpoint.earlier))
+        return value if value.variables else Staged(value, map(self.factor, checkpoint.earlier))
 
-    def terms(self, terms: Sequence[Term]) -> Formula:
-        return plus(*map(self._term, terms))
+    def posed(self, factor: factors.Posed) -> Formula:
+        return plus(*map(self._term, factor.terms))
 
     def _term(self, term: Term) -> Formula:
         """With its constant outside, so that a multiple of an integral is not estimated again."""
@@ -180,9 +194,9 @@ class Translator:
 
     def _new_term(self, term: Term) -> Formula:
         formula = self._integral(term)
-        if formula.dimensions > 2 and (pieces := _case_by_case(term)):
-            return self.terms(pieces)
-        if formula.dimensions > 2 and (pieces := _multiplied_out(term)):
+        if formula.dimensions > 2 and (pieces := case_by_case(term)):
+            return plus(*map(self._term, pieces))
+        if formula.dimensions > 2 and (pieces := multiplied_out(term)):
             return plus(*map(self._integral, pieces))
         return formula
 
@@ -200,18 +214,16 @@ class Translator:
         conditions = [inner.condition(c) for c in term.region.conditions]
         return integral(inner.kernel(term.kernel), axes, conditions)
 
-    def _axis(self, axis: Axis) -> Range | Atoms:
+    def _axis(self, axis: Axis) -> RangeAxis | PointAxis:
         if isinstance(axis, Points):
-            return Atoms(*([self.scalar(s) for s in row] for row in (axis.values, axis.weights)))
+            return PointAxis(
+                *([self.scalar(s) for s in row] for row in (axis.values, axis.weights))
+            )
         ends = (None if end is None else self.scalar(end) for end in (axis.lower, axis.upper))
-        return Range(next(ends), next(ends), isinstance(axis, Integers))
+        return RangeAxis(next(ends), next(ends), isinstance(axis, Integers))
 
-    def expression(self, e: Expr) -> Formula:
-        """A SymPy expression; a relation is 1 where it holds and 0 elsewhere."""
-        if e.is_Symbol:
-            return self.symbol(e)
-        if e.is_Rational:
-            return number(fmpq(e.p, e.q))
+    def function(self, e: Expr) -> Formula:
+        """A relation is 1 where it holds, and 0 elsewhere."""
         if isinstance(e, sympy.logic.boolalg.Boolean):
             return self._truth(e)
         if isinstance(e, sympy.Piecewise):
@@ -219,27 +231,23 @@ class Translator:
                 return self._truth(e.args[0].cond)
             found: Formula = NOUGHT
             for value, test in reversed(e.args):
-                case = self.expression(value)
+                case = self.generator(value)
                 found = Cases(self._truth(test), found, found, case)
             return found
         if isinstance(e, sympy.Integral | sympy.Sum) and all(len(v) == 3 for v in e.limits):
             variables = {x: Variable() for x, _, _ in e.limits}
             inner, whole = self.within(variables), isinstance(e, sympy.Sum)
             axes = {
-                variables[x]: Range(inner._end(a), inner._end(b), whole) for x, a, b in e.limits
+                variables[x]: RangeAxis(inner._end(a), inner._end(b), whole) for x, a, b in e.limits
             }
-            return integral(inner.expression(e.function), axes)
-        if isinstance(e, sympy.CRootOf) or hasattr(e, "enclose"):
+            return integral(inner.generator(e.function), axes)
+        name, arguments = call_of(e)
+        if not is_known(name) and isinstance(e, sympy.CRootOf | balls.Enclosed):
             return _digits(as_kernel(variable(e)))
-        parts = [self.expression(argument) for argument in e.args]
-        if e.is_Add or e.is_Mul:
-            return plus(*parts) if e.is_Add else times(*parts)
-        if e.is_Pow:
-            return power(*parts)
-        return call(sympy_name(e) or f"{e.func.__name__} of your own", *parts)
+        return call(name or f"{e.func.__name__} of your own", *map(self.generator, arguments))
 
     def _end(self, e: Expr) -> Formula | None:
-        return None if e in (sympy.oo, -sympy.oo) else self.expression(e)
+        return None if e in (sympy.oo, -sympy.oo) else self.generator(e)
 
     def _truth(self, e: Expr) -> Formula:
         if e in (sympy.true, sympy.false):
@@ -248,7 +256,7 @@ class Translator:
             if e.has(sympy.oo, -sympy.oo):
                 return self._truth(e.func(*(s if s.is_infinite else 0 for s in e.args)))
             cleared = self._cleared(e.lhs - e.rhs)
-            return condition(cleared or minus(*map(self.expression, e.args)), e.rel_op)
+            return condition(cleared or minus(*map(self.generator, e.args)), e.rel_op)
         e = sympy.to_nnf(e, simplify=False)
         if not isinstance(e, sympy.And | sympy.Or):
             raise NoEstimate(f"no floating-point form of {type(e).__name__} is known")
@@ -259,42 +267,101 @@ class Translator:
         fails = [self._truth(~argument) for argument in e.args[:-1]]
         return plus(*(times(*fails[:i], part) for i, part in enumerate(parts)))
 
+    def node(self, node: tree.Node) -> Formula:
+        if isinstance(node, tree.Call):
+            return self.once(node, lambda: self._printed_call(node))
+        return super().node(node)
 
-def _case_by_case(term: Term) -> list[Term]:
-    """The term at each value of a short discrete axis, such as a change point's."""
-    cases: list[tuple[Scalar, Scalar]]
-    for x, axis in term.region.axes.items():
-        if isinstance(axis, Integers):
-            ends = as_integer(axis.lower), as_integer(axis.upper)
-            if ends[0] is None or ends[1] is None or ends[1] - ends[0] >= _MOST_CASES:
-                continue
-            cases = [(fmpq(k), fmpq(1)) for k in range(ends[0], ends[1] + 1)]
-        elif isinstance(axis, Points) and len(axis.values) <= _MOST_CASES:
-            cases = list(zip(axis.values, axis.weights, strict=True))
-        else:
-            continue
-        if len(term.region.axes) <= _MOST_AXES:
-            return [case * weight for v, weight in cases if (case := term.subs({x: v}))]
-    return []
+    def _printed_call(self, node: tree.Call) -> Formula:
+        """An infinite argument stands for a limit."""
+        x, sides = Variable(), [_infinity(argument) for argument in node.arguments]
+        parts = (x if side else self.node(a) for a, side in zip(node.arguments, sides, strict=True))
+        found = self.call(node.name, *parts)
+        return Limit(found, x, None, sum(sides)) if any(sides) else found
+
+    def bounded(self, node: tree.Integral | tree.Summation | tree.Evaluated) -> Formula:
+        if isinstance(node, tree.Evaluated):
+            x = Variable()
+            inside = self.within({node.variable: x}).node(node.body)
+            at_upper, at_lower = (
+                Limit(inside, x, self._limit(end), _infinity(end) or side)
+                for end, side in ((node.upper, 1), (node.lower, -1))
+            )
+            return minus(at_upper, at_lower)
+        if _is_upward(node):
+            return self.once(node, lambda: self._iterated(node))
+        return times(MINUS_ONE, self.bounded(replace(node, lower=node.upper, upper=node.lower)))
+
+    def _iterated(self, outermost: tree.Integral | tree.Summation) -> Formula:
+        """Nested signs as one integral over all their variables, to be taken in the best order."""
+        axes: dict[Variable, RangeAxis] = {}
+        conditions, inner = [], self
+        fixed: dict[tree.Node, tree.Integral | tree.Summation] = {}  # those between two numbers
+        node: tree.Node = outermost
+        while isinstance(node, tree.Integral | tree.Summation):
+            whole = isinstance(node, tree.Summation)
+            if axes and (whole or not _is_upward(node)):
+                break
+            x, sign = Variable(), node
+            # From y to the end of y's own range is that whole range, under an order of the two.
+            if (outer := fixed.get(node.lower)) and outer.upper == node.upper:
+                conditions.append(condition(minus(x, inner.node(node.lower)), ">"))
+                sign = replace(node, lower=outer.lower)
+            elif (outer := fixed.get(node.upper)) and outer.lower == node.lower:
+                conditions.append(condition(minus(x, inner.node(node.upper)), "<"))
+                sign = replace(node, upper=outer.upper)
+            axes[x] = RangeAxis(inner._limit(sign.lower), inner._limit(sign.upper), whole)
+            if whole:
+                self._count(axes[x].parts)
+            elif _position(sign.lower) < _position(sign.upper):
+                fixed[tree.Leaf(node.variable)] = sign
+            inner, node = inner.within({node.variable: x}), node.body
+        return integral(inner.node(node), axes, conditions)
+
+    def _limit(self, end: tree.Node) -> Formula | None:
+        return None if _infinity(end) else self.node(end)
 
 
-def _multiplied_out(term: Term) -> list[Term]:
-    """The term as a few that may separate, if a short polynomial ties its variables together."""
-    ties = {
-        base: n
-        for base, e in term.kernel.powers.items()
-        if isinstance(base, Poly)
-        and len(base.free_symbols & term.region.variables) > 1
-        and 0 < (n := as_integer(e) or 0) <= 4
-    }
-    if not ties or math.prod(len(base.terms) ** n for base, n in ties.items()) > _MOST_PIECES:
-        return []
-    expanded = math.prod((base**n for base, n in ties.items()), start=fmpq(1))
-    rest = term.kernel / Kernel(fmpq(1), {base: fmpq(n) for base, n in ties.items()})
-    return [Term(rest * from_terms({m: c}), term.region) for m, c in terms_of(expanded).items()]
+def _position(end: tree.Node) -> float:
+    """Where a rational or infinite end lies; NaN, which is in no order, for any other."""
+    if isinstance(end, tree.Number) and end.value.height_bits() < 1000:
+        return float(end.value)
+    return _infinity(end) * math.inf
 
 
-def _digits(root: Kernel) -> Number:
+def _is_upward(node: tree.Integral | tree.Summation) -> bool:
+    return _infinity(node.lower) <= 0 <= _infinity(node.upper)
+
+
+def _negated(e: Formula) -> Formula:
+    return number(-e.value) if isinstance(e, Constant) and not e.radius else times(MINUS_ONE, e)
+
+
+def in_last_place(units: fmpq | fmpz, digits: Digits, radius: fmpq | int = 0) -> Formula:
+    """So many units of a decimal's last place."""
+    unit = power(number(10), number(digits.exponent))
+    return times(Constant(fmpq(units), fmpq(radius)), unit)
+
+
+def _infinity(node: tree.Node) -> int:
+    """1 for ∞, −1 for −∞, and 0 for anything else."""
+    match node:
+        case tree.Leaf(expr):
+            return int(expr is sympy.oo) - int(expr is sympy.S.NegativeInfinity)
+        case tree.Negative(operand):
+            return -_infinity(operand)
+        case tree.Group(inner):
+            return _infinity(inner)
+    return 0
+
+
+def describe(node: tree.Node) -> str:
+    """A side in a line of plain text, for a message."""
+    line = text.inline(node)
+    return line if len(line) <= _DESCRIBED_LENGTH else f"{line[:_DESCRIBED_LENGTH]}..."
+
+
+def _digits(root: Kernel) -> Constant:
     """A root has no formula, so its certified digits stand in for it."""
-    centre = balls.midpoint(enclosure(root, _ROOT_BITS))
-    return Number(centre, abs(centre) / 2 ** (_ROOT_BITS - 1))
+    centre = balls.midpoint(enclosure(root, _ROOT_DIGITS_BITS))
+    return Constant(centre, abs(centre) / 2 ** (_ROOT_DIGITS_BITS - 1))

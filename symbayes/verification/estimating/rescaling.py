@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from flint import fmpq
 
+from symbayes.verification.estimating.cubature import at_random
 from symbayes.verification.estimating.formulas import (
     MINUS_ONE,
     NOUGHT,
     UNIT,
     Coefficients,
+    Constant,
     Formula,
-    Number,
     Variable,
     minus,
     number,
@@ -25,34 +26,33 @@ from symbayes.verification.estimating.formulas import (
     times,
     whole,
 )
-from symbayes.verification.estimating.integrals import Atoms, Over, Range
-from symbayes.verification.estimating.polynomials import at_random
-from symbayes.verification.estimating.transcendental import Exponential, Logarithm
+from symbayes.verification.estimating.integrals import AxisIntegral, PointAxis, RangeAxis
+from symbayes.verification.estimating.transcendental import Exp, Log
 
 _MOST_DEGREE = 4
 
 
-class Standard(NamedTuple):
+class Rescaled(NamedTuple):
     """An integral as factors. The fewer variables its scale holds, the less it entangles."""
 
     rank: tuple[int, bool]
     formula: Formula
 
 
-class _Height(Exponential):
+class _BellHeight(Exp):
     """A bell's height. Its coefficients are differences, too rough to take another scale from."""
 
 
-def standardised(x: Variable, axis: Range | Atoms, body: Formula) -> Standard | None:
+def rescaled(x: Variable, axis: RangeAxis | PointAxis, body: Formula) -> Rescaled | None:
     """The integral of the body over x with its other variables outside, if it has such a form."""
-    if not isinstance(axis, Range) or axis.whole or len(body.variables) < 2:
+    if not isinstance(axis, RangeAxis) or axis.whole or len(body.variables) < 2:
         return None
     if axis.upper is None:
         return _decaying(x, axis, body)
     return None if axis.lower is None else _between_roots(x, axis.lower, axis.upper, body)
 
 
-def _between_roots(x: Variable, a: Formula, b: Formula, body: Formula) -> Standard | None:
+def _between_roots(x: Variable, a: Formula, b: Formula, body: Formula) -> Rescaled | None:
     """∫ (x − a)^p (b − x)^q from a up to b, as for a share of what other shares leave."""
     length, powers = minus(b, a), powers_of(body)
     if not length.variables or any(x in e.variables for _, e in powers):
@@ -65,46 +65,46 @@ def _between_roots(x: Variable, a: Formula, b: Formula, body: Formula) -> Standa
         return None
     bases = (x if p == below else minus(UNIT, x) for p in shapes)
     unit = [(base, e) for base, (_, e) in zip(bases, powers, strict=True)]
-    constant = Over(x, Range(NOUGHT, UNIT), (), product(unit))
+    constant = AxisIntegral(x, RangeAxis(NOUGHT, UNIT), (), product(unit))
     scale = power(length, plus(UNIT, *(e for _, e in powers)))
-    return Standard((len(length.variables), False), times(constant, scale))
+    return Rescaled((len(length.variables), False), times(constant, scale))
 
 
-def _decaying(x: Variable, axis: Range, body: Formula) -> Standard | None:
+def _decaying(x: Variable, axis: RangeAxis, body: Formula) -> Rescaled | None:
     """∫ x^p exp(−b x^k) over x > 0, or a polynomial times a bell over the whole line."""
-    factors = [(f, e) for f, e in powers_of(body) if type(f) is not Exponential]
-    exponents = (times(e, *f.parts) for f, e in powers_of(body) if type(f) is Exponential)
+    factors = [(f, e) for f, e in powers_of(body) if type(f) is not Exp]
+    exponents = (times(e, *f.parts) for f, e in powers_of(body) if type(f) is Exp)
     c = plus(*exponents).polynomial(x) or {}
     if not (k := max(c.keys() - {0}, default=0)):
         return None
     # The logarithm fails where b is not positive, which is where the integral diverges.
-    log_scale = times(Number(fmpq(-1, k)), Logarithm(times(MINUS_ONE, c[k])))
+    log_scale = times(Constant(fmpq(-1, k)), Log(times(MINUS_ONE, c[k])))
 
     def moment(p: Formula) -> Formula:
-        decay = Exponential(times(MINUS_ONE, power(x, number(k))))
-        constant = Over(x, axis, (), times(power(x, p), decay))
-        return times(constant, Exponential(times(plus(p, UNIT), log_scale)))
+        decay = Exp(times(MINUS_ONE, power(x, number(k))))
+        constant = AxisIntegral(x, axis, (), times(power(x, p), decay))
+        return times(constant, Exp(times(plus(p, UNIT), log_scale)))
 
     if axis.lower is not None:
         if whole(axis.lower) != 0 or c.keys() - {0} != {k}:
             return None
         degrees: list[Formula] = [NOUGHT]
-        outside: list[Formula] = [Exponential(c.get(0, NOUGHT))]
+        outside: list[Formula] = [Exp(c.get(0, NOUGHT))]
         for f, e in factors:
             if e.variables or len(monomial := f.polynomial(x) or {}) != 1:
                 return None
             ((j, coefficient),) = monomial.items()
             degrees.append(times(number(j), e))
             outside.append(power(coefficient, e))
-        return Standard((len(c[k].variables), False), times(moment(plus(*degrees)), *outside))
+        return Rescaled((len(c[k].variables), False), times(moment(plus(*degrees)), *outside))
     front = product(factors).polynomial(x)
     if k != 2 or min(c) < 0 or not front or not 0 <= min(front) <= max(front) <= _MOST_DEGREE:
         return None
-    centre = times(Number(fmpq(-1, 2)), c.get(1, NOUGHT), power(c[2], MINUS_ONE))
-    height = plus(c.get(0, NOUGHT), times(Number(fmpq(1, 2)), c.get(1, NOUGHT), centre))
+    centre = times(Constant(fmpq(-1, 2)), c.get(1, NOUGHT), power(c[2], MINUS_ONE))
+    height = plus(c.get(0, NOUGHT), times(Constant(fmpq(1, 2)), c.get(1, NOUGHT), centre))
     even = range(0, max(front) + 1, 2)
     area = plus(*(times(_about(front, centre, j), moment(number(j))) for j in even))
-    return Standard((len(c[k].variables), True), times(area, _Height(height)))
+    return Rescaled((len(c[k].variables), True), times(area, _BellHeight(height)))
 
 
 def _about(polynomial: Coefficients, centre: Formula, j: int) -> Formula:

@@ -1,7 +1,12 @@
-"""Shares that total 1 as independent fractions, by breaking a stick in two again and again."""
+"""A term rewritten as terms whose variables separate, before it is read as a formula.
+
+Shares that total 1 become independent fractions by stick-breaking. A short discrete axis is taken
+case by case, and a short polynomial that ties variables together is multiplied out.
+"""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TypeGuard
 
@@ -9,7 +14,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import Base, Factor, Kernel, power, product
-from symbayes.algebra.regions import Condition, Interval, Points, Region
+from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import (
@@ -17,15 +22,20 @@ from symbayes.exact.scalars import (
     Poly,
     Scalar,
     Symbol,
+    as_integer,
     from_terms,
     lowest_monomial,
     symbols_of,
+    terms_of,
     variable,
 )
 
 _0, _1 = fmpq(0), fmpq(1)
 _UNIT = Interval(_0, _1)
-_FEW_POOLS = 8
+_FEW_POOLS = 8  # past this, breaking them off one by one makes long products
+_SHORT_AXIS = 200  # values, each of which costs a quadrature of its own
+_CASE_AXES = 4  # the cases of several discrete axes multiply
+_MULTIPLIED_TERMS = 400  # each costs a quadrature for every variable
 
 
 class _Sticks:
@@ -136,3 +146,37 @@ def _pools(
             pool.append(y)
     untied = [x for x in group if x not in tied]
     return [*pools, untied] if untied else pools
+
+
+def case_by_case(term: Term) -> list[Term]:
+    """The term at each value of a short discrete axis, such as a change point's."""
+    cases: list[tuple[Scalar, Scalar]]
+    for x, axis in term.region.axes.items():
+        if isinstance(axis, Integers):
+            ends = as_integer(axis.lower), as_integer(axis.upper)
+            if ends[0] is None or ends[1] is None or ends[1] - ends[0] >= _SHORT_AXIS:
+                continue
+            cases = [(fmpq(k), fmpq(1)) for k in range(ends[0], ends[1] + 1)]
+        elif isinstance(axis, Points) and len(axis.values) <= _SHORT_AXIS:
+            cases = list(zip(axis.values, axis.weights, strict=True))
+        else:
+            continue
+        if len(term.region.axes) <= _CASE_AXES:
+            return [case * weight for v, weight in cases if (case := term.subs({x: v}))]
+    return []
+
+
+def multiplied_out(term: Term) -> list[Term]:
+    """The term as a few that may separate, if a short polynomial ties its variables together."""
+    ties = {
+        base: n
+        for base, e in term.kernel.powers.items()
+        if isinstance(base, Poly)
+        and len(base.free_symbols & term.region.variables) > 1
+        and 0 < (n := as_integer(e) or 0) <= 4
+    }
+    if not ties or math.prod(len(base.terms) ** n for base, n in ties.items()) > _MULTIPLIED_TERMS:
+        return []
+    expanded = math.prod((base**n for base, n in ties.items()), start=fmpq(1))
+    rest = term.kernel / Kernel(fmpq(1), {base: fmpq(n) for base, n in ties.items()})
+    return [Term(rest * from_terms({m: c}), term.region) for m, c in terms_of(expanded).items()]

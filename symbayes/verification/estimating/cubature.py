@@ -1,4 +1,4 @@
-"""Polynomials as formulas: long ones, and integrals of products in three or more dimensions."""
+"""Tensor Gauss–Legendre cubature, for products of polynomials in three or more dimensions."""
 
 from __future__ import annotations
 
@@ -8,23 +8,19 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from flint import fmpq, fmpq_poly
-from mpmath import libmp
 
-from symbayes.verification.estimating.arithmetic import Arithmetic, NoEstimate, Plain, Real, Scaled
+from symbayes.verification.estimating.arithmetic import Arithmetic, NoEstimate, Scaled
 from symbayes.verification.estimating.formulas import (
-    At,
+    Constant,
     Formula,
-    Number,
+    LinearCombination,
+    PowerProduct,
     Powers,
-    Product,
     ScaledFunction,
-    Sum,
     Variable,
-    number,
-    power,
     whole,
 )
-from symbayes.verification.estimating.integrals import Axes, Range
+from symbayes.verification.estimating.integrals import Axes, RangeAxis
 
 _MOST_POWER = 32  # inside a base
 _MOST_NODES = 400
@@ -33,37 +29,15 @@ _MOST_DIMENSIONS = 8
 _FINER = 1.2  # the ratio of the nodes of two rules
 
 
-class LongPolynomial(Sum):
-    """Σ cₖ xᵏ, evaluated exactly at each point, since its terms may all but cancel."""
-
-    def __init__(self, x: Formula, p: fmpq_poly) -> None:
-        super().__init__((c, power(x, number(k))) for k, c in enumerate(p.coeffs()) if c)
-        self.x, self.p, self.wide, self.size = x, p, True, 40 + p.degree() // 2
-
-    def _scaled(self, m: Arithmetic) -> ScaledFunction:
-        argument, precise = self.x.plain(m), m.run.precise
-
-        def exactly(x: Real) -> Plain:
-            top, bottom = map(int, libmp.to_rational(precise.real(x)._mpf_))  # maybe gmpy2's
-            return precise.rational(self.p(fmpq(top, bottom)))
-
-        def value(at: At) -> Scaled:
-            x, error = argument(at)
-            (y, rounding), (nudged, _) = exactly(x), exactly(x + error)
-            return m.converted(precise.scaled((y, rounding + 2 * abs(nudged - y))))
-
-        return value
-
-
 def _value(f: Formula, at: Mapping[Variable, Any], lift: Callable[[fmpq], Any]) -> Any:
     """A polynomial's value in any arithmetic; a `ValueError` for any other formula."""
     if isinstance(f, Variable):
         return at[f]
-    if isinstance(f, Number) and not f.radius:
+    if isinstance(f, Constant) and not f.radius:
         return lift(f.value)
-    if isinstance(f, Sum):
+    if isinstance(f, LinearCombination):
         return sum(lift(c) * _value(term, at, lift) for c, term in f.terms)
-    if isinstance(f, Product) and all(0 < (whole(e) or 0) <= _MOST_POWER for _, e in f.powers):
+    if isinstance(f, PowerProduct) and all(0 < (whole(e) or 0) <= _MOST_POWER for _, e in f.powers):
         return math.prod(_value(base, at, lift) ** whole(e) for base, e in f.powers)
     raise ValueError("not a polynomial")
 
@@ -85,8 +59,8 @@ def cubature(factors: Powers, axes: Axes) -> Formula | None:
     The ends of a range are polynomials in the variables before it. A factor in one variable may
     have a fractional power, as a beta prior's do.
     """
-    ranges = {x: r for x, r in axes.items() if isinstance(r, Range) and not r.whole}
-    powers = [(base, e.value) for base, e in factors if isinstance(e, Number) and not e.radius]
+    ranges = {x: r for x, r in axes.items() if isinstance(r, RangeAxis) and not r.whole}
+    powers = [(base, e.value) for base, e in factors if isinstance(e, Constant) and not e.radius]
     ends = [end for r in ranges.values() for end in r.parts]
     if len(ends) < 2 * len(axes) or len(powers) < len(factors) or len(axes) > _MOST_DIMENSIONS:
         return None
@@ -124,7 +98,7 @@ class _Cubature(Formula):
     def __init__(
         self,
         powers: Sequence[tuple[Formula, fmpq]],
-        ranges: Mapping[Variable, Range],
+        ranges: Mapping[Variable, RangeAxis],
         degrees: Sequence[float],
     ) -> None:
         super().__init__()

@@ -4,7 +4,6 @@ import hashlib
 import numbers
 import random
 import secrets
-from typing import Any
 
 import sympy
 from flint import fmpq
@@ -15,8 +14,7 @@ from symbayes.errors import InputTypeError
 from symbayes.exact.scalars import Expr, digits_of
 from symbayes.runtime.records import Immutable
 
-_SEEDS = 10**9
-_SEED_DIGITS = 1000
+_SEEDS = 10**9  # short enough for a student to type
 
 
 class HiddenCoin(Immutable):
@@ -54,11 +52,12 @@ class HiddenCoin(Immutable):
         return f"HiddenCoin({self.seed})"
 
 
-def _read_seed(seed: Any) -> int:
+def _read_seed(seed: object) -> int:
     if seed is None:
         return secrets.randbelow(_SEEDS)
     if isinstance(seed, numbers.Integral):
-        limits.require(digits_of(fmpq(int(seed))), _SEED_DIGITS, "digits in a seed", "Use fewer.")
+        digits = digits_of(fmpq(int(seed)))
+        limits.require(digits, limits.SEED_DIGITS, "digits in a seed", "Use fewer.")
         return int(seed)
     if isinstance(seed, str):
         return int.from_bytes(hashlib.sha256(seed.encode(errors="replace")).digest()) % _SEEDS

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cmp_to_key, partial
-from typing import Any
 
 from flint import fmpq
 
@@ -110,8 +109,7 @@ def _summarised(source: Source) -> Prose:
         repeated = () if source.times == 1 else (", seen ", *counted(fmpq() + source.times, "time"))
         listed = between(", ", elided(source.row, figure_of, LISTED_DATA))
         return (f"the {kind} ", *listed, *repeated)
-    summary: Any = source.summary
-    match summary:
+    match source.summary:
         case (size, mean, sd):
             spread = () if sd is None else (" and standard deviation ", figure_of(sd))
             return (*counted(size, "observation"), " with mean ", figure_of(mean), *spread)

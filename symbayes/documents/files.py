@@ -13,12 +13,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
+from symbayes import limits
 from symbayes.errors import DocumentError
 
 Files: TypeAlias = Mapping[str, bytes]
 """Contents by file name, with the document itself last."""
 
-COMPILE_SECONDS = 120
 _INSTALL = (
     "Install TeX Live (on Debian: texlive-latex-base, texlive-latex-recommended and "
     "texlive-pictures) or MiKTeX"
@@ -103,11 +103,12 @@ def _compiled(files: Files, home: Path) -> bytes:
                 env=os.environ | {"TEXINPUTS": inputs},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                timeout=COMPILE_SECONDS,
+                timeout=limits.COMPILE_SECONDS,
             )
         except subprocess.TimeoutExpired:
             raise DocumentError(
-                f"pdflatex was stopped after {COMPILE_SECONDS} s. Look for a loop in raw LaTeX."
+                f"pdflatex was stopped after {limits.COMPILE_SECONDS} s. "
+                "Look for a loop in raw LaTeX."
             ) from None
         pdf, log = (Path(folder, name).with_suffix(suffix) for suffix in (".pdf", ".log"))
         if done.returncode or not pdf.exists():

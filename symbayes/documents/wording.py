@@ -14,14 +14,14 @@ LISTED_DATA = 40
 """Observations that are listed one by one: about two lines."""
 
 _SPOKEN = 10**5  # a fraction with longer parts says less than its decimal
-_SHORT_DECIMAL = 7
-_FLOAT_DIGITS = 17  # as many as a datum that came as a float may have
+_SHORT_DECIMAL = 7  # digits of a decimal that is given in full
+_DATUM_DIGITS = 17  # as many as a datum that came as a float may have
 
 
 def figure_of(value: Scalar) -> Node:
     """A datum as it would have been written down: 0.35 and not 7/20, but 1/3."""
     if isinstance(value, fmpq) and value.q != 1:
-        written = decimal(as_kernel(value), _FLOAT_DIGITS)
+        written = decimal(as_kernel(value), _DATUM_DIGITS)
         if written.digits.exact:
             return written
     return show(value)
@@ -48,7 +48,7 @@ def digits_for(kernel: Kernel, least: int = 3) -> int:
     if kernel.flat.symbols or not sign(kernel):
         return least
     whole = significant(kernel, 1).magnitude + 2
-    return max(least, whole) if whole < _FLOAT_DIGITS else least
+    return max(least, whole) if whole < _DATUM_DIGITS else least
 
 
 def equal_to(kernel: Kernel, digits: int = 3) -> Prose:

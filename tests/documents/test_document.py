@@ -159,7 +159,7 @@ def test_pdflatex_has_no_shell_escape(pdflatex, read_pdf, tmp_path):
 
 
 def test_an_endless_compile_is_stopped(pdflatex, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "COMPILE_SECONDS", 0.5)
+    monkeypatch.setattr("symbayes.limits.COMPILE_SECONDS", 0.5)
     with pytest.raises(SymbayesError, match="was stopped"):
         Document().latex(r"\def\again{\again}\again").save(tmp_path / "a.pdf")
 

@@ -36,7 +36,6 @@ from symbayes.runtime.progress import progress
 Draws: TypeAlias = dict[Symbol, Array]
 Sampler: TypeAlias = Callable[[int, Generator], Draws]
 
-_MOST_PROPOSALS = 5 * 10**7
 _BATCH = 10**6  # proposals that are held at once
 _MESH_TOLERANCE = 1e-7  # the share of the mass that one cell of a mesh may misplace
 _LOST_MASS = 2e-3  # the share by which a mesh's total may differ from the exact one
@@ -299,7 +298,7 @@ def _rejection(term: Term, size: int, rng: Generator) -> Draws:
     tried = found = 0
     while found < size or not kept:
         batch = min(int((size - found) * 1.1 * (tried + 1) / (found + 1)) + 100, _BATCH)
-        if tried >= _BATCH and size * tried / (found + 1) > _MOST_PROPOSALS:
+        if tried >= _BATCH and size * tried / (found + 1) > limits.PROPOSALS:
             raise UnsolvedError(
                 f"Only {found:,} of {tried:,} draws meet the conditions, too few to sample by "
                 "rejection. Ask for fewer draws, or sample one parameter at a time."

@@ -42,6 +42,7 @@ from symbayes.documents.wording import (
 )
 from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import (
+    Poly,
     Symbol,
     as_integer,
     symbols_of,
@@ -110,7 +111,7 @@ def _summarised(source: Source) -> Prose:
         listed = between(", ", elided(source.row, figure_of, LISTED_DATA))
         return (f"the {kind} ", *listed, *repeated)
     match source.summary:
-        case (size, mean, sd):
+        case (fmpq() | Poly() as size, fmpq() | Poly() as mean, fmpq() | Poly() | None as sd):
             spread = () if sd is None else (" and standard deviation ", figure_of(sd))
             return (*counted(size, "observation"), " with mean ", figure_of(mean), *spread)
     return ("known by a summary",)

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, get_args
 
 import sympy
 from flint import fmpq
@@ -75,11 +75,11 @@ class Document(Printable):
     def _with(self, blocks: Iterable[Block | Exercise]) -> Document:
         return replace(self, content=(*self.content, *blocks))
 
-    def section(self, title: Any) -> Document:
+    def section(self, title: object) -> Document:
         """With a new section, or in slides a new frame."""
         return self._with([Heading(_read_prose(title))])
 
-    def text(self, *prose: Any) -> Document:
+    def text(self, *prose: object) -> Document:
         """With prose: text, with any SymPy expressions and results among it. A blank line starts
         a new paragraph."""
         return self._with(paragraphs(prose))
@@ -88,13 +88,15 @@ class Document(Printable):
         """With raw LaTeX, which is neither escaped nor checked."""
         return self._with([_raw_latex(read_text(source, "Raw LaTeX"))])
 
-    def add(self, item: Any, *, detail: Detail | None = "normal", caption: Any = ()) -> Document:
+    def add(
+        self, item: object, *, detail: Detail | None = "normal", caption: object = ()
+    ) -> Document:
         """With a result, a derivation, a table, a distribution, a matplotlib figure or axes, or a
         list of those. A result is derived at `detail`, or only stated if that is None."""
         return self._with(_blocks_of(item, detail, _read_prose(caption)))
 
     def question(
-        self, prose: Any, answer: Any = (), *, detail: Detail | None = "normal"
+        self, prose: object, answer: object = (), *, detail: Detail | None = "normal"
     ) -> Document:
         """With a numbered question. The answer is text or anything that `add` takes, and is only
         in the version with solutions."""
@@ -169,7 +171,7 @@ class Document(Printable):
             display(output, raw=True)
 
 
-def read_path(path: Any, layout: Any) -> Path:
+def read_path(path: object, layout: object) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise InputTypeError(f'Save to a path such as "notes.tex", not to {shown(path)}.')
     target = Path(path).expanduser()
@@ -204,19 +206,19 @@ def _files(
     return {names[key]: image for key, image in images.items()} | {path.name: source.encode()}
 
 
-def read_text(value: Any, what: str) -> str:
+def read_text(value: object, what: str) -> str:
     if not isinstance(value, str):
         raise InputTypeError(f"{what} is text, and this is a {type(value).__name__}.")
     return value
 
 
-def _read_prose(words: Any) -> Prose:
+def _read_prose(words: object) -> Prose:
     """Text, or a sequence of text, SymPy expressions and results."""
     pieces = words if isinstance(words, list | tuple) else [words]
     return tuple(word for piece in pieces for word in _words(piece))
 
 
-def _words(piece: Any) -> Prose:
+def _words(piece: object) -> Prose:
     if isinstance(piece, str):
         return (piece,)
     if isinstance(piece, Result):
@@ -233,7 +235,7 @@ def _words(piece: Any) -> Prose:
     )
 
 
-def paragraphs(words: Any) -> Iterator[Paragraph]:
+def paragraphs(words: object) -> Iterator[Paragraph]:
     """Prose, divided at its blank lines."""
     found: list[list[str | Node]] = [[]]
     for word in _read_prose(words):
@@ -257,7 +259,7 @@ def _raw_latex(source: str) -> Markup:
     return Markup(source, re.sub(r"\n\s*\n", "\n", body), is_formula=True)
 
 
-def _blocks_of(item: Any, detail: Detail | None, caption: Prose = ()) -> Sequence[Block]:
+def _blocks_of(item: object, detail: Detail | None, caption: Prose = ()) -> Sequence[Block]:
     """`caption` goes under a figure, and before anything else."""
     if "matplotlib.figure" in sys.modules:  # or else it can be no figure
         from symbayes.plotting.figures import snapshot
@@ -267,7 +269,7 @@ def _blocks_of(item: Any, detail: Detail | None, caption: Prose = ()) -> Sequenc
     return [*[Paragraph(caption)] * bool(caption), *_blocks(item, detail)]
 
 
-def _blocks(item: Any, detail: Detail | None) -> Iterator[Block]:
+def _blocks(item: object, detail: Detail | None) -> Iterator[Block]:
     match item:
         case Result() if detail is not None and item.derivation.steps:
             yield from worked(item.derivation.steps, detail)

@@ -34,7 +34,7 @@ _LINES_OF_WORKING = 130  # as text, for all the models together: about four page
 def handout(
     *models: Model | BayesFactor,
     title: str | None = None,
-    problem: Any = None,
+    problem: object = None,
     names: Sequence[str] | Mapping[str, str] | None = None,
     symbols: Mapping[Any, Any] | None = None,
     sections: Sequence[str] | None = None,
@@ -87,7 +87,7 @@ def _with_domain(model: Model, models: Sequence[Model]) -> Model:
     return Model(own.with_domain(priors), model.joint_prior, name=model.name)
 
 
-def _read_sections(sections: Any, count: int) -> Sequence[str]:
+def _read_sections(sections: object, count: int) -> Sequence[str]:
     if sections is None:
         return (*_ALWAYS, "bayes_factor" if count > 1 else "posterior")
     chosen = list(sections) if isinstance(sections, list | tuple | set) else [sections]
@@ -105,7 +105,7 @@ class _Handout:
     """One method a section, named as in `SECTIONS`."""
 
     def __init__(
-        self, models: list[Model], sections: Sequence[str], scene: Any, detail: Detail | None
+        self, models: list[Model], sections: Sequence[str], scene: object, detail: Detail | None
     ) -> None:
         self.models, self.sections, self.scene, self.asked = models, sections, scene, detail
         self.full_names = self.names = names_of(models)

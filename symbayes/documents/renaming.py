@@ -34,7 +34,7 @@ def with_names(models: Sequence[Model], names: Any) -> list[Model]:
     return [replaced(model, name=name) for model, name in zip(models, names, strict=True)]
 
 
-def with_symbols(models: Sequence[Model], symbols: Any) -> list[Model]:
+def with_symbols(models: Sequence[Model], symbols: object) -> list[Model]:
     """`symbols` maps symbols, or their names, to new symbols or names."""
     if not isinstance(symbols, Mapping):
         raise InputTypeError('Give the symbols as a dict, such as {theta: "p"}.')
@@ -65,7 +65,7 @@ def with_symbols(models: Sequence[Model], symbols: Any) -> list[Model]:
     return renamed
 
 
-def _name(symbol: Any) -> str:
+def _name(symbol: object) -> str:
     name = symbol.name if isinstance(symbol, sympy.Symbol) else symbol
     if not isinstance(name, str) or not name.strip():
         raise InputTypeError(f"{shown(symbol)} is neither a SymPy symbol nor the name of one.")
@@ -80,7 +80,7 @@ class _RenamingPickler(pickle.Pickler):
         self.names = names
         self.classes: list[type] = []
 
-    def persistent_id(self, obj: Any) -> int | None:
+    def persistent_id(self, obj: object) -> int | None:
         """A family goes by itself: its name may since have been given to another class."""
         if not (isinstance(obj, type) and issubclass(obj, Distribution)):
             return None
@@ -98,5 +98,5 @@ class _Unpickler(pickle.Unpickler):
         super().__init__(io.BytesIO(pickled))
         self.classes = classes
 
-    def persistent_load(self, index: Any) -> Any:
+    def persistent_load(self, index: int) -> type:
         return self.classes[index]

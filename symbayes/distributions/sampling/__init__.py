@@ -105,14 +105,15 @@ def _is_whole(cell: Term, x: Symbol) -> bool:
     return isinstance(axis, Integers)
 
 
-def _typed(column: Array, whole: bool) -> NDArray[np.int64 | np.float64]:
+def _typed(column: Array, whole: bool) -> NDArray[np.number]:
     fits = whole and (column.dtype.kind == "i" or np.all(np.abs(column) < 2**63))
-    return column.astype(np.int64) if fits else column.astype(np.float64)
+    return np.asarray(column, np.int64 if fits else np.float64)
 
 
 def _choices(log_masses: Array, size: int, rng: Generator) -> Indices:
     running = np.cumsum(np.exp(log_masses - np.max(log_masses)))
-    return np.searchsorted(running, rng.random(size) * running[-1], side="right")
+    uniform: Array = rng.random(size) * running[-1]
+    return np.searchsorted(running, uniform, side="right")
 
 
 def _by_cases(chosen: Indices, sampler: Callable[[int, int], Draws]) -> Draws:

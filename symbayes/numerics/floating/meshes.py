@@ -57,7 +57,7 @@ def refined(f: LogFunction, nodes: Array, new_nodes: Callable[[Mesh], Array]) ->
             errors[cells] = np.minimum(np.abs(found - chords) / 2, 1)
         copies = np.bincount(cells, minlength=len(nodes)) + 1
         nodes, logs, errors = nodes.repeat(copies), logs.repeat(copies), errors.repeat(copies[:-1])
-        new = cells + np.arange(1, len(cells) + 1)
+        new = cells + np.arange(1, len(points) + 1)
         nodes[new], logs[new] = points, found
     return Mesh(nodes, logs, errors)
 

@@ -98,6 +98,9 @@ RANKING_SPLITS = 10**6
 SLOPE_BOXES = 3000
 """Intervals on which the slope of a curve is bounded, in one search for its peaks."""
 
+SERIES_INTEGRALS = 4000
+"""Terms of a series that each take an integration, as where a count is tied to another variable."""
+
 
 def require(size: float, limit: int, what: str, remedy: str) -> None:
     """Refuse a job of more than `limit` units of `what`."""

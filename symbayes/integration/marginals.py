@@ -10,9 +10,7 @@ from symbayes.algebra.factors import Indicator
 from symbayes.algebra.kernel import ZERO, Factor, Kernel, Total, Values, as_kernel
 from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Points, Region
 from symbayes.algebra.signs import may_vanish, sign_on
-from symbayes.algebra.sorting import outermost as outermost
-from symbayes.algebra.sorting import position as position
-from symbayes.algebra.sorting import sorted_values as sorted_values
+from symbayes.algebra.sorting import outermost
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError, DivisionError, UnsolvedError
 from symbayes.exact import balls
@@ -67,11 +65,6 @@ class UnevaluatedMarginal(Factor):
             return self.subs({self.x: balls.midpoint(where)}).ball()
         except (DivisionError, DivergenceError):  # a pole, at an end of the range
             return arb("nan")
-
-
-def is_costly(kernel: Kernel) -> bool:
-    """Whether each of its heights is an integral."""
-    return kernel.costly
 
 
 def marginal_cells(x: Symbol, terms: Iterable[Term]) -> Iterator[Term]:

@@ -1,1 +1,0 @@
-from symbayes.distributions.sampling import sample as sample

@@ -1,1 +1,0 @@
-from symbayes.documents.sheet import exercise_sheets as exercise_sheets

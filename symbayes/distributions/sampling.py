@@ -112,7 +112,7 @@ def _typed(column: Array, whole: bool) -> NDArray[np.number]:
 
 def _choices(log_masses: Array, size: int, rng: Generator) -> Indices:
     running = np.cumsum(np.exp(log_masses - np.max(log_masses)))
-    uniform: Array = rng.random(size) * running[-1]
+    uniform: NDArray[np.float64] = rng.random(size) * running[-1]
     return np.searchsorted(running, uniform, side="right")
 
 

@@ -82,7 +82,7 @@ class Paragraph:
 
 
 @record
-class Working:
+class NumberedSteps:
     """Numbered steps, already cut to their level of detail."""
 
     steps: tuple[Step, ...]
@@ -98,7 +98,7 @@ class Markup:
     """Whether `markdown` is mathematics that is still to be displayed."""
 
 
-Block: TypeAlias = Heading | Paragraph | Equation | Table | Working | Markup | Picture
+Block: TypeAlias = Heading | Paragraph | Equation | Table | NumberedSteps | Markup | Picture
 
 
 @record
@@ -130,7 +130,7 @@ def worked(steps: Iterable[Step], detail: Detail) -> Iterator[Block]:
         if heading:
             yield Heading(heading, minor=True)
         if len(part) > 1:
-            yield Working(tuple(part))
+            yield NumberedSteps(tuple(part))
         else:
             yield Paragraph(part[0].reason)
             yield from part[0].equations

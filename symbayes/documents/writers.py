@@ -14,9 +14,9 @@ from symbayes.documents.blocks import (
     Block,
     Heading,
     Markup,
+    NumberedSteps,
     Paragraph,
     Picture,
-    Working,
 )
 from symbayes.printing import latex, markdown, text
 
@@ -112,7 +112,7 @@ def _latex(block: Block, page: Page, file_of: FileOf) -> str:
             return latex.display(block, page.width)
         case Table():
             return latex.table(block, page.width)
-        case Working(steps):
+        case NumberedSteps(steps):
             return latex.numbered(steps, page.width)
         case Markup():
             return block.latex
@@ -162,7 +162,7 @@ def _divided(block: Block) -> Iterator[Block]:
     """The block, with each of its tables in parts that fit a slide."""
     if isinstance(block, Table):
         yield from _table_parts(block)
-    elif isinstance(block, Working):
+    elif isinstance(block, NumberedSteps):
         start = 0
         for end, step in enumerate(block.steps, 1):
             if step.table is not None or end == len(block.steps):
@@ -205,7 +205,7 @@ def _markdown(block: Block, file_of: FileOf, github: bool) -> str:
             return markdown.display(block, github)
         case Table():
             return markdown.table(block, github)
-        case Working(steps):
+        case NumberedSteps(steps):
             return markdown.steps(steps, "full", github)
         case Markup(_, source, is_formula):
             return markdown.formula(source, github) if is_formula else source
@@ -246,7 +246,7 @@ def _text(block: Block) -> str:
             return text.display(block)
         case Table():
             return text.table(block)
-        case Working(steps):
+        case NumberedSteps(steps):
             return text.steps(steps, "full")
         case Markup(_, source, is_formula):
             return markdown.formula(source) if is_formula else source

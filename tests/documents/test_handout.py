@@ -36,7 +36,7 @@ from symbayes import (
     t_test,
 )
 from symbayes.derivation.tree import Equation, Step
-from symbayes.documents.blocks import Heading, Picture, Working
+from symbayes.documents.blocks import Heading, NumberedSteps, Picture
 from symbayes.verification.verifier import verify
 
 theta, mu, rate, v, t1, t2 = symbols("theta mu lambda v theta1 theta2")
@@ -111,7 +111,7 @@ PROBLEMS = {
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_a_handout_is_true_and_fits_its_pages(name, compiled, tmp_path, monkeypatch):
     notes = handout(*PROBLEMS[name]())
-    steps = [s for block in notes.content if isinstance(block, Working) for s in block.steps]
+    steps = [s for block in notes.content if isinstance(block, NumberedSteps) for s in block.steps]
     chains = tuple(block for block in notes.content if isinstance(block, Equation))
     if name != "symbolic":  # printed steps no longer say what they assume of their symbols
         verify(steps)

@@ -186,7 +186,7 @@ class Logarithm(Factor):
         return self.argument.digits
 
 
-class Sum(Factor):
+class LongSum(Factor):
     """A sum that is added up in some quicker way than part by part."""
 
     @property
@@ -204,7 +204,7 @@ class Posed(Protocol):
 
 
 @record
-class Integral(Factor):
+class SolvedIntegral(Factor):
     """A sum of integrals as it was posed, beside the value that the rules found for it.
 
     Arithmetic uses `value`; the floating-point check reads only `terms`.
@@ -245,3 +245,7 @@ class RootAtom(Protocol):
     """The SymPy object that stands for a `Root` in an exact value."""
 
     root: Root
+
+
+Integral = SolvedIntegral
+Sum = LongSum

@@ -22,7 +22,7 @@ from symbayes.exact.balls import NOWHERE, Ball, Point, RealPoint
 from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.factoring import cancel, collected, real_power
 from symbayes.exact.fold import ScalarFold, T
-from symbayes.exact.gammas import Piece, gamma_product, known
+from symbayes.exact.gammas import LazyPower, gamma_product, known_power
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, as_integer, symbols_of
 from symbayes.runtime.lazy import cached_property
@@ -32,8 +32,8 @@ from symbayes.runtime.records import record
 Values: TypeAlias = Mapping[Symbol, Scalar]
 
 _0, _1 = fmpq(0), fmpq(1)
-_SHORT = 1000  # digits of an exact value that costs next to nothing
-_LONG = 10**6  # and of one that may take seconds
+_FREE_DIGITS = 1000  # an exact value this short costs next to nothing
+_SLOW_DIGITS = 10**6  # and one this long may take seconds
 
 
 class Factor:
@@ -41,6 +41,8 @@ class Factor:
 
     A subclass either defines `unfold`, or else `ball`, `exact` and `digits`.
     """
+
+    _ball = 0, arb("nan")  # the last precision that was asked for, and the ball at it
 
     @property
     def symbols(self) -> frozenset[Symbol]:
@@ -81,6 +83,10 @@ class Factor:
         """For a probability, 1 less its value, which keeps its digits however small it is."""
         return None
 
+    def derivative(self, x: Symbol) -> Kernel | None:
+        """Its derivative in one of its symbols, if a formula for that is known."""
+        return None
+
     def ball(self, at: Point) -> Ball:
         """An enclosure at the working precision; wide or NaN if that precision is too low."""
         raise NotImplementedError
@@ -104,11 +110,11 @@ class Factor:
         """`ball` of a factor with no symbols, kept for as long as its precision is enough."""
         if not self.has_ball():
             self.__dict__["_ball"] = balls.precision(), self.ball(NOWHERE)
-        return self.__dict__["_ball"][1]
+        return self._ball[1]
 
     def has_ball(self) -> bool:
         """Whether `ball_once` is known at the working precision."""
-        return bool(self.__dict__.get("_ball", (0,))[0] >= balls.precision())
+        return self._ball[0] >= balls.precision()
 
     def __getstate__(self) -> dict[str, Any]:
         """A ball does not pickle, a hash is wrong in another process, and on loading SymPy would
@@ -215,7 +221,7 @@ class Kernel:
                 parts.append(power(substitute(base, values), e))
             elif base.symbols.isdisjoint(values):
                 parts.append(power(base, e))
-            elif isinstance(base, Gamma):
+            elif isinstance(base, GammaFunction):
                 parts.append(gamma(substitute(base.argument, values), e))
             else:
                 parts.append(base.subs(values) ** e)
@@ -269,18 +275,18 @@ class Kernel:
         return _KernelBalls(at).kernel(self.flat)
 
     @cached_property
-    def pieces(self) -> tuple[Piece, ...]:
+    def pieces(self) -> tuple[LazyPower, ...]:
         """The factors of the exact value, each with its size, not yet computed."""
         flat = self.flat
-        pieces = [known(flat.coefficient, _1)]
+        pieces = [known_power(flat.coefficient, _1)]
         gammas = []
         for base, e in flat.powers.items():
             if not isinstance(base, Factor):
-                pieces.append(known(base, e))
-            elif isinstance(base, Gamma) and (n := as_integer(e)) is not None:
+                pieces.append(known_power(base, e))
+            elif isinstance(base, GammaFunction) and (n := as_integer(e)) is not None:
                 gammas.append((base.argument, n))
             else:
-                pieces.append(Piece(partial(getattr, base, "exact_once"), base.digits(), e))
+                pieces.append(LazyPower(partial(getattr, base, "exact_once"), base.digits(), e))
         return (*pieces, *gamma_product(gammas)) if gammas else tuple(pieces)
 
     @cached_property
@@ -300,7 +306,7 @@ class Kernel:
             "digits to write down exactly",
             "Ask for .evalf(), .log() or the derivation, which work at any size.",
         )
-        if numbers.digits > _LONG:
+        if numbers.digits > _SLOW_DIGITS:
             announce()
         return [(piece.compute(), piece.exponent) for piece in progress(self.pieces, "factors")]
 
@@ -337,6 +343,9 @@ class KernelFold(ScalarFold[T]):
     def factor(self, factor: Factor) -> T:
         raise NotImplementedError
 
+    def base(self, base: Base) -> T:
+        return self.factor(base) if isinstance(base, Factor) else self.scalar(base)
+
     def raised(self, base: T, e: Scalar) -> T:
         if isinstance(e, fmpq) and e.q == 1:
             return base if e == 1 else self.whole_power(base, int(e.p))
@@ -345,8 +354,7 @@ class KernelFold(ScalarFold[T]):
     def kernel(self, kernel: Kernel) -> T:
         factors = [self.exp(kernel.exponent)] if kernel.exponent else []
         for base, e in kernel.powers.items():
-            value = self.factor(base) if isinstance(base, Factor) else self.scalar(base)
-            factors.append(self.raised(value, e))
+            factors.append(self.raised(self.base(base), e))
         return self.multiply(kernel.coefficient, factors)
 
 
@@ -525,20 +533,22 @@ class Total(Factor):
         shared: dict[Base, Scalar] = {
             base: e
             for base, e in first.powers.items()
-            if isinstance(base, Factor) and not isinstance(base, Gamma)
+            if isinstance(base, Factor) and not isinstance(base, GammaFunction)
             if all(part.flat.powers.get(base) == e for part in self.parts)
         }
         if shared:  # such as the marginal likelihood, under every piece of a posterior mean
             outside = Kernel(_1, shared)
             return outside * total(part.flat / outside for part in self.parts)
-        common = Kernel(_1, {b: e for b, e in first.powers.items() if isinstance(b, fmpq | Gamma)})
-        if common.digits < _SHORT:
+        common = Kernel(
+            _1, {b: e for b, e in first.powers.items() if isinstance(b, fmpq | GammaFunction)}
+        )
+        if common.digits < _FREE_DIGITS:
             return None
         rest = Total(tuple(part / common for part in self.parts), reduced=True)
         return common * rest if rest.digits() < self.digits() / 10 else None
 
     def ball(self, at: Point) -> Ball:
-        return sum(part.ball(at) for part in progress(self.parts, "terms"))
+        return sum((part.ball(at) for part in progress(self.parts, "terms")), arb())
 
     def exact(self) -> Scalar:
         return balanced(operator.add, (part.exact for part in progress(self.parts, "terms")), _0)
@@ -554,13 +564,13 @@ class Total(Factor):
 
 
 @record
-class Gamma(Factor):
+class GammaFunction(Factor):
     """Γ(argument). Build it with `gamma`, which knows the poles."""
 
     argument: Scalar
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Gamma) and self.argument == other.argument
+        return isinstance(other, GammaFunction) and self.argument == other.argument
 
     def __hash__(self) -> int:
         return scalars.quick_hash(self.argument)
@@ -572,6 +582,10 @@ class Gamma(Factor):
     @property
     def positive(self) -> bool:
         return surely_positive(self.argument)
+
+    def derivative(self, x: Symbol) -> Kernel:
+        z = self.argument
+        return gamma(z) * scalars.apply(sympy.digamma, z) * polynomials.derivative(z, x)
 
     def ball(self, at: Point) -> Ball:
         return balls.ball(self.argument, at).gamma()
@@ -588,4 +602,7 @@ def gamma(argument: Scalar, exponent: Scalar | int = _1) -> Kernel:
     n = as_integer(argument)
     if n is not None and n <= 2:
         return ONE if n > 0 else power(0, -exponent)
-    return power(Gamma(argument), exponent)
+    return power(GammaFunction(argument), exponent)
+
+
+Gamma = GammaFunction

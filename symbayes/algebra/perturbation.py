@@ -9,7 +9,7 @@ from typing import NamedTuple
 import sympy
 from flint import arb, fmpq
 
-from symbayes.algebra.factors import Logarithm, Root, Sum
+from symbayes.algebra.factors import Logarithm, LongSum, Root, RootAtom
 from symbayes.algebra.kernel import (
     ONE,
     ZERO,
@@ -24,15 +24,11 @@ from symbayes.algebra.kernel import (
     value_power,
 )
 from symbayes.exact import balls
+from symbayes.exact.functions import call_of, record_of, sympy_function
 from symbayes.exact.polynomials import derivative, substitute
 from symbayes.exact.scalars import Expr, Poly, Scalar, apply, as_integer, from_sympy, variable
 
-_MOST_ORDER = 4
-_SATURATING: dict[type, Callable[[Expr], Expr]] = {
-    sympy.erf: lambda z: 1 - sympy.erfc(z),
-    sympy.tanh: lambda z: 1 - 2 / (1 + sympy.exp(2 * z)),
-}
-"""Functions that tend to 1, in forms that show what they lack."""
+_MOST_FLAT_ORDER = 4  # derivatives that may vanish at a head; more would only cost time
 
 
 class Perturbed(NamedTuple):
@@ -78,7 +74,7 @@ class Perturbation:
             return self.function(base.lone_generator)
         if isinstance(base, Poly) and len(base.terms) > 1:
             return self.sum(as_kernel(Poly({m: c})) for m, c in base.terms.items())
-        if isinstance(base, Total | Sum) and (parts := base.parts) is not None:
+        if isinstance(base, Total | LongSum) and (parts := base.parts) is not None:
             return self.sum(parts)
         if isinstance(base, Logarithm):
             return self.logarithm(self.kernel(base.argument))
@@ -120,21 +116,20 @@ class Perturbation:
     def function(self, g: Expr) -> Perturbed:
         """By Taylor's formula in its last argument, with Lagrange's remainder."""
         whole = _exact(as_kernel(variable(g)))
-        if isinstance(root := getattr(g, "root", None), Root):
-            return self.base(root)
         if not isinstance(g, sympy.Function):
-            return whole
-        if type(g) in _SATURATING and whole.size.contains(1):
-            return self.kernel(as_kernel(from_sympy(_SATURATING[type(g)](*g.args))))
-        *others, last = map(from_sympy, g.args)
+            return self.base(g.root) if isinstance(g, RootAtom) else whole
+        if (complement := record_of(g).complement) and whole.size.contains(1):
+            return self.kernel(as_kernel(from_sympy(1 - complement(*g.args))))
+        name, arguments = call_of(g)
+        *others, last = map(from_sympy, arguments)
         z, t = self.argument(last), sympy.Dummy(real=True)
         if z.rest.is_zero() or not z.head.closed:
             return whole
-        formula, at = apply(g.func, *others, variable(t)), {t: z.head.exact}
+        formula, at = apply(sympy_function(name), *others, variable(t)), {t: z.head.exact}
         if not balls.ball(derivative(formula, t), {t: z.size.union(z.ball)}).is_finite():
             return whole
         term, order = derivative(formula, t), 1
-        while order < _MOST_ORDER and substitute(term, at) == 0:
+        while order < _MOST_FLAT_ORDER and substitute(term, at) == 0:
             term, order = derivative(term, t) / (order + 1), order + 1
         rest = balls.ball(term, {t: z.size.union(z.ball)}) * z.rest**order
         return _exact(as_kernel(substitute(formula, at)))._replace(rest=rest)

@@ -15,7 +15,7 @@ from symbayes.algebra.inequalities import Facts
 from symbayes.algebra.kernel import (
     Base,
     Factor,
-    Gamma,
+    GammaFunction,
     Kernel,
     Total,
     as_kernel,
@@ -70,8 +70,8 @@ from symbayes.exact.scalars import (
 )
 
 _WORTH_COMPUTING = 2000  # estimated digits; cancellation often leaves far fewer
-_SHORT_DIGITS = 72
-_MOST_NODES = 80
+_ONE_LINE_DIGITS = 72  # an exact value is shown if it fits on a line
+_HEAP_NODES = 80  # of a SymPy expression inside one root or function
 MOST_PARTS = 10  # kernels in a sum that is written out
 
 # Arguments that every book writes in the same place, so that they need no name.
@@ -153,7 +153,7 @@ def _factor_order(item: tuple[Base, Scalar]) -> tuple[Any, ...]:
     if isinstance(base, Poly):
         names = sorted(map(symbol_order, base.free_symbols), reverse=True)
         return _varies(base, e), 2, names, len(base.terms)
-    leading = Gamma | factors.Choose | factors.BetaFunction | factors.Factorial
+    leading = GammaFunction | factors.Choose | factors.BetaFunction | factors.Factorial
     return _varies(base, e), 1 if isinstance(base, fmpq) else 0 if isinstance(base, leading) else 3
 
 
@@ -205,23 +205,21 @@ def _base(base: Base) -> Node:
     match base:
         case fmpq() | Poly():
             return show_scalar(base)
-        case Gamma(argument):
+        case GammaFunction(argument):
             return Call("gamma", (show_scalar(argument),))
         case factors.Function():
             return show_call(base.name, tuple(map(show_scalar, base.arguments)))
-        case Displayed():
-            return base.node()
         case Total(parts):
             if len(parts) <= MOST_PARTS:
                 return sum_of([show(part) for part in parts])
             return Quantity(sum_of(elided(parts, quoted, MOST_PARTS)), as_kernel(base))
-        case factors.Integral(_, value):
+        case factors.SolvedIntegral(_, value):
             return show_value(value)
         case factors.Logarithm(argument):
             return Call("log", (show(argument),))
         case factors.Indicator():
             return show_scalar(base.exact())
-    return _unknown(base)
+    return base.node() if isinstance(base, Displayed) else _unknown(base)
 
 
 def _unknown(base: Factor) -> Node:
@@ -294,12 +292,12 @@ def is_heap(value: Scalar) -> bool:
     ):
         return True  # over one denominator, such a power would be multiplied out
     inner = (scalars.to_sympy(g) if isinstance(g, Poly) else g for g in value.generators)
-    return any(list(islice(sympy.preorder_traversal(g), _MOST_NODES, None)) for g in inner)
+    return any(list(islice(sympy.preorder_traversal(g), _HEAP_NODES, None)) for g in inner)
 
 
 def short_formula(kernel: Kernel, known: Facts | None = None) -> Node | None:
     """A symbolic value, reduced by what is `known`, if it is closed and short."""
-    if not kernel.closed or kernel.digits > _SHORT_DIGITS * 2:
+    if not kernel.closed or kernel.digits > _ONE_LINE_DIGITS * 2:
         return None
     expr = expression(kernel, known)
     long = any(len(part.args) > MOST_TERMS for part in sympy.preorder_traversal(expr))
@@ -311,7 +309,7 @@ def _short(kernel: Kernel) -> Node | None:
     if kernel.flat.symbols:
         return short_formula(kernel)
     value = short_value(kernel, _WORTH_COMPUTING)
-    if value is None or digits_of(value) > _SHORT_DIGITS or len(terms_of(value)) > MOST_PARTS:
+    if value is None or digits_of(value) > _ONE_LINE_DIGITS or len(terms_of(value)) > MOST_PARTS:
         return None
     if any(c.height_bits() > LONGEST * math.log2(10) for c in terms_of(value).values()):
         return None  # it would be printed abbreviated

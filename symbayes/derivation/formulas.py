@@ -1,7 +1,7 @@
 """Scalars and SymPy expressions as display nodes, in the order that a person writes them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias, TypeGuard, TypeVar
 
 import sympy
 from flint import fmpq
@@ -22,7 +22,17 @@ from symbayes.derivation.tree import (
     Sum,
 )
 from symbayes.exact.functions import FUNCTIONS, call_of
-from symbayes.exact.scalars import HALF, Expr, Generator, Poly, Scalar, content, digits_of
+from symbayes.exact.scalars import (
+    HALF,
+    Expr,
+    Generator,
+    Indeterminate,
+    Poly,
+    Scalar,
+    content,
+    digits_of,
+    is_radical,
+)
 
 T = TypeVar("T")
 _Powers: TypeAlias = Iterable[tuple[Generator, int]]
@@ -182,8 +192,8 @@ def _with_one_root(powers: _Powers) -> _Powers:
     return [(merged, 1), *(item for item in powers if item not in roots.items())]
 
 
-def _is_root_of_integer(g: Generator) -> bool:
-    return type(g) is sympy.Pow and g.exp is sympy.S.Half and g.base.is_Integer
+def _is_root_of_integer(g: Generator) -> TypeGuard[Indeterminate]:
+    return is_radical(g) and g.exp.q == 2 and g.base.is_Integer
 
 
 def _with_root_of_pi(powers: _Powers, c: fmpq) -> _Term:

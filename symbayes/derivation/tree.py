@@ -92,21 +92,6 @@ class Group(Node):
     inner: Node
 
 
-FUNCTIONS = {
-    "exp": "e^x",
-    "log": "the natural logarithm",
-    "sqrt": "the square root",
-    "factorial": "n!",
-    "binomial": "the binomial coefficient of (n, k)",
-    "gamma": "Γ(a)",
-    "beta": "B(a, b), or Π Γ(aᵢ) / Γ(Σ aᵢ) for more arguments",
-    "beta_cdf": "I, the regularised incomplete beta function",
-    "gamma_cdf": "P, the regularised lower incomplete gamma function",
-    "gamma_tail": "Q, the regularised upper incomplete gamma function",
-    "normal_cdf": "Φ, the standard normal distribution function",
-}
-
-
 @compared
 class Call(Node):
     """A function of the table in `exact.functions`, another of SymPy's, `sqrt` or `beta_cdf`.
@@ -195,7 +180,7 @@ class Quantity(Annotated):
     meaning: Kernel
 
 
-IT = sympy.Dummy("it")
+IT = sympy.Dummy("it", dummy_index=0)  # the same in every process, so that steps can be pickled
 
 
 @compared

@@ -33,8 +33,8 @@ NOWHERE: RealPoint = {}
 
 
 _LOCK = threading.RLock()
-_NARROW = 40  # bits of a ball on which a Taylor series falls quickly
-_MOST_ORDER = 64
+_NARROW_BITS = 40  # accuracy of a ball on which a Taylor series falls quickly
+_MOST_TAYLOR_TERMS = 64  # each gains that many bits, so more are never needed
 
 
 @contextmanager
@@ -89,7 +89,7 @@ def log(x: Ball) -> Ball:
     return x.log(analytic=True) if isinstance(x, acb) else x.log()
 
 
-def integral(f: Callable[[acb], Ball], start: Ball, stop: Ball, **options: Any) -> arb:
+def integral(f: Callable[[acb], Ball], start: arb, stop: arb, **options: Any) -> arb:
     """Arb's integral of a real function, which must give NaN wherever it may not be analytic."""
     # FLINT's own threads would call f, and crash. Each of Python's threads has its own count.
     if (threads := ctx.threads) > 1:
@@ -167,7 +167,7 @@ class ScalarBalls(ScalarFold[Ball]):
             return self.generator(s.lone_generator)
         if (
             s.dense is not None
-            and (x := self.symbol(s.generators[0])).rel_accuracy_bits() > _NARROW
+            and (x := self.symbol(s.generators[0])).rel_accuracy_bits() > _NARROW_BITS
         ):
             return _without_cancellation(s.dense, x)
         return ScalarFold.scalar(self, s)
@@ -176,12 +176,14 @@ class ScalarBalls(ScalarFold[Ball]):
 def _without_cancellation(p: fmpq_poly, x: Ball) -> Ball:
     """Taylor's formula about the centre of a narrow ball, at a precision that covers the size of
     the coefficients. Otherwise their cancellation would magnify the radius."""
-    q: Any = p.numer()
+    q = p.numer()
     with working(precision() + q.height_bits() + q.degree()):
-        centre, known, weight = x.mid(), arb(), arb(1)
-        for k in range(1, _MOST_ORDER):
+        centre = x.mid()
+        known: Ball = arb()
+        weight: Ball = arb(1)
+        for k in range(1, _MOST_TAYLOR_TERMS):
             rest = q(x) * weight
-            if x.is_exact() or rest.rad() <= known.rad() or k == _MOST_ORDER - 1:
+            if x.is_exact() or rest.rad() <= known.rad() or k == _MOST_TAYLOR_TERMS - 1:
                 break
             known += q(centre) * weight
             q, weight = q.derivative(), weight * (x - centre) / k

@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 from flint import fmpq
 
-from symbayes.exact.scalars import Expr, Generator, Poly, Scalar, Symbol
+from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol
 
 T = TypeVar("T")
 
@@ -47,7 +47,7 @@ class ScalarFold(Generic[T]):
             terms.append(self.multiply(c, factors))
         return self.add(terms)
 
-    def generator(self, g: Generator) -> T:
+    def generator(self, g: Expr | Poly) -> T:
         """A generator, or any SymPy expression."""
         if isinstance(g, Poly):
             return self.scalar(g)

@@ -358,7 +358,8 @@ def sympy_name(expr: Expr) -> str:
     >>> sympy_name(sympy.gamma(x)), sympy_name(sympy.Function("gamma")(x))
     ('gamma', '')
     """
-    return _sympy_name(type(expr))
+    kind: type = type(expr)
+    return _sympy_name(kind)
 
 
 @lru_cache(maxsize=256)
@@ -374,7 +375,7 @@ def call_of(expr: Expr) -> tuple[str, tuple[Expr, ...]]:
     >>> call_of(sympy.hyper((1, 2), (3,), sympy.Symbol("z")))
     ('hyp2f1', (1, 2, 3, z))
     """
-    name = _sympy_name(type(expr))
+    name = sympy_name(expr)
     if name != "hyper":
         return name, expr.args
     upper, lower, z = expr.args

@@ -16,7 +16,7 @@ from flint import arb, fmpq
 from symbayes import limits
 from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.kernel import Factor, Kernel, as_kernel, gamma, power, product, total
-from symbayes.algebra.regions import Condition, Region
+from symbayes.algebra.regions import UNIT_INTERVAL, Condition, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.tree import Label, Node, Quantity
@@ -24,12 +24,11 @@ from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.binary_splitting import ratio_series
 from symbayes.exact.scalars import HALF, Scalar, Symbol, digits_of, to_sympy, variable
-from symbayes.integration.rules.multivariate.simplices import UNIT_INTERVAL
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import compared
 
 _0, _1 = fmpq(0), fmpq(1)
-_BLOCK = 12  # terms that are summed in integers between two roundings
+_TERMS_PER_ROUNDING = 12  # terms that are summed in integers between two roundings
 
 
 class Shapes(NamedTuple):
@@ -60,7 +59,7 @@ class Shapes(NamedTuple):
         return product((*above, *(gamma(s, -1) for s in (a + b + c + d, a, b, c + 1, d))))
 
 
-class Run(NamedTuple):
+class ShapeWalk(NamedTuple):
     """sign × (g(a, b, c + count, d) − g(a, b, c, d))."""
 
     sign: int
@@ -68,7 +67,7 @@ class Run(NamedTuple):
     length: int
 
     @classmethod
-    def between(cls, sign: int, c: fmpq, end: Shapes) -> Run:
+    def between(cls, sign: int, c: fmpq, end: Shapes) -> ShapeWalk:
         """sign × (g at `end` − g with c in its third place)."""
         start = end._replace(c=min(c, end.c))
         return cls(sign if end.c > c else -sign, start, abs(int((end.c - c).p)))
@@ -94,23 +93,23 @@ class Route(NamedTuple):
     """g = known + the runs. `known` is 0 or 1 at a shape of zero, and 1/2 by symmetry."""
 
     known: fmpq
-    runs: tuple[Run, ...]
+    runs: tuple[ShapeWalk, ...]
 
 
 def _routes(s: Shapes) -> Iterator[Route]:
     for known, sign, t in ((_0, 1, s), (_1, -1, s.swapped)):
         for end in (t, t.mirrored):
             if end.c.q == 1:
-                yield Route(known, (Run.between(sign, _0, end),))
+                yield Route(known, (ShapeWalk.between(sign, _0, end),))
     if (s.a - s.c).q == (s.b - s.d).q == 1:  # from X and Y alike
         middle = s._replace(c=s.a).swapped.mirrored
-        yield _route(Run.between(-1, s.b, middle), Run.between(1, s.a, s))
+        yield _route(ShapeWalk.between(-1, s.b, middle), ShapeWalk.between(1, s.a, s))
     if (s.a - s.b).q == (s.c - s.d).q == 1:  # from X and Y both symmetric about 1/2
         middle = s._replace(c=s.d).mirrored
-        yield _route(Run.between(1, s.a, middle), Run.between(1, s.d, s))
+        yield _route(ShapeWalk.between(1, s.a, middle), ShapeWalk.between(1, s.d, s))
 
 
-def _route(*runs: Run) -> Route:
+def _route(*runs: ShapeWalk) -> Route:
     return Route(HALF, tuple(run for run in runs if run.length))
 
 
@@ -169,7 +168,9 @@ class BetaBelow(Factor):
 
     def exact(self) -> Scalar:
         if self.route is not None:
-            return total(map(as_kernel, (self.route.known, *map(Run.exact, self.route.runs)))).exact
+            return total(
+                map(as_kernel, (self.route.known, *map(ShapeWalk.exact, self.route.runs)))
+            ).exact
         a, b, c, d = map(to_sympy, self.shapes)
         x, y = self.x, self.y
         body = x ** (a - 1) * (1 - x) ** (b - 1) * y ** (c - 1) * (1 - y) ** (d - 1)
@@ -232,10 +233,13 @@ def _enough(walk: Callable[[int], Shapes], small: arb, most: float) -> int:
 def _sum(ratio: Callable[[int], tuple[int, int]], count: int) -> arb:
     """1 + r(0) + r(0)r(1) + ··· to `count` terms, by Horner's rule."""
     found = arb()
-    for stop in range(count, 0, -_BLOCK):
+    for stop in range(count, 0, -_TERMS_PER_ROUNDING):
         start, slope, under = 0, 1, 1
-        for p, q in map(ratio, range(stop - 1, max(stop - _BLOCK, 0) - 1, -1)):
+        for p, q in map(ratio, range(stop - 1, max(stop - _TERMS_PER_ROUNDING, 0) - 1, -1)):
             under *= q
             start, slope = under + p * start, p * slope
         found = (found * slope + start) / under
     return found
+
+
+Run = ShapeWalk

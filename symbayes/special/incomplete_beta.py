@@ -4,18 +4,21 @@ import math
 from functools import partial
 
 import sympy
-from flint import acb, arb, fmpq
+from flint import acb, arb, arb_poly, fmpq
 from sympy.functions.special.beta_functions import betainc_regularized
 
-from symbayes.algebra.factors import Function
+from symbayes.algebra.factors import BetaFunction, Function
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, gamma, power, product
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
+from symbayes.exact.complex_boxes import NAN
 from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.polynomials import derivative
 from symbayes.exact.scalars import (
     HALF,
     PI,
     Scalar,
+    Symbol,
     apply,
     as_integer,
     digits_of,
@@ -25,7 +28,9 @@ from symbayes.exact.scalars import (
 )
 from symbayes.runtime.records import record
 from symbayes.special import tails
-from symbayes.special.beta_series import LowerTail
+
+_MOST_SERIES_TERMS = 4000  # past this, quadrature is quicker
+_MOST_LOST_NATS = 600  # the natural logarithm of what 1 less the other tail may lose
 
 
 @record
@@ -53,18 +58,26 @@ class BetaCdf(Function):
     def complement(self) -> Function:
         return BetaCdf(1 - self.x, self.b, self.a)
 
+    def derivative(self, x: Symbol) -> Kernel | None:
+        t, a, b = self.arguments
+        if x in symbols_of(a) | symbols_of(b):
+            return None
+        return power(t, a - 1) * power(1 - t, b - 1) / BetaFunction(a, b) * derivative(t, x)
+
     def ball(self, at: Point) -> Ball:
         guard = tails.guard_bits(balls.ball(self.a, at), balls.ball(self.b, at))
         with balls.working(balls.precision() + guard):
             x, y, a, b = (balls.ball(s, at) for s in (self.x, cancel(1 - self.x), self.a, self.b))
             inside = x.imag == 0 or (x.real > 0 and y.real > 0)  # the cuts start at 0 and at 1
             if not (inside and a.real > 0 and b.real > 0):
-                return tails.NAN if isinstance(x + a + b, acb) else tails.NAN.real
+                return NAN if isinstance(x + a + b, acb) else NAN.real
             upper = x.real.mid() > 0.5  # a number near 1 is known by its distance from 1
             x, a, b = (y, b, a) if upper else (x, a, b)
             if not (tails.sharp(a) and tails.sharp(b)):
-                x = acb(x) if isinstance(a + b, acb) else x
-                below = x.beta_lower(a, b, regularized=True)
+                if isinstance(x, arb) and isinstance(a, arb) and isinstance(b, arb):
+                    below: Ball = x.beta_lower(a, b, regularized=True)
+                else:
+                    below = acb(x).beta_lower(a, b, regularized=True)
                 return 1 - below if upper else below
             share = partial(_share, upper, a.real, b.real)
             if x.imag == 0:
@@ -147,3 +160,51 @@ def _slope(upper: bool, a: arb, b: arb, x: acb) -> Ball:
         x,
     )
     return (log - _log_beta(a, b)).exp() * (-1 if upper else 1)
+
+
+class LowerTail:
+    """I_x(a, b) below the mean, at one working precision.
+
+    It is x^a (1 − x)^(b − 1) / (a B(a, b)) times F(1 − b, 1; a + 1; −w), in the odds w. The
+    coefficients of that series are the same at every x, so they are kept.
+    """
+
+    def __init__(self, a: arb, b: arb) -> None:
+        self.a, self.b = a, b
+        self._scale = (a + b).gamma() * a.rgamma() * b.rgamma()
+        self._coefficients = [arb(1)]
+        self._polynomials: dict[int, arb_poly] = {}
+
+    def __call__(self, x: arb, y: arb) -> arb | None:
+        """The value at x, where y = 1 − x; None if no quick way is known."""
+        a, b = self.a, self.b
+        if not (x > 0 and y > 0):
+            return None
+        height = self._scale * x**a * y ** (b - 1)
+        if (series := self._series(x / y)) is not None:
+            return height * series / a
+        if not (a * y + b < _MOST_LOST_NATS and y < 0.75):
+            return None
+        # The centre of y is exact, so only the arithmetic needs the bits that cancel.
+        with balls.working(balls.precision() + 16 + int(6 * float(a * y + b))):
+            centre = 1 - y.mid().beta_lower(b, a, regularized=True)
+        if centre.rel_accuracy_bits() < balls.precision():
+            return None
+        return centre + height / x * arb(0, y.rad())
+
+    def _series(self, w: arb) -> arb | None:
+        """Its terms fall faster and faster until they alternate, and from then on, by Euler's
+        integral, the remainder is less than the first term left out."""
+        a, b, known = self.a, self.b, self._coefficients
+        odds, above, below = float(w), float(b) - 1, float(a) + 1  # floats only guide the length
+        small, count = arb(2) ** -balls.precision(), 0
+        while not abs(term := known[count] * w**count) < small:
+            if count > _MOST_SERIES_TERMS or not odds * abs(above - count) < below + count:
+                return None
+            count += 4 + count // 6
+            for k in range(len(known), count + 1):
+                known.append(known[-1] * (b - k) / (a + k))
+        if count not in self._polynomials:
+            self._polynomials[count] = arb_poly(known[:count])
+        gap = 1 - (w * (b - count - 1) / (a + count + 1)).max(arb())
+        return self._polynomials[count](w) + term * arb(0, 1) / gap if gap > 0 else None

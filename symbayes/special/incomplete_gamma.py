@@ -12,14 +12,19 @@ from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, exponential, gamma, power
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
+from symbayes.exact.complex_boxes import NAN
 from symbayes.exact.factoring import real_power, tidy
+from symbayes.exact.polynomials import derivative
 from symbayes.exact.scalars import (
     HALF,
+    PI,
     Scalar,
+    Symbol,
     as_integer,
     digits_of,
     from_sympy,
     is_radical,
+    symbols_of,
     terms_of,
     variable,
 )
@@ -45,6 +50,9 @@ class NormalCdf(Function):
 
     def complement(self) -> Function:
         return NormalCdf(-self.z)
+
+    def derivative(self, x: Symbol) -> Kernel:
+        return exponential(-self.z * self.z / 2) * power(2 * PI, -HALF) * derivative(self.z, x)
 
     def ball(self, at: Point) -> Ball:
         with balls.working(balls.precision() + tails.guard_bits(balls.ball(self.z, at))):
@@ -88,15 +96,23 @@ class _IncompleteGamma(Function):
     def complement(self) -> Function:
         return (GammaCdf if self.upper else GammaTail)(self.a, self.x)
 
+    def derivative(self, x: Symbol) -> Kernel | None:
+        a, t = self.arguments
+        if x in symbols_of(a):
+            return None
+        density = power(t, a - 1) * exponential(-t) * gamma(a, -1) * derivative(t, x)
+        return -density if self.upper else density
+
     def ball(self, at: Point) -> Ball:
         guard = tails.guard_bits(*(balls.ball(s, at) for s in self.arguments))
         with balls.working(balls.precision() + guard):
             a, x = (balls.ball(s, at) for s in self.arguments)
             if not a.real > 0 or not (x.imag == 0 or x.real > 0):  # the cut starts at 0
-                return tails.NAN if isinstance(a + x, acb) else tails.NAN.real
+                return NAN if isinstance(a + x, acb) else NAN.real
             if not tails.sharp(a):
-                x = acb(x) if isinstance(a, acb) else x
-                return (x.gamma_upper if self.upper else x.gamma_lower)(a, regularized=1)
+                if isinstance(a, arb) and isinstance(x, arb):
+                    return (x.gamma_upper if self.upper else x.gamma_lower)(a, regularized=1)
+                return (acb.gamma_upper if self.upper else acb.gamma_lower)(acb(x), a, 1)
             share = partial(_share, self.upper, a.real)
             if x.imag == 0:
                 return tails.monotone(share, x.real)

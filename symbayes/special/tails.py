@@ -13,16 +13,18 @@ from symbayes.exact.scalars import Scalar, terms_of
 
 Curve: TypeAlias = Callable[[Ball], Ball]
 
-NAN = acb("nan")
-
-_MOST_POWER, _MOST_TERMS = 60, 500  # of a tail that is written out, but not as one fraction
-_MOST_SIZE_BITS = 2048
+# A symbolic tail that is longer than this is slower to work with than its name.
+_MOST_WRITTEN_DEGREE, _MOST_WRITTEN_TERMS = 60, 500
+_MOST_SIZE_BITS = 2048  # keeps the precision finite on the far boxes of an unbounded range
 
 
 def worth_writing(count: int, *arguments: Scalar) -> bool:
     """Whether a finite sum for a tail, a polynomial of this degree, is better than its name."""
     letters = len({monomial for s in arguments for monomial in terms_of(s) if monomial})
-    short = count <= _MOST_POWER and math.comb(max(count, 0) + letters, letters) <= _MOST_TERMS
+    short = (
+        count <= _MOST_WRITTEN_DEGREE
+        and math.comb(max(count, 0) + letters, letters) <= _MOST_WRITTEN_TERMS
+    )
     return short or not letters
 
 
@@ -71,15 +73,15 @@ def falling_area(g: Curve, slope: Curve, width: arb) -> arb:
     """∫₀^∞ exp(g(u)) du, for a concave g that falls from g(0) = 0 over about this width."""
     bits = balls.precision()
     end = width = width.mid()
-    while (height := g(end)).mid() > -bits * 0.7:
+    while (height := g(end).real).mid() > -bits * 0.7:
         end *= 2
 
     def integrand(u: acb) -> Ball:
         return acb(centred(g, slope, u) if u.rad() * 2**20 > width else g(u)).exp()
 
     tolerance = arb(2) ** (16 - bits)
-    area = balls.integral(integrand, 0, end, rel_tol=tolerance, abs_tol=width * tolerance)
-    beyond: arb = height.exp() / -slope(end)  # a concave curve lies below its tangent
+    area = balls.integral(integrand, arb(), end, rel_tol=tolerance, abs_tol=width * tolerance)
+    beyond = height.exp() / -slope(end).real  # a concave curve lies below its tangent
     return area + beyond.union(0)
 
 

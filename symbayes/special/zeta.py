@@ -4,13 +4,14 @@ import math
 import operator
 
 import sympy
-from flint import acb, arb, fmpq
+from flint import arb, fmpq
 
 from symbayes.algebra.factors import Function
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.factoring import tidy
+from symbayes.exact.functions import FUNCTIONS
 from symbayes.exact.scalars import Scalar, apply, as_integer, from_sympy, to_sympy, variable
 from symbayes.runtime.records import record
 
@@ -44,10 +45,10 @@ class Zeta(Function):
 
     def ball(self, at: Point) -> Ball:
         s, a = (balls.ball(x, at) for x in self.arguments)
-        if isinstance(s + a, acb):
-            return acb(s).zeta(acb(a)) if a.real > 0 else acb("nan")
         # Arb aims at an absolute error, which says nothing of a tiny value.
-        return _euler_maclaurin(s, a) if s > 1 else s.zeta(a)
+        if isinstance(s, arb) and isinstance(a, arb) and s > 1:
+            return _euler_maclaurin(s, a)
+        return FUNCTIONS[self.name].ball(s, a)
 
     def digits(self) -> float:
         return 10 + (_steps(self.s, self.a) or 0) * (as_integer(self.s) or 0)
@@ -63,6 +64,8 @@ class Zeta(Function):
 
 
 def _euler_maclaurin(s: arb, a: arb) -> arb:
+    """ζ(s, a) for s > 1, by direct terms and then the Euler–Maclaurin formula (DLMF 25.11.43).
+    As x^(−s) is completely monotone, the rest lies between 0 and the first term left out."""
     bits, found = balls.precision(), arb()
     while not a > s + bits:
         term = a**-s
@@ -77,7 +80,7 @@ def _euler_maclaurin(s: arb, a: arb) -> arb:
     for j in range(2, bits, 2):
         found += factor * fmpq.bernoulli(j)
         factor *= (s + j - 1) * (s + j) / (a * a * (j + 1) * (j + 2))
-    return found + (factor * fmpq.bernoulli(j + 2)).union(0)  # at most the first term left out
+    return found + (factor * fmpq.bernoulli(j + 2)).union(0)
 
 
 @record
@@ -89,9 +92,7 @@ class Polygamma(Function):
     a: Scalar
 
     def ball(self, at: Point) -> Ball:
-        a = balls.ball(self.a, at)
-        value = acb(a).polygamma(int(self.order))
-        return value if isinstance(a, acb) else value.real
+        return FUNCTIONS[self.name].ball(arb(self.order), balls.ball(self.a, at))
 
     def digits(self) -> float:
         return 10 + 2 * (_steps(self.order + 1, self.a) or 0) * (int(self.order) + 1)

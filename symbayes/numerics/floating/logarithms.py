@@ -5,31 +5,45 @@ Each formula is taken apart once, into a function that is then called for many a
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial, reduce
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import sympy
 from flint import arb, fmpq
+from numpy.typing import NDArray
 
 from symbayes.algebra.evaluation import enclosure
-from symbayes.algebra.kernel import Base, Gamma, Kernel, Total, as_kernel, base_symbols, exponential
-from symbayes.distributions.queries.inverses import completed_square
+from symbayes.algebra.kernel import (
+    Base,
+    Factor,
+    GammaFunction,
+    Kernel,
+    KernelFold,
+    Total,
+    as_kernel,
+    exponential,
+)
 from symbayes.exact import balls
-from symbayes.exact.functions import sympy_name
+from symbayes.exact.factoring import completed_square
+from symbayes.exact.functions import record_of
 from symbayes.exact.polynomials import linear
-from symbayes.exact.scalars import Generator, Poly, Scalar, Symbol, as_integer, from_sympy, variable
+from symbayes.exact.scalars import (
+    Expr,
+    Generator,
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    from_sympy,
+    variable,
+)
 from symbayes.runtime.progress import progress
 
-Array: TypeAlias = Any
+Array: TypeAlias = NDArray[np.float64]
 Columns: TypeAlias = Mapping[Symbol, Array]
 
-_IN_NUMPY = {
-    **{name: getattr(np, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
-    "atan": np.arctan,
-    "Abs": np.abs,
-}
 _log_gamma = np.frompyfunc(lambda z: math.lgamma(z) if 0 < z < 1e300 else math.inf, 1, 1)
 
 
@@ -37,7 +51,7 @@ class Signed(NamedTuple):
     """The numbers sign × exp(log)."""
 
     log: Array
-    sign: Array
+    sign: Array | float
 
     @property
     def plain(self) -> Array:
@@ -59,8 +73,9 @@ def log_constant(constant: Kernel | Base) -> Signed:
     """The logarithm of a value that has no symbols."""
     kernel = as_kernel(constant)
     if not kernel.powers and kernel.exponent == 0 and 0 < kernel.coefficient.height_bits() < 1000:
-        return _signed(to_float(kernel.coefficient))
-    return Signed(*_log_ball(enclosure(kernel, 50)))
+        return _signed(np.asarray(to_float(kernel.coefficient)))
+    log, sign = _log_ball(enclosure(kernel, 50))
+    return Signed(np.asarray(log), sign)
 
 
 def log_weight(weight: Scalar) -> float:
@@ -85,39 +100,18 @@ def log_sum(parts: Iterable[Signed]) -> Signed:
     if len(listed) == 1:
         return listed[0]
     top = np.nan_to_num(np.max(np.broadcast_arrays(*(part.log for part in listed)), axis=0))
-    log, sign = _signed(sum(part.sign * np.exp(part.log - top) for part in listed))
+    log, sign = _signed(reduce(np.add, (part.sign * np.exp(part.log - top) for part in listed)))
     return Signed(log + top, sign)
 
 
 def log_formula(kernel: Kernel, x: Symbol) -> Callable[[Array], Signed]:
     """A kernel as a function of the values of x; NaN where it has none."""
-    whole = _log_kernel(kernel, x)
+    whole = _Logarithms(frozenset({x})).kernel(kernel)
 
     def at(points: Array) -> Signed:
         with np.errstate(all="ignore"):
-            return whole({x: points})
-
-    return at
-
-
-def _log_kernel(kernel: Kernel, x: Symbol) -> LogFormula:
-    varying, constant = kernel.flat.split(frozenset({x}))
-    # The top of a parabola may be huge, and cancel against the constant: do that exactly.
-    square = completed_square(varying.exponent, x)
-    top = square[2] if square else fmpq()
-    scale, exponent = log_constant(constant * exponential(top)), formula(varying.exponent - top)
-    powers = [(_log_base(b), formula(e), as_integer(e)) for b, e in varying.powers.items()]
-
-    def at(columns: Columns) -> Signed:
-        log, sign = scale.log + exponent(columns) + np.zeros(np.shape(columns[x])), scale.sign
-        for base, e, whole in powers:
-            inner, power = base(columns), e(columns)
-            log += power * inner.log if whole else np.where(power == 0, 0, power * inner.log)
-            if whole is None:
-                sign = sign * np.where(inner.sign < 0, np.cos(np.pi * power), 1)
-            elif whole % 2:
-                sign = sign * inner.sign
-        return Signed(log, sign)
+            log, sign = whole({x: points})
+        return Signed(log + np.zeros(np.shape(points)), sign)
 
     return at
 
@@ -125,16 +119,16 @@ def _log_kernel(kernel: Kernel, x: Symbol) -> LogFormula:
 def formula(s: Scalar) -> Formula:
     """A scalar as a function of columns of values."""
     if not isinstance(s, Poly) or not s.free_symbols:
-        value = to_float(s)
+        value = np.asarray(to_float(s))
         return lambda _: value
     if (short := _short_polynomial(s)) is not None:
         return short
-    logs = {g: _log_generator(g) for g in s.generators}
+    logs = {g: _Logarithms(s.free_symbols).generator(g) for g in s.generators}
     terms = [(to_float(c), monomial) for monomial, c in s.terms.items()]
 
     def at(columns: Columns) -> Array:
         plain = {g: columns[g] if g in columns else log(columns).plain for g, log in logs.items()}
-        return sum(c * math.prod(plain[g] ** k for g, k in monomial) for c, monomial in terms)
+        return np.asarray(sum(c * math.prod(plain[g] ** k for g, k in m) for c, m in terms))
 
     return at
 
@@ -151,61 +145,110 @@ def _short_polynomial(s: Poly) -> Formula | None:
     return None
 
 
-def _log_base(base: Base) -> LogFormula:
-    if not (symbols := base_symbols(base)):
-        value = log_constant(base)
-        return lambda _: value
-    if isinstance(base, Total):
-        parts = [_log_kernel(part, *symbols) for part in base.parts]
-        return lambda columns: log_sum(part(columns) for part in parts)
-    if isinstance(base, Gamma):
-        argument = formula(base.argument)
-        return lambda columns: Signed(np.asarray(_log_gamma(argument(columns)), float), 1)
-    if isinstance(base, Poly) and (short := _short_polynomial(base)) is not None:
-        return lambda columns: _signed(short(columns))
-    # Even 1 + erf(x) needs more than 53 bits, and so does a long polynomial of mixed signs.
-    if not isinstance(base, Poly) or not all(map(_is_elementary, base.generators)) or base.dense:
-        return partial(_by_balls, as_kernel(base))
-    logs = {g: _log_generator(g) for g in base.generators}
-    terms = [(log_constant(c), monomial) for monomial, c in base.terms.items()]
+class _Logarithms(KernelFold[LogFormula]):
+    """Functions of columns whose values are signed logarithms. A kernel may have one symbol."""
 
-    def at(columns: Columns) -> Signed:
-        found = {g: log(columns) for g, log in logs.items()}
-        return log_sum(
-            Signed(
-                c.log + sum(k * found[g].log for g, k in monomial),
-                c.sign * math.prod(found[g].sign for g, k in monomial if k % 2),
-            )
-            for c, monomial in terms
-        )
+    def __init__(self, symbols: frozenset[Symbol]) -> None:
+        self.symbols = symbols
 
-    return at
+    def symbol(self, x: Symbol) -> LogFormula:
+        return lambda columns: _signed(columns[x])
+
+    def function(self, g: Expr) -> LogFormula:
+        if not (name := record_of(g).numpy):
+            return partial(_by_balls, as_kernel(variable(g)))
+        inner = from_sympy(g.args[0])
+        if name == "exp":
+            return self.exp(inner)
+        if name == "log":
+            base = self.scalar(inner)
+            return lambda columns: _signed(base(columns).log)
+        function, argument = getattr(np, name), formula(inner)
+        return lambda columns: _signed(function(argument(columns)))
+
+    def exp(self, exponent: Scalar) -> LogFormula:
+        log = formula(exponent)
+        return lambda columns: Signed(log(columns), 1)
+
+    def add(self, terms: Sequence[LogFormula]) -> LogFormula:
+        return lambda columns: log_sum(term(columns) for term in terms)
+
+    def multiply(self, coefficient: fmpq, factors: Sequence[LogFormula]) -> LogFormula:
+        parts = [*factors, _fixed(coefficient)] if coefficient != 1 or not factors else factors
+        return partial(_product, parts)
+
+    def whole_power(self, base: LogFormula, n: int) -> LogFormula:
+        def at(columns: Columns) -> Signed:
+            log, sign = base(columns)
+            return Signed(n * log, sign if n % 2 else 1)
+
+        return at
+
+    def raised(self, base: LogFormula, e: Scalar) -> LogFormula:
+        if n := as_integer(e):
+            return base if n == 1 else self.whole_power(base, n)
+        exponent = formula(e)
+
+        def at(columns: Columns) -> Signed:
+            (log, sign), k = base(columns), exponent(columns)
+            return Signed(np.where(k == 0, 0, k * log), np.where(sign < 0, np.cos(np.pi * k), 1))
+
+        return at
+
+    def factor(self, factor: Factor) -> LogFormula:
+        if not factor.symbols:
+            return _fixed(factor)
+        if isinstance(factor, Total):
+            return self.add([self.kernel(part) for part in factor.parts])
+        if isinstance(factor, GammaFunction):
+            argument = formula(factor.argument)
+            return lambda columns: Signed(np.asarray(_log_gamma(argument(columns)), float), 1)
+        return partial(_by_balls, as_kernel(factor))
+
+    def generator(self, g: Expr | Poly) -> LogFormula:
+        if not isinstance(g, Poly) and not g.free_symbols:
+            return _fixed(variable(g))
+        if isinstance(g, sympy.Pow):
+            base, k = self.scalar(from_sympy(g.base)), formula(from_sympy(g.exp))
+            return lambda columns: Signed(base(columns).log * k(columns), 1)
+        return super().generator(g)
+
+    def scalar(self, s: Scalar) -> LogFormula:
+        if isinstance(s, fmpq) or not s.free_symbols:
+            return _fixed(s)
+        if (short := _short_polynomial(s)) is not None:
+            return lambda columns: _signed(short(columns))
+        # Even 1 + erf(x) needs more than 53 bits, and so does a long polynomial of mixed signs.
+        if s.dense or not all(map(_is_elementary, s.generators)):
+            return partial(_by_balls, as_kernel(s))
+        return super().scalar(s)
+
+    def kernel(self, kernel: Kernel) -> LogFormula:
+        varying, constant = kernel.flat.split(self.symbols)
+        # The top of a parabola may be huge, and cancel against the constant: do that exactly.
+        square = completed_square(varying.exponent, *self.symbols)
+        top = square[2] if square else fmpq()
+        factors = [_fixed(constant * exponential(top)), self.exp(varying.exponent - top)]
+        factors += (self.raised(self.base(b), e) for b, e in varying.powers.items())
+        return partial(_product, factors)
+
+
+def _product(factors: Sequence[LogFormula], columns: Columns) -> Signed:
+    log, sign = factors[0](columns)
+    for factor in factors[1:]:
+        found = factor(columns)
+        log, sign = log + found.log, sign * found.sign
+    return Signed(log, sign)
+
+
+def _fixed(constant: Kernel | Base) -> LogFormula:
+    value = log_constant(constant)
+    return lambda _: value
 
 
 def _is_elementary(g: Generator) -> bool:
-    if isinstance(g, Poly) or g.is_Symbol or g.is_Pow or not g.free_symbols:
-        return True
-    return isinstance(g, sympy.exp | sympy.log) or sympy_name(g) in _IN_NUMPY
-
-
-def _log_generator(g: Generator) -> LogFormula:
-    if isinstance(g, Poly):
-        return _log_base(g)
-    if g.is_Symbol or not g.free_symbols:
-        return _log_base(variable(g))
-    if not _is_elementary(g):
-        return partial(_by_balls, as_kernel(variable(g)))
-    first = from_sympy(g.args[0])
-    if g.is_Pow:
-        base, exponent = _log_base(first), formula(from_sympy(g.exp))
-        return lambda columns: Signed(base(columns).log * exponent(columns), 1)
-    if isinstance(g, sympy.log):
-        base = _log_base(first)
-        return lambda columns: _signed(base(columns).log)
-    argument = formula(first)
-    if isinstance(g, sympy.exp):
-        return lambda columns: Signed(argument(columns), 1)
-    return lambda columns: _signed(_IN_NUMPY[sympy_name(g)](argument(columns)))
+    arithmetic = isinstance(g, Poly) or g.is_Symbol or g.is_Pow
+    return arithmetic or not g.free_symbols or bool(record_of(g).numpy)
 
 
 def _by_balls(kernel: Kernel, at: Columns) -> Signed:

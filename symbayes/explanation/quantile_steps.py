@@ -33,12 +33,13 @@ from symbayes.derivation.tree import (
     equation,
     step,
 )
-from symbayes.distributions.queries.inverses import Inversion, Span, written
-from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.factoring import cancel, completed_square, real_power
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import HALF, Scalar, Symbol, digits_of, unused_symbols, variable
 from symbayes.explanation.tabulating import marked
 from symbayes.integration import atoms
+from symbayes.integration.inverse_cdf import Inversion
+from symbayes.integration.rule import Integrand
 from symbayes.integration.univariate import Univariate
 
 _TABLE_DIGITS = 7  # of a number in a table, which is compared by eye
@@ -145,8 +146,24 @@ def _less(node: Node, s: Scalar) -> Node:
     return Sum((node, show(-s) if isinstance(s, fmpq) else Negative(show(s))))
 
 
-def inversion(
-    q: fmpq, span: Span, masses: tuple[Scalar, Scalar], share: Scalar, found: Inversion
+def closed_form(
+    dist: Univariate,
+    q: fmpq,
+    span: Integrand,
+    masses: tuple[Scalar, Scalar],
+    share: Scalar,
+    found: Inversion,
+) -> Iterator[Step]:
+    """By a standard score, where a course would use one, and else by the antiderivative."""
+    whole = span.axis == Interval() and masses == (fmpq(0), fmpq(1))
+    normal = whole and not dist.symbols and dist.named and dist.named.family == "Normal"
+    if normal and (square := completed_square(span.kernel.exponent, dist.x)):
+        return _standard_score(q, square[1], -1 / (2 * square[0]), found.value)
+    return _inversion(q, span, masses, share, found)
+
+
+def _inversion(
+    q: fmpq, span: Integrand, masses: tuple[Scalar, Scalar], share: Scalar, found: Inversion
 ) -> Iterator[Step]:
     x = span.x
     taken = {
@@ -157,7 +174,7 @@ def inversion(
     words = (*_definition(x, q, t), ".")
     if masses != (fmpq(0), fmpq(1)):
         words += (
-            *(" From ", quoted_end(span.lower, -1), " to ", quoted_end(span.upper, 1)),
+            *(" From ", quoted_end(span.axis.lower, -1), " to ", quoted_end(span.axis.upper, 1)),
             *(
                 " that probability rises from ",
                 quoted(masses[0]),
@@ -176,9 +193,9 @@ def inversion(
             rise = Negative(formula) if start == 0 else Sum((show(start), Negative(formula)))
         elif stop - start != 1:
             rise = Fraction(rise, show(stop - start))
-        axis, body = Interval(span.lower, span.upper), show(written(span))
+        axis, body = Interval(span.axis.lower, span.axis.upper), show(found.kernel)
         whole = show_over(body, x, axis)
-        part = show_over(body, x, Interval(span.lower, variable(t.expr)))
+        part = show_over(body, x, Interval(span.axis.lower, variable(t.expr)))
         inside = (c.subs({x: variable(t.expr)}) for c in span.region.facts())
         yield Step(
             ("Integrate the kernel, for the share of its area that lies to the left of ", t, "."),
@@ -199,7 +216,7 @@ def inversion(
     yield Step(reason, (answer,), detail="brief", assuming=given)
 
 
-def normal(q: fmpq, mean: Scalar, variance: Scalar, value: Scalar) -> Iterator[Step]:
+def _standard_score(q: fmpq, mean: Scalar, variance: Scalar, value: Scalar) -> Iterator[Step]:
     sd = real_power(variance, HALF)
     score = as_kernel(cancel((value - mean) / sd))
     z = Quantity(Label("z"), score)

@@ -57,14 +57,14 @@ class BallFunction:
         bits = balls.precision()
         for extra in (32, 256, 2048):
             with balls.working(max(bits, t.p.bit_length()) + extra):
-                found = self.varying.ball({self.x: arb(t)})
+                found: arb = self.varying.ball({self.x: arb(t)})
             if found.is_zero() or found.rel_accuracy_bits() > bits // 2:
                 break
         return found * self.scale(bits)
 
 
 @record
-class PointValue(Factor):
+class KernelAtPoint(Factor):
     """A kernel at an irrational point, which is wanted only for its digits."""
 
     kernel: Kernel
@@ -82,7 +82,8 @@ class PointValue(Factor):
 
     def ball(self, at: Point) -> Ball:
         with balls.working(balls.precision() + 64):
-            return self.kernel.ball({self.x: balls.ball(self.place)})
+            found: arb = self.kernel.ball({self.x: balls.ball(self.place)})
+        return found
 
 
 @compared
@@ -144,7 +145,7 @@ class Curve:
 
     def at(self, place: Scalar) -> Kernel:
         """The height at any point, for its digits."""
-        return total(f.constant * PointValue(f.varying, self.x, place) for f in self._heights)
+        return total(f.constant * KernelAtPoint(f.varying, self.x, place) for f in self._heights)
 
     def height(self, t: fmpq) -> arb:
         return sum((f(t) for f in self._heights), arb(0))

@@ -88,7 +88,8 @@ class MonotoneInterval:
         """The range. At an irrational turn it stops just short, at a rational."""
         inner = RangeMap(self.left.place, self.right.place).inner_ends(2 * ROOT_BITS)
         pairs = zip((self.left, self.right), inner, strict=True)
-        return RangeMap(*(knot.place if knot.side else near for knot, near in pairs))
+        lower, upper = (knot.place if knot.side else near for knot, near in pairs)
+        return RangeMap(lower, upper)
 
     @property
     def curve(self) -> Curve:

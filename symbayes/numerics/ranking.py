@@ -192,7 +192,7 @@ def _overlap(run: _MonotoneRun, a: int | None, b: int | None) -> bool:
 
 
 def _ball(kernel: Kernel, x: Symbol, value: Scalar) -> arb:
-    found = kernel.ball({x: balls.ball(value)})
+    found: arb = kernel.ball({x: balls.ball(value)})
     if found.rel_accuracy_bits() > RANKING_BITS // 2:
         return found
     return enclosure(kernel.subs({x: value}), RANKING_BITS // 2)

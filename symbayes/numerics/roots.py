@@ -308,6 +308,7 @@ class CertifiedRoot(sympy.AtomicExpr):  # type: ignore[misc]
     """An `IsolatedRoot` as an exact real number in SymPy, whose `evalf` gives certified digits."""
 
     __slots__ = ("name", "root")
+    root: IsolatedRoot
     is_number = is_real = is_finite = is_commutative = True
 
     def __new__(cls, root: IsolatedRoot) -> Self:

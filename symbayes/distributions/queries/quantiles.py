@@ -16,7 +16,6 @@ from symbayes.algebra.terms import Term
 from symbayes.derivation.tree import Explanation
 from symbayes.distributions.queries.answers import answer, as_certified
 from symbayes.distributions.queries.incremental_cdf import IncrementalCdf
-from symbayes.distributions.queries.inverses import Span, invert
 from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
@@ -25,7 +24,9 @@ from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, as_integer, varia
 from symbayes.explanation import quantile_steps
 from symbayes.integration import atoms
 from symbayes.integration.engine import integrate
+from symbayes.integration.inverse_cdf import invert
 from symbayes.integration.marginals import UnevaluatedMarginal
+from symbayes.integration.rule import Integrand
 from symbayes.integration.univariate import Piece, Univariate
 from symbayes.numerics.curves import centre
 from symbayes.numerics.range_map import RangeMap
@@ -162,7 +163,9 @@ def _within(dist: Univariate, q: fmpq, before: Scalar | None, after: Scalar | No
         return _exactly(dist, q, upper, partial(quantile_steps.proved, dist, q, upper))
     varying = {kernel.split(frozenset({dist.x}))[0] for kernel in kernels}
     if len(varying) == 1:
-        span = Span(varying.pop(), dist.x, lower, upper, Region({dist.x: Interval(lower, upper)}))
+        span = Integrand(
+            varying.pop(), dist.x, Interval(lower, upper), Region({dist.x: Interval(lower, upper)})
+        )
         whole = len(dist.pieces) == 1 and not dist.discrete
         low = ZERO if lower is None or whole else dist.between(None, lower)
         high = ONE if upper is None or whole else _tail(dist, upper, -1)
@@ -190,7 +193,9 @@ def _is_root(dist: Univariate, q: fmpq, value: Scalar) -> bool:
     return found is not None and cancel(found - q) == 0
 
 
-def _inverted(dist: Univariate, q: fmpq, span: Span, start: Kernel, stop: Kernel) -> Result | None:
+def _inverted(
+    dist: Univariate, q: fmpq, span: Integrand, start: Kernel, stop: Kernel
+) -> Result | None:
     """The closed form on a span, over which the cdf goes from `start` to `stop`."""
     low, high = short_value(start, _MASS_DIGITS), short_value(stop, _MASS_DIGITS)
     if low is None or high is None:
@@ -199,12 +204,7 @@ def _inverted(dist: Univariate, q: fmpq, span: Span, start: Kernel, stop: Kernel
     found = invert(span, share)
     if found is None:
         return None
-    steps = partial(quantile_steps.inversion, q, span, (low, high), share, found)
-    bell = {} if dist.symbols else coefficients(span.kernel.exponent, dist.x) or {}
-    whole = span.lower is None and span.upper is None and high - low == 1
-    if whole and dist.named and dist.named.family == "Normal" and 2 in bell:
-        variance = -1 / (2 * bell[2])
-        steps = partial(quantile_steps.normal, q, bell.get(1, 0) * variance, variance, found.value)
+    steps = partial(quantile_steps.closed_form, dist, q, span, (low, high), share, found)
     return _exactly(dist, q, found.value, steps)
 
 
@@ -221,12 +221,12 @@ def _symbolic(dist: Univariate, q: fmpq) -> Result | None:
             return None
         axis, rest = ranges[0]
         kernel = part.kernel.split(frozenset({x}))[0]
-        spans.append((Span(kernel, x, axis.lower, axis.upper, rest.along(x, axis)), part))
-    uppers = [span.upper for span, _ in spans if span.upper is not None]
-    at = next((span.lower for span, _ in spans if span.lower not in uppers), None)
+        spans.append((Integrand(kernel, x, axis, rest.along(x, axis)), part))
+    uppers = [span.axis.upper for span, _ in spans if span.axis.upper is not None]
+    at = next((span.axis.lower for span, _ in spans if span.axis.lower not in uppers), None)
     start, chain = fmpq(), []
     for _ in spans:
-        following = [pair for pair in spans if pair[0].lower == at]
+        following = [pair for pair in spans if pair[0].axis.lower == at]
         if len(following) != 1:
             return None
         span, part = following[0]
@@ -234,11 +234,11 @@ def _symbolic(dist: Univariate, q: fmpq) -> Result | None:
         if not isinstance(mass, fmpq):
             return None
         chain.append((span, start, start + mass))
-        at, start = span.upper, start + mass
+        at, start = span.axis.upper, start + mass
     span, start, stop = next(link for link in chain if link[2] >= q)
     found: Result | None
     if q in (start, stop):
-        end = span.upper if q == stop else span.lower
+        end = span.axis.upper if q == stop else span.axis.lower
         steps = quantile_steps.end if q in (0, 1) else partial(quantile_steps.proved, dist)
         found = None if end is None else _exactly(dist, q, end, partial(steps, q, end))
     else:

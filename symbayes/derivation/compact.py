@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from flint import fmpq
 
 from symbayes.algebra.evaluation import short_value
-from symbayes.algebra.factors import GammaRatio, Integral
+from symbayes.algebra.factors import GammaRatio, SolvedIntegral
 from symbayes.algebra.kernel import Factor, Kernel, Total, as_kernel, exponential, power
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import decimal, is_heap, quoted, show, show_value
@@ -94,7 +94,7 @@ def _opened(kernel: Kernel) -> Kernel:
     """The kernel with each worked integral replaced by its value."""
     opened = Kernel(kernel.coefficient, {}, kernel.exponent)
     for base, e in kernel.powers.items():
-        inner = _opened(base.value) if isinstance(base, Integral) else as_kernel(base)
+        inner = _opened(base.value) if isinstance(base, SolvedIntegral) else as_kernel(base)
         opened *= inner**e if as_integer(e) is not None else power(base, e)
     return opened
 

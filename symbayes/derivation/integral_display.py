@@ -48,12 +48,12 @@ def show_integral(terms: Sequence[Term], value: Kernel = ONE) -> Node:
     cut_simplex = any(term.region.simplices and term.region.conditions for term in terms)
     if len(terms) <= MOST_PARTS and all(_writable(t.region) for t in terms) and not cut_simplex:
         return node
-    return Quantity(node, power(factors.Integral(tuple(terms), value), 1))
+    return Quantity(node, power(factors.SolvedIntegral(tuple(terms), value), 1))
 
 
 def posed_as(terms: Sequence[Term]) -> Node:
     """The same for a claim, which is never printed."""
-    return Quantity(Label("the integral"), power(factors.Integral(tuple(terms), ONE), 1))
+    return Quantity(Label("the integral"), power(factors.SolvedIntegral(tuple(terms), ONE), 1))
 
 
 def throughout(region: Region) -> tuple[Condition, ...]:
@@ -63,7 +63,7 @@ def throughout(region: Region) -> tuple[Condition, ...]:
 
 
 def _quoted_term(term: Term) -> Node:
-    return quoted(power(factors.Integral((term,), ONE), 1), _posed(term))
+    return quoted(power(factors.SolvedIntegral((term,), ONE), 1), _posed(term))
 
 
 def _writable(region: Region) -> bool:

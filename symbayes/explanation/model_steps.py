@@ -8,7 +8,7 @@ from typing import Protocol, TypeAlias
 from flint import fmpq
 
 from symbayes.algebra.evaluation import sign
-from symbayes.algebra.factors import Integral
+from symbayes.algebra.factors import SolvedIntegral
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
 from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term
@@ -300,7 +300,7 @@ def _posterior_steps(
             shares = tuple(
                 evaluation(
                     Fraction(compact(p.value), compact(whole)),
-                    value=as_kernel(Integral((p.term,), p.value)) / whole,
+                    value=as_kernel(SolvedIntegral((p.term,), p.value)) / whole,
                 )
                 for p in evidence.parts
             )

@@ -28,13 +28,13 @@ from symbayes.exact.scalars import (
 )
 from symbayes.integration.antiderivative import Antiderivative
 from symbayes.integration.rule import Integrand, Linear, Named, letters
-from symbayes.integration.rules.continuous.matching import LOW_POWER, Powers, at
+from symbayes.integration.rules.continuous.matching import MAX_ELEMENTARY_POWER, Powers, at
 from symbayes.integration.rules.continuous.pearson import (
-    Change,
+    Application,
+    ChangedIntegral,
     PearsonRule,
     StandardKernel,
-    Tail,
-    Working,
+    StatedTail,
     incomplete,
 )
 from symbayes.integration.rules.continuous.power_law import power_antiderivative
@@ -176,7 +176,7 @@ class BetaKernel(PearsonRule[StandardBeta]):
         kernel = show(StandardBeta(a, b).at(variable(self.integrand.x)))
         yield recognised("Beta", kernel, self.integrand, ("", a, own.a), ("", b, own.b))
 
-    def change(self, t: Poly) -> Change | None:
+    def change(self, t: Poly) -> ChangedIntegral | None:
         if self.direct:
             return None
         integrand, x = self.integrand, self.preimage(t)
@@ -186,7 +186,7 @@ class BetaKernel(PearsonRule[StandardBeta]):
         new = Integrand(self.scale * body / self.width, t.lone_generator, axis, integrand.region)
         change = substitution(new, variable(integrand.x), quoted(x), show(integrand.kernel))
         changed = scaled(self.scale, over(body, t, self.start, self.stop))
-        return Change(("Substitute ", *change, "."), changed)
+        return ChangedIntegral(("Substitute ", *change, "."), changed)
 
     def identity(self, t: Poly) -> Step:
         a, b = letters(self.integrand, "a", "b")
@@ -197,20 +197,20 @@ class BetaKernel(PearsonRule[StandardBeta]):
         reason = f"The {'' if self.limits.whole else 'whole '}integral of a beta kernel"
         return Step((reason + " is the beta function.",), (area,), assuming=above_zero(a, b))
 
-    def tail(self, c: Poly) -> Tail:
+    def tail(self, c: Poly) -> StatedTail:
         general, upper = StandardBeta(*letters(self.integrand, "a", "b")), self.limits.upper
         share = general.above(c) if upper else general.below(c)
         tail = incomplete("beta", c, upper, general.whole(), share)
         return tail._replace(assuming=above_zero(1 - c, c))
 
-    def working(self, t: Poly) -> Working:
+    def application(self, t: Poly) -> Application:
         if self.polynomial != ONE:
             return self._term_by_term()
         (a, b), own = letters(self.integrand, "a", "b"), self.standard
         image = show(self.image(variable(self.integrand.x)))
         general = put_in(show(StandardBeta(a, b).at(t)), {t.lone_generator: image})
         reason = here((a, b), (own.a, own.b), fit(general, self.integrand))
-        return Working(reason, (scaled(self.scale, self._written_area(0)), *self._arithmetic()))
+        return Application(reason, (scaled(self.scale, self._written_area(0)), *self._arithmetic()))
 
     def _written_area(self, j: int) -> Node:
         """The integral of t^j times the kernel."""
@@ -232,17 +232,17 @@ class BetaKernel(PearsonRule[StandardBeta]):
             *above, below = (show(math.factorial(k - 1)) for k in (m, n, m + n))
             yield Minor(scaled(self.scale, Fraction(Product(tuple(above), dotted=True), below)))
 
-    def _term_by_term(self) -> Working:
+    def _term_by_term(self) -> Application:
         if len(self.powers) > MOST_SHOWN:
             reason = (
                 f"Multiply out the remaining polynomial, of degree {max(self.powers)}. Each of its "
                 "terms gives an integral of this kind; add them."
             )
-            return Working(reason, ())
+            return Application(reason, ())
         powers = sorted(self.powers.items())
         areas = tuple(scaled(as_kernel(c), self._written_area(j)) for j, c in powers)
         reason = "Each term of the remaining polynomial gives an integral of this kind."
-        return Working(reason, (scaled(self.scale, Sum(areas)),))
+        return Application(reason, (scaled(self.scale, Sum(areas)),))
 
 
 def _strongest(integrand: Integrand, end: Scalar, side: int) -> Linear | None:
@@ -256,7 +256,7 @@ def _strongest(integrand: Integrand, end: Scalar, side: int) -> Linear | None:
 
     def strength(f: Linear) -> tuple[bool, int, bool]:
         n = as_integer(f.exponent)
-        high = n if n is not None and n > LOW_POWER else 0
+        high = n if n is not None and n > MAX_ELEMENTARY_POWER else 0
         return n is None or n < 0, high, not high and f.root == end
 
     return max(beyond, key=strength, default=None)

@@ -18,9 +18,9 @@ from symbayes.integration.antiderivative import Antiderivative
 from symbayes.integration.rule import Integrand, Linear, letters
 from symbayes.integration.rules.continuous.beta import StandardBeta
 from symbayes.integration.rules.continuous.matching import (
-    LOW_POWER,
+    MAX_ELEMENTARY_POWER,
+    HalfLine,
     Powers,
-    Ray,
     at,
     converging,
     is_polynomial,
@@ -30,11 +30,11 @@ from symbayes.integration.rules.continuous.matching import (
     strength,
 )
 from symbayes.integration.rules.continuous.pearson import (
-    Change,
+    Application,
+    ChangedIntegral,
     PearsonRule,
     StandardKernel,
-    Tail,
-    Working,
+    StatedTail,
     incomplete,
 )
 from symbayes.integration.rules.truncation import Limits
@@ -103,7 +103,7 @@ class BetaPrimeKernel(PearsonRule[StandardBetaPrime]):
 
     letter, companions = "u", ("t",)
 
-    ray: Ray
+    ray: HalfLine
     conditions: tuple[Condition, ...]
 
     @classmethod
@@ -122,7 +122,7 @@ class BetaPrimeKernel(PearsonRule[StandardBetaPrime]):
         if along is None or is_polynomial(far):
             return None
         whole = bool(along.near and along.far)
-        if is_polynomial(near) and not whole and strength(near)[1] <= LOW_POWER:
+        if is_polynomial(near) and not whole and strength(near)[1] <= MAX_ELEMENTARY_POWER:
             return None
         d = cancel((near.root - far.root) * along.side)
         # Only where the kernel could mean nothing else is the sign of d taken on trust.
@@ -156,7 +156,7 @@ class BetaPrimeKernel(PearsonRule[StandardBetaPrime]):
     def direction(self) -> int:
         return self.ray.side
 
-    def change(self, t: Poly) -> Change | None:
+    def change(self, t: Poly) -> ChangedIntegral | None:
         if len(self.powers) > MOST_SHOWN or (self.direct and self.scale == ONE):
             return None
         own = self.standard
@@ -165,9 +165,11 @@ class BetaPrimeKernel(PearsonRule[StandardBetaPrime]):
         axis = Interval(self.start, self.stop)
         changed = scaled(self.scale, show_over(body, t.lone_generator, axis))
         if self.direct:
-            return Change("Take the constants outside.", changed)
+            return ChangedIntegral("Take the constants outside.", changed)
         image, new = quoted(self.ray.distance), scaled(self.scale, body)
-        return Change(("Substitute ", *substitution(self.integrand, t, image, new), "."), changed)
+        return ChangedIntegral(
+            ("Substitute ", *substitution(self.integrand, t, image, new), "."), changed
+        )
 
     def identity(self, t: Poly) -> Step:
         a, b, d = letters(self.integrand, "a", "b", "d")
@@ -181,12 +183,12 @@ class BetaPrimeKernel(PearsonRule[StandardBetaPrime]):
         )
         return Step(reason, (area,), assuming=above_zero(a, b, d))
 
-    def tail(self, c: Poly) -> Tail:
+    def tail(self, c: Poly) -> StatedTail:
         general = StandardBetaPrime(*letters(self.integrand, "a", "b", "d"))
         share = general.above(c) if self.limits.upper else general.below(c)
         return incomplete("beta", c, self.limits.upper, general.whole(), share)
 
-    def working(self, t: Poly) -> Working:
+    def application(self, t: Poly) -> Application:
         (a, b, d), own, u = letters(self.integrand, "a", "b", "d"), self.standard, self.ray.distance
         general = put_in(show(StandardBetaPrime(a, b, d).at(t)), {t.lone_generator: show(u)})
         fits = fit(general, self.integrand, as_kernel(at(self.powers, u)))
@@ -194,9 +196,9 @@ class BetaPrimeKernel(PearsonRule[StandardBetaPrime]):
         if len(self.powers) > 1:
             reason += (" Each term of the remaining polynomial gives an integral of this kind.",)
         if len(self.powers) > MOST_SHOWN:
-            return Working(reason, ())
+            return Application(reason, ())
         areas = [
             show(StandardBetaPrime(own.a + j, own.b - j, own.d).area(self.limits) * c)
             for j, c in self.powers.items()
         ]
-        return Working(reason, (scaled(self.scale, sum_of(areas)),))
+        return Application(reason, (scaled(self.scale, sum_of(areas)),))

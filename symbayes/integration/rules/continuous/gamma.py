@@ -37,11 +37,11 @@ from symbayes.integration.antiderivative import Antiderivative
 from symbayes.integration.rule import Integrand, Linear, Named, letters
 from symbayes.integration.rules.continuous.logarithms import logarithm
 from symbayes.integration.rules.continuous.matching import (
-    LOW_POWER,
+    MAX_ELEMENTARY_POWER,
     MAX_SHIFTED_DEGREE,
     MAX_SYMBOLIC_SHIFTED_DEGREE,
+    HalfLine,
     Powers,
-    Ray,
     converging,
     exp_of,
     polynomial_about,
@@ -50,11 +50,11 @@ from symbayes.integration.rules.continuous.matching import (
     strength,
 )
 from symbayes.integration.rules.continuous.pearson import (
-    Change,
+    Application,
+    ChangedIntegral,
     PearsonRule,
     StandardKernel,
-    Tail,
-    Working,
+    StatedTail,
     incomplete,
 )
 from symbayes.integration.rules.truncation import Limits
@@ -135,7 +135,7 @@ class GammaKernel(PearsonRule[StandardGamma]):
     which begin with the least shape. `powers` holds those whose shapes are whole steps above it.
     """
 
-    ray: Ray
+    ray: HalfLine
     q: Scalar
     terms: tuple[tuple[Scalar, Scalar], ...]
     conditions: tuple[Condition, ...]
@@ -161,7 +161,7 @@ class GammaKernel(PearsonRule[StandardGamma]):
 
     @classmethod
     def along(
-        cls, ray: Ray, factor: Linear | None, q: Scalar, rate: Scalar, outside: Kernel
+        cls, ray: HalfLine, factor: Linear | None, q: Scalar, rate: Scalar, outside: Kernel
     ) -> Self | None:
         """The rule for outside · factor · polynomial · exp(−rate · u^q); q has a known sign."""
         integrand, taken = ray.integrand, [factor.base] if factor else []
@@ -221,7 +221,7 @@ class GammaKernel(PearsonRule[StandardGamma]):
             "Gamma", kernel, self.integrand, ("shape", a, own.shape), ("rate", b, own.rate)
         )
 
-    def change(self, t: Poly) -> Change | None:
+    def change(self, t: Poly) -> ChangedIntegral | None:
         if self.direct:
             return None
         powers = total(power(t, a - 1) * c for c, a in self.terms)
@@ -233,7 +233,7 @@ class GammaKernel(PearsonRule[StandardGamma]):
         new = Product((show(body), show(self.scale * jacobian)))
         change = substitution(self.integrand, t, quoted(image), new)
         changed = scaled(self.scale, over(body, t, self.start, self.stop))
-        return Change(("Substitute ", *change, ", to get a gamma kernel."), changed)
+        return ChangedIntegral(("Substitute ", *change, ", to get a gamma kernel."), changed)
 
     def identities(self, t: Poly) -> Iterator[Step]:
         yield from super().identities(t)
@@ -246,19 +246,19 @@ class GammaKernel(PearsonRule[StandardGamma]):
         reason = "The whole integral of a gamma kernel is given by the gamma function."
         return Step((reason,), (area,), assuming=above_zero(a, b))
 
-    def tail(self, c: Poly) -> Tail:
+    def tail(self, c: Poly) -> StatedTail:
         general, upper = StandardGamma(*letters(self.integrand, "a", "b")), self.limits.upper
         inverse = self.direct and self.q == -1  # the identity is then stated in 1/t
         share = (general.above if upper else general.below)(1 / c if inverse else c)
         return incomplete("gamma", c, upper != inverse, general.whole(), share)
 
-    def working(self, t: Poly) -> Working:
+    def application(self, t: Poly) -> Application:
         (a, b), own = letters(self.integrand, "a", "b"), self.standard
         image = power(self.ray.distance, self.q)
         if len(self.terms) == 1:
             general = put_in(show(StandardGamma(a, b).at(t)), {t.lone_generator: show(image)})
             fits = fit(general, self.integrand, image / self.ray.distance)
-            return Working(here((a, b), (own.shape, own.rate), fits), tuple(self._arithmetic()))
+            return Application(here((a, b), (own.shape, own.rate), fits), tuple(self._arithmetic()))
         decay = Call("exp", (Product((show(-b), show(image))),))
         reason = (
             f"Multiply out the polynomial. Each of its {len(self.terms)} terms gives an integral "
@@ -266,11 +266,11 @@ class GammaKernel(PearsonRule[StandardGamma]):
             *(*assignments((b,), (own.rate,), fit_exponential(decay, self.integrand)), "."),
         )
         if len(self.terms) > MOST_SHOWN:
-            return Working(reason, ())
+            return Application(reason, ())
         areas = [
             scaled(as_kernel(c), self._area(Call("gamma", (show(a),)), a)) for c, a in self.terms
         ]
-        return Working(reason, (scaled(self.scale, sum_of(areas)),))
+        return Application(reason, (scaled(self.scale, sum_of(areas)),))
 
     def _finite_sum(self) -> Iterator[Step]:
         """Why a tail is elementary, where the value will show it."""
@@ -337,4 +337,4 @@ def _needs_exponentials(found: GammaKernel, factor: Linear) -> bool:
         alternating = dependent and found.terms[1:]  # shifted terms, which would cancel
         most = MAX_SHIFTED_DEGREE if alternating else MAX_SYMBOLIC_SHIFTED_DEGREE
         return integrand.degree(integrand.kernel) <= most
-    return not along.plain and strength(factor)[1] <= LOW_POWER
+    return not along.plain and strength(factor)[1] <= MAX_ELEMENTARY_POWER

@@ -45,11 +45,11 @@ from symbayes.integration.rules.continuous.matching import (
     ray,
 )
 from symbayes.integration.rules.continuous.pearson import (
-    Change,
+    Application,
+    ChangedIntegral,
     PearsonRule,
     StandardKernel,
-    Tail,
-    Working,
+    StatedTail,
 )
 from symbayes.integration.rules.truncation import Limits
 from symbayes.integration.rules.wording import (
@@ -71,7 +71,7 @@ from symbayes.runtime.records import record
 from symbayes.special.incomplete_gamma import NormalCdf
 
 _0, _1 = fmpq(0), fmpq(1)
-_FAR_TAIL = fmpq(1, 10**6)  # beyond this, erf⁻¹(1 − g) loses the digits that erfc⁻¹(g) keeps
+_ERFCINV_BELOW = fmpq(1, 10**6)  # where erf⁻¹(1 − g) loses the digits that erfc⁻¹(g) keeps
 
 
 @record
@@ -121,7 +121,7 @@ def _erfinv(g: Scalar) -> Scalar:
         return apply(sympy.erfinv, g)
     if g < 0:
         return -_erfinv(-g)
-    return apply(sympy.erfinv, g) if 1 - g > _FAR_TAIL else apply(sympy.erfcinv, 1 - g)
+    return apply(sympy.erfinv, g) if 1 - g > _ERFCINV_BELOW else apply(sympy.erfcinv, 1 - g)
 
 
 def _erfcinv(g: Scalar) -> Scalar:
@@ -224,7 +224,7 @@ class GaussianKernel(PearsonRule[StandardGaussian]):
             "Normal", bell, self.integrand, ("mean", m, self.mean), ("variance", v, self.variance)
         )
 
-    def change(self, t: Poly) -> Change | None:
+    def change(self, t: Poly) -> ChangedIntegral | None:
         integrand, x = self.integrand, variable(self.integrand.x)
         if self.direct or not integrand.kernel.powers:
             return None
@@ -233,7 +233,7 @@ class GaussianKernel(PearsonRule[StandardGaussian]):
         body, image = self.standard.at(t) * beside, quoted(self.image(x), gap(x, self.mean))
         change = substitution(integrand, t, image, scaled(self.scale, show(body)))
         centred = scaled(self.scale, over(body, t, self.start, self.stop))
-        return Change(("Measure from the mean: substitute ", *change, "."), centred)
+        return ChangedIntegral(("Measure from the mean: substitute ", *change, "."), centred)
 
     def evaluation(self, t: Poly, posed: Node) -> Iterator[Step]:
         if not self.integrand.kernel.powers:
@@ -250,24 +250,28 @@ class GaussianKernel(PearsonRule[StandardGaussian]):
         )
         return Step(reason, (area,), assuming=_spread(v))
 
-    def tail(self, c: Poly) -> Tail:
+    def tail(self, c: Poly) -> StatedTail:
         (m, v), upper = self._letters, self.limits.upper
         z = Fraction(gap(m, c) if upper else gap(c, m), show(variable(v.generators[0])))
         words = (
             f" The share that lies {'above' if upper else 'below'} ",
             *(show(c), " is given by Φ, the standard normal distribution function."),
         )
-        return Tail(upper, Product((_written_width(show(v)), Call("normal_cdf", (z,)))), words)
+        return StatedTail(
+            upper, Product((_written_width(show(v)), Call("normal_cdf", (z,)))), words
+        )
 
-    def working(self, t: Poly) -> Working:
+    def application(self, t: Poly) -> Application:
         *values, _ = here(self._letters, (self.mean, self.variance), self._fit(self._letters[0]))
         area = scaled(self.scale, self._written_area())
         if self.slope == 0:
-            return Working((*values, "."), (area,))
+            return Application((*values, "."), (area,))
         x, axis = self.integrand.x, self.integrand.axis
         bell = _written_bell(gap(variable(x), self.mean), show_scalar_value(self.variance))
         completed = scaled(self.scale, show_over(bell, x, axis))
-        return Working((*values, "; the rest of the exponent comes outside."), (completed, area))
+        return Application(
+            (*values, "; the rest of the exponent comes outside."), (completed, area)
+        )
 
     def _fit(self, mean: Scalar) -> Fit:
         bell = _written_bell(gap(variable(self.integrand.x), mean), show(self._letters[1]))

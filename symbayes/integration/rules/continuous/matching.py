@@ -34,13 +34,13 @@ _0, _1 = fmpq(0), fmpq(1)
 # A Taylor shift takes time quadratic in the degree, and symbols swell every coefficient.
 MAX_SHIFTED_DEGREE, MAX_SYMBOLIC_SHIFTED_DEGREE = 600, 40
 _MAX_POWER_DIGITS = 200  # past this, the formula of a quantile says less than its digits
-LOW_POWER = 10
+MAX_ELEMENTARY_POWER = 10
 """Up to this, a whole power multiplies out into a value that is quicker to find, and elementary,
 where an incomplete beta or gamma function would do."""
 
 
 @compared
-class Ray:
+class HalfLine:
     """The axis as seen from a point at or beyond one of its ends.
 
     The distance u = side · (x − root) runs from `start` to `stop`, where None is infinite.
@@ -84,13 +84,13 @@ class Ray:
         return self.integrand.assume_positive(f.slope * self.side)
 
 
-def ray(integrand: Integrand, root: Scalar) -> Ray | None:
+def ray(integrand: Integrand, root: Scalar) -> HalfLine | None:
     """The axis as seen from `root`; None unless it is known to lie on one side."""
     lower, upper = integrand.axis.lower, integrand.axis.upper
     for side, near, far in ((1, lower, upper), (-1, upper, lower)):
         if near is not None and integrand.sign(start := cancel((near - root) * side)) in (0, 1):
             stop = None if far is None else cancel((far - root) * side)
-            return Ray(integrand, root, side, start, stop)
+            return HalfLine(integrand, root, side, start, stop)
     return None
 
 

@@ -18,10 +18,6 @@ from symbayes.exact.scalars import Expr, Poly, Scalar, variable
 from symbayes.integration.antiderivative import Antiderivative
 from symbayes.integration.rule import Integrand, LineRule, letters
 from symbayes.integration.rules.continuous.matching import Powers, at
-from symbayes.integration.rules.continuous.matching import bounded as bounded
-from symbayes.integration.rules.continuous.matching import linear_factors as linear_factors
-from symbayes.integration.rules.continuous.matching import polynomial_about as polynomial_about
-from symbayes.integration.rules.continuous.matching import ray as ray
 from symbayes.integration.rules.truncation import Limits
 from symbayes.integration.rules.wording import above_zero
 from symbayes.runtime.lazy import cached_property
@@ -97,21 +93,21 @@ class StandardKernel:
         return {j: c for j, old in left.items() if (c := cancel(old)) != 0}, ends
 
 
-class Change(NamedTuple):
+class ChangedIntegral(NamedTuple):
     """The integral in the standard variable, and why it equals the one posed."""
 
     reason: str | Prose
     integral: Node
 
 
-class Working(NamedTuple):
+class Application(NamedTuple):
     """Why an identity applies, and what stands between the integral and its value."""
 
     reason: str | Prose
     sides: tuple[Node, ...]
 
 
-class Tail(NamedTuple):
+class StatedTail(NamedTuple):
     """The value of the integral above or below a letter, with the words for it."""
 
     upper: bool
@@ -120,13 +116,13 @@ class Tail(NamedTuple):
     assuming: tuple[Expr, ...] = ()
 
 
-def incomplete(kind: str, c: Poly, upper: bool, whole: Kernel, share: Operand) -> Tail:
+def incomplete(kind: str, c: Poly, upper: bool, whole: Kernel, share: Operand) -> StatedTail:
     """A tail whose share of the whole is a regularised incomplete beta or gamma function."""
     words = (
         *(f" The share of it that lies {'above' if upper else 'below'} ", show(c)),
         *(f" is the regularised incomplete {kind} function ", quoted(as_kernel(share)), "."),
     )
-    return Tail(upper, Product((show(whole), show(as_kernel(share)))), words, above_zero(c))
+    return StatedTail(upper, Product((show(whole), show(as_kernel(share)))), words, above_zero(c))
 
 
 _Kernel = TypeVar("_Kernel", bound=StandardKernel)
@@ -203,14 +199,14 @@ class PearsonRule(LineRule, Generic[_Kernel]):
         """The algebra that shows the kernel for what it is."""
         return iter(())
 
-    def change(self, t: Poly) -> Change | None:
+    def change(self, t: Poly) -> ChangedIntegral | None:
         """The substitution of t for x, if it is worth a step."""
         raise NotImplementedError
 
     def evaluation(self, t: Poly, posed: Node) -> Iterator[Step]:
         """The steps from the integral in t to its value."""
         yield from self.identities(t)
-        reason, sides = self.working(t)
+        reason, sides = self.application(t)
         yield step(reason, posed, *sides, show_value(self.value))
 
     def identities(self, t: Poly) -> Iterator[Step]:
@@ -232,9 +228,9 @@ class PearsonRule(LineRule, Generic[_Kernel]):
         """The whole integral in letters, as one equation."""
         raise NotImplementedError
 
-    def tail(self, c: Poly) -> Tail:
+    def tail(self, c: Poly) -> StatedTail:
         raise NotImplementedError
 
-    def working(self, t: Poly) -> Working:
+    def application(self, t: Poly) -> Application:
         """The identity with this integrand's numbers put in."""
         raise NotImplementedError

@@ -47,16 +47,16 @@ from symbayes.integration.rules.continuous.power_law import power_antiderivative
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
-# What a reader can follow on a board.
-_BOARD_TERMS = 6
-_BOARD_DEGREE = 20
-
-_MOST_SYMBOLIC_DEGREE = 300
-_MOST_EXPANDED_DIGITS = 3 * 10**8
+_BOARD_SIZE = 6, 20  # the terms and the degree that a reader can follow on a board
+_SPARSE_SIZE = 6, 20  # so small a polynomial is quicker to expand than to treat as a beta kernel
+_MAX_SYMBOLIC_EXPANSION = 300  # the degree; with symbols it is not FLINT that expands
+_MAX_EXPANDED_DIGITS = 3 * 10**8  # in all the coefficients; FLINT aborts if memory runs out
 
 
 @record
-class _Polynomial(LineRule):
+class PolynomialIntegral(LineRule):
+    """∫ x^k dx = x^(k+1)/(k + 1), term by term."""
+
     integrand: Integrand
     lower: Scalar
     upper: Scalar
@@ -70,10 +70,17 @@ class _Polynomial(LineRule):
         if axis.lower is None or axis.upper is None:
             raise DivergenceError(f"the integral over {integrand.x} diverges at infinity")
         found = cls(integrand, axis.lower, axis.upper, integrand.degree(kernel))
-        return found if found.suits() else None
+        return found if found.is_affordable() else None
 
-    def suits(self) -> bool:
-        raise NotImplementedError
+    def is_affordable(self) -> bool:
+        if self._area is None:
+            return self.degree <= _MAX_SYMBOLIC_EXPANSION
+        return self.degree * self._area.digits() <= _MAX_EXPANDED_DIGITS
+
+    def is_within(self, terms: int, degree: int) -> bool:
+        """Whether, multiplied out, it has at most so many terms and this degree."""
+        lowest = as_integer(self.integrand.kernel.powers.get(variable(self.integrand.x))) or 0
+        return self.degree <= degree and self.degree - lowest < terms
 
     @property
     def named(self) -> Named | None:
@@ -103,23 +110,26 @@ class _Polynomial(LineRule):
 
     @property
     def value(self) -> Kernel:
-        if self._area is not None:
-            return as_kernel(self._area.exact())
+        if self._area is not None:  # a long one waits until its digits are wanted
+            sparse = self.is_within(*_SPARSE_SIZE)
+            return as_kernel(self._area.exact()) if sparse else power(self._area, 1)
         upper, lower = (add(self.antiderivative_terms(end)) for end in (self.upper, self.lower))
         return as_kernel(upper - lower)
 
-
-class ShortPolynomial(_Polynomial):
-    """∫ x^k dx = x^(k+1)/(k + 1), for a polynomial short enough to expand on a board."""
-
-    def suits(self) -> bool:
-        x, kernel = variable(self.integrand.x), self.integrand.kernel
-        conjugate = self.lower == 0 and self.upper == 1 and kernel.powers.keys() <= {x, 1 - x}
-        if self.degree > _BOARD_DEGREE or (conjugate and self.degree):
-            return False
-        return self.degree - (as_integer(kernel.powers.get(x)) or 0) < _BOARD_TERMS
-
     def steps(self) -> Iterator[Step]:
+        if self.is_within(*_BOARD_SIZE):
+            yield from self._written_out()
+            return
+        reason = (
+            "The integrand is a polynomial in ",
+            show(variable(self.integrand.x)),
+            f" of degree {self.degree}, too long to write out. Multiply it out, integrate each "
+            "term by raising its power by one and dividing by the new power, and put in the "
+            "limits.",
+        )
+        yield step(reason, self.integrand.posed(), show_value(self.value))
+
+    def _written_out(self) -> Iterator[Step]:
         integrand = self.integrand
         x, lower, upper = integrand.x, show(self.lower), show(self.upper)
         if not self.degree:
@@ -190,28 +200,14 @@ def _monomial(c: Scalar, x: Node, k: int, under: int) -> Node:
     return top if under == 1 else Fraction(top, show(under))
 
 
-class LongPolynomial(_Polynomial):
-    """The same identity, for a polynomial that only FLINT need see expanded."""
+class SparsePolynomial(PolynomialIntegral):
+    """The same rule, tried before the beta kernel where it is the quicker. A whole beta integral
+    is one beta function, however short."""
 
-    def suits(self) -> bool:
-        if self._area is None:
-            return self.degree <= _MOST_SYMBOLIC_DEGREE
-        return self.degree * self._area.digits() <= _MOST_EXPANDED_DIGITS
-
-    @property
-    def value(self) -> Kernel:
-        return super().value if self._area is None else power(self._area, 1)
-
-    def steps(self) -> Iterator[Step]:
-        x = show(variable(self.integrand.x))
-        reason = (
-            "The integrand is a polynomial in ",
-            x,
-            f" of degree {self.degree}, too long to write out. Multiply it out, integrate each "
-            "term by raising its power by one and dividing by the new power, and put in the "
-            "limits.",
-        )
-        yield step(reason, self.integrand.posed(), show_value(self.value))
+    def is_affordable(self) -> bool:
+        x, kernel = variable(self.integrand.x), self.integrand.kernel
+        whole_beta = self.lower == 0 and self.upper == 1 and kernel.powers.keys() <= {x, 1 - x}
+        return self.is_within(*_SPARSE_SIZE) and not (whole_beta and self.degree)
 
 
 @record
@@ -247,3 +243,6 @@ def _height(p: Poly) -> float:
     """The digits of the largest coefficient over the common denominator, and of that."""
     dense = univariate(p, *p.generators) or fmpq_poly()
     return 0.3 * (dense.numer().height_bits() + dense.denom().bit_length()) + 1
+
+
+ShortPolynomial, LongPolynomial = SparsePolynomial, PolynomialIntegral

@@ -19,7 +19,7 @@ from symbayes.exact.scalars import Poly, Scalar, apply, constant_term, symbols_o
 from symbayes.integration.antiderivative import Antiderivative
 from symbayes.integration.rule import Integrand, Linear, LineRule, Named, letters
 from symbayes.integration.rules.continuous.matching import (
-    Ray,
+    HalfLine,
     at,
     converging,
     is_polynomial,
@@ -51,7 +51,7 @@ class PowerLaw(LineRule):
     The integrand is scale · Σ c u^(e−1), over the pairs (c, e) of `terms`, by rising e.
     """
 
-    ray: Ray
+    ray: HalfLine
     scale: Kernel
     terms: tuple[tuple[Scalar, Scalar], ...]
     conditions: tuple[Condition, ...]
@@ -185,7 +185,7 @@ def _log_ratio(top: Scalar, bottom: Scalar) -> Scalar:
     return apply(sympy.log, top / bottom)
 
 
-def _is_beta(along: Ray, factor: Linear) -> bool:
+def _is_beta(along: HalfLine, factor: Linear) -> bool:
     """Whether the integrand is better seen as a beta kernel."""
     integrand = along.integrand
     if along.stop is None or integrand.sign(factor.exponent + 1) in (0, -1):

@@ -50,10 +50,10 @@ from symbayes.integration.rules.continuous.matching import (
     power_of,
 )
 from symbayes.integration.rules.continuous.pearson import (
-    Change,
+    ChangedIntegral,
     PearsonRule,
     StandardKernel,
-    Tail,
+    StatedTail,
 )
 from symbayes.integration.rules.truncation import Limits
 from symbayes.integration.rules.wording import (
@@ -252,16 +252,18 @@ class StudentKernel(PearsonRule[StandardStudent]):
             "StudentT", kernel, self.integrand, ("degrees of freedom", nu, self.df), *place
         )
 
-    def change(self, t: Poly) -> Change | None:
+    def change(self, t: Poly) -> ChangedIntegral | None:
         if len(self.powers) > MOST_SHOWN or (self.direct and self.scale == ONE):
             return None
         x, beside = variable(self.integrand.x), show(at(self.powers, t))
         changed = scaled(self.scale, self._integral(t, *[beside] * (not self._plain)))
         if self.direct:
-            return Change("Take the constant outside.", changed)
+            return ChangedIntegral("Take the constant outside.", changed)
         image = quoted(self.image(x), gap(x, self.centre))
         new = scaled(self.scale, Product((beside, self._kernel(t))))
-        return Change(("Substitute ", *substitution(self.integrand, t, image, new), "."), changed)
+        return ChangedIntegral(
+            ("Substitute ", *substitution(self.integrand, t, image, new), "."), changed
+        )
 
     def _kernel(self, z: Poly) -> Node:
         return Power(_bell(show(z), show_scalar_value(self.w)), show(-self.standard.p))
@@ -324,14 +326,14 @@ class StudentKernel(PearsonRule[StandardStudent]):
         )
         return Step(reason, (area,), assuming=above_zero(w, p - HALF))
 
-    def tail(self, c: Poly) -> Tail:
+    def tail(self, c: Poly) -> StatedTail:
         w, p, _ = self._letters
         share = show(as_kernel(BetaCdf(w / (w + c * c), p - HALF, HALF)) / 2)
         words = (
             *(" The share beyond a distance ", show(c), " from the centre, on either side,"),
             " is half a regularised incomplete beta function.",
         )
-        return Tail(True, Product((_whole(w, p), share), dotted=True), words, above_zero(c))
+        return StatedTail(True, Product((_whole(w, p), share), dotted=True), words, above_zero(c))
 
 
 def _written(z: Poly, w: Scalar, p: Scalar) -> Node:

@@ -25,10 +25,12 @@ from symbayes.derivation.tree import (
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Scalar, variable
 from symbayes.integration.rule import Integrand, LineRule, Named
-from symbayes.integration.rules.wording import MOST_ROWS, table_rows
+from symbayes.integration.rules.wording import table_rows
 from symbayes.numerics.series.finite import WeightedSum, finite_range
 from symbayes.numerics.series.terms import height, refuse_poles
 from symbayes.runtime.records import record
+
+_FEW_SUMMANDS = 12  # past this, a sum with symbols is much longer than its closed form
 
 
 def finite_points(axis: Axis) -> Points | None:
@@ -148,9 +150,10 @@ class FiniteSum(LineRule):
 
 
 class ShortSum(FiniteSum):
-    """A table of so few terms is a better lesson than any identity."""
+    """The same rule, tried before the identities: for so few terms it is as quick, and assumes
+    nothing of the symbols, where Σ z^k in closed form needs z ≠ 1."""
 
     @classmethod
     def match(cls, integrand: Integrand) -> Self | None:
         values = finite_range(integrand.axis)
-        return super().match(integrand) if values and len(values) <= MOST_ROWS else None
+        return super().match(integrand) if values and len(values) <= _FEW_SUMMANDS else None

@@ -30,8 +30,8 @@ from symbayes.runtime.records import record
 Gammas: TypeAlias = tuple[tuple[Scalar, ...], tuple[Scalar, ...]]
 """The constants in the arguments of the gamma functions above the line, and of those below."""
 
-MOST_DEGREE = 60
-_MOST_REPEATS = 2  # no closed form has more gamma functions of one kind
+MAX_SUMMAND_DEGREE = 60  # each power of the polynomial adds a moment, or a zeta function
+_MAX_EQUAL_GAMMAS = 2  # no identity has a higher power of one gamma function
 
 
 @record
@@ -80,9 +80,9 @@ class Summand:
                 polynomial *= power(base, e)
             else:
                 return None
-        if integrand.degree(polynomial) > MOST_DEGREE:
+        if integrand.degree(polynomial) > MAX_SUMMAND_DEGREE:
             return None
-        if any(abs(n) > _MOST_REPEATS for n in counts.values()):
+        if any(abs(n) > _MAX_EQUAL_GAMMAS for n in counts.values()):
             return None
         rising, falling = (_sides(counts, slope) for slope in (1, -1))
         core = flat / polynomial

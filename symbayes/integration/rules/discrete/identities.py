@@ -71,6 +71,9 @@ class Identity:
 class WithTails(Identity):
     """A series whose partial sums are known too, if z is not negative."""
 
+    tail_kind: ClassVar[str] = "beta"
+    """The regularised incomplete function that gives its tails."""
+
     z: Scalar
 
     def shifted(self, m: int) -> Self:
@@ -89,6 +92,7 @@ class WithTails(Identity):
 @record
 class ExponentialSeries(WithTails):
     title = "the exponential series"
+    tail_kind = "gamma"
 
     @classmethod
     def readings(cls, summand: Summand, start: Scalar) -> Iterator[Self]:

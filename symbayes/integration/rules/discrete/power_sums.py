@@ -14,15 +14,15 @@ from symbayes.errors import DivergenceError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Scalar, as_integer, variable
 from symbayes.integration.rule import Integrand, LineRule, letters
-from symbayes.integration.rules.discrete.hypergeometric import MOST_DEGREE
+from symbayes.integration.rules.discrete.hypergeometric import MAX_SUMMAND_DEGREE
 from symbayes.integration.rules.wording import MOST_SHOWN, above_zero
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 from symbayes.special.zeta import Polygamma, Zeta
 
 _0, _1 = fmpq(0), fmpq(1)
-_LONG = 200  # a finite range with fewer terms is added up as it stands
-_MOST_ADDED = 10**4  # terms that the steps simply add up, whatever the arithmetic does
+_ZETA_CROSSOVER = 200  # fewer terms are left to `FiniteSum`, which needs no special function
+_MAX_SHOWN_AS_ADDED = 10**4  # terms that the steps simply add up, whatever the arithmetic does
 
 
 @record
@@ -58,11 +58,11 @@ class PowerSum(LineRule):
         if not isinstance(axis, Integers) or axis.lower is None or integrand.kernel.exponent != 0:
             return None
         count = None if axis.upper is None else as_integer(axis.upper - axis.lower)
-        if count is not None and count < _LONG and isinstance(axis.lower, fmpq):
+        if count is not None and count < _ZETA_CROSSOVER and isinstance(axis.lower, fmpq):
             return None
         for f in integrand.linears:
             polynomial = integrand.polynomial(f.base)
-            if polynomial is None or integrand.degree(polynomial) > MOST_DEGREE:
+            if polynomial is None or integrand.degree(polynomial) > MAX_SUMMAND_DEGREE:
                 continue
             first = axis.lower - f.root
             assumed = integrand.assume_positive(first, f.slope)
@@ -90,7 +90,7 @@ class PowerSum(LineRule):
             return False
         return (
             isinstance(self.first, fmpq)
-            and 0 < (as_integer(self.stop - self.first) or 0) <= _MOST_ADDED
+            and 0 < (as_integer(self.stop - self.first) or 0) <= _MAX_SHOWN_AS_ADDED
         )
 
     def _sum(self, s: Scalar) -> Kernel:

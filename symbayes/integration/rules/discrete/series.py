@@ -173,7 +173,7 @@ class Series(LineRule):
         reason: Prose = (f"Use {general.title}.",)
         known = list(general.positives(0))
         if isinstance(general, WithTails) and not self._whole_range:
-            kind = "gamma" if len(fields(general)) == 1 else "beta"
+            kind = general.tail_kind
             reason += (f" The share of it in a tail is a regularised incomplete {kind} function.",)
             tails = (
                 (summed(_0, m - 1), general.below(m)),

@@ -66,16 +66,13 @@ def cells(term: Term) -> Iterator[Term]:
     if (exponent := poles_apart(kernel.exponent)) is not kernel.exponent:
         kernel = Kernel(kernel.coefficient, kernel.powers, exponent)
     if kernel.coefficient:
-        for cell in map(_with_whole_ends, fold(region)):
+        for cell in fold(region):
+            if cell.conditions and (assumed := taken_as_whole(cell)):
+                cell &= Region(given=assumed)
             if (parts := _by_binomial(Term(kernel, cell))) is None:
                 yield Term(factorised(kernel, cell), cell)
             else:
                 yield from (smaller for part in parts for smaller in cells(part))
-
-
-def _with_whole_ends(region: Region) -> Region:
-    assumed = taken_as_whole(region)
-    return region & Region(given=assumed) if assumed else region
 
 
 def factorised(kernel: Kernel, region: Region) -> Kernel:
@@ -221,13 +218,10 @@ def branches(generators: Iterable[Expr], region: Region) -> list[tuple[Values, R
 def _by_branch(term: Term) -> list[Term] | None:
     """The term on each cell where its branches are settled; None if there are none to settle."""
     region = term.region
-    held = [term.kernel, *(c.scalar for c in region.conditions)]
-    held += (
-        s
-        for axis in region.axes.values()
-        if isinstance(axis, Points) and axis.symbols
-        for s in axis.values + axis.weights
-    )
+    held: list[Kernel | Scalar] = [term.kernel, *[c.scalar for c in region.conditions]]
+    for axis in region.axes.values():
+        if isinstance(axis, Points) and axis.symbols:
+            held += axis.values + axis.weights
     if not (generators := list(branching(held, region.variables))):
         return None
     # Tables of many finite variables wait for enumeration, which keeps independent ones apart.

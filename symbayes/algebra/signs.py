@@ -175,7 +175,8 @@ def _linear_sign(intercept: fmpq, slopes: Mapping[Symbol, fmpq], box: _Ranges) -
         for x, slope in slopes.items():
             if (end := box[x][side * slope.p < 0]) is None:
                 break
-            extreme += slope * end
+            if end:
+                extreme += slope * end
         else:
             if _sign(extreme, box) in (0, side):
                 return side

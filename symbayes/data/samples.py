@@ -44,7 +44,7 @@ def _scalar(key: Key) -> Scalar:
 
 
 def _tallied(pairs: Iterable[tuple[Key, Count]]) -> dict[Key, Count]:
-    tally: dict[Key, Any] = {}
+    tally: dict[Key, Count] = {}
     for key, count in pairs:
         if key in tally:
             total = tally[key] + count

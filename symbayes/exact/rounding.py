@@ -6,7 +6,7 @@ from flint import arb, fmpz
 
 from symbayes.exact import balls
 
-_BITS_A_DIGIT = 3.33
+_BITS_A_DIGIT = 3.33  # just above log₂ 10
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ _LONGEST_CALL = 3.0  # the most that one call of FLINT counts for, as its size w
 _UNFOLLOWED = 32  # items, which are not worth following
 _LENIENCE = 2  # times the limit, for work whose count of operations is on pace to stop it by then
 _ALARM_PERIOD = 0.5  # seconds between ticks inside SymPy
+_SIZED = (list, tuple, Sized)  # the first two spare the slow test of an abstract class
 _HOOKS = ("__getattr__", "__setattr__", "__annotate_func__")
 _processor_time = getattr(time, "thread_time", time.process_time)  # WebAssembly has only the second
 
@@ -119,12 +120,13 @@ if hasattr(os, "register_at_fork"):  # or all the calls of a worker would share 
 
 def watched(function: Callable[P, T], name: str = "") -> Callable[P, T]:
     """Make a public function a job, unless it is called inside one."""
+    title = name or function.__name__
 
     @wraps(function)
     def call(*arguments: P.args, **keywords: P.kwargs) -> T:
         if _THREAD.job is not None:
             return function(*arguments, **keywords)
-        job = _Job(name or function.__name__)
+        job = _Job(title)
         try:
             _THREAD.job = job
             LINE.add(job.status)
@@ -200,7 +202,9 @@ def progress(items: Iterable[T], unit: str, total: int | None = None) -> Iterabl
     Each step that it finishes is headway, except where it runs inside another loop of its kind:
     a recursion may have more steps than could ever be taken.
     """
-    job, total = _THREAD.job, len(items) if isinstance(items, Sized) else total
+    job = _THREAD.job
+    if isinstance(items, _SIZED):
+        total = len(items)
     if job is None or total in (0, 1) or unit in job.loops:
         return items
     return _followed(items, _Loop(unit, total, job), job)

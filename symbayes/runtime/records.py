@@ -12,20 +12,19 @@ from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
 
 from symbayes.runtime.progress import watch_methods
 
-_Class = TypeVar("_Class", bound=type)
 _Object = TypeVar("_Object")
 
 
 @dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(field,))
-def record(cls: _Class) -> _Class:
+def record(cls: type[_Object]) -> type[_Object]:
     """A record that is compared as its base class is: by identity, unless that says otherwise."""
-    return dataclass(cls, eq=False, repr=False)  # type: ignore[return-value]
+    return dataclass(eq=False, repr=False)(cls)
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
-def compared(cls: _Class) -> _Class:
+def compared(cls: type[_Object]) -> type[_Object]:
     """A record that is compared and hashed by its fields."""
-    return dataclass(cls, unsafe_hash=True, repr=False)  # type: ignore[return-value]
+    return dataclass(unsafe_hash=True, repr=False)(cls)
 
 
 class Immutable:

@@ -14,10 +14,10 @@ from flint import fmpq
 from symbayes import limits
 from symbayes.algebra.cuts import fold, is_whole, taken_as_whole
 from symbayes.algebra.expressions import BRANCHING, pieces
-from symbayes.algebra.factors import Choose, Function, Indicator, Integral, indicator
+from symbayes.algebra.factors import Choose, Function, Indicator, SolvedIntegral, indicator
 from symbayes.algebra.kernel import (
     Factor,
-    Gamma,
+    GammaFunction,
     Kernel,
     Total,
     Values,
@@ -52,7 +52,7 @@ _LONGEST_FALLING = 200  # factors of a C(n, k) that is written out as a falling 
 def cells(term: Term) -> Iterator[Term]:
     """Disjoint terms in which each polynomial base is irreducible and, if possible, positive."""
     kernel, region = term.kernel, term.region
-    if any(isinstance(b, Integral) and b.symbols & region.variables for b in kernel.powers):
+    if any(isinstance(b, SolvedIntegral) and b.symbols & region.variables for b in kernel.powers):
         varying, constant = kernel.split(region.variables)
         kernel = varying.flat * constant
     gates = [b for b in kernel.powers if isinstance(b, Indicator) and b.symbols & region.variables]
@@ -192,7 +192,7 @@ def branching(held: Iterable[object], variables: frozenset[Symbol]) -> Iterator[
             continue
         elif isinstance(s, Function | Total):
             yield from branching(s.parts if isinstance(s, Total) else s.arguments, variables)
-        elif isinstance(s, Gamma):
+        elif isinstance(s, GammaFunction):
             yield from branching([s.argument], variables)
 
 

@@ -39,7 +39,7 @@ _SEARCH_TERMS = 4000  # in all the boxes of a cell, and again in all its trials
 _MOST_TRIALS = 120  # however short the conditions are
 _TRIED_COUNTS = 64  # at which a formula that is no polynomial is tested for being whole
 _MOST_CORNERS = 32  # five variables; more would leave each corner too few boxes
-_BISECTION_BITS = 384  # resolves a dip whose width is 10⁻⁵⁰ of its distance from an end
+_BISECTION_BITS = 384  # as many digits cancel near a narrow dip
 _DIVE = 1 / 16  # the depth that the more promising half of a box adds, where the other adds 1
 _MOST_OCTAVES = 2**18  # of a distance from an end, so that a witness can be written down
 

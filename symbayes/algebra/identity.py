@@ -12,7 +12,7 @@ from symbayes.algebra.evaluation import compare
 from symbayes.algebra.formulas import same_formula
 from symbayes.algebra.kernel import (
     ONE,
-    Gamma,
+    GammaFunction,
     Kernel,
     base_symbols,
     exponential,
@@ -65,7 +65,7 @@ def _irrational(kernel: Kernel, variables: frozenset[Symbol]) -> Hashable:
     varying = kernel.split(variables)[0]
     powers: dict[Hashable, Scalar] = defaultdict(fmpq)
     for base, e in varying.powers.items():
-        if isinstance(base, Gamma):
+        if isinstance(base, GammaFunction):
             powers["gamma", _fractional(base.argument)] += e
         else:
             powers[base] += _fractional(e) if isinstance(base, Poly) else e

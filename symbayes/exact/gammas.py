@@ -27,9 +27,6 @@ def known_power(base: Scalar, exponent: Scalar) -> LazyPower:
     return LazyPower(partial(_same, base), digits_of(base), exponent)
 
 
-Piece, known = LazyPower, known_power
-
-
 def _same(s: Scalar) -> Scalar:
     return s
 

@@ -34,7 +34,7 @@ from symbayes.algebra.inequalities import (
     statement_of,
     whole,
 )
-from symbayes.algebra.kernel import Factor, Gamma, Kernel, Total, as_kernel, power, product
+from symbayes.algebra.kernel import Factor, GammaFunction, Kernel, Total, as_kernel, power, product
 from symbayes.algebra.projection import somewhere, ties
 from symbayes.algebra.reduction import reduced
 from symbayes.algebra.regions import EVERYWHERE, Condition, Region
@@ -154,7 +154,11 @@ def _is_short(kernel: Kernel) -> bool:
 def _formula(kernel: Kernel, facts: Facts) -> Expr:
     """The formula, or that of its plain factors if the rest would take long to find."""
     if not _is_short(kernel):
-        plain = (power(b, e) for b, e in kernel.flat.powers.items() if isinstance(b, Poly | Gamma))
+        plain = (
+            power(b, e)
+            for b, e in kernel.flat.powers.items()
+            if isinstance(b, Poly | GammaFunction)
+        )
         kernel = product(plain).split(kernel.flat.symbols)[0]
     return expression(kernel, facts)
 

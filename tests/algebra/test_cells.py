@@ -1,11 +1,11 @@
-"""Piecewise, Abs, Min and Max as the arguments of families."""
+"""Terms that split: Piecewise, Abs, Min and Max as arguments, and C(n, k) outside 0 ≤ k ≤ n."""
 
 import math
 from itertools import product
 
 import pytest
 from scipy import integrate, stats
-from sympy import Abs, Eq, Max, Min, Piecewise, prod, symbols
+from sympy import Abs, Eq, Max, Min, Piecewise, binomial, prod, symbols
 
 from symbayes import (
     Bernoulli,
@@ -16,6 +16,7 @@ from symbayes import (
     DiscreteUniform,
     Exponential,
     Gamma,
+    Geometric,
     Laplace,
     Mixture,
     Model,
@@ -141,3 +142,20 @@ def test_only_a_branch_that_the_prior_reaches_must_be_in_range():
 def test_a_fault_in_a_branch_is_located(sampling, priors, message):
     with pytest.raises(SymbayesError, match=message):
         Model(sampling.likelihood(1), priors)
+
+
+@pytest.mark.parametrize(
+    ("n", "k"), [(t - 3, 2), (3 - t, 2), (t / 2 - 3, 3), (t - 3, t - 5), (t - 3, t), (4, t - 2)]
+)
+@pytest.mark.parametrize(
+    ("distribution", "oracle"),
+    [
+        (Poisson(4), stats.poisson(4)),
+        (Geometric("2/3", of="trials"), stats.geom(2 / 3)),
+        (DiscreteUniform(-4, 20), stats.randint(-4, 21)),
+    ],
+)
+def test_the_mean_of_a_binomial_coefficient(n, k, distribution, oracle):
+    term = binomial(n, k)
+    expected = sum(float(term.subs(t, i)) * oracle.pmf(i) for i in range(-4, 50))
+    assert float(distribution.expectation(term)) == pytest.approx(expected, rel=1e-10)

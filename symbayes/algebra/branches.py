@@ -1,3 +1,0 @@
-from symbayes.algebra.cells import branching
-
-__all__ = ["branching"]

@@ -59,8 +59,9 @@ def limit(kernel: Kernel, x: Symbol, end: Scalar | None, side: int) -> Kernel | 
 def _around(kernel: Kernel, x: Symbol, point: Scalar) -> arb:
     """Its values near a point. Where that ball is finite, the kernel is continuous."""
     with balls.working(CONTINUITY_BITS):
-        near: dict[Symbol, arb] = {x: balls.ball(point) + arb(0, 2.0**-CONTINUITY_BITS)}
-        return kernel.ball(near)
+        near = {x: balls.ball(point) + arb(0, 2.0**-CONTINUITY_BITS)}
+        found: arb = kernel.ball(near)
+        return found
 
 
 class EndBounds:

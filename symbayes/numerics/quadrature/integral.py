@@ -40,7 +40,7 @@ _FORGONE_BITS = 19  # of the working precision, that the result need not have
 _LOG_GUARD_BITS = 40  # for a logarithm of the order of 10^12, and for cancellation
 _FEWEST_BITS = {1: 87, 2: 0}  # on a line, a sign costs nearly as much as 15 digits
 _COMPILED_BITS = 256  # of the constants in nodes, so that they seldom need compiling again
-_FAR_OUT = (64, 4096)  # values of t from which the ends are examined
+_FAR_OUT = (64, 4096)  # the t from which convergence is tried; the second for slow tails
 _FEWEST_EVALUATIONS = 10_000  # that even the costliest integrand is allowed
 _HIGHEST_ROOT = 4  # q in s = u^q, which multiplies the degree that Gauss's rule must reach
 _NEAR_BITS = 6  # a peak within so many doublings of 1 is found as quickly from there
@@ -85,6 +85,7 @@ class CertifiedIntegral(Factor):
             return gauss_legendre.is_finite(self._parts, dimension, self._budget() / 10)
 
     def ball(self, at: Point) -> arb:
+        """Its radius is relative to ∫ |f|, so where f cancels the precision must be raised."""
         bits = max(balls.precision(), _FEWEST_BITS[len(self.axes)])
         with balls.working(bits + _LOG_GUARD_BITS):
             made = self._parts if balls.precision() <= _COMPILED_BITS else self._compiled()
@@ -128,11 +129,9 @@ class CertifiedIntegral(Factor):
         for base in (b for b in singular if isinstance(b, Poly)):
             ends = ([p.lower, *(roots_within(base, x, p) or ()), p.upper] for p in pieces)
             pieces = [Interval(a, b) for row in ends for a, b in pairwise(row)]
-        return (
-            [part for p in pieces for part in half_range_integrands(kernel, {x: p})]
-            if pieces[1:]
-            else whole
-        )
+        if not pieces[1:]:
+            return whole
+        return [part for p in pieces for part in half_range_integrands(kernel, {x: p})]
 
     def _budget(self) -> float:
         """How many times the integrand may be evaluated."""
@@ -176,7 +175,7 @@ def _unit(kernel: Kernel, x: Symbol, axis: Interval) -> fmpq:
 
 
 def _without_tail(f: ProductNode, dimension: int) -> tuple[ProductNode, int] | None:
-    """The integrand in a root u of s, if it is analytic at u = 0 and so has no tail to follow."""
+    """The integrand in u, where s = u^q, and q; if it is analytic at u = 0 and so has no tail."""
     root = 1
     for p in nodes.walk(f):
         if min(p.rates) < 0 or any(isinstance(base, LogCoordinate) for base, _ in p.powers):

@@ -87,7 +87,7 @@ def tail_bound(p: ProductNode, spans: Sequence[Span], rays: Sequence[Ray] = ()) 
     if not rays and len(rays := _rays(spans)) == 2 and (flat := _linearised(p)):
         bound = tail_bound(flat, spans, rays)
         return bound if bound.is_finite() else tail_bound(p, spans, rays)
-    tail = _Tail(spans, rays)
+    tail = _TailArithmetic(spans, rays)
     plane = tail.ceiling(tail.size(p).high)
     if plane is not None and all(slope < 0 for slope in tail.slopes(plane.gradient)):
         widths = (b - a for a, b in spans if b is not None)
@@ -144,7 +144,7 @@ def _hinge(q: ProductNode) -> tuple[Number, Number, Terms] | None:
 
 def converges(p: ProductNode, spans: Sequence[Span]) -> bool | None:
     """Whether ∫ |p| over an unbounded cell is finite; None if the bounds do not tell."""
-    tail = _Tail(spans, _rays(spans))
+    tail = _TailArithmetic(spans, _rays(spans))
     size = tail.size(p)
     above = tail.ceiling(size.high)
     if above is not None and all(slope < 0 for slope in tail.slopes(above.gradient)):
@@ -155,18 +155,18 @@ def converges(p: ProductNode, spans: Sequence[Span]) -> bool | None:
 
 def sign(p: ProductNode, start: arb) -> int:
     """The sign of p on one axis from a whole number on; 0 if it is unknown or p may have a pole."""
-    size = _Tail([(start, None)], [(1, 0)]).size(p)
+    size = _TailArithmetic([(start, None)], [(1, 0)]).size(p)
     return 0 if size.high is None else size.sign
 
 
 def greatest(p: ProductNode, start: arb) -> arb:
     """An upper bound for |p| on one axis from a whole number on, or NaN."""
-    tail = _Tail([(start, None)], [(1, 0)])
+    tail = _TailArithmetic([(start, None)], [(1, 0)])
     found = tail.greatest(tail.size(p).high)
     return arb.nan() if found is None else found
 
 
-class _Tail(Cone):
+class _TailArithmetic(Cone):
     """The arithmetic of tail forms on a cone. A bounded t enters the coefficients, as a ball."""
 
     def __init__(self, spans: Sequence[Span], rays: Sequence[Ray]) -> None:

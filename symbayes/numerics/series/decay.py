@@ -16,7 +16,7 @@ from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
 _0 = fmpq(0)
-_MOST_LINEAR_FACTORS = 10**4  # that one Γ may bring to the ratio, as each is listed
+_MOST_GAMMA_FACTORS = 10**4  # that one Γ may bring to the ratio, as each is listed
 _MOST_RATIO_DEGREE = 400  # of a ratio that is multiplied out, for telescoping
 
 
@@ -64,7 +64,7 @@ class Decay:
                     line is None
                     or n is None
                     or m is None
-                    or not 0 < m * abs(n) <= _MOST_LINEAR_FACTORS
+                    or not 0 < m * abs(n) <= _MOST_GAMMA_FACTORS
                 ):
                     return None
                 z.append(power(m, m * n))

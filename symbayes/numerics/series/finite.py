@@ -27,7 +27,7 @@ Factors: TypeAlias = list[tuple[list[fmpq], int]]
 
 _SAMPLED = 16  # terms whose size stands for that of all
 _QUICK_DIGITS = 10**6  # of a sum in integers that is quicker whole than part by part
-_FEW_TERMS = 1000  # past so many terms, each costs time even where the sum gets no longer
+_QUICK_TERMS = 1000  # past so many terms, each costs time even where the sum gets no longer
 
 
 def finite_range(axis: Axis) -> range | None:
@@ -75,7 +75,7 @@ class WeightedSum(Sum):
     def parts(self) -> Iterable[Kernel] | None:
         quick = (self.polynomials or self.ratio) is not None and self.digits() < _QUICK_DIGITS
         count = len(self.values)
-        return None if quick or count > _FEW_TERMS else map(self.term, range(count))
+        return None if quick or count > _QUICK_TERMS else map(self.term, range(count))
 
     @property
     def closed(self) -> bool:
@@ -154,7 +154,7 @@ class WeightedSum(Sum):
         for coefficients, n in self.polynomials:
             own = sum(map(digits_of, coefficients)) + math.log10(len(coefficients))
             longest += min(n, 10**18) * (own + (len(coefficients) - 1) * each)
-        return longest * (1 + count / _FEW_TERMS)
+        return longest * (1 + count / _QUICK_TERMS)
 
 
 def _series(ratio: Factors, count: int) -> fmpq | None:

@@ -12,7 +12,7 @@ import sympy
 from flint import acb, arb, fmpq, fmpq_poly
 
 from symbayes.algebra.factors import Function
-from symbayes.algebra.kernel import Base, Factor, Gamma, Kernel, Total
+from symbayes.algebra.kernel import Base, Factor, GammaFunction, Kernel, Total
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball
 from symbayes.exact.functions import call_of
@@ -55,7 +55,7 @@ from symbayes.numerics.quadrature.nodes import (
     times,
 )
 from symbayes.numerics.range_map import HalfRange
-from symbayes.special.beta_series import LowerTail
+from symbayes.special.incomplete_beta import LowerTail
 
 _ARGUMENT, _NO_AXIS = sympy.Dummy("x"), sympy.Dummy("y")
 _MOST_GROWTH = 16  # how much larger a polynomial's terms may become when it is moved
@@ -129,7 +129,11 @@ class Compiler:
         if isinstance(base, Total):
             return gathered(tuple(map(self.kernel, base.parts)))
         if isinstance(base, Factor):
-            return self._gamma(base.argument) if isinstance(base, Gamma) else self._factor(base)
+            return (
+                self._gamma(base.argument)
+                if isinstance(base, GammaFunction)
+                else self._factor(base)
+            )
         # A sum in both variables keeps its poles, so that each term stays on one axis.
         joined = partial(gathered, poles=len(symbols_of(base)) < 2)
         if isinstance(base, fmpq) or base.slopes is not None:
@@ -260,7 +264,7 @@ class Compiler:
     def _gamma(self, argument: Scalar) -> ProductNode:
         z = gathered(self.scalar(argument))
         if nodes.sign(z) != nodes.STRICT:
-            return self._opaque(Gamma(argument).ball)
+            return self._opaque(GammaFunction(argument).ball)
         pole = UNIT
         if max(z.rates) > 0:
             argument, pole = argument + 1, nodes.raised(z, -1)

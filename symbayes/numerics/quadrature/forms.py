@@ -6,7 +6,7 @@ import sympy
 from flint import fmpq, fmpq_poly
 
 from symbayes.algebra.cells import factorised
-from symbayes.algebra.kernel import Base, Gamma, Kernel, as_kernel, gamma, power, product
+from symbayes.algebra.kernel import Base, GammaFunction, Kernel, as_kernel, gamma, power, product
 from symbayes.algebra.regions import Interval, Region
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
@@ -116,7 +116,7 @@ def with_rising_factorials(kernel: Kernel) -> Kernel:
     """Γ(z + k) / Γ(z) as z (z + 1) ⋯ (z + k − 1), which has no cancellation at large z."""
     families: dict[Scalar, dict[int, Scalar]] = {}
     for base, e in kernel.powers.items():
-        if isinstance(base, Gamma) and isinstance(base.argument, Poly):
+        if isinstance(base, GammaFunction) and isinstance(base.argument, Poly):
             shift = int(constant_term(base.argument).floor())
             families.setdefault(base.argument - shift, {})[shift] = e
     kept: dict[Base, Scalar] = dict(kernel.powers)
@@ -125,7 +125,7 @@ def with_rising_factorials(kernel: Kernel) -> Kernel:
         if sum(family.values()) == 0 and max(family) - min(family) <= _LONGEST_RISING:
             e = fmpq()
             for shift in range(max(family), min(family), -1):
-                e += kept.pop(Gamma(z + shift), 0)
+                e += kept.pop(GammaFunction(z + shift), 0)
                 linears.append(power(z + (shift - 1), e))
-            del kept[Gamma(z + min(family))]
+            del kept[GammaFunction(z + min(family))]
     return product((Kernel(kernel.coefficient, kept, kernel.exponent), *linears))

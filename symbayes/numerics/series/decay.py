@@ -8,7 +8,7 @@ from typing import NamedTuple
 from flint import arb, fmpq, fmpq_poly
 
 from symbayes.algebra.evaluation import compare, sign
-from symbayes.algebra.kernel import Gamma, Kernel, base_symbols, exponential, power, product
+from symbayes.algebra.kernel import GammaFunction, Kernel, base_symbols, exponential, power, product
 from symbayes.exact import balls
 from symbayes.exact.polynomials import coefficients, linear
 from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer, symbols_of, univariate
@@ -57,7 +57,7 @@ class Decay:
                 if (line := linear(e, k)) is None or base == 0:
                     return None
                 z.append(power(base, line[1]))
-            elif isinstance(base, Gamma):
+            elif isinstance(base, GammaFunction):
                 line, n = linear(base.argument, k), as_integer(e)
                 m = as_integer(line[1]) if line else None
                 if (

@@ -9,8 +9,8 @@ from typing import Self, TypeAlias
 from flint import fmpq, fmpq_poly, fmpz, fmpz_poly
 
 from symbayes import limits
-from symbayes.algebra.factors import Sum
-from symbayes.algebra.kernel import Gamma, Kernel
+from symbayes.algebra.factors import LongSum
+from symbayes.algebra.kernel import GammaFunction, Kernel
 from symbayes.algebra.regions import Axis, Integers, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivisionError
@@ -39,7 +39,7 @@ def finite_range(axis: Axis) -> range | None:
 
 
 @record
-class WeightedSum(Sum):
+class WeightedSum(LongSum):
     """Σ weight × kernel over `values`, those of the axis; with no `weights`, each is 1.
 
     It is summed in integers if it has `polynomials` or a `ratio`.
@@ -108,7 +108,7 @@ class WeightedSum(Sum):
             ratio = flat.subs({x: variable(x) + 1}) / flat
         except DivisionError:  # every term is zero, or all but one
             return None
-        plain = all(isinstance(base, fmpq | Poly | Gamma) for base in ratio.powers)
+        plain = all(isinstance(base, fmpq | Poly | GammaFunction) for base in ratio.powers)
         if not plain or ratio.exponent != 0 or ratio.digits > limits.PIECES:
             return None
         shift = fmpq_poly([values[0], 1])

@@ -11,7 +11,7 @@ from flint import arb, arb_poly, fmpq, fmpq_poly
 
 from symbayes import limits
 from symbayes.algebra.formulas import expression
-from symbayes.algebra.kernel import ZERO, Base, Factor, Gamma, Kernel
+from symbayes.algebra.kernel import ZERO, Base, Factor, GammaFunction, Kernel
 from symbayes.algebra.regions import Condition, Integers, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
@@ -27,8 +27,7 @@ from symbayes.runtime.records import record
 from symbayes.special.incomplete_beta import BetaCdf
 from symbayes.special.incomplete_gamma import GammaCdf, GammaTail
 
-_MOST_FIBRES = 4000  # each is an integration of its own
-_FEASIBLE_BITS = 128  # that half of those must give, which leaves the rest for more digits
+_FEASIBLE_BITS = 128  # that half the allowed fibres must give, leaving the rest for more digits
 _MOST_TELESCOPE_ORDER = 204  # past it, more terms cost less than a longer antidifference
 
 
@@ -153,7 +152,10 @@ class DominatedSeries(CertifiedSeries):
         """Whether the first terms have values, and the rest falls fast enough for digits."""
         try:
             self._fibre(self.lower + 1)
-            whole, rest = self._bound(self.lower), self._bound(self.lower + _MOST_FIBRES // 2)
+            whole, rest = (
+                self._bound(self.lower),
+                self._bound(self.lower + limits.SERIES_INTEGRALS // 2),
+            )
         except (UnsolvedError, DivergenceError, DivisionError):
             return False
         with balls.working(64):
@@ -180,7 +182,9 @@ class DominatedSeries(CertifiedSeries):
         while True:
             start, stop = stop, stop + 8 + (stop - self.lower) // 3
             self._require(
-                stop, _MOST_FIBRES, "Give the count an upper limit, or ask for fewer digits."
+                stop,
+                limits.SERIES_INTEGRALS,
+                "Give the count an upper limit, or ask for fewer digits.",
             )
             found += sum(self._fibre(k).ball() for k in progress(range(start, stop), "terms"))
             rest = self._bound(stop).ball().abs_upper()
@@ -198,7 +202,11 @@ def _keeps_sign(base: Base, e: Scalar, region: Region) -> bool:
     if n is not None and n % 2 == 0:
         return True
     if isinstance(base, Factor):
-        return sign_on(base.argument, region) == 1 if isinstance(base, Gamma) else base.positive
+        return (
+            sign_on(base.argument, region) == 1
+            if isinstance(base, GammaFunction)
+            else base.positive
+        )
     return sign_on(base, region) in ((1,) if n is None else (1, -1))
 
 

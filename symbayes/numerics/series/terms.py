@@ -8,7 +8,7 @@ from itertools import accumulate
 from flint import arb, fmpq
 
 from symbayes.algebra.cells import branching
-from symbayes.algebra.kernel import Base, Factor, Gamma, Kernel, as_kernel, base_symbols
+from symbayes.algebra.kernel import Base, Factor, GammaFunction, Kernel, as_kernel, base_symbols
 from symbayes.errors import DivergenceError, DivisionError
 from symbayes.exact import balls
 from symbayes.exact.polynomials import coefficients, linear
@@ -46,12 +46,12 @@ def _is_finite(base: Base, e: Scalar, x: Symbol, ends: list[Scalar]) -> bool:
     """Whether a factor plainly has no pole between two ends."""
     if x not in base_symbols(base):
         return base != 0
-    inner = base.argument if isinstance(base, Gamma) else base
+    inner = base.argument if isinstance(base, GammaFunction) else base
     powers = None if isinstance(inner, Factor) else coefficients(inner, x)
     if powers is None or min(powers) < 0:
         return False
     n = as_integer(e) or 0
-    if n < 0 if isinstance(base, Gamma) else n > 0:
+    if n < 0 if isinstance(base, GammaFunction) else n > 0:
         return True
     return max(powers) == 1 and all(balls.sign(powers.get(0, 0) + powers[1] * v) > 0 for v in ends)
 
@@ -127,7 +127,7 @@ def _column(s: Scalar, x: Symbol, xs: list[arb]) -> list[arb]:
 def _base_column(base: Base, x: Symbol, xs: list[arb], consecutive: bool) -> list[arb]:
     if not isinstance(base, Factor):
         return _column(base, x, xs)
-    if not isinstance(base, Gamma) or x not in symbols_of(base.argument):
+    if not isinstance(base, GammaFunction) or x not in symbols_of(base.argument):
         alone = as_kernel(base)
         return [alone.ball({x: v}) for v in xs] if base.symbols else [alone.ball()] * len(xs)
     arguments, line = _column(base.argument, x, xs), linear(base.argument, x)

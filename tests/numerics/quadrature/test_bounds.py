@@ -21,7 +21,7 @@ from symbayes.numerics.quadrature.boxes import ComplexBox
 from symbayes.numerics.quadrature.forms import with_rising_factorials
 from symbayes.numerics.quadrature.integral import half_range_integrands
 from symbayes.numerics.quadrature.tail_bounds import tail_bound
-from symbayes.special.beta_series import LowerTail
+from symbayes.special.incomplete_beta import LowerTail
 
 x, y = sympy.symbols("x y")
 mp = mpmath.mp.clone()

@@ -70,6 +70,7 @@ def by_mpmath(f, points):
         (x ** R(-1, 2) * log(x) ** 2 / (1 + x), HALF_LINE, pi**3),
         (x ** R(-3, 2) * exp(-1 / x - x), HALF_LINE, sqrt(pi) * exp(-2)),
         (x / (exp(x) - 1), HALF_LINE, pi**2 / 6),
+        (sympy.loggamma(x + 1), UNIT, log(2 * pi) / 2 - 1),
         ((1 - exp(-x)) * x ** R(-3, 2), HALF_LINE, 2 * sqrt(pi)),
         (1 / sqrt(sin(pi * x)), UNIT, sympy.beta(R(1, 4), R(1, 2)) / pi),
         (exp(5 * cos(x)), (-pi, pi), 2 * pi * sympy.besseli(0, 5)),
@@ -315,3 +316,8 @@ def test_a_binary_regression_under_flat_priors(link, in_floats):
         np.prod([in_floats(side * (a + b * dose)) for dose, side in rows], axis=0).sum() / 40
     )
     assert_encloses(f, [LINE, LINE], trapezium, bits=12, known=20)
+
+
+def test_a_log_gamma_on_a_half_line():
+    truth = mp.quad(lambda t: mp.loggamma(t + 8) * mp.exp(-t), [0, 5, 20, 90, mp.inf])
+    assert_encloses(sympy.loggamma(x + 8) * exp(-x), [HALF_LINE], truth)

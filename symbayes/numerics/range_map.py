@@ -45,15 +45,16 @@ class Ray(NamedTuple):
 
 @compared
 class RangeMap:
-    """An increasing map x(u) of the line onto a range, whose ends are None if they are infinite.
+    """A range laid along the whole line, on a logarithmic scale towards each end (None if
+    infinite). A power of x, or of the distance to an end, is then an exponential.
 
-    u = −t on the lower of its two `halves` and u = t on the upper, which meet with one slope:
+        range      its two `halves`, for t ≥ 0        the point `at` u
+        (a, ∞)     a + unit·e^(∓t)                    a + unit·eᵘ
+        (a, b)     a + w·e⁻ᵗ, b − w·e⁻ᵗ; 2w = b − a   a + 2w/(1 + e⁻ᵘ)
+        (−∞, ∞)    ∓unit·(eᵗ − 1)                     unit·sinh u
 
-        (a, b)     a + w·eᵘ for u < 0 and b − w·e⁻ᵘ for u > 0, where w = (b − a)/2
-        (a, ∞)     a + unit·eᵘ
-        (−∞, ∞)    ±unit·(e^|u| − 1)
-
-    So a power of x, or of the distance to an end, is an exponential in u.
+    Quadrature needs the pure exponentials. The secant method needs the join rounded off, as a jump
+    in curvature slows it near the middle.
     """
 
     lower: Scalar | None = None
@@ -86,7 +87,7 @@ class RangeMap:
         return [Ray(half.origin, half.side, half.scale if finite[1:] else None) for half in finite]
 
     def at(self, u: arb) -> fmpq:
-        """A rational near x(u), whose distance from the nearer end has the working precision."""
+        """A rational near the point at u, at the right distance from the nearer end."""
         if abs(u) > _LARGEST_U:
             raise LimitError(
                 "The answer lies within 10^-100000 of an end of the range, or beyond 10^100000. "
@@ -94,24 +95,24 @@ class RangeMap:
             )
         origin, side, scale, rate = self.halves[u > 0]
         if self.is_whole_line:
-            return side * balls.midpoint(abs(u).expm1() * self.unit)
+            return side * balls.midpoint(abs(u).sinh() * self.unit)
         bits = balls.precision()
         if not isinstance(origin, fmpq):
             extra = 64 * int(1 + abs(float(u)) / 32) + self._shared_bits
             origin = balls.midpoint(balls.enclosure(origin, bits + extra))
         # Irrational ends may cancel in the scale.
         sharp = scale if isinstance(scale, fmpq) else balls.enclosure(scale, bits)
-        return origin + side * balls.midpoint((abs(u) * -rate).exp() * sharp)
+        s = (abs(u) * -rate).exp()
+        bounded = self.lower is not None and self.upper is not None
+        return origin + side * balls.midpoint(sharp * (2 * s / (1 + s) if bounded else s))
 
     def coordinate(self, x: arb) -> arb:
         """The u of a point, which is not finite outside the range."""
         if self.is_whole_line:
-            return (abs(x) / self.unit).log1p() * x.sgn()
-        low, high = (
-            ((x - balls.ball(origin)) * side / balls.ball(scale)).log() * -rate
-            for origin, side, scale, rate in self.halves
-        )
-        return -low if low > 0 else high
+            return (x / self.unit).asinh()
+        above = arb(self.unit) if self.lower is None else x - balls.ball(self.lower)
+        below = arb(self.unit) if self.upper is None else balls.ball(self.upper) - x
+        return (above / below).log()
 
     def inner_ends(self, bits: int = _INNER_BITS) -> tuple[fmpq | None, fmpq | None]:
         """The ends, with a rational just inside in place of an irrational one."""

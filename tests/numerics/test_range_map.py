@@ -13,10 +13,10 @@ from symbayes.numerics.range_map import RangeMap
 
 ROOT = from_sympy(sympy.sqrt(2))
 MAPS = [
-    (RangeMap(fmpq(1), fmpq(5)), lambda u: 1 + 2 * math.exp(u) if u < 0 else 5 - 2 * math.exp(-u)),
+    (RangeMap(fmpq(1), fmpq(5)), lambda u: 1 + 4 / (1 + math.exp(-u))),
     (RangeMap(fmpq(3), None, fmpq(4)), lambda u: 3 + 4 * math.exp(u)),
     (RangeMap(None, ROOT), lambda u: math.sqrt(2) - math.exp(-u)),
-    (RangeMap(), lambda u: math.copysign(math.expm1(abs(u)), u)),
+    (RangeMap(), math.sinh),
 ]
 
 

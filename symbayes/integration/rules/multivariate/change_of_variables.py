@@ -26,7 +26,7 @@ _LINE, _NEGATIVE = Interval(), Interval(None, _0)
 class ChangeOfVariables(JointRule):
     """∫ f(x) dx = ∫ f(φ(u)) |det φ′(u)| du.
 
-    A rule gives the integral `before`, what `substituted` makes of it, and its `reason`.
+    A rule gives the integral `before`, what it is `changed` to, and its `reason`.
     """
 
     @property
@@ -112,9 +112,8 @@ class Contrast(_InPlace):
 
     def changed(self) -> Iterator[Term | None]:
         image = self._delta + variable(self.x) - self.contrast
-        yield substituted(
-            self.term, {self.x: image}, _1, Region({self._delta.lone_generator: _LINE})
-        )
+        line = Region({self._delta.lone_generator: _LINE})
+        yield substituted(self.term, {self.x: image}, _1, line)
 
     @property
     def reason(self) -> Prose:

@@ -13,7 +13,7 @@ from symbayes.exact.scalars import Symbol, as_integer
 from symbayes.integration.rule import JointRule
 from symbayes.runtime.records import record
 
-_MOST_LINEAR_FACTORS = 400  # in all, as the rules that follow multiply them out
+_MOST_RISING_FACTORS = 400  # in all, as the rules that follow multiply them out
 _OF_GAMMAS = (Gamma, BetaFunction, Choose, Factorial)
 
 
@@ -26,7 +26,7 @@ class RisingFactorials(JointRule):
 
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
-        kernel, room = term.kernel.flat, _MOST_LINEAR_FACTORS
+        kernel, room = term.kernel.flat, _MOST_RISING_FACTORS
         gammas = [b for b in kernel.powers if isinstance(b, Gamma) and b.symbols]
         pairs = permutations(gammas, 2)
         gaps = [(n, a, b) for a, b in pairs if (n := as_integer(b.argument - a.argument) or 0) > 0]

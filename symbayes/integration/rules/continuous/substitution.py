@@ -2,7 +2,7 @@
 logistic into beta prime, x^p (−log x)^k into gamma."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import reduce
 from typing import NamedTuple, Self
 
@@ -31,7 +31,7 @@ from symbayes.exact.scalars import (
 from symbayes.integration.antiderivative import Antiderivative
 from symbayes.integration.rule import Integrand, LineRule, Named, Solver, letters
 from symbayes.integration.rules.continuous.logarithms import held, logarithm, logarithm_of, replaced
-from symbayes.integration.rules.continuous.matching import bounded, linear_factors, ray
+from symbayes.integration.rules.continuous.matching import Ray, bounded, linear_factors, ray
 from symbayes.integration.rules.wording import scaled, substitution
 from symbayes.runtime.records import record
 
@@ -41,26 +41,84 @@ _GATHERED_DIGITS = 40  # of a product under one logarithm
 _MOST_POWER_OF_EXP = 100  # a higher one, as in a regression, is slow to factorise and of no use
 
 
-class _Bijection(NamedTuple):
+@record
+class _MonotoneMap:
     """u = forward(x) and x = back(u), where u rises with x (side 1) or falls (side −1)."""
 
-    forward: Callable[[Scalar], Scalar]
-    back: Callable[[Scalar], Scalar]
     side: int
 
+    def forward(self, x: Scalar) -> Scalar:
+        raise NotImplementedError
 
-_IDENTITY = _Bijection(lambda x: x, lambda u: u, 1)
+    def back(self, u: Scalar) -> Scalar:
+        raise NotImplementedError
+
+    def written(self, x: Poly) -> tuple[Node, Kernel]:
+        """u as it is shown, and |du/dx|."""
+        raise NotImplementedError
 
 
-class _Change(NamedTuple):
-    """An equal integral, of `kernel` over `u`, and the reason why."""
+@record
+class _LogMap(_MonotoneMap):
+    """u = sign · log(the distance along a ray)."""
+
+    along: Ray
+    sign: int
+
+    def forward(self, x: Scalar) -> Scalar:
+        return logarithm((x - self.along.root) * self.along.side) * self.sign
+
+    def back(self, u: Scalar) -> Scalar:
+        return self.along.root + self.along.side * apply(sympy.exp, cancel(u * self.sign))
+
+    def written(self, x: Poly) -> tuple[Node, Kernel]:
+        log = Call("log", (show(self.along.distance),))
+        return log if self.sign > 0 else Negative(log), power(self.along.distance, -1)
+
+
+@record
+class _ExpMap(_MonotoneMap):
+    """u = exp(intercept + slope·x)."""
+
+    intercept: Scalar
+    slope: Scalar
+
+    def forward(self, x: Scalar) -> Scalar:
+        return apply(sympy.exp, cancel(self.intercept + self.slope * x))
+
+    def back(self, u: Scalar) -> Scalar:
+        return (logarithm(u) - self.intercept) / self.slope
+
+    def written(self, x: Poly) -> tuple[Node, Kernel]:
+        image = exponential(self.intercept + self.slope * x)
+        return quoted(image), image * (self.slope * self.side)
+
+
+@record
+class _PowerMap(_MonotoneMap):
+    """u = |x|^q, where x has the sign `side`."""
+
+    q: int
+
+    def forward(self, x: Scalar) -> Scalar:
+        return (x * self.side) ** self.q
+
+    def back(self, u: Scalar) -> Scalar:
+        return self.side * real_power(u, fmpq(1, self.q))
+
+    def written(self, x: Poly) -> tuple[Node, Kernel]:
+        image = power(x * self.side, self.q)
+        return quoted(image), image * self.q / (x * self.side)
+
+
+class _EqualIntegral(NamedTuple):
+    """The integral of `kernel` over `u`, by a map or else for a reason given in words."""
 
     kernel: Kernel
     u: Symbol
     lower: Scalar | None
     upper: Scalar | None
-    reason: Prose
-    bijection: _Bijection | None
+    how: _MonotoneMap | Prose
 
 
 @record
@@ -68,11 +126,10 @@ class Substitution(LineRule):
     """∫ f(x) dx = ∫ f(x(u)) |x′(u)| du, which is `scale` times the integral that `inner` solves."""
 
     integrand: Integrand
-    reason: Prose
+    change: _EqualIntegral
     scale: Kernel
     changed: Integrand
     inner: LineRule
-    attempt: Callable[[Integrand], _Change | None]
     conditions: tuple[Condition, ...]
 
     @classmethod
@@ -95,8 +152,7 @@ class Substitution(LineRule):
                     raise
                 raise DivergenceError(f"the integral over {integrand.x} diverges") from None
             if inner:
-                reason, assumed = change.reason, inner.conditions
-                return cls(integrand, reason, scale, changed, inner, attempt, assumed)
+                return cls(integrand, change, scale, changed, inner, inner.conditions)
         return None
 
     @property
@@ -104,16 +160,30 @@ class Substitution(LineRule):
         return self.scale * self.inner.value
 
     @property
+    def _is_rewriting(self) -> bool:
+        """Whether the variable and its range are as they were."""
+        return (self.changed.x, self.changed.axis) == (self.integrand.x, self.integrand.axis)
+
+    @property
     def named(self) -> Named | None:
-        same = (self.changed.x, self.changed.axis) == (self.integrand.x, self.integrand.axis)
-        return self.inner.named if same else None
+        return self.inner.named if self._is_rewriting else None
 
     @property
     def antiderivative(self) -> Antiderivative | None:
-        # The record keeps no closure, so that it can be pickled.
-        found = self.inner.antiderivative
-        change = found and self.attempt(self.integrand)
-        return found.through(*change.bijection) if found and change and change.bijection else None
+        found, how = self.inner.antiderivative, self.change.how
+        if found and isinstance(how, _MonotoneMap):
+            return found.through(how.forward, how.back, how.side)
+        return found if self._is_rewriting else None
+
+    @property
+    def reason(self) -> Prose:
+        kernel, u, _, _, how = self.change
+        if not isinstance(how, _MonotoneMap):
+            return how
+        image, jacobian = how.written(variable(self.integrand.x))
+        changed = Product((show(kernel), show(jacobian)))
+        words = substitution(self.integrand, variable(u), image, changed)
+        return ("Substitute ", *words, ", and change the limits to match.")
 
     def recognition(self) -> Iterator[Step]:
         kernel = self.scale * self.changed.kernel
@@ -129,7 +199,7 @@ class Substitution(LineRule):
             yield step("Put back the constant that came outside.", found, show_value(self.value))
 
 
-def _as_exponentials(integrand: Integrand) -> _Change | None:
+def _as_exponentials(integrand: Integrand) -> _EqualIntegral | None:
     """c^x = exp(x log c): the likelihood of a Pareto shape is a gamma kernel."""
     x, kernel = integrand.x, integrand.kernel
     rising = {base: e for base, e in kernel.powers.items() if x in symbols_of(e)}
@@ -142,7 +212,7 @@ def _as_exponentials(integrand: Integrand) -> _Change | None:
         exponents.append(e * logarithm(base))
     changed = Kernel(_1, integrand.others(*rising), add(exponents))
     reason = ("Write each power that has ", show(variable(x)), " in its exponent with exp.")
-    return _Change(changed, x, integrand.axis.lower, integrand.axis.upper, reason, _IDENTITY)
+    return _EqualIntegral(changed, x, integrand.axis.lower, integrand.axis.upper, reason)
 
 
 def _gathered(powers: dict[Base, Scalar], x: Symbol) -> Iterable[tuple[Base, Scalar]]:
@@ -160,7 +230,7 @@ def _gathered(powers: dict[Base, Scalar], x: Symbol) -> Iterable[tuple[Base, Sca
     return (whole.exact, variable(x) * common), *others
 
 
-def _by_symmetry(integrand: Integrand) -> _Change | None:
+def _by_symmetry(integrand: Integrand) -> _EqualIntegral | None:
     """An even function on a range that is symmetric about 0."""
     x, kernel, axis = integrand.x, integrand.kernel, integrand.axis
     if axis.lower == 0 or axis.lower != (axis.upper and -axis.upper):
@@ -170,15 +240,7 @@ def _by_symmetry(integrand: Integrand) -> _Change | None:
     if kernel.subs({x: -variable(x)}) != kernel:
         return None
     reason = ("The integrand is symmetric about 0, so take twice the right-hand half.",)
-    return _Change(kernel * 2, x, _0, axis.upper, reason, None)
-
-
-def _substituting(
-    integrand: Integrand, u: Poly, image: Node, kernel: Kernel, jacobian: Kernel
-) -> Prose:
-    """The reason for u = image, which claims that the integrand is `kernel` × |du/dx|."""
-    change = substitution(integrand, u, image, Product((show(kernel), show(jacobian))))
-    return ("Substitute ", *change, ", and change the limits to match.")
+    return _EqualIntegral(kernel * 2, x, _0, axis.upper, reason)
 
 
 def _generators(integrand: Integrand, function: type) -> list[Indeterminate]:
@@ -200,7 +262,7 @@ def _rewritten(
     return None if exponent is None else product((*parts, exponential(exponent)))
 
 
-def _by_logarithm(integrand: Integrand) -> _Change | None:
+def _by_logarithm(integrand: Integrand) -> _EqualIntegral | None:
     """u = ± log(the distance from a root)."""
     logs = _generators(integrand, sympy.log)
     found = linear_factors(integrand, from_sympy(logs[0].args[0])) if logs else None
@@ -219,19 +281,13 @@ def _by_logarithm(integrand: Integrand) -> _Change | None:
     growth = exponential(add((1, *(f.exponent for f in powers))) * u * side)
     ends = [None if e is None or e == 0 else logarithm(e) * side for e in (along.start, along.stop)]
     lower, upper = ends[::side]
-    meaning = Call("log", (show(along.distance),))
     kernel = product((kernel, growth, *map(along.scale, powers)))
-    image = meaning if side > 0 else Negative(meaning)
-    reason = _substituting(integrand, u, image, kernel, power(along.distance, -1))
-    bijection = _Bijection(
-        lambda x: logarithm((x - along.root) * along.side) * side,
-        lambda u: along.root + along.side * apply(sympy.exp, cancel(u * side)),
-        side * along.side,
+    return _EqualIntegral(
+        kernel, u.lone_generator, lower, upper, _LogMap(side * along.side, along, side)
     )
-    return _Change(kernel, u.lone_generator, lower, upper, reason, bijection)
 
 
-def _by_exponential(integrand: Integrand) -> _Change | None:
+def _by_exponential(integrand: Integrand) -> _EqualIntegral | None:
     """u = exp(intercept + slope·x), of which every exponential present is a whole power."""
     x = integrand.x
     lines = {}
@@ -250,7 +306,8 @@ def _by_exponential(integrand: Integrand) -> _Change | None:
         return None
     intercept, slope = intercept / parts, slope / parts
     (u,) = letters(integrand, "u")
-    images: dict[Indeterminate, Scalar | None] = {x: (logarithm(u) - intercept) / slope}
+    how = _ExpMap(side, intercept, slope)
+    images: dict[Indeterminate, Scalar | None] = {x: how.back(u)}
     for (g, line), ratio in zip(lines.items(), ratios, strict=True):
         n = int(ratio * parts)
         images[g] = u**n * apply(sympy.exp, cancel(line[0] - intercept * n))
@@ -262,20 +319,13 @@ def _by_exponential(integrand: Integrand) -> _Change | None:
         return None
     p = cancel(k / slope)
     kernel = rest * power(u, p - 1) * exponential(cancel(-p * intercept)) / (slope * side)
-    bijection = _Bijection(
-        lambda x: apply(sympy.exp, cancel(intercept + slope * x)),
-        lambda u: (logarithm(u) - intercept) / slope,
-        side,
-    )
     near, far = (integrand.axis.lower, integrand.axis.upper)[::side]
-    lower = _0 if near is None else bijection.forward(near)
-    upper = None if far is None else bijection.forward(far)
-    image = exponential(intercept + slope * variable(x))
-    reason = _substituting(integrand, u, quoted(image), kernel, image * (slope * side))
-    return _Change(kernel, u.lone_generator, lower, upper, reason, bijection)
+    lower = _0 if near is None else how.forward(near)
+    upper = None if far is None else how.forward(far)
+    return _EqualIntegral(kernel, u.lone_generator, lower, upper, how)
 
 
-def _by_power(integrand: Integrand) -> _Change | None:
+def _by_power(integrand: Integrand) -> _EqualIntegral | None:
     """u = |x|^q, where all but a power of x is a function of x^q."""
     x, kernel = integrand.x, integrand.kernel
     lone = [f for f in integrand.linears if f.intercept == 0]
@@ -292,11 +342,4 @@ def _by_power(integrand: Integrand) -> _Change | None:
     own = power(u, add((1, *(f.exponent for f in lone))) / q - 1) / q
     changed = product((own, *map(along.scale, lone), *map(power, bases, rest.values())))
     lower, upper = (e and real_power(e, fmpq(q)) for e in (along.start, along.stop))
-    image = power(along.distance, q)
-    reason = _substituting(integrand, u, quoted(image), changed, image * q / along.distance)
-    bijection = _Bijection(
-        lambda x: (x * along.side) ** q,
-        lambda u: along.side * real_power(u, fmpq(1, q)),
-        along.side,
-    )
-    return _Change(changed, u.lone_generator, lower, upper, reason, bijection)
+    return _EqualIntegral(changed, u.lone_generator, lower, upper, _PowerMap(along.side, q))

@@ -8,7 +8,7 @@ from flint import fmpq
 
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.evaluation import short_value
-from symbayes.algebra.factors import Integral
+from symbayes.algebra.factors import SolvedIntegral
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power
 from symbayes.algebra.regions import Axis, Integers, Points, Region, whole_number
 from symbayes.algebra.terms import Term
@@ -104,7 +104,7 @@ def _sum_steps(parts: tuple[Part, ...], value: Kernel) -> Iterator[Step]:
 
 
 def _piece(part: Part) -> Node:
-    return Quantity(compact(part.value), as_kernel(Integral((part.term,), part.value)))
+    return Quantity(compact(part.value), as_kernel(SolvedIntegral((part.term,), part.value)))
 
 
 def _mentioned(term: Term, value: Kernel) -> Node:

@@ -14,7 +14,7 @@ from typing import TypeAlias
 from flint import fmpq
 
 from symbayes.algebra.cells import cells, factorised, independent_groups
-from symbayes.algebra.kernel import ONE, Base, Gamma, Kernel, base_symbols, power, product
+from symbayes.algebra.kernel import ONE, Base, GammaFunction, Kernel, base_symbols, power, product
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.signs import essential, sign_on
 from symbayes.algebra.terms import Term, possible, times
@@ -221,7 +221,7 @@ def _keeps_sign(base: Base, e: Scalar, region: Region) -> bool:
         (as_integer(e) or 0) % 2 == 0 or region.variables.isdisjoint(base_symbols(base))
     ):
         return True
-    if isinstance(base, Gamma):
+    if isinstance(base, GammaFunction):
         return sign_on(base.argument, region) == 1
     side = sign_on(base, region) if isinstance(base, fmpq | Poly) else None
     return side in (0, 1) or (side == -1 and not alternating)

@@ -14,8 +14,8 @@ from flint import fmpq
 from symbayes import limits
 from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.cuts import slices
-from symbayes.algebra.factors import Integral
-from symbayes.algebra.kernel import ONE, Gamma, Kernel, base_symbols, power, product, total
+from symbayes.algebra.factors import SolvedIntegral
+from symbayes.algebra.kernel import ONE, GammaFunction, Kernel, base_symbols, power, product, total
 from symbayes.algebra.regions import Condition, Integers, Region
 from symbayes.algebra.signs import essential, may_vanish, sign_on
 from symbayes.algebra.terms import Term, times
@@ -93,7 +93,7 @@ class Part:
 
 
 @record
-class Worked(Integral):
+class Worked(SolvedIntegral):
     """An integral with the record of how it was found."""
 
     parts: tuple[Part, ...]
@@ -423,7 +423,7 @@ def _free_positive(condition: Condition, region: Region) -> tuple[Condition, ...
 def _is_plain(term: Term) -> bool:
     """Whether the remaining variables enter only through powers, exponentials and Γ."""
     return all(
-        isinstance(base, Gamma)
+        isinstance(base, GammaFunction)
         or term.region.variables.isdisjoint(base_symbols(base))
         or (isinstance(base, Poly) and not any(map(is_function, base.generators)))
         for base in term.kernel.flat.powers

@@ -5,7 +5,7 @@ from itertools import permutations
 from typing import Self
 
 from symbayes.algebra.factors import BetaFunction, Choose, Factorial
-from symbayes.algebra.kernel import Gamma, Kernel, as_kernel, gamma, product
+from symbayes.algebra.kernel import GammaFunction, Kernel, as_kernel, gamma, product
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import show
 from symbayes.derivation.tree import Step, step
@@ -14,7 +14,7 @@ from symbayes.integration.rule import JointRule
 from symbayes.runtime.records import record
 
 _MOST_RISING_FACTORS = 400  # in all, as the rules that follow multiply them out
-_OF_GAMMAS = (Gamma, BetaFunction, Choose, Factorial)
+_OF_GAMMAS = (GammaFunction, BetaFunction, Choose, Factorial)
 
 
 @record
@@ -27,7 +27,7 @@ class RisingFactorials(JointRule):
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
         kernel, room = term.kernel.flat, _MOST_RISING_FACTORS
-        gammas = [b for b in kernel.powers if isinstance(b, Gamma) and b.symbols]
+        gammas = [b for b in kernel.powers if isinstance(b, GammaFunction) and b.symbols]
         pairs = permutations(gammas, 2)
         gaps = [(n, a, b) for a, b in pairs if (n := as_integer(b.argument - a.argument) or 0) > 0]
         for n, low, high in sorted(gaps, key=lambda gap: -gap[0]):  # each goes down to the lowest

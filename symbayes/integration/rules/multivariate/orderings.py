@@ -44,7 +44,7 @@ from symbayes.integration.rule import JointRule, fresh
 from symbayes.integration.rules.multivariate.polynomials import Monomials, monomials
 from symbayes.integration.rules.wording import MOST_SHOWN, above_zero
 from symbayes.runtime.records import record
-from symbayes.special.beta_inequality import BetaBelow, Route, Run, Shapes
+from symbayes.special.beta_inequality import BetaBelow, Route, Shapes, ShapeWalk
 
 ExponentialPolynomial: TypeAlias = dict[fmpq, fmpq_poly]
 """Σ p(x) exp(−rx): the polynomial p for each rate r."""
@@ -124,7 +124,7 @@ class BetaOrder(JointRule):
                 "With these fractional shapes the probability is an endless series of positive "
                 "terms. Sum it until a bound on the rest is too small to matter."
             )
-            yield aside(step(reason, chance.node(), *settled(as_kernel(chance))))
+            yield aside(step(reason, show(as_kernel(chance)), *settled(as_kernel(chance))))
         else:
             yield from map(aside, self._finite_sum(chance, chance.route))
         reason = "The other terms go the same way; add them." if several else "Multiply."
@@ -132,7 +132,9 @@ class BetaOrder(JointRule):
 
     def _finite_sum(self, chance: BetaBelow, route: Route) -> Iterator[Step]:
         if not route.runs:
-            yield step("By symmetry, either order is as likely.", chance.node(), show(HALF))
+            yield step(
+                "By symmetry, either order is as likely.", show(as_kernel(chance)), show(HALF)
+            )
             return
         *names, index = fresh(self.term, "a", "b", "c", "d", "j")
         a, b, c, d, j = map(variable, (*names, index))
@@ -146,7 +148,9 @@ class BetaOrder(JointRule):
         )
         sums = [_written(run, j) for run in route.runs]
         sides = sum_of([show(route.known)] * (route.known != 0) + sums)
-        yield step(self._how(chance, route), chance.node(), sides, *settled(as_kernel(chance)))
+        yield step(
+            self._how(chance, route), show(as_kernel(chance)), sides, *settled(as_kernel(chance))
+        )
 
     def _in_letters(self, a: Scalar, b: Scalar, c: Scalar, d: Scalar) -> Node:
         x, y = variable(self.x), variable(self.y)
@@ -179,7 +183,7 @@ def _rises(a: Scalar, b: Scalar, d: Scalar, j: Poly, first: Scalar, last: Scalar
     return Summation(body, j.lone_generator, show(0), show(last))
 
 
-def _written(run: Run, j: Poly) -> Node:
+def _written(run: ShapeWalk, j: Poly) -> Node:
     a, b, c, d = run.start
     node = _rises(a, b, d, j, c, fmpq(run.length - 1))
     return node if run.sign > 0 else Negative(node)

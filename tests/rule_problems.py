@@ -147,7 +147,7 @@ PROBLEMS = {
         lambda: evidence(Normal(x, sd=1).likelihood(1), Normal(0, sd=1)),
         exp(-HALF / 2) / sqrt(4 * pi),
     ),
-    order.ShortPolynomial: Problem(
+    order.SparsePolynomial: Problem(
         lambda: evidence(x**5 * (1 - x), Uniform(HALF, 1)),
         Rational(5, 112),
         "raise the power by one",
@@ -159,7 +159,7 @@ PROBLEMS = {
     order.ExponentialKernel: Problem(lambda: area(x * exp(x), 0, 2), exp(2) + 1),
     order.InverseGammaKernel: Problem(lambda: InverseGamma(4, scale=2).mean(), Rational(2, 3)),
     order.StudentKernel: Problem(lambda: StudentT(5, 1, 1).mean(), sympy.Integer(1)),
-    order.LongPolynomial: Problem(
+    order.PolynomialIntegral: Problem(
         lambda: area((1 + 2 * x) * (1 + x + x**2) ** 600, 0, 1), Rational(3**601 - 1, 601)
     ),
     order.Substitution: Problem(lambda: area(exp(x - exp(x)), 0, oo), exp(-1)),

@@ -8,7 +8,7 @@ from symbayes.integration.rules.continuous.gamma import GammaKernel
 from symbayes.integration.rules.continuous.gaussian import GaussianKernel
 from symbayes.integration.rules.continuous.inverse_gamma import InverseGammaKernel
 from symbayes.integration.rules.continuous.log_moments import LogMoment
-from symbayes.integration.rules.continuous.polynomial import LongPolynomial, ShortPolynomial
+from symbayes.integration.rules.continuous.polynomial import PolynomialIntegral, SparsePolynomial
 from symbayes.integration.rules.continuous.power_law import PowerLaw
 from symbayes.integration.rules.continuous.student import StudentKernel
 from symbayes.integration.rules.continuous.substitution import Substitution
@@ -65,7 +65,7 @@ UNIVARIATE: tuple[type[LineRule], ...] = (
     Telescoping,
     PowerSum,
     GaussianKernel,
-    ShortPolynomial,
+    SparsePolynomial,
     BetaPrimeKernel,
     PowerLaw,
     BetaKernel,
@@ -73,7 +73,7 @@ UNIVARIATE: tuple[type[LineRule], ...] = (
     ExponentialKernel,
     InverseGammaKernel,
     StudentKernel,
-    LongPolynomial,
+    PolynomialIntegral,
     Substitution,
     LogMoment,
     FiniteSum,

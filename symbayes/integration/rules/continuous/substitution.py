@@ -31,7 +31,7 @@ from symbayes.exact.scalars import (
 from symbayes.integration.antiderivative import Antiderivative
 from symbayes.integration.rule import Integrand, LineRule, Named, Solver, letters
 from symbayes.integration.rules.continuous.logarithms import held, logarithm, logarithm_of, replaced
-from symbayes.integration.rules.continuous.matching import Ray, bounded, linear_factors, ray
+from symbayes.integration.rules.continuous.matching import HalfLine, bounded, linear_factors, ray
 from symbayes.integration.rules.wording import scaled, substitution
 from symbayes.runtime.records import record
 
@@ -62,7 +62,7 @@ class _MonotoneMap:
 class _LogMap(_MonotoneMap):
     """u = sign · log(the distance along a ray)."""
 
-    along: Ray
+    along: HalfLine
     sign: int
 
     def forward(self, x: Scalar) -> Scalar:

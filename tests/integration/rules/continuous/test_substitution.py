@@ -21,7 +21,7 @@ x = sympy.Symbol("x")
         (exp(-2 * x - exp(-2 * x)), -oo, oo, Rational(1, 3)),
         (1 / (x * log(x) ** 2), 2, 9, Rational(3)),
         (log(x) ** -2 / x, Rational(1, 9), Rational(1, 2), Rational(1, 3)),
-        (x**2 / (1 + x**3) ** 2, 0, oo, Rational(2)),
+        (x**3 / (1 + x**4) ** 2, 0, oo, Rational(2)),
         (-(x**3) / (1 + x**4) ** 2, -oo, 0, Rational(-2)),
         (2**-x, 0, oo, Rational(3)),
     ],
@@ -34,9 +34,9 @@ def test_it_gives_the_cdf_and_its_inverse(f, lower, upper, point):
     start, stop = map(to_sympy, found.ends)
     value = found.at(from_sympy(point))
     density = sympy.lambdify(x, f, "mpmath")
-    ends = max(lower, -40), min(upper, 40)  # exp(exp(x)) is slow further out
-    ends = ends if f.has(exp) else (lower, upper)
-    below, above = mpmath.quad(density, [ends[0], point]), mpmath.quad(density, [point, ends[1]])
+    far = 40 if f.has(exp) else mpmath.inf  # exp(exp(x)) is slow further out
+    a, t, b = max(float(lower), -far), float(point), min(float(upper), far)
+    below, above = mpmath.quad(density, [a, t]), mpmath.quad(density, [t, b])
     share = (to_sympy(value) - start) / (stop - start)
     assert float(share) == pytest.approx(float(below / (below + above)), rel=1e-8)
     assert float(to_sympy(found.inverse(value))) == pytest.approx(float(point))

@@ -5,8 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+import sympy
+from flint import fmpq
+
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import Scalar
+from symbayes.exact.scalars import Scalar, apply, to_sympy, variable
+
+_ERFCINV_BELOW = fmpq(1, 10**6)  # where erf⁻¹(1 − g) loses the digits that erfc⁻¹(g) keeps
 
 
 class Antiderivative(NamedTuple):
@@ -28,3 +33,18 @@ class Antiderivative(NamedTuple):
         return Antiderivative(
             lambda x: self.at(forward(x)), lambda g: back(cancel(self.inverse(g))), (start, stop)
         )
+
+
+def erfinv(g: Scalar) -> Scalar:
+    """The inverse of erf, written with a positive argument that is clear of 1."""
+    if not isinstance(g, fmpq):
+        return apply(sympy.erfinv, g)
+    if g < 0:
+        return -erfinv(-g)
+    return apply(sympy.erfinv, g) if 1 - g > _ERFCINV_BELOW else apply(sympy.erfcinv, 1 - g)
+
+
+def erfcinv(g: Scalar) -> Scalar:
+    if isinstance(g, fmpq):
+        return erfinv(1 - g)
+    return variable(sympy.erfcinv(to_sympy(g), evaluate=False))

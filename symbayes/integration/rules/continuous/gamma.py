@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Self
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import (
@@ -32,8 +33,8 @@ from symbayes.derivation.tree import (
     equation,
 )
 from symbayes.exact.factoring import cancel, real_power
-from symbayes.exact.scalars import HALF, Poly, Scalar, as_integer, symbols_of, variable
-from symbayes.integration.antiderivative import Antiderivative
+from symbayes.exact.scalars import HALF, Poly, Scalar, apply, as_integer, symbols_of, variable
+from symbayes.integration.antiderivative import Antiderivative, erfcinv
 from symbayes.integration.rule import Integrand, Linear, Named, letters
 from symbayes.integration.rules.continuous.logarithms import logarithm
 from symbayes.integration.rules.continuous.matching import (
@@ -115,7 +116,14 @@ class StandardGamma(StandardKernel):
         return super().share(limits)
 
     def antiderivative(self, limits: Limits) -> Antiderivative | None:
-        """That for shape 1: Weibull, Rayleigh and Fréchet densities, in a power of x."""
+        """That for shape 1, as of Weibull and Fréchet densities, and for shape 1/2, as of χ² with
+        one degree of freedom and the Lévy density."""
+        if self.shape == HALF:
+            return limits.antiderivative(
+                lambda t: apply(sympy.erfc, real_power(cancel(self.rate * t), HALF)),
+                lambda g: erfcinv(g) ** 2 / self.rate,
+                (_1, _0),
+            )
         if self.shape != 1:
             return None
 

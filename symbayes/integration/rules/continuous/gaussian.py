@@ -31,8 +31,8 @@ from symbayes.derivation.tree import (
     step,
 )
 from symbayes.exact.factoring import cancel, real_power
-from symbayes.exact.scalars import HALF, PI, Expr, Poly, Scalar, apply, to_sympy, variable
-from symbayes.integration.antiderivative import Antiderivative
+from symbayes.exact.scalars import HALF, PI, Expr, Poly, Scalar, apply, variable
+from symbayes.integration.antiderivative import Antiderivative, erfcinv, erfinv
 from symbayes.integration.rule import Integrand, Named, letters
 from symbayes.integration.rules.continuous.gamma import StandardGamma
 from symbayes.integration.rules.continuous.matching import (
@@ -71,7 +71,6 @@ from symbayes.runtime.records import record
 from symbayes.special.incomplete_gamma import NormalCdf
 
 _0, _1 = fmpq(0), fmpq(1)
-_ERFCINV_BELOW = fmpq(1, 10**6)  # where erf⁻¹(1 − g) loses the digits that erfc⁻¹(g) keeps
 
 
 @record
@@ -106,28 +105,14 @@ class StandardGaussian(StandardKernel):
         w = power_of(self.integrand, cancel(self.variance * 2), HALF).exact
         if limits.whole:
             return limits.antiderivative(
-                lambda z: apply(sympy.erf, z / w), lambda g: w * _erfinv(g), (-_1, _1)
+                lambda z: apply(sympy.erf, z / w), lambda g: w * erfinv(g), (-_1, _1)
             )
         side = -1 if limits.stop is not None and self.integrand.sign(-limits.stop) == 1 else 1
         return limits.antiderivative(
             lambda z: apply(sympy.erfc, z * side / w),
-            lambda g: w * side * _erfcinv(g),
+            lambda g: w * side * erfcinv(g),
             (_1 + side, _1 - side),
         )
-
-
-def _erfinv(g: Scalar) -> Scalar:
-    if not isinstance(g, fmpq):
-        return apply(sympy.erfinv, g)
-    if g < 0:
-        return -_erfinv(-g)
-    return apply(sympy.erfinv, g) if 1 - g > _ERFCINV_BELOW else apply(sympy.erfcinv, 1 - g)
-
-
-def _erfcinv(g: Scalar) -> Scalar:
-    if isinstance(g, fmpq):
-        return _erfinv(1 - g)
-    return variable(sympy.erfcinv(to_sympy(g), evaluate=False))
 
 
 @record

@@ -130,7 +130,13 @@ class StandardStudent(StandardKernel):
         return integrand.sign(stop) not in (0, -1)
 
     def antiderivative(self, limits: Limits) -> Antiderivative | None:
-        """That of a Cauchy density."""
+        """That for one degree of freedom, a Cauchy density, and for two."""
+        if self.df == 2:
+            return limits.antiderivative(
+                lambda z: z / real_power(cancel(self.w + z * z), HALF),
+                lambda g: g * power_of(self.integrand, cancel(self.w / (1 - g * g)), HALF).exact,
+                (-_1, _1),
+            )
         if self.df != 1:
             return None
         scale = power_of(self.integrand, self.w, HALF).exact

@@ -12,7 +12,7 @@ from symbayes.algebra.kernel import (
     ONE,
     Base,
     Factor,
-    Gamma,
+    GammaFunction,
     Kernel,
     base_symbols,
     gamma,
@@ -128,11 +128,11 @@ class Summand:
 def _gammas(base: Base, e: Scalar, integrand: Integrand) -> dict[tuple[int, Scalar], int] | None:
     """A factor as powers of Γ(slope·k + constant), where the slope is 1 or −1."""
     n = as_integer(e)
-    argument = base.argument if isinstance(base, Gamma) else base
+    argument = base.argument if isinstance(base, GammaFunction) else base
     line = linear(argument, integrand.x) if isinstance(argument, Poly) else None
     if n is None or line is None:
         return None
-    if isinstance(base, Gamma):
+    if isinstance(base, GammaFunction):
         return {(1 if line[1] == 1 else -1, line[0]): n} if line[1] in (1, -1) else None
     slope = integrand.sign(line[1])
     if n > 0 or not slope or may_vanish(line[1], integrand.region):

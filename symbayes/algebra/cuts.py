@@ -272,12 +272,8 @@ def taken_as_whole(region: Region) -> tuple[Condition, ...]:
 
 def is_whole(s: Scalar, region: Region) -> bool:
     """Whether a scalar is a whole number; a free symbol that bounds a count is taken to be one."""
-    return is_integer_valued(
-        s,
-        lambda g: (
-            isinstance(g, sympy.Symbol) and isinstance(region.axes.get(g, Integers()), Integers)
-        ),
-    )
+    others = {x for x, axis in region.axes.items() if not isinstance(axis, Integers)}
+    return is_integer_valued(s, lambda g: isinstance(g, sympy.Symbol) and g not in others)
 
 
 def _binding(

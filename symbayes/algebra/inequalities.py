@@ -54,7 +54,7 @@ _MASKS = {">": POSITIVE, ">=": NOT_NEGATIVE, "==": ZERO}
 _CHAINED_FACTS = 3  # in one proof
 _NESTED_SPLITS = 4  # alternatives that one refutation may take apart
 _MOST_PIVOTS = 4  # symbols in which one scalar is tried as a line
-_LONGEST_PROVED = 60  # terms of a polynomial
+_LONGEST_TRIED = 60  # terms of a polynomial
 _EFFORT = 50_000  # terms that are rewritten in all the proofs that start from one set of facts
 
 
@@ -252,11 +252,7 @@ class Facts:
 
     def _irreducible(self, f: Poly) -> int:
         found = self._chained(f, _CHAINED_FACTS)
-        if (
-            f.slopes is not None
-            or found in (NEGATIVE, ZERO, POSITIVE)
-            or len(f.terms) > _LONGEST_PROVED
-        ):
+        if f.slopes or found in (NEGATIVE, ZERO, POSITIVE) or len(f.terms) > _LONGEST_TRIED:
             return found
         if (simpler := self._same_sign(f)) is not None:
             return found & self.signs(simpler)
@@ -307,7 +303,7 @@ class Facts:
                 for monomial, c in s.terms.items()
             )
             yield reduce(_plus, terms)
-        if not depth or len(s.terms) > _LONGEST_PROVED or self._effort[0] < 0:
+        if not depth or len(s.terms) > _LONGEST_TRIED or self._effort[0] < 0:
             return
         for x in sorted(s.free_symbols, key=_name)[: 1 if s.slopes else _MOST_PIVOTS]:
             if line := _line(s, x):
@@ -454,7 +450,7 @@ class Facts:
 
 
 def _sigmoid_sign(f: Poly) -> Scalar | None:
-    """A scalar with the sign of c·g(u) − c·g(v) or of a + c·g(u), for g bounded and monotone."""
+    """A scalar with the sign of two terms, c·g(u) − c·g(v) or a + c·g(u); g is a sigmoid."""
     calls = [(g, c) for m, c in f.terms.items() for g, k in m if len(m) == k == 1]
     if len(calls) + bool(constant := constant_term(f)) < 2:
         return None

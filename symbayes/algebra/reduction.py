@@ -31,7 +31,7 @@ from symbayes.exact.scalars import (
     variable,
 )
 
-_MOST_EXPANDED = 12  # whole multiples and shifts that are multiplied out; more never read shorter
+_MOST_EXPANDED = 12  # whole multiples and shifts that are multiplied out, to cancel
 _E = variable(sympy.E)
 
 
@@ -70,9 +70,8 @@ class _Canonicaliser:
             if signs & NEGATIVE and signs & POSITIVE and as_integer(e) is None:
                 unknown[f] = k
                 continue
-            if signs & NEGATIVE and (
-                not signs & POSITIVE or sum(map(balls.sign, f.terms.values())) < 0
-            ):
+            mostly_minus = sum(map(balls.sign, f.terms.values())) < 0
+            if signs & NEGATIVE and (not signs & POSITIVE or mostly_minus):
                 f, scale = -f, scale * (-1) ** (k % 2)
             opens = f.lone_generator is not None and self._opens(f.lone_generator, k * e)
             parts.append(self.kernel(f.lone_generator, k * e) if opens else power(f, k * e))

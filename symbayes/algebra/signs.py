@@ -110,9 +110,8 @@ def _may_vanish(f: Poly, fixed: frozenset[Symbol], region: Region) -> bool:
     strict = [c.scalar for c in facts if c.relation == ">" and c.symbols & f.free_symbols]
     if any(f in factor(s)[1] for s in strict):
         return False
-    if any(
-        sign_on(f * side - _CLEARANCE * s, region) == 1 for s in (_1, *strict) for side in (1, -1)
-    ):
+    gaps = (f * side - _CLEARANCE * s for s in (_1, *strict) for side in (1, -1))
+    if any(sign_on(gap, region) == 1 for gap in gaps):
         return False
     return bool(f.free_symbols & region.variables) or to_sympy(f).is_zero is not False
 

@@ -123,9 +123,8 @@ def _polynomial_factors(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Pol
 
 def _is_quick_to_factor(p: Poly) -> bool:
     """FLINT cannot be interrupted, so its work is estimated first."""
-    return (
-        degree(p) <= limits.FACTORED_DEGREE and degree(p) * digits_of(p) <= limits.FACTORING_STEPS
-    )
+    n = degree(p)
+    return n <= limits.FACTORED_DEGREE and n * digits_of(p) <= limits.FACTORING_STEPS
 
 
 def _flint_factors(p: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:

@@ -98,9 +98,8 @@ def substitute(s: Scalar, values: Mapping[Symbol, Scalar]) -> Scalar:
     images = {g: _image(g, values) for g in s.generators}
     x = s.generators[0]
     if s.dense is not None and (inner := univariate(images[x], x)) is not None and len(inner) == 2:
-        height = s.dense.numer().height_bits() * DIGITS_PER_BIT + len(s.dense) * digits_of(
-            images[x]
-        )
+        own = s.dense.numer().height_bits() * DIGITS_PER_BIT
+        height = own + len(s.dense) * digits_of(images[x])
         remedy = "Use shorter numbers, or a polynomial of lower degree."
         limits.require(len(s.dense) * height, limits.POLYNOMIAL_DIGITS, "digits", remedy)
         powers = enumerate(s.dense(inner).coeffs())

@@ -55,7 +55,7 @@ NO_SYMBOLS: frozenset[Symbol] = frozenset()
 HALF = fmpq(1, 2)
 _0, _1 = fmpq(0), fmpq(1)
 DIGITS_PER_BIT = 0.3  # near enough to log₁₀ 2 for estimates of size
-_FEW_TERMS = 12  # up to so many, a product is quicker in Python than the conversion to FLINT
+_PYTHON_TERMS = 12  # up to so many, a product does not repay the conversion to FLINT
 _MANY_TERMS = 32  # below so many, neither an estimate of size nor a dense form repays its cost
 _ROOT_ORDER, _RADICAND_DIGITS = 100, 200  # past either, SymPy takes seconds over a root
 _CANCELLING_DIGITS = 10**4  # the extra precision that SymPy may use where digits cancel
@@ -168,9 +168,9 @@ class Poly:
         limits.require(len(self.terms) * len(other.terms), limits.PRODUCTS, "products", _SIMPLER)
         if len(self.terms) * len(other.terms) > _MANY_TERMS:
             self._require_short_product(other)
-        if min(len(self.terms), len(other.terms)) > _FEW_TERMS:
+        if min(len(self.terms), len(other.terms)) > _PYTHON_TERMS:
             generators = tuple(dict.fromkeys(self.generators + other.generators))
-            if len(generators) < _FEW_TERMS:  # FLINT lists every generator in every term
+            if len(generators) < _PYTHON_TERMS:  # FLINT lists every generator in every term
                 (a, low), (b, lower) = (p._in_flint(generators) for p in (self, other))
                 return from_flint(a * b, generators) * low * lower
         terms: dict[Monomial, fmpq] = {}
@@ -223,7 +223,7 @@ class Poly:
         height = bits * DIGITS_PER_BIT
         if terms * height > limits.POLYNOMIAL_DIGITS:
             generators = {*self.generators, *other.generators}
-            if len(generators) < _FEW_TERMS:
+            if len(generators) < _PYTHON_TERMS:
                 terms = min(
                     terms, math.prod(self._span(g) + other._span(g) + 1 for g in generators)
                 )

@@ -344,12 +344,20 @@ class Level:
         target = enclosure(self.target, bits + 8)
         tried = {known.level.middle: known.ends} if known else {}
 
+        @cache
+        def located(s: MonotoneInterval, level: fmpq) -> arb:
+            return tried[level][s].coordinates(s.domain)
+
         def start(s: MonotoneInterval, level: fmpq) -> arb | None:
+            """From the nearest level tried, along the secant if there is another beyond it."""
             if not tried:
                 return None
-            nearest = min(tried, key=lambda other: abs(level - other))
-            shift = min(abs(level / nearest - 1), fmpq(1))
-            return tried[nearest][s].coordinates(s.domain) + arb(0, shift)
+            a, *others = sorted(tried, key=lambda other: abs(level - other))
+            u, error = located(s, a), min(abs(level / a - 1), fmpq(1))
+            if others and abs(level - a) < abs((b := others[0]) - a):
+                u += (located(s, b) - u) * ((level - a) / (b - a))
+                error *= min(abs(level / b - 1), fmpq(1))
+            return u + arb(0, error)
 
         def excess(level: fmpq) -> arb:
             tried[level] = {
@@ -367,9 +375,10 @@ class Level:
 
     @staticmethod
     def _guess(target: arb) -> arb:
-        """About the log odds of a normal density's level, as a share of its peak."""
+        """About a normal density's level, as a share of its peak, in the coordinate of (0, 1)."""
         with balls.working(64):
-            return arb(9 / 7, 1 / 4) - (target / (1 - target)).log()
+            share = (1 - target) / (1 - target * 0.7)
+            return RangeMap(fmpq(), fmpq(1)).coordinate(share) + arb(0, 1 / 4)
 
 
 def _residuals(

@@ -8,7 +8,7 @@ from flint import arb, fmpq
 
 from symbayes.algebra.cuts import in_order, slices
 from symbayes.algebra.evaluation import compare, enclosure, short_value, sign
-from symbayes.algebra.factors import Integral
+from symbayes.algebra.factors import SolvedIntegral
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, base_symbols, total
 from symbayes.algebra.regions import Interval, Points, Region
 from symbayes.algebra.sorting import position
@@ -338,4 +338,4 @@ def _measured_from(dist: Univariate, end: Scalar, t: fmpq, side: int) -> Kernel:
     x = dist.x
     moved = total(dist.pieces[0].kernels).subs({x: end - variable(x) * side})
     posed = Term(moved, Region({x: Interval(fmpq(), (end - t) * side)}))
-    return as_kernel(Integral((posed,), _tail(dist, t, side)))
+    return as_kernel(SolvedIntegral((posed,), _tail(dist, t, side)))

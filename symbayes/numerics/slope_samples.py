@@ -21,8 +21,10 @@ from typing import NamedTuple, TypeAlias
 from flint import arb, fmpq, fmpq_poly
 
 from symbayes import limits
+from symbayes.algebra.cuts import roots_within
 from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.kernel import Base, Kernel, power
+from symbayes.algebra.regions import Interval
 from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import factor
@@ -172,7 +174,8 @@ class _Subdivision:
     def __init__(self, curve: Curve, domain: RangeMap, share: fmpq) -> None:
         self.curve, self.shape, self.share = curve, curve.unscaled, share
         self.ends = {-1: domain.lower, 1: domain.upper}
-        self.log_concave = len(curve.kernels) == 1 and _is_log_concave(curve.kernel, curve.x)
+        axis = Interval(domain.lower, domain.upper)
+        self.log_concave = len(curve.kernels) == 1 and _is_log_concave(curve.kernel, curve.x, axis)
         self.patience = _SLOPE_STRIDES if _is_short(self.shape) else 0
         self.inner = dict(zip(self.ends, domain.inner_ends(), strict=True))
         self.tail_bounds: TailBounds = {}
@@ -206,8 +209,8 @@ class _Subdivision:
             return a, balls.midpoint(arb(b.x - a.x))
 
     def walk(self, sample: SlopeSample, step: fmpq) -> Iterator[SlopeSample]:
-        """Ever longer steps, until from the last sample on the slope keeps its sign or the curve
-        stays low. The bounds that quadrature has for tails prove either."""
+        """Ever longer steps, until beyond the last sample the slope keeps its sign or the curve
+        stays low. `EndBounds` proves either, all the way to the end."""
         shape, side = self.shape, balls.sign(step)
         end, near, top = self.ends[side], self.inner[side], sample.x
         slopes, heights = (
@@ -252,16 +255,13 @@ class _Subdivision:
     @cached_property
     def slope_factors(self) -> list[_TaylorModel]:
         """Empty, unless the slope is a short formula."""
-        scaled = (
-            short_value(self.shape.scaled_derivative, _SHORT_SLOPE)
-            if _is_short(self.shape)
-            else None
-        )
+        if not _is_short(self.shape):
+            return []
+        scaled = short_value(self.shape.scaled_derivative, _SHORT_SLOPE)
         factors = () if scaled is None else factor(scaled)[1]
         return [_TaylorModel(f, self.curve.x) for f in factors if f.free_symbols]
 
     def has_one_turn_at_most(self, box: arb) -> bool:
-        """Whether there is at most one turn in it."""
         if self.log_concave or _most_turns(self.shape, box) < 2:
             return True
         return self.cancels and all(f.has_no_zero(box) for f in self.slope_factors)
@@ -352,19 +352,19 @@ def _uncertain(x: Symbol) -> UnsolvedError:
     )
 
 
-def _is_log_concave(kernel: Kernel, x: Symbol) -> bool:
-    """Whether each factor is log-concave wherever none vanishes, and so their product is."""
+def _is_log_concave(kernel: Kernel, x: Symbol, axis: Interval) -> bool:
+    """Whether each factor is log-concave. Then their product is, and it turns once at most."""
     varying = kernel.flat.split(frozenset({x}))[0]
     exponent = coefficients(varying.exponent, x)
     if exponent is None or exponent.keys() - {0, 1, 2} or balls.sign(exponent.get(2, fmpq())) > 0:
         return False
     positive = all(isinstance(e, fmpq) and e > 0 for e in varying.powers.values())
-    return positive and all(_is_log_concave_base(base, x) for base in varying.powers)
+    return positive and all(_is_log_concave_base(base, x, axis) for base in varying.powers)
 
 
-def _is_log_concave_base(base: Base, x: Symbol) -> bool:
-    """A linear factor is. By Prékopa's theorem, so is either tail of a log-concave integrand."""
+def _is_log_concave_base(base: Base, x: Symbol, axis: Interval) -> bool:
+    """A linear factor with no zero is; so is a tail of a log-concave integrand (Prékopa)."""
     if isinstance(base, BetaCdf | GammaCdf | GammaTail | NormalCdf):
         affine = all(linear(argument, x) is not None for argument in base.arguments)
-        return affine and _is_log_concave(slope(power(base, 1), x), x)
-    return isinstance(base, Poly) and linear(base, x) is not None
+        return affine and _is_log_concave(slope(power(base, 1), x), x, axis)
+    return isinstance(base, Poly) and bool(linear(base, x)) and not roots_within(base, x, axis)

@@ -5,12 +5,20 @@ import math
 import numpy as np
 import pytest
 import sympy
+from flint import fmpq
 from scipy import special, stats
 from sympy import Rational, exp, sin
 
 import symbayes as sb
+from symbayes.algebra.kernel import exponential, power
+from symbayes.algebra.regions import Interval
+from symbayes.exact.scalars import variable
+from symbayes.numerics.slope_samples import _is_log_concave
+from symbayes.special.incomplete_beta import BetaCdf
+from symbayes.special.incomplete_gamma import NormalCdf
 
 t, s = sympy.symbols("t s")
+X = variable(t)
 UNIFORM = sb.Uniform(0, 1)
 
 
@@ -134,3 +142,29 @@ def test_the_turns_of_a_long_polynomial(lower, upper):
     x = np.linspace(float(max(lower, -9)), float(min(upper, 9)), 200_001)
     expected = x[(np.exp(-x * x) * (3 - x**3 + x**20)).argmax()]
     assert float(density.mode()) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_log_concave_density_with_a_gamma_tail_needs_no_bound_on_its_ends():
+    data = sb.Poisson(t).likelihood(300) * sb.Poisson(s).likelihood(310)
+    model = sb.Model(data, dict.fromkeys((t, s), sb.Gamma(2, rate=1))).restrict(t < s)
+    mode = model.posterior(t).mode()
+    x, step = np.linspace(140, 160, 20_001, retstep=True)
+    logs = stats.gamma.logpdf(2 * x, 302) + stats.gamma.logsf(2 * x, 312)
+    assert float(mode) == pytest.approx(x[logs.argmax()], abs=step)
+    assert "stays below" not in str(mode.derivation)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "expected"),
+    [
+        (power(X, 3) * exponential(-X * X) * NormalCdf(2 * X - 1), True),
+        (power(BetaCdf(X, fmpq(3, 2), fmpq(7, 2)), 2), True),
+        (power(BetaCdf(X, fmpq(1, 2), fmpq(1, 3)), 1), False),  # its integrand is U-shaped
+        (power(NormalCdf(X * X), 1), False),
+        (power(NormalCdf(X), -1), False),
+        (exponential(X * X), False),
+        (power(2 * X - 1, 2), False),
+    ],
+)
+def test_which_kernels_are_known_to_be_log_concave(kernel, expected):
+    assert _is_log_concave(kernel, t, Interval(fmpq(), fmpq(1))) == expected

@@ -19,27 +19,16 @@ PAGE_WIDTH = 7.4
 """The inches of a figure that fills the line. On the page, its words shrink a little."""
 
 _ONE_PANEL, _ROW_HEIGHT = 5.2, 2.75  # inches
-T = TypeVar("T")
-
 _MODEL_ROWS = 20  # half a page
 
-
-@record
-class Picture:
-    caption: Prose
-
-    @property
-    def size(self) -> Inches:
-        raise NotImplementedError
-
-    def image(self, kind: Format) -> bytes:
-        raise NotImplementedError
+T = TypeVar("T")
 
 
 @record
-class Drawing(Picture):
+class Drawing:
     """One panel, or two side by side; if `aligned`, on one scale where that hides neither."""
 
+    caption: Prose
     panels: tuple[Panel, ...]
     aligned: bool = False
 
@@ -54,15 +43,12 @@ class Drawing(Picture):
 
 
 @record
-class Snapshot(Picture):
+class Snapshot:
     """A figure as it was when it was added, whatever happens to it afterwards."""
 
+    caption: Prose
     images: Mapping[Format, bytes]
-    inches: Inches
-
-    @property
-    def size(self) -> Inches:
-        return self.inches
+    size: Inches
 
     def image(self, kind: Format) -> bytes:
         return self.images[kind]
@@ -98,6 +84,7 @@ class Markup:
     """Whether `markdown` is mathematics that is still to be displayed."""
 
 
+Picture: TypeAlias = Drawing | Snapshot
 Block: TypeAlias = Heading | Paragraph | Equation | Table | NumberedSteps | Markup | Picture
 
 

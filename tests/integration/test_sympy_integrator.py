@@ -122,7 +122,7 @@ def test_a_script_with_no_main_guard(tmp_path):
 
 @needs_proc
 def test_the_child_dies_with_its_parent():
-    patience = "from symbayes.exact import limits; limits.INTEGRATOR_SECONDS = 60"
+    patience = "from symbayes import limits; limits.INTEGRATOR_SECONDS = 60"
     code = patience + SCRIPT.format("exp(cos(theta)) * sin(theta**3) ** 4")
     with subprocess.Popen([sys.executable, "-c", code]) as parent:
         while parent.poll() is None and not (found := children(parent.pid)):

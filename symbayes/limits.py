@@ -101,6 +101,9 @@ SLOPE_BOXES = 3000
 SERIES_INTEGRALS = 4000
 """Terms of a series that each take an integration, as where a count is tied to another variable."""
 
+CASES = 10**5
+"""Joint values of finite parameters that one event or factor ties, times those of the longest."""
+
 
 def require(size: float, limit: int, what: str, remedy: str) -> None:
     """Refuse a job of more than `limit` units of `what`."""

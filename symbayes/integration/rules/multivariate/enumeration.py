@@ -21,7 +21,6 @@ from symbayes.integration.rules.multivariate.hierarchy import Hierarchy
 from symbayes.numerics.series.terms import pole_is_divergence
 from symbayes.runtime.records import record
 
-_MOST_CASES = 10**5
 _FEW_CASES = 16  # more are left to a hierarchy, which adds where enumeration would multiply
 _MANY_VALUES = 200  # more share one formula, if there is one
 
@@ -47,7 +46,7 @@ class Enumeration(JointRule):
         links = [c.symbols for c in term.region.conditions]
         for link in (*links, *map(base_symbols, term.kernel.powers)):
             cases = math.prod(sorted(sizes.get(x, 1) for x in link)[:-1])
-            limits.require(cases, _MOST_CASES, "cases", "Tie fewer finite parameters together.")
+            limits.require(cases, limits.CASES, "cases", "Tie fewer finite parameters together.")
         x, points = min(finite, key=lambda pair: len(pair[1].values))
         # One formula for all of many values is quicker, where nothing else needs them apart.
         tied = points.symbols or term.region.conditions or term.region.simplices or keep

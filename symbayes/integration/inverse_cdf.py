@@ -11,21 +11,19 @@ from symbayes.integration.rule import Integrand
 
 
 class Inversion(NamedTuple):
-    """The `value` at which the integrand's antiderivative equals `target`."""
+    """The `value` at which the integrand's antiderivative, from one of its `ends` to the other,
+    equals `target`. A result holds it and must pickle, so it keeps no function."""
 
     integrand: Integrand
-    antiderivative: Antiderivative
+    ends: tuple[Scalar, Scalar]
     target: Scalar
     value: Scalar
 
     @property
     def formula(self) -> Scalar | None:
         """The antiderivative in x; None if it is too long to write."""
-        return self.antiderivative.at(variable(self.integrand.x))
-
-    @property
-    def ends(self) -> tuple[Scalar, Scalar]:
-        return self.antiderivative.ends
+        found = _antiderivative(self.integrand)
+        return None if found is None else found.at(variable(self.integrand.x))
 
     @property
     def kernel(self) -> Kernel:
@@ -37,9 +35,13 @@ class Inversion(NamedTuple):
 
 def invert(integrand: Integrand, share: Scalar) -> Inversion | None:
     """The point with this share of the integral to its left, if it has a closed form."""
-    solution = next(ENGINE.solutions(integrand), None)
-    if solution is None or (found := solution.antiderivative) is None:
+    if (found := _antiderivative(integrand)) is None:
         return None
     start, stop = found.ends
     target = cancel(start + share * (stop - start))
-    return Inversion(integrand, found, target, cancel(found.inverse(target)))
+    return Inversion(integrand, found.ends, target, cancel(found.inverse(target)))
+
+
+def _antiderivative(integrand: Integrand) -> Antiderivative | None:
+    solution = next(ENGINE.solutions(integrand), None)
+    return None if solution is None else solution.antiderivative

@@ -1,6 +1,7 @@
 """Quantiles in closed form, against SciPy's quantile functions and the textbook formulas."""
 
 import math
+import pickle
 
 import pytest
 import sympy
@@ -42,6 +43,7 @@ def test_a_formula_that_agrees_with_scipy_and_verifies(name, truncated):
     found = Density(kernel, (x, lower, upper)).quantile(Q)
     assert found.kernel.closed
     assert float(found) == pytest.approx(expected, rel=1e-10)
+    assert float(pickle.loads(pickle.dumps(found))) == float(found)
     assert found.derivation.verify()
 
 

@@ -152,15 +152,9 @@ class BetaKernel(PearsonRule[StandardBeta]):
             integrand, standard, scale, powers, start, stop, origin, width, polynomial, assumed
         )
 
-    def image(self, x: Scalar) -> Scalar:
-        return (x - self.origin) / self.width
-
-    def preimage(self, t: Scalar) -> Scalar:
-        return self.origin + self.width * t
-
     @property
-    def direct(self) -> bool:
-        return self.origin == 0 and self.width == 1
+    def frame(self) -> tuple[Scalar, Scalar]:
+        return self.origin, self.width
 
     @property
     def named(self) -> Named | None:

@@ -146,15 +146,9 @@ class BetaPrimeKernel(PearsonRule[StandardBetaPrime]):
         standard, scale = StandardBetaPrime(a, b, d), along.scale(near) * along.scale(far)
         return cls(integrand, standard, scale, powers, along.start, along.stop, along, assumed)
 
-    def image(self, x: Scalar) -> Scalar:
-        return (x - self.ray.root) * self.ray.side
-
-    def preimage(self, t: Scalar) -> Scalar:
-        return self.ray.root + t * self.ray.side
-
     @property
-    def direction(self) -> int:
-        return self.ray.side
+    def frame(self) -> tuple[Scalar, Scalar]:
+        return self.ray.root, fmpq(self.ray.side)
 
     def change(self, t: Poly) -> ChangedIntegral | None:
         if len(self.powers) > MOST_SHOWN or (self.direct and self.scale == ONE):

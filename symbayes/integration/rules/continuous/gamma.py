@@ -195,11 +195,15 @@ class GammaKernel(PearsonRule[StandardGamma]):
         standard = StandardGamma(least, rate)
         return cls(integrand, standard, scale, own, start, stop, ray, q, terms, assumed + needs)
 
+    @property
+    def frame(self) -> tuple[Scalar, Scalar]:
+        return self.ray.root, fmpq(self.ray.side)
+
     def image(self, x: Scalar) -> Scalar:
-        return real_power((x - self.ray.root) * self.ray.side, self.q)
+        return real_power(super().image(x), self.q)
 
     def preimage(self, t: Scalar) -> Scalar:
-        return self.ray.root + real_power(t, cancel(1 / self.q)) * self.ray.side
+        return super().preimage(real_power(t, cancel(1 / self.q)))
 
     @property
     def direction(self) -> int:

@@ -152,11 +152,9 @@ class GaussianKernel(PearsonRule[StandardGaussian]):
         scale, ends = exponential(_peak(slope, variance)), limits_about(integrand, mean)
         return cls(integrand, standard, scale, powers, *ends, slope, mean, assumed)
 
-    def image(self, x: Scalar) -> Scalar:
-        return x - self.mean
-
-    def preimage(self, t: Scalar) -> Scalar:
-        return self.mean + t
+    @property
+    def frame(self) -> tuple[Scalar, Scalar]:
+        return self.mean, _1
 
     @property
     def variance(self) -> Scalar:

@@ -147,22 +147,28 @@ class PearsonRule(LineRule, Generic[_Kernel]):
     start: Scalar | None
     stop: Scalar | None
 
-    def image(self, x: Scalar) -> Scalar:
+    @property
+    def frame(self) -> tuple[Scalar, Scalar]:
+        """The origin and the unit of t. The unit is positive, or −1."""
         raise NotImplementedError
 
+    def image(self, x: Scalar) -> Scalar:
+        origin, unit = self.frame
+        return (x - origin) / unit
+
     def preimage(self, t: Scalar) -> Scalar:
-        raise NotImplementedError
+        origin, unit = self.frame
+        return origin + unit * t
 
     @property
     def direction(self) -> int:
         """1 if t rises with x, and −1 if it falls."""
-        return 1
+        return -1 if self.frame[1] == -1 else 1
 
     @property
     def direct(self) -> bool:
         """Whether the identity applies with no substitution."""
-        x = variable(self.integrand.x)
-        return self.image(x) == x
+        return self.frame == (0, 1)
 
     @cached_property
     def limits(self) -> Limits:

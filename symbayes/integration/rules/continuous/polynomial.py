@@ -243,6 +243,3 @@ def _height(p: Poly) -> float:
     """The digits of the largest coefficient over the common denominator, and of that."""
     dense = univariate(p, *p.generators) or fmpq_poly()
     return 0.3 * (dense.numer().height_bits() + dense.denom().bit_length()) + 1
-
-
-ShortPolynomial, LongPolynomial = SparsePolynomial, PolynomialIntegral

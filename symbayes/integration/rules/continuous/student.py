@@ -201,11 +201,9 @@ class StudentKernel(PearsonRule[StandardStudent]):
         scale = power_of(integrand, height, e)
         return cls(integrand, standard, scale, powers, *ends, base, centre, height, shape + needs)
 
-    def image(self, x: Scalar) -> Scalar:
-        return x - self.centre
-
-    def preimage(self, t: Scalar) -> Scalar:
-        return self.centre + t
+    @property
+    def frame(self) -> tuple[Scalar, Scalar]:
+        return self.centre, _1
 
     @property
     def df(self) -> Scalar:

@@ -15,6 +15,7 @@ from sympy.core.function import UndefinedFunction
 from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact import complex_boxes as boxes
 from symbayes.exact.complex_boxes import NAN
+from symbayes.exact.hypergeometric import complex_pfq, real_pfq
 from symbayes.exact.scalars import PI, Expr, Generator, Poly, Scalar, evaluated
 
 _B = TypeVar("_B", arb, acb)
@@ -334,10 +335,8 @@ FUNCTIONS: dict[str, FunctionRecord] = {
     "besselj": _F(*_arb_of_last("bessel_j"), analytic=_right_half, mpmath="besselj"),
     "besselk": _F(*_arb_of_last("bessel_k"), analytic=_right_half, mpmath="besselk"),
     "bessely": _F(mpmath="bessely"),
-    "hyp1f1": _F(*_arb_of_last("hypgeom_1f1"), mpmath="hyp1f1", orders=(1, 1)),
-    "hyp2f1": _F(
-        *_arb_of_last("hypgeom_2f1"), analytic=_left_of_one, mpmath="hyp2f1", orders=(2, 1)
-    ),
+    "hyp1f1": _F(real_pfq, complex_pfq, mpmath="hyp1f1", orders=(1, 1)),
+    "hyp2f1": _F(real_pfq, complex_pfq, analytic=_left_of_one, mpmath="hyp2f1", orders=(2, 1)),
 }
 _UNLISTED = FunctionRecord()
 

@@ -68,6 +68,7 @@ from symbayes.exact.scalars import (
     symbols_of,
     terms_of,
 )
+from symbayes.special.beta_inequality import BetaBelow
 
 _WORTH_COMPUTING = 2000  # estimated digits; cancellation often leaves far fewer
 _ONE_LINE_DIGITS = 72  # an exact value is shown if it fits on a line
@@ -209,6 +210,9 @@ def _base(base: Base) -> Node:
             return Call("gamma", (show_scalar(argument),))
         case factors.Function():
             return show_call(base.name, tuple(map(show_scalar, base.arguments)))
+        case BetaBelow(x, y, shapes):
+            event = Leaf(x), " < ", Leaf(y), " | ", *between(", ", map(quoted, shapes))
+            return Quantity(Label("P", arguments=event), as_kernel(base))
         case Total(parts):
             if len(parts) <= MOST_PARTS:
                 return sum_of([show(part) for part in parts])

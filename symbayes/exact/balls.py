@@ -140,7 +140,13 @@ class ScalarBalls(ScalarFold[Ball]):
     def function(self, g: Expr) -> Ball:
         name, arguments = call_of(g)
         if (f := FUNCTIONS.get(name)) is not None and f.real is not None:
-            return f.ball(*map(self.generator, arguments))
+            exact = f.orders is not None
+            return f.ball(
+                *[
+                    fmpq(a.p, a.q) if exact and a.is_Rational else self.generator(a)
+                    for a in arguments
+                ]
+            )
         if isinstance(g, sympy.CRootOf):
             poly = fmpq_poly([int(c) for c in reversed(g.poly.all_coeffs())])
             return real_root_balls(poly)[int(g.index)]

@@ -41,7 +41,8 @@ class FunctionRecord(NamedTuple):
     printed: str = ""
     """Its printed name, if that is not its key."""
     orders: tuple[int, int] | None = None
-    """For a hypergeometric function, how many upper and lower parameters come first."""
+    """For a hypergeometric function, how many upper and lower parameters come first.
+    Those that are rational are given to it exactly."""
     domain: Literal["real", "positive", "other"] = "real"
     """Where a function that has a `slope` is real and analytic."""
     bounds: tuple[Scalar | None, Scalar | None] = (None, None)
@@ -65,14 +66,14 @@ class FunctionRecord(NamedTuple):
     def is_bounded(self) -> bool:
         return None not in self.bounds
 
-    def ball(self, *arguments: arb | acb) -> arb | acb:
+    def ball(self, *arguments: fmpq | arb | acb) -> arb | acb:
         """An enclosure. A complex ball that may touch a branch cut gives NaN."""
         if self.real is not None and acb not in map(type, arguments):
             return self.real(*arguments)
-        *parameters, z = map(acb, arguments)
-        if self.complex is None or (self.analytic is not None and not self.analytic(z)):
+        *parameters, z = arguments
+        if self.complex is None or (self.analytic is not None and not self.analytic(acb(z))):
             return NAN
-        return self.complex(*parameters, z)
+        return self.complex(*(parameters if self.orders else map(acb, parameters)), acb(z))
 
 
 def _arb(method: str) -> tuple[Callable[..., arb], Callable[..., acb]]:
@@ -378,22 +379,29 @@ def call_of(expr: Expr) -> tuple[str, tuple[Expr, ...]]:
     if name != "hyper":
         return name, expr.args
     upper, lower, z = expr.args
-    shared = () if lower else (sympy.S.One,)  # SymPy cancels a parameter that both rows hold
-    key = f"hyp{len(upper) + len(shared)}f{len(lower) + len(shared)}"
-    return (key, (*upper, *shared, *lower, *shared, z)) if key in FUNCTIONS else (name, expr.args)
+    # SymPy cancels a parameter that both rows hold, so one is put back.
+    shared = (sympy.S.One,) if not lower and len(upper) < 2 else ()
+    upper, lower = (*upper, *shared), (*lower, *shared)
+    return f"hyp{len(upper)}f{len(lower)}", (*upper, *lower, z)
 
 
 def sympy_function(name: str) -> Callable[..., Expr]:
     """The inverse of `call_of`: what builds the expression from those arguments."""
-    if name in FUNCTIONS and (orders := FUNCTIONS[name].orders):
-        return lambda *a: sympy.hyper(a[: orders[0]], a[orders[0] : -1], a[-1])
+    if name.startswith("hyp"):
+        p = int(name[3:].partition("f")[0])
+        return lambda *a: sympy.hyper(a[:p], a[p:-1], a[-1])
     function: Callable[..., Expr] = getattr(sympy, name)
     return function
 
 
 def unknown_function(expr: Expr) -> UnsolvedError:
     """The refusal of digits."""
-    name = type(expr).__name__
+    if isinstance(expr, sympy.Derivative | sympy.Subs):
+        return UnsolvedError(
+            "No formula is known for the slope of a function in one of its parameters, so no peak "
+            "can be certified. Use the mean, the median or .interval, which need none."
+        )
+    name = call_of(expr)[0] or type(expr).__name__
     if not sympy_name(expr) and hasattr(getattr(sympy, name, None), "is_Function"):
         return UnsolvedError(
             f"This {name} is a function of your own, not SymPy's, so it has no digits. Write its "

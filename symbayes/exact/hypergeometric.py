@@ -7,44 +7,54 @@ The derivative is a multiple of F with each parameter raised by 1, so the same h
 
 import math
 from collections.abc import Sequence
+from typing import TypeAlias
 
-from flint import acb, arb
+from flint import acb, arb, fmpq
 
-from symbayes.exact.complex_boxes import disc
+from symbayes.exact.complex_boxes import NAN, disc
+
+Parameter: TypeAlias = fmpq | arb | acb
 
 _POINT_RADIUS = 2.0**-30  # Arb's own bound serves a ball this narrow
 
 
-def real_pfq(*arguments: arb) -> arb:
-    """From its values at the ends of a wide ball, if it rises between them."""
-    *parameters, z = arguments
-    if z.rad() > _POINT_RADIUS and _is_positive(parameters) and (z >= 0 or _is_euler(parameters)):
-        return _at(parameters, z.lower()).union(_at(parameters, z.upper()))
-    value = complex_pfq(*map(acb, arguments))
-    return value.real if len(parameters) == 2 or z < 1 or value.imag == 0 else arb("nan")
+def real_pfq(*arguments: Parameter) -> arb:
+    """On a wide ball where it rises, from its values at the ends."""
+    parameters, z = arguments[:-1], acb(arguments[-1]).real
+    if len(parameters) == 3 and not z <= 1:
+        value = _by_arb(parameters, z) if z.rad() < _POINT_RADIUS else NAN
+        return value.real if value.imag == 0 else NAN.real  # past 1, only a polynomial is real
+    if z.rad() > _POINT_RADIUS and _are_positive(parameters) and (z >= 0 or _is_euler(parameters)):
+        return _by_arb(parameters, z.lower()).real.union(_by_arb(parameters, z.upper()).real)
+    return complex_pfq(*arguments).real
 
 
-def complex_pfq(*arguments: acb) -> acb:
+def complex_pfq(*arguments: Parameter) -> acb:
     """On a wide box, by the mean value theorem with the derivative bounded as above."""
-    *given, z = arguments
-    parameters = [p.real for p in given]
-    if z.rad() > _POINT_RADIUS and all(p.imag == 0 for p in given) and _is_positive(parameters):
+    parameters, z = arguments[:-1], acb(arguments[-1])
+    if z.rad() > _POINT_RADIUS and _are_positive(parameters):
         reach = z.real.upper() if _is_euler(parameters) else z.abs_upper()
         if len(parameters) == 2 or reach < 1:
-            centre, scale = z.real.mid(), math.prod(parameters[:-1]) / parameters[-1]
-            steepest = scale * _at([p + 1 for p in parameters], reach)
-            return _at(parameters, centre) + disc(steepest * (z - centre).abs_upper())
-    a, b, *c = given
-    return z.hypgeom_2f1(a, b, c[0]) if c else z.hypgeom_1f1(a, b)
+            *upper, c = map(acb, parameters)
+            steepest = math.prod(upper, start=1 / c) * _by_arb([p + 1 for p in parameters], reach)
+            centre = z.real.mid()
+            return _by_arb(parameters, centre) + disc((steepest * (z - centre)).abs_upper())
+    return _by_arb(parameters, z)
 
 
-def _is_positive(parameters: Sequence[arb]) -> bool:
-    return all(p > 0 for p in parameters)
+def _are_positive(parameters: Sequence[Parameter]) -> bool:
+    return all(p.imag == 0 and p.real > 0 for p in map(acb, parameters))
 
 
-def _is_euler(parameters: Sequence[arb]) -> bool:
-    return any(p < parameters[-1] for p in parameters[:-1])
+def _is_euler(parameters: Sequence[Parameter]) -> bool:
+    *upper, c = (acb(p).real for p in parameters)
+    return any(p < c for p in upper)
 
 
-def _at(p: Sequence[arb], x: arb) -> arb:
-    return x.hypgeom_1f1(p[0], p[1]) if len(p) == 2 else x.hypgeom_2f1(p[0], p[1], p[2])
+def _by_arb(parameters: Sequence[Parameter], z: arb | acb) -> acb:
+    if len(parameters) == 2:
+        return acb(z).hypgeom_1f1(parameters[0], parameters[1])
+    a, b, c = parameters
+    # Balls cannot show that a difference is whole, and Arb would then integrate, slowly.
+    ab, ac, bc, abc = (isinstance(d, fmpq) and d.q == 1 for d in (a - b, a - c, b - c, a + b - c))
+    return acb(z).hypgeom_2f1(a, b, c, ab=ab, ac=ac, bc=bc, abc=abc)

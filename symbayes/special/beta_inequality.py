@@ -18,8 +18,6 @@ from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.kernel import Factor, Kernel, as_kernel, gamma, power, product, total
 from symbayes.algebra.regions import UNIT_INTERVAL, Condition, Region
 from symbayes.algebra.terms import Term
-from symbayes.derivation.display import quoted, show
-from symbayes.derivation.tree import Label, Node, Quantity
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.binary_splitting import ratio_series
@@ -147,12 +145,6 @@ class BetaBelow(Factor):
         region = Region(dict.fromkeys((self.x, self.y), UNIT_INTERVAL), (Condition(y - x, ">"),))
         return (Term(product(powers) / BetaFunction(a, b) / BetaFunction(c, d), region),)
 
-    def node(self) -> Node:
-        x, y = show(variable(self.x)), show(variable(self.y))
-        shapes = [word for s in self.shapes for word in (", ", quoted(s))]
-        label = Label("P", arguments=(x, " < ", y, " | ", *shapes[1:]))
-        return Quantity(label, as_kernel(self))
-
     def unfold(self) -> Kernel | None:
         return as_kernel(HALF) if self.route == (HALF, ()) else None
 
@@ -240,6 +232,3 @@ def _sum(ratio: Callable[[int], tuple[int, int]], count: int) -> arb:
             start, slope = under + p * start, p * slope
         found = (found * slope + start) / under
     return found
-
-
-Run = ShapeWalk

@@ -20,6 +20,7 @@ from symbayes.exact.scalars import (
     Expr,
     Poly,
     Scalar,
+    Symbol,
     apply,
     from_sympy,
     is_radical,
@@ -108,8 +109,8 @@ def _branches(node: Expr) -> Iterator[tuple[Expr, Case]]:
             options = list(zip(values, (below, above, sympy.true), strict=True))
     untaken: list[Case] = [()]
     for value, condition in options:
-        yield from ((value, case) for case in _both(untaken, _cases(condition, True)))
-        untaken = _both(untaken, _cases(condition, False))
+        yield from ((value, case) for case in _both(untaken, cases(condition)))
+        untaken = _both(untaken, cases(condition, False))
     yield from ((sympy.S.Zero, case) for case in untaken)
 
 
@@ -128,16 +129,12 @@ def read_event(event: object) -> Boolean:
     return read_expression(event, strict=False)
 
 
-def cases(event: Boolean) -> list[Case]:
-    """An exact event as disjoint cases."""
-    return _cases(event, True)
-
-
-def _cases(event: Boolean, truth: bool) -> list[Case]:
+def cases(event: Boolean, truth: bool = True) -> list[Case]:
+    """The disjoint cases in which an exact event holds, or in which it fails."""
     if event in (sympy.true, sympy.false):
         return [()] if bool(event) == truth else []
     if isinstance(event, sympy.Not):
-        return _cases(event.args[0], not truth)
+        return cases(event.args[0], not truth)
     if isinstance(event, sympy.And | sympy.Or):
         # One argument of the value `deciding` settles the matter, whatever follows it.
         deciding = isinstance(event, sympy.Or)
@@ -145,13 +142,13 @@ def _cases(event: Boolean, truth: bool) -> list[Case]:
         undecided: list[Case] = [()]
         for part in event.args:
             if truth == deciding:
-                decided += _both(undecided, _cases(part, deciding))
-            undecided = _both(undecided, _cases(part, not deciding))
+                decided += _both(undecided, cases(part, deciding))
+            undecided = _both(undecided, cases(part, not deciding))
         return decided if truth == deciding else undecided
     if event.is_Relational:
         return _relation_cases(event if truth else event.negated)
     if isinstance(event, sympy.Xor | sympy.Implies | sympy.Equivalent | sympy.ITE):
-        return _cases(event.to_nnf(simplify=False), truth)
+        return cases(event.to_nnf(simplify=False), truth)
     raise InputError(
         f"{shown(event)} is not understood as an event. Use relations joined by &, | and ~."
     )
@@ -159,11 +156,11 @@ def _cases(event: Boolean, truth: bool) -> list[Case]:
 
 def _relation_cases(relation: Boolean) -> list[Case]:
     if not relation.is_Relational:
-        return _cases(relation, True)
+        return cases(relation)
     left, right, op = relation.lhs, relation.rhs, relation.rel_op
     if {left, right} & {sympy.oo, -sympy.oo}:
         finite = (side if side.is_infinite else 0 for side in (left, right))
-        return _cases(relation.func(*finite), True)
+        return cases(relation.func(*finite))
     if op in ("<", "<="):
         left, right, op = right, left, op.replace("<", ">")
     left, right = _rooted(left, right)
@@ -218,28 +215,23 @@ def _both(first: list[Case], second: list[Case]) -> list[Case]:
 def _possible(case: Case) -> Case | None:
     """The case without its slack bounds, or None if it is plainly contradictory."""
     tick()
-    kept: dict[object, Condition] = {}
+    kept: dict[Condition | tuple[Symbol, int], Condition] = {}
     for c in case:
-        line = linear(c.scalar, min(c.symbols)) if len(c.symbols) == 1 else None
         if not c.symbols:
             if not c.holds():
                 return None
-        elif line is None or c.relation == "==":
+        elif c.bound is None or c.relation == "==":
             kept[c] = c
         else:
-            key = c.symbols, balls.sign(line[1])
-            bound = Condition(c.scalar / (line[1] * key[1]), c.relation)
-            old = kept.get(key)
+            x, end, side = c.bound
+            bound, old = Condition((variable(x) - end) * side, c.relation), kept.get((x, side))
             slack = -1 if old is None else balls.sign(bound.scalar - old.scalar)
             if slack < 0 or (slack == 0 and c.relation == ">"):
-                kept[key] = bound
-    for c in kept.values():
-        for x in c.symbols:
-            lower, upper = kept.get((frozenset({x}), 1)), kept.get((frozenset({x}), -1))
-            if lower and upper:
-                strict = ">" in (lower.relation, upper.relation)
-                if not Condition(lower.scalar + upper.scalar, ">" if strict else ">=").holds():
-                    return None
+                kept[x, side] = bound
+                if opposite := kept.get((x, -side)):
+                    strict = ">" in (c.relation, opposite.relation)
+                    if balls.sign(bound.scalar + opposite.scalar) < strict:
+                        return None
     return tuple(kept.values())
 
 

@@ -160,13 +160,9 @@ def _written(kernel: Kernel) -> Expr:
     _gather_factorials(powers)
     if isinstance(scale, fmpq) and scale < 0 and (gap := _difference(powers)) is not None:
         powers[-gap], scale = powers.pop(gap), -scale  # 1/(b − a), not −1/(a − b)
-    parts = (_base(base) ** to_sympy(e) for base, e in powers.items())
+    parts = ((tidy if symbols_of(b) else to_sympy)(b) ** to_sympy(e) for b, e in powers.items())
     value = sympy.Mul(tidy(scale), *parts, sympy.exp(tidy(symbolic.exponent)))
     return value.replace(sympy.Mul, _merged_powers)
-
-
-def _base(base: Scalar) -> Expr:
-    return tidy(base) if symbols_of(base) else to_sympy(base)
 
 
 def _merged_powers(*factors: Expr) -> Expr:

@@ -162,8 +162,9 @@ def some(parts: Iterable[Statement]) -> Statement:
 
 def parts_of(statement: Statement, conjunctive: bool = True) -> tuple[Statement, ...]:
     """The statement as a conjunction, or as a disjunction."""
-    same = isinstance(statement, Junction) and statement.conjunctive == conjunctive
-    return statement.parts if isinstance(statement, Junction) and same else (statement,)
+    if isinstance(statement, Junction) and statement.conjunctive == conjunctive:
+        return statement.parts
+    return (statement,)
 
 
 def statement_of(event: Boolean) -> Statement:
@@ -176,12 +177,6 @@ def statement_of(event: Boolean) -> Statement:
 
 def whole(s: Scalar) -> Sign:
     return Sign.of(whole_number(s))
-
-
-def _line(s: Scalar, x: Symbol) -> tuple[Scalar, Scalar] | None:
-    if isinstance(s, Poly) and s.slopes:
-        return s - variable(x) * s.slopes[x], s.slopes[x]
-    return linear(s, x)
 
 
 def _floored(s: Scalar) -> Scalar | None:
@@ -306,7 +301,7 @@ class Facts:
         if not depth or len(s.terms) > _LONGEST_TRIED or self._effort[0] < 0:
             return
         for x in sorted(s.free_symbols, key=_name)[: 1 if s.slopes else _MOST_PIVOTS]:
-            if line := _line(s, x):
+            if line := linear(s, x):
                 yield from self._along(x, *line, depth - 1)
         for fact in self._known:
             if isinstance(f := fact.scalar, Poly) and not (f.slopes and s.slopes):
@@ -321,7 +316,7 @@ class Facts:
         """Signs of a line in x, from its value at a bound of x and its slope, or at two bounds."""
         ends = []
         for fact in (Sign(variable(x), _declared(x)), *self._known):
-            line = _line(fact.scalar, x) if x in fact.symbols and fact.signs != ANY else None
+            line = linear(fact.scalar, x) if x in fact.symbols and fact.signs != ANY else None
             if line is None or not isinstance(line[1], fmpq):
                 continue
             self._effort[0] -= len(terms_of(intercept)) + len(terms_of(line[0])) + 1
@@ -442,11 +437,8 @@ class Facts:
             rest = self.simplified(some(every(map(Sign, odd, pair)) for pair in pairs))
         poles = [Sign(f, NOT_ZERO) for f, k in powers.items() if k < 0]
         found = some((rest, *zeros)) if signs & ZERO else every((rest, *(~z for z in zeros)))
-        return (
-            rest
-            if len(odd) == len(powers) and not poles
-            else self.simplified(every((found, *poles)))
-        )
+        settled = len(odd) == len(powers) and not poles
+        return rest if settled else self.simplified(every((found, *poles)))
 
 
 def _sigmoid_sign(f: Poly) -> Scalar | None:

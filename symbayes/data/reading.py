@@ -33,6 +33,8 @@ _DECIMAL = re.compile(r"([-+]?)(?=\.?\d)(\d*)\.?(\d*)(?:[eE]([-+]?\d+))?", re.AS
 _WITH_COMMA = re.compile(r"[-+]?[\d.]*,[\d,.]+(?:[eE][-+]?\d+)?", re.ASCII)
 _MISSING = frozenset({"", "na", "n/a", "<na>", "nan", "snan", "nat", "none", "null"})
 _INFINITE = frozenset({"inf", "infinity", "oo", "∞"})
+_OPENERS = frozenset({"the", "a", "an", "each", "every", "one", "item", "observation", "count"})
+_FLATTEN = "Write the expression as a flat sum or product."
 _NOT_REAL = (type(sympy.nan), type(sympy.zoo), type(sympy.I))
 
 
@@ -46,9 +48,6 @@ class _InfiniteError(InputError):
 def capital(what: str) -> str:
     """A phrase as the start of a sentence; a leading name such as `q` keeps its case."""
     return what[0].upper() + what[1:] if what.partition(" ")[0] in _OPENERS else what
-
-
-_OPENERS = frozenset({"the", "a", "an", "each", "every", "one", "item", "observation", "count"})
 
 
 def shown(value: object) -> str:
@@ -296,9 +295,6 @@ def _exact(expr: Any, what: str, *, strict: bool) -> Expr:
         level = list(below.values())
     require_distinct_names(symbols)
     return _exact(expr.xreplace(exact), what, strict=strict) if exact else expr
-
-
-_FLATTEN = "Write the expression as a flat sum or product."
 
 
 def _require_finite(parent: Any, what: str) -> None:

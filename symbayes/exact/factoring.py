@@ -298,20 +298,16 @@ def too_long_to_expand(powers: Mapping[Poly, int]) -> set[Poly]:
     return set()
 
 
-def _require_degree(p: fmpq_poly, limit: int) -> None:
-    limits.require(p.degree(), limit, "roots of one polynomial", _LOWER_POWERS)
-
-
 def real_root_balls(p: fmpq_poly) -> list[arb]:
     """Disjoint enclosures of the distinct real roots, in increasing order."""
-    _require_degree(p, limits.ROOT_DEGREE)
+    limits.require(p.degree(), limits.ROOT_DEGREE, "roots of one polynomial", _LOWER_POWERS)
     roots: Any = p.complex_roots()  # the type stubs leave out the multiplicities
     return sorted(z.real for z, _ in roots if z.imag == 0)
 
 
 def real_roots(p: fmpq_poly) -> list[Scalar]:
     """The distinct real roots, in no order: rational, in square roots, or as SymPy's `CRootOf`."""
-    _require_degree(p, limits.FACTORED_DEGREE)
+    limits.require(p.degree(), limits.FACTORED_DEGREE, "roots of one polynomial", _LOWER_POWERS)
     steps = p.degree() ** 2 * p.numer().height_bits() * math.log10(2)
     limits.require(steps, limits.FACTORING_STEPS, "steps to factorise", _LOWER_POWERS)
     roots: list[Scalar] = []

@@ -136,10 +136,9 @@ def derivative(s: Scalar, x: Symbol) -> Scalar:
     parts: list[Scalar] = []
     for g in s.generators:
         if x in g.free_symbols:
-            inner = fmpq(1) if g == x else _generator_derivative(g, x)
+            if isinstance(g, Poly):
+                inner = derivative(g, x)
+            else:
+                inner = fmpq(1) if g == x else from_sympy(g.diff(x))
             parts += (c * k * variable(g) ** (k - 1) * inner for k, c in collect(s, g).items() if k)
     return add(parts)
-
-
-def _generator_derivative(g: Generator, x: Symbol) -> Scalar:
-    return derivative(g, x) if isinstance(g, Poly) else from_sympy(g.diff(x))

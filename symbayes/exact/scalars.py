@@ -257,11 +257,6 @@ def _powers(p: Poly, g: Generator) -> list[int]:
     return [dict(monomial).get(g, 0) for monomial in p.terms]
 
 
-def _shifted(p: Poly, monomial: Monomial) -> Scalar:
-    inverse = frozenset((g, -k) for g, k in monomial)
-    return from_terms({monomial_product(m, inverse): c for m, c in p.terms.items()})
-
-
 def is_radical(g: Generator | None) -> TypeGuard[Indeterminate]:
     """Whether a generator is a root, u^(1/q)."""
     return isinstance(g, sympy.Pow) and g.exp.is_Rational and g.exp.p == 1
@@ -415,7 +410,10 @@ def lowest_monomial(p: Poly) -> Monomial:
 
 def without_lowest_monomial(p: Poly) -> tuple[Monomial, Scalar]:
     monomial = lowest_monomial(p)
-    return monomial, _shifted(p, monomial) if monomial else p
+    if not monomial:
+        return monomial, p
+    inverse = frozenset((g, -k) for g, k in monomial)
+    return monomial, from_terms({monomial_product(m, inverse): c for m, c in p.terms.items()})
 
 
 def univariate(s: Scalar, x: Symbol) -> fmpq_poly | None:

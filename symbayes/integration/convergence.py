@@ -281,7 +281,11 @@ def _standardised(g: Kernel, move: Move) -> Bound | None:
     if isinstance(rule, GaussianKernel):
         centre, spread, df = rule.mean, rule.variance, None
     else:
-        centre, spread, df = rule.centre, cancel(rule.w / rule.df), rule.df
+        centre, spread, df = (
+            rule.centre,
+            cancel(rule.standard.w / rule.standard.df),
+            rule.standard.df,
+        )
     powers = _about(g, move, centre)
     if powers is None or (df is not None and sign_on(df - max(powers), region) != 1):
         return None

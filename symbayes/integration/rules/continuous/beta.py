@@ -30,8 +30,7 @@ from symbayes.integration.antiderivative import Antiderivative
 from symbayes.integration.rule import Integrand, Linear, Named, letters
 from symbayes.integration.rules.continuous.matching import MAX_ELEMENTARY_POWER, Powers, at
 from symbayes.integration.rules.continuous.pearson import (
-    Application,
-    ChangedIntegral,
+    Continuation,
     PearsonRule,
     StandardKernel,
     StatedTail,
@@ -170,7 +169,7 @@ class BetaKernel(PearsonRule[StandardBeta]):
         kernel = show(StandardBeta(a, b).at(variable(self.integrand.x)))
         yield recognised("Beta", kernel, self.integrand, ("", a, own.a), ("", b, own.b))
 
-    def change(self, t: Poly) -> ChangedIntegral | None:
+    def change(self, t: Poly) -> Continuation | None:
         if self.direct:
             return None
         integrand, x = self.integrand, self.preimage(t)
@@ -180,7 +179,7 @@ class BetaKernel(PearsonRule[StandardBeta]):
         new = Integrand(self.scale * body / self.width, t.lone_generator, axis, integrand.region)
         change = substitution(new, variable(integrand.x), quoted(x), show(integrand.kernel))
         changed = scaled(self.scale, over(body, t, self.start, self.stop))
-        return ChangedIntegral(("Substitute ", *change, "."), changed)
+        return Continuation(("Substitute ", *change, "."), (changed,))
 
     def identity(self, t: Poly) -> Step:
         a, b = letters(self.integrand, "a", "b")
@@ -197,14 +196,16 @@ class BetaKernel(PearsonRule[StandardBeta]):
         tail = incomplete("beta", c, upper, general.whole(), share)
         return tail._replace(assuming=above_zero(1 - c, c))
 
-    def application(self, t: Poly) -> Application:
+    def application(self, t: Poly) -> Continuation:
         if self.polynomial != ONE:
             return self._term_by_term()
         (a, b), own = letters(self.integrand, "a", "b"), self.standard
         image = show(self.image(variable(self.integrand.x)))
         general = put_in(show(StandardBeta(a, b).at(t)), {t.lone_generator: image})
         reason = here((a, b), (own.a, own.b), fit(general, self.integrand))
-        return Application(reason, (scaled(self.scale, self._written_area(0)), *self._arithmetic()))
+        return Continuation(
+            reason, (scaled(self.scale, self._written_area(0)), *self._arithmetic())
+        )
 
     def _written_area(self, j: int) -> Node:
         """The integral of t^j times the kernel."""
@@ -226,17 +227,17 @@ class BetaKernel(PearsonRule[StandardBeta]):
             *above, below = (show(math.factorial(k - 1)) for k in (m, n, m + n))
             yield Minor(scaled(self.scale, Fraction(Product(tuple(above), dotted=True), below)))
 
-    def _term_by_term(self) -> Application:
+    def _term_by_term(self) -> Continuation:
         if len(self.powers) > MOST_SHOWN:
             reason = (
                 f"Multiply out the remaining polynomial, of degree {max(self.powers)}. Each of its "
                 "terms gives an integral of this kind; add them."
             )
-            return Application(reason, ())
+            return Continuation(reason, ())
         powers = sorted(self.powers.items())
         areas = tuple(scaled(as_kernel(c), self._written_area(j)) for j, c in powers)
         reason = "Each term of the remaining polynomial gives an integral of this kind."
-        return Application(reason, (scaled(self.scale, Sum(areas)),))
+        return Continuation(reason, (scaled(self.scale, Sum(areas)),))
 
 
 def _strongest(integrand: Integrand, end: Scalar, side: int) -> Linear | None:

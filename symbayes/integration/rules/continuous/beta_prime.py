@@ -30,8 +30,7 @@ from symbayes.integration.rules.continuous.matching import (
     strength,
 )
 from symbayes.integration.rules.continuous.pearson import (
-    Application,
-    ChangedIntegral,
+    Continuation,
     PearsonRule,
     StandardKernel,
     StatedTail,
@@ -150,7 +149,7 @@ class BetaPrimeKernel(PearsonRule[StandardBetaPrime]):
     def frame(self) -> tuple[Scalar, Scalar]:
         return self.ray.root, fmpq(self.ray.side)
 
-    def change(self, t: Poly) -> ChangedIntegral | None:
+    def change(self, t: Poly) -> Continuation | None:
         if len(self.powers) > MOST_SHOWN or (self.direct and self.scale == ONE):
             return None
         own = self.standard
@@ -159,10 +158,10 @@ class BetaPrimeKernel(PearsonRule[StandardBetaPrime]):
         axis = Interval(self.start, self.stop)
         changed = scaled(self.scale, show_over(body, t.lone_generator, axis))
         if self.direct:
-            return ChangedIntegral("Take the constants outside.", changed)
+            return Continuation("Take the constants outside.", (changed,))
         image, new = quoted(self.ray.distance), scaled(self.scale, body)
-        return ChangedIntegral(
-            ("Substitute ", *substitution(self.integrand, t, image, new), "."), changed
+        return Continuation(
+            ("Substitute ", *substitution(self.integrand, t, image, new), "."), (changed,)
         )
 
     def identity(self, t: Poly) -> Step:
@@ -182,7 +181,7 @@ class BetaPrimeKernel(PearsonRule[StandardBetaPrime]):
         share = general.above(c) if self.limits.upper else general.below(c)
         return incomplete("beta", c, self.limits.upper, general.whole(), share)
 
-    def application(self, t: Poly) -> Application:
+    def application(self, t: Poly) -> Continuation:
         (a, b, d), own, u = letters(self.integrand, "a", "b", "d"), self.standard, self.ray.distance
         general = put_in(show(StandardBetaPrime(a, b, d).at(t)), {t.lone_generator: show(u)})
         fits = fit(general, self.integrand, as_kernel(at(self.powers, u)))
@@ -190,9 +189,9 @@ class BetaPrimeKernel(PearsonRule[StandardBetaPrime]):
         if len(self.powers) > 1:
             reason += (" Each term of the remaining polynomial gives an integral of this kind.",)
         if len(self.powers) > MOST_SHOWN:
-            return Application(reason, ())
+            return Continuation(reason, ())
         areas = [
             show(StandardBetaPrime(own.a + j, own.b - j, own.d).area(self.limits) * c)
             for j, c in self.powers.items()
         ]
-        return Application(reason, (scaled(self.scale, sum_of(areas)),))
+        return Continuation(reason, (scaled(self.scale, sum_of(areas)),))

@@ -51,8 +51,7 @@ from symbayes.integration.rules.continuous.matching import (
     strength,
 )
 from symbayes.integration.rules.continuous.pearson import (
-    Application,
-    ChangedIntegral,
+    Continuation,
     PearsonRule,
     StandardKernel,
     StatedTail,
@@ -233,7 +232,7 @@ class GammaKernel(PearsonRule[StandardGamma]):
             "Gamma", kernel, self.integrand, ("shape", a, own.shape), ("rate", b, own.rate)
         )
 
-    def change(self, t: Poly) -> ChangedIntegral | None:
+    def change(self, t: Poly) -> Continuation | None:
         if self.direct:
             return None
         powers = total(power(t, a - 1) * c for c, a in self.terms)
@@ -245,7 +244,7 @@ class GammaKernel(PearsonRule[StandardGamma]):
         new = Product((show(body), show(self.scale * jacobian)))
         change = substitution(self.integrand, t, quoted(image), new)
         changed = scaled(self.scale, over(body, t, self.start, self.stop))
-        return ChangedIntegral(("Substitute ", *change, ", to get a gamma kernel."), changed)
+        return Continuation(("Substitute ", *change, ", to get a gamma kernel."), (changed,))
 
     def identities(self, t: Poly) -> Iterator[Step]:
         yield from super().identities(t)
@@ -264,13 +263,15 @@ class GammaKernel(PearsonRule[StandardGamma]):
         share = (general.above if upper else general.below)(1 / c if inverse else c)
         return incomplete("gamma", c, upper != inverse, general.whole(), share)
 
-    def application(self, t: Poly) -> Application:
+    def application(self, t: Poly) -> Continuation:
         (a, b), own = letters(self.integrand, "a", "b"), self.standard
         image = power(self.ray.distance, self.q)
         if len(self.terms) == 1:
             general = put_in(show(StandardGamma(a, b).at(t)), {t.lone_generator: show(image)})
             fits = fit(general, self.integrand, image / self.ray.distance)
-            return Application(here((a, b), (own.shape, own.rate), fits), tuple(self._arithmetic()))
+            return Continuation(
+                here((a, b), (own.shape, own.rate), fits), tuple(self._arithmetic())
+            )
         decay = Call("exp", (Product((show(-b), show(image))),))
         reason = (
             f"Multiply out the polynomial. Each of its {len(self.terms)} terms gives an integral "
@@ -278,11 +279,11 @@ class GammaKernel(PearsonRule[StandardGamma]):
             *(*assignments((b,), (own.rate,), fit_exponential(decay, self.integrand)), "."),
         )
         if len(self.terms) > MOST_SHOWN:
-            return Application(reason, ())
+            return Continuation(reason, ())
         areas = [
             scaled(as_kernel(c), self._area(Call("gamma", (show(a),)), a)) for c, a in self.terms
         ]
-        return Application(reason, (scaled(self.scale, sum_of(areas)),))
+        return Continuation(reason, (scaled(self.scale, sum_of(areas)),))
 
     def _finite_sum(self) -> Iterator[Step]:
         """Why a tail is elementary, where the value will show it."""

@@ -45,8 +45,7 @@ from symbayes.integration.rules.continuous.matching import (
     ray,
 )
 from symbayes.integration.rules.continuous.pearson import (
-    Application,
-    ChangedIntegral,
+    Continuation,
     PearsonRule,
     StandardKernel,
     StatedTail,
@@ -84,11 +83,9 @@ class StandardGaussian(StandardKernel):
     def sigma_and_tau(self) -> tuple[Powers, Powers]:
         return {0: _1}, {1: -self.precision}
 
-    def at(self, z: Scalar) -> Kernel:
-        return exponential(cancel(-z * z * self.precision / 2))
-
     def boundary(self, t: Scalar) -> Kernel:
-        return self.at(t)
+        """The kernel itself, as σ = 1."""
+        return exponential(cancel(-t * t * self.precision / 2))
 
     def whole(self) -> Kernel:
         root = power_of(self.integrand, self.variance, HALF)
@@ -207,16 +204,16 @@ class GaussianKernel(PearsonRule[StandardGaussian]):
             "Normal", bell, self.integrand, ("mean", m, self.mean), ("variance", v, self.variance)
         )
 
-    def change(self, t: Poly) -> ChangedIntegral | None:
+    def change(self, t: Poly) -> Continuation | None:
         integrand, x = self.integrand, variable(self.integrand.x)
         if self.direct or not integrand.kernel.powers:
             return None
         unexpanded = Kernel(_1, integrand.kernel.powers).subs({integrand.x: self.preimage(t)})
         beside = at(self.powers, t) if len(self.powers) <= MOST_SHOWN else unexpanded
-        body, image = self.standard.at(t) * beside, quoted(self.image(x), gap(x, self.mean))
+        body, image = self.standard.boundary(t) * beside, quoted(self.image(x), gap(x, self.mean))
         change = substitution(integrand, t, image, scaled(self.scale, show(body)))
         centred = scaled(self.scale, over(body, t, self.start, self.stop))
-        return ChangedIntegral(("Measure from the mean: substitute ", *change, "."), centred)
+        return Continuation(("Measure from the mean: substitute ", *change, "."), (centred,))
 
     def evaluation(self, t: Poly, posed: Node) -> Iterator[Step]:
         if not self.integrand.kernel.powers:
@@ -244,15 +241,15 @@ class GaussianKernel(PearsonRule[StandardGaussian]):
             upper, Product((_written_width(show(v)), Call("normal_cdf", (z,)))), words
         )
 
-    def application(self, t: Poly) -> Application:
+    def application(self, t: Poly) -> Continuation:
         *values, _ = here(self._letters, (self.mean, self.variance), self._fit(self._letters[0]))
         area = scaled(self.scale, self._written_area())
         if self.slope == 0:
-            return Application((*values, "."), (area,))
+            return Continuation((*values, "."), (area,))
         x, axis = self.integrand.x, self.integrand.axis
         bell = _written_bell(gap(variable(x), self.mean), show_scalar_value(self.variance))
         completed = scaled(self.scale, show_over(bell, x, axis))
-        return Application(
+        return Continuation(
             (*values, "; the rest of the exponent comes outside."), (completed, area)
         )
 
@@ -279,7 +276,7 @@ class GaussianKernel(PearsonRule[StandardGaussian]):
         yield step(reason, posed, *middle, show_value(self.value))
 
     def _by_parts(self, z: Poly, posed: Node) -> Iterator[Step]:
-        (left, ends), bell = self.standard.by_parts(self.powers), self.standard.at(z)
+        (left, ends), bell = self.standard.by_parts(self.powers), self.standard.boundary(z)
         remaining = over(bell, z, self.start, self.stop)
         parts = [bracket(show(bell * at(ends, z)), z, self.start, self.stop)]
         if left:

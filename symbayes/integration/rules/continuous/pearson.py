@@ -93,15 +93,8 @@ class StandardKernel:
         return {j: c for j, old in left.items() if (c := cancel(old)) != 0}, ends
 
 
-class ChangedIntegral(NamedTuple):
-    """The integral in the standard variable, and why it equals the one posed."""
-
-    reason: str | Prose
-    integral: Node
-
-
-class Application(NamedTuple):
-    """Why an identity applies, and what stands between the integral and its value."""
+class Continuation(NamedTuple):
+    """What an integral equals next, side by side, and why."""
 
     reason: str | Prose
     sides: tuple[Node, ...]
@@ -168,7 +161,8 @@ class PearsonRule(LineRule, Generic[_Kernel]):
     @property
     def direct(self) -> bool:
         """Whether the identity applies with no substitution."""
-        return self.frame == (0, 1)
+        origin, unit = self.frame
+        return origin == 0 and unit == 1
 
     @cached_property
     def limits(self) -> Limits:
@@ -197,15 +191,15 @@ class PearsonRule(LineRule, Generic[_Kernel]):
         t = variable(integrand.x) if self.direct else letters(integrand, self.letter)[0]
         yield from self.rewriting()
         if (change := self.change(t)) is not None:
-            yield step(change.reason, posed, change.integral)
-            posed = change.integral
+            yield step(change.reason, posed, *change.sides)
+            posed = change.sides[-1]
         yield from self.evaluation(t, posed)
 
     def rewriting(self) -> Iterator[Step]:
         """The algebra that shows the kernel for what it is."""
         return iter(())
 
-    def change(self, t: Poly) -> ChangedIntegral | None:
+    def change(self, t: Poly) -> Continuation | None:
         """The substitution of t for x, if it is worth a step."""
         raise NotImplementedError
 
@@ -237,6 +231,6 @@ class PearsonRule(LineRule, Generic[_Kernel]):
     def tail(self, c: Poly) -> StatedTail:
         raise NotImplementedError
 
-    def application(self, t: Poly) -> Application:
+    def application(self, t: Poly) -> Continuation:
         """The identity with this integrand's numbers put in."""
         raise NotImplementedError

@@ -50,7 +50,7 @@ from symbayes.integration.rules.continuous.matching import (
     power_of,
 )
 from symbayes.integration.rules.continuous.pearson import (
-    ChangedIntegral,
+    Continuation,
     PearsonRule,
     StandardKernel,
     StatedTail,
@@ -206,20 +206,14 @@ class StudentKernel(PearsonRule[StandardStudent]):
         return self.centre, _1
 
     @property
-    def df(self) -> Scalar:
-        return self.standard.df
-
-    @property
-    def w(self) -> Scalar:
-        return self.standard.w
-
-    @property
     def named(self) -> Named | None:
         if not self._plain:
             return None
-        if self.df == 1:
+        if self.standard.df == 1:
             return Named("Cauchy", {"location": self.centre, "scale": self._spread})
-        return Named("StudentT", {"df": self.df, "location": self.centre, "scale": self._spread})
+        return Named(
+            "StudentT", {"df": self.standard.df, "location": self.centre, "scale": self._spread}
+        )
 
     @property
     def _plain(self) -> bool:
@@ -228,13 +222,13 @@ class StudentKernel(PearsonRule[StandardStudent]):
     @cached_property
     def _spread(self) -> Scalar:
         """The family's scale."""
-        return real_power(cancel(self.w / self.df), HALF)
+        return real_power(cancel(self.standard.w / self.standard.df), HALF)
 
     def rewriting(self) -> Iterator[Step]:
         if self.centre == 0 and self.height == 1:
             return
         x = variable(self.integrand.x)
-        bracketed = _bell(gap(x, self.centre), show_scalar_value(self.w))
+        bracketed = _bell(gap(x, self.centre), show_scalar_value(self.standard.w))
         reason = "Take out the least value of the quadratic."
         if self.centre != 0:
             reason = "Complete the square in the quadratic, and take out its least value."
@@ -245,7 +239,7 @@ class StudentKernel(PearsonRule[StandardStudent]):
         nu, mu, s = letters(self.integrand, "nu", "mu", "s")
         distance = gap(variable(self.integrand.x), mu)
         place = (("location", mu, self.centre), ("scale", s, self._spread))
-        if self.df == 1:
+        if self.standard.df == 1:
             yield recognised(
                 "Cauchy", Fraction(show(1), _bell(distance, show(s * s))), self.integrand, *place
             )
@@ -253,24 +247,24 @@ class StudentKernel(PearsonRule[StandardStudent]):
         exponent = Negative(Fraction(show(nu + 1), show(2)))
         kernel = Power(_bell(distance, show(nu * s * s)), exponent)
         yield recognised(
-            "StudentT", kernel, self.integrand, ("degrees of freedom", nu, self.df), *place
+            "StudentT", kernel, self.integrand, ("degrees of freedom", nu, self.standard.df), *place
         )
 
-    def change(self, t: Poly) -> ChangedIntegral | None:
+    def change(self, t: Poly) -> Continuation | None:
         if len(self.powers) > MOST_SHOWN or (self.direct and self.scale == ONE):
             return None
         x, beside = variable(self.integrand.x), show(at(self.powers, t))
         changed = scaled(self.scale, self._integral(t, *[beside] * (not self._plain)))
         if self.direct:
-            return ChangedIntegral("Take the constant outside.", changed)
+            return Continuation("Take the constant outside.", (changed,))
         image = quoted(self.image(x), gap(x, self.centre))
         new = scaled(self.scale, Product((beside, self._kernel(t))))
-        return ChangedIntegral(
-            ("Substitute ", *substitution(self.integrand, t, image, new), "."), changed
+        return Continuation(
+            ("Substitute ", *substitution(self.integrand, t, image, new), "."), (changed,)
         )
 
     def _kernel(self, z: Poly) -> Node:
-        return Power(_bell(show(z), show_scalar_value(self.w)), show(-self.standard.p))
+        return Power(_bell(show(z), show_scalar_value(self.standard.w)), show(-self.standard.p))
 
     def _integral(self, z: Poly, *factors: Node) -> Node:
         body = product_of([*factors, self._kernel(z)])
@@ -303,7 +297,7 @@ class StudentKernel(PearsonRule[StandardStudent]):
         if own.elementary:
             antiderivative = sum_of([show_value(own.whole() * k) for k in own.central(z)])
             reason = "A Cauchy kernel integrates to an arctangent."
-            if self.df != 1:
+            if self.standard.df != 1:
                 reason = (
                     "With whole degrees of freedom, integration by parts gives a Student-t kernel "
                     "an elementary antiderivative."

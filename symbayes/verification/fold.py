@@ -34,7 +34,7 @@ class TreeFold(KernelFold[T]):
         """A node that binds a variable between two limits."""
         raise NotImplementedError
 
-    def posed(self, factor: factors.Posed) -> T:
+    def posed(self, factor: factors.Integral) -> T:
         """The sum of its terms' integrals."""
         raise NotImplementedError
 

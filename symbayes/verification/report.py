@@ -12,7 +12,7 @@ from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Kernel
 from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Expr, Symbol, to_sympy
-from symbayes.verification.estimating.arithmetic import NoEstimate
+from symbayes.verification.estimating.arithmetic import NoEstimate, Real
 from symbayes.verification.estimating.estimates import Agreement, SampledEquality, compare
 from symbayes.verification.estimating.formulas import (
     NOUGHT,
@@ -25,7 +25,7 @@ from symbayes.verification.estimating.formulas import (
 from symbayes.verification.estimating.samples import samples
 from symbayes.verification.estimating.translation import Translator
 
-_BITS = 53
+_FLOAT_BITS = 53
 # A root is put in as a close rational, which leaves this much.
 _RESIDUAL = Constant(fmpq(1, 10**12))
 
@@ -105,11 +105,11 @@ def check(kernel: Kernel, *, rough: bool = False) -> Check:
 
 
 def _certified(kernel: Kernel) -> Formula:
-    x = enclosure(kernel, _BITS)
+    x = enclosure(kernel, _FLOAT_BITS)
     if x.is_zero():
         return NOUGHT
     mantissa, exponent = x.mid().man_exp()
-    leading = Constant(fmpq(mantissa), fmpq(abs(mantissa), 2 ** (_BITS - 1)))
+    leading = Constant(fmpq(mantissa), fmpq(abs(mantissa), 2 ** (_FLOAT_BITS - 1)))
     return times(leading, power(Constant(fmpq(2)), Constant(fmpq(exponent))))
 
 
@@ -126,7 +126,7 @@ def residuals(translator: Translator) -> Iterator[Agreement]:
 
 
 def _with_residuals(found: Check, translator: Translator) -> Check:
-    worst = 0
+    worst: Real = 0
     for equal, reason, _, sides in residuals(translator):
         if sides and (size := max(side.size for side in sides)):
             worst = max(worst, abs(sides[0].value - sides[1].value) / size)

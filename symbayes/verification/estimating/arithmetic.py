@@ -6,13 +6,35 @@ import math
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 from flint import fmpq
 from mpmath import MPContext
 
 Real: TypeAlias = float
-"""A Python float, or an mpf of a private context."""
+"""A Python float, or an mpf of a private context. mpmath ships no types, and an mpf mixes with
+floats as a subclass would, so it is declared as one."""
+
+if TYPE_CHECKING:
+
+    class Mpf(float):
+        _mpf_: tuple[int, int, int, int]
+
+
+class MpContext(Protocol):
+    """What is used of an mpmath context, besides the functions that the table names."""
+
+    eps: Mpf
+
+    def mpf(self, x: Real | tuple[int, int], /) -> Mpf: ...
+    def exp(self, x: Real, /) -> Mpf: ...
+    def ln(self, x: Real, /) -> Mpf: ...
+    def loggamma(self, x: Real, /) -> Mpf: ...
+    def rgamma(self, x: Real, /) -> Mpf: ...
+    def nint(self, x: Real, /) -> Mpf: ...
+    def floor(self, x: Real, /) -> Mpf: ...
+    def ceil(self, x: Real, /) -> Mpf: ...
+
 
 Plain: TypeAlias = tuple[Real, Real]
 """(value, error)."""
@@ -21,10 +43,10 @@ Scaled: TypeAlias = tuple[Real, Real, Real]
 """(scale, value, error), for (value ± error)·exp(scale). A sum has its magnitudes' scale."""
 
 ZERO: Scaled = (-math.inf, 0, 0)
-UNKNOWN = 1e20
+SIZE_ONLY = 1e20
 """The error of a value of which only the rough size is known."""
 
-_HUGE = 1e30  # mpmath's exp needs as many extra digits as its argument has
+_LARGEST_EXPONENT = 1e30  # mpmath's exp needs as many extra digits as its argument has
 
 
 class NoEstimate(Exception):
@@ -34,6 +56,8 @@ class NoEstimate(Exception):
 class EffortLevel(NamedTuple):
     """How hard to try. `tolerances` are those of integrals in one, two and three dimensions.
 
+    Constants are found to `bits`, and integrands too unless they are in `floats`. Scans for peaks
+    and roots have `density` times their fewest points.
     An integrand is followed to within eps^`closeness` of an end, and is taken for a power beyond.
     """
 
@@ -58,12 +82,12 @@ class _Contexts(threading.local):
     """mpmath changes a context's precision as it works, so no two threads may share one."""
 
     def __init__(self) -> None:
-        self.by_bits: dict[int, Any] = {}
+        self.by_bits: dict[int, MpContext] = {}
 
-    def at(self, bits: int) -> Any:
+    def at(self, bits: int) -> MpContext:
         if bits not in self.by_bits:
-            self.by_bits[bits] = MPContext()
-            self.by_bits[bits].prec = bits
+            self.by_bits[bits] = context = MPContext()
+            context.prec = bits
         return self.by_bits[bits]
 
 
@@ -91,17 +115,17 @@ class Arithmetic:
 
     def __init__(self, run: Attempt, *, floats: bool, tolerance: float | None) -> None:
         self.run, self.floats, self.tolerance = run, floats, tolerance
-        self.real: Callable[[Any], Real] = float if floats else run.mp.mpf
+        self.real: Callable[[Real], Real] = float if floats else run.mp.mpf
         self.log: Callable[[Real], Real] = math.log if floats else run.mp.ln
         self.exp: Callable[[Real], Real] = math.exp if floats else self._bounded_exp
         self.log_gamma: Callable[[Real], Real] = math.lgamma if floats else run.mp.loggamma
-        self.eps: Real = 2.0**-52 if floats else +run.mp.eps
+        self.eps: Real = 2.0**-52 if floats else run.mp.mpf(run.mp.eps)
         self.cost = 1 if floats else 30 + run.effort.bits // 5
         self.far = 150 if floats else 20_000
         """Variables are followed from exp(−far) to exp(far)."""
 
     def _bounded_exp(self, x: Real) -> Real:
-        if abs(x) < _HUGE:
+        if abs(x) < _LARGEST_EXPONENT:
             return self.run.mp.exp(x)
         if x > 0:
             raise OverflowError("a number is too large")
@@ -118,7 +142,8 @@ class Arithmetic:
     def rational(self, q: fmpq) -> Plain:
         top, bottom = int(q.p), int(q.q)
         # mpmath rounds a (mantissa, exponent) pair at once, but is quadratic in a long integer.
-        value = top / bottom if self.floats else self.real((top, 0)) / self.real((bottom, 0))
+        mpf = self.run.mp.mpf
+        value = top / bottom if self.floats else mpf((top, 0)) / mpf((bottom, 0))
         if top and self.floats and abs(value) < 1e-300:
             raise OverflowError("a number is too small for a float")
         exact = bottom & (bottom - 1) == 0 and top.bit_length() < 53
@@ -153,7 +178,8 @@ class Arithmetic:
         if top == -math.inf:
             return ZERO
         exp = self.exp
-        total = errors = size = 0
+        total: Real = 0
+        errors = size = total
         for scale, value, error in values:
             unit = exp(scale - top)
             total += value * unit

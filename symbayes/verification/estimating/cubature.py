@@ -22,10 +22,10 @@ from symbayes.verification.estimating.formulas import (
 )
 from symbayes.verification.estimating.integrals import Axes, RangeAxis
 
-_MOST_POWER = 32  # inside a base
-_MOST_NODES = 400
-_MOST_POINTS = 10**7
-_MOST_DIMENSIONS = 8
+_POWER_IN_BASE = 32  # a higher one is too long to multiply out
+_NODES_PER_AXIS = 400  # NumPy takes cubic time to find them
+_CUBATURE_POINTS = 10**7  # about a second
+_MOST_DIMENSIONS = 8  # past this, the points allow too few nodes for an axis
 _FINER = 1.2  # the ratio of the nodes of two rules
 
 
@@ -37,7 +37,9 @@ def _value(f: Formula, at: Mapping[Variable, Any], lift: Callable[[fmpq], Any]) 
         return lift(f.value)
     if isinstance(f, LinearCombination):
         return sum(lift(c) * _value(term, at, lift) for c, term in f.terms)
-    if isinstance(f, PowerProduct) and all(0 < (whole(e) or 0) <= _MOST_POWER for _, e in f.powers):
+    if isinstance(f, PowerProduct) and all(
+        0 < (whole(e) or 0) <= _POWER_IN_BASE for _, e in f.powers
+    ):
         return math.prod(_value(base, at, lift) ** whole(e) for base, e in f.powers)
     raise ValueError("not a polynomial")
 
@@ -114,7 +116,7 @@ class _Cubature(Formula):
         return [math.ceil(spare * n) for n in needed]
 
     def affords(self, nodes: Sequence[int]) -> bool:
-        return max(nodes) <= _MOST_NODES and math.prod(nodes) <= _MOST_POINTS
+        return max(nodes) <= _NODES_PER_AXIS and math.prod(nodes) <= _CUBATURE_POINTS
 
     def _scaled(self, m: Arithmetic) -> ScaledFunction:
         spare = m.run.effort.density ** (1 / 8)

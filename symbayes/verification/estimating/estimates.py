@@ -17,13 +17,13 @@ from symbayes.verification.estimating.arithmetic import (
 from symbayes.verification.estimating.formulas import NOUGHT, Formula
 from symbayes.verification.estimating.samples import Assignment
 
-_MARGIN = 8  # errors are estimates, so values differ only if they are this many errors apart
+_ERRORS_APART = 8  # errors are estimates, so values differ only if they are this many errors apart
 _GOALS = (5e-10, 5e-10, 1e-7, 1e-4)  # the relative error sought, by the number of dimensions
-_LEAST = 1e-4  # agreement with a greater relative error than this says too little
+_ROUGHEST = 1e-4  # agreement with a greater relative error than this says too little
 _COSTLY = 50_000  # so many nodes in floats would take seconds in mpmath
-_CANCELLED = 1e-6
-_SAMPLES = 3
-_TRIES = 16
+_CANCELLED = 1e-6  # a sum this far below its terms needs more bits, not another quick pass
+_AGREEING_SAMPLES = 3  # above 1, below 1, and mixed
+_MOST_TRIED = 16  # samples, counting those at which a side has no value
 _UNSETTLED = "the estimate did not converge"
 _UNCONFIRMED = "the one estimate that could be afforded differs, and may itself be at fault"
 
@@ -58,14 +58,14 @@ def compare(claims: Iterable[SampledEquality], *, rough: bool = False) -> Agreem
     """Try one equality at its first few samples, passing over those where a side has no value."""
     budget, tried = Budget(), 0
     found = Agreement(None, "no values of the symbols were found that meet their conditions")
-    for claim in islice(claims, _TRIES):
+    for claim in islice(claims, _MOST_TRIED):
         latest = _compare(claim, budget, rough=rough or bool(found.equal))
         if latest.equal is False:
             return latest
         if not found.equal and (latest.estimates or not found.estimates):
             found = latest
         tried += bool(found.equal and latest.estimates)
-        if tried == _SAMPLES or budget.work < 0:
+        if tried == _AGREEING_SAMPLES or budget.work < 0:
             break
     return found
 
@@ -106,7 +106,9 @@ def _compare(claim: SampledEquality, budget: Budget, *, rough: bool) -> Agreemen
     left, right, sample, allowance = claim
     dimensions = min(max(left.dimensions, right.dimensions), 3)
     goal, best, start = _GOALS[dimensions], Agreement(None), budget.work
-    apart, accuracy, first_error = 0, float("inf"), 0
+    apart = 0
+    accuracy: Real = float("inf")
+    first_error: Real = 0
     try:
         for effort, (a, b, slack) in _estimates((left, right, allowance), sample, budget):
             if effort.floats and start - budget.work > _COSTLY:
@@ -116,7 +118,7 @@ def _compare(claim: SampledEquality, budget: Budget, *, rough: bool) -> Agreemen
             agreed = Agreement(True, "", claim, (a, b))
             if a.error > 4 * a.size or b.error > 4 * b.size:
                 apart, best = 0, best if best.equal else unsettled
-            elif abs(a.value - b.value) > _MARGIN * error + allowed:
+            elif abs(a.value - b.value) > _ERRORS_APART * error + allowed:
                 apart += 1
                 best = Agreement(False if apart > 1 else None, _UNCONFIRMED, claim, (a, b))
                 # In one dimension mpmath is cheap, and may find a range that floats take for empty.
@@ -128,14 +130,18 @@ def _compare(claim: SampledEquality, budget: Budget, *, rough: bool) -> Agreemen
                 if error <= goal * scale + allowed / 100:
                     return agreed
                 relative = error / scale if scale else 1
-                if all(abs(x.value) <= _MARGIN * x.error for x in (a, b)):
+                if all(abs(x.value) <= _ERRORS_APART * x.error for x in (a, b)):
                     first_error = first_error or error
                     if error < 1e-18 * first_error:  # both stay at zero as the error shrinks
                         return agreed
                 if apart or relative <= accuracy:
-                    apart, accuracy, best = 0, relative, agreed if relative <= _LEAST else unsettled
+                    apart, accuracy, best = (
+                        0,
+                        relative,
+                        agreed if relative <= _ROUGHEST else unsettled,
+                    )
                 if dimensions > 1:
-                    goal = _LEAST  # a closer look would take seconds
+                    goal = _ROUGHEST  # a closer look would take seconds
             if rough and not apart:
                 break
     except NoEstimate as error:

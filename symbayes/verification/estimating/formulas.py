@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from flint import fmpq, fmpq_poly
 from mpmath import libmp
@@ -32,8 +32,8 @@ ScaledFunction: TypeAlias = Callable[[At], Scaled]
 Coefficients: TypeAlias = dict[int, "Formula"]
 
 _0, _1 = fmpq(0), fmpq(1)
-_LOW_POWER = 4  # a power up to this is multiplied out; a higher one is taken in logarithms
-_DEGREE = 40
+_PLAIN_POWER = 4  # a power up to this is multiplied out; a higher one is taken in logarithms
+ROOTED_DEGREE = 40  # past this, a polynomial's roots are scanned for, like any formula's
 
 
 class Formula:
@@ -128,7 +128,7 @@ class Constant(Formula):
         return lambda at: found
 
 
-NOUGHT, UNIT, MINUS_ONE = Constant(_0), Constant(_1), Constant(-_1)
+NOUGHT, UNIT, MINUS_ONE, ONE_HALF = map(Constant, (_0, _1, -_1, fmpq(1, 2)))
 
 
 def number(q: fmpq | int) -> Constant:
@@ -238,8 +238,8 @@ class PowerProduct(Formula):
     def __init__(self, powers: Powers) -> None:
         self.powers = powers
         super().__init__(*(f for pair in powers for f in pair))
-        self.wide = len(powers) > _LOW_POWER or any(
-            base.wide or (n := whole(e)) is None or abs(n) > _LOW_POWER for base, e in powers
+        self.wide = len(powers) > _PLAIN_POWER or any(
+            base.wide or (n := whole(e)) is None or abs(n) > _PLAIN_POWER for base, e in powers
         )
 
     def _plain(self, m: Arithmetic) -> PlainFunction:
@@ -247,7 +247,8 @@ class PowerProduct(Formula):
         rounding = m.eps * len(factors)
 
         def value(at: At) -> Plain:
-            total, errors = 1, 0
+            total: Real = 1
+            errors: Real = 0
             for f, n in factors:
                 x, error = f(at)
                 if n != 1:
@@ -263,7 +264,9 @@ class PowerProduct(Formula):
         log, exp, eps = m.log, m.exp, m.eps
 
         def value(at: At) -> Scaled:
-            logs, total, errors, slack = 0, 1, 0, 0  # slack is the error of the logarithms
+            total: Real = 1
+            errors: Real = 0
+            logs = slack = errors  # slack is the error of the logarithms
             for base, exponent in factors:
                 e, doubt = (1, 0) if exponent is None else exponent(at)
                 if not e:
@@ -276,7 +279,7 @@ class PowerProduct(Formula):
                     total, errors = total * x, errors * (abs(x) + error) + error * abs(total)
                 elif abs(x) > 2 * error:
                     if x < 0:
-                        total *= _parity(e, doubt)
+                        total *= _parity(e, doubt, m)
                         x = -x
                     scale += log(x)
                     logs += e * scale
@@ -303,7 +306,7 @@ class PowerProduct(Formula):
                 return None
             elif len(powers) == 1:
                 n, powers = 1, {k * n: power(c, e) for k, c in powers.items()}
-            if not 0 <= n <= _LOW_POWER or len(found) > _DEGREE:
+            if not 0 <= n <= _PLAIN_POWER or len(found) > ROOTED_DEGREE:
                 return None
             for _ in range(n):
                 groups: dict[int, list[Formula]] = {}
@@ -314,8 +317,8 @@ class PowerProduct(Formula):
         return found
 
 
-def _parity(e: Any, doubt: Any) -> int:
-    n = math.floor(2 * e + 1) // 2 if isinstance(e, float) else int(e.context.nint(e))
+def _parity(e: Real, doubt: Real, m: Arithmetic) -> int:
+    n = math.floor(2 * e + 1) // 2 if isinstance(e, float) else int(m.run.mp.nint(e))
     if abs(e - n) > doubt:
         raise ValueError("a power is not a real number")
     return -1 if n % 2 else 1

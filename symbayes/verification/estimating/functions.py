@@ -4,16 +4,14 @@ because mpmath's own series fail, at times silently, at large shapes and in far 
 from collections.abc import Callable
 from functools import reduce
 
-from flint import fmpq
-
-from symbayes.exact.functions import FUNCTIONS
+from symbayes.exact.functions import FUNCTIONS, FunctionRecord
 from symbayes.verification.estimating.arithmetic import NoEstimate
 from symbayes.verification.estimating.formulas import (
     MINUS_ONE,
     NOUGHT,
+    ONE_HALF,
     UNIT,
     Cases,
-    Constant,
     Formula,
     Variable,
     minus,
@@ -24,8 +22,6 @@ from symbayes.verification.estimating.formulas import (
 from symbayes.verification.estimating.integrals import RangeAxis
 from symbayes.verification.estimating.separation import integral
 from symbayes.verification.estimating.transcendental import Exp, Log, MpmathCall, ReciprocalGamma
-
-HALF = Constant(fmpq(1, 2))
 
 
 def _gamma(a: Formula) -> Formula:
@@ -58,13 +54,15 @@ def _gamma_part(a: Formula, lower: Formula, upper: Formula | None) -> Formula:
 
 
 def _normal_cdf(z: Formula) -> Formula:
-    return times(HALF, MpmathCall("erfc", times(MINUS_ONE, z, power(HALF, HALF))))
+    return times(
+        ONE_HALF, MpmathCall(FUNCTIONS["erfc"], times(MINUS_ONE, z, power(ONE_HALF, ONE_HALF)))
+    )
 
 
 _DEFINITIONS: dict[str, Callable[..., Formula]] = {
     "exp": Exp,
     "log": Log,
-    "sqrt": lambda x: power(x, HALF),
+    "sqrt": lambda x: power(x, ONE_HALF),
     "gamma": _gamma,
     "loggamma": lambda a: Log(_gamma(a)),
     "factorial": lambda n: _gamma(plus(n, UNIT)),
@@ -78,15 +76,15 @@ _DEFINITIONS: dict[str, Callable[..., Formula]] = {
     "gamma_cdf": lambda a, x: times(_gamma_part(a, NOUGHT, x), ReciprocalGamma(a)),
     "gamma_tail": lambda a, x: times(_gamma_part(a, x, None), ReciprocalGamma(a)),
     "normal_cdf": _normal_cdf,
-    "erfcinv": lambda y: MpmathCall("erfinv", minus(UNIT, y)),
+    "erfcinv": lambda y: MpmathCall(FUNCTIONS["erfinv"], minus(UNIT, y)),
     "RisingFactorial": lambda a, n: times(ReciprocalGamma(a), _gamma(plus(a, n))),
     "Abs": lambda x: Cases(x, times(MINUS_ONE, x), x, x),
     "sign": lambda x: Cases(x, MINUS_ONE, NOUGHT, UNIT),
-    "Heaviside": lambda x, at_zero=HALF: Cases(x, NOUGHT, at_zero, UNIT),
+    "Heaviside": lambda x, at_zero=ONE_HALF: Cases(x, NOUGHT, at_zero, UNIT),
     "Max": lambda *xs: reduce(lambda x, y: Cases(minus(x, y), y, x, x), xs),
     "Min": lambda *xs: reduce(lambda x, y: Cases(minus(x, y), x, x, y), xs),
-    "Mod": lambda x, n: MpmathCall("fmod", x, n),
-    "ceiling": lambda x: MpmathCall("ceil", x),
+    "Mod": lambda x, n: MpmathCall(FunctionRecord(mpmath="fmod"), x, n),
+    "ceiling": lambda x: MpmathCall(FunctionRecord(mpmath="ceil"), x),
     "UnevaluatedExpr": lambda x: x,
     "Exp1": lambda: Exp(UNIT),
 }
@@ -102,4 +100,4 @@ def call(name: str, *arguments: Formula) -> Formula:
         raise NoEstimate(f"no floating-point form of the function {name} is known")
     if name in _DEFINITIONS:
         return _DEFINITIONS[name](*arguments)
-    return MpmathCall(FUNCTIONS[name].mpmath, *arguments)
+    return MpmathCall(FUNCTIONS[name], *arguments)

@@ -37,8 +37,8 @@ from symbayes.verification.estimating.quadrature import FloatRangeMap, add_up, i
 from symbayes.verification.estimating.roots import root_finder
 from symbayes.verification.estimating.transcendental import MpmathCall
 
-_HINTS = 40
-_POINTS = 55  # of an easy integral
+_MOST_HINTS = 40  # vertices at which a peak is sought; many data make one broad peak
+_EASY_POINTS = 55  # that the quadrature takes for an easy integral
 
 
 class RangeAxis(NamedTuple):
@@ -136,7 +136,7 @@ class AxisIntegral(Formula):
         allowed, kept = times(*steady).scaled(m), times(*erratic).scaled(m)
         kinks = dict.fromkeys(k for f in (self.body, *steady) for k in f.kinks())
         finders = [root_finder(kink, x, m) for kink in kinks if x in kink.variables]
-        vertices = [vertex.plain(m) for vertex in _vertices(self.body, x)[:_HINTS]]
+        vertices = [vertex.plain(m) for vertex in _vertices(self.body, x)[:_MOST_HINTS]]
 
         def total(at: At) -> Scaled:
             def f(t: Real) -> Scaled:
@@ -213,7 +213,7 @@ def _work(f: Formula) -> int:
     """About the fewest nodes that one evaluation visits."""
     if not isinstance(f, AxisIntegral):
         return 1 + sum(_work(part) for part in f.parts if part.variables)
-    points = _POINTS if isinstance(f.axis, RangeAxis) else len(f.axis.values)
+    points = _EASY_POINTS if isinstance(f.axis, RangeAxis) else len(f.axis.values)
     return points * (10 + _work(f.body))
 
 
@@ -285,7 +285,7 @@ def _runs(
     holds: Callable[[Real], bool],
     m: Arithmetic,
 ) -> list[tuple[int | None, int | None]]:
-    """The stretches of whole numbers that meet the conditions, each with both of its ends."""
+    """The runs of whole numbers that meet the conditions, each with both of its ends."""
     mp = m.run.mp
     if any(end[1] > 0.25 for end in (a, b, *cuts) if end):
         raise OverflowError("an end of a sum is too large to count to")

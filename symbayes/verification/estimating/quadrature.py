@@ -1,8 +1,9 @@
 """Integrals and sums of one variable, in logarithms and around the peaks of the integrand.
 
-The range is stretched over the whole line, which turns singular ends and heavy tails into
+The range is mapped onto the whole line, which turns singular ends and heavy tails into
 exponential decay. There the peaks are found, and the trapezoidal rule is applied under a sinh
-map that is centred on the highest. An error is the change made by the last halving of the step.
+map that is centred on the highest: a double-exponential rule. An error is the change made by the
+last halving of the step, which is an estimate and no bound.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from typing import NamedTuple, TypeAlias
 from flint import fmpq
 
 from symbayes.verification.estimating.arithmetic import (
-    UNKNOWN,
+    SIZE_ONLY,
     ZERO,
     Arithmetic,
     Plain,
@@ -25,11 +26,11 @@ from symbayes.verification.estimating.arithmetic import (
 
 ScaledIntegrand: TypeAlias = Callable[[Real], Scaled]
 
-_SPLITS = 12
-_PLATEAU = 60
-_VAST = math.exp(_PLATEAU - 10)
+_SPLIT_DEPTH = 12  # times over that a range is cut in two where the rule does not settle
+_PLATEAU = 60  # a peak further than this along the line is out of the reach of one sinh map
+_VAST = math.exp(_PLATEAU - 10)  # ends in a greater ratio are integrated between in log x
 _WINDOW = 100  # terms of a long sum that are added one by one on each side of a peak or an end
-_SHORT_SUM = 2000
+_DIRECT_SUM = 2000  # fewer terms are quicker to add up than to search for peaks
 
 
 class FloatRangeMap:
@@ -55,16 +56,16 @@ class FloatRangeMap:
     def __call__(self, u: Real) -> tuple[Real, Real]:
         """x and the logarithm of dx/du."""
         a, b, m = self.a, self.b, self.m
-        if a is None and b is None:
-            t = m.exp(u)
-            return (t - 1 / t) / 2, m.log((t + 1 / t) / 2)
-        if b is None:
+        if a is not None and b is not None:
+            t = m.exp(-abs(u))
+            gap = self.unit * t / (1 + t)
+            return a + gap if u < 0 else b - gap, m.log(gap / (1 + t))
+        if a is not None:
             return a + self.unit * m.exp(u), self.log_unit + u
-        if a is None:
+        if b is not None:
             return b - self.unit * m.exp(-u), self.log_unit - u
-        t = m.exp(-abs(u))
-        gap = self.unit * t / (1 + t)
-        return a + gap if u < 0 else b - gap, m.log(gap / (1 + t))
+        t = m.exp(u)
+        return (t - 1 / t) / 2, m.log((t + 1 / t) / 2)
 
     def inverse(self, x: Real) -> Real:
         a, b, log = self.a, self.b, self.m.log
@@ -83,17 +84,17 @@ class _LocalMaximum(NamedTuple):
 
 
 class _MappedIntegrand:
-    """The integrand as a function of the stretched variable."""
+    """The integrand as a function of the mapped variable, with the Jacobian."""
 
-    def __init__(self, f: ScaledIntegrand, stretch: FloatRangeMap) -> None:
-        self.f, self.stretch, self.m = f, stretch, stretch.m
-        self.low, self.high = -stretch.limits[0], stretch.limits[1]
+    def __init__(self, f: ScaledIntegrand, range_map: FloatRangeMap) -> None:
+        self.f, self.range_map, self.m = f, range_map, range_map.m
+        self.low, self.high = -range_map.limits[0], range_map.limits[1]
         self.tails: dict[int, tuple[Real, Scaled, Real, Real]] = {}
 
     def __call__(self, u: Real) -> Scaled:
         if not self.low <= u <= self.high:
             return self._beyond(u)
-        x, slope = self.stretch(u)
+        x, slope = self.range_map(u)
         scale, value, error = self.f(x)
         return scale + slope, value, error
 
@@ -111,8 +112,11 @@ class _MappedIntegrand:
                 self.tails[side] = edge, (last[0], 0, abs(last[1]) + last[2]), 1, 0
             else:
                 a, b, c = (x[0] + self.m.log(abs(x[1])) for x in (last, near, inner))
-                doubt = abs(a - 2 * b + c) + 2 * last[2] / abs(last[1])
-                self.tails[side] = edge, last, b - a, doubt
+                rate, bend, noise = b - a, abs(a - 2 * b + c), 2 * last[2] / abs(last[1])
+                # A slow tail reaches 1/rate further, and its rate goes on changing all the way, as
+                # that of 1/(x log² x) does.
+                drift = max(bend - 2 * noise, 0) / rate if 0 < rate < 1 else 0
+                self.tails[side] = edge, last, rate, bend + noise + drift
         return self.tails[side]
 
     def _beyond(self, u: Real) -> Scaled:
@@ -120,7 +124,7 @@ class _MappedIntegrand:
         edge, (scale, value, error), rate, doubt = self.tail(1 if u > 0 else -1)
         distance = abs(u - edge)
         if rate <= doubt:
-            return (scale + 10 * abs(rate), 0, UNKNOWN) if distance < 50 else ZERO
+            return (scale + 10 * abs(rate), 0, SIZE_ONLY) if distance < 50 else ZERO
         drift = self.m.exp(-doubt * distance)
         return scale - (rate - doubt) * distance, value * drift, error + abs(value) * (1 - drift)
 
@@ -128,14 +132,14 @@ class _MappedIntegrand:
         """The integral over a short way beside an end, as an error; zero in a slight tail."""
         if not width or side not in self.tails:
             return ZERO
-        scale, value, error = self(side * (self.stretch.log_unit - self.m.log(width)))
+        scale, value, error = self(side * (self.range_map.log_unit - self.m.log(width)))
         return scale, 0, (abs(value) + error) / max(self.tails[side][2], 1e-6)
 
     def peaks(self, hints: Sequence[Real], depth: Real) -> list[_LocalMaximum]:
         """The peaks that come within exp(−depth) of the highest, which is first."""
         m, density = self.m, self.m.run.effort.density
         grid = [m.real(1.5) * k / density for k in range(-2 * density, 2 * density + 1)]
-        grid += (self.stretch.inverse(x) for x in hints if self.stretch.holds(x))
+        grid += (self.range_map.inverse(x) for x in hints if self.range_map.holds(x))
         scan = [(u, self(u)[0]) for u in sorted(set(grid)) if self.low < u < self.high]
         for side, limit in ((-1, self.low), (1, self.high)):
             scan.reverse()
@@ -182,11 +186,11 @@ def integrate(
     hints: Sequence[Real] = (),
     floor: Real = -math.inf,
     blur: Plain = (0, 0),
-    splits: int = _SPLITS,
+    splits: int = _SPLIT_DEPTH,
 ) -> Scaled:
     """∫ f from a up to b. `hints` are where peaks may hide; errors below exp(floor) are ignored."""
     assert m.tolerance is not None
-    if a and b and 0 < a * _VAST < b:  # a stretch would bend at both ends of a long plateau
+    if a and b and 0 < a * _VAST < b:  # the map would bend at both ends of a long plateau
 
         def in_logarithm(t: Real) -> Scaled:
             scale, value, error = f(m.exp(t))
@@ -194,11 +198,11 @@ def integrate(
 
         ends, marks = (m.log(a), m.log(b)), [m.log(x) for x in hints if x > 0]
         return integrate(in_logarithm, *ends, m, marks, floor, (blur[0] / a, blur[1] / b), splits)
-    stretch = FloatRangeMap(a, b, m, blur)
-    if min(stretch.limits) < 3:  # so short that it holds few numbers
-        scale, value, error = f(stretch(m.real(0))[0])
-        return scale + stretch.log_unit, value, 1000 * (error + abs(value))
-    line = _MappedIntegrand(f, stretch)
+    range_map = FloatRangeMap(a, b, m, blur)
+    if min(range_map.limits) < 3:  # so short that it holds few numbers
+        scale, value, error = f(range_map(m.real(0))[0])
+        return scale + range_map.log_unit, value, 1000 * (error + abs(value))
+    line = _MappedIntegrand(f, range_map)
     peaks = line.peaks(hints, 10 - math.log(m.tolerance))
     if not peaks:
         return ZERO
@@ -209,8 +213,8 @@ def integrate(
         # What lies within an end's error of that end may or may not belong to the range.
         doubts = (line.sliver(side, error) for side, error in zip((-1, 1), blur, strict=True))
         return m.add([found, *(doubt for doubt in doubts if doubt is not ZERO)])
-    cut = stretch(trouble)[0]
-    hints = [*hints, *(stretch(peak.u)[0] for peak in peaks)]
+    cut = range_map(trouble)[0]
+    hints = [*hints, *(range_map(peak.u)[0] for peak in peaks)]
     floor = max(floor, peaks[0].height + m.log(peaks[0].width * m.tolerance / 8))
     halves = (a, cut, (blur[0], 0)), (cut, b, (0, blur[1]))
     return m.add([integrate(f, p, q, m, hints, floor, ends, splits - 1) for p, q, ends in halves])
@@ -222,12 +226,12 @@ def _trapezoids(
     """The integral; and, if it has not settled, the place at which to split the range."""
     m, (top, centre, width) = line.m, peaks[0]
     exp, tolerance = m.exp, m.tolerance or 0
-    unknown = top, 0, UNKNOWN
+    unknown = top, 0, SIZE_ONLY
     if abs(centre) > _PLATEAU and line(m.real(0))[0] > top + math.log(tolerance):
         _, value, error = line(centre)
         if abs(value) > error:  # else the height is only that of terms that cancel
-            return unknown, centre  # the stretch bends too far from it for one map to serve both
-    if width > max(6, abs(centre) / 4):  # so broad a peak that the stretch's own bend is sharper
+            return unknown, centre  # the range's map bends too far from it for one rule
+    if width > max(6, abs(centre) / 4):  # so broad a peak that the map's own bend is sharper
         centre = m.real(0)
     width = min(width, 3)
     # The longest step that cannot pass over a lower peak.
@@ -297,13 +301,15 @@ def add_up(
     def terms(p: int, q: int) -> list[Scaled]:
         return [f(k) for k in map(m.real, range(p, q + 1)) if keep is None or keep(k)]
 
-    if a is not None and b is not None and b - a < _SHORT_SUM:
+    if a is not None and b is not None and b - a < _DIRECT_SUM:
         return m.add(terms(a, b))
     low, high = (None if end is None else m.real(end) for end in (a, b))
-    stretch = FloatRangeMap(low, high, m)
+    range_map = FloatRangeMap(low, high, m)
     curve = f if keep is None else lambda t: f(m.real(m.run.mp.nint(t)))
-    peaks = _MappedIntegrand(curve, stretch).peaks(hints, 200)
-    marks = {int(stretch(peak.u)[0]) for peak in peaks} | {end for end in (a, b) if end is not None}
+    peaks = _MappedIntegrand(curve, range_map).peaks(hints, 200)
+    marks = {int(range_map(peak.u)[0]) for peak in peaks} | {
+        end for end in (a, b) if end is not None
+    }
     if any(abs(mark) * m.eps > 1e-3 for mark in marks):
         raise OverflowError("the terms of a sum are too many to count")
     reach = _WINDOW * (1 if keep is None else m.run.effort.density**2)

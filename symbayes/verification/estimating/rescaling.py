@@ -1,6 +1,9 @@
 """Inner integrals that a linear change of variable frees from every other variable.
 
 What is left is a constant, whose quadrature is done once and not at each point of the outer ones.
+No beta, gamma or Gaussian integral is taken from a formula. Nested quadrature stops at three
+dimensions, and each of the three changes of variable brings some model within that: the shares of
+a Dirichlet prior, a hierarchy of rates, and a hierarchy of normal means.
 """
 
 import math
@@ -12,6 +15,7 @@ from symbayes.verification.estimating.cubature import at_random
 from symbayes.verification.estimating.formulas import (
     MINUS_ONE,
     NOUGHT,
+    ONE_HALF,
     UNIT,
     Coefficients,
     Constant,
@@ -29,7 +33,7 @@ from symbayes.verification.estimating.formulas import (
 from symbayes.verification.estimating.integrals import AxisIntegral, PointAxis, RangeAxis
 from symbayes.verification.estimating.transcendental import Exp, Log
 
-_MOST_DEGREE = 4
+_MOMENT_ORDER = 4  # of the polynomial before a bell: enough for a kurtosis
 
 
 class Rescaled(NamedTuple):
@@ -98,10 +102,10 @@ def _decaying(x: Variable, axis: RangeAxis, body: Formula) -> Rescaled | None:
             outside.append(power(coefficient, e))
         return Rescaled((len(c[k].variables), False), times(moment(plus(*degrees)), *outside))
     front = product(factors).polynomial(x)
-    if k != 2 or min(c) < 0 or not front or not 0 <= min(front) <= max(front) <= _MOST_DEGREE:
+    if k != 2 or min(c) < 0 or not front or not 0 <= min(front) <= max(front) <= _MOMENT_ORDER:
         return None
     centre = times(Constant(fmpq(-1, 2)), c.get(1, NOUGHT), power(c[2], MINUS_ONE))
-    height = plus(c.get(0, NOUGHT), times(Constant(fmpq(1, 2)), c.get(1, NOUGHT), centre))
+    height = plus(c.get(0, NOUGHT), times(ONE_HALF, c.get(1, NOUGHT), centre))
     even = range(0, max(front) + 1, 2)
     area = plus(*(times(_about(front, centre, j), moment(number(j))) for j in even))
     return Rescaled((len(c[k].variables), True), times(area, _BellHeight(height)))

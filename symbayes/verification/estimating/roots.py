@@ -1,13 +1,14 @@
-"""Where a formula of one variable changes sign."""
+"""Where a formula of one variable changes sign, by bisection between its turning points."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import TypeAlias
 
 from symbayes.verification.estimating.arithmetic import Arithmetic, Plain, Real
-from symbayes.verification.estimating.formulas import At, Formula, Variable
+from symbayes.verification.estimating.formulas import ROOTED_DEGREE, At, Formula, Variable
 from symbayes.verification.estimating.quadrature import FloatRangeMap
 
 Finder: TypeAlias = Callable[[At, Real | None, Real | None], list[Plain]]
@@ -18,7 +19,7 @@ _Function: TypeAlias = Callable[[Real], Plain]
 
 def root_finder(formula: Formula, x: Variable, m: Arithmetic) -> Finder:
     powers = formula.polynomial(x)
-    if powers is None or max(powers) - min(powers) > 40:
+    if powers is None or max(powers) - min(powers) > ROOTED_DEGREE:
         f = formula.plain(m)
         return lambda at, a, b: _scanned(lambda t: f({**at, x: (t, m.eps * abs(t))}), a, b, m)
     lowest = min(powers)
@@ -41,7 +42,8 @@ def _roots(coefficients: Sequence[Plain], m: Arithmetic) -> list[Plain]:
 
     def horner(t: Real) -> Plain:
         m.spend(len(coefficients))
-        total = errors = 0
+        total: Real = 0
+        errors: Real = 0
         for c, error in reversed(coefficients):
             total = total * t + c
             errors = errors * abs(t) + error + 2 * m.eps * (abs(total) + abs(c))
@@ -61,7 +63,7 @@ def _scanned(f: _Function, a: Real | None, b: Real | None, m: Arithmetic) -> lis
         try:
             return f(t)
         except (ZeroDivisionError, ValueError, OverflowError):
-            return m.real("nan"), 0
+            return m.real(math.nan), 0
 
     stretch, count = FloatRangeMap(a, b, m), 32 * m.run.effort.density
     grid = [m.real(4) * k / count for k in range(-count, count + 1)]

@@ -17,17 +17,19 @@ from symbayes.verification.estimating.arithmetic import (
     Attempt,
     Budget,
     NoEstimate,
+    Real,
 )
 from symbayes.verification.estimating.formulas import At, Formula, Variable
 from symbayes.verification.estimating.roots import root_finder
 
 Assignment = dict[Variable, fmpq]
 
-_TRIES = 60
-_WHOLE = [fmpq(k) for k in range(2, 10)]
-_FEW = [fmpq(k) for k in range(3)]  # for counts that must share a small total
-_SMALL = [fmpq(k, 64) for k in range(21, 58, 2)]
-_LARGE = [fmpq(k, 16) for k in range(19, 120, 2)]
+_ATTEMPTS = 60  # at a sample, each with the symbols in another order
+_COUNTS = [fmpq(k) for k in range(2, 10)]
+_LOW_COUNTS = [fmpq(k) for k in range(3)]  # for counts that must share a small total
+# These are exact as floats, and none is a whole number or a half.
+_BELOW_ONE = [fmpq(k, 64) for k in range(21, 58, 2)]
+_ABOVE_ONE = [fmpq(k, 16) for k in range(19, 120, 2)]
 
 
 def samples(
@@ -43,15 +45,15 @@ def samples(
     generator = random.Random(0)
     order = sorted(symbols, key=lambda v: symbols[v].name)
     seen: list[Assignment] = []
-    for attempt in range(_TRIES if order else 1):
+    for attempt in range(_ATTEMPTS if order else 1):
         sample: Assignment = {}
         for v in order:
             x = symbols[v]
             counted = bool(x.is_integer or x in whole)
             tests = [c for c in conditions if v in c.variables and c.variables <= {v, *sample}]
             kind = attempt if attempt < 2 else generator.randrange(2)
-            counts = _WHOLE if seen or attempt < _TRIES // 2 else _FEW
-            usual = counts if counted else (_LARGE, _SMALL)[kind]
+            counts = _COUNTS if seen or attempt < _ATTEMPTS // 2 else _LOW_COUNTS
+            usual = counts if counted else (_ABOVE_ONE, _BELOW_ONE)[kind]
             at = {u: m.rational(q) for u, q in sample.items()}
             candidates = _candidates(v, generator.sample(usual, 3), tests, at, m, counted)
             value = next(
@@ -73,7 +75,7 @@ def _candidates(
     """The usual values, then values between and at the places where the conditions change."""
     yield from usual
     kinks = (kink for test in tests for kink in test.kinks() if v in kink.variables)
-    roots: list[float] = []
+    roots: list[Real] = []
     for kink in kinks:
         with suppress(ArithmeticError, ValueError, NoEstimate):
             roots += (root for root, _ in root_finder(kink, v, m)(at, None, None))
@@ -86,7 +88,7 @@ def _candidates(
     yield from (usual[0] + 1, -usual[0] - 1)  # the other parity
 
 
-def _rational(x: float) -> fmpq:
+def _rational(x: Real) -> fmpq:
     exact = Fraction(x)
     short = exact.limit_denominator(10**6)
     return fmpq(*(short if abs(short - exact) <= 1e-15 * abs(x) else exact).as_integer_ratio())

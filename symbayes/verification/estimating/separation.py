@@ -37,7 +37,7 @@ from symbayes.verification.estimating.transcendental import Exp
 T = TypeVar("T")
 _Groups: TypeAlias = dict[frozenset[Variable] | None, list[T]]
 
-_MOST_PARTS = 64
+_MIXTURE_PARTS = 64  # of a product of mixtures, each of which costs a quadrature
 
 
 def _separated(powers: Powers) -> Powers:
@@ -86,7 +86,7 @@ def _mixture(body: Formula, axes: Axes) -> list[Formula]:
         signed = any(
             isinstance(b, Constant) and b.value < 0 for f in pieces for b, _ in powers_of(f)
         )
-        few = len(parts) == 1 or len(parts) * len(pieces) <= _MOST_PARTS
+        few = len(parts) == 1 or len(parts) * len(pieces) <= _MIXTURE_PARTS
         if pieces and few and not signed and ranges & base.variables:
             parts = [times(part, piece) for part in parts for piece in pieces]
         else:

@@ -4,9 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
-from symbayes.verification.estimating.arithmetic import UNKNOWN, ZERO, Arithmetic, Plain, Scaled
+from symbayes.exact.functions import FunctionRecord
+from symbayes.verification.estimating.arithmetic import (
+    SIZE_ONLY,
+    ZERO,
+    Arithmetic,
+    Plain,
+    Real,
+    Scaled,
+)
 from symbayes.verification.estimating.formulas import (
     NOUGHT,
     At,
@@ -16,8 +23,7 @@ from symbayes.verification.estimating.formulas import (
     Variable,
 )
 
-_LARGE = 1e100
-_LEVEL_OFF = ("atan", "acot", "tanh", "erf", "erfc")  # at _LARGE, these have reached their limits
+_LARGEST_ARGUMENT = 1e100  # by here, a function that levels off has reached its limit
 
 
 class Exp(Formula):
@@ -61,7 +67,7 @@ class ReciprocalGamma(Formula):
             if x > error:
                 scale = -m.log_gamma(x)
                 slope = 1 / x + abs(m.log(x))
-                return scale, 1, min(UNKNOWN, 2 * error * slope + 8 * m.eps * (1 + abs(scale)))
+                return scale, 1, min(SIZE_ONLY, 2 * error * slope + 8 * m.eps * (1 + abs(scale)))
             gap = abs(x - mp.nint(x))
             if gap <= error:
                 return ZERO
@@ -72,12 +78,13 @@ class ReciprocalGamma(Formula):
 
 
 class MpmathCall(Formula):
-    """A function of mpmath's, by name. Its error is found by nudging each argument."""
+    """A function of mpmath's. Its error is found by nudging each argument."""
 
-    def __init__(self, name: str, *arguments: Formula) -> None:
+    wide = True
+
+    def __init__(self, function: FunctionRecord, *arguments: Formula) -> None:
         super().__init__(*arguments)
-        self.name = name
-        self.wide = True
+        self.function, self.name = function, function.mpmath
 
     def _scaled(self, m: Arithmetic) -> ScaledFunction:
         arguments = [a.plain(m) for a in self.parts]
@@ -90,21 +97,27 @@ class MpmathCall(Formula):
             if quick and abs(given[0][0]) < 25:  # beyond, erfc and sinh leave a float's range
                 return m.scaled(_nudged(quick, given, m.eps))
             precise.spend(20)
-            if any(abs(x) > _LARGE for x, _ in given):
+            if any(abs(x) > _LARGEST_ARGUMENT for x, _ in given):
                 if self.name in ("sin", "cos"):
                     return 0, 0, 1
-                if self.name not in _LEVEL_OFF:
+                if not self.function.levels_off:
                     raise OverflowError(f"an argument of {self.name} is too large")
-                given = [(m.real(_LARGE if x > 0 else -_LARGE), _LARGE / 2) for x, _ in given]
-            found = _nudged(slow, given, m.eps)
-            if found[0].imag:
+                given = [
+                    (
+                        m.real(_LARGEST_ARGUMENT if x > 0 else -_LARGEST_ARGUMENT),
+                        _LARGEST_ARGUMENT / 2,
+                    )
+                    for x, _ in given
+                ]
+            y, error = _nudged(slow, given, m.eps)
+            if y.imag:
                 raise ValueError(f"a value of {self.name} is not a real number")
-            return m.converted(precise.scaled((found[0].real, found[1])))
+            return m.converted(precise.scaled((y.real, error)))
 
         return value
 
 
-def _nudged(function: Callable[..., Any], given: Sequence[Plain], eps: Any) -> Plain:
+def _nudged(function: Callable[..., Real], given: Sequence[Plain], eps: Real) -> Plain:
     point = [x for x, _ in given]
     y = function(*point)
     errors = 4 * eps * abs(y)
@@ -128,7 +141,7 @@ class Limit(Formula):
     def _scaled(self, m: Arithmetic) -> ScaledFunction:
         body, end = self.parts[0].scaled(m), self.parts[1].plain(m)
 
-        def approach(at: At, points: Iterable[Any]) -> Scaled:
+        def approach(at: At, points: Iterable[Real]) -> Scaled:
             near, nearer = (body({**at, self.x: (x, 0)}) for x in points)
             scale, gap, error = m.add([near, (nearer[0], -nearer[1], nearer[2])])
             return m.add([nearer, (scale, 0, abs(gap) + error)])

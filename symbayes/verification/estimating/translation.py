@@ -242,7 +242,7 @@ class Translator(TreeFold[Formula]):
             }
             return integral(inner.generator(e.function), axes)
         name, arguments = call_of(e)
-        if not is_known(name) and isinstance(e, sympy.CRootOf | balls.Enclosed):
+        if not is_known(name) and _is_enclosed(e):
             return _digits(as_kernel(variable(e)))
         return call(name or f"{e.func.__name__} of your own", *map(self.generator, arguments))
 
@@ -300,7 +300,7 @@ class Translator(TreeFold[Formula]):
         node: tree.Node = outermost
         while isinstance(node, tree.Integral | tree.Summation):
             whole = isinstance(node, tree.Summation)
-            if axes and (whole or not _is_upward(node)):
+            if axes and ((whole and not _is_cut_series(node)) or not _is_upward(node)):
                 break
             x, sign = Variable(), node
             # From y to the end of y's own range is that whole range, under an order of the two.
@@ -333,6 +333,14 @@ def _is_upward(node: tree.Integral | tree.Summation) -> bool:
     return _infinity(node.lower) <= 0 <= _infinity(node.upper)
 
 
+def _is_cut_series(node: tree.Integral | tree.Summation) -> bool:
+    """Whether it runs from a number to ∞ under an indicator. Taken first, such a sum could jump
+    infinitely often as an outer variable moves."""
+    parts = node.body.factors if isinstance(node.body, tree.Product) else (node.body,)
+    cut = any(isinstance(part, tree.Leaf) and part.expr.is_Piecewise for part in parts)
+    return cut and _position(node.lower) < _position(node.upper) == math.inf
+
+
 def _negated(e: Formula) -> Formula:
     return number(-e.value) if isinstance(e, Constant) and not e.radius else times(MINUS_ONE, e)
 
@@ -359,6 +367,10 @@ def describe(node: tree.Node) -> str:
     """A side in a line of plain text, for a message."""
     line = text.inline(node)
     return line if len(line) <= _DESCRIBED_LENGTH else f"{line[:_DESCRIBED_LENGTH]}..."
+
+
+def _is_enclosed(e: Expr) -> bool:
+    return isinstance(e, sympy.CRootOf | balls.Enclosed)
 
 
 def _digits(root: Kernel) -> Constant:

@@ -11,7 +11,7 @@ from typing import TypeVar
 from flint import fmpq
 
 from symbayes.algebra import factors
-from symbayes.algebra.kernel import Factor, Gamma, KernelFold, Total
+from symbayes.algebra.kernel import Factor, GammaFunction, KernelFold, Total
 from symbayes.derivation import tree
 from symbayes.exact.rounding import Digits
 
@@ -34,7 +34,7 @@ class TreeFold(KernelFold[T]):
         """A node that binds a variable between two limits."""
         raise NotImplementedError
 
-    def posed(self, factor: factors.Integral) -> T:
+    def posed(self, factor: factors.SolvedIntegral) -> T:
         """The sum of its terms' integrals."""
         raise NotImplementedError
 
@@ -78,11 +78,11 @@ class TreeFold(KernelFold[T]):
 
     def factor(self, factor: Factor) -> T:
         match factor:
-            case factors.Integral():  # first, since it would unfold to a rule's value
+            case factors.SolvedIntegral():  # first, since it would unfold to a rule's value
                 return self.posed(factor)
             case Total():
                 return self.add([self.kernel(part) for part in factor.parts])
-            case Gamma():
+            case GammaFunction():
                 return self.call("gamma", self.scalar(factor.argument))
             case factors.Function():
                 return self.call(factor.name, *map(self.scalar, factor.arguments))

@@ -123,7 +123,7 @@ class _Prover(TreeFold[Ratio]):
             return self.field.integral(body, lower, upper)
         return self._once(node, lambda: self._sum(body, lower, upper))
 
-    def posed(self, factor: factors.Integral) -> Ratio:
+    def posed(self, factor: factors.SolvedIntegral) -> Ratio:
         return self._once(factor, lambda: self._terms(factor.terms))
 
     def _once(self, source: Hashable, find: Callable[[], Ratio]) -> Ratio:

@@ -12,7 +12,7 @@ from flint import arb, fmpq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from symbayes.algebra.factors import BetaFunction, Integral, Logarithm, Root
+from symbayes.algebra.factors import BetaFunction, Logarithm, Root, SolvedIntegral
 from symbayes.algebra.kernel import ONE, ZERO, Factor, as_kernel, exponential, gamma, power, product
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.terms import Term
@@ -29,7 +29,7 @@ BIG = 10**8
 def posed(kernel, axes, value, *conditions, simplices=(), given=()):
     conditions = tuple(c if isinstance(c, Condition) else Condition(c) for c in conditions)
     region = Region(axes, conditions, simplices, given)
-    return as_kernel(Integral((Term(as_kernel(kernel), region),), as_kernel(value)))
+    return as_kernel(SolvedIntegral((Term(as_kernel(kernel), region),), as_kernel(value)))
 
 
 def beta_kernel(t, a, b):

@@ -91,7 +91,7 @@ def bare(*sides, **hidden):
 def area(exponent, value=ONE):
     """The integral of a power of θ from 0 to 1, beside the value that is claimed for it."""
     term = Term(power(variable(t), exponent), Region({t: Interval(fmpq(0), fmpq(1))}))
-    return as_kernel(factors.Integral((term,), as_kernel(value)))
+    return as_kernel(factors.SolvedIntegral((term,), as_kernel(value)))
 
 
 def beta_kernel(p, q):
@@ -281,7 +281,7 @@ def test_a_quantity_means_its_integral_and_not_its_claimed_value():
     def cube(exponent, *symbols):
         region = Region(dict.fromkeys(symbols, Interval(fmpq(0), fmpq(1))))
         term = Term(power(add(map(variable, symbols)), exponent), region)
-        return Quantity(Label("I"), as_kernel(factors.Integral((term,), ONE)))
+        return Quantity(Label("I"), as_kernel(factors.SolvedIntegral((term,), ONE)))
 
     assert verify([chain(cube(7, a), R(1, 8))]).proved == 1
     with pytest.raises(VerificationError):

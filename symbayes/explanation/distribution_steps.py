@@ -105,15 +105,25 @@ def _naming(s: Step, forms: Iterable[Form | None]) -> Step:
     return replace(s, claims=tuple(claim for form in forms if form for claim in form.claims()))
 
 
-def _eliminations(moves: Sequence[Move], keep: Sequence[Symbol]) -> Iterator[Step]:
-    """No later question goes back to the joint distribution, so every move makes its claims."""
+def _eliminations(
+    opening: Step,
+    joint: Sequence[Term],
+    marginal: Sequence[Term],
+    moves: Sequence[Move],
+    keep: Sequence[Symbol],
+) -> Iterator[Step]:
+    """No later question goes back to the joint distribution, so every move makes its claims.
+
+    They go with the `opening` step, since each later one assumes the range of its own piece.
+    """
+    unsaid = (m for i, m in enumerate(moves) if i >= _MOST_SHOWN_MOVES or m.variable is None)
+    claims = (claim for move in unsaid for claim in move_claims(move, keep))
+    yield replace(opening, claims=(*marginal_claims(joint, marginal, keep), *claims))
     steps = [s for move in moves[:_MOST_SHOWN_MOVES] for s in move_steps(move)]
     if len(moves) > _MOST_SHOWN_MOVES:
         steps.append(step(f"The other {len(moves) - _MOST_SHOWN_MOVES} integrals go the same way."))
-    unsaid = (m for i, m in enumerate(moves) if i >= _MOST_SHOWN_MOVES or m.variable is None)
-    claims = tuple(claim for move in unsaid for claim in move_claims(move, keep))
     yield from steps[:-1]
-    yield from (citing(replace(s, claims=s.claims + claims), steps) for s in steps[-1:])
+    yield from (citing(s, steps) for s in steps[-1:])
 
 
 def marginal_steps(
@@ -126,8 +136,7 @@ def marginal_steps(
 ) -> Iterator[Step]:
     yield from source()
     words = ("For the distribution of ", *names(variables), " alone, integrate out the rest.")
-    yield Step(words, claims=tuple(marginal_claims(joint, terms, variables)))
-    yield from _eliminations(moves, variables)
+    yield from _eliminations(Step(words), joint, terms, moves, variables)
     yield from conclusion(variables, terms, role)
 
 
@@ -141,15 +150,11 @@ def predictive_steps(
     role: str,
 ) -> Iterator[Step]:
     yield from source()
-    yield Step(
-        (
-            *("New data ", *names(variables), " follow ", *sampling_model),
-            f". The {role} distribution averages that over the {role.split()[0]}.",
-        ),
-        detail="brief",
-        claims=tuple(marginal_claims(joint, terms, variables)),
+    words = (
+        *("New data ", *names(variables), " follow ", *sampling_model),
+        f". The {role} distribution averages that over the {role.split()[0]}.",
     )
-    yield from _eliminations(moves, variables)
+    yield from _eliminations(Step(words, detail="brief"), joint, terms, moves, variables)
     yield from conclusion(variables, terms, role)
 
 

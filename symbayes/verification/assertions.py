@@ -12,7 +12,6 @@ from symbayes.derivation.display import decimal, settled, show_value
 from symbayes.exact.scalars import Expr, Symbol
 from symbayes.runtime.progress import progress
 from symbayes.verification.estimating.translation import describe
-from symbayes.verification.sides import is_rounded
 
 
 class Equality(NamedTuple):
@@ -159,6 +158,10 @@ class _StepReader:
             known = tuple(r for r in self.assuming if r.free_symbols.isdisjoint(letters))
             found = self._equal(left, right, c.claim.up_to_constant_in)
             yield found._replace(assuming=(*known, *(r.expression() for r in c.claim.assuming)))
+
+
+def is_rounded(node: tree.Node) -> bool:
+    return isinstance(node, tree.Decimal) and not node.digits.exact
 
 
 def _binding(claimed: tree.Claimed) -> tuple[Symbol, tree.Node]:

@@ -7,14 +7,21 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
+import sympy
+
+from symbayes.algebra.regions import whole_number
 from symbayes.derivation import tree
 from symbayes.errors import VerificationError
+from symbayes.exact.scalars import HALF, Expr, variable
 from symbayes.printing import text
-from symbayes.verification.assertions import Equality, Gap, assertions, needs_estimate
-from symbayes.verification.estimating.formulas import Formula
-from symbayes.verification.estimating.translation import describe
+from symbayes.verification.assertions import Equality, Gap, assertions, is_rounded, needs_estimate
+from symbayes.verification.estimating.arithmetic import NoEstimate
+from symbayes.verification.estimating.estimates import SampledEquality, compare
+from symbayes.verification.estimating.formulas import NOUGHT, Formula, Variable, times
+from symbayes.verification.estimating.samples import samples
+from symbayes.verification.estimating.translation import Translator, describe, in_last_place
 from symbayes.verification.proofs import Known, prove
-from symbayes.verification.sides import compare_sides, is_rounded
+from symbayes.verification.report import residuals
 
 Status: TypeAlias = Literal["proved", "numerically consistent", "not checked"]
 
@@ -111,19 +118,67 @@ class _Judge:
         return first != second or not needs_estimate((claim.left, claim.right))
 
     def decide(self, claim: Equality) -> tuple[bool | None, Status, str]:
-        _, left, right, assuming, varying = claim
+        _, left, right, _, varying = claim
         if is_rounded(left):  # then both are, and they differ
             return False, "proved", ""
         equal, remark = prove(left, right, varying, self.known), ""
         status: Status = "proved"
         if equal is None:
-            equal, remark = compare_sides(left, right, varying, assuming, self.constants)
+            equal, remark = self._estimate(claim)
             status = "numerically consistent" if equal else "not checked"
         if equal and not varying and not is_rounded(right):
             first, second = self._roots(claim)
             if first != second:
                 self.parents[second] = first
         return equal, status, remark
+
+    def _estimate(self, equality: Equality) -> tuple[bool | None, str]:
+        """Whether the sides agree in floating point, or None; and where not, or why not known.
+
+        They are compared at the first few values of their symbols at which both are defined.
+        """
+        _, left, right, assuming, varying = equality
+        reader = Translator(constants=self.constants)
+        try:
+            a, b = reader.node(left), reader.node(right)
+            allowance: Formula = NOUGHT
+            if isinstance(right, tree.Decimal) and is_rounded(right):
+                b, allowance = (
+                    in_last_place(q, right.digits) for q in (right.digits.mantissa, HALF)
+                )
+            given = [reader.generator(r) for r in assuming if not _says_whole(r)]
+            floors = (f for relation in assuming for f in relation.atoms(sympy.floor))
+            reader.counted.update(*(f.free_symbols for f in floors))  # as in a = ⌊a⌋
+            others = {x: Variable() for x in varying}
+            if others:
+                elsewhere = reader.within(others)
+                a, b = times(a, elsewhere.node(right)), times(b, elsewhere.node(left))
+                given += (elsewhere.generator(r) for r in assuming if not _says_whole(r))
+        except NoEstimate as error:
+            return None, str(error)
+        symbols = {v: x for x, v in (*reader.free.items(), *others.items())}
+        used = a.variables | b.variables
+        moved = [(x, v) for x, v in others.items() if v in used]
+        points = samples(symbols if used else {}, given + reader.given, reader.counted)
+        equal, reason, claim, estimates = compare(
+            SampledEquality(a, b, sample, allowance)
+            for sample in points
+            if not moved
+            or any(sample.get(v) != sample.get(reader.free.get(x, v)) for x, v in moved)
+        )
+        if equal is False and claim and estimates:
+            at = "".join(f"{symbols[v]} = {q}, " for v, q in claim.sample.items() if v in used)
+            values = " against ".join(str(sympy.Float(x.value, 15)) for x in estimates)
+            return False, f" ({at and 'at '}{at}{values})"
+        if equal and (failed := next((c for c in residuals(reader) if not c.equal), None)):
+            unsolved = " (the root does not solve its equation)"
+            return failed.equal, failed.reason if failed.equal is None else unsolved
+        return equal, reason
+
+
+def _says_whole(relation: Expr) -> bool:
+    """Whether it is a = ⌊a⌋, which the samples meet without a search for its steps."""
+    return any(relation == whole_number(variable(x)).expression() for x in relation.free_symbols)
 
 
 def _refutation(claim: Equality, step: tree.Step) -> str:

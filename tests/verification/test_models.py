@@ -5,9 +5,20 @@ import subprocess
 import sys
 
 import pytest
-from sympy import log, oo, symbols
+from sympy import Ne, log, oo, symbols
 
-from symbayes import Density, Dirichlet, Exponential, Gamma, Geometric, Model, Multinomial, Normal
+from symbayes import (
+    Binomial,
+    Density,
+    Dirichlet,
+    Discrete,
+    Exponential,
+    Gamma,
+    Geometric,
+    Model,
+    Multinomial,
+    Normal,
+)
 
 w, x, y, z = symbols("w x y z")
 
@@ -41,11 +52,19 @@ def test_a_series_that_an_event_cuts_is_summed_last():
     assert prior.probability(x * y <= 2).derivation.verify()
 
 
-@pytest.mark.parametrize("power", [2, 3])
-def test_a_logarithmic_tail_is_not_taken_for_a_power(power):
-    area = Model(1, {x: Density(1 / (x * log(x) ** power), (x, 2, oo))}).prior().cdf(4)
-    assert area.check().agrees is not False
-    assert area.derivation.verify().consistent  # it raises at a step that it finds false
+@pytest.mark.parametrize(
+    ("kernel", "lower", "upper"),
+    [(1 / (x * log(x) ** 2), 2, oo), (1 / (x * (1 - log(x)) ** 2), 0, 1)],
+)
+def test_a_logarithmic_tail_is_not_taken_for_a_power(kernel, lower, upper):
+    median = Density(kernel, (x, lower, upper)).median()
+    assert median.check().agrees is not False
+    assert median.derivation.verify().consistent  # it raises at a step that it finds false
+
+
+def test_each_piece_of_a_marginal_is_sampled_in_its_own_range():
+    model = Model(1, {x: Binomial(4, 0.25), y: Discrete([-2, -0.5, 3])})
+    assert model.restrict(Ne(x * y, 1)).prior(x).cdf(1).derivation.verify()
 
 
 def test_a_pickled_derivation_verifies_in_another_process():

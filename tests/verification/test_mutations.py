@@ -140,7 +140,9 @@ def numbers(part, path=(), kind=None):
 def mutated(part, path):
     """The tree with one number changed by about as little as could be printed."""
     if isinstance(part, tree.Number):
-        return tree.Number(fmpq(part.value.p + 1, part.value.q))
+        p, q = part.value.p, part.value.q
+        step = -1 if 2 < p + 1 == q else 1  # a probability stays below 1, where erfinv has a value
+        return tree.Number(fmpq(p + step, q))
     if isinstance(part, tree.Decimal):
         return tree.Decimal(replace(part.digits, mantissa=part.digits.mantissa + 1))
     key, *rest = path

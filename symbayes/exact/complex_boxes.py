@@ -7,6 +7,7 @@ from flint import acb, arb
 
 NAN = acb("nan")
 PLUS_MINUS_ONE = arb(0, 1)
+POINT_RADIUS = 2.0**-30  # Arb's own bound serves a ball this narrow
 
 
 def disc(radius: arb) -> acb:

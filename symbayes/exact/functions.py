@@ -107,6 +107,14 @@ def _erfc(x: arb) -> arb:
     return x.lower().erfc().union(x.upper().erfc()) if x > _FAR_TAIL else x.erfc()
 
 
+def _bessel_i(order: arb, x: arb) -> arb:
+    """From the ends of a wide ball where it rises (DLMF 10.37), as Arb gives no bound there."""
+    rising = order >= 0 and x >= 0 and x.rad() > boxes.POINT_RADIUS
+    return (
+        x.lower().bessel_i(order).union(x.upper().bessel_i(order)) if rising else x.bessel_i(order)
+    )
+
+
 def _factorial(n: _B) -> _B:
     return (n + 1).gamma()
 
@@ -332,7 +340,7 @@ FUNCTIONS: dict[str, FunctionRecord] = {
     "Ei": _F(*_arb("ei"), analytic=lambda z: not z.real.contains(0), mpmath="ei"),
     "expint": _F(mpmath="expint"),
     # Bessel and hypergeometric functions
-    "besseli": _F(*_arb_of_last("bessel_i"), analytic=_right_half, mpmath="besseli"),
+    "besseli": _F(_bessel_i, lambda n, z: z.bessel_i(n), analytic=_right_half, mpmath="besseli"),
     "besselj": _F(*_arb_of_last("bessel_j"), analytic=_right_half, mpmath="besselj"),
     "besselk": _F(*_arb_of_last("bessel_k"), analytic=_right_half, mpmath="besselk"),
     "bessely": _F(mpmath="bessely"),

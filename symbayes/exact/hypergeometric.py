@@ -11,20 +11,18 @@ from typing import TypeAlias
 
 from flint import acb, arb, fmpq
 
-from symbayes.exact.complex_boxes import NAN, disc
+from symbayes.exact.complex_boxes import NAN, POINT_RADIUS, disc
 
 Parameter: TypeAlias = fmpq | arb | acb
-
-_POINT_RADIUS = 2.0**-30  # Arb's own bound serves a ball this narrow
 
 
 def real_pfq(*arguments: Parameter) -> arb:
     """On a wide ball where it rises, from its values at the ends."""
     parameters, z = arguments[:-1], acb(arguments[-1]).real
     if len(parameters) == 3 and not z <= 1:
-        value = _by_arb(parameters, z) if z.rad() < _POINT_RADIUS else NAN
+        value = _by_arb(parameters, z) if z.rad() < POINT_RADIUS else NAN
         return value.real if value.imag == 0 else NAN.real  # past 1, only a polynomial is real
-    if z.rad() > _POINT_RADIUS and _are_positive(parameters) and (z >= 0 or _is_euler(parameters)):
+    if z.rad() > POINT_RADIUS and _are_positive(parameters) and (z >= 0 or _is_euler(parameters)):
         return _by_arb(parameters, z.lower()).real.union(_by_arb(parameters, z.upper()).real)
     return complex_pfq(*arguments).real
 
@@ -32,7 +30,7 @@ def real_pfq(*arguments: Parameter) -> arb:
 def complex_pfq(*arguments: Parameter) -> acb:
     """On a wide box, by the mean value theorem with the derivative bounded as above."""
     parameters, z = arguments[:-1], acb(arguments[-1])
-    if z.rad() > _POINT_RADIUS and _are_positive(parameters):
+    if z.rad() > POINT_RADIUS and _are_positive(parameters):
         reach = z.real.upper() if _is_euler(parameters) else z.abs_upper()
         if len(parameters) == 2 or reach < 1:
             *upper, c = map(acb, parameters)

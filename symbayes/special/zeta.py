@@ -45,7 +45,7 @@ class Zeta(Function):
 
     def ball(self, at: Point) -> Ball:
         s, a = (balls.ball(x, at) for x in self.arguments)
-        # Arb aims at an absolute error, which says nothing of a tiny value.
+        # Arb's own has no bound on a wide ball of large s, and does not return at s = 2⁸⁰.
         if isinstance(s, arb) and isinstance(a, arb) and s > 1:
             return _euler_maclaurin(s, a)
         return FUNCTIONS[self.name].ball(s, a)

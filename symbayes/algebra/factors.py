@@ -245,7 +245,3 @@ class RootAtom(Protocol):
     """The SymPy object that stands for a `Root` in an exact value."""
 
     root: Root
-
-
-Integral = SolvedIntegral
-Sum = LongSum

@@ -603,6 +603,3 @@ def gamma(argument: Scalar, exponent: Scalar | int = _1) -> Kernel:
     if n is not None and n <= 2:
         return ONE if n > 0 else power(0, -exponent)
     return power(GammaFunction(argument), exponent)
-
-
-Gamma = GammaFunction

@@ -32,6 +32,7 @@ from symbayes.exact.scalars import (
     content,
     digits_of,
     is_radical,
+    written,
 )
 
 T = TypeVar("T")
@@ -166,22 +167,22 @@ def _term(expr: Expr) -> _Term:
     return powers, coefficient
 
 
-def _generator_order(g: Generator) -> tuple[int, tuple[str, int, str], int, list[object]]:
-    """Roots of numbers, π, symbols, brackets, functions, and exp(·) last. The arguments break a
-    tie, as otherwise the order of a set would."""
+def _generator_order(g: Generator) -> tuple[int, tuple[str, int, str], int]:
+    """Roots of numbers, π, symbols, brackets, functions, and exp(·) last."""
     if isinstance(g, Poly):
-        return 3, ("", len(g.terms), str(sorted(g.terms.values()))), 0, []
+        return 3, ("", len(g.terms), str(sorted(g.terms.values()))), 0
     if g.is_Symbol:
-        return 2, symbol_order(g), 0, []
-    last = [argument.sort_key() for argument in g.args]
+        return 2, symbol_order(g), 0
     if g.is_Pow:
-        kind, name, depth, _ = _generator_order(g.base)
-        return kind, name, depth + 1, last
+        kind, name, depth = _generator_order(g.base)
+        return kind, name, depth + 1
     kind = 0 if g.is_Number else 1 if g.is_Atom else 3 if g.is_Add else 4
     inner = min(map(symbol_order, g.free_symbols), default=("", 0, ""))
-    if len(g.args) == 1 and (x := g.args[0]).is_Rational:
+    if len(g.args) == 1 and (x := g.args[0]).is_Rational:  # else a set's order would break the tie
         inner = "", abs(x.p) // x.q, str(fmpq(x.p, x.q))
-    return kind + isinstance(g, sympy.exp), (type(g).__name__ + inner[0], *inner[1:]), 0, last
+    elif isinstance(g, sympy.Function) and not g.free_symbols:
+        inner = "", 0, written(g)
+    return kind + isinstance(g, sympy.exp), (type(g).__name__ + inner[0], *inner[1:]), 0
 
 
 def _with_one_root(powers: _Powers) -> _Powers:

@@ -115,13 +115,13 @@ def test_parameters_that_sympy_cancels_are_put_back():
 
 LIKELIHOODS = [
     (hyper((THIRD, 4 * THIRD), (Rational(5, 2),), -100 * x), "₂F₁(1/3, 4/3; 5/2; −100x)"),
-    (hyper((30,), (Rational(1, 2),), 20 * x) * (1 - x) ** 50, "₁F₁(30; 1/2; 20x)"),
+    (hyper((30,), (Rational(1, 2),), 20 * x), "₁F₁(30; 1/2; 20x)"),
 ]
 
 
 @pytest.mark.parametrize(("likelihood", "printed"), LIKELIHOODS)
 def test_a_hypergeometric_likelihood(likelihood, printed):
-    likelihood /= sympy.cbrt(2 - x)
+    likelihood *= (1 - x) ** 50 / sympy.cbrt(2 - x)
     model = Model(likelihood, {x: Beta(Rational(3, 2), Rational(5, 2))})
     prior = 16 / sympy.pi * sympy.sqrt(x) * sympy.sqrt(1 - x) ** 3
     height = sympy.lambdify(x, likelihood * prior, "mpmath")

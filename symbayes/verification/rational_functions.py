@@ -49,7 +49,7 @@ def constant(q: fmpq | fmpz | int) -> Ratio:
     return Ratio(_RING.constant(q))
 
 
-_0, _1, _MINUS_ONE = map(constant, (0, 1, -1))
+_0, _1, _NEGATIVE_ONE = map(constant, (0, 1, -1))
 
 
 class RationalFunctions:
@@ -206,7 +206,7 @@ def _reduced(top: fmpq_mpoly, bottom: fmpq_mpoly) -> Ratio:
 
 def _is_short(base: Ratio, n: int) -> bool:
     """Whether base^n is quick to multiply out."""
-    if n <= 1 or base == _MINUS_ONE:
+    if n <= 1 or base == _NEGATIVE_ONE:
         return True
     count = max(map(len, base))
     if count > 1 and (n > _EXPANDED_POWER or math.comb(n + count - 1, n) > PROVED_TERMS):

@@ -46,7 +46,7 @@ ZERO: Scaled = (-math.inf, 0, 0)
 SIZE_ONLY = 1e20
 """The error of a value of which only the rough size is known."""
 
-_LARGEST_EXPONENT = 1e30  # mpmath's exp needs as many extra digits as its argument has
+_EXP_REACH = 1e30  # mpmath's exp needs as many extra digits as its argument has
 
 
 class NoEstimate(Exception):
@@ -125,7 +125,7 @@ class Arithmetic:
         """Variables are followed from exp(−far) to exp(far)."""
 
     def _bounded_exp(self, x: Real) -> Real:
-        if abs(x) < _LARGEST_EXPONENT:
+        if abs(x) < _EXP_REACH:
             return self.run.mp.exp(x)
         if x > 0:
             raise OverflowError("a number is too large")

@@ -1,24 +1,37 @@
-"""A sum or integral over several variables, as products of the fewest dimensions."""
+"""A sum or integral over several variables, as products of the fewest dimensions.
+
+Nested quadrature stops at three. Variables that nothing ties together give a product. A linear
+change of variable frees an inner beta, gamma or Gaussian integral from the outer variables, which
+brings Dirichlet priors and hierarchies within reach. What is left of it is a constant, which is
+found once, by quadrature and not from a formula.
+"""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from flint import fmpq
 
-from symbayes.verification.estimating.cubature import cubature
+from symbayes.verification.estimating.cubature import at_random, cubature
 from symbayes.verification.estimating.formulas import (
+    MINUS_ONE,
     NOUGHT,
+    ONE_HALF,
     UNIT,
     Cases,
+    Coefficients,
     Constant,
     Formula,
     LinearCombination,
     Powers,
     Variable,
+    minus,
+    number,
     plus,
+    power,
     powers_of,
     product,
     times,
@@ -31,13 +44,13 @@ from symbayes.verification.estimating.integrals import (
     RangeAxis,
     nesting,
 )
-from symbayes.verification.estimating.rescaling import rescaled
-from symbayes.verification.estimating.transcendental import Exp
+from symbayes.verification.estimating.transcendental import Exp, Log
 
 T = TypeVar("T")
 _Groups: TypeAlias = dict[frozenset[Variable] | None, list[T]]
 
 _MIXTURE_PARTS = 64  # of a product of mixtures, each of which costs a quadrature
+_MOMENT_ORDER = 4  # of the polynomial before a bell: enough for a kurtosis
 
 
 def _separated(powers: Powers) -> Powers:
@@ -145,7 +158,7 @@ def _nested(factors: Powers, axes: Axes, conditions: Sequence[Cases]) -> Formula
         key = waited_for, ties, nesting(body), 2 if isinstance(axis, PointAxis) else axis.whole
         # A lone integral is left to plain quadrature, which assumes nothing of its form.
         inner = len(left) > 1 or len(body.variables) > 2
-        if inner and not own and not waited_for and (found := rescaled(x, axis, body)):
+        if inner and not own and not waited_for and (found := _rescaled(x, axis, body)):
             return (0, found.rank, key), found.formula
         return (1, key), AxisIntegral(x, axis, own, body)
 
@@ -160,3 +173,88 @@ def _nested(factors: Powers, axes: Axes, conditions: Sequence[Cases]) -> Formula
         factors = [*powers_of(inner), *rest]
         conditions = [c for c in conditions if x not in c.variables]
     return product(factors)
+
+
+class _Rescaled(NamedTuple):
+    """An integral as factors. The fewer variables its scale holds, the less it entangles."""
+
+    rank: tuple[int, bool]
+    formula: Formula
+
+
+class _BellHeight(Exp):
+    """A bell's height. Its coefficients are differences, too rough to take another scale from."""
+
+
+def _rescaled(x: Variable, axis: RangeAxis | PointAxis, body: Formula) -> _Rescaled | None:
+    """The integral of the body over x with its other variables outside, if it has such a form."""
+    if not isinstance(axis, RangeAxis) or axis.whole or len(body.variables) < 2:
+        return None
+    if axis.upper is None:
+        return _decaying(x, axis, body)
+    return None if axis.lower is None else _between_roots(x, axis.lower, axis.upper, body)
+
+
+def _between_roots(x: Variable, a: Formula, b: Formula, body: Formula) -> _Rescaled | None:
+    """∫ (x − a)^p (b − x)^q from a up to b, as for a share of what other shares leave."""
+    length, powers = minus(b, a), powers_of(body)
+    if not length.variables or any(x in e.variables for _, e in powers):
+        return None
+    try:
+        below, above, *shapes = at_random([minus(x, a), minus(b, x), *(f for f, _ in powers)], x)
+    except ValueError:
+        return None
+    if any(p not in (below, above) for p in shapes):
+        return None
+    bases = (x if p == below else minus(UNIT, x) for p in shapes)
+    unit = [(base, e) for base, (_, e) in zip(bases, powers, strict=True)]
+    constant = AxisIntegral(x, RangeAxis(NOUGHT, UNIT), (), product(unit))
+    scale = power(length, plus(UNIT, *(e for _, e in powers)))
+    return _Rescaled((len(length.variables), False), times(constant, scale))
+
+
+def _decaying(x: Variable, axis: RangeAxis, body: Formula) -> _Rescaled | None:
+    """∫ x^p exp(−b x^k) over x > 0, or a polynomial times a bell over the whole line."""
+    factors = [(f, e) for f, e in powers_of(body) if type(f) is not Exp]
+    exponents = (times(e, *f.parts) for f, e in powers_of(body) if type(f) is Exp)
+    c = plus(*exponents).polynomial(x) or {}
+    if not (k := max(c.keys() - {0}, default=0)):
+        return None
+    # The logarithm fails where b is not positive, which is where the integral diverges.
+    log_scale = times(Constant(fmpq(-1, k)), Log(times(MINUS_ONE, c[k])))
+
+    def moment(p: Formula) -> Formula:
+        decay = Exp(times(MINUS_ONE, power(x, number(k))))
+        constant = AxisIntegral(x, axis, (), times(power(x, p), decay))
+        return times(constant, Exp(times(plus(p, UNIT), log_scale)))
+
+    if axis.lower is not None:
+        if whole(axis.lower) != 0 or c.keys() - {0} != {k}:
+            return None
+        degrees: list[Formula] = [NOUGHT]
+        outside: list[Formula] = [Exp(c.get(0, NOUGHT))]
+        for f, e in factors:
+            if e.variables or len(monomial := f.polynomial(x) or {}) != 1:
+                return None
+            ((j, coefficient),) = monomial.items()
+            degrees.append(times(number(j), e))
+            outside.append(power(coefficient, e))
+        return _Rescaled((len(c[k].variables), False), times(moment(plus(*degrees)), *outside))
+    front = product(factors).polynomial(x)
+    if k != 2 or min(c) < 0 or not front or not 0 <= min(front) <= max(front) <= _MOMENT_ORDER:
+        return None
+    centre = times(Constant(fmpq(-1, 2)), c.get(1, NOUGHT), power(c[2], MINUS_ONE))
+    height = plus(c.get(0, NOUGHT), times(ONE_HALF, c.get(1, NOUGHT), centre))
+    even = range(0, max(front) + 1, 2)
+    area = plus(*(times(_about(front, centre, j), moment(number(j))) for j in even))
+    return _Rescaled((len(c[k].variables), True), times(area, _BellHeight(height)))
+
+
+def _about(polynomial: Coefficients, centre: Formula, j: int) -> Formula:
+    """The coefficient of (x − centre)^j."""
+    terms = (
+        times(number(math.comb(n, j)), c, power(centre, number(n - j)))
+        for n, c in polynomial.items()
+        if n >= j
+    )
+    return plus(*terms)

@@ -13,7 +13,7 @@ from symbayes.exact import balls
 from symbayes.exact.rounding import Digits, bits_for, magnitude
 from symbayes.exact.scalars import HALF, Scalar
 
-_GUARD_BITS = 24
+_GUARD_BITS = 24  # enough at the first try for the rounding errors of an ordinary kernel
 _CHEAP_DIGITS = 20_000  # an exact value this short is quicker than more precision
 
 

@@ -23,6 +23,7 @@ from symbayes.algebra.regions import Condition
 from symbayes.algebra.terms import Term
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
+from symbayes.exact.functions import FUNCTIONS
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
@@ -175,7 +176,7 @@ class Logarithm(Factor):
         return power(Logarithm(self.argument.subs(values)), 1)
 
     def ball(self, at: Point) -> Ball:
-        return balls.log(self.argument.ball(at))
+        return FUNCTIONS["log"].ball(self.argument.ball(at))
 
     def exact(self) -> Scalar:
         flat = self.argument.flat

@@ -34,7 +34,7 @@ NOWHERE: RealPoint = {}
 
 _LOCK = threading.RLock()
 _NARROW_BITS = 40  # accuracy of a ball on which a Taylor series falls quickly
-_MOST_TAYLOR_TERMS = 64  # each gains that many bits, so more are never needed
+_MOST_TAYLOR_TERMS = 64  # the last is taken on the whole ball, as a remainder
 
 
 @contextmanager
@@ -79,14 +79,6 @@ def whole_power(base: Ball, n: int) -> Ball:
         top = base.abs_upper() ** n
         return top.union(-top if n % 2 else 0)
     return base**n
-
-
-@overload
-def log(x: arb) -> arb: ...
-@overload
-def log(x: Ball) -> Ball: ...
-def log(x: Ball) -> Ball:
-    return x.log(analytic=True) if isinstance(x, acb) else x.log()
 
 
 def integral(f: Callable[[acb], Ball], start: arb, stop: arb, **options: Any) -> arb:

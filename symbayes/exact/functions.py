@@ -22,7 +22,7 @@ _B = TypeVar("_B", arb, acb)
 
 _DEFINING = frozenset({"eval", "evalf", "_eval_evalf", "_eval_mpmath", "_imp_", "doit"})
 _FAR_TAIL = 100  # past this, Arb's bound on the effect of a radius swamps erfc itself
-_SPECIAL_COST = 40  # multiplications, as measured for erf and log Γ
+_SPECIAL_COST = 40  # about as many multiplications as a value of erf or log Γ takes
 
 
 class FunctionRecord(NamedTuple):

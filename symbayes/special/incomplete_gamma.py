@@ -14,6 +14,7 @@ from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.complex_boxes import NAN
 from symbayes.exact.factoring import real_power, tidy
+from symbayes.exact.functions import FUNCTIONS
 from symbayes.exact.polynomials import derivative
 from symbayes.exact.scalars import (
     HALF,
@@ -57,11 +58,7 @@ class NormalCdf(Function):
     def ball(self, at: Point) -> Ball:
         with balls.working(balls.precision() + tails.guard_bits(balls.ball(self.z, at))):
             x = -balls.ball(self.z, at) / arb(2).sqrt()
-            if not tails.sharp(x):
-                return x.erfc() / 2
-            # Arb's own bound on the effect of a radius swamps a far tail.
-            root = arb.pi().sqrt()
-            return tails.centred(lambda t: t.erfc() / 2, lambda t: -(-t * t).exp() / root, x)
+            return FUNCTIONS["erfc"].ball(x.real if tails.sharp(x) else x) / 2
 
     def exact(self) -> Scalar:
         # erfc alone, not erf: a far tail keeps its digits in SymPy, and Φ(z) + Φ(−z) collects to 1.

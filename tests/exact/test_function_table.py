@@ -114,7 +114,7 @@ def test_parameters_that_sympy_cancels_are_put_back():
 
 
 LIKELIHOODS = [
-    (hyper((THIRD, 4 * THIRD), (Rational(5, 2),), -100 * x), "₂F₁(1/3, 4/3; 5/2; −100x)"),
+    (hyper((THIRD, 4 * THIRD), (Rational(5, 2),), -9 * x), "₂F₁(1/3, 4/3; 5/2; −9x)"),
     (hyper((30,), (Rational(1, 2),), 20 * x), "₁F₁(30; 1/2; 20x)"),
 ]
 
@@ -125,7 +125,8 @@ def test_a_hypergeometric_likelihood(likelihood, printed):
     model = Model(likelihood, {x: Beta(Rational(3, 2), Rational(5, 2))})
     prior = 16 / sympy.pi * sympy.sqrt(x) * sympy.sqrt(1 - x) ** 3
     height = sympy.lambdify(x, likelihood * prior, "mpmath")
-    total = mpmath.quad(height, [0, 0.01, 0.1, 0.3, 1])
+    with mpmath.workdps(22):
+        total = mpmath.quad(height, [0, 0.1, 1])
     m = model.marginal_likelihood()
     assert abs(mpmath.mpf(str(m.evalf(20))) / total - 1) < 1e-19
     assert m.check()

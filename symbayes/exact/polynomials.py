@@ -63,6 +63,25 @@ def collect_by(s: Scalar, chosen: Callable[[Generator], bool]) -> dict[Monomial,
     return {powers: from_terms(terms) for powers, terms in groups.items()}
 
 
+def multiplied_out(s: Scalar, symbols: frozenset[Symbol]) -> Scalar:
+    """A polynomial in the symbols, without the long powers that `**` leaves as generators.
+
+    `collect` would take such a power for a constant.
+    """
+
+    def is_long(g: Generator) -> bool:
+        return isinstance(g, Poly) and not symbols.isdisjoint(g.free_symbols)
+
+    def opened(g: Generator, n: int) -> Scalar:
+        assert isinstance(g, Poly) and n > 0
+        return multiplied_out(g ** (n // 2), symbols) * multiplied_out(g ** (n - n // 2), symbols)
+
+    if not (isinstance(s, Poly) and any(map(is_long, s.generators))):
+        return s
+    parts = collect_by(s, is_long).items()
+    return add(math.prod((opened(g, n) for g, n in powers), start=c) for powers, c in parts)
+
+
 def coefficients(s: Scalar, x: Symbol) -> dict[int, Scalar] | None:
     """The coefficient of each power of x, negative ones too; None if x also enters otherwise."""
     if not isinstance(s, Poly):

@@ -22,7 +22,7 @@ from symbayes.derivation.integral_display import show_integral, show_over
 from symbayes.derivation.tree import Node, Step
 from symbayes.errors import DivergenceError
 from symbayes.exact.factoring import cancel, real_power, too_long_to_expand
-from symbayes.exact.polynomials import coefficients, collect, linear
+from symbayes.exact.polynomials import coefficients, collect, linear, multiplied_out
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
@@ -130,7 +130,7 @@ class Integrand:
         found: Scalar = polynomial.coefficient
         for base, e in polynomial.powers.items():
             found *= real_power(base.exact_once if isinstance(base, Factor) else base, e)
-        return collect(found, self.x)
+        return collect(multiplied_out(found, frozenset({self.x})), self.x)
 
     @cached_property
     def _polynomial_bases(self) -> set[Base]:

@@ -13,7 +13,7 @@ from symbayes.algebra.regions import Condition, Interval
 from symbayes.derivation.display import show, show_value
 from symbayes.derivation.tree import Call, Fraction, Product, Prose, Step, equation, step
 from symbayes.errors import DivergenceError
-from symbayes.exact.polynomials import collect
+from symbayes.exact.polynomials import collect, multiplied_out
 from symbayes.exact.scalars import (
     Generator,
     Poly,
@@ -73,7 +73,7 @@ class LogMoment(LineRule):
         for factor, n in zip(factors, logs.values(), strict=True):
             if factor is None or not _is_polynomial(factor):
                 return None
-            polynomial = polynomial * raised(factor, n)
+            polynomial *= multiplied_out(raised(factor, n), frozenset((_FIRST, _SECOND)))
         short = _degree(polynomial) <= _MAX_LOGARITHMS
         return cls(integrand, whole, polynomial, whole.conditions) if short else None
 

@@ -11,7 +11,7 @@ from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import quoted, show, show_named, show_value
 from symbayes.derivation.tree import Label, Negative, Quantity, Step, Sum, equation, step
 from symbayes.exact.factoring import cancel, factor
-from symbayes.exact.polynomials import collect
+from symbayes.exact.polynomials import collect, multiplied_out
 from symbayes.exact.scalars import Scalar, add, symbols_of, variable
 from symbayes.integration.rule import Integrand, LineRule, Named, letters
 from symbayes.integration.rules.discrete.hypergeometric import Summand
@@ -63,7 +63,8 @@ class Telescoping(LineRule):
     def multiplier(self) -> Scalar:
         """R, found from its highest power down."""
         x, z = self.summand.integrand.x, self.summand.z
-        k, left, found = variable(x), self.summand.polynomial.exact, []
+        k, found = variable(x), []
+        left = multiplied_out(self.summand.polynomial.exact, frozenset({x}))
         for m in range(max(collect(left, x)), -1, -1):
             image = z * self.after * (k + 1) ** m - self.before * k**m
             c = cancel(collect(left, x).get(m, _0) / collect(image, x)[m])

@@ -17,7 +17,7 @@ from flint import fmpq
 from symbayes.algebra.kernel import Base, Kernel, base_symbols, gamma, power, product, total
 from symbayes.algebra.regions import UNIT_INTERVAL, Axis, Interval, Region
 from symbayes.algebra.terms import Term
-from symbayes.exact.polynomials import collect_by, linear, substitute
+from symbayes.exact.polynomials import collect_by, linear, multiplied_out, substitute
 from symbayes.exact.scalars import (
     Generator,
     Monomial,
@@ -102,7 +102,7 @@ class MixtureIntegrand:
                 p, n = polynomial_base(base, e, variables), as_integer(e)
                 if p is None or n is None:
                     return None
-                polynomials.append((substitute(p, moved), n))
+                polynomials.append((multiplied_out(substitute(p, moved), variables), n))
         simplices = [*other_side.items(), *region.simplices]
         short = tuple((_sparse(p, simplices), n) for p, n in polynomials)
         return cls(term, variables, product(parts), alphas, short, other_side)

@@ -22,9 +22,9 @@ def polynomial_base(base: Base, e: Scalar, variables: frozenset[Symbol]) -> Scal
     if (as_integer(e) or 0) <= 0:
         return None
     if isinstance(base, Total) and all(_is_moderate(part, variables) for part in base.parts):
-        return base.exact_once
+        base = base.exact_once
     if not isinstance(base, Poly):
-        return None
+        return base if isinstance(base, fmpq) else None
     powers = (f for term in base.terms for f in term if not variables.isdisjoint(f[0].free_symbols))
     return base if all(g in variables and k > 0 for g, k in powers) else None
 

@@ -206,10 +206,10 @@ class Plan:
             for support in waiting:
                 for x in self.weights.keys() & support.spans:
                     holders[x] = (*holders.get(x, ()), support)
-            choices = _minimal(holders.values()) or [tuple(waiting)]
+            choices = sorted(dict.fromkeys(holders.values()), key=len) or [tuple(waiting)]
             chosen = min(choices, key=lambda choice: product(choice).terms)
             # Weights lengthen the coefficients, so factors that add no dimension join in now.
-            for wider in sorted(dict.fromkeys(holders.values()), key=len):
+            for wider in choices:
                 rank = len(product(chosen).directions)
                 if set(wider).issuperset(chosen) and len(product(wider).directions) == rank:
                     chosen = wider
@@ -274,16 +274,6 @@ class Plan:
                 yield
             done[found.support] = found
         outcome.append(Outcome(found, denominator, tuple(counts)))
-
-
-def _minimal(choices: Iterable[tuple[Support, ...]]) -> list[tuple[Support, ...]]:
-    """The choices of factors that hold no other choice."""
-    kept: dict[tuple[Support, ...], frozenset[Support]] = {}
-    for choice in sorted(dict.fromkeys(choices), key=len):
-        held = frozenset(choice)
-        if not any(map(held.issuperset, kept.values())):
-            kept[choice] = held
-    return list(kept)
 
 
 def _passes(

@@ -422,8 +422,12 @@ def unknown_function(expr: Expr) -> UnsolvedError:
 
 
 def require_inherited_values(call: Expr) -> None:
-    """A subclass of one of SymPy's functions stands for that function, so may not redefine it."""
-    if _is_sympys(type(call)) or not (parent := sympy_name(call)):
+    """A subclass of one of SymPy's functions stands for that function, so may not redefine it.
+
+    Those of this package only add digits that SymPy lacks.
+    """
+    ours = str(type(call).__module__).startswith("symbayes.")
+    if ours or _is_sympys(type(call)) or not (parent := sympy_name(call)):
         return
     own = (kind for kind in type(call).__mro__ if not _is_sympys(kind))
     if any(_DEFINING & vars(kind).keys() for kind in own):

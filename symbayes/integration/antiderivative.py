@@ -8,8 +8,10 @@ from typing import NamedTuple
 import sympy
 from flint import fmpq
 
+from symbayes.errors import SymbayesError
+from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import Scalar, apply, to_sympy, variable
+from symbayes.exact.scalars import Expr, Scalar, apply, to_sympy, variable
 
 _ERFCINV_BELOW = fmpq(1, 10**6)  # where erf⁻¹(1 − g) loses the digits that erfc⁻¹(g) keeps
 
@@ -35,16 +37,28 @@ class Antiderivative(NamedTuple):
         )
 
 
-def erfinv(g: Scalar) -> Scalar:
+class erfcinv(sympy.erfcinv):  # type: ignore[misc]
+    """SymPy's function, with the digits that it lacks."""
+
+    def _eval_evalf(self, prec: int) -> Expr | None:
+        exact = self.xreplace({f: sympy.Rational(f) for f in self.atoms(sympy.Float)})
+        try:
+            middle = balls.midpoint(balls.enclosure(variable(exact), prec))
+        except SymbayesError:  # it holds a symbol, or is not real
+            return None
+        return sympy.Float(to_sympy(middle), precision=prec)
+
+
+def inverse_erf(g: Scalar) -> Scalar:
     """The inverse of erf, written with a positive argument that is clear of 1."""
     if not isinstance(g, fmpq):
         return apply(sympy.erfinv, g)
     if g < 0:
-        return -erfinv(-g)
-    return apply(sympy.erfinv, g) if 1 - g > _ERFCINV_BELOW else apply(sympy.erfcinv, 1 - g)
+        return -inverse_erf(-g)
+    return apply(sympy.erfinv, g) if 1 - g > _ERFCINV_BELOW else apply(erfcinv, 1 - g)
 
 
-def erfcinv(g: Scalar) -> Scalar:
+def inverse_erfc(g: Scalar) -> Scalar:
     if isinstance(g, fmpq):
-        return erfinv(1 - g)
-    return variable(sympy.erfcinv(to_sympy(g), evaluate=False))
+        return inverse_erf(1 - g)
+    return variable(erfcinv(to_sympy(g), evaluate=False))

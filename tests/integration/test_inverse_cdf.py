@@ -79,3 +79,28 @@ def test_the_textbook_formula_in_letters(build, expected):
 def test_an_exponential_that_hides_a_long_power():
     found = Density(R(999, 1000) ** x, (x, 10**6, oo)).median()
     assert float(found) == pytest.approx(10**6 - math.log(2) / math.log(0.999), rel=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("make", "expected"),
+    [
+        (
+            lambda: Density(exp(-(log(x) ** 2) / 2) / x, (x, 2, oo)).median(),
+            stats.lognorm(1).isf(stats.lognorm(1).sf(2) / 2),
+        ),
+        (lambda: Gamma(R(1, 2), scale=2).quantile(1 - R(1, 10**12)), stats.chi2(1).isf(1e-12)),
+        (lambda: Normal(0, sd=1).truncate(12, None).median(), stats.truncnorm(12, 99).median()),
+    ],
+)
+def test_sympy_has_digits_for_a_value_with_erfcinv(make, expected):
+    value = pickle.loads(pickle.dumps(make().value))
+    assert value.has(sympy.erfcinv)
+    assert float(value) == pytest.approx(expected, rel=1e-12)
+    assert float(Normal(value, sd=1).mean()) == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize("mean", [R(1, 2), 0.5])
+def test_a_formula_with_erfcinv_has_digits_once_numbers_are_put_in(mean):
+    value = Normal(m, sd=1).truncate(0, None).median().value
+    assert value.evalf().has(m)
+    assert float(value.subs(m, mean)) == pytest.approx(stats.truncnorm(-0.5, 99, 0.5).median())

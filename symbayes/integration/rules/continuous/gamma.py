@@ -34,7 +34,7 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.scalars import HALF, Poly, Scalar, apply, as_integer, symbols_of, variable
-from symbayes.integration.antiderivative import Antiderivative, erfcinv
+from symbayes.integration.antiderivative import Antiderivative, inverse_erfc
 from symbayes.integration.rule import Integrand, Linear, Named, letters
 from symbayes.integration.rules.continuous.logarithms import logarithm
 from symbayes.integration.rules.continuous.matching import (
@@ -120,7 +120,7 @@ class StandardGamma(StandardKernel):
         if self.shape == HALF:
             return limits.antiderivative(
                 lambda t: apply(sympy.erfc, real_power(cancel(self.rate * t), HALF)),
-                lambda g: erfcinv(g) ** 2 / self.rate,
+                lambda g: inverse_erfc(g) ** 2 / self.rate,
                 (_1, _0),
             )
         if self.shape != 1:

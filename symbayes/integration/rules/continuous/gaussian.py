@@ -32,7 +32,7 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.scalars import HALF, PI, Expr, Poly, Scalar, apply, variable
-from symbayes.integration.antiderivative import Antiderivative, erfcinv, erfinv
+from symbayes.integration.antiderivative import Antiderivative, inverse_erf, inverse_erfc
 from symbayes.integration.rule import Integrand, Named, letters
 from symbayes.integration.rules.continuous.gamma import StandardGamma
 from symbayes.integration.rules.continuous.matching import (
@@ -102,12 +102,12 @@ class StandardGaussian(StandardKernel):
         w = power_of(self.integrand, cancel(self.variance * 2), HALF).exact
         if limits.whole:
             return limits.antiderivative(
-                lambda z: apply(sympy.erf, z / w), lambda g: w * erfinv(g), (-_1, _1)
+                lambda z: apply(sympy.erf, z / w), lambda g: w * inverse_erf(g), (-_1, _1)
             )
         side = -1 if limits.stop is not None and self.integrand.sign(-limits.stop) == 1 else 1
         return limits.antiderivative(
             lambda z: apply(sympy.erfc, z * side / w),
-            lambda g: w * side * erfcinv(g),
+            lambda g: w * side * inverse_erfc(g),
             (_1 + side, _1 - side),
         )
 

@@ -83,7 +83,8 @@ class LogMoment(LineRule):
         stand_ins: dict[Polygamma, Generator] = {}
 
         def psi(order: int, shape: Scalar) -> Scalar:
-            return variable(stand_ins.setdefault(Polygamma(fmpq(order), shape), sympy.Dummy()))
+            letter = sympy.Dummy(f"psi{len(stand_ins):02}")  # sorts in the order of first use
+            return variable(stand_ins.setdefault(Polygamma(fmpq(order), shape), letter))
 
         def cumulant(i: int, j: int) -> Scalar:
             if isinstance(self.whole, GammaKernel):
@@ -103,13 +104,14 @@ class LogMoment(LineRule):
 
         mean = add(
             c * moment(i, j)
-            for i, row in collect(self.polynomial, _FIRST).items()
-            for j, c in collect(row, _SECOND).items()
+            for i, row in sorted(collect(self.polynomial, _FIRST).items(), reverse=True)
+            for j, c in sorted(collect(row, _SECOND).items(), reverse=True)
         )
         bases = {g: factor for factor, g in stand_ins.items()}
+        terms = ((sorted(monomial, key=str), c) for monomial, c in terms_of(mean).items())
         return total(
             product((as_kernel(c), *(power(bases.get(g) or variable(g), k) for g, k in monomial)))
-            for monomial, c in terms_of(mean).items()
+            for monomial, c in terms
         )
 
     @property

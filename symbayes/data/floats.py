@@ -2,6 +2,7 @@
 
 import math
 from array import array
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -23,14 +24,7 @@ _SMALL_FRACTION = 10**8  # numerator × denominator of a small fraction
 
 def _decimal(text: str) -> Ratio:
     """A float's own text, such as 1.25e-07, as a ratio."""
-    digits, _, exponent = text.partition("e")
-    whole, _, places = digits.partition(".")
-    top, shift = int(whole + places), len(places) - (int(exponent) if exponent else 0)
-    if shift <= 0:
-        return top * 10**-shift, 1
-    bottom = 10**shift
-    common = math.gcd(top, bottom)
-    return top // common, bottom // common
+    return Decimal(text).as_integer_ratio()
 
 
 def _small_fraction(x: float, tolerance: float) -> Ratio | None:

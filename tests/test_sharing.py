@@ -108,7 +108,7 @@ def test_results_pickle_into_a_process_with_other_hashes(alone, used):
     assert child.stdout.decode().split() == alone, child.stderr.decode()
 
 
-MIXTURES = """
+PRINTOUTS = """
 import symbayes as sb, sympy
 s, (p, q, u, v) = sympy.Symbol("s"), (sympy.symbols(f"{name}:2") for name in "pquv")
 cells = (s * p[i] * q[j] + (1 - s) * u[i] * v[j] for i in range(2) for j in range(2))
@@ -117,16 +117,21 @@ data = sympy.prod(cell**n for cell, n in zip(cells, (2, 1, 1, 2)))
 print(sb.Model(data, priors).marginal_likelihood().derivation)
 counts = sb.Mixture([sb.Poisson(2), sb.Poisson(9)], [s, 1 - s]).likelihood([1, 3, 4])
 print(sb.Model(counts, sb.Uniform(0, 1)).marginal_likelihood().derivation)
+x, a, b = sympy.symbols("x a b")
+print(sb.Beta(2, 3).expectation(sympy.log(x / (1 - x))).derivation)
+print(sb.Beta(a, b).expectation(sympy.log(x) * sympy.log(1 - x)).derivation)
+print(sb.Logistic(0, 1).truncate(1, 3).quantile("1e-12"))
+print(sb.Density((x + a) * (x + b) * (x + s) * sympy.exp(-x), (x, 0, sympy.oo)).mean())
 """
 
 
 def test_derivations_do_not_depend_on_hashes():
-    command = [sys.executable, "-X", "utf8", "-c", MIXTURES]
-    first, second = (
+    command = [sys.executable, "-X", "utf8", "-c", PRINTOUTS]
+    first, *others = (
         subprocess.check_output(command, env={**os.environ, "PYTHONHASHSEED": seed}, timeout=120)
-        for seed in "14"
+        for seed in "1234"
     )
-    assert first == second and b"integrated out" in first
+    assert set(others) == {first} and b"integrated out" in first
 
 
 def test_changing_a_list_afterwards_changes_nothing():

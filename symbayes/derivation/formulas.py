@@ -1,6 +1,7 @@
 """Scalars and SymPy expressions as display nodes, in the order that a person writes them."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cmp_to_key
 from typing import TypeAlias, TypeGuard, TypeVar
 
 import sympy
@@ -167,21 +168,33 @@ def _term(expr: Expr) -> _Term:
     return powers, coefficient
 
 
-def _generator_order(g: Generator) -> tuple[int, tuple[str, int, str], int]:
+def _generator_order(g: Generator) -> tuple[object, ...]:
+    """By rank, and only in a tie by the text, which is slow to write. A set's order would vary."""
+    return _rank(g), cmp_to_key(_compare_texts)(g)
+
+
+def _compare_texts(a: Generator, b: Generator) -> int:
+    """Fewer minus signs first, as in Γ(y + 4) Γ(9 − y), and then the shorter."""
+    if a == b:
+        return 0
+    texts = (repr(g) if isinstance(g, Poly) else written(g) for g in (a, b))
+    first, second = ((text.count("-"), len(text), text) for text in texts)
+    return (first > second) - (first < second)
+
+
+def _rank(g: Generator) -> tuple[int, tuple[str, int, str], int]:
     """Roots of numbers, π, symbols, brackets, functions, and exp(·) last."""
     if isinstance(g, Poly):
         return 3, ("", len(g.terms), str(sorted(g.terms.values()))), 0
     if g.is_Symbol:
         return 2, symbol_order(g), 0
     if g.is_Pow:
-        kind, name, depth = _generator_order(g.base)
+        kind, name, depth = _rank(g.base)
         return kind, name, depth + 1
     kind = 0 if g.is_Number else 1 if g.is_Atom else 3 if g.is_Add else 4
     inner = min(map(symbol_order, g.free_symbols), default=("", 0, ""))
-    if len(g.args) == 1 and (x := g.args[0]).is_Rational:  # else a set's order would break the tie
+    if len(g.args) == 1 and (x := g.args[0]).is_Rational:
         inner = "", abs(x.p) // x.q, str(fmpq(x.p, x.q))
-    elif isinstance(g, sympy.Function) and not g.free_symbols:
-        inner = "", 0, written(g)
     return kind + isinstance(g, sympy.exp), (type(g).__name__ + inner[0], *inner[1:]), 0
 
 

@@ -302,9 +302,10 @@ def _without_weaker(statement: Statement) -> list[Statement]:
     return parts
 
 
-def _reading_order(statement: Statement) -> tuple[int, list[str], int]:
+def _reading_order(statement: Statement) -> tuple[int, list[str], int, str]:
     """Each symbol's lower bound, its upper bound and the rest; then what ties several."""
     ordered = isinstance(statement, Sign) and statement.signs != NOT_ZERO
     bound = statement.condition.bound if isinstance(statement, Sign) and ordered else None
     rank = 0 if bound is None else -2 - bound[2]
-    return len(statement.symbols), sorted(map(str, statement.symbols)), rank
+    text = "" if isinstance(statement, Sign) else str(statement.expression())  # or hashes decide
+    return len(statement.symbols), sorted(map(str, statement.symbols)), rank, text

@@ -142,7 +142,7 @@ class ComplexBox:
             if not (u.is_finite() and (slope := function.slope(u)).is_finite()):
                 return _UNDEFINED
             centre = u.real.mid()
-            value = u.log() if function is LOG else function.at(centre) + slope * (u - centre)
+            value = u.log() if function == LOG else function.at(centre) + slope * (u - centre)
             return value, slope * first, slope * second
         if isinstance(base, LogCoordinate):
             return (self.coordinates[1], _0, _1) if base.axis else (self.coordinates[0], _1, _0)

@@ -4,7 +4,7 @@ Most come from the table of functions. The others are compositions that would ca
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial, reduce
+from functools import partial, reduce
 from itertools import compress, repeat
 from operator import add, mul, not_, sub, truediv
 from typing import Literal, NamedTuple
@@ -67,10 +67,6 @@ class AnalyticFunction(NamedTuple):
 
 def tabled(name: str, *parameters: arb) -> AnalyticFunction | None:
     """A function of the table in its last argument, if the table has its derivative."""
-    return _with_parameters(name, parameters) if parameters else _without_parameters(name)
-
-
-def _with_parameters(name: str, parameters: tuple[arb, ...]) -> AnalyticFunction | None:
     f = FUNCTIONS.get(name)
     if f is None or f.real is None or f.slope is None:
         return None
@@ -79,13 +75,8 @@ def _with_parameters(name: str, parameters: tuple[arb, ...]) -> AnalyticFunction
     return AnalyticFunction(at, slope, f.domain, f.keeps_sign, f.cost)
 
 
-@cache
-def _without_parameters(name: str) -> AnalyticFunction | None:
-    return _with_parameters(name, ())
-
-
-LOG, LOG_GAMMA, ERF, SIN, COS, ATAN, ASIN, ACOS = filter(
-    None, map(tabled, ("log", "loggamma", "erf", "sin", "cos", "atan", "asin", "acos"))
+LOG, LOG_GAMMA, ERF, SIN, COS, ATAN = filter(
+    None, map(tabled, ("log", "loggamma", "erf", "sin", "cos", "atan"))
 )
 SOFTPLUS = AnalyticFunction(lambda u: u.exp().log1p(), _logistic)
 EXPM1 = AnalyticFunction(arb.expm1, exp, keeps_sign=True)

@@ -162,15 +162,12 @@ def _fold(operation: Callable[[arb, arb], arb], parts: list[Values]) -> Values:
 
 
 def _raised(values: Values, numerator: int, denominator: int) -> Values:
-    if denominator == 2:
-        values = _mapped(arb.sqrt if numerator > 0 else arb.rsqrt, values)
-        numerator = abs(numerator)
-    elif denominator != 1:
+    if denominator != 1:
         return _paired(pow, values, _constant(arb(numerator) / denominator))
     if abs(numerator) == 1:
         return values if numerator == 1 else _paired(truediv, _constant(arb(1)), values)
     if numerator == 2:
         return _mapped(lambda x: x * x, values)
-    if numerator > 0 and denominator == 1:
+    if numerator > 0:
         return _mapped(lambda x: whole_power(x, numerator), values)
     return _paired(pow, values, _constant(arb(numerator)))

@@ -321,7 +321,7 @@ class _TailArithmetic(Cone):
             case functions.ATAN if side:
                 return _ZERO.plus(_between(low.atan(), arb.pi() / 2), side)
             case functions.SIN | functions.COS | functions.ERF | functions.ATAN if high is None:
-                return _between(-2, 2) if call.function is functions.ATAN else _between(-1, 1)
+                return _between(-2, 2) if call.function == functions.ATAN else _between(-1, 1)
         return TailForm({ONE: call.function.at(self.hull(size))})
 
     def _log_erfc(self, modulus: TailForm, side: int) -> TailForm:

@@ -96,19 +96,20 @@ class _ExpMap(_MonotoneMap):
 
 @record
 class _PowerMap(_MonotoneMap):
-    """u = |x|^q, where x has the sign `side`."""
+    """u = |x|^q, where x has this sign."""
 
+    sign: int
     q: int
 
     def forward(self, x: Scalar) -> Scalar:
-        return (x * self.side) ** self.q
+        return (x * self.sign) ** self.q
 
     def back(self, u: Scalar) -> Scalar:
-        return self.side * real_power(u, fmpq(1, self.q))
+        return self.sign * real_power(u, fmpq(1, self.q))
 
     def written(self, x: Poly) -> tuple[Node, Kernel]:
-        image = power(x * self.side, self.q)
-        return quoted(image), image * self.q / (x * self.side)
+        image = power(x * self.sign, self.q)
+        return quoted(image), image * abs(self.q) / (x * self.sign)
 
 
 class _EqualIntegral(NamedTuple):
@@ -330,16 +331,23 @@ def _by_power(integrand: Integrand) -> _EqualIntegral | None:
     x, kernel = integrand.x, integrand.kernel
     lone = [f for f in integrand.linears if f.intercept == 0]
     rest = integrand.others(*(f.base for f in lone))
-    if kernel.exponent != 0 or any(x in symbols_of(e) for e in kernel.powers.values()):
+    if any(x in symbols_of(e) for e in kernel.powers.values()):
         return None
     rows = [isinstance(base, Poly) and coefficients(base, x) for base in rest]
-    q = math.gcd(*(j for row in rows for j in row or (1,)))
-    along = ray(integrand, _0) if q > 1 else None
+    q, rate = math.gcd(*(j for row in rows for j in row or (1,))), kernel.exponent
+    if rate != 0:  # exp(k x^q), which is no gamma kernel where k > 0
+        if rest or len(exponent := coefficients(rate, x) or {}) != 1:
+            return None
+        ((q, rate),) = exponent.items()
+    along = ray(integrand, _0) if q not in (0, 1) else None
     if along is None or any(along.slope_conditions(f) is None for f in lone):
         return None
     (u,) = letters(integrand, "u")
     bases = (add(c * along.side**j * u ** (j // q) for j, c in (row or {}).items()) for row in rows)
-    own = power(u, add((1, *(f.exponent for f in lone))) / q - 1) / q
+    own = power(u, add((1, *(f.exponent for f in lone))) / q - 1) / abs(q)
     changed = product((own, *map(along.scale, lone), *map(power, bases, rest.values())))
-    lower, upper = (e and real_power(e, fmpq(q)) for e in (along.start, along.stop))
-    return _EqualIntegral(changed, u.lone_generator, lower, upper, _PowerMap(along.side, q))
+    changed *= exponential(rate * along.side ** abs(q) * u)
+    direction = 1 if q > 0 else -1
+    near, far = (e and real_power(e, fmpq(q)) for e in (along.start, along.stop)[::direction])
+    how = _PowerMap(along.side * direction, along.side, q)
+    return _EqualIntegral(changed, u.lone_generator, near or _0, far or None, how)

@@ -51,9 +51,8 @@ def assert_consistent(result, begin):
         return
     value = result.value
     assert not value.has(sympy.Float), "a float in the exact value"
-    value = value.replace(
-        sympy.erfcinv, lambda z: sympy.erfinv(1 - z)
-    )  # SymPy has no digits for it
+    # Its own digits come from the code under test.
+    value = value.replace(sympy.erfcinv, lambda z: sympy.erfinv(1 - z))
     exact = value.evalf(30, maxn=5000)
     assert abs(exact - digits) <= abs(digits) / 10**22 + sympy.Float("1e-4000"), (
         f".value is {exact}"

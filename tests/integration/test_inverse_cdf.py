@@ -104,3 +104,30 @@ def test_a_formula_with_erfcinv_has_digits_once_numbers_are_put_in(mean):
     value = Normal(m, sd=1).truncate(0, None).median().value
     assert value.evalf().has(m)
     assert float(value.subs(m, mean)) == pytest.approx(stats.truncnorm(-0.5, 99, 0.5).median())
+
+
+@pytest.mark.parametrize(
+    ("kernel", "lower", "upper", "expected"),
+    [
+        (x * exp(x**2), 0, 2, math.sqrt(math.log(0.1 + 0.9 * math.exp(4)))),
+        (-x * exp(x**2), -2, 0, -math.sqrt(math.log(0.9 + 0.1 * math.exp(4)))),
+        (exp(1 / x) / x**2, 1, oo, 1 / math.log(0.9 + 0.1 * math.e)),
+        (exp(-1 / x) / x**2, -oo, -1, -1 / math.log(0.1 + 0.9 * math.e)),
+    ],
+)
+def test_a_rising_exponential_of_a_power_has_a_formula(kernel, lower, upper, expected):
+    found = Density(kernel, (x, lower, upper)).quantile(Q)
+    assert found.value.has(log) and float(found) == pytest.approx(expected, rel=1e-13)
+    assert found.derivation.verify()
+
+
+def test_a_quantile_in_a_far_tail_is_checked():
+    found = Gamma(R(1, 2), rate=1).truncate(10**4, None).median()
+    assert float(found) == pytest.approx(10**4 + math.log(2), abs=1e-4)
+    assert found.check().agrees and found.derivation.verify()
+
+
+def test_an_argument_of_erfcinv_beside_2_is_checked():
+    found = Normal(0, sd=1).truncate(-60, 1).quantile(R(1, 10**80))
+    assert float(found) == pytest.approx(stats.norm.ppf(stats.norm.cdf(1) * 1e-80), rel=1e-12)
+    assert found.check().agrees and found.derivation.verify()

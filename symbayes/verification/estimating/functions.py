@@ -21,7 +21,13 @@ from symbayes.verification.estimating.formulas import (
 )
 from symbayes.verification.estimating.integrals import RangeAxis
 from symbayes.verification.estimating.separation import integral
-from symbayes.verification.estimating.transcendental import Exp, Log, MpmathCall, ReciprocalGamma
+from symbayes.verification.estimating.transcendental import (
+    Exp,
+    InverseErfc,
+    Log,
+    MpmathCall,
+    ReciprocalGamma,
+)
 
 
 def _gamma(a: Formula) -> Formula:
@@ -76,7 +82,7 @@ _DEFINITIONS: dict[str, Callable[..., Formula]] = {
     "gamma_cdf": lambda a, x: times(_gamma_part(a, NOUGHT, x), ReciprocalGamma(a)),
     "gamma_tail": lambda a, x: times(_gamma_part(a, x, None), ReciprocalGamma(a)),
     "normal_cdf": _normal_cdf,
-    "erfcinv": lambda y: MpmathCall(FUNCTIONS["erfinv"], minus(UNIT, y)),
+    "erfcinv": lambda y: InverseErfc(Log(y)),
     "RisingFactorial": lambda a, n: times(ReciprocalGamma(a), _gamma(plus(a, n))),
     "Abs": lambda x: Cases(x, times(MINUS_ONE, x), x, x),
     "sign": lambda x: Cases(x, MINUS_ONE, NOUGHT, UNIT),

@@ -24,6 +24,7 @@ from symbayes.verification.estimating.formulas import (
 )
 
 _LARGEST_ARGUMENT = 1e100  # by here, a function that levels off has reached its limit
+_TAIL_LEVEL = -2  # of log y, below which 1 − y loses a digit
 
 
 class Exp(Formula):
@@ -73,6 +74,28 @@ class ReciprocalGamma(Formula):
                 return ZERO
             y = mp.rgamma(x)
             return m.converted(m.run.precise.scaled((y, abs(y) * error * (20 + 2 / gap))))
+
+        return value
+
+
+class InverseErfc(Formula):
+    """The z at which log erfc z is the argument. erfinv(1 − y) would lose the digits of a tail."""
+
+    def _plain(self, m: Arithmetic) -> PlainFunction:
+        f, mp = self.parts[0].plain(m), m.run.mp
+
+        def inverse(level: Real) -> Real:
+            if level > _TAIL_LEVEL:
+                return mp.erfinv(-mp.expm1(level))
+            return mp.findroot(lambda z: mp.log(mp.erfc(z)) / level - 1, mp.sqrt(-level))
+
+        def value(at: At) -> Plain:
+            m.run.precise.spend(200)
+            level, error = f(at)
+            if level + 4 * (error + m.eps) > mp.ln2:
+                raise ValueError("an argument of erfcinv cannot be told from 2")
+            z, error = _nudged(inverse, [(level, error)], m.eps)
+            return m.real(z), m.real(error)
 
         return value
 

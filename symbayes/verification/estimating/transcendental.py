@@ -86,16 +86,16 @@ class InverseErfc(Formula):
 
         def inverse(level: Real) -> Real:
             if level > _TAIL_LEVEL:
-                return mp.erfinv(-mp.expm1(level))
-            return mp.findroot(lambda z: mp.log(mp.erfc(z)) / level - 1, mp.sqrt(-level))
+                return mp.erfinv(1 - mp.exp(level))
+            return mp.findroot(lambda z: mp.ln(mp.erfc(z)) / level - 1, (-level) ** 0.5)
 
         def value(at: At) -> Plain:
             m.run.precise.spend(200)
             level, error = f(at)
-            if level + 4 * (error + m.eps) > mp.ln2:
+            if level + 4 * (error + m.eps) > mp.ln(2):
                 raise ValueError("an argument of erfcinv cannot be told from 2")
             z, error = _nudged(inverse, [(level, error)], m.eps)
-            return m.real(z), m.real(error)
+            return m.real(z), m.real(error) + 4 * m.eps
 
         return value
 

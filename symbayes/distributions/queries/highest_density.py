@@ -49,7 +49,6 @@ from symbayes.runtime.records import compared
 
 Intervals = list[tuple[Scalar, Scalar]]
 
-_ROUGH_BITS = 24  # which settle nearly every comparison
 _DEPTHS = (2, 6, 18)  # powers of the mass left out, to bound a tail by; 2 serves up to Cauchy's
 
 
@@ -256,15 +255,13 @@ def _compared(
         return compare(dist.within(level_sets.placed(spans, {})), target), _Superlevel(
             spans, {}, level
         )
-    for bits in (_ROUGH_BITS, ROOT_BITS):
-        height = enclosure(level, bits + 16)
-        brackets = {s: level_sets.crossing(s, height, bits) for s in crossed}
-        with balls.working(bits):
-            gap = _area(IncrementalCdf(dist), spans, brackets, bits * 3 // 4) - enclosure(
-                target, bits
-            )
-        if side := side_of(gap):
-            return side, _Superlevel(spans, {}, level)
+    height = enclosure(level, ROOT_BITS + 16)
+    brackets = {s: level_sets.crossing(s, height, ROOT_BITS) for s in crossed}
+    with balls.working(ROOT_BITS):
+        inside = _area(IncrementalCdf(dist), spans, brackets, ROOT_BITS * 3 // 4)
+        side = side_of(inside - enclosure(target, ROOT_BITS))
+    if side:
+        return side, _Superlevel(spans, {}, level)
     if (places := _proved(dist, spans, brackets, target)) is not None:
         return 0, _Superlevel(spans, places, level)
     raise UnsolvedError(
@@ -344,20 +341,13 @@ class Level:
         target = enclosure(self.target, bits + 8)
         tried = {known.level.middle: known.ends} if known else {}
 
-        @cache
-        def located(s: MonotoneInterval, level: fmpq) -> arb:
-            return tried[level][s].coordinates(s.domain)
-
         def start(s: MonotoneInterval, level: fmpq) -> arb | None:
-            """From the nearest level tried, along the secant if there is another beyond it."""
+            """The crossing at the nearest level tried, give or take how far off that level is."""
             if not tried:
                 return None
-            a, *others = sorted(tried, key=lambda other: abs(level - other))
-            u, error = located(s, a), min(abs(level / a - 1), fmpq(1))
-            if others and abs(level - a) < abs((b := others[0]) - a):
-                u += (located(s, b) - u) * ((level - a) / (b - a))
-                error *= min(abs(level / b - 1), fmpq(1))
-            return u + arb(0, error)
+            nearest = min(tried, key=lambda other: abs(level - other))
+            error = min(abs(level / nearest - 1), fmpq(1))
+            return tried[nearest][s].coordinates(s.domain) + arb(0, error)
 
         def excess(level: fmpq) -> arb:
             tried[level] = {

@@ -52,9 +52,11 @@ def _sharpen(kernel: Kernel, bits: int) -> None:
     beside them can afford. Each keeps its ball."""
     for base in kernel.flat.powers:
         if isinstance(base, Total) and base.closed:
-            for extra in (2**8, 2**10, 2**12):
+            extra = 2**6
+            while extra < 2**12 + 8 * base.digits():  # cancellation costs no more than they have
+                extra *= 4
                 with balls.working(bits + extra):
-                    if base.ball_once().rel_accuracy_bits() >= bits:
+                    if _is_sharp(base.ball_once(), bits):
                         break
         elif isinstance(base, Total):
             for part in base.parts:

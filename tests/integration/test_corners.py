@@ -6,6 +6,7 @@ from answers import assert_close, assert_closed_form, assert_digits
 from sympy import Piecewise, Poly, Rational, binomial, exp, lambdify, log, oo, sqrt, symbols
 
 from symbayes import (
+    Bernoulli,
     Beta,
     Density,
     Dirichlet,
@@ -14,6 +15,7 @@ from symbayes import (
     Geometric,
     Histogram,
     Improper,
+    Mixture,
     Model,
     Normal,
     Pareto,
@@ -116,3 +118,17 @@ def test_like_exponentials_and_logarithms_meet_in_a_value():
 def test_a_pareto_likelihood_has_one_logarithm():
     model = Model(Pareto(t, minimum="1/5").likelihood([8], counts=[33]), Gamma(2, rate=1))
     assert model.posterior().mean().value == 35 / (1 + 33 * log(40))
+
+
+def test_a_constant_that_cancels_by_thousands_of_bits_beside_a_root():
+    data = Bernoulli(Rational(1, 5) + t / 2).likelihood([1, 0], counts=[333, 500])
+    prior = Mixture([Exponential(rate="1/5").truncate(0, 1), Beta(2, 5)], [1, 1])
+    mode = Model(data, {t: prior}).posterior().mode()
+
+    def height(x):
+        weight = mpmath.exp(-x / 5) / 5 / (1 - mpmath.exp(-0.2)) + 30 * x * (1 - x) ** 4
+        return weight * (0.5 + 1.25 * x) ** 333 * (4 / 3 - x / 1.2) ** 500
+
+    peak = mpmath.findroot(lambda x: mpmath.diff(lambda u: mpmath.log(height(u)), x), 0.4)
+    density = height(peak) / mpmath.quad(height, mpmath.linspace(0, 1, 21))
+    assert f"≈ {float(density):.7g}" in mode.derivation.to_text()

@@ -111,10 +111,11 @@ def _size(formula: Expr) -> tuple[int, int]:
 
 
 def _possible_cases(formula: Expr, known: Facts) -> Expr:
-    """The cases that can arise; or only the first, if the others are its limits at boundaries."""
+    """The cases that can arise; or only one, if the others are its limits at boundaries."""
     kept: list[tuple[Expr, Expr]] = []
     earlier: list[Statement] = []
-    agree, gaps = True, sympy.true
+    cases: list[Statement] = []
+    gaps = sympy.true
     for value, condition in formula.args:
         holds = statement_of(condition)
         taken = known.simplified(every((holds, *earlier)))
@@ -123,13 +124,17 @@ def _possible_cases(formula: Expr, known: Facts) -> Expr:
         earlier = [*earlier, ~holds][-_MOST_EARLIER:]
         last = known.refutes(every(earlier))
         if value.has(*_NO_VALUE):  # no case is given for it, nor may a later one take its place
-            gaps, agree = gaps & ~condition, False
+            gaps &= ~condition
             continue
         kept.append((_shortest(value, known.given(taken)), gaps & (last or condition)))
-        agree = agree and _agree_where(taken, kept[0][0], kept[-1][0])
+        cases.append(taken)
         if last:
             break
-    return kept[0][0] if kept and agree else sympy.Piecewise(*kept) if kept else formula
+    values = [value for value, _ in kept]
+    for inner in values[:_MOST_EARLIER] if gaps is sympy.true else ():
+        if all(_agree_where(case, inner, v) for case, v in zip(cases, values, strict=True)):
+            return inner
+    return sympy.Piecewise(*kept) if kept else formula
 
 
 def _agree_where(case: Statement, a: Expr, b: Expr) -> bool:

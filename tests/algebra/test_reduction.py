@@ -65,6 +65,7 @@ CASES = [
     ),
     (lambda: Pareto(a, minimum=m).median(), m * 2 ** (1 / a)),
     (lambda: Triangular(a, c, b).mean(), (a + b + c) / 3),
+    (lambda: Triangular(0, c / 4, 1).mean(), c / 12 + sympy.Rational(1, 3)),
 ]
 
 

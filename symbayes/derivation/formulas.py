@@ -174,11 +174,11 @@ def _generator_order(g: Generator) -> tuple[object, ...]:
 
 
 def _compare_texts(a: Generator, b: Generator) -> int:
-    """Fewer minus signs first, as in Γ(y + 4) Γ(9 − y), and then the shorter."""
+    """The shorter first; then that with fewer minus signs, as in Γ(y + 4) Γ(9 − y)."""
     if a == b:
         return 0
     texts = (repr(g) if isinstance(g, Poly) else written(g) for g in (a, b))
-    first, second = ((text.count("-"), len(text), text) for text in texts)
+    first, second = ((len(text), text.count("-"), text) for text in texts)
     return (first > second) - (first < second)
 
 

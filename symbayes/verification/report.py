@@ -12,7 +12,7 @@ from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Kernel
 from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Expr, Symbol, to_sympy
-from symbayes.verification.estimating.arithmetic import NoEstimate, Real
+from symbayes.verification.estimating.arithmetic import Budget, NoEstimate, Real
 from symbayes.verification.estimating.estimates import Agreement, SampledEquality, compare
 from symbayes.verification.estimating.formulas import (
     NOUGHT,
@@ -93,7 +93,7 @@ def check(kernel: Kernel, *, rough: bool = False) -> Check:
             else:
                 yield SampledEquality(formula, certified, sample)
 
-    equal, reason, claim, estimates = compare(claims(), rough=rough)
+    equal, reason, claim, estimates = compare(claims(), Budget(), rough=rough)
     if claim is None or estimates is None:
         return Check(None, reason=refusals[0] if refusals else reason)
     ours, certified = estimates
@@ -122,7 +122,7 @@ def residuals(translator: Translator) -> Iterator[Agreement]:
             except NoEstimate as error:
                 yield Agreement(None, str(error))
             else:
-                yield compare([SampledEquality(left, right, {}, times(_RESIDUAL, right))])
+                yield compare([SampledEquality(left, right, {}, times(_RESIDUAL, right))], Budget())
 
 
 def _with_residuals(found: Check, translator: Translator) -> Check:

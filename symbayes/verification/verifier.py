@@ -15,7 +15,7 @@ from symbayes.errors import VerificationError
 from symbayes.exact.scalars import HALF, Expr, variable
 from symbayes.printing import text
 from symbayes.verification.assertions import Equality, Gap, assertions, is_rounded, needs_estimate
-from symbayes.verification.estimating.arithmetic import NoEstimate
+from symbayes.verification.estimating.arithmetic import Budget, NoEstimate
 from symbayes.verification.estimating.estimates import SampledEquality, compare
 from symbayes.verification.estimating.formulas import NOUGHT, Formula, Variable, times
 from symbayes.verification.estimating.samples import samples
@@ -99,6 +99,7 @@ class _Judge:
     def __init__(self) -> None:
         self.constants: dict[Hashable, Formula] = {}
         self.known: Known = {}
+        self.work = Budget.work
         self.seen: set[Hashable] = set()
         self.parents: dict[Hashable, Hashable] = {}  # a union-find forest of equal sides
 
@@ -160,12 +161,16 @@ class _Judge:
         used = a.variables | b.variables
         moved = [(x, v) for x, v in others.items() if v in used]
         points = samples(symbols if used else {}, given + reader.given, reader.counted)
-        equal, reason, claim, estimates = compare(
+        claims = (
             SampledEquality(a, b, sample, allowance)
             for sample in points
             if not moved
             or any(sample.get(v) != sample.get(reader.free.get(x, v)) for x, v in moved)
         )
+        budget = Budget(self.work)
+        equal, reason, claim, estimates = compare(claims, budget)
+        if budget.work < 0 and equal is None:  # its parts follow, and may be as hopeless
+            self.work = max(self.work // 4, Budget.work // 16)
         if equal is False and claim and estimates:
             at = "".join(f"{symbols[v]} = {q}, " for v, q in claim.sample.items() if v in used)
             values = " against ".join(str(sympy.Float(x.value, 15)) for x in estimates)

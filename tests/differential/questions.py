@@ -36,6 +36,7 @@ def about(rng, law, domain):
     if kind in ("mean", "variance"):
         mean, size = law.moment(lambda x: x)
         if kind == "variance" and size < INF:
+            mean += law.moment(lambda x: x - mean, (mean,))[0]  # its error may exceed the spread
             mean, size = law.moment(lambda x: (x - mean) ** 2, (mean,))
         return number(f"{law.source}.{kind}()", mean, size)
     if kind == "q":

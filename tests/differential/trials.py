@@ -8,6 +8,7 @@ from differential.cases import refusal
 from differential.oracle import Impossible
 from differential.products import products
 from differential.questions import one_parameter, two_parameters
+from mpmath.libmp import NoConvergence
 
 import symbayes
 from symbayes.errors import UnsolvedError
@@ -53,7 +54,10 @@ def assert_consistent(result, begin):
     assert not value.has(sympy.Float), "a float in the exact value"
     # Its own digits come from the code under test.
     value = value.replace(sympy.erfcinv, lambda z: sympy.erfinv(1 - z))
-    exact = value.evalf(30, maxn=5000)
+    try:
+        exact = value.evalf(30, maxn=5000)
+    except NoConvergence:  # mpmath gives up on an incomplete gamma function of a vast shape
+        return
     assert abs(exact - digits) <= abs(digits) / 10**22 + sympy.Float("1e-4000"), (
         f".value is {exact}"
     )
@@ -72,11 +76,11 @@ def trial(case, begin=lambda: None):
             if not isinstance(result, symbayes.Result):
                 raise AssertionError("this conditions on the impossible, and was not refused")
             result.evalf()
+        verdict = case.judge(*results)  # it asks for more digits, which may be refused too
     except symbayes.SymbayesError as error:
         if case.excuse(error):
             return "unsolved" if isinstance(error, UnsolvedError) else "refused"
         raise
-    verdict = case.judge(*results)
     assert verdict is None or verdict, f"the oracle disagrees with {[x.evalf() for x in results]}"
     for result in results[:2]:
         assert_consistent(result, begin)

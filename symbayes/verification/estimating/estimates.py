@@ -54,9 +54,9 @@ class Agreement(NamedTuple):
     estimates: tuple[Estimate, Estimate] | None = None
 
 
-def compare(claims: Iterable[SampledEquality], *, rough: bool = False) -> Agreement:
+def compare(claims: Iterable[SampledEquality], budget: Budget, *, rough: bool = False) -> Agreement:
     """Try one equality at its first few samples, passing over those where a side has no value."""
-    budget, tried = Budget(), 0
+    tried = 0
     found = Agreement(None, "no values of the symbols were found that meet their conditions")
     for claim in islice(claims, _MOST_TRIED):
         latest = _compare(claim, budget, rough=rough or bool(found.equal))

@@ -53,10 +53,19 @@ def _beta_mass(a: Formula, b: Formula, lower: Formula, upper: Formula) -> Formul
     return times(_beta_part(a, b, lower, upper), power(_beta(a, b), MINUS_ONE))
 
 
+def _beta_cdf(x: Formula, a: Formula, b: Formula) -> Formula:
+    """A count's tail reaches a shape of 0, where all the mass is at one end."""
+    return Cases(a, UNIT, UNIT, Cases(b, NOUGHT, NOUGHT, _beta_mass(a, b, NOUGHT, x)))
+
+
 def _gamma_part(a: Formula, lower: Formula, upper: Formula | None) -> Formula:
     t = Variable()
     body = times(power(t, minus(a, UNIT)), Exp(times(MINUS_ONE, t)))
     return integral(body, {t: RangeAxis(lower, upper)})
+
+
+def _gamma_cdf(a: Formula, x: Formula) -> Formula:
+    return Cases(a, UNIT, UNIT, times(_gamma_part(a, NOUGHT, x), ReciprocalGamma(a)))
 
 
 def _normal_cdf(z: Formula) -> Formula:
@@ -74,12 +83,12 @@ _DEFINITIONS: dict[str, Callable[..., Formula]] = {
     "factorial": lambda n: _gamma(plus(n, UNIT)),
     "binomial": _binomial,
     "beta": _beta,
-    "beta_cdf": lambda x, a, b: _beta_mass(a, b, NOUGHT, x),
+    "beta_cdf": _beta_cdf,
     "betainc": _beta_part,
     "betainc_regularized": _beta_mass,
     "lowergamma": lambda a, x: _gamma_part(a, NOUGHT, x),
     "uppergamma": lambda a, x: _gamma_part(a, x, None),
-    "gamma_cdf": lambda a, x: times(_gamma_part(a, NOUGHT, x), ReciprocalGamma(a)),
+    "gamma_cdf": _gamma_cdf,
     "gamma_tail": lambda a, x: times(_gamma_part(a, x, None), ReciprocalGamma(a)),
     "normal_cdf": _normal_cdf,
     "erfcinv": lambda y: InverseErfc(Log(y)),

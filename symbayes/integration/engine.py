@@ -30,7 +30,13 @@ from symbayes.exact.scalars import (
     to_sympy,
     variable,
 )
-from symbayes.integration.rule import Integrand, JointProblem, JointRule, LineRule, Solution
+from symbayes.integration.rule import (
+    Integrand,
+    JointProblem,
+    MultivariateRule,
+    Solution,
+    UnivariateRule,
+)
 from symbayes.integration.rules.order import MULTIVARIATE, NUMERICAL, REWRITES, UNIVARIATE
 from symbayes.runtime.progress import progress
 from symbayes.runtime.records import record
@@ -134,10 +140,10 @@ class Engine:
     The package uses `ENGINE`. To try other rules, build another with `dataclasses.replace`.
     """
 
-    multivariate: tuple[type[JointRule], ...]
-    univariate: tuple[type[LineRule], ...]
-    rewrites: tuple[type[JointRule], ...]
-    numerical: tuple[type[JointRule], ...]
+    multivariate: tuple[type[MultivariateRule], ...]
+    univariate: tuple[type[UnivariateRule], ...]
+    rewrites: tuple[type[MultivariateRule], ...]
+    numerical: tuple[type[MultivariateRule], ...]
 
     def integrate(self, terms: Iterable[Term], most: Dimensions = Dimensions.TWO) -> Worked:
         """The sum of the terms' integrals over all their axes. Nothing long is computed yet."""
@@ -154,14 +160,14 @@ class Engine:
         return self.integrate([term]).kernel
 
     def solutions(
-        self, integrand: Integrand, without: type[LineRule] | None = None
-    ) -> Iterator[LineRule]:
+        self, integrand: Integrand, without: type[UnivariateRule] | None = None
+    ) -> Iterator[UnivariateRule]:
         """What each rule for one variable makes of it, in their order."""
         for rule in self.univariate:
             if rule is not without and (found := rule.match_using(integrand, self)):
                 yield found
 
-    def joint_solutions(self, term: Term) -> Iterator[JointRule]:
+    def joint_solutions(self, term: Term) -> Iterator[MultivariateRule]:
         """What each rule for several variables makes of it, in their order."""
         return filter(None, map(JointProblem(term, NO_SYMBOLS, self).solution, self.multivariate))
 
@@ -360,7 +366,7 @@ def _may_hide_closed_form(stage: Stage) -> bool:
 
 
 def _joint_moves(
-    engine: Engine, rules: tuple[type[JointRule], ...], term: Term, keep: frozenset[Symbol]
+    engine: Engine, rules: tuple[type[MultivariateRule], ...], term: Term, keep: frozenset[Symbol]
 ) -> Iterator[Move]:
     # A variable that the weights of a finite axis hold must wait until that axis is summed.
     keep |= term.region.point_symbols
@@ -381,7 +387,7 @@ def _sliced(term: Term, x: Symbol) -> tuple[Kernel, list[tuple[Integrand, Region
 def _line_move(
     engine: Engine,
     term: Term,
-    first: LineRule | None,
+    first: UnivariateRule | None,
     outer: Kernel,
     ranges: list[tuple[Integrand, Region]],
 ) -> Move | None:

@@ -189,7 +189,7 @@ class Solution:
         raise NotImplementedError
 
 
-class LineRule(Solution):
+class UnivariateRule(Solution):
     """A rule for one variable."""
 
     @classmethod
@@ -206,7 +206,7 @@ class LineRule(Solution):
         return None
 
 
-class JointRule(Solution):
+class MultivariateRule(Solution):
     """A rule for a whole term, whose variables do not separate. The term has no constant factor.
 
     The term's integral is `value` times the integrals of the `remainder`, if there is one.
@@ -235,8 +235,8 @@ class Solver(Protocol):
     """What a rule may ask of the engine that tries it."""
 
     def solutions(
-        self, integrand: Integrand, without: type[LineRule] | None = None
-    ) -> Iterator[LineRule]:
+        self, integrand: Integrand, without: type[UnivariateRule] | None = None
+    ) -> Iterator[UnivariateRule]:
         """What each rule for one variable makes of it, in their order."""
 
     def value(self, term: Term) -> Kernel:
@@ -248,9 +248,9 @@ class JointProblem:
 
     def __init__(self, term: Term, keep: frozenset[Symbol], engine: Solver) -> None:
         self.term, self.keep, self.engine = term, keep, engine
-        self._solutions: dict[type[JointRule], JointRule | None] = {}
+        self._solutions: dict[type[MultivariateRule], MultivariateRule | None] = {}
 
-    def solution(self, rule: type[JointRule]) -> JointRule | None:
+    def solution(self, rule: type[MultivariateRule]) -> MultivariateRule | None:
         """What a rule makes of it. That is found once, as one rule may give way to another."""
         if rule not in self._solutions:
             self._solutions[rule] = rule.match_using(self)

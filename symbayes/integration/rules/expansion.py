@@ -26,7 +26,7 @@ from symbayes.derivation.display import show, show_value
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Step, step
 from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer, variable
-from symbayes.integration.rule import JointRule
+from symbayes.integration.rule import MultivariateRule
 from symbayes.integration.rules.continuous.logarithms import logarithm
 from symbayes.numerics.series.finite import finite_range
 from symbayes.runtime.records import record
@@ -38,7 +38,7 @@ _MANY_VARIABLES = 4  # finite ones in a sum; fewer are quick to enumerate
 
 
 @record
-class Expansion(JointRule):
+class Expansion(MultivariateRule):
     """∫ f (g + h)^n = Σ C(n, k) ∫ f g^k h^(n − k)."""
 
     term: Term
@@ -101,7 +101,7 @@ class Linearity(Expansion):
 
 
 @record
-class Frullani(JointRule):
+class Frullani(MultivariateRule):
     """∫₀^∞ Σ c exp(−bx)/x dx = −Σ c log b, where the c total 0. Each term alone diverges."""
 
     expansion: Expansion

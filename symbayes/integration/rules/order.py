@@ -1,6 +1,6 @@
 """The rules, in the order in which they are tried."""
 
-from symbayes.integration.rule import JointRule, LineRule
+from symbayes.integration.rule import MultivariateRule, UnivariateRule
 from symbayes.integration.rules.continuous.beta import BetaKernel
 from symbayes.integration.rules.continuous.beta_prime import BetaPrimeKernel
 from symbayes.integration.rules.continuous.exponential import ExponentialKernel
@@ -40,7 +40,7 @@ from symbayes.integration.rules.multivariate.threshold import Threshold
 from symbayes.integration.rules.quadrature import Quadrature
 from symbayes.integration.rules.rising_factorials import RisingFactorials
 
-MULTIVARIATE: tuple[type[JointRule], ...] = (
+MULTIVARIATE: tuple[type[MultivariateRule], ...] = (
     Linearity,
     Enumeration,
     Threshold,
@@ -58,7 +58,7 @@ MULTIVARIATE: tuple[type[JointRule], ...] = (
 )  # fmt: skip
 """For variables that do not separate; tried before any of them is integrated alone."""
 
-UNIVARIATE: tuple[type[LineRule], ...] = (
+UNIVARIATE: tuple[type[UnivariateRule], ...] = (
     PointValue,
     ShortSum,
     Series,
@@ -82,14 +82,14 @@ UNIVARIATE: tuple[type[LineRule], ...] = (
 )
 """For one variable. Of several variables, the one that the earliest rule knows goes first."""
 
-REWRITES: tuple[type[JointRule], ...] = (
+REWRITES: tuple[type[MultivariateRule], ...] = (
     RisingFactorials,
     Frullani,
     Expansion,
 )  # fmt: skip
 """For what no rule above knows; accepted only if all that they leave has a closed form."""
 
-NUMERICAL: tuple[type[JointRule], ...] = (
+NUMERICAL: tuple[type[MultivariateRule], ...] = (
     Straightening,
     Quadrature,
     Fibres,

@@ -12,7 +12,7 @@ from symbayes.derivation.display import decimal, quoted, show
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Step, step
 from symbayes.exact.scalars import Scalar, Symbol, variable
-from symbayes.integration.rule import JointRule
+from symbayes.integration.rule import MultivariateRule
 from symbayes.numerics.quadrature.symmetry import odd_centre
 from symbayes.runtime.records import record
 
@@ -29,7 +29,7 @@ def _intervals(term: Term, keep: frozenset[Symbol]) -> dict[Symbol, Interval] | 
 
 
 @record
-class Quadrature(JointRule):
+class Quadrature(MultivariateRule):
     """∫ f lies in a ball: Gauss's rule with a bound on its error, and bounds on the tails."""
 
     integral: GeneralIntegral

@@ -10,7 +10,7 @@ from symbayes.algebra.terms import Term
 from symbayes.derivation.display import show
 from symbayes.derivation.tree import Step, step
 from symbayes.exact.scalars import Symbol, as_integer
-from symbayes.integration.rule import JointRule
+from symbayes.integration.rule import MultivariateRule
 from symbayes.runtime.records import record
 
 _MOST_RISING_FACTORS = 400  # in all, as the rules that follow multiply them out
@@ -18,7 +18,7 @@ _OF_GAMMAS = (GammaFunction, BetaFunction, Choose, Factorial)
 
 
 @record
-class RisingFactorials(JointRule):
+class RisingFactorials(MultivariateRule):
     """Γ(a + n)/Γ(a) = a(a + 1)···(a + n − 1), as under a prior on a beta's own parameters."""
 
     term: Term

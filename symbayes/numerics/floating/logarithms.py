@@ -44,7 +44,7 @@ from symbayes.runtime.progress import progress
 Array: TypeAlias = NDArray[np.float64]
 Columns: TypeAlias = Mapping[Symbol, Array]
 
-_FLOAT_BITS = 1000  # a numerator and a denominator this long are within the range of floats
+_FLOAT_RANGE_BITS = 1000  # a numerator and a denominator this long are within the range of floats
 _log_gamma = np.frompyfunc(lambda z: math.lgamma(z) if 0 < z < 1e300 else math.inf, 1, 1)
 
 
@@ -65,7 +65,7 @@ LogFormula: TypeAlias = Callable[[Columns], Signed]
 
 def to_float(s: Scalar) -> float:
     """The nearest float to a constant."""
-    if isinstance(s, fmpq) and s.height_bits() < _FLOAT_BITS:
+    if isinstance(s, fmpq) and s.height_bits() < _FLOAT_RANGE_BITS:
         return int(s.p) / int(s.q)
     return float(balls.enclosure(s, 60))
 
@@ -76,7 +76,7 @@ def log_constant(constant: Kernel | Base) -> Signed:
     if (
         not kernel.powers
         and kernel.exponent == 0
-        and 0 < kernel.coefficient.height_bits() < _FLOAT_BITS
+        and 0 < kernel.coefficient.height_bits() < _FLOAT_RANGE_BITS
     ):
         return _signed(np.asarray(to_float(kernel.coefficient)))
     log, sign = _log_ball(enclosure(kernel, 50))

@@ -22,7 +22,7 @@ from symbayes.derivation.tree import (
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Scalar, variable
 from symbayes.integration.antiderivative import Antiderivative
-from symbayes.integration.rule import Integrand, LineRule, Named, letters
+from symbayes.integration.rule import Integrand, Named, UnivariateRule, letters
 from symbayes.integration.rules.continuous.logarithms import logarithm
 from symbayes.integration.rules.continuous.matching import (
     Powers,
@@ -47,7 +47,7 @@ _0 = fmpq(0)
 
 
 @record
-class ExponentialKernel(LineRule):
+class ExponentialKernel(UnivariateRule):
     """∫ P e^(kx) dx = (P/k − P′/k² + P″/k³ − ···) e^(kx), for a polynomial P."""
 
     integrand: Integrand

@@ -24,7 +24,7 @@ from symbayes.exact.scalars import (
     terms_of,
     variable,
 )
-from symbayes.integration.rule import Integrand, Linear, LineRule, letters
+from symbayes.integration.rule import Integrand, Linear, UnivariateRule, letters
 from symbayes.integration.rules.continuous.beta import BetaKernel, StandardBeta
 from symbayes.integration.rules.continuous.beta_prime import BetaPrimeKernel
 from symbayes.integration.rules.continuous.gamma import GammaKernel, StandardGamma
@@ -43,7 +43,7 @@ _FIRST, _SECOND = sympy.Dummy("log_t"), sympy.Dummy("log_1_minus_t")
 
 
 @record
-class LogMoment(LineRule):
+class LogMoment(UnivariateRule):
     """Differentiating with respect to a shape brings down a logarithm. So under Gamma(a, 1) the
     cumulants of log t are ψ(a), ψ′(a), …, and under Beta(a, b) E[log t] = ψ(a) − ψ(a + b).
 

@@ -16,7 +16,7 @@ from symbayes.derivation.tree import Integral, Node, Product, Prose, Step, equat
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Expr, Poly, Scalar, variable
 from symbayes.integration.antiderivative import Antiderivative
-from symbayes.integration.rule import Integrand, LineRule, letters
+from symbayes.integration.rule import Integrand, UnivariateRule, letters
 from symbayes.integration.rules.continuous.matching import Powers, at
 from symbayes.integration.rules.truncation import Limits
 from symbayes.integration.rules.wording import above_zero
@@ -122,7 +122,7 @@ _Kernel = TypeVar("_Kernel", bound=StandardKernel)
 
 
 @record
-class PearsonRule(LineRule, Generic[_Kernel]):
+class PearsonRule(UnivariateRule, Generic[_Kernel]):
     """The integral is scale · ∫ P(t) f(t) dt from `start` to `stop`, where None is infinite.
 
     f is the `standard` kernel, P has these `powers`, and t = image(x).

@@ -42,7 +42,7 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.integration.antiderivative import Antiderivative
-from symbayes.integration.rule import Integrand, LineRule, Named
+from symbayes.integration.rule import Integrand, Named, UnivariateRule
 from symbayes.integration.rules.continuous.power_law import power_antiderivative
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
@@ -54,7 +54,7 @@ _MAX_EXPANDED_DIGITS = 3 * 10**8  # in all the coefficients; FLINT aborts if mem
 
 
 @record
-class PolynomialIntegral(LineRule):
+class PolynomialIntegral(UnivariateRule):
     """∫ x^k dx = x^(k+1)/(k + 1), term by term."""
 
     integrand: Integrand

@@ -17,7 +17,7 @@ from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import Poly, Scalar, apply, constant_term, symbols_of, variable
 from symbayes.integration.antiderivative import Antiderivative
-from symbayes.integration.rule import Integrand, Linear, LineRule, Named, letters
+from symbayes.integration.rule import Integrand, Linear, Named, UnivariateRule, letters
 from symbayes.integration.rules.continuous.matching import (
     HalfLine,
     at,
@@ -45,7 +45,7 @@ _0 = fmpq(0)
 
 
 @record
-class PowerLaw(LineRule):
+class PowerLaw(UnivariateRule):
     """∫ u^(e−1) du = u^e / e, or log u for e = 0, where u is the distance along a ray.
 
     The integrand is scale · Σ c u^(e−1), over the pairs (c, e) of `terms`, by rising e.

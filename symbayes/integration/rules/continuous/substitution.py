@@ -29,7 +29,7 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.integration.antiderivative import Antiderivative
-from symbayes.integration.rule import Integrand, LineRule, Named, Solver, letters
+from symbayes.integration.rule import Integrand, Named, Solver, UnivariateRule, letters
 from symbayes.integration.rules.continuous.logarithms import held, logarithm, logarithm_of, replaced
 from symbayes.integration.rules.continuous.matching import HalfLine, bounded, linear_factors, ray
 from symbayes.integration.rules.wording import scaled, substitution
@@ -123,14 +123,14 @@ class _EqualIntegral(NamedTuple):
 
 
 @record
-class Substitution(LineRule):
+class Substitution(UnivariateRule):
     """∫ f(x) dx = ∫ f(x(u)) |x′(u)| du, which is `scale` times the integral that `inner` solves."""
 
     integrand: Integrand
     change: _EqualIntegral
     scale: Kernel
     changed: Integrand
-    inner: LineRule
+    inner: UnivariateRule
     conditions: tuple[Condition, ...]
 
     @classmethod

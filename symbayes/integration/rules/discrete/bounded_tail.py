@@ -8,13 +8,13 @@ from symbayes.algebra.regions import Integers
 from symbayes.derivation.display import decimal
 from symbayes.derivation.tree import Step, step
 from symbayes.exact.scalars import as_integer
-from symbayes.integration.rule import Integrand, LineRule
+from symbayes.integration.rule import Integrand, UnivariateRule
 from symbayes.numerics.series.infinite import RatioSeries
 from symbayes.runtime.records import record
 
 
 @record
-class BoundedTail(LineRule):
+class BoundedTail(UnivariateRule):
     """Σ t(k) = the terms before K, and a rest that is known as closely as the digits need."""
 
     integrand: Integrand

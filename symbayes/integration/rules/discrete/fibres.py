@@ -12,13 +12,13 @@ from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Step, step
 from symbayes.errors import UnsolvedError
 from symbayes.exact.scalars import as_integer, variable
-from symbayes.integration.rule import JointProblem, JointRule
+from symbayes.integration.rule import JointProblem, MultivariateRule
 from symbayes.numerics.series.infinite import DominatedSeries, keeps_sign
 from symbayes.runtime.records import record
 
 
 @record
-class Fibres(JointRule):
+class Fibres(MultivariateRule):
     """Σₖ ∫ f over a region is the terms before K, plus at most Σ from K of ∫ |f| over all of t."""
 
     series: DominatedSeries

@@ -24,7 +24,7 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Scalar, variable
-from symbayes.integration.rule import Integrand, LineRule, Named
+from symbayes.integration.rule import Integrand, Named, UnivariateRule
 from symbayes.integration.rules.wording import table_rows
 from symbayes.numerics.series.finite import WeightedSum, finite_range
 from symbayes.numerics.series.terms import height, refuse_poles
@@ -42,7 +42,7 @@ def finite_points(axis: Axis) -> Points | None:
 
 
 @record
-class PointValue(LineRule):
+class PointValue(UnivariateRule):
     """A point mass needs no integral: it puts its one value in."""
 
     integrand: Integrand
@@ -88,7 +88,7 @@ class PointValue(LineRule):
 
 
 @record
-class FiniteSum(LineRule):
+class FiniteSum(UnivariateRule):
     """Σ weight(x) f(x), over finitely many values."""
 
     integrand: Integrand

@@ -16,7 +16,7 @@ from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.tree import Call, Negative, Node, Quantity, Step, Sum, step
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.scalars import Scalar, apply, as_integer, digits_of, to_sympy, variable
-from symbayes.integration.rule import Integrand, LineRule, letters
+from symbayes.integration.rule import Integrand, UnivariateRule, letters
 from symbayes.integration.rules.discrete.bounded_tail import BoundedTail
 from symbayes.runtime.records import record
 
@@ -59,7 +59,7 @@ class _PolylogTail(Factor):
 
 
 @record
-class LogarithmicSeries(LineRule):
+class LogarithmicSeries(UnivariateRule):
     """Σ z^u / u = −log(1 − z) over u ≥ 1, and Σ z^u / u^s is the polylogarithm."""
 
     integrand: Integrand

@@ -13,7 +13,7 @@ from symbayes.derivation.tree import Node, Prose, Step, equation, step
 from symbayes.errors import DivergenceError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Scalar, as_integer, variable
-from symbayes.integration.rule import Integrand, LineRule, letters
+from symbayes.integration.rule import Integrand, UnivariateRule, letters
 from symbayes.integration.rules.discrete.hypergeometric import MAX_SUMMAND_DEGREE
 from symbayes.integration.rules.wording import MOST_SHOWN, above_zero
 from symbayes.runtime.lazy import cached_property
@@ -40,7 +40,7 @@ class _Added(Factor):
 
 
 @record
-class PowerSum(LineRule):
+class PowerSum(UnivariateRule):
     """Σ u^(−s) from u = a on is ζ(s, a). A term is scale × polynomial × u^(−s), u = k + shift."""
 
     integrand: Integrand

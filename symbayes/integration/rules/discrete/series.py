@@ -17,7 +17,7 @@ from symbayes.derivation.tree import IT, Leaf, Node, Product, Prose, Step, equat
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import Poly, Scalar, add, as_integer, symbols_of, variable
-from symbayes.integration.rule import Integrand, LineRule, Named, letters
+from symbayes.integration.rule import Integrand, Named, UnivariateRule, letters
 from symbayes.integration.rules.discrete.hypergeometric import Summand
 from symbayes.integration.rules.discrete.identities import IDENTITIES, Identity, WithTails
 from symbayes.integration.rules.truncation import Limits
@@ -29,7 +29,7 @@ _0 = fmpq(0)
 
 
 @record
-class Series(LineRule):
+class Series(UnivariateRule):
     """The terms are scale × polynomial × identity.term(j), where j = k − start."""
 
     summand: Summand

@@ -13,7 +13,7 @@ from symbayes.derivation.tree import Label, Negative, Quantity, Step, Sum, equat
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.polynomials import collect, multiplied_out
 from symbayes.exact.scalars import Scalar, add, symbols_of, variable
-from symbayes.integration.rule import Integrand, LineRule, Named, letters
+from symbayes.integration.rule import Integrand, Named, UnivariateRule, letters
 from symbayes.integration.rules.discrete.hypergeometric import Summand
 from symbayes.integration.rules.wording import MOST_SHOWN
 from symbayes.runtime.lazy import cached_property
@@ -23,7 +23,7 @@ _0, _1 = fmpq(0), fmpq(1)
 
 
 @record
-class Telescoping(LineRule):
+class Telescoping(UnivariateRule):
     """Σ t(k) = T(upper + 1) − T(lower), where t(k) = T(k + 1) − T(k).
 
     The core's ratio is z·after(k)/before(k + 1), and T = R × before × core for a polynomial R.

@@ -15,7 +15,7 @@ from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Prose, Step, step
 from symbayes.exact.polynomials import coefficients, linear
 from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, variable
-from symbayes.integration.rule import JointRule, fresh
+from symbayes.integration.rule import MultivariateRule, fresh
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
@@ -23,7 +23,7 @@ _0, _1 = fmpq(0), fmpq(1)
 _LINE, _NEGATIVE = Interval(), Interval(None, _0)
 
 
-class ChangeOfVariables(JointRule):
+class ChangeOfVariables(MultivariateRule):
     """∫ f(x) dx = ∫ f(φ(u)) |det φ′(u)| du.
 
     A rule gives the integral `before`, what it is `changed` to, and its `reason`.

@@ -30,7 +30,7 @@ from symbayes.derivation.tree import (
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import derivative
 from symbayes.exact.scalars import Scalar, Symbol, add, as_integer, variable
-from symbayes.integration.rule import JointRule, Named, fresh
+from symbayes.integration.rule import MultivariateRule, Named, fresh
 from symbayes.integration.rules.discrete.identities import rising
 from symbayes.integration.rules.multivariate.change_of_variables import ChangeOfVariables
 from symbayes.integration.rules.multivariate.polynomials import (
@@ -57,7 +57,7 @@ _MOST_BETAS = 6  # shares or terms that are written out
 
 
 @record
-class DirichletKernel(JointRule):
+class DirichletKernel(MultivariateRule):
     """∫ Π pᵢ^(αᵢ − 1) dp = B(α) = Π Γ(αᵢ) / Γ(Σ αᵢ), over all shares but one."""
 
     found: Shares

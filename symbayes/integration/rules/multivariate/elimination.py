@@ -20,7 +20,7 @@ from symbayes.derivation.tree import Prose, Step, Table, equation, step
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.scalars import Poly, Scalar, Symbol, from_flint, to_flint, variable
-from symbayes.integration.rule import JointRule, fresh
+from symbayes.integration.rule import MultivariateRule, fresh
 from symbayes.integration.rules.multivariate.buckets import Outcome
 from symbayes.integration.rules.multivariate.mixtures import MixtureIntegrand
 from symbayes.integration.rules.wording import listed, table_rows
@@ -38,7 +38,7 @@ _REMEDY = "Use fewer observations, fewer components or finite priors for some of
 
 
 @record
-class BucketElimination(JointRule):
+class BucketElimination(MultivariateRule):
     """Each monomial integrates to beta functions. A variable is integrated out as soon as the
     factors that hold it have been multiplied, so the whole product is never formed."""
 

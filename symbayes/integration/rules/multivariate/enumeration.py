@@ -15,7 +15,7 @@ from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.tree import Step, step
 from symbayes.exact.scalars import Poly, Symbol, from_sympy, symbols_of, variable
-from symbayes.integration.rule import JointProblem, JointRule
+from symbayes.integration.rule import JointProblem, MultivariateRule
 from symbayes.integration.rules.discrete.finite import finite_points
 from symbayes.integration.rules.multivariate.hierarchy import Hierarchy
 from symbayes.numerics.series.terms import pole_is_divergence
@@ -26,7 +26,7 @@ _MANY_VALUES = 200  # more share one formula, if there is one
 
 
 @record
-class Enumeration(JointRule):
+class Enumeration(MultivariateRule):
     """∫ Σ w(x) f(x, y) dy = Σ w(x) ∫ f(x, y) dy."""
 
     term: Term

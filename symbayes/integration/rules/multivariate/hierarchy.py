@@ -16,7 +16,7 @@ from symbayes.derivation.display import show
 from symbayes.derivation.formulas import elided
 from symbayes.derivation.tree import Step, step
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Symbol, terms_of, variable
-from symbayes.integration.rule import Integrand, JointProblem, JointRule, LineRule
+from symbayes.integration.rule import Integrand, JointProblem, MultivariateRule, UnivariateRule
 from symbayes.integration.rules.discrete.finite import ShortSum
 from symbayes.integration.rules.wording import MOST_ROWS, listed
 from symbayes.numerics.series.finite import finite_range
@@ -28,13 +28,13 @@ _EXPANDED_GROUP_DIGITS = 200  # a longer sum stays lazy, as the product of many 
 
 
 @record
-class Hierarchy(JointRule):
+class Hierarchy(MultivariateRule):
     """∫ g(φ) Π fᵢ(θᵢ, φ) dθ dφ = ∫ g(φ) Π (∫ fᵢ(θᵢ, φ) dθᵢ) dφ.
 
     Integrating φ first would tie every θᵢ to every other.
     """
 
-    groups: tuple[tuple[Integrand, LineRule], ...]
+    groups: tuple[tuple[Integrand, UnivariateRule], ...]
     rest: Term
     conditions: tuple[Condition, ...]
 
@@ -111,7 +111,7 @@ def _split(kernel: Kernel, x: Symbol, region: Region) -> tuple[Kernel, Kernel] |
     return inner * shift, outer / shift
 
 
-def _value(integrand: Integrand, found: LineRule) -> Kernel:
+def _value(integrand: Integrand, found: UnivariateRule) -> Kernel:
     """A group's integral; as one polynomial if it is a short sum of them, for exact modes."""
     value, axes = found.value, integrand.region.axes
     smooth = not any(axes[y].discrete for y in value.symbols if y in axes)

@@ -40,7 +40,7 @@ from symbayes.exact.scalars import (
     univariate,
     variable,
 )
-from symbayes.integration.rule import JointRule, fresh
+from symbayes.integration.rule import MultivariateRule, fresh
 from symbayes.integration.rules.multivariate.polynomials import Monomials, monomials
 from symbayes.integration.rules.wording import MOST_SHOWN, above_zero
 from symbayes.runtime.records import record
@@ -58,7 +58,7 @@ _SMALL_ORDERING_DEGREE = 12
 
 
 @record
-class BetaOrder(JointRule):
+class BetaOrder(MultivariateRule):
     """∫∫ x^(a−1) (1 − x)^(b−1) y^(c−1) (1 − y)^(d−1) over x < y is B(a, b) B(c, d) P(x < y)."""
 
     term: Term
@@ -201,7 +201,7 @@ class _OwnFactors(NamedTuple):
 
 
 @record
-class Ordering(JointRule):
+class Ordering(MultivariateRule):
     """Three or more variables of whole shapes, in a given order.
 
     Where conditions x < y join the variables as a tree, a leaf integrates to a function of its

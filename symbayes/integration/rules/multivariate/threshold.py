@@ -11,7 +11,7 @@ from symbayes.algebra.terms import Term
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Step, step
 from symbayes.exact.scalars import Poly, Symbol, as_integer
-from symbayes.integration.rule import JointRule
+from symbayes.integration.rule import MultivariateRule
 from symbayes.runtime.records import record
 
 # The least that serves is best, as each value below it is a case of its own.
@@ -19,7 +19,7 @@ _THRESHOLDS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256)
 
 
 @record
-class Threshold(JointRule):
+class Threshold(MultivariateRule):
     """Σₓ Σᵧ = Σ over x < K, plus Σ over x ≥ K and y < K, plus Σ over x ≥ K and y ≥ K.
 
     Each part but the last has a finite count, and the last has lost the condition.

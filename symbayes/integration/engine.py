@@ -19,7 +19,7 @@ from symbayes.algebra.kernel import ONE, GammaFunction, Kernel, base_symbols, po
 from symbayes.algebra.regions import Condition, Integers, Region
 from symbayes.algebra.signs import essential, may_vanish, sign_on
 from symbayes.algebra.terms import Term, times
-from symbayes.errors import DivergenceError, UnsolvedError
+from symbayes.errors import DivergenceError, LimitError, UnsolvedError
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
@@ -204,9 +204,10 @@ class Engine:
             return None
         if group.region.variables.isdisjoint(keep):
             return Move(group, (), self.value(group), None)
-        for move in _exact_moves(self, group, keep):
-            if move.separated or all(map(_is_plain, move.remainder or ())):
-                return move
+        with suppress(LimitError):  # a formula too long to write out stays as an integral
+            for move in _exact_moves(self, group, keep):
+                if move.separated or all(map(_is_plain, move.remainder or ())):
+                    return move
         return None
 
 

@@ -18,7 +18,6 @@ from symbayes import (
     Gamma,
     Geometric,
     Improper,
-    InverseGamma,
     Model,
     Normal,
     Pareto,
@@ -157,7 +156,9 @@ PROBLEMS = {
     order.BetaKernel: Problem(lambda: area(sqrt(x * (1 - x)), 0, 1), pi / 8),
     order.GammaKernel: Problem(lambda: area(sqrt(x) * exp(-x), 0, oo), sqrt(pi) / 2),
     order.ExponentialKernel: Problem(lambda: area(x * exp(x), 0, 2), exp(2) + 1),
-    order.InverseGammaKernel: Problem(lambda: InverseGamma(4, scale=2).mean(), Rational(2, 3)),
+    order.InverseGammaKernel: Problem(
+        lambda: area(exp(-2 / x) / x**5, 0, oo), Rational(3, 8), "An inverse gamma kernel"
+    ),
     order.StudentKernel: Problem(lambda: StudentT(5, 1, 1).mean(), sympy.Integer(1)),
     order.PolynomialIntegral: Problem(
         lambda: area((1 + 2 * x) * (1 + x + x**2) ** 600, 0, 1), Rational(3**601 - 1, 601)

@@ -56,7 +56,7 @@ Range = tuple[Symbol, Expr, Expr]
 
 _CHILD = Path(__file__).with_name("sympy_process.py")
 _MESSAGE = re.compile(rb"<<symbayes ([0-9a-f]+)>>")
-_OUT_OF_TIME = 1  # the exit status that both of the child's watchdogs give
+_OUT_OF_TIME = 1  # the exit status of a child that has used up its processor time
 _STARTING_SECONDS = 10  # allowed for Python and SymPy to load, before the child's own limit begins
 _AGREEING_BITS = 100  # 30 digits, which a wrong formula does not match by chance
 _MOST_SPREAD = 800  # further bits that must agree; quadrature is too slow for more
@@ -315,14 +315,15 @@ Answer = tuple[Expr, Expr | None, tuple[str, ...], tuple[tuple[Expr, Expr], ...]
 
 def _run(integrand: Expr, span: Range, target: str) -> tuple[list[Answer], Finding]:
     """The child's answers, and the finding if it has none. It is gone when this returns."""
-    question = pickle.dumps((integrand, tuple(span), target, limits.INTEGRATOR_SECONDS))
+    patience = limits.INTEGRATOR_SECONDS + _STARTING_SECONDS
+    question = pickle.dumps((integrand, tuple(span), target, limits.INTEGRATOR_SECONDS, patience))
     try:
         child = subprocess.run(
             [sys.executable or "", "-P", "-Wignore", _CHILD, str(os.getpid())],
             input=question,
             capture_output=True,
             env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-            timeout=limits.INTEGRATOR_SECONDS + _STARTING_SECONDS,
+            timeout=patience,
             check=False,
         )
     except subprocess.TimeoutExpired:

@@ -163,11 +163,12 @@ def _is_from_sympy(error: Exception) -> bool:
 
 
 def main() -> None:
-    f, span, target, seconds = pickle.load(sys.stdin.buffer)
+    f, span, target, seconds, patience = pickle.load(sys.stdin.buffer)
     watched = int(sys.argv[1]), time.process_time() + seconds
     threading.Thread(target=_follow, args=watched, daemon=True).start()
-    # This watchdog runs in C, so it ends even a call that never returns to Python.
-    faulthandler.dump_traceback_later(4 * seconds, exit=True)
+    # This watchdog runs in C, so it ends even a call that never returns to Python. It can crash
+    # as it reads a running thread's frames, so it waits until a living parent has given up.
+    faulthandler.dump_traceback_later(patience + 1, exit=True)
     _send(None)
     for method in (_by_antiderivative, _definite):
         try:

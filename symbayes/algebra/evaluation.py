@@ -10,6 +10,7 @@ from symbayes.algebra.kernel import Kernel, Operand, Total, as_kernel, power, su
 from symbayes.algebra.perturbation import Perturbation
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
+from symbayes.exact.balls import is_sharp
 from symbayes.exact.rounding import Digits, bits_for, magnitude
 from symbayes.exact.scalars import HALF, Scalar
 
@@ -24,11 +25,11 @@ def enclosure(kernel: Kernel, bits: int, *, perturb: bool = True) -> arb:
     while extra <= (2**15 if closed else 2**8):
         with balls.working(bits + extra):
             x: arb = kernel.ball()
-            if perturb and (extra == 9 * _GUARD_BITS or not closed) and not _is_sharp(x, bits):
+            if perturb and (extra == 9 * _GUARD_BITS or not closed) and not is_sharp(x, bits):
                 with suppress(UnsolvedError):
                     heads = partial(enclosure, bits=bits + _GUARD_BITS, perturb=False)
                     x = Perturbation(heads).kernel(kernel).ball if x.contains(0) else x
-        if _is_sharp(x, bits):
+        if is_sharp(x, bits):
             return x
         if closed and extra > 100 and kernel.digits < _CHEAP_DIGITS * (extra / 216) ** 3:
             break
@@ -43,21 +44,12 @@ def enclosure(kernel: Kernel, bits: int, *, perturb: bool = True) -> arb:
     )
 
 
-def _is_sharp(x: arb, bits: int) -> bool:
-    return x.is_finite() and (x.is_zero() or x.rel_accuracy_bits() >= bits)
-
-
 def _sharpen(kernel: Kernel, bits: int) -> None:
     """Enclose the closed sums inside a kernel alone, as they may cancel past what a quadrature
     beside them can afford. Each keeps its ball."""
     for base in kernel.flat.powers:
         if isinstance(base, Total) and base.closed:
-            extra = 2**6
-            while extra < 2**12 + 8 * base.digits():  # cancellation costs no more than they have
-                extra *= 4
-                with balls.working(bits + extra):
-                    if _is_sharp(base.ball_once(), bits):
-                        break
+            balls.sharpened(base.ball_once, bits, base.digits(), extra=2**8)
         elif isinstance(base, Total):
             for part in base.parts:
                 _sharpen(part, bits)

@@ -11,6 +11,7 @@ from typing import Any, Protocol, TypeAlias, overload, runtime_checkable
 import sympy
 from flint import acb, arb, ctx, fmpq, fmpq_poly
 
+from symbayes import limits
 from symbayes.errors import InputTypeError, UnsolvedError
 from symbayes.exact.factoring import cancel, real_root_balls
 from symbayes.exact.fold import ScalarFold
@@ -35,6 +36,7 @@ NOWHERE: RealPoint = {}
 _LOCK = threading.RLock()
 _NARROW_BITS = 40  # accuracy of a ball on which a Taylor series falls quickly
 _MOST_TAYLOR_TERMS = 64  # the last is taken on the whole ball, as a remainder
+_MOST_EXTRA_BITS = 8 * limits.EXACT_DIGITS  # the last try covers the longest exact value
 
 
 @contextmanager
@@ -188,16 +190,27 @@ def _without_cancellation(p: fmpq_poly, x: Ball) -> Ball:
     return (known + rest) / p.denom()
 
 
+def is_sharp(x: arb, bits: int) -> bool:
+    return x.is_finite() and (x.is_zero() or x.rel_accuracy_bits() >= bits)
+
+
+def sharpened(enclose: Callable[[], arb], bits: int, digits: float, extra: int = 16) -> arb | None:
+    """A sum's ball at ever more `extra` bits, until it has `bits` of relative accuracy, or None.
+
+    Cancellation between terms costs no more than the `digits` that their coefficients have.
+    """
+    while extra <= min(4 * (4096 + 8 * digits), _MOST_EXTRA_BITS):
+        with working(bits + extra):
+            if is_sharp(x := enclose(), bits):
+                return x
+        extra *= 4
+    return None
+
+
 def enclosure(s: Scalar, bits: int) -> arb:
     """A ball with `bits` of relative accuracy around a constant scalar, or an exact zero."""
-    # Cancellation between terms costs no more digits than their coefficients have.
-    extra, most = 16, 4096 + 8 * int(digits_of(s))
-    while extra <= 4 * most:
-        with working(bits + extra):
-            x: arb = ball(s)
-        if x.is_finite() and (x.is_zero() or x.rel_accuracy_bits() >= bits):
-            return x
-        extra *= 4
+    if (x := sharpened(lambda: ball(s), bits, digits_of(s))) is not None:
+        return x
     if cancel(s) == 0 or sympy.expand(to_sympy(s)) == 0:
         return arb(0)
     raise UnsolvedError(

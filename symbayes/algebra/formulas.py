@@ -112,9 +112,8 @@ def _size(formula: Expr) -> tuple[int, int]:
 
 def _possible_cases(formula: Expr, known: Facts) -> Expr:
     """The cases that can arise; or only one, if the others are its limits at boundaries."""
-    kept: list[tuple[Expr, Expr]] = []
+    kept: list[tuple[Expr, Expr, Statement]] = []  # a value, its condition, and where it is taken
     earlier: list[Statement] = []
-    cases: list[Statement] = []
     gaps = sympy.true
     for value, condition in formula.args:
         holds = statement_of(condition)
@@ -126,23 +125,21 @@ def _possible_cases(formula: Expr, known: Facts) -> Expr:
         if value.has(*_NO_VALUE):  # no case is given for it, nor may a later one take its place
             gaps &= ~condition
             continue
-        kept.append((_shortest(value, known.given(taken)), gaps & (last or condition)))
-        cases.append(taken)
+        kept.append((_shortest(value, known.given(taken)), gaps & (last or condition), taken))
         if last:
             break
-    values = [value for value, _ in kept]
-    for inner in values[:_MOST_EARLIER] if gaps is sympy.true else ():
-        if all(_agree_where(case, inner, v) for case, v in zip(cases, values, strict=True)):
+    for inner, _, _ in kept if gaps is sympy.true else ():
+        if all(_agree_where(taken, inner, value) for value, _, taken in kept):
             return inner
-    return sympy.Piecewise(*kept) if kept else formula
+    return sympy.Piecewise(*(case[:2] for case in kept)) if kept else formula
 
 
 def _agree_where(case: Statement, a: Expr, b: Expr) -> bool:
     """Whether two polynomials are equal on a boundary that the case lies on."""
-    if a == b or not (a.is_polynomial() and b.is_rational_function()):
+    zeros = [p.scalar for p in parts_of(case) if isinstance(p, Sign) and p.signs == ZERO]
+    if a == b or not (zeros and a.is_polynomial() and b.is_rational_function()):
         return bool(a == b)
     gap = factor(from_sympy(a) - from_sympy(b))[1]
-    zeros = (p.scalar for p in parts_of(case) if isinstance(p, Sign) and p.signs == ZERO)
     return any(gap.get(f, 0) > 0 for f in zeros if isinstance(f, Poly))
 
 

@@ -275,14 +275,25 @@ def require_assumptions(variables: Iterable[Symbol], terms: Sequence[Term]) -> N
 
 def require_undecided(variables: Iterable[Symbol], terms: Sequence[Term], event: Expr) -> None:
     """Refuse an event that SymPy has decided, and whose symbol is therefore unknown, unless a
-    positive symbol would be right for the distribution."""
-    if any(_has_weight(x, side, terms) for x in variables for side in (0, -1)):
+    positive symbol would be right for the distribution, and an integer one for its atoms."""
+    for x in variables:
+        atoms = (v for axis in _axes(x, terms) if isinstance(axis, Points) for v in _values(axis))
+        if any(_has_weight(x, side, terms) for side in (0, -1)):
+            example, fact, place = "w > 0", "positive", "at or below 0"
+        elif (atom := next((v for v in atoms if not v.is_integer), None)) is not None:
+            example, fact, place = "Eq(w, 1/2)", "integer", f"at {shown(atom)}"
+        else:
+            continue
         raise InputError(
-            f"The event arrived as plain {event}, so its symbol is lost. SymPy decides w > 0 from "
-            "assumptions such as positive=True, and this distribution has weight at or below 0. "
+            f"The event arrived as plain {event}, so its symbol is lost. SymPy decides {example} "
+            f"from assumptions such as {fact}=True, and this distribution has weight {place}. "
             'Use a symbol without assumptions, such as Symbol("w"). For an event that is '
             f"{event} whatever w is, ask Model(1, {{w: distribution}}).prior()."
         )
+
+
+def _axes(x: Symbol, terms: Sequence[Term]) -> Iterator[Axis]:
+    return (cell.axes[x] for term in possible(terms) for cell in fold(term.region))
 
 
 def _faults(
@@ -296,7 +307,7 @@ def _faults(
     kinds = [kind for kind in _KINDS if kind in declared]
     if all(declared[kind] and kind in ("real", "finite") for kind in kinds):
         return
-    for axis in (cell.axes[x] for term in possible(terms) for cell in fold(term.region)):
+    for axis in _axes(x, terms):
         if not axis.discrete:  # almost every real number is like π
             if fact := _denied(sympy.pi, kinds, declared):
                 yield fact, "on a continuous range"

@@ -72,6 +72,16 @@ def test_an_event_that_has_lost_its_symbol_is_refused(prior):
             call()
 
 
+def test_a_decided_event_is_refused_where_an_atom_is_no_integer():
+    k, half = Symbol("k", integer=True), Rational(1, 2)
+    for prior in (sb.PointMass(half), sb.Mixture([sb.PointMass(half), sb.Uniform(1, 2)])):
+        for event in (Eq(k, half), ~Eq(k, half)):
+            with pytest.raises(sb.SymbayesError, match=r"integer=True, .* has weight at 1/2"):
+                prior.probability(event)
+    assert sb.PointMass(half).probability(Eq(Symbol("w"), half)) == 1
+    assert sb.PointMass(2).probability(Eq(k, half)) == 0
+
+
 def test_assumptions_that_hold_are_welcome():
     n, a = Symbol("n", integer=True, positive=True), Symbol("a", positive=True)
     assert sb.Gamma(2, rate=1).probability(w > 0) == 1

@@ -74,6 +74,16 @@ def test_a_prevalence_whose_marginal_is_multiplied_out_or_is_too_long_for_that(n
     assert float(model.posterior(theta).mean()) == pytest.approx(heights @ t / heights.sum())
 
 
+def test_a_high_power_in_a_likelihood_is_refused_with_a_remedy_that_works():
+    def evidence(n):
+        data = sb.Bernoulli(1 - (1 - theta) ** n).likelihood([1])
+        return sb.Model(data, sb.Uniform(0, 1)).marginal_likelihood()
+
+    with pytest.raises(sb.SymbayesError, match="Use lower powers"):
+        evidence(3000)
+    assert evidence(30) == Rational(30, 31)
+
+
 def test_a_special_function_at_a_huge_whole_number_is_not_unrolled():
     digamma = sb.PointMass(10**8).expectation(polygamma(0, theta) + loggamma(theta))
     assert float(digamma) == pytest.approx(float(mpmath.psi(0, 1e8) + mpmath.loggamma(1e8)))

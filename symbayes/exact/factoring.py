@@ -45,7 +45,7 @@ from symbayes.exact.scalars import (
 
 _EXPONENTIALS = (sympy.exp, type(sympy.E))
 _FACTORED_DIGITS = 200  # of the numbers under logarithms that are split into common factors
-_LOWER_POWERS = "Write the event as bounds on the parameter itself, or use lower powers."
+_LOWER_POWERS = "Use lower powers, or state any condition as bounds on the parameter itself."
 _MOST_CLEARED = 50  # terms; over one denominator, more would be slow to find and no shorter
 _MANY_FACTORS, _MOST_COMBINATIONS = 100, 256  # each combination is a term of the exact value
 _HIGHEST_CANCELLED = 6  # a higher power of a constant denominator is not worth multiplying out

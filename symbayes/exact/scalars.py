@@ -222,19 +222,14 @@ class Poly:
         bits = sum(max(map(fmpq.height_bits, p.terms.values())) for p in (self, other))
         height = bits * DIGITS_PER_BIT
         if terms * height > limits.POLYNOMIAL_DIGITS:
-            generators = {*self.generators, *other.generators}
-            if len(generators) < _PYTHON_TERMS:
-                terms = min(
-                    terms, math.prod(self._span(g) + other._span(g) + 1 for g in generators)
-                )
+            if len({*self.generators, *other.generators}) < _PYTHON_TERMS:
+                terms = most_terms({self: 2} if self == other else {self: 1, other: 1})
             limits.require(
                 terms * height, limits.POLYNOMIAL_DIGITS, "digits in a product", _SIMPLER
             )
 
     def _has_short_power(self, n: int) -> bool:
-        dense = math.prod(n * self._span(g) + 1 for g in self.generators)
-        terms = min(dense, math.comb(n + len(self.terms) - 1, len(self.terms) - 1))
-        height = max(map(digits_of, self.terms.values()))
+        terms, height = most_terms({self: n}), max(map(digits_of, self.terms.values()))
         return terms <= limits.EXPANDED_TERMS and terms * n * height <= 10 * limits.EXACT_DIGITS
 
 
@@ -355,6 +350,13 @@ def digits_of(s: Scalar) -> float:
     if isinstance(s, fmpq):
         return math.log10(abs(int(s.p)) or 1) + math.log10(int(s.q))
     return sum(1 + digits_of(c) for c in s.terms.values())
+
+
+def most_terms(powers: Mapping[Poly, int]) -> int:
+    """A bound on the terms of a product of powers: by its degrees, or by its choices of terms."""
+    generators = {g for p in powers for g in p.generators}
+    dense = math.prod(sum(n * p._span(g) for p, n in powers.items()) + 1 for g in generators)
+    return min(dense, math.prod(math.comb(n + len(p.terms) - 1, n) for p, n in powers.items()))
 
 
 def raised_rational(base: fmpq, n: int) -> fmpq:

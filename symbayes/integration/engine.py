@@ -19,7 +19,7 @@ from symbayes.algebra.kernel import ONE, GammaFunction, Kernel, base_symbols, po
 from symbayes.algebra.regions import Condition, Integers, Region
 from symbayes.algebra.signs import essential, may_vanish, sign_on
 from symbayes.algebra.terms import Term, times
-from symbayes.errors import DivergenceError, LimitError, UnsolvedError
+from symbayes.errors import DivergenceError, UnsolvedError
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
@@ -204,10 +204,9 @@ class Engine:
             return None
         if group.region.variables.isdisjoint(keep):
             return Move(group, (), self.value(group), None)
-        with suppress(LimitError):  # a formula too long to write out stays as an integral
-            for move in _exact_moves(self, group, keep):
-                if move.separated or all(map(_is_plain, move.remainder or ())):
-                    return move
+        for move in _exact_moves(self, group, keep):
+            if move.separated or all(map(_is_plain, move.remainder or ())):
+                return move
         return None
 
 
@@ -336,7 +335,7 @@ def _exact_moves(engine: Engine, term: Term, keep: frozenset[Symbol]) -> Iterato
         yield from _joint_moves(engine, engine.multivariate, term, keep)
     tied = keep | _tied(region)
     free = (x for x in region.axes if x not in tied)
-    candidates = [found for x in free if (found := _sliced(term, x)) is not None]
+    candidates = [found for x in free if (found := _sliced(term, x, bool(keep))) is not None]
     awkward = []
     for rule in engine.univariate:
         for candidate in list(candidates):
@@ -376,13 +375,15 @@ def _joint_moves(
             yield Move(term, (found,), found.value, found.remainder)
 
 
-def _sliced(term: Term, x: Symbol) -> tuple[Kernel, list[tuple[Integrand, Region]]] | None:
+def _sliced(
+    term: Term, x: Symbol, marginal: bool = False
+) -> tuple[Kernel, list[tuple[Integrand, Region]]] | None:
     """The factors free of x, and an integrand for each range of x with the region of the rest."""
     ranges = slices(term.region, x)
     if ranges is None:
         return None
     inner, outer = term.kernel.split(frozenset({x}))
-    return outer, [(Integrand(inner, x, axis, rest.along(x, axis)), rest) for axis, rest in ranges]
+    return outer, [(Integrand(inner, x, a, rest.along(x, a), marginal), rest) for a, rest in ranges]
 
 
 def _line_move(

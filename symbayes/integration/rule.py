@@ -13,13 +13,14 @@ from typing import NamedTuple, Protocol, Self
 
 from flint import fmpq
 
+from symbayes import limits
 from symbayes.algebra.kernel import ONE, Base, Factor, Kernel
 from symbayes.algebra.regions import Axis, Condition, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import show
 from symbayes.derivation.integral_display import show_integral, show_over
-from symbayes.derivation.tree import Node, Step
+from symbayes.derivation.tree import Node, Prose, Step, step
 from symbayes.errors import DivergenceError
 from symbayes.exact.factoring import cancel, real_power, too_long_to_expand
 from symbayes.exact.polynomials import coefficients, collect, linear, multiplied_out
@@ -28,6 +29,7 @@ from symbayes.exact.scalars import (
     Scalar,
     Symbol,
     as_integer,
+    most_terms,
     symbols_of,
     unused_symbols,
     variable,
@@ -70,6 +72,8 @@ class Integrand:
     x: Symbol
     axis: Axis
     region: Region
+    marginal: bool = False
+    """Whether it is part of a marginal, which can stay an integral if its formula is too long."""
 
     def posed(self) -> Node:
         """The sum or integral, written out."""
@@ -120,7 +124,14 @@ class Integrand:
     def polynomial(self, *taken: Base) -> Kernel | None:
         """The factors apart from some, if they make a polynomial in x; not multiplied out."""
         others = self.others(*taken)
-        return Kernel(fmpq(1), others) if others.keys() <= self._polynomial_bases else None
+        found = Kernel(fmpq(1), others)
+        return found if others.keys() <= self._polynomial_bases and self.affords(found) else None
+
+    def affords(self, polynomial: Kernel) -> bool:
+        """False in a marginal, if its two halves have too many terms to be multiplied."""
+        powers = polynomial.powers.items() if self.marginal else ()
+        half = {base: (as_integer(e) or 0) // 2 for base, e in powers if isinstance(base, Poly)}
+        return not half or most_terms(half) ** 2 <= limits.PRODUCTS
 
     def degree(self, polynomial: Kernel) -> int:
         return sum(self._degree(base, e) for base, e in polynomial.powers.items())
@@ -187,6 +198,22 @@ class Solution:
     def steps(self) -> Iterator[Step]:
         """The working. Its last equation ends in the value, with no decimal after it."""
         raise NotImplementedError
+
+
+class ChangeOfVariables(Solution):
+    """∫ f(x) dx = ∫ f(φ(u)) |det φ′(u)| du, in one variable or several."""
+
+    @property
+    def reason(self) -> Prose:
+        """The statement of the new variables."""
+        raise NotImplementedError
+
+    def sides(self) -> tuple[Node, Node]:
+        """The integral over the old variables, and over the new with their Jacobian and limits."""
+        raise NotImplementedError
+
+    def steps(self) -> Iterator[Step]:
+        yield step(self.reason, *self.sides())
 
 
 class UnivariateRule(Solution):

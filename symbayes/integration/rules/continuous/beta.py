@@ -146,6 +146,8 @@ class BetaKernel(PearsonRule[StandardBeta]):
         scale = product((as_kernel(width), *slopes))
         plain, x = origin == 0 and width == 1, integrand.x
         shifted = polynomial if plain else polynomial.subs({x: origin + width * variable(x)})
+        if not integrand.affords(shifted):
+            return None
         standard, powers = StandardBeta(a, b), integrand.expanded(shifted)
         return cls(
             integrand, standard, scale, powers, start, stop, origin, width, polynomial, assumed

@@ -3,15 +3,16 @@ logistic into beta prime, x^p (−log x)^k into gamma."""
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import reduce
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import sympy
 from flint import fmpq
 
 from symbayes.algebra.cells import factorised
 from symbayes.algebra.kernel import ONE, Base, Kernel, exponential, power, product
-from symbayes.algebra.regions import Condition, Interval
+from symbayes.algebra.regions import Axis, Condition, Interval
 from symbayes.derivation.display import quoted, show, show_value
 from symbayes.derivation.tree import Call, Negative, Node, Product, Prose, Step, step
 from symbayes.errors import DivergenceError
@@ -29,7 +30,14 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.integration.antiderivative import Antiderivative
-from symbayes.integration.rule import Integrand, Named, Solver, UnivariateRule, letters
+from symbayes.integration.rule import (
+    ChangeOfVariables,
+    Integrand,
+    Named,
+    Solver,
+    UnivariateRule,
+    letters,
+)
 from symbayes.integration.rules.continuous.logarithms import held, logarithm, logarithm_of, replaced
 from symbayes.integration.rules.continuous.matching import HalfLine, bounded, linear_factors, ray
 from symbayes.integration.rules.wording import scaled, substitution
@@ -43,9 +51,14 @@ _MOST_POWER_OF_EXP = 100  # a higher one, as in a regression, is slow to factori
 
 @record
 class _MonotoneMap:
-    """u = forward(x) and x = back(u), where u rises with x (side 1) or falls (side −1)."""
+    """u = forward(x) and x = back(u), where u rises with x (side 1) or falls (side −1).
+
+    u runs from `least` to ∞, and reaches those ends where x is infinite or at the `origin`.
+    """
 
     side: int
+    origin: Scalar | None
+    least: ClassVar[Scalar | None] = _0
 
     def forward(self, x: Scalar) -> Scalar:
         raise NotImplementedError
@@ -57,6 +70,14 @@ class _MonotoneMap:
         """u as it is shown, and |du/dx|."""
         raise NotImplementedError
 
+    def is_origin(self, x: Scalar) -> bool:
+        return self.origin is not None and cancel(x - self.origin) == 0
+
+    def limits(self, axis: Axis) -> Interval:
+        ends = (axis.lower, axis.upper)[:: self.side]
+        lower, upper = (None if x is None or self.is_origin(x) else self.forward(x) for x in ends)
+        return Interval(self.least if lower is None else lower, upper)
+
 
 @record
 class _LogMap(_MonotoneMap):
@@ -64,9 +85,10 @@ class _LogMap(_MonotoneMap):
 
     along: HalfLine
     sign: int
+    least = None
 
     def forward(self, x: Scalar) -> Scalar:
-        return logarithm((x - self.along.root) * self.along.side) * self.sign
+        return logarithm(cancel((x - self.along.root) * self.along.side)) * self.sign
 
     def back(self, u: Scalar) -> Scalar:
         return self.along.root + self.along.side * apply(sympy.exp, cancel(u * self.sign))
@@ -102,7 +124,7 @@ class _PowerMap(_MonotoneMap):
     q: int
 
     def forward(self, x: Scalar) -> Scalar:
-        return (x * self.sign) ** self.q
+        return real_power(cancel(x * self.sign), fmpq(self.q))
 
     def back(self, u: Scalar) -> Scalar:
         return self.sign * real_power(u, fmpq(1, self.q))
@@ -117,13 +139,12 @@ class _EqualIntegral(NamedTuple):
 
     kernel: Kernel
     u: Symbol
-    lower: Scalar | None
-    upper: Scalar | None
+    axis: Axis
     how: _MonotoneMap | Prose
 
 
 @record
-class Substitution(UnivariateRule):
+class Substitution(ChangeOfVariables, UnivariateRule):
     """∫ f(x) dx = ∫ f(x(u)) |x′(u)| du, which is `scale` times the integral that `inner` solves."""
 
     integrand: Integrand
@@ -140,11 +161,11 @@ class Substitution(UnivariateRule):
         for attempt in (_as_exponentials, _by_logarithm, _by_exponential, _by_power, _by_symmetry):
             if (change := attempt(integrand)) is None:
                 continue
-            axis = Interval(change.lower, change.upper)
-            region = integrand.region.without(frozenset({integrand.x})).along(change.u, axis)
-            signs = bounded(Integrand(change.kernel, change.u, axis, region)).region
-            kernel, scale = factorised(change.kernel, signs).split(frozenset({change.u}))
-            changed = Integrand(kernel, change.u, axis, region)
+            kernel, u, axis, _ = change
+            region = integrand.region.without(frozenset({integrand.x})).along(u, axis)
+            whole = Integrand(kernel, u, axis, region, integrand.marginal)
+            kernel, scale = factorised(kernel, bounded(whole).region).split(frozenset({u}))
+            changed = replace(whole, kernel=kernel)
             without = None if attempt is _by_symmetry else cls  # or it could be undone again
             try:
                 inner = next(engine.solutions(changed, without), None)
@@ -178,7 +199,7 @@ class Substitution(UnivariateRule):
 
     @property
     def reason(self) -> Prose:
-        kernel, u, _, _, how = self.change
+        kernel, u, _, how = self.change
         if not isinstance(how, _MonotoneMap):
             return how
         image, jacobian = how.written(variable(self.integrand.x))
@@ -191,9 +212,11 @@ class Substitution(UnivariateRule):
         yield step(self.reason, show(self.integrand.kernel), show(kernel))
         yield from self.inner.recognition()
 
+    def sides(self) -> tuple[Node, Node]:
+        return self.integrand.posed(), scaled(self.scale, self.changed.posed())
+
     def steps(self) -> Iterator[Step]:
-        posed = self.integrand.posed()
-        yield step(self.reason, posed, scaled(self.scale, self.changed.posed()))
+        yield from super().steps()
         yield from self.inner.steps()
         if self.scale != ONE:
             found = scaled(self.scale, show_value(self.inner.value))
@@ -213,7 +236,7 @@ def _as_exponentials(integrand: Integrand) -> _EqualIntegral | None:
         exponents.append(e * logarithm(base))
     changed = Kernel(_1, integrand.others(*rising), add(exponents))
     reason = ("Write each power that has ", show(variable(x)), " in its exponent with exp.")
-    return _EqualIntegral(changed, x, integrand.axis.lower, integrand.axis.upper, reason)
+    return _EqualIntegral(changed, x, integrand.axis, reason)
 
 
 def _gathered(powers: dict[Base, Scalar], x: Symbol) -> Iterable[tuple[Base, Scalar]]:
@@ -241,7 +264,7 @@ def _by_symmetry(integrand: Integrand) -> _EqualIntegral | None:
     if kernel.subs({x: -variable(x)}) != kernel:
         return None
     reason = ("The integrand is symmetric about 0, so take twice the right-hand half.",)
-    return _EqualIntegral(kernel * 2, x, _0, axis.upper, reason)
+    return _EqualIntegral(kernel * 2, x, Interval(_0, axis.upper), reason)
 
 
 def _generators(integrand: Integrand, function: type) -> list[Indeterminate]:
@@ -280,12 +303,9 @@ def _by_logarithm(integrand: Integrand) -> _EqualIntegral | None:
     if kernel is None or any(along.slope_conditions(f) is None for f in powers):
         return None
     growth = exponential(add((1, *(f.exponent for f in powers))) * u * side)
-    ends = [None if e is None or e == 0 else logarithm(e) * side for e in (along.start, along.stop)]
-    lower, upper = ends[::side]
     kernel = product((kernel, growth, *map(along.scale, powers)))
-    return _EqualIntegral(
-        kernel, u.lone_generator, lower, upper, _LogMap(side * along.side, along, side)
-    )
+    how = _LogMap(side * along.side, along.root, along, side)
+    return _EqualIntegral(kernel, u.lone_generator, how.limits(integrand.axis), how)
 
 
 def _by_exponential(integrand: Integrand) -> _EqualIntegral | None:
@@ -307,7 +327,7 @@ def _by_exponential(integrand: Integrand) -> _EqualIntegral | None:
         return None
     intercept, slope = intercept / parts, slope / parts
     (u,) = letters(integrand, "u")
-    how = _ExpMap(side, intercept, slope)
+    how = _ExpMap(side, None, intercept, slope)
     images: dict[Indeterminate, Scalar | None] = {x: how.back(u)}
     for (g, line), ratio in zip(lines.items(), ratios, strict=True):
         n = int(ratio * parts)
@@ -320,10 +340,7 @@ def _by_exponential(integrand: Integrand) -> _EqualIntegral | None:
         return None
     p = cancel(k / slope)
     kernel = rest * power(u, p - 1) * exponential(cancel(-p * intercept)) / (slope * side)
-    near, far = (integrand.axis.lower, integrand.axis.upper)[::side]
-    lower = _0 if near is None else how.forward(near)
-    upper = None if far is None else how.forward(far)
-    return _EqualIntegral(kernel, u.lone_generator, lower, upper, how)
+    return _EqualIntegral(kernel, u.lone_generator, how.limits(integrand.axis), how)
 
 
 def _by_power(integrand: Integrand) -> _EqualIntegral | None:
@@ -347,7 +364,5 @@ def _by_power(integrand: Integrand) -> _EqualIntegral | None:
     own = power(u, add((1, *(f.exponent for f in lone))) / q - 1) / abs(q)
     changed = product((own, *map(along.scale, lone), *map(power, bases, rest.values())))
     changed *= exponential(rate * along.side ** abs(q) * u)
-    direction = 1 if q > 0 else -1
-    near, far = (e and real_power(e, fmpq(q)) for e in (along.start, along.stop)[::direction])
-    how = _PowerMap(along.side * direction, along.side, q)
-    return _EqualIntegral(changed, u.lone_generator, near or _0, far or None, how)
+    how = _PowerMap(along.side if q > 0 else -along.side, _0, along.side, q)
+    return _EqualIntegral(changed, u.lone_generator, how.limits(integrand.axis), how)

@@ -12,10 +12,10 @@ from symbayes.algebra.signs import may_vanish, sign_on
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.integral_display import show_integral
-from symbayes.derivation.tree import Prose, Step, step
+from symbayes.derivation.tree import Node, Prose, Step, step
 from symbayes.exact.polynomials import coefficients, linear
 from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, variable
-from symbayes.integration.rule import MultivariateRule, fresh
+from symbayes.integration.rule import ChangeOfVariables, MultivariateRule, fresh
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
@@ -23,11 +23,8 @@ _0, _1 = fmpq(0), fmpq(1)
 _LINE, _NEGATIVE = Interval(), Interval(None, _0)
 
 
-class ChangeOfVariables(MultivariateRule):
-    """∫ f(x) dx = ∫ f(φ(u)) |det φ′(u)| du.
-
-    A rule gives the integral `before`, what it is `changed` to, and its `reason`.
-    """
+class JointChange(ChangeOfVariables, MultivariateRule):
+    """A rule gives the integral `before`, what it is `changed` to, and its `reason`."""
 
     @property
     def before(self) -> Term:
@@ -43,10 +40,6 @@ class ChangeOfVariables(MultivariateRule):
         """The integrals over the new variables, with None for one whose region is empty."""
         raise NotImplementedError
 
-    @property
-    def reason(self) -> Prose:
-        raise NotImplementedError
-
     @cached_property
     def after(self) -> tuple[Term, ...]:
         return tuple(filter(None, self.changed()))
@@ -55,8 +48,8 @@ class ChangeOfVariables(MultivariateRule):
     def remainder(self) -> tuple[Term, ...]:
         return times(self.after, [self.outside])
 
-    def steps(self) -> Iterator[Step]:
-        yield step(self.reason, show_integral([self.before]), show_integral(self.after))
+    def sides(self) -> tuple[Node, Node]:
+        return show_integral([self.before]), show_integral(self.after)
 
 
 def substituted(
@@ -68,7 +61,7 @@ def substituted(
 
 
 @record
-class _InPlace(ChangeOfVariables):
+class _InPlace(JointChange):
     """One variable x gives way to a new one, and the others stay."""
 
     term: Term

@@ -32,7 +32,7 @@ from symbayes.exact.polynomials import derivative
 from symbayes.exact.scalars import Scalar, Symbol, add, as_integer, variable
 from symbayes.integration.rule import MultivariateRule, Named, fresh
 from symbayes.integration.rules.discrete.identities import rising
-from symbayes.integration.rules.multivariate.change_of_variables import ChangeOfVariables
+from symbayes.integration.rules.multivariate.change_of_variables import JointChange
 from symbayes.integration.rules.multivariate.polynomials import (
     Monomials,
     homogeneous_degree,
@@ -161,7 +161,7 @@ def _in_gammas(alphas: tuple[Scalar, ...]) -> Iterator[Node]:
 
 
 @record
-class _OfShares(ChangeOfVariables):
+class _OfShares(JointChange):
     """The integral over a simplex becomes one over fewer variables."""
 
     found: Shares

@@ -61,7 +61,7 @@ class BucketElimination(MultivariateRule):
         part = MixtureIntegrand.of(term, keep | cut) if cut & whole.variables else None
         if part is not None and _suits(part) and _fits(part):
             return cls(part)
-        if len(region.axes) - len(region.simplices) > 2:  # too many for quadrature
+        if len(region.axes) - len(region.simplices) > 2 and not keep:  # too many for quadrature
             for size, limit, what in _sizes(whole):
                 limits.require(size, limit, what, _REMEDY)
         return None

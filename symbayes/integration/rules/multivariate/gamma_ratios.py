@@ -14,7 +14,7 @@ from symbayes.derivation.tree import Prose
 from symbayes.exact.polynomials import coefficients, split
 from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, variable
 from symbayes.integration.rule import fresh
-from symbayes.integration.rules.multivariate.change_of_variables import ChangeOfVariables
+from symbayes.integration.rules.multivariate.change_of_variables import JointChange
 from symbayes.integration.rules.multivariate.polynomials import homogeneous_degree, polynomial_base
 from symbayes.integration.rules.multivariate.simplices import (
     onto_simplex,
@@ -28,7 +28,7 @@ _0 = fmpq(0)
 
 
 @record
-class GammaRatios(ChangeOfVariables):
+class GammaRatios(JointChange):
     """With rᵢxᵢ = t·uᵢ for shares uᵢ, and f of degree k,
 
     ∫ Π xᵢ^(aᵢ − 1) e^(−rᵢxᵢ) f(x) dx = Γ(Σ aᵢ + k) / Π rᵢ^aᵢ × ∫ Π uᵢ^(aᵢ − 1) f(u/r) du.

@@ -353,7 +353,8 @@ def _uncertain(x: Symbol) -> UnsolvedError:
 
 
 def _is_log_concave(kernel: Kernel, x: Symbol, axis: Interval) -> bool:
-    """Whether each factor is log-concave. Then their product is, and it turns once at most."""
+    """A proof by the closure rules: products and positive powers of log-concave functions are
+    log-concave. Such a curve turns once at most, and once it falls it falls to the end."""
     varying = kernel.flat.split(frozenset({x}))[0]
     exponent = coefficients(varying.exponent, x)
     if exponent is None or exponent.keys() - {0, 1, 2} or balls.sign(exponent.get(2, fmpq())) > 0:

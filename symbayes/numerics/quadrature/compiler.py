@@ -41,7 +41,7 @@ from symbayes.numerics.quadrature.forms import (
     positive_quadratics,
 )
 from symbayes.numerics.quadrature.nodes import (
-    UNIT,
+    EMPTY_PRODUCT,
     CallNode,
     CdfNode,
     Number,
@@ -265,7 +265,7 @@ class Compiler:
         z = gathered(self.scalar(argument))
         if nodes.sign(z) != nodes.STRICT:
             return self._opaque(GammaFunction(argument).ball)
-        pole = UNIT
+        pole = EMPTY_PRODUCT
         if max(z.rates) > 0:
             argument, pole = argument + 1, nodes.raised(z, -1)
         return times((pole, nodes.exponential((_log_gamma(self.scalar(argument)),))))

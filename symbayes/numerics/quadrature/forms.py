@@ -6,7 +6,16 @@ import sympy
 from flint import fmpq, fmpq_poly
 
 from symbayes.algebra.cells import factorised
-from symbayes.algebra.kernel import Base, GammaFunction, Kernel, as_kernel, gamma, power, product
+from symbayes.algebra.kernel import (
+    Base,
+    GammaFunction,
+    Kernel,
+    as_kernel,
+    base_symbols,
+    gamma,
+    power,
+    product,
+)
 from symbayes.algebra.regions import Interval, Region
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
@@ -26,6 +35,7 @@ from symbayes.exact.scalars import (
 )
 
 _EXTREME = 10**9  # a curvature or a height of the exponent that bisection is slow to resolve
+_NEAR_BITS = 6  # a peak within so many doublings of 1 is found as quickly from there
 _LONGEST_RISING = 2000  # factors that a ratio of Γ may become
 
 Squares = list[tuple[Scalar, Scalar]]
@@ -59,11 +69,15 @@ def _by_powers(s: Scalar, x: Symbol, y: Symbol) -> tuple[Squares, Scalar]:
     return (squares, rest) if squares else ([], s)
 
 
-def centred(p: fmpq_poly) -> tuple[fmpq, fmpq_poly]:
-    """c and q with p(x) = q(x − c): c is the mean of the roots if that makes q smaller, else 0."""
+def _about_mean(p: fmpq_poly) -> tuple[fmpq, fmpq_poly]:
     n = p.degree()
     c = -p[n - 1] / (n * p[n])
-    q = p(fmpq_poly([c, 1]))
+    return c, p(fmpq_poly([c, 1]))
+
+
+def centred(p: fmpq_poly) -> tuple[fmpq, fmpq_poly]:
+    """c and q with p(x) = q(x − c): c is the mean of the roots if that makes q smaller, else 0."""
+    c, q = _about_mean(p)
     return (c, q) if 2 * sum(map(abs, q.coeffs())) < sum(map(abs, p.coeffs())) else (fmpq(), p)
 
 
@@ -96,20 +110,45 @@ def in_factors(region: Region, s: Scalar) -> Kernel:
     return factorised(as_kernel(cancel(s)), region)
 
 
-def extreme_peak(exponent: Scalar, axes: Mapping[Symbol, Interval]) -> tuple[Scalar | None, Scalar]:
-    """For a Gaussian factor that is very narrow or very far out: its mode, if that is inside the
-    range, and the greatest value of its exponent. Cut there and scaled so, it is ordinary."""
+def exponent_peak(
+    exponent: Scalar, axes: Mapping[Symbol, Interval]
+) -> tuple[Scalar | None, Scalar]:
+    """Laplace's scaling, for an exponent h − Σ cₖ(x − m)^(2k) with cₖ ≥ 0 that is very steep or
+    very high: its mode m, if that is inside the range, and its greatest value on the range.
+
+    The integral is cut at the one and divided by exp of the other, which is exact for any two.
+    """
     (x, axis), *others = axes.items()
     p = None if others else univariate(exponent, x)
-    if p is None or p.degree() != 2 or p[2] > 0:
+    if p is None or p.degree() < 2:
         return None, fmpq()
-    mode = -p[1] / (2 * p[2])
-    if max(-p[2], p(mode) - p[0]) < _EXTREME:
+    mode, about = _about_mean(p)
+    single = all(c <= 0 and (c == 0 or k % 2 == 0) for k, c in enumerate(about.coeffs()) if k)
+    if not single or max(-min(about.coeffs()[1:]), about[0] - p[0]) < _EXTREME:
         return None, fmpq()
     for end, side in ((axis.lower, 1), (axis.upper, -1)):
         if end is not None and balls.sign(end - mode) * side >= 0:
             return None, substitute(exponent, {x: end})
-    return mode, p(mode)
+    return mode, about[0]
+
+
+def peak_scale(kernel: Kernel, x: Symbol, axis: Interval) -> fmpq:
+    """Where to cut (0, ∞): at 1, unless a power xᵃ peaks far from there against a term −b·xᵏ of the
+    exponent, at xᵏ = a/(bk). Any cut is right, and this one is quick in any units."""
+    a = kernel.powers.get(variable(x))
+    alone = sum(x in base_symbols(base) for base in kernel.powers) == 1
+    if not alone or axis != Interval(fmpq()) or not isinstance(a, fmpq):
+        return fmpq(1)
+    terms = {m: c for m, c in terms_of(kernel.exponent).items() if x in Poly({m: c}).free_symbols}
+    own = [(k, c) for m, c in terms.items() if len(m) == 1 for g, k in m if g == x]
+    peaks = [(a / (-c * k), k) for k, c in own if k * a > 0]
+    if not peaks or any(r < 0 for r, _ in peaks):
+        return fmpq(1)
+    first = min if a > 0 else max  # the first term to outweigh the power
+    bits = first(int(r.p.bit_length() - r.q.bit_length()) // k for r, k in peaks)
+    if abs(bits) <= _NEAR_BITS or (a > 0 and bits > 0 and len(own) < len(terms)):
+        return fmpq(1)  # beside a vague prior's small rate, it is another term that sets the peak
+    return fmpq(4) ** (bits // 2)
 
 
 def with_rising_factorials(kernel: Kernel) -> Kernel:

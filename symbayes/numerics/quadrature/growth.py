@@ -115,7 +115,7 @@ class Cone:
         value = arb()
         gradient: list[Number] = [0, 0]
         rising, falling = {}, {}
-        for key, c in (_separated(growth) if len(self.rays) > 1 else growth).items():
+        for key, c in (_young_majorant(growth) if len(self.rays) > 1 else growth).items():
             top = c.upper() if isinstance(c, arb) else c
             if key == ONE:
                 value += top
@@ -238,7 +238,7 @@ class Cone:
         return Size(sign, low, plus(top, {ONE: arb(len(sizes)).log()}))
 
 
-def _separated(growth: Growth) -> Growth:
+def _young_majorant(growth: Growth) -> Growth:
     """A majorant in which a rising product of the two axes is split into a term on each.
 
     The product is c·X·t with X = e^(pt′), and it is to be outweighed by a term −d·e^(qt). Young's

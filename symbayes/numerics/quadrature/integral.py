@@ -11,7 +11,7 @@ from flint import arb, fmpq
 
 from symbayes import limits
 from symbayes.algebra.cuts import roots_within
-from symbayes.algebra.kernel import Factor, Kernel, base_symbols, exponential
+from symbayes.algebra.kernel import Factor, Kernel, exponential
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError
@@ -24,13 +24,16 @@ from symbayes.exact.scalars import (
     Symbol,
     as_integer,
     digits_of,
-    terms_of,
-    variable,
 )
 from symbayes.numerics.quadrature import gauss_legendre, nodes, tail_bounds
 from symbayes.numerics.quadrature.boxes import ComplexBox
 from symbayes.numerics.quadrature.compiler import Compiler
-from symbayes.numerics.quadrature.forms import extreme_peak, in_factors, with_rising_factorials
+from symbayes.numerics.quadrature.forms import (
+    exponent_peak,
+    in_factors,
+    peak_scale,
+    with_rising_factorials,
+)
 from symbayes.numerics.quadrature.nodes import HalfRangeIntegrand, LogCoordinate, ProductNode, times
 from symbayes.numerics.range_map import RangeMap
 from symbayes.runtime.lazy import cached_property
@@ -43,7 +46,6 @@ _COMPILED_BITS = 256  # of the constants in nodes, so that they seldom need comp
 _FAR_OUT = (64, 4096)  # the t from which convergence is tried; the second for slow tails
 _FEWEST_EVALUATIONS = 10_000  # that even the costliest integrand is allowed
 _HIGHEST_ROOT = 4  # q in s = u^q, which multiplies the degree that Gauss's rule must reach
-_NEAR_BITS = 6  # a peak within so many doublings of 1 is found as quickly from there
 _SPECK = disc(arb(2.0**-20))  # around u = 0
 
 
@@ -98,7 +100,7 @@ class CertifiedIntegral(Factor):
 
     @cached_property
     def _peak(self) -> tuple[Scalar | None, Scalar]:
-        return extreme_peak(self.kernel.flat.exponent, self.axes)
+        return exponent_peak(self.kernel.flat.exponent, self.axes)
 
     def ball_once(self) -> arb:
         """The last ball serves again if it happens to be as good as a new one need be."""
@@ -153,25 +155,13 @@ def half_range_integrands(
     """Integrands whose integrals add up to that of the kernel."""
     found = []
     factored = cache(partial(in_factors, Region(axes)))
-    maps = (RangeMap(a.lower, a.upper, _unit(kernel, x, a)) for x, a in axes.items())
+    maps = (RangeMap(a.lower, a.upper, peak_scale(kernel, x, a)) for x, a in axes.items())
     for halves in product(*(m.halves for m in maps)):
         f = Compiler(dict(zip(axes, halves, strict=True)), factored).integrand(kernel)
         found.append(
             HalfRangeIntegrand(*_without_tail(f, len(axes)) or (f, 0), nodes.is_regular(f))
         )
     return found
-
-
-def _unit(kernel: Kernel, x: Symbol, axis: Interval) -> fmpq:
-    """Where to cut a half-line: at 1, or near the peak b/a of a variance's x^(−a) exp(−b/x), if
-    the units of the data put that far from 1."""
-    b = -terms_of(kernel.exponent).get(frozenset({(x, -1)}), fmpq())
-    a = -kernel.powers.get(variable(x), fmpq())
-    alone = sum(x in base_symbols(base) for base in kernel.powers) == 1
-    if not alone or axis != Interval(fmpq()) or not isinstance(a, fmpq) or a <= 0 or b <= 0:
-        return fmpq(1)
-    bits = int((b / a).p.bit_length() - (b / a).q.bit_length())
-    return fmpq(4) ** (bits // 2 if abs(bits) > _NEAR_BITS else 0)
 
 
 def _without_tail(f: ProductNode, dimension: int) -> tuple[ProductNode, int] | None:

@@ -94,7 +94,7 @@ class HalfRangeIntegrand(NamedTuple):
     is_regular: bool
 
 
-UNIT = ProductNode(1)
+EMPTY_PRODUCT = ProductNode(1)
 _EXACT_POWER = 8  # a higher power of a coefficient is a ball, as its digits grow with the data
 _RATES = operator.attrgetter("rates")
 
@@ -187,7 +187,7 @@ def as_multiple(p: ProductNode, function: AnalyticFunction) -> tuple[Rational, T
 def raised(p: ProductNode, e: Rational) -> ProductNode:
     """A rational power; unless it is whole, the product is taken to be non-negative."""
     if e in (0, 1):
-        return p if e else UNIT
+        return p if e else EMPTY_PRODUCT
     if not isinstance(e, int):
         p = _in_positive_factors(p)
     c = p.coefficient

@@ -25,6 +25,7 @@ from symbayes.exact import balls
 from symbayes.exact.scalars import from_sympy, variable
 from symbayes.integration.engine import integrate
 from symbayes.integration.rules.quadrature import Quadrature
+from symbayes.numerics.quadrature.forms import peak_scale
 from symbayes.special.incomplete_beta import BetaCdf
 from symbayes.special.incomplete_gamma import GammaCdf, GammaTail
 
@@ -289,6 +290,28 @@ def test_a_slanting_edge():
     region = Region({x: Interval(), y: Interval()}, (Condition(X - variable(y), ">"),))
     found = enclosure(integrate([Term(terms_of_expression(f)[0].kernel, region)]).kernel, 24)
     assert float(found) == pytest.approx(float((pi * sympy.E * erfc(1)) ** 2 / 2), rel=1e-7)
+
+
+@pytest.mark.parametrize(("centre", "scale"), [(1000, 1), (0, R(1, 10**20))])
+def test_extreme_units_in_a_quartic_exponent(centre, scale):
+    z = (x - centre) / scale
+    standard = by_mpmath(exp(-(x**4) - x**2) / (1 + x**2), [-4, -2, -1, 0, 1, 2, 4])
+    assert_encloses(exp(-(z**4) - z**2) / (1 + z**2) / scale, [LINE], standard)
+
+
+@pytest.mark.parametrize(
+    ("f", "peak"),
+    [
+        (x**3 * exp(-x / 10**24 - y**2), 3e24),
+        (x**-3 * exp(-(10**24) / x - log(x) ** 2), 1e24 / 3),
+        (x**2 * exp(-((10**6 * x) ** 2) - x), 1e-6),
+        (x**3 * exp(-x / 10**24 - 3 * x * y), 1),
+        (x**2 * exp(-x / 1000 - exp(x)), 1),
+    ],
+)
+def test_a_half_line_is_cut_near_its_peak(f, peak):
+    cut = peak_scale(terms_of_expression(f)[0].kernel, x, Interval(fmpq()))
+    assert peak / 8 < float(cut) < peak * 8
 
 
 @pytest.mark.parametrize(("centre", "sd"), [(10**9, R(1, 10**6)), (0, R(1, 10**20))])

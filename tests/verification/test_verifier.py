@@ -36,7 +36,9 @@ from symbayes.derivation.tree import (
 from symbayes.errors import VerificationError
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import add, variable
-from symbayes.verification.verifier import verify
+from symbayes.verification.assertions import assertions
+from symbayes.verification.estimating.arithmetic import Budget
+from symbayes.verification.verifier import _Judge, verify
 
 t, a, b, n, k = sympy.symbols("theta a b n k")
 oo, R = sympy.oo, sympy.Rational
@@ -299,3 +301,25 @@ def test_the_report():
     assert found
     assert not verify([])
     assert not verify([Step(("Words alone.",))])
+
+
+@pytest.mark.parametrize(("shapes", "value"), [((0, R(7, 2)), 1), ((R(7, 2), 0), 0)])
+def test_a_beta_cdf_with_a_shape_of_0_has_all_its_mass_at_one_end(shapes, value):
+    cdf = call("beta_cdf", 1 / sympy.pi, *shapes)
+    assert verify([chain(cdf, value)]).consistent == 1
+    with pytest.raises(VerificationError):
+        verify([chain(cdf, 1 - value)])
+
+
+def test_the_budget_shrinks_to_a_floor_after_claims_that_exhaust_it(monkeypatch):
+    monkeypatch.setattr(Budget, "work", 160_000)
+    hopeless = [integral(call("sin", 10**j * t**2), t, 0, 1) for j in (9, 10, 11)]
+    judge = _Judge()
+
+    def verdict(*sides):
+        *_, claim = assertions((chain(*sides),))
+        return judge.decide(claim)[0], judge.work
+
+    assert verdict(call("atan", 1), sympy.pi / 4) == (True, 160_000)
+    assert [verdict(f, 0) for f in hopeless] == [(None, w) for w in (40_000, 10_000, 10_000)]
+    assert verdict(call("atan", 1), sympy.pi / 4) == (True, 10_000)

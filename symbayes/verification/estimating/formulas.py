@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from operator import itemgetter
 from typing import TypeAlias
 
@@ -352,8 +353,9 @@ class Cases(Formula):
         self.test = test
 
     def _scaled(self, m: Arithmetic) -> ScaledFunction:
-        test, *cases = (part.scaled(m) for part in self.parts)
-        return lambda at: cases[sign(test(at)) + 1](at)
+        test = self.test.scaled(m)
+        case = cache(lambda side: self.parts[side + 2].scaled(m))  # the others may have no value
+        return lambda at: case(sign(test(at)))(at)
 
     def kinks(self) -> list[Formula]:
         return [self.test, *super().kinks()]

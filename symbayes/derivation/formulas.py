@@ -1,7 +1,7 @@
 """Scalars and SymPy expressions as display nodes, in the order that a person writes them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cmp_to_key
+from functools import cmp_to_key, lru_cache
 from typing import TypeAlias, TypeGuard, TypeVar
 
 import sympy
@@ -175,11 +175,13 @@ def _generator_order(g: Generator) -> tuple[object, ...]:
 
 def _compare_texts(a: Generator, b: Generator) -> int:
     """The shorter first; then that with fewer minus signs, as in Γ(y + 4) Γ(9 − y)."""
-    if a == b:
-        return 0
-    texts = (repr(g) if isinstance(g, Poly) else written(g) for g in (a, b))
-    first, second = ((len(text), text.count("-"), text) for text in texts)
-    return (first > second) - (first < second)
+    return 0 if a == b else (_text_key(a) > _text_key(b)) - (_text_key(a) < _text_key(b))
+
+
+@lru_cache(maxsize=256)
+def _text_key(g: Generator) -> tuple[int, int, str]:
+    text = repr(g) if isinstance(g, Poly) else written(g)
+    return len(text), text.count("-"), text
 
 
 def _rank(g: Generator) -> tuple[int, tuple[str, int, str], int]:

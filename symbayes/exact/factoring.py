@@ -277,7 +277,7 @@ def real_power(base: Scalar, exponent: Scalar) -> Scalar:
     part = exponent - whole
     root: Scalar
     if is_hard_root(base, part):
-        root = variable(sympy.Pow(UnevaluatedExpr(tidy(base)), to_sympy(part)))
+        root = variable(sympy.Pow(UnevaluatedExpr(tidy(base)), to_sympy(part), evaluate=False))
     else:
         root = from_sympy(tidy(base) ** to_sympy(part))
     return raised(base, whole) * root

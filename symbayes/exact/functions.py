@@ -384,6 +384,8 @@ def call_of(expr: Expr) -> tuple[str, tuple[Expr, ...]]:
     ('hyp2f1', (1, 2, 3, z))
     """
     name = sympy_name(expr)
+    if isinstance(expr, sympy.CRootOf):  # a constant, whose `args` rebuild its polynomial
+        return name, ()
     if name != "hyper":
         return name, expr.args
     upper, lower, z = expr.args

@@ -59,6 +59,7 @@ _PYTHON_TERMS = 12  # up to so many, a product does not repay the conversion to 
 _MANY_TERMS = 32  # below so many, neither an estimate of size nor a dense form repays its cost
 _ROOT_ORDER, _RADICAND_DIGITS = 100, 200  # past either, SymPy takes seconds over a root
 _CANCELLING_DIGITS = 10**4  # the extra precision that SymPy may use where digits cancel
+_VANISHING_LOG = 2.0**-20  # SymPy tests a sign at 24 bits, and may take a smaller logarithm for 0
 # At a whole or half-whole argument, SymPy unrolls these by a recurrence with so many steps.
 _RECURRING = (sympy.zeta, sympy.polygamma, sympy.loggamma, sympy.uppergamma, sympy.lowergamma)
 _RECURRENCES = 1000
@@ -505,13 +506,21 @@ def written(expr: Expr) -> str:
 class UnevaluatedExpr(sympy.UnevaluatedExpr):  # type: ignore[misc]
     """A number that SymPy is not to simplify. Unlike SymPy's own wrapper, it has digits."""
 
+    is_commutative = True  # else each power of it evaluates it, to deduce this from its sign
+
     def _eval_evalf(self, prec: int) -> Expr:
         return self.args[0].evalf(prec // 3 + 3, maxn=_CANCELLING_DIGITS + prec)
 
 
 def is_hard_root(base: Scalar, exponent: fmpq) -> bool:
-    """Whether SymPy, which factorises what stands under a root, would take seconds or more."""
-    return exponent.q > _ROOT_ORDER or (exponent.q > 1 and digits_of(base) > _RADICAND_DIGITS)
+    """Whether SymPy, which factorises what stands under a root, would take seconds or more, or
+    might mistake the sign of a factor."""
+    if exponent.q > _ROOT_ORDER or (exponent.q > 1 and digits_of(base) > _RADICAND_DIGITS):
+        return True
+    held = base.generators if isinstance(base, Poly) else ()
+    logs: list[Expr] = [g for g in held if isinstance(g, sympy.log)]
+    sums = (g.args[0] for g in logs if g.is_number and g.args[0].is_Add)
+    return exponent.q > 1 and any(abs((s - 1).evalf(2)) < _VANISHING_LOG for s in sums)
 
 
 def _require_short_power(base: Expr, k: Expr) -> None:
@@ -549,7 +558,9 @@ def evaluated(function: Any, *arguments: Expr) -> Expr:
             k * (UnevaluatedExpr(u) if type(u) is sympy.log and hard(u.args[0], k) else u)
             for k, u in terms
         )
-        return sympy.exp(sympy.Add(*kept))
+        # SymPy would evaluate every factor of a constant, in search of a logarithm to undo.
+        logs = any(type(f) is sympy.log for _, u in terms for f in sympy.Mul.make_args(u))
+        return sympy.exp(sympy.Add(*kept), evaluate=logs or not arguments[0].is_number)
     return function(*arguments)
 
 

@@ -131,3 +131,20 @@ def test_an_argument_of_erfcinv_beside_2_is_checked():
     found = Normal(0, sd=1).truncate(-60, 1).quantile(R(1, 10**80))
     assert float(found) == pytest.approx(stats.norm.ppf(stats.norm.cdf(1) * 1e-80), rel=1e-12)
     assert found.check().agrees and found.derivation.verify()
+
+
+@pytest.mark.parametrize(
+    ("kernel", "lower", "upper", "expected"),
+    [
+        # So far out, the first is exponential and the others are powers of x.
+        (exp(-x - exp(-x)), 200, oo, 200 + math.log(40)),
+        (x * exp(-(x**2)), 0, R(1, 10**150), 0.975**0.5 * 1e-150),
+        (x**2 * exp(-(x**3)), 0, R(1, 10**40), 0.975 ** (1 / 3) * 1e-40),
+        (sqrt(x) * exp(-(x ** R(3, 2))), 0, R(1, 10**150), 0.975 ** (2 / 3) * 1e-150),
+        (exp(-1 / x**2) / x**3, 10**150, oo, 40**0.5 * 1e150),
+    ],
+)
+def test_a_formula_with_the_logarithm_of_nearly_1(kernel, lower, upper, expected):
+    found = Density(kernel, (x, lower, upper)).quantile(R(39, 40))
+    assert found.kernel.closed and not found.value.has(sympy.I)
+    assert float(found) == pytest.approx(expected, rel=1e-13, abs=0)

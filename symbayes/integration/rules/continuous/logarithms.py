@@ -15,6 +15,7 @@ from symbayes.exact.scalars import (
     apply,
     from_sympy,
     raised,
+    to_sympy,
     variable,
 )
 from symbayes.integration.rule import Integrand
@@ -22,10 +23,12 @@ from symbayes.integration.rules.continuous.matching import linear_factors
 
 
 def logarithm(s: Scalar) -> Scalar:
-    """log s, written so that the logarithms of a fraction and of its reciprocal cancel."""
+    """log s for s > 0, written so that the logs of a fraction and of its reciprocal cancel."""
     if isinstance(s, fmpq):
         return apply(sympy.log, s) if s >= 1 else -apply(sympy.log, 1 / s)
     kernel = as_kernel(s)
+    if kernel.powers and not s.free_symbols:  # SymPy's test of its sign is slow, and can err
+        return variable(sympy.log(to_sympy(s), evaluate=False))
     return apply(sympy.log, s) if kernel.powers or kernel.coefficient != 1 else kernel.exponent
 
 

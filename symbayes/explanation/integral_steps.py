@@ -33,7 +33,7 @@ from symbayes.derivation.tree import (
     step,
 )
 from symbayes.exact.scalars import Symbol, variable
-from symbayes.integration.engine import Move, Part, Stage, Worked
+from symbayes.integration.engine import ENGINE, Move, Part, Stage, Worked
 from symbayes.integration.rule import Integrand
 from symbayes.integration.rules.wording import listed, scaled, table_rows
 
@@ -113,13 +113,14 @@ def _mentioned(term: Term, value: Kernel) -> Node:
 
 
 def _part_steps(part: Part, words: str) -> Iterator[Step]:
-    constant, stages = part.constant, part.stages
+    constant, stages = part.constant, tuple(map(ENGINE.lesson, part.stages))
     # One variable after another: the constants wait outside until the end.
     chain: list[tuple[Move, tuple[Stage, ...]]] = []
     while len(stages) == 1 and (rest := stages[0].rest) and len(rest.parts) == 1:
-        chain.append((stages[0].move, rest.parts[0].stages))
-        constant *= stages[0].move.factor * rest.parts[0].constant
-        stages, words = rest.parts[0].stages, "all the constants that were taken outside"
+        move, stages = stages[0].move, tuple(map(ENGINE.lesson, rest.parts[0].stages))
+        chain.append((move, stages))
+        constant *= move.factor * rest.parts[0].constant
+        words = "all the constants that were taken outside"
     yield from _chain_steps(chain)
     if len(stages) > 1:
         yield step("The variables separate, so the integral is a product of simpler ones.")

@@ -176,6 +176,14 @@ class Engine:
         sliced = None if x in _tied(term.region) else _sliced(term, x)
         return sliced and _line_move(self, term, None, *sliced)
 
+    def lesson(self, stage: Stage) -> Stage:
+        """The stage as its steps show it: a small one is worked again by more elementary rules."""
+        if small := {type(s) for s in stage.move.solutions if s.is_small}:
+            rest = replace(self, multivariate=tuple(r for r in self.multivariate if r not in small))
+            with suppress(UnsolvedError):
+                return rest.lesson(_Backtracking(rest)._stage(stage.move.term, Dimensions.NONE))
+        return stage
+
     def marginalise(
         self, terms: Iterable[Term], keep: frozenset[Symbol]
     ) -> tuple[tuple[Term, ...], tuple[Move, ...]]:

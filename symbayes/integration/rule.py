@@ -187,6 +187,11 @@ class Solution:
         return None
 
     @property
+    def is_small(self) -> bool:
+        """Whether it is small enough for the steps to work it without this rule, as by hand."""
+        return False
+
+    @property
     def separated(self) -> tuple[Integrand, ...]:
         """The integrands of variables that it took side by side, with those they share fixed."""
         return ()

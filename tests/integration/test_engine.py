@@ -10,7 +10,7 @@ from flint import fmpq
 
 from symbayes import Density
 from symbayes.algebra.kernel import as_kernel, exponential, power, product
-from symbayes.algebra.regions import HALF_LINE, Points, Region
+from symbayes.algebra.regions import HALF_LINE, UNIT_INTERVAL, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.errors import UnsolvedError
 from symbayes.exact.scalars import from_sympy, variable
@@ -43,6 +43,15 @@ def test_a_hierarchy_is_matched_once(monkeypatch):
     assert worked.kernel.exact == sum(math.perm(6, k) * 2 ** (6 - k) for k in range(7))
     assert isinstance(worked.parts[0].stages[0].move.solutions[0], order.Hierarchy)
     assert len(offered) == 1
+
+
+def test_a_small_integral_is_computed_by_the_quick_rule_and_taught_without_it():
+    y = sympy.Symbol("y")
+    term = Term(as_kernel(from_sympy(x + y)), Region(dict.fromkeys((x, y), UNIT_INTERVAL)))
+    (stage,) = ENGINE.integrate([term]).parts[0].stages
+    assert isinstance(stage.move.solutions[0], order.BucketElimination)
+    assert ENGINE.lesson(stage).move.variable in (x, y)
+    assert stage.value.exact == ENGINE.lesson(stage).value.exact == 1
 
 
 def test_a_result_by_substitution_can_be_pickled():

@@ -28,9 +28,7 @@ from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import tick
 from symbayes.runtime.records import record
 
-_SMALL_PRODUCT = (
-    16  # terms; so few are left to the rules for one variable, which show their working
-)
+_BOARD_TERMS = 16  # of a product that can be multiplied out on a board
 _COMPOSED_AT_ONCE = 16  # terms, below which halving gains nothing
 _MOST_NAMED_VARIABLES = 10
 _MARGINAL_DIGITS = 5 * 10**7  # of a marginal's polynomial; a longer one is left as an integral
@@ -65,6 +63,10 @@ class BucketElimination(MultivariateRule):
             for size, limit, what in _sizes(whole):
                 limits.require(size, limit, what, _REMEDY)
         return None
+
+    @property
+    def is_small(self) -> bool:
+        return _is_small(self.mixture)
 
     @cached_property
     def _sum(self) -> "_WeightedCoefficients":
@@ -145,13 +147,21 @@ def _listed(variables: list[Symbol]) -> Prose:
 
 
 def _suits(mixture: MixtureIntegrand) -> bool:
-    region, powers = mixture.term.region, mixture.plan.powers
-    if not powers or not mixture.converges:
+    if not mixture.plan.powers or not mixture.converges:
         return False
     ties = (len(p.free_symbols) > 1 for p, _ in mixture.polynomials if isinstance(p, Poly))
-    terms = math.prod(min(p.n, _SMALL_PRODUCT) * (len(p.monomials) - 1) + 1 for p in powers)
-    shares = any(mixture.variables.intersection(s) for s in region.simplices)
-    return shares or (any(ties) and terms > _SMALL_PRODUCT)
+    # A short formula in what stays is found as quickly one variable at a time, and stays factored.
+    formula = mixture.term.symbols != mixture.variables
+    return _has_shares(mixture) or (any(ties) and not (formula and _is_small(mixture)))
+
+
+def _has_shares(mixture: MixtureIntegrand) -> bool:
+    return any(map(mixture.variables.intersection, mixture.term.region.simplices))
+
+
+def _is_small(mixture: MixtureIntegrand) -> bool:
+    terms = (min(p.n, _BOARD_TERMS) * (len(p.monomials) - 1) + 1 for p in mixture.plan.powers)
+    return math.prod(terms) <= _BOARD_TERMS and not _has_shares(mixture)
 
 
 def _sizes(mixture: MixtureIntegrand) -> Iterator[tuple[float, int, str]]:

@@ -52,9 +52,8 @@ ExponentialPolynomial: TypeAlias = dict[fmpq, fmpq_poly]
 _0, _1 = fmpq(0), fmpq(1)
 _MOST_INEQUALITIES = 32  # one for each term of the polynomial beside two beta kernels
 _MOST_ORDERING_WORK = 10**8  # the square of the degree, times the number of rates
-# Up to these sizes the variables are left to the rules for one variable, which show their working.
-_SMALL_SHAPES = 7  # the total of the four
-_SMALL_ORDERING_DEGREE = 12
+_BOARD_SHAPES = 7  # the total of four whole shapes whose double integral fits on a board
+_BOARD_DEGREE = 12  # the same, of the polynomial in three or more ordered variables
 
 
 @record
@@ -90,8 +89,11 @@ class BetaOrder(MultivariateRule):
         shapes = Shapes(*(e + 1 for e in exponents))
         if not rest and min(shapes.a, shapes.d) <= 0:
             raise DivergenceError(f"the integral over {x} and {y} diverges at 0 or at 1")
-        small = all(s.q == 1 for s in shapes) and sum(shapes, _0) <= _SMALL_SHAPES
-        return None if small or min(shapes) <= 0 else cls(term, x, y, shapes, polynomial)
+        return None if min(shapes) <= 0 else cls(term, x, y, shapes, polynomial)
+
+    @property
+    def is_small(self) -> bool:
+        return all(s.q == 1 for s in self.shapes) and sum(self.shapes, _0) <= _BOARD_SHAPES
 
     def _chance(self, i: int, j: int) -> BetaBelow:
         """P(x < y), with x^i y^j taken into the kernels."""
@@ -105,7 +107,8 @@ class BetaOrder(MultivariateRule):
 
     @property
     def value(self) -> Kernel:
-        return total(self._integral(*powers) * c for powers, c in self.polynomial.items())
+        found = total(self._integral(*powers) * c for powers, c in self.polynomial.items())
+        return as_kernel(found.exact) if self.is_small else found  # its steps name no factors
 
     def steps(self) -> Iterator[Step]:
         x, y = show(variable(self.x)), show(variable(self.y))
@@ -233,13 +236,17 @@ class Ordering(MultivariateRule):
             return None
         degree = sum(n * factoring.degree(p) for p, n in powers)
         sums = math.prod([n + 1 for rate, n in Counter(rates).items() if rate], start=1.0)
-        if degree <= _SMALL_ORDERING_DEGREE or degree**2 * sums > _MOST_ORDERING_WORK:
+        if degree**2 * sums > _MOST_ORDERING_WORK:
             return None
         return cls(term, _TreeIntegral(term, factors, leaves, axis, degree))
 
     @property
+    def is_small(self) -> bool:
+        return self.integral.degree <= _BOARD_DEGREE
+
+    @property
     def value(self) -> Kernel:
-        return as_kernel(self.integral)
+        return as_kernel(self.integral.exact_once if self.is_small else self.integral)
 
     def steps(self) -> Iterator[Step]:
         region = self.term.region

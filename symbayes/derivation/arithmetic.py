@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from flint import fmpq, fmpz
 
-from symbayes.derivation.formulas import show_expression, sum_of
+from symbayes.derivation.formulas import product_of, show_expression, show_scalar, sum_of
 from symbayes.derivation.tree import (
     Call,
     Evaluated,
     Fraction,
     Group,
+    Indexed,
     Integral,
     Label,
     Leaf,
@@ -60,6 +61,9 @@ def put_in(node: Node, values: Mapping[Symbol, Node]) -> Node:
             free = {x: value for x, value in values.items() if x != node.variable}
             body = put_in(node.body, free)
             return replace(node, body=body, lower=put(node.lower), upper=put(node.upper))
+        case Indexed(reduction, body, frame):
+            free = {x: value for x, value in values.items() if x not in frame.columns}
+            return Indexed(reduction, put_in(body, free), frame)
         case Over(body, variables):
             free = {x: value for x, value in values.items() if x not in variables}
             return replace(node, body=put_in(body, free))
@@ -71,6 +75,18 @@ def put_in(node: Node, values: Mapping[Symbol, Node]) -> Node:
             held = {x: _scalar(values[x]) for x in meaning.symbols if x in values}
             return Quantity(put(shown), meaning.subs(held))
     return node
+
+
+def written_out(node: Indexed) -> Node:
+    """A sum or product over rows, with a term or a factor for each."""
+    parts: list[Node] = []
+    for row, count in node.frame.rows():
+        part = put_in(node.body, {x: show_scalar(value) for x, value in row.items()})
+        if count != 1:
+            times = show_scalar(count)
+            part = Product((times, part)) if node.reduction == "sum" else Power(part, times)
+        parts.append(part)
+    return sum_of(parts) if node.reduction == "sum" else product_of(parts)
 
 
 def _scalar(node: Node) -> Scalar:
@@ -94,6 +110,8 @@ def _scalar(node: Node) -> Scalar:
             return scalars.apply(sympy_function(name), *map(_scalar, arguments))
         case Group(inner):
             return _scalar(inner)
+        case Indexed():
+            return _scalar(written_out(node))
         case Quantity(_, meaning):
             return meaning.exact
     raise TypeError(f"A {type(node).__name__} has no scalar value.")

@@ -6,7 +6,7 @@ needs, so a `Group` is only for brackets that a lecturer would add for the eye.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeAlias, runtime_checkable
 
@@ -15,9 +15,10 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Condition
+from symbayes.algebra.rows import Frame
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import Expr, Symbol
-from symbayes.runtime.records import compared
+from symbayes.runtime.records import compared, replaced
 
 
 class Node:
@@ -132,6 +133,15 @@ class Evaluated(Node):
     upper: Node
 
 
+@compared
+class Indexed(Node):
+    """Σᵢ or Πᵢ of a body that holds the entries of a frame's rows."""
+
+    reduction: Literal["sum", "product"]
+    body: Node
+    frame: Frame
+
+
 Prose: TypeAlias = tuple["str | Node", ...]
 """Words with mathematics among them. A string is plain text, which every printer escapes."""
 
@@ -207,7 +217,8 @@ class Equation:
 
     A chain that answers a question has the `value` that is handed on from it. It must end in that
     value, and equal what was `posed`, which by default is the value's own definition.
-    It need hold only where its symbols meet `assuming`.
+    It need hold only where its symbols meet `assuming`, and with each letter of `where`, in that
+    order, replaced by what it stands for. Its first `equalities` relations are never ∝.
     """
 
     sides: tuple[Node, ...]
@@ -215,6 +226,8 @@ class Equation:
     value: Kernel | None = field(default=None, compare=False)
     posed: Node | None = field(default=None, compare=False)
     assuming: tuple[Condition, ...] = field(default=(), compare=False)
+    where: tuple[tuple[Symbol, Node], ...] = field(default=(), compare=False)
+    equalities: int = 0
 
 
 @dataclass(frozen=True)
@@ -236,7 +249,8 @@ class Step:
     A step is printed at its `detail` and above. `assuming` holds SymPy relations that the free
     symbols satisfy, so that the verifier tries only such values. A `heading` opens a new part.
     `claims` are equalities that the words or cells imply: they are verified, and not printed.
-    `cites` are the results of earlier steps on which it rests.
+    `cites` are the results of earlier steps on which it rests. A step is `from_decimals` if it
+    brings in numbers that were typed as decimals, which sets the style of all that follows.
     """
 
     reason: Prose
@@ -247,10 +261,29 @@ class Step:
     heading: Prose = ()
     claims: tuple[Equation, ...] = field(default=(), compare=False)
     cites: tuple[Node, ...] = field(default=(), compare=False)
+    from_decimals: bool = False
 
 
 Explanation: TypeAlias = Callable[[], Iterable[Step]]
 """What makes a derivation's steps. It must pickle: a method, or a `partial` of a function."""
+
+
+def subnodes(node: Node) -> Iterator[Node]:
+    """The printed nodes directly below a node."""
+    for part in vars(node).values():
+        parts = part if isinstance(part, tuple) else (part,)
+        yield from (inner for inner in parts if isinstance(inner, Node))
+
+
+def rebuilt(node: Node, change: Callable[[Node], Node]) -> Node:
+    """The node with a change made to each of its `subnodes`."""
+
+    def changed(part: object) -> object:
+        if isinstance(part, tuple) and not isinstance(part, Digits):
+            return tuple(map(changed, part))
+        return change(part) if isinstance(part, Node) else part
+
+    return replaced(node, **{name: changed(part) for name, part in vars(node).items()})
 
 
 def equation(*sides: Node) -> Equation:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -62,6 +62,7 @@ from symbayes.exact.scalars import (
     unused_symbols,
 )
 from symbayes.explanation import distribution_steps, naming, tabulating
+from symbayes.explanation.lesson import Lesson, Lettered
 from symbayes.integration.engine import Worked, integrate, listing, marginalise
 from symbayes.integration.events import within
 from symbayes.integration.univariate import Univariate
@@ -162,6 +163,11 @@ class Distribution(Passage):
     def origin(self) -> Iterator[Step]:
         """The steps that show what this distribution is; a query's derivation starts with them."""
         return distribution_steps.introduction(self.variables, self.terms, self.description())
+
+    @property
+    def lettered(self) -> Lettered | None:
+        """The distribution in the letters that `origin` has introduced, if it has."""
+        return None
 
     @cached_property
     def derivation(self) -> Derivation:
@@ -498,6 +504,10 @@ class Derived(Distribution):
     """A posterior, a marginal or a predictive: terms that total 1, and the steps behind them."""
 
     anonymous = False
+    lesson: Callable[[], Lesson | None] | None = None
+    """For a model's posterior, or a marginal of it: finds the model's lesson."""
+    margin: Symbol | None = None
+    """The parameter of that model that this is the marginal posterior of."""
 
     def __init__(
         self,
@@ -531,7 +541,19 @@ class Derived(Distribution):
         return usual or self.terms_for(variables)
 
     def origin(self) -> Iterator[Step]:
+        lesson = self.lesson and self.lesson()
+        if lesson and (steps := lesson.posterior_steps(self.margin)) is not None:
+            return steps
         return super().origin() if self._origin is None else iter(self._origin())
+
+    @property
+    def lettered(self) -> Lettered | None:
+        lesson = self.lesson and self.lesson()
+        return lesson.posterior(self.margin) if lesson else None
+
+    def marginal(self, symbol: Symbol) -> Distribution:
+        found = super().marginal(symbol)
+        return self if found is self else replaced(found, lesson=self.lesson, margin=symbol)
 
     def bound(self, variables: Sequence[Symbol], role: str | None = None) -> Self:
         clone = super().bound(variables, role)
@@ -539,7 +561,8 @@ class Derived(Distribution):
             # It leaves its working behind, or each update would carry all the earlier ones.
             terms = tuple(Term(_without_working(t.kernel), t.region) for t in self._terms)
             # A symbolic normaliser stays, as the conditions of later results come from it.
-            return replaced(clone, _terms=self._terms if self.parameters else terms, _origin=None)
+            kept = self._terms if self.parameters else terms
+            return replaced(clone, _terms=kept, _origin=None, lesson=None)
         return clone
 
 

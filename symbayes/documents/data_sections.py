@@ -51,7 +51,7 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.explanation import naming
-from symbayes.inference.t_tests import Statistic
+from symbayes.inference.t_tests import TStatistic
 
 _MOST_TALLIED = 10  # values that fit across a table
 _WRITTEN_FACTORS = 8  # of a likelihood, that fit a line
@@ -76,7 +76,7 @@ def data(likelihood: Likelihood) -> Iterator[Block]:
     """What was observed."""
     sources = _merged_sources(likelihood)
     groups = [source for source in sources if source.sample or source.summary or source.row]
-    if groups and isinstance(known := groups[0].summary, Statistic):
+    if groups and isinstance(known := groups[0].summary, TStatistic):
         sizes = " and ".join(f"{n:,}" for n in known.sizes)
         yield say(
             *(f"The data are {sizes} observations with the statistic ", Label("t"), " = "),

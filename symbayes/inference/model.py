@@ -19,9 +19,12 @@ from symbayes.derivation.tree import Label, Prose, Step
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, premises, require_assumptions
+from symbayes.distributions.rows import rows_of
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.scalars import Symbol
-from symbayes.explanation import model_steps
+from symbayes.explanation import lessons, model_steps
+from symbayes.explanation.lesson import Lesson
+from symbayes.explanation.structure import Structure
 from symbayes.inference.conjugacy import general_update
 from symbayes.inference.priors import Prior
 from symbayes.integration.engine import Worked, integrate, listing
@@ -101,9 +104,29 @@ class Model(Passage):
 
     def evidence_steps(self, label: Label) -> Iterator[Step]:
         """The derivation of the marginal likelihood, which goes by this label."""
-        return model_steps.evidence_steps(
+        lesson = lessons.plan(self.structure, label.subscript) if label.subscript else self.lesson
+        return (lesson and lesson.evidence_steps(label)) or model_steps.evidence_steps(
             self.likelihood_terms, self.joint_prior, self.evidence, label
         )
+
+    @cached_property
+    def structure(self) -> Structure:
+        """The model as it was stated."""
+        rows, prior = rows_of(self.likelihood.sources), self.joint_prior
+        return Structure(
+            rows or (),
+            self.likelihood_terms if rows is None else None,
+            self.likelihood_terms,
+            prior.stated(),
+            prior.event,
+            self.evidence,
+            self.likelihood.symbols.union(self.parameters, *(p.parameters for p in prior.parts)),
+        )
+
+    @cached_property
+    def lesson(self) -> Lesson | None:
+        """The model worked in letters, unless its numbers are the lesson."""
+        return lessons.plan(self.structure)
 
     def prior(self, symbol: Symbol | None = None) -> Distribution:
         """The joint prior, or the marginal prior of one parameter."""
@@ -134,7 +157,11 @@ class Model(Passage):
         prior = self.joint_prior
         generation = 1 + max(part.generation for part in prior.parts)
         return replaced(
-            posterior, grids=prior.grids, averaged=prior.averaged, generation=generation
+            posterior,
+            grids=prior.grids,
+            averaged=prior.averaged,
+            generation=generation,
+            lesson=partial(getattr, self, "lesson"),
         )
 
     def update(self, likelihood: Any) -> Model:

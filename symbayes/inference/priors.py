@@ -31,6 +31,7 @@ from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol, unused_symbols
 from symbayes.explanation import naming
 from symbayes.explanation.integral_steps import working
+from symbayes.explanation.structure import StatedPart
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.events import within
 from symbayes.runtime.lazy import cached_property
@@ -232,6 +233,10 @@ class Prior:
         words += () if self.event is None else (", restricted to ", Leaf(self.event))
         return tuple(words) or ("no free parameter",)
 
+    def stated(self) -> tuple[StatedPart, ...]:
+        """Each part as a lesson takes it."""
+        return tuple(map(_stated, self.parts))
+
     def restriction_steps(self) -> Iterator[Step]:
         if self._mass is not None:
             label, mass = Label("c"), self._mass
@@ -245,6 +250,12 @@ class Prior:
     def steps(self) -> Iterator[Step]:
         yield step(("The prior is ", *self.description(), "."), detail="brief")
         yield from self.restriction_steps()
+
+
+def _stated(part: Distribution) -> StatedPart:
+    form = part.form if part.proper else None
+    named, cut = (form.named, form.cut) if form else (None, None)
+    return StatedPart(part.variables, part.terms, part.description(), named, cut, part.proper)
 
 
 def _constant(mass: Worked) -> Kernel:

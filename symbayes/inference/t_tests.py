@@ -35,7 +35,7 @@ _SHIFT = variable(_EFFECT) * real_power(variable(_VARIANCE), HALF)
 _SIDES = {"two-sided": None, "greater": _EFFECT > 0, "less": _EFFECT < 0}
 
 
-class Statistic(NamedTuple):
+class TStatistic(NamedTuple):
     """The summary of data that are known only by their t statistic."""
 
     t: Scalar
@@ -94,7 +94,7 @@ def t_test_from_statistic(
             Normal(mean, variance=_VARIANCE).likelihood_from_summary(n=n, mean=seen, sample_sd=sd)
             for mean, n, seen in zip(means, sizes, observed, strict=False)
         )
-        statistic = Statistic(observed[0], tuple(sizes))
+        statistic = TStatistic(observed[0], tuple(sizes))
         return [replace(g, sources=(replace(g.sources[0], summary=statistic),)) for g in groups]
 
     return _jzs(likelihood, len(sizes), fmpq(), scale, alternative)

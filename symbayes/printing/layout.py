@@ -45,7 +45,7 @@ def _without_minor(chains: Sequence[Equation]) -> tuple[Equation, ...]:
     for chain in chains:
         sides = tuple(side for side in chain.sides if not isinstance(side, Minor))
         if len(sides) >= min(2, len(chain.sides)):
-            kept.append(Equation(sides, chain.up_to_constant_in))
+            kept.append(Equation(sides, chain.up_to_constant_in, equalities=chain.equalities))
     return tuple(kept)
 
 
@@ -58,9 +58,10 @@ def sides(chain: Node | Equation, notation: Notation) -> list[Box]:
         written.setdefault(_SPACING.sub("", box.text), box)
     boxes = list(written.values())
     related = boxes[:1]
-    for last, box in pairwise(boxes):
+    for i, (last, box) in enumerate(pairwise(boxes)):
         rounded = box.rounded or last.rounded
-        relation = " ∝ " if chain.up_to_constant_in else " ≈ " if rounded else " = "
+        proportional = chain.up_to_constant_in and i >= chain.equalities
+        relation = " ∝ " if proportional else " ≈ " if rounded else " = "
         related.append(glued(notation.mark(relation), box))
     return related
 

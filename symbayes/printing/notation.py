@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import sympy
 from flint import fmpq, fmpz
 
+from symbayes.algebra.rows import Squared, Statistic
 from symbayes.derivation import tree
-from symbayes.derivation.formulas import LONGEST, between, elided, unwieldy
+from symbayes.derivation.formulas import LONGEST, between, elided, show_expression, unwieldy
 from symbayes.derivation.tree import Node
 from symbayes.exact.functions import FUNCTIONS
 from symbayes.exact.rounding import Digits
@@ -18,6 +19,7 @@ from symbayes.printing.boxes import Box, Rank, glued, spread
 from symbayes.printing.leaves import opened, phrase
 
 _DIGITS_A_RUN = 30
+_REDUCTIONS = {"sum": "∑", "product": "∏"}
 _ORPHAN = 3  # a numerator narrower than this is not left at the end of a line
 _FEWEST_DIGITS = 26  # an abbreviation is as wide as this
 
@@ -59,6 +61,10 @@ class Notation:
         """∫ or ∑, with its index and its two ends if it has them, and the space after it."""
         raise NotImplementedError
 
+    def over_rows(self, sign: str, index: str) -> Box:
+        """∑ or ∏ over the rows of the data. With no index, it is small and stands in a formula."""
+        raise NotImplementedError
+
     def evaluated(self, node: tree.Evaluated) -> Box:
         raise NotImplementedError
 
@@ -88,6 +94,8 @@ class Notation:
                 return self.bracketed(self.write(inner))
             case tree.Minor(inner) | tree.Annotated(inner):
                 return self.write(inner)
+            case tree.Call("sqrt", (tree.Leaf(Squared() as variance),)):
+                return self.symbol(variance.root).that(letters=True)
             case tree.Call(name, arguments):
                 return self.call(name, arguments).that(letters=True)
             case tree.Label():
@@ -96,6 +104,9 @@ class Notation:
                 return self.integral(self.sign("∫", None, (lower, upper)), body, (x,))
             case tree.Summation(body, x, lower, upper):
                 return self.summation(self.sign("∑", tree.Leaf(x), (lower, upper)), body)
+            case tree.Indexed(reduction, body, frame):
+                sign = self.over_rows(_REDUCTIONS[reduction], next(iter(frame.columns)).index)
+                return self.summation(sign, body)
             case tree.Evaluated():
                 return self.evaluated(node)
             case tree.Over(body, variables, False):
@@ -158,6 +169,10 @@ class Notation:
         return self.negative(box) if digits.mantissa < 0 else box
 
     def leaf(self, expr: Expr) -> Box:
+        if isinstance(expr, Squared):
+            return self.power(tree.Leaf(Symbol(expr.root)), tree.Number(fmpq(2)))
+        if isinstance(expr, Statistic) and expr.reduction != "mean":
+            return self.statistic(expr)
         if expr.is_Symbol:
             return self.symbol(expr.name).that(letters=True)
         if expr is sympy.oo:
@@ -165,6 +180,15 @@ class Notation:
         if isinstance(expr, sympy.Piecewise) and (cases := self.cases(expr)) is not None:
             return cases
         return self.write(opened(expr))
+
+    def statistic(self, of: Statistic) -> Box:
+        """Σyᵢ, which reaches no further than one term."""
+        if of.reduction in _REDUCTIONS:
+            head = self.over_rows(_REDUCTIONS[of.reduction], "")
+        else:
+            head = glued(self.head(of.reduction), self.mark(" "))
+        body = self.at_least(Rank.PRODUCT, self.write(show_expression(of.body)))
+        return glued(head, body).that(Rank.PRODUCT, letters=True, closed=False)
 
     def cases(self, expr: sympy.Piecewise) -> Box | None:
         """A piecewise expression with one case a row, if the notation has that and it fits."""

@@ -128,7 +128,7 @@ class TeX(Notation):
     def _subscripted(self, box: Box, text: str) -> Box:
         if not text:
             return box
-        if text.isascii() and text.isdigit():
+        if text.isascii() and (text.rstrip("ij") or "0").isdigit():
             below = self.mark(text)
         else:
             below = self._letter(text) if len(text) == 1 and text.isalpha() else self.words(text)
@@ -192,6 +192,12 @@ class TeX(Notation):
             lower = glued(self.small(index), Box("=", 1.6), lower)
         width = _SCRIPT * max(lower.width, upper.width) + 0.5
         return around(f"_{_braced(lower.text)}^{_braced(upper.text)}", width, lower, upper)
+
+    def over_rows(self, sign: str, index: str) -> Box:
+        command = letters.SIGNS[sign].tex
+        if not index:
+            return Box(rf"{{\textstyle{command}}}\,", 2.6)
+        return Box(f"{command}_{index} ", 3).that(tall=not self.flat)
 
     def sign(self, sign: str, index: Node | None, ends: tuple[Node, ...]) -> Box:
         box = Box(letters.SIGNS[sign].tex, 3)

@@ -17,6 +17,7 @@ from symbayes.printing.notation import Notation
 _RAISED = str.maketrans(letters.SUPERSCRIPTS | {"−": "⁻"})
 _LOWERED = str.maketrans(letters.SUBSCRIPTS)
 _WHOLE, _TWO_RAISED = re.compile("−?[0-9]+"), re.compile("[⁰¹²³⁴-⁹]{2}")
+_INDEX = re.compile("[0-9]*[ijkn]|ij")  # subscripts that are set low, as digits are
 _IN_ASCII = {" · ": "*", " × 10": "*10", "𝟙": "1", " ∝ ": " propto "}
 
 
@@ -47,7 +48,10 @@ class PlainText(Notation):
             return self.words(name if name.isidentifier() else f"'{name}'").that(worded=True)
         if not self.unicode:
             return self.words(name)
-        box = self.head(stem + letters.ACCENTS.get(accent, ""), subscript)
+        marked = stem + letters.ACCENTS.get(accent, "")
+        if _INDEX.fullmatch(subscript):
+            return self.words(marked + subscript.translate(_LOWERED)).that(worded=len(stem) > 1)
+        box = self.head(marked, subscript)
         return box.that(worded=len(stem) > 1 or "_" in box.text)
 
     def head(self, word: str, subscript: str = "") -> Box:
@@ -70,6 +74,12 @@ class PlainText(Notation):
         where = self._range(index, *ends) if ends else None if index is None else self.write(index)
         head = head if where is None else glued(head, self.bracketed(where, "[]"))
         return glued(head, self.mark(" "))
+
+    def over_rows(self, sign: str, index: str) -> Box:
+        if not self.unicode:
+            return self.mark(sign + f"_{index}" * bool(index) + " ")
+        below = f"{index.translate(_LOWERED)} " * bool(index)
+        return self.mark({"∑": "Σ", "∏": "Π"}[sign] + below)
 
     def _range(self, index: Node | None, lower: Node, upper: Node) -> Box:
         start = self.write(lower)

@@ -11,6 +11,7 @@ from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import decimal, settled, show_value
 from symbayes.exact.scalars import Expr, Symbol
 from symbayes.runtime.progress import progress
+from symbayes.runtime.records import replaced
 from symbayes.verification.estimating.translation import describe
 
 
@@ -62,7 +63,7 @@ class _StepReader:
         self.number += 1
         for chain in (*step.equations, *step.claims):
             self.assuming = (*step.assuming, *(c.expression() for c in chain.assuming))
-            yield from self._chain(chain)
+            yield from self._chain(_without_letters(chain))
         self.assuming = step.assuming
         table = step.table and (step.table.header, step.table.rows, step.table.footer)
         claimed: list[tree.Claimed] = []
@@ -158,6 +159,17 @@ class _StepReader:
             known = tuple(r for r in self.assuming if r.free_symbols.isdisjoint(letters))
             found = self._equal(left, right, c.claim.up_to_constant_in)
             yield found._replace(assuming=(*known, *(r.expression() for r in c.claim.assuming)))
+
+
+def _without_letters(chain: tree.Equation) -> tree.Equation:
+    """A chain with what its letters stand for put in. A label only names its letters."""
+    sides, posed = chain.sides, chain.posed
+    for letter, meaning in chain.where:
+        sides = tuple(
+            s if isinstance(s, tree.Label) else put_in(s, {letter: meaning}) for s in sides
+        )
+        posed = posed and put_in(posed, {letter: meaning})
+    return replaced(chain, sides=sides, posed=posed)
 
 
 def is_rounded(node: tree.Node) -> bool:

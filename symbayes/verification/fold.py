@@ -13,6 +13,7 @@ from flint import fmpq
 from symbayes.algebra import factors
 from symbayes.algebra.kernel import Factor, GammaFunction, KernelFold, Total
 from symbayes.derivation import tree
+from symbayes.derivation.arithmetic import written_out
 from symbayes.exact.rounding import Digits
 
 T = TypeVar("T")
@@ -74,6 +75,8 @@ class TreeFold(KernelFold[T]):
                 return self.call(name, *self.nodes(arguments))
             case tree.Integral() | tree.Summation() | tree.Evaluated():
                 return self.bounded(node)
+            case tree.Indexed():
+                return self.node(written_out(node))
         return self.valueless(node)
 
     def factor(self, factor: Factor) -> T:

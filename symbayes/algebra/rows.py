@@ -1,0 +1,275 @@
+"""A product over rows of data, written in sufficient statistics.
+
+A formula for one row holds an `Entry` for each column. Its product over the rows is a kernel in
+`Statistic`s, which the engine takes as it takes any other symbols.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Container, Iterator, Mapping, Sequence
+from typing import Any, Literal, TypeAlias
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.expressions import terms_of_expression
+from symbayes.algebra.formulas import expression
+from symbayes.algebra.kernel import (
+    ONE,
+    Base,
+    Factor,
+    Kernel,
+    base_symbols,
+    exponential,
+    power,
+    product,
+)
+from symbayes.algebra.regions import Condition
+from symbayes.exact import balls
+from symbayes.exact.binary_splitting import balanced
+from symbayes.exact.polynomials import collect_by, split, substitute
+from symbayes.exact.scalars import (
+    Expr,
+    Generator,
+    Poly,
+    Scalar,
+    Symbol,
+    add,
+    apply,
+    content,
+    from_sympy,
+    from_terms,
+    symbols_of,
+    to_sympy,
+    variable,
+)
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.progress import progress
+from symbayes.runtime.records import record
+
+Reduction: TypeAlias = Literal["sum", "product", "mean", "max", "min"]
+_SIGNS = {"sum": "Σ", "product": "Π", "mean": "mean ", "max": "max ", "min": "min "}
+
+
+class _Described(sympy.Symbol):  # type: ignore[misc]
+    """A symbol that is rebuilt from, and told apart by, its `description`."""
+
+    description: tuple[Any, ...]
+
+    @classmethod
+    def _named(cls, name: str, *description: Any) -> Any:
+        symbol = sympy.Symbol.__xnew__(cls, name)
+        symbol.description = description
+        return symbol
+
+    def _hashable_content(self) -> tuple[Any, ...]:
+        return self.name, *self.description
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return type(self), self.description
+
+
+class Entry(_Described):
+    """The entry of a column in one row, such as yᵢ."""
+
+    def __new__(cls, column: str, index: str = "i") -> Entry:
+        stem = column.rstrip("0123456789")
+        below = column if "_" in column else f"{stem}_{column[len(stem) :]}"
+        entry: Entry = cls._named(below + index, column, index)
+        return entry
+
+    @property
+    def column(self) -> str:
+        return str(self.description[0])
+
+    @property
+    def index(self) -> str:
+        return str(self.description[1])
+
+
+class Statistic(_Described):
+    """A formula in entries, reduced over `size` rows: Σyᵢ, Πyᵢ!, ȳ or max yᵢ."""
+
+    def __new__(cls, reduction: Reduction, body: Expr, size: Expr) -> Statistic:
+        name = _SIGNS[reduction] + str(body)
+        if reduction == "mean" and isinstance(body, Entry):
+            stem, _, below = body.name.removesuffix(body.index).partition("_")
+            name = f"{stem}bar_{below}".rstrip("_")
+        statistic: Statistic = cls._named(name, reduction, body, size)
+        return statistic
+
+    @property
+    def reduction(self) -> Reduction:
+        found: Reduction = self.description[0]
+        return found
+
+    @property
+    def body(self) -> Expr:
+        return self.description[1]
+
+    @property
+    def size(self) -> Expr:
+        return self.description[2]
+
+
+class Squared(_Described):
+    """A variance, which is one symbol to the engine and is printed as the square of a letter."""
+
+    def __new__(cls, root: str) -> Squared:
+        squared: Squared = cls._named(f"{root}²", root)
+        return squared
+
+    @property
+    def root(self) -> str:
+        return str(self.description[0])
+
+
+def entries_of(symbols: frozenset[Symbol]) -> frozenset[Entry]:
+    return frozenset(x for x in symbols if isinstance(x, Entry))
+
+
+def _is_data(g: Generator | Kernel) -> bool:
+    """Whether it holds entries, and no other symbol."""
+    symbols = g.symbols if isinstance(g, Kernel) else g.free_symbols
+    return bool(symbols) and all(isinstance(x, Entry) for x in symbols)
+
+
+def statistic(reduction: Reduction, body: Scalar, size: Scalar) -> Poly:
+    return variable(Statistic(reduction, to_sympy(body), to_sympy(size)))
+
+
+def summed(s: Scalar, size: Scalar) -> tuple[Scalar, Scalar]:
+    """Σᵢ s in statistics, and the terms of s that tie an entry to another symbol inseparably."""
+    totals, rest = [], []
+    for monomial, coefficient in collect_by(s, _is_data).items():
+        data = from_terms({monomial: fmpq(1)})
+        tied, free = split(coefficient, entries_of(symbols_of(coefficient)))
+        totals.append(free * (statistic("sum", data, size) if monomial else size))
+        rest.append(tied * data)
+    return add(totals), add(rest)
+
+
+def over_rows(
+    kernel: Kernel, size: Scalar, signed: Container[Symbol] = ()
+) -> tuple[Kernel, Kernel]:
+    """Πᵢ kernel in statistics, and the factors that have none, still for one row.
+
+    The entries that may be negative are `signed`: (xᵢλ)^yᵢ is taken apart only if xᵢ is not one.
+    """
+    exponent, left = summed(kernel.exponent, size)
+    whole, rest = [power(kernel.coefficient, size), exponential(exponent)], [exponential(left)]
+    for base, e in (pair for item in kernel.powers.items() for pair in _apart(*item, signed)):
+        symbols = base_symbols(base)
+        if not entries_of(symbols):
+            exponent, left = summed(e, size)
+            whole.append(power(base, exponent))
+        elif entries_of(symbols) == symbols:
+            left, own = split(e, symbols_of(e) - entries_of(symbols_of(e)))
+            whole.append(_multiplied(base, own, size))
+            if not isinstance(base, Factor) and left:
+                exponent, tied = summed(left * apply(sympy.log, base), size)
+                whole.append(exponential(exponent))
+                rest.append(exponential(tied))
+                continue
+        else:
+            left = e
+        rest.append(power(base, left))
+    return product(whole), product(rest)
+
+
+def _apart(base: Base, e: Scalar, signed: Container[Symbol]) -> Iterator[tuple[Base, Scalar]]:
+    """A power of a product, as powers of its entries and of the rest."""
+    if isinstance(base, Poly) and len(parts := collect_by(base, _is_data)) == 1:
+        ((monomial, rest),) = parts.items()
+        data = from_terms({monomial: fmpq(1)})
+        if monomial and rest != 1 and not any(x in signed for x in symbols_of(data)):
+            yield from ((data, e), (rest, e))
+            return
+    yield base, e
+
+
+def _multiplied(base: Base, e: Scalar, size: Scalar) -> Kernel:
+    """Πᵢ base^e, for a base and an exponent of data alone."""
+    if not e:
+        return ONE
+    outside = e if isinstance(e, fmpq) else fmpq(1)
+    body = expression(power(base, e / outside))
+    return power(variable(Statistic("product", body, to_sympy(size))), outside)
+
+
+def centred(kernel: Kernel, datum: Entry, size: Scalar) -> Kernel:
+    """The kernel with Σyᵢ and Σyᵢ² written through ȳ and Σ(yᵢ − ȳ)², if it holds the squares."""
+    y, n = variable(datum), to_sympy(size)
+    total, squares = (Statistic("sum", datum**k, n) for k in (1, 2))
+    if squares not in kernel.symbols:
+        return kernel
+    mean = statistic("mean", y, size)
+    return kernel.subs({total: size * mean, squares: deviations(datum, size) + size * mean**2})
+
+
+def deviations(datum: Entry, size: Scalar) -> Poly:
+    """Σ(yᵢ − ȳ)²."""
+    n = to_sympy(size)
+    return variable(Statistic("sum", (datum - Statistic("mean", datum, n)) ** 2, n))
+
+
+def in_every_row(condition: Condition, size: Scalar) -> Condition | None:
+    """That it holds in all rows, as θ ≥ max yᵢ says θ ≥ yᵢ; None if no one statistic says so."""
+    data, rest = split(condition.scalar, entries_of(condition.symbols))
+    if isinstance(data, fmpq):
+        return condition
+    if not _is_data(data) or condition.relation == "==":
+        return None
+    scale = content(data) * (-1 if all(c < 0 for c in data.terms.values()) else 1)
+    extreme = statistic("min" if scale > 0 else "max", data / scale, size)
+    return Condition(rest + scale * extreme, condition.relation)
+
+
+@record
+class Frame:
+    """Columns of equal length. With `counts`, each row stands for so many observations."""
+
+    columns: Mapping[Entry, Sequence[Scalar]]
+    counts: Sequence[Scalar] | None = None
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    @cached_property
+    def size(self) -> Scalar:
+        return fmpq(len(self)) if self.counts is None else add(self.counts)
+
+    @cached_property
+    def signed(self) -> frozenset[Entry]:
+        """The columns that may hold a negative value."""
+        return frozenset(
+            entry
+            for entry, column in self.columns.items()
+            if any(symbols_of(x) or balls.sign(x) < 0 for x in column)
+        )
+
+    def rows(self) -> Iterator[tuple[dict[Symbol, Scalar], Scalar]]:
+        """The entries of each row, and its count."""
+        for i in progress(range(len(self)), "rows"):
+            row = {entry: column[i] for entry, column in self.columns.items()}
+            yield row, fmpq(1) if self.counts is None else self.counts[i]
+
+    def renamed(self, names: Mapping[Entry, Entry]) -> Frame:
+        return Frame({names.get(x, x): column for x, column in self.columns.items()}, self.counts)
+
+    def value(self, of: Statistic) -> Kernel:
+        """A statistic of these rows, multiplied out unless it is a product."""
+        inner = {x: self.value(x).exact for x in of.body.free_symbols if isinstance(x, Statistic)}
+        if of.reduction == "product":
+            (term,) = terms_of_expression(of.body)
+            return product(term.kernel.subs(row) ** count for row, count in self.rows())
+        body = substitute(from_sympy(of.body), inner)
+        if of.reduction in ("max", "min"):
+            values = {to_sympy(substitute(body, row)) for row, _ in self.rows()}
+            return power(
+                from_sympy((sympy.Max if of.reduction == "max" else sympy.Min)(*values)), 1
+            )
+        terms = (substitute(body, row) * count for row, count in self.rows())
+        total: Scalar = balanced(operator.add, terms, fmpq())
+        return power(total / self.size if of.reduction == "mean" else total, 1)

@@ -1,0 +1,123 @@
+"""A formula in letters as a book prints it: b + S/2 + κn(ȳ − m)²/(2(κ + n)).
+
+Of its factored form, and of the sums that one letter splits it into, the shortest is taken.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+from flint import fmpq
+
+from symbayes.algebra.kernel import Kernel, exponential
+from symbayes.derivation.display import scaled, show
+from symbayes.derivation.formulas import quotient, raised, show_scalar, sum_of, symbol_order
+from symbayes.derivation.tree import Call, Negative, Node, Number, Sum, rebuilt, subnodes
+from symbayes.exact.factoring import cancel, completed_square, degree, factor
+from symbayes.exact.polynomials import coefficients
+from symbayes.exact.scalars import (
+    Poly,
+    Scalar,
+    from_sympy,
+    is_radical,
+    symbols_of,
+    variable,
+)
+
+_MOST_SEARCHED_TERMS, _MOST_SEARCHED_DEGREE = 60, 4  # past these no arrangement is readable
+
+
+def length(node: Node) -> float:
+    """How long a formula is to read: a letter counts for 1, and a number or a sign for less."""
+    parts = list(subnodes(node))
+    own = 0.4 if isinstance(node, Number) else 0.1 if parts else 1
+    return own + sum(map(length, parts))
+
+
+@lru_cache(maxsize=512)
+def arranged(s: Scalar) -> Node:
+    """A scalar in its shortest form."""
+    if isinstance(s, fmpq) or s.slopes is not None or not s.free_symbols:
+        return show_scalar(s)
+    if len(s.terms) > _MOST_SEARCHED_TERMS or degree(s) > _MOST_SEARCHED_DEGREE:
+        return show_scalar(s)
+    if any(map(is_radical, s.generators)):
+        return _under_one_root(s)
+    scale, powers = factor(s)
+    irreducible = list(powers.values()) == [1] and min(powers, key=id).lone_generator is None
+    whole = show_scalar(s) if irreducible else _factored(scale, powers)
+    best = min(_splittings(s), key=lambda parts: sum(map(_rough_length, parts)), default=None)
+    if best is None:
+        return whole
+    return min(whole, _added([arranged(part) for part in best]), key=length)
+
+
+def _under_one_root(s: Poly) -> Node:
+    """c√u as √(c²u), where all of it is positive factors under square roots or beside them."""
+    roots = [g for g in s.generators if is_radical(g)]
+    if len(s.terms) > 1 or any(g.exp.q != 2 for g in roots):
+        return show_scalar(s)
+    ((monomial, c),) = s.terms.items()
+    inside = math.prod((from_sympy(g.base) ** dict(monomial)[g] for g in roots), start=fmpq(1))
+    outside = math.prod((variable(g) ** k for g, k in monomial if g not in roots), start=c)
+    return scaled(fmpq(1), [arranged(outside), Call("sqrt", (arranged(inside),))])
+
+
+def _factored(scale: fmpq, powers: Mapping[Poly, int]) -> Node:
+    factors = sorted(powers.items(), key=lambda item: (len(item[0].terms), str(item[0])))
+    for i, (f, k) in enumerate(factors):
+        minus = sum(c < 0 for c in f.terms.values())
+        if 2 * minus > len(f.terms) + (k % 2 == 1 and scale > 0) or (
+            k % 2 == 1 and scale < 0 and 2 * minus == len(f.terms)
+        ):
+            factors[i], scale = (-f, k), scale * (-1) ** abs(k)
+    above = [raised(_factor(f), k) for f, k in factors if k > 0]
+    return quotient(scale, above, [raised(_factor(f), -k) for f, k in factors if k < 0])
+
+
+def _factor(f: Poly) -> Node:
+    return show_scalar(f) if len(f.terms) == 1 else arranged(f)
+
+
+def _rough_length(s: Scalar) -> int:
+    return sum(len(monomial) for f in factor(s)[1] for monomial in f.terms)
+
+
+def _splittings(s: Poly) -> Iterator[tuple[Scalar, Scalar]]:
+    """For each letter, the part that holds it and the rest; or its completed square."""
+    s_ = cancel(s)
+    for x in sorted(s.free_symbols, key=symbol_order):
+        powers = coefficients(s_, x)
+        if powers is None or len(powers) < 2:
+            continue
+        if len(powers) == 2 and 0 in powers:
+            yield powers[0], cancel(s_ - powers[0])
+        elif (square := completed_square(s_, x)) and square[2] and square[1]:
+            rest = square[2]
+            if x not in symbols_of(rest) and _rough_length(rest) < _rough_length(s):
+                yield rest, cancel(s_ - rest)
+
+
+def _added(parts: list[Node]) -> Node:
+    terms = [t for part in parts for t in (part.terms if isinstance(part, Sum) else (part,))]
+    terms.sort(key=lambda t: (_is_negative(t), isinstance(t, Number), length(t)))
+    return sum_of(terms)
+
+
+def _is_negative(node: Node) -> bool:
+    return isinstance(node, Negative) or (isinstance(node, Number) and node.value < 0)
+
+
+def show_arranged(kernel: Kernel) -> Node:
+    """A kernel with its exponential and its polynomial bases arranged."""
+    bases = (b for b in kernel.powers if isinstance(b, Poly) and b.slopes is None)
+    shorter = {show_scalar(b): arranged(b) for b in bases}
+    plain = abbreviated(show(kernel / exponential(kernel.exponent)), shorter)
+    if kernel.exponent == 0:
+        return plain
+    return scaled(fmpq(1), [plain, Call("exp", (arranged(kernel.exponent),))])
+
+
+def abbreviated(node: Node, shorter: Mapping[Node, Node]) -> Node:
+    """The node with some of its parts written otherwise."""
+    return shorter.get(node) or rebuilt(node, lambda part: abbreviated(part, shorter))

@@ -1,0 +1,164 @@
+"""The letters of one lesson: what each stands for, and the number that it has."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.regions import Condition
+from symbayes.algebra.rows import Squared
+from symbayes.derivation.arithmetic import put_in
+from symbayes.derivation.arranging import abbreviated, arranged, length
+from symbayes.derivation.display import quoted, show
+from symbayes.derivation.tree import Equation, Label, Leaf, Node, Prose, equation
+from symbayes.exact import balls
+from symbayes.exact.factoring import cancel
+from symbayes.exact.polynomials import substitute
+from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, symbols_of, variable
+from symbayes.integration.rules.wording import listed
+from symbayes.printing.letters import parts
+
+_TYPED_PLACES = 10**9  # of a number that was surely typed as a decimal, if a 5 divides its own
+
+
+class Legend:
+    """One letter has one meaning, and none is the user's.
+
+    A *given* letter stands for a number of the model. A *defined* one stands for a formula in
+    earlier letters. A lesson that goes on from another adds its letters to a `copy`.
+    """
+
+    def __init__(self, own: Iterable[Symbol]) -> None:
+        self.taken = {parts(x.name) for x in own}
+        self.values: dict[Symbol, Scalar] = {}
+        self.formulas: dict[Symbol, Scalar] = {}
+        self.facts: tuple[Condition, ...] = ()
+        """What the letters are known to satisfy."""
+
+    def copy(self) -> Legend:
+        other = Legend(())
+        other.taken, other.facts = set(self.taken), self.facts
+        other.values, other.formulas = dict(self.values), dict(self.formulas)
+        return other
+
+    def is_free(self, name: str) -> bool:
+        return parts(name) not in self.taken
+
+    def name(self, *wishes: str) -> str:
+        """Takes the first of these names that is free, or else the first with primes."""
+        primed = (wishes[0] + "'" * k for k in itertools.count(1))
+        name = next(filter(self.is_free, itertools.chain(wishes, primed)))
+        self.taken.add(parts(name))
+        return name
+
+    def letter(self, *wishes: str, squared: bool = False) -> Symbol:
+        name = self.name(*wishes)
+        return Squared(name) if squared else sympy.Symbol(name)
+
+    def given(self, value: Scalar, *wishes: str, squared: bool = False) -> Scalar:
+        """A new letter for a number. What is in the user's letters already stays as it is."""
+        return (
+            value if symbols_of(value) else self.set(self.letter(*wishes, squared=squared), value)
+        )
+
+    def set(self, letter: Symbol, value: Scalar) -> Poly:
+        self.values[letter] = value
+        if not symbols_of(value) and balls.sign(value) > 0:
+            self.assume(Condition(variable(letter), ">"))
+        return variable(letter)
+
+    def define(self, formula: Scalar, *wishes: str, squared: bool = False) -> Poly:
+        """A new letter for a formula in earlier ones."""
+        letter = self.letter(*wishes, squared=squared)
+        self.formulas[letter] = formula
+        return self.set(letter, self.value(formula))
+
+    def assume(self, *conditions: Condition) -> None:
+        self.facts = tuple(dict.fromkeys(self.facts + conditions))
+
+    def value(self, s: Scalar) -> Scalar:
+        """A formula with its numbers put in."""
+        return cancel(substitute(s, self.values))
+
+    def kernel_value(self, kernel: Kernel) -> Kernel:
+        return kernel.subs(self.values)
+
+    def has_numbers(self, s: Scalar | Kernel) -> bool:
+        """Whether to put values into it would change it, other than by undoing definitions."""
+        symbols = s.symbols if isinstance(s, Kernel) else symbols_of(s)
+        return any(
+            self.has_numbers(self.formulas[x]) if x in self.formulas else x in self.values
+            for x in symbols
+        )
+
+    @property
+    def from_decimals(self) -> bool:
+        """Whether some given number was typed as a decimal."""
+        return any(is_decimal(v) for x, v in self.values.items() if x not in self.formulas)
+
+    def shown(self, formula: Scalar, before: Symbol | None = None) -> Node:
+        """A formula at its shortest, using the letters that were defined `before` one."""
+        earlier = [*itertools.takewhile(lambda x: x != before, self.formulas)]
+        forms = [formula]
+        for x, k in itertools.product(earlier, (1, -1)):
+            forms.append(cancel(formula / self.formulas[x] ** k) * variable(x) ** k)
+        names = {arranged(self.formulas[x]): Leaf(x) for x in earlier}
+        usable: dict[Node, Node] = {long: x for long, x in names.items() if length(long) > 2}
+        return min((abbreviated(arranged(form), usable) for form in forms), key=length)
+
+    def with_numbers(self, node: Node) -> Node:
+        """A node with numbers in the places of its letters, and nothing worked out."""
+        return put_in(node, {x: show(v) for x, v in self.values.items()})
+
+    def in_letters(self, chain: Equation) -> Equation:
+        """A chain that is true by the definitions of its letters, whatever the numbers."""
+        where = tuple((x, show(f)) for x, f in reversed(self.formulas.items()))
+        known = (c for c in self.facts if c.symbols.isdisjoint(self.formulas))
+        opened = (self.opened(c) for c in chain.assuming)
+        return replace(chain, where=where, assuming=(*known, *opened))
+
+    def opened(self, condition: Condition) -> Condition:
+        for x, formula in reversed(self.formulas.items()):
+            condition = condition.subs({x: formula})
+        return condition
+
+    def in_numbers(self, chain: Equation) -> Equation:
+        """A chain that is true of the numbers that its letters have."""
+        known = (c.subs(self.values) for c in (*self.facts, *chain.assuming))
+        return replace(
+            chain,
+            where=tuple((x, show(v)) for x, v in self.values.items()),
+            assuming=tuple(c for c in known if c.symbols),
+        )
+
+    def assuming(self) -> tuple[Expr, ...]:
+        return tuple(c.expression() for c in self.facts)
+
+    def definition(self, letter: Symbol) -> Equation:
+        """letter = formula, or 1/letter = formula where that is plainer, as a precision is."""
+        x, formula = variable(letter), self.formulas[letter]
+        direct, inverse = self.shown(formula, letter), self.shown(cancel(1 / formula), letter)
+        if isinstance(letter, Squared) and length(inverse) < length(direct):
+            return self.in_letters(equation(show(1 / x), inverse))
+        return self.in_letters(equation(show(x), direct))
+
+    def evaluation(self, letter: Symbol) -> Equation:
+        """letter = its formula in numbers = its value."""
+        left, right = self.definition(letter).sides
+        value = self.values[letter] if isinstance(left, Leaf) else cancel(1 / self.values[letter])
+        return self.in_numbers(equation(left, self.with_numbers(right), arranged(value)))
+
+    def listing(self, letters: Sequence[Symbol]) -> Prose:
+        """a = 2, b = 1 and n = 5."""
+        pairs = ((Leaf(x), " = ", quoted(self.values[x])) for x in letters)
+        return listed(Label("", arguments=pair) for pair in pairs)
+
+
+def is_decimal(value: Scalar) -> bool:
+    """Whether people type a number with a decimal point, and seldom as a fraction."""
+    return isinstance(value, fmpq) and _TYPED_PLACES % value.q == 0 and value.q % 5 == 0

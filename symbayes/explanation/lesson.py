@@ -1,0 +1,60 @@
+"""What a lesson on a model offers, and the distribution in letters that it ends on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Self
+
+from symbayes.algebra.regions import Axis
+from symbayes.algebra.terms import Term
+from symbayes.derivation.tree import Label, Step
+from symbayes.exact.scalars import Symbol
+from symbayes.explanation.legend import Legend
+from symbayes.explanation.structure import Structure
+from symbayes.integration.rule import Named
+from symbayes.runtime.records import record
+
+
+@record
+class Lettered:
+    """A distribution in the letters that its derivation has introduced, for queries to go on from.
+
+    It is proportional to `term`, once any other axes of that are integrated out. If it is a
+    family, perhaps `cut` to a range, it is `named`, with one letter for each argument.
+    """
+
+    variables: tuple[Symbol, ...]
+    term: Term
+    legend: Legend
+    named: Named | None = None
+    cut: Axis | None = None
+
+
+class Lesson:
+    """A model worked in letters. A method that gives None leaves the working to the numbers."""
+
+    @classmethod
+    def plan(cls, structure: Structure, suffix: str = "") -> Self | None:
+        """The lesson, if this kind suits the model. A `suffix` marks the letters of the prior as
+        those of one hypothesis among several."""
+        raise NotImplementedError
+
+    def model_steps(self) -> list[Step]:
+        """The sampling model and its likelihood. The other derivations begin with these steps."""
+        raise NotImplementedError
+
+    def prior_steps(self) -> list[Step]:
+        """Every prior. The other derivations go on with these."""
+        raise NotImplementedError
+
+    def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
+        """The whole derivation of the joint posterior, or of the marginal of x."""
+        raise NotImplementedError
+
+    def posterior(self, x: Symbol | None = None) -> Lettered | None:
+        """What those steps end on."""
+        return None
+
+    def evidence_steps(self, label: Label) -> Iterator[Step] | None:
+        """The whole derivation of the marginal likelihood."""
+        return None

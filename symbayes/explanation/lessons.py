@@ -1,0 +1,11 @@
+"""The kinds of lesson, in the order in which they are tried."""
+
+from symbayes.explanation.lesson import Lesson
+from symbayes.explanation.structure import Structure
+
+LESSONS: tuple[type[Lesson], ...] = ()
+
+
+def plan(structure: Structure, suffix: str = "") -> Lesson | None:
+    """The first lesson that suits a model; None where the numbers themselves are the lesson."""
+    return next(filter(None, (kind.plan(structure, suffix) for kind in LESSONS)), None)

@@ -1,0 +1,60 @@
+"""A model as it was stated, which a lesson works from: rows of data, and a prior for each part."""
+
+from sympy.logic.boolalg import Boolean
+
+from symbayes.algebra.regions import Axis
+from symbayes.algebra.rows import Entry, Frame
+from symbayes.algebra.terms import Term
+from symbayes.derivation.tree import Prose
+from symbayes.exact.scalars import Scalar, Symbol
+from symbayes.integration.engine import Worked
+from symbayes.integration.rule import Named
+from symbayes.runtime.records import record
+
+
+@record
+class Rows:
+    """Observations of one form: a family, whose arguments may hold entries, and their values.
+
+    The `frame` has a column for the `datum` and for each entry of the arguments; a column may hold
+    parameters, one for each group. Without a frame the data are letters, or are known by their
+    `mean` and perhaps their sample `variance`.
+    """
+
+    named: Named
+    datum: Entry
+    size: Scalar
+    frame: Frame | None = None
+    mean: Scalar | None = None
+    variance: Scalar | None = None
+
+
+@record
+class StatedPart:
+    """The prior of some parameters. A family is `named`, and may be `cut` to a range."""
+
+    variables: tuple[Symbol, ...]
+    terms: tuple[Term, ...]
+    description: Prose
+    named: Named | None = None
+    cut: Axis | None = None
+    proper: bool = True
+
+
+@record
+class Structure:
+    """`rows` are the observations of named families, and `rest` the other factors of the
+    `likelihood`, if it has any. The `evidence` holds the numbers that a lesson must arrive at."""
+
+    rows: tuple[Rows, ...]
+    rest: tuple[Term, ...] | None
+    likelihood: tuple[Term, ...]
+    priors: tuple[StatedPart, ...]
+    event: Boolean | None
+    evidence: Worked
+    symbols: frozenset[Symbol]
+    """All the user's own, which no letter of a lesson may be."""
+
+    @property
+    def variables(self) -> tuple[Symbol, ...]:
+        return tuple(x for part in self.priors for x in part.variables)

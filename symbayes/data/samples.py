@@ -54,8 +54,8 @@ def _tallied(pairs: Iterable[tuple[Key, Count]]) -> dict[Key, Count]:
     return tally
 
 
-class Sample:
-    """An immutable multiset of observations. Build one with `read_sample` or `Sample.of`.
+class Tally:
+    """An immutable multiset of observations. Build one with `read_sample` or `Tally.of`.
 
     Values and counts may be symbolic. Two samples are equal if they hold the same values equally
     often, and `a + b` holds the observations of both.
@@ -74,15 +74,15 @@ class Sample:
         """Whether the observations came one by one, rather than as values with counts."""
 
     @classmethod
-    def of(cls, value: Scalar) -> Sample:
+    def of(cls, value: Scalar) -> Tally:
         """One observation. The likelihood of one symbol is a density."""
         return cls({_key(value): 1}, ((value,),), True)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Sample, (self._tally, self._columns, self.ordered)
+        return Tally, (self._tally, self._columns, self.ordered)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sample) and (self is other or self._tally == other._tally)
+        return isinstance(other, Tally) and (self is other or self._tally == other._tally)
 
     def __hash__(self) -> int:
         return hash(frozenset(self._tally))
@@ -91,11 +91,11 @@ class Sample:
         return bool(self._tally)
 
     def __repr__(self) -> str:
-        return f"Sample(size={shown(self.size)}, distinct={self.distinct})"
+        return f"Tally(size={shown(self.size)}, distinct={self.distinct})"
 
-    def __add__(self, other: Sample) -> Sample:
+    def __add__(self, other: Tally) -> Tally:
         tally = _tallied(chain(self._tally.items(), other._tally.items()))
-        return Sample(tally, self._columns + other._columns, self.ordered and other.ordered)
+        return Tally(tally, self._columns + other._columns, self.ordered and other.ordered)
 
     @property
     def distinct(self) -> int:
@@ -209,9 +209,9 @@ class Sample:
         """The observations in their original order; None if they came with counts."""
         return tuple(map(_scalar, self._keys())) if self.ordered else None
 
-    def part(self, start: int, stop: int) -> Sample:
+    def part(self, start: int, stop: int) -> Tally:
         """The observations from one index up to another, of a sample that is `ordered`."""
-        found = Sample({}, (), True)
+        found = Tally({}, (), True)
         for column in self._columns:
             found += _read(column[max(start, 0) : max(stop, 0)], None)
             start, stop = start - len(column), stop - len(column)
@@ -225,9 +225,9 @@ class Sample:
         return next((i, _scalar(key)) for i, key in enumerate(self._keys()) if key in passing)
 
 
-def read_sample(data: Any, counts: Any = None) -> Sample:
+def read_sample(data: Any, counts: Any = None) -> Tally:
     """One observation or a flat collection of them; `counts` gives each value's frequency."""
-    if isinstance(data, Sample) and counts is None:
+    if isinstance(data, Tally) and counts is None:
         return data
     column = read_column(data, "the data") if is_collection(data) else (data,)
     if counts is not None:
@@ -242,10 +242,10 @@ def read_sample(data: Any, counts: Any = None) -> Sample:
     return _read(tuple(map(_scalar, keys)), counts)  # numbers that do not hash, or bad counts
 
 
-def _read(column: Any, counts: Any) -> Sample:
+def _read(column: Any, counts: Any) -> Tally:
     if counts is not None:
         pairs = zip(map(_key, items_of(column)), read_counts(counts, len(column)), strict=True)
-        return Sample(_tallied(pair for pair in pairs if pair[1] != 0), (column,), False)
+        return Tally(_tallied(pair for pair in pairs if pair[1] != 0), (column,), False)
     if isinstance(column, tuple):
         seen = Counter(column)
         values, times = seen.keys(), seen.values()
@@ -257,7 +257,7 @@ def _read(column: Any, counts: Any) -> Sample:
     keys = map(
         _key, progress(values, "distinct values") if len(values) > _UNFOLLOWED_VALUES else values
     )
-    return Sample(_tallied(zip(keys, times, strict=True)), (column,), True)
+    return Tally(_tallied(zip(keys, times, strict=True)), (column,), True)
 
 
 def _key_at(index: int, value: Any) -> Key:

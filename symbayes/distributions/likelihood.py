@@ -20,7 +20,7 @@ from symbayes.algebra.regions import Condition, Integers, Interval, Points, Regi
 from symbayes.algebra.terms import Term, times
 from symbayes.data.grids import read_values
 from symbayes.data.reading import read_formula, read_scalar, require_distinct_names, shown
-from symbayes.data.samples import Sample
+from symbayes.data.samples import Tally
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import between, symbol_order
@@ -64,7 +64,7 @@ class Source:
 
     parameters: frozenset[Symbol]
     named: Named | None = None
-    sample: Sample | None = None
+    sample: Tally | None = None
     summary: Hashable = None
     """What identifies data that are known only by their summary."""
     bare: Expr | None = None
@@ -144,7 +144,7 @@ class Likelihood(Passage):
         return found
 
     @cached_property
-    def sample(self) -> Sample | None:
+    def sample(self) -> Tally | None:
         """All the remembered observations together; None if there are none."""
         samples = [source.sample for source in self.sources if source.sample]
         return reduce(operator.add, samples) if samples else None

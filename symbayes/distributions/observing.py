@@ -9,7 +9,7 @@ from symbayes.algebra.regions import Axis, Condition, Integers
 from symbayes.algebra.terms import Term
 from symbayes.data.grids import Grid, snapped_datum
 from symbayes.data.reading import place
-from symbayes.data.samples import Sample
+from symbayes.data.samples import Tally
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement, of_sample
 from symbayes.errors import InputError
@@ -23,7 +23,7 @@ def likelihood_of_terms(
     dist: Univariate,
     parameters: frozenset[Symbol],
     requirements: tuple[Requirement, ...],
-    sample: Sample,
+    sample: Tally,
     grids: tuple[Grid, ...],
 ) -> Likelihood:
     """Π p(x)^count. A value on which a spike sits counts by its probability, not its density."""

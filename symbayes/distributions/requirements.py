@@ -24,7 +24,7 @@ from symbayes.algebra.regions import (
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term, possible
 from symbayes.data.reading import shown
-from symbayes.data.samples import Sample
+from symbayes.data.samples import Tally
 from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.polynomials import split, substitute
@@ -94,7 +94,7 @@ def counting(what: str, *counts: Scalar, least: int = 0) -> tuple[Requirement, .
     return tuple(Requirement(n - least, ">=", demand, whole=True) for n in counts if symbols_of(n))
 
 
-def of_sample(sample: Sample, *, whole: bool) -> tuple[Requirement, ...]:
+def of_sample(sample: Tally, *, whole: bool) -> tuple[Requirement, ...]:
     """Of symbolic data, that frequencies count, and values may have to be `whole`."""
     if not sample.symbols:
         return ()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from symbayes.algebra.rows import Entry, Frame
-from symbayes.data.samples import Sample
+from symbayes.data.samples import Tally
 from symbayes.distributions.likelihood import Source
 from symbayes.exact.scalars import as_integer
 from symbayes.explanation.structure import Rows
@@ -15,7 +15,7 @@ _DATUM = Entry("y")
 def rows_of(sources: Sequence[Source]) -> tuple[Rows, ...] | None:
     """One block of rows for each sampling model; None unless all the sources are of that kind."""
     found: list[Rows] = []
-    samples: list[tuple[Named, Sample]] = []
+    samples: list[tuple[Named, Tally]] = []
     for source in sources:
         if source.named and isinstance(summary := source.summary, tuple) and len(summary) == 3:
             size, mean, sd = summary
@@ -30,7 +30,7 @@ def rows_of(sources: Sequence[Source]) -> tuple[Rows, ...] | None:
     return tuple(found)
 
 
-def _frame(sample: Sample) -> Frame:
+def _frame(sample: Tally) -> Frame:
     if (
         sample.ordered
         and sample.distinct * 10 > (as_integer(sample.size) or 0)

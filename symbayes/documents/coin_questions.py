@@ -10,7 +10,7 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.data.columns import is_collection
-from symbayes.data.samples import Sample
+from symbayes.data.samples import Tally
 from symbayes.derivation.display import decimal, settled, show
 from symbayes.derivation.formulas import between, elided
 from symbayes.derivation.tree import (
@@ -49,7 +49,7 @@ class Batch:
     """Flips that were observed, or that the student is to make if they are `simulated`."""
 
     likelihood: Likelihood
-    sample: Sample
+    sample: Tally
     simulated: bool
 
     @classmethod

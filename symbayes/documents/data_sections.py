@@ -9,7 +9,7 @@ from flint import fmpq
 from symbayes.algebra.evaluation import compare, sign, significant
 from symbayes.algebra.formulas import same_formula
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
-from symbayes.data.samples import Sample
+from symbayes.data.samples import Tally
 from symbayes.derivation.display import decimal, show, show_named
 from symbayes.derivation.formulas import between, elided
 from symbayes.derivation.tree import (
@@ -117,7 +117,7 @@ def _summarised(source: Source) -> Prose:
     return ("known by a summary",)
 
 
-def _observations(subject: str, sample: Sample, source: Source) -> Iterator[Block]:
+def _observations(subject: str, sample: Tally, source: Source) -> Iterator[Block]:
     size = as_integer(sample.size)
     family = source.named.family if source.named else ""
     totals = _totals(sample, source)
@@ -136,13 +136,13 @@ def _observations(subject: str, sample: Sample, source: Source) -> Iterator[Bloc
             yield Table((("value",), *((figure_of(x),) for x in values)), (rows,))
 
 
-def _total(sample: Sample, exactly: str = "", roughly: str = "about ") -> Prose:
+def _total(sample: Tally, exactly: str = "", roughly: str = "about ") -> Prose:
     if isinstance(sample.total, fmpq) and sample.total.q > 10**8:
         return (roughly, decimal(as_kernel(sample.total)))
     return (exactly, figure_of(sample.total))
 
 
-def _totals(sample: Sample, source: Source) -> Prose:
+def _totals(sample: Tally, source: Source) -> Prose:
     n = Label("n"), " = "
     if source.named is None or source.named.family not in ("Bernoulli", "Binomial"):
         size = counted(sample.size, "observation")
@@ -196,7 +196,7 @@ def sampling_model(
 
 
 def _product_over_data(
-    family: Family, sample: Sample, likelihood: Likelihood, statement: Equation
+    family: Family, sample: Tally, likelihood: Likelihood, statement: Equation
 ) -> Iterator[Block]:
     label, actual = statement.sides[0], statement.sides[-1]
     kind, name = "probability" if family.discrete else "density", show_named(*family.named)

@@ -8,7 +8,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.data.reading import shown
-from symbayes.data.samples import Sample
+from symbayes.data.samples import Tally
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError
@@ -64,7 +64,7 @@ def _same_observations(a: Likelihood, b: Likelihood) -> bool:
     return any(_totals(own + entries) == _totals(other + extra) for extra in extras)
 
 
-def _tally(sample: Sample | None) -> list[tuple[Scalar, Scalar]]:
+def _tally(sample: Tally | None) -> list[tuple[Scalar, Scalar]]:
     return [] if sample is None else list(sample.items)
 
 

@@ -14,7 +14,7 @@ from flint import fmpq
 
 from symbayes.data.labels import by_row, entries, read_sequence
 from symbayes.data.reading import read_count, read_scalar, shown
-from symbayes.data.samples import Sample, read_sample
+from symbayes.data.samples import Tally, read_sample
 from symbayes.distributions.families.continuous import InverseGamma, Normal
 from symbayes.distributions.families.densities import Improper
 from symbayes.distributions.likelihood import Likelihood
@@ -141,7 +141,7 @@ def _differences(x: Any, y: Any) -> list[Scalar]:
     return [a - b for a, b in zip(first, second, strict=True)]
 
 
-def _require_spread(samples: list[Sample]) -> None:
+def _require_spread(samples: list[Tally]) -> None:
     if not all(samples) or all(sample.distinct == 1 for sample in samples):
         raise InputError(
             "A t-test needs observations in each sample, and values that differ within a sample. "

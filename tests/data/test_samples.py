@@ -15,7 +15,7 @@ from flint import fmpq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from symbayes.data.samples import Sample, read_sample
+from symbayes.data.samples import Tally, read_sample
 from symbayes.errors import LimitError, SymbayesError
 from symbayes.exact.scalars import to_sympy, variable
 
@@ -70,7 +70,7 @@ def test_small_integer_types_do_not_wrap():
 
 
 def test_one_observation_and_none():
-    assert read_sample("2.5") == read_sample(np.array(2.5)) == Sample.of(fmpq(5, 2))
+    assert read_sample("2.5") == read_sample(np.array(2.5)) == Tally.of(fmpq(5, 2))
     for nothing in ([], np.array([]), pd.Series([], dtype=object), pl.Series([]), range(0)):
         empty = read_sample(nothing)
         assert not empty
@@ -109,7 +109,7 @@ def test_symbolic_values_and_counts():
     pair = read_sample([x, y, 2, x])
     assert to_sympy(pair.squares) == 2 * x**2 + y**2 + 4
     assert to_sympy(pair.maximum) == sympy.Max(2, x, y)
-    assert Sample.of(variable(x)).minimum == variable(x)
+    assert Tally.of(variable(x)).minimum == variable(x)
     assert to_sympy(read_sample([3, sympy.pi, sympy.sqrt(2)]).maximum) == sympy.pi
 
 

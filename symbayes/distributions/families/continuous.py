@@ -12,7 +12,7 @@ from symbayes.algebra.kernel import Kernel, exponential, gamma, power, product
 from symbayes.algebra.regions import Relation
 from symbayes.algebra.terms import Term
 from symbayes.data.reading import place, read_scalar, shown
-from symbayes.data.samples import Sample
+from symbayes.data.samples import Tally
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement, counting
@@ -45,7 +45,7 @@ def powers_of(items: Iterable[tuple[Scalar, Scalar]], e: Scalar) -> Kernel:
     return product(kernels)
 
 
-def _refuse_end(family: Family, data: Sample, end: Scalar, exponent: Scalar | None) -> None:
+def _refuse_end(family: Family, data: Tally, end: Scalar, exponent: Scalar | None) -> None:
     """Refuse an observation at an end where the density, a power of the distance, has no value."""
     if data.count(end) != 0 and (
         exponent is None or symbols_of(exponent) or balls.sign(exponent) < 0
@@ -70,7 +70,7 @@ class Uniform(Family):
     def support(self) -> tuple[Scalar, Scalar]:
         return self.lower, self.upper
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         return power(self.upper - self.lower, -data.size)
 
 
@@ -105,7 +105,7 @@ class Beta(Family):
     def support(self) -> tuple[Scalar, Scalar]:
         return _0, _1
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         _refuse_end(self, data, _0, self.a - 1)
         _refuse_end(self, data, _1, self.b - 1)
         left = powers_of(data.items, self.a - 1)
@@ -128,7 +128,7 @@ class _WithRate(Family):
     def support(self) -> tuple[Scalar, None]:
         return _0, None
 
-    def _decay(self, shape: Scalar, data: Sample) -> Kernel:
+    def _decay(self, shape: Scalar, data: Tally) -> Kernel:
         scale = power(self._given, shape * data.size * self._sign)
         return scale * exponential(-self.rate * data.total)
 
@@ -144,7 +144,7 @@ class Gamma(_WithRate):
         self.shape = self.read_positive("shape", shape)
         self._read_rate(unnamed, "Gamma(shape, ", rate, scale)
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         _refuse_end(self, data, _0, self.shape - 1)
         rise = powers_of(data.items, self.shape - 1)
         return product((self._decay(self.shape, data), gamma(self.shape, -data.size), rise))
@@ -156,7 +156,7 @@ class Exponential(_WithRate):
     def __init__(self, *unnamed: Any, rate: Any = None, scale: Any = None) -> None:
         self._read_rate(unnamed, "Exponential(", rate, scale)
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         return self._decay(_1, data)
 
 
@@ -171,7 +171,7 @@ class InverseGamma(Family):
     def support(self) -> tuple[Scalar, None]:
         return _0, None
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         _refuse_end(self, data, _0, None)
         reciprocals: Scalar = balanced(operator.add, (count / x for x, count in data.items), _0)
         return product(
@@ -195,7 +195,7 @@ class Pareto(Family):
     def support(self) -> tuple[Scalar, None]:
         return self.minimum, None
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         if any(not symbols_of(x) and balls.sign(x) <= 0 for x in data.extremes):
             self._refuse(data, lambda x: not symbols_of(x) and balls.sign(x) <= 0)
         scale = power(self.shape, data.size) * power(self.minimum, self.shape * data.size)
@@ -217,7 +217,7 @@ class Normal(Family):
     def support(self) -> tuple[None, None]:
         return None, None
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         m = self.location
         return self._height(data.size, data.squares - 2 * m * data.total + data.size * m * m)
 
@@ -269,7 +269,7 @@ class LocationScale(Family):
     def support(self) -> tuple[None, None]:
         return None, None
 
-    def _standardised(self, data: Sample) -> list[tuple[Scalar, Scalar]]:
+    def _standardised(self, data: Tally) -> list[tuple[Scalar, Scalar]]:
         unit = 1 / self.scale
         return [((x - self.location) * unit, count) for x, count in data.items]
 
@@ -284,7 +284,7 @@ class StudentT(LocationScale):
         self.df = self.read_positive("df", df)
         super().__init__(location, scale)
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         n, df = data.size, self.df
         bells = ((1 + z * z / df, count) for z, count in self._standardised(data))
         constant = power(df, -n / 2) * power(BetaFunction(df / 2, HALF), -n)
@@ -294,7 +294,7 @@ class StudentT(LocationScale):
 class Cauchy(LocationScale):
     """Density 1 / (π s (1 + z²)), for z = (x − location)/s."""
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         bells = ((1 + z * z, count) for z, count in self._standardised(data))
         return product(
             (power(PI, -data.size), power(self.scale, -data.size), powers_of(bells, -_1))
@@ -304,7 +304,7 @@ class Cauchy(LocationScale):
 class Logistic(LocationScale):
     """Density e^(−z) / (s (1 + e^(−z))²), for z = (x − location)/s."""
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         odds = ((1 + apply(sympy.exp, -z), count) for z, count in self._standardised(data))
         decay = exponential((self.location * data.size - data.total) / self.scale)
         return product((power(self.scale, -data.size), decay, powers_of(odds, fmpq(-2))))

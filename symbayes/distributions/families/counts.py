@@ -9,7 +9,7 @@ from symbayes.algebra.factors import BetaFunction, Choose, Factorial
 from symbayes.algebra.kernel import Kernel, exponential, power, product
 from symbayes.algebra.regions import Condition
 from symbayes.data.reading import shown
-from symbayes.data.samples import Sample
+from symbayes.data.samples import Tally
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import whole_numbers
@@ -29,7 +29,7 @@ class Bernoulli(Family):
     def support(self) -> tuple[Scalar, Scalar]:
         return fmpq(0), fmpq(1)
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         return power(self.p, data.total) * power(1 - self.p, data.size - data.total)
 
 
@@ -45,7 +45,7 @@ class Binomial(Family):
     def support(self) -> tuple[Scalar, Scalar]:
         return fmpq(0), self.n
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         ways = product(power(Choose(self.n, x), count) for x, count in data.items)
         failures = self.n * data.size - data.total
         return ways * power(self.p, data.total) * power(1 - self.p, failures)
@@ -63,7 +63,7 @@ class Poisson(Family):
     def support(self) -> tuple[Scalar, None]:
         return fmpq(0), None
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         orders = product(power(Factorial(x), -count) for x, count in data.items if x not in (0, 1))
         return orders * power(self.rate, data.total) * exponential(-self.rate * data.size)
 
@@ -88,7 +88,7 @@ class _Waiting(Family):
     def support(self) -> tuple[Scalar, None]:
         return self.least, None
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         failures = data.total - self.least * data.size
         return power(self.p, self.successes * data.size) * power(1 - self.p, failures)
 
@@ -123,7 +123,7 @@ class NegativeBinomial(_Waiting):
             demand = "be a whole number when trials are counted"
             self.require(self.successes, ">", "successes", demand, whole=True)
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         r = self.successes
         ways = (
             power(Choose(x + r - 1, x) if self.least == 0 else Choose(x - 1, r - 1), count)
@@ -157,7 +157,7 @@ class Hypergeometric(Family):
         failures = self.draws - x
         return [x, failures, self.successes - x, self.population - self.successes - failures]
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         others = self.population - self.successes
         ways = (
             power(Choose(self.successes, x), count) * power(Choose(others, self.draws - x), count)
@@ -198,7 +198,7 @@ class DiscreteUniform(Family):
     def support(self) -> tuple[Scalar, Scalar]:
         return self.lower, self.upper
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         return power(self.upper - self.lower + 1, -data.size)
 
 
@@ -214,7 +214,7 @@ class BetaBinomial(Family):
     def support(self) -> tuple[Scalar, Scalar]:
         return fmpq(0), self.n
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         n, a, b = self.n, self.a, self.b
         heights = (
             power(Choose(n, x), count) * power(BetaFunction(a + x, b + n - x), count)

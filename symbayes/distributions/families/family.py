@@ -15,7 +15,7 @@ from symbayes.algebra.regions import EVERYWHERE, Condition, Integers, Interval, 
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term, times
 from symbayes.data.reading import place, read_scalar, require_distinct_names, shown
-from symbayes.data.samples import Sample, read_sample
+from symbayes.data.samples import Tally, read_sample
 from symbayes.derivation.display import decimal
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.equality import parameter_values
@@ -57,11 +57,11 @@ class Family(Distribution, Catalogued):
         ends = zip(self.support(), (1, -1), strict=True)
         return [(x - end) * side for end, side in ends if end is not None]
 
-    def kernel(self, data: Sample) -> Kernel:
+    def kernel(self, data: Tally) -> Kernel:
         """The product of the densities of data that lie in the support."""
         raise NotImplementedError
 
-    def pieces(self, data: Sample) -> tuple[Term, ...]:
+    def pieces(self, data: Tally) -> tuple[Term, ...]:
         """The same, for a family whose formula has cases."""
         return (Term(self.kernel(data)),)
 
@@ -138,7 +138,7 @@ class Family(Distribution, Catalogued):
         moving = tuple(Condition(s) for s in margins if len(symbols_of(s)) > 1)
         axes = {variables[0]: (Integers if self.discrete else Interval)(*fixed)}
         region = Region(axes, moving, given=tuple(r.condition for r in self.requirements))
-        return times(self.pieces(Sample.of(x)), [Term(ONE, region)])
+        return times(self.pieces(Tally.of(x)), [Term(ONE, region)])
 
     def likelihood(self, data: Any, counts: Any = None) -> Likelihood:
         """The likelihood of independent observations. `counts` gives each value's frequency."""
@@ -149,7 +149,7 @@ class Family(Distribution, Catalogued):
         needs = self.requirements + of_sample(sample, whole=self.discrete)
         return Likelihood(terms, (source,), support, needs)
 
-    def _support_conditions(self, sample: Sample) -> Iterator[Condition]:
+    def _support_conditions(self, sample: Tally) -> Iterator[Condition]:
         """What the data ask of symbols; data that are plainly impossible are refused."""
         if self.discrete and not sample.whole:
             self._refuse(sample, lambda x: not symbols_of(x) and as_integer(x) is None)
@@ -163,7 +163,7 @@ class Family(Distribution, Catalogued):
     def _is_outside(self, x: Scalar) -> bool:
         return any(not symbols_of(s) and not Condition(s).holds() for s in self.margins(x))
 
-    def _refuse(self, sample: Sample, test: Callable[[Scalar], bool]) -> None:
+    def _refuse(self, sample: Tally, test: Callable[[Scalar], bool]) -> None:
         index, value = sample.first(test) or (0, sample.minimum)
         lower, upper = self.support()
         values = "whole numbers" if self.discrete else "values"

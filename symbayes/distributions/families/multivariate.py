@@ -14,7 +14,7 @@ from symbayes.algebra.regions import Condition, Integers, Points, Region
 from symbayes.algebra.terms import Term, times
 from symbayes.data.labels import by_category, by_value, read_sequence
 from symbayes.data.reading import place, shown
-from symbayes.data.samples import Sample, read_counts
+from symbayes.data.samples import Tally, read_counts
 from symbayes.data.tables import keys_of, read_rows
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import between
@@ -89,7 +89,7 @@ class Categorical(_WithShares):
     def support(self) -> tuple[Scalar, Scalar]:
         return _0, fmpq(len(self.probabilities) - 1)
 
-    def pieces(self, data: Sample) -> tuple[Term, ...]:
+    def pieces(self, data: Tally) -> tuple[Term, ...]:
         shares = self.probabilities
         known = (power(shares[int(x.p)], count) for x, count in data.items if isinstance(x, fmpq))
         terms: tuple[Term, ...] = (Term(product(known)),)

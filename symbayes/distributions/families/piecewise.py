@@ -15,7 +15,7 @@ from symbayes.algebra.regions import Condition, Region
 from symbayes.algebra.terms import Term, times
 from symbayes.data.grids import Grid, snapped_datum
 from symbayes.data.reading import place, shown
-from symbayes.data.samples import Sample
+from symbayes.data.samples import Tally
 from symbayes.derivation.compact import filled
 from symbayes.derivation.display import quoted
 from symbayes.derivation.tree import Label, Prose, Table
@@ -33,7 +33,7 @@ _0, _1 = fmpq(0), fmpq(1)
 _MOST_SPLIT_PRODUCTS = 500  # a triangle's pieces each hold a product over all the data
 
 
-def _runs(data: Sample) -> list[Items]:
+def _runs(data: Tally) -> list[Items]:
     """The values with their counts, in runs whose order is known: constants, and each other."""
     if not data.irrational:
         return [data.items]
@@ -54,7 +54,7 @@ def _splits(run: Items, point: Scalar) -> Iterator[tuple[int, Region]]:
         yield k, Region(conditions=(*below, *above))
 
 
-def _over_runs(data: Sample, pieces: Callable[[Items], Iterator[Term]]) -> tuple[Term, ...]:
+def _over_runs(data: Tally, pieces: Callable[[Items], Iterator[Term]]) -> tuple[Term, ...]:
     def both(left: tuple[Term, ...], right: tuple[Term, ...]) -> tuple[Term, ...]:
         _require_few(len(left) * len(right))
         return times(left, right)
@@ -69,7 +69,7 @@ def _require_few(count: int, limit: int = limits.PIECES) -> None:
 class Laplace(LocationScale):
     """Density e^(−|x − location|/s) / (2s)."""
 
-    def pieces(self, data: Sample) -> tuple[Term, ...]:
+    def pieces(self, data: Tally) -> tuple[Term, ...]:
         height = power(2 * self.scale, -data.size)
         return tuple(term * height for term in _over_runs(data, self._decays))
 
@@ -96,7 +96,7 @@ class Triangular(Family):
     def support(self) -> tuple[Scalar, Scalar]:
         return self.lower, self.upper
 
-    def pieces(self, data: Sample) -> tuple[Term, ...]:
+    def pieces(self, data: Tally) -> tuple[Term, ...]:
         height = power((self.upper - self.lower) / 2, -data.size)
         return tuple(term * height for term in _over_runs(data, self._slopes))
 
@@ -157,7 +157,7 @@ class Histogram(Family):
     def margins(self, x: Scalar) -> list[Scalar]:
         return super().margins(snapped_datum(x, self.grids))
 
-    def pieces(self, data: Sample) -> tuple[Term, ...]:
+    def pieces(self, data: Tally) -> tuple[Term, ...]:
         return _over_runs(data, self._bins)
 
     def _bins(self, run: Items) -> Iterator[Term]:

@@ -23,6 +23,7 @@ from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, symbols_of, varia
 from symbayes.integration.rules.wording import listed
 from symbayes.printing.letters import parts
 
+_LABELS = ("L", "m", "p", "q")  # of the likelihood, the evidence and densities
 _TYPED_PLACES = 10**9  # of a number that was surely typed as a decimal, if a 5 divides its own
 
 
@@ -34,7 +35,8 @@ class Legend:
     """
 
     def __init__(self, own: Iterable[Symbol]) -> None:
-        self.taken = {parts(x.name) for x in own}
+        self.own = {parts(x.name) for x in own}
+        self.taken = self.own | set(map(parts, _LABELS))
         self.values: dict[Symbol, Scalar] = {}
         self.formulas: dict[Symbol, Scalar] = {}
         self.facts: tuple[Condition, ...] = ()
@@ -42,12 +44,27 @@ class Legend:
 
     def copy(self) -> Legend:
         other = Legend(())
-        other.taken, other.facts = set(self.taken), self.facts
+        other.own, other.taken, other.facts = self.own, set(self.taken), self.facts
         other.values, other.formulas = dict(self.values), dict(self.formulas)
         return other
 
     def is_free(self, name: str) -> bool:
         return parts(name) not in self.taken
+
+    def reserve(self, name: str) -> None:
+        self.taken.add(parts(name))
+
+    def stem(self, *wishes: str, own: bool = True) -> str:
+        """The first letter that none of the user's is built on, nor with `own` any of ours."""
+        used = {name.stem for name in (self.taken if own else self.own)}
+        return next((wish for wish in wishes if parts(wish).stem not in used), wishes[0])
+
+    def behind(self, letters: Iterable[Symbol]) -> frozenset[Symbol]:
+        """Some letters, and all those by which they are defined."""
+        found = set(letters)
+        for x, formula in reversed(self.formulas.items()):
+            found |= symbols_of(formula) if x in found else set()
+        return frozenset(found)
 
     def name(self, *wishes: str) -> str:
         """Takes the first of these names that is free, or else the first with primes."""
@@ -107,9 +124,13 @@ class Legend:
         forms = [formula]
         for x, k in itertools.product(earlier, (1, -1)):
             forms.append(cancel(formula / self.formulas[x] ** k) * variable(x) ** k)
+        return min((self.shortened(arranged(form), before) for form in forms), key=length)
+
+    def shortened(self, node: Node, before: Symbol | None = None) -> Node:
+        """A node with a defined letter wherever its formula stands."""
+        earlier = itertools.takewhile(lambda x: x != before, self.formulas)
         names = {arranged(self.formulas[x]): Leaf(x) for x in earlier}
-        usable: dict[Node, Node] = {long: x for long, x in names.items() if length(long) > 2}
-        return min((abbreviated(arranged(form), usable) for form in forms), key=length)
+        return abbreviated(node, {long: x for long, x in names.items() if length(long) > 2})
 
     def with_numbers(self, node: Node) -> Node:
         """A node with numbers in the places of its letters, and nothing worked out."""
@@ -118,9 +139,8 @@ class Legend:
     def in_letters(self, chain: Equation) -> Equation:
         """A chain that is true by the definitions of its letters, whatever the numbers."""
         where = tuple((x, show(f)) for x, f in reversed(self.formulas.items()))
-        known = (c for c in self.facts if c.symbols.isdisjoint(self.formulas))
-        opened = (self.opened(c) for c in chain.assuming)
-        return replace(chain, where=where, assuming=(*known, *opened))
+        known = dict.fromkeys(map(self.opened, (*self.facts, *chain.assuming)))
+        return replace(chain, where=where, assuming=tuple(known))
 
     def opened(self, condition: Condition) -> Condition:
         for x, formula in reversed(self.formulas.items()):

@@ -2,8 +2,9 @@
 
 from symbayes.explanation.lesson import Lesson
 from symbayes.explanation.structure import Structure
+from symbayes.explanation.update_lesson import UpdateLesson
 
-LESSONS: tuple[type[Lesson], ...] = ()
+LESSONS: tuple[type[Lesson], ...] = (UpdateLesson,)
 
 
 def plan(structure: Structure, suffix: str = "") -> Lesson | None:

@@ -1,16 +1,16 @@
 """The derivations of a marginal likelihood and of a posterior."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 from flint import fmpq
 
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.factors import SolvedIntegral
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
-from symbayes.algebra.regions import Points
+from symbayes.algebra.regions import Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import answering, closing, evaluation
@@ -22,7 +22,6 @@ from symbayes.derivation.tree import (
     Equation,
     Fraction,
     Label,
-    Node,
     Product,
     Prose,
     Quantity,
@@ -47,10 +46,6 @@ class StatedPrior(Protocol):
     def terms(self) -> tuple[Term, ...]: ...
     def description(self) -> Prose: ...
     def restriction_steps(self) -> Iterator[Step]: ...
-
-
-Update: TypeAlias = Callable[[naming.Form], Iterable[Step]]
-"""The steps of a conjugate update in letters, for a posterior of a named family."""
 
 
 def subscript(name: str | None) -> str:
@@ -238,62 +233,43 @@ class BayesTable:
 
 
 def posterior_steps(
-    likelihood: Sequence[Term],
-    prior: StatedPrior,
-    evidence: Worked,
-    posterior: Sequence[Term],
-    update: Update,
+    likelihood: Sequence[Term], prior: StatedPrior, evidence: Worked
 ) -> Iterator[Step]:
-    return assuming(_posterior_steps(likelihood, prior, evidence, posterior, update), evidence)
+    """The working in numbers, for a model that has no lesson in letters."""
+    opening = step(("Before the data, ", *prior.description(), "."), detail="brief")
+    table = BayesTable.of(likelihood, prior, evidence)
+    steps = table.posterior_steps() if table else normalising(prior.variables, evidence)
+    return assuming([opening, *steps], evidence)
 
 
-def _posterior_steps(
-    terms: Sequence[Term],
-    prior: StatedPrior,
-    evidence: Worked,
-    posterior: Sequence[Term],
-    update: Update,
-) -> Iterator[Step]:
-    variables = prior.variables
-    opening = (
-        "The posterior is proportional to the likelihood times the prior: ",
-        *prior.description(),
-        ".",
-    )
-    table = BayesTable.of(terms, prior, evidence)
-    if table is not None:
-        yield step(opening, detail="brief")
-        yield from table.posterior_steps()
-        return
+def posterior_terms(evidence: Worked) -> tuple[Term, ...]:
+    """Likelihood × prior / m."""
+    scale = Term(evidence.kernel**-1, Region(given=evidence.conditions))
+    return tuple(part.term * scale for part in evidence.parts)
+
+
+def normalising(variables: Sequence[Symbol], evidence: Worked) -> Iterator[Step]:
+    """From likelihood × prior in numbers to the posterior."""
+    posterior = posterior_terms(evidence)
     form = naming.recognise(variables, posterior)
-    if len(terms) == len(prior.terms) == len(posterior) == 1:
-        bound = posterior[0].region.variables
-        factors = [term.kernel.split(bound)[0] for term in (terms[0], prior.terms[0])]
-        sides: list[Node] = (
-            [] if ONE in factors else [Product(tuple(map(show, factors)), dotted=True)]
-        )
-        chain = equation(
-            naming.density_label(variables, True), *sides, show(posterior[0].kernel.split(bound)[0])
-        )
+    named = form.cut is None if form else len(variables) > 1 and naming.factorise(posterior)
+    if named and len(posterior) == 1:
         region = posterior[0].region
+        kernel = posterior[0].kernel.split(region.variables)[0]
+        sides = naming.density_label(variables, True), show(kernel)
+        posed = Quantity(sides[0], evidence.parts[0].term.kernel)
         # Any two formulas are proportional at a single point, so these are compared elsewhere.
         single = all(isinstance(a, Points) and len(a.values) == 1 for a in region.axes.values())
-        facts = () if single else tuple(c.expression() for c in throughout(region))
-        words = (*opening, " Constant factors can be left out.")
-        posed = Quantity(chain.sides[0], factors[0] * factors[1])
-        shape = Equation(chain.sides, variables, posed=posed)
-        yield Step(words, (shape,), detail="brief", assuming=facts)
-    else:
-        yield step(opening, detail="brief")
-    named = form.cut is None if form else len(variables) > 1 and naming.factorise(posterior)
-    if not named:
+        chain = Equation(sides, tuple(variables), None, posed, () if single else throughout(region))
+        words = "The posterior is proportional to the likelihood times the prior."
+        yield Step((words,), (chain,), detail="brief")
+    elif not named:
         label = Label("m")
-        reason = "The constant to divide by is the marginal likelihood."
-        yield step(
-            reason,
-            label,
-            show_integral([reduced(part.term) for part in evidence.parts], evidence.value),
+        reason = (
+            "The posterior is the likelihood times the prior, divided by the marginal likelihood."
         )
+        posed_ = show_integral([reduced(part.term) for part in evidence.parts], evidence.value)
+        yield step(reason, label, posed_)
         yield from working(evidence, label, "the constants outside the integral")
         if 1 < len(evidence.parts) <= 3:
             whole = evidence.kernel
@@ -305,6 +281,4 @@ def _posterior_steps(
                 for p in evidence.parts
             )
             yield Step(("The posterior weight of each piece is its share of ", label, "."), shares)
-    elif form:
-        yield from update(form)
     yield from distribution_steps.conclusion(variables, posterior, "posterior")

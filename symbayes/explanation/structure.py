@@ -56,5 +56,9 @@ class Structure:
     """All the user's own, which no letter of a lesson may be."""
 
     @property
+    def improper(self) -> bool:
+        return not all(part.proper for part in self.priors)
+
+    @property
     def variables(self) -> tuple[Symbol, ...]:
         return tuple(x for part in self.priors for x in part.variables)

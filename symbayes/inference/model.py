@@ -25,7 +25,6 @@ from symbayes.exact.scalars import Symbol
 from symbayes.explanation import lessons, model_steps
 from symbayes.explanation.lesson import Lesson
 from symbayes.explanation.structure import Structure
-from symbayes.inference.conjugacy import general_update
 from symbayes.inference.priors import Prior
 from symbayes.integration.engine import Worked, integrate, listing
 from symbayes.results.printable import Passage
@@ -146,15 +145,9 @@ class Model(Passage):
                 "The data are impossible under this model: the likelihood is zero wherever the "
                 "prior has weight, so there is no posterior. Check the data, or widen the prior."
             )
-        scale = Term(evidence.kernel**-1, Region(given=evidence.conditions))
-        terms = tuple(part.term * scale for part in evidence.parts)
-        prior = self.joint_prior
-        update = partial(general_update, self.likelihood, prior.parts)
-        steps = partial(
-            model_steps.posterior_steps, self.likelihood_terms, prior, evidence, terms, update
-        )
+        terms, prior = model_steps.posterior_terms(evidence), self.joint_prior
+        steps = partial(model_steps.posterior_steps, self.likelihood_terms, prior, evidence)
         posterior = Derived(self.parameters, terms, steps, "posterior", self.requirements)
-        prior = self.joint_prior
         generation = 1 + max(part.generation for part in prior.parts)
         return replaced(
             posterior,

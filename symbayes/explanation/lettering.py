@@ -1,0 +1,364 @@
+"""A model's likelihood and priors in letters, with a legend of their numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.kernel import (
+    ONE,
+    Kernel,
+    base_symbols,
+    exponential,
+    power,
+    product,
+)
+from symbayes.algebra.regions import Condition, Points, Region, bounds
+from symbayes.algebra.rows import (
+    Entry,
+    Frame,
+    Statistic,
+    centred,
+    deviations,
+    entries_of,
+    in_every_row,
+    over_rows,
+)
+from symbayes.algebra.terms import Term
+from symbayes.derivation.arranging import arranged, length
+from symbayes.derivation.indexed import row_product
+from symbayes.errors import UnsolvedError
+from symbayes.exact.factoring import cancel, completed_square
+from symbayes.exact.polynomials import split, substitute
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Poly,
+    Scalar,
+    Symbol,
+    add,
+    content,
+    from_terms,
+    symbols_of,
+    variable,
+)
+from symbayes.explanation.catalogue import Catalogued
+from symbayes.explanation.legend import Legend
+from symbayes.explanation.structure import Rows, StatedPart
+from symbayes.integration.rule import Named
+from symbayes.printing.letters import GREEK, parts
+from symbayes.runtime.records import record
+
+# The field's letters for a sampling model's known arguments, and for a prior's.
+_KNOWN = {
+    "n": ("n", "N", "M"),
+    "mean": ("mu", "xi"),
+    "location": ("mu", "xi"),
+    "sd": ("sigma", "omega"),
+    "variance": ("sigma", "omega"),
+    "scale": ("sigma", "gamma", "omega"),
+    "shape": ("alpha", "k"),
+    "rate": ("beta", "r"),
+    "df": ("nu", "d"),
+    "successes": ("r", "K"),
+    "minimum": ("c", "d"),
+    "population": ("N", "M"),
+    "draws": ("d", "k"),
+}
+_PRIOR = {
+    "a": ("a", "alpha", "r"),
+    "b": ("b", "beta", "t"),
+    "shape": ("a", "alpha", "r"),
+    "rate": ("b", "beta", "t"),
+    "scale": ("b", "beta", "t"),
+    "minimum": ("c", "d"),
+    "sd": ("tau", "sigma", "omega"),
+    "variance": ("tau", "sigma", "omega"),
+    "df": ("nu", "d"),
+    "successes": ("r", "k"),
+    "n": ("N", "M"),
+    "p": ("pi", "rho"),
+}
+_CENTRES = ("mean", "location")
+ENDS = ("lower", "upper")
+"""Arguments that stay as numbers, since they are where the integrals run."""
+
+
+@record
+class LetteredRows:
+    """Like observations: `one` is the formula for a row, and `kernel` its product over the rows.
+
+    The kernel is 0 unless the conditions of `support` hold. Without `several`, the datum is a
+    plain letter. `rest` is the part of one row's formula that no statistic sums up.
+    """
+
+    named: Named
+    datum: Symbol
+    size: Scalar
+    one: Term
+    whole: Kernel
+    rest: Kernel
+    support: tuple[Condition, ...]
+    frame: Frame | None
+    tag: str
+    letters: tuple[Symbol, ...]
+    """Those of the data, and then of the known arguments."""
+    sample_variance: tuple[Symbol, Statistic] | None = None
+
+    @property
+    def several(self) -> bool:
+        return isinstance(self.datum, Entry)
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.whole * (row_product(self.rest, self.frame) if self.frame else ONE)
+
+    def shape(self, variables: frozenset[Symbol], frame: Frame | None = None) -> Kernel:
+        """The kernel without its constants, over its own rows or others."""
+        rest, rows = shape(self.rest, variables), frame or self.frame
+        return shape(self.whole, variables) * (row_product(rest, rows) if rows else ONE)
+
+    @property
+    def term(self) -> Term:
+        return Term(self.kernel, Region(conditions=self.support))
+
+
+@record
+class LetteredPrior:
+    """A prior as `stated`, and with `letters` for its numbers. `term` totals 1 unless it is cut."""
+
+    stated: StatedPart
+    named: Named | None
+    term: Term
+    letters: tuple[Symbol, ...]
+
+
+def shape(kernel: Kernel, variables: frozenset[Symbol]) -> Kernel:
+    """The factors that hold the variables, with whatever constant makes the exponent shortest."""
+    varying = kernel.split(variables)[0]
+    exponents = [varying.exponent, kernel.exponent]
+    for x in sorted(variables & symbols_of(varying.exponent), key=str):
+        if square := completed_square(varying.exponent, x):
+            exponents.append(varying.exponent - split(square[2], variables)[1])
+    best = min(exponents, key=lambda s: length(arranged(s)))
+    return Kernel(fmpq(1), varying.powers, best)
+
+
+def subscripted(stem: str, *below: str) -> str:
+    joined = "".join(below)
+    return f"{stem}_{joined}" if joined else stem
+
+
+def tags(owners: Sequence[frozenset[Symbol]]) -> list[str]:
+    """What tells like things apart: the subscripts of their parameters, or else their numbers."""
+    own = [{parts(x.name).subscript for x in symbols} - {""} for symbols in owners]
+    if len(owners) < 2:
+        return [""] * len(owners)
+    if all(len(found) == 1 for found in own) and len(set().union(*own)) == len(own):
+        return [min(found) for found in own]
+    return [str(number) for number in range(1, len(owners) + 1)]
+
+
+def apart(rows: Rows, variables: frozenset[Symbol]) -> list[Rows]:
+    """Rows with a column of parameters, as one block for each of its entries."""
+    columns = rows.frame.columns if rows.frame else {}
+    held = [x for x, column in columns.items() if any(symbols_of(v) & variables for v in column)]
+    if not held or rows.frame is None:
+        return [rows]
+    groups: dict[tuple[Scalar, ...], list[int]] = {}
+    for i in range(len(rows.frame)):
+        groups.setdefault(tuple(columns[x][i] for x in held), []).append(i)
+    found = []
+    for values, kept in groups.items():
+        counts = rows.frame.counts and [rows.frame.counts[i] for i in kept]
+        own = {x: [column[i] for i in kept] for x, column in columns.items() if x not in held}
+        frame = Frame(own, counts)
+        named = with_values(rows.named, dict(zip(held, values, strict=True)))
+        found.append(Rows(named, rows.datum, frame.size, frame))
+    return found
+
+
+def with_values(named: Named, values: Mapping[Symbol, Scalar]) -> Named:
+    arguments = {
+        name: value if isinstance(value, str | tuple) else cancel(substitute(value, values))
+        for name, value in named.arguments.items()
+    }
+    return Named(named.family, arguments)
+
+
+def parameters_of(named: Named) -> frozenset[Symbol]:
+    values = (v if isinstance(v, tuple) else (v,) for v in named.arguments.values())
+    return NO_SYMBOLS.union(
+        *(symbols_of(s) for row in values for s in row if not isinstance(s, str))
+    )
+
+
+def one_term(named: Named, x: Symbol) -> Term:
+    """A family's formula, which a lesson in letters needs in one piece."""
+    term, *others = Catalogued.of(named).terms_for((x,))
+    if others or isinstance(term.region.axes[x], Points):
+        raise UnsolvedError(f"{named.family} has no one formula.")
+    return term
+
+
+def lettered_rows(rows: Rows, legend: Legend, tag: str = "") -> LetteredRows:
+    """Give letters to the size, the statistics and the known arguments of some observations."""
+    before = len(legend.values)
+    in_letters = rows.frame is None and rows.mean is None
+    stem = rows.datum.column if in_letters else legend.stem(rows.datum.column, "y", "x", "z", "u")
+    name = stem if in_letters else subscripted(stem, tag)
+    if rows.size == 1 and not in_letters:
+        return _lettered_row(rows, legend, name, tag)
+    datum = Entry(name, rows.datum.index)
+    for entry in (datum, *(rows.frame.columns if rows.frame else ())):
+        legend.reserve(entry.name)
+    size = legend.given(rows.size, *(subscripted(n, tag) for n in ("n", "N", "k")))
+    legend.assume(Condition(size, ">"))
+    frame = rows.frame and rows.frame.renamed({rows.datum: datum})
+    named = _with_known(rows.named, legend, tag)
+    one = one_term(named, datum)
+    legend.assume(*(c for c in one.region.given if not entries_of(c.symbols)))
+    whole, rest = over_rows(one.kernel, size, frame.signed if frame else ())
+    if entries_of(one.kernel.symbols) == {datum}:
+        whole = centred(whole, datum, size)
+    support = [in_every_row(c, size) for c in one.region.conditions]
+    if None in support or (rest != ONE and frame is None):
+        raise UnsolvedError("These data have no sufficient statistic.")
+    kept = tuple(filter(None, support))
+    squares, variance = deviations(datum, size), None
+    if not in_letters and squares.free_symbols <= whole.symbols:
+        if rows.variance is not None and symbols_of(rows.variance):
+            whole = whole.subs({min(squares.free_symbols): (size - 1) * rows.variance})
+        else:
+            letter = legend.letter(*(subscripted(s, tag) for s in ("s", "S", "d")), squared=True)
+            variance = letter, min(squares.free_symbols)
+            whole = whole.subs({variance[1]: (size - 1) * variable(letter)})
+    used = whole.symbols.union(*(c.symbols for c in kept))
+    for of in sorted((x for x in used if isinstance(x, Statistic) and not in_letters), key=str):
+        value = _statistic(of, rows, frame)
+        if frame is None and value is not None and symbols_of(value):
+            whole = whole.subs({of: value})
+        elif value is not None:
+            legend.set(of, value)
+    if variance and (value := _statistic(variance[1], rows, frame)) is not None:
+        legend.set(variance[0], value / (rows.size - 1))
+    new = list(legend.values)[before:]
+    known = parameters_of(named)
+    letters = tuple(sorted(new, key=lambda x: x in known))
+    return LetteredRows(named, datum, size, one, whole, rest, kept, frame, tag, letters, variance)
+
+
+def _statistic(of: Statistic, rows: Rows, frame: Frame | None) -> Scalar | None:
+    """Its value; None where a summary does not give it."""
+    if frame is not None:
+        return frame.value(of).exact
+    if rows.mean is not None and isinstance(of.body, Entry) and of.reduction in ("mean", "sum"):
+        return rows.mean * (rows.size if of.reduction == "sum" else 1)
+    if rows.variance is not None and of.reduction == "sum" and of.body.has(Statistic):
+        return (rows.size - 1) * rows.variance
+    return None
+
+
+def _lettered_row(rows: Rows, legend: Legend, name: str, tag: str) -> LetteredRows:
+    before = len(legend.values)
+    values = next(rows.frame.rows())[0] if rows.frame else {rows.datum: rows.mean or fmpq()}
+    seen = legend.given(values.pop(rows.datum), name)
+    named = _with_known(with_values(rows.named, values), legend, tag)
+    datum = seen.lone_generator if isinstance(seen, Poly) else None
+    if not isinstance(datum, sympy.Symbol):
+        raise UnsolvedError("The observation is a formula.")
+    one = one_term(named, datum)
+    legend.assume(*one.region.given)
+    letters = tuple(legend.values)[before:]
+    support = one.region.conditions
+    return LetteredRows(named, datum, fmpq(1), one, one.kernel, ONE, support, None, tag, letters)
+
+
+def _with_known(named: Named, legend: Legend, tag: str) -> Named:
+    """A letter for each number that is an argument, or that multiplies a parameter in one."""
+    arguments = dict(named.arguments)
+    for name, value in named.arguments.items():
+        if isinstance(value, str | tuple) or name in ENDS:
+            continue
+        if not symbols_of(value):
+            wishes = (subscripted(w, tag) for w in _KNOWN.get(name, (name[0], "c")))
+            arguments[name] = legend.given(value, *wishes, squared=name == "variance")
+        elif isinstance(value, Poly) and len(value.terms) == 1 and (c := content(value)) != 1:
+            wishes = (subscripted(w, tag) for w in (("t", "c") if name == "rate" else ("c", "k")))
+            arguments[name] = value / c * legend.given(c, *wishes)
+    return Named(named.family, arguments)
+
+
+def lettered_expression(term: Term, variables: frozenset[Symbol], legend: Legend) -> Term:
+    """A bare likelihood, with a letter for each power of a parameter and each rate."""
+    varying, constant = term.kernel.split(variables)
+    powers = [
+        power(base, legend.given(abs(e), "k", "l", "r", "s") * (1 if e > 0 else -1))
+        if isinstance(e, fmpq) and isinstance(base, Poly) and base_symbols(base)
+        else power(base, e)
+        for base, e in varying.powers.items()
+    ]
+    exponent = varying.exponent
+    square = completed_square(exponent, min(variables)) if len(variables) == 1 else None
+    if square and isinstance(square[0], fmpq) and isinstance(square[1], fmpq):
+        centre = legend.given(square[1], "y", "x", "z")
+        spread = legend.given(-1 / (2 * square[0]), "sigma", "omega", squared=True)
+        exponent = -((variable(min(variables)) - centre) ** 2) / (2 * spread)
+        constant *= exponential(square[2])
+    elif isinstance(exponent, Poly):
+        exponent = add(
+            from_terms({m: c / abs(c)}) * legend.given(abs(c), "t", "c", "d")
+            for m, c in exponent.terms.items()
+        )
+    return Term(product((constant, *powers, exponential(exponent))), term.region)
+
+
+def argument_stems(name: str, x: Symbol) -> tuple[str, ...]:
+    """The letters that the field gives to an argument of the distribution of x."""
+    if name in _CENTRES:
+        stem = parts(x.name).stem
+        return (stem, "m") if stem in GREEK.values() else ("m", "mu")
+    return _PRIOR.get(name, (name[0], "c"))
+
+
+def lettered_prior(
+    part: StatedPart, variables: frozenset[Symbol], legend: Legend, tag: str = ""
+) -> LetteredPrior:
+    """Give letters to the numbers in a prior that is a family."""
+    if len(part.terms) != 1 or len(part.variables) != 1:
+        raise UnsolvedError("The prior has no one formula.")
+    if part.named is None:
+        return LetteredPrior(part, None, part.terms[0], ())
+    (x,), before, arguments = part.variables, len(legend.values), dict(part.named.arguments)
+    centred_ = not arguments.keys().isdisjoint(_CENTRES)
+    for name, value in part.named.arguments.items():
+        if isinstance(value, str | tuple) or name in ENDS:
+            continue
+        stems = argument_stems("sd" if centred_ and name == "scale" else name, x)
+        below = "0" * centred_ + tag
+        if not symbols_of(value):
+            stem = stems[0] if name in _CENTRES else legend.stem(*stems, own=False)
+            wishes = (subscripted(s, below) for s in (stem, *stems))
+            arguments[name] = legend.given(value, *wishes, squared=name == "variance")
+        elif (scale := _multiple(value, variables)) and name in ("sd", "variance") and scale != 1:
+            del arguments[name]
+            k = 2 if name == "sd" else 1
+            kappa = legend.given(scale**-k, *(subscripted(s, below) for s in ("kappa", "k")))
+            arguments["variance"] = (value / scale) ** k / kappa
+        elif name == "variance" and _multiple(value, variables):
+            kappa = legend.given(fmpq(1), *(subscripted(s, below) for s in ("kappa", "k")))
+            arguments[name] = value / kappa
+    named = Named(part.named.family, arguments)
+    term = one_term(named, x)
+    legend.assume(*(c for c in term.region.given if c.symbols.isdisjoint(variables)))
+    if part.cut is not None:
+        term = Term(term.kernel, term.region.where(bounds(x, part.cut.lower, part.cut.upper)))
+    return LetteredPrior(part, named, term, tuple(legend.values)[before:])
+
+
+def _multiple(value: Scalar, variables: frozenset[Symbol]) -> fmpq | None:
+    """The number that multiplies a product of parameters, if the value is no more than that."""
+    if isinstance(value, Poly) and len(value.terms) == 1 and value.free_symbols <= variables:
+        return min(value.terms.values())
+    return None

@@ -11,8 +11,7 @@ from symbayes.algebra.factors import BetaFunction, Choose, Factorial
 from symbayes.algebra.kernel import Kernel, as_kernel, exponential, gamma, power, product, total
 from symbayes.algebra.regions import Condition, Region, Relation
 from symbayes.algebra.terms import Term
-from symbayes.data.reading import read_expression, shown
-from symbayes.errors import InputError, InputTypeError
+from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.factoring import real_power
 from symbayes.exact.polynomials import linear
@@ -28,6 +27,7 @@ from symbayes.exact.scalars import (
     symbols_of,
     to_sympy,
     variable,
+    written,
 )
 from symbayes.runtime.progress import tick
 
@@ -114,21 +114,6 @@ def _branches(node: Expr) -> Iterator[tuple[Expr, Case]]:
     yield from ((sympy.S.Zero, case) for case in untaken)
 
 
-def read_event(event: object) -> Boolean:
-    """A user's event, with its floats read as the numbers that were meant."""
-    if isinstance(event, bool) or type(event).__name__ == "bool":
-        raise InputTypeError(
-            f"The event is plain {event}: Python's == and != compare the symbols themselves. "
-            "Write Eq(theta, 0.5) or Ne(theta, 0.5), and join events with &, | and ~."
-        )
-    if not isinstance(event, Boolean) or event.is_Symbol:
-        raise InputTypeError(
-            f"{shown(event)} is not an event. Write a SymPy relation such as theta > 0.5, "
-            "and join relations with &, | and ~."
-        )
-    return read_expression(event, strict=False)
-
-
 def cases(event: Boolean, truth: bool = True) -> list[Case]:
     """The disjoint cases in which an exact event holds, or in which it fails."""
     if event in (sympy.true, sympy.false):
@@ -150,7 +135,7 @@ def cases(event: Boolean, truth: bool = True) -> list[Case]:
     if isinstance(event, sympy.Xor | sympy.Implies | sympy.Equivalent | sympy.ITE):
         return cases(event.to_nnf(simplify=False), truth)
     raise InputError(
-        f"{shown(event)} is not understood as an event. Use relations joined by &, | and ~."
+        f"{written(event)} is not understood as an event. Use relations joined by &, | and ~."
     )
 
 

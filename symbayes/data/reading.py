@@ -13,6 +13,7 @@ from typing import Any
 
 import sympy
 from flint import fmpq, fmpz
+from sympy.logic.boolalg import Boolean
 
 from symbayes import limits
 from symbayes.data import floats
@@ -256,6 +257,21 @@ def read_formula(value: Any, what: str) -> Expr:
     if not isinstance(expr, sympy.Expr) or expr.is_Matrix:
         raise _not_a_formula(expr, what)
     return expr
+
+
+def read_event(event: object) -> Boolean:
+    """A user's event, with its floats read as the numbers that were meant."""
+    if isinstance(event, bool) or type(event).__name__ == "bool":
+        raise InputTypeError(
+            f"The event is plain {event}: Python's == and != compare the symbols themselves. "
+            "Write Eq(theta, 0.5) or Ne(theta, 0.5), and join events with &, | and ~."
+        )
+    if not isinstance(event, Boolean) or event.is_Symbol:
+        raise InputTypeError(
+            f"{shown(event)} is not an event. Write a SymPy relation such as theta > 0.5, "
+            "and join relations with &, | and ~."
+        )
+    return read_expression(event, strict=False)
 
 
 def _not_a_formula(expr: Any, what: str) -> InputTypeError:

@@ -15,7 +15,7 @@ from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from symbayes import limits
 from symbayes.algebra.evaluation import enclosure, short_fraction, sign
-from symbayes.algebra.expressions import read_event, terms_of_expression
+from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.kernel import ONE, Kernel, value_power
 from symbayes.algebra.regions import Integers, Region, bounds
 from symbayes.algebra.signs import essential
@@ -27,6 +27,7 @@ from symbayes.data.reading import (
     capital,
     read_count,
     read_end,
+    read_event,
     read_formula,
     read_scalar,
     require_distinct_names,

@@ -9,10 +9,9 @@ from typing import Any
 
 import sympy
 
-from symbayes.algebra.expressions import read_event
 from symbayes.data.columns import is_collection, is_frame, read_column
 from symbayes.data.labels import require_observations
-from symbayes.data.reading import shown
+from symbayes.data.reading import read_event, shown
 from symbayes.derivation.tree import Detail
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.finite import Discrete

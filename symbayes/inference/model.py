@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any
 from flint import fmpq
 
 from symbayes.algebra.evaluation import sign
-from symbayes.algebra.expressions import read_event
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Region
 from symbayes.algebra.terms import Term, possible, times
 from symbayes.data.grids import snapped
-from symbayes.data.reading import require_distinct_names, shown
+from symbayes.data.reading import read_event, require_distinct_names, shown
 from symbayes.derivation.tree import Label, Prose, Step
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.likelihood import Likelihood

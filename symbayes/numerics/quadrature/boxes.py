@@ -96,6 +96,15 @@ class ComplexBox:
             plain = _least(plain, logs[index] + rise)
         return (plain + apart).upper()
 
+    def value(self, p: ProductNode) -> acb:
+        """An enclosure of p: plainly, or by the mean value form if that is the narrower."""
+        plain, *slopes = self._product(p)
+        steps = (slope * offset for slope, offset in zip(slopes, self.offsets, strict=False))
+        near = sum(steps, self._middle._product(p)[0])
+        if not (plain.is_finite() and near.is_finite()):
+            return plain
+        return acb(plain.real.intersection(near.real), plain.imag.intersection(near.imag))
+
     def _total(self, terms: Terms) -> Jet:
         value = first = second = _0
         for p in terms:

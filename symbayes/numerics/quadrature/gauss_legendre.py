@@ -46,7 +46,7 @@ _ELLIPSES = {
 }
 
 
-class _Cell:
+class Cell:
     """A span on each axis of a half range, with log |f| at the ends and the middle of each."""
 
     def __init__(
@@ -63,19 +63,40 @@ class _Cell:
         box = ComplexBox(self.centre, offsets, self.integrand.root)
         return box.log_bound(self.integrand.f, (self.halves, self.logs))
 
+    def panel_bound(self, offsets: Sequence[acb]) -> arb:
+        """`log_bound`, with the integrand's margin."""
+        margin = self.integrand.margin
+        if margin is None:
+            return self.log_bound(offsets)
+        more = margin(self.centre, offsets)
+        return (self.log_bound(offsets) + more).upper() if more.is_finite() else more
 
-class _Panel(NamedTuple):
+
+class Panel(NamedTuple):
     """A cell, with a bound for log |f| on the ellipse around each of its spans."""
 
-    cell: _Cell
+    cell: Cell
     rho: int
     bounds: list[arb]
 
 
-def integrate(
+class Mesh(NamedTuple):
+    """Panels with the number of points along each axis, and the cells that were left out, each
+    with a bound for the integral of |f| over it."""
+
+    rules: list[tuple[Panel, list[int]]]
+    neglected: list[tuple[Cell, arb]]
+
+    def integral(self) -> arb:
+        rest = PLUS_MINUS_ONE * sum((bound for _, bound in self.neglected), arb())
+        with bounded("quadrature"):
+            return sum((gauss(*rule) for rule in progress(self.rules, "panels")), rest)
+
+
+def mesh(
     integrands: Sequence[HalfRangeIntegrand], dimension: int, bits: int, budget: float
-) -> arb:
-    """The sum of the integrals, to about `bits` relative to the integral of |f|.
+) -> Mesh:
+    """A mesh for the sum of the integrals, to about `bits` relative to the integral of |f|.
 
     It is refused if it would take more than `budget` evaluations of an integrand.
     """
@@ -85,10 +106,14 @@ def integrate(
     rules = [(panel, cover.degrees(panel)) for panel in cover.panels]
     # On a rectangle, most of the arithmetic is shared by a whole row or column of points.
     cover.spend(sum(math.prod(degrees) for _, degrees in rules) / dimension**3)
-    with bounded("quadrature"):
-        return sum(
-            (_gauss(*rule) for rule in progress(rules, "panels")), PLUS_MINUS_ONE * cover.neglected
-        )
+    return Mesh(rules, cover.neglected)
+
+
+def integrate(
+    integrands: Sequence[HalfRangeIntegrand], dimension: int, bits: int, budget: float
+) -> arb:
+    """The sum of the integrals, over their `mesh`."""
+    return mesh(integrands, dimension, bits, budget).integral()
 
 
 def is_finite(integrands: Sequence[HalfRangeIntegrand], dimension: int, budget: float) -> bool:
@@ -109,9 +134,9 @@ class _Cover:
         self.dimension, self.budget, self.cost = dimension, budget, 0
         self.depth = (bits + _MARGIN_BITS[dimension]) * math.log(2)
         self.level = -math.inf  # the logarithm of the largest panel's integral, roughly
-        self.panels: list[_Panel] = []
-        self.neglected = arb()
-        self._waiting: list[tuple[float, float, int, _Cell]] = []
+        self.panels: list[Panel] = []
+        self.neglected: list[tuple[Cell, arb]] = []
+        self._waiting: list[tuple[float, float, int, Cell]] = []
         self._count = itertools.count()
 
     def spend(self, work: float) -> None:
@@ -126,7 +151,7 @@ class _Cover:
         for integrand in integrands:
             at = GridEvaluator(integrand, self.dimension)
             spans = [(arb(), arb(1) if integrand.root else None)] * self.dimension
-            self._add(_Cell(integrand, at, spans, self._logs(at, [*map(_samples, spans)])))
+            self._add(Cell(integrand, at, spans, self._logs(at, [*map(_samples, spans)])))
         while self._waiting:
             cell = heapq.heappop(self._waiting)[-1]
             finite = len(cell.halves) == self.dimension
@@ -134,7 +159,7 @@ class _Cover:
             if axis is not None:
                 self._cut(cell, axis)
 
-    def _add(self, cell: _Cell) -> None:
+    def _add(self, cell: Cell) -> None:
         count = next(self._count)
         if count > _MOST_CELLS[self.dimension]:
             raise _refusal()
@@ -145,7 +170,7 @@ class _Cover:
         self.spend(len(values))
         return [x.abs_upper().log() for x in values]
 
-    def _cut(self, cell: _Cell, axis: int) -> None:
+    def _cut(self, cell: Cell, axis: int) -> None:
         """Add the two parts of a cell, which keep the samples that it has."""
         a, b = cell.spans[axis]
         samples = [*map(_samples, cell.spans)]
@@ -160,37 +185,37 @@ class _Cover:
         for span, part in (((a, cut), lines[:3]), ((cut, b), lines[2:])):
             logs = [*itertools.chain(*(zip(*part, strict=True) if axis else part))]
             spans = *cell.spans[:axis], span, *cell.spans[axis + 1 :]
-            self._add(_Cell(cell.integrand, cell.at, spans, logs))
+            self._add(Cell(cell.integrand, cell.at, spans, logs))
 
-    def _neglect(self, bound: arb) -> bool:
+    def _neglect(self, cell: Cell, bound: arb) -> bool:
         """Leave out a cell whose integral is at most this, if that is small enough."""
         small = bound.is_finite() and _float(bound.log()) < self.level - self.depth
         if small:
-            self.neglected += bound
+            self.neglected.append((cell, bound))
         return small
 
-    def _looks_small(self, cell: _Cell, by: float = 0) -> bool:
+    def _looks_small(self, cell: Cell, by: float = 0) -> bool:
         return cell.top + cell.log_volume + by < self.level - self.depth
 
-    def _settle_tail(self, cell: _Cell) -> int | None:
+    def _settle_tail(self, cell: Cell) -> int | None:
         """None if the cell is dealt with, else the axis along which to cut it."""
         spans = cell.spans
         start, nearest = min((float(a), i) for i, (a, b) in enumerate(spans) if b is None)
         if not (start and self._looks_small(cell)):
             return nearest
         self.spend(TAIL_COST)
-        if self._neglect(tail_bound(cell.integrand.f, spans)):
+        if self._neglect(cell, tail_bound(cell.integrand.f, spans)):
             return None
         # A strip is made narrower as it is pushed out, since either may be what it needs.
         wide = (i for i, (a, b) in enumerate(spans) if b is not None and b - a > 4 / start)
         return next(wide, nearest)
 
-    def _settle_bounded(self, cell: _Cell) -> int | None:
+    def _settle_bounded(self, cell: Cell) -> int | None:
         offsets = [acb(PLUS_MINUS_ONE * half) for half in cell.halves]
         if self._looks_small(cell):
             self.spend(BOX_COST)
             volume = math.prod(cell.halves, start=2**self.dimension)
-            if self._neglect((cell.log_bound(offsets).exp() * volume).upper()):
+            if self._neglect(cell, (cell.log_bound(offsets).exp() * volume).upper()):
                 return None
             if self._looks_small(cell, by=_LOG_EXCESS / 4):
                 return self._loosest(cell, offsets)
@@ -201,16 +226,16 @@ class _Cover:
         for rho in (_FLAT_RHO, _RHO) if cell.top - min(cell.heights) < 1 else (_RHO,):
             self.spend(BOX_COST * self.dimension)
             bounds = [
-                cell.log_bound([*offsets[:axis], _ELLIPSES[rho] * half, *offsets[axis + 1 :]])
+                cell.panel_bound([*offsets[:axis], _ELLIPSES[rho] * half, *offsets[axis + 1 :]])
                 for axis, half in enumerate(cell.halves)
             ]
             if all(m.is_finite() and float(m) <= allowed for m in bounds):
                 self.level = level
-                self.panels.append(_Panel(cell, rho, bounds))
+                self.panels.append(Panel(cell, rho, bounds))
                 return None
         return _worst(cell, bounds)
 
-    def _loosest(self, cell: _Cell, offsets: list[acb]) -> int:
+    def _loosest(self, cell: Cell, offsets: list[acb]) -> int:
         """The axis whose width does most to spoil a bound."""
         if self.dimension == 1:
             return 0
@@ -219,7 +244,7 @@ class _Cover:
         boxes = (ComplexBox(cell.centre, line, cell.integrand.root) for line in lines)
         return _worst(cell, [box.log_bound(cell.integrand.f) for box in boxes])
 
-    def degrees(self, panel: _Panel) -> list[int]:
+    def degrees(self, panel: Panel) -> list[int]:
         """The number of points along each axis."""
         room = self.level - self.depth - panel.cell.log_volume + math.log(panel.rho**2 / 2)
         needed = (max(_float(m) - room, 0) / (2 * math.log(panel.rho)) for m in panel.bounds)
@@ -237,13 +262,13 @@ def _lines(grid: list[Value], count: int, axis: int) -> list[list[Value]]:
     return [grid[i::count] if axis else grid[i * size : (i + 1) * size] for i in range(count)]
 
 
-def _worst(cell: _Cell, bounds: Sequence[arb]) -> int:
+def _worst(cell: Cell, bounds: Sequence[arb]) -> int:
     """The axis with the highest bound."""
     heights = [float(m) if m.is_finite() else math.inf for m in bounds]
     return _roughest(cell) if min(heights) == math.inf else heights.index(max(heights))
 
 
-def _roughest(cell: _Cell) -> int:
+def _roughest(cell: Cell) -> int:
     """The axis along which log |f| varies most, or else the wider one."""
     scores = []
     for axis, half in enumerate(cell.halves):
@@ -273,20 +298,34 @@ def _refusal() -> UnsolvedError:
     )
 
 
-def _gauss(panel: _Panel, degrees: Sequence[int]) -> arb:
+def grid(
+    panel: Panel, degrees: Sequence[int], spans: Sequence[tuple[arb, arb]] = ()
+) -> tuple[list[Column], list[Column], arb]:
+    """The nodes and the weights along each axis, and a bound for the rule's error.
+
+    It may be put on `spans` inside the panel's, as their ellipses lie inside the panel's too.
+    """
     cell, rho, bounds = panel
+    centres = [(a + b) / 2 for a, b in spans] or cell.centre
+    halves = [(b - a) / 2 for a, b in spans] or cell.halves
     axes, weights, error = [], [], arb()
-    for centre, half, n, bound in zip(cell.centre, cell.halves, degrees, bounds, strict=True):
+    for centre, half, n, bound in zip(centres, halves, degrees, bounds, strict=True):
         nodes, node_weights = _legendre(n, -(-balls.precision() // 64) * 64)
         axes.append([centre + half * x for x in nodes])
-        weights.append(node_weights)
+        weights.append([half * w for w in node_weights])
         error += bound.exp() * fmpq(64, 15 * (rho**2 - 1) * rho ** (2 * n - 2))
-    values = cell.at(axes)
+    return axes, weights, math.prod(halves, start=error * 2 ** (len(axes) - 1))
+
+
+def gauss(panel: Panel, degrees: Sequence[int], spans: Sequence[tuple[arb, arb]] = ()) -> arb:
+    """The integral over a panel, or over spans inside it."""
+    axes, weights, error = grid(panel, degrees, spans)
+    values = panel.cell.at(axes)
     for row in reversed(weights):
         starts = range(0, len(values), len(row))
         values = [sum(map(mul, row, values[i : i + len(row)]), arb()) for i in starts]
     (total,) = values
-    return math.prod(cell.halves, start=total + PLUS_MINUS_ONE * error * 2 ** (len(axes) - 1))
+    return total + PLUS_MINUS_ONE * error
 
 
 @lru_cache(maxsize=128)

@@ -157,10 +157,10 @@ def half_range_integrands(
     factored = cache(partial(in_factors, Region(axes)))
     maps = (RangeMap(a.lower, a.upper, peak_scale(kernel, x, a)) for x, a in axes.items())
     for halves in product(*(m.halves for m in maps)):
-        f = Compiler(dict(zip(axes, halves, strict=True)), factored).integrand(kernel)
-        found.append(
-            HalfRangeIntegrand(*_without_tail(f, len(axes)) or (f, 0), nodes.is_regular(f))
-        )
+        placed = dict(zip(axes, halves, strict=True))
+        f = Compiler(placed, factored).integrand(kernel)
+        g, root = _without_tail(f, len(axes)) or (f, 0)
+        found.append(HalfRangeIntegrand(g, root, nodes.is_regular(f), placed))
     return found
 
 

@@ -8,11 +8,15 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from flint import acb, arb, fmpq
 
 from symbayes.numerics.quadrature.functions import EXPM1, LOG, SOFTPLUS, AnalyticFunction
+
+if TYPE_CHECKING:
+    from symbayes.exact.scalars import Symbol
+    from symbayes.numerics.range_map import HalfRange
 
 Rational: TypeAlias = int | fmpq
 Number: TypeAlias = Rational | arb
@@ -87,11 +91,17 @@ Base: TypeAlias = SumNode | LogCoordinate | CallNode | CdfNode | OpaqueNode
 
 
 class HalfRangeIntegrand(NamedTuple):
-    """An integrand over t ≥ 0 on each axis; or, with a `root` q, over 0 ≤ u ≤ 1 where s = u^q."""
+    """An integrand over t ≥ 0 on each axis; or, with a `root` q, over 0 ≤ u ≤ 1 where s = u^q.
+
+    `halves` says what each variable is, in the order of the axes. `margin` bounds log |h| on a
+    box (a centre and offsets), for every function h that may be put beside f on its panels.
+    """
 
     f: ProductNode
     root: int
     is_regular: bool
+    halves: dict[Symbol, HalfRange]
+    margin: Callable[[Sequence[arb], Sequence[acb]], arb] | None = None
 
 
 EMPTY_PRODUCT = ProductNode(1)

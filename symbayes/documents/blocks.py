@@ -10,13 +10,13 @@ from symbayes.printing import layout
 from symbayes.runtime.records import record
 
 if TYPE_CHECKING:
-    from symbayes.plotting.figures import Format, Inches
+    from symbayes.plotting.figures import Inches, Medium
 
 Panel: TypeAlias = Callable[..., object]
 """What draws on the axes given as `ax=`. It must pickle: a method, or a `partial` of one."""
 
 PAGE_WIDTH = 7.4
-"""The inches of a figure that fills the line. On the page, its words shrink a little."""
+"""The inches of a figure that fills the line."""
 
 _ONE_PANEL, _ROW_HEIGHT = 5.2, 2.75  # inches
 _MODEL_ROWS = 20  # half a page
@@ -26,20 +26,24 @@ T = TypeVar("T")
 
 @record
 class Drawing:
-    """One panel, or two side by side; if `aligned`, on one scale where that hides neither."""
+    """One panel, or two side by side; if `aligned`, on one scale where that hides neither.
+
+    One that `floats` is numbered, and goes to the next page of an article rather than leave a gap.
+    """
 
     caption: Prose
     panels: tuple[Panel, ...]
     aligned: bool = False
+    floats: bool = False
 
     @property
     def size(self) -> Inches:
         return PAGE_WIDTH if len(self.panels) > 1 else _ONE_PANEL, _ROW_HEIGHT
 
-    def image(self, kind: Format) -> bytes:
+    def image(self, medium: Medium) -> bytes:
         from symbayes.plotting.figures import row_image
 
-        return row_image(self.panels, self.size, self.aligned, kind)
+        return row_image(self.panels, self.size, self.aligned, medium)
 
 
 @record
@@ -47,19 +51,20 @@ class Snapshot:
     """A figure as it was when it was added, whatever happens to it afterwards."""
 
     caption: Prose
-    images: Mapping[Format, bytes]
+    images: Mapping[Medium, bytes]
     size: Inches
 
-    def image(self, kind: Format) -> bytes:
-        return self.images[kind]
+    def image(self, medium: Medium) -> bytes:
+        return self.images[medium]
 
 
 @record
 class Heading:
-    """A section, or if `minor` an unnumbered part of one."""
+    """A section, or if `minor` an unnumbered part of one. If `run_in`, it may share a slide."""
 
     words: Prose
     minor: bool = False
+    run_in: bool = False
 
 
 @record
@@ -72,6 +77,7 @@ class NumberedSteps:
     """Numbered steps, already cut to their level of detail."""
 
     steps: tuple[Step, ...]
+    start: int = 1
 
 
 @record

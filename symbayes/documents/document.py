@@ -44,7 +44,7 @@ from symbayes.results.result import Bounds, Result
 from symbayes.results.tables import Summary
 
 if TYPE_CHECKING:
-    from symbayes.plotting.figures import Format
+    from symbayes.plotting.figures import Medium
 
 _SUFFIXES = (".tex", ".md", ".qmd", ".pdf")
 _LONGEST_TYPED = 10**60  # a longer whole number is abbreviated
@@ -121,7 +121,8 @@ class Document(Printable):
         target = read_path(path, layout)
         chosen = self.with_solutions() if solutions else self
         suffix = target.suffix.lower()
-        drawn = chosen._drawn("png" if suffix in (".md", ".qmd") else "pdf")
+        printed: Medium = "slide" if layout == "slides" else "page"
+        drawn = chosen._drawn("screen" if suffix in (".md", ".qmd") else printed)
         sources = partial(_files, chosen.title, *drawn, layout)
         try:
             if suffix == ".pdf":
@@ -137,13 +138,13 @@ class Document(Printable):
             ) from error
         return target
 
-    def _drawn(self, kind: Format) -> tuple[list[Block], dict[int, bytes]]:
+    def _drawn(self, medium: Medium) -> tuple[list[Block], dict[int, bytes]]:
         """The blocks, and the image of each picture by its id."""
         blocks, images = [], {}
         for block in version(self.content, solutions=False):
             try:
                 if isinstance(block, Picture):
-                    images[id(block)] = block.image(kind)
+                    images[id(block)] = block.image(medium)
             except SymbayesError as error:
                 warnings.warn(f"A figure is left out. {error}", stacklevel=3)
             else:
@@ -156,7 +157,7 @@ class Document(Printable):
 
     def to_markdown(self) -> str:
         """Markdown for Jupyter, with the figures embedded, and without answers."""
-        blocks, images = self._drawn("png")
+        blocks, images = self._drawn("screen")
 
         def embedded(picture: Picture) -> str:
             return f"data:image/png;base64,{base64.b64encode(images[id(picture)]).decode()}"
@@ -167,7 +168,7 @@ class Document(Printable):
         """Each figure is an output of its own: a notebook's PDF export drops embedded ones."""
         from IPython.display import display
 
-        for output in writers.as_outputs(self.title, *self._drawn("png")):
+        for output in writers.as_outputs(self.title, *self._drawn("screen")):
             display(output, raw=True)
 
 

@@ -5,13 +5,14 @@ import json
 import re
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
 
 from symbayes.derivation.tree import Equation, Prose, Table
+from symbayes.documents import pagination
 from symbayes.documents.blocks import (
     PAGE_WIDTH,
     Block,
+    Drawing,
     Heading,
     Markup,
     NumberedSteps,
@@ -34,8 +35,8 @@ class Page(NamedTuple):
 
 _ARTICLE_PAGE = Page(78, r"\section", r"\subsection*", 0.45)
 _FRAGMENT_PAGE = Page(latex.ARTICLE, r"\subsection", r"\subsubsection*", 0.45)
-_SLIDE_PAGE = Page(74, "", "", 0.55)
-_LINES_A_SLIDE = 11  # of a table, besides its header and its totals
+_RUN_IN = r"\smallskip\structure"
+_SLIDE_PAGE = Page(pagination.SLIDE_WIDTH, _RUN_IN, _RUN_IN, 0.6)
 _MATHS_OR_LONG_WORD = re.compile(r"(?P<maths>(?<!\\)\$(?:\\.|[^$\\])*\$)|(?:\\[$_&]|[^\s$\\]){40,}")
 
 _ARTICLE_PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
@@ -43,6 +44,11 @@ _ARTICLE_PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
 \usepackage{amsmath,booktabs,graphicx,parskip}
 \sloppy
 \binoppenalty=3000 \relpenalty=3000
+\clubpenalty=10000 \widowpenalty=10000
+\makeatletter
+\@beginparpenalty=10000
+\setlength{\@fptop}{0pt}
+\makeatother
 \renewcommand{\arraystretch}{1.15}
 \allowdisplaybreaks"""
 
@@ -72,7 +78,7 @@ def as_latex(title: str, blocks: Sequence[Block], layout: Layout, file_of: FileO
     if layout == "article":
         opening = [_ARTICLE_PREAMBLE, r"\begin{document}"]
         opening += [f"\\begin{{center}}\n  \\LARGE {name}\n\\end{{center}}"] * bool(name)
-        return _joined([*opening, *_body(blocks, _ARTICLE_PAGE, file_of), r"\end{document}"])
+        return _joined([*opening, *_article(blocks, file_of), r"\end{document}"])
     opening = [
         _SLIDES_PREAMBLE,
         f"\\title{{\\texorpdfstring{{{name}}}{{}}}}\n\\author{{}}\n\\date{{}}",
@@ -84,6 +90,13 @@ def as_latex(title: str, blocks: Sequence[Block], layout: Layout, file_of: FileO
 
 def _joined(pieces: Sequence[str]) -> str:
     return "\n\n".join(pieces) + "\n"
+
+
+def _article(blocks: Sequence[Block], file_of: FileOf) -> list[str]:
+    start = pagination.ending(blocks)
+    last = "\n\n\\nopagebreak\n".join(_body(blocks[start:], _ARTICLE_PAGE, file_of))
+    kept = [f"\\begin{{samepage}}\n{last}\n\\end{{samepage}}"] * bool(last)
+    return [*_body(blocks[:start], _ARTICLE_PAGE, file_of), *kept]
 
 
 def _body(blocks: Sequence[Block], page: Page, file_of: FileOf) -> list[str]:
@@ -112,8 +125,8 @@ def _latex(block: Block, page: Page, file_of: FileOf) -> str:
             return latex.display(block, page.width)
         case Table():
             return latex.table(block, page.width)
-        case NumberedSteps(steps):
-            return latex.numbered(steps, page.width)
+        case NumberedSteps(steps, start):
+            return latex.numbered(steps, page.width, start)
         case Markup():
             return block.latex
     return _figure(block, page, file_of(block))
@@ -129,11 +142,14 @@ def _breakable(found: re.Match[str]) -> str:
 
 
 def _figure(picture: Picture, page: Page, name: str) -> str:
-    """Set where it stands and not as a float, so that it stays beside the words that read it."""
     share = picture.size[0] / PAGE_WIDTH
     width = f"{share:.2g}" if share < 1 else ""
     size = rf"width={width}\linewidth,height={page.tallest_figure}\textheight,keepaspectratio"
     body = rf"\includegraphics[{size}]{{{name}}}"
+    if isinstance(picture, Drawing) and picture.floats and page is not _SLIDE_PAGE:
+        caption = f"\\small\\caption[]{{{_lines(picture.caption)}}}"
+        body = textwrap.indent(f"\\centering\n{body}\n{caption}", "  ")
+        return f"\\begin{{figure}}[!ht]\n{body}\n\\end{{figure}}"
     if picture.caption:
         body += " \\\\*\n\\parbox{0.95\\linewidth}{\\centering\\small\n"
         body += f"{_lines(picture.caption)}\\strut}}"
@@ -141,49 +157,12 @@ def _figure(picture: Picture, page: Page, name: str) -> str:
 
 
 def _frames(title: str, blocks: Sequence[Block], file_of: FileOf) -> Iterator[str]:
-    """A frame for each heading. TeX carries a full one over, so no block may be taller than one."""
-    frames: list[tuple[Prose, list[Block]]] = [((title,), [])]
-    for block in blocks:
-        if isinstance(block, Heading):
-            frames.append((block.words, []))
-        else:
-            frames[-1][1].append(block)
-    for i, (heading, content) in enumerate(frames):
-        if not content and (i == 0 or (i + 1 < len(frames) and frames[i + 1][1])):
-            continue
+    """TeX carries on a frame that is fuller than it was thought to be."""
+    for heading, content, carried_on in pagination.slides(title, blocks):
         fragile = ",fragile" if any(isinstance(block, Markup) for block in content) else ""
-        opening = f"\\begin{{frame}}[allowframebreaks{fragile}]\n"
-        opening += f"\\frametitle{{{latex.prose(heading)}}}"
-        body = _body([part for block in content for part in _divided(block)], _SLIDE_PAGE, file_of)
-        yield "\n\n".join([opening, *body, r"\end{frame}"])
-
-
-def _divided(block: Block) -> Iterator[Block]:
-    """The block, with each of its tables in parts that fit a slide."""
-    if isinstance(block, Table):
-        yield from _table_parts(block)
-    elif isinstance(block, NumberedSteps):
-        start = 0
-        for end, step in enumerate(block.steps, 1):
-            if step.table is not None or end == len(block.steps):
-                steps = [replace(s, table=None) for s in block.steps[start:end]]
-                yield Markup(latex.numbered(steps, _SLIDE_PAGE.width, start + 1), "")
-                yield from () if step.table is None else _table_parts(step.table)
-                start = end
-    else:
-        yield block
-
-
-def _table_parts(table: Table) -> Iterator[Table]:
-    start = used = 0
-    for i, row in enumerate(table.rows):
-        longest = max((len(text.prose(cell)) for cell in row or ()), default=0)
-        lines = 1 + longest // (_SLIDE_PAGE.width * 2 // 3)  # a long cell wraps
-        if used and used + lines > _LINES_A_SLIDE:
-            yield Table(table.header, table.rows[start:i])
-            start, used = i, 0
-        used += lines
-    yield replace(table, rows=table.rows[start:])
+        opening = f"\\begin{{frame}}[allowframebreaks=1{fragile}]\n"
+        opening += f"\\frametitle{{{latex.prose(heading)}{' (cont.)' * carried_on}}}"
+        yield "\n\n".join([opening, *_body(content, _SLIDE_PAGE, file_of), r"\end{frame}"])
 
 
 def as_markdown(title: str, blocks: Sequence[Block], file_of: FileOf, suffix: str = "") -> str:

@@ -11,22 +11,29 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.transforms import BboxBase
 
-Format: TypeAlias = Literal["pdf", "png"]
+from symbayes.plotting.lettering import ROMAN, SANS, letter
+
+Medium: TypeAlias = Literal["page", "slide", "screen"]
+"""Where a figure goes: as a PDF into an article or onto a slide, or as a PNG into Markdown."""
 Inches: TypeAlias = tuple[float, float]
 
-_LEFT, _RIGHT, _BELOW, _ABOVE = 0.45, 0.15, 0.5, 0.3  # inches around each panel
-_DIGIT_INCHES = 0.085
-_TICKS_BELOW, _LABEL = 0.29, 0.27  # inches: of the lower ticks, and of the upright label
+# In TeX's type, a figure is drawn at the size at which it is printed.
+_PRINTED = {"page": (ROMAN, 0.825), "slide": (SANS, 0.745)}
+_LEFT, _RIGHT, _BELOW, _ABOVE = 0.4, 0.15, 0.45, 0.24  # inches around each panel
+_DIGIT_INCHES = 0.08
+_TICKS_BELOW, _LABEL = 0.27, 0.22  # inches: of the lower ticks, and of the upright label
 _DOTS_AN_INCH = 110
 _UNDATED = {"pdf": {"CreationDate": None}, "png": {}}
 _DRAWING = threading.Lock()  # matplotlib has one parser for all mathematical text
 
 
 def row_image(
-    panels: Sequence[Callable[..., object]], size: Inches, aligned: bool, kind: Format
+    panels: Sequence[Callable[..., object]], size: Inches, aligned: bool, medium: Medium
 ) -> bytes:
     """Panels side by side; if `aligned`, on one scale where that hides none. Each draws on the
     axes given as `ax=`."""
+    face, scale = _PRINTED.get(medium, (None, 1))
+    size = size[0] * scale, size[1] * scale
     share, up = size[0] / len(panels), 1 - (_BELOW + _ABOVE) / size[1]
     with _DRAWING:
         figure = Figure(size)
@@ -37,10 +44,13 @@ def row_image(
             _fit(ax, i * share, share, up, size)
         if aligned:
             _align(figure.axes)
-        return _saved(figure, kind, figure.bbox_inches)
+        if face:
+            for ax in figure.axes:
+                letter(ax, face)
+        return _saved(figure, medium, figure.bbox_inches)
 
 
-def snapshot(item: object) -> tuple[dict[Format, bytes], Inches] | None:
+def snapshot(item: object) -> tuple[dict[Medium, bytes], Inches] | None:
     """The cropped images and the size of the figure that an item is or lies in, if there is one."""
     if not isinstance(item, Axes | FigureBase):
         return None
@@ -48,7 +58,8 @@ def snapshot(item: object) -> tuple[dict[Format, bytes], Inches] | None:
     with _DRAWING:
         figure.draw_without_rendering()
         box = figure.get_tightbbox().padded(0.05)
-        return {k: _saved(figure, k, box) for k in ("pdf", "png")}, (box.width, box.height)
+        pdf, png = _saved(figure, "page", box), _saved(figure, "screen", box)
+        return {"page": pdf, "slide": pdf, "screen": png}, (box.width, box.height)
 
 
 def _fit(ax: Axes, start: float, share: float, up: float, size: Inches) -> None:
@@ -79,7 +90,7 @@ def _align(axes: Sequence[Axes]) -> None:
             ax.set_xlim(min(ends), max(ends))
 
 
-def _saved(figure: Figure, kind: Format, box: BboxBase) -> bytes:
-    stream = io.BytesIO()
+def _saved(figure: Figure, medium: Medium, box: BboxBase) -> bytes:
+    stream, kind = io.BytesIO(), "pdf" if medium in _PRINTED else "png"
     figure.savefig(stream, format=kind, dpi=_DOTS_AN_INCH, bbox_inches=box, metadata=_UNDATED[kind])
     return stream.getvalue()

@@ -26,7 +26,7 @@ EMPHASIS = Pen("#D55E00", "-")
 EVENT = Pen("#EAAF80", "-")  # a tint of EMPHASIS, to cover other shading and not blend with it
 GUIDE = Pen("#555555", "--")
 
-_LEGEND_LINE = 1.5  # times the size of its type
+_LEGEND_LINE = 1.6  # times the size of its type
 _DIGIT_WIDTH = 0.64  # times the size of its type
 _SHARED_DIGITS = 6  # of the labels of ticks, past which they are written as one offset
 

@@ -109,7 +109,7 @@ PROBLEMS = {
 
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("name", PROBLEMS)
-def test_a_handout_is_true_and_fits_its_pages(name, compiled, tmp_path, monkeypatch):
+def test_a_handout_is_true_and_fits_its_pages(name, compiled, tmp_path):
     notes = handout(*PROBLEMS[name]())
     steps = [s for block in notes.content if isinstance(block, NumberedSteps) for s in block.steps]
     chains = tuple(block for block in notes.content if isinstance(block, Equation))
@@ -117,8 +117,6 @@ def test_a_handout_is_true_and_fits_its_pages(name, compiled, tmp_path, monkeypa
         verify(steps)
         for chain in chains:  # one at a time, as L(θ) is first general and then particular
             verify([Step((), (chain,))])
-    drawn = notes._drawn("pdf")  # once for all the layouts
-    monkeypatch.setattr(type(notes), "_drawn", lambda self, kind: drawn)
     assert len(compiled(notes.save(tmp_path / "notes.tex"))) < 10
     assert compiled(notes.save(tmp_path / "part.tex", layout="fragment"))
     assert len(compiled(notes.save(tmp_path / "slides.tex", layout="slides"))) > 6
@@ -265,7 +263,7 @@ def test_a_handout_pickles_with_its_figures_undrawn(taste_test):
     notes = handout(*taste_test)
     copy = pickle.loads(pickle.dumps(notes))
     assert str(copy) == str(notes)
-    assert [b.image("pdf")[:4] for b in copy.content if isinstance(b, Picture)] == [b"%PDF"] * 3
+    assert [b.image("page")[:4] for b in copy.content if isinstance(b, Picture)] == [b"%PDF"] * 3
 
 
 @pytest.mark.parametrize(

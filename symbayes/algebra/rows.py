@@ -6,12 +6,13 @@ A formula for one row holds an `Entry` for each column. Its product over the row
 
 from __future__ import annotations
 
+import math
 import operator
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 import sympy
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.formulas import expression
@@ -26,17 +27,20 @@ from symbayes.algebra.kernel import (
     product,
 )
 from symbayes.algebra.regions import Condition
-from symbayes.exact import balls
 from symbayes.exact.binary_splitting import balanced
+from symbayes.exact.columns import Column
 from symbayes.exact.polynomials import collect_by, split, substitute
 from symbayes.exact.scalars import (
+    NO_SYMBOLS,
     Expr,
     Generator,
+    Monomial,
     Poly,
     Scalar,
     Symbol,
     add,
     apply,
+    as_integer,
     content,
     from_sympy,
     from_terms,
@@ -50,6 +54,9 @@ from symbayes.runtime.records import record
 
 Reduction: TypeAlias = Literal["sum", "product", "mean", "max", "min"]
 _SIGNS = {"sum": "Σ", "product": "Π", "mean": "mean ", "max": "max ", "min": "min "}
+
+_0, _1 = fmpq(0), fmpq(1)
+_REDUCED_BITS = 10**5  # past this, the greatest common divisor costs more than all the rest
 
 
 class _Described(sympy.Symbol):  # type: ignore[misc]
@@ -226,6 +233,25 @@ def in_every_row(condition: Condition, size: Scalar) -> Condition | None:
     return Condition(rest + scale * extreme, condition.relation)
 
 
+def powers_of(items: Iterable[tuple[Scalar, Scalar]], e: Scalar) -> Kernel:
+    """Π x^(e·count), with the rationals of each count multiplied into one base."""
+    kernels = []
+    groups: dict[int, list[fmpq]] = {}
+    for x, count in items if e != 0 else ():
+        if isinstance(x, fmpq) and x and (n := as_integer(count)) is not None:
+            groups.setdefault(n, []).append(x)
+        else:
+            kernels.append(power(x, e * count))
+    for n, values in groups.items():
+        top = balanced(operator.mul, (x.p for x in values), fmpz(1))
+        bottom = balanced(operator.mul, (x.q for x in values), fmpz(1))
+        if min(top.bit_length(), bottom.bit_length()) < _REDUCED_BITS or top == bottom:
+            kernels.append(power(fmpq(top, bottom), e * n))
+        else:
+            kernels.append(Kernel(_1, {fmpq(top): e * n, fmpq(bottom): -e * n}))
+    return product(kernels)
+
+
 @record
 class Frame:
     """Columns of equal length. With `counts`, each row stands for so many observations."""
@@ -237,39 +263,143 @@ class Frame:
         return len(next(iter(self.columns.values())))
 
     @cached_property
+    def _columns(self) -> dict[Entry, Column]:
+        return {entry: Column.of(column) for entry, column in self.columns.items()}
+
+    @cached_property
+    def _counts(self) -> Column:
+        return Column([1] * len(self), 1) if self.counts is None else Column.of(self.counts)
+
+    @cached_property
     def size(self) -> Scalar:
         return fmpq(len(self)) if self.counts is None else add(self.counts)
 
     @cached_property
     def signed(self) -> frozenset[Entry]:
         """The columns that may hold a negative value."""
-        return frozenset(
-            entry
-            for entry, column in self.columns.items()
-            if any(symbols_of(x) or balls.sign(x) < 0 for x in column)
-        )
+        return frozenset(entry for entry, column in self._columns.items() if column.signed)
+
+    @cached_property
+    def symbols(self) -> frozenset[Symbol]:
+        """Those that its columns hold."""
+        return NO_SYMBOLS.union(*(column.symbols for column in self._columns.values()))
+
+    def column(self, entry: Entry) -> Column:
+        return self._columns[entry]
+
+    def row(self, i: int) -> dict[Symbol, Scalar]:
+        return {entry: column[i] for entry, column in self.columns.items()}
 
     def rows(self) -> Iterator[tuple[dict[Symbol, Scalar], Scalar]]:
         """The entries of each row, and its count."""
-        for i in progress(range(len(self)), "rows"):
-            row = {entry: column[i] for entry, column in self.columns.items()}
-            yield row, fmpq(1) if self.counts is None else self.counts[i]
+        return ((self.row(i), self._counts[i]) for i in progress(range(len(self)), "rows"))
 
     def renamed(self, names: Mapping[Entry, Entry]) -> Frame:
-        return Frame({names.get(x, x): column for x, column in self.columns.items()}, self.counts)
+        return Frame({names.get(x, x): column for x, column in self._columns.items()}, self.counts)
+
+    def select(self, rows: Sequence[int]) -> Frame:
+        counts = None if self.counts is None else self._counts.at(rows)
+        return Frame({x: column.at(rows) for x, column in self._columns.items()}, counts)
+
+    def groups(self, symbols: Container[Symbol]) -> list[list[int]]:
+        """The rows, in groups that agree in the entries among some symbols."""
+        keys = [column.keys for x, column in self._columns.items() if x in symbols]
+        found: dict[tuple[Any, ...], list[int]] = {}
+        for i, key in enumerate(zip(*keys, strict=True) if keys else [()] * len(self)):
+            found.setdefault(key, []).append(i)
+        return list(found.values())
+
+    def values(self, s: Scalar) -> Column:
+        """A formula in each row."""
+        parts = self._whole_parts(s)
+        if parts is None or not all(isinstance(c, fmpq) for c, _ in parts):
+            found: list[Scalar] = [_0] * len(self)
+            for rows in progress(self.groups(symbols_of(s)), "rows"):
+                value = substitute(s, self.row(rows[0]))
+                for i in rows:
+                    found[i] = value
+            return Column.of(found)
+        weights = [c for c, _ in parts if isinstance(c, fmpq)]
+        common, totals = math.lcm(*(int(c.q) for c in weights)), [0] * len(self)
+        for c, (_, column) in zip(weights, parts, strict=True):
+            scale = int((c * common).p)
+            totals = [total + scale * x for total, x in zip(totals, column, strict=True)]
+        return Column(totals, common)
+
+    def _whole_parts(self, s: Scalar) -> list[tuple[Scalar, Iterable[int]]] | None:
+        """A polynomial in rational columns, as coefficients times columns of whole numbers."""
+        found = []
+        for monomial, c in collect_by(s, lambda g: bool(g.free_symbols & self._entries)).items():
+            if (part := self._whole_part(monomial)) is None:
+                return None
+            found.append((c / part[1], part[0]))
+        return found
+
+    @cached_property
+    def _entries(self) -> frozenset[Entry]:
+        return frozenset(self.columns)
+
+    def _whole_part(self, monomial: Monomial) -> tuple[Iterable[int], int] | None:
+        numerators: Iterable[int] | None = None
+        denominator = 1
+        for g, k in monomial:
+            column = self._columns[g] if isinstance(g, Entry) else None
+            if column is None or column.denominator is None or k < 0:
+                return None
+            denominator *= column.denominator**k
+            own = column.keys if k == 1 else (p**k for p in column.keys)
+            numerators = own if numerators is None else map(operator.mul, numerators, own)
+        return [1] * len(self) if numerators is None else numerators, denominator
+
+    def total(self, s: Scalar) -> Scalar:
+        """Σᵢ s. Its terms that are polynomials in the entries cost one dot product each."""
+        totals, others = [], []
+        for monomial, c in collect_by(s, lambda g: bool(g.free_symbols & self._entries)).items():
+            if self._counts.denominator != 1 or (part := self._whole_part(monomial)) is None:
+                others.append(c * from_terms({monomial: _1}))
+            elif self.counts is None:
+                totals.append(c * fmpq(sum(part[0]), part[1]))
+            else:
+                totals.append(c * fmpq(sum(map(operator.mul, part[0], self._counts.keys)), part[1]))
+        if others:
+            rest = add(others)
+            groups = progress(self.groups(symbols_of(rest)), "rows")
+            terms = (substitute(rest, self.row(g[0])) * self._counts.total(g) for g in groups)
+            totals.append(balanced(operator.add, terms, _0))
+        return add(totals)
+
+    def product(self, kernel: Kernel) -> Kernel:
+        """Πᵢ kernel, with one factor for each different value of a base."""
+        parts = [power(kernel.coefficient, self.size), exponential(self.total(kernel.exponent))]
+        for item in kernel.powers.items():
+            parts += (self._power(base, e) for base, e in _apart(*item, self.signed))
+        return product(parts)
+
+    def _power(self, base: Base, e: Scalar) -> Kernel:
+        if self._entries.isdisjoint(base_symbols(base)):
+            return power(base, self.total(e))
+        each, shared = (_1, e) if self._entries.isdisjoint(symbols_of(e)) else (e, _1)
+        counts = self.values(each)
+        if self.counts is not None:
+            counts = Column.of(map(operator.mul, counts, self.counts))
+        groups = self.groups(base_symbols(base))
+        items = ((rows[0], counts.total(rows)) for rows in progress(groups, "rows"))
+        if isinstance(base, Factor):
+            return product(power(base, n * shared).subs(self.row(i)) for i, n in items)
+        bases = self.values(base)
+        return powers_of(((bases[i], n) for i, n in items), shared)
 
     def value(self, of: Statistic) -> Kernel:
         """A statistic of these rows, multiplied out unless it is a product."""
         inner = {x: self.value(x).exact for x in of.body.free_symbols if isinstance(x, Statistic)}
         if of.reduction == "product":
             (term,) = terms_of_expression(of.body)
-            return product(term.kernel.subs(row) ** count for row, count in self.rows())
+            return self.product(term.kernel.subs(inner))
         body = substitute(from_sympy(of.body), inner)
         if of.reduction in ("max", "min"):
-            values = {to_sympy(substitute(body, row)) for row, _ in self.rows()}
-            return power(
-                from_sympy((sympy.Max if of.reduction == "max" else sympy.Min)(*values)), 1
-            )
-        terms = (substitute(body, row) * count for row, count in self.rows())
-        total: Scalar = balanced(operator.add, terms, fmpq())
+            column, greatest = self.values(body), of.reduction == "max"
+            if column.extreme_rows:
+                return power(column[column.extreme_rows[greatest]], 1)
+            return power(apply(sympy.Max if greatest else sympy.Min, *set(column)), 1)
+        total = self.total(body)
         return power(total / self.size if of.reduction == "mean" else total, 1)

@@ -1,6 +1,6 @@
 """Users' collections of numbers: lists, generators, arrays and the columns of data frames."""
 
-from collections.abc import Iterable, Mapping, Set, Sized
+from collections.abc import Iterable, Mapping, Sequence, Set, Sized
 from itertools import islice
 from typing import Any
 
@@ -76,7 +76,7 @@ def _read_array(values: Any, what: str) -> Any:
 
 def items_of(column: Any) -> Any:
     """The items of a column; as Python numbers, which are read faster, where that loses nothing."""
-    plain = isinstance(column, tuple) or (column.dtype.kind == "f" and column.itemsize != 8)
+    plain = isinstance(column, Sequence) or (column.dtype.kind == "f" and column.itemsize != 8)
     return column if plain else column.tolist()
 
 

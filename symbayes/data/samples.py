@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -19,6 +19,7 @@ from symbayes.data.reading import place, read_scalar, shown
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.exact.binary_splitting import balanced
+from symbayes.exact.columns import Column
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, add, apply, symbols_of
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress
@@ -77,6 +78,16 @@ class Tally:
     def of(cls, value: Scalar) -> Tally:
         """One observation. The likelihood of one symbol is a density."""
         return cls({_key(value): 1}, ((value,),), True)
+
+    @classmethod
+    def of_column(cls, column: Column, counts: Sequence[Scalar] | None = None) -> Tally:
+        """Observations that have been read."""
+        if counts is not None or (q := column.denominator) is None:
+            return _read(tuple(column), counts)
+        tally: dict[Key, Count] = {
+            (p // (g := math.gcd(p, q)), q // g): n for p, n in Counter(column.keys).items()
+        }
+        return cls(tally, (column,), True)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tally, (self._tally, self._columns, self.ordered)
@@ -246,7 +257,7 @@ def _read(column: Any, counts: Any) -> Tally:
     if counts is not None:
         pairs = zip(map(_key, items_of(column)), read_counts(counts, len(column)), strict=True)
         return Tally(_tallied(pair for pair in pairs if pair[1] != 0), (column,), False)
-    if isinstance(column, tuple):
+    if isinstance(column, Sequence):
         seen = Counter(column)
         values, times = seen.keys(), seen.values()
     else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -17,6 +17,7 @@ from symbayes.algebra.factors import indicator
 from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import ONE, Kernel, total
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
+from symbayes.algebra.rows import Entry, Frame
 from symbayes.algebra.terms import Term, times
 from symbayes.data.grids import read_values
 from symbayes.data.reading import read_formula, read_scalar, require_distinct_names, shown
@@ -73,6 +74,15 @@ class Source:
     times: Scalar | int = 1
     paired: bool = False
     """Whether the sample holds the differences within pairs."""
+    frame: Frame | None = None
+    """The columns whose entries the arguments hold, and the observations as the `datum`."""
+    datum: Entry | None = None
+    size: Scalar | None = None
+    """The number of observations, if they are letters."""
+    reduced: bool = False
+    """Whether it is the probability of the summary itself, and not that of the observations."""
+    known: frozenset[Symbol] = NO_SYMBOLS
+    """The symbols of which the summary has lost what the data say."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,6 +101,8 @@ class Likelihood(Passage):
     """Whether `with_domain` has put a range among the requirements."""
     averaged: frozenset[Symbol] = NO_SYMBOLS
     """The unknowns that a predictive has averaged over, for one observation."""
+    factors: tuple[Likelihood, ...] = ()
+    """The likelihoods that were multiplied to make it, if any were."""
 
     _op_priority = 20.0  # above SymPy's own, so that expression * likelihood keeps the data
 
@@ -119,6 +131,7 @@ class Likelihood(Passage):
             self.support + other.support,
             needs if self.parameters.isdisjoint(other.parameters) else tuple(dict.fromkeys(needs)),
             averaged=self.averaged | other.averaged,
+            factors=(self.factors or (self,)) + (other.factors or (other,)),
         )
         # Handed on, as a long product would otherwise read all its sources at every step.
         vars(both).update(
@@ -166,12 +179,24 @@ class Likelihood(Passage):
 
     def require_valid_on(self, priors: tuple[Term, ...]) -> None:
         """Refuse a prior that has weight where this is no likelihood."""
+        self._require_known(x for term in priors for x in term.region.axes)
+        self._require_valid_on(priors)
+
+    def _require_valid_on(self, priors: tuple[Term, ...]) -> None:
         require_on(self.requirements, priors)
         if self.bare:
             require_not_negative(
                 times(self.terms, [Term(ONE, term.region) for term in priors]),
                 "likelihood",
                 "Check its formula, or use a prior that stays where the formula is valid.",
+            )
+
+    def _require_known(self, unknown: Iterable[Symbol]) -> None:
+        known = [x for source in self.sources for x in source.known]
+        if known and (lost := set(known).intersection(unknown)):
+            raise InputTypeError(
+                f"The mean alone loses what the data say of {min(map(str, lost))}. Give sample_sd "
+                "too, which may be a symbol."
             )
 
     def requirements_on(self, priors: tuple[Term, ...]) -> tuple[Requirement, ...]:
@@ -227,7 +252,7 @@ class Likelihood(Passage):
             if not test.symbols and (fraction or not test.holds()):
                 point = ", ".join(f"{x} = {shown(v)}" for x, v in values.items())
                 raise InputError(f"{requirement.demand}, and at {point} it does not.")
-        self.require_valid_on((Term(ONE, Region(axes)),))
+        self._require_valid_on((Term(ONE, Region(axes)),))
         label = Label("L", arguments=between(", ", map(quoted, values.values())))
         height = self.kernel.subs(values)
         left = (replace(r, scalar=substitute(r.scalar, values)) for r in self.requirements)
@@ -268,6 +293,7 @@ class Likelihood(Passage):
     def _mle(self) -> Result:
         from symbayes.distributions.queries import modes
 
+        self._require_known([self.parameter])
         found = modes.maximum_likelihood(self.parameter, self.terms_on_domain())
         own = (
             c for c in found.assumed if isinstance(c, Throughout) or self.parameter not in c.symbols

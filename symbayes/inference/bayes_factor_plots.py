@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 from symbayes.algebra.evaluation import enclosure
 from symbayes.data.columns import items_of, read_column
 from symbayes.data.reading import read_scalar
+from symbayes.data.samples import Tally
 from symbayes.distributions.families.family import Family
-from symbayes.distributions.likelihood import Likelihood
+from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.errors import DivergenceError, DivisionError, InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.inference.comparison import BayesFactor, bayes_factor, show_name
@@ -46,7 +47,7 @@ def plot_sequential(a: Model, b: Model, ax: Axes | None = None) -> Axes:
 def _growing(model: Model) -> Iterator[tuple[int, Likelihood]]:
     """The likelihood of the first n observations, for a rising series of n."""
     groups = [
-        (Family.of(s.named), s.sample)
+        (Family.of(s.named), s.sample, s)
         for s in model.likelihood.sources
         if s.named and s.sample is not None and s.sample.ordered
     ]
@@ -55,14 +56,24 @@ def _growing(model: Model) -> Iterator[tuple[int, Likelihood]]:
             "The order of the data is unknown. Build both likelihoods from a family and a list of "
             "observations, as in Bernoulli(theta).likelihood([1, 0, 1]), without counts."
         )
-    *starts, total = accumulate((balls.floor(sample.size) for _, sample in groups), initial=0)
-    seen = [sample.part(0, 0) for _, sample in groups]
+    *starts, total = accumulate((balls.floor(sample.size) for _, sample, _ in groups), initial=0)
+    seen = [sample.part(0, 0) for _, sample, _ in groups]
     stages = min(total, _MOST_STAGES)
     for done, size in pairwise([0, *(total * k // (stages or 1) for k in range(stages + 1))]):
         for i, start in enumerate(starts):
             seen[i] += groups[i][1].part(done - start, size - start)
-        parts = (family.likelihood(own) for (family, _), own in zip(groups, seen, strict=True))
+        parts = (
+            _of_first_rows(family, own, source)
+            for (family, _, source), own in zip(groups, seen, strict=True)
+        )
         yield size, reduce(Likelihood.__mul__, parts)
+
+
+def _of_first_rows(family: Family, seen: Tally, source: Source) -> Likelihood:
+    if source.frame is None or source.datum is None:
+        return family.likelihood(seen)
+    columns = dict(source.frame.select(range(balls.floor(seen.size))).columns)
+    return family.likelihood(columns.pop(source.datum), given=columns)
 
 
 @watched

@@ -1,12 +1,13 @@
 """What makes a Bayes factor meaningless: different data, or an arbitrary constant."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import sympy
 from flint import fmpq
 
+from symbayes.algebra.rows import Frame
 from symbayes.data.reading import shown
 from symbayes.data.samples import Tally
 from symbayes.distributions.distribution import Distribution
@@ -15,6 +16,7 @@ from symbayes.errors import InputError
 from symbayes.exact.polynomials import derivative, substitute
 from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
 from symbayes.inference.model import Model
+from symbayes.integration.rule import Named
 
 T = TypeVar("T")
 _ANY = sympy.Dummy("x")
@@ -46,6 +48,12 @@ def _require_same_data(a: Likelihood, b: Likelihood) -> None:
         raise InputError(
             f"The models are of different data: {_data(a)} against {_data(b)}. A sequence of "
             "trials and its count differ too. Give both models the same observations."
+        )
+    reduced = [Counter(s.summary for s in x.sources if s.reduced) for x in (a, b)]
+    if reduced[0] != reduced[1]:
+        raise InputError(
+            "The summary gives the probability of the observations under one model, but under the "
+            "other only that of their total or mean. Give both models the observations themselves."
         )
 
 
@@ -124,9 +132,16 @@ def _role(model: Model, prior: Distribution) -> frozenset[Hashable]:
         if source.named is None:
             places.add(None if source.bare is None else source.bare.xreplace({x: _ANY}))
             continue
-        for name, value in source.named.arguments.items():
-            if not isinstance(value, str | tuple) and x in symbols_of(value):
+        for name, value in _arguments(source.named, source.frame):
+            if x in symbols_of(value):
                 slope = substitute(derivative(value, x), {x: variable(_ANY)})
                 scales = any(y not in symbols_of(slope / variable(y)) for y in proper)
                 (as_unit if scales else places).add((source.named.family, name, slope))
     return frozenset(places or as_unit)
+
+
+def _arguments(named: Named, frame: Frame | None) -> Iterator[tuple[str, Scalar]]:
+    """Each scalar argument, with every value that it has in some row."""
+    for name, value in named.arguments.items():
+        if not isinstance(value, str | tuple):
+            yield from ((name, s) for s in (set(frame.values(value)) if frame else [value]))

@@ -18,7 +18,7 @@ from symbayes.derivation.tree import Label, Prose, Step
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, premises, require_assumptions
-from symbayes.distributions.rows import rows_of
+from symbayes.distributions.rows import rows_and_rest
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation import lessons, model_steps
@@ -110,15 +110,17 @@ class Model(Passage):
     @cached_property
     def structure(self) -> Structure:
         """The model as it was stated."""
-        rows, prior = rows_of(self.likelihood.sources), self.joint_prior
+        prior = self.joint_prior
+        own = self.likelihood.symbols.union(self.parameters, *(p.parameters for p in prior.parts))
+        rows, rest = rows_and_rest(self.likelihood, own)
         return Structure(
-            rows or (),
-            self.likelihood_terms if rows is None else None,
+            rows,
+            None if rest is None else rest.terms_given(frozenset(self.parameters)),
             self.likelihood_terms,
             prior.stated(),
             prior.event,
             self.evidence,
-            self.likelihood.symbols.union(self.parameters, *(p.parameters for p in prior.parts)),
+            own,
         )
 
     @cached_property

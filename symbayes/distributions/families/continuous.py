@@ -1,48 +1,30 @@
 """Families with a smooth density."""
 
 import operator
-from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import sympy
-from flint import fmpq, fmpz
+from flint import fmpq
 
 from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.kernel import Kernel, exponential, gamma, power, product
 from symbayes.algebra.regions import Relation
+from symbayes.algebra.rows import powers_of
 from symbayes.algebra.terms import Term
 from symbayes.data.reading import place, read_scalar, shown
 from symbayes.data.samples import Tally
 from symbayes.distributions.families.family import Family
+from symbayes.distributions.families.summaries import KnownByTotal, read_size
 from symbayes.distributions.likelihood import Likelihood, Source
-from symbayes.distributions.requirements import Requirement, counting
-from symbayes.errors import InputError, InputTypeError
+from symbayes.distributions.requirements import Requirement
+from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.binary_splitting import balanced
-from symbayes.exact.scalars import HALF, PI, Scalar, apply, as_integer, symbols_of
+from symbayes.exact.scalars import HALF, PI, Scalar, apply, symbols_of
 from symbayes.runtime.records import replaced
 
 _0, _1 = fmpq(0), fmpq(1)
-_REDUCED_BITS = 10**5  # past this, the greatest common divisor costs more than all the rest
-
-
-def powers_of(items: Iterable[tuple[Scalar, Scalar]], e: Scalar) -> Kernel:
-    """Π x^(e·count), with the rationals of each count multiplied into one base."""
-    kernels = []
-    groups: dict[int, list[fmpq]] = {}
-    for x, count in items if e != 0 else ():
-        if isinstance(x, fmpq) and x and (n := as_integer(count)) is not None:
-            groups.setdefault(n, []).append(x)
-        else:
-            kernels.append(power(x, e * count))
-    for n, values in groups.items():
-        top = balanced(operator.mul, (x.p for x in values), fmpz(1))
-        bottom = balanced(operator.mul, (x.q for x in values), fmpz(1))
-        if min(top.bit_length(), bottom.bit_length()) < _REDUCED_BITS or top == bottom:
-            kernels.append(power(fmpq(top, bottom), e * n))
-        else:
-            kernels.append(Kernel(_1, {fmpq(top): e * n, fmpq(bottom): -e * n}))
-    return product(kernels)
 
 
 def _refuse_end(family: Family, data: Tally, end: Scalar, exponent: Scalar | None) -> None:
@@ -150,7 +132,7 @@ class Gamma(_WithRate):
         return product((self._decay(self.shape, data), gamma(self.shape, -data.size), rise))
 
 
-class Exponential(_WithRate):
+class Exponential(_WithRate, KnownByTotal):
     """Density b e^(−bx) for x ≥ 0, with rate b = 1/scale; the scale is the mean."""
 
     def __init__(self, *unnamed: Any, rate: Any = None, scale: Any = None) -> None:
@@ -233,27 +215,23 @@ class Normal(Family):
     def likelihood_from_summary(self, *, n: Any, mean: Any, sample_sd: Any = None) -> Likelihood:
         """The likelihood of n observations with this mean and standard deviation.
 
-        `sample_sd` divides by n − 1, as R's sd does. With a known variance it may be left out,
-        and the likelihood is then that of the mean alone.
+        `sample_sd` divides by n − 1, as R's sd does. With a known variance, which may be a
+        letter with no prior, it may be left out: the likelihood is then that of the mean alone.
         """
-        size, centre = read_scalar(n, "the summary's n"), read_scalar(mean, "the summary's mean")
-        if not symbols_of(size) and (as_integer(size) or 0) < 1:
-            raise InputError(f"The summary's n is {shown(size)}. Give a whole number, 1 or more.")
+        self._require_one_row()
+        (size, needs), centre = read_size(n), read_scalar(mean, "the summary's mean")
         distances = size * (centre - self.location) ** 2
         spread = None if sample_sd is None else read_scalar(sample_sd, "the summary's sample_sd")
         if spread is not None:
             if not symbols_of(spread) and balls.sign(spread) < 0:
                 raise InputError(f"The summary's sample_sd is {shown(spread)}. Give 0 or more.")
             kernel = self._height(size, distances + (size - 1) * spread**2)
-        elif size == 1 or not symbols_of(self._spread):
-            kernel = power(size, HALF) * self._height(_1, distances)
         else:
-            raise InputTypeError(
-                f"The mean alone loses what the data say of {shown(self._spread)}. Give sample_sd "
-                "too, which may be a symbol."
-            )
+            kernel = power(size, HALF) * self._height(_1, distances)
         source = Source(self.parameters, self.named, summary=(size, centre, spread))
-        needs = self.requirements + counting("The summary's n", size, least=1)
+        if spread is None and size != 1:
+            source = replace(source, reduced=True, known=symbols_of(self._spread))
+        needs = self.requirements + needs
         if spread is not None and symbols_of(spread):
             needs += (Requirement(spread, ">=", "The summary's sample_sd must be 0 or more"),)
         return Likelihood((Term(kernel),), (source,), requirements=needs)

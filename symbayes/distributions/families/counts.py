@@ -1,23 +1,21 @@
 """Families on the whole numbers."""
 
-from dataclasses import replace
 from typing import Any
 
 from flint import fmpq
 
 from symbayes.algebra.factors import BetaFunction, Choose, Factorial
 from symbayes.algebra.kernel import Kernel, exponential, power, product
-from symbayes.algebra.regions import Condition
 from symbayes.data.reading import shown
 from symbayes.data.samples import Tally
 from symbayes.distributions.families.family import Family
-from symbayes.distributions.likelihood import Likelihood
-from symbayes.distributions.requirements import whole_numbers
+from symbayes.distributions.families.summaries import KnownByTotal
+from symbayes.distributions.requirements import Requirement, whole_numbers
 from symbayes.errors import InputError
 from symbayes.exact.scalars import Scalar, as_integer, symbols_of
 
 
-class Bernoulli(Family):
+class Bernoulli(KnownByTotal):
     """One trial: P(x) = p^x (1 − p)^(1 − x), for x = 0 or 1."""
 
     discrete = True
@@ -51,10 +49,11 @@ class Binomial(Family):
         return ways * power(self.p, data.total) * power(1 - self.p, failures)
 
 
-class Poisson(Family):
+class Poisson(KnownByTotal):
     """P(x) = rate^x e^(−rate) / x!. With an exposure t, write Poisson(t * rate)."""
 
     discrete = True
+    _reduced = True
 
     def __init__(self, rate: Any) -> None:
         self.rate = self.read_argument("rate", rate)
@@ -66,6 +65,10 @@ class Poisson(Family):
     def kernel(self, data: Tally) -> Kernel:
         orders = product(power(Factorial(x), -count) for x, count in data.items if x not in (0, 1))
         return orders * power(self.rate, data.total) * exponential(-self.rate * data.size)
+
+    def _kernel_of_total(self, size: Scalar, total: Scalar) -> Kernel:
+        """The total leaves Πyᵢ! open, so this is its own probability: it is Poisson(n · rate)."""
+        return power(size, total) * super()._kernel_of_total(size, total)
 
 
 class _Waiting(Family):
@@ -92,14 +95,13 @@ class _Waiting(Family):
         failures = data.total - self.least * data.size
         return power(self.p, self.successes * data.size) * power(1 - self.p, failures)
 
-    def likelihood(self, data: Any, counts: Any = None) -> Likelihood:
-        """The likelihood, which is 0 at p = 0, where the wait never ends."""
-        found = super().likelihood(data, counts)
-        kept = tuple(r for r in found.requirements if r.condition != Condition(self.p, ">"))
-        return replace(found, requirements=kept)
+    @property
+    def sampling_requirements(self) -> tuple[Requirement, ...]:
+        """A likelihood is 0 at p = 0, where the wait never ends."""
+        return tuple(r for r in self.requirements if not r.demand.endswith("'s p must be above 0"))
 
 
-class Geometric(_Waiting):
+class Geometric(_Waiting, KnownByTotal):
     """The wait for the first success. With of="trials", P(x) = p (1 − p)^(x − 1) from x = 1;
     with of="failures", P(x) = p (1 − p)^x from x = 0."""
 
@@ -165,14 +167,11 @@ class Hypergeometric(Family):
         )
         return product(ways) * power(Choose(self.population, self.draws), -data.size)
 
-    def likelihood(self, data: Any, counts: Any = None) -> Likelihood:
-        """The likelihood, which is 0 for a population too small to give the data."""
-        found = super().likelihood(data, counts)
-        if not symbols_of(self.population):
-            return found
-        return replace(
-            found, requirements=tuple(r for r in found.requirements if r not in self._fits)
-        )
+    @property
+    def sampling_requirements(self) -> tuple[Requirement, ...]:
+        """A likelihood is 0 for a population too small to give the data."""
+        unknown = symbols_of(self.population) & self.parameters
+        return tuple(r for r in self.requirements if not (unknown and r in self._fits))
 
 
 class DiscreteUniform(Family):

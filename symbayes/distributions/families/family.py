@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
 from typing import Any, ClassVar
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.evaluation import enclosure
@@ -14,11 +15,14 @@ from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import EVERYWHERE, Condition, Integers, Interval, Region, Relation
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term, times
+from symbayes.data.columns import is_collection
 from symbayes.data.reading import place, read_scalar, require_distinct_names, shown
 from symbayes.data.samples import Tally, read_sample
 from symbayes.derivation.display import decimal
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.equality import parameter_values
+from symbayes.distributions.families.columns import Columns
+from symbayes.distributions.families.rowwise import likelihood_of_rows
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement, covered, of_sample
 from symbayes.errors import (
@@ -28,7 +32,15 @@ from symbayes.errors import (
     InputTypeError,
     UnsolvedError,
 )
-from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, as_integer, symbols_of, variable
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    symbols_of,
+    variable,
+)
 from symbayes.explanation.catalogue import Catalogued, family_name, is_built_in
 from symbayes.explanation.naming import Form
 from symbayes.integration.engine import integrate
@@ -46,6 +58,9 @@ class Family(Distribution, Catalogued):
     discrete: ClassVar[bool] = False
     advice: ClassVar[str] = ""
     """What to add to a message about data outside the support."""
+
+    columns: Columns | None = None
+    """The columns whose entries its arguments hold, if it differs from row to row."""
 
     def __init_subclass__(cls) -> None:
         if not is_built_in(cls):
@@ -71,8 +86,13 @@ class Family(Distribution, Catalogued):
         return Named(family_name(_defining_class(self)), {})
 
     def read_argument(self, name: str, value: Any) -> Scalar:
-        """Any number or formula. `name` must be the constructor's keyword for it."""
-        scalar = read_scalar(value, f"{type(self).__name__}'s {name}")
+        """Any number or formula, or a column of them, which is read as one formula in entries.
+        `name` must be the constructor's keyword for it."""
+        what = f"{type(self).__name__}'s {name}"
+        if isinstance(value, int | fmpq | Poly | sympy.Basic) or not is_collection(value):
+            scalar = read_scalar(value, what)
+        else:
+            scalar, self.columns = (self.columns or Columns()).with_argument(value, what)
         self._record(name, scalar)
         return scalar
 
@@ -81,7 +101,7 @@ class Family(Distribution, Catalogued):
         self.named = Named(family, arguments | {name: value})
         values = value if isinstance(value, tuple) else (value,)
         if symbols := NO_SYMBOLS.union(*map(symbols_of, values)):
-            self.parameters |= symbols
+            self.parameters |= symbols if self.columns is None else self.columns.inside(symbols)
             require_distinct_names(self.parameters)
             self.requirements += covered(values, symbols)
 
@@ -101,6 +121,10 @@ class Family(Distribution, Catalogued):
     ) -> None:
         """Check now that s is in `relation` to zero, or keep that for when a prior is known."""
         words = f"{type(self).__name__}'s {name} must {demand}"
+        if self.columns is not None and self.columns.vary(s):
+            needs = Requirement(s, relation, words, whole)
+            self.requirements += self.columns.in_each_row(needs, self.named.arguments[name])
+            return
         side = sign_on(s, EVERYWHERE)
         refuted = side is not None and not Condition(s, relation).accepts(side)
         if refuted or (whole and not symbols_of(s) and as_integer(s) is None):
@@ -132,6 +156,7 @@ class Family(Distribution, Catalogued):
         return Form(self.named)
 
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
+        self._require_one_row()
         x = variable(variables[0])
         fixed = (None if symbols_of(end) else end for end in self.support())
         margins = self.margins(x) if self.parameters else ()
@@ -140,13 +165,25 @@ class Family(Distribution, Catalogued):
         region = Region(axes, moving, given=tuple(r.condition for r in self.requirements))
         return times(self.pieces(Tally.of(x)), [Term(ONE, region)])
 
-    def likelihood(self, data: Any, counts: Any = None) -> Likelihood:
-        """The likelihood of independent observations. `counts` gives each value's frequency."""
+    def _require_one_row(self) -> None:
+        if self.columns is not None:
+            raise self.columns.not_one_distribution(self.named.family)
+
+    @property
+    def sampling_requirements(self) -> tuple[Requirement, ...]:
+        """What the parameters must satisfy in a likelihood, which may be 0 outside their range."""
+        return self.requirements
+
+    def likelihood(self, data: Any, counts: Any = None, *, given: Any = None) -> Likelihood:
+        """The likelihood of independent observations. `counts` gives each value's frequency, and
+        `given` a column of values for some symbols, with one entry for each observation."""
+        if self.columns is not None or given is not None:
+            return likelihood_of_rows(self, data, counts, given)
         sample = read_sample(data, counts)
         support = tuple(self._support_conditions(sample))
         source = Source(self.parameters, self.named, sample)
         terms = self.pieces(sample) if sample else (Term(ONE),)
-        needs = self.requirements + of_sample(sample, whole=self.discrete)
+        needs = self.sampling_requirements + of_sample(sample, whole=self.discrete)
         return Likelihood(terms, (source,), support, needs)
 
     def _support_conditions(self, sample: Tally) -> Iterator[Condition]:
@@ -192,7 +229,10 @@ def _checked(cls: type[Family]) -> Callable[..., None]:
         initialise(self, *arguments, **keywords)
         if type(self) is cls and not is_built_in(kind := _defining_class(self)):
             _require_keywords(kind, self.named)
-            _require_total_of_one(self)
+            if self.columns is None:
+                _require_total_of_one(self)
+            else:
+                self.of(self.columns.member(self.named, 0))  # checks its first row
 
     return construct
 

@@ -22,6 +22,7 @@ from symbayes.derivation.tree import Label, Step
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.counts import Binomial
 from symbayes.distributions.families.family import Family
+from symbayes.distributions.families.rowwise import likelihood_by_member
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement, counting, premises, whole_numbers
 from symbayes.errors import InputError, InputTypeError
@@ -146,12 +147,14 @@ class _OfRows(Family):
             )
         return row
 
-    def likelihood(self, data: Any, counts: Any = None) -> Likelihood:
+    def likelihood(self, data: Any, counts: Any = None, *, given: Any = None) -> Likelihood:
         """The likelihood of one row, or of a list of independent rows; `counts` gives each row's
-        frequency."""
+        frequency, and `given` a column of values for some symbols."""
         listed = read_rows(data, self._categories)
         counts = by_value(listed, counts, "the counts")
         frequencies = [1] * len(listed) if counts is None else read_counts(counts, len(listed))
+        if self.columns is not None or given is not None:
+            return likelihood_by_member(self, data, listed, frequencies, given)
         seen = []
         for i, n in _first_of_each(listed, frequencies).items():
             row = self._read_row(listed[i], f"observation {place(i)}")
@@ -174,6 +177,7 @@ class _OfRows(Family):
         return whole_numbers(f"A count of {self.named.family}", *entries) if self.discrete else ()
 
     def _at(self, point: Any, head: str) -> Result:
+        self._require_one_row()
         labelled = keys_of(point) is not None
         row = self._read_row(
             read_rows(point, self._categories)[0] if labelled else point, "the point"
@@ -230,6 +234,7 @@ class Multinomial(_OfRows, _WithShares):
         return _multinomial(self.n, self.probabilities, row)
 
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
+        self._require_one_row()
         row = tuple(map(variable, variables))
         axes = dict.fromkeys(variables, Integers(_0, None if symbols_of(self.n) else self.n))
         region = Region(axes, (Condition(add(row) - self.n, "=="),))

@@ -12,6 +12,7 @@ from symbayes import limits
 from symbayes.algebra.cuts import in_order
 from symbayes.algebra.kernel import Kernel, as_kernel, exponential, power, product
 from symbayes.algebra.regions import Condition, Region
+from symbayes.algebra.rows import powers_of
 from symbayes.algebra.terms import Term, times
 from symbayes.data.grids import Grid, snapped_datum
 from symbayes.data.reading import place, shown
@@ -19,7 +20,7 @@ from symbayes.data.samples import Tally
 from symbayes.derivation.compact import filled
 from symbayes.derivation.display import quoted
 from symbayes.derivation.tree import Label, Prose, Table
-from symbayes.distributions.families.continuous import LocationScale, powers_of
+from symbayes.distributions.families.continuous import LocationScale
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.finite import read_weights
 from symbayes.errors import InputError

@@ -1,0 +1,202 @@
+"""The likelihood of observations that each have their own row of arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import Any, ClassVar, Protocol, Self
+
+from symbayes import limits
+from symbayes.algebra.feasibility import occupied
+from symbayes.algebra.kernel import ONE
+from symbayes.algebra.regions import Condition, Interval, Region
+from symbayes.algebra.rows import Entry, Frame
+from symbayes.algebra.terms import Term, times
+from symbayes.data.columns import is_collection
+from symbayes.data.labels import require_observations
+from symbayes.data.reading import place, require_distinct_names
+from symbayes.data.samples import Tally, read_counts, read_sample
+from symbayes.distributions.families.columns import (
+    Columns,
+    fresh_entries,
+    own_letter,
+    tightest,
+    with_values,
+)
+from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.requirements import Requirement, of_sample
+from symbayes.errors import DivisionError, InputError
+from symbayes.exact.columns import Column
+from symbayes.exact.polynomials import substitute
+from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, as_integer, symbols_of, variable
+from symbayes.integration.rule import Named
+from symbayes.runtime.progress import progress
+from symbayes.runtime.records import replaced
+
+
+class SamplingModel(Protocol):
+    """What is used here of a `Family`."""
+
+    discrete: ClassVar[bool]
+    columns: Columns | None
+    parameters: frozenset[Symbol]
+
+    @property
+    def named(self) -> Named: ...
+    @property
+    def sampling_requirements(self) -> tuple[Requirement, ...]: ...
+    @classmethod
+    def of(cls, named: Named) -> Self: ...
+    def margins(self, x: Scalar) -> list[Scalar]: ...
+    def pieces(self, data: Tally) -> tuple[Term, ...]: ...
+    def likelihood(self, data: Any, counts: Any = None) -> Likelihood: ...
+
+
+class _Observation(Tally):
+    """One observation, which a message names by its row."""
+
+    row = 0
+
+    def first(self, test: Callable[[Scalar], bool]) -> tuple[int, Scalar] | None:
+        return self.row, self.total
+
+
+def _with_given(family: SamplingModel, given: Any) -> tuple[Named, Columns, frozenset[Symbol]]:
+    """The family in entries, their columns, and the parameters that are left."""
+    columns = family.columns or Columns()
+    values, columns = columns.with_given({} if given is None else given, family.parameters)
+    entries = dict(columns.entries)
+    for entry, column in columns.entries.items():
+        if not column.symbols.isdisjoint(values):  # formulas of no one form
+            frame = columns.frame
+            filled = ({x: substitute(s, row) for x, s in values.items()} for row, _ in frame.rows())
+            entries[entry] = Column.of(map(substitute, column, filled))
+    columns = replace(columns, entries=entries)
+    parameters = family.parameters.difference(values) | columns.inside(frozenset(entries))
+    require_distinct_names(parameters)
+    return with_values(family.named, values), columns, parameters
+
+
+def likelihood_of_rows(family: SamplingModel, data: Any, counts: Any, given: Any) -> Likelihood:
+    """One kernel in entries, multiplied over the rows."""
+    named, columns, parameters = _with_given(family, given)
+    if columns.length is None:
+        return family.likelihood(data, counts)
+    if counts is None:
+        require_observations(data)
+    values, columns = columns.read(data if is_collection(data) else [data], "the data")
+    taken = (*(x.name for x in parameters), *(x.column for x in columns.entries))
+    (datum,) = fresh_entries({Entry("y"): own_letter(data) or "y"}, taken).values()
+    columns = replace(columns, entries={**columns.entries, datum: values})
+    frame = columns.frame
+    if counts is not None:
+        listed, _ = columns.read(counts if is_collection(counts) else [counts], "the counts")
+        read_counts(listed, len(values))
+        frame = Frame(frame.columns, listed)
+    general = family.of(named)
+    needs = [r for each in general.sampling_requirements for r in _in_each_row(columns, each)]
+    if frame.counts is not None and 0 in frame.counts:
+        seen = [i for i, count in enumerate(frame.counts) if count != 0]
+        frame = frame.select(seen)
+    else:
+        seen = list(range(len(frame)))
+    sample = Tally.of_column(frame.column(datum), frame.counts)
+    source = Source(parameters, named, sample, frame=frame, datum=datum)
+    needs += of_sample(sample, whole=family.discrete)
+    if not sample:
+        return Likelihood((Term(ONE),), (source,), (), tuple(needs))
+
+    def refuse(i: int) -> None:
+        """Has one row's own family say what is wrong with its observation, if anything is."""
+        lone = replaced(_Observation.of(frame.columns[datum][i]), row=seen[i])
+        family.of(with_values(named, frame.row(i))).likelihood(lone)
+
+    support = _support(general, Columns(frame.columns), datum, refuse)
+    terms = general.pieces(Tally.of(variable(datum)))
+    if len(terms) == 1 and not terms[0].region.conditions:
+        terms = (Term(frame.product(terms[0].kernel)),)
+    else:
+        terms = _in_cases(family, named, frame, datum)
+    return Likelihood(terms, (source,), support, tuple(dict.fromkeys(needs)))
+
+
+def _in_each_row(columns: Columns, needs: Requirement) -> tuple[Requirement, ...]:
+    try:
+        return columns.in_each_row(needs)
+    except DivisionError:
+        for i in range(len(columns.frame)):
+            try:
+                substitute(needs.scalar, columns.frame.row(i))
+            except DivisionError:
+                raise InputError(
+                    f"{needs.demand}, and in row {place(i)} it has no finite value. "
+                    "Correct that row."
+                ) from None
+        raise
+
+
+def _support(
+    general: SamplingModel, columns: Columns, datum: Entry, refuse: Callable[[int], None]
+) -> tuple[Condition, ...]:
+    """What the data ask of the parameters. `refuse` sees each row that is or may be impossible."""
+    values = columns.entries[datum]
+    if general.discrete and not values.whole:
+        for i, y in enumerate(values):
+            if not symbols_of(y) and as_integer(y) is None:
+                refuse(i)
+    found = []
+    for margin in general.margins(variable(datum)):
+        for i, s in columns.deciding_rows(margin):
+            if symbols_of(s):
+                found.append(s)
+            elif not Condition(s).holds():
+                refuse(i)
+            elif s == 0 and not general.discrete:  # at an end, a density may have no value
+                gaps = columns.frame.values(margin)
+                for rows in columns.frame.groups(columns.entries):
+                    if gaps[rows[0]] == 0:
+                        refuse(rows[0])
+    for i in values.extreme_rows or ():
+        refuse(i)
+    return tuple(map(Condition, tightest(found)))
+
+
+def _in_cases(family: SamplingModel, named: Named, frame: Frame, datum: Entry) -> tuple[Term, ...]:
+    """For a formula with cases: the product over the rows that share their arguments."""
+
+    def factors() -> Iterator[tuple[Term, ...]]:
+        for rows in progress(frame.groups(frame.columns.keys() - {datum}), "rows"):
+            own, member = frame.select(rows), family.of(with_values(named, frame.row(rows[0])))
+            yield member.pieces(read_sample(own.columns[datum], own.counts))
+
+    return reduce(_possible_products, factors())
+
+
+def _possible_products(left: Sequence[Term], right: Sequence[Term]) -> tuple[Term, ...]:
+    limits.require(len(left) * len(right), limits.PIECES, "pieces", "Use fewer distinct rows.")
+    if 1 in (len(left), len(right)):
+        return times(left, right)
+    return tuple(term for term in times(left, right) if _may_hold(term.region.conditions))
+
+
+def _may_hold(conditions: tuple[Condition, ...]) -> bool:
+    symbols = sorted(NO_SYMBOLS.union(*(c.symbols for c in conditions)), key=str)
+    region = Region(dict.fromkeys(symbols, Interval()), conditions)
+    return occupied(region) is not False
+
+
+def likelihood_by_member(
+    family: SamplingModel, data: Any, rows: Sequence[Any], counts: Iterable[Any], given: Any
+) -> Likelihood:
+    """For observations that are no single numbers: the product over each row's own family."""
+    named, columns, _ = _with_given(family, given)
+    columns.require_length(len(rows), "the data")
+    found = []
+    for i, (row, count) in enumerate(zip(progress(rows, "rows"), counts, strict=True)):
+        try:
+            found.append(family.of(columns.member(named, i)).likelihood([row], [count]))
+        except InputError as error:
+            message = str(error).replace(f"bservation {place(0)}", "bservation")
+            raise InputError(f"In row {place(i)}: {message}") from None
+    return reduce(Likelihood.__mul__, found)

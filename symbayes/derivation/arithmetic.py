@@ -117,7 +117,7 @@ def _scalar(node: Node) -> Scalar:
     raise TypeError(f"A {type(node).__name__} has no scalar value.")
 
 
-def _over(numerator: fmpz, denominator: fmpz) -> Node:
+def over(numerator: fmpz, denominator: fmpz) -> Node:
     """A fraction as it stands, which is a `Number` if it is in lowest terms."""
     value = fmpq(numerator, denominator)
     if value.q == denominator or not numerator:
@@ -136,8 +136,8 @@ def add_fractions(terms: Sequence[fmpq]) -> tuple[Node, ...]:
     total = sum(numerators, fmpz(0))
     return equation(
         sum_of([Number(term) for term in kept]),
-        Minor(sum_of([_over(numerator, common) for numerator in numerators])),
-        Minor(_over(total, common)),
+        Minor(sum_of([over(numerator, common) for numerator in numerators])),
+        Minor(over(total, common)),
         Number(fmpq(total, common)),
     ).sides
 
@@ -147,7 +147,7 @@ def multiply_fractions(a: fmpq, b: fmpq) -> tuple[Node, ...]:
     if a == 1 or b == 1:
         return (Number(a * b),)
     posed = Product((Number(a), Number(b)), dotted=True)
-    return equation(posed, Minor(_over(a.p * b.p, a.q * b.q)), Number(a * b)).sides
+    return equation(posed, Minor(over(a.p * b.p, a.q * b.q)), Number(a * b)).sides
 
 
 def divide_fractions(a: fmpq, b: fmpq) -> tuple[Node, ...]:

@@ -9,7 +9,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra import factors
-from symbayes.algebra.evaluation import short_value, significant
+from symbayes.algebra.evaluation import short_fraction, short_value, significant
 from symbayes.algebra.formulas import expression
 from symbayes.algebra.inequalities import Facts
 from symbayes.algebra.kernel import (
@@ -331,9 +331,15 @@ def show_value(kernel: Kernel) -> Node:
     return _short(kernel) or show(kernel)
 
 
+def exact_form(kernel: Kernel) -> Node | None:
+    """A constant's exact value, if it is short or is a fraction, which printers can abbreviate."""
+    value = short_fraction(kernel)
+    return _short(kernel) if value is None else Number(value)
+
+
 def decimal(kernel: Kernel, digits: int = 7) -> Decimal:
     """A constant kernel to so many significant digits, all certified."""
-    return Decimal(significant(kernel, digits))
+    return Decimal(significant(kernel, digits), kernel)
 
 
 def settled(kernel: Kernel) -> tuple[Node, ...]:

@@ -44,9 +44,13 @@ class Number(Node):
 
 @compared
 class Decimal(Node):
-    """Certified digits. In an equation it follows ≈, unless the digits are exact."""
+    """Certified digits. In an equation it follows ≈, unless the digits are exact.
+
+    If it says what they are the digits `of`, that may be printed with more or fewer.
+    """
 
     digits: Digits
+    of: Kernel | None = field(default=None, compare=False)
 
 
 @compared

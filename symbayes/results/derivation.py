@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from symbayes.derivation.tree import Detail, Step
 from symbayes.printing import latex, markdown, text
+from symbayes.printing.number_style import Numbers, NumberStyle
 from symbayes.results.printable import Printable
 
 if TYPE_CHECKING:
@@ -15,7 +16,8 @@ class Derivation(Printable):
     """Numbered steps, each a reason in words and the equations or the table that it explains.
 
     `detail` is "brief" (the main line), "normal" (every step, without the smallest arithmetic)
-    or "full" (every intermediate fraction).
+    or "full" (every intermediate fraction). `numbers` is "auto" (as a person would write them),
+    "exact" or "decimal". A decimal has four significant `digits`, unless you ask for others.
     """
 
     def __init__(self, steps: Iterable[Step]) -> None:
@@ -26,17 +28,28 @@ class Derivation(Printable):
         """Every step, at all levels of detail."""
         return self._steps
 
-    def to_text(self, detail: Detail = "normal") -> str:
+    def to_text(
+        self, detail: Detail = "normal", *, numbers: Numbers = "auto", digits: int | None = None
+    ) -> str:
         """Text in 80 columns: Unicode, or ASCII if SymPy's pretty printing is set to that."""
-        return text.steps(self.steps, detail)
+        return text.steps(NumberStyle(numbers, digits).written(self.steps), detail)
 
-    def to_markdown(self, detail: Detail = "normal", *, github: bool = False) -> str:
+    def to_markdown(
+        self,
+        detail: Detail = "normal",
+        *,
+        github: bool = False,
+        numbers: Numbers = "auto",
+        digits: int | None = None,
+    ) -> str:
         """Markdown with mathematics between dollar signs, or with `github` in GitHub's fences."""
-        return markdown.steps(self.steps, detail, github)
+        return markdown.steps(NumberStyle(numbers, digits).written(self.steps), detail, github)
 
-    def to_latex(self, detail: Detail = "normal") -> str:
+    def to_latex(
+        self, detail: Detail = "normal", *, numbers: Numbers = "auto", digits: int | None = None
+    ) -> str:
         """A LaTeX fragment for a document that loads amsmath and booktabs."""
-        return latex.steps(self.steps, detail)
+        return latex.steps(NumberStyle(numbers, digits).written(self.steps), detail)
 
     def verify(self) -> "Verification":
         """Check every printed equality without the rules that made it.

@@ -9,24 +9,18 @@ import sympy
 from flint import arb, fmpq, fmpz
 from mpmath import libmp
 
-from symbayes import limits
 from symbayes.algebra.evaluation import enclosure, rounded, rounded_at, side_of_tie
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.errors import InputError, LimitError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.rounding import Digits, bits_for, magnitude
 from symbayes.exact.scalars import Expr
+from symbayes.printing.number_style import require_digits
 
 _SPECIFICATION = re.compile(r"(?P<layout>.*?)(?:\.(?P<precision>\d+))?(?P<kind>[eEfFgG%]?)", re.S)
 _FLOAT_DIGITS = 15  # that survive a round trip through a float
 _LARGEST_EXPONENT = 10**17  # that the decimal module holds
 _ZERO_BITS = 224  # at which such a value has been enclosed already
-
-
-def require_digits(digits: int) -> None:
-    if digits < 1:
-        raise InputError(f"The number of digits is {digits}. Ask for 1 or more.")
-    limits.require(digits, limits.PRECISION_DIGITS, "digits", "Ask for fewer, or for .value.")
 
 
 def to_float(kernel: Kernel) -> float:

@@ -29,6 +29,7 @@ from symbayes.derivation.tree import Equation, Explanation, Leaf, Node, Prose, S
 from symbayes.errors import DivisionError, InputError, InputTypeError, SymbayesError
 from symbayes.exact.scalars import Expr, as_integer
 from symbayes.printing import markdown, text
+from symbayes.printing.number_style import NumberStyle
 from symbayes.results import formatting
 from symbayes.results.derivation import Derivation
 from symbayes.results.operations import Operand, Operation
@@ -199,8 +200,8 @@ class Result(Passage):
             return (*self._proviso(), ".")
         return (" ".join(remarks),) if (remarks := self._remarks()) else ()
 
-    def _blocks(self) -> tuple[Equation, Prose]:
-        return self.statement(), self.note()
+    def _styled(self, style: NumberStyle) -> tuple[Equation, Prose]:
+        return style.answer(self.statement()), self.note()
 
     def _arithmetic(self, sign: str, reflected: bool, other: Any) -> Result:
         left, right = (_operand(other), self) if reflected else (self, _operand(other))

@@ -1,0 +1,253 @@
+"""Which constants of a formula become decimals."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.evaluation import significant
+from symbayes.algebra.kernel import Kernel, as_kernel, product
+from symbayes.derivation import tree
+from symbayes.derivation.formulas import product_of
+from symbayes.derivation.tree import Decimal, Node, Number, rebuilt
+from symbayes.exact.scalars import HALF, Expr
+from symbayes.printing import constants
+from symbayes.printing.constants import bare, ends, has_letters, is_long, is_simple, walk, whole
+from symbayes.printing.leaves import opened
+from symbayes.printing.precision import Rounded, place, rough
+from symbayes.runtime.records import record, replaced
+
+_LONG_FACTOR, _LONG_COUNT = 10**6, 10**12  # whole numbers; one that stands alone may be a datum
+_LONG_ROOT = 1000
+_MOST_CANCELLED = 3  # digits; the terms of a sum that loses more say nothing of its value
+
+
+@record
+class Decimals:
+    """Rewrites what is long as a decimal, and if `throughout` what is short too.
+
+    Fractions that are known at sight, such as 1/3, stay unless it is `strict`. A decimal that was
+    made with few digits on purpose keeps them, unless the `digits` were `asked` for.
+    """
+
+    digits: int
+    throughout: bool = False
+    strict: bool = False
+    asked: bool = False
+
+    def everywhere(self, strict: bool = False) -> Decimals:
+        return replaced(self, throughout=True, strict=self.strict or strict)
+
+    def of(self, node: Node) -> Node:
+        match node:
+            case Number(value):
+                return self._number(value)
+            case Decimal(digits, of) if of is not None and not digits.exact:
+                few = len(str(abs(digits.mantissa))) < self.digits and not self.asked
+                return node if few else Rounded.of(of, self.digits, digits)
+            case tree.Annotated(shown) | tree.Minor(shown):
+                return self.of(shown)
+            case tree.Leaf(expr):
+                return self._leaf(node, expr)
+            case tree.Power(base, exponent):
+                return tree.Power(self.of(base), self._exponent(exponent))
+            case tree.Sum():
+                return self._sum(node)
+            case tree.Product() | tree.Fraction():
+                return self._monomial(node)
+            case tree.Call("sqrt", (Number(value),)) if value.q == 1 and value >= _LONG_ROOT:
+                return self.value(node) or node
+            case tree.Label(head, _, arguments) if len(head) > 1 and arguments:
+                return self._name(node)
+        return rebuilt(node, self.of)
+
+    def value(self, node: Node) -> Node | None:
+        """A constant as one number."""
+        if isinstance(shown := bare(node), Number | Decimal):
+            return self.of(shown)
+        kernel = constants.worth(node)
+        return None if kernel is None or not kernel.closed else self._kernel(kernel)
+
+    def _kernel(self, kernel: Kernel) -> Node:
+        if kernel.digits < 40 and isinstance(value := kernel.exact, fmpq):
+            return self.everywhere(strict=True)._number(value, _LONG_FACTOR)
+        return Rounded.of(kernel, self.digits)
+
+    def _number(self, value: fmpq, longest: int = _LONG_COUNT) -> Node:
+        if value.q == 1 and abs(value) < longest:
+            return Number(value)
+        if value.q != 1 and not (self.throughout or is_long(value)):
+            return Number(value)
+        if ends(value):
+            return Decimal(significant(as_kernel(value), 15))
+        if is_simple(value) and not self.strict:
+            return Number(value)
+        return Rounded.of(as_kernel(value), self.digits)
+
+    def _exponent(self, node: Node) -> Node:
+        """Whole powers and halves stay, as do the constants of an exponent in letters."""
+        inner = node.operand if isinstance(node, tree.Negative) else node
+        if isinstance(inner, Number) and (inner.value.q <= 2 or is_simple(inner.value)):
+            return node if inner.value.q % 5 else self.of(node)
+        return replaced(self, digits=self.digits + _whole_digits(inner)).of(node)
+
+    def _leaf(self, node: Node, expr: Expr) -> Node:
+        if expr.is_Atom and not isinstance(expr, sympy.CRootOf):
+            return node
+        values = [fmpq(x.p, x.q) for x in expr.atoms(sympy.Rational)]
+        if isinstance(expr, sympy.CRootOf):  # to round its polynomial would move it
+            long = any(abs(int(c)) >= _LONG_FACTOR for c in expr.poly.all_coeffs())
+            return self.value(node) or node if long or self.strict else node
+        # Cases are set one to a row only while they are SymPy's.
+        judge = Decimals(self.digits) if isinstance(expr, sympy.Piecewise) else self
+        if all(isinstance(judge._number(v, _LONG_FACTOR), Number) for v in values):
+            return node
+        return self.of(opened(expr))
+
+    def _name(self, node: tree.Label) -> Node:
+        """The arguments of a distribution are values, all in one style."""
+        values = [w for w in node.arguments if isinstance(w, Node) and not has_letters(w)]
+        long = any(self.has_long(w) or _is_unfamiliar(w) for w in values)
+        style = self.everywhere() if long else self
+        return rebuilt(node, style.quantity)
+
+    def quantity(self, node: Node) -> Node:
+        """A value that stands on its own, where its form is no part of the working."""
+        written = self.of(node)
+        plain = isinstance(written, Number | Decimal | Rounded)
+        if plain or has_letters(node) or isinstance(bare(node), tree.Label):
+            return written
+        telling = not (self.strict or self.has_long(node))
+        if telling and not (self.throughout and (_is_unfamiliar(node) or _has_decimals(written))):
+            return written
+        return self.value(node) or written
+
+    def has_long(self, node: Node) -> bool:
+        """Whether something in it is too long to print, even among fractions."""
+        if not any(isinstance(n, Number | tree.Leaf) for n in walk(node)):
+            return False
+        short = Decimals(self.digits).of(_without_decimals(node))
+        return _has_decimals(short)
+
+    def _sum(self, node: tree.Sum) -> Node:
+        terms = [self._term(term, node) for term in node.terms]
+        if not self.throughout and any(map(_is_rounded_term, terms)):
+            return self.everywhere()._sum(node)
+        if any(isinstance(n, Rounded) for term in terms for n in walk(term)):
+            lost = _cancelled(node)
+            if lost > _MOST_CANCELLED and (value := self.value(node)) is not None:
+                return value
+            if lost:
+                sharper = replaced(self, digits=self.digits + min(lost, _MOST_CANCELLED))
+                terms = [sharper._term(term, node) for term in node.terms]
+        return tree.Sum(tuple(terms))
+
+    def _term(self, term: Node, of: tree.Sum) -> Node:
+        half = isinstance(term, Number) and abs(term.value) == HALF
+        return term if half and has_letters(of) and not self.strict else self.of(term)
+
+    def _monomial(self, node: tree.Product | tree.Fraction) -> Node:
+        """A coefficient that is spread over a fraction, as in 907μ/50 or 33√105/700, is one
+        number. Numbers that were put in for letters stay apart."""
+        above, below = _tiers(node)
+        numbers = [[f for f in tier if isinstance(bare(f), Number)] for tier in (above, below)]
+        wholes = [whole(bare(tier[0])) if tier else fmpq(1) for tier in numbers]
+        p, q = wholes
+        if max(map(len, numbers)) > 1 or p is None or q is None or not q:
+            return self._factors(node)
+        irrational = [[f for f in tier if _is_surd(f)] for tier in (above, below)]
+        roots = [n.value for f in irrational[0] for n in walk(f) if isinstance(n, Number)]
+        rest = [
+            [f for f in tier if f not in (*taken, *more)]
+            for tier, taken, more in zip((above, below), numbers, irrational, strict=True)
+        ]
+        ratio, alone = p / q, not (any(rest) or any(irrational))
+        long = is_long(ratio) or max(abs(p), q) >= _LONG_FACTOR
+        long |= any(abs(root) >= _LONG_ROOT for root in roots)
+        if alone:  # 22/6, which may be a count over a count
+            long = max(abs(p), q) >= _LONG_COUNT
+        familiar = is_simple(ratio) and q.p % 5 != 0 and all(root <= 12 for root in roots)
+        spread = bool(roots and any(numbers)) or (p != 1 and q != 1 and ratio.q == q)
+        if not long and (alone or not self.throughout or familiar or not spread):
+            return self._factors(node)
+        top, bottom = (product(filter(None, map(constants.worth, tier))) for tier in irrational)
+        coefficient = self._kernel(top / bottom * ratio)
+        over = product_of([coefficient, *map(self.of, rest[0])])
+        return tree.Fraction(over, product_of([*map(self.of, rest[1])])) if rest[1] else over
+
+    def _factors(self, node: Node) -> Node:
+        def factor(f: Node) -> Node:
+            if isinstance(shown := bare(f), Number):
+                half = shown.value == HALF and has_letters(node) and not self.strict
+                lone = isinstance(node, tree.Fraction)
+                return (
+                    shown
+                    if half
+                    else self._number(shown.value, _LONG_COUNT if lone else _LONG_FACTOR)
+                )
+            return self._factors(f) if isinstance(f, tree.Product) else self.of(f)
+
+        return rebuilt(node, factor)
+
+
+def _tiers(node: Node) -> tuple[Sequence[Node], Sequence[Node]]:
+    """The factors above the line and those below it."""
+    match node:
+        case tree.Fraction(top, bottom):
+            return _factors_of(top), _factors_of(bottom)
+    return _factors_of(node), ()
+
+
+def _factors_of(node: Node) -> Sequence[Node]:
+    return node.factors if isinstance(node, tree.Product) else (node,)
+
+
+def _is_surd(node: Node) -> bool:
+    """Whether it is π, or the root of a whole number, of π or of their product."""
+    match node:
+        case tree.Call("sqrt", (inner,)):
+            return all(whole(f) is not None or _is_surd(f) for f in _factors_of(inner))
+        case tree.Power(base, Number()):
+            return base == tree.Leaf(sympy.pi)
+    return node == tree.Leaf(sympy.pi)
+
+
+def _is_unfamiliar(node: Node) -> bool:
+    """Whether a value is more than a short fraction or the like of √2/2."""
+    shown = bare(node)
+    if isinstance(shown, Number):
+        return bool(min(abs(shown.value.p), shown.value.q) >= 100)
+    return any(isinstance(n, Number) and not is_simple(n.value) for n in walk(shown))
+
+
+def _has_decimals(node: Node) -> bool:
+    return any(isinstance(n, Decimal | Rounded) for n in walk(node))
+
+
+def _without_decimals(node: Node) -> Node:
+    return tree.Label("") if isinstance(node, Decimal) else rebuilt(node, _without_decimals)
+
+
+def _is_rounded_term(term: Node) -> bool:
+    """Whether a term is a decimal, or has one as its coefficient."""
+    if isinstance(term, tree.Negative):
+        return _is_rounded_term(term.operand)
+    return isinstance(_tiers(term)[0][0], Rounded)
+
+
+def _whole_digits(node: Node) -> int:
+    """The digits before the point of an exponent, which cost as many in the power."""
+    large = isinstance(node, Number) and 10 <= abs(node.value) < 10**6
+    return len(str(abs(node.value).floor())) - 1 if large and isinstance(node, Number) else 0
+
+
+def _cancelled(node: tree.Sum) -> int:
+    """How many leading digits the terms of a constant sum lose to each other."""
+    parts = [constants.worth(part) for part in (node, *node.terms)]
+    if not all(part is not None and part.closed for part in parts):
+        return 0
+    result, *terms = (rough(significant(part, 2)) for part in parts if part is not None)
+    sizes = [place(x) for x in terms if x is not None]
+    return max(0, max(sizes) - place(result)) if result is not None and sizes else 0

@@ -1,0 +1,312 @@
+"""How numbers are written: one pass over steps, chains, tables and sentences before they print.
+
+Steps hold exact numbers, and are verified as they are. Only what is printed is rounded.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
+from typing import Any, Literal, TypeAlias, TypeVar, cast, get_args
+
+from flint import fmpq, fmpz
+
+from symbayes import limits
+from symbayes.data.reading import read_count, shown
+from symbayes.derivation import tree
+from symbayes.derivation.arithmetic import over
+from symbayes.derivation.display import exact_form
+from symbayes.derivation.tree import Decimal, Equation, Label, Node, Number, Prose, Step, Table
+from symbayes.errors import InputError
+from symbayes.printing.constants import bare, ends, has_letters, walk, whole
+from symbayes.printing.decimals import Decimals
+from symbayes.printing.leaves import opened
+from symbayes.printing.precision import Precision, Rounded
+from symbayes.runtime.records import replaced
+
+Numbers: TypeAlias = Literal["auto", "exact", "decimal"]
+Part: TypeAlias = Step | Equation | Table | Prose
+P = TypeVar("P", bound=Part)
+
+DIGITS = 4
+"""Significant digits, unless others are asked for."""
+
+_SHORT_DENOMINATOR = 1000
+
+
+def require_digits(digits: int) -> None:
+    if digits < 1:
+        raise InputError(f"The number of digits is {digits}. Ask for 1 or more.")
+    limits.require(digits, limits.PRECISION_DIGITS, "digits", "Ask for fewer, or for .value.")
+
+
+class NumberStyle:
+    """`numbers` is "exact", "decimal", or "auto": short fractions where the inputs were whole
+    numbers or fractions, and decimals where they were decimals or the fraction is long.
+
+    A decimal has `digits` significant digits, or more where so few would mislead. With None it has
+    four, but the decimal of an answer such as 5/112 ≈ 0.04464286 has seven.
+    """
+
+    def __init__(self, numbers: Numbers = "auto", digits: int | None = None) -> None:
+        if not isinstance(numbers, str) or numbers not in get_args(Numbers):
+            raise InputError(
+                f'The numbers must be "auto", "exact" or "decimal", not {shown(numbers)}.'
+            )
+        if isinstance(digits, bool):
+            raise InputError(f"The number of digits is {digits}. Give a whole number, such as 4.")
+        if digits is not None:
+            require_digits(digits := read_count(digits, "the number of digits"))
+        self.numbers, self.digits = numbers, digits
+        self.typed = False
+        """Whether the inputs are known to have been typed as decimals."""
+        self.seen = False
+        """Whether they seem so. A grid of 0.05, 0.15, … does, and yet has telling fractions."""
+
+    def following(self, parts: Iterable[Part]) -> NumberStyle:
+        """The same style, in decimals if some of these parts are."""
+        parts = list(parts)
+        typed = self.typed or any(isinstance(p, Step) and p.from_decimals for p in parts)
+        nodes = (node for part in parts for node in _nodes(part, cells=False))
+        return replaced(self, typed=typed, seen=self.seen or typed or any(map(_shows_input, nodes)))
+
+    def written(self, parts: Sequence[P]) -> list[P]:
+        """Parts that are read together, one for one, with their numbers as they are printed."""
+        chains = [c for p in parts for c in (p.equations if isinstance(p, Step) else (p,))]
+        last = next((c for c in reversed(chains) if isinstance(c, Equation)), None)
+        writer = _Writer(self.following(parts), last)
+        return self._rounded([cast(P, writer.part(part)) for part in parts])
+
+    def answer(self, chain: Equation) -> Equation:
+        """A result on its own, which keeps its exact value unless only decimals are wanted."""
+        *sides, end = chain.sides
+        if self.numbers == "decimal":
+            sides = [s for s in sides if not isinstance(end, Decimal) or isinstance(s, Label)]
+            return self.written([replaced(chain, sides=(*sides, end))])[0]
+        if self.digits is None or not isinstance(end, Decimal):
+            return chain
+        end = Decimals(self.digits, asked=True).of(end)
+        return self._rounded([replaced(chain, sides=(*sides, end))])[0]
+
+    def _rounded(self, parts: list[P]) -> list[P]:
+        nodes = (node for part in parts for node in _nodes(part))
+        precision = Precision(nodes, self.digits or DIGITS)
+        return [_mapped(part, precision.written) for part in parts]
+
+
+class _Writer:
+    """Chooses the form of every number, and leaves the count of its digits open."""
+
+    def __init__(self, style: NumberStyle, last: Equation | None) -> None:
+        self.style, self.last = style, last
+        self.exact = style.numbers == "exact"
+        strict = style.numbers == "decimal"
+        throughout = strict or (style.seen and not self.exact)
+        self.decimals = Decimals(style.digits or DIGITS, throughout, strict, bool(style.digits))
+
+    def part(self, part: Part) -> Part:
+        if isinstance(part, Step):
+            chains = zip(map(self.chain, part.equations), part.equations, strict=True)
+            return replaced(
+                part,
+                heading=self.prose(part.heading),
+                reason=self.prose(part.reason),
+                equations=tuple(
+                    new for new, old in chains if len(new.sides) > (len(old.sides) > 1)
+                ),
+                table=part.table and self.table(part.table),
+            )
+        if isinstance(part, Equation):
+            return self.chain(part)
+        return self.table(part) if isinstance(part, Table) else self.prose(part)
+
+    def _exactly(self, node: Node) -> Node:
+        """With the exact value in place of each decimal that has a printable one."""
+        if isinstance(node, Decimal) and node.of is not None:
+            return exact_form(node.of) or self.decimals.of(node)
+        return tree.rebuilt(node, self._exactly)
+
+    def chain(self, chain: Equation) -> Equation:
+        *before, end = chain.sides
+        closes = bool(before) and isinstance(end, Decimal)
+        if self.exact:
+            sides = [*map(self._exactly, before), end if closes else self._exactly(end)]
+            return self.style.answer(replaced(chain, sides=tuple(sides)))
+        written = {i: self._side(side) for i, side in enumerate(chain.sides)}
+        if closes and self._keeps(before[-1], chain is self.last):
+            written[len(before) - 1] = before[-1]
+            if self.style.digits is None and not self.style.typed and _is_opaque(before[-1]):
+                written[len(before)] = end
+        kept = {i: side for i, side in written.items() if side is not None}
+        figures = [i for i, side in kept.items() if isinstance(bare(side), Decimal | Rounded)]
+        if not chain.up_to_constant_in:  # they are one number
+            kept = {i: side for i, side in kept.items() if i not in figures[:-1]}
+        equalities = max(0, sum(i <= chain.equalities for i in kept) - 1)
+        return replaced(chain, sides=tuple(kept.values()), equalities=equalities)
+
+    def _side(self, side: Node) -> Node | None:
+        """None for a line of work with fractions, where those have become decimals."""
+        written = self.decimals.of(side)
+        if not isinstance(side, tree.Minor):
+            return written
+        unreduced = any(
+            isinstance(n, tree.Fraction) and None not in map(whole, tree.subnodes(n))
+            for n in walk(side)
+        )
+        idle = self.decimals.has_long(side) or (unreduced and self.decimals.throughout)
+        return None if idle else tree.Minor(written)
+
+    def _keeps(self, exact: Node, last: bool) -> bool:
+        """Whether the exact value before a decimal is printed as it is."""
+        if self.decimals.strict or isinstance(exact, Label | tree.Minor):
+            return False
+        value = shown.value if isinstance(shown := bare(exact), Number) else None
+        if value is not None and abs(value.p) < 100 and value.q < _SHORT_DENOMINATOR:
+            return not (self.style.typed and ends(value))
+        if value is not None and self.decimals.throughout and ends(value):
+            return False
+        if any(isinstance(n, Decimal) for n in walk(exact)):
+            return False
+        if self.decimals.throughout:
+            return last and value is not None and not self.style.typed
+        return last or not self.decimals.has_long(exact)
+
+    def prose(self, words: Prose, decimals: Decimals | None = None) -> Prose:
+        """Each = before a rounded number becomes ≈, and a value is not said twice."""
+        decimals = decimals or self.decimals
+        found: list[str | Node] = []
+        for i, word in enumerate(words):
+            if isinstance(word, str):
+                found.append(word)
+                continue
+            twice = i > 1 and words[i - 1] in (" = ", " ≈ ") and isinstance(word, Decimal)
+            new = decimals.of(word) if twice and self.exact else self._word(word, decimals)
+            if twice and isinstance(found[-2], Decimal | Rounded):
+                del found[-2:]
+            if found and isinstance(found[-1], str):
+                found[-1] = _related(found[-1], word, new)
+            found.append(new)
+        return tuple(found)
+
+    def _word(self, node: Node, decimals: Decimals) -> Node:
+        if isinstance(shown := bare(node), Label) and not shown.head:
+            return replaced(shown, arguments=self.prose(shown.arguments, decimals))
+        return self._exactly(node) if self.exact else decimals.quantity(node)
+
+    def table(self, table: Table) -> Table:
+        rows = [row for row in (*table.rows, table.footer) if row]
+        columns = [
+            iter(self._column([row[c] for row in rows if c < len(row)], first=not c))
+            for c in range(max(map(len, rows), default=0))
+        ]
+
+        def written(row: tuple[Prose, ...]) -> tuple[Prose, ...]:
+            return tuple(next(column) for column in columns[: len(row)])
+
+        body = tuple(row and written(row) for row in table.rows)
+        return Table(tuple(map(self.prose, table.header)), body, written(table.footer))
+
+    def _column(self, cells: Sequence[Prose], first: bool) -> list[Prose]:
+        """All in fractions, over one denominator if there is a short one, or all in decimals."""
+        nodes = [
+            w for cell in cells for w in cell[:1] if isinstance(w, Node) and not has_letters(w)
+        ]
+        common = _common_denominator(nodes)
+        telling = common is not None and not all(ends(v) for v in _fractions(nodes))
+        fractions = not self.decimals.throughout or (
+            telling and not (self.style.typed or self.decimals.strict)
+        )
+        mixed = any(isinstance(bare(n), Decimal) or self.decimals.has_long(n) for n in nodes)
+        if not self.exact and (mixed or not fractions):
+            return [self.prose(cell, self.decimals.everywhere(strict=True)) for cell in cells]
+        written = [self.prose(cell, replaced(self.decimals, throughout=False)) for cell in cells]
+        nodes = [w for cell in written for w in cell if isinstance(w, Node)]
+        if first or (common := _common_denominator(nodes)) is None:
+            return written
+        return [tuple(_over(word, common) for word in cell) for cell in written]
+
+
+def _fractions(nodes: Iterable[Node]) -> list[fmpq]:
+    return [n.value for n in map(bare, nodes) if isinstance(n, Number) and n.value.q != 1]
+
+
+def _common_denominator(nodes: Sequence[Node]) -> fmpz | None:
+    """Of a column of fractions, if it is short and they are not all like 1/6, 1/8 and 1/12."""
+    values = _fractions(nodes)
+    if not all(isinstance(bare(n), Number) for n in nodes) or all(v.p == 1 for v in values):
+        return None
+    common = reduce(fmpz.lcm, (v.q for v in values))
+    return common if common < _SHORT_DENOMINATOR or all(v.q == common for v in values) else None
+
+
+def _over(word: str | Node, denominator: fmpz) -> str | Node:
+    values = _fractions([word]) if isinstance(word, Node) else ()
+    return over((values[0] * denominator).p, denominator) if values else word
+
+
+def _is_opaque(exact: Node) -> bool:
+    """Whether an exact value tells so little of its size that its decimal is the answer."""
+    return any(isinstance(n, Number) and max(abs(n.value.p), n.value.q) >= 100 for n in walk(exact))
+
+
+def _is_inexact(node: Node) -> bool:
+    if isinstance(node, Label):
+        return False
+    if isinstance(node, Decimal):
+        return not node.digits.exact
+    return isinstance(node, Rounded) or any(map(_is_inexact, tree.subnodes(node)))
+
+
+def _related(words: str, old: Node, new: Node) -> str:
+    """The words before a number, with the relation that is true of how it is written."""
+    if _is_inexact(new) and words.endswith("= "):
+        return words[:-2] + "≈ "
+    if _is_inexact(old) and not _is_inexact(new):
+        return words[:-2] + "= " * (words != "≈ ") if words.endswith("≈ ") else words
+    return words
+
+
+def _shows_input(node: Node, given: bool = False) -> bool:
+    """Whether it holds a number that was typed as a decimal. Whole numbers too lead to 1/5 and
+    3/10, so short fractions count only where inputs stand: in names, limits and formulas."""
+    match node:
+        case Number(value) if value.q % 5 == 0 and value.q > 5 and ends(value):
+            return abs(value.p) > 1 and (given or value.q >= _SHORT_DENOMINATOR)
+        case Decimal(digits):
+            return given and digits.exact and digits.mantissa % 10 ** max(0, -digits.exponent) != 0
+        case tree.Leaf(expr):
+            return bool(expr.is_Relational) and _shows_input(opened(expr))
+    given |= isinstance(node, Label | tree.Integral) or (
+        isinstance(node, tree.Sum | tree.Power) and has_letters(node)
+    )
+    return any(_shows_input(inner, given) for inner in tree.subnodes(node))
+
+
+def _nodes(part: Any, cells: bool = True) -> Iterator[Node]:
+    """The outermost nodes that are printed of a part."""
+    if isinstance(part, Node):
+        yield part
+    elif isinstance(part, tuple):
+        for inner in part:
+            yield from _nodes(inner, cells)
+    elif cells or not isinstance(part, Table):
+        for name in _PRINTED.get(type(part), ()):
+            yield from _nodes(getattr(part, name), cells)
+
+
+def _mapped(part: Any, change: Callable[[Node], Node]) -> Any:
+    """A part with a change made to each of its `_nodes`."""
+    if isinstance(part, Node):
+        return change(part)
+    if isinstance(part, tuple):
+        return tuple(_mapped(inner, change) for inner in part)
+    names = _PRINTED.get(type(part), ())
+    changed = {name: _mapped(getattr(part, name), change) for name in names}
+    return replaced(part, **changed) if names else part
+
+
+_PRINTED: dict[type, tuple[str, ...]] = {
+    Step: ("heading", "reason", "equations", "table"),
+    Equation: ("sides",),
+    Table: ("header", "rows", "footer"),
+}

@@ -1,0 +1,129 @@
+"""How many digits each rounded number gets: those asked for, and more where fewer would mislead.
+
+Floats only choose the number of digits. The digits themselves are certified.
+"""
+
+import math
+from collections.abc import Iterable
+from itertools import pairwise
+
+from flint import fmpq
+
+from symbayes.algebra.evaluation import significant
+from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.derivation import tree
+from symbayes.derivation.tree import Decimal, Node, rebuilt
+from symbayes.exact.rounding import Digits
+from symbayes.printing.constants import bare, walk
+from symbayes.runtime.records import record
+
+_MOST = 14  # digits that a float can plan for
+_NINES = 8  # after so many, 1 − 2.5 × 10⁻⁹ is the plainer
+_WRITTEN_OUT = 7  # digits before the point, below which no power of ten is used
+_SPREADS = {"sd = ": 1, "scale = ": 1, "variance = ": 0.5}  # the power that makes each a length
+
+
+@record
+class Rounded(Node):
+    """A value that is to be printed with at least so many digits, of which some are `known`."""
+
+    value: Kernel
+    least: int
+    known: Digits
+
+    @classmethod
+    def of(cls, value: Kernel, least: int, known: Digits | None = None) -> "Rounded":
+        """A quadrature is not run again for digits that nobody asked for."""
+        if value.closed or known is None:
+            known = significant(value, _MOST + 2 if value.closed else least)
+        return cls(value, least, known)
+
+
+def size(node: Node) -> float | None:
+    """A number roughly, unless it is 0 or out of a float's range."""
+    node = bare(node)
+    if isinstance(node, tree.Number):
+        return _ranged(float(node.value)) if node.value.height_bits() < 900 else None
+    if isinstance(node, Rounded | Decimal):
+        return rough(node.known if isinstance(node, Rounded) else node.digits)
+    return None
+
+
+def rough(digits: Digits) -> float | None:
+    within = abs(digits.magnitude) < 300 and digits.mantissa.bit_length() < 900
+    return _ranged(float(f"{digits.mantissa}e{digits.exponent}")) if within else None
+
+
+def _ranged(x: float) -> float | None:
+    return float(f"{x:.{_MOST}g}") or None
+
+
+def place(x: float) -> int:
+    """The power of ten of the leading digit."""
+    return math.floor(math.log10(abs(x)))
+
+
+class Precision:
+    """The last decimal place that matters in each number of some nodes that are read together."""
+
+    def __init__(self, nodes: Iterable[Node], digits: int) -> None:
+        inside = [inner for node in nodes for inner in walk(node)]
+        self.spreads = [s for n in inside if isinstance(n, tree.Label) and (s := _spread(n))]
+        self.digits = digits
+        self.places: dict[float, int] = {}
+        if any(isinstance(node, Rounded) for node in inside):
+            self._tell_apart(sorted({abs(x) for x in map(size, inside) if x is not None}))
+
+    def _tell_apart(self, sizes: list[float]) -> None:
+        """Numbers that would print alike show two digits of the range that they cover."""
+        clusters = [sizes[:1]]
+        for low, high in pairwise(sizes):
+            unit = 10.0 ** (place(high) - self.digits + 1)
+            if high - low >= unit / 2 and round(low / unit) != round(high / unit):
+                clusters.append([])
+            clusters[-1].append(high)
+        for cluster in clusters:
+            # Closer than this, two numbers may be one, of which a copy was rounded before.
+            if cluster and cluster[-1] - cluster[0] > cluster[-1] * 10.0 ** -(self.digits + 5):
+                self.places |= dict.fromkeys(cluster, place(cluster[-1] - cluster[0]) - 1)
+
+    def written(self, node: Node) -> Node:
+        if not isinstance(node, Rounded):
+            return rebuilt(node, self.written)
+        x, known = size(node), len(str(abs(node.known.mantissa)))
+        wanted = node.least if x is None else place(x) - self._last_place(x, node.least) + 1
+        if x is not None and abs(x - 1) < 10.0**-node.least * 5:
+            if (gap := _gap_from_one(node)) is None:
+                wanted = known if not node.value.closed else wanted
+            elif -gap.magnitude > max(_NINES, node.least):
+                return tree.Sum((tree.Number(fmpq(1)), Decimal(gap)))
+            else:
+                wanted = max(wanted, 1 - gap.magnitude + (gap.mantissa > 0))
+        count = max(node.least, min(wanted, known, _MOST))
+        return Decimal(node.known if count == known else significant(node.value, count))
+
+    def _last_place(self, x: float, least: int) -> int:
+        places = [place(x) - least + 1, self.places.get(abs(x), 10**3)]
+        if least - 1 <= place(x) < _WRITTEN_OUT:
+            places.append(-1 if 1000 <= abs(x) < 3000 else 0)  # it may be a year
+        near = (sd for centre, sd in self.spreads if abs(abs(x) - abs(centre)) < 5 * sd)
+        return min(places + [place(sd) - 1 for sd in near])
+
+
+def _gap_from_one(node: Rounded) -> Digits | None:
+    """A value less 1, if that is known not to be 0."""
+    if not node.value.closed:
+        return None
+    gap = significant(node.value - as_kernel(1), node.least)
+    return gap if gap.mantissa else None
+
+
+def _spread(name: tree.Label) -> tuple[float, float] | None:
+    """The centre and the width of a distribution such as Normal(10000.3, sd = 0.01)."""
+    centre = None
+    for word, node in pairwise(("", *name.arguments)):
+        x = size(node) if isinstance(node, Node) else None
+        if word in _SPREADS and centre is not None and x is not None:
+            return centre, abs(x) ** _SPREADS[word]
+        centre = x if word in ("", "location = ") else centre
+    return None

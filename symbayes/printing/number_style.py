@@ -135,8 +135,13 @@ class _Writer:
         written = {i: self._side(side) for i, side in enumerate(chain.sides)}
         if closes and self._keeps(before[-1], chain is self.last):
             written[len(before) - 1] = before[-1]
-            if self.style.digits is None and not self.style.typed and _is_opaque(before[-1]):
+            answers = chain is self.last or not self.decimals.throughout
+            if answers and not (self.style.digits or self.style.typed) and _is_opaque(before[-1]):
                 written[len(before)] = end
+        elif isinstance(end, Decimal) and end.of is not None and len(before) > 2:
+            form = written[len(before) - 1]
+            if form is not None and _is_inexact(form) and before[-1] == exact_form(end.of):
+                written[len(before) - 1] = None  # once rounded, a closed form is not the value
         kept = {i: side for i, side in written.items() if side is not None}
         figures = [i for i, side in kept.items() if isinstance(bare(side), Decimal | Rounded)]
         if not chain.up_to_constant_in:  # they are one number

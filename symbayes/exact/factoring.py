@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import permutations
 from typing import Any
 
@@ -15,6 +15,7 @@ from symbayes.exact.scalars import (
     HALF,
     UNIT,
     Expr,
+    Generator,
     Monomial,
     Poly,
     Scalar,
@@ -38,6 +39,7 @@ from symbayes.exact.scalars import (
     terms_of,
     to_flint,
     to_sympy,
+    univariate,
     variable,
     without_lowest_monomial,
     written,
@@ -48,6 +50,7 @@ _FACTORED_DIGITS = 200  # of the numbers under logarithms that are split into co
 _LOWER_POWERS = "Use lower powers, or state any condition as bounds on the parameter itself."
 _MOST_CLEARED = 50  # terms; over one denominator, more would be slow to find and no shorter
 _MANY_FACTORS, _MOST_COMBINATIONS = 100, 256  # each combination is a term of the exact value
+_FEW_DENOMINATORS = 3  # up to so many do not repay the conversion to FLINT
 _HIGHEST_CANCELLED = 6  # a higher power of a constant denominator is not worth multiplying out
 
 
@@ -60,8 +63,11 @@ def factor(s: Scalar) -> tuple[fmpq, Mapping[Poly, int]]:
     return s.factors
 
 
-def _as_fraction(s: Scalar) -> tuple[fmpq, Mapping[Poly, int]]:
-    """Kept, since a continued fraction would ask for each of its levels twice over."""
+def as_fraction(s: Scalar) -> tuple[fmpq, Mapping[Poly, int]]:
+    """`factor`, with no polynomial split any further.
+
+    Kept, since a continued fraction would ask for each of its levels twice over.
+    """
     if isinstance(s, fmpq):
         return s, {}
     if s.fraction is None:
@@ -86,7 +92,7 @@ def _factor(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Poly, int]]:
         if isinstance(part, Poly) and part.lone_generator is not None:
             powers[part] = powers.get(part, 0) + k
             continue
-        c, factors = factor(part) if irreducible else _as_fraction(part)
+        c, factors = factor(part) if irreducible else as_fraction(part)
         scale *= raised_rational(c, k)
         for f, j in factors.items():
             powers[f] = powers.get(f, 0) + j * k
@@ -97,11 +103,37 @@ def _cleared(p: Poly) -> Scalar:
     """Multiply out the polynomials that served as generators."""
     if not any(isinstance(g, Poly) for g in p.generators):
         return p
+    groups = collect_by(p, lambda g: isinstance(g, Poly))
+    if len(groups) > _FEW_DENOMINATORS and (quick := _cleared_in_flint(p, groups)) is not None:
+        return quick
     cleared = add(
         math.prod((g**k for g, k in powers if isinstance(g, Poly)), start=coefficient)
-        for powers, coefficient in collect_by(p, lambda g: isinstance(g, Poly)).items()
+        for powers, coefficient in groups.items()
     )
     return _with_one_exponential(cleared)
+
+
+def _cleared_in_flint(p: Poly, groups: Mapping[Monomial, Scalar]) -> Scalar | None:
+    """The same for polynomials in one symbol. Each group lacks few of them, so its product is
+    found from that of all by a division."""
+    inner = [g for g in p.generators if isinstance(g, Poly)]
+    x, symbols = inner[0].generators[0], [g for g in p.generators if not isinstance(g, Poly)]
+    if not all(g.is_Symbol for g in symbols) or not isinstance(x, sympy.Symbol):
+        return None
+    if any(univariate(g, x) is None for g in inner):
+        return None
+    symbols = [*dict.fromkeys([x, *symbols])]
+    rows = [dict(powers) for powers in groups]
+    highest = {g: max(row.get(g, 0) for row in rows) for g in inner}
+    if sum(degree(g) * k for g, k in highest.items()) > limits.FACTORED_DEGREE:
+        return None
+    factors, one = {g: to_flint(g, symbols) for g in inner}, to_flint(fmpq(1), symbols)
+    whole = math.prod((factors[g] ** k for g, k in highest.items()), start=one)
+    total = 0 * one
+    for row, coefficient in zip(rows, groups.values(), strict=True):
+        lacks = (factors[g] ** j for g, k in highest.items() if (j := k - row.get(g, 0)))
+        total += whole / math.prod(lacks, start=one) * to_flint(coefficient, symbols)
+    return from_flint(total, symbols)
 
 
 def _polynomial_factors(s: Scalar, *, irreducible: bool) -> tuple[fmpq, dict[Poly, int]]:
@@ -178,9 +210,30 @@ def cancel(s: Scalar) -> Scalar:
         return s
     if not s.free_symbols and degree(s) > _HIGHEST_CANCELLED:
         return s
-    scale, powers = factor(s)
-    lowest = math.prod((f**k for f, k in powers.items()), start=scale)
-    if isinstance(lowest, Poly) and not any(map(is_radical, s.generators)):
+    return _multiplied(*factor(s), s.generators)
+
+
+def cancelled_product(*scalars: Scalar) -> Scalar:
+    """`cancel` of a product, from the factors of its parts, so that nothing long is split again."""
+    generators = [g for s in scalars if isinstance(s, Poly) for g in s.generators]
+    rational = all(isinstance(g, Poly) or g.is_Symbol for g in generators)
+    if sum(isinstance(g, Poly) for g in generators) <= _FEW_DENOMINATORS or not rational:
+        return cancel(math.prod(scalars, start=fmpq(1)))
+    scale, powers = fmpq(1), Counter[Poly]()
+    for c, factors in map(factor, scalars):
+        scale *= c
+        powers.update(factors)
+    return _multiplied(scale, {f: k for f, k in powers.items() if k}, generators)
+
+
+def _multiplied(scale: fmpq, powers: Mapping[Poly, int], generators: Sequence[Generator]) -> Scalar:
+    """The denominators are joined first, as each of them would rewrite every term."""
+    above, below = (
+        math.prod((f**k for f, k in powers.items() if k * side > 0), start=fmpq(1))
+        for side in (1, -1)
+    )
+    lowest = above * scale * below
+    if isinstance(lowest, Poly) and not any(map(is_radical, generators)):
         lowest.factors = scale, powers
     return lowest
 

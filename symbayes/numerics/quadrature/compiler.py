@@ -54,6 +54,7 @@ from symbayes.numerics.quadrature.nodes import (
     scaled,
     times,
 )
+from symbayes.numerics.quadrature.rational import long_ratios, polynomial_node, ratio_node
 from symbayes.numerics.range_map import HalfRange
 from symbayes.special.incomplete_beta import LowerTail
 
@@ -138,6 +139,8 @@ class Compiler:
         joined = partial(gathered, poles=len(symbols_of(base)) < 2)
         if isinstance(base, fmpq) or base.slopes is not None:
             return joined(self._shifted(base))
+        if len(base.free_symbols) == 1 and (long := polynomial_node(base, *self._place(base))):
+            return long
         return joined(self._error_function(base) or self._squares(base, joined))
 
     def _squares(self, s: Scalar, joined: Callable[[Terms], ProductNode]) -> Terms:
@@ -148,7 +151,23 @@ class Compiler:
         )
         return (*terms, *self.scalar(rest))
 
+    def _place(self, s: Scalar) -> tuple[HalfRange, tuple[int, int]]:
+        """For a scalar in one variable, its half range and the rates of its s."""
+        (x,) = symbols_of(s)
+        return self.halves[x], (1, 0) if x == self.order[0] else (0, 1)
+
     def scalar(self, s: Scalar) -> Terms:
+        """Each long rational function of one variable is one node."""
+        ratios, rest = long_ratios(s)
+        terms: list[ProductNode] = []
+        for ratio, coefficient, beside in ratios:
+            if node := ratio_node(ratio, *self._place(coefficient)):
+                terms.append(times((node, gathered(self._termwise(beside)))))
+            else:
+                rest += coefficient * beside
+        return (*terms, *self._termwise(rest))
+
+    def _termwise(self, s: Scalar) -> Terms:
         polynomials: dict[Monomial, dict[Monomial, fmpq]] = {}
         for monomial, c in terms_of(s).items():
             hard = frozenset(item for item in monomial if not self._is_polynomial(*item))

@@ -30,7 +30,7 @@ from symbayes.derivation.tree import (
     equation,
     step,
 )
-from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.factoring import cancel, cancelled_product, real_power
 from symbayes.exact.scalars import HALF, PI, Expr, Poly, Scalar, apply, variable
 from symbayes.integration.antiderivative import Antiderivative, inverse_erf, inverse_erfc
 from symbayes.integration.rule import Integrand, Named, letters
@@ -141,7 +141,7 @@ class GaussianKernel(PearsonRule[StandardGaussian]):
         infinite = axis.lower is None or axis.upper is None
         assumed = converging(integrand, (precision, "at infinity" if infinite else None))
         variance = cancel(1 / precision)
-        mean = cancel(slope * variance)
+        mean = cancelled_product(slope, variance)
         powers = polynomial_about(integrand, mean, 1)
         if assumed is None or powers is None:
             return None
@@ -302,7 +302,7 @@ class GaussianKernel(PearsonRule[StandardGaussian]):
 
 def _peak(slope: Scalar, variance: Scalar) -> Scalar:
     """The exponent at the mean."""
-    return cancel(slope * slope * variance / 2)
+    return cancelled_product(slope, slope, variance, HALF)
 
 
 def _spread(variance: Poly) -> tuple[Expr, ...]:

@@ -205,12 +205,15 @@ def _multiplied(base: Base, e: Scalar, size: Scalar) -> Kernel:
     return power(variable(Statistic("product", body, to_sympy(size))), outside)
 
 
-def centred(kernel: Kernel, datum: Entry, size: Scalar) -> Kernel:
-    """The kernel with Σyᵢ and Σyᵢ² written through ȳ and Σ(yᵢ − ȳ)², if it holds the squares."""
+def centred(kernel: Kernel, datum: Entry, size: Scalar, centre: Scalar | None = None) -> Kernel:
+    """The kernel with Σyᵢ² written through Σ(yᵢ − c)², for a known centre or else for ȳ."""
     y, n = variable(datum), to_sympy(size)
     total, squares = (Statistic("sum", datum**k, n) for k in (1, 2))
     if squares not in kernel.symbols:
         return kernel
+    if centre is not None:
+        about = variable(Statistic("sum", (datum - to_sympy(centre)) ** 2, n))
+        return kernel.subs({squares: about + 2 * centre * variable(total) - size * centre**2})
     mean = statistic("mean", y, size)
     return kernel.subs({total: size * mean, squares: deviations(datum, size) + size * mean**2})
 

@@ -7,17 +7,20 @@ import math
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel, exponential
+from symbayes.algebra.rows import Entry, Statistic
 from symbayes.derivation.display import scaled, show
 from symbayes.derivation.formulas import quotient, raised, show_scalar, sum_of, symbol_order
-from symbayes.derivation.tree import Call, Negative, Node, Number, Sum, rebuilt, subnodes
+from symbayes.derivation.tree import Call, Leaf, Negative, Node, Number, Sum, rebuilt, subnodes
 from symbayes.exact.factoring import cancel, completed_square, degree, factor
 from symbayes.exact.polynomials import coefficients
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
+    content,
     from_sympy,
     is_radical,
     symbols_of,
@@ -30,22 +33,26 @@ _MOST_SEARCHED_TERMS, _MOST_SEARCHED_DEGREE = 60, 4  # past these no arrangement
 def length(node: Node) -> float:
     """How long a formula is to read: a letter counts for 1, and a number or a sign for less."""
     parts = list(subnodes(node))
-    own = 0.4 if isinstance(node, Number) else 0.1 if parts else 1
+    if isinstance(node, Number):
+        return 0.4 if node.value.q == 1 else 0.9
+    own = 0.1 if parts else 1
     return own + sum(map(length, parts))
 
 
 @lru_cache(maxsize=512)
 def arranged(s: Scalar) -> Node:
     """A scalar in its shortest form."""
-    if isinstance(s, fmpq) or s.slopes is not None or not s.free_symbols:
+    if isinstance(s, fmpq) or not s.free_symbols or (s.slopes is not None and content(s) == 1):
         return show_scalar(s)
     if len(s.terms) > _MOST_SEARCHED_TERMS or degree(s) > _MOST_SEARCHED_DEGREE:
         return show_scalar(s)
     if any(map(is_radical, s.generators)):
         return _under_one_root(s)
     scale, powers = factor(s)
-    irreducible = list(powers.values()) == [1] and min(powers, key=id).lone_generator is None
+    irreducible = list(powers.values()) == [1] and abs(scale) == 1 and len(s.terms) > 1
     whole = show_scalar(s) if irreducible else _factored(scale, powers)
+    if s.slopes is not None:
+        return min(show_scalar(s), whole, key=length)
     best = min(_splittings(s), key=lambda parts: sum(map(_rough_length, parts)), default=None)
     if best is None:
         return whole
@@ -64,15 +71,37 @@ def _under_one_root(s: Poly) -> Node:
 
 
 def _factored(scale: fmpq, powers: Mapping[Poly, int]) -> Node:
-    factors = sorted(powers.items(), key=lambda item: (len(item[0].terms), str(item[0])))
-    for i, (f, k) in enumerate(factors):
-        minus = sum(c < 0 for c in f.terms.values())
-        if 2 * minus > len(f.terms) + (k % 2 == 1 and scale > 0) or (
-            k % 2 == 1 and scale < 0 and 2 * minus == len(f.terms)
-        ):
-            factors[i], scale = (-f, k), scale * (-1) ** abs(k)
-    above = [raised(_factor(f), k) for f, k in factors if k > 0]
-    return quotient(scale, above, [raised(_factor(f), -k) for f, k in factors if k < 0])
+    above: list[Node] = []
+    below: list[Node] = []
+    for f, k in sorted(powers.items(), key=lambda item: _place(item[0], item[1], powers)):
+        own, turned = _factor(f), _factor(-f) if len(f.terms) > 1 else None
+        # Of f and −f, take the one with fewer minus signs, the whole formula's among them.
+        gain = (1 if scale < 0 else -1) * (k % 2) / 2
+        if not gain and turned and _opens_with_data(turned) and not _opens_with_data(own):
+            gain = 0.5  # (yᵢ − μ)²
+        if turned and _minus_signs(turned) < _minus_signs(own) + gain:
+            own, scale = turned, scale * (-1) ** abs(k)
+        (above if k > 0 else below).append(raised(own, abs(k)))
+    return quotient(scale, above, below)
+
+
+def _opens_with_data(node: Node) -> bool:
+    first = node.terms[0] if isinstance(node, Sum) else None
+    return isinstance(first, Leaf) and isinstance(first.expr, Entry | Statistic)
+
+
+def _minus_signs(node: Node) -> int:
+    return sum(map(_is_negative, node.terms)) if isinstance(node, Sum) else 0
+
+
+def _place(f: Poly, k: int, others: Mapping[Poly, int]) -> tuple[int, str]:
+    """Counts and constants come first, as in nλ, (b + n)λ and (n − 1)s², and squares last."""
+    x = f.lone_generator
+    if not isinstance(x, sympy.Symbol):
+        return 4 if abs(k) > 1 or x is not None else 2, str(f)
+    inside = any(x in g.free_symbols for g in others if g != f)  # as in θ(1 − θ)
+    late = type(x) is not sympy.Symbol or (x.name.isalpha() and len(x.name) > 1)
+    return 3 if late and not inside else int(x.name[0] != "n"), x.name
 
 
 def _factor(f: Poly) -> Node:

@@ -2,12 +2,12 @@
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import ONE, Factor, Kernel, Values, as_kernel, product
+from symbayes.algebra.kernel import ONE, Factor, Kernel, Values, as_kernel, exponential, product
 from symbayes.algebra.rows import Frame, Statistic, entries_of
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.arranging import show_arranged
+from symbayes.derivation.arranging import arranged, show_arranged
 from symbayes.derivation.formulas import number, show_expression, show_scalar
-from symbayes.derivation.tree import Call, Fraction, Indexed, Node
+from symbayes.derivation.tree import Call, Fraction, Indexed, Negative, Node
 from symbayes.exact.scalars import Symbol
 from symbayes.runtime.records import record
 
@@ -30,6 +30,11 @@ class RowProduct(Factor):
         return product(self.kernel.subs(row) ** count for row, count in self.frame.rows())
 
     def node(self) -> Node:
+        if self.kernel == exponential(self.kernel.exponent):
+            term = arranged(self.kernel.exponent)
+            size = term.operand if isinstance(term, Negative) else term
+            total = Indexed("sum", size, self.frame)
+            return Call("exp", (total if size is term else Negative(total),))
         return Indexed("product", show_arranged(self.kernel), self.frame)
 
 

@@ -11,11 +11,11 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Condition
-from symbayes.algebra.rows import Squared
+from symbayes.algebra.rows import Squared, Statistic
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.arranging import abbreviated, arranged, length
 from symbayes.derivation.display import quoted, show
-from symbayes.derivation.tree import Equation, Label, Leaf, Node, Prose, equation
+from symbayes.derivation.tree import Equation, Label, Leaf, Node, Product, Prose, equation
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import substitute
@@ -64,7 +64,8 @@ class Legend:
         found = set(letters)
         for x, formula in reversed(self.formulas.items()):
             found |= symbols_of(formula) if x in found else set()
-        return frozenset(found)
+        inside = (x.body.free_symbols for x in found if isinstance(x, Statistic))
+        return frozenset(found.union(*inside))
 
     def name(self, *wishes: str) -> str:
         """Takes the first of these names that is free, or else the first with primes."""
@@ -92,7 +93,8 @@ class Legend:
     def define(self, formula: Scalar, *wishes: str, squared: bool = False) -> Poly:
         """A new letter for a formula in earlier ones."""
         letter = self.letter(*wishes, squared=squared)
-        self.formulas[letter] = formula
+        opened = cancel(self.opened(Condition(formula)).scalar)
+        self.formulas[letter] = min(opened, formula, key=lambda s: length(arranged(s)))
         return self.set(letter, self.value(formula))
 
     def assume(self, *conditions: Condition) -> None:
@@ -120,11 +122,15 @@ class Legend:
 
     def shown(self, formula: Scalar, before: Symbol | None = None) -> Node:
         """A formula at its shortest, using the letters that were defined `before` one."""
-        earlier = [*itertools.takewhile(lambda x: x != before, self.formulas)]
-        forms = [formula]
-        for x, k in itertools.product(earlier, (1, -1)):
-            forms.append(cancel(formula / self.formulas[x] ** k) * variable(x) ** k)
-        return min((self.shortened(arranged(form), before) for form in forms), key=length)
+        forms = [arranged(formula)]
+        forms.append(self.shortened(forms[-1], before))
+        quotient = isinstance(formula, Poly) and any(
+            isinstance(g, Poly) for g in formula.generators
+        )
+        for x in itertools.takewhile(lambda x: x != before, self.formulas if quotient else ()):
+            if isinstance(x, Squared):  # a weighted mean is its variance times a plain sum
+                forms.append(Product((Leaf(x), arranged(cancel(formula / self.formulas[x])))))
+        return min(forms, key=length)
 
     def shortened(self, node: Node, before: Symbol | None = None) -> Node:
         """A node with a defined letter wherever its formula stands."""

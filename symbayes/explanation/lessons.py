@@ -1,10 +1,12 @@
 """The kinds of lesson, in the order in which they are tried."""
 
 from symbayes.explanation.lesson import Lesson
+from symbayes.explanation.mixture_lesson import MixtureLesson
+from symbayes.explanation.stated_lesson import StatedLesson
 from symbayes.explanation.structure import Structure
 from symbayes.explanation.update_lesson import UpdateLesson
 
-LESSONS: tuple[type[Lesson], ...] = (UpdateLesson,)
+LESSONS: tuple[type[Lesson], ...] = (MixtureLesson, UpdateLesson, StatedLesson)
 
 
 def plan(structure: Structure, suffix: str = "") -> Lesson | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import sympy
 from flint import fmpq
@@ -38,15 +39,19 @@ from symbayes.exact.scalars import (
     Scalar,
     Symbol,
     add,
+    apply,
     content,
     from_terms,
     symbols_of,
+    to_sympy,
     variable,
 )
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.structure import Rows, StatedPart
 from symbayes.integration.rule import Named
+from symbayes.integration.rules.wording import MOST_ROWS
+from symbayes.integration.univariate import Univariate
 from symbayes.printing.letters import GREEK, parts
 from symbayes.runtime.records import record
 
@@ -116,8 +121,8 @@ class LetteredRows:
 
     def shape(self, variables: frozenset[Symbol], frame: Frame | None = None) -> Kernel:
         """The kernel without its constants, over its own rows or others."""
-        rest, rows = shape(self.rest, variables), frame or self.frame
-        return shape(self.whole, variables) * (row_product(rest, rows) if rows else ONE)
+        whole, rows = shape(self.whole, variables), self.frame if frame is None else frame
+        return whole if rows is None else whole * row_product(shape(self.rest, variables), rows)
 
     @property
     def term(self) -> Term:
@@ -132,6 +137,11 @@ class LetteredPrior:
     named: Named | None
     term: Term
     letters: tuple[Symbol, ...]
+    tag: str
+
+    @property
+    def x(self) -> Symbol:
+        return self.stated.variables[0]
 
 
 def shape(kernel: Kernel, variables: frozenset[Symbol]) -> Kernel:
@@ -197,16 +207,39 @@ def parameters_of(named: Named) -> frozenset[Symbol]:
 def one_term(named: Named, x: Symbol) -> Term:
     """A family's formula, which a lesson in letters needs in one piece."""
     term, *others = Catalogued.of(named).terms_for((x,))
+    if len(others) == 1 and (whole := _with_absolute_value(term, others[0])):
+        return whole
     if others or isinstance(term.region.axes[x], Points):
         raise UnsolvedError(f"{named.family} has no one formula.")
     return term
+
+
+def _with_absolute_value(term: Term, other: Term) -> Term | None:
+    """exp(k·u) where u ≥ 0 and exp(−k·u) elsewhere, as exp(k·|u|)."""
+    first, second = term.kernel, other.kernel
+    if len(term.region.conditions) != 1 or first / exponential(
+        first.exponent
+    ) != second / exponential(second.exponent):
+        return None
+    (side,) = term.region.conditions
+    k = cancel((first.exponent - second.exponent) / (2 * side.scalar))
+    if other.region.conditions != side.complement() or symbols_of(k) & side.symbols:
+        return None
+    exponent = (first.exponent + second.exponent) / 2 + k * apply(sympy.Abs, side.scalar)
+    return Term(
+        Kernel(first.coefficient, first.powers, exponent), replace(term.region, conditions=())
+    )
 
 
 def lettered_rows(rows: Rows, legend: Legend, tag: str = "") -> LetteredRows:
     """Give letters to the size, the statistics and the known arguments of some observations."""
     before = len(legend.values)
     in_letters = rows.frame is None and rows.mean is None
-    stem = rows.datum.column if in_letters else legend.stem(rows.datum.column, "y", "x", "z", "u")
+    stem = (
+        rows.datum.column
+        if in_letters
+        else legend.stem(rows.datum.column, "y", "x", "z", "u", own=not tag)
+    )
     name = stem if in_letters else subscripted(stem, tag)
     if rows.size == 1 and not in_letters:
         return _lettered_row(rows, legend, name, tag)
@@ -214,13 +247,21 @@ def lettered_rows(rows: Rows, legend: Legend, tag: str = "") -> LetteredRows:
     for entry in (datum, *(rows.frame.columns if rows.frame else ())):
         legend.reserve(entry.name)
     size = legend.given(rows.size, *(subscripted(n, tag) for n in ("n", "N", "k")))
-    legend.assume(Condition(size, ">"))
+    legend.assume(Condition(size - int(isinstance(rows.size, fmpq)), ">"))
     frame = rows.frame and rows.frame.renamed({rows.datum: datum})
     named = _with_known(rows.named, legend, tag)
     one = one_term(named, datum)
     legend.assume(*(c for c in one.region.given if not entries_of(c.symbols)))
     whole, rest = over_rows(one.kernel, size, frame.signed if frame else ())
-    if entries_of(one.kernel.symbols) == {datum}:
+    square = completed_square(one.kernel.exponent, datum)
+    if (
+        square
+        and frame
+        and entries_of(one.kernel.symbols) == {datum}
+        and not symbols_of(legend.value(square[1]))
+    ):
+        whole = centred(whole, datum, size, square[1])
+    elif entries_of(one.kernel.symbols) == {datum}:
         whole = centred(whole, datum, size)
     support = [in_every_row(c, size) for c in one.region.conditions]
     if None in support or (rest != ONE and frame is None):
@@ -236,7 +277,9 @@ def lettered_rows(rows: Rows, legend: Legend, tag: str = "") -> LetteredRows:
             whole = whole.subs({variance[1]: (size - 1) * variable(letter)})
     used = whole.symbols.union(*(c.symbols for c in kept))
     for of in sorted((x for x in used if isinstance(x, Statistic) and not in_letters), key=str):
-        value = _statistic(of, rows, frame)
+        known = {x: to_sympy(v) for x, v in legend.values.items() if x in of.body.free_symbols}
+        known = {x: v for x, v in known.items() if not isinstance(x, Statistic)}
+        value = _statistic(Statistic(of.reduction, of.body.xreplace(known), of.size), rows, frame)
         if frame is None and value is not None and symbols_of(value):
             whole = whole.subs({of: value})
         elif value is not None:
@@ -244,8 +287,7 @@ def lettered_rows(rows: Rows, legend: Legend, tag: str = "") -> LetteredRows:
     if variance and (value := _statistic(variance[1], rows, frame)) is not None:
         legend.set(variance[0], value / (rows.size - 1))
     new = list(legend.values)[before:]
-    known = parameters_of(named)
-    letters = tuple(sorted(new, key=lambda x: x in known))
+    letters = tuple(sorted(new, key=parameters_of(named).__contains__))
     return LetteredRows(named, datum, size, one, whole, rest, kept, frame, tag, letters, variance)
 
 
@@ -328,8 +370,10 @@ def lettered_prior(
     """Give letters to the numbers in a prior that is a family."""
     if len(part.terms) != 1 or len(part.variables) != 1:
         raise UnsolvedError("The prior has no one formula.")
+    if isinstance(part.terms[0].region.axes[part.variables[0]], Points) or _is_short(part):
+        raise UnsolvedError("The prior is a table.")
     if part.named is None:
-        return LetteredPrior(part, None, part.terms[0], ())
+        return LetteredPrior(part, None, part.terms[0], (), tag)
     (x,), before, arguments = part.variables, len(legend.values), dict(part.named.arguments)
     centred_ = not arguments.keys().isdisjoint(_CENTRES)
     for name, value in part.named.arguments.items():
@@ -354,7 +398,13 @@ def lettered_prior(
     legend.assume(*(c for c in term.region.given if c.symbols.isdisjoint(variables)))
     if part.cut is not None:
         term = Term(term.kernel, term.region.where(bounds(x, part.cut.lower, part.cut.upper)))
-    return LetteredPrior(part, named, term, tuple(legend.values)[before:])
+    return LetteredPrior(part, named, term, tuple(legend.values)[before:], tag)
+
+
+def _is_short(part: StatedPart) -> bool:
+    """Whether it has so few values that a table shows them all."""
+    points = Univariate(part.variables[0], part.terms).points()
+    return points is not None and len(points.values) <= MOST_ROWS
 
 
 def _multiple(value: Scalar, variables: frozenset[Symbol]) -> fmpq | None:

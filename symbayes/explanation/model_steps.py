@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from itertools import chain
 from typing import Protocol
 
 from flint import fmpq
@@ -37,13 +38,16 @@ from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.univariate import Univariate
 
 
-class StatedPrior(Protocol):
-    """A joint prior, as the steps present it."""
-
+class JointPrior(Protocol):
     @property
     def variables(self) -> tuple[Symbol, ...]: ...
     @property
     def terms(self) -> tuple[Term, ...]: ...
+
+
+class StatedPrior(JointPrior, Protocol):
+    """A joint prior, as the steps present it."""
+
     def description(self) -> Prose: ...
     def restriction_steps(self) -> Iterator[Step]: ...
 
@@ -119,7 +123,7 @@ class BayesTable:
 
     @classmethod
     def of(
-        cls, likelihood: Sequence[Term], prior: StatedPrior, evidence: Worked
+        cls, likelihood: Sequence[Term], prior: JointPrior, evidence: Worked
     ) -> "BayesTable | None":
         dist = Univariate(prior.variables[0], prior.terms) if len(prior.variables) == 1 else None
         points = dist.points() if dist else None
@@ -237,9 +241,14 @@ def posterior_steps(
 ) -> Iterator[Step]:
     """The working in numbers, for a model that has no lesson in letters."""
     opening = step(("Before the data, ", *prior.description(), "."), detail="brief")
+    return chain([opening], updating(likelihood, prior, evidence))
+
+
+def updating(likelihood: Sequence[Term], prior: JointPrior, evidence: Worked) -> Iterator[Step]:
+    """A Bayes table, or else the integral that normalises the posterior."""
     table = BayesTable.of(likelihood, prior, evidence)
     steps = table.posterior_steps() if table else normalising(prior.variables, evidence)
-    return assuming([opening, *steps], evidence)
+    return assuming(steps, evidence)
 
 
 def posterior_terms(evidence: Worked) -> tuple[Term, ...]:
@@ -260,9 +269,9 @@ def normalising(variables: Sequence[Symbol], evidence: Worked) -> Iterator[Step]
         posed = Quantity(sides[0], evidence.parts[0].term.kernel)
         # Any two formulas are proportional at a single point, so these are compared elsewhere.
         single = all(isinstance(a, Points) and len(a.values) == 1 for a in region.axes.values())
-        chain = Equation(sides, tuple(variables), None, posed, () if single else throughout(region))
+        shape = Equation(sides, tuple(variables), None, posed, () if single else throughout(region))
         words = "The posterior is proportional to the likelihood times the prior."
-        yield Step((words,), (chain,), detail="brief")
+        yield Step((words,), (shape,), detail="brief")
     elif not named:
         label = Label("m")
         reason = (

@@ -148,6 +148,11 @@ def density_label(variables: Sequence[Symbol], given_data: bool = False) -> Labe
     return Label("p", arguments=(*names(variables), *[" | data"] * given_data))
 
 
+def conditional(x: Symbol, given: Prose) -> Node:
+    """x | data, which no line break parts."""
+    return Label("", arguments=(Leaf(x), " | ", *given)) if given else Leaf(x)
+
+
 def show_density(term: Term) -> Node:
     return show(reduced(term).kernel)
 

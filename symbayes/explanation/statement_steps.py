@@ -32,10 +32,10 @@ from symbayes.derivation.tree import (
     equation,
 )
 from symbayes.exact.factoring import completed_square
-from symbayes.exact.scalars import Symbol, symbols_of, variable
+from symbayes.exact.scalars import NO_SYMBOLS, Symbol, as_integer, symbols_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.legend import Legend, is_decimal
-from symbayes.explanation.lettering import LetteredPrior, LetteredRows, shape
+from symbayes.explanation.lettering import ENDS, LetteredPrior, LetteredRows, shape
 from symbayes.integration.rules.wording import MOST_ROWS, listed, table_rows
 
 _TRIAL_ROWS = 3  # of letters, in which a step that holds for any data is verified
@@ -60,43 +60,55 @@ def ordered(symbols: frozenset[Symbol]) -> list[Symbol]:
     return sorted(symbols, key=symbol_order)
 
 
-def likelihood_step(
-    rows: LetteredRows, variables: Sequence[Symbol], legend: Legend, known: Sequence[Condition]
-) -> Step:
+def clauses(parts: Sequence[Prose]) -> Prose:
+    """a, b and c."""
+    *most, last = parts
+    joined = tuple(word for part in most for word in (", ", *part))[1:]
+    return (*joined, *[" and "] * bool(most), *last)
+
+
+def likelihood_step(rows: LetteredRows, variables: Sequence[Symbol], legend: Legend) -> Step:
     """What is assumed of some observations, and their likelihood in statistics."""
     own = [x for x in variables if x in rows.term.symbols]
     label = Label("L", rows.tag, naming.names(own))
-    kind = "probabilities" if rows.one.region.axes[rows.datum].discrete else "densities"
-    follows = (Leaf(rows.datum), " ~ ", show_named(*rows.named))
+    discrete = rows.one.region.axes[rows.datum].discrete
     fixed = [Leaf(x) for x in rows.letters if x in rows.one.symbols - {rows.datum}]
     given = (", where ", *listed(fixed), " is known" if len(fixed) == 1 else " are known")
-    words: Prose = (*follows, *(given if fixed else ()), ".")
-    known = (*known, *legend.facts)
-    if not rows.several:
-        full, least = (show_arranged(k) for k in (rows.whole, shape(rows.whole, frozenset(own))))
-        known += throughout(rows.one.region)
-        chain = proportional(label, [full, *[least] * bool(own)], own, known, 1)
-        return Step(("The observation is ", *words, *_support(rows, own)), (chain,), detail="brief")
+    model: Prose = (show_named(*rows.named), *(given if fixed else ()), ".")
     trial = _trial_frame(rows)
     whole = rows.whole * row_product(rows.rest, trial)
-    first = Indexed("product", show_arranged(rows.one.kernel), trial)
     last = rows.shape(frozenset(own), trial) if own else whole
-    in_rows = [c.subs(row) for row, _ in trial.rows() for c in throughout(rows.one.region)]
+    less = (", without the factors that are free of ", *listed(map(Leaf, own))) * (last != whole)
+    first, known = show_arranged(whole), throughout(rows.one.region)
+    if not rows.several:
+        chain = proportional(label, [first, show_arranged(last)], own, (*known, *legend.facts), 1)
+        words = (
+            *("The value ", Leaf(rows.datum), " is observed from ", *model),
+            *(f" The likelihood is its {'probability' if discrete else 'density'}", *less, "."),
+        )
+        return Step((*words, *_support(rows, own)), (chain,), detail="brief")
+    first = Indexed("product", show_arranged(rows.one.kernel), trial)
     meanings = _meanings(rows, whole.symbols, trial)
-    known = (*(c for c in known if c.symbols.isdisjoint(dict(meanings))), *in_rows)
-    chain = proportional(label, [first, show_arranged(last)], own, known, 1)
+    known = tuple(c.subs(row) for row, _ in trial.rows() for c in known)
+    known += tuple(c for c in legend.facts if c.symbols.isdisjoint(dict(meanings)))
+    chain = proportional(label, [first, show_arranged(last)], own, known, 1 + (last == whole))
     exact = Equation((first, show_arranged(whole)), assuming=known, where=meanings)
+    identity = list(_about_the_mean(rows, trial))
     words = (
-        *("There are ", quoted(rows.size), " independent observations ", *words),
-        f" The likelihood is the product of their {kind}",
-        *((", less the factors that are free of ", *listed(map(Leaf, own))) * (last != whole)),
-        ".",
-        *_statistics(rows, last),
-        *_support(rows, own),
+        *("There are ", quoted(rows.size), " independent observations ", Leaf(rows.datum), " ~ "),
+        *(*model, *(_summaries(rows) if identity else ())),
+        f" The likelihood is the product of their {'probabilities' if discrete else 'densities'}",
+        *(*less, ".", *_sufficiency(rows, last), *_support(rows, own)),
     )
-    identity = [replace(e, where=meanings) for e in _about_the_mean(rows, trial)]
-    chains = (*identity, replace(chain, where=meanings))
+    chains = tuple(replace(e, where=meanings) for e in (*identity, chain))
     return Step(words, chains, detail="brief", claims=(exact,))
+
+
+def _summaries(rows: LetteredRows) -> Prose:
+    mean = show(statistic("mean", variable(rows.datum), rows.size))
+    spread = rows.sample_variance
+    variance = (" and ", Leaf(spread[0]), " for their sample variance") if spread else ()
+    return (" Write ", mean, " for their mean", *variance, ".")
 
 
 def _trial_frame(rows: LetteredRows) -> Frame:
@@ -128,20 +140,15 @@ def _meanings(
     return (*found, *((x, show(frame.size)) for x in symbols_of(rows.size)))
 
 
-def _statistics(rows: LetteredRows, kernel: Kernel) -> Prose:
-    """What the letters of the data mean, and that nothing else about the data matters."""
-    names: list[Prose] = []
-    for x in ordered(kernel.symbols):
-        if isinstance(x, Statistic):
-            names.append((*(("their mean ",) * (x.reduction == "mean")), Leaf(x)))
-    if rows.sample_variance and rows.sample_variance[0] in kernel.symbols:
-        names.append(("their sample variance ", Leaf(rows.sample_variance[0])))
+def _sufficiency(rows: LetteredRows, kernel: Kernel) -> Prose:
+    """That nothing about the data matters but a few statistics."""
+    spread = rows.sample_variance and rows.sample_variance[0]
+    names = [Leaf(x) for x in ordered(kernel.symbols) if isinstance(x, Statistic)]
+    names += [Leaf(spread)] if spread in kernel.symbols else []
     if not names or rows.rest != ONE:
         return ()
-    names[:0] = [(quoted(rows.size),)] * bool(symbols_of(rows.size) & kernel.symbols)
-    *most, last = names
-    joined = (*(w for name in most for w in (*name, ", ")),)[:-1]
-    return (" The data enter only through ", *joined, *[" and "] * bool(most), *last, ".")
+    size = [quoted(rows.size)] * bool(symbols_of(rows.size) & kernel.symbols)
+    return (" The data enter only through ", *listed([*size, *names]), ".")
 
 
 def _support(rows: LetteredRows, own: Sequence[Symbol]) -> Prose:
@@ -163,49 +170,52 @@ def _about_the_mean(rows: LetteredRows, frame: Frame) -> Iterator[Equation]:
         yield equation(left, Sum((squares, Product((show(rows.size), next(gaps))))))
 
 
-def expression_step(term: Term, variables: Sequence[Symbol], known: Sequence[Condition]) -> Step:
+def expression_step(
+    term: Term, variables: Sequence[Symbol], legend: Legend, known: Sequence[Condition]
+) -> Step:
     """A likelihood that came as a formula."""
     own = [x for x in variables if x in term.symbols]
-    least = show_arranged(shape(term.kernel, frozenset(own)))
-    chain = proportional(Label("L", arguments=naming.names(own)), [least], own, known)
+    kernel = shape(term.kernel, frozenset(own)) if own else term.kernel
+    label = Label("L", arguments=naming.names(own))
+    known = (*known, *legend.facts, *term.region.conditions)
+    chain = proportional(label, [show_arranged(kernel)], own, known, int(kernel == term.kernel))
+    letters = [Leaf(x) for x in legend.values if x in kernel.symbols and x not in variables]
     limits = [Leaf(c.expression()) for c in term.region.conditions]
-    place = (" where ", *listed(limits), ", and is 0 elsewhere") if limits else ()
-    return Step(("The likelihood has this form", *place, "."), (chain,), detail="brief")
+    words = (
+        "The likelihood is given as a formula.",
+        *((" Write ", *listed(letters), " for the numbers in it.") if letters else ()),
+        *((" It is 0 unless ", *listed(limits), ".") if limits else ()),
+    )
+    return Step(words, (chain,), detail="brief")
 
 
 def prior_step(
     priors: Sequence[LetteredPrior], variables: Sequence[Symbol], known: Sequence[Condition]
 ) -> Step:
     """Every prior, by name and by formula."""
-    clauses, chains = [], []
+    parts, chains, tied = [], [], False
     for prior in priors:
-        (x,), cut = prior.stated.variables, prior.stated.cut
-        above = naming.names([y for y in variables if y != x and y in prior.term.symbols])
-        subject = (Leaf(x), *((" | ", *above) if above else ()))
-        if prior.named is None:
-            kind = "the density below" if prior.stated.proper else "the improper density below"
-            clauses.append((*subject, f" has {kind}", *naming.where(prior.term)))
-        else:
-            clauses.append((*subject, " ~ ", *naming.Form(prior.named, cut).description()))
+        above = naming.names([y for y in variables if y != prior.x and y in prior.term.symbols])
+        subject, place = naming.conditional(prior.x, above), naming.where(prior.term)
         held = frozenset(prior.term.symbols).intersection(variables)
-        least = show_arranged(shape(prior.term.kernel, held))
-        label = Label("p", arguments=subject)
-        full = show_arranged(prior.term.kernel)
-        chain = proportional(
-            label, [least], ordered(held), (*known, *throughout(prior.term.region))
-        )
-        chains.append(replace(chain, posed=full))
-    independent = len(priors) > 1 and not any(" | " in clause for clause in clauses)
-    *most, last = clauses
-    joined = (*(w for clause in most for w in (*clause, ", ")),)[:-1]
-    words = (*joined, *[" and "] * bool(most), *last, *[", independently"] * independent)
-    if len(priors) == 1 and priors[0].named and not priors[0].stated.cut:
-        words += tuple(w.replace(" for", ", for") if w == " for " else w for w in _range(priors[0]))
+        kernel = shape(prior.term.kernel, held)
+        if prior.named is None:
+            kind = "a flat" if kernel == ONE else "the following"
+            kind = kind if prior.stated.proper else "an improper" + " flat" * (kernel == ONE)
+            parts.append((subject, f" has {kind} prior", *place))
+        else:
+            plain = (
+                prior.stated.cut or priors[1:] or not prior.named.arguments.keys().isdisjoint(ENDS)
+            )
+            name = naming.Form(prior.named, prior.stated.cut).description()
+            parts.append((subject, " ~ ", *name, *(() if plain or not place else (",", *place))))
+        where = (*known, *throughout(prior.term.region))
+        label = Label("p", arguments=(Leaf(prior.x), *((" | ", *above) if above else ())))
+        chain = proportional(label, [show_arranged(kernel)], ordered(held), where)
+        chains.append(replace(chain, posed=show_arranged(prior.term.kernel)))
+        tied |= bool(above)
+    words = (*clauses(parts), *[", independently"] * (len(priors) > 1 and not tied))
     return Step(("Before the data, ", *words, "."), tuple(chains), detail="brief")
-
-
-def _range(prior: LetteredPrior) -> Prose:
-    return () if prior.named and prior.named.family == "Uniform" else naming.where(prior.term)
 
 
 def data_table(rows: LetteredRows) -> Iterator[Step]:
@@ -216,7 +226,8 @@ def data_table(rows: LetteredRows) -> Iterator[Step]:
     columns = [*frame.columns.values(), *filter(None, [frame.counts])]
     shown = table_rows(range(len(frame)))
     cells = filled([None if i is None else [as_kernel(c[i]) for c in columns] for i in shown])
-    header = (*((Leaf(x),) for x in frame.columns), *[("frequency",)] * bool(frame.counts))
+    header: tuple[Prose, ...] = tuple((Leaf(x),) for x in frame.columns)
+    header += (("frequency",),) * bool(frame.counts)
     hidden = len(frame) - len(shown) + 1
     words = "These are the data" + f", of which {hidden:,} rows are not shown" * (None in shown)
     yield Step((words + ".",), table=Table(header, cells))
@@ -232,34 +243,38 @@ def _listed_data(rows: LetteredRows) -> Prose:
 
 
 def values_step(
-    blocks: Sequence[LetteredRows], needed: frozenset[Symbol], legend: Legend, *chains: Equation
+    blocks: Sequence[LetteredRows],
+    needed: frozenset[Symbol],
+    legend: Legend,
+    *chains: Equation,
+    priors: frozenset[Symbol] = NO_SYMBOLS,
 ) -> Iterator[Step]:
-    """The numbers of the letters that are `needed`, and what they then give."""
+    """The data, the numbers of the letters that are `needed`, and what those then give."""
     waiting = [x for x in legend.values if x in needed and x not in legend.formulas]
-    words: list[str | Node] = []
+    sentences: list[Prose] = []
     claims: list[Equation] = []
     for rows in blocks:
         yield from data_table(rows)
         own = [x for x in rows.letters if x in waiting and x not in rows.one.symbols]
         if rows.frame and len(rows.frame) <= _RECOUNTED_ROWS:
             meanings = _meanings(rows, needed, rows.frame)
-            claims += (Equation((Leaf(x), show(legend.values[x])), where=meanings) for x in own)
-        if own and (seen := _listed_data(rows)):
-            subject = (" The values of ", Leaf(rows.datum), " are ")
-            words += (*(subject if rows.tag else [" The data are "]), *seen)
-            words += (", so ", *legend.listing(own), ".")
+            recounts = (Equation((Leaf(x), show(legend.values[x])), where=meanings) for x in own)
+            known = legend.in_numbers(Equation(())).where
+            claims += (replace(e, where=e.where + known) for e in recounts)
+        if seen := _listed_data(rows):
+            subject = (
+                ("The values of ", Leaf(rows.datum), " are ") if rows.tag else ("The data are ",)
+            )
+            sentences.append((*subject, *seen, *((", so ", *legend.listing(own)) if own else ())))
             waiting = [x for x in waiting if x not in own]
-    if waiting:
-        words += (" Also " if words else " Here ", *legend.listing(waiting), ".")
-    if words:
-        reason = (str(words[0]).lstrip(), *words[1:])
-        yield Step(
-            reason,
-            chains,
-            detail="brief",
-            claims=tuple(claims),
-            from_decimals=_typed(blocks, legend),
-        )
+    if own := [x for x in waiting if x not in priors]:
+        sentences.append(("Also " if sentences else "Here ", *legend.listing(own)))
+    if own := [x for x in waiting if x in priors]:
+        sentences.append(("The prior has ", *legend.listing(own)))
+    if sentences:
+        words = tuple(word for sentence in sentences for word in (" ", *sentence, "."))[1:]
+        typed = _typed(blocks, legend)
+        yield Step(words, chains, detail="brief", claims=tuple(claims), from_decimals=typed)
 
 
 def _typed(blocks: Sequence[LetteredRows], legend: Legend) -> bool:
@@ -269,4 +284,7 @@ def _typed(blocks: Sequence[LetteredRows], legend: Legend) -> bool:
     }
     given = (v for x, v in legend.values.items() if x not in legend.formulas and x not in derived)
     columns = (c for rows in blocks if rows.frame for c in rows.frame.columns.values())
-    return any(map(is_decimal, (*given, *(v for column in columns for v in column[:MOST_ROWS]))))
+    data = (v for column in columns for v in column[:MOST_ROWS])
+    return any(map(is_decimal, given)) or any(
+        as_integer(v) is None and is_decimal(v / 5) for v in data
+    )

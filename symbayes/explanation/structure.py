@@ -39,6 +39,8 @@ class StatedPart:
     named: Named | None = None
     cut: Axis | None = None
     proper: bool = True
+    components: tuple[tuple[Scalar, "StatedPart"], ...] = ()
+    """Of a mixture, each with its weight."""
 
 
 @record
@@ -50,6 +52,10 @@ class Structure:
     rest: tuple[Term, ...] | None
     likelihood: tuple[Term, ...]
     priors: tuple[StatedPart, ...]
+    description: Prose
+    """The whole prior, in numbers."""
+    terms: tuple[Term, ...]
+    """The same as a formula."""
     event: Boolean | None
     evidence: Worked
     symbols: frozenset[Symbol]

@@ -1,197 +1,204 @@
-"""Likelihood × prior in letters, recognised as families whose arguments get letters too."""
+"""Likelihood × prior in letters, with its families and its marginals."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import mul
 
 import sympy
 from flint import fmpq
+from sympy.logic.boolalg import Boolean
 
-from symbayes.algebra.cells import cells
-from symbayes.algebra.kernel import Kernel, product
-from symbayes.algebra.regions import Axis, Condition, Region
+from symbayes.algebra.kernel import ONE, Kernel, product
+from symbayes.algebra.regions import Condition, Region
 from symbayes.algebra.signs import essential
 from symbayes.algebra.terms import Term
-from symbayes.errors import SymbayesError
-from symbayes.exact.factoring import cancel, factor, real_power
+from symbayes.derivation.integral_display import throughout
+from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact.polynomials import linear
-from symbayes.exact.scalars import (
-    HALF,
-    Poly,
-    Scalar,
-    Symbol,
-    apply,
-    is_radical,
-    symbols_of,
-    variable,
-)
-from symbayes.explanation import naming
+from symbayes.exact.scalars import Symbol, apply, symbols_of, variable
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.lettering import (
-    ENDS,
-    argument_stems,
-    one_term,
+    LetteredPrior,
+    LetteredRows,
     shape,
     subscripted,
-    with_values,
 )
-from symbayes.integration.rule import Named
+from symbayes.explanation.recognition import Updated, families, joint_shape
+from symbayes.integration.engine import marginalise
+from symbayes.integration.events import within
 from symbayes.runtime.records import record
-
-_SPREADS = ("sd", "variance")
 
 
 @record
-class Updated:
-    """The posterior of x, given the parameters in its arguments: a family with `letters` of its
-    own, perhaps `cut` to a range."""
+class Marginal:
+    """One parameter's posterior: its kernel, with what other axes no rule takes, and its family."""
 
-    x: Symbol
-    named: Named
-    cut: Axis | None
-    letters: tuple[Symbol, ...]
+    legend: Legend
+    term: Term
+    family: Updated | None
+
+
+@record
+class Update:
+    """The `joint` term of some observations and priors. `bounds` are the letters for its ends, and
+    `factors` the families of which it is the product, if it is one."""
+
+    blocks: tuple[LetteredRows, ...]
+    rest: Term | None
+    priors: tuple[LetteredPrior, ...]
+    event: Boolean | None
+    legend: Legend
+    joint: Term
+    bounds: tuple[Symbol, ...]
+    factors: tuple[Updated, ...] | None
+
+    @classmethod
+    def of(
+        cls,
+        blocks: Sequence[LetteredRows],
+        rest: Term | None,
+        priors: Sequence[LetteredPrior],
+        event: Boolean | None,
+        legend: Legend,
+    ) -> Update:
+        """Multiply them. The legend gains the letters of the posterior."""
+        terms = [*(b.term for b in blocks), *filter(None, [rest]), *(p.term for p in priors)]
+        joint = reduce(mul, terms, Term(ONE))
+        if event is not None:
+            joint, *others = within([joint], event)
+            if others:
+                raise UnsolvedError("The event has several cases.")
+        below = _size_letter(blocks)
+        joint, bounds = _with_one_bound(joint, legend, below)
+        summed_up = bool(priors) and all(block.rest == ONE for block in blocks)
+        factors = families(joint, legend, below, _tags(priors)) if summed_up else None
+        return cls(tuple(blocks), rest, tuple(priors), event, legend, joint, bounds, factors)
 
     @property
-    def term(self) -> Term:
-        """Its density, which totals 1 unless it is cut."""
-        whole = one_term(self.named, self.x)
-        if self.cut is None:
-            return whole
-        ends = Region({self.x: self.cut}).facts()
-        return Term(whole.kernel, whole.region.where(replace(c, relation=">=") for c in ends))
+    def variables(self) -> tuple[Symbol, ...]:
+        return tuple(prior.x for prior in self.priors)
 
-    def form(self, legend: Legend | None = None) -> naming.Form:
-        """Its name in letters, or with a legend's numbers."""
-        if legend is None:
-            return naming.Form(self.named, self.cut)
-        cut = self.cut and type(self.cut)(
-            *(end and legend.value(end) for end in (self.cut.lower, self.cut.upper))  # type: ignore[arg-type]
+    @property
+    def free(self) -> frozenset[Symbol]:
+        return frozenset(self.variables)
+
+    @property
+    def likelihood(self) -> Kernel:
+        return product(
+            t.kernel for t in (*(b.term for b in self.blocks), *filter(None, [self.rest]))
         )
-        return naming.Form(with_values(self.named, legend.values), cut)
+
+    @property
+    def known(self) -> tuple[Condition, ...]:
+        """Where the formulas hold, in letters that are not defined by others."""
+        found = (*throughout(self.joint.region), *self.legend.facts)
+        return tuple(dict.fromkeys(map(self.legend.opened, found)))
+
+    @property
+    def shapes(self) -> list[Kernel]:
+        """The kernels of the likelihoods and the priors, without those that are constant."""
+        others = (*filter(None, [self.rest]), *(prior.term for prior in self.priors))
+        found = [block.shape(self.free) for block in self.blocks]
+        found += (shape(term.kernel, self.free) for term in others)
+        return [kernel for kernel in found if kernel != ONE]
+
+    @property
+    def posterior(self) -> Term:
+        """The posterior's kernel, in the families' own letters if it has them."""
+        if self.factors:
+            term = joint_shape(self.factors)
+        else:
+            term = Term(product(self.shapes), self.joint.region)
+        return Term(term.kernel, replace(term.region, given=_free_of(self.legend.facts, self.free)))
+
+    def about(self, x: Symbol) -> Update:
+        """Only the observations and priors that are tied to x."""
+        tied, terms = {x}, [b.term for b in self.blocks] + [p.term for p in self.priors]
+        held = [term.symbols & self.free for term in terms]
+        for _ in self.variables:
+            tied = tied.union(*(symbols for symbols in held if symbols & tied))
+        if tied == self.free or self.event is not None or self.rest is not None:
+            return self
+        kernel, region = self.joint.kernel.split(frozenset(tied))[0], self.joint.region
+        return replace(
+            self,
+            blocks=tuple(b for b in self.blocks if b.term.symbols & tied),
+            priors=tuple(p for p in self.priors if p.x in tied),
+            joint=Term(kernel, region.without(self.free - tied)),
+            factors=self.factors and tuple(f for f in self.factors if f.x in tied),
+        )
+
+    def marginal(self, x: Symbol) -> Marginal:
+        whole = self.posterior
+        for f in self.factors or ():
+            if f.x == x and f.term.symbols.isdisjoint(self.free - {x}):
+                return Marginal(self.legend, joint_shape([f]), f)
+        if len(self.priors) == 1 or any(block.rest != ONE for block in self.blocks):
+            return Marginal(self.legend, whole, None)
+        try:
+            term, *others = marginalise([whole], frozenset({x}))[0]
+        except SymbayesError:
+            return Marginal(self.legend, whole, None)
+        if others:
+            return Marginal(self.legend, whole, None)
+        term, legend = Term(shape(term.kernel.flat, self.free), term.region), self.legend.copy()
+        alone = term.region.variables == {x}
+        found = alone and families(term, legend, _size_letter(self.blocks), _tags(self.priors))
+        return Marginal(legend, term, found[0] if found else None)
 
 
-def with_one_bound(term: Term, legend: Legend, below: str) -> tuple[Term, list[Symbol]]:
+def _tags(priors: Iterable[LetteredPrior]) -> Mapping[Symbol, str]:
+    return {prior.x: prior.tag for prior in priors}
+
+
+def _size_letter(blocks: Sequence[LetteredRows]) -> str:
+    """The subscript of the posterior's letters, as in aₙ, if one letter counts all the data."""
+    names = [x.name for block in blocks for x in symbols_of(block.size)]
+    return names[0] if len(blocks) == len(names) == 1 and len(names[0]) == 1 else ""
+
+
+def _free_of(facts: Iterable[Condition], variables: frozenset[Symbol]) -> tuple[Condition, ...]:
+    return tuple(c for c in facts if c.symbols.isdisjoint(variables))
+
+
+def _with_one_bound(term: Term, legend: Legend, below: str) -> tuple[Term, tuple[Symbol, ...]]:
     """The term with a new letter for the tightest of several bounds, as max(c, max yᵢ) is."""
-    region, letters = term.region, []
-    known = [*legend.facts, *Region(region.axes).facts()]
+    region, before = term.region, len(legend.formulas)
     conditions = [c for c in region.conditions if c.symbols & region.variables]
-    conditions = [c for c in essential([*known, *conditions]) if c in conditions]
-    for x in region.axes:
+    needed = essential([*legend.facts, *Region(region.axes).facts(), *conditions])
+    conditions = [c for c in conditions if c in needed]
+    for x, axis in region.axes.items():
         lines = {c: linear(c.scalar, x) for c in conditions if c.symbols & region.variables == {x}}
-        for side, extreme, stem in ((1, sympy.Max, "c"), (-1, sympy.Min, "d")):
+        limits = []
+        for side, own, extreme, stem in (
+            (1, axis.lower, sympy.Max, "c"),
+            (-1, axis.upper, sympy.Min, "d"),
+        ):
             ends = {
                 c: -line[0] / line[1]
                 for c, line in lines.items()
                 if line and isinstance(line[1], fmpq) and line[1] * side > 0
             }
-            own = region.axes[x].lower if side > 0 else region.axes[x].upper
-            moving = any(map(symbols_of, ends.values()))
-            rivals = [*ends.values(), *([own] if own is not None and own != 0 and moving else [])]
-            if len(rivals) > 1 and moving:
-                end = legend.define(apply(extreme, *rivals), subscripted(stem, below))
-                letters += end.free_symbols
+            rivals = list(ends.values())
+            if own is not None:
+                beyond = [Condition((end - own) * side) for end in rivals]
+                tests = (c.subs(legend.values) for c in beyond)
+                if beyond and (own == 0 or all(not c.symbols and c.holds() for c in tests)):
+                    legend.assume(*beyond)  # the axis's own end does not bind
+                else:
+                    rivals.append(own)
+            if len(rivals) > 1 and any(map(symbols_of, rivals)):
+                end = legend.define(apply(extreme, *rivals), subscripted(stem, below or "1"))
                 conditions = [c for c in conditions if c not in ends]
                 conditions.append(Condition((variable(x) - end) * side))
                 legend.assume(*(Condition((end - e) * side) for e in rivals))
-    given = tuple(c for c in legend.facts if c.symbols.isdisjoint(region.variables))
-    return Term(term.kernel, replace(region, conditions=tuple(conditions), given=given)), letters
-
-
-def recognised(term: Term, legend: Legend) -> list[naming.Form] | None:
-    """The families of which a term is the product, each given those after it."""
-    try:
-        if len(term.region.axes) == 1:
-            forms = [naming.recognise(list(term.region.axes), [term])]
-        else:
-            forms = [form for _, form in naming.factorise([term]) or [((), None)]]
-        found = [form for form in forms if form and form.term and form.solution]
-        needs = [c for form in found if form.solution for c in form.solution.conditions]
-        needs = [c for c in needs if c.symbols.isdisjoint(term.region.variables)]
-        tests = (c.subs(legend.values) for c in needs)
-        if len(found) < len(forms) or not all(c.symbols or c.holds() for c in tests):
-            return None
-    except SymbayesError:
-        return None
-    legend.assume(*needs)
-    return found
-
-
-def updated(
-    form: naming.Form, variables: frozenset[Symbol], legend: Legend, below: str, tag: str = ""
-) -> Updated:
-    """A recognised family, with a letter in place of each formula among its arguments."""
-    assert form.term is not None
-    (x,), before = form.term.region.axes, len(legend.formulas)
-    family, arguments = form.named.family, dict(form.named.arguments)
-    if isinstance(sd := arguments.pop("sd", None), fmpq | Poly):
-        arguments["variance"] = cancel(sd * sd)
-    located = "location" in arguments
-    for name in sorted(arguments, key=lambda name: name not in _SPREADS):
-        value = arguments[name]
-        if isinstance(value, str | tuple) or name in ENDS:
-            continue
-        moving, fixed = _apart(value, variables)
-        if not isinstance(fixed, Poly) or not fixed.free_symbols:
-            continue
-        if isinstance(fixed.lone_generator, sympy.Symbol):
-            continue
-        if isinstance(moving, Poly) and len(moving.terms) > 1:
-            continue
-        stems = argument_stems("sd" if located and name == "scale" else name, x)
-        if name == "variance" and moving != 1:
-            stems = ("kappa", "k")
-        stem = stems[0] if name in ("mean", "location") else legend.stem(*stems, own=False)
-        wishes = [_marked(s, below, tag, legend) for s in (stem, *stems)]
-        if name == "variance" and moving != 1:
-            arguments[name] = moving / legend.define(cancel(1 / fixed), *wishes)
-        elif any(map(is_radical, fixed.generators)) and name == "scale":
-            square = legend.define(cancel(fixed * fixed), *wishes, squared=True)
-            arguments[name] = moving * real_power(square, HALF)
-        else:
-            arguments[name] = moving * legend.define(fixed, *wishes, squared=name == "variance")
-    found = Updated(x, Named(family, arguments), form.cut, tuple(legend.formulas)[before:])
-    legend.assume(*(c for c in found.term.region.given if c.symbols.isdisjoint(variables)))
-    return found
-
-
-def _marked(stem: str, below: str, tag: str, legend: Legend) -> str:
-    """aₙ after n observations. Otherwise μ₁ after μ₀, and a′ after a."""
-    if below and not tag:
-        return subscripted(stem, below)
-    if not legend.is_free(subscripted(stem, "0", tag)):
-        return subscripted(stem, "1", tag) if not tag else subscripted(stem, tag) + "'"
-    return subscripted(stem, tag) + "'"
-
-
-def _apart(value: Scalar, variables: frozenset[Symbol]) -> tuple[Scalar, Scalar]:
-    """The factors of a formula that hold parameters, and the others."""
-    if symbols_of(value).isdisjoint(variables):
-        return fmpq(1), value
-    held = (f**k for f, k in factor(value)[1].items() if f.free_symbols & variables)
-    moving: Scalar = math.prod(held, start=fmpq(1))
-    return moving, cancel(value / moving)
-
-
-def joint_shape(factors: Sequence[Updated], variables: frozenset[Symbol]) -> Term:
-    """The product of the families' kernels."""
-    terms = [factor.term for factor in factors]
-    region = Region()
-    for term in terms:
-        region &= term.region
-    (cell, *_) = cells(Term(product(term.kernel for term in terms), region))
-    return Term(shape(cell.kernel, variables), region)
-
-
-def constant_between(joint: Term, kernel: Kernel, legend: Legend) -> Kernel | None:
-    """The joint term over a kernel in defined letters, if no parameter is left in that."""
-    opened = kernel
-    for x, formula in reversed(legend.formulas.items()):
-        opened = opened.subs({x: formula})
-    ratio = joint.kernel / opened
-    (cell, *_) = cells(
-        Term(Kernel(ratio.coefficient, ratio.powers, cancel(ratio.exponent)), joint.region)
-    )
-    varying, constant = cell.kernel.split(joint.region.variables)
-    return constant if not varying.powers and varying.exponent == 0 else None
+                rivals = [end]
+            limits += rivals[:1]
+        if len(limits) == 2 and symbols_of(gap := limits[1] - limits[0]):
+            legend.assume(Condition(gap, ">"))  # or the data would be impossible
+    given = _free_of(legend.facts, region.variables)
+    bounded = replace(region, conditions=tuple(conditions), given=given)
+    return Term(term.kernel, bounded), tuple(legend.formulas)[before:]

@@ -118,6 +118,8 @@ class Model(Passage):
             None if rest is None else rest.terms_given(frozenset(self.parameters)),
             self.likelihood_terms,
             prior.stated(),
+            prior.description(),
+            prior.terms,
             prior.event,
             self.evidence,
             own,

@@ -21,10 +21,10 @@ from symbayes.data.reading import require_distinct_names, shown
 from symbayes.derivation.display import quoted
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Label, Leaf, Node, Prose, Step, step
-from symbayes.distributions.distribution import Derived, Distribution
+from symbayes.distributions.distribution import Derived, Distribution, Truncated
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.finite import Discrete
-from symbayes.distributions.families.mixtures import read_distribution
+from symbayes.distributions.families.mixtures import Mixture, read_distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, over, require_not_negative, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError
@@ -255,7 +255,14 @@ class Prior:
 def _stated(part: Distribution) -> StatedPart:
     form = part.form if part.proper else None
     named, cut = (form.named, form.cut) if form else (None, None)
-    return StatedPart(part.variables, part.terms, part.description(), named, cut, part.proper)
+    if named and isinstance(part, Truncated) and part.whole.form and not part.whole.form.cut:
+        whole = part.whole.form.named  # with the arguments that the user gave
+        named = whole if whole.family == named.family else named
+    weighted = zip(part.weights, part.components, strict=True) if isinstance(part, Mixture) else ()
+    components = tuple((w, _stated(c.bound(part.variables))) for w, c in weighted if w != 0)
+    return StatedPart(
+        part.variables, part.terms, part.description(), named, cut, part.proper, components
+    )
 
 
 def _constant(mass: Worked) -> Kernel:

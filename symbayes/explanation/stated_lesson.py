@@ -1,0 +1,84 @@
+"""The lesson whose likelihood is in letters, and whose working is in numbers.
+
+That is the lesson itself for a finite prior, whose Bayes table has no formula to derive.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Self
+
+from symbayes.algebra.regions import Condition, Region
+from symbayes.algebra.terms import Term
+from symbayes.derivation.tree import Step, step
+from symbayes.errors import SymbayesError, UnsolvedError
+from symbayes.exact.scalars import Symbol
+from symbayes.explanation import model_steps
+from symbayes.explanation.legend import Legend
+from symbayes.explanation.lesson import Lesson
+from symbayes.explanation.lettering import apart, lettered_rows, parameters_of, tags
+from symbayes.explanation.statement_steps import expression_step, likelihood_step, values_step
+from symbayes.explanation.structure import Structure
+from symbayes.runtime.lazy import cached_property
+
+_MOST_BLOCKS = 4  # of unlike observations, each of which takes a step
+
+
+class StatedLesson(Lesson):
+    """A constructor raises `UnsolvedError` for a model that the lesson does not suit."""
+
+    def __init__(self, structure: Structure, suffix: str) -> None:
+        self.structure = structure
+        self.legend = legend = Legend(structure.symbols)
+        legend.assume(*structure.evidence.conditions)
+        variables = frozenset(structure.variables)
+        found = [block for rows in structure.rows for block in apart(rows, variables)]
+        if len(found) > _MOST_BLOCKS or len(structure.rest or ()) > 1:
+            raise UnsolvedError("The likelihood has too many formulas.")
+        marks = tags([parameters_of(rows.named) & variables for rows in found])
+        self.blocks = tuple(
+            lettered_rows(rows, legend, tag) for rows, tag in zip(found, marks, strict=True)
+        )
+        self.rest: Term | None = structure.rest[0] if structure.rest else None
+
+    @classmethod
+    def plan(cls, structure: Structure, suffix: str = "") -> Self | None:
+        try:
+            return cls(structure, suffix)
+        except SymbayesError:
+            return None
+
+    def model_steps(self) -> list[Step]:
+        return self._model_steps
+
+    @cached_property
+    def _model_steps(self) -> list[Step]:
+        variables = self.structure.variables
+        steps = [likelihood_step(block, variables, self.legend) for block in self.blocks]
+        if self.rest is not None:
+            steps.append(expression_step(self.rest, variables, self.legend, self._ranges))
+        return steps
+
+    @property
+    def _ranges(self) -> tuple[Condition, ...]:
+        regions = (part.terms[0].region for part in self.structure.priors if not part.terms[1:])
+        return tuple(c for region in regions for c in Region(region.axes).facts())
+
+    def prior_steps(self) -> list[Step]:
+        return [step(("Before the data, ", *self.structure.description, "."), detail="brief")]
+
+    def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
+        return None if x is not None else self._posterior_steps()
+
+    def _posterior_steps(self) -> Iterator[Step]:
+        structure = self.structure
+        yield from self.model_steps() if self.blocks else ()
+        yield from self.prior_steps()
+        free = frozenset(structure.variables)
+        shown = [
+            y
+            for rows in self.blocks
+            for y in rows.shape(free).symbols.union(*(c.symbols for c in rows.support))
+        ]
+        yield from values_step(self.blocks, frozenset(shown), self.legend)
+        yield from model_steps.updating(structure.likelihood, structure, structure.evidence)

@@ -16,6 +16,7 @@ from symbayes.derivation.tree import (
     Integral,
     Label,
     Leaf,
+    Matrix,
     Minor,
     Negative,
     Node,
@@ -46,7 +47,7 @@ def put_in(node: Node, values: Mapping[Symbol, Node]) -> Node:
         case Leaf(expr) if used := expr.free_symbols & values.keys():
             if (opened := show_expression(expr)) != node:
                 return put(opened)
-            return Leaf(expr.subs({x: scalars.to_sympy(_scalar(values[x])) for x in used}))
+            return Leaf(expr.subs({x: scalars.to_sympy(scalar_of(values[x])) for x in used}))
         case Sum(terms):
             return Sum(tuple(map(put, terms)))
         case Product(factors, dotted):
@@ -64,6 +65,8 @@ def put_in(node: Node, values: Mapping[Symbol, Node]) -> Node:
         case Indexed(reduction, body, frame):
             free = {x: value for x, value in values.items() if x not in frame.columns}
             return Indexed(reduction, put_in(body, free), frame)
+        case Matrix(entries):
+            return replace(node, entries=tuple(map(put, entries)))
         case Over(body, variables):
             free = {x: value for x, value in values.items() if x not in variables}
             return replace(node, body=put_in(body, free))
@@ -72,7 +75,7 @@ def put_in(node: Node, values: Mapping[Symbol, Node]) -> Node:
                 node, arguments=tuple(w if isinstance(w, str) else put(w) for w in words)
             )
         case Quantity(shown, meaning):
-            held = {x: _scalar(values[x]) for x in meaning.symbols if x in values}
+            held = {x: scalar_of(values[x]) for x in meaning.symbols if x in values}
             return Quantity(put(shown), meaning.subs(held))
     return node
 
@@ -89,7 +92,7 @@ def written_out(node: Indexed) -> Node:
     return sum_of(parts) if node.reduction == "sum" else product_of(parts)
 
 
-def _scalar(node: Node) -> Scalar:
+def scalar_of(node: Node) -> Scalar:
     """The value of a shown scalar, for the places that hold a value and not a node."""
     match node:
         case Number(value):
@@ -97,21 +100,21 @@ def _scalar(node: Node) -> Scalar:
         case Leaf(expr):
             return scalars.from_sympy(expr)
         case Sum(terms):
-            return scalars.add(map(_scalar, terms))
+            return scalars.add(map(scalar_of, terms))
         case Product(factors):
-            return math.prod(map(_scalar, factors), start=fmpq(1))
+            return math.prod(map(scalar_of, factors), start=fmpq(1))
         case Negative(operand):
-            return -_scalar(operand)
+            return -scalar_of(operand)
         case Fraction(numerator, denominator):
-            return _scalar(numerator) / _scalar(denominator)
+            return scalar_of(numerator) / scalar_of(denominator)
         case Power(base, exponent):
-            return real_power(_scalar(base), _scalar(exponent))
+            return real_power(scalar_of(base), scalar_of(exponent))
         case Call(name, arguments):
-            return scalars.apply(sympy_function(name), *map(_scalar, arguments))
+            return scalars.apply(sympy_function(name), *map(scalar_of, arguments))
         case Group(inner):
-            return _scalar(inner)
+            return scalar_of(inner)
         case Indexed():
-            return _scalar(written_out(node))
+            return scalar_of(written_out(node))
         case Quantity(_, meaning):
             return meaning.exact
     raise TypeError(f"A {type(node).__name__} has no scalar value.")

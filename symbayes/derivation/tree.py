@@ -146,6 +146,16 @@ class Indexed(Node):
     frame: Frame
 
 
+@compared
+class Matrix(Node):
+    """Entries row by row, so many to a row. With a `frame`, they are one row in its entries, which
+    stands for a row for each observation. `derivation.matrices` has the operations."""
+
+    entries: tuple[Node, ...]
+    width: int
+    frame: Frame | None = None
+
+
 Prose: TypeAlias = tuple["str | Node", ...]
 """Words with mathematics among them. A string is plain text, which every printer escapes."""
 

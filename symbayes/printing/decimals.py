@@ -61,6 +61,9 @@ class Decimals:
                 return self.value(node) or node
             case tree.Label(head, _, arguments) if len(head) > 1 and arguments:
                 return self._name(node)
+            case tree.Matrix(entries):  # one style for all its entries
+                mixed = self.throughout or any(map(self.has_long, entries))
+                return rebuilt(node, (self.everywhere(strict=True) if mixed else self).of)
         return rebuilt(node, self.of)
 
     def value(self, node: Node) -> Node | None:

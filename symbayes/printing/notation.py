@@ -10,6 +10,7 @@ from flint import fmpq, fmpz
 from symbayes.algebra.rows import Squared, Statistic
 from symbayes.derivation import tree
 from symbayes.derivation.formulas import LONGEST, between, elided, show_expression, unwieldy
+from symbayes.derivation.matrices import OPERATIONS
 from symbayes.derivation.tree import Node
 from symbayes.exact.functions import FUNCTIONS
 from symbayes.exact.rounding import Digits
@@ -68,6 +69,9 @@ class Notation:
     def evaluated(self, node: tree.Evaluated) -> Box:
         raise NotImplementedError
 
+    def transposed(self, box: Box) -> Box:
+        raise NotImplementedError
+
     def joint(self, left: Box, right: Box) -> str:
         """What stands between two factors that need no dot."""
         raise NotImplementedError
@@ -96,6 +100,10 @@ class Notation:
                 return self.write(inner)
             case tree.Call("sqrt", (tree.Leaf(Squared() as variance),)):
                 return self.symbol(variance.root).that(letters=True)
+            case tree.Matrix():
+                return self.matrix(node).that(letters=True)
+            case tree.Call(name, (operand, *place)) if name in OPERATIONS:
+                return self.operation(name, operand, place).that(letters=True)
             case tree.Call(name, arguments):
                 return self.call(name, arguments).that(letters=True)
             case tree.Label():
@@ -261,6 +269,31 @@ class Notation:
         if name == "Abs":
             return self.bracketed(boxes[0], "||").that(worded=True)
         return self.applied(head, self.listed(boxes))
+
+    def matrix(self, node: tree.Matrix) -> Box:
+        """(5, 15; 15, 55), or (1, 2)ᵀ for a column."""
+        cells = [self.inner(cell) for cell in node.entries]
+        if node.width == 1:
+            return self.transposed(self.bracketed(self.listed(cells)))
+        rows = [self.listed(cells[i : i + node.width]) for i in range(0, len(cells), node.width)]
+        ended = [glued(row, self.mark("; ")) for row in rows[:-1]]
+        return self.bracketed(spread([*ended, rows[-1]], self.room))
+
+    def operation(self, name: str, operand: Node, place: Sequence[Node]) -> Box:
+        """One of those on matrices."""
+        if name == "diag" and isinstance(operand, tree.Matrix):
+            cells = [self.inner(cell) for cell in operand.entries]
+            return self.applied(self.head(name), self.listed(cells))
+        if name == "inverse":
+            return self.power(operand, tree.Number(fmpq(-1)))
+        box = self.write(operand)
+        if name == "det":
+            return self.bracketed(box, "||").that(worded=True)
+        if name == "transpose":
+            return self.transposed(self.at_least(Rank.ATOM, box))
+        indices = [self.write(i).text for i in place]
+        below = self.head("", ("," if max(map(len, indices)) > 1 else "").join(indices))
+        return glued(self.bracketed(box), below).that(worded=True)
 
     def hypergeometric(self, p: int, q: int, arguments: Sequence[Node]) -> Box:
         """₂F₁(a, b; c; z) and the like."""

@@ -216,6 +216,20 @@ class TeX(Notation):
             box = glued(Box(r"\Bigl[", 1), body, Box(r"\Bigr]", 1))
         return glued(box, limits).that(Rank.POWER, tall=True, letters=True)
 
+    def transposed(self, box: Box) -> Box:
+        return glued(box, Box(r"^{\top}", 1.4)).that(Rank.POWER)
+
+    def matrix(self, node: tree.Matrix) -> Box:
+        cells = [self.small(cell) for cell in node.entries]
+        columns = (cells[j :: node.width] for j in range(node.width))
+        width = sum(max(box.width for box in column) + 2 for column in columns) + 2
+        if self.flat or width > self.room or any(box.breaks for box in cells):
+            return super().matrix(node)
+        rows = (cells[i : i + node.width] for i in range(0, len(cells), node.width))
+        body = r" \\ ".join(" & ".join(box.text for box in row) for row in rows)
+        box = around(rf"\begin{{pmatrix}} {body} \end{{pmatrix}}", width, *cells)
+        return box.that(tall=len(cells) > node.width, numeral=False)
+
     def joint(self, left: Box, right: Box) -> str:
         if left.worded or right.worded:
             return " "

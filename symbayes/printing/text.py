@@ -94,6 +94,9 @@ class PlainText(Notation):
         box = spread([body, glued(self.mark(" "), ends)], self.room)
         return box.that(Rank.QUOTIENT, closed=False, worded=True)
 
+    def transposed(self, box: Box) -> Box:
+        return glued(box, self.mark("ᵀ" if self.unicode else "^T")).that(Rank.POWER)
+
     def joint(self, left: Box, right: Box) -> str:
         if not self.unicode:
             return " · "

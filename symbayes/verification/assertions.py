@@ -9,6 +9,8 @@ from symbayes.algebra.kernel import Kernel
 from symbayes.derivation import tree
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import decimal, settled, show_value
+from symbayes.derivation.matrices import MatrixAlgebra, holds_matrix
+from symbayes.errors import DivisionError
 from symbayes.exact.scalars import Expr, Symbol
 from symbayes.runtime.progress import progress
 from symbayes.runtime.records import replaced
@@ -39,11 +41,32 @@ _MEANING = tree.Label("", arguments=("what it stands for",))
 
 
 def assertions(steps: Sequence[tree.Step]) -> Iterator[Assertion]:
-    reader = _StepReader()
+    reader, algebra = _StepReader(), MatrixAlgebra()
     for step in progress(steps, "steps"):
-        yield from reader.read(step)
+        for found in reader.read(step):
+            yield from _entrywise(found, algebra) if isinstance(found, Equality) else [found]
     yield from reader.unanswered()
     yield from _unlinked(steps)
+
+
+def _entrywise(claim: Equality, algebra: MatrixAlgebra) -> Iterator[Assertion]:
+    """An equality without its matrices: that of two matrices is one for each entry."""
+    if not (holds_matrix(claim.left) or holds_matrix(claim.right)):
+        yield claim
+        return
+    try:
+        left, right = algebra.value(claim.left), algebra.value(claim.right)
+    except (ValueError, DivisionError) as error:
+        yield Gap(claim.step, claim.left, f"{describe(claim.left)}: {error}")
+        return
+    if isinstance(left, tree.Node) and isinstance(right, tree.Node):
+        yield claim._replace(left=left, right=right)
+        return
+    a, b = algebra.array(claim.left).node(), algebra.array(claim.right).node()
+    if (a.width, len(a.entries)) != (b.width, len(b.entries)):
+        yield Gap(claim.step, claim.left, f"{describe(claim.left)} has another shape")
+        return
+    yield from (claim._replace(left=x, right=y) for x, y in zip(a.entries, b.entries, strict=True))
 
 
 class _StepReader:

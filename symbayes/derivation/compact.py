@@ -46,16 +46,14 @@ def compact(kernel: Kernel) -> Node:
 
 
 def column(kernels: Sequence[Kernel]) -> list[Prose]:
-    """A table's cells, all in one form: short fractions if every one is that, and else decimals.
-
-    Tenths, hundredths and thousandths are decimals, as they were typed.
-    """
+    """A table's cells. Whether its fractions stay fractions is chosen when it is printed."""
     values = [None if k.flat.symbols else short_value(k, 400) for k in kernels]
-    if all(isinstance(v, fmpq) and 1000 % v.q == 0 and abs(v) < 10**12 for v in values):
-        fifths = any(isinstance(v, fmpq) and v.q % 5 == 0 for v in values)
-        return [(quoted(k, decimal(k, 15) if fifths else show_value(k)),) for k in kernels]
-    plain = in_fractions(kernels) or any(kernel.flat.symbols for kernel in kernels)
-    return [(quoted(k, show_value(k)),) if plain else in_decimals(k) for k in kernels]
+    exact = [isinstance(v, fmpq) and digits_of(v) <= _INLINE_DIGITS for v in values]
+    formulas = any(kernel.flat.symbols for kernel in kernels)
+    return [
+        (quoted(k, show_value(k)),) if short or formulas else in_decimals(k)
+        for k, short in zip(kernels, exact, strict=True)
+    ]
 
 
 def in_decimals(kernel: Kernel) -> Prose:

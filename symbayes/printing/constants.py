@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import sympy
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from symbayes.algebra.kernel import Kernel, as_kernel, exponential, product, total, value_power
 from symbayes.derivation import tree
@@ -31,9 +31,10 @@ def ends(value: fmpq) -> bool:
     """Whether its decimal ends so soon that it is written in full: 26.25, 0.0049, 10000.31."""
     if value.height_bits() > 64 or 10**12 % value.q:
         return False
-    figures = len(str(abs(value.p) * 10**12 // value.q).rstrip("0"))
-    few_places = 10**_TYPED_PLACES % value.q == 0 and value.q != 1
-    return figures <= (_TYPED_LENGTH if few_places else _TYPED_FIGURES)
+    length = len(str(abs(value.p) * 10**12 // value.q).rstrip("0"))
+    if value.q == 1:
+        return length <= _TYPED_PLACES
+    return length <= (_TYPED_FIGURES if 10**_TYPED_PLACES % value.q else _TYPED_LENGTH)
 
 
 def bare(node: Node) -> Node:
@@ -52,6 +53,17 @@ def walk(node: Node) -> Iterator[Node]:
 
 def whole(node: Node) -> fmpq | None:
     return node.value if isinstance(node, tree.Number) and node.value.q == 1 else None
+
+
+def figures(node: Node) -> int:
+    """How many digits its numbers have in all, and two for each function."""
+    values = [n.value for n in walk(node) if isinstance(n, tree.Number)]
+    calls = sum(isinstance(n, tree.Call) for n in walk(node))
+    return sum(_length(v.p) + _length(v.q) * (v.q != 1) for v in values) + 2 * calls
+
+
+def _length(n: fmpz) -> int:
+    return len(str(abs(n))) if n.bit_length() < 64 else n.bit_length() * 3 // 10
 
 
 def has_letters(node: Node) -> bool:

@@ -14,13 +14,23 @@ from symbayes.derivation.formulas import product_of
 from symbayes.derivation.tree import Decimal, Node, Number, rebuilt
 from symbayes.exact.scalars import HALF, Expr
 from symbayes.printing import constants
-from symbayes.printing.constants import bare, ends, has_letters, is_long, is_simple, walk, whole
+from symbayes.printing.constants import (
+    bare,
+    ends,
+    figures,
+    has_letters,
+    is_long,
+    is_simple,
+    walk,
+    whole,
+)
 from symbayes.printing.leaves import opened
 from symbayes.printing.precision import Rounded, place, rough
 from symbayes.runtime.records import record, replaced
 
 _LONG_FACTOR, _LONG_COUNT = 10**6, 10**12  # whole numbers; one that stands alone may be a datum
 _LONG_ROOT = 1000
+_GLANCE_FIGURES = 14
 _MOST_CANCELLED = 3  # digits; the terms of a sum that loses more say nothing of its value
 
 
@@ -56,9 +66,14 @@ class Decimals:
             case tree.Sum():
                 return self._sum(node)
             case tree.Product() | tree.Fraction():
-                return self._monomial(node)
+                return self._gathered(node, self._monomial(node))
             case tree.Call("sqrt", (Number(value),)) if value.q == 1 and value >= _LONG_ROOT:
                 return self.value(node) or node
+            case tree.Call("exp", (exponent,)):
+                sharper = replaced(self, digits=self.digits + _whole_digits(exponent))
+                return rebuilt(node, sharper.of)
+            case tree.Call() if has_letters(node):
+                return rebuilt(node, lambda argument: self._term(argument, node))
             case tree.Label(head, _, arguments) if len(head) > 1 and arguments:
                 return self._name(node)
             case tree.Matrix(entries):  # one style for all its entries
@@ -94,6 +109,8 @@ class Decimals:
         inner = node.operand if isinstance(node, tree.Negative) else node
         if isinstance(inner, Number) and (inner.value.q <= 2 or is_simple(inner.value)):
             return node if inner.value.q % 5 else self.of(node)
+        if isinstance(inner, tree.Sum) and has_letters(inner):
+            return rebuilt(node, self._exponent)
         return replaced(self, digits=self.digits + _whole_digits(inner)).of(node)
 
     def _leaf(self, node: Node, expr: Expr) -> Node:
@@ -122,7 +139,7 @@ class Decimals:
         plain = isinstance(written, Number | Decimal | Rounded)
         if plain or has_letters(node) or isinstance(bare(node), tree.Label):
             return written
-        telling = not (self.strict or self.has_long(node))
+        telling = not (self.strict or self.has_long(node) or figures(node) > _GLANCE_FIGURES)
         if telling and not (self.throughout and (_is_unfamiliar(node) or _has_decimals(written))):
             return written
         return self.value(node) or written
@@ -147,7 +164,7 @@ class Decimals:
                 terms = [sharper._term(term, node) for term in node.terms]
         return tree.Sum(tuple(terms))
 
-    def _term(self, term: Node, of: tree.Sum) -> Node:
+    def _term(self, term: Node, of: Node) -> Node:
         half = isinstance(term, Number) and abs(term.value) == HALF
         return term if half and has_letters(of) and not self.strict else self.of(term)
 
@@ -171,14 +188,29 @@ class Decimals:
         long |= any(abs(root) >= _LONG_ROOT for root in roots)
         if alone:  # 22/6, which may be a count over a count
             long = max(abs(p), q) >= _LONG_COUNT
-        familiar = is_simple(ratio) and q.p % 5 != 0 and all(root <= 12 for root in roots)
+        familiar = is_simple(ratio) and (abs(p) <= 3 or not ends(ratio)) and q.p % 5 != 0
+        familiar &= all(root <= 12 for root in roots)
         spread = bool(roots and any(numbers)) or (p != 1 and q != 1 and ratio.q == q)
         if not long and (alone or not self.throughout or familiar or not spread):
             return self._factors(node)
         top, bottom = (product(filter(None, map(constants.worth, tier))) for tier in irrational)
         coefficient = self._kernel(top / bottom * ratio)
-        over = product_of([coefficient, *map(self.of, rest[0])])
-        return tree.Fraction(over, product_of([*map(self.of, rest[1])])) if rest[1] else over
+        return _quotient([coefficient, *map(self.of, rest[0])], [*map(self.of, rest[1])])
+
+    def _gathered(self, node: Node, written: Node) -> Node:
+        """Once they are rounded, the constants before a formula in letters are one number."""
+        if not has_letters(node) or not any(isinstance(n, Rounded) for n in walk(written)):
+            return written
+        tiers = _tiers(node)
+        fixed = [[f for f in tier if not has_letters(f)] for tier in tiers]
+        front = tree.Fraction(*map(product_of, fixed))
+        calls = any(isinstance(n, tree.Call) for n in walk(front))
+        if not calls or not any(isinstance(n, Rounded) for n in walk(self.of(front))):
+            return written
+        if (coefficient := self.value(front)) is None:
+            return written
+        above, below = ([self.of(f) for f in tier if has_letters(f)] for tier in tiers)
+        return _quotient([coefficient, *above], below)
 
     def _factors(self, node: Node) -> Node:
         def factor(f: Node) -> Node:
@@ -193,6 +225,10 @@ class Decimals:
             return self._factors(f) if isinstance(f, tree.Product) else self.of(f)
 
         return rebuilt(node, factor)
+
+
+def _quotient(above: Sequence[Node], below: Sequence[Node]) -> Node:
+    return tree.Fraction(product_of(above), product_of(below)) if below else product_of(above)
 
 
 def _tiers(node: Node) -> tuple[Sequence[Node], Sequence[Node]]:

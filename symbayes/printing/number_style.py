@@ -18,7 +18,7 @@ from symbayes.derivation.arithmetic import over
 from symbayes.derivation.display import exact_form
 from symbayes.derivation.tree import Decimal, Equation, Label, Node, Number, Prose, Step, Table
 from symbayes.errors import InputError
-from symbayes.printing.constants import bare, ends, has_letters, walk, whole
+from symbayes.printing.constants import bare, ends, figures, has_letters, is_simple, walk, whole
 from symbayes.printing.decimals import Decimals
 from symbayes.printing.leaves import opened
 from symbayes.printing.precision import Precision, Rounded
@@ -32,6 +32,7 @@ DIGITS = 4
 """Significant digits, unless others are asked for."""
 
 _SHORT_DENOMINATOR = 1000
+_LAST_LINE_FIGURES = 32  # of an exact value that still ends a derivation
 
 
 def require_digits(digits: int) -> None:
@@ -67,14 +68,11 @@ class NumberStyle:
         """The same style, in decimals if some of these parts are."""
         parts = list(parts)
         typed = self.typed or any(isinstance(p, Step) and p.from_decimals for p in parts)
-        nodes = (node for part in parts for node in _nodes(part, cells=False))
-        return replaced(self, typed=typed, seen=self.seen or typed or any(map(_shows_input, nodes)))
+        return replaced(self, typed=typed, seen=self.seen or typed or any(map(_has_input, parts)))
 
     def written(self, parts: Sequence[P]) -> list[P]:
         """Parts that are read together, one for one, with their numbers as they are printed."""
-        chains = [c for p in parts for c in (p.equations if isinstance(p, Step) else (p,))]
-        last = next((c for c in reversed(chains) if isinstance(c, Equation)), None)
-        writer = _Writer(self.following(parts), last)
+        writer = _Writer(self.following(parts), _answers(parts))
         return self._rounded([cast(P, writer.part(part)) for part in parts])
 
     def answer(self, chain: Equation) -> Equation:
@@ -97,8 +95,8 @@ class NumberStyle:
 class _Writer:
     """Chooses the form of every number, and leaves the count of its digits open."""
 
-    def __init__(self, style: NumberStyle, last: Equation | None) -> None:
-        self.style, self.last = style, last
+    def __init__(self, style: NumberStyle, answers: Sequence[Equation | None]) -> None:
+        self.style, self.answers = style, answers
         self.exact = style.numbers == "exact"
         strict = style.numbers == "decimal"
         throughout = strict or (style.seen and not self.exact)
@@ -133,15 +131,9 @@ class _Writer:
             sides = [*map(self._exactly, before), end if closes else self._exactly(end)]
             return self.style.answer(replaced(chain, sides=tuple(sides)))
         written = {i: self._side(side) for i, side in enumerate(chain.sides)}
-        if closes and self._keeps(before[-1], chain is self.last):
-            written[len(before) - 1] = before[-1]
-            answers = chain is self.last or not self.decimals.throughout
-            if answers and not (self.style.digits or self.style.typed) and _is_opaque(before[-1]):
-                written[len(before)] = end
-        elif isinstance(end, Decimal) and end.of is not None and len(before) > 2:
-            form = written[len(before) - 1]
-            if form is not None and _is_inexact(form) and before[-1] == exact_form(end.of):
-                written[len(before) - 1] = None  # once rounded, a closed form is not the value
+        if closes:
+            work = [side for side in written.values() if side is not None][:-2]
+            written |= self._ending(chain, rounded=any(map(_is_inexact, work)))
         kept = {i: side for i, side in written.items() if side is not None}
         figures = [i for i, side in kept.items() if isinstance(bare(side), Decimal | Rounded)]
         if not chain.up_to_constant_in:  # they are one number
@@ -161,6 +153,19 @@ class _Writer:
         idle = self.decimals.has_long(side) or (unreduced and self.decimals.throughout)
         return None if idle else tree.Minor(written)
 
+    def _ending(self, chain: Equation, rounded: bool) -> dict[int, Node | None]:
+        """What becomes of an exact value and its decimal, after work that may be `rounded`."""
+        *_, exact, end = chain.sides
+        assert isinstance(end, Decimal)
+        place = len(chain.sides) - 2
+        if self._keeps(exact, last=chain is self.answers[-1] and not rounded):
+            answer = any(chain is other for other in self.answers) and _is_opaque(exact)
+            unchanged = answer and not (self.style.digits or self.style.typed)
+            return {place: exact, place + 1: end} if unchanged else {place: exact}
+        idle = self.decimals.has_long(exact) or (place > 1 and _is_inexact(self.decimals.of(exact)))
+        # Once it is rounded, a closed form is neither the value nor the way to it.
+        return {place: None} if place and idle and end.of and exact == exact_form(end.of) else {}
+
     def _keeps(self, exact: Node, last: bool) -> bool:
         """Whether the exact value before a decimal is printed as it is."""
         if self.decimals.strict or isinstance(exact, Label | tree.Minor):
@@ -172,6 +177,7 @@ class _Writer:
             return False
         if any(isinstance(n, Decimal) for n in walk(exact)):
             return False
+        last &= figures(exact) <= _LAST_LINE_FIGURES
         if self.decimals.throughout:
             return last and value is not None and not self.style.typed
         return last or not self.decimals.has_long(exact)
@@ -216,19 +222,40 @@ class _Writer:
         nodes = [
             w for cell in cells for w in cell[:1] if isinstance(w, Node) and not has_letters(w)
         ]
-        common = _common_denominator(nodes)
-        telling = common is not None and not all(ends(v) for v in _fractions(nodes))
-        fractions = not self.decimals.throughout or (
-            telling and not (self.style.typed or self.decimals.strict)
-        )
-        mixed = any(isinstance(bare(n), Decimal) or self.decimals.has_long(n) for n in nodes)
-        if not self.exact and (mixed or not fractions):
+        if not self.exact and not self._in_fractions(nodes, first):
             return [self.prose(cell, self.decimals.everywhere(strict=True)) for cell in cells]
         written = [self.prose(cell, replaced(self.decimals, throughout=False)) for cell in cells]
         nodes = [w for cell in written for w in cell if isinstance(w, Node)]
         if first or (common := _common_denominator(nodes)) is None:
             return written
         return [tuple(_over(word, common) for word in cell) for cell in written]
+
+    def _in_fractions(self, column: Sequence[Node], first: bool) -> bool:
+        values = _fractions(column)
+        if any(isinstance(bare(n), Decimal) or self.decimals.has_long(n) for n in column):
+            return False
+        if self.decimals.strict or (self.decimals.throughout and all(map(ends, values))):
+            return False
+        if all(map(ends, values)) and any(v.q % 5 == 0 for v in values):  # tenths, as typed
+            return not first and all(v.p == 1 for v in values)
+        if not self.decimals.throughout or (len(set(values)) == 1 and is_simple(values[0])):
+            return True
+        common = _common_denominator(column)
+        return not self.style.typed and common is not None and common < _SHORT_DENOMINATOR
+
+
+def _answers(parts: Sequence[Part]) -> list[Equation | None]:
+    """The chain that ends each headed part. The last is None if more mathematics follows it."""
+    found: list[Equation | None] = [None]
+    for part in parts:
+        if isinstance(part, Step) and part.heading:
+            found.append(None)
+        chains = part.equations if isinstance(part, Step) else (part,)
+        if chains and isinstance(chains[-1], Equation):
+            found[-1] = chains[-1]
+        elif any(isinstance(n, Number) for node in _nodes(part) for n in walk(node)):
+            found[-1] = None
+    return found
 
 
 def _fractions(nodes: Iterable[Node]) -> list[fmpq]:
@@ -271,32 +298,42 @@ def _related(words: str, old: Node, new: Node) -> str:
     return words
 
 
-def _shows_input(node: Node, given: bool = False) -> bool:
-    """Whether it holds a number that was typed as a decimal. Whole numbers too lead to 1/5 and
-    3/10, so short fractions count only where inputs stand: in names, limits and formulas."""
+def _has_input(part: Part) -> bool:
+    """Whether a part holds a number that was typed as a decimal. Whole numbers too lead to 1/5 and
+    3/10, so a short fraction counts only where inputs stand: in events, names and formulas."""
+    table = part.table if isinstance(part, Step) else part
+    if isinstance(table, Table):
+        values = _fractions(node for row in table.rows if row for node in _nodes(row[0]))
+        if all(map(ends, values)) and any(v.q % 5 == 0 for v in values):
+            return True
+    outside = replaced(part, table=None) if isinstance(part, Step) else part
+    return not isinstance(part, Table) and any(map(_shows_input, _nodes(outside)))
+
+
+def _shows_input(node: Node, given: bool = False, event: bool = False) -> bool:
     match node:
-        case Number(value) if value.q % 5 == 0 and value.q > 5 and ends(value):
-            return abs(value.p) > 1 and (given or value.q >= _SHORT_DENOMINATOR)
+        case Number(value) if value.q % 5 == 0 and value.q > 1 and ends(value):
+            telling = abs(value.p) > 1 and value.q >= (10 if given else _SHORT_DENOMINATOR)
+            return bool(event or telling)
         case Decimal(digits):
             return given and digits.exact and digits.mantissa % 10 ** max(0, -digits.exponent) != 0
         case tree.Leaf(expr):
-            return bool(expr.is_Relational) and _shows_input(opened(expr))
+            return bool(expr.is_Relational) and _shows_input(opened(expr), event=True)
     given |= isinstance(node, Label | tree.Integral) or (
         isinstance(node, tree.Sum | tree.Power) and has_letters(node)
     )
-    return any(_shows_input(inner, given) for inner in tree.subnodes(node))
+    event |= isinstance(node, Label) and node.head == "P"
+    return any(_shows_input(inner, given, event) for inner in tree.subnodes(node))
 
 
-def _nodes(part: Any, cells: bool = True) -> Iterator[Node]:
+def _nodes(part: Any) -> Iterator[Node]:
     """The outermost nodes that are printed of a part."""
     if isinstance(part, Node):
         yield part
-    elif isinstance(part, tuple):
-        for inner in part:
-            yield from _nodes(inner, cells)
-    elif cells or not isinstance(part, Table):
-        for name in _PRINTED.get(type(part), ()):
-            yield from _nodes(getattr(part, name), cells)
+        return
+    names = _PRINTED.get(type(part), ())
+    for inner in part if isinstance(part, tuple) else (getattr(part, name) for name in names):
+        yield from _nodes(inner)
 
 
 def _mapped(part: Any, change: Callable[[Node], Node]) -> Any:

@@ -12,14 +12,14 @@ from flint import fmpq
 from symbayes.algebra.evaluation import significant
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.derivation import tree
-from symbayes.derivation.tree import Decimal, Node, rebuilt
+from symbayes.derivation.tree import Decimal, Node, Number, rebuilt
 from symbayes.exact.rounding import Digits
 from symbayes.printing.constants import bare, walk
 from symbayes.runtime.records import record
 
 _MOST = 14  # digits that a float can plan for
 _NINES = 8  # after so many, 1 − 2.5 × 10⁻⁹ is the plainer
-_WRITTEN_OUT = 7  # digits before the point, below which no power of ten is used
+_WRITTEN_OUT = 6  # digits before the point, below which no power of ten is used
 _SPREADS = {"sd = ": 1, "scale = ": 1, "variance = ": 0.5}  # the power that makes each a length
 
 
@@ -42,7 +42,7 @@ class Rounded(Node):
 def size(node: Node) -> float | None:
     """A number roughly, unless it is 0 or out of a float's range."""
     node = bare(node)
-    if isinstance(node, tree.Number):
+    if isinstance(node, Number):
         return _ranged(float(node.value)) if node.value.height_bits() < 900 else None
     if isinstance(node, Rounded | Decimal):
         return rough(node.known if isinstance(node, Rounded) else node.digits)
@@ -72,7 +72,7 @@ class Precision:
         self.digits = digits
         self.places: dict[float, int] = {}
         if any(isinstance(node, Rounded) for node in inside):
-            self._tell_apart(sorted({abs(x) for x in map(size, inside) if x is not None}))
+            self._tell_apart(_distinct(inside))
 
     def _tell_apart(self, sizes: list[float]) -> None:
         """Numbers that would print alike show two digits of the range that they cover."""
@@ -83,8 +83,7 @@ class Precision:
                 clusters.append([])
             clusters[-1].append(high)
         for cluster in clusters:
-            # Closer than this, two numbers may be one, of which a copy was rounded before.
-            if cluster and cluster[-1] - cluster[0] > cluster[-1] * 10.0 ** -(self.digits + 5):
+            if len(cluster) > 1:
                 self.places |= dict.fromkeys(cluster, place(cluster[-1] - cluster[0]) - 1)
 
     def written(self, node: Node) -> Node:
@@ -96,7 +95,7 @@ class Precision:
             if (gap := _gap_from_one(node)) is None:
                 wanted = known if not node.value.closed else wanted
             elif -gap.magnitude > max(_NINES, node.least):
-                return tree.Sum((tree.Number(fmpq(1)), Decimal(gap)))
+                return tree.Sum((Number(fmpq(1)), Decimal(gap)))
             else:
                 wanted = max(wanted, 1 - gap.magnitude + (gap.mantissa > 0))
         count = max(node.least, min(wanted, known, _MOST))
@@ -105,9 +104,32 @@ class Precision:
     def _last_place(self, x: float, least: int) -> int:
         places = [place(x) - least + 1, self.places.get(abs(x), 10**3)]
         if least - 1 <= place(x) < _WRITTEN_OUT:
-            places.append(-1 if 1000 <= abs(x) < 3000 else 0)  # it may be a year
+            places.append(-1 if 1600 <= abs(x) < 2100 else 0)  # it may be a year
         near = (sd for centre, sd in self.spreads if abs(abs(x) - abs(centre)) < 5 * sd)
         return min(places + [place(sd) - 1 for sd in near])
+
+
+def _distinct(nodes: Iterable[Node]) -> list[float]:
+    """The sizes of the numbers, less those that may be another of them, known to fewer digits."""
+    errors: dict[float, float] = {}
+    for node in nodes:
+        if isinstance(node, Number | Decimal | Rounded) and (x := size(node)) is not None:
+            digits = (
+                None
+                if isinstance(node, Number)
+                else node.known
+                if isinstance(node, Rounded)
+                else node.digits
+            )
+            error = 0 if digits is None or digits.exact else 10.0**digits.exponent
+            errors[abs(x)] = min(errors.get(abs(x), math.inf), max(error, abs(x) * 1e-12))
+    found: list[float] = []
+    for x in sorted(errors):
+        if not found or x - found[-1] > errors[x] + errors[found[-1]]:
+            found.append(x)
+        elif errors[x] < errors[found[-1]]:
+            found[-1] = x
+    return found
 
 
 def _gap_from_one(node: Rounded) -> Digits | None:

@@ -64,7 +64,9 @@ def two_means():
 
 
 def poll():
-    return Model(Multinomial(20, (t1, t2, t3)).likelihood([9, 7, 4]), {(t1, t2, t3): Dirichlet([1] * 3)})
+    return Model(
+        Multinomial(20, (t1, t2, t3)).likelihood([9, 7, 4]), {(t1, t2, t3): Dirichlet([1] * 3)}
+    )
 
 
 def both_unknown():
@@ -89,7 +91,9 @@ PROBLEMS = {
     "taste test": lambda: bayes_factor(coin(6, 5, PointMass(HALF)), coin(6, 5, Uniform(HALF, 1))),
     "truncated mean": lambda: coin(6, 5, Uniform(HALF, 1)).posterior().mean(),
     "truncated evidence": lambda: coin(30, 21, Uniform(HALF, 1)).marginal_likelihood(),
-    "triangular prior": lambda: coin(3, 2, Density(2 * theta, (theta, 0, 1))).posterior().variance(),
+    "triangular prior": lambda: (
+        coin(3, 2, Density(2 * theta, (theta, 0, 1))).posterior().variance()
+    ),
     "coin tail": lambda: coin(20, 14, Beta(1, 1)).posterior().probability(theta > HALF),
     "short coin tail": lambda: coin(10, 8, Beta(1, 1)).posterior().probability(theta > 0.6),
     "Jeffreys tail": lambda: coin(12, 3, Beta(HALF, HALF)).posterior().probability(theta < HALF),
@@ -97,24 +101,24 @@ PROBLEMS = {
     "mixture posterior": lambda: coin(10, 3, spun()).posterior(),
     "mixture mean": lambda: coin(10, 3, spun()).posterior().mean(),
     "mixture tail": lambda: coin(10, 3, spun()).posterior().probability(theta > HALF),
-    "spike and slab": lambda: coin(10, 9, Mixture([PointMass(HALF), Uniform(0, 1)], [1, 1]))
-    .posterior()
-    .mean(),
-    "gamma mixture": lambda: counts(Mixture([Gamma(2, rate=1), Gamma(9, rate=2)], [1, 2]))
-    .posterior()
-    .mean(),
-    "normal mixture": lambda: heights(Mixture([Normal(5, sd=1), Normal(7, sd=0.5)], [0.8, 0.2]))
-    .posterior()
-    .mean(),
+    "spike and slab": lambda: (
+        coin(10, 9, Mixture([PointMass(HALF), Uniform(0, 1)], [1, 1])).posterior().mean()
+    ),
+    "gamma mixture": lambda: (
+        counts(Mixture([Gamma(2, rate=1), Gamma(9, rate=2)], [1, 2])).posterior().mean()
+    ),
+    "normal mixture": lambda: (
+        heights(Mixture([Normal(5, sd=1), Normal(7, sd=0.5)], [0.8, 0.2])).posterior().mean()
+    ),
     "histogram evidence": lambda: coin(27, 11, steps_prior()).marginal_likelihood(),
     "histogram mean": lambda: coin(27, 11, steps_prior()).posterior().mean(),
     "two steps": lambda: coin(3, 2, Histogram([0, HALF, 1], [1, 3])).posterior().mean(),
     "two coins": lambda: two_coins((10, 7), (10, 4)).posterior().probability(t1 > t2),
     "two short coins": lambda: two_coins((2, 2), (2, 1)).posterior().probability(t1 > t2),
     "difference of coins": lambda: two_coins((10, 7), (12, 4)).posterior().expectation(t1 - t2),
-    "odds ratio": lambda: two_coins((10, 7), (12, 4))
-    .posterior()
-    .expectation(t1 * (1 - t2) / (t2 * (1 - t1))),
+    "odds ratio": lambda: (
+        two_coins((10, 7), (12, 4)).posterior().expectation(t1 * (1 - t2) / (t2 * (1 - t1)))
+    ),
     "two rates": lambda: two_rates().posterior().probability(l1 < l2),
     "ratio of rates": lambda: two_rates().posterior().expectation(l1 / l2),
     "two means": lambda: two_means().posterior().probability(m1 > m2),
@@ -125,9 +129,11 @@ PROBLEMS = {
     "Poisson, bounded rate": lambda: counts(Uniform(0, 10)).posterior().mean(),
     "chance of no event": lambda: counts(Gamma(2, rate=1)).posterior().expectation(exp(-lam)),
     "log rate": lambda: counts(Gamma(2, rate=1)).posterior().expectation(log(lam)),
-    "lifetimes": lambda: Model(Exponential(rate=lam).likelihood([1.2, 0.7, 3.1]), Gamma(2, rate=1.5))
-    .posterior()
-    .expectation(1 / lam),
+    "lifetimes": lambda: (
+        Model(Exponential(rate=lam).likelihood([1.2, 0.7, 3.1]), Gamma(2, rate=1.5))
+        .posterior()
+        .expectation(1 / lam)
+    ),
     "normal tail": lambda: heights(Normal(6.5, sd=0.4)).posterior().probability(mu > 6),
     "normal evidence": lambda: heights(Normal(6.5, sd=0.4)).marginal_likelihood(),
     "bounded mean": lambda: heights(Uniform(5.5, 7)).posterior().mean(),
@@ -136,22 +142,32 @@ PROBLEMS = {
     "both unknown, tail": lambda: both_unknown().posterior(mu).probability(mu > 1.8),
     "both unknown, spread": lambda: both_unknown().posterior().expectation(sqrt(v)),
     "linkage": lambda: linkage().posterior().mean(),
-    "taxis": lambda: Model(Uniform(0, theta).likelihood([3, 7, 5]), Pareto(2, minimum=4))
-    .posterior()
-    .probability(theta > 10),
-    "tramcars": lambda: Model(DiscreteUniform(1, N).likelihood(203), Geometric(0.01, of="trials"))
-    .posterior()
-    .mean(),
-    "tanks": lambda: Model(DiscreteUniform(1, N).likelihood([3, 7, 5]), DiscreteUniform(1, 100))
-    .posterior()
-    .mean(),
+    "taxis": lambda: (
+        Model(Uniform(0, theta).likelihood([3, 7, 5]), Pareto(2, minimum=4))
+        .posterior()
+        .probability(theta > 10)
+    ),
+    "tramcars": lambda: (
+        Model(DiscreteUniform(1, N).likelihood(203), Geometric(0.01, of="trials"))
+        .posterior()
+        .mean()
+    ),
+    "tanks": lambda: (
+        Model(DiscreteUniform(1, N).likelihood([3, 7, 5]), DiscreteUniform(1, 100))
+        .posterior()
+        .mean()
+    ),
     "unseen count": lambda: Model(Binomial(N, THIRD).likelihood(4), Poisson(10)).posterior().mean(),
-    "dice": lambda: Model(DiscreteUniform(1, N).likelihood([5, 7]), Discrete([4, 6, 8, 12, 20]))
-    .posterior()
-    .mean(),
-    "grid": lambda: Model(Bernoulli(theta).likelihood([1, 0, 0, 0]), Discrete([0.2, 0.5, 0.8]))
-    .posterior()
-    .variance(),
+    "dice": lambda: (
+        Model(DiscreteUniform(1, N).likelihood([5, 7]), Discrete([4, 6, 8, 12, 20]))
+        .posterior()
+        .mean()
+    ),
+    "grid": lambda: (
+        Model(Bernoulli(theta).likelihood([1, 0, 0, 0]), Discrete([0.2, 0.5, 0.8]))
+        .posterior()
+        .variance()
+    ),
     "series": lambda: Poisson(3).expectation(k**2),
     "geometric tail": lambda: Geometric(THIRD, of="trials").probability(k > 4),
     "substitution": lambda: Model(x**3 * exp(-(x**2)), Improper(1, (x, 0, oo))).posterior().mean(),

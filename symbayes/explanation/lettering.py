@@ -249,7 +249,7 @@ def lettered_rows(rows: Rows, legend: Legend, tag: str = "") -> LetteredRows:
     size = legend.given(rows.size, *(subscripted(n, tag) for n in ("n", "N", "k")))
     legend.assume(Condition(size - int(isinstance(rows.size, fmpq)), ">"))
     frame = rows.frame and rows.frame.renamed({rows.datum: datum})
-    named = _with_known(rows.named, legend, tag)
+    named = with_known(rows.named, legend, tag)
     one = one_term(named, datum)
     legend.assume(*(c for c in one.region.given if not entries_of(c.symbols)))
     whole, rest = over_rows(one.kernel, size, frame.signed if frame else ())
@@ -279,19 +279,21 @@ def lettered_rows(rows: Rows, legend: Legend, tag: str = "") -> LetteredRows:
     for of in sorted((x for x in used if isinstance(x, Statistic) and not in_letters), key=str):
         known = {x: to_sympy(v) for x, v in legend.values.items() if x in of.body.free_symbols}
         known = {x: v for x, v in known.items() if not isinstance(x, Statistic)}
-        value = _statistic(Statistic(of.reduction, of.body.xreplace(known), of.size), rows, frame)
+        value = statistic_value(
+            Statistic(of.reduction, of.body.xreplace(known), of.size), rows, frame
+        )
         if frame is None and value is not None and symbols_of(value):
             whole = whole.subs({of: value})
         elif value is not None:
             legend.set(of, value)
-    if variance and (value := _statistic(variance[1], rows, frame)) is not None:
+    if variance and (value := statistic_value(variance[1], rows, frame)) is not None:
         legend.set(variance[0], value / (rows.size - 1))
     new = list(legend.values)[before:]
     letters = tuple(sorted(new, key=parameters_of(named).__contains__))
     return LetteredRows(named, datum, size, one, whole, rest, kept, frame, tag, letters, variance)
 
 
-def _statistic(of: Statistic, rows: Rows, frame: Frame | None) -> Scalar | None:
+def statistic_value(of: Statistic, rows: Rows, frame: Frame | None) -> Scalar | None:
     """Its value; None where a summary does not give it."""
     if frame is not None:
         return frame.value(of).exact
@@ -306,7 +308,7 @@ def _lettered_row(rows: Rows, legend: Legend, name: str, tag: str) -> LetteredRo
     before = len(legend.values)
     values = next(rows.frame.rows())[0] if rows.frame else {rows.datum: rows.mean or fmpq()}
     seen = legend.given(values.pop(rows.datum), name)
-    named = _with_known(with_values(rows.named, values), legend, tag)
+    named = with_known(with_values(rows.named, values), legend, tag)
     datum = seen.lone_generator if isinstance(seen, Poly) else None
     if not isinstance(datum, sympy.Symbol):
         raise UnsolvedError("The observation is a formula.")
@@ -317,14 +319,19 @@ def _lettered_row(rows: Rows, legend: Legend, name: str, tag: str) -> LetteredRo
     return LetteredRows(named, datum, fmpq(1), one, one.kernel, ONE, support, None, tag, letters)
 
 
-def _with_known(named: Named, legend: Legend, tag: str) -> Named:
+def known_stems(name: str) -> tuple[str, ...]:
+    """The letters that the field gives to a known argument of a sampling model."""
+    return _KNOWN.get(name, (name[0], "c"))
+
+
+def with_known(named: Named, legend: Legend, tag: str) -> Named:
     """A letter for each number that is an argument, or that multiplies a parameter in one."""
     arguments = dict(named.arguments)
     for name, value in named.arguments.items():
         if isinstance(value, str | tuple) or name in ENDS:
             continue
         if not symbols_of(value):
-            wishes = (subscripted(w, tag) for w in _KNOWN.get(name, (name[0], "c")))
+            wishes = (subscripted(w, tag) for w in known_stems(name))
             arguments[name] = legend.given(value, *wishes, squared=name == "variance")
         elif isinstance(value, Poly) and len(value.terms) == 1 and (c := content(value)) != 1:
             wishes = (subscripted(w, tag) for w in (("t", "c") if name == "rate" else ("c", "k")))

@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from symbayes.data.symbolic_samples import Sample
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.continuous import (
     Beta,
@@ -82,6 +83,7 @@ __all__ = [
     "PointMass",
     "Poisson",
     "Result",
+    "Sample",
     "StudentT",
     "SymbayesError",
     "Triangular",

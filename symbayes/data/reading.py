@@ -16,6 +16,7 @@ from flint import fmpq, fmpz
 from sympy.logic.boolalg import Boolean
 
 from symbayes import limits
+from symbayes.algebra.indexing import from_indexed, is_over_rows
 from symbayes.data import floats
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.functions import require_inherited_values
@@ -284,7 +285,7 @@ def _not_a_formula(expr: Any, what: str) -> InputTypeError:
 def _exact(expr: Any, what: str, *, strict: bool) -> Expr:
     if expr.is_Poly:
         expr = expr.as_expr()
-    symbols, exact = set(), {}
+    symbols, exact, over_rows = set(), {}, False
     # Level by level, so that neither depth nor shared parts can exhaust the stack or the clock.
     level, depth = [expr], 0
     while level:
@@ -293,6 +294,7 @@ def _exact(expr: Any, what: str, *, strict: bool) -> Expr:
         below = {}
         for node in level:
             if node.args:
+                over_rows = over_rows or is_over_rows(node)
                 if node.is_Function:
                     require_inherited_values(node)
                 for argument in node.args:
@@ -310,7 +312,9 @@ def _exact(expr: Any, what: str, *, strict: bool) -> Expr:
                 )
         level = list(below.values())
     require_distinct_names(symbols)
-    return _exact(expr.xreplace(exact), what, strict=strict) if exact else expr
+    if exact:
+        return _exact(expr.xreplace(exact), what, strict=strict)
+    return from_indexed(expr) if over_rows else expr
 
 
 def _require_finite(parent: Any, what: str) -> None:

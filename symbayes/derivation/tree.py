@@ -265,6 +265,7 @@ class Step:
     `claims` are equalities that the words or cells imply: they are verified, and not printed.
     `cites` are the results of earlier steps on which it rests. A step is `from_decimals` if it
     brings in numbers that were typed as decimals, which sets the style of all that follows.
+    A `particular` step gives values to letters, and so new values to what was named in them.
     """
 
     reason: Prose
@@ -276,6 +277,7 @@ class Step:
     claims: tuple[Equation, ...] = field(default=(), compare=False)
     cites: tuple[Node, ...] = field(default=(), compare=False)
     from_decimals: bool = False
+    particular: bool = False
 
 
 Explanation: TypeAlias = Callable[[], Iterable[Step]]

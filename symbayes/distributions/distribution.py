@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -16,10 +16,13 @@ from sympy.logic.boolalg import Boolean, BooleanAtom
 from symbayes import limits
 from symbayes.algebra.evaluation import enclosure, short_fraction, sign
 from symbayes.algebra.expressions import terms_of_expression
+from symbayes.algebra.indexing import to_indexed
 from symbayes.algebra.kernel import ONE, Kernel, value_power
 from symbayes.algebra.regions import Integers, Region, bounds
 from symbayes.algebra.signs import essential
+from symbayes.algebra.statistics import in_power_sums
 from symbayes.algebra.terms import Term, possible, times
+from symbayes.data.assignments import Assignment
 from symbayes.data.columns import is_collection, items_of, read_column
 from symbayes.data.grids import Grid, snapped
 from symbayes.data.labels import read_sequence
@@ -34,10 +37,12 @@ from symbayes.data.reading import (
     shown,
 )
 from symbayes.data.samples import read_sample
+from symbayes.data.symbolic_samples import Sample
 from symbayes.derivation.display import decimal
 from symbayes.derivation.tree import Explanation, Prose, Step, Table
 from symbayes.distributions.equality import fingerprint, same_terms
-from symbayes.distributions.likelihood import Likelihood, ambiguous_sharing
+from symbayes.distributions.lettered_samples import entries_given, likelihood_of_sample
+from symbayes.distributions.likelihood import Likelihood, Source, ambiguous_sharing
 from symbayes.distributions.observing import likelihood_of_terms, tied_to
 from symbayes.distributions.queries.moments import Question
 from symbayes.distributions.queries.summaries import summarised
@@ -51,6 +56,7 @@ from symbayes.distributions.requirements import (
     require_undecided,
     whole_numbers,
 )
+from symbayes.distributions.substituting import SubstitutionLesson, requirements_at, terms_at
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.scalars import (
@@ -70,8 +76,9 @@ from symbayes.integration.univariate import Univariate
 from symbayes.printing import text
 from symbayes.results.derivation import Derivation
 from symbayes.results.printable import Passage
-from symbayes.results.provisos import Under
+from symbayes.results.provisos import Provisos, Under
 from symbayes.results.result import Bounds, Result
+from symbayes.results.substitution import remaining, symbols_in
 from symbayes.results.tables import Summary
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress
@@ -174,6 +181,44 @@ class Distribution(Passage):
     def derivation(self) -> Derivation:
         """How the distribution itself arises."""
         return Derivation(self.origin())
+
+    @cached_property
+    def _provisos(self) -> Provisos:
+        given = (
+            c for t in self.terms for c in t.region.given if c.symbols.isdisjoint(t.region.axes)
+        )
+        return Provisos(ONE, (*self._unchecked_question.premises, *given))
+
+    @property
+    def conditions(self) -> tuple[Expr, ...]:
+        """The SymPy relations that it assumes of its letters."""
+        return tuple(map(to_indexed, self._provisos.relations))
+
+    def subs(self, values: Mapping[Any, Any]) -> Distribution:
+        """The distribution with values for some of its letters, or data for a `Sample`, which also
+        set its size. Values that break the `conditions` are refused."""
+        assignment = Assignment.read(values, self.parameters | symbols_in(self._provisos))
+        brought = NO_SYMBOLS.union(*map(symbols_of, assignment.letters.values()))
+        if not self.anonymous and (own := {*assignment.letters, *brought} & {*self.variables}):
+            raise InputError(
+                f"This is the distribution of {listing(own)}, which is no letter to give or to "
+                "take a value. For its height at a point, use .pdf or .pmf."
+            )
+        remaining(self._provisos, assignment)
+        clash = self.anonymous and not brought.isdisjoint(self.variables)
+        general = self.bound([sympy.Dummy(x.name) for x in self.variables]) if clash else self
+        return replaced(general.assigned(assignment), anonymous=self.anonymous)
+
+    def assigned(self, assignment: Assignment) -> Distribution:
+        """The same, for values that have been read and checked."""
+        terms = tuple(terms_at(self.terms, assignment, self._provisos))
+        needs = tuple(requirements_at(self.requirements, assignment))
+        kept = ("anonymous", "letters", "proper", "grids", "averaged", "generation")
+        return replaced(
+            Derived(self.variables, terms, None, self.role, needs),
+            lesson=partial(SubstitutionLesson, self, assignment),
+            **{name: getattr(self, name) for name in kept},
+        )
 
     def require_proper(self) -> None:
         """Refuse a distribution whose total is infinite."""
@@ -349,9 +394,13 @@ class Distribution(Passage):
     def likelihood(self, data: Any, counts: Any = None) -> Likelihood:
         """The likelihood of independent observations. `counts` gives each value's frequency."""
         self.require_proper()
-        sample = read_sample(data, counts)
+        sample = data if isinstance(data, Sample) else read_sample(data, counts)
         if self.averaged and sample.size not in (0, 1):
             raise ambiguous_sharing(self.averaged)
+        if isinstance(sample, Sample):
+            entries_given(sample, counts, None, self.parameters)
+            parts = [t.renamed({self.univariate.x: sample.entry}) for t in self.univariate.parts]
+            return likelihood_of_sample(parts, sample, Source(self.parameters), self.requirements)
         try:
             found = likelihood_of_terms(
                 self.univariate, self.parameters, self.requirements, sample, self.grids
@@ -481,6 +530,7 @@ class Distribution(Passage):
         same_names = places.keys() == set(other.variables)
         theirs = tuple(places[x] for x in other.variables) if same_names else variables
         sides = self._usual_terms(variables), other._usual_terms(theirs)
+        sides = _in_power_sums(sides[0]), _in_power_sums(sides[1])
         return same_terms(variables, *sides, proper=self.proper and other.proper)
 
     def _usual_terms(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
@@ -491,7 +541,7 @@ class Distribution(Passage):
 
     @cached_property
     def _fingerprint(self) -> Hashable:
-        return fingerprint(self.variables, self._usual_terms(self.variables))
+        return fingerprint(self.variables, _in_power_sums(self._usual_terms(self.variables)))
 
 
 class _Latent(sympy.Dummy):  # type: ignore[misc]
@@ -565,6 +615,11 @@ class Derived(Distribution):
             kept = self._terms if self.parameters else terms
             return replaced(clone, _terms=kept, _origin=None, lesson=None)
         return clone
+
+
+def _in_power_sums(terms: tuple[Term, ...]) -> tuple[Term, ...]:
+    sums = in_power_sums(NO_SYMBOLS.union(*(term.symbols for term in terms)))
+    return tuple(filter(None, (term.subs(sums) for term in terms))) if sums else terms
 
 
 def _without_working(kernel: Kernel) -> Kernel:

@@ -15,9 +15,11 @@ from flint import fmpq
 from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.factors import indicator
 from symbayes.algebra.formulas import expression
+from symbayes.algebra.indexing import to_indexed
 from symbayes.algebra.kernel import ONE, Kernel, total
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.rows import Entry, Frame
+from symbayes.algebra.statistics import statistics_of
 from symbayes.algebra.terms import Term, times
 from symbayes.data.grids import read_values
 from symbayes.data.reading import read_formula, read_scalar, require_distinct_names, shown
@@ -29,6 +31,7 @@ from symbayes.derivation.tree import Equation, Label, Step, equation
 from symbayes.distributions.domains import natural_domain, span
 from symbayes.distributions.requirements import (
     Requirement,
+    counting,
     not_negative,
     over,
     premises,
@@ -43,6 +46,7 @@ from symbayes.exact.scalars import (
     Scalar,
     Symbol,
     as_integer,
+    from_sympy,
     symbols_of,
     variable,
 )
@@ -118,7 +122,12 @@ class Likelihood(Passage):
                 f"{likelihood} has no data, so it is not a likelihood. Call its .likelihood(data)."
             )
         expr = read_formula(likelihood, "the likelihood")
-        return cls(terms_of_expression(expr), (Source(frozenset(expr.free_symbols), bare=expr),))
+        symbols = frozenset(expr.free_symbols)
+        found = statistics_of(symbols)
+        sizes = dict.fromkeys(from_sympy(of.size) for of in found)
+        source = Source(symbols.difference(found, *map(symbols_of, sizes)), bare=expr)
+        needs = counting("The size of a sample", *sizes, least=1)
+        return cls(terms_of_expression(expr), (source,), requirements=needs)
 
     def __mul__(self, other: Any) -> Likelihood:
         other = Likelihood.read(other)
@@ -153,6 +162,10 @@ class Likelihood(Passage):
         """The parameters, and the symbols in the data."""
         samples = (source.sample for source in self.sources if source.sample)
         found = self.parameters.union(*(sample.symbols for sample in samples))
+        if any(source.sample is None for source in self.sources):
+            found = found.union(
+                *(t.symbols for t in self.terms), *(c.symbols for c in self.support)
+            )
         require_distinct_names(found)
         return found
 
@@ -202,6 +215,12 @@ class Likelihood(Passage):
     def requirements_on(self, priors: tuple[Term, ...]) -> tuple[Requirement, ...]:
         """What the symbols with no prior must satisfy, for this to be a likelihood."""
         found = over(self.requirements, priors)
+        variables = NO_SYMBOLS.union(*(term.region.variables for term in priors))
+        found += tuple(
+            Requirement(c.scalar, c.relation, "The data must be possible")
+            for c in self.support
+            if statistics_of(c.symbols) and c.symbols.isdisjoint(variables)
+        )
         if self.bare:
             regions = [Term(ONE, term.region) for term in priors]
             joint = times(self.terms, regions)
@@ -221,13 +240,13 @@ class Likelihood(Passage):
         """The likelihood as a SymPy expression."""
         terms = self.terms_given(self.parameters)
         if len(terms) < 2:
-            return expression(self.kernel)
+            return to_indexed(expression(self.kernel))
         # The terms are disjoint, which SymPy would take exponential time to find out.
         branches = (
             (expression(t.kernel), sympy.And(*(c.expression() for c in t.region.conditions)))
             for t in terms
         )
-        return sympy.Piecewise(*branches, (0, True))
+        return to_indexed(sympy.Piecewise(*branches, (0, True)))
 
     def _sympy_(self) -> Expr:
         return self.expr

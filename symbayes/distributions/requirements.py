@@ -11,6 +11,7 @@ from symbayes.algebra.cells import branches, branching
 from symbayes.algebra.cuts import fold, is_whole
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.feasibility import fractional_point, occupied, witness
+from symbayes.algebra.inequalities import Sign
 from symbayes.algebra.kernel import ONE, Factor, Kernel, Total
 from symbayes.algebra.regions import (
     EVERYWHERE,
@@ -39,7 +40,7 @@ from symbayes.exact.scalars import (
     to_sympy,
     variable,
 )
-from symbayes.results.provisos import Premise, Throughout
+from symbayes.results.provisos import Implied, Premise, Throughout
 from symbayes.runtime.records import compared
 
 _PLACES = {0: "at 0", -1: "below 0", 1: "above 0"}
@@ -61,6 +62,8 @@ class Requirement:
     whole: bool = False
     throughout: Region | None = field(default=None, hash=False)
     """The range of a further variable, if it must hold for all of that."""
+    implied: bool = False
+    """Whether it holds of any data that are possible, and so asks nothing of a prior."""
 
     @property
     def symbols(self) -> frozenset[Symbol]:
@@ -126,7 +129,7 @@ def over(requirements: Iterable[Requirement], priors: Sequence[Term]) -> tuple[R
             if symbols.isdisjoint(region.variables):
                 found.append(r)
                 break
-            if symbols | region.symbols <= region.variables:
+            if r.implied or symbols | region.symbols <= region.variables:
                 continue
             # Under other names, as the same letters may serve again in a model built on this one.
             names = {x: sympy.Dummy(x.name) for x in region.axes}
@@ -143,6 +146,9 @@ def premises(requirements: Iterable[Requirement]) -> tuple[Premise, ...]:
     found: list[Premise] = []
     for r in requirements:
         conditions, region = [Condition(r.scalar, r.relation)], r.throughout or EVERYWHERE
+        if r.implied:
+            found.append(Implied(Sign.of(r.condition)))
+            continue
         if r.whole:
             counted, rest = split(r.scalar, region.variables)
             conditions.append(whole_number(rest if is_whole(counted, region) else r.scalar))
@@ -157,7 +163,7 @@ def require_on(
     regions = [cell for term in priors for cell in fold(term.region)] if requirements else []
     for requirement in requirements:
         for region in regions:
-            if requirement.symbols & region.variables:
+            if requirement.symbols & region.variables and not requirement.implied:
                 _require_in_each_branch(
                     requirement, region & (requirement.throughout or EVERYWHERE), subject
                 )

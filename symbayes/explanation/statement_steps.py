@@ -39,7 +39,7 @@ from symbayes.explanation.lettering import ENDS, LetteredPrior, LetteredRows, sh
 from symbayes.integration.rules.wording import MOST_ROWS, listed, table_rows
 
 _TRIAL_ROWS = 3  # of letters, in which a step that holds for any data is verified
-_RECOUNTED_ROWS = 200  # the verifier adds up so many again; the posterior's own claim covers more
+RECOUNTED_ROWS = 200  # the verifier adds up so many again; the posterior's own claim covers more
 
 
 def proportional(
@@ -218,11 +218,10 @@ def prior_step(
     return Step(("Before the data, ", *words, "."), tuple(chains), detail="brief")
 
 
-def data_table(rows: LetteredRows) -> Iterator[Step]:
+def data_table(frame: Frame | None) -> Iterator[Step]:
     """The data, unless a sentence can hold them."""
-    if rows.frame is None or _listed_data(rows):
+    if frame is None or listed_data(frame):
         return
-    frame = rows.frame
     columns = [*frame.columns.values(), *filter(None, [frame.counts])]
     shown = table_rows(range(len(frame)))
     cells = filled([None if i is None else [as_kernel(c[i]) for c in columns] for i in shown])
@@ -233,8 +232,7 @@ def data_table(rows: LetteredRows) -> Iterator[Step]:
     yield Step((words + ".",), table=Table(header, cells))
 
 
-def _listed_data(rows: LetteredRows) -> Prose:
-    frame = rows.frame
+def listed_data(frame: Frame | None) -> Prose:
     if frame is None or frame.counts or len(frame.columns) > 1 or len(frame) > 2 * MOST_ROWS:
         return ()
     (values,) = frame.columns.values()
@@ -254,14 +252,14 @@ def values_step(
     sentences: list[Prose] = []
     claims: list[Equation] = []
     for rows in blocks:
-        yield from data_table(rows)
+        yield from data_table(rows.frame)
         own = [x for x in rows.letters if x in waiting and x not in rows.one.symbols]
-        if rows.frame and len(rows.frame) <= _RECOUNTED_ROWS:
+        if rows.frame and len(rows.frame) <= RECOUNTED_ROWS:
             meanings = _meanings(rows, needed, rows.frame)
             recounts = (Equation((Leaf(x), show(legend.values[x])), where=meanings) for x in own)
             known = legend.in_numbers(Equation(())).where
             claims += (replace(e, where=e.where + known) for e in recounts)
-        if seen := _listed_data(rows):
+        if seen := listed_data(rows.frame):
             subject = (
                 ("The values of ", Leaf(rows.datum), " are ") if rows.tag else ("The data are ",)
             )

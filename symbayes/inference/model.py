@@ -11,6 +11,7 @@ from flint import fmpq
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Region
+from symbayes.algebra.statistics import statistics_of, with_extreme_bounds
 from symbayes.algebra.terms import Term, possible, times
 from symbayes.data.grids import snapped
 from symbayes.data.reading import read_event, require_distinct_names, shown
@@ -75,8 +76,13 @@ class Model(Passage):
         exponents = (e for term in self.likelihood_terms for e in term.kernel.powers.values())
         poles = self.likelihood.bare and any(not isinstance(e, fmpq) or e < 0 for e in exponents)
         prior = possible(self.joint_prior.terms) if poles else self.joint_prior.terms
+        joint = times(self.likelihood_terms, prior)
+        if any(
+            statistics_of(c.symbols) for t in self.likelihood_terms for c in t.region.conditions
+        ):
+            joint = tuple(map(with_extreme_bounds, joint))
         try:
-            return integrate(times(self.likelihood_terms, prior))
+            return integrate(joint)
         except DivergenceError as error:
             raise DivergenceError(
                 f"Likelihood × prior cannot be normalised: {error}. Use a proper prior that keeps "

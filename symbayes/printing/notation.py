@@ -8,6 +8,7 @@ import sympy
 from flint import fmpq, fmpz
 
 from symbayes.algebra.rows import Squared, Statistic
+from symbayes.algebra.statistics import Inseparable
 from symbayes.derivation import tree
 from symbayes.derivation.formulas import LONGEST, between, elided, show_expression, unwieldy
 from symbayes.derivation.matrices import OPERATIONS
@@ -179,6 +180,8 @@ class Notation:
     def leaf(self, expr: Expr) -> Box:
         if isinstance(expr, Squared):
             return self.power(tree.Leaf(Symbol(expr.root)), tree.Number(fmpq(2)))
+        if isinstance(expr, Inseparable):
+            return self.statistic(expr.statistic)
         if isinstance(expr, Statistic) and expr.reduction != "mean":
             return self.statistic(expr)
         if expr.is_Symbol:

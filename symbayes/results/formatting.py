@@ -23,8 +23,8 @@ _LARGEST_EXPONENT = 10**17  # that the decimal module holds
 _ZERO_BITS = 224  # at which such a value has been enclosed already
 
 
-def to_float(kernel: Kernel) -> float:
-    """The nearest float, with ties to even."""
+def to_float(kernel: Kernel, *, underflow: bool = False) -> float:
+    """The nearest float, with ties to even. That may be 0 only for 0, or with `underflow`."""
     for bits in (60, 100):
         x = enclosure(kernel, bits)
         with balls.working(2 * bits):
@@ -35,12 +35,20 @@ def to_float(kernel: Kernel) -> float:
         tie = (fmpq(*below.as_integer_ratio()) + fmpq(*above.as_integer_ratio())) / 2
         side = side_of_tie(kernel, as_kernel(tie))
         below = above = above if side > 0 else below if side else int(tie.p) / int(tie.q)
-    if math.inf in (-below, above) or (below == 0 and not x.is_zero()):
+    if math.inf in (-below, above) or not (below or underflow or x.is_zero()):
         raise LimitError(
             f"This value is of the order of 10^{magnitude(x)}, outside the range of a float. "
             "Use .log() for its logarithm or .evalf() for its digits."
         )
     return below
+
+
+def certain_float(x: arb) -> float:
+    """The finite float to which all of a ball rounds, or NaN if there is none."""
+    if not x.is_finite():
+        return math.nan
+    below, above = _nearest_float(x.lower()), _nearest_float(x.upper())
+    return above if below == above and math.isfinite(above) else math.nan
 
 
 def _nearest_float(x: arb) -> float:

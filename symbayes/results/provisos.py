@@ -38,6 +38,7 @@ from symbayes.algebra.kernel import Factor, GammaFunction, Kernel, Total, as_ker
 from symbayes.algebra.projection import somewhere, ties
 from symbayes.algebra.reduction import reduced
 from symbayes.algebra.regions import EVERYWHERE, Condition, Region
+from symbayes.algebra.statistics import statistics_of
 from symbayes.algebra.terms import Term
 from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import factor
@@ -79,7 +80,18 @@ class Under:
         return self.kernel.symbols
 
 
-Premise: TypeAlias = Condition | Throughout | Under
+@compared
+class Implied:
+    """What statistics satisfy because their data meet the other premises."""
+
+    fact: Sign
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        return self.fact.symbols
+
+
+Premise: TypeAlias = Condition | Statement | Implied | Throughout | Under
 """What a problem needs of its symbols. An `Under` is a density, and needs its normalisers."""
 
 
@@ -96,6 +108,15 @@ class Provisos:
         return _divisors(self.kernel, (p for p in self.premises if isinstance(p, Under)))
 
     @cached_property
+    def implied(self) -> tuple[Sign, ...]:
+        return tuple(p.fact for p in self.premises if isinstance(p, Implied))
+
+    @property
+    def is_short(self) -> bool:
+        """Whether the `formula` costs little."""
+        return _is_short(self.kernel)
+
+    @cached_property
     def _valid(self) -> Statement:
         if not self.premises and not self.kernel.symbols:
             return TRUE
@@ -107,7 +128,9 @@ class Provisos:
             if isinstance(integral, Worked)
             for c in integral.conditions
         )
-        found = Facts().simplified(every(Sign.of(c) for c in needs if isinstance(c, Condition)))
+        stated = [Sign.of(c) for c in needs if isinstance(c, Condition)]
+        others = (p for p in needs if isinstance(p, Sign | Junction))
+        found = Facts().simplified(every((*stated, *others, *self.implied)))
         facts = Facts().given(found)
         ranges = [
             facts.simplified(_throughout(Sign.of(p.condition), p.region, facts))
@@ -133,7 +156,8 @@ class Provisos:
         return Facts().given(self._valid)
 
     @cached_property
-    def relations(self) -> tuple[Boolean, ...]:
+    def statements(self) -> tuple[Statement, ...]:
+        """All the conditions, but for what is implied of statistics that the value lacks."""
         found = self._valid
         if self.kernel.flat.symbols:
             known = self.known
@@ -144,7 +168,16 @@ class Provisos:
             defined = known.given(*safe).simplified(_defined(formula))
             found = found if defined == TRUE else Facts().simplified(every((found, defined)))
         parts = sorted(_without_weaker(found), key=_reading_order)
-        return tuple(r for r in (part.expression() for part in parts) if r is not sympy.true)
+        return tuple(part for part in parts if not self._is_idle(part))
+
+    def _is_idle(self, statement: Statement) -> bool:
+        absent = set(statistics_of(statement.symbols)) - self.kernel.flat.symbols
+        return bool(absent) and Facts(self.implied).simplified(statement) == TRUE
+
+    @cached_property
+    def relations(self) -> tuple[Boolean, ...]:
+        found = (part.expression() for part in self.statements)
+        return tuple(r for r in found if r is not sympy.true)
 
 
 def _is_short(kernel: Kernel) -> bool:

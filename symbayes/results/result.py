@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 import operator
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from fractions import Fraction
-from functools import partialmethod
+from functools import partial, partialmethod
 from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
 import sympy
@@ -19,7 +19,11 @@ from symbayes.algebra import evaluation
 from symbayes.algebra.checkpoints import open_factors
 from symbayes.algebra.factors import Logarithm
 from symbayes.algebra.formulas import same_formula
+from symbayes.algebra.indexing import to_indexed
 from symbayes.algebra.kernel import Kernel, as_kernel, value_power
+from symbayes.algebra.statistics import in_power_sums
+from symbayes.data.assignments import Assignment, is_data_key, require_mapping
+from symbayes.data.columns import is_collection
 from symbayes.data.reading import read_count, read_scalar, shown
 from symbayes.derivation import tree
 from symbayes.derivation.claims import answering
@@ -28,9 +32,10 @@ from symbayes.derivation.formulas import between, show_expression
 from symbayes.derivation.tree import Equation, Explanation, Leaf, Node, Prose, Step, equation, step
 from symbayes.errors import DivisionError, InputError, InputTypeError, SymbayesError
 from symbayes.exact.scalars import Expr, as_integer
+from symbayes.explanation.substitution_steps import result_steps, with_values
 from symbayes.printing import markdown, text
 from symbayes.printing.number_style import NumberStyle
-from symbayes.results import formatting
+from symbayes.results import formatting, substitution
 from symbayes.results.derivation import Derivation
 from symbayes.results.operations import Operand, Operation
 from symbayes.results.printable import Passage
@@ -38,6 +43,8 @@ from symbayes.results.provisos import Premise, Provisos
 from symbayes.runtime.lazy import cached_property
 
 if TYPE_CHECKING:
+    import numpy
+
     from symbayes.verification.report import Check
 
 
@@ -78,7 +85,7 @@ class Result(Passage):
     def value(self) -> Expr:
         """The exact value. Past 10⁷ digits it is refused; digits and printing still work."""
         self._remarks()  # for its time limit
-        return self._provisos.formula
+        return to_indexed(self._provisos.formula) if self.symbolic else self._provisos.formula
 
     @cached_property
     def _provisos(self) -> Provisos:
@@ -87,7 +94,7 @@ class Result(Passage):
     @property
     def conditions(self) -> tuple[Expr, ...]:
         """The SymPy relations that a symbolic value assumes of its symbols."""
-        return self._provisos.relations
+        return tuple(map(to_indexed, self._provisos.relations))
 
     @cached_property
     def derivation(self) -> Derivation:
@@ -98,9 +105,43 @@ class Result(Passage):
             start = len(steps) if new.heading else start
             if not new.equations or new.detail == "brief" or new not in steps[start:]:
                 steps.append(new)
-        if self.conditions:
+        if self._provisos.relations:
             steps.append(step(("This holds ", *self._proviso(), "."), detail="brief"))
         return Derivation(steps)
+
+    def subs(self, values: Mapping[Any, Any]) -> Result:
+        """The result with values for some of its letters, or data for a `Sample`, which also set
+        its size. Values that break the `conditions` are refused."""
+        provisos = self._provisos
+        assignment = Assignment.read(values, substitution.symbols_in(provisos))
+        assumed = substitution.remaining(provisos, assignment)
+        kernel = substitution.substituted(self.kernel, assignment, provisos.known)
+        if not kernel.symbols:
+            kernel = substitution.with_integrals(self.kernel, assignment) or kernel
+        label = self.label and with_values(self.label, assignment)
+        return Result(kernel, label, partial(self._steps_at, assignment, label, kernel), assumed)
+
+    def _steps_at(self, assignment: Assignment, label: Node | None, value: Kernel) -> list[Step]:
+        formula = self.statement().sides[-1] if self.symbolic else None
+        last = result_steps(formula, self.kernel.flat.symbols, assignment, label, value)
+        return [*self.derivation.steps, *last]
+
+    def evaluate(self, values: Mapping[Any, Any]) -> numpy.ndarray[Any, Any]:
+        """As `subs`, over arrays that broadcast: a NumPy array of correctly rounded floats."""
+        from symbayes.results import arrays
+
+        require_mapping(values)
+        varying = {
+            key: key if isinstance(key, sympy.Symbol) else sympy.Dummy(shown(key))
+            for key, value in values.items()
+            if is_collection(value) and not is_data_key(key)
+        }
+        general = self.subs({**values, **varying})
+        grid = arrays.Grid({x: values[key] for key, x in varying.items()})
+        if missing := general.kernel.flat.symbols - grid.values.keys():
+            names = ", ".join(sorted(map(str, missing)))
+            raise InputError(f"No value is given for {names}. Give one, or use .subs.")
+        return arrays.floats(general._provisos, grid, lambda point: general.subs(point).kernel)
 
     def evalf(self, digits: int = 15) -> Expr:
         """A SymPy Float, correctly rounded to so many significant digits."""
@@ -129,7 +170,7 @@ class Result(Passage):
             names = ", ".join(sorted(map(str, self.kernel.flat.symbols)))
             raise InputTypeError(
                 f"This result is a formula in {names}, so it has no digits. Read it in .value, or "
-                f"put numbers for {names} in the model. To average over {names}, ask a joint "
+                f"put numbers for {names} in with .subs. To average over {names}, ask a joint "
                 f"distribution that includes {names}."
             )
         return self.kernel
@@ -192,11 +233,11 @@ class Result(Passage):
         return list(dict.fromkeys(filter(None, remarks)))
 
     def _proviso(self) -> Prose:
-        return ("provided that ", *between(", ", map(Leaf, self.conditions)))
+        return ("provided that ", *between(", ", map(Leaf, self._provisos.relations)))
 
     def note(self) -> Prose:
         """What is said in words beneath the value."""
-        if self.conditions:
+        if self._provisos.relations:
             return (*self._proviso(), ".")
         return (" ".join(remarks),) if (remarks := self._remarks()) else ()
 
@@ -258,7 +299,8 @@ class Result(Passage):
         if isinstance(chain := self.explanation, Operation) and chain.repeats(operand.explanation):
             return True
         if self.symbolic or operand.symbolic:
-            return same_formula(self.kernel, operand.kernel)
+            sums = in_power_sums(self.kernel.symbols | operand.kernel.symbols)
+            return same_formula(self.kernel.subs(sums), operand.kernel.subs(sums))
         return evaluation.compare(self.kernel, operand.kernel) == 0
 
     def __hash__(self) -> int:

@@ -80,7 +80,9 @@ class _StepReader:
         self.open: dict[tree.Label, int] = {}  # those that are posed, and not yet worked out
 
     def read(self, step: tree.Step) -> Iterator[Assertion]:
-        if step.heading:  # a new part may use the same letters for something else
+        if (
+            step.heading or step.particular
+        ):  # a new part may use the same letters for something else
             yield from self.unanswered()
             self.fixed.clear()
         self.number += 1

@@ -15,16 +15,19 @@ from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import EVERYWHERE, Condition, Integers, Interval, Region, Relation
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term, times
+from symbayes.data.assignments import Assignment
 from symbayes.data.columns import is_collection
 from symbayes.data.reading import place, read_scalar, require_distinct_names, shown
 from symbayes.data.samples import Tally, read_sample
 from symbayes.derivation.display import decimal
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.equality import parameter_values
-from symbayes.distributions.families.columns import Columns
+from symbayes.distributions.families.columns import Columns, with_values
 from symbayes.distributions.families.rowwise import likelihood_of_rows
+from symbayes.distributions.lettered_samples import entries_given, is_lettered, likelihood_of_sample
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement, covered, of_sample
+from symbayes.distributions.substituting import requirements_at
 from symbayes.errors import (
     DivergenceError,
     DivisionError,
@@ -47,6 +50,7 @@ from symbayes.integration.engine import integrate
 from symbayes.integration.rule import Named
 from symbayes.printing import text
 from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import replaced
 
 
 class Family(Distribution, Catalogued):
@@ -177,6 +181,12 @@ class Family(Distribution, Catalogued):
     def likelihood(self, data: Any, counts: Any = None, *, given: Any = None) -> Likelihood:
         """The likelihood of independent observations. `counts` gives each value's frequency, and
         `given` a column of values for some symbols, with one entry for each observation."""
+        if is_lettered(data, given):
+            entries = entries_given(data, counts, given, self.parameters, self.columns is not None)
+            one = self.of(with_values(self.named, entries)) if entries else self
+            source = Source(self.parameters.difference(entries), one.named)
+            terms = one.terms_for((data.entry,))
+            return likelihood_of_sample(terms, data, source, one.sampling_requirements)
         if self.columns is not None or given is not None:
             return likelihood_of_rows(self, data, counts, given)
         sample = read_sample(data, counts)
@@ -185,6 +195,11 @@ class Family(Distribution, Catalogued):
         terms = self.pieces(sample) if sample else (Term(ONE),)
         needs = self.sampling_requirements + of_sample(sample, whole=self.discrete)
         return Likelihood(terms, (source,), support, needs)
+
+    def assigned(self, assignment: Assignment) -> Distribution:
+        member = self.of(with_values(self.named, assignment.values(self.parameters)))
+        found = replaced(member, requirements=tuple(requirements_at(self.requirements, assignment)))
+        return found if self.anonymous else found.bound(self.variables, self.role)
 
     def _support_conditions(self, sample: Tally) -> Iterator[Condition]:
         """What the data ask of symbols; data that are plainly impossible are refused."""

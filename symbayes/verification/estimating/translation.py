@@ -14,6 +14,7 @@ from symbayes.algebra.checkpoints import Checkpoint
 from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Factor, Kernel, as_kernel
 from symbayes.algebra.regions import Axis, Condition, Integers, Points
+from symbayes.algebra.statistics import Inseparable
 from symbayes.algebra.terms import Term
 from symbayes.derivation import tree
 from symbayes.derivation.formulas import is_indicator
@@ -241,6 +242,8 @@ class Translator(TreeFold[Formula]):
                 variables[x]: RangeAxis(inner._end(a), inner._end(b), whole) for x, a, b in e.limits
             }
             return integral(inner.generator(e.function), axes)
+        if isinstance(e, Inseparable) and e.free_symbols.isdisjoint(self.scope):
+            return self.symbol(Symbol(str(e), positive=True))  # whose value the data decide
         name, arguments = call_of(e)
         if not is_known(name) and _is_enclosed(e):
             return _digits(as_kernel(variable(e)))

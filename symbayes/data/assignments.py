@@ -1,0 +1,234 @@
+"""What a user puts in for letters: numbers, formulas, and data for a `Sample`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import field
+from typing import Any
+
+import sympy
+
+from symbayes.algebra.rows import Entry, Frame, Statistic, entries_of
+from symbayes.algebra.statistics import Observed, columns_of, has_slots, statistics_of
+from symbayes.data.labels import by_row, is_series
+from symbayes.data.reading import read_scalar, require_distinct_names, shown
+from symbayes.data.samples import Tally, read_sample
+from symbayes.data.symbolic_samples import Sample
+from symbayes.errors import DivisionError, InputError, InputTypeError
+from symbayes.exact.polynomials import substitute
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    from_sympy,
+    symbols_of,
+    to_sympy,
+    variable,
+)
+from symbayes.runtime.records import record
+
+_DATA_KEYS = Sample | sympy.IndexedBase
+
+
+@record
+class Assignment:
+    """Values of `letters`, statistics among them, and the `data` of some columns.
+
+    All are put in at once, so one letter's value may hold another.
+    """
+
+    letters: Mapping[Symbol, Scalar]
+    data: Mapping[Entry, Tally]
+    _found: dict[Symbol, Scalar] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, values: Any, symbols: frozenset[Symbol]) -> Assignment:
+        """A user's mapping, for something that holds these symbols."""
+        require_mapping(values)
+        letters: dict[Symbol, Scalar] = {}
+        for key, value in values.items():
+            for x, s in () if isinstance(key, _DATA_KEYS) else _read_letter(key, value):
+                _set(letters, x, s)
+        columns = {k: v for k, v in values.items() if isinstance(k, _DATA_KEYS)}
+        data = dict(zip(map(_entry, columns), _read_data(columns, symbols), strict=True))
+        for key in columns:
+            for size in _sizes(key, symbols):
+                _set_size(letters, size, _entry(key), data[_entry(key)])
+        plain = {x: s for x, s in letters.items() if not isinstance(x, Statistic)}
+        held = symbols.union(plain, *map(symbols_of, letters.values()))
+        require_distinct_names(x for x in held if not isinstance(x, Statistic))
+        for x, s in plain.items():
+            require_declared(x, s)
+        totals: dict[Symbol, Scalar] = {}
+        for of in statistics_of(letters):
+            if not columns_of(of).isdisjoint(data):
+                raise InputError(f"Both {of} and its data are given. Give one or the other.")
+            for x, s in _with_mean(_resized(of, plain), letters[of]):
+                _set(totals, x, s)
+        return cls(plain | totals, data)
+
+    def values(self, symbols: Iterable[Symbol]) -> dict[Symbol, Scalar]:
+        """What to substitute in a formula that holds these symbols."""
+        for of in statistics_of(symbols):
+            if of not in self._found:
+                self._found[of] = self._statistic(of)
+        known = {**self.letters, **self._found}
+        return {x: known[x] for x in symbols if x in known and known[x] != variable(x)}
+
+    def _statistic(self, of: Statistic) -> Scalar:
+        if not self.observes([of]):
+            resized = _resized(of, self.letters)
+            return self.letters.get(resized, variable(resized))
+        frame = self.frame(columns_of(of))
+        try:
+            return variable(Observed.of(of, frame)) if has_slots(of) else frame.value(of).exact
+        except DivisionError:
+            raise InputError(f"With these data, {of} has no finite value. Check them.") from None
+
+    def observes(self, symbols: Iterable[Symbol]) -> bool:
+        """Whether it has data for any of the entries or statistics among some symbols."""
+        return not _columns(symbols).isdisjoint(self.data)
+
+    def summarises(self, symbols: Iterable[Symbol]) -> bool:
+        """Whether it has, in the place of their data, a statistic of any of some entries."""
+        return not _columns(self.letters).isdisjoint(symbols)
+
+    def frame(self, entries: Iterable[Entry]) -> Frame:
+        """The rows of some columns that belong together."""
+        columns = sorted(entries, key=str)
+        names = " and ".join(x.column for x in columns)
+        if any(x not in self.data for x in columns):
+            raise InputError(f"The samples {names} share their rows. Give data for them together.")
+        samples = {x: self.data[x] for x in columns}
+        if all(sample.ordered for sample in samples.values()):
+            return Frame({x: sample.observations or () for x, sample in samples.items()})
+        if columns[1:]:
+            raise InputError(f"Counts do not say how {names} are paired. Give each as a list.")
+        values, counts = zip(*samples[columns[0]].items, strict=True)
+        return Frame({columns[0]: values}, counts)
+
+
+def require_mapping(values: Any) -> None:
+    if not isinstance(values, Mapping):
+        raise InputTypeError(
+            f"The values came as a {type(values).__name__}. Give a dict from each symbol to its "
+            "value, as in {a: 2, b: 1}."
+        )
+
+
+def is_data_key(key: Any) -> bool:
+    return isinstance(key, _DATA_KEYS)
+
+
+def require_declared(x: Symbol, value: Scalar) -> None:
+    """Refuse a value against its symbol's assumptions, by which SymPy has already simplified."""
+    if len(declared := x.assumptions0) > 1:
+        found = to_sympy(value)
+        for fact in sorted(declared, key=lambda fact: (not declared[fact], len(fact), fact)):
+            if getattr(found, f"is_{fact}") is (not declared[fact]):
+                raise InputError(
+                    f"The symbol {x} is declared with {fact}={declared[fact]}, and its value is "
+                    f'{shown(value)}. Check the value, or build the model on Symbol("{x.name}").'
+                )
+
+
+def _columns(symbols: Iterable[Symbol]) -> frozenset[Entry]:
+    held = frozenset(symbols)
+    return entries_of(held).union(*map(columns_of, statistics_of(held)))
+
+
+def _entry(key: Any) -> Entry:
+    return key.entry if isinstance(key, Sample) else Entry(str(key.label))
+
+
+def _read_letter(key: Any, value: Any) -> Iterator[tuple[Symbol, Scalar]]:
+    """A symbol, or a statistic as SymPy writes it, with its value."""
+    s = read_scalar(key, "a key") if isinstance(key, sympy.Expr) else None
+    if isinstance(s, Poly):
+        lone, found = s.lone_generator, statistics_of(s.free_symbols)
+        given = read_scalar(value, f"the value of {shown(key)}")
+        if isinstance(lone, sympy.Symbol):
+            yield lone, given
+            return
+        if found and s == variable(of := found[0]) / from_sympy(of.size) and of.reduction == "sum":
+            yield Statistic("mean", of.body, of.size), given
+            return
+    hint = " Give the SymPy symbol itself, not its name." * isinstance(key, str)
+    raise InputTypeError(
+        f"The key {shown(key)} is no symbol, Sample or statistic of a sample.{hint}"
+    )
+
+
+def _set(letters: dict[Symbol, Scalar], x: Symbol, value: Scalar) -> None:
+    if (other := letters.setdefault(x, value)) != value:
+        raise InputError(
+            f"These values make {x} both {shown(other)} and {shown(value)}. Give it only once."
+        )
+
+
+def _with_mean(of: Statistic, value: Scalar) -> Iterator[tuple[Symbol, Scalar]]:
+    """A total gives the mean too, and a mean the total."""
+    yield of, value
+    if of.reduction == "sum":
+        yield Statistic("mean", of.body, of.size), value / from_sympy(of.size)
+    elif of.reduction == "mean":
+        yield Statistic("sum", of.body, of.size), value * from_sympy(of.size)
+
+
+def _resized(of: Statistic, letters: Mapping[Symbol, Scalar]) -> Statistic:
+    size = substitute(from_sympy(of.size), letters)
+    if not symbols_of(size) and (as_integer(size) or 0) < 1:
+        raise InputError(
+            f"These values give a sample the size {of.size} = {shown(size)}. Give a whole number, "
+            "1 or more."
+        )
+    inner = {x: _resized(x, letters) for x in statistics_of(of.body.free_symbols)}
+    return Statistic(of.reduction, of.body.xreplace(inner), to_sympy(size))
+
+
+def _read_data(columns: Mapping[Any, Any], symbols: frozenset[Symbol]) -> Iterator[Tally]:
+    together = [found for of in statistics_of(symbols) if len(found := columns_of(of)) > 1]
+    paired, first = NO_SYMBOLS.union(*together), None
+    for key, data in columns.items():
+        name = _entry(key).column
+        if any(x.name == name and not isinstance(x, Entry) for x in _bases(symbols)):
+            raise InputError(
+                f"This holds {name} under an index that does not simply run from 1 to n. Put its "
+                "data in with SymPy, through .value.doit()."
+            )
+        if isinstance(data, Mapping) and not isinstance(data, Counter):
+            raise InputTypeError(
+                f"The data for {name} came as a mapping. Give its values as a list; or, if it "
+                "says how often each value was seen, give collections.Counter(d)."
+            )
+        if is_series(data) and _entry(key) in paired:
+            first = data if first is None else first
+            data = by_row(first, data, f"the data for {name}")
+        sample = read_sample(list(data), data) if isinstance(data, Counter) else read_sample(data)
+        if not sample:
+            raise InputError(f"The data for {name} are empty. Give at least one observation.")
+        yield sample
+
+
+def _bases(symbols: frozenset[Symbol]) -> Iterator[Any]:
+    return (x.base for x in symbols if isinstance(x, sympy.Indexed))
+
+
+def _sizes(key: Any, symbols: frozenset[Symbol]) -> list[Scalar]:
+    own = (from_sympy(of.size) for of in statistics_of(symbols) if _entry(key) in columns_of(of))
+    return [*dict.fromkeys([*([key.size] if isinstance(key, Sample) else []), *own])]
+
+
+def _set_size(letters: dict[Symbol, Scalar], size: Scalar, entry: Entry, sample: Tally) -> None:
+    if isinstance(size, Poly) and isinstance(n := size.lone_generator, sympy.Symbol):
+        letters.setdefault(n, sample.size)
+    if (wanted := substitute(size, letters)) != sample.size:
+        named = f"{size} = " * (wanted != size)
+        raise InputError(
+            f"The data for {entry.column} have {sample.size} observations, and its size is "
+            f"{named}{shown(wanted)}. Give values that agree; samples that differ in size each "
+            "need a size of their own."
+        )

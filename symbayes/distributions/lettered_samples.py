@@ -1,0 +1,178 @@
+"""The likelihood of a `Sample`: a kernel in its statistics, and what the support says of them."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.cuts import fold
+from symbayes.algebra.kernel import ONE
+from symbayes.algebra.regions import Axis, Condition, Points, Range, Region, bounds, whole_number
+from symbayes.algebra.rows import Entry, entries_of, in_every_row, statistic
+from symbayes.algebra.signs import sign_on
+from symbayes.algebra.sorting import outermost
+from symbayes.algebra.statistics import bounds_on, product_over, statistics_of, sum_over
+from symbayes.algebra.terms import Term
+from symbayes.data.reading import require_distinct_names, shown
+from symbayes.data.symbolic_samples import Sample
+from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.requirements import Requirement, counting
+from symbayes.errors import InputError
+from symbayes.exact.polynomials import linear
+from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, variable
+
+
+def is_lettered(data: Any, given: Any) -> bool:
+    columns = given.values() if isinstance(given, Mapping) else ()
+    return isinstance(data, Sample) or any(isinstance(column, Sample) for column in columns)
+
+
+def entries_given(
+    data: Any, counts: Any, given: Any, parameters: frozenset[Symbol], columns: bool = False
+) -> dict[Symbol, Scalar]:
+    """The entry that stands for each symbol that is `given` a sample."""
+    given = {} if given is None else given
+    samples = [data, *given.values()] if isinstance(given, Mapping) else [None]
+    if columns or counts is not None or not all(isinstance(s, Sample) for s in samples):
+        raise InputError(
+            "A Sample cannot be mixed with columns or counts that are numbers. Make every column "
+            'a Sample, as in given={x: Sample("x", n)}, and put the numbers in with .subs.'
+        )
+    if strangers := given.keys() - parameters:
+        require_distinct_names(parameters | {x for x in strangers if isinstance(x, sympy.Symbol)})
+        raise InputError(
+            f"given= has the key {shown(strangers.pop())}, which is not a symbol of the sampling "
+            "model. Key the samples by the SymPy symbols themselves."
+        )
+    if len({s.size for s in samples}) > 1 or len({s.entry for s in samples}) < len(samples):
+        raise InputError(
+            f"{' and '.join(map(repr, samples))} are columns of one table. Give them one size, "
+            "and each a name of its own."
+        )
+    return {x: variable(sample.entry) for x, sample in given.items()}
+
+
+def likelihood_of_sample(
+    terms: Sequence[Term], sample: Sample, source: Source, requirements: tuple[Requirement, ...]
+) -> Likelihood:
+    """Πᵢ p(yᵢ), for a distribution whose `terms` have the sample's entry as their one variable."""
+    y, size = sample.entry, sample.size
+    cells = [cell for term in terms for cell in _cells(term, y)]
+    axis = cells[0].region.axes[y]
+    shared = [c for c in cells[0].region.conditions if all(c in t.region.conditions for t in cells)]
+    known = [r.condition for r in requirements]
+    ends = _hull([cell.region.axes[y] for cell in cells], shared, y, known)
+    cases = [Term(t.kernel, Region(conditions=_own(t, y, ends, shared))) for t in cells]
+    whole = product_over(cases, size)
+    limits = [*(_strict(c, cells, y) for c in bounds(y, *ends)), *shared]
+    if cases[1:] and any(isinstance(cell.region.axes[y], Points) for cell in cells):
+        limits.append(_one_of(cases))
+    limits += [whole_number(variable(y))] * (axis.discrete and not isinstance(axis, Points))
+    by_row = [c for c in limits if c.symbols == entries_of(c.symbols)]
+    tied = (in_every_row(c, size) for c in limits if c not in by_row)
+    if None in (support := [*tied, *whole.region.conditions]):
+        whole = product_over(
+            [case * Term(ONE, Region(conditions=tuple(shared))) for case in cases], size
+        )
+    kept = tuple(filter(None, support))
+    held = whole.kernel.symbols.union(*(c.symbols for c in kept))
+    demand = f"Each observation of {y.column} must be one that its distribution can give"
+    needs = (
+        *requirements,
+        *counting(f"The size of the sample {y.column}", size, least=1),
+        *(Requirement(c.scalar, c.relation, demand) for c in by_row),
+        *(
+            Requirement(c.scalar, c.relation, demand, implied=True)
+            for c in dict.fromkeys(_implied(held, size, y, ends, limits, known))
+        ),
+    )
+    source = replace(source, datum=y, size=size)
+    return Likelihood((Term(whole.kernel),), (source,), kept, needs)
+
+
+def _cells(term: Term, y: Entry) -> Iterator[Term]:
+    """The term on each range of y, or at each of its finitely many values."""
+    for region in fold(term.region):
+        if not isinstance(axis := region.axes[y], Points):
+            yield Term(term.kernel, region)
+            continue
+        for value, weight in zip(axis.values, axis.weights, strict=True):
+            point = region.along(y, Points((value,), (fmpq(1),)))
+            yield Term(term.kernel.subs({y: value}) * weight, point)
+
+
+def _hull(
+    axes: Sequence[Axis], shared: Sequence[Condition], y: Entry, known: Sequence[Condition]
+) -> Range:
+    """The constant ends of all the ranges. An end that is known to be positive gives 0."""
+    ends = []
+    for side, own in ((1, [a.lower for a in axes]), (-1, [a.upper for a in axes])):
+        end = outermost(own, -side)
+        moving = (e for e, s in _moving_ends(shared, y) if s == side)
+        if end is None and any(sign_on(e, Region(given=tuple(known))) == side for e in moving):
+            end = fmpq()
+        ends.append(end)
+    return ends[0], ends[1]
+
+
+def _moving_ends(conditions: Sequence[Condition], y: Entry) -> Iterator[tuple[Scalar, int]]:
+    """Each end that a condition sets, with 1 if y lies above it."""
+    for c in conditions:
+        if (line := linear(c.scalar, y)) and isinstance(slope := line[1], fmpq) and slope:
+            yield -line[0] / slope, 1 if slope > 0 else -1
+
+
+def _own(cell: Term, y: Entry, ends: Range, shared: Sequence[Condition]) -> tuple[Condition, ...]:
+    """What tells one cell from the others. A range holds its lower end, and a count both."""
+    axis, found = cell.region.axes[y], [c for c in cell.region.conditions if c not in shared]
+    if isinstance(axis, Points):
+        return (*found, Condition(variable(y) - axis.values[0], "=="))
+    if axis.lower is not None and axis.lower != ends[0]:
+        found.append(Condition(variable(y) - axis.lower))
+    if axis.upper is not None and axis.upper != ends[1]:
+        found.append(Condition(axis.upper - variable(y), ">=" if axis.discrete else ">"))
+    return tuple(found)
+
+
+def _one_of(cases: Sequence[Term]) -> Condition:
+    """That a value is among finitely many."""
+    return Condition(
+        math.prod((t.region.conditions[-1].scalar for t in cases), start=fmpq(1)), "=="
+    )
+
+
+def _strict(end: Condition, cells: Sequence[Term], y: Entry) -> Condition:
+    """An end is left out where a power in the density has no logarithm."""
+    assert end.bound is not None
+    at = {y: end.bound[1]}
+    for cell in (t for t in cells if not t.region.axes[y].discrete):
+        bases = (b for b in cell.kernel.powers if isinstance(b, Poly) and y in b.free_symbols)
+        if any(Condition(base).subs(at).scalar == 0 for base in bases):
+            return Condition(end.scalar, ">")
+    return end
+
+
+def _implied(
+    symbols: frozenset[Symbol],
+    size: Scalar,
+    y: Entry,
+    ends: Range,
+    limits: Sequence[Condition],
+    known: Sequence[Condition],
+) -> Iterator[Condition]:
+    """What the statistics among some symbols satisfy, since each row meets the limits."""
+    found = statistics_of(symbols)
+    moving = {side: e for e, side in _moving_ends(limits, y) if not entries_of(symbols_of(e))}
+    for of in found:
+        for pair in dict.fromkeys([ends, (moving.get(1), moving.get(-1))]):
+            yield from bounds_on(of, y, pair, known)
+    for c in (c for c in limits if c.relation != "=="):
+        total = sum_over(c.scalar, size)
+        if set(statistics_of(symbols_of(total))) <= symbols:
+            yield Condition(total, c.relation)
+    least, greatest = (statistic(name, variable(y), size) for name in ("min", "max"))
+    if least.free_symbols | greatest.free_symbols <= symbols:
+        yield Condition(greatest - least)

@@ -1,0 +1,119 @@
+"""A distribution with values in the place of its letters, and the lesson that goes on to it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Protocol
+
+from symbayes.algebra.kernel import ONE
+from symbayes.algebra.rows import entries_of
+from symbayes.algebra.terms import Term
+from symbayes.data.assignments import Assignment
+from symbayes.derivation.display import show
+from symbayes.derivation.integral_display import throughout
+from symbayes.derivation.tree import Equation, Prose, Step
+from symbayes.distributions.requirements import Requirement
+from symbayes.errors import SymbayesError
+from symbayes.exact.polynomials import substitute
+from symbayes.exact.scalars import NO_SYMBOLS, Symbol, variable
+from symbayes.explanation import naming
+from symbayes.explanation.lesson import Lesson, Lettered
+from symbayes.explanation.substitution_steps import legend_with, values_steps, with_values
+from symbayes.results.provisos import Provisos
+from symbayes.results.substitution import substituted, term_at
+from symbayes.runtime.records import record
+
+
+class General(Protocol):
+    """What is used here of a `Distribution`."""
+
+    role: str
+
+    @property
+    def variables(self) -> tuple[Symbol, ...]: ...
+    @property
+    def terms(self) -> tuple[Term, ...]: ...
+    @property
+    def lettered(self) -> Lettered | None: ...
+    @property
+    def form(self) -> naming.Form | None: ...
+    def origin(self) -> Iterator[Step]: ...
+    def description(self) -> Prose: ...
+    def marginal(self, symbol: Symbol) -> General: ...
+    def assigned(self, assignment: Assignment) -> General: ...
+
+
+def terms_at(terms: Iterable[Term], assignment: Assignment, provisos: Provisos) -> Iterator[Term]:
+    for term in terms:
+        varying, constant = term.kernel.split(term.region.variables)
+        if found := term_at(Term(varying, term.region), assignment):
+            found *= substituted(constant, assignment, provisos.known)
+            yield from [found] * bool(found.kernel.coefficient)
+
+
+def requirements_at(needs: Iterable[Requirement], assignment: Assignment) -> Iterator[Requirement]:
+    """Those that still ask something of letters, once the values are known to meet them."""
+    for r in needs:
+        entries = entries_of(r.symbols)
+        if (r.implied and assignment.observes(r.symbols)) or assignment.summarises(entries):
+            continue
+        frame = assignment.frame(entries) if assignment.observes(entries) else None
+        for row in [frame.row(rows[0]) for rows in frame.groups(entries)] if frame else [{}]:
+            values = assignment.values(r.symbols) | row
+            ranged = r.throughout and Term(ONE, r.throughout).subs(values)
+            left = replace(
+                r, scalar=substitute(r.scalar, values), throughout=ranged and ranged.region
+            )
+            if left.symbols and (ranged or not r.throughout):
+                yield left
+
+
+@record
+class SubstitutionLesson(Lesson):
+    """The derivation of a `general` distribution, and one step that puts the values in."""
+
+    general: General
+    assignment: Assignment
+
+    def _general(self, x: Symbol | None) -> General | None:
+        with suppress(SymbayesError):
+            return self.general if x is None else self.general.marginal(x)
+        return None
+
+    def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
+        general = self._general(x)
+        return None if general is None else self._steps(general, self.posterior(x))
+
+    def posterior(self, x: Symbol | None = None) -> Lettered | None:
+        general = self._general(x)
+        if general is None or (lettered := general.lettered) is None:
+            return None
+        symbols = lettered.legend.behind(lettered.term.symbols) - lettered.term.region.variables
+        legend = legend_with(lettered.legend, symbols, self.assignment)
+        return legend and replace(lettered, legend=legend)
+
+    def _steps(self, general: General, lettered: Lettered | None) -> Iterator[Step]:
+        yield from general.origin()
+        particular, assignment = general.assigned(self.assignment), self.assignment
+        shapes = [Term(t.kernel.split(t.region.variables)[0], t.region) for t in general.terms]
+        whole = shapes if len(shapes) == 1 else general.terms
+        symbols = NO_SYMBOLS.union(*(t.symbols - t.region.variables for t in whole))
+        chains: list[Equation] = []
+        if lettered is not None:
+            legend = lettered.legend
+            behind = legend.behind(lettered.term.symbols)
+            defined = (x for x in legend.formulas if x in behind)
+            chains += (legend.evaluation(x) for x in defined if legend.has_numbers(variable(x)))
+        claims = [*particular.form.claims()] if particular.form else []
+        if len(shapes) == len(particular.terms) == 1:
+            (term,), own = particular.terms, tuple(shapes[0].region.axes)
+            sides = with_values(show(shapes[0].kernel), assignment), show(term.kernel)
+            claims.append(Equation(sides, own, assuming=throughout(term.region)))
+        subject = (*naming.names(general.variables), *[" | data"] * general.role.startswith("post"))
+        joint = ("So the distribution is ", *particular.description())
+        single = ("So ", *subject, *naming.distributed(particular.description()))
+        yield from values_steps(symbols, assignment, chains)
+        words = joint if general.variables[1:] else single
+        yield Step((*words, "."), detail="brief", claims=tuple(claims))

@@ -1,0 +1,166 @@
+"""Values in the place of letters: in the conditions of an answer, and in its kernel."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from flint import fmpq
+
+from symbayes.algebra.expressions import terms_of_expression
+from symbayes.algebra.factors import Logarithm, SolvedIntegral, indicator
+from symbayes.algebra.formulas import expression
+from symbayes.algebra.inequalities import FALSE, TRUE, Facts, Sign, Statement, every
+from symbayes.algebra.kernel import (
+    Base,
+    Kernel,
+    Total,
+    Values,
+    as_kernel,
+    product,
+    total,
+    value_power,
+)
+from symbayes.algebra.regions import Points
+from symbayes.algebra.rows import entries_of
+from symbayes.algebra.sorting import sorted_values
+from symbayes.algebra.terms import Term
+from symbayes.data.assignments import Assignment
+from symbayes.data.reading import place, shown
+from symbayes.derivation.tree import Leaf
+from symbayes.errors import DivisionError, InputError
+from symbayes.exact.factoring import cancel
+from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, symbols_of
+from symbayes.printing import text
+from symbayes.results.provisos import Implied, Premise, Provisos
+
+
+def symbols_in(provisos: Provisos) -> frozenset[Symbol]:
+    return provisos.kernel.symbols.union(*(s.symbols for s in provisos.statements))
+
+
+def remaining(provisos: Provisos, assignment: Assignment) -> tuple[Premise, ...]:
+    """What is still asked of the letters that stay. Values that break a condition are refused."""
+    # A condition on each row comes first, as a statistic of data that break it may have no value.
+    stated = sorted(provisos.statements, key=lambda s: not entries_of(s.symbols))
+    found = [s for part in stated for s in _still_open(part, assignment)]
+    unproved = (fact for fact in provisos.implied if not assignment.observes(fact.symbols))
+    facts = [s for fact in unproved for s in _still_open(fact, assignment) if isinstance(s, Sign)]
+    if Facts().refutes(left := every((*found, *facts))):
+        raise InputError(
+            f"With these values, the letters that stay cannot satisfy {_written(left)}. "
+            "Give values that meet the .conditions."
+        )
+    return (*found, *map(Implied, facts))
+
+
+def _still_open(statement: Statement, assignment: Assignment) -> Iterator[Statement]:
+    entries = entries_of(statement.symbols)
+    if entries and assignment.summarises(entries):
+        return
+    if not (entries and assignment.observes(entries)):
+        yield from _tested(statement, assignment.values(statement.symbols), "These values")
+        return
+    values, frame = assignment.values(statement.symbols), assignment.frame(entries)
+    for i, *_ in frame.groups(entries):
+        where = "The data" if frame.counts else f"The data, in observation {place(i)},"
+        yield from _tested(statement, values | frame.row(i), where)
+
+
+def settle(statement: Statement, values: Values) -> Statement:
+    """A statement with values put in. Where it has a pole, it fails."""
+    try:
+        return every([statement.subs(values)])
+    except DivisionError:
+        return FALSE
+
+
+def _tested(statement: Statement, values: Values, subject: str) -> Iterator[Statement]:
+    if (left := settle(statement, values)) == FALSE:
+        own = sorted(statement.symbols & values.keys(), key=str)
+        point = ", ".join(f"{text.inline(Leaf(x))} = {shown(values[x])}" for x in own)
+        raise InputError(
+            f"{subject} break a condition of this answer, that {_written(statement)}: they have "
+            f"{point}. Give values that meet its .conditions."
+        )
+    if left != TRUE:
+        yield left
+
+
+def _written(statement: Statement) -> str:
+    return text.inline(Leaf(statement.expression()))
+
+
+def substituted(kernel: Kernel, assignment: Assignment, known: Facts) -> Kernel:
+    """The kernel at values that meet what is `known`, where it has a value even if a part of it,
+    which cancels or belongs to another case, has none."""
+    flat = kernel.flat
+    values = assignment.values(flat.symbols)
+    try:
+        return flat.subs(values)
+    except (DivisionError, InputError):
+        cases = (case.subs(values) for case in terms_of_expression(expression(flat, known)))
+        return total(t.kernel * indicator(t.region.conditions) for t in cases if t)
+
+
+def with_integrals(kernel: Kernel, assignment: Assignment) -> Kernel | None:
+    """The same with its integrals still posed, for the checker; None if they would hold letters."""
+    try:
+        found = _posed(kernel, assignment)
+    except (DivisionError, InputError):
+        return None
+    return None if found.symbols else found
+
+
+def _posed(kernel: Kernel, assignment: Assignment) -> Kernel:
+    nested = {
+        base: e
+        for base, e in kernel.powers.items()
+        if isinstance(base, SolvedIntegral | Total | Logarithm) and isinstance(e, fmpq)
+    }
+    plain = kernel / Kernel(fmpq(1), nested)
+    parts = (value_power(_posed_factor(base, assignment), e) for base, e in nested.items())
+    return product((plain.subs(assignment.values(plain.symbols)), *parts))
+
+
+def _posed_factor(base: Base, assignment: Assignment) -> Kernel:
+    if isinstance(base, Total):
+        return total(_posed(part, assignment) for part in base.parts)
+    if isinstance(base, Logarithm):
+        return as_kernel(Logarithm(_posed(base.argument, assignment)))
+    assert isinstance(base, SolvedIntegral)
+    value = base.value.subs(assignment.values(base.value.symbols))
+    terms = [term_at(term, assignment) for term in base.terms]
+    posed = tuple(filter(None, terms))
+    if value.symbols or NO_SYMBOLS.union(*(t.symbols - t.region.variables for t in posed)):
+        return value
+    return as_kernel(SolvedIntegral(posed, value)) if value.coefficient else value
+
+
+def term_at(term: Term, assignment: Assignment) -> Term | None:
+    """A term with values for the symbols that are not its variables; None where it is 0."""
+    region = term.region
+    given = (c for c in region.given if not _is_settled(c.symbols, assignment))
+    region = replace(region, given=tuple(given))
+    symbols = term.symbols.union(*(c.symbols for c in region.given)) - region.variables
+    found = Term(term.kernel, region).subs(assignment.values(symbols))
+    if found is None or not found.kernel.coefficient:
+        return None
+    axes = {x: _in_order(a) if isinstance(a, Points) else a for x, a in found.region.axes.items()}
+    if any(isinstance(axis, Points) and not axis.values for axis in axes.values()):
+        return None
+    return Term(found.kernel, replace(found.region, axes=axes))
+
+
+def _is_settled(symbols: frozenset[Symbol], assignment: Assignment) -> bool:
+    """Whether what is known of some symbols is about rows that are letters no longer."""
+    entries = entries_of(symbols)
+    return assignment.observes(entries) or assignment.summarises(entries)
+
+
+def _in_order(points: Points) -> Points:
+    """Without the values that have come to coincide, or to have no weight."""
+    weights: dict[Scalar, Scalar] = {}
+    for value, weight in zip(points.values, points.weights, strict=True):
+        weights[value] = cancel(weights.get(value, fmpq()) + weight)
+    values = [value for value, weight in weights.items() if weight != 0]
+    values = values if any(map(symbols_of, values)) else sorted_values(values)
+    return Points(tuple(values), tuple(weights[value] for value in values))

@@ -350,7 +350,7 @@ class Frame:
             if column is None or column.denominator is None or k < 0:
                 return None
             denominator *= column.denominator**k
-            own = column.keys if k == 1 else (p**k for p in column.keys)
+            own = column.keys if k == 1 else [p**k for p in column.keys]
             numerators = own if numerators is None else map(operator.mul, numerators, own)
         return [1] * len(self) if numerators is None else numerators, denominator
 

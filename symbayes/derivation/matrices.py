@@ -82,6 +82,11 @@ class Array(NamedTuple):
         cells = (show_scalar(row.get(j, _0)) for row in self.rows for j in range(self.width))
         return Matrix(tuple(cells), self.width)
 
+    def reduced(self) -> Array:
+        return Array(
+            [{j: cancel(value) for j, value in row.items()} for row in self.rows], self.width
+        )
+
     def transposed(self) -> Array:
         columns: list[dict[int, Scalar]] = [{} for _ in range(self.width)]
         for i, row in enumerate(self.rows):

@@ -281,8 +281,11 @@ def _typed(blocks: Sequence[LetteredRows], legend: Legend) -> bool:
         x for rows in blocks if rows.frame for x in rows.letters if x not in rows.one.symbols
     }
     given = (v for x, v in legend.values.items() if x not in legend.formulas and x not in derived)
-    columns = (c for rows in blocks if rows.frame for c in rows.frame.columns.values())
-    data = (v for column in columns for v in column[:MOST_ROWS])
-    return any(map(is_decimal, given)) or any(
-        as_integer(v) is None and is_decimal(v / 5) for v in data
-    )
+    frames = (rows.frame for rows in blocks if rows.frame)
+    return any(map(is_decimal, given)) or any(map(in_decimals, frames))
+
+
+def in_decimals(frame: Frame) -> bool:
+    """Whether data seem to have been typed with a decimal point."""
+    data = (v for column in frame.columns.values() for v in column[:MOST_ROWS])
+    return any(as_integer(v) is None and is_decimal(v / 5) for v in data)

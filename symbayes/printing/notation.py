@@ -291,7 +291,7 @@ class Notation:
             return self.power(operand, tree.Number(fmpq(-1)))
         box = self.write(operand)
         if name == "det":
-            return self.bracketed(box, "||").that(worded=True)
+            return self.bracketed(box, "||")
         if name == "transpose":
             return self.transposed(self.at_least(Rank.ATOM, box))
         indices = [self.write(i).text for i in place]

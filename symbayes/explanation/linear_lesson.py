@@ -1,0 +1,538 @@
+"""The normal linear model, worked in matrices."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Self
+
+from flint import fmpq
+
+from symbayes.algebra.kernel import ONE, Kernel, exponential, gamma, power, product, total
+from symbayes.algebra.regions import Region
+from symbayes.algebra.terms import Term
+from symbayes.derivation.arranging import abbreviated, arranged, show_arranged
+from symbayes.derivation.claims import evaluation
+from symbayes.derivation.display import quoted, scaled, show, show_named
+from symbayes.derivation.formulas import number, sum_of
+from symbayes.derivation.integral_display import show_over
+from symbayes.derivation.matrices import determinant, entry, transpose, vector
+from symbayes.derivation.tree import (
+    Call,
+    Equation,
+    Fraction,
+    Label,
+    Leaf,
+    Matrix,
+    Node,
+    Prose,
+    Quantity,
+    Step,
+    Sum,
+    equation,
+)
+from symbayes.errors import SymbayesError
+from symbayes.exact.factoring import real_power
+from symbayes.exact.polynomials import substitute
+from symbayes.exact.scalars import HALF, PI, Scalar, Symbol, symbols_of, variable
+from symbayes.explanation import naming
+from symbayes.explanation.legend import Legend, is_decimal
+from symbayes.explanation.lesson import Lesson, Lettered
+from symbayes.explanation.lettering import one_term, shape, subscripted, with_values
+from symbayes.explanation.linear_letters import LinearLetters, quadratic, times
+from symbayes.explanation.linear_model import LinearModel, degree_of
+from symbayes.explanation.statement_steps import (
+    data_table,
+    in_decimals,
+    prior_step,
+    proportional,
+)
+from symbayes.explanation.structure import Structure
+from symbayes.integration.engine import marginalise
+from symbayes.integration.rule import Named
+from symbayes.integration.rules.wording import listed
+from symbayes.printing.letters import parts
+from symbayes.runtime.lazy import cached_property
+
+_1 = fmpq(1)
+_MOST_SHOWN = 8  # rows of a square matrix that is set in numbers
+
+
+class LinearLesson(Lesson):
+    """It suits normal rows with a mean that is linear in parameters of normal or flat priors."""
+
+    def __init__(self, structure: Structure, model: LinearModel, suffix: str) -> None:
+        self.structure, self.model = structure, model
+        self.legend = legend = Legend(structure.symbols)
+        legend.assume(*structure.evidence.conditions, *structure.likelihood[0].region.given)
+        self.letters = z = LinearLetters(model, legend, suffix)
+        self.x = None if z.scale is None else z.scale.x
+        self.variables = (*model.coefficients, *[self.x] * (self.x is not None))
+        self.settled = model.scaled or self.x is None
+        """Whether Vₙ, mₙ and S are free of parameters."""
+        self.freedom = z.n - z.k + z.proper if model.scaled else z.n
+        """The power of 1/σ that is left when β is integrated out."""
+        self.S = variable(z.S)
+        if self.settled:
+            legend.set(z.S, z.worth(Leaf(z.S)))
+        self.updated: tuple[Scalar, Scalar] | None = None
+        if z.conjugate is not None:
+            (a, b), names = z.conjugate, (subscripted(s, z.below, suffix) for s in z.stems)
+            self.updated = (
+                legend.define(a + self.freedom / 2, next(names)),
+                legend.define(b + self.S / 2, next(names)),
+            )
+        self._marginals: dict[Symbol, tuple[list[Step], Lettered | None]] = {}
+
+    @classmethod
+    def plan(cls, structure: Structure, suffix: str = "") -> Self | None:
+        try:
+            model = LinearModel.read(structure)
+            return model and cls(structure, model, suffix)
+        except SymbayesError:
+            return None
+
+    # The model
+
+    def _label(self, head: str, *given: str) -> Label:
+        others = () if self.x is None else (", ", Leaf(self.x))
+        return Label(head, arguments=(self.letters.beta, *others, *given))
+
+    def _chain(self, label: Label, *sides: Node, actual: Node | None = None) -> Equation:
+        """Sides that are proportional in the parameters, and to what the model `actual`ly has."""
+        chain = proportional(label, sides, self.variables)
+        return self.letters.checked(replace(chain, posed=actual or sides[0]))
+
+    def model_steps(self) -> list[Step]:
+        return self._model_steps
+
+    @cached_property
+    def _model_steps(self) -> list[Step]:
+        z, model = self.letters, self.model
+        named = model.rows.named
+        if z.unit != model.unit:
+            named = Named("Normal", {"mean": named.arguments["mean"], "variance": z.unit})
+        row = Matrix(tuple(quoted(s, arranged(s)) for s in model.design), len(model.design))
+        datum = Leaf(model.rows.datum)
+        words: Prose = (
+            *("There are ", quoted(z.n), " independent observations ", datum, " ~ "),
+            show_named(*named),
+            *((", where ", quoted(z.unit), " is known") if z.unit != model.unit else ()),
+            *(". In matrices, the vector ", z.y, " of the ", quoted(model.response)),
+            *(" has mean ", times(z.X, z.beta), ", where ", z.beta, " = ", z.meanings[z.beta.expr]),
+            *(" and the design matrix ", z.X, " has the row ", row, " for each observation."),
+        )
+        if self.x is not None and model.scaled:
+            words += (" There are ", quoted(z.k), " coefficients.")
+        if z.W is not None:
+            words += (
+                " The diagonal matrix ",
+                z.W,
+                " holds the weights ",
+                quoted(model.weight),
+                ".",
+            )
+        front = z.unit_power(-z.n / 2) if self.x is not None else ONE
+        actual = Quantity(
+            Label("the likelihood"), total(t.kernel for t in self.structure.likelihood)
+        )
+        likelihood = z.bell(front, z.residual_squares, in_units=True)
+        chain = self._chain(self._label("L"), likelihood, actual=actual)
+        return [Step(words, (chain,), detail="brief")]
+
+    def prior_steps(self) -> list[Step]:
+        return self._prior_steps
+
+    @cached_property
+    def _prior_steps(self) -> list[Step]:
+        z, model = self.letters, self.model
+        tied = model.scaled and self.x is not None and z.m0 is not None
+        subject = (z.beta, *((" | ", Leaf(self.x)) if tied else ()))
+        if z.m0 is None:
+            words: Prose = ("each coefficient has an improper flat prior",)
+        elif z.V0 is not None:
+            words = (Label("", arguments=subject), " ~ ", _normal(z.m0, z.covariance(z.V0)))
+        else:
+            precision = z.per_unit(z.precision) if model.scaled and z.precision else z.precision
+            others = [x for x in model.coefficients if x not in model.flat]
+            words = (
+                *listed(map(Leaf, model.flat)),
+                f" {'have' if model.flat[1:] else 'has'} an improper flat prior, and ",
+                *listed(map(Leaf, others)),
+                " independent normal ones" if others[1:] else " a normal one",
+                *(". The vector ", z.m0, " holds the prior means and the diagonal matrix "),
+                *(precision, " the prior precisions, with zeros where the prior is flat"),
+            )
+        kernel = self._coefficient_prior
+        stated = product(part.terms[0].kernel for part in model.priors)
+        chain = self._chain(Label("p", arguments=subject), kernel, actual=show(stated))
+        if tied and z.V0 is None:
+            words += (". The number of normal priors is ", quoted(z.proper))
+        words = ("Before the data, ", *words)
+        if z.scale is None:
+            return [Step((*words, "."), (chain,), detail="brief")]
+        own = prior_step([z.scale], [z.scale.x], self.legend.facts)
+        words += (". Also " if tied else ". Independently, ", *own.reason[1:])
+        return [Step(words, (chain, *own.equations), detail="brief", claims=own.claims)]
+
+    @property
+    def _prior_front(self) -> Kernel:
+        tied = self.model.scaled and self.x is not None
+        return self.letters.unit_power(-self.letters.proper / 2) if tied else ONE
+
+    @property
+    def _coefficient_prior(self) -> Node:
+        z = self.letters
+        squares = z.prior_squares
+        return z.bell(self._prior_front, squares, in_units=z.model.scaled) if squares else number(1)
+
+    @property
+    def _scale_shape(self) -> Kernel:
+        scale = self.letters.scale
+        return ONE if scale is None else shape(scale.term.kernel, frozenset({scale.x}))
+
+    # The joint posterior
+
+    def _square_step(self, opening: str, *, whole: bool) -> Step:
+        """The identity on which all rests. Unless it is `whole`, S is left out."""
+        z = self.letters
+        squares = sum_of([z.weighed(z.residual_squares), *filter(None, [z.prior_squares])])
+        identity = z.checked(equation(squares, Sum((z.posterior_squares, Leaf(z.S)))))
+        letters = [x for x in z.definitions if x != z.S or whole]
+        definitions = (z.checked(equation(Leaf(x), z.definitions[x])) for x in letters)
+        words: Prose = (opening, " Complete the square in ", z.beta, ", with the letters below.")
+        if z.m0 is None:
+            kind = "least-squares" if z.W is None else "weighted least-squares"
+            words += (" Then ", z.mn, f" is the {kind} estimate, and ", Leaf(z.S), " is its ")
+            words += (f"{'' if z.W is None else 'weighted '}residual sum of squares.",)
+        else:
+            words += (" Precisions add, and ", z.mn, " weights the prior mean and the data's own ")
+            words += ("estimate by their precisions.",)
+        if not self.settled and self.x is not None:
+            words += (" All three depend on ", Leaf(self.x), ".")
+        elif not whole:
+            words += (" The remainder ", Leaf(z.S), " is free of ", z.beta, ".")
+        return Step(words, (identity, *definitions), detail="brief")
+
+    @cached_property
+    def _joint_steps(self) -> list[Step]:
+        z, model = self.letters, self.model
+        opening = (
+            "By Bayes' theorem, the posterior is proportional to the likelihood times the prior."
+        )
+        steps = [*self.model_steps(), *self.prior_steps()]
+        steps.append(self._square_step(opening, whole=self.x is not None))
+        (actual,) = (part.term.kernel for part in self.structure.evidence.parts)
+        posed = Quantity(Label("the posterior"), actual)
+        normal = _normal(z.mn, z.covariance(z.Vn))
+        label = self._label("p", " | data")
+        if self.x is None:
+            kernel = z.bell(ONE, z.posterior_squares, in_units=model.scaled)
+            words = ("That leaves the kernel of a normal distribution, so ", z.beta, " | data ~ ")
+            chains = [self._chain(label, kernel, actual=posed)]
+            steps.append(Step((*words, normal, "."), tuple(chains), detail="brief"))
+            return [*steps, *self._number_steps(whole=False)]
+        front = z.unit_power(-z.n / 2) * self._prior_front * self._scale_shape
+        terms = [z.posterior_squares, Leaf(z.S)]
+        if z.conjugate is not None and z.conjugate[1] != 0:
+            front /= exponential(front.exponent)
+            terms.append(show(2 * z.conjugate[1]))
+        joint = z.bell(front, sum_of(terms), in_units=model.scaled)
+        chains = [self._chain(label, joint, actual=posed)]
+        given = naming.conditional(z.beta.expr, (Leaf(self.x), ", data"))
+        words = (
+            *("In ", z.beta, " that is the kernel of a normal distribution, so ", given, " ~ "),
+            *(normal, ". Integrating ", z.beta, " out leaves "),
+        )
+        own = naming.density_label([self.x], given_data=True)
+        chain = proportional(own, [self._scale_posterior], [self.x])
+        chains.append(z.checked(replace(chain, posed=self._actual(self.x))))
+        if self.updated is None:
+            words += ("a density of ", Leaf(self.x), " whose integrals are found numerically.")
+            if self.structure.evidence.kernel.closed:
+                words = (*words[:-1], " that is the second formula below.")
+        else:
+            words += (*self._scale_follows(None), ".")
+            chains += map(self.legend.in_letters, self._updates)
+        steps.append(Step(words, tuple(chains), detail="brief"))
+        return [*steps, *self._number_steps(whole=True)]
+
+    def _actual(self, x: Symbol) -> Node:
+        """The model's own marginal, which the engine finds without matrices."""
+        joint = [part.term for part in self.structure.evidence.parts]
+        (term,) = marginalise(joint, frozenset({x}))[0]
+        body: Node = Quantity(naming.density_label([x]), term.kernel)
+        for y, axis in term.region.axes.items():
+            body = body if y == x else show_over(body, y, axis)
+        return body
+
+    @property
+    def _scale_kernel(self) -> Kernel:
+        """The marginal of the scale, but for any factor |Vₙ|^(1/2) exp(−S/2) that holds it."""
+        z = self.letters
+        if self.updated is not None:
+            return z.inverse_gamma(*self.updated)
+        rest = exponential(-self.S / z.unit / 2) if self.model.scaled else ONE
+        return self._scale_shape * z.unit_power(-self.freedom / 2) * rest
+
+    @property
+    def _scale_posterior(self) -> Node:
+        z, front = self.letters, show_arranged(self._scale_kernel)
+        if self.settled:
+            return front
+        bell = z.bell(ONE, Leaf(z.S), in_units=False)
+        return scaled(_1, [front, Call("sqrt", (determinant(z.Vn),)), bell])
+
+    @property
+    def _updates(self) -> list[Equation]:
+        """aₙ = a + n/2 and bₙ = b + S/2."""
+        gains = (self.freedom, self.S)
+        triples = zip(self.updated or (), self.letters.conjugate or (), gains, strict=False)
+        return [
+            equation(show(after), sum_of([*[show(before)] * (before != 0), half]))
+            for after, before, gain in triples
+            for half in [Fraction(show(gain), number(2))]
+        ]
+
+    def _scale_family(self) -> tuple[Scalar, Named]:
+        """The power of the scale parameter that follows a family, and that family."""
+        assert self.updated is not None
+        (a, b), unit = self.updated, self.letters.unit
+        if (degree_of(unit) or 1) < 0:
+            return 1 / unit, Named("Gamma", {"shape": a, "rate": b})
+        return unit, Named("InverseGamma", {"shape": a, "scale": b})
+
+    def _scale_follows(self, legend: Legend | None) -> Prose:
+        subject, named = self._scale_family()
+        named = named if legend is None else with_values(named, legend.values)
+        return quoted(subject), " | data ~ ", show_named(*named)
+
+    def _number_steps(self, *, whole: bool, more: Sequence[Equation] = ()) -> Iterator[Step]:
+        z, legend, model = self.letters, self.legend, self.model
+        yield from data_table(model.frame)
+        count = len(model.coefficients)
+        priors = [x for x in (z.m0, z.V0 or z.precision) if isinstance(x, Leaf)]
+        sums = [z.XtX, z.Xty, *[z.yty] * whole]
+        pairs = [(s, z.sums[s]) for s in sums] + [(x, z.meanings[x.expr]) for x in priors]
+        if self.settled:
+            pairs += ((Leaf(x), z.values[x]) for x in z.definitions if x != z.S or whole)
+        readable = (
+            (left, right)
+            for left, right in pairs
+            if not (isinstance(right, Matrix) and right.width > _MOST_SHOWN)
+            and not (count > 2 and left in (z.Vn, z.mn) and symbols_of(legend.values[z.S]))
+        )
+        chains = [z.checked(equation(*pair)) for pair in readable]
+        for letter, formula in (chain.sides for chain in self._updates):
+            sides = letter, legend.with_numbers(formula), legend.with_numbers(letter)
+            chains.append(legend.in_numbers(equation(*sides)))
+        counts = (z.k, z.proper) if self.x is not None and model.scaled else ()
+        given = [x for s in (z.n, *counts, z.unit) for x in symbols_of(s) if x in legend.values]
+        words: Prose = ("Here ", *legend.listing([*dict.fromkeys(given)]), ".")
+        if z.scale is not None and z.scale.letters:
+            words += (" The prior has ", *legend.listing(z.scale.letters), ".")
+        if count > _MOST_SHOWN:
+            words += (f" The matrices of {count} rows and columns are not shown.",)
+        numbers = (*model.means, *(1 / p for p in model.precisions if p), model.unit)
+        typed = in_decimals(model.frame) or any(map(is_decimal, numbers))
+        yield Step(words, (*chains, *more), detail="brief", from_decimals=typed)
+
+    def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step]:
+        yield from self._joint_steps
+        if x is not None:
+            yield from self._marginal(x)[0]
+
+    def posterior(self, x: Symbol | None = None) -> Lettered | None:
+        return None if x is None else self._marginal(x)[1]
+
+    # Marginals
+
+    def _marginal(self, x: Symbol) -> tuple[list[Step], Lettered | None]:
+        if x not in self._marginals:
+            self._marginals[x] = self._of_scale(x) if x == self.x else self._of_coefficient(x)
+        return self._marginals[x]
+
+    def _of_scale(self, x: Symbol) -> tuple[list[Step], Lettered | None]:
+        assert self.letters.scale is not None
+        if not self.settled:
+            return [], None
+        term = Term(self._scale_kernel, replace(self.letters.scale.term.region, given=()))
+        if self.updated is None:
+            return [], Lettered((x,), term, self.legend)
+        subject, named = self._scale_family()
+        step = Step(("So ", *self._scale_follows(self.legend), "."), detail="brief")
+        return [step], Lettered((x,), term, self.legend, named if subject == variable(x) else None)
+
+    def _of_coefficient(self, x: Symbol) -> tuple[list[Step], Lettered | None]:
+        z, j = self.letters, self.model.coefficients.index(x)
+        centre, spread = entry(z.mn, j), entry(z.Vn, j, j)
+        place = ("The coefficient ", Leaf(x), f" is the {_ordinal(j + 1)} entry of ", z.beta, ".")
+        if self.x is not None and self.updated is None:
+            return [self._mixture_step(x, place, centre, z.covariance(spread))], None
+        legend, tag = self.legend.copy(), self._tag(x)
+        formulas: dict[Symbol, Node] = {}
+
+        def define(formula: Node, *stems: str, squared: bool = False) -> Scalar:
+            letter = legend.letter(*(subscripted(s, tag) for s in stems), squared=squared)
+            formulas[letter] = formula
+            return legend.set(letter, z.worth(formula))
+
+        location = define(centre, "mu", "xi")
+        if self.updated is None:
+            variance = define(z.covariance(spread), "tau", "s", squared=True)
+            named = Named("Normal", {"mean": location, "variance": variance})
+            words: Prose = (" Each entry of a normal vector is normal, so ",)
+        else:
+            a, b = self.updated
+            df = legend.define(2 * a, "nu", "d")
+            square = define(Fraction(times(show(b), spread), show(a)), "s", "tau", squared=True)
+            scale = real_power(square, HALF)
+            named = Named("StudentT", {"df": df, "location": location, "scale": scale})
+            words = (" It is normal given ", Leaf(self.x), ", and integrating that out leaves a ")
+            words += ("Student t: ",)
+        term = one_term(named, x)
+        term = Term(shape(term.kernel, frozenset({x})), Region(term.region.axes))
+        chains = [
+            z.checked(equation(Leaf(y), formula, arranged(legend.values[y])), legend=legend)
+            for y, formula in formulas.items()
+        ]
+        for y in (y for y in legend.formulas if y not in self.legend.formulas):
+            sides = (*legend.definition(y).sides, show(legend.values[y]))
+            chains.insert(0, legend.in_numbers(equation(*sides)))
+        agreement = Equation((show_arranged(term.kernel), self._actual(x)), (x,))
+        words = (*place, *words, Leaf(x), " | data ~ ", show_named(*named), ".")
+        steps = [Step(words, tuple(chains), detail="brief", claims=(legend.in_numbers(agreement),))]
+        steps.append(self._conclusion(x, with_values(named, legend.values)))
+        return steps, Lettered((x,), term, legend, named)
+
+    def _tag(self, x: Symbol) -> str:
+        """What marks the letters of one coefficient: its own subscript, or else its name."""
+        below = [parts(y.name).subscript for y in self.model.coefficients]
+        if all(below) and len(set(below)) == len(below):
+            return parts(x.name).subscript
+        return x.name.replace("_", "")
+
+    def _conclusion(self, x: Symbol, named: Named) -> Step:
+        words: Prose = ("So ", Leaf(x), " | data ~ ", show_named(*named))
+        variance = named.arguments.get("variance")
+        if isinstance(variance, fmpq):
+            words += (", and its standard deviation is ", quoted(real_power(variance, HALF)))
+        elif self.letters.m0 is None and self.letters.conjugate == (0, 0):
+            words += (". Its location is the least-squares estimate, and its scale the usual ",)
+            words += ("standard error",)
+        return Step((*words, "."), detail="brief")
+
+    def _mixture_step(self, x: Symbol, place: Prose, centre: Node, variance: Node) -> Step:
+        z = self.letters
+        assert z.scale is not None
+        legend, tag, unknown = self.legend.copy(), self._tag(x), z.scale.x
+        mean = legend.letter(subscripted("mu", tag), subscripted("xi", tag))
+        spread = legend.letter(subscripted("tau", tag), subscripted("s", tag), squared=True)
+        meanings = ((mean, centre), (spread, variance))
+        named = Named("Normal", {"mean": variable(mean), "variance": variable(spread)})
+        density = naming.density_label([unknown], given_data=True)
+        words = (
+            *(*place, " Given ", Leaf(unknown), " and the data it is ", show_named(*named)),
+            *(", so its posterior is the average of these normal densities over ", density),
+            ".",
+        )
+        chains = []
+        for letter, formula in meanings:
+            value = [arranged(z.worth(formula))] * self.settled
+            chain = z.checked(equation(Leaf(letter), formula, *value))
+            chains.append(replace(chain, where=(*meanings, *chain.where)))
+        joint = [part.term for part in self.structure.evidence.parts]
+        (actual,) = marginalise(joint, frozenset({x, unknown}))[0]
+        given = Equation((show_arranged(one_term(named, x).kernel), show(actual.kernel)), (x,))
+        claim = z.checked(given)
+        claim = replace(claim, where=(*meanings, *claim.where))
+        return Step(words, tuple(chains), detail="brief", claims=(claim,))
+
+    def fitted(self, row: Mapping[Symbol, Scalar]) -> Named | None:
+        """The posterior of the mean of an observation with these entries, if it is a family."""
+        z, model = self.letters, self.model
+        if self.x is not None and self.updated is None:
+            return None
+        x = vector(show(substitute(s, row)) for s in model.design)
+        centre = z.worth(times(transpose(x), z.mn)) + substitute(model.offset, row)
+        if self.updated is None:
+            variance = z.worth(z.covariance(quadratic(x, z.Vn)))
+            return Named("Normal", {"mean": centre, "variance": variance})
+        a, b = map(self.legend.value, self.updated)
+        scale = real_power(b / a * z.worth(quadratic(x, z.Vn)), HALF)
+        return Named("StudentT", {"df": 2 * a, "location": centre, "scale": scale})
+
+    # The marginal likelihood
+
+    def evidence_steps(self, label: Label) -> Iterator[Step] | None:
+        constants = (p.terms[0].kernel for p in self.model.priors if not p.proper)
+        if any(kernel != ONE for kernel in constants) or (
+            self.model.scale and self.model.scale.cut
+        ):
+            return None
+        return self._evidence_steps(label)
+
+    def _evidence_steps(self, label: Label) -> Iterator[Step]:
+        z, model, legend = self.letters, self.model, self.legend
+        evidence = self.structure.evidence.kernel
+        yield from self.model_steps()
+        yield from self.prior_steps()
+        opening = "The marginal likelihood is the integral of the likelihood times the prior."
+        yield self._square_step(opening, whole=True)
+        above: list[Node] = [*map(determinant, filter(None, [z.W])), determinant(z.Vn)]
+        words: Prose = ("The integral over ", z.beta, " is that of a normal kernel, and here ")
+        words += ("every constant counts.",)
+        if z.V0 is None and z.m0 is not None:
+            known = [p for p in model.precisions if p != 0]
+            above += (quoted(p, arranged(p)) for p in known)
+            words += (" The numbers under the root are the entries of ", z.precision)
+            words += (" that are not zero.",)
+        ratio = times(*above) if z.V0 is None else Fraction(times(*above), determinant(z.V0))
+        root = Call("sqrt", (ratio,))
+        front = power(2 * PI, -(z.n - z.k + z.proper) / 2)
+        spread = z.unit_power(-self.freedom / 2)
+        if z.scale is None:
+            formula = scaled(_1, [show_arranged(front * spread), root, self._remainder])
+            chains = [equation(label, formula)]
+        else:
+            body = [show_arranged(z.scale.term.kernel * spread), *[root] * (not self.settled)]
+            axis = z.scale.term.region.axes[z.scale.x]
+            integral = show_over(scaled(_1, [*body, self._remainder]), z.scale.x, axis)
+            formula = scaled(_1, [show_arranged(front), *[root] * self.settled, integral])
+            chains = [equation(label, formula)]
+            if self.updated is not None:
+                (a, b), k = self.updated, degree_of(z.unit) or 1
+                constant = z.scale.term.kernel.flat.split(frozenset({z.scale.x}))[1]
+                area = constant * gamma(a) * power(b, -a) / abs(k)
+                closed = scaled(_1, [show_arranged(front), root, show_arranged(area)])
+                chains = [equation(label, formula, closed)]
+                chains += map(legend.in_letters, self._updates)
+                family = "an inverse gamma" if k > 0 else "a gamma"
+                words += (f" What is left is {family} integral.",)
+        yield Step(words, (z.checked(chains[0]), *chains[1:]), detail="brief")
+        volumes = [determinant(m) for m in (z.W, z.V0, *[z.Vn] * self.settled) if m is not None]
+        more = [z.checked(equation(d, arranged(z.worth(d)))) for d in volumes]
+        yield from self._number_steps(whole=True, more=more)
+        words = ("The integral is found numerically, to certified digits.",)
+        if z.scale is None or self.updated is not None:
+            words = ("Put these into the formula.",)
+            known = {chain.sides[0]: chain.sides[-1] for chain in more}
+            sides = [legend.with_numbers(abbreviated(chains[0].sides[-1], known))]
+        else:
+            words, sides = ("The integral has this value.",) if evidence.closed else words, []
+        last = legend.in_numbers(evaluation(label, *sides, value=evidence))
+        yield Step(words, (last,), detail="brief")
+
+    @property
+    def _remainder(self) -> Node:
+        return self.letters.bell(ONE, Leaf(self.letters.S), in_units=self.model.scaled)
+
+
+def _normal(mean: Node, covariance: Node) -> Node:
+    return Label("Normal", arguments=(mean, ", ", covariance))
+
+
+def _ordinal(j: int) -> str:
+    words = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+    ending = "th" if j // 10 % 10 == 1 else {1: "st", 2: "nd", 3: "rd"}.get(j % 10, "th")
+    return words[j - 1] if j <= len(words) else f"{j}{ending}"

@@ -1,0 +1,174 @@
+"""A model read as a normal linear model: its design, its errors and its coefficients' priors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from flint import fmpq
+
+from symbayes.algebra.regions import Interval
+from symbayes.algebra.rows import Entry, Frame, entries_of
+from symbayes.derivation.matrices import Array
+from symbayes.exact.factoring import cancel
+from symbayes.exact.polynomials import collect_by, linear, substitute
+from symbayes.exact.scalars import (
+    Poly,
+    Scalar,
+    Symbol,
+    add,
+    from_terms,
+    symbols_of,
+    variable,
+)
+from symbayes.explanation.structure import Rows, StatedPart, Structure
+from symbayes.integration.rule import Named
+from symbayes.printing.letters import parts
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import record
+
+_0, _1 = fmpq(0), fmpq(1)
+_MOST_SYMBOLIC = 4  # coefficients whose matrix is inverted with letters in it
+
+
+@record
+class LinearModel:
+    """yᵢ ~ Normal(offset + Σⱼ βⱼ design[j], unit / weight), all in the entries of the `rows`.
+
+    The `unit` is a known variance, or a power of the parameter whose prior is `scale`. Each βⱼ has
+    a normal prior, or a flat one, of precision 0. If they are `scaled`, the `precisions` are in
+    units of 1/unit, and the posterior of β has the same covariance whatever the unit is.
+    """
+
+    rows: Rows
+    frame: Frame
+    coefficients: tuple[Symbol, ...]
+    design: tuple[Scalar, ...]
+    offset: Scalar
+    unit: Scalar
+    weight: Scalar
+    scale: StatedPart | None
+    priors: tuple[StatedPart, ...]
+    means: tuple[Scalar, ...]
+    precisions: tuple[Scalar, ...]
+    scaled: bool
+
+    @classmethod
+    def read(cls, structure: Structure) -> LinearModel | None:
+        if len(structure.rows) != 1 or structure.rest is not None or structure.event is not None:
+            return None
+        stated = {part.variables[0]: part for part in structure.priors if len(part.terms) == 1}
+        rows, free = structure.rows[0], frozenset(structure.variables)
+        if rows.named.family != "Normal" or rows.frame is None or stated.keys() != free:
+            return None
+        rows = _with_indicators(rows, free, structure.symbols)
+        assert rows.frame is not None
+        mean, variance = _moments(rows.named)
+        if rows.frame.symbols or symbols_of(rows.size) or not entries_of(symbols_of(mean)):
+            return None
+        own = [x for x in structure.variables if x in symbols_of(mean)]
+        lines = {x: linear(mean, x) for x in own}
+        slopes = {x: line[1] for x, line in lines.items() if line and _is_data(line[1])}
+        offset, errors = substitute(mean, dict.fromkeys(own, _0)), _errors(variance)
+        if len(own) < 2 or len(slopes) < len(own) or not _is_data(offset) or errors is None:
+            return None
+        unit, weight = errors
+        unknown = symbols_of(unit) & free
+        if unknown != free.difference(own) or (unknown and degree_of(unit) is None):
+            return None
+        own.sort(key=lambda x: isinstance(slopes[x], Poly))
+        normals = [*filter(None, (_as_normal(stated[x]) for x in own))]
+        means, absolute = (tuple(normal[k] for normal in normals) for k in (0, 1))
+        relative = tuple(cancel(p * unit) for p in absolute)
+        scaled = not any(symbols_of(p) & symbols_of(unit) for p in relative)
+        scaled &= bool(symbols_of(unit)) or not any(absolute)
+        precisions = relative if scaled else absolute
+        if len(normals) < len(own) or any(symbols_of(s) & free for s in (*means, *precisions)):
+            return None
+        if len(own) > _MOST_SYMBOLIC and any(map(symbols_of, precisions)):
+            return None
+        scale = stated[min(unknown)] if unknown else None
+        design, priors = tuple(slopes[x] for x in own), tuple(stated[x] for x in own)
+        return cls(
+            *(rows, rows.frame, tuple(own), design, offset, unit, weight),
+            *(scale, priors, means, precisions, scaled),
+        )
+
+    @property
+    def response(self) -> Scalar:
+        return variable(self.rows.datum) - self.offset
+
+    @property
+    def flat(self) -> tuple[Symbol, ...]:
+        """The coefficients whose prior is flat."""
+        return tuple(x for x, p in zip(self.coefficients, self.precisions, strict=True) if p == 0)
+
+    @cached_property
+    def cross_products(self) -> tuple[Array, Array, Scalar]:
+        """XᵀWX, XᵀWy and yᵀWy."""
+        columns, k = (*self.design, self.response), len(self.design)
+        sums = {
+            (i, j): self.frame.total(self.weight * columns[i] * columns[j])
+            for j in range(k + 1)
+            for i in range(j + 1)
+        }
+        gram = [{j: sums[min(i, j), max(i, j)] for j in range(k)} for i in range(k)]
+        return Array(gram, k), Array([{0: sums[i, k]} for i in range(k)], 1), sums[k, k]
+
+
+def degree_of(unit: Scalar) -> int | None:
+    """k, if a variance is the kth power of a symbol: 1 of itself, 2 of an sd, −1 of a precision."""
+    found = (k for x in symbols_of(unit) for k in (1, 2, -1, -2) if unit == variable(x) ** k)
+    return next(found, None)
+
+
+def _is_data(s: Scalar) -> bool:
+    return entries_of(symbols_of(s)) == symbols_of(s)
+
+
+def _moments(named: Named) -> tuple[Scalar, Scalar]:
+    """The mean and the variance of a normal."""
+    found = {name: s for name, s in named.arguments.items() if isinstance(s, fmpq | Poly)}
+    return found["mean"], found["variance"] if "variance" in found else found["sd"] ** 2
+
+
+def _errors(variance: Scalar) -> tuple[Scalar, Scalar] | None:
+    """A variance as unit / weight, where only the weight holds entries, and nothing else."""
+    if not symbols_of(variance):
+        return variance, _1
+    (monomial, data), *others = collect_by(variance, lambda g: not _is_data(variable(g))).items()
+    unit = from_terms({monomial: _1})
+    return None if others or entries_of(symbols_of(unit)) else (unit, cancel(1 / data))
+
+
+def _as_normal(part: StatedPart) -> tuple[Scalar, Scalar] | None:
+    """The mean and the precision of a prior that is normal, or flat on the whole line."""
+    (term,), x = part.terms, part.variables[0]
+    if part.named is not None and part.named.family == "Normal" and part.cut is None:
+        mean, variance = _moments(part.named)
+        return mean, cancel(1 / variance)
+    everywhere = term.region.axes[x] == Interval() and not term.region.conditions
+    return (_0, _0) if everywhere and not term.symbols - {x} and not term.kernel.symbols else None
+
+
+def _with_indicators(rows: Rows, free: frozenset[Symbol], taken: frozenset[Symbol]) -> Rows:
+    """The rows with a column of 0s and 1s for each parameter of a column in the mean, unless that
+    column is the whole mean: such groups have nothing in common to regress on."""
+    assert rows.frame is not None
+    mean, variance = _moments(rows.named)
+    columns: dict[Entry, Sequence[Scalar]] = {}
+    used = {parts(x.name).stem for x in (*taken, *rows.frame.columns)}
+    stems = (stem for stem in "dzuwgh" if stem not in used)
+    for entry, column in rows.frame.columns.items():
+        members = [*dict.fromkeys(column)] if rows.frame.column(entry).symbols else []
+        plain = all(isinstance(s, Poly) and s.lone_generator in free for s in members)
+        if not members or not plain or mean == variable(entry) or entry in symbols_of(variance):
+            columns[entry] = column
+            continue
+        stem = next(stems, entry.column)
+        marks = {Entry(f"{stem}{j}"): s for j, s in enumerate(members, 1)}
+        columns |= {d: [fmpq(int(s == own)) for s in column] for d, own in marks.items()}
+        mean = substitute(mean, {entry: add(s * variable(d) for d, s in marks.items())})
+    named = Named("Normal", rows.named.arguments | {"mean": mean})
+    same = columns.keys() == rows.frame.columns.keys()
+    return rows if same else replace(rows, named=named, frame=Frame(columns, rows.frame.counts))

@@ -594,7 +594,8 @@ class Derived(Distribution):
     def origin(self) -> Iterator[Step]:
         lesson = self.lesson and self.lesson()
         if lesson and (steps := lesson.posterior_steps(self.margin)) is not None:
-            return steps
+            marginal = self.margin and lesson.posterior(self.margin)
+            return marginal.held_to(self._terms, steps) if marginal else steps
         return super().origin() if self._origin is None else iter(self._origin())
 
     @property

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Self
 
 from symbayes.algebra.regions import Axis
 from symbayes.algebra.terms import Term
-from symbayes.derivation.tree import Label, Step
+from symbayes.derivation.integral_display import throughout
+from symbayes.derivation.tree import Equation, Label, Quantity, Step
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.structure import Structure
@@ -28,6 +30,17 @@ class Lettered:
     legend: Legend
     named: Named | None = None
     cut: Axis | None = None
+
+    def held_to(self, actual: Sequence[Term], steps: Iterable[Step]) -> Iterator[Step]:
+        """The steps, of which the last claims that with its numbers this is the `actual` one."""
+        *earlier, last = steps
+        own = frozenset(self.variables)
+        if actual and self.term.region.variables == own == actual[0].region.variables:
+            sides = (Quantity(Label("p"), term.kernel) for term in (self.term, actual[0]))
+            known = throughout(actual[0].region)
+            claim = self.legend.in_numbers(Equation(tuple(sides), self.variables, assuming=known))
+            last = replace(last, claims=(*last.claims, claim))
+        return iter((*earlier, last))
 
 
 class Lesson:

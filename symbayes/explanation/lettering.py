@@ -16,7 +16,7 @@ from symbayes.algebra.kernel import (
     power,
     product,
 )
-from symbayes.algebra.regions import Condition, Points, Region, bounds
+from symbayes.algebra.regions import Axis, Condition, Points, Region, bounds
 from symbayes.algebra.rows import (
     Entry,
     Frame,
@@ -375,7 +375,7 @@ def lettered_prior(
     part: StatedPart, variables: frozenset[Symbol], legend: Legend, tag: str = ""
 ) -> LetteredPrior:
     """Give letters to the numbers in a prior that is a family."""
-    if len(part.terms) != 1 or len(part.variables) != 1:
+    if (len(part.terms) != 1 and part.named is None) or len(part.variables) != 1:
         raise UnsolvedError("The prior has no one formula.")
     if isinstance(part.terms[0].region.axes[part.variables[0]], Points) or _is_short(part):
         raise UnsolvedError("The prior is a table.")
@@ -386,6 +386,8 @@ def lettered_prior(
     for name, value in part.named.arguments.items():
         if isinstance(value, str | tuple) or name in ENDS:
             continue
+        if name in _CENTRES and part.cut and value in (part.cut.lower, part.cut.upper):
+            continue  # half of a symmetric distribution
         stems = argument_stems("sd" if centred_ and name == "scale" else name, x)
         below = "0" * centred_ + tag
         if not symbols_of(value):
@@ -404,8 +406,15 @@ def lettered_prior(
     term = one_term(named, x)
     legend.assume(*(c for c in term.region.given if c.symbols.isdisjoint(variables)))
     if part.cut is not None:
-        term = Term(term.kernel, term.region.where(bounds(x, part.cut.lower, part.cut.upper)))
+        term = cut_to(term, x, part.cut)
     return LetteredPrior(part, named, term, tuple(legend.values)[before:], tag)
+
+
+def cut_to(term: Term, x: Symbol, cut: Axis) -> Term:
+    """A family's term on a part of its range."""
+    if symbols_of(cut.lower) or symbols_of(cut.upper):
+        return Term(term.kernel, term.region.where(bounds(x, cut.lower, cut.upper)))
+    return Term(term.kernel, term.region.along(x, cut))
 
 
 def _is_short(part: StatedPart) -> bool:

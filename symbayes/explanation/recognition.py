@@ -13,7 +13,7 @@ from flint import fmpq
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.kernel import Kernel, exponential, power, product
-from symbayes.algebra.regions import HALF_LINE, Axis, Region, bounds
+from symbayes.algebra.regions import HALF_LINE, Axis, Region
 from symbayes.algebra.rows import Squared
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arranging import arranged, length
@@ -26,6 +26,7 @@ from symbayes.explanation.legend import Legend
 from symbayes.explanation.lettering import (
     ENDS,
     argument_stems,
+    cut_to,
     one_term,
     shape,
     subscripted,
@@ -57,8 +58,7 @@ class Updated:
             whole = Term(
                 _unsquared(whole.kernel, self.subject, x) * 2 * x, Region({self.x: HALF_LINE})
             )
-        ends = () if self.cut is None else bounds(self.x, self.cut.lower, self.cut.upper)
-        return Term(whole.kernel, whole.region.where(ends))
+        return whole if self.cut is None else cut_to(whole, self.x, self.cut)
 
     def form(self, legend: Legend | None = None) -> naming.Form:
         """Its name in letters, or with a legend's numbers."""

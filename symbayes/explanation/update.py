@@ -168,7 +168,9 @@ def _with_one_bound(term: Term, legend: Legend, below: str) -> tuple[Term, tuple
     """The term with a new letter for the tightest of several bounds, as max(c, max yᵢ) is."""
     region, before = term.region, len(legend.formulas)
     conditions = [c for c in region.conditions if c.symbols & region.variables]
-    needed = essential([*legend.facts, *Region(region.axes).facts(), *conditions])
+    needed = essential(
+        [*_free_of(legend.facts, region.variables), *Region(region.axes).facts(), *conditions]
+    )
     conditions = [c for c in conditions if c in needed]
     for x, axis in region.axes.items():
         lines = {c: linear(c.scalar, x) for c in conditions if c.symbols & region.variables == {x}}

@@ -46,8 +46,8 @@ def test_the_remedies():
 def test_only_independent_parameters_are_said_to_factorise():
     priors = {u: sb.Normal(0, variance=w), w: sb.InverseGamma(2, scale=1)}
     dependent = sb.Model(sb.Normal(u, variance=w).likelihood([1, 2, 4]), priors)
-    assert "factorises" not in str(dependent.posterior().derivation)
-    assert "factorises" in str(TWO.posterior().derivation)
+    assert "independently" not in str(dependent.posterior().derivation)
+    assert "independently" in str(sb.Derivation(TWO.posterior().derivation.steps[-1:]))
 
 
 def test_a_restricted_prior_keeps_what_its_total_assumed():

@@ -278,6 +278,9 @@ class Step:
     cites: tuple[Node, ...] = field(default=(), compare=False)
     from_decimals: bool = False
     particular: bool = False
+    abridged: Prose | None = None
+    """Its reason in a handout, which has shown the data: there it has no table, and is left out if
+    these words are empty and it has no equation."""
 
 
 Explanation: TypeAlias = Callable[[], Iterable[Step]]

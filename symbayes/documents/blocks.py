@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from symbayes.derivation.tree import Detail, Equation, Node, Prose, Step, Table
 from symbayes.printing import layout
+from symbayes.printing.number_style import NumberStyle, Part
 from symbayes.runtime.records import record
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from symbayes.plotting.figures import Inches, Medium
 
 Panel: TypeAlias = Callable[..., object]
@@ -22,6 +27,13 @@ _ONE_PANEL, _ROW_HEIGHT = 5.2, 2.75  # inches
 _MODEL_ROWS = 20  # half a page
 
 T = TypeVar("T")
+
+
+class CaptionedPanel(NamedTuple):
+    """The words are a phrase with a capital, and no full stop."""
+
+    panel: Panel
+    words: Prose
 
 
 @record
@@ -106,6 +118,39 @@ def say(*words: str | Node) -> Paragraph:
     return Paragraph(words)
 
 
+def titled(panel: Panel, title: str = "") -> Panel:
+    """The panel under another title, or under none where a caption says what it is."""
+    return partial(_titled, panel, title)
+
+
+def _titled(panel: Panel, title: str, ax: Axes) -> None:
+    from symbayes.plotting.style import entitle
+
+    panel(ax=ax)
+    entitle(ax, title)
+
+
+def figures(panels: Sequence[CaptionedPanel]) -> Iterator[Drawing]:
+    """Two panels to a figure; of an odd number, the first stands alone."""
+    odd = len(panels) % 2
+    for panel, words in panels[:odd]:
+        yield Drawing((*words, "."), (panel,))
+    for left, right in zip(panels[odd::2], panels[odd + 1 :: 2], strict=True):
+        caption = (
+            "On the left, ",
+            *_lowered(left.words),
+            ". On the right, ",
+            *_lowered(right.words),
+            ".",
+        )
+        yield Drawing(caption, (left.panel, right.panel))
+
+
+def _lowered(words: Prose) -> Prose:
+    first, *rest = words
+    return (first[0].lower() + first[1:] if isinstance(first, str) else first, *rest)
+
+
 def shortened(rows: Sequence[T]) -> Sequence[T | None]:
     """The rows of a table of models, with None for those that are left out."""
     return rows if len(rows) <= _MODEL_ROWS else (*rows[: _MODEL_ROWS - 4], None, *rows[-3:])
@@ -117,17 +162,49 @@ def code(*lines: str) -> Markup:
     return Markup(f"\\begin{{verbatim}}\n{body}\n\\end{{verbatim}}", f"```python\n{body}\n```")
 
 
-def worked(steps: Iterable[Step], detail: Detail) -> Iterator[Block]:
+def worked(steps: Iterable[Step], detail: Detail, numbered: bool = True) -> Iterator[Block]:
     """The steps at a level of detail, under their headings. A lone step needs no number."""
     for heading, part in layout.parts(tuple(steps), detail):
         if heading:
             yield Heading(heading, minor=True)
-        if len(part) > 1:
+        if numbered and len(part) > 1:
             yield NumberedSteps(tuple(part))
-        else:
-            yield Paragraph(part[0].reason)
-            yield from part[0].equations
-            yield from filter(None, [part[0].table])
+            continue
+        for step in part:
+            yield Paragraph(step.reason)
+            yield from step.equations
+            yield from filter(None, [step.table])
+
+
+def styled(blocks: Sequence[Block], style: NumberStyle) -> Iterator[Block]:
+    """Blocks that are read together, with their numbers as they are printed."""
+    written: Iterator[Any] = iter(style.written([p for block in blocks for p in _parts(block)]))
+    for block in blocks:
+        own = tuple(next(written) for _ in _parts(block))
+        match block:
+            case Paragraph():
+                yield Paragraph(own[0])
+            case Equation():
+                yield from own[0].equations
+            case Table():
+                yield own[0]
+            case NumberedSteps():
+                yield replace(block, steps=own)
+            case _:
+                yield block
+
+
+def _parts(block: Block) -> Sequence[Part]:
+    match block:
+        case Paragraph(words):
+            return [words]
+        case Equation():
+            return [Step((), (block,))]  # as a step's, it is dropped if only one side is left
+        case Table():
+            return [block]
+        case NumberedSteps(steps):
+            return steps
+    return ()
 
 
 def version(content: Sequence[Block | Exercise], solutions: bool) -> Iterator[Block]:

@@ -31,6 +31,7 @@ from symbayes.distributions.likelihood import Likelihood
 from symbayes.documents import model_sections
 from symbayes.documents.blocks import Block, Drawing, Exercise, code, say, worked
 from symbayes.documents.coin import HiddenCoin
+from symbayes.documents.posterior_section import not_yet_worked
 from symbayes.documents.wording import LISTED_DATA, counted, figure_of
 from symbayes.errors import InputError, VerificationError
 from symbayes.exact.scalars import Expr, Symbol, as_integer, from_sympy, unused_symbols, variable
@@ -125,7 +126,7 @@ class CoinQuestions:
         points = prior.univariate.points()
         if points is None:
             prompt = ("Suppose that ", *self.models[0].joint_prior.description())
-            answer = model_sections.prior(self.models[0])
+            answer = model_sections.prior_and_total(self.models[0])
             return Exercise(
                 (say(*prompt, ". Show that this prior totals 1, and draw it."),), (*answer, picture)
             )
@@ -186,7 +187,7 @@ class CoinQuestions:
             yield say("Bayes' theorem divides prior times likelihood by the marginal likelihood.")
             yield from worked(model.evidence_steps(Label("m")), self.detail)
             yield say("Rescaling gives the same, since only one constant makes the total 1.")
-            steps = model_sections.not_yet_worked(steps, model)
+            steps = not_yet_worked(steps, model)
         yield from worked(steps, self.detail)
 
     def _updating(self, i: int, together: Model) -> Iterator[Block]:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import sympy
 from flint import fmpq
@@ -19,7 +19,7 @@ from flint import fmpq
 from symbayes.data.reading import read_expression, shown
 from symbayes.derivation.display import settled, show
 from symbayes.derivation.formulas import show_expression
-from symbayes.derivation.tree import Decimal, Detail, Equation, Node, Prose
+from symbayes.derivation.tree import Decimal, Detail, Equation, Node, Prose, Step
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.documents import files, writers
@@ -32,12 +32,15 @@ from symbayes.documents.blocks import (
     Paragraph,
     Picture,
     Snapshot,
+    styled,
     version,
     worked,
 )
+from symbayes.documents.citing import Ledger
 from symbayes.documents.writers import Layout
 from symbayes.errors import DocumentError, InputError, InputTypeError, SymbayesError
 from symbayes.inference.model import Model
+from symbayes.printing.number_style import Numbers, NumberStyle
 from symbayes.results.derivation import Derivation
 from symbayes.results.printable import Printable
 from symbayes.results.result import Bounds, Result
@@ -59,7 +62,8 @@ _DISPLAY = re.compile(
 class Document(Printable):
     """Lecture notes. Each method returns a new document, and leaves this one as it was.
 
-    Text prints as it was typed, whatever its characters; only `.latex` takes markup.
+    Text prints as it was typed, whatever its characters; only `.latex` takes markup. `numbers` and
+    `digits` say how the results that are added write their numbers.
 
     >>> sheet = Document("Quiz").question("What is 50% of 4?", answer="Two.")
     >>> "Two" in str(sheet), "Two" in str(sheet.with_solutions())
@@ -68,9 +72,18 @@ class Document(Printable):
 
     title: str = ""
     content: tuple[Block | Exercise, ...] = ()
+    numbers: Numbers = "auto"
+    digits: int | None = None
+    derived: frozenset[str] = frozenset()
+    """What a handout has derived, as a `Ledger` holds it."""
 
     def __post_init__(self) -> None:
         read_text(self.title, "A title")
+        NumberStyle(self.numbers, self.digits)
+
+    @property
+    def _reader(self) -> _Reader:
+        return _Reader(NumberStyle(self.numbers, self.digits), self.derived)
 
     def _with(self, blocks: Iterable[Block | Exercise]) -> Document:
         return replace(self, content=(*self.content, *blocks))
@@ -93,14 +106,14 @@ class Document(Printable):
     ) -> Document:
         """With a result, a derivation, a table, a distribution, a matplotlib figure or axes, or a
         list of those. A result is derived at `detail`, or only stated if that is None."""
-        return self._with(_blocks_of(item, detail, _read_prose(caption)))
+        return self._with(self._reader.blocks(item, detail, _read_prose(caption)))
 
     def question(
         self, prose: object, answer: object = (), *, detail: Detail | None = "normal"
     ) -> Document:
         """With a numbered question. The answer is text or anything that `add` takes, and is only
         in the version with solutions."""
-        solution = _blocks_of(() if answer is None else answer, detail)
+        solution = self._reader.blocks(() if answer is None else answer, detail)
         return self._with([Exercise(tuple(paragraphs(prose)), tuple(solution))])
 
     def with_solutions(self) -> Document:
@@ -108,7 +121,7 @@ class Document(Printable):
         if not any(isinstance(block, Exercise) for block in self.content):
             return self
         title = f"{self.title}: solutions" if self.title else "Solutions"
-        return Document(title, tuple(version(self.content, solutions=True)))
+        return replace(self, title=title, content=tuple(version(self.content, solutions=True)))
 
     def save(
         self, path: str | os.PathLike[str], *, layout: Layout = "article", solutions: bool = False
@@ -260,46 +273,55 @@ def _raw_latex(source: str) -> Markup:
     return Markup(source, re.sub(r"\n\s*\n", "\n", body), is_formula=True)
 
 
-def _blocks_of(item: object, detail: Detail | None, caption: Prose = ()) -> Sequence[Block]:
-    """`caption` goes under a figure, and before anything else."""
-    if "matplotlib.figure" in sys.modules:  # or else it can be no figure
-        from symbayes.plotting.figures import snapshot
+class _Reader(NamedTuple):
+    """Turns what a user adds into blocks."""
 
-        if taken := snapshot(item):
-            return [Snapshot(caption, *taken)]
-    return [*[Paragraph(caption)] * bool(caption), *_blocks(item, detail)]
+    style: NumberStyle
+    derived: frozenset[str]
 
+    def blocks(self, item: object, detail: Detail | None, caption: Prose = ()) -> Sequence[Block]:
+        """`caption` goes under a figure, and before anything else."""
+        if "matplotlib.figure" in sys.modules:  # or else it can be no figure
+            from symbayes.plotting.figures import snapshot
 
-def _blocks(item: object, detail: Detail | None) -> Iterator[Block]:
-    match item:
-        case Result() if detail is not None and item.derivation.steps:
-            yield from worked(item.derivation.steps, detail)
-        case Result():
-            yield item.statement()
-            yield from [Paragraph(item.note())] if item.note() else []
-        case Derivation():
-            yield from worked(item.steps, detail or "brief")
-        case Summary():
-            yield item.table
-        case Distribution():
-            yield from _distribution(item)
-        case Likelihood():
-            yield item.statement()
-        case Model():
-            yield Paragraph(item.description())
-        case Bounds():
-            yield from (end.statement() for end in item)
-        case list() | tuple():
-            yield from (block for part in item for block in _blocks_of(part, detail))
-        case str() | int() | float():
-            yield from paragraphs(item)
-        case sympy.Basic():
-            yield Equation((show_expression(read_expression(item, strict=False)),))
-        case _:
-            raise InputTypeError(
-                f"A {type(item).__name__} cannot go into a document. Add a result, a derivation, "
-                "a table such as .summary(), a distribution, or a matplotlib figure."
-            )
+            if taken := snapshot(item):
+                return [Snapshot(caption, *taken)]
+        return [*[Paragraph(caption)] * bool(caption), *self._blocks(item, detail)]
+
+    def _worked(self, steps: Sequence[Step], detail: Detail) -> list[Block]:
+        new = Ledger(self.derived).enter(steps) if self.derived else steps
+        return [*styled([*worked(new, detail)], self.style.following(steps))]
+
+    def _blocks(self, item: object, detail: Detail | None) -> Iterator[Block]:
+        match item:
+            case Result():
+                working = () if detail is None else self._worked(item.derivation.steps, detail)
+                yield from working or [self.style.answer(item.statement())]
+                yield from [Paragraph(item.note())] if item.note() and not working else []
+            case Derivation():
+                yield from self._worked(item.steps, detail or "brief")
+            case Summary():
+                yield from styled([item.table], self.style)
+            case Distribution():
+                yield from styled([*_distribution(item)], self.style)
+            case Likelihood():
+                yield from styled([item.statement()], self.style)
+            case Model():
+                yield from styled([Paragraph(item.description())], self.style)
+            case Bounds():
+                yield from (self.style.answer(end.statement()) for end in item)
+            case list() | tuple():
+                yield from (block for part in item for block in self.blocks(part, detail))
+            case str() | int() | float():
+                yield from paragraphs(item)
+            case sympy.Basic():
+                yield Equation((show_expression(read_expression(item, strict=False)),))
+            case _:
+                raise InputTypeError(
+                    f"A {type(item).__name__} cannot go into a document. Add a result, a "
+                    "derivation, a table such as .summary(), a distribution, or a matplotlib "
+                    "figure."
+                )
 
 
 def _distribution(distribution: Distribution) -> Iterator[Block]:

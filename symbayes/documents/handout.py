@@ -1,30 +1,36 @@
 """`handout`: notes that work through a comparison of models, or an estimate under one."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from symbayes.algebra.kernel import ONE
 from symbayes.data.reading import shown
-from symbayes.derivation.tree import Detail, Label, Prose, Table
+from symbayes.derivation.tree import Detail, Label, Prose, Step, Table
 from symbayes.distributions.likelihood import Likelihood
-from symbayes.documents import data_sections, model_sections, renaming
-from symbayes.documents.blocks import Block, Heading, Panel, say, shortened
+from symbayes.documents import data_tables, likelihood_sections, model_sections, renaming
+from symbayes.documents.blocks import Block, Drawing, Heading, Panel, say, shortened, styled, worked
+from symbayes.documents.citing import Ledger
 from symbayes.documents.document import Document, paragraphs
 from symbayes.documents.likelihood_table import LikelihoodMaximum, PriorSupport, maximum_of
 from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, numeric
+from symbayes.documents.posterior_section import PosteriorSection
 from symbayes.documents.wording import joined
 from symbayes.errors import InputError, InputTypeError
-from symbayes.explanation import naming
+from symbayes.explanation import lessons, naming
+from symbayes.explanation.lesson import Lesson
 from symbayes.explanation.model_steps import subscript
 from symbayes.inference.comparability import require_comparable
 from symbayes.inference.comparison import BayesFactor, names_of, show_name
 from symbayes.inference.model import Model
 from symbayes.printing import layout, text
+from symbayes.printing.number_style import Numbers, NumberStyle
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import watched
 
-_ALWAYS = ("problem", "model", "hypotheses", "likelihood", "marginal_likelihood")
-SECTIONS = (*_ALWAYS, "bayes_factor", "posterior")
+_OPENING = ("problem", "model", "hypotheses")
+_COMPARING = (*_OPENING, "likelihood", "marginal_likelihood", "bayes_factor")
+SECTIONS = (*_COMPARING, "posterior")
 _WORKED_MODELS = 4  # the others appear in the table of the comparison
 _LONGEST_NAME = 20  # that can stand as a subscript
 _LINES_OF_WORKING = 130  # as text, for all the models together: about four pages
@@ -39,6 +45,8 @@ def handout(
     symbols: Mapping[Any, Any] | None = None,
     sections: Sequence[str] | None = None,
     detail: Detail | None = None,
+    numbers: Numbers = "auto",
+    digits: int | None = None,
 ) -> Document:
     """Notes that compare two or more models of the same data, or estimate under one.
 
@@ -46,7 +54,8 @@ def handout(
     `problem` is prose that sets the scene. `names` renames the hypotheses, in order, and `symbols`
     the letters, as in {theta: "p"}. `sections` chooses among "problem", "model", "hypotheses",
     "likelihood", "marginal_likelihood", "bayes_factor" and "posterior"; by default a comparison
-    has all but the last. `detail` is by default the fullest that keeps the notes short.
+    has all but the last, and an estimate the first three and the last. `detail` is by default the
+    fullest that keeps the notes short. A result that is added to the notes builds on their steps.
     """
     found = _read_models(models)
     found = found if names is None else renaming.with_names(found, names)
@@ -55,10 +64,21 @@ def handout(
     found = [_with_domain(model, found) for model in found]
     if detail is not None:
         layout.parts((), detail)
-    writer = _Handout(found, _read_sections(sections, len(found)), problem, detail)
+    style = NumberStyle(numbers, digits)
+    writer = Handout(found, _read_sections(sections, len(found)), problem, detail, style)
     if title is None:
         title = "Comparing hypotheses" if len(found) > 1 else "Bayesian estimation"
-    return Document(title, tuple(writer.blocks()))
+    given, working = [*writer.opening()], [*writer.working()]
+    style = style.following(writer.ledger.steps)
+    blocks = map(_flowing, (*given, *styled(working, style)))
+    return Document(title, tuple(blocks), numbers, digits, frozenset(writer.ledger.printed))
+
+
+def _flowing(block: Block) -> Block:
+    """No sentence points at a figure, and no section needs a slide to itself."""
+    if isinstance(block, Heading):
+        return replace(block, run_in=True)
+    return replace(block, floats=True) if isinstance(block, Drawing) else block
 
 
 def _read_models(models: Sequence[Any]) -> list[Model]:
@@ -89,7 +109,7 @@ def _with_domain(model: Model, models: Sequence[Model]) -> Model:
 
 def _read_sections(sections: object, count: int) -> Sequence[str]:
     if sections is None:
-        return (*_ALWAYS, "bayes_factor" if count > 1 else "posterior")
+        return _COMPARING if count > 1 else (*_OPENING, "posterior")
     chosen = list(sections) if isinstance(sections, list | tuple | set) else [sections]
     keys = [name.lower().replace(" ", "_") if isinstance(name, str) else "" for name in chosen]
     if not keys or not set(keys) <= set(SECTIONS):
@@ -101,11 +121,16 @@ def _read_sections(sections: object, count: int) -> Sequence[str]:
     return [key for key in SECTIONS if key in keys]
 
 
-class _Handout:
+class Handout:
     """One method a section, named as in `SECTIONS`."""
 
     def __init__(
-        self, models: list[Model], sections: Sequence[str], scene: object, detail: Detail | None
+        self,
+        models: list[Model],
+        sections: Sequence[str],
+        scene: object,
+        detail: Detail | None,
+        style: NumberStyle,
     ) -> None:
         self.models, self.sections, self.scene, self.asked = models, sections, scene, detail
         self.full_names = self.names = names_of(models)
@@ -113,10 +138,23 @@ class _Handout:
             self.names = [f"M{number}" for number in range(1, len(models) + 1)]
         self.several = len(models) > 1
         self.worked = list(zip(models, self.names, strict=True))[:_WORKED_MODELS]
+        self.ledger, self.style = Ledger(), style
 
-    def blocks(self) -> Iterator[Block]:
+    def opening(self) -> Iterator[Block]:
+        """The problem and its data, whose numbers stay as they were given."""
+        if self.several and self.names != self.full_names:
+            pairs = shortened(list(zip(self.names, self.full_names, strict=True)))
+            rows = tuple(pair and (show_name(pair[0]), (pair[1],)) for pair in pairs)
+            yield Table((("name",), ("hypothesis",)), rows)
+        if "problem" in self.sections:
+            yield Heading(("Problem",))
+            yield from self.problem()
+        elif self.scene is not None:
+            yield from paragraphs(self.scene)
+
+    def working(self) -> Iterator[Block]:
+        """The other sections, with their numbers still exact."""
         writers = (
-            (self.problem, "Problem"),
             (self.model, "Model"),
             (self.hypotheses, "Hypotheses" if self.several else "Prior"),
             (self.likelihood, "Likelihood"),
@@ -124,29 +162,49 @@ class _Handout:
             (self.bayes_factor, "Bayes factor" + "s" * (len(self.models) > 2)),
             (self.posterior, "Posterior"),
         )
-        if self.several and self.names != self.full_names:
-            pairs = shortened(list(zip(self.names, self.full_names, strict=True)))
-            rows = tuple(pair and (show_name(pair[0]), (pair[1],)) for pair in pairs)
-            yield Table((("name",), ("hypothesis",)), rows)
-        if self.scene is not None and "problem" not in self.sections:
-            yield from paragraphs(self.scene)
-        for key, (write, heading) in zip(SECTIONS, writers, strict=True):
+        for key, (write, heading) in zip(SECTIONS[1:], writers, strict=True):
             if key in self.sections and (content := list(write())):
                 yield Heading((heading,))
                 yield from content
+
+    def _label(self, name: str) -> Label:
+        return Label("m", subscript(name) if self.several else "")
+
+    @cached_property
+    def lessons(self) -> list[Lesson | None]:
+        """Among several hypotheses, each prior's letters are marked as its own."""
+        if not self.several:
+            return [self.models[0].lesson]
+        return [lessons.plan(model.structure, subscript(name)) for model, name in self.worked]
+
+    @cached_property
+    def elementary(self) -> bool:
+        """Whether every marginal likelihood is worked by hand, in numbers."""
+        return (
+            "marginal_likelihood" in self.sections
+            and all(len(m.parameters) <= 1 and m.evidence.kernel.closed for m, _ in self.worked)
+            and all(own is None or own.evidence_steps(Label("m")) is None for own in self.lessons)
+        )
 
     @cached_property
     def detail(self) -> Detail:
         if self.asked is not None:
             return self.asked
-        steps = [s for model, _ in self.worked for s in model.evidence_steps(Label("m"))]
+        if "marginal_likelihood" in self.sections:
+            steps = [s for m, name in self.worked for s in m.evidence_steps(self._label(name))]
+        else:
+            free = (m for m, _ in self.worked if m.parameters and model_sections.is_possible(m))
+            steps = [s for m in free for s in m.posterior().derivation.steps]
         levels: tuple[Detail, ...] = ("full", "normal")
         fitting = (d for d in levels if text.steps(steps, d).count("\n") <= _LINES_OF_WORKING)
         return next(fitting, "brief")
 
+    def _stated(self, steps: Sequence[Step]) -> Iterator[Block]:
+        return worked(self.ledger.enter(steps), self.detail, numbered=False)
+
     @cached_property
-    def likelihoods(self) -> list[tuple[Likelihood, LikelihoodMaximum | None, Prose]]:
-        """Each different likelihood, its maximum, and the hypotheses that share it."""
+    def likelihoods(self) -> list[tuple[Likelihood, Prose]]:
+        """Each different likelihood, and the hypotheses that share it."""
         groups: list[tuple[Likelihood, list[str]]] = []
         for model, name in self.worked:
             group = next((g for own, g in groups if own.kernel == model.likelihood.kernel), None)
@@ -154,10 +212,10 @@ class _Handout:
                 groups.append((model.likelihood, [name]))
             else:
                 group.append(name)
-        return [
-            (own, None if self._is_nested(own) else maximum_of(own), joined(map(show_name, group)))
-            for own, group in groups
-        ]
+        return [(own, joined(map(show_name, group))) for own, group in groups]
+
+    def _peak(self, likelihood: Likelihood) -> LikelihoodMaximum | None:
+        return None if self._is_nested(likelihood) else maximum_of(likelihood)
 
     def _is_nested(self, likelihood: Likelihood) -> bool:
         """Whether it has only nuisance parameters, which say nothing of what is being tested."""
@@ -179,7 +237,7 @@ class _Handout:
         if self.scene is not None:
             yield from paragraphs(self.scene)
         first = max(self.models, key=lambda model: len(model.parameters))
-        yield from data_sections.data(first.likelihood)
+        yield from data_tables.data(first)
         if self.scene is not None or (self.several and first.likelihood.kernel == ONE):
             return
         if len(self.models) == 2:
@@ -193,13 +251,37 @@ class _Handout:
             yield say("What should we now believe about ", *letters, f"{more}?")
 
     def model(self) -> Iterator[Block]:
-        for likelihood, peak, names in self.likelihoods:
+        for likelihood, names in self.likelihoods:
+            i = next(i for i, m in enumerate(self.models) if m.likelihood is likelihood)
+            model, lesson = self.models[i], self.lessons[i]
             yield from [self._under(names)] * (len(self.likelihoods) > 1)
-            yield from data_sections.sampling_model(likelihood, peak, self._allowed(likelihood))
+            if lesson is None:
+                yield from likelihood_sections.sampling_model(model)
+            else:
+                yield from self._stated(lesson.model_steps())
+                if self.elementary and not likelihood.bare:
+                    yield from likelihood_sections.in_numbers(model, "For these data,")
+            if self.elementary:
+                peak, allowed = self._peak(likelihood), self._allowed(likelihood)
+                yield from likelihood_sections.some_values(likelihood, peak, allowed)
+
+    def _prior(self, model: Model, name: Prose, lesson: Lesson | None) -> Iterator[Block]:
+        steps = lesson.prior_steps() if lesson else []
+        if self.elementary and self.several:
+            yield from model_sections.prior_and_total(model, name)
+        elif not steps or model_sections.finite_values(model):
+            self.ledger.enter(steps)
+            yield from model_sections.prior(model, name)
+        else:
+            yield from [self._under(name)] * self.several
+            yield from self._stated(steps)
+            said = " ".join(text.prose(step.reason) for step in steps)
+            if numbers := model_sections.priors_in_numbers(model, unless_in=said):
+                yield say("In this problem, ", *numbers, ".")
 
     def hypotheses(self) -> Iterator[Block]:
-        for model, name in self.worked:
-            yield from model_sections.prior(model, show_name(name) * self.several)
+        for (model, name), lesson in zip(self.worked, self.lessons, strict=True):
+            yield from self._prior(model, show_name(name) * self.several, lesson)
         rest = list(zip(self.models, self.names, strict=True))[_WORKED_MODELS:]
         if rest:
             yield say("The other hypotheses are worked in the same way, so only results are shown.")
@@ -208,6 +290,10 @@ class _Handout:
                 for row in shortened(rest)
             )
             yield Table((("hypothesis",), ("prior",)), tuple(rows))
+        if "posterior" not in self.sections or self.several:  # else it is drawn with the posterior
+            yield from self._prior_figures(bool(rest))
+
+    def _prior_figures(self, rest: bool) -> Iterator[Block]:
         panels: list[Panel] = []
         for model, name in self.worked:
             own = model_sections.prior_panels(model, text.prose(show_name(name)) * self.several)
@@ -222,11 +308,13 @@ class _Handout:
         yield from model_sections.side_by_side(panels, (caption + ".",), aligned)
 
     def likelihood(self) -> Iterator[Block]:
-        for likelihood, peak, names in self.likelihoods[:2]:
+        for likelihood, names in self.likelihoods[:2]:
             if self._is_nested(likelihood):
                 continue
             curve = list(
-                data_sections.likelihood_curve(likelihood, peak, self._allowed(likelihood))
+                likelihood_sections.likelihood_curve(
+                    likelihood, self._peak(likelihood), self._allowed(likelihood)
+                )
             )
             yield from [self._under(names)] * bool(curve and len(self.likelihoods) > 1)
             yield from curve
@@ -235,8 +323,10 @@ class _Handout:
         for model, name in self.worked:
             if self.several:
                 yield Heading(("Marginal likelihood under ", *show_name(name)), minor=True)
-            label = Label("m", subscript(name) if self.several else "")
-            yield from model_sections.evidence(model, label, self.detail)
+            label = self._label(name)
+            yield from worked(self.ledger.enter(model.evidence_steps(label)), self.detail)
+            if self.elementary:
+                yield from model_sections.evidence_check(model, label)
         if any(model.joint_prior.improper for model in self.models):
             yield say(
                 "An improper prior has an arbitrary constant, and so has this marginal likelihood. "
@@ -252,5 +342,8 @@ class _Handout:
             if self.several and len(finite_values(model)) == 1:
                 continue
             yield from [self._under(show_name(name))] * self.several
-            after = "marginal_likelihood" in self.sections
-            yield from model_sections.posterior(model, self.detail, after)
+            section = PosteriorSection(model, self.ledger, self.detail)
+            yield from section.derivation("marginal_likelihood" in self.sections)
+            if results := list(section.results(self.style)):
+                yield from [Heading(("Results",))] * (not self.several)
+                yield from results

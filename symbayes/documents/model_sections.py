@@ -1,4 +1,4 @@
-"""The sections of a handout on its models: prior, marginal likelihood, Bayes factor, posterior."""
+"""The sections of a handout on priors, marginal likelihoods and Bayes factors."""
 
 from collections.abc import Iterator, Sequence
 from functools import cmp_to_key, partial
@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.evaluation import compare, short_fraction, sign, significant
-from symbayes.algebra.kernel import ONE, Kernel, total
+from symbayes.algebra.evaluation import compare, sign
+from symbayes.algebra.kernel import ONE, total
 from symbayes.algebra.regions import Interval
-from symbayes.derivation.compact import both_forms, reduced
-from symbayes.derivation.display import decimal, settled, show
+from symbayes.derivation.compact import column, reduced
+from symbayes.derivation.display import settled, show
 from symbayes.derivation.formulas import between, elided, sum_of
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import (
@@ -24,18 +24,14 @@ from symbayes.derivation.tree import (
     Node,
     Product,
     Prose,
-    Step,
     Sum,
     Table,
     equation,
-    step,
 )
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.finite import PointMass
-from symbayes.distributions.queries.summaries import LEFT_OUT, Column, column, summarised
-from symbayes.documents.blocks import Block, Drawing, Heading, Panel, say, shortened, worked
-from symbayes.documents.wording import figure_of, valued
-from symbayes.errors import SymbayesError
+from symbayes.documents.blocks import Block, Drawing, Heading, Panel, say, shortened, titled, worked
+from symbayes.documents.wording import figure_of, joined, valued
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.explanation import naming, tabulating
 from symbayes.explanation.integral_steps import multiplied
@@ -44,8 +40,7 @@ from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
 from symbayes.integration.engine import Worked, integrate
 from symbayes.printing import text
-from symbayes.results.result import Bounds, Result
-from symbayes.runtime.progress import as_extra
+from symbayes.printing.letters import parts
 from symbayes.verification import report
 
 if TYPE_CHECKING:
@@ -54,9 +49,7 @@ if TYPE_CHECKING:
 MOST_PLOTTED = 4
 """Parameters, or hypotheses, that get a figure each."""
 
-_CHECKED_DIMENSIONS = 2  # in more, a check takes seconds
-_SHORT_DENOMINATOR = 10**4  # of an end of an interval that is given as a fraction
-_END_DIGITS = 15  # of an end that is rounded
+_LISTED_LETTERS, _MOST_TABLED = 3, 11
 
 
 def numeric(model: Model) -> bool:
@@ -83,7 +76,53 @@ def side_by_side(panels: Sequence[Panel], caption: Prose, aligned: bool = False)
         )
 
 
+def priors_in_numbers(model: Model, unless_in: str | None = None) -> Prose:
+    """The priors, with like ones together. After some text, only the families that it has in
+    letters."""
+    clauses: list[Prose] = []
+    alike: dict[object, list[Distribution]] = {}
+    for part in model.joint_prior.parts:
+        indexed = part.dimension == 1 and part.form and parts(part.variables[0].name).stem
+        alike.setdefault((indexed, part.description()) if indexed else id(part), []).append(part)
+    for first, *others in alike.values():
+        letters = [x for part in (first, *others) for x in part.variables]
+        subject = between(", ", elided(letters, Leaf, _LISTED_LETTERS))
+        described = Prior((first,)).description()[len(naming.names(first.variables)) + 1 :]
+        above = naming.names([x for x in model.parameters if x in first.parameters])
+        given = (" | ", *above) if above and described[0] == " ~ " else ()
+        lettered = first.proper and described[0] == " ~ "
+        if unless_in is None or (lettered and text.prose(first.description()) not in unless_in):
+            clauses.append((*subject, *given, *described))
+    return joined(clauses) if clauses else ()
+
+
 def prior(model: Model, name: Prose = ()) -> Iterator[Block]:
+    """What the prior is, where no lesson says so. Finitely many values stand in a table."""
+    joint, values = model.joint_prior, finite_values(model)
+    when = ("Under ", *name, ", ") if name else ("Before the data, ",)
+    if not model.parameters:
+        yield say(*when, "the model has no free parameter, so it needs no prior.")
+        return
+    marginal = model.prior().univariate if len(values) > 1 else None
+    points, letter = marginal and marginal.points(), naming.names(model.parameters)
+    shares = (
+        [marginal.probability_of(points, i) for i in range(len(values))]
+        if marginal and points
+        else []
+    )
+    if shares and all(share == shares[0] for share in shares):
+        listed = between(", ", elided(values, figure_of, _MOST_TABLED))
+        each = (" has probability ", *valued(shares[0], 4), ".")
+        yield say(*when, "each of the values ", *listed, " of ", *letter, *each)
+    elif 0 < len(shares) <= _MOST_TABLED:
+        yield say(*when, *letter, " has these probabilities:")
+        yield Table((letter, *((figure_of(v),) for v in values)), ((("prior",), *column(shares)),))
+    else:
+        cut = () if joint.event is None else (", restricted to ", Leaf(joint.event))
+        yield say(*when, *priors_in_numbers(model), *cut, ".")
+
+
+def prior_and_total(model: Model, name: Prose = ()) -> Iterator[Block]:
     """What the prior is, and the sum or integral that shows a total of 1."""
     joint, values = model.joint_prior, finite_values(model)
     under = ("Under ", *name, ", the") if name else ("The",)
@@ -148,11 +187,13 @@ def prior_panels(model: Model, name: str) -> list[Panel]:
     free = [x for x in model.parameters if x not in fixed] if numeric(model) else []
     for x in sorted(free, key=lambda x: x not in model.likelihood.parameters):
         if joint.has_marginal(x):
-            panels.append(partial(_prior_panel, joint, x, name))
+            panels.append(titled(partial(_prior_panel, joint, x), name))
         elif (given := _at_one(joint)) is not None:
             above = [y for y in fixed if any(y in part.parameters for part in joint.parts)]
             words = f"given {text.prose(naming.names(above))} = 1"
-            panels.append(partial(_prior_panel, given, x, ", ".join(filter(None, (name, words)))))
+            panels.append(
+                titled(partial(_prior_panel, given, x), ", ".join(filter(None, (name, words))))
+            )
     return panels
 
 
@@ -168,32 +209,23 @@ def _at_one(joint: Prior) -> Prior | None:
     return Prior(tuple(parts), joint.event)
 
 
-def _prior_panel(joint: Prior, x: Symbol, title: str, ax: "Axes") -> None:
-    from symbayes.plotting.style import entitle
-
-    entitle(joint.distribution(x).plot(ax=ax), title)
+def _prior_panel(joint: Prior, x: Symbol, ax: "Axes") -> None:
+    joint.distribution(x).plot(ax=ax)
 
 
-def evidence(model: Model, label: Label, detail: Detail) -> Iterator[Block]:
-    """The steps, the floating-point check, and the integrand."""
-    result = Result(
-        model.evidence.kernel,
-        label,
-        partial(model.evidence_steps, label),
-        model.assumed,
-    )
-    yield from worked(result.derivation.steps, detail)
+def evidence_check(model: Model, label: Label) -> Iterator[Block]:
+    """What follows an integral by hand: the floating-point check, and the integrand."""
     if not model.parameters or len(finite_values(model)) == 1 or not is_possible(model):
         return
     axes = [axis for part in model.evidence.parts for axis in part.term.region.axes.values()]
     kinds = {axis.discrete for axis in axes}
     yield from _check(model.evidence, "sum" if kinds == {True} else "integral")
-    if len(model.parameters) == 1 and numeric(model):
+    if numeric(model):
         size = "heights add up to" if kinds == {True} else "area is"
         size = "area and spikes add up to" if len(kinds) > 1 else size
         caption = (
-            *(f"Left: likelihood times prior, whose {size} ", label),
-            ". Right: the same, against the likelihood.",
+            *(f"On the left, likelihood times prior, whose {size} ", label),
+            ". On the right, the same, against the likelihood.",
         )
         yield Drawing(
             caption, (model.plot_integrand, partial(model.plot_integrand, likelihood=True))
@@ -201,22 +233,16 @@ def evidence(model: Model, label: Label, detail: Detail) -> Iterator[Block]:
 
 
 def _check(whole: Worked, what: str) -> Iterator[Block]:
-    """In many dimensions a check takes seconds, so there it covers only a numerical last step."""
     kernel, subject = whole.kernel, f"the same {what} in floating point"
-    if any(len(part.term.region.axes) > _CHECKED_DIMENSIONS for part in whole.parts):
-        if whole.kernel.closed:
-            return
-        kernel, subject = whole.value, "taking the last integral in floating point"
     check = None if kernel.flat.symbols else report.check(kernel, rough=True)
     if check is None or check.agrees is None:
         return
     figures = ((check.estimate, 12), (check.error, 2), (check.difference, 2))
     estimate, error, gap = (Leaf(sympy.Float(x, digits)) if x else show(0) for x, digits in figures)
-    reference = "exact" if kernel.closed else "certified"
     yield say(
         *(f"As a numerical check, {subject} gives ", estimate),
         *(", with an error estimate of ", error),
-        *(f". Its difference from the {reference} value is ", gap),
+        *(". Its difference from the exact value is ", gap),
         ", so the two agree." if check.agrees else ", so the two do NOT agree.",
     )
 
@@ -279,104 +305,3 @@ def _definition(factor: BayesFactor) -> Iterator[Block]:
         *(". A value above 1 favours ", *first, ", and one below 1 favours ", *second),
         ". It is also the factor that turns the prior odds into the posterior odds.",
     )
-
-
-def posterior(model: Model, detail: Detail, after_evidence: bool) -> Iterator[Block]:
-    """The derivation, the figures, the summaries, and a sentence that reads them."""
-    if not is_possible(model):
-        yield say("The data are impossible under this model, so there is no posterior.")
-        return
-    steps = model.posterior().derivation.steps
-    yield from worked(not_yet_worked(steps, model) if after_evidence else steps, detail)
-    marginals = list(_marginals(model)) if numeric(model) and len(finite_values(model)) != 1 else []
-    if not marginals:
-        return
-    columns = [*map(_as_extra if len(model.parameters) > 1 else column, marginals)]
-    pairs = list(zip(marginals, columns, strict=True))
-    drawn = [(m, c.interval) for m, c in pairs if LEFT_OUT not in c.cells or _has_formula(m)]
-    shaded = [partial(m.plot, event=interval) for m, interval in drawn]
-    shading = ", with the central 95% interval marked." if all(i for _, i in drawn) else "."
-    if len(model.parameters) == 1:
-        start = "likelihood" if model.joint_prior.improper else "prior"
-        caption = f"Left: from {start} to posterior. Right: the posterior"
-        yield Drawing((caption + shading,), (model.plot, shaded[0]))
-    else:
-        for marginal in filter(lambda m: m.form, marginals):
-            letter = naming.names(marginal.variables)
-            yield say("The marginal posterior of ", *letter, " is ", *marginal.description(), ".")
-        yield from side_by_side(shaded, ("The marginal posteriors" + shading,))
-    yield summarised(marginals, columns).table
-    if any(LEFT_OUT in c.cells for c in columns):
-        yield say("What is left out needs a long numerical computation.")
-    readings = [_reading(m, c.interval) for m, c in pairs if c.interval]
-    if readings:
-        yield Heading(("Conclusion",), minor=True)
-        yield from (say(*reading) for reading in readings)
-
-
-def not_yet_worked(steps: Sequence[Step], model: Model) -> tuple[Step, ...]:
-    """A posterior's steps, with the marginal likelihood quoted in place of its working."""
-    done = [(s.equations, s.table) for s in model.evidence_steps(Label("m"))]
-    repeats = [
-        i
-        for i, s in enumerate(steps)
-        if i and (s.equations or s.table) and (s.equations, s.table) in done
-    ]
-    if not repeats:
-        return tuple(steps)
-    if steps[repeats[0]].table:
-        start, reason = (
-            repeats[0],
-            "The total of the products is the marginal likelihood, found above.",
-        )
-    else:  # the step before the first repeat poses the integral, unless it is the opening
-        start = max(1, repeats[0] - 1)
-        reason = "The constant to divide by is the marginal likelihood, found above."
-    quoted = step(reason, Label("m"), *settled(model.evidence.kernel), detail="brief")
-    return (*steps[:start], quoted, *steps[repeats[-1] + 1 :])
-
-
-def _marginals(model: Model) -> Iterator[Distribution]:
-    for x in model.parameters[:MOST_PLOTTED]:
-        try:
-            yield model.posterior(x)
-        except SymbayesError:
-            continue  # the joint posterior has been given all the same
-
-
-def _as_extra(marginal: Distribution) -> Column:
-    """Beside other parameters, a quantile may take a double integral at every step."""
-    with as_extra():
-        return column(marginal)
-
-
-def _has_formula(marginal: Distribution) -> bool:
-    return not any(part.kernel.costly for part in marginal.univariate.parts)
-
-
-def _reading(marginal: Distribution, interval: Bounds) -> Prose:
-    letter = naming.names(marginal.variables)
-    lower, upper = (end.kernel for end in interval)
-    chance = "at least 95%" if marginal.univariate.discrete else "95%"
-    opening = f"Given the data, the probability is {chance} that "
-    if interval.lower == interval.upper:
-        return (opening, *letter, " is ", *both_forms(lower), ".")
-    ends = _end(lower, upper - lower), " and ", _end(upper, upper - lower)
-    discrete = marginal.univariate.discrete
-    if discrete and None in (_short(lower), _short(upper)):  # rounding may cut an atom off
-        return (opening, *letter, " lies between about ", *ends, ".")
-    return (opening, *letter, " lies between ", *ends, ", inclusive" * discrete + ".")
-
-
-def _short(end: Kernel) -> fmpq | None:
-    value = short_fraction(end)
-    return value if value is not None and value.q <= _SHORT_DENOMINATOR else None
-
-
-def _end(end: Kernel, width: Kernel) -> Node:
-    """A short fraction as it is, since it may have probability of its own; otherwise rounded to
-    the place of the width's third digit, or to a whole number."""
-    if (value := _short(end)) is not None:
-        return figure_of(value)
-    place = min(significant(width, 1).magnitude - 2, 0)
-    return decimal(end, min(max(significant(end, 6).magnitude - place + 1, 2), _END_DIGITS))

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from symbayes.derivation.tree import Equation, Prose, Table
@@ -26,7 +26,8 @@ _ROOM, _LINE, _GAP = 212, 12, 4
 _DISPLAY_GAPS, _PLAIN_ROW, _TALL_ROW = 9, 15, 28
 _TABLE_RULES, _FIGURE_GAPS, _TEXT_WIDTH, _TALLEST_FIGURE = 36, 14, 398, 148
 _SPARSE = 64  # a slide with less looks empty
-_LEAST_ENDING, _MOST_ENDING = 100, 240  # of what is kept together at the end of an article
+_LEAST_ENDING, _MOST_ENDING = 100, 200  # of what is kept together at the end of an article
+_LAST_PAGE = 400
 _LETTERS_A_LINE = 86
 _LINES_A_TABLE = 11  # besides its header and its totals
 _TALL = re.compile(r"\\(?:frac|int|sum|prod|binom)(?![a-z])")
@@ -148,6 +149,12 @@ def _merged(parts: Sequence[Block]) -> list[Block]:
         else:
             found.append(part)
     return found
+
+
+def last_float(blocks: Sequence[Block]) -> int:
+    """Where figures stop floating, since so little follows that one could end on a page alone."""
+    rest = accumulate(map(height, reversed(blocks)))
+    return len(blocks) - sum(used <= _LAST_PAGE for used in rest)
 
 
 def ending(blocks: Sequence[Block]) -> int:

@@ -31,6 +31,7 @@ class Page(NamedTuple):
     section: str
     minor: str
     tallest_figure: float  # as a share of the height of the text
+    floats: bool = True
 
 
 _ARTICLE_PAGE = Page(78, r"\section", r"\subsection*", 0.45)
@@ -41,7 +42,7 @@ _MATHS_OR_LONG_WORD = re.compile(r"(?P<maths>(?<!\\)\$(?:\\.|[^$\\])*\$)|(?:\\[$
 
 _ARTICLE_PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
 \usepackage[textwidth=15.5cm,vmargin=2.4cm]{geometry}
-\usepackage{amsmath,booktabs,graphicx,parskip}
+\usepackage{amsmath,booktabs,flafter,graphicx,parskip}
 \sloppy
 \binoppenalty=3000 \relpenalty=3000
 \clubpenalty=10000 \widowpenalty=10000
@@ -50,7 +51,7 @@ _ARTICLE_PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
 \setlength{\@fptop}{0pt}
 \makeatother
 \renewcommand{\arraystretch}{1.15}
-\allowdisplaybreaks"""
+\allowdisplaybreaks[1]"""
 
 _SLIDES_PREAMBLE = r"""\documentclass[10pt,aspectratio=169,t]{beamer}
 \usepackage{amsmath,booktabs}
@@ -93,10 +94,13 @@ def _joined(pieces: Sequence[str]) -> str:
 
 
 def _article(blocks: Sequence[Block], file_of: FileOf) -> list[str]:
-    start = pagination.ending(blocks)
-    last = "\n\n\\nopagebreak\n".join(_body(blocks[start:], _ARTICLE_PAGE, file_of))
+    start, fixed = pagination.ending(blocks), pagination.last_float(blocks)
+    pinned = _ARTICLE_PAGE._replace(floats=False)
+    last = "\n\n\\nopagebreak\n".join(_body(blocks[start:], pinned, file_of))
     kept = [f"\\begin{{samepage}}\n{last}\n\\end{{samepage}}"] * bool(last)
-    return [*_body(blocks[:start], _ARTICLE_PAGE, file_of), *kept]
+    fixed = next((i for i in range(fixed, start) if isinstance(blocks[i], Drawing)), start)
+    first = _body(blocks[:fixed], _ARTICLE_PAGE, file_of)
+    return [*first, *_body(blocks[fixed:start], pinned, file_of), *kept]
 
 
 def _body(blocks: Sequence[Block], page: Page, file_of: FileOf) -> list[str]:
@@ -146,14 +150,15 @@ def _figure(picture: Picture, page: Page, name: str) -> str:
     width = f"{share:.2g}" if share < 1 else ""
     size = rf"width={width}\linewidth,height={page.tallest_figure}\textheight,keepaspectratio"
     body = rf"\includegraphics[{size}]{{{name}}}"
-    if isinstance(picture, Drawing) and picture.floats and page is not _SLIDE_PAGE:
-        caption = f"\\small\\caption[]{{{_lines(picture.caption)}}}"
-        body = textwrap.indent(f"\\centering\n{body}\n{caption}", "  ")
-        return f"\\begin{{figure}}[!ht]\n{body}\n\\end{{figure}}"
+    numbered = isinstance(picture, Drawing) and picture.floats and page is not _SLIDE_PAGE
     if picture.caption:
-        body += " \\\\*\n\\parbox{0.95\\linewidth}{\\centering\\small\n"
-        body += f"{_lines(picture.caption)}\\strut}}"
-    return f"\\begin{{center}}\n{textwrap.indent(body, '  ')}\n\\end{{center}}"
+        number = "\\refstepcounter{figure}\\figurename~\\thefigure. " * numbered
+        body += " \\\\*[2pt]\n\\parbox{0.95\\linewidth}{\\centering\\small\n"
+        body += f"{number}{_lines(picture.caption)}\\strut}}"
+    body = textwrap.indent(body, "  ")
+    if numbered and page.floats:
+        return f"\\begin{{figure}}[!ht]\n  \\centering\n{body}\n\\end{{figure}}"
+    return f"\\begin{{center}}\n{body}\n\\end{{center}}"
 
 
 def _frames(title: str, blocks: Sequence[Block], file_of: FileOf) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 from itertools import chain
 from typing import Protocol
@@ -227,7 +228,7 @@ class BayesTable:
             "marginal likelihood."
         )
         if products is None:
-            yield step(words)
+            yield replace(step(words), abridged=())
             return
         unit = reduce(fmpq.gcd, products)
         shares = [show(product / unit) for product in products]

@@ -229,7 +229,7 @@ def data_table(frame: Frame | None) -> Iterator[Step]:
     header += (("frequency",),) * bool(frame.counts)
     hidden = len(frame) - len(shown) + 1
     words = "These are the data" + f", of which {hidden:,} rows are not shown" * (None in shown)
-    yield Step((words + ".",), table=Table(header, cells))
+    yield Step((words + ".",), table=Table(header, cells), abridged=())
 
 
 def listed_data(frame: Frame | None) -> Prose:
@@ -250,6 +250,7 @@ def values_step(
     """The data, the numbers of the letters that are `needed`, and what those then give."""
     waiting = [x for x in legend.values if x in needed and x not in legend.formulas]
     sentences: list[Prose] = []
+    recounted: list[Symbol] = []
     claims: list[Equation] = []
     for rows in blocks:
         yield from data_table(rows.frame)
@@ -257,22 +258,35 @@ def values_step(
         if rows.frame and len(rows.frame) <= RECOUNTED_ROWS:
             meanings = _meanings(rows, needed, rows.frame)
             recounts = (Equation((Leaf(x), show(legend.values[x])), where=meanings) for x in own)
-            known = legend.in_numbers(Equation(())).where
-            claims += (replace(e, where=e.where + known) for e in recounts)
+            numbers = legend.in_numbers(Equation(())).where
+            claims += (replace(e, where=e.where + numbers) for e in recounts)
         if seen := listed_data(rows.frame):
             subject = (
                 ("The values of ", Leaf(rows.datum), " are ") if rows.tag else ("The data are ",)
             )
             sentences.append((*subject, *seen, *((", so ", *legend.listing(own)) if own else ())))
-            waiting = [x for x in waiting if x not in own]
-    if own := [x for x in waiting if x not in priors]:
+            recounted += own
+    known = [x for x in waiting if x not in priors]
+    short = [("Here ", *legend.listing(known))] if known else []
+    if own := [x for x in known if x not in recounted]:
         sentences.append(("Also " if sentences else "Here ", *legend.listing(own)))
     if own := [x for x in waiting if x in priors]:
         sentences.append(("The prior has ", *legend.listing(own)))
+        short.append(sentences[-1])
     if sentences:
-        words = tuple(word for sentence in sentences for word in (" ", *sentence, "."))[1:]
+        words, abridged = (
+            tuple(word for sentence in said for word in (" ", *sentence, "."))[1:]
+            for said in (sentences, short)
+        )
         typed = _typed(blocks, legend)
-        yield Step(words, chains, detail="brief", claims=tuple(claims), from_decimals=typed)
+        yield Step(
+            words,
+            chains,
+            detail="brief",
+            claims=tuple(claims),
+            from_decimals=typed,
+            abridged=abridged,
+        )
 
 
 def _typed(blocks: Sequence[LetteredRows], legend: Legend) -> bool:

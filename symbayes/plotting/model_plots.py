@@ -105,18 +105,25 @@ def updating(
     after = Trace.of(posterior, window, focus)
     ax = style.canvas(ax)
     slots = 3 if likelihood else 2
-    if prior is not None:
-        Trace.of(prior.univariate, window).draw(
-            ax, style.PRIOR, "prior", opacity=0.15, slot=(0, slots)
-        )
+    before = None if prior is None else Trace.of(prior.univariate, window)
+    gap = before.gap if before and len(before.values) > 1 else after.gap
+    if before is not None:
+        before.draw(ax, style.PRIOR, "prior", opacity=0.15, slot=(0, slots))
     if likelihood:
         data = _likelihood_trace(likelihood, after, posterior, window, focus)
         log_scale = _excess(data, after, _over_reals(likelihood, posterior))
         label, most = "likelihood (rescaled)", after.log_top + math.log(_TALLEST)
         data.draw(
-            ax, style.LIKELIHOOD, label, log_scale=log_scale, opacity=0, slot=(1, slots), most=most
+            ax,
+            style.LIKELIHOOD,
+            label,
+            log_scale=log_scale,
+            opacity=0,
+            slot=(1, slots),
+            most=most,
+            gap=gap,
         )
-    after.draw(ax, style.POSTERIOR, "posterior", slot=(slots - 1, slots))
+    after.draw(ax, style.POSTERIOR, "posterior", slot=(slots - 1, slots), gap=gap)
     bring_out(ax, posterior)
     return frame(ax, posterior, window, after, after.noun())
 

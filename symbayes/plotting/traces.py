@@ -93,8 +93,10 @@ class Trace(NamedTuple):
         opacity: float = 0.25,
         slot: tuple[int, int] = (0, 1),
         most: float = math.inf,
+        gap: float | None = None,
     ) -> None:
-        """Draw the heights divided by exp(`log_scale`), and make room for up to exp(`most`)."""
+        """Draw the heights divided by exp(`log_scale`), and make room for up to exp(`most`).
+        Bars that stand beside others take their `gap`."""
         curve, masses = self.heights(log_scale)
         if len(self.x):
             marks.curve(ax, self.x, curve, pen, label)
@@ -105,7 +107,7 @@ class Trace(NamedTuple):
             side = 1 if slot[0] == slot[1] - 1 else -1  # only the last to be drawn is on the right
             marks.spikes(ax, self.values, masses, pen, None if len(self.x) else label, notes, side)
         elif len(self.values):
-            marks.bars(ax, self.values, masses, pen, label, self.gap, slot, self.complete)
+            marks.bars(ax, self.values, masses, pen, label, gap or self.gap, slot, self.complete)
         marks.make_room(ax, math.exp(min(self.log_top - log_scale, most)))
 
     @property

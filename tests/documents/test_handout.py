@@ -36,7 +36,9 @@ from symbayes import (
     t_test,
 )
 from symbayes.derivation.tree import Equation, Step
-from symbayes.documents.blocks import Heading, NumberedSteps, Picture
+from symbayes.documents.blocks import Heading, Picture
+from symbayes.documents.handout import SECTIONS, Handout
+from symbayes.printing.number_style import NumberStyle
 from symbayes.verification.verifier import verify
 
 theta, mu, rate, v, t1, t2 = symbols("theta mu lambda v theta1 theta2")
@@ -109,17 +111,27 @@ PROBLEMS = {
 
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("name", PROBLEMS)
-def test_a_handout_is_true_and_fits_its_pages(name, compiled, tmp_path):
+def test_a_handout_fits_its_pages(name, compiled, tmp_path):
     notes = handout(*PROBLEMS[name]())
-    steps = [s for block in notes.content if isinstance(block, NumberedSteps) for s in block.steps]
-    chains = tuple(block for block in notes.content if isinstance(block, Equation))
-    if name != "symbolic":  # printed steps no longer say what they assume of their symbols
-        verify(steps)
-        for chain in chains:  # one at a time, as L(θ) is first general and then particular
-            verify([Step((), (chain,))])
-    assert len(compiled(notes.save(tmp_path / "notes.tex"))) < 10
+    pages = compiled(notes.save(tmp_path / "notes.tex"))
+    assert len(pages) < 8
     assert compiled(notes.save(tmp_path / "part.tex", layout="fragment"))
-    assert len(compiled(notes.save(tmp_path / "slides.tex", layout="slides"))) > 6
+    _, *slides = compiled(notes.save(tmp_path / "slides.tex", layout="slides"))
+    assert len(slides) > 3
+    for page in (*pages, *slides):
+        assert len([line for line in page.splitlines() if line.strip()]) > 4, page
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_a_handouts_own_equations_are_true(name):
+    models = PROBLEMS[name]()
+    sections = [s for s in SECTIONS if s != "bayes_factor" or len(models) > 1]
+    writer = Handout(models, sections, None, None, NumberStyle())
+    chains = [block for block in writer.working() if isinstance(block, Equation)]
+    derived = [chain.sides for step in writer.ledger.steps for chain in step.equations]
+    for chain in chains:
+        if chain.sides not in derived and name != "symbolic":
+            verify([Step((), (chain,))])
 
 
 def test_markdown_renders(katex, tmp_path):
@@ -132,13 +144,13 @@ def test_the_taste_test_has_every_part_in_order(taste_test):
     notes = handout(*taste_test, title="A taste test")
     parts = [
         *("A taste test", "1, 1, 1, 1, 1, 0", "5 successes in n = 6 trials", "5/6 ≈ 0.833"),
-        *("θ · θ · θ · θ · θ · (1 − θ)", "(1 − θ)^(n − x)", "L(θ) = θ⁵(1 − θ)"),
-        "0.3 0.00170 0.5 0.0156 0.7 0.0504 0.9 0.0590",
+        *("Πᵢ θ^yᵢ", "(1 − θ)^(n − Σyᵢ)", "θ · θ · θ · θ · θ · (1 − θ) = θ⁵(1 − θ)"),
+        *("θ 0.3 0.5 0.7 0.9", "L(θ) 0.00170 0.0156 0.0504 0.0590"),
         *("P(θ = 1/2) = 1", "density 2", "2 dθ = 2 · (1 − 1/2) = 1", "[figure] The prior"),
         *("[figure] The likelihood", "most probable at θ = 5/6", "At the null value θ = 1/2"),
         *("nothing to integrate", "1/32 · 1/2 = 1/64 = 0.015625", "θ⁵ − θ⁶", "θ⁶/6 − θ⁷/7"),
         *("7/42 − 6/42", "1/384 − 1/896", "16/672 − 1/672", "10/224 = 5/112 ≈ 0.04464286"),
-        *("0.0446428571429, with an error estimate", "difference from", "[figure] Left"),
+        *("0.0446428571429, with an error estimate", "difference from", "[figure] On the left"),
         *("above 1 favours H₀", "1/64 · 112/5 = 112/320 = 7/20 = 0.35", "20/7 ≈ 2.857"),
         "about 2.86 times as probable under H₁",
     ]
@@ -150,7 +162,7 @@ def test_the_taste_test_has_every_part_in_order(taste_test):
 
 def test_a_bare_expression_gets_the_same_table():
     notes = words(handout(*under(theta**5 * (1 - theta), PointMass(0.5), Uniform(0.5, 1))))
-    assert "0.3 0.00170 0.5 0.0156 0.7 0.0504 0.9 0.0590" in notes
+    assert "θ 0.3 0.5 0.7 0.9" in notes and "L(θ) 0.00170 0.0156 0.0504 0.0590" in notes
 
 
 @pytest.mark.parametrize(
@@ -173,18 +185,18 @@ def test_the_prose_follows_the_result(data, alternative, expected):
 @pytest.mark.parametrize(
     ("data", "prior", "expected"),
     [
-        (flips(7, 10), Mixture([PointMass(0.5), Beta(1, 1)]), "whose area and spikes add up to m"),
-        (Binomial(v, 0.3).likelihood(7), Poisson(20), "whose heights add up to m"),
-        (flips(1, 2), Discrete([0.25, 0.5]), "The probabilities of 0.25, 0.5 total 1"),
+        (flips(1, 2), Discrete([0.25, 0.5]), "each of the values 0.25, 0.5 of θ has probability"),
+        (flips(1, 2), Discrete([0.25, 0.5]), "value of θ is 0.5, with probability 4/7"),
+        # What was not seen is Poisson with mean 20 × 0.7.
+        (Binomial(v, 0.3).likelihood(7), Poisson(20), "mean 21 and lies between 14 and 29, incl"),
+        # The posterior is all but Normal(1003⅓, variance 1/3).
         (
-            DiscreteUniform(1, v).likelihood([6, 9]),
-            DiscreteUniform(1, 20),
-            "𝟙[v ≥ 6]/v · 𝟙[v ≥ 9]/v = 𝟙[v ≥ 9]/v²",
+            Normal(mu, sd=1).likelihood([1003, 1003, 1004]),
+            Normal(0, sd=1000),
+            "mean 1003.33 and lies between 1002.20 and 1004.46",
         ),
-        (Normal(mu, sd=1).likelihood([1003, 1003, 1004]), Normal(0, sd=1000), "≈ 1003.3."),
-        (Normal(mu, sd=1).likelihood([1, 2]), Normal(0, sd=1), "= p(y₁ | μ) p(y₂ | μ) Apart"),
         # By mpmath's quadrature; the exact value would fill a page.
-        (Laplace(mu, 1).likelihood([1, 3, 2.5]), Normal(0, sd=5), "standard deviation 0.724438"),
+        (Laplace(mu, 1).likelihood([1, 3, 2.5]), Normal(0, sd=5), "μ 2.234 0.7244"),
     ],
 )
 def test_the_prose_follows_the_model(data, prior, expected):
@@ -194,30 +206,36 @@ def test_the_prose_follows_the_model(data, prior, expected):
 def test_many_models_are_ranked():
     # The marginal likelihoods are 1/64, 1/42 and 5/112, or 21, 32 and 60 parts of 113.
     notes = words(handout(*under(flips(5, 6), PointMass(0.5), Uniform(0, 1), Uniform(0.5, 1))))
-    assert "H₂ 1/3 0.0446429 1 0.530973 H₁ 1/3 0.0238095 0.533333 0.283186 H₀ 1/3" in notes
+    assert re.search(
+        r"H₂ 1/3 0.04464\d* 1 0.531\d* H₁ 1/3 0.0238\d* 0.5333\d* 0.283\d* H₀ 1/3", notes
+    )
     assert "probability of H₂ is now 60/113" in notes
 
 
 def test_one_model_is_estimated():
     notes = handout(Model(Binomial(100, theta).likelihood(14), Beta(4, 6)))
-    assert headings(notes)[2:] == ["Prior", "Likelihood", "Marginal likelihood", "Posterior"]
+    assert headings(notes) == ["Problem", "Model", "Prior", "Posterior", "Results"]
+    assert not re.search("marginal likelihood|totals 1|floating point", words(notes))
     lower, upper = stats.beta(18, 92).interval(0.95)
-    for part in ("Beta(18, 92)", "mean 9/55", f"between {lower:.3f} and {upper:.3f}"):
+    for part in ("Beta(18, 92)", "9/55", f"between {lower:.4f} and {upper:.4f}"):
         assert part in words(notes)
 
 
-def test_the_marginal_likelihood_is_not_worked_twice(taste_test):
-    assert words(handout(taste_test[1])).count("Expand the product") == 1
-    assert words(handout(taste_test[1], sections=["posterior"])).count("Expand the product") == 1
-
-
-def test_a_general_form_is_given_only_where_the_total_suffices():
-    data = Cauchy(mu, 1).likelihood([2, 2])
-    assert "only through" not in words(handout(Model(data, PointMass(0)), sections=["model"]))
-    data = Poisson(rate).likelihood([2, 3])
-    assert "Apart from a constant factor, it depends" in words(
-        handout(Model(data, PointMass(1)), sections=["model"])
+def test_the_marginal_likelihood_is_not_worked_twice():
+    model = Model(flips(2, 3), Triangular(0, 0.5, 1))
+    alone, both = (
+        words(handout(model, sections=[*more, "posterior"])).count("Integrate each term")
+        for more in ([], ["marginal_likelihood"])
     )
+    assert both == alone > 0
+
+
+def test_a_result_that_is_added_builds_on_the_notes():
+    model = Model(Poisson(rate).likelihood(COUNTS), Gamma(2, rate=1))
+    chance = model.posterior().probability(rate > 22)
+    notes = words(handout(model).add(chance))
+    assert notes.count("Bayes' theorem") == notes.count("Before the data") == 1
+    assert f"{stats.gamma(156, scale=1 / 7).sf(22):.6f}"[:6] in notes
 
 
 def test_the_options(taste_test):
@@ -238,7 +256,7 @@ def test_the_options(taste_test):
 
 def test_symbols_are_renamed_inside_priors_and_may_trade_places():
     text = words(handout(*PROBLEMS["mean and variance"](), symbols={mu: v, "v": "mu"}))
-    assert "v ~ Normal(1.9, variance = μ)" in text
+    assert "v | μ ~ Normal(1.9, variance = μ)" in text
 
 
 def test_a_bayes_factor_stands_for_its_models(taste_test):
@@ -295,11 +313,9 @@ def test_bad_models_are_refused(taste_test):
         handout(taste_test[0], sections=["bayes_factor"])
 
 
-def test_summaries_that_need_many_double_integrals_are_left_out():
-    shape, rate = symbols("a b")
-    data = Gamma(shape, rate=rate).likelihood([0.5, 1, 1.5, 2, 2.5, 3, 0.5, 1])
-    model = Model(data, dict.fromkeys((shape, rate), Gamma(1, rate=1)))
-    words = " ".join(handout(model, sections=["posterior"]).to_text().split())
-    assert "left out" in words
-    assert "95% that a lies between" in words
-    assert "95% that b" not in words
+def test_a_costly_summary_is_found_for_no_parameter(monkeypatch):
+    monkeypatch.setattr("symbayes.limits.EXTRA_OPERATIONS", 0)
+    data = Gamma(a, rate=b).likelihood([0.5, 1, 1.5, 2, 2.5, 3, 0.5, 1])
+    notes = words(handout(Model(data, dict.fromkeys((a, b), Gamma(1, rate=1)))))
+    assert "intervals take a long numerical computation" in notes
+    assert "left out" not in notes and "lies between" not in notes

@@ -45,7 +45,7 @@ def test_only_a_lone_point_hypothesis_is_the_null():
 
 def test_counts_of_0_and_1_do_not_make_the_total_the_whole_story():
     words = said(sb.Poisson(N).likelihood([0, 1, 1]), sb.Gamma(1, rate=1), section="model")
-    assert "Apart from a constant factor" in words
+    assert "∝ N^(Σyᵢ)" in words
 
 
 def test_an_improper_prior_may_have_a_finite_total():
@@ -53,8 +53,8 @@ def test_an_improper_prior_may_have_a_finite_total():
 
 
 def test_rounded_atoms_are_not_said_to_be_included():
-    words = said(COIN, Discrete([1 / pi, 2 / pi]), section="posterior")
-    assert "between about 0.318 and 0.637." in words
+    words = said(COIN, Discrete([1 / pi, 1 - 1 / pi]), section="posterior")
+    assert "between about 0.3183 and 0.6817 " in words
 
 
 def test_a_statistic_is_not_told_as_invented_data():
@@ -63,6 +63,9 @@ def test_a_statistic_is_not_told_as_invented_data():
 
 
 def test_differences_are_not_called_the_data():
-    for paired, words in (True, "pairs, whose differences are 2, 1, 4."), (False, "are 3, 5, 9."):
+    for paired, words in (
+        (True, "pairs, whose differences are 2, 1 and 4."),
+        (False, "are 3, 5 and 9."),
+    ):
         factor = sb.t_test([3, 5, 9], [1, 4, 5], paired=paired)
         assert words in " ".join(str(sb.handout(factor, sections=["problem"])).split())

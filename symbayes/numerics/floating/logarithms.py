@@ -111,7 +111,7 @@ def log_sum(parts: Iterable[Signed]) -> Signed:
 
 def log_formula(kernel: Kernel, x: Symbol) -> Callable[[Array], Signed]:
     """A kernel as a function of the values of x; NaN where it has none."""
-    whole = _Logarithms(frozenset({x})).kernel(kernel)
+    whole = log_kernel(kernel, frozenset({x}))
 
     def at(points: Array) -> Signed:
         with np.errstate(all="ignore"):
@@ -119,6 +119,11 @@ def log_formula(kernel: Kernel, x: Symbol) -> Callable[[Array], Signed]:
         return Signed(log + np.zeros(np.shape(points)), sign)
 
     return at
+
+
+def log_kernel(kernel: Kernel, symbols: frozenset[Symbol]) -> LogFormula:
+    """A kernel as a function of columns of values, which broadcast."""
+    return _Logarithms(symbols).kernel(kernel)
 
 
 def formula(s: Scalar) -> Formula:
@@ -151,7 +156,7 @@ def _short_polynomial(s: Poly) -> Formula | None:
 
 
 class _Logarithms(KernelFold[LogFormula]):
-    """Functions of columns whose values are signed logarithms. A kernel may have one symbol."""
+    """Functions of columns whose values are signed logarithms."""
 
     def __init__(self, symbols: frozenset[Symbol]) -> None:
         self.symbols = symbols
@@ -231,7 +236,7 @@ class _Logarithms(KernelFold[LogFormula]):
     def kernel(self, kernel: Kernel) -> LogFormula:
         varying, constant = kernel.flat.split(self.symbols)
         # The top of a parabola may be huge, and cancel against the constant: do that exactly.
-        square = completed_square(varying.exponent, *self.symbols)
+        square = len(self.symbols) == 1 and completed_square(varying.exponent, *self.symbols)
         top = square[2] if square else fmpq()
         factors = [_fixed(constant * exponential(top)), self.exp(varying.exponent - top)]
         factors += (self.raised(self.base(b), e) for b, e in varying.powers.items())

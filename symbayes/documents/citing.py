@@ -1,0 +1,42 @@
+"""What a document has derived, so that later working builds on it and does not repeat it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from symbayes.derivation.tree import Prose, Step
+from symbayes.printing import text
+
+
+class Ledger:
+    """Steps are compared as they print: two lessons may hold unlike nodes for the same words."""
+
+    def __init__(self, printed: Iterable[str] = ()) -> None:
+        self.printed = set(printed)
+        self.steps: list[Step] = []
+        """Those that have been entered here."""
+
+    def copy(self) -> "Ledger":
+        return Ledger(self.printed)
+
+    def enter(self, steps: Iterable[Step]) -> list[Step]:
+        """The steps of a derivation that are new, which count from then on as printed."""
+        found, before = [], frozenset(self.printed)
+        heading: Prose = ()
+        for step in steps:
+            reason = text.prose(step.reason)
+            chains = [*map(text.inline, step.equations)]
+            table = [text.table(step.table)] if step.table else []
+            self.printed.update((reason, *chains, *table))
+            heading = step.heading or heading
+            if before.issuperset((reason, *chains, *table)):
+                continue
+            if step.abridged is not None:
+                step = replace(step, reason=step.abridged, table=None)
+            if reason in before and not before.isdisjoint(chains):  # the same numbers, put in again
+                new = (c for c, s in zip(step.equations, chains, strict=True) if s not in before)
+                step = replace(step, reason=("With the same numbers,",), equations=tuple(new))
+            self.steps.append(step)
+            if step.reason or step.equations or step.table:
+                found.append(replace(step, heading=heading))
+                heading = ()
+        return found

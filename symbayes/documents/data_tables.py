@@ -1,0 +1,234 @@
+"""The data of a handout, in sentences and tables."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from flint import fmpq
+
+from symbayes.algebra.evaluation import significant
+from symbayes.algebra.kernel import as_kernel
+from symbayes.algebra.rows import Entry, Frame
+from symbayes.derivation.display import show
+from symbayes.derivation.formulas import between, elided
+from symbayes.derivation.tree import Decimal, Label, Leaf, Prose, Table
+from symbayes.distributions.likelihood import Source
+from symbayes.documents.blocks import Block, say
+from symbayes.documents.wording import LISTED_DATA, counted, figure_of, joined, valued
+from symbayes.exact.rounding import Digits
+from symbayes.exact.scalars import Scalar, Symbol, as_integer, symbols_of
+from symbayes.explanation import naming
+from symbayes.explanation.lettering import apart, parameters_of
+from symbayes.explanation.structure import Rows
+from symbayes.inference.model import Model
+from symbayes.inference.t_tests import TStatistic
+from symbayes.printing import text
+
+_WIDTH, _GAP = 74, 2.4  # of a table and between its columns, in digits
+_FEWEST_LINES, _MOST_LINES = 4, 18  # of a table whose rows stand in blocks side by side
+_GRID_LINES = 10
+_MOST_SAMPLES = 4  # that get a paragraph each
+_SPOKEN = 4  # observations, which need no table
+_PADDED_PLACES = 6
+
+
+def data(model: Model) -> Iterator[Block]:
+    """What was observed."""
+    sources = model.likelihood.sources
+    if sources and isinstance(known := sources[0].summary, TStatistic):
+        sizes = " and ".join(f"{n:,}" for n in known.sizes)
+        statistic = (Label("t"), " = ", figure_of(known.t))
+        yield say(f"The data are {sizes} observations with the statistic ", *statistic, ".")
+        return
+    variables = frozenset(model.parameters)
+    blocks = [own for rows in model.structure.rows for own in _samples(rows, variables)]
+    paired = any(source.paired for source in sources)
+    for number, rows in enumerate(
+        blocks[:_MOST_SAMPLES] if len(blocks) <= _MOST_SAMPLES else (), 1
+    ):
+        subject = _subject(rows, blocks, number, variables)
+        yield from _sample(
+            ("The data come in pairs, whose differences",) if paired else subject, rows
+        )
+    if len(blocks) > _MOST_SAMPLES:
+        yield from _groups(blocks)
+    counts = [source for source in sources if source.row]
+    for source in counts[:_MOST_SAMPLES]:
+        yield from _categories(source)
+    if len(counts) > _MOST_SAMPLES:
+        yield say(f"Another {len(counts) - _MOST_SAMPLES:,} such rows are not shown.")
+    if model.likelihood.bare:
+        yield say(f"{'Further' if blocks else 'The'} data are given by their likelihood.")
+    elif others := [s for s in sources if s.sample and not s.named]:
+        for source in others:
+            frame = Frame({Entry("y"): source.sample.observations or ()})
+            yield from _table(("The data",), frame, Entry("y"))
+    elif not blocks and not counts:
+        yield say("There are no data yet.")
+
+
+def _samples(rows: Rows, variables: frozenset[Symbol]) -> Sequence[Rows]:
+    """A block for each group, unless each has one row of a table."""
+    own = apart(rows, variables)
+    return [rows] if len(own) > 2 and all(r.size == 1 for r in own) else own
+
+
+def _subject(
+    rows: Rows, blocks: Sequence[Rows], number: int, variables: frozenset[Symbol]
+) -> Prose:
+    if len(blocks) == 1:
+        return ("The data",)
+    others = (parameters_of(other.named) for other in blocks if other is not rows)
+    own = sorted((parameters_of(rows.named) & variables).difference(*others), key=str)
+    return (f"In sample {number}, ", *(("for ", *naming.names(own), ", ") * bool(own)), "the data")
+
+
+def _sample(subject: Prose, rows: Rows) -> Iterator[Block]:
+    frame, size = rows.frame, as_integer(rows.size)
+    column = frame.columns[rows.datum] if frame else ()
+    trials = rows.named.arguments.get("n", fmpq(1))
+    binary = rows.named.family == "Bernoulli" or (rows.named.family == "Binomial" and size == 1)
+    if binary and isinstance(trials, fmpq) and not (frame and len(frame.columns) > 1):
+        if frame is not None:
+            total = sum((row[rows.datum] * count for row, count in frame.rows()), fmpq())
+        elif rows.mean is not None:
+            total = rows.mean * rows.size
+        else:
+            yield say(*subject, " are ", *counted(rows.size, "trial"), ".")
+            return
+        listed = frame and frame.counts is None and 1 < len(frame) <= LISTED_DATA
+        outcomes = (*between(", ", map(figure_of, column)), ". That is ") if listed else ()
+        yield say(
+            *subject, " are ", *outcomes, *_proportion(total, rows.size * trials, trials == 1)
+        )
+    elif frame is None:
+        yield say(*subject, " are ", *_summary(rows), ".")
+    elif size == 1 and len(frame.columns) == 1:
+        yield say(*subject, " are the one observation ", figure_of(column[0]), ".")
+    elif len(frame.columns) == 1 and frame.counts is None and len(frame) <= _SPOKEN:
+        yield say(*subject, " are ", *joined((figure_of(y),) for y in column), ".")
+    else:
+        yield from _table(subject, frame, rows.datum)
+
+
+def _proportion(successes: Scalar, trials: Scalar, lettered: bool) -> Prose:
+    letter = (Label("n"), " = ") * (lettered and not symbols_of(trials))
+    words = (
+        *counted(successes, "success", "successes"),
+        " in ",
+        *letter,
+        *counted(trials, "trial"),
+    )
+    if trials == 0 or symbols_of(trials) or symbols_of(successes):
+        return (*words, ".")
+    # The proportion's standard error is about 1/√n.
+    digits = significant(as_kernel(trials), 15).magnitude + 1
+    share = valued(as_kernel(successes) / trials, min(max(3, digits // 2 + 1), 15))
+    return (*words, ", an observed proportion of ", *share, ".")
+
+
+def _summary(rows: Rows) -> Prose:
+    size = counted(rows.size, "observation")
+    if rows.mean is None:
+        return (*size, ", written ", Leaf(rows.datum))
+    total = rows.mean * rows.size
+    if rows.variance is None and as_integer(total) is not None and as_integer(rows.mean) is None:
+        return (*size, " with total ", figure_of(total))
+    spread = () if rows.variance is None else (" and variance ", figure_of(rows.variance))
+    return (*size, " with mean ", figure_of(rows.mean), *spread)
+
+
+def _cells(values: Sequence[Scalar]) -> list[Prose]:
+    """Decimals to the same number of places, as they would have been typed."""
+    plain = [figure_of(value) for value in values]
+    places = next(
+        (
+            k
+            for k in range(_PADDED_PLACES + 1)
+            if all(isinstance(v, fmpq) and 10**k % v.q == 0 for v in values)
+        ),
+        0,
+    )
+    if not places:
+        return [(node,) for node in plain]
+    # Only a rounded decimal keeps its trailing zeros.
+    return [(Decimal(Digits((fmpq() + v * 10**places).p, -places, False)),) for v in values]
+
+
+def _width(cells: Sequence[Prose]) -> float:
+    return max(len(text.prose(cell)) for cell in cells) + _GAP
+
+
+def _table(subject: Prose, frame: Frame, datum: Entry) -> Iterator[Block]:
+    """Across the page if that fits; else one column as a grid, or several in blocks."""
+    size, most = len(frame), _GRID_LINES * int(_WIDTH / _GAP)
+    # A column of parameters, one for each row, says no more than the index.
+    named = {x: c for x, c in frame.columns.items() if x == datum or not symbols_of(c[0])}
+    order = sorted(named, key=lambda x: x == datum)
+    names: list[Prose] = [(Leaf(x),) for x in order]
+    columns = [_cells(named[x][:most]) for x in order]
+    if frame.counts is None:
+        names.insert(0, (Leaf(Symbol(datum.index)),))
+        columns.insert(0, [(show(i + 1),) for i in range(min(size, most))])
+    else:
+        names = [*(names if len(names) > 1 else [("value",)]), ("frequency",)]
+        columns.append(_cells(frame.counts[:most]))
+    rows = list(zip(*columns, strict=True))
+    if _width(names) + sum(map(_width, rows)) <= _WIDTH:
+        header, *body = ((name, *column) for name, column in zip(names, columns, strict=True))
+        table, shown = Table(header, tuple(body)), size
+    elif len(order) == 1 and frame.counts is None:
+        across = max(1, int(_WIDTH / _width(columns[1])))
+        shown = min(size, across * _GRID_LINES)
+        across = math.ceil(shown / math.ceil(shown / across))
+        lines = (columns[1][:shown][i : i + across] for i in range(0, shown, across))
+        table = Table((), tuple(map(tuple, lines)))
+    else:
+        wide = sum(_width([n, *c]) for n, c in zip(names, columns, strict=True)) + _GAP
+        blocks = max(1, min(int((_WIDTH + _GAP) / wide), size // _FEWEST_LINES))
+        shown = size if size <= blocks * _MOST_LINES else blocks * _GRID_LINES
+        down = math.ceil(shown / blocks)
+        blocks = math.ceil(shown / down)
+        body = [_side_by_side(rows[:shown][i::down]) for i in range(down)]
+        table = Table(_side_by_side([names] * blocks), tuple(body))
+    hidden = f" The first {shown:,} rows are below, and {size - shown:,} are not shown."
+    yield say(
+        *subject,
+        " are ",
+        *counted(frame.size, "observation"),
+        "." + hidden if shown < size else ":",
+    )
+    yield table
+
+
+def _side_by_side(rows: Sequence[Sequence[Prose]]) -> tuple[Prose, ...]:
+    return tuple(cell for row in rows for cell in ((), *row))[1:]
+
+
+def _groups(blocks: Sequence[Rows]) -> Iterator[Block]:
+    """A line for each group."""
+
+    def observed(rows: Rows) -> Prose:
+        if rows.frame is None:
+            return _summary(rows)
+        values = rows.frame.columns[rows.datum]
+        if rows.frame.counts is None and len(values) <= LISTED_DATA:
+            return between(", ", (cell[0] for cell in _cells(values)))
+        return (*counted(rows.size, "observation"), ", which are not shown")
+
+    hidden = len(blocks) - _MOST_LINES
+    more = f" Of these, {hidden:,} are not shown." * (hidden > 0)
+    yield say(f"The data are in {len(blocks):,} groups.{more}")
+    lines = (((show(j),), observed(rows)) for j, rows in enumerate(blocks[:_MOST_LINES], 1))
+    yield Table((("group",), ("observations",)), tuple(lines))
+
+
+def _categories(source: Source) -> Iterator[Block]:
+    kind = "counts" if source.named and source.named.family == "Multinomial" else "shares"
+    repeated = () if source.times == 1 else (", seen ", *counted(fmpq() + source.times, "time"))
+    if sum(_width([(figure_of(v),)]) for v in source.row) > _WIDTH - 12:
+        listed = between(", ", elided(source.row, figure_of, LISTED_DATA))
+        yield say(f"The data are the {len(source.row):,} {kind} ", *listed, *repeated, ".")
+        return
+    yield say(f"The data are {kind} in {len(source.row)} categories", *repeated, ":")
+    numbers = ((show(k + 1),) for k in range(len(source.row)))
+    yield Table((("category",), *numbers), (((kind[:-1],), *_cells(source.row)),))

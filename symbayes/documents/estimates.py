@@ -1,0 +1,151 @@
+"""A handout's table of posterior summaries, and the sentences that read it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cmp_to_key, partial
+
+from flint import fmpq
+
+from symbayes import limits
+from symbayes.algebra.evaluation import compare, short_fraction, significant
+from symbayes.algebra.kernel import Kernel
+from symbayes.derivation.display import decimal, show
+from symbayes.derivation.tree import Decimal, Node, Prose, Table
+from symbayes.distributions.distribution import Distribution
+from symbayes.documents.blocks import Block, say
+from symbayes.documents.wording import figure_of, joined, valued
+from symbayes.errors import DivergenceError, InputError, SymbayesError
+from symbayes.explanation import naming
+from symbayes.printing.number_style import DIGITS, NumberStyle
+from symbayes.results.result import Bounds, Result
+from symbayes.runtime.progress import Spent, as_extra, progress
+
+_QUERIES: dict[str, Callable[[Distribution], Result]] = {
+    "mean": lambda d: d.mean(),
+    "standard deviation": lambda d: d.std(),
+    "mode": lambda d: d.mode(),
+    "median": lambda d: d.median(),
+    "lower": lambda d: d.quantile(fmpq(1, 40)),
+    "upper": lambda d: d.quantile(fmpq(39, 40)),
+}
+_MOST_DIGITS = 15
+_SHORT_DENOMINATOR = 10**4  # of a value that is given as it is, since it may have probability
+_MOST_READ_VALUES = 30  # of a finite posterior, whose most probable is the conclusion
+
+
+def _answer(query: Callable[[], Result], operations: float) -> Result | str | None:
+    """A result whose digits are known, or why there is no such number; None if it is costly."""
+    try:
+        with as_extra(operations):
+            result = query()
+            decimal(result.kernel, DIGITS)
+            return result
+    except DivergenceError:
+        return "does not exist"
+    except InputError as error:
+        return "not unique" if type(error) is InputError else None
+    except (Spent, SymbayesError):
+        return None
+
+
+class Estimates:
+    """Each summary of every parameter. One that is costly for any of them is found for none."""
+
+    def __init__(self, marginals: Sequence[Distribution], style: NumberStyle, lone: bool) -> None:
+        self.marginals, self.style = marginals, style
+        self.columns: dict[str, list[Result | str]] = {}
+        self.missing: list[str] = []
+        budget = limits.QUADRATURE_OPERATIONS if lone else limits.EXTRA_OPERATIONS
+        for name, query in _QUERIES.items():
+            if name == "mode" and not lone:
+                continue
+            found: list[Result | str] = []
+            hopeless = name in ("lower", "upper") and "median" in self.missing
+            for marginal in () if hopeless else progress(marginals, "parameters"):
+                if (answer := _answer(partial(query, marginal), budget)) is None:
+                    break
+                found.append(answer)
+            if len(found) == len(marginals):
+                self.columns[name] = found
+            else:
+                self.missing.append(name)
+
+    def value(self, name: str, i: int) -> Kernel | None:
+        found = self.columns[name][i] if name in self.columns else None
+        return found.kernel if isinstance(found, Result) else None
+
+    def interval(self, i: int) -> Bounds | None:
+        lower, upper = (self.columns.get(end, [None] * (i + 1))[i] for end in ("lower", "upper"))
+        both = isinstance(lower, Result) and isinstance(upper, Result)
+        return Bounds(lower, upper) if both else None  # type: ignore[arg-type]
+
+    def figure(self, name: str, i: int) -> Node | None:
+        """An atom as it is; else four digits, or enough for two of the standard deviation."""
+        value, spread = self.value(name, i), self.value("standard deviation", i)
+        if value is None:
+            return None
+        atom = name not in ("mean", "standard deviation") and self.marginals[i].univariate.discrete
+        if (exact := _short(value)) is not None and self.style.numbers == "exact":
+            return show(exact)
+        if exact is not None and atom:
+            return figure_of(exact)
+        size, digits = significant(value, DIGITS).magnitude, self.style.digits
+        finest = significant(spread, 1).magnitude - 1 if spread and spread.coefficient else size
+        enough = min(max(DIGITS, size - min(finest, 0) + 1), _MOST_DIGITS)
+        return Decimal(significant(value, digits or enough))  # with no value, it is not restyled
+
+    def blocks(self, rows: Sequence[int | None]) -> Iterator[Block]:
+        """The table, in which None stands for rows that are not shown."""
+        names = [name for name in self.columns if name not in ("lower", "upper")]
+        ranged = all(self.interval(i) for i in range(len(self.marginals)))
+
+        def row(i: int) -> tuple[Prose, ...]:
+            cells = [(self.figure(name, i) or str(self.columns[name][i]),) for name in names]
+            lower, upper = self.figure("lower", i), self.figure("upper", i)
+            ends = [(lower, " to ", upper)] if ranged and lower and upper else []
+            return naming.names(self.marginals[i].variables), *cells, *ends
+
+        if names:
+            header = ((), *((name,) for name in names), *[("central 95% interval",)] * ranged)
+            yield Table(header, tuple(None if i is None else row(i) for i in rows))
+        if missing := [n for n in self.missing if n not in ("lower", "upper")] + ["interval"] * (
+            not ranged
+        ):
+            listed = joined((f"{name}s",) for name in missing)
+            yield say(
+                "Posterior ", *listed, " take a long numerical computation, so none is given."
+            )
+
+    def reading(self, i: int) -> Prose:
+        """What the data say of one parameter, as the rest of a sentence."""
+        marginal, mean = self.marginals[i], self.figure("mean", i)
+        letter, dist = naming.names(marginal.variables), marginal.univariate
+        points = dist.points()
+        if points and len(points.values) <= _MOST_READ_VALUES:
+            chances = [dist.probability_of(points, k) for k in range(len(points.values))]
+            top = max(chances, key=cmp_to_key(compare))
+            best = [v for v, p in zip(points.values, chances, strict=True) if not compare(p, top)]
+            if len(best) == 1:
+                place = (*letter, " is ", figure_of(best[0]))
+                return (
+                    "the most probable value of ",
+                    *place,
+                    ", with probability ",
+                    *valued(top, 4),
+                )
+        interval, lower, upper = self.interval(i), self.figure("lower", i), self.figure("upper", i)
+        centre: Prose = (" has mean ", mean) if mean else ()
+        if not (interval and lower and upper):
+            return (*letter, *centre) * bool(centre)
+        chance = "at least 0.95" if dist.discrete else "0.95"
+        if interval.lower == interval.upper:
+            place = (" equals ", lower)
+        elif dist.discrete and any(_short(end.kernel) is None for end in interval):
+            place = (" lies between about ", lower, " and ", upper)  # rounding may cut an atom off
+        else:
+            place = (" lies between ", lower, " and ", upper, ", inclusive," * dist.discrete)
+        return (*letter, *centre, " and" * bool(centre), *place, f" with probability {chance}")
+
+
+def _short(end: Kernel) -> fmpq | None:
+    value = short_fraction(end)
+    return value if value is not None and value.q <= _SHORT_DENOMINATOR else None

@@ -1,0 +1,146 @@
+"""The posterior in a handout: its derivation, its summaries, its figures and the conclusion."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+
+from symbayes.derivation.display import settled
+from symbayes.derivation.tree import Detail, Label, Leaf, Prose, Step, step
+from symbayes.distributions.distribution import Distribution
+from symbayes.documents.blocks import Block, CaptionedPanel, Heading, figures, say, titled, worked
+from symbayes.documents.citing import Ledger
+from symbayes.documents.estimates import Estimates
+from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, is_possible, numeric
+from symbayes.errors import SymbayesError
+from symbayes.exact.scalars import Symbol
+from symbayes.inference.model import Model
+from symbayes.printing.number_style import NumberStyle
+
+_MOST_ROWS, _FIRST_ROWS = 24, 8  # of the table: in full, and else before the last two
+_SHORT_WORKING = 3  # steps
+
+
+class PosteriorSection:
+    def __init__(self, model: Model, ledger: Ledger, detail: Detail) -> None:
+        self.model, self.ledger, self.detail = model, ledger, detail
+        self.like: Sequence[Symbol] = ()
+        self.singles = [x for x in model.parameters if x not in self.like]
+
+    def _marginals(self, variables: Sequence[Symbol]) -> list[Distribution]:
+        found = []
+        for x in variables:
+            with suppress(SymbayesError):  # the joint posterior is given all the same
+                found.append(self.model.posterior(x))
+        return found
+
+    def derivation(self, after_evidence: bool) -> Iterator[Block]:
+        model = self.model
+        if not is_possible(model):
+            yield say("The data are impossible under this model, so there is no posterior.")
+            return
+        steps = model.posterior().derivation.steps
+        by_lesson = model.lesson is not None and model.lesson.posterior() is not None
+        found = self.ledger.enter(
+            not_yet_worked(steps, model) if after_evidence and not by_lesson else steps
+        )
+        if by_lesson and len(model.parameters) > 1:
+            for marginal in self._marginals([*self.singles[:MOST_PLOTTED], *self.like[:1]]):
+                if any(s.equations for s in self.ledger.copy().enter(marginal.derivation.steps)):
+                    found += self.ledger.enter(marginal.derivation.steps)
+        yield from worked(found, self.detail)
+        if len(model.parameters) == 1:
+            yield from self._mean(model.posterior())
+        elif not by_lesson:
+            for marginal in filter(lambda m: m.form, self._marginals(self.singles[:MOST_PLOTTED])):
+                subject = ("The marginal posterior of ", Leaf(marginal.variables[0]))
+                yield say(*subject, " is ", *marginal.description(), ".")
+
+    def _mean(self, posterior: Distribution) -> Iterator[Block]:
+        """A family's mean in letters, which shows how it weighs the prior against the data."""
+        lettered = posterior.lettered
+        if lettered is None or lettered.named is None or lettered.cut is not None:
+            return
+        with suppress(SymbayesError):
+            steps = posterior.mean().derivation.steps
+            if 0 < len(self.ledger.copy().enter(steps)) <= _SHORT_WORKING:
+                yield Heading(("The posterior mean",), minor=True)
+                yield from worked(self.ledger.enter(steps), self.detail, numbered=False)
+
+    def results(self, style: NumberStyle) -> Iterator[Block]:
+        model = self.model
+        if not (is_possible(model) and numeric(model)) or len(finite_values(model)) == 1:
+            return
+        listed = [*self.singles, *self.like]
+        hidden = max(len(listed) - _FIRST_ROWS - 2, 0) * (len(listed) > _MOST_ROWS)
+        marginals = self._marginals([*listed[:_FIRST_ROWS], *listed[-2:]] if hidden else listed)
+        if not marginals:
+            return
+        estimates = Estimates(marginals, style, lone=len(listed) == 1)
+        rows: list[int | None] = [*range(len(marginals))]
+        rows[-2:-2] = [None] * bool(hidden)
+        yield from figures([*self._panels(estimates)])
+        if estimates.columns:
+            subject = "posterior" if len(listed) == 1 else "marginal posterior of each parameter"
+            more = f" Of its {len(listed):,} rows, {hidden:,} are not shown." * bool(hidden)
+            yield say(f"The table summarises the {subject}.{more}")
+        yield from estimates.blocks(rows)
+        if conclusion := self._conclusion(estimates):
+            yield Heading(("Conclusion",), minor=True)
+            yield say(*conclusion)
+
+    def _panels(self, estimates: Estimates) -> Iterator[CaptionedPanel]:
+        from symbayes.documents import fits
+
+        model, lone = self.model, len(self.model.parameters) == 1
+        start = {}
+        for i, marginal in enumerate(estimates.marginals):
+            centre = estimates.value("mean", i) or estimates.value("median", i)
+            spread = estimates.value("standard deviation", i)
+            if centre and spread:
+                start[marginal.variables[0]] = fits.rough(centre), fits.rough(spread)
+        fitted = [*fits.fit(model, start)]
+        if lone:
+            prior = "prior, the " * (not model.joint_prior.improper)
+            yield CaptionedPanel(model.plot, (f"The {prior}likelihood and the posterior",))
+        else:
+            yield from fitted
+        for i, marginal in enumerate(estimates.marginals[: len(self.singles)][:MOST_PLOTTED]):
+            interval = None if finite_values(model) else estimates.interval(i)
+            slow = not estimates.interval(i) and any(
+                p.kernel.costly for p in marginal.univariate.parts
+            )
+            if not slow and not (lone and (fitted or not interval)):
+                words = ("The posterior of ", Leaf(marginal.variables[0]))
+                marked = ", with its central 95% interval" * bool(interval)
+                yield CaptionedPanel(
+                    titled(partial(marginal.plot, event=interval)), (*words, marked)
+                )
+        yield from fitted * lone
+
+    def _conclusion(self, estimates: Estimates) -> Prose:
+        count = min(len(self.singles), len(estimates.marginals), MOST_PLOTTED)
+        readings = [*filter(None, map(estimates.reading, range(count)))]
+        words = [word for reading in readings for word in ("; ", *reading)][1:]
+        return ("Given the data, ", *words, ".") if words else ()
+
+
+def not_yet_worked(steps: Sequence[Step], model: Model) -> tuple[Step, ...]:
+    """A posterior's steps, with the marginal likelihood quoted in place of its working."""
+    done = [(s.equations, s.table) for s in model.evidence_steps(Label("m"))]
+    repeats = [
+        i
+        for i, s in enumerate(steps)
+        if i and (s.equations or s.table) and (s.equations, s.table) in done
+    ]
+    if not repeats:
+        return tuple(steps)
+    if steps[repeats[0]].table:
+        start, reason = (
+            repeats[0],
+            "The total of the products is the marginal likelihood, found above.",
+        )
+    else:  # the step before the first repeat poses the integral, unless it is the opening
+        start = max(1, repeats[0] - 1)
+        reason = "The constant to divide by is the marginal likelihood, found above."
+    quoted = step(reason, Label("m"), *settled(model.evidence.kernel), detail="brief")
+    return (*steps[:start], quoted, *steps[repeats[-1] + 1 :])

@@ -28,10 +28,10 @@ from symbayes.derivation.formulas import (
     MOST_TERMS,
     between,
     elided,
-    number,
     product_of,
     quotient,
     raised,
+    scaled,
     show_call,
     show_expression,
     show_scalar,
@@ -47,11 +47,9 @@ from symbayes.derivation.tree import (
     Equation,
     Label,
     Leaf,
-    Negative,
     Node,
     Number,
     Power,
-    Product,
     Quantity,
 )
 from symbayes.exact import polynomials, scalars
@@ -128,20 +126,6 @@ def _with_monic_denominators(x: Kernel) -> Kernel:
                 x /= Kernel(fmpq(1), {base: e}) * power(r, e)
                 x *= Kernel(fmpq(1), {base / square[0]: e}) * power(r * square[0], e)
     return x
-
-
-def scaled(coefficient: fmpq, nodes: Sequence[Node]) -> Node:
-    """A coefficient before some factors, with every minus sign brought to the front."""
-    flat: list[Node] = []
-    for node in nodes:
-        if isinstance(node, Negative):
-            coefficient, node = -coefficient, node.operand
-        if node != number(1):
-            flat += node.factors if isinstance(node, Product) else (node,)
-    if not flat:
-        return Number(coefficient)
-    whole = product_of(flat if abs(coefficient) == 1 else [Number(abs(coefficient)), *flat])
-    return Negative(whole) if coefficient < 0 else whole
 
 
 def _varies(base: Base, e: Scalar) -> bool:

@@ -83,6 +83,20 @@ def quotient(coefficient: fmpq, above: Sequence[Node], below: Sequence[Node]) ->
     return Negative(node) if coefficient < 0 else node
 
 
+def scaled(coefficient: fmpq, nodes: Sequence[Node]) -> Node:
+    """A coefficient before some factors, with every minus sign brought to the front."""
+    flat: list[Node] = []
+    for node in nodes:
+        if isinstance(node, Negative):
+            coefficient, node = -coefficient, node.operand
+        if node != number(1):
+            flat += node.factors if isinstance(node, Product) else (node,)
+    if not flat:
+        return Number(coefficient)
+    whole = product_of(flat if abs(coefficient) == 1 else [Number(abs(coefficient)), *flat])
+    return Negative(whole) if coefficient < 0 else whole
+
+
 def raised(base: Node, exponent: fmpq | int) -> Node:
     if exponent == HALF:
         return Call("sqrt", (base,))

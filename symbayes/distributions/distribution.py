@@ -57,7 +57,13 @@ from symbayes.distributions.requirements import (
     whole_numbers,
 )
 from symbayes.distributions.substituting import SubstitutionLesson, requirements_at, terms_at
-from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
+from symbayes.errors import (
+    DivergenceError,
+    InputError,
+    InputTypeError,
+    SymbayesError,
+    UnsolvedError,
+)
 from symbayes.exact import balls
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
@@ -69,7 +75,12 @@ from symbayes.exact.scalars import (
     unused_symbols,
 )
 from symbayes.explanation import distribution_steps, naming, tabulating
+from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.lesson import Lesson, Lettered
+from symbayes.explanation.queries import families, peaks, quantiles
+from symbayes.explanation.queries.density import LetteredDensity
+from symbayes.explanation.queries.predictive import Prediction
+from symbayes.explanation.queries.probabilities import is_short_polynomial
 from symbayes.integration.engine import Worked, integrate, listing, marginalise
 from symbayes.integration.events import within
 from symbayes.integration.univariate import Univariate
@@ -87,6 +98,9 @@ from symbayes.runtime.records import replaced
 if TYPE_CHECKING:
     import numpy
     from matplotlib.axes import Axes
+
+
+_DATUM, _NEW_DATUM = sympy.symbols("y ytilde")
 
 
 class Distribution(Passage):
@@ -110,6 +124,9 @@ class Distribution(Passage):
     """The grids that it is built on, whose floats mean the same in a question."""
     averaged: frozenset[Symbol] = NO_SYMBOLS
     """The unknowns that it is averaged over, which several observations may or may not share."""
+
+    reserved: frozenset[Symbol] = NO_SYMBOLS
+    """The symbols of a question, which the letters of its derivation must avoid."""
 
     generation = 0
     """How many distributions, each made from the last, lead to it."""
@@ -170,12 +187,28 @@ class Distribution(Passage):
 
     def origin(self) -> Iterator[Step]:
         """The steps that show what this distribution is; a query's derivation starts with them."""
+        if lettered := self.lettered:
+            return families.introduction(lettered, self.terms)
         return distribution_steps.introduction(self.variables, self.terms, self.description())
 
     @property
     def lettered(self) -> Lettered | None:
         """The distribution in the letters that `origin` has introduced, if it has."""
         return None
+
+    def _density(self) -> LetteredDensity | None:
+        """What a query goes on from: those letters, or new ones if it is a family all the same."""
+        if (lettered := self.lettered) and lettered.variables == self.variables:
+            return LetteredDensity(lettered, self.role)
+        if self.form is None or self.dimension > 1:
+            return None
+        taken = self.reserved | families.letters_in(self.origin())
+        lettered = families.lettered_family(self.variables[0], self.form, taken)
+        return lettered and LetteredDensity(lettered, self.role, families.renaming(lettered))
+
+    def _avoiding(self, symbols: frozenset[Symbol]) -> Self:
+        new = symbols and symbols.difference(self.variables, self.parameters)
+        return replaced(self, "derivation", reserved=self.reserved | new) if new else self
 
     @cached_property
     def derivation(self) -> Derivation:
@@ -235,10 +268,10 @@ class Distribution(Passage):
 
     @property
     def _unchecked_question(self) -> Question:
-        given_data, form = self.role.startswith("posterior"), partial(getattr, self, "form")
+        given_data = self.role.startswith("posterior")
         needs = premises(self.requirements)
         needs += tuple(Under(t.kernel, t.region) for t in self.terms) if self.parameters else ()
-        return Question(self.variables, self.terms, self.origin, given_data, form, needs)
+        return Question(self.variables, self.terms, self.origin, given_data, self._density, needs)
 
     def _about(self, *expressions: Expr) -> Distribution:
         """The distribution, with its variable named as it is in a user's event or expression."""
@@ -247,7 +280,7 @@ class Distribution(Passage):
         require_distinct_names(symbols | self.parameters | own)
         strangers = symbols - self.parameters
         if not strangers or not strangers.isdisjoint(self.variables):
-            return self
+            return self._avoiding(strangers)
         if self.anonymous and len(strangers) == len(self.variables) == 1:
             require_assumptions(strangers, (subject := self.bound(tuple(strangers))).terms)
             return subject
@@ -271,14 +304,17 @@ class Distribution(Passage):
         return self._about(*events)._question.probability(*events)
 
     def _event(self, event: Any) -> Boolean:
-        exact = read_event(snapped(event, self.grids))
+        exact = self._in_own_letters(read_event(snapped(event, self.grids)))
         if self.anonymous and isinstance(event, BooleanAtom):
             require_undecided(self.variables, self.terms, event)
         return exact
 
+    def _in_own_letters(self, expr: Expr) -> Expr:
+        return expr
+
     def expectation(self, expression: Any) -> Result:
         """E[expression], for a SymPy expression in the variables."""
-        expr = read_formula(snapped(expression, self.grids), "the expression")
+        expr = self._in_own_letters(read_formula(snapped(expression, self.grids), "the expression"))
         return self._about(expr)._question.expectation(expr, terms_of_expression(expr))
 
     def pdf(self, x: Any) -> Result:
@@ -287,7 +323,8 @@ class Distribution(Passage):
             return self._unchecked_question.joint(self._row(x), discrete=False)
         if not self.univariate.continuous:
             raise InputError("This distribution is discrete, so it has no density. Use .pmf.")
-        return self._unchecked_question.density(self.univariate, self._point(x))
+        point = self._point(x)
+        return self._avoiding(symbols_of(point))._unchecked_question.density(self.univariate, point)
 
     def pmf(self, x: Any) -> Result:
         """P(X = x); of several variables, x is a list."""
@@ -297,13 +334,15 @@ class Distribution(Passage):
             raise InputError(
                 "This distribution is continuous, so no one value has probability. Use .pdf."
             )
-        return self._question.point(self.univariate, self._point(x))
+        point = self._point(x)
+        return self._avoiding(symbols_of(point))._question.point(self.univariate, point)
 
     def cdf(self, x: Any) -> Result:
         """P(X ≤ x)."""
         if isinstance(x, float | sympy.Basic) and x in (math.inf, -math.inf, sympy.oo, -sympy.oo):
             return self.probability(sympy.Le(self.univariate.x, x, evaluate=False))
-        return self._question.below(self.univariate, self._point(x))
+        point = self._point(x)
+        return self._avoiding(symbols_of(point))._question.below(self.univariate, point)
 
     def _point(self, x: Any) -> Scalar:
         return read_scalar(snapped(x, self.grids), "the point")
@@ -315,21 +354,23 @@ class Distribution(Passage):
 
     def mean(self) -> Result:
         """E[X]."""
-        return self._question.mean(self.univariate, self.form)
+        return self._question.mean(self.univariate)
 
     def variance(self) -> Result:
         """E[X²] − E[X]²."""
-        return self._question.variance(self.univariate, self.form)
+        return self._question.variance(self.univariate)
 
     def std(self) -> Result:
         """The standard deviation: the square root of the variance."""
-        return self._question.std(self.variance())
+        return self._question.std(self.univariate)
 
     def quantile(self, q: Any) -> Result:
         """The least x at which the cdf reaches q."""
         from symbayes.distributions.queries.quantiles import quantile
 
-        return self._question.after_origin(quantile(self.univariate, _share(q, "q")))
+        question, share = self._question, _share(q, "q")
+        in_letters = partial(quantiles.quantile, q=share)
+        return question.after_origin(quantile(self.univariate, share), in_letters)
 
     def median(self) -> Result:
         """The quantile at 1/2."""
@@ -340,7 +381,9 @@ class Distribution(Passage):
         density is infinite. A tie is refused."""
         from symbayes.distributions.queries.modes import mode
 
-        return self._question.after_origin(mode(self.univariate))
+        return self._question.after_origin(
+            mode(self.univariate), partial(peaks.mode, dist=self.univariate)
+        )
 
     def interval(self, mass: Any = "0.95") -> Bounds:
         """The equal-tailed interval: the quantiles at (1 − mass)/2 and (1 + mass)/2."""
@@ -351,9 +394,13 @@ class Distribution(Passage):
         """The highest-density region of this mass, as one or more intervals from left to right."""
         from symbayes.distributions.queries import highest_density
 
-        after_origin = self._question.after_origin
-        region = highest_density.region(self.univariate, _share(mass, "the mass"))
-        return tuple(Bounds(*map(after_origin, pair)) for pair in region)
+        question, share = self._question, _share(mass, "the mass")
+        region = highest_density.region(self.univariate, share)
+        ends = [end.kernel for pair in region for end in pair]
+        in_letters = partial(peaks.region_end, dist=self.univariate, mass=share, ends=ends)
+        return tuple(
+            Bounds(*(question.after_origin(e, in_letters) for e in pair)) for pair in region
+        )
 
     def sample(self, size: Any, seed: Any = None) -> numpy.ndarray[Any, Any]:
         """Random draws, with a column for each variable if there are several. `seed` is as for
@@ -462,26 +509,13 @@ class Distribution(Passage):
             x.name for x in (*source.variables, *source.parameters, *sampling_model.parameters)
         }
         count = len(sampling_model.variables)
-        new = unused_symbols(["y"] if count == 1 else [f"y{i + 1}" for i in range(count)], taken)
-        joint = times(sampling_model.terms_for(new), source.terms)
-        terms, moves = marginalise(joint, frozenset(new))
         role = "posterior predictive" if self.role.startswith("posterior") else "prior predictive"
-        model = sampling_model.description()
-        origin = partial(
-            distribution_steps.predictive_steps,
-            source.origin,
-            joint,
-            model,
-            new,
-            terms,
-            moves,
-            role,
-        )
+        name = _NEW_DATUM.name if role.startswith("posterior") else "y"
+        new = unused_symbols([name] if count == 1 else [f"y{i + 1}" for i in range(count)], taken)
         needs = source.requirements + over(sampling_model.requirements, source.terms)
         unknown = tied_to(sampling_model.parameters, source.variables, source.terms)
         return replaced(
-            Derived(new, terms, origin, role, needs),
-            anonymous=True,
+            Predictive(source, sampling_model, new, role, needs),
             generation=source.generation + 1,
             grids=source.grids + sampling_model.grids,
             averaged=sampling_model.averaged.union(unknown, source.averaged if unknown else ()),
@@ -591,8 +625,13 @@ class Derived(Distribution):
         usual = self.form.usual(variables) if self.proper and self.form else None
         return usual or self.terms_for(variables)
 
-    def origin(self) -> Iterator[Step]:
+    @property
+    def _lesson(self) -> Lesson | None:
         lesson = self.lesson and self.lesson()
+        return lesson.avoiding(self.reserved) if lesson and self.reserved else lesson
+
+    def origin(self) -> Iterator[Step]:
+        lesson = self._lesson
         if lesson and (steps := lesson.posterior_steps(self.margin)) is not None:
             marginal = self.margin and lesson.posterior(self.margin)
             return marginal.held_to(self._terms, steps) if marginal else steps
@@ -600,7 +639,7 @@ class Derived(Distribution):
 
     @property
     def lettered(self) -> Lettered | None:
-        lesson = self.lesson and self.lesson()
+        lesson = self._lesson
         return lesson.posterior(self.margin) if lesson else None
 
     def marginal(self, symbol: Symbol) -> Distribution:
@@ -621,6 +660,79 @@ class Derived(Distribution):
 def _in_power_sums(terms: tuple[Term, ...]) -> tuple[Term, ...]:
     sums = in_power_sums(NO_SYMBOLS.union(*(term.symbols for term in terms)))
     return tuple(filter(None, (term.subs(sums) for term in terms))) if sums else terms
+
+
+class Predictive(Derived):
+    """A sampling model, averaged over the distribution of its parameters; see `predictive`."""
+
+    anonymous = True
+
+    def __init__(
+        self,
+        source: Distribution,
+        sampling: Distribution,
+        variables: tuple[Symbol, ...],
+        role: str,
+        requirements: tuple[Requirement, ...],
+    ) -> None:
+        self._source, self._sampling = source, sampling
+        terms, _ = marginalise(self._joint(variables), frozenset(variables))
+        super().__init__(variables, terms, None, role, requirements)
+
+    def _joint(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
+        return times(self._sampling.terms_for(variables), self._source.terms)
+
+    def _in_own_letters(self, expr: Expr) -> Expr:
+        """In a question, y is the new observation. It is printed as ỹ, apart from the data."""
+        marked = self.variables == (_NEW_DATUM,) and _DATUM not in self.parameters
+        return expr.xreplace({_DATUM: _NEW_DATUM}) if marked and self.anonymous else expr
+
+    @property
+    def _given(self) -> Distribution:
+        """The source, in letters that are none of the question's."""
+        return self._source._avoiding(self.reserved.union(self.variables) - {_NEW_DATUM})
+
+    @property
+    def _shown(self) -> tuple[Symbol, ...]:
+        """Its variables, unless a question has named one as a parameter is named."""
+        return self.variables if self._latent_names.isdisjoint(self.variables) else self._own
+
+    @property
+    def _latent_names(self) -> frozenset[Symbol]:
+        return NO_SYMBOLS.union(*(term.region.variables for term in self._source.terms))
+
+    def _prediction(self) -> Prediction | None:
+        source, form = self._given.lettered, self._sampling.form
+        plain = isinstance(self._sampling, Catalogued) and self.dimension == 1
+        if source is None or form is None or not plain or self._shown != self.variables:
+            return None
+        try:
+            return Prediction(source, form.named, self.variables[0], self._kind)
+        except SymbayesError:
+            return None
+
+    @property
+    def _kind(self) -> str:
+        return (
+            "posterior predictive"
+            if self._source.role.startswith("posterior")
+            else "prior predictive"
+        )
+
+    def origin(self) -> Iterator[Step]:
+        yield from self._given.origin()
+        if prediction := self._prediction():
+            yield from prediction.steps(self.terms)
+            return
+        new, model = self._shown, self._sampling.description()
+        joint = self._joint(new)
+        terms, moves = marginalise(joint, frozenset(new))
+        yield from distribution_steps.predictive_steps(joint, model, new, terms, moves, self._kind)
+
+    @property
+    def lettered(self) -> Lettered | None:
+        prediction = self._prediction()
+        return prediction.lettered if prediction else None
 
 
 def _without_working(kernel: Kernel) -> Kernel:
@@ -685,10 +797,22 @@ class Truncated(Distribution):
             return self.form.description()
         return (*self.whole.description(), *naming.truncation(self.lower, self.upper))
 
+    @property
+    def _whole(self) -> Distribution:
+        return self.whole.bound(self.variables)._avoiding(self.reserved | self.parameters)
+
+    @property
+    def lettered(self) -> Lettered | None:
+        whole = self._whole.lettered
+        if whole is None or self._mass is None or is_short_polynomial(self.whole.terms):
+            return None
+        return families.truncated(whole, self.lower, self.upper)
+
     def origin(self) -> Iterator[Step]:
-        whole = self.whole.bound(self.variables)
-        yield from whole.origin()
-        if self._mass is not None:
+        yield from self._whole.origin()
+        if self.lettered:
+            yield families.truncation(self.variables[0], self.lower, self.upper)
+        elif self._mass is not None:
             mass = integrate(self._cut(self.variables))
             yield from distribution_steps.truncation_steps(
                 self.variables, self.terms, mass, self.lower, self.upper

@@ -1,29 +1,11 @@
 """From the name that a rule gives to a kernel, to the family of that name."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 from symbayes.algebra.terms import Term
-from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, variable
+from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.integration.rule import Named
-
-_LETTERS = {
-    "shape": "a",
-    "rate": "b",
-    "scale": "s",
-    "lower": "a",
-    "upper": "b",
-    "mean": "m",
-    "location": "m",
-    "minimum": "m",
-    "sd": "s",
-    "variance": "w",
-    "df": "nu",
-    "successes": "r",
-    "mode": "c",
-    "population": "N",
-    "draws": "n",
-}
 
 
 class Catalogued:
@@ -47,16 +29,6 @@ class Catalogued:
         kind = family.kind if isinstance(family, _ForeignName) else _built_in(Catalogued, family)
         member: Self = kind(**arguments)
         return member
-
-    def in_letters(self, taken: Container[str]) -> tuple[Self, dict[Symbol, Scalar]]:
-        """The family with a letter for each argument, and the value of each letter."""
-        family, arguments = self.named
-        numbers = {k: v for k, v in arguments.items() if not isinstance(v, str | tuple)}
-        used = {x.name for value in numbers.values() for x in symbols_of(value)}
-        wanted = [_LETTERS.get(name, name) for name in numbers]
-        letters = unused_symbols(wanted, used | {name for name in wanted if name in taken})
-        general = arguments | dict(zip(numbers, map(variable, letters), strict=True))
-        return self.of(Named(family, general)), dict(zip(letters, numbers.values(), strict=True))
 
 
 class _ForeignName(str):

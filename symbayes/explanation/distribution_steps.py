@@ -8,7 +8,6 @@ from symbayes.algebra.cells import cells
 from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import citing
-from symbayes.derivation.display import quoted
 from symbayes.derivation.integral_display import show_integral, throughout
 from symbayes.derivation.tree import Equation, Explanation, Label, Prose, Quantity, Step, step
 from symbayes.exact.scalars import Scalar, Symbol
@@ -20,6 +19,7 @@ from symbayes.explanation.naming import (
     factorise,
     factors_in_words,
     formula,
+    kept,
     names,
     recognise,
     show_density,
@@ -141,7 +141,6 @@ def marginal_steps(
 
 
 def predictive_steps(
-    source: Explanation,
     joint: Sequence[Term],
     sampling_model: Prose,
     variables: Sequence[Symbol],
@@ -149,7 +148,6 @@ def predictive_steps(
     moves: Sequence[Move],
     role: str,
 ) -> Iterator[Step]:
-    yield from source()
     words = (
         *("New data ", *names(variables), " follow ", *sampling_model),
         f". The {role} distribution averages that over the {role.split()[0]}.",
@@ -175,13 +173,9 @@ def truncation_steps(
     lower: Scalar | None,
     upper: Scalar | None,
 ) -> Iterator[Step]:
-    event: Prose = (
-        *(() if lower is None else (quoted(lower), " ≤ ")),
-        *names(variables),
-        *(() if upper is None else (" ≤ ", quoted(upper))),
-    )
-    label = Label("P", arguments=event)
-    reason = ("Truncation keeps only ", Label("", arguments=event), ", which has this probability.")
+    event = kept(variables[0], lower, upper)
+    label = Label("P", arguments=event.arguments)
+    reason = ("Truncation keeps only ", event, ", which has this probability.")
     yield step(reason, label, show_integral([part.term for part in mass.parts], mass.value))
     yield from working(mass, label)
     last = density_step(("Divide by it, so that the total is 1 again",), variables, terms, "")

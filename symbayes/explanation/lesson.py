@@ -22,7 +22,9 @@ class Lettered:
     """A distribution in the letters that its derivation has introduced, for queries to go on from.
 
     It is proportional to `term`, once any other axes of that are integrated out. If it is a
-    family, perhaps `cut` to a range, it is `named`, with one letter for each argument.
+    family, perhaps `cut` to a range, it is `named`, with short formulas as its arguments. A
+    posterior's `prior` is that of its one variable, in the same letters. For a predictive with no
+    closed form, the term is a sampling model times that of its `source`.
     """
 
     variables: tuple[Symbol, ...]
@@ -30,6 +32,8 @@ class Lettered:
     legend: Legend
     named: Named | None = None
     cut: Axis | None = None
+    prior: Named | None = None
+    source: Lettered | None = None
 
     def held_to(self, actual: Sequence[Term], steps: Iterable[Step]) -> Iterator[Step]:
         """The steps, of which the last claims that with its numbers this is the `actual` one."""
@@ -46,11 +50,17 @@ class Lettered:
 class Lesson:
     """A model worked in letters. A method that gives None leaves the working to the numbers."""
 
+    structure: Structure
+
     @classmethod
     def plan(cls, structure: Structure, suffix: str = "") -> Self | None:
         """The lesson, if this kind suits the model. A `suffix` marks the letters of the prior as
         those of one hypothesis among several."""
         raise NotImplementedError
+
+    def avoiding(self, symbols: frozenset[Symbol]) -> Self | None:
+        """The same lesson, with none of these symbols of a question among its letters."""
+        return self.plan(replace(self.structure, symbols=self.structure.symbols | symbols))
 
     def model_steps(self) -> list[Step]:
         """The sampling model and its likelihood. The other derivations begin with these steps."""

@@ -1,28 +1,24 @@
 """The steps that explain a probability or a moment."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Protocol
 
 import sympy
-from flint import fmpq
 from sympy.logic.boolalg import Boolean
 
-from symbayes.algebra.evaluation import short_value
-from symbayes.algebra.factors import Function
-from symbayes.algebra.kernel import Base, Kernel, Total, as_kernel, power
-from symbayes.algebra.regions import Axis, Integers, Points
+from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.algebra.regions import Integers, Points
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.claims import closing, evaluation
+from symbayes.derivation.claims import closing
 from symbayes.derivation.compact import filled, in_fractions, reduced
-from symbayes.derivation.display import quoted, show, show_named, show_value
-from symbayes.derivation.formulas import show_expression
-from symbayes.derivation.integral_display import posed_as, show_integral, show_over
+from symbayes.derivation.display import quoted, show, show_value
+from symbayes.derivation.integral_display import posed_as, show_integral
 from symbayes.derivation.tree import (
     Call,
+    Equation,
     Explanation,
-    Fraction,
     Group,
     Label,
     Negative,
@@ -30,28 +26,20 @@ from symbayes.derivation.tree import (
     Power,
     Product,
     Prose,
+    Quantity,
     Step,
     Sum,
     Table,
     equation,
     step,
 )
-from symbayes.errors import SymbayesError
-from symbayes.exact.factoring import factor, real_power, tidy
-from symbayes.exact.scalars import HALF, Symbol, variable
-from symbayes.explanation.catalogue import Catalogued
+from symbayes.exact.scalars import variable
 from symbayes.explanation.integral_steps import added, assuming, divided, working
-from symbayes.explanation.naming import Form, names, show_density
+from symbayes.explanation.naming import names, show_density
+from symbayes.explanation.queries.density import ending, figure
 from symbayes.explanation.tabulating import telling_rows
-from symbayes.integration.engine import Worked, integrate
+from symbayes.integration.engine import Worked
 from symbayes.integration.univariate import Univariate
-
-_TABULATED = {
-    "beta_cdf": "I, the regularised incomplete beta function",
-    "gamma_cdf": "P, the regularised lower incomplete gamma function",
-    "gamma_tail": "Q, the regularised upper incomplete gamma function",
-    "normal_cdf": "Φ, the standard normal distribution function",
-}
 
 
 class Answer(Protocol):
@@ -109,56 +97,6 @@ def event_steps(
         sides = posed_as([term * inside for term in terms]), show_value(value)
         last = replace(last, claims=(*last.claims, equation(*sides)))
     yield last
-
-
-def probability_steps(
-    worked: Worked, label: Label, x: Symbol, find_form: Callable[[], Form | None]
-) -> Iterator[Step]:
-    """One step, where the probability is just a tabulated distribution function."""
-    flat = worked.value.flat
-    tabulated = {b: e for b, e in flat.powers.items() if _function_names(b) and e == 1}
-    share = Kernel(fmpq(1), tabulated)
-    form = find_form() if len(tabulated) == len(worked.parts) == 1 else None
-    usual = form.usual([x]) if form and not flat.symbols else None
-    if not form or not usual or short_value(flat / share) != 1 or len(usual) > 1:
-        yield from integral_steps(worked, label, "probability")
-        return
-    axis = worked.parts[0].term.region.axes[x]
-    if form.named.family == "Normal":
-        yield from _standardising(form, axis)
-    meanings = " and ".join(_TABULATED[name] for name in sorted(_function_names(*tabulated)))
-    reason = (
-        *("The probability is a share of the ", *form.description()),
-        f" distribution, which is given by {meanings}.",
-    )
-    posed = show_over(show_density(usual[0]), x, axis)
-    yield closing(reason, label, posed, show(share), value=worked.kernel)
-
-
-def _function_names(base: Base) -> set[str]:
-    """The distribution functions that a factor is, or is a sum of."""
-    if isinstance(base, Total):
-        return {n for part in base.parts for inner in part.powers for n in _function_names(inner)}
-    return {base.name} if isinstance(base, Function) and base.name in _TABULATED else set()
-
-
-def _standardising(form: Form, axis: Axis) -> Iterator[Step]:
-    given = {k: v for k, v in form.named.arguments.items() if not isinstance(v, str | tuple)}
-    mean, sd = given["mean"], given.get("sd") or real_power(given["variance"], HALF)
-    spread = show(sd) if "sd" in given else Call("sqrt", (show(given["variance"]),))
-    chains = (
-        evaluation(
-            Fraction(Sum((show(end), Negative(show(mean)))), spread),
-            value=as_kernel((end - mean) / sd),
-        )
-        for end in (axis.lower, axis.upper)
-        if end is not None
-    )
-    if (mean, sd) != (fmpq(0), fmpq(1)):
-        yield Step(
-            ("Standardise: subtract the mean, and divide by the standard deviation.",),
-            tuple(chains),
-        )
 
 
 def expectation_steps(
@@ -241,38 +179,12 @@ def variance_steps(first: Answer, second: Answer, label: Label, value: Kernel) -
     yield closing(reason, label, written, value=value)
 
 
-def root_steps(variance: Answer, label: Label, value: Kernel) -> Iterator[Step]:
-    yield from variance.explanation()
-    root = Call("sqrt", (show_value(variance.kernel),))
+def root_steps(steps: Explanation, variance: Answer, label: Label, value: Kernel) -> Iterator[Step]:
+    """The `steps` of the variance, and its square root."""
+    yield from steps()
+    assert variance.label is not None
+    inside = Quantity(variance.label, variance.kernel), figure(variance.kernel)
+    roots = (Call("sqrt", (node,)) for node in inside)
+    chain = Equation((label, *roots, *ending(value, after_formula=True)), value=value)
     reason = "The standard deviation is the square root of the variance."
-    yield closing(reason, label, root, value=value)
-
-
-def formula_steps(result: Answer, what: str, x: Symbol, form: Form) -> Iterator[Step]:
-    """The formula in letters, which the engine derives like any other, and then the numbers."""
-    try:
-        family, values = Catalogued.of(form.named).in_letters({x.name})
-        terms = family.terms_for((x,))
-        moments = [
-            integrate(term * power(variable(x), k) for term in terms)
-            for k in (1, 2)[: 1 + (what != "mean")]
-        ]
-        mean = moments[0].kernel.exact
-        formula = mean if what == "mean" else moments[1].kernel.exact - mean * mean
-    except SymbayesError:
-        formula = fmpq()
-    powers = factor(formula)[1]
-    if not powers or not all(isinstance(g, sympy.Symbol) for f in powers for g in f.generators):
-        yield from result.explanation()
-        return
-    shown = show_expression(tidy(formula))
-    quantity = as_kernel(variable(x)) if what == "mean" else power(variable(x) - mean, 2)
-    parts = [part.term for part in integrate(terms).parts]
-    posed = show_integral([term * quantity for term in parts])
-    general = step(
-        (f"The {what} of ", show_named(*family.named), " has a general formula."), posed, shown
-    )
-    yield from assuming([general], moments[-1])
-    numbers = put_in(shown, {letter: show(value) for letter, value in values.items()})
-    assert result.label is not None
-    yield closing("Put in the values.", result.label, numbers, value=result.kernel)
+    yield Step((reason,), (chain,), detail="brief")

@@ -135,6 +135,16 @@ def truncation(lower: Scalar | None, upper: Scalar | None) -> Prose:
     return (" truncated to values from ", quoted(lower), *rest)
 
 
+def kept(x: Symbol, lower: Scalar | None, upper: Scalar | None) -> Label:
+    """lower ≤ x ≤ upper, or as much of that as says something."""
+    if upper is None and lower is not None:
+        return Label("", arguments=(Leaf(x), " ≥ ", quoted(lower)))
+    before = () if lower is None else (quoted(lower), " ≤ ")
+    return Label(
+        "", arguments=(*before, Leaf(x), *(() if upper is None else (" ≤ ", quoted(upper))))
+    )
+
+
 def show_range(lower: Scalar | None, upper: Scalar | None) -> Node:
     return Group(Label("", arguments=(quoted_end(lower, -1), ", ", quoted_end(upper, 1))))
 

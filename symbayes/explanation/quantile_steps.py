@@ -15,7 +15,6 @@ from symbayes.derivation.display import decimal, quoted, quoted_end, show, show_
 from symbayes.derivation.integral_display import show_integral, show_over
 from symbayes.derivation.tree import (
     IT,
-    Call,
     Claimed,
     Decimal,
     Equation,
@@ -24,16 +23,13 @@ from symbayes.derivation.tree import (
     Leaf,
     Negative,
     Node,
-    Product,
     Prose,
-    Quantity,
     Step,
     Sum,
     Table,
     equation,
     step,
 )
-from symbayes.exact.factoring import cancel, completed_square, real_power
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import HALF, Scalar, Symbol, digits_of, unused_symbols, variable
 from symbayes.explanation.tabulating import marked
@@ -147,22 +143,6 @@ def _less(node: Node, s: Scalar) -> Node:
 
 
 def closed_form(
-    dist: Univariate,
-    q: fmpq,
-    span: Integrand,
-    masses: tuple[Scalar, Scalar],
-    share: Scalar,
-    found: Inversion,
-) -> Iterator[Step]:
-    """By a standard score, where a course would use one, and else by the antiderivative."""
-    whole = span.axis == Interval() and masses == (fmpq(0), fmpq(1))
-    normal = whole and not dist.symbols and dist.named and dist.named.family == "Normal"
-    if normal and (square := completed_square(span.kernel.exponent, dist.x)):
-        return _standard_score(q, square[1], -1 / (2 * square[0]), found.value)
-    return _inversion(q, span, masses, share, found)
-
-
-def _inversion(
     q: fmpq, span: Integrand, masses: tuple[Scalar, Scalar], share: Scalar, found: Inversion
 ) -> Iterator[Step]:
     x = span.x
@@ -214,19 +194,6 @@ def _inversion(
         reason = ("Integrate the kernel, and solve for ", t, ".")
     answer = evaluation(label(q), value=as_kernel(found.value))
     yield Step(reason, (answer,), detail="brief", assuming=given)
-
-
-def _standard_score(q: fmpq, mean: Scalar, variance: Scalar, value: Scalar) -> Iterator[Step]:
-    sd = real_power(variance, HALF)
-    score = as_kernel(cancel((value - mean) / sd))
-    z = Quantity(Label("z"), score)
-    reason = ("Find the standard score ", z, " at which Φ, the standard normal distribution ")
-    chains = equation(Call("normal_cdf", (z,)), show(q)), evaluation(z, value=score)
-    yield Step((*reason, "function, reaches ", quoted(q), "."), chains)
-    distance = Product((show_value(as_kernel(sd)), z), dotted=True)
-    written = distance if mean == 0 else Sum((show(mean), distance))
-    words = ("The quantile lies ", z, " standard deviations from the mean.")
-    yield closing(words, label(q), written, value=as_kernel(value))
 
 
 def search(dist: Univariate, q: fmpq, value: Kernel) -> Iterator[Step]:

@@ -107,7 +107,8 @@ class UpdateLesson(StatedLesson):
         found = self._marginal(x)
         if (family := found.family) is None or family.subject != x:
             return Lettered((x,), found.term, found.legend)
-        return Lettered((x,), found.term, found.legend, family.named, family.cut)
+        prior = next((p.named for p in update.priors if p.stated.variables == (x,)), None)
+        return Lettered((x,), found.term, found.legend, family.named, family.cut, prior)
 
     def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
         if self.fixed or not self.update.priors:

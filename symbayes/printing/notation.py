@@ -262,6 +262,8 @@ class Notation:
             return self.hypergeometric(*f.orders, arguments)
         if name == "beta_cdf":
             head, arguments = self.script(self.head("I"), "_", arguments[0]), arguments[1:]
+        elif name == "student_cdf":
+            head, arguments = self.script(self.head("T"), "_", arguments[1]), arguments[:1]
         else:
             head = self.head(f.printed if f and f.printed else name)
         boxes = [self.inner(argument) for argument in arguments]

@@ -45,7 +45,9 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.explanation.catalogue import Catalogued, family_name, is_built_in
+from symbayes.explanation.lesson import Lettered
 from symbayes.explanation.naming import Form
+from symbayes.explanation.queries.families import lettered_family
 from symbayes.integration.engine import integrate
 from symbayes.integration.rule import Named
 from symbayes.printing import text
@@ -158,6 +160,11 @@ class Family(Distribution, Catalogued):
     def form(self) -> Form:
         """Its own name, which needs no recognising."""
         return Form(self.named)
+
+    @property
+    def lettered(self) -> Lettered | None:
+        """With a letter for each number among its arguments."""
+        return lettered_family(self.variables[0], self.form, self.reserved)
 
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
         self._require_one_row()

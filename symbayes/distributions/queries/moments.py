@@ -1,6 +1,6 @@
 """Probabilities and moments, each posed as an integral and explained."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import as_kernel, power, value_power
 from symbayes.algebra.regions import Condition, Integers, Points, Region, whole_number
-from symbayes.algebra.terms import Term, possible
+from symbayes.algebra.terms import Term, possible, times
 from symbayes.data.reading import shown
 from symbayes.derivation.display import quoted, quoted_expression
 from symbayes.derivation.formulas import between
@@ -23,14 +23,16 @@ from symbayes.explanation.moment_steps import (
     conditional_steps,
     event_steps,
     expectation_steps,
-    formula_steps,
     integral_steps,
-    probability_steps,
     root_steps,
     value_steps,
     variance_steps,
 )
-from symbayes.explanation.naming import Form, names
+from symbayes.explanation.naming import names
+from symbayes.explanation.queries import moments, probabilities
+from symbayes.explanation.queries.continuation import Continuation, InLetters
+from symbayes.explanation.queries.density import LetteredDensity
+from symbayes.explanation.queries.mixtures import by_components
 from symbayes.integration.convergence import UndecidedError, expectation
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.events import require_settled_branches, within
@@ -54,8 +56,8 @@ class Question:
     terms: tuple[Term, ...]
     origin: Explanation
     given_data: bool
-    form: Callable[[], Form | None]
-    """Finds the named family, which only a derivation needs."""
+    lettered: Callable[[], LetteredDensity | None]
+    """Finds the distribution in letters, which only a derivation needs."""
     premises: tuple[Premise, ...] = ()
     """What makes the distribution valid."""
 
@@ -64,26 +66,42 @@ class Question:
         words = (*subject, " | ", *given) if given else subject
         return Label(head, arguments=words, brackets="[]" if head == "E" else "()")
 
-    def after_origin(self, result: Result) -> Result:
-        """The result, with a derivation that starts from the distribution."""
-        steps = partial(_one_after_another, self.origin, result.explanation)
+    def after_origin(self, result: Result, in_letters: InLetters | None = None) -> Result:
+        """The result, with a derivation that starts from the distribution, and goes on in its
+        letters if it can."""
+        steps = self._continuation(result, in_letters)
         return Result(result.kernel, result.label, steps, result.assumed + self.premises)
+
+    def _continuation(self, result: Result, in_letters: InLetters | None) -> Continuation:
+        return Continuation(
+            result.kernel, result.label, self.origin, self.lettered, in_letters, result.explanation
+        )
 
     def _integral(self, worked: Worked, label: Label, reason: str) -> Result:
         steps = partial(integral_steps, worked, label, reason)
-        if reason == "probability" and len(self.variables) == 1:
-            steps = partial(probability_steps, worked, label, self.variables[0], self.form)
         return Result(worked.kernel, label, steps, worked.conditions)
+
+    def _mixed(
+        self, result: Result, weighted: Callable[[Sequence[Term]], Iterable[Term]]
+    ) -> Result:
+        """The result, explained one component at a time if the distribution is a mixture."""
+        if len(self.terms) == 1 or len(self.variables) > 1 or not isinstance(result.label, Label):
+            return result
+        given = self.variables[0], self.terms, weighted, result.label, result.kernel
+        return replaced(result, explanation=partial(by_components, *given, result.explanation))
 
     def _event(self, event: Boolean) -> Result:
         worked = integrate(within(self.terms, event))
         found = self._integral(worked, self._label("P", Leaf(event)), "probability")
+        found = self._mixed(found, partial(within, event=event))
         steps = partial(event_steps, found.explanation, self.terms, event, worked.kernel)
         return replaced(found, explanation=steps)
 
     def probability(self, event: Boolean, given: Boolean | None = None) -> Result:
         if given is None:
-            return self.after_origin(self._event(event))
+            return self.after_origin(
+                self._event(event), partial(probabilities.of_event, event=event)
+            )
         condition, both = self._event(given), self._event(sympy.And(event, given))
         if not condition.symbolic and not condition:
             raise InputError(
@@ -95,17 +113,31 @@ class Question:
             both.kernel / condition.kernel,
         )
         steps = partial(conditional_steps, both, condition, label, value)
-        return self.after_origin(Result(value, label, steps, both.assumed + condition.assumed))
+        in_letters = partial(probabilities.of_event, event=event, given=given)
+        return self.after_origin(
+            Result(value, label, steps, both.assumed + condition.assumed), in_letters
+        )
 
     def point(self, dist: Univariate, value: Scalar) -> Result:
         dist = dist.apart_from(value)
         label = self._label("P", *names([dist.x]), " = ", quoted(value))
-        return self._at_whole(dist, value, self._integral(dist.at(value), label, "probability"))
+        found = self._at_whole(dist, value, self._integral(dist.at(value), label, "probability"))
+        return self.after_origin(
+            found, self._at_point(dist, partial(probabilities.height, point=value))
+        )
 
     def below(self, dist: Univariate, value: Scalar) -> Result:
         dist = dist.apart_from(value)
         label = self._label("P", *names([dist.x]), " ≤ ", quoted(value))
-        return self._at_whole(dist, value, self._integral(dist.below(value), label, "probability"))
+        found = self._at_whole(dist, value, self._integral(dist.below(value), label, "probability"))
+        event = [(Condition(value - variable(dist.x)),)]
+        return self.after_origin(
+            found, self._at_point(dist, partial(probabilities.probability, event=event))
+        )
+
+    def _at_point(self, dist: Univariate, in_letters: InLetters) -> InLetters | None:
+        """None if the point has taken the letter of a variable."""
+        return in_letters if dist.posed is self.terms else None
 
     def _at_whole(self, dist: Univariate, value: Scalar, result: Result) -> Result:
         """A formula for a count holds at whole numbers, and says so."""
@@ -113,7 +145,7 @@ class Question:
             isinstance(t.region.axes[dist.x], Integers) for t in dist.posed
         ):
             result = replaced(result, assumed=(*result.assumed, whole_number(value)))
-        return self.after_origin(result)
+        return result
 
     def density(self, dist: Univariate, value: Scalar) -> Result:
         dist = dist if symbols_of(value) <= {dist.x} else dist.apart_from(value)
@@ -125,7 +157,9 @@ class Question:
         if any(not t.region.axes[u].discrete for t in dist.posed for u in sources(dist.x, t)):
             steps = partial(_one_after_another, partial(list, [step(_INVERTED)]), found.explanation)
             found = replaced(found, explanation=steps)
-        return self.after_origin(found)
+        return self.after_origin(
+            found, self._at_point(dist, partial(probabilities.height, point=value))
+        )
 
     def joint(self, row: Sequence[Scalar], *, discrete: bool) -> Result:
         """The probability, or the density, of several variables at one point."""
@@ -161,36 +195,47 @@ class Question:
         if len(self.variables) == len(terms) == 1 and not terms[0].region.conditions:
             dist = Univariate(self.variables[0], weights)
             steps = partial(expectation_steps, worked, label, dist, terms[0].kernel)
-            return Result(worked.kernel, label, steps, worked.conditions)
-        return self._integral(worked, label, "expectation")
+            found = Result(worked.kernel, label, steps, worked.conditions)
+        else:
+            found = self._integral(worked, label, "expectation")
+        return self._mixed(found, partial(times, terms))
 
     def expectation(self, expr: Expr, terms: Sequence[Term]) -> Result:
         require_settled_branches(self.terms, expr)
         weights = possible(self.terms)
         with _existence(f"expectation of {shown(expr)}", "Ask for the probability of an event"):
             worked = expectation(terms, weights)
-        return self.after_origin(self._expected(quoted_expression(expr), terms, weights, worked))
+        found = self._expected(quoted_expression(expr), terms, weights, worked)
+        return self.after_origin(found, partial(moments.expectation, expr=expr, terms=terms))
 
     def _moment(self, dist: Univariate, k: int, what: str) -> Result:
         kernel = power(variable(dist.x), k)
         with _existence(what, "Use quantiles"):
             return self._expected(quoted(kernel), [Term(kernel)], dist.posed, dist.moment(k))
 
-    def mean(self, dist: Univariate, form: Form | None) -> Result:
-        return self.after_origin(_by_formula(self._moment(dist, 1, "mean"), "mean", dist, form))
+    def mean(self, dist: Univariate) -> Result:
+        return self.after_origin(self._moment(dist, 1, "mean"), moments.mean)
 
-    def variance(self, dist: Univariate, form: Form | None) -> Result:
+    def _variance(self, dist: Univariate) -> tuple[Result, InLetters]:
         second, first = (self._moment(dist, k, "variance") for k in (2, 1))
         value, label = second.kernel - first.kernel**2, self._label("Var", *names([dist.x]))
         steps = partial(variance_steps, first, second, label, value)
         result = Result(value, label, steps, first.assumed + second.assumed)
-        return self.after_origin(_by_formula(result, "variance", dist, form))
+        return result, partial(moments.variance, first=first)
 
-    def std(self, variance: Result) -> Result:
+    def variance(self, dist: Univariate) -> Result:
+        return self.after_origin(*self._variance(dist))
+
+    def std(self, dist: Univariate) -> Result:
+        variance, in_letters = self._variance(dist)
         zero = variance.kernel.closed and not variance.symbolic and sign(variance.kernel) == 0
         value = as_kernel(0) if zero else value_power(variance.kernel, HALF)
-        label = self._label("SD", *names(self.variables))
-        return Result(value, label, partial(root_steps, variance, label, value), variance.assumed)
+        label, before = (
+            self._label("SD", *names(self.variables)),
+            self._continuation(variance, in_letters),
+        )
+        steps = partial(root_steps, before.own, variance, label, value)
+        return self.after_origin(Result(value, label, steps, variance.assumed))
 
 
 def _limit(dist: Univariate, value: Scalar, label: Label) -> Result:
@@ -222,15 +267,3 @@ def _existence(what: str, remedy: str) -> Iterator[None]:
 def _one_after_another(*explanations: Explanation) -> Iterator[Step]:
     for explanation in explanations:
         yield from explanation()
-
-
-def _by_formula(result: Result, what: str, dist: Univariate, form: Form | None) -> Result:
-    """The result, explained by its family's formula if that is a short one."""
-    if form is None or form.cut is not None:
-        return result
-    return Result(
-        result.kernel,
-        result.label,
-        partial(formula_steps, result, what, dist.x, form),
-        result.assumed,
-    )

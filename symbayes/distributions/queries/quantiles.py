@@ -204,7 +204,7 @@ def _inverted(
     found = invert(span, share)
     if found is None:
         return None
-    steps = partial(quantile_steps.closed_form, dist, q, span, (low, high), share, found)
+    steps = partial(quantile_steps.closed_form, q, span, (low, high), share, found)
     return _exactly(dist, q, found.value, steps)
 
 

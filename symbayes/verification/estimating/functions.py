@@ -74,6 +74,14 @@ def _normal_cdf(z: Formula) -> Formula:
     )
 
 
+def _student_cdf(z: Formula, df: Formula) -> Formula:
+    t, half = Variable(), times(ONE_HALF, df)
+    bell = plus(UNIT, times(t, t, power(df, MINUS_ONE)))
+    body = power(bell, times(MINUS_ONE, plus(half, ONE_HALF)))
+    whole = times(power(df, ONE_HALF), _beta(half, ONE_HALF))
+    return times(integral(body, {t: RangeAxis(None, z)}), power(whole, MINUS_ONE))
+
+
 _DEFINITIONS: dict[str, Callable[..., Formula]] = {
     "exp": Exp,
     "log": Log,
@@ -91,6 +99,7 @@ _DEFINITIONS: dict[str, Callable[..., Formula]] = {
     "gamma_cdf": _gamma_cdf,
     "gamma_tail": lambda a, x: times(_gamma_part(a, x, None), ReciprocalGamma(a)),
     "normal_cdf": _normal_cdf,
+    "student_cdf": _student_cdf,
     "erfcinv": lambda y: InverseErfc(Log(y)),
     "RisingFactorial": lambda a, n: times(ReciprocalGamma(a), _gamma(plus(a, n))),
     "Abs": lambda x: Cases(x, times(MINUS_ONE, x), x, x),

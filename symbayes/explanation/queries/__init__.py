@@ -1,0 +1,1 @@
+"""Each query's derivation, in the letters of its distribution."""

@@ -1,0 +1,217 @@
+"""The distribution of a new observation: its sampling model, averaged over the parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.factors import indicator
+from symbayes.algebra.rows import Squared
+from symbayes.algebra.terms import Term
+from symbayes.derivation.arranging import show_arranged
+from symbayes.derivation.display import show_named
+from symbayes.derivation.integral_display import show_integral, throughout
+from symbayes.derivation.tree import (
+    Equation,
+    Label,
+    Leaf,
+    Product,
+    Prose,
+    Quantity,
+    Step,
+)
+from symbayes.errors import SymbayesError, UnsolvedError
+from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.scalars import (
+    HALF,
+    Poly,
+    Scalar,
+    Symbol,
+    content,
+    is_radical,
+    symbols_of,
+    variable,
+)
+from symbayes.explanation import naming
+from symbayes.explanation.legend import Legend, is_decimal
+from symbayes.explanation.lesson import Lettered
+from symbayes.explanation.lettering import one_term, shape, with_values
+from symbayes.explanation.queries.density import LetteredDensity, written
+from symbayes.explanation.queries.families import wishes
+from symbayes.integration.engine import marginalise
+from symbayes.integration.rule import Named
+
+_COUNTS = ("n", "draws", "successes")  # the size of a new experiment is its own, whatever it equals
+
+
+class Prediction:
+    """It raises `UnsolvedError` unless the sampling model has one formula in letters."""
+
+    def __init__(self, source: Lettered, sampling: Named, new: Symbol, role: str) -> None:
+        self.new, self.role = new, role
+        self.legend = legend = source.legend.copy()
+        legend.reserve(new.name)
+        before = len(legend.values)
+        self.sampling = _with_letters(sampling, legend)
+        self.letters = list(legend.values)[before:]
+        self.one = one_term(self.sampling, new)
+        unknown = source.term.region.variables
+        legend.assume(*(c for c in self.one.region.given if c.symbols.isdisjoint(unknown)))
+        self.source = LetteredDensity(replace(source, legend=legend), role.split()[0])
+        self.joint = self.one * source.term
+        self.closed = self._integrated()
+        self.named = self._recognised()
+        self.defined = [x for x in legend.formulas if x not in source.legend.formulas]
+
+    def _integrated(self) -> Term | None:
+        known = (c for c in self.legend.facts if c.symbols.isdisjoint(self.joint.region.variables))
+        posed = Term(self.joint.kernel, replace(self.joint.region, given=tuple(known)))
+        try:
+            (term, *others), moves = marginalise([posed], frozenset({self.new}))
+        except (SymbayesError, ValueError):
+            return None
+        needs = [c for move in moves for c in move.conditions if self.new not in c.symbols]
+        if others or len(term.region.axes) > 1 or not self.source.allows(needs):
+            return None
+        return Term(shape(term.kernel.flat, frozenset({self.new})), term.region)
+
+    def _recognised(self) -> Named | None:
+        try:
+            form = self.closed and naming.recognise([self.new], [self.closed])
+        except SymbayesError:
+            return None
+        if not form or form.cut:
+            return None
+        arguments = dict(form.named.arguments)
+        if isinstance(sd := arguments.pop("sd", None), fmpq | Poly):
+            arguments["variance"] = cancel(sd * sd)
+        if isinstance(scale := arguments.get("scale"), Poly) and any(
+            map(is_radical, scale.generators)
+        ):
+            square = self.legend.define(cancel(scale * scale), "stilde", "tautilde", squared=True)
+            arguments["scale"] = real_power(square, HALF)
+        return Named(form.named.family, arguments)
+
+    @property
+    def lettered(self) -> Lettered:
+        if self.closed:
+            return Lettered((self.new,), self.closed, self.legend, self.named)
+        return Lettered((self.new,), self.joint, self.legend, source=self.source.lettered)
+
+    def steps(self, actual: Sequence[Term]) -> Iterator[Step]:
+        """What follows the derivation of the source. The `actual` terms are those in numbers."""
+        legend, source = self.legend, self.source
+        variables = [x for x in source.lettered.term.region.axes if x in self.one.symbols]
+        model = Label("p", arguments=(Leaf(self.new), " | ", *naming.names(variables)))
+        place = naming.where(self.one)
+        words: Prose = (
+            *("A new observation is ", Leaf(self.new), " ~ ", show_named(*self.sampling)),
+            *((", with ", *legend.listing(self.letters)) if self.letters else ()),
+            *("." + " Its formula" + "," * bool(place), *place, ", is" if place else " is"),
+        )
+        formula = show_arranged(self.one.kernel)
+        typed = any(is_decimal(legend.values[x]) for x in self.letters)
+        yield Step(words, (Equation((model, formula), posed=formula),), from_decimals=typed)
+        yield self._average(model)
+        if self.named:
+            yield from self._named(self.named, actual)
+
+    def _average(self, model: Label) -> Step:
+        source, new = self.source, self.new
+        term = source.lettered.term
+        weight = naming.density_label(list(term.region.axes), source.given_data)
+        inside = indicator(
+            tuple(c for c in self.one.region.conditions if c.symbols & term.region.variables)
+        )
+        body = Product((Quantity(model, self.one.kernel * inside), Quantity(weight, term.kernel)))
+        label = naming.density_label([new], source.given_data)
+        region = replace(term.region, given=())
+        sides = [show_integral([Term(written(body, self.joint.kernel * inside), region)])]
+        words = f"The {self.role} distribution averages that over the {self.role.split()[0]}."
+        if self.closed:
+            everything = self.joint.region.variables
+            kernel = shape(self.joint.kernel, everything)
+            sides.append(show_integral([Term(written(show_arranged(kernel), kernel), region)]))
+            sides.append(show_arranged(self.closed.kernel))
+            words += " Constant factors can be left out."
+        known = (c for c in throughout(self.one.region) if c.symbols.isdisjoint(region.variables))
+        chain = Equation(
+            (label, *sides), (new,), posed=sides[0], assuming=tuple(known), equalities=1
+        )
+        return Step((words,), (self.legend.in_numbers(chain),), detail="brief")
+
+    def _named(self, named: Named, actual: Sequence[Term]) -> Iterator[Step]:
+        legend, new = self.legend, self.new
+        assert self.closed is not None
+        follows = (Leaf(new), " | data ~ " if self.source.given_data else " ~ ")
+        own = show_arranged(one_term(named, new).kernel)
+        known = (*throughout(self.closed.region), *legend.facts)
+        fits = legend.in_letters(
+            Equation((show_arranged(self.closed.kernel), own), (new,), assuming=known)
+        )
+        agrees = [
+            legend.in_numbers(
+                Equation((own, Quantity(Label("p"), t.kernel)), assuming=throughout(t.region))
+            )
+            for t in actual[:1]
+            if len(actual) == len(t.region.axes) == 1
+        ]
+        words = ("That is the kernel of a standard family, so ", *follows, show_named(*named), ".")
+        chains = tuple(map(legend.definition, self.defined))
+        yield Step((*words, *self._idea(named)), chains, detail="brief", claims=(fits, *agrees))
+        if legend.has_numbers(self.closed.kernel):
+            numbers = show_named(*with_values(named, legend.values))
+            chains = tuple(map(legend.evaluation, self.defined))
+            yield Step(("With the numbers, ", *follows, numbers, "."), chains, detail="brief")
+
+    def _idea(self, named: Named) -> Prose:
+        """That variances add, where they do."""
+        families = (named, self.sampling, self.source.lettered.named)
+        whole, noise, doubt = (family and _variance(family) for family in families)
+        if whole and noise and doubt and cancel(whole - noise - doubt) == 0:
+            return (
+                " Variances add: that of the observation about ",
+                Leaf(self.source.x),
+                ", and that of ",
+                Leaf(self.source.x),
+                " itself.",
+            )
+        return ()
+
+
+def _variance(named: Named) -> Scalar | None:
+    sd, variance = named.arguments.get("sd"), named.arguments.get("variance")
+    return (
+        sd * sd
+        if isinstance(sd, fmpq | Poly)
+        else variance
+        if isinstance(variance, fmpq | Poly)
+        else None
+    )
+
+
+def _with_letters(named: Named, legend: Legend) -> Named:
+    """A letter for each number of the sampling model: the data's own where it is the same."""
+    arguments = dict(named.arguments)
+    for name, value in named.arguments.items():
+        if isinstance(value, tuple):
+            raise UnsolvedError("The sampling model has a list of arguments.")
+        if isinstance(value, str) or name in ("lower", "upper"):
+            continue
+        if not symbols_of(value):
+            arguments[name] = _letter(value, wishes(name, named), legend, name)
+        elif isinstance(value, Poly) and len(value.terms) == 1 and (c := content(value)) != 1:
+            arguments[name] = value / c * _letter(c, ("t" if name == "rate" else "c",), legend, "n")
+    return Named(named.family, arguments)
+
+
+def _letter(value: Scalar, stems: Sequence[str], legend: Legend, name: str) -> Scalar:
+    squared = name == "variance"
+    same = Squared(stems[0]) if squared else sympy.Symbol(stems[0])
+    if name not in _COUNTS and legend.values.get(same) == value:
+        return variable(same)
+    plain = [stems[0]] * (legend.stem(stems[0], "") == stems[0])
+    return legend.given(value, *plain, *(stem + "tilde" for stem in stems), squared=squared)

@@ -206,7 +206,8 @@ class Distribution(Passage):
         lettered = families.lettered_family(self.variables[0], self.form, taken)
         return lettered and LetteredDensity(lettered, self.role, families.renaming(lettered))
 
-    def _avoiding(self, symbols: frozenset[Symbol]) -> Self:
+    def avoiding(self, symbols: frozenset[Symbol]) -> Self:
+        """The same distribution, whose derivations leave these symbols to a question."""
         new = symbols and symbols.difference(self.variables, self.parameters)
         return replaced(self, "derivation", reserved=self.reserved | new) if new else self
 
@@ -280,7 +281,7 @@ class Distribution(Passage):
         require_distinct_names(symbols | self.parameters | own)
         strangers = symbols - self.parameters
         if not strangers or not strangers.isdisjoint(self.variables):
-            return self._avoiding(strangers)
+            return self.avoiding(strangers)
         if self.anonymous and len(strangers) == len(self.variables) == 1:
             require_assumptions(strangers, (subject := self.bound(tuple(strangers))).terms)
             return subject
@@ -324,7 +325,7 @@ class Distribution(Passage):
         if not self.univariate.continuous:
             raise InputError("This distribution is discrete, so it has no density. Use .pmf.")
         point = self._point(x)
-        return self._avoiding(symbols_of(point))._unchecked_question.density(self.univariate, point)
+        return self.avoiding(symbols_of(point))._unchecked_question.density(self.univariate, point)
 
     def pmf(self, x: Any) -> Result:
         """P(X = x); of several variables, x is a list."""
@@ -335,14 +336,14 @@ class Distribution(Passage):
                 "This distribution is continuous, so no one value has probability. Use .pdf."
             )
         point = self._point(x)
-        return self._avoiding(symbols_of(point))._question.point(self.univariate, point)
+        return self.avoiding(symbols_of(point))._question.point(self.univariate, point)
 
     def cdf(self, x: Any) -> Result:
         """P(X ≤ x)."""
         if isinstance(x, float | sympy.Basic) and x in (math.inf, -math.inf, sympy.oo, -sympy.oo):
             return self.probability(sympy.Le(self.univariate.x, x, evaluate=False))
         point = self._point(x)
-        return self._avoiding(symbols_of(point))._question.below(self.univariate, point)
+        return self.avoiding(symbols_of(point))._question.below(self.univariate, point)
 
     def _point(self, x: Any) -> Scalar:
         return read_scalar(snapped(x, self.grids), "the point")
@@ -690,7 +691,7 @@ class Predictive(Derived):
     @property
     def _given(self) -> Distribution:
         """The source, in letters that are none of the question's."""
-        return self._source._avoiding(self.reserved.union(self.variables) - {_NEW_DATUM})
+        return self._source.avoiding(self.reserved.union(self.variables) - {_NEW_DATUM})
 
     @property
     def _shown(self) -> tuple[Symbol, ...]:
@@ -799,7 +800,7 @@ class Truncated(Distribution):
 
     @property
     def _whole(self) -> Distribution:
-        return self.whole.bound(self.variables)._avoiding(self.reserved | self.parameters)
+        return self.whole.bound(self.variables).avoiding(self.reserved | self.parameters)
 
     @property
     def lettered(self) -> Lettered | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Protocol
+from typing import Protocol, Self
 
 from symbayes.algebra.kernel import ONE
 from symbayes.algebra.rows import entries_of
@@ -41,6 +41,7 @@ class General(Protocol):
     def form(self) -> naming.Form | None: ...
     def origin(self) -> Iterator[Step]: ...
     def description(self) -> Prose: ...
+    def avoiding(self, symbols: frozenset[Symbol]) -> General: ...
     def marginal(self, symbol: Symbol) -> General: ...
     def assigned(self, assignment: Assignment) -> General: ...
 
@@ -76,6 +77,9 @@ class SubstitutionLesson(Lesson):
 
     general: General
     assignment: Assignment
+
+    def avoiding(self, symbols: frozenset[Symbol]) -> Self:
+        return replace(self, general=self.general.avoiding(symbols))
 
     def _general(self, x: Symbol | None) -> General | None:
         with suppress(SymbayesError):

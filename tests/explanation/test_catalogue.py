@@ -42,7 +42,7 @@ def test_each_class_of_one_name_keeps_its_own_formula(name):
     for degree, family in [(k, ramp(k, name)) for k in (1, 2)]:
         mean = family(2).mean()
         assert mean == Rational(2 * (degree + 1), degree + 2)
-        assert "general formula" in str(mean.derivation) and mean.derivation.verify()
+        assert "formula for the mean" in str(mean.derivation) and mean.derivation.verify()
         assert family(1).quantile(Rational(1, 2) ** (degree + 1)) == Rational(1, 2)
     posterior = sb.Model(s * (1 - s), sb.Uniform(0, 1)).posterior()
     assert "Beta(2, 2)" in str(posterior) and posterior.mean().derivation.verify()

@@ -1,5 +1,6 @@
 """The kinds of lesson, in the order in which they are tried."""
 
+from symbayes.explanation.group_lesson import GroupLesson
 from symbayes.explanation.lesson import Lesson
 from symbayes.explanation.linear_lesson import LinearLesson
 from symbayes.explanation.mixture_lesson import MixtureLesson
@@ -7,7 +8,13 @@ from symbayes.explanation.stated_lesson import StatedLesson
 from symbayes.explanation.structure import Structure
 from symbayes.explanation.update_lesson import UpdateLesson
 
-LESSONS: tuple[type[Lesson], ...] = (LinearLesson, MixtureLesson, UpdateLesson, StatedLesson)
+LESSONS: tuple[type[Lesson], ...] = (
+    GroupLesson,
+    LinearLesson,
+    MixtureLesson,
+    UpdateLesson,
+    StatedLesson,
+)
 
 
 def plan(structure: Structure, suffix: str = "") -> Lesson | None:

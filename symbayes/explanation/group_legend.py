@@ -1,0 +1,162 @@
+"""The letters of a lesson with an index, some of which have a value in each group."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from flint import fmpq
+
+from symbayes.algebra.cells import factorised
+from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.algebra.regions import Interval, Region
+from symbayes.algebra.rows import Entry, Frame, Statistic
+from symbayes.derivation.display import quoted, show, show_value
+from symbayes.derivation.indexed import spelt_out
+from symbayes.derivation.tree import Equation, Leaf, Prose, Table
+from symbayes.exact.binary_splitting import balanced
+from symbayes.exact.factoring import cancel
+from symbayes.exact.polynomials import substitute
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Poly,
+    Scalar,
+    Symbol,
+    from_sympy,
+    symbols_of,
+    variable,
+)
+from symbayes.explanation.legend import Legend, is_decimal
+from symbayes.explanation.lettering import parameters_of
+from symbayes.integration.rule import Named
+from symbayes.printing.letters import parts
+
+_MOST_ROWS, _FIRST_ROWS, _LAST_ROWS = 20, 6, 3  # of a table with a row for each group
+
+
+class GroupLegend(Legend):
+    """An `Entry` is one of the `columns`, or is defined by them, as a weight wⱼ is."""
+
+    def __init__(self, own: Iterable[Symbol], tags: Sequence[str]) -> None:
+        super().__init__(own)
+        self.tags = tags
+        """What the index is in each group."""
+        self.index = self.name("j", "k", "l", "i")
+        self.columns: dict[Entry, Sequence[Scalar]] = {}
+        self.sums: list[Statistic] = []
+        """Those over the groups."""
+        self.size = self.given(fmpq(len(tags)), self.index.upper(), "K", "G")
+
+    def entry(self, *wishes: str) -> Entry:
+        """A letter with the index, on a stem that has no other use."""
+        used = {name.stem for name in self.own}
+        stem = self.name(*(wish for wish in wishes if parts(wish).stem not in used), "u", "r")
+        return Entry(stem, self.index)
+
+    def column(self, values: Sequence[Scalar], *wishes: str) -> Entry:
+        self.columns[entry := self.entry(*wishes)] = values
+        return entry
+
+    def define_each(self, formula: Scalar, *wishes: str) -> Poly:
+        """A new letter for a formula that has a value in each group."""
+        self.formulas[entry := self.entry(*wishes)] = formula
+        return self.set(entry, self.value(formula))
+
+    @property
+    def frame(self) -> Frame:
+        return Frame(self.columns)
+
+    def written_out(self, s: Scalar) -> Scalar:
+        """A formula with no defined letter, outside its sums over the groups."""
+        for x, formula in reversed(self.formulas.items()):
+            s = substitute(s, {x: formula})
+        return s
+
+    def entries(self, named: Named) -> list[Entry]:
+        """The columns that a family's arguments hold, outside their sums over the groups."""
+        formulas = (self.written_out(variable(x)) for x in parameters_of(named))
+        held = NO_SYMBOLS.union(*map(symbols_of, formulas))
+        return [x for x in self.columns if x in held]
+
+    def showing(self, x: Symbol, kernel: Kernel) -> Kernel:
+        """The kernel with its formula in place of each letter that hides x."""
+        for letter, formula in reversed(self.formulas.items()):
+            if letter in kernel.symbols and x in self.held([letter]):
+                kernel = kernel.subs({letter: formula})
+        return self.tidied(kernel)
+
+    def tidied(self, kernel: Kernel) -> Kernel:
+        """With its bases factorised, and whatever then cancels gone."""
+        region = Region(dict.fromkeys(kernel.symbols, Interval()), given=self.facts)
+        found = factorised(kernel, region)
+        return Kernel(found.coefficient, found.powers, cancel(found.exponent))
+
+    def held(self, symbols: Iterable[Symbol]) -> frozenset[Symbol]:
+        """Some symbols, and all that they depend on through definitions and sums."""
+        return self.behind(self.behind(symbols))
+
+    def varying(self, kernel: Kernel, variables: Iterable[Symbol]) -> frozenset[Symbol]:
+        """The symbols of a kernel that change with some variables."""
+        moving = frozenset(variables)
+        return frozenset(x for x in kernel.symbols if self.held([x]) & moving)
+
+    def over_groups(self, chain: Equation) -> Equation:
+        """A chain that is true of these data, with its products and sums over the groups."""
+        defined = [(x, show(f)) for x, f in reversed(self.formulas.items())]
+        sums = [(x, spelt_out(x, self.frame)) for x in dict.fromkeys(self.sums)]
+        given = {x: v for x, v in self.values.items() if x not in self.formulas}
+        known = (self.opened(c).subs(given) for c in (*self.facts, *chain.assuming))
+        plain = (c for c in known if not any(isinstance(x, Entry | Statistic) for x in c.symbols))
+        return replace(
+            chain,
+            where=(*defined, *sums, *defined, *((x, show(v)) for x, v in given.items())),
+            assuming=tuple(dict.fromkeys(c for c in plain if c.symbols)),
+        )
+
+    def in_group(self, s: Scalar, j: int) -> Scalar:
+        """The value of a formula in one group."""
+        s = self.written_out(s)
+        values: dict[Symbol, Scalar] = {x: column[j] for x, column in self.columns.items()}
+        values |= {x: self.total(x) for x in symbols_of(s) if isinstance(x, Statistic)}
+        return cancel(substitute(s, self.values | values))
+
+    def total(self, of: Statistic) -> Scalar:
+        terms = (self.in_group(from_sympy(of.body), j) for j in range(len(self.tags)))
+        return cancel(balanced(operator.add, terms, fmpq()))
+
+    def at(self, j: int, needed: Iterable[Symbol]) -> Legend:
+        """An ordinary legend, in which the letters that are `needed` have one group's numbers."""
+        legend = self.copy()
+        for x in sorted(self.behind(needed), key=str):
+            if isinstance(x, Entry | Statistic) or x in self.formulas:
+                legend.set(x, self.in_group(from_sympy(x), j))
+        return legend
+
+    @property
+    def from_decimals(self) -> bool:
+        firsts = (v for column in self.columns.values() for v in column[:_MOST_ROWS])
+        return super().from_decimals or any(map(is_decimal, firsts))
+
+    def shown_rows(self) -> list[int | None]:
+        rows = range(len(self.tags))
+        if len(rows) <= _MOST_ROWS:
+            return list(rows)
+        return [*rows[:_FIRST_ROWS], None, *rows[-_LAST_ROWS:]]
+
+    def table(self, columns: Sequence[tuple[Prose, Iterable[Kernel]]]) -> tuple[Table, str]:
+        """A row for each group that is shown, and the sentence that says which are not."""
+        rows = self.shown_rows()
+        cells = zip(*(map(_cell, column) for _, column in columns), strict=True)
+        lines = (None if j is None else ((self.tags[j],), *next(cells)) for j in rows)
+        header = ((Leaf(Symbol(self.index)),), *(name for name, _ in columns))
+        hidden = f" {len(self.tags) - len(rows) + 1:,} of its rows are not shown."
+        return Table(header, tuple(lines)), hidden * (None in rows)
+
+    def down(self, s: Scalar) -> Iterator[Kernel]:
+        """A formula's values in the rows that a table shows."""
+        return (as_kernel(self.in_group(s, j)) for j in self.shown_rows() if j is not None)
+
+
+def _cell(value: Kernel) -> Prose:
+    return (quoted(value, show_value(value)),)

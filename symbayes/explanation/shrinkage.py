@@ -8,7 +8,7 @@ from symbayes.algebra.signs import sign_on
 from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.polynomials import derivative, linear, substitute
-from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, variable
+from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, unused_symbols, variable
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.integration.engine import integrate
 from symbayes.integration.rule import Named
@@ -29,7 +29,11 @@ def estimate(likelihood: Kernel, x: Symbol) -> Scalar | None:
 def mean_of(named: Named, x: Symbol, known: Region) -> Scalar | None:
     """A family's mean, if that is a rational function and exists wherever its letters are known
     to lie."""
-    family, values = Catalogued.of(named).in_letters({x.name})
+    given = {k: v for k, v in named.arguments.items() if not isinstance(v, str | tuple)}
+    letters = dict(zip(given, unused_symbols([*given], {x.name}), strict=True))
+    values = {letter: given[name] for name, letter in letters.items()}
+    general = named.arguments | {name: variable(letter) for name, letter in letters.items()}
+    family = Catalogued.of(Named(named.family, general))
     try:
         worked = integrate(term * variable(x) for term in family.terms_for((x,)))
         mean = cancel(worked.kernel.exact)

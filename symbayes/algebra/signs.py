@@ -219,7 +219,8 @@ def _range(g: Generator, box: _Ranges) -> Range:
         return (middle, None) if side == 1 else (lower, middle if side == -1 else None)
     if isinstance(g, sympy.Piecewise | sympy.Max | sympy.Min):
         values = [case.expr for case in g.args] if g.is_Piecewise else g.args
-        unsigned = all(_sign(from_sympy(value), box) in (0, 1) for value in values)
+        enough = any if isinstance(g, sympy.Max) else all
+        unsigned = enough(_sign(from_sympy(value), box) in (0, 1) for value in values)
         return _0 if unsigned else None, None
     return record_of(g).bounds
 

@@ -10,6 +10,7 @@ from typing import Any
 import sympy
 from flint import fmpq
 
+from symbayes.algebra.expressions import BRANCHING, terms_of_expression
 from symbayes.algebra.factors import indicator
 from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, product, total
@@ -28,14 +29,17 @@ from symbayes.algebra.rows import (
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivisionError
-from symbayes.exact.polynomials import derivative, linear, substitute
+from symbayes.exact.factoring import cancel
+from symbayes.exact.polynomials import collect_by, derivative, linear, substitute
 from symbayes.exact.scalars import (
     Expr,
     Poly,
     Scalar,
     Symbol,
+    add,
     apply,
     from_sympy,
+    from_terms,
     symbols_of,
     to_sympy,
     variable,
@@ -116,16 +120,31 @@ def columns_of(of: Statistic) -> frozenset[Entry]:
     return entries_of(symbols).union(*map(columns_of, statistics_of(symbols)))
 
 
+def row_products(kernel: Kernel) -> Iterator[tuple[Poly, Kernel, Scalar]]:
+    """Each base that is an inseparable product without cases, its factor for one row, and its
+    exponent."""
+    for base, e in kernel.powers.items():
+        if isinstance(base, Poly) and isinstance(g := base.lone_generator, Inseparable):
+            of = g.statistic
+            if of.reduction == "product" and not of.body.has(*BRANCHING):
+                yield base, terms_of_expression(of.body)[0].kernel, e
+
+
 def sum_over(s: Scalar, size: Scalar) -> Scalar:
     """Σᵢ s."""
     whole, rest = summed(s, size)
     whole = _centred(exponential(whole), size).exponent
-    return whole + Inseparable.of("sum", to_sympy(rest), size) if rest else whole
+    tied = collect_by(rest, lambda g: bool(entries_of(frozenset(g.free_symbols)))).items()
+    bodies = ((to_sympy(from_terms({monomial: fmpq(1)})), c) for monomial, c in tied)
+    return add((whole, *(c * Inseparable.of("sum", body, size) for body, c in bodies)))
 
 
 def inseparable_product(rest: Kernel, size: Scalar) -> Kernel:
     """Πᵢ rest, for the factors that `over_rows` leaves."""
-    return ONE if rest == ONE else as_kernel(Inseparable.of("product", expression(rest), size))
+    powers = rest / exponential(rest.exponent)
+    body = expression(powers) if powers.powers else sympy.S.One
+    whole = as_kernel(Inseparable.of("product", body, size)) if body != 1 else ONE
+    return whole * exponential(sum_over(rest.exponent, size))
 
 
 def product_over(cases: Sequence[Term], size: Scalar) -> Term:
@@ -140,6 +159,8 @@ def product_over(cases: Sequence[Term], size: Scalar) -> Term:
 
 def _one_formula(cases: Sequence[Term]) -> Kernel:
     """Where the data alone decide the case, each is a power by its indicator, which has sums."""
+    if (folded := _with_modulus(cases)) is not None:
+        return folded
     gates = [indicator(case.region.conditions) for case in cases]
     if any(gate.symbols != entries_of(gate.symbols) for gate in gates):
         return total(case.kernel * gate for case, gate in zip(cases, gates, strict=True))
@@ -150,6 +171,20 @@ def _one_formula(cases: Sequence[Term]) -> Kernel:
     common = Kernel(first.coefficient, shared)
     own = ((c.kernel / common) ** gate.exact for c, gate in zip(cases, gates, strict=True))
     return product((common, *own))
+
+
+def _with_modulus(cases: Sequence[Term]) -> Kernel | None:
+    """Two cases, on either side of s = 0, whose exponents differ by a multiple of s."""
+    tests = [c for case in cases for c in case.region.conditions]
+    if not (len(cases) == len(tests) == 2 and tests[0].complement() == (tests[1],)):
+        return None
+    (first, second), s = (case.kernel for case in cases), tests[0].scalar
+    slope = cancel((first.exponent - second.exponent) / s)
+    if (first / second).powers or first.coefficient != second.coefficient:
+        return None
+    if entries_of(symbols_of(slope)):
+        return None
+    return second * exponential(slope * (s + apply(sympy.Abs, s)) / 2)
 
 
 def _centred(kernel: Kernel, size: Scalar) -> Kernel:
@@ -225,7 +260,12 @@ def with_extreme_bounds(term: Term) -> Term:
             known = Region(given=region.given)
             rivals = [*ends.values()]
             if fixed is not None and all(sign_on(e - fixed, known) != side for e in rivals):
+                if not isinstance(axis, Interval):
+                    continue
                 rivals.append(fixed)
+                wider = fmpq() if sign_on(fixed, known) == side else None
+                axis = Interval(wider, axis.upper) if side > 0 else Interval(axis.lower, wider)
+                region = region.along(x, axis)
             if len(rivals) > 1:
                 end = apply(extreme, *rivals)
                 kept = (c for c in region.conditions if c not in ends)

@@ -9,8 +9,9 @@ from typing import Any
 
 import sympy
 
+from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.rows import Entry, Frame, Statistic, entries_of
-from symbayes.algebra.statistics import Observed, columns_of, has_slots, statistics_of
+from symbayes.algebra.statistics import Observed, columns_of, has_slots, row_products, statistics_of
 from symbayes.data.labels import by_row, is_series
 from symbayes.data.reading import read_scalar, require_distinct_names, shown
 from symbayes.data.samples import Tally, read_sample
@@ -78,6 +79,16 @@ class Assignment:
         known = {**self.letters, **self._found}
         return {x: known[x] for x in symbols if x in known and known[x] != variable(x)}
 
+    def into(self, kernel: Kernel, bound: frozenset[Symbol] = NO_SYMBOLS) -> Kernel:
+        """A kernel with the values in it, but for its `bound` variables. A product over rows of
+        data stays in factors."""
+        kernel = kernel.rewritten(
+            (base, self.frame(entries_of(one.symbols)).product(one) ** e)
+            for base, one, e in row_products(kernel)
+            if self.observes(one.symbols)
+        )
+        return kernel.subs(self.values(kernel.symbols - bound))
+
     def _statistic(self, of: Statistic) -> Scalar:
         if not self.observes([of]):
             resized = _resized(of, self.letters)
@@ -95,6 +106,10 @@ class Assignment:
     def summarises(self, symbols: Iterable[Symbol]) -> bool:
         """Whether it has, in the place of their data, a statistic of any of some entries."""
         return not _columns(self.letters).isdisjoint(symbols)
+
+    def settles(self, symbols: frozenset[Symbol]) -> bool:
+        """Whether what was known of some symbols is about data that are letters no longer."""
+        return self.observes(symbols) or self.summarises(symbols)
 
     def frame(self, entries: Iterable[Entry]) -> Frame:
         """The rows of some columns that belong together."""

@@ -23,6 +23,7 @@ from symbayes.algebra.kernel import (
     exponential,
     power,
 )
+from symbayes.derivation.answer_forms import show_answer
 from symbayes.derivation.formulas import (
     LONGEST,
     MOST_TERMS,
@@ -38,6 +39,7 @@ from symbayes.derivation.formulas import (
     sum_of,
     symbol_order,
 )
+from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     IT,
     Call,
@@ -289,7 +291,7 @@ def short_formula(kernel: Kernel, known: Facts | None = None) -> Node | None:
         return None
     expr = expression(kernel, known)
     long = any(len(part.args) > MOST_TERMS for part in sympy.preorder_traversal(expr))
-    return None if long else show_expression(expr)
+    return None if long else show_answer(expr)
 
 
 def _short(kernel: Kernel) -> Node | None:
@@ -357,7 +359,8 @@ def show_named(family: str, arguments: Mapping[str, Any]) -> Node:
 
 def _over_one_line(s: Scalar) -> Node:
     fractions = isinstance(s, Poly) and any(isinstance(g, Poly) for g in s.generators)
-    return show_expression(tidy(s)) if fractions else show_scalar(s)
+    plain = show_expression(tidy(s)) if fractions else show_scalar(s)
+    return min(plain, arranged(s), key=length) if symbols_of(s) else plain
 
 
 def show_end(end: Scalar | None, side: int) -> Node:

@@ -246,6 +246,8 @@ class Distribution(Passage):
     def assigned(self, assignment: Assignment) -> Distribution:
         """The same, for values that have been read and checked."""
         terms = tuple(terms_at(self.terms, assignment, self._provisos))
+        if any(len(term.region.axes) > self.dimension for term in terms):
+            terms = marginalise(terms, frozenset(self.variables))[0]  # numbers may allow more
         needs = tuple(requirements_at(self.requirements, assignment))
         kept = ("anonymous", "letters", "proper", "grids", "averaged", "generation")
         return replaced(

@@ -9,12 +9,18 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.cuts import fold
-from symbayes.algebra.kernel import ONE
+from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Axis, Condition, Points, Range, Region, bounds, whole_number
 from symbayes.algebra.rows import Entry, entries_of, in_every_row, statistic
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.sorting import outermost
-from symbayes.algebra.statistics import bounds_on, product_over, statistics_of, sum_over
+from symbayes.algebra.statistics import (
+    bounds_on,
+    product_over,
+    row_products,
+    statistics_of,
+    sum_over,
+)
 from symbayes.algebra.terms import Term
 from symbayes.data.reading import require_distinct_names, shown
 from symbayes.data.symbolic_samples import Sample
@@ -86,7 +92,8 @@ def likelihood_of_sample(
         *(Requirement(c.scalar, c.relation, demand) for c in by_row),
         *(
             Requirement(c.scalar, c.relation, demand, implied=True)
-            for c in dict.fromkeys(_implied(held, size, y, ends, limits, known))
+            for c in dict.fromkeys(_implied(whole.kernel, held, y, size, ends, limits, known))
+            if c not in kept
         ),
     )
     source = replace(source, datum=y, size=size)
@@ -156,9 +163,10 @@ def _strict(end: Condition, cells: Sequence[Term], y: Entry) -> Condition:
 
 
 def _implied(
+    kernel: Kernel,
     symbols: frozenset[Symbol],
-    size: Scalar,
     y: Entry,
+    size: Scalar,
     ends: Range,
     limits: Sequence[Condition],
     known: Sequence[Condition],
@@ -169,6 +177,7 @@ def _implied(
     for of in found:
         for pair in dict.fromkeys([ends, (moving.get(1), moving.get(-1))]):
             yield from bounds_on(of, y, pair, known)
+    yield from (Condition(base, ">") for base, _, _ in row_products(kernel))
     for c in (c for c in limits if c.relation != "=="):
         total = sum_over(c.scalar, size)
         if set(statistics_of(symbols_of(total))) <= symbols:

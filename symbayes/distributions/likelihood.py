@@ -185,7 +185,7 @@ class Likelihood(Passage):
         cuts = tuple(c for c in self.support if c.symbols & variables)
         known = (
             *(c for c in self.support if c not in cuts),
-            *(r.condition for r in self.requirements),
+            *(r.condition for r in self.requirements if not (r.implied and r.symbols & variables)),
         )
         given = tuple(c for c in known if c.symbols - variables)
         return times(self.terms, [Term(ONE, Region(conditions=cuts, given=given))])

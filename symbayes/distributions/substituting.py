@@ -118,6 +118,12 @@ class SubstitutionLesson(Lesson):
         subject = (*naming.names(general.variables), *[" | data"] * general.role.startswith("post"))
         joint = ("So the distribution is ", *particular.description())
         single = ("So ", *subject, *naming.distributed(particular.description()))
-        yield from values_steps(symbols, assignment, chains)
-        words = joint if general.variables[1:] else single
-        yield Step((*words, "."), detail="brief", claims=tuple(claims))
+        *steps, last = values_steps(symbols, assignment, chains)
+        words = (*(joint if general.variables[1:] else single), ".")
+        if chains:
+            steps += last, Step(words, detail="brief", claims=tuple(claims))
+        else:
+            steps.append(
+                replace(last, reason=(*last.reason, " ", *words), claims=(*last.claims, *claims))
+            )
+        yield from steps

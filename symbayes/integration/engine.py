@@ -15,9 +15,11 @@ from symbayes import limits
 from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.factors import SolvedIntegral
+from symbayes.algebra.inequalities import TRUE, Facts, Sign
 from symbayes.algebra.kernel import ONE, GammaFunction, Kernel, base_symbols, power, product, total
 from symbayes.algebra.regions import Condition, Integers, Region
 from symbayes.algebra.signs import essential, may_vanish, sign_on
+from symbayes.algebra.statistics import columns_of, has_slots, statistics_of
 from symbayes.algebra.terms import Term, times
 from symbayes.errors import DivergenceError, UnsolvedError
 from symbayes.exact.polynomials import linear
@@ -318,6 +320,14 @@ def listing(symbols: Iterable[Symbol]) -> str:
 
 def _unsolved(term: Term) -> UnsolvedError:
     region = term.region
+    if found := statistics_of(term.symbols):
+        samples = " and ".join(sorted({y.column for of in found for y in columns_of(of)}))
+        cause = "have no sufficient statistic" if any(map(has_slots, found)) else "stay in letters"
+        return UnsolvedError(
+            f"No closed form is known for the integral over {listing(region.axes)}, as the data "
+            f"{samples} {cause}. Give .likelihood the data themselves, and numbers for any other "
+            "letters."
+        )
     if names := listing(term.symbols - region.variables):
         return UnsolvedError(
             f"No closed form is known for this integral while {names} stays symbolic. Put a number "
@@ -420,6 +430,12 @@ def _line_move(
 def _applies(solution: Solution, rest: Region) -> bool:
     """Whether what a rule assumes is proved, wherever it concerns other variables."""
     concerning = [c for c in solution.conditions if c.symbols & rest.variables]
+    if rest.given and rest.conditions:  # a chain of facts, as from y ≤ m and Σyᵢ ≤ mn
+        tied = (c for c in concerning if c.symbols - rest.variables)
+        proved = [
+            c for c in tied if Facts(map(Sign.of, rest.facts())).simplified(Sign.of(c)) == TRUE
+        ]
+        concerning = [c for c in concerning if c not in proved]
     if any(c.relation == ">" and may_vanish(c.scalar, rest) for c in concerning):
         return False
     return all(sign_on(c.scalar, rest) == 1 or _only_free_doubt(c, rest) for c in concerning)

@@ -168,16 +168,30 @@ class Provisos:
             defined = known.given(*safe).simplified(_defined(formula))
             found = found if defined == TRUE else Facts().simplified(every((found, defined)))
         parts = sorted(_without_weaker(found), key=_reading_order)
-        return tuple(part for part in parts if not self._is_idle(part))
+        held = self.formula.free_symbols if self.implied and self.is_short else self.kernel.symbols
+        return tuple(
+            part
+            for part in parts
+            if not self._is_implied(part) or held.issuperset(statistics_of(part.symbols))
+        )
 
-    def _is_idle(self, statement: Statement) -> bool:
-        absent = set(statistics_of(statement.symbols)) - self.kernel.flat.symbols
-        return bool(absent) and Facts(self.implied).simplified(statement) == TRUE
+    def _is_implied(self, statement: Statement) -> bool:
+        about_data = self.implied and statistics_of(statement.symbols)
+        return bool(about_data) and Facts(self.implied).simplified(statement) == TRUE
 
     @cached_property
     def relations(self) -> tuple[Boolean, ...]:
-        found = (part.expression() for part in self.statements)
-        return tuple(r for r in found if r is not sympy.true)
+        return _relations(self.statements)
+
+    @cached_property
+    def stated(self) -> tuple[Boolean, ...]:
+        """Those that a printout states: it goes without saying that a total of counts is not
+        negative."""
+        return _relations(part for part in self.statements if not self._is_implied(part))
+
+
+def _relations(statements: Iterable[Statement]) -> tuple[Boolean, ...]:
+    return tuple(r for r in (part.expression() for part in statements) if r is not sympy.true)
 
 
 def _is_short(kernel: Kernel) -> bool:

@@ -26,6 +26,7 @@ from symbayes.data.assignments import Assignment, is_data_key, require_mapping
 from symbayes.data.columns import is_collection
 from symbayes.data.reading import read_count, read_scalar, shown
 from symbayes.derivation import tree
+from symbayes.derivation.answer_forms import regrouped
 from symbayes.derivation.claims import answering
 from symbayes.derivation.display import settled, short_formula, show
 from symbayes.derivation.formulas import between, show_expression
@@ -85,7 +86,8 @@ class Result(Passage):
     def value(self) -> Expr:
         """The exact value. Past 10⁷ digits it is refused; digits and printing still work."""
         self._remarks()  # for its time limit
-        return to_indexed(self._provisos.formula) if self.symbolic else self._provisos.formula
+        formula = self._provisos.formula
+        return to_indexed(regrouped(formula)) if self.symbolic else formula
 
     @cached_property
     def _provisos(self) -> Provisos:
@@ -105,7 +107,7 @@ class Result(Passage):
             start = len(steps) if new.heading else start
             if not new.equations or new.detail == "brief" or new not in steps[start:]:
                 steps.append(new)
-        if self._provisos.relations:
+        if self._provisos.stated:
             steps.append(step(("This holds ", *self._proviso(), "."), detail="brief"))
         return Derivation(steps)
 
@@ -233,11 +235,11 @@ class Result(Passage):
         return list(dict.fromkeys(filter(None, remarks)))
 
     def _proviso(self) -> Prose:
-        return ("provided that ", *between(", ", map(Leaf, self._provisos.relations)))
+        return ("provided that ", *between(", ", map(Leaf, self._provisos.stated)))
 
     def note(self) -> Prose:
         """What is said in words beneath the value."""
-        if self._provisos.relations:
+        if self._provisos.stated:
             return (*self._proviso(), ".")
         return (" ".join(remarks),) if (remarks := self._remarks()) else ()
 

@@ -10,6 +10,7 @@ from symbayes.algebra.factors import Logarithm, SolvedIntegral, indicator
 from symbayes.algebra.formulas import expression
 from symbayes.algebra.inequalities import FALSE, TRUE, Facts, Sign, Statement, every
 from symbayes.algebra.kernel import (
+    ONE,
     Base,
     Kernel,
     Total,
@@ -42,8 +43,9 @@ def remaining(provisos: Provisos, assignment: Assignment) -> tuple[Premise, ...]
     # A condition on each row comes first, as a statistic of data that break it may have no value.
     stated = sorted(provisos.statements, key=lambda s: not entries_of(s.symbols))
     found = [s for part in stated for s in _still_open(part, assignment)]
-    unproved = (fact for fact in provisos.implied if not assignment.observes(fact.symbols))
-    facts = [s for fact in unproved for s in _still_open(fact, assignment) if isinstance(s, Sign)]
+    facts = [
+        s for fact in provisos.implied for s in _still_open(fact, assignment) if isinstance(s, Sign)
+    ]
     if Facts().refutes(left := every((*found, *facts))):
         raise InputError(
             f"With these values, the letters that stay cannot satisfy {_written(left)}. "
@@ -92,12 +94,12 @@ def _written(statement: Statement) -> str:
 def substituted(kernel: Kernel, assignment: Assignment, known: Facts) -> Kernel:
     """The kernel at values that meet what is `known`, where it has a value even if a part of it,
     which cancels or belongs to another case, has none."""
-    flat = kernel.flat
-    values = assignment.values(flat.symbols)
     try:
-        return flat.subs(values)
+        return assignment.into(kernel.flat)
     except (DivisionError, InputError):
-        cases = (case.subs(values) for case in terms_of_expression(expression(flat, known)))
+        formula = expression(kernel, known)
+        values = assignment.values(formula.free_symbols)
+        cases = (case.subs(values) for case in terms_of_expression(formula))
         return total(t.kernel * indicator(t.region.conditions) for t in cases if t)
 
 
@@ -118,7 +120,7 @@ def _posed(kernel: Kernel, assignment: Assignment) -> Kernel:
     }
     plain = kernel / Kernel(fmpq(1), nested)
     parts = (value_power(_posed_factor(base, assignment), e) for base, e in nested.items())
-    return product((plain.subs(assignment.values(plain.symbols)), *parts))
+    return product((assignment.into(plain), *parts))
 
 
 def _posed_factor(base: Base, assignment: Assignment) -> Kernel:
@@ -127,7 +129,7 @@ def _posed_factor(base: Base, assignment: Assignment) -> Kernel:
     if isinstance(base, Logarithm):
         return as_kernel(Logarithm(_posed(base.argument, assignment)))
     assert isinstance(base, SolvedIntegral)
-    value = base.value.subs(assignment.values(base.value.symbols))
+    value = assignment.into(base.value)
     terms = [term_at(term, assignment) for term in base.terms]
     posed = tuple(filter(None, terms))
     if value.symbols or NO_SYMBOLS.union(*(t.symbols - t.region.variables for t in posed)):
@@ -138,22 +140,16 @@ def _posed_factor(base: Base, assignment: Assignment) -> Kernel:
 def term_at(term: Term, assignment: Assignment) -> Term | None:
     """A term with values for the symbols that are not its variables; None where it is 0."""
     region = term.region
-    given = (c for c in region.given if not _is_settled(c.symbols, assignment))
+    given = (c for c in region.given if not assignment.settles(c.symbols))
     region = replace(region, given=tuple(given))
-    symbols = term.symbols.union(*(c.symbols for c in region.given)) - region.variables
-    found = Term(term.kernel, region).subs(assignment.values(symbols))
-    if found is None or not found.kernel.coefficient:
+    symbols = region.symbols.union(*(c.symbols for c in region.given)) - region.variables
+    found = Term(ONE, region).subs(assignment.values(symbols))
+    if found is None or not (kernel := assignment.into(term.kernel, region.variables)).coefficient:
         return None
     axes = {x: _in_order(a) if isinstance(a, Points) else a for x, a in found.region.axes.items()}
     if any(isinstance(axis, Points) and not axis.values for axis in axes.values()):
         return None
-    return Term(found.kernel, replace(found.region, axes=axes))
-
-
-def _is_settled(symbols: frozenset[Symbol], assignment: Assignment) -> bool:
-    """Whether what is known of some symbols is about rows that are letters no longer."""
-    entries = entries_of(symbols)
-    return assignment.observes(entries) or assignment.summarises(entries)
+    return Term(kernel, replace(found.region, axes=axes))
 
 
 def _in_order(points: Points) -> Points:

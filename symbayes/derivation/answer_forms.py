@@ -1,0 +1,106 @@
+"""An answer in letters as a book prints it, as a node and as far as SymPy keeps a form."""
+
+from collections.abc import Iterator
+
+import sympy
+
+from symbayes.derivation.formulas import product_of, show_expression
+from symbayes.derivation.shortest_forms import abbreviated, arranged, length
+from symbayes.derivation.tree import (
+    Call,
+    Fraction,
+    Leaf,
+    Negative,
+    Node,
+    Number,
+    Power,
+    Product,
+    Sum,
+)
+from symbayes.exact.functions import sympy_function
+from symbayes.exact.scalars import Expr, from_sympy, to_sympy
+
+_WORTHWHILE = 0.85  # of its length, below which a regrouped sum is worth the change of form
+_MOST_NODES = 600  # of a formula; a longer one is not read, however it is arranged
+_OPAQUE = (sympy.Integral, sympy.Sum, sympy.Piecewise, sympy.UnevaluatedExpr)
+
+
+def show_answer(expr: Expr) -> Node:
+    """With its sums regrouped, and a power such as (b + n)^(−a − k) below the line."""
+    shorter = {show_expression(part): node for part, node in _regrouped(expr)}
+    factors = sympy.Mul.make_args(expr)
+    falling = [f for f in factors if f.is_Pow and _is_negative(f.exp) and not f.exp.is_number]
+    if not falling:
+        return abbreviated(show_expression(expr), shorter)
+    kept = [f for f in factors if f not in falling]
+    under = [f for f in kept if f.is_Pow and f.exp.is_negative]
+    scale, top = sympy.Mul(*(f for f in kept if f not in under)).as_coeff_Mul()
+    top = sympy.Mul(abs(scale.p), top, evaluate=abs(scale.p) == 1 or not top.is_Add)
+    shared: dict[Expr, list[Expr]] = {}  # 2^(n/2) π^(n/2) is (2π)^(n/2)
+    for f in falling:
+        shared.setdefault(f.exp if f.base.is_number else f, []).append(f)
+    below = [show_expression(1 / f) for f in (sympy.Rational(1, scale.q), *under) if f != 1]
+    for powers in shared.values():
+        base = sympy.Mul(*(f.base for f in powers))
+        below.append(Power(show_expression(base), show_expression(-powers[0].exp)))
+    node = abbreviated(Fraction(show_expression(top), product_of(below)), shorter)
+    return Negative(node) if scale < 0 else node
+
+
+def regrouped(expr: Expr) -> Expr:
+    """The same formula, with b + n(ȳ − m)²/2 in the place of all its terms."""
+    return expr.xreplace({part: _expression(node) for part, node in _regrouped(expr)})
+
+
+def _is_negative(exponent: Expr) -> bool:
+    return all(term.as_coeff_Mul()[0] < 0 for term in sympy.Add.make_args(exponent))
+
+
+def _regrouped(expr: Expr) -> Iterator[tuple[Expr, Node]]:
+    if expr.free_symbols and sum(1 for _ in sympy.preorder_traversal(expr)) <= _MOST_NODES:
+        yield from _parts(expr, whole=False)
+
+
+def _parts(expr: Expr, whole: bool) -> Iterator[tuple[Expr, Node]]:
+    """Each sum that has a shorter form, or the `whole` of a base or an argument if it has."""
+    if not expr.args or isinstance(expr, _OPAQUE) or not isinstance(expr, sympy.Expr):
+        return
+    plain = not expr.has(*_OPAQUE) and expr.is_rational_function()
+    if plain and expr.free_symbols and (expr.is_Add or (whole and expr.is_Mul)):
+        node = arranged(from_sympy(expr))
+        if length(node) < _WORTHWHILE * length(show_expression(expr)):
+            yield expr, node
+            return
+    inside = expr.is_Function or (expr.is_Pow and not expr.exp.is_Integer)
+    for part in expr.args:
+        yield from _parts(part, whole=inside)
+
+
+def _expression(node: Node) -> Expr:
+    match node:
+        case Number(value):
+            return to_sympy(value)
+        case Leaf(expr):
+            return expr
+        case Sum(terms):
+            return sympy.Add(*map(_expression, terms))
+        case Product() | Fraction() | Negative():
+            return sympy.Mul(*_factors(node, 1))
+        case Power(base, exponent):
+            return _expression(base) ** _expression(exponent)
+        case Call(name, arguments):
+            return sympy_function(name)(*map(_expression, arguments))
+    return to_sympy(node.meaning.exact)  # type: ignore[attr-defined]  # a sum too long to show
+
+
+def _factors(node: Node, power: int) -> Iterator[Expr]:
+    """All at once, as SymPy would multiply out 2(a + b) on its own."""
+    match node:
+        case Product(factors):
+            yield from (f for part in factors for f in _factors(part, power))
+        case Fraction(top, bottom):
+            yield from (*_factors(top, power), *_factors(bottom, -power))
+        case Negative(operand):
+            yield from (sympy.S.NegativeOne, *_factors(operand, power))
+        case _:
+            yield _expression(node) ** power

@@ -258,8 +258,8 @@ def _determined(term: Term, x: Symbol, value: Scalar, size: int, rng: Generator)
     return {**given, x: formula(value)(given)}
 
 
-def _conditional(term: Term, x: Symbol) -> Sampler | None:
-    """The other variables from their marginal, then x given them, if that is a named family."""
+def conditional_family(term: Term, x: Symbol) -> tuple[Named, Term] | None:
+    """The family of x given the other variables, if it can be drawn from; and their marginal."""
     ranges = slices(term.region, x)
     if ranges is None or len(ranges) != 1 or isinstance(ranges[0][0], Points):
         return None
@@ -276,12 +276,19 @@ def _conditional(term: Term, x: Symbol) -> Sampler | None:
     ends = zip(Catalogued.of(named).support(), (axis.lower, axis.upper), strict=True)
     if not all(a is b if a is None or b is None else cancel(a - b) == 0 for a, b in ends):
         return None
-    marginal = Term((outer * solution.value).flat, rest)
+    return named, Term((outer * solution.value).flat, rest)
+
+
+def _conditional(term: Term, x: Symbol) -> Sampler | None:
+    """The other variables from their marginal, then x given them, if that is a named family."""
+    if (found := conditional_family(term, x)) is None:
+        return None
+    named, marginal = found
 
     def sampler(size: int, rng: Generator) -> Draws:
-        given = _mixture(list(cells(marginal)), size, rng) if rest.axes else {}
+        given = _mixture(list(cells(marginal)), size, rng) if marginal.region.axes else {}
         try:
-            return {**given, x: _from_family(named, given, size, rng)}
+            return {**given, x: from_family(named, given, size, rng)}
         except ValueError as error:
             raise LimitError(
                 f"The draws of {x} do not fit NumPy's numbers ({error}). Rescale the variable."
@@ -331,7 +338,7 @@ def _from_mesh(term: Term, size: int, rng: Generator) -> Draws:
     return _by_cases(_choices(totals, size, rng), within)
 
 
-def _from_family(named: Named, given: Columns, size: int, rng: Generator) -> Array:
+def from_family(named: Named, given: Columns, size: int, rng: Generator) -> Array:
     """Draws from a family, whose arguments may depend on draws of other variables."""
     arguments = {
         name: value if isinstance(value, str | tuple) else formula(value)(given)

@@ -30,6 +30,7 @@ _LEAST_ENDING, _MOST_ENDING = 100, 200  # of what is kept together at the end of
 _LAST_PAGE = 400
 _LETTERS_A_LINE = 86
 _LINES_A_TABLE = 11  # besides its header and its totals
+_DISPLAY_END = re.compile(r"\n\\(?:\]|end\{(?:align|gather)\*\})")
 _TALL = re.compile(r"\\(?:frac|int|sum|prod|binom)(?![a-z])")
 # What a slide costs, beside the square of its empty share.
 _RUN_IN, _CARRIED_ON, _NEARLY_EMPTY = 0.25, 0.1, 1
@@ -49,6 +50,16 @@ def _row_lines(row: Sequence[Prose] | None) -> int:
     return max((_lines(cell, SLIDE_WIDTH * 2 // 3) for cell in row or ()), default=1) or 1
 
 
+def _displayed(chains: Sequence[Equation]) -> float:
+    total = 0.0
+    for shown in _DISPLAY_END.split(latex.displays(chains, SLIDE_WIDTH - 5))[:-1]:
+        total += _DISPLAY_GAPS
+        for row in shown.split("\\\\\n"):
+            inner = max(matrix.count("\\\\") for matrix in row.split(r"\begin"))
+            total += max(_TALL_ROW if _TALL.search(row) else _PLAIN_ROW, _PLAIN_ROW + _LINE * inner)
+    return total
+
+
 def height(block: Block) -> float:
     """About how tall a block is on a slide."""
     match block:
@@ -57,16 +68,13 @@ def height(block: Block) -> float:
         case Paragraph(words):
             return _LINE * _lines(words) + _GAP
         case Equation():
-            rows = latex.rows(block, SLIDE_WIDTH - 5)
-            inner = sum(row.count(r"\\") for row in rows)  # of matrices and cases
-            own = sum(_TALL_ROW if _TALL.search(row) else _PLAIN_ROW for row in rows)
-            return _DISPLAY_GAPS + own + _LINE * inner
+            return _displayed([block])
         case Table():
             return _TABLE_RULES + _LINE * (sum(map(_row_lines, block.rows)) + bool(block.footer))
         case NumberedSteps(steps):
-            shown = (b for s in steps for b in (*s.equations, s.table) if b is not None)
             reasons = (_LINE * _lines(s.reason, _LETTERS_A_LINE - 6) + _GAP for s in steps)
-            return sum(reasons) + sum(map(height, shown))
+            tables = (height(s.table) for s in steps if s.table)
+            return sum(reasons) + sum(tables) + sum(_displayed(s.equations) for s in steps)
         case Markup():
             return _LINE * (block.latex.count("\n") + 2)
     across, up = block.size

@@ -5,6 +5,7 @@ import json
 import re
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Literal, NamedTuple, TypeAlias
 
 from symbayes.derivation.tree import Equation, Prose, Table
@@ -99,21 +100,27 @@ def _article(blocks: Sequence[Block], file_of: FileOf) -> list[str]:
     last = "\n\n\\nopagebreak\n".join(_body(blocks[start:], pinned, file_of))
     kept = [f"\\begin{{samepage}}\n{last}\n\\end{{samepage}}"] * bool(last)
     fixed = next((i for i in range(fixed, start) if isinstance(blocks[i], Drawing)), start)
+    while fixed and isinstance(blocks[fixed - 1], Drawing):  # or it might float past the next
+        fixed -= 1
     first = _body(blocks[:fixed], _ARTICLE_PAGE, file_of)
     return [*first, *_body(blocks[fixed:start], pinned, file_of), *kept]
 
 
 def _body(blocks: Sequence[Block], page: Page, file_of: FileOf) -> list[str]:
     pieces: list[str] = []
-    for i, block in enumerate(blocks):
-        written = _latex(block, page, file_of)
+    last: Block | None = None
+    for kind, group in groupby(blocks, type):
+        run = list(group)
+        chains = [block for block in run if isinstance(block, Equation)]
+        written = [latex.displays(chains, page.width)] if chains else []
+        written = written or [_latex(block, page, file_of) for block in run]
         # A blank line before a display would start a paragraph, and leave a gap.
-        if isinstance(block, Equation) and i and isinstance(blocks[i - 1], Paragraph | Equation):
-            pieces[-1] += "\n" + written
-        elif isinstance(block, Table) and i and isinstance(blocks[i - 1], Equation):
-            pieces.append("\\medskip\n" + written)
-        else:
-            pieces.append(written)
+        if chains and isinstance(last, Paragraph):
+            pieces[-1] += "\n" + written.pop()
+        elif kind is Table and isinstance(last, Equation):
+            written[0] = "\\medskip\n" + written[0]
+        pieces += written
+        last = run[-1]
     return pieces
 
 

@@ -21,7 +21,7 @@ SLIDE = 56
 
 _RELATIONS = frozenset("=<>≤≥≠≈∼~")
 _LIST_INDENT = 5  # widths are in digits
-_COLUMN_GAP = 2.4
+_COLUMN_GAP, _CHAIN_GAP = 2.4, 5
 _ROWS_A_PAGE = 36  # a longer table is split, as it could not break
 _LINES_A_PAGE = 10  # a longer chain may break across pages
 _SOURCE_LINE = 92  # columns of the source, for those who edit it
@@ -103,18 +103,34 @@ def rows(chain: Equation, width: float) -> list[str]:
 
 def display(chain: Equation, width: float = ARTICLE) -> str:
     """A displayed chain, aligned at its relations if it takes more than one line."""
-    return _displays([chain], width)
+    return displays([chain], width)
 
 
-def _displays(chains: Sequence[Equation], width: float) -> str:
-    """Chains one under another, with neighbours of one line each gathered in one display."""
+def _side_by_side(chains: Sequence[Equation], width: float) -> list[str]:
+    """Chains of one line each, with short neighbours sharing a line."""
+    lines: list[str] = []
+    free = 0.0
+    for chain in chains:
+        own = sum(box.width for box in layout.sides(chain, TeX(width - layout.SLACK)))
+        (source,) = rows(chain, width)
+        if own + _CHAIN_GAP <= free:
+            lines[-1] += rf", \qquad {source}"
+            free -= own + _CHAIN_GAP
+        else:
+            lines.append(source)
+            free = width - _CHAIN_GAP - own
+    return lines
+
+
+def displays(chains: Sequence[Equation], width: float) -> str:
+    """Chains in order, with neighbours of one line each gathered in one display."""
     blocks = []
-    for short, group in groupby((rows(c, width) for c in chains), lambda found: len(found) == 1):
+    for short, group in groupby(chains, lambda chain: len(rows(chain, width)) == 1):
         if short:
-            lines = [line for (line,) in group]
+            lines = _side_by_side(list(group), width)
             sets = [("gather*" if len(lines) > 1 else "", lines)]
         else:
-            sets = [("align*", found) for found in group]
+            sets = [("align*", rows(chain, width)) for chain in group]
         for name, found in sets:
             source = _environment(name, found)
             long = len(found) > _LINES_A_PAGE
@@ -165,7 +181,7 @@ def numbered(steps: Sequence[Step], width: float = ARTICLE, start: int = 1) -> s
     room = width - _LIST_INDENT
     for step in steps:
         lines.append("  " + wrapped(rf"\item {prose(step.reason)}", "    "))
-        shown = [_displays(step.equations, room)] if step.equations else []
+        shown = [displays(step.equations, room)] if step.equations else []
         shown += [] if step.table is None else [table(step.table, room)]
         lines += [textwrap.indent(block, "    ") for block in shown]
     return "\n".join([*lines, r"\end{enumerate}"])

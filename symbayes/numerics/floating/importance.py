@@ -1,16 +1,16 @@
 """Terms of several variables in floating point, and rough draws from them, for figures only."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term
-from symbayes.exact.scalars import Symbol
 from symbayes.numerics.floating.logarithms import Array, Columns, formula, log_kernel
 from symbayes.numerics.floating.peaks import float_range
 
-_PROPOSALS, _ROUNDS = 20_000, 8
+_PROPOSALS, _ELITE, _ROUNDS = 10_000, 100, 40
 _DEGREES = 5  # of the Student t that proposes, whose tails must cover the target's
 _USEFUL = 0.25  # the effective share of the proposals at which they are trusted
 
@@ -34,29 +34,50 @@ def log_terms(terms: Sequence[Term], at: Columns) -> Array | None:
     return total
 
 
-def resampled(
-    terms: Sequence[Term], start: dict[Symbol, tuple[float, float]], size: int
-) -> Columns | None:
-    """Draws by adaptive importance sampling, from a centre and a width for each variable.
+def _from_line(z: Array, lower: float, upper: float) -> tuple[Array, Array]:
+    """The real line mapped onto a range, and the logarithm of the map's slope."""
+    if math.isfinite(upper - lower):
+        share = 1 / (1 + np.exp(-z))
+        return lower + (upper - lower) * share, -np.logaddexp(0, z) - np.logaddexp(0, -z)
+    if math.isfinite(lower) or math.isfinite(upper):
+        return (lower + np.exp(z) if math.isfinite(lower) else upper - np.exp(z)), z
+    return z, np.zeros(len(z))
 
-    None unless the weights end nearly even, as they do for one smooth hill.
+
+def resampled(terms: Sequence[Term], size: int) -> Columns | None:
+    """Draws by adaptive importance sampling, with each range mapped onto the line.
+
+    The proposal climbs by the cross-entropy method, and then takes the weighted moments. None
+    unless the weights end nearly even, as they do for one smooth hill.
     """
-    rng = np.random.default_rng(0)
-    centre, widths = np.array(list(start.values())).T
-    root = np.diag(widths)
+    if any(axis.discrete for term in terms for axis in term.region.axes.values()):
+        return None
+    ends = {x: [float_range(t.region.axes[x]) for t in terms] for x in terms[0].region.axes}
+    ranges = [(np.min(own), np.max(own)) for own in ends.values()]
+    rng, centre, root = np.random.default_rng(0), np.zeros(len(ends)), np.eye(len(ends))
     for _ in range(_ROUNDS):
-        z = rng.standard_normal((_PROPOSALS, len(start)))
-        z *= np.sqrt(_DEGREES / rng.chisquare(_DEGREES, (_PROPOSALS, 1)))
-        points = centre + z @ root.T
-        logs = log_terms(terms, dict(zip(start, points.T, strict=True)))
+        t = rng.standard_normal((_PROPOSALS, len(ends)))
+        t *= np.sqrt(_DEGREES / rng.chisquare(_DEGREES, (_PROPOSALS, 1)))
+        z = centre + t @ root.T
+        with np.errstate(all="ignore"):
+            mapped = [_from_line(own, *limits) for own, limits in zip(z.T, ranges, strict=True)]
+            points = {x: column for x, (column, _) in zip(ends, mapped, strict=True)}
+            logs = log_terms(terms, points)
         if logs is None or not np.isfinite(logs.max()):
             return None
-        logs += (_DEGREES + len(start)) / 2 * np.log1p((z**2).sum(axis=1) / _DEGREES)
-        weights = np.exp(logs - logs.max())
+        logs += sum(slope for _, slope in mapped)
+        ratios = logs + (_DEGREES + len(ends)) / 2 * np.log1p((t**2).sum(axis=1) / _DEGREES)
+        weights = np.exp(ratios - ratios.max())
         weights /= weights.sum()
-        if 1 / (weights**2).sum() > _USEFUL * _PROPOSALS:
-            return dict(zip(start, rng.choice(points, size, p=weights).T, strict=True))
-        centre = weights @ points
-        spread = ((points - centre).T * weights) @ (points - centre)
-        root = np.linalg.cholesky(spread + 1e-4 * root @ root.T)
+        effective = 1 / (weights**2).sum()
+        if effective > _USEFUL * _PROPOSALS:
+            # Systematic resampling adds the least noise.
+            chosen = np.searchsorted(weights.cumsum(), (np.arange(size) + 0.5) / size)
+            return {x: column[chosen] for x, column in points.items()}
+        if effective < _ELITE:
+            weights = (logs >= np.sort(logs)[-_ELITE]) & np.isfinite(logs)
+            weights = weights / weights.sum()
+        # About the old centre, so that the proposal widens while it has far to go.
+        spread = ((z - centre).T * weights) @ (z - centre)
+        centre, root = weights @ z, np.linalg.cholesky(spread + 1e-4 * root @ root.T)
     return None

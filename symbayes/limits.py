@@ -56,8 +56,8 @@ ELIMINATION_DIGITS = 10**9
 QUADRATURE_OPERATIONS = 6 * 10**7
 """Multiplications of balls, or their equivalent, in one certified quadrature."""
 
-EXTRA_OPERATIONS = 3 * 10**6
-"""The same, in the summaries of one of a handout's several parameters."""
+EXTRA_OPERATIONS = 2 * 10**7
+"""The same, in one summary of one of a handout's several parameters."""
 
 STALLED_SECONDS = 10.0
 """Seconds of processor time that a call may spend outside work of known length."""

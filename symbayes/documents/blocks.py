@@ -24,6 +24,7 @@ PAGE_WIDTH = 7.4
 """The inches of a figure that fills the line."""
 
 _ONE_PANEL, _ROW_HEIGHT = 5.2, 2.75  # inches
+_PLACES = ("On the left, ", "In the middle, ", "On the right, ")
 _MODEL_ROWS = 20  # half a page
 
 T = TypeVar("T")
@@ -38,7 +39,7 @@ class CaptionedPanel(NamedTuple):
 
 @record
 class Drawing:
-    """One panel, or two side by side; if `aligned`, on one scale where that hides neither.
+    """One panel, or a few side by side; if `aligned`, on one scale where that hides neither.
 
     One that `floats` is numbered, and goes to the next page of an article rather than leave a gap.
     """
@@ -131,19 +132,15 @@ def _titled(panel: Panel, title: str, ax: Axes) -> None:
 
 
 def figures(panels: Sequence[CaptionedPanel]) -> Iterator[Drawing]:
-    """Two panels to a figure; of an odd number, the first stands alone."""
-    odd = len(panels) % 2
-    for panel, words in panels[:odd]:
-        yield Drawing((*words, "."), (panel,))
-    for left, right in zip(panels[odd::2], panels[odd + 1 :: 2], strict=True):
-        caption = (
-            "On the left, ",
-            *_lowered(left.words),
-            ". On the right, ",
-            *_lowered(right.words),
-            ".",
-        )
-        yield Drawing(caption, (left.panel, right.panel))
+    """Figures of two panels, or of three where that leaves none alone."""
+    first = 3 if len(panels) % 2 else 0
+    pairs = zip(panels[first::2], panels[first + 1 :: 2], strict=True)
+    for row in filter(None, [panels[:first], *pairs]):
+        caption: Prose = (*row[0].words, ".")
+        if len(row) > 1:
+            placed = zip(_PLACES if len(row) == 3 else _PLACES[::2], row, strict=True)
+            caption = tuple(w for at, p in placed for w in (" ", at, *_lowered(p.words), "."))[1:]
+        yield Drawing(caption, tuple(p.panel for p in row))
 
 
 def _lowered(words: Prose) -> Prose:

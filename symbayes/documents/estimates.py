@@ -1,5 +1,6 @@
 """A handout's table of posterior summaries, and the sentences that read it."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cmp_to_key, partial
 
@@ -69,14 +70,24 @@ class Estimates:
             else:
                 self.missing.append(name)
 
-    def value(self, name: str, i: int) -> Kernel | None:
+    def _result(self, name: str, i: int) -> Result | None:
         found = self.columns[name][i] if name in self.columns else None
-        return found.kernel if isinstance(found, Result) else None
+        return found if isinstance(found, Result) else None
+
+    def value(self, name: str, i: int) -> Kernel | None:
+        result = self._result(name, i)
+        return None if result is None else result.kernel
+
+    def rough(self, name: str, i: int) -> float:
+        """For a figure; NaN if it was not found."""
+        if (value := self.value(name, i)) is None:
+            return math.nan
+        digits = significant(value, _MOST_DIGITS if value.closed else DIGITS)
+        return float(f"{digits.mantissa}e{digits.exponent}")
 
     def interval(self, i: int) -> Bounds | None:
-        lower, upper = (self.columns.get(end, [None] * (i + 1))[i] for end in ("lower", "upper"))
-        both = isinstance(lower, Result) and isinstance(upper, Result)
-        return Bounds(lower, upper) if both else None  # type: ignore[arg-type]
+        lower, upper = self._result("lower", i), self._result("upper", i)
+        return None if lower is None or upper is None else Bounds(lower, upper)
 
     def figure(self, name: str, i: int) -> Node | None:
         """An atom as it is; else four digits, or enough for two of the standard deviation."""

@@ -9,6 +9,7 @@ from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.rows import Entry, Frame, entries_of
 from symbayes.derivation.tree import Leaf, Prose
 from symbayes.distributions.families.family import Family
+from symbayes.distributions.sampling import conditional_family, from_family
 from symbayes.documents.blocks import CaptionedPanel
 from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of
@@ -19,15 +20,11 @@ from symbayes.numerics.floating.logarithms import (
     Array,
     Columns,
     formula,
-    log_constant,
     log_kernel,
     to_float,
 )
 from symbayes.plotting import data_plots
 from symbayes.plotting.data_plots import Band
-
-Start = dict[Symbol, tuple[float, float]]
-"""About the centre and the width of each parameter's posterior."""
 
 _DRAWS, _PLACES = 4000, 120
 _FEWEST_OBSERVED = 5  # that make a histogram
@@ -35,7 +32,7 @@ _MOST_WEIGHED, _MOST_DRAWN = 500, 2000  # rows: in importance sampling, and as p
 _VISIBLE = 0.01  # the share of a predictive's greatest height to which it is drawn
 
 
-def fit(model: Model, start: Start) -> Iterator[CaptionedPanel]:
+def fit(model: Model, curve_only: bool = False) -> Iterator[CaptionedPanel]:
     """The fitted curve of a regression, or else the predictive of a new observation, if the data
     are of one form and there is a quick way to draw from the posterior."""
     structure = model.structure
@@ -46,25 +43,47 @@ def fit(model: Model, start: Start) -> Iterator[CaptionedPanel]:
         return
     family = Family.of(rows.named)
     if len(rows.frame.columns) > 1:
-        yield from _regression(model, rows, rows.frame, family, start)
-    elif rows.named.family != "Bernoulli":
-        yield from _predictive(model, rows.datum, rows.frame, family, start)
+        yield from _regression(model, rows, rows.frame, family)
+    elif rows.named.family != "Bernoulli" and not curve_only:
+        yield from _predictive(model, rows.datum, rows.frame, family)
 
 
-def _draws(model: Model, start: Start, rows: int) -> Columns | None:
+def _draws(model: Model, rows: int) -> Columns | None:
     try:
         drawn = model.posterior().sample(_DRAWS, seed=0).astype(float).reshape(_DRAWS, -1)
     except SymbayesError:
-        terms = model.evidence.terms
-        counted = any(axis.discrete for term in terms for axis in term.region.axes.values())
-        if counted or rows > _MOST_WEIGHED or start.keys() != set(model.parameters):
-            return None
-        return resampled(terms, start, _DRAWS)
+        return resampled(model.evidence.terms, _DRAWS) if rows <= _MOST_WEIGHED else None
     return dict(zip(model.parameters, drawn.T, strict=True))
 
 
-def rough(constant: Kernel) -> float:
-    return float(log_constant(constant).plain)
+def simulated_intervals(model: Model, like: Sequence[Symbol]) -> Array | None:
+    """The mean and the 95% interval of each of many parameters that share a few others, as rows."""
+    (term, *others), families = model.evidence.terms, []
+    for x in like:
+        if others or (found := conditional_family(term, x)) is None:
+            return None
+        families.append(found[0])
+        term = found[1]
+    shared = resampled([term], _DRAWS) if term.region.axes else {}
+    if shared is None:
+        return None
+    rng = np.random.default_rng(0)
+    draws = np.array([from_family(named, shared, _DRAWS, rng) for named in families])
+    return np.array([draws.mean(axis=1), *np.quantile(draws, [0.025, 0.975], axis=1)]).T
+
+
+def shrinkage(
+    intervals: Sequence[Sequence[float]] | Array, observed: Sequence[Scalar] | None, letter: str
+) -> CaptionedPanel:
+    """Each group's mean and interval, and its own estimate."""
+    middle, lower, upper = np.array(intervals).T
+    band = Band(np.arange(1.0, len(middle) + 1), middle, lower, upper)
+    seen = None if observed is None else _floats(observed)
+    beside = ", beside the estimate from its own data" * (seen is not None)
+    return CaptionedPanel(
+        partial(data_plots.shrinkage, seen, band, ("group", letter)),
+        (f"The posterior mean and 95% interval in each group{beside}",),
+    )
 
 
 def _floats(column: Sequence[Scalar], stride: int = 1) -> Array:
@@ -83,11 +102,9 @@ def _centre(rows: Rows, family: Family) -> tuple[Kernel, str] | None:
         return None
 
 
-def _regression(
-    model: Model, rows: Rows, frame: Frame, family: Family, start: Start
-) -> Iterator[CaptionedPanel]:
+def _regression(model: Model, rows: Rows, frame: Frame, family: Family) -> Iterator[CaptionedPanel]:
     centre = _centre(rows, family)
-    if centre is None or (draws := _draws(model, start, len(frame))) is None:
+    if centre is None or (draws := _draws(model, len(frame))) is None:
         return
     kernel, noun = centre
     stride = len(frame) // _MOST_DRAWN + 1
@@ -121,14 +138,14 @@ def _regression(
 
 
 def _predictive(
-    model: Model, datum: Entry, frame: Frame, family: Family, start: Start
+    model: Model, datum: Entry, frame: Frame, family: Family
 ) -> Iterator[CaptionedPanel]:
     data = _floats(frame.columns[datum])
     counts = np.ones(len(data)) if frame.counts is None else _floats(frame.counts)
     lone = counts.sum() == 1 and family.discrete
     if not lone and counts.sum() < _FEWEST_OBSERVED:
         return
-    if (draws := _draws(model, start, len(frame))) is None:
+    if (draws := _draws(model, len(frame))) is None:
         return
     terms = family.terms_for((datum,))
     given = {x: column[:, None] for x, column in draws.items()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, pairwise
 from typing import Any
 
 from symbayes.algebra.kernel import ONE
@@ -9,7 +10,18 @@ from symbayes.data.reading import shown
 from symbayes.derivation.tree import Detail, Label, Prose, Step, Table
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.documents import data_tables, likelihood_sections, model_sections, renaming
-from symbayes.documents.blocks import Block, Drawing, Heading, Panel, say, shortened, styled, worked
+from symbayes.documents.blocks import (
+    Block,
+    CaptionedPanel,
+    Drawing,
+    Heading,
+    figures,
+    say,
+    shortened,
+    styled,
+    titled,
+    worked,
+)
 from symbayes.documents.citing import Ledger
 from symbayes.documents.document import Document, paragraphs
 from symbayes.documents.likelihood_table import LikelihoodMaximum, PriorSupport, maximum_of
@@ -70,7 +82,10 @@ def handout(
         title = "Comparing hypotheses" if len(found) > 1 else "Bayesian estimation"
     given, working = [*writer.opening()], [*writer.working()]
     style = style.following(writer.ledger.steps)
-    blocks = map(_flowing, (*given, *styled(working, style)))
+    # Where the numbers are the lesson, each part keeps the exact value that it ends on.
+    starts = [i for i, b in enumerate(working) if isinstance(b, Heading) and writer.elementary]
+    parts = (styled(working[i:j], style) for i, j in pairwise([0, *starts, len(working)]))
+    blocks = map(_flowing, chain(given, *parts))
     return Document(title, tuple(blocks), numbers, digits, frozenset(writer.ledger.printed))
 
 
@@ -290,21 +305,18 @@ class Handout:
                 for row in shortened(rest)
             )
             yield Table((("hypothesis",), ("prior",)), tuple(rows))
-        if "posterior" not in self.sections or self.several:  # else it is drawn with the posterior
-            yield from self._prior_figures(bool(rest))
+        with_posterior = "posterior" in self.sections and not self.several
+        if not with_posterior and all(len(model.parameters) <= 1 for model, _ in self.worked):
+            yield from self._prior_figures()
 
-    def _prior_figures(self, rest: bool) -> Iterator[Block]:
-        panels: list[Panel] = []
-        for model, name in self.worked:
-            own = model_sections.prior_panels(model, text.prose(show_name(name)) * self.several)
-            panels += own[: MOST_PLOTTED // len(self.worked)]
+    def _prior_figures(self) -> Iterator[Block]:
+        panels = [
+            titled(model.prior().plot, text.prose(show_name(name)) * self.several)
+            for model, name in self.worked
+            if model.parameters and numeric(model) and not model.joint_prior.improper
+        ]
         aligned = len({x for model in self.models for x in model.parameters}) == 1
-        several_parameters = any(len(model.parameters) > 1 for model, _ in self.worked)
-        caption = "Marginal priors" if several_parameters else "The prior"
-        if any(model.joint_prior.improper for model, _ in self.worked):
-            caption += ", where proper"
-        elif self.several and not rest and all(m.parameters and numeric(m) for m in self.models):
-            caption += " under each hypothesis"
+        caption = "The prior" + " under each hypothesis" * (1 < len(panels) == len(self.models))
         yield from model_sections.side_by_side(panels, (caption + ".",), aligned)
 
     def likelihood(self) -> Iterator[Block]:
@@ -334,7 +346,17 @@ class Handout:
             )
 
     def bayes_factor(self) -> Iterator[Block]:
-        return model_sections.bayes_factors(self.models, self.names, self.detail)
+        if any(len(model.parameters) > 1 for model, _ in self.worked):
+            yield from figures([*self._fitted_curves()])
+        yield from model_sections.bayes_factors(self.models, self.names, self.detail)
+
+    def _fitted_curves(self) -> Iterator[CaptionedPanel]:
+        from symbayes.documents import fits
+
+        for model, name in self.worked:
+            if model.parameters and numeric(model) and model_sections.is_possible(model):
+                for panel, words in fits.fit(model, curve_only=True):
+                    yield CaptionedPanel(panel, (*words, ", under ", *show_name(name)))
 
     def posterior(self) -> Iterator[Block]:
         free = [(m, name) for m, name in self.worked if m.parameters]

@@ -29,10 +29,9 @@ from symbayes.derivation.tree import (
     equation,
 )
 from symbayes.distributions.distribution import Distribution
-from symbayes.distributions.families.finite import PointMass
-from symbayes.documents.blocks import Block, Drawing, Heading, Panel, say, shortened, titled, worked
+from symbayes.documents.blocks import Block, Drawing, Heading, Panel, say, shortened, worked
 from symbayes.documents.wording import figure_of, joined, valued
-from symbayes.exact.scalars import Scalar, Symbol
+from symbayes.exact.scalars import Scalar
 from symbayes.explanation import naming, tabulating
 from symbayes.explanation.integral_steps import multiplied
 from symbayes.inference.comparison import BayesFactor, Comparison, ratio_steps, show_name
@@ -44,7 +43,7 @@ from symbayes.printing.letters import parts
 from symbayes.verification import report
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    pass
 
 MOST_PLOTTED = 4
 """Parameters, or hypotheses, that get a figure each."""
@@ -92,7 +91,7 @@ def priors_in_numbers(model: Model, unless_in: str | None = None) -> Prose:
         given = (" | ", *above) if above and described[0] == " ~ " else ()
         lettered = first.proper and described[0] == " ~ "
         if unless_in is None or (lettered and text.prose(first.description()) not in unless_in):
-            clauses.append((*subject, *given, *described))
+            clauses.append((*["each of "] * bool(others), *subject, *given, *described))
     return joined(clauses) if clauses else ()
 
 
@@ -176,41 +175,6 @@ def _area(whole: Worked) -> Sequence[Node]:
     if part.constant.exponent != 0 and isinstance(axis, Interval):
         return ()  # a square would be shown multiplied out, with large factors that cancel
     return multiplied([part.constant, part.stages[0].value])[:1] if part.constant != ONE else ()
-
-
-def prior_panels(model: Model, name: str) -> list[Panel]:
-    """The marginal priors, the likelihood's own parameters first. One that is proper only given
-    improper parameters is drawn with those at 1, as if in their units."""
-    joint = model.joint_prior
-    panels: list[Panel] = []
-    fixed = [x for part in joint.improper for x in part.variables]
-    free = [x for x in model.parameters if x not in fixed] if numeric(model) else []
-    for x in sorted(free, key=lambda x: x not in model.likelihood.parameters):
-        if joint.has_marginal(x):
-            panels.append(titled(partial(_prior_panel, joint, x), name))
-        elif (given := _at_one(joint)) is not None:
-            above = [y for y in fixed if any(y in part.parameters for part in joint.parts)]
-            words = f"given {text.prose(naming.names(above))} = 1"
-            panels.append(
-                titled(partial(_prior_panel, given, x), ", ".join(filter(None, (name, words))))
-            )
-    return panels
-
-
-def _at_one(joint: Prior) -> Prior | None:
-    """The prior with its improper parameters fixed at 1, if they may be and it is then proper."""
-    if joint.event is not None and any(joint.event.has(*p.variables) for p in joint.improper):
-        return None
-    if not all(
-        p.dimension == 1 and p.univariate.density(fmpq(1)).value.coefficient for p in joint.improper
-    ):
-        return None
-    parts = (p if p.proper else PointMass(1).bound(p.variables) for p in joint.parts)
-    return Prior(tuple(parts), joint.event)
-
-
-def _prior_panel(joint: Prior, x: Symbol, ax: "Axes") -> None:
-    joint.distribution(x).plot(ax=ax)
 
 
 def evidence_check(model: Model, label: Label) -> Iterator[Block]:

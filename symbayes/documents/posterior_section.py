@@ -1,29 +1,50 @@
 """The posterior in a handout: its derivation, its summaries, its figures and the conclusion."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 from symbayes.derivation.display import settled
 from symbayes.derivation.tree import Detail, Label, Leaf, Prose, Step, step
 from symbayes.distributions.distribution import Distribution
-from symbayes.documents.blocks import Block, CaptionedPanel, Heading, figures, say, titled, worked
+from symbayes.documents.blocks import (
+    Block,
+    CaptionedPanel,
+    Heading,
+    Panel,
+    figures,
+    say,
+    titled,
+    worked,
+)
 from symbayes.documents.citing import Ledger
 from symbayes.documents.estimates import Estimates
 from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, is_possible, numeric
 from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Symbol
+from symbayes.explanation.group_lesson import GroupLesson
 from symbayes.inference.model import Model
+from symbayes.printing.letters import parts
 from symbayes.printing.number_style import NumberStyle
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _MOST_ROWS, _FIRST_ROWS = 24, 8  # of the table: in full, and else before the last two
+_FEWEST_GROUPS = 3  # that are drawn as intervals side by side
 _SHORT_WORKING = 3  # steps
 
 
 class PosteriorSection:
     def __init__(self, model: Model, ledger: Ledger, detail: Detail) -> None:
         self.model, self.ledger, self.detail = model, ledger, detail
-        self.like: Sequence[Symbol] = ()
+        groups = model.lesson if isinstance(model.lesson, GroupLesson) else None
+        if groups and len(groups.parameters) < _FEWEST_GROUPS:
+            groups = None
+        self.like: Sequence[Symbol] = groups.parameters if groups else ()
+        self.observed = groups.estimates() if groups else None
         self.singles = [x for x in model.parameters if x not in self.like]
 
     def _marginals(self, variables: Sequence[Symbol]) -> list[Distribution]:
@@ -39,21 +60,35 @@ class PosteriorSection:
             yield say("The data are impossible under this model, so there is no posterior.")
             return
         steps = model.posterior().derivation.steps
-        by_lesson = model.lesson is not None and model.lesson.posterior() is not None
+        by_lesson = model.lesson is not None and model.lesson.posterior_steps() is not None
         found = self.ledger.enter(
             not_yet_worked(steps, model) if after_evidence and not by_lesson else steps
         )
-        if by_lesson and len(model.parameters) > 1:
-            for marginal in self._marginals([*self.singles[:MOST_PLOTTED], *self.like[:1]]):
-                if any(s.equations for s in self.ledger.copy().enter(marginal.derivation.steps)):
-                    found += self.ledger.enter(marginal.derivation.steps)
+        several = len(model.parameters) > 1
+        marginals = self._marginals([*self.singles[:MOST_PLOTTED], *self.like[:1]] * several)
+        if by_lesson:
+            found += self._marginal_steps(marginals)
         yield from worked(found, self.detail)
-        if len(model.parameters) == 1:
+        if not several:
             yield from self._mean(model.posterior())
         elif not by_lesson:
-            for marginal in filter(lambda m: m.form, self._marginals(self.singles[:MOST_PLOTTED])):
+            for marginal in filter(lambda m: m.form, marginals):
                 subject = ("The marginal posterior of ", Leaf(marginal.variables[0]))
                 yield say(*subject, " is ", *marginal.description(), ".")
+
+    def _marginal_steps(self, marginals: Sequence[Distribution]) -> Iterator[Step]:
+        """What each adds to the joint posterior's. Of those that only pose an integral, one."""
+        posed = False
+        for marginal in marginals:
+            steps = marginal.derivation.steps
+            new = self.ledger.copy().enter(steps)
+            plain = marginal.form is None and len(new) == 1 and not self.like
+            if plain and posed:
+                yield step("The other marginal posteriors are found alike.", detail="brief")
+                return
+            if any(s.equations for s in new):
+                yield from self.ledger.enter(steps)
+                posed |= plain
 
     def _mean(self, posterior: Distribution) -> Iterator[Block]:
         """A family's mean in letters, which shows how it weighs the prior against the data."""
@@ -92,36 +127,56 @@ class PosteriorSection:
         from symbayes.documents import fits
 
         model, lone = self.model, len(self.model.parameters) == 1
-        start = {}
-        for i, marginal in enumerate(estimates.marginals):
-            centre = estimates.value("mean", i) or estimates.value("median", i)
-            spread = estimates.value("standard deviation", i)
-            if centre and spread:
-                start[marginal.variables[0]] = fits.rough(centre), fits.rough(spread)
-        fitted = [*fits.fit(model, start)]
+        fitted = [*(self._shrinkage(estimates) if self.like else fits.fit(model))]
         if lone:
             prior = "prior, the " * (not model.joint_prior.improper)
             yield CaptionedPanel(model.plot, (f"The {prior}likelihood and the posterior",))
-        else:
-            yield from fitted
-        for i, marginal in enumerate(estimates.marginals[: len(self.singles)][:MOST_PLOTTED]):
-            interval = None if finite_values(model) else estimates.interval(i)
-            slow = not estimates.interval(i) and any(
-                p.kernel.costly for p in marginal.univariate.parts
-            )
-            if not slow and not (lone and (fitted or not interval)):
-                words = ("The posterior of ", Leaf(marginal.variables[0]))
-                marked = ", with its central 95% interval" * bool(interval)
-                yield CaptionedPanel(
-                    titled(partial(marginal.plot, event=interval)), (*words, marked)
-                )
-        yield from fitted * lone
+        shown = range(min(len(self.singles), len(estimates.marginals)))[
+            : MOST_PLOTTED - len(fitted)
+        ]
+        if lone and (fitted or finite_values(model)):
+            shown = range(0)
+        yield from fitted
+        for i in shown[-1:] if self.like else shown:
+            yield from marginal_panel(estimates, i)
+
+    def _shrinkage(self, estimates: Estimates) -> Iterator[CaptionedPanel]:
+        from symbayes.documents import fits
+
+        rows = range(len(self.singles), len(estimates.marginals))
+        found = [[estimates.rough(name, i) for name in ("mean", "lower", "upper")] for i in rows]
+        known = len(found) == len(self.like) and not math.isnan(sum(map(sum, found)))
+        intervals = found if known else fits.simulated_intervals(self.model, self.like)
+        if intervals is not None:
+            stems = {parts(x.name).stem for x in self.like}
+            yield fits.shrinkage(intervals, self.observed, min(stems) * (len(stems) == 1))
 
     def _conclusion(self, estimates: Estimates) -> Prose:
         count = min(len(self.singles), len(estimates.marginals), MOST_PLOTTED)
         readings = [*filter(None, map(estimates.reading, range(count)))]
         words = [word for reading in readings for word in ("; ", *reading)][1:]
         return ("Given the data, ", *words, ".") if words else ()
+
+
+def marginal_panel(estimates: Estimates, i: int) -> Iterator[CaptionedPanel]:
+    """A posterior with its interval. Where that was too costly, so is a curve with no formula."""
+    marginal, interval = estimates.marginals[i], estimates.interval(i)
+    words = ("The posterior of ", Leaf(marginal.variables[0]))
+    if interval is None:
+        if not any(part.kernel.costly for part in marginal.univariate.parts):
+            yield CaptionedPanel(titled(marginal.plot), words)
+        return
+    ends = (estimates.rough(end, i) for end in ("lower", "upper"))
+    panel: Panel = partial(_shaded, marginal, *ends)
+    if marginal.univariate.discrete:
+        panel = partial(marginal.plot, event=interval)
+    yield CaptionedPanel(titled(panel), (*words, ", with its 95% interval shaded"))
+
+
+def _shaded(marginal: Distribution, lower: float, upper: float, ax: "Axes") -> None:
+    from symbayes.plotting.distribution_plots import shade_between
+
+    shade_between(marginal.plot(ax=ax), lower, upper)
 
 
 def not_yet_worked(steps: Sequence[Step], model: Model) -> tuple[Step, ...]:

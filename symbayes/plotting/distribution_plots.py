@@ -96,6 +96,13 @@ def distribution(
     return frame(ax, dist, window, trace, noun, title.capitalize())
 
 
+def shade_between(ax: Axes, lower: float, upper: float) -> None:
+    """Emphasise part of the density that some axes show."""
+    x, heights = np.asarray(ax.lines[0].get_xydata()).T
+    places = np.concatenate([[lower], x[(lower < x) & (x < upper)], [upper]])
+    marks.shade(ax, places, np.interp(places, x, heights), style.EVENT, opacity=1)
+
+
 def likelihood(
     dist: Univariate,
     peak: float | None,

@@ -75,17 +75,24 @@ def _factored(scale: fmpq, powers: Mapping[Poly, int]) -> Node:
         own, turned = _factor(f), _factor(-f) if len(f.terms) > 1 else None
         # Of f and −f, take the one with fewer minus signs, the whole formula's among them.
         gain = (1 if scale < 0 else -1) * (k % 2) / 2
-        if not gain and turned and _opens_with_data(turned) and not _opens_with_data(own):
-            gain = 0.5  # (yᵢ − μ)²
+        if not gain and turned and _lead(turned) > _lead(own):
+            gain = 0.5
+        if any(x.name[0] == "n" for x in f.free_symbols) and len(f.free_symbols) == 1:
+            gain = (
+                0.5 if isinstance(turned, Sum) and isinstance(turned.terms[0], Leaf) else -0.5
+            )  # n − 1
         if turned and _minus_signs(turned) < _minus_signs(own) + gain:
             own, scale = turned, scale * (-1) ** abs(k)
         (above if k > 0 else below).append(raised(own, abs(k)))
     return quotient(scale, above, below)
 
 
-def _opens_with_data(node: Node) -> bool:
+def _lead(node: Node) -> int:
+    """How well a difference begins: yᵢ − μ with the data, and μ − μ₀ with the parameter."""
     first = node.terms[0] if isinstance(node, Sum) else None
-    return isinstance(first, Leaf) and isinstance(first.expr, Entry | Statistic)
+    if not isinstance(first, Leaf) or not first.expr.is_Symbol:
+        return 1
+    return 2 if isinstance(first.expr, Entry | Statistic) else int("_" not in first.expr.name)
 
 
 def _minus_signs(node: Node) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
+from symbayes.algebra.rows import Reduction
 from symbayes.algebra.terms import Term
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.integration.rule import Named
@@ -21,6 +22,11 @@ class Catalogued:
 
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
         raise NotImplementedError
+
+    def summary_model(self, size: Scalar) -> tuple[Reduction, Named] | None:
+        """The distribution of the total or the mean of a sample, if a summary's likelihood is that
+        of this one number, and not of the observations."""
+        return None
 
     @classmethod
     def of(cls, named: Named) -> Self:

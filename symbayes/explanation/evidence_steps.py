@@ -7,14 +7,20 @@ from dataclasses import replace
 from functools import reduce
 from operator import mul
 
-from symbayes.algebra.kernel import ONE, Kernel
-from symbayes.algebra.regions import Region
+from flint import fmpq
+
+from symbayes.algebra.kernel import ONE, Base, Kernel
+from symbayes.algebra.regions import Condition, Region
+from symbayes.algebra.rows import Squared
+from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arranging import length, show_arranged
 from symbayes.derivation.claims import evaluation
 from symbayes.derivation.tree import Equation, Label, Minor, Node, Product, Step, equation
 from symbayes.errors import SymbayesError
-from symbayes.exact.scalars import Symbol
+from symbayes.exact.factoring import cancel
+from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, symbols_of
+from symbayes.explanation.legend import Legend
 from symbayes.explanation.recognition import constant_between
 from symbayes.explanation.statement_steps import clauses
 from symbayes.explanation.update import Update
@@ -61,7 +67,11 @@ class LetteredEvidence:
     @property
     def formula(self) -> Kernel | None:
         """The closed form in letters, if there is one."""
-        return None if self.constant is None else self.constant * self.area
+        return (
+            None
+            if self.constant is None
+            else _under_one_root(self.constant * self.area, self.update.legend)
+        )
 
     @property
     def symbols(self) -> frozenset[Symbol]:
@@ -100,7 +110,7 @@ class LetteredEvidence:
             ", with the arguments below" * bool(letters) + ", so its integral is known.",
         )
         apart = posed if constant == ONE else Product((outside, posed))
-        chain = legend.in_numbers(equation(label, apart, self._shown(constant * self.area)))
+        chain = legend.in_numbers(equation(label, apart, self._shown(self.formula or ONE)))
         sides = show_arranged(whole.kernel), Product((outside, show_arranged(kernel.kernel)))
         claim = legend.in_letters(Equation(sides, assuming=update.known))
         chains = (*map(legend.definition, letters), chain)
@@ -127,3 +137,19 @@ class LetteredEvidence:
         elif not solved:
             how = "" if value.closed else ", found numerically to certified digits,"
             yield Step((f"With these numbers the integral{how} is",), (last,), detail="brief")
+
+
+def _under_one_root(kernel: Kernel, legend: Legend) -> Kernel:
+    """With a posterior's standard deviation opened, τₙ/(σ τ₀) is 1/√(σ² + τ₀²)."""
+    spreads: dict[Base, Scalar] = {}
+    variance: Scalar = fmpq(1)
+    for base, e in kernel.powers.items():
+        if not isinstance(base, Poly) or not isinstance(e, fmpq) or abs(e) not in (HALF, 1):
+            continue
+        if base.free_symbols and sign_on(base, Region(given=legend.facts)) == 1:
+            spreads[base] = e
+            variance *= base ** int(-2 * e)
+    if not any(isinstance(x, Squared) and x in legend.formulas for x in symbols_of(variance)):
+        return kernel
+    opened = cancel(legend.opened(Condition(variance)).scalar)
+    return kernel / Kernel(fmpq(1), spreads) * Kernel(fmpq(1), {opened: -HALF})

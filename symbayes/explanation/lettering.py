@@ -20,6 +20,7 @@ from symbayes.algebra.regions import Axis, Condition, Points, Region, bounds
 from symbayes.algebra.rows import (
     Entry,
     Frame,
+    Squared,
     Statistic,
     centred,
     deviations,
@@ -109,7 +110,14 @@ class LetteredRows:
     tag: str
     letters: tuple[Symbol, ...]
     """Those of the data, and then of the known arguments."""
-    sample_variance: tuple[Symbol, Statistic] | None = None
+    summaries: tuple[tuple[Symbol, Scalar], ...] = ()
+    """Letters for formulas in the statistics: the sample variance, or a weighted mean."""
+    each: Named | None = None
+    """The distribution of each observation, where the datum is only their total or mean."""
+
+    @property
+    def variance(self) -> Symbol | None:
+        return next((x for x, _ in self.summaries if isinstance(x, Squared)), None)
 
     @property
     def several(self) -> bool:
@@ -151,7 +159,7 @@ def shape(kernel: Kernel, variables: frozenset[Symbol]) -> Kernel:
     for x in sorted(variables & symbols_of(varying.exponent), key=str):
         if square := completed_square(varying.exponent, x):
             exponents.append(varying.exponent - split(square[2], variables)[1])
-    best = min(exponents, key=lambda s: length(arranged(s)))
+    best = min(reversed(exponents), key=lambda s: length(arranged(s)))
     return Kernel(fmpq(1), varying.powers, best)
 
 
@@ -248,49 +256,105 @@ def lettered_rows(rows: Rows, legend: Legend, tag: str = "") -> LetteredRows:
         legend.reserve(entry.name)
     size = legend.given(rows.size, *(subscripted(n, tag) for n in ("n", "N", "k")))
     legend.assume(Condition(size - int(isinstance(rows.size, fmpq)), ">"))
+    if (
+        rows.mean is not None
+        and rows.variance is None
+        and Catalogued.of(rows.named).summary_model(size)
+    ):
+        return _lettered_summary(rows, legend, datum, size, tag)
     frame = rows.frame and rows.frame.renamed({rows.datum: datum})
-    named = with_known(rows.named, legend, tag)
+    signed = frame.signed if frame else ()
+    named = with_known(rows.named, legend.copy(), tag)
+    if (
+        over_rows(one_term(named, datum).kernel, size, signed)[1] != ONE
+        and over_rows(one_term(rows.named, datum).kernel, size, signed)[1] == ONE
+    ):
+        named = rows.named  # Σ|yᵢ − 2| is a statistic, and Σ|yᵢ − μ| would be none
+    else:
+        named = with_known(rows.named, legend, tag)
     one = one_term(named, datum)
     legend.assume(*(c for c in one.region.given if not entries_of(c.symbols)))
-    whole, rest = over_rows(one.kernel, size, frame.signed if frame else ())
-    square = completed_square(one.kernel.exponent, datum)
-    if (
-        square
-        and frame
-        and entries_of(one.kernel.symbols) == {datum}
-        and not symbols_of(legend.value(square[1]))
-    ):
-        whole = centred(whole, datum, size, square[1])
-    elif entries_of(one.kernel.symbols) == {datum}:
-        whole = centred(whole, datum, size)
+    whole, rest = over_rows(one.kernel, size, signed)
     support = [in_every_row(c, size) for c in one.region.conditions]
     if None in support or (rest != ONE and frame is None):
         raise UnsolvedError("These data have no sufficient statistic.")
-    kept = tuple(filter(None, support))
-    squares, variance = deviations(datum, size), None
-    if not in_letters and squares.free_symbols <= whole.symbols:
-        if rows.variance is not None and symbols_of(rows.variance):
-            whole = whole.subs({min(squares.free_symbols): (size - 1) * rows.variance})
-        else:
-            letter = legend.letter(*(subscripted(s, tag) for s in ("s", "S", "d")), squared=True)
-            variance = letter, min(squares.free_symbols)
-            whole = whole.subs({variance[1]: (size - 1) * variable(letter)})
-    used = whole.symbols.union(*(c.symbols for c in kept))
-    for of in sorted((x for x in used if isinstance(x, Statistic) and not in_letters), key=str):
-        known = {x: to_sympy(v) for x, v in legend.values.items() if x in of.body.free_symbols}
-        known = {x: v for x, v in known.items() if not isinstance(x, Statistic)}
-        value = statistic_value(
-            Statistic(of.reduction, of.body.xreplace(known), of.size), rows, frame
-        )
-        if frame is None and value is not None and symbols_of(value):
-            whole = whole.subs({of: value})
-        elif value is not None:
-            legend.set(of, value)
-    if variance and (value := statistic_value(variance[1], rows, frame)) is not None:
-        legend.set(variance[0], value / (rows.size - 1))
+    if entries_of(one.kernel.symbols) == {datum}:
+        square = completed_square(one.kernel.exponent, datum)
+        known = square and frame and not symbols_of(legend.value(square[1]))
+        whole = centred(whole, datum, size, square[1] if square and known else None)
+    kept, summaries = tuple(filter(None, support)), ()
+    if not in_letters:
+        used = whole.symbols.union(*(c.symbols for c in kept))
+        values = _statistic_values(used, replace(rows, frame=frame), legend)
+        whole, summaries = _summarised(whole, datum, size, values, legend, tag)
+        for of, value in values.items():
+            if frame is None and symbols_of(value):  # a summary in the user's own letters
+                whole = whole.subs({of: value})
+            elif of in whole.symbols or any(of in c.symbols for c in kept):
+                legend.set(of, value)
     new = list(legend.values)[before:]
-    letters = tuple(sorted(new, key=parameters_of(named).__contains__))
-    return LetteredRows(named, datum, size, one, whole, rest, kept, frame, tag, letters, variance)
+    letters = tuple(sorted(new, key=lambda x: (x in parameters_of(named), x in dict(summaries))))
+    return LetteredRows(named, datum, size, one, whole, rest, kept, frame, tag, letters, summaries)
+
+
+def _lettered_summary(
+    rows: Rows, legend: Legend, datum: Entry, size: Scalar, tag: str
+) -> LetteredRows:
+    """A total or a mean as the one observation, which has a distribution of its own."""
+    before = len(legend.values)
+    each = with_known(rows.named, legend, tag)
+    reduction, named = Catalogued.of(each).summary_model(size) or ("sum", each)
+    seen = Statistic(reduction, datum, to_sympy(size))
+    legend.set(seen, statistic_value(seen, rows, None) or fmpq())
+    one = one_term(named, seen)
+    legend.assume(*one.region.given)
+    letters = (
+        *symbols_of(size).intersection(legend.values),
+        *reversed(tuple(legend.values)[before:]),
+    )
+    return LetteredRows(named, seen, size, one, one.kernel, ONE, (), None, tag, letters, each=each)
+
+
+def _statistic_values(
+    symbols: frozenset[Symbol], rows: Rows, legend: Legend
+) -> dict[Symbol, Scalar]:
+    """Those statistics among some symbols whose values the data give."""
+    found: dict[Symbol, Scalar] = {}
+    for of in sorted((x for x in symbols if isinstance(x, Statistic)), key=str):
+        known = {x: to_sympy(legend.values[x]) for x in of.body.free_symbols & legend.values.keys()}
+        plain = Statistic(of.reduction, of.body.xreplace(known), of.size)
+        if (value := statistic_value(plain, rows, rows.frame)) is not None:
+            found[of] = value
+    return found
+
+
+def _summarised(
+    whole: Kernel,
+    datum: Entry,
+    size: Scalar,
+    values: Mapping[Symbol, Scalar],
+    legend: Legend,
+    tag: str,
+) -> tuple[Kernel, tuple[tuple[Symbol, Scalar], ...]]:
+    """The kernel with letters for the sample variance or a weighted mean, and their formulas."""
+    found: list[tuple[Symbol, Scalar]] = []
+    squares, n = min(deviations(datum, size).free_symbols), to_sympy(size)
+    if squares in whole.symbols and not symbols_of(values.get(squares)):
+        letter = legend.letter(*(subscripted(s, tag) for s in ("s", "S", "d")), squared=True)
+        found.append((letter, variable(squares) / (size - 1)))
+        whole = whole.subs({squares: (size - 1) * variable(letter)})
+    for weights in (
+        x for x in values if isinstance(x, Statistic) and datum not in x.body.free_symbols
+    ):
+        first, second = (Statistic("sum", weights.body * datum**k, n) for k in (1, 2))
+        if first in values and second in values and values[weights] != 0:
+            letter = legend.letter(subscripted(datum.column.partition("_")[0] + "hat", tag))
+            found.append((letter, variable(first) / variable(weights)))
+            whole = whole.subs({first: variable(letter) * variable(weights)})
+    for letter, formula in found:
+        if symbols_of(formula) - symbols_of(size) <= values.keys():
+            legend.set(letter, legend.value(substitute(formula, values)))
+    return whole, tuple(found)
 
 
 def statistic_value(of: Statistic, rows: Rows, frame: Frame | None) -> Scalar | None:

@@ -17,7 +17,6 @@ from symbayes.derivation.indexed import row_product, spelt_out
 from symbayes.derivation.integral_display import throughout
 from symbayes.derivation.tree import (
     Equation,
-    Fraction,
     Indexed,
     Label,
     Leaf,
@@ -82,8 +81,16 @@ def likelihood_step(rows: LetteredRows, variables: Sequence[Symbol], legend: Leg
     first, known = show_arranged(whole), throughout(rows.one.region)
     if not rows.several:
         chain = proportional(label, [first, show_arranged(last)], own, (*known, *legend.facts), 1)
+        opening: Prose = ("The value ", Leaf(rows.datum), " is observed from ", *model)
+        if rows.each and isinstance(rows.datum, Statistic):
+            opening = (
+                *("Of ", quoted(rows.size), " independent observations from "),
+                *(show_named(*rows.each), " only the "),
+                *("mean " if rows.datum.reduction == "mean" else "total ", Leaf(rows.datum)),
+                *(" is given. It follows ", show_named(*rows.named), "."),
+            )
         words = (
-            *("The value ", Leaf(rows.datum), " is observed from ", *model),
+            *opening,
             *(f" The likelihood is its {'probability' if discrete else 'density'}", *less, "."),
         )
         return Step((*words, *_support(rows, own)), (chain,), detail="brief")
@@ -96,7 +103,7 @@ def likelihood_step(rows: LetteredRows, variables: Sequence[Symbol], legend: Leg
     identity = list(_about_the_mean(rows, trial))
     words = (
         *("There are ", quoted(rows.size), " independent observations ", Leaf(rows.datum), " ~ "),
-        *(*model, *(_summaries(rows) if identity else ())),
+        *(*model, *_summaries(rows, bool(identity))),
         f" The likelihood is the product of their {'probabilities' if discrete else 'densities'}",
         *(*less, ".", *_sufficiency(rows, last), *_support(rows, own)),
     )
@@ -104,11 +111,17 @@ def likelihood_step(rows: LetteredRows, variables: Sequence[Symbol], legend: Leg
     return Step(words, chains, detail="brief", claims=(exact,))
 
 
-def _summaries(rows: LetteredRows) -> Prose:
+def _summaries(rows: LetteredRows, centred: bool) -> Prose:
+    """What the letters for the mean and the spread of the data stand for."""
+    parts: list[Prose] = [
+        (Leaf(x), " for their sample variance")
+        if x == rows.variance
+        else (Leaf(x), " for the weighted mean ", quoted(formula, arranged(formula)))
+        for x, formula in rows.summaries
+    ]
     mean = show(statistic("mean", variable(rows.datum), rows.size))
-    spread = rows.sample_variance
-    variance = (" and ", Leaf(spread[0]), " for their sample variance") if spread else ()
-    return (" Write ", mean, " for their mean", *variance, ".")
+    parts[:0] = [(mean, " for their mean")] * centred
+    return (" Write ", *clauses(parts), ".") if parts else ()
 
 
 def _trial_frame(rows: LetteredRows) -> Frame:
@@ -132,9 +145,8 @@ def _meanings(
             deviations(rows.datum, rows.size),
         )
         symbols = symbols.union(*(s.free_symbols for s in about))
-    if rows.sample_variance:
-        letter, squares = rows.sample_variance
-        found.append((letter, Fraction(Leaf(squares), show(frame.size - 1))))
+    found += ((x, show(formula)) for x, formula in rows.summaries)
+    symbols = symbols.union(*(symbols_of(formula) for _, formula in rows.summaries))
     statistics = sorted((x for x in symbols if isinstance(x, Statistic)), key=str)
     found += ((x, spelt_out(x, frame)) for x in statistics)
     return (*found, *((x, show(frame.size)) for x in symbols_of(rows.size)))
@@ -142,9 +154,8 @@ def _meanings(
 
 def _sufficiency(rows: LetteredRows, kernel: Kernel) -> Prose:
     """That nothing about the data matters but a few statistics."""
-    spread = rows.sample_variance and rows.sample_variance[0]
     names = [Leaf(x) for x in ordered(kernel.symbols) if isinstance(x, Statistic)]
-    names += [Leaf(spread)] if spread in kernel.symbols else []
+    names += (Leaf(x) for x, _ in rows.summaries if x in kernel.symbols)
     if not names or rows.rest != ONE:
         return ()
     size = [quoted(rows.size)] * bool(symbols_of(rows.size) & kernel.symbols)
@@ -164,8 +175,8 @@ def _about_the_mean(rows: LetteredRows, frame: Frame) -> Iterator[Equation]:
         centre = Negative(arranged(square[1]))
         gaps = (Power(Sum((x, centre)), number(2)) for x in (Leaf(rows.datum), show(mean)))
         squares = show(deviations(rows.datum, rows.size))
-        if rows.sample_variance:
-            squares = Product((show(rows.size - 1), Leaf(rows.sample_variance[0])))
+        if rows.variance is not None:
+            squares = Product((show(rows.size - 1), Leaf(rows.variance)))
         left = Indexed("sum", next(gaps), frame)
         yield equation(left, Sum((squares, Product((show(rows.size), next(gaps))))))
 
@@ -210,7 +221,10 @@ def prior_step(
             name = naming.Form(prior.named, prior.stated.cut).description()
             parts.append((subject, " ~ ", *name, *(() if plain or not place else (",", *place))))
         where = (*known, *throughout(prior.term.region))
-        label = Label("p", arguments=(Leaf(prior.x), *((" | ", *above) if above else ())))
+        label = Label(
+            naming.density_head(variables),
+            arguments=(Leaf(prior.x), *((" | ", *above) if above else ())),
+        )
         chain = proportional(label, [show_arranged(kernel)], ordered(held), where)
         chains.append(replace(chain, posed=show_arranged(prior.term.kernel)))
         tied |= bool(above)

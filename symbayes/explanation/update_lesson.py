@@ -84,7 +84,7 @@ class UpdateLesson(StatedLesson):
         evidence, variables = self.structure.evidence, self.update.variables
         if evidence.symbols:
             return True
-        if len(variables) > 1:
+        if len(variables) > 1 or len(evidence.parts) > 1:
             return False
         if not self.update.factors and naming.recognise(variables, evidence.terms):
             return True
@@ -148,7 +148,11 @@ class UpdateLesson(StatedLesson):
             needed = wanted[0].term.symbols if wanted else needed
         steps = list(update_steps.substitution_steps(update, legend, needed))
         if wanted and (steps or x is not None):
-            steps.append(step(update_steps.conclusion(wanted, legend), detail="brief"))
+            words = update_steps.conclusion(wanted, legend)
+            if steps and not steps[-1].equations:
+                steps[-1] = replace(steps[-1], reason=(*steps[-1].reason, " ", *words))
+            else:
+                steps.append(step(words, detail="brief"))
         yield from steps[:-1]
         yield from (replace(s, claims=(*s.claims, self._agreement(update))) for s in steps[-1:])
 
@@ -165,8 +169,8 @@ class UpdateLesson(StatedLesson):
             counted = all(axis.discrete for axis in update.joint.region.axes.values())
             total = "sum" if counted else "integral"
             words = (
-                f"No standard family has this kernel. The posterior is the kernel divided by its "
-                f"{total}, so each probability or moment is a ratio of two {total}s."
+                "This is not the kernel of one of the usual families. The posterior is the kernel "
+                f"over its {total}, so each probability or moment is a ratio of two {total}s."
             )
             yield Step((words,), detail="brief", claims=(agreement,))
         else:

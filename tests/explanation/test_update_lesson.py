@@ -81,6 +81,26 @@ POSTERIORS = {
         None,
         ["bₙ = b + Σ(yᵢ − μ)²/2", "Σ(yᵢ − μ)² = 149", "μ = 1"],
     ),
+    "known errors": (
+        model(sb.Normal(mu, sd=[1, 2]).likelihood([1, 6]), FLAT),
+        None,
+        ["ŷ for the weighted mean", "ŷ = 2", "Σ(1/σᵢ²) = 1.25"],
+    ),
+    "a statistic about a known centre": (
+        model(sb.Laplace(2, lam).likelihood([1, 6]), sb.InverseGamma(3, scale=1)),
+        None,
+        ["bₙ = b + Σ|", "InverseGamma(5, scale = 6)"],
+    ),
+    "a mean alone": (
+        model(sb.Normal(mu, sd=10).likelihood_from_summary(n=4, mean=110), sb.Normal(100, sd=5)),
+        None,
+        ["Normal(μ, variance = σ²/n)", "Normal(105, variance = 25/2)"],
+    ),
+    "a total alone": (
+        model(sb.Poisson(lam).likelihood_from_summary(n=4, total=11), sb.Gamma(2, rate=1)),
+        None,
+        ["only the total Σyᵢ is given", "Gamma(13, rate = 5)"],
+    ),
     "truncated": (
         model(sb.Binomial(40, theta).likelihood(13), sb.Beta(2, 2).truncate(0, "1/2")),
         None,
@@ -99,7 +119,7 @@ POSTERIORS = {
     "no family": (
         model(sb.Laplace(mu, 1).likelihood([1.2, -0.4, 2.5]), sb.Cauchy(0, 2)),
         None,
-        ["Σᵢ |yᵢ − μ|/σ", "No standard family"],
+        ["Σᵢ |yᵢ − μ|/σ", "not the kernel of one of the usual"],
     ),
     "half-normal": (
         model(sb.Exponential(scale=lam).likelihood([7, 2]), sb.Normal(0, sd=5).truncate(0, None)),
@@ -136,6 +156,11 @@ def test_a_posterior_is_derived_in_letters(name):
 @pytest.mark.parametrize("name", POSTERIORS)
 def test_so_is_the_marginal_likelihood(name):
     assert POSTERIORS[name][0]().marginal_likelihood().derivation.verify()
+
+
+def test_a_summary_has_its_marginal_likelihood_in_letters():
+    printed = words(POSTERIORS["a mean alone"][0]().marginal_likelihood().derivation)
+    assert "√(τ₀² + σ²/n)" in printed and "(ȳ − μ₀)²" in printed
 
 
 def test_the_marginal_likelihood_has_its_textbook_formula():

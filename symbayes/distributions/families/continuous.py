@@ -10,7 +10,7 @@ from flint import fmpq
 from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.kernel import Kernel, exponential, gamma, power, product
 from symbayes.algebra.regions import Relation
-from symbayes.algebra.rows import powers_of
+from symbayes.algebra.rows import Reduction, powers_of
 from symbayes.algebra.terms import Term
 from symbayes.data.reading import place, read_scalar, shown
 from symbayes.data.samples import Tally
@@ -22,6 +22,7 @@ from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.scalars import HALF, PI, Scalar, apply, symbols_of
+from symbayes.integration.rule import Named
 from symbayes.runtime.records import replaced
 
 _0, _1 = fmpq(0), fmpq(1)
@@ -211,6 +212,10 @@ class Normal(Family):
                 exponential(-squared_distances * self._spread**-self._degree / 2),
             )
         )
+
+    def summary_model(self, size: Scalar) -> tuple[Reduction, Named]:
+        variance = self._spread**self._degree / size
+        return "mean", Named("Normal", {"mean": self.location, "variance": variance})
 
     def likelihood_from_summary(self, *, n: Any, mean: Any, sample_sd: Any = None) -> Likelihood:
         """The likelihood of n observations with this mean and standard deviation.

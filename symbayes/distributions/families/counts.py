@@ -6,6 +6,7 @@ from flint import fmpq
 
 from symbayes.algebra.factors import BetaFunction, Choose, Factorial
 from symbayes.algebra.kernel import Kernel, exponential, power, product
+from symbayes.algebra.rows import Reduction
 from symbayes.data.reading import shown
 from symbayes.data.samples import Tally
 from symbayes.distributions.families.family import Family
@@ -13,6 +14,7 @@ from symbayes.distributions.families.summaries import KnownByTotal
 from symbayes.distributions.requirements import Requirement, whole_numbers
 from symbayes.errors import InputError
 from symbayes.exact.scalars import Scalar, as_integer, symbols_of
+from symbayes.integration.rule import Named
 
 
 class Bernoulli(KnownByTotal):
@@ -61,6 +63,9 @@ class Poisson(KnownByTotal):
 
     def support(self) -> tuple[Scalar, None]:
         return fmpq(0), None
+
+    def summary_model(self, size: Scalar) -> tuple[Reduction, Named]:
+        return "sum", Named("Poisson", {"rate": size * self.rate})
 
     def kernel(self, data: Tally) -> Kernel:
         orders = product(power(Factorial(x), -count) for x, count in data.items if x not in (0, 1))

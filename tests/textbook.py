@@ -175,5 +175,5 @@ PROBLEMS = {
     "log odds": lambda: coin(10, 7, Beta(1, 1)).posterior().expectation(log(theta / (1 - theta))),
     "median": lambda: coin(10, 7, Beta(2, 2)).posterior().median(),
     "mode": lambda: linkage().posterior().mode(),
-    "next flips": lambda: coin(10, 7, Beta(2, 2)).posterior_predictive(Binomial(5, theta)).cdf(3),
+    "next flips": lambda: coin(10, 7, Beta(2, 2)).posterior().predictive(Binomial(5, theta)).cdf(3),
 }

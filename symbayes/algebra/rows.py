@@ -59,7 +59,7 @@ _0, _1 = fmpq(0), fmpq(1)
 _REDUCED_BITS = 10**5  # past this, the greatest common divisor costs more than all the rest
 
 
-class _Described(sympy.Symbol):  # type: ignore[misc]
+class Described(sympy.Symbol):  # type: ignore[misc]
     """A symbol that is rebuilt from, and told apart by, its `description`."""
 
     description: tuple[Any, ...]
@@ -77,7 +77,7 @@ class _Described(sympy.Symbol):  # type: ignore[misc]
         return type(self), self.description
 
 
-class Entry(_Described):
+class Entry(Described):
     """The entry of a column in one row, such as yᵢ."""
 
     def __new__(cls, column: str, index: str = "i") -> Entry:
@@ -95,7 +95,7 @@ class Entry(_Described):
         return str(self.description[1])
 
 
-class Statistic(_Described):
+class Statistic(Described):
     """A formula in entries, reduced over `size` rows: Σyᵢ, Πyᵢ!, ȳ or max yᵢ."""
 
     def __new__(cls, reduction: Reduction, body: Expr, size: Expr) -> Statistic:
@@ -120,7 +120,7 @@ class Statistic(_Described):
         return self.description[2]
 
 
-class Squared(_Described):
+class Squared(Described):
     """A variance, which is one symbol to the engine and is printed as the square of a letter."""
 
     def __new__(cls, root: str) -> Squared:

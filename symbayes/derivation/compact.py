@@ -9,10 +9,15 @@ from symbayes.algebra.factors import GammaRatio, SolvedIntegral
 from symbayes.algebra.kernel import Factor, Kernel, Total, as_kernel, exponential, power
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import decimal, is_heap, quoted, show, show_value
-from symbayes.derivation.tree import Node, Prose, Quantity
-from symbayes.exact.scalars import Scalar, as_integer, digits_of, terms_of
+from symbayes.derivation.parts import figures
+from symbayes.derivation.tree import Node, Number, Prose, Quantity
+from symbayes.exact.scalars import Poly, Scalar, as_integer, digits_of, terms_of, univariate
 from symbayes.runtime.records import record
 
+MOST_FIGURES = 20
+"""Of a closed form that is worth printing on the way to an answer."""
+
+_GLANCE_SIZE = 10**5
 _GLANCE_DIGITS = 14  # of an exact value that is read at a glance
 _INLINE_DIGITS = 30  # of one that still fits inside a line
 _INLINE_FACTORS = 3  # of a product that says more than its decimal
@@ -33,16 +38,27 @@ def _small(kernel: Kernel, digits: int) -> Scalar | None:
 
 def compact(kernel: Kernel) -> Node:
     """The exact value if it is small, else a few named factors, else certified digits."""
-    if kernel.flat.symbols or _small(kernel, _GLANCE_DIGITS) is not None:
+    if kernel.flat.symbols:
         return show_value(kernel)
+    forms = [show_value(kernel)] if _small(kernel, _INLINE_DIGITS) is not None else []
+    if forms and _at_a_glance(_small(kernel, _GLANCE_DIGITS)) and figures(forms[0]) <= MOST_FIGURES:
+        return forms[0]
     written = _opened(kernel)
     plain = kernel.closed and not any(isinstance(base, Total) for base in written.powers)
     named = all(isinstance(base, GammaRatio) for base in written.powers)
     most = _INLINE_GAMMAS if named else _INLINE_FACTORS
     if plain and len(written.powers) <= most and digits_of(written.coefficient) < 12:
         return show(written)
-    fits = _small(kernel, _INLINE_DIGITS) is not None
-    return show_value(kernel) if fits else Quantity(decimal(kernel), kernel)
+    if forms and (isinstance(forms[0], Number) or figures(forms[0]) <= MOST_FIGURES):
+        return forms[0]
+    return Quantity(decimal(kernel), kernel)
+
+
+def _at_a_glance(value: Scalar | None) -> bool:
+    """Whether it says as much as the factors that it comes from: 5/112, but not 3049200."""
+    if value is None:
+        return False
+    return all(max(abs(c.p), c.q) < _GLANCE_SIZE for c in terms_of(value).values())
 
 
 def column(kernels: Sequence[Kernel]) -> list[Prose]:
@@ -108,12 +124,21 @@ class _Compact(Factor):
         return compact(self.kernel)
 
 
+def _peak(exponent: Scalar) -> fmpq:
+    """What a quadratic exponent has beside its square."""
+    alone = isinstance(exponent, Poly) and len(exponent.generators) == 1
+    p = univariate(exponent, *exponent.generators) if alone and isinstance(exponent, Poly) else None
+    return p[0] - p[1] ** 2 / (4 * p[2]) if p is not None and p.degree() == 2 else fmpq(0)
+
+
 def reduced(term: Term) -> Term:
     """The same term, with its numerical constant gathered into one compact factor."""
     kernel = term.kernel
     varying, constant = Kernel(kernel.coefficient, kernel.powers).split(kernel.symbols)
-    if not constant.powers and digits_of(constant.coefficient) < _INLINE_DIGITS:
+    if (peak := _peak(kernel.exponent)) != 0:
+        constant, kernel = constant * exponential(peak), kernel / exponential(peak)
+    if peak == 0 and not constant.powers and digits_of(constant.coefficient) < _INLINE_DIGITS:
         return term
     value = _small(constant, _GLANCE_DIGITS)
-    gathered = value if isinstance(value, fmpq) else _Compact(constant)
+    gathered = value if isinstance(value, fmpq) and _at_a_glance(value) else _Compact(constant)
     return Term(varying * gathered * exponential(kernel.exponent), term.region)

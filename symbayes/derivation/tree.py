@@ -266,6 +266,7 @@ class Step:
     `cites` are the results of earlier steps on which it rests. A step is `from_decimals` if it
     brings in numbers that were typed as decimals, which sets the style of all that follows.
     A `particular` step gives values to letters, and so new values to what was named in them.
+    An `identity` is a general statement, which a derivation makes only once.
     """
 
     reason: Prose
@@ -281,6 +282,7 @@ class Step:
     abridged: Prose | None = None
     """Its reason in a handout, which has shown the data: there it has no table, and is left out if
     these words are empty and it has no equation."""
+    identity: bool = False
 
 
 Explanation: TypeAlias = Callable[[], Iterable[Step]]

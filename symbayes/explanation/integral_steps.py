@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from flint import fmpq
 
@@ -15,29 +15,39 @@ from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import add_fractions, divide_fractions, multiply_fractions
 from symbayes.derivation.claims import answering, aside, citing, closing, evaluation
 from symbayes.derivation.compact import compact, reduced
-from symbayes.derivation.display import settled, show, show_value
+from symbayes.derivation.display import quoted, quoted_end, settled, show, show_value
+from symbayes.derivation.formulas import between, elided
+from symbayes.derivation.identities import stated_once
 from symbayes.derivation.integral_display import posed_as, show_integral, throughout
+from symbayes.derivation.parts import walk
 from symbayes.derivation.tree import (
     IT,
     Claimed,
     Equation,
     Fraction,
+    Integral,
     Leaf,
+    Minor,
     Node,
+    Number,
     Product,
+    Prose,
     Quantity,
     Step,
     Sum,
+    Summation,
     Table,
     equation,
     step,
 )
 from symbayes.exact.scalars import Symbol, variable
 from symbayes.integration.engine import ENGINE, Move, Part, Stage, Worked
-from symbayes.integration.rule import Integrand
-from symbayes.integration.rules.wording import listed, scaled, table_rows
+from symbayes.integration.rule import ChangeOfVariables, Factored, Integrand
+from symbayes.integration.rules.wording import introduced, listed, scaled, table_rows
 
-_PIECES_WORKED = 3  # of several like pieces, only so many are worked in full
+_PARTS_WORKED = 3  # of several like integrals, only so many are worked in full
+_CANCELLING_DIGITS = 2000  # of constants whose product may be 1
+_REMAINING = ("Apart from constant factors, what remains is ",)
 _BOARD_DIGITS = 40  # of fractions whose arithmetic is shown as if done by hand
 
 
@@ -51,10 +61,14 @@ def working(worked: Worked, label: Node, constant: str = "the constant factor") 
     if last is None:
         steps.append(closing("So", label, value=worked.kernel))
     else:
-        if steps and last.reason[:1] == ("Here ",):  # values for the letters of the step before
-            steps[-1] = replace(steps[-1], detail="brief")
+        for i in takewhile(lambda i: steps[i].identity, reversed(range(len(steps)))):
+            steps[i] = replace(steps[i], detail="brief")  # the last step applies them
         *earlier, chain = last.equations
-        answer = evaluation(label, *chain.sides, value=worked.kernel)
+        posed = list(map(_whole, worked.parts[:1]))
+        sides = [side for side in chain.sides if side not in posed]
+        if sides[-1:] == [compact(worked.value)]:
+            del sides[-1]  # the same value follows, in full
+        answer = evaluation(label, *sides, value=worked.kernel)
         claims = (*last.claims, chain)  # which keeps the question that the chain itself answers
         steps.append(replace(last, equations=(*earlier, answer), detail="brief", claims=claims))
     return assuming([*steps[:-1], citing(steps[-1], steps)], worked)
@@ -77,33 +91,73 @@ def _worked_steps(worked: Worked, constant: str) -> Iterator[Step]:
 
 
 def _sum_steps(parts: tuple[Part, ...], value: Kernel) -> Iterator[Step]:
-    few = len(parts) <= _PIECES_WORKED
+    few = len(parts) <= _PARTS_WORKED
+    places = _places(parts)
+    seen: list[Step] = []
     stated: list[Step] = []
-    for number, part in enumerate(parts if few else parts[:1], 1):
-        if part.stages:
-            yield step(
-                (
-                    f"Piece {number} of {len(parts)} is ",
-                    _mentioned(reduced(part.term), part.value),
-                    ".",
-                )
+    for i, part in enumerate(parts if few else parts[:1]):
+        steps = [s for s in _part_steps(part, "the constant in front") if s not in seen]
+        seen += steps
+        first = next((k for k, s in enumerate(steps) if not s.identity), None)
+        if first is not None and _whole(part) not in walk(steps[first].equations):
+            about = places[i] if places else (_mentioned(reduced(part.term), part.value),)
+            points = [axis for axis in part.term.region.axes.values() if isinstance(axis, Points)]
+            about = (
+                ("the point mass alone",)
+                if places and points and not points[0].values[1:]
+                else about
             )
-        for s in _part_steps(part, "the constant factor of this piece"):
-            if s not in stated:  # an identity is cited once
-                stated.append(s)
-                yield s
+            steps[first : first + 1] = introduced(("Take ", *about, "."), [steps[first]])
+        stated += steps
+    yield from _gathered(stated_once(stated))
     if few:
-        yield _outcome("Add the pieces.", *added([part.value for part in parts]), value=value)
+        yield _outcome("Add the results.", *added([part.value for part in parts]), value=value)
         return
-    rows = tuple(
-        row and ((str(row[0]),), (_piece(row[1]),)) for row in table_rows([*enumerate(parts, 1)])
-    )
-    table = Table((("piece",), ("value",)), rows)
-    yield Step((f"The other {len(parts) - 1} pieces go the same way.",), table=table)
-    yield _outcome("Add the pieces.", value=value)
+    if places:
+        rows = table_rows([*zip(places, parts, strict=True)])
+        cells = tuple(row and (row[0], (_value_cell(row[1]),)) for row in rows)
+        table = Table((("where",), ("contribution",)), cells)
+        yield Step((f"The other {len(parts) - 1} go the same way.",), table=table)
+        yield _outcome("Add the last column.", value=value)
+    else:
+        yield _outcome(
+            f"The other {len(parts) - 1} terms go the same way. Add them all.", value=value
+        )
 
 
-def _piece(part: Part) -> Node:
+def _places(parts: Sequence[Part]) -> list[Prose] | None:
+    """What tells each part from the others: the range of its one variable, or else its kernel."""
+    found: list[Prose] = []
+    for part in parts:
+        if len(axes := part.term.region.axes) != 1 or part.term.region.conditions:
+            return None
+        ((x, axis),) = axes.items()
+        if isinstance(axis, Points):
+            values = between(", ", elided(axis.values, quoted, _PARTS_WORKED))
+            found.append((Leaf(x), " = ", *values))
+        else:
+            ends = quoted_end(axis.lower, -1), " to ", quoted_end(axis.upper, 1)
+            found.append((Leaf(x), " from ", *ends))
+    if len(set(found)) == len(found):
+        return found
+    for i, part in enumerate(parts):
+        if len(found[i]) > 3:
+            kernel = reduced(part.term).kernel
+            varying = kernel.split(part.term.region.variables)[0].powers
+            found[i] = ("the term in ", quoted(Kernel(fmpq(1), varying, kernel.exponent)))
+    return found if len(set(found)) == len(found) else None
+
+
+def _gathered(steps: Iterable[Step]) -> Iterator[Step]:
+    """Neighbouring steps that give the same reason, as one."""
+    for _, alike in groupby(steps, lambda s: (s.reason, s.assuming) if s.equations else s):
+        first, *others = run = list(alike)
+        equations = tuple(chain for s in run for chain in s.equations)
+        claims = tuple(claim for s in run for claim in s.claims)
+        yield replace(first, equations=equations, claims=claims) if others else first
+
+
+def _value_cell(part: Part) -> Node:
     return Quantity(compact(part.value), as_kernel(SolvedIntegral((part.term,), part.value)))
 
 
@@ -117,51 +171,105 @@ def _part_steps(part: Part, words: str) -> Iterator[Step]:
     # One variable after another: the constants wait outside until the end.
     chain: list[tuple[Move, tuple[Stage, ...]]] = []
     while len(stages) == 1 and (rest := stages[0].rest) and len(rest.parts) == 1:
+        if _factored(stages[0]):
+            break
         move, stages = stages[0].move, tuple(map(ENGINE.lesson, rest.parts[0].stages))
         chain.append((move, stages))
         constant *= move.factor * rest.parts[0].constant
         words = "all the constants that were taken outside"
-    yield from _chain_steps(chain)
-    if len(stages) > 1:
-        yield step("The variables separate, so the integral is a product of simpler ones.")
-    stated: list[Step] = []
-    for number, stage in enumerate(stages[: 4 * _PIECES_WORKED]):
-        if number < _PIECES_WORKED:
-            cited = {s.reason for s in stated if _in_letters(s, part)}
-            steps = [s for s in _stage_steps(stage) if s not in stated and s.reason not in cited]
+    steps = list(_chain_steps(chain))
+    own: list[Step] = []
+    values = []
+    for number, stage in enumerate(stages):
+        move = stage.move
+        if number >= _PARTS_WORKED or (factored := _factored(stage)) is None:
+            values.append(stage.value)
         else:
-            posed = show_integral([stage.move.term])
-            alike = step("In the same way,", posed, compact(stage.value))
-            steps = answering([alike], posed, stage.value)
-        stated += steps
-        yield from steps
-    if constant.flat != ONE or len(stages) != 1:
-        values = [constant] * (constant.flat != ONE or not stages) + [s.value for s in stages]
-        reason = "Multiply the factors." if len(stages) > 1 else f"Multiply by {words}."
-        if stages:
-            yield _outcome(reason, *multiplied(values), value=part.value)
-        elif chain:  # the last move has left only a condition on the symbols
-            yield _outcome(reason, value=part.value)
+            constant *= factored.outside
+            values.append(factored.value)
+            own += answering(factored.steps, factored.posed, factored.value)
+            continue
+        if number < _PARTS_WORKED:
+            own += _stage_steps(stage)
+        elif number < 4 * _PARTS_WORKED:
+            posed = show_integral([move.term])
+            own += answering(
+                [step("In the same way,", posed, compact(stage.value))], posed, stage.value
+            )
+    own = list(_gathered(stated_once(own)))
+    if len(stages) > 1:
+        own = introduced(("The variables separate, so the integral is a product.",), own)
+    elif chain and stages and not _shows_what_remains(chain[-1][0]):
+        posed = _mentioned(stages[0].move.term, stages[0].value)
+        own = introduced((*_REMAINING, posed, "."), own)
+    steps += own
+    constant = ONE if board_fractions([constant], _CANCELLING_DIGITS) == [1] else constant
+    if constant.flat == ONE and len(stages) == 1:
+        return iter(steps)
+    if len(stages) == 1 and (last := _with_constant(steps[-1], constant, part)):
+        last = replace(
+            last, reason=("Put the constants back in front. ",) * bool(chain) + last.reason
+        )
+        return iter([*steps[:-1], last])
+    values[:0] = [constant] * (constant.flat != ONE or not stages)
+    reason = "Multiply the factors." if len(stages) > 1 else f"Multiply by {words}."
+    if stages:
+        steps.append(_outcome(reason, *multiplied(values), value=part.value))
+    elif chain:  # the last move has left only a condition on the symbols
+        steps.append(_outcome(reason, value=part.value))
+    return iter(steps)
+
+
+def _factored(stage: Stage) -> Factored | None:
+    """Working for a stage as a whole, if its one rule has such."""
+    (first, *others), whole = stage.move.solutions or (None,), stage.move.variable is None
+    return first.factored() if first and not others and (whole or stage.rest is None) else None
+
+
+def _with_constant(last: Step, constant: Kernel, part: Part) -> Step | None:
+    """A step that gives an integral in one chain, with the constant in front of each side. The
+    integral's own value, which may be huge or tiny, is then not worth writing."""
+    if not last.equations or last.table or constant.symbols:
+        return None
+    *earlier, chain = last.equations
+    first, *others = (side for side in chain.sides if not isinstance(side, Minor))
+    if not others or not any(isinstance(n, Integral | Summation) for n in walk(first)):
+        return None
+    front = compact(constant)
+    middle = others[:-1] if isinstance(front, Number) else others[:-1][:1]
+    sides: list[Node] = [Product((front, side), dotted=True) for side in (first, *middle)]
+    if [first] == _questions(part.stages[0].move):
+        sides[0] = _whole(part)
+    (whole,) = _outcome("", *sides, value=part.value).equations
+    return replace(last, equations=(*earlier, whole), claims=(*last.claims, chain))
+
+
+def _whole(part: Part) -> Node:
+    return show_integral([reduced(part.term)])
 
 
 def _chain_steps(chain: list[tuple[Move, tuple[Stage, ...]]]) -> Iterator[Step]:
     """Moves, each with what it leaves. Of a long run by one rule, only the ends are worked."""
     for _, alike in groupby(chain, lambda link: list(map(type, link[0].solutions))):
         run = list(alike)
-        skipped = run[1:-1] if len(run) > _PIECES_WORKED else []
-        for i, (move, left) in enumerate(run):
+        skipped = run[1:-1] if len(run) > _PARTS_WORKED else []
+        for i, link in enumerate(run):
+            move, left = link
             if not 0 < i <= len(skipped):
                 yield from move_steps(move)
             elif i == len(skipped):
                 yield step(f"The next {len(skipped)} variables go the same way.")
-            if i >= len(skipped) and len(left) == 1:
-                posed = _mentioned(left[0].move.term, left[0].value)
-                yield step(("Apart from constant factors, what remains is ", posed, "."))
+            if (
+                i >= len(skipped)
+                and len(left) == 1
+                and link is not chain[-1]
+                and not _shows_what_remains(move)
+            ):
+                yield step((*_REMAINING, _mentioned(left[0].move.term, left[0].value), "."))
 
 
-def _in_letters(s: Step, part: Part) -> bool:
-    """Whether a step states an identity, which is cited once whatever it is applied to."""
-    return any(c.free_symbols - part.term.symbols for c in s.assuming)
+def _shows_what_remains(move: Move) -> bool:
+    return all(isinstance(solution, ChangeOfVariables) for solution in move.solutions)
 
 
 def _stage_steps(stage: Stage) -> Iterator[Step]:
@@ -188,11 +296,11 @@ def move_steps(move: Move) -> Iterator[Step]:
     ):
         facts = tuple(c.expression() for c in region.facts() + solution.conditions)
         fixed = listed(show(variable(x)) for x in region.axes if x != move.variable)
-        if move.variable is not None and fixed:
-            x = show(variable(move.variable))
-            yield step(("Take ", x, " first, with ", *fixed, " fixed."))
         steps: Iterable[Step] = solution.steps()
         steps = map(aside, steps) if posed is None else answering(steps, posed, solution.value)
+        if move.variable is not None and fixed:
+            words = ("Take ", show(variable(move.variable)), " first, with ", *fixed, " fixed.")
+            steps = introduced(words, steps)
         yield from (replace(s, assuming=s.assuming + facts) for s in steps)
 
 
@@ -218,7 +326,7 @@ def move_claims(move: Move, keep: Sequence[Symbol]) -> Iterator[Equation]:
 def marginal_claims(
     joint: Sequence[Term], marginal: Sequence[Term], keep: Sequence[Symbol]
 ) -> Iterator[Equation]:
-    """For the verifier: each piece of a marginal is the joint distribution's integral there.
+    """For the verifier: each term of a marginal is the joint distribution's integral there.
 
     The moves claim their own integrals, but not that they were put together rightly.
     """
@@ -234,7 +342,7 @@ def marginal_claims(
         sides = tuple(
             posed_as([_given(t, {x: t.region.axes[x]}) for t in ts]) for ts in (joint, marginal)
         )
-        for region in (term.region for term in marginal[:_PIECES_WORKED]):
+        for region in (term.region for term in marginal[:_PARTS_WORKED]):
             latent = region.variables - {x}
             known = (c for c in throughout(region) if c.symbols.isdisjoint(latent))
             yield Equation(sides, assuming=tuple(known))
@@ -269,9 +377,9 @@ def _fixed_regions(move: Move) -> list[Region]:
     return [move.term.region if move.variable is None else Region(given=move.term.region.given)]
 
 
-def board_fractions(kernels: Iterable[Kernel]) -> list[fmpq] | None:
+def board_fractions(kernels: Iterable[Kernel], digits: int = _BOARD_DIGITS) -> list[fmpq] | None:
     """The values, if all are fractions short enough for arithmetic by hand."""
-    values = [None if k.symbols else short_value(k, _BOARD_DIGITS) for k in kernels]
+    values = [None if k.symbols else short_value(k, digits) for k in kernels]
     fractions = [v for v in values if isinstance(v, fmpq)]
     return fractions if len(fractions) == len(values) else None
 
@@ -281,7 +389,7 @@ def multiplied(kernels: list[Kernel]) -> tuple[Node, ...]:
     fractions = board_fractions(kernels)
     if fractions is not None and len(fractions) == 2:
         return multiply_fractions(*fractions)
-    few = 1 < len(kernels) <= 2 * _PIECES_WORKED
+    few = 1 < len(kernels) <= 2 * _PARTS_WORKED
     return (Product(tuple(map(compact, kernels)), dotted=True),) if few else ()
 
 

@@ -8,7 +8,7 @@ or a whole integral, defines `match_using` in place of `match`, and is handed th
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol, Self
 
 from flint import fmpq
@@ -157,7 +157,7 @@ class Integrand:
 
 
 def letters(integrand: Integrand, *names: str) -> tuple[Poly, ...]:
-    """Letters for stating an identity: these, or variants where the problem uses them."""
+    """Letters for new variables: these, or variants where the problem uses them."""
     taken = {x.name for x in integrand.kernel.symbols | integrand.region.symbols}
     taken.update(
         x.name for end in (integrand.axis.lower, integrand.axis.upper) for x in symbols_of(end)
@@ -168,6 +168,15 @@ def letters(integrand: Integrand, *names: str) -> tuple[Poly, ...]:
 def fresh(term: Term, *names: str) -> tuple[Symbol, ...]:
     """Symbols with these names, or variants where the term uses them."""
     return unused_symbols(names, {x.name for x in term.symbols})
+
+
+class Factored(NamedTuple):
+    """An integral as a constant `outside`, times the `value` that some steps find for another."""
+
+    outside: Kernel
+    posed: Node
+    value: Kernel
+    steps: Iterable[Step]
 
 
 class Solution:
@@ -203,6 +212,10 @@ class Solution:
     def steps(self) -> Iterator[Step]:
         """The working. Its last equation ends in the value, with no decimal after it."""
         raise NotImplementedError
+
+    def factored(self) -> Factored | None:
+        """Other working, without a constant that would only cancel against those outside."""
+        return None
 
 
 class ChangeOfVariables(Solution):

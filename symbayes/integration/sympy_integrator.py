@@ -78,9 +78,9 @@ class Finding:
     """Terms that add up to the integrand, each with its antiderivative."""
 
     def steps(self, posed: Node, value: Node) -> Iterator[Step]:
-        confirmed = "The result agrees with the digits that quadrature certifies."
+        confirmed = "Numerical integration confirms the result."
         if self.span is None or self.antiderivative is None:
-            yield step(f"SymPy's integrator gives a closed form. {confirmed}", posed, value)
+            yield step(f"This integral has a known closed form. {confirmed}", posed, value)
             return
         x, lower, upper = self.span[0], *map(show_expression, self.span[1:])
         if len(self.pieces) > 1:
@@ -96,7 +96,7 @@ class Finding:
                 yield step(("An antiderivative of ", given, " is ", found, "."), detail="full")
         how = f", by {' and '.join(self.methods)}" if self.methods else ""
         bracket = Evaluated(show_expression(self.antiderivative), x, lower, upper)
-        yield step(f"SymPy finds an antiderivative{how}.", posed, bracket)
+        yield step(f"Find an antiderivative{how}.", posed, bracket)
         yield step(f"Put in the limits. {confirmed}", bracket, value)
 
 

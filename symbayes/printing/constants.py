@@ -1,12 +1,11 @@
 """What the constants in a display tree are worth, and which of them a person would write."""
 
-from collections.abc import Iterator
-
 import sympy
-from flint import fmpq, fmpz
+from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel, as_kernel, exponential, product, total, value_power
 from symbayes.derivation import tree
+from symbayes.derivation.parts import walk
 from symbayes.derivation.tree import Node, subnodes
 from symbayes.exact.functions import sympy_function
 from symbayes.exact.scalars import HALF, apply, from_sympy, symbols_of
@@ -44,26 +43,8 @@ def bare(node: Node) -> Node:
     return node
 
 
-def walk(node: Node) -> Iterator[Node]:
-    """A node and all that is printed inside it."""
-    yield node
-    for inner in subnodes(node):
-        yield from walk(inner)
-
-
 def whole(node: Node) -> fmpq | None:
     return node.value if isinstance(node, tree.Number) and node.value.q == 1 else None
-
-
-def figures(node: Node) -> int:
-    """How many digits its numbers have in all, and two for each function."""
-    values = [n.value for n in walk(node) if isinstance(n, tree.Number)]
-    calls = sum(isinstance(n, tree.Call) for n in walk(node))
-    return sum(_length(v.p) + _length(v.q) * (v.q != 1) for v in values) + 2 * calls
-
-
-def _length(n: fmpz) -> int:
-    return len(str(abs(n))) if n.bit_length() < 64 else n.bit_length() * 3 // 10
 
 
 def has_letters(node: Node) -> bool:

@@ -11,17 +11,16 @@ from symbayes.algebra.evaluation import significant
 from symbayes.algebra.kernel import Kernel, as_kernel, product
 from symbayes.derivation import tree
 from symbayes.derivation.formulas import product_of
+from symbayes.derivation.parts import figures, walk
 from symbayes.derivation.tree import Decimal, Node, Number, rebuilt
 from symbayes.exact.scalars import HALF, Expr
 from symbayes.printing import constants
 from symbayes.printing.constants import (
     bare,
     ends,
-    figures,
     has_letters,
     is_long,
     is_simple,
-    walk,
     whole,
 )
 from symbayes.printing.leaves import opened
@@ -152,6 +151,13 @@ class Decimals:
         return _has_decimals(short)
 
     def _sum(self, node: tree.Sum) -> Node:
+        plain = [term.value for term in node.terms if isinstance(term, Number)]
+        if (
+            len(plain) == len(node.terms)
+            and all(map(is_simple, plain))
+            and not (self.strict or all(map(ends, plain)))
+        ):
+            return node  # 1/9 − 1/5 + 1/11
         terms = [self._term(term, node) for term in node.terms]
         if not self.throughout and any(map(_is_rounded_term, terms)):
             return self.everywhere()._sum(node)
@@ -214,17 +220,19 @@ class Decimals:
 
     def _factors(self, node: Node) -> Node:
         def factor(f: Node) -> Node:
-            if isinstance(shown := bare(f), Number):
-                half = shown.value == HALF and has_letters(node) and not self.strict
-                lone = isinstance(node, tree.Fraction)
-                return (
-                    shown
-                    if half
-                    else self._number(shown.value, _LONG_COUNT if lone else _LONG_FACTOR)
-                )
-            return self._factors(f) if isinstance(f, tree.Product) else self.of(f)
+            if isinstance(f, tree.Product):
+                return self._factors(f)
+            half = bare(f) == Number(HALF) and has_letters(node) and not self.strict
+            return f if half else self.of(f) if isinstance(node, tree.Fraction) else self.factor(f)
 
         return rebuilt(node, factor)
+
+    def factor(self, node: Node) -> Node:
+        """A node that cannot be a count, so that a whole number is long the sooner."""
+        shown = bare(node)
+        return (
+            self._number(shown.value, _LONG_FACTOR) if isinstance(shown, Number) else self.of(node)
+        )
 
 
 def _quotient(above: Sequence[Node], below: Sequence[Node]) -> Node:

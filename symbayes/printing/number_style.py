@@ -5,27 +5,30 @@ Steps hold exact numbers, and are verified as they are. Only what is printed is 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
-from typing import Any, Literal, TypeAlias, TypeVar, cast, get_args
+from typing import Literal, TypeAlias, TypeVar, cast, get_args
 
 from flint import fmpq, fmpz
 
 from symbayes import limits
+from symbayes.algebra.rows import Statistic
 from symbayes.data.reading import read_count, shown
 from symbayes.derivation import tree
 from symbayes.derivation.arithmetic import over
+from symbayes.derivation.compact import MOST_FIGURES
 from symbayes.derivation.display import exact_form
+from symbayes.derivation.parts import Part, figures, mapped, nodes_of, walk
 from symbayes.derivation.tree import Decimal, Equation, Label, Node, Number, Prose, Step, Table
 from symbayes.errors import InputError
-from symbayes.printing.constants import bare, ends, figures, has_letters, is_simple, walk, whole
+from symbayes.printing.constants import bare, ends, has_letters, is_simple, whole
 from symbayes.printing.decimals import Decimals
 from symbayes.printing.leaves import opened
+from symbayes.printing.local_names import named_apart
 from symbayes.printing.precision import Precision, Rounded
 from symbayes.runtime.records import replaced
 
 Numbers: TypeAlias = Literal["auto", "exact", "decimal"]
-Part: TypeAlias = Step | Equation | Table | Prose
 P = TypeVar("P", bound=Part)
 
 DIGITS = 4
@@ -68,10 +71,13 @@ class NumberStyle:
         """The same style, in decimals if some of these parts are."""
         parts = list(parts)
         typed = self.typed or any(isinstance(p, Step) and p.from_decimals for p in parts)
-        return replaced(self, typed=typed, seen=self.seen or typed or any(map(_has_input, parts)))
+        stated = next((p for p in parts if not isinstance(p, Step) or p.equations), None)
+        seen = self.seen or typed or any(_has_input(p, statement=p is stated) for p in parts)
+        return replaced(self, typed=typed, seen=seen)
 
     def written(self, parts: Sequence[P]) -> list[P]:
-        """Parts that are read together, one for one, with their numbers as they are printed."""
+        """Parts that are read together, one for one, with numbers and local letters as printed."""
+        parts = named_apart(parts)
         writer = _Writer(self.following(parts), _answers(parts))
         return self._rounded([cast(P, writer.part(part)) for part in parts])
 
@@ -87,9 +93,8 @@ class NumberStyle:
         return self._rounded([replaced(chain, sides=(*sides, end))])[0]
 
     def _rounded(self, parts: list[P]) -> list[P]:
-        nodes = (node for part in parts for node in _nodes(part))
-        precision = Precision(nodes, self.digits or DIGITS)
-        return [_mapped(part, precision.written) for part in parts]
+        precision = Precision(parts, self.digits or DIGITS)
+        return [mapped(part, precision.written) for part in parts]
 
 
 class _Writer:
@@ -134,10 +139,12 @@ class _Writer:
         if closes:
             work = [side for side in written.values() if side is not None][:-2]
             written |= self._ending(chain, rounded=any(map(_is_inexact, work)))
+        elif (value := self._outcome(chain, written[len(before)])) is not None:
+            written[len(before) + (len(before) < 2 and figures(end) <= MOST_FIGURES)] = value
         kept = {i: side for i, side in written.items() if side is not None}
-        figures = [i for i, side in kept.items() if isinstance(bare(side), Decimal | Rounded)]
+        numerals = [i for i, side in kept.items() if isinstance(bare(side), Decimal | Rounded)]
         if not chain.up_to_constant_in:  # they are one number
-            kept = {i: side for i, side in kept.items() if i not in figures[:-1]}
+            kept = {i: side for i, side in kept.items() if i not in numerals[:-1]}
         equalities = max(0, sum(i <= chain.equalities for i in kept) - 1)
         return replaced(chain, sides=tuple(kept.values()), equalities=equalities)
 
@@ -153,6 +160,14 @@ class _Writer:
         idle = self.decimals.has_long(side) or (unreduced and self.decimals.throughout)
         return None if idle else tree.Minor(written)
 
+    def _outcome(self, chain: Equation, end: Node | None) -> Node | None:
+        """The decimal of a chain that would end in a formula, rounded or too long to take in."""
+        if end is None or chain.value is None or chain.value.flat.symbols or not chain.sides[1:]:
+            return None
+        formula = not isinstance(bare(end), Number | Decimal | Rounded)
+        idle = formula and (_is_inexact(end) or figures(end) > MOST_FIGURES)
+        return Rounded.of(chain.value, self.decimals.digits) if idle else None
+
     def _ending(self, chain: Equation, rounded: bool) -> dict[int, Node | None]:
         """What becomes of an exact value and its decimal, after work that may be `rounded`."""
         *_, exact, end = chain.sides
@@ -162,7 +177,8 @@ class _Writer:
             answer = any(chain is other for other in self.answers) and _is_opaque(exact)
             unchanged = answer and not (self.style.digits or self.style.typed)
             return {place: exact, place + 1: end} if unchanged else {place: exact}
-        idle = self.decimals.has_long(exact) or (place > 1 and _is_inexact(self.decimals.of(exact)))
+        idle = self.decimals.has_long(exact) or figures(exact) > MOST_FIGURES
+        idle |= place > 1 and _is_inexact(self.decimals.of(exact))
         # Once it is rounded, a closed form is neither the value nor the way to it.
         return {place: None} if place and idle and end.of and exact == exact_form(end.of) else {}
 
@@ -180,7 +196,7 @@ class _Writer:
         last &= figures(exact) <= _LAST_LINE_FIGURES
         if self.decimals.throughout:
             return last and value is not None and not self.style.typed
-        return last or not self.decimals.has_long(exact)
+        return last or not (self.decimals.has_long(exact) or figures(exact) > MOST_FIGURES)
 
     def prose(self, words: Prose, decimals: Decimals | None = None) -> Prose:
         """Each = before a rounded number becomes ≈, and a value is not said twice."""
@@ -192,6 +208,8 @@ class _Writer:
                 continue
             twice = i > 1 and words[i - 1] in (" = ", " ≈ ") and isinstance(word, Decimal)
             new = decimals.of(word) if twice and self.exact else self._word(word, decimals)
+            if i > 1 and _is_product(words[i - 2]) and not self.exact:
+                new = decimals.factor(new)
             if twice and isinstance(found[-2], Decimal | Rounded):
                 del found[-2:]
             if found and isinstance(found[-1], str):
@@ -253,7 +271,7 @@ def _answers(parts: Sequence[Part]) -> list[Equation | None]:
         chains = part.equations if isinstance(part, Step) else (part,)
         if chains and isinstance(chains[-1], Equation):
             found[-1] = chains[-1]
-        elif any(isinstance(n, Number) for node in _nodes(part) for n in walk(node)):
+        elif any(isinstance(n, Number) for n in walk(part)):
             found[-1] = None
     return found
 
@@ -274,6 +292,12 @@ def _common_denominator(nodes: Sequence[Node]) -> fmpz | None:
 def _over(word: str | Node, denominator: fmpz) -> str | Node:
     values = _fractions([word]) if isinstance(word, Node) else ()
     return over((values[0] * denominator).p, denominator) if values else word
+
+
+def _is_product(word: str | Node) -> bool:
+    """Whether it is the like of Πyᵢ!, whose value may be a long whole number but is no datum."""
+    letter = word.expr if isinstance(word, tree.Leaf) else None
+    return isinstance(letter, Statistic) and letter.reduction == "product"
 
 
 def _is_opaque(exact: Node) -> bool:
@@ -298,16 +322,19 @@ def _related(words: str, old: Node, new: Node) -> str:
     return words
 
 
-def _has_input(part: Part) -> bool:
+def _has_input(part: Part, statement: bool) -> bool:
     """Whether a part holds a number that was typed as a decimal. Whole numbers too lead to 1/5 and
-    3/10, so a short fraction counts only where inputs stand: in events, names and formulas."""
+    3/10, so a short fraction counts only where inputs stand: in events and names, and in the
+    formulas of the `statement` of a problem."""
     table = part.table if isinstance(part, Step) else part
     if isinstance(table, Table):
-        values = _fractions(node for row in table.rows if row for node in _nodes(row[0]))
+        values = _fractions(node for row in table.rows if row for node in nodes_of(row[0]))
         if all(map(ends, values)) and any(v.q % 5 == 0 for v in values):
             return True
     outside = replaced(part, table=None) if isinstance(part, Step) else part
-    return not isinstance(part, Table) and any(map(_shows_input, _nodes(outside)))
+    return not isinstance(part, Table) and any(
+        _shows_input(n, statement) for n in nodes_of(outside)
+    )
 
 
 def _shows_input(node: Node, given: bool = False, event: bool = False) -> bool:
@@ -316,39 +343,14 @@ def _shows_input(node: Node, given: bool = False, event: bool = False) -> bool:
             telling = abs(value.p) > 1 and value.q >= (10 if given else _SHORT_DENOMINATOR)
             return bool(event or telling)
         case Decimal(digits):
-            return given and digits.exact and digits.mantissa % 10 ** max(0, -digits.exponent) != 0
+            return (
+                given
+                and digits.of is not None
+                and digits.exact
+                and digits.mantissa % 10 ** max(0, -digits.exponent) != 0
+            )
         case tree.Leaf(expr):
             return bool(expr.is_Relational) and _shows_input(opened(expr), event=True)
-    given |= isinstance(node, Label | tree.Integral) or (
-        isinstance(node, tree.Sum | tree.Power) and has_letters(node)
-    )
+    given |= isinstance(node, Label) and len(node.head) > 1
     event |= isinstance(node, Label) and node.head == "P"
     return any(_shows_input(inner, given, event) for inner in tree.subnodes(node))
-
-
-def _nodes(part: Any) -> Iterator[Node]:
-    """The outermost nodes that are printed of a part."""
-    if isinstance(part, Node):
-        yield part
-        return
-    names = _PRINTED.get(type(part), ())
-    for inner in part if isinstance(part, tuple) else (getattr(part, name) for name in names):
-        yield from _nodes(inner)
-
-
-def _mapped(part: Any, change: Callable[[Node], Node]) -> Any:
-    """A part with a change made to each of its `_nodes`."""
-    if isinstance(part, Node):
-        return change(part)
-    if isinstance(part, tuple):
-        return tuple(_mapped(inner, change) for inner in part)
-    names = _PRINTED.get(type(part), ())
-    changed = {name: _mapped(getattr(part, name), change) for name in names}
-    return replaced(part, **changed) if names else part
-
-
-_PRINTED: dict[type, tuple[str, ...]] = {
-    Step: ("heading", "reason", "equations", "table"),
-    Equation: ("sides",),
-    Table: ("header", "rows", "footer"),
-}

@@ -12,9 +12,10 @@ from flint import fmpq
 from symbayes.algebra.evaluation import significant
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.derivation import tree
+from symbayes.derivation.parts import Part, walk
 from symbayes.derivation.tree import Decimal, Node, Number, rebuilt
 from symbayes.exact.rounding import Digits
-from symbayes.printing.constants import bare, walk
+from symbayes.printing.constants import bare
 from symbayes.runtime.records import record
 
 _MOST = 14  # digits that a float can plan for
@@ -64,10 +65,10 @@ def place(x: float) -> int:
 
 
 class Precision:
-    """The last decimal place that matters in each number of some nodes that are read together."""
+    """The last decimal place that matters in each number of some parts that are read together."""
 
-    def __init__(self, nodes: Iterable[Node], digits: int) -> None:
-        inside = [inner for node in nodes for inner in walk(node)]
+    def __init__(self, parts: Iterable[Part], digits: int) -> None:
+        inside = list(walk(tuple(parts)))
         self.spreads = [s for n in inside if isinstance(n, tree.Label) and (s := _spread(n))]
         self.digits = digits
         self.places: dict[float, int] = {}

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from symbayes.derivation.identities import stated_once
 from symbayes.derivation.tree import Detail, Step
 from symbayes.printing import latex, markdown, text
 from symbayes.printing.number_style import Numbers, NumberStyle
@@ -21,7 +22,7 @@ class Derivation(Printable):
     """
 
     def __init__(self, steps: Iterable[Step]) -> None:
-        self._steps = tuple(steps)
+        self._steps = tuple(stated_once(steps))
 
     @property
     def steps(self) -> tuple[Step, ...]:

@@ -62,8 +62,7 @@ class Quadrature(MultivariateRule):
             yield from self.integral.finding.steps(posed, self.integral.node())
         else:
             yield step(
-                f"{self.integral.remark} Its digits are certified by Gauss–Legendre quadrature "
-                "in interval arithmetic, with a rigorous bound on the error.",
+                "This integral is found numerically, to certified digits.",
                 posed,
                 decimal(self.value),
             )

@@ -6,18 +6,17 @@ from typing import NamedTuple, TypeVar
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import ONE, Kernel, exponential, power
+from symbayes.algebra.kernel import ONE, Kernel, power
 from symbayes.algebra.regions import Axis, Condition, Interval
 from symbayes.derivation.claims import inside
 from symbayes.derivation.display import quoted, show, show_end, show_value
 from symbayes.derivation.formulas import between
+from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.tree import (
-    IT,
     Claimed,
     Equation,
     Evaluated,
-    Label,
     Leaf,
     Negative,
     Node,
@@ -91,11 +90,6 @@ def fit(general: Node, integrand: Integrand, beside: Kernel = ONE) -> Fit:
     return Fit(whole, show(integrand.kernel), integrand.x, integrand.axis)
 
 
-def fit_exponential(general: Node, integrand: Integrand) -> Fit:
-    """The same, of the integrand's exponential factor alone."""
-    return fit(general, replace(integrand, kernel=exponential(integrand.kernel.exponent)))
-
-
 def substitution(integrand: Integrand, t: Poly, image: Node, changed: Node) -> Prose:
     """t = image, which must turn the integrand into `changed`, the Jacobian included."""
     where = inside(integrand.x, integrand.axis)
@@ -103,22 +97,33 @@ def substitution(integrand: Integrand, t: Poly, image: Node, changed: Node) -> P
     return show(t), " = ", Claimed(image, claim, t.lone_generator)
 
 
-def assignments(
-    names: Sequence[Poly], values: Iterable[Scalar], fits: Fit, meanings: Sequence[str] = ()
-) -> Prose:
-    """a = 1, b = 2 and c = 3, each after its meaning if there are any."""
-    words: list[str | Node] = []
-    for i, (name, value) in enumerate(zip(names, values, strict=True)):
-        lead = "" if i == 0 else " and " if i == len(names) - 1 else ", "
-        lead += f"{meanings[i]} " if any(meanings) else ""
-        shown = fits.naming(to_sympy(name), quoted(value, show_scalar_value(value)))
-        words += (lead, quoted(name), " = ", shown)
-    return tuple(word for word in words if word != "")
+def identity(reason: str | Prose, *equations: Equation, assuming: tuple[Expr, ...] = ()) -> Step:
+    """A general statement. Its letters are never given values: a step that applies it shows the
+    numbers in their places."""
+    words = (reason,) if isinstance(reason, str) else reason
+    return Step(words, equations, assuming=assuming, identity=True)
 
 
-def here(names: Sequence[Poly], values: Iterable[Scalar], fits: Fit) -> Prose:
-    """The sentence that gives the letters of an identity their values."""
-    return ("Here ", *assignments(names, values, fits), ".")
+def new_variable(name: str, image: Scalar) -> Poly:
+    """The letter of a substitution. Another substitution gets another letter."""
+    return local(f"equal to {image!r}", name)[0]
+
+
+def introduced(words: Prose, steps: Iterable[Step]) -> list[Step]:
+    """Steps after a sentence that says what they are about, which needs no step of its own."""
+    found = list(steps)
+    if not found or found[0].identity or found[0].detail == "full":
+        return [step(words), *found]
+    return [replace(found[0], reason=(*words, " ", *found[0].reason)), *found[1:]]
+
+
+def unwritten_polynomial(x: Symbol, degree: int) -> Prose:
+    """How a polynomial is integrated, where it is too long for its terms to be shown."""
+    return (
+        *("The integrand is a polynomial in ", Leaf(x)),
+        f" of degree {degree}, too long to write out. Multiply it out, integrate each term by "
+        "raising its power by one and dividing by the new power, and put in the limits.",
+    )
 
 
 def show_scalar_value(s: Scalar) -> Node:
@@ -139,17 +144,17 @@ def gap(x: Poly, centre: Scalar) -> Node:
 def recognised(
     family: str, kernel: Node, integrand: Integrand, *arguments: tuple[str, Poly, Scalar]
 ) -> Step:
-    """The step that names a kernel, given the meaning, letter and value of each argument."""
-    meanings, names, values = zip(*arguments, strict=True)
-    label = Label(family, arguments=between(", ", map(quoted, names)))
-    fits = fit(kernel, integrand)
-    written = fits._replace(general=Leaf(IT)).naming(IT, kernel)
-    return step(
-        (
-            *("This is the kernel ", written, " of the ", label),
-            *(" density, with ", *assignments(names, values, fits, meanings), "."),
-        )
-    )
+    """The step that names a kernel, given the meaning, letter and value of each argument.
+
+    The letters are those of `kernel`, which is only for the verifier.
+    """
+    fits, last = fit(kernel, integrand), len(arguments) - 1
+    words: list[str | Node] = [f"This is the kernel of {family} density, with "]
+    for i, (meaning, letter, value) in enumerate(arguments):
+        lead = "" if i == 0 else " and " if i == last else ", "
+        shown = fits.naming(to_sympy(letter), quoted(value, show_scalar_value(value)))
+        words += (f"{lead}{meaning} " if meaning else lead, shown)
+    return step((*words, "."))
 
 
 def above_zero(*scalars: Scalar) -> tuple[Expr, ...]:

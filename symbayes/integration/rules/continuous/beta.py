@@ -10,9 +10,9 @@ from flint import fmpq
 from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, product
 from symbayes.algebra.regions import Condition, Interval
-from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import quoted, show, show_value
-from symbayes.derivation.tree import Call, Fraction, Minor, Node, Product, Step, Sum, equation
+from symbayes.derivation.identities import local
+from symbayes.derivation.tree import Call, Fraction, Minor, Node, Product, Step, Sum, equation, step
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.scalars import (
     HALF,
@@ -27,7 +27,7 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.integration.antiderivative import Antiderivative
-from symbayes.integration.rule import Integrand, Linear, Named, letters
+from symbayes.integration.rule import Integrand, Linear, Named
 from symbayes.integration.rules.continuous.matching import MAX_ELEMENTARY_POWER, Powers, at
 from symbayes.integration.rules.continuous.pearson import (
     Continuation,
@@ -42,12 +42,12 @@ from symbayes.integration.rules.wording import (
     MAX_WRITTEN_FACTORIAL,
     MOST_SHOWN,
     above_zero,
-    fit,
-    here,
+    identity,
     over,
     recognised,
     scaled,
     substitution,
+    unwritten_polynomial,
 )
 from symbayes.runtime.records import record
 from symbayes.special.incomplete_beta import BetaCdf
@@ -106,7 +106,7 @@ class BetaKernel(PearsonRule[StandardBeta]):
     `polynomial` is the one beside the kernel, in x and not multiplied out.
     """
 
-    companions = ("a", "b")
+    kind = "a beta integral"
 
     origin: Scalar
     width: Scalar
@@ -167,9 +167,18 @@ class BetaKernel(PearsonRule[StandardBeta]):
         return power_antiderivative(self.integrand) or super().antiderivative
 
     def recognition(self) -> Iterator[Step]:
-        (a, b), own = letters(self.integrand, "a", "b"), self.standard
+        (a, b), own = local("beta", "a", "b"), self.standard
         kernel = show(StandardBeta(a, b).at(variable(self.integrand.x)))
-        yield recognised("Beta", kernel, self.integrand, ("", a, own.a), ("", b, own.b))
+        yield recognised("a beta", kernel, self.integrand, ("shapes", a, own.a), ("", b, own.b))
+
+    def steps(self) -> Iterator[Step]:
+        degrees = [as_integer(shape - 1) for shape in (self.standard.a, self.standard.b)]
+        whole = [k for k in degrees if k is not None and k >= 0]
+        if self.direct or len(self.powers) <= MOST_SHOWN or len(whole) < 2:
+            return super().steps()
+        # A substitution would leave a polynomial that is no easier.
+        reason = unwritten_polynomial(self.integrand.x, sum(whole) + max(self.powers))
+        return iter([step(reason, self.integrand.posed(), show_value(self.value))])
 
     def change(self, t: Poly) -> Continuation | None:
         if self.direct:
@@ -184,16 +193,16 @@ class BetaKernel(PearsonRule[StandardBeta]):
         return Continuation(("Substitute ", *change, "."), (changed,))
 
     def identity(self, t: Poly) -> Step:
-        a, b = letters(self.integrand, "a", "b")
+        a, b = local("beta", "a", "b")
         general = StandardBeta(a, b)
         *above, below = (Call("gamma", (show(s),)) for s in (a, b, a + b))
         gammas = Fraction(Product(tuple(above)), below)
         area = equation(over(general.at(t), t, _0, _1), show(general.whole()), gammas)
-        reason = f"The {'' if self.limits.whole else 'whole '}integral of a beta kernel"
-        return Step((reason + " is the beta function.",), (area,), assuming=above_zero(a, b))
+        reason = "The whole integral of a beta kernel is the beta function."
+        return identity(reason, area, assuming=above_zero(a, b))
 
     def tail(self, c: Poly) -> StatedTail:
-        general, upper = StandardBeta(*letters(self.integrand, "a", "b")), self.limits.upper
+        general, upper = StandardBeta(*local("beta", "a", "b")), self.limits.upper
         share = general.above(c) if upper else general.below(c)
         tail = incomplete("beta", c, upper, general.whole(), share)
         return tail._replace(assuming=above_zero(1 - c, c))
@@ -201,13 +210,8 @@ class BetaKernel(PearsonRule[StandardBeta]):
     def application(self, t: Poly) -> Continuation:
         if self.polynomial != ONE:
             return self._term_by_term()
-        (a, b), own = letters(self.integrand, "a", "b"), self.standard
-        image = show(self.image(variable(self.integrand.x)))
-        general = put_in(show(StandardBeta(a, b).at(t)), {t.lone_generator: image})
-        reason = here((a, b), (own.a, own.b), fit(general, self.integrand))
-        return Continuation(
-            reason, (scaled(self.scale, self._written_area(0)), *self._arithmetic())
-        )
+        area = scaled(self.scale, self._written_area(0))
+        return Continuation(self.recognising, (area, *self._arithmetic()))
 
     def _written_area(self, j: int) -> Node:
         """The integral of t^j times the kernel."""
@@ -233,12 +237,12 @@ class BetaKernel(PearsonRule[StandardBeta]):
         if len(self.powers) > MOST_SHOWN:
             reason = (
                 f"Multiply out the remaining polynomial, of degree {max(self.powers)}. Each of its "
-                "terms gives an integral of this kind; add them."
+                "terms gives a beta integral; add them."
             )
             return Continuation(reason, ())
         powers = sorted(self.powers.items())
         areas = tuple(scaled(as_kernel(c), self._written_area(j)) for j, c in powers)
-        reason = "Each term of the remaining polynomial gives an integral of this kind."
+        reason = "Each term of the remaining polynomial gives a beta integral."
         return Continuation(reason, (scaled(self.scale, Sum(areas)),))
 
 

@@ -5,17 +5,17 @@ from typing import Self
 from flint import fmpq
 
 from symbayes.algebra.factors import BetaFunction
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power
+from symbayes.algebra.kernel import ONE, Kernel, power
 from symbayes.algebra.regions import Condition, Interval
-from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import sum_of
+from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.tree import Fraction, Power, Product, Step, equation
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.scalars import Poly, Scalar
 from symbayes.integration.antiderivative import Antiderivative
-from symbayes.integration.rule import Integrand, Linear, letters
+from symbayes.integration.rule import Integrand, Linear
 from symbayes.integration.rules.continuous.beta import StandardBeta
 from symbayes.integration.rules.continuous.matching import (
     MAX_ELEMENTARY_POWER,
@@ -40,8 +40,7 @@ from symbayes.integration.rules.truncation import Limits
 from symbayes.integration.rules.wording import (
     MOST_SHOWN,
     above_zero,
-    fit,
-    here,
+    identity,
     over,
     scaled,
     substitution,
@@ -100,7 +99,7 @@ class BetaPrimeKernel(PearsonRule[StandardBetaPrime]):
     """∫ u^(a−1) (u + d)^(−a−b) du = B(a, b) I_t(a, b) / d^b, where t = u/(u + d) and u is the
     distance along a ray."""
 
-    letter, companions = "u", ("t",)
+    letter, kind = "u", "a beta integral of the second kind"
 
     ray: HalfLine
     conditions: tuple[Condition, ...]
@@ -165,8 +164,8 @@ class BetaPrimeKernel(PearsonRule[StandardBetaPrime]):
         )
 
     def identity(self, t: Poly) -> Step:
-        a, b, d = letters(self.integrand, "a", "b", "d")
-        share, _ = letters(self.integrand, "t", "c")
+        a, b, d = local("beta prime", "a", "b", "d")
+        (share,) = local("beta prime", "t")
         general, beta = StandardBetaPrime(a, b, d), StandardBeta(a, b).at(share)
         changed = Product((show(power(d, -b)), over(beta, share, _0, _1)))
         area = equation(over(general.at(t), t, _0, None), changed, show(general.whole()))
@@ -174,20 +173,17 @@ class BetaPrimeKernel(PearsonRule[StandardBetaPrime]):
             *("The substitution ", show(share), " = ", Fraction(show(t), show(t + d))),
             " turns this kind of kernel into a beta kernel, whose integral is the beta function.",
         )
-        return Step(reason, (area,), assuming=above_zero(a, b, d))
+        return identity(reason, area, assuming=above_zero(a, b, d))
 
     def tail(self, c: Poly) -> StatedTail:
-        general = StandardBetaPrime(*letters(self.integrand, "a", "b", "d"))
+        general = StandardBetaPrime(*local("beta prime", "a", "b", "d"))
         share = general.above(c) if self.limits.upper else general.below(c)
         return incomplete("beta", c, self.limits.upper, general.whole(), share)
 
     def application(self, t: Poly) -> Continuation:
-        (a, b, d), own, u = letters(self.integrand, "a", "b", "d"), self.standard, self.ray.distance
-        general = put_in(show(StandardBetaPrime(a, b, d).at(t)), {t.lone_generator: show(u)})
-        fits = fit(general, self.integrand, as_kernel(at(self.powers, u)))
-        reason = here((a, b, d), (own.a, own.b, own.d), fits)
+        own, reason = self.standard, self.recognising
         if len(self.powers) > 1:
-            reason += (" Each term of the remaining polynomial gives an integral of this kind.",)
+            reason = f"Each term of the remaining polynomial gives {self.kind}."
         if len(self.powers) > MOST_SHOWN:
             return Continuation(reason, ())
         areas = [

@@ -8,6 +8,7 @@ from flint import fmpq
 from symbayes.algebra.kernel import Kernel, exponential, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.derivation.display import quoted, show, show_value
+from symbayes.derivation.identities import local
 from symbayes.derivation.tree import (
     ELLIPSIS,
     Fraction,
@@ -22,7 +23,7 @@ from symbayes.derivation.tree import (
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Scalar, variable
 from symbayes.integration.antiderivative import Antiderivative
-from symbayes.integration.rule import Integrand, Named, UnivariateRule, letters
+from symbayes.integration.rule import Integrand, Named, UnivariateRule
 from symbayes.integration.rules.continuous.logarithms import logarithm
 from symbayes.integration.rules.continuous.matching import (
     Powers,
@@ -36,8 +37,6 @@ from symbayes.integration.rules.truncation import Limits
 from symbayes.integration.rules.wording import (
     MOST_SHOWN,
     bracket,
-    fit_exponential,
-    here,
     recognised,
 )
 from symbayes.runtime.lazy import cached_property
@@ -110,23 +109,23 @@ class ExponentialKernel(UnivariateRule):
         )
 
     def recognition(self) -> Iterator[Step]:
-        (b,) = letters(self.integrand, "b")
+        (b,) = local("exponential", "b")
         kernel = show(exponential(-b * variable(self.integrand.x)))
-        yield recognised("Exponential", kernel, self.integrand, ("rate", b, -self.k))
+        yield recognised("an exponential", kernel, self.integrand, ("rate", b, -self.k))
 
     def steps(self) -> Iterator[Step]:
         integrand, axis = self.integrand, self.integrand.axis
-        x, (k,) = variable(integrand.x), letters(integrand, "k")
+        x, (k,) = variable(integrand.x), local("exponential", "k")
         growth = show(exponential(k * x))
         reason: Prose = ("The integral of ", growth, " is ", Fraction(growth, show(k)))
         if integrand.kernel.powers:
-            p0, p1, p2 = (Fraction(Label("P" + "′" * j), quoted(k ** (j + 1))) for j in range(3))
+            p0, p1, p2 = (Fraction(Label("f" + "′" * j), quoted(k ** (j + 1))) for j in range(3))
             series = Product((Sum((p0, Negative(p1), p2, Negative(ELLIPSIS))), growth))
             reason = (
                 "Integrate by parts until the polynomial is gone. For a polynomial ",
-                *(Label("P"), " times ", growth, " this gives ", series),
+                *(Label("f"), " times ", growth, " this gives ", series),
             )
-        reason = (*reason, ". ", *here((k,), (self.k,), fit_exponential(growth, integrand)))
+        reason = (*reason, ".")
         if max(self.powers) > 2 * MOST_SHOWN:
             yield step(reason, integrand.posed(), show_value(self.value))
             return

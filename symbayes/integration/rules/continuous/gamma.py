@@ -18,9 +18,9 @@ from symbayes.algebra.kernel import (
     total,
 )
 from symbayes.algebra.regions import Condition, Integers, Interval
-from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import quoted, show, show_value
 from symbayes.derivation.formulas import raised, sum_of
+from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.tree import (
     Call,
@@ -35,7 +35,7 @@ from symbayes.derivation.tree import (
 from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.scalars import HALF, Poly, Scalar, apply, as_integer, symbols_of, variable
 from symbayes.integration.antiderivative import Antiderivative, inverse_erfc
-from symbayes.integration.rule import Integrand, Linear, Named, letters
+from symbayes.integration.rule import Integrand, Linear, Named
 from symbayes.integration.rules.continuous.logarithms import logarithm
 from symbayes.integration.rules.continuous.matching import (
     MAX_ELEMENTARY_POWER,
@@ -62,10 +62,7 @@ from symbayes.integration.rules.wording import (
     MAX_WRITTEN_FACTORIAL,
     MOST_SHOWN,
     above_zero,
-    assignments,
-    fit,
-    fit_exponential,
-    here,
+    identity,
     over,
     recognised,
     scaled,
@@ -141,6 +138,8 @@ class GammaKernel(PearsonRule[StandardGamma]):
     A polynomial in u is Σ c t^(a−1) with the kernel's own power, over the pairs (c, a) of `terms`,
     which begin with the least shape. `powers` holds those whose shapes are whole steps above it.
     """
+
+    kind = "a gamma integral"
 
     ray: HalfLine
     q: Scalar
@@ -226,10 +225,10 @@ class GammaKernel(PearsonRule[StandardGamma]):
         return super().antiderivative if len(self.terms) == 1 else None
 
     def recognition(self) -> Iterator[Step]:
-        (a, b), own = letters(self.integrand, "a", "b"), self.standard
+        (a, b), own = local("gamma", "a", "b"), self.standard
         kernel = show(StandardGamma(a, b).at(variable(self.integrand.x)))
         yield recognised(
-            "Gamma", kernel, self.integrand, ("shape", a, own.shape), ("rate", b, own.rate)
+            "a gamma", kernel, self.integrand, ("shape", a, own.shape), ("rate", b, own.rate)
         )
 
     def change(self, t: Poly) -> Continuation | None:
@@ -251,32 +250,23 @@ class GammaKernel(PearsonRule[StandardGamma]):
         yield from self._finite_sum()
 
     def identity(self, t: Poly) -> Step:
-        a, b = letters(self.integrand, "a", "b")
+        a, b = local("gamma", "a", "b")
         general = StandardGamma(a, b)
         area = equation(over(general.at(t), t, _0, None), show(general.whole()))
         reason = "The whole integral of a gamma kernel is given by the gamma function."
-        return Step((reason,), (area,), assuming=above_zero(a, b))
+        return identity(reason, area, assuming=above_zero(a, b))
 
     def tail(self, c: Poly) -> StatedTail:
-        general, upper = StandardGamma(*letters(self.integrand, "a", "b")), self.limits.upper
+        general, upper = StandardGamma(*local("gamma", "a", "b")), self.limits.upper
         inverse = self.direct and self.q == -1  # the identity is then stated in 1/t
         share = (general.above if upper else general.below)(1 / c if inverse else c)
         return incomplete("gamma", c, upper != inverse, general.whole(), share)
 
     def application(self, t: Poly) -> Continuation:
-        (a, b), own = letters(self.integrand, "a", "b"), self.standard
-        image = power(self.ray.distance, self.q)
         if len(self.terms) == 1:
-            general = put_in(show(StandardGamma(a, b).at(t)), {t.lone_generator: show(image)})
-            fits = fit(general, self.integrand, image / self.ray.distance)
-            return Continuation(
-                here((a, b), (own.shape, own.rate), fits), tuple(self._arithmetic())
-            )
-        decay = Call("exp", (Product((show(-b), show(image))),))
+            return Continuation(self.recognising, tuple(self._arithmetic()))
         reason = (
-            f"Multiply out the polynomial. Each of its {len(self.terms)} terms gives an integral "
-            "of this kind, with ",
-            *(*assignments((b,), (own.rate,), fit_exponential(decay, self.integrand)), "."),
+            f"Multiply out the polynomial. Each of its {len(self.terms)} terms gives {self.kind}."
         )
         if len(self.terms) > MOST_SHOWN:
             return Continuation(reason, ())
@@ -289,11 +279,11 @@ class GammaKernel(PearsonRule[StandardGamma]):
         """Why a tail is elementary, where the value will show it."""
         if (
             self.limits.whole
-            or as_integer(self.standard.shape * 2) is None
+            or not 0 < (as_integer(self.standard.shape * 2) or 0) <= 2 * MAX_WRITTEN_FACTORIAL
             or self.standard.share(self.limits).digits > _MAX_FINITE_SUM_DIGITS
         ):
             return
-        n, y, k = letters(self.integrand, "n", "y", "k")
+        n, y, k = local("finite tail", "n", "y", "k")
         s = _0 if as_integer(self.standard.shape) else HALF
         each = Fraction(Power(show(y), show(k + s)), Call("factorial", (show(k),)))
         if s:
@@ -305,9 +295,9 @@ class GammaKernel(PearsonRule[StandardGamma]):
         if not self.limits.upper:
             sides.insert(0, show(1 - as_kernel(GammaCdf(n + s, y))))
         kind = "half a whole number" if s else "a whole number"
-        yield Step(
-            (f"When the shape is {kind}, integration by parts makes the tail a finite sum.",),
-            (equation(*sides),),
+        yield identity(
+            f"When the shape is {kind}, integration by parts makes the tail a finite sum.",
+            equation(*sides),
             assuming=above_zero(n, y),
         )
 
@@ -322,9 +312,9 @@ class GammaKernel(PearsonRule[StandardGamma]):
         (c, a), n = self.terms[0], as_integer(self.standard.shape)
         scale = self.scale * c
         yield scaled(scale, self._area(Call("gamma", (show(a),)), a))
-        if n is not None and n > 2 and self.limits.whole:
+        if n is not None and 2 < n <= MAX_WRITTEN_FACTORIAL + 1 and self.limits.whole:
             yield scaled(scale, self._area(Call("factorial", (show(n - 1),)), a))
-            if n - 1 <= MAX_WRITTEN_FACTORIAL and isinstance(self.standard.rate, fmpq):
+            if isinstance(self.standard.rate, fmpq):
                 top, bottom = show(math.factorial(n - 1)), show_value(power(self.standard.rate, n))
                 yield Minor(scaled(scale, self._area(top, a, bottom)))
 

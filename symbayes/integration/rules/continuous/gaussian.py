@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Self
 
 import sympy
@@ -12,6 +13,7 @@ from symbayes.algebra.regions import Condition, Interval, whole_number
 from symbayes.derivation.claims import as_derivative, aside
 from symbayes.derivation.display import quoted, show, show_value
 from symbayes.derivation.formulas import product_of, sum_of
+from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.tree import (
     IT,
@@ -33,7 +35,7 @@ from symbayes.derivation.tree import (
 from symbayes.exact.factoring import cancel, cancelled_product, real_power
 from symbayes.exact.scalars import HALF, PI, Expr, Poly, Scalar, apply, variable
 from symbayes.integration.antiderivative import Antiderivative, inverse_erf, inverse_erfc
-from symbayes.integration.rule import Integrand, Named, letters
+from symbayes.integration.rule import Factored, Integrand, Named
 from symbayes.integration.rules.continuous.gamma import StandardGamma
 from symbayes.integration.rules.continuous.matching import (
     Powers,
@@ -53,12 +55,10 @@ from symbayes.integration.rules.continuous.pearson import (
 from symbayes.integration.rules.truncation import Limits
 from symbayes.integration.rules.wording import (
     MOST_SHOWN,
-    Fit,
     above_zero,
     bracket,
-    fit_exponential,
     gap,
-    here,
+    identity,
     over,
     recognised,
     scaled,
@@ -119,7 +119,7 @@ class GaussianKernel(PearsonRule[StandardGaussian]):
     The integrand's exponent is slope·x − precision·x²/2, and the scale is its exp at the mean.
     """
 
-    letter = "z"
+    letter, kind = "z", "a normal integral"
 
     slope: Scalar
     mean: Scalar
@@ -178,13 +178,20 @@ class GaussianKernel(PearsonRule[StandardGaussian]):
     @cached_property
     def _letters(self) -> tuple[Poly, Poly]:
         """μ and σ²."""
-        mean, sd = letters(self.integrand, "mu", "sigma")
+        mean, sd = local("normal", "mu", "sigma")
         variance = sd * sd
         assert isinstance(variance, Poly)
         return mean, variance
 
+    def factored(self) -> Factored | None:
+        if self.scale == ONE or self.scale.symbols:
+            return None
+        square = replace(self.integrand, kernel=self.integrand.kernel / self.scale)
+        centred = replace(self, integrand=square, scale=ONE)
+        return Factored(self.scale, square.posed(), centred.value, centred.steps())
+
     def rewriting(self) -> Iterator[Step]:
-        if self.slope == 0:
+        if self.scale == ONE:
             return
         x = variable(self.integrand.x)
         square, line = (show_scalar_value(s) for s in (self.standard.precision / 2, self.slope))
@@ -201,7 +208,7 @@ class GaussianKernel(PearsonRule[StandardGaussian]):
         m, v = self._letters
         bell = _written_bell(gap(variable(self.integrand.x), m), show(v))
         yield recognised(
-            "Normal", bell, self.integrand, ("mean", m, self.mean), ("variance", v, self.variance)
+            "a normal", bell, self.integrand, ("mean", m, self.mean), ("variance", v, self.variance)
         )
 
     def change(self, t: Poly) -> Continuation | None:
@@ -210,9 +217,11 @@ class GaussianKernel(PearsonRule[StandardGaussian]):
             return None
         unexpanded = Kernel(_1, integrand.kernel.powers).subs({integrand.x: self.preimage(t)})
         beside = at(self.powers, t) if len(self.powers) <= MOST_SHOWN else unexpanded
-        body, image = self.standard.boundary(t) * beside, quoted(self.image(x), gap(x, self.mean))
-        change = substitution(integrand, t, image, scaled(self.scale, show(body)))
-        centred = scaled(self.scale, over(body, t, self.start, self.stop))
+        body = Product((show(beside), show(self.standard.boundary(t))))
+        image = quoted(self.image(x), gap(x, self.mean))
+        change = substitution(integrand, t, image, scaled(self.scale, body))
+        axis = Interval(self.start, self.stop)
+        centred = scaled(self.scale, show_over(body, t.lone_generator, axis))
         return Continuation(("Measure from the mean: substitute ", *change, "."), (centred,))
 
     def evaluation(self, t: Poly, posed: Node) -> Iterator[Step]:
@@ -228,13 +237,13 @@ class GaussianKernel(PearsonRule[StandardGaussian]):
             *("The kernel of a normal density, with mean ", show(m), " and variance ", quoted(v)),
             ", integrates to that density's normalising constant.",
         )
-        return Step(reason, (area,), assuming=_spread(v))
+        return identity(reason, area, assuming=_spread(v))
 
     def tail(self, c: Poly) -> StatedTail:
         (m, v), upper = self._letters, self.limits.upper
         z = Fraction(gap(m, c) if upper else gap(c, m), show(variable(v.generators[0])))
         words = (
-            f" The share that lies {'above' if upper else 'below'} ",
+            f"The share of a normal integral that lies {'above' if upper else 'below'} ",
             *(show(c), " is given by Φ, the standard normal distribution function."),
         )
         return StatedTail(
@@ -242,20 +251,14 @@ class GaussianKernel(PearsonRule[StandardGaussian]):
         )
 
     def application(self, t: Poly) -> Continuation:
-        *values, _ = here(self._letters, (self.mean, self.variance), self._fit(self._letters[0]))
         area = scaled(self.scale, self._written_area())
-        if self.slope == 0:
-            return Continuation((*values, "."), (area,))
+        if self.scale == ONE:
+            return Continuation(self.recognising, (area,))
         x, axis = self.integrand.x, self.integrand.axis
         bell = _written_bell(gap(variable(x), self.mean), show_scalar_value(self.variance))
         completed = scaled(self.scale, show_over(bell, x, axis))
-        return Continuation(
-            (*values, "; the rest of the exponent comes outside."), (completed, area)
-        )
-
-    def _fit(self, mean: Scalar) -> Fit:
-        bell = _written_bell(gap(variable(self.integrand.x), mean), show(self._letters[1]))
-        return fit_exponential(bell, self.integrand)
+        reason = f"The rest of the exponent comes outside, and leaves {self.kind}."
+        return Continuation(reason, (completed, area))
 
     def _written_area(self) -> Node:
         width = _written_width(show_scalar_value(self.variance))
@@ -263,7 +266,7 @@ class GaussianKernel(PearsonRule[StandardGaussian]):
         return width if share == ONE else Product((width, show(share)))
 
     def _by_moments(self, z: Poly, posed: Node) -> Iterator[Step]:
-        w, (k,) = self._letters[1], letters(self.integrand, "k")
+        w, (k,) = self._letters[1], local("normal", "k")
         yield _moments(z, w, k, max(self.powers))
         moments = [
             _times(show_scalar_value(c), _moment(j, show_scalar_value(self.variance)))
@@ -272,7 +275,7 @@ class GaussianKernel(PearsonRule[StandardGaussian]):
         ]
         shown = Product((self._written_area(), sum_of(moments)), dotted=True)
         middle = (scaled(self.scale, shown),) if len(self.powers) <= MOST_SHOWN and moments else ()
-        reason = here((w,), (self.variance,), self._fit(self.mean))
+        reason = "Put in the variance, and add the terms."
         yield step(reason, posed, *middle, show_value(self.value))
 
     def _by_parts(self, z: Poly, posed: Node) -> Iterator[Step]:
@@ -344,15 +347,15 @@ def _moments(z: Poly, w: Poly, k: Poly, degree: int) -> Step:
         for j in range(0, min(degree, 4) + 1, 2)
     ]
     reason = (
-        *("Take the integral term by term, against a normal kernel of variance ", quoted(w)),
+        *("Take the integral term by term, against a normal kernel of any variance ", quoted(w)),
         ". Odd powers give 0, by symmetry",
     )
     if degree < 6:
-        return Step((*reason, "."), tuple(rows), assuming=_spread(w))
+        return identity((*reason, "."), *rows, assuming=_spread(w))
     even = (whole_number(k / 2), Condition(k - 2), Condition(variable(w.generators[0]), ">"))
     ratio = Claimed(
         show(w * (k - 1)),
         Equation((integral(k), Product((Leaf(IT), integral(k - 2)))), assuming=even),
     )
     rule = ("; each even power ", show(k), " gives ", ratio, " times the one before.")
-    return Step((*reason, *rule), tuple(rows), assuming=_spread(w))
+    return identity((*reason, *rule), *rows, assuming=_spread(w))

@@ -10,13 +10,14 @@ from flint import fmpq
 from symbayes.algebra.kernel import ONE, Kernel, exponential, power
 from symbayes.algebra.regions import Interval
 from symbayes.derivation.display import quoted, show
+from symbayes.derivation.identities import local
 from symbayes.derivation.tree import Step, equation
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.scalars import Poly, Scalar, as_integer, variable
-from symbayes.integration.rule import Integrand, Named, letters
+from symbayes.integration.rule import Integrand, Named
 from symbayes.integration.rules.continuous.gamma import GammaKernel
 from symbayes.integration.rules.continuous.matching import linear_factors, ray, strength
-from symbayes.integration.rules.wording import over, recognised
+from symbayes.integration.rules.wording import new_variable, over, recognised
 
 _0 = fmpq(0)
 
@@ -50,10 +51,10 @@ class InverseGammaKernel(GammaKernel):
         return Named("InverseGamma", {"shape": own.shape, "scale": own.rate}) if plain else None
 
     def recognition(self) -> Iterator[Step]:
-        a, b = letters(self.integrand, "a", "b")
+        a, b = local("gamma", "a", "b")
         kernel = show(_kernel(variable(self.integrand.x), a, b))
         yield recognised(
-            "InverseGamma",
+            "an inverse gamma",
             kernel,
             self.integrand,
             ("shape", a, self.standard.shape),
@@ -63,14 +64,14 @@ class InverseGammaKernel(GammaKernel):
     def identity(self, t: Poly) -> Step:
         if not self.direct:
             return super().identity(t)
-        (a, b), (u,) = letters(self.integrand, "a", "b"), letters(self.integrand, "t")
+        (a, b), u = local("gamma", "a", "b"), new_variable("t", 1 / t)
         reason = (
             *("An inverse gamma kernel is a gamma kernel in ", show(u), " = ", quoted(1 / t)),
             ", so its whole integral is given by the gamma function.",
         )
-        identity = super().identity(u)
-        area = equation(over(_kernel(t, a, b), t, _0, None), *identity.equations[0].sides)
-        return replace(identity, reason=reason, equations=(area,))
+        whole = super().identity(u)
+        area = equation(over(_kernel(t, a, b), t, _0, None), *whole.equations[0].sides)
+        return replace(whole, reason=reason, equations=(area,))
 
 
 def _kernel(x: Poly, a: Scalar, b: Scalar) -> Kernel:

@@ -10,7 +10,9 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, product, total
 from symbayes.algebra.regions import Condition, Interval
+from symbayes.derivation.compact import compact
 from symbayes.derivation.display import show, show_value
+from symbayes.derivation.identities import local
 from symbayes.derivation.tree import Call, Fraction, Product, Prose, Step, equation, step
 from symbayes.errors import DivergenceError
 from symbayes.exact.polynomials import collect, multiplied_out
@@ -24,13 +26,13 @@ from symbayes.exact.scalars import (
     terms_of,
     variable,
 )
-from symbayes.integration.rule import Integrand, Linear, UnivariateRule, letters
+from symbayes.integration.rule import Integrand, Linear, UnivariateRule
 from symbayes.integration.rules.continuous.beta import BetaKernel, StandardBeta
 from symbayes.integration.rules.continuous.beta_prime import BetaPrimeKernel
 from symbayes.integration.rules.continuous.gamma import GammaKernel, StandardGamma
 from symbayes.integration.rules.continuous.inverse_gamma import InverseGammaKernel
 from symbayes.integration.rules.continuous.logarithms import held, logarithm, logarithm_of, replaced
-from symbayes.integration.rules.wording import above_zero, over
+from symbayes.integration.rules.wording import above_zero, identity, introduced, over
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 from symbayes.special.zeta import Polygamma
@@ -119,18 +121,18 @@ class LogMoment(UnivariateRule):
         return self.whole.value * self._mean
 
     def steps(self) -> Iterator[Step]:
-        yield step("First integrate the kernel without its logarithms.")
-        yield from self.whole.steps()
+        yield from introduced(("First leave out the logarithms.",), self.whole.steps())
         yield self._identity()
         yield step(
             "So the logarithms multiply the kernel's integral by their mean.",
             self.integrand.posed(),
-            Product((show_value(self.whole.value), show(self._mean)), dotted=True),
+            Product((compact(self.whole.value), show(self._mean)), dotted=True),
             show_value(self.value),
         )
 
     def _identity(self) -> Step:
-        a, b, t = letters(self.integrand, "a", "b", "t")
+        a, b = local("gamma" if isinstance(self.whole, GammaKernel) else "beta", "a", "b")
+        t = variable(self.integrand.x)
         digamma = as_kernel(Polygamma(_0, a))
         if isinstance(self.whole, GammaKernel):
             kernel, upper = StandardGamma(a, b).at(t), None
@@ -152,7 +154,7 @@ class LogMoment(UnivariateRule):
         )
         if _degree(self.polynomial) > 1:
             reason += (" Each further derivative gives the next power.",)
-        return Step(reason, rows, assuming=above_zero(a, b))
+        return identity(reason, *rows, assuming=above_zero(a, b))
 
 
 def _whole(integrand: Integrand) -> Whole | None:

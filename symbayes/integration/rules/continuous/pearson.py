@@ -12,14 +12,15 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel, Operand, as_kernel, total
 from symbayes.derivation.display import quoted, show, show_value
+from symbayes.derivation.identities import local
 from symbayes.derivation.tree import Integral, Node, Product, Prose, Step, equation, step
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Expr, Poly, Scalar, variable
 from symbayes.integration.antiderivative import Antiderivative
-from symbayes.integration.rule import Integrand, UnivariateRule, letters
+from symbayes.integration.rule import Integrand, UnivariateRule
 from symbayes.integration.rules.continuous.matching import Powers, at
 from symbayes.integration.rules.truncation import Limits
-from symbayes.integration.rules.wording import above_zero
+from symbayes.integration.rules.wording import above_zero, identity, new_variable
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
@@ -112,7 +113,7 @@ class StatedTail(NamedTuple):
 def incomplete(kind: str, c: Poly, upper: bool, whole: Kernel, share: Operand) -> StatedTail:
     """A tail whose share of the whole is a regularised incomplete beta or gamma function."""
     words = (
-        *(f" The share of it that lies {'above' if upper else 'below'} ", show(c)),
+        *(f"The share of a {kind} integral that lies {'above' if upper else 'below'} ", show(c)),
         *(f" is the regularised incomplete {kind} function ", quoted(as_kernel(share)), "."),
     )
     return StatedTail(upper, Product((show(whole), show(as_kernel(share)))), words, above_zero(c))
@@ -130,8 +131,8 @@ class PearsonRule(UnivariateRule, Generic[_Kernel]):
 
     letter: ClassVar[str] = "t"
     """For the standard variable."""
-    companions: ClassVar[tuple[str, ...]] = ()
-    """The letters that take the same subscript as c, the end of a tail, if one of them is taken."""
+    kind: ClassVar[str]
+    """What its integral is called."""
 
     integrand: Integrand
     standard: _Kernel
@@ -188,7 +189,8 @@ class PearsonRule(UnivariateRule, Generic[_Kernel]):
 
     def steps(self) -> Iterator[Step]:
         integrand, posed = self.integrand, self.integrand.posed()
-        t = variable(integrand.x) if self.direct else letters(integrand, self.letter)[0]
+        x = variable(integrand.x)
+        t = x if self.direct else new_variable(self.letter, self.image(x))
         yield from self.rewriting()
         if (change := self.change(t)) is not None:
             yield step(change.reason, posed, *change.sides)
@@ -211,18 +213,20 @@ class PearsonRule(UnivariateRule, Generic[_Kernel]):
 
     def identities(self, t: Poly) -> Iterator[Step]:
         """The whole integral in letters, with the tail that measures a truncated range."""
-        identity = self.identity(t)
+        yield (whole := self.identity(t))
         if self.limits.whole:
-            yield identity
             return
-        (c, *_), (area,) = letters(self.integrand, "c", *self.companions), identity.equations
+        (c,), (area,) = local("tail", "c"), whole.equations
         tail, posed = self.tail(c), area.sides[0]
         assert isinstance(posed, Integral)
         part = replace(posed, lower=show(c)) if tail.upper else replace(posed, upper=show(c))
-        rows = area, equation(part, tail.integral)
-        yield Step(
-            (*identity.reason, *tail.words), rows, assuming=identity.assuming + tail.assuming
-        )
+        known = whole.assuming + tail.assuming
+        yield identity(tail.words, equation(part, tail.integral), assuming=known)
+
+    @property
+    def recognising(self) -> str:
+        """The words with which the identity is applied."""
+        return f"This is {'' if self.limits.whole else 'part of '}{self.kind}, so"
 
     def identity(self, t: Poly) -> Step:
         """The whole integral in letters, as one equation."""

@@ -44,6 +44,7 @@ from symbayes.exact.scalars import (
 from symbayes.integration.antiderivative import Antiderivative
 from symbayes.integration.rule import Integrand, Named, UnivariateRule
 from symbayes.integration.rules.continuous.power_law import power_antiderivative
+from symbayes.integration.rules.wording import unwritten_polynomial
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
@@ -120,13 +121,7 @@ class PolynomialIntegral(UnivariateRule):
         if self.is_within(*_BOARD_SIZE):
             yield from self._written_out()
             return
-        reason = (
-            "The integrand is a polynomial in ",
-            show(variable(self.integrand.x)),
-            f" of degree {self.degree}, too long to write out. Multiply it out, integrate each "
-            "term by raising its power by one and dividing by the new power, and put in the "
-            "limits.",
-        )
+        reason = unwritten_polynomial(self.integrand.x, self.degree)
         yield step(reason, self.integrand.posed(), show_value(self.value))
 
     def _written_out(self) -> Iterator[Step]:
@@ -174,7 +169,7 @@ class PolynomialIntegral(UnivariateRule):
         yield limits
         chains = (equation(w, *add_fractions(row)) for w, row in zip(written, terms, strict=True))
         each = "each bracket" if written[1:] else "the sum"
-        yield Step((f"Reduce {each} to one fraction.",), tuple(chains))
+        yield Step((f"Work out {each}.",), tuple(chains))
         if written[1:]:
             yield step("Subtract.", *add_fractions(signed))
         elif self.upper == 0:

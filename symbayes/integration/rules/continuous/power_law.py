@@ -10,6 +10,7 @@ from symbayes.algebra.kernel import Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.derivation.display import quoted, show, show_value
 from symbayes.derivation.formulas import sum_of
+from symbayes.derivation.identities import local
 from symbayes.derivation.tree import Call, Fraction, Node, Power, Prose, Step, step
 from symbayes.errors import DivergenceError, DivisionError
 from symbayes.exact.balls import floor
@@ -17,7 +18,7 @@ from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import Poly, Scalar, apply, constant_term, symbols_of, variable
 from symbayes.integration.antiderivative import Antiderivative
-from symbayes.integration.rule import Integrand, Linear, Named, UnivariateRule, letters
+from symbayes.integration.rule import Integrand, Linear, Named, UnivariateRule
 from symbayes.integration.rules.continuous.matching import (
     HalfLine,
     at,
@@ -33,6 +34,7 @@ from symbayes.integration.rules.truncation import Limits
 from symbayes.integration.rules.wording import (
     MOST_SHOWN,
     bracket,
+    new_variable,
     over,
     recognised,
     scaled,
@@ -109,16 +111,16 @@ class PowerLaw(UnivariateRule):
         return power_antiderivative(self.ray.integrand)
 
     def recognition(self) -> Iterator[Step]:
-        a, c = letters(self.ray.integrand, "a", "c")
+        a, c = local("power law", "a", "c")
         kernel = show(power(variable(self.ray.integrand.x), -a - 1))
         shape, minimum = -self.terms[0][1], self.ray.start
         yield recognised(
-            "Pareto", kernel, self.ray.integrand, ("shape", a, shape), ("minimum", c, minimum)
+            "a Pareto", kernel, self.ray.integrand, ("shape", a, shape), ("minimum", c, minimum)
         )
 
     def steps(self) -> Iterator[Step]:
         along, integrand = self.ray, self.ray.integrand
-        u = variable(integrand.x) if along.plain else letters(integrand, "t")[0]
+        u = variable(integrand.x) if along.plain else new_variable("t", along.distance)
         posed, several = integrand.posed(), len(self.terms) > 1
         body = total(power(u, e - 1) * c for c, e in self.terms)
         change: Prose = ()

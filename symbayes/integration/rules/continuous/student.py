@@ -12,6 +12,7 @@ from symbayes.algebra.regions import Condition, Interval
 from symbayes.derivation.claims import aside
 from symbayes.derivation.display import quoted, show, show_value
 from symbayes.derivation.formulas import product_of, sum_of
+from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.tree import (
     Fraction,
@@ -40,7 +41,7 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.integration.antiderivative import Antiderivative
-from symbayes.integration.rule import Integrand, Named, letters
+from symbayes.integration.rule import Integrand, Named
 from symbayes.integration.rules.continuous.matching import (
     Powers,
     at,
@@ -58,11 +59,10 @@ from symbayes.integration.rules.continuous.pearson import (
 from symbayes.integration.rules.truncation import Limits
 from symbayes.integration.rules.wording import (
     MOST_SHOWN,
-    Fit,
     above_zero,
     bracket,
     gap,
-    here,
+    identity,
     recognised,
     scaled,
     show_scalar_value,
@@ -159,7 +159,7 @@ class StudentKernel(PearsonRule[StandardStudent]):
     The integrand's `quadratic` is height · (1 + z²/w).
     """
 
-    letter, companions = "z", ("w", "p", "t")
+    letter, kind = "z", "a Student-t integral"
 
     quadratic: Poly
     centre: Scalar
@@ -225,7 +225,8 @@ class StudentKernel(PearsonRule[StandardStudent]):
         return real_power(cancel(self.standard.w / self.standard.df), HALF)
 
     def rewriting(self) -> Iterator[Step]:
-        if self.centre == 0 and self.height == 1:
+        numeric = symbols_of(self.quadratic) == {self.integrand.x}  # and so printed as a square
+        if (self.centre == 0 and self.height == 1) or numeric:
             return
         x = variable(self.integrand.x)
         bracketed = _bell(gap(x, self.centre), show_scalar_value(self.standard.w))
@@ -236,18 +237,22 @@ class StudentKernel(PearsonRule[StandardStudent]):
 
     def recognition(self) -> Iterator[Step]:
         yield from self.rewriting()
-        nu, mu, s = letters(self.integrand, "nu", "mu", "s")
+        nu, mu, s = local("student", "nu", "mu", "s")
         distance = gap(variable(self.integrand.x), mu)
         place = (("location", mu, self.centre), ("scale", s, self._spread))
         if self.standard.df == 1:
             yield recognised(
-                "Cauchy", Fraction(show(1), _bell(distance, show(s * s))), self.integrand, *place
+                "a Cauchy", Fraction(show(1), _bell(distance, show(s * s))), self.integrand, *place
             )
             return
         exponent = Negative(Fraction(show(nu + 1), show(2)))
         kernel = Power(_bell(distance, show(nu * s * s)), exponent)
         yield recognised(
-            "StudentT", kernel, self.integrand, ("degrees of freedom", nu, self.standard.df), *place
+            "a Student-t",
+            kernel,
+            self.integrand,
+            ("degrees of freedom", nu, self.standard.df),
+            *place,
         )
 
     def change(self, t: Poly) -> Continuation | None:
@@ -306,29 +311,27 @@ class StudentKernel(PearsonRule[StandardStudent]):
             yield step(reason, posed, between, show_value(area))
             return
         yield from self.identities(z)
-        w, p, _ = self._letters
-        fits = Fit(_written(z, w, p), _written(z, own.w, own.p), z.lone_generator, Interval())
-        yield step(here((w, p), (own.w, own.p), fits), posed, show(area), show_value(area))
-
-    @property
-    def _letters(self) -> tuple[Poly, ...]:
-        return letters(self.integrand, *self.companions, "c")[:-1]
+        yield step(self.recognising, posed, show(area), show_value(area))
 
     def identity(self, t: Poly) -> Step:
-        w, p, share = self._letters
+        w, p, share = local("student", "w", "p", "t")
         area = equation(show_over(_written(t, w, p), t.lone_generator, Interval()), _whole(w, p))
         reason = (
             *("The substitution ", show(share), " = ", Fraction(show(w), quoted(w + t * t))),
             " turns each half of a Student-t kernel into a beta kernel, whose integral is the "
             "beta function.",
         )
-        return Step(reason, (area,), assuming=above_zero(w, p - HALF))
+        return identity(reason, area, assuming=above_zero(w, p - HALF))
 
     def tail(self, c: Poly) -> StatedTail:
-        w, p, _ = self._letters
+        w, p = local("student", "w", "p")
         share = show(as_kernel(BetaCdf(w / (w + c * c), p - HALF, HALF)) / 2)
         words = (
-            *(" The share beyond a distance ", show(c), " from the centre, on either side,"),
+            *(
+                "The share of a Student-t integral beyond a distance ",
+                show(c),
+                " from the centre, on either side,",
+            ),
             " is half a regularised incomplete beta function.",
         )
         return StatedTail(True, Product((_whole(w, p), share), dotted=True), words, above_zero(c))

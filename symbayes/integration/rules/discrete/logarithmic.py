@@ -12,11 +12,12 @@ from symbayes.algebra.regions import Integers
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import aside
 from symbayes.derivation.display import decimal, show
+from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.tree import Call, Negative, Node, Quantity, Step, Sum, step
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.scalars import Scalar, apply, as_integer, digits_of, to_sympy, variable
-from symbayes.integration.rule import Integrand, UnivariateRule, letters
+from symbayes.integration.rule import Integrand, UnivariateRule
 from symbayes.integration.rules.discrete.bounded_tail import BoundedTail
 from symbayes.runtime.records import record
 
@@ -94,7 +95,7 @@ class LogarithmicSeries(UnivariateRule):
 
     def steps(self) -> Iterator[Step]:
         z, s, first = self.rest.z, self.rest.s, self.rest.first
-        (u,) = letters(self.integrand, "u")
+        (u,) = local("logarithmic series", "u")
 
         def over(lower: int, upper: int | None) -> Node:
             axis = Integers(fmpq(lower), None if upper is None else fmpq(upper))

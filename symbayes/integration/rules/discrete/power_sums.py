@@ -8,14 +8,15 @@ from flint import fmpq
 from symbayes.algebra.kernel import ONE, Factor, Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Condition, Integers
 from symbayes.derivation.display import quoted, show, show_value
+from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.tree import Node, Prose, Step, equation, step
 from symbayes.errors import DivergenceError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Scalar, as_integer, variable
-from symbayes.integration.rule import Integrand, UnivariateRule, letters
+from symbayes.integration.rule import Integrand, UnivariateRule
 from symbayes.integration.rules.discrete.hypergeometric import MAX_SUMMAND_DEGREE
-from symbayes.integration.rules.wording import MOST_SHOWN, above_zero
+from symbayes.integration.rules.wording import MOST_SHOWN, above_zero, identity
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 from symbayes.special.zeta import Polygamma, Zeta
@@ -116,7 +117,7 @@ class PowerSum(UnivariateRule):
         yield step(words, self.integrand.posed(), *written, show_value(self.value))
 
     def _identities(self) -> Iterator[Step]:
-        j, s, a, n = letters(self.integrand, "j", "s", "a", "n")
+        j, s, a, n = local("power sum", "j", "s", "a", "n")
         axis = Integers(_0, None if self.stop is None else n - 1)
         for order in dict.fromkeys(_1 if self.s - m == 1 else s for m in self.coefficients):
             reason = "A sum of powers is given by the Hurwitz zeta function."
@@ -124,7 +125,7 @@ class PowerSum(UnivariateRule):
                 reason = "A sum of reciprocals is a rise in the digamma function."
             posed = show_over(show(power(a + j, -order)), j.lone_generator, axis)
             known = show(_between(order, a, None if self.stop is None else a + n))
-            yield Step((reason,), (equation(posed, known),), assuming=above_zero(s - 1, a, n))
+            yield identity(reason, equation(posed, known), assuming=above_zero(s - 1, a, n))
 
 
 def _between(s: Scalar, first: Scalar, stop: Scalar | None) -> Kernel:

@@ -10,18 +10,20 @@ from flint import fmpq
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, total
 from symbayes.algebra.regions import Condition, Integers
 from symbayes.derivation.arithmetic import put_in
+from symbayes.derivation.compact import compact
 from symbayes.derivation.display import quoted, show, show_named, show_value
 from symbayes.derivation.formulas import sum_of
+from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.tree import IT, Leaf, Node, Product, Prose, Step, equation, step
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import Poly, Scalar, add, as_integer, symbols_of, variable
-from symbayes.integration.rule import Integrand, Named, UnivariateRule, letters
+from symbayes.integration.rule import Integrand, Named, UnivariateRule
 from symbayes.integration.rules.discrete.hypergeometric import Summand
 from symbayes.integration.rules.discrete.identities import IDENTITIES, Identity, WithTails
 from symbayes.integration.rules.truncation import Limits
-from symbayes.integration.rules.wording import MOST_SHOWN, above_zero, fit
+from symbayes.integration.rules.wording import MOST_SHOWN, above_zero, fit, identity
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
@@ -43,10 +45,10 @@ class Series(UnivariateRule):
         if summand is None or (start := _start(summand)) is None:
             return None
         degree = integrand.degree(summand.polynomial)
-        for identity in (i for kind in IDENTITIES for i in kind.readings(summand, start)):
-            assumed = integrand.assume_positive(*identity.positives(degree))
-            if assumed is not None and _ends_well(identity, summand):
-                found = cls(summand, identity, start, assumed)
+        for reading in (i for kind in IDENTITIES for i in kind.readings(summand, start)):
+            assumed = integrand.assume_positive(*reading.positives(degree))
+            if assumed is not None and _ends_well(reading, summand):
+                found = cls(summand, reading, start, assumed)
                 if all(found.share(m) is not None for m in range(degree + 1)):
                     return found
         return None
@@ -129,30 +131,25 @@ class Series(UnivariateRule):
     def _in_letters(self) -> tuple[Identity, Poly, Poly]:
         """The identity in letters, its index, and a letter for the end of a partial sum."""
         names = [field.name for field in fields(self.identity)]
-        j, m, *parameters = letters(self.summand.integrand, "j", "m", *names)
+        j, m, *parameters = local("series", "j", "m") + local(self.identity.title, *names)
         return type(self.identity)(*parameters), j, m
 
     def steps(self) -> Iterator[Step]:
         summand, integrand = self.summand, self.summand.integrand
-        general, j, _ = self._in_letters
+        general = self._in_letters[0]
         yield self._identity()
         if summand.polynomial != ONE:
             yield from self._moments()
-        settings: list[str | Node] = []
-        shifted = quoted(variable(integrand.x) - self.start)
-        term = put_in(show(general.term(j)), {j.lone_generator: shifted})
-        fits = fit(term, integrand, summand.polynomial)
-        for field in fields(general):
-            letter, number = (getattr(i, field.name) for i in (general, self.identity))
-            settings += (
-                ", ",
-                show(letter),
-                " = ",
-                fits.naming(letter.lone_generator, quoted(number)),
-            )
-        index = (", and ", show(j), " = ", shifted)
-        reason = ("Here ", *settings[1:], *index * (self.start != 0), ".")
-        factors = [show_value(self.scale)] * (self.scale.flat != ONE) + [show(self.identity.whole)]
+        reason: Prose = (f"By {general.title},",)
+        if self.start != 0:
+            first = (quoted(variable(integrand.x)), " = ", quoted(self.start))
+            reason = ("Count the terms from ", *first, f". By {general.title},")
+        values = {
+            getattr(general, field.name).lone_generator: show(getattr(self.identity, field.name))
+            for field in fields(general)
+        }
+        factors = [compact(self.scale)] * (self.scale.flat != ONE)
+        factors.append(put_in(show(general.whole), values))
         if self._whole_range and summand.polynomial == ONE:
             written = []
         elif len(self.weights) > MOST_SHOWN:
@@ -170,7 +167,7 @@ class Series(UnivariateRule):
             return show_over(show(general.term(j)), j.lone_generator, Integers(lower, upper))
 
         equations = [equation(summed(_0, general.last), show(general.whole))]
-        reason: Prose = (f"Use {general.title}.",)
+        reason: Prose = (f"Recall {general.title}.",)
         known = list(general.positives(0))
         if isinstance(general, WithTails) and not self._whole_range:
             kind = general.tail_kind
@@ -182,7 +179,7 @@ class Series(UnivariateRule):
             side, tail = tails[self._uses_upper_tails]
             equations.append(equation(side, Product((show(general.whole), show(tail)))))
             known += (general.z, m, *([] if general.last is None else [general.last - m + 1]))
-        return Step(reason, tuple(equations), assuming=above_zero(*known))
+        return identity(reason, *equations, assuming=above_zero(*known))
 
     @property
     def _uses_upper_tails(self) -> bool:
@@ -194,7 +191,11 @@ class Series(UnivariateRule):
         k, orders = self.summand.integrand.x, [m for m in self.weights if m]
         whole, axis = show(general.whole), Integers(_0, general.last)
         words = (
-            "Write the polynomial in falling powers, ",
+            *(
+                "With ",
+                show(j),
+                " counting the terms from 0, write the polynomial in falling powers: ",
+            ),
             *(show(j), ", ", quoted(_falling(j, 2)), " and so on. Each cancels the start of the "),
             "factorial, or is a derivative of the series, and leaves a series of the same kind.",
         )

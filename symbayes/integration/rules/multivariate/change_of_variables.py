@@ -15,7 +15,8 @@ from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Node, Prose, Step, step
 from symbayes.exact.polynomials import coefficients, linear
 from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, variable
-from symbayes.integration.rule import ChangeOfVariables, MultivariateRule, fresh
+from symbayes.integration.rule import ChangeOfVariables, Factored, MultivariateRule, fresh
+from symbayes.integration.rules.multivariate.normal_contrast import normal_contrast
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
@@ -98,6 +99,9 @@ class Contrast(_InPlace):
             if len(forms) == 1 and (form := forms.pop()) is not None and form != variable(x):
                 return cls(term, x, form)
         return None
+
+    def factored(self) -> Factored | None:
+        return normal_contrast(self.term, self.contrast, self._delta)
 
     @cached_property
     def _delta(self) -> Poly:
@@ -236,7 +240,11 @@ class Straightening(_InPlace):
     def reason(self) -> Prose:
         x = show(variable(self.x))
         if len(self.pieces) > 1:
-            return ("Cut the region into pieces, and rescale ", x, " to constant limits in each.")
+            return (
+                "Split the region where its limits change, and rescale ",
+                x,
+                " to constant limits.",
+            )
         image = quoted(self.pieces[0][0].image)
         return ("Put ", image, " for ", x, ", so that the limits are constants.")
 

@@ -11,6 +11,7 @@ from symbayes.algebra.kernel import ONE, Factor, Kernel, as_kernel, product, tot
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted, show, show_named, show_value
+from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import (
     IT,
@@ -48,7 +49,7 @@ from symbayes.integration.rules.multivariate.simplices import (
     simplex,
     without_last,
 )
-from symbayes.integration.rules.wording import above_zero
+from symbayes.integration.rules.wording import above_zero, identity
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
@@ -132,16 +133,15 @@ class DirichletKernel(MultivariateRule):
     def _identity(self) -> Step:
         shares = self.found.shares
         if len(shares) > _MOST_BETAS:
-            return step(
+            return identity(
                 "The integral of a Dirichlet kernel is the multivariate beta function B: the "
                 "product of the gamma functions of the parameters, over that of their sum."
             )
-        names = fresh(self.found.term, *(f"alpha{i + 1}" for i in range(len(shares))))
-        alphas = tuple(map(variable, names))
+        alphas = local("dirichlet", *(f"alpha{i + 1}" for i in range(len(shares))))
         posed = show_integral([Term(monomial(shares, alphas), simplex(shares))])
-        return Step(
-            ("The integral of a Dirichlet kernel is the multivariate beta function.",),
-            (equation(posed, show(beta(alphas)), *_in_gammas(alphas)),),
+        return identity(
+            "The integral of a Dirichlet kernel is the multivariate beta function.",
+            equation(posed, show(beta(alphas)), *_in_gammas(alphas)),
             assuming=above_zero(*alphas),
         )
 

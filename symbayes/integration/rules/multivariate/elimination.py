@@ -15,15 +15,16 @@ from symbayes.algebra.regions import UNIT_INTERVAL
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import show, show_value
 from symbayes.derivation.formulas import elided, symbol_order
+from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_integral, show_over
 from symbayes.derivation.tree import Prose, Step, Table, equation, step
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.scalars import Poly, Scalar, Symbol, from_flint, to_flint, variable
-from symbayes.integration.rule import MultivariateRule, fresh
+from symbayes.integration.rule import MultivariateRule
 from symbayes.integration.rules.multivariate.buckets import Outcome
 from symbayes.integration.rules.multivariate.mixtures import MixtureIntegrand
-from symbayes.integration.rules.wording import listed, table_rows
+from symbayes.integration.rules.wording import above_zero, identity, listed, table_rows
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import tick
 from symbayes.runtime.records import record
@@ -112,9 +113,8 @@ class BucketElimination(MultivariateRule):
 
     def _identity(self) -> Step:
         mixture = self.mixture
-        t, *names = fresh(mixture.term, "t", "a", "b")
-        a, b = map(variable, names)
-        kernel = power(variable(t), a - 1) * power(1 - variable(t), b - 1)
+        (t,), (a, b) = local("share", "t"), local("beta", "a", "b")
+        kernel = power(t, a - 1) * power(1 - t, b - 1)
         ranges = {mixture.term.region.axes[x] for x in mixture.variables}
         reason = "The integrand multiplies out into terms that each integrate to beta functions."
         reason += " Each range is first moved to (0, 1)." * (ranges != {UNIT_INTERVAL})
@@ -122,9 +122,10 @@ class BucketElimination(MultivariateRule):
             mixture.term.region.simplices
         )
         area = equation(
-            show_over(show(kernel), t, UNIT_INTERVAL), show(power(BetaFunction(a, b), 1))
+            show_over(show(kernel), t.lone_generator, UNIT_INTERVAL),
+            show(power(BetaFunction(a, b), 1)),
         )
-        return Step((reason,), (area,), assuming=tuple(x > 0 for x in names))
+        return identity(reason, area, assuming=above_zero(a, b))
 
     def _rounds(self) -> Iterator[tuple[list[Symbol], int, int]]:
         """The variables that each bucket finishes, its factors, and the terms of their product."""

@@ -12,11 +12,15 @@ from symbayes.algebra.kernel import Factor, Kernel, as_kernel, gamma, power, pro
 from symbayes.algebra.regions import HALF_LINE, UNIT_INTERVAL, Axis, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import aside
-from symbayes.derivation.display import settled, show, show_value
-from symbayes.derivation.formulas import sum_of
+from symbayes.derivation.compact import compact
+from symbayes.derivation.display import show, show_value
+from symbayes.derivation.formulas import between, sum_of
+from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import (
     Fraction,
+    Label,
+    Leaf,
     Negative,
     Node,
     Product,
@@ -40,9 +44,9 @@ from symbayes.exact.scalars import (
     univariate,
     variable,
 )
-from symbayes.integration.rule import MultivariateRule, fresh
+from symbayes.integration.rule import Factored, MultivariateRule
 from symbayes.integration.rules.multivariate.polynomials import Monomials, monomials
-from symbayes.integration.rules.wording import MOST_SHOWN, above_zero
+from symbayes.integration.rules.wording import MOST_SHOWN, above_zero, identity, introduced
 from symbayes.runtime.records import record
 from symbayes.special.beta_inequality import BetaBelow, Route, Shapes, ShapeWalk
 
@@ -52,6 +56,7 @@ ExponentialPolynomial: TypeAlias = dict[fmpq, fmpq_poly]
 _0, _1 = fmpq(0), fmpq(1)
 _MOST_INEQUALITIES = 32  # one for each term of the polynomial beside two beta kernels
 _MOST_ORDERING_WORK = 10**8  # the square of the degree, times the number of rates
+_LETTERS = local("two betas", "a", "b", "c", "d")
 _BOARD_SHAPES = 7  # the total of four whole shapes whose double integral fits on a board
 _BOARD_DEGREE = 12  # the same, of the polynomial in three or more ordered variables
 
@@ -110,50 +115,67 @@ class BetaOrder(MultivariateRule):
         found = total(self._integral(*powers) * c for powers, c in self.polynomial.items())
         return as_kernel(found.exact) if self.is_small else found  # its steps name no factors
 
+    def _notation(self) -> Prose:
+        x, y = Leaf(self.x), Leaf(self.y)
+        a, b, c, d = map(show, _LETTERS)
+        first, second = (Label("Beta", arguments=between(", ", pair)) for pair in ((a, b), (c, d)))
+        chance = Label("P", arguments=(x, " < ", y, " | ", *between(", ", (a, b, c, d))))
+        return (
+            *("Write ", chance, " for the probability of this order when ", x, " ~ ", first),
+            *(" and ", y, " ~ ", second, ", independently."),
+        )
+
+    def factored(self) -> Factored | None:
+        (powers, c), *others = self.polynomial.items()
+        if others:
+            return None
+        chance = self._chance(*powers)
+        words = ("The integrand is a product of two beta kernels. ", *self._notation())
+        value = as_kernel(chance)
+        outside = self._integral(*powers) * c / value
+        return Factored(outside, show(value), value, introduced(words, self._chance_steps(chance)))
+
     def steps(self) -> Iterator[Step]:
-        x, y = show(variable(self.x)), show(variable(self.y))
         chance, several = self._chance(*next(iter(self.polynomial))), len(self.polynomial) > 1
-        reason: Prose | str = (
-            "Multiply out the polynomial. In each term, the" if several else "The",
-            " two beta kernels, each divided by its beta function, are the densities of "
-            "independent ",
-            *(x, " ~ Beta(a, b) and ", y, " ~ Beta(c, d). So the integral is the two beta "),
-            *("functions times the probability P(", x, " < ", y, " | a, b, c, d)."),
+        reason = (
+            *self._notation(),
+            " Multiply out the polynomial. In each term, the" if several else " The",
+            " integral of the two beta kernels is their beta functions times such a probability.",
         )
         shown = [show(self.value)] * (len(self.polynomial) <= MOST_SHOWN)
         yield step(reason, show_integral([self.term]), *shown)
-        if chance.route is None:
+        yield from map(aside, self._chance_steps(chance))
+        reason = ("The other terms go the same way; add them." if several else "Multiply.",)
+        yield step(reason, *shown, show_value(self.value))
+
+    def _chance_steps(self, chance: BetaBelow) -> Iterator[Step]:
+        posed, value, route = show(as_kernel(chance)), compact(as_kernel(chance)), chance.route
+        if route is None:
             reason = (
                 "With these fractional shapes the probability is an endless series of positive "
                 "terms. Sum it until a bound on the rest is too small to matter."
             )
-            yield aside(step(reason, show(as_kernel(chance)), *settled(as_kernel(chance))))
-        else:
-            yield from map(aside, self._finite_sum(chance, chance.route))
-        reason = "The other terms go the same way; add them." if several else "Multiply."
-        yield step(reason, *shown, show_value(self.value))
-
-    def _finite_sum(self, chance: BetaBelow, route: Route) -> Iterator[Step]:
-        if not route.runs:
-            yield step(
-                "By symmetry, either order is as likely.", show(as_kernel(chance)), show(HALF)
-            )
+            yield step(reason, posed, value)
             return
-        *names, index = fresh(self.term, "a", "b", "c", "d", "j")
-        a, b, c, d, j = map(variable, (*names, index))
-        yield Step(
+        if not route.runs:
+            yield step("By symmetry, either order is as likely.", posed, show(HALF))
+            return
+        (a, b, c, d), (j,) = _LETTERS, local("series", "j")
+        yield identity(
             (
-                "Integrating by parts shows how much the probability rises when c goes up by 1. "
-                "For a whole number c, the rises add up to a finite sum.",
+                *("Integrating by parts shows how much the probability rises when ", show(c)),
+                *(
+                    " goes up by 1. If ",
+                    show(c),
+                    " is a whole number, the rises make a finite sum.",
+                ),
             ),
-            (equation(self._in_letters(a, b, c, d), _rises(a, b, d, j, _0, c - 1)),),
+            equation(self._in_letters(a, b, c, d), _rises(a, b, d, j, _0, c - 1)),
             assuming=above_zero(a, b, c, d),
         )
         sums = [_written(run, j) for run in route.runs]
         sides = sum_of([show(route.known)] * (route.known != 0) + sums)
-        yield step(
-            self._how(chance, route), show(as_kernel(chance)), sides, *settled(as_kernel(chance))
-        )
+        yield step(self._how(chance, route), posed, sides, value)
 
     def _in_letters(self, a: Scalar, b: Scalar, c: Scalar, d: Scalar) -> Node:
         x, y = variable(self.x), variable(self.y)
@@ -166,24 +188,26 @@ class BetaOrder(MultivariateRule):
         if route.known == HALF:
             return (
                 "Start from shapes for which either order is as likely, by symmetry, and add such "
-                "rises, one shape at a time. The other shapes behave as c does, but a and d lower "
-                "the probability."
+                "rises, one shape at a time. The two middle shapes raise the probability, and the "
+                "first and last lower it."
             )
         opposite = shapes.swapped if route.known else shapes
-        changes = ["take the opposite order away from 1"] * (route.known == 1)
-        changes += ["count failures for successes"] * (run.start != opposite._replace(c=_0))
-        shorter = f"For the shortest sum, {' and '.join(changes)}. " if changes else ""
+        changes = ["find the probability of the opposite order, and subtract it from 1"] * (
+            route.known == 1
+        )
+        changes += ["replace each variable by 1 minus itself"] * (
+            run.start != opposite._replace(c=_0)
+        )
+        shorter = f"For the shortest sum, {'; also '.join(changes)}. " if changes else ""
         return shorter + "Put the numbers in."
 
 
 def _rises(a: Scalar, b: Scalar, d: Scalar, j: Poly, first: Scalar, last: Scalar) -> Node:
     """The sum of the rises from c = first + j, for j from 0 to last."""
-    under = (
-        show(d + first + j),
-        *(show(as_kernel(BetaFunction(*s))) for s in ((first + j + 1, d), (a, b))),
-    )
-    body = Fraction(show(as_kernel(BetaFunction(a + first + j, b + d))), Product(under))
-    return Summation(body, j.lone_generator, show(0), show(last))
+    c = first if last == 0 else first + j
+    under = (show(d + c), *(show(as_kernel(BetaFunction(*s))) for s in ((c + 1, d), (a, b))))
+    body = Fraction(show(as_kernel(BetaFunction(a + c, b + d))), Product(under))
+    return body if last == 0 else Summation(body, j.lone_generator, show(0), show(last))
 
 
 def _written(run: ShapeWalk, j: Poly) -> Node:

@@ -1,0 +1,56 @@
+"""The nodes that are printed of a step, a chain, a table or a sentence."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+from flint import fmpz
+
+from symbayes.derivation.tree import Call, Equation, Node, Number, Prose, Step, Table, subnodes
+from symbayes.runtime.records import replaced
+
+Part: TypeAlias = Step | Equation | Table | Prose
+
+_PRINTED: dict[type, tuple[str, ...]] = {
+    Step: ("heading", "reason", "equations", "table"),
+    Equation: ("sides",),
+    Table: ("header", "rows", "footer"),
+}
+
+
+def nodes_of(part: Any) -> Iterator[Node]:
+    """The outermost nodes of a part, or of a tuple of them."""
+    if isinstance(part, Node):
+        yield part
+        return
+    names = _PRINTED.get(type(part), ())
+    for inner in part if isinstance(part, tuple) else (getattr(part, name) for name in names):
+        yield from nodes_of(inner)
+
+
+def walk(part: Any) -> Iterator[Node]:
+    """Every node that is printed, at any depth."""
+    for node in nodes_of(part):
+        yield node
+        yield from walk(tuple(subnodes(node)))
+
+
+def mapped(part: Any, change: Callable[[Node], Node]) -> Any:
+    """A part with a change made to each of its outermost nodes."""
+    if isinstance(part, Node):
+        return change(part)
+    if isinstance(part, tuple):
+        return tuple(mapped(inner, change) for inner in part)
+    names = _PRINTED.get(type(part), ())
+    changed = {name: mapped(getattr(part, name), change) for name in names}
+    return replaced(part, **changed) if names else part
+
+
+def figures(node: Node) -> int:
+    """How many digits its numbers have in all, and two for each function."""
+    values = [n.value for n in walk(node) if isinstance(n, Number)]
+    calls = sum(isinstance(n, Call) for n in walk(node))
+    return sum(_length(v.p) + _length(v.q) * (v.q != 1) for v in values) + 2 * calls
+
+
+def _length(n: fmpz) -> int:
+    return len(str(abs(n))) if n.bit_length() < 64 else n.bit_length() * 3 // 10

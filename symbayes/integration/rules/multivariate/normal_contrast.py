@@ -1,0 +1,96 @@
+"""The working for a linear inequality in normal variables: their contrast is normal too."""
+
+from flint import fmpq, fmpq_mat
+
+from symbayes.algebra.kernel import as_kernel, exponential, power
+from symbayes.algebra.regions import Interval
+from symbayes.algebra.terms import Term
+from symbayes.derivation.claims import closing
+from symbayes.derivation.compact import compact
+from symbayes.derivation.display import quoted, show
+from symbayes.derivation.formulas import sum_of
+from symbayes.derivation.tree import (
+    Call,
+    Fraction,
+    Label,
+    Negative,
+    Node,
+    Number,
+    Product,
+    Quantity,
+    step,
+)
+from symbayes.exact.factoring import real_power
+from symbayes.exact.polynomials import derivative, substitute
+from symbayes.exact.scalars import HALF, PI, Poly, Scalar, Symbol
+from symbayes.integration.rule import Factored
+from symbayes.runtime.records import replaced
+from symbayes.special.incomplete_gamma import NormalCdf
+
+
+def normal_contrast(term: Term, contrast: Scalar, delta: Poly) -> Factored | None:
+    """None unless the kernel is a normal one in numbers, cut by one bound on the contrast."""
+    xs, kernel, region = list(term.region.axes), term.kernel, term.region
+    plain = not kernel.powers and all(axis == Interval() for axis in region.axes.values())
+    if not plain or len(region.conditions) != 1 or term.symbols != set(xs):
+        return None
+    (condition,), origin = region.conditions, dict.fromkeys(xs, fmpq(0))
+    weights, slopes = (_gradient(s, xs) for s in (contrast, condition.scalar))
+    rows = [_gradient(-derivative(kernel.exponent, x), xs) for x in xs]
+    shifts = [substitute(derivative(kernel.exponent, x), origin) for x in xs]
+    bound, height = (substitute(s, origin) for s in (condition.scalar, kernel.exponent))
+    numbers = (*weights, *slopes, *shifts, *(entry for row in rows for entry in row), bound)
+    if condition.relation == "==" or not all(isinstance(s, fmpq) for s in numbers):
+        return None
+    precision, w, h = fmpq_mat(rows), fmpq_mat([weights]), fmpq_mat([shifts])
+    covariance = precision.inv()
+    centre = covariance * h.transpose()
+    mean, variance = (w * centre)[0, 0], (w * covariance * w.transpose())[0, 0]
+    unit = next(s / c for s, c in zip(slopes, weights, strict=True) if c != 0)
+    assert isinstance(unit, fmpq)
+    end, above = -bound / unit, unit > 0
+    gap = mean - end if above else end - mean
+    chance = as_kernel(NormalCdf(gap * real_power(variance, -HALF)))
+    outside = power(PI * 2, HALF * len(xs)) * power(precision.det(), -HALF) * kernel.coefficient
+    outside *= exponential((h * centre)[0, 0] / 2 + height)
+
+    letter, held = show(delta), [i for i, c in enumerate(weights) if c != 0]
+    apart = all(covariance[i, j] == 0 for i in held for j in held if i != j)
+    means = sum_of([_times(w[0, i], centre[i, 0]) for i in held])
+    variances = sum_of([_times(w[0, i] ** 2, covariance[i, i]) for i in held])
+    words = (
+        *("The integrand is a normal density, so ", letter, " = ", quoted(contrast)),
+        " is normal too. Its mean is the same combination of the means. ",
+        "The variables are independent, so their variances add, each times the square of its "
+        "coefficient."
+        if apart
+        else "Its variance allows for the covariances of the variables.",
+    )
+    moments = (
+        closing("", Label("E", arguments=(letter,), brackets="[]"), means, value=as_kernel(mean)),
+        closing(
+            "", Label("Var", arguments=(letter,)), *[variances] * apart, value=as_kernel(variance)
+        ),
+    )
+    event = Quantity(Label("P", arguments=(letter, " > " if above else " < ", quoted(end))), chance)
+    score = Fraction(show(gap), Call("sqrt", (show(variance),)))
+    steps = (
+        replaced(step(words), equations=tuple(s.equations[0] for s in moments)),
+        step(
+            "Standardise, and use Φ, the standard normal distribution function.",
+            event,
+            Call("normal_cdf", (score,)),
+            compact(chance),
+        ),
+    )
+    return Factored(outside, event, chance, steps)
+
+
+def _gradient(s: Scalar, xs: list[Symbol]) -> list[Scalar]:
+    return [derivative(s, x) for x in xs]
+
+
+def _times(coefficient: fmpq, value: fmpq) -> Node:
+    if abs(coefficient) == 1:
+        return Number(value) if coefficient > 0 else Negative(Number(value))
+    return Product((Number(coefficient), Number(value)), dotted=True)

@@ -1,0 +1,117 @@
+"""Names for the letters of identities and substitutions, apart from all others that are printed."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
+
+import sympy
+
+from symbayes.algebra.rows import Entry, Squared, Statistic
+from symbayes.derivation import tree
+from symbayes.derivation.identities import Local
+from symbayes.derivation.parts import Part, mapped, walk
+from symbayes.derivation.tree import Node, rebuilt
+from symbayes.exact.functions import FUNCTIONS
+from symbayes.exact.scalars import Symbol
+from symbayes.printing import letters
+from symbayes.runtime.records import replaced
+
+P = TypeVar("P", bound=Part)
+
+# What a book would use next. The letters of one scope move along these rows together.
+_INSTEAD = {
+    "a": "alpha r g",
+    "b": "beta s h",
+    "c": "u x w",
+    "d": "kappa w k",
+    "j": "i k l",
+    "k": "j i l",
+    "m": "r h l",
+    "n": "r h l",
+    "t": "u s w v",
+    "u": "t s w v",
+    "y": "x w u",
+    "z": "u w t v",
+    "mu": "m c xi",
+    "sigma": "s omega rho",
+    "alpha": "a r beta",
+    "w": "h g kappa",
+    "p": "q r k",
+}
+_OTHERWISE = "r q h"
+
+
+def named_apart(parts: Sequence[P]) -> list[P]:
+    """The parts, with a name for each `Local` letter that nothing else in them has."""
+    taken: set[letters.Name] = set()
+    scopes: dict[str, dict[Local, None]] = {}
+    for node in walk(tuple(parts)):
+        taken.update(map(letters.parts, _heads(node)))
+        for x in sorted(_symbols(node), key=lambda x: x.name):
+            if isinstance(x, Local):
+                scopes.setdefault(x.scope, {})[x] = None
+            else:
+                taken.update(map(letters.parts, _spellings(x)))
+    names: dict[Symbol, Symbol] = {}
+    waiting = [list(scope) for scope in scopes.values()]
+    for insist in (False, True):  # a scope that can keep its own letters does
+        for scope in (scope for scope in waiting if scope[0] not in names):
+            for choice in _choices(scope) if insist else [[x.name for x in scope]]:
+                spelt = set(map(letters.parts, choice))
+                if len(spelt) == len(scope) and taken.isdisjoint(spelt):
+                    taken |= spelt
+                    names.update(zip(scope, map(sympy.Symbol, choice), strict=True))
+                    break
+    return (
+        [mapped(part, lambda node: _renamed(node, names)) for part in parts] if names else [*parts]
+    )
+
+
+def _choices(scope: Sequence[Local]) -> Iterator[Sequence[str]]:
+    rows = []
+    for x in scope:
+        stem = x.name.rstrip("0123456789")
+        others = _INSTEAD.get(stem, _OTHERWISE).split()
+        rows.append([name + x.name[len(stem) :] for name in others])
+    yield from zip(*rows, strict=False)
+    if len(scope) <= 4:
+        yield from itertools.product(*([x.name, *row] for x, row in zip(scope, rows, strict=True)))
+    yield from ([x.name + "'" * k for x in scope] for k in itertools.count(1))
+
+
+def _symbols(node: Node) -> set[Symbol]:
+    match node:
+        case tree.Leaf(expr):
+            return set(expr.atoms(sympy.Symbol))
+        case tree.Integral() | tree.Summation() | tree.Evaluated():
+            return {node.variable}
+        case tree.Over(_, variables):
+            return set(variables)
+    return set()
+
+
+def _heads(node: Node) -> list[str]:
+    """The letter of a label or of a function."""
+    if isinstance(node, tree.Label) and node.head:
+        return [f"{node.head}_{node.subscript}".rstrip("_")]
+    known = FUNCTIONS.get(node.name) if isinstance(node, tree.Call) else None
+    return [known.printed] if known and known.printed else []
+
+
+def _spellings(x: Symbol) -> Iterator[str]:
+    """The letters that a reader sees in a symbol: y and i in Σyᵢ, and σ in σ²."""
+    if isinstance(x, Statistic):
+        yield from (name for inner in x.body.free_symbols for name in _spellings(inner))
+    elif isinstance(x, Entry):
+        yield from (x.column, x.index)
+    yield x.root if isinstance(x, Squared) else x.name
+
+
+def _renamed(node: Node, names: Mapping[Symbol, Symbol]) -> Node:
+    if isinstance(node, tree.Leaf):
+        own = {x: names[x] for x in _symbols(node) if x in names}
+        return tree.Leaf(node.expr.xreplace(own)) if own else node
+    node = rebuilt(node, lambda inner: _renamed(inner, names))
+    if isinstance(node, tree.Integral | tree.Summation | tree.Evaluated):
+        return replaced(node, variable=names.get(node.variable, node.variable))
+    return node

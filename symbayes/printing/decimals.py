@@ -197,6 +197,8 @@ class Decimals:
         familiar = is_simple(ratio) and (abs(p) <= 3 or not ends(ratio)) and q.p % 5 != 0
         familiar &= all(root <= 12 for root in roots)
         spread = bool(roots and any(numbers)) or (p != 1 and q != 1 and ratio.q == q)
+        if p == 1 and not any(irrational) and not alone:  # a long divisor stays below the line
+            long = False
         if not long and (alone or not self.throughout or familiar or not spread):
             return self._factors(node)
         top, bottom = (product(filter(None, map(constants.worth, tier))) for tier in irrational)
@@ -219,11 +221,15 @@ class Decimals:
         return _quotient([coefficient, *above], below)
 
     def _factors(self, node: Node) -> Node:
+        counts = isinstance(node, tree.Fraction) and all(
+            isinstance(bare(n), Number) for n in tree.subnodes(node)
+        )
+
         def factor(f: Node) -> Node:
             if isinstance(f, tree.Product):
                 return self._factors(f)
             half = bare(f) == Number(HALF) and has_letters(node) and not self.strict
-            return f if half else self.of(f) if isinstance(node, tree.Fraction) else self.factor(f)
+            return f if half else self.of(f) if counts else self.factor(f)
 
         return rebuilt(node, factor)
 

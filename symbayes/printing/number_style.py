@@ -343,12 +343,7 @@ def _shows_input(node: Node, given: bool = False, event: bool = False) -> bool:
             telling = abs(value.p) > 1 and value.q >= (10 if given else _SHORT_DENOMINATOR)
             return bool(event or telling)
         case Decimal(digits):
-            return (
-                given
-                and digits.of is not None
-                and digits.exact
-                and digits.mantissa % 10 ** max(0, -digits.exponent) != 0
-            )
+            return given and digits.exact and digits.mantissa % 10 ** max(0, -digits.exponent) != 0
         case tree.Leaf(expr):
             return bool(expr.is_Relational) and _shows_input(opened(expr), event=True)
     given |= isinstance(node, Label) and len(node.head) > 1

@@ -43,9 +43,9 @@ def test_tables_are_readable():
     """Johnson, Ott and Dogucu, Bayes Rules!, ch. 2: Kasparov wins one game of six."""
     data = Binomial(6, theta).likelihood(1)
     model = Model(data, Discrete({0.2: 0.1, 0.5: 0.25, 0.8: 0.65}))
-    assert "0.2 0.1 0.393216 0.0393216 0.616737" in _words(model.posterior().derivation)
-    assert "1/2 0.142857 2.24063 0.691418" in _words(compare([model, Model(data, Beta(1, 1))]))
-    assert "19 0.0911606" in _words(Beta(4, 15).summary()).replace("≈ ", "")
+    assert "0.2 0.1 0.393216 0.0393216 0.6167" in _words(model.posterior().derivation)
+    assert "1/2 0.1429 2.241 0.6914" in _words(compare([model, Model(data, Beta(1, 1))]))
+    assert "19 0.09116" in _words(Beta(4, 15).summary()).replace("≈ ", "")
 
 
 def test_floats_do_not_fill_a_derivation():
@@ -53,7 +53,7 @@ def test_floats_do_not_fill_a_derivation():
     result = Model(data, Normal(0, sd=2)).marginal_likelihood()
     assert result.derivation.verify()
     # Their mean is −0.04531829867…
-    assert "0.04531829" in result.derivation.to_text()
+    assert "−0.04532" in result.derivation.to_text()
     assert "0000000000" not in result.derivation.to_text()
 
 

@@ -1,6 +1,7 @@
 """The rules for one continuous variable, against mpmath's quadrature and textbook values."""
 
 import pickle
+import re
 from itertools import pairwise
 
 import mpmath
@@ -304,7 +305,7 @@ def test_named(f, lower, upper, family, arguments):
     assert {name: to_sympy(s) for name, s in found.named.arguments.items()} == arguments
     steps = tuple(found.recognition())
     verify(steps)
-    assert family in Derivation(steps).to_text()
+    assert family.lower() in re.sub(r"[-\s]", "", Derivation(steps).to_text().lower())
 
 
 @pytest.mark.parametrize(

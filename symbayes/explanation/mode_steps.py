@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.evaluation import significant
+from symbayes.algebra.evaluation import compare, significant
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.derivation.arithmetic import put_in
@@ -46,7 +46,7 @@ from symbayes.integration.rules.wording import table_rows
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.derivatives import log_slope_terms, plain_log_slope
 from symbayes.numerics.extrema import Knot, MonotoneInterval, tail_bounds
-from symbayes.numerics.roots import ROOT_BITS
+from symbayes.numerics.roots import COSTLY_BITS, ROOT_BITS
 
 _SLOPE_TERMS = 5  # past which a slope is described and not written out
 
@@ -158,8 +158,10 @@ def formula(
 def place_cell(place: Scalar | None, side: int) -> Prose:
     if place is None:
         return (show_end(place, side),)
-    with balls.working(4 * ROOT_BITS):
-        vanishing = place != 0 and balls.ball(place).contains(0)
+    vanishing = place != 0
+    for bits in (COSTLY_BITS + 16, 4 * ROOT_BITS):
+        with balls.working(bits):
+            vanishing = vanishing and balls.ball(place).contains(0)
     return ("≈ ", quoted(0)) if vanishing else cell(as_kernel(place))
 
 
@@ -174,6 +176,7 @@ def peak(
     assert top.place is not None
     where = inside(x, Interval(found[0].left.place, found[0].right.place))
     one = len(top.curve.kernels) == 1 and all(s.curve == top.curve for s in found)
+    one = one and not top.curve.marginal
     if objective == LIKELIHOOD:
         ends = quoted_end(found[0].left.place, -1), " to ", quoted_end(found[-1].right.place, 1)
         whole = top.curve.kernel
@@ -230,8 +233,7 @@ def _sign_change(objective: Objective, top: Knot, value: Kernel) -> Step:
         total(k * r for k, r in zip(top.curve.kernels, top.curve.dlog, strict=True))
         / top.curve.kernel
     )
-    with balls.working(2 * ROOT_BITS):
-        past = bool(top.curve.dlog_at(unit * near.mantissa) < 0)
+    past = compare(value, unit * near.mantissa) < 0
     sides = (near.mantissa - past, near.mantissa - past + 1)
     slopes = {m: rate.subs({top.curve.x: unit * m}) for m in sides}
     rows = tuple(

@@ -68,7 +68,9 @@ def level(
             ". Solve that together with the equation for the probability.",
         )
         yield Step(words, table=Table(((Leaf(dist.x),), ("density",)), rows))
-    inside = dist.within(level_sets.placed(spans, {s: nearby(t) for s, t in places.items()}))
+    inside = dist.within(
+        level_sets.placed(spans, {s: nearby(t, s.curve.bits) for s, t in places.items()})
+    )
     ends = tuple(
         pair and (place_cell(pair[0], 0), place_cell(pair[1], 0)) for pair in table_rows(intervals)
     )

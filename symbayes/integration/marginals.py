@@ -1,6 +1,9 @@
 """A distribution's terms as formulas in its one variable, with the other axes integrated out."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 from flint import arb
 
@@ -16,8 +19,13 @@ from symbayes.errors import DivergenceError, DivisionError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.scalars import Symbol, symbols_of
-from symbayes.integration.engine import integrate, marginalise
+from symbayes.integration.engine import ENGINE, integrate, marginalise
+from symbayes.numerics.derivatives import log_slope
+from symbayes.numerics.marginals.marginal import Marginal
+from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
+
+_FORGONE_BITS = 16  # of the working precision, that a height need not have
 
 
 @record
@@ -30,6 +38,8 @@ class UnevaluatedMarginal(Factor):
     term: Term
     x: Symbol
     tight: bool
+    order: int = 0
+    """How many times it has been differentiated."""
 
     @property
     def symbols(self) -> frozenset[Symbol]:
@@ -45,8 +55,11 @@ class UnevaluatedMarginal(Factor):
 
     @property
     def terms(self) -> tuple[Term, ...]:
-        """The defining integral, for the floating-point check."""
-        return (self.term,)
+        """The defining integral, in which x is free, for the floating-point check."""
+        region = self.term.region
+        inside = Region({self.x: region.axes[self.x]}).facts()
+        others = {y: axis for y, axis in region.axes.items() if y != self.x}
+        return (Term(self.term.kernel, replace(region, axes=others).where(inside)),)
 
     def subs(self, values: Values) -> Kernel:
         if symbols_of(values.get(self.x)):
@@ -57,14 +70,62 @@ class UnevaluatedMarginal(Factor):
         term = self.term.subs(values)
         return ZERO if term is None else integrate([term]).kernel
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "marginal"}
+
+    @cached_property
+    def marginal(self) -> Marginal | None:
+        """Its mesh, if the region is a box of two dimensions, or of three with a conditional."""
+        region, x = self.term.region, self.x
+        axes = {y: a for y, a in region.axes.items() if isinstance(a, Interval)}
+        plain = self.tight and not (region.conditions or region.simplices or self.order)
+        if (
+            not plain
+            or axes.keys() != self.term.symbols
+            or len(region.axes) != len(axes)
+            or len(axes) > 3
+        ):
+            return None
+        from symbayes.numerics.marginals.projection import Projection  # slow to import
+
+        own = axes.pop(x)
+        if (mixture := _mixture(self.term, x, own, axes)) is not None:
+            return mixture
+        return Projection(self.term.kernel, {x: own, **axes}) if len(axes) == 1 else None
+
+    def derivative(self, x: Symbol) -> Kernel | None:
+        """Under the integral sign, which a mesh's bounds justify."""
+        if self.marginal is None:
+            return None
+        term = Term(self.term.kernel * log_slope(self.term.kernel, x), self.term.region)
+        return as_kernel(UnevaluatedMarginal(term, x, self.tight, self.order + 1))
+
     def ball(self, at: Point) -> Ball:
         where = at[self.x]
+        if isinstance(where, arb) and self.marginal:
+            return self.marginal.density(where, balls.precision() - _FORGONE_BITS)[0]
         if not isinstance(where, arb) or not where.is_exact():
             return where * arb("nan")
         try:
             return self.subs({self.x: balls.midpoint(where)}).ball()
         except (DivisionError, DivergenceError):  # a pole, at an end of the range
             return arb("nan")
+
+
+def _mixture(
+    term: Term, x: Symbol, axis: Interval, others: dict[Symbol, Interval]
+) -> Marginal | None:
+    from symbayes.integration.conditionals import conditional
+    from symbayes.numerics.marginals.mixture import Mixture
+
+    with suppress(UnsolvedError, DivergenceError):
+        move = ENGINE.line_move(term, x)
+        if move and move.remainder and len(move.solutions) == 1 and move.solutions[0].named:
+            family = conditional(move.solutions[0].named, axis, Region(others))
+            weights = list(cells(move.remainder[0]))
+            if family and len(weights) == 1 and weights[0].region.axes == others:
+                return Mixture(weights[0].kernel, others, family)
+    return None
 
 
 def marginal_cells(x: Symbol, terms: Iterable[Term]) -> Iterator[Term]:
@@ -94,8 +155,9 @@ def _in_one_variable(x: Symbol, term: Term) -> list[Term]:
             if all(_is_implied(c, own) for c in worked.conditions):
                 return list(_summands(Term(worked.kernel.flat, own)))
     projection = _projection(x, region)
-    marginal = UnevaluatedMarginal(term, x, projection is not None)
-    return [Term(as_kernel(marginal), Region({x: projection or region.axes[x]}))]
+    varying, constant = term.kernel.split(region.variables)
+    marginal = UnevaluatedMarginal(Term(varying, region), x, projection is not None)
+    return [Term(constant * marginal, Region({x: projection or region.axes[x]}))]
 
 
 def _is_implied(condition: Condition, region: Region) -> bool:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence, Set
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 from symbayes.algebra.cuts import fold
-from symbayes.algebra.kernel import Kernel, power, total
+from symbayes.algebra.kernel import Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.sorting import outermost, position, sorted_values
 from symbayes.algebra.terms import Term
@@ -14,6 +14,7 @@ from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, v
 from symbayes.integration.convergence import expectation
 from symbayes.integration.engine import Worked, integrate, listing
 from symbayes.integration.marginals import marginal_cells
+from symbayes.integration.mesh_areas import Intervals, MeshArea, MeshCdf
 from symbayes.integration.pushforward import pushforward, sources
 from symbayes.integration.rule import Named
 from symbayes.integration.rules.discrete.finite import finite_points
@@ -22,8 +23,6 @@ from symbayes.runtime.records import record
 
 if TYPE_CHECKING:
     from symbayes.numerics.floating.densities import FloatDensity
-
-Intervals: TypeAlias = Sequence[tuple[Scalar | None, Scalar | None]]
 
 
 class Piece(NamedTuple):
@@ -91,13 +90,21 @@ class Univariate:
     def within(self, intervals: Intervals) -> Kernel:
         """The probability of intervals with numbers for ends, which do not overlap.
 
-        Where that needs quadrature, it is of the density itself, if that has a formula.
+        Where that needs quadrature, it is of the density itself, if that has a formula or a mesh.
         """
-        kernel = total(self.between(*ends) for ends in intervals)
         alone = all(len(term.region.axes) == 1 for term in self.terms)
+        if not alone and self.mesh_cdf:
+            cuts = (_cut(term, self.x, *ends, False) for ends in intervals for term in self.terms)
+            return as_kernel(MeshArea(tuple(filter(None, cuts)), self.mesh_cdf, intervals))
+        kernel = total(self.between(*ends) for ends in intervals)
         if alone or kernel.closed or any(part.kernel.costly for part in self.parts):
             return kernel
         return Univariate(self.x, self.parts).within(intervals)
+
+    @cached_property
+    def mesh_cdf(self) -> MeshCdf | None:
+        """The areas under the density, if that is an integral with a mesh."""
+        return None if self.symbols else MeshCdf.of(self.x, self.parts)
 
     @cached_property
     def _masses(self) -> dict[int, Kernel]:

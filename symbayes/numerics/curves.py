@@ -22,7 +22,9 @@ from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.polynomials import coefficients, linear
 from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer, variable
 from symbayes.numerics.derivatives import log_slope, rational_log_slope, slope
+from symbayes.numerics.marginals.marginal import Marginal, marginal_in
 from symbayes.numerics.range_map import RangeMap
+from symbayes.numerics.roots import COSTLY_BITS, ROOT_BITS
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import spend
 from symbayes.runtime.records import compared, record
@@ -35,6 +37,7 @@ Pieces: TypeAlias = Sequence[Piece]
 
 SHORT_DEGREE = 12  # of a polynomial whose roots are worth writing down
 _WEIGHT_DIGITS = 2000  # of a coefficient in such a polynomial, past which balls are quicker
+_FORGONE_BITS = 10  # of the working precision, that a marginal need not have
 _FACTOR_COST = 25  # operations, at a complex point
 
 
@@ -76,12 +79,16 @@ class KernelAtPoint(Factor):
         return False
 
     @property
+    def costly(self) -> bool:
+        return self.kernel.costly
+
+    @property
     def terms(self) -> tuple[Term, ...]:
         """The same as a sum over one point, for the floating-point check."""
         return (Term(self.kernel, Region({self.x: Points((self.place,), (fmpq(1),))})),)
 
     def ball(self, at: Point) -> Ball:
-        with balls.working(balls.precision() + 64):
+        with balls.working(balls.precision() + (0 if self.kernel.costly else 64)):
             found: arb = self.kernel.ball({self.x: balls.ball(self.place)})
         return found
 
@@ -95,6 +102,16 @@ class Curve:
 
     def __reduce__(self) -> tuple[object, ...]:
         return Curve, (self.kernels, self.x)  # balls do not pickle
+
+    @cached_property
+    def marginal(self) -> Marginal | None:
+        """The integral over other variables that it is a multiple of, if it is that."""
+        return None if self.kernels[1:] else marginal_in(self.kernels[0], self.x)
+
+    @property
+    def bits(self) -> int:
+        """The precision at which its roots are first found."""
+        return COSTLY_BITS if self.marginal else ROOT_BITS
 
     @cached_property
     def kernel(self) -> Kernel:
@@ -148,7 +165,21 @@ class Curve:
         return total(f.constant * KernelAtPoint(f.varying, self.x, place) for f in self._heights)
 
     def height(self, t: fmpq) -> arb:
+        if self.marginal:
+            return self._derivatives(t, 0)[0] * self._heights[0].scale(balls.precision() - 16)
         return sum((f(t) for f in self._heights), arb(0))
+
+    def _derivatives(self, t: fmpq, order: int) -> list[arb]:
+        assert self.marginal
+        return self.marginal.density(t, balls.precision() - _FORGONE_BITS, order)
+
+    def slope_at(self, t: fmpq) -> arb:
+        """A positive multiple of the derivative, which is finite where the curve is zero."""
+        return self._derivatives(t, 1)[1] if self.marginal else self._derivative(t)
+
+    @cached_property
+    def _derivative(self) -> BallFunction:
+        return BallFunction(self.derivative, self.x)
 
     def weights(self, t: fmpq) -> list[arb]:
         """Numbers in the ratio of the kernels at t."""
@@ -156,6 +187,9 @@ class Curve:
 
     def dlog_at(self, t: fmpq) -> arb:
         """The derivative of the logarithm of the sum."""
+        if self.marginal:
+            height, slope = self._derivatives(t, 1)
+            return slope / height
         weights = self.weights(t)
         return self.weighted_dlog(t, weights) / sum(weights, arb(0))
 
@@ -255,7 +289,8 @@ def _degree(kernel: Kernel, x: Symbol) -> float:
 def centre(pieces: Pieces, x: Symbol) -> Scalar | None:
     """The point about which a function is symmetric: guessed, and proved by reflecting it."""
     if not all(k.split(frozenset({x}))[0].closed for _, _, kernels in pieces for k in kernels):
-        return None
+        marginal = None if pieces[1:] else Curve(pieces[0][2], x).marginal
+        return marginal.centre if marginal else None
     ends = [end for piece in pieces for end in piece[:2] if end is not None]
     if ends:
         middle = (ends[0] + ends[-1]) / 2

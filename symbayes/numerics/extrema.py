@@ -21,13 +21,14 @@ from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import Poly, Scalar, Symbol
 from symbayes.numerics.asymptotics.ends import limit
-from symbayes.numerics.curves import BallFunction, Curve, Pieces, is_short_polynomial, smooth_pieces
+from symbayes.numerics.curves import Curve, Pieces, is_short_polynomial, smooth_pieces
 from symbayes.numerics.derivatives import rational_log_slope
 from symbayes.numerics.range_map import RangeMap
 from symbayes.numerics.ranking import compare_heights, ranks
 from symbayes.numerics.roots import (
     ROOT_BITS,
     Bracket,
+    CostlyRoot,
     IsolatedRoot,
     RealFunction,
     Residuals,
@@ -47,6 +48,7 @@ class Knot:
 
     Where there is a `bound`, the interval is monotone only as far as any higher level can tell.
     An end that `fades` is infinite and the curve falls towards it: to 0, if it is integrable.
+    A marginal's also fades under a bound, where its limit is not known and no level can tell.
     """
 
     curve: Curve
@@ -60,8 +62,16 @@ class Knot:
         """The limit of the curve from within the interval; None if it is infinite."""
         if self.fades:
             return ZERO
-        if not self.side and isinstance(self.place, Poly):
+        if not self.side and (isinstance(self.place, Poly) or self.curve.marginal):
+            assert self.place is not None
             return self.curve.at(self.place)
+        if (marginal := self.curve.marginal) and self.place is not None:
+            rises = self.side == marginal.direction
+            return (
+                None
+                if marginal.pole and rises
+                else self.curve.kernel.subs({self.curve.x: self.place})
+            )
         limits = [limit(k, self.curve.x, self.place, self.side or 1) for k in self.curve.kernels]
         return None if None in limits else total(k for k in limits if k is not None)
 
@@ -86,7 +96,9 @@ class MonotoneInterval:
     @cached_property
     def domain(self) -> RangeMap:
         """The range. At an irrational turn it stops just short, at a rational."""
-        inner = RangeMap(self.left.place, self.right.place).inner_ends(2 * ROOT_BITS)
+        inner = RangeMap(self.left.place, self.right.place).inner_ends(
+            self.curve.bits if self.curve.marginal else 2 * ROOT_BITS
+        )
         pairs = zip((self.left, self.right), inner, strict=True)
         lower, upper = (knot.place if knot.side else near for knot, near in pairs)
         return RangeMap(lower, upper)
@@ -105,10 +117,18 @@ def monotone_intervals(pieces: Pieces, x: Symbol, share: fmpq) -> list[MonotoneI
     for curve, domain in smooth_pieces(pieces, x):
         sign, places, bounds = _turning_points(curve, domain, share)
         ends = (domain.lower, -1, sign), (domain.upper, 1, sign * (-1) ** len(places))
-        first, last = (Knot(curve, t, s, bounds.get(s), t is None and w == -s) for t, s, w in ends)
+        first, last = (
+            Knot(curve, t, s, bounds.get(s), w == -s and (t is None or _hidden(curve, s, bounds)))
+            for t, s, w in ends
+        )
         knots = pairwise([first, *(Knot(curve, t) for t in places), last])
         found += (MonotoneInterval(a, b, sign * (-1) ** i) for i, (a, b) in enumerate(knots))
     return found
+
+
+def _hidden(curve: Curve, side: int, bounds: TailBounds) -> bool:
+    """Whether the height at an end is not to be had, and no level that matters is below it."""
+    return curve.marginal is not None and side in bounds
 
 
 def tail_bounds(intervals: Sequence[MonotoneInterval]) -> list[TailBound]:
@@ -142,6 +162,8 @@ def _turning_points(
     """The sign of the slope at the lower end, and each point outside the bounded tails at which
     it changes: exactly if that is a short equation, and else as a certified root."""
     x, lower, upper = curve.x, domain.lower, domain.upper
+    if curve.marginal and (middle := curve.marginal.centre) is not None:
+        return 1, [middle], {}
     dlog = rational_log_slope(curve.kernel, x) if len(curve.kernels) == 1 else None
     if dlog is not None and all(is_short_polynomial(f, x) for f in factor(dlog)[1]):
         places = roots_within(dlog, x, Interval(lower, upper))
@@ -177,7 +199,7 @@ class TurningPoint:
     def _slope(self) -> RealFunction:
         """A function that passes from negative to positive at the turn."""
         if self.after > 0:  # in a trough the curve may be zero, and its logarithm infinite
-            return BallFunction(self.curve.derivative, self.curve.x)
+            return self.curve.slope_at
         return lambda t: -self.curve.dlog_at(t)
 
     def residuals(self, near: fmpq) -> Residuals:
@@ -189,6 +211,8 @@ class TurningPoint:
 
     def place(self) -> Scalar:
         """A short algebraic number, if one is proved to be the turn; else a certified root."""
+        if self.curve.marginal:
+            return CostlyRoot(self, None).exact()
         bracket = self.solved(ROOT_BITS)
         guess = algebraic_guess(bracket)
         if guess is not None and self.curve.is_stationary_at(guess):
@@ -215,7 +239,7 @@ def peak_residuals(curve: Curve, t: fmpq, within: RangeMap) -> Residuals:
     """A smooth peak is equally high a little way to either side: a test that needs no slope."""
     ends = (abs(t - nearby(e)) for e in (within.lower, within.upper) if e is not None)
     offset = min(ends, default=max(abs(t), fmpq(1))) / 2**16
-    with balls.working(ROOT_BITS):
+    with balls.working(min(curve.bits + 20, ROOT_BITS)):
         top = curve.height(t)
         while abs(curve.height(t + offset) / top - 1) > 1e-10:
             offset /= 4

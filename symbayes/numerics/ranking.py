@@ -23,7 +23,7 @@ from symbayes.exact.scalars import Scalar, Symbol, as_integer, variable
 from symbayes.numerics.derivatives import plain_log_slope
 from symbayes.numerics.quadrature.integral import CertifiedIntegral
 from symbayes.numerics.quadrature.symmetry import are_mirror_images
-from symbayes.numerics.roots import ROOT_BITS
+from symbayes.numerics.roots import COSTLY_BITS, ROOT_BITS
 
 RANKING_BITS = 128  # enough that balls rarely leave a tie for exact arithmetic to settle
 _SHORT_RUN = 256  # values that are quicker tried one by one than bounded by their sum
@@ -34,7 +34,9 @@ def ranks(heights: Sequence[Kernel | None]) -> list[int]:
 
     Heights that no precision tells apart share a rank; `are_equal` says whether that is proved.
     """
-    with balls.working(ROOT_BITS + 48):  # as a region will need of any integral in them
+    costly = any(height.costly for height in heights if height is not None)
+    # As a region will need of any integral in them.
+    with balls.working(COSTLY_BITS + 20 if costly else ROOT_BITS + 48):
         rough = [arb("inf") if height is None else height.ball() for height in heights]
 
     negligible = max((h.lower() for h in rough if h.is_finite()), default=arb()) * 2**-64

@@ -35,6 +35,9 @@ RealFunction: TypeAlias = Callable[[fmpq], arb]
 Residuals: TypeAlias = tuple[tuple[Kernel, Kernel], ...]
 """Pairs of constants that must agree, for the floating-point check."""
 
+COSTLY_BITS = 36
+"""The same, where each value of the equation takes a mesh; it serves for six digits."""
+
 _PRINTED_BITS = 52  # so that one search serves all that is printed by default
 _MOST_PROBES = 400  # to find a bracket; bisection may take two more for each bit
 
@@ -250,6 +253,8 @@ class IsolatedRoot(Root):
     `known` is the closest bracket so far, or None until digits are first asked for.
     """
 
+    _forgone, _fewest, _checked = 16, _PRINTED_BITS, ROOT_BITS - 16
+
     def __init__(
         self, problem: RootProblem, known: Bracket | None, token: int | None = None
     ) -> None:
@@ -265,7 +270,7 @@ class IsolatedRoot(Root):
 
     def __reduce__(self) -> tuple[object, ...]:
         # Its cached exact value refers back to it.
-        return IsolatedRoot, (self.problem, self.known, self.token)
+        return type(self), (self.problem, self.known, self.token)
 
     @property
     def closed(self) -> bool:
@@ -276,12 +281,12 @@ class IsolatedRoot(Root):
         return "No closed form was found: this is the root of an equation, to certified digits."
 
     def ball(self, at: Point) -> arb:
-        return self._bracket(balls.precision() - 16).ball()
+        return self._bracket(balls.precision() - self._forgone).ball()
 
     def _bracket(self, bits: int) -> Bracket:
         known = self.known
         if known is None or known.ball().rel_accuracy_bits() < bits:
-            self.known = known = self.problem.solved(max(bits + 4, _PRINTED_BITS), known)
+            self.known = known = self.problem.solved(max(bits + 4, self._fewest), known)
         return known
 
     def near_exact(self) -> tuple[Scalar, arb] | None:
@@ -300,8 +305,25 @@ class IsolatedRoot(Root):
 
     def residuals(self) -> Residuals:
         with balls.working(ROOT_BITS):
-            near = self._bracket(ROOT_BITS - 16).middle
+            near = self._bracket(self._checked).middle
         return self.problem.residuals(near)
+
+
+class CostlyRoot(IsolatedRoot):
+    """One whose equation takes a mesh, so that it has no more bits than are asked for."""
+
+    _forgone, _fewest, _checked = 23, COSTLY_BITS + 2, 40
+
+    def _bracket(self, bits: int) -> Bracket:
+        """A mesh's error is absolute, so a root near 0 or at a flat place may lack a few bits.
+        They are added here, as a caller would triple the guard bits."""
+        known = super()._bracket(bits)
+        if 0 < (lacking := bits - known.ball().rel_accuracy_bits()) < bits:
+            self.known = known = self.problem.solved(bits + lacking + 10, known)
+        return known
+
+    def near_exact(self) -> None:
+        """No number could be proved to be it."""
 
 
 class CertifiedRoot(sympy.AtomicExpr):  # type: ignore[misc]

@@ -15,30 +15,29 @@ whole intervals, which are split until each is settled; where that fails, so doe
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
 from flint import arb, fmpq, fmpq_poly
 
 from symbayes import limits
-from symbayes.algebra.cuts import roots_within
 from symbayes.algebra.evaluation import short_value
-from symbayes.algebra.kernel import Base, Kernel, power
+from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Interval
 from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import factor
-from symbayes.exact.polynomials import coefficients, derivative, linear, substitute
-from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, univariate
+from symbayes.exact.polynomials import derivative, substitute
+from symbayes.exact.scalars import HALF, Scalar, Symbol, univariate
 from symbayes.numerics.asymptotics.ends import EndBounds
+from symbayes.numerics.concavity import is_log_concave
 from symbayes.numerics.curves import Curve
-from symbayes.numerics.derivatives import slope
+from symbayes.numerics.marginals.marginal import Marginal
 from symbayes.numerics.range_map import RangeMap
 from symbayes.numerics.roots import ROOT_BITS, side_of
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import spend
-from symbayes.special.incomplete_beta import BetaCdf
-from symbayes.special.incomplete_gamma import GammaCdf, GammaTail, NormalCdf
 
 _ISOLATED_DEGREE = 3000  # past which the Taylor shifts of Descartes' method cost more than boxes
 _SHORT_PRODUCT = 6  # factors; the cost of a second derivative by the product rule is their cube
@@ -46,6 +45,7 @@ _SHORT_SLOPE = 100  # digits of a slope that is quick to factorise
 _SLOPE_BOX_COST = 400  # operations for each factor
 _MOST_STRIDES = 100  # towards an end or a peak; each doubles or halves the distance
 _SLOPE_STRIDES = 4  # before a short formula's end may be bounded: a slope's sign is the cheaper
+_SLOPE_BITS = 24  # of a marginal, at its peak
 _TAYLOR_ORDER = 12  # the highest order of a zero that is recognised at an end
 _OFF_CENTRE = (fmpq(33, 64), fmpq(27, 64), fmpq(41, 64))  # as a turn may be at the very middle
 
@@ -124,8 +124,15 @@ def by_subdivision(
     curve: Curve, domain: RangeMap, share: fmpq
 ) -> tuple[list[SlopeSample], TailBounds]:
     """For any curve. An end that stays below this share of some height gets a bound instead."""
+    marginal = curve.marginal
+    if marginal is None and curve.kernel.costly:
+        raise _no_formula(curve.x)
     with balls.working(ROOT_BITS):
-        search = _Subdivision(curve, domain, share)
+        search = (
+            _MarginalSubdivision(curve, domain, share, marginal)
+            if marginal
+            else _Subdivision(curve, domain, share)
+        )
         return search.refined(search.spread()), search.tail_bounds
 
 
@@ -175,7 +182,7 @@ class _Subdivision:
         self.curve, self.shape, self.share = curve, curve.unscaled, share
         self.ends = {-1: domain.lower, 1: domain.upper}
         axis = Interval(domain.lower, domain.upper)
-        self.log_concave = len(curve.kernels) == 1 and _is_log_concave(curve.kernel, curve.x, axis)
+        self.log_concave = len(curve.kernels) == 1 and is_log_concave(curve.kernel, {curve.x: axis})
         self.patience = _SLOPE_STRIDES if _is_short(self.shape) else 0
         self.inner = dict(zip(self.ends, domain.inner_ends(), strict=True))
         self.tail_bounds: TailBounds = {}
@@ -184,7 +191,10 @@ class _Subdivision:
     def sample(
         self, a: fmpq | None, b: fmpq | None, shares: tuple[fmpq, ...] = _OFF_CENTRE
     ) -> SlopeSample:
-        return _between(lambda t: side_of(self.shape.dlog_at(t)), self.curve.x, a, b, shares)
+        return _between(self.sign_at, self.curve.x, a, b, shares)
+
+    def sign_at(self, t: fmpq) -> int:
+        return side_of(self.shape.dlog_at(t))
 
     def spread(self) -> list[SlopeSample]:
         """Climb to a peak, if there is one, and walk from there until both ends are settled."""
@@ -283,6 +293,75 @@ class _Subdivision:
         raise _uncertain(self.curve.x)
 
 
+class _MarginalSubdivision(_Subdivision):
+    """The same for an integral over other variables, whose mesh gives the bounds."""
+
+    def __init__(self, curve: Curve, domain: RangeMap, share: fmpq, marginal: Marginal) -> None:
+        super().__init__(curve, domain, share)
+        self.marginal, self.log_concave = marginal, marginal.log_concave
+        self.bits = _SLOPE_BITS + 2 * (share.q.bit_length() - share.p.bit_length())
+
+    def sign_at(self, t: fmpq) -> int:
+        return side_of(self.marginal.density(t, self.bits, 1)[1])
+
+    def spread(self) -> list[SlopeSample]:
+        marginal = self.marginal
+        if marginal.direction:
+            return [SlopeSample(marginal.hill.centre, marginal.direction)]
+        if not (self.log_concave or marginal.has_ceiling):
+            raise _no_formula(self.curve.x)
+        centre, width = marginal.hill
+        samples = [self.towards(centre, width / 8)]
+        for side in (samples[0].sign, -samples[0].sign):
+            samples += self.outwards(samples, side * width)
+        return sorted(samples)
+
+    def towards(self, start: fmpq, step: fmpq) -> SlopeSample:
+        """A sample up to about a step away; nearer, where the curve is too low to show a sign."""
+        near, far = self.inner[balls.sign(step)], start + 2 * step
+        far = far if near is None or (near - far) * step > 0 else near
+        shares = (fmpq(3, 4) if far == near else _OFF_CENTRE[0], fmpq(1, 7), fmpq(1, 61))
+        return self.sample(start, far, shares)
+
+    def outwards(self, known: list[SlopeSample], step: fmpq) -> list[SlopeSample]:
+        """Ever longer steps, until the curve falls for good or stays low."""
+        side, marginal, found = balls.sign(step), self.marginal, known[:1]
+        end = self.ends[side]
+        for _ in range(_MOST_STRIDES):
+            x, sign = found[-1]
+            if self.log_concave:
+                if sign == -side or (isinstance(end, fmpq) and self.sign_at(end) == side):
+                    return found[1:]
+            elif sign == -side:
+                top = max((s.x for s in known + found), key=lambda t: self.height(t).mid())
+                if marginal.ceiling(x, side, self.bits) < self.height(top) * self.share:
+                    self.tail_bounds[side] = TailBound(x, self.curve.at(top) * self.share)
+                    return found[1:]
+            found.append(self.towards(x, step))
+            step *= fmpq(3, 2)
+        raise _uncertain(self.curve.x)
+
+    @cached_property
+    def height(self) -> Callable[[fmpq], arb]:
+        return cache(lambda t: self.marginal.density(t, self.bits)[0])
+
+    def has_one_turn_at_most(self, box: arb) -> bool:
+        if self.log_concave:
+            return True
+        _, first, second = self.marginal.density(box, self.bits, 2)
+        if side_of(first) or side_of(second):
+            return True
+        at_middle = self.marginal.density(box.mid(), self.bits, 1)[1]
+        return bool(side_of(at_middle + second * (box - box.mid())))
+
+
+def _no_formula(x: Symbol) -> UnsolvedError:
+    return UnsolvedError(
+        f"The density of {x} is an integral with no formula, and its peaks could not be "
+        "certified. Use the mean, the median or .interval, which need none."
+    )
+
+
 def _is_short(curve: Curve) -> bool:
     return all(
         len(k.flat.split(frozenset({curve.x}))[0].powers) <= _SHORT_PRODUCT for k in curve.kernels
@@ -350,22 +429,3 @@ def _uncertain(x: Symbol) -> UnsolvedError:
         f"Where the curve in {x} rises and where it falls could not be certified: it may have a "
         "flat peak, or peaks without end. Truncate its range, or use the median or .interval."
     )
-
-
-def _is_log_concave(kernel: Kernel, x: Symbol, axis: Interval) -> bool:
-    """A proof by the closure rules: products and positive powers of log-concave functions are
-    log-concave. Such a curve turns once at most, and once it falls it falls to the end."""
-    varying = kernel.flat.split(frozenset({x}))[0]
-    exponent = coefficients(varying.exponent, x)
-    if exponent is None or exponent.keys() - {0, 1, 2} or balls.sign(exponent.get(2, fmpq())) > 0:
-        return False
-    positive = all(isinstance(e, fmpq) and e > 0 for e in varying.powers.values())
-    return positive and all(_is_log_concave_base(base, x, axis) for base in varying.powers)
-
-
-def _is_log_concave_base(base: Base, x: Symbol, axis: Interval) -> bool:
-    """A linear factor with no zero is; so is a tail of a log-concave integrand (Prékopa)."""
-    if isinstance(base, BetaCdf | GammaCdf | GammaTail | NormalCdf):
-        affine = all(linear(argument, x) is not None for argument in base.arguments)
-        return affine and _is_log_concave(slope(power(base, 1), x), x, axis)
-    return isinstance(base, Poly) and bool(linear(base, x)) and not roots_within(base, x, axis)

@@ -79,10 +79,10 @@ class BetaCdf(Function):
                 else:
                     below = acb(x).beta_lower(a, b, regularized=True)
                 return 1 - below if upper else below
-            share = partial(_share, upper, a.real, b.real)
+            tail = partial(share, upper, a.real, b.real)
             if x.imag == 0:
-                return tails.monotone(share, x.real)
-            return tails.centred(share, partial(_slope, upper, a.real, b.real), x)
+                return tails.monotone(tail, x.real)
+            return tails.centred(tail, partial(_slope, upper, a.real, b.real), x)
 
     def _terms(self) -> int | None:
         """The length of the finite sum that gives an elementary form, if there is one."""
@@ -133,7 +133,7 @@ def _log_beta(a: arb, b: arb) -> arb:
     return a.lgamma() + b.lgamma() - (a + b).lgamma()
 
 
-def _share(upper: bool, a: arb, b: arb, x: arb) -> arb:
+def share(upper: bool, a: arb, b: arb, x: arb) -> arb:
     """The probability above or below x. The tail that does not hold the mean is computed."""
     if x.is_zero() or x >= 1:
         return arb(upper == x.is_zero())

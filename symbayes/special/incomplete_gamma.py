@@ -110,10 +110,10 @@ class _IncompleteGamma(Function):
                 if isinstance(a, arb) and isinstance(x, arb):
                     return (x.gamma_upper if self.upper else x.gamma_lower)(a, regularized=1)
                 return (acb.gamma_upper if self.upper else acb.gamma_lower)(acb(x), a, 1)
-            share = partial(_share, self.upper, a.real)
+            tail = partial(share, self.upper, a.real)
             if x.imag == 0:
-                return tails.monotone(share, x.real)
-            return tails.centred(share, partial(self._slope, a.real), x)
+                return tails.monotone(tail, x.real)
+            return tails.centred(tail, partial(self._slope, a.real), x)
 
     def _slope(self, a: arb, x: acb) -> Ball:
         log = tails.centred(lambda t: (a - 1) * t.log() - t, lambda t: (a - 1) / t - 1, x)
@@ -163,7 +163,7 @@ class GammaTail(_IncompleteGamma):
     upper = True
 
 
-def _share(upper: bool, a: arb, x: arb) -> arb:
+def share(upper: bool, a: arb, x: arb) -> arb:
     """Q or P. The tail that does not hold the mean is computed, and the other follows."""
     if x.is_zero():
         return arb(upper)

@@ -13,7 +13,7 @@ import symbayes as sb
 from symbayes.algebra.kernel import exponential, power
 from symbayes.algebra.regions import Interval
 from symbayes.exact.scalars import variable
-from symbayes.numerics.slope_samples import _is_log_concave
+from symbayes.numerics.concavity import is_log_concave
 from symbayes.special.incomplete_beta import BetaCdf
 from symbayes.special.incomplete_gamma import NormalCdf
 
@@ -167,4 +167,4 @@ def test_a_log_concave_density_with_a_gamma_tail_needs_no_bound_on_its_ends():
     ],
 )
 def test_which_kernels_are_known_to_be_log_concave(kernel, expected):
-    assert _is_log_concave(kernel, t, Interval(fmpq(), fmpq(1))) == expected
+    assert is_log_concave(kernel, {t: Interval(fmpq(), fmpq(1))}) == expected

@@ -27,6 +27,7 @@ from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import HALF, Scalar, as_integer
 from symbayes.explanation import region_steps
 from symbayes.integration import atoms
+from symbayes.integration.mesh_areas import MeshCdf
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics import level_sets
 from symbayes.numerics.curves import centre
@@ -37,6 +38,7 @@ from symbayes.numerics.ranking import RANKING_BITS, Ranked, are_equal, ranks
 from symbayes.numerics.roots import (
     ROOT_BITS,
     Bracket,
+    CostlyRoot,
     IsolatedRoot,
     Residuals,
     algebraic_guess,
@@ -171,7 +173,9 @@ def _with_spikes(intervals: Intervals, spikes: list[Scalar]) -> Intervals:
 def _balanced(
     dist: Univariate, target: Kernel, spans: Spans, places: dict[MonotoneInterval, Scalar]
 ) -> Residuals:
-    close = {s: nearby(t, 2 * ROOT_BITS) for s, t in places.items()}
+    close = {
+        s: nearby(t, s.curve.bits if s.curve.marginal else 2 * ROOT_BITS) for s, t in places.items()
+    }
     return _residuals(dist, target, spans, close)
 
 
@@ -227,20 +231,21 @@ def _of_density(
     spans = level_sets.above(monotone, rank, i - 0.5)
     places = _by_quantiles(dist, spans, target) if alone else None
     if places is None:
-        level = Level(dist, target, spans, RangeMap(*_inner(heights[i - 1 : i + 1])))
-        known = level.solved(ROOT_BITS)
+        curve = monotone[0].curve
+        level = Level(dist, target, spans, RangeMap(*_inner(heights[i - 1 : i + 1], curve.bits)))
+        known, root = level.solved(curve.bits), CostlyRoot if curve.marginal else IsolatedRoot
         places = _proved(dist, spans, known.ends, target) or {
-            s: IsolatedRoot(RegionEnd(level, j, known), end).exact()
+            s: root(RegionEnd(level, j, known), end).exact()
             for j, (s, end) in enumerate(known.ends.items())
         }
     crossings = (s.curve.at(place) for s, place in places.items())
     return _Superlevel(spans, places, next(crossings, heights[i - 1]))
 
 
-def _inner(heights: list[Kernel]) -> Iterator[fmpq]:
+def _inner(heights: list[Kernel], bits: int) -> Iterator[fmpq]:
     """Rationals just inside one or two heights; one too small to matter is taken as a bound."""
     for height, side in zip(heights, (1, -1), strict=False):
-        ball = enclosure(height, ROOT_BITS + 24)
+        ball = enclosure(height, bits + 24 if bits == ROOT_BITS else bits // 2)
         with balls.working(2 * ROOT_BITS):
             floor = arb(2) ** -(2**16)
             edge = ball.upper() if side > 0 else ball.lower()
@@ -255,10 +260,11 @@ def _compared(
         return compare(dist.within(level_sets.placed(spans, {})), target), _Superlevel(
             spans, {}, level
         )
-    height = enclosure(level, ROOT_BITS + 16)
-    brackets = {s: level_sets.crossing(s, height, ROOT_BITS) for s in crossed}
-    with balls.working(ROOT_BITS):
-        inside = _area(IncrementalCdf(dist), spans, brackets, ROOT_BITS * 3 // 4)
+    bits = crossed[0].curve.bits
+    height = enclosure(level, bits + 16)
+    brackets = {s: level_sets.crossing(s, height, bits) for s in crossed}
+    with balls.working(bits):
+        inside = _area(dist.mesh_cdf or IncrementalCdf(dist), spans, brackets, bits * 3 // 4)
         side = side_of(inside - enclosure(target, ROOT_BITS))
     if side:
         return side, _Superlevel(spans, {}, level)
@@ -274,6 +280,8 @@ def _proved(
     dist: Univariate, spans: Spans, brackets: dict[MonotoneInterval, Bracket], target: Kernel
 ) -> dict[MonotoneInterval, Scalar] | None:
     """Rational or quadratic ends, if there are such, at equal heights and with the exact mass."""
+    if any(s.curve.marginal for s in brackets):
+        return None
     places = {
         s: t for s, bracket in brackets.items() if (t := algebraic_guess(bracket)) is not None
     }
@@ -306,7 +314,7 @@ def _by_quantiles(
     return {s: quantile(dist, p).kernel.exact for s, p in zip(crossed, (q, 1 - q), strict=False)}
 
 
-def _area(cdf: IncrementalCdf, spans: Spans, found: Crossings, bits: int) -> arb:
+def _area(cdf: IncrementalCdf | MeshCdf, spans: Spans, found: Crossings, bits: int) -> arb:
     """The probability of the intervals, wherever in its bracket each crossing lies."""
     ball = cdf.at(
         level_sets.placed(spans, {s: bracket.middle for s, bracket in found.items()}), bits
@@ -337,7 +345,8 @@ class Level:
     domain: RangeMap = field(compare=False)
 
     def solved(self, bits: int, known: _LevelBrackets | None = None) -> _LevelBrackets:
-        crossed, cdf = level_sets.crossed(self.spans), IncrementalCdf(self.univariate)
+        crossed, dist = level_sets.crossed(self.spans), self.univariate
+        cdf = dist.mesh_cdf or IncrementalCdf(dist)
         target = enclosure(self.target, bits + 8)
         tried = {known.level.middle: known.ends} if known else {}
 

@@ -10,7 +10,8 @@ from symbayes.algebra.kernel import Base, Factor, Kernel, Total
 from symbayes.algebra.sorting import position
 from symbayes.errors import UnsolvedError
 from symbayes.exact.scalars import digits_of
-from symbayes.integration.univariate import Intervals, Univariate
+from symbayes.integration.mesh_areas import Intervals
+from symbayes.integration.univariate import Univariate
 from symbayes.numerics.curves import Curve
 from symbayes.numerics.quadrature.integral import CertifiedIntegral
 

@@ -26,23 +26,28 @@ from symbayes.integration import atoms
 from symbayes.integration.engine import integrate
 from symbayes.integration.inverse_cdf import invert
 from symbayes.integration.marginals import UnevaluatedMarginal
+from symbayes.integration.mesh_areas import MeshCdf
 from symbayes.integration.rule import Integrand
 from symbayes.integration.univariate import Piece, Univariate
 from symbayes.numerics.curves import centre
 from symbayes.numerics.range_map import RangeMap
 from symbayes.numerics.roots import (
+    COSTLY_BITS,
     ROOT_BITS,
     Bracket,
+    CostlyRoot,
     IsolatedRoot,
     Residuals,
     algebraic_guess,
     least_integer,
     nearby,
+    side_of,
     solve,
 )
 from symbayes.results.result import Result
 from symbayes.runtime.records import compared
 
+_USUAL_DEPTH = 3  # bits below 1 of a tail that a mesh's error bound has room for
 _MASS_DIGITS = 60  # digits of a probability that may stand in a closed form
 
 
@@ -172,13 +177,13 @@ def _within(dist: Univariate, q: fmpq, before: Scalar | None, after: Scalar | No
         if (found := _inverted(dist, q, span, low, high)) is not None:
             return found
     problem = Quantile(dist, q, RangeMap(lower, upper))
-    known = None
+    known, meshed = None, dist.mesh_cdf is not None
     # Over a constant from quadrature no root can be proved exact, so its digits can wait.
     if all(term.kernel.closed for term in dist.terms):
-        known = problem.solved(ROOT_BITS)
+        known = problem.solved(COSTLY_BITS if meshed else ROOT_BITS)
         if (guess := algebraic_guess(known)) is not None and _is_root(dist, q, guess):
             return _exactly(dist, q, guess, partial(quantile_steps.proved, dist, q, guess))
-    value = as_kernel(IsolatedRoot(problem, known))
+    value = as_kernel((CostlyRoot if meshed else IsolatedRoot)(problem, known))
     return Result(value, quantile_steps.label(q), partial(quantile_steps.search, dist, q, value))
 
 
@@ -264,9 +269,32 @@ class Quantile:
         return f"{quantile_steps.label(self.q).head} of {self.univariate.x}"
 
     def solved(self, bits: int, known: Bracket | None = None) -> Bracket:
+        if cdf := self.univariate.mesh_cdf:
+            return self._on_mesh(cdf, bits, known)
         cdfs = {side: IncrementalCdf(self.univariate) for side in (-1, 1)}
         start = known.coordinates(self.domain) if known else self._guess()
         return solve(partial(self._excess, cdfs), self.domain, bits, start)
+
+    def _on_mesh(self, cdf: MeshCdf, bits: int, known: Bracket | None) -> Bracket:
+        """The mesh's error is absolute, so a far tail takes a finer one."""
+        tail = min(self.q, 1 - self.q)
+        depth = max(0, tail.q.bit_length() - tail.p.bit_length() - _USUAL_DEPTH)
+        with balls.working(64):
+            centre, width = cdf.marginals[0].hill
+            near = arb(centre) + width * _straightened(arb(self.q / (1 - self.q)).log())
+            low, high = (self.domain.coordinate(near + side * width / 4) for side in (-1, 1))
+            start = known.coordinates(self.domain) if known else low.union(high)
+        return solve(partial(self._mesh_excess, cdf, bits + depth), self.domain, bits, start)
+
+    def _mesh_excess(self, cdf: MeshCdf, bits: int, t: fmpq) -> arb:
+        with balls.working(bits + 32):
+            below = cdf.share([(None, t)], bits)
+            if not 0 < below < 1:
+                return arb(side_of(below - self.q)) * 2**40
+            return self._against_target((below / (1 - below)).log())
+
+    def _against_target(self, log_odds: arb) -> arb:
+        return _straightened(log_odds) - _straightened(arb(self.q / (1 - self.q)).log())
 
     def _guess(self) -> arb | None:
         """A start from floating point, where each long step costs a quadrature or an expansion."""
@@ -289,8 +317,7 @@ class Quantile:
             tail = cdfs[side].at([ranges[side]], bits)
         if tail.is_zero():
             return arb(side) * 2**40
-        odds = (tail / (1 - tail)).log() * -side
-        excess = _straightened(odds) - _straightened(arb(self.q / (1 - self.q)).log())
+        excess = self._against_target((tail / (1 - tail)).log() * -side)
         if excess.contains(0) and cdfs[side].is_in_a_valley(t, bits):
             with suppress(UnsolvedError):  # between far components, their tails decide
                 return enclosure(_tail(self.univariate, t, -1) - self.q, 8)

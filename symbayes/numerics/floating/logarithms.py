@@ -39,6 +39,7 @@ from symbayes.exact.scalars import (
     from_sympy,
     variable,
 )
+from symbayes.numerics.marginals.marginal import Marginal, Meshed
 from symbayes.runtime.progress import progress
 
 Array: TypeAlias = NDArray[np.float64]
@@ -213,6 +214,8 @@ class _Logarithms(KernelFold[LogFormula]):
         if isinstance(factor, GammaFunction):
             argument = formula(factor.argument)
             return lambda columns: Signed(np.asarray(_log_gamma(argument(columns)), float), 1)
+        if isinstance(factor, Meshed) and factor.marginal:
+            return partial(_by_estimates, factor.marginal)
         return partial(_by_balls, as_kernel(factor))
 
     def generator(self, g: Expr | Poly) -> LogFormula:
@@ -259,6 +262,15 @@ def _fixed(constant: Kernel | Base) -> LogFormula:
 def _is_elementary(g: Generator) -> bool:
     arithmetic = isinstance(g, Poly) or g.is_Symbol or g.is_Pow
     return arithmetic or not g.free_symbols or bool(record_of(g).numpy)
+
+
+def _by_estimates(marginal: Marginal, at: Columns) -> Signed:
+    (points,) = at.values()
+    found = [
+        marginal.estimate(float(x)) if math.isfinite(x) else arb.nan()
+        for x in progress(points.flat, "points", points.size)
+    ]
+    return Signed(np.array([_log_ball(height)[0] for height in found]).reshape(points.shape), 1)
 
 
 def _by_balls(kernel: Kernel, at: Columns) -> Signed:

@@ -1,7 +1,7 @@
 """An integral as a factor of a kernel: whether it exists, and a ball that holds its value."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import field
 from functools import cache, partial
 from itertools import pairwise, product
@@ -84,7 +84,7 @@ class CertifiedIntegral(Factor):
                 return False
             if dimension == 1 and all(part.is_regular for part in self._parts):
                 return True
-            return gauss_legendre.is_finite(self._parts, dimension, self._budget() / 10)
+            return gauss_legendre.is_finite(self._parts, dimension, budget(self._parts) / 10)
 
     def ball(self, at: Point) -> arb:
         """Its radius is relative to ∫ |f|, so where f cancels the precision must be raised."""
@@ -92,7 +92,7 @@ class CertifiedIntegral(Factor):
         with balls.working(bits + _LOG_GUARD_BITS):
             made = self._parts if balls.precision() <= _COMPILED_BITS else self._compiled()
             found = gauss_legendre.integrate(
-                made, len(self.axes), bits - _FORGONE_BITS, self._budget()
+                made, len(self.axes), bits - _FORGONE_BITS, budget(self._parts)
             )
         height = self._peak[1]
         with balls.working(bits + int(4 * digits_of(height))):
@@ -135,11 +135,12 @@ class CertifiedIntegral(Factor):
             return whole
         return [part for p in pieces for part in half_range_integrands(kernel, {x: p})]
 
-    def _budget(self) -> float:
-        """How many times the integrand may be evaluated."""
-        slowness = max(1, balls.precision() / _COMPILED_BITS) ** 1.5
-        cost = nodes.cost(self._parts[0].f)
-        return float(max(limits.QUADRATURE_OPERATIONS / cost, _FEWEST_EVALUATIONS) / slowness)
+
+def budget(parts: Sequence[HalfRangeIntegrand]) -> float:
+    """How many times an integrand may be evaluated."""
+    slowness = max(1, balls.precision() / _COMPILED_BITS) ** 1.5
+    cost = nodes.cost(parts[0].f)
+    return float(max(limits.QUADRATURE_OPERATIONS / cost, _FEWEST_EVALUATIONS) / slowness)
 
 
 def _converges(part: HalfRangeIntegrand, dimension: int) -> bool | None:

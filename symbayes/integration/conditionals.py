@@ -1,0 +1,294 @@
+"""The distribution of one variable given the others, as the components of a mixture.
+
+Each family bounds itself at complex parameters, where |p| is K times the density at other, real
+parameters. `numerics/marginals/mixture.py` says what the bounds must satisfy.
+"""
+
+from typing import ClassVar
+
+from flint import acb, arb, fmpq
+
+from symbayes.algebra.kernel import Kernel, as_kernel, power
+from symbayes.algebra.regions import Interval, Region
+from symbayes.algebra.signs import sign_on
+from symbayes.exact.scalars import HALF, Scalar, symbols_of
+from symbayes.integration.rule import Named
+from symbayes.numerics.marginals.mixture import Component
+from symbayes.special import incomplete_beta, incomplete_gamma
+
+_NO_BOUND = arb.nan(), arb.nan()
+
+
+class Conditional:
+    """A family whose two parameters are functions on a region of other variables."""
+
+    support: ClassVar[Interval]
+
+    def __init__(self, first: Scalar, second: Scalar, region: Region) -> None:
+        self.parameters, self.region = (first, second), region
+
+    @property
+    def steepness(self) -> Kernel:
+        raise NotImplementedError
+
+    @property
+    def peak(self) -> Kernel | None:
+        raise NotImplementedError
+
+    def component(self, *parameters: arb) -> Component:
+        raise NotImplementedError
+
+    def room(self, x: arb) -> arb:
+        return x
+
+    def growth(self, *parameters: acb) -> tuple[arb, arb]:
+        raise NotImplementedError
+
+    @property
+    def centre(self) -> Scalar | None:
+        """The point about which every component is symmetric, if there is one."""
+        return None
+
+    @property
+    def course(self) -> tuple[int, bool]:
+        """The way that every component goes, or 0; and whether they then grow without bound."""
+        return 0, False
+
+    def _against_one(self, shape: Scalar) -> int | None:
+        return sign_on(shape - 1, self.region)
+
+
+class _Normal:
+    def __init__(self, mean: arb, variance: arb) -> None:
+        self.mean, self.variance, self.rate = mean, variance, (2 * variance).rsqrt()
+        self.top = self.rate / arb.const_sqrt_pi()
+
+    def cdf(self, x: arb) -> arb:
+        return ((self.mean - x) * self.rate).erfc() / 2
+
+    def pdf(self, x: arb) -> arb:
+        z = (x - self.mean) * self.rate
+        return (-z * z).exp() * self.top
+
+    def dlog(self, x: arb) -> arb:
+        return (self.mean - x) / self.variance
+
+    def d2log(self, x: arb) -> arb:
+        return -1 / self.variance
+
+    def mode(self) -> arb:
+        return self.mean
+
+    def hill(self) -> tuple[arb, arb]:
+        return self.mean, self.variance.sqrt()
+
+
+class NormalConditional(Conditional):
+    """By mean m and variance v. With s² = 1/(2 Re v), K₀ = √(|v|/Re v)·exp((s Im m)²).
+
+    A step of 1/s off the real line in x is one in m, so Cauchy's estimate bounds the derivatives
+    with s·|Im m| + 1 in place of s·|Im m|.
+    """
+
+    support = Interval()
+
+    @property
+    def steepness(self) -> Kernel:
+        return power(self.parameters[1], -HALF)
+
+    @property
+    def peak(self) -> Kernel:
+        return self.steepness
+
+    @property
+    def centre(self) -> Scalar | None:
+        return None if symbols_of(self.parameters[0]) else self.parameters[0]
+
+    def component(self, *parameters: arb) -> Component:
+        return _Normal(*parameters)
+
+    def room(self, x: arb) -> arb:
+        return arb(1)
+
+    def growth(self, *parameters: acb) -> tuple[arb, arb]:
+        mean, variance = parameters
+        if not (least := variance.real.lower()) > 0:
+            return _NO_BOUND
+        s = (2 * least).rsqrt()
+        reach = s * mean.imag.abs_upper() + 1
+        return (variance.abs_upper() / least).log() / 2 + reach * reach, 2 * s
+
+
+def _gamma_loss(a: acb) -> arb:
+    """A bound for log(Γ(Re a)/|Γ(a)|) = ½ Σ log(1 + (Im a)²/(Re a + n)²), or NaN."""
+    least, height = a.real.lower(), a.imag.abs_upper()
+    return height * height * (least + 1) / (2 * least * least) if least > 0 else arb.nan()
+
+
+class _Gamma:
+    def __init__(self, shape: arb, rate: arb) -> None:
+        self.shape, self.rate, self.power = shape, rate, shape - 1
+        self.log_scale = shape * rate.log() - shape.lgamma()
+
+    def cdf(self, x: arb) -> arb:
+        return incomplete_gamma.share(False, self.shape, self.rate * x)
+
+    def pdf(self, x: arb) -> arb:
+        return (self.log_scale + self.power * x.log() - self.rate * x).exp()
+
+    def dlog(self, x: arb) -> arb:
+        return self.power / x - self.rate
+
+    def d2log(self, x: arb) -> arb:
+        return -self.power / x / x
+
+    def mode(self) -> arb:
+        return self.power.max(0) / self.rate
+
+    def hill(self) -> tuple[arb, arb]:
+        return self.shape / self.rate, self.shape.sqrt() / self.rate
+
+
+class GammaConditional(Conditional):
+    """By shape a and rate b. With t = |Im b|/Re b, |bᵃ| ≤ (Re b)^(Re a)·exp(t² Re a/2 + t |Im a|).
+
+    In z = bx, xᵏ⁺¹p⁽ᵏ⁾ is a sum of multiples of zᶜe⁻ᶻ/Γ(a), and zᶜe⁻ᶻ ≤ Γ(c + 1).
+    """
+
+    support = Interval(fmpq())
+
+    @property
+    def steepness(self) -> Kernel:
+        return as_kernel(self.parameters[0] + 3) * 4
+
+    @property
+    def peak(self) -> Kernel | None:
+        shape, rate = self.parameters
+        return as_kernel(rate) if self._against_one(shape) in (0, 1) else None
+
+    @property
+    def course(self) -> tuple[int, bool]:
+        side = self._against_one(self.parameters[0])
+        return -(side in (0, -1)), side == -1
+
+    def component(self, *parameters: arb) -> Component:
+        return _Gamma(*parameters)
+
+    def growth(self, *parameters: acb) -> tuple[arb, arb]:
+        shape, rate = parameters
+        if not (least := rate.real.lower()) > 0:
+            return _NO_BOUND
+        t = rate.imag.abs_upper() / least
+        turned = t * (t * shape.real.upper() / 2 + shape.imag.abs_upper())
+        return turned + _gamma_loss(shape), 4 * (shape.abs_upper() + 3) * (1 + t)
+
+
+class _InverseGamma(_Gamma):
+    def cdf(self, x: arb) -> arb:
+        return arb() if x.is_zero() else incomplete_gamma.share(True, self.shape, self.rate / x)
+
+    def pdf(self, x: arb) -> arb:
+        return (self.log_scale - (self.shape + 1) * x.log() - self.rate / x).exp()
+
+    def dlog(self, x: arb) -> arb:
+        return (self.rate / x - self.shape - 1) / x
+
+    def d2log(self, x: arb) -> arb:
+        return (self.shape + 1 - 2 * self.rate / x) / x / x
+
+    def mode(self) -> arb:
+        return self.rate / (self.shape + 1)
+
+    def hill(self) -> tuple[arb, arb]:
+        return self.mode(), self.mode() / self.shape.sqrt()
+
+
+class InverseGammaConditional(GammaConditional):
+    """By shape a and scale b. The bounds are the gamma's, in z = b/x."""
+
+    @property
+    def peak(self) -> Kernel:
+        shape, scale = self.parameters
+        return power(shape + 1, 2) / scale
+
+    @property
+    def course(self) -> tuple[int, bool]:
+        return 0, False
+
+    def component(self, *parameters: arb) -> Component:
+        return _InverseGamma(*parameters)
+
+
+class _Beta:
+    def __init__(self, a: arb, b: arb) -> None:
+        self.a, self.b, self.left, self.right = a, b, a - 1, b - 1
+        self.log_scale = (a + b).lgamma() - a.lgamma() - b.lgamma()
+
+    def cdf(self, x: arb) -> arb:
+        return incomplete_beta.share(False, self.a, self.b, x)
+
+    def pdf(self, x: arb) -> arb:
+        return (self.log_scale + self.left * x.log() + self.right * (-x).log1p()).exp()
+
+    def dlog(self, x: arb) -> arb:
+        return self.left / x - self.right / (1 - x)
+
+    def d2log(self, x: arb) -> arb:
+        return -self.left / x / x - self.right / (1 - x) / (1 - x)
+
+    def mode(self) -> arb:
+        return self.left / (self.left + self.right)
+
+    def hill(self) -> tuple[arb, arb]:
+        n = self.a + self.b
+        return self.a / n, (self.a * self.b / (n + 1)).sqrt() / n
+
+
+class BetaConditional(Conditional):
+    """By shapes a and b, for which |Γ(a + b)| ≤ Γ(Re a + Re b), and xᵃ(1 − x)ᵇ ≤ a·B(a, b)."""
+
+    support = Interval(fmpq(), fmpq(1))
+
+    @property
+    def steepness(self) -> Kernel:
+        return as_kernel(sum(self.parameters, fmpq(2))) * 2
+
+    @property
+    def peak(self) -> Kernel | None:
+        bounded = all(self._against_one(shape) in (0, 1) for shape in self.parameters)
+        return self.steepness if bounded else None
+
+    @property
+    def course(self) -> tuple[int, bool]:
+        left, right = map(self._against_one, self.parameters)
+        if left is None or right is None or left == right:
+            return 0, False
+        return (1 if left > right else -1), -1 in (left, right)
+
+    def component(self, *parameters: arb) -> Component:
+        return _Beta(*parameters)
+
+    def room(self, x: arb) -> arb:
+        return x.lower() * (1 - x.upper()) if x > 0 else arb()
+
+    def growth(self, *parameters: acb) -> tuple[arb, arb]:
+        a, b = parameters
+        return _gamma_loss(a) + _gamma_loss(b), 2 * (a.abs_upper() + b.abs_upper() + 2)
+
+
+_FAMILIES: dict[str, type[Conditional]] = {
+    "Normal": NormalConditional,
+    "Gamma": GammaConditional,
+    "Exponential": GammaConditional,
+    "InverseGamma": InverseGammaConditional,
+    "Beta": BetaConditional,
+}
+
+
+def conditional(named: Named, axis: Interval, region: Region) -> Conditional | None:
+    """The family that a rule has recognised on an axis, unless that truncates it."""
+    kind = _FAMILIES.get(named.family)
+    if kind is None or axis != kind.support:
+        return None
+    *shape, last = (s for s in named.arguments.values() if not isinstance(s, str | tuple))
+    return kind(shape[0] if shape else fmpq(1), last, region)

@@ -1,0 +1,105 @@
+"""Proofs that a kernel is log-concave, by the closure rules.
+
+Products and positive powers of log-concave functions are log-concave, and so is one of them taken
+at an affine function of the variables. Such a curve turns once at most, and once it falls it falls
+to the end.
+"""
+
+from collections.abc import Mapping
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.cuts import roots_within
+from symbayes.algebra.kernel import Base, Kernel, power
+from symbayes.algebra.regions import Interval, Region
+from symbayes.algebra.signs import sign_on
+from symbayes.exact import balls
+from symbayes.exact.polynomials import collect_by, derivative, linear
+from symbayes.exact.scalars import (
+    Generator,
+    Monomial,
+    Poly,
+    Scalar,
+    Symbol,
+    add,
+    from_sympy,
+    from_terms,
+    symbols_of,
+)
+from symbayes.numerics.derivatives import slope
+from symbayes.special.incomplete_beta import BetaCdf
+from symbayes.special.incomplete_gamma import GammaCdf, GammaTail, NormalCdf
+
+Axes = Mapping[Symbol, Interval]
+
+
+def is_log_concave(kernel: Kernel, axes: Axes) -> bool:
+    """On an interval or a rectangle."""
+    varying = kernel.flat.split(frozenset(axes))[0]
+    factors = (_is_log_concave_power(base, e, axes) for base, e in varying.powers.items())
+    return _is_concave(varying.exponent, axes) and all(factors)
+
+
+def _is_affine(s: Scalar) -> bool:
+    return all(_degree(monomial) in (0, 1) for monomial in _by_variables(s))
+
+
+def _by_variables(s: Scalar) -> dict[Monomial, Scalar]:
+    return collect_by(s, lambda g: bool(g.free_symbols))
+
+
+def _degree(monomial: Monomial) -> int | None:
+    plain = all(isinstance(g, sympy.Symbol) and k > 0 for g, k in monomial)
+    return sum(k for _, k in monomial) if plain else None
+
+
+def _is_exponential(g: Generator) -> bool:
+    return isinstance(g, sympy.exp) and _is_affine(from_sympy(g.args[0]))
+
+
+def _is_concave(s: Scalar, axes: Axes) -> bool:
+    """A quadratic whose Hessian is negative semidefinite, less exponentials of affine functions."""
+    quadratic = []
+    for monomial, c in _by_variables(s).items():
+        if _degree(monomial) in (0, 1, 2):
+            quadratic.append(c * from_terms({monomial: fmpq(1)}))
+        elif balls.sign(c) > 0 or not all(_is_exponential(g) for g, _ in monomial):
+            return False
+    hessian = [[derivative(derivative(add(quadratic), x), y) for y in axes] for x in axes]
+    a, b, d = hessian[0][0], hessian[0][-1], hessian[-1][-1]
+    return balls.sign(a) <= 0 and balls.sign(d) <= 0 and balls.sign(a * d - b * b) >= 0
+
+
+def _is_log_concave_power(base: Base, e: Scalar, axes: Axes) -> bool:
+    if not isinstance(e, fmpq):
+        return isinstance(base, fmpq) and base > 0 and _is_affine(e)
+    if e < 0:  # a sum of exponentials is log-convex
+        terms = _by_variables(base).items() if isinstance(base, Poly) else None
+        return terms is not None and all(
+            balls.sign(c) > 0 and all(_is_exponential(g) for g, _ in m) for m, c in terms
+        )
+    if isinstance(base, NormalCdf):
+        return _is_affine(*base.arguments)
+    if isinstance(base, BetaCdf | GammaCdf | GammaTail):  # the tail of a log-concave integrand
+        x, *others = axes
+        affine = not others and all(map(_is_affine, base.arguments))
+        return affine and is_log_concave(slope(power(base, 1), x), axes)
+    return isinstance(base, Poly) and (_is_line(base, axes) or _is_normal_tail(base))
+
+
+def _is_line(p: Poly, axes: Axes) -> bool:
+    """Whether it is affine, with no zero inside."""
+    if not _is_affine(p):
+        return False
+    x, *others = p.free_symbols
+    return bool(sign_on(p, Region(axes))) if others else not roots_within(p, x, axes[x])
+
+
+def _is_normal_tail(p: Poly) -> bool:
+    """Whether it is a multiple of erfc(±u), for an affine u."""
+    g, *others = (g for g in p.generators if g.free_symbols)
+    if others or not isinstance(g, sympy.erf | sympy.erfc) or (line := linear(p, g)) is None:
+        return False
+    a, b = line if isinstance(g, sympy.erf) else (line[0] + line[1], line[1])
+    return not symbols_of(a) and a in (b, -b) and _is_affine(from_sympy(g.args[0]))

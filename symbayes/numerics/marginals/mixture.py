@@ -1,0 +1,314 @@
+"""g(x) = ∫ w(y) p(x | y) dy as a finite mixture: one component at each node of a mesh in y.
+
+The error of Gauss's rule needs a bound on the integrand at complex y. There the component is no
+longer a distribution, but its family bounds ∫ |p| dx by some K. With K in the bound of each panel,
+one error holds for the probability of every event in x, and a second bound gives one for the
+density and its derivatives at every x. On a cell that is left out, y is real and K = 1.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cache, partial
+from itertools import product, starmap
+from operator import mul
+from typing import NamedTuple, Protocol
+
+from flint import acb, arb, fmpq
+
+from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.regions import Interval, Region
+from symbayes.exact import balls
+from symbayes.exact.complex_boxes import PLUS_MINUS_ONE
+from symbayes.exact.scalars import Scalar, Symbol
+from symbayes.numerics.marginals.marginal import GUARD_BITS, Hill, Marginal
+from symbayes.numerics.quadrature import gauss_legendre, nodes
+from symbayes.numerics.quadrature.boxes import ComplexBox
+from symbayes.numerics.quadrature.compiler import Compiler
+from symbayes.numerics.quadrature.forms import in_factors, with_rising_factorials
+from symbayes.numerics.quadrature.gauss_legendre import Cell
+from symbayes.numerics.quadrature.integral import budget, half_range_integrands
+from symbayes.numerics.quadrature.nodes import HalfRangeIntegrand, ProductNode
+from symbayes.numerics.quadrature.points import GridEvaluator
+from symbayes.numerics.quadrature.tail_bounds import Span, tail_bound
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.progress import progress, spend
+
+_FEWEST_BITS = {1: 56, 2: 40}  # by dimension; enough for a table, so that one mesh serves it
+_SPARE_BITS = {1: 16, 2: 4}  # in a finer mesh, so that the next request may not need another
+_COMPONENT_COST = 40  # multiplications, for the probability or the density of one
+_MOST_CUTS = 4  # of a cell on which a bound fails
+_NARROW = 2.0**-24  # of a hill's width: a ball that plain arithmetic encloses well
+
+
+class Component(Protocol):
+    """A distribution with one peak, at real balls for its parameters."""
+
+    def cdf(self, x: arb) -> arb: ...
+    def pdf(self, x: arb) -> arb: ...
+    def dlog(self, x: arb) -> arb: ...
+    def d2log(self, x: arb) -> arb: ...
+    def mode(self) -> arb: ...
+
+    def hill(self) -> tuple[arb, arb]:
+        """A point near its middle, and about its width."""
+
+
+class Family(Protocol):
+    """The distribution of x given y. For k ≤ 2, |p⁽ᵏ⁾(x)| ≤ K·(κ/`room`(x))ᵏ⁺¹."""
+
+    @property
+    def parameters(self) -> Sequence[Scalar]:
+        """As functions of y."""
+
+    @property
+    def steepness(self) -> Kernel:
+        """κ, at real y."""
+
+    @property
+    def peak(self) -> Kernel | None:
+        """A bound for p at every x, if it has one at every real y."""
+
+    @property
+    def centre(self) -> Scalar | None:
+        """The point about which every component is symmetric, if there is one."""
+
+    @property
+    def course(self) -> tuple[int, bool]:
+        """The way that every component goes, or 0; and whether they then grow without bound."""
+
+    def component(self, *parameters: arb) -> Component: ...
+    def room(self, x: arb) -> arb: ...
+
+    def growth(self, *parameters: acb) -> tuple[arb, arb]:
+        """log K and κ on boxes of parameters; NaN unless p is analytic there."""
+
+
+class _Part:
+    """The weight on one half range of each axis, with the parameters in the same coordinates."""
+
+    def __init__(self, weight: HalfRangeIntegrand, family: Family, compiler: Compiler) -> None:
+        self.family, self.compiler = family, compiler
+        self.parameters = [nodes.gathered(compiler.scalar(s)) for s in family.parameters]
+        if weight.root and not all(_is_power_series(p, weight.root) for p in self.parameters):
+            weight = weight._replace(f=_in_time(weight), root=0)
+        self.weight = weight._replace(margin=self._margin)
+        self.steepest: dict[tuple[float, ...], arb] = {}
+        """κ on the ellipses of the cell with this centre."""
+
+    def _margin(self, centre: Sequence[arb], offsets: Sequence[acb]) -> arb:
+        box = ComplexBox(centre, offsets, self.weight.root)
+        growth, steepness = self.family.growth(*map(box.value, self.parameters))
+        if not (growth.is_finite() and steepness.is_finite()):
+            return arb.nan()
+        key = tuple(map(float, centre))
+        self.steepest[key] = steepness.max(self.steepest.get(key, arb())).upper()
+        return growth
+
+    @cached_property
+    def evaluators(self) -> list[GridEvaluator]:
+        dimension = len(self.weight.halves)
+        return [GridEvaluator(self.weight._replace(f=p), dimension) for p in self.parameters]
+
+    def around(self, cell: Cell) -> Component:
+        """Every component of a bounded cell."""
+        box = ComplexBox(cell.centre, _real(cell.halves), self.weight.root)
+        return self.family.component(*(box.value(p).real for p in self.parameters))
+
+    def beside(self, h: ProductNode, cell: Cell, mass: arb) -> arb:
+        """A bound for ∫ |w h| over a cell on which ∫ |w| is at most `mass`, or NaN."""
+        root = self.weight.root
+        if not root or _is_power_series(h, root):
+            if len(cell.halves) < len(cell.spans):
+                return tail_bound(nodes.times((self.weight.f, h)), cell.spans)
+            if (most := _greatest(h, cell.spans, root)).is_finite():
+                return mass * most
+        found, whole = arb(), nodes.times((_in_time(self.weight), h))
+        for spans in product(*(_times(span, root) for span in cell.spans)):
+            bounded = all(b is not None for _, b in spans)
+            found += mass * _greatest(h, spans, 0) if bounded else tail_bound(whole, spans)
+        return found
+
+
+def _times(span: Span, root: int) -> list[Span]:
+    """Spans in t that cover one in u. A tail starts at a whole number."""
+    a, b = span
+    if not root or b is None:
+        return [span]
+    start = (b.log() * -root).lower().max(0)
+    if a.is_zero():
+        return [(start, start.floor() + 1), (start.floor() + 1, None)]
+    return [(start, (a.log() * -root).upper())]
+
+
+def _greatest(h: ProductNode, spans: Sequence[Span], root: int, cuts: int = _MOST_CUTS) -> arb:
+    """A bound for |h| on a bounded cell, or NaN."""
+    ends = [(a, b) for a, b in spans if b is not None]
+    centre = [((a + b) / 2).mid() for a, b in ends]
+    reach = [(b - c).max(c - a).upper() for (a, b), c in zip(ends, centre, strict=True)]
+    most = ComplexBox(centre, _real(reach), root).log_bound(h).exp().upper()
+    if most.is_finite() or not cuts:
+        return most
+    most = arb()
+    for part in product(*(((a, c), (c, b)) for (a, b), c in zip(ends, centre, strict=True))):
+        if not (most := most.max(_greatest(h, part, root, cuts - 1))).is_finite():
+            break
+    return most
+
+
+def _real(halves: Sequence[arb]) -> list[acb]:
+    return [acb(PLUS_MINUS_ONE * half) for half in halves]
+
+
+def _is_power_series(p: ProductNode, root: int) -> bool:
+    """Whether it can be written in u, where s = u^root, with no fractional power or logarithm."""
+    products = list(nodes.walk(p))
+    whole = all(fmpq(rate * root).q == 1 for q in products for rate in q.rates)
+    return whole and not any(
+        isinstance(b, nodes.LogCoordinate) for q in products for b, _ in q.powers
+    )
+
+
+def _in_time(weight: HalfRangeIntegrand) -> ProductNode:
+    """The integrand in t: |du/dt| = u/root."""
+    if not weight.root:
+        return weight.f
+    rate, dimension = nodes.plain(fmpq(1, weight.root)), len(weight.halves)
+    change = ProductNode(fmpq(1, weight.root**dimension), (rate, rate if dimension == 2 else 0))
+    return nodes.times((weight.f, change))
+
+
+class _Patch(NamedTuple):
+    """A cell, with bounds for its mass and for the error of its rule."""
+
+    part: _Part
+    cell: Cell
+    mass: arb
+    error: arb
+
+
+class _Nodes:
+    """The components and their weights, at one accuracy."""
+
+    def __init__(
+        self, weight: Kernel, axes: dict[Symbol, Interval], family: Family, bits: int
+    ) -> None:
+        self.bits, self.family = bits, family
+        factored = cache(partial(in_factors, Region(axes)))
+        halves = half_range_integrands(with_rising_factorials(weight.flat), axes)
+        self.parts = [_Part(half, family, Compiler(half.halves, factored)) for half in halves]
+        weights = [part.weight for part in self.parts]
+        mesh = gauss_legendre.mesh(weights, len(axes), bits, budget(weights) / 4)
+        owner = {id(part.weight): part for part in self.parts}
+        self.weights: list[arb] = []
+        self.components: list[Component] = []
+        self.panels: list[_Patch] = []
+        for panel, degrees in progress(mesh.rules, "panels"):
+            cell, part = panel.cell, owner[id(panel.cell.integrand)]
+            places, rules, error = gauss_legendre.grid(panel, degrees)
+            masses = [*map(mul, cell.at(places), map(math.prod, product(*rules)))]
+            self.weights += masses
+            self.components += map(family.component, *(at(places) for at in part.evaluators))
+            self.panels.append(_Patch(part, cell, sum(masses, error).abs_upper(), error))
+        self.left_out = [_Patch(owner[id(c.integrand)], c, m, m) for c, m in mesh.neglected]
+        self.error = PLUS_MINUS_ONE * sum((p.error for p in self.panels + self.left_out), arb())
+
+    def _left_out(self, h: Kernel) -> arb:
+        compiled = {part: part.compiler.kernel(h) for part in self.parts}
+        return sum((p.beside(compiled[p], cell, m) for p, cell, m, _ in self.left_out), arb())
+
+    @cached_property
+    def density_errors(self) -> list[arb]:
+        """For each order k, the error times `room`ᵏ⁺¹."""
+        steep = [(p.error, p.part.steepest[tuple(map(float, p.cell.centre))]) for p in self.panels]
+        return [
+            PLUS_MINUS_ONE
+            * sum((e * kappa**k for e, kappa in steep), self._left_out(self.family.steepness**k))
+            for k in (1, 2, 3)
+        ]
+
+    @cached_property
+    def peaks(self) -> tuple[list[tuple[arb, arb]], arb]:
+        """For each panel, where its components peak and the most that it adds to g; and the most
+        that the other cells add."""
+        peak = self.family.peak
+        if peak is None or not all(nodes.sign(part.weight.f) > 0 for part in self.parts):
+            return [], arb.nan()
+        compiled = {part: part.compiler.kernel(peak) for part in self.parts}
+        found = [(p.around(c).mode(), p.beside(compiled[p], c, m)) for p, c, m, _ in self.panels]
+        return found, self._left_out(peak)
+
+
+class Mixture(Marginal):
+    """The weight is a kernel on one or two intervals. It is refused at once if it has no mesh."""
+
+    def __init__(self, weight: Kernel, axes: dict[Symbol, Interval], family: Family) -> None:
+        self.weight, self.axes, self.family = weight, axes, family
+        self.centre, (self.direction, self.pole) = family.centre, family.course
+        self._nodes = self._made(_FEWEST_BITS[len(axes)])
+
+    def _made(self, bits: int) -> _Nodes:
+        with balls.working(bits + GUARD_BITS):
+            return _Nodes(self.weight, self.axes, self.family, bits)
+
+    def _at(self, bits: int) -> _Nodes:
+        if self._nodes.bits < bits:
+            self._nodes = self._made(bits + _SPARE_BITS[len(self.axes)])
+        spend(_COMPONENT_COST * len(self._nodes.weights))
+        return self._nodes
+
+    def below(self, x: arb | None, bits: int) -> arb:
+        found = self._at(bits)
+        with balls.working(max(bits, _FEWEST_BITS[1]) + GUARD_BITS // 2):
+            if x is None:
+                return sum(found.weights, found.error)
+            shares = (component.cdf(x) for component in found.components)
+            return sum(map(mul, found.weights, shares), found.error)
+
+    def density(self, x: arb | fmpq, bits: int, order: int = 0) -> list[arb]:
+        found = self._at(bits)
+        with balls.working(found.bits + GUARD_BITS):
+            x = arb(x)
+            each, room = found.components, self.family.room(x).lower()
+            if not room > 0:
+                return [arb.nan()] * (order + 1)
+            wide = x.rad() > arb(self.hill.width) * _NARROW
+            middle = x.mid() if wide else x
+            heights = [*map(mul, found.weights, (c.pdf(middle) for c in each))]
+            slopes = [c.dlog(x) for c in each] if order or wide else []
+            if wide:  # the mean value form of each logarithm
+                step = x - middle
+                heights = [
+                    h * (slope * step).exp() for h, slope in zip(heights, slopes, strict=True)
+                ]
+            bends = (slope * slope + c.d2log(x) for slope, c in zip(slopes, each, strict=True))
+            rows = iter(heights), map(mul, heights, slopes), map(mul, heights, bends)
+            errors = (e / room ** (k + 1) for k, e in enumerate(found.density_errors))
+            return [*starmap(sum, zip(rows[: order + 1], errors, strict=False))]
+
+    def estimate(self, x: float) -> arb:
+        found, at = self._at(0), arb(x)
+        with balls.working(64):
+            heights = (component.pdf(at) for component in found.components)
+            return sum(map(mul, found.weights, heights), arb()).mid()
+
+    def ceiling(self, x: fmpq, side: int, bits: int) -> arb:
+        """A component that peaks before x is lower beyond it than at x; any other is counted at
+        its peak."""
+        with balls.working(self._at(bits).bits + GUARD_BITS):
+            panels, rest = self._nodes.peaks
+            beyond = (most for mode, most in panels if not (x - mode) * side >= 0)
+            return sum(beyond, rest + self.density(x, bits)[0]).upper()
+
+    @cached_property
+    def has_ceiling(self) -> bool:
+        with balls.working(self._nodes.bits + GUARD_BITS):
+            bounds = self._nodes.peaks[1], *self._nodes.density_errors
+        return all(bound.is_finite() for bound in bounds)
+
+    @cached_property
+    def hill(self) -> Hill:
+        """That of the heaviest component."""
+        pairs = zip(self._nodes.weights, self._nodes.components, strict=True)
+        heaviest = max(pairs, key=lambda pair: pair[0].mid())[1]
+        with balls.working(64):
+            return Hill(*map(balls.midpoint, heaviest.hill()))

@@ -1,0 +1,160 @@
+"""g(x) = ∫ f(x, y) dy for any f, from the mesh of its integral over the plane.
+
+The area to the left of a point is that of the panels on that side, and of parts of those that the
+point cuts. A part keeps its panel's bound, so no cell is ever bounded again. A height of g is a
+quadrature along its own line.
+"""
+
+from collections.abc import Iterator
+
+from flint import arb, fmpq
+
+from symbayes.algebra.kernel import ONE, Kernel
+from symbayes.algebra.regions import Interval
+from symbayes.errors import DivisionError, UnsolvedError
+from symbayes.exact import balls
+from symbayes.exact.complex_boxes import PLUS_MINUS_ONE
+from symbayes.exact.scalars import Symbol
+from symbayes.numerics.concavity import is_log_concave
+from symbayes.numerics.derivatives import log_slope
+from symbayes.numerics.marginals.marginal import GUARD_BITS, Hill, Marginal
+from symbayes.numerics.quadrature import gauss_legendre
+from symbayes.numerics.quadrature.forms import with_rising_factorials
+from symbayes.numerics.quadrature.gauss_legendre import Panel
+from symbayes.numerics.quadrature.integral import budget, half_range_integrands
+from symbayes.numerics.quadrature.nodes import HalfRangeIntegrand
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.progress import progress
+
+_FEWEST_BITS = 40  # enough for a table, so that one mesh serves it
+_SPARE_BITS = 4  # in a finer mesh, so that the next request may not need another
+_ROUGH_BITS = 12
+
+
+def _coordinate(part: HalfRangeIntegrand, x: Symbol, at: arb) -> arb:
+    """The u or the t of a point; past either end of the half range, so is its coordinate."""
+    half = part.halves[x]
+    power = (at - balls.ball(half.origin)) / balls.ball(half.step)
+    if power <= 0:
+        return arb("inf") if (half.rate > 0) != bool(part.root) else -arb("inf")
+    t = power.log() * -half.rate
+    return (-t / part.root).exp() if part.root else t
+
+
+def _place(part: HalfRangeIntegrand, x: Symbol, coordinate: arb) -> arb:
+    half = part.halves[x]
+    s = coordinate**part.root if part.root else (-coordinate).exp()
+    return balls.ball(half.origin) + balls.ball(half.step) * s**half.rate
+
+
+def _rises(part: HalfRangeIntegrand, x: Symbol) -> bool:
+    """Whether x grows with its coordinate."""
+    half = part.halves[x]
+    return (half.side * half.rate > 0) == bool(part.root)
+
+
+class Projection(Marginal):
+    """The kernel is on two intervals, of which x has the first."""
+
+    def __init__(self, kernel: Kernel, axes: dict[Symbol, Interval]) -> None:
+        self.kernel, self.axes = kernel.flat, axes
+        self.x, self.y = axes
+        self._bits, self._left_out = 0, arb()
+        self._panels: list[tuple[Panel, list[int], arb]] = []
+
+    @cached_property
+    def log_concave(self) -> bool:  # type: ignore[override]
+        """A marginal of a log-concave function is log-concave (Prékopa)."""
+        return is_log_concave(self.kernel, self.axes)
+
+    def _refine(self, bits: int) -> None:
+        if self._bits >= max(bits, 1):
+            return
+        bits = _FEWEST_BITS if bits <= _FEWEST_BITS else bits + _SPARE_BITS
+        with balls.working(bits + GUARD_BITS):
+            parts = half_range_integrands(with_rising_factorials(self.kernel), self.axes)
+            mesh = gauss_legendre.mesh(parts, 2, bits, budget(parts))
+            rules = progress(mesh.rules, "panels")
+            panels = [(*rule, gauss_legendre.gauss(*rule)) for rule in rules]
+            left_out = PLUS_MINUS_ONE * sum((bound for _, bound in mesh.neglected), arb())
+        self._bits, self._panels, self._left_out = bits, panels, left_out
+
+    def below(self, x: arb | None, bits: int) -> arb:
+        self._refine(bits)
+        with balls.working(self._bits + GUARD_BITS):
+            areas = (area for *_, area in self._panels) if x is None else self._areas_below(x)
+            return sum(areas, self._left_out)
+
+    def _areas_below(self, x: arb) -> Iterator[arb]:
+        cuts: dict[int, arb] = {}
+        for panel, degrees, area in progress(self._panels, "panels"):
+            part, ((a, b), (c, d)) = panel.cell.integrand, panel.cell.spans
+            assert b is not None and d is not None
+            if id(part) not in cuts:
+                cuts[id(part)] = _coordinate(part, self.x, x)
+            cut, rises = cuts[id(part)], _rises(part, self.x)
+            if cut <= a or cut >= b:
+                yield area * ((cut >= b) == rises)
+            else:
+                cut = cut.max(a).min(b)
+                yield gauss_legendre.gauss(
+                    panel, degrees, [(a, cut) if rises else (cut, b), (c, d)]
+                )
+
+    @cached_property
+    def _dlog(self) -> Kernel:
+        return log_slope(self.kernel, self.x)
+
+    def _along(self, factor: Kernel, x: fmpq, bits: int) -> arb:
+        """∫ f·factor dy at one x, to so many bits of the integral of its size; or NaN."""
+        with balls.working(bits + GUARD_BITS):
+            try:
+                line = (self.kernel * factor).subs({self.x: x}).flat
+                if not line.coefficient:
+                    return arb()
+                axes = {self.y: self.axes[self.y]}
+                parts = half_range_integrands(with_rising_factorials(line), axes)
+                return gauss_legendre.integrate(parts, 1, bits, budget(parts))
+            except (DivisionError, UnsolvedError):
+                return arb.nan()
+
+    def density(self, x: arb | fmpq, bits: int, order: int = 0) -> list[arb]:
+        """On a ball, only g itself is known, and only if it is log-concave: it is then at least
+        its lesser value at the ends, and its logarithm lies under each of its tangents."""
+        if isinstance(x, arb) and x.is_exact():
+            x = balls.midpoint(x)
+        if isinstance(x, fmpq) and order < 2:
+            factors = (ONE, self._dlog) if order else (ONE,)
+            return [self._along(factor, x, bits) for factor in factors]
+        if isinstance(x, fmpq) or order or not self.log_concave:
+            return [arb.nan()] * (order + 1)
+        with balls.working(bits + GUARD_BITS):
+            low, high = x.lower(), x.upper()
+            height, slope = self.density(low, bits, 1)
+            most = height * ((slope / height).max(0) * (high - low)).exp()
+            return [height.union(most).union(self.density(high, bits)[0])]
+
+    def estimate(self, x: float) -> arb:
+        return self.density(arb(x), _ROUGH_BITS)[0].mid()
+
+    @cached_property
+    def hill(self) -> Hill:
+        """The mean and the spread of the panels, each taken as uniform."""
+        self._refine(0)
+        with balls.working(64):
+            rows = []
+            for panel, _, area in self._panels:
+                part, centre = panel.cell.integrand, panel.cell.centre[0]
+                near, middle = (
+                    _place(part, self.x, centre - panel.cell.halves[0] * k / 2) for k in (1, 0)
+                )
+                rows.append((middle.mid(), abs(near - middle).mid(), area.mid()))
+            rows.sort()
+            whole, running = sum((area for *_, area in rows), arb()), arb()
+            quartiles = []
+            for middle, width, area in rows:
+                running += area
+                while running > whole * (len(quartiles) + 1) / 4 and len(quartiles) < 3:
+                    quartiles.append((middle, width))
+            (low, _), (centre, width), (high, _) = quartiles
+            return Hill(balls.midpoint(centre), balls.midpoint(width.max((high - low) / 2)))

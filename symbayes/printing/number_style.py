@@ -337,13 +337,20 @@ def _has_input(part: Part, statement: bool) -> bool:
     )
 
 
+def _is_typed(word: str | Node) -> bool:
+    """Whether it is written as a decimal already, as in Beta(2.95, 10.82)."""
+    shown = bare(word) if isinstance(word, Node) else None
+    digits = shown.digits if isinstance(shown, Decimal) else None
+    return bool(digits and digits.exact and digits.mantissa % 10 ** max(0, -digits.exponent))
+
+
 def _shows_input(node: Node, given: bool = False, event: bool = False) -> bool:
     match node:
         case Number(value) if value.q % 5 == 0 and value.q > 1 and ends(value):
             telling = abs(value.p) > 1 and value.q >= (10 if given else _SHORT_DENOMINATOR)
             return bool(event or telling)
-        case Decimal(digits):
-            return given and digits.exact and digits.mantissa % 10 ** max(0, -digits.exponent) != 0
+        case Label(head, _, arguments) if len(head) > 1 and any(map(_is_typed, arguments)):
+            return True
         case tree.Leaf(expr):
             return bool(expr.is_Relational) and _shows_input(opened(expr), event=True)
     given |= isinstance(node, Label) and len(node.head) > 1

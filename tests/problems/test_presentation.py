@@ -45,7 +45,7 @@ def test_tables_are_readable():
     model = Model(data, Discrete({0.2: 0.1, 0.5: 0.25, 0.8: 0.65}))
     assert "0.2 0.1 0.393216 0.0393216 0.6167" in _words(model.posterior().derivation)
     assert "1/2 0.1429 2.241 0.6914" in _words(compare([model, Model(data, Beta(1, 1))]))
-    assert "19 0.09116" in _words(Beta(4, 15).summary()).replace("≈ ", "")
+    assert "mean 0.2105 standard deviation 0.09116" in _words(Beta(4, 15).summary())
 
 
 def test_floats_do_not_fill_a_derivation():

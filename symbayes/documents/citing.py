@@ -10,13 +10,17 @@ from symbayes.printing import text
 class Ledger:
     """Steps are compared as they print: two lessons may hold unlike nodes for the same words."""
 
-    def __init__(self, printed: Iterable[str] = ()) -> None:
-        self.printed = set(printed)
+    def __init__(self, printed: Iterable[str] = (), after_data: bool = True) -> None:
+        self.printed, self.after_data = set(printed), after_data
         self.steps: list[Step] = []
         """Those that have been entered here."""
 
     def copy(self) -> "Ledger":
-        return Ledger(self.printed)
+        return Ledger(self.printed, self.after_data)
+
+    def mentions(self, words: Prose) -> bool:
+        said = text.prose(words)
+        return any(said in printed for printed in self.printed)
 
     def enter(self, steps: Iterable[Step]) -> list[Step]:
         """The steps of a derivation that are new, which count from then on as printed."""
@@ -30,7 +34,7 @@ class Ledger:
             heading = step.heading or heading
             if before.issuperset((reason, *chains, *table)):
                 continue
-            if step.abridged is not None:
+            if self.after_data and step.abridged is not None:
                 step = replace(step, reason=step.abridged, table=None)
             if reason in before and not before.isdisjoint(chains):  # the same numbers, put in again
                 new = (c for c, s in zip(step.equations, chains, strict=True) if s not in before)

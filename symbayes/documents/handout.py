@@ -153,7 +153,7 @@ class Handout:
             self.names = [f"M{number}" for number in range(1, len(models) + 1)]
         self.several = len(models) > 1
         self.worked = list(zip(models, self.names, strict=True))[:_WORKED_MODELS]
-        self.ledger, self.style = Ledger(), style
+        self.ledger, self.style = Ledger(after_data="problem" in sections), style
 
     def opening(self) -> Iterator[Block]:
         """The problem and its data, whose numbers stay as they were given."""
@@ -366,6 +366,6 @@ class Handout:
             yield from [self._under(show_name(name))] * self.several
             section = PosteriorSection(model, self.ledger, self.detail)
             yield from section.derivation("marginal_likelihood" in self.sections)
-            if results := list(section.results(self.style)):
-                yield from [Heading(("Results",))] * (not self.several)
-                yield from results
+            results = list(section.results(self.style))
+            yield from [Heading(("Results",))] * (len(results) > 1 and not self.several)
+            yield from results

@@ -20,7 +20,7 @@ from symbayes.documents.likelihood_table import (
     round_values,
 )
 from symbayes.documents.wording import equal_to, figure_of, joined, valued
-from symbayes.exact.scalars import variable
+from symbayes.exact.scalars import Scalar, variable
 from symbayes.explanation import naming
 from symbayes.inference.model import Model
 
@@ -76,7 +76,7 @@ def likelihood_curve(
     """The figure, and the sentences that read it."""
     if len(likelihood.symbols) != 1 or not likelihood.parameters or likelihood.kernel == ONE:
         return
-    x, values = show(variable(likelihood.parameter)), allowed.values
+    values = allowed.values
     null = (
         allowed.null if allowed.null is not None and heights(likelihood, [allowed.null]) else None
     )
@@ -85,7 +85,17 @@ def likelihood_curve(
         null is not None
     )
     caption = "The likelihood" + (f", with {' and '.join(marks)} marked." if marks else ".")
+    yield from _reading(likelihood, peak, allowed, null)
     yield Drawing((caption,), (titled(partial(likelihood.plot, null=null, at=at)),))
+
+
+def _reading(
+    likelihood: Likelihood,
+    peak: LikelihoodMaximum | None,
+    allowed: PriorSupport,
+    null: Scalar | None,
+) -> Iterator[Block]:
+    x, values = show(variable(likelihood.parameter)), allowed.values
     if len(values) > 1 and (found := heights(likelihood, values)):
         top = max(found, key=cmp_to_key(compare))
         best = [v for v, height in zip(values, found, strict=True) if compare(height, top) == 0]

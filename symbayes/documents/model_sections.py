@@ -91,7 +91,9 @@ def priors_in_numbers(model: Model, unless_in: str | None = None) -> Prose:
         given = (" | ", *above) if above and described[0] == " ~ " else ()
         lettered = first.proper and described[0] == " ~ "
         if unless_in is None or (lettered and text.prose(first.description()) not in unless_in):
-            clauses.append((*["each of "] * bool(others), *subject, *given, *described))
+            formula = (*subject, *given, *described)
+            clause = (Label("", arguments=formula),) if given else formula
+            clauses.append((*clause, " independently") if others else clause)
     return joined(clauses) if clauses else ()
 
 

@@ -113,7 +113,9 @@ def _body(blocks: Sequence[Block], page: Page, file_of: FileOf) -> list[str]:
         run = list(group)
         chains = [block for block in run if isinstance(block, Equation)]
         written = [latex.displays(chains, page.width)] if chains else []
-        written = written or [_latex(block, page, file_of) for block in run]
+        # A float that follows a heading could come out above it.
+        own = page._replace(floats=False) if isinstance(last, Heading) else page
+        written = written or [_latex(block, own, file_of) for block in run]
         # A blank line before a display would start a paragraph, and leave a gap.
         if chains and isinstance(last, Paragraph):
             pieces[-1] += "\n" + written.pop()

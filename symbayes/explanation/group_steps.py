@@ -140,7 +140,8 @@ def model_steps(update: GroupUpdate, structure: Structure) -> Iterator[Step]:
     if rest != ONE:
         yield Step(("The likelihood has the further factor ", quoted(rest), "."), detail="brief")
     table, hidden = legend.table([((Leaf(x),), legend.down(variable(x))) for x in legend.columns])
-    yield Step(("The table gives the numbers of each group." + hidden,), table=table)
+    words = ("The table gives the numbers of each group." + hidden,)
+    yield Step(words, table=table, abridged=() if sampling.size == 1 else None)
 
 
 def _meaning(of: Statistic, sampling: Sampling) -> Prose:

@@ -45,7 +45,9 @@ def _inline(node: Node, width: float) -> str:
     first, *others = _runs(node, width)
     # TeX breaks a line at an operator by itself. MathJax lacks \allowbreak, so it stays outside.
     rest = (run if run[:1] == " " else rf"$\allowbreak${run}" for run in others)
-    return f"${(first + ''.join(rest)).strip()}$"
+    # A relation that ends a formula would lose the space after it.
+    source = (first + "".join(rest)).strip().replace(r" $\allowbreak$", r" {}$\allowbreak$")
+    return f"${source}$"
 
 
 def formulas(words: Prose) -> Prose:

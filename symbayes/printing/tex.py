@@ -175,7 +175,8 @@ class TeX(Notation):
 
     def script(self, base: Box, mark: str, node: Node) -> Box:
         box = self.small(node)
-        small = around(mark + _braced(box.text), _SCRIPT * box.width + 0.1, box)
+        source = box.text.replace(r"{\textstyle\sum}\,", r"\sum ")  # a script's own size
+        small = around(mark + _braced(source), _SCRIPT * box.width + 0.1, box)
         return glued(base, small.that(tall=False)).that(Rank.POWER, worded=base.worded)
 
     def power(self, base: Node, exponent: Node) -> Box:

@@ -100,18 +100,20 @@ def significant(kernel: Kernel, digits: int) -> Digits:
 
 def rounded(kernel: Kernel, digits: int) -> Digits:
     """A constant kernel, correctly rounded to so many significant digits, with ties to even."""
-    x = enclosure(kernel, bits_for(digits + 1))  # as `rounded_at` asks, so a costly ball is reused
+    # Each bit of a quadrature costs time, and a few spare ones nearly always settle the rounding.
+    asked = digits + 1 if kernel.closed else digits - 1
+    x = enclosure(kernel, bits_for(asked))  # as `rounded_at` asks, so a costly ball is reused
     if x.is_zero():
         return Digits(fmpz(0), 0, True)
     exponent = magnitude(x) - digits + 1
-    while abs((found := rounded_at(kernel, exponent, digits + 1)).mantissa) >= 10**digits:
+    while abs((found := rounded_at(kernel, exponent, asked)).mantissa) >= 10**digits:
         exponent += 1
     return found
 
 
 def rounded_at(kernel: Kernel, exponent: int, digits: int) -> Digits:
     """Round to a multiple of 10^exponent a value that has at most `digits` digits above it."""
-    for extra in (0, 40, 160):
+    for extra in (0, 16, 40, 160):
         bits = bits_for(digits) + extra
         x = enclosure(kernel, bits)
         with balls.working(bits + 32 + abs(exponent).bit_length()):

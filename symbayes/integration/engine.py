@@ -269,7 +269,7 @@ class _Backtracking:
                 stage = self._finish(move, most)
             except UnsolvedError as error:
                 failure, self.dead_ends = failure or error, self.dead_ends + 1
-                if self.dead_ends > _MOST_DEAD_ENDS:
+                if self.dead_ends > _MOST_DEAD_ENDS or _frees_groups(move):
                     break
                 continue
             if _may_hide_closed_form(stage):
@@ -381,6 +381,12 @@ def _may_hide_closed_form(stage: Stage) -> bool:
     few = 0 < len(stage.move.separated) <= _FEW_GROUPS
     left = stage.move.remainder or ()
     return few and not stage.value.closed and not all(map(_is_plain, left))
+
+
+def _frees_groups(move: Move) -> bool:
+    """Whether groups have left a plain integrand in a few shared variables. Any other order would
+    tie the groups together, so it is no way to fewer dimensions."""
+    return len(move.separated) > 2 and all(map(_is_plain, move.remainder or ()))
 
 
 def _joint_moves(

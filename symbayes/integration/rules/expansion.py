@@ -11,6 +11,7 @@ from flint import fmpq
 
 from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import (
+    ONE,
     Base,
     Kernel,
     Total,
@@ -63,7 +64,7 @@ class Expansion(MultivariateRule):
         if _is_far_too_long([summands for _, summands in sums.values()]):
             return None
         rest = {base: e for base, e in kernel.powers.items() if base not in sums}
-        parts = [Kernel(kernel.coefficient, rest, kernel.exponent)]
+        parts = [ONE]
         for n, summands in sums.values():
             if len(parts) * math.comb(n + len(summands) - 1, n) > _MOST_UNCOLLECTED:
                 return None
@@ -71,7 +72,8 @@ class Expansion(MultivariateRule):
             parts = _collected(a * b for a in parts for b in terms)
             if len(parts) > _MOST_INTEGRALS:
                 return None
-        return cls(term, tuple(parts))
+        outside = Kernel(kernel.coefficient, rest, kernel.exponent)
+        return cls(term, tuple(_collected(outside * part for part in parts)))
 
     @property
     def remainder(self) -> tuple[Term, ...]:

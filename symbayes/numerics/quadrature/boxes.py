@@ -5,6 +5,8 @@ is useless at a sharp peak. The mean value form, log f(centre) + (log f)′(box)
 """
 
 from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
 
 from flint import acb, arb
 
@@ -12,26 +14,43 @@ from symbayes.exact.complex_boxes import NAN, disc, exp, reciprocal, square
 from symbayes.numerics.quadrature.functions import LOG
 from symbayes.numerics.quadrature.nodes import (
     NO_RATES,
+    STRICT,
     Base,
     CallNode,
     CdfNode,
+    LocationScaleNode,
     LogCoordinate,
+    Number,
     ProductNode,
     Rates,
     Rational,
     SumNode,
     Terms,
+    raised,
+    sign,
 )
+from symbayes.numerics.quadrature.posynomials import is_posynomial, log_sum
 from symbayes.runtime.lazy import cached_property
 
 Jet = tuple[acb, acb, acb]
 """A value, and its derivatives along the two axes."""
+
+Powers = tuple[tuple[Base, Rational], ...]
 
 Samples = tuple[Sequence[arb], Sequence[arb]]
 """Steps h that stay inside a box, and upper bounds for log |f| on the grid centre + {−h, 0, h}."""
 
 _0, _1 = acb(0), acb(1)
 _UNDEFINED = NAN, NAN, NAN
+
+
+class _Logarithm(NamedTuple):
+    """Bounds for log |p| in two parts: one with its `slopes`, and one for the `rough` factors."""
+
+    plain: arb
+    slopes: tuple[acb, acb]
+    apart: arb
+    rough: list[tuple[Base, Rational]]
 
 
 class ComplexBox:
@@ -45,6 +64,7 @@ class ComplexBox:
         self.coordinates = [d + c for c, d in zip(centre, offsets or (_0, _0), strict=False)]
         self._monomials: dict[Rates, Jet] = {NO_RATES: (_1, _0, _0)}
         self._cdfs: dict[int, acb] = {}
+        self._last: tuple[ProductNode | None, _Logarithm | None] = None, None
 
     @cached_property
     def _middle(self) -> "ComplexBox":
@@ -52,23 +72,66 @@ class ComplexBox:
 
     def log_bound(self, p: ProductNode, samples: Samples | None = None) -> arb:
         """An exact upper bound for log |p|, or NaN."""
-        value, first, second = self._total(p.exponent)
-        powers = p.powers
+        if (found := self._logarithm(p)) is None:
+            return arb.nan()
+        plain, slopes, apart, rough = found
+        if self.offsets:
+            halves, logs = samples or ([], [self._middle.log_bound(p)])
+            if rough:
+                halves, logs = [], [logs[len(logs) // 2]]
+            rise = arb()
+            for axis, (slope, offset) in enumerate(zip(slopes, self.offsets, strict=False)):
+                steep, reach = slope.real, offset.real.abs_upper()
+                if halves:  # start from the nearest sample; or from the higher end, if there is one
+                    reach -= halves[axis]
+                    reach = reach.max(halves[axis] / 2) if steep.contains(0) else reach
+                rise += steep.abs_upper() * reach + (slope.imag * offset.imag).abs_upper()
+            for base, e in rough:
+                rise -= abs(self._middle._base(base)[0]).log() * e
+            plain = _least(plain, reduce(arb.max, logs) + rise)
+        return (plain + apart).upper()
+
+    def slope_spread(self, p: ProductNode, axis: int) -> arb:
+        """How far the slope of log p along an axis may be from one number; NaN if p may vanish."""
+        found = self._logarithm(p)
+        if found is None or found.rough:
+            return arb.nan()
+        slope = found.slopes[axis]
+        return (slope - slope.mid()).abs_upper()
+
+    def _logarithm(self, p: ProductNode) -> _Logarithm | None:
+        if self._last[0] is not p:
+            self._last = p, self._new_logarithm(p)
+        return self._last[1]
+
+    def _new_logarithm(self, p: ProductNode) -> _Logarithm | None:
+        value = first = second = _0
+        for q in p.exponent:
+            v, d1, d2 = self._product(q)
+            value, first, second = value + self._ceiling(q, v), first + d1, second + d2
+        rates, powers = p.rates, p.powers
         if self.root:
             powers += tuple(
-                (LogCoordinate(i), int(r * self.root)) for i, r in enumerate(p.rates) if r
+                (LogCoordinate(i), int(r * self.root)) for i, r in enumerate(rates) if r
             )
+        elif found := self._posynomials(p):
+            (v, d1, d2), powers = found
+            value, first, second = value + v, first + d1, second + d2
         else:
-            value -= self._decay(p.rates)
-            first, second = first - p.rates[0], second - p.rates[1]
+            value -= self._decay(rates)
+            first, second = first - rates[0], second - rates[1]
         plain = (value.real + abs(arb(p.coefficient)).log()).upper()
         apart, rough = arb(), []  # factors that may vanish have no logarithmic derivative
         for base, e in powers:
+            if isinstance(base, LocationScaleNode):
+                value, d1, d2 = self._location_scale(base)
+                plain, first, second = plain + value.real * e, first + d1 * e, second + d2 * e
+                continue
             value, d1, d2 = self._base(base)
             inverse = reciprocal(value)
             analytic = (e > 0 or inverse.is_finite()) if isinstance(e, int) else value.real > 0
             if not (analytic and value.is_finite()):
-                return arb.nan()
+                return None
             size = _log_modulus(value, e)
             if inverse.is_finite() and d1.is_finite():
                 inverse *= e
@@ -79,22 +142,20 @@ class ComplexBox:
                 size = _least(size, parts.log() * e)
             apart += size
             rough.append((base, e))
-        if not plain.is_finite():
-            return arb.nan()
-        if self.offsets:
-            halves, logs = samples or ([], [self._middle.log_bound(p)])
-            rise, index = arb(), len(logs) // 2
-            for axis, offset in enumerate(self.offsets):
-                slope = second if axis else first
-                steep, reach = slope.real, offset.real.abs_upper()
-                if halves and not rough and (side := (steep > 0) - (steep < 0)):
-                    index += side * 3 ** (len(halves) - 1 - axis)  # start from the higher end
-                    reach -= halves[axis]
-                rise += steep.abs_upper() * reach + (slope.imag * offset.imag).abs_upper()
-            for base, e in rough:
-                rise -= abs(self._middle._base(base)[0]).log() * e
-            plain = _least(plain, logs[index] + rise)
-        return (plain + apart).upper()
+        return _Logarithm(plain, (first, second), apart, rough) if plain.is_finite() else None
+
+    def _ceiling(self, q: ProductNode, value: acb) -> arb:
+        """An upper bound for the real part of a term. The ball of one such as −eᵘ may be so wide
+        that its rounding hides how far below 0 it stays, which a bound for 1/|q| shows."""
+        top = value.real.upper()
+        if not (top >= 0 and self._is_real and sign(q) == -STRICT):
+            return top
+        inverse = self._new_logarithm(raised(q, -1))
+        return top if inverse is None else -(-inverse.plain - inverse.apart).exp().lower()
+
+    @cached_property
+    def _is_real(self) -> bool:
+        return not self.root and all(offset.imag.is_zero() for offset in self.offsets)
 
     def value(self, p: ProductNode) -> acb:
         """An enclosure of p: plainly, or by the mean value form if that is the narrower."""
@@ -104,6 +165,27 @@ class ComplexBox:
         if not (plain.is_finite() and near.is_finite()):
             return plain
         return acb(plain.real.intersection(near.real), plain.imag.intersection(near.imag))
+    def _posynomials(self, p: ProductNode) -> tuple[Jet, Powers] | None:
+        """The logarithm of a product's monomial times its sums of positive monomials, and the other
+        powers. Their growth is added up before it meets the box, so that it cancels exactly."""
+        if self.root or len(self.offsets) < 2:
+            return None
+        value, first, second = _0, _0, _0
+        rates: list[Number] = [*p.rates]
+        others = []
+        for base, e in p.powers:
+            positive = isinstance(base, SumNode) and is_posynomial(base.terms)
+            if positive and (found := log_sum(base.terms, self.centre, self.offsets)):
+                rates = [rate + m * e for rate, m in zip(rates, found.rates, strict=True)]
+                value += found.value * e
+                first, second = first + found.slopes[0] * e, second + found.slopes[1] * e
+            else:
+                others.append((base, e))
+        if len(others) == len(p.powers):
+            return None
+        for t, d, own, rate in zip(self.centre, self.offsets, p.rates, rates, strict=True):
+            value -= t * own + d * rate
+        return (value, first - rates[0], second - rates[1]), tuple(others)
 
     def _total(self, terms: Terms) -> Jet:
         value = first = second = _0
@@ -114,14 +196,15 @@ class ComplexBox:
 
     def _product(self, p: ProductNode) -> Jet:
         c, rates, powers, exponent = p
-        value, first, second = self._monomials.get(rates) or self._monomial(rates)
+        if powers and (found := self._posynomials(p)):
+            (value, first, second), powers = _exponential(found[0]), found[1]
+        else:
+            value, first, second = self._monomials.get(rates) or self._monomial(rates)
         jet = value * c, first * c, second * c
         for base, e in powers:
             jet = _times(jet, _raised(self._base(base), e))
         if exponent:
-            u, first, second = self._total(exponent)
-            value = exp(u)
-            jet = _times(jet, (value, value * first, value * second))
+            jet = _times(jet, _exponential(self._total(exponent)))
         return jet
 
     def _decay(self, rates: Rates) -> acb:
@@ -155,11 +238,19 @@ class ComplexBox:
             return value, slope * first, slope * second
         if isinstance(base, LogCoordinate):
             return (self.coordinates[1], _0, _1) if base.axis else (self.coordinates[0], _1, _0)
+        if isinstance(base, LocationScaleNode):
+            return _exponential(self._location_scale(base))
         if isinstance(base, CdfNode):
             if id(base) not in self._cdfs:
                 self._cdfs[id(base)] = self._cdf(base)
             return self._cdfs[id(base)], NAN, NAN
         return acb(base.at(*(self._total(terms)[0] for terms in base.arguments))), NAN, NAN
+
+    def _location_scale(self, base: LocationScaleNode) -> Jet:
+        """Its logarithm."""
+        (x, x1, x2), (w, w1, w2) = self._total(base.location), self._total(base.scale)
+        value, along, across = base.table.logarithm(x, w)
+        return value, along * x1 + across * w1, along * x2 + across * w2
 
     def _cdf(self, base: CdfNode) -> acb:
         """Its value at the centre, give or take the most that its density can add."""
@@ -173,6 +264,11 @@ class ComplexBox:
 def _times(a: Jet, b: Jet) -> Jet:
     u, v = a[0], b[0]
     return u * v, a[1] * v + u * b[1], a[2] * v + u * b[2]
+
+
+def _exponential(jet: Jet) -> Jet:
+    value = exp(jet[0])
+    return value, value * jet[1], value * jet[2]
 
 
 def _raised(jet: Jet, e: Rational) -> Jet:

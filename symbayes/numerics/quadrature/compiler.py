@@ -5,7 +5,7 @@ narrow and signs can be read off.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 
 import sympy
@@ -26,6 +26,8 @@ from symbayes.exact.scalars import (
     Scalar,
     Symbol,
     as_integer,
+    constant_term,
+    content,
     from_sympy,
     from_terms,
     symbols_of,
@@ -38,12 +40,17 @@ from symbayes.numerics.quadrature.forms import (
     centred,
     completed_squares,
     in_simpler_functions,
+    linear_families,
+    location_families,
+    over_one_denominator,
     positive_quadratics,
 )
+from symbayes.numerics.quadrature.location_scale import LocationScale
 from symbayes.numerics.quadrature.nodes import (
     EMPTY_PRODUCT,
     CallNode,
     CdfNode,
+    LocationScaleNode,
     Number,
     OpaqueNode,
     ProductNode,
@@ -61,6 +68,7 @@ from symbayes.special.incomplete_beta import LowerTail
 _ARGUMENT, _NO_AXIS = sympy.Dummy("x"), sympy.Dummy("y")
 _MOST_GROWTH = 16  # how much larger a polynomial's terms may become when it is moved
 _MANY_QUADRATICS = 4  # fewer are bounded more closely one by one
+_MANY_ROWS = 4  # likewise, in two variables
 
 
 def _number(s: Scalar) -> Number:
@@ -93,6 +101,9 @@ class Compiler:
             if len(group) >= _MANY_QUADRATICS:
                 parts.append(nodes.raised(self._quadratics(x, group.values()), nodes.plain(e)))
                 powers = {base: k for base, k in powers.items() if base not in group}
+        for family, table in self._tables(powers) if len(self.halves) > 1 else ():
+            parts.append(table)
+            powers = {base: k for base, k in powers.items() if base not in family}
         parts += (self._raised(self._base(base), e) for base, e in powers.items())
         parts.append(nodes.exponential(self._exponent(varying.exponent)))
         return nodes.with_ratios(times(parts))
@@ -114,10 +125,51 @@ class Compiler:
         degree = 0 if rate > 0 else -2 * len(centres)
         return ProductNode(scale, (degree * along[0], degree * along[1]), (), (alone(call),))
 
+    def _tables(self, powers: Mapping[Base, Scalar]) -> Iterator[tuple[set[Base], ProductNode]]:
+        """Bases in two variables that are one formula over many rows, and their product."""
+        taken: set[Base] = set()
+        for (x, v, e), rows in location_families(powers).items():
+            if len(rows) >= _MANY_ROWS and taken.isdisjoint(rows):
+                floor = self.kernel(self.factored(v))
+                if nodes.sign(floor) == nodes.STRICT:
+                    leads, data = zip(*rows.values(), strict=True)
+                    scale = nodes.raised(floor, HALF)
+                    node = LocationScaleNode(LocationScale(data), self.images[x], (scale,))
+                    table = alone(node, math.prod(map(arb, leads)))
+                    taken.update(rows)
+                    yield set(rows), nodes.raised(table, nodes.plain(e))
+        for (z, side), family in linear_families(powers).items():
+            if len(family) >= _MANY_ROWS and taken.isdisjoint(family):
+                if linears := self._linears(z, family):
+                    yield set(family), nodes.raised(linears, side)
+
+    def _linears(self, z: Scalar, family: Mapping[Poly, int]) -> ProductNode | None:
+        """Π (a + bz)ᶜ for a positive z, as Π aᶜ (1 + bz/a)ᶜ; or in 1/z, if z may grow."""
+        inner = self.kernel(self.factored(z))
+        if nodes.sign(inner) != nodes.STRICT:
+            return None
+        grows, scale = min(inner.rates) < 0, arb(1)
+        counts: dict[fmpq, int] = {}
+        for base, c in family.items():
+            a = constant_term(base)
+            b = content(base - a)
+            lead, other = (b, a) if grows else (a, b)
+            scale *= arb(lead) ** c
+            counts[other / lead] = counts.get(other / lead, 0) + c
+        u = scaled(nodes.logarithm(inner), -1 if grows else 1)
+        table = ProductNode(scale, exponent=(alone(CallNode(functions.log_linears(counts), u)),))
+        return times((table, nodes.raised(inner, sum(counts.values()) * grows)))
+
     def _exponent(self, s: Scalar) -> Terms:
-        """Squares are completed only to show the sign of terms that mix the two variables."""
+        """Terms that mix the two variables are rewritten only to show their sign."""
         if len(self.halves) == 1 or all(len(symbols_of(Poly({m: HALF}))) < 2 for m in terms_of(s)):
             return self.scalar(s)
+        if joined := over_one_denominator(s):
+            return self.kernel(joined[0]), *self._exponent(joined[1])
+        for x in self.halves:
+            mixed, others = split(s, frozenset({x}))
+            if nodes.sum_sign(terms := self.scalar(mixed)) < 0:
+                return *terms, *self.scalar(others)
         return self._squares(s, lambda terms: alone(SumNode(terms)) if terms[1:] else terms[0])
 
     def _raised(self, base: ProductNode, e: Scalar) -> ProductNode:

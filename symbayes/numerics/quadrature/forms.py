@@ -1,6 +1,8 @@
 """Exact rewriting into forms that ball arithmetic can bound closely."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import starmap
 
 import sympy
 from flint import fmpq, fmpq_poly
@@ -16,9 +18,9 @@ from symbayes.algebra.kernel import (
     power,
     product,
 )
-from symbayes.algebra.regions import Interval, Region
+from symbayes.algebra.regions import HALF_LINE, UNIT_INTERVAL, Interval, Region
 from symbayes.exact import balls
-from symbayes.exact.factoring import cancel
+from symbayes.exact.factoring import cancel, completed_square, factor
 from symbayes.exact.functions import record_of, sympy_name
 from symbayes.exact.polynomials import coefficients, substitute
 from symbayes.exact.scalars import (
@@ -26,7 +28,9 @@ from symbayes.exact.scalars import (
     Poly,
     Scalar,
     Symbol,
+    as_integer,
     constant_term,
+    content,
     from_sympy,
     symbols_of,
     terms_of,
@@ -93,6 +97,83 @@ def positive_quadratics(
             if p is not None and p.degree() == 2 and p[2] > 0 and p[1] ** 2 < 4 * p[0] * p[2]:
                 groups.setdefault((x, e), {})[base] = p
     return groups
+
+
+def location_families(
+    powers: Mapping[Base, Scalar],
+) -> dict[tuple[Symbol, Scalar, fmpq], dict[Base, tuple[fmpq, fmpq]]]:
+    """The a and m of bases a ((x − m)² + v), by their x, their varying v and their exponent."""
+    families: dict[tuple[Symbol, Scalar, fmpq], dict[Base, tuple[fmpq, fmpq]]] = {}
+    for base, e in powers.items():
+        if isinstance(base, Poly) and base.slopes is None and isinstance(e, fmpq):
+            for x in base.free_symbols:
+                match completed_square(base, x):
+                    case fmpq() as a, fmpq() as m, Poly() as c if a > 0 and c.free_symbols:
+                        families.setdefault((x, c / a, e), {})[base] = a, m
+    return families
+
+
+def linear_families(powers: Mapping[Base, Scalar]) -> dict[tuple[Scalar, int], dict[Poly, int]]:
+    """The bases a + bz with a, b > 0 and a whole exponent, by their z and that exponent's sign."""
+    families: dict[tuple[Scalar, int], dict[Poly, int]] = {}
+    for base, e in powers.items():
+        if isinstance(base, Poly) and (a := constant_term(base)) > 0 and (n := as_integer(e)):
+            z = base - a
+            assert isinstance(z, Poly)
+            families.setdefault((z / content(z), 1 if n > 0 else -1), {})[base] = abs(n)
+    return families
+
+
+@lru_cache(maxsize=4)
+def over_one_denominator(s: Scalar) -> tuple[Kernel, Scalar] | None:
+    """The terms that are divided by a sum, as one fraction with negative coefficients over positive
+    ones, and the rest; if they cancel as they stand, and a constant taken out leaves such a fraction.
+
+    Integrating normal means out leaves −yᵀΣ⁻¹y/2 as a difference of large terms. Where Σ is linear
+    in the variances, its adjugate has positive semidefinite coefficients.
+    """
+    divided = {m: c for m, c in terms_of(s).items() if any(isinstance(g, Poly) for g, _ in m)}
+    if not any(c > 0 for c in divided.values()):
+        return None
+    fraction = _in_lowest_terms(Poly(divided))
+    rest = s - Poly(divided)
+    for x in sorted(fraction.symbols, key=str):
+        if (k := as_integer(fraction.powers.get(variable(x))) or 0) < 0:
+            lead = cancel((fraction / power(variable(x), k)).subs({x: fmpq()}).exact)
+            if isinstance(lead, fmpq):  # a pole that an order of integration has mixed in
+                rest += lead * variable(x) ** k
+                fraction = _in_lowest_terms(s - rest)
+    below = Kernel(fmpq(1), {b: -e for b, e in fraction.powers.items() if (as_integer(e) or 0) < 0})
+    top, bottom = terms_of((fraction * below).exact), terms_of(below.exact)
+    if min(bottom.values()) < 0 or any(c > 0 for m, c in top.items() if m not in bottom):
+        return None
+    ceiling = max(fmpq(), *(top.get(m, fmpq()) / c for m, c in bottom.items()))
+    return _in_lowest_terms(s - rest - ceiling), rest + ceiling
+
+
+def _in_lowest_terms(s: Scalar) -> Kernel:
+    scale, factors = factor(s)
+    return product((as_kernel(scale), *starmap(power, factors.items())))
+
+
+def along_ridge(
+    kernel: Kernel, axes: Mapping[Symbol, Interval]
+) -> tuple[Kernel, Mapping[Symbol, Interval]]:
+    """Two positive variables as a share and their total, if Γ holds that total.
+
+    Such data fix the ratio far better than the size, and that ridge should lie along an axis.
+    With x = ms and y = (1 − m)s the Jacobian is s; m and s keep the names x and y.
+    """
+    (x, first), (y, second) = axes.items()
+    share, whole = variable(x), variable(y)
+    arguments = (b.argument for b in kernel.powers if isinstance(b, GammaFunction))
+    if not (
+        first == second == HALF_LINE
+        and any(z - constant_term(z) == share + whole for z in arguments)
+    ):
+        return kernel, axes
+    moved = kernel.subs({x: share * whole, y: (1 - share) * whole})
+    return moved * whole, {x: UNIT_INTERVAL, y: HALF_LINE}
 
 
 def in_simpler_functions(g: Expr) -> Kernel | None:

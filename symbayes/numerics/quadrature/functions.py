@@ -3,13 +3,13 @@
 Most come from the table of functions. The others are compositions that would cancel if taken apart.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
 from itertools import compress, repeat
 from operator import add, mul, not_, sub, truediv
 from typing import Literal, NamedTuple
 
-from flint import acb, arb
+from flint import acb, arb, arb_poly, fmpq, fmpq_poly
 
 from symbayes.exact.complex_boxes import (
     NAN,
@@ -63,6 +63,8 @@ class AnalyticFunction(NamedTuple):
     keeps_sign: bool = False
     cost: int = 8
     """About how many multiplications a value takes."""
+    softplus: tuple[int, arb] | None = None
+    """k and a ball, if its value at each u is k·softplus(u + δ) for some δ in that ball."""
 
 
 def tabled(name: str, *parameters: arb) -> AnalyticFunction | None:
@@ -78,9 +80,57 @@ def tabled(name: str, *parameters: arb) -> AnalyticFunction | None:
 LOG, LOG_GAMMA, ERF, SIN, COS, ATAN = filter(
     None, map(tabled, ("log", "loggamma", "erf", "sin", "cos", "atan"))
 )
-SOFTPLUS = AnalyticFunction(lambda u: u.exp().log1p(), _logistic)
+SOFTPLUS = AnalyticFunction(lambda u: u.exp().log1p(), _logistic, softplus=(1, arb()))
 EXPM1 = AnalyticFunction(arb.expm1, exp, keeps_sign=True)
 LOG_ERFC = AnalyticFunction(lambda u: u.erfc().log(), _log_erfc_slope, cost=40)
+
+
+def log_linears(counts: Mapping[fmpq, int]) -> AnalyticFunction:
+    """T(u) = Σ c·log(1 + a·eᵘ) over a table of positive a and c: the rising factorials of many
+    groups, all at once. A bound costs two values of T′, however long the table is.
+
+    Each term's slope is the logistic σ(x + iy) = ½ + (sinh x + i sin y) / (2 (cosh x + cos y)). As
+    σ′(x) = 1 / (2 (cosh x + 1)), it differs from σ(x) by at most 2 tan(y/2) σ′(x) in its imaginary
+    part, and by (1 − cos y) σ′(x) in its real part, over sin y if y > π/2. Since |T‴| ≤ T″, on an
+    interval of width w the greatest T″ is at most the rise of T′ over 1 − e^(−w).
+
+    By Jensen's inequality for log(1 + x) and for log(1 + eˣ), T is at most Σc times the term at
+    the arithmetic mean of the a, and at least that at their geometric mean.
+    """
+    size, largest = sum(counts.values()), max(counts)
+    first = sum(a * c for a, c in counts.items())
+    above, below = fmpq_poly(), fmpq_poly([1])
+    digits = [below] * max(counts.values()).bit_length()  # the factors with each binary digit of c
+    for a, c in counts.items():
+        line = fmpq_poly([1, a])
+        above, below = above * line + below * fmpq_poly([0, a * c]), below * line
+        digits = [p * line if c >> k & 1 else p for k, p in enumerate(digits)]
+    top, bottom, highest, *lower = map(arb_poly, (above, below, *reversed(digits)))
+
+    def at(u: arb) -> arb:
+        w = u.exp()
+        value = highest(w)
+        for p in lower:
+            value = value * value * p(w)
+        return value.log()
+
+    def slope(u: acb) -> acb:
+        low, high, y = u.real.lower(), u.real.upper(), u.imag.abs_upper()
+        small, large = low.exp(), high.exp()
+        if not y < 2.5:
+            return disc(large * first / (1 - large * largest)) if large * largest < 1 else NAN
+        least, most = top(small) / bottom(small), top(large) / bottom(large)
+        real = least.union(most)
+        if y.is_zero():
+            return acb(real)
+        bend = most.min((most - least) / (1 - small / large)) if high > low else most
+        drift = (1 - y.cos()) / (1 if y < 1.57 else y.sin())
+        spread = PLUS_MINUS_ONE * bend
+        return acb(real + spread * drift, spread * 2 * (y / 2).tan())
+
+    geometric = sum((arb(a).log() * c for a, c in counts.items()), arb()) / size
+    shift = geometric.union(arb(first / size).log())
+    return AnalyticFunction(at, slope, cost=8 + len(counts) // 2, softplus=(size, shift))
 
 
 def log_quadratics(centres: Sequence[arb], floors: Sequence[arb]) -> AnalyticFunction:

@@ -5,8 +5,9 @@ out by at most 64 M / (15 (ρ² − 1) ρ^(2n − 2)) (Trefethen, Approximation 
 Practice, theorem 19.3). On a rectangle the errors along the two axes add.
 
 The range is covered by cells, and each ends in one of three ways. A panel has such an M from
-`boxes`, which also proves f analytic in the ellipse. A negligible cell adds volume × max |f| to
-the radius. An unbounded cell adds its `tail_bound` to the radius. Any other cell is cut.
+`boxes`, which also proves f analytic in the ellipse, or a closer one from `interpolants`. A
+negligible cell adds volume × max |f| to the radius. An unbounded cell adds its `tail_bound` to the
+radius. Any other cell is cut.
 
 Floats only steer the work: every value and every bound that enters the result is a ball.
 """
@@ -14,9 +15,9 @@ Floats only steer the work: every value and every bound that enters the result i
 import heapq
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from operator import mul
+from operator import itemgetter, mul
 from typing import NamedTuple, TypeVar
 
 from flint import acb, arb, fmpq
@@ -24,60 +25,107 @@ from flint import acb, arb, fmpq
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.complex_boxes import PLUS_MINUS_ONE
+from symbayes.numerics.quadrature import nodes
 from symbayes.numerics.quadrature.boxes import ComplexBox
-from symbayes.numerics.quadrature.nodes import BOX_COST, TAIL_COST, HalfRangeIntegrand, cost
+from symbayes.numerics.quadrature.interpolants import LogInterpolant, size_for
+from symbayes.numerics.quadrature.nodes import BOX_COST, TAIL_COST, HalfRangeIntegrand, ProductNode
 from symbayes.numerics.quadrature.points import Column, GridEvaluator
 from symbayes.numerics.quadrature.tail_bounds import Span, tail_bound
+from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import bounded, progress, spend
 
 Value = TypeVar("Value")
 
 _RHO = 3  # each point then gains about a digit, on an ellipse not twice as long as its span
 _FLAT_RHO = 16  # tried first on a cell where f hardly varies
+_WIDE_RHO, _NARROW_RHO = (
+    6,
+    2,
+)  # an interpolant leads from the first to _RHO, or from that to the second
+_CLOSE = 3.0  # the error of an interpolant of log |f| that costs about one more point
+_REPAYING = 200  # points that an interpolant must promise to save
+_FEW_CUTS = 4  # a bound that overshoots by less than this factor comes down in a cut or two
+_WILD = 10**4  # a spread of slopes that says little of which axis is to blame
 _LOG_EXCESS = 50.0  # of M over the level of the integral; beyond it a cut is cheaper than points
 _MOST_CELLS = {1: 10_000, 2: 30_000}  # by dimension; a cover that needs more is not converging
 _MARGIN_BITS = {1: 1, 2: 4}  # for the errors of many panels together
 _LAST_TAIL = 2**30  # a tail that is not negligible by this t hardly falls at all
 _NARROWEST_CELL = 2.0**-92  # cuts that go on past this are closing in on a singularity
 _FLOAT_LIMIT = 1e300  # stands for an infinite logarithm, so that differences stay numbers
+_SCAN = [*map(arb, (0.5, 1.25, 2, 2.75, 3.5, 5, 7, 10))]  # the t at which a peak is first sought
 _ELLIPSES = {
     r: acb(PLUS_MINUS_ONE * (r * r + 1), PLUS_MINUS_ONE * (r * r - 1)) / (2 * r)
-    for r in (_RHO, _FLAT_RHO)
+    for r in (1, _RHO, _WIDE_RHO, _FLAT_RHO)
 }
+
+
+class _Forms:
+    """An integrand's evaluator, and the ways to split it that its cells share."""
+
+    def __init__(self, integrand: HalfRangeIntegrand, dimension: int) -> None:
+        self.integrand, self.at = integrand, GridEvaluator(integrand, dimension)
+        self.summit: tuple[float, Sequence[arb]] = -math.inf, ()
+        """The highest value of log |f| that a coarse scan has seen, and where."""
+
+    @cached_property
+    def separated(self) -> list[tuple[ProductNode, ProductNode]]:
+        return [nodes.separated(self.integrand.f, axis) for axis in (0, 1)]
+
+    @cached_property
+    def without_zeros(self) -> tuple[ProductNode, GridEvaluator, ProductNode]:
+        smooth, signed = nodes.without_zeros(self.integrand.f)
+        return smooth, GridEvaluator(self.integrand._replace(f=smooth), 2), signed
 
 
 class Cell:
     """A span on each axis of a half range, with log |f| at the ends and the middle of each."""
 
-    def __init__(
-        self, integrand: HalfRangeIntegrand, at: GridEvaluator, spans: Sequence[Span], logs: Column
-    ) -> None:
-        self.integrand, self.at, self.spans, self.logs = integrand, at, spans, logs
-        self.heights = [*map(_float, logs)]
+    def __init__(self, forms: _Forms, spans: Sequence[Span], logs: Column) -> None:
+        self.forms, self.integrand, self.at = forms, forms.integrand, forms.at
+        self.spans, self.logs, self.heights = spans, logs, [*map(_float, logs)]
         self.top, self.middle = max(self.heights), self.heights[len(logs) // 2]
         self.centre = [(a + b) / 2 for a, b in spans if b is not None]
         self.halves = [(b - a) / 2 for a, b in spans if b is not None]
         self.log_volume = float(math.prod(self.halves, start=arb(2 ** len(self.halves))).log())
 
-    def log_bound(self, offsets: Sequence[acb]) -> arb:
-        box = ComplexBox(self.centre, offsets, self.integrand.root)
+    def box(self, axis: int = 0, rho: int = 1) -> ComplexBox:
+        """Around the ellipse on one span and the other span itself; for ρ = 1, the cell."""
+        offsets = [_ELLIPSES[rho if i == axis else 1] * half for i, half in enumerate(self.halves)]
+        return ComplexBox(self.centre, offsets, self.integrand.root)
+
+    def log_bound(self, box: ComplexBox) -> arb:
         return box.log_bound(self.integrand.f, (self.halves, self.logs))
 
-    def panel_bound(self, offsets: Sequence[acb]) -> arb:
-        """`log_bound`, with the integrand's margin."""
+    def with_margin(self, bound: arb, box: ComplexBox) -> arb:
         margin = self.integrand.margin
-        if margin is None:
-            return self.log_bound(offsets)
-        more = margin(self.centre, offsets)
-        return (self.log_bound(offsets) + more).upper() if more.is_finite() else more
+        if margin is None or not bound.is_finite():
+            return bound
+        more = margin(self.centre, box.offsets)
+        return (bound + more).upper() if more.is_finite() else more
+
+    def tail_bound(self) -> arb:
+        """On a strip, the factors that vary only across it are bounded apart, more closely."""
+        if self.halves:
+            axis = int(self.spans[0][1] is None)
+            across, along = self.forms.separated[axis]
+            offsets = [_ELLIPSES[1] * self.halves[0] * (i == axis) for i in (0, 1)]
+            if (most := ComplexBox(self.centre * 2, offsets).log_bound(across)).is_finite():
+                return (most.exp() * tail_bound(along, self.spans)).upper()
+        return tail_bound(self.integrand.f, self.spans)
+
+
+class Ellipse(NamedTuple):
+    """An ellipse around one span of a cell, and a bound for log |f| inside it."""
+
+    rho: int
+    bound: arb
 
 
 class Panel(NamedTuple):
-    """A cell, with a bound for log |f| on the ellipse around each of its spans."""
+    """A cell, with an ellipse around each of its spans."""
 
     cell: Cell
-    rho: int
-    bounds: list[arb]
+    ellipses: list[Ellipse]
 
 
 class Mesh(NamedTuple):
@@ -147,11 +195,15 @@ class _Cover:
 
     def refine(self, integrands: Sequence[HalfRangeIntegrand]) -> None:
         """Highest cells first, so that the level is known before much is spent on low ones."""
-        self.cost = cost(integrands[0].f)
+        self.cost = nodes.cost(integrands[0].f)
         for integrand in integrands:
-            at = GridEvaluator(integrand, self.dimension)
+            forms = _Forms(integrand, self.dimension)
+            if self.dimension == 2 and not integrand.root and self.level < math.inf:
+                heights = map(_float, self._logs(forms.at, [_SCAN, _SCAN]))
+                scan = zip(heights, itertools.product(_SCAN, _SCAN), strict=True)
+                forms.summit = max(scan, key=itemgetter(0))
             spans = [(arb(), arb(1) if integrand.root else None)] * self.dimension
-            self._add(Cell(integrand, at, spans, self._logs(at, [*map(_samples, spans)])))
+            self._add(Cell(forms, spans, self._logs(forms.at, [*map(_samples, spans)])))
         while self._waiting:
             cell = heapq.heappop(self._waiting)[-1]
             finite = len(cell.halves) == self.dimension
@@ -163,7 +215,12 @@ class _Cover:
         count = next(self._count)
         if count > _MOST_CELLS[self.dimension]:
             raise _refusal()
-        heapq.heappush(self._waiting, (-cell.top, -cell.log_volume, count, cell))
+        height, place = cell.forms.summit
+        inside = (
+            a <= t and (b is None or t <= b) for t, (a, b) in zip(place, cell.spans, strict=False)
+        )
+        top = max(cell.top, height) if all(inside) else cell.top
+        heapq.heappush(self._waiting, (-top, -cell.log_volume, count, cell))
 
     def _logs(self, at: GridEvaluator, samples: Sequence[Column]) -> Column:
         values = at(samples)
@@ -185,7 +242,7 @@ class _Cover:
         for span, part in (((a, cut), lines[:3]), ((cut, b), lines[2:])):
             logs = [*itertools.chain(*(zip(*part, strict=True) if axis else part))]
             spans = *cell.spans[:axis], span, *cell.spans[axis + 1 :]
-            self._add(Cell(cell.integrand, cell.at, spans, logs))
+            self._add(Cell(cell.forms, spans, logs))
 
     def _neglect(self, cell: Cell, bound: arb) -> bool:
         """Leave out a cell whose integral is at most this, if that is small enough."""
@@ -204,51 +261,117 @@ class _Cover:
         if not (start and self._looks_small(cell)):
             return nearest
         self.spend(TAIL_COST)
-        if self._neglect(cell, tail_bound(cell.integrand.f, spans)):
+        if self._neglect(cell, cell.tail_bound()):
             return None
         # A strip is made narrower as it is pushed out, since either may be what it needs.
         wide = (i for i, (a, b) in enumerate(spans) if b is not None and b - a > 4 / start)
         return next(wide, nearest)
 
     def _settle_bounded(self, cell: Cell) -> int | None:
-        offsets = [acb(PLUS_MINUS_ONE * half) for half in cell.halves]
         if self._looks_small(cell):
-            self.spend(BOX_COST)
-            volume = math.prod(cell.halves, start=2**self.dimension)
-            if self._neglect(cell, (cell.log_bound(offsets).exp() * volume).upper()):
+            if self._neglect_bounded(cell, box := cell.box()):
                 return None
             if self._looks_small(cell, by=_LOG_EXCESS / 4):
-                return self._loosest(cell, offsets)
+                return self._loosest(cell, box)
         level = max(self.level, cell.middle + cell.log_volume - 2)
         allowed = level - cell.log_volume + _LOG_EXCESS + self.depth / 8
         if cell.top > allowed:
             return _roughest(cell)
         for rho in (_FLAT_RHO, _RHO) if cell.top - min(cell.heights) < 1 else (_RHO,):
             self.spend(BOX_COST * self.dimension)
-            bounds = [
-                cell.panel_bound([*offsets[:axis], _ELLIPSES[rho] * half, *offsets[axis + 1 :]])
-                for axis, half in enumerate(cell.halves)
-            ]
-            if all(m.is_finite() and float(m) <= allowed for m in bounds):
+            boxes = [cell.box(axis, rho) for axis in range(self.dimension)]
+            ellipses = [Ellipse(rho, cell.with_margin(cell.log_bound(box), box)) for box in boxes]
+            if not all(e.bound.is_finite() for e in ellipses):
+                continue
+            if rho == _RHO and self.dimension == 2:
+                ellipses = self._closer(cell, boxes, ellipses, level - self.depth - cell.log_volume)
+            if all(float(e.bound) <= allowed for e in ellipses):
                 self.level = level
-                self.panels.append(Panel(cell, rho, bounds))
+                self.panels.append(Panel(cell, ellipses))
                 return None
-        return _worst(cell, bounds)
+        return _worst(cell, [e.bound for e in ellipses])
 
-    def _loosest(self, cell: Cell, offsets: list[acb]) -> int:
+    def _neglect_bounded(self, cell: Cell, box: ComplexBox) -> bool:
+        self.spend(BOX_COST)
+        volume = math.prod(cell.halves, start=arb(2**self.dimension))
+        bound = cell.log_bound(box)
+        if self._neglect(cell, (bound.exp() * volume).upper()):
+            return True
+        gap = self.level - self.depth - cell.log_volume - cell.top
+        if self.dimension == 1 or not _FEW_CUTS * gap < float(bound) - cell.top < math.inf:
+            return False
+        self.spend(BOX_COST * 2)
+        found = self._interpolated(
+            cell, (cell.box(axis, _RHO) for axis in (0, 1)), _RHO, 1, gap / 2
+        )
+        if found is None:
+            return False
+        bound = found.bound(0, 1) + box.log_bound(cell.forms.without_zeros[2])
+        return self._neglect(cell, (bound.exp() * volume).upper())
+
+    def _closer(
+        self, cell: Cell, boxes: list[ComplexBox], ellipses: list[Ellipse], room: float
+    ) -> list[Ellipse]:
+        """Ellipses that need fewer points, from an interpolant, where that repays its own."""
+        best = Ellipse(_RHO, arb(cell.top + _CLOSE))
+        if math.prod(_degree(e, room) for e in ellipses) < _degree(best, room) ** 2 + _REPAYING:
+            return ellipses
+        self.spend(BOX_COST * 2)
+        wide = (cell.box(axis, _WIDE_RHO) for axis in (0, 1))
+        for outer, around, rho in ((_WIDE_RHO, wide, _RHO), (_RHO, iter(boxes), _NARROW_RHO)):
+            if found := self._interpolated(cell, around, outer, rho, _CLOSE):
+                signed = cell.forms.without_zeros[2]
+                bounds = (
+                    found.bound(i, rho) + box.log_bound(signed) for i, box in enumerate(boxes)
+                )
+                closer = (Ellipse(rho, m.upper()) for m in map(cell.with_margin, bounds, boxes))
+                return [
+                    min(pair, key=lambda e: _degree(e, room))
+                    for pair in zip(ellipses, closer, strict=True)
+                ]
+        return ellipses
+
+    def _interpolated(
+        self, cell: Cell, boxes: Iterator[ComplexBox], outer: int, inner: int, tolerance: float
+    ) -> LogInterpolant | None:
+        """The factors that keep their sign, if a few points fix their logarithm so closely."""
+        (smooth, at, _), size = cell.forms.without_zeros, None
+        spreads: list[arb] = []
+        for axis, box in enumerate(boxes):
+            spreads.append(box.slope_spread(smooth, axis) * cell.halves[axis])
+            if (size := size_for(spreads, outer, inner, tolerance)) is None:
+                return None
+        assert size is not None
+        self.spend(size * size / 4)
+        return LogInterpolant(
+            at, [*zip(cell.centre, cell.halves, strict=True)], spreads, outer, size
+        )
+
+    def _loosest(self, cell: Cell, box: ComplexBox) -> int:
         """The axis whose width does most to spoil a bound."""
         if self.dimension == 1:
             return 0
+        spreads = [box.slope_spread(cell.integrand.f, i) * h for i, h in enumerate(cell.halves)]
+        if all(spread < _WILD for spread in spreads):
+            return _worst(cell, spreads)
         self.spend(BOX_COST * 4)
-        lines = [offsets[0], acb()], [acb(), offsets[1]]
+        first, second = box.offsets
+        lines = [first, acb()], [acb(), second]
         boxes = (ComplexBox(cell.centre, line, cell.integrand.root) for line in lines)
-        return _worst(cell, [box.log_bound(cell.integrand.f) for box in boxes])
+        return _worst(cell, [line.log_bound(cell.integrand.f) for line in boxes])
 
     def degrees(self, panel: Panel) -> list[int]:
         """The number of points along each axis."""
-        room = self.level - self.depth - panel.cell.log_volume + math.log(panel.rho**2 / 2)
-        needed = (max(_float(m) - room, 0) / (2 * math.log(panel.rho)) for m in panel.bounds)
-        return [_rounded_up(math.ceil(n) + 1) for n in needed]
+        room = self.level - self.depth - panel.cell.log_volume
+        return [_rounded_up(math.ceil(_degree(e, room))) for e in panel.ellipses]
+
+
+def _degree(ellipse: Ellipse, room: float) -> float:
+    """About how many points bring the error of the mean of f down to exp(room)."""
+    rho, bound = ellipse
+    if not bound.is_finite():
+        return math.inf
+    return 1 + max(_float(bound) - room - math.log(rho**2 / 2), 0) / (2 * math.log(rho))
 
 
 def _samples(span: Span) -> Column:
@@ -305,13 +428,13 @@ def grid(
 
     It may be put on `spans` inside the panel's, as their ellipses lie inside the panel's too.
     """
-    cell, rho, bounds = panel
+    cell, ellipses = panel
     centres = [(a + b) / 2 for a, b in spans] or cell.centre
     halves = [(b - a) / 2 for a, b in spans] or cell.halves
     axes, weights, error = [], [], arb()
-    for centre, half, n, bound in zip(centres, halves, degrees, bounds, strict=True):
-        nodes, node_weights = _legendre(n, -(-balls.precision() // 64) * 64)
-        axes.append([centre + half * x for x in nodes])
+    for centre, half, n, (rho, bound) in zip(centres, halves, degrees, ellipses, strict=True):
+        places, node_weights = _legendre(n, -(-balls.precision() // 64) * 64)
+        axes.append([centre + half * x for x in places])
         weights.append([half * w for w in node_weights])
         error += bound.exp() * fmpq(64, 15 * (rho**2 - 1) * rho ** (2 * n - 2))
     return axes, weights, math.prod(halves, start=error * 2 ** (len(axes) - 1))

@@ -29,6 +29,7 @@ from symbayes.numerics.quadrature import gauss_legendre, nodes, tail_bounds
 from symbayes.numerics.quadrature.boxes import ComplexBox
 from symbayes.numerics.quadrature.compiler import Compiler
 from symbayes.numerics.quadrature.forms import (
+    along_ridge,
     exponent_peak,
     in_factors,
     peak_scale,
@@ -116,9 +117,11 @@ class CertifiedIntegral(Factor):
 
     def _compiled(self) -> list[HalfRangeIntegrand]:
         peak, height = self._peak
-        kernel = with_rising_factorials(self.kernel.flat * exponential(-height))
+        kernel = self.kernel.flat * exponential(-height)
         if len(self.axes) > 1:
-            return half_range_integrands(kernel, self.axes)
+            kernel, axes = along_ridge(kernel, self.axes)
+            return half_range_integrands(with_rising_factorials(kernel), axes)
+        kernel = with_rising_factorials(kernel)
         ((x, axis),) = self.axes.items()
         pieces = (
             [axis] if peak is None else [Interval(axis.lower, peak), Interval(peak, axis.upper)]
@@ -174,6 +177,8 @@ def _without_tail(f: ProductNode, dimension: int) -> tuple[ProductNode, int] | N
         root = math.lcm(root, p.rates[0].denominator, p.rates[1].denominator)
     if root > _HIGHEST_ROOT or not all(f.rates[:dimension]):
         return None
+    if dimension > 1 and not all(nodes.is_regular(nodes.at_end(f, axis)) for axis in (0, 1)):
+        return None  # as where a scale nears 0 at each observation, which a tail can bound
     rate = nodes.plain(fmpq(-1, root))  # |dt/du| = root / u
     g = times((f, ProductNode(root**dimension, (rate, rate if dimension == 2 else 0))))
     corner = ComplexBox([arb()] * dimension, [_SPECK] * dimension, root)

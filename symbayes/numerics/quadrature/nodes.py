@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import filterfalse
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from flint import acb, arb, fmpq
 
 from symbayes.numerics.quadrature.functions import EXPM1, LOG, SOFTPLUS, AnalyticFunction
+from symbayes.numerics.quadrature.location_scale import LocationScale
 
 if TYPE_CHECKING:
     from symbayes.exact.scalars import Symbol
@@ -76,6 +78,14 @@ class CdfNode(NamedTuple):
     rises: bool = True
 
 
+class LocationScaleNode(NamedTuple):
+    """Π ((location − yᵢ)² + scale²) over a table, for a positive scale."""
+
+    table: LocationScale
+    location: Terms
+    scale: Terms
+
+
 class OpaqueNode(NamedTuple):
     """A function known only by its balls, which are NaN wherever it may not be analytic."""
 
@@ -87,7 +97,7 @@ class OpaqueNode(NamedTuple):
         return self.at(*values).real
 
 
-Base: TypeAlias = SumNode | LogCoordinate | CallNode | CdfNode | OpaqueNode
+Base: TypeAlias = SumNode | LogCoordinate | CallNode | CdfNode | LocationScaleNode | OpaqueNode
 
 
 class HalfRangeIntegrand(NamedTuple):
@@ -154,14 +164,18 @@ def collected(terms: Sequence[ProductNode]) -> Terms:
 
 
 def gathered(terms: Terms, *, poles: bool = True) -> ProductNode:
-    """A sum as a product, with its lowest powers of s outside; negative ones only with `poles`."""
+    """A sum as a product, with its lowest powers of s outside; negative ones only with `poles`,
+    or if every term has them."""
     if len(terms) < 2:
         return terms[0] if terms else ProductNode(0)
     if len(terms) == 2 and (pair := _exponential_pair(*terms)):
         return pair
     first, second = min(p.rates[0] for p in terms), min(p.rates[1] for p in terms)
     if not poles:
-        first, second = max(first, 0), max(second, 0)
+        first, second = (
+            rate if all(p.rates[axis] == rate for p in terms) else max(rate, 0)
+            for axis, rate in enumerate((first, second))
+        )
     if first or second:
         terms = tuple(
             ProductNode(c, (plain(rates[0] - first), plain(rates[1] - second)), powers, exponent)
@@ -278,8 +292,51 @@ def walk(p: ProductNode) -> Iterator[ProductNode]:
                 waiting += base.argument
             elif isinstance(base, CdfNode):
                 waiting += *base.argument, *base.complement, base.density
+            elif isinstance(base, LocationScaleNode):
+                waiting += *base.location, *base.scale
             elif isinstance(base, OpaqueNode):
                 waiting += (q for terms in base.arguments for q in terms)
+
+
+def at_end(p: ProductNode, axis: int) -> ProductNode:
+    """The product with the terms of its sums left out that vanish at the far end of an axis."""
+
+    def kept(terms: Terms) -> Terms:
+        return tuple(at_end(q, axis) for q in terms if q.rates[axis] <= 0)
+
+    def left(base: Base) -> Base:
+        if isinstance(base, LocationScaleNode):
+            return base._replace(scale=kept(base.scale))
+        return SumNode(kept(base.terms)) if isinstance(base, SumNode) else base
+
+    return p._replace(powers=tuple((left(base), e) for base, e in p.powers))
+
+
+def without_zeros(p: ProductNode) -> tuple[ProductNode, ProductNode]:
+    """A product as the factors whose logarithm may be taken, and those that may change sign."""
+    signed = [
+        (b, e) for b, e in p.powers if isinstance(e, int) and e > 0 and abs(_base_sign(b)) != STRICT
+    ]
+    others = tuple(item for item in p.powers if not any(item[0] is b for b, _ in signed))
+    return (p._replace(powers=others) if signed else p), ProductNode(1, powers=tuple(signed))
+
+
+def separated(p: ProductNode, axis: int) -> tuple[ProductNode, ProductNode]:
+    """The factors that vary along this axis alone, and the rest."""
+    other = 1 - axis
+
+    def is_own(factor: ProductNode) -> bool:
+        return not any(
+            q.rates[other]
+            or any(isinstance(b, LogCoordinate) and b.axis == other for b, _ in q.powers)
+            for q in walk(factor)
+        )
+
+    first, second = p.rates
+    factors = [ProductNode(p.coefficient, (first, 0)), ProductNode(1, (0, second))]
+    factors += (ProductNode(1, powers=(item,)) for item in p.powers)
+    factors += (exponential((q,)) for q in p.exponent)
+    return times(filter(is_own, factors)), times(filterfalse(is_own, factors))
 
 
 BOX_COST, TAIL_COST = 10, 50
@@ -292,7 +349,9 @@ def cost(p: ProductNode) -> int:
     for q in walk(p):
         total += 6 if q.exponent else 2
         for base, _ in q.powers:
-            if not isinstance(base, SumNode | LogCoordinate):
+            if isinstance(base, LocationScaleNode):
+                total += 2 * len(base.table.data)
+            elif not isinstance(base, SumNode | LogCoordinate):
                 total += base.function.cost if isinstance(base, CallNode) else 400
     return total
 
@@ -334,6 +393,8 @@ def _base_sign(base: Base) -> int:
             return 1
         case CallNode(function, argument):
             return sum_sign(argument) if function.keeps_sign else 0
+        case LocationScaleNode():
+            return STRICT if sum_sign(base.scale) == STRICT else 1
         case CdfNode():
             return STRICT if is_regular(base.density) else 1
     return int(base.is_probability)
@@ -359,6 +420,8 @@ def _base_is_regular(base: Base) -> bool:
             domain = function.domain
             inside = domain == "real" or (domain == "positive" and sum_sign(argument) == STRICT)
             return inside and all(map(is_regular, argument))
+        case LocationScaleNode(_, location, scale):
+            return all(map(is_regular, location + scale))
         case CdfNode():
             return is_regular(base.density) and all(map(is_regular, base.argument))
     return isinstance(base, LogCoordinate)

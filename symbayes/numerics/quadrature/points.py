@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, repeat
 from operator import add, itemgetter, mul, truediv
+from typing import Any
 
 from flint import arb
 
@@ -14,6 +15,7 @@ from symbayes.numerics.quadrature.nodes import (
     CallNode,
     CdfNode,
     HalfRangeIntegrand,
+    LocationScaleNode,
     LogCoordinate,
     ProductNode,
     Rational,
@@ -112,6 +114,9 @@ class GridEvaluator:
             return _mapped(base.function.at, self._total(base.argument))
         if isinstance(base, LogCoordinate):
             return 1 << base.axis, itemgetter(base.axis)
+        if isinstance(base, LocationScaleNode):
+            squares = _mapped(base.table.squares, self._total(base.location))
+            return _paired(base.table.at, squares, _raised(self._total(base.scale), 2, 1))
         if isinstance(base, CdfNode):
             return _paired(base.at, self._total(base.argument), self._total(base.complement))
         parts = [*map(self._total, base.arguments)]
@@ -127,7 +132,7 @@ def _constant(value: arb) -> Values:
     return 0, lambda _: endless
 
 
-def _mapped(function: Callable[..., arb], values: Values) -> Values:
+def _mapped(function: Callable[..., Any], values: Values) -> Values:
     axes, of = values
     return axes, lambda columns: map(function, of(columns))
 

@@ -29,9 +29,11 @@ from symbayes.numerics.quadrature.growth import (
     size_product,
 )
 from symbayes.numerics.quadrature.nodes import (
+    NO_RATES,
     Base,
     CallNode,
     CdfNode,
+    LocationScaleNode,
     LogCoordinate,
     Number,
     OpaqueNode,
@@ -44,11 +46,14 @@ from symbayes.numerics.quadrature.nodes import (
     plain,
     scaled,
 )
+from symbayes.numerics.quadrature.posynomials import is_posynomial
 
 Span = tuple[arb, arb | None]
 """The exact ends of a cell on one axis, of which None is infinity."""
 
 _FINEST_RAY = 3  # cones are halved until their rays are about as steep as (1, 3)
+_LONG_SUM = 6  # terms; a shorter sum keeps its monomials, which may cancel
+_STEEPER = 4  # than the terms that it must outweigh, for a line under an exponential
 _PROBABILITY = Size(1, None, {})
 
 
@@ -109,7 +114,7 @@ def _linearised(p: ProductNode) -> ProductNode | None:
     mixes the two axes, so that no cone shows its sign. Floats bisect for the direction in which
     the exponent falls most slowly, and its λ make the majorant fall along both axes.
     """
-    found = [*map(_hinge, p.exponent)]
+    found = [_hinge(q, p.exponent) for q in p.exponent]
     hinges = [hinge for hinge in found if hinge]
     rest = tuple(q for q, hinge in zip(p.exponent, found, strict=True) if not hinge)
     if not hinges:
@@ -133,12 +138,18 @@ def _linearised(p: ProductNode) -> ProductNode | None:
     return p._replace(exponent=collected([*rest, *(q for terms in majorants for q in terms)]))
 
 
-def _hinge(q: ProductNode) -> tuple[Number, Number, Terms] | None:
+def _hinge(q: ProductNode, terms: Terms) -> tuple[Number, Number, Terms] | None:
     """c, w > 0 and u such that the term is at most c − w·max(u, 0)."""
     if (found := as_multiple(q, functions.SOFTPLUS)) and found[0] < 0:
         return 0, -found[0], found[1]
     if (found := as_multiple(q, functions.LOG_ERFC)) and found[0] > 0:
         return found[0] * arb.const_log2(), *found  # erfc u ≤ 2, and erfc u ≤ e^(−u) for u ≥ 0
+    if q.exponent and not q.powers and q.rates == NO_RATES and q.coefficient < 0:
+        # k·eᵘ lies above its tangent of slope w, which is chosen to outweigh the linear terms.
+        pull, push = (sum(abs(arb(r.coefficient)) for r in part if r.is_monomial and sum(r.rates) == -1) for part in (terms, q.exponent))
+        if pull > 0 and push > 0:
+            w = (_STEEPER * pull / push).mid()
+            return (w * ((w / -q.coefficient).log() - 1)).max(0), w, q.exponent
     return None
 
 
@@ -263,12 +274,14 @@ class _TailArithmetic(Cone):
 
     def _base(self, base: Base) -> TailForm:
         if isinstance(base, SumNode):
-            return self._total(base.terms)
+            return self._long_sum(base.terms) or self._total(base.terms)
         if isinstance(base, LogCoordinate):
             span = self.bounded.get(base.axis)
             return _between(*span) if span else TailForm({TIMES[base.axis]: 1})
         if isinstance(base, CdfNode):
             return _only(self._cdf(base))
+        if isinstance(base, LocationScaleNode):
+            return _only(self._location_scale(base))
         if isinstance(base, OpaqueNode):
             hulls = (self.hull(self._collapsed(self._total(a))) for a in base.arguments)
             value = base.real(*hulls)
@@ -277,6 +290,20 @@ class _TailArithmetic(Cone):
             return _only(_PROBABILITY if base.is_probability else UNBOUNDED)
         u = self._total(base.argument)
         return self._near_constant(base.function, u) or self._far(base, u)
+
+    def _long_sum(self, terms: Terms) -> TailForm | None:
+        """Many positive monomials in two variables, by their logarithms. As balls, they would
+        span so many orders of magnitude that rounding would take them across 0."""
+        if len(self.ranges) < 2 or len(terms) <= _LONG_SUM or not is_posynomial(terms):
+            return None
+        sizes = []
+        for p in sorted(terms, key=lambda p: self.slopes(p.rates)):
+            log, rates = arb(p.coefficient).log(), [-rate for rate in p.rates]
+            for axis, (a, b) in self.bounded.items():
+                log, rates[axis] = log + a.union(b) * rates[axis], 0
+            growth = self.size_of((rates[0], rates[1], 0, 0))
+            sizes.append(_times(growth, Size(1, {ONE: log.lower()}, {ONE: log.upper()})))
+        return _only(self.added(sizes))
 
     def _near_constant(self, function: AnalyticFunction, u: TailForm) -> TailForm | None:
         """f(c + ε) = f(c) + ε f′(between), where ε stays small."""
@@ -307,10 +334,11 @@ class _TailArithmetic(Cone):
                 main = self._multiplied(u.plus(TailForm({ONE: fmpq(-1, 2)})), log)
                 start = (2 * arb.pi()).log() / 2
                 return main.plus(u, -1).plus(_between(start, start + 1 / (12 * low)))
-            case functions.SOFTPLUS:  # max(u, 0) + log(1 + e^(−|u|))
-                small = _times(self._exp(_ZERO.plus(modulus, -1)), constant(arb(0.75, 0.25)))
-                top = u if side > 0 else _ZERO if side else _only(Size(1, None, size.high))
-                return top.plus(_only(small))
+            case AnalyticFunction(softplus=(k, shift)):
+                if k > 1 and high is not None:  # it rises, so its ends are closer than the means
+                    hull = self.hull(size)
+                    return _between(call.function.at(hull.lower()), call.function.at(hull.upper()))
+                return _ZERO.plus(self._softplus(u.plus(TailForm({ONE: shift}))), k)
             case functions.EXPM1:
                 return TailForm({ONE: -1}, (self._exp(u),))
             case functions.LOG_ERFC:
@@ -324,6 +352,20 @@ class _TailArithmetic(Cone):
                 return _between(-2, 2) if call.function == functions.ATAN else _between(-1, 1)
         return TailForm({ONE: call.function.at(self.hull(size))})
 
+    def _softplus(self, u: TailForm) -> TailForm:
+        """log(1 + eᵘ) is u + log(1 + e^(−u)), and x/(1 + x) ≤ log(1 + x) ≤ x."""
+        ways = []
+        for line, v in ((_ZERO, u), (u, _ZERO.plus(u, -1))):
+            small = self._exp(v)
+            if (most := self.greatest(small.high)) is not None:
+                ways.append((most, line, small))
+        if not ways:
+            return _only(Size(1, None, self._collapsed(u).high)).plus(_between(0, 1))
+        most, line, small = min(ways, key=lambda way: way[0])
+        if most > 1:
+            return line.plus(_between(0, most.log1p()))
+        return line.plus(_only(_times(small, constant(arb(1).union(1 / (1 + most))))))
+
     def _log_erfc(self, modulus: TailForm, side: int) -> TailForm:
         """For u ≥ 0, −u² − 2√u ≤ log erfc u ≤ −u²; for u ≤ 0, 1 ≤ erfc u ≤ 2."""
         if side < 0:
@@ -333,6 +375,32 @@ class _TailArithmetic(Cone):
         if side:
             return _only(root).plus(squared, -1)
         return TailForm({ONE: arb(0.5, 0.5)}, (root, Size(-1, None, self._collapsed(squared).high)))
+
+    def _location_scale(self, base: LocationScaleNode) -> Size:
+        """Each factor (x − y)² + w² is compared with 1, with w² or with x² + w²."""
+        x, w = (self._collapsed(self._total(terms)) for terms in (base.location, base.scale))
+        (near, far), (narrow, wide) = self.extent(x), self.extent(w)
+        count, square = len(base.table.data), size_product(((w, 2),))
+        if far is None:
+            if not (near > 0 and x.sign):
+                return Size(1, size_product(((square, count),)).low, None)
+            # Beyond y, |x − y| / |x| lies between 1 and its value at the nearest x.
+            ratios = [1 - y * x.sign / near for y in base.table.data]
+            lows = [ratio.min(1) for ratio in ratios if ratio > 0]
+            both = self.added([size_product(((x, 2),)), square])
+            below = [(constant(math.prod(lows)), 2), (both, len(lows)), (square, count - len(lows))]
+            above = [(constant(math.prod(abs(r).max(1) for r in ratios)), 2), (both, count)]
+        else:
+            least, most = base.table.distances(self.hull(x))
+            if wide is not None:
+                lows = [d * d + narrow * narrow for d in least if d > 0]
+                below = [(constant(math.prod(lows)), 1), (square, count - len(lows))]
+                above = [(constant(math.prod(d * d + wide * wide for d in most)), 1)]
+            else:
+                below = [(square, count)]
+                above = [(constant(math.prod(1 + (d / narrow) ** 2 for d in most)), 1), *below]
+        low, high = (size_product(item for item in side if item[1]) for side in (below, above))
+        return Size(1, low.low, high.high)
 
     def _cdf(self, base: CdfNode) -> Size:
         low, high = self.extent(self._collapsed(self._total(base.argument)))

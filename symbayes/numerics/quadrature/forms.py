@@ -41,6 +41,7 @@ from symbayes.exact.scalars import (
 _EXTREME = 10**9  # a curvature or a height of the exponent that bisection is slow to resolve
 _NEAR_BITS = 6  # a peak within so many doublings of 1 is found as quickly from there
 _LONGEST_RISING = 2000  # factors that a ratio of Γ may become
+_SHARE, _WHOLE = sympy.Dummy("m"), sympy.Dummy("s")
 
 Squares = list[tuple[Scalar, Scalar]]
 
@@ -126,8 +127,8 @@ def linear_families(powers: Mapping[Base, Scalar]) -> dict[tuple[Scalar, int], d
 
 @lru_cache(maxsize=4)
 def over_one_denominator(s: Scalar) -> tuple[Kernel, Scalar] | None:
-    """The terms that are divided by a sum, as one fraction with negative coefficients over positive
-    ones, and the rest; if they cancel as they stand, and a constant taken out leaves such a fraction.
+    """An exponent as a fraction with negative coefficients over positive ones, and a rest; if its
+    terms that are divided by a sum cancel as they stand, and are such a fraction plus a constant.
 
     Integrating normal means out leaves −yᵀΣ⁻¹y/2 as a difference of large terms. Where Σ is linear
     in the variances, its adjugate has positive semidefinite coefficients.
@@ -162,18 +163,16 @@ def along_ridge(
     """Two positive variables as a share and their total, if Γ holds that total.
 
     Such data fix the ratio far better than the size, and that ridge should lie along an axis.
-    With x = ms and y = (1 − m)s the Jacobian is s; m and s keep the names x and y.
+    With x = ms and y = (1 − m)s the Jacobian is s.
     """
     (x, first), (y, second) = axes.items()
-    share, whole = variable(x), variable(y)
+    both = variable(x) + variable(y)
     arguments = (b.argument for b in kernel.powers if isinstance(b, GammaFunction))
-    if not (
-        first == second == HALF_LINE
-        and any(z - constant_term(z) == share + whole for z in arguments)
-    ):
+    if not (first == second == HALF_LINE and any(z - constant_term(z) == both for z in arguments)):
         return kernel, axes
+    share, whole = variable(_SHARE), variable(_WHOLE)
     moved = kernel.subs({x: share * whole, y: (1 - share) * whole})
-    return moved * whole, {x: UNIT_INTERVAL, y: HALF_LINE}
+    return moved * whole, {_SHARE: UNIT_INTERVAL, _WHOLE: HALF_LINE}
 
 
 def in_simpler_functions(g: Expr) -> Kernel | None:

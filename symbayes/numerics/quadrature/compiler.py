@@ -139,9 +139,9 @@ class Compiler:
                     taken.update(rows)
                     yield set(rows), nodes.raised(table, nodes.plain(e))
         for (z, side), family in linear_families(powers).items():
-            if len(family) >= _MANY_ROWS and taken.isdisjoint(family):
-                if linears := self._linears(z, family):
-                    yield set(family), nodes.raised(linears, side)
+            long = len(family) >= _MANY_ROWS and taken.isdisjoint(family)
+            if long and (linears := self._linears(z, family)):
+                yield set(family), nodes.raised(linears, side)
 
     def _linears(self, z: Scalar, family: Mapping[Poly, int]) -> ProductNode | None:
         """Π (a + bz)ᶜ for a positive z, as Π aᶜ (1 + bz/a)ᶜ; or in 1/z, if z may grow."""

@@ -5,9 +5,9 @@ mostly cancel. But it shows g to be analytic, and so a few values of g fix it cl
 
 Scale a span to (−1, 1). If g′ stays within K of a constant in the ellipse E_R, its Chebyshev
 coefficients are at most 2K/Rᵐ (Trefethen, Approximation Theory and Approximation Practice, theorem
-8.1), so those of g are at most K (R + 1/R) / (m Rᵐ) from m = 2 on. At the k roots of T_k, each later
-T_m agrees with some ±T_j of lower degree, or with 0. On a smaller ellipse E_ρ both are at most ρᵐ,
-so the interpolant is out by at most
+8.1), so those of g are at most K (R + 1/R) / (m Rᵐ) from m = 2 on. At the k roots of T_k, each
+later T_m agrees with some ±T_j of lower degree, or with 0. On a smaller ellipse E_ρ both are at
+most ρᵐ, so the interpolant is out by at most
 
     ε(ρ) = 2K (R + 1/R) (ρ/R)ᵏ / (k (1 − ρ/R)).
 
@@ -37,7 +37,7 @@ def size_for(spreads: Sequence[arb], outer: int, inner: int, tolerance: float) -
 
 
 class LogInterpolant:
-    """log |f| on `size`² points of a rectangle. For each axis, `spreads` has K on the ellipse E_outer."""
+    """log |f| on `size`² points of a rectangle; `spreads` has each axis's K, and `outer` is R."""
 
     def __init__(
         self,

@@ -36,7 +36,7 @@ class LocationScale:
         return math.prod(map(floor.__add__, squares), start=arb(1))
 
     def distances(self, x: arb) -> tuple[Column, Column]:
-        """Exact lower bounds for the sorted |x − yᵢ| on a real ball, and upper bounds in any order."""
+        """Lower bounds for the sorted |x − yᵢ| on a real ball, and upper bounds in any order."""
         gaps = [*map(x.__sub__, self.data)]
         least = map(max, sorted(map(arb.abs_lower, gaps)), self._nearest)
         return [*least], [*map(arb.abs_upper, gaps)]

@@ -6,8 +6,8 @@ Divided by S at the centre, the terms are weights w that total 1, and the rates 
     log S = log S(centre) − m·d + log R,   R = Σ w·e^(−δ·d).
 
 Since Σ wδ = 0, R is 1 to first order, and hardly moves where one term leads. Let |δ·x| ≤ a and
-|δ·y| ≤ b on the box, and v = min(b²/2, 2), which is at least 1 − cos(δ·y). Jensen's inequality gives
-Re R ≥ 1 − Σ w·eᵃ·v, and |R| ≤ Σ w·eᵃ. Each e^(−δ·d) − 1 has a real part of at most eᵃ − 1 + eᵃv and
+|δ·y| ≤ b on the box, and v = min(b²/2, 2), which is at least 1 − cos(δ·y). By Jensen's inequality,
+Re R ≥ 1 − Σ w·eᵃ·v; and |R| ≤ Σ w·eᵃ. Each e^(−δ·d) − 1 has a real part of at most eᵃ − 1 + eᵃv and
 an imaginary part of at most eᵃ min(b, 1), which bounds R's derivative −Σ wδ (e^(−δ·d) − 1).
 """
 

@@ -165,6 +165,7 @@ class ComplexBox:
         if not (plain.is_finite() and near.is_finite()):
             return plain
         return acb(plain.real.intersection(near.real), plain.imag.intersection(near.imag))
+
     def _posynomials(self, p: ProductNode) -> tuple[Jet, Powers] | None:
         """The logarithm of a product's monomial times its sums of positive monomials, and the other
         powers. Their growth is added up before it meets the box, so that it cancels exactly."""

@@ -67,7 +67,9 @@ class LogInterpolant:
 
     def _error(self, axis: int, rho: int) -> arb:
         ratio = fmpq(rho, self.outer)
-        scale = 2 * (self.outer + fmpq(1, self.outer)) * ratio**self.size / (self.size * (1 - ratio))
+        scale = (
+            2 * (self.outer + fmpq(1, self.outer)) * ratio**self.size / (self.size * (1 - ratio))
+        )
         return self.spreads[axis] * scale
 
 
@@ -82,5 +84,7 @@ def _chebyshev(size: int) -> tuple[list[arb], arb_mat]:
     """The roots of T_size, and the matrix that takes values there to Chebyshev coefficients."""
     angles = [fmpq(2 * i + 1, 2 * size) for i in range(size)]
     with balls.working(_BITS):
-        rows = [[arb.cos_pi_fmpq(j * a) * (2 if j else 1) / size for a in angles] for j in range(size)]
+        rows = [
+            [arb.cos_pi_fmpq(j * a) * (2 if j else 1) / size for a in angles] for j in range(size)
+        ]
         return [*map(arb.cos_pi_fmpq, angles)], arb_mat(rows)

@@ -146,7 +146,10 @@ def _hinge(q: ProductNode, terms: Terms) -> tuple[Number, Number, Terms] | None:
         return found[0] * arb.const_log2(), *found  # erfc u ≤ 2, and erfc u ≤ e^(−u) for u ≥ 0
     if q.exponent and not q.powers and q.rates == NO_RATES and q.coefficient < 0:
         # k·eᵘ lies above its tangent of slope w, which is chosen to outweigh the linear terms.
-        pull, push = (sum(abs(arb(r.coefficient)) for r in part if r.is_monomial and sum(r.rates) == -1) for part in (terms, q.exponent))
+        pull, push = (
+            sum(abs(arb(r.coefficient)) for r in part if r.is_monomial and sum(r.rates) == -1)
+            for part in (terms, q.exponent)
+        )
         if pull > 0 and push > 0:
             w = (_STEEPER * pull / push).mid()
             return (w * ((w / -q.coefficient).log() - 1)).max(0), w, q.exponent

@@ -31,10 +31,13 @@ T = TypeVar("T")
 
 
 class CaptionedPanel(NamedTuple):
-    """The words are a phrase with a capital, and no full stop."""
+    """The words are a phrase with a capital and no full stop. A `remark` is a sentence, which
+    panels may share. A `wide` panel has a figure to itself."""
 
     panel: Panel
     words: Prose
+    remark: str = ""
+    wide: bool = False
 
 
 @record
@@ -48,10 +51,11 @@ class Drawing:
     panels: tuple[Panel, ...]
     aligned: bool = False
     floats: bool = False
+    wide: bool = False
 
     @property
     def size(self) -> Inches:
-        return PAGE_WIDTH if len(self.panels) > 1 else _ONE_PANEL, _ROW_HEIGHT
+        return PAGE_WIDTH if self.wide or len(self.panels) > 1 else _ONE_PANEL, _ROW_HEIGHT
 
     def image(self, medium: Medium) -> bytes:
         from symbayes.plotting.figures import row_image
@@ -133,6 +137,8 @@ def _titled(panel: Panel, title: str, ax: Axes) -> None:
 
 def figures(panels: Sequence[CaptionedPanel]) -> Iterator[Drawing]:
     """Figures of two panels, or of three where that leaves none alone."""
+    yield from (Drawing((*p.words, "."), (p.panel,), wide=True) for p in panels if p.wide)
+    panels = [p for p in panels if not p.wide]
     first = 3 if len(panels) % 2 else 0
     pairs = zip(panels[first::2], panels[first + 1 :: 2], strict=True)
     for row in filter(None, [panels[:first], *pairs]):
@@ -140,7 +146,8 @@ def figures(panels: Sequence[CaptionedPanel]) -> Iterator[Drawing]:
         if len(row) > 1:
             placed = zip(_PLACES if len(row) == 3 else _PLACES[::2], row, strict=True)
             caption = tuple(w for at, p in placed for w in (" ", at, *_lowered(p.words), "."))[1:]
-        yield Drawing(caption, tuple(p.panel for p in row))
+        remarks = dict.fromkeys(f" {p.remark}" for p in row if p.remark)
+        yield Drawing((*caption, *remarks), tuple(p.panel for p in row))
 
 
 def _lowered(words: Prose) -> Prose:

@@ -17,6 +17,7 @@ from symbayes.documents.wording import LISTED_DATA, counted, figure_of, joined, 
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import Scalar, Symbol, as_integer, symbols_of
 from symbayes.explanation import naming
+from symbayes.explanation.group_lesson import GroupLesson
 from symbayes.explanation.lettering import apart, parameters_of
 from symbayes.explanation.structure import Rows
 from symbayes.inference.model import Model
@@ -38,6 +39,10 @@ def data(model: Model) -> Iterator[Block]:
         sizes = " and ".join(f"{n:,}" for n in known.sizes)
         statistic = (Label("t"), " = ", figure_of(known.t))
         yield say(f"The data are {sizes} observations with the statistic ", *statistic, ".")
+        return
+    if isinstance(lesson := model.lesson, GroupLesson) and lesson.update.groups.sampling.size == 1:
+        legend = lesson.update.legend
+        yield from _table(("The data",), legend.frame, legend.tags)
         return
     variables = frozenset(model.parameters)
     blocks = [own for rows in model.structure.rows for own in _samples(rows, variables)]
@@ -61,7 +66,7 @@ def data(model: Model) -> Iterator[Block]:
     elif others := [s for s in sources if s.sample and not s.named]:
         for source in others:
             frame = Frame({Entry("y"): source.sample.observations or ()})
-            yield from _table(("The data",), frame, Entry("y"))
+            yield from _table(("The data",), frame)
     elif not blocks and not counts:
         yield say("There are no data yet.")
 
@@ -107,7 +112,7 @@ def _sample(subject: Prose, rows: Rows) -> Iterator[Block]:
     elif len(frame.columns) == 1 and frame.counts is None and len(frame) <= _SPOKEN:
         yield say(*subject, " are ", *joined((figure_of(y),) for y in column), ".")
     else:
-        yield from _table(subject, frame, rows.datum)
+        yield from _table(subject, frame)
 
 
 def _proportion(successes: Scalar, trials: Scalar, lettered: bool) -> Prose:
@@ -158,17 +163,19 @@ def _width(cells: Sequence[Prose]) -> float:
     return max(len(text.prose(cell)) for cell in cells) + _GAP
 
 
-def _table(subject: Prose, frame: Frame, datum: Entry) -> Iterator[Block]:
-    """Across the page if that fits; else one column as a grid, or several in blocks."""
+def _table(subject: Prose, frame: Frame, tags: Sequence[str] = ()) -> Iterator[Block]:
+    """Across the page if that fits; else one column as a grid, or several in blocks.
+    Rows that are groups have `tags`."""
     size, most = len(frame), _GRID_LINES * int(_WIDTH / _GAP)
     # A column of parameters, one for each row, says no more than the index.
-    named = {x: c for x, c in frame.columns.items() if x == datum or not symbols_of(c[0])}
-    order = sorted(named, key=lambda x: x == datum)
+    numeric = {x: c for x, c in frame.columns.items() if not symbols_of(c[0])}
+    named = numeric or frame.columns
+    order = list(named)
     names: list[Prose] = [(Leaf(x),) for x in order]
     columns = [_cells(named[x][:most]) for x in order]
     if frame.counts is None:
-        names.insert(0, (Leaf(Symbol(datum.index)),))
-        columns.insert(0, [(show(i + 1),) for i in range(min(size, most))])
+        names.insert(0, (Leaf(Symbol(order[0].index)),))
+        columns.insert(0, [(tags[i] if tags else str(i + 1),) for i in range(min(size, most))])
     else:
         names = [*(names if len(names) > 1 else [("value",)]), ("frequency",)]
         columns.append(_cells(frame.counts[:most]))
@@ -176,7 +183,7 @@ def _table(subject: Prose, frame: Frame, datum: Entry) -> Iterator[Block]:
     if _width(names) + sum(map(_width, rows)) <= _WIDTH:
         header, *body = ((name, *column) for name, column in zip(names, columns, strict=True))
         table, shown = Table(header, tuple(body)), size
-    elif len(order) == 1 and frame.counts is None:
+    elif len(order) == 1 and frame.counts is None and not tags:
         across = max(1, int(_WIDTH / _width(columns[1])))
         shown = min(size, across * _GRID_LINES)
         across = math.ceil(shown / math.ceil(shown / across))
@@ -193,8 +200,8 @@ def _table(subject: Prose, frame: Frame, datum: Entry) -> Iterator[Block]:
     hidden = f" The first {shown:,} rows are below, and {size - shown:,} are not shown."
     yield say(
         *subject,
-        " are ",
-        *counted(frame.size, "observation"),
+        " are " + "from " * bool(tags),
+        *counted(frame.size, "group" if tags else "observation"),
         "." + hidden if shown < size else ":",
     )
     yield table

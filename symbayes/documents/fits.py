@@ -27,6 +27,7 @@ from symbayes.plotting import data_plots
 from symbayes.plotting.data_plots import Band
 
 _DRAWS, _PLACES = 4000, 120
+_NARROW = 12  # groups that fit half a line
 _FEWEST_OBSERVED = 5  # that make a histogram
 _MOST_WEIGHED, _MOST_DRAWN = 500, 2000  # rows: in importance sampling, and as points
 _VISIBLE = 0.01  # the share of a predictive's greatest height to which it is drawn
@@ -83,6 +84,7 @@ def shrinkage(
     return CaptionedPanel(
         partial(data_plots.shrinkage, seen, band, ("group", letter)),
         (f"The posterior mean and 95% interval in each group{beside}",),
+        wide=len(middle) > _NARROW,
     )
 
 
@@ -129,9 +131,9 @@ def _regression(model: Model, rows: Rows, frame: Frame, family: Family) -> Itera
         curves = values({covariates[0]: places})
         band = Band(places, curves.mean(axis=0), *np.quantile(curves, [0.025, 0.975], axis=0))
         names = covariates[0].column, name
-        caption = f"{seen} and the fitted {noun}, with a 95% interval for it at each "
         panel = partial(data_plots.fitted_curve, x, y, band, names)
-        yield CaptionedPanel(panel, (caption, Leaf(Symbol(names[0]))))
+        remark = f"The band is a pointwise 95% interval for the {noun}."
+        yield CaptionedPanel(panel, (f"{seen} and the fitted {noun}",), remark)
     elif covariates:
         panel = partial(data_plots.fitted_values, y, values(columns).mean(axis=0), name)
         yield CaptionedPanel(panel, (f"{seen} against the fitted {noun}; on the line they agree",))

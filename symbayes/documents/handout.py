@@ -355,8 +355,8 @@ class Handout:
 
         for model, name in self.worked:
             if model.parameters and numeric(model) and model_sections.is_possible(model):
-                for panel, words in fits.fit(model, curve_only=True):
-                    yield CaptionedPanel(panel, (*words, ", under ", *show_name(name)))
+                for own in fits.fit(model, curve_only=True):
+                    yield own._replace(words=(*own.words, " under ", *show_name(name)))
 
     def posterior(self) -> Iterator[Block]:
         free = [(m, name) for m, name in self.worked if m.parameters]

@@ -6,7 +6,9 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from symbayes.derivation.display import settled
+from symbayes.algebra.kernel import as_kernel
+from symbayes.algebra.sorting import sorted_values
+from symbayes.derivation.display import decimal, settled
 from symbayes.derivation.tree import Detail, Label, Leaf, Prose, Step, step
 from symbayes.distributions.distribution import Distribution
 from symbayes.documents.blocks import (
@@ -22,6 +24,7 @@ from symbayes.documents.blocks import (
 from symbayes.documents.citing import Ledger
 from symbayes.documents.estimates import Estimates
 from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, is_possible, numeric
+from symbayes.documents.wording import joined
 from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation.group_lesson import GroupLesson
@@ -65,30 +68,29 @@ class PosteriorSection:
             not_yet_worked(steps, model) if after_evidence and not by_lesson else steps
         )
         several = len(model.parameters) > 1
-        marginals = self._marginals([*self.singles[:MOST_PLOTTED], *self.like[:1]] * several)
-        if by_lesson:
-            found += self._marginal_steps(marginals)
+        marginals = self._marginals([*self.like[:1], *self.singles[:_MOST_ROWS]] * several)
+        found += self._marginal_steps(marginals, by_lesson)
         yield from worked(found, self.detail)
         if not several:
             yield from self._mean(model.posterior())
-        elif not by_lesson:
-            for marginal in filter(lambda m: m.form, marginals):
-                subject = ("The marginal posterior of ", Leaf(marginal.variables[0]))
-                yield say(*subject, " is ", *marginal.description(), ".")
 
-    def _marginal_steps(self, marginals: Sequence[Distribution]) -> Iterator[Step]:
-        """What each adds to the joint posterior's. Of those that only pose an integral, one."""
-        posed = False
-        for marginal in marginals:
-            steps = marginal.derivation.steps
-            new = self.ledger.copy().enter(steps)
-            plain = marginal.form is None and len(new) == 1 and not self.like
-            if plain and posed:
-                yield step("The other marginal posteriors are found alike.", detail="brief")
-                return
-            if any(s.equations for s in new):
-                yield from self.ledger.enter(steps)
-                posed |= plain
+    def _marginal_steps(self, marginals: Sequence[Distribution], derive: bool) -> Iterator[Step]:
+        """What the joint posterior leaves unsaid. One marginal of each family shows how."""
+        unsaid = [m for m in marginals if not (m.form and self.ledger.mentions(m.description()))]
+        kinds: set[str | None] = set()
+        stated: list[Prose] = []
+        for marginal in unsaid:
+            kind = marginal.form.named.family if marginal.form else None
+            if derive and (kind not in kinds or self.like):
+                kinds.add(kind)
+                if any(s.equations for s in self.ledger.copy().enter(marginal.derivation.steps)):
+                    yield from self.ledger.enter(marginal.derivation.steps)
+            elif kind:
+                words = (Leaf(marginal.variables[0]), " | data ~ ", *marginal.description())
+                stated.append((Label("", arguments=words),))
+        if stated:
+            opening = "In the same way, " if kinds else "Integrating out the others leaves "
+            yield step((opening, *joined(stated[:MOST_PLOTTED]), "."), detail="brief")
 
     def _mean(self, posterior: Distribution) -> Iterator[Block]:
         """A family's mean in letters, which shows how it weighs the prior against the data."""
@@ -131,13 +133,14 @@ class PosteriorSection:
         if lone:
             prior = "prior, the " * (not model.joint_prior.improper)
             yield CaptionedPanel(model.plot, (f"The {prior}likelihood and the posterior",))
-        shown = range(min(len(self.singles), len(estimates.marginals)))[
-            : MOST_PLOTTED - len(fitted)
-        ]
+        count = min(len(self.singles), len(estimates.marginals), MOST_PLOTTED - len(fitted))
+        shown: Sequence[int] = range(count)
         if lone and (fitted or finite_values(model)):
             shown = range(0)
         yield from fitted
-        for i in shown[-1:] if self.like else shown:
+        if self.like and fitted and not fitted[0].wide:  # one stands beside it: the groups' spread
+            shown = sorted(shown, key=lambda i: estimates.marginals[i].univariate.end(-1) == 0)[-1:]
+        for i in shown:
             yield from marginal_panel(estimates, i)
 
     def _shrinkage(self, estimates: Estimates) -> Iterator[CaptionedPanel]:
@@ -155,7 +158,22 @@ class PosteriorSection:
         count = min(len(self.singles), len(estimates.marginals), MOST_PLOTTED)
         readings = [*filter(None, map(estimates.reading, range(count)))]
         words = [word for reading in readings for word in ("; ", *reading)][1:]
-        return ("Given the data, ", *words, ".") if words else ()
+        said = (*(("Given the data, ", *words, ". ") if words else ()), *self._narrowing(estimates))
+        return (*said[:-1], ".") if said else ()
+
+    def _narrowing(self, estimates: Estimates) -> Prose:
+        """How far apart the groups lie in the data, and in the posterior."""
+        rows = range(len(self.singles), len(estimates.marginals))
+        if not self.observed or len(rows) < len(self.like):
+            return ()
+        by_mean = sorted(rows, key=partial(estimates.rough, "mean"))
+        low, high = (estimates.figure("mean", i) for i in (by_mean[0], by_mean[-1]))
+        if low is None or high is None:
+            return ()
+        seen = sorted_values(self.observed)
+        least, most = (decimal(as_kernel(value), 4) for value in (seen[0], seen[-1]))
+        own = ("The groups' own estimates run from ", least, " to ", most)
+        return (*own, ", and their posterior means from ", low, " to ", high, ".")
 
 
 def marginal_panel(estimates: Estimates, i: int) -> Iterator[CaptionedPanel]:
@@ -170,7 +188,7 @@ def marginal_panel(estimates: Estimates, i: int) -> Iterator[CaptionedPanel]:
     panel: Panel = partial(_shaded, marginal, *ends)
     if marginal.univariate.discrete:
         panel = partial(marginal.plot, event=interval)
-    yield CaptionedPanel(titled(panel), (*words, ", with its 95% interval shaded"))
+    yield CaptionedPanel(titled(panel), words, "The central 95% interval is shaded.")
 
 
 def _shaded(marginal: Distribution, lower: float, upper: float, ax: "Axes") -> None:

@@ -279,7 +279,7 @@ class Step:
     cites: tuple[Node, ...] = field(default=(), compare=False)
     from_decimals: bool = False
     particular: bool = False
-    abridged: Prose | None = None
+    abridged: Prose | None = field(default=None, compare=False)
     """Its reason in a handout, which has shown the data: there it has no table, and is left out if
     these words are empty and it has no equation."""
     identity: bool = False

@@ -30,6 +30,8 @@ class Ledger:
             reason = text.prose(step.reason)
             chains = [*map(text.inline, step.equations)]
             table = [text.table(step.table)] if step.table else []
+            if step.identity:  # it says the same in whatever variable
+                reason, chains = "".join(w for w in step.reason if isinstance(w, str)), []
             self.printed.update((reason, *chains, *table))
             heading = step.heading or heading
             if before.issuperset((reason, *chains, *table)):

@@ -29,6 +29,7 @@ from symbayes.documents.blocks import (
     Exercise,
     Heading,
     Markup,
+    NumberedSteps,
     Paragraph,
     Picture,
     Snapshot,
@@ -289,8 +290,11 @@ class _Reader(NamedTuple):
         return [*[Paragraph(caption)] * bool(caption), *self._blocks(item, detail)]
 
     def _worked(self, steps: Sequence[Step], detail: Detail) -> list[Block]:
-        new = Ledger(self.derived).enter(steps) if self.derived else steps
-        return [*styled([*worked(new, detail)], self.style.following(steps))]
+        if not self.derived:
+            return [*styled([*worked(steps, detail)], self.style.following(steps))]
+        # All the steps are written, so that the new ones keep clear of the letters of the old.
+        blocks = [NumberedSteps(tuple(steps)), *worked(Ledger(self.derived).enter(steps), detail)]
+        return [*styled(blocks, self.style.following(steps))][1:]
 
     def _blocks(self, item: object, detail: Detail | None) -> Iterator[Block]:
         match item:

@@ -138,6 +138,8 @@ class PosteriorSection:
         if lone and (fitted or finite_values(model)):
             shown = range(0)
         yield from fitted
+        if fitted and fitted[0].remark and count == 2:  # a fitted curve needs half the line
+            shown = shown[1:]
         if self.like and fitted and not fitted[0].wide:  # one stands beside it: the groups' spread
             shown = sorted(shown, key=lambda i: estimates.marginals[i].univariate.end(-1) == 0)[-1:]
         for i in shown:

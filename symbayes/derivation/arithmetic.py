@@ -8,6 +8,7 @@ from flint import fmpq, fmpz
 
 from symbayes.derivation.formulas import product_of, show_expression, show_scalar, sum_of
 from symbayes.derivation.tree import (
+    Abbreviation,
     Call,
     Evaluated,
     Fraction,
@@ -74,6 +75,8 @@ def put_in(node: Node, values: Mapping[Symbol, Node]) -> Node:
             return replace(
                 node, arguments=tuple(w if isinstance(w, str) else put(w) for w in words)
             )
+        case Abbreviation(shown, formula):
+            return Abbreviation(shown, put(formula))
         case Quantity(shown, meaning):
             held = {x: scalar_of(values[x]) for x in meaning.symbols if x in values}
             return Quantity(put(shown), meaning.subs(held))
@@ -111,7 +114,7 @@ def scalar_of(node: Node) -> Scalar:
             return real_power(scalar_of(base), scalar_of(exponent))
         case Call(name, arguments):
             return scalars.apply(sympy_function(name), *map(scalar_of, arguments))
-        case Group(inner):
+        case Group(inner) | Abbreviation(_, inner):
             return scalar_of(inner)
         case Indexed():
             return scalar_of(written_out(node))

@@ -1,4 +1,4 @@
-"""Sums and products over rows of data, as factors and as nodes."""
+"""Factors that are printed shorter than they are: products over rows, and abbreviations."""
 
 from flint import fmpq
 
@@ -7,8 +7,8 @@ from symbayes.algebra.rows import Frame, Statistic, entries_of
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.arranging import arranged, show_arranged
 from symbayes.derivation.formulas import number, show_expression, show_scalar
-from symbayes.derivation.tree import Call, Fraction, Indexed, Negative, Node
-from symbayes.exact.scalars import Symbol
+from symbayes.derivation.tree import Abbreviation, Call, Fraction, Indexed, Leaf, Negative, Node
+from symbayes.exact.scalars import Scalar, Symbol, symbols_of
 from symbayes.runtime.records import record
 
 
@@ -40,6 +40,35 @@ class RowProduct(Factor):
 
 def row_product(kernel: Kernel, frame: Frame) -> Kernel:
     return ONE if kernel == ONE else as_kernel(RowProduct(kernel, frame))
+
+
+@record
+class _Abbreviating(Factor):
+    """A kernel in letters, each of which stands for a formula."""
+
+    kernel: Kernel
+    formulas: tuple[tuple[Symbol, Scalar], ...]
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        own = self.kernel.symbols.difference(dict(self.formulas))
+        return own.union(*(symbols_of(formula) for _, formula in self.formulas))
+
+    def subs(self, values: Values) -> Kernel:
+        return self.unfold().subs(values)
+
+    def unfold(self) -> Kernel:
+        return self.kernel.subs(dict(self.formulas))
+
+    def node(self) -> Node:
+        letters = {x: Abbreviation(Leaf(x), arranged(formula)) for x, formula in self.formulas}
+        return put_in(show_arranged(self.kernel), letters)
+
+
+def abbreviating(kernel: Kernel, formulas: tuple[tuple[Symbol, Scalar], ...]) -> Kernel:
+    """A kernel with formulas in the places of some letters, which are still printed."""
+    varying, constant = kernel.split(frozenset(dict(formulas)))
+    return kernel if varying == ONE else constant * _Abbreviating(varying, formulas)
 
 
 def spelt_out(statistic: Statistic, frame: Frame) -> Node:

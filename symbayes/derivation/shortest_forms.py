@@ -53,7 +53,7 @@ def arranged(s: Scalar) -> Node:
         return min(show_scalar(s), whole, key=length)
     best = min(_splittings(s), key=lambda parts: sum(map(_rough_length, parts)), default=None)
     if best is None:
-        return whole
+        return _added([whole]) if irreducible and len(s.terms) == 2 else whole
     return min(whole, _added([arranged(part) for part in best]), key=length)
 
 
@@ -134,7 +134,8 @@ def _splittings(s: Poly) -> Iterator[tuple[Scalar, Scalar]]:
 
 def _added(parts: list[Node]) -> Node:
     terms = [t for part in parts for t in (part.terms if isinstance(part, Sum) else (part,))]
-    terms.sort(key=lambda t: (_is_negative(t), isinstance(t, Number), length(t)))
+    last = not any(isinstance(t, Call) for t in terms)  # n + 1, but 1 + exp(x)
+    terms.sort(key=lambda t: (_is_negative(t), last and isinstance(t, Number), length(t)))
     return sum_of(terms)
 
 

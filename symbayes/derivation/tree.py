@@ -204,6 +204,13 @@ class Quantity(Annotated):
     meaning: Kernel
 
 
+@compared
+class Abbreviation(Annotated):
+    """A letter in the place of a `formula`, which the text has defined it to be."""
+
+    formula: Node
+
+
 IT = sympy.Dummy("it", dummy_index=0)  # the same in every process, so that steps can be pickled
 
 

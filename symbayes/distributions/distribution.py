@@ -452,9 +452,8 @@ class Distribution(Passage):
             parts = [t.renamed({self.univariate.x: sample.entry}) for t in self.univariate.parts]
             return likelihood_of_sample(parts, sample, Source(self.parameters), self.requirements)
         try:
-            found = likelihood_of_terms(
-                self.univariate, self.parameters, self.requirements, sample, self.grids
-            )
+            source = Source(self.parameters, sample=sample, law=self)
+            found = likelihood_of_terms(self.univariate, source, self.requirements, self.grids)
         except UnsolvedError:
             if not (self.averaged and self.parameters):
                 raise

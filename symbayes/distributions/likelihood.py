@@ -5,9 +5,9 @@ from __future__ import annotations
 import operator
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import sympy
 from flint import fmpq
@@ -27,7 +27,7 @@ from symbayes.data.samples import Tally
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import between, symbol_order
-from symbayes.derivation.tree import Equation, Label, Step, equation
+from symbayes.derivation.tree import Equation, Label, Prose, Step, equation
 from symbayes.distributions.domains import natural_domain, span
 from symbayes.distributions.requirements import (
     Requirement,
@@ -63,6 +63,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+class SamplingModel(Protocol):
+    @property
+    def univariate(self) -> Univariate: ...
+    def description(self) -> Prose: ...
+
+
 @compared
 class Source:
     """Where a factor of a likelihood came from: a sampling model and its data, or an expression."""
@@ -87,6 +93,8 @@ class Source:
     """Whether it is the probability of the summary itself, and not that of the observations."""
     known: frozenset[Symbol] = NO_SYMBOLS
     """The symbols of which the summary has lost what the data say."""
+    law: SamplingModel | None = field(default=None, compare=False)
+    """The distribution of the sample, if it is no family."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,7 +9,6 @@ from symbayes.algebra.regions import Axis, Condition, Integers
 from symbayes.algebra.terms import Term
 from symbayes.data.grids import Grid, snapped_datum
 from symbayes.data.reading import place
-from symbayes.data.samples import Tally
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement, of_sample
 from symbayes.errors import InputError
@@ -21,12 +20,13 @@ _MERGED_DIGITS = 2000  # of a sum of polynomials that is quick to multiply out
 
 def likelihood_of_terms(
     dist: Univariate,
-    parameters: frozenset[Symbol],
+    source: Source,
     requirements: tuple[Requirement, ...],
-    sample: Tally,
     grids: tuple[Grid, ...],
 ) -> Likelihood:
     """Π p(x)^count. A value on which a spike sits counts by its probability, not its density."""
+    sample = source.sample
+    assert sample is not None
     plain: list[Kernel] = []
     support: list[Condition] = []
     for value, count in sample.items:
@@ -47,9 +47,7 @@ def likelihood_of_terms(
     needs = requirements + of_sample(
         sample, whole=all(isinstance(t.region.axes[dist.x], Integers) for t in dist.terms)
     )
-    return Likelihood(
-        terms, (Source(parameters, sample=sample),), tuple(dict.fromkeys(support)), needs
-    )
+    return Likelihood(terms, (source,), tuple(dict.fromkeys(support)), needs)
 
 
 def _merged(height: Kernel) -> Kernel:

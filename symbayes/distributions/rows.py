@@ -7,14 +7,17 @@ from itertools import chain
 
 from flint import fmpq
 
+from symbayes.algebra.kernel import Kernel, Total, power, total
+from symbayes.algebra.regions import Points
 from symbayes.algebra.rows import Entry, Frame
 from symbayes.algebra.templates import Template
+from symbayes.algebra.terms import Term
 from symbayes.data.samples import Tally
 from symbayes.distributions.families.columns import column_letter, fresh_entries, with_values
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.exact.columns import Column
 from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, variable
-from symbayes.explanation.structure import Rows
+from symbayes.explanation.structure import Rows, Sampled
 from symbayes.integration.rule import Named
 
 _DATUM = Entry("y")
@@ -35,6 +38,30 @@ def rows_and_rest(
     if not sources:
         return (), likelihood
     return rows_of(sources, own), reduce(Likelihood.__mul__, others) if others else None
+
+
+def sampled(likelihood: Likelihood) -> Sampled | None:
+    """The sample of a distribution that is no family, if one formula holds on all its range."""
+    source, *others = likelihood.sources
+    if others or source.law is None or not source.sample or source.sample.symbols:
+        return None
+    dist = source.law.univariate
+    regions = [term.region for term in dist.parts]
+    axis = regions[0].axes[dist.x]
+    if isinstance(axis, Points) or any(r.axes != {dist.x: axis} or r.conditions for r in regions):
+        return None
+    term = Term(
+        total(_with_plain_sums(part.kernel.flat) for part in dist.parts), regions[0]
+    ).renamed({dist.x: _DATUM})
+    named = source.law.description()
+    plain = isinstance(named[0], str) and named[0].startswith("the ")
+    return Sampled(("the distribution below",) if plain else named, term, _frame(source.sample))
+
+
+def _with_plain_sums(kernel: Kernel) -> Kernel:
+    """A short sum, such as the mass that a truncation keeps, as a polynomial that factorises."""
+    sums = ((b, e) for b, e in kernel.powers.items() if isinstance(b, Total) and len(b.parts) == 2)
+    return kernel.rewritten((b, power(b.exact(), e)) for b, e in sums if b.closed)
 
 
 def _is_rows(source: Source) -> bool:

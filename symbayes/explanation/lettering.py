@@ -1,4 +1,4 @@
-"""A model's likelihood and priors in letters, with a legend of their numbers."""
+"""Letters for the numbers of a prior, of a sampling model and of a bare likelihood."""
 
 from __future__ import annotations
 
@@ -9,28 +9,21 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import (
-    ONE,
     Kernel,
     base_symbols,
     exponential,
     power,
     product,
 )
-from symbayes.algebra.regions import Axis, Condition, Points, Region, bounds
+from symbayes.algebra.regions import Axis, Points, Region, bounds
 from symbayes.algebra.rows import (
     Entry,
     Frame,
-    Squared,
     Statistic,
-    centred,
-    deviations,
-    entries_of,
-    in_every_row,
-    over_rows,
 )
+from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arranging import arranged, length
-from symbayes.derivation.indexed import row_product
 from symbayes.errors import UnsolvedError
 from symbayes.exact.factoring import cancel, completed_square
 from symbayes.exact.polynomials import split, substitute
@@ -44,7 +37,6 @@ from symbayes.exact.scalars import (
     content,
     from_terms,
     symbols_of,
-    to_sympy,
     variable,
 )
 from symbayes.explanation.catalogue import Catalogued
@@ -92,52 +84,6 @@ ENDS = ("lower", "upper")
 
 
 @record
-class LetteredRows:
-    """Like observations: `one` is the formula for a row, and `kernel` its product over the rows.
-
-    The kernel is 0 unless the conditions of `support` hold. Without `several`, the datum is a
-    plain letter. `rest` is the part of one row's formula that no statistic sums up.
-    """
-
-    named: Named
-    datum: Symbol
-    size: Scalar
-    one: Term
-    whole: Kernel
-    rest: Kernel
-    support: tuple[Condition, ...]
-    frame: Frame | None
-    tag: str
-    letters: tuple[Symbol, ...]
-    """Those of the data, and then of the known arguments."""
-    summaries: tuple[tuple[Symbol, Scalar], ...] = ()
-    """Letters for formulas in the statistics: the sample variance, or a weighted mean."""
-    each: Named | None = None
-    """The distribution of each observation, where the datum is only their total or mean."""
-
-    @property
-    def variance(self) -> Symbol | None:
-        return next((x for x, _ in self.summaries if isinstance(x, Squared)), None)
-
-    @property
-    def several(self) -> bool:
-        return isinstance(self.datum, Entry)
-
-    @property
-    def kernel(self) -> Kernel:
-        return self.whole * (row_product(self.rest, self.frame) if self.frame else ONE)
-
-    def shape(self, variables: frozenset[Symbol], frame: Frame | None = None) -> Kernel:
-        """The kernel without its constants, over its own rows or others."""
-        whole, rows = shape(self.whole, variables), self.frame if frame is None else frame
-        return whole if rows is None else whole * row_product(shape(self.rest, variables), rows)
-
-    @property
-    def term(self) -> Term:
-        return Term(self.kernel, Region(conditions=self.support))
-
-
-@record
 class LetteredPrior:
     """A prior as `stated`, and with `letters` for its numbers. `term` totals 1 unless it is cut."""
 
@@ -168,13 +114,15 @@ def subscripted(stem: str, *below: str) -> str:
     return f"{stem}_{joined}" if joined else stem
 
 
-def tags(owners: Sequence[frozenset[Symbol]]) -> list[str]:
-    """What tells like things apart: the subscripts of their parameters, or else their numbers."""
+def tags(owners: Sequence[frozenset[Symbol]], by_name: bool = False) -> list[str]:
+    """What tells like things apart: their parameters' subscripts or names, or else numbers."""
     own = [{parts(x.name).subscript for x in symbols} - {""} for symbols in owners]
     if len(owners) < 2:
         return [""] * len(owners)
-    if all(len(found) == 1 for found in own) and len(set().union(*own)) == len(own):
-        return [min(found) for found in own]
+    stems = [{x.name for x in symbols if len(parts(x.name).stem) == 1} for symbols in owners]
+    for marks in (own, stems)[: 1 + by_name]:
+        if all(len(found) == 1 for found in marks) and len(set().union(*marks)) == len(marks):
+            return [min(found) for found in marks]
     return [str(number) for number in range(1, len(owners) + 1)]
 
 
@@ -222,6 +170,19 @@ def one_term(named: Named, x: Symbol) -> Term:
     return term
 
 
+def unmixed(term: Term, legend: Legend) -> Term:
+    """The term with (λθ)^y as λ^y θ^y and √(1/τ) as τ^(−1/2), where the signs are known."""
+    known = Region(given=legend.facts)
+    changes = []
+    for base, e in term.kernel.powers.items():
+        if isinstance(base, Poly) and len(base.terms) == 1 and base.lone_generator is None:
+            ((monomial, c),) = base.terms.items()
+            if c > 0 and all(sign_on(variable(g), known) == 1 for g, _ in monomial):
+                own = (power(g if isinstance(g, Poly) else variable(g), k * e) for g, k in monomial)
+                changes.append((base, power(c, e) * product(own)))
+    return Term(term.kernel.rewritten(changes), term.region)
+
+
 def _with_absolute_value(term: Term, other: Term) -> Term | None:
     """exp(k·u) where u ≥ 0 and exp(−k·u) elsewhere, as exp(k·|u|)."""
     first, second = term.kernel, other.kernel
@@ -239,124 +200,6 @@ def _with_absolute_value(term: Term, other: Term) -> Term | None:
     )
 
 
-def lettered_rows(rows: Rows, legend: Legend, tag: str = "") -> LetteredRows:
-    """Give letters to the size, the statistics and the known arguments of some observations."""
-    before = len(legend.values)
-    in_letters = rows.frame is None and rows.mean is None
-    stem = (
-        rows.datum.column
-        if in_letters
-        else legend.stem(rows.datum.column, "y", "x", "z", "u", own=not tag)
-    )
-    name = stem if in_letters else subscripted(stem, tag)
-    if rows.size == 1 and not in_letters:
-        return _lettered_row(rows, legend, name, tag)
-    datum = Entry(name, rows.datum.index)
-    for entry in (datum, *(rows.frame.columns if rows.frame else ())):
-        legend.reserve(entry.name)
-    size = legend.given(rows.size, *(subscripted(n, tag) for n in ("n", "N", "k")))
-    legend.assume(Condition(size - int(isinstance(rows.size, fmpq)), ">"))
-    if (
-        rows.mean is not None
-        and rows.variance is None
-        and Catalogued.of(rows.named).summary_model(size)
-    ):
-        return _lettered_summary(rows, legend, datum, size, tag)
-    frame = rows.frame and rows.frame.renamed({rows.datum: datum})
-    signed = frame.signed if frame else ()
-    named = with_known(rows.named, legend.copy(), tag)
-    if (
-        over_rows(one_term(named, datum).kernel, size, signed)[1] != ONE
-        and over_rows(one_term(rows.named, datum).kernel, size, signed)[1] == ONE
-    ):
-        named = rows.named  # Σ|yᵢ − 2| is a statistic, and Σ|yᵢ − μ| would be none
-    else:
-        named = with_known(rows.named, legend, tag)
-    one = one_term(named, datum)
-    legend.assume(*(c for c in one.region.given if not entries_of(c.symbols)))
-    whole, rest = over_rows(one.kernel, size, signed)
-    support = [in_every_row(c, size) for c in one.region.conditions]
-    if None in support or (rest != ONE and frame is None):
-        raise UnsolvedError("These data have no sufficient statistic.")
-    if entries_of(one.kernel.symbols) == {datum}:
-        square = completed_square(one.kernel.exponent, datum)
-        known = square and frame and not symbols_of(legend.value(square[1]))
-        whole = centred(whole, datum, size, square[1] if square and known else None)
-    kept, summaries = tuple(filter(None, support)), ()
-    if not in_letters:
-        used = whole.symbols.union(*(c.symbols for c in kept))
-        values = _statistic_values(used, replace(rows, frame=frame), legend)
-        whole, summaries = _summarised(whole, datum, size, values, legend, tag)
-        for of, value in values.items():
-            if frame is None and symbols_of(value):  # a summary in the user's own letters
-                whole = whole.subs({of: value})
-            elif of in whole.symbols or any(of in c.symbols for c in kept):
-                legend.set(of, value)
-    new = list(legend.values)[before:]
-    letters = tuple(sorted(new, key=lambda x: (x in parameters_of(named), x in dict(summaries))))
-    return LetteredRows(named, datum, size, one, whole, rest, kept, frame, tag, letters, summaries)
-
-
-def _lettered_summary(
-    rows: Rows, legend: Legend, datum: Entry, size: Scalar, tag: str
-) -> LetteredRows:
-    """A total or a mean as the one observation, which has a distribution of its own."""
-    before = len(legend.values)
-    each = with_known(rows.named, legend, tag)
-    reduction, named = Catalogued.of(each).summary_model(size) or ("sum", each)
-    seen = Statistic(reduction, datum, to_sympy(size))
-    legend.set(seen, statistic_value(seen, rows, None) or fmpq())
-    one = one_term(named, seen)
-    legend.assume(*one.region.given)
-    letters = (
-        *symbols_of(size).intersection(legend.values),
-        *reversed(tuple(legend.values)[before:]),
-    )
-    return LetteredRows(named, seen, size, one, one.kernel, ONE, (), None, tag, letters, each=each)
-
-
-def _statistic_values(
-    symbols: frozenset[Symbol], rows: Rows, legend: Legend
-) -> dict[Symbol, Scalar]:
-    """Those statistics among some symbols whose values the data give."""
-    found: dict[Symbol, Scalar] = {}
-    for of in sorted((x for x in symbols if isinstance(x, Statistic)), key=str):
-        known = {x: to_sympy(legend.values[x]) for x in of.body.free_symbols & legend.values.keys()}
-        plain = Statistic(of.reduction, of.body.xreplace(known), of.size)
-        if (value := statistic_value(plain, rows, rows.frame)) is not None:
-            found[of] = value
-    return found
-
-
-def _summarised(
-    whole: Kernel,
-    datum: Entry,
-    size: Scalar,
-    values: Mapping[Symbol, Scalar],
-    legend: Legend,
-    tag: str,
-) -> tuple[Kernel, tuple[tuple[Symbol, Scalar], ...]]:
-    """The kernel with letters for the sample variance or a weighted mean, and their formulas."""
-    found: list[tuple[Symbol, Scalar]] = []
-    squares, n = min(deviations(datum, size).free_symbols), to_sympy(size)
-    if squares in whole.symbols and not symbols_of(values.get(squares)):
-        letter = legend.letter(*(subscripted(s, tag) for s in ("s", "S", "d")), squared=True)
-        found.append((letter, variable(squares) / (size - 1)))
-        whole = whole.subs({squares: (size - 1) * variable(letter)})
-    for weights in (
-        x for x in values if isinstance(x, Statistic) and datum not in x.body.free_symbols
-    ):
-        first, second = (Statistic("sum", weights.body * datum**k, n) for k in (1, 2))
-        if first in values and second in values and values[weights] != 0:
-            letter = legend.letter(subscripted(datum.column.partition("_")[0] + "hat", tag))
-            found.append((letter, variable(first) / variable(weights)))
-            whole = whole.subs({first: variable(letter) * variable(weights)})
-    for letter, formula in found:
-        if symbols_of(formula) - symbols_of(size) <= values.keys():
-            legend.set(letter, legend.value(substitute(formula, values)))
-    return whole, tuple(found)
-
-
 def statistic_value(of: Statistic, rows: Rows, frame: Frame | None) -> Scalar | None:
     """Its value; None where a summary does not give it."""
     if frame is not None:
@@ -366,21 +209,6 @@ def statistic_value(of: Statistic, rows: Rows, frame: Frame | None) -> Scalar | 
     if rows.variance is not None and of.reduction == "sum" and of.body.has(Statistic):
         return (rows.size - 1) * rows.variance
     return None
-
-
-def _lettered_row(rows: Rows, legend: Legend, name: str, tag: str) -> LetteredRows:
-    before = len(legend.values)
-    values = next(rows.frame.rows())[0] if rows.frame else {rows.datum: rows.mean or fmpq()}
-    seen = legend.given(values.pop(rows.datum), name)
-    named = with_known(with_values(rows.named, values), legend, tag)
-    datum = seen.lone_generator if isinstance(seen, Poly) else None
-    if not isinstance(datum, sympy.Symbol):
-        raise UnsolvedError("The observation is a formula.")
-    one = one_term(named, datum)
-    legend.assume(*one.region.given)
-    letters = tuple(legend.values)[before:]
-    support = one.region.conditions
-    return LetteredRows(named, datum, fmpq(1), one, one.kernel, ONE, support, None, tag, letters)
 
 
 def known_stems(name: str) -> tuple[str, ...]:
@@ -435,6 +263,13 @@ def argument_stems(name: str, x: Symbol) -> tuple[str, ...]:
     return _PRIOR.get(name, (name[0], "c"))
 
 
+def prior_stems(part: StatedPart) -> set[str]:
+    """The letters that a prior would take for its numbers."""
+    arguments = part.named.arguments.items() if part.named else ()
+    numbers = (name for name, value in arguments if isinstance(value, fmpq) and name not in ENDS)
+    return {argument_stems(name, part.variables[0])[0] for name in numbers}
+
+
 def lettered_prior(
     part: StatedPart, variables: frozenset[Symbol], legend: Legend, tag: str = ""
 ) -> LetteredPrior:
@@ -446,14 +281,14 @@ def lettered_prior(
     if part.named is None:
         return LetteredPrior(part, None, part.terms[0], (), tag)
     (x,), before, arguments = part.variables, len(legend.values), dict(part.named.arguments)
-    centred_ = not arguments.keys().isdisjoint(_CENTRES)
+    located = not arguments.keys().isdisjoint(_CENTRES)
     for name, value in part.named.arguments.items():
         if isinstance(value, str | tuple) or name in ENDS:
             continue
         if name in _CENTRES and part.cut and value in (part.cut.lower, part.cut.upper):
             continue  # half of a symmetric distribution
-        stems = argument_stems("sd" if centred_ and name == "scale" else name, x)
-        below = "0" * centred_ + tag
+        stems = argument_stems("sd" if located and name == "scale" else name, x)
+        below = "0" * located + tag
         if not symbols_of(value):
             stem = stems[0] if name in _CENTRES else legend.stem(*stems, own=False)
             wishes = (subscripted(s, below) for s in (stem, *stems))
@@ -469,6 +304,7 @@ def lettered_prior(
     named = Named(part.named.family, arguments)
     term = one_term(named, x)
     legend.assume(*(c for c in term.region.given if c.symbols.isdisjoint(variables)))
+    term = unmixed(term, legend)
     if part.cut is not None:
         term = cut_to(term, x, part.cut)
     return LetteredPrior(part, named, term, tuple(legend.values)[before:], tag)

@@ -179,7 +179,8 @@ class BayesTable:
         return Step(reason, table=Table(header[:width], tuple(cells), footer), claims=tuple(claims))
 
     def evidence_steps(self, label: Label) -> Iterator[Step]:
-        formula = (", ", quoted(self.likelihood[0].kernel)) if len(self.likelihood) == 1 else ()
+        plain = len(self.likelihood) == 1 and not self.likelihood[0].region.conditions
+        formula = (", ", quoted(self.likelihood[0].kernel)) if plain else ()
         yield self.tabulated(("At each value, multiply the prior by the likelihood", *formula, "."))
         few = len(self.shown) <= 4
         products = [

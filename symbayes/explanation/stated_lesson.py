@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Self
 
-from symbayes.algebra.regions import Condition, Region
+from symbayes.algebra.regions import Condition, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.tree import Step, step
 from symbayes.errors import SymbayesError, UnsolvedError
@@ -16,9 +16,13 @@ from symbayes.exact.scalars import Symbol
 from symbayes.explanation import model_steps
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.lesson import Lesson
-from symbayes.explanation.lettering import apart, lettered_rows, parameters_of, tags
+from symbayes.explanation.lettered_rows import lettered_rows, lettered_sample
+from symbayes.explanation.lettering import apart, parameters_of, tags
+from symbayes.explanation.naming import names
 from symbayes.explanation.statement_steps import expression_step, likelihood_step, values_step
 from symbayes.explanation.structure import Structure
+from symbayes.explanation.tabulating import mass_table
+from symbayes.integration.univariate import Univariate
 from symbayes.runtime.lazy import cached_property
 
 _MOST_BLOCKS = 4  # of unlike observations, each of which takes a step
@@ -30,7 +34,7 @@ class StatedLesson(Lesson):
     def __init__(self, structure: Structure, suffix: str) -> None:
         self.structure = structure
         self.legend = legend = Legend(structure.symbols)
-        legend.assume(*structure.evidence.conditions)
+        legend.assume(*structure.evidence.conditions, *self._ranges)
         variables = frozenset(structure.variables)
         found = [block for rows in structure.rows for block in apart(rows, variables)]
         if len(found) > _MOST_BLOCKS or len(structure.rest or ()) > 1:
@@ -40,6 +44,8 @@ class StatedLesson(Lesson):
             lettered_rows(rows, legend, tag) for rows, tag in zip(found, marks, strict=True)
         )
         self.rest: Term | None = structure.rest[0] if structure.rest else None
+        if structure.sampled and not found:
+            self.blocks, self.rest = (lettered_sample(structure.sampled, legend),), None
 
     @classmethod
     def plan(cls, structure: Structure, suffix: str = "") -> Self | None:
@@ -56,16 +62,29 @@ class StatedLesson(Lesson):
         variables = self.structure.variables
         steps = [likelihood_step(block, variables, self.legend) for block in self.blocks]
         if self.rest is not None:
-            steps.append(expression_step(self.rest, variables, self.legend, self._ranges))
+            steps.append(expression_step(self.rest, variables, self.legend, further=bool(steps)))
         return steps
 
     @property
     def _ranges(self) -> tuple[Condition, ...]:
         regions = (part.terms[0].region for part in self.structure.priors if not part.terms[1:])
-        return tuple(c for region in regions for c in Region(region.axes).facts())
+        axes = {
+            x: a for region in regions for x, a in region.axes.items() if not isinstance(a, Points)
+        }
+        return Region(axes).facts()
 
     def prior_steps(self) -> list[Step]:
-        return [step(("Before the data, ", *self.structure.description, "."), detail="brief")]
+        """The prior in numbers. A Bayes table shows a finite one, unless there are others."""
+        steps = [step(("Before the data, ", *self.structure.description, "."), detail="brief")]
+        for part in self.structure.priors if self.structure.priors[1:] else ():
+            table = len(part.variables) == 1 and mass_table(
+                Univariate(part.variables[0], part.terms)
+            )
+            if table and part.named is None and len(table.rows) > 1:
+                steps.append(
+                    Step(("This is the prior of ", *names(part.variables), "."), table=table)
+                )
+        return steps
 
     def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
         return None if x is not None else self._posterior_steps()

@@ -7,13 +7,13 @@ import sympy
 
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel
 from symbayes.algebra.regions import Condition
-from symbayes.algebra.rows import Entry, Frame, Statistic, deviations, statistic
+from symbayes.algebra.rows import Entry, Frame, Statistic, deviations, entries_of, statistic
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arranging import arranged, show_arranged
 from symbayes.derivation.compact import filled
-from symbayes.derivation.display import quoted, show, show_named
+from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import number, symbol_order
-from symbayes.derivation.indexed import row_product, spelt_out
+from symbayes.derivation.indexed import spelt_out
 from symbayes.derivation.integral_display import throughout
 from symbayes.derivation.tree import (
     Equation,
@@ -31,10 +31,19 @@ from symbayes.derivation.tree import (
     equation,
 )
 from symbayes.exact.factoring import completed_square
-from symbayes.exact.scalars import NO_SYMBOLS, Symbol, as_integer, symbols_of, variable
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    symbols_of,
+    variable,
+)
 from symbayes.explanation import naming
 from symbayes.explanation.legend import Legend, is_decimal
-from symbayes.explanation.lettering import ENDS, LetteredPrior, LetteredRows, shape
+from symbayes.explanation.lettered_rows import LetteredRows
+from symbayes.explanation.lettering import ENDS, LetteredPrior, shape
 from symbayes.integration.rules.wording import MOST_ROWS, listed, table_rows
 
 _TRIAL_ROWS = 3  # of letters, in which a step that holds for any data is verified
@@ -73,28 +82,35 @@ def likelihood_step(rows: LetteredRows, variables: Sequence[Symbol], legend: Leg
     discrete = rows.one.region.axes[rows.datum].discrete
     fixed = [Leaf(x) for x in rows.letters if x in rows.one.symbols - {rows.datum}]
     given = (", where ", *listed(fixed), " is known" if len(fixed) == 1 else " are known")
-    model: Prose = (show_named(*rows.named), *(given if fixed else ()), ".")
+    links = [(" with ", Leaf(x), " = ", quoted(f, _as_typed(f))) for x, f in rows.links]
+    model: Prose = (
+        *rows.model,
+        *(w for link in links for w in link),
+        *(given if fixed else ()),
+        ".",
+    )
     trial = _trial_frame(rows)
-    whole = rows.whole * row_product(rows.rest, trial)
+    whole = rows.kernel(trial)
     last = rows.shape(frozenset(own), trial) if own else whole
     less = (", without the factors that are free of ", *listed(map(Leaf, own))) * (last != whole)
     first, known = show_arranged(whole), throughout(rows.one.region)
+    known = tuple(c.subs(dict(rows.links)) for c in known)
     if not rows.several:
         chain = proportional(label, [first, show_arranged(last)], own, (*known, *legend.facts), 1)
         opening: Prose = ("The value ", Leaf(rows.datum), " is observed from ", *model)
         if rows.each and isinstance(rows.datum, Statistic):
             opening = (
                 *("Of ", quoted(rows.size), " independent observations from "),
-                *(show_named(*rows.each), " only the "),
+                *(*rows.each, " only the "),
                 *("mean " if rows.datum.reduction == "mean" else "total ", Leaf(rows.datum)),
-                *(" is given. It follows ", show_named(*rows.named), "."),
+                *(" is given. It follows ", *rows.model, "."),
             )
         words = (
             *opening,
             *(f" The likelihood is its {'probability' if discrete else 'density'}", *less, "."),
         )
         return Step((*words, *_support(rows, own)), (chain,), detail="brief")
-    first = Indexed("product", show_arranged(rows.one.kernel), trial)
+    first = Indexed("product", show_arranged(rows.written(rows.one.kernel)), trial)
     meanings = _meanings(rows, whole.symbols, trial)
     known = tuple(c.subs(row) for row, _ in trial.rows() for c in known)
     known += tuple(c for c in legend.facts if c.symbols.isdisjoint(dict(meanings)))
@@ -111,6 +127,14 @@ def likelihood_step(rows: LetteredRows, variables: Sequence[Symbol], legend: Leg
     return Step(words, chains, detail="brief", claims=(exact,))
 
 
+def _as_typed(formula: Scalar) -> Node:
+    """A polynomial keeps its coefficients, which the user will recognise."""
+    plain = isinstance(formula, Poly) and all(
+        isinstance(g, sympy.Symbol) for g in formula.generators
+    )
+    return show(formula) if plain else arranged(formula)
+
+
 def _summaries(rows: LetteredRows, centred: bool) -> Prose:
     """What the letters for the mean and the spread of the data stand for."""
     parts: list[Prose] = [
@@ -125,7 +149,9 @@ def _summaries(rows: LetteredRows, centred: bool) -> Prose:
 
 
 def _trial_frame(rows: LetteredRows) -> Frame:
-    entries = sorted((x for x in rows.one.symbols if isinstance(x, Entry)), key=str)
+    entries = sorted(
+        entries_of(rows.written(rows.one.kernel).symbols | rows.one.region.variables), key=str
+    )
     return Frame(
         {
             x: [variable(sympy.Dummy(f"{x.column}{i}")) for i in range(1, _TRIAL_ROWS + 1)]
@@ -182,19 +208,23 @@ def _about_the_mean(rows: LetteredRows, frame: Frame) -> Iterator[Equation]:
 
 
 def expression_step(
-    term: Term, variables: Sequence[Symbol], legend: Legend, known: Sequence[Condition]
+    term: Term, variables: Sequence[Symbol], legend: Legend, further: bool = False
 ) -> Step:
-    """A likelihood that came as a formula."""
+    """A likelihood that came as a formula, or a `further` factor of it that did."""
     own = [x for x in variables if x in term.symbols]
     kernel = shape(term.kernel, frozenset(own)) if own else term.kernel
-    label = Label("L", arguments=naming.names(own))
-    known = (*known, *legend.facts, *term.region.conditions)
+    label = Label("L", "0" * further, naming.names(own))
+    known = (*legend.facts, *term.region.conditions)
     chain = proportional(label, [show_arranged(kernel)], own, known, int(kernel == term.kernel))
     letters = [Leaf(x) for x in legend.values if x in kernel.symbols and x not in variables]
     limits = [Leaf(c.expression()) for c in term.region.conditions]
     words = (
-        "The likelihood is given as a formula.",
-        *((" Write ", *listed(letters), " for the numbers in it.") if letters else ()),
+        f"{'A further factor of the' if further else 'The'} likelihood is given as a formula.",
+        *(
+            (" Write ", *listed(letters), f" for the number{'s' * (len(letters) > 1)} in it.")
+            if letters
+            else ()
+        ),
         *((" It is 0 unless ", *listed(limits), ".") if limits else ()),
     )
     return Step(words, (chain,), detail="brief")

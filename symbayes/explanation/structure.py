@@ -30,6 +30,15 @@ class Rows:
 
 
 @record
+class Sampled:
+    """Observations of a distribution that is no family: its `term`, in the frame's one column."""
+
+    description: Prose
+    term: Term
+    frame: Frame
+
+
+@record
 class StatedPart:
     """The prior of some parameters. A family is `named`, and may be `cut` to a range."""
 
@@ -60,6 +69,8 @@ class Structure:
     evidence: Worked
     symbols: frozenset[Symbol]
     """All the user's own, which no letter of a lesson may be."""
+    sampled: Sampled | None = None
+    """What the `rest` is the likelihood of, if it is that of one sample."""
 
     @property
     def improper(self) -> bool:

@@ -20,9 +20,9 @@ from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Symbol, apply, symbols_of, variable
 from symbayes.explanation.legend import Legend
+from symbayes.explanation.lettered_rows import LetteredRows
 from symbayes.explanation.lettering import (
     LetteredPrior,
-    LetteredRows,
     shape,
     subscripted,
 )

@@ -18,7 +18,7 @@ from symbayes.exact.scalars import Symbol, digits_of
 from symbayes.explanation import model_steps, naming, update_steps
 from symbayes.explanation.evidence_steps import LetteredEvidence
 from symbayes.explanation.lesson import Lettered
-from symbayes.explanation.lettering import lettered_expression, lettered_prior, tags
+from symbayes.explanation.lettering import lettered_expression, lettered_prior, prior_stems, tags
 from symbayes.explanation.stated_lesson import StatedLesson
 from symbayes.explanation.statement_steps import likelihood_step, prior_step
 from symbayes.explanation.structure import Structure
@@ -43,9 +43,12 @@ class UpdateLesson(StatedLesson):
         }
         free = frozenset(structure.variables) - self.fixed.keys()
         parts = [part for part in structure.priors if free.issuperset(part.variables)]
-        keys = [part.named.arguments.keys() for part in parts if part.named]
-        alike = any(first & second for first, second in combinations(keys, 2))
-        own = tags([frozenset(part.variables) for part in parts]) if alike else [""] * len(parts)
+        alike = any(first & second for first, second in combinations(map(prior_stems, parts), 2))
+        own = (
+            tags([frozenset(p.variables) for p in parts], by_name=True)
+            if alike
+            else [""] * len(parts)
+        )
         priors = [
             lettered_prior(part, free, self.legend, tag + suffix)
             for part, tag in zip(parts, own, strict=True)
@@ -92,6 +95,9 @@ class UpdateLesson(StatedLesson):
         value = short_value(evidence.kernel, 400) if size <= _BOARD_LENGTH else None
         return value is not None and digits_of(value) <= _BOARD_DIGITS
 
+    def _has_no_posterior(self, x: Symbol | None) -> bool:
+        return x in self.fixed or not self.update.priors
+
     def _marginal(self, x: Symbol) -> Marginal:
         if x not in self._marginals:
             self._marginals[x] = self.update.about(x).marginal(x)
@@ -99,7 +105,9 @@ class UpdateLesson(StatedLesson):
 
     def posterior(self, x: Symbol | None = None) -> Lettered | None:
         update = self.update
-        if self.fixed or not update.priors or (update.factors is None and self._by_hand):
+        if self._has_no_posterior(x) or (update.factors is None and self._by_hand):
+            return None
+        if x is None and self.fixed:
             return None
         if x is None and len(update.priors) > 1:
             return Lettered(update.variables, update.posterior, self.legend)
@@ -111,7 +119,7 @@ class UpdateLesson(StatedLesson):
         return Lettered((x,), found.term, found.legend, family.named, family.cut, prior)
 
     def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
-        if self.fixed or not self.update.priors:
+        if self._has_no_posterior(x):
             return super().posterior_steps(x)
         if x is not None and self.update.factors is None and self._by_hand:
             return None

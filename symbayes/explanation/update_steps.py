@@ -33,7 +33,7 @@ def product_step(update: Update) -> Step:
     parts = [show_arranged(kernel) for kernel in update.shapes] or [show(1)]
     sides: list[Node] = [Product(tuple(parts), dotted=True) if parts[1:] else parts[0]]
     gathered = show_arranged(product(update.shapes))
-    if length(gathered) < length(sides[0]) - 1 or not update.joint.kernel.exponent:
+    if length(gathered) < length(sides[0]) - (1 if update.joint.kernel.exponent else 0.5):
         sides.append(gathered)
     label = naming.density_label(update.variables, given_data=True)
     chain = proportional(label, sides, update.variables, update.known)

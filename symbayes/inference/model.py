@@ -19,7 +19,7 @@ from symbayes.derivation.tree import Label, Prose, Step
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, premises, require_assumptions
-from symbayes.distributions.rows import rows_and_rest
+from symbayes.distributions.rows import rows_and_rest, sampled
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation import lessons, model_steps
@@ -129,6 +129,7 @@ class Model(Passage):
             prior.event,
             self.evidence,
             own,
+            None if rest is None else sampled(rest),
         )
 
     @cached_property

@@ -59,6 +59,8 @@ class TreeFold(KernelFold[T]):
                 return self.generator(expr)
             case tree.Group(inner) | tree.Minor(inner) | tree.Claimed(inner):
                 return self.node(inner)
+            case tree.Abbreviation(_, formula):
+                return self.node(formula)
             case tree.Quantity(_, meaning):
                 return self.kernel(meaning)
             case tree.Negative(operand):

@@ -101,6 +101,30 @@ POSTERIORS = {
         None,
         ["only the total Σyᵢ is given", "Gamma(13, rate = 5)"],
     ),
+    "a logistic curve": (
+        model(
+            sb.Binomial(5, 1 / (1 + exp(-mu * y))).likelihood([1, 2, 4], given={y: [-1, 0, 2]}),
+            sb.Normal(0, sd=2),
+        ),
+        None,
+        ["πᵢ = 1/(1 + exp(−μyᵢ))", "(1 − πᵢ)^(N − xᵢ)"],
+    ),
+    "a truncated sampling model": (  # MacKay, section 3.1
+        model(
+            sb.Exponential(scale=lam).truncate(1, 20).likelihood([1.5, 2, 3, 4, 5, 12]),
+            sb.Uniform(1, 100),
+        ),
+        None,
+        ["exp(−1/λ) − exp(−20/λ)", "Σyᵢ = 27.5"],
+    ),
+    "a parameter that is fixed": (
+        model(
+            sb.Normal(mu, variance=v).likelihood([1, 2, 6]),
+            {mu: sb.PointMass(2), v: sb.InverseGamma(1, scale=1)},
+        ),
+        v,
+        ["fixes μ = 2", "InverseGamma(5/2, scale = 19/2)"],
+    ),
     "truncated": (
         model(sb.Binomial(40, theta).likelihood(13), sb.Beta(2, 2).truncate(0, "1/2")),
         None,

@@ -29,7 +29,7 @@ from symbayes import (
     bayes_factor,
 )
 
-theta, p, q, r, lam, mu, v, x, k, N = symbols("theta p q r lambda mu v x k N")
+theta, b0, b1, lam, mu, v, x, k, N = symbols("theta beta0 beta1 lambda mu v x k N")
 t1, t2, t3, l1, l2, m1, m2 = symbols("theta1 theta2 theta3 lambda1 lambda2 mu1 mu2")
 HALF, THIRD = Rational(1, 2), Rational(1, 3)
 COUNTS, HEIGHTS = [3, 5, 2, 4, 6], [5.1, 6.2, 5.8, 5.5, 6.0]
@@ -72,6 +72,11 @@ def poll():
 def both_unknown():
     prior = {mu: Normal(1.9, variance=v), v: InverseGamma(0.5, scale=0.005)}
     return Model(Normal(mu, variance=v).likelihood([1.64, 1.70, 1.72, 1.74, 1.82, 1.90]), prior)
+
+
+def line():
+    data = Normal(b0 + b1 * x, sd=1).likelihood([1.2, 1.9, 3.2, 3.8], given={x: [1, 2, 3, 4]})
+    return Model(data, {b0: Normal(0, sd=10), b1: Normal(0, sd=10)})
 
 
 def linkage():
@@ -173,6 +178,14 @@ PROBLEMS = {
     "substitution": lambda: Model(x**3 * exp(-(x**2)), Improper(1, (x, 0, oo))).posterior().mean(),
     "Student": lambda: StudentT(5, 1, 2).expectation(x**2),
     "log odds": lambda: coin(10, 7, Beta(1, 1)).posterior().expectation(log(theta / (1 - theta))),
+    "two priors": lambda: bayes_factor(coin(10, 7, Beta(2, 2)), coin(10, 7, Beta(5, 1))),
+    "two count priors": lambda: bayes_factor(counts(Gamma(2, rate=1)), counts(Exponential(rate=3))),
+    "interval": lambda: heights(Normal(6.5, sd=0.4)).posterior().interval().upper,
+    "densest interval": lambda: counts(Gamma(2, rate=1)).posterior().hdi()[0].lower,
+    "sum of two": lambda: two_coins((3, 1), (4, 2)).posterior().probability(t1 + t2 < 1),
+    "contrast": lambda: two_means().posterior().probability(m1 - 2 * m2 < -5),
+    "regression slope": lambda: line().posterior(b1).mean(),
+    "rising line": lambda: line().posterior().probability(b0 + b1 > 1),
     "median": lambda: coin(10, 7, Beta(2, 2)).posterior().median(),
     "mode": lambda: linkage().posterior().mode(),
     "next flips": lambda: coin(10, 7, Beta(2, 2)).posterior().predictive(Binomial(5, theta)).cdf(3),

@@ -27,7 +27,9 @@ from symbayes.printing.leaves import opened
 from symbayes.printing.precision import Rounded, place, rough
 from symbayes.runtime.records import record, replaced
 
-_LONG_FACTOR, _LONG_COUNT = 10**6, 10**12  # whole numbers; one that stands alone may be a datum
+LONG_WHOLE = 10**6
+"""From here on a whole number is long, unless it may be a count of the data."""
+
 _LONG_ROOT = 1000
 _GLANCE_FIGURES = 14
 _MOST_CANCELLED = 3  # digits; the terms of a sum that loses more say nothing of its value
@@ -38,13 +40,15 @@ class Decimals:
     """Rewrites what is long as a decimal, and if `throughout` what is short too.
 
     Fractions that are known at sight, such as 1/3, stay unless it is `strict`. A decimal that was
-    made with few digits on purpose keeps them, unless the `digits` were `asked` for.
+    made with few digits on purpose keeps them, unless the `digits` were `asked` for. A whole number
+    that is no factor of a product stays if it is below `longest`.
     """
 
     digits: int
     throughout: bool = False
     strict: bool = False
     asked: bool = False
+    longest: int = LONG_WHOLE
 
     def everywhere(self, strict: bool = False) -> Decimals:
         return replaced(self, throughout=True, strict=self.strict or strict)
@@ -89,11 +93,11 @@ class Decimals:
 
     def _kernel(self, kernel: Kernel) -> Node:
         if kernel.digits < 40 and isinstance(value := kernel.exact, fmpq):
-            return self.everywhere(strict=True)._number(value, _LONG_FACTOR)
+            return self.everywhere(strict=True)._number(value, LONG_WHOLE)
         return Rounded.of(kernel, self.digits)
 
-    def _number(self, value: fmpq, longest: int = _LONG_COUNT) -> Node:
-        if value.q == 1 and abs(value) < longest:
+    def _number(self, value: fmpq, longest: int = 0) -> Node:
+        if value.q == 1 and abs(value) < (longest or self.longest):
             return Number(value)
         if value.q != 1 and not (self.throughout or is_long(value)):
             return Number(value)
@@ -117,11 +121,11 @@ class Decimals:
             return node
         values = [fmpq(x.p, x.q) for x in expr.atoms(sympy.Rational)]
         if isinstance(expr, sympy.CRootOf):  # to round its polynomial would move it
-            long = any(abs(int(c)) >= _LONG_FACTOR for c in expr.poly.all_coeffs())
+            long = any(abs(int(c)) >= LONG_WHOLE for c in expr.poly.all_coeffs())
             return self.value(node) or node if long or self.strict else node
         # Cases are set one to a row only while they are SymPy's.
-        judge = Decimals(self.digits) if isinstance(expr, sympy.Piecewise) else self
-        if all(isinstance(judge._number(v, _LONG_FACTOR), Number) for v in values):
+        judge = replaced(self, throughout=False) if isinstance(expr, sympy.Piecewise) else self
+        if all(isinstance(judge._number(v, LONG_WHOLE), Number) for v in values):
             return node
         return self.of(opened(expr))
 
@@ -147,7 +151,7 @@ class Decimals:
         """Whether something in it is too long to print, even among fractions."""
         if not any(isinstance(n, Number | tree.Leaf) for n in walk(node)):
             return False
-        short = Decimals(self.digits).of(_without_decimals(node))
+        short = replaced(self, throughout=False, strict=False).of(_without_decimals(node))
         return _has_decimals(short)
 
     def _sum(self, node: tree.Sum) -> Node:
@@ -190,16 +194,18 @@ class Decimals:
             for tier, taken, more in zip((above, below), numbers, irrational, strict=True)
         ]
         ratio, alone = p / q, not (any(rest) or any(irrational))
-        long = is_long(ratio) or max(abs(p), q) >= _LONG_FACTOR
+        long = is_long(ratio) or max(abs(p), q) >= LONG_WHOLE
         long |= any(abs(root) >= _LONG_ROOT for root in roots)
         if alone:  # 22/6, which may be a count over a count
-            long = max(abs(p), q) >= _LONG_COUNT
+            long = max(abs(p), q) >= self.longest
         familiar = is_simple(ratio) and (abs(p) <= 3 or not ends(ratio)) and q.p % 5 != 0
         familiar &= all(root <= 12 for root in roots)
         spread = bool(roots and any(numbers)) or (p != 1 and q != 1 and ratio.q == q)
         if p == 1 and not any(irrational) and not alone:  # a long divisor stays below the line
             long = False
-        if not long and (alone or not self.throughout or familiar or not spread):
+        if alone and not long:
+            return node
+        if not long and (not self.throughout or familiar or not spread):
             return self._factors(node)
         top, bottom = (product(filter(None, map(constants.worth, tier))) for tier in irrational)
         coefficient = self._kernel(top / bottom * ratio)
@@ -221,24 +227,18 @@ class Decimals:
         return _quotient([coefficient, *above], below)
 
     def _factors(self, node: Node) -> Node:
-        counts = isinstance(node, tree.Fraction) and all(
-            isinstance(bare(n), Number) for n in tree.subnodes(node)
-        )
-
         def factor(f: Node) -> Node:
             if isinstance(f, tree.Product):
                 return self._factors(f)
             half = bare(f) == Number(HALF) and has_letters(node) and not self.strict
-            return f if half else self.of(f) if counts else self.factor(f)
+            return f if half else self.factor(f)
 
         return rebuilt(node, factor)
 
     def factor(self, node: Node) -> Node:
         """A node that cannot be a count, so that a whole number is long the sooner."""
         shown = bare(node)
-        return (
-            self._number(shown.value, _LONG_FACTOR) if isinstance(shown, Number) else self.of(node)
-        )
+        return self._number(shown.value, LONG_WHOLE) if isinstance(shown, Number) else self.of(node)
 
 
 def _quotient(above: Sequence[Node], below: Sequence[Node]) -> Node:

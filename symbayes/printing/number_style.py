@@ -22,7 +22,7 @@ from symbayes.derivation.parts import Part, figures, mapped, nodes_of, walk
 from symbayes.derivation.tree import Decimal, Equation, Label, Node, Number, Prose, Step, Table
 from symbayes.errors import InputError
 from symbayes.printing.constants import bare, ends, has_letters, is_simple, whole
-from symbayes.printing.decimals import Decimals
+from symbayes.printing.decimals import LONG_WHOLE, Decimals
 from symbayes.printing.leaves import opened
 from symbayes.printing.local_names import named_apart
 from symbayes.printing.precision import Precision, Rounded
@@ -35,6 +35,7 @@ DIGITS = 4
 """Significant digits, unless others are asked for."""
 
 _SHORT_DENOMINATOR = 1000
+_MOST_COUNTED = 10**12
 _LAST_LINE_FIGURES = 32  # of an exact value that still ends a derivation
 
 
@@ -78,7 +79,7 @@ class NumberStyle:
     def written(self, parts: Sequence[P]) -> list[P]:
         """Parts that are read together, one for one, with numbers and local letters as printed."""
         parts = named_apart(parts)
-        writer = _Writer(self.following(parts), _answers(parts))
+        writer = _Writer(self.following(parts), parts)
         return self._rounded([cast(P, writer.part(part)) for part in parts])
 
     def answer(self, chain: Equation) -> Equation:
@@ -100,12 +101,13 @@ class NumberStyle:
 class _Writer:
     """Chooses the form of every number, and leaves the count of its digits open."""
 
-    def __init__(self, style: NumberStyle, answers: Sequence[Equation | None]) -> None:
-        self.style, self.answers = style, answers
+    def __init__(self, style: NumberStyle, parts: Sequence[Part]) -> None:
+        self.style, self.answers = style, _answers(parts)
         self.exact = style.numbers == "exact"
         strict = style.numbers == "decimal"
         throughout = strict or (style.seen and not self.exact)
-        self.decimals = Decimals(style.digits or DIGITS, throughout, strict, bool(style.digits))
+        digits, asked = style.digits or DIGITS, bool(style.digits)
+        self.decimals = Decimals(digits, throughout, strict, asked, _longest(parts))
 
     def part(self, part: Part) -> Part:
         if isinstance(part, Step):
@@ -244,8 +246,11 @@ class _Writer:
             return [self.prose(cell, self.decimals.everywhere(strict=True)) for cell in cells]
         written = [self.prose(cell, replaced(self.decimals, throughout=False)) for cell in cells]
         nodes = [w for cell in written for w in cell if isinstance(w, Node)]
+        values = _fractions(nodes)
         if first or (common := _common_denominator(nodes)) is None:
             return written
+        if sum(values, fmpq()) != 1 and all(v.q != common for v in values):
+            return written  # they are not shares of one whole
         return [tuple(_over(word, common) for word in cell) for cell in written]
 
     def _in_fractions(self, column: Sequence[Node], first: bool) -> bool:
@@ -260,6 +265,22 @@ class _Writer:
             return True
         common = _common_denominator(column)
         return not self.style.typed and common is not None and common < _SHORT_DENOMINATOR
+
+
+def _longest(parts: Sequence[Part]) -> int:
+    """Whole numbers below this may be sums of counts, such as are stated or stand in exponents."""
+    stated = tuple(
+        (p.reason, p.table) if isinstance(p, Step) else p
+        for p in parts
+        if not isinstance(p, Equation)
+    )
+    inside = (
+        n.exponent if isinstance(n, tree.Power) else n
+        for n in walk(tuple(parts))
+        if isinstance(n, tree.Power | tree.Call | Label)
+    )
+    counts = (abs(k) for n in walk((stated, *inside)) if (k := whole(n)) is not None)
+    return max(LONG_WHOLE, 100 * int(max((k for k in counts if k < _MOST_COUNTED), default=0)))
 
 
 def _answers(parts: Sequence[Part]) -> list[Equation | None]:

@@ -98,7 +98,7 @@ class Precision:
             elif -gap.magnitude > max(_NINES, node.least):
                 return tree.Sum((Number(fmpq(1)), Decimal(gap)))
             else:
-                wanted = max(wanted, 1 - gap.magnitude + (gap.mantissa > 0))
+                wanted = max(wanted, (gap.mantissa > 0) - gap.magnitude)
         count = max(node.least, min(wanted, known, _MOST))
         return Decimal(node.known if count == known else significant(node.value, count))
 

@@ -8,10 +8,17 @@ from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.factors import GammaRatio, SolvedIntegral
 from symbayes.algebra.kernel import Factor, Kernel, Total, as_kernel, exponential, power
 from symbayes.algebra.terms import Term
-from symbayes.derivation.display import decimal, is_heap, quoted, show, show_value
+from symbayes.derivation.display import (
+    completed_squares,
+    decimal,
+    is_heap,
+    quoted,
+    show,
+    show_value,
+)
 from symbayes.derivation.parts import figures
 from symbayes.derivation.tree import Node, Number, Prose, Quantity
-from symbayes.exact.scalars import Poly, Scalar, as_integer, digits_of, terms_of, univariate
+from symbayes.exact.scalars import Scalar, as_integer, digits_of, terms_of
 from symbayes.runtime.records import record
 
 MOST_FIGURES = 20
@@ -124,18 +131,12 @@ class _Compact(Factor):
         return compact(self.kernel)
 
 
-def _peak(exponent: Scalar) -> fmpq:
-    """What a quadratic exponent has beside its square."""
-    alone = isinstance(exponent, Poly) and len(exponent.generators) == 1
-    p = univariate(exponent, *exponent.generators) if alone and isinstance(exponent, Poly) else None
-    return p[0] - p[1] ** 2 / (4 * p[2]) if p is not None and p.degree() == 2 else fmpq(0)
-
-
 def reduced(term: Term) -> Term:
     """The same term, with its numerical constant gathered into one compact factor."""
     kernel = term.kernel
     varying, constant = Kernel(kernel.coefficient, kernel.powers).split(kernel.symbols)
-    if (peak := _peak(kernel.exponent)) != 0:
+    _, peak = completed_squares(kernel.exponent)
+    if peak != 0:
         constant, kernel = constant * exponential(peak), kernel / exponential(peak)
     if peak == 0 and not constant.powers and digits_of(constant.coefficient) < _INLINE_DIGITS:
         return term

@@ -230,6 +230,9 @@ def _exponent(s: Scalar) -> Node:
         return show_scalar(s)
     if max(abs(k) for monomial in s.terms for _, k in monomial) > 4:
         return show_scalar(s)
+    squares, peak = completed_squares(s)
+    if len(squares) > 1 and peak == 0:
+        return sum_of([_exponent(square) for square in squares])
     scale, unordered = factor(s)
     found = dict(sorted(unordered.items(), key=lambda item: sorted(item[0].terms.values())))
     square_above = any(k > 1 and len(f.terms) > 1 for f, k in found.items())
@@ -252,6 +255,22 @@ def _exponent(s: Scalar) -> Node:
         scale *= slope**k
         powers.append((f / slope, fmpq(k)))  # (μ − 3/2)², not (3 − 2μ)²/4
     return quotient(scale, *_lines(sorted(powers, key=_factor_order)))
+
+
+def completed_squares(s: Scalar) -> tuple[list[Scalar], fmpq]:
+    """A sum of quadratics in one symbol each, as a square for each symbol and the number left."""
+    terms = terms_of(s)
+    if isinstance(s, fmpq) or any(len(m) > 1 or k not in (1, 2) for m in terms for _, k in m):
+        return [], fmpq(0)
+    squares: list[Scalar] = []
+    left = terms.get(UNIT, fmpq(0))
+    for x in sorted(s.free_symbols, key=symbol_order):
+        slope, lead = (terms.get(frozenset({(x, k)}), fmpq(0)) for k in (1, 2))
+        if lead == 0 or len(s.generators) != len(s.free_symbols):
+            return [], fmpq(0)
+        squares.append((scalars.variable(x) + slope / (2 * lead)) ** 2 * lead)
+        left -= slope**2 / (4 * lead)
+    return (squares, left) if squares else ([], fmpq(0))
 
 
 def _by_denominator(s: Poly) -> dict[Monomial, Scalar]:

@@ -14,7 +14,7 @@ from symbayes.algebra.regions import Axis, Integers, Points, Region, whole_numbe
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import add_fractions, divide_fractions, multiply_fractions
 from symbayes.derivation.claims import answering, aside, citing, closing, evaluation
-from symbayes.derivation.compact import compact, reduced
+from symbayes.derivation.compact import compact, in_fractions, reduced
 from symbayes.derivation.display import quoted, quoted_end, settled, show, show_value
 from symbayes.derivation.formulas import between, elided
 from symbayes.derivation.identities import stated_once
@@ -402,6 +402,6 @@ def added(kernels: list[Kernel]) -> tuple[Node, ...]:
 def divided(top: Kernel, bottom: Kernel) -> tuple[Node, ...]:
     """The sides that lead to a quotient."""
     fractions = board_fractions([top, bottom])
-    if fractions is None:
+    if fractions is None or not in_fractions([top, bottom]):
         return (Fraction(compact(top), compact(bottom)),)
     return divide_fractions(*fractions)

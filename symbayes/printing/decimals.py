@@ -201,8 +201,10 @@ class Decimals:
         familiar = is_simple(ratio) and (abs(p) <= 3 or not ends(ratio)) and q.p % 5 != 0
         familiar &= all(root <= 12 for root in roots)
         spread = bool(roots and any(numbers)) or (p != 1 and q != 1 and ratio.q == q)
-        if p == 1 and not any(irrational) and not alone:  # a long divisor stays below the line
-            long = False
+        if (
+            (p == 1 or (abs(p) < 100 and q >= LONG_WHOLE)) and not any(irrational) and not alone
+        ):  # a long divisor stays below the line
+            return self._factors(node)
         if alone and not long:
             return node
         if not long and (not self.throughout or familiar or not spread):

@@ -260,7 +260,7 @@ class _Writer:
         if self.decimals.strict or (self.decimals.throughout and all(map(ends, values))):
             return False
         if all(map(ends, values)) and any(v.q % 5 == 0 for v in values):  # tenths, as typed
-            return not first and all(v.p == 1 for v in values)
+            return not first and all(v.p == 1 or v.q <= 5 for v in values)
         if not self.decimals.throughout or (len(set(values)) == 1 and is_simple(values[0])):
             return True
         common = _common_denominator(column)
@@ -292,7 +292,7 @@ def _answers(parts: Sequence[Part]) -> list[Equation | None]:
         chains = part.equations if isinstance(part, Step) else (part,)
         if chains and isinstance(chains[-1], Equation):
             found[-1] = chains[-1]
-        elif any(isinstance(n, Number) for n in walk(part)):
+        elif any(isinstance(n, Number | Decimal) for n in walk(part)):
             found[-1] = None
     return found
 

@@ -139,7 +139,7 @@ def test_only_long_fractions_become_decimals_among_whole_inputs():
 
 
 def test_rounding_does_not_mislead():
-    assert said((7 * 99996 + 1, 700_000)) == ["x ≈ 0.999961"]  # and not 1.000
+    assert said((7 * 99996 + 1, 700_000)) == ["x ≈ 0.99996"]  # and not 1.000
     assert said((3 * 10**12 - 1, 3 * 10**12)) == ["x ≈ 1 − 3.333 × 10⁻¹³"]
     assert said((5963, 3)) == ["x ≈ 1987.7"]
     assert said((370_370, 3)) == ["x ≈ 123457"]

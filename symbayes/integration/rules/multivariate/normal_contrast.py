@@ -91,6 +91,7 @@ def _gradient(s: Scalar, xs: list[Symbol]) -> list[Scalar]:
 
 
 def _times(coefficient: fmpq, value: fmpq) -> Node:
-    if abs(coefficient) == 1:
-        return Number(value) if coefficient > 0 else Negative(Number(value))
-    return Product((Number(coefficient), Number(value)), dotted=True)
+    if coefficient < 0:
+        return Negative(_times(-coefficient, value))
+    factors = (Number(coefficient), Number(value))
+    return Number(value) if coefficient == 1 else Product(factors, dotted=True)

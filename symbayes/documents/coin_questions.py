@@ -1,6 +1,6 @@
 """The questions on a coin's bias, and their solutions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial, reduce
 from itertools import accumulate
 from typing import Any
@@ -21,6 +21,7 @@ from symbayes.derivation.tree import (
     Power,
     Product,
     Prose,
+    Step,
     Sum,
     Table,
     equation,
@@ -29,7 +30,7 @@ from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.counts import Bernoulli
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.documents import model_sections
-from symbayes.documents.blocks import Block, Drawing, Exercise, code, say, worked
+from symbayes.documents.blocks import Block, Drawing, Exercise, code, say, styled, worked
 from symbayes.documents.coin import HiddenCoin
 from symbayes.documents.posterior_section import not_yet_worked
 from symbayes.documents.wording import LISTED_DATA, counted, figure_of
@@ -38,7 +39,8 @@ from symbayes.exact.scalars import Expr, Symbol, as_integer, from_sympy, unused_
 from symbayes.explanation.integral_steps import board_fractions
 from symbayes.explanation.tabulating import figure, marked, mass_table, telling_rows
 from symbayes.inference.model import Model
-from symbayes.runtime.records import record
+from symbayes.printing.number_style import NumberStyle
+from symbayes.runtime.records import record, replaced
 
 _N_DRAWS = 10_000
 _LISTED_VALUES = 12
@@ -102,10 +104,12 @@ class CoinQuestions:
         self.data = [batch.likelihood for batch in batches]
         self.x = self.data[0].parameter
         self.letter = show(variable(self.x))
-        self.at_once = [Model(data, prior) for data in accumulate(self.data, Likelihood.__mul__)]
+        self.at_once = [
+            _in_numbers(data, prior) for data in accumulate(self.data, Likelihood.__mul__)
+        ]
         # Each prior equals the last posterior, as `_update` checks, but has a shorter history.
         self.models = self.at_once[:1] + [
-            Model(data, earlier.posterior())
+            _in_numbers(data, earlier.posterior())
             for data, earlier in zip(self.data[1:], self.at_once, strict=False)
         ]
         self.values = model_sections.finite_values(self.models[0])
@@ -119,6 +123,9 @@ class CoinQuestions:
         yield from (self._prior(), self._flips(), self._likelihood(), self._posterior())
         yield from map(self._update, range(1, len(self.data)))
         yield from (self._summaries(), self._event())
+
+    def _worked(self, steps: Iterable[Step]) -> Iterator[Block]:
+        return styled([*worked(steps, self.detail)], NumberStyle())
 
     def _prior(self) -> Exercise:
         prior = self.models[0].prior()
@@ -152,7 +159,8 @@ class CoinQuestions:
                 say(*words, " Each value gets ", *marked(figure(shares[0])), ".")
             ]
         else:
-            solution = [say(*words), *filter(None, [mass_table(prior.univariate)])]
+            table = [*filter(None, [mass_table(prior.univariate)])]
+            solution = [say(*words), *styled(table, NumberStyle())]
         return Exercise((say(*prompt),), (*solution, picture))
 
     def _flips(self) -> Exercise:
@@ -185,10 +193,10 @@ class CoinQuestions:
         steps = model.posterior().derivation.steps
         if not self.values:
             yield say("Bayes' theorem divides prior times likelihood by the marginal likelihood.")
-            yield from worked(model.evidence_steps(Label("m")), self.detail)
+            yield from self._worked(model.evidence_steps(Label("m")))
             yield say("Rescaling gives the same, since only one constant makes the total 1.")
             steps = not_yet_worked(steps, model)
-        yield from worked(steps, self.detail)
+        yield from self._worked(steps)
 
     def _updating(self, i: int, together: Model) -> Iterator[Block]:
         """On a grid, one table holds the update and its comparison with a single one."""
@@ -196,7 +204,7 @@ class CoinQuestions:
         before, evidence = model.prior().univariate, model.marginal_likelihood()
         points = before.points()
         if points is None:
-            yield from worked(evidence.derivation.steps, self.detail)
+            yield from self._worked(evidence.derivation.steps)
             yield say("The new posterior is ", *model.posterior().description(), ".")
             return
 
@@ -293,12 +301,17 @@ class CoinQuestions:
         steps = result.derivation.steps[len(posterior.derivation.steps) :]
         shaded = partial(posterior.plot, event=self.event)
         picture = Drawing(("The posterior, with the event marked.",), (shaded,))
-        answer = [*worked(steps, self.detail), picture]
+        answer = [*self._worked(steps), picture]
         if any(batch.simulated for batch in self.batches):
             prompt += (" Only then call coin.reveal() to see the true bias.",)
             bias = figure_of(from_sympy(self.coin.reveal()))
             answer.append(say("The true bias of this coin is ", bias, "."))
         return Exercise((say(*prompt),), tuple(answer))
+
+
+def _in_numbers(data: Likelihood, prior: Distribution) -> Model:
+    """A model with no lesson in letters: the sheet has its own, and students work in numbers."""
+    return replaced(Model(data, prior), lesson=None)
 
 
 def fair(x: Symbol) -> Expr:

@@ -197,13 +197,12 @@ def _table(subject: Prose, frame: Frame, tags: Sequence[str] = ()) -> Iterator[B
         blocks = math.ceil(shown / down)
         body = [_side_by_side(rows[:shown][i::down]) for i in range(down)]
         table = Table(_side_by_side([names] * blocks), tuple(body))
-    hidden = f" The first {shown:,} rows are below, and {size - shown:,} are not shown."
-    yield say(
-        *subject,
-        " are " + "from " * bool(tags),
-        *counted(frame.size, "group" if tags else "observation"),
-        "." + hidden if shown < size else ":",
+    count = counted(frame.size, "group" if tags else "observation")
+    left = counted(fmpq(size - shown), "other is", "others are")
+    end = (
+        (f". The table has the first {shown}, and ", *left, " not shown.") if shown < size else ":"
     )
+    yield say(*subject, " are " + "from " * bool(tags), *count, *end)
     yield table
 
 

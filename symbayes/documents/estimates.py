@@ -99,7 +99,8 @@ class Estimates:
             return show(exact)
         if exact is not None and atom:
             return figure_of(exact)
-        size, digits = significant(value, DIGITS).magnitude, self.style.digits
+        known = significant(value, _MOST_DIGITS if value.closed else DIGITS)
+        size, digits = known.magnitude, self.style.digits
         finest = significant(spread, 1).magnitude - 1 if spread and spread.coefficient else size
         enough = min(max(DIGITS, size - min(finest, 0) + 1), _MOST_DIGITS)
         return Decimal(significant(value, digits or enough))  # with no value, it is not restyled

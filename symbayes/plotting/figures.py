@@ -20,7 +20,7 @@ Inches: TypeAlias = tuple[float, float]
 # In TeX's type, a figure is drawn at the size at which it is printed.
 _PRINTED = {"page": (ROMAN, 0.825), "slide": (SANS, 0.745)}
 _LEFT, _RIGHT, _BELOW, _ABOVE = 0.4, 0.15, 0.45, 0.24  # inches around each panel
-_DIGIT_INCHES = 0.08
+_DIGIT_INCHES, _TITLE = 0.08, 0.16
 _TICKS_BELOW, _LABEL = 0.27, 0.22  # inches: of the lower ticks, and of the upright label
 _DOTS_AN_INCH = 110
 _UNDATED = {"pdf": {"CreationDate": None}, "png": {}}
@@ -38,9 +38,12 @@ def row_image(
     with _DRAWING:
         figure = Figure(size)
         figure.set_layout_engine("none")  # an engine costs several times the drawing
-        for i, panel in enumerate(panels):
+        for panel in panels:
             ax = figure.add_axes((0, 0, 0.75 / len(panels), up))
             panel(ax=ax)
+        if not any(ax.get_title() for ax in figure.axes):
+            up += _TITLE / size[1]
+        for i, ax in enumerate(figure.axes):
             _fit(ax, i * share, share, up, size)
         if aligned:
             _align(figure.axes)

@@ -60,6 +60,35 @@ def meant(x: float) -> Ratio:
     return simple(x) or _decimal(repr(x))
 
 
+def short_decimals(xs: Any) -> tuple[list[int], int] | None:
+    """An array's numerators over one power of ten, if all are the floats of short decimals."""
+    for scale in (10**k for k in range(_MEANT_DIGITS)):
+        numerators = (xs * scale).round()
+        if scale > 1 and abs(numerators).max() >= 10**_MEANT_DIGITS:
+            break
+        if (numerators / scale == xs).all():
+            return numerators.astype("int64").tolist(), scale
+    return None
+
+
+def may_be_simple(xs: Any) -> Any:
+    """For an array: False where a float is surely not `simple`, and is written with no exponent.
+    Each test is that of `simple`, or a looser one."""
+    import numpy
+
+    size = abs(xs)
+    doubtful = (size < 1e-4) | (size >= 1e9)
+    size[doubtful] = 1
+    digits = size * 10.0 ** (_MEANT_DIGITS - 1 - numpy.floor(numpy.log10(size)))
+    doubtful |= abs(digits - digits.round()) < 1e-4
+    doubtful |= abs((size * 1e6).round() / 1e6 - size) <= 2**-52
+    floor = numpy.sqrt(size / _SMALL_FRACTION) / 2 + 1e-7
+    a, b = numpy.ones_like(size), size % 1.0
+    while (going := (b > floor).nonzero()[0]).size:
+        a[going], b[going] = b[going], a[going] % b[going]
+    return doubtful | (a * b <= 2 * _ULPS * numpy.spacing(size))
+
+
 def shortest(x: Any) -> Ratio:
     """A finite NumPy float of any width as its own shortest decimal."""
     import numpy

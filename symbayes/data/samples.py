@@ -23,6 +23,7 @@ from symbayes.exact.columns import Column
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, add, apply, symbols_of
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress
+from symbayes.runtime.records import replaced
 
 # Python's integers hash and add many times faster than FLINT's rationals do.
 Key: TypeAlias = floats.Ratio | Poly
@@ -87,7 +88,7 @@ class Tally:
         tally: dict[Key, Count] = {
             (p // (g := math.gcd(p, q)), q // g): n for p, n in Counter(column.keys).items()
         }
-        return cls(tally, (column,), True)
+        return replaced(cls(tally, (column,), True), symbols=NO_SYMBOLS)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tally, (self._tally, self._columns, self.ordered)

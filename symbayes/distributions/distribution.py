@@ -41,6 +41,7 @@ from symbayes.data.symbolic_samples import Sample
 from symbayes.derivation.display import decimal
 from symbayes.derivation.tree import Explanation, Prose, Step, Table
 from symbayes.distributions.equality import fingerprint, same_terms
+from symbayes.distributions.families.rowwise import likelihood_given
 from symbayes.distributions.lettered_samples import entries_given, likelihood_of_sample
 from symbayes.distributions.likelihood import Likelihood, Source, ambiguous_sharing
 from symbayes.distributions.observing import likelihood_of_terms, tied_to
@@ -441,9 +442,12 @@ class Distribution(Passage):
             )
         return distribution_plots.distribution(subject.univariate, self.role, self.proper, part, ax)
 
-    def likelihood(self, data: Any, counts: Any = None) -> Likelihood:
-        """The likelihood of independent observations. `counts` gives each value's frequency."""
+    def likelihood(self, data: Any, counts: Any = None, *, given: Any = None) -> Likelihood:
+        """The likelihood of independent observations. `counts` gives each value's frequency, and
+        `given` a column of values for some symbols, with one entry for each observation."""
         self.require_proper()
+        if given is not None:
+            return likelihood_given(self.subs, self.parameters, data, counts, given)
         sample = data if isinstance(data, Sample) else read_sample(data, counts)
         if self.averaged and sample.size not in (0, 1):
             raise ambiguous_sharing(self.averaged)

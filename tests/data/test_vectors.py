@@ -7,9 +7,9 @@ import pytest
 import sympy
 from flint import fmpq
 
-from symbayes import InputError
 from symbayes.data.reading import read_scalar
 from symbayes.data.vectors import read_vector
+from symbayes.errors import InputError
 from symbayes.exact.scalars import variable
 
 RNG = np.random.default_rng(5)

@@ -14,6 +14,7 @@ from sympy import Rational, exp, oo
 import symbayes as sb
 from symbayes.algebra.kernel import exponential, power, product
 from symbayes.distributions.families.family import Family
+from symbayes.errors import InputError, InputTypeError
 
 a, b, c, s, v, x, theta = sympy.symbols("a b c s v x theta")
 T = np.array([0.5, 1, 1, 2.5, 4])
@@ -129,7 +130,9 @@ def test_every_family_agrees_with_scipy(name, counts):
     ours, theirs, data = FAMILIES[name]
     expected = (heights(theirs(AT, T, N), data) ** np.array(counts or 1)).prod()
     by_columns = ours(theta, T, N).likelihood(data, counts)
-    by_symbols = ours(theta, x, c).likelihood(data, counts, given={x: T, c: N})
+    general = ours(theta, x, c)
+    given = {key: column for key, column in {x: T, c: N}.items() if key in general.parameters}
+    by_symbols = general.likelihood(data, counts, given=given)
     for likelihood in (by_columns, pickle.loads(pickle.dumps(by_symbols))):
         assert likelihood.parameters == {theta}
         assert float(likelihood.at(AT)) == pytest.approx(expected, rel=1e-11, abs=0)
@@ -204,7 +207,7 @@ def test_every_row_bounds_the_parameter():
 def test_a_prior_must_keep_every_row_in_range(p, columns):
     data = sb.Bernoulli(p).likelihood([0, 1, 1, 0, 1], given=columns)
     sb.Model(data, sb.Uniform(0, "1/4"))
-    with pytest.raises(sb.InputError, match="between 0 and 1, but the prior allows"):
+    with pytest.raises(InputError, match="between 0 and 1, but the prior allows"):
         sb.Model(data, sb.Uniform(0, "0.26"))
 
 
@@ -219,7 +222,10 @@ REFUSALS = {
     r"in row 2 \(index 1\) it does not: x = -1": lambda: sb.Normal(a, sd=x).likelihood(
         [1, 2], given={x: [1, -1]}
     ),
-    r"row 2 \(index 1\) .* no finite value": lambda: sb.Normal(a / x, sd=1).likelihood(
+    r"Row 1 \(index 0\) has x = -1, where log\(x\) is not": lambda: sb.Poisson(
+        exp(a + b * sympy.log(x))
+    ).likelihood([1, 2], given={x: [-1, 2]}),
+    r"Row 2 \(index 1\) has x = 0, where 1/x is not": lambda: sb.Normal(a / x, sd=1).likelihood(
         [1, 2], given={x: [1, 0]}
     ),
     r"Observation 2 \(index 1\) is 14.* to 12": lambda: sb.Binomial([20, 12, 5], theta).likelihood(
@@ -249,7 +255,7 @@ REFUSALS = {
 
 @pytest.mark.parametrize("message", REFUSALS)
 def test_a_refusal_names_the_cause(message):
-    with pytest.raises((sb.InputError, sb.InputTypeError), match=message):
+    with pytest.raises((InputError, InputTypeError), match=message):
         REFUSALS[message]()
 
 
@@ -273,5 +279,5 @@ def test_a_flat_slope_has_the_same_role_only_with_the_same_covariate():
     residual = np.linalg.lstsq(T[:, None], REAL)[1][0]
     found = sb.bayes_factor(model(T, 1), model(T, 2, by_hand=True))
     assert float(found) == pytest.approx(16 * math.exp(-3 * residual / 8), rel=1e-12)
-    with pytest.raises(sb.InputError, match="improper"):
+    with pytest.raises(InputError, match="improper"):
         sb.bayes_factor(model(T, 1), model(N, 1))

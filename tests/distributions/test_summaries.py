@@ -6,6 +6,7 @@ from scipy import stats
 from sympy import Rational
 
 import symbayes as sb
+from symbayes.errors import InputError, InputTypeError
 
 a, b, k, n, mu, s, theta = sympy.symbols("a b k n mu s theta")
 WHOLE = {
@@ -43,9 +44,9 @@ def test_a_letter_with_no_prior_is_a_known_sd():
     data = sb.Normal(mu, sd=s).likelihood_from_summary(n=4, mean=11)
     mean = sb.Model(data, {mu: sb.Normal(10, sd=1)}).posterior().mean()
     assert mean.subs({s: 2}).value == Rational(21, 2) and mean.derivation.verify()
-    with pytest.raises(sb.InputTypeError, match="loses what the data say of s"):
+    with pytest.raises(InputTypeError, match="loses what the data say of s"):
         sb.Model(data, {mu: sb.Normal(10, sd=1), s: sb.Uniform(1, 2)})
-    with pytest.raises(sb.InputTypeError, match="loses what the data say of s"):
+    with pytest.raises(InputTypeError, match="loses what the data say of s"):
         sb.Normal(0, sd=s).likelihood_from_summary(n=4, mean=11).mle()
 
 
@@ -55,7 +56,7 @@ def test_the_probability_of_a_total_is_not_compared_with_that_of_the_observation
 
     waits = model(sb.Geometric(theta, of="failures"))
     assert sb.bayes_factor(model(sb.Bernoulli(theta)), waits).value == 5  # B(3, 2)/B(4, 3)
-    with pytest.raises(sb.InputError, match="only that of their total"):
+    with pytest.raises(InputError, match="only that of their total"):
         sb.bayes_factor(model(sb.Poisson(theta)), waits)
 
 
@@ -71,5 +72,5 @@ def test_the_probability_of_a_total_is_not_compared_with_that_of_the_observation
     ],
 )
 def test_an_impossible_summary_is_refused(family, summary, message):
-    with pytest.raises((sb.InputError, sb.InputTypeError), match=message):
+    with pytest.raises((InputError, InputTypeError), match=message):
         family.likelihood_from_summary(**summary)

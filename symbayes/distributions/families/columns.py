@@ -29,6 +29,7 @@ from symbayes.exact.scalars import (
     constant_term,
     content,
     symbols_of,
+    to_sympy,
     variable,
 )
 from symbayes.integration.rule import Named
@@ -191,6 +192,25 @@ class Columns:
             columns = replace(columns, entries={**columns.entries, entry: column})
         return values, columns
 
+    def require_real(self, named: Named) -> None:
+        """Refuse a row in which an argument takes the logarithm of 0, or the like."""
+        arguments = (a if isinstance(a, tuple) else (a,) for a in named.arguments.values())
+        formulas = (to_sympy(s) for row in arguments for s in row if isinstance(s, Poly))
+        for part in (p for f in formulas for p in sympy.postorder_traversal(f)):
+            risky = part.is_Function or (part.is_Pow and not (part.exp.is_Integer and part.exp > 0))
+            if not (risky and part.free_symbols and part.free_symbols <= self.entries.keys()):
+                continue
+            for rows in progress(self.frame.groups(part.free_symbols), "rows"):
+                row = {x: to_sympy(self.entries[x][rows[0]]) for x in part.free_symbols}
+                value = part.xreplace(row)
+                if value.is_number and not value.is_real:
+                    names = {x: sympy.Symbol(x.column) for x in row}
+                    at = ", ".join(f"{x.column} = {shown(v)}" for x, v in row.items())
+                    raise InputError(
+                        f"Row {place(rows[0])} has {at}, where {shown(part.xreplace(names))} is "
+                        "not a finite real number. Correct that row, or leave it out."
+                    )
+
     def in_each_row(self, needs: Requirement, argument: Any = None) -> tuple[Requirement, ...]:
         """What a requirement on entries asks of the parameters. A row that fails is refused."""
         if not self.vary(needs.scalar):
@@ -235,7 +255,9 @@ class Columns:
         return InputError(
             f"{capital(self.first)} is a column, so this {family} is a sampling model with a row "
             f"for each of {self.length:,} observations, and not one distribution. Call its "
-            ".likelihood(data). For a prior, a predictive or a query, give one row's arguments."
+            ".likelihood(data). For a prior, a predictive or a query, give one row's arguments. "
+            "To truncate or mix it, write a symbol x for the column, and end with "
+            ".likelihood(data, given={x: column})."
         )
 
 

@@ -22,7 +22,7 @@ from symbayes.derivation.tree import Label, Step
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.counts import Binomial
 from symbayes.distributions.families.family import Family
-from symbayes.distributions.families.rowwise import likelihood_by_member
+from symbayes.distributions.families.rowwise import likelihood_of_vectors
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement, counting, premises, whole_numbers
 from symbayes.errors import InputError, InputTypeError
@@ -154,7 +154,7 @@ class _OfRows(Family):
         counts = by_value(listed, counts, "the counts")
         frequencies = [1] * len(listed) if counts is None else read_counts(counts, len(listed))
         if self.columns is not None or given is not None:
-            return likelihood_by_member(self, data, listed, frequencies, given)
+            return likelihood_of_vectors(self, listed, frequencies, given)
         seen = []
         for i, n in _first_of_each(listed, frequencies).items():
             row = self._read_row(listed[i], f"observation {place(i)}")

@@ -26,7 +26,8 @@ from symbayes.distributions.families.columns import (
 )
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement, of_sample
-from symbayes.errors import DivisionError, InputError
+from symbayes.errors import InputError
+from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.columns import Column
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, as_integer, symbols_of, variable
@@ -35,7 +36,11 @@ from symbayes.runtime.progress import progress
 from symbayes.runtime.records import replaced
 
 
-class SamplingModel(Protocol):
+class Observable(Protocol):
+    def likelihood(self, data: Any, counts: Any = None) -> Likelihood: ...
+
+
+class SamplingModel(Observable, Protocol):
     """What is used here of a `Family`."""
 
     discrete: ClassVar[bool]
@@ -50,7 +55,6 @@ class SamplingModel(Protocol):
     def of(cls, named: Named) -> Self: ...
     def margins(self, x: Scalar) -> list[Scalar]: ...
     def pieces(self, data: Tally) -> tuple[Term, ...]: ...
-    def likelihood(self, data: Any, counts: Any = None) -> Likelihood: ...
 
 
 class _Observation(Tally):
@@ -75,7 +79,20 @@ def _with_given(family: SamplingModel, given: Any) -> tuple[Named, Columns, froz
     columns = replace(columns, entries=entries)
     parameters = family.parameters.difference(values) | columns.inside(frozenset(entries))
     require_distinct_names(parameters)
-    return with_values(family.named, values), columns, parameters
+    columns.require_real(named := with_values(family.named, values))
+    return named, columns, parameters
+
+
+def _observed(columns: Columns, data: Any, counts: Any) -> tuple[Column, Column | None, Columns]:
+    """The observations and their frequencies, row for row with the other columns."""
+    if counts is None:
+        require_observations(data)
+    values, columns = columns.read(data if is_collection(data) else [data], "the data")
+    if counts is None:
+        return values, None, columns
+    frequencies, _ = columns.read(counts if is_collection(counts) else [counts], "the counts")
+    read_counts(frequencies, len(values))
+    return values, frequencies, columns
 
 
 def likelihood_of_rows(family: SamplingModel, data: Any, counts: Any, given: Any) -> Likelihood:
@@ -83,19 +100,13 @@ def likelihood_of_rows(family: SamplingModel, data: Any, counts: Any, given: Any
     named, columns, parameters = _with_given(family, given)
     if columns.length is None:
         return family.likelihood(data, counts)
-    if counts is None:
-        require_observations(data)
-    values, columns = columns.read(data if is_collection(data) else [data], "the data")
+    values, frequencies, columns = _observed(columns, data, counts)
     taken = (*(x.name for x in parameters), *(x.column for x in columns.entries))
     (datum,) = fresh_entries({Entry("y"): own_letter(data) or "y"}, taken).values()
     columns = replace(columns, entries={**columns.entries, datum: values})
-    frame = columns.frame
-    if counts is not None:
-        listed, _ = columns.read(counts if is_collection(counts) else [counts], "the counts")
-        read_counts(listed, len(values))
-        frame = Frame(frame.columns, listed)
+    frame = Frame(columns.entries, frequencies)
     general = family.of(named)
-    needs = [r for each in general.sampling_requirements for r in _in_each_row(columns, each)]
+    needs = [r for each in general.sampling_requirements for r in columns.in_each_row(each)]
     if frame.counts is not None and 0 in frame.counts:
         seen = [i for i, count in enumerate(frame.counts) if count != 0]
         frame = frame.select(seen)
@@ -119,21 +130,6 @@ def likelihood_of_rows(family: SamplingModel, data: Any, counts: Any, given: Any
     else:
         terms = _in_cases(family, named, frame, datum)
     return Likelihood(terms, (source,), support, tuple(dict.fromkeys(needs)))
-
-
-def _in_each_row(columns: Columns, needs: Requirement) -> tuple[Requirement, ...]:
-    try:
-        return columns.in_each_row(needs)
-    except DivisionError:
-        for i in range(len(columns.frame)):
-            try:
-                substitute(needs.scalar, columns.frame.row(i))
-            except DivisionError:
-                raise InputError(
-                    f"{needs.demand}, and in row {place(i)} it has no finite value. "
-                    "Correct that row."
-                ) from None
-        raise
 
 
 def _support(
@@ -186,17 +182,41 @@ def _may_hold(conditions: tuple[Condition, ...]) -> bool:
     return occupied(region) is not False
 
 
-def likelihood_by_member(
-    family: SamplingModel, data: Any, rows: Sequence[Any], counts: Iterable[Any], given: Any
+def likelihood_of_vectors(
+    family: SamplingModel, rows: Sequence[Any], counts: Iterable[Any], given: Any
 ) -> Likelihood:
-    """For observations that are no single numbers: the product over each row's own family."""
+    """For a family whose observations are no single numbers."""
     named, columns, _ = _with_given(family, given)
     columns.require_length(len(rows), "the data")
+    return _by_member(lambda i: family.of(columns.member(named, i)), rows, counts)
+
+
+def likelihood_given(
+    member: Callable[[dict[Symbol, Scalar]], Observable],
+    parameters: frozenset[Symbol],
+    data: Any,
+    counts: Any,
+    given: Any,
+) -> Likelihood:
+    """For a distribution that is no family, which has a `member` for any values of its symbols."""
+    entries, columns = Columns().with_given(given, parameters)
+    values, frequencies, columns = _observed(columns, data, counts)
+
+    def of_row(i: int) -> Observable:
+        return member({x: substitute(s, columns.frame.row(i)) for x, s in entries.items()})
+
+    return _by_member(of_row, values, frequencies or [1] * len(values))
+
+
+def _by_member(
+    member: Callable[[int], Observable], observations: Sequence[Any], counts: Iterable[Any]
+) -> Likelihood:
+    """The product of each row's own likelihood."""
     found = []
-    for i, (row, count) in enumerate(zip(progress(rows, "rows"), counts, strict=True)):
+    for i, (seen, count) in enumerate(zip(progress(observations, "rows"), counts, strict=True)):
         try:
-            found.append(family.of(columns.member(named, i)).likelihood([row], [count]))
+            found.append(member(i).likelihood([seen], None if count == 1 else [count]))
         except InputError as error:
-            message = str(error).replace(f"bservation {place(0)}", "bservation")
+            message = str(error).replace(f"Observation {place(0)}", "The observation")
             raise InputError(f"In row {place(i)}: {message}") from None
-    return reduce(Likelihood.__mul__, found)
+    return balanced(Likelihood.__mul__, found, Likelihood((Term(ONE),), ()))

@@ -20,6 +20,9 @@ VALUE_DEPTH = 60
 PIECES = 10**4
 """Pieces of a piecewise expression or cases of an event."""
 
+CROSSED_PIECES = 150
+"""Pieces of a likelihood whose rows each cut the space of several parameters."""
+
 EXPANDED_TERMS = 10**4
 """Terms of a power that is multiplied out inside a sum; a longer one stays a power."""
 

@@ -34,17 +34,18 @@ from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Expr,
     Generator,
-    Monomial,
     Poly,
     Scalar,
     Symbol,
     add,
     apply,
+    as_constant,
     as_integer,
     content,
     from_sympy,
     from_terms,
     symbols_of,
+    terms_of,
     to_sympy,
     variable,
 )
@@ -56,6 +57,7 @@ Reduction: TypeAlias = Literal["sum", "product", "mean", "max", "min"]
 _SIGNS = {"sum": "Σ", "product": "Π", "mean": "mean ", "max": "max ", "min": "min "}
 
 _0, _1 = fmpq(0), fmpq(1)
+_SEPARATE_TERMS = 8  # irrational ones in a sum, that are still kept apart
 _REDUCED_BITS = 10**5  # past this, the greatest common divisor costs more than all the rest
 
 
@@ -255,6 +257,12 @@ def powers_of(items: Iterable[tuple[Scalar, Scalar]], e: Scalar) -> Kernel:
     return product(kernels)
 
 
+def _logarithm(kernel: Kernel) -> Scalar:
+    """That of a product of powers of positive rationals."""
+    powers = ((kernel.coefficient, _1), *kernel.powers.items())
+    return add(e * apply(sympy.log, base) for base, e in powers if isinstance(base, fmpq))
+
+
 @record
 class Frame:
     """Columns of equal length. With `counts`, each row stands for so many observations."""
@@ -312,64 +320,83 @@ class Frame:
             found.setdefault(key, []).append(i)
         return list(found.values())
 
+    @cached_property
+    def _entries(self) -> frozenset[Entry]:
+        return frozenset(self.columns)
+
+    def _terms(self, s: Scalar) -> Iterator[tuple[Scalar, Column, Scalar]]:
+        """Each term as a coefficient, its powers of rational columns multiplied out in whole
+        numbers, and its other factors that hold entries."""
+        for monomial, c in collect_by(s, lambda g: bool(g.free_symbols & self._entries)).items():
+            numerators: Sequence[int] | None = None
+            denominator, others = 1, set()
+            for g, k in monomial:
+                column = self._columns[g] if isinstance(g, Entry) and k > 0 else None
+                if column is None or column.denominator is None:
+                    others.add((g, k))
+                    continue
+                denominator *= column.denominator**k
+                for _ in range(k):
+                    keys = column.keys
+                    numerators = [*map(operator.mul, numerators, keys)] if numerators else keys
+            whole = Column(numerators or [1] * len(self), denominator)
+            yield c, whole, from_terms({frozenset(others): _1})
+
     def values(self, s: Scalar) -> Column:
         """A formula in each row."""
-        parts = self._whole_parts(s)
-        if parts is None or not all(isinstance(c, fmpq) for c, _ in parts):
+        terms = list(self._terms(s))
+        plain = [
+            (c / (whole.denominator or 1), whole.keys)
+            for c, whole, rest in terms
+            if isinstance(c, fmpq) and rest == 1
+        ]
+        if len(plain) < len(terms):
             found: list[Scalar] = [_0] * len(self)
             for rows in progress(self.groups(symbols_of(s)), "rows"):
                 value = substitute(s, self.row(rows[0]))
                 for i in rows:
                     found[i] = value
             return Column.of(found)
-        weights = [c for c, _ in parts if isinstance(c, fmpq)]
-        common, totals = math.lcm(*(int(c.q) for c in weights)), [0] * len(self)
-        for c, (_, column) in zip(weights, parts, strict=True):
+        common, totals = math.lcm(*(int(c.q) for c, _ in plain)), [0] * len(self)
+        for c, numerators in plain:
             scale = int((c * common).p)
-            totals = [total + scale * x for total, x in zip(totals, column, strict=True)]
+            totals = [total + scale * p for total, p in zip(totals, numerators, strict=True)]
         return Column(totals, common)
 
-    def _whole_parts(self, s: Scalar) -> list[tuple[Scalar, Iterable[int]]] | None:
-        """A polynomial in rational columns, as coefficients times columns of whole numbers."""
-        found = []
-        for monomial, c in collect_by(s, lambda g: bool(g.free_symbols & self._entries)).items():
-            if (part := self._whole_part(monomial)) is None:
-                return None
-            found.append((c / part[1], part[0]))
-        return found
-
-    @cached_property
-    def _entries(self) -> frozenset[Entry]:
-        return frozenset(self.columns)
-
-    def _whole_part(self, monomial: Monomial) -> tuple[Iterable[int], int] | None:
-        numerators: Iterable[int] | None = None
-        denominator = 1
-        for g, k in monomial:
-            column = self._columns[g] if isinstance(g, Entry) else None
-            if column is None or column.denominator is None or k < 0:
-                return None
-            denominator *= column.denominator**k
-            own = column.keys if k == 1 else [p**k for p in column.keys]
-            numerators = own if numerators is None else map(operator.mul, numerators, own)
-        return [1] * len(self) if numerators is None else numerators, denominator
+    def _counted(self, column: Column) -> Column:
+        """Each value times the count of its row."""
+        if self.counts is None:
+            return column
+        if column.denominator and self._counts.denominator == 1:
+            return Column([*map(operator.mul, column.keys, self._counts.keys)], column.denominator)
+        return Column.of(map(operator.mul, column, self.counts))
 
     def total(self, s: Scalar) -> Scalar:
-        """Σᵢ s. Its terms that are polynomials in the entries cost one dot product each."""
-        totals, others = [], []
-        for monomial, c in collect_by(s, lambda g: bool(g.free_symbols & self._entries)).items():
-            if self._counts.denominator != 1 or (part := self._whole_part(monomial)) is None:
-                others.append(c * from_terms({monomial: _1}))
-            elif self.counts is None:
-                totals.append(c * fmpq(sum(part[0]), part[1]))
+        """Σᵢ s, by a dot product for each term. What is no polynomial is worked out once for each
+        of its values, and many logarithms become that of a product."""
+        totals = []
+        for c, whole, rest in self._terms(s):
+            weights = self._counted(whole)
+            if rest == 1:
+                totals.append(c * weights.total())
+                continue
+            groups = self.groups(symbols_of(rest))
+            items = ((rows[0], weights.total(rows)) for rows in progress(groups, "rows"))
+            inside = self._under_logarithm(rest) if len(groups) > _SEPARATE_TERMS else None
+            if inside is None:
+                terms = (substitute(rest, self.row(i)) * weight for i, weight in items)
+                found = balanced(operator.add, terms, _0)
             else:
-                totals.append(c * fmpq(sum(map(operator.mul, part[0], self._counts.keys)), part[1]))
-        if others:
-            rest = add(others)
-            groups = progress(self.groups(symbols_of(rest)), "rows")
-            terms = (substitute(rest, self.row(g[0])) * self._counts.total(g) for g in groups)
-            totals.append(balanced(operator.add, terms, _0))
+                found = _logarithm(powers_of(((inside[i], w) for i, w in items), _1))
+            long = len(terms_of(found)) > _SEPARATE_TERMS
+            totals.append(c * (as_constant(found) if long else found))
         return add(totals)
+
+    def _under_logarithm(self, s: Scalar) -> Column | None:
+        """The positive rationals of which a formula is the logarithm, if it is."""
+        g = s.lone_generator if isinstance(s, Poly) else None
+        column = self.values(from_sympy(g.args[0])) if isinstance(g, sympy.log) else None
+        return column if column and column.denominator and min(column.keys) > 0 else None
 
     def product(self, kernel: Kernel) -> Kernel:
         """Πᵢ kernel, with one factor for each different value of a base."""
@@ -382,9 +409,7 @@ class Frame:
         if self._entries.isdisjoint(base_symbols(base)):
             return power(base, self.total(e))
         each, shared = (_1, e) if self._entries.isdisjoint(symbols_of(e)) else (e, _1)
-        counts = self.values(each)
-        if self.counts is not None:
-            counts = Column.of(map(operator.mul, counts, self.counts))
+        counts = self._counted(self.values(each))
         groups = self.groups(base_symbols(base))
         items = ((rows[0], counts.total(rows)) for rows in progress(groups, "rows"))
         if isinstance(base, Factor):

@@ -7,10 +7,12 @@ from typing import TypeAlias, TypeGuard, TypeVar
 import sympy
 from flint import fmpq
 
+from symbayes.algebra.evaluation import significant
 from symbayes.algebra.kernel import as_kernel
 from symbayes.derivation.tree import (
     ELLIPSIS,
     Call,
+    Decimal,
     Fraction,
     Leaf,
     Negative,
@@ -28,11 +30,13 @@ from symbayes.exact.scalars import (
     Expr,
     Generator,
     Indeterminate,
+    LongConstant,
     Poly,
     Scalar,
     content,
     digits_of,
     is_radical,
+    variable,
     written,
 )
 
@@ -154,6 +158,9 @@ def show_expression(expr: Expr) -> Node:
             return Power(base, show_expression(expr.exp))
         e = fmpq(expr.exp.p, expr.exp.q)
         return raised(base, e) if e >= 0 else Fraction(number(1), raised(base, -e))
+    if isinstance(expr, LongConstant):
+        value = as_kernel(variable(expr))
+        return Quantity(Decimal(significant(value, 7), value), value)
     if isinstance(expr, sympy.UnevaluatedExpr):
         return show_expression(expr.args[0])
     name, arguments = call_of(expr)

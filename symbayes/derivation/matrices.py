@@ -33,7 +33,7 @@ from symbayes.derivation.tree import (
 from symbayes.errors import DivisionError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import substitute
-from symbayes.exact.scalars import Scalar, add, as_integer
+from symbayes.exact.scalars import Scalar, add, as_constant, as_integer
 from symbayes.runtime.progress import progress
 
 OPERATIONS = ("transpose", "inverse", "det", "diag", "entry")
@@ -83,8 +83,10 @@ class Array(NamedTuple):
         return Matrix(tuple(cells), self.width)
 
     def reduced(self) -> Array:
+        """In lowest terms, and with each long irrational entry as one number."""
         return Array(
-            [{j: cancel(value) for j, value in row.items()} for row in self.rows], self.width
+            [{j: as_constant(cancel(value)) for j, value in row.items()} for row in self.rows],
+            self.width,
         )
 
     def transposed(self) -> Array:

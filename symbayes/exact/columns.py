@@ -67,8 +67,8 @@ class Column(Sequence[Scalar]):
     def at(self, rows: Iterable[int]) -> Column:
         return Column([self.keys[i] for i in rows], self.denominator)
 
-    def total(self, rows: Iterable[int]) -> Scalar:
-        keys = map(self.keys.__getitem__, rows)
+    def total(self, rows: Iterable[int] | None = None) -> Scalar:
+        keys = self.keys if rows is None else map(self.keys.__getitem__, rows)
         return add(keys) if self.denominator is None else fmpq(sum(keys), self.denominator)
 
     @cached_property

@@ -512,6 +512,16 @@ class UnevaluatedExpr(sympy.UnevaluatedExpr):  # type: ignore[misc]
         return self.args[0].evalf(prec // 3 + 3, maxn=_CANCELLING_DIGITS + prec)
 
 
+class LongConstant(UnevaluatedExpr):
+    """An irrational number whose formula would be too long to multiply out, or to read."""
+
+
+def as_constant(s: Scalar) -> Scalar:
+    """An irrational number of several terms as one generator; anything else as it is."""
+    long = isinstance(s, Poly) and not s.free_symbols and len(s.terms) + len(s.generators) > 3
+    return variable(LongConstant(to_sympy(s))) if long else s
+
+
 def is_hard_root(base: Scalar, exponent: fmpq) -> bool:
     """Whether SymPy, which factorises what stands under a root, would take seconds or more, or
     might mistake the sign of a factor."""

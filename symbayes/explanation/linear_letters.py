@@ -232,7 +232,11 @@ class LinearLetters:
     def sums(self) -> dict[Node, Node]:
         """XᵀX, Xᵀy and yᵀy in numbers."""
         gram, moment, squares = self.model.cross_products
-        return {self.XtX: gram.node(), self.Xty: moment.node(), self.yty: show(squares)}
+        return {
+            self.XtX: gram.reduced().node(),
+            self.Xty: moment.reduced().node(),
+            self.yty: show(squares),
+        }
 
     def _filled(self, node: Node, values: dict[Symbol, Node]) -> Node:
         return self.legend.with_numbers(put_in(abbreviated(node, self.sums), values))
@@ -248,7 +252,7 @@ class LinearLetters:
 
     def worth(self, node: Node) -> Scalar:
         """A formula that is one number."""
-        return cancel(MatrixAlgebra().array(self._filled(node, self.values)).at(0))
+        return MatrixAlgebra().array(self._filled(node, self.values)).reduced().at(0)
 
     def checked(
         self, chain: Equation, known: Sequence[Condition] = (), legend: Legend | None = None

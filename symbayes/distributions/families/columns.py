@@ -19,15 +19,17 @@ from symbayes.data.vectors import read_vector
 from symbayes.distributions.requirements import Requirement
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.columns import Column
-from symbayes.exact.polynomials import linear, substitute
+from symbayes.exact.polynomials import collect_by, linear, substitute
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
+    UNIT,
     Poly,
     Scalar,
     Symbol,
     as_integer,
     constant_term,
     content,
+    from_terms,
     symbols_of,
     to_sympy,
     variable,
@@ -215,6 +217,8 @@ class Columns:
         """What a requirement on entries asks of the parameters. A row that fails is refused."""
         if not self.vary(needs.scalar):
             return (needs,)
+        if needs.relation == ">=" and not needs.whole and sign_on(needs.scalar, EVERYWHERE) == 1:
+            return ()
         found = []
         for i, s in self.deciding_rows(needs.scalar, every=needs.whole or needs.relation == "=="):
             side = sign_on(s, EVERYWHERE)
@@ -233,7 +237,11 @@ class Columns:
                 )
             if symbols_of(s):
                 found.append(s)
-        kept = dict.fromkeys(found) if needs.whole or needs.relation == "==" else tightest(found)
+        kept = [*dict.fromkeys(found)] if needs.whole or needs.relation == "==" else tightest(found)
+        if not needs.whole:  # 5θ/2 ≥ 0 is θ ≥ 0
+            kept = [
+                s / content(s) if isinstance(s, Poly) and len(s.terms) == 1 else s for s in kept
+            ]
         return tuple(replace(needs, scalar=s) for s in kept)
 
     def deciding_rows(self, s: Scalar, *, every: bool = False) -> Iterator[tuple[int, Scalar]]:
@@ -247,9 +255,27 @@ class Columns:
                 rows = values.extreme_rows
         elif not every and len(entries) == 1 and linear(s, min(entries)):
             rows = frame.column(min(entries)).extreme_rows
+        elif not every:
+            rows = self._least_ratios(s)
         if rows is None:
             rows = progress([group[0] for group in frame.groups(entries)], "rows")
         return ((i, substitute(s, frame.row(i))) for i in rows)
+
+    def _least_ratios(self, s: Scalar) -> list[int] | None:
+        """For uᵢ f + wᵢ, with one f in all rows: where wᵢ/|uᵢ| is least, for each sign of uᵢ."""
+        terms = collect_by(s, lambda g: not g.free_symbols <= self.entries.keys())
+        constant = terms.pop(UNIT, fmpq())
+        if len(terms) != 1 or self.vary(from_terms(dict.fromkeys(terms, fmpq(1)))):
+            return None
+        u, w = (self.frame.values(part) for part in (*terms.values(), constant))
+        if u.denominator is None or w.denominator is None:
+            return None
+        least: dict[int, tuple[int, int, int]] = {}
+        for i, (slope, top) in enumerate(zip(u.keys, w.keys, strict=True)):
+            side, bottom = (slope > 0) - (slope < 0), abs(slope) or 1
+            if side not in least or top * least[side][2] < least[side][1] * bottom:
+                least[side] = i, top, bottom
+        return [i for i, _, _ in least.values()]
 
     def not_one_distribution(self, family: str) -> InputError:
         return InputError(
@@ -269,5 +295,5 @@ def tightest(margins: Iterable[Scalar]) -> list[Scalar]:
         scale = content(varying) if isinstance(varying, Poly) else fmpq(1)
         key, offset = varying / scale, constant_term(s) / scale
         if key not in least or offset < least[key][0]:
-            least[key] = offset, s if offset else key
+            least[key] = offset, s
     return [s for _, s in least.values()]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -128,7 +129,7 @@ def likelihood_of_rows(family: SamplingModel, data: Any, counts: Any, given: Any
     if len(terms) == 1 and not terms[0].region.conditions:
         terms = (Term(frame.product(terms[0].kernel)),)
     else:
-        terms = _in_cases(family, named, frame, datum)
+        terms = _in_cases(family, named, frame, datum, terms)
     return Likelihood(terms, (source,), support, tuple(dict.fromkeys(needs)))
 
 
@@ -158,8 +159,18 @@ def _support(
     return tuple(map(Condition, tightest(found)))
 
 
-def _in_cases(family: SamplingModel, named: Named, frame: Frame, datum: Entry) -> tuple[Term, ...]:
+def _in_cases(
+    family: SamplingModel, named: Named, frame: Frame, datum: Entry, cases: Sequence[Term]
+) -> tuple[Term, ...]:
     """For a formula with cases: the product over the rows that share their arguments."""
+    cuts = {c.scalar for term in cases for c in term.region.conditions}
+    cutting = NO_SYMBOLS.union(*map(symbols_of, cuts))
+    dimension = len(cutting - frame.columns.keys())
+    if dimension > 1:  # so many planes cut a space into at most so many cells
+        planes = len(frame.groups(cutting))
+        cells = sum(math.comb(planes, k) for k in range(dimension + 1))
+        remedy = "Use fewer rows, or a family with one formula, such as StudentT."
+        limits.require(cells, limits.CROSSED_PIECES, "pieces", remedy)
 
     def factors() -> Iterator[tuple[Term, ...]]:
         for rows in progress(frame.groups(frame.columns.keys() - {datum}), "rows"):
@@ -173,7 +184,14 @@ def _possible_products(left: Sequence[Term], right: Sequence[Term]) -> tuple[Ter
     limits.require(len(left) * len(right), limits.PIECES, "pieces", "Use fewer distinct rows.")
     if 1 in (len(left), len(right)):
         return times(left, right)
-    return tuple(term for term in times(left, right) if _may_hold(term.region.conditions))
+    both = (Term(t.kernel, _without_slack(t.region)) for t in times(left, right))
+    return tuple(term for term in both if _may_hold(term.region.conditions))
+
+
+def _without_slack(region: Region) -> Region:
+    kept = set(tightest(c.scalar for c in region.conditions if c.relation != "=="))
+    needed = (c for c in region.conditions if c.relation == "==" or c.scalar in kept)
+    return Region(conditions=tuple(needed))
 
 
 def _may_hold(conditions: tuple[Condition, ...]) -> bool:

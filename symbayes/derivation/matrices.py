@@ -83,7 +83,7 @@ class Array(NamedTuple):
         return Matrix(tuple(cells), self.width)
 
     def reduced(self) -> Array:
-        """In lowest terms, and with each long irrational entry as one number."""
+        """In lowest terms, and with each irrational entry as one number."""
         return Array(
             [{j: as_constant(cancel(value)) for j, value in row.items()} for row in self.rows],
             self.width,

@@ -517,9 +517,10 @@ class LongConstant(UnevaluatedExpr):
 
 
 def as_constant(s: Scalar) -> Scalar:
-    """An irrational number of several terms as one generator; anything else as it is."""
-    long = isinstance(s, Poly) and not s.free_symbols and len(s.terms) + len(s.generators) > 3
-    return variable(LongConstant(to_sympy(s))) if long else s
+    """An irrational number as one generator; anything else as it is."""
+    if isinstance(s, fmpq) or s.free_symbols or isinstance(s.lone_generator, LongConstant):
+        return s
+    return variable(LongConstant(to_sympy(s)))
 
 
 def is_hard_root(base: Scalar, exponent: fmpq) -> bool:

@@ -11,6 +11,7 @@ from flint import fmpq
 from symbayes.algebra.kernel import ONE, Kernel, exponential, gamma, power, product, total
 from symbayes.algebra.regions import Region
 from symbayes.algebra.terms import Term
+from symbayes.derivation.arithmetic import scalar_of
 from symbayes.derivation.arranging import abbreviated, arranged, show_arranged
 from symbayes.derivation.claims import evaluation
 from symbayes.derivation.display import quoted, scaled, show, show_named
@@ -34,7 +35,7 @@ from symbayes.derivation.tree import (
 from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import real_power
 from symbayes.exact.polynomials import substitute
-from symbayes.exact.scalars import HALF, PI, Scalar, Symbol, symbols_of, variable
+from symbayes.exact.scalars import HALF, PI, Scalar, Symbol, as_constant, symbols_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.legend import Legend, is_decimal
 from symbayes.explanation.lesson import Lesson, Lettered
@@ -324,7 +325,8 @@ class LinearLesson(Lesson):
         )
         chains = [z.checked(equation(*pair)) for pair in readable]
         for letter, formula in (chain.sides for chain in self._updates):
-            sides = letter, legend.with_numbers(formula), legend.with_numbers(letter)
+            value = show(as_constant(scalar_of(legend.with_numbers(letter))))
+            sides = letter, legend.with_numbers(formula), value
             chains.append(legend.in_numbers(equation(*sides)))
         counts = (z.k, z.proper) if self.x is not None and model.scaled else ()
         given = [x for s in (z.n, *counts, z.unit) for x in symbols_of(s) if x in legend.values]

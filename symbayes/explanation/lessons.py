@@ -1,6 +1,7 @@
 """The kinds of lesson, in the order in which they are tried."""
 
 from symbayes.explanation.group_lesson import GroupLesson
+from symbayes.explanation.histogram_lesson import HistogramLesson
 from symbayes.explanation.lesson import Lesson
 from symbayes.explanation.linear_lesson import LinearLesson
 from symbayes.explanation.mixture_lesson import MixtureLesson
@@ -12,6 +13,7 @@ LESSONS: tuple[type[Lesson], ...] = (
     GroupLesson,
     LinearLesson,
     MixtureLesson,
+    HistogramLesson,
     UpdateLesson,
     StatedLesson,
 )

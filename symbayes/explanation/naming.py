@@ -212,7 +212,9 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
     if len(variables) == 1 and (points := Univariate(variables[0], tuple(terms)).points()):
         return (f"a discrete distribution on {len(points.values):,} values",)
     if len(found) > MOST_DESCRIBED_PIECES:
-        return (f"a distribution in {len(found):,} pieces",)
+        return (
+            f"a distribution that is the sum of {len(found):,} formulas, each on its own range",
+        )
     words: list[str | Node] = []
     if len(found) > 1 and all(forms := [recognise(variables, [cell]) for cell in found]):
         masses = (integrate([cell]).kernel for cell in found)

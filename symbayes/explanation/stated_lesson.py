@@ -89,7 +89,8 @@ class StatedLesson(Lesson):
     def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
         return None if x is not None else self._posterior_steps()
 
-    def _posterior_steps(self) -> Iterator[Step]:
+    def stated_steps(self) -> Iterator[Step]:
+        """The likelihood, the prior and the data."""
         structure = self.structure
         yield from self.model_steps() if self.blocks else ()
         yield from self.prior_steps()
@@ -100,4 +101,8 @@ class StatedLesson(Lesson):
             for y in rows.shape(free).symbols.union(*(c.symbols for c in rows.support))
         ]
         yield from values_step(self.blocks, frozenset(shown), self.legend)
+
+    def _posterior_steps(self) -> Iterator[Step]:
+        structure = self.structure
+        yield from self.stated_steps()
         yield from model_steps.updating(structure.likelihood, structure, structure.evidence)

@@ -18,6 +18,7 @@ from symbayes.derivation import tree
 from symbayes.derivation.arithmetic import over
 from symbayes.derivation.compact import MOST_FIGURES
 from symbayes.derivation.display import exact_form
+from symbayes.derivation.formulas import unwieldy
 from symbayes.derivation.parts import Part, figures, mapped, nodes_of, walk
 from symbayes.derivation.tree import Decimal, Equation, Label, Node, Number, Prose, Step, Table
 from symbayes.errors import InputError
@@ -128,8 +129,10 @@ class _Writer:
     def _exactly(self, node: Node) -> Node:
         """With the exact value in place of each decimal that has a printable one."""
         if isinstance(node, Decimal) and node.of is not None:
-            return exact_form(node.of) or self.decimals.of(node)
-        return tree.rebuilt(node, self._exactly)
+            node = exact_form(node.of) or self.decimals.of(node)
+        if isinstance(node, Number) and unwieldy(value := node.value):  # or it would be cut short
+            return tree.Fraction(Number(fmpq(value.p)), Number(fmpq(value.q)))
+        return node if isinstance(node, Decimal) else tree.rebuilt(node, self._exactly)
 
     def chain(self, chain: Equation) -> Equation:
         *before, end = chain.sides

@@ -169,6 +169,11 @@ def test_constants_of_a_formula():
     assert formula(6402373705728000 * x, typed=False) == "f ≈ 6.402 × 10¹⁵ · x"
 
 
+def test_exact_numbers_are_not_cut_short():
+    long = (10**14 + 1, 3 * 10**13 + 1)
+    assert said(long, numbers="exact") == ["x = 100000000000001/30000000000001"]
+
+
 def test_large_counts_stay_whole():
     data = Binomial(251_527_000, theta).likelihood(123_456_789)
     printed = words(Model(data, Beta(1, 1)).posterior().derivation)

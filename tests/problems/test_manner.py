@@ -6,6 +6,7 @@ from functools import cache
 
 import pytest
 import sympy
+from scipy import stats
 from sympy import Symbol
 from textbook import PROBLEMS
 
@@ -149,3 +150,16 @@ def test_local_letters_keep_their_names_where_those_are_free():
     assert Derivation([step((a, " and ", other))]).to_text() == "1. a and α"
     alpha = Leaf(Symbol("alpha"))
     assert Derivation([step((a, ", ", Leaf(Symbol("a")), ", ", alpha))]).to_text() == "1. r, a, α"
+
+
+def test_a_histogram_prior_has_a_bayes_table():
+    """3θ²(1 − θ) averages 5/32 below 1/2 and 11/32 above it."""
+    printed = " ".join(derivation("two steps").to_text().split())
+    assert "0 1/2 1/4 5/32 5/128 5/38 1/2 1 3/4 11/32 33/128 33/38" in printed
+
+
+def test_normal_means_are_compared_by_their_difference():
+    """The variances are 1/(1/25 + 3/4) and 1/(1/25 + 2/4), and the means are 10.2215 and 8.75."""
+    printed = " ".join(derivation("two means").to_text().split())
+    assert "Var(δ) ≈ 1.266 + 1.852 ≈ 3.118" in printed
+    assert printed.endswith(f"≈ {stats.norm.cdf(1.471519 / 3.117675**0.5):.4f}")

@@ -71,6 +71,32 @@ def abbreviating(kernel: Kernel, formulas: tuple[tuple[Symbol, Scalar], ...]) ->
     return kernel if varying == ONE else constant * _Abbreviating(varying, formulas)
 
 
+@record
+class Spelt(Factor):
+    """A formula in some `variables` that is only read as it is written, by the verifier. Multiplied
+    out, a sum over rows inside a product over rows would be too long."""
+
+    formula: Node
+    variables: frozenset[Symbol]
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        return self.variables
+
+    @property
+    def closed(self) -> bool:
+        return False
+
+    def subs(self, values: Values) -> Kernel:
+        put = {x: value for x, value in values.items() if x in self.variables}
+        formula = put_in(self.formula, {x: show_scalar(value) for x, value in put.items()})
+        left = self.variables.difference(put).union(*map(symbols_of, put.values()))
+        return as_kernel(Spelt(formula, left))
+
+    def node(self) -> Node:
+        return self.formula
+
+
 def spelt_out(statistic: Statistic, frame: Frame) -> Node:
     """What a statistic is in some rows, for the verifier to work out."""
     inner = (x for x in statistic.body.free_symbols if isinstance(x, Statistic))

@@ -10,7 +10,7 @@ from flint import fmpq
 
 from symbayes.algebra.cells import factorised
 from symbayes.algebra.kernel import Kernel, as_kernel
-from symbayes.algebra.regions import Interval, Region
+from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.rows import Entry, Frame, Statistic
 from symbayes.derivation.display import quoted, show, show_value
 from symbayes.derivation.indexed import spelt_out
@@ -87,10 +87,7 @@ class GroupLegend(Legend):
         return self.tidied(kernel)
 
     def tidied(self, kernel: Kernel) -> Kernel:
-        """With its bases factorised, and whatever then cancels gone."""
-        region = Region(dict.fromkeys(kernel.symbols, Interval()), given=self.facts)
-        found = factorised(kernel, region)
-        return Kernel(found.coefficient, found.powers, cancel(found.exponent))
+        return tidied(kernel, self.facts)
 
     def held(self, symbols: Iterable[Symbol]) -> frozenset[Symbol]:
         """Some symbols, and all that they depend on through definitions and sums."""
@@ -156,6 +153,12 @@ class GroupLegend(Legend):
     def down(self, s: Scalar) -> Iterator[Kernel]:
         """A formula's values in the rows that a table shows."""
         return (as_kernel(self.in_group(s, j)) for j in self.shown_rows() if j is not None)
+
+
+def tidied(kernel: Kernel, facts: tuple[Condition, ...]) -> Kernel:
+    """A kernel in letters with its bases factorised, and whatever then cancels gone."""
+    found = factorised(kernel, Region(dict.fromkeys(kernel.symbols, Interval()), given=facts))
+    return Kernel(found.coefficient, found.powers, cancel(found.exponent))
 
 
 def _cell(value: Kernel) -> Prose:

@@ -8,7 +8,8 @@ from typing import Self
 from symbayes.algebra.rows import Statistic
 from symbayes.derivation.arranging import arranged
 from symbayes.derivation.display import quoted, show
-from symbayes.derivation.tree import Equation, Label, Leaf, Over, Product, Step, equation
+from symbayes.derivation.formulas import between, elided
+from symbayes.derivation.tree import Equation, Label, Leaf, Node, Over, Product, Step, equation
 from symbayes.errors import DivisionError, SymbayesError
 from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, variable
 from symbayes.explanation import group_steps, shared_steps
@@ -188,15 +189,30 @@ class GroupLesson(Lesson):
         yield Step((words,), table=table, detail="brief")
 
     def posterior(self, x: Symbol | None = None) -> Lettered | None:
-        f = None if x is None else self._conditional(x)
-        if x is None or f is None:
-            return None
-        f = [f, *(after for _, after in self.update.averages(f))][-1]
-        if self.update.given(parameters_of(f.named)):
-            return None
+        update = self.update
+        if x is None:
+            return self._joint()
+        if (f := self._conditional(x)) is None:
+            left = x in update.left.variables
+            return shared_steps.mixture(update, x, None, 0, self.structure) if left else None
+        f = [f, *(after for _, after in update.averages(f))][-1]
+        if update.given(parameters_of(f.named)):
+            return (
+                None if f.cut else shared_steps.mixture(update, x, f, self._row(x), self.structure)
+            )
         found, legend = self._in_numbers(x, f)
         named = found.named if found.subject == x else None
         return Lettered((x,), found.term, legend, named, found.cut)
+
+    def _joint(self) -> Lettered | None:
+        evidence, variables = self.structure.evidence, self.structure.variables
+        if len(evidence.terms) > 1:
+            return None
+        shown: Node = Label("p", arguments=(*between(", ", elided(variables, Leaf, 4)), " | data"))
+        if not self.shared:
+            shown = Product(tuple(elided(variables, lambda y: density([y], (), data=True), 4)))
+        term = evidence.terms[0] * evidence.kernel**-1
+        return Lettered(variables, term, self.update.legend.at(0, ()), written=shown)
 
     def evidence_steps(self, label: Label) -> Iterator[Step]:
         update = self.update

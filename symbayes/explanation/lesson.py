@@ -9,7 +9,7 @@ from typing import Self
 from symbayes.algebra.regions import Axis
 from symbayes.algebra.terms import Term
 from symbayes.derivation.integral_display import throughout
-from symbayes.derivation.tree import Equation, Label, Quantity, Step
+from symbayes.derivation.tree import Equation, Label, Node, Quantity, Step
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.structure import Structure
@@ -34,6 +34,8 @@ class Lettered:
     cut: Axis | None = None
     prior: Named | None = None
     source: Lettered | None = None
+    written: Node | None = None
+    """If the term totals 1, the densities that the derivation has named it by."""
 
     def held_to(self, actual: Sequence[Term], steps: Iterable[Step]) -> Iterator[Step]:
         """The steps, of which the last claims that with its numbers this is the `actual` one."""

@@ -7,13 +7,16 @@ from dataclasses import replace
 from functools import reduce
 from operator import mul
 
-from symbayes.algebra.kernel import ONE, Kernel
-from symbayes.algebra.regions import Points
+from symbayes.algebra.factors import SolvedIntegral
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel
+from symbayes.algebra.regions import Points, Region
 from symbayes.algebra.terms import Term
+from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.arranging import show_arranged
 from symbayes.derivation.claims import evaluation
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import product_of
+from symbayes.derivation.indexed import Spelt
 from symbayes.derivation.tree import (
     Call,
     Equation,
@@ -34,9 +37,12 @@ from symbayes.explanation import naming
 from symbayes.explanation.group_steps import definition, density, follows, letters, stated
 from symbayes.explanation.group_update import GroupUpdate
 from symbayes.explanation.hyperparameters import Integrated, Shared
+from symbayes.explanation.lesson import Lettered
 from symbayes.explanation.lettering import parameters_of, shape
+from symbayes.explanation.queries.density import written
 from symbayes.explanation.recognition import Updated
 from symbayes.explanation.statement_steps import proportional
+from symbayes.explanation.structure import Structure
 from symbayes.explanation.tabulating import mass_table
 from symbayes.explanation.update_steps import family_words, integral_over
 from symbayes.integration.engine import Worked, marginalise
@@ -229,6 +235,38 @@ def evidence_steps(update: GroupUpdate, label: Label, evidence: Worked) -> Itera
     last = replace(evaluation(label, posed, value=evidence.kernel), posed=posed)
     reason = (*words, *weights, " " * bool(words) + ending)
     yield Step(reason, (*chains, _checked(update, last)), detail="brief")
+
+
+def mixture(
+    update: GroupUpdate, x: Symbol, f: Updated | None, row: int, structure: Structure
+) -> Lettered:
+    """A marginal with no name: the conditional f of x, times the posterior of what f is given."""
+    legend, left = update.legend, update.left
+    factors: list[Updated] = [f] if f else []
+    for stage in update.stages:
+        if any(stage.posterior.x in update.given(parameters_of(g.named)) for g in factors):
+            factors.append(stage.posterior)
+    users = structure.symbols.difference(structure.variables)
+    entries: dict[Symbol, Node] = {y: show(column[row]) for y, column in legend.columns.items()}
+
+    def spelt(node: Node, term: Term) -> Kernel:
+        for letter, meaning in legend.over_groups(Equation(())).where:
+            node = put_in(node, {letter: meaning})
+        node = put_in(node, entries | {update.groups.own: Leaf(x)})
+        return as_kernel(Spelt(node, term.region.variables | users))
+
+    shared, body = region_of(left), formula(update, left, constants=True)
+    area = SolvedIntegral((Term(spelt(body, shared), shared.region),), structure.evidence.kernel)
+    axes = {x if g is f else g.x: g.cut or g.term.region.axes[g.x] for g in factors}
+    whole = Term(ONE, Region(axes) & shared.region)
+    body = product_of([*(show_arranged(g.term.kernel) for g in factors), body])
+    above = [y for y in update.shared if y in whole.region.axes and (y != x or not f)]
+    shown: Node = density(above, (), data=True)
+    if f:
+        shown = Product((density([x], update.given(parameters_of(f.named)), data=True), shown))
+    kernel = spelt(body, whole) / area
+    term = Term(written(Quantity(shown, kernel), kernel), whole.region)
+    return Lettered((x,), term, legend.at(row, ()), written=shown)
 
 
 def average_step(update: GroupUpdate, before: Updated, over: Updated, after: Updated) -> Step:

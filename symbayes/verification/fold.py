@@ -14,6 +14,7 @@ from symbayes.algebra import factors
 from symbayes.algebra.kernel import Factor, GammaFunction, KernelFold, Total
 from symbayes.derivation import tree
 from symbayes.derivation.arithmetic import written_out
+from symbayes.derivation.indexed import Spelt
 from symbayes.exact.rounding import Digits
 
 T = TypeVar("T")
@@ -85,6 +86,8 @@ class TreeFold(KernelFold[T]):
         match factor:
             case factors.SolvedIntegral():  # first, since it would unfold to a rule's value
                 return self.posed(factor)
+            case Spelt():
+                return self.node(factor.formula)
             case Total():
                 return self.add([self.kernel(part) for part in factor.parts])
             case GammaFunction():

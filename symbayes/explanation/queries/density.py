@@ -89,6 +89,10 @@ class LetteredDensity:
         """Whether it is a family, and not cut."""
         return self.family is not None and self.lettered.cut is None
 
+    @property
+    def totals_one(self) -> bool:
+        return self.is_family or self.lettered.written is not None
+
     @cached_property
     def terms(self) -> tuple[Term, ...]:
         """The family's own, before any cut, or else the one that it is proportional to."""
@@ -130,7 +134,9 @@ class LetteredDensity:
     # Integrals
 
     @cached_property
-    def label(self) -> Label:
+    def label(self) -> Node:
+        if self.lettered.written:
+            return self.lettered.written
         if self.is_family:
             return naming.density_label(self.variables, self.given_data)
         head = "q" if self.legend.stem("q", "g", own=False) == "q" else self.spare("g", "h").name
@@ -150,7 +156,7 @@ class LetteredDensity:
         """What `integral` takes for granted. Every query of one distribution says it alike."""
         if self.source:
             yield from self.source.definitions()
-        elif not self.is_family:
+        elif not self.totals_one:
             what = self.role or "distribution"
             place = naming.where(self.lettered.term)
             words = ("Write ", self.label, f" for the {what} without its constant", *place, ".")
@@ -242,7 +248,7 @@ class LetteredDensity:
     def normalised(self, integral: Node) -> Node:
         """An integral of q, over the whole one."""
         whole = self.source or self
-        return integral if whole.is_family else Fraction(integral, whole.integral())
+        return integral if whole.totals_one else Fraction(integral, whole.integral())
 
     def over_support(self, quantity: Node) -> Node:
         """∫ quantity × p(θ) dθ for a family, all in letters."""
@@ -254,6 +260,8 @@ class LetteredDensity:
 
     def solved(self, terms: Iterable[Term], over: Iterable[Term] = ()) -> Formula | None:
         """An integral in letters, or a ratio of two, if it is short and holds for the numbers."""
+        if (self.source or self).lettered.written:
+            return None
         try:
             top, *bottom = (integrate(map(self._knowing, ts)) for ts in (terms, over) if ts)
         except SymbayesError:
@@ -300,7 +308,9 @@ class LetteredDensity:
         """label = sides = the answer's value, which is verified with the numbers put in."""
         assert answer.label is not None
         chain = equation(answer.label, *sides, *ending(answer.kernel, bool(sides)))
-        return self.legend.in_numbers(replace(chain, value=answer.kernel))
+        # Named densities have been held to the model, whose own integral has many dimensions.
+        posed = sides[0] if sides and (self.source or self).lettered.written else None
+        return self.legend.in_numbers(replace(chain, value=answer.kernel, posed=posed))
 
     def closing(
         self, words: Prose, answer: Answer, *sides: Node, claims: Sequence[Equation] = ()

@@ -204,5 +204,7 @@ def height(d: LetteredDensity, answer: Answer, point: Scalar) -> Iterator[Step] 
     how = "exactly" if answer.kernel.closed else "numerically, to certified digits"
     if len(d.in_numbers.region.axes) > 1:
         return iter([*d.definitions(), d.ratio(f"The {what}", answer, d.integral(at={d.x: point}))])
-    words = (f"The {what} is ", d.label, f" over its {d.noun(False)}, which is found {how}.")
+    words: Prose = (f"The {what} is ", d.label, f" over its {d.noun(False)}, which is found {how}.")
+    if d.totals_one:
+        words = (f"The {what} there is found {how}.",)
     return iter([*d.definitions(), d.closing(words, answer, posed)])

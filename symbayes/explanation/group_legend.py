@@ -98,10 +98,10 @@ class GroupLegend(Legend):
         moving = frozenset(variables)
         return frozenset(x for x in kernel.symbols if self.held([x]) & moving)
 
-    def over_groups(self, chain: Equation) -> Equation:
+    def over_groups(self, chain: Equation, *more: Statistic) -> Equation:
         """A chain that is true of these data, with its products and sums over the groups."""
         defined = [(x, show(f)) for x, f in reversed(self.formulas.items())]
-        sums = [(x, spelt_out(x, self.frame)) for x in dict.fromkeys(self.sums)]
+        sums = [(x, spelt_out(x, self.frame)) for x in dict.fromkeys((*self.sums, *more))]
         given = {x: v for x, v in self.values.items() if x not in self.formulas}
         known = (self.opened(c).subs(given) for c in (*self.facts, *chain.assuming))
         plain = (c for c in known if not any(isinstance(x, Entry | Statistic) for x in c.symbols))

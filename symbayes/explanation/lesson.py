@@ -42,7 +42,8 @@ class Lettered:
         *earlier, last = steps
         own = frozenset(self.variables)
         if actual and self.term.region.variables == own == actual[0].region.variables:
-            sides = (Quantity(Label("p"), term.kernel) for term in (self.term, actual[0]))
+            kernels = (term.kernel.split(own)[0] for term in (self.term, actual[0]))
+            sides = (Quantity(Label("p"), kernel) for kernel in kernels)
             known = throughout(actual[0].region)
             claim = self.legend.in_numbers(Equation(tuple(sides), self.variables, assuming=known))
             last = replace(last, claims=(*last.claims, claim))

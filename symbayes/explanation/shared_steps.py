@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import mul
 
+from symbayes.algebra import rows
 from symbayes.algebra.factors import SolvedIntegral
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential
 from symbayes.algebra.regions import Points, Region
+from symbayes.algebra.rows import Statistic
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.arranging import show_arranged
@@ -32,7 +34,7 @@ from symbayes.derivation.tree import (
     equation,
 )
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import PI, Symbol, terms_of, variable
+from symbayes.exact.scalars import PI, Symbol, symbols_of, terms_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.group_steps import definition, density, follows, letters, stated
 from symbayes.explanation.group_update import GroupUpdate
@@ -221,8 +223,8 @@ def evidence_steps(update: GroupUpdate, label: Label, evidence: Worked) -> Itera
         reason = (*opening[:3], *family, *opening[3:])
         yield Step(reason, (*own, *moved, integral), detail="brief")
     body, whole = formula(update, left, constants=True), region_of(left)
-    if any(isinstance(axis, Points) for axis in whole.region.axes.values()):
-        given = Label("p", arguments=("data | ", *naming.names(left.variables)))
+    if _is_listed(whole):
+        given = _likelihood(left.variables)
         factor = formula(update, Shared((), left.outside, left.each), constants=True)
         chains += (_checked(update, stated(given, factor)),)
         summed = Over(Product((density(left.variables, ()), given)), left.variables, discrete=True)
@@ -239,34 +241,54 @@ def evidence_steps(update: GroupUpdate, label: Label, evidence: Worked) -> Itera
 
 def mixture(
     update: GroupUpdate, x: Symbol, f: Updated | None, row: int, structure: Structure
-) -> Lettered:
+) -> Lettered | None:
     """A marginal with no name: the conditional f of x, times the posterior of what f is given."""
     legend, left = update.legend, update.left
+    if f is None and _is_listed(region_of(left)):
+        return None
     factors: list[Updated] = [f] if f else []
     for stage in update.stages:
         if any(stage.posterior.x in update.given(parameters_of(g.named)) for g in factors):
             factors.append(stage.posterior)
+    # In sums, a peak is worked out once, and not again in every group.
+    exponent, rest = rows.summed(left.each.exponent, legend.size)
+    summed = Shared(
+        left.priors,
+        left.outside * exponential(exponent),
+        left.each * exponential(rest - left.each.exponent),
+    )
+    sums = [s for s in symbols_of(exponent) if isinstance(s, Statistic)]
     users = structure.symbols.difference(structure.variables)
     entries: dict[Symbol, Node] = {y: show(column[row]) for y, column in legend.columns.items()}
 
     def spelt(node: Node, term: Term) -> Kernel:
-        for letter, meaning in legend.over_groups(Equation(())).where:
+        for letter, meaning in legend.over_groups(Equation(()), *sums).where:
             node = put_in(node, {letter: meaning})
         node = put_in(node, entries | {update.groups.own: Leaf(x)})
         return as_kernel(Spelt(node, term.region.variables | users))
 
-    shared, body = region_of(left), formula(update, left, constants=True)
+    shared, body = region_of(left), formula(update, summed, constants=True)
     area = SolvedIntegral((Term(spelt(body, shared), shared.region),), structure.evidence.kernel)
     axes = {x if g is f else g.x: g.cut or g.term.region.axes[g.x] for g in factors}
     whole = Term(ONE, Region(axes) & shared.region)
     body = product_of([*(show_arranged(g.term.kernel) for g in factors), body])
     above = [y for y in update.shared if y in whole.region.axes and (y != x or not f)]
-    shown: Node = density(above, (), data=True)
+    kernel, weighted = spelt(body, whole), _is_listed(shared)
+    # The weights of listed values stay with their axis, so the rest is no whole density.
+    shown: Node = _likelihood(above) if weighted else density(above, (), data=True)
     if f:
         shown = Product((density([x], update.given(parameters_of(f.named)), data=True), shown))
-    kernel = spelt(body, whole) / area
+    kernel /= ONE if weighted else area
     term = Term(written(Quantity(shown, kernel), kernel), whole.region)
-    return Lettered((x,), term, legend.at(row, ()), written=shown)
+    return Lettered((x,), term, legend.at(row, ()), written=None if weighted else shown)
+
+
+def _is_listed(term: Term) -> bool:
+    return any(isinstance(axis, Points) for axis in term.region.axes.values())
+
+
+def _likelihood(variables: Sequence[Symbol]) -> Label:
+    return Label("p", arguments=("data | ", *naming.names(variables)))
 
 
 def average_step(update: GroupUpdate, before: Updated, over: Updated, after: Updated) -> Step:

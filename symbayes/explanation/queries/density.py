@@ -339,7 +339,7 @@ class _Written(Factor):
         return self.kernel.symbols
 
     def subs(self, values: Values) -> Kernel:
-        shown = put_in(self.shown, {x: arranged(value) for x, value in values.items()})
+        shown = put_in(self.shown, {x: quoted(v, arranged(v)) for x, v in values.items()})
         return written(shown, self.kernel.subs(values))
 
     def unfold(self) -> Kernel:

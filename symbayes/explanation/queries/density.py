@@ -260,7 +260,7 @@ class LetteredDensity:
 
     def solved(self, terms: Iterable[Term], over: Iterable[Term] = ()) -> Formula | None:
         """An integral in letters, or a ratio of two, if it is short and holds for the numbers."""
-        if (self.source or self).lettered.written:
+        if (self.source or self).lettered.written or not self.lettered.term.kernel.closed:
             return None
         try:
             top, *bottom = (integrate(map(self._knowing, ts)) for ts in (terms, over) if ts)

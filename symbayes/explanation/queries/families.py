@@ -94,7 +94,7 @@ def truncated(whole: Lettered, lower: Scalar | None, upper: Scalar | None) -> Le
     if cut == d.axis:
         return whole
     term = Term(whole.term.kernel, whole.term.region.where(bounds(x, *ends)))
-    return replace(whole, term=term, cut=cut if whole.named else None, prior=None)
+    return replace(whole, term=term, cut=cut if whole.named else None, prior=None, written=None)
 
 
 def arguments_of(lettered: Lettered) -> Prose:

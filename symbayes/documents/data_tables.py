@@ -47,15 +47,16 @@ def data(model: Model) -> Iterator[Block]:
     variables = frozenset(model.parameters)
     blocks = [own for rows in model.structure.rows for own in _samples(rows, variables)]
     paired = any(source.paired for source in sources)
-    for number, rows in enumerate(
-        blocks[:_MOST_SAMPLES] if len(blocks) <= _MOST_SAMPLES else (), 1
-    ):
-        subject = _subject(rows, blocks, number, variables)
-        yield from _sample(
-            ("The data come in pairs, whose differences",) if paired else subject, rows
-        )
-    if len(blocks) > _MOST_SAMPLES:
+    plain = all(rows.frame is None or len(rows.frame.columns) == 1 for rows in blocks)
+    alike = plain and len({rows.named.family for rows in blocks}) == 1
+    if len(blocks) > (2 if alike else _MOST_SAMPLES):
         yield from _groups(blocks)
+    else:
+        for number, rows in enumerate(blocks, 1):
+            subject = _subject(rows, blocks, number, variables)
+            yield from _sample(
+                ("The data come in pairs, whose differences",) if paired else subject, rows
+            )
     counts = [source for source in sources if source.row]
     for source in counts[:_MOST_SAMPLES]:
         yield from _categories(source)
@@ -223,7 +224,7 @@ def _groups(blocks: Sequence[Rows]) -> Iterator[Block]:
 
     hidden = len(blocks) - _MOST_LINES
     more = f" Of these, {hidden:,} are not shown." * (hidden > 0)
-    yield say(f"The data are in {len(blocks):,} groups.{more}")
+    yield say(f"The data are from {len(blocks):,} groups" + (f".{more}" if more else ":"))
     lines = (((show(j),), observed(rows)) for j, rows in enumerate(blocks[:_MOST_LINES], 1))
     yield Table((("group",), ("observations",)), tuple(lines))
 

@@ -30,6 +30,7 @@ from symbayes.documents.posterior_section import PosteriorSection
 from symbayes.documents.wording import joined
 from symbayes.errors import InputError, InputTypeError
 from symbayes.explanation import lessons, naming
+from symbayes.explanation.group_lesson import GroupLesson
 from symbayes.explanation.lesson import Lesson
 from symbayes.explanation.model_steps import subscript
 from symbayes.inference.comparability import require_comparable
@@ -77,7 +78,7 @@ def handout(
     if detail is not None:
         layout.parts((), detail)
     style = NumberStyle(numbers, digits)
-    writer = Handout(found, _read_sections(sections, len(found)), problem, detail, style)
+    writer = Handout(found, _read_sections(sections, found), problem, detail, style)
     if title is None:
         title = "Comparing hypotheses" if len(found) > 1 else "Bayesian estimation"
     given, working = [*writer.opening()], [*writer.working()]
@@ -122,9 +123,13 @@ def _with_domain(model: Model, models: Sequence[Model]) -> Model:
     return Model(own.with_domain(priors), model.joint_prior, name=model.name)
 
 
-def _read_sections(sections: object, count: int) -> Sequence[str]:
-    if sections is None:
-        return _COMPARING if count > 1 else (*_OPENING, "posterior")
+def _read_sections(sections: object, models: Sequence[Model]) -> Sequence[str]:
+    count = len(models)
+    if sections is None and count == 1:
+        return (*_OPENING, "posterior")
+    if sections is None:  # the curve of the likelihood compares only hypotheses that share it
+        shared = all(m.likelihood.kernel == models[0].likelihood.kernel for m in models)
+        return [key for key in _COMPARING if shared or key != "likelihood"]
     chosen = list(sections) if isinstance(sections, list | tuple | set) else [sections]
     keys = [name.lower().replace(" ", "_") if isinstance(name, str) else "" for name in chosen]
     if not keys or not set(keys) <= set(SECTIONS):
@@ -190,7 +195,18 @@ class Handout:
         """Among several hypotheses, each prior's letters are marked as its own."""
         if not self.several:
             return [self.models[0].lesson]
-        return [lessons.plan(model.structure, subscript(name)) for model, name in self.worked]
+        marks = [subscript(name) for _, name in self.worked]
+        if any(len(mark) > 1 for mark in marks):  # a word is too long to stand on every letter
+            marks = [str(number) for number in range(1, len(marks) + 1)]
+        return [*map(lessons.plan, (model.structure for model, _ in self.worked), marks)]
+
+    @cached_property
+    def evidence_steps(self) -> list[list[Step]]:
+        found = []
+        for (model, name), lesson in zip(self.worked, self.lessons, strict=True):
+            label = self._label(name)
+            found.append([*(lesson and lesson.evidence_steps(label)) or model.evidence_steps(label)])
+        return found
 
     @cached_property
     def elementary(self) -> bool:
@@ -206,7 +222,7 @@ class Handout:
         if self.asked is not None:
             return self.asked
         if "marginal_likelihood" in self.sections:
-            steps = [s for m, name in self.worked for s in m.evidence_steps(self._label(name))]
+            steps = [*chain(*self.evidence_steps)]
         else:
             free = (m for m, _ in self.worked if m.parameters and model_sections.is_possible(m))
             steps = [s for m in free for s in m.posterior().derivation.steps]
@@ -261,9 +277,10 @@ class Handout:
         elif self.several:
             yield say(f"Which of {len(self.models)} hypotheses accounts best for them?")
         elif first.parameters:
+            few = len(first.parameters) <= MOST_PLOTTED
             letters = joined(naming.names([x]) for x in first.parameters[:MOST_PLOTTED])
-            more = ", among others" * (len(first.parameters) > MOST_PLOTTED)
-            yield say("What should we now believe about ", *letters, f"{more}?")
+            subject = letters if few else (f"the {len(first.parameters):,} parameters",)
+            yield say("What should we now believe about ", *subject, "?")
 
     def model(self) -> Iterator[Block]:
         for likelihood, names in self.likelihoods:
@@ -291,7 +308,8 @@ class Handout:
             yield from [self._under(name)] * self.several
             yield from self._stated(steps)
             said = " ".join(text.prose(step.reason) for step in steps)
-            if numbers := model_sections.priors_in_numbers(model, unless_in=said):
+            numbers = model_sections.priors_in_numbers(model, unless_in=said)
+            if numbers and not isinstance(lesson, GroupLesson):  # which gives them itself
                 yield say("In this problem, ", *numbers, ".")
 
     def hypotheses(self) -> Iterator[Block]:
@@ -332,13 +350,12 @@ class Handout:
             yield from curve
 
     def marginal_likelihood(self) -> Iterator[Block]:
-        for model, name in self.worked:
+        for (model, name), steps in zip(self.worked, self.evidence_steps, strict=True):
             if self.several:
                 yield Heading(("Marginal likelihood under ", *show_name(name)), minor=True)
-            label = self._label(name)
-            yield from worked(self.ledger.enter(model.evidence_steps(label)), self.detail)
+            yield from worked(self.ledger.enter(steps), self.detail)
             if self.elementary:
-                yield from model_sections.evidence_check(model, label)
+                yield from model_sections.evidence_check(model, self._label(name))
         if any(model.joint_prior.improper for model in self.models):
             yield say(
                 "An improper prior has an arbitrary constant, and so has this marginal likelihood. "

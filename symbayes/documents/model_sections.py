@@ -68,11 +68,11 @@ def finite_values(model: Model) -> Sequence[Scalar]:
 
 
 def side_by_side(panels: Sequence[Panel], caption: Prose, aligned: bool = False) -> Iterator[Block]:
-    """Figures of two panels each, with the caption under the last."""
-    for start in range(0, len(panels), 2):
-        yield Drawing(
-            caption * (start + 2 >= len(panels)), tuple(panels[start : start + 2]), aligned
-        )
+    """Up to three panels in a row, or else two rows, with the caption under the last."""
+    if len(panels) > 3:
+        yield Drawing((), tuple(panels[:2]), aligned)
+        panels = panels[2:]
+    yield from [Drawing(caption, tuple(panels), aligned)] * bool(panels)
 
 
 def priors_in_numbers(model: Model, unless_in: str | None = None) -> Prose:

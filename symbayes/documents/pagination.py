@@ -26,7 +26,7 @@ _ROOM, _LINE, _GAP = 212, 12, 4
 _DISPLAY_GAPS, _PLAIN_ROW, _TALL_ROW = 9, 15, 28
 _TABLE_RULES, _FIGURE_GAPS, _TEXT_WIDTH, _TALLEST_FIGURE = 36, 14, 398, 148
 _SPARSE = 64  # a slide with less looks empty
-_LEAST_ENDING, _MOST_ENDING = 100, 200  # of what is kept together at the end of an article
+_LEAST_ENDING, _MOST_ENDING = 100, 420  # of what is kept together at the end of an article
 _LAST_PAGE = 400
 _LETTERS_A_LINE = 86
 _LINES_A_TABLE = 11  # besides its header and its totals
@@ -165,11 +165,18 @@ def last_float(blocks: Sequence[Block]) -> int:
     return len(blocks) - sum(used <= _LAST_PAGE for used in rest)
 
 
-def ending(blocks: Sequence[Block]) -> int:
-    """Where the last blocks start that are kept on one page, so that it has more than a line."""
-    start, used = len(blocks), 0.0
-    while start and used + (own := height(blocks[start - 1])) <= _MOST_ENDING:
-        if used >= _LEAST_ENDING and not _leads_to(blocks[start - 1], blocks[start]):
+def ending(blocks: Sequence[Block]) -> tuple[list[Block], list[Block]]:
+    """All but the last blocks, and those, which stay on one page so that it has more than a line."""
+    parts: list[Block] = []
+    for block in blocks:
+        parts += _each_step(block) if isinstance(block, NumberedSteps) else [block]
+    start, used = len(parts), 0.0
+    while start and used + (own := height(parts[start - 1])) <= _MOST_ENDING:
+        if used >= _LEAST_ENDING and not _leads_to(parts[start - 1], parts[start]):
             break
         start, used = start - 1, used + own
-    return start
+    return _merged(parts[:start]), _merged(parts[start:])
+
+
+def _each_step(block: NumberedSteps) -> list[NumberedSteps]:
+    return [NumberedSteps((step,), number) for number, step in enumerate(block.steps, block.start)]

@@ -69,6 +69,9 @@ class PosteriorSection:
         )
         several = len(model.parameters) > 1
         marginals = self._marginals([*self.like[:1], *self.singles[:_MOST_ROWS]] * several)
+        if isinstance(model.lesson, GroupLesson) and not model.lesson.shared:
+            marginals = self._marginals(self.singles[:_MOST_ROWS])  # its table gives the others
+            by_lesson = False
         found += self._marginal_steps(marginals, by_lesson)
         yield from worked(found, self.detail)
         if not several:
@@ -89,7 +92,7 @@ class PosteriorSection:
                 words = (Leaf(marginal.variables[0]), " | data ~ ", *marginal.description())
                 stated.append((Label("", arguments=words),))
         if stated:
-            opening = "In the same way, " if kinds else "Integrating out the others leaves "
+            opening = "In the same way, " if kinds else "For each parameter alone, "
             yield step((opening, *joined(stated[:MOST_PLOTTED]), "."), detail="brief")
 
     def _mean(self, posterior: Distribution) -> Iterator[Block]:

@@ -95,15 +95,15 @@ def _joined(pieces: Sequence[str]) -> str:
 
 
 def _article(blocks: Sequence[Block], file_of: FileOf) -> list[str]:
-    start, fixed = pagination.ending(blocks), pagination.last_float(blocks)
+    first, last = pagination.ending(blocks)
+    free = pagination.last_float([*first, *last])
+    free = next((i for i in range(free, len(first)) if isinstance(first[i], Drawing)), len(first))
+    while free and isinstance(first[free - 1], Drawing):  # or it might float past the next
+        free -= 1
     pinned = _ARTICLE_PAGE._replace(floats=False)
-    last = "\n\n\\nopagebreak\n".join(_body(blocks[start:], pinned, file_of))
-    kept = [f"\\begin{{samepage}}\n{last}\n\\end{{samepage}}"] * bool(last)
-    fixed = next((i for i in range(fixed, start) if isinstance(blocks[i], Drawing)), start)
-    while fixed and isinstance(blocks[fixed - 1], Drawing):  # or it might float past the next
-        fixed -= 1
-    first = _body(blocks[:fixed], _ARTICLE_PAGE, file_of)
-    return [*first, *_body(blocks[fixed:start], pinned, file_of), *kept]
+    pieces = _body(first[:free], _ARTICLE_PAGE, file_of) + _body(first[free:], pinned, file_of)
+    kept = "\n\n\\nopagebreak\n".join(_body(last, pinned, file_of))
+    return pieces + [f"\\begin{{samepage}}\n{kept}\n\\end{{samepage}}"] * bool(kept)
 
 
 def _body(blocks: Sequence[Block], page: Page, file_of: FileOf) -> list[str]:

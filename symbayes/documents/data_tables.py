@@ -175,8 +175,9 @@ def _table(subject: Prose, frame: Frame, tags: Sequence[str] = ()) -> Iterator[B
     names: list[Prose] = [(Leaf(x),) for x in order]
     columns = [_cells(named[x][:most]) for x in order]
     if frame.counts is None:
+        labels = tags[:most] or [str(i + 1) for i in range(min(size, most))]
         names.insert(0, (Leaf(Symbol(order[0].index)),))
-        columns.insert(0, [(tags[i] if tags else str(i + 1),) for i in range(min(size, most))])
+        columns.insert(0, [(show(int(tag)) if tag.isdecimal() else tag,) for tag in labels])
     else:
         names = [*(names if len(names) > 1 else [("value",)]), ("frequency",)]
         columns.append(_cells(frame.counts[:most]))

@@ -148,14 +148,14 @@ class Estimates:
         centre: Prose = (" has mean ", mean) if mean else ()
         if not (interval and lower and upper):
             return (*letter, *centre) * bool(centre)
-        chance = "at least 0.95" if dist.discrete else "0.95"
+        chance = (" with probability " + "at least " * dist.discrete, figure_of(fmpq(19, 20)))
         if interval.lower == interval.upper:
             place = (" equals ", lower)
         elif dist.discrete and any(_short(end.kernel) is None for end in interval):
             place = (" lies between about ", lower, " and ", upper)  # rounding may cut an atom off
         else:
             place = (" lies between ", lower, " and ", upper, ", inclusive," * dist.discrete)
-        return (*letter, *centre, " and" * bool(centre), *place, f" with probability {chance}")
+        return (*letter, *centre, " and" * bool(centre), *place, *chance)
 
 
 def _short(end: Kernel) -> fmpq | None:

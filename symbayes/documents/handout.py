@@ -205,7 +205,8 @@ class Handout:
         found = []
         for (model, name), lesson in zip(self.worked, self.lessons, strict=True):
             label = self._label(name)
-            found.append([*(lesson and lesson.evidence_steps(label)) or model.evidence_steps(label)])
+            steps = lesson.evidence_steps(label) if lesson else None
+            found.append(list(steps or model.evidence_steps(label)))
         return found
 
     @cached_property

@@ -105,6 +105,8 @@ def _divided(block: Block) -> Iterator[Block]:
 def _leads_to(block: Block, following: Block) -> bool:
     """Whether a break between them would part some words from what they introduce."""
     introduces = isinstance(block, Paragraph | NumberedSteps)
+    if isinstance(block, Equation):
+        return isinstance(following, Equation)
     return isinstance(block, Heading) or (introduces and isinstance(following, Equation | Table))
 
 
@@ -166,7 +168,7 @@ def last_float(blocks: Sequence[Block]) -> int:
 
 
 def ending(blocks: Sequence[Block]) -> tuple[list[Block], list[Block]]:
-    """All but the last blocks, and those, which stay on one page so that it has more than a line."""
+    """All but the last blocks, and those, which stay together so that no page has just a line."""
     parts: list[Block] = []
     for block in blocks:
         parts += _each_step(block) if isinstance(block, NumberedSteps) else [block]

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import permutations
 from typing import Any
 
 import sympy
@@ -259,9 +258,9 @@ def poles_apart(s: Scalar) -> Scalar:
 
 
 def _pole_apart(monomial: Monomial) -> Scalar | None:
-    for p, x in permutations([g for g, k in monomial if k < 0], 2):
-        if not (isinstance(p, Poly) and isinstance(x, sympy.Symbol)):
-            continue
+    below = [g for g, k in monomial if k < 0]
+    symbols = [x for x in below if isinstance(x, sympy.Symbol)]
+    for p, x in ((p, x) for p in below if isinstance(p, Poly) for x in symbols):
         powers = coefficients(p, x)
         if not powers or len(powers) < 2 or min(powers) or len(terms_of(c := powers[0])) > 1:
             continue

@@ -31,6 +31,7 @@ from symbayes.exact.scalars import (
 )
 
 _0 = fmpq(0)
+_MANY_DENOMINATORS = 8  # past so many, a derivative is shorter over one denominator
 
 
 def split(s: Scalar, symbols: frozenset[Symbol]) -> tuple[Scalar, Scalar]:
@@ -149,9 +150,23 @@ def _replaced(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:
     return sympy.nan if pole else evaluated(expr.func, *arguments)  # SymPy takes 1/(1/0) for 0
 
 
+def _quotient_rule(above: Scalar, below: Monomial, x: Symbol) -> Scalar:
+    """The derivative of above·Π gᵏ over one denominator, where each g would add a fraction."""
+    whole: Scalar = fmpq(1)
+    slope: Scalar = _0
+    for g, k in below:
+        assert isinstance(g, Poly)
+        whole, slope = whole * g, slope * g + whole * (derivative(g, x) * k)
+    raised_once = from_terms({frozenset((g, k - 1) for g, k in below if k != 1): fmpq(1)})
+    return (derivative(above, x) * whole + above * slope) * raised_once
+
+
 def derivative(s: Scalar, x: Symbol) -> Scalar:
     if isinstance(s, fmpq):
         return fmpq()
+    below = {g for g in s.generators if isinstance(g, Poly) and x in g.free_symbols}
+    if len(below) > _MANY_DENOMINATORS:
+        return add(_quotient_rule(c, m, x) for m, c in collect_by(s, below.__contains__).items())
     parts: list[Scalar] = []
     for g in s.generators:
         if x in g.free_symbols:

@@ -11,12 +11,24 @@ from symbayes.algebra.kernel import (
     Total,
     as_kernel,
     base_symbols,
+    power,
+    product,
     total,
 )
 from symbayes.errors import UnsolvedError
+from symbayes.exact.factoring import as_fraction
 from symbayes.exact.polynomials import derivative
-from symbayes.exact.scalars import Poly, Scalar, Symbol, add, apply, symbols_of
+from symbayes.exact.scalars import (
+    Poly,
+    Scalar,
+    Symbol,
+    add,
+    apply,
+    symbols_of,
+    terms_of,
+)
 
+_LONG_DENOMINATOR = 8  # polynomials
 _MOST_SLOPE_FACTORS = 12  # of a kernel whose slope is put over one denominator
 
 
@@ -24,7 +36,7 @@ def log_slope_terms(kernel: Kernel, x: Symbol) -> Iterator[Kernel]:
     """Kernels whose sum is the derivative of log(kernel): one for each factor that varies."""
     flat = kernel.flat
     if (slope := derivative(flat.exponent, x)) != 0:
-        yield as_kernel(slope)
+        yield _over_one_denominator(slope)
     for base, e in flat.powers.items():
         if x in base_symbols(base):
             yield (_slope(base, x) * e / base).flat
@@ -32,6 +44,20 @@ def log_slope_terms(kernel: Kernel, x: Symbol) -> Iterator[Kernel]:
             if isinstance(base, Factor):
                 raise _no_derivative(x)
             yield as_kernel(apply(sympy.log, base) * derivative(e, x))
+
+
+def _over_one_denominator(s: Scalar) -> Kernel:
+    """A long denominator is taken out, so that it is evaluated once and not for each term."""
+    if not _has_long_fraction(s):
+        return as_kernel(s)
+    scale, powers = as_fraction(s)
+    return product(power(f, k) for f, k in powers.items()) * scale
+
+
+def _has_long_fraction(s: Scalar) -> bool:
+    """Whether a term has many polynomials below the line, which balls on a box cannot bound."""
+    counts = (sum(isinstance(g, Poly) for g, _ in monomial) for monomial in terms_of(s))
+    return any(count > _LONG_DENOMINATOR for count in counts)
 
 
 def log_slope(kernel: Kernel, x: Symbol) -> Kernel:
@@ -64,9 +90,8 @@ def _no_derivative(x: Symbol) -> UnsolvedError:
 def plain_log_slope(kernel: Kernel, x: Symbol) -> Scalar | None:
     """The derivative of log(kernel) as a scalar, if the factors that vary are powers of scalars."""
     varying = kernel.flat.split(frozenset({x}))[0]
-    if len(varying.powers) > _MOST_SLOPE_FACTORS or any(
-        isinstance(b, Factor) for b in varying.powers
-    ):
+    many = len(varying.powers) > _MOST_SLOPE_FACTORS and not _has_long_fraction(varying.exponent)
+    if many or any(isinstance(b, Factor) for b in varying.powers):
         return None
     return add(term.exact for term in log_slope_terms(varying, x))
 

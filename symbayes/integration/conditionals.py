@@ -8,12 +8,16 @@ from typing import ClassVar
 
 from flint import acb, arb, fmpq
 
+from symbayes.algebra.cuts import point_between
 from symbayes.algebra.kernel import Kernel, as_kernel, power
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.signs import sign_on
+from symbayes.exact import balls
+from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import HALF, Scalar, symbols_of
 from symbayes.integration.rule import Named
 from symbayes.numerics.marginals.mixture import Component
+from symbayes.numerics.range_map import RangeMap
 from symbayes.special import incomplete_beta, incomplete_gamma
 
 _NO_BOUND = arb.nan(), arb.nan()
@@ -92,6 +96,11 @@ class NormalConditional(Conditional):
 
     support = Interval()
 
+    def __init__(self, first: Scalar, second: Scalar, region: Region) -> None:
+        """The mean is measured from one of its values, as its own size would widen its balls."""
+        self.origin = first if not symbols_of(first) else _typical(first, region)
+        super().__init__(cancel(first - self.origin), second, region)
+
     @property
     def steepness(self) -> Kernel:
         return power(self.parameters[1], -HALF)
@@ -102,10 +111,10 @@ class NormalConditional(Conditional):
 
     @property
     def centre(self) -> Scalar | None:
-        return None if symbols_of(self.parameters[0]) else self.parameters[0]
+        return None if symbols_of(self.parameters[0]) else self.origin + self.parameters[0]
 
     def component(self, *parameters: arb) -> Component:
-        return _Normal(*parameters)
+        return _Normal(parameters[0] + balls.ball(self.origin), parameters[1])
 
     def room(self, x: arb) -> arb:
         return arb(1)
@@ -117,6 +126,17 @@ class NormalConditional(Conditional):
         s = (2 * least).rsqrt()
         reach = s * mean.imag.abs_upper() + 1
         return (variance.abs_upper() / least).log() / 2 + reach * reach, 2 * s
+
+
+def _typical(s: Scalar, region: Region) -> Scalar:
+    """A rational near its value at some point; 0 if it is a function of one variable, which
+    is bounded closely as it stands."""
+    if len(region.axes) == 1:
+        return fmpq()
+    ends = {y: RangeMap(axis.lower, axis.upper).inner_ends() for y, axis in region.axes.items()}
+    with balls.working(24):
+        value = balls.ball(s, {y: arb(point_between(*pair)) for y, pair in ends.items()})
+        return balls.midpoint(value) if value.is_finite() else fmpq()
 
 
 def _gamma_loss(a: acb) -> arb:

@@ -9,7 +9,7 @@ density and its derivatives at every x. On a cell that is left out, y is real an
 import math
 from collections.abc import Sequence
 from functools import cache, partial
-from itertools import product, starmap
+from itertools import compress, product, starmap
 from operator import mul
 from typing import NamedTuple, Protocol
 
@@ -33,7 +33,7 @@ from symbayes.numerics.quadrature.tail_bounds import Span, tail_bound
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress, spend
 
-_FEWEST_BITS = {1: 56, 2: 40}  # by dimension; enough for a table, so that one mesh serves it
+_FEWEST_BITS = {1: 52, 2: 40}  # by dimension; enough for a table, so that one mesh serves it
 _SPARE_BITS = {1: 16, 2: 4}  # in a finer mesh, so that the next request may not need another
 _COMPONENT_COST = 40  # multiplications, for the probability or the density of one
 _MOST_CUTS = 4  # of a cell on which a bound fails
@@ -88,7 +88,7 @@ class _Part:
 
     def __init__(self, weight: HalfRangeIntegrand, family: Family, compiler: Compiler) -> None:
         self.family, self.compiler = family, compiler
-        self.parameters = [nodes.gathered(compiler.scalar(s)) for s in family.parameters]
+        self.parameters = [_compiled(s, compiler) for s in family.parameters]
         if weight.root and not all(_is_power_series(p, weight.root) for p in self.parameters):
             weight = weight._replace(f=_in_time(weight), root=0)
         self.weight = weight._replace(margin=self._margin)
@@ -127,6 +127,13 @@ class _Part:
             bounded = all(b is not None for _, b in spans)
             found += mass * _greatest(h, spans, 0) if bounded else tail_bound(whole, spans)
         return found
+
+
+def _compiled(s: Scalar, compiler: Compiler) -> ProductNode:
+    """On a rectangle, in factors if each keeps its sign, so that their growth cancels exactly."""
+    if len(compiler.halves) > 1 and nodes.sign(factors := compiler.kernel(compiler.factored(s))):
+        return factors
+    return nodes.gathered(compiler.scalar(s))
 
 
 def _times(span: Span, root: int) -> list[Span]:
@@ -206,9 +213,13 @@ class _Nodes:
             cell, part = panel.cell, owner[id(panel.cell.integrand)]
             places, rules, error = gauss_legendre.grid(panel, degrees)
             masses = [*map(mul, cell.at(places), map(math.prod, product(*rules)))]
-            self.weights += masses
-            self.components += map(family.component, *(at(places) for at in part.evaluators))
-            self.panels.append(_Patch(part, cell, sum(masses, error).abs_upper(), error))
+            whole = sum(masses, error).abs_upper()
+            slight = error / len(masses)  # such nodes add no more than the rule's own error
+            kept = [not abs(mass) < slight for mass in masses]
+            rows = zip(*(at(places) for at in part.evaluators), strict=True)
+            self.weights += compress(masses, kept)
+            self.components += starmap(family.component, compress(rows, kept))
+            self.panels.append(_Patch(part, cell, whole, 2 * error))
         self.left_out = [_Patch(owner[id(c.integrand)], c, m, m) for c, m in mesh.neglected]
         self.error = PLUS_MINUS_ONE * sum((p.error for p in self.panels + self.left_out), arb())
 

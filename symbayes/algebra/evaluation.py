@@ -15,6 +15,7 @@ from symbayes.exact.rounding import Digits, bits_for, magnitude
 from symbayes.exact.scalars import HALF, Scalar
 
 _GUARD_BITS = 24  # enough at the first try for the rounding errors of an ordinary kernel
+_SPARE_BITS = 6  # beyond those that a first try is seen to lack
 _CHEAP_DIGITS = 20_000  # an exact value this short is quicker than more precision
 
 
@@ -35,6 +36,9 @@ def enclosure(kernel: Kernel, bits: int, *, perturb: bool = True) -> arb:
             break
         if not closed and extra == _GUARD_BITS:
             _sharpen(kernel, bits + extra)
+            if x.is_finite() and 0 < (lacking := bits - x.rel_accuracy_bits()) < _GUARD_BITS:
+                extra += lacking + _SPARE_BITS  # a quadrature's cost grows quickly with its bits
+                continue
         extra *= 3
     if closed and kernel.digits <= limits.EXACT_DIGITS:
         return balls.enclosure(kernel.exact, bits)

@@ -114,7 +114,19 @@ class Univariate:
         """E[x^k]. It is kept, as a summary needs the mean for the variance too."""
         if k not in self._moments:
             self._moments[k] = expectation([Term(power(variable(self.x), k))], self.posed)
+            planar = any(len(term.region.axes) == 2 for term in self.terms)
+            if planar and not self._moments[k].value.closed:
+                self._share_meshes(self._moments[k].value)
         return self._moments[k]
+
+    def _share_meshes(self, value: Kernel) -> None:
+        """A double integral over x may be had from the mesh of the density."""
+        from symbayes.numerics.quadrature.integral import CertifiedIntegral  # slow to import
+
+        for base in value.flat.powers:
+            if isinstance(base, CertifiedIntegral) and len(base.axes) == 2 and self.x in base.axes:
+                for marginal in self.mesh_cdf.marginals if self.mesh_cdf else ():
+                    marginal.adopt(base)
 
     @cached_property
     def _moments(self) -> dict[int, Worked]:

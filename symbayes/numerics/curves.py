@@ -175,7 +175,9 @@ class Curve:
 
     def slope_at(self, t: fmpq) -> arb:
         """A positive multiple of the derivative, which is finite where the curve is zero."""
-        return self._derivatives(t, 1)[1] if self.marginal else self._derivative(t)
+        if self.marginal:
+            return self.marginal.slope(t, balls.precision() - _FORGONE_BITS)
+        return self._derivative(t)
 
     @cached_property
     def _derivative(self) -> BallFunction:

@@ -200,7 +200,8 @@ class TurningPoint:
         """A function that passes from negative to positive at the turn."""
         if self.after > 0:  # in a trough the curve may be zero, and its logarithm infinite
             return self.curve.slope_at
-        return lambda t: -self.curve.dlog_at(t)
+        slope = self.curve.slope_at if self.curve.marginal else self.curve.dlog_at
+        return lambda t: -slope(t)
 
     def residuals(self, near: fmpq) -> Residuals:
         return peak_residuals(self.curve, near, self.domain)

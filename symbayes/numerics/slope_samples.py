@@ -302,7 +302,7 @@ class _MarginalSubdivision(_Subdivision):
         self.bits = _SLOPE_BITS + 2 * (share.q.bit_length() - share.p.bit_length())
 
     def sign_at(self, t: fmpq) -> int:
-        return side_of(self.marginal.density(t, self.bits, 1)[1])
+        return side_of(self.marginal.slope(t, self.bits))
 
     def spread(self) -> list[SlopeSample]:
         marginal = self.marginal

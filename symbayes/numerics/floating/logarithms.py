@@ -80,7 +80,7 @@ def log_constant(constant: Kernel | Base) -> Signed:
         and 0 < kernel.coefficient.height_bits() < _FLOAT_RANGE_BITS
     ):
         return _signed(np.asarray(to_float(kernel.coefficient)))
-    log, sign = _log_ball(enclosure(kernel, 50))
+    log, sign = _log_ball(enclosure(kernel, 50 if kernel.closed else 30))
     return Signed(np.asarray(log), sign)
 
 

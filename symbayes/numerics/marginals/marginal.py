@@ -1,11 +1,16 @@
 """What quantiles, modes and regions need of a function g(x) = ∫ f(x, y) dy."""
 
-from typing import NamedTuple, Protocol, runtime_checkable
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 from flint import arb, fmpq
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.exact.scalars import Scalar, Symbol
+
+if TYPE_CHECKING:
+    from symbayes.numerics.quadrature.integral import CertifiedIntegral
 
 GUARD_BITS = 40
 """Beyond those that are wanted, for a logarithm of the order of 10^12 and for cancellation."""
@@ -40,6 +45,12 @@ class Marginal:
     def density(self, x: arb | fmpq, bits: int, order: int = 0) -> list[arb]:
         """g and its derivatives up to this order, which is at most 2."""
         raise NotImplementedError
+
+    def slope(self, x: fmpq, bits: int) -> arb:
+        return self.density(x, bits, 1)[1]
+
+    def adopt(self, integral: CertifiedIntegral) -> None:
+        """Offer the mesh to an integral that it can serve, such as that of a moment."""
 
     def estimate(self, x: float) -> arb:
         """About g(x), for a plot. The error is not bounded."""

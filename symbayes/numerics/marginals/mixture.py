@@ -20,6 +20,7 @@ from symbayes.algebra.regions import Interval, Region
 from symbayes.exact import balls
 from symbayes.exact.complex_boxes import PLUS_MINUS_ONE
 from symbayes.exact.scalars import Scalar, Symbol
+from symbayes.numerics.marginals.cell_bounds import beside, in_time, is_power_series
 from symbayes.numerics.marginals.marginal import GUARD_BITS, Hill, Marginal
 from symbayes.numerics.quadrature import gauss_legendre, nodes
 from symbayes.numerics.quadrature.boxes import ComplexBox
@@ -29,14 +30,12 @@ from symbayes.numerics.quadrature.gauss_legendre import Cell
 from symbayes.numerics.quadrature.integral import budget, half_range_integrands
 from symbayes.numerics.quadrature.nodes import HalfRangeIntegrand, ProductNode
 from symbayes.numerics.quadrature.points import GridEvaluator
-from symbayes.numerics.quadrature.tail_bounds import Span, tail_bound
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress, spend
 
 _FEWEST_BITS = {1: 52, 2: 40}  # by dimension; enough for a table, so that one mesh serves it
 _SPARE_BITS = {1: 16, 2: 4}  # in a finer mesh, so that the next request may not need another
 _COMPONENT_COST = 40  # multiplications, for the probability or the density of one
-_MOST_CUTS = 4  # of a cell on which a bound fails
 _NARROW = 2.0**-24  # of a hill's width: a ball that plain arithmetic encloses well
 
 
@@ -89,8 +88,8 @@ class _Part:
     def __init__(self, weight: HalfRangeIntegrand, family: Family, compiler: Compiler) -> None:
         self.family, self.compiler = family, compiler
         self.parameters = [_compiled(s, compiler) for s in family.parameters]
-        if weight.root and not all(_is_power_series(p, weight.root) for p in self.parameters):
-            weight = weight._replace(f=_in_time(weight), root=0)
+        if weight.root and not all(is_power_series(p, weight.root) for p in self.parameters):
+            weight = weight._replace(f=in_time(weight), root=0)
         self.weight = weight._replace(margin=self._margin)
         self.steepest: dict[tuple[float, ...], arb] = {}
         """κ on the ellipses of the cell with this centre."""
@@ -111,22 +110,8 @@ class _Part:
 
     def around(self, cell: Cell) -> Component:
         """Every component of a bounded cell."""
-        box = ComplexBox(cell.centre, _real(cell.halves), self.weight.root)
+        box = cell.box()
         return self.family.component(*(box.value(p).real for p in self.parameters))
-
-    def beside(self, h: ProductNode, cell: Cell, mass: arb) -> arb:
-        """A bound for ∫ |w h| over a cell on which ∫ |w| is at most `mass`, or NaN."""
-        root = self.weight.root
-        if not root or _is_power_series(h, root):
-            if len(cell.halves) < len(cell.spans):
-                return tail_bound(nodes.times((self.weight.f, h)), cell.spans)
-            if (most := _greatest(h, cell.spans, root)).is_finite():
-                return mass * most
-        found, whole = arb(), nodes.times((_in_time(self.weight), h))
-        for spans in product(*(_times(span, root) for span in cell.spans)):
-            bounded = all(b is not None for _, b in spans)
-            found += mass * _greatest(h, spans, 0) if bounded else tail_bound(whole, spans)
-        return found
 
 
 def _compiled(s: Scalar, compiler: Compiler) -> ProductNode:
@@ -134,54 +119,6 @@ def _compiled(s: Scalar, compiler: Compiler) -> ProductNode:
     if len(compiler.halves) > 1 and nodes.sign(factors := compiler.kernel(compiler.factored(s))):
         return factors
     return nodes.gathered(compiler.scalar(s))
-
-
-def _times(span: Span, root: int) -> list[Span]:
-    """Spans in t that cover one in u. A tail starts at a whole number."""
-    a, b = span
-    if not root or b is None:
-        return [span]
-    start = (b.log() * -root).lower().max(0)
-    if a.is_zero():
-        return [(start, start.floor() + 1), (start.floor() + 1, None)]
-    return [(start, (a.log() * -root).upper())]
-
-
-def _greatest(h: ProductNode, spans: Sequence[Span], root: int, cuts: int = _MOST_CUTS) -> arb:
-    """A bound for |h| on a bounded cell, or NaN."""
-    ends = [(a, b) for a, b in spans if b is not None]
-    centre = [((a + b) / 2).mid() for a, b in ends]
-    reach = [(b - c).max(c - a).upper() for (a, b), c in zip(ends, centre, strict=True)]
-    most = ComplexBox(centre, _real(reach), root).log_bound(h).exp().upper()
-    if most.is_finite() or not cuts:
-        return most
-    most = arb()
-    for part in product(*(((a, c), (c, b)) for (a, b), c in zip(ends, centre, strict=True))):
-        if not (most := most.max(_greatest(h, part, root, cuts - 1))).is_finite():
-            break
-    return most
-
-
-def _real(halves: Sequence[arb]) -> list[acb]:
-    return [acb(PLUS_MINUS_ONE * half) for half in halves]
-
-
-def _is_power_series(p: ProductNode, root: int) -> bool:
-    """Whether it can be written in u, where s = u^root, with no fractional power or logarithm."""
-    products = list(nodes.walk(p))
-    whole = all(fmpq(rate * root).q == 1 for q in products for rate in q.rates)
-    return whole and not any(
-        isinstance(b, nodes.LogCoordinate) for q in products for b, _ in q.powers
-    )
-
-
-def _in_time(weight: HalfRangeIntegrand) -> ProductNode:
-    """The integrand in t: |du/dt| = u/root."""
-    if not weight.root:
-        return weight.f
-    rate, dimension = nodes.plain(fmpq(1, weight.root)), len(weight.halves)
-    change = ProductNode(fmpq(1, weight.root**dimension), (rate, rate if dimension == 2 else 0))
-    return nodes.times((weight.f, change))
 
 
 class _Patch(NamedTuple):
@@ -225,7 +162,7 @@ class _Nodes:
 
     def _left_out(self, h: Kernel) -> arb:
         compiled = {part: part.compiler.kernel(h) for part in self.parts}
-        return sum((p.beside(compiled[p], cell, m) for p, cell, m, _ in self.left_out), arb())
+        return sum((beside(compiled[p], cell, m) for p, cell, m, _ in self.left_out), arb())
 
     @cached_property
     def density_errors(self) -> list[arb]:
@@ -245,7 +182,7 @@ class _Nodes:
         if peak is None or not all(nodes.sign(part.weight.f) > 0 for part in self.parts):
             return [], arb.nan()
         compiled = {part: part.compiler.kernel(peak) for part in self.parts}
-        found = [(p.around(c).mode(), p.beside(compiled[p], c, m)) for p, c, m, _ in self.panels]
+        found = [(p.around(c).mode(), beside(compiled[p], c, m)) for p, c, m, _ in self.panels]
         return found, self._left_out(peak)
 
 

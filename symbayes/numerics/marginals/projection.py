@@ -5,24 +5,32 @@ point cuts. A part keeps its panel's bound, so no cell is ever bounded again. A 
 quadrature along its own line.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cache
+from itertools import accumulate
+from operator import mul
+from typing import NamedTuple
 
 from flint import arb, fmpq
 
-from symbayes.algebra.kernel import ONE, Kernel
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power
 from symbayes.algebra.regions import Interval
 from symbayes.errors import DivisionError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.complex_boxes import PLUS_MINUS_ONE
-from symbayes.exact.scalars import Symbol
+from symbayes.exact.scalars import Symbol, as_integer, variable
 from symbayes.numerics.concavity import is_log_concave
 from symbayes.numerics.derivatives import log_slope
+from symbayes.numerics.marginals.cell_bounds import beside
 from symbayes.numerics.marginals.marginal import GUARD_BITS, Hill, Marginal
 from symbayes.numerics.quadrature import gauss_legendre
+from symbayes.numerics.quadrature.compiler import Compiler
 from symbayes.numerics.quadrature.forms import with_rising_factorials
-from symbayes.numerics.quadrature.gauss_legendre import Panel
-from symbayes.numerics.quadrature.integral import budget, half_range_integrands
-from symbayes.numerics.quadrature.nodes import HalfRangeIntegrand
+from symbayes.numerics.quadrature.gauss_legendre import Cell, Panel
+from symbayes.numerics.quadrature.integral import CertifiedIntegral, budget, half_range_integrands
+from symbayes.numerics.quadrature.nodes import HalfRangeIntegrand, ProductNode
+from symbayes.numerics.range_map import HalfRange
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress
 
@@ -53,14 +61,35 @@ def _rises(part: HalfRangeIntegrand, x: Symbol) -> bool:
     return (half.side * half.rate > 0) == bool(part.root)
 
 
+class _Summed(NamedTuple):
+    """A panel summed over y: the x of each node, and its share of the area."""
+
+    panel: Panel
+    degrees: list[int]
+    places: list[arb]
+    strips: list[arb]
+    error: arb
+    area: arb
+
+
+def _summed(panel: Panel, degrees: list[int], x: Symbol) -> _Summed:
+    axes, (across, along), error = gauss_legendre.grid(panel, degrees)
+    values, size = panel.cell.at(axes), len(along)
+    rows = (sum(map(mul, along, values[i : i + size])) for i in range(0, len(values), size))
+    strips = [*map(mul, across, rows)]
+    places = [_place(panel.cell.integrand, x, coordinate) for coordinate in axes[0]]
+    return _Summed(panel, degrees, places, strips, error, sum(strips, PLUS_MINUS_ONE * error))
+
+
 class Projection(Marginal):
     """The kernel is on two intervals, of which x has the first."""
 
     def __init__(self, kernel: Kernel, axes: dict[Symbol, Interval]) -> None:
         self.kernel, self.axes = kernel.flat, axes
         self.x, self.y = axes
-        self._bits, self._left_out = 0, arb()
-        self._panels: list[tuple[Panel, list[int], arb]] = []
+        self._bits = 0
+        self._panels: list[_Summed] = []
+        self._left_out: list[tuple[Cell, arb]] = []
 
     @cached_property
     def log_concave(self) -> bool:  # type: ignore[override]
@@ -74,20 +103,45 @@ class Projection(Marginal):
         with balls.working(bits + GUARD_BITS):
             parts = half_range_integrands(with_rising_factorials(self.kernel), self.axes)
             mesh = gauss_legendre.mesh(parts, 2, bits, budget(parts))
-            rules = progress(mesh.rules, "panels")
-            panels = [(*rule, gauss_legendre.gauss(*rule)) for rule in rules]
-            left_out = PLUS_MINUS_ONE * sum((bound for _, bound in mesh.neglected), arb())
-        self._bits, self._panels, self._left_out = bits, panels, left_out
+            panels = [_summed(*rule, self.x) for rule in progress(mesh.rules, "panels")]
+        self._bits, self._panels, self._left_out = bits, panels, mesh.neglected
 
     def below(self, x: arb | None, bits: int) -> arb:
         self._refine(bits)
         with balls.working(self._bits + GUARD_BITS):
-            areas = (area for *_, area in self._panels) if x is None else self._areas_below(x)
-            return sum(areas, self._left_out)
+            areas = (p.area for p in self._panels) if x is None else self._areas_below(x)
+            return sum(areas, PLUS_MINUS_ONE * sum((mass for _, mass in self._left_out), arb()))
+
+    def adopt(self, integral: CertifiedIntegral) -> None:
+        """An integral of xᵏ f is put on the same mesh."""
+        varying, constant = (integral.kernel / self.kernel).flat.split(frozenset(self.axes))
+        k = as_integer(varying.powers.get(variable(self.x), fmpq()))
+        if integral.axes == self.axes and k is not None and varying == power(variable(self.x), k):
+            integral.offer(lambda bits: self._moment(k, bits) * constant.ball())
+
+    def _moment(self, k: int, bits: int) -> arb:
+        """Each error grows by a bound for |x|ᵏ, on the ellipse or on a cell that is left out."""
+        if not k:
+            return self.below(None, bits)
+        self._refine(bits)
+
+        @cache
+        def node(half: HalfRange) -> ProductNode:
+            return Compiler({self.x: half}, as_kernel).kernel(power(variable(self.x), k))
+
+        with balls.working(self._bits + GUARD_BITS):
+            found = error = arb()
+            for panel, _, places, strips, own, _ in self._panels:
+                cell, rho = panel.cell, max(panel.ellipses[0].rho, 3)
+                found += sum(strip * x**k for strip, x in zip(strips, places, strict=True))
+                error += own * cell.box(0, rho).log_bound(node(cell.integrand.halves[self.x])).exp()
+            for cell, mass in self._left_out:
+                error += beside(node(cell.integrand.halves[self.x]), cell, mass)
+            return found + PLUS_MINUS_ONE * error
 
     def _areas_below(self, x: arb) -> Iterator[arb]:
         cuts: dict[int, arb] = {}
-        for panel, degrees, area in progress(self._panels, "panels"):
+        for panel, degrees, *_, area in progress(self._panels, "panels"):
             part, ((a, b), (c, d)) = panel.cell.integrand, panel.cell.spans
             assert b is not None and d is not None
             if id(part) not in cuts:
@@ -134,27 +188,22 @@ class Projection(Marginal):
             most = height * ((slope / height).max(0) * (high - low)).exp()
             return [height.union(most).union(self.density(high, bits)[0])]
 
+    def slope(self, x: fmpq, bits: int) -> arb:
+        return self._along(self._dlog, x, bits)
+
     def estimate(self, x: float) -> arb:
         return self.density(arb(x), _ROUGH_BITS)[0].mid()
 
     @cached_property
     def hill(self) -> Hill:
-        """The mean and the spread of the panels, each taken as uniform."""
+        """From the quartiles of the nodes."""
         self._refine(0)
+        pairs = (pair for p in self._panels for pair in zip(p.places, p.strips, strict=True))
         with balls.working(64):
-            rows = []
-            for panel, _, area in self._panels:
-                part, centre = panel.cell.integrand, panel.cell.centre[0]
-                near, middle = (
-                    _place(part, self.x, centre - panel.cell.halves[0] * k / 2) for k in (1, 0)
-                )
-                rows.append((middle.mid(), abs(near - middle).mid(), area.mid()))
-            rows.sort()
-            whole, running = sum((area for *_, area in rows), arb()), arb()
-            quartiles = []
-            for middle, width, area in rows:
-                running += area
-                while running > whole * (len(quartiles) + 1) / 4 and len(quartiles) < 3:
-                    quartiles.append((middle, width))
-            (low, _), (centre, width), (high, _) = quartiles
-            return Hill(balls.midpoint(centre), balls.midpoint(width.max((high - low) / 2)))
+            rows = sorted((x.mid(), abs(strip).mid()) for x, strip in pairs)
+            running = [total.mid() for total in accumulate(strip for _, strip in rows)]
+            low, centre, high = (
+                balls.midpoint(rows[bisect_left(running, (running[-1] * k / 4).mid())][0])
+                for k in (1, 2, 3)
+            )
+        return Hill(centre, (high - low) * 3 / 4)

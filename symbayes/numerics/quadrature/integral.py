@@ -1,7 +1,7 @@
 """An integral as a factor of a kernel: whether it exists, and a ball that holds its value."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field
 from functools import cache, partial
 from itertools import pairwise, product
@@ -70,7 +70,12 @@ class CertifiedIntegral(Factor):
         return all(nodes.sign(part.f) > 0 for part in self._parts)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_parts"}
+        dropped = "_parts", "_offered"
+        return {name: x for name, x in super().__getstate__().items() if name not in dropped}
+
+    def offer(self, enclose: Callable[[int], arb]) -> None:
+        """Another way to a ball of about so many bits, which is tried first."""
+        self.__dict__["_offered"] = enclose
 
     def exists(self) -> bool:
         """Whether it can be shown to be finite; `DivergenceError` if it is shown not to be."""
@@ -91,6 +96,10 @@ class CertifiedIntegral(Factor):
         """Its radius is relative to ∫ |f|, so where f cancels the precision must be raised."""
         bits = max(balls.precision(), _FEWEST_BITS[len(self.axes)])
         with balls.working(bits + _LOG_GUARD_BITS):
+            if offered := self.__dict__.get("_offered"):
+                found: arb = offered(bits - _FORGONE_BITS)
+                if found.is_finite() and found.rel_accuracy_bits() >= bits - _FORGONE_BITS - 3:
+                    return found
             made = self._parts if balls.precision() <= _COMPILED_BITS else self._compiled()
             found = gauss_legendre.integrate(
                 made, len(self.axes), bits - _FORGONE_BITS, budget(self._parts)

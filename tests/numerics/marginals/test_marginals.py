@@ -241,13 +241,17 @@ def slope_density(slope):
     return np.exp((DEATHS * eta - 5 * np.logaddexp(0, eta)).sum(1)).sum()
 
 
-def slope_area(lower, upper):
+def slope_area(lower, upper, k=0):
     nodes, weights = special.roots_sh_legendre(200)
-    return (upper - lower) * weights @ [*map(slope_density, lower + (upper - lower) * nodes)]
+    heights = [x**k * slope_density(x) for x in lower + (upper - lower) * nodes]
+    return (upper - lower) * weights @ heights
 
 
 def test_the_slope_of_a_bioassay():
-    whole = slope_area(-10, 20) + slope_area(20, 160)
+    whole, first, second = (slope_area(-10, 20, k) + slope_area(20, 160, k) for k in range(3))
+    assert float(bioassay().mean().evalf(7)) == pytest.approx(first / whole, 1e-6)
+    variance = second / whole - (first / whole) ** 2
+    assert float(bioassay().variance().evalf(7)) == pytest.approx(variance, 1e-6)
     for q in (0.025, 0.5):
         end = float(bioassay().quantile(q).evalf(6))
         assert slope_area(-10, end) / whole == pytest.approx(q, 1e-5)
@@ -259,3 +263,17 @@ def test_the_steps_of_a_mode_verify_and_it_pickles():
     mode = mixture("gamma")[0].mode()
     assert mode.derivation.verify()
     assert pickle.loads(pickle.dumps(mode)).evalf(20) == mode.evalf(20)
+
+
+def test_the_mode_of_the_spread_among_many_groups():
+    rng = np.random.default_rng(2)
+    sd = rng.integers(8, 40, 60)
+    y, thetas = rng.normal(8, np.hypot(sd, 12)).round().astype(int), symbols("theta1:61")
+    priors = {mu: flat(mu), tau: flat(tau, 0), **dict.fromkeys(thetas, Normal(mu, sd=tau))}
+
+    def slope(t):
+        w = 1 / (sd**2 + t * t)
+        return (w * w * (y - w @ y / w.sum()) ** 2).sum() - w.sum() + w @ w / w.sum()
+
+    mode = Model(Normal(thetas, sd=sd).likelihood(y), priors).posterior(tau).mode()
+    assert float(mode) == pytest.approx(optimize.brentq(slope, 1, 50, xtol=1e-14), 1e-12)

@@ -14,7 +14,7 @@ from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, v
 from symbayes.integration.convergence import expectation
 from symbayes.integration.engine import Worked, integrate, listing
 from symbayes.integration.marginals import marginal_cells
-from symbayes.integration.mesh_areas import Intervals, MeshArea, MeshCdf
+from symbayes.integration.mesh_areas import Intervals, MeshArea, MeshCdf, is_double_integral
 from symbayes.integration.pushforward import pushforward, sources
 from symbayes.integration.rule import Named
 from symbayes.integration.rules.discrete.finite import finite_points
@@ -115,18 +115,9 @@ class Univariate:
         if k not in self._moments:
             self._moments[k] = expectation([Term(power(variable(self.x), k))], self.posed)
             planar = any(len(term.region.axes) == 2 for term in self.terms)
-            if planar and not self._moments[k].value.closed:
-                self._share_meshes(self._moments[k].value)
+            if planar and is_double_integral(self._moments[k].value) and self.mesh_cdf:
+                self.mesh_cdf.serve(self._moments[k].value)
         return self._moments[k]
-
-    def _share_meshes(self, value: Kernel) -> None:
-        """A double integral over x may be had from the mesh of the density."""
-        from symbayes.numerics.quadrature.integral import CertifiedIntegral  # slow to import
-
-        for base in value.flat.powers:
-            if isinstance(base, CertifiedIntegral) and len(base.axes) == 2 and self.x in base.axes:
-                for marginal in self.mesh_cdf.marginals if self.mesh_cdf else ():
-                    marginal.adopt(base)
 
     @cached_property
     def _moments(self) -> dict[int, Worked]:

@@ -7,6 +7,7 @@ quadrature along its own line.
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import accumulate
 from operator import mul
@@ -29,7 +30,7 @@ from symbayes.numerics.quadrature.compiler import Compiler
 from symbayes.numerics.quadrature.forms import with_rising_factorials
 from symbayes.numerics.quadrature.gauss_legendre import Cell, Panel
 from symbayes.numerics.quadrature.integral import CertifiedIntegral, budget, half_range_integrands
-from symbayes.numerics.quadrature.nodes import HalfRangeIntegrand, ProductNode
+from symbayes.numerics.quadrature.nodes import ProductNode
 from symbayes.numerics.range_map import HalfRange
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress
@@ -39,33 +40,32 @@ _SPARE_BITS = 4  # in a finer mesh, so that the next request may not need anothe
 _ROUGH_BITS = 12
 
 
-def _coordinate(part: HalfRangeIntegrand, x: Symbol, at: arb) -> arb:
+def _coordinate(half: HalfRange, root: int, at: arb) -> arb:
     """The u or the t of a point; past either end of the half range, so is its coordinate."""
-    half = part.halves[x]
-    power = (at - balls.ball(half.origin)) / balls.ball(half.step)
-    if power <= 0:
-        return arb("inf") if (half.rate > 0) != bool(part.root) else -arb("inf")
-    t = power.log() * -half.rate
-    return (-t / part.root).exp() if part.root else t
+    ratio = (at - balls.ball(half.origin)) / balls.ball(half.step)
+    if ratio <= 0:
+        return arb("inf") if (half.rate > 0) != bool(root) else -arb("inf")
+    t = ratio.log() * -half.rate
+    return (-t / root).exp() if root else t
 
 
-def _place(part: HalfRangeIntegrand, x: Symbol, coordinate: arb) -> arb:
-    half = part.halves[x]
-    s = coordinate**part.root if part.root else (-coordinate).exp()
+def _place(half: HalfRange, root: int, coordinate: arb) -> arb:
+    s = coordinate**root if root else (-coordinate).exp()
     return balls.ball(half.origin) + balls.ball(half.step) * s**half.rate
 
 
-def _rises(part: HalfRangeIntegrand, x: Symbol) -> bool:
+def _rises(half: HalfRange, root: int) -> bool:
     """Whether x grows with its coordinate."""
-    half = part.halves[x]
-    return (half.side * half.rate > 0) == bool(part.root)
+    return (half.side * half.rate > 0) == bool(root)
 
 
 class _Summed(NamedTuple):
-    """A panel summed over y: the x of each node, and its share of the area."""
+    """A panel with its rule along y; and across that, the x and the area of each strip."""
 
     panel: Panel
     degrees: list[int]
+    nodes: list[arb]
+    weights: list[arb]
     places: list[arb]
     strips: list[arb]
     error: arb
@@ -77,8 +77,11 @@ def _summed(panel: Panel, degrees: list[int], x: Symbol) -> _Summed:
     values, size = panel.cell.at(axes), len(along)
     rows = (sum(map(mul, along, values[i : i + size])) for i in range(0, len(values), size))
     strips = [*map(mul, across, rows)]
-    places = [_place(panel.cell.integrand, x, coordinate) for coordinate in axes[0]]
-    return _Summed(panel, degrees, places, strips, error, sum(strips, PLUS_MINUS_ONE * error))
+    part = panel.cell.integrand
+    places = [_place(part.halves[x], part.root, coordinate) for coordinate in axes[0]]
+    return _Summed(
+        panel, degrees, axes[1], along, places, strips, error, sum(strips, PLUS_MINUS_ONE * error)
+    )
 
 
 class Projection(Marginal):
@@ -131,7 +134,7 @@ class Projection(Marginal):
 
         with balls.working(self._bits + GUARD_BITS):
             found = error = arb()
-            for panel, _, places, strips, own, _ in self._panels:
+            for panel, *_, places, strips, own, _ in self._panels:
                 cell, rho = panel.cell, max(panel.ellipses[0].rho, 3)
                 found += sum(strip * x**k for strip, x in zip(strips, places, strict=True))
                 error += own * cell.box(0, rho).log_bound(node(cell.integrand.halves[self.x])).exp()
@@ -140,13 +143,12 @@ class Projection(Marginal):
             return found + PLUS_MINUS_ONE * error
 
     def _areas_below(self, x: arb) -> Iterator[arb]:
-        cuts: dict[int, arb] = {}
+        coordinate = cache(lambda half, root: _coordinate(half, root, x))
         for panel, degrees, *_, area in progress(self._panels, "panels"):
             part, ((a, b), (c, d)) = panel.cell.integrand, panel.cell.spans
             assert b is not None and d is not None
-            if id(part) not in cuts:
-                cuts[id(part)] = _coordinate(part, self.x, x)
-            cut, rises = cuts[id(part)], _rises(part, self.x)
+            chart = part.halves[self.x], part.root
+            cut, rises = coordinate(*chart), _rises(*chart)
             if cut <= a or cut >= b:
                 yield area * ((cut >= b) == rises)
             else:
@@ -192,7 +194,26 @@ class Projection(Marginal):
         return self._along(self._dlog, x, bits)
 
     def estimate(self, x: float) -> arb:
-        return self.density(arb(x), _ROUGH_BITS)[0].mid()
+        """Along the panels that the line crosses, unless the plane has no mesh."""
+        if not self._has_mesh:
+            return self.density(arb(x), _ROUGH_BITS)[0].mid()
+        found = arb()
+        with balls.working(self._bits + GUARD_BITS):
+            coordinate = cache(lambda half, root: _coordinate(half, root, arb(x)).mid())
+            for panel, _, nodes, weights, *_ in self._panels:
+                part, (a, b) = panel.cell.integrand, panel.cell.spans[0]
+                half, root = part.halves[self.x], part.root
+                cut = coordinate(half, root)
+                if (a <= cut < b) if _rises(half, root) else (a < cut <= b):
+                    speed = abs(x - balls.ball(half.origin)) * (root / cut if root else 1)
+                    found += sum(map(mul, weights, panel.cell.at([[cut], nodes]))) / speed
+        return found.mid() if found.is_finite() else arb()
+
+    @cached_property
+    def _has_mesh(self) -> bool:
+        with suppress(UnsolvedError):
+            self._refine(0)
+        return bool(self._panels)
 
     @cached_property
     def hill(self) -> Hill:

@@ -44,6 +44,7 @@ from symbayes.distributions.equality import fingerprint, same_terms
 from symbayes.distributions.families.rowwise import likelihood_given
 from symbayes.distributions.lettered_samples import entries_given, likelihood_of_sample
 from symbayes.distributions.likelihood import Likelihood, Source, ambiguous_sharing
+from symbayes.distributions.narrowing import Combination, Narrowed
 from symbayes.distributions.observing import likelihood_of_terms, tied_to
 from symbayes.distributions.queries.moments import Question
 from symbayes.distributions.queries.summaries import summarised
@@ -77,8 +78,9 @@ from symbayes.exact.scalars import (
 )
 from symbayes.explanation import distribution_steps, naming, tabulating
 from symbayes.explanation.catalogue import Catalogued
-from symbayes.explanation.lesson import Lesson, Lettered
+from symbayes.explanation.lesson import Lesson, Lettered, Sequel
 from symbayes.explanation.queries import families, peaks, quantiles
+from symbayes.explanation.queries.continuation import Continuation
 from symbayes.explanation.queries.density import LetteredDensity
 from symbayes.explanation.queries.predictive import Prediction
 from symbayes.explanation.queries.probabilities import is_short_polynomial
@@ -305,7 +307,12 @@ class Distribution(Passage):
         """P(event), or P(event | given). An event is a SymPy relation, or several joined by
         &, | and ~; write equality as Eq(x, 1)."""
         events = [self._event(e) for e in ((event,) if given is None else (event, given))]
-        return self._about(*events)._question.probability(*events)
+        subject = self._about(*events)
+        return subject._narrowed(subject._question.probability(*events), "probability", events)
+
+    def _narrowed(self, result: Result, query: str, asked: Sequence[Expr]) -> Result:
+        """The answer to a query, which may have a shorter derivation."""
+        return result
 
     def _event(self, event: Any) -> Boolean:
         exact = self._in_own_letters(read_event(snapped(event, self.grids)))
@@ -319,7 +326,9 @@ class Distribution(Passage):
     def expectation(self, expression: Any) -> Result:
         """E[expression], for a SymPy expression in the variables."""
         expr = self._in_own_letters(read_formula(snapped(expression, self.grids), "the expression"))
-        return self._about(expr)._question.expectation(expr, terms_of_expression(expr))
+        subject = self._about(expr)
+        result = subject._question.expectation(expr, terms_of_expression(expr))
+        return subject._narrowed(result, "expectation", [expr])
 
     def pdf(self, x: Any) -> Result:
         """The density at x. With a symbol for x, `.value` is the formula, support included."""
@@ -652,6 +661,34 @@ class Derived(Distribution):
         found = super().marginal(symbol)
         return self if found is self else replaced(found, lesson=self.lesson, margin=symbol)
 
+    def _narrowed(self, result: Result, query: str, asked: Sequence[Expr]) -> Result:
+        steps = result.explanation
+        if self.lesson is None or self.dimension == 1 or type(steps) is not Continuation:
+            return result
+        narrower = partial(self._narrower, query, asked)
+        return replaced(result, explanation=Narrowed(**vars(steps), narrower=narrower))
+
+    def _narrower(self, query: str, asked: Sequence[Expr]) -> Continuation | None:
+        """The same query to the one number that it is about, if a lesson leads to that."""
+        lesson, held = self._lesson, NO_SYMBOLS.union(*(part.free_symbols for part in asked))
+        if lesson is None or not (held := held.intersection(self.variables)):
+            return None
+        if len(held) == 1:
+            found = lesson.posterior(*held)
+            if found is None or (found.named is None and self.lettered is not None):
+                return None
+            subject = self.marginal(*held)
+        elif combination := Combination.of(lesson, self._terms, asked[0]):
+            asked = [*map(combination.rewritten, asked)]
+            if any(not part.free_symbols.isdisjoint(self.variables) for part in asked):
+                return None
+            own = Derived(combination.posterior().variables, combination.terms, None, self.role)
+            subject = replaced(own, lesson=lambda: combination)
+        else:
+            return None
+        steps = getattr(subject, query)(*asked).explanation
+        return steps if isinstance(steps, Continuation) else None
+
     def bound(self, variables: Sequence[Symbol], role: str | None = None) -> Self:
         clone = super().bound(variables, role)
         if self.role == "posterior" and role == "prior":
@@ -707,10 +744,15 @@ class Predictive(Derived):
     def _latent_names(self) -> frozenset[Symbol]:
         return NO_SYMBOLS.union(*(term.region.variables for term in self._source.terms))
 
-    def _prediction(self) -> Prediction | None:
-        source, form = self._given.lettered, self._sampling.form
+    def _prediction(self) -> Prediction | Sequel | None:
+        given, form = self._given, self._sampling.form
         plain = isinstance(self._sampling, Catalogued) and self.dimension == 1
-        if source is None or form is None or not plain or self._shown != self.variables:
+        if form is None or not plain or self._shown != self.variables:
+            return None
+        lesson = given._lesson if isinstance(given, Derived) and given.margin is None else None
+        if lesson and (sequel := lesson.prediction(form.named, self.variables[0])):
+            return sequel
+        if (source := given.lettered) is None:
             return None
         try:
             return Prediction(source, form.named, self.variables[0], self._kind)

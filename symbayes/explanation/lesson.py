@@ -10,7 +10,7 @@ from symbayes.algebra.regions import Axis
 from symbayes.algebra.terms import Term
 from symbayes.derivation.integral_display import throughout
 from symbayes.derivation.tree import Equation, Label, Node, Quantity, Step
-from symbayes.exact.scalars import Symbol
+from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.structure import Structure
 from symbayes.integration.rule import Named
@@ -39,15 +39,26 @@ class Lettered:
 
     def held_to(self, actual: Sequence[Term], steps: Iterable[Step]) -> Iterator[Step]:
         """The steps, of which the last claims that with its numbers this is the `actual` one."""
-        *earlier, last = steps
-        own = frozenset(self.variables)
-        if actual and self.term.region.variables == own == actual[0].region.variables:
-            kernels = (term.kernel.split(own)[0] for term in (self.term, actual[0]))
-            sides = (Quantity(Label("p"), kernel) for kernel in kernels)
+        found, own = list(steps), frozenset(self.variables)
+        same = actual and self.term.region.variables == actual[0].region.variables >= own
+        if found and same and (self.source or self.term.region.variables == own):
+            sides = (Quantity(Label("p"), term.kernel) for term in (self.term, actual[0]))
             known = throughout(actual[0].region)
-            claim = self.legend.in_numbers(Equation(tuple(sides), self.variables, assuming=known))
-            last = replace(last, claims=(*last.claims, claim))
-        return iter((*earlier, last))
+            varying = tuple(self.term.region.axes)
+            claim = self.legend.in_numbers(Equation(tuple(sides), varying, assuming=known))
+            found[-1] = replace(found[-1], claims=(*found[-1].claims, claim))
+        return iter(found)
+
+
+@record
+class Sequel:
+    """The steps from a joint posterior to the distribution of one number, and that in letters."""
+
+    own: tuple[Step, ...]
+    lettered: Lettered
+
+    def steps(self, actual: Sequence[Term]) -> Iterator[Step]:
+        return self.lettered.held_to(actual, self.own)
 
 
 class Lesson:
@@ -79,6 +90,14 @@ class Lesson:
 
     def posterior(self, x: Symbol | None = None) -> Lettered | None:
         """What those steps end on."""
+        return None
+
+    def combination(self, s: Scalar) -> Sequel | None:
+        """The posterior of a sum of multiples of several parameters."""
+        return None
+
+    def prediction(self, sampling: Named, new: Symbol) -> Sequel | None:
+        """The posterior predictive, if this kind of lesson has its own way to it."""
         return None
 
     def evidence_steps(self, label: Label) -> Iterator[Step] | None:

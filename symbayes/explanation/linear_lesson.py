@@ -9,15 +9,13 @@ from typing import Self
 from flint import fmpq
 
 from symbayes.algebra.kernel import ONE, Kernel, exponential, gamma, power, product, total
-from symbayes.algebra.regions import Region
-from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import scalar_of
 from symbayes.derivation.arranging import abbreviated, arranged, show_arranged
 from symbayes.derivation.claims import evaluation
 from symbayes.derivation.display import quoted, scaled, show, show_named
 from symbayes.derivation.formulas import number, sum_of
 from symbayes.derivation.integral_display import show_over
-from symbayes.derivation.matrices import determinant, entry, transpose, vector
+from symbayes.derivation.matrices import determinant
 from symbayes.derivation.tree import (
     Call,
     Equation,
@@ -33,15 +31,20 @@ from symbayes.derivation.tree import (
     equation,
 )
 from symbayes.errors import SymbayesError
-from symbayes.exact.factoring import real_power
 from symbayes.exact.polynomials import substitute
-from symbayes.exact.scalars import HALF, PI, Scalar, Symbol, as_constant, symbols_of, variable
+from symbayes.exact.scalars import PI, Scalar, Symbol, as_constant, symbols_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.legend import Legend, is_decimal
-from symbayes.explanation.lesson import Lesson, Lettered
-from symbayes.explanation.lettering import one_term, shape, subscripted, with_values
-from symbayes.explanation.linear_letters import LinearLetters, quadratic, times
-from symbayes.explanation.linear_model import LinearModel, degree_of
+from symbayes.explanation.lesson import Lesson, Lettered, Sequel
+from symbayes.explanation.lettering import with_values
+from symbayes.explanation.linear_letters import LinearLetters, times
+from symbayes.explanation.linear_marginals import (
+    of_coefficient,
+    of_combination,
+    of_observation,
+    of_scale,
+)
+from symbayes.explanation.linear_model import LinearModel, degree_of, moments
 from symbayes.explanation.statement_steps import (
     data_table,
     in_decimals,
@@ -52,7 +55,6 @@ from symbayes.explanation.structure import Structure
 from symbayes.integration.engine import marginalise
 from symbayes.integration.rule import Named
 from symbayes.integration.rules.wording import listed
-from symbayes.printing.letters import parts
 from symbayes.runtime.lazy import cached_property
 
 _1 = fmpq(1)
@@ -68,22 +70,7 @@ class LinearLesson(Lesson):
         legend.assume(*structure.evidence.conditions, *structure.likelihood[0].region.given)
         self.letters = z = LinearLetters(model, legend, suffix)
         self.x = None if z.scale is None else z.scale.x
-        self.variables = (*model.coefficients, *[self.x] * (self.x is not None))
-        self.settled = model.scaled or self.x is None
-        """Whether Vₙ, mₙ and S are free of parameters."""
-        self.freedom = z.n - z.k + z.proper if model.scaled else z.n
-        """The power of 1/σ that is left when β is integrated out."""
-        self.S = variable(z.S)
-        if self.settled:
-            legend.set(z.S, z.worth(Leaf(z.S)))
-        self.updated: tuple[Scalar, Scalar] | None = None
-        if z.conjugate is not None:
-            (a, b), names = z.conjugate, (subscripted(s, z.below, suffix) for s in z.stems)
-            self.updated = (
-                legend.define(a + self.freedom / 2, next(names)),
-                legend.define(b + self.S / 2, next(names)),
-            )
-        self._marginals: dict[Symbol, tuple[list[Step], Lettered | None]] = {}
+        self._marginals: dict[Symbol, Sequel] = {}
 
     @classmethod
     def plan(cls, structure: Structure, suffix: str = "") -> Self | None:
@@ -101,7 +88,7 @@ class LinearLesson(Lesson):
 
     def _chain(self, label: Label, *sides: Node, actual: Node | None = None) -> Equation:
         """Sides that are proportional in the parameters, and to what the model `actual`ly has."""
-        chain = proportional(label, sides, self.variables)
+        chain = proportional(label, sides, self.letters.variables)
         return self.letters.checked(replace(chain, posed=actual or sides[0]))
 
     def model_steps(self) -> list[Step]:
@@ -187,11 +174,6 @@ class LinearLesson(Lesson):
         squares = z.prior_squares
         return z.bell(self._prior_front, squares, in_units=z.model.scaled) if squares else number(1)
 
-    @property
-    def _scale_shape(self) -> Kernel:
-        scale = self.letters.scale
-        return ONE if scale is None else shape(scale.term.kernel, frozenset({scale.x}))
-
     # The joint posterior
 
     def _square_step(self, opening: str, *, whole: bool) -> Step:
@@ -209,7 +191,7 @@ class LinearLesson(Lesson):
         else:
             words += (" Precisions add, and ", z.mn, " weights the prior mean and the data's own ")
             words += ("estimate by their precisions.",)
-        if not self.settled and self.x is not None:
+        if not z.settled and self.x is not None:
             words += (" All three depend on ", Leaf(self.x), ".")
         elif not whole:
             words += (" The remainder ", Leaf(z.S), " is free of ", z.beta, ".")
@@ -233,7 +215,7 @@ class LinearLesson(Lesson):
             chains = [self._chain(label, kernel, actual=posed)]
             steps.append(Step((*words, normal, "."), tuple(chains), detail="brief"))
             return [*steps, *self._number_steps(whole=False)]
-        front = z.unit_power(-z.n / 2) * self._prior_front * self._scale_shape
+        front = z.unit_power(-z.n / 2) * self._prior_front * z.scale_shape
         terms = [z.posterior_squares, Leaf(z.S)]
         if z.conjugate is not None and z.conjugate[1] != 0:
             front /= exponential(front.exponent)
@@ -248,12 +230,12 @@ class LinearLesson(Lesson):
         own = naming.density_label([self.x], given_data=True)
         chain = proportional(own, [self._scale_posterior], [self.x])
         chains.append(z.checked(replace(chain, posed=self._actual(self.x))))
-        if self.updated is None:
+        if z.updated is None:
             words += ("a density of ", Leaf(self.x), " whose integrals are found numerically.")
             if self.structure.evidence.kernel.closed:
                 words = (*words[:-1], " that is the second formula below.")
         else:
-            words += (*self._scale_follows(None), ".")
+            words += (*z.scale_follows(numbers=False), ".")
             chains += map(self.legend.in_letters, self._updates)
         steps.append(Step(words, tuple(chains), detail="brief"))
         return [*steps, *self._number_steps(whole=True)]
@@ -268,18 +250,9 @@ class LinearLesson(Lesson):
         return body
 
     @property
-    def _scale_kernel(self) -> Kernel:
-        """The marginal of the scale, but for any factor |Vₙ|^(1/2) exp(−S/2) that holds it."""
-        z = self.letters
-        if self.updated is not None:
-            return z.inverse_gamma(*self.updated)
-        rest = exponential(-self.S / z.unit / 2) if self.model.scaled else ONE
-        return self._scale_shape * z.unit_power(-self.freedom / 2) * rest
-
-    @property
     def _scale_posterior(self) -> Node:
-        z, front = self.letters, show_arranged(self._scale_kernel)
-        if self.settled:
+        z, front = self.letters, show_arranged(self.letters.scale_kernel)
+        if z.settled:
             return front
         bell = z.bell(ONE, Leaf(z.S), in_units=False)
         return scaled(_1, [front, Call("sqrt", (determinant(z.Vn),)), bell])
@@ -287,26 +260,13 @@ class LinearLesson(Lesson):
     @property
     def _updates(self) -> list[Equation]:
         """aₙ = a + n/2 and bₙ = b + S/2."""
-        gains = (self.freedom, self.S)
-        triples = zip(self.updated or (), self.letters.conjugate or (), gains, strict=False)
+        gains = (self.letters.freedom, variable(self.letters.S))
+        triples = zip(self.letters.updated or (), self.letters.conjugate or (), gains, strict=False)
         return [
             equation(show(after), sum_of([*[show(before)] * (before != 0), half]))
             for after, before, gain in triples
             for half in [Fraction(show(gain), number(2))]
         ]
-
-    def _scale_family(self) -> tuple[Scalar, Named]:
-        """The power of the scale parameter that follows a family, and that family."""
-        assert self.updated is not None
-        (a, b), unit = self.updated, self.letters.unit
-        if (degree_of(unit) or 1) < 0:
-            return 1 / unit, Named("Gamma", {"shape": a, "rate": b})
-        return unit, Named("InverseGamma", {"shape": a, "scale": b})
-
-    def _scale_follows(self, legend: Legend | None) -> Prose:
-        subject, named = self._scale_family()
-        named = named if legend is None else with_values(named, legend.values)
-        return quoted(subject), " | data ~ ", show_named(*named)
 
     def _number_steps(self, *, whole: bool, more: Sequence[Equation] = ()) -> Iterator[Step]:
         z, legend, model = self.letters, self.legend, self.model
@@ -315,7 +275,7 @@ class LinearLesson(Lesson):
         priors = [x for x in (z.m0, z.V0 or z.precision) if isinstance(x, Leaf)]
         sums = [z.XtX, z.Xty, *[z.yty] * whole]
         pairs = [(s, z.sums[s]) for s in sums] + [(x, z.meanings[x.expr]) for x in priors]
-        if self.settled:
+        if z.settled:
             pairs += ((Leaf(x), z.values[x]) for x in z.definitions if x != z.S or whole)
         readable = (
             (left, right)
@@ -341,128 +301,28 @@ class LinearLesson(Lesson):
 
     def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step]:
         yield from self._joint_steps
-        if x is not None:
-            yield from self._marginal(x)[0]
+        yield from () if x is None else self._marginal(x).own
 
     def posterior(self, x: Symbol | None = None) -> Lettered | None:
-        return None if x is None else self._marginal(x)[1]
+        return None if x is None else self._marginal(x).lettered
 
-    # Marginals
-
-    def _marginal(self, x: Symbol) -> tuple[list[Step], Lettered | None]:
+    def _marginal(self, x: Symbol) -> Sequel:
         if x not in self._marginals:
-            self._marginals[x] = self._of_scale(x) if x == self.x else self._of_coefficient(x)
+            z = self.letters
+            self._marginals[x] = of_scale(z) if x == self.x else of_coefficient(z, x)
         return self._marginals[x]
 
-    def _of_scale(self, x: Symbol) -> tuple[list[Step], Lettered | None]:
-        assert self.letters.scale is not None
-        if not self.settled:
-            return [], None
-        term = Term(self._scale_kernel, replace(self.letters.scale.term.region, given=()))
-        if self.updated is None:
-            return [], Lettered((x,), term, self.legend)
-        subject, named = self._scale_family()
-        step = Step(("So ", *self._scale_follows(self.legend), "."), detail="brief")
-        return [step], Lettered((x,), term, self.legend, named if subject == variable(x) else None)
+    def combination(self, s: Scalar) -> Sequel | None:
+        return of_combination(self.letters, s)
 
-    def _of_coefficient(self, x: Symbol) -> tuple[list[Step], Lettered | None]:
-        z, j = self.letters, self.model.coefficients.index(x)
-        centre, spread = entry(z.mn, j), entry(z.Vn, j, j)
-        place = ("The coefficient ", Leaf(x), f" is the {_ordinal(j + 1)} entry of ", z.beta, ".")
-        if self.x is not None and self.updated is None:
-            return [self._mixture_step(x, place, centre, z.covariance(spread))], None
-        legend, tag = self.legend.copy(), self._tag(x)
-        formulas: dict[Symbol, Node] = {}
-
-        def define(formula: Node, *stems: str, squared: bool = False) -> Scalar:
-            letter = legend.letter(*(subscripted(s, tag) for s in stems), squared=squared)
-            formulas[letter] = formula
-            return legend.set(letter, z.worth(formula))
-
-        location = define(centre, "mu", "xi")
-        if self.updated is None:
-            variance = define(z.covariance(spread), "tau", "s", squared=True)
-            named = Named("Normal", {"mean": location, "variance": variance})
-            words: Prose = (" Each entry of a normal vector is normal, so ",)
-        else:
-            a, b = self.updated
-            df = legend.define(2 * a, "nu", "d")
-            square = define(Fraction(times(show(b), spread), show(a)), "s", "tau", squared=True)
-            scale = real_power(square, HALF)
-            named = Named("StudentT", {"df": df, "location": location, "scale": scale})
-            words = (" It is normal given ", Leaf(self.x), ", and integrating that out leaves a ")
-            words += ("Student t: ",)
-        term = one_term(named, x)
-        term = Term(shape(term.kernel, frozenset({x})), Region(term.region.axes))
-        chains = [
-            z.checked(equation(Leaf(y), formula, arranged(legend.values[y])), legend=legend)
-            for y, formula in formulas.items()
-        ]
-        for y in (y for y in legend.formulas if y not in self.legend.formulas):
-            sides = (*legend.definition(y).sides, show(legend.values[y]))
-            chains.insert(0, legend.in_numbers(equation(*sides)))
-        agreement = Equation((show_arranged(term.kernel), self._actual(x)), (x,))
-        words = (*place, *words, Leaf(x), " | data ~ ", show_named(*named), ".")
-        steps = [Step(words, tuple(chains), detail="brief", claims=(legend.in_numbers(agreement),))]
-        steps.append(self._conclusion(x, with_values(named, legend.values)))
-        return steps, Lettered((x,), term, legend, named)
-
-    def _tag(self, x: Symbol) -> str:
-        """What marks the letters of one coefficient: its own subscript, or else its name."""
-        below = [parts(y.name).subscript for y in self.model.coefficients]
-        if all(below) and len(set(below)) == len(below):
-            return parts(x.name).subscript
-        return x.name.replace("_", "")
-
-    def _conclusion(self, x: Symbol, named: Named) -> Step:
-        words: Prose = ("So ", Leaf(x), " | data ~ ", show_named(*named))
-        variance = named.arguments.get("variance")
-        if isinstance(variance, fmpq):
-            words += (", and its standard deviation is ", quoted(real_power(variance, HALF)))
-        elif self.letters.m0 is None and self.letters.conjugate == (0, 0):
-            words += (". Its location is the least-squares estimate, and its scale the usual ",)
-            words += ("standard error",)
-        return Step((*words, "."), detail="brief")
-
-    def _mixture_step(self, x: Symbol, place: Prose, centre: Node, variance: Node) -> Step:
-        z = self.letters
-        assert z.scale is not None
-        legend, tag, unknown = self.legend.copy(), self._tag(x), z.scale.x
-        mean = legend.letter(subscripted("mu", tag), subscripted("xi", tag))
-        spread = legend.letter(subscripted("tau", tag), subscripted("s", tag), squared=True)
-        meanings = ((mean, centre), (spread, variance))
-        named = Named("Normal", {"mean": variable(mean), "variance": variable(spread)})
-        density = naming.density_label([unknown], given_data=True)
-        words = (
-            *(*place, " Given ", Leaf(unknown), " and the data it is ", show_named(*named)),
-            *(", so its posterior is the average of these normal densities over ", density),
-            ".",
-        )
-        chains = []
-        for letter, formula in meanings:
-            value = [arranged(z.worth(formula))] * self.settled
-            chain = z.checked(equation(Leaf(letter), formula, *value))
-            chains.append(replace(chain, where=(*meanings, *chain.where)))
-        joint = [part.term for part in self.structure.evidence.parts]
-        (actual,) = marginalise(joint, frozenset({x, unknown}))[0]
-        given = Equation((show_arranged(one_term(named, x).kernel), show(actual.kernel)), (x,))
-        claim = z.checked(given)
-        claim = replace(claim, where=(*meanings, *claim.where))
-        return Step(words, tuple(chains), detail="brief", claims=(claim,))
+    def prediction(self, sampling: Named, new: Symbol) -> Sequel | None:
+        return of_observation(self.letters, sampling, new)
 
     def fitted(self, row: Mapping[Symbol, Scalar]) -> Named | None:
         """The posterior of the mean of an observation with these entries, if it is a family."""
-        z, model = self.letters, self.model
-        if self.x is not None and self.updated is None:
-            return None
-        x = vector(show(substitute(s, row)) for s in model.design)
-        centre = z.worth(times(transpose(x), z.mn)) + substitute(model.offset, row)
-        if self.updated is None:
-            variance = z.worth(z.covariance(quadratic(x, z.Vn)))
-            return Named("Normal", {"mean": centre, "variance": variance})
-        a, b = map(self.legend.value, self.updated)
-        scale = real_power(b / a * z.worth(quadratic(x, z.Vn)), HALF)
-        return Named("StudentT", {"df": 2 * a, "location": centre, "scale": scale})
+        found = self.combination(substitute(moments(self.model.rows.named)[0], row))
+        named = found and found.lettered.named
+        return named and found and with_values(named, found.lettered.legend.values)
 
     # The marginal likelihood
 
@@ -492,18 +352,18 @@ class LinearLesson(Lesson):
         ratio = times(*above) if z.V0 is None else Fraction(times(*above), determinant(z.V0))
         root = Call("sqrt", (ratio,))
         front = power(2 * PI, -(z.n - z.k + z.proper) / 2)
-        spread = z.unit_power(-self.freedom / 2)
+        spread = z.unit_power(-z.freedom / 2)
         if z.scale is None:
             formula = scaled(_1, [show_arranged(front * spread), root, self._remainder])
             chains = [equation(label, formula)]
         else:
-            body = [show_arranged(z.scale.term.kernel * spread), *[root] * (not self.settled)]
+            body = [show_arranged(z.scale.term.kernel * spread), *[root] * (not z.settled)]
             axis = z.scale.term.region.axes[z.scale.x]
             integral = show_over(scaled(_1, [*body, self._remainder]), z.scale.x, axis)
-            formula = scaled(_1, [show_arranged(front), *[root] * self.settled, integral])
+            formula = scaled(_1, [show_arranged(front), *[root] * z.settled, integral])
             chains = [equation(label, formula)]
-            if self.updated is not None:
-                (a, b), k = self.updated, degree_of(z.unit) or 1
+            if z.updated is not None:
+                (a, b), k = z.updated, degree_of(z.unit) or 1
                 constant = z.scale.term.kernel.flat.split(frozenset({z.scale.x}))[1]
                 area = constant * gamma(a) * power(b, -a) / abs(k)
                 closed = scaled(_1, [show_arranged(front), root, show_arranged(area)])
@@ -512,11 +372,11 @@ class LinearLesson(Lesson):
                 family = "an inverse gamma" if k > 0 else "a gamma"
                 words += (f" What is left is {family} integral.",)
         yield Step(words, (z.checked(chains[0]), *chains[1:]), detail="brief")
-        volumes = [determinant(m) for m in (z.W, z.V0, *[z.Vn] * self.settled) if m is not None]
+        volumes = [determinant(m) for m in (z.W, z.V0, *[z.Vn] * z.settled) if m is not None]
         more = [z.checked(equation(d, arranged(z.worth(d)))) for d in volumes]
         yield from self._number_steps(whole=True, more=more)
         words = ("The integral is found numerically, to certified digits.",)
-        if z.scale is None or self.updated is not None:
+        if z.scale is None or z.updated is not None:
             words = ("Put these into the formula.",)
             known = {chain.sides[0]: chain.sides[-1] for chain in more}
             sides = [legend.with_numbers(abbreviated(chains[0].sides[-1], known))]
@@ -532,9 +392,3 @@ class LinearLesson(Lesson):
 
 def _normal(mean: Node, covariance: Node) -> Node:
     return Label("Normal", arguments=(mean, ", ", covariance))
-
-
-def _ordinal(j: int) -> str:
-    words = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
-    ending = "th" if j // 10 % 10 == 1 else {1: "st", 2: "nd", 3: "rd"}.get(j % 10, "th")
-    return words[j - 1] if j <= len(words) else f"{j}{ending}"

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import Kernel, exponential, power
-from symbayes.algebra.regions import HALF_LINE, Condition
+from symbayes.algebra.kernel import ONE, Kernel, exponential, power
+from symbayes.algebra.regions import HALF_LINE
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.arranging import abbreviated, arranged, show_arranged
-from symbayes.derivation.display import quoted, scaled, show
+from symbayes.derivation.display import quoted, scaled, show, show_named
 from symbayes.derivation.formulas import number, product_of, quotient
 from symbayes.derivation.matrices import (
     MatrixAlgebra,
@@ -24,16 +24,25 @@ from symbayes.derivation.tree import (
     Call,
     Equation,
     Fraction,
+    Label,
     Leaf,
     Matrix,
     Negative,
     Node,
+    Prose,
     Sum,
 )
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, variable
 from symbayes.explanation.legend import Legend
-from symbayes.explanation.lettering import LetteredPrior, lettered_prior, one_term, subscripted
+from symbayes.explanation.lettering import (
+    LetteredPrior,
+    lettered_prior,
+    one_term,
+    shape,
+    subscripted,
+    with_values,
+)
 from symbayes.explanation.linear_model import LinearModel, degree_of
 from symbayes.integration.rule import Named
 from symbayes.printing.letters import parts
@@ -81,6 +90,21 @@ class LinearLetters:
             self.unit = legend.given(model.unit, "sigma", "omega", squared=True)
         self._name_prior()
         self._name_posterior()
+        self.variables = (*model.coefficients, *(model.scale.variables if model.scale else ()))
+        self.settled = model.scaled or model.scale is None
+        """Whether Vₙ, mₙ and S are free of parameters."""
+        self.freedom = self.n - self.k + self.proper if model.scaled else self.n
+        """The power of 1/σ that is left when β is integrated out."""
+        if self.settled:
+            legend.set(self.S, self.worth(Leaf(self.S)))
+        self.updated: tuple[Scalar, Scalar] | None = None
+        """aₙ and bₙ, if the prior is `conjugate`."""
+        if self.conjugate is not None:
+            (a, b), names = self.conjugate, iter(self._marked(*self.stems, below=self.below))
+            self.updated = (
+                legend.define(a + self.freedom / 2, next(names)),
+                legend.define(b + variable(self.S) / 2, next(names)),
+            )
 
     def _marked(self, *stems: str, below: str = "") -> list[str]:
         return [subscripted(stem, below, self.suffix) for stem in stems]
@@ -221,10 +245,33 @@ class LinearLetters:
         simple = varying.powers.keys() <= {variable(x)} and x not in symbols_of(a) | symbols_of(b)
         return (a, b) if whole and simple else None
 
-    def inverse_gamma(self, a: Scalar, b: Scalar) -> Kernel:
-        """That form, as a density of the model's own parameter."""
-        x = variable(*symbols_of(self.unit))
-        return self.unit_power(-a) * power(x, -1) * exponential(-b / self.unit)
+    @property
+    def scale_shape(self) -> Kernel:
+        return (
+            ONE if self.scale is None else shape(self.scale.term.kernel, frozenset({self.scale.x}))
+        )
+
+    @property
+    def scale_kernel(self) -> Kernel:
+        """The marginal of the scale, but for a factor √|Vₙ| exp(−S/2) unless that is `settled`."""
+        if self.updated is not None:
+            (a, b), x = self.updated, variable(*symbols_of(self.unit))
+            return self.unit_power(-a) * power(x, -1) * exponential(-b / self.unit)
+        rest = exponential(-variable(self.S) / self.unit / 2) if self.settled else ONE
+        return self.scale_shape * self.unit_power(-self.freedom / 2) * rest
+
+    def scale_family(self) -> tuple[Scalar, Named]:
+        """The power of the scale parameter that follows a family, and that family."""
+        assert self.updated is not None
+        a, b = self.updated
+        if (degree_of(self.unit) or 1) < 0:
+            return 1 / self.unit, Named("Gamma", {"shape": a, "rate": b})
+        return self.unit, Named("InverseGamma", {"shape": a, "scale": b})
+
+    def scale_follows(self, *, numbers: bool) -> Prose:
+        subject, named = self.scale_family()
+        named = with_values(named, self.legend.values) if numbers else named
+        return Label("", arguments=(quoted(subject), " | data")), " ~ ", show_named(*named)
 
     # Numbers
 
@@ -250,14 +297,13 @@ class LinearLetters:
             found[letter] = show(array.at(0)) if letter == self.S else array.node()
         return found
 
-    def worth(self, node: Node) -> Scalar:
+    def worth(self, node: Node, vectors: Mapping[Symbol, Node] | None = None) -> Scalar:
         """A formula that is one number."""
-        return MatrixAlgebra().array(self._filled(node, self.values)).reduced().at(0)
+        filled = self._filled(node, {**self.values, **(vectors or {})})
+        return MatrixAlgebra().array(filled).reduced().at(0)
 
-    def checked(
-        self, chain: Equation, known: Sequence[Condition] = (), legend: Legend | None = None
-    ) -> Equation:
+    def checked(self, chain: Equation) -> Equation:
         """A chain that is true of this model's matrices and numbers, for every value of β."""
         ranges = () if self.scale is None else self.scale.term.region.facts()
-        chain = (legend or self.legend).in_numbers(replace(chain, assuming=(*ranges, *known)))
+        chain = self.legend.in_numbers(replace(chain, assuming=ranges))
         return replace(chain, where=(*self.values.items(), *chain.where))

@@ -61,9 +61,12 @@ class LinearModel:
         rows, free = structure.rows[0], frozenset(structure.variables)
         if rows.named.family != "Normal" or rows.frame is None or stated.keys() != free:
             return None
+        cells = [part.term.region for part in structure.evidence.parts]
+        if len(cells) != 1 or any(axis.discrete for axis in cells[0].axes.values()):
+            return None
         rows = _with_indicators(rows, free, structure.symbols)
         assert rows.frame is not None
-        mean, variance = _moments(rows.named)
+        mean, variance = moments(rows.named)
         if rows.frame.symbols or symbols_of(rows.size) or not entries_of(symbols_of(mean)):
             return None
         own = [x for x in structure.variables if x in symbols_of(mean)]
@@ -126,7 +129,7 @@ def _is_data(s: Scalar) -> bool:
     return entries_of(symbols_of(s)) == symbols_of(s)
 
 
-def _moments(named: Named) -> tuple[Scalar, Scalar]:
+def moments(named: Named) -> tuple[Scalar, Scalar]:
     """The mean and the variance of a normal."""
     found = {name: s for name, s in named.arguments.items() if isinstance(s, fmpq | Poly)}
     return found["mean"], found["variance"] if "variance" in found else found["sd"] ** 2
@@ -145,7 +148,7 @@ def _as_normal(part: StatedPart) -> tuple[Scalar, Scalar] | None:
     """The mean and the precision of a prior that is normal, or flat on the whole line."""
     (term,), x = part.terms, part.variables[0]
     if part.named is not None and part.named.family == "Normal" and part.cut is None:
-        mean, variance = _moments(part.named)
+        mean, variance = moments(part.named)
         return mean, cancel(1 / variance)
     everywhere = term.region.axes[x] == Interval() and not term.region.conditions
     return (_0, _0) if everywhere and not term.symbols - {x} and not term.kernel.symbols else None
@@ -155,7 +158,7 @@ def _with_indicators(rows: Rows, free: frozenset[Symbol], taken: frozenset[Symbo
     """The rows with a column of 0s and 1s for each parameter of a column in the mean, unless that
     column is the whole mean: such groups have nothing in common to regress on."""
     assert rows.frame is not None
-    mean, variance = _moments(rows.named)
+    mean, variance = moments(rows.named)
     columns: dict[Entry, Sequence[Scalar]] = {}
     used = {parts(x.name).stem for x in (*taken, *rows.frame.columns)}
     stems = (stem for stem in "dzuwgh" if stem not in used)

@@ -182,6 +182,7 @@ class LetteredDensity:
         kernels = [self.in_numbers.kernel]
         if self.source:
             given = (*naming.names(self.variables), " | ", *naming.names(self.source._arguments))
+            given += (", data",) * (self.role == "posterior")
             labels = [Label("p", arguments=given), self.source.label]
             kernels = [self._sampling, self.source.in_numbers.kernel]
         values = at or {}

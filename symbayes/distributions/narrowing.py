@@ -1,0 +1,115 @@
+"""A question to a joint posterior that concerns one parameter, or one linear combination.
+
+Its value comes from the joint distribution. Its derivation goes by that one number's own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Self
+
+import sympy
+from sympy.core.relational import Relational
+
+from symbayes.algebra.regions import Interval
+from symbayes.algebra.terms import Term
+from symbayes.derivation.tree import Equation, Step
+from symbayes.errors import SymbayesError
+from symbayes.exact.polynomials import linear, split
+from symbayes.exact.scalars import (
+    Expr,
+    Scalar,
+    Symbol,
+    from_sympy,
+    symbols_of,
+    to_sympy,
+    variable,
+)
+from symbayes.explanation.lesson import Lesson, Lettered, Sequel
+from symbayes.explanation.queries.continuation import Continuation
+from symbayes.integration.engine import marginalise
+from symbayes.runtime.records import record
+
+
+@record
+class Narrowed(Continuation):
+    """It goes by the `narrower` explanation, if there is one."""
+
+    narrower: Callable[[], Continuation | None]
+
+    def _by_narrower(self) -> list[Step] | None:
+        """Its steps, whose answer is also given under the question's own label."""
+        try:
+            found = self.narrower()
+        except SymbayesError:
+            return None
+        if found is None:
+            return None
+
+        def relabelled(chain: Equation) -> Equation:
+            answers = chain.sides[0] == found.label != self.label
+            return (
+                replace(chain, sides=(self.label, *chain.sides))
+                if answers and self.label
+                else chain
+            )
+
+        return [replace(s, equations=tuple(map(relabelled, s.equations))) for s in found()]
+
+    def __call__(self) -> Iterator[Step]:
+        steps = self._by_narrower()
+        yield from [*self.origin(), *super().own()] if steps is None else steps
+
+    def own(self) -> Iterator[Step]:
+        if (steps := self._by_narrower()) is None:
+            return super().own()
+        shared = list(self.origin())
+        return (step for step in steps if step not in shared)
+
+
+@record
+class Combination(Lesson):
+    """The lesson on a linear combination of a joint posterior's parameters, which has the `terms`.
+    In a question, it takes the place of one of them by the `change`."""
+
+    joint: Lesson
+    sequel: Sequel
+    terms: tuple[Term, ...]
+    change: dict[Symbol, Expr]
+
+    @classmethod
+    def of(cls, lesson: Lesson, joint: Sequence[Term], question: Expr) -> Self | None:
+        """The one that the first formula in a question is, less its constant."""
+        sides = (r.lhs - r.rhs for r in sympy.ordered(question.atoms(Relational)))
+        formula = next(sides, question)
+        if not isinstance(formula, sympy.Expr) or len(joint) != 1:
+            return None
+        s = split(from_sympy(formula), joint[0].region.variables)[0]
+        sequel = lesson.combination(s) if symbols_of(s) else None
+        if sequel is None:
+            return None
+        (x,), pivot = sequel.lettered.variables, min(symbols_of(s), key=str)
+        line = linear(s, pivot)
+        if line is None or symbols_of(line[1]):
+            return None
+        image: Scalar = (variable(x) - line[0]) / line[1]
+        moved = joint[0].subs({pivot: image})
+        assert moved is not None
+        scale = line[1] if to_sympy(line[1]) > 0 else -line[1]
+        term = Term(moved.kernel / scale, moved.region.along(x, Interval()))
+        return cls(lesson, sequel, marginalise([term], frozenset({x}))[0], {pivot: to_sympy(image)})
+
+    def rewritten(self, question: Expr) -> Expr:
+        changed = question.xreplace(self.change)
+        return changed.replace(lambda part: part.is_Add, sympy.expand_mul)
+
+    def avoiding(self, symbols: frozenset[Symbol]) -> Self:
+        return self
+
+    def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step]:
+        yield from self.joint.posterior_steps() or ()
+        yield from self.sequel.steps(self.terms)
+
+    def posterior(self, x: Symbol | None = None) -> Lettered:
+        return self.sequel.lettered

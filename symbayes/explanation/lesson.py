@@ -42,9 +42,9 @@ class Lettered:
         found, own = list(steps), frozenset(self.variables)
         same = actual and self.term.region.variables == actual[0].region.variables >= own
         if found and same and (self.source or self.term.region.variables == own):
-            sides = (Quantity(Label("p"), term.kernel) for term in (self.term, actual[0]))
-            known = throughout(actual[0].region)
-            varying = tuple(self.term.region.axes)
+            varying, known = tuple(self.term.region.axes), throughout(actual[0].region)
+            shape = actual[0].kernel.split(frozenset(varying))[0]
+            sides = (Quantity(Label("p"), kernel) for kernel in (self.term.kernel, shape))
             claim = self.legend.in_numbers(Equation(tuple(sides), varying, assuming=known))
             found[-1] = replace(found[-1], claims=(*found[-1].claims, claim))
         return iter(found)

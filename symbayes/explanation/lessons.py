@@ -10,8 +10,8 @@ from symbayes.explanation.structure import Structure
 from symbayes.explanation.update_lesson import UpdateLesson
 
 LESSONS: tuple[type[Lesson], ...] = (
-    GroupLesson,
     LinearLesson,
+    GroupLesson,
     MixtureLesson,
     HistogramLesson,
     UpdateLesson,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import sympy
@@ -27,8 +27,8 @@ from symbayes.derivation.display import show_named
 from symbayes.derivation.indexed import abbreviating, row_product
 from symbayes.derivation.tree import Prose
 from symbayes.errors import UnsolvedError
-from symbayes.exact.factoring import completed_square
-from symbayes.exact.polynomials import substitute
+from symbayes.exact.factoring import cancel, completed_square, real_power
+from symbayes.exact.polynomials import coefficients, substitute
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, symbols_of, to_sympy, variable
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.legend import Legend
@@ -46,6 +46,7 @@ from symbayes.integration.rule import Named
 from symbayes.runtime.records import record
 
 _LINKS = {"p": ("pi", "rho"), "rate": ("mu", "rho")}
+_MULTIPLIED_ROWS = 2000  # of more, a product that is only a constant factor is not worked out
 _PLAIN_LENGTH = 2  # of an argument, such as λ + 2, that is no longer than a letter for it
 
 
@@ -75,6 +76,8 @@ class LetteredRows:
     """The distribution of each observation, where the datum is only their total or mean."""
     links: tuple[tuple[Symbol, Scalar], ...] = ()
     """Letters for arguments that are formulas in the parameters, as πᵢ for a logistic curve."""
+    stated: tuple[tuple[Symbol, Scalar], ...] = ()
+    """The user's own letters for a summary, each with what it is in the statistics."""
 
     @property
     def variance(self) -> Symbol | None:
@@ -255,14 +258,32 @@ def _multiplied(
     if frame is None and rows.mean is None:
         return found
     bounding = NO_SYMBOLS.union(*(c.symbols for c in kept))
-    values = _statistic_values(whole.symbols | bounding, replace(rows, frame=frame), legend)
+    needed = whole.symbols | bounding
+    if frame is not None and len(frame) > _MULTIPLIED_ROWS:
+        varying = whole.split(one.symbols - legend.values.keys())[0].symbols
+        products = (x for x in needed if isinstance(x, Statistic) and x.reduction == "product")
+        needed -= set(products) - varying
+    values = _statistic_values(needed, replace(rows, frame=frame), legend)
     whole, summaries = _summarised(whole, datum, size, values, legend, tag)
     for of, value in values.items():
         if frame is None and symbols_of(value):  # a summary in the user's own letters
             whole = whole.subs({of: value})
         elif of in whole.symbols | bounding:
             legend.set(of, value)
-    return replace(found, whole=whole, summaries=summaries)
+    stated = () if frame else tuple(_solved_for_letters(values, symbols_of(size)))
+    return replace(found, whole=whole, summaries=summaries, stated=stated)
+
+
+def _solved_for_letters(
+    values: Mapping[Symbol, Scalar], known: frozenset[Symbol]
+) -> Iterator[tuple[Symbol, Scalar]]:
+    """From Σyᵢ = nx or Σ(yᵢ − ȳ)² = (n − 1)s², the x or the s."""
+    for of, value in values.items():
+        for x in sorted(symbols_of(value) - known, key=str)[:1]:
+            powers = coefficients(value, x) or {}
+            constant = powers.pop(0, fmpq())
+            for k, c in powers.items() if len(powers) == 1 else ():
+                yield x, real_power(cancel((variable(of) - constant) / c), fmpq(1, k))
 
 
 def _statistic_values(

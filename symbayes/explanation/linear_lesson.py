@@ -12,6 +12,7 @@ from symbayes.algebra.kernel import ONE, Kernel, exponential, gamma, power, prod
 from symbayes.derivation.arithmetic import scalar_of
 from symbayes.derivation.arranging import abbreviated, arranged, show_arranged
 from symbayes.derivation.claims import evaluation
+from symbayes.derivation.compact import reduced
 from symbayes.derivation.display import quoted, scaled, show, show_named
 from symbayes.derivation.formulas import number, sum_of
 from symbayes.derivation.integral_display import show_over
@@ -328,11 +329,7 @@ class LinearLesson(Lesson):
 
     def evidence_steps(self, label: Label) -> Iterator[Step] | None:
         constants = (p.terms[0].kernel for p in self.model.priors if not p.proper)
-        if any(kernel != ONE for kernel in constants) or (
-            self.model.scale and self.model.scale.cut
-        ):
-            return None
-        return self._evidence_steps(label)
+        return None if any(kernel != ONE for kernel in constants) else self._evidence_steps(label)
 
     def _evidence_steps(self, label: Label) -> Iterator[Step]:
         z, model, legend = self.letters, self.model, self.legend
@@ -357,8 +354,10 @@ class LinearLesson(Lesson):
             formula = scaled(_1, [show_arranged(front * spread), root, self._remainder])
             chains = [equation(label, formula)]
         else:
-            body = [show_arranged(z.scale.term.kernel * spread), *[root] * (not z.settled)]
-            axis = z.scale.term.region.axes[z.scale.x]
+            density, axis = z.scale.term.kernel, z.scale.term.region.axes[z.scale.x]
+            if z.scale.stated.cut is not None:  # its letters leave out the rescaling
+                density, axis = reduced(z.scale.stated.terms[0]).kernel, z.scale.stated.cut
+            body = [show_arranged(density * spread), *[root] * (not z.settled)]
             integral = show_over(scaled(_1, [*body, self._remainder]), z.scale.x, axis)
             formula = scaled(_1, [show_arranged(front), *[root] * z.settled, integral])
             chains = [equation(label, formula)]

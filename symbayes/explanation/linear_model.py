@@ -28,6 +28,7 @@ from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
 _0, _1 = fmpq(0), fmpq(1)
+_MOST_INDICATORS = 8
 _MOST_SYMBOLIC = 4  # coefficients whose matrix is inverted with letters in it
 
 
@@ -155,17 +156,19 @@ def _as_normal(part: StatedPart) -> tuple[Scalar, Scalar] | None:
 
 
 def _with_indicators(rows: Rows, free: frozenset[Symbol], taken: frozenset[Symbol]) -> Rows:
-    """The rows with a column of 0s and 1s for each parameter of a column in the mean, unless that
-    column is the whole mean: such groups have nothing in common to regress on."""
+    """The rows with a column of 0s and 1s for each of a few groups' own parameters, if the mean
+    also has one that they share. Otherwise the groups are better taken one at a time."""
     assert rows.frame is not None
     mean, variance = moments(rows.named)
+    common = symbols_of(mean) & free
     columns: dict[Entry, Sequence[Scalar]] = {}
     used = {parts(x.name).stem for x in (*taken, *rows.frame.columns)}
     stems = (stem for stem in "dzuwgh" if stem not in used)
     for entry, column in rows.frame.columns.items():
         members = [*dict.fromkeys(column)] if rows.frame.column(entry).symbols else []
         plain = all(isinstance(s, Poly) and s.lone_generator in free for s in members)
-        if not members or not plain or mean == variable(entry) or entry in symbols_of(variance):
+        shared = common and entry not in symbols_of(variance)
+        if not (0 < len(members) <= _MOST_INDICATORS and plain and shared):
             columns[entry] = column
             continue
         stem = next(stems, entry.column)

@@ -171,8 +171,9 @@ def _meanings(
             deviations(rows.datum, rows.size),
         )
         symbols = symbols.union(*(s.free_symbols for s in about))
-    found += ((x, show(formula)) for x, formula in rows.summaries)
-    symbols = symbols.union(*(symbols_of(formula) for _, formula in rows.summaries))
+    letters = (*rows.stated, *rows.summaries)
+    found += ((x, show(formula)) for x, formula in letters)
+    symbols = symbols.union(*(symbols_of(formula) for _, formula in letters))
     statistics = sorted((x for x in symbols if isinstance(x, Statistic)), key=str)
     found += ((x, spelt_out(x, frame)) for x in statistics)
     return (*found, *((x, show(frame.size)) for x in symbols_of(rows.size)))

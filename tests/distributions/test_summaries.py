@@ -40,6 +40,22 @@ def test_a_summary_in_letters():
     assert posterior == sb.Beta(a + k, b + n - k) and posterior.derivation.verify()
 
 
+@pytest.mark.parametrize(
+    ("data", "prior"),
+    [
+        (sb.Exponential(rate=theta).likelihood_from_summary(n=n, mean=k), sb.Gamma(a, rate=b)),
+        (sb.Poisson(theta).likelihood_from_summary(n=n, total=k), sb.Gamma(a, rate=b)),
+        (sb.Bernoulli(theta).likelihood_from_summary(n=10, total=k), sb.Beta(2, 2)),
+        (
+            sb.Normal(0, variance=theta).likelihood_from_summary(n=n, mean=k, sample_sd=s),
+            sb.InverseGamma(a, scale=b),
+        ),
+    ],
+)
+def test_the_steps_for_a_summary_in_letters_verify(data, prior):
+    assert sb.Model(data, {theta: prior}).posterior().derivation.verify()
+
+
 def test_a_letter_with_no_prior_is_a_known_sd():
     data = sb.Normal(mu, sd=s).likelihood_from_summary(n=4, mean=11)
     mean = sb.Model(data, {mu: sb.Normal(10, sd=1)}).posterior().mean()

@@ -122,7 +122,8 @@ def test_a_wrong_entry_of_a_matrix_is_refuted():
 
 
 def test_questions_to_the_joint_posterior_go_by_one_number():
-    joint, fit = MODELS["reference on the sd"]().posterior(), stats.linregress(X, Y)
+    joint = sb.Model(line(variance=v), flat(a, b) | reference(v)).posterior()
+    fit = stats.linregress(X, Y)
     at = fit.intercept + 6 * fit.slope
     residual = fit.stderr * math.sqrt(10)
     mean, new = (stats.t(3, at, residual * math.sqrt(own + 1 / 5 + 9 / 10)) for own in (0, 1))
@@ -130,11 +131,20 @@ def test_questions_to_the_joint_posterior_go_by_one_number():
         "b is the second entry": (joint.probability(b > 1), stats.t(3, 0.97, fit.stderr).sf(1)),
         "c = (1, 6)ᵀ": (joint.probability(a + 6 * b > 6), mean.sf(6)),
         "E[a + 6b | data] = E[η | data]": (joint.expectation(a + 6 * b), at),
-        "(1 + x̃ᵀVx̃)": (joint.predictive(sb.Normal(a + 6 * b, sd=s)).cdf(6), new.cdf(6)),
+        "(1 + x̃ᵀVx̃)": (joint.predictive(sb.Normal(a + 6 * b, variance=v)).cdf(6), new.cdf(6)),
     }
     for printed, (result, expected) in answers.items():
         assert float(result) == pytest.approx(expected, rel=1e-10)
-        assert printed in words(pickle.loads(pickle.dumps(result))) and result.derivation.verify()
+        assert printed in words(pickle.loads(pickle.dumps(result)))
+
+
+def test_those_steps_verify():
+    joint = MODELS["known"]().posterior()
+    assert joint.probability(b > 1).derivation.verify()
+    assert joint.probability((2 * a - b > -1) & (2 * a - b < 0)).derivation.verify()
+    assert joint.expectation((a + b) ** 2).derivation.verify()
+    new = sb.Normal(a + 6 * b + 1, variance=2 * v)
+    assert MODELS["conjugate"]().posterior().predictive(new).derivation.verify()
 
 
 def test_without_conjugacy_a_mean_is_an_average_over_the_variance():

@@ -38,7 +38,7 @@ class Ledger:
                 continue
             if self.after_data and step.abridged is not None:
                 step = replace(step, reason=step.abridged, table=None)
-            if reason in before and not before.isdisjoint(chains):  # the same numbers, put in again
+            if step.abridged and step.equations and reason in before:  # a second substitution
                 new = (c for c, s in zip(step.equations, chains, strict=True) if s not in before)
                 step = replace(step, reason=("With the same numbers,",), equations=tuple(new))
             self.steps.append(step)

@@ -10,9 +10,8 @@ from symbayes import limits
 from symbayes.algebra.evaluation import compare, short_fraction, significant
 from symbayes.algebra.kernel import Kernel
 from symbayes.derivation.display import decimal, show
-from symbayes.derivation.tree import Decimal, Node, Prose, Table
+from symbayes.derivation.tree import Decimal, Node, Prose
 from symbayes.distributions.distribution import Distribution
-from symbayes.documents.blocks import Block, say
 from symbayes.documents.wording import figure_of, joined, valued
 from symbayes.errors import DivergenceError, InputError, SymbayesError
 from symbayes.explanation import naming
@@ -28,6 +27,7 @@ _QUERIES: dict[str, Callable[[Distribution], Result]] = {
     "lower": lambda d: d.quantile(fmpq(1, 40)),
     "upper": lambda d: d.quantile(fmpq(39, 40)),
 }
+_ENDS = ("lower", "upper")
 _MOST_DIGITS = 15
 _SHORT_DENOMINATOR = 10**4  # of a value that is given as it is, since it may have probability
 _MOST_READ_VALUES = 30  # of a finite posterior, whose most probable is the conclusion
@@ -60,7 +60,7 @@ class Estimates:
             if name == "mode" and not lone:
                 continue
             found: list[Result | str] = []
-            hopeless = name in ("lower", "upper") and "median" in self.missing
+            hopeless = name in _ENDS and "median" in self.missing
             for marginal in () if hopeless else progress(marginals, "parameters"):
                 if (answer := _answer(partial(query, marginal), budget)) is None:
                     break
@@ -105,27 +105,36 @@ class Estimates:
         enough = min(max(DIGITS, size - min(finest, 0) + 1), _MOST_DIGITS)
         return Decimal(significant(value, digits or enough))  # with no value, it is not restyled
 
-    def blocks(self, rows: Sequence[int | None]) -> Iterator[Block]:
-        """The table, in which None stands for rows that are not shown."""
-        names = [name for name in self.columns if name not in ("lower", "upper")]
-        ranged = all(self.interval(i) for i in range(len(self.marginals)))
+    @property
+    def header(self) -> tuple[Prose, ...]:
+        names = [(name,) for name in self.columns if name not in _ENDS]
+        return ((), *names, *[("central 95% interval",)] * self._ranged)
 
-        def row(i: int) -> tuple[Prose, ...]:
+    @property
+    def _ranged(self) -> bool:
+        return all(map(self.interval, range(len(self.marginals))))
+
+    @property
+    def numerical(self) -> bool:
+        """Whether some mean has no closed form."""
+        means = (self.value("mean", i) for i in range(len(self.marginals)))
+        return any(mean is not None and not mean.closed for mean in means)
+
+    def rows(self) -> Iterator[tuple[Prose, ...]]:
+        names = [name for name in self.columns if name not in _ENDS]
+        for i, marginal in enumerate(self.marginals):
             cells = [(self.figure(name, i) or str(self.columns[name][i]),) for name in names]
             lower, upper = self.figure("lower", i), self.figure("upper", i)
-            ends = [(lower, " to ", upper)] if ranged and lower and upper else []
-            return naming.names(self.marginals[i].variables), *cells, *ends
+            ends = [(lower, " to ", upper)] if self._ranged and lower and upper else []
+            yield naming.names(marginal.variables), *cells, *ends
 
-        if names:
-            header = ((), *((name,) for name in names), *[("central 95% interval",)] * ranged)
-            yield Table(header, tuple(None if i is None else row(i) for i in rows))
-        if missing := [n for n in self.missing if n not in ("lower", "upper")] + ["interval"] * (
-            not ranged
-        ):
-            listed = joined((f"{name}s",) for name in missing)
-            yield say(
-                "Posterior ", *listed, " take a long numerical computation, so none is given."
-            )
+    def lacking(self, whose: str) -> Prose:
+        """The sentence that says which summaries were not found, if any."""
+        missing = [n for n in self.missing if n not in _ENDS] + ["interval"] * (not self._ranged)
+        if not missing:
+            return ()
+        listed = joined((f"{name}s",) for name in missing)
+        return (f" {whose} ", *listed, " would take a long computation, and are not given.")
 
     def reading(self, i: int) -> Prose:
         """What the data say of one parameter, as the rest of a sentence."""

@@ -11,6 +11,7 @@ from symbayes.derivation.tree import Equation, Prose, Table
 from symbayes.documents.blocks import (
     PAGE_WIDTH,
     Block,
+    Drawing,
     Heading,
     Markup,
     NumberedSteps,
@@ -110,10 +111,21 @@ def _leads_to(block: Block, following: Block) -> bool:
     return isinstance(block, Heading) or (introduces and isinstance(following, Equation | Table))
 
 
+def _figures_first(blocks: Sequence[Block]) -> list[Block]:
+    """A figure fills a slide. Where it floats, it goes before a table that it follows, which can
+    then share a slide with the last words."""
+    found: list[Block] = []
+    for block in blocks:
+        floats = isinstance(block, Drawing) and block.floats
+        after_table = [type(b) for b in found[-2:]] == [Paragraph, Table]
+        found.insert(len(found) - 2 * (floats and after_table), block)
+    return found
+
+
 def slides(title: str, blocks: Sequence[Block]) -> list[Slide]:
     """The blocks spread evenly over slides, by dynamic programming. A heading starts a slide,
     unless it may be `run_in` and that spares a nearly empty one."""
-    parts = [part for block in blocks for part in _divided(block)]
+    parts = [part for block in _figures_first(blocks) for part in _divided(block)]
     heights = [*map(height, parts)]
     best: list[tuple[float, int]] = [(0, 0)]  # the cost of the first n parts, and its last break
     for end in range(1, len(parts) + 1):

@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from itertools import chain
+from typing import TYPE_CHECKING, TypeVar
 
 from symbayes.algebra.kernel import as_kernel
 from symbayes.algebra.sorting import sorted_values
 from symbayes.derivation.display import decimal, settled
-from symbayes.derivation.tree import Detail, Label, Leaf, Prose, Step, step
+from symbayes.derivation.tree import Detail, Label, Leaf, Prose, Step, Table, step
 from symbayes.distributions.distribution import Distribution
 from symbayes.documents.blocks import (
     Block,
@@ -35,7 +36,9 @@ from symbayes.printing.number_style import NumberStyle
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_ROWS, _FIRST_ROWS = 24, 8  # of the table: in full, and else before the last two
+T = TypeVar("T")
+
+_MOST_ROWS, _FEW_ROWS = 24, 6
 _FEWEST_GROUPS = 3  # that are drawn as intervals side by side
 _SHORT_WORKING = 3  # steps
 
@@ -110,75 +113,86 @@ class PosteriorSection:
         model = self.model
         if not (is_possible(model) and numeric(model)) or len(finite_values(model)) == 1:
             return
-        listed = [*self.singles, *self.like]
-        hidden = max(len(listed) - _FIRST_ROWS - 2, 0) * (len(listed) > _MOST_ROWS)
-        marginals = self._marginals([*listed[:_FIRST_ROWS], *listed[-2:]] if hidden else listed)
-        if not marginals:
-            return
-        estimates = Estimates(marginals, style, lone=len(listed) == 1)
-        rows: list[int | None] = [*range(len(marginals))]
-        rows[-2:-2] = [None] * bool(hidden)
-        yield from figures([*self._panels(estimates)])
-        if estimates.columns:
-            subject = "posterior" if len(listed) == 1 else "marginal posterior of each parameter"
-            more = f" Of its {len(listed):,} rows, {hidden:,} are not shown." * bool(hidden)
-            yield say(f"The table summarises the {subject}.{more}")
-        yield from estimates.blocks(rows)
-        if conclusion := self._conclusion(estimates):
+        lone = len(model.parameters) == 1
+        own = Estimates(self._marginals(_some(self.singles)), style, lone)
+        groups = Estimates(self._marginals(_some(self.like)), style, lone)
+        yield from self._tables(own, groups)
+        yield from figures([*self._panels(own, groups)])
+        readings = [*filter(None, map(own.reading, range(min(len(own.marginals), MOST_PLOTTED))))]
+        words = [word for reading in readings for word in ("; ", *reading)][1:]
+        said = [*[("Given the data, ", *words, ".")] * bool(words), *self._narrowing(groups)]
+        if said:
             yield Heading(("Conclusion",), minor=True)
-            yield say(*conclusion)
+            yield say(*[word for sentence in said for word in (" ", *sentence)][1:])
 
-    def _panels(self, estimates: Estimates) -> Iterator[CaptionedPanel]:
+    def _tables(self, own: Estimates, groups: Estimates) -> Iterator[Block]:
+        """One table, unless the groups lack a summary that the other parameters have."""
+        found = [estimates for estimates in (own, groups) if estimates.marginals]
+        headers = dict.fromkeys(e.header for e in found if len(e.header) > 1)
+        count = len(self.model.parameters)
+        hidden = count - sum(len(e.marginals) for e in found)
+        subject = "posterior" if count == 1 else "marginal posterior of each parameter"
+        subject = f"marginal posteriors of {count - hidden} parameters" if hidden else subject
+        opening = (
+            f"The {'tables summarise' if len(headers) > 1 else 'table summarises'} the {subject}"
+        )
+        opening += ", by numerical integration" * any(e.numerical for e in found) + "."
+        opening += f" The other {hidden:,} are not shown." * bool(hidden)
+        apart = len({e.header for e in found}) > 1
+        lacking = [e.lacking("The groups'" if e is groups and apart else "The") for e in found]
+        words = (*[opening] * bool(headers), *chain(*dict.fromkeys(lacking)))
+        yield from [say(str(words[0]).lstrip(), *words[1:])] if words else []
+        for header in headers:
+            yield Table(header, tuple(row for e in found if e.header == header for row in e.rows()))
+
+    def _panels(self, own: Estimates, groups: Estimates) -> Iterator[CaptionedPanel]:
         from symbayes.documents import fits
 
         model, lone = self.model, len(self.model.parameters) == 1
-        fitted = [*(self._shrinkage(estimates) if self.like else fits.fit(model))]
+        fitted = [*(self._shrinkage(groups) if self.like else fits.fit(model))]
+        shown = list(range(len(own.marginals)))[: MOST_PLOTTED - len(fitted)]
         if lone:
             prior = "prior, the " * (not model.joint_prior.improper)
             yield CaptionedPanel(model.plot, (f"The {prior}likelihood and the posterior",))
-        count = min(len(self.singles), len(estimates.marginals), MOST_PLOTTED - len(fitted))
-        shown: Sequence[int] = range(count)
-        if lone and (fitted or finite_values(model)):
-            shown = range(0)
-        yield from fitted
-        if fitted and fitted[0].remark and count == 2:  # a fitted curve needs half the line
+            shown *= not (fitted or finite_values(model))
+        elif self.like and fitted and not fitted[0].wide:  # the groups' spread stands beside it
+            shown = sorted(shown, key=lambda i: own.marginals[i].univariate.end(-1) == 0)[-1:]
+        elif fitted and fitted[0].remark and len(shown) == 2:  # a fitted curve needs half the line
             shown = shown[1:]
-        if self.like and fitted and not fitted[0].wide:  # one stands beside it: the groups' spread
-            shown = sorted(shown, key=lambda i: estimates.marginals[i].univariate.end(-1) == 0)[-1:]
+        yield from fitted
         for i in shown:
-            yield from marginal_panel(estimates, i)
+            yield from marginal_panel(own, i)
 
-    def _shrinkage(self, estimates: Estimates) -> Iterator[CaptionedPanel]:
+    def _shrinkage(self, groups: Estimates) -> Iterator[CaptionedPanel]:
         from symbayes.documents import fits
 
-        rows = range(len(self.singles), len(estimates.marginals))
-        found = [[estimates.rough(name, i) for name in ("mean", "lower", "upper")] for i in rows]
+        rows = range(len(groups.marginals))
+        found = [[groups.rough(name, i) for name in ("mean", "lower", "upper")] for i in rows]
         known = len(found) == len(self.like) and not math.isnan(sum(map(sum, found)))
         intervals = found if known else fits.simulated_intervals(self.model, self.like)
         if intervals is not None:
             stems = {parts(x.name).stem for x in self.like}
             yield fits.shrinkage(intervals, self.observed, min(stems) * (len(stems) == 1))
 
-    def _conclusion(self, estimates: Estimates) -> Prose:
-        count = min(len(self.singles), len(estimates.marginals), MOST_PLOTTED)
-        readings = [*filter(None, map(estimates.reading, range(count)))]
-        words = [word for reading in readings for word in ("; ", *reading)][1:]
-        said = (*(("Given the data, ", *words, ". ") if words else ()), *self._narrowing(estimates))
-        return (*said[:-1], ".") if said else ()
+    def _narrowing(self, groups: Estimates) -> Iterator[Prose]:
+        """How far apart the groups of the table lie in the data, and in the posterior."""
+        if not self.observed or len(groups.marginals) < _FEWEST_GROUPS:
+            return
+        by_mean = sorted(range(len(groups.marginals)), key=partial(groups.rough, "mean"))
+        low, high = (groups.figure("mean", i) for i in (by_mean[0], by_mean[-1]))
+        if low is not None and high is not None:
+            seen = sorted_values(_some(self.observed))
+            least, most = (decimal(as_kernel(value), 4) for value in (seen[0], seen[-1]))
+            which = "The" if len(groups.marginals) == len(self.like) else "In the table, the"
+            own = (f"{which} groups' own estimates run from ", least, " to ", most)
+            yield (*own, ", and their posterior means from ", low, " to ", high, ".")
 
-    def _narrowing(self, estimates: Estimates) -> Prose:
-        """How far apart the groups lie in the data, and in the posterior."""
-        rows = range(len(self.singles), len(estimates.marginals))
-        if not self.observed or len(rows) < len(self.like):
-            return ()
-        by_mean = sorted(rows, key=partial(estimates.rough, "mean"))
-        low, high = (estimates.figure("mean", i) for i in (by_mean[0], by_mean[-1]))
-        if low is None or high is None:
-            return ()
-        seen = sorted_values(self.observed)
-        least, most = (decimal(as_kernel(value), 4) for value in (seen[0], seen[-1]))
-        own = ("The groups' own estimates run from ", least, " to ", most)
-        return (*own, ", and their posterior means from ", low, " to ", high, ".")
+
+def _some(items: Sequence[T]) -> Sequence[T]:
+    """All that a table has room for, or else a few at even steps from the first to the last."""
+    if len(items) <= _MOST_ROWS:
+        return items
+    return [items[k * (len(items) - 1) // (_FEW_ROWS - 1)] for k in range(_FEW_ROWS)]
 
 
 def marginal_panel(estimates: Estimates, i: int) -> Iterator[CaptionedPanel]:
@@ -193,7 +207,7 @@ def marginal_panel(estimates: Estimates, i: int) -> Iterator[CaptionedPanel]:
     panel: Panel = partial(_shaded, marginal, *ends)
     if marginal.univariate.discrete:
         panel = partial(marginal.plot, event=interval)
-    yield CaptionedPanel(titled(panel), words, "The central 95% interval is shaded.")
+    yield CaptionedPanel(titled(panel), words, "The darker shading is the central 95% interval.")
 
 
 def _shaded(marginal: Distribution, lower: float, upper: float, ax: "Axes") -> None:

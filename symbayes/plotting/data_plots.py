@@ -13,6 +13,7 @@ _DATA = style.Pen("#222222", "-", 3)
 _BINS = style.Pen("#C8C8C8", "-")
 _DISTINCT_POINTS = 60  # more are drawn smaller
 _NUMBERED_GROUPS = 20
+_FEWEST_BINNED = 20  # observations; fewer are drawn one by one
 
 
 class Band(NamedTuple):
@@ -66,7 +67,7 @@ def fitted_values(y: Array, fitted: Array, name: str, ax: Axes) -> Axes:
 def predictive(
     data: Array, counts: Array, x: Array, heights: Array, discrete: bool, name: str, ax: Axes
 ) -> Axes:
-    """The distribution of a new observation, over a histogram of the data or their one value."""
+    """The distribution of a new observation, beside the data."""
     ax = style.canvas(ax)
     size = counts.sum()
     if size == 1:
@@ -76,12 +77,24 @@ def predictive(
         values, places = np.unique(data, return_inverse=True)
         marks.bars(ax, values, np.bincount(places, counts) / size, _BINS, "data")
         ax.plot(x, heights, "o-", color=style.POSTERIOR.colour, ms=3, lw=1, label="predictive")
+    elif size < _FEWEST_BINNED:
+        marks.curve(ax, x, heights, style.POSTERIOR, "predictive")
+        marks.shade(ax, x, heights, style.POSTERIOR)
+        ax.plot(
+            data,
+            0 * data,
+            "o",
+            color=_DATA.colour,
+            ms=4,
+            alpha=0.7,
+            label="data",
+            clip_on=False,
+            zorder=3,
+        )
     else:
         bins = min(int(1.5 * np.sqrt(size)) + 1, 40)
         ax.hist(data, bins, weights=counts, density=True, color=_BINS.colour, label="data")
         marks.curve(ax, x, heights, style.POSTERIOR, "predictive")
-        if len(data) <= _DISTINCT_POINTS:
-            ax.plot(data, np.zeros(len(data)), "|", color=_DATA.colour, clip_on=False)
     ax.set_ylim(bottom=0)
     return style.finish(ax, name, "probability" if discrete else "density", whole=discrete)
 

@@ -317,5 +317,5 @@ def test_a_costly_summary_is_found_for_no_parameter(monkeypatch):
     monkeypatch.setattr("symbayes.limits.EXTRA_OPERATIONS", 0)
     data = Gamma(a, rate=b).likelihood([0.5, 1, 1.5, 2, 2.5, 3, 0.5, 1])
     notes = words(handout(Model(data, dict.fromkeys((a, b), Gamma(1, rate=1)))))
-    assert "intervals take a long numerical computation" in notes
+    assert "intervals would take a long computation" in notes
     assert "left out" not in notes and "lies between" not in notes

@@ -67,7 +67,7 @@ def test_many_groups_are_all_drawn_and_the_table_counts_those_it_lacks():
     rates, counts = symbols("lambda1:31"), [k % 7 for k in range(30)]
     model = Model(sb.Poisson(rates).likelihood(counts), dict.fromkeys(rates, sb.Gamma(2, rate=1)))
     notes = handout(model)
-    assert "Of its 30 rows, 20 are not shown." in words(notes)
+    assert "of 6 parameters. The other 24 are not shown." in words(notes)
     drawn = np.array(first_panel(notes).collections[0].get_segments())[:, :, 1]
     expected = stats.gamma(np.array(counts) + 2, scale=1 / 2).interval(0.95)
     assert np.allclose(drawn.T, expected, rtol=0.15)

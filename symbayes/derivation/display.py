@@ -365,7 +365,9 @@ def show_named(family: str, arguments: Mapping[str, Any]) -> Node:
     typed = ending if any(s.q % 5 == 0 for s in ending) else []
     for name, value in arguments.items():
         words.append(", ")
-        if name not in _POSITIONAL.split():
+        if name == "of":  # Geometric(θ, counting failures)
+            words.append("counting ")
+        elif name not in _POSITIONAL.split():
             words.append(f"{name} = ")
         if isinstance(value, tuple):
             words += between(", ", elided(value, quoted, MOST_PARTS))

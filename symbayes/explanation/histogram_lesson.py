@@ -77,7 +77,7 @@ class HistogramLesson(StatedLesson):
     def _steps(self, posterior: bool) -> Iterator[Step]:
         yield from self.stated_steps()
         likelihood, whole = self.structure.likelihood, self.structure.evidence.kernel
-        shown = [b and (b, b.average(likelihood)) for b in table_rows(self.bins)]
+        shown = [None if b is None else (b, b.average(likelihood)) for b in table_rows(self.bins)]
         for example, worked in [row for row in shown if row and row[1].parts][:1]:
             label = Label("m", f"{self.suffix}bin")
             words = (
@@ -98,7 +98,9 @@ class HistogramLesson(StatedLesson):
             ends = as_kernel(b.lower), as_kernel(b.upper)
             return [*ends, b.probability, average.kernel, product, product / whole]
 
-        *rows, totals = filled([*(row and values(*row) for row in shown), [ONE] * 4 + [whole, ONE]])
+        *rows, totals = filled(
+            [*(None if row is None else values(*row) for row in shown), [ONE] * 4 + [whole, ONE]]
+        )
         assert totals is not None
         width = 6 if posterior else 5
         header = ("from", "to", "prior", "average likelihood", "product", "posterior")

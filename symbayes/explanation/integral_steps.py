@@ -203,7 +203,7 @@ def _part_steps(part: Part, words: str) -> Iterator[Step]:
         posed = _mentioned(stages[0].move.term, stages[0].value)
         own = introduced((*_REMAINING, posed, "."), own)
     steps += own
-    constant = ONE if board_fractions([constant], _CANCELLING_DIGITS) == [1] else constant
+    constant = ONE if board_fractions([constant], _CANCELLING_DIGITS) == [fmpq(1)] else constant
     if constant.flat == ONE and len(stages) == 1:
         return iter(steps)
     if len(stages) == 1 and (last := _with_constant(steps[-1], constant, part)):

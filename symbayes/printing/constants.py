@@ -8,11 +8,15 @@ from symbayes.derivation import tree
 from symbayes.derivation.parts import walk
 from symbayes.derivation.tree import Node, subnodes
 from symbayes.exact.functions import sympy_function
-from symbayes.exact.scalars import HALF, apply, from_sympy, symbols_of
+from symbayes.exact.scalars import HALF, apply, from_sympy
 
 _GLANCE = 10**5  # a fraction with a longer part is not read, only skipped
 _TYPED_FIGURES, _TYPED_PLACES, _TYPED_LENGTH = 6, 4, 12
 _ELEMENTARY = ("log", "erf", "erfc", "atan")  # which SymPy leaves as they are, at any size
+_ARITHMETIC = (
+    *(tree.Sum, tree.Product, tree.Fraction, tree.Power, tree.Call),
+    *(tree.Negative, tree.Group, tree.Minor, tree.Claimed),
+)
 
 
 def is_long(value: fmpq) -> bool:
@@ -62,12 +66,8 @@ def worth(node: Node) -> Kernel | None:
             return None if meaning.flat.symbols else meaning
         case tree.Leaf(expr) if expr in (sympy.pi, sympy.E) or isinstance(expr, sympy.CRootOf):
             return as_kernel(from_sympy(expr))
-        case tree.Sum() | tree.Product() | tree.Fraction() | tree.Power() | tree.Call():
-            pass
-        case tree.Negative() | tree.Group() | tree.Minor() | tree.Claimed():
-            pass
-        case _:
-            return None
+    if not isinstance(node, _ARITHMETIC):
+        return None
     parts = []
     for inner in subnodes(node):
         if (part := worth(inner)) is None:
@@ -79,23 +79,22 @@ def worth(node: Node) -> Kernel | None:
 def _combined(node: Node, parts: list[Kernel]) -> Kernel | None:
     last = parts[-1].exact if parts[-1].closed and parts[-1].digits < 100 else None
     match node:
+        case tree.Negative():
+            return -parts[0]
         case tree.Sum():
             return total(parts)
         case tree.Product():
             return product(parts)
         case tree.Fraction():
             return parts[0] / parts[1] if parts[1].flat.coefficient else None
-        case tree.Negative():
-            return -parts[0]
         case tree.Call("sqrt"):
             return value_power(parts[0], HALF)
-        case tree.Power() | tree.Call() if last is None or symbols_of(last):
-            return None
-        case tree.Power() if last is not None:
-            return value_power(parts[0], last) if parts[0].flat.coefficient else None
+        case tree.Power() if last is not None and parts[0].flat.coefficient:
+            return value_power(parts[0], last)
         case tree.Call("exp") if last is not None:
             return exponential(last)
-        case tree.Call(name):
-            known = name in _ELEMENTARY and last is not None and last != 0
-            return as_kernel(apply(sympy_function(name), last)) if known else None
+        case tree.Call(name) if last is not None and last != 0 and name in _ELEMENTARY:
+            return as_kernel(apply(sympy_function(name), last))
+        case tree.Power() | tree.Call():
+            return None
     return parts[0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import sympy
 from flint import fmpq
@@ -13,6 +14,7 @@ from symbayes.derivation import tree
 from symbayes.derivation.formulas import product_of
 from symbayes.derivation.parts import figures, walk
 from symbayes.derivation.tree import Decimal, Node, Number, rebuilt
+from symbayes.errors import UnsolvedError
 from symbayes.exact.scalars import HALF, Expr
 from symbayes.printing import constants
 from symbayes.printing.constants import (
@@ -27,10 +29,14 @@ from symbayes.printing.leaves import opened
 from symbayes.printing.precision import Rounded, place, rough
 from symbayes.runtime.records import record, replaced
 
+DIGITS = 4
+"""Significant digits, unless others are asked for."""
+
 LONG_WHOLE = 10**6
 """From here on a whole number is long, unless it may be a count of the data."""
 
 _LONG_ROOT = 1000
+_USUAL_DIGITS = 7  # with which steps make their decimals
 _GLANCE_FIGURES = 14
 _MOST_CANCELLED = 3  # digits; the terms of a sum that loses more say nothing of its value
 
@@ -40,8 +46,8 @@ class Decimals:
     """Rewrites what is long as a decimal, and if `throughout` what is short too.
 
     Fractions that are known at sight, such as 1/3, stay unless it is `strict`. A decimal that was
-    made with few digits on purpose keeps them, unless the `digits` were `asked` for. A whole number
-    that is no factor of a product stays if it is below `longest`.
+    made with few or many digits on purpose keeps them, unless the `digits` were `asked` for. A
+    whole number that is no factor of a product stays if it is below `longest`.
     """
 
     digits: int
@@ -58,8 +64,8 @@ class Decimals:
             case Number(value):
                 return self._number(value)
             case Decimal(digits, of) if of is not None and not digits.exact:
-                few = len(str(abs(digits.mantissa))) < self.digits and not self.asked
-                return node if few else Rounded.of(of, self.digits, digits)
+                usual = DIGITS <= len(str(abs(digits.mantissa))) <= _USUAL_DIGITS
+                return node if not (usual or self.asked) else Rounded.of(of, self.digits, digits)
             case tree.Annotated(shown) | tree.Minor(shown):
                 return self.of(shown)
             case tree.Leaf(expr):
@@ -88,8 +94,13 @@ class Decimals:
         """A constant as one number."""
         if isinstance(shown := bare(node), Number | Decimal):
             return self.of(shown)
-        kernel = constants.worth(node)
-        return None if kernel is None or not kernel.closed else self._kernel(kernel)
+        return self.rounded(constants.worth(node))
+
+    def rounded(self, kernel: Kernel | None) -> Node | None:
+        """The decimal of a closed form."""
+        with suppress(UnsolvedError):  # a zero that cannot be certified stays as it is written
+            return None if kernel is None or not kernel.closed else self._kernel(kernel)
+        return None
 
     def _kernel(self, kernel: Kernel) -> Node:
         if kernel.digits < 40 and isinstance(value := kernel.exact, fmpq):
@@ -303,6 +314,9 @@ def _cancelled(node: tree.Sum) -> int:
     parts = [constants.worth(part) for part in (node, *node.terms)]
     if not all(part is not None and part.closed for part in parts):
         return 0
-    result, *terms = (rough(significant(part, 2)) for part in parts if part is not None)
+    try:
+        result, *terms = (rough(significant(part, 2)) for part in parts if part is not None)
+    except UnsolvedError:
+        return 0
     sizes = [place(x) for x in terms if x is not None]
     return max(0, max(sizes) - place(result)) if result is not None and sizes else 0

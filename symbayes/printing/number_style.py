@@ -23,7 +23,7 @@ from symbayes.derivation.parts import Part, figures, mapped, nodes_of, walk
 from symbayes.derivation.tree import Decimal, Equation, Label, Node, Number, Prose, Step, Table
 from symbayes.errors import InputError
 from symbayes.printing.constants import bare, ends, has_letters, is_simple, whole
-from symbayes.printing.decimals import LONG_WHOLE, Decimals
+from symbayes.printing.decimals import DIGITS, LONG_WHOLE, Decimals
 from symbayes.printing.leaves import opened
 from symbayes.printing.local_names import named_apart
 from symbayes.printing.precision import Precision, Rounded
@@ -31,9 +31,6 @@ from symbayes.runtime.records import replaced
 
 Numbers: TypeAlias = Literal["auto", "exact", "decimal"]
 P = TypeVar("P", bound=Part)
-
-DIGITS = 4
-"""Significant digits, unless others are asked for."""
 
 _SHORT_DENOMINATOR = 1000
 _MOST_COUNTED = 10**12
@@ -171,7 +168,7 @@ class _Writer:
             return None
         formula = not isinstance(bare(end), Number | Decimal | Rounded)
         idle = formula and (_is_inexact(end) or figures(end) > MOST_FIGURES)
-        return Rounded.of(chain.value, self.decimals.digits) if idle else None
+        return self.decimals.rounded(chain.value) if idle else None
 
     def _ending(self, chain: Equation, rounded: bool) -> dict[int, Node | None]:
         """What becomes of an exact value and its decimal, after work that may be `rounded`."""
@@ -180,6 +177,7 @@ class _Writer:
         place = len(chain.sides) - 2
         if self._keeps(exact, last=chain is self.answers[-1] and not rounded):
             answer = any(chain is other for other in self.answers) and _is_opaque(exact)
+            answer = answer and end.of is not None and exact == exact_form(end.of)
             unchanged = answer and not (self.style.digits or self.style.typed)
             return {place: exact, place + 1: end} if unchanged else {place: exact}
         idle = self.decimals.has_long(exact) or figures(exact) > MOST_FIGURES
@@ -191,7 +189,8 @@ class _Writer:
         """Whether the exact value before a decimal is printed as it is."""
         if self.decimals.strict or isinstance(exact, Label | tree.Minor):
             return False
-        value = shown.value if isinstance(shown := bare(exact), Number) else None
+        number = bare(exact)
+        value = number.value if isinstance(number, Number) else None
         if value is not None and abs(value.p) < 100 and value.q < _SHORT_DENOMINATOR:
             return not (self.style.typed and ends(value))
         if value is not None and self.decimals.throughout and ends(value):

@@ -5,6 +5,7 @@ Floats only choose the number of digits. The digits themselves are certified.
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import pairwise
 
 from flint import fmpq
@@ -14,6 +15,7 @@ from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.derivation import tree
 from symbayes.derivation.parts import Part, walk
 from symbayes.derivation.tree import Decimal, Node, Number, rebuilt
+from symbayes.errors import UnsolvedError
 from symbayes.exact.rounding import Digits
 from symbayes.printing.constants import bare
 from symbayes.runtime.records import record
@@ -84,7 +86,11 @@ class Precision:
                 clusters.append([])
             clusters[-1].append(high)
         for cluster in clusters:
-            if len(cluster) > 1:
+            # A sum and its one large term are next to each other, but that is nothing to show.
+            negligible = len(cluster) == 2 and cluster[1] / cluster[0] - 1 < 0.1 ** (
+                self.digits + 3
+            )
+            if len(cluster) > 1 and not negligible:
                 self.places |= dict.fromkeys(cluster, place(cluster[-1] - cluster[0]) - 1)
 
     def written(self, node: Node) -> Node:
@@ -135,10 +141,13 @@ def _distinct(nodes: Iterable[Node]) -> list[float]:
 
 def _gap_from_one(node: Rounded) -> Digits | None:
     """A value less 1, if that is known not to be 0."""
-    if not node.value.closed:
-        return None
-    gap = significant(node.value - as_kernel(1), node.least)
-    return gap if gap.mantissa else None
+    with suppress(UnsolvedError):
+        if (
+            node.value.closed
+            and (gap := significant(node.value - as_kernel(1), node.least)).mantissa
+        ):
+            return gap
+    return None
 
 
 def _spread(name: tree.Label) -> tuple[float, float] | None:

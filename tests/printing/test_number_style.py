@@ -146,6 +146,12 @@ def test_rounding_does_not_mislead():
     assert said((3_000_091, 300), (3_000_097, 300)) == ["x ≈ 10000.303", "x ≈ 10000.323"]
 
 
+def test_a_negligible_term_costs_no_digits():
+    large, small = fmpq(1234567, 7654321), fmpq(1, 3 * 10**12)
+    total = step("So", Sum((show(small), show(large))), show(small + large))
+    assert words(Derivation([total])).endswith("3.333 × 10⁻¹³ + 0.1613 ≈ 0.1613")
+
+
 def test_a_mean_keeps_the_digits_that_its_spread_needs():
     """The precision is 3/0.023² + 1, so the mean is 10000.30994… and the sd 0.013278…"""
     data = Normal(mu, sd=0.023).likelihood([10000.31, 10000.29, 10000.33])

@@ -42,7 +42,7 @@ def normal_contrast(term: Term, contrast: Scalar, delta: Poly) -> Factored | Non
     numbers = (*weights, *slopes, *shifts, *(entry for row in rows for entry in row), bound)
     if condition.relation == "==" or not all(isinstance(s, fmpq) for s in numbers):
         return None
-    precision, w, h = fmpq_mat(rows), fmpq_mat([weights]), fmpq_mat([shifts])
+    precision, w, h = map(_matrix, (rows, [weights], [shifts]))
     covariance = precision.inv()
     centre = covariance * h.transpose()
     mean, variance = (w * centre)[0, 0], (w * covariance * w.transpose())[0, 0]
@@ -84,6 +84,10 @@ def normal_contrast(term: Term, contrast: Scalar, delta: Poly) -> Factored | Non
         ),
     )
     return Factored(outside, event, chance, steps)
+
+
+def _matrix(rows: list[list[Scalar]]) -> fmpq_mat:
+    return fmpq_mat([[entry for entry in row if isinstance(entry, fmpq)] for row in rows])
 
 
 def _gradient(s: Scalar, xs: list[Symbol]) -> list[Scalar]:

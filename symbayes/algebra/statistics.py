@@ -91,11 +91,9 @@ class Observed(sympy.Dummy):  # type: ignore[misc]
         return Observed.of, (self.statistic, self.frame)
 
     def value(self, body: Expr) -> Expr:
-        one = from_sympy(body)
         if self.statistic.reduction == "sum":
-            return to_sympy(self.frame.total(one))
-        rows = self.frame.rows()
-        return sympy.Mul(*(to_sympy(substitute(one, row)) ** to_sympy(k) for row, k in rows))
+            return to_sympy(self.frame.total(from_sympy(body)))
+        return expression(self.frame.product(as_kernel(from_sympy(body))))
 
 
 def _slot(k: int) -> Symbol:

@@ -71,6 +71,20 @@ class Assignment:
                 _set(totals, x, s)
         return cls(plain | totals, data)
 
+    @property
+    def brought(self) -> frozenset[Symbol]:
+        """The symbols in the values and in the data."""
+        data = (sample.symbols for sample in self.data.values())
+        return NO_SYMBOLS.union(*map(symbols_of, self.letters.values()), *data)
+
+    def require_apart(self, variables: Iterable[Symbol]) -> None:
+        """Refuse a distribution's own variable, as a key or in a value."""
+        if own := self.brought.union(self.letters).intersection(variables):
+            raise InputError(
+                f"{min(map(str, own))} is a variable of this distribution, so it can neither take "
+                "a value nor stand in one. For the height at a point, use .pdf or .pmf."
+            )
+
     def values(self, symbols: Iterable[Symbol]) -> dict[Symbol, Scalar]:
         """What to substitute in a formula that holds these symbols."""
         for of in statistics_of(symbols):

@@ -235,14 +235,9 @@ class Distribution(Passage):
         """The distribution with values for some of its letters, or data for a `Sample`, which also
         set its size. Values that break the `conditions` are refused."""
         assignment = Assignment.read(values, self.parameters | symbols_in(self._provisos))
-        brought = NO_SYMBOLS.union(*map(symbols_of, assignment.letters.values()))
-        if not self.anonymous and (own := {*assignment.letters, *brought} & {*self.variables}):
-            raise InputError(
-                f"This is the distribution of {listing(own)}, which is no letter to give or to "
-                "take a value. For its height at a point, use .pdf or .pmf."
-            )
+        assignment.require_apart(() if self.anonymous else self.variables)
         remaining(self._provisos, assignment)
-        clash = self.anonymous and not brought.isdisjoint(self.variables)
+        clash = self.anonymous and not assignment.brought.isdisjoint(self.variables)
         general = self.bound([sympy.Dummy(x.name) for x in self.variables]) if clash else self
         return replaced(general.assigned(assignment), anonymous=self.anonymous)
 

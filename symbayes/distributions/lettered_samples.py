@@ -10,11 +10,21 @@ from flint import fmpq
 
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.kernel import ONE, Kernel
-from symbayes.algebra.regions import Axis, Condition, Points, Range, Region, bounds, whole_number
+from symbayes.algebra.regions import (
+    EVERYWHERE,
+    Axis,
+    Condition,
+    Points,
+    Range,
+    Region,
+    bounds,
+    whole_number,
+)
 from symbayes.algebra.rows import Entry, entries_of, in_every_row, statistic
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.sorting import outermost
 from symbayes.algebra.statistics import (
+    Inseparable,
     bounds_on,
     product_over,
     row_products,
@@ -28,7 +38,7 @@ from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement, counting
 from symbayes.errors import InputError
 from symbayes.exact.polynomials import linear
-from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, variable
+from symbayes.exact.scalars import Poly, Scalar, Symbol, from_sympy, symbols_of, variable
 
 
 def is_lettered(data: Any, given: Any) -> bool:
@@ -177,6 +187,10 @@ def _implied(
     for of in found:
         for pair in dict.fromkeys([ends, (moving.get(1), moving.get(-1))]):
             yield from bounds_on(of, y, pair, known)
+    generators = kernel.exponent.generators if isinstance(kernel.exponent, Poly) else ()
+    for g in (g for g in generators if isinstance(g, Inseparable)):
+        if side := sign_on(from_sympy(g.statistic.body), EVERYWHERE):
+            yield Condition(variable(g) * side)
     yield from (Condition(base, ">") for base, _, _ in row_products(kernel))
     for c in (c for c in limits if c.relation != "=="):
         total = sum_over(c.scalar, size)

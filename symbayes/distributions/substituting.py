@@ -20,6 +20,7 @@ from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol, variable
 from symbayes.explanation import naming
 from symbayes.explanation.lesson import Lesson, Lettered
+from symbayes.explanation.lettering import parameters_of
 from symbayes.explanation.substitution_steps import legend_with, values_steps, with_values
 from symbayes.results.provisos import Provisos
 from symbayes.results.substitution import substituted, term_at
@@ -94,7 +95,7 @@ class SubstitutionLesson(Lesson):
         general = self._general(x)
         if general is None or (lettered := general.lettered) is None:
             return None
-        symbols = lettered.legend.behind(lettered.term.symbols) - lettered.term.region.variables
+        symbols = _letters(lettered) - lettered.term.region.variables
         legend = legend_with(lettered.legend, symbols, self.assignment)
         return legend and replace(lettered, legend=legend)
 
@@ -107,7 +108,7 @@ class SubstitutionLesson(Lesson):
         chains: list[Equation] = []
         if lettered is not None:
             legend = lettered.legend
-            behind = legend.behind(lettered.term.symbols)
+            behind = _letters(lettered)
             defined = (x for x in legend.formulas if x in behind)
             chains += (legend.evaluation(x) for x in defined if legend.has_numbers(variable(x)))
         claims = [*particular.form.claims()] if particular.form else []
@@ -127,3 +128,8 @@ class SubstitutionLesson(Lesson):
                 replace(last, reason=(*last.reason, " ", *words), claims=(*last.claims, *claims))
             )
         yield from steps
+
+
+def _letters(lettered: Lettered) -> frozenset[Symbol]:
+    arguments = parameters_of(lettered.named) if lettered.named else NO_SYMBOLS
+    return lettered.legend.behind(lettered.term.symbols | arguments)

@@ -5,11 +5,13 @@ from dataclasses import field
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import slices
-from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.factors import SolvedIntegral
+from symbayes.algebra.inequalities import Facts, Sign
+from symbayes.algebra.kernel import Kernel, Total
 from symbayes.algebra.regions import Axis, Condition, Points
 from symbayes.algebra.terms import Term
 from symbayes.derivation.compact import compact, reduced
-from symbayes.derivation.display import quoted, quoted_end, show, show_named
+from symbayes.derivation.display import quoted, quoted_end, short_formula, show, show_named
 from symbayes.derivation.formulas import between
 from symbayes.derivation.integral_display import throughout
 from symbayes.derivation.tree import Equation, Group, Label, Leaf, Node, Prose, Quantity
@@ -169,6 +171,11 @@ def conditional(x: Symbol, given: Prose) -> Node:
 
 
 def show_density(term: Term) -> Node:
+    """A normaliser in letters is cancelled against the rest, if that leaves a short formula."""
+    if any(isinstance(base, SolvedIntegral) and base.symbols for base in term.kernel.powers):
+        known = Facts(map(Sign.of, term.region.facts()))
+        if not any(isinstance(b, Total) for b in term.kernel.flat.powers):
+            return short_formula(term.kernel, known) or show(term.kernel.flat)
     return show(reduced(term).kernel)
 
 

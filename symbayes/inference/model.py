@@ -20,11 +20,12 @@ from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, premises, require_assumptions
 from symbayes.distributions.rows import rows_and_rest, sampled
-from symbayes.errors import DivergenceError, InputError, InputTypeError
+from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation import lessons, model_steps
 from symbayes.explanation.lesson import Lesson
 from symbayes.explanation.structure import Structure
+from symbayes.inference.pending import PendingPosterior
 from symbayes.inference.priors import Prior
 from symbayes.integration.engine import Worked, integrate, listing
 from symbayes.results.printable import Passage
@@ -149,7 +150,13 @@ class Model(Passage):
     def _posterior(self) -> Distribution:
         if not self.parameters:
             raise InputError("This model has no parameter, so it has no posterior.")
-        evidence = self.evidence
+        try:
+            evidence = self.evidence
+        except UnsolvedError as error:
+            if not PendingPosterior.suits(self.likelihood, self.joint_prior):
+                raise
+            refusal = f"{error} Or put them into the posterior, with .subs."
+            return PendingPosterior(self.likelihood, self.joint_prior, _posterior_of, refusal)
         if not evidence.value.coefficient or (not evidence.symbols and sign(evidence.kernel) == 0):
             raise InputError(
                 "The data are impossible under this model: the likelihood is zero wherever the "
@@ -227,3 +234,7 @@ class Model(Passage):
 
     def _blocks(self) -> tuple[Prose]:
         return (self.description(),)
+
+
+def _posterior_of(likelihood: Likelihood, prior: Prior) -> Distribution:
+    return Model(likelihood, prior).posterior()

@@ -10,7 +10,8 @@ from flint import fmpq, fmpz
 from symbayes.algebra.rows import Squared, Statistic
 from symbayes.algebra.statistics import Inseparable
 from symbayes.derivation import tree
-from symbayes.derivation.formulas import LONGEST, between, elided, show_expression, unwieldy
+from symbayes.derivation.answer_forms import show_answer
+from symbayes.derivation.formulas import LONGEST, between, elided, unwieldy
 from symbayes.derivation.matrices import OPERATIONS
 from symbayes.derivation.tree import Node
 from symbayes.exact.functions import FUNCTIONS
@@ -198,7 +199,7 @@ class Notation:
             head = self.over_rows(_REDUCTIONS[of.reduction], "")
         else:
             head = glued(self.head(of.reduction), self.mark(" "))
-        body = self.at_least(Rank.PRODUCT, self.write(show_expression(of.body)))
+        body = self.at_least(Rank.PRODUCT, self.write(show_answer(of.body)))
         return glued(head, body).that(Rank.PRODUCT, letters=True, closed=False)
 
     def cases(self, expr: sympy.Piecewise) -> Box | None:

@@ -33,6 +33,8 @@ from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, symbols_of
 from symbayes.printing import text
 from symbayes.results.provisos import Implied, Premise, Provisos
 
+_POSED_VALUES = 1000  # of a sample; statistics that cancel are not worked out for more
+
 
 def symbols_in(provisos: Provisos) -> frozenset[Symbol]:
     return provisos.kernel.symbols.union(*(s.symbols for s in provisos.statements))
@@ -43,9 +45,10 @@ def remaining(provisos: Provisos, assignment: Assignment) -> tuple[Premise, ...]
     # A condition on each row comes first, as a statistic of data that break it may have no value.
     stated = sorted(provisos.statements, key=lambda s: not entries_of(s.symbols))
     found = [s for part in stated for s in _still_open(part, assignment)]
-    facts = [
-        s for fact in provisos.implied for s in _still_open(fact, assignment) if isinstance(s, Sign)
-    ]
+    facts: list[Sign] = []
+    for fact in provisos.implied:
+        still = [s for s in _still_open(fact, assignment) if isinstance(s, Sign)]
+        facts += () if assignment.observes(fact.symbols) else still
     if Facts().refutes(left := every((*found, *facts))):
         raise InputError(
             f"With these values, the letters that stay cannot satisfy {_written(left)}. "
@@ -105,6 +108,8 @@ def substituted(kernel: Kernel, assignment: Assignment, known: Facts) -> Kernel:
 
 def with_integrals(kernel: Kernel, assignment: Assignment) -> Kernel | None:
     """The same with its integrals still posed, for the checker; None if they would hold letters."""
+    if any(sample.distinct > _POSED_VALUES for sample in assignment.data.values()):
+        return None
     try:
         found = _posed(kernel, assignment)
     except (DivisionError, InputError):

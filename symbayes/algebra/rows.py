@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeAlias
 import sympy
 from flint import fmpq, fmpz
 
-from symbayes.algebra.expressions import terms_of_expression
+from symbayes.algebra.expressions import BRANCHING, terms_of_expression
 from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import (
     ONE,
@@ -120,6 +120,13 @@ class Statistic(Described):
     @property
     def size(self) -> Expr:
         return self.description[2]
+
+    @property
+    def one_row(self) -> Kernel:
+        """The body as a kernel: in factors, unless it has cases."""
+        if self.body.has(*BRANCHING):
+            return power(from_sympy(self.body), 1)
+        return terms_of_expression(self.body)[0].kernel
 
 
 class Squared(Described):
@@ -421,8 +428,7 @@ class Frame:
         """A statistic of these rows, multiplied out unless it is a product."""
         inner = {x: self.value(x).exact for x in of.body.free_symbols if isinstance(x, Statistic)}
         if of.reduction == "product":
-            (term,) = terms_of_expression(of.body)
-            return self.product(term.kernel.subs(inner))
+            return self.product(of.one_row.subs(inner))
         body = substitute(from_sympy(of.body), inner)
         if of.reduction in ("max", "min"):
             column, greatest = self.values(body), of.reduction == "max"

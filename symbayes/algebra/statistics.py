@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import sympy
 from flint import fmpq
 
-from symbayes.algebra.expressions import BRANCHING, terms_of_expression
-from symbayes.algebra.factors import indicator
+from symbayes.algebra.expressions import BRANCHING
+from symbayes.algebra.factors import BetaFunction, indicator
 from symbayes.algebra.formulas import expression
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, product, total
+from symbayes.algebra.inequalities import Facts, Sign, every
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, power, product, total
 from symbayes.algebra.regions import Condition, Interval, Range, Region
 from symbayes.algebra.rows import (
     Entry,
@@ -28,7 +30,7 @@ from symbayes.algebra.rows import (
 )
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
-from symbayes.errors import DivisionError
+from symbayes.errors import DivisionError, InputError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import collect_by, derivative, linear, substitute
 from symbayes.exact.scalars import (
@@ -64,6 +66,8 @@ class Inseparable(sympy.Function):  # type: ignore[misc]
     def eval(cls, of: Any, *arguments: Expr) -> Expr | None:
         if isinstance(of, Observed):
             return of.value(_filled(of.statistic, arguments))
+        if not isinstance(of, Statistic):
+            return stand_in(of, *arguments)
         if all(argument.free_symbols for argument in arguments):
             return None
         return to_sympy(cls.of(of.reduction, _filled(of, arguments), from_sympy(of.size)))
@@ -91,9 +95,14 @@ class Observed(sympy.Dummy):  # type: ignore[misc]
         return Observed.of, (self.statistic, self.frame)
 
     def value(self, body: Expr) -> Expr:
-        if self.statistic.reduction == "sum":
-            return to_sympy(self.frame.total(from_sympy(body)))
-        return expression(self.frame.product(as_kernel(from_sympy(body))))
+        of = self.statistic
+        return expression(self.frame.value(Statistic(of.reduction, body, of.size)))
+
+
+def stand_in(of: Expr, *arguments: Expr) -> Expr:
+    """For trials of an identity, in which a statistic has any value, a function in the place of an
+    `Inseparable`."""
+    return of * (1 + sum(argument**2 for argument in arguments))
 
 
 def _slot(k: int) -> Symbol:
@@ -118,6 +127,17 @@ def columns_of(of: Statistic) -> frozenset[Entry]:
     return entries_of(symbols).union(*map(columns_of, statistics_of(symbols)))
 
 
+def require_fixed_sizes(terms: Iterable[Term]) -> None:
+    """A statistic is one symbol to the engine, which would not see it vary with its size."""
+    for term in terms:
+        for of in statistics_of(term.symbols):
+            if not term.region.variables.isdisjoint(of.size.free_symbols):
+                raise InputError(
+                    f"{of.size} is the size of a sample in letters, so it cannot be uncertain too. "
+                    "Give the sample a size of its own, or write its total as a plain symbol."
+                )
+
+
 def row_products(kernel: Kernel) -> Iterator[tuple[Poly, Kernel, Scalar]]:
     """Each base that is an inseparable product without cases, its factor for one row, and its
     exponent."""
@@ -125,7 +145,7 @@ def row_products(kernel: Kernel) -> Iterator[tuple[Poly, Kernel, Scalar]]:
         if isinstance(base, Poly) and isinstance(g := base.lone_generator, Inseparable):
             of = g.statistic
             if of.reduction == "product" and not of.body.has(*BRANCHING):
-                yield base, terms_of_expression(of.body)[0].kernel, e
+                yield base, of.one_row, e
 
 
 def sum_over(s: Scalar, size: Scalar) -> Scalar:
@@ -146,10 +166,15 @@ def inseparable_product(rest: Kernel, size: Scalar) -> Kernel:
 
 
 def product_over(cases: Sequence[Term], size: Scalar) -> Term:
-    """Πᵢ of a formula in disjoint cases, with the conditions under which it is not 0."""
+    """Πᵢ of a sum of terms, with the conditions under which it is not 0."""
     one = cases[0] if len(cases) == 1 else Term(_one_formula(cases))
     bounds = {c: in_every_row(c, size) for c in one.region.conditions}
-    whole, rest = over_rows(one.kernel, size)
+    plain = (  # as 1/B(a, 1) is a, whose nth power a rule knows
+        (base, opened)
+        for base, e in one.kernel.powers.items()
+        if isinstance(base, BetaFunction) and len((opened := power(base, e).flat).powers) == 1
+    )
+    whole, rest = over_rows(one.kernel.rewritten(plain), size)
     rest *= indicator(tuple(c for c, bound in bounds.items() if bound is None))
     kernel = _centred(whole, size) * inseparable_product(rest, size)
     return Term(kernel, Region(conditions=tuple(filter(None, bounds.values()))))
@@ -160,7 +185,7 @@ def _one_formula(cases: Sequence[Term]) -> Kernel:
     if (folded := _with_modulus(cases)) is not None:
         return folded
     gates = [indicator(case.region.conditions) for case in cases]
-    if any(gate.symbols != entries_of(gate.symbols) for gate in gates):
+    if any(gate.symbols != entries_of(gate.symbols) for gate in gates) or not _disjoint(cases):
         return total(case.kernel * gate for case, gate in zip(cases, gates, strict=True))
     first = cases[0].kernel
     shared = {
@@ -169,6 +194,11 @@ def _one_formula(cases: Sequence[Term]) -> Kernel:
     common = Kernel(first.coefficient, shared)
     own = ((c.kernel / common) ** gate.exact for c, gate in zip(cases, gates, strict=True))
     return product((common, *own))
+
+
+def _disjoint(cases: Sequence[Term]) -> bool:
+    tests = [every(map(Sign.of, case.region.conditions)) for case in cases]
+    return all(Facts().refutes(every(pair)) for pair in combinations(tests, 2))
 
 
 def _with_modulus(cases: Sequence[Term]) -> Kernel | None:

@@ -1,7 +1,6 @@
 """The likelihood of a `Sample`: a kernel in its statistics, and what the support says of them."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,11 +8,13 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.cuts import fold
+from symbayes.algebra.factors import indicator
 from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import (
     EVERYWHERE,
     Axis,
     Condition,
+    Integers,
     Points,
     Range,
     Region,
@@ -39,6 +40,8 @@ from symbayes.distributions.requirements import Requirement, counting
 from symbayes.errors import InputError
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Poly, Scalar, Symbol, from_sympy, symbols_of, variable
+
+_MOST_CASES = 30  # as each is compared with every other
 
 
 def is_lettered(data: Any, given: Any) -> bool:
@@ -77,17 +80,21 @@ def likelihood_of_sample(
     """Πᵢ p(yᵢ), for a distribution whose `terms` have the sample's entry as their one variable."""
     y, size = sample.entry, sample.size
     cells = [cell for term in terms for cell in _cells(term, y)]
-    axis = cells[0].region.axes[y]
+    axes = [cell.region.axes[y] for cell in cells]
+    if len(cells) > _MOST_CASES or len({axis.discrete for axis in axes}) > 1:
+        raise InputError(
+            f"This distribution has spikes beside a density, or over {_MOST_CASES} cases, so it "
+            "has no one formula for a Sample. Give .likelihood the data themselves."
+        )
     shared = [c for c in cells[0].region.conditions if all(c in t.region.conditions for t in cells)]
     known = [r.condition for r in requirements]
-    ends = _hull([cell.region.axes[y] for cell in cells], shared, y, known)
-    cases = [Term(t.kernel, Region(conditions=_own(t, y, ends, shared))) for t in cells]
+    ends = _hull(axes, shared, y, known)
+    starts = {axis.lower for axis in axes}
+    cases = [Term(t.kernel, Region(conditions=_own(t, y, ends, shared, starts))) for t in cells]
     whole = product_over(cases, size)
     limits = [*(_strict(c, cells, y) for c in bounds(y, *ends)), *shared]
-    if cases[1:] and any(isinstance(cell.region.axes[y], Points) for cell in cells):
-        limits.append(_one_of(cases))
-    limits += [whole_number(variable(y))] * (axis.discrete and not isinstance(axis, Points))
-    by_row = [c for c in limits if c.symbols == entries_of(c.symbols)]
+    limits += [whole_number(variable(y))] * all(isinstance(axis, Integers) for axis in axes)
+    by_row = [c for c in limits if c.symbols == entries_of(c.symbols)] + _in_some_case(cases)
     tied = (in_every_row(c, size) for c in limits if c not in by_row)
     if None in (support := [*tied, *whole.region.conditions]):
         whole = product_over(
@@ -142,23 +149,29 @@ def _moving_ends(conditions: Sequence[Condition], y: Entry) -> Iterator[tuple[Sc
             yield -line[0] / slope, 1 if slope > 0 else -1
 
 
-def _own(cell: Term, y: Entry, ends: Range, shared: Sequence[Condition]) -> tuple[Condition, ...]:
-    """What tells one cell from the others. A range holds its lower end, and a count both."""
+def _own(
+    cell: Term, y: Entry, ends: Range, shared: Sequence[Condition], starts: Container[object]
+) -> tuple[Condition, ...]:
+    """What tells one cell from the others. Where two ranges meet, the upper one has the point."""
     axis, found = cell.region.axes[y], [c for c in cell.region.conditions if c not in shared]
     if isinstance(axis, Points):
         return (*found, Condition(variable(y) - axis.values[0], "=="))
     if axis.lower is not None and axis.lower != ends[0]:
         found.append(Condition(variable(y) - axis.lower))
     if axis.upper is not None and axis.upper != ends[1]:
-        found.append(Condition(axis.upper - variable(y), ">=" if axis.discrete else ">"))
+        closed = axis.discrete or axis.upper not in starts
+        found.append(Condition(axis.upper - variable(y), ">=" if closed else ">"))
     return tuple(found)
 
 
-def _one_of(cases: Sequence[Term]) -> Condition:
-    """That a value is among finitely many."""
-    return Condition(
-        math.prod((t.region.conditions[-1].scalar for t in cases), start=fmpq(1)), "=="
-    )
+def _in_some_case(cases: Sequence[Term]) -> list[Condition]:
+    """That an observation lies in no gap, if the data alone decide that."""
+    gates = [indicator(case.region.conditions) for case in cases]
+    if any(not gate.symbols or gate.symbols != entries_of(gate.symbols) for gate in gates):
+        return []
+    event = sympy.Or(*(sympy.And(*(c.expression() for c in t.region.conditions)) for t in cases))
+    some = Condition(from_sympy(sympy.Piecewise((1, event), (0, True))), ">")
+    return [some] if some.symbols else []
 
 
 def _strict(end: Condition, cells: Sequence[Term], y: Entry) -> Condition:

@@ -19,7 +19,7 @@ from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation import naming
-from symbayes.explanation.lettering import parameters_of
+from symbayes.explanation.lettering import parameters_of, shape
 from symbayes.inference.priors import Prior
 from symbayes.runtime.records import replaced
 
@@ -75,8 +75,10 @@ class PendingPosterior(Distribution):
         term, *others = times(self._likelihood.terms_given(variables), self._prior.terms)
         if others or variables != set(self.variables):
             return ("a distribution that waits for its data",)
-        kernel = show_arranged(term.kernel.split(variables)[0])
+        kernel = show_arranged(shape(term.kernel, variables))
         return ("a distribution proportional to ", kernel, *naming.where(term))
+
+    __hash__ = object.__hash__
 
     def table(self) -> None:
         return None

@@ -19,7 +19,7 @@ from symbayes.algebra.inequalities import TRUE, Facts, Sign
 from symbayes.algebra.kernel import ONE, GammaFunction, Kernel, base_symbols, power, product, total
 from symbayes.algebra.regions import Condition, Integers, Region
 from symbayes.algebra.signs import essential, may_vanish, sign_on
-from symbayes.algebra.statistics import columns_of, has_slots, statistics_of
+from symbayes.algebra.statistics import columns_of, has_slots, require_fixed_sizes, statistics_of
 from symbayes.algebra.terms import Term, times
 from symbayes.errors import DivergenceError, UnsolvedError
 from symbayes.exact.polynomials import linear
@@ -150,6 +150,7 @@ class Engine:
     def integrate(self, terms: Iterable[Term], most: Dimensions = Dimensions.TWO) -> Worked:
         """The sum of the terms' integrals over all their axes. Nothing long is computed yet."""
         posed = tuple(terms)
+        require_fixed_sizes(posed)
         try:
             return _Backtracking(self).integrate(posed, Dimensions.ONE)
         except UnsolvedError:
@@ -193,6 +194,7 @@ class Engine:
         done: list[Term] = []
         moves: list[Move] = []
         waiting = list(terms)[::-1]
+        require_fixed_sizes(waiting)
         while waiting:
             for cell in cells(waiting.pop()):
                 constant, groups = independent_groups(cell)

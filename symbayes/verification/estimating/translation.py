@@ -14,7 +14,7 @@ from symbayes.algebra.checkpoints import Checkpoint
 from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Factor, Kernel, as_kernel
 from symbayes.algebra.regions import Axis, Condition, Integers, Points
-from symbayes.algebra.statistics import Inseparable
+from symbayes.algebra.statistics import Inseparable, has_slots, stand_in, statistics_of
 from symbayes.algebra.terms import Term
 from symbayes.derivation import tree
 from symbayes.derivation.formulas import is_indicator
@@ -194,6 +194,8 @@ class Translator(TreeFold[Formula]):
         return times(found, self.kernel(constant))
 
     def _new_term(self, term: Term) -> Formula:
+        if any(map(has_slots, statistics_of(term.symbols))) and (pieces := case_by_case(term)):
+            return plus(*map(self._term, pieces))  # in each, an inseparable product is a statistic
         formula = self._integral(term)
         if formula.dimensions > 2 and (pieces := case_by_case(term)):
             return plus(*map(self._term, pieces))
@@ -243,7 +245,7 @@ class Translator(TreeFold[Formula]):
             }
             return integral(inner.generator(e.function), axes)
         if isinstance(e, Inseparable) and e.free_symbols.isdisjoint(self.scope):
-            return self.symbol(Symbol(str(e), positive=True))  # whose value the data decide
+            return self.generator(stand_in(*e.args))
         name, arguments = call_of(e)
         if not is_known(name) and _is_enclosed(e):
             return _digits(as_kernel(variable(e)))

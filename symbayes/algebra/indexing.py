@@ -4,13 +4,10 @@ from functools import partial
 from typing import Any
 
 import sympy
-from flint import fmpq
 
 from symbayes.algebra.expressions import terms_of_expression
-from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.rows import Entry, Statistic
-from symbayes.algebra.statistics import Inseparable, product_over, sum_over
-from symbayes.algebra.terms import Term
+from symbayes.algebra.statistics import Inseparable, as_written, product_over, sum_over
 from symbayes.errors import InputError
 from symbayes.exact.scalars import Expr, Symbol, from_sympy, to_sympy, unused_symbols, written
 
@@ -89,19 +86,11 @@ def _logarithms_apart(body: Expr) -> Expr:
 
 
 def _product(body: Expr, size: Expr) -> Expr:
-    cases = terms_of_expression(body)
-    return _formula(product_over(cases, from_sympy(size))) if cases else sympy.S.Zero
-
-
-def _formula(term: Term) -> Expr:
-    kernel = term.kernel
-    powers = (
-        to_sympy(Kernel(fmpq(1), {base: fmpq(1)}).exact) ** to_sympy(e)
-        for base, e in kernel.powers.items()
-    )
-    value = sympy.Mul(to_sympy(kernel.coefficient), *powers, sympy.exp(to_sympy(kernel.exponent)))
+    if not (cases := terms_of_expression(body)):
+        return sympy.S.Zero
+    term = product_over(cases, from_sympy(size))
     where = sympy.And(*(c.expression() for c in term.region.conditions))
-    return sympy.Piecewise((value, where), (0, True))
+    return sympy.Piecewise((as_written(term.kernel), where), (0, True))
 
 
 _READERS = {

@@ -12,10 +12,19 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.expressions import BRANCHING
-from symbayes.algebra.factors import BetaFunction, indicator
+from symbayes.algebra.factors import BetaFunction, Choose, Factorial, indicator
 from symbayes.algebra.formulas import expression
 from symbayes.algebra.inequalities import Facts, Sign, every
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, power, product, total
+from symbayes.algebra.kernel import (
+    ONE,
+    Factor,
+    Kernel,
+    as_kernel,
+    exponential,
+    power,
+    product,
+    total,
+)
 from symbayes.algebra.regions import Condition, Interval, Range, Region
 from symbayes.algebra.rows import (
     Entry,
@@ -160,9 +169,20 @@ def sum_over(s: Scalar, size: Scalar) -> Scalar:
 def inseparable_product(rest: Kernel, size: Scalar) -> Kernel:
     """Πᵢ rest, for the factors that `over_rows` leaves."""
     powers = rest / exponential(rest.exponent)
-    body = expression(powers) if powers.powers else sympy.S.One
-    whole = as_kernel(Inseparable.of("product", body, size)) if body != 1 else ONE
+    whole = as_kernel(Inseparable.of("product", as_written(powers), size)) if powers.powers else ONE
     return whole * exponential(sum_over(rest.exponent, size))
+
+
+def as_written(kernel: Kernel) -> Expr:
+    """In SymPy, factor for factor, so that it is read back as the same kernel."""
+    factors = [to_sympy(kernel.coefficient), sympy.exp(to_sympy(kernel.exponent))]
+    for base, e in kernel.powers.items():
+        if isinstance(base, Choose | BetaFunction | Factorial):
+            written = getattr(sympy, base.name)(*map(to_sympy, base.arguments))
+        else:
+            written = expression(as_kernel(base)) if isinstance(base, Factor) else to_sympy(base)
+        factors.append(written ** to_sympy(e))
+    return sympy.Mul(*factors)
 
 
 def product_over(cases: Sequence[Term], size: Scalar) -> Term:
@@ -234,7 +254,8 @@ def in_power_sums(symbols: Iterable[Symbol]) -> dict[Symbol, Scalar]:
             found |= {} if rest else {of: whole / size if of.reduction == "mean" else whole}
         elif of.reduction == "product" and isinstance(of.body, Entry):
             logs = Statistic("sum", sympy.log(of.body), of.size)
-            found[logs] = apply(sympy.log, variable(of))
+            real = variable(sympy.Symbol(logs.name, real=True))
+            found |= {logs: real, of: apply(sympy.exp, real)}
     return found
 
 

@@ -28,7 +28,6 @@ _OPAQUE = (sympy.Integral, sympy.Sum, sympy.Piecewise, sympy.UnevaluatedExpr)
 
 def show_answer(expr: Expr) -> Node:
     """With its sums regrouped, and a power such as (b + n)^(−a − k) below the line."""
-    expr = _with_one_product(expr)
     shorter = {show_expression(part): node for part, node in _regrouped(expr)}
     factors = sympy.Mul.make_args(expr)
     falling = [f for f in factors if f.is_Pow and _is_negative(f.exp) and not f.exp.is_number]
@@ -51,12 +50,12 @@ def show_answer(expr: Expr) -> Node:
 
 def regrouped(expr: Expr) -> Expr:
     """The same formula, with b + n(ȳ − m)²/2 in the place of all its terms."""
-    expr = _with_one_product(expr)
     return expr.xreplace({part: _expression(node) for part, node in _regrouped(expr)})
 
 
-def _with_one_product(expr: Expr) -> Expr:
-    """exp(a Σ log yᵢ)/Πyᵢ as (Πyᵢ)^(a − 1)."""
+def with_one_product(expr: Expr) -> Expr:
+    """exp(a Σ log yᵢ)/Πyᵢ as (Πyᵢ)^(a − 1). It is for answers only: to the verifier of a step, the
+    two statistics are unrelated."""
     powers = expr.as_powers_dict() if expr.is_Mul else {}
     for of in (x for x in powers if isinstance(x, Statistic) and x.reduction == "product"):
         logs = Statistic("sum", sympy.log(of.body), of.size)

@@ -40,7 +40,7 @@ from symbayes.data.samples import read_sample
 from symbayes.data.symbolic_samples import Sample
 from symbayes.derivation.display import decimal
 from symbayes.derivation.tree import Explanation, Prose, Step, Table
-from symbayes.distributions.equality import fingerprint, same_terms
+from symbayes.distributions.equality import fingerprint, same_form, same_terms
 from symbayes.distributions.families.rowwise import likelihood_given
 from symbayes.distributions.lettered_samples import entries_given, likelihood_of_sample
 from symbayes.distributions.likelihood import Likelihood, Source, ambiguous_sharing
@@ -574,8 +574,11 @@ class Distribution(Passage):
         same_names = places.keys() == set(other.variables)
         theirs = tuple(places[x] for x in other.variables) if same_names else variables
         sides = self._usual_terms(variables), other._usual_terms(theirs)
+        both_proper = self.proper and other.proper
+        if both_proper and self.dimension == 1 and same_form(self.form, other.form):
+            return True
         sides = _in_power_sums(sides[0]), _in_power_sums(sides[1])
-        return same_terms(variables, *sides, proper=self.proper and other.proper)
+        return same_terms(variables, *sides, proper=both_proper)
 
     def _usual_terms(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
         return self.terms_for(variables)

@@ -31,9 +31,12 @@ from symbayes.algebra.regions import (
     assumed_range,
 )
 from symbayes.algebra.sorting import outermost, position, sorted_values
+from symbayes.algebra.statistics import in_power_sums
 from symbayes.algebra.terms import Term, possible
 from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact import balls
+from symbayes.exact.factoring import cancel
+from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Poly,
@@ -43,8 +46,10 @@ from symbayes.exact.scalars import (
     as_integer,
     content,
     symbols_of,
+    to_sympy,
     variable,
 )
+from symbayes.explanation.naming import Form
 from symbayes.integration.pushforward import sources
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.series.finite import finite_range
@@ -78,6 +83,25 @@ def _point_inside(axis: Axis, share: fmpq) -> Scalar:
     if axis.lower is None:
         return share if axis.upper is None else axis.upper - 1 / share
     return axis.lower + share * (1 if axis.upper is None else axis.upper - axis.lower)
+
+
+def same_form(first: Form | None, second: Form | None) -> bool:
+    """Whether two whole families have the same arguments. That is quick to see, even in letters
+    or where one has log 6 for log 2 + log 3."""
+    if not (first and second) or first.cut or second.cut:
+        return False
+    (family, own), (kind, other) = first.named, second.named
+    if family != kind or own.keys() != other.keys():
+        return False
+    for name, a in own.items():
+        if not (isinstance(a, Poly) and isinstance(b := other[name], Poly)):
+            gap: Scalar = fmpq(a != other[name])
+        else:
+            gap = a * a - b * b if name in ("scale", "sd") else a - b  # a spread is often a root
+        gap = cancel(substitute(gap, in_power_sums(symbols_of(gap))))
+        if gap != 0 and (symbols_of(gap) or sympy.logcombine(to_sympy(gap)).doit() != 0):
+            return False
+    return True
 
 
 def same_terms(variables: Sequence[Symbol], first: Terms, second: Terms, *, proper: bool) -> bool:

@@ -18,7 +18,7 @@ from symbayes import limits
 from symbayes.algebra import evaluation
 from symbayes.algebra.checkpoints import open_factors
 from symbayes.algebra.factors import Logarithm
-from symbayes.algebra.formulas import same_formula
+from symbayes.algebra.formulas import expression, same_formula
 from symbayes.algebra.indexing import to_indexed
 from symbayes.algebra.kernel import Kernel, as_kernel, value_power
 from symbayes.algebra.statistics import in_power_sums
@@ -26,13 +26,13 @@ from symbayes.data.assignments import Assignment, is_data_key, require_mapping
 from symbayes.data.columns import is_collection
 from symbayes.data.reading import read_count, read_scalar, shown
 from symbayes.derivation import tree
-from symbayes.derivation.answer_forms import regrouped
+from symbayes.derivation.answer_forms import regrouped, show_answer, with_one_product
 from symbayes.derivation.claims import answering
 from symbayes.derivation.display import settled, short_formula, show
 from symbayes.derivation.formulas import between, show_expression
 from symbayes.derivation.tree import Equation, Explanation, Leaf, Node, Prose, Step, equation, step
 from symbayes.errors import DivisionError, InputError, InputTypeError, SymbayesError
-from symbayes.exact.scalars import Expr, as_integer
+from symbayes.exact.scalars import Expr, as_integer, from_sympy
 from symbayes.explanation.substitution_steps import result_steps, with_values
 from symbayes.printing import markdown, text
 from symbayes.printing.number_style import NumberStyle
@@ -87,7 +87,7 @@ class Result(Passage):
         """The exact value. Past 10⁷ digits it is refused; digits and printing still work."""
         self._remarks()  # for its time limit
         formula = self._provisos.formula
-        return to_indexed(regrouped(formula)) if self.symbolic else formula
+        return to_indexed(regrouped(with_one_product(formula))) if self.symbolic else formula
 
     @cached_property
     def _provisos(self) -> Provisos:
@@ -213,7 +213,8 @@ class Result(Passage):
         """label = exact value ≈ decimal."""
         sides = settled(self.kernel)
         if self.symbolic and (short := short_formula(self.kernel, self._provisos.known)):
-            sides = (short,)
+            merged = with_one_product(self._provisos.formula)
+            sides = (short if merged is self._provisos.formula else show_answer(merged),)
         if not self.symbolic and isinstance(sides[0], tree.Decimal):
             sides = (*self._long_value(), *sides)
         return equation(*([] if self.label is None else [self.label]), *sides)
@@ -301,9 +302,16 @@ class Result(Passage):
         if isinstance(chain := self.explanation, Operation) and chain.repeats(operand.explanation):
             return True
         if self.symbolic or operand.symbolic:
-            sums = in_power_sums(self.kernel.symbols | operand.kernel.symbols)
-            return same_formula(self.kernel.subs(sums), operand.kernel.subs(sums))
+            return same_formula(self.kernel, operand.kernel) or self._same_in_sums(operand)
         return evaluation.compare(self.kernel, operand.kernel) == 0
+
+    def _same_in_sums(self, other: Result) -> bool:
+        """Whether formulas in statistics agree, though one has ȳ, say, and the other Σyᵢ."""
+        sums = in_power_sums(self.kernel.symbols | other.kernel.symbols)
+        if not (sums and self._provisos.is_short and other._provisos.is_short):
+            return False
+        a, b = (as_kernel(from_sympy(r._provisos.formula)).subs(sums) for r in (self, other))
+        return same_formula(a, b) or (bool(b.coefficient) and expression(a / b) == 1)
 
     def __hash__(self) -> int:
         if self.symbolic:

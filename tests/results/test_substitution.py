@@ -170,7 +170,10 @@ positive = sympy.Symbol("w", positive=True)
         (lambda: Poisson(lam * x).likelihood(y, given={x: [1, 2]}), "cannot be mixed"),
         (lambda: Poisson(lam * x).likelihood(y, given={x: Sample("t", m)}), "one size"),
         (lambda: Model(Product(lam ** k[i], (i, 0, n - 1)), RATE), "from 1 to n"),
-        (lambda: Model(1, {n: Poisson(3)}).prior().expectation(y.total), "size of a sample"),
+        (
+            lambda: Model(Poisson(1).likelihood(y), {n: DiscreteUniform(1, 3)}).posterior(),
+            "size of a sample",
+        ),
         (lambda: MEAN.evaluate({**NUMBERS, a: [1, -2]}), r"At index \[1\].*a > 0"),
         (lambda: MEAN.evaluate({y: COUNTS, a: [1, 2]}), "No value is given for b"),
         (lambda: MEAN.evaluate({y: COUNTS, a: [1, 2], b: [1, 2, 3]}), "do not broadcast"),

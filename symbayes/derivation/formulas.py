@@ -9,7 +9,6 @@ from flint import fmpq
 
 from symbayes.algebra.evaluation import significant
 from symbayes.algebra.kernel import as_kernel
-from symbayes.algebra.rows import Statistic
 from symbayes.derivation.tree import (
     ELLIPSIS,
     Call,
@@ -165,8 +164,6 @@ def show_expression(expr: Expr) -> Node:
     if isinstance(expr, sympy.UnevaluatedExpr):
         return show_expression(expr.args[0])
     name, arguments = call_of(expr)
-    if name in ("Max", "Min"):  # max(c, max yᵢ)
-        arguments = tuple(sorted(arguments, key=lambda a: a.has(Statistic)))
     if arguments and name in FUNCTIONS and FUNCTIONS[name].mpmath:
         return show_call(name, tuple(map(show_expression, arguments)))
     return Leaf(expr)

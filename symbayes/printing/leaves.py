@@ -6,6 +6,7 @@ SymPy's own printers are slow, reorder terms and fail on long integers, so none 
 import sympy
 from flint import fmpz
 
+from symbayes.algebra.rows import Statistic
 from symbayes.derivation import tree
 from symbayes.derivation.formulas import between, is_indicator, symbol_order
 from symbayes.derivation.formulas import show_expression as shown
@@ -72,7 +73,10 @@ def _function(name: str, arguments: tuple[Expr, ...]) -> Node:
         return upto if arguments[2] == 0 else tree.Sum((upto, tree.Negative(below)))
     if name == "Tuple":
         return tree.Group(phrase(*between(", ", nodes)))
-    return Call(name.lower() if name in ("Min", "Max") else name, nodes)
+    if name in ("Min", "Max"):  # max(c, max yᵢ)
+        ordered = sorted(arguments, key=lambda argument: argument.has(Statistic))
+        return Call(name.lower(), tuple(map(shown, ordered)))
+    return Call(name, nodes)
 
 
 def _logic(expr: Expr) -> Node:

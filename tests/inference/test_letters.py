@@ -224,9 +224,9 @@ def test_the_derivations_verify_and_pickle(name):
         ("Poisson", 0, "(a + Σyᵢ)/(b + n)"),
         ("Poisson", 2, "Γ(a) (b + n)^(a + Σyᵢ))"),
         ("gamma", 2, "(Πyᵢ)^(r − 1)"),
-        ("known mean", 0, "n(ȳ − m)²"),
-        ("known sd", 2, "exp(−Σ(yᵢ − ȳ)²/(2s²) − n(ȳ − a)²/(2(s² + b²n)))"),
-        ("both unknown", 2, "(ȳ − m)²/(k + n)"),
+        ("known mean", 0, "n(ȳ − m)²"),
+        ("known sd", 2, "exp(−Σ(yᵢ − ȳ)²/(2s²) − n(ȳ − a)²/(2(s² + b²n)))"),
+        ("both unknown", 2, "(ȳ − m)²/(k + n)"),
         ("uniform", 0, "(a + n) max(b, max yᵢ)/(a + n − 1)"),
     ],
 )
@@ -236,7 +236,7 @@ def test_answers_are_printed_as_books_print_them(name, which, printed):
 
 def test_names_and_values_keep_their_squares():
     _, _, posterior, (_, _, evidence) = solved("both unknown")
-    assert "(ȳ − m)²" in str(posterior)
+    assert "(ȳ − m)²" in str(posterior)
     assert evidence.value.has((MEAN - m) ** 2)
     assert InverseGamma(a, scale=s).mean().value == s / (a - 1)
 

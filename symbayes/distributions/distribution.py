@@ -81,9 +81,8 @@ from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.lesson import Lesson, Lettered, Sequel
 from symbayes.explanation.queries import families, peaks, quantiles
 from symbayes.explanation.queries.continuation import Continuation
-from symbayes.explanation.queries.density import LetteredDensity
+from symbayes.explanation.queries.density import LetteredDensity, is_short_polynomial
 from symbayes.explanation.queries.predictive import Prediction
-from symbayes.explanation.queries.probabilities import is_short_polynomial
 from symbayes.integration.engine import Worked, integrate, listing, marginalise
 from symbayes.integration.events import within
 from symbayes.integration.univariate import Univariate
@@ -377,7 +376,7 @@ class Distribution(Passage):
         from symbayes.distributions.queries.quantiles import quantile
 
         question, share = self._question, _share(q, "q")
-        in_letters = partial(quantiles.quantile, q=share)
+        in_letters = partial(quantiles.quantile, dist=self.univariate, q=share)
         return question.after_origin(quantile(self.univariate, share), in_letters)
 
     def median(self) -> Result:
@@ -850,7 +849,7 @@ class Truncated(Distribution):
     @property
     def lettered(self) -> Lettered | None:
         whole = self._whole.lettered
-        if whole is None or self._mass is None or is_short_polynomial(self.whole.terms):
+        if whole is None or self._mass is None or any(map(is_short_polynomial, self.whole.terms)):
             return None
         return families.truncated(whole, self.lower, self.upper)
 

@@ -36,7 +36,7 @@ from symbayes.derivation.tree import (
 from symbayes.exact.scalars import variable
 from symbayes.explanation.integral_steps import added, assuming, divided, working
 from symbayes.explanation.naming import names, show_density
-from symbayes.explanation.queries.density import ending, figure
+from symbayes.explanation.queries.formulas import ending, figure
 from symbayes.explanation.tabulating import telling_rows
 from symbayes.integration.engine import Worked
 from symbayes.integration.univariate import Univariate
@@ -185,6 +185,6 @@ def root_steps(steps: Explanation, variance: Answer, label: Label, value: Kernel
     assert variance.label is not None
     inside = Quantity(variance.label, variance.kernel), figure(variance.kernel)
     roots = (Call("sqrt", (node,)) for node in inside)
-    chain = Equation((label, *roots, *ending(value, after_formula=True)), value=value)
+    chain = Equation((label, *roots, *ending(value)), value=value)
     reason = "The standard deviation is the square root of the variance."
     yield Step((reason,), (chain,), detail="brief")

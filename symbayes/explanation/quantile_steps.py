@@ -55,20 +55,20 @@ def _letter(dist: Univariate) -> Leaf:
     return Leaf(unused_symbols(["t"], {x.name for term in dist.terms for x in term.symbols})[0])
 
 
-def _cdf(x: Symbol, at: Node, relation: str = " ≤ ") -> Label:
-    return Label("P", arguments=(Leaf(x), relation, at))
+def _cdf(x: Symbol, at: Node, relation: str = " ≤ ", given_data: bool = False) -> Label:
+    return Label("P", arguments=(Leaf(x), relation, at, *[" | data"] * given_data))
 
 
 def _answer(reason: str | Prose, q: fmpq, value: Scalar) -> Step:
     return closing(reason, label(q), value=as_kernel(value))
 
 
-def _definition(x: Symbol, q: fmpq, t: Node) -> Prose:
+def _definition(x: Symbol, q: fmpq, t: Node, given_data: bool = False) -> Prose:
     return (
         f"The {label(q).head} is the least ",
         t,
         " at which ",
-        _cdf(x, t),
+        _cdf(x, t, given_data=given_data),
         " reaches ",
         quoted(q),
     )
@@ -102,16 +102,18 @@ def cell(kernel: Kernel) -> Prose:
     return marked(quoted(kernel, _figure(kernel)))
 
 
-def jump(dist: Univariate, q: fmpq, value: Scalar) -> Iterator[Step]:
-    t = _letter(dist)
+def jump(
+    dist: Univariate, q: fmpq, value: Scalar, t: Node | None = None, given_data: bool = False
+) -> Iterator[Step]:
+    t = t or _letter(dist)
     rows = []
     below = None
     for v in atoms.neighbours(dist, value, 2):
         own = atoms.probability(dist, v)
         below = dist.between(None, v) if below is None or dist.continuous else below + own
         rows.append([as_kernel(v), own, below])
-    header = ((t,), (_cdf(dist.x, t, " = "),), (_cdf(dist.x, t),))
-    words = (*_definition(dist.x, q, t), ". Add up the probabilities from the left.")
+    header = ((t,), *((_cdf(dist.x, t, sign, given_data),) for sign in (" = ", " ≤ ")))
+    words = (*_definition(dist.x, q, t, given_data), ". Add up the probabilities from the left.")
     yield Step(words, table=Table(header, filled(rows)))
     at, before = quoted(value), cell(dist.between(None, value, short=True))
     reason = (

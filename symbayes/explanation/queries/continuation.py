@@ -32,7 +32,8 @@ class Continuation:
     def own(self) -> Iterator[Step]:
         """The steps after the distribution's. Those that two queries share are equal."""
         d = self.in_letters and self.density()
-        steps = self.in_letters(d, self) if d and self.in_letters else None
+        by_hand = d and d.lettered.cut and d.is_by_hand  # as a cut adds shares to every formula
+        steps = self.in_letters(d, self) if d and self.in_letters and not by_hand else None
         if d is None or steps is None:
             yield from self.in_numbers()
         else:

@@ -2,57 +2,62 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Protocol, TypeAlias
 
-from flint import fmpq
-
 from symbayes.algebra.cuts import fold, slices
 from symbayes.algebra.factors import indicator
-from symbayes.algebra.formulas import expression
 from symbayes.algebra.inequalities import Facts, Sign
 from symbayes.algebra.kernel import ONE, Factor, Kernel, Values, as_kernel, product, total
-from symbayes.algebra.regions import Axis, Condition, Interval, Region
+from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.arranging import arranged, length, show_arranged
-from symbayes.derivation.compact import in_fractions
-from symbayes.derivation.display import decimal, quoted, settled, show_value
-from symbayes.derivation.formulas import product_of, show_expression
+from symbayes.derivation.arranging import arranged, show_arranged
+from symbayes.derivation.display import quoted, settled
+from symbayes.derivation.formulas import product_of
 from symbayes.derivation.integral_display import show_integral, show_over
 from symbayes.derivation.tree import (
-    Call,
-    Decimal,
     Equation,
     Fraction,
+    Integral,
     Label,
     Leaf,
+    Negative,
     Node,
     Number,
+    Over,
+    Power,
     Prose,
     Quantity,
     Step,
+    Sum,
+    Summation,
     equation,
-    subnodes,
+    rebuilt,
 )
 from symbayes.errors import SymbayesError
-from symbayes.exact.scalars import Scalar, Symbol, digits_of, from_sympy, variable
+from symbayes.exact.polynomials import coefficients
+from symbayes.exact.scalars import (
+    NO_SYMBOLS,
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    variable,
+)
 from symbayes.explanation import naming
 from symbayes.explanation.catalogue import Catalogued
-from symbayes.explanation.legend import is_decimal
 from symbayes.explanation.lesson import Lettered
+from symbayes.explanation.queries.formulas import Formula, ending, how_integrated, less, parts_of
 from symbayes.integration.engine import integrate
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
 Case: TypeAlias = Sequence[Condition]
 
-CERTIFIED = "numerically, to certified digits"
-
-_LONGEST_FORMULA = 24  # in letters' worth; a longer one says less than its integral
-_LONGEST_CONSTANT, _CONSTANT_DIGITS = 3.5, 12  # of an exact value that is worth its place
-_ELEMENTARY = ("sqrt", "exp", "log", "atan")
+_BOARD_TERMS, _BOARD_DEGREE = 3, 8  # of a polynomial that is integrated by hand
 
 
 class Answer(Protocol):
@@ -60,15 +65,6 @@ class Answer(Protocol):
 
     kernel: Kernel
     label: Node | None
-
-
-@record
-class Formula:
-    """A value in letters, and what it assumes of them."""
-
-    kernel: Kernel
-    node: Node
-    conditions: tuple[Condition, ...] = ()
 
 
 class LetteredDensity:
@@ -103,10 +99,12 @@ class LetteredDensity:
         """The range of a family before any cut, or of a formula in one variable."""
         region = self.terms[0].region
         if self.family and len(self.variables) == 1:
-            return type(region.axes[self.x])(*self.family.support())  # type: ignore[arg-type]
-        ranges = slices(replace(region, given=self.legend.facts), self.x)
-        alone = len(region.axes) == 1 and ranges and len(ranges) == 1
-        return ranges[0][0] if ranges and alone else None
+            return like(region.axes[self.x], *self.family.support())
+        cells = fold(replace(region, given=self.known)) if len(region.axes) == 1 else []
+        ranges = [pair for cell in cells for pair in slices(cell, self.x) or [None]]
+        return (
+            ranges[0][0] if len(ranges) == 1 and ranges[0] and not ranges[0][1].conditions else None
+        )
 
     @property
     def axis(self) -> Axis | None:
@@ -123,6 +121,26 @@ class LetteredDensity:
         return total(term.kernel * indicator(term.region.conditions) for term in self.terms)
 
     @property
+    def formula(self) -> Node:
+        return show_formula(self.kernel, self.x)
+
+    @cached_property
+    def known(self) -> tuple[Condition, ...]:
+        """What its letters satisfy."""
+        bound = self.terms[0].region.variables
+        found = (*self.terms[0].region.given, *self.legend.facts)
+        return tuple(c for c in dict.fromkeys(found) if c.symbols.isdisjoint(bound))
+
+    @property
+    def facts(self) -> Facts:
+        return Facts().given(*map(Sign.of, self.known))
+
+    @cached_property
+    def is_by_hand(self) -> bool:
+        """Whether its integrals are best worked in numbers, term by term."""
+        return len(self.terms) == 1 and is_short_polynomial(self.in_numbers)
+
+    @property
     def name(self) -> Prose:
         """Of the family, before any cut."""
         return naming.Form(self.lettered.named).description() if self.lettered.named else ()
@@ -130,6 +148,11 @@ class LetteredDensity:
     def spare(self, *wishes: str) -> Symbol:
         """A letter for use within one query, on which no other letter is built."""
         return self.legend.copy().letter(self.legend.stem(*wishes), *wishes)
+
+    @property
+    def unknown(self) -> Symbol:
+        """The letter for any one value of the variable."""
+        return self.spare("t", "c", "u")
 
     # Integrals
 
@@ -156,14 +179,17 @@ class LetteredDensity:
         """What `integral` takes for granted. Every query of one distribution says it alike."""
         if self.source:
             yield from self.source.definitions()
-        elif not self.totals_one:
-            what = self.role or "distribution"
+        elif not self.is_family:
+            what = self.role if self.role in ("prior", "posterior") else "distribution"
             place = naming.where(self.lettered.term)
-            words = ("Write ", self.label, f" for the {what} without its constant", *place, ".")
+            words: Prose = ("Write ", self.label, f" for the {what} up to a constant factor")
+            words += ("," if place else "", *place, ".")
             posed = Quantity(self.label, self.legend.kernel_value(self._shape))
             known = self.in_numbers.region.facts()
-            chain = Equation((self.label, show_arranged(self._shape)), posed=posed, assuming=known)
-            yield Step(words, (self.legend.in_numbers(chain),), detail="brief")
+            chain = Equation(
+                (self.label, show_formula(self._shape, self.x)), posed=posed, assuming=known
+            )
+            yield Step(tuple(filter(None, words)), (self.legend.in_numbers(chain),), detail="brief")
 
     @cached_property
     def in_numbers(self) -> Term:
@@ -232,18 +258,19 @@ class LetteredDensity:
         stop = cells[-1].upper if upper is None else variable(upper)
         return show_over(self.across(self.x), self.x, Interval(start, stop))
 
-    def noun(self, several: bool) -> str:
+    @property
+    def noun(self) -> str:
         """What `integral` is."""
         summed = all(axis.discrete for axis in self.in_numbers.region.axes.values())
-        return ("sum" if summed else "integral") + "s" * several
+        return "sum" if summed else "integral"
 
     def ratio(self, subject: str, answer: Answer, top: Node, bottom: Node | None = None) -> Step:
         """The step in which an integral with no formula, over another or the whole, is found."""
         posed = self.normalised(top) if bottom is None else Fraction(top, bottom)
-        several = isinstance(posed, Fraction)
-        how = "exactly" if answer.kernel.closed else CERTIFIED
-        kind = f"a ratio of two {self.noun(True)}" if several else f"this {self.noun(False)}"
-        words = f"{subject} is {kind}, found {how}."
+        kind = (
+            f"a ratio of two {self.noun}s" if isinstance(posed, Fraction) else f"this {self.noun}"
+        )
+        words = f"{subject} is {kind}, found {how_integrated(answer.kernel)}."
         return self.closing((words,), answer, posed)
 
     def normalised(self, integral: Node) -> Node:
@@ -259,33 +286,16 @@ class LetteredDensity:
 
     # Formulas
 
-    def solved(self, terms: Iterable[Term], over: Iterable[Term] = ()) -> Formula | None:
+    def solved(self, terms: Iterable[Term], over: Sequence[Term] = ()) -> Formula | None:
         """An integral in letters, or a ratio of two, if it is short and holds for the numbers."""
-        if (self.source or self).lettered.written or not self.lettered.term.kernel.closed:
-            return None
+        known = Term(ONE, Region(given=self.known))
         try:
-            top, *bottom = (integrate(map(self._knowing, ts)) for ts in (terms, over) if ts)
+            top, *bottom = (integrate(t * known for t in ts) for ts in (terms, over) if ts)
         except SymbayesError:
             return None
+        needs = [c for worked in (top, *bottom) for c in worked.conditions]
         value = top.value / bottom[0].value if bottom else top.value
-        return self.formula(value, [c for worked in (top, *bottom) for c in worked.conditions])
-
-    def _knowing(self, term: Term) -> Term:
-        free = (c for c in self.legend.facts if c.symbols.isdisjoint(term.region.variables))
-        return term * Term(ONE, Region(given=tuple(free)))
-
-    def formula(self, value: Kernel, conditions: Sequence[Condition] = ()) -> Formula | None:
-        """A value in letters as a book prints it; None unless it is short and holds here."""
-        if not value.closed or not self.allows(conditions):
-            return None
-        facts = Facts().given(*map(Sign.of, (*conditions, *self.legend.facts)))
-        try:
-            expr = expression(value, facts)
-        except SymbayesError:
-            return None
-        node = arranged(from_sympy(expr)) if expr.is_rational_function() else show_expression(expr)
-        readable = length(node) <= _LONGEST_FORMULA and not any(map(_is_opaque, parts_of(node)))
-        return Formula(value, node, tuple(conditions)) if readable else None
+        return Formula.of(value, needs) if self.allows(needs) else None
 
     def allows(self, conditions: Iterable[Condition]) -> bool:
         """Whether the numbers contradict none of some conditions on the letters."""
@@ -293,8 +303,10 @@ class LetteredDensity:
 
     def identity(self, left: Node, right: Node, conditions: Iterable[Condition] = ()) -> Equation:
         """An equation that holds whatever the letters are, within their ranges."""
-        needs = self.family.terms_for(self.variables)[0].region.given if self.family else ()
-        return Equation((left, right), assuming=tuple(dict.fromkeys((*needs, *conditions))))
+        printed = (p for side in (left, right) for p in parts_of(side))
+        held = NO_SYMBOLS.union(*map(_symbols_shown, printed))
+        known = (c for c in dict.fromkeys((*self.known, *conditions)) if c.symbols <= held)
+        return Equation((left, right), assuming=tuple(known))
 
     def substituted(self, formula: Node, value: Kernel) -> tuple[Node, ...]:
         """The side in which the numbers are put into a formula, if it has any."""
@@ -308,10 +320,18 @@ class LetteredDensity:
     def chain(self, answer: Answer, *sides: Node) -> Equation:
         """label = sides = the answer's value, which is verified with the numbers put in."""
         assert answer.label is not None
-        chain = equation(answer.label, *sides, *ending(answer.kernel, bool(sides)))
-        # Named densities have been held to the model, whose own integral has many dimensions.
-        posed = sides[0] if sides and (self.source or self).lettered.written else None
-        return self.legend.in_numbers(replace(chain, value=answer.kernel, posed=posed))
+        last = ending(answer.kernel)
+        posed = not sides or any(
+            isinstance(p, Integral | Summation | Over) for p in parts_of(sides[-1])
+        )
+        if posed:
+            last = last or settled(answer.kernel)
+        elif last[1:] and not isinstance(last[0], Number):  # it would only repeat the formula
+            last = last[1:]
+        elif answer.kernel.flat.symbols and last and _letters(sides[-1]) == _letters(last[0]):
+            sides = sides[:-1]  # the same formula, in another order
+        chain = equation(answer.label, *sides, *last)
+        return self.legend.in_numbers(replace(chain, value=answer.kernel))
 
     def closing(
         self, words: Prose, answer: Answer, *sides: Node, claims: Sequence[Equation] = ()
@@ -355,46 +375,45 @@ def written(shown: Node, kernel: Kernel) -> Kernel:
     return as_kernel(_Written(shown, kernel))
 
 
-def parts_of(node: Node) -> Iterator[Node]:
-    """A node and all that is printed below it."""
-    yield node
-    for part in subnodes(node):
-        yield from parts_of(part)
+def _symbols_shown(node: Node) -> frozenset[Symbol]:
+    if isinstance(node, Quantity):
+        return node.meaning.symbols
+    return frozenset(node.expr.free_symbols) if isinstance(node, Leaf) else NO_SYMBOLS
 
 
-def _is_opaque(node: Node) -> bool:
-    """Whether it is a case or a function that has no place in a formula for students."""
-    if isinstance(node, Leaf):
-        return not node.expr.is_Atom
-    return isinstance(node, Call) and node.name.startswith(("hyp", "erf", "bessel"))
+def _letters(node: Node) -> Counter[Node]:
+    return Counter(part for part in parts_of(node) if isinstance(part, Leaf))
 
 
-def figure(value: Kernel | Scalar) -> Node:
-    """A number on the way: a short fraction, or else its digits. A formula stays one."""
-    kernel = as_kernel(value)
-    if kernel.flat.symbols or in_fractions([kernel]):
-        return quoted(kernel, show_value(kernel))
-    return Quantity(decimal(kernel), kernel)
+def like(axis: Axis, lower: Scalar | None, upper: Scalar | None) -> Axis:
+    """A range of the same kind, between other ends."""
+    return (Integers if axis.discrete else Interval)(lower, upper)
 
 
-def share_of(q: fmpq) -> Node:
-    """A probability that a question names: 0.975 as it was typed, but 1/2 and 1/3 as they are."""
-    return quoted(q, decimal(as_kernel(q), 15) if is_decimal(q) else None)
+def is_short_polynomial(term: Term) -> bool:
+    """Whether a density is a polynomial that a student would rather integrate than look up."""
+    regions = fold(term.region)
+    if len(regions) != 1 or len(regions[0].axes) != 1 or regions[0].conditions:
+        return False
+    ((x, axis),) = regions[0].axes.items()
+    kernel = term.kernel.flat.split(frozenset({x}))[0]
+    powers = [as_integer(e) or 0 if isinstance(b, Poly) else 0 for b, e in kernel.powers.items()]
+    if axis.discrete or kernel.exponent != 0 or min(powers, default=0) < 1:
+        return False
+    found = coefficients(kernel.exact, x) if sum(powers) <= _BOARD_DEGREE else None
+    return found is not None and len(found) <= _BOARD_TERMS and kernel.symbols == {x}
 
 
-def how_solved(root: Kernel) -> str:
-    return CERTIFIED if isinstance(ending(root, after_formula=False)[0], Decimal) else "exactly"
+def _measured_from(node: Node, x: Symbol) -> Node:
+    """(μ − x)² as (x − μ)²."""
+    match node:
+        case Power(Sum((centre, Negative(Leaf(own)))), Number(k)) if (
+            own == x and k == 2 and not isinstance(centre, Number)
+        ):
+            return Power(less(Leaf(x), centre), node.exponent)
+    return rebuilt(node, lambda part: _measured_from(part, x))
 
 
-def ending(value: Kernel, after_formula: bool) -> tuple[Node, ...]:
-    """The exact value where it says something at a glance, and the decimal."""
-    exact, *rounded = settled(value)
-    calls = [part.name for part in parts_of(exact) if isinstance(part, Call)]
-    if value.flat.symbols:
-        if calls or any(map(_is_opaque, parts_of(exact))):
-            return () if after_formula else (exact,)
-        return (min(exact, arranged(value.exact), key=length) if value.closed else exact,)
-    digits = sum(digits_of(part.value) for part in parts_of(exact) if isinstance(part, Number))
-    short = length(exact) <= _LONGEST_CONSTANT and digits <= _CONSTANT_DIGITS
-    plain = short and set(calls) <= set(_ELEMENTARY) and not any(map(_is_opaque, parts_of(exact)))
-    return (exact, *rounded) if plain or not rounded else tuple(rounded)
+def show_formula(kernel: Kernel, x: Symbol) -> Node:
+    """A density of x in letters."""
+    return _measured_from(show_arranged(kernel), x)

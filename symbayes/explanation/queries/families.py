@@ -9,7 +9,6 @@ from flint import fmpq
 
 from symbayes.algebra.regions import bounds
 from symbayes.algebra.terms import Term
-from symbayes.derivation.arranging import show_arranged
 from symbayes.derivation.integral_display import throughout
 from symbayes.derivation.tree import Equation, Leaf, Node, Prose, Quantity, Step
 from symbayes.errors import SymbayesError
@@ -20,7 +19,8 @@ from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.lesson import Lettered
 from symbayes.explanation.lettering import parameters_of, shape
-from symbayes.explanation.queries.density import LetteredDensity, parts_of
+from symbayes.explanation.queries.density import LetteredDensity, like
+from symbayes.explanation.queries.formulas import parts_of
 from symbayes.integration.rule import Named
 
 _LETTERS = {
@@ -90,7 +90,7 @@ def truncated(whole: Lettered, lower: Scalar | None, upper: Scalar | None) -> Le
             own is None or balls.sign(new - whole.legend.value(own)) == side
         )
         ends.append(new if inside else own)
-    cut = replace(d.axis, lower=ends[0], upper=ends[1])
+    cut = like(d.axis, *ends)
     if cut == d.axis:
         return whole
     term = Term(whole.term.kernel, whole.term.region.where(bounds(x, *ends)))
@@ -112,7 +112,7 @@ def introduction(lettered: Lettered, actual: Sequence[Term]) -> Iterator[Step]:
         place = naming.where(d.terms[0])
         words += (" Its formula" + ("," if place else ""), *place, ", is" if place else " is")
         posed, known = Quantity(d.label, actual[0].kernel), throughout(actual[0].region)
-        chain = Equation((d.label, show_arranged(d.kernel)), posed=posed, assuming=known)
+        chain = Equation((d.label, d.formula), posed=posed, assuming=known)
         chains.append(legend.in_numbers(chain))
     yield Step(words, tuple(chains), detail="brief", from_decimals=legend.from_decimals)
 

@@ -7,41 +7,38 @@ from collections.abc import Iterator, Sequence
 from flint import fmpq
 
 from symbayes.algebra.evaluation import compare
-from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.algebra.kernel import Kernel, as_kernel, power
 from symbayes.algebra.regions import Region
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.arranging import arranged, length, show_arranged
 from symbayes.derivation.claims import as_derivative
+from symbayes.derivation.display import show
 from symbayes.derivation.formulas import number, sum_of
 from symbayes.derivation.indexed import RowProduct
 from symbayes.derivation.tree import (
     Call,
     Equation,
+    Fraction,
     Indexed,
     Label,
     Leaf,
     Negative,
     Node,
-    Product,
     Prose,
     Step,
     Sum,
 )
 from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel, factor
-from symbayes.exact.polynomials import linear
-from symbayes.exact.scalars import Scalar, Symbol, symbols_of
+from symbayes.exact.polynomials import derivative, linear
+from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, terms_of
 from symbayes.explanation.lettering import shape
-from symbayes.explanation.queries.density import (
-    Answer,
-    LetteredDensity,
-    figure,
-    how_solved,
-    parts_of,
-    share_of,
-)
+from symbayes.explanation.queries.density import Answer, LetteredDensity, show_formula
+from symbayes.explanation.queries.formulas import chance, figure, how_solved, parts_of
 from symbayes.explanation.queries.quantiles import share_between, solving, standard_score
 from symbayes.explanation.queries.shares import Shares
+from symbayes.explanation.queries.standard_form import StandardForm
+from symbayes.integration.rules.wording import listed
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.derivatives import log_slope_terms, plain_log_slope
 
@@ -76,15 +73,23 @@ def _end_at(d: LetteredDensity, value: Kernel) -> tuple[str, Scalar] | None:
 
 def _slope(kernel: Kernel, x: Symbol) -> Node | None:
     """The derivative of the logarithm, with a term for each factor."""
-    rows = {b: e for b, e in kernel.powers.items() if isinstance(b, RowProduct)}
-    plain = kernel / Kernel(fmpq(1), dict(rows))
+    terms: list[Node] = []
     try:
-        terms = [arranged(cancel(term.exact)) for term in log_slope_terms(plain, x)]
-        for base, e in rows.items():
-            inner = _slope(base.kernel**e, x)
-            if inner is None:
-                return None
-            terms.append(Indexed("sum", inner, base.frame))
+        for base, e in kernel.powers.items():
+            rate = (
+                derivative(base, x) if isinstance(base, Poly) and x not in symbols_of(e) else None
+            )
+            if isinstance(base, RowProduct):
+                if (inner := _slope(base.kernel**e, x)) is None:
+                    return None
+                terms.append(Indexed("sum", inner, base.frame))
+            elif isinstance(rate, fmpq):  # the exponent stays whole, as in (a − 1)/x
+                side = -1 if all(c < 0 for c in terms_of(e).values()) else 1
+                term = Fraction(arranged(e * abs(rate) * side), show(base))
+                terms.append(Negative(term) if rate * side < 0 else term)
+            else:
+                terms += (arranged(cancel(t.exact)) for t in log_slope_terms(power(base, e), x))
+        terms += [arranged(cancel(s)) for s in [derivative(kernel.exponent, x)] if s != 0]
     except SymbayesError:
         return None
     terms.sort(key=lambda term: isinstance(term, Negative))
@@ -96,12 +101,11 @@ def _slope(kernel: Kernel, x: Symbol) -> Node | None:
 def _by_slope(
     d: LetteredDensity, answer: Answer, kernel: Kernel, slope: Node, end: tuple[str, Scalar] | None
 ) -> Iterator[Step]:
-    subject: Prose = ("The density",) if d.family else (d.label,)
     yield from () if d.family else d.definitions()
     known = (*Region({d.x: d.axis}).facts(), *d.legend.facts) if d.axis else d.legend.facts
     claimed = as_derivative(slope, Call("log", (show_arranged(kernel),)), d.x, known)
     words = (
-        *("The mode is where ", *(("the density",) if d.family else subject), " is highest. "),
+        *("The mode is where ", "the density" if d.family else d.label, " is highest. "),
         "Take the logarithm, which turns the product into a sum, and differentiate term by term.",
     )
     yield Step(words, (Equation((Label("slope"), claimed)),))
@@ -137,7 +141,7 @@ def _root(d: LetteredDensity, kernel: Kernel, value: Kernel) -> Scalar | None:
 def _height(d: LetteredDensity, at: Symbol) -> Node:
     """A multiple of the density at an unknown."""
     if d.family:
-        return put_in(show_arranged(shape(d.kernel, frozenset({d.x}))), {d.x: Leaf(at)})
+        return put_in(show_formula(shape(d.kernel, frozenset({d.x})), d.x), {d.x: Leaf(at)})
     return d.across(at)
 
 
@@ -157,7 +161,7 @@ def region_end(
         return None
     shares, upper = Shares.of(d), answer.label == Label("upper end")
     if shares and shares.standard and d.is_family and shares.standard.is_symmetric:
-        return _central(d, answer, mass, ends[1], shares, upper)
+        return _central(answer, mass, ends[1], shares, shares.standard, 1 if upper else -1)
     fixed = [_end_at(d, end) for end in ends]
     if len(dist.pieces) > 1 or (d.axis is None and any(end.closed for end in ends)):
         return None
@@ -165,23 +169,16 @@ def region_end(
 
 
 def _central(
-    d: LetteredDensity, answer: Answer, mass: fmpq, end: Kernel, shares: Shares, upper: bool
+    answer: Answer, mass: fmpq, end: Kernel, shares: Shares, standard: StandardForm, side: int
 ) -> Iterator[Step]:
-    standard = shares.standard
-    assert standard is not None
-    z, found = standard_score(d, (1 + mass) / 2, end, shares, standard)
-    yield from shares.definitions()
-    yield found
-    sides = []
-    for numbers in (False, True):
-        centre, scale = standard.frame(d, numbers)
-        reach = Product((figure(z.meaning) if numbers else z, scale), dotted=True)
-        sides.append(Sum((centre, reach if upper else Negative(reach))))
+    z, steps = standard_score(shares, standard, (1 + mass) / 2, end)
+    yield from steps
     words = (
         "The density falls alike on both sides of its centre, so the highest-density region of ",
-        *("probability ", share_of(mass), " is the central interval."),
+        *("probability ", chance(mass), " is the central interval."),
     )
-    yield d.closing(words, answer, *sides)
+    sides = standard.undone(z, side=side), standard.undone(figure(z.meaning), True, side)
+    yield shares.d.closing(words, answer, *sides)
 
 
 def _level(
@@ -198,15 +195,14 @@ def _level(
     unknowns = [None if end else x for x, end in zip(letters, fixed, strict=True)]
     roots = {x: end for x, end in zip(unknowns, ends, strict=True) if x is not None}
     yield from shares.definitions() if shares else d.definitions()
-    chains = [solving(d, roots, share_between(d, shares, *unknowns), share_of(mass))]
-    words: Prose = ("The highest-density region of probability ", share_of(mass))
+    chains = [solving(d, roots, share_between(d, shares, *unknowns), chance(mass))]
+    words: Prose = ("The highest-density region is an interval with probability ", chance(mass))
     if side := next(filter(None, fixed), None):
-        words += (f" reaches the {side[0]} end of the range. So that probability fixes its other ",)
-        words += ("end, ", *map(Leaf, roots), ".")
+        words += (f". It reaches the {side[0]} end of the range, so only its other ",)
+        words += ("end, ", *map(Leaf, roots), ", is unknown.")
     else:
         chains.insert(0, solving(d, roots, *(_height(d, x) for x in roots)))
-        words += (" is an interval from ", Leaf(letters[0]), " to ", Leaf(letters[1]))
-        words += (" that holds so much, and has the same density at both ends.",)
+        words += (", and with the same density at its two ends, ", *listed(map(Leaf, roots)), ".")
     yield Step(words, tuple(chains), detail="brief")
     if own := fixed[upper]:
         yield d.by_formula((f"This is the {own[0]} end of the range.",), answer, arranged(own[1]))

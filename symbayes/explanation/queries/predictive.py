@@ -9,6 +9,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.factors import indicator
+from symbayes.algebra.kernel import Values
 from symbayes.algebra.rows import Squared
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arranging import show_arranged
@@ -39,7 +40,7 @@ from symbayes.explanation import naming
 from symbayes.explanation.legend import Legend, is_decimal
 from symbayes.explanation.lesson import Lettered
 from symbayes.explanation.lettering import one_term, shape, with_values
-from symbayes.explanation.queries.density import LetteredDensity, written
+from symbayes.explanation.queries.density import LetteredDensity, show_formula, written
 from symbayes.explanation.queries.families import wishes
 from symbayes.integration.engine import marginalise
 from symbayes.integration.rule import Named
@@ -62,30 +63,33 @@ class Prediction:
         legend.assume(*(c for c in self.one.region.given if c.symbols.isdisjoint(unknown)))
         self.source = LetteredDensity(replace(source, legend=legend), role.split()[0])
         self.joint = self.one * source.term
-        self.closed = self._integrated()
-        self.named = self._recognised()
+        general, values = _in_single_letters(source)
+        closed = self._integrated(self.one * general, values)
+        self.closed = closed and closed.subs(values)
+        self.named = closed and self._recognised(closed, values)
         self.defined = [x for x in legend.formulas if x not in source.legend.formulas]
 
-    def _integrated(self) -> Term | None:
-        known = (c for c in self.legend.facts if c.symbols.isdisjoint(self.joint.region.variables))
-        posed = Term(self.joint.kernel, replace(self.joint.region, given=tuple(known)))
+    def _integrated(self, joint: Term, values: Values) -> Term | None:
+        given = (*joint.region.given, *self.source.known)
+        known = (c for c in given if c.symbols.isdisjoint(joint.region.variables))
+        posed = Term(joint.kernel, replace(joint.region, given=tuple(known)))
         try:
-            (term, *others), moves = marginalise([posed], frozenset({self.new}))
-        except (SymbayesError, ValueError):
+            terms, moves = marginalise([posed], frozenset({self.new}))
+        except SymbayesError:
             return None
-        needs = [c for move in moves for c in move.conditions if self.new not in c.symbols]
-        if others or len(term.region.axes) > 1 or not self.source.allows(needs):
+        needs = (c.subs(values) for move in moves for c in move.conditions)
+        if len(terms) != 1 or len(terms[0].region.axes) > 1 or not self.source.allows(needs):
             return None
-        return Term(shape(term.kernel.flat, frozenset({self.new})), term.region)
+        return Term(shape(terms[0].kernel.flat, frozenset({self.new})), terms[0].region)
 
-    def _recognised(self) -> Named | None:
+    def _recognised(self, closed: Term, values: Values) -> Named | None:
         try:
-            form = self.closed and naming.recognise([self.new], [self.closed])
+            form = naming.recognise([self.new], [closed])
         except SymbayesError:
             return None
         if not form or form.cut:
             return None
-        arguments = dict(form.named.arguments)
+        arguments = dict(with_values(form.named, values).arguments)
         if isinstance(sd := arguments.pop("sd", None), fmpq | Poly):
             arguments["variance"] = cancel(sd * sd)
         if isinstance(scale := arguments.get("scale"), Poly) and any(
@@ -112,7 +116,7 @@ class Prediction:
             *((", with ", *legend.listing(self.letters)) if self.letters else ()),
             *("." + " Its formula" + "," * bool(place), *place, ", is" if place else " is"),
         )
-        formula = show_arranged(self.one.kernel)
+        formula = show_formula(self.one.kernel, self.new)
         typed = any(is_decimal(legend.values[x]) for x in self.letters)
         yield Step(words, (Equation((model, formula), posed=formula),), from_decimals=typed)
         yield self._average(model)
@@ -180,6 +184,19 @@ class Prediction:
                 " itself.",
             )
         return ()
+
+
+def _in_single_letters(source: Lettered) -> tuple[Term, Values]:
+    """A family's term with one letter for each argument, whose sign the rules then know; and what
+    those letters stand for."""
+    if source.named is None or source.cut is not None or len(source.variables) > 1:
+        return source.term, {}
+    family, arguments = source.named
+    long = {k: v for k, v in arguments.items() if isinstance(v, Poly) and len(v.terms) > 1}
+    letters = {name: sympy.Dummy(name) for name in long}
+    general = Named(family, arguments | {name: variable(x) for name, x in letters.items()})
+    term = one_term(general, source.variables[0])
+    return term, {letters[name]: value for name, value in long.items()}
 
 
 def _variance(named: Named) -> Scalar | None:

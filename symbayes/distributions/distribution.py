@@ -82,6 +82,7 @@ from symbayes.explanation.lesson import Lesson, Lettered, Sequel
 from symbayes.explanation.queries import families, peaks, quantiles
 from symbayes.explanation.queries.continuation import Continuation
 from symbayes.explanation.queries.density import LetteredDensity, is_short_polynomial
+from symbayes.explanation.queries.mixtures import Components
 from symbayes.explanation.queries.predictive import Prediction
 from symbayes.integration.engine import Worked, integrate, listing, marginalise
 from symbayes.integration.events import within
@@ -208,6 +209,9 @@ class Distribution(Passage):
         lettered = families.lettered_family(self.variables[0], self.form, taken)
         return lettered and LetteredDensity(lettered, self.role, families.renaming(lettered))
 
+    def _components(self) -> Components | None:
+        return Components.of_mixture(self.variables[0], self.terms) if self.dimension == 1 else None
+
     def avoiding(self, symbols: frozenset[Symbol]) -> Self:
         """The same distribution, whose derivations leave these symbols to a question."""
         new = symbols and symbols.difference(self.variables, self.parameters)
@@ -271,7 +275,15 @@ class Distribution(Passage):
         given_data = self.role.startswith("posterior")
         needs = premises(self.requirements)
         needs += tuple(Under(t.kernel, t.region) for t in self.terms) if self.parameters else ()
-        return Question(self.variables, self.terms, self.origin, given_data, self._density, needs)
+        return Question(
+            self.variables,
+            self.terms,
+            self.origin,
+            given_data,
+            self._density,
+            self._components,
+            needs,
+        )
 
     def _about(self, *expressions: Expr) -> Distribution:
         """The distribution, with its variable named as it is in a user's event or expression."""
@@ -755,6 +767,14 @@ class Predictive(Derived):
             return Prediction(source, form.named, self.variables[0], self._kind)
         except SymbayesError:
             return None
+
+    def _components(self) -> Components | None:
+        source, found = self._source, None
+        if source.dimension == self.dimension == 1 and self._shown == self.variables:
+            found = Components.of_values(
+                source.univariate, self._sampling.terms_for(self.variables)
+            )
+        return found or super()._components()
 
     @property
     def _kind(self) -> str:

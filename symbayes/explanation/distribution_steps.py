@@ -16,6 +16,7 @@ from symbayes.explanation.naming import (
     MOST_DESCRIBED_PIECES,
     Form,
     density_label,
+    distributed,
     factorise,
     factors_in_words,
     formula,
@@ -149,7 +150,7 @@ def predictive_steps(
     role: str,
 ) -> Iterator[Step]:
     words = (
-        *("New data ", *names(variables), " follow ", *sampling_model),
+        *("A new observation is ", *names(variables), *distributed(sampling_model)),
         f". The {role} distribution averages that over the {role.split()[0]}.",
     )
     yield from _eliminations(Step(words, detail="brief"), joint, terms, moves, variables)

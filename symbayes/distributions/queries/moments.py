@@ -1,6 +1,6 @@
 """Probabilities and moments, each posed as an integral and explained."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import as_kernel, power, value_power
 from symbayes.algebra.regions import Condition, Integers, Points, Region, whole_number
-from symbayes.algebra.terms import Term, possible, times
+from symbayes.algebra.terms import Term, possible
 from symbayes.data.reading import shown
 from symbayes.derivation.display import quoted, quoted_expression
 from symbayes.derivation.formulas import between
@@ -32,7 +32,8 @@ from symbayes.explanation.naming import names
 from symbayes.explanation.queries import moments, probabilities
 from symbayes.explanation.queries.continuation import Continuation, InLetters
 from symbayes.explanation.queries.density import LetteredDensity
-from symbayes.explanation.queries.mixtures import by_components
+from symbayes.explanation.queries.linearity import by_linearity
+from symbayes.explanation.queries.mixtures import Components, Query, by_components
 from symbayes.integration.convergence import UndecidedError, expectation
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.events import require_settled_branches, within
@@ -58,6 +59,8 @@ class Question:
     given_data: bool
     lettered: Callable[[], LetteredDensity | None]
     """Finds the distribution in letters, which only a derivation needs."""
+    components: Callable[[], Components | None]
+    """Finds the parts of which it is a mixture, likewise."""
     premises: tuple[Premise, ...] = ()
     """What makes the distribution valid."""
 
@@ -81,19 +84,16 @@ class Question:
         steps = partial(integral_steps, worked, label, reason)
         return Result(worked.kernel, label, steps, worked.conditions)
 
-    def _mixed(
-        self, result: Result, weighted: Callable[[Sequence[Term]], Iterable[Term]]
-    ) -> Result:
-        """The result, explained one component at a time if the distribution is a mixture."""
-        if len(self.terms) == 1 or len(self.variables) > 1 or not isinstance(result.label, Label):
-            return result
-        given = self.variables[0], self.terms, weighted, result.label, result.kernel
+    def _by_parts(self, result: Result, query: Query, *subject: str | Node) -> Result:
+        """The result, explained one component at a time if the distribution has components."""
+        assert isinstance(result.label, Label)
+        given = self.components, query, result.label, subject, result.kernel
         return replaced(result, explanation=partial(by_components, *given, result.explanation))
 
     def _event(self, event: Boolean) -> Result:
         worked = integrate(within(self.terms, event))
         found = self._integral(worked, self._label("P", Leaf(event)), "probability")
-        found = self._mixed(found, partial(within, event=event))
+        found = self._by_parts(found, partial(_of_event, event), Leaf(event))
         steps = partial(event_steps, found.explanation, self.terms, event, worked.kernel)
         return replaced(found, explanation=steps)
 
@@ -120,20 +120,20 @@ class Question:
 
     def point(self, dist: Univariate, value: Scalar) -> Result:
         dist = dist.apart_from(value)
-        label = self._label("P", *names([dist.x]), " = ", quoted(value))
-        found = self._at_whole(dist, value, self._integral(dist.at(value), label, "probability"))
-        return self.after_origin(
-            found, self._at_point(dist, partial(probabilities.height, point=value))
-        )
+        subject = (*names([dist.x]), " = ", quoted(value))
+        found = self._integral(dist.at(value), self._label("P", *subject), "probability")
+        found = self._by_parts(found, partial(_of_one, Univariate.at, dist.x, value), *subject)
+        in_letters = self._at_point(dist, partial(probabilities.height, point=value))
+        return self.after_origin(self._at_whole(dist, value, found), in_letters)
 
     def below(self, dist: Univariate, value: Scalar) -> Result:
         dist = dist.apart_from(value)
-        label = self._label("P", *names([dist.x]), " ≤ ", quoted(value))
-        found = self._at_whole(dist, value, self._integral(dist.below(value), label, "probability"))
+        subject = (*names([dist.x]), " ≤ ", quoted(value))
+        found = self._integral(dist.below(value), self._label("P", *subject), "probability")
+        found = self._by_parts(found, partial(_of_one, Univariate.below, dist.x, value), *subject)
         event = [(Condition(value - variable(dist.x)),)]
-        return self.after_origin(
-            found, self._at_point(dist, partial(probabilities.probability, event=event))
-        )
+        in_letters = self._at_point(dist, partial(probabilities.probability, event=event))
+        return self.after_origin(self._at_whole(dist, value, found), in_letters)
 
     def _at_point(self, dist: Univariate, in_letters: InLetters) -> InLetters | None:
         """None if the point has taken the letter of a variable."""
@@ -198,7 +198,7 @@ class Question:
             found = Result(worked.kernel, label, steps, worked.conditions)
         else:
             found = self._integral(worked, label, "expectation")
-        return self._mixed(found, partial(times, terms))
+        return self._by_parts(found, partial(expectation, terms), subject)
 
     def expectation(self, expr: Expr, terms: Sequence[Term]) -> Result:
         require_settled_branches(self.terms, expr)
@@ -206,6 +206,9 @@ class Question:
         with _existence(f"expectation of {shown(expr)}", "Ask for the probability of an event"):
             worked = expectation(terms, weights)
         found = self._expected(quoted_expression(expr), terms, weights, worked)
+        if len(self.variables) > 1:
+            given = self.variables, weights, expr, partial(self._label, "E"), worked.kernel
+            found = replaced(found, explanation=partial(by_linearity, *given, found.explanation))
         return self.after_origin(found, partial(moments.expectation, expr=expr, terms=terms))
 
     def _moment(self, dist: Univariate, k: int, what: str) -> Result:
@@ -236,6 +239,16 @@ class Question:
         )
         steps = partial(root_steps, before.own, variance, label, value)
         return self.after_origin(Result(value, label, steps, variance.assumed))
+
+
+def _of_event(event: Boolean, terms: tuple[Term, ...]) -> Worked:
+    return integrate(within(terms, event))
+
+
+def _of_one(
+    query: Callable[[Univariate, Scalar], Worked], x: Symbol, value: Scalar, terms: tuple[Term, ...]
+) -> Worked:
+    return query(Univariate(x, terms), value)
 
 
 def _limit(dist: Univariate, value: Scalar, label: Label) -> Result:

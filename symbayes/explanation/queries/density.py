@@ -45,6 +45,7 @@ from symbayes.exact.scalars import (
     Scalar,
     Symbol,
     as_integer,
+    univariate,
     variable,
 )
 from symbayes.explanation import naming
@@ -179,9 +180,10 @@ class LetteredDensity:
         """What `integral` takes for granted. Every query of one distribution says it alike."""
         if self.source:
             yield from self.source.definitions()
-        elif not self.is_family:
+        elif not self.totals_one:
             what = self.role if self.role in ("prior", "posterior") else "distribution"
-            place = naming.where(self.lettered.term)
+            own = self.axis and Term(ONE, Region({self.x: self.axis}))
+            place = naming.where(own or self.lettered.term)
             words: Prose = ("Write ", self.label, f" for the {what} up to a constant factor")
             words += ("," if place else "", *place, ".")
             posed = Quantity(self.label, self.legend.kernel_value(self._shape))
@@ -264,13 +266,21 @@ class LetteredDensity:
         summed = all(axis.discrete for axis in self.in_numbers.region.axes.values())
         return "sum" if summed else "integral"
 
+    def how(self, answer: Answer) -> str:
+        """How its integrals get their values."""
+        kernel = self.in_numbers.kernel
+        polynomial = _degree(kernel, self.x) is not None and self.noun == "integral"
+        return how_integrated(answer.kernel) + ", since the density is a polynomial" * (
+            polynomial and answer.kernel.closed
+        )
+
     def ratio(self, subject: str, answer: Answer, top: Node, bottom: Node | None = None) -> Step:
         """The step in which an integral with no formula, over another or the whole, is found."""
         posed = self.normalised(top) if bottom is None else Fraction(top, bottom)
         kind = (
             f"a ratio of two {self.noun}s" if isinstance(posed, Fraction) else f"this {self.noun}"
         )
-        words = f"{subject} is {kind}, found {how_integrated(answer.kernel)}."
+        words = f"{subject} is {kind}, found {self.how(answer)}."
         return self.closing((words,), answer, posed)
 
     def normalised(self, integral: Node) -> Node:
@@ -288,6 +298,8 @@ class LetteredDensity:
 
     def solved(self, terms: Iterable[Term], over: Sequence[Term] = ()) -> Formula | None:
         """An integral in letters, or a ratio of two, if it is short and holds for the numbers."""
+        if (self.source or self).lettered.written or not self.lettered.term.kernel.closed:
+            return None
         known = Term(ONE, Region(given=self.known))
         try:
             top, *bottom = (integrate(t * known for t in ts) for ts in (terms, over) if ts)
@@ -321,17 +333,19 @@ class LetteredDensity:
         """label = sides = the answer's value, which is verified with the numbers put in."""
         assert answer.label is not None
         last = ending(answer.kernel)
-        posed = not sides or any(
+        unsolved = not sides or any(
             isinstance(p, Integral | Summation | Over) for p in parts_of(sides[-1])
         )
-        if posed:
+        if unsolved:
             last = last or settled(answer.kernel)
         elif last[1:] and not isinstance(last[0], Number):  # it would only repeat the formula
             last = last[1:]
         elif answer.kernel.flat.symbols and last and _letters(sides[-1]) == _letters(last[0]):
             sides = sides[:-1]  # the same formula, in another order
         chain = equation(answer.label, *sides, *last)
-        return self.legend.in_numbers(replace(chain, value=answer.kernel))
+        # Named densities have been held to the model, whose own integral has many dimensions.
+        posed = sides[0] if sides and (self.source or self).lettered.written else None
+        return self.legend.in_numbers(replace(chain, value=answer.kernel, posed=posed))
 
     def closing(
         self, words: Prose, answer: Answer, *sides: Node, claims: Sequence[Equation] = ()
@@ -396,12 +410,22 @@ def is_short_polynomial(term: Term) -> bool:
     if len(regions) != 1 or len(regions[0].axes) != 1 or regions[0].conditions:
         return False
     ((x, axis),) = regions[0].axes.items()
-    kernel = term.kernel.flat.split(frozenset({x}))[0]
-    powers = [as_integer(e) or 0 if isinstance(b, Poly) else 0 for b, e in kernel.powers.items()]
-    if axis.discrete or kernel.exponent != 0 or min(powers, default=0) < 1:
+    if axis.discrete or not 0 < (_degree(term.kernel, x) or 0) <= _BOARD_DEGREE:
         return False
-    found = coefficients(kernel.exact, x) if sum(powers) <= _BOARD_DEGREE else None
-    return found is not None and len(found) <= _BOARD_TERMS and kernel.symbols == {x}
+    return (
+        len(coefficients(term.kernel.flat.split(frozenset({x}))[0].exact, x) or ()) <= _BOARD_TERMS
+    )
+
+
+def _degree(kernel: Kernel, x: Symbol) -> int | None:
+    """None unless it is a polynomial in x alone."""
+    varying, degree = kernel.split(frozenset({x}))[0], 0
+    for base, e in varying.powers.items():
+        p, k = univariate(base, x) if isinstance(base, Poly) else None, as_integer(e)
+        if p is None or k is None or k < 0:
+            return None
+        degree += p.degree() * k
+    return degree if varying.exponent == 0 and kernel.symbols <= {x} else None
 
 
 def _measured_from(node: Node, x: Symbol) -> Node:

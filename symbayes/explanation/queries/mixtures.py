@@ -1,6 +1,10 @@
-"""An average under a mixture, as the weighted sum of those under its components."""
+"""A probability or an expectation by the law of total probability: over the components of a
+mixture, or over the values of a finite parameter."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.evaluation import sign
@@ -8,44 +12,129 @@ from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import closing
 from symbayes.derivation.compact import filled
-from symbayes.derivation.tree import Explanation, Label, Step, Table
+from symbayes.derivation.display import quoted
+from symbayes.derivation.formulas import sum_of
+from symbayes.derivation.tree import (
+    Explanation,
+    Label,
+    Leaf,
+    Over,
+    Product,
+    Prose,
+    Quantity,
+    Step,
+    Table,
+)
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation import naming
-from symbayes.integration.engine import integrate
+from symbayes.explanation.queries.formulas import figure
+from symbayes.explanation.tabulating import telling_rows
+from symbayes.integration.engine import Worked, integrate
+from symbayes.integration.univariate import Univariate
+from symbayes.runtime.records import record
 
-_MOST_COMPONENTS = 6
+_MOST_COMPONENTS = 12  # each takes a row
+_MOST_IN_LINE = 5  # products that are added without a table
+
+Query: TypeAlias = Callable[[tuple[Term, ...]], Worked]
+"""Asks the question of some terms."""
+
+
+class Component(NamedTuple):
+    """Its `terms` total 1."""
+
+    name: Prose
+    weight: Kernel
+    terms: tuple[Term, ...]
+
+
+@record
+class Components:
+    """None stands for those left out. They may be the values of a `parameter`."""
+
+    heading: Prose
+    rows: Sequence[Component | None]
+    parameter: Symbol | None = None
+
+    @classmethod
+    def of_mixture(cls, x: Symbol, terms: Sequence[Term]) -> Components | None:
+        """Where each piece is a family. Pieces of one family go by their ranges."""
+        if len(terms) == 1 or any(term.symbols - {x} for term in terms):
+            return None
+        found = [cell for term in terms for cell in cells(term)]
+        forms = [naming.recognise([x], [cell]) for cell in found[:_MOST_COMPONENTS]]
+        known = [form for form in forms if form]
+        if len(known) < max(2, len(found)):
+            return None
+        ranges = [form.cut for form in known if form.cut and form.named == known[0].named]
+        by_range = len(ranges) == len(known) and not ranges[0].discrete
+        names = (
+            [(naming.show_range(a.lower, a.upper),) for a in ranges]
+            if by_range
+            else [form.description() for form in known]
+        )
+        weights = [integrate([cell]).kernel for cell in found]
+        rows = zip(names, weights, found, strict=True)
+        kept = [Component(name, w, (cell * w**-1,)) for name, w, cell in rows if sign(w)]
+        return cls(("range of ", Leaf(x)) if by_range else ("component",), kept)
+
+    @classmethod
+    def of_values(cls, source: Univariate, sampling: Sequence[Term]) -> Components | None:
+        """A sampling model at each value of its parameter, if that has finitely many."""
+        points = source.points()
+        if points is None or source.symbols:
+            return None
+        rows: list[Component | None] = []
+        for i in telling_rows(source, points):
+            if i is None:
+                rows.append(None)
+            elif sign(weight := source.probability_of(points, i)):
+                there = filter(None, (term.subs({source.x: points.values[i]}) for term in sampling))
+                rows.append(Component((quoted(points.values[i]),), weight, tuple(there)))
+        return cls((Leaf(source.x),), rows, source.x)
 
 
 def by_components(
-    x: Symbol,
-    terms: Sequence[Term],
-    weighted: Callable[[Sequence[Term]], Iterable[Term]],
+    find: Callable[[], Components | None],
+    query: Query,
     label: Label,
+    subject: Prose,
     value: Kernel,
     otherwise: Explanation,
 ) -> Iterator[Step]:
-    """`weighted` cuts some terms to an event, or multiplies them by a quantity."""
-    found = [cell for term in terms for cell in cells(term)] if len(terms) > 1 else []
-    few = 1 < len(found) <= _MOST_COMPONENTS and not any(t.symbols - {x} for t in terms)
-    forms = [naming.recognise([x], [cell]) for cell in found] if few else [None]
-    if not all(forms):
+    """The `subject` is the event or the quantity in the label."""
+    found = None if value.flat.symbols else find()
+    if found is None:
         yield from otherwise()
         return
-    names, rows = [], []
-    for cell, form in zip(found, forms, strict=True):
-        weight, part = integrate([cell]).kernel, integrate(weighted([cell])).kernel
-        if form and sign(weight):
-            names.append(form.description())
-            rows.append([weight, part / weight, part])
-    *body, totals = filled([*rows, [ONE, value, value]])
-    assert totals is not None
-    what = "probability" if label.head == "P" else "expectation"
-    header = (("component",), ("weight",), (f"its own {what}",), ("product",))
-    table = Table(
-        header,
-        tuple((name, *(row or ())) for name, row in zip(names, body, strict=True)),
-        (("total",), totals[0], (), totals[2]),
+    rows = [row and (row.name, query(row.terms).kernel, row.weight) for row in found.rows]
+    law = "probability" if label.head == "P" else "expectation"
+    own: Prose = (Label(label.head, "", subject, label.brackets), " under it")
+    weight: Prose = ("weight",)
+    if (x := found.parameter) is not None:
+        given = label.arguments[len(subject) :]
+        own = (Label(label.head, "", (*subject, " | ", Leaf(x)), label.brackets),)
+        weight = (Label("P", arguments=(Leaf(x), *given)),)
+    words = (
+        f"By the law of total {law}, weight the {law} ",
+        *(("at each value of ", Leaf(x)) if x is not None else ("within each part",)),
+        ", and add.",
     )
-    reason = f"Under a mixture, find the {what} under each component, and multiply by its weight."
-    yield Step((reason,), table=table, detail="brief")
-    yield closing("Add the products.", label, value=value)
+    if x is not None and len(rows) <= _MOST_IN_LINE and None not in rows:
+        body = Product(tuple(w for w in (*own, *weight) if isinstance(w, Label)))
+        products = [Product((figure(row[1]), figure(row[2])), dotted=True) for row in rows if row]
+        posed = Quantity(Over(body, (x,), discrete=True), value)
+        yield closing(words, label, posed, sum_of(products), value=value)
+        return
+    *body_cells, totals = filled(
+        [*(row and [row[2], row[1], row[1] * row[2]] for row in rows), [ONE, value, value]]
+    )
+    assert totals is not None
+    shown = tuple(
+        row and (row[0], *(line or ())) for row, line in zip(rows, body_cells, strict=True)
+    )
+    table = Table(
+        (found.heading, weight, own, ("product",)), shown, (("total",), totals[0], (), totals[2])
+    )
+    yield Step(words, table=table, detail="brief")
+    yield closing("The answer is the total of the products.", label, value=value)

@@ -82,10 +82,12 @@ def _average(
 
 def expectation(
     d: LetteredDensity, answer: Answer, expr: Expr, terms: Sequence[Term]
-) -> Iterator[Step]:
+) -> Iterator[Step] | None:
     if expr == d.x and len(d.variables) == 1:
         return mean(d, answer)
     found = _expected(d, terms) if answer.kernel.closed else None
+    if found is None and answer.kernel.closed and len(d.variables) > 1:
+        return None
     quantity = Quantity(show_expression(expr), as_kernel(from_sympy(expr)))
     return _average(d, answer, "expectation", quantity, found)
 

@@ -119,8 +119,8 @@ def _by_slope(
     else:
         how = how_solved(answer.kernel)
         words = (f"At the highest point the slope is zero. That equation is solved {how}.",)
-        terms = slope.terms if isinstance(slope, Sum) else (slope, number(0))
-        level = solving(d, {d.x: answer.kernel}, terms[0], Negative(sum_of(terms[1:])))
+        # An estimate of 0 has no digits to compare, so 1 is added to both sides.
+        level = solving(d, {d.x: answer.kernel}, Sum((slope, number(1))), number(1))
         yield d.closing(words, answer, claims=[level])
 
 

@@ -29,10 +29,9 @@ from symbayes.explanation.queries.formulas import (
     TABULATED,
     Formula,
     functions_in,
-    how_integrated,
     less,
 )
-from symbayes.explanation.queries.shares import Shares
+from symbayes.explanation.queries.shares import Shares, is_remote
 from symbayes.integration.rules.wording import listed
 
 _MOST_RANGES = 3  # of an event, each of which takes a difference of two shares
@@ -101,6 +100,7 @@ def _by_shares(
         return [d.closing(words, answer)]
     if not ranges:
         return None
+    remote = not answer.kernel.flat.symbols and is_remote(answer.kernel)
     shares = None if _count(d, ranges) == 1 and not given else Shares.of(d)
     if shares is None and not (own.discrete and d.family):
         return None
@@ -108,7 +108,7 @@ def _by_shares(
     if shares:
         sides, below = (shares.stages([*map(shares.ends, part)]) for part in (ranges, whole))
     else:
-        (words, sides), (_, below) = _summed(d, ranges), _summed(d, whole)
+        (words, sides), (_, below) = _summed(d, ranges, remote), _summed(d, whole, remote)
     if given or d.lettered.cut:
         kept = "the condition" if given else "the cut"
         words = (f"Divide the share of the event within {kept} by the share that {kept} keeps.",)
@@ -121,7 +121,7 @@ def _by_shares(
     assert answer.label is not None
     part = replace(equation(answer.label, sides[0], sides[-1]), assuming=inside)
     words += (" Where ", *listed(Leaf(c.expression()) for c in inside), ",")
-    beyond = step("Beyond that range, it keeps the value that it has at the end.", detail="brief")
+    beyond = step("Outside that range, it has its value at the nearer end.", detail="brief")
     return [*opening, Step(words, (d.legend.in_numbers(part),), detail="brief"), beyond]
 
 
@@ -169,11 +169,13 @@ def _count(d: LetteredDensity, ranges: Sequence[Axis]) -> float:
     return sum(sizes) if len(sizes) == len(ranges) else math.inf
 
 
-def _summed(d: LetteredDensity, ranges: Sequence[Axis]) -> tuple[Prose, list[Node]]:
+def _summed(
+    d: LetteredDensity, ranges: Sequence[Axis], remote: bool = False
+) -> tuple[Prose, list[Node]]:
     """A sum of a family's probabilities, or 1 less the others if those are fewer: in words, in
     letters and in numbers."""
     others = _complement(d, ranges)
-    indirect = bool(others) and _count(d, others) < _count(d, ranges)
+    indirect = bool(others) and not remote and _count(d, others) < _count(d, ranges)
     chosen = others if indirect else ranges
     count = _count(d, chosen)
     letters = sum_of(
@@ -257,8 +259,10 @@ def height(d: LetteredDensity, answer: Answer, point: Scalar) -> list[Step] | No
     )
     if len(d.in_numbers.region.axes) > 1:
         return [*d.definitions(), d.ratio(subject, answer, top)]
-    how = how_integrated(answer.kernel)
+    how = d.how(answer)
     words = (f"{subject} is ", d.label, f" over its {d.noun}, which is found {how}.")
+    if d.totals_one:
+        words = (f"{subject} there is found {how}.",)
     return [*d.definitions(), d.closing(words, answer, d.normalised(top))]
 
 

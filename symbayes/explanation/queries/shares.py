@@ -5,7 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
+from flint import fmpq
+
+from symbayes.algebra.evaluation import compare
 from symbayes.algebra.factors import Function
+from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Axis, Condition, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
@@ -20,12 +24,14 @@ from symbayes.derivation.tree import (
     Equation,
     Fraction,
     Leaf,
+    Negative,
     Node,
     Prose,
     Quantity,
     Step,
 )
-from symbayes.exact.scalars import Scalar, Symbol, variable
+from symbayes.exact import balls
+from symbayes.exact.scalars import Scalar, Symbol, symbols_of, variable
 from symbayes.explanation.queries.density import LetteredDensity, like
 from symbayes.explanation.queries.formulas import TABULATED, Formula, functions_in, less, looked_up
 from symbayes.explanation.queries.standard_form import StandardForm
@@ -34,13 +40,14 @@ from symbayes.runtime.records import record
 Ends: TypeAlias = tuple[Scalar | None, Scalar | None]
 """Of a range, where None is the end of the support. A range of counts leaves its lower end out."""
 
+_REMOTE, _REMOTE_SCORE = fmpq(1, 10**6), 5  # a tail beyond these is not written as a difference
 _NAMED = {"Normal": "normal_cdf", "StudentT": "student_cdf"}  # functions of a standard score
 
 
 @record
 class Shares:
     """`below` is the distribution function before any cut, at the letter t or at a `standard`
-    score. `above` is 1 less that, if it is the shorter."""
+    score. `above` is 1 less that."""
 
     d: LetteredDensity
     support: Axis
@@ -59,13 +66,7 @@ class Shares:
             below, above = (_tail(d, d.support, t, side) for side in (1, -1))
             if below is None or (d.support.discrete and below.expr is None):
                 return None
-            return cls(
-                d,
-                d.support,
-                t,
-                below,
-                above if above and length(above.node) < length(below.node) else None,
-            )
+            return cls(d, d.support, t, below, above)
         if name := _NAMED.get(d.lettered.named.family):
             node = Call(name, (Leaf(t), *map(arranged, standard.shapes)))
             return cls(d, d.support, t, Formula(d.kernel, node), None, standard)
@@ -132,20 +133,38 @@ class Shares:
 
     def at(self, point: Scalar, worked: bool = False, upper: bool = False) -> Node:
         """The share below a point, or above it; in letters, or with its arguments `worked` out."""
-        tail, legend = (self.above if upper else None) or self.below, self.d.legend
-        there = None if self.standard else tail.kernel.subs({self.t: point})
-        if self.standard or there is None:
-            assert self.standard is not None
+        own = self.above if upper and self._from_above(point) else None
+        tail, legend = own or self.below, self.d.legend
+        if self.standard and upper and self._from_above(point):
+            return self._mirrored(self.standard, point, worked)
+        if self.standard:
             node = self.of_score(self.standard.written_score(point, worked))
         elif tail.expr is None:
+            there = tail.kernel.subs({self.t: point})
             (function,) = (legend.kernel_value(there) if worked else there).powers
             assert isinstance(function, Function)
             node = looked_up(function, self.d.facts)
         else:
-            short = Formula.of(there, tail.conditions)
+            short = Formula.of(tail.kernel.subs({self.t: point}), tail.conditions)
             node = short.node if short else put_in(tail.node, {self.t: show(point)})
         node = legend.with_numbers(node) if worked else node
-        return less(number(1), node) if upper and not self.above else node
+        return less(number(1), node) if upper and own is None else node
+
+    def _from_above(self, point: Scalar) -> bool:
+        """Whether the upper tail is the shorter, or so small that a difference would hide it."""
+        legend = self.d.legend
+        if self.standard:
+            score = legend.value(self.standard.score(point))
+            far = not symbols_of(score) and balls.sign(score - _REMOTE_SCORE) > 0
+            return far and self.standard.is_symmetric
+        if self.above is None or length(self.above.node) < length(self.below.node):
+            return self.above is not None
+        tail = legend.kernel_value(self.above.kernel.subs({self.t: point}))
+        return not tail.symbols and is_remote(tail)
+
+    def _mirrored(self, standard: StandardForm, point: Scalar, worked: bool) -> Node:
+        node = self.of_score(Negative(standard.written_score(point, worked)))
+        return self.d.legend.with_numbers(node) if worked else node
 
     def within(self, ranges: Sequence[Ends], worked: bool = False) -> Node:
         return sum_of([self._between(*ends, worked) for ends in ranges])
@@ -155,7 +174,7 @@ class Shares:
             return number(1) if upper is None else self.at(upper, worked)
         if upper is None:
             return self.at(lower, worked, upper=True)
-        if self.above:
+        if self._from_above(lower):
             return less(self.at(lower, worked, upper=True), self.at(upper, worked, upper=True))
         return less(self.at(upper, worked), self.at(lower, worked))
 
@@ -164,6 +183,10 @@ class Shares:
         letters = self.within(ranges)
         between = [self.d.legend.with_numbers(letters)] * (self.standard is not None)
         return [letters, *between, self.within(ranges, worked=True)]
+
+
+def is_remote(share: Kernel) -> bool:
+    return compare(share, _REMOTE) < 0
 
 
 def _tail(d: LetteredDensity, support: Axis, t: Symbol, side: int) -> Formula | None:

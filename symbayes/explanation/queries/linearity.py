@@ -1,0 +1,115 @@
+"""An expectation under a joint distribution, from those of its variables one at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import sympy
+
+from symbayes.algebra.cells import cells, independent_groups
+from symbayes.algebra.expressions import terms_of_expression
+from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.terms import Term, times
+from symbayes.derivation.arithmetic import put_in
+from symbayes.derivation.claims import closing
+from symbayes.derivation.display import quoted_expression
+from symbayes.derivation.formulas import show_expression
+from symbayes.derivation.tree import Equation, Explanation, Label, Leaf, Node, Prose, Quantity, Step
+from symbayes.errors import SymbayesError
+from symbayes.exact.scalars import Expr, Symbol
+from symbayes.explanation import naming
+from symbayes.explanation.queries.density import LetteredDensity
+from symbayes.explanation.queries.families import lettered_family
+from symbayes.explanation.queries.formulas import ending, figure
+from symbayes.integration.engine import integrate, marginalise
+
+_MOST_MOMENTS = 6  # each takes a line
+
+
+def by_linearity(
+    variables: Sequence[Symbol],
+    terms: Sequence[Term],
+    expr: Expr,
+    labelled: Callable[[Node], Label],
+    value: Kernel,
+    otherwise: Explanation,
+) -> Iterator[Step]:
+    """For a sum of products, each of functions of independent variables that follow families."""
+    try:
+        steps = _steps(variables, terms, expr, labelled, value) if value.closed else None
+    except SymbayesError:  # the sum may have an expectation that its terms lack
+        steps = None
+    yield from steps or otherwise()
+
+
+def _steps(
+    variables: Sequence[Symbol],
+    terms: Sequence[Term],
+    expr: Expr,
+    labelled: Callable[[Node], Label],
+    value: Kernel,
+) -> list[Step] | None:
+    found = [cell for term in terms for cell in cells(term)]
+    if len(found) != 1 or value.flat.symbols:
+        return None
+    groups = [group.region.variables for group in independent_groups(found[0])[1]]
+    moments: dict[Expr, Symbol] = {}
+    whole = _in_moments(expr, frozenset(variables), groups, moments)
+    if whole is None and expr.is_polynomial() and expr.count_ops() <= _MOST_MOMENTS:
+        whole = _in_moments(sympy.expand(expr), frozenset(variables), groups, moments := {})
+    if whole is None or not 0 < len(moments) <= _MOST_MOMENTS:
+        return None
+    steps, named, figures = [], {}, {}
+    for x in (x for x in variables if any(x in g.free_symbols for g in moments)):
+        marginal, _ = marginalise(found, frozenset({x}))
+        form = naming.recognise([x], marginal)
+        lettered = lettered_family(x, form, ()) if form and not form.cut else None
+        if form is None or lettered is None:
+            return None
+        d, chains = LetteredDensity(lettered), []
+        for g in (g for g in moments if x in g.free_symbols):
+            quantity, label = terms_of_expression(g), labelled(quoted_expression(g))
+            own, formula = (
+                integrate(times(quantity, found)).kernel,
+                d.solved(times(quantity, d.terms)),
+            )
+            numbers = [d.legend.with_numbers(formula.node)] if formula else []
+            chains.append(Equation((label, *numbers, *ending(own)), value=own))
+            named[moments[g]], figures[moments[g]] = Quantity(label, own), figure(own)
+        words: Prose = ("On its own, ", Leaf(x), " follows ", *form.description(), ".")
+        steps.append(Step(words, tuple(chains), claims=tuple(form.claims())))
+    if whole.is_Symbol:
+        return [replace(s, detail="brief") for s in steps]
+    shown = show_expression(whole)
+    apart = any(len(term.free_symbols) > 1 for term in sympy.Add.make_args(whole))
+    reasons = ["Expectation is linear."] * (whole.is_Add or not apart)
+    reasons += [
+        "The expectation of a product of independent factors is the product of theirs."
+    ] * apart
+    sides = (put_in(shown, nodes) for nodes in (named, figures))
+    return [
+        *steps,
+        closing(" ".join(reasons), labelled(quoted_expression(expr)), *sides, value=value),
+    ]
+
+
+def _in_moments(
+    expr: Expr,
+    variables: frozenset[Symbol],
+    groups: Sequence[frozenset[Symbol]],
+    moments: dict[Expr, Symbol],
+) -> Expr | None:
+    """The expectation, with a symbol for that of each function of one variable."""
+    total = sympy.S.Zero
+    for term in sympy.Add.make_args(expr):
+        held = sorted(term.free_symbols & variables, key=str)
+        if any(len(group.intersection(held)) > 1 for group in groups):
+            return None
+        for x in held:
+            term, own = term.as_independent(x, as_Add=False)
+            if own.free_symbols != {x}:
+                return None
+            term *= moments.setdefault(own, sympy.Dummy(f"m{len(moments)}"))
+        total += term
+    return total

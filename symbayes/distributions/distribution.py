@@ -207,7 +207,9 @@ class Distribution(Passage):
             return None
         taken = self.reserved | families.letters_in(self.origin())
         lettered = families.lettered_family(self.variables[0], self.form, taken)
-        return lettered and LetteredDensity(lettered, self.role, families.renaming(lettered))
+        if lettered is None:
+            return None
+        return LetteredDensity(lettered, self.role, families.renaming(lettered))
 
     def _components(self) -> Components | None:
         return Components.of_mixture(self.variables[0], self.terms) if self.dimension == 1 else None

@@ -2,6 +2,7 @@
 
 import pickle
 import re
+import unicodedata
 
 import mpmath
 import pytest
@@ -83,7 +84,7 @@ def flash(g, lower=-mpmath.inf):
 
 
 def words(derivation):
-    return " ".join(derivation.to_text().split())
+    return unicodedata.normalize("NFC", " ".join(derivation.to_text().split()))
 
 
 MEAN, VARIANCE = 2067 / 350, 4 / 105
@@ -95,7 +96,7 @@ WORKED = {
     "weighted counts": (lambda: counts().mean(), 11 / 3, "w · Σyᵢ/n + (1 − w) · a/b = 5/6 · 4"),
     "weighted heights": (lambda: heights().mean(), MEAN, "w · ȳ + (1 − w) · μ₀"),
     "weighted coin": (lambda: coin().mean(), 13 / 35, "w · y/n + (1 − w) · a/(a + b)"),
-    "weighted lifetimes": (lambda: lifetimes().mean(), 6 / 7, "w · n/Σyᵢ + (1 − w) · a/b"),
+    "weighted lifetimes": (lambda: lifetimes().mean(), 6 / 7, "w · n/(Σyᵢ) + (1 − w) · a/b"),
     "weighted marginal": (lambda: wings().posterior(mu).mean(), 1.814, "w = n/κₙ"),
     "std": (lambda: counts().std(), GAMMA.std(), "aₙ/bₙ² = 22/6²"),
     "mode": (lambda: counts().mode(), 3.5, "mode = (aₙ − 1)/bₙ"),

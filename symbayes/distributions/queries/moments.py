@@ -137,7 +137,7 @@ class Question:
 
     def _at_point(self, dist: Univariate, in_letters: InLetters) -> InLetters | None:
         """None if the point has taken the letter of a variable."""
-        return in_letters if dist.posed is self.terms else None
+        return in_letters if dist.posed == self.terms else None
 
     def _at_whole(self, dist: Univariate, value: Scalar, result: Result) -> Result:
         """A formula for a count holds at whole numbers, and says so."""

@@ -14,10 +14,11 @@ from symbayes.algebra.kernel import ONE, Factor, Kernel, Values, as_kernel, prod
 from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.arranging import arranged, show_arranged
+from symbayes.derivation.arranging import show_arranged
 from symbayes.derivation.display import quoted, settled
 from symbayes.derivation.formulas import product_of
 from symbayes.derivation.integral_display import show_integral, show_over
+from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import (
     Equation,
     Fraction,
@@ -64,8 +65,10 @@ _BOARD_TERMS, _BOARD_DEGREE = 3, 8  # of a polynomial that is integrated by hand
 class Answer(Protocol):
     """The result that some steps must end on."""
 
-    kernel: Kernel
-    label: Node | None
+    @property
+    def kernel(self) -> Kernel: ...
+    @property
+    def label(self) -> Node | None: ...
 
 
 class LetteredDensity:
@@ -102,10 +105,8 @@ class LetteredDensity:
         if self.family and len(self.variables) == 1:
             return like(region.axes[self.x], *self.family.support())
         cells = fold(replace(region, given=self.known)) if len(region.axes) == 1 else []
-        ranges = [pair for cell in cells for pair in slices(cell, self.x) or [None]]
-        return (
-            ranges[0][0] if len(ranges) == 1 and ranges[0] and not ranges[0][1].conditions else None
-        )
+        ranges = slices(cells[0], self.x) if len(cells) == 1 else None
+        return ranges[0][0] if ranges and len(ranges) == 1 and not ranges[0][1].conditions else None
 
     @property
     def axis(self) -> Axis | None:

@@ -11,10 +11,10 @@ from symbayes.algebra.formulas import expression
 from symbayes.algebra.inequalities import Facts, Sign
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Condition
-from symbayes.derivation.arranging import arranged, length
 from symbayes.derivation.compact import in_fractions
 from symbayes.derivation.display import decimal, quoted, settled, show_value
 from symbayes.derivation.formulas import number, product_of, show_expression
+from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     Call,
     Decimal,

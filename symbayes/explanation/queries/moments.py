@@ -146,7 +146,7 @@ def _given_parameters(
         d.solved([Term(joint.kernel / held.kernel * power(variable(d.x), k), region)])
         for k in (1, 2)
     )
-    return first and (first, second)
+    return (first, second) if first else None
 
 
 def _under_sampling(d: LetteredDensity, what: str, found: Formula) -> Prose:

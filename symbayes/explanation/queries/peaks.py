@@ -10,11 +10,12 @@ from symbayes.algebra.evaluation import compare
 from symbayes.algebra.kernel import Kernel, as_kernel, power
 from symbayes.algebra.regions import Region
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.arranging import arranged, length, show_arranged
+from symbayes.derivation.arranging import show_arranged
 from symbayes.derivation.claims import as_derivative
 from symbayes.derivation.display import show
 from symbayes.derivation.formulas import number, sum_of
 from symbayes.derivation.indexed import RowProduct
+from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     Call,
     Equation,
@@ -76,14 +77,16 @@ def _slope(kernel: Kernel, x: Symbol) -> Node | None:
     terms: list[Node] = []
     try:
         for base, e in kernel.powers.items():
-            rate = (
-                derivative(base, x) if isinstance(base, Poly) and x not in symbols_of(e) else None
-            )
             if isinstance(base, RowProduct):
                 if (inner := _slope(base.kernel**e, x)) is None:
                     return None
                 terms.append(Indexed("sum", inner, base.frame))
-            elif isinstance(rate, fmpq):  # the exponent stays whole, as in (a − 1)/x
+            elif (
+                isinstance(base, Poly)
+                and x not in symbols_of(e)
+                and isinstance(rate := derivative(base, x), fmpq)
+            ):
+                # The exponent stays whole, as in (a − 1)/x.
                 side = -1 if all(c < 0 for c in terms_of(e).values()) else 1
                 term = Fraction(arranged(e * abs(rate) * side), show(base))
                 terms.append(Negative(term) if rate * side < 0 else term)
@@ -104,7 +107,7 @@ def _by_slope(
     yield from () if d.family else d.definitions()
     known = (*Region({d.x: d.axis}).facts(), *d.legend.facts) if d.axis else d.legend.facts
     claimed = as_derivative(slope, Call("log", (show_arranged(kernel),)), d.x, known)
-    words = (
+    words: Prose = (
         *("The mode is where ", "the density" if d.family else d.label, " is highest. "),
         "Take the logarithm, which turns the product into a sum, and differentiate term by term.",
     )
@@ -147,7 +150,7 @@ def _height(d: LetteredDensity, at: Symbol) -> Node:
 
 def _searched(d: LetteredDensity, answer: Answer, alone: bool) -> Iterator[Step]:
     yield from d.definitions()
-    curve = (d.label,) if alone else ("the integral of ", *d.factors(), " over the rest")
+    curve: Prose = (d.label,) if alone else ("the integral of ", *d.factors(), " over the rest")
     how = "" if answer.kernel.closed else ", to certified digits"
     words = ("The mode is the ", Leaf(d.x), " at which ", *curve, " is highest. It is found by ")
     yield d.closing((*words, f"following the sign of the slope{how}."), answer)
@@ -195,7 +198,7 @@ def _level(
     unknowns = [None if end else x for x, end in zip(letters, fixed, strict=True)]
     roots = {x: end for x, end in zip(unknowns, ends, strict=True) if x is not None}
     yield from shares.definitions() if shares else d.definitions()
-    chains = [solving(d, roots, share_between(d, shares, *unknowns), chance(mass))]
+    chains = [solving(d, roots, share_between(d, shares, unknowns[0], unknowns[1]), chance(mass))]
     words: Prose = ("The highest-density region is an interval with probability ", chance(mass))
     if side := next(filter(None, fixed), None):
         words += (f". It reaches the {side[0]} end of the range, so only its other ",)

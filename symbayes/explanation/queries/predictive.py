@@ -66,7 +66,7 @@ class Prediction:
         general, values = _in_single_letters(source)
         closed = self._integrated(self.one * general, values)
         self.closed = closed and closed.subs(values)
-        self.named = closed and self._recognised(closed, values)
+        self.named = self._recognised(closed, values) if closed else None
         self.defined = [x for x in legend.formulas if x not in source.legend.formulas]
 
     def _integrated(self, joint: Term, values: Values) -> Term | None:

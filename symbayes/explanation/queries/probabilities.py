@@ -14,11 +14,12 @@ from symbayes.algebra.expressions import cases
 from symbayes.algebra.regions import Axis, Condition, Integers, Points, Region, bounds
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.arranging import length, show_arranged
+from symbayes.derivation.arranging import show_arranged
 from symbayes.derivation.compact import in_fractions
 from symbayes.derivation.display import decimal, quoted, show, show_value
 from symbayes.derivation.formulas import number, sum_of
 from symbayes.derivation.integral_display import show_over
+from symbayes.derivation.shortest_forms import length
 from symbayes.derivation.tree import Fraction, Leaf, Node, Prose, Quantity, Step, equation, step
 from symbayes.errors import SymbayesError
 from symbayes.exact.polynomials import linear

@@ -10,8 +10,8 @@ from flint import fmpq
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Region
-from symbayes.derivation.arranging import arranged
 from symbayes.derivation.display import quoted
+from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import (
     Equation,
     Fraction,

@@ -13,10 +13,10 @@ from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Axis, Condition, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.arranging import arranged, length
 from symbayes.derivation.display import show
 from symbayes.derivation.formulas import number, sum_of
 from symbayes.derivation.integral_display import show_over
+from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     IT,
     Call,
@@ -71,7 +71,7 @@ class Shares:
             node = Call(name, (Leaf(t), *map(arranged, standard.shapes)))
             return cls(d, d.support, t, Formula(d.kernel, node), None, standard)
         below = _tail(standard.density, d.support, t, 1)
-        return below and cls(d, d.support, t, below, None, standard)
+        return cls(d, d.support, t, below, None, standard) if below else None
 
     def inside(self, x: Symbol) -> tuple[Condition, ...]:
         return Region({x: self.support}).facts()

@@ -7,9 +7,9 @@ from flint import fmpq
 from symbayes.algebra.kernel import as_kernel
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.algebra.terms import Term
-from symbayes.derivation.arranging import arranged
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.integral_display import show_over
+from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import Call, Fraction, Negative, Node, Product, Sum
 from symbayes.exact.factoring import real_power
 from symbayes.exact.scalars import HALF, Scalar, Symbol, unused_symbols, variable

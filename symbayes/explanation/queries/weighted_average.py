@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from symbayes.algebra.regions import Condition
-from symbayes.derivation.arranging import arranged
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import number
+from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import (
     Leaf,
     Negative,

@@ -1,15 +1,15 @@
-"""A kernel in letters as a book prints it."""
+"""Kernels and scalars in letters, as a book prints them."""
 
 from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel, exponential
 from symbayes.derivation.display import show
 from symbayes.derivation.formulas import scaled, show_scalar
-from symbayes.derivation.shortest_forms import abbreviated, arranged, length  # noqa: F401
+from symbayes.derivation.shortest_forms import abbreviated, arranged, length
 from symbayes.derivation.tree import Call, Node
-from symbayes.exact.scalars import (
-    Poly,
-)
+from symbayes.exact.scalars import Poly
+
+__all__ = ["abbreviated", "arranged", "length", "show_arranged"]
 
 
 def show_arranged(kernel: Kernel) -> Node:

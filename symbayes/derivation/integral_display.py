@@ -18,8 +18,8 @@ from symbayes.algebra.regions import (
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.display import MOST_PARTS, quoted, scaled, show, show_end
-from symbayes.derivation.formulas import elided, show_scalar, sum_of
+from symbayes.derivation.display import MOST_PARTS, quoted, show, show_end
+from symbayes.derivation.formulas import elided, scaled, show_scalar, sum_of
 from symbayes.derivation.tree import Integral, Label, Leaf, Node, Over, Quantity, Summation
 from symbayes.exact import polynomials, scalars
 from symbayes.exact.scalars import Scalar, Symbol

@@ -54,7 +54,7 @@ def entries_given(
 ) -> dict[Symbol, Scalar]:
     """The entry that stands for each symbol that is `given` a sample."""
     given = {} if given is None else given
-    samples = [data, *given.values()] if isinstance(given, Mapping) else [None]
+    samples: list[Any] = [data, *given.values()] if isinstance(given, Mapping) else [None]
     if columns or counts is not None or not all(isinstance(s, Sample) for s in samples):
         raise InputError(
             "A Sample cannot be mixed with columns or counts that are numbers. Make every column "

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Protocol, Self
 
 from symbayes.algebra.kernel import ONE
+from symbayes.algebra.regions import EVERYWHERE
 from symbayes.algebra.rows import entries_of
 from symbayes.algebra.terms import Term
 from symbayes.data.assignments import Assignment
@@ -64,12 +65,11 @@ def requirements_at(needs: Iterable[Requirement], assignment: Assignment) -> Ite
         frame = assignment.frame(entries) if assignment.observes(entries) else None
         for row in [frame.row(rows[0]) for rows in frame.groups(entries)] if frame else [{}]:
             values = assignment.values(r.symbols) | row
-            ranged = r.throughout and Term(ONE, r.throughout).subs(values)
-            left = replace(
-                r, scalar=substitute(r.scalar, values), throughout=ranged and ranged.region
-            )
-            if left.symbols and (ranged or not r.throughout):
-                yield left
+            ranged = Term(ONE, r.throughout or EVERYWHERE).subs(values)
+            if ranged is not None:
+                region = None if r.throughout is None else ranged.region
+                left = replace(r, scalar=substitute(r.scalar, values), throughout=region)
+                yield from [left] * bool(left.symbols)
 
 
 @record
@@ -97,7 +97,7 @@ class SubstitutionLesson(Lesson):
             return None
         symbols = _letters(lettered) - lettered.term.region.variables
         legend = legend_with(lettered.legend, symbols, self.assignment)
-        return legend and replace(lettered, legend=legend)
+        return None if legend is None else replace(lettered, legend=legend)
 
     def _steps(self, general: General, lettered: Lettered | None) -> Iterator[Step]:
         yield from general.origin()

@@ -13,8 +13,8 @@ from symbayes.derivation.arithmetic import scalar_of
 from symbayes.derivation.arranging import abbreviated, arranged, show_arranged
 from symbayes.derivation.claims import evaluation
 from symbayes.derivation.compact import reduced
-from symbayes.derivation.display import quoted, scaled, show, show_named
-from symbayes.derivation.formulas import number, sum_of
+from symbayes.derivation.display import quoted, show, show_named
+from symbayes.derivation.formulas import number, scaled, sum_of
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.matrices import determinant
 from symbayes.derivation.tree import (

@@ -11,8 +11,8 @@ from symbayes.algebra.kernel import ONE, Kernel, exponential, power
 from symbayes.algebra.regions import HALF_LINE
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.arranging import abbreviated, arranged, show_arranged
-from symbayes.derivation.display import quoted, scaled, show, show_named
-from symbayes.derivation.formulas import number, product_of, quotient
+from symbayes.derivation.display import quoted, show, show_named
+from symbayes.derivation.formulas import number, product_of, quotient, scaled
 from symbayes.derivation.matrices import (
     MatrixAlgebra,
     diagonal,

@@ -146,11 +146,7 @@ def apart(rows: Rows, variables: frozenset[Symbol]) -> list[Rows]:
 
 
 def with_values(named: Named, values: Mapping[Symbol, Scalar]) -> Named:
-    arguments = {
-        name: value if isinstance(value, str | tuple) else cancel(substitute(value, values))
-        for name, value in named.arguments.items()
-    }
-    return Named(named.family, arguments)
+    return named.mapped(lambda s: cancel(substitute(s, values)))
 
 
 def parameters_of(named: Named) -> frozenset[Symbol]:

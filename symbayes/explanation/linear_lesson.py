@@ -10,13 +10,14 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import ONE, Kernel, exponential, gamma, power, product, total
 from symbayes.derivation.arithmetic import scalar_of
-from symbayes.derivation.arranging import abbreviated, arranged, show_arranged
+from symbayes.derivation.arranging import show_arranged
 from symbayes.derivation.claims import evaluation
 from symbayes.derivation.compact import reduced
 from symbayes.derivation.display import quoted, show, show_named
 from symbayes.derivation.formulas import number, scaled, sum_of
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.matrices import determinant
+from symbayes.derivation.shortest_forms import abbreviated, arranged
 from symbayes.derivation.tree import (
     Call,
     Equation,
@@ -33,7 +34,7 @@ from symbayes.derivation.tree import (
 )
 from symbayes.errors import SymbayesError
 from symbayes.exact.polynomials import substitute
-from symbayes.exact.scalars import PI, Scalar, Symbol, as_constant, symbols_of, variable
+from symbayes.exact.scalars import PI, Poly, Scalar, Symbol, as_constant, symbols_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.legend import Legend, is_decimal
 from symbayes.explanation.lesson import Lesson, Lettered, Sequel
@@ -77,7 +78,7 @@ class LinearLesson(Lesson):
     def plan(cls, structure: Structure, suffix: str = "") -> Self | None:
         try:
             model = LinearModel.read(structure)
-            return model and cls(structure, model, suffix)
+            return None if model is None else cls(structure, model, suffix)
         except SymbayesError:
             return None
 
@@ -105,7 +106,7 @@ class LinearLesson(Lesson):
         datum = Leaf(model.rows.datum)
         words: Prose = (
             *("There are ", quoted(z.n), " independent observations ", datum, " ~ "),
-            show_named(*named),
+            _with_first(show_named(*named), self._mean),
             *((", where ", quoted(z.unit), " is known") if z.unit != model.unit else ()),
             *(". In matrices, the vector ", z.y, " of the ", quoted(model.response)),
             *(" has mean ", times(z.X, z.beta), ", where ", z.beta, " = ", z.meanings[z.beta.expr]),
@@ -129,6 +130,17 @@ class LinearLesson(Lesson):
         chain = self._chain(self._label("L"), likelihood, actual=actual)
         return [Step(words, (chain,), detail="brief")]
 
+    @property
+    def _mean(self) -> Node:
+        """The mean of a row, with each coefficient in its turn and before its column."""
+        model = self.model
+        pairs = zip(model.coefficients, model.design, strict=True)
+        terms = [scaled(_1, [Leaf(x), arranged(s)]) if s != 1 else Leaf(x) for x, s in pairs]
+        terms += [arranged(model.offset)] * (model.offset != 0)
+        plain = all(s == 1 or (isinstance(s, Poly) and s.lone_generator) for s in model.design)
+        mean = moments(model.rows.named)[0]
+        return quoted(mean, sum_of(terms) if plain else None)
+
     def prior_steps(self) -> list[Step]:
         return self._prior_steps
 
@@ -142,7 +154,8 @@ class LinearLesson(Lesson):
         elif z.V0 is not None:
             words = (Label("", arguments=subject), " ~ ", _normal(z.m0, z.covariance(z.V0)))
         else:
-            precision = z.per_unit(z.precision) if model.scaled and z.precision else z.precision
+            assert z.precision is not None
+            precision = z.per_unit(z.precision) if model.scaled else z.precision
             others = [x for x in model.coefficients if x not in model.flat]
             words = (
                 *listed(map(Leaf, model.flat)),
@@ -212,7 +225,11 @@ class LinearLesson(Lesson):
         label = self._label("p", " | data")
         if self.x is None:
             kernel = z.bell(ONE, z.posterior_squares, in_units=model.scaled)
-            words = ("That leaves the kernel of a normal distribution, so ", z.beta, " | data ~ ")
+            words: Prose = (
+                "That leaves the kernel of a normal distribution, so ",
+                z.beta,
+                " | data ~ ",
+            )
             chains = [self._chain(label, kernel, actual=posed)]
             steps.append(Step((*words, normal, "."), tuple(chains), detail="brief"))
             return [*steps, *self._number_steps(whole=False)]
@@ -322,8 +339,9 @@ class LinearLesson(Lesson):
     def fitted(self, row: Mapping[Symbol, Scalar]) -> Named | None:
         """The posterior of the mean of an observation with these entries, if it is a family."""
         found = self.combination(substitute(moments(self.model.rows.named)[0], row))
-        named = found and found.lettered.named
-        return named and found and with_values(named, found.lettered.legend.values)
+        if found is None or found.lettered.named is None:
+            return None
+        return with_values(found.lettered.named, found.lettered.legend.values)
 
     # The marginal likelihood
 
@@ -341,11 +359,11 @@ class LinearLesson(Lesson):
         above: list[Node] = [*map(determinant, filter(None, [z.W])), determinant(z.Vn)]
         words: Prose = ("The integral over ", z.beta, " is that of a normal kernel, and here ")
         words += ("every constant counts.",)
-        if z.V0 is None and z.m0 is not None:
-            known = [p for p in model.precisions if p != 0]
-            above += (quoted(p, arranged(p)) for p in known)
-            words += (" The numbers under the root are the entries of ", z.precision)
-            words += (" that are not zero.",)
+        others = [p for p in model.precisions if p not in (0, 1)]
+        if z.V0 is None and z.precision is not None and others:
+            above += (quoted(p, arranged(p)) for p in others)
+            words += (" Under the root stands the product of those diagonal entries of ",)
+            words += (z.precision, " that are not zero.")
         ratio = times(*above) if z.V0 is None else Fraction(times(*above), determinant(z.V0))
         root = Call("sqrt", (ratio,))
         front = power(2 * PI, -(z.n - z.k + z.proper) / 2)
@@ -387,6 +405,11 @@ class LinearLesson(Lesson):
     @property
     def _remainder(self) -> Node:
         return self.letters.bell(ONE, Leaf(self.letters.S), in_units=self.model.scaled)
+
+
+def _with_first(name: Node, argument: Node) -> Node:
+    assert isinstance(name, Label)
+    return replace(name, arguments=(argument, *name.arguments[1:]))
 
 
 def _normal(mean: Node, covariance: Node) -> Node:

@@ -20,6 +20,7 @@ from symbayes.derivation.matrices import (
     transpose,
     vector,
 )
+from symbayes.derivation.shortest_forms import abbreviated, arranged
 from symbayes.derivation.tree import (
     Call,
     Equation,

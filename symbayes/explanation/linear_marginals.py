@@ -9,10 +9,10 @@ from flint import fmpq
 from symbayes.algebra.kernel import exponential, power
 from symbayes.algebra.regions import Region
 from symbayes.algebra.terms import Term
-from symbayes.derivation.arranging import arranged
 from symbayes.derivation.display import quoted, show, show_named
 from symbayes.derivation.formulas import sum_of
 from symbayes.derivation.matrices import determinant, entry, transpose, vector
+from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import (
     Call,
     Fraction,
@@ -46,7 +46,7 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", 
 @record
 class _Normal:
     """x, which given σ² is normal with a `centre`, and a variance of `noise` + `spread` in the
-    units of Vₙ. Letters for it take their `names`, and `vectors` are letters of its own."""
+    units of Vₙ. The `mark` ends each of its letters, and its formulas hold the `vectors`."""
 
     x: Symbol
     centre: Node
@@ -81,7 +81,9 @@ def of_coefficient(z: LinearLetters, x: Symbol) -> Sequel:
     coefficients = z.model.coefficients
     j, below = coefficients.index(x), [parts(y.name).subscript for y in coefficients]
     numbered = all(below) and len(set(below)) == len(below)
-    place = (f"the {_ORDINALS[j]} entry",) if j < len(_ORDINALS) else ("entry ", quoted(j + 1))
+    place: Prose = (
+        (f"the {_ORDINALS[j]} entry",) if j < len(_ORDINALS) else ("entry ", quoted(j + 1))
+    )
     opening = ("The coefficient ", Leaf(x), " is ", *place, " of ", z.beta, ".")
     mark = "_" + (below[j] if numbered else x.name.replace("_", ""))
     normal = _Normal(x, entry(z.mn, j), entry(z.Vn, j, j), mark, opening)
@@ -196,7 +198,7 @@ def _conclusion(z: LinearLetters, x: Symbol, named: Named) -> Step:
     words: Prose = ("So ", *_follows(x, named))
     if isinstance(variance := named.arguments.get("variance"), fmpq):
         words += (", whose standard deviation is ", quoted(real_power(variance, HALF)))
-    elif z.m0 is None and z.conjugate == (0, 0) and x in z.model.coefficients:
+    elif z.m0 is None and z.conjugate == (_0, _0) and x in z.model.coefficients:
         words += (". Its location is the least-squares estimate, and its scale the usual ",)
         words += ("standard error",)
     return Step((*words, "."), detail="brief")

@@ -8,7 +8,7 @@ or a whole integral, defines `match_using` in place of `match`, and is handed th
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, Protocol, Self
 
 from flint import fmpq
@@ -44,6 +44,16 @@ class Named(NamedTuple):
 
     family: str
     arguments: dict[str, Scalar | str | tuple[Scalar, ...]]
+
+    def mapped(self, change: Callable[[Scalar], Scalar]) -> Named:
+        """The same family, with a change made to each scalar in its arguments."""
+        found = dict(self.arguments)
+        for name, value in self.arguments.items():
+            if not isinstance(value, str):
+                found[name] = (
+                    tuple(map(change, value)) if isinstance(value, tuple) else change(value)
+                )
+        return Named(self.family, found)
 
 
 class Linear(NamedTuple):

@@ -128,7 +128,7 @@ class TeX(Notation):
     def _subscripted(self, box: Box, text: str) -> Box:
         if not text:
             return box
-        if text.isascii() and (text.rstrip("ij") or "0").isdigit():
+        if text.isascii() and (text.removeprefix("n").rstrip("ij") or "0").isdigit():
             below = self.mark(text)
         else:
             below = self._letter(text) if len(text) == 1 and text.isalpha() else self.words(text)

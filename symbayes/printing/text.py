@@ -17,7 +17,7 @@ from symbayes.printing.notation import Notation
 _RAISED = str.maketrans(letters.SUPERSCRIPTS | {"−": "⁻"})
 _LOWERED = str.maketrans(letters.SUBSCRIPTS)
 _WHOLE, _TWO_RAISED = re.compile("−?[0-9]+"), re.compile("[⁰¹²³⁴-⁹]{2}")
-_INDEX = re.compile("[0-9]*[ijkn]|ij")  # subscripts that are set low, as digits are
+_INDEX = re.compile("[0-9]*[ijkn]|ij|n[0-9]+")  # subscripts that are set low, as digits are
 _IN_ASCII = {" · ": "*", " × 10": "*10", "𝟙": "1", " ∝ ": " propto "}
 
 

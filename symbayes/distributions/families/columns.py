@@ -70,7 +70,7 @@ def column_letter(family: str, argument: str, formula: Scalar, entry: Entry, col
 
 def fresh_entries(wishes: Mapping[Entry, str], taken: Iterable[str]) -> dict[Entry, Entry]:
     """An entry for each wish. Those that wish alike are numbered, and none has a `taken` name."""
-    used, found = {parts(name) for name in taken}, {}
+    used, found = {parts(name) for name in taken}, dict[Entry, Entry]()
     for wish in dict.fromkeys(wishes.values()):
         alike = [x for x, own in wishes.items() if own == wish]
         for stem in (wish, *"xzwuvcdghkmqrs", *(f"{wish}{'x' * k}" for k in range(1, 99))):
@@ -92,13 +92,7 @@ def own_letter(values: Any) -> str | None:
 
 def with_values(named: Named, values: Mapping[Symbol, Scalar]) -> Named:
     """A family with values put into its arguments."""
-
-    def filled(a: Scalar | str | tuple[Scalar, ...]) -> Scalar | str | tuple[Scalar, ...]:
-        if isinstance(a, tuple):
-            return tuple(substitute(s, values) for s in a)
-        return a if isinstance(a, str) else substitute(a, values)
-
-    return Named(named.family, {name: filled(a) for name, a in named.arguments.items()})
+    return named.mapped(lambda s: substitute(s, values))
 
 
 @record

@@ -124,7 +124,7 @@ def likelihood_of_rows(family: SamplingModel, data: Any, counts: Any, given: Any
         lone = replaced(_Observation.of(frame.columns[datum][i]), row=seen[i])
         family.of(with_values(named, frame.row(i))).likelihood(lone)
 
-    support = _support(general, Columns(frame.columns), datum, refuse)
+    support = _support(general, Columns({x: frame.column(x) for x in frame.columns}), datum, refuse)
     terms = general.pieces(Tally.of(variable(datum)))
     if len(terms) == 1 and not terms[0].region.conditions:
         terms = (Term(frame.product(terms[0].kernel)),)

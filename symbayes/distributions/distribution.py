@@ -41,7 +41,6 @@ from symbayes.data.symbolic_samples import Sample
 from symbayes.derivation.display import decimal
 from symbayes.derivation.tree import Explanation, Prose, Step, Table
 from symbayes.distributions.equality import fingerprint, same_form, same_terms
-from symbayes.distributions.families.rowwise import likelihood_given
 from symbayes.distributions.lettered_samples import entries_given, likelihood_of_sample
 from symbayes.distributions.likelihood import Likelihood, Source, ambiguous_sharing
 from symbayes.distributions.narrowing import Combination, Narrowed
@@ -58,6 +57,7 @@ from symbayes.distributions.requirements import (
     require_undecided,
     whole_numbers,
 )
+from symbayes.distributions.rowwise import likelihood_given
 from symbayes.distributions.substituting import SubstitutionLesson, requirements_at, terms_at
 from symbayes.errors import (
     DivergenceError,

@@ -13,7 +13,7 @@ from symbayes.algebra.rows import Entry, Frame
 from symbayes.algebra.templates import Template
 from symbayes.algebra.terms import Term
 from symbayes.data.samples import Tally
-from symbayes.distributions.families.columns import column_letter, fresh_entries, with_values
+from symbayes.distributions.columns import column_letter, fresh_entries, with_values
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.exact.columns import Column
 from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, variable

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -33,12 +33,10 @@ from symbayes.derivation.tree import (
     equation,
 )
 from symbayes.errors import SymbayesError
-from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import PI, Poly, Scalar, Symbol, as_constant, symbols_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.legend import Legend, is_decimal
 from symbayes.explanation.lesson import Lesson, Lettered, Sequel
-from symbayes.explanation.lettering import with_values
 from symbayes.explanation.linear_letters import LinearLetters, times
 from symbayes.explanation.linear_marginals import (
     of_coefficient,
@@ -335,13 +333,6 @@ class LinearLesson(Lesson):
 
     def prediction(self, sampling: Named, new: Symbol) -> Sequel | None:
         return of_observation(self.letters, sampling, new)
-
-    def fitted(self, row: Mapping[Symbol, Scalar]) -> Named | None:
-        """The posterior of the mean of an observation with these entries, if it is a family."""
-        found = self.combination(substitute(moments(self.model.rows.named)[0], row))
-        if found is None or found.lettered.named is None:
-            return None
-        return with_values(found.lettered.named, found.lettered.legend.values)
 
     # The marginal likelihood
 

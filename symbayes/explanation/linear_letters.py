@@ -10,7 +10,7 @@ from flint import fmpq
 from symbayes.algebra.kernel import ONE, Kernel, exponential, power
 from symbayes.algebra.regions import HALF_LINE
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.arranging import abbreviated, arranged, show_arranged
+from symbayes.derivation.arranging import show_arranged
 from symbayes.derivation.display import quoted, show, show_named
 from symbayes.derivation.formulas import number, product_of, quotient, scaled
 from symbayes.derivation.matrices import (

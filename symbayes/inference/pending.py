@@ -12,8 +12,8 @@ from symbayes.algebra.terms import Term, times
 from symbayes.data.assignments import Assignment
 from symbayes.derivation.arranging import show_arranged
 from symbayes.derivation.tree import Prose
+from symbayes.distributions.columns import with_values
 from symbayes.distributions.distribution import Distribution
-from symbayes.distributions.families.columns import with_values
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.errors import InputError, UnsolvedError

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
-from flint import fmpq
 from scipy import stats
 from sympy import oo
 
@@ -17,7 +16,6 @@ import symbayes as sb
 from symbayes.derivation.formulas import number
 from symbayes.derivation.tree import Matrix
 from symbayes.errors import VerificationError
-from symbayes.exact.scalars import to_sympy
 from symbayes.results.derivation import Derivation
 
 a, b, c, s, tau, v, x = sympy.symbols("a b c s tau v x")
@@ -107,9 +105,6 @@ def test_the_evidence_is_a_multivariate_t():
 def test_flat_priors_give_least_squares():
     fit, model = stats.linregress(X, Y), MODELS["reference on the sd"]()
     assert f"df = 3, location = 0.97, scale = {fit.stderr:.4g}" in words(model.posterior(b))
-    fitted = model.lesson.fitted(dict.fromkeys(model.lesson.model.frame.columns, fmpq(0)))
-    found = [float(to_sympy(value)) for value in fitted.arguments.values()]
-    assert found == pytest.approx([3, fit.intercept, fit.intercept_stderr], rel=1e-12)
 
 
 def test_a_wrong_entry_of_a_matrix_is_refuted():

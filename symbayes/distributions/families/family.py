@@ -20,13 +20,13 @@ from symbayes.data.columns import is_collection
 from symbayes.data.reading import place, read_scalar, require_distinct_names, shown
 from symbayes.data.samples import Tally, read_sample
 from symbayes.derivation.display import decimal
+from symbayes.distributions.columns import Columns, with_values
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.equality import parameter_values
-from symbayes.distributions.families.columns import Columns, with_values
-from symbayes.distributions.families.rowwise import likelihood_of_rows
 from symbayes.distributions.lettered_samples import entries_given, is_lettered, likelihood_of_sample
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement, covered, of_sample
+from symbayes.distributions.rowwise import likelihood_of_rows
 from symbayes.distributions.substituting import requirements_at
 from symbayes.errors import (
     DivergenceError,

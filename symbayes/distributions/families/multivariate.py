@@ -22,9 +22,9 @@ from symbayes.derivation.tree import Label, Step
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.counts import Binomial
 from symbayes.distributions.families.family import Family
-from symbayes.distributions.families.rowwise import likelihood_of_vectors
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement, counting, premises, whole_numbers
+from symbayes.distributions.rowwise import likelihood_of_vectors
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel

@@ -18,7 +18,7 @@ from symbayes.data.columns import is_collection
 from symbayes.data.labels import require_observations
 from symbayes.data.reading import place, require_distinct_names
 from symbayes.data.samples import Tally, read_counts, read_sample
-from symbayes.distributions.families.columns import (
+from symbayes.distributions.columns import (
     Columns,
     fresh_entries,
     own_letter,

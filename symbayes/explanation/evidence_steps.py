@@ -29,7 +29,7 @@ from symbayes.integration.engine import integrate
 from symbayes.integration.events import within
 from symbayes.runtime.records import record
 
-_SUBSTITUTED_LENGTH = 16  # of a formula that is still worth printing with its numbers put in
+SUBSTITUTED_LENGTH = 16  # of a formula that is still worth printing with its numbers put in
 
 
 @record
@@ -121,7 +121,7 @@ class LetteredEvidence:
         legend, sides = self.update.legend, []
         if self.formula is not None and legend.has_numbers(self.formula):
             written = legend.with_numbers(shown := self._shown(self.formula))
-            sides.append(written if length(shown) <= _SUBSTITUTED_LENGTH else Minor(written))
+            sides.append(written if length(shown) <= SUBSTITUTED_LENGTH else Minor(written))
         return legend.in_numbers(evaluation(label, *sides, value=value))
 
     def steps(self, label: Label, value: Kernel) -> Iterator[Step]:

@@ -12,7 +12,7 @@ from symbayes.algebra.cells import factorised
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.rows import Entry, Frame, Statistic
-from symbayes.derivation.display import quoted, show, show_value
+from symbayes.derivation.display import quoted, show
 from symbayes.derivation.indexed import spelt_out
 from symbayes.derivation.tree import Equation, Leaf, Prose, Table
 from symbayes.exact.binary_splitting import balanced
@@ -29,6 +29,7 @@ from symbayes.exact.scalars import (
 )
 from symbayes.explanation.legend import Legend, is_decimal
 from symbayes.explanation.lettering import parameters_of
+from symbayes.explanation.tabulating import figure
 from symbayes.integration.rule import Named
 from symbayes.printing.letters import parts
 
@@ -135,24 +136,17 @@ class GroupLegend(Legend):
         firsts = (v for column in self.columns.values() for v in column[:_MOST_ROWS])
         return super().from_decimals or any(map(is_decimal, firsts))
 
-    def shown_rows(self) -> list[int | None]:
-        rows = range(len(self.tags))
-        if len(rows) <= _MOST_ROWS:
-            return list(rows)
-        return [*rows[:_FIRST_ROWS], None, *rows[-_LAST_ROWS:]]
-
-    def table(self, columns: Sequence[tuple[Prose, Iterable[Kernel]]]) -> tuple[Table, str]:
+    def table(self, columns: Sequence[tuple[Prose, Iterable[Scalar]]]) -> tuple[Table, str]:
         """A row for each group that is shown, and the sentence that says which are not."""
-        rows = self.shown_rows()
-        cells = zip(*(map(_cell, column) for _, column in columns), strict=True)
+        rows, hidden = shown_rows(len(self.tags))
+        cells = zip(*(map(cell, column) for _, column in columns), strict=True)
         lines = (None if j is None else ((self.tags[j],), *next(cells)) for j in rows)
         header = ((Leaf(Symbol(self.index)),), *(name for name, _ in columns))
-        hidden = f" {len(self.tags) - len(rows) + 1:,} of its rows are not shown."
-        return Table(header, tuple(lines)), hidden * (None in rows)
+        return Table(header, tuple(lines)), hidden
 
-    def down(self, s: Scalar) -> Iterator[Kernel]:
+    def down(self, s: Scalar) -> Iterator[Scalar]:
         """A formula's values in the rows that a table shows."""
-        return (as_kernel(self.in_group(s, j)) for j in self.shown_rows() if j is not None)
+        return (self.in_group(s, j) for j in shown_rows(len(self.tags))[0] if j is not None)
 
 
 def tidied(kernel: Kernel, facts: tuple[Condition, ...]) -> Kernel:
@@ -161,5 +155,25 @@ def tidied(kernel: Kernel, facts: tuple[Condition, ...]) -> Kernel:
     return Kernel(found.coefficient, found.powers, cancel(found.exponent))
 
 
-def _cell(value: Kernel) -> Prose:
-    return (quoted(value, show_value(value)),)
+def indexed_by(parameters: Sequence[Symbol], own: frozenset[Symbol]) -> tuple[GroupLegend, Entry]:
+    """A legend with a group for each parameter, and the entry that stands for them. The index runs
+    over their subscripts, if they are built on one letter."""
+    names = [parts(x.name) for x in parameters]
+    stem = names[0].stem
+    if all(name.stem == stem and name.subscript and not name.accent for name in names):
+        legend = GroupLegend(own, [name.subscript for name in names])
+        return legend, Entry(stem, legend.index)
+    legend = GroupLegend(own, [str(j + 1) for j in range(len(names))])
+    return legend, legend.entry("theta", "phi", "psi")
+
+
+def shown_rows(count: int) -> tuple[list[int | None], str]:
+    """The rows that a table shows, and the sentence that says how many it does not."""
+    if count <= _MOST_ROWS:
+        return list(range(count)), ""
+    hidden = f" Of its {count:,} rows, {count - _FIRST_ROWS - _LAST_ROWS:,} are not shown."
+    return [*range(_FIRST_ROWS), None, *range(count - _LAST_ROWS, count)], hidden
+
+
+def cell(value: Kernel | Scalar) -> Prose:
+    return (quoted(value, figure(as_kernel(value))),)

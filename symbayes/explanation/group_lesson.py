@@ -9,7 +9,7 @@ from symbayes.algebra.rows import Statistic
 from symbayes.derivation.arranging import arranged
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import between, elided
-from symbayes.derivation.tree import Equation, Label, Leaf, Node, Over, Product, Step, equation
+from symbayes.derivation.tree import Equation, Label, Leaf, Over, Product, Step, equation
 from symbayes.errors import DivisionError, SymbayesError
 from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, variable
 from symbayes.explanation import group_steps, shared_steps
@@ -206,11 +206,9 @@ class GroupLesson(Lesson):
 
     def _joint(self) -> Lettered | None:
         evidence, variables = self.structure.evidence, self.structure.variables
-        if len(evidence.terms) > 1:
-            return None
-        shown: Node = Label("p", arguments=(*between(", ", elided(variables, Leaf, 4)), " | data"))
-        if not self.shared:
-            shown = Product(tuple(elided(variables, lambda y: density([y], (), data=True), 4)))
+        if len(evidence.terms) > 1 or not self.shared:
+            return None  # of independent families, the rules' own steps say more
+        shown = Label("p", arguments=(*between(", ", elided(variables, Leaf, 4)), " | data"))
         term = evidence.terms[0] * evidence.kernel**-1
         return Lettered(variables, term, self.update.legend.at(0, ()), written=shown)
 

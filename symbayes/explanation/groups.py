@@ -16,7 +16,7 @@ from symbayes.algebra.terms import Term
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, symbols_of, variable
-from symbayes.explanation.group_legend import GroupLegend
+from symbayes.explanation.group_legend import GroupLegend, indexed_by
 from symbayes.explanation.lettering import (
     ENDS,
     apart,
@@ -31,7 +31,6 @@ from symbayes.explanation.lettering import (
 )
 from symbayes.explanation.structure import Rows, StatedPart, Structure
 from symbayes.integration.rule import Named
-from symbayes.printing.letters import parts
 from symbayes.runtime.records import record
 
 _STATISTICS = {"sum": ("t", "z", "u"), "product": ("c", "h", "d")}
@@ -90,7 +89,7 @@ def read_groups(structure: Structure, suffix: str = "") -> Groups:
         raise UnsolvedError("The data are not in groups.")
     by_owner = {own[0]: block for own, block in zip(owners, blocks, strict=True)}
     parameters = tuple(x for x in structure.variables if x in by_owner)
-    legend, own = _index(parameters, structure.symbols)
+    legend, own = indexed_by(parameters, structure.symbols)
     renamed = [
         replace(by_owner[x], named=with_values(by_owner[x].named, {x: variable(own)}))
         for x in parameters
@@ -109,17 +108,6 @@ def _by_parameter(rows: Rows, variables: frozenset[Symbol]) -> list[Rows]:
     if any(len(symbols_of(column[0]) & variables) > 1 for column in columns):
         raise UnsolvedError("A column holds formulas.")
     return apart(rows, variables)
-
-
-def _index(parameters: Sequence[Symbol], own: frozenset[Symbol]) -> tuple[GroupLegend, Entry]:
-    """The index runs over the parameters' subscripts, if they are built on one letter."""
-    names = [parts(x.name) for x in parameters]
-    stem = names[0].stem
-    if all(name.stem == stem and name.subscript and not name.accent for name in names):
-        legend = GroupLegend(own, [name.subscript for name in names])
-        return legend, Entry(stem, legend.index)
-    legend = GroupLegend(own, [str(j + 1) for j in range(len(names))])
-    return legend, legend.entry("theta", "phi", "psi")
 
 
 def _common(families: Sequence[Named], legend: GroupLegend, prior_of: Entry | None) -> Named:

@@ -5,12 +5,14 @@ from symbayes.explanation.histogram_lesson import HistogramLesson
 from symbayes.explanation.lesson import Lesson
 from symbayes.explanation.linear_lesson import LinearLesson
 from symbayes.explanation.mixture_lesson import MixtureLesson
+from symbayes.explanation.shares_lesson import SharesLesson
 from symbayes.explanation.stated_lesson import StatedLesson
 from symbayes.explanation.structure import Structure
 from symbayes.explanation.update_lesson import UpdateLesson
 
 LESSONS: tuple[type[Lesson], ...] = (
     LinearLesson,
+    SharesLesson,
     GroupLesson,
     MixtureLesson,
     HistogramLesson,

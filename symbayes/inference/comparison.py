@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from symbayes.algebra.evaluation import compare as compare_values
 from symbayes.algebra.evaluation import sign
@@ -17,22 +17,27 @@ from symbayes.derivation.claims import closing
 from symbayes.derivation.compact import column, compact, in_decimals
 from symbayes.derivation.display import decimal, quoted, show
 from symbayes.derivation.formulas import sum_of
-from symbayes.derivation.tree import Fraction, Label, Product, Prose, Step, Table, step
+from symbayes.derivation.tree import Fraction, Label, Node, Product, Prose, Step, Table, step
 from symbayes.distributions.families.finite import read_weights
 from symbayes.distributions.requirements import Requirement, premises
 from symbayes.errors import DivisionError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Scalar
-from symbayes.explanation.integral_steps import divided
+from symbayes.explanation import comparison_steps
+from symbayes.explanation.integral_steps import board_fractions, divided
 from symbayes.explanation.model_steps import subscript
 from symbayes.inference.comparability import require_comparable
 from symbayes.inference.model import Model
 from symbayes.results.result import Result
 from symbayes.results.tables import Summary
 from symbayes.runtime.progress import watched
+from symbayes.runtime.records import replaced
 
 _SCALE = ((100, "extreme"), (30, "very strong"), (10, "strong"), (3, "moderate"), (1, "anecdotal"))
 _SCALE_NAME = "on Jeffreys' scale, in the words of Lee and Wagenmakers"
+_TESTED = "H1", "H0"
 _MOST_DERIVED_MODELS = 4  # of more, only the one that was asked about is worked
+
+Working: TypeAlias = Callable[[Label, Kernel], Iterable[Step]]
 
 
 def names_of(models: Sequence[Model]) -> list[str]:
@@ -53,10 +58,10 @@ def _evidence_label(name: str) -> Label:
     return Label("m", subscript(name))
 
 
-def _evidence_steps(model: Model, name: str) -> Iterator[Step]:
-    steps = model.evidence_steps(_evidence_label(name))
-    yield replace(next(steps), heading=("Marginal likelihood under ", *show_name(name)))
-    yield from steps
+def _hypothesis(model: Model, name: str) -> comparison_steps.Hypothesis:
+    label = _evidence_label(name)
+    lesson, steps = model.lesson_marked(label.subscript), partial(model.evidence_steps, label)
+    return comparison_steps.Hypothesis(show_name(name), label, model.evidence.kernel, lesson, steps)
 
 
 class BayesFactor(Result):
@@ -110,6 +115,40 @@ class BayesFactor(Result):
         )
 
 
+class StandardTest(BayesFactor):
+    """The Bayes factor of an effect, H₁, against none, H₀, with a derivation of its own.
+
+    `working` derives that from its label and its value.
+    """
+
+    def __init__(self, models: tuple[Model, Model], working: Working) -> None:
+        super().__init__(models, names_of(models))
+        self.label, self._working = _factor_label(_TESTED), working
+        self.explanation = partial(_test_steps, working, self.kernel, self.names, False)
+
+    def __rtruediv__(self, other: Any) -> Result:
+        found = super().__rtruediv__(other)
+        if not isinstance(found, BayesFactor):
+            return found
+        steps = partial(_test_steps, self._working, self.kernel, self.names, True)
+        return replaced(found, label=_factor_label(_TESTED[::-1]), explanation=steps)
+
+
+def _test_steps(
+    working: Working, factor: Kernel, names: Sequence[str], reverse: bool
+) -> Iterator[Step]:
+    yield from working(_factor_label(_TESTED), factor)
+    yield from [replace(_reciprocal(factor, _TESTED), detail="brief")] * reverse
+    yield step(_reading(factor, names), detail="brief")
+
+
+def _reciprocal(factor: Kernel, names: Sequence[str]) -> Step:
+    first, second = map(show_name, names)
+    reason = ("Its reciprocal is the Bayes factor of ", *second, " against ", *first, ".")
+    turned = Fraction(show(1), _factor_label(names))
+    return closing(reason, _factor_label(names[::-1]), turned, value=factor**-1, detail="normal")
+
+
 def _factor_label(names: Sequence[str]) -> Label:
     first, second = map(subscript, names)
     return Label("B", first + second if len(first + second) == 2 else f"{first},{second}")
@@ -154,9 +193,13 @@ def _reading(factor: Kernel, names: Sequence[str]) -> Prose:
 
 
 def _factor_steps(models: tuple[Model, Model], names: Sequence[str]) -> Iterator[Step]:
-    for model, name in zip(models, names, strict=True):
-        yield from _evidence_steps(model, name)
-    yield from ratio_steps(models, names)
+    first, second = map(_hypothesis, models, names)
+    if steps := comparison_steps.ratio_in_letters(first, second, _factor_label(names)):
+        yield from steps
+        yield from _conclusion(first.value, second.value, names)
+    else:
+        yield from comparison_steps.evidence_steps([first, second])
+        yield from ratio_steps(models, names)
 
 
 def ratio_steps(models: tuple[Model, Model], names: Sequence[str]) -> Iterator[Step]:
@@ -172,17 +215,22 @@ def ratio_steps(models: tuple[Model, Model], names: Sequence[str]) -> Iterator[S
         " is the ratio of their marginal likelihoods.",
     )
     known = tuple(c.expression() for model in models for c in model.evidence.conditions)
-    main = closing(reason, _factor_label(names), ratio, *divided(a, b), value=a / b)
+    by_hand = board_fractions([a, b]) or a.flat.symbols or b.flat.symbols
+    sides = divided(a, b) if by_hand else (Fraction(_figure(a), _figure(b)),)
+    main = closing(reason, _factor_label(names), ratio, *sides, value=a / b)
     yield replace(main, heading=("Bayes factor",), assuming=known)
+    yield from _conclusion(a, b, names)
+
+
+def _figure(value: Kernel) -> Node:
+    """A marginal likelihood that has been worked out: its fraction, or else its digits."""
+    plain = value.flat.symbols or board_fractions([value])
+    return compact(value) if plain else quoted(value, decimal(value))
+
+
+def _conclusion(a: Kernel, b: Kernel, names: Sequence[str]) -> Iterator[Step]:
     if not (a / b).flat.symbols and sign(a) != 0:
-        reason = ("Its reciprocal is the Bayes factor of ", *second, " against ", *first, ".")
-        yield closing(
-            reason,
-            _factor_label(names[::-1]),
-            Fraction(show(1), _factor_label(names)),
-            value=b / a,
-            detail="normal",
-        )
+        yield _reciprocal(a / b, names)
     yield step(_reading(a / b, names), detail="brief")
 
 
@@ -252,13 +300,15 @@ class Comparison(Summary):
 
     def _steps(self, i: int, label: Label) -> Iterator[Step]:
         few = len(self.models) <= _MOST_DERIVED_MODELS
-        for j in range(len(self.models)) if few else [i]:
-            yield from _evidence_steps(self.models[j], self.names[j])
+        worked = range(len(self.models)) if few else [i]
+        yield from comparison_steps.evidence_steps(
+            [_hypothesis(self.models[j], self.names[j]) for j in worked]
+        )
         products = [
-            Product((show(prior), compact(model.evidence.kernel)), dotted=True)
+            Product((show(prior), _figure(model.evidence.kernel)), dotted=True)
             for model, prior in zip(self.models, self.prior, strict=True)
         ]
-        whole = sum_of(products) if few else compact(self._total)
+        whole = sum_of(products) if few else _figure(self._total)
         reason = (
             "Weight each marginal likelihood by its model's prior probability, and take this "
             "model's share of the total."

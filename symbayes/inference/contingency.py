@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import chain
 from typing import Any
 
@@ -14,8 +14,10 @@ from symbayes.data.tables import read_table, without_margins
 from symbayes.distributions.families.multivariate import Dirichlet, Row, likelihood_of_counts
 from symbayes.errors import InputError
 from symbayes.exact import balls
-from symbayes.exact.scalars import Scalar, Symbol, symbols_of, variable
-from symbayes.inference.comparison import BayesFactor
+from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
+from symbayes.explanation.association import Counts, association_steps
+from symbayes.explanation.shares_lesson import Shares
+from symbayes.inference.comparison import StandardTest
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
 from symbayes.runtime.progress import watched
@@ -24,7 +26,7 @@ _NAMES = "association", "independence"
 
 
 @watched
-def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> BayesFactor:
+def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> StandardTest:
     """The Bayes factor of association against independence, for a table of counts.
 
     `fixed` says what the design fixed: the "total", or the totals of the "rows" or of the
@@ -37,7 +39,7 @@ def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> Bayes
     """
     if not isinstance(fixed, str) or fixed not in ("total", "rows", "columns"):
         raise InputError(f'fixed is {shown(fixed)}. Use "total", "rows" or "columns".')
-    rows = _read_table(table)
+    rows = counts = _read_table(table)
     if fixed == "columns":
         rows = list(zip(*rows, strict=True))
     a = read_scalar(concentration, "the concentration")
@@ -52,7 +54,10 @@ def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> Bayes
     ]
     r, c = _symbols("r", height), _symbols("c", width)
     across = tuple(map(variable, c))
+    line, other = ("column", "row") if fixed == "columns" else ("row", "column")
+    totals = [_counts(f"{other} totals", c, by_column, [*map(add, zip(*rows, strict=True))])]
     if fixed == "total":
+        totals.insert(0, _counts("row totals", r, by_row, [*map(add, rows)]))
         rows, cells = [tuple(chain(*rows))], [tuple(chain(*cells))]
         null = [tuple(x * y for x in map(variable, r) for y in across)]
         margin_priors = {c: by_column, r: by_row}
@@ -63,7 +68,13 @@ def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> Bayes
         _model(rows, free, dict.fromkeys(cells, a), _NAMES[0]),
         _model(rows, null, margin_priors, _NAMES[1]),
     )
-    return BayesFactor(models, _NAMES)
+    names = ["cells"] if fixed == "total" else [f"{line} {i + 1}" for i in range(height)]
+    sets = [_counts(name, p, a, row) for name, p, row in zip(names, cells, rows, strict=True)]
+    return StandardTest(models, partial(association_steps, counts, fixed, sets, totals))
+
+
+def _counts(name: str, shares: tuple[Symbol, ...], a: Scalar, counts: Sequence[Scalar]) -> Counts:
+    return Counts(name, Shares(shares, (a,) * len(shares), tuple(counts)))
 
 
 def _symbols(stem: str, count: int) -> tuple[Symbol, ...]:

@@ -109,7 +109,7 @@ class Model(Passage):
 
     def evidence_steps(self, label: Label) -> Iterator[Step]:
         """The derivation of the marginal likelihood, which goes by this label."""
-        lesson = lessons.plan(self.structure, label.subscript) if label.subscript else self.lesson
+        lesson = self.lesson_marked(label.subscript)
         return (lesson and lesson.evidence_steps(label)) or model_steps.evidence_steps(
             self.likelihood_terms, self.joint_prior, self.evidence, label
         )
@@ -137,6 +137,10 @@ class Model(Passage):
     def lesson(self) -> Lesson | None:
         """The model worked in letters, unless its numbers are the lesson."""
         return lessons.plan(self.structure)
+
+    def lesson_marked(self, suffix: str) -> Lesson | None:
+        """The lesson of one hypothesis among several, whose prior's letters have this suffix."""
+        return lessons.plan(self.structure, suffix) if suffix else self.lesson
 
     def prior(self, symbol: Symbol | None = None) -> Distribution:
         """The joint prior, or the marginal prior of one parameter."""

@@ -5,34 +5,40 @@ difference of two, exceeds its null value by δ√v. The standardised effect δ 
 g, and g is inverse gamma, so that δ is Cauchy with the given scale.
 """
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import sympy
 from flint import fmpq
 
+from symbayes.algebra.kernel import Kernel
 from symbayes.data.labels import by_row, entries, read_sequence
 from symbayes.data.reading import read_count, read_scalar, shown
 from symbayes.data.samples import Tally, read_sample
+from symbayes.derivation.tree import Label, Step
+from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.continuous import InverseGamma, Normal
 from symbayes.distributions.families.densities import Improper
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.factoring import real_power
-from symbayes.exact.scalars import HALF, Scalar, symbols_of, variable
-from symbayes.inference.comparison import BayesFactor
+from symbayes.exact.scalars import HALF, Scalar, Symbol, add, as_integer, symbols_of, variable
+from symbayes.explanation.effect_size import EFFECT, MEAN, VARIANCE, EffectSizeLesson, G, TSummary
+from symbayes.inference.comparison import StandardTest
 from symbayes.inference.model import Model
+from symbayes.inference.priors import Prior
+from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import watched
 
-_EFFECT, _MEAN, _VARIANCE, _G = sympy.symbols("delta mu v g")
 _MEDIUM = real_power(HALF, HALF)
-_JEFFREYS = Improper(1 / _VARIANCE, (_VARIANCE, 0, None))
-_FLAT = Improper(1, (_MEAN, None, None))
-_EFFECT_GIVEN_G = Normal(0, variance=variable(_G))
-_SHIFT = variable(_EFFECT) * real_power(variable(_VARIANCE), HALF)
-_SIDES = {"two-sided": None, "greater": _EFFECT > 0, "less": _EFFECT < 0}
+_JEFFREYS = Improper(1 / VARIANCE, (VARIANCE, 0, None))
+_FLAT = Improper(1, (MEAN, None, None))
+_NORMAL = Normal(0, variance=variable(G))
+_SHIFT = variable(EFFECT) * real_power(variable(VARIANCE), HALF)
+_SIDES = {"two-sided": 0, "greater": 1, "less": -1}
 
 
 class TStatistic(NamedTuple):
@@ -40,6 +46,46 @@ class TStatistic(NamedTuple):
 
     t: Scalar
     sizes: tuple[int, ...]
+
+
+class _Effect(Model):
+    """The alternative, whose lesson is in terms of t."""
+
+    def __init__(self, likelihood: Likelihood, summary: TSummary, scale: Any, side: int) -> None:
+        width = read_scalar(scale, "the scale")
+        if symbols_of(width) or balls.sign(width) <= 0:
+            raise InputError(f"The scale is {shown(width)}. Give a number above 0, such as 0.707.")
+        self.summary, self.scale, self.side = summary, width, side
+        priors = {EFFECT: _NORMAL, G: InverseGamma(HALF, scale=width * width / 2)}
+        prior = Prior.read(priors | _nuisance(summary), likelihood)
+        if side:
+            prior = prior.restricted(EFFECT > 0 if side > 0 else EFFECT < 0)
+        super().__init__(likelihood, prior, name="H1")
+
+    @cached_property
+    def lesson(self) -> EffectSizeLesson:
+        return EffectSizeLesson(self.structure, self.summary, self.scale, self.side)
+
+    def factor_steps(self, label: Label, value: Kernel) -> Iterator[Step]:
+        return self.lesson.factor_steps(label, value)
+
+
+class TTest(StandardTest):
+    """The result of a t-test, whose Cauchy prior has the `scale`."""
+
+    def __init__(self, effect: _Effect, null: Model) -> None:
+        super().__init__((effect, null), effect.factor_steps)
+        self._effect, self.scale = effect, effect.scale
+
+    @property
+    def effect(self) -> Distribution:
+        """The posterior of the standardised effect δ."""
+        return self._effect.posterior(EFFECT)
+
+    def at_scale(self, scale: Any) -> TTest:
+        """The same test under a Cauchy prior of another scale."""
+        own = self._effect
+        return TTest(_Effect(own.likelihood, own.summary, scale, own.side), self.models[1])
 
 
 @watched
@@ -51,12 +97,12 @@ def t_test(
     mu: Any = 0,
     scale: Any = _MEDIUM,
     alternative: str = "two-sided",
-) -> BayesFactor:
+) -> TTest:
     """The Bayes factor of an effect against none, for one sample, pairs, or two samples.
 
     The null says that the mean of x, or of x − y, is `mu`. The standardised effect δ, which is the
     excess over `mu` in standard deviations, has a Cauchy prior of this `scale`; its posterior is
-    `.models[0].posterior(Symbol("delta"))`. `alternative` is "two-sided", "greater" or "less", as
+    the result's `.effect`. `alternative` is "two-sided", "greater" or "less", as
     in SciPy. Two samples share one variance. Two-sided, with g ~ InverseGamma(1/2, scale²/2),
 
         B₁₀ = E[(1 + Ng)^(−1/2) (1 + t²/((1 + Ng) ν))^(−(ν + 1)/2)] / (1 + t²/ν)^(−(ν + 1)/2),
@@ -70,16 +116,21 @@ def t_test(
 
     def likelihood(means: list[Scalar]) -> list[Likelihood]:
         pairs = zip(means, samples, strict=True)
-        groups = (Normal(mean, variance=_VARIANCE).likelihood(sample) for mean, sample in pairs)
+        groups = (Normal(mean, variance=VARIANCE).likelihood(sample) for mean, sample in pairs)
         return [replace(g, sources=(replace(g.sources[0], paired=paired),)) for g in groups]
 
-    return _jzs(likelihood, len(samples), read_scalar(mu, "mu"), scale, alternative)
+    sizes = tuple(as_integer(sample.size) or 0 for sample in samples)
+    means = tuple(sample.total / sample.size for sample in samples)
+    squares = add(s.squares - s.total * mean for s, mean in zip(samples, means, strict=True))
+    variance = squares / (sum(sizes) - len(sizes))
+    summary = TSummary(sizes, means, variance, read_scalar(mu, "mu"), paired=bool(paired))
+    return _jzs(likelihood, summary, scale, alternative)
 
 
 @watched
 def t_test_from_statistic(
     t: Any, n1: Any, n2: Any = None, *, scale: Any = _MEDIUM, alternative: str = "two-sided"
-) -> BayesFactor:
+) -> TTest:
     """The same Bayes factor from a t statistic: one sample or pairs of size n1, or two samples of
     sizes n1 and n2 with a pooled variance. The models' unit is the standard error."""
     sizes = [read_count(n, "the sample size") for n in ([n1] if n2 is None else [n1, n2])]
@@ -91,42 +142,39 @@ def t_test_from_statistic(
 
     def likelihood(means: list[Scalar]) -> list[Likelihood]:
         groups = (
-            Normal(mean, variance=_VARIANCE).likelihood_from_summary(n=n, mean=seen, sample_sd=sd)
+            Normal(mean, variance=VARIANCE).likelihood_from_summary(n=n, mean=seen, sample_sd=sd)
             for mean, n, seen in zip(means, sizes, observed, strict=False)
         )
         statistic = TStatistic(observed[0], tuple(sizes))
         return [replace(g, sources=(replace(g.sources[0], summary=statistic),)) for g in groups]
 
-    return _jzs(likelihood, len(sizes), fmpq(), scale, alternative)
+    summary = TSummary(tuple(sizes), tuple(observed[: len(sizes)]), sd * sd, fmpq(), observed=False)
+    return _jzs(likelihood, summary, scale, alternative)
 
 
 def _jzs(
     likelihood: Callable[[list[Scalar]], list[Likelihood]],
-    groups: int,
-    null: Scalar,
+    summary: TSummary,
     scale: Any,
     alternative: str,
-) -> BayesFactor:
+) -> TTest:
     if not isinstance(alternative, str) or alternative not in _SIDES:
         raise InputError(
             f'The alternative is {shown(alternative)}. Use "two-sided", "greater" or "less".'
         )
-    width = read_scalar(scale, "the scale")
-    if symbols_of(width) or balls.sign(width) <= 0:
-        raise InputError(f"The scale is {shown(width)}. Give a number above 0, such as 0.707.")
-    shared = {_VARIANCE: _JEFFREYS} | ({_MEAN: _FLAT} if groups == 2 else {})
 
     def data(difference: Scalar) -> Likelihood:
-        if groups == 1:
+        if len(summary.sizes) == 1:
             return likelihood([difference])[0]
-        first, second = likelihood([variable(_MEAN) + difference, variable(_MEAN)])
+        first, second = likelihood([variable(MEAN) + difference, variable(MEAN)])
         return first * second
 
-    priors = {_EFFECT: _EFFECT_GIVEN_G, _G: InverseGamma(HALF, scale=width * width / 2)}
-    effect = Model(data(null + _SHIFT), priors | shared, name="H1")
-    if _SIDES[alternative] is not None:
-        effect = effect.restrict(_SIDES[alternative], name="H1")
-    return BayesFactor((effect, Model(data(null), shared, name="H0")), ("H1", "H0"))
+    null = Model(data(summary.null), _nuisance(summary), name="H0")
+    return TTest(_Effect(data(summary.null + _SHIFT), summary, scale, _SIDES[alternative]), null)
+
+
+def _nuisance(summary: TSummary) -> dict[Symbol, Distribution]:
+    return {VARIANCE: _JEFFREYS} | ({MEAN: _FLAT} if summary.sizes[1:] else {})
 
 
 def _differences(x: Any, y: Any) -> list[Scalar]:

@@ -231,7 +231,7 @@ def _children(part: object) -> Iterable[object]:
 
 
 def _has_value(part: object) -> bool:
-    if isinstance(part, tree.Quantity):
+    if isinstance(part, tree.Quantity | tree.Abbreviation):
         return True
     return not isinstance(part, tree.Label | tree.Over) and all(map(_has_value, _children(part)))
 

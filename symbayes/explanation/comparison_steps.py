@@ -1,0 +1,203 @@
+"""The marginal likelihoods of several hypotheses, planned together, and the ratio of two."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from flint import fmpq
+
+from symbayes.algebra.kernel import Kernel, exponential
+from symbayes.derivation.arranging import arranged, length, show_arranged
+from symbayes.derivation.claims import evaluation
+from symbayes.derivation.display import scaled
+from symbayes.derivation.formulas import sum_of
+from symbayes.derivation.tree import (
+    Call,
+    Fraction,
+    Label,
+    Leaf,
+    Minor,
+    Negative,
+    Node,
+    Prose,
+    Step,
+    Sum,
+    equation,
+    subnodes,
+)
+from symbayes.exact.scalars import Scalar, Symbol, variable
+from symbayes.explanation.evidence_steps import SUBSTITUTED_LENGTH, LetteredEvidence
+from symbayes.explanation.legend import Legend
+from symbayes.explanation.lesson import Lesson
+from symbayes.explanation.lettering import subscripted
+from symbayes.explanation.statement_steps import clauses, values_step
+from symbayes.explanation.update_lesson import UpdateLesson
+from symbayes.printing import text
+from symbayes.printing.letters import parts
+from symbayes.runtime.records import record
+
+
+@record
+class Hypothesis:
+    """A model's marginal likelihood: its `label`, its `value`, and the `steps` that derive it
+    alone, which begin with those of its `lesson`."""
+
+    name: Prose
+    label: Label
+    value: Kernel
+    lesson: Lesson | None
+    steps: Callable[[], Iterable[Step]]
+
+    @property
+    def heading(self) -> Prose:
+        return ("Marginal likelihood under ", *self.name)
+
+
+def _headed(heading: Prose, steps: Iterable[Step]) -> Iterator[Step]:
+    for i, step in enumerate(steps):
+        yield step if i else replace(step, heading=heading)
+
+
+def evidence_steps(hypotheses: Sequence[Hypothesis]) -> Iterator[Step]:
+    """Each marginal likelihood, after the likelihood if they state it alike."""
+    working = [list(own.steps()) for own in hypotheses]
+    openings = [_opening(own, steps) for own, steps in zip(hypotheses, working, strict=True)]
+    stated = [text.steps(opening, "full") for opening in openings if opening]
+    shared = len(stated) > 1 and len(set(stated)) == 1
+    if shared:
+        yield from _headed(("Likelihood",), next(filter(None, openings)))
+    seen = False
+    for own, steps, opening in zip(hypotheses, working, openings, strict=True):
+        rest = steps[len(opening) * shared :]
+        yield from _headed(own.heading, filter(None, map(_without_data, rest)) if seen else rest)
+        seen |= any(step.abridged is not None for step in rest)
+
+
+def _opening(own: Hypothesis, steps: list[Step]) -> list[Step]:
+    """The steps at the start of a derivation that state the likelihood."""
+    stated = own.lesson.model_steps() if own.lesson else []
+    return stated if [s.reason for s in steps[: len(stated)]] == [s.reason for s in stated] else []
+
+
+def _without_data(step: Step) -> Step | None:
+    if step.abridged is None:
+        return step
+    return (
+        replace(step, reason=step.abridged, table=None) if step.abridged or step.equations else None
+    )
+
+
+def ratio_in_letters(first: Hypothesis, second: Hypothesis, label: Label) -> list[Step] | None:
+    """The Bayes factor as a formula from which the common factors have cancelled, and then its
+    numbers; None unless both marginal likelihoods are formulas of one likelihood."""
+    lessons = [own.lesson for own in (first, second) if isinstance(own.lesson, UpdateLesson)]
+    found = [own.evidence for own in lessons if own.evidence and own.evidence.formula is not None]
+    if len(found) < 2 or len({text.steps(own.model_steps(), "full") for own in lessons}) > 1:
+        return None
+    if (legend := _merged(lessons)) is None:
+        return None
+    steps, formulas = list(_headed(("Likelihood",), lessons[0].model_steps())), []
+    for own, lesson, evidence in zip((first, second), lessons, found, strict=True):
+        working, formula = _in_letters(own, lesson, evidence, legend)
+        steps += _headed(own.heading, working)
+        formulas.append(formula)
+    ratio = formulas[0] / formulas[1]
+    shown = legend.shortened(_quotient(*formulas))
+    cancelled = bool(formulas[0].powers.keys() & formulas[1].powers.keys() - ratio.powers.keys())
+    words = (
+        *(
+            "The Bayes factor of ",
+            *first.name,
+            " against ",
+            *second.name,
+            " is the ratio of their ",
+        ),
+        "marginal likelihoods" + ", from which their common factors cancel" * cancelled + ".",
+    )
+    chain = legend.in_numbers(equation(label, Fraction(first.label, second.label), shown))
+    steps.append(Step(words, (chain,), detail="brief", heading=("Bayes factor",)))
+    letters = legend.behind(_letters(shown))
+    defined = [x for x in legend.formulas if x in letters and legend.has_numbers(variable(x))]
+    numbers = legend.with_numbers(shown)
+    sides = [numbers if length(shown) <= SUBSTITUTED_LENGTH else Minor(numbers)]
+    last = evaluation(label, *sides * (numbers != shown), value=first.value / second.value)
+    chains = (*map(legend.evaluation, defined), legend.in_numbers(last))
+    priors = frozenset(letters - lessons[0].update.likelihood.symbols)
+    ending = list(values_step(lessons[0].blocks, letters, legend, *chains, priors=priors))
+    if not any(step.equations for step in ending):  # there are no numbers to put in
+        steps[-1] = replace(steps[-1], equations=(replace(chain, value=last.value),))
+    return steps + ending
+
+
+def _letters(node: Node) -> Iterator[Symbol]:
+    yield from node.expr.free_symbols if isinstance(node, Leaf) else ()
+    for part in subnodes(node):
+        yield from _letters(part)
+
+
+def _merged(lessons: Sequence[UpdateLesson]) -> Legend | None:
+    """The letters of all the lessons, without their fixed parameters; None if one has two uses."""
+    legend = Legend(())
+    for lesson in lessons:
+        own = lesson.legend
+        values = {x: v for x, v in own.values.items() if x not in lesson.fixed}
+        for x, value in values.items():
+            if x in legend.values and (legend.values[x], legend.formulas.get(x)) != (
+                value,
+                own.formulas.get(x),
+            ):
+                return None
+        legend.own |= own.own
+        legend.taken |= own.taken
+        legend.values |= values
+        legend.formulas |= own.formulas
+        legend.assume(*(c for c in own.facts if c.symbols.isdisjoint(lesson.structure.variables)))
+    return legend
+
+
+def _in_letters(
+    own: Hypothesis, lesson: UpdateLesson, evidence: LetteredEvidence, legend: Legend
+) -> tuple[list[Step], Kernel]:
+    """The steps to a marginal likelihood's formula, in which a fixed value has a letter."""
+    assert evidence.formula is not None
+    values: dict[Symbol, Scalar] = {}
+    for x, value in lesson.fixed.items():
+        stem, accent, below = parts(x.name)
+        values[x] = legend.given(value, subscripted(stem + accent, below, own.label.subscript))
+    formula = evidence.formula.subs(values)
+    steps = []
+    if lesson.update.priors:
+        steps = [*lesson.prior_steps(), *evidence.steps_in_letters(own.label)]
+    if values:
+        fixed = clauses([(Leaf(x), " at ", arranged(value)) for x, value in values.items()])
+        words: Prose = ("This hypothesis fixes ", *fixed, ". Put that in")
+        words += (".",) if steps else (", as there is nothing to integrate.",)
+    else:
+        words = ("With no free parameter, the marginal likelihood is the whole likelihood.",)
+    if values or not steps:
+        chain = legend.in_numbers(equation(own.label, show_arranged(formula)))
+        steps.append(Step(words, (chain,), detail="brief"))
+    *earlier, chain = steps[-1].equations
+    steps[-1] = replace(steps[-1], equations=(*earlier, replace(chain, value=own.value)))
+    return steps, formula
+
+
+def _quotient(above: Kernel, below: Kernel) -> Node:
+    """A ratio, whose exponent keeps the terms that each side had of its own."""
+    tops, bottoms = (
+        []
+        if k.exponent == 0
+        else list(n.terms)
+        if isinstance(n := arranged(k.exponent), Sum)
+        else [n]
+        for k in (above, below)
+    )
+    terms = [
+        t.operand if isinstance(t, Negative) else Negative(t) for t in bottoms if t not in tops
+    ]
+    terms += (t for t in tops if t not in bottoms)
+    ratio = above / below
+    front = show_arranged(ratio / exponential(ratio.exponent))
+    exponent = min(sum_of(terms), arranged(ratio.exponent), key=length)
+    return scaled(fmpq(1), [front, *[Call("exp", (exponent,))] * (ratio.exponent != 0)])

@@ -60,5 +60,5 @@ def test_the_models_can_be_compared_again():
 
 
 def test_one_side_takes_a_single_quadrature():
-    working = str(t_test(X, alternative="greater").derivation)
+    working = str(t_test(X, alternative="greater").models[0].marginal_likelihood().derivation)
     assert "Put u/√v for δ" in working

@@ -118,6 +118,16 @@ def test_refusals(call, words):
         call()
 
 
-def test_the_working_of_a_two_by_two_table_stays_exact():
+def test_a_table_is_worked_through_one_mean_for_each_set_of_shares():
     derivation = contingency_test([[13, 30], [15, 13]], fixed="total").derivation
-    assert "71!" in str(derivation) and "× 10³" not in str(derivation) and derivation.verify()
+    text = " ".join(str(derivation).split())
+    assert "D = Γ(Kα)/Γ(n + Kα) · Πⱼ Γ(α + yⱼ)/Γ(α)" in text and "total 28 43 71" in text
+    assert "B₁₀ = D(cells)/(D(row totals) D(column totals))" in text
+    assert "71!" not in text and derivation.verify()
+
+
+@pytest.mark.parametrize("fixed", ["total", "rows", "columns"])
+def test_the_working_of_a_table_verifies_either_way_round(fixed):
+    test = contingency_test([[9, 3, 4], [2, 7, 0]], fixed=fixed, concentration=2)
+    assert test.derivation.verify() and (1 / test).derivation.verify()
+    assert "B₀₁ = 1/B₁₀" in str((1 / test).derivation)

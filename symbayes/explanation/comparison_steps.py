@@ -26,7 +26,7 @@ from symbayes.derivation.tree import (
     equation,
     subnodes,
 )
-from symbayes.exact.scalars import Scalar, Symbol, variable
+from symbayes.exact.scalars import Scalar, Symbol, terms_of, variable
 from symbayes.explanation.evidence_steps import SUBSTITUTED_LENGTH, LetteredEvidence
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.lesson import Lesson
@@ -71,7 +71,7 @@ def evidence_steps(hypotheses: Sequence[Hypothesis]) -> Iterator[Step]:
     for own, steps, opening in zip(hypotheses, working, openings, strict=True):
         rest = steps[len(opening) * shared :]
         yield from _headed(own.heading, filter(None, map(_without_data, rest)) if seen else rest)
-        seen |= any(step.abridged is not None for step in rest)
+        seen |= shared and any(step.abridged is not None for step in rest)
 
 
 def _opening(own: Hypothesis, steps: list[Step]) -> list[Step]:
@@ -184,7 +184,11 @@ def _in_letters(
 
 
 def _quotient(above: Kernel, below: Kernel) -> Node:
-    """A ratio, whose exponent keeps the terms that each side had of its own."""
+    """A ratio without the common factors, in which each side keeps the form of its own."""
+    common = Kernel(fmpq(1), {b: e for b, e in above.powers.items() if below.powers.get(b) == e})
+    own = (below / common).powers
+    if not (above.exponent or below.exponent) and any(len(terms_of(e)) > 1 for e in own.values()):
+        return Fraction(show_arranged(above / common), show_arranged(below / common))
     tops, bottoms = (
         []
         if k.exponent == 0

@@ -11,6 +11,7 @@ from symbayes.algebra.formulas import expression
 from symbayes.algebra.inequalities import Facts, Sign
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Condition
+from symbayes.algebra.statistics import Inseparable
 from symbayes.derivation.compact import in_fractions
 from symbayes.derivation.display import decimal, quoted, settled, show_value
 from symbayes.derivation.formulas import number, product_of, show_expression
@@ -77,7 +78,7 @@ class Formula:
         except SymbayesError:
             return None
         node = _shortest(expr)
-        readable = length(node) <= _LONGEST_FORMULA and not _is_opaque(node)
+        readable = length(node) <= _LONGEST_FORMULA and not is_opaque(node)
         return cls(value, node, tuple(known), expr) if readable else None
 
     @property
@@ -131,9 +132,10 @@ def functions_in(node: Node) -> set[str]:
     return {part.name for part in parts_of(node) if isinstance(part, Call)}
 
 
-def _is_opaque(node: Node) -> bool:
+def is_opaque(node: Node) -> bool:
     """Whether it holds a case, or a function that has no place in a formula for students."""
-    foreign = any(isinstance(part, Leaf) and not part.expr.is_Atom for part in parts_of(node))
+    leaves = (part.expr for part in parts_of(node) if isinstance(part, Leaf))
+    foreign = any(not (x.is_Atom or isinstance(x, Inseparable)) for x in leaves)
     return foreign or any(f.startswith(("hyp", "erf", "bessel")) for f in functions_in(node))
 
 
@@ -157,10 +159,10 @@ def ending(value: Kernel) -> tuple[Node, ...]:
     """
     exact, *rounded = settled(value)
     if value.flat.symbols:
-        return () if functions_in(exact) or _is_opaque(exact) else (exact,)
+        return () if functions_in(exact) or is_opaque(exact) else (exact,)
     digits = sum(digits_of(part.value) for part in parts_of(exact) if isinstance(part, Number))
     short = length(exact) <= _LONGEST_CONSTANT and digits <= _CONSTANT_DIGITS
-    plain = short and functions_in(exact) <= _ELEMENTARY and not _is_opaque(exact)
+    plain = short and functions_in(exact) <= _ELEMENTARY and not is_opaque(exact)
     return (exact, *rounded) if plain or not rounded else tuple(rounded)
 
 

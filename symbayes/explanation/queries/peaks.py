@@ -35,7 +35,7 @@ from symbayes.exact.polynomials import derivative, linear
 from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, terms_of
 from symbayes.explanation.lettering import shape
 from symbayes.explanation.queries.density import Answer, LetteredDensity, show_formula
-from symbayes.explanation.queries.formulas import chance, figure, how_solved, parts_of
+from symbayes.explanation.queries.formulas import chance, figure, how_solved, is_opaque
 from symbayes.explanation.queries.quantiles import share_between, solving, standard_score
 from symbayes.explanation.queries.shares import Shares
 from symbayes.explanation.queries.standard_form import StandardForm
@@ -97,8 +97,7 @@ def _slope(kernel: Kernel, x: Symbol) -> Node | None:
         return None
     terms.sort(key=lambda term: isinstance(term, Negative))
     found = sum_of(terms)
-    opaque = any(isinstance(part, Leaf) and not part.expr.is_Atom for part in parts_of(found))
-    return found if terms and length(found) <= _LONGEST_SLOPE and not opaque else None
+    return found if terms and length(found) <= _LONGEST_SLOPE and not is_opaque(found) else None
 
 
 def _by_slope(

@@ -158,13 +158,13 @@ def predictive_steps(
 
 
 def normalising_steps(
-    variables: Sequence[Symbol], terms: Sequence[Term], total: Worked
+    variables: Sequence[Symbol], terms: Sequence[Term], total: Worked, role: str = ""
 ) -> Iterator[Step]:
     label = Label("total")
     posed = show_integral([part.term for part in total.parts], total.value)
     yield step("To make the formula a density, find its total.", label, posed)
     yield from working(total, label)
-    yield density_step(("Divide by the total",), variables, terms, "")
+    yield density_step(("Divide by the total",), variables, terms, role)
 
 
 def truncation_steps(

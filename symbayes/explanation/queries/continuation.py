@@ -7,7 +7,9 @@ from typing import TypeAlias
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.derivation.tree import Explanation, Node, Step
+from symbayes.explanation.distribution_steps import normalising_steps
 from symbayes.explanation.queries.density import Answer, LetteredDensity
+from symbayes.integration.engine import integrate
 from symbayes.runtime.records import record
 
 InLetters: TypeAlias = Callable[[LetteredDensity, Answer], Iterable[Step] | None]
@@ -32,10 +34,19 @@ class Continuation:
     def own(self) -> Iterator[Step]:
         """The steps after the distribution's. Those that two queries share are equal."""
         d = self.in_letters and self.density()
-        by_hand = d and d.lettered.cut and d.is_by_hand  # as a cut adds shares to every formula
-        steps = self.in_letters(d, self) if d and self.in_letters and not by_hand else None
+        if d and d.lettered.cut and d.is_by_hand:  # a cut would add shares to every formula
+            yield from () if d.opening else _normalising(d)
+            d = None
+        steps = self.in_letters(d, self) if d and self.in_letters else None
         if d is None or steps is None:
             yield from self.in_numbers()
         else:
             yield from d.opening
             yield from steps
+
+
+def _normalising(d: LetteredDensity) -> Iterator[Step]:
+    """The constant of a density that its own derivation has only named."""
+    total = integrate([d.in_numbers])
+    terms = [part.term * total.kernel**-1 for part in total.parts]
+    return normalising_steps(d.variables, terms, total, d.role)

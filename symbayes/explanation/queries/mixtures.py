@@ -53,6 +53,7 @@ class Components:
     """None stands for those left out. They may be the values of a `parameter`."""
 
     heading: Prose
+    each: Prose
     rows: Sequence[Component | None]
     parameter: Symbol | None = None
 
@@ -76,7 +77,11 @@ class Components:
         weights = [integrate([cell]).kernel for cell in found]
         rows = zip(names, weights, found, strict=True)
         kept = [Component(name, w, (cell * w**-1,)) for name, w, cell in rows if sign(w)]
-        return cls(("range of ", Leaf(x)) if by_range else ("component",), kept)
+        return (
+            cls(("range of ", Leaf(x)), ("within each range",), kept)
+            if by_range
+            else cls(("component",), ("under each component",), kept)
+        )
 
     @classmethod
     def of_values(cls, source: Univariate, sampling: Sequence[Term]) -> Components | None:
@@ -91,7 +96,7 @@ class Components:
             elif sign(weight := source.probability_of(points, i)):
                 there = filter(None, (term.subs({source.x: points.values[i]}) for term in sampling))
                 rows.append(Component((quoted(points.values[i]),), weight, tuple(there)))
-        return cls((Leaf(source.x),), rows, source.x)
+        return cls((Leaf(source.x),), ("at each value of ", Leaf(source.x)), rows, source.x)
 
 
 def by_components(
@@ -109,17 +114,13 @@ def by_components(
         return
     rows = [row and (row.name, query(row.terms).kernel, row.weight) for row in found.rows]
     law = "probability" if label.head == "P" else "expectation"
-    own: Prose = (Label(label.head, "", subject, label.brackets), " under it")
+    own: Prose = (Label(label.head, "", subject, label.brackets), " there")
     weight: Prose = ("weight",)
     if (x := found.parameter) is not None:
         given = label.arguments[len(subject) :]
         own = (Label(label.head, "", (*subject, " | ", Leaf(x)), label.brackets),)
         weight = (Label("P", arguments=(Leaf(x), *given)),)
-    words = (
-        f"By the law of total {law}, weight the {law} ",
-        *(("at each value of ", Leaf(x)) if x is not None else ("within each part",)),
-        ", and add.",
-    )
+    words = (f"By the law of total {law}, weight the {law} ", *found.each, ", and add.")
     if x is not None and len(rows) <= _MOST_IN_LINE and None not in rows:
         body = Product(tuple(w for w in (*own, *weight) if isinstance(w, Label)))
         products = [Product((figure(row[1]), figure(row[2])), dotted=True) for row in rows if row]

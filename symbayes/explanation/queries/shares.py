@@ -181,7 +181,7 @@ class Shares:
     def stages(self, ranges: Sequence[Ends]) -> list[Node]:
         """The share of some ranges in letters, and then as the numbers are put in."""
         letters = self.within(ranges)
-        between = [self.d.legend.with_numbers(letters)] * (self.standard is not None)
+        between = [self.standard.with_numbers(letters)] if self.standard else []
         return [letters, *between, self.within(ranges, worked=True)]
 
 

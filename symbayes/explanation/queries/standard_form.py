@@ -9,10 +9,10 @@ from symbayes.algebra.regions import Condition, Interval
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.integral_display import show_over
-from symbayes.derivation.shortest_forms import arranged
+from symbayes.derivation.shortest_forms import abbreviated, arranged
 from symbayes.derivation.tree import Call, Fraction, Negative, Node, Product, Sum
 from symbayes.exact.factoring import real_power
-from symbayes.exact.scalars import HALF, Scalar, Symbol, unused_symbols, variable
+from symbayes.exact.scalars import HALF, Scalar, Symbol, symbols_of, unused_symbols, variable
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.lesson import Lettered
 from symbayes.explanation.lettering import parameters_of
@@ -83,6 +83,12 @@ class StandardForm:
 
     def _scaled(self, gap: Node) -> Node:
         return gap if self.scale == 1 else Fraction(gap, self.written_scale)
+
+    def with_numbers(self, node: Node) -> Node:
+        """The numbers put into a formula, with the scale as one number."""
+        legend = self.density.legend
+        scale = {self.written_scale: figure(legend.value(self.scale))}
+        return legend.with_numbers(abbreviated(node, scale) if symbols_of(self.scale) else node)
 
     def quoted_score(self, point: Scalar, worked: bool = False) -> Node:
         return quoted(self.score(point), self.written_score(point, worked))

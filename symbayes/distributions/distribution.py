@@ -79,7 +79,7 @@ from symbayes.exact.scalars import (
 from symbayes.explanation import distribution_steps, naming, tabulating
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.lesson import Lesson, Lettered, Sequel
-from symbayes.explanation.queries import families, peaks, quantiles
+from symbayes.explanation.queries import families
 from symbayes.explanation.queries.continuation import Continuation
 from symbayes.explanation.queries.density import LetteredDensity, is_short_polynomial
 from symbayes.explanation.queries.mixtures import Components
@@ -388,6 +388,7 @@ class Distribution(Passage):
     def quantile(self, q: Any) -> Result:
         """The least x at which the cdf reaches q."""
         from symbayes.distributions.queries.quantiles import quantile
+        from symbayes.explanation.queries import quantiles
 
         question, share = self._question, _share(q, "q")
         in_letters = partial(quantiles.quantile, dist=self.univariate, q=share)
@@ -401,6 +402,7 @@ class Distribution(Passage):
         """The most probable value, or the peak of the density, which may be an end where the
         density is infinite. A tie is refused."""
         from symbayes.distributions.queries.modes import mode
+        from symbayes.explanation.queries import peaks
 
         return self._question.after_origin(
             mode(self.univariate), partial(peaks.mode, dist=self.univariate)
@@ -414,6 +416,7 @@ class Distribution(Passage):
     def hdi(self, mass: Any = "0.95") -> tuple[Bounds, ...]:
         """The highest-density region of this mass, as one or more intervals from left to right."""
         from symbayes.distributions.queries import highest_density
+        from symbayes.explanation.queries import peaks
 
         question, share = self._question, _share(mass, "the mass")
         region = highest_density.region(self.univariate, share)

@@ -20,7 +20,6 @@ from symbayes.explanation.queries.density import LetteredDensity
 from symbayes.explanation.queries.formulas import Formula, figure, less
 from symbayes.integration.rule import Named
 from symbayes.integration.univariate import Piece
-from symbayes.numerics.curves import centre
 from symbayes.runtime.records import record
 
 _LOCATIONS, _SCALES = ("mean", "location"), ("sd", "variance", "scale")
@@ -67,6 +66,8 @@ class StandardForm:
 
     @property
     def is_symmetric(self) -> bool:
+        from symbayes.numerics.curves import centre
+
         return centre([Piece(None, None, (self.density.kernel,))], self.z) == 0
 
     def score(self, point: Scalar) -> Scalar:

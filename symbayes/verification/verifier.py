@@ -183,7 +183,8 @@ class _Judge:
 
 def _says_whole(relation: Expr) -> bool:
     """Whether it is a = ⌊a⌋, which the samples meet without a search for its steps."""
-    return any(relation == whole_number(variable(x)).expression() for x in relation.free_symbols)
+    symbols = relation.free_symbols if relation.has(sympy.floor) else ()
+    return any(relation == whole_number(variable(x)).expression() for x in symbols)
 
 
 def _refutation(claim: Equality, step: tree.Step) -> str:

@@ -14,6 +14,7 @@ from symbayes.derivation import tree
 from symbayes.errors import VerificationError
 from symbayes.exact.scalars import HALF, Expr, variable
 from symbayes.printing import text
+from symbayes.runtime.progress import bounded
 from symbayes.verification.assertions import Equality, Gap, assertions, is_rounded, needs_estimate
 from symbayes.verification.estimating.arithmetic import Budget, NoEstimate
 from symbayes.verification.estimating.estimates import SampledEquality, compare
@@ -125,7 +126,8 @@ class _Judge:
         equal, remark = prove(left, right, varying, self.known), ""
         status: Status = "proved"
         if equal is None:
-            equal, remark = self._estimate(claim)
+            with bounded("verification"):
+                equal, remark = self._estimate(claim)
             status = "numerically consistent" if equal else "not checked"
         if equal and not varying and not is_rounded(right):
             first, second = self._roots(claim)

@@ -166,10 +166,9 @@ class Compiler:
             return self.scalar(s)
         if joined := over_one_denominator(s):
             return self.kernel(joined[0]), *self._exponent(joined[1])
-        for x in self.halves:
-            mixed, others = split(s, frozenset({x}))
-            if nodes.sum_sign(terms := self.scalar(mixed)) < 0:
-                return *terms, *self.scalar(others)
+        rest = terms_of(completed_squares(s, list(self.images))[1])
+        if any(c > 0 and m and m not in terms_of(s) for m, c in rest.items()):
+            return self.scalar(s)  # x/y − x² would gain a term 1/y² that outgrows all others
         return self._squares(s, lambda terms: alone(SumNode(terms)) if terms[1:] else terms[0])
 
     def _raised(self, base: ProductNode, e: Scalar) -> ProductNode:

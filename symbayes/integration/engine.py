@@ -336,7 +336,9 @@ def _unsolved(term: Term) -> UnsolvedError:
             f"in place of {names}."
         )
     variables = listing(region.axes)
-    remedy = "Use a finite prior, or truncate the distribution away from infinity and any pole"
+    remedy = "Check that it converges, or use a finite prior" + " for one of them" * (
+        len(region.axes) > 1
+    )
     if not all(to_sympy(c.scalar).is_rational_function() for c in region.conditions):
         remedy = f"Write the event as polynomial inequalities in {variables}, or use a finite prior"
     elif len(region.axes) > 2:

@@ -11,15 +11,24 @@ from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.factors import Indicator
 from symbayes.algebra.kernel import ZERO, Factor, Kernel, Total, Values, as_kernel
-from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Points, Region
+from symbayes.algebra.regions import (
+    UNIT_INTERVAL,
+    Axis,
+    Condition,
+    Integers,
+    Interval,
+    Points,
+    Region,
+)
 from symbayes.algebra.signs import may_vanish, sign_on
 from symbayes.algebra.sorting import outermost
 from symbayes.algebra.terms import Term
-from symbayes.errors import DivergenceError, DivisionError, UnsolvedError
+from symbayes.errors import DivergenceError, DivisionError, LimitError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.scalars import Symbol, symbols_of
 from symbayes.integration.engine import ENGINE, integrate, marginalise
+from symbayes.integration.rules.multivariate.elimination import bernstein_form
 from symbayes.numerics.derivatives import log_slope
 from symbayes.numerics.marginals.marginal import Marginal
 from symbayes.runtime.lazy import cached_property
@@ -75,23 +84,21 @@ class UnevaluatedMarginal(Factor):
 
     @cached_property
     def marginal(self) -> Marginal | None:
-        """Its mesh, if the region is a box of two dimensions, or of three with a conditional."""
+        """Its mesh, if the region is a box of two dimensions, or of three with a conditional; or
+        else its coefficients, if it is a polynomial."""
         region, x = self.term.region, self.x
         axes = {y: a for y, a in region.axes.items() if isinstance(a, Interval)}
         plain = self.tight and not (region.conditions or region.simplices or self.order)
-        if (
-            not plain
-            or axes.keys() != self.term.symbols
-            or len(region.axes) != len(axes)
-            or len(axes) > 3
-        ):
+        if not plain or axes.keys() != self.term.symbols or len(region.axes) != len(axes):
             return None
         from symbayes.numerics.marginals.projection import Projection  # slow to import
 
         own = axes.pop(x)
-        if (mixture := _mixture(self.term, x, own, axes)) is not None:
+        if len(axes) <= 2 and (mixture := _mixture(self.term, x, own, axes)) is not None:
             return mixture
-        return Projection(self.term.kernel, {x: own, **axes}) if len(axes) == 1 else None
+        if len(axes) == 1:
+            return Projection(self.term.kernel, {x: own, **axes})
+        return _polynomial(self.term, x) if own == UNIT_INTERVAL else None
 
     def derivative(self, x: Symbol) -> Kernel | None:
         """Under the integral sign, which a mesh's bounds justify."""
@@ -128,6 +135,13 @@ def _mixture(
     return None
 
 
+def _polynomial(term: Term, x: Symbol) -> Marginal | None:
+    from symbayes.numerics.marginals.bernstein import Bernstein
+
+    found = bernstein_form(term, x)
+    return found and Bernstein(*found)
+
+
 def marginal_cells(x: Symbol, terms: Iterable[Term]) -> Iterator[Term]:
     """Terms whose only axis is x, and whose sum is the density or the probabilities of x."""
     for term in terms:
@@ -149,7 +163,7 @@ def _in_one_variable(x: Symbol, term: Term) -> list[Term]:
         rest = Region(others, region.conditions, region.simplices, own.facts())
         try:
             worked = integrate([Term(term.kernel, rest)])
-        except (UnsolvedError, DivergenceError):
+        except (UnsolvedError, DivergenceError, LimitError):
             pass
         else:
             if all(_is_implied(c, own) for c in worked.conditions):

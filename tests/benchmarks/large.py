@@ -6,7 +6,7 @@ import sys
 import time
 
 import numpy as np
-from sympy import binomial, prod, symbols
+from sympy import Rational, binomial, oo, prod, symbols
 
 import symbayes as sb
 
@@ -50,12 +50,49 @@ def one_by_one():
     return belief.mean().value
 
 
+def rat_tumours():
+    chances = symbols("theta:71")
+    prior = {a: FLAT[a], s: sb.Improper(s ** Rational(-3, 2), (s, 0, oo))}
+    prior |= dict.fromkeys(chances, sb.Beta(a * s, (1 - a) * s))
+    return sb.Model(sb.Binomial(RATS, chances).likelihood(TUMOURS), prior).posterior(a)
+
+
+def variance_components(sizes):
+    means, spread = symbols(f"m:{len(sizes)}"), sb.Cauchy(0, 25).truncate(0, None)
+    draws = np.random.default_rng(2)
+    groups = (draws.normal(draws.normal(100, 8), 5, size).round() for size in sizes)
+    data = math.prod(sb.Normal(m, sd=a).likelihood(y) for m, y in zip(means, groups, strict=True))
+    prior = {s: sb.Normal(100, sd=50), a: spread, b: spread}
+    return sb.Model(data, prior | dict.fromkeys(means, sb.Normal(s, sd=b))).posterior(b)
+
+
+def prevalence():
+    survey = sb.Binomial(3330, s * a + (1 - s) * (1 - b)).likelihood(50)
+    controls = sb.Binomial(122, a).likelihood(103) * sb.Binomial(401, b).likelihood(399)
+    return sb.Model(survey * controls, FLAT).posterior(s)
+
+
+def lighthouse(size):
+    flashes = (1 + 1.5 * np.random.default_rng(3).standard_cauchy(size)).round(2)
+    prior = {a: sb.Uniform(-10, 10), b: sb.Uniform(0, 10)}
+    return sb.Model(sb.Cauchy(a, b).likelihood(flashes), prior).posterior(b)
+
+
+def six_digits(posterior):
+    return posterior.mean().evalf(6)
+
+
 def exactly(model):
     return model.marginal_likelihood().value
 
 
 rng = np.random.default_rng(1)
 FLIPS, MEASUREMENTS = rng.integers(0, 2, 10**6), rng.normal(size=10**6)
+TUMOURS = [0] * 14 + [1] * 8 + [2] * 9 + [1, 5, 2, 5, 3, 2, 7, 7, 3, 3, 2, 9, 10] + [4] * 7
+TUMOURS += [10, 4, 4, 4, 5, 11, 12, 5, 5, 6, 5, 6, 6, 6, 6, 16, 15, 15, 9, 4]
+RATS = [20] * 7 + [19] * 4 + [18, 18, 17] + [20] * 4 + [19, 19, 18, 18, 25, 24, 23] + [20] * 6
+RATS += [10, 49, 19, 46, 27, 17, 49, 47, 20, 20, 13, 48, 50] + [20] * 7
+RATS += [48, 19, 19, 19, 22, 46, 49, 20, 20, 23, 19, 22, 20, 20, 20, 52, 46, 47, 24, 14]
 JOBS = {
     "two coins, exact": lambda: exactly(two_coins()),
     "100 Swiss francs, exact": lambda: exactly(
@@ -71,6 +108,19 @@ JOBS = {
         rng.integers(0, 30, (50, 50)), fixed="total"
     ).evalf(),
     "one-sided t-test, digits": lambda: sb.t_test(MEASUREMENTS[:30], alternative="less").evalf(),
+    "71 rat tumour groups, a mean to six digits": lambda: six_digits(rat_tumours()),
+    "6 normal groups of 5, both spreads unknown, likewise": lambda: six_digits(
+        variance_components([5] * 6)
+    ),
+    "20 such groups of 10 sizes, likewise": lambda: six_digits(
+        variance_components([*range(1, 11)] * 2)
+    ),
+    "the lighthouse with 20 flashes, likewise": lambda: six_digits(lighthouse(20)),
+    "the lighthouse with 200 flashes, likewise": lambda: six_digits(lighthouse(200)),
+    "prevalence among 3,330 by an imperfect test, likewise": lambda: six_digits(prevalence()),
+    "its 95% interval, to six digits": lambda: [
+        end.evalf(6) for end in prevalence().interval(0.95)
+    ],
     "reading 10⁶ flips": lambda: sb.Bernoulli(a).likelihood(FLIPS),
     "reading 10⁶ distinct measurements": lambda: sb.Normal(a, sd=1).likelihood(MEASUREMENTS),
 }

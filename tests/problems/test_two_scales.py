@@ -156,3 +156,7 @@ def test_prevalence_with_an_imperfect_test(tested, positive):
     model = sb.Model(survey * controls, dict.fromkeys((theta, sens, spec), sb.Uniform(0, 1)))
     expected = mean((rate - false) / (hit - false), log + np.log(mass / (hit - false)))
     assert_digits(model.posterior(theta).mean(), expected)
+    if tested > 1000:  # the density is then too long to multiply out
+        for end, share in zip(model.posterior(theta).interval(0.95), (0.025, 0.975), strict=True):
+            beyond = stats.beta.sf(false + float(end.evalf(10)) * (hit - false), *shapes) / mass
+            assert 1 - mean(beyond, log + np.log(mass / (hit - false))) == pytest.approx(share)

@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from itertools import islice
 from typing import Self
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
@@ -20,7 +21,7 @@ from symbayes.derivation.integral_display import show_integral, show_over
 from symbayes.derivation.tree import Prose, Step, Table, equation, step
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
-from symbayes.exact.scalars import Poly, Scalar, Symbol, from_flint, to_flint, variable
+from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, from_flint, to_flint, variable
 from symbayes.integration.rule import MultivariateRule
 from symbayes.integration.rules.multivariate.buckets import Outcome
 from symbayes.integration.rules.multivariate.mixtures import MixtureIntegrand
@@ -141,6 +142,32 @@ class BucketElimination(MultivariateRule):
         ):
             if variables:
                 yield variables, len(bucket.factors), count
+
+
+def bernstein_form(term: Term, x: Symbol) -> tuple[Kernel, list[fmpz | int]] | None:
+    """a and cₖ ≥ 0, if the integral over all variables but x is a Σ cₖ xᵏ (1 − x)^(n − k)."""
+    mixture = MixtureIntegrand.of(term, frozenset({x}))
+    if mixture is None or mixture.elsewhere.variables != {x} or not _suits(mixture):
+        return None
+    if any(size > limit for size, limit, _ in islice(_sizes(mixture), 2)):  # of the plan itself
+        return None
+    sides = variable(x), 1 - variable(x)
+    letters = {image: number for number, image in mixture.staying.items()}
+    varying, constant = mixture.scale.split(frozenset({x}))
+    first, last = (as_integer(varying.powers.get(side, fmpq())) for side in sides)
+    if letters.keys() != {*sides} or not varying.powers.keys() <= {*sides} or varying.exponent:
+        return None
+    if first is None or last is None or min(first, last) < 0:
+        return None
+    polynomial, denominator, _ = mixture.plan.run()
+    found = dict(
+        zip(polynomial.keys([letters[s] for s in sides]), polynomial.coefficients, strict=True)
+    )
+    degree, *others = {sum(key) for key in found}
+    if others or min(found.values()) < 0:
+        return None
+    rows = (found.get((k, degree - k), 0) for k in range(-first, degree + last + 1))
+    return constant / fmpq(denominator), [*rows]
 
 
 def _listed(variables: list[Symbol]) -> Prose:

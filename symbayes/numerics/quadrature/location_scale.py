@@ -47,9 +47,8 @@ class LocationScale:
         With F(z) = Σ 1/(z − yᵢ) these are F(x + iw) + F(x − iw) and i (F(x + iw) − F(x − iw)), and
         the box of x − iw is the mirror image of that of x + iw.
         """
-        if not w.real > 0:
+        if not (w.real > 0 and (above := self._poles(x + acb(0, 1) * w)).is_finite()):
             return NAN, NAN, NAN
-        above = self._poles(x + acb(0, 1) * w)
         below = above.conjugate()
         along, across = above + below, (above - below) * acb(0, 1)
         if x.imag.is_zero() and w.imag.is_zero():

@@ -177,7 +177,7 @@ def _part_steps(part: Part, words: str) -> Iterator[Step]:
         chain.append((move, stages))
         constant *= move.factor * rest.parts[0].constant
         words = "all the constants that were taken outside"
-    steps = list(_chain_steps(chain))
+    steps = list(_gathered(_chain_steps(chain)))
     own: list[Step] = []
     values = []
     for number, stage in enumerate(stages):
@@ -198,7 +198,7 @@ def _part_steps(part: Part, words: str) -> Iterator[Step]:
             )
     own = list(_gathered(stated_once(own)))
     if len(stages) > 1:
-        own = introduced(("The variables separate, so the integral is a product.",), own)
+        own = introduced(("The variables separate: take each alone, and then multiply.",), own)
     elif chain and stages and not _shows_what_remains(chain[-1][0]):
         posed = _mentioned(stages[0].move.term, stages[0].value)
         own = introduced((*_REMAINING, posed, "."), own)
@@ -214,7 +214,7 @@ def _part_steps(part: Part, words: str) -> Iterator[Step]:
     values[:0] = [constant] * (constant.flat != ONE or not stages)
     reason = "Multiply the factors." if len(stages) > 1 else f"Multiply by {words}."
     if stages:
-        steps.append(_outcome(reason, *multiplied(values), value=part.value))
+        steps.append(_outcome(reason, *multiplied(values) or [_whole(part)], value=part.value))
     elif chain:  # the last move has left only a condition on the symbols
         steps.append(_outcome(reason, value=part.value))
     return iter(steps)

@@ -11,7 +11,7 @@ from flint import fmpq
 from symbayes.algebra.evaluation import significant
 from symbayes.algebra.kernel import Kernel, as_kernel, product
 from symbayes.derivation import tree
-from symbayes.derivation.formulas import product_of
+from symbayes.derivation.formulas import is_indicator, product_of
 from symbayes.derivation.parts import figures, walk
 from symbayes.derivation.tree import Decimal, Node, Number, rebuilt
 from symbayes.errors import UnsolvedError
@@ -134,8 +134,9 @@ class Decimals:
         if isinstance(expr, sympy.CRootOf):  # to round its polynomial would move it
             long = any(abs(int(c)) >= LONG_WHOLE for c in expr.poly.all_coeffs())
             return self.value(node) or node if long or self.strict else node
+        cases = isinstance(expr, sympy.Piecewise) and not is_indicator(expr)
         # Cases are set one to a row only while they are SymPy's.
-        judge = replaced(self, throughout=False) if isinstance(expr, sympy.Piecewise) else self
+        judge = replaced(self, throughout=False) if cases else self
         if all(isinstance(judge._number(v, LONG_WHOLE), Number) for v in values):
             return node
         return self.of(opened(expr))

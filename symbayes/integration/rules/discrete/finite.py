@@ -7,7 +7,7 @@ from flint import fmpq
 
 from symbayes import limits
 from symbayes.algebra.evaluation import short_value
-from symbayes.algebra.kernel import Kernel, power, total
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Axis, Points
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import quoted, show, show_named, show_value
@@ -127,6 +127,10 @@ class FiniteSum(UnivariateRule):
     def steps(self) -> Iterator[Step]:
         kernel, x = self.integrand.kernel, self.integrand.x
         weighted = any(weight != 1 for weight in self.terms.weights or ())
+        if not weighted and kernel in (ONE, as_kernel(variable(x))):  # a table would say nothing
+            reason = "Every term is 1, so count them." if kernel == ONE else "Add the values."
+            yield step(reason, self.integrand.posed(), show_value(self.value))
+            return
         rows: list[tuple[tuple[Node], ...] | None] = []
         claims: list[Equation] = []
         for i in table_rows(range(len(self.terms.values))):
@@ -144,8 +148,8 @@ class FiniteSum(UnivariateRule):
             )
         header: list[Prose] = [(show(variable(x)),), ("weight",), (quoted(kernel),), ("product",)]
         table = Table(tuple(header if weighted else header[::2]), tuple(rows))
-        reason = ("Work out the term for each value of ", show(variable(x)), ".")
-        yield Step(reason, table=table, claims=tuple(claims))
+        words = ("Work out the term for each value of ", show(variable(x)), ".")
+        yield Step(words, table=table, claims=tuple(claims))
         yield step("Add the terms.", self.integrand.posed(), show_value(self.value))
 
 

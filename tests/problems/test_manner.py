@@ -139,9 +139,9 @@ def test_a_second_meaning_is_found():
 
 def test_an_identity_takes_other_letters_than_the_prior():
     """Without the pass that names them apart, the check finds the collision."""
-    steps = derivation("ratio of rates").steps
+    steps = derivation("two rates").steps
     assert {"a", "b"} <= set(two_meanings(steps))
-    assert "Γ(α)/β^α" in Derivation(steps).to_text()
+    assert "Γ(α) Γ(β)/Γ(α + β)" in Derivation(steps).to_text()
 
 
 def test_local_letters_keep_their_names_where_those_are_free():

@@ -36,6 +36,7 @@ from symbayes.explanation.queries.shares import Shares, is_remote
 from symbayes.integration.rules.wording import listed
 
 _MOST_RANGES = 3  # of an event, each of which takes a difference of two shares
+_MOST_COMPARED = 3  # parameters of an event whose integral is worked step by step
 _MOST_ADDED = 6  # probabilities that are written side by side
 
 
@@ -60,6 +61,9 @@ def probability(
         return None
     if len(d.variables) > 1 and given is None and answer.kernel.closed:
         return _of_several(d, answer, event)
+    exact = answer.kernel.closed and not answer.kernel.flat.symbols
+    if exact and given is None and 1 < len(d.in_numbers.region.axes) <= _MOST_COMPARED:
+        return None  # the rules show how it is found, as for P(θ₁ > θ₂)
     subject = "The probability" if given is None else "The conditional probability"
     return [
         *d.definitions(),

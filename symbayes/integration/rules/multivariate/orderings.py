@@ -56,7 +56,7 @@ ExponentialPolynomial: TypeAlias = dict[fmpq, fmpq_poly]
 _0, _1 = fmpq(0), fmpq(1)
 _MOST_INEQUALITIES = 32  # one for each term of the polynomial beside two beta kernels
 _MOST_ORDERING_WORK = 10**8  # the square of the degree, times the number of rates
-_LETTERS = local("two betas", "a", "b", "c", "d")
+_LETTERS = local("two betas", "g", "h", "r", "s")
 _BOARD_SHAPES = 7  # the total of four whole shapes whose double integral fits on a board
 _BOARD_DEGREE = 12  # the same, of the polynomial in three or more ordered variables
 

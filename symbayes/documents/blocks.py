@@ -23,7 +23,7 @@ Panel: TypeAlias = Callable[..., object]
 PAGE_WIDTH = 7.4
 """The inches of a figure that fills the line."""
 
-_ONE_PANEL, _ROW_HEIGHT = 5.2, 2.75  # inches
+_ONE_PANEL, _ROW_HEIGHT = 5.2, 2.6  # inches
 _PLACES = ("On the left, ", "In the middle, ", "On the right, ")
 _MODEL_ROWS = 20  # half a page
 

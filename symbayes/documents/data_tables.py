@@ -12,11 +12,13 @@ from symbayes.derivation.display import show
 from symbayes.derivation.formulas import between, elided
 from symbayes.derivation.tree import Decimal, Label, Leaf, Prose, Table
 from symbayes.distributions.likelihood import Source
+from symbayes.distributions.rows import rows_of
 from symbayes.documents.blocks import Block, say
 from symbayes.documents.wording import LISTED_DATA, counted, figure_of, joined, valued
 from symbayes.exact.rounding import Digits
-from symbayes.exact.scalars import Scalar, Symbol, as_integer, symbols_of
+from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, as_integer, symbols_of
 from symbayes.explanation import naming
+from symbayes.explanation.effect_size import EffectSizeLesson
 from symbayes.explanation.group_lesson import GroupLesson
 from symbayes.explanation.lettering import apart, parameters_of
 from symbayes.explanation.structure import Rows
@@ -46,6 +48,9 @@ def data(model: Model) -> Iterator[Block]:
         return
     variables = frozenset(model.parameters)
     blocks = [own for rows in model.structure.rows for own in _samples(rows, variables)]
+    if isinstance(lesson, EffectSizeLesson):  # its two samples are no regression on a column
+        blocks = [rows for source in sources for rows in rows_of([source])]
+        variables = NO_SYMBOLS
     paired = any(source.paired for source in sources)
     plain = all(rows.frame is None or len(rows.frame.columns) == 1 for rows in blocks)
     alike = plain and len({rows.named.family for rows in blocks}) == 1
@@ -55,7 +60,7 @@ def data(model: Model) -> Iterator[Block]:
         for number, rows in enumerate(blocks, 1):
             subject = _subject(rows, blocks, number, variables)
             yield from _sample(
-                ("The data come in pairs, whose differences",) if paired else subject, rows
+                ("The data, as differences within pairs,",) if paired else subject, rows
             )
     counts = [source for source in sources if source.row]
     for source in counts[:_MOST_SAMPLES]:

@@ -9,7 +9,13 @@ from symbayes.algebra.kernel import ONE
 from symbayes.data.reading import shown
 from symbayes.derivation.tree import Detail, Label, Prose, Step, Table
 from symbayes.distributions.likelihood import Likelihood
-from symbayes.documents import data_tables, likelihood_sections, model_sections, renaming
+from symbayes.documents import (
+    data_tables,
+    likelihood_sections,
+    model_sections,
+    renaming,
+    standard_tests,
+)
 from symbayes.documents.blocks import (
     Block,
     CaptionedPanel,
@@ -34,8 +40,9 @@ from symbayes.explanation.group_lesson import GroupLesson
 from symbayes.explanation.lesson import Lesson
 from symbayes.explanation.model_steps import subscript
 from symbayes.inference.comparability import require_comparable
-from symbayes.inference.comparison import BayesFactor, names_of, show_name
+from symbayes.inference.comparison import BayesFactor, StandardTest, names_of, show_name
 from symbayes.inference.model import Model
+from symbayes.inference.t_tests import TTest
 from symbayes.printing import layout, text
 from symbayes.printing.number_style import Numbers, NumberStyle
 from symbayes.runtime.lazy import cached_property
@@ -78,7 +85,12 @@ def handout(
     if detail is not None:
         layout.parts((), detail)
     style = NumberStyle(numbers, digits)
-    writer = Handout(found, _read_sections(sections, found), problem, detail, style)
+    chosen = _read_sections(sections, found)
+    writer = Handout(found, chosen, problem, detail, style)
+    if isinstance(test := models[0], StandardTest) and names is None and symbols is None:
+        chosen = standard_tests.SECTIONS if sections is None else chosen
+        if set(chosen) <= set(standard_tests.SECTIONS):
+            writer = _TestHandout(test, chosen, problem, detail, style)
     if title is None:
         title = "Comparing hypotheses" if len(found) > 1 else "Bayesian estimation"
     given, working = [*writer.opening()], [*writer.working()]
@@ -387,3 +399,22 @@ class Handout:
             results = list(section.results(self.style))
             yield from [Heading(("Results",))] * (len(results) > 1 and not self.several)
             yield from results
+
+
+class _TestHandout(Handout):
+    """A standard test's own derivation takes the place of the sections on its two models."""
+
+    def __init__(self, test: StandardTest, *options: Any) -> None:
+        super().__init__(list(test.models), *options)
+        self.test = test
+        self.ledger.after_data &= isinstance(test, TTest)
+
+    def problem(self) -> Iterator[Block]:
+        if isinstance(self.test, TTest):
+            return super().problem()
+        # The table of counts opens the derivation.
+        return paragraphs(self.scene or "Are the rows and the columns of a table associated?")
+
+    def working(self) -> Iterator[Block]:
+        detail = self.asked or "normal"
+        return standard_tests.working(self.test, self.sections, self.ledger, detail, self.style)

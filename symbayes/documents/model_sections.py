@@ -234,14 +234,19 @@ def bayes_factors(models: Sequence[Model], names: Sequence[str], detail: Detail)
     if not numeric:
         return
     yield Heading(("Conclusion",), minor=True)
+    yield from conclusion(factor, models)
+
+
+def conclusion(factor: BayesFactor, models: Sequence[Model]) -> Iterator[Block]:
+    """The factor in words, and the probability of the better of its two among all the models."""
     yield say(*factor.reading())
-    best, other = (i, j) if factor >= 1 else (j, i)
     if factor != 1:
-        share = evidence[best] / total(evidence)
-        nearly_sure = is_possible(models[other]) and compare(share, fmpq(999, 1000)) > 0
+        best, other = (0, 1) if factor > 1 else (1, 0)
+        share = factor.models[best].evidence.kernel / total(m.evidence.kernel for m in models)
+        nearly_sure = is_possible(factor.models[other]) and compare(share, fmpq(999, 1000)) > 0
         chance = ("above 0.999",) if nearly_sure else valued(share)
         opening = "If the hypotheses were equally probable beforehand, the probability of "
-        yield say(opening, *show_name(names[best]), " is now ", *chance, ".")
+        yield say(opening, *show_name(factor.names[best]), " is now ", *chance, ".")
 
 
 def _ranking(

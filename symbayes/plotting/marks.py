@@ -96,7 +96,7 @@ def spikes(
         )
 
 
-def point(ax: Axes, x: float, y: float, pen: Pen, label: str, marker: str = "o") -> None:
+def point(ax: Axes, x: float, y: float, pen: Pen, label: str | None, marker: str = "o") -> None:
     """A marked point, with a line down to the axis."""
     ax.plot([x, x], [0, y], color=pen.colour, linestyle="--", linewidth=1)
     ax.plot([x], [y], marker, color=pen.colour, label=label, zorder=4, clip_on=False)

@@ -168,6 +168,27 @@ def _size(product: Univariate, evidence: Worked) -> str:
     return text.inline(Equation((Label(name), *exact, decimal(evidence.kernel, 4))))
 
 
+def heights_at_zero(prior: Univariate, posterior: Univariate, ax: Axes | None) -> Axes:
+    """Two densities, each with a dot where it crosses 0."""
+    focus = mass_window(posterior)
+    window = focus | Window(*prior.rough_quantiles((0.25, 0.75))) | Window(0, 0)
+    ax = style.canvas(ax)
+    for dist, pen, name in (prior, style.PRIOR, "prior"), (posterior, style.POSTERIOR, "posterior"):
+        trace = Trace.of(dist, window, focus)
+        trace.draw(ax, pen, name, opacity=0.15)
+        sides = np.array([-1e-9, 1e-9]) * window.width  # 0 may be an end
+        marks.point(ax, 0, math.exp(dist.floating.log(sides).max()), pen, None)
+    return frame(ax, posterior, window, trace, "density")
+
+
+def mark_place(ax: Axes, x: float) -> None:
+    """Of the places on a curve of Bayes factors, keep a dot at one."""
+    curve = ax.lines[0]
+    curve.set_marker("")
+    height = np.interp(x, *np.asarray(curve.get_xydata()).T)
+    ax.plot([x], [height], "o", color=style.EMPHASIS.colour)
+
+
 def bayes_factors(
     x: Sequence[float], log10s: Sequence[float], names: Sequence[str], label: str, ax: Axes | None
 ) -> Axes:

@@ -147,7 +147,7 @@ def test_the_taste_test_has_every_part_in_order(taste_test):
         *("Πᵢ θ^yᵢ", "(1 − θ)^(n − Σyᵢ)", "θ · θ · θ · θ · θ · (1 − θ) = θ⁵(1 − θ)"),
         *("θ 0.3 0.5 0.7 0.9", "L(θ) 0.00170 0.0156 0.0504 0.0590"),
         *("P(θ = 1/2) = 1", "density 2", "2 dθ = 2 · (1 − 1/2) = 1", "[figure] The prior"),
-        *("[figure] The likelihood", "most probable at θ = 5/6", "At the null value θ = 1/2"),
+        *("most probable at θ = 5/6", "At the null value θ = 1/2", "[figure] The likelihood"),
         *("nothing to integrate", "1/32 · 1/2 = 1/64 = 0.015625", "θ⁵ − θ⁶", "θ⁶/6 − θ⁷/7"),
         *("7/42 − 6/42", "1/384 − 1/896", "16/672 − 1/672", "10/224 = 5/112 ≈ 0.04464286"),
         *("0.0446428571429, with an error estimate", "difference from", "[figure] On the left"),
@@ -263,14 +263,20 @@ def test_a_bayes_factor_stands_for_its_models(taste_test):
     assert str(handout(bayes_factor(*taste_test))) == str(handout(*taste_test))
 
 
-def test_the_prior_of_a_t_tests_effect_is_drawn_standardised():
-    notes = handout(t_test([1, 3, 2, 5], scale=2), sections=["hypotheses", "likelihood"])
+def test_a_t_test_is_derived_through_t_and_draws_its_heights_at_zero():
+    gains = [1.2, 2.4, 1.3, 1.3, 0, 1, 1.8, 0.8, 4.6, 1.4]
+    notes = handout(t_test(gains))
+    for part in ("4.062", "17.26", "1.084 0.2827 to 1.975"):
+        assert part in words(notes)
     (drawing,) = (block for block in notes.content if isinstance(block, Picture))
-    ax = Figure().subplots()
-    drawing.panels[0](ax=ax)
-    x, heights = ax.lines[0].get_data()
-    assert (ax.get_xlabel(), ax.get_title()) == ("δ", "H₁")
-    assert heights == pytest.approx(stats.cauchy.pdf(x, scale=2))
+    densities, factors = Figure().subplots(2)
+    drawing.panels[0](ax=densities)
+    drawing.panels[1](ax=factors)
+    before, after = (line.get_ydata()[0] for line in densities.lines if line.get_marker() == "o")
+    assert before == pytest.approx(stats.cauchy.pdf(0, scale=0.5**0.5))
+    assert before / after == pytest.approx(17.26, rel=1e-3)
+    scale, log = factors.lines[-1].get_xydata()[0]
+    assert (scale, 10**log) == pytest.approx((0.5**0.5, 17.26), rel=1e-3)
 
 
 def test_a_problem_is_stated_whichever_sections_are_chosen(taste_test):

@@ -80,7 +80,7 @@ def test_a_line_has_the_band_of_least_squares():
     fit = stats.linregress(AGES, GAINS)
     expected = stats.t(3, fit.intercept + 5 * fit.slope, fit.stderr * 6**0.5).interval(0.95)
     assert band(first_panel(notes), 5) == pytest.approx(expected, abs=0.05)
-    assert words(notes).count("integrating that out") == 1
+    assert words(notes).count("and integrating") == 1
 
 
 def test_a_curve_with_a_link_is_drawn_by_importance_sampling(monkeypatch):

@@ -64,7 +64,7 @@ def test_a_statistic_is_not_told_as_invented_data():
 
 def test_differences_are_not_called_the_data():
     for paired, words in (
-        (True, "pairs, whose differences are 2, 1 and 4."),
+        (True, "differences within pairs, are 2, 1 and 4."),
         (False, "are 3, 5 and 9."),
     ):
         factor = sb.t_test([3, 5, 9], [1, 4, 5], paired=paired)

@@ -153,7 +153,9 @@ def test_a_table_of_locations_on_a_box(centre, scale, a, b, c, d, p, q, r, s):
             w = acb(1 + arb(c) * r, arb(d) * s * tall) * scale
             rows = [(at - m, (at - m) ** 2 + w * w) for m in data]
             value, along, across = table.logarithm(xs, ws)
-            assert tall or value.is_finite()
+            if tall and not value.is_finite():
+                continue  # a pole may lie in the box
+            assert value.is_finite()
             assert value.real.overlaps(sum(abs(square).log() for _, square in rows))
             assert along.overlaps(sum(2 * gap / square for gap, square in rows))
             assert across.overlaps(sum(2 * w / square for _, square in rows))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Self
 
+from symbayes.algebra.kernel import total
 from symbayes.algebra.regions import Axis
 from symbayes.algebra.terms import Term
 from symbayes.derivation.integral_display import throughout
@@ -42,10 +43,9 @@ class Lettered:
         found, own = list(steps), frozenset(self.variables)
         same = actual and self.term.region.variables == actual[0].region.variables >= own
         if found and same and (self.source or self.term.region.variables == own):
-            varying, known = tuple(self.term.region.axes), throughout(actual[0].region)
-            shape = actual[0].kernel.split(frozenset(varying))[0]
-            sides = (Quantity(Label("p"), kernel) for kernel in (self.term.kernel, shape))
-            claim = self.legend.in_numbers(Equation(tuple(sides), varying, assuming=known))
+            varying = tuple(self.term.region.axes)
+            shown = Quantity(Label("p"), self.term.kernel)
+            claim = self.legend.in_numbers(agreement(shown, actual, varying))
             found[-1] = replace(found[-1], claims=(*found[-1].claims, claim))
         return iter(found)
 
@@ -59,6 +59,14 @@ class Sequel:
 
     def steps(self, actual: Sequence[Term]) -> Iterator[Step]:
         return self.lettered.held_to(actual, self.own)
+
+
+def agreement(formula: Node, actual: Sequence[Term], variables: Sequence[Symbol]) -> Equation:
+    """That a formula is proportional to some terms, on the region of the first."""
+    region = actual[0].region
+    whole = total(term.kernel for term in actual if term.region == region)
+    sides = formula, Quantity(Label("p"), whole.split(frozenset(variables))[0])
+    return Equation(sides, tuple(variables), assuming=throughout(region))
 
 
 class Lesson:

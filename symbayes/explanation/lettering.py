@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import sympy
 from flint import fmpq
 
+from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import (
     Kernel,
     base_symbols,
     exponential,
     power,
     product,
+    total,
 )
-from symbayes.algebra.regions import Axis, Points, Region, bounds
+from symbayes.algebra.regions import Axis, Interval, Points, Region, bounds
 from symbayes.algebra.rows import (
     Entry,
     Frame,
@@ -35,8 +38,10 @@ from symbayes.exact.scalars import (
     add,
     apply,
     content,
+    from_sympy,
     from_terms,
     symbols_of,
+    to_sympy,
     variable,
 )
 from symbayes.explanation.catalogue import Catalogued
@@ -78,6 +83,7 @@ _PRIOR = {
     "n": ("N", "M"),
     "p": ("pi", "rho"),
 }
+_MOST_CASES = 6  # of a prior that is written as one formula
 _CENTRES = ("mean", "location")
 ENDS = ("lower", "upper")
 """Arguments that stay as numbers, since they are where the integrals run."""
@@ -270,12 +276,12 @@ def lettered_prior(
     part: StatedPart, variables: frozenset[Symbol], legend: Legend, tag: str = ""
 ) -> LetteredPrior:
     """Give letters to the numbers in a prior that is a family."""
-    if (len(part.terms) != 1 and part.named is None) or len(part.variables) != 1:
+    if len(part.variables) != 1:
         raise UnsolvedError("The prior has no one formula.")
     if isinstance(part.terms[0].region.axes[part.variables[0]], Points) or _is_short(part):
         raise UnsolvedError("The prior is a table.")
-    if part.named is None:
-        return LetteredPrior(part, None, part.terms[0], (), tag)
+    if part.named is None or (part.terms[1:] and not _has_one_term(part.named, part.variables[0])):
+        return LetteredPrior(part, None, _by_cases(part), (), tag)
     (x,), before, arguments = part.variables, len(legend.values), dict(part.named.arguments)
     located = not arguments.keys().isdisjoint(_CENTRES)
     for name, value in part.named.arguments.items():
@@ -304,6 +310,39 @@ def lettered_prior(
     if part.cut is not None:
         term = cut_to(term, x, part.cut)
     return LetteredPrior(part, named, term, tuple(legend.values)[before:], tag)
+
+
+def _has_one_term(named: Named, x: Symbol) -> bool:
+    try:
+        return bool(one_term(named, x))
+    except UnsolvedError:
+        return False
+
+
+def _by_cases(part: StatedPart) -> Term:
+    """A density of several terms as one formula: their sum, with a case for each range."""
+    if len(part.terms) == 1:
+        return part.terms[0]
+    (x,) = part.variables
+    terms = list(Univariate(x, part.terms).parts)
+    terms.sort(
+        key=lambda t: -sympy.oo if (end := t.region.axes[x].lower) is None else to_sympy(end)
+    )
+    axes = [term.region.axes[x] for term in terms]
+    if (
+        len(terms) > _MOST_CASES
+        or any(a.discrete for a in axes)
+        or any(t.symbols != {x} for t in terms)
+    ):
+        raise UnsolvedError("The prior has no one formula.")
+    if all(axis == axes[0] for axis in axes):
+        return Term(total(term.kernel for term in terms), terms[0].region)
+    if any(a.upper is None or a.upper != b.lower for a, b in pairwise(axes)):
+        raise UnsolvedError("The prior has gaps or overlaps.")
+    tests = [sympy.Lt(x, to_sympy(a.upper)) for a in axes[:-1] if a.upper is not None]
+    cases = zip((expression(term.kernel) for term in terms), (*tests, True), strict=True)
+    whole = Interval(axes[0].lower, axes[-1].upper)
+    return Term(power(from_sympy(sympy.Piecewise(*cases)), 1), Region({x: whole}))
 
 
 def cut_to(term: Term, x: Symbol, cut: Axis) -> Term:

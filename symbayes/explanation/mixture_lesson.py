@@ -134,7 +134,7 @@ class MixtureLesson(StatedLesson):
         *cells, totals = filled([*rows, [ONE, whole, whole, ONE]])
         assert totals is not None
         width = 5 if posterior else 4
-        header = ("component", "prior weight", "marginal likelihood", "product", "posterior weight")
+        header = ("component", "weight", "likelihood", "product", "new weight")
         body = (
             (c.part.description, *(row or ()))
             for c, row in zip(self.components, cells, strict=True)

@@ -46,6 +46,7 @@ from symbayes.explanation.lettered_rows import LetteredRows
 from symbayes.explanation.lettering import ENDS, LetteredPrior, shape
 from symbayes.integration.rules.wording import MOST_ROWS, listed, table_rows
 
+_LISTED_VALUES = 40  # that a sentence holds in three lines
 _TRIAL_ROWS = 3  # of letters, in which a step that holds for any data is verified
 RECOUNTED_ROWS = 200  # the verifier adds up so many again; the posterior's own claim covers more
 
@@ -241,7 +242,9 @@ def prior_step(
         subject, place = naming.conditional(prior.x, above), naming.where(prior.term)
         held = frozenset(prior.term.symbols).intersection(variables)
         kernel = shape(prior.term.kernel, held)
-        if prior.named is None:
+        if prior.named is None and (prior.stated.named or prior.stated.components):
+            parts.append((subject, *naming.distributed(prior.stated.description)))
+        elif prior.named is None:
             kind = "a flat" if kernel == ONE else "the following"
             kind = kind if prior.stated.proper else "an improper" + " flat" * (kernel == ONE)
             parts.append((subject, f" has {kind} prior", *place))
@@ -278,7 +281,7 @@ def data_table(frame: Frame | None) -> Iterator[Step]:
 
 
 def listed_data(frame: Frame | None) -> Prose:
-    if frame is None or frame.counts or len(frame.columns) > 1 or len(frame) > 2 * MOST_ROWS:
+    if frame is None or frame.counts or len(frame.columns) > 1 or len(frame) > _LISTED_VALUES:
         return ()
     (values,) = frame.columns.values()
     (cells,) = zip(*filter(None, filled([[as_kernel(v)] for v in values])), strict=True)

@@ -73,7 +73,8 @@ class Update:
                 raise UnsolvedError("The event has several cases.")
         below = _size_letter(blocks)
         joint, bounds = _with_one_bound(joint, legend, below)
-        summed_up = bool(priors) and all(block.rest == ONE for block in blocks)
+        whole = all(prior.named or len(prior.stated.terms) == 1 for prior in priors)
+        summed_up = bool(priors) and whole and all(block.rest == ONE for block in blocks)
         factors = families(joint, legend, below, _tags(priors)) if summed_up else None
         return cls(tuple(blocks), rest, tuple(priors), event, legend, joint, bounds, factors)
 

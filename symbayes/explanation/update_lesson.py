@@ -12,12 +12,11 @@ from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.regions import Points
 from symbayes.derivation.arranging import length, show_arranged
 from symbayes.derivation.display import show
-from symbayes.derivation.integral_display import throughout
-from symbayes.derivation.tree import Equation, Label, Leaf, Quantity, Step, step
+from symbayes.derivation.tree import Equation, Label, Leaf, Step, step
 from symbayes.exact.scalars import Symbol, digits_of
 from symbayes.explanation import model_steps, naming, update_steps
 from symbayes.explanation.evidence_steps import LetteredEvidence
-from symbayes.explanation.lesson import Lettered
+from symbayes.explanation.lesson import Lettered, agreement
 from symbayes.explanation.lettering import lettered_expression, lettered_prior, prior_stems, tags
 from symbayes.explanation.stated_lesson import StatedLesson
 from symbayes.explanation.statement_steps import likelihood_step, prior_step
@@ -87,13 +86,14 @@ class UpdateLesson(StatedLesson):
         evidence, variables = self.structure.evidence, self.update.variables
         if evidence.symbols:
             return True
-        if len(variables) > 1 or len(evidence.parts) > 1:
+        if len(variables) > 1:
             return False
         if not self.update.factors and naming.recognise(variables, evidence.terms):
             return True
         size = sum(length(show(part.term.kernel)) for part in evidence.parts)
         value = short_value(evidence.kernel, 400) if size <= _BOARD_LENGTH else None
-        return value is not None and digits_of(value) <= _BOARD_DIGITS
+        plain = isinstance(value, fmpq) or len(evidence.parts) == 1
+        return value is not None and plain and digits_of(value) <= _BOARD_DIGITS
 
     def _has_no_posterior(self, x: Symbol | None) -> bool:
         return x in self.fixed or not self.update.priors
@@ -165,13 +165,13 @@ class UpdateLesson(StatedLesson):
         yield from (replace(s, claims=(*s.claims, self._agreement(update))) for s in steps[-1:])
 
     def _unnamed(self, update: Update, x: Symbol | None) -> Iterator[Step]:
-        agreement = self._agreement(update)
+        held = self._agreement(update)
         if x is not None:
             yield update_steps.marginal_step(update, x, self._marginal(x))
         yield from update_steps.substitution_steps(update, self.legend, update.posterior.symbols)
         if self._by_hand:
             first, *others = model_steps.normalising(update.variables, self.structure.evidence)
-            yield replace(first, claims=(*first.claims, agreement))
+            yield replace(first, claims=(*first.claims, held))
             yield from others
         elif x is None or self._marginal(x).family is None:
             counted = all(axis.discrete for axis in update.joint.region.axes.values())
@@ -180,7 +180,7 @@ class UpdateLesson(StatedLesson):
                 "This is not the kernel of one of the usual families. The posterior is the kernel "
                 f"over its {total}, so each probability or moment is a ratio of two {total}s."
             )
-            yield Step((words,), detail="brief", claims=(agreement,))
+            yield Step((words,), detail="brief", claims=(held,))
         else:
             family, legend = self._marginal(x).family, self._marginal(x).legend
             assert family is not None
@@ -189,15 +189,14 @@ class UpdateLesson(StatedLesson):
                 update_steps.conclusion([family], legend),
                 chains,
                 detail="brief",
-                claims=(agreement,),
+                claims=(held,),
             )
 
     def _agreement(self, update: Update) -> Equation:
         """For the verifier: with its numbers put in, the lesson's posterior is the model's."""
-        actual = self.structure.evidence.parts[0].term
-        sides = show_arranged(update.posterior.kernel), Quantity(Label("p"), actual.kernel)
-        known = throughout(actual.region)
-        return self.legend.in_numbers(Equation(sides, update.variables, assuming=known))
+        actual = [part.term for part in self.structure.evidence.parts]
+        formula = show_arranged(update.posterior.kernel)
+        return self.legend.in_numbers(agreement(formula, actual, update.variables))
 
     @cached_property
     def evidence(self) -> LetteredEvidence | None:

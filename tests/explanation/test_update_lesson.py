@@ -125,6 +125,11 @@ POSTERIORS = {
         v,
         ["fixes μ = 2", "InverseGamma(5/2, scale = 19/2)"],
     ),
+    "a prior in cases": (
+        model(sb.Binomial(60, theta).likelihood(25), sb.Triangular(0, "1/2", 1)),
+        None,
+        ["Triangular(", "4θ if θ < 1/2", "θ^y (1 − θ)^(n − y)"],
+    ),
     "truncated": (
         model(sb.Binomial(40, theta).likelihood(13), sb.Beta(2, 2).truncate(0, "1/2")),
         None,

@@ -1,5 +1,6 @@
 """Users' columns, read into exact values."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +13,6 @@ from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.columns import Column
 
 _EXACT_WHOLE = 2.0**53
-_POWERS = [10**k for k in range(24)]
 
 
 def read_vector(values: Any, what: str) -> Column:
@@ -31,7 +31,7 @@ def read_vector(values: Any, what: str) -> Column:
 
 def _read_floats(items: Sequence[float]) -> Column | None:
     """What `floats.meant` reads in each, with most of the work done on the whole array; None if
-    some are not finite, or may be whole numbers that no float holds."""
+    some are not finite or are huge, or if they have no short common denominator."""
     import numpy
 
     if not items or not -_EXACT_WHOLE < min(items) <= max(items) < _EXACT_WHOLE:
@@ -40,14 +40,20 @@ def _read_floats(items: Sequence[float]) -> Column | None:
         return None
     if short := floats.short_decimals(xs):
         return Column(*short)
-    ratios = []
-    for x, doubtful in zip(xs.tolist(), floats.may_be_simple(xs).tolist(), strict=True):
-        if doubtful:
-            ratios.append(floats.meant(x))
-        else:
-            whole, _, places = repr(x).partition(".")
-            ratios.append((int(whole + places), _POWERS[len(places)]))
-    return Column.of_ratios(ratios)
+    doubtful = floats.may_be_simple(xs)
+    rows, few = doubtful.nonzero()[0].tolist(), xs[doubtful].tolist()
+    xs[doubtful] = 0
+    texts = [*map(repr, xs.tolist())]
+    places = [len(text) - text.index(".") - 1 for text in texts]
+    meant = Column.of_ratios([*map(floats.meant, few), (1, 10 ** max(places))])
+    if (common := meant.denominator) is None:
+        return None
+    scales = [common // 10**k for k in range(max(places) + 1)]
+    digits = map(int, " ".join(texts).replace(".", "").split())
+    numerators = [*map(operator.mul, digits, map(scales.__getitem__, places))]
+    for i, numerator in zip(rows, meant.keys, strict=False):
+        numerators[i] = numerator
+    return Column(numerators, common)
 
 
 def _without_floats(item: Any) -> Any:

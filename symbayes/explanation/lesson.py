@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import field, replace
 from typing import Self
 
 from symbayes.algebra.kernel import total
@@ -35,6 +35,8 @@ class Lettered:
     cut: Axis | None = None
     prior: Named | None = None
     source: Lettered | None = None
+    moments: Mapping[str, Symbol] = field(default_factory=dict)
+    """The letters that stand for its "mean" and "variance" given the source and the data."""
     written: Node | None = None
     """If the term totals 1, the densities that the derivation has named it by."""
 

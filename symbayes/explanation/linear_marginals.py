@@ -184,7 +184,8 @@ def _sequel(z: LinearLetters, legend: Legend, normal: _Normal) -> Sequel:
         source = replace(of_scale(z).lettered, legend=legend)
         kernel = term.kernel.subs({letter: value for letter, (_, value) in meanings.items()})
         joint = Term(kernel, Region(term.region.axes)) * source.term
-        return Sequel(tuple(steps), Lettered((x,), joint, legend, source=source))
+        letters = dict(zip(named.arguments, meanings, strict=True))
+        return Sequel(tuple(steps), Lettered((x,), joint, legend, source=source, moments=letters))
     steps.append(_conclusion(z, x, with_values(named, legend.values)))
     term = Term(shape(term.kernel, frozenset({x})), Region(term.region.axes))
     return Sequel(tuple(steps), Lettered((x,), term, legend, named))

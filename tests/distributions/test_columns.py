@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import sympy
 from flint import fmpq
+from matplotlib.figure import Figure
 from scipy import stats
 from sympy import Rational, exp, oo
 
@@ -281,3 +282,11 @@ def test_a_flat_slope_has_the_same_role_only_with_the_same_covariate():
     assert float(found) == pytest.approx(16 * math.exp(-3 * residual / 8), rel=1e-12)
     with pytest.raises(InputError, match="improper"):
         sb.bayes_factor(model(T, 1), model(N, 1))
+
+
+def test_a_sequential_bayes_factor_takes_the_rows_in_turn():
+    data = sb.Binomial(N, theta).likelihood(COUNTS)
+    models = (sb.Model(data, prior) for prior in (sb.Beta(1, 1), sb.PointMass(0.5)))
+    curve = sb.plot_sequential(*models, Figure().subplots()).lines[0].get_ydata()
+    steps = stats.betabinom(N[0], 1, 1).pmf(COUNTS[0]) / stats.binom(N[0], 0.5).pmf(COUNTS[0])
+    assert len(curve) == 6 and curve[1] == pytest.approx(math.log10(steps))

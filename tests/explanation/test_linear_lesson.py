@@ -143,8 +143,9 @@ def test_those_steps_verify():
 
 
 def test_without_conjugacy_a_mean_is_an_average_over_the_variance():
-    mean = MODELS["independent"]().posterior(b).mean()
-    assert "p(b | v, data) q(v)" in words(mean) and mean.derivation.verify()
+    spread = MODELS["independent"]().posterior(b).variance()
+    assert "Given v and the data, the mean of b is μ_b" in words(spread)
+    assert "μ_b q(v) dv" in words(spread) and spread.derivation.verify()
 
 
 def test_a_logarithm_of_a_column_is_printed_in_decimals():

@@ -10,6 +10,7 @@ from symbayes.algebra.terms import Term, times
 from symbayes.derivation.display import quoted
 from symbayes.derivation.formulas import number, show_expression
 from symbayes.derivation.tree import (
+    Abbreviation,
     Fraction,
     Leaf,
     Node,
@@ -21,10 +22,12 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Expr, from_sympy, variable
+from symbayes.explanation import naming
 from symbayes.explanation.queries.density import Answer, LetteredDensity
 from symbayes.explanation.queries.formulas import Formula, how_integrated, less
 from symbayes.explanation.queries.truncated_mean import truncated_mean
 from symbayes.explanation.queries.weighted_average import weighted_average
+from symbayes.runtime.records import replaced
 
 
 def mean(d: LetteredDensity, answer: Answer) -> Iterator[Step]:
@@ -111,6 +114,7 @@ def variance(d: LetteredDensity, answer: Answer, first: Answer) -> Iterator[Step
     before, named = list(_mean(d, first)), Quantity(first.label, first.kernel)
     inner = d.source and _given_parameters(d, d.source)
     if d.source and inner and (spread := _variance(*inner)):
+        spread = _by_letter(d, "variance", spread)
         gap = _squared_gap(inner[0].node, inner[0].kernel, named, first.kernel)
         words = (
             *_under_sampling(d, "variance", spread),
@@ -146,12 +150,22 @@ def _given_parameters(
         d.solved([Term(joint.kernel / held.kernel * power(variable(d.x), k), region)])
         for k in (1, 2)
     )
-    return (first, second) if first else None
+    return (_by_letter(d, "mean", first), second) if first else None
+
+
+def _by_letter(d: LetteredDensity, what: str, found: Formula) -> Formula:
+    """The formula under the letter that the derivation has for it, if it has one."""
+    letter = d.lettered.moments.get(what)
+    return found if letter is None else replaced(found, node=Abbreviation(Leaf(letter), found.node))
 
 
 def _under_sampling(d: LetteredDensity, what: str, found: Formula) -> Prose:
+    opening: Prose = ("Under the sampling model",)
+    if d.source and d.lettered.moments:
+        opening = ("Given ", *naming.names(d.source.variables), " and the data")
     return (
-        f"Under the sampling model, the {what} of ",
+        *opening,
+        f", the {what} of ",
         Leaf(d.x),
         " is ",
         quoted(found.kernel, found.node),

@@ -30,6 +30,7 @@ from symbayes.integration.mesh_areas import MeshCdf
 from symbayes.integration.rule import Integrand
 from symbayes.integration.univariate import Piece, Univariate
 from symbayes.numerics.curves import centre
+from symbayes.numerics.marginals.marginal import ROUGH_BITS
 from symbayes.numerics.range_map import RangeMap
 from symbayes.numerics.roots import (
     COSTLY_BITS,
@@ -288,7 +289,10 @@ class Quantile:
 
     def _mesh_excess(self, cdf: MeshCdf, bits: int, t: fmpq) -> arb:
         with balls.working(bits + 32):
-            below = cdf.share([(None, t)], bits)
+            rough = all(marginal.has_rough_mesh for marginal in cdf.marginals)
+            below = cdf.share([(None, t)], ROUGH_BITS if rough else bits)
+            if rough and not side_of(below - self.q):
+                below = cdf.share([(None, t)], bits)
             if not 0 < below < 1:
                 return arb(side_of(below - self.q)) * 2**40
             return self._against_target((below / (1 - below)).log())

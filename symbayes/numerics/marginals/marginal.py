@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 GUARD_BITS = 40
 """Beyond those that are wanted, for a logarithm of the order of 10^12 and for cancellation."""
 
+ROUGH_BITS = 12
+"""Enough for a plot, or to tell on which side of a root most points lie."""
+
 
 class Hill(NamedTuple):
     """Roughly where much of the mass lies. It only tells a search where to start."""
@@ -31,6 +34,8 @@ class Marginal:
 
     log_concave = False
     """Whether g is proved to be so. Otherwise `density` takes any ball, and `ceiling` is known."""
+    has_rough_mesh = False
+    """Whether `ROUGH_BITS` cost so much less that a search should try them first."""
     direction = 0
     """1 or −1, if g is proved only to rise or only to fall."""
     pole = False

@@ -21,7 +21,7 @@ from symbayes.exact import balls
 from symbayes.exact.complex_boxes import PLUS_MINUS_ONE
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.numerics.marginals.cell_bounds import beside, in_time, is_power_series
-from symbayes.numerics.marginals.marginal import GUARD_BITS, Hill, Marginal
+from symbayes.numerics.marginals.marginal import GUARD_BITS, ROUGH_BITS, Hill, Marginal
 from symbayes.numerics.quadrature import gauss_legendre, nodes
 from symbayes.numerics.quadrature.boxes import ComplexBox
 from symbayes.numerics.quadrature.compiler import Compiler
@@ -33,7 +33,8 @@ from symbayes.numerics.quadrature.points import GridEvaluator
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress, spend
 
-_FEWEST_BITS = {1: 52, 2: 40}  # by dimension; enough for a table, so that one mesh serves it
+# By dimension: enough for a table, so that one mesh serves it; on a plane, first a rough one.
+_FEWEST_BITS = {1: (52,), 2: (ROUGH_BITS, 28, 42)}
 _SPARE_BITS = {1: 16, 2: 4}  # in a finer mesh, so that the next request may not need another
 _COMPONENT_COST = 40  # multiplications, for the probability or the density of one
 _NARROW = 2.0**-24  # of a hill's width: a ball that plain arithmetic encloses well
@@ -159,6 +160,38 @@ class _Nodes:
             self.panels.append(_Patch(part, cell, whole, 2 * error))
         self.left_out = [_Patch(owner[id(c.integrand)], c, m, m) for c, m in mesh.neglected]
         self.error = PLUS_MINUS_ONE * sum((p.error for p in self.panels + self.left_out), arb())
+        self.total = sum(self.weights, self.error)
+        self._last: tuple[arb, arb] | None = None
+        self._taylor: tuple[arb, ...] | None = None
+
+    def derivatives(self, x: arb, order: int, *, wide: bool) -> list[arb]:
+        """Of the finite mixture. On a wide ball, by the mean value form of each logarithm."""
+        each, middle = self.components, x.mid() if wide else x
+        heights = [*map(mul, self.weights, (c.pdf(middle) for c in each))]
+        slopes = [c.dlog(x) for c in each] if order or wide else []
+        if wide:
+            step = x - middle
+            heights = [h * (slope * step).exp() for h, slope in zip(heights, slopes, strict=True)]
+        bends = (slope * slope + c.d2log(x) for slope, c in zip(slopes, each, strict=True))
+        rows = iter(heights), map(mul, heights, slopes), map(mul, heights, bends)
+        return [sum(row, arb()) for row in rows[: order + 1]]
+
+    def below(self, x: arb, width: fmpq) -> arb:
+        """Of the finite mixture. A search closes in on one point, and a density costs far less than
+        an incomplete Γ, so near the last point it is Taylor's formula with its remainder."""
+        reach = (arb(width) * 2.0 ** -(self.bits / 4 + 1)).upper()
+        if self._last and abs(step := x - self._last[0]) < reach:
+            centre, area = self._last
+            if self._taylor is None:
+                around = self.derivatives(centre + PLUS_MINUS_ONE * reach, 2, wide=True)[2]
+                self._taylor = *self.derivatives(centre, 1, wide=False), around
+            height, slope, bend = self._taylor
+            added = step * (height + step * (slope + step * bend / 3) / 2)
+            if added.rad() < self.error.rad():
+                return area + added
+        area = sum(map(mul, self.weights, (c.cdf(x) for c in self.components)), arb())
+        self._last, self._taylor = (x, area), None
+        return area
 
     def _left_out(self, h: Kernel) -> arb:
         compiled = {part: part.compiler.kernel(h) for part in self.parts}
@@ -192,46 +225,36 @@ class Mixture(Marginal):
     def __init__(self, weight: Kernel, axes: dict[Symbol, Interval], family: Family) -> None:
         self.weight, self.axes, self.family = weight, axes, family
         self.centre, (self.direction, self.pole) = family.centre, family.course
-        self._nodes = self._made(_FEWEST_BITS[len(axes)])
+        self.has_rough_mesh = len(axes) > 1
+        self._meshes = [self._made(_FEWEST_BITS[len(axes)][0])]
 
     def _made(self, bits: int) -> _Nodes:
         with balls.working(bits + GUARD_BITS):
             return _Nodes(self.weight, self.axes, self.family, bits)
 
     def _at(self, bits: int) -> _Nodes:
-        if self._nodes.bits < bits:
-            self._nodes = self._made(bits + _SPARE_BITS[len(self.axes)])
-        spend(_COMPONENT_COST * len(self._nodes.weights))
-        return self._nodes
+        """The coarsest mesh that is fine enough."""
+        usual, dimension = _FEWEST_BITS[len(self.axes)], len(self.axes)
+        least = next((b for b in usual if b >= bits), bits)
+        if (found := next((m for m in self._meshes if m.bits >= least), None)) is None:
+            found = self._made(least if least in usual else least + _SPARE_BITS[dimension])
+            self._meshes.append(found)
+        spend(_COMPONENT_COST * len(found.weights))
+        return found
 
     def below(self, x: arb | None, bits: int) -> arb:
         found = self._at(bits)
-        with balls.working(max(bits, _FEWEST_BITS[1]) + GUARD_BITS // 2):
-            if x is None:
-                return sum(found.weights, found.error)
-            shares = (component.cdf(x) for component in found.components)
-            return sum(map(mul, found.weights, shares), found.error)
+        with balls.working(found.bits + GUARD_BITS // 2):
+            return found.total if x is None else found.below(x, self.hill.width) + found.error
 
     def density(self, x: arb | fmpq, bits: int, order: int = 0) -> list[arb]:
         found = self._at(bits)
         with balls.working(found.bits + GUARD_BITS):
             x = arb(x)
-            each, room = found.components, self.family.room(x).lower()
-            if not room > 0:
+            if not (room := self.family.room(x).lower()) > 0:
                 return [arb.nan()] * (order + 1)
-            wide = x.rad() > arb(self.hill.width) * _NARROW
-            middle = x.mid() if wide else x
-            heights = [*map(mul, found.weights, (c.pdf(middle) for c in each))]
-            slopes = [c.dlog(x) for c in each] if order or wide else []
-            if wide:  # the mean value form of each logarithm
-                step = x - middle
-                heights = [
-                    h * (slope * step).exp() for h, slope in zip(heights, slopes, strict=True)
-                ]
-            bends = (slope * slope + c.d2log(x) for slope, c in zip(slopes, each, strict=True))
-            rows = iter(heights), map(mul, heights, slopes), map(mul, heights, bends)
-            errors = (e / room ** (k + 1) for k, e in enumerate(found.density_errors))
-            return [*starmap(sum, zip(rows[: order + 1], errors, strict=False))]
+            sums = found.derivatives(x, order, wide=x.rad() > arb(self.hill.width) * _NARROW)
+            return [g + found.density_errors[k] / room ** (k + 1) for k, g in enumerate(sums)]
 
     def estimate(self, x: float) -> arb:
         found, at = self._at(0), arb(x)
@@ -242,21 +265,23 @@ class Mixture(Marginal):
     def ceiling(self, x: fmpq, side: int, bits: int) -> arb:
         """A component that peaks before x is lower beyond it than at x; any other is counted at
         its peak."""
-        with balls.working(self._at(bits).bits + GUARD_BITS):
-            panels, rest = self._nodes.peaks
+        found = self._at(bits)
+        with balls.working(found.bits + GUARD_BITS):
+            panels, rest = found.peaks
             beyond = (most for mode, most in panels if not (x - mode) * side >= 0)
             return sum(beyond, rest + self.density(x, bits)[0]).upper()
 
     @cached_property
     def has_ceiling(self) -> bool:
-        with balls.working(self._nodes.bits + GUARD_BITS):
-            bounds = self._nodes.peaks[1], *self._nodes.density_errors
+        found = self._at(0)
+        with balls.working(found.bits + GUARD_BITS):
+            bounds = found.peaks[1], *found.density_errors
         return all(bound.is_finite() for bound in bounds)
 
     @cached_property
     def hill(self) -> Hill:
         """That of the heaviest component."""
-        pairs = zip(self._nodes.weights, self._nodes.components, strict=True)
+        pairs = zip(self._meshes[0].weights, self._meshes[0].components, strict=True)
         heaviest = max(pairs, key=lambda pair: pair[0].mid())[1]
         with balls.working(64):
             return Hill(*map(balls.midpoint, heaviest.hill()))

@@ -24,7 +24,7 @@ from symbayes.exact.scalars import Symbol, as_integer, variable
 from symbayes.numerics.concavity import is_log_concave
 from symbayes.numerics.derivatives import log_slope
 from symbayes.numerics.marginals.cell_bounds import beside
-from symbayes.numerics.marginals.marginal import GUARD_BITS, Hill, Marginal
+from symbayes.numerics.marginals.marginal import GUARD_BITS, ROUGH_BITS, Hill, Marginal
 from symbayes.numerics.quadrature import gauss_legendre
 from symbayes.numerics.quadrature.compiler import Compiler
 from symbayes.numerics.quadrature.forms import with_rising_factorials
@@ -37,7 +37,6 @@ from symbayes.runtime.progress import progress
 
 _FEWEST_BITS = 40  # enough for a table, so that one mesh serves it
 _SPARE_BITS = 4  # in a finer mesh, so that the next request may not need another
-_ROUGH_BITS = 12
 
 
 def _coordinate(half: HalfRange, root: int, at: arb) -> arb:
@@ -196,7 +195,7 @@ class Projection(Marginal):
     def estimate(self, x: float) -> arb:
         """Along the panels that the line crosses, unless the plane has no mesh."""
         if not self._has_mesh:
-            return self.density(arb(x), _ROUGH_BITS)[0].mid()
+            return self.density(arb(x), ROUGH_BITS)[0].mid()
         found = arb()
         with balls.working(self._bits + GUARD_BITS):
             coordinate = cache(lambda half, root: _coordinate(half, root, arb(x)).mid())

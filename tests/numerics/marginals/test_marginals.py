@@ -168,7 +168,7 @@ def test_a_region_has_its_mass_and_level_ends(name):
 
 
 @pytest.mark.parametrize("name", ["schools", "their mean", "gamma", "inverse gamma", "beta"])
-def test_the_bounds_of_a_coarse_mesh_hold(name):
+def test_the_bounds_of_a_coarse_mesh_hold(name, monkeypatch):
     """At so few bits the error of the rule is far above that of the arithmetic."""
     posterior, reference = MIXTURES[name]()
     (marginal,) = posterior.univariate.mesh_cdf.marginals
@@ -180,7 +180,8 @@ def test_the_bounds_of_a_coarse_mesh_hold(name):
             return [value for row in rows for value in row]
 
         sharp = values(50)
-        marginal._nodes = marginal._made(6)
+        coarse = marginal._made(6)
+        monkeypatch.setattr(marginal, "_at", lambda bits: coarse)
         for rough, exact in zip(values(6), sharp, strict=True):
             assert rough.is_finite() and rough.contains(exact)
         whole = float(marginal.below(None, 50))

@@ -21,6 +21,9 @@ from symbayes.numerics.range_map import RangeMap
 from symbayes.special import incomplete_beta, incomplete_gamma
 
 _NO_BOUND = arb.nan(), arb.nan()
+_QUICK_SHAPE = 300  # past which Arb's series for an incomplete Γ is slow, or loses its digits
+_QUICK_RATIO = 0.95  # past which the series for an incomplete B falls too slowly
+_LOST_BITS = 32  # of the working precision; a mesh has more guard bits than that
 
 
 class Conditional:
@@ -79,9 +82,6 @@ class _Normal:
 
     def d2log(self, x: arb) -> arb:
         return -1 / self.variance
-
-    def mode(self) -> arb:
-        return self.mean
 
     def hill(self) -> tuple[arb, arb]:
         return self.mean, self.variance.sqrt()
@@ -145,13 +145,26 @@ def _gamma_loss(a: acb) -> arb:
     return height * height * (least + 1) / (2 * least * least) if least > 0 else arb.nan()
 
 
+def _serves(probability: arb) -> bool:
+    """A plain series is quicker, and a component needs only absolute accuracy."""
+    return bool(probability.rad() < arb(2) ** (_LOST_BITS - balls.precision()))
+
+
+def _gamma_share(upper: bool, shape: arb, z: arb) -> arb:
+    if max(shape.mid(), z.mid()) < _QUICK_SHAPE and _serves(
+        p := z.gamma_lower(shape, regularized=1)
+    ):
+        return 1 - p if upper else p
+    return incomplete_gamma.share(upper, shape, z)
+
+
 class _Gamma:
     def __init__(self, shape: arb, rate: arb) -> None:
         self.shape, self.rate, self.power = shape, rate, shape - 1
         self.log_scale = shape * rate.log() - shape.lgamma()
 
     def cdf(self, x: arb) -> arb:
-        return incomplete_gamma.share(False, self.shape, self.rate * x)
+        return _gamma_share(False, self.shape, self.rate * x)
 
     def pdf(self, x: arb) -> arb:
         return (self.log_scale + self.power * x.log() - self.rate * x).exp()
@@ -161,9 +174,6 @@ class _Gamma:
 
     def d2log(self, x: arb) -> arb:
         return -self.power / x / x
-
-    def mode(self) -> arb:
-        return self.power.max(0) / self.rate
 
     def hill(self) -> tuple[arb, arb]:
         return self.shape / self.rate, self.shape.sqrt() / self.rate
@@ -205,7 +215,7 @@ class GammaConditional(Conditional):
 
 class _InverseGamma(_Gamma):
     def cdf(self, x: arb) -> arb:
-        return arb() if x.is_zero() else incomplete_gamma.share(True, self.shape, self.rate / x)
+        return arb() if x.is_zero() else _gamma_share(True, self.shape, self.rate / x)
 
     def pdf(self, x: arb) -> arb:
         return (self.log_scale - (self.shape + 1) * x.log() - self.rate / x).exp()
@@ -216,11 +226,9 @@ class _InverseGamma(_Gamma):
     def d2log(self, x: arb) -> arb:
         return (self.shape + 1 - 2 * self.rate / x) / x / x
 
-    def mode(self) -> arb:
-        return self.rate / (self.shape + 1)
-
     def hill(self) -> tuple[arb, arb]:
-        return self.mode(), self.mode() / self.shape.sqrt()
+        mode = self.rate / (self.shape + 1)
+        return mode, mode / self.shape.sqrt()
 
 
 class InverseGammaConditional(GammaConditional):
@@ -245,6 +253,13 @@ class _Beta:
         self.log_scale = (a + b).lgamma() - a.lgamma() - b.lgamma()
 
     def cdf(self, x: arb) -> arb:
+        """The tail without the mean is x^a (1 − x)^b F(a + b, 1; a + 1; x)/(a·B), or its mirror."""
+        upper = bool((x * (self.a + self.b) - self.a).mid() > 0)
+        z, shape = (1 - x, self.b) if upper else (x, self.a)
+        if 0 < z < _QUICK_RATIO:
+            series = z.hypgeom([self.a + self.b, 1], [shape + 1])
+            if _serves(tail := series * self.pdf(x) * x * (1 - x) / shape):
+                return 1 - tail if upper else tail
         return incomplete_beta.share(False, self.a, self.b, x)
 
     def pdf(self, x: arb) -> arb:
@@ -255,9 +270,6 @@ class _Beta:
 
     def d2log(self, x: arb) -> arb:
         return -self.left / x / x - self.right / (1 - x) / (1 - x)
-
-    def mode(self) -> arb:
-        return self.left / (self.left + self.right)
 
     def hill(self) -> tuple[arb, arb]:
         n = self.a + self.b

@@ -288,13 +288,13 @@ class Quantile:
         return solve(partial(self._mesh_excess, cdf, bits + depth), self.domain, bits, start)
 
     def _mesh_excess(self, cdf: MeshCdf, bits: int, t: fmpq) -> arb:
+        twofold = bits > ROUGH_BITS and all(marginal.has_rough_mesh for marginal in cdf.marginals)
+        if twofold and side_of(rough := self._mesh_excess(cdf, ROUGH_BITS, t)):
+            return rough
         with balls.working(bits + 32):
-            rough = all(marginal.has_rough_mesh for marginal in cdf.marginals)
-            below = cdf.share([(None, t)], ROUGH_BITS if rough else bits)
-            if rough and not side_of(below - self.q):
-                below = cdf.share([(None, t)], bits)
-            if not 0 < below < 1:
-                return arb(side_of(below - self.q)) * 2**40
+            below = cdf.share([(None, t)], bits)
+            if min(below.rel_accuracy_bits(), (1 - below).rel_accuracy_bits()) < 2:
+                return arb(side_of(below - self.q)) * 2**40  # the odds have no digits so far out
             return self._against_target((below / (1 - below)).log())
 
     def _against_target(self, log_odds: arb) -> arb:

@@ -20,7 +20,7 @@ def beside(h: ProductNode, cell: Cell, mass: arb) -> arb:
     root = cell.integrand.root
     if not root or is_power_series(h, root):
         if len(cell.halves) < len(cell.spans):
-            return tail_bound(nodes.times((cell.integrand.f, h)), cell.spans)
+            return cell.tail_bound(h)
         if (most := _greatest(h, cell.spans, root)).is_finite():
             return mass * most
     found, whole = arb(), nodes.times((in_time(cell.integrand), h))

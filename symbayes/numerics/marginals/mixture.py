@@ -34,9 +34,10 @@ from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress, spend
 
 # By dimension: enough for a table, so that one mesh serves it; on a plane, first a rough one.
-_FEWEST_BITS = {1: (52,), 2: (ROUGH_BITS, 28, 42)}
+_FEWEST_BITS = {1: (52,), 2: (ROUGH_BITS, 28, 44)}
 _SPARE_BITS = {1: 16, 2: 4}  # in a finer mesh, so that the next request may not need another
 _COMPONENT_COST = 40  # multiplications, for the probability or the density of one
+_MOST_CUTS = 3  # of a panel, to tell on which side of a point its components peak
 _NARROW = 2.0**-24  # of a hill's width: a ball that plain arithmetic encloses well
 
 
@@ -47,7 +48,6 @@ class Component(Protocol):
     def pdf(self, x: arb) -> arb: ...
     def dlog(self, x: arb) -> arb: ...
     def d2log(self, x: arb) -> arb: ...
-    def mode(self) -> arb: ...
 
     def hill(self) -> tuple[arb, arb]:
         """A point near its middle, and about its width."""
@@ -109,10 +109,17 @@ class _Part:
         dimension = len(self.weight.halves)
         return [GridEvaluator(self.weight._replace(f=p), dimension) for p in self.parameters]
 
-    def around(self, cell: Cell) -> Component:
-        """Every component of a bounded cell."""
-        box = cell.box()
-        return self.family.component(*(box.value(p).real for p in self.parameters))
+    def falls_from(
+        self, x: arb, side: int, centre: Sequence[arb], halves: Sequence[arb], cuts: int
+    ) -> bool:
+        """Whether every component of a cell is proved to be past its peak at x."""
+        box = ComplexBox(centre, [acb(PLUS_MINUS_ONE * half) for half in halves], self.weight.root)
+        components = self.family.component(*(box.value(p).real for p in self.parameters))
+        if components.dlog(x) * side < 0:
+            return True
+        parts = product(*((c - h / 2, c + h / 2) for c, h in zip(centre, halves, strict=True)))
+        smaller = [half / 2 for half in halves]
+        return cuts > 0 and all(self.falls_from(x, side, c, smaller, cuts - 1) for c in parts)
 
 
 def _compiled(s: Scalar, compiler: Compiler) -> ProductNode:
@@ -208,14 +215,13 @@ class _Nodes:
         ]
 
     @cached_property
-    def peaks(self) -> tuple[list[tuple[arb, arb]], arb]:
-        """For each panel, where its components peak and the most that it adds to g; and the most
-        that the other cells add."""
+    def peaks(self) -> tuple[list[arb], arb]:
+        """The most that each panel adds to g, and the most that the other cells add."""
         peak = self.family.peak
         if peak is None or not all(nodes.sign(part.weight.f) > 0 for part in self.parts):
             return [], arb.nan()
         compiled = {part: part.compiler.kernel(peak) for part in self.parts}
-        found = [(p.around(c).mode(), beside(compiled[p], c, m)) for p, c, m, _ in self.panels]
+        found = [beside(compiled[p], c, m) for p, c, m, _ in self.panels]
         return found, self._left_out(peak)
 
 
@@ -244,7 +250,7 @@ class Mixture(Marginal):
 
     def below(self, x: arb | None, bits: int) -> arb:
         found = self._at(bits)
-        with balls.working(found.bits + GUARD_BITS // 2):
+        with balls.working(found.bits + GUARD_BITS):
             return found.total if x is None else found.below(x, self.hill.width) + found.error
 
     def density(self, x: arb | fmpq, bits: int, order: int = 0) -> list[arb]:
@@ -267,9 +273,15 @@ class Mixture(Marginal):
         its peak."""
         found = self._at(bits)
         with balls.working(found.bits + GUARD_BITS):
-            panels, rest = found.peaks
-            beyond = (most for mode, most in panels if not (x - mode) * side >= 0)
-            return sum(beyond, rest + self.density(x, bits)[0]).upper()
+            peaks, rest = found.peaks
+            height = self.density(x, bits)[0]
+            slight = height / (16 * len(peaks))  # such a panel is not worth a proof
+            for (part, cell, *_), peak in zip(found.panels, peaks, strict=True):
+                if peak < slight or not part.falls_from(
+                    arb(x), side, cell.centre, cell.halves, _MOST_CUTS
+                ):
+                    rest += peak
+            return (height + rest).upper()
 
     @cached_property
     def has_ceiling(self) -> bool:

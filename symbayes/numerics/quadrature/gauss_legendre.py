@@ -103,15 +103,15 @@ class Cell:
         more = margin(self.centre, box.offsets)
         return (bound + more).upper() if more.is_finite() else more
 
-    def tail_bound(self) -> arb:
+    def tail_bound(self, beside: ProductNode = nodes.EMPTY_PRODUCT) -> arb:
         """On a strip, the factors that vary only across it are bounded apart, more closely."""
         if self.halves:
             axis = int(self.spans[0][1] is None)
             across, along = self.forms.separated[axis]
             offsets = [_ELLIPSES[1] * self.halves[0] * (i == axis) for i in (0, 1)]
             if (most := ComplexBox(self.centre * 2, offsets).log_bound(across)).is_finite():
-                return (most.exp() * tail_bound(along, self.spans)).upper()
-        return tail_bound(self.integrand.f, self.spans)
+                return (most.exp() * tail_bound(nodes.times((along, beside)), self.spans)).upper()
+        return tail_bound(nodes.times((self.integrand.f, beside)), self.spans)
 
 
 class Ellipse(NamedTuple):

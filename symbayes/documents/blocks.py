@@ -7,9 +7,10 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
+from symbayes.derivation.parts import Part
 from symbayes.derivation.tree import Detail, Equation, Node, Prose, Step, Table
 from symbayes.printing import layout
-from symbayes.printing.number_style import NumberStyle, Part
+from symbayes.printing.number_style import NumberStyle
 from symbayes.runtime.records import record
 
 if TYPE_CHECKING:

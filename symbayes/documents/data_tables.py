@@ -11,6 +11,7 @@ from symbayes.algebra.rows import Entry, Frame
 from symbayes.derivation.display import show
 from symbayes.derivation.formulas import between, elided
 from symbayes.derivation.tree import Decimal, Label, Leaf, Prose, Table
+from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Source
 from symbayes.distributions.rows import rows_of
 from symbayes.documents.blocks import Block, say
@@ -69,10 +70,12 @@ def data(model: Model) -> Iterator[Block]:
         yield say(f"Another {len(counts) - _MOST_SAMPLES:,} such rows are not shown.")
     if model.likelihood.bare:
         yield say(f"{'Further' if blocks else 'The'} data are given by their likelihood.")
-    elif others := [s for s in sources if s.sample and not s.named]:
-        for source in others:
-            frame = Frame({Entry("y"): source.sample.observations or ()})
-            yield from _table(("The data",), frame)
+    elif others := [s.sample for s in sources if s.sample and not s.named]:
+        for sample in others[:_MOST_SAMPLES]:
+            values, tallies = zip(*sample.items, strict=True)
+            listed = sample.observations if sample.ordered else None
+            frame = Frame({Entry("y"): listed or values}, None if listed else tallies)
+            yield from _table(("Further data" if blocks else "The data",), frame)
     elif not blocks and not counts:
         yield say("There are no data yet.")
 
@@ -142,7 +145,7 @@ def _summary(rows: Rows) -> Prose:
     if rows.mean is None:
         return (*size, ", written ", Leaf(rows.datum))
     total = rows.mean * rows.size
-    if rows.variance is None and as_integer(total) is not None and as_integer(rows.mean) is None:
+    if Family.of(rows.named).discrete:
         return (*size, " with total ", figure_of(total))
     spread = () if rows.variance is None else (" and variance ", figure_of(rows.variance))
     return (*size, " with mean ", figure_of(rows.mean), *spread)
@@ -225,7 +228,7 @@ def _groups(blocks: Sequence[Rows]) -> Iterator[Block]:
             return _summary(rows)
         values = rows.frame.columns[rows.datum]
         if rows.frame.counts is None and len(values) <= LISTED_DATA:
-            return between(", ", (cell[0] for cell in _cells(values)))
+            return between(", ", map(figure_of, values))
         return (*counted(rows.size, "observation"), ", which are not shown")
 
     hidden = len(blocks) - _MOST_LINES

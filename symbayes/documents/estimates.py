@@ -15,7 +15,8 @@ from symbayes.distributions.distribution import Distribution
 from symbayes.documents.wording import figure_of, joined, valued
 from symbayes.errors import DivergenceError, InputError, SymbayesError
 from symbayes.explanation import naming
-from symbayes.printing.number_style import DIGITS, NumberStyle
+from symbayes.printing.decimals import DIGITS
+from symbayes.printing.number_style import NumberStyle
 from symbayes.results.result import Bounds, Result
 from symbayes.runtime.progress import Spent, as_extra, progress
 

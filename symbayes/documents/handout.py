@@ -35,7 +35,8 @@ from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, numer
 from symbayes.documents.posterior_section import PosteriorSection
 from symbayes.documents.wording import joined
 from symbayes.errors import InputError, InputTypeError
-from symbayes.explanation import lessons, naming
+from symbayes.explanation import naming
+from symbayes.explanation.comparison_steps import Hypothesis, ratio_in_letters
 from symbayes.explanation.group_lesson import GroupLesson
 from symbayes.explanation.lesson import Lesson
 from symbayes.explanation.model_steps import subscript
@@ -210,10 +211,33 @@ class Handout:
         marks = [subscript(name) for _, name in self.worked]
         if any(len(mark) > 1 for mark in marks):  # a word is too long to stand on every letter
             marks = [str(number) for number in range(1, len(marks) + 1)]
-        return [*map(lessons.plan, (model.structure for model, _ in self.worked), marks)]
+        return [*map(Model.lesson_marked, self.models, marks)]
+
+    @cached_property
+    def in_letters(self) -> list[list[Step]]:
+        """Where two marginal likelihoods stay in letters until their ratio is formed, the steps of
+        each and then those of the ratio."""
+        both = {"marginal_likelihood", "bayes_factor"} <= set(self.sections)
+        if len(self.models) != 2 or not both or self.elementary:
+            return []
+        first, second = (
+            Hypothesis(show_name(name), self._label(name), model.evidence.kernel, lesson, list)
+            for (model, name), lesson in zip(self.worked, self.lessons, strict=True)
+        )
+        if not all(map(model_sections.is_possible, self.models)):
+            return []
+        label = BayesFactor((self.models[0], self.models[1]), self.names).label
+        assert label is not None
+        steps = ratio_in_letters(first, second, label) or []
+        starts = [i for i, step in enumerate(steps) if step.heading]
+        bare = [replace(step, heading=()) for step in steps]
+        # The likelihood, which comes first, goes with the first hypothesis.
+        return [bare[i:j] for i, j in pairwise([0, *starts[2:], len(steps)])] if steps else []
 
     @cached_property
     def evidence_steps(self) -> list[list[Step]]:
+        if self.in_letters:
+            return self.in_letters[:2]
         found = []
         for (model, name), lesson in zip(self.worked, self.lessons, strict=True):
             label = self._label(name)
@@ -314,12 +338,13 @@ class Handout:
         steps = lesson.prior_steps() if lesson else []
         if self.elementary and self.several:
             yield from model_sections.prior_and_total(model, name)
-        elif not steps or model_sections.finite_values(model):
+            return
+        yield from [self._under(name)] * self.several
+        if not steps or len(model_sections.finite_values(model)) > 1:
             self.ledger.enter(steps)
-            yield from model_sections.prior(model, name)
+            yield from model_sections.prior(model)
         else:
-            yield from [self._under(name)] * self.several
-            yield from self._stated(steps)
+            yield from [*self._stated(steps)] or [say("The prior is as above.")]
             said = " ".join(text.prose(step.reason) for step in steps)
             numbers = model_sections.priors_in_numbers(model, unless_in=said)
             if numbers and not isinstance(lesson, GroupLesson):  # which gives them itself
@@ -378,7 +403,8 @@ class Handout:
     def bayes_factor(self) -> Iterator[Block]:
         if any(len(model.parameters) > 1 for model, _ in self.worked):
             yield from figures([*self._fitted_curves()])
-        yield from model_sections.bayes_factors(self.models, self.names, self.detail)
+        ratio = self.ledger.enter(self.in_letters[-1]) if self.in_letters else ()
+        yield from model_sections.bayes_factors(self.models, self.names, self.detail, ratio)
 
     def _fitted_curves(self) -> Iterator[CaptionedPanel]:
         from symbayes.documents import fits

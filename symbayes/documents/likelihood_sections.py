@@ -33,7 +33,9 @@ _LONGEST_STATED = 150  # of a likelihood in numbers, in letters' worth
 def sampling_model(model: Model) -> Iterator[Block]:
     """For a model that has no lesson in letters: what the data follow, and their likelihood."""
     likelihood = model.likelihood
-    forms = [(Leaf(r.datum), " ~ ", show_named(*r.named)) for r in model.structure.rows]
+    forms: list[Prose] = [
+        (Leaf(r.datum), " ~ ", show_named(*r.named)) for r in model.structure.rows
+    ]
     forms = [*dict.fromkeys(forms)] or [
         (show_named(*s.named),) for s in likelihood.sources if s.named
     ]

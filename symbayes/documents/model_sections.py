@@ -24,6 +24,7 @@ from symbayes.derivation.tree import (
     Node,
     Product,
     Prose,
+    Step,
     Sum,
     Table,
     equation,
@@ -97,12 +98,11 @@ def priors_in_numbers(model: Model, unless_in: str | None = None) -> Prose:
     return joined(clauses) if clauses else ()
 
 
-def prior(model: Model, name: Prose = ()) -> Iterator[Block]:
+def prior(model: Model) -> Iterator[Block]:
     """What the prior is, where no lesson says so. Finitely many values stand in a table."""
     joint, values = model.joint_prior, finite_values(model)
-    when = ("Under ", *name, ", ") if name else ("Before the data, ",)
     if not model.parameters:
-        yield say(*when, "the model has no free parameter, so it needs no prior.")
+        yield say("The model has no free parameter, so it needs no prior.")
         return
     marginal = model.prior().univariate if len(values) > 1 else None
     points, letter = marginal and marginal.points(), naming.names(model.parameters)
@@ -114,13 +114,13 @@ def prior(model: Model, name: Prose = ()) -> Iterator[Block]:
     if shares and all(share == shares[0] for share in shares):
         listed = between(", ", elided(values, figure_of, _MOST_TABLED))
         each = (" has probability ", *valued(shares[0], 4), ".")
-        yield say(*when, "each of the values ", *listed, " of ", *letter, *each)
+        yield say("Before the data, each of the values ", *listed, " of ", *letter, *each)
     elif 0 < len(shares) <= _MOST_TABLED:
-        yield say(*when, *letter, " has these probabilities:")
+        yield say("Before the data, ", *letter, " has these probabilities:")
         yield Table((letter, *((figure_of(v),) for v in values)), ((("prior",), *column(shares)),))
     else:
         cut = () if joint.event is None else (", restricted to ", Leaf(joint.event))
-        yield say(*when, *priors_in_numbers(model), *cut, ".")
+        yield say("Before the data, ", *priors_in_numbers(model), *cut, ".")
 
 
 def prior_and_total(model: Model, name: Prose = ()) -> Iterator[Block]:
@@ -213,8 +213,13 @@ def _check(whole: Worked, what: str) -> Iterator[Block]:
     )
 
 
-def bayes_factors(models: Sequence[Model], names: Sequence[str], detail: Detail) -> Iterator[Block]:
-    """Two models in the order given; of more, a table and then the best against the next best."""
+def bayes_factors(
+    models: Sequence[Model], names: Sequence[str], detail: Detail, ratio: Sequence[Step] = ()
+) -> Iterator[Block]:
+    """Two models in the order given; of more, a table and then the best against the next best.
+
+    `ratio` is the working of the factor, if that is not a division of two numbers.
+    """
     if not any(map(is_possible, models)):
         yield say("The data are impossible under every hypothesis, so none can be preferred.")
         return
@@ -229,7 +234,7 @@ def bayes_factors(models: Sequence[Model], names: Sequence[str], detail: Detail)
     if len(models) > 2:
         yield from _ranking(models, names, order, numeric)
     yield from _definition(factor)
-    steps = [s for s in ratio_steps(factor.models, factor.names) if s.equations]
+    steps = ratio or [s for s in ratio_steps(factor.models, factor.names) if s.equations]
     yield from (block for block in worked(steps, detail) if not isinstance(block, Heading))
     if not numeric:
         return

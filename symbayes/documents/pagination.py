@@ -148,7 +148,8 @@ def slides(title: str, blocks: Sequence[Block]) -> list[Slide]:
     ends = [len(parts)]
     while ends[0]:
         ends.insert(0, best[ends[0]][1])
-    found, words = [], (title,) if title else ()
+    found: list[Slide] = []
+    words: Prose = (title,) if title else ()
     for start, end in pairwise(ends):
         first = parts[start]
         if isinstance(first, Heading):

@@ -203,8 +203,8 @@ def marginal_panel(estimates: Estimates, i: int) -> Iterator[CaptionedPanel]:
         if not any(part.kernel.costly for part in marginal.univariate.parts):
             yield CaptionedPanel(titled(marginal.plot), words)
         return
-    ends = (estimates.rough(end, i) for end in ("lower", "upper"))
-    panel: Panel = partial(_shaded, marginal, *ends)
+    lower, upper = (estimates.rough(end, i) for end in ("lower", "upper"))
+    panel: Panel = partial(_shaded, marginal, lower, upper)
     if marginal.univariate.discrete:
         panel = partial(marginal.plot, event=interval)
     yield CaptionedPanel(titled(panel), words, "The darker shading is the central 95% interval.")

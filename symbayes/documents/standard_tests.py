@@ -69,8 +69,8 @@ def _panels(test: TTest) -> Iterator[CaptionedPanel]:
         partial(_heights, prior.univariate, posterior),
         (*words, *heights, ", in the ratio ", Label("B", "10")),
     )
-    words = ("The Bayes factor against the scale of the prior, with the one that was used marked",)
-    yield CaptionedPanel(titled(partial(_against_scale, test)), words)
+    marked = "The Bayes factor against the scale of the prior, with the one that was used marked"
+    yield CaptionedPanel(titled(partial(_against_scale, test)), (marked,))
 
 
 def _heights(prior: Univariate, posterior: Univariate, ax: "Axes") -> None:

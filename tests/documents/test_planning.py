@@ -128,6 +128,19 @@ def test_every_prior_is_stated_however_many():
     assert "λ₁₂ ~ Uniform(0, 12)" in said and "λ₁₁ ~ Gamma(11, rate = 1)" in said
 
 
+def test_a_prior_that_two_hypotheses_share_is_cited():
+    families = sb.Geometric(x, of="failures"), sb.Binomial(9, x)
+    said = words(handout([Model(own.likelihood([2, 3]), sb.Uniform(0, 1)) for own in families]))
+    assert "Under M₂ The prior is as above." in said
+
+
+def test_two_marginal_likelihoods_stay_in_letters_until_their_ratio():
+    data = sb.Normal(mu, sd=1).likelihood_from_summary(n=100, mean=0.2)
+    said = words(handout(Model(data, sb.PointMass(0)), Model(data, sb.Normal(0, sd=1))))
+    factor = stats.norm.pdf(0.2, scale=0.1) / stats.norm.pdf(0.2, scale=1.01**0.5)
+    assert "with mean 0.2" in said and said.count("n = 100") == 1 and f"≈ {factor:.3f}" in said
+
+
 def test_numbers_and_digits():
     model = Model(sb.Binomial(10, x).likelihood(3), sb.Beta(1, 2))
     exact, rounded = (words(handout(model, numbers=n, digits=6)) for n in ("exact", "decimal"))

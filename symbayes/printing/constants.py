@@ -1,5 +1,7 @@
 """What the constants in a display tree are worth, and which of them a person would write."""
 
+from collections.abc import Iterable
+
 import sympy
 from flint import fmpq
 
@@ -98,3 +100,7 @@ def _combined(node: Node, parts: list[Kernel]) -> Kernel | None:
         case tree.Power() | tree.Call():
             return None
     return parts[0]
+
+
+def fractions_in(nodes: Iterable[Node]) -> list[fmpq]:
+    return [n.value for n in map(bare, nodes) if isinstance(n, tree.Number) and n.value.q != 1]

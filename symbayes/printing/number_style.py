@@ -19,12 +19,12 @@ from symbayes.derivation.arithmetic import over
 from symbayes.derivation.compact import MOST_FIGURES
 from symbayes.derivation.display import exact_form
 from symbayes.derivation.formulas import unwieldy
-from symbayes.derivation.parts import Part, figures, mapped, nodes_of, walk
+from symbayes.derivation.parts import Part, figures, mapped, walk
 from symbayes.derivation.tree import Decimal, Equation, Label, Node, Number, Prose, Step, Table
 from symbayes.errors import InputError
-from symbayes.printing.constants import bare, ends, has_letters, is_simple, whole
-from symbayes.printing.decimals import DIGITS, LONG_WHOLE, Decimals
-from symbayes.printing.leaves import opened
+from symbayes.printing.constants import bare, ends, fractions_in, has_letters, is_simple, whole
+from symbayes.printing.decimals import DIGITS, Decimals
+from symbayes.printing.inputs import has_decimal_input, longest_count
 from symbayes.printing.local_names import named_apart
 from symbayes.printing.precision import Precision, Rounded
 from symbayes.runtime.records import replaced
@@ -33,7 +33,6 @@ Numbers: TypeAlias = Literal["auto", "exact", "decimal"]
 P = TypeVar("P", bound=Part)
 
 _SHORT_DENOMINATOR = 1000
-_MOST_COUNTED = 10**12
 _LAST_LINE_FIGURES = 32  # of an exact value that still ends a derivation
 
 
@@ -71,7 +70,7 @@ class NumberStyle:
         parts = list(parts)
         typed = self.typed or any(isinstance(p, Step) and p.from_decimals for p in parts)
         stated = next((p for p in parts if not isinstance(p, Step) or p.equations), None)
-        seen = self.seen or typed or any(_has_input(p, statement=p is stated) for p in parts)
+        seen = self.seen or typed or any(has_decimal_input(p, statement=p is stated) for p in parts)
         return replaced(self, typed=typed, seen=seen)
 
     def written(self, parts: Sequence[P]) -> list[P]:
@@ -105,7 +104,7 @@ class _Writer:
         strict = style.numbers == "decimal"
         throughout = strict or (style.seen and not self.exact)
         digits, asked = style.digits or DIGITS, bool(style.digits)
-        self.decimals = Decimals(digits, throughout, strict, asked, _longest(parts))
+        self.decimals = Decimals(digits, throughout, strict, asked, longest_count(parts))
 
     def part(self, part: Part) -> Part:
         if isinstance(part, Step):
@@ -248,7 +247,7 @@ class _Writer:
             return [self.prose(cell, self.decimals.everywhere(strict=True)) for cell in cells]
         written = [self.prose(cell, replaced(self.decimals, throughout=False)) for cell in cells]
         nodes = [w for cell in written for w in cell if isinstance(w, Node)]
-        values = _fractions(nodes)
+        values = fractions_in(nodes)
         if first or (common := _common_denominator(nodes)) is None:
             return written
         if sum(values, fmpq()) != 1 and all(v.q != common for v in values):
@@ -256,7 +255,7 @@ class _Writer:
         return [tuple(_over(word, common) for word in cell) for cell in written]
 
     def _in_fractions(self, column: Sequence[Node], first: bool) -> bool:
-        values = _fractions(column)
+        values = fractions_in(column)
         if any(isinstance(bare(n), Decimal) or self.decimals.has_long(n) for n in column):
             return False
         if self.decimals.strict or (self.decimals.throughout and all(map(ends, values))):
@@ -267,22 +266,6 @@ class _Writer:
             return True
         common = _common_denominator(column)
         return not self.style.typed and common is not None and common < _SHORT_DENOMINATOR
-
-
-def _longest(parts: Sequence[Part]) -> int:
-    """Whole numbers below this may be sums of counts, such as are stated or stand in exponents."""
-    stated = tuple(
-        (p.reason, p.table) if isinstance(p, Step) else p
-        for p in parts
-        if not isinstance(p, Equation)
-    )
-    inside = (
-        n.exponent if isinstance(n, tree.Power) else n
-        for n in walk(tuple(parts))
-        if isinstance(n, tree.Power | tree.Call | Label)
-    )
-    counts = (abs(k) for n in walk((stated, *inside)) if (k := whole(n)) is not None)
-    return max(LONG_WHOLE, 100 * int(max((k for k in counts if k < _MOST_COUNTED), default=0)))
 
 
 def _answers(parts: Sequence[Part]) -> list[Equation | None]:
@@ -299,13 +282,9 @@ def _answers(parts: Sequence[Part]) -> list[Equation | None]:
     return found
 
 
-def _fractions(nodes: Iterable[Node]) -> list[fmpq]:
-    return [n.value for n in map(bare, nodes) if isinstance(n, Number) and n.value.q != 1]
-
-
 def _common_denominator(nodes: Sequence[Node]) -> fmpz | None:
     """Of a column of fractions, if it is short and they are not all like 1/6, 1/8 and 1/12."""
-    values = _fractions(nodes)
+    values = fractions_in(nodes)
     if not all(isinstance(bare(n), Number) for n in nodes) or all(v.p == 1 for v in values):
         return None
     common = reduce(fmpz.lcm, (v.q for v in values))
@@ -313,7 +292,7 @@ def _common_denominator(nodes: Sequence[Node]) -> fmpz | None:
 
 
 def _over(word: str | Node, denominator: fmpz) -> str | Node:
-    values = _fractions([word]) if isinstance(word, Node) else ()
+    values = fractions_in([word]) if isinstance(word, Node) else ()
     return over((values[0] * denominator).p, denominator) if values else word
 
 
@@ -343,39 +322,3 @@ def _related(words: str, old: Node, new: Node) -> str:
     if _is_inexact(old) and not _is_inexact(new):
         return words[:-2] + "= " * (words != "≈ ") if words.endswith("≈ ") else words
     return words
-
-
-def _has_input(part: Part, statement: bool) -> bool:
-    """Whether a part holds a number that was typed as a decimal. Whole numbers too lead to 1/5 and
-    3/10, so a short fraction counts only where inputs stand: in events and names, and in the
-    formulas of the `statement` of a problem."""
-    table = part.table if isinstance(part, Step) else part
-    if isinstance(table, Table):
-        values = _fractions(node for row in table.rows if row for node in nodes_of(row[0]))
-        if all(map(ends, values)) and any(v.q % 5 == 0 for v in values):
-            return True
-    outside = replaced(part, table=None) if isinstance(part, Step) else part
-    return not isinstance(part, Table) and any(
-        _shows_input(n, statement) for n in nodes_of(outside)
-    )
-
-
-def _is_typed(word: str | Node) -> bool:
-    """Whether it is written as a decimal already, as in Beta(2.95, 10.82)."""
-    shown = bare(word) if isinstance(word, Node) else None
-    digits = shown.digits if isinstance(shown, Decimal) else None
-    return bool(digits and digits.exact and digits.mantissa % 10 ** max(0, -digits.exponent))
-
-
-def _shows_input(node: Node, given: bool = False, event: bool = False) -> bool:
-    match node:
-        case Number(value) if value.q % 5 == 0 and value.q > 1 and ends(value):
-            telling = abs(value.p) > 1 and value.q >= (10 if given else _SHORT_DENOMINATOR)
-            return bool(event or telling)
-        case Label(head, _, arguments) if len(head) > 1 and any(map(_is_typed, arguments)):
-            return True
-        case tree.Leaf(expr):
-            return bool(expr.is_Relational) and _shows_input(opened(expr), event=True)
-    given |= isinstance(node, Label) and len(node.head) > 1
-    event |= isinstance(node, Label) and node.head == "P"
-    return any(_shows_input(inner, given, event) for inner in tree.subnodes(node))

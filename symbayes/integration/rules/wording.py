@@ -84,10 +84,9 @@ class Fit(NamedTuple):
         )
 
 
-def fit(general: Node, integrand: Integrand, beside: Kernel = ONE) -> Fit:
-    """That an integrand is a formula in letters, times a constant and what stands `beside` it."""
-    whole = general if beside == ONE else Product((general, show(beside)))
-    return Fit(whole, show(integrand.kernel), integrand.x, integrand.axis)
+def fit(general: Node, integrand: Integrand) -> Fit:
+    """That an integrand is a formula in letters, times a constant."""
+    return Fit(general, show(integrand.kernel), integrand.x, integrand.axis)
 
 
 def substitution(integrand: Integrand, t: Poly, image: Node, changed: Node) -> Prose:

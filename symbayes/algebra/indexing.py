@@ -1,5 +1,6 @@
 """Statistics to and from ordinary SymPy, where they are sums and products over an `IndexedBase`."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -93,7 +94,7 @@ def _product(body: Expr, size: Expr) -> Expr:
     return sympy.Piecewise((as_written(term.kernel), where), (0, True))
 
 
-_READERS = {
+_READERS: dict[str, Callable[[Expr, Expr], Expr]] = {
     "sum": _sum,
     "product": _product,
     "max": partial(Statistic, "max"),

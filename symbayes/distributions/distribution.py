@@ -240,7 +240,8 @@ class Distribution(Passage):
         """The distribution with values for some of its letters, or data for a `Sample`, which also
         set its size. Values that break the `conditions` are refused."""
         assignment = Assignment.read(values, self.parameters | symbols_in(self._provisos))
-        assignment.require_apart(() if self.anonymous else self.variables)
+        axes = NO_SYMBOLS.union(*(term.region.variables for term in self.terms))
+        assignment.require_apart(axes.difference(self.variables) if self.anonymous else axes)
         remaining(self._provisos, assignment)
         clash = self.anonymous and not assignment.brought.isdisjoint(self.variables)
         general = self.bound([sympy.Dummy(x.name) for x in self.variables]) if clash else self

@@ -1,6 +1,6 @@
 """The one step that puts values in for the user's own letters, after a derivation in them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import sympy
 
@@ -74,6 +74,12 @@ def with_values(node: Node, assignment: Assignment) -> Node:
     node = over_rows(node)
     values = assignment.values(_letters_in(node))
     return put_in(node, {x: _shown(s) for x, s in values.items()})
+
+
+def label_with(label: Node, values: Mapping[Symbol, Scalar]) -> Node:
+    """P(x ≤ k) as P(x ≤ 3)."""
+    letters = {x: s for x, s in values.items() if not isinstance(x, Statistic) or not has_slots(x)}
+    return put_in(label, {x: quoted(s, _shown(s)) for x, s in letters.items()})
 
 
 def _shown(value: Scalar) -> Node:

@@ -53,7 +53,7 @@ class Grid:
     def holds(self, statement: Statement) -> Array:
         """Where a statement is true. It is tested once for each set of values of its symbols."""
         own = [places for x, places in self.places.items() if x in statement.symbols]
-        keys = numpy.array(own or [[0] * self.size], dtype=int)
+        keys = numpy.vstack([numpy.zeros(self.size, numpy.intp), *own])
         _, first, where = numpy.unique(keys, axis=1, return_index=True, return_inverse=True)
         points = map(self.point, progress(first.tolist(), "points"))
         truths = numpy.array([settle(statement, point) == TRUE for point in points], dtype=bool)

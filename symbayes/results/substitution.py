@@ -118,7 +118,7 @@ def with_integrals(kernel: Kernel, assignment: Assignment) -> Kernel | None:
 
 
 def _posed(kernel: Kernel, assignment: Assignment) -> Kernel:
-    nested = {
+    nested: dict[Base, Scalar] = {
         base: e
         for base, e in kernel.powers.items()
         if isinstance(base, SolvedIntegral | Total | Logarithm) and isinstance(e, fmpq)

@@ -105,6 +105,12 @@ def test_the_derivation_is_that_in_letters_and_one_more_step():
     assert MEAN.subs(NUMBERS).check().agrees
 
 
+def test_a_value_goes_into_the_question_too():
+    chance = Poisson(lam).cdf(m).subs({lam: 2, m: 3})
+    assert str(chance).startswith("P(x ≤ 3)")
+    assert chance.value == 19 * exp(-2) / 3 and chance.derivation.verify()
+
+
 def test_queries_go_on_from_a_substituted_distribution():
     chance = POSTERIOR.subs(NUMBERS).probability(lam > 4)
     assert chance == Gamma(22, rate=6).probability(lam > 4)

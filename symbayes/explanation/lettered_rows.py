@@ -21,6 +21,7 @@ from symbayes.algebra.rows import (
     in_every_row,
     over_rows,
 )
+from symbayes.algebra.statistics import inseparable_product
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arranging import arranged, length
 from symbayes.derivation.display import show_named
@@ -103,7 +104,9 @@ class LetteredRows:
     def _over(self, whole: Kernel, rest: Kernel, frame: Frame | None) -> Kernel:
         rows = self.frame if frame is None else frame
         return self.written(whole) * (
-            ONE if rows is None else row_product(self.written(rest), rows)
+            inseparable_product(rest, self.size)
+            if rows is None
+            else row_product(self.written(rest), rows)
         )
 
     @property
@@ -247,7 +250,7 @@ def _multiplied(
     frame = rows.frame and rows.frame.renamed({rows.datum: datum})
     whole, rest = over_rows(one.kernel, size, frame.signed if frame else ())
     support = [in_every_row(c, size) for c in one.region.conditions]
-    if None in support or (rest != ONE and frame is None):
+    if None in support:
         raise UnsolvedError("These data have no sufficient statistic.")
     if entries_of(one.kernel.symbols) == {datum}:
         square = completed_square(one.kernel.exponent, datum)

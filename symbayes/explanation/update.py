@@ -74,7 +74,14 @@ class Update:
         below = _size_letter(blocks)
         joint, bounds = _with_one_bound(joint, legend, below)
         whole = all(prior.named or len(prior.stated.terms) == 1 for prior in priors)
-        summed_up = bool(priors) and whole and all(block.rest == ONE for block in blocks)
+        summed_up = (
+            bool(priors)
+            and whole
+            and all(
+                b.rest == ONE or (not b.frame and b.rest.symbols.isdisjoint(joint.region.axes))
+                for b in blocks
+            )
+        )
         factors = families(joint, legend, below, _tags(priors)) if summed_up else None
         return cls(tuple(blocks), rest, tuple(priors), event, legend, joint, bounds, factors)
 

@@ -119,9 +119,9 @@ PROBLEMS = {
         sqrt(pi) * (2 + sqrt(2)) / 4,
     ),
     order.Hierarchy: Problem(
-        lambda: joint({y: Normal(0, sd=1)} | dict.fromkeys(xs[:3], Normal(y, sd=1))).expectation(
-            y**2
-        ),
+        lambda: Model(
+            y**2, {y: Normal(0, sd=1)} | dict.fromkeys(xs[:3], Normal(y, sd=1))
+        ).marginal_likelihood(),
         sympy.Integer(1),
         "With y fixed",
     ),
@@ -131,7 +131,7 @@ PROBLEMS = {
         "nothing to integrate",
     ),
     order.ShortSum: Problem(
-        lambda: Poisson(3).cdf(2),
+        lambda: Model(sympy.Piecewise((1, k <= 2), (0, True)), Poisson(3)).marginal_likelihood(),
         (1 + 3 + Rational(9, 2)) * exp(-3),
         "Add the last column",
     ),

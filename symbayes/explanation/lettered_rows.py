@@ -46,7 +46,7 @@ from symbayes.explanation.structure import Rows, Sampled
 from symbayes.integration.rule import Named
 from symbayes.runtime.records import record
 
-_LINKS = {"p": ("pi", "rho"), "rate": ("mu", "rho")}
+_LINKS = {"p": ("pi", "phi", "rho"), "rate": ("mu", "rho", "phi")}
 _MULTIPLIED_ROWS = 2000  # of more, a product that is only a constant factor is not worked out
 _PLAIN_LENGTH = 2  # of an argument, such as λ + 2, that is no longer than a letter for it
 
@@ -222,11 +222,11 @@ def _linked(
             ):
                 continue  # its powers come apart
             indices = [x.index for x in entries_of(value.free_symbols)]
-            stem = legend.stem(*stems, own=False)
+            stem = legend.stem(*stems[not indices :], own=False)  # π alone would be read as 3.14
             letter = (
                 Entry(stem, indices[0])
                 if indices
-                else legend.letter(subscripted(stem, tag), subscripted(stems[1], tag))
+                else legend.letter(subscripted(stem, tag), subscripted(stems[2], tag))
             )
             legend.reserve(letter.name)
             return Named(named.family, named.arguments | {name: variable(letter)}), (

@@ -81,7 +81,7 @@ _PRIOR = {
     "df": ("nu", "d"),
     "successes": ("r", "k"),
     "n": ("N", "M"),
-    "p": ("pi", "rho"),
+    "p": ("phi", "rho"),
 }
 _MOST_CASES = 6  # of a prior that is written as one formula
 _CENTRES = ("mean", "location")

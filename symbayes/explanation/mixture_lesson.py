@@ -136,7 +136,7 @@ class MixtureLesson(StatedLesson):
         width = 5 if posterior else 4
         header = ("component", "weight", "likelihood", "product", "new weight")
         body = (
-            (c.part.description, *(row or ()))
+            (naming.in_words(c.part.description), *(row or ()))
             for c, row in zip(self.components, cells, strict=True)
         )
         footer = (("total",), totals[0], (), *totals[2:])

@@ -246,8 +246,17 @@ def mixture(components: Sequence[Prose], weights: Sequence[Node]) -> Prose:
     words: list[str | Node] = []
     for i, (component, weight) in enumerate(zip(components, weights, strict=True), 1):
         joint = "a mixture of " if i == 1 else " and " if i == len(weights) else ", "
-        words += (joint, *component, " with weight ", weight)
+        words += (joint, *in_words(component), " with weight ", weight)
     return tuple(words)
+
+
+def in_words(description: Prose) -> Prose:
+    """A point mass as a sentence names it."""
+    name = description[0]
+    point = isinstance(name, Label) and name.head == "PointMass"
+    return (
+        ("a point mass at ", *name.arguments) if isinstance(name, Label) and point else description
+    )
 
 
 def distributed(description: Prose) -> Prose:

@@ -90,10 +90,14 @@ class UpdateLesson(StatedLesson):
             return False
         if not self.update.factors and naming.recognise(variables, evidence.terms):
             return True
-        size = sum(length(show(part.term.kernel)) for part in evidence.parts)
-        value = short_value(evidence.kernel, 400) if size <= _BOARD_LENGTH else None
+        value = short_value(evidence.kernel, 400) if self._is_short else None
         plain = isinstance(value, fmpq) or len(evidence.parts) == 1
         return value is not None and plain and digits_of(value) <= _BOARD_DIGITS
+
+    @property
+    def _is_short(self) -> bool:
+        parts = self.structure.evidence.parts
+        return sum(length(show(part.term.kernel)) for part in parts) <= _BOARD_LENGTH
 
     def _has_no_posterior(self, x: Symbol | None) -> bool:
         return x in self.fixed or not self.update.priors
@@ -168,8 +172,9 @@ class UpdateLesson(StatedLesson):
         held = self._agreement(update)
         if x is not None:
             yield update_steps.marginal_step(update, x, self._marginal(x))
-        yield from update_steps.substitution_steps(update, self.legend, update.posterior.symbols)
+        numbers = update_steps.substitution_steps(update, self.legend, update.posterior.symbols)
         if self._by_hand:
+            yield from numbers
             first, *others = model_steps.normalising(update.variables, self.structure.evidence)
             yield replace(first, claims=(*first.claims, held))
             yield from others
@@ -181,7 +186,9 @@ class UpdateLesson(StatedLesson):
                 f"over its {total}, so each probability or moment is a ratio of two {total}s."
             )
             yield Step((words,), detail="brief", claims=(held,))
+            yield from numbers
         else:
+            yield from numbers
             family, legend = self._marginal(x).family, self._marginal(x).legend
             assert family is not None
             chains = tuple(map(legend.evaluation, family.letters))
@@ -211,6 +218,8 @@ class UpdateLesson(StatedLesson):
                 return None
         elif self._by_hand and (expanded or not update.factors):
             return None
+        elif not update.factors and not update.blocks:
+            return None  # no letter would stand for anything
         if update.event is not None and self.structure.improper:
             return None
         found = LetteredEvidence.of(update)

@@ -248,7 +248,7 @@ class Prior:
             yield from working(mass, label)
 
     def steps(self) -> Iterator[Step]:
-        yield step(("The prior is ", *self.description(), "."), detail="brief")
+        yield step(("Before the data, ", *self.description(), "."), detail="brief")
         yield from self.restriction_steps()
 
 

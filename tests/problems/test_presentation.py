@@ -34,9 +34,11 @@ def test_arithmetic_on_results_with_one_label():
 
 
 def test_weights_of_a_spike_and_slab():
-    """The pieces of the marginal likelihood are 15/256 and 1/22."""
+    """The components' marginal likelihoods are C(10, 7)/2¹⁰ and 1/11."""
     model = Model(Binomial(10, theta).likelihood(7), Mixture([PointMass(0.5), Beta(1, 1)]))
-    assert "(15/256)/(293/2816) = 165/293" in model.posterior().derivation.to_text()
+    printed = _words(model.posterior().derivation)
+    assert "= 15/128" in printed and "= 1/11" in printed
+    assert "a point mass at 1/2 with weight 165/293" in printed
 
 
 def test_tables_are_readable():

@@ -304,13 +304,11 @@ def with_extreme_bounds(term: Term) -> Term:
                 for c, (intercept, slope) in lines.items()
                 if isinstance(slope, fmpq) and slope * side > 0
             }
-            if not any(statistics_of(symbols_of(end)) for end in ends.values()):
+            if axis.discrete or not any(statistics_of(symbols_of(e)) for e in ends.values()):
                 continue
             known = Region(given=region.given)
             rivals = [*ends.values()]
             if fixed is not None and all(sign_on(e - fixed, known) != side for e in rivals):
-                if not isinstance(axis, Interval):
-                    continue
                 rivals.append(fixed)
                 wider = fmpq() if sign_on(fixed, known) == side else None
                 axis = Interval(wider, axis.upper) if side > 0 else Interval(axis.lower, wider)

@@ -133,7 +133,7 @@ PROBLEMS = {
     order.ShortSum: Problem(
         lambda: Model(sympy.Piecewise((1, k <= 2), (0, True)), Poisson(3)).marginal_likelihood(),
         (1 + 3 + Rational(9, 2)) * exp(-3),
-        "Add the last column",
+        "the term for each value",
     ),
     order.Series: Problem(lambda: Poisson(3).expectation(k**2), sympy.Integer(3 + 3**2)),
     order.Telescoping: Problem(

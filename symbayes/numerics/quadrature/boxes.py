@@ -121,7 +121,8 @@ class ComplexBox:
             value -= self._decay(rates)
             first, second = first - rates[0], second - rates[1]
         plain = (value.real + abs(arb(p.coefficient)).log()).upper()
-        apart, rough = arb(), []  # factors that may vanish have no logarithmic derivative
+        apart = arb()
+        rough: list[tuple[Base, Rational]] = []  # factors that may vanish, and so have no slope
         for base, e in powers:
             if isinstance(base, LocationScaleNode):
                 value, d1, d2 = self._location_scale(base)
@@ -175,8 +176,8 @@ class ComplexBox:
         rates: list[Number] = [*p.rates]
         others = []
         for base, e in p.powers:
-            positive = isinstance(base, SumNode) and is_posynomial(base.terms)
-            if positive and (found := log_sum(base.terms, self.centre, self.offsets)):
+            terms = base.terms if isinstance(base, SumNode) else ()
+            if is_posynomial(terms) and (found := log_sum(terms, self.centre, self.offsets)):
                 rates = [rate + m * e for rate, m in zip(rates, found.rates, strict=True)]
                 value += found.value * e
                 first, second = first + found.slopes[0] * e, second + found.slopes[1] * e

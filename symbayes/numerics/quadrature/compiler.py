@@ -152,7 +152,7 @@ class Compiler:
         counts: dict[fmpq, int] = {}
         for base, c in family.items():
             a = constant_term(base)
-            b = content(base - a)
+            b = content(Poly({m: k for m, k in base.terms.items() if m}))
             lead, other = (b, a) if grows else (a, b)
             scale *= arb(lead) ** c
             counts[other / lead] = counts.get(other / lead, 0) + c

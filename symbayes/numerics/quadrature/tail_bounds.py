@@ -151,7 +151,7 @@ def _hinge(q: ProductNode, terms: Terms) -> tuple[Number, Number, Terms] | None:
             for part in (terms, q.exponent)
         )
         if pull > 0 and push > 0:
-            w = (_STEEPER * pull / push).mid()
+            w = arb(_STEEPER * pull / push).mid()
             return (w * ((w / -q.coefficient).log() - 1)).max(0), w, q.exponent
     return None
 

@@ -146,4 +146,4 @@ def test_links_do_not_wait_for_sympy(data, prior, expected, monkeypatch):
     monkeypatch.delattr(sympy_integrator, "_run")
     result = Model(data, prior).posterior().mean()
     assert_near(result, expected)
-    assert "No closed form is known" in str(result.derivation)
+    assert "numerically, to certified" in str(result.derivation)

@@ -336,14 +336,15 @@ def _unsolved(term: Term) -> UnsolvedError:
             f"in place of {names}."
         )
     variables = listing(region.axes)
-    remedy = "Check that it converges, or use a finite prior" + " for one of them" * (
-        len(region.axes) > 1
-    )
+    kind = "sum" if all(axis.discrete for axis in region.axes.values()) else "integral"
+    remedy = "Check that it converges, or use a finite prior"
+    remedy += " for one of them" * (len(region.axes) > 1)
+    if kind == "sum":
+        remedy = "Use a finite prior, or truncate the count"
     if not all(to_sympy(c.scalar).is_rational_function() for c in region.conditions):
         remedy = f"Write the event as polynomial inequalities in {variables}, or use a finite prior"
     elif len(region.axes) > 2:
         remedy = "Use conjugate or finite priors for all but one or two of the parameters"
-    kind = "sum" if all(axis.discrete for axis in region.axes.values()) else "integral"
     return UnsolvedError(
         f"No closed form is known for the {kind} over {variables}, and its digits cannot be "
         f"certified. {remedy}."

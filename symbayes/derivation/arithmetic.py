@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from flint import fmpq, fmpz
 
+from symbayes.algebra.kernel import as_kernel
 from symbayes.derivation.formulas import product_of, show_expression, show_scalar, sum_of
 from symbayes.derivation.tree import (
     Abbreviation,
@@ -72,15 +73,20 @@ def put_in(node: Node, values: Mapping[Symbol, Node]) -> Node:
             free = {x: value for x, value in values.items() if x not in variables}
             return replace(node, body=put_in(body, free))
         case Label(arguments=words):
-            return replace(
-                node, arguments=tuple(w if isinstance(w, str) else put(w) for w in words)
-            )
+            # A label has no value, so a number in it must say for itself what it is.
+            own = {x: _quoted(value) for x, value in values.items()}
+            parts = (w if isinstance(w, str) else put_in(w, own) for w in words)
+            return replace(node, arguments=tuple(parts))
         case Abbreviation(shown, formula):
             return Abbreviation(shown, put(formula))
         case Quantity(shown, meaning):
             held = {x: scalar_of(values[x]) for x in meaning.symbols if x in values}
             return Quantity(put(shown), meaning.subs(held))
     return node
+
+
+def _quoted(node: Node) -> Node:
+    return Quantity(node, as_kernel(node.value)) if isinstance(node, Number) else node
 
 
 def written_out(node: Indexed) -> Node:

@@ -45,6 +45,8 @@ class GroupLegend(Legend):
         """What the index is in each group."""
         self.index = self.name("j", "k", "l", "i")
         self.columns: dict[Entry, Sequence[Scalar]] = {}
+        self.unlisted: set[Entry] = set()
+        """The columns that no table shows, since no posterior depends on them."""
         self.sums: list[Statistic] = []
         """Those over the groups."""
         self.size = self.given(fmpq(len(tags)), self.index.upper(), "K", "G")

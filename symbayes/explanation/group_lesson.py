@@ -10,7 +10,7 @@ from symbayes.derivation.arranging import arranged
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import between, elided
 from symbayes.derivation.tree import Equation, Label, Leaf, Over, Product, Step, equation
-from symbayes.errors import DivisionError, SymbayesError
+from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, variable
 from symbayes.explanation import group_steps, shared_steps
 from symbayes.explanation.group_steps import density, letters, weighted
@@ -48,11 +48,7 @@ class GroupLesson(Lesson):
 
     def estimates(self) -> list[Scalar] | None:
         """What each group's own data make of its parameter, by maximum likelihood."""
-        estimate, legend = self.update.estimate, self.update.legend
-        try:
-            return estimate and [legend.in_group(estimate, j) for j in range(len(self.parameters))]
-        except DivisionError:  # as for a group with no trials
-            return None
+        return self.update.estimates
 
     def model_steps(self) -> list[Step]:
         return self._model_steps
@@ -68,7 +64,10 @@ class GroupLesson(Lesson):
     def _prior_steps(self) -> list[Step]:
         return list(group_steps.prior_steps(self.update, self.structure))
 
-    def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step]:
+    def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
+        return None if x in self.update.legend.values else self._posterior_steps(x)
+
+    def _posterior_steps(self, x: Symbol | None) -> Iterator[Step]:
         update = self.update
         yield from self.model_steps()
         yield from self.prior_steps()

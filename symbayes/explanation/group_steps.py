@@ -130,7 +130,7 @@ def model_steps(update: GroupUpdate, structure: Structure) -> Iterator[Step]:
     meanings = [
         (Leaf(x), " for ", *_meaning(of, sampling)) for x, of in sampling.statistics.items()
     ]
-    words += (" Write ", *clauses(meanings), ".") if meanings else ()
+    words += (" Within the group, write ", *clauses(meanings), ".") if meanings else ()
     given = [groups.own, *update.given(likelihood.symbols)]
     chain = stated(density([update.observed], given), show_arranged(likelihood))
     rest = update.joint.outside
@@ -139,7 +139,9 @@ def model_steps(update: GroupUpdate, structure: Structure) -> Iterator[Step]:
     yield Step(words, (chain,), detail="brief", claims=(claim,), from_decimals=legend.from_decimals)
     if rest != ONE:
         yield Step(("The likelihood has the further factor ", quoted(rest), "."), detail="brief")
-    table, hidden = legend.table([((Leaf(x),), legend.down(variable(x))) for x in legend.columns])
+    table, hidden = legend.table(
+        [((Leaf(x),), legend.down(variable(x))) for x in legend.columns if x not in legend.unlisted]
+    )
     words = ("The table gives the numbers of each group." + hidden,)
     yield Step(words, table=table, abridged=() if sampling.size == 1 else None)
 
@@ -150,7 +152,7 @@ def _meaning(of: Statistic, sampling: Sampling) -> Prose:
     if of.body.has(Statistic):
         return ("the sum of their squared distances from it",)
     body = quoted_expression(of.body)
-    return (f"the {of.reduction} of ", body, " over the group")
+    return (f"the {of.reduction} of ", body)
 
 
 def prior_steps(update: GroupUpdate, structure: Structure) -> Iterator[Step]:

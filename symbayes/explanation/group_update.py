@@ -13,7 +13,7 @@ from symbayes.algebra.regions import Condition, Region
 from symbayes.algebra.rows import entries_of
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arranging import arranged, length
-from symbayes.errors import UnsolvedError
+from symbayes.errors import DivisionError, UnsolvedError
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of
 from symbayes.explanation import naming, shrinkage
@@ -71,11 +71,19 @@ class GroupUpdate:
         self.joint = Shared(groups.shared, rest.kernel, each)
         self.stages = tuple(eliminations(self.joint, legend, suffix))
         self.left = self.stages[-1].after if self.stages else self.joint
-        self.estimate = shrinkage.estimate(self.likelihood, groups.own)
-        if not legend.held(symbols_of(self.estimate)).isdisjoint(self.shared):
-            self.estimate = None
+        self.estimate, self.estimates = self._estimates()
         self.shrinkage = None if form.cut else self._shrinkage(form.named)
         self.posterior = self._conditional(form)
+
+    def _estimates(self) -> tuple[Scalar | None, list[Scalar] | None]:
+        """The maximum of a group's likelihood, in letters and in numbers, if each has one."""
+        legend, found = self.legend, shrinkage.estimate(self.likelihood, self.groups.own)
+        if found is None or self.given(symbols_of(found)):
+            return None, None
+        try:
+            return found, [legend.in_group(found, j) for j in range(len(legend.tags))]
+        except DivisionError:  # as for a group with no trials
+            return None, None
 
     def _known(self, term: Term) -> Term:
         facts = (c for c in self.legend.facts if c.symbols.isdisjoint(term.region.axes))

@@ -8,14 +8,17 @@ from dataclasses import replace
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import ONE
-from symbayes.algebra.regions import Condition, Interval, Region
+from symbayes.algebra.cells import cells
+from symbayes.algebra.expressions import terms_of_expression
+from symbayes.algebra.formulas import expression
+from symbayes.algebra.kernel import ONE, Kernel, power
+from symbayes.algebra.regions import Condition, Interval, Points, Region
 from symbayes.algebra.rows import Entry, Statistic, centred, entries_of, over_rows
 from symbayes.algebra.templates import Template
 from symbayes.algebra.terms import Term
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
-from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, symbols_of, variable
+from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, symbols_of, to_sympy, variable
 from symbayes.explanation.group_legend import GroupLegend, indexed_by
 from symbayes.explanation.lettering import (
     ENDS,
@@ -94,10 +97,15 @@ def read_groups(structure: Structure, suffix: str = "") -> Groups:
         replace(by_owner[x], named=with_values(by_owner[x].named, {x: variable(own)}))
         for x in parameters
     ]
+    for part in structure.priors:
+        axis = part.terms[0].region.axes[x := part.variables[0]]
+        if isinstance(axis, Points) and len(axis.values) == 1 and x not in by_owner:
+            legend.set(x, axis.values[0])  # a parameter that is fixed is a number like any other
     sampling = _sampling(renamed, own, legend)
     priors = [part for part in structure.priors if part.variables[0] in by_owner]
     named, prior = _prior(priors, own, variables, legend, suffix)
-    others = [part for part in structure.priors if part.variables[0] not in by_owner]
+    settled = by_owner.keys() | legend.values.keys()
+    others = [part for part in structure.priors if part.variables[0] not in settled]
     shared = tuple(part for part in others if part.variables[0] in above.union(counts))
     idle = tuple(part for part in others if part not in shared)
     return Groups(parameters, own, legend, sampling, priors[0], named, prior, shared, idle)
@@ -147,7 +155,7 @@ def _sampling(blocks: Sequence[Rows], own: Entry, legend: GroupLegend) -> Sampli
         legend.columns[datum] = [_first(block, block.datum) for block in blocks]
     names: dict[Entry, Entry] = {}
     for x in sorted(entries_of(parameters_of(blocks[0].named)) - {own}, key=str):
-        names[x] = Entry(legend.name(x.column, "x", "z"), datum.index)
+        names[x] = Entry(legend.entry(x.column, "x", "z").column, datum.index)
         if all(block.frame and len(set(block.frame.columns[x])) == 1 for block in blocks):
             names[x] = Entry(names[x].column, legend.index)
             legend.columns[names[x]] = [_first(block, x) for block in blocks]
@@ -200,7 +208,10 @@ def _summed(
     fixed = {x: Symbol(x.name) for x in entries_of(one.symbols) if x.index != datum.index}
     signed = {x for block in blocks if block.frame for x in block.frame.signed}
     whole, rest = over_rows(one.renamed(fixed).kernel, size, signed)
-    if rest != ONE:
+    entries = {plain: variable(x) for x, plain in fixed.items()}
+    whole, rest = _without_constants(whole, rest.subs(entries))
+    observed = {x for x in entries_of(rest.symbols) if x.index == datum.index}
+    if rest.symbols.difference(observed, legend.values, legend.columns):
         raise UnsolvedError("The groups have no sufficient statistics.")
     if entries_of(one.symbols) - fixed.keys() == {datum}:
         whole = centred(whole, datum, size)
@@ -217,11 +228,28 @@ def _summed(
                 *(("S", "D") if of.body.has(Statistic) else _STATISTICS[of.reduction])
             )
         legend.columns[entry], statistics[entry] = [v or fmpq() for v in values], of
+    if rest != ONE:
+        values = (b.frame.product(legend.kernel_value(rest)).exact for b in blocks if b.frame)
+        if len(column := list(values)) < len(blocks):
+            raise UnsolvedError("A summary leaves out a constant.")
+        constant = legend.column(column, "c", "h")
+        statistics[constant] = Statistic("product", expression(rest), to_sympy(size))
+        legend.unlisted.add(constant)
+        whole *= variable(constant)
     _assume_signs(legend)
     images = {of: variable(x) for x, of in statistics.items()}
-    kernel = whole.subs(images | {plain: variable(x) for x, plain in fixed.items()})
+    kernel = whole.subs(images | entries)
     region = Region({summary: Interval()} if summary else {})
     return Sampling(named, datum, size, Term(kernel), statistics, summary, region)
+
+
+def _without_constants(whole: Kernel, rest: Kernel) -> tuple[Kernel, Kernel]:
+    """The two parts of `over_rows`, with products of data alone put back into the second."""
+    for of in [x for x in whole.symbols if isinstance(x, Statistic) and x.reduction == "product"]:
+        if isinstance(e := whole.powers.get(variable(of)), fmpq):
+            (term,) = terms_of_expression(of.body)
+            whole, rest = whole / power(variable(of), e), rest * term.kernel**e
+    return whole, rest
 
 
 def _is_letter(s: Scalar) -> bool:
@@ -242,7 +270,8 @@ def _prior(
     """The prior of θⱼ, with letters for its numbers and for formulas that share a parameter."""
     families = [part.named for part in priors if part.named and not part.cut]
     if len(families) < len(priors) or not families[0].arguments.keys().isdisjoint(ENDS):
-        first, *others = (part.terms[0].renamed({part.variables[0]: own}) for part in priors)
+        terms = (part.terms[0].renamed({part.variables[0]: own}) for part in priors)
+        first, *others = (c for t in terms for c in cells(Term(t.kernel.flat, t.region)))
         if any(other != first for other in others):
             raise UnsolvedError("The priors are not alike.")
         return None, first

@@ -148,7 +148,16 @@ class Model(Passage):
 
     def posterior(self, symbol: Symbol | None = None) -> Distribution:
         """Likelihood × prior / m: the joint posterior, or the marginal of one parameter."""
-        return self._posterior if symbol is None else self._posterior.marginal(symbol)
+        if symbol is None:
+            return self._posterior
+        if not isinstance(symbol, Symbol) or symbol not in self._marginals:
+            self._marginals[symbol] = self._posterior.marginal(symbol)
+        return self._marginals[symbol]
+
+    @cached_property
+    def _marginals(self) -> dict[Symbol, Distribution]:
+        """Kept, so that every question about a parameter shares one mesh."""
+        return {}
 
     @cached_property
     def _posterior(self) -> Distribution:

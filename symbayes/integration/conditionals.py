@@ -135,7 +135,7 @@ def _typical(s: Scalar, region: Region) -> Scalar:
         return fmpq()
     ends = {y: RangeMap(axis.lower, axis.upper).inner_ends() for y, axis in region.axes.items()}
     with balls.working(24):
-        value = balls.ball(s, {y: arb(point_between(*pair)) for y, pair in ends.items()})
+        value = balls.ball(s, {y: balls.ball(point_between(*pair)) for y, pair in ends.items()})
         return balls.midpoint(value) if value.is_finite() else fmpq()
 
 

@@ -15,7 +15,7 @@ from flint import arb, fmpq
 from symbayes.algebra.cuts import point_between, roots_within
 from symbayes.algebra.kernel import ZERO, Kernel, total
 from symbayes.algebra.regions import Interval
-from symbayes.errors import InputError, LimitError
+from symbayes.errors import DivergenceError, InputError, LimitError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.polynomials import substitute
@@ -62,16 +62,15 @@ class Knot:
         """The limit of the curve from within the interval; None if it is infinite."""
         if self.fades:
             return ZERO
-        if not self.side and (isinstance(self.place, Poly) or self.curve.marginal):
-            assert self.place is not None
+        if not self.side and isinstance(self.place, Poly):
             return self.curve.at(self.place)
         if (marginal := self.curve.marginal) and self.place is not None:
-            rises = self.side == marginal.direction
-            return (
-                None
-                if marginal.pole and rises
-                else self.curve.kernel.subs({self.curve.x: self.place})
-            )
+            if marginal.pole and self.side == marginal.direction:
+                return None
+            try:
+                return self.curve.kernel.subs({self.curve.x: self.place})
+            except DivergenceError:  # as at the centre of a horseshoe
+                return None
         limits = [limit(k, self.curve.x, self.place, self.side or 1) for k in self.curve.kernels]
         return None if None in limits else total(k for k in limits if k is not None)
 

@@ -313,7 +313,7 @@ class _MarginalSubdivision(_Subdivision):
         centre, width = marginal.hill
         samples = [self.towards(centre, width / 8)]
         for side in (samples[0].sign, -samples[0].sign):
-            samples += self.outwards(samples, side * width)
+            samples += self.outwards(samples, side * width * (1 - self.share / 2))
         return sorted(samples)
 
     def towards(self, start: fmpq, step: fmpq) -> SlopeSample:

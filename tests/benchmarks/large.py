@@ -6,7 +6,7 @@ import sys
 import time
 
 import numpy as np
-from sympy import Rational, binomial, oo, prod, symbols
+from sympy import Rational, binomial, exp, oo, prod, symbols
 
 import symbayes as sb
 
@@ -82,6 +82,20 @@ def six_digits(posterior):
     return posterior.mean().evalf(6)
 
 
+def schools(y=(28, 8, -3, 7, -1, 1, 18, 12), sd=(15, 10, 16, 11, 9, 11, 10, 18), spread=None):
+    effects = symbols(f"theta1:{len(y) + 1}")
+    priors = {a: sb.Improper(1, (a, -oo, oo)), s: spread or sb.Improper(1, (s, 0, oo))}
+    groups = dict.fromkeys(effects, sb.Normal(a, sd=s))
+    return sb.Model(sb.Normal(effects, sd=sd).likelihood(y), priors | groups)
+
+
+def dose_response():
+    x = symbols("x")
+    deaths = sb.Binomial(5, 1 / (1 + exp(-a - b * x)))
+    data = deaths.likelihood([0, 1, 3, 5], given={x: [-0.86, -0.30, -0.05, 0.73]})
+    return sb.Model(data, {p: sb.Improper(1, (p, -oo, oo)) for p in (a, b)})
+
+
 def exactly(model):
     return model.marginal_likelihood().value
 
@@ -121,6 +135,19 @@ JOBS = {
     "its 95% interval, to six digits": lambda: [
         end.evalf(6) for end in prevalence().interval(0.95)
     ],
+    "eight schools: one interval, to 12 digits": lambda: [
+        end.evalf(12) for end in schools().posterior(symbols("theta1")).interval()
+    ],
+    "eight schools: the summary of all ten parameters": lambda: schools().posterior().summary(),
+    "the same under a half-Cauchy prior": lambda: (
+        schools(spread=sb.Cauchy(0, 25).truncate(0)).posterior().summary()
+    ),
+    "the summary of one of 100 schools": lambda: (
+        schools(rng.normal(8, 15, 100).round(), rng.integers(8, 20, 100))
+        .posterior(symbols("theta1"))
+        .summary()
+    ),
+    "bioassay: the summary of the slope": lambda: dose_response().posterior(b).summary(),
     "reading 10⁶ flips": lambda: sb.Bernoulli(a).likelihood(FLIPS),
     "reading 10⁶ distinct measurements": lambda: sb.Normal(a, sd=1).likelihood(MEASUREMENTS),
 }

@@ -34,8 +34,8 @@ from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress, spend
 
 # By dimension: enough for a table, so that one mesh serves it; on a plane, first a rough one.
-_FEWEST_BITS = {1: (52,), 2: (ROUGH_BITS, 28, 44)}
-_SPARE_BITS = {1: 16, 2: 4}  # in a finer mesh, so that the next request may not need another
+_FEWEST_BITS = {1: (44,), 2: (ROUGH_BITS, 28, 44)}
+_SPARE_BITS = {1: 8, 2: 4}  # in a finer mesh, so that the next request may not need another
 _COMPONENT_COST = 40  # multiplications, for the probability or the density of one
 _MOST_CUTS = 3  # of a panel, to tell on which side of a point its components peak
 _NARROW = 2.0**-24  # of a hill's width: a ball that plain arithmetic encloses well

@@ -106,7 +106,7 @@ class Projection(Marginal):
             parts = half_range_integrands(with_rising_factorials(self.kernel), self.axes)
             mesh = gauss_legendre.mesh(parts, 2, bits, budget(parts))
             panels = [_summed(*rule, self.x) for rule in progress(mesh.rules, "panels")]
-        self._bits, self._panels, self._left_out = bits, panels, mesh.neglected
+            self._bits, self._panels, self._left_out = bits, panels, mesh.neglected
 
     def below(self, x: arb | None, bits: int) -> arb:
         self._refine(bits)
@@ -201,6 +201,7 @@ class Projection(Marginal):
             coordinate = cache(lambda half, root: _coordinate(half, root, arb(x)).mid())
             for panel, _, nodes, weights, *_ in self._panels:
                 part, (a, b) = panel.cell.integrand, panel.cell.spans[0]
+                assert b is not None
                 half, root = part.halves[self.x], part.root
                 cut = coordinate(half, root)
                 if (a <= cut < b) if _rises(half, root) else (a < cut <= b):

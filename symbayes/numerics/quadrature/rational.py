@@ -37,7 +37,9 @@ class Ratio(NamedTuple):
 def long_ratios(s: Scalar) -> tuple[list[tuple[Ratio, Scalar, Scalar]], Scalar]:
     """The long rational functions of one symbol in a scalar, each also as it is written and with
     the monomial that it multiplies; and the rest of the scalar."""
-    inner = [g for g in s.generators if isinstance(g, Poly)] if isinstance(s, Poly) else []
+    if not isinstance(s, Poly):
+        return [], s
+    inner = [g for g in s.generators if isinstance(g, Poly)]
     for x in {x: None for g in inner if len(g.free_symbols) == 1 for x in g.free_symbols}:
         degrees = {g: p.degree() for g in inner if (p := univariate(g, x)) is not None}
         if sum(degrees.values()) < _LEAST_DEGREE:
@@ -47,7 +49,9 @@ def long_ratios(s: Scalar) -> tuple[list[tuple[Ratio, Scalar, Scalar]], Scalar]:
         for monomial, c in collect_by(s, others.__contains__).items():
             beside = from_terms({monomial: fmpq(1)})
             held = c.generators if isinstance(c, Poly) else ()
-            if sum(degrees.get(g, 0) for g in held) >= _LEAST_DEGREE and (ratio := _ratio(c, x)):
+            if sum(k for g, k in degrees.items() if g in held) >= _LEAST_DEGREE and (
+                ratio := _ratio(c, x)
+            ):
                 found.append((ratio, c, beside))
             else:
                 rest.append(c * beside)
@@ -141,8 +145,8 @@ class _Smooth:
         p = q.derivative() if p is None else p
         with balls.working(bits):
             above, slope = acb_poly(p), acb_poly(q.derivative())
-            sizes = repeat(arb(1)) if self.logarithmic else (above(z) / slope(z) for z in poles)
-            pairs = zip(sizes, poles, strict=False)
+            sizes = [acb(1) if self.logarithmic else above(z) / slope(z) for z in poles]
+            pairs = zip(sizes, poles, strict=True)
             self.residues = [r.abs_upper() * (1 if z.imag == 0 else 2) for r, z in pairs]
         self.poles = [+z for z in poles]
         self.p, self.q = (
@@ -171,7 +175,7 @@ class _Smooth:
         squares = [*map(mul, gaps, gaps)]
         if self.logarithmic:
             rest = sum(map(truediv, self.residues, map(mul, squares, gaps)), arb())
-            found = value + first * step + disc(rest * radius * radius)
+            found: acb = value + first * step + disc(rest * radius * radius)
         else:
             rest = 3 * sum(map(truediv, self.residues, map(mul, squares, squares)), arb())
             rest += self.whole_part(box).abs_upper() / 2

@@ -226,6 +226,14 @@ def test_a_symmetric_mixture_has_an_exact_centre():
     assert prior.median().value == prior.mode().value == 2
 
 
+def test_the_region_of_a_horseshoe_whose_peak_is_infinite():
+    prior = Model(1, {tau: Cauchy(0, 1).truncate(0), a: Normal(0, sd=tau)}).prior(a)
+    t, dt = log_grid(upper=30)
+    reference = Reference(stats.norm(0, t), np.log(dt / (1 + t * t)))
+    ((_, upper),) = prior.hdi(0.5)
+    assert reference.cdf(float(upper.evalf(9))) == pytest.approx(0.75, 1e-8)
+
+
 DOSES, DEATHS = ["-0.86", "-0.30", "-0.05", "0.73"], [0, 1, 3, 5]
 
 
@@ -258,6 +266,24 @@ def test_the_slope_of_a_bioassay():
         assert slope_area(-10, end) / whole == pytest.approx(q, 1e-5)
     peak = optimize.brentq(lambda x: slope_density(x + 1e-4) - slope_density(x - 1e-4), 2, 20)
     assert float(bioassay().mode().evalf(7)) == pytest.approx(peak, 1e-7)
+
+
+def test_a_mixture_over_two_spreads():
+    y, (sigma, *thetas) = [[62, 60, 63, 59], [63, 67, 71, 64], [68, 66, 71, 67]], symbols("s t1:4")
+    data = joined(Normal(t, sd=sigma).likelihood(row) for t, row in zip(thetas, y, strict=True))
+    priors = {mu: flat(mu), tau: Uniform(1, 8), sigma: Uniform(1, 6)}
+    model = Model(data, priors | dict.fromkeys(thetas, Normal(mu, sd=tau)))
+    nodes, weights = special.roots_sh_legendre(80)
+    t, s = (grid.ravel() for grid in np.meshgrid(1 + 7 * nodes, 1 + 5 * nodes))
+    means, v = np.mean(y, 1), t * t + s * s / 4
+    log = -9 * np.log(s) - 2 * np.var(y, 1).sum() / s**2 - np.log(v) - 1.5 * means.var() / v
+    shrink = s * s / 4 / v
+    centre = means[0] + shrink * (means.mean() - means[0])
+    conditional = stats.norm(centre, np.sqrt(t * t * shrink + shrink**2 * v / 3))
+    reference = Reference(conditional, log + np.log(np.outer(weights, weights).ravel()))
+    posterior = model.posterior(thetas[0])
+    assert float(posterior.quantile(0.1).evalf(7)) == pytest.approx(reference.quantile(0.1), 2e-7)
+    assert float(posterior.mode().evalf(7)) == pytest.approx(reference.mode(), 2e-7)
 
 
 def test_the_steps_of_a_mode_verify_and_it_pickles():

@@ -232,7 +232,8 @@ class Mixture(Marginal):
         self.weight, self.axes, self.family = weight, axes, family
         self.centre, (self.direction, self.pole) = family.centre, family.course
         self.has_rough_mesh = len(axes) > 1
-        self._meshes = [self._made(_FEWEST_BITS[len(axes)][0])]
+        self._meshes: dict[int, _Nodes] = {}
+        self._roughest = self._at(0)
 
     def _made(self, bits: int) -> _Nodes:
         with balls.working(bits + GUARD_BITS):
@@ -240,11 +241,12 @@ class Mixture(Marginal):
 
     def _at(self, bits: int) -> _Nodes:
         """The coarsest mesh that is fine enough."""
-        usual, dimension = _FEWEST_BITS[len(self.axes)], len(self.axes)
-        least = next((b for b in usual if b >= bits), bits)
-        if (found := next((m for m in self._meshes if m.bits >= least), None)) is None:
-            found = self._made(least if least in usual else least + _SPARE_BITS[dimension])
-            self._meshes.append(found)
+        dimension = len(self.axes)
+        enough = [b for b in (*_FEWEST_BITS[dimension], *self._meshes) if b >= bits]
+        bits = min(enough, default=bits + _SPARE_BITS[dimension])
+        if bits not in self._meshes:
+            self._meshes[bits] = self._made(bits)
+        found = self._meshes[bits]
         spend(_COMPONENT_COST * len(found.weights))
         return found
 
@@ -285,7 +287,7 @@ class Mixture(Marginal):
 
     @cached_property
     def has_ceiling(self) -> bool:
-        found = self._at(0)
+        found = self._roughest
         with balls.working(found.bits + GUARD_BITS):
             bounds = found.peaks[1], *found.density_errors
         return all(bound.is_finite() for bound in bounds)
@@ -293,7 +295,7 @@ class Mixture(Marginal):
     @cached_property
     def hill(self) -> Hill:
         """That of the heaviest component."""
-        pairs = zip(self._meshes[0].weights, self._meshes[0].components, strict=True)
+        pairs = zip(self._roughest.weights, self._roughest.components, strict=True)
         heaviest = max(pairs, key=lambda pair: pair[0].mid())[1]
         with balls.working(64):
             return Hill(*map(balls.midpoint, heaviest.hill()))

@@ -34,11 +34,10 @@ class Continuation:
     def own(self) -> Iterator[Step]:
         """The steps after the distribution's. Those that two queries share are equal."""
         d = self.in_letters and self.density()
-        if d and d.lettered.cut and d.is_by_hand:  # a cut would add shares to every formula
-            yield from () if d.opening else _normalising(d)
-            d = None
         steps = self.in_letters(d, self) if d and self.in_letters else None
         if d is None or steps is None:
+            if d and d.lettered.cut and d.is_by_hand and not d.opening:
+                yield from _normalising(d)
             yield from self.in_numbers()
         else:
             yield from d.opening

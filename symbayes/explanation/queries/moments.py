@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from symbayes.algebra.kernel import Kernel, as_kernel, power
 from symbayes.algebra.regions import Region
@@ -30,10 +30,16 @@ from symbayes.explanation.queries.weighted_average import weighted_average
 from symbayes.runtime.records import replaced
 
 
-def mean(d: LetteredDensity, answer: Answer) -> Iterator[Step]:
-    yield from _mean(d, answer)
-    if d.is_family and (found := _moment(d, 1)):
-        yield from weighted_average(d, answer, found.scalar)
+def mean(d: LetteredDensity, answer: Answer) -> list[Step] | None:
+    if _is_by_hand(d):
+        return None
+    found = _moment(d, 1) if d.is_family else None
+    return [*_mean(d, answer), *(weighted_average(d, answer, found.scalar) if found else ())]
+
+
+def _is_by_hand(d: LetteredDensity) -> bool:
+    """A whole family has its formulas, however short its polynomial is."""
+    return d.lettered.cut is not None and d.is_by_hand
 
 
 def _moment(d: LetteredDensity, k: int) -> Formula | None:
@@ -85,7 +91,9 @@ def _average(
 
 def expectation(
     d: LetteredDensity, answer: Answer, expr: Expr, terms: Sequence[Term]
-) -> Iterator[Step] | None:
+) -> Iterable[Step] | None:
+    if _is_by_hand(d):
+        return None
     if expr == d.x and len(d.variables) == 1:
         return mean(d, answer)
     found = _expected(d, terms) if answer.kernel.closed else None
@@ -102,7 +110,11 @@ def _variance(first: Formula | None, second: Formula | None) -> Formula | None:
     return Formula.of(value, first.conditions + second.conditions)
 
 
-def variance(d: LetteredDensity, answer: Answer, first: Answer) -> Iterator[Step]:
+def variance(d: LetteredDensity, answer: Answer, first: Answer) -> Iterator[Step] | None:
+    return None if _is_by_hand(d) else _variance_steps(d, answer, first)
+
+
+def _variance_steps(d: LetteredDensity, answer: Answer, first: Answer) -> Iterator[Step]:
     centre = _moment(d, 1) if answer.kernel.closed and not d.source else None
     if centre and (found := _variance(centre, _moment(d, 2))):
         square = _squared_gap(

@@ -48,6 +48,7 @@ from symbayes.printing import layout, text
 from symbayes.printing.number_style import Numbers, NumberStyle
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import watched
+from symbayes.runtime.records import replaced
 
 _OPENING = ("problem", "model", "hypotheses")
 _COMPARING = (*_OPENING, "likelihood", "marginal_likelihood", "bayes_factor")
@@ -89,8 +90,9 @@ def handout(
     chosen = _read_sections(sections, found)
     writer = Handout(found, chosen, problem, detail, style)
     if isinstance(test := models[0], StandardTest) and names is None and symbols is None:
-        chosen = standard_tests.SECTIONS if sections is None else chosen
-        if set(chosen) <= set(standard_tests.SECTIONS):
+        own = standard_tests.sections(test)
+        chosen = own if sections is None else chosen
+        if set(chosen) <= set(own):
             writer = _TestHandout(test, chosen, problem, detail, style)
     if title is None:
         title = "Comparing hypotheses" if len(found) > 1 else "Bayesian estimation"
@@ -227,7 +229,7 @@ class Handout:
         if not all(map(model_sections.is_possible, self.models)):
             return []
         label = BayesFactor((self.models[0], self.models[1]), self.names).label
-        assert label is not None
+        assert isinstance(label, Label)
         steps = ratio_in_letters(first, second, label) or []
         starts = [i for i, step in enumerate(steps) if step.heading]
         bare = [replace(step, heading=()) for step in steps]
@@ -268,7 +270,10 @@ class Handout:
         return next(fitting, "brief")
 
     def _stated(self, steps: Sequence[Step]) -> Iterator[Block]:
-        return worked(self.ledger.enter(steps), self.detail, numbered=False)
+        """Each hypothesis is stated in full, even where another reads the same."""
+        self.ledger.enter(steps)
+        own = Ledger(after_data=self.ledger.after_data).enter(steps)
+        return worked(own, self.detail, numbered=False)
 
     @cached_property
     def likelihoods(self) -> list[tuple[Likelihood, Prose]]:
@@ -324,11 +329,11 @@ class Handout:
             i = next(i for i, m in enumerate(self.models) if m.likelihood is likelihood)
             model, lesson = self.models[i], self.lessons[i]
             yield from [self._under(names)] * (len(self.likelihoods) > 1)
-            if lesson is None:
+            if lesson is None or (self.elementary and likelihood.bare):
                 yield from likelihood_sections.sampling_model(model)
             else:
                 yield from self._stated(lesson.model_steps())
-                if self.elementary and not likelihood.bare:
+                if self.elementary:
                     yield from likelihood_sections.in_numbers(model, "For these data,")
             if self.elementary:
                 peak, allowed = self._peak(likelihood), self._allowed(likelihood)
@@ -344,7 +349,7 @@ class Handout:
             self.ledger.enter(steps)
             yield from model_sections.prior(model)
         else:
-            yield from [*self._stated(steps)] or [say("The prior is as above.")]
+            yield from self._stated(steps)
             said = " ".join(text.prose(step.reason) for step in steps)
             numbers = model_sections.priors_in_numbers(model, unless_in=said)
             if numbers and not isinstance(lesson, GroupLesson):  # which gives them itself
@@ -415,10 +420,11 @@ class Handout:
                     yield own._replace(words=(*own.words, " under ", *show_name(name)))
 
     def posterior(self) -> Iterator[Block]:
-        free = [(m, name) for m, name in self.worked if m.parameters]
-        for model, name in free:
-            if self.several and len(finite_values(model)) == 1:
+        for (model, name), lesson in zip(self.worked, self.lessons, strict=True):
+            if not model.parameters or (self.several and len(finite_values(model)) == 1):
                 continue
+            if self.several:  # it goes on in the letters of its own hypothesis
+                model = replaced(model, "_posterior", lesson=lesson)
             yield from [self._under(show_name(name))] * self.several
             section = PosteriorSection(model, self.ledger, self.detail)
             yield from section.derivation("marginal_likelihood" in self.sections)

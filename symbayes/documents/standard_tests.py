@@ -24,22 +24,24 @@ from symbayes.printing.number_style import NumberStyle
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-SECTIONS = ("problem", "bayes_factor", "posterior")
-"""Those that such a handout has. For any other, the test is taken as its two models."""
-
 _SCALES, _WIDEST = 12, 1.5  # at which the factor is drawn: how many, and up to what at least
 
 
+def sections(test: StandardTest) -> Sequence[str]:
+    """Those that its handout has. For any other, the test is taken as its two models."""
+    return ("problem", "bayes_factor", *["posterior"] * isinstance(test, TTest))
+
+
 def working(
-    test: StandardTest, sections: Sequence[str], ledger: Ledger, detail: Detail, style: NumberStyle
+    test: StandardTest, chosen: Sequence[str], ledger: Ledger, detail: Detail, style: NumberStyle
 ) -> Iterator[Block]:
     said: list[Block] = []
-    if "bayes_factor" in sections:
+    if "bayes_factor" in chosen:
         steps = test.derivation.steps[:-1]  # the last is the conclusion
         yield Heading(("Bayes factor",))
         yield from worked(ledger.enter(steps), detail)
         said += model_sections.conclusion(test, test.models)
-    if "posterior" in sections and isinstance(test, TTest):
+    if "posterior" in chosen and isinstance(test, TTest):
         effect = test.effect
         estimates = Estimates([effect], style, lone=False)
         yield Heading(("The size of the effect",))

@@ -128,10 +128,12 @@ def test_every_prior_is_stated_however_many():
     assert "λ₁₂ ~ Uniform(0, 12)" in said and "λ₁₁ ~ Gamma(11, rate = 1)" in said
 
 
-def test_a_prior_that_two_hypotheses_share_is_cited():
-    families = sb.Geometric(x, of="failures"), sb.Binomial(9, x)
-    said = words(handout([Model(own.likelihood([2, 3]), sb.Uniform(0, 1)) for own in families]))
-    assert "Under M₂ The prior is as above." in said
+def test_each_hypothesis_keeps_its_own_letters():
+    data = sb.Poisson(rate).likelihood([3, 5, 2, 4, 6])
+    models = [Model(data, sb.Gamma(k, rate=1)) for k in (2, 7)]
+    said = words(handout(models, sections=["hypotheses", "posterior"]))
+    assert said.count("Before the data") == 2 and "a₁ = 2" in said and "a₂ = 7" in said
+    assert "Gamma(22, rate = 6)" in said and "Gamma(27, rate = 6)" in said
 
 
 def test_two_marginal_likelihoods_stay_in_letters_until_their_ratio():

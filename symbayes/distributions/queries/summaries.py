@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache, partial
-from typing import NamedTuple, Protocol
+from functools import partial
+from typing import Protocol
 
 from flint import fmpq
 from sympy import CRootOf
@@ -16,13 +16,13 @@ from symbayes.derivation.tree import Prose, Table
 from symbayes.errors import DivergenceError, InputError, InputTypeError, LimitError, UnsolvedError
 from symbayes.exact.scalars import HALF, Poly, variable
 from symbayes.integration.univariate import Univariate
-from symbayes.results.result import Bounds, Result
+from symbayes.results.result import Result
 from symbayes.results.tables import Summary
 from symbayes.runtime.progress import Spent, as_extra, progress, spend
 
 _ROWS = ("mean", "standard deviation", "median", "mode", "2.5% quantile", "97.5% quantile")
 _NOT_FOUND: Prose = ("not found",)
-LEFT_OUT: Prose = ("left out",)
+_LEFT_OUT: Prose = ("left out",)
 
 
 class Summarisable(Protocol):
@@ -39,33 +39,23 @@ class Summarisable(Protocol):
     def quantile(self, q: fmpq) -> Result: ...
 
 
-def summarised(distributions: Sequence[Summarisable], columns: Sequence[Column] = ()) -> Summary:
-    """A column for each distribution of one variable, unless those are given."""
-    columns = columns or [column(d) for d in progress(distributions, "parameters")]
+def summarised(distributions: Sequence[Summarisable]) -> Summary:
+    """A column for each distribution of one variable."""
+    columns = [_column(d) for d in progress(distributions, "parameters")]
     letters: list[Prose] = [(show(variable(d.univariate.x)),) for d in distributions]
-    rows = tuple(zip(((name,) for name in _ROWS), *(c.cells for c in columns), strict=True))
+    rows = tuple(zip(((name,) for name in _ROWS), *columns, strict=True))
     return Summary(Table(((distributions[0].role,), *letters), rows))
 
 
-class Column(NamedTuple):
-    """The cells, and the 95% interval if it was found."""
-
-    cells: list[Prose]
-    interval: Bounds | None
-
-
-def column(d: Summarisable) -> Column:
+def _column(d: Summarisable) -> list[Prose]:
     """What matters most goes first, in case only so much work is allowed."""
     d.require_proper()
-    quantile = cache(d.quantile)
     shares = fmpq(1, 40), fmpq(39, 40)
     with as_extra(math.inf):  # a cell that runs out of time does not take the table with it
         moments = [_cell(d.mean), _cell(d.std)]
-        ends = [_cell(partial(quantile, q)) for q in shares]
-        middle = [_cell(partial(quantile, HALF)), _cell(d.mode)]
-    found = all(end not in (_NOT_FOUND, LEFT_OUT) for end in ends)
-    interval = Bounds(*map(quantile, shares)) if found else None
-    return Column([*moments, *middle, *ends], interval)
+        ends = [_cell(partial(d.quantile, q)) for q in shares]
+        middle = [_cell(partial(d.quantile, HALF)), _cell(d.mode)]
+    return [*moments, *middle, *ends]
 
 
 def _cell(query: Callable[[], Result]) -> Prose:
@@ -78,7 +68,7 @@ def _cell(query: Callable[[], Result]) -> Prose:
     except DivergenceError:
         return ("does not exist",)
     except Spent:
-        return LEFT_OUT
+        return _LEFT_OUT
     except (UnsolvedError, LimitError, InputTypeError):
         return _NOT_FOUND
     except InputError:

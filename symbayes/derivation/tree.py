@@ -288,7 +288,7 @@ class Step:
     particular: bool = False
     abridged: Prose | None = field(default=None, compare=False)
     """Its reason in a handout, which has shown the data: there it has no table, and is left out if
-    these words are empty and it has no equation."""
+    these words are empty."""
     identity: bool = False
 
 

@@ -42,7 +42,7 @@ class Ledger:
                 new = (c for c, s in zip(step.equations, chains, strict=True) if s not in before)
                 step = replace(step, reason=("With the same numbers,",), equations=tuple(new))
             self.steps.append(step)
-            if step.reason or step.equations or step.table:
+            if not (self.after_data and step.abridged == ()):
                 found.append(replace(step, heading=heading))
                 heading = ()
         return found

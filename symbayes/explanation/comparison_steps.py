@@ -83,9 +83,7 @@ def _opening(own: Hypothesis, steps: list[Step]) -> list[Step]:
 def _without_data(step: Step) -> Step | None:
     if step.abridged is None:
         return step
-    return (
-        replace(step, reason=step.abridged, table=None) if step.abridged or step.equations else None
-    )
+    return replace(step, reason=step.abridged, table=None) if step.abridged else None
 
 
 def ratio_in_letters(first: Hypothesis, second: Hypothesis, label: Label) -> list[Step] | None:

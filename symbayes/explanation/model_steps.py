@@ -235,7 +235,8 @@ class BayesTable:
         shares = [show(product / unit) for product in products]
         claimed = (quoted(w / unit, share) for w, share in zip(weights, shares, strict=True))
         ratio = (" They are in the ratio ", *between(" : ", claimed), ".")
-        yield step((words, *ratio), label, Fraction(shares[i], show(sum(products) / unit)), *ending)
+        share = Fraction(shares[i], show(sum(products) / unit))
+        yield replace(step((words, *ratio), label, share, *ending), abridged=())
 
 
 def posterior_steps(

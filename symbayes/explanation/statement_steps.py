@@ -333,7 +333,7 @@ def values_step(
             detail="brief",
             claims=tuple(claims),
             from_decimals=typed,
-            abridged=abridged,
+            abridged=abridged or (None if chains else ()),
         )
 
 

@@ -385,8 +385,16 @@ def _residuals(
 ) -> Residuals:
     """The mass against its target, and the height at each crossing against that at the first."""
     heights = [s.curve.kernel.subs({dist.x: t}) for s, t in places.items()]
+    intervals = level_sets.placed(spans, places)
+    if any(s.curve.marginal for s in places):  # what the rules leave, which floats can afford
+        mass, heights = (
+            total(dist.between(*ends) for ends in intervals).flat,
+            [h.flat for h in heights],
+        )
+    else:
+        mass = dist.within(intervals)
     return (
-        (dist.within(level_sets.placed(spans, places)), target),
+        (mass, target),
         *((h, heights[0]) for h in heights[1:]),
     )
 

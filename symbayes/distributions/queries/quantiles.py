@@ -361,6 +361,8 @@ def _balance(dist: Univariate, q: fmpq, t: fmpq) -> Residuals:
     plain = not dist.discrete and all(len(term.region.axes) == 1 for term in dist.terms)
     if beside and end is not None and plain and len(dist.pieces) == 1:
         tail = _measured_from(dist, end, t, side)
+    if not plain and dist.mesh_cdf:
+        tail = tail.flat  # the integrals that the rules leave, which floats can afford
     return ((tail, as_kernel(min(q, 1 - q))),)
 
 

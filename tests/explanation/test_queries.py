@@ -272,6 +272,11 @@ def test_a_formula_is_not_used_outside_its_conditions():
         assert result.derivation.verify()
 
 
+def test_a_predictive_of_no_family_ends_on_its_density():
+    derivation = lifetimes().predictive(Exponential(rate=lam)).derivation
+    assert "so that the total is 1. p(ỹ | data) = aₙ" in words(derivation) and derivation.verify()
+
+
 def test_queries_share_their_opening_steps():
     distribution = counts()
     own = [list(r.explanation.own()) for r in (distribution.cdf(3), distribution.median())]

@@ -166,9 +166,11 @@ def ending(value: Kernel) -> tuple[Node, ...]:
     return (exact, *rounded) if plain or not rounded else tuple(rounded)
 
 
-def how_solved(root: Kernel) -> str:
+def solving_words(root: Kernel, several: bool = False) -> str:
+    """The sentence that leads from one equation, or two, to the root."""
+    subject = "the two equations" if several else "that equation"
     rounded = any(isinstance(side, Decimal) for side in ending(root)[:1])
-    return CERTIFIED if rounded else "exactly"
+    return f"Solve {subject}{f' {CERTIFIED}' * rounded}."
 
 
 def how_integrated(value: Kernel) -> str:

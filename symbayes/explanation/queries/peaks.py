@@ -35,7 +35,7 @@ from symbayes.exact.polynomials import derivative, linear
 from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, terms_of
 from symbayes.explanation.lettering import shape
 from symbayes.explanation.queries.density import Answer, LetteredDensity, show_formula
-from symbayes.explanation.queries.formulas import chance, figure, how_solved, is_opaque
+from symbayes.explanation.queries.formulas import chance, figure, is_opaque, solving_words
 from symbayes.explanation.queries.quantiles import share_between, solving, standard_score
 from symbayes.explanation.queries.shares import Shares
 from symbayes.explanation.queries.standard_form import StandardForm
@@ -119,8 +119,7 @@ def _by_slope(
         words = ("Set the slope to zero, and solve for ", Leaf(d.x), ". That is the highest point.")
         yield d.by_formula(words, answer, arranged(root), claims=[level])
     else:
-        how = how_solved(answer.kernel)
-        words = (f"At the highest point the slope is zero. That equation is solved {how}.",)
+        words = (f"At the highest point the slope is zero. {solving_words(answer.kernel)}",)
         # An estimate of 0 has no digits to compare, so 1 is added to both sides.
         level = solving(d, {d.x: answer.kernel}, Sum((slope, number(1))), number(1))
         yield d.closing(words, answer, claims=[level])
@@ -209,6 +208,4 @@ def _level(
     if own := fixed[upper]:
         yield d.by_formula((f"This is the {own[0]} end of the range.",), answer, arranged(own[1]))
         return
-    subject = "That equation is" if side else "The two equations are"
-    how = how_solved(answer.kernel)
-    yield d.closing((f"{subject} solved {how}.",), answer)
+    yield d.closing((solving_words(answer.kernel, several=not side),), answer)

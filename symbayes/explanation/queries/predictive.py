@@ -23,6 +23,7 @@ from symbayes.derivation.tree import (
     Prose,
     Quantity,
     Step,
+    equation,
 )
 from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact.factoring import cancel, real_power
@@ -42,6 +43,7 @@ from symbayes.explanation.lesson import Lettered
 from symbayes.explanation.lettering import one_term, shape, with_values
 from symbayes.explanation.queries.density import LetteredDensity, show_formula, written
 from symbayes.explanation.queries.families import wishes
+from symbayes.explanation.queries.formulas import Formula
 from symbayes.integration.engine import marginalise
 from symbayes.integration.rule import Named
 
@@ -122,6 +124,27 @@ class Prediction:
         yield self._average(model)
         if self.named:
             yield from self._named(self.named, actual)
+        elif self.closed and len(actual) == len(actual[0].region.axes) == 1:
+            yield from self._normalised(self.closed, actual[0])
+
+    def _normalised(self, closed: Term, actual: Term) -> Iterator[Step]:
+        """The whole formula of a predictive that is no family, if its total is short."""
+        d = LetteredDensity(self.lettered, self.role)
+        total = d.solved([closed])
+        if total and (
+            found := Formula.of(closed.kernel / total.kernel, (*d.known, *closed.region.facts()))
+        ):
+            label = naming.density_label([self.new], d.given_data)
+            sides = equation(
+                label,
+                found.node,
+                *[self.legend.with_numbers(found.node)] * self.legend.has_numbers(closed.kernel),
+            ).sides
+            chain = Equation(
+                sides, posed=Quantity(label, actual.kernel), assuming=throughout(actual.region)
+            )
+            words = (f"Divide by its {d.noun}, so that the total is 1.",)
+            yield Step(words, (self.legend.in_numbers(chain),), detail="brief")
 
     def _average(self, model: Label) -> Step:
         source, new = self.source, self.new

@@ -27,7 +27,7 @@ from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import HALF, Scalar, Symbol, variable
 from symbayes.explanation import quantile_steps
 from symbayes.explanation.queries.density import Answer, LetteredDensity
-from symbayes.explanation.queries.formulas import Formula, chance, ending, figure, how_solved
+from symbayes.explanation.queries.formulas import Formula, chance, ending, figure, solving_words
 from symbayes.explanation.queries.shares import Shares
 from symbayes.explanation.queries.standard_form import StandardForm
 from symbayes.integration.inverse_cdf import invert
@@ -153,6 +153,6 @@ def _as_root(d: LetteredDensity, answer: Answer, q: fmpq, shares: Shares | None)
         if shares and not shares.standard
         else d.legend.with_numbers(letters)
     )
-    words = (*_asked(answer, t, q), f" That equation is solved {how_solved(answer.kernel)}.")
+    words = (*_asked(answer, t, q), " " + solving_words(answer.kernel))
     chains = solving(d, {t: answer.kernel}, letters, numbers, chance(q)), d.chain(answer)
     yield Step(words, chains, detail="brief")

@@ -10,8 +10,7 @@ from flint import fmpq
 from symbayes.algebra.kernel import Kernel, exponential
 from symbayes.derivation.arranging import arranged, length, show_arranged
 from symbayes.derivation.claims import evaluation
-from symbayes.derivation.display import scaled
-from symbayes.derivation.formulas import sum_of
+from symbayes.derivation.formulas import scaled, sum_of
 from symbayes.derivation.tree import (
     Call,
     Fraction,

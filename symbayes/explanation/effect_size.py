@@ -36,7 +36,7 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact import balls
 from symbayes.exact.factoring import real_power
-from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, add, variable
+from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, add, symbols_of, variable
 from symbayes.explanation import lessons, naming
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.lesson import Lesson, Lettered
@@ -131,16 +131,16 @@ class EffectSizeLesson(Lesson):
         return self.usual.prior_steps() if self.usual else []
 
     def evidence_steps(self, label: Label) -> Iterator[Step] | None:
-        return self.usual and self.usual.evidence_steps(label)
+        return self.usual.evidence_steps(label) if self.usual else None
 
     def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
         if x != EFFECT:
-            return self.usual and self.usual.posterior_steps(x)
+            return self.usual.posterior_steps(x) if self.usual else None
         return iter([*self._opening, self._effect_step()])
 
     def posterior(self, x: Symbol | None = None) -> Lettered | None:
         if x != EFFECT:
-            return self.usual and self.usual.posterior(x)
+            return self.usual.posterior(x) if self.usual else None
         term = self._joint.subs(self.legend.values)
         assert term is not None
         term *= integrate([term]).kernel ** -1
@@ -195,7 +195,7 @@ class EffectSizeLesson(Lesson):
         sd, null = Leaf(self.sd), [*map(show, self.null)]
         shift = Product((Leaf(EFFECT), sd))
         if len(self.sizes) == 2:
-            means = ("means ", sum_of([Leaf(MEAN), *null, shift]), " and ", Leaf(MEAN))
+            means: Prose = ("means ", sum_of([Leaf(MEAN), *null, shift]), " and ", Leaf(MEAN))
         else:
             means = ("mean ", sum_of([*null, shift]))
         words = (
@@ -323,7 +323,7 @@ class EffectSizeLesson(Lesson):
         null = self._student(show(self.df))
         posed = show_over(Fraction(averaged, Leaf(sd)), sd, HALF_LINE)
         chain = proportional(
-            Label("p", arguments=("data | ", Leaf(G))), [given], [G, *self.t.free_symbols]
+            Label("p", arguments=("data | ", Leaf(G))), [given], [G, *symbols_of(self.t)]
         )
         words = (
             *(
@@ -335,7 +335,7 @@ class EffectSizeLesson(Lesson):
             *(show(self.t), ", apart from a factor that is the same for every ", Leaf(G), "."),
         )
         yield Step(words, (legend.in_letters(replace(chain, posed=posed)),), detail="brief")
-        factors = [given]
+        factors: list[Node] = [given]
         if self.side:
             step, chance = self._side_step()
             yield step
@@ -404,7 +404,7 @@ class EffectSizeLesson(Lesson):
         chain = replace(proportional(self._joint_label, [shown], free), posed=before)
         chain = self.legend.in_letters(chain)
         change = Fraction(show(self.s), show(u))
-        words = (
+        words: Prose = (
             *("Under ", _H1, ", multiply by the Cauchy prior and by that of ", sd, ", and put "),
             *(show(u), " = ", Fraction(show(self.s), sd), ". The data then enter only through "),
             *(show(self.t), "."),

@@ -15,6 +15,7 @@ from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, variable
 from symbayes.explanation import group_steps, shared_steps
 from symbayes.explanation.group_steps import density, letters, weighted
 from symbayes.explanation.group_update import GroupUpdate
+from symbayes.explanation.groups import is_letter
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.lesson import Lesson, Lettered
 from symbayes.explanation.lettering import argument_stems, parameters_of, subscripted
@@ -137,7 +138,7 @@ class GroupLesson(Lesson):
         tag = self.update.legend.tags[self._row(x)] if x in self.parameters else below
         arguments, before = dict(f.named.arguments), len(legend.formulas)
         for name, value in arguments.items():
-            if isinstance(value, Poly) and not isinstance(value.lone_generator, Symbol):
+            if isinstance(value, Poly) and not is_letter(value):
                 kind = "sd" if name == "scale" and "location" in arguments else name
                 own = subscripted(legend.stem(*argument_stems(kind, x), own=False), tag) + "'"
                 centre = subscripted(f"{stem}hat" if len(stem) == 1 else "M", tag)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.cells import cells
@@ -229,8 +230,8 @@ def _summed(
             )
         legend.columns[entry], statistics[entry] = [v or fmpq() for v in values], of
     if rest != ONE:
-        values = (b.frame.product(legend.kernel_value(rest)).exact for b in blocks if b.frame)
-        if len(column := list(values)) < len(blocks):
+        products = (b.frame.product(legend.kernel_value(rest)).exact for b in blocks if b.frame)
+        if len(column := list(products)) < len(blocks):
             raise UnsolvedError("A summary leaves out a constant.")
         constant = legend.column(column, "c", "h")
         statistics[constant] = Statistic("product", expression(rest), to_sympy(size))
@@ -252,8 +253,8 @@ def _without_constants(whole: Kernel, rest: Kernel) -> tuple[Kernel, Kernel]:
     return whole, rest
 
 
-def _is_letter(s: Scalar) -> bool:
-    return isinstance(s, Poly) and isinstance(s.lone_generator, Symbol)
+def is_letter(s: Scalar) -> bool:
+    return isinstance(s, Poly) and isinstance(s.lone_generator, sympy.Symbol)
 
 
 def _by_kind(of: Statistic) -> tuple[int, str]:
@@ -286,7 +287,7 @@ def _prior(
         if not symbols_of(value):
             wishes = (subscripted(stem, located, suffix) for stem in stems)
             arguments[name] = legend.given(value, *wishes, squared=name == "variance")
-        elif any(uses[x] > 1 for x in symbols_of(value)) and not _is_letter(value):
+        elif any(uses[x] > 1 for x in symbols_of(value)) and not is_letter(value):
             define = legend.define_each if entries_of(symbols_of(value)) else legend.define
             arguments[name] = define(value, *stems[1:], *stems)
     named = Named(named.family, arguments)

@@ -215,7 +215,7 @@ class SharesLesson(Lesson):
             None if i is None else ((Leaf(rows[i][0]),), *map(cell, rows[i][1:])) for i in kept
         )
         both = variable(self.alpha) + variable(self.y)
-        header = (
+        header: tuple[Prose, ...] = (
             ("share",),
             (Leaf(self.alpha),),
             (Leaf(self.y),),
@@ -295,9 +295,9 @@ class SharesLesson(Lesson):
             for s, formula in zip((a, b), sums, strict=True)
         )
         subject = naming.conditional(x, ("data",))
-        words = (
+        words: Prose = (
             *("For ", Leaf(x), " alone, merge the other categories", " of its set" * self.several),
-            *(", whose parameters then add. With two categories, a Dirichlet is a beta "),
+            ", whose parameters then add. With two categories, a Dirichlet is a beta ",
             *("distribution, so ", subject, " ~ ", show_named(*found.named), ", where"),
         )
         yield Step(words, tuple(map(legend.in_numbers, chains)), detail="brief")
@@ -309,7 +309,7 @@ class SharesLesson(Lesson):
         yield from self.prior_steps()
         yield self._table("These are the numbers.", means=False)
         d = Leaf(self.legend.copy().letter("D", "R"))
-        totals = (show(self.whole), " for the total of the ", Leaf(self.alpha))
+        totals: Prose = (show(self.whole), " for the total of the ", Leaf(self.alpha))
         totals += (", and ", show(self.n), " for that of the counts") * self.several
         words = (
             *("Write ", *totals, ". The integral of a Dirichlet kernel is a ratio of gamma "),

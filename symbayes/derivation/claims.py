@@ -1,6 +1,6 @@
 """What steps tell the verifier without printing it: a chain's question, a sentence's claim."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import sympy
 
@@ -86,3 +86,8 @@ def _by_rise(
     claim = Equation((Integral(slope, x, lower, upper), Evaluated(height, x, lower, upper)))
     known = (c.subs({x: end}) for c in where for end in (start, stop))
     return Claimed(shown, replaced(claim, assuming=(*known, Condition(stop - start, ">"))))
+
+
+def value_steps(reason: str, label: Label, value: Kernel, *written: Node) -> Iterator[Step]:
+    """The one step of a value that is read off a formula."""
+    yield closing(reason, label, *written, value=value)

@@ -18,7 +18,7 @@ from symbayes.derivation.display import (
 )
 from symbayes.derivation.parts import figures
 from symbayes.derivation.tree import Node, Number, Prose, Quantity
-from symbayes.exact.scalars import Scalar, as_integer, digits_of, terms_of
+from symbayes.exact.scalars import Scalar, as_integer, digits_of, symbols_of, terms_of
 from symbayes.runtime.records import record
 
 MOST_FIGURES = 20
@@ -143,3 +143,11 @@ def reduced(term: Term) -> Term:
     value = _small(constant, _GLANCE_DIGITS)
     gathered = value if isinstance(value, fmpq) and _at_a_glance(value) else _Compact(constant)
     return Term(varying * gathered * exponential(kernel.exponent), term.region)
+
+
+def show_given(value: Scalar) -> Node:
+    """A value that was given to a letter."""
+    if symbols_of(value):
+        return show(value)
+    node = compact(as_kernel(value))
+    return node if node == show(value) else Quantity(node, as_kernel(value))

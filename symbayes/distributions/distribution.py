@@ -43,7 +43,6 @@ from symbayes.derivation.tree import Explanation, Prose, Step, Table
 from symbayes.distributions.equality import fingerprint, same_form, same_terms
 from symbayes.distributions.lettered_samples import entries_given, likelihood_of_sample
 from symbayes.distributions.likelihood import Likelihood, Source, ambiguous_sharing
-from symbayes.distributions.narrowing import Combination, Narrowed
 from symbayes.distributions.observing import likelihood_of_terms, tied_to
 from symbayes.distributions.queries.moments import Question
 from symbayes.distributions.queries.summaries import summarised
@@ -58,7 +57,7 @@ from symbayes.distributions.requirements import (
     whole_numbers,
 )
 from symbayes.distributions.rowwise import likelihood_given
-from symbayes.distributions.substituting import SubstitutionLesson, requirements_at, terms_at
+from symbayes.distributions.substituting import requirements_at, terms_at
 from symbayes.errors import (
     DivergenceError,
     InputError,
@@ -78,12 +77,7 @@ from symbayes.exact.scalars import (
 )
 from symbayes.explanation import distribution_steps, naming, tabulating
 from symbayes.explanation.catalogue import Catalogued
-from symbayes.explanation.lesson import Lesson, Lettered, Sequel
-from symbayes.explanation.queries import families
-from symbayes.explanation.queries.continuation import Continuation
-from symbayes.explanation.queries.density import LetteredDensity, is_short_polynomial
-from symbayes.explanation.queries.mixtures import Components
-from symbayes.explanation.queries.predictive import Prediction
+from symbayes.explanation.queries.continuation import Continuation, Narrowed
 from symbayes.integration.engine import Worked, integrate, listing, marginalise
 from symbayes.integration.events import within
 from symbayes.integration.univariate import Univariate
@@ -94,13 +88,25 @@ from symbayes.results.provisos import Provisos, Under
 from symbayes.results.result import Bounds, Result
 from symbayes.results.substitution import remaining, symbols_in
 from symbayes.results.tables import Summary
-from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.lazy import DeferredModule, cached_property
 from symbayes.runtime.progress import progress
 from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
     import numpy
     from matplotlib.axes import Axes
+
+    from symbayes.explanation import substitution_lesson
+    from symbayes.explanation.lesson import Lesson, Lettered, Sequel
+    from symbayes.explanation.queries import families, peaks, quantiles
+    from symbayes.explanation.queries.density import LetteredDensity
+    from symbayes.explanation.queries.mixtures import Components
+    from symbayes.explanation.queries.predictive import Prediction
+else:
+    substitution_lesson = DeferredModule("symbayes.explanation.substitution_lesson")
+    families = DeferredModule("symbayes.explanation.queries.families")
+    peaks = DeferredModule("symbayes.explanation.queries.peaks")
+    quantiles = DeferredModule("symbayes.explanation.queries.quantiles")
 
 
 _DATUM, _NEW_DATUM = sympy.symbols("y ytilde")
@@ -201,6 +207,8 @@ class Distribution(Passage):
 
     def _density(self) -> LetteredDensity | None:
         """What a query goes on from: those letters, or new ones if it is a family all the same."""
+        from symbayes.explanation.queries.density import LetteredDensity
+
         if (lettered := self.lettered) and lettered.variables == self.variables:
             return LetteredDensity(lettered, self.role)
         if self.form is None or self.dimension > 1:
@@ -212,6 +220,8 @@ class Distribution(Passage):
         return LetteredDensity(lettered, self.role, families.renaming(lettered))
 
     def _components(self) -> Components | None:
+        from symbayes.explanation.queries.mixtures import Components
+
         return Components.of_mixture(self.variables[0], self.terms) if self.dimension == 1 else None
 
     def avoiding(self, symbols: frozenset[Symbol]) -> Self:
@@ -256,7 +266,7 @@ class Distribution(Passage):
         kept = ("anonymous", "letters", "proper", "grids", "averaged", "generation")
         return replaced(
             Derived(self.variables, terms, None, self.role, needs),
-            lesson=partial(SubstitutionLesson, self, assignment),
+            lesson=partial(substitution_lesson.SubstitutionLesson, self, assignment),
             **{name: getattr(self, name) for name in kept},
         )
 
@@ -389,7 +399,6 @@ class Distribution(Passage):
     def quantile(self, q: Any) -> Result:
         """The least x at which the cdf reaches q."""
         from symbayes.distributions.queries.quantiles import quantile
-        from symbayes.explanation.queries import quantiles
 
         question, share = self._question, _share(q, "q")
         in_letters = partial(quantiles.quantile, dist=self.univariate, q=share)
@@ -403,7 +412,6 @@ class Distribution(Passage):
         """The most probable value, or the peak of the density, which may be an end where the
         density is infinite. A tie is refused."""
         from symbayes.distributions.queries.modes import mode
-        from symbayes.explanation.queries import peaks
 
         return self._question.after_origin(
             mode(self.univariate), partial(peaks.mode, dist=self.univariate)
@@ -417,7 +425,6 @@ class Distribution(Passage):
     def hdi(self, mass: Any = "0.95") -> tuple[Bounds, ...]:
         """The highest-density region of this mass, as one or more intervals from left to right."""
         from symbayes.distributions.queries import highest_density
-        from symbayes.explanation.queries import peaks
 
         question, share = self._question, _share(mass, "the mass")
         region = highest_density.region(self.univariate, share)
@@ -685,6 +692,8 @@ class Derived(Distribution):
 
     def _narrower(self, query: str, asked: Sequence[Expr]) -> Continuation | None:
         """The same query to the one number that it is about, if a lesson leads to that."""
+        from symbayes.explanation.combination_lesson import Combination
+
         lesson, held = self._lesson, NO_SYMBOLS.union(*(part.free_symbols for part in asked))
         if lesson is None or not (held := held.intersection(self.variables)):
             return None
@@ -760,6 +769,8 @@ class Predictive(Derived):
         return NO_SYMBOLS.union(*(term.region.variables for term in self._source.terms))
 
     def _prediction(self) -> Prediction | Sequel | None:
+        from symbayes.explanation.queries.predictive import Prediction
+
         given, form = self._given, self._sampling.form
         plain = isinstance(self._sampling, Catalogued) and self.dimension == 1
         if form is None or not plain or self._shown != self.variables:
@@ -775,6 +786,8 @@ class Predictive(Derived):
             return None
 
     def _components(self) -> Components | None:
+        from symbayes.explanation.queries.mixtures import Components
+
         source, found = self._source, None
         if source.dimension == self.dimension == 1 and self._shown == self.variables:
             found = Components.of_values(
@@ -874,6 +887,8 @@ class Truncated(Distribution):
 
     @property
     def lettered(self) -> Lettered | None:
+        from symbayes.explanation.queries.density import is_short_polynomial
+
         whole = self._whole.lettered
         if whole is None or self._mass is None or any(map(is_short_polynomial, self.whole.terms)):
             return None

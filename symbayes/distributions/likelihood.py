@@ -25,6 +25,7 @@ from symbayes.data.grids import read_values
 from symbayes.data.reading import read_formula, read_scalar, require_distinct_names, shown
 from symbayes.data.samples import Tally
 from symbayes.derivation.arithmetic import put_in
+from symbayes.derivation.claims import value_steps
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import between, symbol_order
 from symbayes.derivation.tree import Equation, Label, Prose, Step, equation
@@ -50,7 +51,6 @@ from symbayes.exact.scalars import (
     symbols_of,
     variable,
 )
-from symbayes.explanation.moment_steps import value_steps
 from symbayes.integration.rule import Named
 from symbayes.integration.univariate import Univariate
 from symbayes.results.printable import Passage

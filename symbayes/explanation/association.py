@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Self, TypeAlias
 
 from flint import fmpq
 
@@ -23,7 +24,7 @@ from symbayes.derivation.tree import (
     Step,
     Table,
 )
-from symbayes.exact.scalars import Scalar, add, symbols_of, variable
+from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
 from symbayes.explanation.group_legend import cell, shown_rows
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.shares_lesson import Shares, average_in_gammas
@@ -34,24 +35,32 @@ _H0, _H1 = Label("H", "0"), Label("H", "1")
 _MOST_COLUMNS, _MOST_SETS = 10, 8
 
 
-@record
-class Counts:
-    """Some counts of the table, by the `name` that they go by, and their shares."""
+Stated: TypeAlias = tuple[str, tuple[Symbol, ...], Scalar, Sequence[Scalar]]
+"""The name of some counts of the table, their shares, the concentration of each, and the counts."""
 
+
+@record
+class _Counts:
     name: str
     shares: Shares
+
+    @classmethod
+    def of(cls, stated: Stated) -> Self:
+        name, shares, a, counts = stated
+        return cls(name, Shares(shares, (a,) * len(shares), tuple(counts)))
 
 
 def association_steps(
     table: Sequence[Sequence[Scalar]],
     fixed: str,
-    free: Sequence[Counts],
-    margins: Sequence[Counts],
+    associated: Sequence[Stated],
+    independent: Sequence[Stated],
     label: Label,
     value: Kernel,
 ) -> Iterator[Step]:
-    """The design `fixed` the total, or those of the rows or columns. The `free` shares are those of
-    association, and the `margins` those of independence."""
+    """The design `fixed` the total, or those of the rows or columns. Each hypothesis has its own
+    sets of shares."""
+    free, margins = ([*map(_Counts.of, sets)] for sets in (associated, independent))
     yield _table_step(table, fixed)
     line, other = ("row", "column") if fixed != "columns" else ("column", "row")
     cells, *sums = (quoted(own.shares.alphas[0]) for own in (free[0], *margins))
@@ -128,15 +137,15 @@ def association_steps(
     yield Step((*words, ", from which the constant cancels."), (last,), detail="brief")
 
 
-def _named(own: Counts) -> Node:
+def _named(own: _Counts) -> Node:
     return Quantity(Label("D", arguments=(own.name,)), own.shares.average)
 
 
-def _valued(own: Counts) -> Node:
+def _valued(own: _Counts) -> Node:
     return quoted(own.shares.average, figure(own.shares.average))
 
 
-def _row(own: Counts) -> tuple[Prose, ...]:
+def _row(own: _Counts) -> tuple[Prose, ...]:
     counts = own.shares.counts
     values = fmpq(len(counts)), add(counts), own.shares.alphas[0], own.shares.average
     return ((own.name,), *map(cell, values))

@@ -43,40 +43,14 @@ from symbayes.explanation.lesson import Lesson, Lettered
 from symbayes.explanation.lettering import one_term
 from symbayes.explanation.statement_steps import clauses, proportional
 from symbayes.explanation.structure import Structure
+from symbayes.explanation.t_summary import EFFECT, MEAN, VARIANCE, G, TSummary
 from symbayes.integration.engine import integrate
 from symbayes.integration.rule import Named
 from symbayes.runtime.lazy import cached_property
-from symbayes.runtime.records import record, replaced
+from symbayes.runtime.records import replaced
 
-EFFECT, MEAN, VARIANCE, G = sympy.symbols("delta mu v g")
 _DELTA, _G = variable(EFFECT), variable(G)
 _H0, _H1 = Label("H", "0"), Label("H", "1")
-
-
-@record
-class TSummary:
-    """One or two samples by their `sizes`, `means` and pooled `variance`, and the `null` value of
-    the mean or of the difference. Unless they were `observed`, only their t is known."""
-
-    sizes: tuple[int, ...]
-    means: tuple[Scalar, ...]
-    variance: Scalar
-    null: Scalar
-    observed: bool = True
-    paired: bool = False
-
-    @property
-    def df(self) -> fmpq:
-        return fmpq(sum(self.sizes) - len(self.sizes))
-
-    @property
-    def effective_size(self) -> fmpq:
-        return 1 / sum((fmpq(1, n) for n in self.sizes), fmpq())
-
-    @property
-    def t(self) -> Scalar:
-        gap = self.means[0] - add(self.means[1:]) - self.null
-        return gap * real_power(self.effective_size / self.variance, HALF)
 
 
 def _less(first: Node, *others: Node) -> Node:

@@ -50,11 +50,6 @@ class Answer(Protocol):
     explanation: Explanation
 
 
-def value_steps(reason: str, label: Label, value: Kernel, *written: Node) -> Iterator[Step]:
-    """The one step of a value that is read off a formula."""
-    yield closing(reason, label, *written, value=value)
-
-
 def integral_steps(worked: Worked, label: Label, what: str) -> Iterator[Step]:
     terms = [reduced(part.term) for part in worked.parts]
     axes = [axis for term in terms for axis in term.region.axes.values()]

@@ -1,16 +1,16 @@
 """The one step that puts values in for the user's own letters, after a derivation in them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import sympy
 
-from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.rows import Entry, Frame, Statistic
 from symbayes.algebra.statistics import Inseparable, columns_of, has_slots, statistics_of
 from symbayes.data.assignments import Assignment
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import evaluation
-from symbayes.derivation.compact import compact
+from symbayes.derivation.compact import show_given
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import show_expression, symbol_order
 from symbayes.derivation.indexed import spelt_out
@@ -73,20 +73,7 @@ def with_values(node: Node, assignment: Assignment) -> Node:
 
     node = over_rows(node)
     values = assignment.values(_letters_in(node))
-    return put_in(node, {x: _shown(s) for x, s in values.items()})
-
-
-def label_with(label: Node, values: Mapping[Symbol, Scalar]) -> Node:
-    """P(x ≤ k) as P(x ≤ 3)."""
-    letters = {x: s for x, s in values.items() if not isinstance(x, Statistic) or not has_slots(x)}
-    return put_in(label, {x: quoted(s, _shown(s)) for x, s in letters.items()})
-
-
-def _shown(value: Scalar) -> Node:
-    if symbols_of(value):
-        return show(value)
-    node = compact(as_kernel(value))
-    return node if node == show(value) else Quantity(node, as_kernel(value))
+    return put_in(node, {x: show_given(s) for x, s in values.items()})
 
 
 def values_steps(
@@ -107,7 +94,8 @@ def values_steps(
     }
     order = sorted(values, key=lambda x: (isinstance(x, Statistic), symbol_order(x)))
     pairs = (
-        Label("", arguments=(Leaf(x), " = ", quoted(values[x], _shown(values[x])))) for x in order
+        Label("", arguments=(Leaf(x), " = ", quoted(values[x], show_given(values[x]))))
+        for x in order
     )
     words += ("Here ", *listed(pairs), ".") if order else ("Put these in.",) * bool(frames)
     recounted = [

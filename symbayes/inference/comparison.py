@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from symbayes.algebra.evaluation import compare as compare_values
 from symbayes.algebra.evaluation import sign
@@ -22,7 +22,6 @@ from symbayes.distributions.families.finite import read_weights
 from symbayes.distributions.requirements import Requirement, premises
 from symbayes.errors import DivisionError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Scalar
-from symbayes.explanation import comparison_steps
 from symbayes.explanation.integral_steps import board_fractions, divided
 from symbayes.explanation.model_steps import subscript
 from symbayes.inference.comparability import require_comparable
@@ -31,6 +30,9 @@ from symbayes.results.result import Result
 from symbayes.results.tables import Summary
 from symbayes.runtime.progress import watched
 from symbayes.runtime.records import replaced
+
+if TYPE_CHECKING:
+    from symbayes.explanation.comparison_steps import Hypothesis
 
 _SCALE = ((100, "extreme"), (30, "very strong"), (10, "strong"), (3, "moderate"), (1, "anecdotal"))
 _SCALE_NAME = "on Jeffreys' scale, in the words of Lee and Wagenmakers"
@@ -58,10 +60,12 @@ def _evidence_label(name: str) -> Label:
     return Label("m", subscript(name))
 
 
-def _hypothesis(model: Model, name: str) -> comparison_steps.Hypothesis:
+def _hypothesis(model: Model, name: str) -> Hypothesis:
+    from symbayes.explanation.comparison_steps import Hypothesis
+
     label = _evidence_label(name)
     lesson, steps = model.lesson_marked(label.subscript), partial(model.evidence_steps, label)
-    return comparison_steps.Hypothesis(show_name(name), label, model.evidence.kernel, lesson, steps)
+    return Hypothesis(show_name(name), label, model.evidence.kernel, lesson, steps)
 
 
 class BayesFactor(Result):
@@ -193,6 +197,8 @@ def _reading(factor: Kernel, names: Sequence[str]) -> Prose:
 
 
 def _factor_steps(models: tuple[Model, Model], names: Sequence[str]) -> Iterator[Step]:
+    from symbayes.explanation import comparison_steps
+
     first, second = map(_hypothesis, models, names)
     if steps := comparison_steps.ratio_in_letters(first, second, _factor_label(names)):
         yield from steps
@@ -299,6 +305,8 @@ class Comparison(Summary):
         )
 
     def _steps(self, i: int, label: Label) -> Iterator[Step]:
+        from symbayes.explanation import comparison_steps
+
         few = len(self.models) <= _MOST_DERIVED_MODELS
         worked = range(len(self.models)) if few else [i]
         yield from comparison_steps.evidence_steps(

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Sequence
 from functools import partial, reduce
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sympy
 from flint import fmpq
@@ -15,12 +15,16 @@ from symbayes.distributions.families.multivariate import Dirichlet, Row, likelih
 from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
-from symbayes.explanation.association import Counts, association_steps
-from symbayes.explanation.shares_lesson import Shares
 from symbayes.inference.comparison import StandardTest
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
+from symbayes.runtime.lazy import DeferredModule
 from symbayes.runtime.progress import watched
+
+if TYPE_CHECKING:
+    from symbayes.explanation import association
+else:
+    association = DeferredModule("symbayes.explanation.association")
 
 _NAMES = "association", "independence"
 
@@ -55,9 +59,9 @@ def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> Stand
     r, c = _symbols("r", height), _symbols("c", width)
     across = tuple(map(variable, c))
     line, other = ("column", "row") if fixed == "columns" else ("row", "column")
-    totals = [_counts(f"{other} totals", c, by_column, [*map(add, zip(*rows, strict=True))])]
+    totals = [(f"{other} totals", c, by_column, [*map(add, zip(*rows, strict=True))])]
     if fixed == "total":
-        totals.insert(0, _counts("row totals", r, by_row, [*map(add, rows)]))
+        totals.insert(0, ("row totals", r, by_row, [*map(add, rows)]))
         rows, cells = [tuple(chain(*rows))], [tuple(chain(*cells))]
         null = [tuple(x * y for x in map(variable, r) for y in across)]
         margin_priors = {c: by_column, r: by_row}
@@ -69,12 +73,8 @@ def contingency_test(table: Any, *, fixed: str, concentration: Any = 1) -> Stand
         _model(rows, null, margin_priors, _NAMES[1]),
     )
     names = ["cells"] if fixed == "total" else [f"{line} {i + 1}" for i in range(height)]
-    sets = [_counts(name, p, a, row) for name, p, row in zip(names, cells, rows, strict=True)]
-    return StandardTest(models, partial(association_steps, counts, fixed, sets, totals))
-
-
-def _counts(name: str, shares: tuple[Symbol, ...], a: Scalar, counts: Sequence[Scalar]) -> Counts:
-    return Counts(name, Shares(shares, (a,) * len(shares), tuple(counts)))
+    sets = [(name, p, a, row) for name, p, row in zip(names, cells, rows, strict=True)]
+    return StandardTest(models, partial(association.association_steps, counts, fixed, sets, totals))
 
 
 def _symbols(stem: str, count: int) -> tuple[Symbol, ...]:

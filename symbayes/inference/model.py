@@ -22,8 +22,7 @@ from symbayes.distributions.requirements import Requirement, premises, require_a
 from symbayes.distributions.rows import rows_and_rest, sampled
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Symbol
-from symbayes.explanation import lessons, model_steps
-from symbayes.explanation.lesson import Lesson
+from symbayes.explanation import model_steps
 from symbayes.explanation.structure import Structure
 from symbayes.inference.pending import PendingPosterior
 from symbayes.inference.priors import Prior
@@ -36,6 +35,8 @@ from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from symbayes.explanation.lesson import Lesson
 
 
 class Model(Passage):
@@ -136,11 +137,16 @@ class Model(Passage):
     @cached_property
     def lesson(self) -> Lesson | None:
         """The model worked in letters, unless its numbers are the lesson."""
-        return lessons.plan(self.structure)
+        return self._plan("")
 
     def lesson_marked(self, suffix: str) -> Lesson | None:
         """The lesson of one hypothesis among several, whose prior's letters have this suffix."""
-        return lessons.plan(self.structure, suffix) if suffix else self.lesson
+        return self._plan(suffix) if suffix else self.lesson
+
+    def _plan(self, suffix: str) -> Lesson | None:
+        from symbayes.explanation.lessons import plan
+
+        return plan(self.structure, suffix)
 
     def prior(self, symbol: Symbol | None = None) -> Distribution:
         """The joint prior, or the marginal prior of one parameter."""

@@ -10,7 +10,6 @@ from typing import Any
 from symbayes.algebra.rows import Statistic, entries_of
 from symbayes.algebra.terms import Term, times
 from symbayes.data.assignments import Assignment
-from symbayes.derivation.arranging import show_arranged
 from symbayes.derivation.tree import Prose
 from symbayes.distributions.columns import with_values
 from symbayes.distributions.distribution import Distribution
@@ -19,7 +18,6 @@ from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation import naming
-from symbayes.explanation.lettering import parameters_of, shape
 from symbayes.inference.priors import Prior
 from symbayes.runtime.records import replaced
 
@@ -71,6 +69,9 @@ class PendingPosterior(Distribution):
         return found.marginal(*self.variables) if len(self.variables) == 1 else found
 
     def description(self) -> Prose:
+        from symbayes.derivation.arranging import show_arranged
+        from symbayes.explanation.lettering import shape
+
         variables = frozenset(self._prior.variables)
         term, *others = times(self._likelihood.terms_given(variables), self._prior.terms)
         if others or variables != set(self.variables):
@@ -92,7 +93,7 @@ def _observed(source: Source, assignment: Assignment) -> Likelihood:
             f"This posterior has no formula in letters. Give the data for {source.datum.column} "
             "too, and a number for every letter."
         )
-    entries = entries_of(parameters_of(source.named))
+    entries = entries_of(source.named.symbols)
     frame = assignment.frame({source.datum, *entries})
     given = {x: frame.columns[x] for x in entries} or None
     return family.likelihood(frame.columns[source.datum], frame.counts, given=given)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from flint import fmpq
 
@@ -26,12 +26,15 @@ from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.factoring import real_power
 from symbayes.exact.scalars import HALF, Scalar, Symbol, add, as_integer, symbols_of, variable
-from symbayes.explanation.effect_size import EFFECT, MEAN, VARIANCE, EffectSizeLesson, G, TSummary
+from symbayes.explanation.t_summary import EFFECT, MEAN, VARIANCE, G, TSummary
 from symbayes.inference.comparison import StandardTest
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import watched
+
+if TYPE_CHECKING:
+    from symbayes.explanation.effect_size import EffectSizeLesson
 
 _MEDIUM = real_power(HALF, HALF)
 _JEFFREYS = Improper(1 / VARIANCE, (VARIANCE, 0, None))
@@ -64,6 +67,8 @@ class _Effect(Model):
 
     @cached_property
     def lesson(self) -> EffectSizeLesson:
+        from symbayes.explanation.effect_size import EffectSizeLesson
+
         return EffectSizeLesson(self.structure, self.summary, self.scale, self.side)
 
     def factor_steps(self, label: Label, value: Kernel) -> Iterator[Step]:

@@ -25,6 +25,7 @@ from symbayes.errors import DivergenceError
 from symbayes.exact.factoring import cancel, real_power, too_long_to_expand
 from symbayes.exact.polynomials import coefficients, collect, linear, multiplied_out
 from symbayes.exact.scalars import (
+    NO_SYMBOLS,
     Poly,
     Scalar,
     Symbol,
@@ -44,6 +45,13 @@ class Named(NamedTuple):
 
     family: str
     arguments: dict[str, Scalar | str | tuple[Scalar, ...]]
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        """Those that its arguments hold."""
+        values = (v if isinstance(v, tuple) else (v,) for v in self.arguments.values())
+        scalars = (s for row in values for s in row if not isinstance(s, str))
+        return NO_SYMBOLS.union(*map(symbols_of, scalars))
 
     def mapped(self, change: Callable[[Scalar], Scalar]) -> Named:
         """The same family, with a change made to each scalar in its arguments."""

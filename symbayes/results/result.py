@@ -33,7 +33,6 @@ from symbayes.derivation.formulas import between, show_expression
 from symbayes.derivation.tree import Equation, Explanation, Leaf, Node, Prose, Step, equation, step
 from symbayes.errors import DivisionError, InputError, InputTypeError, SymbayesError
 from symbayes.exact.scalars import Expr, as_integer, from_sympy
-from symbayes.explanation.substitution_steps import label_with, result_steps
 from symbayes.printing import markdown, text
 from symbayes.printing.number_style import NumberStyle
 from symbayes.results import formatting, substitution
@@ -120,10 +119,14 @@ class Result(Passage):
         kernel = substitution.substituted(self.kernel, assignment, provisos.known)
         if not kernel.symbols:
             kernel = substitution.with_integrals(self.kernel, assignment) or kernel
-        label = self.label and label_with(self.label, assignment.values(self.kernel.flat.symbols))
+        label = self.label and substitution.label_with(
+            self.label, assignment.values(self.kernel.flat.symbols)
+        )
         return Result(kernel, label, partial(self._steps_at, assignment, label, kernel), assumed)
 
     def _steps_at(self, assignment: Assignment, label: Node | None, value: Kernel) -> list[Step]:
+        from symbayes.explanation.substitution_steps import result_steps
+
         formula = self.statement().sides[-1] if self.symbolic else None
         last = result_steps(formula, self.kernel.flat.symbols, assignment, label, value)
         return [*self.derivation.steps, *last]

@@ -1,6 +1,6 @@
 """Values in the place of letters: in the conditions of an answer, and in its kernel."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from flint import fmpq
@@ -21,12 +21,16 @@ from symbayes.algebra.kernel import (
     value_power,
 )
 from symbayes.algebra.regions import Points
-from symbayes.algebra.rows import entries_of
+from symbayes.algebra.rows import Statistic, entries_of
 from symbayes.algebra.sorting import sorted_values
+from symbayes.algebra.statistics import has_slots
 from symbayes.algebra.terms import Term
 from symbayes.data.assignments import Assignment
 from symbayes.data.reading import place, shown
-from symbayes.derivation.tree import Leaf
+from symbayes.derivation.arithmetic import put_in
+from symbayes.derivation.compact import show_given
+from symbayes.derivation.display import quoted
+from symbayes.derivation.tree import Leaf, Node
 from symbayes.errors import DivisionError, InputError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, symbols_of
@@ -165,3 +169,9 @@ def _in_order(points: Points) -> Points:
     values = [value for value, weight in weights.items() if weight != 0]
     values = values if any(map(symbols_of, values)) else sorted_values(values)
     return Points(tuple(values), tuple(weights[value] for value in values))
+
+
+def label_with(label: Node, values: Mapping[Symbol, Scalar]) -> Node:
+    """P(x ≤ k) as P(x ≤ 3)."""
+    letters = {x: s for x, s in values.items() if not isinstance(x, Statistic) or not has_slots(x)}
+    return put_in(label, {x: quoted(s, show_given(s)) for x, s in letters.items()})

@@ -1,13 +1,15 @@
-"""`cached_property` without a lock.
+"""What is put off until it is needed: a `cached_property`, and the import of a module.
 
-Python 3.11's own holds one lock for each property across all instances. Two threads that enter
-nested properties in different orders would deadlock; here they at worst compute a value twice.
+Python 3.11's own `cached_property` holds one lock for each property across all instances. Two
+threads that enter nested properties in different orders would deadlock; here there is no lock, and
+they at worst compute a value twice.
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-__all__ = ["cached_property"]
+__all__ = ["DeferredModule", "cached_property"]
 
 if TYPE_CHECKING:
     from functools import cached_property  # noqa: TID251
@@ -22,3 +24,27 @@ else:
                 return self
             value = instance.__dict__[self.name] = self.func(instance)
             return value
+
+
+class DeferredModule:
+    """Stands for a module of functions, which is imported when one of them is first called.
+
+    So a result can hold the function that would explain it, and be pickled, at no cost.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.__name__ = name
+
+    def __getattr__(self, function: str) -> Callable[..., Any]:
+        if function.startswith("_"):
+            raise AttributeError(function)
+        found = vars(self)[function] = _DeferredFunction(self.__name__, function)
+        return found
+
+
+class _DeferredFunction(NamedTuple):
+    module: str
+    name: str
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        return getattr(import_module(self.module), self.name)(*args, **keywords)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import sympy
 from flint import fmpq
@@ -45,14 +45,15 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.explanation.catalogue import Catalogued, family_name, is_built_in
-from symbayes.explanation.lesson import Lettered
 from symbayes.explanation.naming import Form
-from symbayes.explanation.queries.families import lettered_family
 from symbayes.integration.engine import integrate
 from symbayes.integration.rule import Named
 from symbayes.printing import text
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import replaced
+
+if TYPE_CHECKING:
+    from symbayes.explanation.lesson import Lettered
 
 
 class Family(Distribution, Catalogued):
@@ -164,6 +165,8 @@ class Family(Distribution, Catalogued):
     @property
     def lettered(self) -> Lettered | None:
         """With a letter for each number among its arguments."""
+        from symbayes.explanation.queries.families import lettered_family
+
         return lettered_family(self.variables[0], self.form, self.reserved)
 
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:

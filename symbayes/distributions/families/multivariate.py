@@ -16,6 +16,7 @@ from symbayes.data.labels import by_category, by_value, read_sequence
 from symbayes.data.reading import place, shown
 from symbayes.data.samples import Tally, read_counts
 from symbayes.data.tables import keys_of, read_rows
+from symbayes.derivation.claims import value_steps
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import between
 from symbayes.derivation.tree import Label, Step
@@ -38,7 +39,6 @@ from symbayes.exact.scalars import (
     symbols_of,
     variable,
 )
-from symbayes.explanation.moment_steps import value_steps
 from symbayes.integration.rule import Named
 from symbayes.integration.rules.multivariate.simplices import beta, monomial, simplex
 from symbayes.results.result import Result

@@ -1,9 +1,12 @@
 """Probabilities and moments, each posed as an integral and explained."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import sympy
 from flint import fmpq
@@ -14,26 +17,14 @@ from symbayes.algebra.kernel import as_kernel, power, value_power
 from symbayes.algebra.regions import Condition, Integers, Points, Region, whole_number
 from symbayes.algebra.terms import Term, possible
 from symbayes.data.reading import shown
+from symbayes.derivation.claims import value_steps
 from symbayes.derivation.display import quoted, quoted_expression
 from symbayes.derivation.formulas import between
 from symbayes.derivation.tree import Explanation, Label, Leaf, Node, Prose, Step, step
 from symbayes.errors import DivergenceError, DivisionError, InputError, UnsolvedError
 from symbayes.exact.scalars import HALF, Expr, Scalar, Symbol, add, symbols_of, variable
-from symbayes.explanation.moment_steps import (
-    conditional_steps,
-    event_steps,
-    expectation_steps,
-    integral_steps,
-    root_steps,
-    value_steps,
-    variance_steps,
-)
 from symbayes.explanation.naming import names
-from symbayes.explanation.queries import moments, probabilities
 from symbayes.explanation.queries.continuation import Continuation, InLetters
-from symbayes.explanation.queries.density import LetteredDensity
-from symbayes.explanation.queries.linearity import by_linearity
-from symbayes.explanation.queries.mixtures import Components, Query, by_components
 from symbayes.integration.convergence import UndecidedError, expectation
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.events import require_settled_branches, within
@@ -41,7 +32,20 @@ from symbayes.integration.pushforward import sources
 from symbayes.integration.univariate import Univariate
 from symbayes.results.provisos import Premise
 from symbayes.results.result import Result
+from symbayes.runtime.lazy import DeferredModule
 from symbayes.runtime.records import record, replaced
+
+if TYPE_CHECKING:
+    from symbayes.explanation import moment_steps
+    from symbayes.explanation.queries import linearity, mixtures, moments, probabilities
+    from symbayes.explanation.queries.density import LetteredDensity
+    from symbayes.explanation.queries.mixtures import Components, Query
+else:
+    moment_steps = DeferredModule("symbayes.explanation.moment_steps")
+    linearity = DeferredModule("symbayes.explanation.queries.linearity")
+    mixtures = DeferredModule("symbayes.explanation.queries.mixtures")
+    moments = DeferredModule("symbayes.explanation.queries.moments")
+    probabilities = DeferredModule("symbayes.explanation.queries.probabilities")
 
 _INVERTED = (
     "The variable is a function of a parameter. Solve for that parameter, put the solution into "
@@ -81,20 +85,24 @@ class Question:
         )
 
     def _integral(self, worked: Worked, label: Label, reason: str) -> Result:
-        steps = partial(integral_steps, worked, label, reason)
+        steps = partial(moment_steps.integral_steps, worked, label, reason)
         return Result(worked.kernel, label, steps, worked.conditions)
 
     def _by_parts(self, result: Result, query: Query, *subject: str | Node) -> Result:
         """The result, explained one component at a time if the distribution has components."""
         assert isinstance(result.label, Label)
         given = self.components, query, result.label, subject, result.kernel
-        return replaced(result, explanation=partial(by_components, *given, result.explanation))
+        return replaced(
+            result, explanation=partial(mixtures.by_components, *given, result.explanation)
+        )
 
     def _event(self, event: Boolean) -> Result:
         worked = integrate(within(self.terms, event))
         found = self._integral(worked, self._label("P", Leaf(event)), "probability")
         found = self._by_parts(found, partial(_of_event, event), Leaf(event))
-        steps = partial(event_steps, found.explanation, self.terms, event, worked.kernel)
+        steps = partial(
+            moment_steps.event_steps, found.explanation, self.terms, event, worked.kernel
+        )
         return replaced(found, explanation=steps)
 
     def probability(self, event: Boolean, given: Boolean | None = None) -> Result:
@@ -112,7 +120,7 @@ class Question:
             self._label("P", Leaf(event), given=(Leaf(given),)),
             both.kernel / condition.kernel,
         )
-        steps = partial(conditional_steps, both, condition, label, value)
+        steps = partial(moment_steps.conditional_steps, both, condition, label, value)
         in_letters = partial(probabilities.of_event, event=event, given=given)
         return self.after_origin(
             Result(value, label, steps, both.assumed + condition.assumed), in_letters
@@ -194,7 +202,7 @@ class Question:
         label = self._label("E", subject)
         if len(self.variables) == len(terms) == 1 and not terms[0].region.conditions:
             dist = Univariate(self.variables[0], weights)
-            steps = partial(expectation_steps, worked, label, dist, terms[0].kernel)
+            steps = partial(moment_steps.expectation_steps, worked, label, dist, terms[0].kernel)
             found = Result(worked.kernel, label, steps, worked.conditions)
         else:
             found = self._integral(worked, label, "expectation")
@@ -208,7 +216,9 @@ class Question:
         found = self._expected(quoted_expression(expr), terms, weights, worked)
         if len(self.variables) > 1:
             given = self.variables, weights, expr, partial(self._label, "E"), worked.kernel
-            found = replaced(found, explanation=partial(by_linearity, *given, found.explanation))
+            found = replaced(
+                found, explanation=partial(linearity.by_linearity, *given, found.explanation)
+            )
         return self.after_origin(found, partial(moments.expectation, expr=expr, terms=terms))
 
     def _moment(self, dist: Univariate, k: int, what: str) -> Result:
@@ -222,7 +232,7 @@ class Question:
     def _variance(self, dist: Univariate) -> tuple[Result, InLetters]:
         second, first = (self._moment(dist, k, "variance") for k in (2, 1))
         value, label = second.kernel - first.kernel**2, self._label("Var", *names([dist.x]))
-        steps = partial(variance_steps, first, second, label, value)
+        steps = partial(moment_steps.variance_steps, first, second, label, value)
         result = Result(value, label, steps, first.assumed + second.assumed)
         return result, partial(moments.variance, first=first)
 
@@ -237,7 +247,7 @@ class Question:
             self._label("SD", *names(self.variables)),
             self._continuation(variance, in_letters),
         )
-        steps = partial(root_steps, before.own, variance, label, value)
+        steps = partial(moment_steps.root_steps, before.own, variance, label, value)
         return self.after_origin(Result(value, label, steps, variance.assumed))
 
 

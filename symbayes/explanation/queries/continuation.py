@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeAlias
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeAlias
 
 from symbayes.algebra.kernel import Kernel
-from symbayes.derivation.tree import Explanation, Node, Step
+from symbayes.derivation.tree import Equation, Explanation, Node, Step
+from symbayes.errors import SymbayesError
 from symbayes.explanation.distribution_steps import normalising_steps
-from symbayes.explanation.queries.density import Answer, LetteredDensity
 from symbayes.integration.engine import integrate
 from symbayes.runtime.records import record
 
-InLetters: TypeAlias = Callable[[LetteredDensity, Answer], Iterable[Step] | None]
+if TYPE_CHECKING:
+    from symbayes.explanation.queries.density import Answer, LetteredDensity
+
+InLetters: TypeAlias = Callable[["LetteredDensity", "Answer"], Iterable[Step] | None]
 """Makes a query's steps in letters, or None where the numbers are the lesson. It must pickle."""
 
 
@@ -49,3 +53,40 @@ def _normalising(d: LetteredDensity) -> Iterator[Step]:
     total = integrate([d.in_numbers])
     terms = [part.term * total.kernel**-1 for part in total.parts]
     return normalising_steps(d.variables, terms, total, d.role)
+
+
+@record
+class Narrowed(Continuation):
+    """Of a question to a joint posterior that concerns one number. Its value comes from the joint
+    distribution, and its derivation is that number's own, the `narrower`, if there is one."""
+
+    narrower: Callable[[], Continuation | None]
+
+    def _by_narrower(self) -> list[Step] | None:
+        """Its steps, whose answer is also given under the question's own label."""
+        try:
+            found = self.narrower()
+        except SymbayesError:
+            return None
+        if found is None:
+            return None
+
+        def relabelled(chain: Equation) -> Equation:
+            answers = chain.sides[0] == found.label != self.label
+            return (
+                replace(chain, sides=(self.label, *chain.sides))
+                if answers and self.label
+                else chain
+            )
+
+        return [replace(s, equations=tuple(map(relabelled, s.equations))) for s in found()]
+
+    def __call__(self) -> Iterator[Step]:
+        steps = self._by_narrower()
+        yield from [*self.origin(), *super().own()] if steps is None else steps
+
+    def own(self) -> Iterator[Step]:
+        if (steps := self._by_narrower()) is None:
+            return super().own()
+        shared = list(self.origin())
+        return (step for step in steps if step not in shared)

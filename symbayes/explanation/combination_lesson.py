@@ -1,12 +1,8 @@
-"""A question to a joint posterior that concerns one parameter, or one linear combination.
-
-Its value comes from the joint distribution. Its derivation goes by that one number's own.
-"""
+"""The lesson for a question to a joint posterior that concerns one linear combination."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import sympy
@@ -14,8 +10,7 @@ from sympy.core.relational import Relational
 
 from symbayes.algebra.regions import Interval
 from symbayes.algebra.terms import Term
-from symbayes.derivation.tree import Equation, Step
-from symbayes.errors import SymbayesError
+from symbayes.derivation.tree import Step
 from symbayes.exact.polynomials import linear, split
 from symbayes.exact.scalars import (
     Expr,
@@ -27,45 +22,8 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.explanation.lesson import Lesson, Lettered, Sequel
-from symbayes.explanation.queries.continuation import Continuation
 from symbayes.integration.engine import marginalise
 from symbayes.runtime.records import record
-
-
-@record
-class Narrowed(Continuation):
-    """It goes by the `narrower` explanation, if there is one."""
-
-    narrower: Callable[[], Continuation | None]
-
-    def _by_narrower(self) -> list[Step] | None:
-        """Its steps, whose answer is also given under the question's own label."""
-        try:
-            found = self.narrower()
-        except SymbayesError:
-            return None
-        if found is None:
-            return None
-
-        def relabelled(chain: Equation) -> Equation:
-            answers = chain.sides[0] == found.label != self.label
-            return (
-                replace(chain, sides=(self.label, *chain.sides))
-                if answers and self.label
-                else chain
-            )
-
-        return [replace(s, equations=tuple(map(relabelled, s.equations))) for s in found()]
-
-    def __call__(self) -> Iterator[Step]:
-        steps = self._by_narrower()
-        yield from [*self.origin(), *super().own()] if steps is None else steps
-
-    def own(self) -> Iterator[Step]:
-        if (steps := self._by_narrower()) is None:
-            return super().own()
-        shared = list(self.origin())
-        return (step for step in steps if step not in shared)
 
 
 @record

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.evaluation import sign
@@ -156,7 +157,7 @@ class Model(Passage):
         """Likelihood × prior / m: the joint posterior, or the marginal of one parameter."""
         if symbol is None:
             return self._posterior
-        if not isinstance(symbol, Symbol) or symbol not in self._marginals:
+        if not isinstance(symbol, sympy.Symbol) or symbol not in self._marginals:
             self._marginals[symbol] = self._posterior.marginal(symbol)
         return self._marginals[symbol]
 

@@ -332,6 +332,8 @@ class _MarginalSubdivision(_Subdivision):
             if self.log_concave:
                 if sign == -side or (isinstance(end, fmpq) and self.sign_at(end) == side):
                     return found[1:]
+            elif end is not None and self.keeps_sign_to(found[-1], end):
+                return found[1:]
             elif sign == -side:
                 top = max((s.x for s in known + found), key=lambda t: self.height(t).mid())
                 if marginal.ceiling(x, side, self.bits) < self.height(top) * self.share:
@@ -340,6 +342,10 @@ class _MarginalSubdivision(_Subdivision):
             found.append(self.towards(x, step))
             step *= fmpq(3, 2)
         raise _uncertain(self.curve.x)
+
+    def keeps_sign_to(self, sample: SlopeSample, end: Scalar) -> bool:
+        box = arb(sample.x).union(balls.ball(end))
+        return side_of(self.marginal.density(box, self.bits, 1)[1]) == sample.sign
 
     @cached_property
     def height(self) -> Callable[[fmpq], arb]:

@@ -161,15 +161,14 @@ def prior_steps(update: GroupUpdate, structure: Structure) -> Iterator[Step]:
     defined = [x for x in legend.formulas if x in prior.symbols]
     if groups.named is None:
         flat = groups.own not in prior.kernel.symbols and not groups.stated.proper
-        kind = (
-            ("an improper flat prior", *naming.where(prior))
-            if flat
-            else ("the prior below", *naming.where(prior))
+        kind = "the prior below" if groups.stated.proper else "the improper prior below"
+        each: Prose = (
+            "each has ",
+            "an improper flat prior" if flat else kind,
+            *naming.where(prior),
         )
-        each = ("each has ", *kind)
-        each = (
-            (Leaf(groups.own), " ~ ", *groups.stated.description) if groups.stated.named else each
-        )
+        if groups.stated.named:
+            each = (Leaf(groups.own), " ~ ", *groups.stated.description)
     else:
         each = (Leaf(groups.own), " ~ ", *naming.Form(groups.named).description())
     words = (

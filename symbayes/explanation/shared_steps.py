@@ -184,8 +184,8 @@ def left_step(update: GroupUpdate, evidence: Worked) -> Step:
         )
     place = naming.where(Term(ONE, region))
     words = (
-        *(("This holds", *place, ". It") if place else ("This",)),
-        *(f" is the kernel of no standard family, so one {kind} over ",),
+        *(("This holds", *place, ". ") if place else ()),
+        f"One {kind} over ",
         *(*letters(update.left.variables), " remains", f", which is found{how}." if how else "."),
     )
     return Step(words, detail="brief")

@@ -34,7 +34,8 @@ class Ledger:
                 reason, chains = "".join(w for w in step.reason if isinstance(w, str)), []
             self.printed.update((reason, *chains, *table))
             heading = step.heading or heading
-            if before.issuperset((reason, *chains, *table)):
+            repeated = step.abridged and chains and before.issuperset(chains)
+            if repeated or before.issuperset((reason, *chains, *table)):
                 continue
             if self.after_data and step.abridged is not None:
                 step = replace(step, reason=step.abridged, table=None)

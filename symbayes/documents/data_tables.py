@@ -21,7 +21,7 @@ from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, as_integer, symbo
 from symbayes.explanation import naming
 from symbayes.explanation.effect_size import EffectSizeLesson
 from symbayes.explanation.group_lesson import GroupLesson
-from symbayes.explanation.lettering import apart, parameters_of
+from symbayes.explanation.lettering import apart, parameters_of, tags
 from symbayes.explanation.structure import Rows
 from symbayes.inference.model import Model
 from symbayes.inference.t_tests import TStatistic
@@ -55,11 +55,13 @@ def data(model: Model) -> Iterator[Block]:
     paired = any(source.paired for source in sources)
     plain = all(rows.frame is None or len(rows.frame.columns) == 1 for rows in blocks)
     alike = plain and len({rows.named.family for rows in blocks}) == 1
-    if len(blocks) > (2 if alike else _MOST_SAMPLES):
-        yield from _groups(blocks)
+    listed = alike and all(rows.frame and 1 < len(rows.frame) <= LISTED_DATA for rows in blocks)
+    labels = tags([parameters_of(rows.named) & variables for rows in blocks])
+    if len(blocks) > (1 if listed else 2 if alike else _MOST_SAMPLES):
+        yield from _groups(blocks, labels)
     else:
-        for number, rows in enumerate(blocks, 1):
-            subject = _subject(rows, blocks, number, variables)
+        for label, rows in zip(labels, blocks, strict=True):
+            subject = _subject(rows, blocks, label, variables)
             yield from _sample(
                 ("The data, as differences within pairs,",) if paired else subject, rows
             )
@@ -73,8 +75,8 @@ def data(model: Model) -> Iterator[Block]:
     elif others := [s.sample for s in sources if s.sample and not s.named]:
         for sample in others[:_MOST_SAMPLES]:
             values, tallies = zip(*sample.items, strict=True)
-            listed = sample.observations if sample.ordered else None
-            frame = Frame({Entry("y"): listed or values}, None if listed else tallies)
+            seen = sample.observations if sample.ordered else None
+            frame = Frame({Entry("y"): seen or values}, None if seen else tallies)
             yield from _table(("Further data" if blocks else "The data",), frame)
     elif not blocks and not counts:
         yield say("There are no data yet.")
@@ -86,14 +88,12 @@ def _samples(rows: Rows, variables: frozenset[Symbol]) -> Sequence[Rows]:
     return [rows] if len(own) > 2 and all(r.size == 1 for r in own) else own
 
 
-def _subject(
-    rows: Rows, blocks: Sequence[Rows], number: int, variables: frozenset[Symbol]
-) -> Prose:
+def _subject(rows: Rows, blocks: Sequence[Rows], label: str, variables: frozenset[Symbol]) -> Prose:
     if len(blocks) == 1:
         return ("The data",)
     others = (parameters_of(other.named) for other in blocks if other is not rows)
     own = sorted((parameters_of(rows.named) & variables).difference(*others), key=str)
-    return (f"In sample {number}, ", *(("for ", *naming.names(own), ", ") * bool(own)), "the data")
+    return (f"In sample {label}, ", *(("for ", *naming.names(own), ", ") * bool(own)), "the data")
 
 
 def _sample(subject: Prose, rows: Rows) -> Iterator[Block]:
@@ -117,7 +117,8 @@ def _sample(subject: Prose, rows: Rows) -> Iterator[Block]:
     elif frame is None:
         yield say(*subject, " are ", *_summary(rows), ".")
     elif size == 1 and len(frame.columns) == 1:
-        yield say(*subject, " are the one observation ", figure_of(column[0]), ".")
+        opening = ("The one observation is ",) if subject == ("The data",) else (*subject, " are ")
+        yield say(*opening, figure_of(column[0]), ".")
     elif len(frame.columns) == 1 and frame.counts is None and len(frame) <= _SPOKEN:
         yield say(*subject, " are ", *joined((figure_of(y),) for y in column), ".")
     else:
@@ -172,9 +173,9 @@ def _width(cells: Sequence[Prose]) -> float:
     return max(len(text.prose(cell)) for cell in cells) + _GAP
 
 
-def _table(subject: Prose, frame: Frame, tags: Sequence[str] = ()) -> Iterator[Block]:
+def _table(subject: Prose, frame: Frame, groups: Sequence[str] = ()) -> Iterator[Block]:
     """Across the page if that fits; else one column as a grid, or several in blocks.
-    Rows that are groups have `tags`."""
+    If the rows are `groups`, those are their labels."""
     size, most = len(frame), _GRID_LINES * int(_WIDTH / _GAP)
     # A column of parameters, one for each row, says no more than the index.
     numeric = {x: c for x, c in frame.columns.items() if not symbols_of(c[0])}
@@ -183,7 +184,7 @@ def _table(subject: Prose, frame: Frame, tags: Sequence[str] = ()) -> Iterator[B
     names: list[Prose] = [(Leaf(x),) for x in order]
     columns = [_cells(named[x][:most]) for x in order]
     if frame.counts is None:
-        labels = tags[:most] or [str(i + 1) for i in range(min(size, most))]
+        labels = groups[:most] or [str(i + 1) for i in range(min(size, most))]
         names.insert(0, (Leaf(Symbol(order[0].index)),))
         columns.insert(0, [(show(int(tag)) if tag.isdecimal() else tag,) for tag in labels])
     else:
@@ -193,7 +194,7 @@ def _table(subject: Prose, frame: Frame, tags: Sequence[str] = ()) -> Iterator[B
     if _width(names) + sum(map(_width, rows)) <= _WIDTH:
         header, *body = ((name, *column) for name, column in zip(names, columns, strict=True))
         table, shown = Table(header, tuple(body)), size
-    elif len(order) == 1 and frame.counts is None and not tags:
+    elif len(order) == 1 and frame.counts is None and not groups:
         across = max(1, int(_WIDTH / _width(columns[1])))
         shown = min(size, across * _GRID_LINES)
         across = math.ceil(shown / math.ceil(shown / across))
@@ -207,12 +208,12 @@ def _table(subject: Prose, frame: Frame, tags: Sequence[str] = ()) -> Iterator[B
         blocks = math.ceil(shown / down)
         body = [_side_by_side(rows[:shown][i::down]) for i in range(down)]
         table = Table(_side_by_side([names] * blocks), tuple(body))
-    count = counted(frame.size, "group" if tags else "observation")
+    count = counted(frame.size, "group" if groups else "observation")
     left = counted(fmpq(size - shown), "other is", "others are")
     end = (
         (f". The table has the first {shown}, and ", *left, " not shown.") if shown < size else ":"
     )
-    yield say(*subject, " are " + "from " * bool(tags), *count, *end)
+    yield say(*subject, " are " + "from " * bool(groups), *count, *end)
     yield table
 
 
@@ -220,7 +221,7 @@ def _side_by_side(rows: Sequence[Sequence[Prose]]) -> tuple[Prose, ...]:
     return tuple(cell for row in rows for cell in ((), *row))[1:]
 
 
-def _groups(blocks: Sequence[Rows]) -> Iterator[Block]:
+def _groups(blocks: Sequence[Rows], labels: Sequence[str]) -> Iterator[Block]:
     """A line for each group."""
 
     def observed(rows: Rows) -> Prose:
@@ -229,12 +230,15 @@ def _groups(blocks: Sequence[Rows]) -> Iterator[Block]:
         values = rows.frame.columns[rows.datum]
         if rows.frame.counts is None and len(values) <= LISTED_DATA:
             return between(", ", map(figure_of, values))
+        if rows.frame.counts is not None and len(values) <= _GRID_LINES:
+            tallies = zip(values, rows.frame.counts, strict=True)
+            return joined((figure_of(y), " (", *counted(k, "time"), ")") for y, k in tallies)
         return (*counted(rows.size, "observation"), ", which are not shown")
 
     hidden = len(blocks) - _MOST_LINES
     more = f" Of these, {hidden:,} are not shown." * (hidden > 0)
     yield say(f"The data are from {len(blocks):,} groups" + (f".{more}" if more else ":"))
-    lines = (((show(j),), observed(rows)) for j, rows in enumerate(blocks[:_MOST_LINES], 1))
+    lines = (((labels[j],), observed(rows)) for j, rows in enumerate(blocks[:_MOST_LINES]))
     yield Table((("group",), ("observations",)), tuple(lines))
 
 

@@ -16,7 +16,6 @@ from symbayes.documents.blocks import (
     Block,
     CaptionedPanel,
     Heading,
-    Panel,
     figures,
     say,
     titled,
@@ -199,14 +198,12 @@ def marginal_panel(estimates: Estimates, i: int) -> Iterator[CaptionedPanel]:
     """A posterior with its interval. Where that was too costly, so is a curve with no formula."""
     marginal, interval = estimates.marginals[i], estimates.interval(i)
     words = ("The posterior of ", Leaf(marginal.variables[0]))
-    if interval is None:
-        if not any(part.kernel.costly for part in marginal.univariate.parts):
+    if interval is None or marginal.univariate.discrete:
+        if interval or not any(part.kernel.costly for part in marginal.univariate.parts):
             yield CaptionedPanel(titled(marginal.plot), words)
         return
     lower, upper = (estimates.rough(end, i) for end in ("lower", "upper"))
-    panel: Panel = partial(_shaded, marginal, lower, upper)
-    if marginal.univariate.discrete:
-        panel = partial(marginal.plot, event=interval)
+    panel = partial(_shaded, marginal, lower, upper)
     yield CaptionedPanel(titled(panel), words, "The darker shading is the central 95% interval.")
 
 

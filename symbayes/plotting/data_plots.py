@@ -72,7 +72,8 @@ def predictive(
     size = counts.sum()
     if size == 1:
         marks.bars(ax, x, heights, style.POSTERIOR, "predictive")
-        ax.axvline(data[0], color=style.EMPHASIS.colour, linestyle="--", label="observed")
+        marks.bars(ax, data, np.interp(data, x, heights), style.EMPHASIS, "observed")
+        ax.plot(data, [0], "^", color=style.EMPHASIS.colour, clip_on=False, zorder=3)
     elif discrete and len(x) <= _DISTINCT_POINTS:
         values, places = np.unique(data, return_inverse=True)
         marks.bars(ax, values, np.bincount(places, counts) / size, _BINS, "data")

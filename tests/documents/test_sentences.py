@@ -65,7 +65,7 @@ def test_a_statistic_is_not_told_as_invented_data():
 def test_differences_are_not_called_the_data():
     for paired, words in (
         (True, "differences within pairs, are 2, 1 and 4."),
-        (False, "are 3, 5 and 9."),
+        (False, "1 3, 5, 9 2 1, 4, 5"),
     ):
         factor = sb.t_test([3, 5, 9], [1, 4, 5], paired=paired)
         assert words in " ".join(str(sb.handout(factor, sections=["problem"])).split())

@@ -18,6 +18,7 @@ from symbayes.algebra.statistics import Inseparable, has_slots, stand_in, statis
 from symbayes.algebra.terms import Term
 from symbayes.derivation import tree
 from symbayes.derivation.formulas import is_indicator
+from symbayes.derivation.indexed import Spelt
 from symbayes.exact import balls
 from symbayes.exact.functions import call_of
 from symbayes.exact.rounding import Digits
@@ -145,6 +146,8 @@ class Translator(TreeFold[Formula]):
             (self.factor(base) if isinstance(base, Factor) else self.scalar(base), self.scalar(e))
             for base, e in kernel.powers.items()
         ]
+        if _is_spelt(kernel):  # in its own factors, an integral of it may separate
+            powers = [q for p in powers for q in (powers_of(p[0]) if p[1] is UNIT else [p])]
         powers.sort(key=lambda pair: not isinstance(pair[0], Cases))
         if kernel.exponent != 0:
             powers.append((self.exp(kernel.exponent), UNIT))
@@ -325,6 +328,18 @@ class Translator(TreeFold[Formula]):
 
     def _limit(self, end: tree.Node) -> Formula | None:
         return None if _infinity(end) else self.node(end)
+
+
+def _is_spelt(kernel: Kernel) -> bool:
+    """Whether it holds a `Spelt` formula, perhaps under another name."""
+    named = (
+        b.unfolded
+        for b in kernel.powers
+        if isinstance(b, Factor) and isinstance(b, tree.Displayed) and b.symbols
+    )
+    return any(isinstance(b, Spelt) for b in kernel.powers) or any(
+        map(_is_spelt, filter(None, named))
+    )
 
 
 def _position(end: tree.Node) -> float:

@@ -42,7 +42,7 @@ def test_examples(page, tmp_path, monkeypatch):
         ("coin_grid", "85009419/320285975"),
         ("ab_test", "Beta(55, 1165)"),
         ("lindleys_paradox", "≈ 19.21"),
-        ("normal_model", "StudentT(df = 10, location = 1.814"),
+        ("normal_model", "StudentT(df 10, location 1.814"),
         ("swiss_francs", "4880658573650780124291781908964283370794987/"),
         ("sleep_t_test", "17.258880267773949192"),
     ],

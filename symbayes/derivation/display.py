@@ -358,17 +358,17 @@ def settled(kernel: Kernel) -> tuple[Node, ...]:
 
 
 def show_named(family: str, arguments: Mapping[str, Any]) -> Node:
-    """A distribution by name: Beta(6, 2), Gamma(3, rate = 2)."""
+    """A distribution by name: Beta(6, 2), Gamma(3, rate 2)."""
     words: list[str | Node] = []
-    # Beta(2.95, 10.82) and Normal(6.5, sd = 0.4), as they were typed.
+    # Beta(2.95, 10.82) and Normal(6.5, sd 0.4), as they were typed.
     ending = [s for s in arguments.values() if isinstance(s, fmpq) and 10**6 % s.q == 0]
     typed = ending if any(s.q % 5 == 0 for s in ending) else []
     for name, value in arguments.items():
         words.append(", ")
         if name == "of":  # Geometric(θ, counting failures)
             words.append("counting ")
-        elif name not in _POSITIONAL.split():
-            words.append(f"{name} = ")
+        elif name not in _POSITIONAL.split() and family != "Poisson":
+            words.append(f"{name} ")
         if isinstance(value, tuple):
             words += between(", ", elided(value, quoted, MOST_PARTS))
         elif isinstance(value, fmpq) and value in typed and abs(value) < 10**9:

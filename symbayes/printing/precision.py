@@ -151,7 +151,7 @@ def _gap_from_one(node: Rounded) -> Digits | None:
 
 
 def _spread(name: tree.Label) -> tuple[float, float] | None:
-    """The centre and the width of a distribution such as Normal(10000.3, sd = 0.01)."""
+    """The centre and the width of a distribution such as Normal(10000.3, sd 0.01)."""
     centre = None
     for word, node in pairwise(("", *name.arguments)):
         x = size(node) if isinstance(node, Node) else None

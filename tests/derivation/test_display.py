@@ -146,4 +146,4 @@ def test_a_sum_over_many_points_is_a_quantity():
 
 def test_a_family_names_the_arguments_that_books_disagree_on():
     assert written(show_named("Beta", {"a": a + k, "b": b + n - k})) == "Beta(a + k, b + n − k)"
-    assert written(show_named("Gamma", {"shape": fmpq(3), "rate": HALF})) == "Gamma(3, rate = 1/2)"
+    assert written(show_named("Gamma", {"shape": fmpq(3), "rate": HALF})) == "Gamma(3, rate 1/2)"

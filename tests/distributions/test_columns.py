@@ -177,7 +177,7 @@ def test_a_row_with_no_exposure_or_a_certain_outcome():
 
 
 def test_airline_fatalities_by_passenger_miles():
-    """Bayesian Data Analysis, exercise 2.13: the posterior is Gamma(Σy, rate = Σmiles)."""
+    """Bayesian Data Analysis, exercise 2.13: the posterior is Gamma(Σy, rate Σmiles)."""
     miles = np.array([3.863, 4.3, 5.027, 5.481, 5.814, 6.033, 5.877, 6.223, 7.433, 7.107])
     data = sb.Poisson(theta * miles).likelihood([24, 25, 31, 31, 22, 21, 26, 20, 16, 22])
     mean = sb.Model(data, sb.Improper(1 / theta, (theta, 0, oo))).posterior().mean()

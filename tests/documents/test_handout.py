@@ -256,7 +256,7 @@ def test_the_options(taste_test):
 
 def test_symbols_are_renamed_inside_priors_and_may_trade_places():
     text = words(handout(*PROBLEMS["mean and variance"](), symbols={mu: v, "v": "mu"}))
-    assert "v | μ ~ Normal(1.9, variance = μ)" in text
+    assert "v | μ ~ Normal(1.9, variance μ)" in text
 
 
 def test_a_bayes_factor_stands_for_its_models(taste_test):

@@ -125,7 +125,7 @@ def test_every_prior_is_stated_however_many():
         own: sb.Gamma(k, rate=1) if k % 2 else sb.Uniform(0, k) for k, own in enumerate(rates, 1)
     }
     said = words(handout(Model(data, prior), sections=["hypotheses"]))
-    assert "λ₁₂ ~ Uniform(0, 12)" in said and "λ₁₁ ~ Gamma(11, rate = 1)" in said
+    assert "λ₁₂ ~ Uniform(0, 12)" in said and "λ₁₁ ~ Gamma(11, rate 1)" in said
 
 
 def test_each_hypothesis_keeps_its_own_letters():
@@ -133,7 +133,7 @@ def test_each_hypothesis_keeps_its_own_letters():
     models = [Model(data, sb.Gamma(k, rate=1)) for k in (2, 7)]
     said = words(handout(models, sections=["hypotheses", "posterior"]))
     assert said.count("Before the data") == 2 and "a₁ = 2" in said and "a₂ = 7" in said
-    assert "Gamma(22, rate = 6)" in said and "Gamma(27, rate = 6)" in said
+    assert "Gamma(22, rate 6)" in said and "Gamma(27, rate 6)" in said
 
 
 def test_two_marginal_likelihoods_stay_in_letters_until_their_ratio():

@@ -26,7 +26,7 @@ def test_a_common_constant_is_never_worked_out():
     null, other = hypotheses(COUNTS, sb.PointMass(3), sb.Gamma(2, rate=1))
     text = words(sb.bayes_factor(other, null))
     expected = sympy.factorial(21) / 6**22 / (3**20 * sympy.exp(-15))
-    assert text.count("independent observations") == 1 and "Gamma(a₁, rate = b₁)" in text
+    assert text.count("independent observations") == 1 and "Gamma(a₁, rate b₁)" in text
     assert "Πyᵢ!" not in text.split("common factors cancel")[1]
     assert f"≈ {float(expected):.4g}" in text
 

@@ -55,9 +55,9 @@ def test_eight_schools_is_integrated_once_for_one_school():
     posterior = schools().posterior(EIGHT[0])
     text = words(posterior)
     for formula in (
-        "yⱼ | μ, τ ~ Normal(μ, variance = σⱼ² + τ²)",
+        "yⱼ | μ, τ ~ Normal(μ, variance σⱼ² + τ²)",
         "wⱼ = 1/(σⱼ² + τ²)",
-        "μ | τ, data ~ Normal(μ̂, variance = V)",
+        "μ | τ, data ~ Normal(μ̂, variance V)",
         "Πⱼ √wⱼ · exp(−wⱼ(yⱼ − μ̂)²/2)",
         "(1 − Bⱼ)yⱼ + Bⱼμ",
         "Bⱼ = σⱼ²/(σⱼ² + τ²)",
@@ -75,7 +75,7 @@ def test_a_known_spread_leaves_each_school_normal():
     mean = (1 - share) * 28 + share * centre / sum(weights)
     variance = share * 25 + share**2 / sum(weights)
     posterior = schools(5).posterior(EIGHT[0])
-    assert f"Normal({float(mean):.4g}, variance = {float(variance):.4g})" in words(posterior)
+    assert f"Normal({float(mean):.4g}, variance {float(variance):.4g})" in words(posterior)
     assert posterior.mean().derivation.verify()
 
 
@@ -91,13 +91,13 @@ def test_rates_of_tumours_are_beta_binomial():
 def test_a_query_goes_on_from_the_mixture():
     mean = pickle.loads(pickle.dumps(pumps().posterior(THREE[0]).mean()))
     text = words(mean)
-    assert "Gamma(a + yⱼ, rate = β + tⱼ)" in text and "θ₁ p(θ₁ | β, data) p(β | data)" in text
+    assert "Gamma(a + yⱼ, rate β + tⱼ)" in text and "θ₁ p(θ₁ | β, data) p(β | data)" in text
     assert mean.derivation.verify()
 
 
 def test_groups_that_share_nothing_have_one_update_and_a_table():
     text = words(pumps(2).posterior())
-    assert text.count("Gamma(a + yⱼ, rate = b + tⱼ)") == 1
+    assert text.count("Gamma(a + yⱼ, rate b + tⱼ)") == 1
     assert " 1 7 96 " in text and " 2 3 18 " in text and " 3 5 7 " in text
 
 

@@ -89,7 +89,7 @@ def test_the_conjugate_line_however_it_is_written():
         "Xᵀy = (15.2, 55.3)ᵀ",
         "yᵀy = 55.74",
         "mₙ ≈ (0.1315, 0.9694)ᵀ",
-        "StudentT(df = 7, location = 0.9694, scale = 0.1737)",
+        "StudentT(df 7, location 0.9694, scale 0.1737)",
     ):
         assert printed in words(mean)
     assert r"\begin{pmatrix} 5 & 15 \\ 15 & 55 \end{pmatrix}" in mean.derivation.to_latex()
@@ -104,7 +104,7 @@ def test_the_evidence_is_a_multivariate_t():
 
 def test_flat_priors_give_least_squares():
     fit, model = stats.linregress(X, Y), MODELS["reference on the sd"]()
-    assert f"df = 3, location = 0.97, scale = {fit.stderr:.4g}" in words(model.posterior(b))
+    assert f"df 3, location 0.97, scale {fit.stderr:.4g}" in words(model.posterior(b))
 
 
 def test_a_wrong_entry_of_a_matrix_is_refuted():

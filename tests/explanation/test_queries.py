@@ -174,7 +174,7 @@ WORKED = {
     "new height": (
         lambda: heights().predictive(Normal(mu, sd=0.5)).quantile(0.9),
         stats.norm.ppf(0.9, MEAN, (VARIANCE + 0.25) ** 0.5),
-        "Normal(μₙ, variance = τₙ² + σ²). Variances add",
+        "Normal(μₙ, variance τₙ² + σ²). Variances add",
     ),
     "new heads": (
         lambda: coin().predictive(Binomial(10, theta)).probability(k >= 8),

@@ -51,7 +51,7 @@ POSTERIORS = {
     "poisson": (
         counts,
         None,
-        ["aₙ = a + Σyᵢ", "bₙ = b + n", "adds a to Σyᵢ", "Gamma(22, rate = 6)"],
+        ["aₙ = a + Σyᵢ", "bₙ = b + n", "adds a to Σyᵢ", "Gamma(22, rate 6)"],
     ),
     "normal": (
         model(NORMAL, sb.Normal(6.5, sd=0.4)),
@@ -61,12 +61,12 @@ POSTERIORS = {
     "uniform": (
         model(sb.Uniform(0, theta).likelihood([3, 7, 5]), sb.Pareto(2, minimum=4)),
         None,
-        ["θ ≥ max yᵢ", "aₙ = a + n", "Pareto(5, minimum = 7)"],
+        ["θ ≥ max yᵢ", "aₙ = a + n", "Pareto(5, minimum 7)"],
     ),
     "normal with both unknown": (
         wings,
         mu,
-        ["μₙ = (κ₀μ₀ + nȳ)/κₙ", "bₙ = b + (n − 1)s²/2 + nκ₀(ȳ − μ₀)²/(2κₙ)", "df = 10", "1.814"],
+        ["μₙ = (κ₀μ₀ + nȳ)/κₙ", "bₙ = b + (n − 1)s²/2 + nκ₀(ȳ − μ₀)²/(2κₙ)", "df 10", "1.814"],
     ),
     "a standard deviation as parameter": (
         model(
@@ -74,7 +74,7 @@ POSTERIORS = {
             {mu: FLAT, sigma: sb.Improper(1 / sigma, (sigma, 0, oo))},
         ),
         mu,
-        ["νₙ = n − 1", "τₙ² = s²/n", "df = 8"],
+        ["νₙ = n − 1", "τₙ² = s²/n", "df 8"],
     ),
     "a known mean": (
         model(sb.Normal(1, variance=v).likelihood([-7, 3, 10]), sb.InverseGamma(3, scale=20)),
@@ -89,17 +89,17 @@ POSTERIORS = {
     "a statistic about a known centre": (
         model(sb.Laplace(2, lam).likelihood([1, 6]), sb.InverseGamma(3, scale=1)),
         None,
-        ["bₙ = b + Σ|", "InverseGamma(5, scale = 6)"],
+        ["bₙ = b + Σ|", "InverseGamma(5, scale 6)"],
     ),
     "a mean alone": (
         model(sb.Normal(mu, sd=10).likelihood_from_summary(n=4, mean=110), sb.Normal(100, sd=5)),
         None,
-        ["Normal(μ, variance = σ²/n)", "Normal(105, variance = 25/2)"],
+        ["Normal(μ, variance σ²/n)", "Normal(105, variance 25/2)"],
     ),
     "a total alone": (
         model(sb.Poisson(lam).likelihood_from_summary(n=4, total=11), sb.Gamma(2, rate=1)),
         None,
-        ["only the total Σyᵢ is given", "Gamma(13, rate = 5)"],
+        ["only the total Σyᵢ is given", "Gamma(13, rate 5)"],
     ),
     "a logistic curve": (
         model(
@@ -123,7 +123,7 @@ POSTERIORS = {
             {mu: sb.PointMass(2), v: sb.InverseGamma(1, scale=1)},
         ),
         v,
-        ["fixes μ = 2", "InverseGamma(5/2, scale = 19/2)"],
+        ["fixes μ = 2", "InverseGamma(5/2, scale 19/2)"],
     ),
     "a prior in cases": (
         model(sb.Binomial(60, theta).likelihood(25), sb.Triangular(0, "1/2", 1)),
@@ -138,12 +138,12 @@ POSTERIORS = {
     "bare": (
         model(lam**20 * exp(-5 * lam), sb.Gamma(2, rate=1)),
         None,
-        ["a + k", "k = 20", "Gamma(22, rate = 6)"],
+        ["a + k", "k = 20", "Gamma(22, rate 6)"],
     ),
     "a user's family": (
         model(Rayleigh(lam).likelihood([1, 2, 2]), sb.Gamma(2, rate=1)),
         None,
-        ["bₙ = b + Σyᵢ²", "Gamma(5, rate = 10)"],
+        ["bₙ = b + Σyᵢ²", "Gamma(5, rate 10)"],
     ),
     "no family": (
         model(sb.Laplace(mu, 1).likelihood([1.2, -0.4, 2.5]), sb.Cauchy(0, 2)),
@@ -153,7 +153,7 @@ POSTERIORS = {
     "half-normal": (
         model(sb.Exponential(scale=lam).likelihood([7, 2]), sb.Normal(0, sd=5).truncate(0, None)),
         None,
-        ["Normal(0, sd = τ₀) truncated to (0, ∞)"],
+        ["Normal(0, sd τ₀) truncated to (0, ∞)"],
     ),
     "mixture": (
         model(sb.Binomial(10, theta).likelihood(3), sb.Mixture([sb.Beta(10, 20), sb.Beta(20, 10)])),

@@ -66,7 +66,7 @@ def test_decimal_inputs_give_four_digits():
     assert "= 26.25" in printed
     assert printed.endswith("≈ 5.906")
     assert not re.search(r"\d{3}/\d", printed.replace("0.", ""))
-    assert "Normal(5.906, variance = 0.03810)" in str(HEIGHTS.posterior())
+    assert "Normal(5.906, variance 0.03810)" in str(HEIGHTS.posterior())
 
 
 def test_the_options_reach_every_format_and_leave_the_value_exact():

@@ -192,7 +192,7 @@ def test_conjugate_groups_have_a_posterior_of_named_factors():
     data = reduce(mul, (Normal(x, variance=tau).likelihood([1, 5]) for x in xs[:3]))
     priors = dict.fromkeys(xs[:3], Normal(0, variance=tau)) | {tau: InverseGamma(2, scale=1)}
     words = " ".join(str(Model(data, priors).posterior()).split())
-    assert "x₂ | τ ~ Normal(2, variance = τ/3), τ ~ InverseGamma(5, scale = 22)" in words
+    assert "x₂ | τ ~ Normal(2, variance τ/3), τ ~ InverseGamma(5, scale 22)" in words
 
 
 def test_the_chance_behind_several_latent_coins_has_a_density_at_its_ends():

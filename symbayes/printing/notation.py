@@ -136,6 +136,10 @@ class Notation:
         """A node as an argument."""
         return self.write(node)
 
+    def operand(self, node: Node) -> Box:
+        """A node among the words of a label."""
+        return self.inner(node)
+
     def tier(self, node: Node) -> Box:
         """A node above or below a line."""
         return self.write(node)
@@ -316,7 +320,7 @@ class Notation:
             return self.mark("⋯").that(letters=True, worded=True)
         if not node.arguments:
             return self.head(node.head, node.subscript).that(letters=True)
-        parts = [self.phrase(w) if isinstance(w, str) else self.inner(w) for w in node.arguments]
+        parts = [self.phrase(w) if isinstance(w, str) else self.operand(w) for w in node.arguments]
         inside = spread(parts, self.room)
         if not node.head:
             return inside.that(Rank.RELATION)

@@ -6,6 +6,7 @@ Widths are estimates for Computer Modern, in digits, and err on the wide side.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import sympy
 
@@ -86,6 +87,12 @@ class TeX(Notation):
             slashed = self.small(node)
             return slashed if slashed.width < _SHORT_WIDTH and slashed.text.count("/") == 1 else box
         return box
+
+    def operand(self, node: Node) -> Box:
+        """After a word, TeX would space a leading minus sign as a subtraction."""
+        box = self.inner(node)
+        signed = box.text.startswith("-") and not box.breaks
+        return replace(box, text=f"{{{box.text}}}") if signed else box
 
     def tier(self, node: Node) -> Box:
         """A fraction inside another would be set small, so it takes a slash if there is room."""

@@ -11,11 +11,12 @@ from symbayes.algebra.perturbation import Perturbation
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.balls import is_sharp
-from symbayes.exact.rounding import Digits, bits_for, magnitude
+from symbayes.exact.rounding import Digits, bits_for, magnitude, rounded_fraction
 from symbayes.exact.scalars import HALF, Scalar
 
 _GUARD_BITS = 24  # enough at the first try for the rounding errors of an ordinary kernel
 _SPARE_BITS = 6  # beyond those that a first try is seen to lack
+_SHORT_BITS = 512  # of a fraction that is rounded sooner without a ball
 _CHEAP_DIGITS = 20_000  # an exact value this short is quicker than more precision
 
 
@@ -104,6 +105,9 @@ def significant(kernel: Kernel, digits: int) -> Digits:
 
 def rounded(kernel: Kernel, digits: int) -> Digits:
     """A constant kernel, correctly rounded to so many significant digits, with ties to even."""
+    value = kernel.coefficient
+    if not kernel.powers and kernel.exponent == 0 and value and value.height_bits() < _SHORT_BITS:
+        return rounded_fraction(value, digits)
     # Each bit of a quadrature costs time, and a few spare ones nearly always settle the rounding.
     asked = digits + 1 if kernel.closed else digits - 1
     x = enclosure(kernel, bits_for(asked))  # as `rounded_at` asks, so a costly ball is reused

@@ -8,9 +8,10 @@ import sympy
 
 from symbayes.data import floats
 from symbayes.data.columns import items_of, read_column, read_items
-from symbayes.data.reading import read_expression
+from symbayes.data.reading import read_expression, read_scalar
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.columns import Column
+from symbayes.exact.scalars import Scalar, add
 
 _EXACT_WHOLE = 2.0**53
 
@@ -58,7 +59,18 @@ def _read_floats(items: Sequence[float]) -> Column | None:
 
 def _without_floats(item: Any) -> Any:
     try:
-        formula = isinstance(item, sympy.Expr) and item.args
-        return read_expression(item, strict=False) if formula else item
+        if not (isinstance(item, sympy.Expr) and item.args):
+            return item
+        line = _linear(item)
+        return read_expression(item, strict=False) if line is None else line
     except (InputError, InputTypeError):
         return item  # `read_items` refuses it, and names its row
+
+
+def _linear(item: sympy.Expr) -> Scalar | None:
+    """A sum of multiples of symbols, as `a + b * x` gives for each row, with no new SymPy sum."""
+    terms = [term.as_coeff_Mul() for term in sympy.Add.make_args(item)]
+    names = {x.name for _, x in terms if type(x) is sympy.Symbol}
+    if len(names) + sum(x is sympy.S.One for _, x in terms) < len(terms):
+        return None
+    return add(read_scalar(c, "a coefficient") * read_scalar(x, "a symbol") for c, x in terms)

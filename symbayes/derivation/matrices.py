@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
+from symbayes.algebra.rows import Frame
 from symbayes.derivation.arithmetic import scalar_of
 from symbayes.derivation.formulas import number, show_scalar
 from symbayes.derivation.tree import (
@@ -33,7 +34,7 @@ from symbayes.derivation.tree import (
 from symbayes.errors import DivisionError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import substitute
-from symbayes.exact.scalars import Scalar, add, as_constant, as_integer
+from symbayes.exact.scalars import Scalar, add, as_constant, as_integer, symbols_of, variable
 from symbayes.runtime.progress import progress
 
 OPERATIONS = ("transpose", "inverse", "det", "diag", "entry")
@@ -192,10 +193,19 @@ def _written_out(node: Matrix) -> Array:
         starts = range(0, len(cells), width)
         return Array([dict(enumerate(cells[i : i + width])) for i in starts], width)
     rows: list[dict[int, Scalar]] = []
-    for row, count in node.frame.rows():
-        own = {j: substitute(cell, row) for j, cell in enumerate(cells)}
-        rows += [own] * (as_integer(count) or 0)
+    counts = [_1] * len(node.frame) if node.frame.counts is None else node.frame.counts
+    columns = (_column(cell, node.frame) for cell in cells)
+    for count, *row in zip(counts, *columns, strict=True):
+        rows += [dict(enumerate(row))] * (as_integer(count) or 0)
     return Array(rows, width)
+
+
+def _column(cell: Scalar, frame: Frame) -> Sequence[Scalar]:
+    """What a cell is in each row."""
+    if not symbols_of(cell):
+        return [cell] * len(frame)
+    own = next((column for x, column in frame.columns.items() if variable(x) == cell), None)
+    return own or [substitute(cell, row) for row, _ in frame.rows()]
 
 
 def _operated(name: str, a: Array, place: Sequence[Node]) -> Array | Node:

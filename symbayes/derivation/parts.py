@@ -5,7 +5,17 @@ from typing import Any, TypeAlias
 
 from flint import fmpz
 
-from symbayes.derivation.tree import Call, Equation, Node, Number, Prose, Step, Table, subnodes
+from symbayes.derivation.tree import (
+    Call,
+    Equation,
+    Leaf,
+    Node,
+    Number,
+    Prose,
+    Step,
+    Table,
+    subnodes,
+)
 from symbayes.runtime.records import replaced
 
 Part: TypeAlias = Step | Equation | Table | Prose
@@ -17,21 +27,26 @@ _PRINTED: dict[type, tuple[str, ...]] = {
 }
 
 
-def nodes_of(part: Any) -> Iterator[Node]:
+def nodes_of(part: Any) -> list[Node]:
     """The outermost nodes of a part, or of a tuple of them."""
     if isinstance(part, Node):
-        yield part
-        return
-    names = _PRINTED.get(type(part), ())
-    for inner in part if isinstance(part, tuple) else (getattr(part, name) for name in names):
-        yield from nodes_of(inner)
+        return [part]
+    names, found = _PRINTED.get(type(part), ()), []
+    for inner in part if isinstance(part, tuple) else [getattr(part, name) for name in names]:
+        if isinstance(inner, Node):
+            found.append(inner)
+        elif not isinstance(inner, str):
+            found += nodes_of(inner)
+    return found
 
 
 def walk(part: Any) -> Iterator[Node]:
     """Every node that is printed, at any depth."""
-    for node in nodes_of(part):
-        yield node
-        yield from walk(tuple(subnodes(node)))
+    waiting = nodes_of(part)[::-1]
+    while waiting:
+        yield (node := waiting.pop())
+        if type(node) not in (Number, Leaf):
+            waiting += subnodes(node)[::-1]
 
 
 def mapped(part: Any, change: Callable[[Node], Node]) -> Any:
@@ -47,8 +62,9 @@ def mapped(part: Any, change: Callable[[Node], Node]) -> Any:
 
 def figures(node: Node) -> int:
     """How many digits its numbers have in all, and two for each function."""
-    values = [n.value for n in walk(node) if isinstance(n, Number)]
-    calls = sum(isinstance(n, Call) for n in walk(node))
+    inside = [*walk(node)]
+    values = [n.value for n in inside if isinstance(n, Number)]
+    calls = sum(isinstance(n, Call) for n in inside)
     return sum(_length(v.p) + _length(v.q) * (v.q != 1) for v in values) + 2 * calls
 
 

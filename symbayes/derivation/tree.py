@@ -6,7 +6,7 @@ needs, so a `Group` is only for brackets that a lecturer would add for the eye.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeAlias, runtime_checkable
 
@@ -296,22 +296,26 @@ Explanation: TypeAlias = Callable[[], Iterable[Step]]
 """What makes a derivation's steps. It must pickle: a method, or a `partial` of a function."""
 
 
-def subnodes(node: Node) -> Iterator[Node]:
+def subnodes(node: Node) -> list[Node]:
     """The printed nodes directly below a node."""
+    found = []
     for part in vars(node).values():
-        parts = part if isinstance(part, tuple) else (part,)
-        yield from (inner for inner in parts if isinstance(inner, Node))
+        if isinstance(part, Node):
+            found.append(part)
+        elif isinstance(part, tuple):
+            found += [inner for inner in part if isinstance(inner, Node)]
+    return found
 
 
 def rebuilt(node: Node, change: Callable[[Node], Node]) -> Node:
     """The node with a change made to each of its `subnodes`."""
-
-    def changed(part: object) -> object:
-        if isinstance(part, tuple) and not isinstance(part, Digits):
-            return tuple(map(changed, part))
-        return change(part) if isinstance(part, Node) else part
-
-    return replaced(node, **{name: changed(part) for name, part in vars(node).items()})
+    changed: dict[str, object] = {}
+    for name, part in vars(node).items():
+        if isinstance(part, Node):
+            changed[name] = change(part)
+        elif isinstance(part, tuple):
+            changed[name] = tuple([change(x) if isinstance(x, Node) else x for x in part])
+    return replaced(node, **changed) if changed else node
 
 
 def equation(*sides: Node) -> Equation:

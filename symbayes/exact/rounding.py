@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from flint import arb, fmpz
+from flint import arb, fmpq, fmpz
 
 from symbayes.exact import balls
 
@@ -32,3 +32,11 @@ def magnitude(x: arb) -> int:
     exponent = x.mid().man_exp()[1]
     with balls.working(64 + exponent.bit_length()):
         return int(balls.midpoint(abs(x).log_base(10).lower()).floor())
+
+
+def rounded_fraction(value: fmpq, digits: int) -> Digits:
+    """A fraction other than 0 to so many significant digits, with ties to even."""
+    exponent = len(str(abs(value.p))) - len(str(value.q)) - digits  # or one more, or two
+    while abs(mantissa := round(multiple := value / fmpq(10) ** exponent)) >= 10**digits:
+        exponent += 1
+    return Digits(fmpz(mantissa), exponent, multiple.q == 1)

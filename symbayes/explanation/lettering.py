@@ -135,7 +135,7 @@ def tags(owners: Sequence[frozenset[Symbol]], by_name: bool = False) -> list[str
 def apart(rows: Rows, variables: frozenset[Symbol]) -> list[Rows]:
     """Rows with a column of parameters, as one block for each of its entries."""
     columns = rows.frame.columns if rows.frame else {}
-    held = [x for x, column in columns.items() if any(symbols_of(v) & variables for v in column)]
+    held = [x for x in columns if rows.frame and rows.frame.column(x).symbols & variables]
     if not held or rows.frame is None:
         return [rows]
     groups: dict[tuple[Scalar, ...], list[int]] = {}

@@ -161,6 +161,8 @@ class Decimals:
 
     def has_long(self, node: Node) -> bool:
         """Whether something in it is too long to print, even among fractions."""
+        if isinstance(shown := bare(node), Number) and not is_long(shown.value):
+            return shown.value.q == 1 and abs(shown.value) >= self.longest
         if not any(isinstance(n, Number | tree.Leaf) for n in walk(node)):
             return False
         short = replaced(self, throughout=False, strict=False).of(_without_decimals(node))

@@ -108,13 +108,14 @@ def display(chain: Equation, width: float = ARTICLE) -> str:
     return displays([chain], width)
 
 
-def _side_by_side(chains: Sequence[Equation], width: float) -> list[str]:
+def _side_by_side(chains: Sequence[tuple[Equation, list[str]]], width: float) -> list[str]:
     """Chains of one line each, with short neighbours sharing a line."""
+    if len(chains) == 1:
+        return chains[0][1]
     lines: list[str] = []
     free = 0.0
-    for chain in chains:
+    for chain, (source,) in chains:
         own = sum(box.width for box in layout.sides(chain, TeX(width - layout.SLACK)))
-        (source,) = rows(chain, width)
         if own + _CHAIN_GAP <= free:
             lines[-1] += rf", \qquad {source}"
             free -= own + _CHAIN_GAP
@@ -127,12 +128,13 @@ def _side_by_side(chains: Sequence[Equation], width: float) -> list[str]:
 def displays(chains: Sequence[Equation], width: float) -> str:
     """Chains in order, with neighbours of one line each gathered in one display."""
     blocks = []
-    for short, group in groupby(chains, lambda chain: len(rows(chain, width)) == 1):
+    laid_out = ((chain, rows(chain, width)) for chain in chains)
+    for short, group in groupby(laid_out, lambda pair: len(pair[1]) == 1):
         if short:
             lines = _side_by_side(list(group), width)
             sets = [("gather*" if len(lines) > 1 else "", lines)]
         else:
-            sets = [("align*", rows(chain, width)) for chain in group]
+            sets = [("align*", found) for _, found in group]
         for name, found in sets:
             source = _environment(name, found)
             long = len(found) > _LINES_A_PAGE

@@ -1,7 +1,7 @@
 """Names for the letters of identities and substitutions, apart from all others that are printed."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 import sympy
@@ -39,19 +39,22 @@ _INSTEAD = {
     "p": "q r k",
 }
 _OTHERWISE = "r q h"
+_BINDING = tree.Integral, tree.Summation, tree.Evaluated
 
 
 def named_apart(parts: Sequence[P]) -> list[P]:
     """The parts, with a name for each `Local` letter that nothing else in them has."""
-    taken: set[letters.Name] = set()
+    spellings: set[str] = set()
     scopes: dict[str, dict[Local, None]] = {}
-    for node in walk(tuple(parts)):
-        taken.update(map(letters.parts, _heads(node)))
-        for x in sorted(_symbols(node), key=lambda x: x.name):
-            if isinstance(x, Local):
-                scopes.setdefault(x.scope, {})[x] = None
-            else:
-                taken.update(map(letters.parts, _spellings(x)))
+    nodes = [node for node in walk(tuple(parts)) if not isinstance(node, tree.Number)]
+    for x in dict.fromkeys(x for node in nodes for x in _symbols(node)):
+        if isinstance(x, Local):
+            scopes.setdefault(x.scope, {})[x] = None
+        else:
+            spellings.update(_spellings(x))
+    if not scopes:
+        return [*parts]
+    taken = set(map(letters.parts, spellings.union(*map(_heads, nodes))))
     names: dict[Symbol, Symbol] = {}
     waiting = [list(scope) for scope in scopes.values()]
     for insist in (False, True):  # a scope that can keep its own letters does
@@ -62,9 +65,7 @@ def named_apart(parts: Sequence[P]) -> list[P]:
                     taken |= spelt
                     names.update(zip(scope, map(sympy.Symbol, choice), strict=True))
                     break
-    return (
-        [mapped(part, lambda node: _renamed(node, names)) for part in parts] if names else [*parts]
-    )
+    return [mapped(part, lambda node: _renamed(node, names)) for part in parts]
 
 
 def _choices(scope: Sequence[Local]) -> Iterator[Sequence[str]]:
@@ -79,15 +80,17 @@ def _choices(scope: Sequence[Local]) -> Iterator[Sequence[str]]:
     yield from ([x.name + "'" * k for x in scope] for k in itertools.count(1))
 
 
-def _symbols(node: Node) -> set[Symbol]:
-    match node:
-        case tree.Leaf(expr):
-            return set(expr.atoms(sympy.Symbol))
-        case tree.Integral() | tree.Summation() | tree.Evaluated():
-            return {node.variable}
-        case tree.Over(_, variables):
-            return set(variables)
-    return set()
+def _symbols(node: Node) -> Sequence[Symbol]:
+    if isinstance(node, tree.Leaf):
+        expr = node.expr
+        return [expr] if isinstance(expr, sympy.Symbol) else _by_name(expr.atoms(sympy.Symbol))
+    if isinstance(node, _BINDING):
+        return [node.variable]
+    return _by_name(node.variables) if isinstance(node, tree.Over) else ()
+
+
+def _by_name(symbols: Iterable[Symbol]) -> list[Symbol]:
+    return sorted(symbols, key=lambda x: x.name)
 
 
 def _heads(node: Node) -> list[str]:
@@ -112,6 +115,6 @@ def _renamed(node: Node, names: Mapping[Symbol, Symbol]) -> Node:
         own = {x: names[x] for x in _symbols(node) if x in names}
         return tree.Leaf(node.expr.xreplace(own)) if own else node
     node = rebuilt(node, lambda inner: _renamed(inner, names))
-    if isinstance(node, tree.Integral | tree.Summation | tree.Evaluated):
+    if isinstance(node, _BINDING):
         return replaced(node, variable=names.get(node.variable, node.variable))
     return node

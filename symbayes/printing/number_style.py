@@ -91,6 +91,8 @@ class NumberStyle:
         return self._rounded([replaced(chain, sides=(*sides, end))])[0]
 
     def _rounded(self, parts: list[P]) -> list[P]:
+        if not any(isinstance(node, Rounded) for node in walk(tuple(parts))):
+            return parts
         precision = Precision(parts, self.digits or DIGITS)
         return [mapped(part, precision.written) for part in parts]
 

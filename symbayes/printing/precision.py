@@ -74,8 +74,7 @@ class Precision:
         self.spreads = [s for n in inside if isinstance(n, tree.Label) and (s := _spread(n))]
         self.digits = digits
         self.places: dict[float, int] = {}
-        if any(isinstance(node, Rounded) for node in inside):
-            self._tell_apart(_distinct(inside))
+        self._tell_apart(_distinct(inside))
 
     def _tell_apart(self, sizes: list[float]) -> None:
         """Numbers that would print alike show two digits of the range that they cover."""

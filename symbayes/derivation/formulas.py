@@ -1,5 +1,6 @@
 """Scalars and SymPy expressions as display nodes, in the order that a person writes them."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cmp_to_key, lru_cache
 from typing import TypeAlias, TypeGuard, TypeVar
@@ -9,6 +10,7 @@ from flint import fmpq
 
 from symbayes.algebra.evaluation import significant
 from symbayes.algebra.kernel import as_kernel
+from symbayes.algebra.rows import Statistic
 from symbayes.derivation.tree import (
     ELLIPSIS,
     Call,
@@ -52,6 +54,7 @@ LONGEST = 40
 
 _BULKY, _MOST_BULKY_TERMS = 140, 6  # characters in the coefficients of a sum that no one would read
 _ROOT_OF_PI = sympy.sqrt(sympy.pi)
+_COUNT = re.compile(r"(?:[kmnN]|kappa|nu)(?![a-zA-Z])")  # or a prior's worth in observations
 
 
 def number(value: fmpq | int) -> Number:
@@ -124,6 +127,15 @@ def symbol_order(symbol: Expr) -> tuple[str, int, str]:
     return name.rstrip("0123456789"), len(name), name
 
 
+def place_in_product(g: Generator) -> int:
+    """Counts come before other letters, as in κ₀n and nλ, and a sum over the data after them."""
+    if isinstance(g, Statistic):
+        return 3 if g.reduction != "mean" else 2
+    if isinstance(g, Poly) or not g.is_Symbol:
+        return 4 if g.free_symbols else 0
+    return 1 if _COUNT.match(g.name) else 2
+
+
 def is_indicator(expr: sympy.Piecewise) -> bool:
     """Whether it is 1 where its first condition holds, and 0 elsewhere."""
     return [case.expr for case in expr.args] == [1, 0] and expr.args[1].cond is sympy.true
@@ -194,6 +206,10 @@ def _generator_order(g: Generator) -> tuple[object, ...]:
     return _rank(g), cmp_to_key(_compare_texts)(g)
 
 
+def _factor_order(g: Generator) -> tuple[object, ...]:
+    return min(_rank(g)[0], 3), place_in_product(g) if _rank(g)[0] == 2 else 0, _generator_order(g)
+
+
 def _compare_texts(a: Generator, b: Generator) -> int:
     """The shorter first; then that with fewer minus signs, as in Γ(y + 4) Γ(9 − y)."""
     return 0 if a == b else (_text_key(a) > _text_key(b)) - (_text_key(a) < _text_key(b))
@@ -251,7 +267,7 @@ def _monomial(term: _Term) -> Node:
     above: list[Node] = []
     below: list[Node] = []
     term = _with_root_of_pi(_with_one_root(term[0]), term[1])
-    for g, k in sorted(term[0], key=lambda item: _generator_order(item[0])):
+    for g, k in sorted(term[0], key=lambda item: _factor_order(item[0])):
         if isinstance(g, Poly):
             node = raised(show_scalar(g), abs(k))
         elif g.is_Pow and g.exp.is_Rational:
@@ -267,14 +283,17 @@ def _degree(term: _Term) -> int:
 
 
 def _polynomial(terms: list[_Term], most: int = MOST_TERMS) -> Node:
-    """Rising powers, as in θ⁵ − θ⁶; a linear form as b + n − k + 1; no minus sign first if a
-    different order avoids it."""
+    """Rising powers, as in θ⁵ − θ⁶; a form with no powers as b + mn − k + 1; no minus sign first
+    if a different order avoids it."""
     if len(terms) == 1:
         return _monomial(terms[0])
     terms.sort(key=lambda term: sorted((_generator_order(g), -k) for g, k in term[0]))
+    letters = [(g, k) for term in terms for g, k in term[0] if g.free_symbols]
     highest = max(map(_degree, terms))
+    if all(isinstance(g, sympy.Symbol) and k == 1 for g, k in letters):
+        highest = min(highest, 1)
     if highest == 1:
-        terms.sort(key=lambda term: (-_degree(term), term[1] < 0))
+        terms.sort(key=lambda term: (not _degree(term), term[1] < 0, _degree(term)))
     else:
         terms.sort(key=_degree)
     if terms[0][1] < 0:

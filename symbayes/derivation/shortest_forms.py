@@ -4,6 +4,7 @@ Of its factored form, and of the sums that one letter splits it into, the shorte
 """
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
@@ -11,7 +12,15 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.rows import Entry, Statistic
-from symbayes.derivation.formulas import quotient, raised, scaled, show_scalar, sum_of, symbol_order
+from symbayes.derivation.formulas import (
+    place_in_product,
+    quotient,
+    raised,
+    scaled,
+    show_scalar,
+    sum_of,
+    symbol_order,
+)
 from symbayes.derivation.tree import Call, Leaf, Negative, Node, Number, Sum, rebuilt, subnodes
 from symbayes.exact.factoring import cancel, completed_square, degree, factor
 from symbayes.exact.polynomials import coefficients
@@ -26,6 +35,7 @@ from symbayes.exact.scalars import (
 )
 
 _MOST_SEARCHED_TERMS, _MOST_SEARCHED_DEGREE = 60, 4  # past these no arrangement is readable
+_OBSERVATION = re.compile("[xy]_?(bar|hat|tilde)?")
 
 
 def length(node: Node) -> float:
@@ -54,7 +64,17 @@ def arranged(s: Scalar) -> Node:
     best = min(_splittings(s), key=lambda parts: sum(map(_rough_length, parts)), default=None)
     if best is None:
         return _added([whole]) if irreducible and len(s.terms) == 2 else whole
-    return min(whole, _added([arranged(part) for part in best]), key=length)
+    apart = _added([arranged(part) for part in best])
+    return min(whole, apart, *_gathered(s, powers), key=length)
+
+
+def _gathered(s: Poly, powers: Mapping[Poly, int]) -> Iterator[Node]:
+    """nλ + λ/b as (n + 1/b)λ, where fractions would not go over one line."""
+    common = [f for f, k in powers.items() if k == 1 and f.lone_generator is not None]
+    below = any(k < 0 for monomial in s.terms for _, k in monomial)
+    if below and len(common) == 1 and len(s.terms) == 2:
+        sign = fmpq(-1 if max(s.terms.values()) < 0 else 1)
+        yield scaled(sign, [arranged(cancel(sign * s / common[0])), show_scalar(common[0])])
 
 
 def _under_one_root(s: Poly) -> Node:
@@ -88,11 +108,14 @@ def _factored(scale: fmpq, powers: Mapping[Poly, int]) -> Node:
 
 
 def _lead(node: Node) -> int:
-    """How well a difference begins: yᵢ − μ with the data, and μ − μ₀ with the parameter."""
+    """How well a difference begins: y − μ with the data, μ − m and μ − μ₀ with the parameter."""
     first = node.terms[0] if isinstance(node, Sum) else None
     if not isinstance(first, Leaf) or not first.expr.is_Symbol:
-        return 1
-    return 2 if isinstance(first.expr, Entry | Statistic) else int("_" not in first.expr.name)
+        return 2
+    name = first.expr.name
+    if isinstance(first.expr, Entry | Statistic) or _OBSERVATION.fullmatch(name):
+        return 3
+    return 0 if not name.isalpha() else 1 if len(name) == 1 else 2
 
 
 def _minus_signs(node: Node) -> int:
@@ -100,13 +123,16 @@ def _minus_signs(node: Node) -> int:
 
 
 def _place(f: Poly, k: int, others: Mapping[Poly, int]) -> tuple[int, str]:
-    """Counts and constants come first, as in nλ, (b + n)λ and (n − 1)s², and squares last."""
+    """Counts and constants come first, as in nλ, (b + n)λ and (n − 1)s², then squares, and last a
+    sum over the data."""
     x = f.lone_generator
     if not isinstance(x, sympy.Symbol):
         return 4 if abs(k) > 1 or x is not None else 2, str(f)
+    if (own := place_in_product(x)) != 2:
+        return 0 if own < 2 else 5, x.name
     inside = any(x in g.free_symbols for g in others if g != f)  # as in θ(1 − θ)
     late = type(x) is not sympy.Symbol or (x.name.isalpha() and len(x.name) > 1)
-    return 3 if late and not inside else int(x.name[0] != "n"), x.name
+    return 3 if late and not inside else 1, x.name
 
 
 def _factor(f: Poly) -> Node:
@@ -135,8 +161,17 @@ def _splittings(s: Poly) -> Iterator[tuple[Scalar, Scalar]]:
 def _added(parts: list[Node]) -> Node:
     terms = [t for part in parts for t in (part.terms if isinstance(part, Sum) else (part,))]
     last = not any(isinstance(t, Call) for t in terms)  # n + 1, but 1 + exp(x)
-    terms.sort(key=lambda t: (_is_negative(t), last and isinstance(t, Number), length(t)))
+    terms.sort(
+        key=lambda t: (_is_negative(t), last and isinstance(t, Number), _holds_data(t), length(t))
+    )
     return sum_of(terms)
+
+
+def _holds_data(node: Node) -> bool:
+    """The prior's terms come before the data's, as in 2b + Σ(yᵢ − ȳ)²."""
+    if isinstance(node, Leaf):
+        return isinstance(node.expr, Statistic)
+    return any(map(_holds_data, subnodes(node)))
 
 
 def _is_negative(node: Node) -> bool:

@@ -54,7 +54,7 @@ LONGEST = 40
 
 _BULKY, _MOST_BULKY_TERMS = 140, 6  # characters in the coefficients of a sum that no one would read
 _ROOT_OF_PI = sympy.sqrt(sympy.pi)
-_COUNT = re.compile(r"(?:[kmnN]|kappa|nu)(?![a-zA-Z])")  # or a prior's worth in observations
+_COUNT = re.compile(r"(?:[kmn]|kappa|nu)(?![a-zA-Z])")  # or a prior's worth in observations
 
 
 def number(value: fmpq | int) -> Number:
@@ -127,13 +127,11 @@ def symbol_order(symbol: Expr) -> tuple[str, int, str]:
     return name.rstrip("0123456789"), len(name), name
 
 
-def place_in_product(g: Generator) -> int:
+def place_in_product(g: Expr) -> int:
     """Counts come before other letters, as in κ₀n and nλ, and a sum over the data after them."""
     if isinstance(g, Statistic):
-        return 3 if g.reduction != "mean" else 2
-    if isinstance(g, Poly) or not g.is_Symbol:
-        return 4 if g.free_symbols else 0
-    return 1 if _COUNT.match(g.name) else 2
+        return int(g.reduction != "mean")
+    return -1 if g.is_Symbol and _COUNT.match(g.name) else 0
 
 
 def is_indicator(expr: sympy.Piecewise) -> bool:
@@ -207,7 +205,7 @@ def _generator_order(g: Generator) -> tuple[object, ...]:
 
 
 def _factor_order(g: Generator) -> tuple[object, ...]:
-    return min(_rank(g)[0], 3), place_in_product(g) if _rank(g)[0] == 2 else 0, _generator_order(g)
+    return _rank(g)[0], 0 if isinstance(g, Poly) else place_in_product(g), _generator_order(g)
 
 
 def _compare_texts(a: Generator, b: Generator) -> int:

@@ -128,8 +128,8 @@ def _place(f: Poly, k: int, others: Mapping[Poly, int]) -> tuple[int, str]:
     x = f.lone_generator
     if not isinstance(x, sympy.Symbol):
         return 4 if abs(k) > 1 or x is not None else 2, str(f)
-    if (own := place_in_product(x)) != 2:
-        return 0 if own < 2 else 5, x.name
+    if own := place_in_product(x):
+        return 0 if own < 0 else 5, x.name
     inside = any(x in g.free_symbols for g in others if g != f)  # as in θ(1 − θ)
     late = type(x) is not sympy.Symbol or (x.name.isalpha() and len(x.name) > 1)
     return 3 if late and not inside else 1, x.name

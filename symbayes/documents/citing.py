@@ -39,6 +39,8 @@ class Ledger:
                 continue
             if self.after_data and step.abridged is not None:
                 step = replace(step, reason=step.abridged, table=None)
+            if step.abridged and chains and before.issuperset(chains):
+                continue  # these letters have had their numbers
             if step.abridged and step.equations and reason in before:  # a second substitution
                 new = (c for c, s in zip(step.equations, chains, strict=True) if s not in before)
                 step = replace(step, reason=("With the same numbers,",), equations=tuple(new))

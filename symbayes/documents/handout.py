@@ -39,7 +39,7 @@ from symbayes.explanation import naming
 from symbayes.explanation.comparison_steps import Hypothesis, ratio_in_letters
 from symbayes.explanation.group_lesson import GroupLesson
 from symbayes.explanation.lesson import Lesson
-from symbayes.explanation.model_steps import subscript
+from symbayes.explanation.model_steps import marks, subscript
 from symbayes.inference.comparability import require_comparable
 from symbayes.inference.comparison import BayesFactor, StandardTest, names_of, show_name
 from symbayes.inference.model import Model
@@ -210,10 +210,7 @@ class Handout:
         """Among several hypotheses, each prior's letters are marked as its own."""
         if not self.several:
             return [self.models[0].lesson]
-        marks = [subscript(name) for _, name in self.worked]
-        if any(len(mark) > 1 for mark in marks):  # a word is too long to stand on every letter
-            marks = [str(number) for number in range(1, len(marks) + 1)]
-        return [*map(Model.lesson_marked, self.models, marks)]
+        return [*map(Model.lesson_marked, self.models, marks([name for _, name in self.worked]))]
 
     @cached_property
     def in_letters(self) -> list[list[Step]]:
@@ -329,7 +326,7 @@ class Handout:
             i = next(i for i, m in enumerate(self.models) if m.likelihood is likelihood)
             model, lesson = self.models[i], self.lessons[i]
             yield from [self._under(names)] * (len(self.likelihoods) > 1)
-            if lesson is None or (self.elementary and likelihood.bare):
+            if not (lesson and lesson.model_steps()) or (self.elementary and likelihood.bare):
                 yield from likelihood_sections.sampling_model(model)
             else:
                 yield from self._stated(lesson.model_steps())

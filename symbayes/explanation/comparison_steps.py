@@ -121,7 +121,9 @@ def ratio_in_letters(first: Hypothesis, second: Hypothesis, label: Label) -> lis
     last = evaluation(label, *sides * (numbers != shown), value=first.value / second.value)
     chains = (*map(legend.evaluation, defined), legend.in_numbers(last))
     priors = frozenset(letters - lessons[0].update.likelihood.symbols)
-    ending = list(values_step(lessons[0].blocks, letters, legend, *chains, priors=priors))
+    ending = list(
+        values_step(lessons[0].blocks, letters, legend, *chains, priors=priors, several=True)
+    )
     if not any(step.equations for step in ending):  # there are no numbers to put in
         steps[-1] = replace(steps[-1], equations=(replace(chain, value=last.value),))
     return steps + ending
@@ -161,7 +163,8 @@ def _in_letters(
     values: dict[Symbol, Scalar] = {}
     for x, value in lesson.fixed.items():
         stem, accent, below = parts(x.name)
-        values[x] = legend.given(value, subscripted(stem + accent, below, own.label.subscript))
+        mark = own.label.subscript if len(own.label.subscript) == 1 else "0"
+        values[x] = legend.given(value, subscripted(stem + accent, below, mark))
     formula = evidence.formula.subs(values)
     steps = []
     if lesson.update.priors:

@@ -27,7 +27,7 @@ from symbayes.explanation.naming import (
     stated,
     where,
 )
-from symbayes.explanation.tabulating import mass_table
+from symbayes.explanation.tabulating import mass_step
 from symbayes.integration.engine import Move, Worked
 from symbayes.integration.univariate import Univariate
 
@@ -50,10 +50,8 @@ def density_step(
         and len(found) == 1
         and isinstance(found[0].region.axes[variables[0]], Points)
     ):
-        table = mass_table(Univariate(variables[0], tuple(terms)))
-        return Step(
-            (*reason, "."), table=table if table and len(table.rows) > 1 else None, detail="brief"
-        )
+        tabulated = mass_step((*reason, "."), Univariate(variables[0], tuple(terms)))
+        return tabulated or step((*reason, "."), detail="brief")
     axes = (axis for cell in found for axis in cell.region.axes.values())
     weighted = any(isinstance(a, Points) and any(w != 1 for w in a.weights) for a in axes)
     if len(found) != 1 or found[0].region.variables != set(variables) or weighted:
@@ -73,8 +71,11 @@ def introduction(
     if isinstance(description[0], Label):
         yield density_step(reason, variables, terms, "")
     else:
-        table = mass_table(Univariate(variables[0], tuple(terms))) if len(variables) == 1 else None
-        yield Step((*reason, "."), table=table, detail="brief")
+        reason += (".",)
+        tabulated = len(variables) == 1 and mass_step(
+            reason, Univariate(variables[0], tuple(terms))
+        )
+        yield tabulated or step(reason, detail="brief")
 
 
 def conclusion(variables: Sequence[Symbol], terms: Sequence[Term], role: str) -> Iterator[Step]:

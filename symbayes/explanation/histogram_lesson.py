@@ -22,7 +22,7 @@ from symbayes.explanation.integral_steps import working
 from symbayes.explanation.stated_lesson import StatedLesson
 from symbayes.explanation.structure import Structure
 from symbayes.integration.engine import Worked, integrate
-from symbayes.integration.rules.wording import table_rows
+from symbayes.integration.rules.wording import not_shown, table_rows
 from symbayes.runtime.records import record
 
 
@@ -114,7 +114,7 @@ class HistogramLesson(StatedLesson):
             " By Bayes' theorem, the products over their total are the posterior probabilities."
             * posterior
         )
-        yield Step((reason,), table=table, detail="brief")
+        yield Step((reason + not_shown(shown, len(self.bins)),), table=table, detail="brief")
 
     def evidence_steps(self, label: Label) -> Iterator[Step]:
         yield from self._steps(posterior=False)

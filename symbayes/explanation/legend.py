@@ -24,7 +24,7 @@ from symbayes.integration.rules.wording import listed
 from symbayes.printing.letters import parts
 
 _LABELS = ("L", "m", "p", "q")  # of the likelihood, the evidence and densities
-_TYPED_PLACES = 10**9  # of a number that was surely typed as a decimal, if a 5 divides its own
+_TYPED_PLACES = 10**9  # of a number that was surely typed as a decimal, if it ends so soon
 
 
 class Legend:
@@ -39,6 +39,8 @@ class Legend:
         self.taken = self.own | set(map(parts, _LABELS))
         self.values: dict[Symbol, Scalar] = {}
         self.formulas: dict[Symbol, Scalar] = {}
+        self.roles: dict[tuple[Symbol, str], str] = {}
+        """The letter of each argument of a parameter's prior, which its posterior keeps."""
         self.facts: tuple[Condition, ...] = ()
         """What the letters are known to satisfy."""
 
@@ -46,6 +48,7 @@ class Legend:
         other = Legend(())
         other.own, other.taken, other.facts = self.own, set(self.taken), self.facts
         other.values, other.formulas = dict(self.values), dict(self.formulas)
+        other.roles = dict(self.roles)
         return other
 
     def is_free(self, name: str) -> bool:
@@ -186,5 +189,7 @@ class Legend:
 
 
 def is_decimal(value: Scalar) -> bool:
-    """Whether people type a number with a decimal point, and seldom as a fraction."""
-    return isinstance(value, fmpq) and _TYPED_PLACES % value.q == 0 and value.q % 5 == 0
+    """Whether people type a number with a decimal point, as 0.3 and 3.5, but not 1/2."""
+    if not isinstance(value, fmpq) or value.q == 1 or _TYPED_PLACES % value.q:
+        return False
+    return bool(value.q % 5 == 0 or abs(value) > 1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import permutations
 
 import sympy
 from flint import fmpq
@@ -44,6 +45,7 @@ from symbayes.explanation.lettering import (
 )
 from symbayes.explanation.structure import Rows, Sampled
 from symbayes.integration.rule import Named
+from symbayes.printing.letters import parts
 from symbayes.runtime.records import record
 
 _LINKS = {"p": ("pi", "phi", "rho"), "rate": ("mu", "rho", "phi")}
@@ -157,7 +159,9 @@ def _counted(rows: Rows, legend: Legend, tag: str) -> tuple[Entry, Scalar]:
     datum = rows.datum if own else Entry(_datum_name(rows, legend, tag), rows.datum.index)
     for entry in (datum, *(rows.frame.columns if rows.frame else ())):
         legend.reserve(entry.name)
-    size = legend.given(rows.size, *(subscripted(n, tag) for n in ("n", "N", "k")))
+    columns = {x.column for x in rows.frame.columns} if rows.frame else ()
+    stems = ("k", "N") if "n" in columns else ("n", "N", "k")
+    size = legend.given(rows.size, *(subscripted(n, tag) for n in stems))
     legend.assume(Condition(size - int(isinstance(rows.size, fmpq) and rows.size > 1), ">"))
     return datum, size
 
@@ -310,7 +314,7 @@ def _summarised(
     legend: Legend,
     tag: str,
 ) -> tuple[Kernel, tuple[tuple[Symbol, Scalar], ...]]:
-    """The kernel with letters for the sample variance or a weighted mean, and their formulas."""
+    """The kernel with letters for the sample variance or an estimate, and their formulas."""
     found: list[tuple[Symbol, Scalar]] = []
     squares, n = min(deviations(datum, size).free_symbols), to_sympy(size)
     if squares in whole.symbols and not symbols_of(values.get(squares)):
@@ -325,6 +329,15 @@ def _summarised(
             letter = legend.letter(subscripted(datum.column.partition("_")[0] + "hat", tag))
             found.append((letter, variable(first) / variable(weights)))
             whole = whole.subs({first: variable(letter) * variable(weights)})
+    for x in sorted(symbols_of(whole.exponent) - values.keys() - legend.values.keys(), key=str):
+        square = not found and completed_square(whole.exponent, x)
+        held = sorted(symbols_of(square[1]) & values.keys(), key=str) if square else []
+        for above, below in permutations(held, 2):
+            if square and square[1] == variable(above) / variable(below) and values[below] != 0:
+                stem, _, own = parts(x.name)
+                letter = legend.letter(subscripted(stem + "hat", own))
+                found.append((letter, square[1]))
+                whole = whole.subs({above: variable(letter) * variable(below)})
     for letter, formula in found:
         if symbols_of(formula) - symbols_of(size) <= values.keys():
             legend.set(letter, legend.value(substitute(formula, values)))

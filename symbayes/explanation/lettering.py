@@ -237,7 +237,7 @@ def lettered_expression(term: Term, variables: frozenset[Symbol], legend: Legend
     """A bare likelihood, with a letter for each power of a parameter and each rate."""
     varying, constant = term.kernel.split(variables)
     powers = [
-        power(base, legend.given(abs(e), "k", "l", "r", "s") * (1 if e > 0 else -1))
+        power(base, legend.given(abs(e), "k", "r", "s", "l") * (1 if e > 0 else -1))
         if isinstance(e, fmpq) and isinstance(base, Poly) and base_symbols(base)
         else power(base, e)
         for base, e in varying.powers.items()
@@ -284,13 +284,17 @@ def lettered_prior(
         return LetteredPrior(part, None, _by_cases(part), (), tag)
     (x,), before, arguments = part.variables, len(legend.values), dict(part.named.arguments)
     located = not arguments.keys().isdisjoint(_CENTRES)
+    # Beta(α, β) or Beta(a, b), but no mix of the two.
+    greek = not located and any(legend.stem(s, "", own=False) != s for s in prior_stems(part))
     for name, value in part.named.arguments.items():
         if isinstance(value, str | tuple) or name in ENDS:
             continue
         if name in _CENTRES and part.cut and value in (part.cut.lower, part.cut.upper):
             continue  # half of a symmetric distribution
         stems = argument_stems("sd" if located and name == "scale" else name, x)
-        below = "0" * located + tag
+        if name == "scale" and "Inverse" not in part.named.family and not located:
+            stems = ("c", *stems)  # b is left for a rate, which is its reciprocal
+        stems, below = stems[greek:], "0" * located + tag
         if not symbols_of(value):
             stem = stems[0] if name in _CENTRES else legend.stem(*stems, own=False)
             wishes = (subscripted(s, below) for s in (stem, *stems))
@@ -303,6 +307,9 @@ def lettered_prior(
         elif name == "variance" and _multiple(value, variables):
             kappa = legend.given(fmpq(1), *(subscripted(s, below) for s in ("kappa", "k")))
             arguments[name] = value / kappa
+        own = getattr(arguments.get(name), "lone_generator", None)
+        if type(own) is sympy.Symbol and own not in variables and name != "variance":
+            legend.roles[x, "variance" if name == "sd" else name] = parts(own.name).stem
     named = Named(part.named.family, arguments)
     term = one_term(named, x)
     legend.assume(*(c for c in term.region.given if c.symbols.isdisjoint(variables)))

@@ -13,7 +13,7 @@ from symbayes.algebra.evaluation import sign
 from symbayes.algebra.factors import SolvedIntegral
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
 from symbayes.algebra.regions import Points, Region
-from symbayes.algebra.terms import Term
+from symbayes.algebra.terms import Term, times
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import answering, closing, evaluation
 from symbayes.derivation.compact import compact, filled, in_fractions, reduced
@@ -24,6 +24,7 @@ from symbayes.derivation.tree import (
     Equation,
     Fraction,
     Label,
+    Leaf,
     Product,
     Prose,
     Quantity,
@@ -35,8 +36,14 @@ from symbayes.derivation.tree import (
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation import distribution_steps, naming, tabulating
 from symbayes.explanation.integral_steps import added, assuming, board_fractions, working
+from symbayes.explanation.structure import StatedPart
 from symbayes.integration.engine import Worked, integrate
+from symbayes.integration.rules.wording import listed, not_shown
 from symbayes.integration.univariate import Univariate
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import replaced
+
+_MOST_CONDITIONALS = 4  # that one sentence each still suits
 
 
 class JointPrior(Protocol):
@@ -57,6 +64,13 @@ def subscript(name: str | None) -> str:
     """The subscript that stands for a model: 0 for H0, and otherwise its name."""
     numbered = re.fullmatch(r"[HM]_?([0-9]+)", name or "")
     return numbered[1] if numbered else name or ""
+
+
+def marks(names: Sequence[str]) -> list[str]:
+    """What tells the letters of several priors apart. A word is too long to stand on each."""
+    found = [*map(subscript, names)]
+    short = all(len(mark) <= 1 for mark in found)
+    return found if short else [str(number) for number in range(1, len(found) + 1)]
 
 
 def evidence_steps(
@@ -107,42 +121,58 @@ def evidence_steps(
 
 
 class BayesTable:
-    """Prior, likelihood, product and posterior at each value of a finite prior."""
+    """Prior, likelihood, product and posterior at each value of a finite prior. Where the model has
+    `others` too, the likelihood of a value is its average over them."""
 
     def __init__(
-        self, likelihood: Sequence[Term], dist: Univariate, points: Points, evidence: Worked
+        self,
+        likelihood: Sequence[Term],
+        dist: Univariate,
+        points: Points,
+        evidence: Worked,
+        others: Sequence[StatedPart] = (),
     ) -> None:
-        self.likelihood, self.univariate, self.points, self.evidence = (
-            likelihood,
-            dist,
-            points,
-            evidence,
-        )
+        self.likelihood, self.univariate, self.points = likelihood, dist, points
+        self.evidence, self.others = evidence, others
         self.possible = bool(evidence.symbols) or sign(evidence.kernel) != 0
         products = Univariate(dist.x, evidence.terms if self.possible else ())
         self.shown = tabulating.telling_rows(products, points)
 
     @classmethod
     def of(
-        cls, likelihood: Sequence[Term], prior: JointPrior, evidence: Worked
+        cls,
+        likelihood: Sequence[Term],
+        prior: JointPrior,
+        evidence: Worked,
+        others: Sequence[StatedPart] = (),
     ) -> "BayesTable | None":
         dist = Univariate(prior.variables[0], prior.terms) if len(prior.variables) == 1 else None
         points = dist.points() if dist else None
         if dist is None or points is None or len(points.values) == 1:
             return None
-        return cls(likelihood, dist, points, evidence)
+        return cls(likelihood, dist, points, evidence, others)
+
+    def _fixed(self, terms: Sequence[Term], i: int) -> tuple[Term, ...]:
+        at = {self.univariate.x: self.points.values[i]}
+        return tuple(filter(None, (term.subs(at) for term in terms)))
+
+    def given(self, i: int) -> Worked:
+        """The likelihood at the i-th value."""
+        priors = (self._fixed(part.terms, i) for part in self.others)
+        return integrate(reduce(times, priors, self._fixed(self.likelihood, i)))
 
     def row(self, i: int) -> tuple[Kernel, Kernel, list[Equation]]:
         """The prior and the likelihood at the i-th value, and what those cells claim."""
         at = {self.univariate.x: self.points.values[i]}
         active = [term for term in self.likelihood if term.subs(at) is not None]
-        height = integrate(filter(None, (term.subs(at) for term in active))).value
+        worked = self.given(i)
+        height = worked.kernel if self.others else worked.value
         written = put_in(
             show(total(t.kernel for t in active)), {self.univariate.x: show(at[self.univariate.x])}
         )
         claims = (
             [equation(written, show_value(height))]
-            if height.flat.coefficient and not height.symbols
+            if not self.others and height.flat.coefficient and not height.symbols
             else []
         )
         return self.univariate.probability_of(self.points, i), height, claims
@@ -168,7 +198,7 @@ class BayesTable:
         header = (
             naming.names([self.univariate.x]),
             ("prior",),
-            ("likelihood",),
+            ("average " * bool(self.others) + "likelihood",),
             ("product",),
             ("posterior",),
         )
@@ -178,35 +208,88 @@ class BayesTable:
         footer = (("total",), totals[1], (), *totals[3:])
         return Step(reason, table=Table(header[:width], tuple(cells), footer), claims=tuple(claims))
 
-    def evidence_steps(self, label: Label) -> Iterator[Step]:
+    def evidence_steps(self, label: Label, name: str = "marginal likelihood") -> Iterator[Step]:
         plain = len(self.likelihood) == 1 and not self.likelihood[0].region.conditions
-        formula = (", ", quoted(self.likelihood[0].kernel)) if plain else ()
-        yield self.tabulated(("At each value, multiply the prior by the likelihood", *formula, "."))
+        formula = (", ", quoted(self.likelihood[0].kernel)) if plain and not self.others else ()
+        hidden = not_shown(self.shown, len(self.points.values))
+        words = (
+            f"At each value, multiply the prior by the {'average ' * bool(self.others)}likelihood"
+        )
+        yield self.tabulated((words, *formula, "." + hidden))
         few = len(self.shown) <= 4
         products = [
             prior * height for prior, height, _ in map(self.row, range(len(self.shown) * few))
         ]
         sides = added(products) if few and in_fractions([*products, self.evidence.kernel]) else ()
-        reason_text = "The marginal likelihood is the total of the products."
+        reason_text = f"The {name} is the total of the products."
         yield closing(reason_text, label, *sides, value=self.evidence.kernel)
+
+    @property
+    def _other_names(self) -> Prose:
+        return listed(Leaf(x) for part in self.others for x in part.variables)
+
+    def _at(self, i: int) -> Prose:
+        return (*naming.names([self.univariate.x]), " = ", quoted(self.points.values[i]))
+
+    @cached_property
+    def _telling(self) -> list[int]:
+        """The rows shown in which the data are possible, or else the first."""
+        shown = [i for i in self.shown if i is not None]
+        return [i for i in shown if self.given(i).value.flat.coefficient] or shown[:1]
+
+    def averaging_steps(self) -> Iterator[Step]:
+        """How the likelihood of one value arises, where the model has other parameters."""
+        i = self._telling[len(self._telling) // 2]
+        worked, label = self.given(i), Label("p", arguments=("data | ", *self._at(i)))
+        words = (
+            *("Given ", *naming.names([self.univariate.x])),
+            *(", average the likelihood over the prior of ", *self._other_names),
+            *(". Take ", *self._at(i), "."),
+        )
+        inner = replaced(self.others[0], terms=self._fixed(self.others[0].terms, i))
+        if not self.others[1:] and (
+            table := self.of(self._fixed(self.likelihood, i), inner, worked)
+        ):
+            yield step(words, detail="brief")
+            yield from table.evidence_steps(label, "average likelihood")
+            return
+        posed = show_integral([reduced(part.term) for part in worked.parts], worked.value)
+        yield step(words, label, posed, detail="brief")
+        yield from working(worked, label, "the constant in front")
+
+    def conditional_steps(self) -> Iterator[Step]:
+        """The posterior of the other parameters at each value, or at one of many."""
+        rows = self._telling
+        few = len(rows) <= _MOST_CONDITIONALS and None not in self.shown
+        words: Prose = (
+            *("Given ", *naming.names([self.univariate.x]), ", the posterior of "),
+            *(*self._other_names, " is proportional to the likelihood times the prior."),
+        )
+        claims: list[Equation] = []
+        for i in rows if few else [rows[len(rows) // 2]]:
+            terms = posterior_terms(self.given(i))
+            if factors := naming.factorise(terms):
+                words += (
+                    " At ",
+                    *self._at(i),
+                    " it has ",
+                    *naming.factors_in_words(factors),
+                    ".",
+                )
+                claims += (claim for _, form in factors for claim in form.claims())
+        words += (
+            " The whole posterior mixes these over the values, with the last column as weights.",
+        )
+        yield Step(words, detail="brief", claims=tuple(claims))
 
     def posterior_steps(self) -> Iterator[Step]:
         """Bayes' theorem and plain rescaling, side by side at one value."""
         whole = self.evidence.kernel
         yield from self.evidence_steps(Label("m"))
         rows = {i: self.row(i) for i in self.shown if i is not None}
-        possible = [i for i, row in rows.items() if row[1].flat.coefficient] or [min(rows)]
-        i = possible[len(possible) // 2]
+        i = self._telling[len(self._telling) // 2]
         prior, height, _ = rows[i]
-        label = Label(
-            "P",
-            arguments=(
-                *naming.names([self.univariate.x]),
-                " = ",
-                quoted(self.points.values[i]),
-                " | data",
-            ),
-        )
+        label = Label("P", arguments=(*self._at(i), " | data"))
         ending = settled(prior * height / whole)
         plain = whole.symbols or in_fractions([prior, height, whole])
         own, like, under = (
@@ -221,6 +304,8 @@ class BayesTable:
         )
         example = step(reason, label, bayes, *ending, detail="brief")
         yield from answering([example], label, prior * height / whole)
+        if self.others:
+            return
         weights = [p * h for p, h, _ in rows.values()]
         readable = None not in self.shown and in_fractions([w / whole for w in weights])
         products = board_fractions(weights) if readable else None

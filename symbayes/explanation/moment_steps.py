@@ -39,6 +39,7 @@ from symbayes.explanation.naming import names, show_density
 from symbayes.explanation.queries.formulas import ending, figure
 from symbayes.explanation.tabulating import telling_rows
 from symbayes.integration.engine import Worked
+from symbayes.integration.rules.wording import not_shown
 from symbayes.integration.univariate import Univariate
 
 
@@ -143,6 +144,7 @@ def _finite_steps(
         if quantity is None
         else "Weight each value by its probability."
     )
+    reason_text += not_shown(rows, len(points.values))
     table = Step((reason_text,), table=Table(tuple(header), filled(rows)), claims=tuple(claims))
     short = len(rows) <= 4 and (bool(worked.symbols) or in_fractions(terms))
     sides = added([t if t.flat.symbols else as_kernel(t.exact) for t in terms]) if short else ()

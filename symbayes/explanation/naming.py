@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import field
 
+from flint import fmpq
+
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.factors import SolvedIntegral
@@ -11,7 +13,7 @@ from symbayes.algebra.kernel import Kernel, Total
 from symbayes.algebra.regions import Axis, Condition, Points
 from symbayes.algebra.terms import Term
 from symbayes.derivation.compact import compact, reduced
-from symbayes.derivation.display import quoted, quoted_end, short_formula, show, show_named
+from symbayes.derivation.display import decimal, quoted, quoted_end, short_formula, show, show_named
 from symbayes.derivation.formulas import between
 from symbayes.derivation.integral_display import throughout
 from symbayes.derivation.tree import Equation, Group, Label, Leaf, Node, Prose, Quantity
@@ -125,7 +127,7 @@ def factors_in_words(factors: Sequence[tuple[Prose, Form]]) -> Prose:
         for w in (", ", *name, " ~ ", *form.description())
     ]
     more = [f", and {len(factors) - MOST_NAMED_FACTORS} more"] * (len(factors) > MOST_NAMED_FACTORS)
-    independent = not any(" | " in name for name, _ in factors)
+    independent = len(factors) > 1 and not any(" | " in name for name, _ in factors)
     return (*words[1:], *more, *[", independently"] * independent)
 
 
@@ -206,8 +208,9 @@ def where(term: Term) -> Prose:
         elif axis.lower is not None or axis.upper is not None:
             parts.append((letter, " in ", show_range(axis.lower, axis.upper)))
     totals = (Condition(add(map(variable, shares)) - 1, "==") for shares in region.simplices)
-    parts += ((Leaf(c.expression()),) for c in (*totals, *region.conditions))
+    limits = listed(Leaf(c.expression()) for c in (*totals, *region.conditions))
     joined = [word for part in parts for word in (*part, ", ")][:-1]
+    joined += (*[" with "] * bool(joined and limits), *limits)
     return (" for ", *joined) if joined else ()
 
 
@@ -240,6 +243,20 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
         if latent := [show(variable(x)) for x in axes if x not in variables]:
             words += (", with ", *listed(latent), " integrated out")
     return tuple(words)
+
+
+def few_values(dist: Univariate) -> Prose:
+    """What follows a letter that has so few values that a sentence holds them; else nothing."""
+    points = None if dist.symbols else dist.points()
+    if points is None or not 1 < len(points.values) <= MOST_DESCRIBED_PIECES:
+        return ()
+    shares = [dist.probability_of(points, i) for i in range(len(points.values))]
+    values = (" takes the values ", *listed(map(quoted, points.values)))
+    if all(share == shares[0] for share in shares):
+        return (*values, " with equal probabilities")
+    tenths = any(isinstance(p := share.exact, fmpq) and p.q in (10, 100) for share in shares)
+    chances = (quoted(share, decimal(share) if tenths else compact(share)) for share in shares)
+    return (*values, " with the probabilities ", *listed(chances))
 
 
 def mixture(components: Sequence[Prose], weights: Sequence[Node]) -> Prose:

@@ -165,6 +165,7 @@ def updated(
         stems = argument_stems("sd" if "location" in arguments and name == "scale" else name, x)
         stems = ("kappa", "k") if precision else stems
         first = stems[0] if name in ("mean", "location") else legend.stem(*stems, own=False)
+        first = first if precision else legend.roles.get((x, name), first)
         wishes = [_marked(stem, below, tag, legend) for stem in (first, *stems)]
         letter = legend.define(
             formula, *wishes, squared=root or (name == "variance" and moving == 1)

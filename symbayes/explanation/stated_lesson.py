@@ -6,22 +6,23 @@ That is the lesson itself for a finite prior, whose Bayes table has no formula t
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Self
 
 from symbayes.algebra.regions import Condition, Points, Region
 from symbayes.algebra.terms import Term
-from symbayes.derivation.tree import Step, step
+from symbayes.derivation.tree import Label, Step, step
 from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation import model_steps
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.lesson import Lesson
-from symbayes.explanation.lettered_rows import lettered_rows, lettered_sample
+from symbayes.explanation.lettered_rows import LetteredRows, lettered_rows, lettered_sample
 from symbayes.explanation.lettering import apart, parameters_of, tags
-from symbayes.explanation.naming import names
+from symbayes.explanation.naming import few_values, names
 from symbayes.explanation.statement_steps import expression_step, likelihood_step, values_step
 from symbayes.explanation.structure import Structure
-from symbayes.explanation.tabulating import mass_table
+from symbayes.explanation.tabulating import mass_step
 from symbayes.integration.univariate import Univariate
 from symbayes.runtime.lazy import cached_property
 
@@ -35,15 +36,20 @@ class StatedLesson(Lesson):
         self.structure = structure
         self.legend = legend = Legend(structure.symbols)
         legend.assume(*structure.evidence.conditions, *self._ranges)
+        self.blocks: tuple[LetteredRows, ...]
+        self.rest: Term | None
         variables = frozenset(structure.variables)
         found = [block for rows in structure.rows for block in apart(rows, variables)]
         if len(found) > _MOST_BLOCKS or len(structure.rest or ()) > 1:
-            raise UnsolvedError("The likelihood has too many formulas.")
+            if type(self) is not StatedLesson or not self._tables:
+                raise UnsolvedError("The likelihood has too many formulas.")
+            self.blocks, self.rest = (), None  # the table needs none
+            return
         marks = tags([parameters_of(rows.named) & variables for rows in found])
         self.blocks = tuple(
             lettered_rows(rows, legend, tag) for rows, tag in zip(found, marks, strict=True)
         )
-        self.rest: Term | None = structure.rest[0] if structure.rest else None
+        self.rest = structure.rest[0] if structure.rest else None
         if structure.sampled and not found:
             self.blocks, self.rest = (lettered_sample(structure.sampled, legend),), None
 
@@ -73,21 +79,41 @@ class StatedLesson(Lesson):
         }
         return Region(axes).facts()
 
+    @cached_property
+    def _tables(self) -> dict[Symbol | None, model_steps.BayesTable]:
+        """Among several parameters, the Bayes table of each finite one that depends on no other.
+        The first serves for the whole model too."""
+        structure = self.structure
+        found: dict[Symbol | None, model_steps.BayesTable] = {}
+        plain = structure.priors[1:] and structure.event is None and not structure.evidence.symbols
+        for part in structure.priors if plain else ():
+            others = [own for own in structure.priors if own is not part]
+            if all(term.symbols <= set(part.variables) for term in part.terms) and (
+                table := model_steps.BayesTable.of(
+                    structure.likelihood, part, structure.evidence, others
+                )
+            ):
+                found = {None: table, part.variables[0]: table} | found
+        return found
+
     def prior_steps(self) -> list[Step]:
         """The prior in numbers. A Bayes table shows a finite one, unless there are others."""
         steps = [step(("Before the data, ", *self.structure.description, "."), detail="brief")]
         for part in self.structure.priors if self.structure.priors[1:] else ():
-            table = len(part.variables) == 1 and mass_table(
-                Univariate(part.variables[0], part.terms)
-            )
-            if table and part.named is None and len(table.rows) > 1:
-                steps.append(
-                    Step(("This is the prior of ", *names(part.variables), "."), table=table)
-                )
+            dist = Univariate(part.variables[0], part.terms)
+            if len(part.variables) == 1 and part.named is None and not few_values(dist):
+                words = ("This is the prior of ", *names(part.variables), ".")
+                steps += filter(None, [mass_step(words, dist)])
         return steps
 
     def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
-        return None if x is not None else self._posterior_steps()
+        return self._posterior_steps(x) if x is None or x in self._tables else None
+
+    def evidence_steps(self, label: Label) -> Iterator[Step] | None:
+        table = self._tables.get(None)
+        return table and chain(
+            self.stated_steps(), table.averaging_steps(), table.evidence_steps(label)
+        )
 
     def stated_steps(self) -> Iterator[Step]:
         """The likelihood, the prior and the data."""
@@ -102,7 +128,12 @@ class StatedLesson(Lesson):
         ]
         yield from values_step(self.blocks, frozenset(shown), self.legend)
 
-    def _posterior_steps(self) -> Iterator[Step]:
-        structure = self.structure
+    def _posterior_steps(self, x: Symbol | None) -> Iterator[Step]:
+        structure, table = self.structure, self._tables.get(x)
         yield from self.stated_steps()
-        yield from model_steps.updating(structure.likelihood, structure, structure.evidence)
+        if table is None:
+            yield from model_steps.updating(structure.likelihood, structure, structure.evidence)
+            return
+        yield from table.averaging_steps()
+        yield from table.posterior_steps()
+        yield from table.conditional_steps() if x is None else ()

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import sympy
+from flint import fmpq
 
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel
 from symbayes.algebra.regions import Condition
@@ -44,9 +45,11 @@ from symbayes.explanation import naming
 from symbayes.explanation.legend import Legend, is_decimal
 from symbayes.explanation.lettered_rows import LetteredRows
 from symbayes.explanation.lettering import ENDS, LetteredPrior, shape
-from symbayes.integration.rules.wording import MOST_ROWS, listed, table_rows
+from symbayes.integration.rules.wording import MOST_ROWS, listed, not_shown, table_rows
+from symbayes.printing.letters import parts as name_parts
 
 _LISTED_VALUES = 40  # that a sentence holds in three lines
+_PLAIN_DENOMINATOR = 4
 _TRIAL_ROWS = 3  # of letters, in which a step that holds for any data is verified
 RECOUNTED_ROWS = 200  # the verifier adds up so many again; the posterior's own claim covers more
 
@@ -141,12 +144,18 @@ def _summaries(rows: LetteredRows, centred: bool) -> Prose:
     parts: list[Prose] = [
         (Leaf(x), " for their sample variance")
         if x == rows.variance
-        else (Leaf(x), " for the weighted mean ", quoted(formula, arranged(formula)))
+        else (Leaf(x), f" for the {_estimate(x, rows)} ", quoted(formula, arranged(formula)))
         for x, formula in rows.summaries
     ]
     mean = show(statistic("mean", variable(rows.datum), rows.size))
     parts[:0] = [(mean, " for their mean")] * centred
     return (" Write ", *clauses(parts), ".") if parts else ()
+
+
+def _estimate(x: Symbol, rows: LetteredRows) -> str:
+    """ŷ is a mean of the data, and β̂ an estimate of β."""
+    of_data = name_parts(x.name).stem == name_parts(rows.datum.name).stem
+    return "weighted mean" if of_data else "least-squares estimate"
 
 
 def _trial_frame(rows: LetteredRows) -> Frame:
@@ -247,7 +256,7 @@ def prior_step(
         elif prior.named is None:
             kind = "a flat" if kernel == ONE else "the following"
             kind = kind if prior.stated.proper else "an improper" + " flat" * (kernel == ONE)
-            parts.append((subject, f" has {kind} prior", *place))
+            parts.append((subject, f" has {kind} prior", *[","] * bool(place), *place))
         else:
             plain = (
                 prior.stated.cut or priors[1:] or not prior.named.arguments.keys().isdisjoint(ENDS)
@@ -275,9 +284,8 @@ def data_table(frame: Frame | None) -> Iterator[Step]:
     cells = filled([None if i is None else [as_kernel(c[i]) for c in columns] for i in shown])
     header: tuple[Prose, ...] = tuple((Leaf(x),) for x in frame.columns)
     header += (("frequency",),) * bool(frame.counts)
-    hidden = len(frame) - len(shown) + 1
-    words = "These are the data" + f", of which {hidden:,} rows are not shown" * (None in shown)
-    yield Step((words + ".",), table=Table(header, cells), abridged=())
+    words = "These are the data." + not_shown(shown, len(frame))
+    yield Step((words,), table=Table(header, cells), abridged=())
 
 
 def listed_data(frame: Frame | None) -> Prose:
@@ -294,6 +302,7 @@ def values_step(
     legend: Legend,
     *chains: Equation,
     priors: frozenset[Symbol] = NO_SYMBOLS,
+    several: bool = False,
 ) -> Iterator[Step]:
     """The data, the numbers of the letters that are `needed`, and what those then give."""
     waiting = [x for x in legend.values if x in needed and x not in legend.formulas]
@@ -319,7 +328,9 @@ def values_step(
     if own := [x for x in known if x not in recounted]:
         sentences.append(("Also " if sentences else "Here ", *legend.listing(own)))
     if own := [x for x in waiting if x in priors]:
-        sentences.append(("The prior has ", *legend.listing(own)))
+        sentences.append(
+            (f"The {'priors have' if several else 'prior has'} ", *legend.listing(own))
+        )
         short.append(sentences[-1])
     if sentences:
         words, abridged = (
@@ -338,13 +349,25 @@ def values_step(
 
 
 def _typed(blocks: Sequence[LetteredRows], legend: Legend) -> bool:
-    """Whether the model was given in decimals. A mean of whole numbers does not say so."""
+    """Whether the model is best worked in decimals: it was given in them, or it has a mean or a
+    variance such as 865/33, which says less than its decimal."""
     derived = {
         x for rows in blocks if rows.frame for x in rows.letters if x not in rows.one.symbols
     }
     given = (v for x, v in legend.values.items() if x not in legend.formulas and x not in derived)
     frames = (rows.frame for rows in blocks if rows.frame)
-    return any(map(is_decimal, given)) or any(map(in_decimals, frames))
+    found = (legend.values[x] for x in (*derived, *legend.formulas))
+    measured = (
+        legend.values.get(rows.datum)
+        for rows in blocks
+        if not rows.one.region.axes[rows.datum].discrete
+    )
+    return (
+        any(map(is_decimal, given))
+        or any(map(in_decimals, frames))
+        or any(isinstance(v, fmpq) and is_decimal(v / 5) and v.q > 1 for v in measured)
+        or any(isinstance(v, fmpq) and v.q > _PLAIN_DENOMINATOR and abs(v) > 1 for v in found)
+    )
 
 
 def in_decimals(frame: Frame) -> bool:

@@ -7,10 +7,10 @@ from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.regions import Points
 from symbayes.derivation.compact import filled
 from symbayes.derivation.display import decimal, show_value
-from symbayes.derivation.tree import Decimal, Node, Prose, Quantity, Table
+from symbayes.derivation.tree import Decimal, Node, Prose, Quantity, Step, Table
 from symbayes.exact.scalars import digits_of
 from symbayes.explanation.naming import names
-from symbayes.integration.rules.wording import table_rows
+from symbayes.integration.rules.wording import not_shown, table_rows
 from symbayes.integration.univariate import Univariate
 
 
@@ -39,9 +39,17 @@ def telling_rows(dist: Univariate, points: Points) -> list[int | None]:
     middle = bisect_left(points.values, dist.rough_quantiles([0.5])[0], key=to_float)
     start = max(0, min(middle - 2, count - 5))
     rows = []
-    for i in sorted({0, 1, *range(start, start + 5), count - 2, count - 1}):
+    for i in sorted({0, *range(start, start + 5), count - 1}):
         rows += [i] if i == 0 or rows[-1] == i - 1 else [None, i]
     return rows
+
+
+def mass_step(reason: Prose, dist: Univariate) -> Step | None:
+    """A step that tabulates a distribution, if it has several values and finitely many."""
+    table, points = mass_table(dist), dist.points()
+    if table is None or points is None or len(table.rows) < 2:
+        return None
+    return Step((*reason, not_shown(table.rows, len(points.values))), table=table, detail="brief")
 
 
 def mass_table(dist: Univariate) -> Table | None:

@@ -151,15 +151,16 @@ class UpdateLesson(StatedLesson):
     def _named(self, update: Update, x: Symbol | None) -> Iterator[Step]:
         yield from update_steps.family_steps(update)
         legend, wanted = self.legend, update.factors or ()
-        needed = update.posterior.symbols
+        needed, steps = update.posterior.symbols, []
         if x is not None:
             marginal = self._marginal(x)
             if marginal.family not in wanted:
-                yield update_steps.marginal_step(update, x, marginal)
+                steps.append(update_steps.marginal_step(update, x, marginal))
             legend, wanted = marginal.legend, (marginal.family,) if marginal.family else ()
             needed = wanted[0].term.symbols if wanted else needed
-        steps = list(update_steps.substitution_steps(update, legend, needed))
-        if wanted and (steps or x is not None):
+        numbers = list(update_steps.substitution_steps(update, legend, needed))
+        steps += numbers
+        if wanted and (numbers or (x is not None and not steps)):
             words = update_steps.conclusion(wanted, legend)
             if steps and not steps[-1].equations:
                 steps[-1] = replace(steps[-1], reason=(*steps[-1].reason, " ", *words))

@@ -23,7 +23,7 @@ from symbayes.distributions.requirements import Requirement, premises
 from symbayes.errors import DivisionError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Scalar
 from symbayes.explanation.integral_steps import board_fractions, divided
-from symbayes.explanation.model_steps import subscript
+from symbayes.explanation.model_steps import marks, subscript
 from symbayes.inference.comparability import require_comparable
 from symbayes.inference.model import Model
 from symbayes.results.result import Result
@@ -60,11 +60,11 @@ def _evidence_label(name: str) -> Label:
     return Label("m", subscript(name))
 
 
-def _hypothesis(model: Model, name: str) -> Hypothesis:
+def _hypothesis(model: Model, name: str, mark: str) -> Hypothesis:
     from symbayes.explanation.comparison_steps import Hypothesis
 
     label = _evidence_label(name)
-    lesson, steps = model.lesson_marked(label.subscript), partial(model.evidence_steps, label)
+    lesson, steps = model.lesson_marked(mark), partial(model.evidence_steps, label, mark)
     return Hypothesis(show_name(name), label, model.evidence.kernel, lesson, steps)
 
 
@@ -199,7 +199,7 @@ def _reading(factor: Kernel, names: Sequence[str]) -> Prose:
 def _factor_steps(models: tuple[Model, Model], names: Sequence[str]) -> Iterator[Step]:
     from symbayes.explanation import comparison_steps
 
-    first, second = map(_hypothesis, models, names)
+    first, second = map(_hypothesis, models, names, marks(names))
     if steps := comparison_steps.ratio_in_letters(first, second, _factor_label(names)):
         yield from steps
         yield from _conclusion(first.value, second.value, names)
@@ -310,7 +310,7 @@ class Comparison(Summary):
         few = len(self.models) <= _MOST_DERIVED_MODELS
         worked = range(len(self.models)) if few else [i]
         yield from comparison_steps.evidence_steps(
-            [_hypothesis(self.models[j], self.names[j]) for j in worked]
+            [_hypothesis(self.models[j], self.names[j], marks(self.names)[j]) for j in worked]
         )
         products = [
             Product((show(prior), _figure(model.evidence.kernel)), dotted=True)

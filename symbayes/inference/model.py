@@ -109,9 +109,11 @@ class Model(Passage):
         """The premises of a result that holds the marginal likelihood."""
         return self.evidence.conditions + premises(self.requirements)
 
-    def evidence_steps(self, label: Label) -> Iterator[Step]:
-        """The derivation of the marginal likelihood, which goes by this label."""
-        lesson = self.lesson_marked(label.subscript)
+    def evidence_steps(self, label: Label, mark: str | None = None) -> Iterator[Step]:
+        """The derivation of the marginal likelihood, which goes by this label. The prior's letters
+        have the `mark`, or else the label's subscript if that is no word."""
+        own = label.subscript * (len(label.subscript) == 1)
+        lesson = self.lesson_marked(own if mark is None else mark)
         return (lesson and lesson.evidence_steps(label)) or model_steps.evidence_steps(
             self.likelihood_terms, self.joint_prior, self.evidence, label
         )

@@ -221,12 +221,15 @@ class Prior:
     def description(self) -> Prose:
         """θ ~ Uniform(1/2, 1), and the like."""
         words: list[str | Node] = []
+        listed: Prose = ()
         for part in self.parts[: naming.MOST_NAMED_FACTORS]:
-            words += (", " if words else "", *naming.names(part.variables))
+            words += (("; " if listed else ", ") if words else "", *naming.names(part.variables))
+            hidden = isinstance(part, Discrete) and not part.form and len(self.parts) > 1
+            listed = naming.few_values(part.univariate) if hidden else ()
             if isinstance(part, Discrete) and len(part.points.values) == 1:
                 words += (" = ", quoted(part.points.values[0]))
             else:
-                words += naming.distributed(part.description())
+                words += listed or naming.distributed(part.description())
         words += [f", and {len(self.parts) - naming.MOST_NAMED_FACTORS} more"] * (
             len(self.parts) > naming.MOST_NAMED_FACTORS
         )

@@ -176,6 +176,8 @@ class Decimals:
             and not (self.strict or all(map(ends, plain)))
         ):
             return node  # 1/9 − 1/5 + 1/11
+        if sum(map(_is_logarithm, node.terms)) > 2 and (value := self.value(node)) is not None:
+            return value  # a sum over the data, which nobody wants term by term
         terms = [self._term(term, node) for term in node.terms]
         if not self.throughout and any(map(_is_rounded_term, terms)):
             return self.everywhere()._sum(node)
@@ -281,6 +283,11 @@ def _is_surd(node: Node) -> bool:
         case tree.Power(base, Number()):
             return base == tree.Leaf(sympy.pi)
     return node == tree.Leaf(sympy.pi)
+
+
+def _is_logarithm(term: Node) -> bool:
+    last = _tiers(term.operand if isinstance(term, tree.Negative) else term)[0][-1]
+    return isinstance(last, tree.Call) and last.name == "log"
 
 
 def _is_unfamiliar(node: Node) -> bool:

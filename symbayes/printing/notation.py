@@ -204,7 +204,9 @@ class Notation:
         else:
             head = glued(self.head(of.reduction), self.mark(" "))
         body = self.at_least(Rank.PRODUCT, self.write(show_answer(of.body)))
-        return glued(head, body).that(Rank.PRODUCT, letters=True, closed=False)
+        return glued(head, body).that(
+            Rank.PRODUCT, letters=True, closed=False, worded=of.reduction not in _REDUCTIONS
+        )
 
     def cases(self, expr: sympy.Piecewise) -> Box | None:
         """A piecewise expression with one case a row, if the notation has that and it fits."""

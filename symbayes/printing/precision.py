@@ -23,7 +23,7 @@ from symbayes.runtime.records import record
 _MOST = 14  # digits that a float can plan for
 _NINES = 8  # after so many, 1 − 2.5 × 10⁻⁹ is the plainer
 _WRITTEN_OUT = 6  # digits before the point, below which no power of ten is used
-_SPREADS = {"sd = ": 1, "scale = ": 1, "variance = ": 0.5}  # the power that makes each a length
+_SPREADS = {"sd ": 1, "scale ": 1, "variance ": 0.5}  # the power that makes each a length
 
 
 @record
@@ -156,5 +156,5 @@ def _spread(name: tree.Label) -> tuple[float, float] | None:
         x = size(node) if isinstance(node, Node) else None
         if word in _SPREADS and centre is not None and x is not None:
             return centre, abs(x) ** _SPREADS[word]
-        centre = x if word in ("", "location = ") else centre
+        centre = x if word in ("", "location ") else centre
     return None

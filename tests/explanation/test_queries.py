@@ -184,7 +184,7 @@ WORKED = {
     "new wing": (
         lambda: wings().posterior().predictive(Normal(mu, variance=v)).cdf(2),
         stats.t.cdf(2, 10, 1.814, (0.07662 * 11 / 50) ** 0.5),
-        "bₙ(κₙ + 1)/(aₙκₙ)",
+        "bₙ(κₙ + 1)/(κₙaₙ)",
     ),
     "new lifetime": (
         lambda: lifetimes().predictive(Exponential(rate=lam)).probability(y > 2),

@@ -66,7 +66,7 @@ POSTERIORS = {
     "normal with both unknown": (
         wings,
         mu,
-        ["μₙ = (κ₀μ₀ + nȳ)/κₙ", "bₙ = b + (n − 1)s²/2 + nκ₀(ȳ − μ₀)²/(2κₙ)", "df 10", "1.814"],
+        ["μₙ = (κ₀μ₀ + nȳ)/κₙ", "bₙ = b + (n − 1)s²/2 + κ₀n(ȳ − μ₀)²/(2κₙ)", "df 10", "1.814"],
     ),
     "a standard deviation as parameter": (
         model(

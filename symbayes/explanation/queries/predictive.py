@@ -12,8 +12,8 @@ from symbayes.algebra.factors import indicator
 from symbayes.algebra.kernel import Values
 from symbayes.algebra.rows import Squared
 from symbayes.algebra.terms import Term
-from symbayes.derivation.arranging import show_arranged
-from symbayes.derivation.display import show_named
+from symbayes.derivation.arranging import arranged, show_arranged
+from symbayes.derivation.display import quoted, show, show_named
 from symbayes.derivation.integral_display import show_integral, throughout
 from symbayes.derivation.tree import (
     Equation,
@@ -111,21 +111,54 @@ class Prediction:
         """What follows the derivation of the source. The `actual` terms are those in numbers."""
         legend, source = self.legend, self.source
         variables = [x for x in source.lettered.term.region.axes if x in self.one.symbols]
-        model = Label("p", arguments=(Leaf(self.new), " | ", *naming.names(variables)))
+        head = naming.density_head(variables)
+        model = Label(head, arguments=(Leaf(self.new), " | ", *naming.names(variables)))
         place = naming.where(self.one)
         words: Prose = (
             *("A new observation is ", Leaf(self.new), " ~ ", show_named(*self.sampling)),
             *((", with ", *legend.listing(self.letters)) if self.letters else ()),
-            *("." + " Its formula" + "," * bool(place), *place, ", is" if place else " is"),
         )
-        formula = show_formula(self.one.kernel, self.new)
         typed = any(is_decimal(legend.values[x]) for x in self.letters)
+        if self.named and (trial := self._one_trial(words, self.named)):
+            yield replace(trial, from_decimals=typed)
+            yield from self._named(self.named, actual, "So ")
+            return
+        words += ("." + " Its formula" + "," * bool(place), *place, ", is" if place else " is")
+        formula = show_formula(self.one.kernel, self.new)
         yield Step(words, (Equation((model, formula), posed=formula),), from_decimals=typed)
         yield self._average(model)
         if self.named:
-            yield from self._named(self.named, actual)
+            yield from self._named(
+                self.named, actual, "That is the kernel of a standard family, so "
+            )
         elif self.closed and len(actual) == len(actual[0].region.axes) == 1:
             yield from self._normalised(self.closed, actual[0])
+
+    def _one_trial(self, opening: Prose, named: Named) -> Step | None:
+        """The probability of a success is the mean of its probability."""
+        source, chance, mean = (
+            self.source,
+            self.sampling.arguments.get("p"),
+            named.arguments.get("p"),
+        )
+        term = source.lettered.term
+        if {named.family, self.sampling.family} != {"Bernoulli"} or not (
+            isinstance(chance, Poly) and isinstance(mean, Poly) and (total := source.solved([term]))
+        ):
+            return None
+        density = term.kernel / total.kernel
+        weight = naming.density_label(list(term.region.axes), source.given_data)
+        body = Product((show(chance), Quantity(weight, density)))
+        posed = show_integral(
+            [Term(written(body, density * chance), replace(term.region, given=()))]
+        )
+        label = Label("P", arguments=(Leaf(self.new), " = 1" + " | data" * source.given_data))
+        words = (
+            *(*opening, ". By the law of total probability, the probability that it is 1 is the "),
+            *(f"{self.role.split()[0]} mean of ", quoted(chance), "."),
+        )
+        chain = self.legend.in_numbers(Equation((label, posed, arranged(mean)), posed=posed))
+        return Step(words, (chain,), detail="brief")
 
     def _normalised(self, closed: Term, actual: Term) -> Iterator[Step]:
         """The whole formula of a predictive that is no family, if its total is short."""
@@ -170,7 +203,7 @@ class Prediction:
         )
         return Step((words,), (self.legend.in_numbers(chain),), detail="brief")
 
-    def _named(self, named: Named, actual: Sequence[Term]) -> Iterator[Step]:
+    def _named(self, named: Named, actual: Sequence[Term], opening: str) -> Iterator[Step]:
         legend, new = self.legend, self.new
         assert self.closed is not None
         follows = (Leaf(new), " | data ~ " if self.source.given_data else " ~ ")
@@ -186,7 +219,7 @@ class Prediction:
             for t in actual[:1]
             if len(actual) == len(t.region.axes) == 1
         ]
-        words = ("That is the kernel of a standard family, so ", *follows, show_named(*named), ".")
+        words = (opening, *follows, show_named(*named), ".")
         chains = tuple(map(legend.definition, self.defined))
         yield Step((*words, *self._idea(named)), chains, detail="brief", claims=(fits, *agrees))
         if legend.has_numbers(self.closed.kernel):

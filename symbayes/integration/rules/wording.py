@@ -46,6 +46,12 @@ def table_rows(rows: Sequence[_Row]) -> list[_Row | None]:
     return list(rows) if len(rows) <= MOST_ROWS else [*rows[:4], None, *rows[-3:]]
 
 
+def not_shown(shown: Sequence[object], count: int) -> str:
+    """The sentence for a table of `count` rows that has a None in place of some."""
+    hidden = count - sum(row is not None for row in shown)
+    return f" Of the {count:,} rows, {hidden:,} are not shown." * bool(hidden)
+
+
 def listed(nodes: Iterable[Node]) -> Prose:
     """a, b and c."""
     items = tuple(nodes)

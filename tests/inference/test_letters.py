@@ -225,7 +225,7 @@ def test_the_derivations_verify_and_pickle(name):
         ("Poisson", 2, "Γ(a) (b + n)^(a + Σyᵢ))"),
         ("gamma", 2, "(Πyᵢ)^(r − 1)"),
         ("known mean", 0, "n(ȳ − m)²"),
-        ("known sd", 2, "exp(−Σ(yᵢ − ȳ)²/(2s²) − n(ȳ − a)²/(2(s² + b²n)))"),
+        ("known sd", 2, "exp(−Σ(yᵢ − ȳ)²/(2s²) − n(ȳ − a)²/(2(s² + nb²)))"),
         ("both unknown", 2, "(ȳ − m)²/(k + n)"),
         ("uniform", 0, "(a + n) max(b, max yᵢ)/(a + n − 1)"),
     ],

@@ -16,7 +16,17 @@ from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arranging import length, show_arranged
 from symbayes.derivation.claims import evaluation
-from symbayes.derivation.tree import Equation, Label, Minor, Node, Product, Step, equation
+from symbayes.derivation.tree import (
+    Call,
+    Equation,
+    Label,
+    Minor,
+    Node,
+    Product,
+    Step,
+    equation,
+    subnodes,
+)
 from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, symbols_of
@@ -30,6 +40,14 @@ from symbayes.integration.events import within
 from symbayes.runtime.records import record
 
 SUBSTITUTED_LENGTH = 16  # of a formula that is still worth printing with its numbers put in
+_FUNCTIONS = {
+    "beta": "the beta function B",
+    "gamma": "the gamma function Γ",
+    "beta_cdf": "the regularised incomplete beta function I",
+    "gamma_cdf": "the regularised incomplete gamma function P",
+    "gamma_tail": "the regularised upper incomplete gamma function Q",
+    "normal_cdf": "the standard normal distribution function Φ",
+}
 
 
 @record
@@ -93,28 +111,33 @@ class LetteredEvidence:
         whole = Term(update.likelihood * self.prior, update.joint.region)
         parts = [show_arranged(k) for k in (update.likelihood, self.prior) if k != ONE]
         posed = integral_over(Product(tuple(parts), dotted=True), whole, update.variables)
-        words = "The marginal likelihood averages the likelihood over the prior, constants and all."
+        words = "The marginal likelihood averages the likelihood over the prior."
         chains = (*map(legend.definition, update.bounds), legend.in_numbers(equation(label, posed)))
         yield Step((words,), chains, detail="brief")
         if self.constant is not None:
-            yield self._solved(label, whole, self.constant)
+            yield from self._solved(label, whole, self.constant)
 
-    def _solved(self, label: Label, whole: Term, constant: Kernel) -> Step:
+    def _solved(self, label: Label, whole: Term, constant: Kernel) -> Iterator[Step]:
         update, legend, kernel = self.update, self.update.legend, self.update.posterior
         factors, outside = update.factors or (), self._shown(constant)
         letters = [x for f in factors for x in f.letters]
         posed = integral_over(show_arranged(kernel.kernel), kernel, update.variables)
         names = clauses([replace(f, cut=None).form().description() for f in factors])
-        words = (
-            *("Take the constants outside. What stays is the kernel of ", *names),
-            ", with the arguments below" * bool(letters) + ", so its integral is known.",
-        )
+        times = "a constant times " * (constant != ONE)
+        words = (f"The integrand is {times}the kernel of ", *names, ", where" if letters else ".")
+        yield Step(words, tuple(map(legend.definition, letters)), detail="brief")
         apart = posed if constant == ONE else Product((outside, posed))
         chain = legend.in_numbers(equation(label, apart, self._shown(self.formula or ONE)))
         sides = show_arranged(whole.kernel), Product((outside, show_arranged(kernel.kernel)))
         claim = legend.in_letters(Equation(sides, assuming=update.known))
-        chains = (*map(legend.definition, letters), chain)
-        return Step(words, chains, detail="brief", claims=(claim,))
+        used = _calls(chain.sides[-1])
+        meanings = [(meaning,) for name, meaning in _FUNCTIONS.items() if name in used]
+        words = (
+            "The integral of that kernel is known",
+            *((", in terms of ", *clauses(meanings)) if meanings else ()),
+            ".",
+        )
+        yield Step(words, (chain,), detail="brief", claims=(claim,))
 
     def last_chain(self, label: Label, value: Kernel) -> Equation:
         """label = the formula in numbers = its value."""
@@ -137,6 +160,10 @@ class LetteredEvidence:
         elif not solved:
             how = "" if value.closed else ", found numerically to certified digits,"
             yield Step((f"With these numbers the integral{how} is",), (last,), detail="brief")
+
+
+def _calls(node: Node) -> set[str]:
+    return {node.name} if isinstance(node, Call) else set().union(*map(_calls, subnodes(node)))
 
 
 def _under_one_root(kernel: Kernel, legend: Legend) -> Kernel:

@@ -37,9 +37,11 @@ from symbayes.exact.scalars import (
     Symbol,
     add,
     apply,
+    as_integer,
     content,
     from_sympy,
     from_terms,
+    lowest_monomial,
     symbols_of,
     to_sympy,
     variable,
@@ -173,7 +175,8 @@ def one_term(named: Named, x: Symbol) -> Term:
 
 
 def unmixed(term: Term, legend: Legend) -> Term:
-    """The term with (λθ)^y as λ^y θ^y and √(1/τ) as τ^(−1/2), where the signs are known."""
+    """The term with (λθ)^y as λ^y θ^y where the signs are known, and with no fraction in a
+    fraction: 1/(1 + y²/s²) is s²/(s² + y²)."""
     known = Region(given=legend.facts)
     changes = []
     for base, e in term.kernel.powers.items():
@@ -182,6 +185,10 @@ def unmixed(term: Term, legend: Legend) -> Term:
             if c > 0 and all(sign_on(variable(g), known) == 1 for g, _ in monomial):
                 own = (power(g if isinstance(g, Poly) else variable(g), k * e) for g, k in monomial)
                 changes.append((base, power(c, e) * product(own)))
+        elif isinstance(base, Poly) and len(base.terms) > 1 and as_integer(e) is not None:
+            below = from_terms({frozenset(p for p in lowest_monomial(base) if p[1] < 0): fmpq(1)})
+            if below != 1:
+                changes.append((base, power(below, e) * power(base / below, e)))
     return Term(term.kernel.rewritten(changes), term.region)
 
 
@@ -219,7 +226,7 @@ def known_stems(name: str) -> tuple[str, ...]:
 
 
 def with_known(named: Named, legend: Legend, tag: str) -> Named:
-    """A letter for each number that is an argument, or that multiplies a parameter in one."""
+    """A letter for each number that is an argument, and for an exposure."""
     arguments = dict(named.arguments)
     for name, value in named.arguments.items():
         if isinstance(value, str | tuple) or name in ENDS:
@@ -227,9 +234,14 @@ def with_known(named: Named, legend: Legend, tag: str) -> Named:
         if not symbols_of(value):
             wishes = (subscripted(w, tag) for w in known_stems(name))
             arguments[name] = legend.given(value, *wishes, squared=name == "variance")
-        elif isinstance(value, Poly) and len(value.terms) == 1 and (c := content(value)) != 1:
-            wishes = (subscripted(w, tag) for w in (("t", "c") if name == "rate" else ("c", "k")))
-            arguments[name] = value / c * legend.given(c, *wishes)
+        elif (
+            name == "rate"
+            and isinstance(value, Poly)
+            and len(value.terms) == 1
+            and (c := content(value)) != 1
+        ):
+            exposure = legend.given(c, *(subscripted(w, tag) for w in ("t", "c")))
+            arguments[name] = value / c * exposure
     return Named(named.family, arguments)
 
 
@@ -260,9 +272,18 @@ def lettered_expression(term: Term, variables: frozenset[Symbol], legend: Legend
 def argument_stems(name: str, x: Symbol) -> tuple[str, ...]:
     """The letters that the field gives to an argument of the distribution of x."""
     if name in _CENTRES:
-        stem = parts(x.name).stem
-        return (stem, "m") if stem in GREEK.values() else ("m", "mu")
+        stem, _, below = parts(x.name)
+        return (stem, "mu", "xi") if stem in GREEK.values() and not below else ("mu", "xi", "eta")
     return _PRIOR.get(name, (name[0], "c"))
+
+
+def own_stem(name: str, stems: Sequence[str], x: Symbol, legend: Legend) -> str:
+    """The first that no other symbol is built on: μ₀ goes with μ, and τ₀ not with τ."""
+    return (
+        stems[0]
+        if name in _CENTRES and stems[0] == parts(x.name).stem
+        else legend.stem(*stems, own=False)
+    )
 
 
 def prior_stems(part: StatedPart) -> set[str]:
@@ -294,9 +315,9 @@ def lettered_prior(
         stems = argument_stems("sd" if located and name == "scale" else name, x)
         if name == "scale" and "Inverse" not in part.named.family and not located:
             stems = ("c", *stems)  # b is left for a rate, which is its reciprocal
-        stems, below = stems[greek:], "0" * located + tag
+        stems, below = stems[greek:], tag or "0" * located
         if not symbols_of(value):
-            stem = stems[0] if name in _CENTRES else legend.stem(*stems, own=False)
+            stem = own_stem(name, stems, x, legend)
             wishes = (subscripted(s, below) for s in (stem, *stems))
             arguments[name] = legend.given(value, *wishes, squared=name == "variance")
         elif (scale := _multiple(value, variables)) and name in ("sd", "variance") and scale != 1:

@@ -108,7 +108,7 @@ class MixtureLesson(StatedLesson):
                 kind = ""
             first, *others = c.lettered.steps_in_letters(c.label)
             if kind in worked and others:
-                *definitions, solved = others[-1].equations
+                *definitions, solved = (chain for s in others for chain in s.equations)
                 short = replace(solved, sides=(solved.sides[0], solved.sides[-1]))
                 yield Step((*opening, "In the same way,"), (*definitions, short), detail="brief")
             else:

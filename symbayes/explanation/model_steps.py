@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import cmp_to_key, reduce
 from itertools import chain
 from typing import Protocol
 
 from flint import fmpq
 
-from symbayes.algebra.evaluation import sign
+from symbayes.algebra.evaluation import compare, sign
 from symbayes.algebra.factors import SolvedIntegral
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
 from symbayes.algebra.regions import Points, Region
@@ -287,7 +287,9 @@ class BayesTable:
         whole = self.evidence.kernel
         yield from self.evidence_steps(Label("m"))
         rows = {i: self.row(i) for i in self.shown if i is not None}
-        i = self._telling[len(self._telling) // 2]
+        by_size = cmp_to_key(lambda j, k: compare(rows[j][0] * rows[j][1], rows[k][0] * rows[k][1]))
+        telling = self._telling
+        i = telling[len(telling) // 2] if whole.symbols else max(telling, key=by_size)
         prior, height, _ = rows[i]
         label = Label("P", arguments=(*self._at(i), " | data"))
         ending = settled(prior * height / whole)

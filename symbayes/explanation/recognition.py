@@ -14,7 +14,7 @@ from flint import fmpq
 from symbayes.algebra.cells import cells
 from symbayes.algebra.kernel import Kernel, exponential, power, product
 from symbayes.algebra.regions import HALF_LINE, Axis, Region
-from symbayes.algebra.rows import Squared
+from symbayes.algebra.rows import Squared, Statistic
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arranging import arranged, length
 from symbayes.errors import SymbayesError
@@ -28,6 +28,7 @@ from symbayes.explanation.lettering import (
     argument_stems,
     cut_to,
     one_term,
+    own_stem,
     shape,
     subscripted,
     with_values,
@@ -164,7 +165,7 @@ def updated(
             continue
         stems = argument_stems("sd" if "location" in arguments and name == "scale" else name, x)
         stems = ("kappa", "k") if precision else stems
-        first = stems[0] if name in ("mean", "location") else legend.stem(*stems, own=False)
+        first = own_stem(name, stems, x, legend)
         first = first if precision else legend.roles.get((x, name), first)
         wishes = [_marked(stem, below, tag, legend) for stem in (first, *stems)]
         letter = legend.define(
@@ -182,14 +183,17 @@ def _needs_no_letter(formula: Scalar, legend: Legend) -> bool:
     if not isinstance(formula, Poly) or not formula.free_symbols:
         return True
     short = length(arranged(formula)) <= _INLINE_LENGTH and not legend.has_numbers(formula)
-    return short or isinstance(formula.lone_generator, sympy.Symbol)
+    x = formula.lone_generator
+    extreme = isinstance(x, Statistic) and x.reduction in ("max", "min")  # no "minimum max yᵢ"
+    return not extreme and (short or isinstance(x, sympy.Symbol))
 
 
 def _marked(stem: str, below: str, tag: str, legend: Legend) -> str:
-    """aₙ after n observations. Otherwise μ₁ after μ₀, and a′ after a."""
+    """aₙ after n observations. Otherwise μ₁ after μ₀, a′ after a, and a after none."""
     if not tag and (below or not legend.is_free(subscripted(stem, "0"))):
         return subscripted(stem, below or "1")
-    return subscripted(stem, tag) + "'"
+    plain = subscripted(stem, tag)
+    return plain if legend.is_free(plain) else plain + "'"
 
 
 def _apart(value: Scalar, variables: frozenset[Symbol]) -> tuple[Scalar, Scalar]:

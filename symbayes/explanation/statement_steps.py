@@ -96,7 +96,9 @@ def likelihood_step(rows: LetteredRows, variables: Sequence[Symbol], legend: Leg
     trial = _trial_frame(rows)
     whole = rows.kernel(trial)
     last = rows.shape(frozenset(own), trial) if own else whole
-    less = (", without the factors that are free of ", *listed(map(Leaf, own))) * (last != whole)
+    less = (", and factors that are free of ", *listed(map(Leaf, own)), " can be dropped") * (
+        last != whole
+    )
     first, known = show_arranged(whole), throughout(rows.one.region)
     known = tuple(c.subs(dict(rows.links)) for c in known)
     if not rows.several:
@@ -255,8 +257,15 @@ def prior_step(
             parts.append((subject, *naming.distributed(prior.stated.description)))
         elif prior.named is None:
             kind = "a flat" if kernel == ONE else "the following"
-            kind = kind if prior.stated.proper else "an improper" + " flat" * (kernel == ONE)
-            parts.append((subject, f" has {kind} prior", *[","] * bool(place), *place))
+            kind = kind if prior.stated.proper else "the improper"
+            if not prior.stated.proper and kernel == ONE:
+                kind = "an improper flat"
+            axis = prior.term.region.axes[prior.x]
+            if place and not axis.discrete and not prior.term.region.conditions:
+                place = (" on ", naming.show_range(axis.lower, axis.upper))
+            parts.append(
+                (subject, f" has {kind} prior{' below' * (kind == 'the improper')}", *place)
+            )
         else:
             plain = (
                 prior.stated.cut or priors[1:] or not prior.named.arguments.keys().isdisjoint(ENDS)
@@ -271,6 +280,8 @@ def prior_step(
         chain = proportional(label, [show_arranged(kernel)], ordered(held), where)
         chains.append(replace(chain, posed=show_arranged(prior.term.kernel)))
         tied |= bool(above)
+    if len(parts) > 1 and all(part[1:] == (" has an improper flat prior",) for part in parts):
+        parts = [(*listed(Leaf(prior.x) for prior in priors), " have improper flat priors")]
     words = (*clauses(parts), *[", independently"] * (len(priors) > 1 and not tied))
     return Step(("Before the data, ", *words, "."), tuple(chains), detail="brief")
 

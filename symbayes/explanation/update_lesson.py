@@ -13,7 +13,7 @@ from symbayes.algebra.regions import Points
 from symbayes.derivation.arranging import length, show_arranged
 from symbayes.derivation.display import show
 from symbayes.derivation.tree import Equation, Label, Leaf, Step, step
-from symbayes.exact.scalars import Symbol, digits_of
+from symbayes.exact.scalars import Symbol, digits_of, symbols_of
 from symbayes.explanation import model_steps, naming, update_steps
 from symbayes.explanation.evidence_steps import LetteredEvidence
 from symbayes.explanation.lesson import Lettered, agreement
@@ -63,6 +63,10 @@ class UpdateLesson(StatedLesson):
                 self.legend, self.rest = legend, rest
                 return
         self.update = Update.of(self.blocks, self.rest, priors, structure.event, self.legend)
+        # The data have cut a short formula, which is a family only by a stretch: 1/θ³ on (1/2, 1).
+        cuts = (f.cut for f in self.update.factors or () if f.cut)
+        if any(symbols_of(cut.lower) or symbols_of(cut.upper) for cut in cuts) and self._by_hand:
+            self.update = replace(self.update, factors=None)
 
     def prior_steps(self) -> list[Step]:
         return self._prior_steps
@@ -155,7 +159,7 @@ class UpdateLesson(StatedLesson):
         if x is not None:
             marginal = self._marginal(x)
             if marginal.family not in wanted:
-                steps.append(update_steps.marginal_step(update, x, marginal))
+                steps += update_steps.marginal_steps(update, x, marginal)
             legend, wanted = marginal.legend, (marginal.family,) if marginal.family else ()
             needed = wanted[0].term.symbols if wanted else needed
         numbers = list(update_steps.substitution_steps(update, legend, needed))
@@ -163,7 +167,7 @@ class UpdateLesson(StatedLesson):
         if wanted and (numbers or (x is not None and not steps)):
             words = update_steps.conclusion(wanted, legend)
             if steps and not steps[-1].equations:
-                steps[-1] = replace(steps[-1], reason=(*steps[-1].reason, " ", *words))
+                steps[-1] = _joined(steps[-1], step(words))
             else:
                 steps.append(step(words, detail="brief"))
         yield from steps[:-1]
@@ -172,22 +176,27 @@ class UpdateLesson(StatedLesson):
     def _unnamed(self, update: Update, x: Symbol | None) -> Iterator[Step]:
         held = self._agreement(update)
         if x is not None:
-            yield update_steps.marginal_step(update, x, self._marginal(x))
+            yield from update_steps.marginal_steps(update, x, self._marginal(x))
         numbers = update_steps.substitution_steps(update, self.legend, update.posterior.symbols)
         if self._by_hand:
             yield from numbers
             first, *others = model_steps.normalising(update.variables, self.structure.evidence)
-            yield replace(first, claims=(*first.claims, held))
+            again = "Put the numbers in." if first.equations[0].up_to_constant_in else None
+            reason = again or "The constant to divide by is the marginal likelihood."
+            yield replace(first, reason=(reason,), claims=(*first.claims, held))
             yield from others
         elif x is None or self._marginal(x).family is None:
             counted = all(axis.discrete for axis in update.joint.region.axes.values())
             total = "sum" if counted else "integral"
             words = (
                 "This is not the kernel of one of the usual families. The posterior is the kernel "
-                f"over its {total}, so each probability or moment is a ratio of two {total}s."
+                f"divided by its {total}, so each probability or moment is a ratio of two {total}s."
             )
-            yield Step((words,), detail="brief", claims=(held,))
-            yield from numbers
+            verdict, values = Step((words,), detail="brief", claims=(held,)), list(numbers)
+            if values and not values[-1].equations and not values[-1].table:
+                yield from (*values[:-1], _joined(verdict, values[-1]))
+            else:
+                yield from (verdict, *values)
         else:
             yield from numbers
             family, legend = self._marginal(x).family, self._marginal(x).legend
@@ -232,3 +241,15 @@ class UpdateLesson(StatedLesson):
             return None
         working = self.evidence.steps(label, self.structure.evidence.kernel)
         return chain(self.model_steps(), self.prior_steps(), working)
+
+
+def _joined(first: Step, second: Step) -> Step:
+    """Two steps of words alone, as one."""
+    short = (s.reason if s.abridged is None else s.abridged for s in (first, second))
+    return replace(
+        first,
+        reason=(*first.reason, " ", *second.reason),
+        abridged=tuple(w for words in short if words for w in (" ", *words))[1:],
+        claims=first.claims + second.claims,
+        from_decimals=first.from_decimals or second.from_decimals,
+    )

@@ -71,7 +71,7 @@ def family_steps(update: Update) -> Iterator[Step]:
         words = (*_kernel_of(factors), *idea, " So ", *follows(factors), where)
         yield Step(words, definitions, detail="brief", claims=(chain,))
         return
-    new = (", and name the constants that appear",) * bool(letters)
+    new = (", and collect its constants into new letters",) * bool(letters)
     words = ("Complete the square in ", *listed(squared), *new, ".")
     yield Step(words, (*definitions, chain), detail="brief")
     yield Step((*_kernel_of(factors), " So ", *follows(factors), ".", *idea), detail="brief")
@@ -119,6 +119,12 @@ def follows(factors: Sequence[Updated], legend: Legend | None = None) -> Prose:
 def _idea(update: Update, definitions: Sequence[Equation]) -> Prose:
     """What the update means, where the posterior is of the prior's family."""
     (first, *others), prior = update.factors or (), update.priors[0].named
+    if others and len(update.blocks) == 1:
+        sizes = (update.legend.formulas[x] - update.blocks[0].size for x in first.letters)
+        own = [variable(x) for p in update.priors if p.x == first.x for x in p.letters]
+        worth = next((s for s in sizes if s in own), None)
+        words = (" For ", Leaf(first.x), ", the prior counts as ")
+        return () if worth is None else (*words, show(worth), " earlier observations.")
     if others or prior is None or prior.family != first.named.family or first.x != first.subject:
         return ()
     if any(isinstance(d.sides[0], Fraction) and isinstance(d.sides[1], Sum) for d in definitions):
@@ -167,7 +173,7 @@ def integral_over(body: Node, term: Term, variables: Sequence[Symbol]) -> Node:
     return body
 
 
-def marginal_step(update: Update, x: Symbol, marginal: Marginal) -> Step:
+def marginal_steps(update: Update, x: Symbol, marginal: Marginal) -> Iterator[Step]:
     legend, term, family, whole = marginal.legend, marginal.term, marginal.family, update.posterior
     others = [y for y in update.variables if y != x]
     sides = [integral_over(show_arranged(whole.kernel), whole, others)]
@@ -178,13 +184,19 @@ def marginal_step(update: Update, x: Symbol, marginal: Marginal) -> Step:
     words: Prose = ("For ", Leaf(x), f" alone, {verb} out ", *listed(map(Leaf, others)), ".")
     known = (*Region({x: term.region.axes[x]}).facts(), *legend.facts)
     chain = proportional(naming.density_label([x], given_data=True), sides, [x], known)
-    if family is None:
-        return Step(words, (legend.in_numbers(chain),), detail="brief")
-    words += (f" What is left is the kernel of {family_words(family)} distribution. So ",)
-    words += (*follows([family]), ", with the arguments below." if family.letters else ".")
-    own = Equation((sides[-1], show_arranged(joint_shape([family]).kernel)), (x,), assuming=known)
-    chains = (chain, *map(legend.definition, family.letters))
-    return Step(words, chains, detail="brief", claims=(legend.in_letters(own),))
+    yield Step(words, (legend.in_numbers(chain) if family is None else chain,), detail="brief")
+    if family is not None:
+        words = (
+            *_kernel_of([family]),
+            " So ",
+            *follows([family]),
+            ", where" if family.letters else ".",
+        )
+        own = Equation(
+            (sides[-1], show_arranged(joint_shape([family]).kernel)), (x,), assuming=known
+        )
+        chains = tuple(map(legend.definition, family.letters))
+        yield Step(words, chains, detail="brief", claims=(legend.in_letters(own),))
 
 
 def substitution_steps(

@@ -35,7 +35,7 @@ class Legend:
     """
 
     def __init__(self, own: Iterable[Symbol]) -> None:
-        self.own = {parts(x.name) for x in own}
+        self.own = {parts(y.name) for x in own for y in _with_columns(x)}
         self.taken = self.own | set(map(parts, _LABELS))
         self.values: dict[Symbol, Scalar] = {}
         self.formulas: dict[Symbol, Scalar] = {}
@@ -187,6 +187,11 @@ class Legend:
         """a = 2, b = 1 and n = 5."""
         pairs = ((Leaf(x), " = ", quoted(self.values[x])) for x in letters)
         return listed(Label("", arguments=pair) for pair in pairs)
+
+
+def _with_columns(x: Symbol) -> tuple[Symbol, ...]:
+    """The user of Σwᵢ has taken w too."""
+    return (x, *x.body.free_symbols) if isinstance(x, Statistic) else (x,)
 
 
 def is_decimal(value: Scalar) -> bool:

@@ -64,7 +64,7 @@ _KNOWN = {
     "variance": ("sigma", "omega"),
     "scale": ("sigma", "gamma", "omega"),
     "shape": ("alpha", "k"),
-    "rate": ("beta", "r"),
+    "rate": ("lambda", "beta", "r"),
     "df": ("nu", "d"),
     "successes": ("r", "K"),
     "minimum": ("c", "d"),
@@ -246,7 +246,10 @@ def with_known(named: Named, legend: Legend, tag: str) -> Named:
 
 
 def lettered_expression(term: Term, variables: frozenset[Symbol], legend: Legend) -> Term:
-    """A bare likelihood, with a letter for each power of a parameter and each rate."""
+    """A bare likelihood, with a letter for each power of a parameter and each rate. One that
+    is in the user's own letters stays as it is."""
+    if not term.symbols <= variables.union(legend.values):
+        return term
     varying, constant = term.kernel.split(variables)
     powers = [
         power(base, legend.given(abs(e), "k", "r", "s", "l") * (1 if e > 0 else -1))
@@ -329,7 +332,12 @@ def lettered_prior(
             kappa = legend.given(fmpq(1), *(subscripted(s, below) for s in ("kappa", "k")))
             arguments[name] = value / kappa
         own = getattr(arguments.get(name), "lone_generator", None)
-        if type(own) is sympy.Symbol and own not in variables and name != "variance":
+        if (
+            own is not None
+            and type(own) is sympy.Symbol
+            and own not in variables
+            and name != "variance"
+        ):
             legend.roles[x, "variance" if name == "sd" else name] = parts(own.name).stem
     named = Named(part.named.family, arguments)
     term = one_term(named, x)

@@ -14,11 +14,11 @@ from symbayes.algebra.terms import Term
 from symbayes.derivation.tree import Label, Step, step
 from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact.scalars import Symbol
-from symbayes.explanation import model_steps
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.lesson import Lesson
 from symbayes.explanation.lettered_rows import LetteredRows, lettered_rows, lettered_sample
 from symbayes.explanation.lettering import apart, parameters_of, tags
+from symbayes.explanation.model_steps import BayesTable, updating
 from symbayes.explanation.naming import few_values, names
 from symbayes.explanation.statement_steps import expression_step, likelihood_step, values_step
 from symbayes.explanation.structure import Structure
@@ -80,18 +80,16 @@ class StatedLesson(Lesson):
         return Region(axes).facts()
 
     @cached_property
-    def _tables(self) -> dict[Symbol | None, model_steps.BayesTable]:
+    def _tables(self) -> dict[Symbol | None, BayesTable]:
         """Among several parameters, the Bayes table of each finite one that depends on no other.
         The first serves for the whole model too."""
         structure = self.structure
-        found: dict[Symbol | None, model_steps.BayesTable] = {}
+        found: dict[Symbol | None, BayesTable] = {}
         plain = structure.priors[1:] and structure.event is None and not structure.evidence.symbols
         for part in structure.priors if plain else ():
             others = [own for own in structure.priors if own is not part]
             if all(term.symbols <= set(part.variables) for term in part.terms) and (
-                table := model_steps.BayesTable.of(
-                    structure.likelihood, part, structure.evidence, others
-                )
+                table := BayesTable.of(structure.likelihood, part, structure.evidence, others)
             ):
                 found = {None: table, part.variables[0]: table} | found
         return found
@@ -132,7 +130,7 @@ class StatedLesson(Lesson):
         structure, table = self.structure, self._tables.get(x)
         yield from self.stated_steps()
         if table is None:
-            yield from model_steps.updating(structure.likelihood, structure, structure.evidence)
+            yield from updating(structure.likelihood, structure, structure.evidence)
             return
         yield from table.averaging_steps()
         yield from table.posterior_steps()

@@ -3,7 +3,7 @@
 import unicodedata
 
 import pytest
-from sympy import Piecewise, beta, gamma, oo, prod, symbols
+from sympy import IndexedBase, Piecewise, Product, beta, exp, gamma, oo, prod, symbols
 
 from symbayes import (
     Bernoulli,
@@ -125,6 +125,20 @@ PROBLEMS = {
             .predictive(Bernoulli(theta))
         ),
         ["P(ỹ = 1 | data) = ∫[0 to 1] θ p(θ | data) dθ = a'/(a' + b')", "Bernoulli(7/17)"],
+    ),
+    "a formula in the user's letters": (
+        lambda: (
+            Model(
+                Product(lam * exp(-lam * IndexedBase("w")[k]), (k, 1, n)), {lam: Gamma(a, rate=b)}
+            )
+            .posterior()
+            .mean()
+        ),
+        ["formula. L(λ) = λ^n exp(−λΣwᵢ)", "The data have the weight v."],
+    ),
+    "a known rate": (
+        lambda: Model(Poisson(3).likelihood([2, 4]), {}).marginal_likelihood(),
+        ["Poisson(λ), where λ is known"],
     ),
     "a finite part": (
         lambda: two_strengths().posterior(),

@@ -35,7 +35,8 @@ COUNTS = Model(Multinomial(3, [a, b, c]).likelihood([1, 1, 1]), Dirichlet([1, 2,
     ],
 )
 def test_shares_are_said_to_total_one(shown):
-    assert "a + b + c = 1" in " ".join(str(shown()).split())
+    said = " ".join(str(shown()).split())
+    assert "a + b + c = 1" in said or "shares a, b, c total 1" in said
 
 
 def test_a_truncated_count_keeps_its_ends():

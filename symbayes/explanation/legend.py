@@ -60,7 +60,6 @@ class Legend:
     def stem(self, *wishes: str, own: bool = True) -> str:
         """The first letter that none of the user's is built on, nor with `own` any of ours."""
         used = {name.stem for name in (self.taken if own else self.own)}
-        used |= {"ν"} if "v" in used else set()  # they look alike
         return next((wish for wish in wishes if parts(wish).stem not in used), wishes[0])
 
     def behind(self, letters: Iterable[Symbol]) -> frozenset[Symbol]:

@@ -1,59 +1,42 @@
-"""`Distribution`: the queries, written once for every prior, posterior and predictive."""
+"""`Distribution`, and those that are made from one: marginals, predictives and truncations."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self
 
 import sympy
-from flint import fmpq
-from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from symbayes import limits
-from symbayes.algebra.evaluation import enclosure, short_fraction, sign
-from symbayes.algebra.expressions import terms_of_expression
-from symbayes.algebra.indexing import to_indexed
+from symbayes.algebra.evaluation import short_fraction, sign
 from symbayes.algebra.kernel import ONE, Kernel, value_power
 from symbayes.algebra.regions import Integers, Region, bounds
 from symbayes.algebra.signs import essential
 from symbayes.algebra.statistics import in_power_sums
 from symbayes.algebra.terms import Term, possible, times
 from symbayes.data.assignments import Assignment
-from symbayes.data.columns import is_collection, items_of, read_column
-from symbayes.data.grids import Grid, snapped
-from symbayes.data.labels import read_sequence
+from symbayes.data.grids import snapped
 from symbayes.data.reading import (
-    capital,
-    read_count,
     read_end,
-    read_event,
-    read_formula,
-    read_scalar,
     require_distinct_names,
     shown,
 )
 from symbayes.data.samples import read_sample
 from symbayes.data.symbolic_samples import Sample
-from symbayes.derivation.display import decimal
-from symbayes.derivation.tree import Explanation, Prose, Step, Table
+from symbayes.derivation.tree import Explanation, Prose, Step
 from symbayes.distributions.equality import fingerprint, same_form, same_terms
 from symbayes.distributions.lettered_samples import entries_given, likelihood_of_sample
 from symbayes.distributions.likelihood import Likelihood, Source, ambiguous_sharing
 from symbayes.distributions.observing import likelihood_of_terms, tied_to
-from symbayes.distributions.queries.moments import Question
 from symbayes.distributions.queries.summaries import summarised
+from symbayes.distributions.queryable import Queryable
 from symbayes.distributions.requirements import (
     Requirement,
     finite_total,
     over,
-    premises,
-    require_assumptions,
     require_on,
-    require_undecided,
     whole_numbers,
 )
 from symbayes.distributions.rowwise import likelihood_given
@@ -65,27 +48,19 @@ from symbayes.errors import (
     SymbayesError,
     UnsolvedError,
 )
-from symbayes.exact import balls
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Expr,
     Scalar,
     Symbol,
     symbols_of,
-    to_sympy,
     unused_symbols,
 )
-from symbayes.explanation import distribution_steps, naming, tabulating
+from symbayes.explanation import distribution_steps, naming
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.queries.continuation import Continuation, Narrowed
 from symbayes.integration.engine import Worked, integrate, listing, marginalise
-from symbayes.integration.events import within
-from symbayes.integration.univariate import Univariate
-from symbayes.printing import text
-from symbayes.results.derivation import Derivation
-from symbayes.results.printable import Passage
-from symbayes.results.provisos import Provisos, Under
-from symbayes.results.result import Bounds, Result
+from symbayes.results.result import Result
 from symbayes.results.substitution import remaining, symbols_in
 from symbayes.results.tables import Summary
 from symbayes.runtime.lazy import DeferredModule, cached_property
@@ -93,77 +68,28 @@ from symbayes.runtime.progress import progress
 from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
-    import numpy
-    from matplotlib.axes import Axes
-
     from symbayes.explanation import substitution_lesson
     from symbayes.explanation.lesson import Lesson, Lettered, Sequel
-    from symbayes.explanation.queries import families, peaks, quantiles
-    from symbayes.explanation.queries.density import LetteredDensity
+    from symbayes.explanation.queries import families
     from symbayes.explanation.queries.mixtures import Components
     from symbayes.explanation.queries.predictive import Prediction
 else:
     substitution_lesson = DeferredModule("symbayes.explanation.substitution_lesson")
     families = DeferredModule("symbayes.explanation.queries.families")
-    peaks = DeferredModule("symbayes.explanation.queries.peaks")
-    quantiles = DeferredModule("symbayes.explanation.queries.quantiles")
-
 
 _DATUM, _NEW_DATUM = sympy.symbols("y ytilde")
 
 
-class Distribution(Passage):
+class Distribution(Queryable):
     """A probability distribution: a prior, a sampling model, a posterior or a predictive.
 
     A subclass gives `terms_for` and `parameters`; every query follows from those.
     """
 
-    parameters: frozenset[Symbol] = NO_SYMBOLS
-    """The symbols that its arguments hold."""
-    requirements: tuple[Requirement, ...] = ()
-    """What those symbols must satisfy."""
-    proper = True
-    anonymous = True
-    """Whether the variable has no name yet, and takes that of whatever event it is asked about."""
-    role = ""
-    """Prior, posterior, prior predictive or posterior predictive, where it is one of those."""
-    letters: Sequence[str] = ("x",)
-    """The names of its variables while it is anonymous."""
-    grids: tuple[Grid, ...] = ()
-    """The grids that it is built on, whose floats mean the same in a question."""
     averaged: frozenset[Symbol] = NO_SYMBOLS
     """The unknowns that it is averaged over, which several observations may or may not share."""
-
-    reserved: frozenset[Symbol] = NO_SYMBOLS
-    """The symbols of a question, which the letters of its derivation must avoid."""
-
     generation = 0
     """How many distributions, each made from the last, lead to it."""
-
-    def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
-        """The density or probabilities, in these variables."""
-        raise NotImplementedError
-
-    @cached_property
-    def variables(self) -> tuple[Symbol, ...]:
-        """The symbols that it is the distribution of."""
-        return unused_symbols(self.letters, {x.name for x in self.parameters})
-
-    @property
-    def dimension(self) -> int:
-        """How many variables it has."""
-        return len(vars(self).get("variables", self.letters))  # naming them costs SymPy's time
-
-    @cached_property
-    def terms(self) -> tuple[Term, ...]:
-        """The density or probabilities, in its own variables."""
-        return self.terms_for(self.variables)
-
-    def bound(self, variables: Sequence[Symbol], role: str | None = None) -> Self:
-        """The same distribution, as that of these symbols."""
-        role = self.role if role is None else role
-        stale = "terms", "univariate", "derivation"
-        return replaced(self, *stale, variables=tuple(variables), anonymous=False, role=role)
 
     def rebased(self) -> Distribution:
         """What to build on: itself, or after many generations the same without its ancestry,
@@ -174,77 +100,6 @@ class Distribution(Passage):
         terms = tuple(map(_settled, self.terms))
         fresh = Derived(self.variables, terms, None, self.role, self.requirements)
         return replaced(fresh, **{name: getattr(self, name) for name in kept})
-
-    @cached_property
-    def form(self) -> naming.Form | None:
-        """The named family that it is, perhaps truncated; None if it is none."""
-        return naming.recognise(self.variables, self.terms)
-
-    @cached_property
-    def univariate(self) -> Univariate:
-        """The terms as a function of the one variable; a joint distribution is refused."""
-        if not self.variables:
-            raise InputError("This model has no parameter. Ask for its .marginal_likelihood().")
-        if len(self.variables) > 1:
-            names = ", ".join(map(str, self.variables))
-            first = f'Symbol("{self.variables[0]}")' if self.anonymous else self.variables[0]
-            raise InputError(
-                f"This is the joint distribution of {names}. Ask for one of them, with "
-                f".marginal({first})."
-            )
-        return Univariate(self.variables[0], self.terms, self.form.named if self.form else None)
-
-    def origin(self) -> Iterator[Step]:
-        """The steps that show what this distribution is; a query's derivation starts with them."""
-        if lettered := self.lettered:
-            return families.introduction(lettered, self.terms)
-        return distribution_steps.introduction(self.variables, self.terms, self.description())
-
-    @property
-    def lettered(self) -> Lettered | None:
-        """The distribution in the letters that `origin` has introduced, if it has."""
-        return None
-
-    def _density(self) -> LetteredDensity | None:
-        """What a query goes on from: those letters, or new ones if it is a family all the same."""
-        from symbayes.explanation.queries.density import LetteredDensity
-
-        if (lettered := self.lettered) and lettered.variables == self.variables:
-            return LetteredDensity(lettered, self.role)
-        if self.form is None or self.dimension > 1:
-            return None
-        taken = self.reserved | families.letters_in(self.origin())
-        lettered = families.lettered_family(self.variables[0], self.form, taken)
-        if lettered is None:
-            return None
-        return LetteredDensity(lettered, self.role, families.renaming(lettered))
-
-    def _components(self) -> Components | None:
-        from symbayes.explanation.queries.mixtures import Components
-
-        return Components.of_mixture(self.variables[0], self.terms) if self.dimension == 1 else None
-
-    def avoiding(self, symbols: frozenset[Symbol]) -> Self:
-        """The same distribution, whose derivations leave these symbols to a question."""
-        new = symbols and symbols.difference(self.variables, self.parameters)
-        return replaced(self, "derivation", reserved=self.reserved | new) if new else self
-
-    @cached_property
-    def derivation(self) -> Derivation:
-        """How the distribution itself arises."""
-        return Derivation(self.origin())
-
-    @cached_property
-    def _provisos(self) -> Provisos:
-        given = (
-            c for t in self.terms for c in t.region.given if c.symbols.isdisjoint(t.region.axes)
-        )
-        return Provisos(ONE, (*self._unchecked_question.premises, *given))
-
-    @property
-    def conditions(self) -> tuple[Expr, ...]:
-        """The SymPy relations that it assumes of its letters."""
-        return tuple(map(to_indexed, self._provisos.relations))
 
     def subs(self, values: Mapping[Any, Any]) -> Distribution:
         """The distribution with values for some of its letters, or data for a `Sample`, which also
@@ -270,205 +125,11 @@ class Distribution(Passage):
             **{name: getattr(self, name) for name in kept},
         )
 
-    def require_proper(self) -> None:
-        """Refuse a distribution whose total is infinite."""
-        if not self.proper:
-            raise InputError(
-                "An improper prior is not normalised, so it has no probabilities or moments. "
-                "Ask the posterior instead, or use a proper prior."
-            )
-
-    @property
-    def _question(self) -> Question:
-        self.require_proper()
-        return self._unchecked_question
-
-    @property
-    def _unchecked_question(self) -> Question:
-        given_data = self.role.startswith("posterior")
-        needs = premises(self.requirements)
-        needs += tuple(Under(t.kernel, t.region) for t in self.terms) if self.parameters else ()
-        return Question(
-            self.variables,
-            self.terms,
-            self.origin,
-            given_data,
-            self._density,
-            self._components,
-            needs,
-        )
-
-    def _about(self, *expressions: Expr) -> Distribution:
-        """The distribution, with its variable named as it is in a user's event or expression."""
-        symbols = NO_SYMBOLS.union(*(expr.free_symbols for expr in expressions))
-        own = NO_SYMBOLS if self.anonymous and len(self.variables) == 1 else set(self.variables)
-        require_distinct_names(symbols | self.parameters | own)
-        strangers = symbols - self.parameters
-        if not strangers or not strangers.isdisjoint(self.variables):
-            return self.avoiding(strangers)
-        if self.anonymous and len(strangers) == len(self.variables) == 1:
-            require_assumptions(strangers, (subject := self.bound(tuple(strangers))).terms)
-            return subject
-        names, expected = (", ".join(sorted(map(str, s))) for s in (strangers, self.variables))
-        if self.anonymous:
-            key = max(map(str, strangers)) if self.dimension == 1 else f"({names})"
-            raise InputError(
-                f"The question is about {names}, and this distribution does not say which symbols "
-                f"it is of. Give a symbol to each of its variables, as in "
-                f"Model(1, {{{key}: distribution}}).prior(), and ask that."
-            )
-        raise InputError(
-            f"This is a distribution of {expected}, and the question is about {names}. "
-            f"Write it in terms of {expected}, or ask a distribution that includes {names}."
-        )
-
-    def probability(self, event: Any, given: Any = None) -> Result:
-        """P(event), or P(event | given). An event is a SymPy relation, or several joined by
-        &, | and ~; write equality as Eq(x, 1)."""
-        events = [self._event(e) for e in ((event,) if given is None else (event, given))]
-        subject = self._about(*events)
-        return subject._narrowed(subject._question.probability(*events), "probability", events)
-
-    def _narrowed(self, result: Result, query: str, asked: Sequence[Expr]) -> Result:
-        """The answer to a query, which may have a shorter derivation."""
-        return result
-
-    def _event(self, event: Any) -> Boolean:
-        exact = self._in_own_letters(read_event(snapped(event, self.grids)))
-        if self.anonymous and isinstance(event, BooleanAtom):
-            require_undecided(self.variables, self.terms, event)
-        return exact
-
-    def _in_own_letters(self, expr: Expr) -> Expr:
-        return expr
-
-    def expectation(self, expression: Any) -> Result:
-        """E[expression], for a SymPy expression in the variables."""
-        expr = self._in_own_letters(read_formula(snapped(expression, self.grids), "the expression"))
-        subject = self._about(expr)
-        result = subject._question.expectation(expr, terms_of_expression(expr))
-        return subject._narrowed(result, "expectation", [expr])
-
-    def pdf(self, x: Any) -> Result:
-        """The density at x. With a symbol for x, `.value` is the formula, support included."""
-        if len(self.variables) > 1 and is_collection(x):
-            return self._unchecked_question.joint(self._row(x), discrete=False)
-        if not self.univariate.continuous:
-            raise InputError("This distribution is discrete, so it has no density. Use .pmf.")
-        point = self._point(x)
-        return self.avoiding(symbols_of(point))._unchecked_question.density(self.univariate, point)
-
-    def pmf(self, x: Any) -> Result:
-        """P(X = x); of several variables, x is a list."""
-        if len(self.variables) > 1 and is_collection(x):
-            return self._question.joint(self._row(x), discrete=True)
-        if not self.univariate.discrete:
-            raise InputError(
-                "This distribution is continuous, so no one value has probability. Use .pdf."
-            )
-        point = self._point(x)
-        return self.avoiding(symbols_of(point))._question.point(self.univariate, point)
-
-    def cdf(self, x: Any) -> Result:
-        """P(X ≤ x)."""
-        if isinstance(x, float | sympy.Basic) and x in (math.inf, -math.inf, sympy.oo, -sympy.oo):
-            return self.probability(sympy.Le(self.univariate.x, x, evaluate=False))
-        point = self._point(x)
-        return self.avoiding(symbols_of(point))._question.below(self.univariate, point)
-
-    def _point(self, x: Any) -> Scalar:
-        return read_scalar(snapped(x, self.grids), "the point")
-
-    def _row(self, x: Any) -> tuple[Scalar, ...]:
-        if self.grids:
-            x = [snapped(item, self.grids) for item in items_of(read_column(x, "the point"))]
-        return read_sequence(x, "the point")
-
-    def mean(self) -> Result:
-        """E[X]."""
-        return self._question.mean(self.univariate)
-
-    def variance(self) -> Result:
-        """E[X²] − E[X]²."""
-        return self._question.variance(self.univariate)
-
-    def std(self) -> Result:
-        """The standard deviation: the square root of the variance."""
-        return self._question.std(self.univariate)
-
-    def quantile(self, q: Any) -> Result:
-        """The least x at which the cdf reaches q."""
-        from symbayes.distributions.queries.quantiles import quantile
-
-        question, share = self._question, _share(q, "q")
-        in_letters = partial(quantiles.quantile, dist=self.univariate, q=share)
-        return question.after_origin(quantile(self.univariate, share), in_letters)
-
-    def median(self) -> Result:
-        """The quantile at 1/2."""
-        return self.quantile(fmpq(1, 2))
-
-    def mode(self) -> Result:
-        """The most probable value, or the peak of the density, which may be an end where the
-        density is infinite. A tie is refused."""
-        from symbayes.distributions.queries.modes import mode
-
-        return self._question.after_origin(
-            mode(self.univariate), partial(peaks.mode, dist=self.univariate)
-        )
-
-    def interval(self, mass: Any = "0.95") -> Bounds:
-        """The equal-tailed interval: the quantiles at (1 − mass)/2 and (1 + mass)/2."""
-        share = _share(mass, "the mass")
-        return Bounds(self.quantile((1 - share) / 2), self.quantile((1 + share) / 2))
-
-    def hdi(self, mass: Any = "0.95") -> tuple[Bounds, ...]:
-        """The highest-density region of this mass, as one or more intervals from left to right."""
-        from symbayes.distributions.queries import highest_density
-
-        question, share = self._question, _share(mass, "the mass")
-        region = highest_density.region(self.univariate, share)
-        ends = [end.kernel for pair in region for end in pair]
-        in_letters = partial(peaks.region_end, dist=self.univariate, mass=share, ends=ends)
-        return tuple(
-            Bounds(*(question.after_origin(e, in_letters) for e in pair)) for pair in region
-        )
-
-    def sample(self, size: Any, seed: Any = None) -> numpy.ndarray[Any, Any]:
-        """Random draws, with a column for each variable if there are several. `seed` is as for
-        `numpy.random.default_rng`."""
-        from symbayes.distributions.sampling import sample
-
-        return sample(self.variables, self._question.terms, read_count(size, "the size"), seed)
-
     def summary(self) -> Summary:
         """A table of the mean, standard deviation, median, mode and 95% equal-tailed interval."""
         if len(self.variables) < 2:
             return summarised([self])
         return summarised([self.marginal(x) for x in progress(self.variables, "marginals")])
-
-    def plot(self, ax: Axes | None = None, *, event: Any = None) -> Axes:
-        """Spikes, bars or a shaded density. `event` picks out an event, or the result of
-        `interval` or `hdi`, with its probability."""
-        from symbayes.plotting import distribution_plots
-
-        ends: list[tuple[fmpq, fmpq]] = []
-        region = (event,) if isinstance(event, Bounds) else event
-        if isinstance(region, tuple) and all(isinstance(pair, Bounds) for pair in region):
-            self.require_proper()
-            ends = [(_close_to(a.kernel), _close_to(b.kernel)) for a, b in region]
-            event = _between(self.univariate.x, ends)
-        subject, part = self, None
-        if event is not None:
-            subject = self._about(event := self._event(event))
-            apart = ends and all(b < c for (_, b), (c, _) in pairwise(ends))
-            mass = self.univariate.within(ends) if apart else subject.probability(event).kernel
-            chance = text.inline(decimal(mass, 3))
-            part = (
-                Univariate(subject.univariate.x, within(subject.terms, event)),
-                f"probability {chance}",
-            )
-        return distribution_plots.distribution(subject.univariate, self.role, self.proper, part, ax)
 
     def likelihood(self, data: Any, counts: Any = None, *, given: Any = None) -> Likelihood:
         """The likelihood of independent observations. `counts` gives each value's frequency, and
@@ -563,27 +224,6 @@ class Distribution(Passage):
             read_end(lower, "the lower end", -1),
             read_end(upper, "the upper end", 1),
         )
-
-    def description(self) -> Prose:
-        """Its name, such as Beta(6, 2) truncated to (1/2, 1), or else its formula."""
-        return self.form.description() if self.form else naming.formula(self.variables, self.terms)
-
-    def table(self) -> Table | None:
-        """Its values and their probabilities, if it is finite and no named family."""
-        return (
-            None
-            if self.form or len(self.variables) != 1
-            else tabulating.mass_table(self.univariate)
-        )
-
-    def _caption(self) -> Prose:
-        return naming.caption(
-            self.role, None if self.anonymous else self.variables, self.description()
-        )
-
-    def _blocks(self) -> tuple[Prose, Table | None]:
-        """Its name or its formula; a finite distribution shows as a table."""
-        return self._caption(), self.table()
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Distribution):
@@ -903,23 +543,3 @@ class Truncated(Distribution):
             yield from distribution_steps.truncation_steps(
                 self.variables, self.terms, mass, self.lower, self.upper
             )
-
-
-def _between(x: Symbol, intervals: Sequence[tuple[fmpq, fmpq]]) -> Any:
-    """The event that x lies in one of the intervals."""
-    return sympy.Or(*((x >= to_sympy(a)) & (x <= to_sympy(b)) for a, b in intervals))
-
-
-def _close_to(end: Kernel) -> fmpq:
-    """As close as a plot needs."""
-    exact = short_fraction(end)
-    return balls.midpoint(enclosure(end, 32)) if exact is None else exact
-
-
-def _share(value: Any, what: str) -> fmpq:
-    share = read_scalar(value, what)
-    if not isinstance(share, fmpq) or not 0 <= share <= 1:
-        raise InputError(
-            f"{capital(what)} is {share}. Give a number from 0 to 1, such as 0.95 for 95%."
-        )
-    return share

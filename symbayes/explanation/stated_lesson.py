@@ -109,9 +109,9 @@ class StatedLesson(Lesson):
 
     def evidence_steps(self, label: Label) -> Iterator[Step] | None:
         table = self._tables.get(None)
-        return table and chain(
-            self.stated_steps(), table.averaging_steps(), table.evidence_steps(label)
-        )
+        if table is None:
+            return None
+        return chain(self.stated_steps(), table.averaging_steps(), table.evidence_steps(label))
 
     def stated_steps(self) -> Iterator[Step]:
         """The likelihood, the prior and the data."""

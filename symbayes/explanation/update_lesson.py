@@ -155,7 +155,7 @@ class UpdateLesson(StatedLesson):
     def _named(self, update: Update, x: Symbol | None) -> Iterator[Step]:
         yield from update_steps.family_steps(update)
         legend, wanted = self.legend, update.factors or ()
-        needed, steps = update.posterior.symbols, []
+        needed, steps = update.posterior.symbols, list[Step]()
         if x is not None:
             marginal = self._marginal(x)
             if marginal.family not in wanted:

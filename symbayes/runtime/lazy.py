@@ -7,7 +7,7 @@ they at worst compute a value twice.
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 __all__ = ["DeferredModule", "cached_property"]
 
@@ -42,9 +42,9 @@ class DeferredModule:
         return found
 
 
-class _DeferredFunction(NamedTuple):
-    module: str
-    name: str
+class _DeferredFunction:
+    def __init__(self, module: str, name: str) -> None:
+        self.module, self.name = module, name
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
         return getattr(import_module(self.module), self.name)(*args, **keywords)

@@ -134,6 +134,7 @@ class BayesTable:
     ) -> None:
         self.likelihood, self.univariate, self.points = likelihood, dist, points
         self.evidence, self.others = evidence, others
+        self._given: dict[int, Worked] = {}
         self.possible = bool(evidence.symbols) or sign(evidence.kernel) != 0
         products = Univariate(dist.x, evidence.terms if self.possible else ())
         self.shown = tabulating.telling_rows(products, points)
@@ -158,8 +159,10 @@ class BayesTable:
 
     def given(self, i: int) -> Worked:
         """The likelihood at the i-th value."""
-        priors = (self._fixed(part.terms, i) for part in self.others)
-        return integrate(reduce(times, priors, self._fixed(self.likelihood, i)))
+        if i not in self._given:
+            priors = (self._fixed(part.terms, i) for part in self.others)
+            self._given[i] = integrate(reduce(times, priors, self._fixed(self.likelihood, i)))
+        return self._given[i]
 
     def row(self, i: int) -> tuple[Kernel, Kernel, list[Equation]]:
         """The prior and the likelihood at the i-th value, and what those cells claim."""
@@ -239,6 +242,8 @@ class BayesTable:
 
     def averaging_steps(self) -> Iterator[Step]:
         """How the likelihood of one value arises, where the model has other parameters."""
+        if not self.others:
+            return
         i = self._telling[len(self._telling) // 2]
         worked, label = self.given(i), Label("p", arguments=("data | ", *self._at(i)))
         words = (
@@ -254,11 +259,19 @@ class BayesTable:
             yield from table.evidence_steps(label, "average likelihood")
             return
         posed = show_integral([reduced(part.term) for part in worked.parts], worked.value)
+        factors = (*self._fixed(self.likelihood, i), *inner.terms)
+        if len(factors) == 2 == len(self.others) + 1 and ONE not in (t.kernel for t in factors):
+            likelihood, prior = factors
+            if len(prior.region.axes) == 1 and not (likelihood * prior).region.conditions:
+                body = Product((show(likelihood.kernel), naming.show_density(prior)), dotted=True)
+                posed = show_over(body, *next(iter(prior.region.axes.items())))
         yield step(words, label, posed, detail="brief")
         yield from working(worked, label, "the constant in front")
 
     def conditional_steps(self) -> Iterator[Step]:
         """The posterior of the other parameters at each value, or at one of many."""
+        if not self.others:
+            return
         rows = self._telling
         few = len(rows) <= _MOST_CONDITIONALS and None not in self.shown
         words: Prose = (
@@ -278,7 +291,7 @@ class BayesTable:
                 )
                 claims += (claim for _, form in factors for claim in form.claims())
         words += (
-            " The whole posterior mixes these over the values, with the last column as weights.",
+            " The whole posterior is the mixture over the rows, weighted by the last column.",
         )
         yield Step(words, detail="brief", claims=tuple(claims))
 

@@ -13,7 +13,7 @@ from symbayes.algebra.regions import Condition, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.tree import Label, Step, step
 from symbayes.errors import SymbayesError, UnsolvedError
-from symbayes.exact.scalars import Symbol
+from symbayes.exact.scalars import Symbol, symbols_of
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.lesson import Lesson
 from symbayes.explanation.lettered_rows import LetteredRows, lettered_rows, lettered_sample
@@ -34,6 +34,12 @@ class StatedLesson(Lesson):
 
     def __init__(self, structure: Structure, suffix: str) -> None:
         self.structure = structure
+        self.fixed = {
+            x: axis.values[0]
+            for part in structure.priors
+            for x, axis in part.terms[0].region.axes.items()
+            if len(part.terms) == 1 and isinstance(axis, Points) and len(axis.values) == 1
+        }
         self.legend = legend = Legend(structure.symbols)
         legend.assume(*structure.evidence.conditions, *self._ranges)
         self.blocks: tuple[LetteredRows, ...]
@@ -84,12 +90,16 @@ class StatedLesson(Lesson):
         """Among several parameters, the Bayes table of each finite one that depends on no other.
         The first serves for the whole model too."""
         structure = self.structure
+        if any(map(symbols_of, self.fixed.values())):
+            return {}
         found: dict[Symbol | None, BayesTable] = {}
         plain = structure.priors[1:] and structure.event is None and not structure.evidence.symbols
-        for part in structure.priors if plain else ():
-            others = [own for own in structure.priors if own is not part]
+        free = [part for part in structure.priors if part.variables[0] not in self.fixed]
+        likelihood = [*filter(None, (term.subs(self.fixed) for term in structure.likelihood))]
+        for part in free if plain else ():
+            others = [own for own in free if own is not part]
             if all(term.symbols <= set(part.variables) for term in part.terms) and (
-                table := BayesTable.of(structure.likelihood, part, structure.evidence, others)
+                table := BayesTable.of(likelihood, part, structure.evidence, others)
             ):
                 found = {None: table, part.variables[0]: table} | found
         return found

@@ -9,7 +9,6 @@ from itertools import chain, combinations
 from flint import fmpq
 
 from symbayes.algebra.evaluation import short_value
-from symbayes.algebra.regions import Points
 from symbayes.derivation.arranging import length, show_arranged
 from symbayes.derivation.display import show
 from symbayes.derivation.tree import Equation, Label, Leaf, Step, step
@@ -34,12 +33,6 @@ class UpdateLesson(StatedLesson):
 
     def __init__(self, structure: Structure, suffix: str) -> None:
         super().__init__(structure, suffix)
-        self.fixed = {
-            x: axis.values[0]
-            for part in structure.priors
-            for x, axis in part.terms[0].region.axes.items()
-            if len(part.terms) == 1 and isinstance(axis, Points) and len(axis.values) == 1
-        }
         free = frozenset(structure.variables) - self.fixed.keys()
         parts = [part for part in structure.priors if free.issuperset(part.variables)]
         alike = any(first & second for first, second in combinations(map(prior_stems, parts), 2))

@@ -18,6 +18,7 @@ from symbayes import (
     Model,
     Normal,
     Pareto,
+    PointMass,
     Poisson,
     Sample,
     Uniform,
@@ -146,7 +147,13 @@ PROBLEMS = {
     ),
     "its marginal likelihood": (
         lambda: two_strengths().marginal_likelihood(),
-        ["multiply the prior by the average likelihood"],
+        ["C(10, 7) θ⁷(1 − θ)³ · ", "multiply the prior by the average likelihood"],
+    ),
+    "a finite part and a fixed one": (
+        lambda: Model(
+            Poisson(lam * k).likelihood([3, 1]), {k: Discrete([1, 2]), lam: PointMass(2)}
+        ).posterior(),
+        ["k prior likelihood product posterior"],
     ),
     "two finite parts": (
         lambda: Model(

@@ -33,25 +33,25 @@ T = TypeVar("T")
 
 class CaptionedPanel(NamedTuple):
     """The words are a phrase with a capital and no full stop. A `remark` is a sentence, which
-    panels may share. A `wide` panel has a figure to itself."""
+    panels may share. A `wide` panel has a figure to itself. Panels of one `scale` are aligned.
+    The `introduction` is a paragraph before the figure."""
 
     panel: Panel
     words: Prose
     remark: str = ""
     wide: bool = False
+    scale: str = ""
+    introduction: str = ""
 
 
 @record
 class Drawing:
-    """One panel, or a few side by side; if `aligned`, on one scale where that hides neither.
-
-    One that `floats` is numbered, and goes to the next page of an article rather than leave a gap.
-    """
+    """One panel, or a few side by side; if `aligned`, on one scale where that hides neither."""
 
     caption: Prose
     panels: tuple[Panel, ...]
     aligned: bool = False
-    floats: bool = False
+    numbered: bool = False
     wide: bool = False
 
     @property
@@ -120,6 +120,9 @@ class Exercise:
     answer: tuple[Block, ...]
 
 
+CONCLUSION = Heading(("Conclusion",), run_in=True)
+
+
 def say(*words: str | Node) -> Paragraph:
     return Paragraph(words)
 
@@ -136,19 +139,23 @@ def _titled(panel: Panel, title: str, ax: Axes) -> None:
     entitle(ax, title)
 
 
-def figures(panels: Sequence[CaptionedPanel]) -> Iterator[Drawing]:
+def figures(panels: Sequence[CaptionedPanel]) -> Iterator[Block]:
     """Figures of two panels, or of three where that leaves none alone."""
-    yield from (Drawing((*p.words, "."), (p.panel,), wide=True) for p in panels if p.wide)
+    yield from (say(p.introduction) for p in panels if p.introduction)
+    for p in panels:
+        caption: Prose = (*p.words, f". {p.remark}".strip())
+        yield from [Drawing(caption, (p.panel,), wide=True)] * p.wide
     panels = [p for p in panels if not p.wide]
     first = 3 if len(panels) % 2 else 0
     pairs = zip(panels[first::2], panels[first + 1 :: 2], strict=True)
     for row in filter(None, [panels[:first], *pairs]):
-        caption: Prose = (*row[0].words, ".")
+        caption = (*row[0].words, ".")
         if len(row) > 1:
             placed = zip(_PLACES if len(row) == 3 else _PLACES[::2], row, strict=True)
             caption = tuple(w for at, p in placed for w in (" ", at, *_lowered(p.words), "."))[1:]
         remarks = dict.fromkeys(f" {p.remark}" for p in row if p.remark)
-        yield Drawing((*caption, *remarks), tuple(p.panel for p in row))
+        aligned = {p.scale for p in row} == {row[0].scale} != {""}
+        yield Drawing((*caption, *remarks), tuple(p.panel for p in row), aligned)
 
 
 def _lowered(words: Prose) -> Prose:

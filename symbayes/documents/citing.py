@@ -14,6 +14,8 @@ class Ledger:
         self.printed, self.after_data = set(printed), after_data
         self.steps: list[Step] = []
         """Those that have been entered here."""
+        self.told: Prose = ()
+        """A sentence that has been said ahead of the step that ends on it."""
 
     def copy(self) -> "Ledger":
         return Ledger(self.printed, self.after_data)
@@ -39,6 +41,10 @@ class Ledger:
                 continue
             if self.after_data and step.abridged is not None:
                 step = replace(step, reason=step.abridged, table=None)
+            if self.told and step.reason[-len(self.told) :] == self.told:
+                rest = step.reason[: -len(self.told)]
+                rest = rest[:-1] if rest[-1:] == (" ",) else rest
+                step = replace(step, reason=rest or ("Put in the numbers.",))
             if step.abridged and chains and before.issuperset(chains):
                 continue  # these letters have had their numbers
             if step.abridged and step.equations and reason in before:  # a second substitution

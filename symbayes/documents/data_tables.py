@@ -110,9 +110,20 @@ def _sample(subject: Prose, rows: Rows) -> Iterator[Block]:
             yield say(*subject, " are ", *counted(rows.size, "trial"), ".")
             return
         listed = frame and frame.counts is None and 1 < len(frame) <= LISTED_DATA
-        outcomes = (*between(", ", map(figure_of, column)), ". That is ") if listed else ()
+        outcomes = (
+            (*between(", ", map(figure_of, column)), ". With 1 for a success, that is ")
+            if listed
+            else ()
+        )
+        count: Prose = ("a count of ", show(total))
+        if rows.named.family == "Bernoulli":
+            count = counted(total, "success", "successes") if listed else counted(total, "one")
         yield say(
-            *subject, " are ", *outcomes, *_proportion(total, rows.size * trials, trials == 1)
+            *subject,
+            " are ",
+            *outcomes,
+            *count,
+            *_proportion(total, rows.size * trials, trials == 1),
         )
     elif frame is None:
         yield say(*subject, " are ", *_summary(rows), ".")
@@ -127,12 +138,7 @@ def _sample(subject: Prose, rows: Rows) -> Iterator[Block]:
 
 def _proportion(successes: Scalar, trials: Scalar, lettered: bool) -> Prose:
     letter = (Label("n"), " = ") * (lettered and not symbols_of(trials))
-    words = (
-        *counted(successes, "success", "successes"),
-        " in ",
-        *letter,
-        *counted(trials, "trial"),
-    )
+    words = (" in ", *letter, *counted(trials, "trial"))
     if trials == 0 or symbols_of(trials) or symbols_of(successes):
         return (*words, ".")
     # The proportion's standard error is about 1/√n.

@@ -19,11 +19,12 @@ from flint import fmpq
 from symbayes.data.reading import read_expression, shown
 from symbayes.derivation.display import settled, show
 from symbayes.derivation.formulas import show_expression
-from symbayes.derivation.tree import Decimal, Detail, Equation, Node, Prose, Step
+from symbayes.derivation.tree import Decimal, Detail, Equation, Label, Node, Prose, Step
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.documents import files, writers
 from symbayes.documents.blocks import (
+    CONCLUSION,
     Block,
     Drawing,
     Exercise,
@@ -38,9 +39,11 @@ from symbayes.documents.blocks import (
     worked,
 )
 from symbayes.documents.citing import Ledger
+from symbayes.documents.wording import equal_to, valued
 from symbayes.documents.writers import Layout
 from symbayes.errors import DocumentError, InputError, InputTypeError, SymbayesError
 from symbayes.inference.model import Model
+from symbayes.printing.decimals import DIGITS
 from symbayes.printing.number_style import Numbers, NumberStyle
 from symbayes.results.derivation import Derivation
 from symbayes.results.printable import Printable
@@ -57,6 +60,13 @@ _DISPLAY = re.compile(
     r"|\\begin\{(?P<kind>equation|align)\*?\}(?P<c>.*)\\end\{(?P=kind)\*?\}",
     re.DOTALL,
 )
+
+
+class Closing(NamedTuple):
+    """The `size` blocks of a conclusion, which stay last, and where the last result ended."""
+
+    size: int = 0
+    worked: int = 0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,6 +87,7 @@ class Document(Printable):
     digits: int | None = None
     derived: frozenset[str] = frozenset()
     """What a handout has derived, as a `Ledger` holds it."""
+    closing: Closing = Closing()  # noqa: RUF009
 
     def __post_init__(self) -> None:
         read_text(self.title, "A title")
@@ -87,11 +98,21 @@ class Document(Printable):
         return _Reader(NumberStyle(self.numbers, self.digits), self.derived)
 
     def _with(self, blocks: Iterable[Block | Exercise]) -> Document:
-        return replace(self, content=(*self.content, *blocks))
+        end = len(self.content) - self.closing.size
+        return replace(self, content=(*self.content[:end], *blocks, *self.content[end:]))
+
+    def _concluded(self) -> Document:
+        """With the conclusion fixed after the last result, so that what is added follows it."""
+        start, end = self.closing.worked, len(self.content) - self.closing.size
+        content = (*self.content[:start], *self.content[end:], *self.content[start:end])
+        return replace(self, content=content, closing=Closing())
 
     def section(self, title: object) -> Document:
         """With a new section, or in slides a new frame."""
-        return self._with([Heading(_read_prose(title))])
+        words = _read_prose(title)
+        if self.closing.size and words == CONCLUSION.words:  # the user's words join it
+            return replace(self, closing=Closing())
+        return self._with([Heading(words)])
 
     def text(self, *prose: object) -> Document:
         """With prose: text, with any SymPy expressions and results among it. A blank line starts
@@ -107,7 +128,12 @@ class Document(Printable):
     ) -> Document:
         """With a result, a derivation, a table, a distribution, a matplotlib figure or axes, or a
         list of those. A result is derived at `detail`, or only stated if that is None."""
-        return self._with(self._reader.blocks(item, detail, _read_prose(caption)))
+        longer = self._with(self._reader.blocks(item, detail, _read_prose(caption)))
+        if not self.closing.size:
+            return longer
+        answers = tuple(styled([*_answers(item)], self._reader.style))
+        closing = Closing(self.closing.size + len(answers), len(longer.content) - self.closing.size)
+        return replace(longer, content=(*longer.content, *answers), closing=closing)
 
     def question(
         self, prose: object, answer: object = (), *, detail: Detail | None = "normal"
@@ -115,7 +141,7 @@ class Document(Printable):
         """With a numbered question. The answer is text or anything that `add` takes, and is only
         in the version with solutions."""
         solution = self._reader.blocks(() if answer is None else answer, detail)
-        return self._with([Exercise(tuple(paragraphs(prose)), tuple(solution))])
+        return self._concluded()._with([Exercise(tuple(paragraphs(prose)), tuple(solution))])
 
     def with_solutions(self) -> Document:
         """The version in which each question is followed by its answer."""
@@ -326,6 +352,25 @@ class _Reader(NamedTuple):
                     "derivation, a table such as .summary(), a distribution, or a matplotlib "
                     "figure."
                 )
+
+
+def _answers(item: object) -> Iterator[Paragraph]:
+    """A sentence of the conclusion for each number that has a name."""
+    if isinstance(item, Bounds):
+        if not any(end.symbolic for end in item):
+            lower, upper = (valued(end.kernel, DIGITS, exact=False) for end in item)
+            yield Paragraph(("The interval found above runs from ", *lower, " to ", *upper, "."))
+    elif isinstance(item, list | tuple):
+        yield from (sentence for part in item for sentence in _answers(part))
+    elif isinstance(item, Result) and isinstance(item.label, Label) and not item.symbolic:
+        *event, given = item.label.arguments or ("",)
+        if item.label.head == "P" and event and given == " | data":
+            chance = valued(item.kernel, DIGITS)
+            yield Paragraph(("The posterior probability that ", *event, " is ", *chance, "."))
+        else:
+            yield Paragraph(
+                ("We also found that ", item.label, *equal_to(item.kernel, DIGITS), ".")
+            )
 
 
 def _distribution(distribution: Distribution) -> Iterator[Block]:

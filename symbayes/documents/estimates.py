@@ -14,6 +14,7 @@ from symbayes.derivation.tree import Decimal, Node, Prose
 from symbayes.distributions.distribution import Distribution
 from symbayes.documents.wording import figure_of, joined, valued
 from symbayes.errors import DivergenceError, InputError, SymbayesError
+from symbayes.exact.scalars import to_sympy
 from symbayes.explanation import naming
 from symbayes.printing.decimals import DIGITS
 from symbayes.printing.number_style import NumberStyle
@@ -29,7 +30,7 @@ _QUERIES: dict[str, Callable[[Distribution], Result]] = {
     "upper": lambda d: d.quantile(fmpq(39, 40)),
 }
 _ENDS = ("lower", "upper")
-_MOST_DIGITS = 15
+_MOST_DIGITS, _MOST_TIED = 15, 3
 _SHORT_DENOMINATOR = 10**4  # of a value that is given as it is, since it may have probability
 _MOST_READ_VALUES = 30  # of a finite posterior, whose most probable is the conclusion
 
@@ -109,7 +110,9 @@ class Estimates:
     @property
     def header(self) -> tuple[Prose, ...]:
         names = [(name,) for name in self.columns if name not in _ENDS]
-        return ((), *names, *[("central 95% interval",)] * self._ranged)
+        discrete = any(marginal.univariate.discrete for marginal in self.marginals)
+        interval = "central interval, 95% or more" if discrete else "central 95% interval"
+        return ((), *names, *[(interval,)] * self._ranged)
 
     @property
     def _ranged(self) -> bool:
@@ -129,43 +132,39 @@ class Estimates:
             ends = [(lower, " to ", upper)] if self._ranged and lower and upper else []
             yield naming.names(marginal.variables), *cells, *ends
 
-    def lacking(self, whose: str) -> Prose:
-        """The sentence that says which summaries were not found, if any."""
-        missing = [n for n in self.missing if n not in _ENDS] + ["interval"] * (not self._ranged)
-        if not missing:
-            return ()
-        listed = joined((f"{name}s",) for name in missing)
-        return (f" {whose} ", *listed, " would take a long computation, and are not given.")
-
-    def reading(self, i: int) -> Prose:
-        """What the data say of one parameter, as the rest of a sentence."""
-        marginal, mean = self.marginals[i], self.figure("mean", i)
-        letter, dist = naming.names(marginal.variables), marginal.univariate
+    def reading(self, i: int, subject: Prose) -> Prose:
+        """What the data say of one parameter, which is called `subject`, as a clause."""
+        dist, mean = self.marginals[i].univariate, self.figure("mean", i)
         points = dist.points()
         if points and len(points.values) <= _MOST_READ_VALUES:
             chances = [dist.probability_of(points, k) for k in range(len(points.values))]
             top = max(chances, key=cmp_to_key(compare))
             best = [v for v, p in zip(points.values, chances, strict=True) if not compare(p, top)]
-            if len(best) == 1:
-                place = (*letter, " is ", figure_of(best[0]))
+            listed, tied = joined((figure_of(v),) for v in best), len(best) > 1
+            if len(best) <= _MOST_TIED:
                 return (
-                    "the most probable value of ",
-                    *place,
-                    ", with probability ",
-                    *valued(top, 4),
+                    *(f"the most probable value{'s' * tied} of ", *subject),
+                    *(" are " if tied else " is ", *listed),
+                    *(f", {'each ' * tied}with probability ", *valued(top, 4)),
                 )
         interval, lower, upper = self.interval(i), self.figure("lower", i), self.figure("upper", i)
-        centre: Prose = (" has mean ", mean) if mean else ()
         if not (interval and lower and upper):
-            return (*letter, *centre) * bool(centre)
-        chance = (" with probability " + "at least " * dist.discrete, figure_of(fmpq(19, 20)))
-        if interval.lower == interval.upper:
-            place = (" equals ", lower)
-        elif dist.discrete and any(_short(end.kernel) is None for end in interval):
-            place = (" lies between about ", lower, " and ", upper)  # rounding may cut an atom off
-        else:
-            place = (" lies between ", lower, " and ", upper, ", inclusive," * dist.discrete)
-        return (*letter, *centre, " and" * bool(centre), *place, *chance)
+            return (*subject, " has the posterior mean ", mean) if mean else ()
+        chance: Prose = ("at least " * dist.discrete, figure_of(fmpq(19, 20)))
+        place: Prose = (" lies between ", lower, " and ", upper)
+        if dist.discrete:
+            least, most = (_short(end.kernel) for end in interval)
+            if least is None or most is None:  # rounding may cut an atom off
+                place = (" lies between about ", *place[1:])
+            else:
+                place = (" equals ", lower) if least == most else (*place, ", inclusive,")
+                event = (dist.x >= to_sympy(least)) & (dist.x <= to_sympy(most))
+                held = _answer(
+                    lambda: self.marginals[i].probability(event), limits.EXTRA_OPERATIONS
+                )
+                chance = valued(held.kernel, exact=False) if isinstance(held, Result) else chance
+        centre = (", and its posterior mean is ", mean) if mean else ()
+        return (*subject, *place, " with probability ", *chance, *centre)
 
 
 def _short(end: Kernel) -> fmpq | None:

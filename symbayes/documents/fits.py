@@ -33,20 +33,33 @@ _MOST_WEIGHED, _MOST_DRAWN = 500, 2000  # rows: in importance sampling, and as p
 _VISIBLE = 0.01  # the share of a predictive's greatest height to which it is drawn
 
 
-def fit(model: Model, curve_only: bool = False) -> Iterator[CaptionedPanel]:
+def fit(model: Model) -> Iterator[CaptionedPanel]:
     """The fitted curve of a regression, or else the predictive of a new observation, if the data
     are of one form and there is a quick way to draw from the posterior."""
-    structure = model.structure
-    if len(structure.rows) != 1 or structure.rest:
+    if (rows := _plain_rows(model)) is None or rows.frame is None:
         return
-    (rows,) = structure.rows
-    if not rows.frame or any(symbols_of(v) for c in rows.frame.columns.values() for v in c[:50]):
-        return
-    family = Family.of(rows.named)
     if len(rows.frame.columns) > 1:
-        yield from _regression(model, rows, rows.frame, family)
-    elif rows.named.family != "Bernoulli" and not curve_only:
-        yield from _predictive(model, rows.datum, rows.frame, family)
+        yield from _regression(model, rows, rows.frame)
+    elif rows.named.family != "Bernoulli":
+        yield from _predictive(model, rows.datum, rows.frame, Family.of(rows.named))
+
+
+def curve(model: Model, compared: Sequence[Model]) -> Iterator[CaptionedPanel]:
+    """The fitted curve. With no covariate, it is level along that of a compared model."""
+    if (rows := _plain_rows(model)) is None or rows.frame is None:
+        return
+    frames = (r.frame for r in map(_plain_rows, (model, *compared)) if r and r.datum == rows.datum)
+    if frame := next((own for own in frames if own and len(own.columns) > 1), None):
+        yield from _regression(model, rows, frame)
+
+
+def _plain_rows(model: Model) -> Rows | None:
+    """The data, if they are numbers of one form."""
+    structure = model.structure
+    if len(structure.rows) != 1 or structure.rest or not (frame := structure.rows[0].frame):
+        return None
+    lettered = any(symbols_of(v) for column in frame.columns.values() for v in column[:50])
+    return None if lettered else structure.rows[0]
 
 
 def _draws(model: Model, rows: int) -> Columns | None:
@@ -93,8 +106,8 @@ def _floats(column: Sequence[Scalar], stride: int = 1) -> Array:
 
 
 def _centre(rows: Rows, family: Family) -> tuple[Kernel, str] | None:
-    """What is fitted, and its name: the location, the probability of success, or the mean."""
-    for key, name in (("mean", "mean"), ("location", "centre"), ("p", "probability of success")):
+    """What is fitted, and its name: the location, the probability of a trial, or the mean."""
+    for key, name in (("mean", "mean"), ("location", "centre"), ("p", "probability")):
         own = key != "p" or rows.named.family in ("Bernoulli", "Binomial")
         if own and isinstance(value := rows.named.arguments.get(key), Poly):
             return as_kernel(value), name
@@ -104,8 +117,8 @@ def _centre(rows: Rows, family: Family) -> tuple[Kernel, str] | None:
         return None
 
 
-def _regression(model: Model, rows: Rows, frame: Frame, family: Family) -> Iterator[CaptionedPanel]:
-    centre = _centre(rows, family)
+def _regression(model: Model, rows: Rows, frame: Frame) -> Iterator[CaptionedPanel]:
+    centre = _centre(rows, Family.of(rows.named))
     if centre is None or (draws := _draws(model, len(frame))) is None:
         return
     kernel, noun = centre
@@ -118,7 +131,10 @@ def _regression(model: Model, rows: Rows, frame: Frame, family: Family) -> Itera
         with np.errstate(invalid="ignore"):
             y, name = y / formula(trials)(columns), "proportion"
     covariates = sorted(entries_of(kernel.symbols), key=str)
-    seen = "The data" + f" (one row in {stride})" * (stride > 1)
+    if not covariates and len(columns) == 2:
+        covariates = [x for x in frame.columns if x != rows.datum]
+    seen = "The observed proportions" if name == "proportion" else "The data"
+    seen += f" (one row in {stride})" * (stride > 1)
 
     def values(at: Columns) -> Array:
         both = {**{x: column[:, None] for x, column in draws.items()}, **at}
@@ -128,11 +144,13 @@ def _regression(model: Model, rows: Rows, frame: Frame, family: Family) -> Itera
     if len(covariates) == 1:
         x = columns[covariates[0]]
         places = np.linspace(x.min(), x.max(), _PLACES)
-        curves = values({covariates[0]: places})
+        curves = values({covariates[0]: places}) + 0 * places
         band = Band(places, curves.mean(axis=0), *np.quantile(curves, [0.025, 0.975], axis=0))
         names = covariates[0].column, name
         panel = partial(data_plots.fitted_curve, x, y, band, names)
         remark = f"The band is a pointwise 95% interval for the {noun}."
+        if noun == "mean" and not model.joint_prior.improper:
+            remark += " The fit weighs the prior as well as the data."
         yield CaptionedPanel(panel, (f"{seen} and the fitted {noun}",), remark)
     elif covariates:
         panel = partial(data_plots.fitted_values, y, values(columns).mean(axis=0), name)
@@ -177,4 +195,8 @@ def _predictive(
         else ("The predictive distribution of a new observation, beside the data",)
     )
     panel = partial(data_plots.predictive, data, counts, x, heights, family.discrete, datum.column)
-    yield CaptionedPanel(panel, what)
+    introduction = (
+        "The figure also shows the predictive distribution, which says what to expect of new data. "
+        "It is the distribution of an observation under the model, averaged over the posterior."
+    )
+    yield CaptionedPanel(panel, what, introduction=introduction)

@@ -17,6 +17,7 @@ from symbayes.documents import (
     standard_tests,
 )
 from symbayes.documents.blocks import (
+    CONCLUSION,
     Block,
     CaptionedPanel,
     Drawing,
@@ -29,7 +30,7 @@ from symbayes.documents.blocks import (
     worked,
 )
 from symbayes.documents.citing import Ledger
-from symbayes.documents.document import Document, paragraphs
+from symbayes.documents.document import Closing, Document, paragraphs
 from symbayes.documents.likelihood_table import LikelihoodMaximum, PriorSupport, maximum_of
 from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, numeric
 from symbayes.documents.posterior_section import PosteriorSection
@@ -53,6 +54,7 @@ from symbayes.runtime.records import replaced
 _OPENING = ("problem", "model", "hypotheses")
 _COMPARING = (*_OPENING, "likelihood", "marginal_likelihood", "bayes_factor")
 SECTIONS = (*_COMPARING, "posterior")
+_PRIOR_HAS = "The prior has "
 _WORKED_MODELS = 4  # the others appear in the table of the comparison
 _LONGEST_NAME = 20  # that can stand as a subscript
 _LINES_OF_WORKING = 130  # as text, for all the models together: about four pages
@@ -101,15 +103,17 @@ def handout(
     # Where the numbers are the lesson, each part keeps the exact value that it ends on.
     starts = [i for i, b in enumerate(working) if isinstance(b, Heading) and writer.elementary]
     parts = (styled(working[i:j], style) for i, j in pairwise([0, *starts, len(working)]))
-    blocks = map(_flowing, chain(given, *parts))
-    return Document(title, tuple(blocks), numbers, digits, frozenset(writer.ledger.printed))
+    blocks = tuple(map(_flowing, chain(given, *parts)))
+    end = blocks.index(CONCLUSION) if CONCLUSION in blocks else len(blocks)
+    derived = frozenset(writer.ledger.printed)
+    return Document(title, blocks, numbers, digits, derived, Closing(len(blocks) - end, end))
 
 
 def _flowing(block: Block) -> Block:
-    """No sentence points at a figure, and no section needs a slide to itself."""
+    """Figures are numbered, and no section needs a slide to itself."""
     if isinstance(block, Heading):
         return replace(block, run_in=True)
-    return replace(block, floats=True) if isinstance(block, Drawing) else block
+    return replace(block, numbered=True) if isinstance(block, Drawing) else block
 
 
 def _read_models(models: Sequence[Any]) -> list[Model]:
@@ -174,6 +178,7 @@ class Handout:
         self.several = len(models) > 1
         self.worked = list(zip(models, self.names, strict=True))[:_WORKED_MODELS]
         self.ledger, self.style = Ledger(after_data="problem" in sections), style
+        self.conclusions: list[Block] = []
 
     def opening(self) -> Iterator[Block]:
         """The problem and its data, whose numbers stay as they were given."""
@@ -201,6 +206,7 @@ class Handout:
             if key in self.sections and (content := list(write())):
                 yield Heading((heading,))
                 yield from content
+        yield from [CONCLUSION, *self.conclusions] * bool(self.conclusions)
 
     def _label(self, name: str) -> Label:
         return Label("m", subscript(name) if self.several else "")
@@ -350,7 +356,18 @@ class Handout:
             said = " ".join(text.prose(step.reason) for step in steps)
             numbers = model_sections.priors_in_numbers(model, unless_in=said)
             if numbers and not isinstance(lesson, GroupLesson):  # which gives them itself
-                yield say("In this problem, ", *numbers, ".")
+                yield say("In this problem, ", *(self._prior_letters(model) or (*numbers, ".")))
+
+    def _prior_letters(self, model: Model) -> Prose:
+        """The values of the prior's letters, which the working then does not give again."""
+        if self.several or "posterior" not in self.sections:
+            return ()
+        steps = model.posterior().derivation.steps if model_sections.is_possible(model) else ()
+        for words in (step.abridged or () for step in steps):
+            if _PRIOR_HAS in words:
+                self.ledger.told = words[words.index(_PRIOR_HAS) :]
+                return self.ledger.told[1:]
+        return ()
 
     def hypotheses(self) -> Iterator[Block]:
         for (model, name), lesson in zip(self.worked, self.lessons, strict=True):
@@ -403,17 +420,21 @@ class Handout:
             )
 
     def bayes_factor(self) -> Iterator[Block]:
+        ratio = self.ledger.enter(self.in_letters[-1]) if self.in_letters else ()
+        blocks = [*model_sections.bayes_factors(self.models, self.names, self.detail, ratio)]
+        end = blocks.index(CONCLUSION) if CONCLUSION in blocks else len(blocks)
+        self.conclusions += blocks[end + 1 :]
+        yield from blocks[:end]
         if any(len(model.parameters) > 1 for model, _ in self.worked):
             yield from figures([*self._fitted_curves()])
-        ratio = self.ledger.enter(self.in_letters[-1]) if self.in_letters else ()
-        yield from model_sections.bayes_factors(self.models, self.names, self.detail, ratio)
 
     def _fitted_curves(self) -> Iterator[CaptionedPanel]:
         from symbayes.documents import fits
 
+        models = [model for model, _ in self.worked]
         for model, name in self.worked:
             if model.parameters and numeric(model) and model_sections.is_possible(model):
-                for own in fits.fit(model, curve_only=True):
+                for own in fits.curve(model, models):
                     yield own._replace(words=(*own.words, " under ", *show_name(name)))
 
     def posterior(self) -> Iterator[Block]:
@@ -425,9 +446,12 @@ class Handout:
             yield from [self._under(show_name(name))] * self.several
             section = PosteriorSection(model, self.ledger, self.detail)
             yield from section.derivation("marginal_likelihood" in self.sections)
-            results = list(section.results(self.style))
+            results, said = section.results(self.style)
             yield from [Heading(("Results",))] * (len(results) > 1 and not self.several)
             yield from results
+            under = ("Suppose that ", *show_name(name), " holds. ") * self.several
+            self.conclusions += [say(*under, *words) for words in said[:1]]
+            self.conclusions += [say(*words) for words in said[1:]]
 
 
 class _TestHandout(Handout):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cmp_to_key, partial
-from typing import TYPE_CHECKING
 
 import sympy
 from flint import fmpq
@@ -30,7 +29,17 @@ from symbayes.derivation.tree import (
     equation,
 )
 from symbayes.distributions.distribution import Distribution
-from symbayes.documents.blocks import Block, Drawing, Heading, Panel, say, shortened, worked
+from symbayes.documents.blocks import (
+    CONCLUSION,
+    Block,
+    Drawing,
+    Heading,
+    Panel,
+    say,
+    shortened,
+    worked,
+)
+from symbayes.documents.meanings import claim
 from symbayes.documents.wording import figure_of, joined, valued
 from symbayes.exact.scalars import Scalar
 from symbayes.explanation import naming, tabulating
@@ -42,9 +51,6 @@ from symbayes.integration.engine import Worked, integrate
 from symbayes.printing import text
 from symbayes.printing.letters import parts
 from symbayes.verification import report
-
-if TYPE_CHECKING:
-    pass
 
 MOST_PLOTTED = 4
 """Parameters, or hypotheses, that get a figure each."""
@@ -132,9 +138,7 @@ def prior_and_total(model: Model, name: Prose = ()) -> Iterator[Block]:
         return
     if len(values) == 1:
         words = (*naming.names(model.parameters), " = ", show(values[0]))
-        yield say(
-            *under, " prior puts all its mass on ", *words, ". One term makes the total of 1:"
-        )
+        yield say(*under, " prior puts all its mass on ", *words, ", so it totals 1:")
         yield equation(Label("P", arguments=words), show(1))
         return
     when = ("Under ", *name, ", ") if name else ("Before the data, ",)
@@ -191,7 +195,7 @@ def evidence_check(model: Model, label: Label) -> Iterator[Block]:
         size = "area and spikes add up to" if len(kinds) > 1 else size
         caption = (
             *(f"On the left, likelihood times prior, whose {size} ", label),
-            ". On the right, the same, against the likelihood.",
+            ". On the right, that product and the likelihood are drawn together.",
         )
         yield Drawing(
             caption, (model.plot_integrand, partial(model.plot_integrand, likelihood=True))
@@ -238,12 +242,14 @@ def bayes_factors(
     yield from (block for block in worked(steps, detail) if not isinstance(block, Heading))
     if not numeric:
         return
-    yield Heading(("Conclusion",), minor=True)
-    yield from conclusion(factor, models)
+    yield CONCLUSION
+    best, other = factor.models if factor > 1 else factor.models[::-1]
+    yield from conclusion(factor, models, claim(best, other))
 
 
-def conclusion(factor: BayesFactor, models: Sequence[Model]) -> Iterator[Block]:
-    """The factor in words, and the probability of the better of its two among all the models."""
+def conclusion(factor: BayesFactor, models: Sequence[Model], stated: Prose) -> Iterator[Block]:
+    """The factor in words, and the probability of the better of its two among all the models.
+    That one says what is `stated`."""
     yield say(*factor.reading())
     if factor != 1:
         best, other = (0, 1) if factor > 1 else (1, 0)
@@ -251,7 +257,9 @@ def conclusion(factor: BayesFactor, models: Sequence[Model]) -> Iterator[Block]:
         nearly_sure = is_possible(factor.models[other]) and compare(share, fmpq(999, 1000)) > 0
         chance = ("above 0.999",) if nearly_sure else valued(share)
         opening = "If the hypotheses were equally probable beforehand, the probability of "
-        yield say(opening, *show_name(factor.names[best]), " is now ", *chance, ".")
+        name = show_name(factor.names[best])
+        says = ("The favoured hypothesis, ", *name, ", says that ", *stated, ". ") * bool(stated)
+        yield say(*says, opening, *name, " is now ", *chance, ".")
 
 
 def _ranking(

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from symbayes.derivation.tree import Equation, Prose, Table
@@ -28,7 +28,6 @@ _DISPLAY_GAPS, _PLAIN_ROW, _TALL_ROW = 9, 15, 28
 _TABLE_RULES, _FIGURE_GAPS, _TEXT_WIDTH, _TALLEST_FIGURE = 36, 14, 398, 148
 _SPARSE = 64  # a slide with less looks empty
 _LEAST_ENDING, _MOST_ENDING = 130, 420  # of what is kept together at the end of an article
-_LAST_PAGE = 400
 _LETTERS_A_LINE = 86
 _LINES_A_TABLE = 11  # besides its header and its totals
 _DISPLAY_END = re.compile(r"\n\\(?:\]|end\{(?:align|gather)\*\})")
@@ -112,13 +111,13 @@ def _leads_to(block: Block, following: Block) -> bool:
 
 
 def _figures_first(blocks: Sequence[Block]) -> list[Block]:
-    """A figure fills a slide. Where it floats, it goes before a table that it follows, which can
+    """A figure fills a slide. A numbered one goes before a table that it follows, which can
     then share a slide with the last words."""
     found: list[Block] = []
     for block in blocks:
-        floats = isinstance(block, Drawing) and block.floats
+        movable = isinstance(block, Drawing) and block.numbered
         after_table = [type(b) for b in found[-2:]] == [Paragraph, Table]
-        found.insert(len(found) - 2 * (floats and after_table), block)
+        found.insert(len(found) - 2 * (movable and after_table), block)
     return found
 
 
@@ -172,12 +171,6 @@ def _merged(parts: Sequence[Block]) -> list[Block]:
         else:
             found.append(part)
     return found
-
-
-def last_float(blocks: Sequence[Block]) -> int:
-    """Where figures stop floating, since so little follows that one could end on a page alone."""
-    rest = accumulate(map(height, reversed(blocks)))
-    return len(blocks) - sum(used <= _LAST_PAGE for used in rest)
 
 
 def ending(blocks: Sequence[Block]) -> tuple[list[Block], list[Block]]:

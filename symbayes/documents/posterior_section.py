@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
-from itertools import chain
+from functools import cmp_to_key, partial
 from typing import TYPE_CHECKING, TypeVar
 
+from symbayes.algebra.evaluation import compare
 from symbayes.algebra.kernel import as_kernel
 from symbayes.algebra.sorting import sorted_values
 from symbayes.derivation.display import decimal, settled
-from symbayes.derivation.tree import Detail, Label, Leaf, Prose, Step, Table, step
+from symbayes.derivation.tree import Detail, Label, Leaf, Node, Prose, Step, Table, step
 from symbayes.distributions.distribution import Distribution
 from symbayes.documents.blocks import (
     Block,
@@ -23,6 +23,7 @@ from symbayes.documents.blocks import (
 )
 from symbayes.documents.citing import Ledger
 from symbayes.documents.estimates import Estimates
+from symbayes.documents.meanings import meanings
 from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, is_possible, numeric
 from symbayes.documents.wording import joined
 from symbayes.errors import SymbayesError
@@ -39,6 +40,7 @@ T = TypeVar("T")
 
 _MOST_ROWS, _FEW_ROWS = 24, 6
 _FEWEST_GROUPS = 3  # that are drawn as intervals side by side
+_HANDFUL = 12  # values, which are hypotheses to choose among and need no summary
 _SHORT_WORKING = 3  # steps
 
 
@@ -50,7 +52,13 @@ class PosteriorSection:
             groups = None
         self.like: Sequence[Symbol] = groups.parameters if groups else ()
         self.observed = groups.estimates() if groups else None
-        self.singles = [x for x in model.parameters if x not in self.like]
+        self.meanings = meanings(model)
+        self.singles = [x for x in self.meanings if x not in self.like]
+        order = list(range(len(self.like)))
+        if (seen := self.observed) and len(order) > _MOST_ROWS:
+            order.sort(key=cmp_to_key(lambda i, j: compare(as_kernel(seen[i]), as_kernel(seen[j]))))
+        self.tabled = _some(order)
+        """The groups in the table. Of many, they span the range of their own estimates."""
 
     def _marginals(self, variables: Sequence[Symbol]) -> list[Distribution]:
         found = []
@@ -84,6 +92,7 @@ class PosteriorSection:
         unsaid = [m for m in marginals if not (m.form and self.ledger.mentions(m.description()))]
         kinds: set[str | None] = set()
         stated: list[Prose] = []
+        unnamed: list[Prose] = []
         for marginal in unsaid:
             kind = marginal.form.named.family if marginal.form else None
             if derive and (kind not in kinds or self.like):
@@ -93,6 +102,12 @@ class PosteriorSection:
             elif kind:
                 words = (Leaf(marginal.variables[0]), " | data ~ ", *marginal.description())
                 stated.append((Label("", arguments=words),))
+            elif derive:
+                unnamed.append((Leaf(marginal.variables[0]),))
+        if unnamed:
+            verb = ("s of ", " are") if unnamed[1:] else (" of ", " is")
+            same = (*joined(unnamed), f"{verb[1]} found in the same way.")
+            yield step((f"The marginal posterior{verb[0]}", *same), detail="brief")
         if stated:
             opening = "In the same way, " if kinds else "For each parameter alone, "
             yield step((opening, *joined(stated[:MOST_PLOTTED]), "."), detail="brief")
@@ -108,21 +123,45 @@ class PosteriorSection:
                 yield Heading(("The posterior mean",), minor=True)
                 yield from worked(self.ledger.enter(steps), self.detail, numbered=False)
 
-    def results(self, style: NumberStyle) -> Iterator[Block]:
+    def results(self, style: NumberStyle) -> tuple[list[Block], list[Prose]]:
+        """The tables and the figures, and the paragraphs of the conclusion."""
         model = self.model
         if not (is_possible(model) and numeric(model)) or len(finite_values(model)) == 1:
-            return
+            return [], []
         lone = len(model.parameters) == 1
         own = Estimates(self._marginals(_some(self.singles)), style, lone)
-        groups = Estimates(self._marginals(_some(self.like)), style, lone)
-        yield from self._tables(own, groups)
-        yield from figures([*self._panels(own, groups)])
-        readings = [*filter(None, map(own.reading, range(min(len(own.marginals), MOST_PLOTTED))))]
-        words = [word for reading in readings for word in ("; ", *reading)][1:]
-        said = [*[("Given the data, ", *words, ".")] * bool(words), *self._narrowing(groups)]
-        if said:
-            yield Heading(("Conclusion",), minor=True)
-            yield say(*[word for sentence in said for word in (" ", *sentence)][1:])
+        groups = Estimates(self._marginals([self.like[i] for i in self.tabled]), style, lone)
+        tables = () if 0 < len(finite_values(model)) <= _HANDFUL else self._tables(own, groups)
+        blocks = [*tables, *figures([*self._panels(own, groups)])]
+        return blocks, [*self._readings(own), *self._narrowing(groups)]
+
+    def _readings(self, own: Estimates) -> Iterator[Prose]:
+        """A paragraph for each parameter that needs explaining, and one for the others."""
+        plain: list[str | Node] = []
+        for i, marginal in enumerate(own.marginals[:MOST_PLOTTED]):
+            (x,) = marginal.variables
+            noun, gloss, trend = self.meanings[x]
+            subject = (f"the {noun} " * bool(noun), Leaf(x))
+            if not (reading := own.reading(i, ("it",) if gloss else subject)):
+                continue
+            if not gloss:
+                opening = " The " if noun else " The parameter "
+                if reading[:2] == subject:
+                    later = (opening, f"{noun} " * bool(noun), *reading[1:])
+                else:
+                    later = (" Also, ", *reading)
+                plain += (*(later if i else ("Given the data, ", *reading)), ".")
+                continue
+            words = (f"The {noun} ", Leaf(x), " is ", *gloss, ". Given the data, ", *reading, ".")
+            lower, upper = own.rough("lower", i), own.rough("upper", i)
+            if trend and (lower > 0 or upper < 0):
+                verb = "rises" if lower > 0 else "falls"
+                words += (" So ", *trend[0], f" very probably {verb} with ", *trend[1], ".")
+            elif trend and lower < 0 < upper:
+                words += (" That interval holds 0, so the direction of the change is in doubt.",)
+            yield words
+        if plain:
+            yield (str(plain[0]).lstrip(), *plain[1:])
 
     def _tables(self, own: Estimates, groups: Estimates) -> Iterator[Block]:
         """One table, unless the groups lack a summary that the other parameters have."""
@@ -137,10 +176,9 @@ class PosteriorSection:
         )
         opening += ", by numerical integration" * any(e.numerical for e in found) + "."
         opening += f" The other {hidden:,} are not shown." * bool(hidden)
-        apart = len({e.header for e in found}) > 1
-        lacking = [e.lacking("The groups'" if e is groups and apart else "The") for e in found]
-        words = (*[opening] * bool(headers), *chain(*dict.fromkeys(lacking)))
-        yield from [say(str(words[0]).lstrip(), *words[1:])] if words else []
+        if hidden and self.observed and len(self.tabled) < len(self.like):
+            opening += " The groups shown run from the lowest observed value to the highest."
+        yield from [say(opening)] * bool(headers)
         for header in headers:
             yield Table(header, tuple(row for e in found if e.header == header for row in e.rows()))
 
@@ -152,12 +190,16 @@ class PosteriorSection:
         shown = list(range(len(own.marginals)))[: MOST_PLOTTED - len(fitted)]
         if lone:
             prior = "prior, the " * (not model.joint_prior.improper)
-            yield CaptionedPanel(model.plot, (f"The {prior}likelihood and the posterior",))
+            (first, *others), (x,) = model.joint_prior.terms, model.parameters
+            flat = not (others or x in first.kernel.symbols or first.region.axes[x].discrete)
+            remark = "Where the prior is flat, the posterior has the shape of the likelihood."
+            words = (f"The {prior}rescaled likelihood and the posterior",)
+            yield CaptionedPanel(model.plot, words, remark * flat)
             shown *= not (fitted or finite_values(model))
         elif self.like and fitted and not fitted[0].wide:  # the groups' spread stands beside it
             shown = sorted(shown, key=lambda i: own.marginals[i].univariate.end(-1) == 0)[-1:]
         elif fitted and fitted[0].remark and len(shown) == 2:  # a fitted curve needs half the line
-            shown = shown[1:]
+            shown = shown[:1] if self.meanings[self.singles[0]].trend else shown[1:]
         yield from fitted
         for i in shown:
             yield from marginal_panel(own, i)
@@ -171,20 +213,28 @@ class PosteriorSection:
         intervals = found if known else fits.simulated_intervals(self.model, self.like)
         if intervals is not None:
             stems = {parts(x.name).stem for x in self.like}
-            yield fits.shrinkage(intervals, self.observed, min(stems) * (len(stems) == 1))
+            yield fits.shrinkage(intervals, self.observed, min(stems) * (len(stems) == 1))._replace(
+                remark="They are found by simulation." * (not known)
+            )
 
     def _narrowing(self, groups: Estimates) -> Iterator[Prose]:
-        """How far apart the groups of the table lie in the data, and in the posterior."""
-        if not self.observed or len(groups.marginals) < _FEWEST_GROUPS:
+        """How far apart the groups lie in the data, and in the posterior."""
+        if not self.observed or len(groups.marginals) != len(self.tabled):
             return
-        by_mean = sorted(range(len(groups.marginals)), key=partial(groups.rough, "mean"))
-        low, high = (groups.figure("mean", i) for i in (by_mean[0], by_mean[-1]))
+        whole = len(self.tabled) == len(self.like)
+        rows = list(range(len(self.tabled)))
+        rows = sorted(rows, key=partial(groups.rough, "mean")) if whole else rows
+        low, high = (groups.figure("mean", i) for i in (rows[0], rows[-1]))
         if low is not None and high is not None:
-            seen = sorted_values(_some(self.observed))
+            seen = sorted_values(self.observed)
             least, most = (decimal(as_kernel(value), 4) for value in (seen[0], seen[-1]))
-            which = "The" if len(groups.marginals) == len(self.like) else "In the table, the"
-            own = (f"{which} groups' own estimates run from ", least, " to ", most)
-            yield (*own, ", and their posterior means from ", low, " to ", high, ".")
+            own = ("The groups' own estimates run from ", least, " to ", most)
+            if whole:
+                yield (*own, ", and their posterior means from ", low, " to ", high, ".")
+            else:
+                ends = (Leaf(self.like[self.tabled[k]]) for k in (0, -1))
+                at = (". At those two ends, ", *joined((x,) for x in ends))
+                yield (*own, *at, " have the posterior means ", low, " and ", high, ".")
 
 
 def _some(items: Sequence[T]) -> Sequence[T]:
@@ -204,7 +254,8 @@ def marginal_panel(estimates: Estimates, i: int) -> Iterator[CaptionedPanel]:
         return
     lower, upper = (estimates.rough(end, i) for end in ("lower", "upper"))
     panel = partial(_shaded, marginal, lower, upper)
-    yield CaptionedPanel(titled(panel), words, "The darker shading is the central 95% interval.")
+    remark = "The darker area under a density is its central 95% interval."
+    yield CaptionedPanel(titled(panel), words, remark, scale=parts(marginal.variables[0].name).stem)
 
 
 def _shaded(marginal: Distribution, lower: float, upper: float, ax: "Axes") -> None:

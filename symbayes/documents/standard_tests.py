@@ -5,16 +5,27 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+import sympy
 from flint import fmpq
 
 from symbayes.derivation.display import decimal
-from symbayes.derivation.tree import Detail, Label, Leaf, Table
+from symbayes.derivation.tree import Detail, Label, Leaf, Prose, Table
 from symbayes.distributions.families.continuous import Cauchy
 from symbayes.documents import model_sections
-from symbayes.documents.blocks import Block, CaptionedPanel, Heading, figures, say, titled, worked
+from symbayes.documents.blocks import (
+    CONCLUSION,
+    Block,
+    CaptionedPanel,
+    Heading,
+    figures,
+    say,
+    titled,
+    worked,
+)
 from symbayes.documents.citing import Ledger
 from symbayes.documents.estimates import Estimates
 from symbayes.exact import balls
+from symbayes.explanation.t_summary import EFFECT
 from symbayes.inference.bayes_factor_plots import plot_sensitivity
 from symbayes.inference.comparison import StandardTest
 from symbayes.inference.t_tests import TTest
@@ -40,19 +51,28 @@ def working(
         steps = test.derivation.steps[:-1]  # the last is the conclusion
         yield Heading(("Bayes factor",))
         yield from worked(ledger.enter(steps), detail)
-        said += model_sections.conclusion(test, test.models)
+        said += model_sections.conclusion(test, test.models, _claim(test))
     if "posterior" in chosen and isinstance(test, TTest):
         effect = test.effect
         estimates = Estimates([effect], style, lone=False)
         yield Heading(("The size of the effect",))
         yield from worked(ledger.enter(effect.derivation.steps), detail)
-        yield say("The table summarises that posterior.", *estimates.lacking("The"))
+        yield say("The table summarises that posterior.")
         yield Table(estimates.header, tuple(estimates.rows()))
         yield from figures([*_panels(test)])
-        if reading := estimates.reading(0):
+        if reading := estimates.reading(0, ("the effect size ", Leaf(effect.variables[0]))):
             said.append(say("Under ", Label("H", "1"), " and given the data, ", *reading, "."))
-    yield from [Heading(("Conclusion",), minor=True)] * bool(said)
-    yield from said
+    yield from [CONCLUSION, *said] * bool(said)
+
+
+def _claim(test: StandardTest) -> Prose:
+    """What the favoured hypothesis of a t-test says."""
+    if not isinstance(test, TTest):
+        return ()
+    if test < 1:
+        return ("there is no effect: ", Leaf(sympy.Eq(EFFECT, 0)))
+    relation = (sympy.Ne, sympy.Gt, sympy.Lt)[test.side]
+    return ("there is an effect: ", Leaf(relation(EFFECT, 0)))
 
 
 def _panels(test: TTest) -> Iterator[CaptionedPanel]:

@@ -32,7 +32,6 @@ class Page(NamedTuple):
     section: str
     minor: str
     tallest_figure: float  # as a share of the height of the text
-    floats: bool = True
 
 
 _ARTICLE_PAGE = Page(78, r"\section", r"\subsection*", 0.45)
@@ -43,15 +42,15 @@ _MATHS_OR_LONG_WORD = re.compile(r"(?P<maths>(?<!\\)\$(?:\\.|[^$\\])*\$)|(?:\\[$
 
 _ARTICLE_PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
 \usepackage[textwidth=15.5cm,vmargin=2.4cm]{geometry}
-\usepackage{amsmath,booktabs,flafter,graphicx,parskip}
+\usepackage{amsmath,booktabs,graphicx,parskip}
 \sloppy
 \binoppenalty=3000 \relpenalty=3000
 \clubpenalty=10000 \widowpenalty=10000
 \makeatletter
 \@beginparpenalty=10000
-\setlength{\@fptop}{0pt}
 \makeatother
 \renewcommand{\arraystretch}{1.15}
+\setlength{\jot}{7pt}
 \allowdisplaybreaks[1]"""
 
 _SLIDES_PREAMBLE = r"""\documentclass[10pt,aspectratio=169,t]{beamer}
@@ -96,13 +95,8 @@ def _joined(pieces: Sequence[str]) -> str:
 
 def _article(blocks: Sequence[Block], file_of: FileOf) -> list[str]:
     first, last = pagination.ending(blocks)
-    free = pagination.last_float([*first, *last])
-    free = next((i for i in range(free, len(first)) if isinstance(first[i], Drawing)), len(first))
-    while free and isinstance(first[free - 1], Drawing):  # or it might float past the next
-        free -= 1
-    pinned = _ARTICLE_PAGE._replace(floats=False)
-    pieces = _body(first[:free], _ARTICLE_PAGE, file_of) + _body(first[free:], pinned, file_of)
-    kept = "\n\n\\nopagebreak\n".join(_body(last, pinned, file_of))
+    pieces = _body(first, _ARTICLE_PAGE, file_of)
+    kept = "\n\n\\nopagebreak\n".join(_body(last, _ARTICLE_PAGE, file_of))
     return pieces + [f"\\begin{{samepage}}\n{kept}\n\\end{{samepage}}"] * bool(kept)
 
 
@@ -113,9 +107,7 @@ def _body(blocks: Sequence[Block], page: Page, file_of: FileOf) -> list[str]:
         run = list(group)
         chains = [block for block in run if isinstance(block, Equation)]
         written = [latex.displays(chains, page.width)] if chains else []
-        # A float that follows a heading could come out above it.
-        own = page._replace(floats=False) if isinstance(last, Heading) else page
-        written = written or [_latex(block, own, file_of) for block in run]
+        written = written or [_latex(block, page, file_of) for block in run]
         # A blank line before a display would start a paragraph, and leave a gap.
         if chains and isinstance(last, Paragraph):
             pieces[-1] += "\n" + written.pop()
@@ -159,14 +151,13 @@ def _figure(picture: Picture, page: Page, name: str) -> str:
     width = f"{share:.2g}" if share < 1 else ""
     size = rf"width={width}\linewidth,height={page.tallest_figure}\textheight,keepaspectratio"
     body = rf"\includegraphics[{size}]{{{name}}}"
-    numbered = isinstance(picture, Drawing) and picture.floats and page is not _SLIDE_PAGE
+    numbered = isinstance(picture, Drawing) and picture.numbered and page is not _SLIDE_PAGE
     if picture.caption:
         number = "\\refstepcounter{figure}\\figurename~\\thefigure. " * numbered
         body += " \\\\*[2pt]\n\\parbox{0.95\\linewidth}{\\centering\\small\n"
         body += f"{number}{_lines(picture.caption)}\\strut}}"
     body = textwrap.indent(body, "  ")
-    if numbered and page.floats:
-        return f"\\begin{{figure}}[!ht]\n  \\centering\n{body}\n\\end{{figure}}"
+    # It does not float, or it could land in the middle of the next working.
     return f"\\begin{{center}}\n{body}\n\\end{{center}}"
 
 

@@ -80,7 +80,7 @@ class TTest(StandardTest):
 
     def __init__(self, effect: _Effect, null: Model) -> None:
         super().__init__((effect, null), effect.factor_steps)
-        self._effect, self.scale = effect, effect.scale
+        self._effect, self.scale, self.side = effect, effect.scale, effect.side
 
     @property
     def effect(self) -> Distribution:

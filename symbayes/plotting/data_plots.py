@@ -72,8 +72,15 @@ def predictive(
     size = counts.sum()
     if size == 1:
         marks.bars(ax, x, heights, style.POSTERIOR, "predictive")
-        marks.bars(ax, data, np.interp(data, x, heights), style.EMPHASIS, "observed")
-        ax.plot(data, [0], "^", color=style.EMPHASIS.colour, clip_on=False, zorder=3)
+        ax.plot(
+            data,
+            [0],
+            "^",
+            clip_on=False,
+            zorder=3,
+            color=style.EMPHASIS.colour,
+            label="the value observed",
+        )
     elif discrete and len(x) <= _DISTINCT_POINTS:
         values, places = np.unique(data, return_inverse=True)
         marks.bars(ax, values, np.bincount(places, counts) / size, _BINS, "data")
@@ -106,7 +113,7 @@ def shrinkage(observed: Array | None, band: Band, names: Sequence[str], ax: Axes
     few = len(band.places) <= _NUMBERED_GROUPS
     _intervals(ax, band, "posterior")
     if observed is not None:
-        _points(ax, band.places - 0.22 * few, observed, "observed", "x")
+        _points(ax, band.places - 0.22 * few, observed, "own estimate", "x")
     style.finish(ax, names[0], names[1], whole=True)
     if len(band.places) <= _NUMBERED_GROUPS // 2:
         ax.set_xticks(band.places)

@@ -35,7 +35,7 @@ def scaled(noun: str, log_top: float) -> tuple[str, float]:
     exponent = math.floor(log_top / math.log(10)) if math.isfinite(log_top) else 0
     if abs(exponent) <= 4:
         return noun, 0
-    return f"{noun} ÷ {style.power_of_ten(exponent)}", exponent * math.log(10)
+    return f"{noun} (units of {style.power_of_ten(exponent)})", exponent * math.log(10)
 
 
 def bring_out(ax: Axes, dist: Univariate, log_scale: float = 0) -> None:
@@ -53,7 +53,8 @@ def frame(
     margin = max(trace.gap * 0.7 * barred, window.width * 0.03) or max(abs(window.lower), 0.5)
     ax.set_xlim(window.lower - margin, window.upper + margin)
     whole = barred and bool((trace.values % 1 == 0).all())
-    return style.finish(ax, name_of(dist), noun, title, whole=whole)
+    values = () if len(trace.x) else trace.values.tolist()
+    return style.finish(ax, name_of(dist), noun, title, whole=whole, values=values)
 
 
 def distribution(
@@ -100,7 +101,7 @@ def shade_between(ax: Axes, lower: float, upper: float) -> None:
     """Emphasise part of the density that some axes show."""
     x, heights = np.asarray(ax.lines[0].get_xydata()).T
     places = np.concatenate([[lower], x[(lower < x) & (x < upper)], [upper]])
-    marks.shade(ax, places, np.interp(places, x, heights), style.EVENT, opacity=1)
+    marks.shade(ax, places, np.interp(places, x, heights), style.POSTERIOR, opacity=0.4)
 
 
 def likelihood(

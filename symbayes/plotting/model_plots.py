@@ -70,6 +70,14 @@ def _around(likelihood: Univariate, focus: Window) -> Window:
     return rounded_off(window, whole) | focus if whole.width <= _WIDENING * focus.width else window
 
 
+def _near(window: Window, allowed: Window, whole: Window) -> Window:
+    """The window, cut a little past each end of the prior's range where the likelihood has none."""
+    margin = min(window.width, allowed.width) / 10
+    lower = window.lower if math.isfinite(whole.lower) else allowed.lower - margin
+    upper = window.upper if math.isfinite(whole.upper) else allowed.upper + margin
+    return Window(max(lower, window.lower), min(upper, window.upper))
+
+
 def _likelihood_trace(
     terms: Sequence[Term], like: Trace, dist: Univariate, window: Window, focus: Window
 ) -> Trace:
@@ -102,6 +110,10 @@ def updating(
     """The prior, the likelihood where it depends on this parameter alone, and the posterior."""
     posterior.require_numbers("the plot")
     window, focus = _windows(prior, likelihood, posterior)
+    if prior is not None and likelihood and posterior.continuous:
+        window = _near(
+            window, support(prior.univariate), support(_over_reals(likelihood, posterior))
+        )
     after = Trace.of(posterior, window, focus)
     ax = style.canvas(ax)
     slots = 3 if likelihood else 2
@@ -125,7 +137,8 @@ def updating(
         )
     after.draw(ax, style.POSTERIOR, "posterior", slot=(slots - 1, slots), gap=gap)
     bring_out(ax, posterior)
-    return frame(ax, posterior, window, after, after.noun())
+    listed = before if before and not len(before.x) and not len(after.x) else after
+    return frame(ax, posterior, window, listed, after.noun())
 
 
 def integrand(

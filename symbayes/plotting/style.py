@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple, TypedDict
 
 from matplotlib.axes import Axes
@@ -28,6 +29,8 @@ GUIDE = Pen("#555555", "--")
 
 _LEGEND_LINE = 1.6  # times the size of its type
 _DIGIT_WIDTH = 0.64  # times the size of its type
+_WIDTHS = {".": 1, "−": 2}  # in digits; a minus needs air, or it reads as a subtraction
+_MOST_TICKS = 12
 _SHARED_DIGITS = 6  # of the labels of ticks, past which they are written as one offset
 
 
@@ -55,9 +58,18 @@ def canvas(ax: Axes | None) -> Axes:
     return ax
 
 
-def finish(ax: Axes, x_label: str, y_label: str, title: str = "", *, whole: bool = False) -> Axes:
-    """Label the axes, at `whole` numbers if asked, and give a legend to whatever has a name."""
-    _space_ticks(ax, whole)
+def finish(
+    ax: Axes,
+    x_label: str,
+    y_label: str,
+    title: str = "",
+    *,
+    whole: bool = False,
+    values: Sequence[float] = (),
+) -> Axes:
+    """Label the axes, and give a legend to whatever has a name. Ticks are at the `values` if they
+    have room, and else at `whole` numbers if asked."""
+    _space_ticks(ax, whole, values)
     ax.set_xlabel(x_label, **LITERAL)
     ax.set_ylabel(y_label + " (log scale)" * (ax.get_yscale() == "asinh"), **LITERAL)
     if title:
@@ -86,6 +98,8 @@ def power_of_ten(exponent: int) -> str:
 class _SpacedLocator(MaxNLocator):
     """As many round values as have room for their labels, whatever size the axes are drawn at."""
 
+    preferred: Sequence[float] = ()
+
     def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
         axis = self.axis
         assert isinstance(axis, Axis)
@@ -95,22 +109,29 @@ class _SpacedLocator(MaxNLocator):
             * axis.figure.dpi
             / 72
         )
+
+        def have_room(ticks: Sequence[float]) -> bool:
+            labels = axis.get_major_formatter().format_ticks(list(ticks))
+            widths = (sum(_WIDTHS.get(c, c.isdigit()) for c in label) for label in labels)
+            spacing = axis.axes.bbox.width * min(b - a for a, b in pairwise(ticks))
+            return bool((max(widths) + 1) * digit <= spacing / abs(vmax - vmin))
+
+        if 1 < len(self.preferred) <= _MOST_TICKS and have_room(self.preferred):
+            return self.preferred
         for bins in range(8, 0, -1):
             self.set_params(nbins=bins)
-            ticks = super().tick_values(vmin, vmax)
-            labels = axis.get_major_formatter().format_ticks(list(ticks))
-            longest = max(sum(c.isdigit() or c in ".−" for c in label) for label in labels)
-            spacing = axis.axes.bbox.width * (ticks[1] - ticks[0]) / abs(vmax - vmin)
-            if (longest + 1) * digit <= spacing:
+            if have_room(ticks := super().tick_values(vmin, vmax)):
                 break
         return ticks
 
 
-def _space_ticks(ax: Axes, whole: bool) -> None:
+def _space_ticks(ax: Axes, whole: bool, values: Sequence[float]) -> None:
     """Tick a linear horizontal axis, at whole numbers only if `whole`."""
     if ax.get_xscale() != "linear":
         return
-    ax.xaxis.set_major_locator(_SpacedLocator(steps=[1, 2, 5, 10], integer=whole))
+    locator = _SpacedLocator(steps=[1, 2, 5, 10], integer=whole)
+    locator.preferred = values
+    ax.xaxis.set_major_locator(locator)
     lower, upper = ax.get_xlim()
     decade = math.ceil(math.log10(abs(upper - lower)))
     narrow = abs(upper) > 10.0 ** (decade + _SHARED_DIGITS)

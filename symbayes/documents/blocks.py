@@ -34,14 +34,13 @@ T = TypeVar("T")
 class CaptionedPanel(NamedTuple):
     """The words are a phrase with a capital and no full stop. A `remark` is a sentence, which
     panels may share. A `wide` panel has a figure to itself. Panels of one `scale` are aligned.
-    The `introduction` is a paragraph before the figure."""
+    """
 
     panel: Panel
     words: Prose
     remark: str = ""
     wide: bool = False
     scale: str = ""
-    introduction: str = ""
 
 
 @record
@@ -139,9 +138,8 @@ def _titled(panel: Panel, title: str, ax: Axes) -> None:
     entitle(ax, title)
 
 
-def figures(panels: Sequence[CaptionedPanel]) -> Iterator[Block]:
+def figures(panels: Sequence[CaptionedPanel]) -> Iterator[Drawing]:
     """Figures of two panels, or of three where that leaves none alone."""
-    yield from (say(p.introduction) for p in panels if p.introduction)
     for p in panels:
         caption: Prose = (*p.words, f". {p.remark}".strip())
         yield from [Drawing(caption, (p.panel,), wide=True)] * p.wide

@@ -14,8 +14,8 @@ class Ledger:
         self.printed, self.after_data = set(printed), after_data
         self.steps: list[Step] = []
         """Those that have been entered here."""
-        self.told: Prose = ()
-        """A sentence that has been said ahead of the step that ends on it."""
+        self.told: list[Prose] = []
+        """Sentences that have been said ahead of the steps that end on them."""
 
     def copy(self) -> "Ledger":
         return Ledger(self.printed, self.after_data)
@@ -41,8 +41,8 @@ class Ledger:
                 continue
             if self.after_data and step.abridged is not None:
                 step = replace(step, reason=step.abridged, table=None)
-            if self.told and step.reason[-len(self.told) :] == self.told:
-                rest = step.reason[: -len(self.told)]
+            if told := next((t for t in self.told if step.reason[-len(t) :] == t), None):
+                rest = step.reason[: -len(told)]
                 rest = rest[:-1] if rest[-1:] == (" ",) else rest
                 step = replace(step, reason=rest or ("Put in the numbers.",))
             if step.abridged and chains and before.issuperset(chains):

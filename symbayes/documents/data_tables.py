@@ -116,8 +116,7 @@ def _sample(subject: Prose, rows: Rows) -> Iterator[Block]:
             else ()
         )
         count: Prose = ("a count of ", show(total))
-        if rows.named.family == "Bernoulli":
-            count = counted(total, "success", "successes") if listed else counted(total, "one")
+        count = counted(total, "success", "successes") if listed else count
         yield say(
             *subject,
             " are ",

@@ -363,8 +363,8 @@ def _answers(item: object) -> Iterator[Paragraph]:
     elif isinstance(item, list | tuple):
         yield from (sentence for part in item for sentence in _answers(part))
     elif isinstance(item, Result) and isinstance(item.label, Label) and not item.symbolic:
-        *event, given = item.label.arguments or ("",)
-        if item.label.head == "P" and event and given == " | data":
+        event, given = item.label.arguments[:-2], item.label.arguments[-2:]
+        if item.label.head == "P" and given == (" | ", "data"):
             chance = valued(item.kernel, DIGITS)
             yield Paragraph(("The posterior probability that ", *event, " is ", *chance, "."))
         else:

@@ -10,7 +10,7 @@ from symbayes import limits
 from symbayes.algebra.evaluation import compare, short_fraction, significant
 from symbayes.algebra.kernel import Kernel
 from symbayes.derivation.display import decimal, show
-from symbayes.derivation.tree import Decimal, Node, Prose
+from symbayes.derivation.tree import Decimal, Leaf, Node, Prose
 from symbayes.distributions.distribution import Distribution
 from symbayes.documents.wording import figure_of, joined, valued
 from symbayes.errors import DivergenceError, InputError, SymbayesError
@@ -29,6 +29,7 @@ _QUERIES: dict[str, Callable[[Distribution], Result]] = {
     "lower": lambda d: d.quantile(fmpq(1, 40)),
     "upper": lambda d: d.quantile(fmpq(39, 40)),
 }
+_ABSENT = "does not exist"
 _ENDS = ("lower", "upper")
 _MOST_DIGITS, _MOST_TIED = 15, 3
 _SHORT_DENOMINATOR = 10**4  # of a value that is given as it is, since it may have probability
@@ -43,7 +44,7 @@ def _answer(query: Callable[[], Result], operations: float) -> Result | str | No
             decimal(result.kernel, DIGITS)
             return result
     except DivergenceError:
-        return "does not exist"
+        return _ABSENT
     except InputError as error:
         return "not unique" if type(error) is InputError else None
     except (Spent, SymbayesError):
@@ -111,7 +112,7 @@ class Estimates:
     def header(self) -> tuple[Prose, ...]:
         names = [(name,) for name in self.columns if name not in _ENDS]
         discrete = any(marginal.univariate.discrete for marginal in self.marginals)
-        interval = "central interval, 95% or more" if discrete else "central 95% interval"
+        interval = "interval, 95% or more" if discrete else "central 95% interval"
         return ((), *names, *[(interval,)] * self._ranged)
 
     @property
@@ -123,6 +124,10 @@ class Estimates:
         """Whether some mean has no closed form."""
         means = (self.value("mean", i) for i in range(len(self.marginals)))
         return any(mean is not None and not mean.closed for mean in means)
+
+    @property
+    def diverges(self) -> bool:
+        return any(cell is _ABSENT for column in self.columns.values() for cell in column)
 
     def rows(self) -> Iterator[tuple[Prose, ...]]:
         names = [name for name in self.columns if name not in _ENDS]
@@ -143,7 +148,7 @@ class Estimates:
             listed, tied = joined((figure_of(v),) for v in best), len(best) > 1
             if len(best) <= _MOST_TIED:
                 return (
-                    *(f"the most probable value{'s' * tied} of ", *subject),
+                    *(f"the most probable value{'s' * tied} of ", Leaf(dist.x)),
                     *(" are " if tied else " is ", *listed),
                     *(f", {'each ' * tied}with probability ", *valued(top, 4)),
                 )

@@ -26,6 +26,9 @@ from symbayes.numerics.floating.logarithms import (
 from symbayes.plotting import data_plots
 from symbayes.plotting.data_plots import Band
 
+CURVE = "fitted curve"
+"""The scale of such a panel."""
+
 _DRAWS, _PLACES = 4000, 120
 _NARROW = 12  # groups that fit half a line
 _FEWEST_OBSERVED = 5  # that make a histogram
@@ -149,9 +152,12 @@ def _regression(model: Model, rows: Rows, frame: Frame) -> Iterator[CaptionedPan
         names = covariates[0].column, name
         panel = partial(data_plots.fitted_curve, x, y, band, names)
         remark = f"The band is a pointwise 95% interval for the {noun}."
-        if noun == "mean" and not model.joint_prior.improper:
-            remark += " The fit weighs the prior as well as the data."
-        yield CaptionedPanel(panel, (f"{seen} and the fitted {noun}",), remark)
+        # Least squares with an intercept would leave residuals of both signs.
+        residuals = y - np.interp(x, places, band.middle)
+        one_sided = stride == 1 and residuals.min() * residuals.max() > 0
+        if one_sided and rows.named.family == "Normal" and values({covariates[0]: 0 * x}).any():
+            remark += " The prior pulls the fit away from the data."
+        yield CaptionedPanel(panel, (f"{seen} and the fitted {noun}",), remark, scale=CURVE)
     elif covariates:
         panel = partial(data_plots.fitted_values, y, values(columns).mean(axis=0), name)
         yield CaptionedPanel(panel, (f"{seen} against the fitted {noun}; on the line they agree",))
@@ -195,8 +201,5 @@ def _predictive(
         else ("The predictive distribution of a new observation, beside the data",)
     )
     panel = partial(data_plots.predictive, data, counts, x, heights, family.discrete, datum.column)
-    introduction = (
-        "The figure also shows the predictive distribution, which says what to expect of new data. "
-        "It is the distribution of an observation under the model, averaged over the posterior."
-    )
-    yield CaptionedPanel(panel, what, introduction=introduction)
+    remark = "The predictive distribution is that of the model, averaged over the posterior."
+    yield CaptionedPanel(panel, what, remark)

@@ -112,7 +112,7 @@ def handout(
 def _flowing(block: Block) -> Block:
     """Figures are numbered, and no section needs a slide to itself."""
     if isinstance(block, Heading):
-        return replace(block, run_in=True)
+        return block if block is CONCLUSION else replace(block, run_in=True)
     return replace(block, numbered=True) if isinstance(block, Drawing) else block
 
 
@@ -360,13 +360,19 @@ class Handout:
 
     def _prior_letters(self, model: Model) -> Prose:
         """The values of the prior's letters, which the working then does not give again."""
-        if self.several or "posterior" not in self.sections:
-            return ()
-        steps = model.posterior().derivation.steps if model_sections.is_possible(model) else ()
+        steps: Sequence[Step] = ()
+        if "marginal_likelihood" in self.sections:
+            steps = next(
+                s for m, s in zip(self.models, self.evidence_steps, strict=False) if m is model
+            )
+        elif (
+            "posterior" in self.sections and not self.several and model_sections.is_possible(model)
+        ):
+            steps = model.posterior().derivation.steps
         for words in (step.abridged or () for step in steps):
             if _PRIOR_HAS in words:
-                self.ledger.told = words[words.index(_PRIOR_HAS) :]
-                return self.ledger.told[1:]
+                self.ledger.told.append(words[words.index(_PRIOR_HAS) :])
+                return self.ledger.told[-1][1:]
         return ()
 
     def hypotheses(self) -> Iterator[Block]:

@@ -79,6 +79,8 @@ def _coefficients(rows: Rows, parameters: Sequence[Symbol]) -> Iterator[tuple[Sy
         columns = sorted(entries_of(predictor.free_symbols), key=str)
         letters = {x: Leaf(Symbol(x.column)) for x in columns}
         slopes = {b: x for x in columns if (b := predictor.diff(x)) in parameters}
+        # A coefficient that also stands elsewhere is no plain slope.
+        slopes = {b: x for b, x in slopes.items() if predictor.diff(b) == x}
         if not slopes:
             continue
         for b, x in slopes.items():
@@ -89,7 +91,8 @@ def _coefficients(rows: Rows, parameters: Sequence[Symbol]) -> Iterator[tuple[Sy
                 fixed = ", with the other covariates fixed" * (len(columns) > 1)
                 gloss = ("the change in ", *name, " for each unit of ", letters[x], fixed)
                 yield b, Meaning("slope", gloss, (name, (letters[x],)))
-        if (start := predictor.subs(dict.fromkeys(columns, 0))) in parameters:
+        start = predictor.subs(dict.fromkeys(columns, 0))
+        if start in parameters:
             zeros = joined((letter, " = ", show(0)) for letter in letters.values())
             yield start, Meaning("intercept", (*name, " at ", *zeros))
         return

@@ -93,6 +93,7 @@ def priors_in_numbers(model: Model, unless_in: str | None = None) -> Prose:
     for first, *others in alike.values():
         letters = [x for part in (first, *others) for x in part.variables]
         subject = between(", ", elided(letters, Leaf, _LISTED_LETTERS))
+        subject = ("(", *subject, ")") if first.dimension > 1 else subject
         described = Prior((first,)).description()[len(naming.names(first.variables)) + 1 :]
         above = naming.names([x for x in model.parameters if x in first.parameters])
         given = (" | ", *above) if above and described[0] == " ~ " else ()

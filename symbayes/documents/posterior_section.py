@@ -181,6 +181,10 @@ class PosteriorSection:
         yield from [say(opening)] * bool(headers)
         for header in headers:
             yield Table(header, tuple(row for e in found if e.header == header for row in e.rows()))
+        if any(e.diverges for e in found):
+            yield say(
+                "A moment does not exist where a tail is so heavy that its integral diverges."
+            )
 
     def _panels(self, own: Estimates, groups: Estimates) -> Iterator[CaptionedPanel]:
         from symbayes.documents import fits
@@ -198,7 +202,7 @@ class PosteriorSection:
             shown *= not (fitted or finite_values(model))
         elif self.like and fitted and not fitted[0].wide:  # the groups' spread stands beside it
             shown = sorted(shown, key=lambda i: own.marginals[i].univariate.end(-1) == 0)[-1:]
-        elif fitted and fitted[0].remark and len(shown) == 2:  # a fitted curve needs half the line
+        elif fitted and fitted[0].scale == fits.CURVE and len(shown) == 2:  # it needs half a line
             shown = shown[:1] if self.meanings[self.singles[0]].trend else shown[1:]
         yield from fitted
         for i in shown:
@@ -254,7 +258,7 @@ def marginal_panel(estimates: Estimates, i: int) -> Iterator[CaptionedPanel]:
         return
     lower, upper = (estimates.rough(end, i) for end in ("lower", "upper"))
     panel = partial(_shaded, marginal, lower, upper)
-    remark = "The darker area under a density is its central 95% interval."
+    remark = "The darker area under a posterior is its central 95% interval."
     yield CaptionedPanel(titled(panel), words, remark, scale=parts(marginal.variables[0].name).stem)
 
 

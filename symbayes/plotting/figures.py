@@ -91,6 +91,10 @@ def _align(axes: Sequence[Axes]) -> None:
     if max(ends) - min(ends) < 4 * narrowest:
         for ax in axes:
             ax.set_xlim(min(ends), max(ends))
+    if all(ax.get_autoscaley_on() for ax in axes):  # data, as a density sets its own height
+        heights = [end for ax in axes for end in ax.get_ylim()]
+        for ax in axes:
+            ax.set_ylim(min(heights), max(heights))
 
 
 def _saved(figure: Figure, medium: Medium, box: BboxBase) -> bytes:

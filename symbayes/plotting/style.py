@@ -29,7 +29,7 @@ GUIDE = Pen("#555555", "--")
 
 _LEGEND_LINE = 1.6  # times the size of its type
 _DIGIT_WIDTH = 0.64  # times the size of its type
-_WIDTHS = {".": 1, "−": 2}  # in digits; a minus needs air, or it reads as a subtraction
+_WIDTHS = {".": 1, "−": 2, "-": 2}  # in digits; a minus, marked up or not, needs air
 _MOST_TICKS = 12
 _SHARED_DIGITS = 6  # of the labels of ticks, past which they are written as one offset
 

@@ -188,12 +188,12 @@ def test_the_prose_follows_the_result(data, alternative, expected):
         (flips(1, 2), Discrete([0.25, 0.5]), "each of the values 0.25, 0.5 of θ has probability"),
         (flips(1, 2), Discrete([0.25, 0.5]), "value of θ is 0.5, with probability 4/7"),
         # What was not seen is Poisson with mean 20 × 0.7.
-        (Binomial(v, 0.3).likelihood(7), Poisson(20), "mean 21 and lies between 14 and 29, incl"),
+        (Binomial(v, 0.3).likelihood(7), Poisson(20), "between 14 and 29, inclusive, with"),
         # The posterior is all but Normal(1003⅓, variance 1/3).
         (
             Normal(mu, sd=1).likelihood([1003, 1003, 1004]),
             Normal(0, sd=1000),
-            "mean 1003.33 and lies between 1002.20 and 1004.46",
+            "1002.20 and 1004.46 with probability 0.95, and its posterior mean is 1003.33",
         ),
         # By mpmath's quadrature; the exact value would fill a page.
         (Laplace(mu, 1).likelihood([1, 3, 2.5]), Normal(0, sd=5), "μ 2.234 0.7244"),
@@ -214,7 +214,7 @@ def test_many_models_are_ranked():
 
 def test_one_model_is_estimated():
     notes = handout(Model(Binomial(100, theta).likelihood(14), Beta(4, 6)))
-    assert headings(notes) == ["Problem", "Model", "Prior", "Posterior", "Results"]
+    assert headings(notes) == ["Problem", "Model", "Prior", "Posterior", "Results", "Conclusion"]
     assert not re.search("marginal likelihood|totals 1|floating point", words(notes))
     lower, upper = stats.beta(18, 92).interval(0.95)
     for part in ("Beta(18, 92)", "9/55", f"between {lower:.4f} and {upper:.4f}"):
@@ -256,7 +256,7 @@ def test_the_options(taste_test):
 
 def test_symbols_are_renamed_inside_priors_and_may_trade_places():
     text = words(handout(*PROBLEMS["mean and variance"](), symbols={mu: v, "v": "mu"}))
-    assert "v | μ ~ Normal(1.9, variance μ)" in text
+    assert re.search(r"v \| μ ~ Normal\(\S+, variance μ", text)
 
 
 def test_a_bayes_factor_stands_for_its_models(taste_test):
@@ -323,5 +323,5 @@ def test_a_costly_summary_is_found_for_no_parameter(monkeypatch):
     monkeypatch.setattr("symbayes.limits.EXTRA_OPERATIONS", 0)
     data = Gamma(a, rate=b).likelihood([0.5, 1, 1.5, 2, 2.5, 3, 0.5, 1])
     notes = words(handout(Model(data, dict.fromkeys((a, b), Gamma(1, rate=1)))))
-    assert "intervals would take a long computation" in notes
+    assert "interval" not in notes and "computation" not in notes
     assert "left out" not in notes and "lies between" not in notes

@@ -146,7 +146,7 @@ def test_two_marginal_likelihoods_stay_in_letters_until_their_ratio():
 def test_numbers_and_digits():
     model = Model(sb.Binomial(10, x).likelihood(3), sb.Beta(1, 2))
     exact, rounded = (words(handout(model, numbers=n, digits=6)) for n in ("exact", "decimal"))
-    assert "has mean 4/13 " in exact and "has mean 0.307692 " in rounded and "4/13 ≈" not in rounded
+    assert "mean is 4/13." in exact and "mean is 0.307692." in rounded and "4/13 ≈" not in rounded
     mean = model.posterior().mean()
     assert words(Document(numbers="decimal", digits=2).add(mean, detail=None)).endswith("≈ 0.31")
     with pytest.raises(sb.SymbayesError, match="exact"):

@@ -53,8 +53,8 @@ def test_an_improper_prior_may_have_a_finite_total():
 
 
 def test_rounded_atoms_are_not_said_to_be_included():
-    words = said(COIN, Discrete([1 / pi, 1 - 1 / pi]), section="posterior")
-    assert "between about 0.3183 and 0.6817 " in words
+    words = said(COIN, Discrete([k / (13 * pi) for k in range(1, 41)]), section="posterior")
+    assert "between about 0.09794 and 0.9060 " in words  # k = 4 and 37, by summing the weights
 
 
 def test_a_statistic_is_not_told_as_invented_data():

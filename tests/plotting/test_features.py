@@ -82,7 +82,7 @@ def test_a_spike_in_the_pictures_of_a_model():
 def test_both_peaks_of_a_likelihood():
     ax = sb.Cauchy(x, 0.1).likelihood([-30, 45]).plot(Figure().subplots())
     height = stats.cauchy.pdf([0, 75], scale=0.1).prod() * 1e5
-    assert ax.get_ylabel() == "likelihood ÷ 10⁻⁵"
+    assert ax.get_ylabel() == "likelihood (units of 10⁻⁵)"
     assert [shown_at(ax, place, 1) for place in (-30, 45)] == pytest.approx([height] * 2, rel=0.01)
 
 

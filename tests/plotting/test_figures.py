@@ -224,7 +224,7 @@ def test_the_axes_come_back_and_the_settings_stay(plot, ax):
 def test_a_vague_prior_is_drawn_beyond_its_pole(ax):
     x, y = sb.Gamma(0.001, rate=0.001).plot(ax).lines[0].get_xydata().T
     assert x[-1] > 100
-    assert ax.get_ylabel() == "density ÷ 10⁻⁵"
+    assert ax.get_ylabel() == "density (units of 10⁻⁵)"
     assert y[20:] == pytest.approx(1e5 * stats.gamma(0.001, scale=1000).pdf(x[20:]))
 
 

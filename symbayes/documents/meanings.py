@@ -124,7 +124,7 @@ def claim(model: Model, rival: Model) -> Prose:
     if prior.event is not None:
         return (Leaf(prior.event),)
     if len(other) == 1 and (value := _fixed(rival)):
-        return (*naming.names([*own]), " is not fixed at ", *value, ", but ", *prior.description())
+        return (*prior.description(), ", in place of ", *naming.names([*own]), " = ", *value)
     return prior.description()
 
 

@@ -56,7 +56,8 @@ class PosteriorSection:
         self.singles = [x for x in self.meanings if x not in self.like]
         order = list(range(len(self.like)))
         if (seen := self.observed) and len(order) > _MOST_ROWS:
-            order.sort(key=cmp_to_key(lambda i, j: compare(as_kernel(seen[i]), as_kernel(seen[j]))))
+            by_value = cmp_to_key(compare)
+            order.sort(key=lambda i: by_value(as_kernel(seen[i])))
         self.tabled = _some(order)
         """The groups in the table. Of many, they span the range of their own estimates."""
 
@@ -145,11 +146,8 @@ class PosteriorSection:
             if not (reading := own.reading(i, ("it",) if gloss else subject)):
                 continue
             if not gloss:
-                opening = " The " if noun else " The parameter "
-                if reading[:2] == subject:
-                    later = (opening, f"{noun} " * bool(noun), *reading[1:])
-                else:
-                    later = (" Also, ", *reading)
+                named = noun and reading[:2] == subject
+                later = (f" The {noun} ", *reading[1:]) if named else (" Likewise, ", *reading)
                 plain += (*(later if i else ("Given the data, ", *reading)), ".")
                 continue
             words = (f"The {noun} ", Leaf(x), " is ", *gloss, ". Given the data, ", *reading, ".")
@@ -218,7 +216,7 @@ class PosteriorSection:
         if intervals is not None:
             stems = {parts(x.name).stem for x in self.like}
             yield fits.shrinkage(intervals, self.observed, min(stems) * (len(stems) == 1))._replace(
-                remark="They are found by simulation." * (not known)
+                remark="The intervals are drawn from a simulation." * (not known)
             )
 
     def _narrowing(self, groups: Estimates) -> Iterator[Prose]:

@@ -101,7 +101,7 @@ def test_a_discrete_interval_has_its_true_probability():
 
 
 @pytest.mark.parametrize(
-    ("heads", "stated"), [(5, "says that θ = 1/2."), (10, "says that θ is not fixed at 1/2")]
+    ("heads", "stated"), [(5, "says that θ = 1/2."), (10, "Uniform(0, 1), in place of θ = 1/2.")]
 )
 def test_the_favoured_hypothesis_is_stated(heads, stated):
     data = sb.Binomial(10, theta).likelihood(heads)

@@ -13,6 +13,7 @@ from symbayes.derivation.claims import evaluation
 from symbayes.derivation.formulas import scaled, sum_of
 from symbayes.derivation.tree import (
     Call,
+    Equation,
     Fraction,
     Label,
     Leaf,
@@ -116,17 +117,27 @@ def ratio_in_letters(first: Hypothesis, second: Hypothesis, label: Label) -> lis
     steps.append(Step(words, (chain,), detail="brief", heading=("Bayes factor",)))
     letters = legend.behind(_letters(shown))
     defined = [x for x in legend.formulas if x in letters and legend.has_numbers(variable(x))]
-    numbers = legend.with_numbers(shown)
-    sides = [numbers if length(shown) <= SUBSTITUTED_LENGTH else Minor(numbers)]
-    last = evaluation(label, *sides * (numbers != shown), value=first.value / second.value)
-    chains = (*map(legend.evaluation, defined), legend.in_numbers(last))
-    priors = frozenset(letters - lessons[0].update.likelihood.symbols)
+    value, held = first.value / second.value, formulas[0].symbols | formulas[1].symbols
+    last, each = _evaluated(label, shown, value, legend), []
+    if not cancelled and not value.flat.symbols and letters >= legend.behind(held):
+        for own, formula in zip((first, second), formulas, strict=True):
+            each.append(_evaluated(own.label, show_arranged(formula), own.value, legend))
+        last = evaluation(label, Fraction(first.label, second.label), value=value)
+    chains = (*map(legend.evaluation, defined), *each, last)
+    free = (x for own in lessons for p in own.update.priors for x in p.letters)
+    priors = letters.intersection(free)
     ending = list(
         values_step(lessons[0].blocks, letters, legend, *chains, priors=priors, several=True)
     )
     if not any(step.equations for step in ending):  # there are no numbers to put in
         steps[-1] = replace(steps[-1], equations=(replace(chain, value=last.value),))
     return steps + ending
+
+
+def _evaluated(label: Label, formula: Node, value: Kernel, legend: Legend) -> Equation:
+    numbers = legend.with_numbers(formula)
+    sides = [numbers if length(formula) <= SUBSTITUTED_LENGTH else Minor(numbers)]
+    return legend.in_numbers(evaluation(label, *sides * (numbers != formula), value=value))
 
 
 def _letters(node: Node) -> Iterator[Symbol]:

@@ -379,12 +379,13 @@ class EffectSizeLesson(Lesson):
         chain = self.legend.in_letters(chain)
         change = Fraction(show(self.s), show(u))
         words: Prose = (
-            *("Under ", _H1, ", multiply by the Cauchy prior and by that of ", sd, ", and put "),
+            *("Under ", _H1, ", multiply the likelihood by the Cauchy prior of ", Leaf(EFFECT)),
+            *(" and by the prior of ", sd, ", and put "),
             *(show(u), " = ", Fraction(show(self.s), sd), ". The data then enter only through "),
             *(show(self.t), "."),
             *((" This holds for ", self._event, ".") if self.side else ()),
-            *(" The posterior of ", Leaf(EFFECT), " is its integral over positive ", show(u)),
-            ", which is found numerically.",
+            *(" The posterior of ", Leaf(EFFECT), " is the integral of the formula below over "),
+            *("positive ", show(u), ", which is found numerically."),
         )
         claim = self.legend.in_letters(Equation((shown, show(self._joint.kernel)), free))
         chains = (replace(chain, where=((self.sd, change),)),)

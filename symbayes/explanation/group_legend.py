@@ -14,7 +14,7 @@ from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.rows import Entry, Frame, Statistic
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.indexed import spelt_out
-from symbayes.derivation.tree import Equation, Leaf, Prose, Table
+from symbayes.derivation.tree import Equation, Label, Leaf, Prose, Table
 from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import substitute
@@ -31,6 +31,7 @@ from symbayes.explanation.legend import Legend, is_decimal
 from symbayes.explanation.lettering import parameters_of
 from symbayes.explanation.tabulating import figure
 from symbayes.integration.rule import Named
+from symbayes.integration.rules.wording import listed
 from symbayes.printing.letters import parts
 
 _MOST_ROWS, _FIRST_ROWS, _LAST_ROWS = 20, 6, 3  # of a table with a row for each group
@@ -132,6 +133,12 @@ class GroupLegend(Legend):
             if isinstance(x, Entry | Statistic) or x in self.formulas:
                 legend.set(x, self.in_group(from_sympy(x), j))
         return legend
+
+    def listing_in(self, j: int, entries: Sequence[Entry]) -> Prose:
+        """y₁ = 28 and σ₁ = 15."""
+        own = (Leaf(Entry(x.column, self.tags[j])) for x in entries)
+        pairs = zip(own, (quoted(self.columns[x][j]) for x in entries), strict=True)
+        return listed(Label("", arguments=(x, " = ", value)) for x, value in pairs)
 
     @property
     def from_decimals(self) -> bool:

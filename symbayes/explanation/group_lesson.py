@@ -117,15 +117,13 @@ class GroupLesson(Lesson):
             yield from self._number_steps(x, f)
             return
         entries = update.legend.entries(f.named)
-        values = update.legend.at(self._row(x), entries).listing(entries)
-        mixture = Product((density([x], above, data=True), density(above, (), data=True)))
+        values = update.legend.listing_in(self._row(x), entries)
+        conditional = density([x], above, data=True)
+        mixture = Product((conditional, density(above, (), data=True)))
         formula = (density([x], (), data=True), " = ", Over(mixture, tuple(above)))
         words = (
-            *(
-                ("For ", Leaf(x), ", put ", *values, " into that distribution, and average it")
-                if entries
-                else ("For ", Leaf(x), " alone, average its distribution")
-            ),
+            *("For ", Leaf(x), *((", put ", *values, ", and") if entries else (" alone,",))),
+            *(" average ", conditional),
             *(" over the posterior of ", *letters(above), "."),
         )
         yield Step(words, (Equation((Label("", arguments=formula),)),), detail="brief")
@@ -162,8 +160,9 @@ class GroupLesson(Lesson):
                 chains.append(legend.in_numbers(equation(*sides)))
             else:
                 chains.append(legend.evaluation(y))
+        values = update.legend.listing_in(self._row(x), entries)
         sentences = (
-            *(("For ", Leaf(x), ", ", *legend.listing(entries), ". ") if entries else ()),
+            *(("For ", Leaf(x), ", put ", *values, ". ") if entries else ()),
             *(("Over the groups, ", *legend.listing(sums), ". ") if sums else ()),
             *("The posterior of ", Leaf(found.subject), " is ", *found.form().description()),
             ", where" if chains else ".",

@@ -35,6 +35,7 @@ from symbayes.explanation.group_legend import GroupLegend
 from symbayes.explanation.group_update import GroupUpdate
 from symbayes.explanation.groups import Sampling
 from symbayes.explanation.lettering import LetteredPrior, parameters_of, shape
+from symbayes.explanation.queries.formulas import functions_in
 from symbayes.explanation.recognition import Updated
 from symbayes.explanation.statement_steps import clauses, prior_step
 from symbayes.explanation.structure import Structure
@@ -115,17 +116,28 @@ def _in_every_group(update: GroupUpdate, kernel: Kernel, whole: Kernel, known: R
 def model_steps(update: GroupUpdate, structure: Structure) -> Iterator[Step]:
     groups, legend = update.groups, update.legend
     sampling, j = groups.sampling, Leaf(Symbol(legend.index))
-    names = between(", ", elided(groups.parameters, Leaf, 4))
+    few = len(groups.parameters) <= 4
+    names = letters(groups.parameters) if few else between(", ", elided(groups.parameters, Leaf, 4))
     natural = groups.own.column in {parts(x.name).stem for x in groups.parameters}
     seen = (Leaf(sampling.datum), " ~ ", *naming.Form(sampling.named).description())
     many = (quoted(sampling.size), " independent observations ")
+    lead: Prose = many if sampling.size != 1 else ("the observation ",)
+    if behind := sampling.behind:
+        lead = (
+            *(quoted(behind.size), " independent observations from "),
+            *(*naming.Form(behind.named).description(), ", of which only the "),
+            f"{'mean' if behind.reduction == 'mean' else 'total'} is given. It is ",
+        )
     words = (
         *("There are ", *legend.listing([*symbols_of(legend.size)]), " independent groups, with "),
         *("the parameters ", *names, ". Group ", j, " has "),
         *(() if natural else ("the parameter ", Leaf(groups.own), " and ")),
-        *(*(many if sampling.size != 1 else ("the observation ",)), *seen),
+        *(*lead, *seen),
         *(*_with_values(legend, parameters_of(sampling.named), ", where "), "."),
     )
+    if sampling.named.family == "Binomial" and sampling.size == 1 and not behind:
+        trials = quoted(sampling.named.arguments["n"])  # type: ignore[arg-type]
+        words += (" So ", Leaf(sampling.datum), " is a count out of ", trials, ".")
     likelihood = sampling.likelihood.kernel
     meanings = [
         (Leaf(x), " for ", *_meaning(of, sampling)) for x, of in sampling.statistics.items()
@@ -218,6 +230,8 @@ def integral_step(update: GroupUpdate) -> Step:
         f"prior is the kernel of {family_words(update.posterior)} distribution, whose integral is ",
         "known.",
     )
+    if "beta" in functions_in(chain.sides[-1]):
+        words += (" Here ", Label("B"), " is the beta function.")
     claims: tuple[Equation, ...] = ()
     if update.data and (summary := groups.sampling.summary):
         named = Updated(summary, summary, update.data, None, ())
@@ -243,13 +257,16 @@ def conditional_steps(update: GroupUpdate) -> Iterator[Step]:
     chain = Equation((label, shown), (own,), posed=show_arranged(f.term.kernel), assuming=known)
     words = (
         *(("Given ", *letters(above), ", only") if above else ("Only",)),
-        *(" its own group's data bear on ", Leaf(own), ". Its likelihood times its prior is "),
+        *(" the data of group ", Leaf(Symbol(legend.index)), " bear on ", Leaf(own), "."),
+        " Their likelihood times the prior is ",
         *(f"the kernel of {family_words(f)} distribution, so ", *follows(update, f)),
     )
     share = [min(moved.share.free_symbols)] if moved else []
     inside = [definition(legend, x) for x in share if x in parameters_of(f.named)]
-    ending = (", with ", *letters(share), " as below.") if inside else (".",)
-    yield Step((*words, *ending), (legend.in_letters(chain), *inside), detail="brief")
+    if inside:
+        opening = ("Write ", *letters(share), " for the weight that the prior mean has in group ")
+        yield Step((*opening, Leaf(Symbol(legend.index)), "."), tuple(inside), detail="brief")
+    yield Step((*words, "."), (legend.in_letters(chain),), detail="brief")
     if moved is None:
         return
     mean = Label("E", arguments=label.arguments, brackets="[]")
@@ -262,5 +279,5 @@ def conditional_steps(update: GroupUpdate) -> Iterator[Step]:
         *("This is shrinkage: the mean moves the group's own estimate, ", estimate),
         *(", towards the prior mean, ", centre, ", by the share ", show(moved.share), "."),
     )
-    chains = () if inside else (average, *(definition(legend, x) for x in share))
+    chains = () if inside else (*(definition(legend, x) for x in share), average)
     yield Step(words, chains, detail="brief", claims=(average,))

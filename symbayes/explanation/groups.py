@@ -20,6 +20,7 @@ from symbayes.algebra.terms import Term
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, symbols_of, to_sympy, variable
+from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.group_legend import GroupLegend, indexed_by
 from symbayes.explanation.lettering import (
     ENDS,
@@ -41,6 +42,15 @@ _STATISTICS = {"sum": ("t", "z", "u"), "product": ("c", "h", "d")}
 
 
 @record
+class Summarised:
+    """`size` observations of a `named` family, of which only the sum or the mean is given."""
+
+    named: Named
+    size: Scalar
+    reduction: str
+
+
+@record
 class Sampling:
     """The data of group j: `size` observations `datum` of a `named` family.
 
@@ -55,6 +65,7 @@ class Sampling:
     statistics: dict[Entry, Statistic]
     summary: Entry | None
     range: Region
+    behind: Summarised | None = None
 
     @property
     def observed(self) -> Entry:
@@ -146,6 +157,9 @@ def _common(families: Sequence[Named], legend: GroupLegend, prior_of: Entry | No
 def _sampling(blocks: Sequence[Rows], own: Entry, legend: GroupLegend) -> Sampling:
     if any(block.frame is None and block.mean is None for block in blocks):
         raise UnsolvedError("The data are letters.")
+    bare = all(block.frame is None and block.variance is None for block in blocks)
+    if bare and all(Catalogued.of(block.named).summary_model(block.size) for block in blocks):
+        return _of_summaries(blocks, own, legend)
     blocks = [*map(_as_one_mean, blocks)]
     several = any(block.size != 1 for block in blocks)
     stem = legend.stem(blocks[0].datum.column, "y", "x", "z")
@@ -163,18 +177,43 @@ def _sampling(blocks: Sequence[Rows], own: Entry, legend: GroupLegend) -> Sampli
     images = {x: variable(y) for x, y in names.items()}
     named = _common([with_values(block.named, images) for block in blocks], legend, None)
     named = with_known(named, legend, "")
+    if not several:
+        return _single(named, datum, own, legend)
+    one = _formula(named, datum, own, legend)
+    renamed = (b.frame and b.frame.renamed(names | {b.datum: datum}) for b in blocks)
+    blocks = [replace(block, frame=frame) for block, frame in zip(blocks, renamed, strict=True)]
+    return _summed(named, one, datum, blocks, legend)
+
+
+def _formula(named: Named, datum: Entry, own: Entry, legend: GroupLegend) -> Term:
     one = one_term(named, datum)
     if any(own in c.symbols for c in one.region.conditions):
         raise UnsolvedError("The range of the data depends on the parameter.")
     _assume_signs(legend)
     legend.assume(*(c for c in one.region.given if own not in c.symbols))
-    if not several:
-        legend.assume(*(c for c in one.region.facts() if own not in c.symbols))
-        region = replace(one.region, given=())
-        return Sampling(named, datum, fmpq(1), Term(one.kernel), {}, datum, region)
-    renamed = (b.frame and b.frame.renamed(names | {b.datum: datum}) for b in blocks)
-    blocks = [replace(block, frame=frame) for block, frame in zip(blocks, renamed, strict=True)]
-    return _summed(named, one, datum, blocks, legend)
+    return one
+
+
+def _single(named: Named, datum: Entry, own: Entry, legend: GroupLegend) -> Sampling:
+    one = _formula(named, datum, own, legend)
+    legend.assume(*(c for c in one.region.facts() if own not in c.symbols))
+    return Sampling(
+        named, datum, fmpq(1), Term(one.kernel), {}, datum, replace(one.region, given=())
+    )
+
+
+def _of_summaries(blocks: Sequence[Rows], own: Entry, legend: GroupLegend) -> Sampling:
+    """Each group's total or mean as its one observation, which has a distribution of its own."""
+    stem = legend.stem(blocks[0].datum.column, "y", "x", "z")
+    legend.reserve(stem)
+    size = variable(legend.column([block.size for block in blocks], "n", "N", "k"))
+    each = with_known(_common([block.named for block in blocks], legend, None), legend, "")
+    reduction, named = Catalogued.of(each).summary_model(size) or ("sum", each)
+    datum = Entry(stem + "bar" * (reduction == "mean"), legend.index)
+    legend.columns[datum] = [
+        _first(block, datum) * (1 if reduction == "mean" else block.size) for block in blocks
+    ]
+    return replace(_single(named, datum, own, legend), behind=Summarised(each, size, reduction))
 
 
 def _as_one_mean(block: Rows) -> Rows:

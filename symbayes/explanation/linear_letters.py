@@ -67,7 +67,7 @@ def quadratic(z: Node, middle: Node | None) -> Node:
 
 
 class LinearLetters:
-    """X, y, β, the prior's m₀ and V₀, the posterior's mₙ and Vₙ, and the sum of squares S.
+    """X, y, β, the prior's μ₀ and V₀, the posterior's μₙ and Vₙ, and the sum of squares S.
 
     With some flat priors and some normal ones, the prior is stated by its precision Λ₀.
     """
@@ -78,8 +78,8 @@ class LinearLetters:
             legend.reserve(column.name)
         self.n = legend.given(model.rows.size, "n", "N")
         self.meanings: dict[Symbol, Node] = {}
-        self._name_data()
         self.below = str(self.n) if len(str(self.n)) == 1 else "1"
+        self._name_data()
         count, flat = len(model.coefficients), len(model.flat)
         self.k = legend.given(fmpq(count), *self._marked("k", "K", "d"))
         self.proper: Scalar = self.k if not flat else _0
@@ -108,7 +108,9 @@ class LinearLetters:
             )
 
     def _marked(self, *stems: str, below: str = "") -> list[str]:
-        return [subscripted(stem, below, self.suffix) for stem in stems]
+        """A hypothesis has the subscript to itself, so a prime then marks its posterior."""
+        prime = "'" * bool(self.suffix and below == self.below)
+        return [subscripted(stem, self.suffix or below) + prime for stem in stems]
 
     def _letter(self, meaning: Node, *wishes: str) -> Leaf:
         self.meanings[letter := self.legend.letter(*wishes)] = meaning
@@ -133,7 +135,8 @@ class LinearLetters:
 
     def _name_prior(self) -> None:
         model = self.model
-        self.centre = "mu" if self.suffix else self.legend.stem("m", "mu", "xi", own=False)
+        self.centre = self.legend.stem("mu", "xi", own=False)
+        self.spreads = ("V", "C") if self.legend.is_free("v") else ("C", "V")
         self.m0: Leaf | None = None
         self.V0: Leaf | None = None
         self.precision: Node | None = None
@@ -142,7 +145,7 @@ class LinearLetters:
             self.m0 = self._letter(means, *self._marked(self.centre, "xi", below="0"))
         if not model.flat:
             spreads = diagonal(arranged(cancel(1 / p)) for p in model.precisions)
-            self.V0 = self._letter(spreads, *self._marked("V", "C", below="0"))
+            self.V0 = self._letter(spreads, *self._marked(*self.spreads, below="0"))
             self.precision = inverse(self.V0)
         elif self.proper != 0:
             precisions = diagonal(map(arranged, model.precisions))
@@ -170,7 +173,7 @@ class LinearLetters:
         """The definitions that complete the square."""
         legend, flat, below = self.legend, self.m0 is None, self.below
         estimate = f"{parts(self.beta.expr.name).stem}hat"
-        self.Vn = Leaf(legend.letter(*self._marked("V", "C", below="" if flat else below)))
+        self.Vn = Leaf(legend.letter(*self._marked(*self.spreads, below="" if flat else below)))
         wishes = self._marked(estimate) if flat else self._marked(self.centre, "xi", below=below)
         self.mn = Leaf(legend.letter(*wishes))
         self.S = legend.letter(*self._marked("S", "R", "Q"))

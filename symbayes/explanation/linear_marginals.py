@@ -29,11 +29,12 @@ from symbayes.exact.factoring import cancel, real_power
 from symbayes.exact.polynomials import linear, substitute
 from symbayes.exact.scalars import HALF, Scalar, Symbol, symbols_of, variable
 from symbayes.explanation import naming
+from symbayes.explanation.groups import is_letter
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.lesson import Lettered, Sequel
 from symbayes.explanation.lettering import one_term, shape, with_values
 from symbayes.explanation.linear_letters import LinearLetters, quadratic, times
-from symbayes.explanation.linear_model import moments
+from symbayes.explanation.linear_model import LinearModel, moments
 from symbayes.explanation.queries.density import written
 from symbayes.integration.rule import Named
 from symbayes.printing.letters import parts
@@ -84,10 +85,19 @@ def of_coefficient(z: LinearLetters, x: Symbol) -> Sequel:
     place: Prose = (
         (f"the {_ORDINALS[j]} entry",) if j < len(_ORDINALS) else ("entry ", quoted(j + 1))
     )
-    opening = ("The coefficient ", Leaf(x), " is ", *place, " of ", z.beta, ".")
+    opening = (f"The {_role(z.model, j)} ", Leaf(x), " is ", *place, " of ", z.beta, ".")
     mark = "_" + (below[j] if numbered else x.name.replace("_", ""))
     normal = _Normal(x, entry(z.mn, j), entry(z.Vn, j, j), mark, opening)
     return _sequel(z, z.legend.copy(), normal)
+
+
+def _role(model: LinearModel, j: int) -> str:
+    """What a coefficient is called."""
+    if sum(s == 1 for s in model.design) != 1 or len(model.design) == 1:
+        return "coefficient"
+    if model.design[j] == 1:
+        return "intercept"
+    return "slope" if len(model.design) == 2 and is_letter(model.design[j]) else "coefficient"
 
 
 def of_combination(z: LinearLetters, s: Scalar) -> Sequel | None:
@@ -148,7 +158,8 @@ def _sequel(z: LinearLetters, legend: Legend, normal: _Normal) -> Sequel:
         meanings[letter] = formula, value
         return variable(letter) if mixed else legend.set(letter, value)
 
-    location, chains = define(normal.centre, "mu", "xi"), []
+    centres = [stem for stem in ("mu", "xi", "zeta") if z.m0 is None or stem != z.centre]
+    location, chains = define(normal.centre, *centres), []
     if z.updated is None:
         own = normal.noise * (z.unit if z.scale is not None else 1)
         noise = z.unit if own == z.model.unit else own

@@ -86,15 +86,10 @@ def joint_step(update: GroupUpdate) -> Step:
     """Bayes' theorem for the shared parameters."""
     joint = update.joint
     whole = formula(update, Shared(joint.priors, joint.outside, update.integral), constants=True)
-    several = len(joint.priors) > 1
+    shared = letters(joint.variables)
     words: Prose = (
-        *(
-            "The groups are independent given ",
-            *letters(joint.variables),
-            ", so by Bayes' theorem ",
-        ),
-        "their" if several else "its",
-        " posterior is the prior times one such factor for each group.",
+        *("The groups are independent given ", *shared, ". So by Bayes' theorem, the posterior "),
+        *("of ", *shared, " is proportional to the prior times one such factor for each group."),
     )
     weights, chains = _weights(update)
     return Step((*words, *weights), (*chains, _posterior(update, joint, whole)), detail="brief")
@@ -197,7 +192,10 @@ def margin_steps(update: GroupUpdate, x: Symbol) -> Iterator[Step]:
     if others := [y for y in left.variables if y != x]:
         posed = Over(density(left.variables, (), data=True), tuple(others))
         whole = Label("", arguments=(density([x], (), data=True), " = ", posed))
-        words = ("For ", Leaf(x), " alone, integrate ", *letters(others), " out of that.")
+        words = (
+            *("For ", Leaf(x), " alone, integrate ", *letters(others), " out of the joint "),
+            *("posterior of ", *letters(left.variables), "."),
+        )
         yield Step(words, (Equation((whole,)),), detail="brief")
 
 
@@ -295,6 +293,9 @@ def average_step(update: GroupUpdate, before: Updated, over: Updated, after: Upd
     """A conditional posterior, averaged over the posterior of one thing that it is given."""
     both = Product(tuple(show_arranged(f.term.kernel) for f in (before, over)))
     sides = integral_over(both, over.term, [over.x]), show_arranged(after.term.kernel)
-    words = ("Average that over the posterior of ", Leaf(over.subject), ", which leaves ")
+    words = (
+        *("Average the distribution of ", Leaf(before.subject), " over the posterior of "),
+        *(Leaf(over.subject), ", which leaves "),
+    )
     claim = update.legend.in_letters(Equation(sides))
     return Step((*words, *follows(update, after), "."), detail="brief", claims=(claim,))

@@ -206,14 +206,17 @@ class SharesLesson(Lesson):
 
     def _table(self, reason: str, *, means: bool) -> Step:
         rows = [
-            (x, a, y, a + y, *[(a + y) / add(own.updated)] * means)
+            (Leaf(x), a, y, a + y, add(own.updated))
             for own in self.sets
             for x, a, y in zip(own.symbols, own.alphas, own.counts, strict=True)
         ]
         kept, hidden = shown_rows(len(rows))
-        lines = (
-            None if i is None else ((Leaf(rows[i][0]),), *map(cell, rows[i][1:])) for i in kept
-        )
+
+        def line(x: Node, a: Scalar, y: Scalar, both: Scalar, whole: Scalar) -> tuple[Prose, ...]:
+            mean = quoted(both / whole, Fraction(show(both), show(whole)))
+            return ((x,), *map(cell, (a, y, both)), *[(mean,)] * means)
+
+        lines = (None if i is None else line(*rows[i]) for i in kept)
         both = variable(self.alpha) + variable(self.y)
         header: tuple[Prose, ...] = (
             ("share",),
@@ -237,7 +240,8 @@ class SharesLesson(Lesson):
         joint = self.structure.evidence.terms[0].kernel
         chain = self._over_shares("p", self._powers(both - 1), joint, " | data")
         words = (
-            "By Bayes' theorem, multiply them. That is a Dirichlet kernel again",
+            "By Bayes' theorem, the posterior is proportional to the likelihood times the prior. ",
+            "That is a Dirichlet kernel again",
             *(" for each set" * self.several, ", with the parameters ", show(both)),
             *(
                 ". The prior counts as ",
@@ -287,7 +291,7 @@ class SharesLesson(Lesson):
         i, legend = own.symbols.index(x), found.legend
         a, b = (s for s in found.named.arguments.values() if isinstance(s, Poly))
         sums = (
-            Sum((show(own.alphas[i]), show(own.counts[i]))),
+            show(own.updated[i]),
             Sum((show(add(own.updated)), Negative(show(own.updated[i])))),
         )
         chains = (

@@ -34,7 +34,7 @@ def mean(d: LetteredDensity, answer: Answer) -> list[Step] | None:
     if _is_by_hand(d):
         return None
     found = _moment(d, 1) if d.is_family else None
-    return [*_mean(d, answer), *(weighted_average(d, answer, found.scalar) if found else ())]
+    return [*(weighted_average(d, answer, found) if found else ())] or [*_mean(d, answer)]
 
 
 def _is_by_hand(d: LetteredDensity) -> bool:
@@ -76,6 +76,10 @@ def _average(
         words: Prose = (f"Use the formula for the {what} of ", *d.name, ".")
         if what == "expectation":
             words = ("Under ", *d.name, " this expectation has a formula.")
+        elif isinstance(found.node, Leaf):
+            words = (f"The {what} of ", *d.name, " is its parameter ", found.node, ".")
+            yield d.by_formula(words, answer, found.node, claims=[claim])
+            return
         yield d.by_formula(words, answer, posed, found.node, claims=[claim])
         return
     yield from d.definitions()

@@ -32,7 +32,7 @@ from symbayes.explanation.queries.formulas import (
     functions_in,
     less,
 )
-from symbayes.explanation.queries.shares import Shares, is_remote
+from symbayes.explanation.queries.shares import Ends, Shares, is_remote
 from symbayes.integration.rules.wording import listed
 
 _MOST_RANGES = 3  # of an event, each of which takes a difference of two shares
@@ -109,8 +109,8 @@ def _by_shares(
     shares = None if _count(d, ranges) == 1 and not given else Shares.of(d)
     if shares is None and not (own.discrete and d.family):
         return None
-    words = ("Take the probability from the distribution function.",)
     if shares:
+        words = _from_distribution_function(d, [*map(shares.ends, ranges)])
         sides, below = (shares.stages([*map(shares.ends, part)]) for part in (ranges, whole))
     else:
         (words, sides), (_, below) = _summed(d, ranges, remote), _summed(d, whole, remote)
@@ -128,6 +128,24 @@ def _by_shares(
     words += (" Where ", *listed(Leaf(c.expression()) for c in inside), ",")
     beyond = step("Outside that range, it has its value at the nearer end.", detail="brief")
     return [*opening, Step(words, (d.legend.in_numbers(part),), detail="brief"), beyond]
+
+
+def _from_distribution_function(d: LetteredDensity, ranges: Sequence[Ends]) -> Prose:
+    """What the probability of some ranges has to do with the distribution function."""
+    lower, upper = (None if end is None else quoted(end) for end in ranges[0])
+    if ranges[1:] or not (lower or upper):
+        return ("Take the probability of each range from the distribution function, and add.",)
+    opening = ("The probability that ", Leaf(d.x), " is ")
+    if lower and upper:
+        rise = " is the rise of the distribution function between those values."
+        if d.noun == "sum":
+            return (*opening, "above ", lower, " and at most ", upper, rise)
+        return (*opening, "between ", lower, " and ", upper, rise)
+    if lower:
+        tail = " is the upper tail, which is 1 minus the distribution function there."
+        return (*opening, "above ", lower, tail)
+    assert upper is not None
+    return (*opening, "at most ", upper, " is the distribution function there.")
 
 
 def _ends_inside(d: LetteredDensity, own: Axis, event: Sequence[Case]) -> tuple[Condition, ...]:

@@ -109,14 +109,14 @@ class Shares:
         whose = (" of ", *d.name) if d.family else ()
         if tabulated := functions_in(self.below.node) & TABULATED.keys():
             words = (
-                "The distribution function",
-                *whose,
-                f" is given by {TABULATED[min(tabulated)]}.",
+                *("The distribution function", *whose, " is the probability that ", Leaf(d.x)),
+                *(" is at most a given value ", Leaf(t), ". It is written with "),
+                f"{TABULATED[min(tabulated)]}.",
             )
         else:
             verb = "Add up" if self.support.discrete else "Integrate"
             words = (
-                f"{verb} as far as any ",
+                f"{verb} as far as any value ",
                 Leaf(t),
                 ", for the distribution function",
                 *whose,

@@ -26,14 +26,14 @@ from symbayes.exact.scalars import Scalar, Symbol, symbols_of, variable
 from symbayes.explanation.lesson import Lettered
 from symbayes.explanation.lettering import parameters_of, subscripted
 from symbayes.explanation.queries.density import Answer, LetteredDensity
-from symbayes.explanation.queries.formulas import figure
+from symbayes.explanation.queries.formulas import Formula, figure
 from symbayes.printing.letters import parts
 
 
-def weighted_average(d: LetteredDensity, answer: Answer, formula: Scalar) -> Iterator[Step]:
+def weighted_average(d: LetteredDensity, answer: Answer, mean: Formula) -> Iterator[Step]:
     """The mean as w × a ratio of statistics + (1 − w) × the prior mean, where it is that."""
-    legend, prior = d.legend, d.lettered.prior
-    if prior is None:
+    legend, prior, formula = d.legend, d.lettered.prior, mean.scalar
+    if prior is None or d.support is None:
         return
     before = LetteredDensity(Lettered(d.variables, d.lettered.term, legend, prior))
     if (found := before.solved(term * variable(d.x) for term in before.terms)) is None:
@@ -59,18 +59,20 @@ def weighted_average(d: LetteredDensity, answer: Answer, formula: Scalar) -> Ite
     shown = [arranged(estimate), found.node]
     rest = Sum((number(1), Negative(w)))
     sides: list[Node] = [_mixed([w, rest], shown)]
-    if not answer.kernel.flat.symbols:
+    if not answer.kernel.flat.symbols and not isinstance(mean.node, Leaf):  # a letter has its value
         sides.append(_mixed([figure(share), figure(1 - share)], [figure(s) for s in ends]))
     words = (
-        *("That is a weighted average of the data's own estimate, ", quoted(estimate, shown[0])),
+        *("The mean of ", *d.name, " is ", quoted(formula, mean.node), "."),
+        *(" That is a weighted average of the data's own estimate, ", quoted(estimate, shown[0])),
         *(", and the prior mean, ", quoted(start, shown[1]), ". The data have the weight ", w, "."),
     )
     chains = (
         own.in_numbers(equation(*definition, *numbers)),
-        replace(d.chain(answer, *sides), where=own.in_numbers(equation(w)).where),
+        replace(d.chain(answer, mean.node, *sides), where=own.in_numbers(equation(w)).where),
     )
     claim = own.in_letters(equation(arranged(formula), sides[0]))
-    yield Step(words, chains, claims=(claim,))
+    integral = d.identity(d.over_support(Leaf(d.x)), mean.node, mean.conditions)
+    yield Step(words, chains, detail="brief", claims=(integral, claim))
 
 
 def _mixed(weights: Sequence[Node], values: Sequence[Node]) -> Node:

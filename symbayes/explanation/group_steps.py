@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from flint import fmpq
+
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, product
 from symbayes.algebra.regions import Region
-from symbayes.algebra.rows import Frame, Statistic
+from symbayes.algebra.rows import Frame, Statistic, entries_of
 from symbayes.derivation.arranging import arranged, show_arranged
 from symbayes.derivation.display import quoted, quoted_expression, show
 from symbayes.derivation.formulas import between, elided, number, sum_of
@@ -32,7 +34,7 @@ from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.group_legend import GroupLegend
-from symbayes.explanation.group_update import GroupUpdate
+from symbayes.explanation.group_update import GroupUpdate, Shrinkage
 from symbayes.explanation.groups import Sampling
 from symbayes.explanation.lettering import LetteredPrior, parameters_of, shape
 from symbayes.explanation.queries.formulas import functions_in
@@ -135,9 +137,8 @@ def model_steps(update: GroupUpdate, structure: Structure) -> Iterator[Step]:
         *(*lead, *seen),
         *(*_with_values(legend, parameters_of(sampling.named), ", where "), "."),
     )
-    if sampling.named.family == "Binomial" and sampling.size == 1 and not behind:
-        trials = quoted(sampling.named.arguments["n"])  # type: ignore[arg-type]
-        words += (" So ", Leaf(sampling.datum), " is a count out of ", trials, ".")
+    if sampling.named.family == "Binomial" and isinstance(n := sampling.named.arguments["n"], Poly):
+        words += (" So ", Leaf(sampling.datum), " is a count out of ", quoted(n), " trials.")
     likelihood = sampling.likelihood.kernel
     meanings = [
         (Leaf(x), " for ", *_meaning(of, sampling)) for x, of in sampling.statistics.items()
@@ -167,6 +168,35 @@ def _meaning(of: Statistic, sampling: Sampling) -> Prose:
     return (f"the {of.reduction} of ", body)
 
 
+def _prior_formula(update: GroupUpdate) -> Equation:
+    own, kernel = update.groups.own, update.groups.prior.kernel
+    label = density([own], update.given(kernel.symbols))
+    return update.legend.in_letters(stated(label, show_arranged(kernel)))
+
+
+def _beta_function(chain: Equation) -> Prose:
+    return (" Here ", Label("B"), " is the beta function.") * (
+        "beta" in functions_in(chain.sides[-1])
+    )
+
+
+def _worth(update: GroupUpdate, moved: Shrinkage) -> Prose:
+    """The prior's sample size k, if the share is k/(k + n) for a group of n."""
+    legend, sampling = update.legend, update.groups.sampling
+    trials = sampling.named.arguments.get("n", fmpq(1))
+    size = sampling.behind.size if sampling.behind else sampling.size
+    if not isinstance(trials, fmpq | Poly) or not symbols_of(size := size * trials):
+        return ()
+    share = legend.formulas[min(moved.share.free_symbols)]
+    worth = cancel(size * share / (1 - share))
+    plain = cancel(legend.written_out(worth))
+    if entries_of(symbols_of(plain)):
+        return ()
+    forms = between(" = ", [quoted(s, arranged(s)) for s in dict.fromkeys((worth, plain))])
+    unit = "trials" if trials != 1 else "observations"
+    return (" The prior counts as ", Label("", arguments=forms), f" earlier {unit} in each group.")
+
+
 def prior_steps(update: GroupUpdate, structure: Structure) -> Iterator[Step]:
     groups, legend = update.groups, update.legend
     above, prior = update.given(groups.prior.symbols), groups.prior
@@ -191,9 +221,9 @@ def prior_steps(update: GroupUpdate, structure: Structure) -> Iterator[Step]:
     own = [part.terms[0] for part in structure.priors if part.variables[0] in groups.parameters]
     known = Region(structure.terms[0].region.axes)
     claim = _in_every_group(update, prior.kernel, product(t.kernel for t in own), known)
-    chain = legend.in_letters(stated(density([groups.own], above), show_arranged(prior.kernel)))
+    chain = _prior_formula(update)
     chains = (*(definition(legend, x) for x in defined), chain)
-    yield Step(words, chains, detail="brief", claims=(claim,))
+    yield Step((*words, *_beta_function(chain)), chains, detail="brief", claims=(claim,))
     if others := (*groups.shared, *groups.idle):
         lettered = {stage.prior.x: stage.prior for stage in update.stages}
         priors = [
@@ -230,8 +260,7 @@ def integral_step(update: GroupUpdate) -> Step:
         f"prior is the kernel of {family_words(update.posterior)} distribution, whose integral is ",
         "known.",
     )
-    if "beta" in functions_in(chain.sides[-1]):
-        words += (" Here ", Label("B"), " is the beta function.")
+    words += _beta_function(chain) * (not _beta_function(_prior_formula(update)))
     claims: tuple[Equation, ...] = ()
     if update.data and (summary := groups.sampling.summary):
         named = Updated(summary, summary, update.data, None, ())
@@ -278,6 +307,7 @@ def conditional_steps(update: GroupUpdate) -> Iterator[Step]:
     words = (
         *("This is shrinkage: the mean moves the group's own estimate, ", estimate),
         *(", towards the prior mean, ", centre, ", by the share ", show(moved.share), "."),
+        *_worth(update, moved),
     )
     chains = () if inside else (*(definition(legend, x) for x in share), average)
     yield Step(words, chains, detail="brief", claims=(average,))

@@ -158,7 +158,8 @@ def _sequel(z: LinearLetters, legend: Legend, normal: _Normal) -> Sequel:
         meanings[letter] = formula, value
         return variable(letter) if mixed else legend.set(letter, value)
 
-    centres = [stem for stem in ("mu", "xi", "zeta") if z.m0 is None or stem != z.centre]
+    numbered = z.m0 is not None and normal.mark[1:].isdigit()  # as the prior mean μ₀ is
+    centres = [stem for stem in ("mu", "xi", "zeta") if not (numbered and stem == z.centre)]
     location, chains = define(normal.centre, *centres), []
     if z.updated is None:
         own = normal.noise * (z.unit if z.scale is not None else 1)

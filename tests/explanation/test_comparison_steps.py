@@ -69,3 +69,11 @@ def test_a_t_test_at_another_scale():
     again = sb.t_test(SLEEP, alternative="greater").at_scale(1)
     assert again.scale == 1
     assert again.evalf(8) == sb.t_test(SLEEP, alternative="greater", scale=1).evalf(8)
+
+
+def test_both_marginal_likelihoods_are_evaluated_if_nothing_cancels():
+    spins = sb.Bernoulli(mu).likelihood([1, 0], counts=[140, 110])
+    text = words(sb.bayes_factor(*hypotheses(spins, sb.PointMass("1/2"), sb.Uniform(0, 1))))
+    # 2⁻²⁵⁰, and 140! 110!/251!
+    assert "≈ 5.527 × 10⁻⁷⁶" in text and "m₁ = B(141, 111) ≈ 2.635 × 10⁻⁷⁶" in text
+    assert "priors have" not in text

@@ -168,3 +168,39 @@ def test_a_wrong_factor_for_a_group_is_caught():
     steps[i] = replace(steps[i], equations=(replace(chain, sides=(*chain.sides[:-1], wrong)),))
     with pytest.raises(VerificationError):
         Derivation(steps).verify()
+
+
+def test_a_step_names_its_own_group_and_defines_a_letter_first():
+    text = words(schools().posterior(EIGHT[1]))
+    assert "For θ₂, put y₂ = 8 and σ₂ = 10, and average p(θ₂ | τ, data)" in text
+    assert "the posterior of μ and τ is" in text and "Average the distribution of θⱼ" in text
+    assert text.index("Bⱼ = σⱼ²/(σⱼ² + τ²)") < text.index("(1 − Bⱼ)")
+
+
+def test_totals_of_counts_are_derived_once():
+    sizes, totals = (111, 44), (217, 66)
+    data = prod(
+        sb.Poisson(theta).likelihood_from_summary(n=size, total=total)
+        for theta, size, total in zip(THREE, sizes, totals, strict=False)
+    )
+    model = sb.Model(data, each(sb.Gamma(2, rate=1), THREE[:2]))
+    text = words(model.posterior())
+    assert text.count("only the total is given") == 1 and "yⱼ ~ Poisson(nⱼθⱼ)" in text
+    assert "1 219 112" in text and "2 68 45" in text  # Hoff, section 3.2
+    assert "The prior counts as b earlier observations" in text
+    assert model.posterior().derivation.verify() and model.marginal_likelihood().derivation.verify()
+
+
+def test_means_of_groups_keep_their_sizes():
+    data = prod(
+        sb.Normal(theta, sd=2).likelihood_from_summary(n=size, mean=size + 1)
+        for size, theta in enumerate(THREE, 4)
+    )
+    posterior = sb.Model(data, each(sb.Normal(0, sd=5))).posterior()
+    assert "ȳⱼ ~ Normal(θⱼ, variance σ²/nⱼ)" in words(posterior) and posterior.derivation.verify()
+
+
+def test_the_beta_function_is_named_once():
+    data = sb.Binomial([20, 19, 14], THREE).likelihood([0, 2, 4])
+    text = words(sb.Model(data, each(sb.Beta(2, 9))).marginal_likelihood())
+    assert text.count("B is the beta function") == 1

@@ -83,12 +83,12 @@ def test_the_conjugate_line_however_it_is_written():
     assert float(mean) == pytest.approx(expected[1], rel=1e-13)
     assert all(words(sb.Model(w, CONJUGATE).posterior(b).mean()) == words(mean) for w in ways)
     for printed in (
-        "Vₙ = (V₀⁻¹ + XᵀX)⁻¹",
-        "mₙ = Vₙ(V₀⁻¹m₀ + Xᵀy)",
+        "Cₙ = (C₀⁻¹ + XᵀX)⁻¹",
+        "μₙ = Cₙ(C₀⁻¹μ₀ + Xᵀy)",
         "XᵀX = (5, 15; 15, 55)",
         "Xᵀy = (15.2, 55.3)ᵀ",
         "yᵀy = 55.74",
-        "mₙ ≈ (0.1315, 0.9694)ᵀ",
+        "μₙ ≈ (0.1315, 0.9694)ᵀ",
         "StudentT(df 7, location 0.9694, scale 0.1737)",
     ):
         assert printed in words(mean)
@@ -99,7 +99,16 @@ def test_the_conjugate_line_however_it_is_written():
 def test_the_evidence_is_a_multivariate_t():
     evidence = MODELS["conjugate"]().marginal_likelihood()
     expected = stats.multivariate_t(shape=np.eye(5) + 100 * DESIGN @ DESIGN.T, df=2).pdf(Y)
-    assert float(evidence) == pytest.approx(expected, rel=1e-10) and "|Vₙ|/|V₀|" in words(evidence)
+    assert float(evidence) == pytest.approx(expected, rel=1e-10) and "|Cₙ|/|C₀|" in words(evidence)
+
+
+def test_a_hypothesis_marks_each_letter_once():
+    prior = dict.fromkeys((a, b), sb.Normal(0, sd=1))
+    sloping = sb.Model(line(sd=1), prior, name="H2")
+    level = sb.Model(sb.Normal(a, sd=1).likelihood(Y), sb.Normal(0, sd=1), name="H1")
+    text = words(sb.bayes_factor(level, sloping))
+    assert "Normal(μ₂, V₂)" in text and "μ₂' = V₂'(" in text
+    assert not re.search("[₀ₙ]₂", text)
 
 
 def test_flat_priors_give_least_squares():
@@ -123,10 +132,13 @@ def test_questions_to_the_joint_posterior_go_by_one_number():
     residual = fit.stderr * math.sqrt(10)
     mean, new = (stats.t(3, at, residual * math.sqrt(own + 1 / 5 + 9 / 10)) for own in (0, 1))
     answers = {
-        "b is the second entry": (joint.probability(b > 1), stats.t(3, 0.97, fit.stderr).sf(1)),
+        "The slope b is the second entry": (
+            joint.probability(b > 1),
+            stats.t(3, 0.97, fit.stderr).sf(1),
+        ),
         "c = (1, 6)ᵀ": (joint.probability(a + 6 * b > 6), mean.sf(6)),
         "E[a + 6b | data] = E[η | data]": (joint.expectation(a + 6 * b), at),
-        "(1 + x̃ᵀVx̃)": (joint.predictive(sb.Normal(a + 6 * b, variance=v)).cdf(6), new.cdf(6)),
+        "(1 + x̃ᵀCx̃)": (joint.predictive(sb.Normal(a + 6 * b, variance=v)).cdf(6), new.cdf(6)),
     }
     for printed, (result, expected) in answers.items():
         assert float(result) == pytest.approx(expected, rel=1e-10)

@@ -92,7 +92,10 @@ NORMAL, GAMMA = stats.norm(MEAN, VARIANCE**0.5), stats.gamma(22, scale=1 / 6)
 STUDENT, CUT = stats.t(10, 1.814, 0.0015324**0.5), stats.gamma(3, scale=1 / 2)
 
 WORKED = {
-    "mean": (lambda: counts().mean(), 11 / 3, "aₙ/bₙ = 22/6 = 11/3"),
+    "mean": (lambda: counts().mean(), 11 / 3, "The mean of Gamma(aₙ, rate bₙ) is aₙ/bₙ. That is"),
+    "mean as an argument": (lambda: heights().mean(), MEAN, "E[μ | data] = μₙ = w · ȳ"),
+    "upper tail": (lambda: counts().probability(lam > 4), GAMMA.sf(4), "above 4 is the upper tail"),
+    "lower tail": (lambda: counts().probability(lam < 4), GAMMA.cdf(4), "at most a given value t"),
     "weighted counts": (lambda: counts().mean(), 11 / 3, "w · Σyᵢ/n + (1 − w) · a/b = 5/6 · 4"),
     "weighted heights": (lambda: heights().mean(), MEAN, "w · ȳ + (1 − w) · μ₀"),
     "weighted coin": (lambda: coin().mean(), 13 / 35, "w · y/n + (1 − w) · a/(a + b)"),

@@ -38,3 +38,7 @@ def test_single_draws_and_bare_powers_are_not_called_multinomial():
     texts = [words(sb.Model(own, prior).posterior()) for own in (draws, draws.expr)]
     assert all("Dirichlet(3, 3, 2)" in text and "multinomial" not in text for text in texts)
     assert ["independent observations" in text for text in texts] == [True, False]
+
+
+def test_a_mean_is_shown_as_its_part_of_the_total():
+    assert "728 728/1450" in words(poll().posterior())

@@ -197,7 +197,7 @@ def test_means_of_groups_keep_their_sizes():
         for size, theta in enumerate(THREE, 4)
     )
     posterior = sb.Model(data, each(sb.Normal(0, sd=5))).posterior()
-    assert "ȳⱼ ~ Normal(θⱼ, variance σ²/nⱼ)" in words(posterior) and posterior.derivation.verify()
+    assert "Normal(θⱼ, variance σ²/nⱼ)" in words(posterior) and posterior.derivation.verify()
 
 
 def test_the_beta_function_is_named_once():

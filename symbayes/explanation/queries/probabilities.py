@@ -137,7 +137,7 @@ def _from_distribution_function(d: LetteredDensity, ranges: Sequence[Ends]) -> P
         return ("Take the probability of each range from the distribution function, and add.",)
     opening = ("The probability that ", Leaf(d.x), " is ")
     if lower and upper:
-        rise = " is the rise of the distribution function between those values."
+        rise = " is the difference of the distribution function at the two ends."
         if d.noun == "sum":
             return (*opening, "above ", lower, " and at most ", upper, rise)
         return (*opening, "between ", lower, " and ", upper, rise)

@@ -144,6 +144,7 @@ class EffectSizeLesson(Lesson):
         chains = [self._worked(self.df, show(add(self.sizes) - len(self.sizes)))]
         words: Prose = ("There are ", *self._values(*self.sizes))
         words += (" differences within pairs" if data.paired else " observations",)
+        words += (" (first minus second)",) * data.paired
         words += (" in the two samples",) * two
         if two:
             first, second = self.sizes
@@ -326,8 +327,9 @@ class EffectSizeLesson(Lesson):
                 " averages over ",
                 Leaf(G),
             ),
-            ". The shared factor cancels from their ratio. One integral remains, which is found "
-            "numerically, to certified digits.",
+            *(". The Bayes factor ", label, " is the ratio of their marginal likelihoods, from "),
+            "which the shared factor cancels. One integral remains, which is found numerically, "
+            "to certified digits.",
         )
         last = replace(evaluation(label, ratio, value=value), posed=ratio)
         yield Step(words, (legend.in_numbers(last),), detail="brief")

@@ -77,3 +77,8 @@ def test_both_marginal_likelihoods_are_evaluated_if_nothing_cancels():
     # 2⁻²⁵⁰, and 140! 110!/251!
     assert "≈ 5.527 × 10⁻⁷⁶" in text and "m₁ = B(141, 111) ≈ 2.635 × 10⁻⁷⁶" in text
     assert "priors have" not in text
+
+
+def test_a_paired_test_names_its_ratio_and_its_direction():
+    text = words(sb.t_test([3, 5, 6, 4], FIRST, paired=True))
+    assert "(first minus second)" in text and "The Bayes factor B₁₀ is the ratio" in text

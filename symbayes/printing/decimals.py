@@ -47,7 +47,8 @@ class Decimals:
 
     Fractions that are known at sight, such as 1/3, stay unless it is `strict`. A decimal that was
     made with few or many digits on purpose keeps them, unless the `digits` were `asked` for. A
-    whole number that is no factor of a product stays if it is below `longest`.
+    whole number that is no factor of a product stays if it is below `longest`. Values that a table
+    has `cut` short are rounded, though their decimals end.
     """
 
     digits: int
@@ -55,6 +56,7 @@ class Decimals:
     strict: bool = False
     asked: bool = False
     longest: int = LONG_WHOLE
+    cut: frozenset[fmpq] = frozenset()
 
     def everywhere(self, strict: bool = False) -> Decimals:
         return replaced(self, throughout=True, strict=self.strict or strict)
@@ -66,6 +68,9 @@ class Decimals:
             case Decimal(digits, of) if of is not None and not digits.exact:
                 usual = DIGITS <= len(str(abs(digits.mantissa))) <= _USUAL_DIGITS
                 return node if not (usual or self.asked) else Rounded.of(of, self.digits, digits)
+            case Decimal(digits) if self.cut and digits.exact:
+                value = digits.mantissa * fmpq(10) ** digits.exponent
+                return self._number(value) if value in self.cut else node
             case tree.Annotated(shown) | tree.Minor(shown):
                 return self.of(shown)
             case tree.Leaf(expr):
@@ -108,6 +113,8 @@ class Decimals:
         return Rounded.of(kernel, self.digits)
 
     def _number(self, value: fmpq, longest: int = 0) -> Node:
+        if value in self.cut:
+            return Rounded.of(as_kernel(value), self.digits)
         if value.q == 1 and abs(value) < (longest or self.longest):
             return Number(value)
         if value.q != 1 and not (self.throughout or is_long(value)):
@@ -181,13 +188,9 @@ class Decimals:
         terms = [self._term(term, node) for term in node.terms]
         if not self.throughout and any(map(_is_rounded_term, terms)):
             return self.everywhere()._sum(node)
-        if any(isinstance(n, Rounded) for term in terms for n in walk(term)):
-            lost = _cancelled(node)
-            if lost > _MOST_CANCELLED and (value := self.value(node)) is not None:
-                return value
-            if lost:
-                sharper = replaced(self, digits=self.digits + min(lost, _MOST_CANCELLED))
-                terms = [sharper._term(term, node) for term in node.terms]
+        rounded = any(isinstance(n, Rounded) for term in terms for n in walk(term))
+        if rounded and _cancelled(node) > _MOST_CANCELLED and (value := self.value(node)):
+            return value
         return tree.Sum(tuple(terms))
 
     def _term(self, term: Node, of: Node) -> Node:

@@ -13,6 +13,7 @@ from symbayes.printing.leaves import opened
 from symbayes.runtime.records import replaced
 
 _MOST_COUNTED = 10**12
+_TOP_HEAVY = 100  # a numerator from which a fraction above 1 hides its size
 _SURELY_TYPED = 1000  # a denominator that whole inputs seldom lead to
 
 
@@ -40,6 +41,10 @@ def has_decimal_input(part: Part, statement: bool) -> bool:
     if isinstance(table, Table):
         values = fractions_in(node for row in table.rows if row for node in nodes_of(row[0]))
         if all(map(ends, values)) and any(v.q % 5 == 0 for v in values):
+            return True
+    if isinstance(part, Step) and part.particular:  # a value such as 865/33 becomes a decimal
+        stated = (part.reason, *(chain for chain in part.equations if len(chain.sides) == 2))
+        if any(v.q > 2 and abs(v.p) > max(v.q, _TOP_HEAVY) for v in fractions_in(walk(stated))):
             return True
     outside = replaced(part, table=None) if isinstance(part, Step) else part
     return not isinstance(part, Table) and any(

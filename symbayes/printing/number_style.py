@@ -19,10 +19,18 @@ from symbayes.derivation.arithmetic import over
 from symbayes.derivation.compact import MOST_FIGURES
 from symbayes.derivation.display import exact_form
 from symbayes.derivation.formulas import unwieldy
-from symbayes.derivation.parts import Part, figures, mapped, walk
+from symbayes.derivation.parts import Part, figures, walk
 from symbayes.derivation.tree import Decimal, Equation, Label, Node, Number, Prose, Step, Table
 from symbayes.errors import InputError
-from symbayes.printing.constants import bare, ends, fractions_in, has_letters, is_simple, whole
+from symbayes.printing.constants import (
+    bare,
+    ends,
+    fractions_in,
+    has_letters,
+    is_simple,
+    whole,
+    worth,
+)
 from symbayes.printing.decimals import DIGITS, Decimals
 from symbayes.printing.inputs import has_decimal_input, longest_count
 from symbayes.printing.local_names import named_apart
@@ -94,7 +102,7 @@ class NumberStyle:
         if not any(isinstance(node, Rounded) for node in walk(tuple(parts))):
             return parts
         precision = Precision(parts, self.digits or DIGITS)
-        return [mapped(part, precision.written) for part in parts]
+        return [cast(P, precision.part(part)) for part in parts]
 
 
 class _Writer:
@@ -145,11 +153,28 @@ class _Writer:
         elif (value := self._outcome(chain, written[len(before)])) is not None:
             written[len(before) + (len(before) < 2 and figures(end) <= MOST_FIGURES)] = value
         kept = {i: side for i, side in written.items() if side is not None}
+        kept = self._one_way(chain, kept)
         numerals = [i for i, side in kept.items() if isinstance(bare(side), Decimal | Rounded)]
         if not chain.up_to_constant_in:  # they are one number
             kept = {i: side for i, side in kept.items() if i not in numerals[:-1]}
         equalities = max(0, sum(i <= chain.equalities for i in kept) - 1)
         return replaced(chain, sides=tuple(kept.values()), equalities=equalities)
+
+    def _one_way(self, chain: Equation, sides: dict[int, Node]) -> dict[int, Node]:
+        """No exact value comes out of rounded work: the work is exact too, or the value goes."""
+        rounded = [i for i, side in sides.items() if _is_inexact(side)]
+        exact = [
+            i
+            for i, side in sides.items()
+            if rounded and i > rounded[0] and i not in rounded and worth(side) is not None
+        ]
+        if not exact:
+            return sides
+        work = {i: self._exactly(chain.sides[i]) for i in rounded if i < exact[-1]}
+        short = not any(_is_inexact(w) or self.decimals.has_long(w) for w in work.values())
+        if short and not self.decimals.throughout and isinstance(bare(sides[exact[-1]]), Number):
+            return sides | work
+        return {i: side for i, side in sides.items() if i not in exact or i == max(sides)}
 
     def _side(self, side: Node) -> Node | None:
         """None for a line of work with fractions, where those have become decimals."""
@@ -229,10 +254,13 @@ class _Writer:
 
     def table(self, table: Table) -> Table:
         rows = [row for row in (*table.rows, table.footer) if row]
-        columns = [
-            iter(self._column([row[c] for row in rows if c < len(row)], first=not c))
-            for c in range(max(map(len, rows), default=0))
-        ]
+        width = max(map(len, rows), default=0)
+        cells = [[row[c] for row in rows if c < len(row)] for c in range(width)]
+        found = [self._column(column, first=not c) for c, column in enumerate(cells)]
+        decimal = [any(isinstance(n, Decimal | Rounded) for n in walk(tuple(f))) for f in found]
+        if self.decimals.throughout and any(decimal[1:]):
+            found[1:] = [self._column(column, among_decimals=True) for column in cells[1:]]
+        columns = [*map(iter, found)]
 
         def written(row: tuple[Prose, ...]) -> tuple[Prose, ...]:
             return tuple(next(column) for column in columns[: len(row)])
@@ -240,13 +268,16 @@ class _Writer:
         body = tuple(row and written(row) for row in table.rows)
         return Table(tuple(map(self.prose, table.header)), body, written(table.footer))
 
-    def _column(self, cells: Sequence[Prose], first: bool) -> list[Prose]:
+    def _column(
+        self, cells: Sequence[Prose], first: bool = False, among_decimals: bool = False
+    ) -> list[Prose]:
         """All in fractions, over one denominator if there is a short one, or all in decimals."""
         nodes = [
             w for cell in cells for w in cell[:1] if isinstance(w, Node) and not has_letters(w)
         ]
-        if not self.exact and not self._in_fractions(nodes, first):
-            return [self.prose(cell, self.decimals.everywhere(strict=True)) for cell in cells]
+        varied = among_decimals and len(set(fractions_in(nodes))) > 1
+        if not self.exact and (varied or not self._in_fractions(nodes, first)):
+            return self._in_decimals(cells)
         written = [self.prose(cell, replaced(self.decimals, throughout=False)) for cell in cells]
         nodes = [w for cell in written for w in cell if isinstance(w, Node)]
         values = fractions_in(nodes)
@@ -255,6 +286,21 @@ class _Writer:
         if sum(values, fmpq()) != 1 and all(v.q != common for v in values):
             return written  # they are not shares of one whole
         return [tuple(_over(word, common) for word in cell) for cell in written]
+
+    def _in_decimals(self, cells: Sequence[Prose]) -> list[Prose]:
+        """Beside rounded numbers, a long decimal that ends is rounded too, from here on."""
+        written = [self.prose(cell, self.decimals.everywhere(strict=True)) for cell in cells]
+        nodes = [*walk(tuple(written))]
+        cut = {
+            n.digits.mantissa * fmpq(10) ** n.digits.exponent
+            for n in nodes
+            if isinstance(n, Decimal) and n.digits.exact
+            if len(str(abs(n.digits.mantissa)).rstrip("0")) > self.decimals.digits
+        }
+        if cut <= self.decimals.cut or not any(isinstance(n, Rounded) for n in nodes):
+            return written
+        self.decimals = replaced(self.decimals, cut=self.decimals.cut | cut)
+        return self._in_decimals(cells)
 
     def _in_fractions(self, column: Sequence[Node], first: bool) -> bool:
         values = fractions_in(column)

@@ -4,23 +4,26 @@ Floats only choose the number of digits. The digits themselves are certified.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import pairwise, zip_longest
+from typing import cast
 
 from flint import fmpq
 
 from symbayes.algebra.evaluation import significant
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.derivation import tree
-from symbayes.derivation.parts import Part, walk
-from symbayes.derivation.tree import Decimal, Node, Number, rebuilt
+from symbayes.derivation.parts import Part, mapped, walk
+from symbayes.derivation.tree import Decimal, Equation, Node, Number, Step, rebuilt
 from symbayes.errors import UnsolvedError
 from symbayes.exact.rounding import Digits
-from symbayes.printing.constants import bare
-from symbayes.runtime.records import record
+from symbayes.printing.constants import bare, worth
+from symbayes.runtime.records import record, replaced
 
 _MOST = 14  # digits that a float can plan for
+_GUARD = 3  # digits that an operand may gain, so that its line can be worked as it is printed
+_TRIED_ALONE = 4  # operands of a line; in a longer one all gain together
 _NINES = 8  # after so many, 1 − 2.5 × 10⁻⁹ is the plainer
 _WRITTEN_OUT = 6  # digits before the point, below which no power of ten is used
 _SPREADS = {"sd ": 1, "scale ": 1, "variance ": 0.5}  # the power that makes each a length
@@ -69,19 +72,79 @@ def place(x: float) -> int:
 class Precision:
     """The last decimal place that matters in each number of some parts that are read together."""
 
-    def __init__(self, parts: Iterable[Part], digits: int) -> None:
+    def __init__(self, parts: Sequence[Part], digits: int) -> None:
         inside = list(walk(tuple(parts)))
         self.spreads = [s for n in inside if isinstance(n, tree.Label) and (s := _spread(n))]
         self.digits = digits
         self.places: dict[float, int] = {}
         self._tell_apart(_distinct(inside))
+        self.least: dict[float | None, int] = {}
+        """By size, so that a quantity is printed in one way throughout."""
+        for node in inside:
+            if isinstance(node, Rounded) and (x := _key(node)):
+                self.least[x] = max(self.least.get(x, 0), node.least)
+        steps = [part for part in parts if isinstance(part, Step)]
+        self.columns = [
+            {_key(n) for n in walk(column) if isinstance(n, Rounded)}
+            for table in (step.table for step in steps if step.table)
+            for column in zip_longest(*filter(None, table.rows), fillvalue=())
+        ]
+        self.guards: dict[float | None, int] = {}
+        chains = [c for p in parts for c in (p.equations if isinstance(p, Step) else (p,))]
+        work = [pair for chain in chains if isinstance(chain, Equation) for pair in _sums(chain)]
+        # A result may be an operand further on, so the last lines have the first say.
+        while sum(self._guard(side, result) for side, result in reversed(work)):
+            pass
+
+    def part(self, part: Part) -> Part:
+        """With its digits, and without the arithmetic that would not give its printed result."""
+        if isinstance(part, Step):
+            part = replaced(part, equations=tuple(map(self._workable, part.equations)))
+        elif isinstance(part, Equation):
+            part = self._workable(part)
+        return cast(Part, mapped(part, self.written))
+
+    def _workable(self, chain: Equation) -> Equation:
+        wrong = [side for side in _work(chain) if self._miss(side, chain.sides[-1])]
+        first, *others = chain.sides
+        return replaced(chain, sides=(first, *(side for side in others if side not in wrong)))
+
+    def _guard(self, side: Node, result: Node) -> bool:
+        """Give the operands the fewest further digits that lead to the result. True if any."""
+        if not self._miss(side, result):
+            return False
+        before = self.guards
+        keys = list(dict.fromkeys(_key(n) for n in walk(side) if isinstance(n, Rounded)))
+        for count in range(1, _GUARD + 1):
+            for chosen in (*([key] for key in keys[:_TRIED_ALONE]), keys):
+                columns = (column for column in self.columns if column.intersection(chosen))
+                raised = {
+                    key: max(count, before.get(key, 0)) for key in set(chosen).union(*columns)
+                }
+                self.guards = before | raised
+                if not self._miss(side, result):
+                    return True
+        self.guards = before
+        return False
+
+    def _miss(self, side: Node, result: Node) -> bool:
+        """Whether the arithmetic, done on the printed digits, rounds to another result."""
+        end = self.written(bare(result))
+        if not isinstance(end, Decimal) or end.digits.exact:
+            return False
+        with suppress(UnsolvedError):
+            value = worth(_at_face_value(self.written(side)))
+            if value is not None and value.closed:
+                found = significant(value, len(str(abs(end.digits.mantissa))))
+                return worth(_at_face_value(Decimal(found))) != worth(_at_face_value(end))
+        return False
 
     def _tell_apart(self, sizes: list[float]) -> None:
         """Numbers that would print alike show two digits of the range that they cover."""
         clusters = [sizes[:1]]
         for low, high in pairwise(sizes):
             unit = 10.0 ** (place(high) - self.digits + 1)
-            if high - low >= unit / 2 and round(low / unit) != round(high / unit):
+            if high - low >= unit / 100 and round(low / unit) != round(high / unit):
                 clusters.append([])
             clusters[-1].append(high)
         for cluster in clusters:
@@ -95,6 +158,7 @@ class Precision:
     def written(self, node: Node) -> Node:
         if not isinstance(node, Rounded):
             return rebuilt(node, self.written)
+        node = replaced(node, least=self.least.get(_key(node), node.least))
         x, known = size(node), len(str(abs(node.known.mantissa)))
         wanted = node.least if x is None else place(x) - self._last_place(x, node.least) + 1
         if x is not None and abs(x - 1) < 10.0**-node.least * 5:
@@ -104,6 +168,7 @@ class Precision:
                 return tree.Sum((Number(fmpq(1)), Decimal(gap)))
             else:
                 wanted = max(wanted, (gap.mantissa > 0) - gap.magnitude)
+        wanted = max(wanted, node.least) + (self.guards.get(abs(x), 0) if x else 0)
         count = max(node.least, min(wanted, known, _MOST))
         return Decimal(node.known if count == known else significant(node.value, count))
 
@@ -113,6 +178,46 @@ class Precision:
             places.append(-1 if 1600 <= abs(x) < 2100 else 0)  # it may be a year
         near = (sd for centre, sd in self.spreads if abs(abs(x) - abs(centre)) < 5 * sd)
         return min(places + [place(sd) - 1 for sd in near])
+
+
+def _key(node: Rounded) -> float | None:
+    return (x := size(node)) and abs(x)
+
+
+def _work(chain: Equation) -> list[Node]:
+    """The sides that do arithmetic on rounded numbers, in a chain that ends in a decimal."""
+    *sides, end = chain.sides
+    if chain.up_to_constant_in or not isinstance(bare(end), Rounded | Decimal):
+        return []
+    sides = [s for s in sides if not isinstance(bare(s), tree.Label | Rounded)]
+    return [s for s in sides if any(isinstance(n, Rounded) for n in walk(s))]
+
+
+def _sums(chain: Equation) -> Iterator[tuple[Node, Node]]:
+    """Each piece of arithmetic with its result, which may stand inside the next side."""
+    for before, after in pairwise(chain.sides):
+        yield from _reduced(before, after)
+    yield from ((side, chain.sides[-1]) for side in _work(chain))
+
+
+def _reduced(before: Node, after: Node) -> Iterator[tuple[Node, Node]]:
+    """As the argument is in Φ((6 − 5.906)/0.1952) ≈ Φ(0.4831)."""
+    old, new = tree.subnodes(before), tree.subnodes(after)
+    if isinstance(after, Rounded) and old:
+        yield before, after
+    elif type(before) is type(after) and len(old) == len(new):
+        for pair in zip(old, new, strict=True):
+            yield from _reduced(*pair)
+
+
+def _at_face_value(node: Node) -> Node:
+    if isinstance(node, Decimal):
+        return Number(node.digits.mantissa * fmpq(10) ** node.digits.exponent)
+    return (
+        _at_face_value(node.shown)
+        if isinstance(node, tree.Annotated)
+        else rebuilt(node, _at_face_value)
+    )
 
 
 def _distinct(nodes: Iterable[Node]) -> list[float]:

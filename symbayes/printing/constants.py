@@ -10,7 +10,7 @@ from symbayes.derivation import tree
 from symbayes.derivation.parts import walk
 from symbayes.derivation.tree import Node, subnodes
 from symbayes.exact.functions import sympy_function
-from symbayes.exact.scalars import HALF, apply, from_sympy
+from symbayes.exact.scalars import HALF, apply, from_sympy, to_sympy
 
 _GLANCE = 10**5  # a fraction with a longer part is not read, only skipped
 _TYPED_FIGURES, _TYPED_PLACES, _TYPED_LENGTH = 6, 4, 12
@@ -97,6 +97,8 @@ def _combined(node: Node, parts: list[Kernel]) -> Kernel | None:
             return exponential(last)
         case tree.Call(name) if last is not None and last != 0 and name in _ELEMENTARY:
             return as_kernel(apply(sympy_function(name), last))
+        case tree.Call("normal_cdf") if last is not None:
+            return as_kernel(from_sympy(sympy.erfc(-to_sympy(last) / sympy.sqrt(2)) / 2))
         case tree.Power() | tree.Call():
             return None
     return parts[0]

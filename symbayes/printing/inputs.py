@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from flint import fmpq
+
 from symbayes.derivation import tree
 from symbayes.derivation.parts import Part, nodes_of, walk
 from symbayes.derivation.tree import Decimal, Equation, Label, Node, Number, Step, Table
@@ -42,14 +44,25 @@ def has_decimal_input(part: Part, statement: bool) -> bool:
         values = fractions_in(node for row in table.rows if row for node in nodes_of(row[0]))
         if all(map(ends, values)) and any(v.q % 5 == 0 for v in values):
             return True
-    if isinstance(part, Step) and part.particular:  # a value such as 865/33 becomes a decimal
-        stated = (part.reason, *(chain for chain in part.equations if len(chain.sides) == 2))
-        if any(v.q > 2 and abs(v.p) > max(v.q, _TOP_HEAVY) for v in fractions_in(walk(stated))):
-            return True
+    if isinstance(part, Step) and any(map(_is_top_heavy, fractions_in(walk(_values(part))))):
+        return True
     outside = replaced(part, table=None) if isinstance(part, Step) else part
     return not isinstance(part, Table) and any(
         _shows_input(n, statement) for n in nodes_of(outside)
     )
+
+
+def _values(step: Step) -> tuple[Part, ...]:
+    """Where a step gives letters their values, as numbers or as matrices."""
+    given = tuple(chain for chain in step.equations if len(chain.sides) == 2)
+    if step.particular or any(isinstance(bare(c.sides[1]), tree.Matrix) for c in given):
+        return (step.reason, *given)
+    return ()
+
+
+def _is_top_heavy(value: fmpq) -> bool:
+    """Whether it is the like of 865/33, which a person would have typed as a decimal."""
+    return bool(value.q > 2 and abs(value.p) > max(value.q, _TOP_HEAVY))
 
 
 def _is_typed(word: str | Node) -> bool:

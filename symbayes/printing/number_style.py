@@ -208,6 +208,7 @@ class _Writer:
             return {place: exact, place + 1: end} if unchanged else {place: exact}
         idle = self.decimals.has_long(exact) or figures(exact) > MOST_FIGURES
         idle |= place > 1 and _is_inexact(self.decimals.of(exact))
+        idle |= place > 1 and self.decimals.throughout and not self.decimals.strict
         # Once it is rounded, a closed form is neither the value nor the way to it.
         return {place: None} if place and idle and end.of and exact == exact_form(end.of) else {}
 

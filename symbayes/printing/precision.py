@@ -14,7 +14,7 @@ from flint import fmpq
 from symbayes.algebra.evaluation import significant
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.derivation import tree
-from symbayes.derivation.parts import Part, mapped, walk
+from symbayes.derivation.parts import Part, mapped, nodes_of, walk
 from symbayes.derivation.tree import Decimal, Equation, Node, Number, Step, rebuilt
 from symbayes.errors import UnsolvedError
 from symbayes.exact.rounding import Digits
@@ -85,7 +85,7 @@ class Precision:
                 self.least[x] = max(self.least.get(x, 0), node.least)
         steps = [part for part in parts if isinstance(part, Step)]
         self.columns = [
-            {_key(n) for n in walk(column) if isinstance(n, Rounded)}
+            {_key(n) for n in nodes_of(column) if isinstance(n, Rounded)}
             for table in (step.table for step in steps if step.table)
             for column in zip_longest(*filter(None, table.rows), fillvalue=())
         ]
@@ -115,7 +115,8 @@ class Precision:
             return False
         before = self.guards
         keys = list(dict.fromkeys(_key(n) for n in walk(side) if isinstance(n, Rounded)))
-        for count in range(1, _GUARD + 1):
+        gained = before.get(_key(result), 0) if isinstance(result, Rounded) else 0
+        for count in range(1, gained + _GUARD + 1):
             for chosen in (*([key] for key in keys[:_TRIED_ALONE]), keys):
                 columns = (column for column in self.columns if column.intersection(chosen))
                 raised = {

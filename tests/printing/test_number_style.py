@@ -1,6 +1,7 @@
 """`numbers=` and `digits=`. Expected digits come from Python's decimals and from mpmath."""
 
 import decimal
+import math
 import pickle
 import re
 
@@ -9,21 +10,27 @@ import pytest
 from flint import fmpq
 from hypothesis import given
 from hypothesis import strategies as st
-from sympy import Rational, Symbol, sqrt
+from sympy import Rational, Symbol, sqrt, symbols
+from textbook import PROBLEMS
 
 from symbayes import (
     Bernoulli,
     Beta,
     Binomial,
     Cauchy,
+    Dirichlet,
     Discrete,
+    DiscreteUniform,
     Gamma,
     Model,
+    Multinomial,
     Normal,
     Poisson,
     SymbayesError,
     Uniform,
+    bayes_factor,
 )
+from symbayes.derivation import tree
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import show_expression
 from symbayes.derivation.tree import Label, Leaf, Negative, Step, Sum, Table, equation, step
@@ -161,7 +168,7 @@ def test_a_mean_keeps_the_digits_that_its_spread_needs():
 def test_a_difference_keeps_the_digits_that_it_loses():
     a, b = fmpq(1234567, 2345678), fmpq(1234567, 2355678)
     difference = step("So", Sum((show(a), Negative(show(b)))), show(a - b))
-    assert words(Derivation([difference])).endswith("0.526316 − 0.524081 ≈ 0.002234")
+    assert words(Derivation([difference])).endswith("0.5263156 − 0.5240814 ≈ 0.002234")
 
 
 def test_constants_of_a_formula():
@@ -230,3 +237,91 @@ def test_a_style_and_local_letters_pickle():
     assert pickle.loads(pickle.dumps(NumberStyle("decimal", 3))).digits == 3
     original = Model(x**3 * (1 - x) ** 9, Uniform(0, 1)).marginal_likelihood().derivation
     assert pickle.loads(pickle.dumps(original)).to_text() == original.to_text()
+
+
+def as_printed(node):
+    """Plain arithmetic on the printed digits, in mpmath. Anything else raises LookupError."""
+    if isinstance(node, tree.Decimal):
+        return int(node.digits.mantissa) * mpmath.mpf(10) ** node.digits.exponent
+    if isinstance(node, tree.Number):
+        return mpmath.mpf(int(node.value.p)) / int(node.value.q)
+    work = {
+        Sum: lambda *terms: sum(terms),
+        tree.Product: lambda *factors: math.prod(factors),
+        tree.Fraction: lambda a, b: a / b,
+        tree.Power: pow,
+        Negative: lambda a: -a,
+        tree.Group: lambda a: a,
+        tree.Minor: lambda a: a,
+        "sqrt": mpmath.sqrt,
+        "exp": mpmath.exp,
+        "log": mpmath.log,
+        "normal_cdf": mpmath.ncdf,
+    }[node.name if isinstance(node, tree.Call) else type(node)]
+    return work(*map(as_printed, tree.subnodes(node)))
+
+
+def is_rounded(node):
+    if isinstance(node, tree.Decimal):
+        return not node.digits.exact
+    return any(map(is_rounded, tree.subnodes(node)))
+
+
+def test_every_line_can_be_worked_as_it_is_printed():
+    worked = 0
+    for name, problem in PROBLEMS.items():
+        steps = NumberStyle().written(problem().derivation.steps)
+        for *sides, end in (chain.sides for s in steps for chain in s.equations):
+            if not (isinstance(end, tree.Decimal) and is_rounded(end)):
+                continue
+            rounded = False
+            for side in sides:
+                try:
+                    with mpmath.workdps(40):
+                        miss = abs(as_printed(side) - as_printed(end))
+                except LookupError:
+                    continue
+                assert miss <= 0.500001 * 10.0**end.digits.exponent, name
+                assert is_rounded(side) or not rounded, f"{name}: exact after rounded"
+                rounded = is_rounded(side)
+                worked += rounded
+    assert worked > 30
+
+
+def test_a_quantity_has_one_form_and_a_result_does_not_swell():
+    """The mean is 16.24/9 = 1.80444…, and the posterior mean is 1.80464…"""
+    wings = [1.64, 1.70, 1.72, 1.74, 1.82, 1.82, 1.82, 1.90, 2.08]
+    mean = Model(Normal(mu, sd=0.13).likelihood(wings), Normal(1.9, sd=0.95)).posterior().mean()
+    assert set(re.findall(r"1\.80\d+", words(mean.derivation))) == {"1.8044", "1.805"}
+
+
+def test_a_short_fraction_comes_from_exact_operands():
+    dice = Model(DiscreteUniform(1, n).likelihood([5, 7]), Discrete([4, 6, 8, 12, 20]))
+    assert "/(361/72000) = 225/361 ≈ 0.6233" in words(dice.posterior().derivation)
+
+
+def test_top_heavy_fractions_turn_a_derivation_to_decimals():
+    data = Normal(mu, sd=15).likelihood([110, 125, 118])
+    printed = words(Model(data, Normal(100, variance=225)).posterior().derivation)
+    assert re.search(r"ȳ ≈ 117\.(7|67)", printed)
+    assert not re.search(r"353/3|453/4|225/4", printed)
+    a, b = symbols("a b")
+    rows = Normal(a + b * x, sd=1).likelihood([8, 10, 11], given={x: [-8, -2, 6]})
+    line = Model(rows, {a: Normal(0, sd=1), b: Normal(0, sd=1)})
+    level = Model(Normal(a, sd=1).likelihood([8, 10, 11]), Normal(0, sd=1))
+    printed = words(bayes_factor(level, line).derivation)
+    assert not re.search(r"/404|/808|√101", printed)
+    assert "≈ 5.521" in printed
+
+
+def test_a_table_in_decimals_is_so_throughout():
+    coins = Model(Bernoulli(theta).likelihood([1, 1, 0]), Discrete({0.5: 2, 0.6: 2, 0.9: 1}))
+    assert "0.6 0.4 0.144 0.0576 0.4653" in words(coins.posterior().derivation)
+    urns = Model(Binomial(10, n / 10).likelihood(3), Discrete(range(11)))
+    assert "8 1/11 0.0007864 " in words(urns.posterior().derivation)  # of 0.000786432
+
+
+def test_shares_stay_over_their_total():
+    shares = symbols("p1:4")
+    poll = Model(Multinomial(1447, shares).likelihood([727, 583, 137]), Dirichlet([1, 1, 1]))
+    assert re.findall(r"(\d+)/1450", words(poll.posterior().derivation)) == ["728", "584", "138"]

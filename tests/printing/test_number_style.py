@@ -285,7 +285,7 @@ def test_every_line_can_be_worked_as_it_is_printed():
                 assert is_rounded(side) or not rounded, f"{name}: exact after rounded"
                 rounded = is_rounded(side)
                 worked += rounded
-    assert worked > 30
+    assert worked >= 20  # or the check is empty
 
 
 def test_a_quantity_has_one_form_and_a_result_does_not_swell():

@@ -35,7 +35,7 @@ from symbayes.derivation.tree import (
     Table,
     equation,
 )
-from symbayes.exact.scalars import Poly, Scalar, Symbol, add, symbols_of, variable
+from symbayes.exact.scalars import Poly, Scalar, Symbol, add, as_integer, symbols_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.group_legend import cell, indexed_by, shown_rows
 from symbayes.explanation.legend import is_decimal
@@ -211,10 +211,13 @@ class SharesLesson(Lesson):
             for x, a, y in zip(own.symbols, own.alphas, own.counts, strict=True)
         ]
         kept, hidden = shown_rows(len(rows))
+        counted = all(as_integer(a) is not None for own in self.sets for a in own.updated)
 
         def line(x: Node, a: Scalar, y: Scalar, both: Scalar, whole: Scalar) -> tuple[Prose, ...]:
-            mean = quoted(both / whole, Fraction(show(both), show(whole)))
-            return ((x,), *map(cell, (a, y, both)), *[(mean,)] * means)
+            mean = cell(both / whole)
+            if counted:
+                mean = (quoted(both / whole, Fraction(show(both), show(whole))),)
+            return ((x,), *map(cell, (a, y, both)), *[mean] * means)
 
         lines = (None if i is None else line(*rows[i]) for i in kept)
         both = variable(self.alpha) + variable(self.y)

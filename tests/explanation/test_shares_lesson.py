@@ -42,3 +42,5 @@ def test_single_draws_and_bare_powers_are_not_called_multinomial():
 
 def test_a_mean_is_shown_as_its_part_of_the_total():
     assert "728 728/1450" in words(poll().posterior())
+    halves = sb.Model(poll().likelihood, sb.Dirichlet(["1/2"] * 3))
+    assert ")/(" not in words(halves.posterior())

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from flint import fmpq
 
-from symbayes.algebra.rows import Statistic
 from symbayes.derivation import tree
 from symbayes.derivation.parts import Part, nodes_of, walk
 from symbayes.derivation.tree import Decimal, Equation, Label, Node, Number, Step, Table
@@ -58,14 +57,8 @@ def _values(step: Step) -> tuple[Part, ...]:
     given = tuple(chain for chain in step.equations if len(chain.sides) == 2)
     if step.particular or any(isinstance(bare(c.sides[1]), tree.Matrix) for c in given):
         return (step.reason, *given)
-    words = step.reason
-    stated = zip(words, words[1:], words[2:], strict=False)
-    return (tuple(value for name, sign, value in stated if sign == " = " and _is_statistic(name)),)
-
-
-def _is_statistic(word: str | Node) -> bool:
-    shown = bare(word) if isinstance(word, Node) else None
-    return isinstance(shown, tree.Leaf) and isinstance(shown.expr, Statistic)
+    names = (word for word in step.reason if isinstance(word, Label) and not word.head)
+    return tuple(name.arguments for name in names if name.arguments[1:2] == (" = ",))
 
 
 def _is_top_heavy(value: fmpq) -> bool:

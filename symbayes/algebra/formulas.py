@@ -44,6 +44,7 @@ from symbayes.exact.scalars import (
     variable,
 )
 
+_MOST_REDUCED_FACTORS = 30  # the sign of each is held against all the others
 _MOST_REDUCED_NODES = 5000  # of a formula that is searched for what cancels
 _MOST_EARLIER = 4  # cases whose failure is used in simplifying the next
 _NOT_REDUCED = (sympy.Piecewise, sympy.Integral, sympy.Sum)
@@ -57,6 +58,8 @@ def expression(kernel: Kernel, known: Facts | None = None) -> Expr:
     if not kernel.flat.symbols:
         return tidy(kernel.exact)
     value, known = _written(kernel), known or Facts()
+    if len(kernel.flat.powers) > _MOST_REDUCED_FACTORS and not value.has(sympy.Piecewise):
+        return value
     return _shortest(_by_ranges(value, known) if value.has(sympy.Piecewise) else value, known)
 
 

@@ -7,7 +7,7 @@ from functools import cmp_to_key, partial
 from flint import fmpq
 
 from symbayes import limits
-from symbayes.algebra.evaluation import compare, short_fraction, significant
+from symbayes.algebra.evaluation import compare, short_value, significant
 from symbayes.algebra.kernel import Kernel
 from symbayes.derivation.display import decimal, show
 from symbayes.derivation.tree import Decimal, Leaf, Node, Prose
@@ -173,5 +173,5 @@ class Estimates:
 
 
 def _short(end: Kernel) -> fmpq | None:
-    value = short_fraction(end)
-    return value if value is not None and value.q <= _SHORT_DENOMINATOR else None
+    value = short_value(end, 200)  # a longer formula takes seconds, and is seldom a fraction
+    return value if isinstance(value, fmpq) and value.q <= _SHORT_DENOMINATOR else None

@@ -300,9 +300,11 @@ class BayesTable:
         whole = self.evidence.kernel
         yield from self.evidence_steps(Label("m"))
         rows = {i: self.row(i) for i in self.shown if i is not None}
-        by_size = cmp_to_key(lambda j, k: compare(rows[j][0] * rows[j][1], rows[k][0] * rows[k][1]))
+        by_size = cmp_to_key(compare)
         telling = self._telling
-        i = telling[len(telling) // 2] if whole.symbols else max(telling, key=by_size)
+        i = telling[len(telling) // 2]
+        if not whole.symbols:
+            i = max(telling, key=lambda j: by_size(rows[j][0] * rows[j][1]))
         prior, height, _ = rows[i]
         label = Label("P", arguments=(*self._at(i), " | data"))
         ending = settled(prior * height / whole)

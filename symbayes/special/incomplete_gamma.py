@@ -171,7 +171,7 @@ def share(upper: bool, a: arb, x: arb) -> arb:
     ends = [arb("nan")]
     if side < 0 and a < 50:  # past that, Arb's lower tail is slow
         ends = [x.gamma_lower(a, regularized=1)]
-    elif 2 * x < a:  # each term of the series is under half of the last
+    elif 2 * x < a < 10**4:  # each term is under half of the last, but Arb takes x of them
         ends = [x.hypgeom([1], [a + 1]) * (a * x.log() - x - (a + 1).lgamma()).exp()]
     elif side > 0 and a < 16 * balls.precision():
         # Arb may take 1 − P, which loses half the bits and magnifies a radius. Q is monotone.

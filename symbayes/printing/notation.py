@@ -17,7 +17,7 @@ from symbayes.derivation.tree import Node
 from symbayes.exact.functions import FUNCTIONS
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import Expr, Symbol
-from symbayes.printing import numerals
+from symbayes.printing import letters, numerals
 from symbayes.printing.boxes import Box, Rank, glued, spread
 from symbayes.printing.leaves import opened, phrase
 
@@ -340,7 +340,9 @@ class Notation:
         box = self.headed(sign, body)
         for letter in elided(variables, tree.Leaf, 4):
             d = self.mark(" ") if letter == tree.ELLIPSIS else self.mark(" d")
-            box = self.attached(box, glued(d, self.write(letter)))
+            name = self.write(letter)
+            word = isinstance(letter, tree.Leaf) and len(letters.parts(letter.expr.name).stem) > 1
+            box = self.attached(box, glued(d, self.bracketed(name) if word else name))
         return box.that(Rank.QUOTIENT, letters=True, closed=False, worded=True, greedy=False)
 
     def summation(self, sign: Box, body: Node) -> Box:

@@ -217,3 +217,9 @@ def test_a_wrong_definition_is_refuted():
     steps[i] = replace(steps[i], equations=(swapped, second))
     with pytest.raises(VerificationError):
         sb.Derivation(steps).verify()
+
+
+def test_a_word_as_the_variable_of_an_integral_is_bracketed():
+    rate = sympy.Symbol("rate")
+    counted = sb.Model(sb.Poisson(rate).likelihood(COUNTS), sb.Gamma(2, rate=1))
+    assert "d(rate)" in words(counted.marginal_likelihood().derivation)

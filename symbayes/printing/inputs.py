@@ -63,7 +63,7 @@ def _values(step: Step) -> tuple[Part, ...]:
 
 def _is_top_heavy(value: fmpq) -> bool:
     """Whether it is the like of 865/33, which a person would have typed as a decimal."""
-    return bool(value.q > 2 and abs(value.p) > max(value.q, _TOP_HEAVY))
+    return bool(value.q > 2 and abs(value) > 1 and abs(value.p) > _TOP_HEAVY)
 
 
 def _is_typed(word: str | Node) -> bool:

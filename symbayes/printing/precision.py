@@ -131,12 +131,14 @@ class Precision:
     def _miss(self, side: Node, result: Node) -> bool:
         """Whether the arithmetic, done on the printed digits, rounds to another result."""
         end = self.written(bare(result))
-        if not isinstance(end, Decimal) or end.digits.exact:
+        if not isinstance(end, Decimal):
             return False
+        shown = str(abs(end.digits.mantissa))
+        count = max(len(shown.rstrip("0")), self.digits) if end.digits.exact else len(shown)
         with suppress(UnsolvedError):
             value = worth(_at_face_value(self.written(side)))
             if value is not None and value.closed:
-                found = significant(value, len(str(abs(end.digits.mantissa))))
+                found = significant(value, count)
                 return worth(_at_face_value(Decimal(found))) != worth(_at_face_value(end))
         return False
 

@@ -303,7 +303,7 @@ def test_a_short_fraction_comes_from_exact_operands():
 def test_top_heavy_fractions_turn_a_derivation_to_decimals():
     data = Normal(mu, sd=15).likelihood([110, 125, 118])
     printed = words(Model(data, Normal(100, variance=225)).posterior().derivation)
-    assert re.search(r"ȳ ≈ 117\.(7|67)", printed)
+    assert "(3 · 117.67)/15²) ≈ 113.25" in printed  # 117.7 would give 113.275
     assert not re.search(r"353/3|453/4|225/4", printed)
     a, b = symbols("a b")
     rows = Normal(a + b * x, sd=1).likelihood([8, 10, 11], given={x: [-8, -2, 6]})

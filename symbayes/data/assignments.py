@@ -8,16 +8,19 @@ from dataclasses import field
 from typing import Any
 
 import sympy
+from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.rows import Entry, Frame, Statistic, entries_of
+from symbayes.algebra.regions import Condition
+from symbayes.algebra.rows import Entry, Frame, Statistic, deviations, entries_of
 from symbayes.algebra.statistics import Observed, columns_of, has_slots, row_products, statistics_of
 from symbayes.data.labels import by_row, is_series
 from symbayes.data.reading import read_scalar, require_distinct_names, shown
 from symbayes.data.samples import Tally, read_sample
 from symbayes.data.symbolic_samples import Sample
 from symbayes.errors import DivisionError, InputError, InputTypeError
-from symbayes.exact.polynomials import substitute
+from symbayes.exact.factoring import cancel
+from symbayes.exact.polynomials import linear, substitute
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Poly,
@@ -57,7 +60,14 @@ class Assignment:
         data = dict(zip(map(_entry, columns), _read_data(columns, symbols), strict=True))
         for key in columns:
             for size in _sizes(key, symbols):
-                _set_size(letters, size, _entry(key), data[_entry(key)])
+                _set_size(letters, size, data[_entry(key)].size, f"The data for {_entry(key).column}")
+        for of in statistics_of(letters):  # an earlier substitution may have set the size
+            for other in statistics_of(symbols):
+                if other.size != of.size and columns_of(other) == columns_of(of):
+                    for n in symbols.intersection(of.size.free_symbols):
+                        letters.setdefault(n, variable(n))
+                    size = substitute(from_sympy(other.size), letters)
+                    _set_size(letters, from_sympy(of.size), size, "The data in this answer")
         plain = {x: s for x, s in letters.items() if not isinstance(x, Statistic)}
         held = symbols.union(plain, *map(symbols_of, letters.values()))
         require_distinct_names(x for x in held if not isinstance(x, Statistic))
@@ -69,7 +79,15 @@ class Assignment:
                 raise InputError(f"Both {of} and its data are given. Give one or the other.")
             for x, s in _with_mean(_resized(of, plain), letters[of]):
                 _set(totals, x, s)
+        for x, s in [*_sums_of_squares(totals)]:
+            _set(totals, x, s)
         return cls(plain | totals, data)
+
+    @property
+    def summaries(self) -> list[Condition]:
+        """That the statistics have the values given, to which later data are held."""
+        given = (of for of in statistics_of(self.letters) if of.reduction != "mean")
+        return [Condition(variable(of) - self.letters[of], "==") for of in given]
 
     @property
     def brought(self) -> frozenset[Symbol]:
@@ -207,6 +225,17 @@ def _with_mean(of: Statistic, value: Scalar) -> Iterator[tuple[Symbol, Scalar]]:
         yield Statistic("sum", of.body, of.size), value * from_sympy(of.size)
 
 
+def _sums_of_squares(totals: Mapping[Symbol, Scalar]) -> Iterator[tuple[Symbol, Scalar]]:
+    """Beside ȳ, each of Σyᵢ² and Σ(yᵢ − ȳ)² gives the other."""
+    for mean in statistics_of(totals):
+        if mean.reduction == "mean" and isinstance(y := mean.body, Entry):
+            size = from_sympy(mean.size)
+            plain, (centred,) = Statistic("sum", y**2, mean.size), symbols_of(deviations(y, size))
+            for known, other, sign in ((plain, centred, -1), (centred, plain, 1)):
+                if known in totals:
+                    yield other, cancel(totals[known] + sign * size * totals[mean] ** 2)
+
+
 def _resized(of: Statistic, letters: Mapping[Symbol, Scalar]) -> Statistic:
     size = substitute(from_sympy(of.size), letters)
     if not symbols_of(size) and (as_integer(size) or 0) < 1:
@@ -251,13 +280,15 @@ def _sizes(key: Any, symbols: frozenset[Symbol]) -> list[Scalar]:
     return [*dict.fromkeys([*([key.size] if isinstance(key, Sample) else []), *own])]
 
 
-def _set_size(letters: dict[Symbol, Scalar], size: Scalar, entry: Entry, sample: Tally) -> None:
-    if isinstance(size, Poly) and isinstance(n := size.lone_generator, sympy.Symbol):
-        letters.setdefault(n, sample.size)
-    if (wanted := substitute(size, letters)) != sample.size:
+def _set_size(letters: dict[Symbol, Scalar], size: Scalar, found: Scalar, what: str) -> None:
+    if len(unknown := symbols_of(size).difference(letters)) == 1:
+        (n,) = unknown
+        if (line := linear(size, n)) and isinstance(slope := line[1], fmpq):
+            letters[n] = (found - substitute(line[0], letters)) / slope
+    if (wanted := substitute(size, letters)) != found:
         named = f"{size} = " * (wanted != size)
         raise InputError(
-            f"The data for {entry.column} have {sample.size} observations, and its size is "
+            f"{what} have {shown(found)} observation{'s' * (found != 1)}, and its size is "
             f"{named}{shown(wanted)}. Give values that agree; samples that differ in size each "
             "need a size of their own."
         )

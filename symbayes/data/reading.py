@@ -17,6 +17,7 @@ from sympy.logic.boolalg import Boolean
 
 from symbayes import limits
 from symbayes.algebra.indexing import from_indexed, is_over_rows
+from symbayes.algebra.rows import Statistic
 from symbayes.data import floats
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.functions import require_inherited_values
@@ -341,6 +342,11 @@ def require_distinct_names(symbols: Iterable[Symbol]) -> None:
     named: dict[str, Symbol] = {}
     for symbol in symbols:
         if not symbol.is_Dummy and (other := named.setdefault(symbol.name, symbol)) != symbol:
+            if isinstance(symbol, Statistic) and isinstance(other, Statistic):
+                raise InputError(
+                    f"Two samples of one name have the sizes {other.size} and {symbol.size}. Give "
+                    "each a name of its own."
+                )
             first, second = sorted(map(sympy.srepr, (other, symbol)))
             raise InputError(
                 f"Two different symbols are both named {symbol.name}: {first} and {second}. "

@@ -213,30 +213,31 @@ class Columns:
             return (needs,)
         if needs.relation == ">=" and not needs.whole and sign_on(needs.scalar, EVERYWHERE) == 1:
             return ()
-        found = []
+        found: dict[Scalar, int] = {}
         for i, s in self.deciding_rows(needs.scalar, every=needs.whole or needs.relation == "=="):
             side = sign_on(s, EVERYWHERE)
             refuted = side is not None and not Condition(s, needs.relation).accepts(side)
             if refuted or (needs.whole and not symbols_of(s) and as_integer(s) is None):
-                row = self.frame.row(i)
                 if isinstance(argument, Poly | fmpq):
-                    fault = f"it is {shown(substitute(argument, row))}"
+                    fault = f"it is {shown(substitute(argument, self.frame.row(i)))}"
                 else:
-                    held = (x for x in self.entries if x in symbols_of(needs.scalar))
-                    fault = "it does not: " + ", ".join(
-                        f"{x.column} = {shown(row[x])}" for x in held
-                    )
+                    fault = f"it does not: {self._entries_in(needs.scalar, i)}"
                 raise InputError(
                     f"{needs.demand}, and in row {place(i)} {fault}. Correct that row."
                 )
             if symbols_of(s):
-                found.append(s)
-        kept = [*dict.fromkeys(found)] if needs.whole or needs.relation == "==" else tightest(found)
-        if not needs.whole:  # 5θ/2 ≥ 0 is θ ≥ 0
-            kept = [
-                s / content(s) if isinstance(s, Poly) and len(s.terms) == 1 else s for s in kept
-            ]
-        return tuple(replace(needs, scalar=s) for s in kept)
+                found.setdefault(s, i)
+        kept = []
+        for s in found if needs.whole or needs.relation == "==" else tightest(found):
+            row = f" in row {place(found[s])}, which has {self._entries_in(needs.scalar, found[s])}"
+            if not needs.whole and isinstance(s, Poly) and len(s.terms) == 1:
+                s /= content(s)  # 5θ/2 ≥ 0 is θ ≥ 0
+            kept.append(replace(needs, scalar=s, demand=needs.demand + row))
+        return tuple(kept)
+
+    def _entries_in(self, s: Scalar, i: int) -> str:
+        held = (x for x in self.entries if x in symbols_of(s))
+        return ", ".join(f"{x.column} = {shown(self.entries[x][i])}" for x in held)
 
     def deciding_rows(self, s: Scalar, *, every: bool = False) -> Iterator[tuple[int, Scalar]]:
         """Rows, with the values that s has there, among which it is least whatever the parameters

@@ -25,7 +25,7 @@ from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, add, as_integer, symbols_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.catalogue import Catalogued
-from symbayes.integration.engine import ENGINE, integrate
+from symbayes.integration.engine import ENGINE, integrate, listing
 from symbayes.integration.marginals import UnevaluatedMarginal, marginal_cells
 from symbayes.integration.rule import Integrand, Named
 from symbayes.numerics.floating.logarithms import Array, Columns, formula, to_float
@@ -72,7 +72,7 @@ def sample(
     The array holds integers if every value is a whole number, and floats otherwise.
     """
     if free := NO_SYMBOLS.union(*(term.symbols - term.region.variables for term in terms)):
-        names = ", ".join(sorted(map(str, free)))
+        names = listing(free)
         raise InputTypeError(
             f"This distribution depends on {names}, so it cannot be sampled. "
             f"Give {names} a value or a prior."

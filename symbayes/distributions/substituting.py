@@ -26,6 +26,8 @@ def terms_at(terms: Iterable[Term], assignment: Assignment, provisos: Provisos) 
 
 def requirements_at(needs: Iterable[Requirement], assignment: Assignment) -> Iterator[Requirement]:
     """Those that still ask something of letters, once the values are known to meet them."""
+    demand = "The data must have the statistics that were given for them"
+    yield from (Requirement(c.scalar, "==", demand, implied=True) for c in assignment.summaries)
     for r in needs:
         entries = entries_of(r.symbols)
         if (r.implied and assignment.observes(r.symbols)) or assignment.summarises(entries):

@@ -161,7 +161,7 @@ def _counted(rows: Rows, legend: Legend, tag: str) -> tuple[Entry, Scalar]:
         legend.reserve(entry.name)
     columns = {x.column for x in rows.frame.columns} if rows.frame else ()
     stems = ("k", "N") if "n" in columns else ("n", "N", "k")
-    size = legend.given(rows.size, *(subscripted(n, tag) for n in stems))
+    size = rows.size if own else legend.given(rows.size, *(subscripted(n, tag) for n in stems))
     legend.assume(Condition(size - int(isinstance(rows.size, fmpq) and rows.size > 1), ">"))
     return datum, size
 

@@ -161,14 +161,18 @@ def _estimate(x: Symbol, rows: LetteredRows) -> str:
 
 
 def _trial_frame(rows: LetteredRows) -> Frame:
+    """A few rows of letters. Unless the size is a free letter, the last makes up that size."""
+    length = min(as_integer(rows.size) or _TRIAL_ROWS, _TRIAL_ROWS)
+    counts = (*[fmpq(1)] * (length - 1), rows.size - (length - 1))
     entries = sorted(
         entries_of(rows.written(rows.one.kernel).symbols | rows.one.region.variables), key=str
     )
     return Frame(
         {
-            x: [variable(sympy.Dummy(f"{x.column}{i}")) for i in range(1, _TRIAL_ROWS + 1)]
+            x: [variable(sympy.Dummy(f"{x.column}{i}")) for i in range(1, length + 1)]
             for x in entries
-        }
+        },
+        None if _letter_of(rows.size) else counts,
     )
 
 
@@ -188,7 +192,11 @@ def _meanings(
     symbols = symbols.union(*(symbols_of(formula) for _, formula in letters))
     statistics = sorted((x for x in symbols if isinstance(x, Statistic)), key=str)
     found += ((x, spelt_out(x, frame)) for x in statistics)
-    return (*found, *((x, show(frame.size)) for x in symbols_of(rows.size)))
+    return (*found, *((x, show(frame.size)) for x in _letter_of(rows.size)))
+
+
+def _letter_of(size: Scalar) -> list[Symbol]:
+    return [x for x in symbols_of(size) if variable(x) == size]
 
 
 def _sufficiency(rows: LetteredRows, kernel: Kernel) -> Prose:

@@ -44,7 +44,7 @@ def _require_same_data(a: Likelihood, b: Likelihood) -> None:
             "differ by a constant such as a binomial coefficient. Build both in the same way."
         )
     summaries = [Counter(s.summary for s in x.sources if s.summary is not None) for x in (a, b)]
-    if summaries[0] != summaries[1] or not _same_observations(a, b):
+    if summaries[0] != summaries[1] or _lettered(a) != _lettered(b) or not _same_observations(a, b):
         raise InputError(
             f"The models are of different data: {_data(a)} against {_data(b)}. A sequence of "
             "trials and its count differ too. Give both models the same observations."
@@ -55,6 +55,12 @@ def _require_same_data(a: Likelihood, b: Likelihood) -> None:
             "The summary gives the probability of the observations under one model, but under the "
             "other only that of their total or mean. Give both models the observations themselves."
         )
+
+
+def _lettered(likelihood: Likelihood) -> Counter[str]:
+    """Its samples in letters."""
+    sources = (s for s in likelihood.sources if s.datum is not None and s.size is not None)
+    return Counter(f"the sample {s.datum.column} of size {shown(s.size)}" for s in sources if s.datum)
 
 
 def _same_observations(a: Likelihood, b: Likelihood) -> bool:
@@ -99,6 +105,7 @@ def _data(likelihood: Likelihood) -> str:
             add(rows.values()),
         )
         parts.append(f"the row {first}" if count == 1 else f"{shown(count)} rows, such as {first}")
+    parts += _lettered(likelihood).elements()
     parts += ["a summary"] * any(s.summary for s in likelihood.sources)
     return " and ".join(parts) or "no observations"
 

@@ -316,8 +316,12 @@ def _ends_inside(region: Region) -> Iterator[Condition]:
 
 
 def listing(symbols: Iterable[Symbol]) -> str:
-    """Symbols as a refusal names them; a dummy goes by the name that it stands for."""
-    return ", ".join(sorted(x.name for x in symbols))
+    """Symbols as a refusal names them: a dummy by the name that it stands for, and statistics by
+    the observations of their sample."""
+    held = frozenset(symbols)
+    found = statistics_of(held)
+    samples = {f"each observation of {y.column}" for of in found for y in columns_of(of)}
+    return ", ".join([*sorted(x.name for x in held.difference(found)), *sorted(samples)])
 
 
 def _unsolved(term: Term) -> UnsolvedError:

@@ -13,6 +13,7 @@ from symbayes.algebra.inequalities import TRUE, Sign, Statement, every
 from symbayes.algebra.kernel import ZERO, Kernel
 from symbayes.data.assignments import require_declared
 from symbayes.data.columns import is_collection, read_items
+from symbayes.data.labels import by_row, is_series
 from symbayes.data.reading import shown
 from symbayes.errors import InputError, InputTypeError, SymbayesError
 from symbayes.exact import balls
@@ -33,7 +34,14 @@ class Grid:
     """Arrays that broadcast: the different values of each symbol, and which is at each point."""
 
     def __init__(self, arrays: Mapping[Symbol, Any]) -> None:
-        read = {x: _distinct(x, values) for x, values in arrays.items()}
+        series = {x: values for x, values in arrays.items() if is_series(values)}
+        first: Any = next(iter(series.values()), None)
+        paired = {
+            x: by_row(first, values, f"the values of {x.name}")
+            for x, values in series.items()
+            if not values.index.equals(first.index)
+        }
+        read = {x: _distinct(x, values) for x, values in {**arrays, **paired}.items()}
         self.values = {x: values for x, (values, _) in read.items()}
         try:
             self.shape = numpy.broadcast_shapes(*(places.shape for _, places in read.values()))

@@ -33,6 +33,7 @@ from symbayes.derivation.formulas import between, show_expression
 from symbayes.derivation.tree import Equation, Explanation, Leaf, Node, Prose, Step, equation, step
 from symbayes.errors import DivisionError, InputError, InputTypeError, SymbayesError
 from symbayes.exact.scalars import Expr, as_integer, from_sympy
+from symbayes.integration.engine import listing
 from symbayes.printing import markdown, text
 from symbayes.printing.number_style import NumberStyle
 from symbayes.results import formatting, substitution
@@ -144,8 +145,7 @@ class Result(Passage):
         general = self.subs({**values, **varying})
         grid = arrays.Grid({x: values[key] for key, x in varying.items()})
         if missing := general.kernel.flat.symbols - grid.values.keys():
-            names = ", ".join(sorted(map(str, missing)))
-            raise InputError(f"No value is given for {names}. Give one, or use .subs.")
+            raise InputError(f"No value is given for {listing(missing)}. Give one, or use .subs.")
         return arrays.floats(general._provisos, grid, lambda point: general.subs(point).kernel)
 
     def evalf(self, digits: int = 15) -> Expr:

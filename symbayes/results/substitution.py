@@ -58,7 +58,7 @@ def remaining(provisos: Provisos, assignment: Assignment) -> tuple[Premise, ...]
             f"With these values, the letters that stay cannot satisfy {_written(left)}. "
             "Give values that meet the .conditions."
         )
-    return (*found, *map(Implied, facts))
+    return (*found, *map(Implied, (*facts, *map(Sign.of, assignment.summaries))))
 
 
 def _still_open(statement: Statement, assignment: Assignment) -> Iterator[Statement]:

@@ -127,9 +127,11 @@ class _StepReader:
             yield Gap(self.number, side, f"{describe(side)} has no value")
         if not valued:
             return
-        last = valued[0]
+        last, equal = valued[0], sides[: chain.equalities + 1]
+        if varying and chain.posed is not None and chain.equalities:
+            yield self._equal(chain.posed, last)
         for side in valued[1:]:
-            yield self._equal(last, side, varying)
+            yield self._equal(last, side, () if side in equal else varying)
             last = last if is_rounded(side) else side
         if chain.value is not None and not varying:
             yield from self._own_value(chain.value, valued[-1], last)

@@ -290,3 +290,10 @@ def test_a_sequential_bayes_factor_takes_the_rows_in_turn():
     curve = sb.plot_sequential(*models, Figure().subplots()).lines[0].get_ydata()
     steps = stats.betabinom(N[0], 1, 1).pmf(COUNTS[0]) / stats.binom(N[0], 0.5).pmf(COUNTS[0])
     assert len(curve) == 6 and curve[1] == pytest.approx(math.log10(steps))
+
+
+def test_a_row_that_the_prior_puts_out_of_range_is_named():
+    rate, t = sympy.symbols("rate t")
+    likelihood = sb.Poisson(rate * t).likelihood([1, 2, 3], given={t: [2, -1, 3]})
+    with pytest.raises(InputError, match=r"0 or more in row 2 \(index 1\), which has t = -1"):
+        sb.Model(likelihood, sb.Gamma(1, rate=1))

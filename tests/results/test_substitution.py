@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import sympy
 from flint import fmpq
-from sympy import Abs, Piecewise, Product, Rational, Sum, exp, factorial, sqrt
+from sympy import Abs, Piecewise, Product, Rational, Sum, exp, factorial, oo, sqrt
 
 from symbayes import (
     Bernoulli,
@@ -24,6 +24,7 @@ from symbayes import (
     Exponential,
     Gamma,
     Histogram,
+    Improper,
     InverseGamma,
     Laplace,
     Mixture,
@@ -37,6 +38,7 @@ from symbayes import (
     SymbayesError,
     Triangular,
     Uniform,
+    bayes_factor,
 )
 from symbayes.algebra import kernel
 from symbayes.distributions.families.family import Family
@@ -48,6 +50,17 @@ POSTERIOR = Model(Poisson(lam).likelihood(y), RATE).posterior()
 MEAN = POSTERIOR.mean()
 EXPOSED = Model(Poisson(lam * x).likelihood(y, given={x: t}), RATE).posterior().mean()
 NUMBERS = {y: COUNTS, a: 2, b: 1}
+SQUARES = Sum(y[i] ** 2, (i, 1, n))
+counted = Poisson(lam).likelihood
+
+
+def evidence():
+    return Model(counted(y), RATE).marginal_likelihood()
+
+
+def student():
+    prior = {mu: Improper(1, (mu, -oo, oo)), v: Improper(1 / v, (v, 0, oo))}
+    return Model(Normal(mu, variance=v).likelihood(y), prior).posterior(mu)
 
 
 def test_a_normal_mean():
@@ -165,6 +178,15 @@ positive = sympy.Symbol("w", positive=True)
         (lambda: MEAN.subs({y: []}), "empty"),
         (lambda: MEAN.subs({y: {3: 1}}), "Counter"),
         (lambda: MEAN.subs({y: COUNTS, y.total: 20}), "one or the other"),
+        (lambda: MEAN.subs({y.total: 3}).subs({y: [1, 5]}), "Σyᵢ = 3: they have Σyᵢ = 6"),
+        (lambda: evidence().subs({y.total: 3, n: 2}).subs({y: [5, 5]}), "they have Σyᵢ = 10"),
+        (lambda: student().subs({y.mean: 1}).subs({y: [1, 2, 6]}), "they have n = 3, Σyᵢ = 9"),
+        (lambda: MEAN.subs({n: 2}).subs({y.total: 3, n: 4}), "2 observations.*n = 4"),
+        (lambda: MEAN.subs({n: n + 1}).subs({y.total: 3}), r"n \+ 1 observations"),
+        (lambda: student().subs({y.total: 5, SQUARES: 1, n: 5}), "= -4"),
+        (lambda: bayes_factor(*(Model(counted(z), RATE) for z in (y, t))), "y of size n against"),
+        (lambda: Model(counted(y) * counted(Sample("y", m)), RATE), "Two samples of one name"),
+        (lambda: POSTERIOR.median(), "in place of a, b, n, each observation of y\\."),
         (lambda: MEAN.subs({"a": 2}), "not its name"),
         (lambda: MEAN.subs([(a, 2)]), "Give a dict"),
         (lambda: MEAN.subs({sympy.Symbol("a", positive=True): 2}), "both named a"),
@@ -190,6 +212,31 @@ positive = sympy.Symbol("w", positive=True)
 def test_refusals(attempt, message):
     with pytest.raises(SymbayesError, match=message):
         attempt()
+
+
+def test_a_statistic_finds_its_sample_once_the_size_is_set():
+    assert MEAN.subs({n: 5}).subs({y.total: 20, a: 2, b: 1}) == Rational(22, 6)
+    assert evidence().subs({y.total: 3, a: 1, b: 1}).subs({y: [1, 2]}) == Rational(1, 27)
+
+
+def test_either_sum_of_squares_gives_the_other():
+    assert student().subs({y.total: 5, SQUARES: 7, n: 5}) == StudentT(4, 1, 1 / sqrt(10))
+    spread = Model(Normal(0, variance=v).likelihood(y), InverseGamma(1, scale=1)).posterior()
+    assert spread.subs({y.mean: 1, y.sum_of_squares: 2, n: 4}) == InverseGamma(3, scale=4)
+
+
+@pytest.mark.parametrize("size, count", [(1, 1), (2, 2), (100, 100), (2 * m, 4), (n + 1, 3)])
+def test_a_sample_of_any_size(size, count):
+    z = Sample("z", size)
+    counts = Model(counted(z), RATE).posterior()
+    centre = Model(Normal(mu, sd=1).likelihood(z), Normal(0, sd=1)).posterior()
+    assert counts.derivation.verify() and centre.derivation.verify()
+    assert counts.subs({z: [2] * count}) == Gamma(a + 2 * count, rate=b + count)
+
+
+def test_series_of_values_are_paired_by_their_labels():
+    shapes, rates = pd.Series({"u": 1, "v": 2}), pd.Series({"v": 1, "u": 3})
+    assert MEAN.evaluate({y: [1], a: shapes, b: rates}).tolist() == [2 / 4, 3 / 2]
 
 
 def test_products_and_sums_over_an_index():

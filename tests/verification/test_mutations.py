@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 import pytest
 from flint import fmpq
 from rule_problems import PROBLEMS
-from sympy import Rational, symbols
+from sympy import Rational, oo, symbols
 
 import symbayes as sb
 from symbayes.derivation import tree
@@ -123,26 +123,29 @@ def test_no_rule_changes_an_answer_unnoticed(name):
             assert not changed or is_refuted(derivation), rule.__name__
 
 
-def numbers(part, path=(), kind=None):
+def numbers(part, path=(), kind=None, wanted=tree.Number | tree.Decimal):
     """The path to each printed number, with the kind of place that it stands in."""
-    if isinstance(part, tree.Number | tree.Decimal):
+    if isinstance(part, wanted):
         yield path, (kind, type(part).__name__)
     elif isinstance(part, tuple):
         for i, item in enumerate(part):
-            yield from numbers(item, (*path, i), kind)
+            yield from numbers(item, (*path, i), kind, wanted)
     elif isinstance(part, tree.Node | tree.Step | tree.Equation | tree.Table):
         places = {"reason": "sentence", "heading": "sentence", "table": "cell", "sides": "chain"}
         for field in (field for field in fields(part) if field.compare):
             place = "label" if isinstance(part, tree.Label) else places.get(field.name, kind)
-            yield from numbers(getattr(part, field.name), (*path, field.name), place)
+            yield from numbers(getattr(part, field.name), (*path, field.name), place, wanted)
 
 
 def mutated(part, path):
-    """The tree with one number changed by about as little as could be printed."""
+    """The tree with one number changed by about as little as could be printed, or one letter
+    squared."""
     if isinstance(part, tree.Number):
         p, q = part.value.p, part.value.q
         step = -1 if 2 < p + 1 == q else 1  # a probability stays below 1, where erfinv has a value
         return tree.Number(fmpq(p + step, q))
+    if isinstance(part, tree.Leaf):
+        return tree.Power(part, tree.Number(fmpq(2)))
     if isinstance(part, tree.Decimal):
         return tree.Decimal(replace(part.digits, mantissa=part.digits.mantissa + 1))
     key, *rest = path
@@ -180,6 +183,57 @@ def test_changes_to_printed_numbers_are_caught(each=4):
     places = ("chain", "sentence", "cell", "label")
     assert tried.keys() == {(place, node) for place in places for node in ("Number", "Decimal")}
     assert len(missed) <= tried.total() / 100, missed
+
+
+def line():
+    flat = {x: sb.Improper(1, (x, -oo, oo)) for x in (a, b)}
+    data = sb.Normal(a + b * c, variance=v).likelihood([2, 3, 7, 6], given={c: [2, 3, 4, 6]})
+    return posterior({**flat, v: sb.Improper(1 / v, (v, 0, oo))}, data).marginal(b)
+
+
+def schools():
+    prior = {**{x: sb.Normal(mu, sd=5) for x in (a, b, c)}, mu: sb.Improper(1, (mu, -oo, oo))}
+    return posterior(prior, sb.Normal((a, b, c), sd=[15, 10, 16]).likelihood([28, 8, -3]))
+
+
+LESSONS = {
+    "normal mean": lambda: posterior(sb.Normal(5, sd=3), sb.Normal(mu, sd=2).likelihood([4, 7, 8])),
+    "exposures": lambda: posterior(
+        sb.Gamma(2, rate=3), sb.Poisson(theta * c).likelihood([4, 7], given={c: [3, 2]})
+    ),
+    "summary": lambda: posterior(
+        sb.Gamma(2, rate=3), sb.Poisson(theta).likelihood_from_summary(n=4, total=9)
+    ),
+    "sample": lambda: posterior(
+        {theta: sb.Gamma(a, rate=b)}, sb.Poisson(theta).likelihood(sb.Sample("y", n))
+    ).subs({sb.Sample("y", n): [3, 5], a: 2, b: 7}),
+    "mixture": lambda: posterior(
+        sb.Mixture([sb.Beta(2, 8), sb.Beta(8, 3)], [1, 3]), sb.Binomial(10, theta).likelihood(7)
+    ),
+    "line": line,
+    "groups": lambda: schools().marginal(a),
+    "shares": shares,
+}
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_changes_to_the_equalities_and_tables_of_a_lesson_are_caught(name, each=12):
+    """A side that follows ∝ may be changed by a constant factor, and is still true."""
+    steps = LESSONS[name]().derivation.steps
+    assert sb.Derivation(steps).verify()
+
+    def is_equality(path):
+        chain = steps[path[0]].equations[path[2]]
+        return not chain.up_to_constant_in or path[4] <= chain.equalities
+
+    found = list(numbers(steps, wanted=tree.Number | tree.Decimal | tree.Leaf))
+    paths = [p for p, (kind, _) in found if kind == "chain" and is_equality(p)]
+    paths += (p for p, (kind, node) in found if kind == "cell" and node != "Leaf")
+    likelihood = [path for path in paths if path[0] == 0]
+    generator = random.Random(1)
+    tried = [p for own in (likelihood, paths) for p in generator.sample(own, min(each, len(own)))]
+    assert tried
+    assert [path for path in tried if not is_caught(sb.Derivation(mutated(steps, path)))] == []
 
 
 def test_the_working_of_another_problem_is_not_accepted():

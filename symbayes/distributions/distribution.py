@@ -270,6 +270,7 @@ class Derived(Distribution):
     """For a model's posterior, or a marginal of it: finds the model's lesson."""
     margin: Symbol | None = None
     """The parameter of that model that this is the marginal posterior of."""
+    _margin_of: tuple[Term, ...] = ()
 
     def __init__(
         self,
@@ -310,8 +311,11 @@ class Derived(Distribution):
     def origin(self) -> Iterator[Step]:
         lesson = self._lesson
         if lesson and (steps := lesson.posterior_steps(self.margin)) is not None:
-            marginal = self.margin and lesson.posterior(self.margin)
-            return marginal.held_to(self._terms, steps) if marginal else steps
+            if self.margin is None:
+                return steps
+            if marginal := lesson.posterior(self.margin):
+                return marginal.held_to(self._terms, steps)
+            return distribution_steps.held_to_joint(steps, self._margin_of, self._terms, self.margin)
         return super().origin() if self._origin is None else iter(self._origin())
 
     @property
@@ -321,7 +325,9 @@ class Derived(Distribution):
 
     def marginal(self, symbol: Symbol) -> Distribution:
         found = super().marginal(symbol)
-        return self if found is self else replaced(found, lesson=self.lesson, margin=symbol)
+        if found is self:
+            return self
+        return replaced(found, lesson=self.lesson, margin=symbol, _margin_of=self._terms)
 
     def _narrowed(self, result: Result, query: str, asked: Sequence[Expr]) -> Result:
         steps = result.explanation

@@ -128,6 +128,15 @@ def _eliminations(
     yield from (citing(s, steps) for s in steps[-1:])
 
 
+def held_to_joint(
+    steps: Iterable[Step], joint: Sequence[Term], marginal: Sequence[Term], x: Symbol
+) -> Iterator[Step]:
+    """A lesson's steps, of which the first also claims that the marginal is that of the joint."""
+    first, *others = steps
+    yield replace(first, claims=(*first.claims, *marginal_claims(joint, marginal, [x])))
+    yield from others
+
+
 def marginal_steps(
     source: Explanation,
     joint: Sequence[Term],

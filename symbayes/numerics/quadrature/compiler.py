@@ -212,8 +212,11 @@ class Compiler:
         ratios, rest = long_ratios(s)
         terms: list[ProductNode] = []
         for ratio, coefficient, beside in ratios:
-            if node := ratio_node(ratio, *self._place(coefficient)):
+            half, along = self._place(coefficient)
+            kept, whole = ratio.apart() if half.rate < 0 else (ratio, fmpq())
+            if node := ratio_node(kept, half, along):
                 terms.append(times((node, gathered(self._termwise(beside)))))
+                rest += whole * beside
             else:
                 rest += coefficient * beside
         return (*terms, *self._termwise(rest))

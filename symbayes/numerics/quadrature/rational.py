@@ -17,7 +17,7 @@ from symbayes.exact import balls
 from symbayes.exact.complex_boxes import NAN, disc
 from symbayes.exact.factoring import as_fraction
 from symbayes.exact.polynomials import collect_by
-from symbayes.exact.scalars import Poly, Scalar, Symbol, add, from_terms, univariate
+from symbayes.exact.scalars import Poly, Scalar, Symbol, add, from_terms, univariate, variable
 from symbayes.numerics.quadrature.functions import AnalyticFunction
 from symbayes.numerics.quadrature.nodes import CallNode, ProductNode, alone, exponential, times
 from symbayes.numerics.range_map import HalfRange
@@ -32,6 +32,19 @@ class Ratio(NamedTuple):
     above: fmpq_poly
     below: tuple[Poly, ...]
     x: Symbol
+
+    @property
+    def denominator(self) -> fmpq_poly:
+        return math.prod((_dense(f, self.x) for f in self.below), start=fmpq_poly([1]))
+
+    def apart(self) -> tuple["Ratio", Scalar]:
+        """A ratio that stays bounded at infinity, and a polynomial. Under a growing power, a large
+        constant would widen every ball."""
+        quotient, remainder = divmod(self.above, self.denominator)
+        if quotient.degree() < 1 or not remainder:
+            return self, fmpq()
+        whole = add(c * variable(self.x) ** k for k, c in enumerate(quotient.coeffs()))
+        return self._replace(above=remainder), whole
 
 
 def long_ratios(s: Scalar) -> tuple[list[tuple[Ratio, Scalar, Scalar]], Scalar]:
@@ -195,7 +208,7 @@ def ratio_node(ratio: Ratio, half: HalfRange, along: tuple[int, int]) -> Product
     above, below, x = ratio
     if (chart := _Chart.of(half)) is None:
         return None
-    denominator = math.prod((_dense(f, x) for f in below), start=fmpq_poly([1]))
+    denominator = ratio.denominator
     bits = _root_bits(denominator.degree())
     with balls.working(bits):
         poles = chart.poles([z for f in below for z in _roots(f, x, bits)])

@@ -304,3 +304,11 @@ def test_the_mode_of_the_spread_among_many_groups():
 
     mode = Model(Normal(thetas, sd=sd).likelihood(y), priors).posterior(tau).mode()
     assert float(mode) == pytest.approx(optimize.brentq(slope, 1, 50, xtol=1e-14), 1e-12)
+
+
+def test_groups_far_from_zero():
+    prior, far = Normal(0, sd=50).truncate(0, None), 10**6
+    _, near = normal_groups(prior, lambda t: -(t**2) / 5000, EFFECTS[:4], ERRORS[:4])
+    found, _ = normal_groups(prior, np.zeros_like, [far + y for y in EFFECTS[:4]], ERRORS[:4])
+    expected = near.weights @ near.components.mean()
+    assert float(found.mean().evalf(12) - far) == pytest.approx(expected, abs=1e-5)

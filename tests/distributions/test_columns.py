@@ -208,7 +208,7 @@ def test_every_row_bounds_the_parameter():
 def test_a_prior_must_keep_every_row_in_range(p, columns):
     data = sb.Bernoulli(p).likelihood([0, 1, 1, 0, 1], given=columns)
     sb.Model(data, sb.Uniform(0, "1/4"))
-    with pytest.raises(InputError, match="between 0 and 1, but the prior allows"):
+    with pytest.raises(InputError, match=r"0 and 1 in row 5 \(index 4\), .* the prior allows"):
         sb.Model(data, sb.Uniform(0, "0.26"))
 
 

@@ -60,7 +60,8 @@ class Assignment:
         data = dict(zip(map(_entry, columns), _read_data(columns, symbols), strict=True))
         for key in columns:
             for size in _sizes(key, symbols):
-                _set_size(letters, size, data[_entry(key)].size, f"The data for {_entry(key).column}")
+                y = _entry(key)
+                _set_size(letters, size, data[y].size, f"The data for {y.column}")
         for of in statistics_of(letters):  # an earlier substitution may have set the size
             for other in statistics_of(symbols):
                 if other.size != of.size and columns_of(other) == columns_of(of):

@@ -270,7 +270,8 @@ class Derived(Distribution):
     """For a model's posterior, or a marginal of it: finds the model's lesson."""
     margin: Symbol | None = None
     """The parameter of that model that this is the marginal posterior of."""
-    _margin_of: tuple[Term, ...] = ()
+    _joint_terms: tuple[Term, ...] = ()
+    """The terms of the joint posterior that it is then a marginal of."""
 
     def __init__(
         self,
@@ -315,7 +316,8 @@ class Derived(Distribution):
                 return steps
             if marginal := lesson.posterior(self.margin):
                 return marginal.held_to(self._terms, steps)
-            return distribution_steps.held_to_joint(steps, self._margin_of, self._terms, self.margin)
+            terms = self._joint_terms, self._terms
+            return distribution_steps.held_to_joint(steps, *terms, self.margin)
         return super().origin() if self._origin is None else iter(self._origin())
 
     @property
@@ -327,7 +329,7 @@ class Derived(Distribution):
         found = super().marginal(symbol)
         if found is self:
             return self
-        return replaced(found, lesson=self.lesson, margin=symbol, _margin_of=self._terms)
+        return replaced(found, lesson=self.lesson, margin=symbol, _joint_terms=self._terms)
 
     def _narrowed(self, result: Result, query: str, asked: Sequence[Expr]) -> Result:
         steps = result.explanation

@@ -59,8 +59,11 @@ def _require_same_data(a: Likelihood, b: Likelihood) -> None:
 
 def _lettered(likelihood: Likelihood) -> Counter[str]:
     """Its samples in letters."""
-    sources = (s for s in likelihood.sources if s.datum is not None and s.size is not None)
-    return Counter(f"the sample {s.datum.column} of size {shown(s.size)}" for s in sources if s.datum)
+    return Counter(
+        f"the sample {s.datum.column} of size {shown(s.size)}"
+        for s in likelihood.sources
+        if s.datum is not None and s.size is not None
+    )
 
 
 def _same_observations(a: Likelihood, b: Likelihood) -> bool:

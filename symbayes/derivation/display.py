@@ -39,7 +39,7 @@ from symbayes.derivation.formulas import (
     sum_of,
     symbol_order,
 )
-from symbayes.derivation.shortest_forms import arranged, length
+from symbayes.derivation.shortest_forms import abbreviated, arranged, length
 from symbayes.derivation.tree import (
     IT,
     Call,
@@ -393,3 +393,13 @@ def show_end(end: Scalar | None, side: int) -> Node:
 
 def quoted_end(end: Scalar | None, side: int) -> Node:
     return show_end(end, side) if end is None else quoted(end)
+
+
+def show_arranged(kernel: Kernel) -> Node:
+    """A kernel with its exponential and its polynomial bases arranged."""
+    bases = (b for b in kernel.powers if isinstance(b, Poly) and b.slopes is None)
+    shorter = {show_scalar(b): arranged(b) for b in bases}
+    plain = abbreviated(show(kernel / exponential(kernel.exponent)), shorter)
+    if kernel.exponent == 0:
+        return plain
+    return scaled(fmpq(1), [plain, Call("exp", (arranged(kernel.exponent),))])

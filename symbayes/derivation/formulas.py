@@ -71,6 +71,11 @@ def sum_of(terms: Sequence[Node]) -> Node:
     return Sum(tuple(terms)) if len(terms) > 1 else terms[0] if terms else number(0)
 
 
+def less(first: Node, *others: Node) -> Node:
+    """A difference."""
+    return sum_of([first, *map(Negative, others)])
+
+
 def product_of(factors: Sequence[Node]) -> Node:
     """A `Product`, unless there are fewer than two factors."""
     return Product(tuple(factors)) if len(factors) > 1 else factors[0] if factors else number(1)
@@ -307,3 +312,10 @@ def _quoted_monomial(term: _Term) -> Node:
     return Quantity(
         _monomial(term), as_kernel(Poly({frozenset(term[0]): term[1]}) if term[0] else term[1])
     )
+
+
+def clauses(parts: Iterable[Prose], last: str = " and ") -> Prose:
+    """a, b and c."""
+    *most, final = parts
+    words = [word for part in most for word in (", ", *part)][1:]
+    return (*words, *[last] * bool(most), *final)

@@ -5,8 +5,9 @@ from flint import fmpq
 from symbayes.algebra.kernel import ONE, Factor, Kernel, Values, as_kernel, exponential, product
 from symbayes.algebra.rows import Frame, Statistic, entries_of
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.arranging import arranged, show_arranged
+from symbayes.derivation.display import show_arranged
 from symbayes.derivation.formulas import number, show_expression, show_scalar
+from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import Abbreviation, Call, Fraction, Indexed, Leaf, Negative, Node
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of
 from symbayes.runtime.records import record

@@ -12,10 +12,12 @@ from symbayes.derivation.tree import (
     Node,
     Number,
     Prose,
+    Quantity,
     Step,
     Table,
     subnodes,
 )
+from symbayes.exact.scalars import Symbol
 from symbayes.runtime.records import replaced
 
 Part: TypeAlias = Step | Equation | Table | Prose
@@ -47,6 +49,21 @@ def walk(part: Any) -> Iterator[Node]:
         yield (node := waiting.pop())
         if type(node) not in (Number, Leaf):
             waiting += subnodes(node)[::-1]
+
+
+def letters_of(part: Any, *, meant: bool = False) -> frozenset[Symbol]:
+    """The symbols that are printed, and with `meant` those that a `Quantity` stands for too."""
+    found: set[Symbol] = set()
+    for node in walk(part):
+        if isinstance(node, Leaf):
+            found |= node.expr.free_symbols
+        elif meant and isinstance(node, Quantity):
+            found |= node.meaning.symbols
+    return frozenset(found)
+
+
+def functions_in(node: Node) -> set[str]:
+    return {part.name for part in walk(node) if isinstance(part, Call)}
 
 
 def mapped(part: Any, change: Callable[[Node], Node]) -> Any:

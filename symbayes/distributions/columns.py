@@ -90,11 +90,6 @@ def own_letter(values: Any) -> str | None:
     return None
 
 
-def with_values(named: Named, values: Mapping[Symbol, Scalar]) -> Named:
-    """A family with values put into its arguments."""
-    return named.mapped(lambda s: substitute(s, values))
-
-
 @record
 class Columns:
     """Columns of one `length`, by their entries. The `first` says what set that length, and the
@@ -120,7 +115,7 @@ class Columns:
 
     def member(self, named: Named, i: int) -> Named:
         """The family of one row."""
-        return with_values(named, {x: column[i] for x, column in self.entries.items()})
+        return named.subs({x: column[i] for x, column in self.entries.items()})
 
     def read(self, values: Any, what: str) -> tuple[Column, Columns]:
         """One more column, row for row with the others."""

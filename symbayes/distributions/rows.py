@@ -13,7 +13,7 @@ from symbayes.algebra.rows import Entry, Frame
 from symbayes.algebra.templates import Template
 from symbayes.algebra.terms import Term
 from symbayes.data.samples import Tally
-from symbayes.distributions.columns import column_letter, fresh_entries, with_values
+from symbayes.distributions.columns import column_letter, fresh_entries
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.exact.columns import Column
 from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, variable
@@ -158,7 +158,7 @@ def _joined(blocks: Sequence[Rows]) -> Rows | None:
     columns = {names[x]: column for x, column in template.columns.items()}
     columns[datum] = _chained(f.columns[b.datum] for f, b in zip(frames, blocks, strict=True))
     frame = Frame(columns, _counts(frames))
-    named = with_values(Named(family, arguments), {x: variable(y) for x, y in names.items()})
+    named = Named(family, arguments).subs({x: variable(y) for x, y in names.items()})
     return Rows(named, datum, frame.size, frame)
 
 
@@ -172,7 +172,7 @@ def _apart_from(taken: Sequence[str], block: Rows) -> Rows:
     names = fresh_entries(clashing, [*taken, *(x.column for x in entries)])
     return replace(
         block,
-        named=with_values(block.named, {x: variable(y) for x, y in names.items()}),
+        named=block.named.subs({x: variable(y) for x, y in names.items()}),
         datum=names.get(block.datum, block.datum),
         frame=block.frame and block.frame.renamed(names),
     )

@@ -18,13 +18,7 @@ from symbayes.data.columns import is_collection
 from symbayes.data.labels import require_observations
 from symbayes.data.reading import place, require_distinct_names
 from symbayes.data.samples import Tally, read_counts, read_sample
-from symbayes.distributions.columns import (
-    Columns,
-    fresh_entries,
-    own_letter,
-    tightest,
-    with_values,
-)
+from symbayes.distributions.columns import Columns, fresh_entries, own_letter, tightest
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement, of_sample
 from symbayes.errors import InputError
@@ -80,7 +74,7 @@ def _with_given(family: SamplingModel, given: Any) -> tuple[Named, Columns, froz
     columns = replace(columns, entries=entries)
     parameters = family.parameters.difference(values) | columns.inside(frozenset(entries))
     require_distinct_names(parameters)
-    columns.require_real(named := with_values(family.named, values))
+    columns.require_real(named := family.named.subs(values))
     return named, columns, parameters
 
 
@@ -122,7 +116,7 @@ def likelihood_of_rows(family: SamplingModel, data: Any, counts: Any, given: Any
     def refuse(i: int) -> None:
         """Has one row's own family say what is wrong with its observation, if anything is."""
         lone = replaced(_Observation.of(frame.columns[datum][i]), row=seen[i])
-        family.of(with_values(named, frame.row(i))).likelihood(lone)
+        family.of(named.subs(frame.row(i))).likelihood(lone)
 
     support = _support(general, Columns({x: frame.column(x) for x in frame.columns}), datum, refuse)
     terms = general.pieces(Tally.of(variable(datum)))
@@ -174,7 +168,7 @@ def _in_cases(
 
     def factors() -> Iterator[tuple[Term, ...]]:
         for rows in progress(frame.groups(frame.columns.keys() - {datum}), "rows"):
-            own, member = frame.select(rows), family.of(with_values(named, frame.row(rows[0])))
+            own, member = frame.select(rows), family.of(named.subs(frame.row(rows[0])))
             yield member.pieces(read_sample(own.columns[datum], own.counts))
 
     return reduce(_possible_products, factors())

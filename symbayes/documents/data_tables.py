@@ -9,19 +9,19 @@ from symbayes.algebra.evaluation import significant
 from symbayes.algebra.kernel import as_kernel
 from symbayes.algebra.rows import Entry, Frame
 from symbayes.derivation.display import show
-from symbayes.derivation.formulas import between, elided
+from symbayes.derivation.formulas import between, clauses, elided
 from symbayes.derivation.tree import Decimal, Label, Leaf, Prose, Table
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Source
 from symbayes.distributions.rows import rows_of
 from symbayes.documents.blocks import Block, say
-from symbayes.documents.wording import LISTED_DATA, counted, figure_of, joined, valued
+from symbayes.documents.wording import LISTED_DATA, counted, figure_of, valued
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, as_integer, symbols_of
 from symbayes.explanation import naming
 from symbayes.explanation.effect_size import EffectSizeLesson
 from symbayes.explanation.group_lesson import GroupLesson
-from symbayes.explanation.lettering import apart, parameters_of, tags
+from symbayes.explanation.lettering import apart, tags
 from symbayes.explanation.structure import Rows
 from symbayes.inference.model import Model
 from symbayes.inference.t_tests import TStatistic
@@ -56,7 +56,7 @@ def data(model: Model) -> Iterator[Block]:
     plain = all(rows.frame is None or len(rows.frame.columns) == 1 for rows in blocks)
     alike = plain and len({rows.named.family for rows in blocks}) == 1
     listed = alike and all(rows.frame and 1 < len(rows.frame) <= LISTED_DATA for rows in blocks)
-    labels = tags([parameters_of(rows.named) & variables for rows in blocks])
+    labels = tags([rows.named.symbols & variables for rows in blocks])
     if len(blocks) > (1 if listed else 2 if alike else _MOST_SAMPLES):
         yield from _groups(blocks, labels)
     else:
@@ -91,8 +91,8 @@ def _samples(rows: Rows, variables: frozenset[Symbol]) -> Sequence[Rows]:
 def _subject(rows: Rows, blocks: Sequence[Rows], label: str, variables: frozenset[Symbol]) -> Prose:
     if len(blocks) == 1:
         return ("The data",)
-    others = (parameters_of(other.named) for other in blocks if other is not rows)
-    own = sorted((parameters_of(rows.named) & variables).difference(*others), key=str)
+    others = (other.named.symbols for other in blocks if other is not rows)
+    own = sorted((rows.named.symbols & variables).difference(*others), key=str)
     return (f"In sample {label}, ", *(("for ", *naming.names(own), ", ") * bool(own)), "the data")
 
 
@@ -130,7 +130,7 @@ def _sample(subject: Prose, rows: Rows) -> Iterator[Block]:
         opening = ("The one observation is ",) if subject == ("The data",) else (*subject, " are ")
         yield say(*opening, figure_of(column[0]), ".")
     elif len(frame.columns) == 1 and frame.counts is None and len(frame) <= _SPOKEN:
-        yield say(*subject, " are ", *joined((figure_of(y),) for y in column), ".")
+        yield say(*subject, " are ", *clauses((figure_of(y),) for y in column), ".")
     else:
         yield from _table(subject, frame)
 
@@ -237,7 +237,7 @@ def _groups(blocks: Sequence[Rows], labels: Sequence[str]) -> Iterator[Block]:
             return between(", ", map(figure_of, values))
         if rows.frame.counts is not None and len(values) <= _GRID_LINES:
             tallies = zip(values, rows.frame.counts, strict=True)
-            return joined((figure_of(y), " (", *counted(k, "time"), ")") for y, k in tallies)
+            return clauses((figure_of(y), " (", *counted(k, "time"), ")") for y, k in tallies)
         return (*counted(rows.size, "observation"), ", which are not shown")
 
     hidden = len(blocks) - _MOST_LINES

@@ -10,9 +10,10 @@ from symbayes import limits
 from symbayes.algebra.evaluation import compare, short_value, significant
 from symbayes.algebra.kernel import Kernel
 from symbayes.derivation.display import decimal, show
+from symbayes.derivation.formulas import clauses
 from symbayes.derivation.tree import Decimal, Leaf, Node, Prose
 from symbayes.distributions.distribution import Distribution
-from symbayes.documents.wording import figure_of, joined, valued
+from symbayes.documents.wording import figure_of, valued
 from symbayes.errors import DivergenceError, InputError, SymbayesError
 from symbayes.exact.scalars import to_sympy
 from symbayes.explanation import naming
@@ -145,7 +146,7 @@ class Estimates:
             chances = [dist.probability_of(points, k) for k in range(len(points.values))]
             top = max(chances, key=cmp_to_key(compare))
             best = [v for v, p in zip(points.values, chances, strict=True) if not compare(p, top)]
-            listed, tied = joined((figure_of(v),) for v in best), len(best) > 1
+            listed, tied = clauses((figure_of(v),) for v in best), len(best) > 1
             if len(best) <= _MOST_TIED:
                 return (
                     *(f"the most probable value{'s' * tied} of ", Leaf(dist.x)),

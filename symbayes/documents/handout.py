@@ -7,6 +7,7 @@ from typing import Any
 
 from symbayes.algebra.kernel import ONE
 from symbayes.data.reading import shown
+from symbayes.derivation.formulas import clauses
 from symbayes.derivation.tree import Detail, Label, Prose, Step, Table
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.documents import (
@@ -34,7 +35,6 @@ from symbayes.documents.document import Closing, Document, paragraphs
 from symbayes.documents.likelihood_table import LikelihoodMaximum, PriorSupport, maximum_of
 from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, numeric
 from symbayes.documents.posterior_section import PosteriorSection
-from symbayes.documents.wording import joined
 from symbayes.errors import InputError, InputTypeError
 from symbayes.explanation import naming
 from symbayes.explanation.comparison_steps import Hypothesis, ratio_in_letters
@@ -288,7 +288,7 @@ class Handout:
                 groups.append((model.likelihood, [name]))
             else:
                 group.append(name)
-        return [(own, joined(map(show_name, group))) for own, group in groups]
+        return [(own, clauses(map(show_name, group))) for own, group in groups]
 
     def _peak(self, likelihood: Likelihood) -> LikelihoodMaximum | None:
         return None if self._is_nested(likelihood) else maximum_of(likelihood)
@@ -317,13 +317,13 @@ class Handout:
         if self.scene is not None or (self.several and first.likelihood.kernel == ONE):
             return
         if len(self.models) == 2:
-            choice = joined(map(show_name, self.names), " or ")
+            choice = clauses(map(show_name, self.names), " or ")
             yield say("Which hypothesis accounts better for them, ", *choice, "?")
         elif self.several:
             yield say(f"Which of {len(self.models)} hypotheses accounts best for them?")
         elif first.parameters:
             few = len(first.parameters) <= MOST_PLOTTED
-            letters = joined(naming.names([x]) for x in first.parameters[:MOST_PLOTTED])
+            letters = clauses(naming.names([x]) for x in first.parameters[:MOST_PLOTTED])
             subject = letters if few else (f"the {len(first.parameters):,} parameters",)
             yield say("What should we now believe about ", *subject, "?")
 

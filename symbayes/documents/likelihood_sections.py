@@ -7,8 +7,9 @@ from flint import fmpq
 
 from symbayes.algebra.evaluation import compare, sign
 from symbayes.algebra.kernel import ONE, as_kernel
-from symbayes.derivation.arranging import length
 from symbayes.derivation.display import decimal, show, show_named
+from symbayes.derivation.formulas import clauses
+from symbayes.derivation.shortest_forms import length
 from symbayes.derivation.tree import Label, Leaf, Product, Prose, Table, equation
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood
@@ -19,7 +20,7 @@ from symbayes.documents.likelihood_table import (
     heights,
     round_values,
 )
-from symbayes.documents.wording import equal_to, figure_of, joined, valued
+from symbayes.documents.wording import equal_to, figure_of, valued
 from symbayes.exact.scalars import Scalar, variable
 from symbayes.explanation import naming
 from symbayes.inference.model import Model
@@ -40,7 +41,7 @@ def sampling_model(model: Model) -> Iterator[Block]:
         (show_named(*s.named),) for s in likelihood.sources if s.named
     ]
     if 0 < len(forms) <= _MOST_FORMS:
-        yield say("The observations are independent, and follow ", *joined(forms), ".")
+        yield say("The observations are independent, and follow ", *clauses(forms), ".")
     if not forms or length(likelihood.statement().sides[-1]) <= _LONGEST_STATED:
         yield from in_numbers(model, "The likelihood is")
 
@@ -105,7 +106,7 @@ def _reading(
             same = ("is ", *valued(top, exact=False), " at every value that ", allowed.verb, ".")
             yield say("The likelihood ", *same)
             return
-        places = joined((x, *equal_to(as_kernel(v), 4)) for v in best)
+        places = clauses((x, *equal_to(as_kernel(v), 4)) for v in best)
         words: Prose = (
             f"Of the values that {allowed.verb}, the data are most probable at ",
             *places,

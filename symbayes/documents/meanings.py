@@ -7,8 +7,8 @@ import sympy
 
 from symbayes.algebra.rows import entries_of
 from symbayes.derivation.display import show
+from symbayes.derivation.formulas import clauses
 from symbayes.derivation.tree import Leaf, Prose
-from symbayes.documents.wording import joined
 from symbayes.exact.scalars import Expr, Poly, Symbol, to_sympy, variable
 from symbayes.explanation import naming
 from symbayes.explanation.structure import Rows
@@ -93,7 +93,7 @@ def _coefficients(rows: Rows, parameters: Sequence[Symbol]) -> Iterator[tuple[Sy
                 yield b, Meaning("slope", gloss, (name, (letters[x],)))
         start = predictor.subs(dict.fromkeys(columns, 0))
         if start in parameters:
-            zeros = joined((letter, " = ", show(0)) for letter in letters.values())
+            zeros = clauses((letter, " = ", show(0)) for letter in letters.values())
             yield start, Meaning("intercept", (*name, " at ", *zeros))
         return
 
@@ -105,7 +105,7 @@ def claim(model: Model, rival: Model) -> Prose:
         extra = [meaning.trend for x, meaning in has.items() if x not in lacks]
         trends = [trend for trend in extra if trend]
         if trends and len(trends) == len(extra) and lacks.keys() <= has.keys():
-            covariates = joined((x for _, x in trends), " and " if has is own else " or ")
+            covariates = clauses((x for _, x in trends), " and " if has is own else " or ")
             return (*trends[0][0], verb, *covariates)
     families = [{rows.named.family for rows in m.structure.rows} for m in (model, rival)]
     if len(families[0]) == len(families[1]) == 1 and families[0] != families[1]:

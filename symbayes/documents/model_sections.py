@@ -11,7 +11,7 @@ from symbayes.algebra.kernel import ONE, total
 from symbayes.algebra.regions import Interval
 from symbayes.derivation.compact import column, reduced
 from symbayes.derivation.display import settled, show
-from symbayes.derivation.formulas import between, elided, sum_of
+from symbayes.derivation.formulas import between, clauses, elided, sum_of
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import (
     Detail,
@@ -40,7 +40,7 @@ from symbayes.documents.blocks import (
     worked,
 )
 from symbayes.documents.meanings import claim
-from symbayes.documents.wording import figure_of, joined, valued
+from symbayes.documents.wording import figure_of, valued
 from symbayes.exact.scalars import Scalar
 from symbayes.explanation import naming, tabulating
 from symbayes.explanation.integral_steps import multiplied
@@ -85,7 +85,7 @@ def side_by_side(panels: Sequence[Panel], caption: Prose, aligned: bool = False)
 def priors_in_numbers(model: Model, unless_in: str | None = None) -> Prose:
     """The priors, with like ones together. After some text, only the families that it has in
     letters."""
-    clauses: list[Prose] = []
+    statements: list[Prose] = []
     alike: dict[object, list[Distribution]] = {}
     for part in model.joint_prior.parts:
         indexed = part.dimension == 1 and part.form and parts(part.variables[0].name).stem
@@ -101,8 +101,8 @@ def priors_in_numbers(model: Model, unless_in: str | None = None) -> Prose:
         if unless_in is None or (lettered and text.prose(first.description()) not in unless_in):
             formula = (*subject, *given, *described)
             clause = (Label("", arguments=formula),) if given else formula
-            clauses.append((*clause, " independently") if others else clause)
-    return joined(clauses) if clauses else ()
+            statements.append((*clause, " independently") if others else clause)
+    return clauses(statements) if statements else ()
 
 
 def prior(model: Model) -> Iterator[Block]:

@@ -10,6 +10,7 @@ from symbayes.algebra.evaluation import compare
 from symbayes.algebra.kernel import as_kernel
 from symbayes.algebra.sorting import sorted_values
 from symbayes.derivation.display import decimal, settled
+from symbayes.derivation.formulas import clauses
 from symbayes.derivation.tree import Detail, Label, Leaf, Node, Prose, Step, Table, step
 from symbayes.distributions.distribution import Distribution
 from symbayes.documents.blocks import (
@@ -25,7 +26,6 @@ from symbayes.documents.citing import Ledger
 from symbayes.documents.estimates import Estimates
 from symbayes.documents.meanings import meanings
 from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, is_possible, numeric
-from symbayes.documents.wording import joined
 from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation.group_lesson import GroupLesson
@@ -107,11 +107,11 @@ class PosteriorSection:
                 unnamed.append((Leaf(marginal.variables[0]),))
         if unnamed:
             verb = ("s of ", " are") if unnamed[1:] else (" of ", " is")
-            same = (*joined(unnamed), f"{verb[1]} found in the same way.")
+            same = (*clauses(unnamed), f"{verb[1]} found in the same way.")
             yield step((f"The marginal posterior{verb[0]}", *same), detail="brief")
         if stated:
             opening = "In the same way, " if kinds else "For each parameter alone, "
-            yield step((opening, *joined(stated[:MOST_PLOTTED]), "."), detail="brief")
+            yield step((opening, *clauses(stated[:MOST_PLOTTED]), "."), detail="brief")
 
     def _mean(self, posterior: Distribution) -> Iterator[Block]:
         """A family's mean in letters, which shows how it weighs the prior against the data."""
@@ -235,7 +235,7 @@ class PosteriorSection:
                 yield (*own, ", and their posterior means from ", low, " to ", high, ".")
             else:
                 ends = (Leaf(self.like[self.tabled[k]]) for k in (0, -1))
-                at = (". At those two ends, ", *joined((x,) for x in ends))
+                at = (". At those two ends, ", *clauses((x,) for x in ends))
                 yield (*own, *at, " have the posterior means ", low, " and ", high, ".")
 
 

@@ -1,7 +1,5 @@
 """Numbers as they stand in a sentence."""
 
-from collections.abc import Iterable
-
 from flint import fmpq
 
 from symbayes.algebra.evaluation import short_fraction, sign, significant
@@ -60,10 +58,3 @@ def equal_to(kernel: Kernel, digits: int = 3) -> Prose:
 def counted(number: Scalar, one: str, many: str = "") -> Prose:
     figure = f"{int(number.p):,}" if isinstance(number, fmpq) and 10**4 <= number < 10**15 else None
     return (figure or show(number), f" {one}" if number == 1 else f" {many or one + 's'}")
-
-
-def joined(items: Iterable[Prose], last: str = " and ") -> Prose:
-    """a, b and c."""
-    *first, final = items
-    words = [word for item in first for word in (*item, ", ")]
-    return (*words[:-1], last, *final) if first else final

@@ -8,9 +8,11 @@ from dataclasses import replace
 from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel, exponential
-from symbayes.derivation.arranging import arranged, length, show_arranged
 from symbayes.derivation.claims import evaluation
-from symbayes.derivation.formulas import scaled, sum_of
+from symbayes.derivation.display import show_arranged
+from symbayes.derivation.formulas import clauses, scaled, sum_of
+from symbayes.derivation.parts import letters_of
+from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     Call,
     Equation,
@@ -24,14 +26,13 @@ from symbayes.derivation.tree import (
     Step,
     Sum,
     equation,
-    subnodes,
 )
-from symbayes.exact.scalars import Scalar, Symbol, terms_of, variable
+from symbayes.exact.scalars import Scalar, Symbol, terms_of
 from symbayes.explanation.evidence_steps import SUBSTITUTED_LENGTH, LetteredEvidence
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.lesson import Lesson
 from symbayes.explanation.lettering import subscripted
-from symbayes.explanation.statement_steps import clauses, values_step
+from symbayes.explanation.statement_steps import values_step
 from symbayes.explanation.update_lesson import UpdateLesson
 from symbayes.printing import text
 from symbayes.printing.letters import parts
@@ -115,15 +116,14 @@ def ratio_in_letters(first: Hypothesis, second: Hypothesis, label: Label) -> lis
     )
     chain = legend.in_numbers(equation(label, Fraction(first.label, second.label), shown))
     steps.append(Step(words, (chain,), detail="brief", heading=("Bayes factor",)))
-    letters = legend.behind(_letters(shown))
-    defined = [x for x in legend.formulas if x in letters and legend.has_numbers(variable(x))]
+    letters = legend.behind(letters_of(shown))
     value, held = first.value / second.value, formulas[0].symbols | formulas[1].symbols
     last, each = _evaluated(label, shown, value, legend), []
     if not cancelled and not value.flat.symbols and letters >= legend.behind(held):
         for own, formula in zip((first, second), formulas, strict=True):
             each.append(_evaluated(own.label, show_arranged(formula), own.value, legend))
         last = evaluation(label, Fraction(first.label, second.label), value=value)
-    chains = (*map(legend.evaluation, defined), *each, last)
+    chains = (*legend.evaluations(letters), *each, last)
     free = (x for own in lessons for p in own.update.priors for x in p.letters)
     priors = letters.intersection(free)
     ending = list(
@@ -138,12 +138,6 @@ def _evaluated(label: Label, formula: Node, value: Kernel, legend: Legend) -> Eq
     numbers = legend.with_numbers(formula)
     sides = [numbers if length(formula) <= SUBSTITUTED_LENGTH else Minor(numbers)]
     return legend.in_numbers(evaluation(label, *sides * (numbers != formula), value=value))
-
-
-def _letters(node: Node) -> Iterator[Symbol]:
-    yield from node.expr.free_symbols if isinstance(node, Leaf) else ()
-    for part in subnodes(node):
-        yield from _letters(part)
 
 
 def _merged(lessons: Sequence[UpdateLesson]) -> Legend | None:
@@ -162,7 +156,7 @@ def _merged(lessons: Sequence[UpdateLesson]) -> Legend | None:
         legend.taken |= own.taken
         legend.values |= values
         legend.formulas |= own.formulas
-        legend.assume(*(c for c in own.facts if c.symbols.isdisjoint(lesson.structure.variables)))
+        legend.assume(*own.facts_without(lesson.structure.variables))
     return legend
 
 

@@ -12,11 +12,11 @@ from flint import fmpq
 from symbayes.algebra.kernel import Kernel, exponential, power
 from symbayes.algebra.regions import HALF_LINE, Condition, Interval, Region
 from symbayes.algebra.terms import Term
-from symbayes.derivation.arranging import arranged, show_arranged
 from symbayes.derivation.claims import evaluation
-from symbayes.derivation.display import quoted, show, show_named
-from symbayes.derivation.formulas import number, raised, sum_of
+from symbayes.derivation.display import quoted, show, show_arranged, show_named
+from symbayes.derivation.formulas import clauses, less, number, raised, sum_of
 from symbayes.derivation.integral_display import show_over
+from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import (
     Abbreviation,
     Call,
@@ -41,7 +41,7 @@ from symbayes.explanation import lessons, naming
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.lesson import Lesson, Lettered
 from symbayes.explanation.lettering import one_term
-from symbayes.explanation.statement_steps import clauses, proportional
+from symbayes.explanation.statement_steps import proportional
 from symbayes.explanation.structure import Structure
 from symbayes.explanation.t_summary import EFFECT, MEAN, VARIANCE, G, TSummary
 from symbayes.integration.engine import integrate
@@ -51,10 +51,6 @@ from symbayes.runtime.records import replaced
 
 _DELTA, _G = variable(EFFECT), variable(G)
 _H0, _H1 = Label("H", "0"), Label("H", "1")
-
-
-def _less(first: Node, *others: Node) -> Node:
-    return sum_of([first, *map(Negative, others)])
 
 
 def _root(node: Node) -> Node:
@@ -157,7 +153,7 @@ class EffectSizeLesson(Lesson):
             )
             words += (". The null value is ", *self._values(*self.null)) if self.null else ()
             error = Fraction(show(self.s), _root(show(self.n)))
-            chains.append(self._worked(self.t, Fraction(_less(*self._gap), error)))
+            chains.append(self._worked(self.t, Fraction(less(*self._gap), error)))
         else:
             words += (", and their statistic is ", *self._values(self.t))
         names = [(show(self.df), " for the degrees of freedom")]
@@ -225,7 +221,7 @@ class EffectSizeLesson(Lesson):
         """The likelihood of δ and σ."""
         shift = Product((_root(show(self.n)), Leaf(EFFECT), Leaf(self.sd)))
         return self._in_sd(
-            self.df + 1, raised(_less(Product((show(self.t), show(self.s))), shift), 2)
+            self.df + 1, raised(less(Product((show(self.t), show(self.s))), shift), 2)
         )
 
     def _likelihood(self) -> Iterator[Step]:
@@ -236,7 +232,7 @@ class EffectSizeLesson(Lesson):
         sides = []
         if two and self.data.observed:
             first, second, *null = self._gap
-            gaps = _less(first, Leaf(MEAN), *null, shift), _less(second, Leaf(MEAN))
+            gaps = less(first, Leaf(MEAN), *null, shift), less(second, Leaf(MEAN))
             squares = (
                 Product((show(n), raised(gap, 2))) for n, gap in zip(self.sizes, gaps, strict=True)
             )
@@ -247,7 +243,7 @@ class EffectSizeLesson(Lesson):
             words = "The likelihood depends on the data through these summaries alone."
             yield Step((words,), (legend.in_numbers(replace(chain, posed=posed)),), detail="brief")
         if self.data.observed:
-            square = Product((show(self.n), raised(_less(*self._gap, shift), 2)))
+            square = Product((show(self.n), raised(less(*self._gap, shift), 2)))
             sides.append(self._in_sd(self.df + 1 if two else self.n, square))
         posed = show_over(posed, MEAN, Interval()) if two else posed
         label = Label("L", arguments=naming.names(free))
@@ -372,7 +368,7 @@ class EffectSizeLesson(Lesson):
 
     def _effect_step(self) -> Step:
         u, sd, free = variable(self.u), Leaf(self.sd), (EFFECT, self.u)
-        gap = _less(Product((show(self.t), show(u))), Product((_root(show(self.n)), Leaf(EFFECT))))
+        gap = less(Product((show(self.t), show(u))), Product((_root(show(self.n)), Leaf(EFFECT))))
         squares = [Product((show(self.df), show(u**2))), raised(gap, 2)]
         prior = Sum((number(1), show(_DELTA**2 / self.r**2)))
         shown = _bell(Fraction(Power(show(u), show(self.df)), prior), squares, number(2))

@@ -10,14 +10,16 @@ from operator import mul
 from flint import fmpq
 
 from symbayes.algebra.kernel import ONE, Base, Kernel
-from symbayes.algebra.regions import Condition, Region
+from symbayes.algebra.regions import Region
 from symbayes.algebra.rows import Squared
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
-from symbayes.derivation.arranging import length, show_arranged
 from symbayes.derivation.claims import evaluation
+from symbayes.derivation.display import show_arranged
+from symbayes.derivation.formulas import clauses
+from symbayes.derivation.parts import functions_in
+from symbayes.derivation.shortest_forms import length
 from symbayes.derivation.tree import (
-    Call,
     Equation,
     Label,
     Minor,
@@ -25,14 +27,12 @@ from symbayes.derivation.tree import (
     Product,
     Step,
     equation,
-    subnodes,
 )
 from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, symbols_of
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.recognition import constant_between
-from symbayes.explanation.statement_steps import clauses
 from symbayes.explanation.update import Update
 from symbayes.explanation.update_steps import integral_over, substitution_steps
 from symbayes.integration.engine import integrate
@@ -130,7 +130,7 @@ class LetteredEvidence:
         chain = legend.in_numbers(equation(label, apart, self._shown(self.formula or ONE)))
         sides = show_arranged(whole.kernel), Product((outside, show_arranged(kernel.kernel)))
         claim = legend.in_letters(Equation(sides, assuming=update.known))
-        used = _calls(chain.sides[-1])
+        used = functions_in(chain.sides[-1])
         meanings = [(meaning,) for name, meaning in _FUNCTIONS.items() if name in used]
         words = (
             "The integral of that kernel is known",
@@ -162,10 +162,6 @@ class LetteredEvidence:
             yield Step((f"With these numbers the integral{how} is",), (last,), detail="brief")
 
 
-def _calls(node: Node) -> set[str]:
-    return {node.name} if isinstance(node, Call) else set().union(*map(_calls, subnodes(node)))
-
-
 def _under_one_root(kernel: Kernel, legend: Legend) -> Kernel:
     """With a posterior's standard deviation opened, τₙ/(σ τ₀) is 1/√(σ² + τ₀²)."""
     spreads: dict[Base, Scalar] = {}
@@ -178,5 +174,5 @@ def _under_one_root(kernel: Kernel, legend: Legend) -> Kernel:
             variance *= base ** int(-2 * e)
     if not any(isinstance(x, Squared) and x in legend.formulas for x in symbols_of(variance)):
         return kernel
-    opened = cancel(legend.opened(Condition(variance)).scalar)
+    opened = cancel(legend.written_out(variance))
     return kernel / Kernel(fmpq(1), spreads) * Kernel(fmpq(1), {opened: -HALF})

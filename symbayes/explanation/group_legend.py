@@ -28,7 +28,6 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.explanation.legend import Legend, is_decimal
-from symbayes.explanation.lettering import parameters_of
 from symbayes.explanation.tabulating import figure
 from symbayes.integration.rule import Named
 from symbayes.integration.rules.wording import listed
@@ -71,15 +70,9 @@ class GroupLegend(Legend):
     def frame(self) -> Frame:
         return Frame(self.columns)
 
-    def written_out(self, s: Scalar) -> Scalar:
-        """A formula with no defined letter, outside its sums over the groups."""
-        for x, formula in reversed(self.formulas.items()):
-            s = substitute(s, {x: formula})
-        return s
-
     def entries(self, named: Named) -> list[Entry]:
         """The columns that a family's arguments hold, outside their sums over the groups."""
-        formulas = (self.written_out(variable(x)) for x in parameters_of(named))
+        formulas = (self.written_out(variable(x)) for x in named.symbols)
         held = NO_SYMBOLS.union(*map(symbols_of, formulas))
         return [x for x in self.columns if x in held]
 

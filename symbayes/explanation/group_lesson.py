@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Self
 
 from symbayes.algebra.rows import Statistic
-from symbayes.derivation.arranging import arranged
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import between, elided
+from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import Equation, Label, Leaf, Over, Product, Step, equation
 from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, variable
@@ -18,7 +18,7 @@ from symbayes.explanation.group_update import GroupUpdate
 from symbayes.explanation.groups import is_letter
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.lesson import Lesson, Lettered
-from symbayes.explanation.lettering import argument_stems, parameters_of, subscripted
+from symbayes.explanation.lettering import argument_stems, subscripted
 from symbayes.explanation.recognition import Updated
 from symbayes.explanation.statement_steps import ordered
 from symbayes.explanation.structure import Structure
@@ -112,7 +112,7 @@ class GroupLesson(Lesson):
         for over, after in update.averages(f):
             yield shared_steps.average_step(update, f, over, after)
             f = after
-        above = update.given(parameters_of(f.named))
+        above = update.given(f.named.symbols)
         if not above:
             yield from self._number_steps(x, f)
             return
@@ -130,7 +130,7 @@ class GroupLesson(Lesson):
 
     def _in_numbers(self, x: Symbol, f: Updated) -> tuple[Updated, Legend]:
         """The posterior of x, with a letter for each argument, and the numbers of the letters."""
-        legend = self.update.legend.at(self._row(x), parameters_of(f.named))
+        legend = self.update.legend.at(self._row(x), f.named.symbols)
         subject = x if x in self.parameters else f.subject
         stem, _, below = parts(x.name)
         tag = self.update.legend.tags[self._row(x)] if x in self.parameters else below
@@ -147,7 +147,7 @@ class GroupLesson(Lesson):
 
     def _number_steps(self, x: Symbol, f: Updated) -> Iterator[Step]:
         found, legend = self._in_numbers(x, f)
-        update, held = self.update, parameters_of(found.named)
+        update, held = self.update, found.named.symbols
         needed = legend.behind(held) - symbols_of(update.weight)
         entries = update.legend.entries(f.named)
         sums = [y for y in ordered(needed) if isinstance(y, Statistic)]
@@ -195,7 +195,7 @@ class GroupLesson(Lesson):
             left = x in update.left.variables
             return shared_steps.mixture(update, x, None, 0, self.structure) if left else None
         f = [f, *(after for _, after in update.averages(f))][-1]
-        if update.given(parameters_of(f.named)):
+        if update.given(f.named.symbols):
             return (
                 None if f.cut else shared_steps.mixture(update, x, f, self._row(x), self.structure)
             )

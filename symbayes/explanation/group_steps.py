@@ -10,10 +10,11 @@ from flint import fmpq
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, product
 from symbayes.algebra.regions import Region
 from symbayes.algebra.rows import Frame, Statistic, entries_of
-from symbayes.derivation.arranging import arranged, show_arranged
-from symbayes.derivation.display import quoted, quoted_expression, show
-from symbayes.derivation.formulas import between, elided, number, sum_of
+from symbayes.derivation.display import quoted, quoted_expression, show, show_arranged
+from symbayes.derivation.formulas import between, clauses, elided, number, sum_of
 from symbayes.derivation.integral_display import throughout
+from symbayes.derivation.parts import functions_in
+from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import (
     Equation,
     Indexed,
@@ -35,11 +36,9 @@ from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.group_legend import GroupLegend
 from symbayes.explanation.group_update import GroupUpdate, Shrinkage
-from symbayes.explanation.groups import Sampling
-from symbayes.explanation.lettering import LetteredPrior, parameters_of, shape
-from symbayes.explanation.queries.formulas import functions_in
+from symbayes.explanation.lettering import LetteredPrior, shape
 from symbayes.explanation.recognition import Updated
-from symbayes.explanation.statement_steps import clauses, prior_step
+from symbayes.explanation.statement_steps import prior_step
 from symbayes.explanation.structure import Structure
 from symbayes.explanation.update_steps import family_words, integral_over
 from symbayes.integration.rules.wording import listed
@@ -58,7 +57,7 @@ def _given(given: Sequence[Symbol], data: bool) -> Prose:
 
 def follows(update: GroupUpdate, f: Updated) -> Prose:
     """θⱼ | μ, τ, data ~ Normal(…)."""
-    given = _given(update.given(parameters_of(f.named)), data=True)
+    given = _given(update.given(f.named.symbols), data=True)
     return (naming.conditional(f.subject, given), " ~ ", *described(update, f))
 
 
@@ -101,7 +100,7 @@ def definition(legend: GroupLegend, letter: Symbol) -> Equation:
     return legend.in_letters(chain)
 
 
-def _with_values(legend: GroupLegend, symbols: frozenset[Symbol], lead: str) -> Prose:
+def _common_values(legend: GroupLegend, symbols: frozenset[Symbol], lead: str) -> Prose:
     """The numbers of those letters that are the same in every group."""
     given = [x for x in legend.values if x in symbols and x not in legend.formulas]
     return (lead, *legend.listing(given)) if given else ()
@@ -135,14 +134,12 @@ def model_steps(update: GroupUpdate, structure: Structure) -> Iterator[Step]:
         *("the parameters ", *names, ". Group ", j, " has "),
         *(() if natural else ("the parameter ", Leaf(groups.own), " and ")),
         *(*lead, *seen),
-        *(*_with_values(legend, parameters_of(sampling.named), ", where "), "."),
+        *(*_common_values(legend, sampling.named.symbols, ", where "), "."),
     )
     if sampling.named.family == "Binomial" and isinstance(n := sampling.named.arguments["n"], Poly):
         words += (" So ", Leaf(sampling.datum), " is a count out of ", quoted(n), " trials.")
     likelihood = sampling.likelihood.kernel
-    meanings = [
-        (Leaf(x), " for ", *_meaning(of, sampling)) for x, of in sampling.statistics.items()
-    ]
+    meanings = [(Leaf(x), " for ", *_meaning(of)) for x, of in sampling.statistics.items()]
     words += (" Within the group, write ", *clauses(meanings), ".") if meanings else ()
     given = [groups.own, *update.given(likelihood.symbols)]
     chain = stated(density([update.observed], given), show_arranged(likelihood))
@@ -159,7 +156,7 @@ def model_steps(update: GroupUpdate, structure: Structure) -> Iterator[Step]:
     yield Step(words, table=table, abridged=() if sampling.size == 1 else None)
 
 
-def _meaning(of: Statistic, sampling: Sampling) -> Prose:
+def _meaning(of: Statistic) -> Prose:
     if of.reduction == "mean":
         return ("their mean",)
     if of.body.has(Statistic):
@@ -216,7 +213,7 @@ def prior_steps(update: GroupUpdate, structure: Structure) -> Iterator[Step]:
     words = (
         *(("Given ", *letters(above), ", the") if above else ("Under the prior, the",)),
         *(" parameters of the groups are independent, and ", *each),
-        *(*_with_values(legend, prior.symbols, ", with "), "."),
+        *(*_common_values(legend, prior.symbols, ", with "), "."),
     )
     own = [part.terms[0] for part in structure.priors if part.variables[0] in groups.parameters]
     known = Region(structure.terms[0].region.axes)
@@ -232,7 +229,7 @@ def prior_steps(update: GroupUpdate, structure: Structure) -> Iterator[Step]:
         ]
         step = prior_step(priors, structure.variables, legend.facts)
         values = frozenset(x for prior in priors for x in prior.letters)
-        numbers = _with_values(legend, values, " Here ")
+        numbers = _common_values(legend, values, " Here ")
         pairs = zip(step.equations, priors, strict=True)
         chains = tuple(
             e for e, p in pairs if p.letters or (p.named is None and p.term.kernel.symbols)
@@ -264,9 +261,7 @@ def integral_step(update: GroupUpdate) -> Step:
     claims: tuple[Equation, ...] = ()
     if update.data and (summary := groups.sampling.summary):
         named = Updated(summary, summary, update.data, None, ())
-        subject = naming.conditional(
-            summary, naming.names(update.given(parameters_of(update.data)))
-        )
+        subject = naming.conditional(summary, naming.names(update.given(update.data.symbols)))
         words += (" The result says that ", subject, " ~ ", *described(update, named), ".")
         sides = show_arranged(named.term.kernel), chain.sides[-1]
         claims = (legend.in_letters(Equation(sides, (summary,) * (summary != update.observed))),)
@@ -291,7 +286,7 @@ def conditional_steps(update: GroupUpdate) -> Iterator[Step]:
         *(f"the kernel of {family_words(f)} distribution, so ", *follows(update, f)),
     )
     share = [min(moved.share.free_symbols)] if moved else []
-    inside = [definition(legend, x) for x in share if x in parameters_of(f.named)]
+    inside = [definition(legend, x) for x in share if x in f.named.symbols]
     if inside:
         opening = ("Write ", *letters(share), " for the weight that the prior mean has in group ")
         yield Step((*opening, Leaf(Symbol(legend.index)), "."), tuple(inside), detail="brief")

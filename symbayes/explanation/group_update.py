@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import replace
 
 from flint import fmpq
 
@@ -12,14 +11,14 @@ from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Condition, Region
 from symbayes.algebra.rows import entries_of
 from symbayes.algebra.terms import Term
-from symbayes.derivation.arranging import arranged, length
+from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.errors import DivisionError, UnsolvedError
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of
 from symbayes.explanation import naming, shrinkage
 from symbayes.explanation.groups import read_groups
 from symbayes.explanation.hyperparameters import Shared, eliminations
-from symbayes.explanation.lettering import one_term, parameters_of
+from symbayes.explanation.lettering import one_term
 from symbayes.explanation.recognition import Updated, recognised
 from symbayes.explanation.structure import Structure
 from symbayes.integration.engine import ENGINE
@@ -85,19 +84,15 @@ class GroupUpdate:
         except DivisionError:  # as for a group with no trials
             return None, None
 
-    def _known(self, term: Term) -> Term:
-        facts = (c for c in self.legend.facts if c.symbols.isdisjoint(term.region.axes))
-        return Term(term.kernel, replace(term.region, given=tuple(facts)))
-
     def _integrated(self, term: Term) -> Kernel | None:
         """A term's integral over its one axis, if a rule gives that in one piece."""
-        move = ENGINE.line_move(self._known(term), *term.region.axes)
+        move = ENGINE.line_move(self.legend.informed(term), *term.region.axes)
         if move is None or len(move.solutions) != 1:
             return None
         return self.legend.tidied(move.remainder[0].kernel if move.remainder else move.factor)
 
     def _family(self, term: Term) -> naming.Form | None:
-        (form,) = recognised(self._known(term), self.legend) or (None,)
+        (form,) = recognised(self.legend.informed(term), self.legend) or (None,)
         if form and isinstance(sd := form.named.arguments.get("sd"), fmpq | Poly):
             arguments = {"mean": form.named.arguments["mean"], "variance": cancel(sd * sd)}
             return naming.Form(Named(form.named.family, arguments), form.cut)
@@ -163,7 +158,7 @@ class GroupUpdate:
         family: each parameter's own posterior, with what the average is."""
         found = []
         for over in (stage.posterior for stage in self.stages):
-            if over.x not in self.given(parameters_of(posterior.named)):
+            if over.x not in self.given(posterior.named.symbols):
                 continue
             own = posterior.term
             kernel = self.legend.showing(over.x, own.kernel)

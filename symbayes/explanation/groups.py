@@ -28,7 +28,6 @@ from symbayes.explanation.lettering import (
     argument_stems,
     known_stems,
     one_term,
-    parameters_of,
     statistic_value,
     subscripted,
     with_known,
@@ -95,7 +94,7 @@ def read_groups(structure: Structure, suffix: str = "") -> Groups:
     if any(len(part.terms) != 1 or len(part.variables) != 1 for part in structure.priors):
         raise UnsolvedError("A prior has no one formula.")
     blocks = [block for rows in structure.rows for block in _by_parameter(rows, variables)]
-    held = [parameters_of(block.named) & variables for block in blocks]
+    held = [block.named.symbols & variables for block in blocks]
     counts = Counter(x for symbols in held for x in symbols)
     owners = [[x for x in symbols if counts[x] == 1] for symbols in held]
     above = NO_SYMBOLS.union(*(p.terms[0].symbols - set(p.variables) for p in structure.priors))
@@ -169,7 +168,7 @@ def _sampling(blocks: Sequence[Rows], own: Entry, legend: GroupLegend) -> Sampli
     if not several:
         legend.columns[datum] = [_first(block, block.datum) for block in blocks]
     names: dict[Entry, Entry] = {}
-    for x in sorted(entries_of(parameters_of(blocks[0].named)) - {own}, key=str):
+    for x in sorted(entries_of(blocks[0].named.symbols) - {own}, key=str):
         names[x] = Entry(legend.entry(x.column, "x", "z").column, datum.index)
         if all(block.frame and len(set(block.frame.columns[x])) == 1 for block in blocks):
             names[x] = Entry(names[x].column, legend.index)

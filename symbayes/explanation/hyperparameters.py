@@ -4,13 +4,11 @@ integrated out in letters."""
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from symbayes.algebra.kernel import ONE, Kernel, power
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.rows import Statistic, over_rows
 from symbayes.algebra.signs import sign_on
-from symbayes.algebra.terms import Term
 from symbayes.exact.factoring import cancel, completed_square
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import HALF, PI, Scalar, Symbol, from_sympy, variable
@@ -54,7 +52,7 @@ def eliminations(shared: Shared, legend: GroupLegend, suffix: str) -> Iterator[I
             sums = _in_sums(shared, part, legend)
             trial = legend.copy()
             term = sums and lettered_prior(part, variables, trial, suffix).term * sums
-            forms = term and families(_given(term, trial.facts), trial, "", {part.variables[0]: ""})
+            forms = term and families(trial.informed(term), trial, "", {part.variables[0]: ""})
             if (
                 not sums
                 or not forms
@@ -66,11 +64,6 @@ def eliminations(shared: Shared, legend: GroupLegend, suffix: str) -> Iterator[I
             found = (_normal if normal else _other)(shared, prior, sums, legend)
             yield found
             shared = found.after
-
-
-def _given(term: Term, facts: tuple[Condition, ...]) -> Term:
-    known = tuple(c for c in facts if c.symbols.isdisjoint(term.region.axes))
-    return Term(term.kernel, replace(term.region, given=known))
 
 
 def _in_sums(shared: Shared, part: StatedPart, legend: GroupLegend) -> Kernel | None:
@@ -118,9 +111,7 @@ def _normal(shared: Shared, prior: LetteredPrior, sums: Kernel, legend: GroupLeg
 def _other(shared: Shared, prior: LetteredPrior, sums: Kernel, legend: GroupLegend) -> Integrated:
     """What is left is the joint kernel over the parameter's own density."""
     x = prior.x
-    (posterior,) = (
-        families(_given(prior.term * sums, legend.facts), legend, "", {x: prior.tag}) or ()
-    )
+    (posterior,) = families(legend.informed(prior.term * sums), legend, "", {x: prior.tag}) or ()
     each, outside, own, density = (
         legend.showing(x, kernel).split(frozenset({x}))[1]
         for kernel in (shared.each, shared.outside, prior.term.kernel, posterior.term.kernel)

@@ -12,14 +12,15 @@ from flint import fmpq
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.rows import Squared, Statistic
+from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.arranging import abbreviated, arranged, length
 from symbayes.derivation.display import quoted, show
+from symbayes.derivation.shortest_forms import abbreviated, arranged, length
 from symbayes.derivation.tree import Equation, Label, Leaf, Node, Product, Prose, equation
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import substitute
-from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, symbols_of, variable
+from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, variable
 from symbayes.integration.rules.wording import listed
 from symbayes.printing.letters import parts
 
@@ -96,12 +97,20 @@ class Legend:
     def define(self, formula: Scalar, *wishes: str, squared: bool = False) -> Poly:
         """A new letter for a formula in earlier ones."""
         letter = self.letter(*wishes, squared=squared)
-        opened = cancel(self.opened(Condition(formula)).scalar)
+        opened = cancel(self.written_out(formula))
         self.formulas[letter] = min(opened, formula, key=lambda s: length(arranged(s)))
         return self.set(letter, self.value(formula))
 
     def assume(self, *conditions: Condition) -> None:
         self.facts = tuple(dict.fromkeys(self.facts + conditions))
+
+    def facts_without(self, variables: Iterable[Symbol]) -> tuple[Condition, ...]:
+        free = frozenset(variables)
+        return tuple(c for c in self.facts if c.symbols.isdisjoint(free))
+
+    def informed(self, term: Term) -> Term:
+        """The term, given what is known of the letters that are not its variables."""
+        return Term(term.kernel, replace(term.region, given=self.facts_without(term.region.axes)))
 
     def value(self, s: Scalar) -> Scalar:
         """A formula with its numbers put in."""
@@ -151,6 +160,12 @@ class Legend:
         known = dict.fromkeys(map(self.opened, (*self.facts, *chain.assuming)))
         return replace(chain, where=where, assuming=tuple(known))
 
+    def written_out(self, s: Scalar) -> Scalar:
+        """A formula with no defined letter, other than inside a statistic."""
+        for x, formula in reversed(self.formulas.items()):
+            s = substitute(s, {x: formula})
+        return s
+
     def opened(self, condition: Condition) -> Condition:
         for x, formula in reversed(self.formulas.items()):
             condition = condition.subs({x: formula})
@@ -165,9 +180,6 @@ class Legend:
             assuming=tuple(c for c in known if c.symbols),
         )
 
-    def assuming(self) -> tuple[Expr, ...]:
-        return tuple(c.expression() for c in self.facts)
-
     def definition(self, letter: Symbol) -> Equation:
         """letter = formula, or 1/letter = formula where that is plainer, as a precision is."""
         x, formula = variable(letter), self.formulas[letter]
@@ -181,6 +193,11 @@ class Legend:
         left, right = self.definition(letter).sides
         value = self.values[letter] if isinstance(left, Leaf) else cancel(1 / self.values[letter])
         return self.in_numbers(equation(left, self.with_numbers(right), arranged(value)))
+
+    def evaluations(self, letters: frozenset[Symbol]) -> list[Equation]:
+        """That of each defined letter among these, if it has numbers to be put in."""
+        defined = (x for x in self.formulas if x in letters)
+        return [self.evaluation(x) for x in defined if self.has_numbers(variable(x))]
 
     def listing(self, letters: Sequence[Symbol]) -> Prose:
         """a = 2, b = 1 and n = 5."""

@@ -24,9 +24,9 @@ from symbayes.algebra.rows import (
 )
 from symbayes.algebra.statistics import inseparable_product
 from symbayes.algebra.terms import Term
-from symbayes.derivation.arranging import arranged, length
 from symbayes.derivation.display import show_named
 from symbayes.derivation.indexed import abbreviating, row_product
+from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import Prose
 from symbayes.errors import UnsolvedError
 from symbayes.exact.factoring import cancel, completed_square, real_power

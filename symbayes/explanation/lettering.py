@@ -26,12 +26,11 @@ from symbayes.algebra.rows import (
 )
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
-from symbayes.derivation.arranging import arranged, length
+from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.errors import UnsolvedError
 from symbayes.exact.factoring import cancel, completed_square
-from symbayes.exact.polynomials import split, substitute
+from symbayes.exact.polynomials import split
 from symbayes.exact.scalars import (
-    NO_SYMBOLS,
     Poly,
     Scalar,
     Symbol,
@@ -154,14 +153,8 @@ def apart(rows: Rows, variables: frozenset[Symbol]) -> list[Rows]:
 
 
 def with_values(named: Named, values: Mapping[Symbol, Scalar]) -> Named:
-    return named.mapped(lambda s: cancel(substitute(s, values)))
-
-
-def parameters_of(named: Named) -> frozenset[Symbol]:
-    values = (v if isinstance(v, tuple) else (v,) for v in named.arguments.values())
-    return NO_SYMBOLS.union(
-        *(symbols_of(s) for row in values for s in row if not isinstance(s, str))
-    )
+    """A family with values put in, and each argument in lowest terms."""
+    return named.subs(values).mapped(cancel)
 
 
 def one_term(named: Named, x: Symbol) -> Term:

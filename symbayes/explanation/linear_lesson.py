@@ -10,10 +10,9 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import ONE, Kernel, exponential, gamma, power, product, total
 from symbayes.derivation.arithmetic import scalar_of
-from symbayes.derivation.arranging import show_arranged
 from symbayes.derivation.claims import evaluation
 from symbayes.derivation.compact import reduced
-from symbayes.derivation.display import quoted, show, show_named
+from symbayes.derivation.display import quoted, show, show_arranged, show_named
 from symbayes.derivation.formulas import number, scaled, sum_of
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.matrices import determinant

@@ -10,9 +10,8 @@ from flint import fmpq
 from symbayes.algebra.kernel import ONE, Kernel, exponential, power
 from symbayes.algebra.regions import HALF_LINE
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.arranging import show_arranged
-from symbayes.derivation.display import quoted, show, show_named
-from symbayes.derivation.formulas import number, product_of, quotient, scaled
+from symbayes.derivation.display import quoted, show, show_arranged, show_named
+from symbayes.derivation.formulas import less, number, product_of, quotient, scaled
 from symbayes.derivation.matrices import (
     MatrixAlgebra,
     diagonal,
@@ -55,10 +54,6 @@ _PAIRS = (("a", "b"), ("alpha", "lambda"), ("g", "h"))  # for a shape and a scal
 
 def times(*factors: Node | None) -> Node:
     return product_of([*filter(None, factors)])
-
-
-def less(a: Node, b: Node) -> Node:
-    return Sum((a, Negative(b)))
 
 
 def quadratic(z: Node, middle: Node | None) -> Node:

@@ -43,7 +43,7 @@ from symbayes.integration.rules.wording import not_shown
 from symbayes.integration.univariate import Univariate
 
 
-class Answer(Protocol):
+class Earlier(Protocol):
     """An earlier result, as a later one's steps use it."""
 
     kernel: Kernel
@@ -159,7 +159,7 @@ def _has_formula(dist: Univariate) -> bool:
 
 
 def conditional_steps(
-    both: Answer, condition: Answer, label: Label, value: Kernel
+    both: Earlier, condition: Earlier, label: Label, value: Kernel
 ) -> Iterator[Step]:
     yield from condition.explanation()
     yield from both.explanation()
@@ -167,7 +167,7 @@ def conditional_steps(
     yield closing(reason, label, *divided(both.kernel, condition.kernel), value=value)
 
 
-def variance_steps(first: Answer, second: Answer, label: Label, value: Kernel) -> Iterator[Step]:
+def variance_steps(first: Earlier, second: Earlier, label: Label, value: Kernel) -> Iterator[Step]:
     steps = list(first.explanation())
     yield from steps
     yield from (s for s in second.explanation() if s not in steps)
@@ -176,7 +176,9 @@ def variance_steps(first: Answer, second: Answer, label: Label, value: Kernel) -
     yield closing(reason, label, written, value=value)
 
 
-def root_steps(steps: Explanation, variance: Answer, label: Label, value: Kernel) -> Iterator[Step]:
+def root_steps(
+    steps: Explanation, variance: Earlier, label: Label, value: Kernel
+) -> Iterator[Step]:
     """The `steps` of the variance, and its square root."""
     yield from steps()
     assert variance.label is not None

@@ -16,7 +16,7 @@ from symbayes.algebra.kernel import Kernel, exponential, power, product
 from symbayes.algebra.regions import HALF_LINE, Axis, Region
 from symbayes.algebra.rows import Squared, Statistic
 from symbayes.algebra.terms import Term
-from symbayes.derivation.arranging import arranged, length
+from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel, factor, real_power
 from symbayes.exact.polynomials import coefficients

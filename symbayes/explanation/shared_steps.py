@@ -14,9 +14,8 @@ from symbayes.algebra.regions import Points, Region
 from symbayes.algebra.rows import Statistic
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.arranging import show_arranged
 from symbayes.derivation.claims import evaluation
-from symbayes.derivation.display import quoted, show
+from symbayes.derivation.display import quoted, show, show_arranged
 from symbayes.derivation.formulas import product_of
 from symbayes.derivation.indexed import Spelt
 from symbayes.derivation.tree import (
@@ -40,7 +39,7 @@ from symbayes.explanation.group_steps import definition, density, follows, lette
 from symbayes.explanation.group_update import GroupUpdate
 from symbayes.explanation.hyperparameters import Integrated, Shared
 from symbayes.explanation.lesson import Lettered
-from symbayes.explanation.lettering import parameters_of, shape
+from symbayes.explanation.lettering import shape
 from symbayes.explanation.queries.density import written
 from symbayes.explanation.recognition import Updated
 from symbayes.explanation.statement_steps import proportional
@@ -105,7 +104,7 @@ def _weights(update: GroupUpdate) -> tuple[Prose, tuple[Equation, ...]]:
 def _arguments(update: GroupUpdate, f: Updated) -> tuple[Equation, ...]:
     """The definitions of a family's letters. Precisions that add are shown to."""
     legend = update.legend
-    own = [x for x in f.letters if x in parameters_of(f.named)]
+    own = [x for x in f.letters if x in f.named.symbols]
     if f.named.family == "Normal":
         variance, mean = own
         precision = cancel(1 / legend.formulas[variance])
@@ -143,7 +142,7 @@ def _elimination(update: GroupUpdate, stage: Integrated) -> tuple[Prose, list[Eq
     before = Shared((stage.prior.stated,), stage.before.outside, stage.before.each)
     posed = integral_over(formula(update, before, constants=True), stage.prior.term, [f.x])
     value = formula(update, Shared((), stage.after.outside, stage.after.each), constants=True)
-    moved = [definition(update.legend, x) for x in f.letters if x not in parameters_of(f.named)]
+    moved = [definition(update.legend, x) for x in f.letters if x not in f.named.symbols]
     return words, moved, _checked(update, Equation((posed, value)))
 
 
@@ -246,7 +245,7 @@ def mixture(
         return None
     factors: list[Updated] = [f] if f else []
     for stage in update.stages:
-        if any(stage.posterior.x in update.given(parameters_of(g.named)) for g in factors):
+        if any(stage.posterior.x in update.given(g.named.symbols) for g in factors):
             factors.append(stage.posterior)
     # In sums, a peak is worked out once, and not again in every group.
     exponent, rest = rows.summed(left.each.exponent, legend.size)
@@ -275,7 +274,7 @@ def mixture(
     # The weights of listed values stay with their axis, so the rest is no whole density.
     shown: Node = _likelihood(above) if weighted else density(above, (), data=True)
     if f:
-        shown = Product((density([x], update.given(parameters_of(f.named)), data=True), shown))
+        shown = Product((density([x], update.given(f.named.symbols), data=True), shown))
     kernel /= ONE if weighted else area
     term = Term(written(Quantity(shown, kernel), kernel), whole.region)
     return Lettered((x,), term, legend.at(row, ()), written=None if weighted else shown)

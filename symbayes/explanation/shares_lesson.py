@@ -15,7 +15,7 @@ from symbayes.algebra.rows import Entry, Frame
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import evaluation
 from symbayes.derivation.display import quoted, show, show_named
-from symbayes.derivation.formulas import between, elided
+from symbayes.derivation.formulas import between, clauses, elided
 from symbayes.derivation.integral_display import posed_as
 from symbayes.derivation.tree import (
     Call,
@@ -41,7 +41,7 @@ from symbayes.explanation.group_legend import cell, indexed_by, shown_rows
 from symbayes.explanation.legend import is_decimal
 from symbayes.explanation.lesson import Lesson, Lettered
 from symbayes.explanation.lettering import one_term, subscripted, with_values
-from symbayes.explanation.statement_steps import clauses, proportional
+from symbayes.explanation.statement_steps import proportional
 from symbayes.explanation.structure import Structure
 from symbayes.explanation.tabulating import figure
 from symbayes.integration.rule import Named

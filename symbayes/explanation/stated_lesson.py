@@ -17,7 +17,7 @@ from symbayes.exact.scalars import Symbol, symbols_of
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.lesson import Lesson
 from symbayes.explanation.lettered_rows import LetteredRows, lettered_rows, lettered_sample
-from symbayes.explanation.lettering import apart, parameters_of, tags
+from symbayes.explanation.lettering import apart, tags
 from symbayes.explanation.model_steps import BayesTable, updating
 from symbayes.explanation.naming import few_values, names
 from symbayes.explanation.statement_steps import expression_step, likelihood_step, values_step
@@ -51,7 +51,7 @@ class StatedLesson(Lesson):
                 raise UnsolvedError("The likelihood has too many formulas.")
             self.blocks, self.rest = (), None  # the table needs none
             return
-        marks = tags([parameters_of(rows.named) & variables for rows in found])
+        marks = tags([rows.named.symbols & variables for rows in found])
         self.blocks = tuple(
             lettered_rows(rows, legend, tag) for rows, tag in zip(found, marks, strict=True)
         )

@@ -10,12 +10,12 @@ from symbayes.algebra.kernel import ONE, Kernel, as_kernel
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.rows import Entry, Frame, Statistic, deviations, entries_of, statistic
 from symbayes.algebra.terms import Term
-from symbayes.derivation.arranging import arranged, show_arranged
 from symbayes.derivation.compact import filled
-from symbayes.derivation.display import quoted, show
-from symbayes.derivation.formulas import number, symbol_order
+from symbayes.derivation.display import quoted, show, show_arranged
+from symbayes.derivation.formulas import clauses, number, symbol_order
 from symbayes.derivation.indexed import spelt_out
 from symbayes.derivation.integral_display import throughout
+from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import (
     Equation,
     Indexed,
@@ -70,13 +70,6 @@ def proportional(
 
 def ordered(symbols: frozenset[Symbol]) -> list[Symbol]:
     return sorted(symbols, key=symbol_order)
-
-
-def clauses(parts: Sequence[Prose]) -> Prose:
-    """a, b and c."""
-    *most, last = parts
-    joined = tuple(word for part in most for word in (", ", *part))[1:]
-    return (*joined, *[" and "] * bool(most), *last)
 
 
 def likelihood_step(rows: LetteredRows, variables: Sequence[Symbol], legend: Legend) -> Step:

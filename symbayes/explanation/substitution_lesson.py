@@ -13,10 +13,10 @@ from symbayes.derivation.display import show
 from symbayes.derivation.integral_display import throughout
 from symbayes.derivation.tree import Equation, Prose, Step
 from symbayes.errors import SymbayesError
-from symbayes.exact.scalars import NO_SYMBOLS, Symbol, variable
+from symbayes.exact.scalars import NO_SYMBOLS, Symbol
 from symbayes.explanation import naming
 from symbayes.explanation.lesson import Lesson, Lettered
-from symbayes.explanation.substitution_steps import legend_with, values_steps, with_values
+from symbayes.explanation.substitution_steps import filled_in, legend_with, values_steps
 from symbayes.runtime.records import record
 
 
@@ -73,16 +73,11 @@ class SubstitutionLesson(Lesson):
         shapes = [Term(t.kernel.split(t.region.variables)[0], t.region) for t in general.terms]
         whole = shapes if len(shapes) == 1 else general.terms
         symbols = NO_SYMBOLS.union(*(t.symbols - t.region.variables for t in whole))
-        chains: list[Equation] = []
-        if lettered is not None:
-            legend = lettered.legend
-            behind = _letters(lettered)
-            defined = (x for x in legend.formulas if x in behind)
-            chains += (legend.evaluation(x) for x in defined if legend.has_numbers(variable(x)))
+        chains = lettered.legend.evaluations(_letters(lettered)) if lettered else []
         claims = [*particular.form.claims()] if particular.form else []
         if len(shapes) == len(particular.terms) == 1:
             (term,), own = particular.terms, tuple(shapes[0].region.axes)
-            sides = with_values(show(shapes[0].kernel), assignment), show(term.kernel)
+            sides = filled_in(show(shapes[0].kernel), assignment), show(term.kernel)
             claims.append(Equation(sides, own, assuming=throughout(term.region)))
         subject = (*naming.names(general.variables), *[" | data"] * general.role.startswith("post"))
         joint = ("So the distribution is ", *particular.description())

@@ -14,20 +14,20 @@ from symbayes.derivation.compact import show_given
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import show_expression, symbol_order
 from symbayes.derivation.indexed import spelt_out
+from symbayes.derivation.parts import letters_of
 from symbayes.derivation.tree import (
     Equation,
     Indexed,
     Label,
     Leaf,
     Node,
-    Quantity,
     Step,
     rebuilt,
     subnodes,
 )
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import substitute
-from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, symbols_of
+from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of
 from symbayes.explanation.legend import Legend, is_decimal
 from symbayes.explanation.statement_steps import RECOUNTED_ROWS, data_table, listed_data
 from symbayes.integration.rules.wording import MOST_ROWS, listed
@@ -41,7 +41,7 @@ def result_steps(
     value: Kernel,
 ) -> Iterator[Step]:
     """The formula that a derivation in letters ends on, with the values in it."""
-    written = formula and with_values(formula, assignment)
+    written = formula and filled_in(formula, assignment)
     if written and not _has_meaning(written):
         written = None
     chain = evaluation(*filter(None, (label, written)), value=value)
@@ -54,13 +54,7 @@ def _has_meaning(node: Node) -> bool:
     return not cases and all(map(_has_meaning, subnodes(node)))
 
 
-def _letters_in(node: Node) -> frozenset[Symbol]:
-    own = node.expr.free_symbols if isinstance(node, Leaf) else NO_SYMBOLS
-    held = node.meaning.symbols if isinstance(node, Quantity) else NO_SYMBOLS
-    return held.union(own, *map(_letters_in, subnodes(node)))
-
-
-def with_values(node: Node, assignment: Assignment) -> Node:
+def filled_in(node: Node, assignment: Assignment) -> Node:
     """A formula with values in the places of its letters, and nothing worked out."""
 
     def over_rows(part: Node) -> Node:
@@ -72,7 +66,7 @@ def with_values(node: Node, assignment: Assignment) -> Node:
         return rebuilt(part, over_rows)
 
     node = over_rows(node)
-    values = assignment.values(_letters_in(node))
+    values = assignment.values(letters_of(node, meant=True))
     return put_in(node, {x: show_given(s) for x, s in values.items()})
 
 

@@ -120,7 +120,7 @@ class Update:
             term = joint_shape(self.factors)
         else:
             term = Term(product(self.shapes), self.joint.region)
-        return Term(term.kernel, replace(term.region, given=_free_of(self.legend.facts, self.free)))
+        return Term(term.kernel, replace(term.region, given=self.legend.facts_without(self.free)))
 
     def about(self, x: Symbol) -> Update:
         """Only the observations and priors that are tied to x."""
@@ -168,16 +168,12 @@ def _size_letter(blocks: Sequence[LetteredRows]) -> str:
     return names[0] if len(blocks) == len(names) == 1 and len(names[0]) == 1 else ""
 
 
-def _free_of(facts: Iterable[Condition], variables: frozenset[Symbol]) -> tuple[Condition, ...]:
-    return tuple(c for c in facts if c.symbols.isdisjoint(variables))
-
-
 def _with_one_bound(term: Term, legend: Legend, below: str) -> tuple[Term, tuple[Symbol, ...]]:
     """The term with a new letter for the tightest of several bounds, as max(c, max yᵢ) is."""
     region, before = term.region, len(legend.formulas)
     conditions = [c for c in region.conditions if c.symbols & region.variables]
     needed = essential(
-        [*_free_of(legend.facts, region.variables), *Region(region.axes).facts(), *conditions]
+        [*legend.facts_without(region.variables), *Region(region.axes).facts(), *conditions]
     )
     conditions = [c for c in conditions if c in needed]
     for x, axis in region.axes.items():
@@ -209,6 +205,6 @@ def _with_one_bound(term: Term, legend: Legend, below: str) -> tuple[Term, tuple
             limits += rivals[:1]
         if len(limits) == 2 and symbols_of(gap := limits[1] - limits[0]):
             legend.assume(Condition(gap, ">"))  # or the data would be impossible
-    given = _free_of(legend.facts, region.variables)
+    given = legend.facts_without(region.variables)
     bounded = replace(region, conditions=tuple(conditions), given=given)
     return Term(term.kernel, bounded), tuple(legend.formulas)[before:]

@@ -9,8 +9,8 @@ from itertools import chain, combinations
 from flint import fmpq
 
 from symbayes.algebra.evaluation import short_value
-from symbayes.derivation.arranging import length, show_arranged
-from symbayes.derivation.display import show
+from symbayes.derivation.display import show, show_arranged
+from symbayes.derivation.shortest_forms import length
 from symbayes.derivation.tree import Equation, Label, Leaf, Step, step
 from symbayes.exact.scalars import Symbol, digits_of, symbols_of
 from symbayes.explanation import model_steps, naming, update_steps

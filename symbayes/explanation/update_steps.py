@@ -8,12 +8,13 @@ from flint import fmpq
 
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.kernel import product
-from symbayes.algebra.regions import Condition, Region
+from symbayes.algebra.regions import Region
 from symbayes.algebra.rows import Statistic
 from symbayes.algebra.terms import Term
-from symbayes.derivation.arranging import arranged, length, show_arranged
-from symbayes.derivation.display import quoted, show
+from symbayes.derivation.display import quoted, show, show_arranged
+from symbayes.derivation.formulas import clauses
 from symbayes.derivation.integral_display import show_integral, show_over
+from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import Equation, Fraction, Leaf, Node, Product, Prose, Step, Sum
 from symbayes.exact.factoring import cancel, completed_square, real_power
 from symbayes.exact.polynomials import linear
@@ -21,7 +22,7 @@ from symbayes.exact.scalars import HALF, NO_SYMBOLS, Poly, Symbol, symbols_of, v
 from symbayes.explanation import naming
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.recognition import Updated, joint_shape
-from symbayes.explanation.statement_steps import clauses, proportional, values_step
+from symbayes.explanation.statement_steps import proportional, values_step
 from symbayes.explanation.update import Marginal, Update
 from symbayes.integration.rules.wording import listed
 
@@ -139,7 +140,7 @@ def _idea(update: Update, definitions: Sequence[Equation]) -> Prose:
 
 def _as_earlier_data(update: Update, arguments: Sequence[tuple[Poly, Poly]]) -> Prose:
     """The data that the prior is worth, where the update adds two totals to its two arguments."""
-    gains = [update.legend.opened(Condition(after - before)).scalar for before, after in arguments]
+    gains = [update.legend.written_out(after - before) for before, after in arguments]
     held = NO_SYMBOLS.union(*map(symbols_of, gains))
     if len(update.blocks) != 1 or any(before.free_symbols & held for before, _ in arguments):
         return ()
@@ -204,9 +205,8 @@ def substitution_steps(
 ) -> Iterator[Step]:
     """The one substitution: of some letters, and of those on which they rest."""
     letters = legend.behind(needed)
-    defined = [x for x in legend.formulas if x in letters and legend.has_numbers(variable(x))]
     priors = frozenset(x for prior in update.priors for x in prior.letters)
-    chains = (*map(legend.evaluation, defined), *last)
+    chains = (*legend.evaluations(letters), *last)
     return values_step(update.blocks, letters, legend, *chains, priors=priors)
 
 

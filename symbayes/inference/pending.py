@@ -11,7 +11,6 @@ from symbayes.algebra.rows import Statistic, entries_of
 from symbayes.algebra.terms import Term, times
 from symbayes.data.assignments import Assignment
 from symbayes.derivation.tree import Prose
-from symbayes.distributions.columns import with_values
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood, Source
@@ -69,7 +68,7 @@ class PendingPosterior(Distribution):
         return found.marginal(*self.variables) if len(self.variables) == 1 else found
 
     def description(self) -> Prose:
-        from symbayes.derivation.arranging import show_arranged
+        from symbayes.derivation.display import show_arranged
         from symbayes.explanation.lettering import shape
 
         variables = frozenset(self._prior.variables)
@@ -87,7 +86,7 @@ class PendingPosterior(Distribution):
 
 def _observed(source: Source, assignment: Assignment) -> Likelihood:
     assert source.named is not None and source.datum is not None
-    family = Family.of(with_values(source.named, assignment.values(source.parameters)))
+    family = Family.of(source.named.subs(assignment.values(source.parameters)))
     if source.datum not in assignment.data:
         raise InputError(
             f"This posterior has no formula in letters. Give the data for {source.datum.column} "

@@ -8,7 +8,7 @@ or a whole integral, defines `match_using` in place of `match`, and is handed th
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple, Protocol, Self
 
 from flint import fmpq
@@ -23,7 +23,7 @@ from symbayes.derivation.integral_display import show_integral, show_over
 from symbayes.derivation.tree import Node, Prose, Step, step
 from symbayes.errors import DivergenceError
 from symbayes.exact.factoring import cancel, real_power, too_long_to_expand
-from symbayes.exact.polynomials import coefficients, collect, linear, multiplied_out
+from symbayes.exact.polynomials import coefficients, collect, linear, multiplied_out, substitute
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Poly,
@@ -52,6 +52,9 @@ class Named(NamedTuple):
         values = (v if isinstance(v, tuple) else (v,) for v in self.arguments.values())
         scalars = (s for row in values for s in row if not isinstance(s, str))
         return NO_SYMBOLS.union(*map(symbols_of, scalars))
+
+    def subs(self, values: Mapping[Symbol, Scalar]) -> Named:
+        return self.mapped(lambda s: substitute(s, values))
 
     def mapped(self, change: Callable[[Scalar], Scalar]) -> Named:
         """The same family, with a change made to each scalar in its arguments."""

@@ -20,7 +20,7 @@ from symbayes.data.columns import is_collection
 from symbayes.data.reading import place, read_scalar, require_distinct_names, shown
 from symbayes.data.samples import Tally, read_sample
 from symbayes.derivation.display import decimal
-from symbayes.distributions.columns import Columns, with_values
+from symbayes.distributions.columns import Columns
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.equality import parameter_values
 from symbayes.distributions.lettered_samples import entries_given, is_lettered, likelihood_of_sample
@@ -193,7 +193,7 @@ class Family(Distribution, Catalogued):
         `given` a column of values for some symbols, with one entry for each observation."""
         if is_lettered(data, given):
             entries = entries_given(data, counts, given, self.parameters, self.columns is not None)
-            one = self.of(with_values(self.named, entries)) if entries else self
+            one = self.of(self.named.subs(entries)) if entries else self
             source = Source(self.parameters.difference(entries), one.named)
             terms = one.terms_for((data.entry,))
             return likelihood_of_sample(terms, data, source, one.sampling_requirements)
@@ -207,7 +207,7 @@ class Family(Distribution, Catalogued):
         return Likelihood(terms, (source,), support, needs)
 
     def assigned(self, assignment: Assignment) -> Distribution:
-        member = self.of(with_values(self.named, assignment.values(self.parameters)))
+        member = self.of(self.named.subs(assignment.values(self.parameters)))
         found = replaced(member, requirements=tuple(requirements_at(self.requirements, assignment)))
         return found if self.anonymous else found.bound(self.variables, self.role)
 

@@ -14,10 +14,10 @@ from symbayes.algebra.kernel import ONE, Factor, Kernel, Values, as_kernel, prod
 from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.arranging import show_arranged
-from symbayes.derivation.display import quoted, settled
-from symbayes.derivation.formulas import product_of
+from symbayes.derivation.display import quoted, settled, show_arranged
+from symbayes.derivation.formulas import less, product_of
 from symbayes.derivation.integral_display import show_integral, show_over
+from symbayes.derivation.parts import letters_of, walk
 from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import (
     Equation,
@@ -41,7 +41,6 @@ from symbayes.derivation.tree import (
 from symbayes.errors import SymbayesError
 from symbayes.exact.polynomials import coefficients
 from symbayes.exact.scalars import (
-    NO_SYMBOLS,
     Poly,
     Scalar,
     Symbol,
@@ -52,7 +51,7 @@ from symbayes.exact.scalars import (
 from symbayes.explanation import naming
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.lesson import Lettered
-from symbayes.explanation.queries.formulas import Formula, ending, how_integrated, less, parts_of
+from symbayes.explanation.queries.formulas import Formula, ending, how_integrated
 from symbayes.integration.engine import integrate
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
@@ -316,14 +315,13 @@ class LetteredDensity:
 
     def identity(self, left: Node, right: Node, conditions: Iterable[Condition] = ()) -> Equation:
         """An equation that holds whatever the letters are, within their ranges."""
-        printed = (p for side in (left, right) for p in parts_of(side))
-        held = NO_SYMBOLS.union(*map(_symbols_shown, printed))
+        held = letters_of((left, right), meant=True)
         known = (c for c in dict.fromkeys((*self.known, *conditions)) if c.symbols <= held)
         return Equation((left, right), assuming=tuple(known))
 
     def substituted(self, formula: Node, value: Kernel) -> tuple[Node, ...]:
         """The side in which the numbers are put into a formula, if it has any."""
-        letters = (part.expr for part in parts_of(formula) if isinstance(part, Leaf))
+        letters = (part.expr for part in walk(formula) if isinstance(part, Leaf))
         if not value.flat.symbols:
             return (self.legend.with_numbers(formula),)
         given = {x for x in letters if x in self.legend.values and x not in self.legend.formulas}
@@ -335,7 +333,7 @@ class LetteredDensity:
         assert answer.label is not None
         last = ending(answer.kernel)
         unsolved = not sides or any(
-            isinstance(p, Integral | Summation | Over) for p in parts_of(sides[-1])
+            isinstance(p, Integral | Summation | Over) for p in walk(sides[-1])
         )
         if unsolved:
             last = last or settled(answer.kernel)
@@ -390,14 +388,8 @@ def written(shown: Node, kernel: Kernel) -> Kernel:
     return as_kernel(_Written(shown, kernel))
 
 
-def _symbols_shown(node: Node) -> frozenset[Symbol]:
-    if isinstance(node, Quantity):
-        return node.meaning.symbols
-    return frozenset(node.expr.free_symbols) if isinstance(node, Leaf) else NO_SYMBOLS
-
-
 def _letters(node: Node) -> Counter[Node]:
-    return Counter(part for part in parts_of(node) if isinstance(part, Leaf))
+    return Counter(part for part in walk(node) if isinstance(part, Leaf))
 
 
 def like(axis: Axis, lower: Scalar | None, upper: Scalar | None) -> Axis:

@@ -10,7 +10,8 @@ from flint import fmpq
 from symbayes.algebra.regions import bounds
 from symbayes.algebra.terms import Term
 from symbayes.derivation.integral_display import throughout
-from symbayes.derivation.tree import Equation, Leaf, Node, Prose, Quantity, Step
+from symbayes.derivation.parts import letters_of
+from symbayes.derivation.tree import Equation, Prose, Quantity, Step
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of
@@ -18,9 +19,8 @@ from symbayes.explanation import naming
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.legend import Legend
 from symbayes.explanation.lesson import Lettered
-from symbayes.explanation.lettering import parameters_of, shape
+from symbayes.explanation.lettering import shape
 from symbayes.explanation.queries.density import LetteredDensity, like
-from symbayes.explanation.queries.formulas import parts_of
 from symbayes.integration.rule import Named
 
 _LETTERS = {
@@ -58,7 +58,7 @@ def wishes(name: str, named: Named) -> tuple[str, ...]:
 def lettered_family(x: Symbol, form: naming.Form, taken: Iterable[Symbol]) -> Lettered | None:
     """None if its arguments are lists, or it has no formula in letters."""
     family, arguments = form.named.family, dict(form.named.arguments)
-    legend = Legend([x, *taken, *parameters_of(form.named)])
+    legend = Legend([x, *taken, *form.named.symbols])
     if family == "PointMass" or any(isinstance(value, tuple) for value in arguments.values()):
         return None
     for name, value in arguments.items():
@@ -127,9 +127,7 @@ def renaming(lettered: Lettered) -> list[Step]:
 
 def letters_in(steps: Iterable[Step]) -> frozenset[Symbol]:
     """The symbols that some steps print in their sentences and equations."""
-    shown = (w for s in steps for w in (*s.reason, *(n for e in s.equations for n in e.sides)))
-    leaves = (part for w in shown if isinstance(w, Node) for part in parts_of(w))
-    return frozenset().union(*(p.expr.free_symbols for p in leaves if isinstance(p, Leaf)))
+    return letters_of(tuple((step.reason, step.equations) for step in steps))
 
 
 def truncation(x: Symbol, lower: Scalar | None, upper: Scalar | None) -> Step:

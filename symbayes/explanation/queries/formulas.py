@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from flint import fmpq
 
@@ -14,7 +14,8 @@ from symbayes.algebra.regions import Condition
 from symbayes.algebra.statistics import Inseparable
 from symbayes.derivation.compact import in_fractions
 from symbayes.derivation.display import decimal, quoted, settled, show_value
-from symbayes.derivation.formulas import number, product_of, show_expression
+from symbayes.derivation.formulas import less, number, product_of, show_expression
+from symbayes.derivation.parts import functions_in, walk
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     Call,
@@ -27,9 +28,7 @@ from symbayes.derivation.tree import (
     Power,
     Product,
     Quantity,
-    Sum,
     rebuilt,
-    subnodes,
 )
 from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Expr, Scalar, digits_of, from_sympy
@@ -117,24 +116,9 @@ def _with_shared_powers(node: Node) -> Node:
     return product_of(factors) if factors else node
 
 
-def less(first: Node, second: Node) -> Node:
-    return Sum((first, Negative(second)))
-
-
-def parts_of(node: Node) -> Iterator[Node]:
-    """A node and all that is printed below it."""
-    yield node
-    for part in subnodes(node):
-        yield from parts_of(part)
-
-
-def functions_in(node: Node) -> set[str]:
-    return {part.name for part in parts_of(node) if isinstance(part, Call)}
-
-
 def is_opaque(node: Node) -> bool:
     """Whether it holds a case, or a function that has no place in a formula for students."""
-    leaves = (part.expr for part in parts_of(node) if isinstance(part, Leaf))
+    leaves = (part.expr for part in walk(node) if isinstance(part, Leaf))
     foreign = any(not (x.is_Atom or isinstance(x, Inseparable)) for x in leaves)
     return foreign or any(f.startswith(("hyp", "erf", "bessel")) for f in functions_in(node))
 
@@ -160,7 +144,7 @@ def ending(value: Kernel) -> tuple[Node, ...]:
     exact, *rounded = settled(value)
     if value.flat.symbols:
         return () if functions_in(exact) or is_opaque(exact) else (exact,)
-    digits = sum(digits_of(part.value) for part in parts_of(exact) if isinstance(part, Number))
+    digits = sum(digits_of(part.value) for part in walk(exact) if isinstance(part, Number))
     short = length(exact) <= _LONGEST_CONSTANT and digits <= _CONSTANT_DIGITS
     plain = short and functions_in(exact) <= _ELEMENTARY and not is_opaque(exact)
     return (exact, *rounded) if plain or not rounded else tuple(rounded)

@@ -8,7 +8,7 @@ from symbayes.algebra.kernel import Kernel, as_kernel, power
 from symbayes.algebra.regions import Region
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.display import quoted
-from symbayes.derivation.formulas import number, show_expression
+from symbayes.derivation.formulas import less, number, show_expression
 from symbayes.derivation.tree import (
     Abbreviation,
     Fraction,
@@ -24,7 +24,7 @@ from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Expr, from_sympy, variable
 from symbayes.explanation import naming
 from symbayes.explanation.queries.density import Answer, LetteredDensity
-from symbayes.explanation.queries.formulas import Formula, how_integrated, less
+from symbayes.explanation.queries.formulas import Formula, how_integrated
 from symbayes.explanation.queries.truncated_mean import truncated_mean
 from symbayes.explanation.queries.weighted_average import weighted_average
 from symbayes.runtime.records import replaced

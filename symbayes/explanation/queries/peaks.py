@@ -10,9 +10,8 @@ from symbayes.algebra.evaluation import compare
 from symbayes.algebra.kernel import Kernel, as_kernel, power
 from symbayes.algebra.regions import Region
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.arranging import show_arranged
 from symbayes.derivation.claims import as_derivative
-from symbayes.derivation.display import show
+from symbayes.derivation.display import show, show_arranged
 from symbayes.derivation.formulas import number, sum_of
 from symbayes.derivation.indexed import RowProduct
 from symbayes.derivation.shortest_forms import arranged, length

@@ -12,9 +12,9 @@ from symbayes.algebra.factors import indicator
 from symbayes.algebra.kernel import Values
 from symbayes.algebra.rows import Squared
 from symbayes.algebra.terms import Term
-from symbayes.derivation.arranging import arranged, show_arranged
-from symbayes.derivation.display import quoted, show, show_named
+from symbayes.derivation.display import quoted, show, show_arranged, show_named
 from symbayes.derivation.integral_display import show_integral, throughout
+from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import (
     Equation,
     Label,

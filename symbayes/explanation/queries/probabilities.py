@@ -14,11 +14,11 @@ from symbayes.algebra.expressions import cases
 from symbayes.algebra.regions import Axis, Condition, Integers, Points, Region, bounds
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.arranging import show_arranged
 from symbayes.derivation.compact import in_fractions
-from symbayes.derivation.display import decimal, quoted, show, show_value
-from symbayes.derivation.formulas import number, sum_of
+from symbayes.derivation.display import decimal, quoted, show, show_arranged, show_value
+from symbayes.derivation.formulas import less, number, sum_of
 from symbayes.derivation.integral_display import show_over
+from symbayes.derivation.parts import functions_in
 from symbayes.derivation.shortest_forms import length
 from symbayes.derivation.tree import Fraction, Leaf, Node, Prose, Quantity, Step, equation, step
 from symbayes.errors import SymbayesError
@@ -26,12 +26,7 @@ from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Scalar, as_integer, symbols_of
 from symbayes.explanation import naming
 from symbayes.explanation.queries.density import Answer, Case, LetteredDensity, like
-from symbayes.explanation.queries.formulas import (
-    TABULATED,
-    Formula,
-    functions_in,
-    less,
-)
+from symbayes.explanation.queries.formulas import TABULATED, Formula
 from symbayes.explanation.queries.shares import Ends, Shares, is_remote
 from symbayes.integration.rules.wording import listed
 

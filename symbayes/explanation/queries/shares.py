@@ -14,8 +14,9 @@ from symbayes.algebra.regions import Axis, Condition, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import show
-from symbayes.derivation.formulas import number, sum_of
+from symbayes.derivation.formulas import less, number, sum_of
 from symbayes.derivation.integral_display import show_over
+from symbayes.derivation.parts import functions_in
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     IT,
@@ -33,7 +34,7 @@ from symbayes.derivation.tree import (
 from symbayes.exact import balls
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, variable
 from symbayes.explanation.queries.density import LetteredDensity, like
-from symbayes.explanation.queries.formulas import TABULATED, Formula, functions_in, less, looked_up
+from symbayes.explanation.queries.formulas import TABULATED, Formula, looked_up
 from symbayes.explanation.queries.standard_form import StandardForm
 from symbayes.runtime.records import record
 

@@ -8,6 +8,7 @@ from symbayes.algebra.kernel import as_kernel
 from symbayes.algebra.regions import Condition, Interval
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted, show
+from symbayes.derivation.formulas import less
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.shortest_forms import abbreviated, arranged
 from symbayes.derivation.tree import Call, Fraction, Negative, Node, Product, Sum
@@ -15,9 +16,8 @@ from symbayes.exact.factoring import real_power
 from symbayes.exact.scalars import HALF, Scalar, Symbol, symbols_of, unused_symbols, variable
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.lesson import Lettered
-from symbayes.explanation.lettering import parameters_of
 from symbayes.explanation.queries.density import LetteredDensity
-from symbayes.explanation.queries.formulas import Formula, figure, less
+from symbayes.explanation.queries.formulas import Formula, figure
 from symbayes.integration.rule import Named
 from symbayes.integration.univariate import Piece
 from symbayes.runtime.records import record
@@ -120,7 +120,7 @@ class StandardForm:
 
 def _is_location_and_scale(standard: Named, place: str, unit: str) -> bool:
     """Whether p(m + sz) is proportional to the standard density at z."""
-    z, m, s = unused_symbols(["z", "m", "s"], {x.name for x in parameters_of(standard)})
+    z, m, s = unused_symbols(["z", "m", "s"], {x.name for x in standard.symbols})
     moved = Named(standard.family, standard.arguments | {place: variable(m), unit: variable(s)})
     general, plain = (Catalogued.of(named).terms_for((z,)) for named in (moved, standard))
     if len(general) != 1 or len(plain) != 1:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from symbayes.algebra.regions import Condition
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import number
 from symbayes.derivation.shortest_forms import arranged
@@ -24,7 +23,7 @@ from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.polynomials import linear, substitute
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, variable
 from symbayes.explanation.lesson import Lettered
-from symbayes.explanation.lettering import parameters_of, subscripted
+from symbayes.explanation.lettering import subscripted
 from symbayes.explanation.queries.density import Answer, LetteredDensity
 from symbayes.explanation.queries.formulas import Formula, figure
 from symbayes.printing.letters import parts
@@ -38,8 +37,8 @@ def weighted_average(d: LetteredDensity, answer: Answer, mean: Formula) -> Itera
     before = LetteredDensity(Lettered(d.variables, d.lettered.term, legend, prior))
     if (found := before.solved(term * variable(d.x) for term in before.terms)) is None:
         return
-    start, opened = found.scalar, cancel(legend.opened(Condition(formula)).scalar)
-    estimate = _estimate(opened, start, parameters_of(prior))
+    start, opened = found.scalar, cancel(legend.written_out(formula))
+    estimate = _estimate(opened, start, prior.symbols)
     if estimate is None:
         return
     weight = cancel((opened - start) / (estimate - start))

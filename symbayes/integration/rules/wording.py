@@ -10,7 +10,7 @@ from symbayes.algebra.kernel import ONE, Kernel, power
 from symbayes.algebra.regions import Axis, Condition, Interval
 from symbayes.derivation.claims import inside
 from symbayes.derivation.display import quoted, show, show_end, show_value
-from symbayes.derivation.formulas import between
+from symbayes.derivation.formulas import clauses
 from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.tree import (
@@ -54,8 +54,8 @@ def not_shown(shown: Sequence[object], count: int) -> str:
 
 def listed(nodes: Iterable[Node]) -> Prose:
     """a, b and c."""
-    items = tuple(nodes)
-    return (*between(", ", items[:-1]), " and ", items[-1]) if items[1:] else items
+    items = [(node,) for node in nodes]
+    return clauses(items) if items else ()
 
 
 def scaled(scale: Kernel, node: Node) -> Node:

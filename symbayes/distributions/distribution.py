@@ -56,8 +56,9 @@ from symbayes.exact.scalars import (
     symbols_of,
     unused_symbols,
 )
-from symbayes.explanation import distribution_steps, naming
+from symbayes.explanation import naming
 from symbayes.explanation.catalogue import Catalogued
+from symbayes.explanation.in_numbers import distribution_steps
 from symbayes.explanation.queries.continuation import Continuation, Narrowed
 from symbayes.integration.engine import Worked, integrate, listing, marginalise
 from symbayes.results.result import Result
@@ -68,13 +69,14 @@ from symbayes.runtime.progress import progress
 from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
-    from symbayes.explanation import substitution_lesson
-    from symbayes.explanation.lesson import Lesson, Lettered, Sequel
+    from symbayes.explanation.lessons import substitution_lesson
+    from symbayes.explanation.lessons.lesson import Lesson
+    from symbayes.explanation.letters.lettered import Lettered, Sequel
     from symbayes.explanation.queries import families
     from symbayes.explanation.queries.mixtures import Components
     from symbayes.explanation.queries.predictive import Prediction
 else:
-    substitution_lesson = DeferredModule("symbayes.explanation.substitution_lesson")
+    substitution_lesson = DeferredModule("symbayes.explanation.lessons.substitution_lesson")
     families = DeferredModule("symbayes.explanation.queries.families")
 
 _DATUM, _NEW_DATUM = sympy.symbols("y ytilde")
@@ -340,7 +342,7 @@ class Derived(Distribution):
 
     def _narrower(self, query: str, asked: Sequence[Expr]) -> Continuation | None:
         """The same query to the one number that it is about, if a lesson leads to that."""
-        from symbayes.explanation.combination_lesson import Combination
+        from symbayes.explanation.lessons.combination_lesson import Combination
 
         lesson, held = self._lesson, NO_SYMBOLS.union(*(part.free_symbols for part in asked))
         if lesson is None or not (held := held.intersection(self.variables)):

@@ -50,7 +50,8 @@ from symbayes.exact.scalars import (
     to_sympy,
     unused_symbols,
 )
-from symbayes.explanation import distribution_steps, naming, tabulating
+from symbayes.explanation import naming, tabulating
+from symbayes.explanation.in_numbers import distribution_steps
 from symbayes.integration.events import within
 from symbayes.integration.univariate import Univariate
 from symbayes.printing import text
@@ -65,7 +66,7 @@ if TYPE_CHECKING:
     import numpy
     from matplotlib.axes import Axes
 
-    from symbayes.explanation.lesson import Lettered
+    from symbayes.explanation.letters.lettered import Lettered
     from symbayes.explanation.queries import families, peaks, quantiles
     from symbayes.explanation.queries.density import LetteredDensity
     from symbayes.explanation.queries.mixtures import Components

@@ -36,7 +36,7 @@ from symbayes.documents.posterior_section import not_yet_worked
 from symbayes.documents.wording import LISTED_DATA, counted, figure_of
 from symbayes.errors import InputError, VerificationError
 from symbayes.exact.scalars import Expr, Symbol, as_integer, from_sympy, unused_symbols, variable
-from symbayes.explanation.integral_steps import board_fractions
+from symbayes.explanation.in_numbers.integral_steps import board_fractions
 from symbayes.explanation.tabulating import figure, marked, mass_table, telling_rows
 from symbayes.inference.model import Model
 from symbayes.printing.number_style import NumberStyle

@@ -19,9 +19,9 @@ from symbayes.documents.wording import LISTED_DATA, counted, figure_of, valued
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, as_integer, symbols_of
 from symbayes.explanation import naming
-from symbayes.explanation.effect_size import EffectSizeLesson
-from symbayes.explanation.group_lesson import GroupLesson
-from symbayes.explanation.lettering import apart, tags
+from symbayes.explanation.lessons.groups.lesson import GroupLesson
+from symbayes.explanation.lessons.standard_tests.effect_size import EffectSizeLesson
+from symbayes.explanation.letters.lettering import apart, tags
 from symbayes.explanation.structure import Rows
 from symbayes.inference.model import Model
 from symbayes.inference.t_tests import TStatistic

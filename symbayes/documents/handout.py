@@ -37,10 +37,10 @@ from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, numer
 from symbayes.documents.posterior_section import PosteriorSection
 from symbayes.errors import InputError, InputTypeError
 from symbayes.explanation import naming
-from symbayes.explanation.comparison_steps import Hypothesis, ratio_in_letters
-from symbayes.explanation.group_lesson import GroupLesson
-from symbayes.explanation.lesson import Lesson
-from symbayes.explanation.model_steps import marks, subscript
+from symbayes.explanation.in_numbers.model_steps import marks, subscript
+from symbayes.explanation.lessons.comparison_steps import Hypothesis, ratio_in_letters
+from symbayes.explanation.lessons.groups.lesson import GroupLesson
+from symbayes.explanation.lessons.lesson import Lesson
 from symbayes.inference.comparability import require_comparable
 from symbayes.inference.comparison import BayesFactor, StandardTest, names_of, show_name
 from symbayes.inference.model import Model

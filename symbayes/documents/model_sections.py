@@ -43,7 +43,7 @@ from symbayes.documents.meanings import claim
 from symbayes.documents.wording import figure_of, valued
 from symbayes.exact.scalars import Scalar
 from symbayes.explanation import naming, tabulating
-from symbayes.explanation.integral_steps import multiplied
+from symbayes.explanation.in_numbers.integral_steps import multiplied
 from symbayes.inference.comparison import BayesFactor, Comparison, ratio_steps, show_name
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior

@@ -28,7 +28,7 @@ from symbayes.documents.meanings import meanings
 from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, is_possible, numeric
 from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Symbol
-from symbayes.explanation.group_lesson import GroupLesson
+from symbayes.explanation.lessons.groups.lesson import GroupLesson
 from symbayes.inference.model import Model
 from symbayes.printing.letters import parts
 from symbayes.printing.number_style import NumberStyle

@@ -25,7 +25,7 @@ from symbayes.documents.blocks import (
 from symbayes.documents.citing import Ledger
 from symbayes.documents.estimates import Estimates
 from symbayes.exact import balls
-from symbayes.explanation.t_summary import EFFECT
+from symbayes.explanation.lessons.standard_tests.t_summary import EFFECT
 from symbayes.inference.bayes_factor_plots import plot_sensitivity
 from symbayes.inference.comparison import StandardTest
 from symbayes.inference.t_tests import TTest

@@ -22,8 +22,8 @@ from symbayes.distributions.families.finite import read_weights
 from symbayes.distributions.requirements import Requirement, premises
 from symbayes.errors import DivisionError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Scalar
-from symbayes.explanation.integral_steps import board_fractions, divided
-from symbayes.explanation.model_steps import marks, subscript
+from symbayes.explanation.in_numbers.integral_steps import board_fractions, divided
+from symbayes.explanation.in_numbers.model_steps import marks, subscript
 from symbayes.inference.comparability import require_comparable
 from symbayes.inference.model import Model
 from symbayes.results.result import Result
@@ -32,7 +32,7 @@ from symbayes.runtime.progress import watched
 from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
-    from symbayes.explanation.comparison_steps import Hypothesis
+    from symbayes.explanation.lessons.comparison_steps import Hypothesis
 
 _SCALE = ((100, "extreme"), (30, "very strong"), (10, "strong"), (3, "moderate"), (1, "anecdotal"))
 _SCALE_NAME = "on Jeffreys' scale, in the words of Lee and Wagenmakers"
@@ -61,7 +61,7 @@ def _evidence_label(name: str) -> Label:
 
 
 def _hypothesis(model: Model, name: str, mark: str) -> Hypothesis:
-    from symbayes.explanation.comparison_steps import Hypothesis
+    from symbayes.explanation.lessons.comparison_steps import Hypothesis
 
     label = _evidence_label(name)
     lesson, steps = model.lesson_marked(mark), partial(model.evidence_steps, label, mark)
@@ -197,7 +197,7 @@ def _reading(factor: Kernel, names: Sequence[str]) -> Prose:
 
 
 def _factor_steps(models: tuple[Model, Model], names: Sequence[str]) -> Iterator[Step]:
-    from symbayes.explanation import comparison_steps
+    from symbayes.explanation.lessons import comparison_steps
 
     first, second = map(_hypothesis, models, names, marks(names))
     if steps := comparison_steps.ratio_in_letters(first, second, _factor_label(names)):
@@ -305,7 +305,7 @@ class Comparison(Summary):
         )
 
     def _steps(self, i: int, label: Label) -> Iterator[Step]:
-        from symbayes.explanation import comparison_steps
+        from symbayes.explanation.lessons import comparison_steps
 
         few = len(self.models) <= _MOST_DERIVED_MODELS
         worked = range(len(self.models)) if few else [i]

@@ -22,9 +22,9 @@ from symbayes.runtime.lazy import DeferredModule
 from symbayes.runtime.progress import watched
 
 if TYPE_CHECKING:
-    from symbayes.explanation import association
+    from symbayes.explanation.lessons.standard_tests import association
 else:
-    association = DeferredModule("symbayes.explanation.association")
+    association = DeferredModule("symbayes.explanation.lessons.standard_tests.association")
 
 _NAMES = "association", "independence"
 

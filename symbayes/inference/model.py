@@ -23,7 +23,7 @@ from symbayes.distributions.requirements import Requirement, premises, require_a
 from symbayes.distributions.rows import rows_and_rest, sampled
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Symbol
-from symbayes.explanation import model_steps
+from symbayes.explanation.in_numbers import model_steps
 from symbayes.explanation.structure import Structure
 from symbayes.inference.pending import PendingPosterior
 from symbayes.inference.priors import Prior
@@ -37,7 +37,7 @@ from symbayes.runtime.records import replaced
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from symbayes.explanation.lesson import Lesson
+    from symbayes.explanation.lessons.lesson import Lesson
 
 
 class Model(Passage):
@@ -147,7 +147,7 @@ class Model(Passage):
         return self._plan(suffix) if suffix else self.lesson
 
     def _plan(self, suffix: str) -> Lesson | None:
-        from symbayes.explanation.lessons import plan
+        from symbayes.explanation.lessons.order import plan
 
         return plan(self.structure, suffix)
 

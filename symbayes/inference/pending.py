@@ -69,7 +69,7 @@ class PendingPosterior(Distribution):
 
     def description(self) -> Prose:
         from symbayes.derivation.display import show_arranged
-        from symbayes.explanation.lettering import shape
+        from symbayes.explanation.letters.lettering import shape
 
         variables = frozenset(self._prior.variables)
         term, *others = times(self._likelihood.terms_given(variables), self._prior.terms)

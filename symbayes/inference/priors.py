@@ -30,7 +30,7 @@ from symbayes.distributions.requirements import Requirement, over, require_not_n
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol, unused_symbols
 from symbayes.explanation import naming
-from symbayes.explanation.integral_steps import working
+from symbayes.explanation.in_numbers.integral_steps import working
 from symbayes.explanation.structure import StatedPart
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.events import within

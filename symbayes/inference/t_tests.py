@@ -26,7 +26,13 @@ from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.factoring import real_power
 from symbayes.exact.scalars import HALF, Scalar, Symbol, add, as_integer, symbols_of, variable
-from symbayes.explanation.t_summary import EFFECT, MEAN, VARIANCE, G, TSummary
+from symbayes.explanation.lessons.standard_tests.t_summary import (
+    EFFECT,
+    MEAN,
+    VARIANCE,
+    G,
+    TSummary,
+)
 from symbayes.inference.comparison import StandardTest
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
@@ -34,7 +40,7 @@ from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import watched
 
 if TYPE_CHECKING:
-    from symbayes.explanation.effect_size import EffectSizeLesson
+    from symbayes.explanation.lessons.standard_tests.effect_size import EffectSizeLesson
 
 _MEDIUM = real_power(HALF, HALF)
 _JEFFREYS = Improper(1 / VARIANCE, (VARIANCE, 0, None))
@@ -67,7 +73,7 @@ class _Effect(Model):
 
     @cached_property
     def lesson(self) -> EffectSizeLesson:
-        from symbayes.explanation.effect_size import EffectSizeLesson
+        from symbayes.explanation.lessons.standard_tests.effect_size import EffectSizeLesson
 
         return EffectSizeLesson(self.structure, self.summary, self.scale, self.side)
 

@@ -16,7 +16,7 @@ from symbayes.derivation.compact import compact
 from symbayes.derivation.display import show_value
 from symbayes.derivation.formulas import MOST_TERMS
 from symbayes.derivation.tree import Call, Explanation, Node, Power, Prose, Step
-from symbayes.explanation.integral_steps import added, divided, multiplied
+from symbayes.explanation.in_numbers.integral_steps import added, divided, multiplied
 from symbayes.runtime.graphs import postorder
 from symbayes.runtime.progress import progress
 from symbayes.runtime.records import record

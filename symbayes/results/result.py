@@ -126,7 +126,7 @@ class Result(Passage):
         return Result(kernel, label, partial(self._steps_at, assignment, label, kernel), assumed)
 
     def _steps_at(self, assignment: Assignment, label: Node | None, value: Kernel) -> list[Step]:
-        from symbayes.explanation.substitution_steps import result_steps
+        from symbayes.explanation.lessons.substitution_steps import result_steps
 
         formula = self.statement().sides[-1] if self.symbolic else None
         last = result_steps(formula, self.kernel.flat.symbols, assignment, label, value)

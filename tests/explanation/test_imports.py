@@ -23,9 +23,9 @@ results = [
 ]
 results = pickle.loads(pickle.dumps(results))
 str(one), [*map(str, results)]
-print("symbayes.explanation.legend" in sys.modules)
+print("symbayes.explanation.letters.legend" in sys.modules)
 print(all(result.derivation.steps for result in results))
-print("symbayes.explanation.legend" in sys.modules)
+print("symbayes.explanation.letters.legend" in sys.modules)
 """
 
 

@@ -23,7 +23,8 @@ from symbayes.distributions.requirements import (
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.exact.scalars import Symbol, symbols_of
-from symbayes.explanation import distribution_steps, naming
+from symbayes.explanation import naming
+from symbayes.explanation.in_numbers import distribution_steps
 from symbayes.integration.engine import integrate
 
 

@@ -53,7 +53,7 @@ from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
-    from symbayes.explanation.lesson import Lettered
+    from symbayes.explanation.letters.lettered import Lettered
 
 
 class Family(Distribution, Catalogued):

@@ -25,7 +25,7 @@ from symbayes.errors import InputError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import HALF, Scalar, as_integer
-from symbayes.explanation import region_steps
+from symbayes.explanation.in_numbers import region_steps
 from symbayes.integration import atoms
 from symbayes.integration.mesh_areas import MeshCdf
 from symbayes.integration.univariate import Univariate

@@ -17,8 +17,8 @@ from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of
-from symbayes.explanation import mode_steps
-from symbayes.explanation.mode_steps import DENSITY, LIKELIHOOD, Objective
+from symbayes.explanation.in_numbers import mode_steps
+from symbayes.explanation.in_numbers.mode_steps import DENSITY, LIKELIHOOD, Objective
 from symbayes.integration import atoms
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.curves import centre

@@ -36,12 +36,12 @@ from symbayes.runtime.lazy import DeferredModule
 from symbayes.runtime.records import record, replaced
 
 if TYPE_CHECKING:
-    from symbayes.explanation import moment_steps
+    from symbayes.explanation.in_numbers import moment_steps
     from symbayes.explanation.queries import linearity, mixtures, moments, probabilities
     from symbayes.explanation.queries.density import LetteredDensity
     from symbayes.explanation.queries.mixtures import Components, Query
 else:
-    moment_steps = DeferredModule("symbayes.explanation.moment_steps")
+    moment_steps = DeferredModule("symbayes.explanation.in_numbers.moment_steps")
     linearity = DeferredModule("symbayes.explanation.queries.linearity")
     mixtures = DeferredModule("symbayes.explanation.queries.mixtures")
     moments = DeferredModule("symbayes.explanation.queries.moments")

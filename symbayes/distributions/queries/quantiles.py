@@ -21,7 +21,7 @@ from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import coefficients
 from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, as_integer, variable
-from symbayes.explanation import quantile_steps
+from symbayes.explanation.in_numbers import quantile_steps
 from symbayes.integration import atoms
 from symbayes.integration.engine import integrate
 from symbayes.integration.inverse_cdf import invert

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from symbayes.algebra.kernel import Kernel
 from symbayes.derivation.tree import Equation, Explanation, Node, Step
 from symbayes.errors import SymbayesError
-from symbayes.explanation.distribution_steps import normalising_steps
+from symbayes.explanation.in_numbers.distribution_steps import normalising_steps
 from symbayes.integration.engine import integrate
 from symbayes.runtime.records import record
 

@@ -50,8 +50,8 @@ from symbayes.exact.scalars import (
 )
 from symbayes.explanation import naming
 from symbayes.explanation.catalogue import Catalogued
-from symbayes.explanation.lesson import Lettered
-from symbayes.explanation.queries.formulas import Formula, ending, how_integrated
+from symbayes.explanation.letters.formulas import Formula, ending, how_integrated
+from symbayes.explanation.letters.lettered import Lettered
 from symbayes.integration.engine import integrate
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record

@@ -17,9 +17,9 @@ from symbayes.exact import balls
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of
 from symbayes.explanation import naming
 from symbayes.explanation.catalogue import Catalogued
-from symbayes.explanation.legend import Legend
-from symbayes.explanation.lesson import Lettered
-from symbayes.explanation.lettering import shape
+from symbayes.explanation.letters.legend import Legend
+from symbayes.explanation.letters.lettered import Lettered
+from symbayes.explanation.letters.lettering import shape
 from symbayes.explanation.queries.density import LetteredDensity, like
 from symbayes.integration.rule import Named
 

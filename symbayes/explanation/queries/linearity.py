@@ -19,9 +19,9 @@ from symbayes.derivation.tree import Equation, Explanation, Label, Leaf, Node, P
 from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Expr, Symbol
 from symbayes.explanation import naming
+from symbayes.explanation.letters.formulas import ending, figure
 from symbayes.explanation.queries.density import LetteredDensity
 from symbayes.explanation.queries.families import lettered_family
-from symbayes.explanation.queries.formulas import ending, figure
 from symbayes.integration.engine import integrate, marginalise
 
 _MOST_MOMENTS = 6  # each takes a line

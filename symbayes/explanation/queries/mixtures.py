@@ -27,7 +27,7 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation import naming
-from symbayes.explanation.queries.formulas import figure
+from symbayes.explanation.letters.formulas import figure
 from symbayes.explanation.tabulating import telling_rows
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.univariate import Univariate

@@ -23,8 +23,8 @@ from symbayes.derivation.tree import (
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Expr, from_sympy, variable
 from symbayes.explanation import naming
+from symbayes.explanation.letters.formulas import Formula, how_integrated
 from symbayes.explanation.queries.density import Answer, LetteredDensity
-from symbayes.explanation.queries.formulas import Formula, how_integrated
 from symbayes.explanation.queries.truncated_mean import truncated_mean
 from symbayes.explanation.queries.weighted_average import weighted_average
 from symbayes.runtime.records import replaced

@@ -32,9 +32,9 @@ from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.polynomials import derivative, linear
 from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, terms_of
-from symbayes.explanation.lettering import shape
+from symbayes.explanation.letters.formulas import chance, figure, is_opaque, solving_words
+from symbayes.explanation.letters.lettering import shape
 from symbayes.explanation.queries.density import Answer, LetteredDensity, show_formula
-from symbayes.explanation.queries.formulas import chance, figure, is_opaque, solving_words
 from symbayes.explanation.queries.quantiles import share_between, solving, standard_score
 from symbayes.explanation.queries.shares import Shares
 from symbayes.explanation.queries.standard_form import StandardForm

@@ -38,12 +38,12 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.explanation import naming
-from symbayes.explanation.legend import Legend, is_decimal
-from symbayes.explanation.lesson import Lettered
-from symbayes.explanation.lettering import one_term, shape, with_values
+from symbayes.explanation.letters.formulas import Formula
+from symbayes.explanation.letters.legend import Legend, is_decimal
+from symbayes.explanation.letters.lettered import Lettered
+from symbayes.explanation.letters.lettering import one_term, shape, with_values
 from symbayes.explanation.queries.density import LetteredDensity, show_formula, written
 from symbayes.explanation.queries.families import wishes
-from symbayes.explanation.queries.formulas import Formula
 from symbayes.integration.engine import marginalise
 from symbayes.integration.rule import Named
 

@@ -25,8 +25,8 @@ from symbayes.errors import SymbayesError
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Scalar, as_integer, symbols_of
 from symbayes.explanation import naming
+from symbayes.explanation.letters.formulas import TABULATED, Formula
 from symbayes.explanation.queries.density import Answer, Case, LetteredDensity, like
-from symbayes.explanation.queries.formulas import TABULATED, Formula
 from symbayes.explanation.queries.shares import Ends, Shares, is_remote
 from symbayes.integration.rules.wording import listed
 

@@ -25,9 +25,9 @@ from symbayes.derivation.tree import (
 )
 from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import HALF, Scalar, Symbol, variable
-from symbayes.explanation import quantile_steps
+from symbayes.explanation.in_numbers import quantile_steps
+from symbayes.explanation.letters.formulas import Formula, chance, ending, figure, solving_words
 from symbayes.explanation.queries.density import Answer, LetteredDensity
-from symbayes.explanation.queries.formulas import Formula, chance, ending, figure, solving_words
 from symbayes.explanation.queries.shares import Shares
 from symbayes.explanation.queries.standard_form import StandardForm
 from symbayes.integration.inverse_cdf import invert

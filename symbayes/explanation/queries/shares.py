@@ -33,8 +33,8 @@ from symbayes.derivation.tree import (
 )
 from symbayes.exact import balls
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, variable
+from symbayes.explanation.letters.formulas import TABULATED, Formula, looked_up
 from symbayes.explanation.queries.density import LetteredDensity, like
-from symbayes.explanation.queries.formulas import TABULATED, Formula, looked_up
 from symbayes.explanation.queries.standard_form import StandardForm
 from symbayes.runtime.records import record
 

@@ -15,9 +15,9 @@ from symbayes.derivation.tree import Call, Fraction, Negative, Node, Product, Su
 from symbayes.exact.factoring import real_power
 from symbayes.exact.scalars import HALF, Scalar, Symbol, symbols_of, unused_symbols, variable
 from symbayes.explanation.catalogue import Catalogued
-from symbayes.explanation.lesson import Lettered
+from symbayes.explanation.letters.formulas import Formula, figure
+from symbayes.explanation.letters.lettered import Lettered
 from symbayes.explanation.queries.density import LetteredDensity
-from symbayes.explanation.queries.formulas import Formula, figure
 from symbayes.integration.rule import Named
 from symbayes.integration.univariate import Piece
 from symbayes.runtime.records import record

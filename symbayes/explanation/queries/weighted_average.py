@@ -22,10 +22,10 @@ from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.polynomials import linear, substitute
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of, variable
-from symbayes.explanation.lesson import Lettered
-from symbayes.explanation.lettering import subscripted
+from symbayes.explanation.letters.formulas import Formula, figure
+from symbayes.explanation.letters.lettered import Lettered
+from symbayes.explanation.letters.lettering import subscripted
 from symbayes.explanation.queries.density import Answer, LetteredDensity
-from symbayes.explanation.queries.formulas import Formula, figure
 from symbayes.printing.letters import parts
 
 

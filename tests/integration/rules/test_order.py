@@ -5,7 +5,7 @@ from answers import assert_close
 from rule_problems import PROBLEMS
 
 from symbayes.errors import LimitError, UnsolvedError
-from symbayes.explanation import lessons
+from symbayes.explanation.lessons import order
 from symbayes.integration.engine import ENGINE
 
 TUPLES = ("multivariate", "univariate", "rewrites", "numerical")
@@ -29,7 +29,7 @@ def test_the_value(rule):
 @each_rule
 def test_the_answer_is_worse_without_the_rule(rule, monkeypatch):
     build, _, lesson = PROBLEMS[rule]
-    monkeypatch.setattr(lessons, "LESSONS", ())  # so that the rules show their own working
+    monkeypatch.setattr(order, "LESSONS", ())  # so that the rules show their own working
     result = build()
     assert lesson is None or lesson in words(result)
     for name in TUPLES:

@@ -21,7 +21,7 @@ from symbayes.algebra.terms import Term
 from symbayes.derivation.tree import Label
 from symbayes.errors import DivergenceError
 from symbayes.exact.scalars import from_sympy, to_sympy
-from symbayes.explanation.integral_steps import working
+from symbayes.explanation.in_numbers.integral_steps import working
 from symbayes.integration.engine import ENGINE, integrate
 from symbayes.integration.rule import Integrand
 from symbayes.results.derivation import Derivation

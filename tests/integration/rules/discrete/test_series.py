@@ -18,7 +18,7 @@ from symbayes.algebra.terms import Term
 from symbayes.derivation.tree import Label
 from symbayes.errors import DivergenceError
 from symbayes.exact.scalars import digits_of, from_sympy
-from symbayes.explanation.integral_steps import working
+from symbayes.explanation.in_numbers.integral_steps import working
 from symbayes.integration.engine import ENGINE, integrate, marginalise
 from symbayes.integration.rule import Integrand
 from symbayes.verification.verifier import verify

@@ -20,7 +20,7 @@ from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.tree import Label
 from symbayes.errors import DivergenceError, LimitError
-from symbayes.explanation.integral_steps import working
+from symbayes.explanation.in_numbers.integral_steps import working
 from symbayes.integration.engine import integrate, marginalise
 from symbayes.integration.rules.multivariate.dirichlet import DirichletKernel
 from symbayes.integration.rules.multivariate.simplices import simplex

@@ -1,0 +1,200 @@
+"""The steps that show how a distribution arises."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from symbayes.algebra.cells import cells
+from symbayes.algebra.regions import Points
+from symbayes.algebra.terms import Term
+from symbayes.derivation.claims import citing
+from symbayes.derivation.integral_display import show_integral, throughout
+from symbayes.derivation.tree import Equation, Explanation, Label, Prose, Quantity, Step, step
+from symbayes.exact.scalars import Scalar, Symbol
+from symbayes.explanation.in_numbers.integral_steps import (
+    marginal_claims,
+    move_claims,
+    move_steps,
+    working,
+)
+from symbayes.explanation.naming import (
+    MOST_DESCRIBED_PIECES,
+    Form,
+    density_label,
+    distributed,
+    factorise,
+    factors_in_words,
+    formula,
+    kept,
+    names,
+    recognise,
+    show_density,
+    stated,
+    where,
+)
+from symbayes.explanation.tabulating import mass_step
+from symbayes.integration.engine import Move, Worked
+from symbayes.integration.univariate import Univariate
+
+_MOST_SHOWN_MOVES = 3  # later integrals of a marginal only repeat the lesson
+
+
+def density_step(
+    reason: Prose,
+    variables: Sequence[Symbol],
+    terms: Sequence[Term],
+    role: str,
+    usual: Sequence[Term] | None = None,
+) -> Step:
+    """A step that ends by stating the density or the probabilities, in a `usual` form if given."""
+    actual = [cell for term in terms for cell in cells(term)]
+    terms = usual or terms
+    found = [cell for term in usual for cell in cells(term)] if usual else actual
+    if (
+        len(variables) == 1
+        and len(found) == 1
+        and isinstance(found[0].region.axes[variables[0]], Points)
+    ):
+        tabulated = mass_step((*reason, "."), Univariate(variables[0], tuple(terms)))
+        return tabulated or step((*reason, "."), detail="brief")
+    axes = (axis for cell in found for axis in cell.region.axes.values())
+    weighted = any(isinstance(a, Points) and any(w != 1 for w in a.weights) for a in axes)
+    if len(found) != 1 or found[0].region.variables != set(variables) or weighted:
+        return step((*reason, "."), detail="brief")
+    label = density_label(variables, role.startswith("posterior"))
+    place = where(found[0])
+    words = (*reason, ". Its formula" + ("," if place else ""), *place, ", is" if place else " is")
+    posed, known = Quantity(label, actual[0].kernel), throughout(actual[0].region)
+    chain = Equation((label, show_density(found[0])), posed=posed, assuming=known)
+    return Step(words, (chain,), detail="brief")
+
+
+def introduction(
+    variables: Sequence[Symbol], terms: Sequence[Term], description: Prose
+) -> Iterator[Step]:
+    reason = stated(("The",), variables, description)
+    if isinstance(description[0], Label):
+        yield density_step(reason, variables, terms, "")
+    else:
+        reason += (".",)
+        tabulated = len(variables) == 1 and mass_step(
+            reason, Univariate(variables[0], tuple(terms))
+        )
+        yield tabulated or step(reason, detail="brief")
+
+
+def conclusion(variables: Sequence[Symbol], terms: Sequence[Term], role: str) -> Iterator[Step]:
+    """The steps that name a distribution once its kernel is known."""
+    form = recognise(variables, terms)
+    so = partial(stated, (f"So the {role or 'marginal'}",), variables)
+    if form is None and len(variables) > 1 and (factors := factorise(terms)):
+        for _, factor in factors[:_MOST_SHOWN_MOVES]:
+            yield from factor.solution.recognition() if factor.solution else ()
+        chained = any(" | " in name for name, _ in factors)
+        verb = " is built in stages: " if chained else " factorises: "
+        words = (*so(())[:-1], verb, *factors_in_words(factors), ".")
+        yield _naming(step(words, detail="brief"), (factor for _, factor in factors))
+        return
+    if form is None:
+        found = [cell for term in terms for cell in cells(term)]
+        plain = len(found) == 1 and found[0].region.variables == set(variables)
+        ending = ("of no standard family",) if plain else formula(variables, terms)
+        pieces = (recognise(variables, [cell]) for cell in found[:MOST_DESCRIBED_PIECES])
+        yield _naming(density_step(so(ending), variables, terms, role), pieces)
+        return
+    yield from form.solution.recognition() if form.solution else ()
+    last = density_step(so(form.description()), variables, terms, role, form.usual(variables))
+    yield _naming(last, [form])
+
+
+def _naming(s: Step, forms: Iterable[Form | None]) -> Step:
+    """A step that names some families, held to those names."""
+    return replace(s, claims=tuple(claim for form in forms if form for claim in form.claims()))
+
+
+def _eliminations(
+    opening: Step,
+    joint: Sequence[Term],
+    marginal: Sequence[Term],
+    moves: Sequence[Move],
+    keep: Sequence[Symbol],
+) -> Iterator[Step]:
+    """No later question goes back to the joint distribution, so every move makes its claims.
+
+    They go with the `opening` step, since each later one assumes the range of its own piece.
+    """
+    unsaid = (m for i, m in enumerate(moves) if i >= _MOST_SHOWN_MOVES or m.variable is None)
+    claims = (claim for move in unsaid for claim in move_claims(move, keep))
+    yield replace(opening, claims=(*marginal_claims(joint, marginal, keep), *claims))
+    steps = [s for move in moves[:_MOST_SHOWN_MOVES] for s in move_steps(move)]
+    if len(moves) > _MOST_SHOWN_MOVES:
+        steps.append(step(f"The other {len(moves) - _MOST_SHOWN_MOVES} integrals go the same way."))
+    yield from steps[:-1]
+    yield from (citing(s, steps) for s in steps[-1:])
+
+
+def held_to_joint(
+    steps: Iterable[Step], joint: Sequence[Term], marginal: Sequence[Term], x: Symbol
+) -> Iterator[Step]:
+    """A lesson's steps, of which the first also claims that the marginal is that of the joint."""
+    first, *others = steps
+    yield replace(first, claims=(*first.claims, *marginal_claims(joint, marginal, [x])))
+    yield from others
+
+
+def marginal_steps(
+    source: Explanation,
+    joint: Sequence[Term],
+    variables: Sequence[Symbol],
+    terms: Sequence[Term],
+    moves: Sequence[Move],
+    role: str,
+) -> Iterator[Step]:
+    yield from source()
+    words = ("For the distribution of ", *names(variables), " alone, integrate out the rest.")
+    yield from _eliminations(Step(words), joint, terms, moves, variables)
+    yield from conclusion(variables, terms, role)
+
+
+def predictive_steps(
+    joint: Sequence[Term],
+    sampling_model: Prose,
+    variables: Sequence[Symbol],
+    terms: Sequence[Term],
+    moves: Sequence[Move],
+    role: str,
+) -> Iterator[Step]:
+    words = (
+        *("A new observation is ", *names(variables), *distributed(sampling_model)),
+        f". The {role} distribution averages that over the {role.split()[0]}.",
+    )
+    yield from _eliminations(Step(words, detail="brief"), joint, terms, moves, variables)
+    yield from conclusion(variables, terms, role)
+
+
+def normalising_steps(
+    variables: Sequence[Symbol], terms: Sequence[Term], total: Worked, role: str = ""
+) -> Iterator[Step]:
+    label = Label("total")
+    posed = show_integral([part.term for part in total.parts], total.value)
+    yield step("To make the formula a density, find its total.", label, posed)
+    yield from working(total, label)
+    yield density_step(("Divide by the total",), variables, terms, role)
+
+
+def truncation_steps(
+    variables: Sequence[Symbol],
+    terms: Sequence[Term],
+    mass: Worked,
+    lower: Scalar | None,
+    upper: Scalar | None,
+) -> Iterator[Step]:
+    event = kept(variables[0], lower, upper)
+    label = Label("P", arguments=event.arguments)
+    reason = ("Truncation keeps only ", event, ", which has this probability.")
+    yield step(reason, label, show_integral([part.term for part in mass.parts], mass.value))
+    yield from working(mass, label)
+    last = density_step(("Divide by it, so that the total is 1 again",), variables, terms, "")
+    cut = Label("p", arguments=(*names(variables), " | ", *label.arguments))
+    chains = tuple(replace(chain, sides=(cut, *chain.sides[1:])) for chain in last.equations)
+    yield replace(last, equations=chains)

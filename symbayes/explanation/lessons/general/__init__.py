@@ -1,0 +1,1 @@
+"""Likelihood × prior for a few parameters, conjugate or not."""

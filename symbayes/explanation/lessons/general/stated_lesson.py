@@ -1,0 +1,151 @@
+"""The lesson whose likelihood is in letters, and whose working is in numbers.
+
+That is the lesson itself for a finite prior, whose Bayes table has no formula to derive.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Self
+
+from symbayes.algebra.regions import Condition, Points, Region
+from symbayes.algebra.terms import Term
+from symbayes.derivation.tree import Label, Step, step
+from symbayes.errors import SymbayesError, UnsolvedError
+from symbayes.exact.scalars import Symbol, symbols_of
+from symbayes.explanation.in_numbers.model_steps import BayesTable, updating
+from symbayes.explanation.lessons.lesson import Lesson
+from symbayes.explanation.lessons.statement_steps import (
+    expression_step,
+    likelihood_step,
+    values_step,
+)
+from symbayes.explanation.letters.legend import Legend
+from symbayes.explanation.letters.lettering import apart, tags
+from symbayes.explanation.letters.rows import LetteredRows, lettered_rows, lettered_sample
+from symbayes.explanation.naming import few_values, names
+from symbayes.explanation.structure import Structure
+from symbayes.explanation.tabulating import mass_step
+from symbayes.integration.univariate import Univariate
+from symbayes.runtime.lazy import cached_property
+
+_MOST_BLOCKS = 4  # of unlike observations, each of which takes a step
+
+
+class StatedLesson(Lesson):
+    """A constructor raises `UnsolvedError` for a model that the lesson does not suit."""
+
+    def __init__(self, structure: Structure, suffix: str) -> None:
+        self.structure = structure
+        self.fixed = {
+            x: axis.values[0]
+            for part in structure.priors
+            for x, axis in part.terms[0].region.axes.items()
+            if len(part.terms) == 1 and isinstance(axis, Points) and len(axis.values) == 1
+        }
+        self.legend = legend = Legend(structure.symbols)
+        legend.assume(*structure.evidence.conditions, *self._ranges)
+        self.blocks: tuple[LetteredRows, ...]
+        self.rest: Term | None
+        variables = frozenset(structure.variables)
+        found = [block for rows in structure.rows for block in apart(rows, variables)]
+        if len(found) > _MOST_BLOCKS or len(structure.rest or ()) > 1:
+            if type(self) is not StatedLesson or not self._tables:
+                raise UnsolvedError("The likelihood has too many formulas.")
+            self.blocks, self.rest = (), None  # the table needs none
+            return
+        marks = tags([rows.named.symbols & variables for rows in found])
+        self.blocks = tuple(
+            lettered_rows(rows, legend, tag) for rows, tag in zip(found, marks, strict=True)
+        )
+        self.rest = structure.rest[0] if structure.rest else None
+        if structure.sampled and not found:
+            self.blocks, self.rest = (lettered_sample(structure.sampled, legend),), None
+
+    @classmethod
+    def plan(cls, structure: Structure, suffix: str = "") -> Self | None:
+        try:
+            return cls(structure, suffix)
+        except SymbayesError:
+            return None
+
+    def model_steps(self) -> list[Step]:
+        return self._model_steps
+
+    @cached_property
+    def _model_steps(self) -> list[Step]:
+        variables = self.structure.variables
+        steps = [likelihood_step(block, variables, self.legend) for block in self.blocks]
+        if self.rest is not None:
+            steps.append(expression_step(self.rest, variables, self.legend, further=bool(steps)))
+        return steps
+
+    @property
+    def _ranges(self) -> tuple[Condition, ...]:
+        regions = (part.terms[0].region for part in self.structure.priors if not part.terms[1:])
+        axes = {
+            x: a for region in regions for x, a in region.axes.items() if not isinstance(a, Points)
+        }
+        return Region(axes).facts()
+
+    @cached_property
+    def _tables(self) -> dict[Symbol | None, BayesTable]:
+        """Among several parameters, the Bayes table of each finite one that depends on no other.
+        The first serves for the whole model too."""
+        structure = self.structure
+        if any(map(symbols_of, self.fixed.values())):
+            return {}
+        found: dict[Symbol | None, BayesTable] = {}
+        plain = structure.priors[1:] and structure.event is None and not structure.evidence.symbols
+        free = [part for part in structure.priors if part.variables[0] not in self.fixed]
+        likelihood = [*filter(None, (term.subs(self.fixed) for term in structure.likelihood))]
+        for part in free if plain else ():
+            others = [own for own in free if own is not part]
+            if all(term.symbols <= set(part.variables) for term in part.terms) and (
+                table := BayesTable.of(likelihood, part, structure.evidence, others)
+            ):
+                found = {None: table, part.variables[0]: table} | found
+        return found
+
+    def prior_steps(self) -> list[Step]:
+        """The prior in numbers. A Bayes table shows a finite one, unless there are others."""
+        steps = [step(("Before the data, ", *self.structure.description, "."), detail="brief")]
+        for part in self.structure.priors if self.structure.priors[1:] else ():
+            dist = Univariate(part.variables[0], part.terms)
+            if len(part.variables) == 1 and part.named is None and not few_values(dist):
+                words = ("This is the prior of ", *names(part.variables), ".")
+                steps += filter(None, [mass_step(words, dist)])
+        return steps
+
+    def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
+        return self._posterior_steps(x) if x is None or x in self._tables else None
+
+    def evidence_steps(self, label: Label) -> Iterator[Step] | None:
+        table = self._tables.get(None)
+        if table is None:
+            return None
+        return chain(self.stated_steps(), table.averaging_steps(), table.evidence_steps(label))
+
+    def stated_steps(self) -> Iterator[Step]:
+        """The likelihood, the prior and the data."""
+        structure = self.structure
+        yield from self.model_steps() if self.blocks else ()
+        yield from self.prior_steps()
+        free = frozenset(structure.variables)
+        shown = [
+            y
+            for rows in self.blocks
+            for y in rows.shape(free).symbols.union(*(c.symbols for c in rows.support))
+        ]
+        yield from values_step(self.blocks, frozenset(shown), self.legend)
+
+    def _posterior_steps(self, x: Symbol | None) -> Iterator[Step]:
+        structure, table = self.structure, self._tables.get(x)
+        yield from self.stated_steps()
+        if table is None:
+            yield from updating(structure.likelihood, structure, structure.evidence)
+            return
+        yield from table.averaging_steps()
+        yield from table.posterior_steps()
+        yield from table.conditional_steps() if x is None else ()

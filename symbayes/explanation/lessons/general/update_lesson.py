@@ -1,0 +1,255 @@
+"""The general lesson: likelihood and prior in letters, their product, and then the numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, combinations
+
+from flint import fmpq
+
+from symbayes.algebra.evaluation import short_value
+from symbayes.derivation.display import show, show_arranged
+from symbayes.derivation.shortest_forms import length
+from symbayes.derivation.tree import Equation, Label, Leaf, Step, step
+from symbayes.exact.scalars import Symbol, digits_of, symbols_of
+from symbayes.explanation import naming
+from symbayes.explanation.in_numbers import model_steps
+from symbayes.explanation.lessons.general import update_steps
+from symbayes.explanation.lessons.general.evidence_steps import LetteredEvidence
+from symbayes.explanation.lessons.general.stated_lesson import StatedLesson
+from symbayes.explanation.lessons.general.update import Marginal, Update
+from symbayes.explanation.lessons.statement_steps import likelihood_step, prior_step
+from symbayes.explanation.letters.lettered import Lettered, agreement
+from symbayes.explanation.letters.lettering import (
+    lettered_expression,
+    lettered_prior,
+    prior_stems,
+    tags,
+)
+from symbayes.explanation.structure import Structure
+from symbayes.integration.rules.continuous.polynomial import PolynomialIntegral
+from symbayes.runtime.lazy import cached_property
+
+_BOARD_LENGTH = 14  # of a formula in numbers that is integrated on the board, in letters' worth
+_BOARD_DIGITS = 12  # of its integral
+
+
+class UpdateLesson(StatedLesson):
+    """It suits any model of a few parameters whose likelihood and priors each have one formula."""
+
+    def __init__(self, structure: Structure, suffix: str) -> None:
+        super().__init__(structure, suffix)
+        free = frozenset(structure.variables) - self.fixed.keys()
+        parts = [part for part in structure.priors if free.issuperset(part.variables)]
+        alike = any(first & second for first, second in combinations(map(prior_stems, parts), 2))
+        own = (
+            tags([frozenset(p.variables) for p in parts], by_name=True)
+            if alike
+            else [""] * len(parts)
+        )
+        priors = [
+            lettered_prior(part, free, self.legend, tag + suffix)
+            for part, tag in zip(parts, own, strict=True)
+        ]
+        for x, value in self.fixed.items():
+            self.legend.set(x, value)
+        self._marginals: dict[Symbol, Marginal] = {}
+        if self.rest is not None and priors:
+            legend = self.legend.copy()
+            rest = lettered_expression(self.rest, free, legend)
+            self.update = Update.of(self.blocks, rest, priors, structure.event, legend)
+            if self.update.factors:  # or else its letters would lead nowhere
+                self.legend, self.rest = legend, rest
+                return
+        self.update = Update.of(self.blocks, self.rest, priors, structure.event, self.legend)
+        # The data have cut a short formula, which is a family only by a stretch: 1/θ³ on (1/2, 1).
+        cuts = (f.cut for f in self.update.factors or () if f.cut)
+        if any(symbols_of(cut.lower) or symbols_of(cut.upper) for cut in cuts) and self._by_hand:
+            self.update = replace(self.update, factors=None)
+
+    def prior_steps(self) -> list[Step]:
+        return self._prior_steps
+
+    @cached_property
+    def _prior_steps(self) -> list[Step]:
+        update = self.update
+        steps = [prior_step(update.priors, update.variables, update.known)] if update.priors else []
+        if self.fixed:
+            words = ("This model fixes ", *self.legend.listing(list(self.fixed)), ".")
+            steps.append(step(words, detail="brief"))
+        if (event := self.structure.event) is not None:
+            words = ("The prior is then restricted to ", Leaf(event), ", and rescaled.")
+            steps.append(step(words, detail="brief"))
+        return steps
+
+    @cached_property
+    def _by_hand(self) -> bool:
+        """Whether the numbers are the lesson: they make a formula that is short enough to
+        integrate on the board, or one that is a family by a chance of their own."""
+        evidence, variables = self.structure.evidence, self.update.variables
+        if evidence.symbols:
+            return True
+        if len(variables) > 1:
+            return False
+        if not self.update.factors and naming.recognise(variables, evidence.terms):
+            return True
+        value = short_value(evidence.kernel, 400) if self._is_short else None
+        plain = isinstance(value, fmpq) or len(evidence.parts) == 1
+        return value is not None and plain and digits_of(value) <= _BOARD_DIGITS
+
+    @property
+    def _is_short(self) -> bool:
+        parts = self.structure.evidence.parts
+        return sum(length(show(part.term.kernel)) for part in parts) <= _BOARD_LENGTH
+
+    def _has_no_posterior(self, x: Symbol | None) -> bool:
+        return x in self.fixed or not self.update.priors
+
+    def _marginal(self, x: Symbol) -> Marginal:
+        if x not in self._marginals:
+            self._marginals[x] = self.update.about(x).marginal(x)
+        return self._marginals[x]
+
+    def posterior(self, x: Symbol | None = None) -> Lettered | None:
+        update = self.update
+        if self._has_no_posterior(x) or (update.factors is None and self._by_hand):
+            return None
+        if x is None and self.fixed:
+            return None
+        if x is None and len(update.priors) > 1:
+            return Lettered(update.variables, update.posterior, self.legend)
+        x = x or update.variables[0]
+        found = self._marginal(x)
+        if (family := found.family) is None or family.subject != x:
+            return Lettered((x,), found.term, found.legend)
+        prior = next((p.named for p in update.priors if p.stated.variables == (x,)), None)
+        return Lettered((x,), found.term, found.legend, family.named, family.cut, prior)
+
+    def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
+        if self._has_no_posterior(x):
+            return super().posterior_steps(x)
+        if x is not None and self.update.factors is None and self._by_hand:
+            return None
+        update = self.update if x is None else self.update.about(x)
+        working = self._named if update.factors else self._unnamed
+        return chain(self._opening(update), working(update, x if update.priors[1:] else None))
+
+    def _opening(self, update: Update) -> Iterator[Step]:
+        if update is self.update:
+            yield from self.model_steps()
+            yield from self.prior_steps()
+        else:
+            own = naming.names(update.variables)
+            yield step(
+                (
+                    *("Likelihood and prior both split into a factor in ", *own),
+                    " and a factor in the other parameters, which can be left aside.",
+                ),
+                detail="brief",
+            )
+            yield from (likelihood_step(b, update.variables, self.legend) for b in update.blocks)
+            yield prior_step(update.priors, update.variables, update.known)
+        yield update_steps.product_step(update)
+
+    def _named(self, update: Update, x: Symbol | None) -> Iterator[Step]:
+        yield from update_steps.family_steps(update)
+        legend, wanted = self.legend, update.factors or ()
+        needed, steps = update.posterior.symbols, list[Step]()
+        if x is not None:
+            marginal = self._marginal(x)
+            if marginal.family not in wanted:
+                steps += update_steps.marginal_steps(update, x, marginal)
+            legend, wanted = marginal.legend, (marginal.family,) if marginal.family else ()
+            needed = wanted[0].term.symbols if wanted else needed
+        numbers = list(update_steps.substitution_steps(update, legend, needed))
+        steps += numbers
+        if wanted and (numbers or (x is not None and not steps)):
+            words = update_steps.conclusion(wanted, legend)
+            if steps and not steps[-1].equations:
+                steps[-1] = _joined(steps[-1], step(words))
+            else:
+                steps.append(step(words, detail="brief"))
+        yield from steps[:-1]
+        yield from (replace(s, claims=(*s.claims, self._agreement(update))) for s in steps[-1:])
+
+    def _unnamed(self, update: Update, x: Symbol | None) -> Iterator[Step]:
+        held = self._agreement(update)
+        if x is not None:
+            yield from update_steps.marginal_steps(update, x, self._marginal(x))
+        numbers = update_steps.substitution_steps(update, self.legend, update.posterior.symbols)
+        if self._by_hand:
+            yield from numbers
+            first, *others = model_steps.normalising(update.variables, self.structure.evidence)
+            again = "Put the numbers in." if first.equations[0].up_to_constant_in else None
+            reason = again or "The constant to divide by is the marginal likelihood."
+            yield replace(first, reason=(reason,), claims=(*first.claims, held))
+            yield from others
+        elif x is None or self._marginal(x).family is None:
+            counted = all(axis.discrete for axis in update.joint.region.axes.values())
+            total = "sum" if counted else "integral"
+            words = (
+                "This is not the kernel of one of the usual families. The posterior is the kernel "
+                f"divided by its {total}, so each probability or moment is a ratio of two {total}s."
+            )
+            verdict, values = Step((words,), detail="brief", claims=(held,)), list(numbers)
+            if values and not values[-1].equations and not values[-1].table:
+                yield from (*values[:-1], _joined(verdict, values[-1]))
+            else:
+                yield from (verdict, *values)
+        else:
+            yield from numbers
+            family, legend = self._marginal(x).family, self._marginal(x).legend
+            assert family is not None
+            chains = tuple(map(legend.evaluation, family.letters))
+            yield Step(
+                update_steps.conclusion([family], legend),
+                chains,
+                detail="brief",
+                claims=(held,),
+            )
+
+    def _agreement(self, update: Update) -> Equation:
+        """For the verifier: with its numbers put in, the lesson's posterior is the model's."""
+        actual = [part.term for part in self.structure.evidence.parts]
+        formula = show_arranged(update.posterior.kernel)
+        return self.legend.in_numbers(agreement(formula, actual, update.variables))
+
+    @cached_property
+    def evidence(self) -> LetteredEvidence | None:
+        """The marginal likelihood in letters, unless its numbers are the lesson."""
+        worked, update = self.structure.evidence, self.update
+        stages = (stage for part in worked.parts for stage in part.stages)
+        solutions = (solution for stage in stages for solution in stage.move.solutions)
+        expanded = any(isinstance(solution, PolynomialIntegral) for solution in solutions)
+        if not update.priors:
+            value = short_value(worked.kernel, 400)
+            if self.rest or (isinstance(value, fmpq) and digits_of(value) <= _BOARD_DIGITS):
+                return None
+        elif self._by_hand and (expanded or not update.factors):
+            return None
+        elif not update.factors and not update.blocks:
+            return None  # no letter would stand for anything
+        if update.event is not None and self.structure.improper:
+            return None
+        found = LetteredEvidence.of(update)
+        known = self.structure.symbols.union(self.legend.values)
+        return found if found and found.symbols <= known else None
+
+    def evidence_steps(self, label: Label) -> Iterator[Step] | None:
+        if self.evidence is None:
+            return None
+        working = self.evidence.steps(label, self.structure.evidence.kernel)
+        return chain(self.model_steps(), self.prior_steps(), working)
+
+
+def _joined(first: Step, second: Step) -> Step:
+    """Two steps of words alone, as one."""
+    short = (s.reason if s.abridged is None else s.abridged for s in (first, second))
+    return replace(
+        first,
+        reason=(*first.reason, " ", *second.reason),
+        abridged=tuple(w for words in short if words for w in (" ", *words))[1:],
+        claims=first.claims + second.claims,
+        from_decimals=first.from_decimals or second.from_decimals,
+    )

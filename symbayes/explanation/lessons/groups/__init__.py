@@ -1,0 +1,1 @@
+"""Like parameters, written with an index: hierarchies, and the shares of categories."""

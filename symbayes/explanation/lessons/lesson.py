@@ -1,0 +1,57 @@
+"""What a lesson on a model offers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Self
+
+from symbayes.derivation.tree import Label, Step
+from symbayes.exact.scalars import Scalar, Symbol
+from symbayes.explanation.letters.lettered import Lettered, Sequel
+from symbayes.explanation.structure import Structure
+from symbayes.integration.rule import Named
+
+
+class Lesson:
+    """A model worked in letters. A method that gives None leaves the working to the numbers."""
+
+    structure: Structure
+
+    @classmethod
+    def plan(cls, structure: Structure, suffix: str = "") -> Self | None:
+        """The lesson, if this kind suits the model. A `suffix` marks the letters of the prior as
+        those of one hypothesis among several."""
+        raise NotImplementedError
+
+    def avoiding(self, symbols: frozenset[Symbol]) -> Self | None:
+        """The same lesson, with none of these symbols of a question among its letters."""
+        return self.plan(replace(self.structure, symbols=self.structure.symbols | symbols))
+
+    def model_steps(self) -> list[Step]:
+        """The sampling model and its likelihood. The other derivations begin with these steps."""
+        raise NotImplementedError
+
+    def prior_steps(self) -> list[Step]:
+        """Every prior. The other derivations go on with these."""
+        raise NotImplementedError
+
+    def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
+        """The whole derivation of the joint posterior, or of the marginal of x."""
+        raise NotImplementedError
+
+    def posterior(self, x: Symbol | None = None) -> Lettered | None:
+        """What those steps end on."""
+        return None
+
+    def combination(self, s: Scalar) -> Sequel | None:
+        """The posterior of a sum of multiples of several parameters."""
+        return None
+
+    def prediction(self, sampling: Named, new: Symbol) -> Sequel | None:
+        """The posterior predictive, if this kind of lesson has its own way to it."""
+        return None
+
+    def evidence_steps(self, label: Label) -> Iterator[Step] | None:
+        """The whole derivation of the marginal likelihood."""
+        return None

@@ -1,0 +1,1 @@
+"""The t-test, and the test of association in a table."""

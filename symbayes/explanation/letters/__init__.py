@@ -1,0 +1,1 @@
+"""Letters for a model's numbers, and distributions and formulas in them."""

@@ -118,6 +118,8 @@ class PosteriorSection:
         lettered = posterior.lettered
         if lettered is None or lettered.named is None or lettered.cut is not None:
             return
+        if "mean" in lettered.named.arguments:  # the update has found it already
+            return
         with suppress(SymbayesError):
             steps = posterior.mean().derivation.steps
             if 0 < len(self.ledger.copy().enter(steps)) <= _SHORT_WORKING:

@@ -83,10 +83,13 @@ def introduction(
         yield tabulated or step(reason, detail="brief")
 
 
-def conclusion(variables: Sequence[Symbol], terms: Sequence[Term], role: str) -> Iterator[Step]:
-    """The steps that name a distribution once its kernel is known."""
+def conclusion(
+    variables: Sequence[Symbol], terms: Sequence[Term], role: str, divisor: Label | None = None
+) -> Iterator[Step]:
+    """The steps that name a distribution once its kernel is known, or also its `divisor`."""
     form = recognise(variables, terms)
-    so = partial(stated, (f"So the {role or 'marginal'}",), variables)
+    lead: Prose = ("Divide by ", divisor, ": the") if divisor else ("So the",)
+    so = partial(stated, (*lead, f" {role or 'marginal'}"), variables)
     if form is None and len(variables) > 1 and (factors := factorise(terms)):
         for _, factor in factors[:_MOST_SHOWN_MOVES]:
             yield from factor.solution.recognition() if factor.solution else ()
@@ -102,7 +105,7 @@ def conclusion(variables: Sequence[Symbol], terms: Sequence[Term], role: str) ->
         pieces = (recognise(variables, [cell]) for cell in found[:MOST_DESCRIBED_PIECES])
         yield _naming(density_step(so(ending), variables, terms, role), pieces)
         return
-    yield from form.solution.recognition() if form.solution else ()
+    yield from form.solution.recognition() if form.solution and not divisor else ()
     last = density_step(so(form.description()), variables, terms, role, form.usual(variables))
     yield _naming(last, [form])
 

@@ -396,4 +396,6 @@ def normalising(variables: Sequence[Symbol], evidence: Worked) -> Iterator[Step]
                 for p in evidence.parts
             )
             yield Step(("The posterior weight of each piece is its share of ", label, "."), shares)
-    yield from distribution_steps.conclusion(variables, posterior, "posterior")
+    yield from distribution_steps.conclusion(
+        variables, posterior, "posterior", None if named else Label("m")
+    )

@@ -89,9 +89,8 @@ def likelihood_step(rows: LetteredRows, variables: Sequence[Symbol], legend: Leg
     trial = _trial_frame(rows)
     whole = rows.kernel(trial)
     last = rows.shape(frozenset(own), trial) if own else whole
-    less = (", and factors that are free of ", *listed(map(Leaf, own)), " can be dropped") * (
-        last != whole
-    )
+    # The constants are not said to be idle, since a marginal likelihood needs them.
+    less = (" As a function of ", *listed(map(Leaf, own))) * (last != whole)
     first, known = show_arranged(whole), throughout(rows.one.region)
     known = tuple(c.subs(dict(rows.links)) for c in known)
     if not rows.several:
@@ -106,7 +105,7 @@ def likelihood_step(rows: LetteredRows, variables: Sequence[Symbol], legend: Leg
             )
         words = (
             *opening,
-            *(f" The likelihood is its {'probability' if discrete else 'density'}", *less, "."),
+            f" The likelihood is its {'probability' if discrete else 'density'}.",
         )
         return Step((*words, *_support(rows, own)), (chain,), detail="brief")
     first = Indexed("product", show_arranged(rows.written(rows.one.kernel)), trial)
@@ -120,7 +119,7 @@ def likelihood_step(rows: LetteredRows, variables: Sequence[Symbol], legend: Leg
         *("There are ", quoted(rows.size), " independent observations ", Leaf(rows.datum), " ~ "),
         *(*model, *_summaries(rows, bool(identity))),
         f" The likelihood is the product of their {'probabilities' if discrete else 'densities'}",
-        *(*less, ".", *_sufficiency(rows, last), *_support(rows, own)),
+        *(".", *_sufficiency(rows, last, less), *_support(rows, own)),
     )
     chains = tuple(replace(e, where=meanings) for e in (*identity, chain))
     return Step(words, chains, detail="brief", claims=(exact,))
@@ -192,14 +191,19 @@ def _letter_of(size: Scalar) -> list[Symbol]:
     return [x for x in symbols_of(size) if variable(x) == size]
 
 
-def _sufficiency(rows: LetteredRows, kernel: Kernel) -> Prose:
+def _sufficiency(rows: LetteredRows, kernel: Kernel, proviso: Prose) -> Prose:
     """That nothing about the data matters but a few statistics."""
     names = [Leaf(x) for x in ordered(kernel.symbols) if isinstance(x, Statistic)]
     names += (Leaf(x) for x, _ in rows.summaries if x in kernel.symbols)
     if not names or rows.rest != ONE:
         return ()
     size = [quoted(rows.size)] * bool(symbols_of(rows.size) & kernel.symbols)
-    return (" The data enter only through ", *listed([*size, *names]), ".")
+    shaped = (*proviso, ", its shape depends on the data only through ")
+    return (
+        *(shaped if proviso else [" The data enter only through "]),
+        *listed([*size, *names]),
+        ".",
+    )
 
 
 def _support(rows: LetteredRows, own: Sequence[Symbol]) -> Prose:

@@ -20,7 +20,17 @@ from symbayes.derivation.formulas import less, number, sum_of
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.parts import functions_in
 from symbayes.derivation.shortest_forms import length
-from symbayes.derivation.tree import Fraction, Leaf, Node, Prose, Quantity, Step, equation, step
+from symbayes.derivation.tree import (
+    Call,
+    Fraction,
+    Leaf,
+    Node,
+    Prose,
+    Quantity,
+    Step,
+    equation,
+    step,
+)
 from symbayes.errors import SymbayesError
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Scalar, as_integer, symbols_of
@@ -104,6 +114,9 @@ def _by_shares(
     shares = None if _count(d, ranges) == 1 and not given else Shares.of(d)
     if shares is None and not (own.discrete and d.family):
         return None
+    plain = not (given or inside or d.lettered.cut or ranges[1:])
+    if shares and plain and (tail := _upper_tail(shares, answer, event, shares.ends(ranges[0]))):
+        return [tail]
     if shares:
         words = _from_distribution_function(d, [*map(shares.ends, ranges)])
         sides, below = (shares.stages([*map(shares.ends, part)]) for part in (ranges, whole))
@@ -123,6 +136,21 @@ def _by_shares(
     words += (" Where ", *listed(Leaf(c.expression()) for c in inside), ",")
     beyond = step("Outside that range, it has its value at the nearer end.", detail="brief")
     return [*opening, Step(words, (d.legend.in_numbers(part),), detail="brief"), beyond]
+
+
+def _upper_tail(shares: Shares, answer: Answer, event: Sequence[Case], ends: Ends) -> Step | None:
+    """A tail that is itself the tabulated function, so that 1 − (1 − Q) would be a detour."""
+    (lower, upper), d, above = ends, shares.d, shares.above
+    if lower is None or upper is not None or above is None or not isinstance(above.node, Call):
+        return None
+    if shares.standard or above.node.name not in TABULATED or not d.family or d.noun == "sum":
+        return None
+    words = (
+        *("The probability that ", Leaf(d.x), " is above ", quoted(lower)),
+        *(" is the upper tail of ", *d.name, f", which is {TABULATED[above.node.name]}."),
+    )
+    formula = put_in(above.node, {shares.t: show(lower)})
+    return d.by_formula(words, answer, d.normalised(d.integral(cases=event)), formula)
 
 
 def _from_distribution_function(d: LetteredDensity, ranges: Sequence[Ends]) -> Prose:

@@ -9,7 +9,7 @@ from operator import mul
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import ONE, Base, Kernel
+from symbayes.algebra.kernel import ONE, Base, Kernel, product
 from symbayes.algebra.regions import Region
 from symbayes.algebra.rows import Squared
 from symbayes.algebra.signs import sign_on
@@ -112,6 +112,7 @@ class LetteredEvidence:
         parts = [show_arranged(k) for k in (update.likelihood, self.prior) if k != ONE]
         posed = integral_over(Product(tuple(parts), dotted=True), whole, update.variables)
         words = "The marginal likelihood averages the likelihood over the prior."
+        words += " Here every constant counts." * (whole.kernel != product(update.shapes))
         chains = (*map(legend.definition, update.bounds), legend.in_numbers(equation(label, posed)))
         yield Step((words,), chains, detail="brief")
         if self.constant is not None:

@@ -34,7 +34,7 @@ def test_a_common_constant_is_never_worked_out():
 def test_two_fixed_values_have_a_letter_each():
     data = sb.Normal(mu, sd=0.5).likelihood([5.1, 6.2, 5.8, 5.5, 6.0])
     text = words(sb.bayes_factor(*hypotheses(data, sb.PointMass(5), sb.PointMass(6))))
-    assert "μ₀ = 5 and μ₁ = 6" in text and "exp(−4.4)" in text  # 5(0.28² − 0.72²)/0.5
+    assert "μ₀ = 5 and μ₁ = 6" in text and "≈ 0.01228" in text  # exp(5(0.28² − 0.72²)/0.5)
 
 
 def test_a_comparison_states_the_likelihood_and_the_data_once():

@@ -4,6 +4,7 @@ Each family bounds itself at complex parameters, where |p| is K times the densit
 parameters. `numerics/marginals/mixture.py` says what the bounds must satisfy.
 """
 
+import math
 from typing import ClassVar
 
 from flint import acb, arb, fmpq
@@ -13,7 +14,9 @@ from symbayes.algebra.kernel import Kernel, as_kernel, power
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.exact import balls
+from symbayes.exact.complex_boxes import PLUS_MINUS_ONE
 from symbayes.exact.factoring import cancel
+from symbayes.exact.polynomials import coefficients
 from symbayes.exact.scalars import HALF, Scalar, symbols_of
 from symbayes.integration.rule import Named
 from symbayes.numerics.marginals.mixture import Component
@@ -22,8 +25,10 @@ from symbayes.special import incomplete_beta, incomplete_gamma
 
 _NO_BOUND = arb.nan(), arb.nan()
 _QUICK_SHAPE = 300  # past which Arb's series for an incomplete Γ is slow, or loses its digits
-_QUICK_RATIO = 0.95  # past which the series for an incomplete B falls too slowly
-_LOST_BITS = 32  # of the working precision; a mesh has more guard bits than that
+_MOST_TERMS, _STRIDE = (
+    4000,
+    8,
+)  # of the series for an incomplete B, and the step in which they are counted
 
 
 class Conditional:
@@ -32,7 +37,8 @@ class Conditional:
     support: ClassVar[Interval]
 
     def __init__(self, first: Scalar, second: Scalar, region: Region) -> None:
-        self.parameters, self.region = (first, second), region
+        self.parameters: tuple[Scalar, ...] = first, second
+        self.region = region
 
     @property
     def steepness(self) -> Kernel:
@@ -70,7 +76,7 @@ class _Normal:
         self.mean, self.variance, self.rate = mean, variance, (2 * variance).rsqrt()
         self.top = self.rate / arb.const_sqrt_pi()
 
-    def cdf(self, x: arb) -> arb:
+    def cdf(self, x: arb, slack: arb) -> arb:
         return ((self.mean - x) * self.rate).erfc() / 2
 
     def pdf(self, x: arb) -> arb:
@@ -145,16 +151,12 @@ def _gamma_loss(a: acb) -> arb:
     return height * height * (least + 1) / (2 * least * least) if least > 0 else arb.nan()
 
 
-def _serves(probability: arb) -> bool:
+def _gamma_share(upper: bool, shape: arb, z: arb, slack: arb) -> arb:
     """A plain series is quicker, and a component needs only absolute accuracy."""
-    return bool(probability.rad() < arb(2) ** (_LOST_BITS - balls.precision()))
-
-
-def _gamma_share(upper: bool, shape: arb, z: arb) -> arb:
-    if max(shape.mid(), z.mid()) < _QUICK_SHAPE and _serves(
-        p := z.gamma_lower(shape, regularized=1)
-    ):
-        return 1 - p if upper else p
+    if max(shape.mid(), z.mid()) < _QUICK_SHAPE:
+        p = z.gamma_lower(shape, regularized=1)
+        if p.rad() < slack:
+            return 1 - p if upper else p
     return incomplete_gamma.share(upper, shape, z)
 
 
@@ -163,8 +165,8 @@ class _Gamma:
         self.shape, self.rate, self.power = shape, rate, shape - 1
         self.log_scale = shape * rate.log() - shape.lgamma()
 
-    def cdf(self, x: arb) -> arb:
-        return _gamma_share(False, self.shape, self.rate * x)
+    def cdf(self, x: arb, slack: arb) -> arb:
+        return _gamma_share(False, self.shape, self.rate * x, slack)
 
     def pdf(self, x: arb) -> arb:
         return (self.log_scale + self.power * x.log() - self.rate * x).exp()
@@ -214,8 +216,8 @@ class GammaConditional(Conditional):
 
 
 class _InverseGamma(_Gamma):
-    def cdf(self, x: arb) -> arb:
-        return arb() if x.is_zero() else _gamma_share(True, self.shape, self.rate / x)
+    def cdf(self, x: arb, slack: arb) -> arb:
+        return arb() if x.is_zero() else _gamma_share(True, self.shape, self.rate / x, slack)
 
     def pdf(self, x: arb) -> arb:
         return (self.log_scale - (self.shape + 1) * x.log() - self.rate / x).exp()
@@ -247,20 +249,48 @@ class InverseGammaConditional(GammaConditional):
         return _InverseGamma(*parameters)
 
 
+def _beta_series(n: arb, c: arb, z: arb, slack: arb) -> arb:
+    """F(n, 1; c; z) for nz < c, to about this error, or NaN. Arb bounds the terms that are left
+    out; floats only choose how many to take, which spares its slow transformations."""
+    above, below, x, size = float(n), float(c), float(z), float(-slack.log())
+    for count in range(0, _MOST_TERMS, _STRIDE):
+        ratio = max(x * (above + count) / (below + count), 2.0**-64)
+        if ratio < 1 and size < math.log((1 - max(ratio, x)) / 4):
+            return acb(z).hypgeom([n, 1], [c], n=count).real
+        size += _STRIDE * math.log(ratio)
+    return arb.nan()
+
+
 class _Beta:
     def __init__(self, a: arb, b: arb) -> None:
         self.a, self.b, self.left, self.right = a, b, a - 1, b - 1
         self.log_scale = (a + b).lgamma() - a.lgamma() - b.lgamma()
 
-    def cdf(self, x: arb) -> arb:
-        """The tail without the mean is x^a (1 − x)^b F(a + b, 1; a + 1; x)/(a·B), or its mirror."""
-        upper = bool((x * (self.a + self.b) - self.a).mid() > 0)
+    def cdf(self, x: arb, slack: arb) -> arb:
+        """By the first of four ways that is close enough."""
+        size = self.a + self.b
+        upper = bool((x * size - self.a).mid() > 0)
         z, shape = (1 - x, self.b) if upper else (x, self.a)
-        if 0 < z < _QUICK_RATIO:
-            series = z.hypgeom([self.a + self.b, 1], [shape + 1])
-            if _serves(tail := series * self.pdf(x) * x * (1 - x) / shape):
+        if 0 < z < 1:
+            # In the log odds the density is log-concave, so its tail lies under its tangent.
+            height, slope = self.pdf(x) * x * (1 - x), shape - z * size
+            tail = (height / slope).union(0)
+            if not tail.rad() < slack and (near := self._normal(x, slack)) is not None:
+                return near
+            if not tail.rad() < slack:
+                # The tail is F(a + b, 1; a + 1; x) times the height, over a.
+                tail = _beta_series(size, shape + 1, z, slack * shape / height) * height / shape
+            if tail.rad() < slack:
                 return 1 - tail if upper else tail
         return incomplete_beta.share(False, self.a, self.b, x)
+
+    def _normal(self, x: arb, slack: arb) -> arb | None:
+        """Stein's method. With n = a + b, E (X − m) g(X) = E τ g′(X) for τ = X (1 − X)/n. So the
+        normal cdf is out by at most E |τ − σ²|/σ², which is at most 1/(nσ) as |τ′| ≤ 1/n."""
+        mean, sd = self.hill()
+        if not (error := 1 / ((self.a + self.b) * sd)) < slack:
+            return None
+        return _Normal(mean, sd * sd).cdf(x, slack) + PLUS_MINUS_ONE * error
 
     def pdf(self, x: arb) -> arb:
         return (self.log_scale + self.left * x.log() + self.right * (-x).log1p()).exp()
@@ -276,23 +306,59 @@ class _Beta:
         return self.a / n, (self.a * self.b / (n + 1)).sqrt() / n
 
 
+def _beta_loss(a: acb, b: acb, mean: acb) -> arb:
+    """A bound for log K that is small for a nearly real mean m = a/n, however large n = a + b is.
+
+    By Binet's formula log Γ(z) is Stirling's plus J(z), with |J(z)| ≤ J(Re z) ≤ 1/(12 Re z). Let
+    m′ = Re a/Re n. The leading terms of log K come to −Re(n φ(m)), where φ(m) = m log(m/m′) +
+    (1 − m) log((1 − m)/(1 − m′)). Both φ and φ′ vanish at m′, φ″ is 1/m + 1/(1 − m), and m − m′ is
+    Im m·(i + tan arg n). The square roots add at most ½ log(|a||b|/(Re a Re b)).
+    """
+    secants = [(z.imag.abs_upper() / z.real.lower()) ** 2 + 1 for z in (a, b, a + b)]  # squared
+    height = mean.imag.abs_upper()
+    drift = height * (secants[2] - 1).sqrt()
+    left, right = (mean.real - drift).lower(), (1 - mean.real - drift).lower()
+    if not (left > 0 and right > 0):
+        return arb.nan()
+    leading = (a + b).abs_upper() * height * height * secants[2] * (1 / left + 1 / right) / 2
+    return (
+        leading
+        + (secants[0] * secants[1]).log() / 4
+        + (1 / a.real.lower() + 1 / b.real.lower()) / 6
+    )
+
+
 class BetaConditional(Conditional):
-    """By shapes a and b, for which |Γ(a + b)| ≤ Γ(Re a + Re b), and xᵃ(1 − x)ᵇ ≤ a·B(a, b)."""
+    """By shapes a and b, for which |Γ(a + b)| ≤ Γ(Re a + Re b), and xᵃ(1 − x)ᵇ ≤ a·B(a, b).
+
+    K is B(Re a, Re b)/|B(a, b)|. The mean is kept as its limit for a large a + b and
+    a rest, so that its balls stay narrow there.
+    """
 
     support = Interval(fmpq(), fmpq(1))
 
+    def __init__(self, first: Scalar, second: Scalar, region: Region) -> None:
+        super().__init__(first, second, region)
+        size = first + second
+        for y in (y for y, axis in region.axes.items() if axis.upper is None):
+            above, below = coefficients(first, y), coefficients(size, y)
+            if above and below and max(above) == (top := max(below)) > 0:
+                limit = cancel(above[top] / below[top])
+                self.parameters += limit, (first - limit * size) / size
+                break
+
     @property
     def steepness(self) -> Kernel:
-        return as_kernel(sum(self.parameters, fmpq(2))) * 2
+        return as_kernel(sum(self.parameters[:2], fmpq(2))) * 2
 
     @property
     def peak(self) -> Kernel | None:
-        bounded = all(self._against_one(shape) in (0, 1) for shape in self.parameters)
+        bounded = all(self._against_one(shape) in (0, 1) for shape in self.parameters[:2])
         return self.steepness if bounded else None
 
     @property
     def course(self) -> tuple[int, bool]:
-        left, right = map(self._against_one, self.parameters)
+        left, right = map(self._against_one, self.parameters[:2])
         if left is None or right is None or left == right:
             return 0, False
         return (1 if left > right else -1), -1 in (left, right)
@@ -304,8 +370,12 @@ class BetaConditional(Conditional):
         return x.lower() * (1 - x.upper()) if x > 0 else arb()
 
     def growth(self, *parameters: acb) -> tuple[arb, arb]:
-        a, b = parameters
-        return _gamma_loss(a) + _gamma_loss(b), 2 * (a.abs_upper() + b.abs_upper() + 2)
+        a, b, *split = parameters
+        loss = _gamma_loss(a) + _gamma_loss(b)
+        if split and loss > 1:
+            mean = split[0] + split[1]
+            loss = closer if (closer := _beta_loss(a, b, mean)) < loss else loss
+        return loss, 2 * (a.abs_upper() + b.abs_upper() + 2)
 
 
 _FAMILIES: dict[str, type[Conditional]] = {
@@ -317,10 +387,12 @@ _FAMILIES: dict[str, type[Conditional]] = {
 }
 
 
-def conditional(named: Named, axis: Interval, region: Region) -> Conditional | None:
+def family_of(named: Named, axis: Interval) -> type[Conditional] | None:
     """The family that a rule has recognised on an axis, unless that truncates it."""
     kind = _FAMILIES.get(named.family)
-    if kind is None or axis != kind.support:
-        return None
+    return kind if kind and axis == kind.support else None
+
+
+def parameters_of(named: Named) -> tuple[Scalar, Scalar]:
     *shape, last = (s for s in named.arguments.values() if not isinstance(s, str | tuple))
-    return kind(shape[0] if shape else fmpq(1), last, region)
+    return shape[0] if shape else fmpq(1), last

@@ -26,6 +26,7 @@ from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError, DivisionError, LimitError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
+from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import Symbol, symbols_of
 from symbayes.integration.engine import ENGINE, integrate, marginalise
 from symbayes.integration.rules.multivariate.elimination import bernstein_form
@@ -122,16 +123,19 @@ class UnevaluatedMarginal(Factor):
 def _mixture(
     term: Term, x: Symbol, axis: Interval, others: dict[Symbol, Interval]
 ) -> Marginal | None:
-    from symbayes.integration.conditionals import conditional
+    from symbayes.integration.conditionals import family_of, parameters_of
     from symbayes.numerics.marginals.mixture import Mixture
+    from symbayes.numerics.quadrature.atlas import Atlas
 
     with suppress(UnsolvedError, DivergenceError):
         move = ENGINE.line_move(term, x)
         if move and move.remainder and len(move.solutions) == 1 and move.solutions[0].named:
-            family = conditional(move.solutions[0].named, axis, Region(others))
             weights = list(cells(move.remainder[0]))
-            if family and len(weights) == 1 and weights[0].region.axes == others:
-                return Mixture(weights[0].kernel, others, family)
+            kind = family_of(named := move.solutions[0].named, axis)
+            if kind and len(weights) == 1 and weights[0].region.axes == others:
+                atlas, scale = Atlas.of(weights[0].kernel, others)
+                first, second = (substitute(s, atlas.images) for s in parameters_of(named))
+                return Mixture(atlas, scale, kind(first, second, Region(atlas.axes)))
     return None
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import Self, TypeAlias
 
 from flint import arb
 
@@ -18,24 +18,9 @@ from symbayes.integration.engine import integrate
 from symbayes.numerics.marginals.marginal import GUARD_BITS, Marginal, marginal_in
 from symbayes.runtime.records import record
 
-if TYPE_CHECKING:
-    from symbayes.numerics.quadrature.integral import CertifiedIntegral
-
 Intervals: TypeAlias = Sequence[tuple[Scalar | None, Scalar | None]]
 
 _FORGONE_BITS = 20  # of the working precision, that an area need not have
-
-
-def _double_integrals(value: Kernel) -> list[CertifiedIntegral]:
-    if value.closed:
-        return []
-    from symbayes.numerics.quadrature.integral import CertifiedIntegral  # slow to import
-
-    return [b for b in value.flat.powers if isinstance(b, CertifiedIntegral) and len(b.axes) == 2]
-
-
-def is_double_integral(value: Kernel) -> bool:
-    return bool(_double_integrals(value))
 
 
 @record
@@ -47,17 +32,12 @@ class MeshCdf:
 
     @classmethod
     def of(cls, x: Symbol, parts: tuple[Term, ...]) -> Self | None:
-        if not (parts and all(marginal_in(part.kernel, x) for part in parts)):
-            return None
-        found = cls(x, parts)
-        found.serve(parts[0].kernel)
-        return found
+        meshed = parts and all(marginal_in(part.kernel, x) for part in parts)
+        return cls(x, parts) if meshed else None
 
-    def serve(self, value: Kernel) -> None:
-        """Offer the meshes to the double integrals in a value: a moment, or a normaliser."""
-        for integral in _double_integrals(value):
-            for marginal in self.marginals:
-                marginal.adopt(integral)
+    @property
+    def is_planar(self) -> bool:
+        return any(marginal.is_planar for marginal in self.marginals)
 
     @property
     def marginals(self) -> list[Marginal]:

@@ -14,7 +14,7 @@ from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, v
 from symbayes.integration.convergence import expectation
 from symbayes.integration.engine import Worked, integrate, listing
 from symbayes.integration.marginals import marginal_cells
-from symbayes.integration.mesh_areas import Intervals, MeshArea, MeshCdf, is_double_integral
+from symbayes.integration.mesh_areas import Intervals, MeshArea, MeshCdf
 from symbayes.integration.pushforward import pushforward, sources
 from symbayes.integration.rule import Named
 from symbayes.integration.rules.discrete.finite import finite_points
@@ -114,9 +114,6 @@ class Univariate:
         """E[x^k]. It is kept, as a summary needs the mean for the variance too."""
         if k not in self._moments:
             self._moments[k] = expectation([Term(power(variable(self.x), k))], self.posed)
-            planar = any(len(term.region.axes) == 2 for term in self.terms)
-            if planar and is_double_integral(self._moments[k].value) and self.mesh_cdf:
-                self.mesh_cdf.serve(self._moments[k].value)
         return self._moments[k]
 
     @cached_property

@@ -37,6 +37,7 @@ Pieces: TypeAlias = Sequence[Piece]
 
 SHORT_DEGREE = 12  # of a polynomial whose roots are worth writing down
 _WEIGHT_DIGITS = 2000  # of a coefficient in such a polynomial, past which balls are quicker
+_PLANAR_BITS = 22  # of a root on a mesh in two dimensions; it serves for four digits
 _FORGONE_BITS = 10  # of the working precision, that a marginal need not have
 _FACTOR_COST = 25  # operations, at a complex point
 
@@ -111,7 +112,9 @@ class Curve:
     @property
     def bits(self) -> int:
         """The precision at which its roots are first found."""
-        return COSTLY_BITS if self.marginal else ROOT_BITS
+        if self.marginal:
+            return _PLANAR_BITS if self.marginal.is_planar else COSTLY_BITS
+        return ROOT_BITS
 
     @cached_property
     def kernel(self) -> Kernel:

@@ -168,7 +168,7 @@ class _BracketSearch:
                     return False
                 if found == side:
                     break
-                distance *= 64
+                distance *= min(2 * distance / tolerance, arb(64))
         return True
 
 
@@ -312,14 +312,14 @@ class IsolatedRoot(Root):
 class CostlyRoot(IsolatedRoot):
     """One whose equation takes a mesh, so that it has no more bits than are asked for."""
 
-    _forgone, _fewest, _checked = 23, COSTLY_BITS + 2, 40
+    _forgone, _fewest, _checked = 24, 0, 40
 
     def _bracket(self, bits: int) -> Bracket:
         """A mesh's error is absolute, so a root near 0 or at a flat place may lack a few bits.
         They are added here, as a caller would triple the guard bits."""
         known = super()._bracket(bits)
         if 0 < (lacking := bits - known.ball().rel_accuracy_bits()) < bits:
-            self.known = known = self.problem.solved(bits + lacking + 10, known)
+            self.known = known = self.problem.solved(bits + lacking + 6, known)
         return known
 
     def near_exact(self) -> None:

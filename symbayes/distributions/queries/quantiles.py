@@ -30,7 +30,6 @@ from symbayes.integration.mesh_areas import MeshCdf
 from symbayes.integration.rule import Integrand
 from symbayes.integration.univariate import Piece, Univariate
 from symbayes.numerics.curves import centre
-from symbayes.numerics.marginals.marginal import ROUGH_BITS
 from symbayes.numerics.range_map import RangeMap
 from symbayes.numerics.roots import (
     COSTLY_BITS,
@@ -280,17 +279,22 @@ class Quantile:
         """The mesh's error is absolute, so a far tail takes a finer one."""
         tail = min(self.q, 1 - self.q)
         depth = max(0, tail.q.bit_length() - tail.p.bit_length() - _USUAL_DEPTH)
+        bits = bits if cdf.is_planar else max(bits, COSTLY_BITS + 2)  # one search serves a table
+        mesh_bits = bits + depth
+        start = known.coordinates(self.domain) if known else self._on_hill(cdf, mesh_bits)
+        return solve(partial(self._mesh_excess, cdf, mesh_bits), self.domain, bits, start)
+
+    def _on_hill(self, cdf: MeshCdf, bits: int) -> arb:
+        first, *others = cdf.marginals
+        near = None if others else first.near_quantile(self.q, self.domain, bits)
         with balls.working(64):
-            centre, width = cdf.marginals[0].hill
-            near = arb(centre) + width * _straightened(arb(self.q / (1 - self.q)).log())
-            low, high = (self.domain.coordinate(near + side * width / 4) for side in (-1, 1))
-            start = known.coordinates(self.domain) if known else low.union(high)
-        return solve(partial(self._mesh_excess, cdf, bits + depth), self.domain, bits, start)
+            if near is None or not near.is_finite():
+                centre, width = first.hill
+                score = _straightened(arb(self.q / (1 - self.q)).log())
+                near = centre + width * (score + arb(0, 1 / 4))
+            return self.domain.coordinate(near.lower()).union(self.domain.coordinate(near.upper()))
 
     def _mesh_excess(self, cdf: MeshCdf, bits: int, t: fmpq) -> arb:
-        twofold = bits > ROUGH_BITS and all(marginal.has_rough_mesh for marginal in cdf.marginals)
-        if twofold and side_of(rough := self._mesh_excess(cdf, ROUGH_BITS, t)):
-            return rough
         with balls.working(bits + 32):
             below = cdf.share([(None, t)], bits)
             if min(below.rel_accuracy_bits(), (1 - below).rel_accuracy_bits()) < 2:

@@ -9,7 +9,7 @@ from symbayes.algebra.kernel import GammaFunction, Kernel, as_kernel, gamma, pro
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import show
 from symbayes.derivation.tree import Step, step
-from symbayes.exact.scalars import Symbol, as_integer
+from symbayes.exact.scalars import Symbol, as_integer, constant_term
 from symbayes.integration.rule import MultivariateRule
 from symbayes.runtime.records import record
 
@@ -28,8 +28,9 @@ class RisingFactorials(MultivariateRule):
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
         kernel, room = term.kernel.flat, _MOST_RISING_FACTORS
         gammas = [b for b in kernel.powers if isinstance(b, GammaFunction) and b.symbols]
-        pairs = permutations(gammas, 2)
-        gaps = [(n, a, b) for a, b in pairs if (n := as_integer(b.argument - a.argument) or 0) > 0]
+        forms = [(b.argument - (c := constant_term(b.argument)), c, b) for b in gammas]
+        pairs = ((d - c, a, b) for (y, c, a), (z, d, b) in permutations(forms, 2) if y == z)
+        gaps = [(int(gap), a, b) for gap, a, b in pairs if gap > 0 and gap.q == 1]
         for n, low, high in sorted(gaps, key=lambda gap: -gap[0]):  # each goes down to the lowest
             if (e := as_integer(kernel.powers.get(high))) is None:
                 continue

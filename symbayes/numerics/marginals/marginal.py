@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from flint import arb, fmpq
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.exact.scalars import Scalar, Symbol
-
-if TYPE_CHECKING:
-    from symbayes.numerics.quadrature.integral import CertifiedIntegral
+from symbayes.numerics.range_map import RangeMap
 
 GUARD_BITS = 40
 """Beyond those that are wanted, for a logarithm of the order of 10^12 and for cancellation."""
-
-ROUGH_BITS = 12
-"""Enough for a plot, or to tell on which side of a root most points lie."""
 
 
 class Hill(NamedTuple):
@@ -34,8 +29,8 @@ class Marginal:
 
     log_concave = False
     """Whether g is proved to be so. Otherwise `density` takes any ball, and `ceiling` is known."""
-    has_rough_mesh = False
-    """Whether `ROUGH_BITS` cost so much less that a search should try them first."""
+    is_planar = False
+    """Whether its mesh has two dimensions, so that it should have no more bits than are needed."""
     direction = 0
     """1 or −1, if g is proved only to rise or only to fall."""
     pole = False
@@ -54,8 +49,9 @@ class Marginal:
     def slope(self, x: fmpq, bits: int) -> arb:
         return self.density(x, bits, 1)[1]
 
-    def adopt(self, integral: CertifiedIntegral) -> None:
-        """Offer the mesh to an integral that it can serve, such as that of a moment."""
+    def near_quantile(self, q: fmpq, domain: RangeMap, bits: int) -> arb | None:
+        """A narrow ball that is thought to hold it, if that spares costly values of `below`."""
+        return None
 
     def estimate(self, x: float) -> arb:
         """About g(x), for a plot. The error is not bounded."""

@@ -6,45 +6,53 @@ one error holds for the probability of every event in x, and a second bound give
 density and its derivatives at every x. On a cell that is left out, y is real and K = 1.
 """
 
-import math
+from bisect import bisect_left
 from collections.abc import Sequence
-from functools import cache, partial
-from itertools import compress, product, starmap
+from itertools import accumulate, compress, product, starmap
 from operator import mul
 from typing import NamedTuple, Protocol
 
 from flint import acb, arb, fmpq
 
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.regions import Interval, Region
 from symbayes.exact import balls
 from symbayes.exact.complex_boxes import PLUS_MINUS_ONE
-from symbayes.exact.scalars import Scalar, Symbol
-from symbayes.numerics.marginals.cell_bounds import beside, in_time, is_power_series
-from symbayes.numerics.marginals.marginal import GUARD_BITS, ROUGH_BITS, Hill, Marginal
+from symbayes.exact.scalars import Scalar, symbols_of
+from symbayes.numerics.marginals.marginal import GUARD_BITS, Hill, Marginal
+from symbayes.numerics.marginals.thinning import thinned
 from symbayes.numerics.quadrature import gauss_legendre, nodes
+from symbayes.numerics.quadrature.atlas import Atlas, plane_bits
 from symbayes.numerics.quadrature.boxes import ComplexBox
+from symbayes.numerics.quadrature.cell_bounds import beside, is_power_series
 from symbayes.numerics.quadrature.compiler import Compiler
-from symbayes.numerics.quadrature.forms import in_factors, with_rising_factorials
 from symbayes.numerics.quadrature.gauss_legendre import Cell
-from symbayes.numerics.quadrature.integral import budget, half_range_integrands
-from symbayes.numerics.quadrature.nodes import HalfRangeIntegrand, ProductNode
+from symbayes.numerics.quadrature.nodes import HalfRangeIntegrand, ProductNode, SumNode
 from symbayes.numerics.quadrature.points import GridEvaluator
+from symbayes.numerics.range_map import RangeMap
+from symbayes.numerics.roots import solve
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress, spend
 
-# By dimension: enough for a table, so that one mesh serves it; on a plane, first a rough one.
-_FEWEST_BITS = {1: (44,), 2: (ROUGH_BITS, 28, 44)}
-_SPARE_BITS = {1: 8, 2: 4}  # in a finer mesh, so that the next request may not need another
+_LINE_BITS = 44  # enough for a table, so that one mesh serves it
+_SPARE_BITS = 8  # in a finer mesh on a line, so that the next request may not need another
+_PLANE_BITS = 26  # enough for four digits
+_THINNED_BITS = 80  # past which an interpolant has about as many points as Gauss's rule
+_SHARE = 1 / 8  # of the work that a quadrature is allowed
+_MARGIN_STEP = 4  # log K is rounded up to a multiple, so that like groups have the same rules
+_SAMPLE = 48  # components, which stand for all in a first guess
+_MOST_STEPS = 3  # from that guess, before a safeguarded search takes over
 _COMPONENT_COST = 40  # multiplications, for the probability or the density of one
 _MOST_CUTS = 3  # of a panel, to tell on which side of a point its components peak
+_ROUGH = arb(2.0**-20)  # the error of a probability in that guess
 _NARROW = 2.0**-24  # of a hill's width: a ball that plain arithmetic encloses well
 
 
 class Component(Protocol):
     """A distribution with one peak, at real balls for its parameters."""
 
-    def cdf(self, x: arb) -> arb: ...
+    def cdf(self, x: arb, slack: arb) -> arb:
+        """Its radius need be no less than `slack`."""
+
     def pdf(self, x: arb) -> arb: ...
     def dlog(self, x: arb) -> arb: ...
     def d2log(self, x: arb) -> arb: ...
@@ -58,7 +66,7 @@ class Family(Protocol):
 
     @property
     def parameters(self) -> Sequence[Scalar]:
-        """As functions of y."""
+        """As functions of y. A component takes the first two, and `growth` all."""
 
     @property
     def steepness(self) -> Kernel:
@@ -84,37 +92,34 @@ class Family(Protocol):
 
 
 class _Part:
-    """The weight on one half range of each axis, with the parameters in the same coordinates."""
+    """The parameters on one half range of each axis, in the coordinates of the weight."""
 
     def __init__(self, weight: HalfRangeIntegrand, family: Family, compiler: Compiler) -> None:
-        self.family, self.compiler = family, compiler
+        self.weight, self.family, self.compiler = weight, family, compiler
         self.parameters = [_compiled(s, compiler) for s in family.parameters]
-        if weight.root and not all(is_power_series(p, weight.root) for p in self.parameters):
-            weight = weight._replace(f=in_time(weight), root=0)
-        self.weight = weight._replace(margin=self._margin)
-        self.steepest: dict[tuple[float, ...], arb] = {}
-        """κ on the ellipses of the cell with this centre."""
+        self.steepest: dict[Cell, arb] = {}
+        """κ on all the ellipses of a cell that have been bounded."""
+        self._margins: dict[tuple[Cell, int, int], arb] = {}
 
-    def _margin(self, centre: Sequence[arb], offsets: Sequence[acb]) -> arb:
-        box = ComplexBox(centre, offsets, self.weight.root)
-        growth, steepness = self.family.growth(*map(box.value, self.parameters))
-        if not (growth.is_finite() and steepness.is_finite()):
-            return arb.nan()
-        key = tuple(map(float, centre))
-        self.steepest[key] = steepness.max(self.steepest.get(key, arb())).upper()
-        return growth
+    def margin(self, cell: Cell, axis: int, rho: int) -> arb:
+        if (key := (cell, axis, rho)) not in self._margins:
+            growth, steepness = self.family.growth(*map(cell.box(axis, rho).value, self.parameters))
+            if finite := growth.is_finite() and steepness.is_finite():
+                self.steepest[cell] = steepness.max(self.steepest.get(cell, arb())).upper()
+            self._margins[key] = growth.upper() if finite else arb.nan()
+        return self._margins[key]
 
     @cached_property
     def evaluators(self) -> list[GridEvaluator]:
         dimension = len(self.weight.halves)
-        return [GridEvaluator(self.weight._replace(f=p), dimension) for p in self.parameters]
+        return [GridEvaluator(self.weight._replace(f=p), dimension) for p in self.parameters[:2]]
 
     def falls_from(
         self, x: arb, side: int, centre: Sequence[arb], halves: Sequence[arb], cuts: int
     ) -> bool:
         """Whether every component of a cell is proved to be past its peak at x."""
         box = ComplexBox(centre, [acb(PLUS_MINUS_ONE * half) for half in halves], self.weight.root)
-        components = self.family.component(*(box.value(p).real for p in self.parameters))
+        components = self.family.component(*(box.value(p).real for p in self.parameters[:2]))
         if components.dlog(x) * side < 0:
             return True
         parts = product(*((c - h / 2, c + h / 2) for c, h in zip(centre, halves, strict=True)))
@@ -123,10 +128,22 @@ class _Part:
 
 
 def _compiled(s: Scalar, compiler: Compiler) -> ProductNode:
-    """On a rectangle, in factors if each keeps its sign, so that their growth cancels exactly."""
-    if len(compiler.halves) > 1 and nodes.sign(factors := compiler.kernel(compiler.factored(s))):
-        return factors
-    return nodes.gathered(compiler.scalar(s))
+    """On a rectangle, in factors that each keep their sign, so that their growth cancels exactly.
+    A numerator in both variables, with terms of both signs, gives a difference of two products."""
+    if len(compiler.halves) == 1 or not symbols_of(s):
+        return nodes.gathered(compiler.scalar(s))
+    factors = compiler.kernel(compiler.factored(s))
+    for i, (base, e) in enumerate(factors.powers):
+        if isinstance(base, SumNode) and e == 1 and not nodes.sum_sign(base.terms):
+            if not all(any(p.rates[axis] for p in base.terms) for axis in (0, 1)):
+                continue
+            rest = factors._replace(powers=factors.powers[:i] + factors.powers[i + 1 :])
+            sides = ([p for p in nodes.scaled(base.terms, k) if nodes.sign(p) > 0] for k in (1, -1))
+            plus, minus = map(tuple, sides)
+            if len(plus + minus) == len(base.terms):
+                first, second = (nodes.times((rest, nodes.gathered(t))) for t in (plus, minus))
+                return nodes.alone(SumNode((first, *nodes.scaled((second,), -1))))
+    return factors
 
 
 class _Patch(NamedTuple):
@@ -141,30 +158,35 @@ class _Patch(NamedTuple):
 class _Nodes:
     """The components and their weights, at one accuracy."""
 
-    def __init__(
-        self, weight: Kernel, axes: dict[Symbol, Interval], family: Family, bits: int
-    ) -> None:
-        self.bits, self.family = bits, family
-        factored = cache(partial(in_factors, Region(axes)))
-        halves = half_range_integrands(with_rising_factorials(weight.flat), axes)
-        self.parts = [_Part(half, family, Compiler(half.halves, factored)) for half in halves]
-        weights = [part.weight for part in self.parts]
-        mesh = gauss_legendre.mesh(weights, len(axes), bits, budget(weights) / 4)
-        owner = {id(part.weight): part for part in self.parts}
+    def __init__(self, atlas: Atlas, owner: dict[int, _Part], bits: int, scale: arb) -> None:
+        self.scale = scale
+        self.bits, self.precision, self.parts = bits, balls.precision(), [*owner.values()]
+        self.family, plane = self.parts[0].family, len(atlas.axes) == 2
+
+        def margin(cell: Cell, axis: int, rho: int) -> arb:
+            found = owner[id(cell.integrand)].margin(cell, axis, rho)
+            return (found / _MARGIN_STEP).ceil() * _MARGIN_STEP if plane else found
+
+        mesh = atlas.mesh(bits, margin, _SHARE if plane else 1)
+        rules = [gauss_legendre.masses(*rule) for rule in progress(mesh.rules, "panels")]
+        sums = [sum(masses, arb()) for _, masses, _ in rules]
+        allowed = sum(map(abs, sums), arb()) * arb(2) ** -bits / (2 * len(rules))
         self.weights: list[arb] = []
         self.components: list[Component] = []
         self.panels: list[_Patch] = []
-        for panel, degrees in progress(mesh.rules, "panels"):
+        for (panel, _), (places, masses, error), mass in zip(mesh.rules, rules, sums, strict=True):
             cell, part = panel.cell, owner[id(panel.cell.integrand)]
-            places, rules, error = gauss_legendre.grid(panel, degrees)
-            masses = [*map(mul, cell.at(places), map(math.prod, product(*rules)))]
-            whole = sum(masses, error).abs_upper()
+            whole = (abs(mass) + error).upper()
+            if plane and bits <= _THINNED_BITS:
+                places, masses, more = thinned(cell, places, masses, part.margin, allowed)
+                error += more
             slight = error / len(masses)  # such nodes add no more than the rule's own error
             kept = [not abs(mass) < slight for mass in masses]
             rows = zip(*(at(places) for at in part.evaluators), strict=True)
             self.weights += compress(masses, kept)
-            self.components += starmap(family.component, compress(rows, kept))
-            self.panels.append(_Patch(part, cell, whole, 2 * error))
+            self.components += starmap(self.family.component, compress(rows, kept))
+            error += sum(abs(m) for m, keep in zip(masses, kept, strict=True) if not keep)
+            self.panels.append(_Patch(part, cell, whole, error))
         self.left_out = [_Patch(owner[id(c.integrand)], c, m, m) for c, m in mesh.neglected]
         self.error = PLUS_MINUS_ONE * sum((p.error for p in self.panels + self.left_out), arb())
         self.total = sum(self.weights, self.error)
@@ -183,10 +205,14 @@ class _Nodes:
         rows = iter(heights), map(mul, heights, slopes), map(mul, heights, bends)
         return [sum(row, arb()) for row in rows[: order + 1]]
 
+    def reach(self, width: fmpq) -> arb:
+        """How far Taylor's formula is tried."""
+        return (arb(width) * 2.0 ** -(self.bits / 4 + 1)).upper()
+
     def below(self, x: arb, width: fmpq) -> arb:
         """Of the finite mixture. A search closes in on one point, and a density costs far less than
         an incomplete Γ, so near the last point it is Taylor's formula with its remainder."""
-        reach = (arb(width) * 2.0 ** -(self.bits / 4 + 1)).upper()
+        reach = self.reach(width)
         if self._last and abs(step := x - self._last[0]) < reach:
             centre, area = self._last
             if self._taylor is None:
@@ -196,9 +222,16 @@ class _Nodes:
             added = step * (height + step * (slope + step * bend / 3) / 2)
             if added.rad() < self.error.rad():
                 return area + added
-        area = sum(map(mul, self.weights, (c.cdf(x) for c in self.components)), arb())
+        shares = (c.cdf(x, slack) for c, slack in zip(self.components, self._slacks, strict=True))
+        area = sum(map(mul, self.weights, shares), arb())
         self._last, self._taylor = (x, area), None
         return area
+
+    @cached_property
+    def _slacks(self) -> list[arb]:
+        """Errors in the components that come to less than that of the mesh."""
+        each = self.error.rad() / (2 * len(self.weights))
+        return [each / weight.abs_upper() for weight in self.weights]
 
     def _left_out(self, h: Kernel) -> arb:
         compiled = {part: part.compiler.kernel(h) for part in self.parts}
@@ -207,7 +240,7 @@ class _Nodes:
     @cached_property
     def density_errors(self) -> list[arb]:
         """For each order k, the error times `room`ᵏ⁺¹."""
-        steep = [(p.error, p.part.steepest[tuple(map(float, p.cell.centre))]) for p in self.panels]
+        steep = [(p.error, p.part.steepest[p.cell]) for p in self.panels]
         return [
             PLUS_MINUS_ONE
             * sum((e * kappa**k for e, kappa in steep), self._left_out(self.family.steepness**k))
@@ -226,24 +259,38 @@ class _Nodes:
 
 
 class Mixture(Marginal):
-    """The weight is a kernel on one or two intervals. It is refused at once if it has no mesh."""
+    """The family is given in the axes of the weight's atlas. It is refused if it has no mesh."""
 
-    def __init__(self, weight: Kernel, axes: dict[Symbol, Interval], family: Family) -> None:
-        self.weight, self.axes, self.family = weight, axes, family
+    def __init__(self, atlas: Atlas, scale: Kernel, family: Family) -> None:
+        """The weight is the constant `scale` times the kernel of the atlas."""
+        self.scale, self.family = scale, family
         self.centre, (self.direction, self.pole) = family.centre, family.course
-        self.has_rough_mesh = len(axes) > 1
+        self.is_planar = len(atlas.axes) > 1
         self._meshes: dict[int, _Nodes] = {}
+        self._chart(atlas)
         self._roughest = self._at(0)
 
+    def _chart(self, atlas: Atlas) -> None:
+        with balls.working(atlas.precision):
+            parts = [_Part(w, self.family, atlas.compilers[id(w)]) for w in atlas.parts]
+        self.atlas, self._parts = atlas, {id(part.weight): part for part in parts}
+        charted = ((p, part.weight.root) for part in parts for p in part.parameters)
+        if not all(is_power_series(p, root) for p, root in charted if root):
+            self._chart(atlas.remade(tails=True))
+
     def _made(self, bits: int) -> _Nodes:
-        with balls.working(bits + GUARD_BITS):
-            return _Nodes(self.weight, self.axes, self.family, bits)
+        with balls.working(plane_bits(bits)[1] if self.is_planar else bits + GUARD_BITS):
+            if self.atlas.precision < balls.precision():
+                self._chart(self.atlas.remade())
+            return _Nodes(self.atlas, self._parts, bits, self.scale.ball())
 
     def _at(self, bits: int) -> _Nodes:
         """The coarsest mesh that is fine enough."""
-        dimension = len(self.axes)
-        enough = [b for b in (*_FEWEST_BITS[dimension], *self._meshes) if b >= bits]
-        bits = min(enough, default=bits + _SPARE_BITS[dimension])
+        if self.is_planar:
+            new = plane_bits(max(bits, _PLANE_BITS))[0]
+        else:
+            new = _LINE_BITS if bits <= _LINE_BITS else bits + _SPARE_BITS
+        bits = min((b for b in self._meshes if b >= bits), default=new)
         if bits not in self._meshes:
             self._meshes[bits] = self._made(bits)
         found = self._meshes[bits]
@@ -252,43 +299,82 @@ class Mixture(Marginal):
 
     def below(self, x: arb | None, bits: int) -> arb:
         found = self._at(bits)
-        with balls.working(found.bits + GUARD_BITS):
-            return found.total if x is None else found.below(x, self.hill.width) + found.error
+        with balls.working(found.precision):
+            area = found.total if x is None else found.below(x, self.hill.width) + found.error
+            return area * found.scale
 
     def density(self, x: arb | fmpq, bits: int, order: int = 0) -> list[arb]:
         found = self._at(bits)
-        with balls.working(found.bits + GUARD_BITS):
+        with balls.working(found.precision):
             x = arb(x)
             if not (room := self.family.room(x).lower()) > 0:
                 return [arb.nan()] * (order + 1)
             sums = found.derivatives(x, order, wide=x.rad() > arb(self.hill.width) * _NARROW)
-            return [g + found.density_errors[k] / room ** (k + 1) for k, g in enumerate(sums)]
+            errors = (e / room ** (k + 1) for k, e in enumerate(found.density_errors))
+            return [(g + e) * found.scale for g, e in zip(sums, errors, strict=False)]
 
     def estimate(self, x: float) -> arb:
         found, at = self._at(0), arb(x)
         with balls.working(64):
             heights = (component.pdf(at) for component in found.components)
-            return sum(map(mul, found.weights, heights), arb()).mid()
+            return (sum(map(mul, found.weights, heights), arb()) * found.scale).mid()
+
+    def near_quantile(self, q: fmpq, domain: RangeMap, bits: int) -> arb | None:
+        """That of a sample of the components, and then Halley's method."""
+        if not self.is_planar or not fmpq(1, _SAMPLE * 4) < q < 1 - fmpq(1, _SAMPLE * 4):
+            return None
+        found, (centre, width) = self._at(bits), self.hill
+
+        def excess(x: fmpq) -> arb:
+            below = sum((c.cdf(arb(x), _ROUGH).mid() for c in self._sample), arb()) / len(
+                self._sample
+            )
+            return (below * (1 - q) / (q * (1 - below))).log() if 0 < below < 1 else below - q
+
+        with balls.working(found.precision):
+            start = domain.coordinate(arb(centre)).union(domain.coordinate(arb(centre + width / 2)))
+            x = arb(solve(excess, domain, 10, start).middle).mid()
+            for _ in range(_MOST_STEPS):
+                height, slope = found.derivatives(x, 1, wide=False)
+                step = (found.total * q - found.below(x, width)) / height
+                step = (step / (1 + step * slope / height / 2)).mid()
+                if not self.family.room(x := (x + step).mid()) > 0 or abs(step) < width / 32:
+                    break
+            return x + PLUS_MINUS_ONE * found.reach(width) / 16
+
+    @cached_property
+    def _sample(self) -> list[Component]:
+        """At equal steps of the weight, from left to right."""
+        found = self._roughest
+        rows = sorted(
+            zip(found.components, found.weights, strict=True),
+            key=lambda row: float(row[0].hill()[0]),
+        )
+        running = [
+            *accumulate((float(s / found.total) for s in accumulate(w for _, w in rows)), max)
+        ]
+        places = (bisect_left(running, (k + 0.5) / _SAMPLE * running[-1]) for k in range(_SAMPLE))
+        return [rows[i][0] for i in places]
 
     def ceiling(self, x: fmpq, side: int, bits: int) -> arb:
         """A component that peaks before x is lower beyond it than at x; any other is counted at
         its peak."""
         found = self._at(bits)
-        with balls.working(found.bits + GUARD_BITS):
+        with balls.working(found.precision):
             peaks, rest = found.peaks
             height = self.density(x, bits)[0]
-            slight = height / (16 * len(peaks))  # such a panel is not worth a proof
+            slight = height / found.scale / (16 * len(peaks))  # such a panel is not worth a proof
             for (part, cell, *_), peak in zip(found.panels, peaks, strict=True):
                 if peak < slight or not part.falls_from(
                     arb(x), side, cell.centre, cell.halves, _MOST_CUTS
                 ):
                     rest += peak
-            return (height + rest).upper()
+            return (height + rest * found.scale).upper()
 
     @cached_property
     def has_ceiling(self) -> bool:
         found = self._roughest
-        with balls.working(found.bits + GUARD_BITS):
+        with balls.working(found.precision):
             bounds = found.peaks[1], *found.density_errors
         return all(bound.is_finite() for bound in bounds)
 

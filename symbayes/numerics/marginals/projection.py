@@ -11,32 +11,32 @@ from contextlib import suppress
 from functools import cache
 from itertools import accumulate
 from operator import mul
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from flint import arb, fmpq
 
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power
+from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Interval
 from symbayes.errors import DivisionError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.complex_boxes import PLUS_MINUS_ONE
-from symbayes.exact.scalars import Symbol, as_integer, variable
+from symbayes.exact.scalars import Symbol
 from symbayes.numerics.concavity import is_log_concave
 from symbayes.numerics.derivatives import log_slope
-from symbayes.numerics.marginals.cell_bounds import beside
-from symbayes.numerics.marginals.marginal import GUARD_BITS, ROUGH_BITS, Hill, Marginal
+from symbayes.numerics.marginals.marginal import GUARD_BITS, Hill, Marginal
 from symbayes.numerics.quadrature import gauss_legendre
-from symbayes.numerics.quadrature.compiler import Compiler
+from symbayes.numerics.quadrature.atlas import Atlas, plane_bits
 from symbayes.numerics.quadrature.forms import with_rising_factorials
 from symbayes.numerics.quadrature.gauss_legendre import Cell, Panel
-from symbayes.numerics.quadrature.integral import CertifiedIntegral, budget, half_range_integrands
-from symbayes.numerics.quadrature.nodes import ProductNode
+from symbayes.numerics.quadrature.half_ranges import budget, half_range_integrands
 from symbayes.numerics.range_map import HalfRange
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress
 
-_FEWEST_BITS = 40  # enough for a table, so that one mesh serves it
-_SPARE_BITS = 4  # in a finer mesh, so that the next request may not need another
+T = TypeVar("T")
+
+_FEWEST_BITS = 26  # enough for four digits
+_ROUGH_BITS = 12  # enough for a plot
 
 
 def _coordinate(half: HalfRange, root: int, at: arb) -> arb:
@@ -67,29 +67,33 @@ class _Summed(NamedTuple):
     weights: list[arb]
     places: list[arb]
     strips: list[arb]
-    error: arb
     area: arb
 
 
-def _summed(panel: Panel, degrees: list[int], x: Symbol) -> _Summed:
-    axes, (across, along), error = gauss_legendre.grid(panel, degrees)
-    values, size = panel.cell.at(axes), len(along)
-    rows = (sum(map(mul, along, values[i : i + size])) for i in range(0, len(values), size))
-    strips = [*map(mul, across, rows)]
-    part = panel.cell.integrand
-    places = [_place(part.halves[x], part.root, coordinate) for coordinate in axes[0]]
-    return _Summed(
-        panel, degrees, axes[1], along, places, strips, error, sum(strips, PLUS_MINUS_ONE * error)
+def _summed(panel: Panel, degrees: list[int], x: Symbol, axis: int) -> _Summed:
+    axes, masses, error = gauss_legendre.masses(panel, degrees)
+    size, part = len(axes[1]), panel.cell.integrand
+    lines = (
+        masses[i::size] if axis else masses[i * size : (i + 1) * size]
+        for i in range(len(axes[axis]))
     )
+    strips = [sum(line, arb()) for line in lines]
+    places = [_place(part.halves[x], part.root, coordinate) for coordinate in axes[axis]]
+    nodes, weights, _ = gauss_legendre.grid(panel, degrees)
+    area = sum(strips, PLUS_MINUS_ONE * error)
+    return _Summed(panel, degrees, nodes[1 - axis], weights[1 - axis], places, strips, area)
 
 
 class Projection(Marginal):
     """The kernel is on two intervals, of which x has the first."""
 
+    is_planar = True
+
     def __init__(self, kernel: Kernel, axes: dict[Symbol, Interval]) -> None:
         self.kernel, self.axes = kernel.flat, axes
         self.x, self.y = axes
-        self._bits = 0
+        self._bits = self._precision = self._axis = 0
+        self._scale = arb(1)
         self._panels: list[_Summed] = []
         self._left_out: list[tuple[Cell, arb]] = []
 
@@ -101,50 +105,29 @@ class Projection(Marginal):
     def _refine(self, bits: int) -> None:
         if self._bits >= max(bits, 1):
             return
-        bits = _FEWEST_BITS if bits <= _FEWEST_BITS else bits + _SPARE_BITS
-        with balls.working(bits + GUARD_BITS):
-            parts = half_range_integrands(with_rising_factorials(self.kernel), self.axes)
-            mesh = gauss_legendre.mesh(parts, 2, bits, budget(parts))
-            panels = [_summed(*rule, self.x) for rule in progress(mesh.rules, "panels")]
-            self._bits, self._panels, self._left_out = bits, panels, mesh.neglected
+        bits, precision = plane_bits(max(bits, _FEWEST_BITS))
+        with balls.working(precision):
+            self._atlas, scale = Atlas.of(self.kernel, self.axes, turn=False)
+            mesh, axis = self._atlas.mesh(bits), [*self._atlas.axes].index(self.x)
+            self._panels = [_summed(*rule, self.x, axis) for rule in progress(mesh.rules, "panels")]
+            self._left_out, self._scale, self._axis = mesh.neglected, scale.ball(), axis
+        self._bits, self._precision = bits, precision
 
     def below(self, x: arb | None, bits: int) -> arb:
         self._refine(bits)
-        with balls.working(self._bits + GUARD_BITS):
+        with balls.working(self._precision):
             areas = (p.area for p in self._panels) if x is None else self._areas_below(x)
-            return sum(areas, PLUS_MINUS_ONE * sum((mass for _, mass in self._left_out), arb()))
+            rest = PLUS_MINUS_ONE * sum((mass for _, mass in self._left_out), arb())
+            return sum(areas, rest) * self._scale
 
-    def adopt(self, integral: CertifiedIntegral) -> None:
-        """An integral of xᵏ f is put on the same mesh."""
-        varying, constant = (integral.kernel / self.kernel).flat.split(frozenset(self.axes))
-        k = as_integer(varying.powers.get(variable(self.x), fmpq()))
-        if integral.axes == self.axes and k is not None and varying == power(variable(self.x), k):
-            integral.offer(lambda bits: self._moment(k, bits) * constant.ball())
-
-    def _moment(self, k: int, bits: int) -> arb:
-        """Each error grows by a bound for |x|ᵏ, on the ellipse or on a cell that is left out."""
-        if not k:
-            return self.below(None, bits)
-        self._refine(bits)
-
-        @cache
-        def node(half: HalfRange) -> ProductNode:
-            return Compiler({self.x: half}, as_kernel).kernel(power(variable(self.x), k))
-
-        with balls.working(self._bits + GUARD_BITS):
-            found = error = arb()
-            for panel, *_, places, strips, own, _ in self._panels:
-                cell, rho = panel.cell, max(panel.ellipses[0].rho, 3)
-                found += sum(strip * x**k for strip, x in zip(strips, places, strict=True))
-                error += own * cell.box(0, rho).log_bound(node(cell.integrand.halves[self.x])).exp()
-            for cell, mass in self._left_out:
-                error += beside(node(cell.integrand.halves[self.x]), cell, mass)
-            return found + PLUS_MINUS_ONE * error
+    def _ordered(self, across: T, along: T) -> list[T]:
+        """In the order of the atlas's axes; or, from that order, in this one."""
+        return [along, across] if self._axis else [across, along]
 
     def _areas_below(self, x: arb) -> Iterator[arb]:
         coordinate = cache(lambda half, root: _coordinate(half, root, x))
         for panel, degrees, *_, area in progress(self._panels, "panels"):
-            part, ((a, b), (c, d)) = panel.cell.integrand, panel.cell.spans
+            part, ((a, b), (c, d)) = panel.cell.integrand, self._ordered(*panel.cell.spans)
             assert b is not None and d is not None
             chart = part.halves[self.x], part.root
             cut, rises = coordinate(*chart), _rises(*chart)
@@ -153,7 +136,7 @@ class Projection(Marginal):
             else:
                 cut = cut.max(a).min(b)
                 yield gauss_legendre.gauss(
-                    panel, degrees, [(a, cut) if rises else (cut, b), (c, d)]
+                    panel, degrees, self._ordered((a, cut) if rises else (cut, b), (c, d))
                 )
 
     @cached_property
@@ -195,19 +178,21 @@ class Projection(Marginal):
     def estimate(self, x: float) -> arb:
         """Along the panels that the line crosses, unless the plane has no mesh."""
         if not self._has_mesh:
-            return self.density(arb(x), ROUGH_BITS)[0].mid()
+            return self.density(arb(x), _ROUGH_BITS)[0].mid()
         found = arb()
-        with balls.working(self._bits + GUARD_BITS):
+        with balls.working(self._precision):
             coordinate = cache(lambda half, root: _coordinate(half, root, arb(x)).mid())
             for panel, _, nodes, weights, *_ in self._panels:
-                part, (a, b) = panel.cell.integrand, panel.cell.spans[0]
+                part, (a, b) = panel.cell.integrand, panel.cell.spans[self._axis]
                 assert b is not None
                 half, root = part.halves[self.x], part.root
                 cut = coordinate(half, root)
                 if (a <= cut < b) if _rises(half, root) else (a < cut <= b):
                     speed = abs(x - balls.ball(half.origin)) * (root / cut if root else 1)
-                    found += sum(map(mul, weights, panel.cell.at([[cut], nodes]))) / speed
-        return found.mid() if found.is_finite() else arb()
+                    found += (
+                        sum(map(mul, weights, panel.cell.at(self._ordered([cut], nodes)))) / speed
+                    )
+        return (found * self._scale).mid() if found.is_finite() else arb()
 
     @cached_property
     def _has_mesh(self) -> bool:

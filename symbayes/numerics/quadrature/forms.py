@@ -157,22 +157,25 @@ def _in_lowest_terms(s: Scalar) -> Kernel:
     return product((as_kernel(scale), *starmap(power, factors.items())))
 
 
-def along_ridge(
+def ridge(
     kernel: Kernel, axes: Mapping[Symbol, Interval]
-) -> tuple[Kernel, Mapping[Symbol, Interval]]:
-    """Two positive variables as a share and their total, if Γ holds that total.
+) -> tuple[dict[Symbol, Scalar], dict[Symbol, Interval], Scalar] | None:
+    """Two positive variables as a share and their total, if Γ holds that total: their images, the
+    new axes and the Jacobian.
 
     Such data fix the ratio far better than the size, and that ridge should lie along an axis.
     With x = ms and y = (1 − m)s the Jacobian is s.
     """
+    if len(axes) != 2:
+        return None
     (x, first), (y, second) = axes.items()
     both = variable(x) + variable(y)
     arguments = (b.argument for b in kernel.powers if isinstance(b, GammaFunction))
     if not (first == second == HALF_LINE and any(z - constant_term(z) == both for z in arguments)):
-        return kernel, axes
+        return None
     share, whole = variable(_SHARE), variable(_WHOLE)
-    moved = kernel.subs({x: share * whole, y: (1 - share) * whole})
-    return moved * whole, {_SHARE: UNIT_INTERVAL, _WHOLE: HALF_LINE}
+    images = {x: share * whole, y: (1 - share) * whole}
+    return images, {_SHARE: UNIT_INTERVAL, _WHOLE: HALF_LINE}, whole
 
 
 def in_simpler_functions(g: Expr) -> Kernel | None:

@@ -15,10 +15,10 @@ Floats only steer the work: every value and every bound that enters the result i
 import heapq
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from operator import itemgetter, mul
-from typing import NamedTuple, TypeVar
+from operator import itemgetter, lt, mul
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from flint import acb, arb, fmpq
 
@@ -59,6 +59,11 @@ _ELLIPSES = {
 }
 
 
+def _box(cell: "Cell", axis: int, rho: int) -> ComplexBox:
+    offsets = [_ELLIPSES[rho if i == axis else 1] * half for i, half in enumerate(cell.halves)]
+    return ComplexBox(cell.centre, offsets, cell.integrand.root)
+
+
 class _Forms:
     """An integrand's evaluator, and the ways to split it that its cells share."""
 
@@ -66,6 +71,8 @@ class _Forms:
         self.integrand, self.at = integrand, GridEvaluator(integrand, dimension)
         self.summit: tuple[float, Sequence[arb]] = -math.inf, ()
         """The highest value of log |f| that a coarse scan has seen, and where."""
+        self.box = lru_cache(maxsize=4)(_box) if dimension == 2 else _box
+        """A box keeps its logarithm, from which both a bound and a spread are read."""
 
     @cached_property
     def separated(self) -> list[tuple[ProductNode, ProductNode]]:
@@ -78,7 +85,14 @@ class _Forms:
 
 
 class Cell:
-    """A span on each axis of a half range, with log |f| at the ends and the middle of each."""
+    """A span on each axis of a half range, with log |f| at the ends and the middle of each.
+
+    It keeps its bounds, its values and the two `parts` that it is cut into, for later meshes.
+    """
+
+    parts: Sequence["Cell"] = ()
+    rule: tuple[int, Sequence[int], list[Column], Column] | None = None
+    """The precision, the degrees, the nodes and their masses, of the finest rule so far."""
 
     def __init__(self, forms: _Forms, spans: Sequence[Span], logs: Column) -> None:
         self.forms, self.integrand, self.at = forms, forms.integrand, forms.at
@@ -87,21 +101,31 @@ class Cell:
         self.centre = [(a + b) / 2 for a, b in spans if b is not None]
         self.halves = [(b - a) / 2 for a, b in spans if b is not None]
         self.log_volume = float(math.prod(self.halves, start=arb(2 ** len(self.halves))).log())
+        self.bounds: dict[tuple[int, int], arb] = {}
+        self.spreads: dict[tuple[int, int], arb] = {}
+        self.interpolants: dict[tuple[int, int], LogInterpolant] = {}
 
     def box(self, axis: int = 0, rho: int = 1) -> ComplexBox:
         """Around the ellipse on one span and the other span itself; for ρ = 1, the cell."""
-        offsets = [_ELLIPSES[rho if i == axis else 1] * half for i, half in enumerate(self.halves)]
-        return ComplexBox(self.centre, offsets, self.integrand.root)
+        return self.forms.box(self, axis, rho)
 
-    def log_bound(self, box: ComplexBox) -> arb:
-        return box.log_bound(self.integrand.f, (self.halves, self.logs))
+    def log_bound(self, axis: int = 0, rho: int = 1) -> arb:
+        """For log |f| on that box."""
+        if (axis, rho) not in self.bounds:
+            box = self.box(axis, rho)
+            self.bounds[axis, rho] = box.log_bound(self.integrand.f, (self.halves, self.logs))
+        return self.bounds[axis, rho]
 
-    def with_margin(self, bound: arb, box: ComplexBox) -> arb:
-        margin = self.integrand.margin
-        if margin is None or not bound.is_finite():
-            return bound
-        more = margin(self.centre, box.offsets)
-        return (bound + more).upper() if more.is_finite() else more
+    def spread(self, axis: int, rho: int) -> arb:
+        """Of the slope on that box, for the factors that keep their sign; in half-widths."""
+        if (axis, rho) not in self.spreads:
+            found = self.box(axis, rho).slope_spread(self.forms.without_zeros[0], axis)
+            self.spreads[axis, rho] = found * self.halves[axis]
+        return self.spreads[axis, rho]
+
+    @cached_property
+    def own_tail(self) -> arb:
+        return self.tail_bound()
 
     def tail_bound(self, beside: ProductNode = nodes.EMPTY_PRODUCT) -> arb:
         """On a strip, the factors that vary only across it are bounded apart, more closely."""
@@ -112,6 +136,10 @@ class Cell:
             if (most := ComplexBox(self.centre * 2, offsets).log_bound(across)).is_finite():
                 return (most.exp() * tail_bound(nodes.times((along, beside)), self.spans)).upper()
         return tail_bound(nodes.times((self.integrand.f, beside)), self.spans)
+
+
+Margin: TypeAlias = Callable[[Cell, int, int], arb]
+"""A bound for log |h| on a cell's box (by axis and ρ), for every h that may be put beside f."""
 
 
 class Ellipse(NamedTuple):
@@ -141,45 +169,49 @@ class Mesh(NamedTuple):
             return sum((gauss(*rule) for rule in progress(self.rules, "panels")), rest)
 
 
-def mesh(
-    integrands: Sequence[HalfRangeIntegrand], dimension: int, bits: int, budget: float
-) -> Mesh:
-    """A mesh for the sum of the integrals, to about `bits` relative to the integral of |f|.
+class CellTree:
+    """Half ranges with the cells that they have been cut into, from which any mesh starts."""
 
-    It is refused if it would take more than `budget` evaluations of an integrand.
-    """
-    cover = _Cover(dimension, bits, budget)
-    with bounded("quadrature"):
-        cover.refine(integrands)
-    rules = [(panel, cover.degrees(panel)) for panel in cover.panels]
-    # On a rectangle, most of the arithmetic is shared by a whole row or column of points.
-    cover.spend(sum(math.prod(degrees) for _, degrees in rules) / dimension**3)
-    return Mesh(rules, cover.neglected)
+    def __init__(self, integrands: Sequence[HalfRangeIntegrand], dimension: int) -> None:
+        self.integrands, self.dimension = integrands, dimension
+        self.roots: list[Cell] = []
+
+    def mesh(self, bits: int, budget: float, margin: Margin | None = None) -> Mesh:
+        """A mesh for the sum of the integrals, to about `bits` relative to the integral of |f|.
+
+        It is refused if it would take more than `budget` evaluations of an integrand.
+        """
+        cover = _Cover(self.dimension, bits, budget, margin)
+        with bounded("quadrature"):
+            cover.refine(self)
+        rules = [(panel, cover.degrees(panel)) for panel in cover.panels]
+        # On a rectangle, most of the arithmetic is shared by a whole row or column of points.
+        cover.spend(sum(math.prod(degrees) for _, degrees in rules) / self.dimension**3)
+        return Mesh(rules, cover.neglected)
+
+    def bounded_cells(self, budget: float) -> list[tuple[Cell, arb]] | None:
+        """Cells that cover the range, each with a bound for the integral of |f|; if it has such."""
+        cover = _Cover(self.dimension, 0, budget, None)
+        cover.level = math.inf  # so that any finite bound settles a cell
+        try:
+            cover.refine(CellTree(self.integrands, self.dimension))  # its cuts suit no other mesh
+        except UnsolvedError:
+            return None
+        return cover.neglected
 
 
 def integrate(
     integrands: Sequence[HalfRangeIntegrand], dimension: int, bits: int, budget: float
 ) -> arb:
-    """The sum of the integrals, over their `mesh`."""
-    return mesh(integrands, dimension, bits, budget).integral()
-
-
-def is_finite(integrands: Sequence[HalfRangeIntegrand], dimension: int, budget: float) -> bool:
-    """Whether the integral of |f| can be bounded."""
-    cover = _Cover(dimension, 0, budget)
-    cover.level = math.inf  # so that any finite bound settles a cell
-    try:
-        cover.refine(integrands)
-    except UnsolvedError:
-        return False
-    return True
+    """The sum of the integrals, over a mesh that serves nothing else."""
+    return CellTree(integrands, dimension).mesh(bits, budget).integral()
 
 
 class _Cover:
     """Cuts half ranges into panels that Gauss's rule can take, and cells too small to matter."""
 
-    def __init__(self, dimension: int, bits: int, budget: float) -> None:
-        self.dimension, self.budget, self.cost = dimension, budget, 0
+    def __init__(self, dimension: int, bits: int, budget: float, margin: Margin | None) -> None:
+        self.dimension, self.budget, self.margin, self.cost = dimension, budget, margin, 0
         self.depth = (bits + _MARGIN_BITS[dimension]) * math.log(2)
         self.level = -math.inf  # the logarithm of the largest panel's integral, roughly
         self.panels: list[Panel] = []
@@ -193,23 +225,29 @@ class _Cover:
         if self.budget < 0:
             raise _refusal()
 
-    def refine(self, integrands: Sequence[HalfRangeIntegrand]) -> None:
+    def refine(self, tree: CellTree) -> None:
         """Highest cells first, so that the level is known before much is spent on low ones."""
-        self.cost = nodes.cost(integrands[0].f)
-        for integrand in integrands:
-            forms = _Forms(integrand, self.dimension)
-            if self.dimension == 2 and not integrand.root and self.level < math.inf:
-                heights = map(_float, self._logs(forms.at, [_SCAN, _SCAN]))
-                scan = zip(heights, itertools.product(_SCAN, _SCAN), strict=True)
-                forms.summit = max(scan, key=itemgetter(0))
-            spans = [(arb(), arb(1) if integrand.root else None)] * self.dimension
-            self._add(Cell(forms, spans, self._logs(forms.at, [*map(_samples, spans)])))
+        self.cost = nodes.cost(tree.integrands[0].f)
+        tree.roots = tree.roots or [*map(self._root, tree.integrands)]
+        for cell in tree.roots:
+            self._add(cell)
         while self._waiting:
             cell = heapq.heappop(self._waiting)[-1]
             finite = len(cell.halves) == self.dimension
             axis = self._settle_bounded(cell) if finite else self._settle_tail(cell)
             if axis is not None:
-                self._cut(cell, axis)
+                cell.parts = cell.parts or [*self._cut(cell, axis)]
+                for part in cell.parts:
+                    self._add(part)
+
+    def _root(self, integrand: HalfRangeIntegrand) -> Cell:
+        forms = _Forms(integrand, self.dimension)
+        if self.dimension == 2 and not integrand.root and self.level < math.inf:
+            heights = map(_float, self._logs(forms.at, [_SCAN, _SCAN]))
+            scan = zip(heights, itertools.product(_SCAN, _SCAN), strict=True)
+            forms.summit = max(scan, key=itemgetter(0))
+        spans = [(arb(), arb(1) if integrand.root else None)] * self.dimension
+        return Cell(forms, spans, self._logs(forms.at, [*map(_samples, spans)]))
 
     def _add(self, cell: Cell) -> None:
         count = next(self._count)
@@ -227,8 +265,8 @@ class _Cover:
         self.spend(len(values))
         return [x.abs_upper().log() for x in values]
 
-    def _cut(self, cell: Cell, axis: int) -> None:
-        """Add the two parts of a cell, which keep the samples that it has."""
+    def _cut(self, cell: Cell, axis: int) -> Iterator[Cell]:
+        """The two parts of a cell, which keep the samples that it has."""
         a, b = cell.spans[axis]
         samples = [*map(_samples, cell.spans)]
         old = _lines(cell.logs, len(samples[axis]), axis)
@@ -242,7 +280,7 @@ class _Cover:
         for span, part in (((a, cut), lines[:3]), ((cut, b), lines[2:])):
             logs = [*itertools.chain(*(zip(*part, strict=True) if axis else part))]
             spans = *cell.spans[:axis], span, *cell.spans[axis + 1 :]
-            self._add(Cell(cell.forms, spans, logs))
+            yield Cell(cell.forms, spans, logs)
 
     def _neglect(self, cell: Cell, bound: arb) -> bool:
         """Leave out a cell whose integral is at most this, if that is small enough."""
@@ -261,7 +299,7 @@ class _Cover:
         if not (start and self._looks_small(cell)):
             return nearest
         self.spend(TAIL_COST)
-        if self._neglect(cell, cell.tail_bound()):
+        if self._neglect(cell, cell.own_tail):
             return None
         # A strip is made narrower as it is pushed out, since either may be what it needs.
         wide = (i for i, (a, b) in enumerate(spans) if b is not None and b - a > 4 / start)
@@ -269,62 +307,61 @@ class _Cover:
 
     def _settle_bounded(self, cell: Cell) -> int | None:
         if self._looks_small(cell):
-            if self._neglect_bounded(cell, box := cell.box()):
+            if self._neglect_bounded(cell):
                 return None
             if self._looks_small(cell, by=_LOG_EXCESS / 4):
-                return self._loosest(cell, box)
+                return 0 if cell.parts else self._loosest(cell)
         level = max(self.level, cell.middle + cell.log_volume - 2)
         allowed = level - cell.log_volume + _LOG_EXCESS + self.depth / 8
         if cell.top > allowed:
             return _roughest(cell)
         for rho in (_FLAT_RHO, _RHO) if cell.top - min(cell.heights) < 1 else (_RHO,):
             self.spend(BOX_COST * self.dimension)
-            boxes = [cell.box(axis, rho) for axis in range(self.dimension)]
-            ellipses = [Ellipse(rho, cell.with_margin(cell.log_bound(box), box)) for box in boxes]
-            if not all(e.bound.is_finite() for e in ellipses):
+            bounds = [cell.log_bound(axis, rho) for axis in range(self.dimension)]
+            if not all(bound.is_finite() for bound in bounds):
                 continue
+            ellipses = [Ellipse(rho, bound) for bound in bounds]
             if rho == _RHO and self.dimension == 2:
-                ellipses = self._closer(cell, boxes, ellipses, level - self.depth - cell.log_volume)
-            if all(float(e.bound) <= allowed for e in ellipses):
+                ellipses = self._closer(cell, ellipses, level - self.depth - cell.log_volume)
+            if self.margin and all(float(e.bound) <= allowed for e in ellipses):
+                ellipses = [
+                    Ellipse(e.rho, (e.bound + self.margin(cell, axis, rho)).upper())
+                    for axis, e in enumerate(ellipses)
+                ]
+            bounds = [e.bound for e in ellipses]
+            if all(bound.is_finite() and float(bound) <= allowed for bound in bounds):
                 self.level = level
                 self.panels.append(Panel(cell, ellipses))
                 return None
-        return _worst(cell, [e.bound for e in ellipses])
+        return _worst(cell, bounds)
 
-    def _neglect_bounded(self, cell: Cell, box: ComplexBox) -> bool:
+    def _neglect_bounded(self, cell: Cell) -> bool:
         self.spend(BOX_COST)
         volume = math.prod(cell.halves, start=arb(2**self.dimension))
-        bound = cell.log_bound(box)
+        bound = cell.log_bound()
         if self._neglect(cell, (bound.exp() * volume).upper()):
             return True
         gap = self.level - self.depth - cell.log_volume - cell.top
         if self.dimension == 1 or not _FEW_CUTS * gap < float(bound) - cell.top < math.inf:
             return False
         self.spend(BOX_COST * 2)
-        found = self._interpolated(
-            cell, (cell.box(axis, _RHO) for axis in (0, 1)), _RHO, 1, gap / 2
-        )
+        found = self._interpolated(cell, _RHO, 1, gap / 2)
         if found is None:
             return False
-        bound = found.bound(0, 1) + box.log_bound(cell.forms.without_zeros[2])
+        bound = found.bound(0, 1) + cell.box().log_bound(cell.forms.without_zeros[2])
         return self._neglect(cell, (bound.exp() * volume).upper())
 
-    def _closer(
-        self, cell: Cell, boxes: list[ComplexBox], ellipses: list[Ellipse], room: float
-    ) -> list[Ellipse]:
+    def _closer(self, cell: Cell, ellipses: list[Ellipse], room: float) -> list[Ellipse]:
         """Ellipses that need fewer points, from an interpolant, where that repays its own."""
         best = Ellipse(_RHO, arb(cell.top + _CLOSE))
         if math.prod(_degree(e, room) for e in ellipses) < _degree(best, room) ** 2 + _REPAYING:
             return ellipses
         self.spend(BOX_COST * 2)
-        wide = (cell.box(axis, _WIDE_RHO) for axis in (0, 1))
-        for outer, around, rho in ((_WIDE_RHO, wide, _RHO), (_RHO, iter(boxes), _NARROW_RHO)):
-            if found := self._interpolated(cell, around, outer, rho, _CLOSE):
+        for outer, rho in ((_WIDE_RHO, _RHO), (_RHO, _NARROW_RHO)):
+            if found := self._interpolated(cell, outer, rho, _CLOSE):
                 signed = cell.forms.without_zeros[2]
-                bounds = (
-                    found.bound(i, rho) + box.log_bound(signed) for i, box in enumerate(boxes)
-                )
-                closer = (Ellipse(rho, m.upper()) for m in map(cell.with_margin, bounds, boxes))
+                bounds = (found.bound(i, rho) + cell.box(i, _RHO).log_bound(signed) for i in (0, 1))
+                closer = (Ellipse(rho, bound.upper()) for bound in bounds)
                 return [
                     min(pair, key=lambda e: _degree(e, room))
                     for pair in zip(ellipses, closer, strict=True)
@@ -332,25 +369,27 @@ class _Cover:
         return ellipses
 
     def _interpolated(
-        self, cell: Cell, boxes: Iterator[ComplexBox], outer: int, inner: int, tolerance: float
+        self, cell: Cell, outer: int, inner: int, tolerance: float
     ) -> LogInterpolant | None:
         """The factors that keep their sign, if a few points fix their logarithm so closely."""
-        (smooth, at, _), size = cell.forms.without_zeros, None
+        size = None
         spreads: list[arb] = []
-        for axis, box in enumerate(boxes):
-            spreads.append(box.slope_spread(smooth, axis) * cell.halves[axis])
+        for axis in (0, 1):
+            spreads.append(cell.spread(axis, outer))
             if (size := size_for(spreads, outer, inner, tolerance)) is None:
                 return None
         assert size is not None
         self.spend(size * size / 4)
-        return LogInterpolant(
-            at, [*zip(cell.centre, cell.halves, strict=True)], spreads, outer, size
-        )
+        if (outer, size) not in cell.interpolants:
+            at, spans = cell.forms.without_zeros[1], [*zip(cell.centre, cell.halves, strict=True)]
+            cell.interpolants[outer, size] = LogInterpolant(at, spans, spreads, outer, size)
+        return cell.interpolants[outer, size]
 
-    def _loosest(self, cell: Cell, box: ComplexBox) -> int:
+    def _loosest(self, cell: Cell) -> int:
         """The axis whose width does most to spoil a bound."""
         if self.dimension == 1:
             return 0
+        box = cell.box()
         spreads = [box.slope_spread(cell.integrand.f, i) * h for i, h in enumerate(cell.halves)]
         if all(spread < _WILD for spread in spreads):
             return _worst(cell, spreads)
@@ -428,20 +467,48 @@ def grid(
 
     It may be put on `spans` inside the panel's, as their ellipses lie inside the panel's too.
     """
-    cell, ellipses = panel
+    cell = panel.cell
     centres = [(a + b) / 2 for a, b in spans] or cell.centre
     halves = [(b - a) / 2 for a, b in spans] or cell.halves
-    axes, weights, error = [], [], arb()
-    for centre, half, n, (rho, bound) in zip(centres, halves, degrees, ellipses, strict=True):
-        places, node_weights = _legendre(n, -(-balls.precision() // 64) * 64)
+    axes, weights = [], []
+    for centre, half, n in zip(centres, halves, degrees, strict=True):
+        places, node_weights = legendre(n, -(-balls.precision() // 64) * 64)
         axes.append([centre + half * x for x in places])
         weights.append([half * w for w in node_weights])
+    return axes, weights, _error(panel, degrees, halves)
+
+
+def _error(panel: Panel, degrees: Sequence[int], halves: Sequence[arb]) -> arb:
+    error = arb()
+    for n, (rho, bound) in zip(degrees, panel.ellipses, strict=True):
         error += bound.exp() * fmpq(64, 15 * (rho**2 - 1) * rho ** (2 * n - 2))
-    return axes, weights, math.prod(halves, start=error * 2 ** (len(axes) - 1))
+    return math.prod(halves, start=error * 2 ** (len(halves) - 1))
+
+
+def masses(panel: Panel, degrees: Sequence[int]) -> tuple[list[Column], Column, arb]:
+    """The nodes along each axis, f times the weight at each point of their grid, and a bound for
+    the rule's error. The cell keeps them, so they may be of higher degrees than are asked for."""
+    cell = panel.cell
+    precision, known, axes, found = cell.rule or (0, degrees, [], [])
+    if precision < balls.precision() or any(map(lt, known, degrees)):
+        known = [*map(max, known, degrees)]
+        axes, weights, _ = grid(panel, known)
+        found = [
+            *map(
+                mul,
+                cell.at(axes),
+                itertools.starmap(mul, itertools.product(*weights)) if weights[1:] else weights[0],
+            )
+        ]
+        cell.rule = balls.precision(), known, axes, found
+    return axes, found, _error(panel, known, cell.halves)
 
 
 def gauss(panel: Panel, degrees: Sequence[int], spans: Sequence[tuple[arb, arb]] = ()) -> arb:
     """The integral over a panel, or over spans inside it."""
+    if len(degrees) == 2 and not spans:
+        _, found, error = masses(panel, degrees)
+        return sum(found, PLUS_MINUS_ONE * error)
     axes, weights, error = grid(panel, degrees, spans)
     values = panel.cell.at(axes)
     for row in reversed(weights):
@@ -452,7 +519,7 @@ def gauss(panel: Panel, degrees: Sequence[int], spans: Sequence[tuple[arb, arb]]
 
 
 @lru_cache(maxsize=128)
-def _legendre(n: int, bits: int) -> tuple[Column, Column]:
+def legendre(n: int, bits: int) -> tuple[Column, Column]:
     """The nodes and weights on (−1, 1) for an even n: constants, which Arb too keeps in a table."""
     with balls.working(bits):
         pairs = [arb.legendre_p_root(n, k, weight=True) for k in range(n // 2)]

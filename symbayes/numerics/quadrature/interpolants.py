@@ -27,7 +27,7 @@ from symbayes.exact import balls
 from symbayes.numerics.quadrature.points import GridEvaluator
 
 _SIZES = (4, 6, 8, 10, 12, 14)  # on more points, a cut is the cheaper way to a close bound
-_BITS = 128  # of the nodes and of the transform
+CHEBYSHEV_BITS = 128  # of the nodes and of the transform
 
 
 def size_for(spreads: Sequence[arb], outer: int, inner: int, tolerance: float) -> int | None:
@@ -49,7 +49,7 @@ class LogInterpolant:
     ) -> None:
         """`spans` are a centre and a half-width on each axis."""
         self.spreads, self.outer, self.size = spreads, outer, size
-        nodes, transform = _chebyshev(size)
+        nodes, transform = chebyshev(size)
         values = at([[centre + half * x for x in nodes] for centre, half in spans])
         logs = arb_mat(size, size, [*map(arb.log, map(abs, values))])
         constant, *others = (transform * logs * transform.transpose()).entries()
@@ -80,10 +80,10 @@ def _growth(size: int, rho: int) -> list[fmpq]:
 
 
 @lru_cache
-def _chebyshev(size: int) -> tuple[list[arb], arb_mat]:
+def chebyshev(size: int) -> tuple[list[arb], arb_mat]:
     """The roots of T_size, and the matrix that takes values there to Chebyshev coefficients."""
     angles = [fmpq(2 * i + 1, 2 * size) for i in range(size)]
-    with balls.working(_BITS):
+    with balls.working(CHEBYSHEV_BITS):
         rows = [
             [arb.cos_pi_fmpq(j * a) * (2 if j else 1) / size for a in angles] for j in range(size)
         ]

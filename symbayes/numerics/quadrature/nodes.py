@@ -103,15 +103,13 @@ Base: TypeAlias = SumNode | LogCoordinate | CallNode | CdfNode | LocationScaleNo
 class HalfRangeIntegrand(NamedTuple):
     """An integrand over t ≥ 0 on each axis; or, with a `root` q, over 0 ≤ u ≤ 1 where s = u^q.
 
-    `halves` says what each variable is, in the order of the axes. `margin` bounds log |h| on a
-    box (a centre and offsets), for every function h that may be put beside f on its panels.
+    `halves` says what each variable is, in the order of the axes.
     """
 
     f: ProductNode
     root: int
     is_regular: bool
     halves: dict[Symbol, HalfRange]
-    margin: Callable[[Sequence[arb], Sequence[acb]], arb] | None = None
 
 
 EMPTY_PRODUCT = ProductNode(1)

@@ -19,7 +19,7 @@ from symbayes.exact import balls
 from symbayes.numerics.quadrature import functions
 from symbayes.numerics.quadrature.boxes import ComplexBox
 from symbayes.numerics.quadrature.forms import with_rising_factorials
-from symbayes.numerics.quadrature.integral import half_range_integrands
+from symbayes.numerics.quadrature.half_ranges import half_range_integrands
 from symbayes.numerics.quadrature.tail_bounds import tail_bound
 from symbayes.special.incomplete_beta import LowerTail
 

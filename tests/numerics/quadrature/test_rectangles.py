@@ -17,7 +17,7 @@ from symbayes.algebra.regions import Interval
 from symbayes.exact import balls
 from symbayes.numerics.quadrature import functions, gauss_legendre, nodes
 from symbayes.numerics.quadrature.boxes import ComplexBox
-from symbayes.numerics.quadrature.integral import half_range_integrands
+from symbayes.numerics.quadrature.half_ranges import half_range_integrands
 from symbayes.numerics.quadrature.interpolants import LogInterpolant
 from symbayes.numerics.quadrature.location_scale import LocationScale
 from symbayes.numerics.quadrature.points import GridEvaluator
@@ -78,7 +78,7 @@ def around(centre, halves, axis, rho):
 def test_every_bound_of_a_mesh_exceeds_the_function(name):
     with balls.working(100):
         logs = {id(half): (half, log) for half, log in on_halves(INTEGRANDS[name])}
-        mesh = gauss_legendre.mesh([half for half, _ in logs.values()], 2, 12, 1e7)
+        mesh = gauss_legendre.CellTree([half for half, _ in logs.values()], 2).mesh(12, 1e7)
     for (cell, ellipses), _ in mesh.rules[:: 1 + len(mesh.rules) // 12]:
         log = logs[id(cell.integrand)][1]
         for axis, (rho, bound) in enumerate(ellipses):

@@ -149,5 +149,9 @@ def side_of_tie(kernel: Kernel, tie: Kernel) -> int:
         ) from None
 
 
+class AccuracyError(UnsolvedError):
+    """A value whose mesh would be too fine at so many digits, though it may have fewer."""
+
+
 class TieError(UnsolvedError):
     """A rounding that no certified digits decide."""

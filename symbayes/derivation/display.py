@@ -9,7 +9,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra import factors
-from symbayes.algebra.evaluation import short_fraction, short_value, significant
+from symbayes.algebra.evaluation import AccuracyError, short_fraction, short_value, significant
 from symbayes.algebra.formulas import expression
 from symbayes.algebra.inequalities import Facts
 from symbayes.algebra.kernel import (
@@ -343,8 +343,12 @@ def exact_form(kernel: Kernel) -> Node | None:
 
 
 def decimal(kernel: Kernel, digits: int = 7) -> Decimal:
-    """A constant kernel to so many significant digits, all certified."""
-    return Decimal(significant(kernel, digits), kernel)
+    """A constant kernel to so many significant digits, all certified; or to four, if it has no
+    more that can be."""
+    try:
+        return Decimal(significant(kernel, digits), kernel)
+    except AccuracyError:
+        return Decimal(significant(kernel, min(digits, 4)), kernel)
 
 
 def settled(kernel: Kernel) -> tuple[Node, ...]:

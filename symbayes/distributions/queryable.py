@@ -248,7 +248,9 @@ class Queryable(Passage):
         &, | and ~; write equality as Eq(x, 1)."""
         events = [self._event(e) for e in ((event,) if given is None else (event, given))]
         subject = self._about(*events)
-        return subject._narrowed(subject._question.probability(*events), "probability", events)
+        alone = subject.univariate if len(subject.variables) == 1 else None
+        result = subject._question.probability(alone, *events)
+        return subject._narrowed(result, "probability", events)
 
     def _narrowed(self, result: Result, query: str, asked: Sequence[Expr]) -> Result:
         """The answer to a query, which may have a shorter derivation."""

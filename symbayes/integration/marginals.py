@@ -135,7 +135,7 @@ def _mixture(
             if kind and len(weights) == 1 and weights[0].region.axes == others:
                 atlas, scale = Atlas.of(weights[0].kernel, others)
                 first, second = (substitute(s, atlas.images) for s in parameters_of(named))
-                return Mixture(atlas, scale, kind(first, second, Region(atlas.axes)))
+                return Mixture(x, atlas, scale, kind(first, second, Region(atlas.axes)))
     return None
 
 

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Self, TypeAlias
 
 from flint import arb
 
+from symbayes.algebra.cells import cells
 from symbayes.algebra.evaluation import enclosure
-from symbayes.algebra.kernel import Factor, Kernel
+from symbayes.algebra.kernel import Factor, Kernel, as_kernel
 from symbayes.algebra.regions import Interval
 from symbayes.algebra.terms import Term
+from symbayes.errors import LimitError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.balls import Point
-from symbayes.exact.scalars import Scalar, Symbol
+from symbayes.exact.scalars import Scalar, Symbol, add, variable
 from symbayes.integration.engine import integrate
 from symbayes.numerics.marginals.marginal import GUARD_BITS, Marginal, marginal_in
+from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
 Intervals: TypeAlias = Sequence[tuple[Scalar | None, Scalar | None]]
 
+_TAIL_BITS = 12  # below 1, of the least probability that the mesh is asked for
 _FORGONE_BITS = 20  # of the working precision, that an area need not have
 
 
@@ -88,7 +93,38 @@ class MeshArea(Factor):
         return False
 
     def ball(self, at: Point) -> arb:
-        return self.cdf.at(self.intervals, balls.precision() - _FORGONE_BITS)
+        """The mesh's error is a share of the whole, so a far tail is integrated by itself."""
+        bits = balls.precision() - _FORGONE_BITS
+        if not self._is_far or self._worked is None:
+            return self.cdf.at(self.intervals, bits)
+        found: arb = self._worked.ball()
+        return found
+
+    @cached_property
+    def _is_far(self) -> bool:
+        with balls.working(64):
+            return not self.cdf.share(self.intervals, _TAIL_BITS + 8) > 2.0**-_TAIL_BITS
+
+    @cached_property
+    def _worked(self) -> Kernel | None:
+        with suppress(UnsolvedError, LimitError):
+            return integrate(self.terms).kernel
+        return None
+
+    def digits(self) -> float:
+        """A hierarchy's is too long for a printout, and slow to pose."""
+        return sum(len(t.kernel.flat.powers) * len(t.region.axes) ** 2 for t in self.terms)
 
     def exact(self) -> Scalar:
-        return integrate(self.terms).kernel.exact
+        if self._worked is not None:
+            return self._worked.exact
+        from symbayes.integration.sympy_integrator import unevaluated  # slow to import
+
+        # Each piece takes its digits from the mesh, unless several terms share their ranges.
+        pieces, found = [cell for term in self.terms for cell in cells(term)], []
+        if len(pieces) != len(self.intervals) or len(self.cdf.parts) > 1:
+            return integrate(self.terms).kernel.exact
+        for piece, ends in zip(pieces, self.intervals, strict=True):
+            own = as_kernel(MeshArea((piece,), self.cdf, [ends]))
+            found.append(variable(unevaluated(piece, own)))
+        return add(found)

@@ -134,10 +134,7 @@ class GeneralIntegral(CertifiedIntegral):
 
     @cached_property
     def posed(self) -> IntegralExpression:
-        ranges = [(x, _end(a.lower, -1), _end(a.upper, 1)) for x, a in self.axes.items()]
-        integral = IntegralExpression(expression(self.kernel), *ranges)
-        integral.kernel = as_kernel(self)
-        return integral
+        return unevaluated(self.terms[0], as_kernel(self))
 
     def exact(self) -> Scalar:
         value = self.finding.value
@@ -150,6 +147,14 @@ class GeneralIntegral(CertifiedIntegral):
         value = self.finding.value
         short = value is not None and digits_of(value) < _MOST_SHOWN_DIGITS
         return show(value) if value is not None and short else show_integral(self.terms)
+
+
+def unevaluated(term: Term, value: Kernel) -> IntegralExpression:
+    """An integral over intervals, which takes its digits from this value."""
+    ranges = [(x, _end(a.lower, -1), _end(a.upper, 1)) for x, a in term.region.axes.items()]
+    integral = IntegralExpression(expression(term.kernel), *ranges)
+    integral.kernel = value
+    return integral
 
 
 def _end(end: Scalar | None, side: int) -> Expr:

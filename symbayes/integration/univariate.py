@@ -93,13 +93,20 @@ class Univariate:
         Where that needs quadrature, it is of the density itself, if that has a formula or a mesh.
         """
         alone = all(len(term.region.axes) == 1 for term in self.terms)
-        if not alone and self.mesh_cdf:
-            cuts = (_cut(term, self.x, *ends, False) for ends in intervals for term in self.terms)
-            return as_kernel(MeshArea(tuple(filter(None, cuts)), self.mesh_cdf, intervals))
+        if not alone and (area := self.area(intervals)) is not None:
+            return area
         kernel = total(self.between(*ends) for ends in intervals)
         if alone or kernel.closed or any(part.kernel.costly for part in self.parts):
             return kernel
         return Univariate(self.x, self.parts).within(intervals)
+
+    def area(self, intervals: Intervals) -> Kernel | None:
+        """The same, if the density has a mesh and the ends are numbers."""
+        symbolic = any(symbols_of(end) for ends in intervals for end in ends)
+        if symbolic or self.discrete or not self.mesh_cdf:
+            return None
+        cuts = (_cut(term, self.x, *ends, False) for ends in intervals for term in self.terms)
+        return as_kernel(MeshArea(tuple(filter(None, cuts)), self.mesh_cdf, intervals))
 
     @cached_property
     def mesh_cdf(self) -> MeshCdf | None:

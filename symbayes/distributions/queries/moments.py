@@ -12,21 +12,22 @@ import sympy
 from flint import fmpq
 from sympy.logic.boolalg import Boolean
 
+from symbayes.algebra.cells import cells
 from symbayes.algebra.evaluation import sign
-from symbayes.algebra.kernel import as_kernel, power, value_power
-from symbayes.algebra.regions import Condition, Integers, Points, Region, whole_number
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, value_power
+from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region, whole_number
 from symbayes.algebra.terms import Term, possible
 from symbayes.data.reading import shown
 from symbayes.derivation.claims import value_steps
 from symbayes.derivation.display import quoted, quoted_expression
 from symbayes.derivation.formulas import between
 from symbayes.derivation.tree import Explanation, Label, Leaf, Node, Prose, Step, step
-from symbayes.errors import DivergenceError, DivisionError, InputError, UnsolvedError
+from symbayes.errors import DivergenceError, DivisionError, InputError, LimitError, UnsolvedError
 from symbayes.exact.scalars import HALF, Expr, Scalar, Symbol, add, symbols_of, variable
 from symbayes.explanation.naming import names
 from symbayes.explanation.queries.continuation import Continuation, InLetters
 from symbayes.integration.convergence import UndecidedError, expectation
-from symbayes.integration.engine import Worked, integrate
+from symbayes.integration.engine import Dimensions, Worked, integrate
 from symbayes.integration.events import require_settled_branches, within
 from symbayes.integration.pushforward import sources
 from symbayes.integration.univariate import Univariate
@@ -96,21 +97,37 @@ class Question:
             result, explanation=partial(mixtures.by_components, *given, result.explanation)
         )
 
-    def _event(self, event: Boolean) -> Result:
-        worked = integrate(within(self.terms, event))
-        found = self._integral(worked, self._label("P", Leaf(event)), "probability")
+    def _mass(
+        self, terms: tuple[Term, ...], label: Label, area: Callable[[], Kernel | None]
+    ) -> Result:
+        """A probability. Where the rules would leave two dimensions or more, it is the `area`
+        under a marginal, if that has a mesh."""
+        try:
+            worked = integrate(terms, Dimensions.ONE)
+        except (UnsolvedError, LimitError):
+            if (value := area()) is not None:
+                return Result(value, label, partial(moment_steps.area_steps, terms, label, value))
+            worked = integrate(terms)
+        return self._integral(worked, label, "probability")
+
+    def _event(self, event: Boolean, dist: Univariate | None) -> Result:
+        area = partial(_area_of, event, dist, self.terms)
+        found = self._mass(within(self.terms, event), self._label("P", Leaf(event)), area)
         found = self._by_parts(found, partial(_of_event, event), Leaf(event))
         steps = partial(
-            moment_steps.event_steps, found.explanation, self.terms, event, worked.kernel
+            moment_steps.event_steps, found.explanation, self.terms, event, found.kernel
         )
         return replaced(found, explanation=steps)
 
-    def probability(self, event: Boolean, given: Boolean | None = None) -> Result:
+    def probability(
+        self, dist: Univariate | None, event: Boolean, given: Boolean | None = None
+    ) -> Result:
+        """`dist` is the distribution of the variable, if there is only one."""
         if given is None:
             return self.after_origin(
-                self._event(event), partial(probabilities.of_event, event=event)
+                self._event(event, dist), partial(probabilities.of_event, event=event)
             )
-        condition, both = self._event(given), self._event(sympy.And(event, given))
+        condition, both = self._event(given, dist), self._event(sympy.And(event, given), dist)
         if not condition.symbolic and not condition:
             raise InputError(
                 f"The condition {given} has probability zero, so nothing follows from it. "
@@ -137,10 +154,11 @@ class Question:
     def below(self, dist: Univariate, value: Scalar) -> Result:
         dist = dist.apart_from(value)
         subject = (*names([dist.x]), " ≤ ", quoted(value))
-        found = self._integral(dist.below(value), self._label("P", *subject), "probability")
+        cut = (Condition(value - variable(dist.x)),)
+        terms = tuple(Term(term.kernel, term.region.where(cut)) for term in dist.posed)
+        found = self._mass(terms, self._label("P", *subject), partial(dist.area, [(None, value)]))
         found = self._by_parts(found, partial(_of_one, Univariate.below, dist.x, value), *subject)
-        event = [(Condition(value - variable(dist.x)),)]
-        in_letters = self._at_point(dist, partial(probabilities.probability, event=event))
+        in_letters = self._at_point(dist, partial(probabilities.probability, event=[cut]))
         return self.after_origin(self._at_whole(dist, value, found), in_letters)
 
     def _at_point(self, dist: Univariate, in_letters: InLetters) -> InLetters | None:
@@ -249,6 +267,20 @@ class Question:
         )
         steps = partial(moment_steps.root_steps, before.own, variance, label, value)
         return self.after_origin(Result(value, label, steps, variance.assumed))
+
+
+def _area_of(event: Boolean, dist: Univariate | None, terms: tuple[Term, ...]) -> Kernel | None:
+    """For an event that is some intervals of one variable."""
+    x, *others = event.free_symbols or [None]
+    if others or not all(isinstance(term.region.axes.get(x), Interval) for term in terms):
+        return None
+    dist = dist if dist and dist.x == x else Univariate(x, terms)
+    if not dist.mesh_cdf:
+        return None
+    line = Term(ONE, Region({x: Interval(dist.end(-1), dist.end(1))}))
+    regions = [cell.region for term in within([line], event) for cell in cells(term)]
+    axes = [axis for r in regions if isinstance(axis := r.axes[x], Interval) and not r.conditions]
+    return dist.area([(a.lower, a.upper) for a in axes]) if len(axes) == len(regions) else None
 
 
 def _of_event(event: Boolean, terms: tuple[Term, ...]) -> Worked:

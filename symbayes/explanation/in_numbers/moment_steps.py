@@ -79,6 +79,13 @@ def integral_steps(worked: Worked, label: Label, what: str) -> Iterator[Step]:
     yield from working(worked, label, "the normalising constant")
 
 
+def area_steps(terms: Sequence[Term], label: Label, value: Kernel) -> Iterator[Step]:
+    posed = show_integral([*map(reduced, terms)], value)
+    reason = "The probability is the integral of the distribution over the event."
+    yield step(reason, label, posed, detail="brief")
+    yield closing("This integral is found numerically, to certified digits.", label, value=value)
+
+
 def event_steps(
     explanation: Explanation, terms: Sequence[Term], event: Boolean, value: Kernel
 ) -> Iterator[Step]:

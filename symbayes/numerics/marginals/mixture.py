@@ -6,18 +6,22 @@ one error holds for the probability of every event in x, and a second bound give
 density and its derivatives at every x. On a cell that is left out, y is real and K = 1.
 """
 
+import math
 from bisect import bisect_left
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import accumulate, compress, product, starmap
 from operator import mul
 from typing import NamedTuple, Protocol
 
 from flint import acb, arb, fmpq
 
+from symbayes.algebra.evaluation import AccuracyError
 from symbayes.algebra.kernel import Kernel
+from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.complex_boxes import PLUS_MINUS_ONE
-from symbayes.exact.scalars import Scalar, symbols_of
+from symbayes.exact.scalars import Scalar, Symbol, symbols_of
 from symbayes.numerics.marginals.marginal import GUARD_BITS, Hill, Marginal
 from symbayes.numerics.marginals.thinning import thinned
 from symbayes.numerics.quadrature import gauss_legendre, nodes
@@ -37,7 +41,8 @@ _LINE_BITS = 44  # enough for a table, so that one mesh serves it
 _SPARE_BITS = 8  # in a finer mesh on a line, so that the next request may not need another
 _PLANE_BITS = 26  # enough for four digits
 _THINNED_BITS = 80  # past which an interpolant has about as many points as Gauss's rule
-_SHARE = 1 / 8  # of the work that a quadrature is allowed
+_SHARE = 1 / 10  # of the work that a quadrature is allowed
+_MOST_PIECES, _MOST_GROWTH = 24, 50  # along a side of a panel, to bring log K down so far
 _MARGIN_STEP = 4  # log K is rounded up to a multiple, so that like groups have the same rules
 _SAMPLE = 48  # components, which stand for all in a first guess
 _MOST_STEPS = 3  # from that guess, before a safeguarded search takes over
@@ -261,14 +266,20 @@ class _Nodes:
 class Mixture(Marginal):
     """The family is given in the axes of the weight's atlas. It is refused if it has no mesh."""
 
-    def __init__(self, atlas: Atlas, scale: Kernel, family: Family) -> None:
+    def __init__(self, x: Symbol, atlas: Atlas, scale: Kernel, family: Family) -> None:
         """The weight is the constant `scale` times the kernel of the atlas."""
-        self.scale, self.family = scale, family
+        self.x, self.scale, self.family = x, scale, family
         self.centre, (self.direction, self.pole) = family.centre, family.course
         self.is_planar = len(atlas.axes) > 1
         self._meshes: dict[int, _Nodes] = {}
         self._chart(atlas)
-        self._roughest = self._at(0)
+        self._refused = math.inf  # the fewest bits that have had no mesh
+        with suppress(AccuracyError):  # no other way would do better, so each query says why
+            self._at(0)
+
+    @property
+    def _roughest(self) -> _Nodes:
+        return self._at(0)
 
     def _chart(self, atlas: Atlas) -> None:
         with balls.working(atlas.precision):
@@ -282,7 +293,34 @@ class Mixture(Marginal):
         with balls.working(plane_bits(bits)[1] if self.is_planar else bits + GUARD_BITS):
             if self.atlas.precision < balls.precision():
                 self._chart(self.atlas.remade())
-            return _Nodes(self.atlas, self._parts, bits, self.scale.ball())
+            if bits < self._refused and not (self.is_planar and self._is_too_narrow(bits)):
+                try:
+                    return _Nodes(self.atlas, self._parts, bits, self.scale.ball())
+                except UnsolvedError:
+                    if not self._meshes:
+                        raise
+        self._refused = min(bits, self._refused)
+        others = " and ".join(y.name for y in self.atlas.posed)
+        remedy = "Ask for four digits, or give" if self._meshes else "Give"
+        raise AccuracyError(
+            f"These digits of the distribution of {self.x} could not be certified in a reasonable "
+            f"time, as it is too narrow at some values of {others}. "
+            f"{remedy} those a prior with lighter tails, such as a gamma, or truncate it."
+        )
+
+    def _is_too_narrow(self, bits: int) -> bool:
+        """Whether a panel that matters would have to be cut into very many. It only spares time."""
+        rules = self.atlas.mesh(bits).rules
+        least = max(p.cell.top + p.cell.log_volume for p, _ in rules) - bits * math.log(2)
+        for cell in (p.cell for p, _ in rules if p.cell.middle + p.cell.log_volume > least):
+            offsets = [acb(PLUS_MINUS_ONE, PLUS_MINUS_ONE) * h / _MOST_PIECES for h in cell.halves]
+            box, part = (
+                ComplexBox(cell.centre, offsets, cell.integrand.root),
+                self._parts[id(cell.integrand)],
+            )
+            if self.family.growth(*map(box.value, part.parameters))[0] > _MOST_GROWTH:
+                return True
+        return False
 
     def _at(self, bits: int) -> _Nodes:
         """The coarsest mesh that is fine enough."""

@@ -48,7 +48,7 @@ _SAMPLE = 48  # components, which stand for all in a first guess
 _MOST_STEPS = 3  # from that guess, before a safeguarded search takes over
 _COMPONENT_COST = 40  # multiplications, for the probability or the density of one
 _MOST_CUTS = 3  # of a panel, to tell on which side of a point its components peak
-_ROUGH = arb(2.0**-20)  # the error of a probability in that guess
+_ROUGH = arb(2.0**-12)  # the error of a probability in that guess
 _NARROW = 2.0**-24  # of a hill's width: a ball that plain arithmetic encloses well
 
 

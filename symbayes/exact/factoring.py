@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import sympy
@@ -49,6 +50,7 @@ _FACTORED_DIGITS = 200  # of the numbers under logarithms that are split into co
 _LOWER_POWERS = "Use lower powers, or state any condition as bounds on the parameter itself."
 _MOST_CLEARED = 50  # terms; over one denominator, more would be slow to find and no shorter
 _MANY_FACTORS, _MOST_COMBINATIONS = 100, 256  # each combination is a term of the exact value
+_LONG = 6  # terms, from which a factorisation costs far more than a look-up
 _FEW_DENOMINATORS = 3  # up to so many do not repay the conversion to FLINT
 _HIGHEST_CANCELLED = 6  # a higher power of a constant denominator is not worth multiplying out
 
@@ -58,8 +60,14 @@ def factor(s: Scalar) -> tuple[fmpq, Mapping[Poly, int]]:
     if isinstance(s, fmpq):
         return s, {}
     if s.factors is None:
-        s.factors = _factor(s, irreducible=True)
+        s.factors = (_factor if len(s.terms) < _LONG else _factor_long)(s, irreducible=True)
     return s.factors
+
+
+@lru_cache(maxsize=128)
+def _factor_long(s: Poly, *, irreducible: bool) -> tuple[fmpq, dict[Poly, int]]:
+    """Each marginal of a hierarchy builds the same long sums anew."""
+    return _factor(s, irreducible=irreducible)
 
 
 def as_fraction(s: Scalar) -> tuple[fmpq, Mapping[Poly, int]]:

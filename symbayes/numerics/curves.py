@@ -113,7 +113,8 @@ class Curve:
     def bits(self) -> int:
         """The precision at which its roots are first found."""
         if self.marginal:
-            return _PLANAR_BITS if self.marginal.is_planar else COSTLY_BITS
+            on_plane = self.marginal.is_planar and not self.marginal.log_concave
+            return _PLANAR_BITS if on_plane else COSTLY_BITS
         return ROOT_BITS
 
     @cached_property

@@ -212,7 +212,8 @@ class _Nodes:
 
     def reach(self, width: fmpq) -> arb:
         """How far Taylor's formula is tried."""
-        return (arb(width) * 2.0 ** -(self.bits / 4 + 1)).upper()
+        found: arb = arb(width) * 2.0 ** -(self.bits / 4 + 1)
+        return found.upper()
 
     def below(self, x: arb, width: fmpq) -> arb:
         """Of the finite mixture. A search closes in on one point, and a density costs far less than

@@ -111,9 +111,11 @@ class MeshArea(Factor):
             return integrate(self.terms).kernel
         return None
 
-    def digits(self) -> float:
-        """A hierarchy's is too long for a printout, and slow to pose."""
-        return sum(len(t.kernel.flat.powers) * len(t.region.axes) ** 2 for t in self.terms)
+    @property
+    def remark(self) -> str:
+        """It stands in a printout for a hierarchy's integral, which is long and slow to pose."""
+        deep = any(len(term.region.axes) > 2 for term in self.terms)
+        return "No closed form was found: this is an integral, to certified digits." * deep
 
     def exact(self) -> Scalar:
         if self._worked is not None:

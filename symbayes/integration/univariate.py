@@ -101,12 +101,14 @@ class Univariate:
         return Univariate(self.x, self.parts).within(intervals)
 
     def area(self, intervals: Intervals) -> Kernel | None:
-        """The same, if the density has a mesh and the ends are numbers."""
+        """The same, if the density has a mesh and the ends are numbers that cut it."""
         symbolic = any(symbols_of(end) for ends in intervals for end in ends)
         if symbolic or self.discrete or not self.mesh_cdf:
             return None
         cuts = (_cut(term, self.x, *ends, False) for ends in intervals for term in self.terms)
-        return as_kernel(MeshArea(tuple(filter(None, cuts)), self.mesh_cdf, intervals))
+        if (inside := tuple(filter(None, cuts))) == self.terms:
+            return None  # the whole may be exactly 1
+        return as_kernel(MeshArea(inside, self.mesh_cdf, intervals))
 
     @cached_property
     def mesh_cdf(self) -> MeshCdf | None:

@@ -50,6 +50,7 @@ def test_a_group_s_quantile_mean_and_probability(group, q):
     mean = weights @ ((a + SPREAD[group]) / (a + b + 20))
     outside = posterior.probability((p < 0.1) | (p > 0.5))
     assert float(posterior.quantile(q).evalf(4)) == pytest.approx(root, 5e-4)
+    assert posterior.cdf(1).value == 1
     assert float(posterior.mean().evalf(5)) == pytest.approx(mean, 5e-5)
     assert float(outside.evalf(4)) == pytest.approx(1 + cdf(group, 0.1) - cdf(group, 0.5), 5e-4)
 

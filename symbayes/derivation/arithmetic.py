@@ -7,7 +7,7 @@ from dataclasses import replace
 from flint import fmpq, fmpz
 
 from symbayes.algebra.kernel import as_kernel
-from symbayes.derivation.formulas import product_of, show_expression, show_scalar, sum_of
+from symbayes.derivation.formulas import number, product_of, show_expression, show_scalar, sum_of
 from symbayes.derivation.tree import (
     Abbreviation,
     Call,
@@ -30,11 +30,26 @@ from symbayes.derivation.tree import (
     Sum,
     Summation,
     equation,
+    rebuilt,
 )
 from symbayes.exact import scalars
 from symbayes.exact.factoring import real_power
 from symbayes.exact.functions import sympy_function
 from symbayes.exact.scalars import Scalar, Symbol
+
+
+def without_ones(node: Node) -> Node:
+    """A formula in numbers without its factors, divisors and powers of 1."""
+    one = number(1)
+    match node := rebuilt(node, without_ones):
+        case Power(base) if base == one:
+            return one
+        case Fraction(top, bottom) if bottom == one:
+            return top
+        case Product(factors, dotted) if one in factors:
+            kept = tuple(f for f in factors if f != one)
+            return Product(kept, dotted) if kept[1:] else product_of(kept)
+    return node
 
 
 def put_in(node: Node, values: Mapping[Symbol, Node]) -> Node:

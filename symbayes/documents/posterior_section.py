@@ -177,7 +177,8 @@ class PosteriorSection:
         opening += ", by numerical integration" * any(e.numerical for e in found) + "."
         opening += f" The other {hidden:,} are not shown." * bool(hidden)
         if hidden and self.observed and len(self.tabled) < len(self.like):
-            opening += " The groups shown run from the lowest observed value to the highest."
+            opening += " The groups shown are picked by the estimate that their own data give,"
+            opening += " from the lowest to the highest."
         yield from [say(opening)] * bool(headers)
         for header in headers:
             yield Table(header, tuple(row for e in found if e.header == header for row in e.rows()))

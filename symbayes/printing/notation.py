@@ -56,6 +56,10 @@ class Notation:
         """The name of a label or a function."""
         raise NotImplementedError
 
+    def upright(self, letter: str) -> Box:
+        """A letter that names a function, and no quantity."""
+        return self.head(letter)
+
     def script(self, base: Box, mark: str, node: Node) -> Box:
         """A base with a node above it (^) or below it (_)."""
         raise NotImplementedError
@@ -271,6 +275,8 @@ class Notation:
             head, arguments = self.script(self.head("I"), "_", arguments[0]), arguments[1:]
         elif name == "student_cdf":
             head, arguments = self.script(self.head("T"), "_", arguments[1]), arguments[:1]
+        elif name == "beta":
+            head = self.upright("B")  # apart from the B of a Bayes factor
         else:
             head = self.head(f.printed if f and f.printed else name)
         boxes = [self.inner(argument) for argument in arguments]

@@ -158,6 +158,9 @@ class TeX(Notation):
             box = self.phrase(word)
         return self._subscripted(box, subscript)
 
+    def upright(self, letter: str) -> Box:
+        return Box(rf"\mathrm{{{letter}}}", text_width(letter))
+
     def bracketed(self, box: Box, pair: str = "()") -> Box:
         left, right = _BARS.get(pair, (pair[0], pair[1]))
         width = 0.8

@@ -210,7 +210,12 @@ def test_pickle_and_print(case):
         (lambda: sb.InverseGamma(1, scale=t).likelihood(0), "Observation 1"),
         (lambda: sb.Pareto(1.5, minimum=t).likelihood([3, -1]), "Observation 2"),
         (lambda: sb.Model(sb.Normal(0, sd=t).likelihood(1), sb.Normal(0, sd=1)), "sd must be"),
-        (lambda: sb.Normal(0, sd=t).likelihood_from_summary(n=5, mean=1), "sample_sd"),
+        (
+            lambda: sb.Model(
+                sb.Normal(0, sd=t).likelihood_from_summary(n=5, mean=1), sb.Gamma(2, rate=1)
+            ),
+            "sample_sd",
+        ),
         (lambda: sb.Normal(t, sd=1).likelihood_from_summary(n=0, mean=1), "1 or more"),
     ],
 )

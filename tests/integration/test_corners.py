@@ -71,7 +71,7 @@ def test_a_power_of_the_total_of_two_shares():
 
 def test_a_contrast_of_normals_keeps_its_sign_in_the_working():
     chance = joint({t: Normal(1, sd=1), u: Normal(0, sd=1)}).probability(t > u)
-    assert " = 1 and " in " ".join(chance.derivation.to_text().split())  # the mean of t − u
+    assert "E[δ] = 1 − 0 = 1" in chance.derivation.to_text()  # the mean of t − u
 
 
 def test_a_series_that_starts_at_its_last_term():
@@ -123,12 +123,21 @@ def test_a_pareto_likelihood_has_one_logarithm():
 def test_a_constant_that_cancels_by_thousands_of_bits_beside_a_root():
     data = Bernoulli(Rational(1, 5) + t / 2).likelihood([1, 0], counts=[333, 500])
     prior = Mixture([Exponential(rate="1/5").truncate(0, 1), Beta(2, 5)], [1, 1])
-    mode = Model(data, {t: prior}).posterior().mode()
+    posterior = Model(data, {t: prior}).posterior()
 
     def height(x):
         weight = mpmath.exp(-x / 5) / 5 / (1 - mpmath.exp(-0.2)) + 30 * x * (1 - x) ** 4
         return weight * (0.5 + 1.25 * x) ** 333 * (4 / 3 - x / 1.2) ** 500
 
     peak = mpmath.findroot(lambda x: mpmath.diff(lambda u: mpmath.log(height(u)), x), 0.4)
-    density = height(peak) / mpmath.quad(height, mpmath.linspace(0, 1, 21))
-    assert f"≈ {float(density):.7g}" in mode.derivation.to_text()
+    density = height(mpmath.mpf("0.4")) / mpmath.quad(height, mpmath.linspace(0, 1, 21))
+    assert f"≈ {float(peak):.7g}" in posterior.mode().derivation.to_text(digits=7)
+    assert float(posterior.pdf("0.4")) == pytest.approx(float(density), rel=1e-9)
+
+
+def test_a_negative_power_is_written_as_one_before_it_is_raised():
+    posterior = Model(Uniform(0, t).likelihood([0.25, 0.1, 0.5]), Uniform(0, 1)).posterior()
+    printed = " ".join(posterior.derivation.to_text().split())
+    assert "Write 1/t³ as t⁻³." in printed
+    assert "(−1/(2 · 1²)) − (−1/(2 · 0.5²)) = 1.5" in printed
+    assert posterior.derivation.verify()

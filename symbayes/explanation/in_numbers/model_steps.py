@@ -33,7 +33,7 @@ from symbayes.derivation.tree import (
     equation,
     step,
 )
-from symbayes.exact.scalars import Symbol
+from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.explanation import naming, tabulating
 from symbayes.explanation.in_numbers import distribution_steps
 from symbayes.explanation.in_numbers.integral_steps import added, assuming, board_fractions, working
@@ -82,7 +82,7 @@ def evidence_steps(
         yield closing(reason, label, show(evidence.value), value=evidence.kernel)
         return
     opening: Prose = (
-        "The marginal likelihood averages the likelihood over the prior: ",
+        "The marginal likelihood averages the likelihood over the prior, under which ",
         *prior.description(),
         ".",
     )
@@ -101,15 +101,11 @@ def evidence_steps(
         ((x, axis),) = terms[0].region.axes.items()
         kernel, density = likelihood[0].kernel, prior.terms[0]
         if isinstance(axis, Points):
-            opening += (" The likelihood is ", quoted(kernel), ".")
-            if len(axis.values) == 1 and kernel.exponent != 0 and axis.weights[0] == 1:
-                # An exponent is put in whole: apart, its constant would leave exp(0) behind.
-                reason = "All the weight is on one value, so put that value into the likelihood."
-                written = put_in(show(kernel), {x: show(axis.values[0])})
-                last = closing(reason, label, written, value=evidence.kernel)
-                yield from assuming([step(opening, detail="brief"), last], evidence)
-                return
             constant, posed = "the constant of the likelihood", []
+            if len(axis.values) == 1 and axis.weights[0] == 1 and not restriction:
+                yield from _at_one_value(kernel, x, axis.values[0], evidence, label, constant)
+                return
+            opening += (" The likelihood is ", quoted(kernel), ".")
         elif not terms[0].region.conditions and ONE not in (kernel, density.kernel.flat):
             body = Product((show(kernel), naming.show_density(density)), dotted=True)
             posed = [show_over(body, x, axis)]
@@ -119,6 +115,27 @@ def evidence_steps(
     first = step(opening, *([label, *posed] if posed else []), detail="brief")
     yield from assuming([first], evidence)
     yield from working(evidence, label, constant)
+
+
+def _at_one_value(
+    likelihood: Kernel, x: Symbol, point: Scalar, evidence: Worked, label: Label, constant: str
+) -> Iterator[Step]:
+    averaged = (
+        *("The marginal likelihood averages the likelihood, ", quoted(likelihood)),
+        ", over the prior. ",
+    )
+    if likelihood.exponent == 0:
+        first, *rest = working(evidence, label, constant)
+        yield replace(first, reason=(*averaged, *first.reason), detail="brief")
+        yield from rest
+        return
+    # An exponent is put in whole: apart, its constant would leave exp(0) behind.
+    reason = (
+        *(*averaged, "All the weight is on the one value ", Leaf(x), " = ", quoted(point)),
+        ", so put that value in.",
+    )
+    written = put_in(show(likelihood), {x: show(point)})
+    yield from assuming([closing(reason, label, written, value=evidence.kernel)], evidence)
 
 
 class BayesTable:

@@ -11,6 +11,7 @@ from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.cuts import fold, in_order, slices
 from symbayes.algebra.expressions import cases
+from symbayes.algebra.factors import Function
 from symbayes.algebra.regions import Axis, Condition, Integers, Points, Region, bounds
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
@@ -35,7 +36,7 @@ from symbayes.errors import SymbayesError
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Scalar, as_integer, symbols_of
 from symbayes.explanation import naming
-from symbayes.explanation.letters.formulas import TABULATED, Formula
+from symbayes.explanation.letters.formulas import TABULATED, Formula, looked_up
 from symbayes.explanation.queries.density import Answer, Case, LetteredDensity, like
 from symbayes.explanation.queries.shares import Ends, Shares, is_remote
 from symbayes.integration.rules.wording import listed
@@ -149,7 +150,10 @@ def _upper_tail(shares: Shares, answer: Answer, event: Sequence[Case], ends: End
         *("The probability that ", Leaf(d.x), " is above ", quoted(lower)),
         *(" is the upper tail of ", *d.name, f", which is {TABULATED[above.node.name]}."),
     )
-    formula = put_in(above.node, {shares.t: show(lower)})
+    bases = [*above.kernel.subs({shares.t: lower}).powers]
+    if above.expr is not None or len(bases) != 1 or not isinstance(bases[0], Function):
+        return None
+    formula = looked_up(bases[0], d.facts)
     return d.by_formula(words, answer, d.normalised(d.integral(cases=event)), formula)
 
 

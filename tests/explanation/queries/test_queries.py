@@ -104,7 +104,7 @@ WORKED = {
     "std": (lambda: counts().std(), GAMMA.std(), "aₙ/bₙ² = 22/6²"),
     "mode": (lambda: counts().mode(), 3.5, "mode = (aₙ − 1)/bₙ"),
     "mode at an end": (lambda: taxis().mode(), 7, "lower end of its range. mode = cₙ = 7"),
-    "gamma tail": (lambda: counts().probability(lam > 4), GAMMA.sf(4), "Q(aₙ, 4bₙ) = Q(22, 24)"),
+    "gamma tail": (lambda: counts().probability(lam > 4), GAMMA.sf(4), "Q(aₙ, 4bₙ) = Q(22, 4 · 6)"),
     "normal tail": (lambda: heights().probability(mu > 6), NORMAL.sf(6), "1 − Φ((6 − μₙ)/τₙ)"),
     "far tail": (lambda: heights().probability(mu > 8), NORMAL.sf(8), "= Φ(−(8 − μₙ)/τₙ)"),
     "conditional": (

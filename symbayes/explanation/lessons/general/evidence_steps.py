@@ -14,6 +14,7 @@ from symbayes.algebra.regions import Region
 from symbayes.algebra.rows import Squared
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
+from symbayes.derivation.arithmetic import without_ones
 from symbayes.derivation.claims import evaluation
 from symbayes.derivation.display import show_arranged
 from symbayes.derivation.formulas import clauses
@@ -39,7 +40,8 @@ from symbayes.integration.engine import integrate
 from symbayes.integration.events import within
 from symbayes.runtime.records import record
 
-SUBSTITUTED_LENGTH = 16  # of a formula that is still worth printing with its numbers put in
+SUBSTITUTED_LENGTH = 48  # of a formula that is still worth printing with its numbers put in
+_PLAIN_LENGTH = 16  # of one in which even a factor of 1 keeps its place
 _FUNCTIONS = {
     "beta": "the beta function B",
     "gamma": "the gamma function Γ",
@@ -145,6 +147,7 @@ class LetteredEvidence:
         legend, sides = self.update.legend, []
         if self.formula is not None and legend.has_numbers(self.formula):
             written = legend.with_numbers(shown := self._shown(self.formula))
+            written = without_ones(written) if length(shown) > _PLAIN_LENGTH else written
             sides.append(written if length(shown) <= SUBSTITUTED_LENGTH else Minor(written))
         return legend.in_numbers(evaluation(label, *sides, value=value))
 

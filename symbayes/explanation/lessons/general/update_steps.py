@@ -72,7 +72,7 @@ def family_steps(update: Update) -> Iterator[Step]:
         words = (*_kernel_of(factors), *idea, " So ", *follows(factors), where)
         yield Step(words, definitions, detail="brief", claims=(chain,))
         return
-    new = (", and collect its constants into new letters",) * bool(letters)
+    new = (", with the new letters below",) * bool(letters)
     words = ("Complete the square in ", *listed(squared), *new, ".")
     yield Step(words, (*definitions, chain), detail="brief")
     yield Step((*_kernel_of(factors), " So ", *follows(factors), ".", *idea), detail="brief")

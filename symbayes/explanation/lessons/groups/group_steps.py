@@ -300,8 +300,14 @@ def conditional_steps(update: GroupUpdate) -> Iterator[Step]:
     )
     estimate, centre = (quoted(s, arranged(s)) for s in (moved.estimate, moved.mean))
     words = (
-        *("This is shrinkage: the mean moves the group's own estimate, ", estimate),
-        *(", towards the prior mean, ", centre, ", by the share ", show(moved.share), "."),
+        *("This is shrinkage: the group's own estimate, ", estimate),
+        *(
+            ", is pulled towards the prior mean, ",
+            centre,
+            ", by the share ",
+            show(moved.share),
+            ".",
+        ),
         *_worth(update, moved),
     )
     chains = () if inside else (*(definition(legend, x) for x in share), average)

@@ -9,7 +9,7 @@ from typing import Self
 from flint import fmpq
 
 from symbayes.algebra.kernel import ONE, Kernel, exponential, gamma, power, product, total
-from symbayes.derivation.arithmetic import scalar_of
+from symbayes.derivation.arithmetic import scalar_of, without_ones
 from symbayes.derivation.claims import evaluation
 from symbayes.derivation.compact import reduced
 from symbayes.derivation.display import quoted, show, show_arranged, show_named
@@ -387,7 +387,7 @@ class LinearLesson(Lesson):
         if z.scale is None or z.updated is not None:
             words = ("Put these into the formula.",)
             known = {chain.sides[0]: chain.sides[-1] for chain in more}
-            sides = [legend.with_numbers(abbreviated(chains[0].sides[-1], known))]
+            sides = [without_ones(legend.with_numbers(abbreviated(chains[0].sides[-1], known)))]
         else:
             words, sides = ("The integral has this value.",) if evidence.closed else words, []
         last = legend.in_numbers(evaluation(label, *sides, value=evidence))

@@ -8,10 +8,11 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel, as_kernel, power, total
 from symbayes.algebra.regions import Condition, Interval
+from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import quoted, show, show_value
-from symbayes.derivation.formulas import sum_of
+from symbayes.derivation.formulas import less, sum_of
 from symbayes.derivation.identities import local
-from symbayes.derivation.tree import Call, Fraction, Node, Power, Prose, Step, step
+from symbayes.derivation.tree import Call, Fraction, Group, Node, Power, Prose, Step, step
 from symbayes.errors import DivergenceError, DivisionError
 from symbayes.exact.balls import floor
 from symbayes.exact.factoring import cancel, real_power
@@ -130,9 +131,12 @@ class PowerLaw(UnivariateRule):
         reason = "Integrate each term" if several else "Integrate"
         reason += ": raise the power by one, and divide by the new power."
         words: tuple[str | Node, ...] = (reason,)
+        if below := [e - 1 for _, e in self.terms if isinstance(e, fmpq) and e < 1 and e != 0]:
+            one, negative = power(u, below[0]), Power(show(u), show(below[0]))
+            words = ("Write ", quoted(one), " as ", quoted(one, negative), ". ", reason)
         if any(e == 0 for _, e in self.terms):
             log = ("The integral of ", quoted(1 / u), " is ", Call("log", (show(u),)), ".")
-            words = (reason, " ", *log) if several else log
+            words = (*words, " ", *log) if several else log
         if len(self.terms) > MOST_SHOWN:
             many = f"Multiply out the polynomial, which gives {len(self.terms)} terms. "
             yield step((*change, many, *words), posed, show_value(self.value))
@@ -148,7 +152,12 @@ class PowerLaw(UnivariateRule):
         reason = "Put in the limits, upper minus lower."
         if along.near or along.far:
             reason += f" The bracket vanishes at {'0' if along.near else 'infinity'}."
-        yield step(reason, between, show_value(self.value))
+        sides = [between]
+        if not (along.near or along.far or along.stop is None):
+            (x,) = symbols_of(u)
+            ends = (put_in(antiderivative, {x: show(end)}) for end in (along.stop, along.start))
+            sides.append(scaled(self.scale, less(*map(Group, ends))))
+        yield step(reason, *sides, show_value(self.value))
 
 
 def power_antiderivative(integrand: Integrand) -> Antiderivative | None:

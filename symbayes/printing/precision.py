@@ -14,6 +14,7 @@ from flint import fmpq
 from symbayes.algebra.evaluation import significant
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.derivation import tree
+from symbayes.derivation.formulas import number
 from symbayes.derivation.parts import Part, mapped, nodes_of, walk
 from symbayes.derivation.tree import Decimal, Equation, Node, Number, Step, rebuilt
 from symbayes.errors import UnsolvedError
@@ -26,6 +27,7 @@ _GUARD = 3  # digits that an operand may gain, so that its line can be worked as
 _TRIED_ALONE = 4  # operands of a line; in a longer one all gain together
 _NINES = 8  # after so many, 1 − 2.5 × 10⁻⁹ is the plainer
 _WRITTEN_OUT = 6  # digits before the point, below which no power of ten is used
+_MULTIPLIED_OUT = 1000  # a larger power of ten stays a power, which costs nothing
 _SPREADS = {"sd ": 1, "scale ": 1, "variance ": 0.5}  # the power that makes each a length
 
 
@@ -138,8 +140,7 @@ class Precision:
         with suppress(UnsolvedError):
             value = worth(_at_face_value(self.written(side)))
             if value is not None and value.closed:
-                found = significant(value, count)
-                return worth(_at_face_value(Decimal(found))) != worth(_at_face_value(end))
+                return _stripped(significant(value, count)) != _stripped(end.digits)
         return False
 
     def _tell_apart(self, sizes: list[float]) -> None:
@@ -213,9 +214,20 @@ def _reduced(before: Node, after: Node) -> Iterator[tuple[Node, Node]]:
             yield from _reduced(*pair)
 
 
+def _stripped(digits: Digits) -> tuple[int, int]:
+    """The mantissa without its last zeros, and its exponent."""
+    mantissa, exponent = int(digits.mantissa), digits.exponent
+    while mantissa and not mantissa % 10:
+        mantissa, exponent = mantissa // 10, exponent + 1
+    return mantissa, exponent if mantissa else 0
+
+
 def _at_face_value(node: Node) -> Node:
     if isinstance(node, Decimal):
-        return Number(node.digits.mantissa * fmpq(10) ** node.digits.exponent)
+        mantissa, exponent = node.digits.mantissa, node.digits.exponent
+        if abs(exponent) <= _MULTIPLIED_OUT:
+            return Number(mantissa * fmpq(10) ** exponent)
+        return tree.Product((number(mantissa), tree.Power(number(10), number(exponent))))
     return (
         _at_face_value(node.shown)
         if isinstance(node, tree.Annotated)

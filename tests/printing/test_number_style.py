@@ -25,6 +25,7 @@ from symbayes import (
     Model,
     Multinomial,
     Normal,
+    PointMass,
     Poisson,
     SymbayesError,
     Uniform,
@@ -325,3 +326,10 @@ def test_shares_stay_over_their_total():
     shares = symbols("p1:4")
     poll = Model(Multinomial(1447, shares).likelihood([727, 583, 137]), Dirichlet([1, 1, 1]))
     assert re.findall(r"(\d+)/1450", words(poll.posterior().derivation)) == ["728", "584", "138"]
+
+
+def test_a_power_of_ten_too_large_to_write_out_is_printed():
+    n = 10**12  # m₀/m₁ = (n + 1) C(n, n/2)/2ⁿ ≈ √(2n/π), by Stirling's formula
+    data = Bernoulli(theta).likelihood_from_summary(n=n, total=n // 2)
+    factor = bayes_factor(Model(data, PointMass("1/2")), Model(data, Beta(1, 1)))
+    assert "7.98 × 10⁵ times" in words(factor.derivation)

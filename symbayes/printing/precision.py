@@ -227,7 +227,7 @@ def _at_face_value(node: Node) -> Node:
         mantissa, exponent = node.digits.mantissa, node.digits.exponent
         if abs(exponent) <= _MULTIPLIED_OUT:
             return Number(mantissa * fmpq(10) ** exponent)
-        return tree.Product((number(mantissa), tree.Power(number(10), number(exponent))))
+        return tree.Product((number(int(mantissa)), tree.Power(number(10), number(exponent))))
     return (
         _at_face_value(node.shown)
         if isinstance(node, tree.Annotated)

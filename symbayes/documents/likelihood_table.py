@@ -99,8 +99,7 @@ def maximum_of(likelihood: Likelihood) -> LikelihoodMaximum | None:
 
 
 def _near(place: Kernel) -> fmpq:
-    digits = significant(place, 30)
-    return fmpq(10) ** digits.exponent * digits.mantissa
+    return significant(place, 30).face_value
 
 
 def round_values(

@@ -18,6 +18,11 @@ class Digits:
     exact: bool
 
     @property
+    def face_value(self) -> fmpq:
+        """The decimal as a fraction, whose size grows with the exponent."""
+        return self.mantissa * fmpq(10) ** self.exponent
+
+    @property
     def magnitude(self) -> int:
         """The power of ten of the leading digit."""
         return self.exponent + len(str(abs(self.mantissa))) - 1

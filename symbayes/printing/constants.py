@@ -63,7 +63,7 @@ def worth(node: Node) -> Kernel | None:
         case tree.Number(value):
             return as_kernel(value)
         case tree.Decimal(digits, of):
-            return as_kernel(digits.mantissa * fmpq(10) ** digits.exponent) if digits.exact else of
+            return as_kernel(digits.face_value) if digits.exact else of
         case tree.Quantity(_, meaning):
             return None if meaning.flat.symbols else meaning
         case tree.Leaf(expr) if expr in (sympy.pi, sympy.E) or isinstance(expr, sympy.CRootOf):

@@ -69,7 +69,7 @@ class Decimals:
                 usual = DIGITS <= len(str(abs(digits.mantissa))) <= _USUAL_DIGITS
                 return node if not (usual or self.asked) else Rounded.of(of, self.digits, digits)
             case Decimal(digits) if self.cut and digits.exact:
-                value = digits.mantissa * fmpq(10) ** digits.exponent
+                value = digits.face_value
                 return self._number(value) if value in self.cut else node
             case tree.Annotated(shown) | tree.Minor(shown):
                 return self.of(shown)

@@ -293,7 +293,7 @@ class _Writer:
         written = [self.prose(cell, self.decimals.everywhere(strict=True)) for cell in cells]
         nodes = [*walk(tuple(written))]
         cut = {
-            n.digits.mantissa * fmpq(10) ** n.digits.exponent
+            n.digits.face_value
             for n in nodes
             if isinstance(n, Decimal) and n.digits.exact
             if len(str(abs(n.digits.mantissa)).rstrip("0")) > self.decimals.digits

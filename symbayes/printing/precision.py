@@ -226,7 +226,7 @@ def _at_face_value(node: Node) -> Node:
     if isinstance(node, Decimal):
         mantissa, exponent = node.digits.mantissa, node.digits.exponent
         if abs(exponent) <= _MULTIPLIED_OUT:
-            return Number(mantissa * fmpq(10) ** exponent)
+            return Number(node.digits.face_value)
         return tree.Product((number(int(mantissa)), tree.Power(number(10), number(exponent))))
     return (
         _at_face_value(node.shown)

@@ -26,6 +26,7 @@ from symbayes.algebra.kernel import (
     power,
     product,
 )
+from symbayes.algebra.lookups import Lookup
 from symbayes.algebra.regions import Axis, Condition, Integers, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
@@ -60,7 +61,8 @@ def cells(term: Term) -> Iterator[Term]:
         powers = {base: e for base, e in kernel.powers.items() if base not in gates}
         kernel = Kernel(kernel.coefficient, powers, kernel.exponent)
         region = region.where(c for gate in gates for c in gate.conditions)
-    if (settled := _by_branch(Term(kernel, region))) is not None:
+    term = Term(kernel, region)
+    if (settled := _by_row(term) or _by_branch(term)) is not None:
         yield from (cell for branch in settled for cell in cells(branch))
         return
     if (exponent := poles_apart(kernel.exponent)) is not kernel.exponent:
@@ -242,6 +244,25 @@ def _by_branch(term: Term) -> list[Term] | None:
         )
         terms += (Term(term.kernel.subs(values), smaller) for smaller in fold(settled))
     return terms
+
+
+def _by_row(term: Term) -> list[Term] | None:
+    """The term at each value of a variable that chooses between formulas in a continuous one."""
+    axes = term.region.axes
+    tables = (b for b in term.kernel.powers if isinstance(b, Lookup) and b.inner_symbols)
+    mixed = [b for b in tables if any(x in axes and not _size(axes[x]) for x in b.inner_symbols)]
+    keys = {
+        x: own for b in mixed for x, own in zip(b.variables, b.levels, strict=True) if x in axes
+    }
+    if not keys or (len(keys) > 1 and math.prod(map(len, keys.values())) > _MOST_JOINT_VALUES):
+        return None
+    x, own = next(iter(keys.items()))
+    found = []
+    for value in own:
+        rows = ((b, b.subs({x: value}) ** term.kernel.powers[b]) for b in mixed if x in b.variables)
+        region = term.region.where([Condition(variable(x) - value, "==")])
+        found.append(Term(term.kernel.rewritten(rows), region))
+    return found
 
 
 def _size(axis: Axis) -> int:

@@ -12,6 +12,7 @@ from flint import fmpq
 
 from symbayes.errors import DivisionError
 from symbayes.exact import balls
+from symbayes.exact.categories import label_of
 from symbayes.exact.polynomials import linear, substitute
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
@@ -135,7 +136,8 @@ class Integers:
 
 @compared
 class Points:
-    """Finitely many distinct values, each with a weight above zero. Constants come in order."""
+    """Finitely many distinct values, each with a weight above zero. Numbers come in order, and
+    labels as they were stated."""
 
     values: tuple[Scalar, ...]
     weights: tuple[Scalar, ...]
@@ -147,8 +149,13 @@ class Points:
         return NO_SYMBOLS.union(*held)
 
     @property
+    def labelled(self) -> bool:
+        return label_of(self.values[0]) is not None
+
+    @property
     def lower(self) -> Scalar | None:
-        return None if self.symbols and any(map(symbols_of, self.values)) else self.values[0]
+        unordered = self.labelled or (self.symbols and any(map(symbols_of, self.values)))
+        return None if unordered else self.values[0]
 
     @property
     def upper(self) -> Scalar | None:

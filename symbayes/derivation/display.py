@@ -23,6 +23,7 @@ from symbayes.algebra.kernel import (
     exponential,
     power,
 )
+from symbayes.algebra.lookups import Lookup
 from symbayes.derivation.answer_forms import show_answer
 from symbayes.derivation.formulas import (
     LONGEST,
@@ -203,6 +204,14 @@ def _base(base: Base) -> Node:
             if len(parts) <= MOST_PARTS:
                 return sum_of([show(part) for part in parts])
             return Quantity(sum_of(elided(parts, quoted, MOST_PARTS)), as_kernel(base))
+        case Lookup(variables, _, _, child):
+            given = between(", ", (Leaf(x) for x in variables if x != child))
+            if child is None:
+                return Quantity(Label("g", arguments=given), as_kernel(base))
+            words = (Leaf(child), " | ", *given) if given else (Leaf(child),)
+            return Quantity(
+                Label("P" if child in variables else "p", arguments=words), as_kernel(base)
+            )
         case factors.SolvedIntegral(_, value):
             return show_value(value)
         case factors.Logarithm(argument):

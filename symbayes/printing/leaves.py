@@ -11,6 +11,7 @@ from symbayes.derivation import tree
 from symbayes.derivation.formulas import between, is_indicator, symbol_order
 from symbayes.derivation.formulas import show_expression as shown
 from symbayes.derivation.tree import Call, Label, Leaf, Node
+from symbayes.exact.categories import Category
 from symbayes.exact.functions import sympy_name
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import Expr
@@ -36,6 +37,8 @@ def opened(expr: Expr) -> Node:
     """Nodes for any SymPy object other than a symbol or ∞."""
     if expr.is_Atom and expr in _CONSTANTS:
         return _CONSTANTS[expr]
+    if isinstance(expr, Category):
+        return phrase(expr.text)
     if (node := shown(expr)) != Leaf(expr):
         return node
     if isinstance(expr, sympy.Eq) and expr.rhs == sympy.floor(expr.lhs, evaluate=False):

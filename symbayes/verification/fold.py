@@ -12,6 +12,7 @@ from flint import fmpq
 
 from symbayes.algebra import factors
 from symbayes.algebra.kernel import Factor, GammaFunction, KernelFold, Total
+from symbayes.algebra.lookups import Lookup
 from symbayes.derivation import tree
 from symbayes.derivation.arithmetic import written_out
 from symbayes.derivation.indexed import Spelt
@@ -88,6 +89,8 @@ class TreeFold(KernelFold[T]):
                 return self.posed(factor)
             case Spelt():
                 return self.node(factor.formula)
+            case Lookup():
+                return self.kernel(factor.as_sum)
             case Total():
                 return self.add([self.kernel(part) for part in factor.parts])
             case GammaFunction():

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import field, replace
 from functools import lru_cache
+from operator import attrgetter
 from typing import ClassVar, Literal, TypeAlias
 
 import sympy
@@ -233,6 +234,28 @@ class Region:
             if end is not None
         ]
         return (*ends, *self.conditions, *self.given)
+
+    def near(self, symbols: frozenset[Symbol]) -> Region:
+        """A region that holds this one: the conditions on some symbols, and the axes that those
+        involve. Its size does not grow with the rest, and nothing is given."""
+        listed = sorted(symbols, key=attrgetter("name"))
+        conditions = {c: None for x in listed for c in self._conditions_on.get(x, ())}
+        simplices = tuple(s for s in self.simplices if not symbols.isdisjoint(s))
+        held = symbols.union(*(c.symbols for c in conditions), *simplices) & self.variables
+        axes = {x: self.axes[x] for x in sorted(held, key=self._places.__getitem__)}
+        return Region(axes, tuple(conditions), simplices)
+
+    @cached_property
+    def _places(self) -> dict[Symbol, int]:
+        return {x: i for i, x in enumerate(self.axes)}
+
+    @cached_property
+    def _conditions_on(self) -> dict[Symbol, list[Condition]]:
+        found: dict[Symbol, list[Condition]] = {}
+        for condition in self.conditions:
+            for x in condition.symbols:
+                found.setdefault(x, []).append(condition)
+        return found
 
     def where(self, conditions: Iterable[Condition]) -> Region:
         return replace(self, conditions=_merged(self.conditions, tuple(conditions)))

@@ -36,7 +36,7 @@ from symbayes.exact.scalars import (
 )
 
 _0, _1 = fmpq(0), fmpq(1)
-_CLEARANCE = fmpq(1, 2**64)  # f ≥ this proves f ≠ 0, which a weak sign of f itself cannot
+CLEARANCE = fmpq(1, 2**64)  # f ≥ this proves f ≠ 0, which a weak sign of f itself cannot
 _MOST_COMPARED = 20  # conditions, as each is tested against all the others
 _MOST_MAPPED_DEGREE = 60  # as the Möbius map takes time quadratic in it
 _MOST_SUBPROOFS = 300  # whose number may double with each generator
@@ -110,7 +110,7 @@ def _may_vanish(f: Poly, fixed: frozenset[Symbol], region: Region) -> bool:
     strict = [c.scalar for c in facts if c.relation == ">" and c.symbols & f.free_symbols]
     if any(f in factor(s)[1] for s in strict):
         return False
-    gaps = (f * side - _CLEARANCE * s for s in (_1, *strict) for side in (1, -1))
+    gaps = (f * side - CLEARANCE * s for s in (_1, *strict) for side in (1, -1))
     if any(sign_on(gap, region) == 1 for gap in gaps):
         return False
     return bool(f.free_symbols & region.variables) or to_sympy(f).is_zero is not False
@@ -219,9 +219,13 @@ def _range(g: Generator, box: _Ranges) -> Range:
         return (middle, None) if side == 1 else (lower, middle if side == -1 else None)
     if isinstance(g, sympy.Piecewise | sympy.Max | sympy.Min):
         values = [case.expr for case in g.args] if g.is_Piecewise else g.args
+        scalars = list(map(from_sympy, values))
+        if len(numbers := [s for s in scalars if isinstance(s, fmpq)]) == len(scalars):
+            partial = g.is_Piecewise and g.args[-1].cond is not sympy.true
+            numbers += [_0] * partial  # which `pieces` takes it for where no branch applies
+            return min(numbers), max(numbers)
         enough = any if isinstance(g, sympy.Max) else all
-        unsigned = enough(_sign(from_sympy(value), box) in (0, 1) for value in values)
-        return _0 if unsigned else None, None
+        return _0 if enough(_sign(s, box) in (0, 1) for s in scalars) else None, None
     return record_of(g).bounds
 
 
@@ -229,6 +233,8 @@ def _sign_along(s: Poly, g: Generator, box: _Ranges) -> int | None:
     lower, upper = _range(g, box)
     powers = collect(s, g)
     highest = max(powers)
+    if highest == 1 and min(powers) >= 0 and lower is not None and upper is not None:
+        return _common_sign([powers.get(0, _0) + powers[1] * end for end in (lower, upper)], box)
     if highest <= _MOST_MAPPED_DEGREE:
         found = _common_sign(_on_half_line(powers, lower, upper), box)
         if found is not None:

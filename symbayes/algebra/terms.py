@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from flint import fmpq
 
-from symbayes.algebra.kernel import Kernel, Operand, Values
+from symbayes.algebra.kernel import ONE, Kernel, Operand, Values
 from symbayes.algebra.regions import EVERYWHERE, Condition, Points, Region
+from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.scalars import Poly, Symbol, symbols_of, variable
 from symbayes.runtime.records import compared
 
@@ -82,3 +83,8 @@ def times(left: Iterable[Term], right: Iterable[Term]) -> tuple[Term, ...]:
     """The product of two sums of terms."""
     others = tuple(right)
     return tuple(a * b for a in left for b in others)
+
+
+def product_of_sums(sums: Iterable[tuple[Term, ...]]) -> tuple[Term, ...]:
+    """The product of many sums of terms, in nearly linear time."""
+    return balanced(times, sums, (Term(ONE),))

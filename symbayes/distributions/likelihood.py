@@ -20,7 +20,7 @@ from symbayes.algebra.kernel import ONE, Kernel, total
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
 from symbayes.algebra.rows import Entry, Frame
 from symbayes.algebra.statistics import statistics_of
-from symbayes.algebra.terms import Term, times
+from symbayes.algebra.terms import Term, product_of_sums, times
 from symbayes.data.grids import read_values
 from symbayes.data.reading import read_formula, read_scalar, require_distinct_names, shown
 from symbayes.data.samples import Tally
@@ -141,20 +141,8 @@ class Likelihood(Passage):
         other = Likelihood.read(other)
         if shared := self.averaged & other.averaged:
             raise ambiguous_sharing(shared)
-        needs = self.requirements + other.requirements
-        both = Likelihood(
-            times(self.terms, other.terms),
-            self.sources + other.sources,
-            self.support + other.support,
-            needs if self.parameters.isdisjoint(other.parameters) else tuple(dict.fromkeys(needs)),
-            averaged=self.averaged | other.averaged,
-            factors=(self.factors or (self,)) + (other.factors or (other,)),
-        )
-        # Handed on, as a long product would otherwise read all its sources at every step.
-        vars(both).update(
-            parameters=self.parameters | other.parameters, bare=self.bare or other.bare
-        )
-        return both
+        factors = (self.factors or (self,)) + (other.factors or (other,))
+        return _Product(factors, self.averaged | other.averaged)
 
     def __rmul__(self, other: Any) -> Likelihood:
         # A product over a list starts from 1, which is no data.
@@ -192,7 +180,7 @@ class Likelihood(Passage):
         """The terms, to be integrated over `variables`; other symbols are assumed in range."""
         cuts = tuple(c for c in self.support if c.symbols & variables)
         known = (
-            *(c for c in self.support if c not in cuts),
+            *(c for c in self.support if c.symbols.isdisjoint(variables)),
             *(r.condition for r in self.requirements if not (r.implied and r.symbols & variables)),
         )
         given = tuple(c for c in known if c.symbols - variables)
@@ -364,13 +352,13 @@ class Likelihood(Passage):
         if any(x in r.condition.symbols for r in self.requirements):
             return self
         limits = natural_domain(x, self.terms)
-        natural = replace(self, requirements=self.requirements + limits, ranged=True)
+        natural = replaced(self, requirements=self.requirements + limits, ranged=True)
         with suppress(InputError):
             require_on(limits, priors)
             if not priors or natural._peak is not None:
                 return natural
         limits = span(Univariate(x, tuple(priors)))
-        return replace(self, requirements=self.requirements + limits, ranged=True)
+        return replaced(self, requirements=self.requirements + limits, ranged=True)
 
     def terms_on_domain(self) -> tuple[Term, ...]:
         """The terms, on the range of the one parameter that the sampling model allows."""
@@ -387,6 +375,29 @@ class Likelihood(Passage):
 
     def _blocks(self) -> tuple[Equation]:
         return (self.statement(),)
+
+
+class _Product(Likelihood):
+    """Multiplied out on first use, so that a product built up factor by factor is no slower."""
+
+    def __init__(self, factors: tuple[Likelihood, ...], averaged: frozenset[Symbol]) -> None:
+        vars(self).update(factors=factors, averaged=averaged)
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:  # type: ignore[override]
+        return product_of_sums(factor.terms for factor in self.factors)
+
+    @cached_property
+    def sources(self) -> tuple[Source, ...]:  # type: ignore[override]
+        return tuple(source for factor in self.factors for source in factor.sources)
+
+    @cached_property
+    def support(self) -> tuple[Condition, ...]:  # type: ignore[override]
+        return tuple(c for factor in self.factors for c in factor.support)
+
+    @cached_property
+    def requirements(self) -> tuple[Requirement, ...]:  # type: ignore[override]
+        return tuple({r: None for factor in self.factors for r in factor.requirements})
 
 
 def ambiguous_sharing(unknowns: frozenset[Symbol]) -> InputError:

@@ -22,11 +22,11 @@ from symbayes.algebra.regions import (
     Relation,
     whole_number,
 )
-from symbayes.algebra.signs import sign_on
+from symbayes.algebra.signs import CLEARANCE, sign_on
 from symbayes.algebra.terms import Term, possible
 from symbayes.data.reading import shown
 from symbayes.data.samples import Tally
-from symbayes.errors import InputError
+from symbayes.errors import InputError, SymbayesError
 from symbayes.exact import balls
 from symbayes.exact.polynomials import split, substitute
 from symbayes.exact.scalars import (
@@ -122,18 +122,21 @@ def covered(arguments: Iterable[Scalar], symbols: frozenset[Symbol]) -> tuple[Re
 def over(requirements: Iterable[Requirement], priors: Sequence[Term]) -> tuple[Requirement, ...]:
     """What requirements still ask of the symbols that have no prior."""
     found = []
+    regions = [(t.region, t.region.symbols <= t.region.variables) for t in priors]
     for r in requirements:
         symbols = r.symbols
-        for term in priors:
-            region = term.region
+        for region, closed in regions:
             if symbols.isdisjoint(region.variables):
                 found.append(r)
                 break
-            if r.implied or symbols | region.symbols <= region.variables:
+            if r.implied or (symbols <= region.variables and (closed or _is_proved(r, region))):
                 continue
+            whole = replace(region, given=())
+            if not (region.conditions or region.point_symbols):
+                whole = region.near(symbols)
             # Under other names, as the same letters may serve again in a model built on this one.
-            names = {x: sympy.Dummy(x.name) for x in region.axes}
-            whole = replace(region, given=()) & (r.throughout or EVERYWHERE)
+            names = {x: sympy.Dummy(x.name) for x in whole.axes}
+            whole &= r.throughout or EVERYWHERE
             scalar = substitute(r.scalar, {x: variable(new) for x, new in names.items()})
             found.append(
                 replace(r, scalar=scalar, throughout=Term(ONE, whole).renamed(names).region)
@@ -163,10 +166,45 @@ def require_on(
     regions = [cell for term in priors for cell in fold(term.region)] if requirements else []
     for requirement in requirements:
         for region in regions:
-            if requirement.symbols & region.variables and not requirement.implied:
+            asks = not requirement.implied and requirement.symbols & region.variables
+            if asks and not _is_proved(requirement, region):
                 _require_in_each_branch(
                     requirement, region & (requirement.throughout or EVERYWHERE), subject
                 )
+
+
+def _is_proved(requirement: Requirement, region: Region) -> bool:
+    """Whether it is proved from what is near its own symbols, and so at a cost that does not grow
+    with the model. If not, the whole region may still keep it."""
+    scalar = requirement.scalar
+    near = region.near(requirement.symbols) & (requirement.throughout or EVERYWHERE)
+
+    def holds(s: Scalar, cell: Region) -> bool:
+        if not _has_sign(Condition(s, requirement.relation), cell):
+            return False
+        return not requirement.whole or (
+            not cell.point_symbols and fractional_point(s, Region(cell.axes)) is None
+        )
+
+    # A weak sign says nothing of a branch that is 0, or a fraction, on a whole interval.
+    if requirement.relation == ">=" and not requirement.whole and holds(scalar, near):
+        return True
+    try:
+        found = branches(branching([scalar], near.variables), near)
+        return all(holds(substitute(scalar, values), cell) for values, cell in found)
+    except SymbayesError:  # in a branch that the whole region may not reach
+        return False
+
+
+def _has_sign(condition: Condition, region: Region) -> bool:
+    """Whether a condition is proved to hold wherever a region has weight."""
+    side = sign_on(condition.scalar, region)
+    if side is None or not condition.accepts(side):
+        return False
+    held = condition.symbols & region.variables
+    if condition.accepts(0) or not any(region.axes[x].discrete for x in held):
+        return True
+    return sign_on(condition.scalar - CLEARANCE, region) == 1
 
 
 def _require_in_each_branch(requirement: Requirement, region: Region, subject: str) -> None:
@@ -203,12 +241,8 @@ def _remedy(requirement: Requirement, point: dict[Symbol, Scalar], region: Regio
 
 def _failure(requirement: Requirement, region: Region) -> dict[Symbol, Scalar] | None:
     condition = Condition(requirement.scalar, requirement.relation)
-    side = sign_on(condition.scalar, region)
-    zero_is_harmless = condition.accepts(0) or not any(
-        region.axes[x].discrete for x in condition.symbols & region.variables
-    )
     point = None
-    if side is None or not condition.accepts(side) or not zero_is_harmless:
+    if not _has_sign(condition, region):
         failures = (witness(region.where([c])) for c in condition.complement())
         point = next((found for found in failures if found is not None), None)
     if point is None and requirement.whole:
@@ -269,8 +303,13 @@ def require_assumptions(variables: Iterable[Symbol], terms: Sequence[Term]) -> N
     truth and `Abs(w)` is w.
     """
     for x in variables:
-        declared = x.assumptions0
-        if len(declared) > 1 and (fault := next(_faults(x, declared, terms), None)):
+        if len(declared := x.assumptions0) < 2:
+            continue
+        near = [Term(ONE, term.region.near(frozenset({x}))) for term in terms]
+        alone = all(term.region.symbols == {x} for term in near)
+        if alone and not any(_faults(x, declared, near)):
+            continue
+        if fault := next(_faults(x, declared, terms), None):
             fact, place = fault
             raise InputError(
                 f"The symbol {x} is declared with {fact}={declared[fact]}, but its distribution "

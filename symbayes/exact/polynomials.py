@@ -9,6 +9,8 @@ import sympy
 from flint import fmpq
 
 from symbayes import limits
+from symbayes.errors import DivisionError
+from symbayes.exact.branches import branches_of
 from symbayes.exact.scalars import (
     DIGITS_PER_BIT,
     UNIT,
@@ -113,8 +115,13 @@ def is_integer_valued(s: Scalar, is_whole: Callable[[Generator], bool]) -> bool:
 
 def substitute(s: Scalar, values: Mapping[Symbol, Scalar]) -> Scalar:
     """The scalar with values put in for symbols."""
-    if isinstance(s, fmpq) or s.free_symbols.isdisjoint(values):
+    if isinstance(s, fmpq) or values.keys().isdisjoint(s.free_symbols):
         return s
+    if s.slopes:
+        parts = [(values[x] if x in values else variable(x)) * c for x, c in s.slopes.items()]
+        return add([*parts, s.terms.get(UNIT, _0)])
+    if (lone := s.lone_generator) is not None:
+        return _image(lone, values)
     images = {g: _image(g, values) for g in s.generators}
     x = s.generators[0]
     if s.dense is not None and (inner := univariate(images[x], x)) is not None and len(inner) == 2:
@@ -135,8 +142,26 @@ def _image(g: Generator, values: Mapping[Symbol, Scalar]) -> Scalar:
         return substitute(g, values)
     if g in values:
         return values[g]
+    if (chosen := _chosen(g, values)) is not None:
+        return chosen
     used = {x: to_sympy(values[x]) for x in g.free_symbols if x in values}
     return from_sympy(_replaced(g, used)) if used else variable(g)
+
+
+def _chosen(g: Expr, values: Mapping[Symbol, Scalar]) -> Scalar | None:
+    """The value of a Piecewise or the like, if the values settle its branch."""
+
+    def sign(gap: Scalar) -> int | None:
+        try:
+            at = substitute(gap, values)
+        except DivisionError:
+            return None
+        return (at > 0) - (at < 0) if isinstance(at, fmpq) else None
+
+    for value, test in branches_of(g):
+        if (holds := test(sign)) is not False:
+            return substitute(value, values) if holds else None
+    return None
 
 
 def _replaced(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:

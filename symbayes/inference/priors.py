@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import graphlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import reduce
+from operator import attrgetter
 from typing import Any
 
 import sympy
@@ -15,7 +15,7 @@ from symbayes.algebra.cuts import fold
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Region
-from symbayes.algebra.terms import Term, times
+from symbayes.algebra.terms import Term, product_of_sums, times
 from symbayes.data.grids import Grid
 from symbayes.data.reading import require_distinct_names, shown
 from symbayes.derivation.display import quoted
@@ -34,6 +34,7 @@ from symbayes.explanation.in_numbers.integral_steps import working
 from symbayes.explanation.structure import StatedPart
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.events import within
+from symbayes.runtime.graphs import postorder
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record, replaced
 
@@ -63,8 +64,9 @@ class Prior:
         if len(variables) < len(self.variables):
             twice = next(x for x in variables if self.variables.count(x) > 1)
             raise InputError(f"{twice} has two priors. Give it one.")
+        known = likelihood.symbols | mentioned
         for part in self.parts:
-            used = not (likelihood.symbols | mentioned).isdisjoint(part.variables)
+            used = not known.isdisjoint(part.variables)
             if likelihood.symbols and not used and not part.parameters & variables:
                 bare = likelihood.symbols - variables
                 raise InputError(
@@ -94,15 +96,36 @@ class Prior:
     def requirements(self) -> tuple[Requirement, ...]:
         """What the symbols with no prior must satisfy."""
         parts = [part for part in self.parts if part.requirements]
-        if all(part.parameters.issubset(self.variables) for part in self.parts):
+        if all(x in self._owners for part in self.parts for x in part.parameters):
             parts = [part for part in parts if not part.parameters]
         return tuple(r for part in parts for r in over(part.requirements, self._above(part)))
 
+    @cached_property
+    def _owners(self) -> dict[Symbol, int]:
+        """The place of each variable's part."""
+        return {x: i for i, part in enumerate(self.parts) for x in part.variables}
+
+    def _reached(
+        self, symbols: Iterable[Symbol], parents: Callable[[Distribution], Iterable[Symbol]]
+    ) -> tuple[Distribution, ...]:
+        """The parts of some symbols, of their parents and so on, in the order stated."""
+
+        def before(place: int) -> Iterator[int]:
+            held = symbols if place < 0 else parents(self.parts[place])
+            return (self._owners[x] for x in held if x in self._owners)
+
+        return tuple(self.parts[i] for i in sorted(postorder(-1, before))[1:])
+
     def _above(self, part: Distribution) -> list[Term]:
-        """Where a part's ancestors have weight, without the part: Uniform(0, u) rules out u < 0."""
-        above = Prior(self.parts)._ancestry(part.variables[0]).difference(part.variables)
-        terms = Prior(tuple(p for p in self.parts if above.issuperset(p.variables))).terms
-        return [Term(ONE, replace(term.region, given=())) for term in terms]
+        """Where a part's parents have weight, without the part: Uniform(0, u) rules out u < 0.
+
+        An ancestor matters only if it moves their ranges.
+        """
+        above = self._reached(
+            part.parameters, lambda p: (x for t in p.terms for x in t.region.symbols)
+        )
+        bare = (tuple(Term(ONE, replace(t.region, given=())) for t in p.terms) for p in above)
+        return list(product_of_sums(bare))
 
     @property
     def grids(self) -> tuple[Grid, ...]:
@@ -127,7 +150,7 @@ class Prior:
         return self.event if self._mass is None else None
 
     def _cut(self, parts: tuple[Distribution, ...]) -> tuple[Term, ...]:
-        return within(reduce(times, (part.terms for part in parts), (Term(ONE),)), self.event)
+        return within(product_of_sums(part.terms for part in parts), self.event)
 
     @property
     def _rescales_all(self) -> bool:
@@ -167,8 +190,7 @@ class Prior:
     @cached_property
     def terms(self) -> tuple[Term, ...]:
         if self.event is None:
-            first, *others = [part.terms for part in self.parts] or [(Term(ONE),)]
-            return reduce(times, others, first)
+            return product_of_sums(part.terms for part in self.parts)
         if self._mass is None:
             return self._cut(self.parts)
         given = tuple(c for c in self._mass.conditions if c.symbols.isdisjoint(self.variables))
@@ -194,24 +216,20 @@ class Prior:
 
     def has_marginal(self, x: Symbol) -> bool:
         """Whether the marginal prior of x is proper: no improper prior is on it or above it."""
-        return self._ancestry(x).isdisjoint(v for part in self.improper for v in part.variables)
+        improper = set(map(id, self.improper))
+        return improper.isdisjoint(map(id, self._ancestry(x)))
 
-    def _ancestry(self, x: Symbol) -> frozenset[Symbol]:
-        """x, and the parameters on which its prior depends, directly or through the event."""
-        found = frozenset({x}).union(() if self.event is None else self.event.free_symbols)
-        size = 0
-        while size < (size := len(found)):
-            parts = (p for p in self.parts if not found.isdisjoint(p.variables))
-            found = found.union(*(p.parameters.union(p.variables) for p in parts))
-        return found
+    def _ancestry(self, x: Symbol) -> tuple[Distribution, ...]:
+        """The part of x, and those on which it depends, directly or through the event."""
+        event = () if self.event is None else self.event.free_symbols
+        return self._reached((x, *event), attrgetter("parameters"))
 
     def distribution(self, symbol: Symbol | None) -> Distribution:
         """The joint prior, or the marginal of one parameter."""
         if len(self.parts) == 1 and self.event is None:
             return self.parts[0] if symbol is None else self.parts[0].marginal(symbol)
         if symbol in self.variables:
-            above = self._ancestry(symbol)
-            parts = tuple(p for p in self.parts if above.issuperset(p.variables))
+            parts = self._ancestry(symbol)
             if len(parts) < len(self.parts):
                 return Prior(parts, self.event).distribution(symbol)
         joint = Derived(self.variables, self.terms, self.steps, "prior", self.requirements)

@@ -384,19 +384,19 @@ class _Product(Likelihood):
         vars(self).update(factors=factors, averaged=averaged)
 
     @cached_property
-    def terms(self) -> tuple[Term, ...]:  # type: ignore[override]
+    def terms(self) -> tuple[Term, ...]:
         return product_of_sums(factor.terms for factor in self.factors)
 
     @cached_property
-    def sources(self) -> tuple[Source, ...]:  # type: ignore[override]
+    def sources(self) -> tuple[Source, ...]:
         return tuple(source for factor in self.factors for source in factor.sources)
 
     @cached_property
-    def support(self) -> tuple[Condition, ...]:  # type: ignore[override]
+    def support(self) -> tuple[Condition, ...]:
         return tuple(c for factor in self.factors for c in factor.support)
 
     @cached_property
-    def requirements(self) -> tuple[Requirement, ...]:  # type: ignore[override]
+    def requirements(self) -> tuple[Requirement, ...]:
         return tuple({r: None for factor in self.factors for r in factor.requirements})
 
 

@@ -7,6 +7,7 @@ on single variables have become the ends of their axes.
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 import sympy
 from flint import fmpq
@@ -30,8 +31,10 @@ from symbayes.algebra.lookups import Lookup
 from symbayes.algebra.regions import Axis, Condition, Integers, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
+from symbayes.algebra.thresholds import Switch, bisected, switches
 from symbayes.exact.factoring import factor, poles_apart
 from symbayes.exact.scalars import (
+    KEPT_GENERATORS,
     NO_SYMBOLS,
     Expr,
     Poly,
@@ -39,6 +42,7 @@ from symbayes.exact.scalars import (
     Symbol,
     as_integer,
     from_sympy,
+    symbols_in,
     symbols_of,
     terms_of,
     variable,
@@ -186,7 +190,7 @@ def branching(held: Iterable[object], variables: frozenset[Symbol]) -> Iterator[
             for g in s.generators:
                 if isinstance(g, Poly):
                     yield from branching([g], variables)
-                elif g.args and any(variables & node.free_symbols for node in g.atoms(*BRANCHING)):
+                elif g.args and not variables.isdisjoint(_branched_symbols(g)):
                     yield g
         elif isinstance(s, Kernel):
             yield from branching((*s.powers, *s.powers.values(), s.exponent), variables)
@@ -196,6 +200,12 @@ def branching(held: Iterable[object], variables: frozenset[Symbol]) -> Iterator[
             yield from branching(s.parts if isinstance(s, Total) else s.arguments, variables)
         elif isinstance(s, GammaFunction):
             yield from branching([s.argument], variables)
+
+
+@lru_cache(maxsize=KEPT_GENERATORS)
+def _branched_symbols(g: Expr) -> frozenset[Symbol]:
+    nodes = [g] if isinstance(g, BRANCHING) else g.atoms(*BRANCHING)
+    return NO_SYMBOLS.union(*map(symbols_in, nodes))
 
 
 def branches(generators: Iterable[Expr], region: Region) -> list[tuple[Values, Region]]:
@@ -226,6 +236,8 @@ def _by_branch(term: Term) -> list[Term] | None:
             held += axis.values + axis.weights
     if not (generators := list(branching(held, region.variables))):
         return None
+    if many := switches(generators, region):
+        return list(_by_thresholds(term, many))
     # Tables of many finite variables wait for enumeration, which keeps independent ones apart.
     sizes = {x: size for x, axis in region.axes.items() if (size := _size(axis)) > 1}
     tables = [g for g in generators if g.free_symbols & region.variables <= sizes.keys()]
@@ -234,16 +246,32 @@ def _by_branch(term: Term) -> list[Term] | None:
         generators = [g for g in generators if g not in tables]
     if not generators:
         return None
-    plain = tuple(c for c in region.conditions if not any(branching([c.scalar], region.variables)))
-    terms: list[Term] = []
-    for values, cell in branches(generators, replace(region, conditions=plain)):
-        settled = replace(
-            cell.where(c.subs(values) for c in region.conditions if c not in plain),
-            axes={x: a.subs(values) if isinstance(a, Points) else a for x, a in cell.axes.items()},
-            given=tuple(c for old in cell.given if (c := old.subs(values)).symbols),
-        )
-        terms += (Term(term.kernel.subs(values), smaller) for smaller in fold(settled))
-    return terms
+    found = branches(generators, _unbranched(region))
+    return [settled for values, cell in found for settled in _settled(term, values, cell)]
+
+
+def _by_thresholds(term: Term, undecided: list[Switch]) -> Iterator[Term]:
+    for values, cell, left in bisected(undecided, _unbranched(term.region)):
+        for part in _settled(term, values, cell):
+            yield from _by_thresholds(part, left) if left else [part]
+
+
+def _unbranched(region: Region) -> Region:
+    plain = (c for c in region.conditions if not any(branching([c.scalar], region.variables)))
+    return replace(region, conditions=tuple(plain)) if region.conditions else region
+
+
+def _settled(term: Term, values: Values, cell: Region) -> Iterator[Term]:
+    """The term on a cell of its `_unbranched` region, with values for generators."""
+    region = term.region
+    branched = (c for c in region.conditions if any(branching([c.scalar], region.variables)))
+    settled = Region(
+        {x: a.subs(values) if isinstance(a, Points) else a for x, a in cell.axes.items()},
+        cell.where(c.subs(values) for c in branched).conditions,
+        cell.simplices,
+        tuple(dict.fromkeys(c for old in cell.given if (c := old.subs(values)).symbols)),
+    )
+    return (Term(term.kernel.subs(values), smaller) for smaller in fold(settled))
 
 
 def _by_row(term: Term) -> list[Term] | None:

@@ -1,7 +1,9 @@
-"""Piecewise, Max, Min and Abs as branches of scalars, so that numbers can choose one without SymPy,
+"""Piecewise, Max, Min and Abs as branches of scalars, so that signs can choose one without SymPy,
 whose constructors take hundreds of microseconds."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Set
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
@@ -9,13 +11,48 @@ import sympy
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from symbayes.errors import DivisionError
-from symbayes.exact.scalars import Expr, Scalar, from_sympy
+from symbayes.exact.scalars import KEPT_GENERATORS, Expr, Scalar, from_sympy
 
-SignOf: TypeAlias = Callable[[Scalar], int | None]
-Test: TypeAlias = Callable[[SignOf], bool | None]
-"""The truth of a condition, from the signs of its gaps; None if they leave it open."""
+Signs: TypeAlias = Callable[[Scalar], Set[int]]
+"""The signs that a scalar may have."""
 
+ANY_SIGN = frozenset({-1, 0, 1})
 _ACCEPTED = {"==": {0}, "!=": {-1, 1}, ">": {1}, ">=": {0, 1}, "<": {-1}, "<=": {-1, 0}}
+
+
+class Comparison(NamedTuple):
+    """That a gap has one of some signs."""
+
+    gap: Scalar
+    accepted: Set[int]
+
+    def truth(self, signs: Signs) -> bool | None:
+        possible = signs(self.gap)
+        return possible <= self.accepted or (False if possible.isdisjoint(self.accepted) else None)
+
+    def comparisons(self) -> Iterator[Comparison]:
+        yield self
+
+
+class _Junction(NamedTuple):
+    """A disjunction if one true part is `deciding`, and else a conjunction."""
+
+    parts: tuple[Test, ...]
+    deciding: bool
+
+    def truth(self, signs: Signs) -> bool | None:
+        found: bool | None = not self.deciding
+        for part in self.parts:
+            if (one := part.truth(signs)) is self.deciding:
+                return one
+            found = None if one is None else found
+        return found
+
+    def comparisons(self) -> Iterator[Comparison]:
+        return (c for part in self.parts for c in part.comparisons())
+
+
+Test: TypeAlias = Comparison | _Junction
 
 
 class Branch(NamedTuple):
@@ -23,7 +60,11 @@ class Branch(NamedTuple):
     test: Test
 
 
-@lru_cache(maxsize=4096)
+class _UnreadError(Exception):
+    """A condition that is not made of comparisons of numbers."""
+
+
+@lru_cache(maxsize=KEPT_GENERATORS)
 def branches_of(g: Expr) -> tuple[Branch, ...]:
     """Branches, of which the first that holds gives the value; none for any other function."""
     try:
@@ -35,43 +76,31 @@ def branches_of(g: Expr) -> tuple[Branch, ...]:
             values = list(map(from_sympy, g.args))
         else:
             return ()
-    except DivisionError:  # an infinite value
+    except (DivisionError, _UnreadError):  # the first, of an infinite value
         return ()
     accepted = _ACCEPTED["<=" if isinstance(g, sympy.Min) else ">="]
     return tuple(
-        Branch(u, _joined([_signed(u - v, accepted) for v in values[i + 1 :]], deciding=False))
+        Branch(u, _Junction(tuple(Comparison(u - v, accepted) for v in values[i + 1 :]), False))
         for i, u in enumerate(values)
     )
 
 
+def chosen(branches: tuple[Branch, ...], signs: Signs) -> Scalar | None:
+    """The value of the branch that is taken, if the signs settle that."""
+    for value, test in branches:
+        if (holds := test.truth(signs)) is not False:
+            return value if holds else None
+    return None
+
+
 def _test(condition: Boolean) -> Test:
+    if isinstance(condition, sympy.Not | sympy.Xor | sympy.ITE):
+        condition = condition.to_nnf(simplify=False)
     if isinstance(condition, BooleanAtom):
-        return _joined([], deciding=not condition)
+        return _Junction((), not condition)
     if isinstance(condition, sympy.And | sympy.Or):
-        return _joined(list(map(_test, condition.args)), isinstance(condition, sympy.Or))
+        return _Junction(tuple(map(_test, condition.args)), isinstance(condition, sympy.Or))
     if condition.is_Relational and all(isinstance(side, sympy.Expr) for side in condition.args):
         left, right = map(from_sympy, condition.args)
-        return _signed(left - right, _ACCEPTED[condition.rel_op])
-    if isinstance(condition, sympy.Not | sympy.Xor | sympy.ITE):
-        plain = condition.to_nnf(simplify=False)
-        if not isinstance(plain, sympy.Not):
-            return _test(plain)
-    return lambda sign: None
-
-
-def _signed(gap: Scalar, accepted: set[int]) -> Test:
-    return lambda sign: None if (side := sign(gap)) is None else side in accepted
-
-
-def _joined(tests: list[Test], deciding: bool) -> Test:
-    """Their disjunction if one true test is `deciding`, and else their conjunction."""
-
-    def truth(sign: SignOf) -> bool | None:
-        found: bool | None = not deciding
-        for test in tests:
-            if (one := test(sign)) is deciding:
-                return deciding
-            found = None if one is None else found
-        return found
-
-    return truth
+        return Comparison(left - right, _ACCEPTED[condition.rel_op])
+    raise _UnreadError

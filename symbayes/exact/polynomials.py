@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
+from functools import partial
 
 import sympy
 from flint import fmpq
 
 from symbayes import limits
 from symbayes.errors import DivisionError
-from symbayes.exact.branches import branches_of
+from symbayes.exact.branches import ANY_SIGN, branches_of, chosen
 from symbayes.exact.scalars import (
     DIGITS_PER_BIT,
     UNIT,
@@ -26,6 +27,7 @@ from symbayes.exact.scalars import (
     from_sympy,
     from_terms,
     raised,
+    symbols_in,
     terms_of,
     to_sympy,
     univariate,
@@ -40,7 +42,7 @@ def split(s: Scalar, symbols: frozenset[Symbol]) -> tuple[Scalar, Scalar]:
     """The terms that hold any of `symbols`, and the other terms."""
     if isinstance(s, fmpq) or symbols.isdisjoint(s.free_symbols):
         return _0, s
-    held = {g for g in s.generators if not symbols.isdisjoint(g.free_symbols)}
+    held = {g for g in s.generators if not symbols.isdisjoint(symbols_in(g))}
     rest = {m: c for m, c in s.terms.items() if held.isdisjoint([g for g, _ in m])}
     if not rest:
         return s, _0
@@ -142,26 +144,18 @@ def _image(g: Generator, values: Mapping[Symbol, Scalar]) -> Scalar:
         return substitute(g, values)
     if g in values:
         return values[g]
-    if (chosen := _chosen(g, values)) is not None:
-        return chosen
-    used = {x: to_sympy(values[x]) for x in g.free_symbols if x in values}
+    if g.args and (value := chosen(branches_of(g), partial(_signs_at, values))) is not None:
+        return substitute(value, values)
+    used = {x: to_sympy(values[x]) for x in symbols_in(g) if x in values}
     return from_sympy(_replaced(g, used)) if used else variable(g)
 
 
-def _chosen(g: Expr, values: Mapping[Symbol, Scalar]) -> Scalar | None:
-    """The value of a Piecewise or the like, if the values settle its branch."""
-
-    def sign(gap: Scalar) -> int | None:
-        try:
-            at = substitute(gap, values)
-        except DivisionError:
-            return None
-        return (at > 0) - (at < 0) if isinstance(at, fmpq) else None
-
-    for value, test in branches_of(g):
-        if (holds := test(sign)) is not False:
-            return substitute(value, values) if holds else None
-    return None
+def _signs_at(values: Mapping[Symbol, Scalar], gap: Scalar) -> Set[int]:
+    try:
+        at = substitute(gap, values)
+    except DivisionError:
+        return ANY_SIGN
+    return {(at > 0) - (at < 0)} if isinstance(at, fmpq) else ANY_SIGN
 
 
 def _replaced(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:

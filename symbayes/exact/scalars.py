@@ -55,6 +55,7 @@ NO_SYMBOLS: frozenset[Symbol] = frozenset()
 HALF = fmpq(1, 2)
 _0, _1 = fmpq(0), fmpq(1)
 DIGITS_PER_BIT = 0.3  # near enough to log₁₀ 2 for estimates of size
+KEPT_GENERATORS = 2**13  # in a cache; a model may have a Piecewise for each observation
 _PYTHON_TERMS = 12  # up to so many, a product does not repay the conversion to FLINT
 _MANY_TERMS = 32  # below so many, neither an estimate of size nor a dense form repays its cost
 _ROOT_ORDER, _RADICAND_DIGITS = 100, 200  # past either, SymPy takes seconds over a root
@@ -85,7 +86,7 @@ class Poly:
     def free_symbols(self) -> frozenset[Symbol]:
         if self.slopes is not None:
             return frozenset(self.slopes)
-        return NO_SYMBOLS.union(*[g.free_symbols for g in self.generators])
+        return NO_SYMBOLS.union(*map(symbols_in, self.generators))
 
     @cached_property
     def _hash(self) -> int:
@@ -388,6 +389,15 @@ def as_integer(s: Scalar | None) -> int | None:
 
 def symbols_of(s: Scalar | None) -> frozenset[Symbol]:
     return s.free_symbols if isinstance(s, Poly) else NO_SYMBOLS
+
+
+def symbols_in(g: Generator) -> frozenset[Symbol]:
+    return g.free_symbols if isinstance(g, Poly) else _free_symbols(g)
+
+
+@lru_cache(maxsize=KEPT_GENERATORS)  # SymPy walks the whole expression each time
+def _free_symbols(g: Indeterminate) -> frozenset[Symbol]:
+    return frozenset(g.free_symbols)
 
 
 def constant_term(s: Scalar) -> fmpq:

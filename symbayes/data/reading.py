@@ -27,6 +27,7 @@ from symbayes.exact.scalars import (
     Scalar,
     Symbol,
     as_integer,
+    evaluated,
     from_sympy,
     to_sympy,
     written,
@@ -313,6 +314,9 @@ def _exact(expr: Any, what: str, *, strict: bool) -> Expr:
                 )
         level = list(below.values())
     require_distinct_names(symbols)
+    if exact and expr.is_Piecewise:
+        pairs = (pair.xreplace(exact) for pair in expr.args)
+        return _exact(evaluated(sympy.Piecewise, *pairs), what, strict=strict)
     if exact:
         return _exact(expr.xreplace(exact), what, strict=strict)
     return from_indexed(expr) if over_rows else expr

@@ -561,6 +561,8 @@ def evaluated(function: Any, *arguments: Expr) -> Expr:
         numbers = k.is_Rational and base.is_number
         return bool(numbers) and is_hard_root(from_sympy(base), fmpq(k.p, k.q))
 
+    if function is sympy.Piecewise:
+        return _piecewise(arguments)
     counting = function is sympy.gamma or ".combinatorial." in str(function.__module__)
     if function is sympy.Pow:
         _require_short_power(*arguments)
@@ -583,6 +585,19 @@ def evaluated(function: Any, *arguments: Expr) -> Expr:
         logs = any(type(f) is sympy.log for _, u in terms for f in sympy.Mul.make_args(u))
         return sympy.exp(sympy.Add(*kept), evaluate=logs or not arguments[0].is_number)
     return function(*arguments)
+
+
+def _piecewise(pairs: Sequence[Expr]) -> Expr:
+    """Spared SymPy's slow search for branches to drop or merge, where there are plainly none."""
+    *tested, (last, otherwise) = pairs
+    values = {last, *(value for value, _ in tested)}
+    if tested and otherwise is sympy.true and all(where.is_Relational for _, where in tested):
+        tests = [where.canonical for _, where in tested]
+        distinct = len(values) == len(pairs) and len(set(tests)) == len(tests)
+        if distinct and not any(value.is_Piecewise for value in values):
+            rows = ((value, where) for (value, _), where in zip(tested, tests, strict=True))
+            return sympy.Piecewise(*rows, pairs[-1], evaluate=False)
+    return sympy.Piecewise(*pairs)
 
 
 def apply(function: Any, *arguments: Scalar) -> Scalar:

@@ -118,7 +118,8 @@ def bisected(
         cuts.setdefault(cut[0].x, []).append(cut)
     cells = [region]
     if cuts:
-        most = sorted(max(cuts.values(), key=len), key=lambda cut: cut[0].root)
+        most = max(cuts.values(), key=len)
+        most.sort(key=lambda cut: cut[0].root)
         median, accepted = most[len(most) // 2]
         cells = list(median.cut(accepted, region))
     # A substitution looks for its symbols.

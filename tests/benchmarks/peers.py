@@ -17,6 +17,8 @@ import symbayes as sb
 
 theta = sympy.Symbol("theta")
 choose = random.Random(2)
+# R's quadrature is no closer than this, and pgmpy takes rows of 0.3333333 as they are.
+TOLERANCES = {"R": 1e-4, "pgmpy": 1e-6}
 
 
 def flips(k, n):
@@ -150,10 +152,11 @@ def large_printouts():
         print(f"| {name} at n = 10^8 | {milliseconds(time.perf_counter() - start)} | | | |")
 
 
-def main(wanted=""):
+def compared(rows, wanted=""):
+    """Print the table of some rows, and count the peers that disagree."""
     print("| work | symbayes, ms | peer | peer, ms | peer ÷ symbayes |\n|---|--:|---|--:|--:|")
     disagreements = 0
-    for name, function, inputs, peers in rows():
+    for name, function, inputs, peers in rows:
         if wanted not in name:
             continue
         seconds, answers = programs.python(function, inputs)
@@ -164,13 +167,18 @@ def main(wanted=""):
             except programs.MissingError:
                 print(f"{start} {peer} | missing | |")
                 continue
-            tolerance = 1e-4 if peer == "R" else 1e-9  # R's quadrature is no closer than this
+            tolerance = TOLERANCES.get(peer, 1e-9)
             pairs = zip(answers, theirs, strict=True)
             agree = all(math.isclose(a, b, rel_tol=1e-14, abs_tol=tolerance) for a, b in pairs)
             disagreements += not agree
             ratio = f"{their_seconds / seconds:.3g}" if agree else "ANSWERS DIFFER"
             print(f"{start} {peer} | {milliseconds(their_seconds)} | {ratio} |", flush=True)
             start = "| | |"
+    return disagreements
+
+
+def main(wanted=""):
+    disagreements = compared(rows(), wanted)
     if not wanted:
         large_printouts()
     return disagreements

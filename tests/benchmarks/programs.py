@@ -80,6 +80,8 @@ def python(function, inputs):
 
 
 def _log(answer):
+    if isinstance(answer, float):
+        return float(mpmath.log(answer))
     if hasattr(answer, "q"):
         return float(mpmath.log(int(answer.p)) - mpmath.log(int(answer.q)))
     return float(mpmath.log(mpmath.mpf(answer.evalf(20, maxn=2000))))

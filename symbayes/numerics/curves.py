@@ -218,14 +218,20 @@ class Curve:
         """Arb's integral to about this error, or a wider ball after `effort` evaluations."""
         bits = balls.precision()
         scaled = [(f.varying, f.scale(bits)) for f in self._heights]
-
-        def height(t: Ball) -> Ball:
-            spend(_FACTOR_COST * self.size)
-            return sum((varying.ball({self.x: t}) * scale for varying, scale in scaled), arb(0))
-
         options = {"abs_tol": error, "eval_limit": effort, "deg_limit": effort}
         with balls.working(max(bits, start.p.bit_length(), stop.p.bit_length()) + 32):
-            return balls.integral(height, arb(start), arb(stop), **options)
+            known = arb(0)
+            if scaled[1:]:  # for the slight components of a mixture, height × width is enough
+                box, share = arb(start).union(arb(stop)), error / len(scaled)
+                areas = [k.ball({self.x: box}) * scale * (stop - start) for k, scale in scaled]
+                known = sum((area for area in areas if area.rad() < share), known)
+                scaled = [f for f, a in zip(scaled, areas, strict=True) if not a.rad() < share]
+
+            def height(t: Ball) -> Ball:
+                spend(_FACTOR_COST * self.size * len(scaled) // len(self.kernels))
+                return sum((varying.ball({self.x: t}) * scale for varying, scale in scaled), arb(0))
+
+            return known + balls.integral(height, arb(start), arb(stop), **options)
 
 
 def smooth_pieces(pieces: Pieces, x: Symbol) -> Iterator[tuple[Curve, RangeMap]]:

@@ -47,6 +47,7 @@ from symbayes.numerics.roots import (
 from symbayes.results.result import Result
 from symbayes.runtime.records import compared
 
+_FEW_COMPONENTS = 12  # of a mixture, whose integrals cost less than the import of NumPy
 _USUAL_DEPTH = 3  # bits below 1 of a tail that a mesh's error bound has room for
 _MASS_DIGITS = 60  # digits of a probability that may stand in a closed form
 
@@ -305,10 +306,11 @@ class Quantile:
         return _straightened(log_odds) - _straightened(arb(self.q / (1 - self.q)).log())
 
     def _guess(self) -> arb | None:
-        """A start from floating point, where each long step costs a quadrature or an expansion."""
+        """A start from floating point, where each long step costs a quadrature, an expansion or
+        the integrals of many components."""
         q, dist = float(self.q), self.univariate
         plain = all(len(t.region.axes) == 1 and _is_plain(t.kernel, dist.x) for t in dist.terms)
-        if plain or not 1e-9 < q < 1 - 1e-9:
+        if (plain and len(dist.terms) <= _FEW_COMPONENTS) or not 1e-9 < q < 1 - 1e-9:
             return None
         margin = min(q, 1 - q) / 1000
         floats = dist.rough_quantiles([q - margin, q + margin])

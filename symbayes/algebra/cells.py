@@ -47,6 +47,7 @@ from symbayes.exact.scalars import (
     terms_of,
     variable,
 )
+from symbayes.runtime.graphs import components
 
 _LONGEST_FACTORED = 200  # terms of a base; a longer one is slow to factorise, and seldom splits
 _LONGEST_SIGNED = 40  # terms of a factor whose sign is sought only to print it as positive
@@ -169,15 +170,11 @@ def _linked(term: Term) -> list[frozenset[Symbol]]:
         else:
             links += _monomial_symbols(e)
     links += _monomial_symbols(term.kernel.exponent)
-    groups = {x: frozenset({x}) for x in region.axes}
-    for link in (link for link in links if len(link) > 1):
-        joined = frozenset[Symbol]().union(*(groups[x] for x in link if x in groups))
-        groups.update(dict.fromkeys(joined, joined))
-    return list(dict.fromkeys(groups.values()))
+    return components(region.axes, links)
 
 
 def _monomial_symbols(s: Scalar) -> list[frozenset[Symbol]]:
-    held = {g: g.free_symbols for g in s.generators} if isinstance(s, Poly) else {}
+    held = {g: symbols_in(g) for g in s.generators} if isinstance(s, Poly) else {}
     return [NO_SYMBOLS.union(*[held[g] for g, _ in monomial]) for monomial in terms_of(s)]
 
 

@@ -55,7 +55,7 @@ def fold(region: Region) -> list[Region]:
     if not region.conditions:
         return [region]
     # What is given of a variable holds only thanks to the conditions, so it cannot stand for one.
-    free = tuple(c for c in region.given if c.symbols.isdisjoint(region.axes))
+    free = tuple(c for c in region.given if c.symbols.isdisjoint(region.variables))
     cells = _impose_all(Region(region.axes, (), region.simplices, free), region.conditions)
     return cells if free == region.given else [replace(c, given=region.given) for c in cells]
 

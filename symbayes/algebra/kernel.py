@@ -212,14 +212,14 @@ class Kernel:
 
     def subs(self, values: Values) -> Kernel:
         """The kernel with values put in for symbols. At a pole it raises `DivisionError`."""
-        if self.symbols.isdisjoint(values):
+        if values.keys().isdisjoint(self.symbols):
             return self
         parts = [Kernel(self.coefficient, {}, substitute(self.exponent, values))]
         for base, old in self.powers.items():
             e = substitute(old, values)
             if not isinstance(base, Factor):
                 parts.append(power(substitute(base, values), e))
-            elif base.symbols.isdisjoint(values):
+            elif values.keys().isdisjoint(base.symbols):
                 parts.append(power(base, e))
             elif isinstance(base, GammaFunction):
                 parts.append(gamma(substitute(base.argument, values), e))

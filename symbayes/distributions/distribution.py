@@ -61,6 +61,7 @@ from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.in_numbers import distribution_steps
 from symbayes.explanation.queries.continuation import Continuation, Narrowed
 from symbayes.integration.engine import Worked, integrate, listing, marginalise
+from symbayes.integration.univariate import Univariate
 from symbayes.results.result import Result
 from symbayes.results.substitution import remaining, symbols_in
 from symbayes.results.tables import Summary
@@ -69,10 +70,12 @@ from symbayes.runtime.progress import progress
 from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
+    from symbayes.explanation.in_numbers.bayes_table import BayesTable
     from symbayes.explanation.lessons import substitution_lesson
     from symbayes.explanation.lessons.lesson import Lesson
     from symbayes.explanation.letters.lettered import Lettered, Sequel
     from symbayes.explanation.queries import families
+    from symbayes.explanation.queries.density import LetteredDensity
     from symbayes.explanation.queries.mixtures import Components
     from symbayes.explanation.queries.predictive import Prediction
 else:
@@ -327,6 +330,10 @@ class Derived(Distribution):
         lesson = self._lesson
         return lesson.posterior(self.margin) if lesson else None
 
+    def _bayes_table(self) -> BayesTable | None:
+        lesson = self._lesson
+        return lesson.table(self.margin) if lesson else None
+
     def marginal(self, symbol: Symbol) -> Distribution:
         found = super().marginal(symbol)
         if found is self:
@@ -349,7 +356,8 @@ class Derived(Distribution):
             return None
         if len(held) == 1:
             found = lesson.posterior(*held)
-            if found is None or (found.named is None and self.lettered is not None):
+            unnamed = found is None or (found.named is None and self.lettered is not None)
+            if unnamed and lesson.table(*held) is None:
                 return None
             subject = self.marginal(*held)
         elif combination := Combination.of(lesson, self._terms, asked[0]):
@@ -407,7 +415,13 @@ class Predictive(Derived):
     @property
     def _given(self) -> Distribution:
         """The source, in letters that are none of the question's."""
-        return self._source.avoiding(self.reserved.union(self.variables) - {_NEW_DATUM})
+        source = self._source.avoiding(self.reserved.union(self.variables) - {_NEW_DATUM})
+        unknown = self._sampling.parameters.intersection(source.variables)
+        if source.dimension > 1 and len(unknown) == 1:
+            (x,) = unknown
+            if Univariate(x, source.terms).points():  # then only its own table matters
+                return source.marginal(x)
+        return source
 
     @property
     def _shown(self) -> tuple[Symbol, ...]:
@@ -435,15 +449,20 @@ class Predictive(Derived):
         except SymbayesError:
             return None
 
-    def _components(self) -> Components | None:
+    def _by_values(self) -> Components | None:
+        """The sampling model at each value of its one unknown, if that has finitely many."""
         from symbayes.explanation.queries.mixtures import Components
 
-        source, found = self._source, None
-        if source.dimension == self.dimension == 1 and self._shown == self.variables:
-            found = Components.of_values(
-                source.univariate, self._sampling.terms_for(self.variables)
-            )
-        return found or super()._components()
+        given = self._given
+        if given.dimension > 1 or self.dimension > 1 or self._shown != self.variables:
+            return None
+        return Components.of_values(given.univariate, self._sampling.terms_for(self.variables))
+
+    def _components(self) -> Components | None:
+        return self._by_values() or super()._components()
+
+    def _density(self) -> LetteredDensity | None:
+        return None if self._prediction() is None and self._by_values() else super()._density()
 
     @property
     def _kind(self) -> str:
@@ -453,7 +472,19 @@ class Predictive(Derived):
             else "prior predictive"
         )
 
+    def _grounds(self) -> Iterator[Step]:
+        """A weighted sum needs the weights and the sampling model, and not the whole predictive."""
+        if self._prediction() or not self._by_values():
+            yield from self.origin()
+            return
+        yield from self._given.origin()
+        yield distribution_steps.new_observation(self._shown, self._sampling.description())
+
     def origin(self) -> Iterator[Step]:
+        if not self._prediction() and (components := self._by_values()):
+            yield from self._grounds()
+            yield from components.averaged(self.univariate, self._kind)
+            return
         yield from self._given.origin()
         if prediction := self._prediction():
             yield from prediction.steps(self.terms)

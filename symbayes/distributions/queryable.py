@@ -39,6 +39,8 @@ from symbayes.distributions.requirements import (
 )
 from symbayes.errors import (
     InputError,
+    LimitError,
+    UnsolvedError,
 )
 from symbayes.exact import balls
 from symbayes.exact.scalars import (
@@ -66,6 +68,7 @@ if TYPE_CHECKING:
     import numpy
     from matplotlib.axes import Axes
 
+    from symbayes.explanation.in_numbers.bayes_table import BayesTable
     from symbayes.explanation.letters.lettered import Lettered
     from symbayes.explanation.queries import families, peaks, quantiles
     from symbayes.explanation.queries.density import LetteredDensity
@@ -145,6 +148,14 @@ class Queryable(Passage):
             return families.introduction(lettered, self.terms)
         return distribution_steps.introduction(self.variables, self.terms, self.description())
 
+    def _grounds(self) -> Iterator[Step]:
+        """As much of the origin as a probability or a moment rests on."""
+        return self.origin()
+
+    def _bayes_table(self) -> BayesTable | None:
+        """The one that the origin ends on, if it does."""
+        return None
+
     @property
     def lettered(self) -> Lettered | None:
         """The distribution in the letters that `origin` has introduced, if it has."""
@@ -156,7 +167,7 @@ class Queryable(Passage):
 
         if (lettered := self.lettered) and lettered.variables == self.variables:
             return LetteredDensity(lettered, self.role)
-        if self.form is None or self.dimension > 1:
+        if self.form is None or self.dimension > 1 or self._bayes_table():
             return None
         taken = self.reserved | families.letters_in(self.origin())
         lettered = families.lettered_family(self.variables[0], self.form, taken)
@@ -167,7 +178,9 @@ class Queryable(Passage):
     def _components(self) -> Components | None:
         from symbayes.explanation.queries.mixtures import Components
 
-        return Components.of_mixture(self.variables[0], self.terms) if self.dimension == 1 else None
+        if self.dimension > 1 or self._bayes_table():
+            return None
+        return Components.of_mixture(self.variables[0], self.terms)
 
     def avoiding(self, symbols: frozenset[Symbol]) -> Self:
         """The same distribution, whose derivations leave these symbols to a question."""
@@ -177,7 +190,8 @@ class Queryable(Passage):
     @cached_property
     def derivation(self) -> Derivation:
         """How the distribution itself arises."""
-        return Derivation(self.origin())
+        table = self._bayes_table()
+        return Derivation([*self.origin(), *(table.remarks() if table else ())])
 
     @cached_property
     def _provisos(self) -> Provisos:
@@ -216,6 +230,8 @@ class Queryable(Passage):
             given_data,
             self._density,
             self._components,
+            self._bayes_table,
+            self._grounds,
             needs,
         )
 
@@ -336,8 +352,9 @@ class Queryable(Passage):
         density is infinite. A tie is refused."""
         from symbayes.distributions.queries.modes import mode
 
-        return self._question.after_origin(
-            mode(self.univariate), partial(peaks.mode, dist=self.univariate)
+        question, dist = self._question, self.univariate
+        return question.after_origin(
+            question.read_off(mode(dist), dist), partial(peaks.mode, dist=dist)
         )
 
     def interval(self, mass: Any = "0.95") -> Bounds:
@@ -393,11 +410,14 @@ class Queryable(Passage):
 
     def table(self) -> Table | None:
         """Its values and their probabilities, if it is finite and no named family."""
-        return (
-            None
-            if self.form or len(self.variables) != 1
-            else tabulating.mass_table(self.univariate)
-        )
+        if self.form or not self.proper or not self.variables:
+            return None
+        try:
+            if self.dimension > 1:
+                return tabulating.joint_table(self.variables, self.terms)
+            return tabulating.mass_table(self.univariate)
+        except (UnsolvedError, LimitError):  # its description still prints
+            return None
 
     def _caption(self) -> Prose:
         return naming.caption(

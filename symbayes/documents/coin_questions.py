@@ -11,6 +11,7 @@ from flint import fmpq
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.data.columns import is_collection
 from symbayes.data.samples import Tally
+from symbayes.derivation.compact import in_fractions
 from symbayes.derivation.display import decimal, settled, show
 from symbayes.derivation.formulas import between, elided
 from symbayes.derivation.tree import (
@@ -298,10 +299,15 @@ class CoinQuestions:
             else (Leaf(self.event),)
         )
         prompt: Prose = ("Find the posterior probability that ", *claim, ".")
-        steps = result.derivation.steps[len(posterior.derivation.steps) :]
+        steps = [s for s in result.derivation.steps if s not in posterior.derivation.steps]
         shaded = partial(posterior.plot, event=self.event)
         picture = Drawing(("The posterior, with the event marked.",), (shaded,))
         answer = [*self._worked(steps), picture]
+        if self.values and result.label and not in_fractions([result.kernel]):
+            answer[-1:-1] = (
+                say("Without rounding,"),
+                equation(result.label, *settled(result.kernel)),
+            )
         if any(batch.simulated for batch in self.batches):
             prompt += (" Only then call coin.reveal() to see the true bias.",)
             bias = figure_of(from_sympy(self.coin.reveal()))

@@ -27,6 +27,7 @@ from symbayes.integration.univariate import Univariate
 from symbayes.runtime.records import compared
 
 MOST_DESCRIBED_PIECES = 4  # whose formulas a sentence still holds
+MOST_TABULATED = 24  # values of a distribution whose table is all that is said of it
 MOST_NAMED_FACTORS = 8  # of a joint distribution, that a sentence names
 
 
@@ -219,8 +220,11 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
     found = [cell for term in terms for cell in cells(term)]
     if len(variables) > 1 and (factors := factorise(terms)):
         return factors_in_words(factors)
-    if len(variables) == 1 and (points := Univariate(variables[0], tuple(terms)).points()):
-        return (f"a discrete distribution on {len(points.values):,} values",)
+    points = Univariate(variables[0], tuple(terms)).points() if len(variables) == 1 else None
+    count = len(points.values) if points else 0
+    discrete = (f"a discrete distribution on {count:,} value{'s' * (count > 1)}",)
+    if points and (count <= MOST_TABULATED or len(found) > MOST_DESCRIBED_PIECES):
+        return discrete
     if len(found) > MOST_DESCRIBED_PIECES:
         return (
             f"a distribution that is the sum of {len(found):,} formulas, each on its own range",
@@ -230,6 +234,8 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
         masses = (integrate([cell]).kernel for cell in found)
         weights = [quoted(mass, compact(mass)) for mass in masses]
         return mixture([form.description() for form in forms if form], weights)
+    if points:
+        return discrete
     for cell in found:
         axes = cell.region.axes
         for axis in axes.values():

@@ -10,24 +10,39 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from symbayes.algebra.evaluation import compare as compare_values
-from symbayes.algebra.evaluation import sign
+from symbayes.algebra.evaluation import enclosure, sign
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.data.labels import is_series
-from symbayes.derivation.claims import closing
+from symbayes.derivation.claims import closing, evaluation
 from symbayes.derivation.compact import column, compact, in_decimals
 from symbayes.derivation.display import decimal, quoted, show
 from symbayes.derivation.formulas import sum_of
-from symbayes.derivation.tree import Fraction, Label, Node, Product, Prose, Step, Table, step
+from symbayes.derivation.tree import (
+    Fraction,
+    Label,
+    Node,
+    Product,
+    Prose,
+    Quantity,
+    Step,
+    Table,
+    step,
+)
 from symbayes.distributions.families.finite import read_weights
 from symbayes.distributions.requirements import Requirement, premises
 from symbayes.errors import DivisionError, InputError, InputTypeError, UnsolvedError
+from symbayes.exact.balls import midpoint
 from symbayes.exact.scalars import Scalar
+from symbayes.explanation.in_numbers import odds_form
+from symbayes.explanation.in_numbers.bayes_table import BayesTable, Row
 from symbayes.explanation.in_numbers.integral_steps import board_fractions, divided
 from symbayes.explanation.in_numbers.model_steps import marks, subscript
 from symbayes.inference.comparability import require_comparable
 from symbayes.inference.model import Model
+from symbayes.results.derivation import Derivation
 from symbayes.results.result import Result
 from symbayes.results.tables import Summary
+from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import watched
 from symbayes.runtime.records import replaced
 
@@ -197,22 +212,31 @@ def _reading(factor: Kernel, names: Sequence[str]) -> Prose:
 
 
 def _factor_steps(models: tuple[Model, Model], names: Sequence[str]) -> Iterator[Step]:
+    yield from _to_factor(models, names)
+    yield from _conclusion(models, names)
+
+
+def _to_factor(models: tuple[Model, Model], names: Sequence[str]) -> Iterator[Step]:
     from symbayes.explanation.lessons import comparison_steps
 
     first, second = map(_hypothesis, models, names, marks(names))
     if steps := comparison_steps.ratio_in_letters(first, second, _factor_label(names)):
         yield from steps
-        yield from _conclusion(first.value, second.value, names)
     else:
         yield from comparison_steps.evidence_steps([first, second])
-        yield from ratio_steps(models, names)
+        yield _ratio_step(models, names)
 
 
 def ratio_steps(models: tuple[Model, Model], names: Sequence[str]) -> Iterator[Step]:
     """From the two marginal likelihoods to the conclusion."""
+    yield _ratio_step(models, names)
+    yield from _conclusion(models, names)
+
+
+def _ratio_step(models: tuple[Model, Model], names: Sequence[str]) -> Step:
     a, b = (model.evidence.kernel for model in models)
     first, second = map(show_name, names)
-    ratio = Fraction(*map(_evidence_label, names))
+    ratio = Fraction(*map(Quantity, map(_evidence_label, names), (a, b)))
     reason = (
         "The Bayes factor of ",
         *first,
@@ -224,8 +248,7 @@ def ratio_steps(models: tuple[Model, Model], names: Sequence[str]) -> Iterator[S
     by_hand = board_fractions([a, b]) or a.flat.symbols or b.flat.symbols
     sides = divided(a, b) if by_hand else (Fraction(_figure(a), _figure(b)),)
     main = closing(reason, _factor_label(names), ratio, *sides, value=a / b)
-    yield replace(main, heading=("Bayes factor",), assuming=known)
-    yield from _conclusion(a, b, names)
+    return replace(main, heading=("Bayes factor",), assuming=known)
 
 
 def _figure(value: Kernel) -> Node:
@@ -234,7 +257,8 @@ def _figure(value: Kernel) -> Node:
     return compact(value) if plain else quoted(value, decimal(value))
 
 
-def _conclusion(a: Kernel, b: Kernel, names: Sequence[str]) -> Iterator[Step]:
+def _conclusion(models: tuple[Model, Model], names: Sequence[str]) -> Iterator[Step]:
+    a, b = (model.evidence.kernel for model in models)
     if not (a / b).flat.symbols and sign(a) != 0:
         yield _reciprocal(a / b, names)
     yield step(_reading(a / b, names), detail="brief")
@@ -298,13 +322,91 @@ class Comparison(Summary):
         matches = (i for i, m in enumerate(self.models) if m is model or self.names[i] == name)
         if (i := next(matches, None)) is None:
             raise InputError(f"That model is not among those compared: {', '.join(self.names)}.")
-        label = Label("P", arguments=(*show_name(self.names[i]), " | data"))
         assumed = tuple(c for m in self.models for c in m.assumed) + premises(self._needs)
-        return Result(
-            self._weights[i] / self._total, label, partial(self._steps, i, label), assumed
-        )
+        return Result(self._share(i), self._label(i), partial(self._steps, i), assumed)
 
-    def _steps(self, i: int, label: Label) -> Iterator[Step]:
+    def _share(self, i: int) -> Kernel:
+        return self._weights[i] / self._total
+
+    def _label(self, i: int) -> Label:
+        return Label("P", arguments=(*show_name(self.names[i]), " | data"))
+
+    @cached_property
+    def derivation(self) -> Derivation:
+        """The marginal likelihoods, and from them the odds and the probabilities of the models."""
+        if self._in_odds:
+            factor = _to_factor((self.models[0], self.models[1]), self.names)
+            return Derivation([*factor, *self.odds_steps(with_factor=False)])
+        return Derivation([*self._evidence_steps(self._ranked[0]), *self.odds_steps()])
+
+    @property
+    def _in_odds(self) -> bool:
+        """Whether there are two models, neither of which the prior rules out, with finite odds."""
+        rival = self._weights[-1]
+        return len(self.models) == 2 and self.prior[0] != 0 and bool(rival.symbols or sign(rival))
+
+    @cached_property
+    def _ranked(self) -> list[int]:
+        """The models from the most probable down, or as they were given if that needs numbers."""
+        places = [*range(len(self.models))]
+        if self._total.symbols:
+            return places
+        return sorted(places, key=lambda i: -midpoint(enclosure(self._share(i), 32)))
+
+    def odds_steps(self, with_factor: bool = True) -> Iterator[Step]:
+        """What follows the marginal likelihoods: the odds form for two models, and a Bayes table
+        for more. The Bayes factor of two is derived only `with_factor`."""
+        if not self._in_odds:
+            yield self._table_step()
+            i, j, *_ = self._ranked
+            if not self._total.symbols and sign(self._weights[j]):
+                yield replace(self._factor_step(i, j), heading=("The two most probable models",))
+                yield from self._odds(i, j)
+            return
+        if with_factor:
+            yield self._factor_step(0, 1)
+        opening, *rest = self._odds(0, 1)
+        yield replace(opening, heading=("Posterior odds",))
+        yield from rest
+        chains = (
+            evaluation(self._label(i), share, value=self._share(i))
+            for i, share in enumerate(odds_form.shares(self._weights[0] / self._weights[1]))
+        )
+        words = "If there is no third model, the probabilities are in that ratio and total 1."
+        yield Step((words,), tuple(chains), detail="brief")
+
+    def _factor_step(self, i: int, j: int) -> Step:
+        return _ratio_step((self.models[i], self.models[j]), (self.names[i], self.names[j]))
+
+    def _odds(self, i: int, j: int) -> Iterator[Step]:
+        """Of one model against another, whose Bayes factor has been found."""
+        first, second = show_name(self.names[i]), show_name(self.names[j])
+        own, other = as_kernel(self.prior[i]), as_kernel(self.prior[j])
+        prior, factor = own / other, self.models[i].evidence.kernel / self.models[j].evidence.kernel
+        words = ("The prior odds on ", *first, " against ", *second)
+        words += (" are the ratio of their prior probabilities.",)
+        yield odds_form.prior_step(words, odds_form.ratio(own, other), prior)
+        posterior = self._weights[i] / self._weights[j]
+        yield odds_form.product_step(
+            prior, factor, "Bayes factor", odds_form.POSTERIOR_ODDS, posterior
+        )
+        if meaning := odds_form.meaning(first, second, prior, factor):
+            yield step(meaning, detail="brief")
+
+    def _table_step(self) -> Step:
+        rows = [
+            Row(show_name(name), as_kernel(prior), model.evidence.kernel)
+            for name, prior, model in zip(self.names, self.prior, self.models, strict=True)
+        ]
+        reason = (
+            "Multiply each model's prior probability by its marginal likelihood, and divide each "
+            "product by their total."
+        )
+        table = BayesTable(None, rows, self._total, ("marginal likelihood",))
+        return replace(table.step((reason,)), heading=("Posterior probabilities",))
+
+    def _evidence_steps(self, i: int) -> Iterator[Step]:
+        """Every marginal likelihood, or among many only the i-th."""
         from symbayes.explanation.lessons import comparison_steps
 
         few = len(self.models) <= _MOST_DERIVED_MODELS
@@ -312,6 +414,12 @@ class Comparison(Summary):
         yield from comparison_steps.evidence_steps(
             [_hypothesis(self.models[j], self.names[j], marks(self.names)[j]) for j in worked]
         )
+        if not few:
+            yield step("The other marginal likelihoods are found in the same way.")
+
+    def _steps(self, i: int) -> Iterator[Step]:
+        yield from self._evidence_steps(i)
+        few = len(self.models) <= _MOST_DERIVED_MODELS
         products = [
             Product((show(prior), _figure(model.evidence.kernel)), dotted=True)
             for model, prior in zip(self.models, self.prior, strict=True)
@@ -321,9 +429,7 @@ class Comparison(Summary):
             "Weight each marginal likelihood by its model's prior probability, and take this "
             "model's share of the total."
         )
-        share = closing(
-            reason, label, Fraction(products[i], whole), value=self._weights[i] / self._total
-        )
+        share = closing(reason, self._label(i), Fraction(products[i], whole), value=self._share(i))
         yield replace(share, heading=("Posterior probability of ", *show_name(self.names[i])))
 
 

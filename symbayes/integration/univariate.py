@@ -4,13 +4,15 @@ from collections.abc import Iterable, Sequence, Set
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
+from flint import fmpq
+
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.kernel import Kernel, as_kernel, power, total
-from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
+from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Points, Region
 from symbayes.algebra.sorting import outermost, position, sorted_values
 from symbayes.algebra.terms import Term
 from symbayes.errors import InputTypeError, UnsolvedError
-from symbayes.exact.scalars import Scalar, Symbol, symbols_of, unused_symbols, variable
+from symbayes.exact.scalars import Scalar, Symbol, as_integer, symbols_of, unused_symbols, variable
 from symbayes.integration.convergence import expectation
 from symbayes.integration.engine import Worked, integrate, listing
 from symbayes.integration.marginals import marginal_cells
@@ -18,6 +20,7 @@ from symbayes.integration.mesh_areas import Intervals, MeshArea, MeshCdf
 from symbayes.integration.pushforward import pushforward, sources
 from symbayes.integration.rule import Named
 from symbayes.integration.rules.discrete.finite import finite_points
+from symbayes.numerics.series.finite import finite_range
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
@@ -186,15 +189,51 @@ class Univariate:
         return any(term.region.axes[self.x].discrete for term in self.terms)
 
     def points(self) -> Points | None:
-        """The values with their weights, if the distribution is one kernel on a finite set."""
-        cells = [cell for term in self.posed for cell in fold(term.region)]
-        if len(cells) != 1 or len(cells[0].axes) > 1 or cells[0].conditions:
+        """The values, if they are finitely many. `probability_of` says how probable each is."""
+        return self._points
+
+    @cached_property
+    def _cells(self) -> list[Term]:
+        return [Term(term.kernel, cell) for term in self.terms for cell in fold(term.region)]
+
+    @property
+    def is_one_kernel(self) -> bool:
+        """Whether it is one formula on one axis."""
+        regions = [cell.region for cell in self._cells]
+        return len(regions) == 1 and len(regions[0].axes) == 1 and not regions[0].conditions
+
+    @cached_property
+    def _points(self) -> Points | None:
+        if not all(term.region.axes[self.x].discrete for term in self.terms):
             return None
-        return finite_points(cells[0].axes[self.x])
+        axes = [cell.region.axes[self.x] for cell in self._cells]
+        if self.is_one_kernel:
+            return finite_points(axes[0])
+        values: dict[Scalar, None] = {}
+        for axis in dict.fromkeys(axes):
+            points = finite_points(axis)
+            if points is None or any(map(symbols_of, points.values)):
+                return None
+            values |= dict.fromkeys(points.values)
+        if not values:
+            return None
+        found = Points(tuple(values), (fmpq(1),) * len(values))
+        return found if found.labelled else Points(tuple(sorted_values(values)), found.weights)
 
     def probability_of(self, points: Points, i: int) -> Kernel:
         """The probability of the i-th of `points()`."""
-        return self.posed[0].kernel.subs({self.x: points.values[i]}) * points.weights[i]
+        value = points.values[i]
+        if self.is_one_kernel:
+            return self._cells[0].kernel.subs({self.x: value}) * points.weights[i]
+        if value not in self._probabilities:
+            weighed = ((c, _weight(c.region.axes[self.x], value)) for c in self._cells)
+            there = ((cell * w).subs({self.x: value}) for cell, w in weighed if w != 0)
+            self._probabilities[value] = integrate(filter(None, there)).kernel
+        return self._probabilities[value]
+
+    @cached_property
+    def _probabilities(self) -> dict[Scalar, Kernel]:
+        return {}
 
     @cached_property
     def parts(self) -> tuple[Term, ...]:
@@ -253,6 +292,14 @@ class Univariate:
 
         self.require_numbers("the curve")
         return FloatDensity(self.x, self.parts)
+
+
+def _weight(axis: Axis, value: Scalar) -> Scalar:
+    """Of a constant on a finite axis; 0 if it is not there."""
+    if isinstance(axis, Points):
+        return axis.weights[axis.values.index(value)] if value in axis.values else fmpq()
+    whole = as_integer(value)
+    return fmpq(int(whole is not None and whole in (finite_range(axis) or ())))
 
 
 def _cut(

@@ -191,7 +191,7 @@ def test_a_change_point_gets_a_table():
 
     weights = [average(COUNTS[:i]) * average(COUNTS[i:]) for i in range(1, 6)]
     found = change_point().posterior(k)
-    assert printed(found).endswith(f"≈ {float(weights[2] / sum(weights)):.4f}")
+    assert printed(found).count(f" {float(weights[2] / sum(weights)):.4f} 4 ") == 1
     assert found.derivation.verify()
 
 

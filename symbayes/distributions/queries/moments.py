@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import sympy
 from flint import fmpq
@@ -37,11 +37,13 @@ from symbayes.runtime.lazy import DeferredModule
 from symbayes.runtime.records import record, replaced
 
 if TYPE_CHECKING:
-    from symbayes.explanation.in_numbers import moment_steps
+    from symbayes.explanation.in_numbers import finite_steps, moment_steps
+    from symbayes.explanation.in_numbers.bayes_table import BayesTable
     from symbayes.explanation.queries import linearity, mixtures, moments, probabilities
     from symbayes.explanation.queries.density import LetteredDensity
     from symbayes.explanation.queries.mixtures import Components, Query
 else:
+    finite_steps = DeferredModule("symbayes.explanation.in_numbers.finite_steps")
     moment_steps = DeferredModule("symbayes.explanation.in_numbers.moment_steps")
     linearity = DeferredModule("symbayes.explanation.queries.linearity")
     mixtures = DeferredModule("symbayes.explanation.queries.mixtures")
@@ -66,6 +68,10 @@ class Question:
     """Finds the distribution in letters, which only a derivation needs."""
     components: Callable[[], Components | None]
     """Finds the parts of which it is a mixture, likewise."""
+    table: Callable[[], BayesTable | None]
+    """Finds the Bayes table that the origin ends on, likewise."""
+    grounds: Explanation
+    """As much of the origin as a probability or a moment rests on."""
     premises: tuple[Premise, ...] = ()
     """What makes the distribution valid."""
 
@@ -80,6 +86,24 @@ class Question:
         steps = self._continuation(result, in_letters)
         return Result(result.kernel, result.label, steps, result.assumed + self.premises)
 
+    def _after_grounds(self, result: Result, in_letters: InLetters | None = None) -> Result:
+        return replaced(self, origin=self.grounds).after_origin(result, in_letters)
+
+    def read_off(self, mode: Result, dist: Univariate) -> Result:
+        """A mode, which is read off the table if the origin ends on one."""
+        assert mode.label is not None
+        given = self.origin, dist, mode.label, mode.kernel, mode.explanation
+        return replaced(mode, explanation=partial(finite_steps.mode, *given))
+
+    def _by_table(self, result: Result, query: Callable[..., Any], *asked: Any) -> Result:
+        """The result, explained from a table if the distribution has finitely many values."""
+        if len(self.variables) != 1:
+            return result
+        finite = self.variables[0], self.terms, self.table
+        return replaced(
+            result, explanation=partial(finite_steps.explained, finite, query, asked, result)
+        )
+
     def _continuation(self, result: Result, in_letters: InLetters | None) -> Continuation:
         return Continuation(
             result.kernel, result.label, self.origin, self.lettered, in_letters, result.explanation
@@ -87,7 +111,10 @@ class Question:
 
     def _integral(self, worked: Worked, label: Label, reason: str) -> Result:
         steps = partial(moment_steps.integral_steps, worked, label, reason)
-        return Result(worked.kernel, label, steps, worked.conditions)
+        found = Result(worked.kernel, label, steps, worked.conditions)
+        if reason != "probability":
+            return found
+        return self._by_table(found, finite_steps.probability, worked)
 
     def _by_parts(self, result: Result, query: Query, *subject: str | Node) -> Result:
         """The result, explained one component at a time if the distribution has components."""
@@ -124,7 +151,7 @@ class Question:
     ) -> Result:
         """`dist` is the distribution of the variable, if there is only one."""
         if given is None:
-            return self.after_origin(
+            return self._after_grounds(
                 self._event(event, dist), partial(probabilities.of_event, event=event)
             )
         condition, both = self._event(given, dist), self._event(sympy.And(event, given), dist)
@@ -139,9 +166,9 @@ class Question:
         )
         steps = partial(moment_steps.conditional_steps, both, condition, label, value)
         in_letters = partial(probabilities.of_event, event=event, given=given)
-        return self.after_origin(
-            Result(value, label, steps, both.assumed + condition.assumed), in_letters
-        )
+        found = Result(value, label, steps, both.assumed + condition.assumed)
+        found = self._by_table(found, finite_steps.conditional, event, given)
+        return self._after_grounds(found, in_letters)
 
     def point(self, dist: Univariate, value: Scalar) -> Result:
         dist = dist.apart_from(value)
@@ -149,7 +176,7 @@ class Question:
         found = self._integral(dist.at(value), self._label("P", *subject), "probability")
         found = self._by_parts(found, partial(_of_one, Univariate.at, dist.x, value), *subject)
         in_letters = self._at_point(dist, partial(probabilities.height, point=value))
-        return self.after_origin(self._at_whole(dist, value, found), in_letters)
+        return self._after_grounds(self._at_whole(dist, value, found), in_letters)
 
     def below(self, dist: Univariate, value: Scalar) -> Result:
         dist = dist.apart_from(value)
@@ -159,7 +186,7 @@ class Question:
         found = self._mass(terms, self._label("P", *subject), partial(dist.area, [(None, value)]))
         found = self._by_parts(found, partial(_of_one, Univariate.below, dist.x, value), *subject)
         in_letters = self._at_point(dist, partial(probabilities.probability, event=[cut]))
-        return self.after_origin(self._at_whole(dist, value, found), in_letters)
+        return self._after_grounds(self._at_whole(dist, value, found), in_letters)
 
     def _at_point(self, dist: Univariate, in_letters: InLetters) -> InLetters | None:
         """None if the point has taken the letter of a variable."""
@@ -214,16 +241,9 @@ class Question:
         what = "probability" if discrete else "density"
         return self.after_origin(self._integral(integrate(terms), label, what))
 
-    def _expected(
-        self, subject: Node, terms: Sequence[Term], weights: tuple[Term, ...], worked: Worked
-    ) -> Result:
-        label = self._label("E", subject)
-        if len(self.variables) == len(terms) == 1 and not terms[0].region.conditions:
-            dist = Univariate(self.variables[0], weights)
-            steps = partial(moment_steps.expectation_steps, worked, label, dist, terms[0].kernel)
-            found = Result(worked.kernel, label, steps, worked.conditions)
-        else:
-            found = self._integral(worked, label, "expectation")
+    def _expected(self, subject: Node, terms: Sequence[Term], worked: Worked) -> Result:
+        found = self._integral(worked, self._label("E", subject), "expectation")
+        found = self._by_table(found, finite_steps.expectation, subject, terms)
         return self._by_parts(found, partial(expectation, terms), subject)
 
     def expectation(self, expr: Expr, terms: Sequence[Term]) -> Result:
@@ -231,21 +251,21 @@ class Question:
         weights = possible(self.terms)
         with _existence(f"expectation of {shown(expr)}", "Ask for the probability of an event"):
             worked = expectation(terms, weights)
-        found = self._expected(quoted_expression(expr), terms, weights, worked)
+        found = self._expected(quoted_expression(expr), terms, worked)
         if len(self.variables) > 1:
             given = self.variables, weights, expr, partial(self._label, "E"), worked.kernel
             found = replaced(
                 found, explanation=partial(linearity.by_linearity, *given, found.explanation)
             )
-        return self.after_origin(found, partial(moments.expectation, expr=expr, terms=terms))
+        return self._after_grounds(found, partial(moments.expectation, expr=expr, terms=terms))
 
     def _moment(self, dist: Univariate, k: int, what: str) -> Result:
         kernel = power(variable(dist.x), k)
         with _existence(what, "Use quantiles"):
-            return self._expected(quoted(kernel), [Term(kernel)], dist.posed, dist.moment(k))
+            return self._expected(quoted(kernel), [Term(kernel)], dist.moment(k))
 
     def mean(self, dist: Univariate) -> Result:
-        return self.after_origin(self._moment(dist, 1, "mean"), moments.mean)
+        return self._after_grounds(self._moment(dist, 1, "mean"), moments.mean)
 
     def _variance(self, dist: Univariate) -> tuple[Result, InLetters]:
         second, first = (self._moment(dist, k, "variance") for k in (2, 1))
@@ -255,7 +275,7 @@ class Question:
         return result, partial(moments.variance, first=first)
 
     def variance(self, dist: Univariate) -> Result:
-        return self.after_origin(*self._variance(dist))
+        return self._after_grounds(*self._variance(dist))
 
     def std(self, dist: Univariate) -> Result:
         variance, in_letters = self._variance(dist)
@@ -266,7 +286,7 @@ class Question:
             self._continuation(variance, in_letters),
         )
         steps = partial(moment_steps.root_steps, before.own, variance, label, value)
-        return self.after_origin(Result(value, label, steps, variance.assumed))
+        return self._after_grounds(Result(value, label, steps, variance.assumed))
 
 
 def _area_of(event: Boolean, dist: Univariate | None, terms: tuple[Term, ...]) -> Kernel | None:

@@ -9,7 +9,7 @@ from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import citing
 from symbayes.derivation.integral_display import show_integral, throughout
-from symbayes.derivation.tree import Equation, Explanation, Label, Prose, Quantity, Step, step
+from symbayes.derivation.tree import Equation, Explanation, Label, Node, Prose, Quantity, Step, step
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.explanation.in_numbers.integral_steps import (
     marginal_claims,
@@ -19,6 +19,7 @@ from symbayes.explanation.in_numbers.integral_steps import (
 )
 from symbayes.explanation.naming import (
     MOST_DESCRIBED_PIECES,
+    MOST_TABULATED,
     Form,
     density_label,
     distributed,
@@ -98,6 +99,12 @@ def conclusion(
         words = (*so(())[:-1], verb, *factors_in_words(factors), ".")
         yield _naming(step(words, detail="brief"), (factor for _, factor in factors))
         return
+    if form is None and len(variables) == 1:
+        dist = Univariate(variables[0], tuple(terms))
+        small = (points := dist.points()) and len(points.values) <= MOST_TABULATED
+        if small and (tabulated := mass_step(so(("in this table.",)), dist)):
+            yield tabulated
+            return
     if form is None:
         found = [cell for term in terms for cell in cells(term)]
         plain = len(found) == 1 and found[0].region.variables == set(variables)
@@ -159,6 +166,12 @@ def marginal_steps(
     yield from conclusion(variables, terms, role)
 
 
+def new_observation(variables: Sequence[Symbol], sampling_model: Prose) -> Step:
+    verb = " is " if isinstance(sampling_model[0], Node) else " "
+    words = ("A new observation", verb, *names(variables), *distributed(sampling_model), ".")
+    return step(words, detail="brief")
+
+
 def predictive_steps(
     joint: Sequence[Term],
     sampling_model: Prose,
@@ -168,8 +181,8 @@ def predictive_steps(
     role: str,
 ) -> Iterator[Step]:
     words = (
-        *("A new observation is ", *names(variables), *distributed(sampling_model)),
-        f". The {role} distribution averages that over the {role.split()[0]}.",
+        *new_observation(variables, sampling_model).reason,
+        f" The {role} distribution averages that over the {role.split()[0]}.",
     )
     yield from _eliminations(Step(words, detail="brief"), joint, terms, moves, variables)
     yield from conclusion(variables, terms, role)

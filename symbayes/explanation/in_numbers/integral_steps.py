@@ -404,4 +404,6 @@ def divided(top: Kernel, bottom: Kernel) -> tuple[Node, ...]:
     fractions = board_fractions([top, bottom])
     if fractions is None or not in_fractions([top, bottom]):
         return (Fraction(compact(top), compact(bottom)),)
+    if all(100 % f.q == 0 for f in fractions) and any(f.q % 25 == 0 for f in fractions):
+        return (Fraction(*map(show, fractions)),)  # nobody divides by 0.02 by turning it over
     return divide_fractions(*fractions)

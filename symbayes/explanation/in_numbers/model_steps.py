@@ -3,22 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cmp_to_key, reduce
 from itertools import chain
 from typing import Protocol
 
-from flint import fmpq
-
-from symbayes.algebra.evaluation import compare, sign
 from symbayes.algebra.factors import SolvedIntegral
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel
 from symbayes.algebra.regions import Points, Region
-from symbayes.algebra.terms import Term, times
+from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
-from symbayes.derivation.claims import answering, closing, evaluation
-from symbayes.derivation.compact import compact, filled, in_fractions, reduced
-from symbayes.derivation.display import decimal, quoted, settled, show, show_value
-from symbayes.derivation.formulas import between
+from symbayes.derivation.claims import closing, evaluation
+from symbayes.derivation.compact import compact, reduced
+from symbayes.derivation.display import quoted, show
 from symbayes.derivation.integral_display import show_integral, show_over, throughout
 from symbayes.derivation.tree import (
     Equation,
@@ -29,34 +24,23 @@ from symbayes.derivation.tree import (
     Prose,
     Quantity,
     Step,
-    Table,
-    equation,
     step,
 )
 from symbayes.exact.scalars import Scalar, Symbol
-from symbayes.explanation import naming, tabulating
+from symbayes.explanation import naming
 from symbayes.explanation.in_numbers import distribution_steps
-from symbayes.explanation.in_numbers.integral_steps import added, assuming, board_fractions, working
-from symbayes.explanation.structure import StatedPart
-from symbayes.integration.engine import Worked, integrate
-from symbayes.integration.rules.wording import listed, not_shown
-from symbayes.integration.univariate import Univariate
-from symbayes.runtime.lazy import cached_property
-from symbayes.runtime.records import replaced
-
-_MOST_CONDITIONALS = 4  # that one sentence each still suits
+from symbayes.explanation.in_numbers.hypotheses import Hypotheses
+from symbayes.explanation.in_numbers.integral_steps import assuming, working
+from symbayes.integration.engine import Worked
 
 
-class JointPrior(Protocol):
+class StatedPrior(Protocol):
+    """A joint prior, as the steps present it."""
+
     @property
     def variables(self) -> tuple[Symbol, ...]: ...
     @property
     def terms(self) -> tuple[Term, ...]: ...
-
-
-class StatedPrior(JointPrior, Protocol):
-    """A joint prior, as the steps present it."""
-
     def description(self) -> Prose: ...
     def restriction_steps(self) -> Iterator[Step]: ...
 
@@ -90,10 +74,11 @@ def evidence_steps(
         yield step(opening, detail="brief")
         yield from restriction
         opening = ("Now average the likelihood over the restricted prior.",)
-    table = BayesTable.of(likelihood, prior, evidence)
+    table = Hypotheses.of(likelihood, prior.variables, prior.terms, evidence)
     if table is not None:
         yield from [step(opening, detail="brief")] * (not restriction)
-        yield from assuming(table.evidence_steps(label), evidence)
+        yield table.tabulated()
+        yield from assuming([table.total_step(label)], evidence)
         return
     terms = [reduced(part.term) for part in evidence.parts]
     constant, posed = "the constants outside the integral", [show_integral(terms, evidence.value)]
@@ -138,240 +123,12 @@ def _at_one_value(
     yield from assuming([closing(reason, label, written, value=evidence.kernel)], evidence)
 
 
-class BayesTable:
-    """Prior, likelihood, product and posterior at each value of a finite prior. Where the model has
-    `others` too, the likelihood of a value is its average over them."""
-
-    def __init__(
-        self,
-        likelihood: Sequence[Term],
-        dist: Univariate,
-        points: Points,
-        evidence: Worked,
-        others: Sequence[StatedPart] = (),
-    ) -> None:
-        self.likelihood, self.univariate, self.points = likelihood, dist, points
-        self.evidence, self.others = evidence, others
-        self._given: dict[int, Worked] = {}
-        self.possible = bool(evidence.symbols) or sign(evidence.kernel) != 0
-        products = Univariate(dist.x, evidence.terms if self.possible else ())
-        self.shown = tabulating.telling_rows(products, points)
-
-    @classmethod
-    def of(
-        cls,
-        likelihood: Sequence[Term],
-        prior: JointPrior,
-        evidence: Worked,
-        others: Sequence[StatedPart] = (),
-    ) -> "BayesTable | None":
-        dist = Univariate(prior.variables[0], prior.terms) if len(prior.variables) == 1 else None
-        points = dist.points() if dist else None
-        if dist is None or points is None or len(points.values) == 1:
-            return None
-        return cls(likelihood, dist, points, evidence, others)
-
-    def _fixed(self, terms: Sequence[Term], i: int) -> tuple[Term, ...]:
-        at = {self.univariate.x: self.points.values[i]}
-        return tuple(filter(None, (term.subs(at) for term in terms)))
-
-    def given(self, i: int) -> Worked:
-        """The likelihood at the i-th value."""
-        if i not in self._given:
-            priors = (self._fixed(part.terms, i) for part in self.others)
-            self._given[i] = integrate(reduce(times, priors, self._fixed(self.likelihood, i)))
-        return self._given[i]
-
-    def row(self, i: int) -> tuple[Kernel, Kernel, list[Equation]]:
-        """The prior and the likelihood at the i-th value, and what those cells claim."""
-        at = {self.univariate.x: self.points.values[i]}
-        active = [term for term in self.likelihood if term.subs(at) is not None]
-        worked = self.given(i)
-        height = worked.kernel if self.others else worked.value
-        written = put_in(
-            show(total(t.kernel for t in active)), {self.univariate.x: show(at[self.univariate.x])}
-        )
-        claims = (
-            [equation(written, show_value(height))]
-            if not self.others and height.flat.coefficient and not height.symbols
-            else []
-        )
-        return self.univariate.probability_of(self.points, i), height, claims
-
-    def tabulated(self, reason: Prose) -> Step:
-        whole = self.evidence.kernel
-        possible = self.possible
-        rows: list[list[Kernel] | None] = []
-        claims: list[Equation] = []
-        for i in self.shown:
-            if i is None:
-                rows.append(None)
-                continue
-            prior, height, more = self.row(i)
-            values = [
-                prior,
-                height,
-                prior * height,
-                *([prior * height / whole] if possible else []),
-            ]
-            rows.append([as_kernel(self.points.values[i]), *values])
-            claims += more
-        header = (
-            naming.names([self.univariate.x]),
-            ("prior",),
-            ("average " * bool(self.others) + "likelihood",),
-            ("product",),
-            ("posterior",),
-        )
-        width = 5 if possible else 4
-        *cells, totals = filled([*rows, [ONE, ONE, ONE, whole, ONE][:width]])
-        assert totals is not None
-        footer = (("total",), totals[1], (), *totals[3:])
-        return Step(reason, table=Table(header[:width], tuple(cells), footer), claims=tuple(claims))
-
-    def evidence_steps(self, label: Label, name: str = "marginal likelihood") -> Iterator[Step]:
-        plain = len(self.likelihood) == 1 and not self.likelihood[0].region.conditions
-        formula = (", ", quoted(self.likelihood[0].kernel)) if plain and not self.others else ()
-        hidden = not_shown(self.shown, len(self.points.values))
-        words = (
-            f"At each value, multiply the prior by the {'average ' * bool(self.others)}likelihood"
-        )
-        yield self.tabulated((words, *formula, "." + hidden))
-        few = len(self.shown) <= 4
-        products = [
-            prior * height for prior, height, _ in map(self.row, range(len(self.shown) * few))
-        ]
-        sides = added(products) if few and in_fractions([*products, self.evidence.kernel]) else ()
-        reason_text = f"The {name} is the total of the products."
-        yield closing(reason_text, label, *sides, value=self.evidence.kernel)
-
-    @property
-    def _other_names(self) -> Prose:
-        return listed(Leaf(x) for part in self.others for x in part.variables)
-
-    def _at(self, i: int) -> Prose:
-        return (*naming.names([self.univariate.x]), " = ", quoted(self.points.values[i]))
-
-    @cached_property
-    def _telling(self) -> list[int]:
-        """The rows shown in which the data are possible, or else the first."""
-        shown = [i for i in self.shown if i is not None]
-        return [i for i in shown if self.given(i).value.flat.coefficient] or shown[:1]
-
-    def averaging_steps(self) -> Iterator[Step]:
-        """How the likelihood of one value arises, where the model has other parameters."""
-        if not self.others:
-            return
-        i = self._telling[len(self._telling) // 2]
-        worked, label = self.given(i), Label("p", arguments=("data | ", *self._at(i)))
-        words = (
-            *("Given ", *naming.names([self.univariate.x])),
-            *(", average the likelihood over the prior of ", *self._other_names),
-            *(". Take ", *self._at(i), "."),
-        )
-        inner = replaced(self.others[0], terms=self._fixed(self.others[0].terms, i))
-        if not self.others[1:] and (
-            table := self.of(self._fixed(self.likelihood, i), inner, worked)
-        ):
-            yield step(words, detail="brief")
-            yield from table.evidence_steps(label, "average likelihood")
-            return
-        posed = show_integral([reduced(part.term) for part in worked.parts], worked.value)
-        factors = (*self._fixed(self.likelihood, i), *inner.terms)
-        if len(factors) == 2 == len(self.others) + 1 and ONE not in (t.kernel for t in factors):
-            likelihood, prior = factors
-            if len(prior.region.axes) == 1 and not (likelihood * prior).region.conditions:
-                body = Product((show(likelihood.kernel), naming.show_density(prior)), dotted=True)
-                posed = show_over(body, *next(iter(prior.region.axes.items())))
-        yield step(words, label, posed, detail="brief")
-        yield from working(worked, label, "the constant in front")
-
-    def conditional_steps(self) -> Iterator[Step]:
-        """The posterior of the other parameters at each value, or at one of many."""
-        if not self.others:
-            return
-        rows = self._telling
-        few = len(rows) <= _MOST_CONDITIONALS and None not in self.shown
-        words: Prose = (
-            *("Given ", *naming.names([self.univariate.x]), ", the posterior of "),
-            *(*self._other_names, " is proportional to the likelihood times the prior."),
-        )
-        claims: list[Equation] = []
-        for i in rows if few else [rows[len(rows) // 2]]:
-            terms = posterior_terms(self.given(i))
-            if factors := naming.factorise(terms):
-                words += (
-                    " At ",
-                    *self._at(i),
-                    " it has ",
-                    *naming.factors_in_words(factors),
-                    ".",
-                )
-                claims += (claim for _, form in factors for claim in form.claims())
-        words += (
-            " The whole posterior is the mixture over the rows, weighted by the last column.",
-        )
-        yield Step(words, detail="brief", claims=tuple(claims))
-
-    def posterior_steps(self) -> Iterator[Step]:
-        """Bayes' theorem and plain rescaling, side by side at one value."""
-        whole = self.evidence.kernel
-        yield from self.evidence_steps(Label("m"))
-        rows = {i: self.row(i) for i in self.shown if i is not None}
-        by_size = cmp_to_key(compare)
-        telling = self._telling
-        i = telling[len(telling) // 2]
-        if not whole.symbols:
-            i = max(telling, key=lambda j: by_size(rows[j][0] * rows[j][1]))
-        prior, height, _ = rows[i]
-        label = Label("P", arguments=(*self._at(i), " | data"))
-        ending = settled(prior * height / whole)
-        plain = whole.symbols or in_fractions([prior, height, whole])
-        own, like, under = (
-            compact(k) if plain or in_fractions([k]) else Quantity(decimal(k, 6), k)
-            for k in (prior, height, whole)
-        )
-        bayes = Fraction(Product((own, like), dotted=True), under)
-        ending = ending if plain or in_fractions([prior * height / whole]) else ending[-1:]
-        reason = (
-            "Bayes' theorem gives the last column: prior times likelihood, over the marginal "
-            "likelihood. For example,"
-        )
-        example = step(reason, label, bayes, *ending, detail="brief")
-        yield from answering([example], label, prior * height / whole)
-        if self.others:
-            return
-        weights = [p * h for p, h, _ in rows.values()]
-        readable = None not in self.shown and in_fractions([w / whole for w in weights])
-        products = board_fractions(weights) if readable else None
-        words = (
-            "Rescaling the products to total 1 gives the same, because their total is the "
-            "marginal likelihood."
-        )
-        if products is None:
-            yield replace(step(words), abridged=())
-            return
-        unit = reduce(fmpq.gcd, products)
-        shares = [show(product / unit) for product in products]
-        claimed = (quoted(w / unit, share) for w, share in zip(weights, shares, strict=True))
-        ratio = (" They are in the ratio ", *between(" : ", claimed), ".")
-        share = Fraction(shares[i], show(sum(products) / unit))
-        yield replace(step((words, *ratio), label, share, *ending), abridged=())
-
-
 def posterior_steps(
     likelihood: Sequence[Term], prior: StatedPrior, evidence: Worked
 ) -> Iterator[Step]:
     """The working in numbers, for a model that has no lesson in letters."""
     opening = step(("Before the data, ", *prior.description(), "."), detail="brief")
-    return chain([opening], updating(likelihood, prior, evidence))
-
-
-def updating(likelihood: Sequence[Term], prior: JointPrior, evidence: Worked) -> Iterator[Step]:
-    """A Bayes table, or else the integral that normalises the posterior."""
-    table = BayesTable.of(likelihood, prior, evidence)
-    steps = table.posterior_steps() if table else normalising(prior.variables, evidence)
-    return assuming(steps, evidence)
+    return chain([opening], assuming(normalising(prior.variables, evidence), evidence))
 
 
 def posterior_terms(evidence: Worked) -> tuple[Term, ...]:

@@ -8,6 +8,7 @@ from typing import Self
 
 from symbayes.derivation.tree import Label, Step
 from symbayes.exact.scalars import Scalar, Symbol
+from symbayes.explanation.in_numbers.bayes_table import BayesTable
 from symbayes.explanation.letters.lettered import Lettered, Sequel
 from symbayes.explanation.structure import Structure
 from symbayes.integration.rule import Named
@@ -42,6 +43,10 @@ class Lesson:
 
     def posterior(self, x: Symbol | None = None) -> Lettered | None:
         """What those steps end on."""
+        return None
+
+    def table(self, x: Symbol | None = None) -> BayesTable | None:
+        """The Bayes table that those steps end on, if they do."""
         return None
 
     def combination(self, s: Scalar) -> Sequel | None:

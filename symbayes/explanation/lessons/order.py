@@ -3,6 +3,7 @@
 from symbayes.explanation.lessons.general.histogram_lesson import HistogramLesson
 from symbayes.explanation.lessons.general.mixture_lesson import MixtureLesson
 from symbayes.explanation.lessons.general.stated_lesson import StatedLesson
+from symbayes.explanation.lessons.general.table_lesson import TableLesson
 from symbayes.explanation.lessons.general.update_lesson import UpdateLesson
 from symbayes.explanation.lessons.groups.lesson import GroupLesson
 from symbayes.explanation.lessons.groups.shares_lesson import SharesLesson
@@ -17,6 +18,7 @@ LESSONS: tuple[type[Lesson], ...] = (
     MixtureLesson,
     HistogramLesson,
     UpdateLesson,
+    TableLesson,
     StatedLesson,
 )
 

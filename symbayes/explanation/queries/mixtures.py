@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.evaluation import sign
-from symbayes.algebra.kernel import ONE, Kernel
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import closing
 from symbayes.derivation.compact import filled
@@ -24,9 +24,11 @@ from symbayes.derivation.tree import (
     Quantity,
     Step,
     Table,
+    step,
 )
-from symbayes.exact.scalars import Symbol
+from symbayes.exact.scalars import NO_SYMBOLS, Symbol, symbols_of
 from symbayes.explanation import naming
+from symbayes.explanation.in_numbers.distribution_steps import conclusion
 from symbayes.explanation.letters.formulas import figure
 from symbayes.explanation.tabulating import telling_rows
 from symbayes.integration.engine import Worked, integrate
@@ -34,7 +36,8 @@ from symbayes.integration.univariate import Univariate
 from symbayes.runtime.records import record
 
 _MOST_COMPONENTS = 12  # each takes a row
-_MOST_IN_LINE = 5  # products that are added without a table
+_MOST_COLUMNS = 3  # values of a parameter, beside which a predictive's table fits a page
+_MOST_IN_LINE = 6  # products that are added without a table
 
 Query: TypeAlias = Callable[[tuple[Term, ...]], Worked]
 """Asks the question of some terms."""
@@ -57,6 +60,13 @@ class Components:
     rows: Sequence[Component | None]
     parameter: Symbol | None = None
 
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        """The letters in its weights and its components."""
+        rows = [row for row in self.rows if row]
+        held = (t.symbols - t.region.variables for row in rows for t in row.terms)
+        return NO_SYMBOLS.union(*held, *(row.weight.flat.symbols for row in rows))
+
     @classmethod
     def of_mixture(cls, x: Symbol, terms: Sequence[Term]) -> Components | None:
         """Where each piece is a family. Pieces of one family go by their ranges."""
@@ -65,7 +75,7 @@ class Components:
         found = [cell for term in terms for cell in cells(term)]
         forms = [naming.recognise([x], [cell]) for cell in found[:_MOST_COMPONENTS]]
         known = [form for form in forms if form]
-        if len(known) < max(2, len(found)):
+        if len(known) < max(2, len(found)) or {f.named.family for f in known} == {"PointMass"}:
             return None
         ranges = [form.cut for form in known if form.cut and form.named == known[0].named]
         by_range = len(ranges) == len(known) and not ranges[0].discrete
@@ -87,16 +97,49 @@ class Components:
     def of_values(cls, source: Univariate, sampling: Sequence[Term]) -> Components | None:
         """A sampling model at each value of its parameter, if that has finitely many."""
         points = source.points()
-        if points is None or source.symbols:
+        if points is None or any(map(symbols_of, points.values)):
             return None
         rows: list[Component | None] = []
         for i in telling_rows(source, points):
             if i is None:
                 rows.append(None)
-            elif sign(weight := source.probability_of(points, i)):
+            elif (weight := source.probability_of(points, i)).flat.symbols or sign(weight):
                 there = filter(None, (term.subs({source.x: points.values[i]}) for term in sampling))
                 rows.append(Component((quoted(points.values[i]),), weight, tuple(there)))
         return cls((Leaf(source.x),), ("at each value of ", Leaf(source.x)), rows, source.x)
+
+    def averaged(self, predictive: Univariate, role: str) -> Iterator[Step]:
+        """The whole predictive distribution, from the sampling model at each value."""
+        x, new, points = self.parameter, predictive.x, predictive.points()
+        assert x is not None
+        data = (" | data",) * role.startswith("posterior")
+        head = "P" if predictive.discrete else naming.density_head([x, new])
+        own = Label(head, arguments=(Leaf(new), " | ", Leaf(x)))
+        weight = Label("P", arguments=(Leaf(x), *data))
+        label = Label(head, arguments=(Leaf(new), *data))
+        words = (
+            *("By the law of total probability, ", label, " is the sum over ", Leaf(x), " of "),
+            *(own, " times ", weight, "."),
+        )
+        if points is None or len(points.values) > naming.MOST_TABULATED:
+            yield step(words, detail="brief")
+            yield from conclusion([new], predictive.posed, role)
+            return
+        rows = [row for row in self.rows if row]
+        rows *= len(self.rows) <= _MOST_COLUMNS and not predictive.symbols
+        each = [Univariate(new, row.terms) for row in rows]
+        cells = filled(
+            [
+                (
+                    as_kernel(v),
+                    *(d.at(v).kernel for d in each),
+                    predictive.probability_of(points, i),
+                )
+                for i, v in enumerate(points.values)
+            ]
+        )
+        given = (("given ", Leaf(x), " = ", *row.name) for row in rows)
+        yield Step(words, table=Table(((Leaf(new),), *given, (label,)), cells), detail="brief")
 
 
 def by_components(
@@ -108,7 +151,9 @@ def by_components(
     otherwise: Explanation,
 ) -> Iterator[Step]:
     """The `subject` is the event or the quantity in the label."""
-    found = None if value.flat.symbols else find()
+    found = find()
+    if found and value.flat.symbols and not value.flat.symbols <= found.symbols:
+        found = None  # the question has letters of its own
     if found is None:
         yield from otherwise()
         return

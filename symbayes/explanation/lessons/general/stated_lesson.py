@@ -1,7 +1,4 @@
-"""The lesson whose likelihood is in letters, and whose working is in numbers.
-
-That is the lesson itself for a finite prior, whose Bayes table has no formula to derive.
-"""
+"""The lesson whose likelihood is in letters, and whose working is in numbers."""
 
 from __future__ import annotations
 
@@ -11,10 +8,11 @@ from typing import Self
 
 from symbayes.algebra.regions import Condition, Points, Region
 from symbayes.algebra.terms import Term
-from symbayes.derivation.tree import Label, Step, step
+from symbayes.derivation.tree import Step, step
 from symbayes.errors import SymbayesError, UnsolvedError
-from symbayes.exact.scalars import Symbol, symbols_of
-from symbayes.explanation.in_numbers.model_steps import BayesTable, updating
+from symbayes.exact.scalars import Symbol
+from symbayes.explanation.in_numbers.integral_steps import assuming
+from symbayes.explanation.in_numbers.model_steps import normalising
 from symbayes.explanation.lessons.lesson import Lesson
 from symbayes.explanation.lessons.statement_steps import (
     expression_step,
@@ -46,22 +44,19 @@ class StatedLesson(Lesson):
         }
         self.legend = legend = Legend(structure.symbols)
         legend.assume(*structure.evidence.conditions, *self._ranges)
-        self.blocks: tuple[LetteredRows, ...]
-        self.rest: Term | None
-        variables = frozenset(structure.variables)
+        self.blocks, self.rest = self._lettered()
+
+    def _lettered(self) -> tuple[tuple[LetteredRows, ...], Term | None]:
+        """The observations in letters, and any further factor of the likelihood."""
+        structure, variables = self.structure, frozenset(self.structure.variables)
         found = [block for rows in structure.rows for block in apart(rows, variables)]
         if len(found) > _MOST_BLOCKS or len(structure.rest or ()) > 1:
-            if type(self) is not StatedLesson or not self._tables:
-                raise UnsolvedError("The likelihood has too many formulas.")
-            self.blocks, self.rest = (), None  # the table needs none
-            return
-        marks = tags([rows.named.symbols & variables for rows in found])
-        self.blocks = tuple(
-            lettered_rows(rows, legend, tag) for rows, tag in zip(found, marks, strict=True)
-        )
-        self.rest = structure.rest[0] if structure.rest else None
+            raise UnsolvedError("The likelihood has too many formulas.")
         if structure.sampled and not found:
-            self.blocks, self.rest = (lettered_sample(structure.sampled, legend),), None
+            return (lettered_sample(structure.sampled, self.legend),), None
+        marks = tags([rows.named.symbols & variables for rows in found])
+        blocks = (lettered_rows(r, self.legend, tag) for r, tag in zip(found, marks, strict=True))
+        return tuple(blocks), structure.rest[0] if structure.rest else None
 
     @classmethod
     def plan(cls, structure: Structure, suffix: str = "") -> Self | None:
@@ -89,27 +84,8 @@ class StatedLesson(Lesson):
         }
         return Region(axes).facts()
 
-    @cached_property
-    def _tables(self) -> dict[Symbol | None, BayesTable]:
-        """Among several parameters, the Bayes table of each finite one that depends on no other.
-        The first serves for the whole model too."""
-        structure = self.structure
-        if any(map(symbols_of, self.fixed.values())):
-            return {}
-        found: dict[Symbol | None, BayesTable] = {}
-        plain = structure.priors[1:] and structure.event is None and not structure.evidence.symbols
-        free = [part for part in structure.priors if part.variables[0] not in self.fixed]
-        likelihood = [*filter(None, (term.subs(self.fixed) for term in structure.likelihood))]
-        for part in free if plain else ():
-            others = [own for own in free if own is not part]
-            if all(term.symbols <= set(part.variables) for term in part.terms) and (
-                table := BayesTable.of(likelihood, part, structure.evidence, others)
-            ):
-                found = {None: table, part.variables[0]: table} | found
-        return found
-
     def prior_steps(self) -> list[Step]:
-        """The prior in numbers. A Bayes table shows a finite one, unless there are others."""
+        """The prior in numbers, with a table for each finite one among several."""
         steps = [step(("Before the data, ", *self.structure.description, "."), detail="brief")]
         for part in self.structure.priors if self.structure.priors[1:] else ():
             dist = Univariate(part.variables[0], part.terms)
@@ -119,13 +95,11 @@ class StatedLesson(Lesson):
         return steps
 
     def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
-        return self._posterior_steps(x) if x is None or x in self._tables else None
-
-    def evidence_steps(self, label: Label) -> Iterator[Step] | None:
-        table = self._tables.get(None)
-        if table is None:
+        if x is not None:
             return None
-        return chain(self.stated_steps(), table.averaging_steps(), table.evidence_steps(label))
+        structure = self.structure
+        working = normalising(structure.variables, structure.evidence)
+        return chain(self.stated_steps(), assuming(working, structure.evidence))
 
     def stated_steps(self) -> Iterator[Step]:
         """The likelihood, the prior and the data."""
@@ -139,13 +113,3 @@ class StatedLesson(Lesson):
             for y in rows.shape(free).symbols.union(*(c.symbols for c in rows.support))
         ]
         yield from values_step(self.blocks, frozenset(shown), self.legend)
-
-    def _posterior_steps(self, x: Symbol | None) -> Iterator[Step]:
-        structure, table = self.structure, self._tables.get(x)
-        yield from self.stated_steps()
-        if table is None:
-            yield from updating(structure.likelihood, structure, structure.evidence)
-            return
-        yield from table.averaging_steps()
-        yield from table.posterior_steps()
-        yield from table.conditional_steps() if x is None else ()

@@ -1,0 +1,162 @@
+"""The lesson on a finite parameter, whose Bayes table leaves no formula to derive."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain
+
+from symbayes.algebra.kernel import ONE
+from symbayes.algebra.terms import Term
+from symbayes.derivation.compact import reduced
+from symbayes.derivation.display import quoted, show
+from symbayes.derivation.integral_display import show_integral, show_over
+from symbayes.derivation.tree import Equation, Label, Leaf, Product, Prose, Step, step
+from symbayes.errors import SymbayesError, UnsolvedError
+from symbayes.exact.scalars import Scalar, Symbol, symbols_of
+from symbayes.explanation import naming
+from symbayes.explanation.in_numbers.hypotheses import Hypotheses
+from symbayes.explanation.in_numbers.integral_steps import working
+from symbayes.explanation.in_numbers.model_steps import posterior_terms
+from symbayes.explanation.lessons.general.stated_lesson import StatedLesson
+from symbayes.explanation.letters.rows import LetteredRows
+from symbayes.explanation.structure import StatedPart, Structure
+from symbayes.integration.rules.wording import listed
+from symbayes.integration.univariate import Univariate
+
+_MOST_CONDITIONALS = 4  # that one sentence each still suits
+
+
+class TableLesson(StatedLesson):
+    """It suits a model with a finite parameter whose prior depends on no other."""
+
+    def __init__(self, structure: Structure, suffix: str) -> None:
+        self._finite = [
+            part.variables[0] for part in structure.priors if _is_finite(part, structure)
+        ]
+        if not self._finite:
+            raise UnsolvedError("No parameter is finite.")
+        super().__init__(structure, suffix)
+        self._tables: dict[Symbol, Hypotheses | None] = {}
+        if self._table(self._finite[0]) is None:
+            raise UnsolvedError("The model has no Bayes table.")
+
+    def _lettered(self) -> tuple[tuple[LetteredRows, ...], Term | None]:
+        try:
+            return super()._lettered()
+        except SymbayesError:
+            return (), None  # the table needs no formula
+
+    def _table(self, x: Symbol) -> Hypotheses | None:
+        if x not in self._tables:
+            self._tables[x] = self._tabulate(x) if x in self._finite else None
+        return self._tables[x]
+
+    def _tabulate(self, x: Symbol) -> Hypotheses | None:
+        structure = self.structure
+        if not structure.priors[1:]:
+            return Hypotheses.of(structure.likelihood, [x], structure.terms, structure.evidence)
+        if any(map(symbols_of, self.fixed.values())) or structure.event is not None:
+            return None
+        free = [part for part in structure.priors if part.variables[0] not in self.fixed]
+        likelihood = [*filter(None, (term.subs(self.fixed) for term in structure.likelihood))]
+        (own,) = (part for part in free if part.variables == (x,))
+        others = [part for part in free if part is not own]
+        return Hypotheses.of(likelihood, [x], own.terms, structure.evidence, others)
+
+    def table(self, x: Symbol | None = None) -> Hypotheses | None:
+        if x is None:
+            return None if self.structure.priors[1:] else self._table(self._finite[0])
+        return self._table(x)
+
+    def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
+        table = self._table(x or self._finite[0])
+        if table is None:
+            return None
+        return chain(self._to_table(table), _conditional_steps(table) if x is None else ())
+
+    def evidence_steps(self, label: Label) -> Iterator[Step] | None:
+        table = self._table(self._finite[0])
+        if table is None or not self.structure.priors[1:]:
+            return None
+        return chain(self._to_table(table), [table.total_step(label)])
+
+    def _to_table(self, table: Hypotheses) -> Iterator[Step]:
+        yield from self.stated_steps()
+        yield from _averaging_steps(table)
+        yield table.tabulated()
+
+
+def _is_finite(part: StatedPart, structure: Structure) -> bool:
+    """Whether it has several values and finitely many, whatever the other parameters are."""
+    others = set(structure.variables).difference(part.variables)
+    if part.variables[1:] or any(term.symbols & others for term in part.terms):
+        return False
+    points = Univariate(part.variables[0], part.terms if others else structure.terms).points()
+    return points is not None and len(points.values) > 1
+
+
+def _at(table: Hypotheses, value: Scalar) -> Prose:
+    return (Leaf(table.x), " = ", quoted(value))
+
+
+def _other_names(table: Hypotheses) -> Prose:
+    return listed(Leaf(x) for part in table.others for x in part.variables)
+
+
+def _telling(table: Hypotheses) -> list[Scalar]:
+    """The values shown at which the data are possible, or else the first."""
+    values = [row.value for row in table.shown if row.value is not None]
+    return [v for v in values if table.given(v).value.flat.coefficient] or values[:1]
+
+
+def _averaging_steps(table: Hypotheses) -> Iterator[Step]:
+    """How the likelihood of one value arises, where the model has other parameters."""
+    if not table.others:
+        return
+    telling = _telling(table)
+    value = telling[len(telling) // 2]
+    worked, label = table.given(value), Label("p", arguments=("data | ", *_at(table, value)))
+    words = (
+        *("Given ", Leaf(table.x), ", average the likelihood over the prior of "),
+        *(*_other_names(table), ". Take ", *_at(table, value), "."),
+    )
+    likelihood, (inner, *more) = table.at(table.terms, value), table.priors_at(value)
+    if not more and (nested := Hypotheses.of(likelihood, inner.variables, inner.terms, worked)):
+        yield step(words, detail="brief")
+        yield nested.tabulated()
+        yield nested.total_step(label, "average likelihood")
+        return
+    posed = show_integral([reduced(part.term) for part in worked.parts], worked.value)
+    factors = (*likelihood, *inner.terms)
+    if len(factors) == 2 and not more and ONE not in (t.kernel for t in factors):
+        data, prior = factors
+        if len(prior.region.axes) == 1 and not (data * prior).region.conditions:
+            body = Product((show(data.kernel), naming.show_density(prior)), dotted=True)
+            posed = show_over(body, *next(iter(prior.region.axes.items())))
+    yield step(words, label, posed, detail="brief")
+    yield from working(worked, label, "the constant in front")
+
+
+def _conditional_steps(table: Hypotheses) -> Iterator[Step]:
+    """The posterior of the other parameters at each value, or at one of many."""
+    if not table.others:
+        return
+    values = _telling(table)
+    few = len(values) <= _MOST_CONDITIONALS and table.complete
+    words: Prose = (
+        *("Given ", Leaf(table.x), ", the posterior of ", *_other_names(table)),
+        " is proportional to the likelihood times the prior.",
+    )
+    claims: list[Equation] = []
+    for value in values if few else [values[len(values) // 2]]:
+        if factors := naming.factorise(posterior_terms(table.given(value))):
+            words += (
+                " At ",
+                *_at(table, value),
+                " it has ",
+                *naming.factors_in_words(factors),
+                ".",
+            )
+            claims += (claim for _, form in factors for claim in form.claims())
+    words += (" The whole posterior is the mixture over the rows, weighted by the last column.",)
+    yield Step(words, detail="brief", claims=tuple(claims))

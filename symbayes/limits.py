@@ -107,6 +107,12 @@ SERIES_INTEGRALS = 4000
 CASES = 10**5
 """Joint values of finite parameters that one event or factor ties, times those of the longest."""
 
+TABLE_CELLS = 5 * 10**6
+"""Cells of the largest table on the way to a sum over many finite variables."""
+
+TABLE_OPERATIONS = 10**8
+"""Cells of all the tables on the way to it."""
+
 
 def require(size: float, limit: int, what: str, remedy: str) -> None:
     """Refuse a job of more than `limit` units of `what`."""

@@ -1,5 +1,7 @@
 """A small problem for each rule of integration, with a value that is known independently."""
 
+import itertools
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -65,10 +67,41 @@ def two_coins():
     return evidence(sympy.prod(cells) ** 2, dict.fromkeys((x, y, z), Uniform(0, 1)))
 
 
+def two_rates():
+    """Ten counts from a mixture, three times over. Rates past 30 add under 10⁻²⁵ of the sum."""
+    chance = [[exp(-r).n(30) * r**n / math.factorial(n) for n in range(10)] for r in range(31)]
+    return exp(-2) * sum(
+        math.prod((a + b) / 2 for a, b in zip(chance[r], chance[s], strict=True)) ** 3
+        / (math.factorial(r) * math.factorial(s))
+        for r, s in itertools.product(range(31), repeat=2)
+    )
+
+
 PROBLEMS = {
+    order.LatentChain: Problem(
+        lambda: evidence(
+            Binomial(x + y, HALF).likelihood(1),
+            {k: Poisson(2), x: Binomial(k, HALF), y: Poisson(x)},
+        ),
+        3 * exp(exp(-HALF) / 2 - 3 * HALF) / 4,  # G′(1/2)/2, for G(t) = exp(t exp(t − 1) − 1)
+    ),
+    order.VariableElimination: Problem(
+        lambda: joint(dict.fromkeys(xs[:3], DiscreteUniform(1, 6))).probability(sum(xs[:3]) <= 5),
+        Rational(1 + 3 + 6, 6**3),
+        "one at a time",
+    ),
+    order.LatentCounts: Problem(
+        lambda: evidence(
+            Mixture([Poisson(x), Poisson(y)]).likelihood([*range(10)] * 3),
+            dict.fromkeys((x, y), Poisson(1)),
+        ),
+        two_rates(),
+    ),
     order.Linearity: Problem(
-        lambda: joint(dict.fromkeys(xs, DiscreteUniform(1, 6))).expectation(sum(xs)),
-        8 * Rational(7, 2),
+        lambda: joint(dict.fromkeys(xs, DiscreteUniform(1, 6))).expectation(
+            sum(10**i * x for i, x in enumerate(xs))
+        ),
+        11111111 * Rational(7, 2),
     ),
     order.Enumeration: Problem(
         lambda: joint({k: Discrete([1, 2]), x: Uniform(0, 1)}).probability(x**k < Rational(1, 4)),

@@ -114,6 +114,11 @@ def _branches(node: Expr) -> Iterator[tuple[Expr, Case]]:
     yield from ((sympy.S.Zero, case) for case in untaken)
 
 
+def flag(event: Boolean) -> Expr:
+    """1 where an event holds, and 0 elsewhere."""
+    return sympy.Piecewise((1, event), (0, True), evaluate=False)
+
+
 def cases(event: Boolean, truth: bool = True) -> list[Case]:
     """The disjoint cases in which an exact event holds, or in which it fails."""
     if event in (sympy.true, sympy.false):
@@ -148,6 +153,8 @@ def _relation_cases(relation: Boolean) -> list[Case]:
         return cases(relation.func(*finite))
     if op in ("<", "<="):
         left, right, op = right, left, op.replace("<", ">")
+    if op[0] == ">" and (parts := _by_argument(left, right, op)) is not None:
+        return cases(parts)
     left, right = _rooted(left, right)
     found: list[Case] = []
     for sides, case in pieces(sympy.Tuple(left, right)):
@@ -155,6 +162,17 @@ def _relation_cases(relation: Boolean) -> list[Case]:
         tests = Condition(gap, "==").complement() if op == "!=" else (Condition(gap, op),)
         found += _both([case], [c for test in tests for c in _inverted(test.scalar, test.relation)])
     return found
+
+
+def _by_argument(left: Expr, right: Expr, op: str) -> Boolean | None:
+    """max(a, b) > c as a > c or b > c, and the like, which does not compare a with b."""
+    if isinstance(left, sympy.Max | sympy.Min):
+        join = sympy.Or if isinstance(left, sympy.Max) else sympy.And
+        return join(*(sympy.Rel(a, right, op, evaluate=False) for a in left.args))
+    if isinstance(right, sympy.Max | sympy.Min):
+        join = sympy.And if isinstance(right, sympy.Max) else sympy.Or
+        return join(*(sympy.Rel(left, a, op, evaluate=False) for a in right.args))
+    return None
 
 
 def _rooted(left: Expr, right: Expr) -> tuple[Expr, Expr]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import field, replace
 from functools import lru_cache
@@ -21,6 +22,7 @@ from symbayes.exact.scalars import (
     Scalar,
     Symbol,
     apply,
+    as_integer,
     from_terms,
     symbols_of,
     terms_of,
@@ -172,6 +174,23 @@ class Points:
 
 
 Axis: TypeAlias = Interval | Integers | Points
+
+FEW_CASES = 16
+"""Joint values of finite variables that are taken one by one, as by hand. More make a table."""
+
+
+def size_of(axis: Axis) -> int:
+    """The number of values of a finite axis, and 0 for any other."""
+    if isinstance(axis, Points):
+        return len(axis.values)
+    lower, upper = as_integer(axis.lower), as_integer(axis.upper)
+    return upper - lower + 1 if axis.discrete and lower is not None and upper is not None else 0
+
+
+def are_many(sizes: Iterable[int]) -> bool:
+    """Whether finite variables of these sizes are several, with more than a few joint values."""
+    varying = [size for size in sizes if size > 1]
+    return len(varying) > 1 and math.prod(varying) > FEW_CASES
 
 
 @compared

@@ -13,7 +13,6 @@ from flint import fmpq
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from symbayes.algebra.evaluation import enclosure, short_fraction
-from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.indexing import to_indexed
 from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.terms import Term
@@ -54,7 +53,7 @@ from symbayes.exact.scalars import (
 )
 from symbayes.explanation import naming, tabulating
 from symbayes.explanation.in_numbers import distribution_steps
-from symbayes.integration.events import within
+from symbayes.integration.events import quantity_terms, within
 from symbayes.integration.univariate import Univariate
 from symbayes.printing import text
 from symbayes.results.derivation import Derivation
@@ -285,7 +284,7 @@ class Queryable(Passage):
         """E[expression], for a SymPy expression in the variables."""
         expr = self._in_own_letters(read_formula(snapped(expression, self.grids), "the expression"))
         subject = self._about(expr)
-        result = subject._question.expectation(expr, terms_of_expression(expr))
+        result = subject._question.expectation(expr, quantity_terms(subject.terms, expr))
         return subject._narrowed(result, "expectation", [expr])
 
     def pdf(self, x: Any) -> Result:

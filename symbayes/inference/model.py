@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,7 @@ from symbayes.errors import DivergenceError, InputError, InputTypeError, Unsolve
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation.in_numbers import model_steps
 from symbayes.explanation.structure import Structure
+from symbayes.inference.latent import marked_joint
 from symbayes.inference.pending import PendingPosterior
 from symbayes.inference.priors import Prior
 from symbayes.integration.engine import Worked, integrate, listing
@@ -86,6 +88,11 @@ class Model(Passage):
             joint = tuple(map(with_extreme_bounds, joint))
         try:
             return integrate(joint)
+        except UnsolvedError:
+            if marked := marked_joint(self.likelihood, self.likelihood_terms, self.joint_prior):
+                with suppress(UnsolvedError):
+                    return integrate(marked)
+            raise
         except DivergenceError as error:
             raise DivergenceError(
                 f"Likelihood × prior cannot be normalised: {error}. Use a proper prior that keeps "

@@ -14,6 +14,7 @@ from sympy.logic.boolalg import Boolean
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import ONE, Kernel
+from symbayes.algebra.masses import as_mass
 from symbayes.algebra.regions import Region
 from symbayes.algebra.terms import Term, product_of_sums, times
 from symbayes.data.grids import Grid
@@ -197,6 +198,19 @@ class Prior:
         return times(
             self._cut(self.parts), [Term(_constant(self._mass) ** -1, Region(given=given))]
         )
+
+    @cached_property
+    def marked_terms(self) -> tuple[Term, ...]:
+        """The terms with each part as a `Mass`; none unless each is one formula in one count."""
+        laws = [term for part in self.parts for term in part.terms]
+        axes = [axis for law in laws for axis in law.region.axes.values()]
+        plain = len(axes) == len(laws) == len(self.parts) and all(p.proper for p in self.parts)
+        if not plain or not all(axis.discrete for axis in axes):
+            return ()
+        whole = product_of_sums((as_mass(law),) for law in laws)
+        if self.event is None or self._mass is None:
+            return whole
+        return tuple(term * _constant(self._mass) ** -1 for term in within(whole, self.event))
 
     def restricted(self, event: Boolean) -> Prior:
         require_distinct_names(event.free_symbols | set(self.variables))

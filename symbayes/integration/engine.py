@@ -17,6 +17,7 @@ from symbayes.algebra.cuts import slices
 from symbayes.algebra.factors import SolvedIntegral
 from symbayes.algebra.inequalities import TRUE, Facts, Sign
 from symbayes.algebra.kernel import ONE, GammaFunction, Kernel, base_symbols, power, product, total
+from symbayes.algebra.lookups import Lookup
 from symbayes.algebra.regions import Condition, Integers, Region
 from symbayes.algebra.signs import essential, may_vanish, sign_on
 from symbayes.algebra.statistics import columns_of, has_slots, require_fixed_sizes, statistics_of
@@ -284,9 +285,10 @@ class _Backtracking:
                 return self._finish(move, Dimensions.NONE)
             except (UnsolvedError, DivergenceError):
                 continue
-        if len(term.region.axes) <= most:
-            for move in _joint_moves(engine, engine.numerical, term, NO_SYMBOLS):
-                return self._finish(move, most)
+        dimensions = len(term.region.axes)
+        rules = tuple(r for r in engine.numerical if most >= r.dimensions(dimensions))
+        for move in _joint_moves(engine, rules, term, NO_SYMBOLS):
+            return self._finish(move, most)
         raise failure or _unsolved(term)
 
     def _finish(self, move: Move, most: Dimensions) -> Stage:
@@ -401,8 +403,6 @@ def _frees_groups(move: Move) -> bool:
 def _joint_moves(
     engine: Engine, rules: tuple[type[MultivariateRule], ...], term: Term, keep: frozenset[Symbol]
 ) -> Iterator[Move]:
-    # A variable that the weights of a finite axis hold must wait until that axis is summed.
-    keep |= term.region.point_symbols
     for found in map(JointProblem(term, keep, engine).solution, rules):
         if found is not None and _applies(found, term.region):
             yield Move(term, (found,), found.value, found.remainder)
@@ -468,9 +468,9 @@ def _free_positive(condition: Condition, region: Region) -> tuple[Condition, ...
 
 
 def _is_plain(term: Term) -> bool:
-    """Whether the remaining variables enter only through powers, exponentials and Γ."""
+    """Whether the remaining variables enter only through powers, exponentials, Γ and tables."""
     return all(
-        isinstance(base, GammaFunction)
+        isinstance(base, GammaFunction | Lookup)
         or term.region.variables.isdisjoint(base_symbols(base))
         or (isinstance(base, Poly) and not any(map(is_function, base.generators)))
         for base in term.kernel.flat.powers

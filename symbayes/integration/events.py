@@ -4,20 +4,20 @@ A relation is neither where a side divides by zero, or is not real. Another rela
 settle the event there, as in (y > 0) & (x/y > 1).
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import sympy
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.evaluation import sign
-from symbayes.algebra.expressions import cases
-from symbayes.algebra.kernel import ONE
-from symbayes.algebra.regions import Condition, Region, not_zero
+from symbayes.algebra.expressions import BRANCHING, cases, flag, terms_of_expression
+from symbayes.algebra.kernel import ONE, as_kernel
+from symbayes.algebra.regions import Condition, Region, are_many, not_zero, size_of
 from symbayes.algebra.terms import Term, times
 from symbayes.data.reading import shown
 from symbayes.errors import DivergenceError, InputError
-from symbayes.exact.scalars import Expr
+from symbayes.exact.scalars import Expr, from_sympy
 from symbayes.integration.engine import integrate
 
 
@@ -64,9 +64,48 @@ def _either_sign(found: list[tuple[Condition, ...]]) -> Condition:
 
 
 def _cut(
-    terms: Iterable[Term], event: Boolean, given: tuple[Condition, ...] = ()
+    terms: Sequence[Term], event: Boolean, given: tuple[Condition, ...] = ()
 ) -> tuple[Term, ...]:
-    return times(terms, [Term(ONE, Region(conditions=case, given=given)) for case in cases(event)])
+    """What has several cases in finite variables stays one condition, for a table to be made of."""
+    parts = [part for part in sympy.And.make_args(event) if _has_cases(part)]
+    whole = [part for part in parts if _finite_sizes(terms, part) is not None]
+    kept: tuple[Condition, ...] = ()
+    if whole and is_tabulated(terms, sympy.Tuple(*whole)):
+        kept = tuple(map(_as_one_condition, whole))
+        event = sympy.And(*(part for part in sympy.And.make_args(event) if part not in whole))
+    regions = (Region(conditions=case + kept, given=given) for case in cases(event))
+    return times(terms, [Term(ONE, region) for region in regions])
+
+
+def _has_cases(event: Boolean) -> bool:
+    return not event.is_Relational or event.rel_op == "!=" or event.has(*BRANCHING)
+
+
+def _as_one_condition(event: Boolean) -> Condition:
+    if not event.is_Relational or event.rel_op == "!=":
+        return Condition(from_sympy(flag(event)), ">")
+    gap = from_sympy(event.lhs) - from_sympy(event.rhs)
+    return Condition(-gap if "<" in event.rel_op else gap, event.rel_op.replace("<", ">"))
+
+
+def _finite_sizes(terms: Sequence[Term], expr: Expr) -> list[int] | None:
+    """How many values each of an expression's symbols has, if all are finite variables."""
+    held = expr.free_symbols
+    sizes = [[size_of(t.region.axes[x]) if x in t.region.axes else 0 for x in held] for t in terms]
+    return sizes[0] if sizes and all(map(all, sizes)) else None
+
+
+def is_tabulated(terms: Sequence[Term], expr: Expr) -> bool:
+    """Whether an expression holds so many finite variables that it is not split into branches."""
+    sizes = _finite_sizes(terms, expr)
+    return sizes is not None and are_many(sizes)
+
+
+def quantity_terms(terms: Sequence[Term], expr: Expr) -> tuple[Term, ...]:
+    """An expression whose expectation is wanted, as terms."""
+    if expr.has(*BRANCHING) and is_tabulated(terms, expr):
+        return (Term(as_kernel(from_sympy(expr))),)
+    return terms_of_expression(expr)
 
 
 def _has_weight(terms: Sequence[Term], *events: Boolean) -> bool:
@@ -123,5 +162,5 @@ def _completed(event: Boolean, undefined: dict[Relational, Boolean], truth: bool
     if where is sympy.false:
         return event
     # As a branch, the test for a value comes before the relation itself.
-    flag = sympy.Piecewise((int(truth), where), (1, event), (0, True), evaluate=False)
-    return sympy.Gt(flag, 0, evaluate=False)
+    tested = sympy.Piecewise((int(truth), where), (1, event), (0, True), evaluate=False)
+    return sympy.Gt(tested, 0, evaluate=False)

@@ -287,6 +287,11 @@ class MultivariateRule(Solution):
     def match_using(cls, problem: JointProblem) -> Self | None:
         return cls.match(problem.term, problem.keep)
 
+    @staticmethod
+    def dimensions(variables: int) -> int:
+        """Of a numerical rule: the dimensions of the quadrature that it costs as much as."""
+        return variables
+
     @property
     def value(self) -> Kernel:
         return ONE
@@ -310,10 +315,12 @@ class Solver(Protocol):
 
 
 class JointProblem:
-    """A term as it is offered to the rules for several variables."""
+    """A term as it is offered to the rules for several variables. The `wanted` ones must stay."""
 
-    def __init__(self, term: Term, keep: frozenset[Symbol], engine: Solver) -> None:
-        self.term, self.keep, self.engine = term, keep, engine
+    def __init__(self, term: Term, wanted: frozenset[Symbol], engine: Solver) -> None:
+        self.term, self.wanted, self.engine = term, wanted, engine
+        # A variable that the weights of a finite axis hold must wait until that axis is summed.
+        self.keep = wanted | term.region.point_symbols
         self._solutions: dict[type[MultivariateRule], MultivariateRule | None] = {}
 
     def solution(self, rule: type[MultivariateRule]) -> MultivariateRule | None:

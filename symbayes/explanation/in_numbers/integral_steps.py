@@ -312,7 +312,9 @@ def move_claims(move: Move, keep: Sequence[Symbol]) -> Iterator[Equation]:
         if posed is None:
             tied = {x for shares in move.term.region.simplices for x in shares}
             axes = {x: a for x, a in move.term.region.axes.items() if x in keep and x not in tied}
-            fixed = {x: axis for x, axis in axes.items() if not isinstance(axis, Points)}
+            left = [term.region.axes for term in (move.term, *(move.remainder or ()))]
+            listed_ = {x for own in left for x in axes if isinstance(own.get(x), Points)}
+            fixed = {x: axis for x, axis in axes.items() if x not in listed_}
             known += tuple(whole_number(variable(x)) for x in fixed if fixed[x].discrete)
             before, after = (
                 show_integral([_given(term, fixed) for term in terms])

@@ -89,7 +89,7 @@ class Expansion(MultivariateRule):
 
 
 class Linearity(Expansion):
-    """A sum of many finite variables is opened first, as it would tie all their values together."""
+    """A sum of many finite variables is opened, where it has too many values to tabulate."""
 
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:

@@ -15,10 +15,12 @@ from symbayes.integration.rules.continuous.substitution import Substitution
 from symbayes.integration.rules.discrete.bounded_tail import BoundedTail
 from symbayes.integration.rules.discrete.fibres import Fibres
 from symbayes.integration.rules.discrete.finite import FiniteSum, PointValue, ShortSum
+from symbayes.integration.rules.discrete.latent_counts import LatentChain, LatentCounts
 from symbayes.integration.rules.discrete.logarithmic import LogarithmicSeries
 from symbayes.integration.rules.discrete.power_sums import PowerSum
 from symbayes.integration.rules.discrete.series import Series
 from symbayes.integration.rules.discrete.telescoping import Telescoping
+from symbayes.integration.rules.discrete.variable_elimination import VariableElimination
 from symbayes.integration.rules.expansion import Expansion, Frullani, Linearity
 from symbayes.integration.rules.multivariate.change_of_variables import (
     Contrast,
@@ -41,6 +43,8 @@ from symbayes.integration.rules.quadrature import Quadrature
 from symbayes.integration.rules.rising_factorials import RisingFactorials
 
 MULTIVARIATE: tuple[type[MultivariateRule], ...] = (
+    LatentChain,
+    VariableElimination,
     Linearity,
     Enumeration,
     Threshold,
@@ -93,5 +97,6 @@ NUMERICAL: tuple[type[MultivariateRule], ...] = (
     Straightening,
     Quadrature,
     Fibres,
+    LatentCounts,
 )  # fmt: skip
 """The last resort: certified digits with no closed form."""

@@ -122,12 +122,12 @@ class WeightedSum(LongSum):
         if self.polynomials is None:
             terms = (self.term(i).exact for i in progress(range(len(self.values)), "terms"))
             return balanced(operator.add, terms, fmpq())
-        values, scale = _over_one_denominator(self.values)
-        weights, denominator = _over_one_denominator(self.weights or [1] * len(values))
+        values, scale = over_one_denominator(self.values)
+        weights, denominator = over_one_denominator(self.weights or [1] * len(values))
         products: Iterable[fmpz] = weights  # lazy, so that only one long term is held at a time
         for coefficients, n in self.polynomials:
             degree = len(coefficients) - 1
-            whole, under = _over_one_denominator(
+            whole, under = over_one_denominator(
                 [c * scale ** (degree - k) for k, c in enumerate(coefficients)]
             )
             powers = map(operator.pow, map(fmpz_poly(whole), progress(values, "terms")), repeat(n))
@@ -183,7 +183,7 @@ def _common_digits(numbers: Sequence[Scalar | int]) -> float:
     return 2 * under + math.log10(max(abs(int(s)) for s in fractions) + 1)
 
 
-def _over_one_denominator(numbers: Sequence[Scalar | int]) -> tuple[list[fmpz], fmpz]:
+def over_one_denominator(numbers: Sequence[Scalar | int]) -> tuple[list[fmpz], fmpz]:
     fractions = [s for s in numbers if not isinstance(s, Poly)]
     denominator = fmpz(math.lcm(*{int(s.denominator) for s in fractions}))
     return [s.numerator * (denominator // s.denominator) for s in fractions], denominator

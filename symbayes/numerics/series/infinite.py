@@ -56,14 +56,7 @@ class CertifiedSeries(Factor):
         return (self.term,)
 
     def exact(self) -> Scalar:
-        found = expression(self.term.kernel) * math.prod(
-            map(_indicator, self.term.region.conditions)
-        )
-        for x, axis in sorted(self.term.region.axes.items(), key=lambda item: item[0] == self.k):
-            ends = ((axis.lower, -sympy.oo), (axis.upper, sympy.oo))
-            span = (x, *(far if end is None else to_sympy(end) for end, far in ends))
-            found = (sympy.Sum if axis.discrete else sympy.Integral)(found, span)
-        return variable(found)
+        return unevaluated_sum(self.term)
 
     def _require(self, stop: int, most: int, remedy: str) -> None:
         limits.require(stop - self.lower, most, "terms of a series", remedy)
@@ -208,6 +201,17 @@ def _keeps_sign(base: Base, e: Scalar, region: Region) -> bool:
             else base.positive
         )
     return sign_on(base, region) in ((1,) if n is None else (1, -1))
+
+
+def unevaluated_sum(term: Term) -> Scalar:
+    """SymPy's sums over a term's counts, around its integrals over any other axes."""
+    found = expression(term.kernel) * math.prod(map(_indicator, term.region.conditions))
+    axes = term.region.axes.items()
+    for x, axis in sorted(axes, key=lambda item: (item[1].discrete, item[1].upper is None)):
+        ends = ((axis.lower, -sympy.oo), (axis.upper, sympy.oo))
+        span = (x, *(far if end is None else to_sympy(end) for end, far in ends))
+        found = (sympy.Sum if axis.discrete else sympy.Integral)(found, span)
+    return variable(found)
 
 
 def _indicator(condition: Condition) -> Expr:

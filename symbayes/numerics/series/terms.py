@@ -9,6 +9,7 @@ from flint import arb, fmpq
 
 from symbayes.algebra.cells import branching
 from symbayes.algebra.kernel import Base, Factor, GammaFunction, Kernel, as_kernel, base_symbols
+from symbayes.algebra.lookups import Lookup
 from symbayes.errors import DivergenceError, DivisionError
 from symbayes.exact import balls
 from symbayes.exact.polynomials import coefficients, linear
@@ -64,9 +65,9 @@ def summed(
     Each block of points is bounded by the kernel's ball on its hull. The blocks are summed largest
     first, and one that is below the rounding of the sum so far enters only as a radius.
     """
-    if any(branching([kernel.flat], frozenset({x}))):  # a ball cannot tell which branch it is in
-        pairs = zip(progress(values, "terms"), weights or [fmpq(1)] * len(values), strict=True)
-        return sum(((height(kernel, x, fmpq() + v) * w).ball() for v, w in pairs), arb())
+    if _has_cases(kernel, x):
+        scales = _balls(weights or [fmpq(1)] * len(values))
+        return sum(map(operator.mul, heights(kernel, x, values), scales), arb())
     blocks = [slice(i, i + _TERMS_PER_BLOCK) for i in range(0, len(values), _TERMS_PER_BLOCK)]
     bounds = [_bound(kernel, x, values[b]) if blocks[1:] else arb("inf") for b in blocks]
     found, tiny = arb(), arb(2) ** -balls.precision() / (1 + len(blocks))
@@ -77,9 +78,22 @@ def summed(
         if most < abs(found) * tiny:
             found += most.union(-most)
             continue
-        heights = _heights(kernel, x, points)
-        found += sum(heights if own is None else map(operator.mul, heights, _balls(own)))
+        column = _heights(kernel, x, points)
+        found += sum(column if own is None else map(operator.mul, column, _balls(own)))
     return found
+
+
+def _has_cases(kernel: Kernel, x: Symbol) -> bool:
+    """Whether x chooses a branch or a cell, which a ball around it cannot do."""
+    tabulated = any(isinstance(base, Lookup) for base in kernel.flat.powers)
+    return tabulated or any(branching([kernel.flat], frozenset({x})))
+
+
+def heights(kernel: Kernel, x: Symbol, points: Sequence[Scalar] | range) -> list[arb]:
+    """The kernel's ball at each of some constants."""
+    if _has_cases(kernel, x):
+        return [height(kernel, x, fmpq() + v).ball() for v in progress(points, "terms")]
+    return _heights(kernel, x, points)
 
 
 def _balls(values: Sequence[Scalar] | range) -> list[arb]:

@@ -9,7 +9,7 @@ from flint import fmpq
 
 from symbayes import limits
 from symbayes.algebra.kernel import base_symbols
-from symbayes.algebra.regions import Points
+from symbayes.algebra.regions import FEW_CASES, Points
 from symbayes.algebra.signs import coefficients_in, may_vanish
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted, show
@@ -21,7 +21,6 @@ from symbayes.integration.rules.multivariate.hierarchy import Hierarchy
 from symbayes.numerics.series.terms import pole_is_divergence
 from symbayes.runtime.records import record
 
-_FEW_CASES = 16  # more are left to a hierarchy, which adds where enumeration would multiply
 _MANY_VALUES = 200  # more share one formula, if there is one
 
 
@@ -41,7 +40,8 @@ class Enumeration(MultivariateRule):
         if not finite:
             return None
         sizes = {x: len(points.values) for x, points in finite}
-        if math.prod(sizes.values()) > _FEW_CASES and problem.solution(Hierarchy):
+        # A hierarchy adds, where enumeration would multiply.
+        if math.prod(sizes.values()) > FEW_CASES and problem.solution(Hierarchy):
             return None
         links = [c.symbols for c in term.region.conditions]
         for link in (*links, *map(base_symbols, term.kernel.powers)):

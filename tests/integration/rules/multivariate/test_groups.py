@@ -25,7 +25,6 @@ from symbayes import (
     Poisson,
     Uniform,
 )
-from symbayes.errors import LimitError
 
 R = sp.Rational
 mu, tau = sp.symbols("mu tau")
@@ -147,8 +146,8 @@ def test_many_latent_classes_are_summed_one_at_a_time():
 def test_the_total_of_many_dice():
     dice, total = joint(dict.fromkeys(xs[:10], DiscreteUniform(1, 6))), sum(xs[:10])
     assert dice.expectation(total**2).value == 10 * R(35, 12) + 35**2
-    with pytest.raises(LimitError, match="cases"):
-        dice.probability(total > 30)
+    ways = sum((-1) ** k * math.comb(10, k) * math.comb(30 - 6 * k, 10) for k in range(4))
+    assert dice.probability(total > 30).value == 1 - R(ways, 6**10)  # de Moivre's formula
 
 
 def test_a_gap_between_parameters_that_are_in_order():

@@ -20,6 +20,7 @@ from symbayes import (
     Gamma,
     Geometric,
     Improper,
+    Mixture,
     Model,
     Normal,
     Pareto,

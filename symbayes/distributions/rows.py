@@ -1,5 +1,6 @@
 """A likelihood's sources, read as rows of like observations."""
 
+import operator
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -14,10 +15,10 @@ from symbayes.algebra.templates import Template
 from symbayes.algebra.terms import Term
 from symbayes.data.samples import Tally
 from symbayes.distributions.columns import column_letter, fresh_entries
-from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.likelihood import Likelihood, SamplingModel, Source
 from symbayes.exact.columns import Column
 from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, variable
-from symbayes.explanation.structure import Rows, Sampled
+from symbayes.explanation.structure import Observed, Rows, Sampled
 from symbayes.integration.rule import Named
 
 _DATUM = Entry("y")
@@ -56,6 +57,19 @@ def sampled(likelihood: Likelihood) -> Sampled | None:
     named = source.law.description()
     plain = isinstance(named[0], str) and named[0].startswith("the ")
     return Sampled(("the distribution below",) if plain else named, term, _frame(source.sample))
+
+
+def observed(likelihood: Likelihood) -> Iterator[Observed | None]:
+    """Each distribution with all its observations, and None for each source of another kind."""
+    samples: dict[int, tuple[SamplingModel, Tally]] = {}
+    for source in likelihood.sources:
+        if source.law is None or not source.sample or source.frame:
+            yield None
+            continue
+        _, *earlier = samples.get(id(source.law), (None,))
+        samples[id(source.law)] = source.law, reduce(operator.add, [*earlier, source.sample])
+    for law, sample in samples.values():
+        yield Observed(law.description(), law.univariate, _frame(sample))
 
 
 def _with_plain_sums(kernel: Kernel) -> Kernel:

@@ -9,6 +9,7 @@ from symbayes.derivation.tree import Prose
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.integration.engine import Worked
 from symbayes.integration.rule import Named
+from symbayes.integration.univariate import Univariate
 from symbayes.runtime.records import record
 
 
@@ -35,6 +36,15 @@ class Sampled:
 
     description: Prose
     term: Term
+    frame: Frame
+
+
+@record
+class Observed:
+    """Observations of any distribution that is no family, in the frame's one column."""
+
+    description: Prose
+    law: Univariate
     frame: Frame
 
 
@@ -71,6 +81,8 @@ class Structure:
     """All the user's own, which no letter of a lesson may be."""
     sampled: Sampled | None = None
     """What the `rest` is the likelihood of, if it is that of one sample."""
+    observed: tuple[Observed | None, ...] = ()
+    """The sources of the `rest`, with None for each that is no sample."""
 
     @property
     def improper(self) -> bool:

@@ -3,7 +3,7 @@
 import itertools
 import math
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import sympy
 
@@ -48,12 +48,15 @@ def is_by_cases(kernel: Kernel) -> bool:
     if any(isinstance(base, Lookup) for base in kernel.flat.powers):
         return True
     scalars = (kernel.exponent, *kernel.powers, *kernel.powers.values())
-    return any(g.has(sympy.Piecewise) for s in scalars if isinstance(s, Poly) for g in _calls(s))
+    return any(piecewise_in(s) for s in scalars if isinstance(s, Poly))
 
 
-def _calls(s: Poly) -> Iterator[Expr]:
-    for generator in s.generators:
-        yield from _calls(generator) if isinstance(generator, Poly) else [generator]
+def piecewise_in(s: Scalar) -> set[Expr]:
+    found = (
+        piecewise_in(g) if isinstance(g, Poly) else g.atoms(sympy.Piecewise)
+        for g in (s.generators if isinstance(s, Poly) else ())
+    )
+    return set[Expr]().union(*found)
 
 
 def telling_rows(dist: Univariate, points: Points, most: int = MOST_ROWS) -> list[int | None]:

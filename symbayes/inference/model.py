@@ -21,7 +21,7 @@ from symbayes.derivation.tree import Label, Prose, Step
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, premises, require_assumptions
-from symbayes.distributions.rows import rows_and_rest, sampled
+from symbayes.distributions.rows import observed, rows_and_rest, sampled
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation.in_numbers import model_steps
@@ -142,6 +142,7 @@ class Model(Passage):
             self.evidence,
             own,
             None if rest is None else sampled(rest),
+            () if rest is None else tuple(observed(rest)),
         )
 
     @cached_property

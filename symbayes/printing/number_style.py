@@ -204,7 +204,7 @@ class _Writer:
         if self._keeps(exact, last=chain is self.answers[-1] and not rounded):
             answer = any(chain is other for other in self.answers) and _is_opaque(exact)
             answer = answer and end.of is not None and exact == exact_form(end.of)
-            unchanged = answer and not (self.style.digits or self.style.typed)
+            unchanged = answer and not (self.style.digits or self.style.typed or rounded)
             return {place: exact, place + 1: end} if unchanged else {place: exact}
         idle = self.decimals.has_long(exact) or figures(exact) > MOST_FIGURES
         idle |= place > 1 and _is_inexact(self.decimals.of(exact))
@@ -273,6 +273,10 @@ class _Writer:
         self, cells: Sequence[Prose], first: bool = False, among_decimals: bool = False
     ) -> list[Prose]:
         """All in fractions, over one denominator if there is a short one, or all in decimals."""
+        if any(map(_is_worked, cells)):
+            lasts = [cell[2:] if _is_worked(cell) else cell for cell in cells]
+            styled = self._column(lasts, first, among_decimals)
+            return [*map(self._with_working, cells, styled)]
         nodes = [
             w for cell in cells for w in cell[:1] if isinstance(w, Node) and not has_letters(w)
         ]
@@ -287,6 +291,14 @@ class _Writer:
         if sum(values, fmpq()) != 1 and all(v.q != common for v in values):
             return written  # they are not shares of one whole
         return [tuple(_over(word, common) for word in cell) for cell in written]
+
+    def _with_working(self, cell: Prose, value: Prose) -> Prose:
+        """A cell such as 0.98² = 0.9604, whose value has been written in its column's style."""
+        if not _is_worked(cell) or isinstance(cell[0], str):
+            return value
+        work = self._exactly(cell[0]) if self.exact else self.decimals.of(cell[0])
+        rounded = any(_is_inexact(w) for w in (work, *value) if isinstance(w, Node))
+        return (work, " ≈ " if rounded else " = ", *value)
 
     def _in_decimals(self, cells: Sequence[Prose]) -> list[Prose]:
         """Beside rounded numbers, a long decimal that ends is rounded too, from here on."""
@@ -315,6 +327,12 @@ class _Writer:
             return True
         common = _common_denominator(column)
         return not self.style.typed and common is not None and common < _SHORT_DENOMINATOR
+
+
+def _is_worked(cell: Prose) -> bool:
+    """Whether it is a product of powers, and then its value."""
+    work = cell[0] if cell[1:2] == (" = ",) else None
+    return isinstance(work, tree.Quantity) and isinstance(work.shown, tree.Power | tree.Product)
 
 
 def _answers(parts: Sequence[Part]) -> list[Equation | None]:

@@ -298,7 +298,7 @@ def test_a_quantity_has_one_form_and_a_result_does_not_swell():
 
 def test_a_short_fraction_comes_from_exact_operands():
     dice = Model(DiscreteUniform(1, n).likelihood([5, 7]), Discrete([4, 6, 8, 12, 20]))
-    assert "/(361/72000) = 225/361 ≈ 0.6233" in words(dice.posterior().derivation)
+    assert "/(361/72000) = 225/361 ≈ 0.623" in words(dice.posterior().pmf(8).derivation)
 
 
 def test_top_heavy_fractions_turn_a_derivation_to_decimals():

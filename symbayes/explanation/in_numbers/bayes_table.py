@@ -40,13 +40,15 @@ _MOST_ADDED = 4  # products that are written out on the way to their total
 
 @record
 class Row:
-    """One hypothesis. Its likelihood may be `written` as it arises, with the numbers put in."""
+    """One hypothesis. The verifier holds its likelihood to a `written` formula, and its cell shows
+    the `factors` that give it."""
 
     name: Prose
     prior: Kernel
     likelihood: Kernel
     value: Scalar | None = None
     written: Node | None = None
+    factors: Node | None = None
 
     @classmethod
     def of(cls, value: Scalar, prior: Kernel, likelihood: Kernel) -> Row:
@@ -100,6 +102,10 @@ class BayesTable:
         ]
         *cells, totals = filled([*numbers, [ONE, ONE, self.total, ONE]])
         assert totals is not None
+        for i, (row, line) in enumerate(zip(self.rows, cells, strict=True)):
+            if row and line and row.factors:
+                worked = (Quantity(row.factors, row.likelihood), " = ", *line[1])
+                cells[i] = (line[0], worked, *line[2:])
         values = [row.value for row in self.shown if row.value is not None]
         names = iter(column([*map(as_kernel, values)]) or [row.name for row in self.shown])
         header = (("prior",), self.likelihood, ("product",), ("posterior",))

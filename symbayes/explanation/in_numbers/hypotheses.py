@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from typing import Self
 
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import total
@@ -11,7 +12,7 @@ from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import quoted, show
-from symbayes.derivation.tree import Prose, Step
+from symbayes.derivation.tree import Node, Prose, Step
 from symbayes.exact.scalars import Scalar, Symbol, as_integer
 from symbayes.explanation import tabulating
 from symbayes.explanation.in_numbers.bayes_table import BayesTable, Row
@@ -88,15 +89,24 @@ class Hypotheses(BayesTable):
         values = self.points.values
         return self._row(values.index(value)) if value in values else None
 
+    def with_factors(self, heading: Prose | None, factors: Callable[[Scalar], Node | None]) -> Self:
+        """The same table, whose likelihoods show how they arise."""
+        rows = [
+            replaced(row, factors=factors(row.value)) if row and row.value is not None else row
+            for row in self.rows
+        ]
+        return replaced(self, rows=rows, likelihood=heading or self.likelihood)
+
     def tabulated(self, from_decimals: bool = False) -> Step:
         """The table, with the words that say how it is filled."""
         plain = len(self.terms) == 1 and not (self.terms[0].region.conditions or self.others)
         plain = plain and not tabulating.is_by_cases(self.terms[0].kernel)
         formula = (", ", quoted(self.terms[0].kernel)) if plain else ()
+        each = "For each hypothesis" if self.points.labelled else "At each value"
         words: Prose = (
-            f"At each value, multiply the prior by the {'average ' * bool(self.others)}likelihood",
+            f"{each}, multiply the prior by the {'average ' * bool(self.others)}likelihood",
             *formula,
-            "." + " Divide each product by their total." * (not self._is_grid),
+            "." + " The posterior is each product over their total." * (not self._is_grid),
         )
         return next(assuming([self.step(words, from_decimals)], self.evidence))
 

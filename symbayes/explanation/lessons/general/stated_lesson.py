@@ -103,10 +103,13 @@ class StatedLesson(Lesson):
 
     def stated_steps(self) -> Iterator[Step]:
         """The likelihood, the prior and the data."""
-        structure = self.structure
         yield from self.model_steps() if self.blocks else ()
         yield from self.prior_steps()
-        free = frozenset(structure.variables)
+        yield from self.values_steps()
+
+    def values_steps(self) -> Iterator[Step]:
+        """The data, and the numbers of the letters in the likelihood."""
+        free = frozenset(self.structure.variables)
         shown = [
             y
             for rows in self.blocks

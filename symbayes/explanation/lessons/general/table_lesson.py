@@ -12,16 +12,19 @@ from symbayes.derivation.display import quoted, show
 from symbayes.derivation.integral_display import show_integral, show_over
 from symbayes.derivation.tree import Equation, Label, Leaf, Product, Prose, Step, step
 from symbayes.errors import SymbayesError, UnsolvedError
-from symbayes.exact.scalars import Scalar, Symbol, symbols_of
+from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of
 from symbayes.explanation import naming
 from symbayes.explanation.in_numbers.hypotheses import Hypotheses
 from symbayes.explanation.in_numbers.integral_steps import working
 from symbayes.explanation.in_numbers.model_steps import posterior_terms
+from symbayes.explanation.lessons.general.case_steps import Cases
 from symbayes.explanation.lessons.general.stated_lesson import StatedLesson
 from symbayes.explanation.letters.rows import LetteredRows
 from symbayes.explanation.structure import StatedPart, Structure
+from symbayes.explanation.tabulating import is_by_cases, piecewise_in
 from symbayes.integration.rules.wording import listed
 from symbayes.integration.univariate import Univariate
+from symbayes.runtime.lazy import cached_property
 
 _MOST_CONDITIONALS = 4  # that one sentence each still suits
 
@@ -41,10 +44,27 @@ class TableLesson(StatedLesson):
             raise UnsolvedError("The model has no Bayes table.")
 
     def _lettered(self) -> tuple[tuple[LetteredRows, ...], Term | None]:
+        """No observation is put in letters where the model goes by cases, or has many formulas."""
+        structure = self.structure
+        arguments = (s for rows in structure.rows for s in rows.named.arguments.values())
+        by_cases = any(piecewise_in(s) for s in arguments if isinstance(s, Poly))
+        if by_cases or any(is_by_cases(term.kernel) for term in structure.rest or ()):
+            return (), None
         try:
             return super()._lettered()
         except SymbayesError:
-            return (), None  # the table needs no formula
+            return (), None
+
+    @cached_property
+    def _cases(self) -> Cases | None:
+        """The model and its data, where no formula in letters states them."""
+        table = self._table(self._finite[0])
+        assert table is not None
+        formula = self.rest is not None and not any(self.structure.observed)
+        return None if self.blocks or formula else Cases(self.structure, table)
+
+    def model_steps(self) -> list[Step]:
+        return [*self._cases.steps()] if self._cases else super().model_steps()
 
     def _table(self, x: Symbol) -> Hypotheses | None:
         if x not in self._tables:
@@ -76,14 +96,22 @@ class TableLesson(StatedLesson):
 
     def evidence_steps(self, label: Label) -> Iterator[Step] | None:
         table = self._table(self._finite[0])
-        if table is None or not self.structure.priors[1:]:
+        if table is None or not (self._cases or self.structure.priors[1:]):
             return None
         return chain(self._to_table(table), [table.total_step(label)])
 
     def _to_table(self, table: Hypotheses) -> Iterator[Step]:
-        yield from self.stated_steps()
+        cases = self._cases
+        yield from self.model_steps() if cases or self.blocks else ()
+        structure = self.structure
+        if structure.priors[1:] or structure.priors[0].named or structure.event is not None:
+            yield from self.prior_steps()  # or else the table says all
+        yield from self.values_steps()
         yield from _averaging_steps(table)
-        yield table.tabulated()
+        if cases is None or table is not cases.table:
+            yield table.tabulated()
+        else:
+            yield table.with_factors(cases.heading(), cases.factors).tabulated(cases.typed)
 
 
 def _is_finite(part: StatedPart, structure: Structure) -> bool:
@@ -115,7 +143,8 @@ def _averaging_steps(table: Hypotheses) -> Iterator[Step]:
         return
     telling = _telling(table)
     value = telling[len(telling) // 2]
-    worked, label = table.given(value), Label("p", arguments=("data | ", *_at(table, value)))
+    head = naming.density_head([table.x, *(y for part in table.others for y in part.variables)])
+    worked, label = table.given(value), Label(head, arguments=("data | ", *_at(table, value)))
     words = (
         *("Given ", Leaf(table.x), ", average the likelihood over the prior of "),
         *(*_other_names(table), ". Take ", *_at(table, value), "."),

@@ -1,0 +1,287 @@
+"""The statement of a sampling model that a finite parameter chooses by cases, and of its data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import sympy
+
+from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.algebra.rows import Entry, Frame
+from symbayes.derivation.compact import filled
+from symbayes.derivation.display import quoted, show_named
+from symbayes.derivation.formulas import between, clauses, product_of, raised
+from symbayes.derivation.tree import Label, Leaf, Node, Product, Prose, Step, Table, step
+from symbayes.exact.categories import label_of
+from symbayes.exact.scalars import Expr, Scalar, Symbol, as_integer, from_sympy, to_sympy
+from symbayes.explanation import naming
+from symbayes.explanation.catalogue import Catalogued
+from symbayes.explanation.in_numbers.bayes_table import entries
+from symbayes.explanation.in_numbers.hypotheses import Hypotheses
+from symbayes.explanation.in_numbers.integral_steps import board_fractions
+from symbayes.explanation.lessons.statement_steps import data_table, in_decimals, listed_data
+from symbayes.explanation.letters.legend import is_decimal
+from symbayes.explanation.structure import Observed, Rows, Structure
+from symbayes.explanation.tabulating import piecewise_in
+from symbayes.integration.rule import Named
+from symbayes.integration.rules.wording import listed, not_shown, table_rows
+from symbayes.integration.univariate import Univariate
+from symbayes.runtime.lazy import cached_property
+
+_MOST_FACTORS = 3  # that a cell of the Bayes table holds beside their product
+_MOST_OUTCOMES = 6  # each takes a column
+_MOST_LAWS = 3  # each takes a column, or a table
+_NAMED_OUTCOMES = 3  # that a heading holds
+
+
+class _Outcome(NamedTuple):
+    """A value that was seen so many `times` from one of the sampling models."""
+
+    source: Observed | Rows
+    value: Scalar
+    times: int
+
+
+class Cases:
+    """What was observed, and its distribution at each row of a Bayes table."""
+
+    def __init__(self, structure: Structure, table: Hypotheses) -> None:
+        self.table, self.x = table, table.x
+        self.sources: list[Observed | Rows] = [*structure.rows, *filter(None, structure.observed)]
+        self.partial = None in structure.observed
+        self.values = [row.value for row in table.shown if row.value is not None]
+
+    def _law(self, source: Observed | Rows, value: Scalar) -> Univariate:
+        if isinstance(source, Observed):
+            return Univariate(source.law.x, self.table.at(source.law.posed, value))
+        named, y = source.named.subs({self.x: value}), sympy.Dummy()
+        return Univariate(y, Catalogued.of(named).terms_for((y,)), named)
+
+    def _chance(self, outcome: _Outcome, value: Scalar) -> Kernel:
+        return self._law(outcome.source, value).at(outcome.value).kernel
+
+    @cached_property
+    def outcomes(self) -> list[_Outcome]:
+        """The distinct observations, if they are few and each has a table of probabilities."""
+        found: list[_Outcome] = []
+        for source in self.sources:
+            frame = source.frame
+            if frame is None or len(frame.columns) > 1 or len(self.sources) > _MOST_OUTCOMES:
+                return []
+            if isinstance(source, Rows) and source.named.family != "Bernoulli":
+                return []
+            if isinstance(source, Observed) and not all(
+                self._law(source, v).points() for v in self.values
+            ):
+                return []
+            counts: dict[Scalar, int] = {}
+            for row, count in frame.rows():
+                (y,), times = row.values(), as_integer(count)
+                if times is None or as_kernel(y).symbols:
+                    return []
+                counts[y] = counts.get(y, 0) + times
+            found += (_Outcome(source, y, times) for y, times in counts.items())
+        return found if len(found) <= _MOST_OUTCOMES else []
+
+    @cached_property
+    def chances(self) -> dict[Scalar, list[Kernel]]:
+        """For each row, the probability of each of the outcomes."""
+        return {v: [self._chance(o, v) for o in self.outcomes] for v in self.values}
+
+    @property
+    def _size(self) -> int:
+        return sum(outcome.times for outcome in self.outcomes)
+
+    @cached_property
+    def in_cells(self) -> bool:
+        """Whether the Bayes table can show each likelihood as a product of probabilities."""
+        few = 0 < len(self.outcomes) <= _MOST_FACTORS
+        plain = not (self.table.others or self.partial)
+        return few and plain and (self._size == 1 or not self.table.total.symbols)
+
+    def heading(self) -> Prose | None:
+        """Of the column of likelihoods, if the data are few enough to name there."""
+        seen = [outcome.value for outcome in self.outcomes for _ in range(min(outcome.times, 9))]
+        if not self.in_cells or len(seen) > _NAMED_OUTCOMES or None in map(label_of, seen):
+            return None
+        return ("likelihood of ", *between(", ", map(quoted, seen)))
+
+    def factors(self, value: Scalar) -> Node | None:
+        """The likelihood of a row as a product of powers, where that says more than its value."""
+        chances = self.chances[value] if self.in_cells and self._size > 1 else []
+        if not chances or not all(p.flat.coefficient for p in chances):
+            return None
+        powers = [raised(p, o.times) for p, o in zip(entries(chances), self.outcomes, strict=True)]
+        return Product(tuple(powers), dotted=True) if powers[1:] else product_of(powers)
+
+    @property
+    def typed(self) -> bool:
+        """Whether the priors or the probabilities seem to have been typed as decimals."""
+        rows = self.table.shown
+        priors = [row.prior for row in rows if any(row.prior != r.prior for r in rows)]
+        chances = [p for some in self.chances.values() for p in some]
+        given = [*priors, *(chances or (row.likelihood for row in rows if not self.sources))]
+        values = board_fractions(k for k in given if not k.flat.symbols) or []
+        ending = all(v.q == 1 or is_decimal(v / 5) for v in values)
+        return ending and any(v.q % 5 == 0 and v.q > 5 for v in values)
+
+    def steps(self) -> Iterator[Step]:
+        if not self.sources:
+            return
+        if self.outcomes:
+            yield from self._data_steps()
+            yield from [] if self.in_cells else [self._chances_step()]
+        elif (switch := _switch(self.sources, self.x)) is not None:
+            yield from switch
+        elif len(self.sources) <= _MOST_LAWS and all(map(_is_one_column, self.sources)):
+            yield self._laws_step()
+            yield from self._data_steps()
+        else:
+            yield from _listed_steps(self.sources)
+        if self.partial:
+            yield step("The likelihood has a further factor, which was given as a formula.")
+
+    def _data_steps(self) -> Iterator[Step]:
+        frames = [source.frame for source in self.sources if source.frame]
+        said = [listed_data(frame) or _counted(frame) for frame in frames]
+        several = sum(as_integer(frame.size) or 2 for frame in frames) > 1
+        for frame, words in zip(frames, said, strict=True):
+            yield from () if words else data_table(frame)
+        opening: Prose = ()
+        if all(said):
+            subject = "The data are " if several else "The observation is "
+            opening = (subject, *_in_turn(said), ". ")
+        if several:
+            others = (y for part in self.table.others for y in part.variables)
+            given = listed(map(Leaf, [self.x, *others]))
+            noun = "probabilities" if self._is_discrete else "densities"
+            opening += ("Given ", *given, ", the observations are independent, so the likelihood ")
+            opening += (f"is the product of their {noun}.",)
+        typed = any(map(in_decimals, frames))
+        if opening:
+            words = (*opening[:-1], str(opening[-1]).rstrip())
+            yield Step(words, detail="brief", from_decimals=typed)
+
+    @property
+    def _is_discrete(self) -> bool:
+        laws = (self._law(source, self.values[0]) for source in self.sources)
+        return all(law.discrete for law in laws)
+
+    def _chances_step(self) -> Step:
+        names = (
+            (Label("P", arguments=(quoted(o.value), " | ", Leaf(self.x))),) for o in self.outcomes
+        )
+        rows = [
+            None if row is None or row.value is None
+            else [as_kernel(row.value), *self.chances[row.value]]
+            for row in self.table.rows
+        ]  # fmt: skip
+        words = "These are the probabilities of what was seen."
+        table = Table(((Leaf(self.x),), *names), filled(rows))
+        return Step((words + not_shown(rows, self.table.count),), table=table, detail="brief")
+
+    def _laws_step(self) -> Step:
+        def described(source: Observed | Rows, value: Scalar) -> Prose:
+            if isinstance(source, Rows):
+                return (show_named(*source.named.subs({self.x: value})),)
+            law = self._law(source, value)
+            form = naming.recognise([law.x], law.posed)
+            return form.description() if form else naming.formula([law.x], law.posed)
+
+        rows = tuple(
+            None if row is None or row.value is None
+            else (row.name, *(described(source, row.value) for source in self.sources))
+            for row in self.table.rows
+        )  # fmt: skip
+        places = ("first", "second", "third")[: len(self.sources)]
+        header = [(f"{place} sample",) for place in places] if places[1:] else [("distribution",)]
+        words = ("The distribution of an observation depends on ", Leaf(self.x), ".")
+        table = Table(((Leaf(self.x),), *header), rows)
+        return Step((*words, not_shown(rows, self.table.count)), table=table, detail="brief")
+
+
+def _in_turn(parts: Sequence[Prose]) -> Prose:
+    """The data of each sampling model in turn."""
+    single = all(len(part) == 1 for part in parts)
+    return clauses(parts) if single else tuple(w for p in parts for w in ("; then ", *p))[1:]
+
+
+def _is_one_column(source: Observed | Rows) -> bool:
+    return source.frame is not None and len(source.frame.columns) == 1
+
+
+def _counted(frame: Frame) -> Prose:
+    """ "+ (7 times) and − (once)", if there are few distinct values."""
+    if len(frame.columns) > 1 or len(frame) > _MOST_OUTCOMES:
+        return ()
+    return clauses(
+        (*map(quoted, row.values()), *((" (once)",) if n == 1 else (" (", quoted(n), " times)")))
+        for row, n in frame.rows()
+    )
+
+
+def _branches(named: Named) -> tuple[Named, Expr, Named] | None:
+    """A family as one member under a condition and another otherwise."""
+    scalars = (s for s in named.arguments.values() if not isinstance(s, str | tuple))
+    found = {g for s in scalars for g in piecewise_in(s)}
+    if len(found) != 1 or len((choice := found.pop()).args) != 2:
+        return None
+    (first, condition), (second, otherwise) = choice.args
+    if otherwise != sympy.true:
+        return None
+
+    def taking(value: Expr) -> Named:
+        return named.mapped(lambda s: from_sympy(to_sympy(s).xreplace({choice: value})))
+
+    return taking(first), condition, taking(second)
+
+
+def _switch(sources: Sequence[Observed | Rows], x: Symbol) -> list[Step] | None:
+    """A change point: each observation has one of two distributions, by how x compares with a
+    number of its own."""
+    blocks = [source for source in sources if isinstance(source, Rows) and source.frame]
+    found = [branches for rows in blocks if (branches := _branches(rows.named))]
+    if len(found) < len(sources) or (len(sources) == 1 and _is_one_column(sources[0])):
+        return None
+    (first, condition, second), datum, frame = found[0], blocks[0].datum, blocks[0].frame
+    if blocks[1:]:
+        tests = [c.reversed if c.is_Relational and c.lhs != x else c for _, c, _ in found]
+        alike = all(type(c) is type(tests[0]) and c.is_Relational for c in tests)
+        alike = alike and all(c.lhs == x and c.rhs.is_number for c in tests)
+        if not alike or any((a, b) != (first, second) for a, _, b in found):
+            return None
+        if not all(
+            _is_one_column(rows) and rows.frame and not rows.frame.counts for rows in blocks
+        ):
+            return None
+        taken = {y.name for y in first.symbols | second.symbols | {x}}
+        time = Entry(next(name for name in ("t", "u", "v", "w") if name not in taken))
+        pairs = [
+            (from_sympy(test.rhs), y)
+            for test, rows in zip(tests, blocks, strict=True)
+            for y in (rows.frame.columns[rows.datum] if rows.frame else ())
+        ]
+        times, values = zip(*pairs, strict=True)
+        condition, frame = type(tests[0])(x, time), Frame({time: times, datum: values})
+    words = (
+        *("The observations are independent, with ", Leaf(datum), " ~ ", show_named(*first)),
+        *(" where ", Leaf(condition), " and ", Leaf(datum), " ~ ", show_named(*second)),
+        " elsewhere.",
+    )
+    return [step(words, detail="brief"), *data_table(frame)]
+
+
+def _listed_steps(sources: Sequence[Observed | Rows]) -> Iterator[Step]:
+    """Unlike observations, each beside its sampling model."""
+
+    def line(source: Observed | Rows) -> tuple[Prose, Prose]:
+        frame = source.frame
+        seen = (listed_data(frame) or _counted(frame)) if frame else ()
+        if isinstance(source, Observed):
+            return seen or (quoted(source.frame.size), " values"), source.description
+        return seen or (quoted(source.size), " values"), (show_named(*source.named),)
+
+    rows = tuple(None if source is None else line(source) for source in table_rows(sources))
+    words = "Given the parameters, the observations are independent.", not_shown(rows, len(sources))
+    yield Step(words, table=Table((("data",), ("distribution",)), rows), detail="brief")

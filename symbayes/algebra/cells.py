@@ -4,7 +4,6 @@ A cell is a term in which no Piecewise, Abs, Min or Max of a variable is left, a
 on single variables have become the ends of their axes.
 """
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -28,7 +27,7 @@ from symbayes.algebra.kernel import (
     product,
 )
 from symbayes.algebra.lookups import Lookup
-from symbayes.algebra.regions import Axis, Condition, Integers, Points, Region
+from symbayes.algebra.regions import Condition, Integers, Points, Region, are_many, size_of
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.algebra.thresholds import Switch, bisected, switches
@@ -51,7 +50,6 @@ from symbayes.runtime.graphs import components
 
 _LONGEST_FACTORED = 200  # terms of a base; a longer one is slow to factorise, and seldom splits
 _LONGEST_SIGNED = 40  # terms of a factor whose sign is sought only to print it as positive
-_MOST_JOINT_VALUES = 16  # of the finite variables of tables; more are left to enumeration
 _LONGEST_FALLING = 200  # factors of a C(n, k) that is written out as a falling factorial
 
 
@@ -235,11 +233,11 @@ def _by_branch(term: Term) -> list[Term] | None:
         return None
     if many := switches(generators, region):
         return list(_by_thresholds(term, many))
-    # Tables of many finite variables wait for enumeration, which keeps independent ones apart.
-    sizes = {x: size for x, axis in region.axes.items() if (size := _size(axis)) > 1}
+    # Tables of many finite variables wait for elimination, which keeps independent ones apart.
+    sizes = {x: size for x, axis in region.axes.items() if (size := size_of(axis))}
     tables = [g for g in generators if g.free_symbols & region.variables <= sizes.keys()]
     parents = [sizes[x] for x in NO_SYMBOLS.union(*(g.free_symbols for g in tables)) & sizes.keys()]
-    if len(parents) > 1 and math.prod(parents) > _MOST_JOINT_VALUES:
+    if are_many(parents):
         generators = [g for g in generators if g not in tables]
     if not generators:
         return None
@@ -253,20 +251,25 @@ def _by_thresholds(term: Term, undecided: list[Switch]) -> Iterator[Term]:
             yield from _by_thresholds(part, left) if left else [part]
 
 
+def _is_branched(condition: Condition, region: Region) -> bool:
+    return next(branching([condition.scalar], region.variables), None) is not None
+
+
 def _unbranched(region: Region) -> Region:
-    plain = (c for c in region.conditions if not any(branching([c.scalar], region.variables)))
+    plain = (c for c in region.conditions if not _is_branched(c, region))
     return replace(region, conditions=tuple(plain)) if region.conditions else region
 
 
 def _settled(term: Term, values: Values, cell: Region) -> Iterator[Term]:
     """The term on a cell of its `_unbranched` region, with values for generators."""
     region = term.region
-    branched = (c for c in region.conditions if any(branching([c.scalar], region.variables)))
+    branched = (c.subs(values) for c in region.conditions if _is_branched(c, region))
+    given = (c.subs(values) if _is_branched(c, region) else c for c in cell.given)
     settled = Region(
         {x: a.subs(values) if isinstance(a, Points) else a for x, a in cell.axes.items()},
-        cell.where(c.subs(values) for c in branched).conditions,
+        tuple(dict.fromkeys((*cell.conditions, *branched))),
         cell.simplices,
-        tuple(dict.fromkeys(c for old in cell.given if (c := old.subs(values)).symbols)),
+        tuple(dict.fromkeys(c for c in given if c.symbols)),
     )
     return (Term(term.kernel.subs(values), smaller) for smaller in fold(settled))
 
@@ -275,11 +278,11 @@ def _by_row(term: Term) -> list[Term] | None:
     """The term at each value of a variable that chooses between formulas in a continuous one."""
     axes = term.region.axes
     tables = (b for b in term.kernel.powers if isinstance(b, Lookup) and b.inner_symbols)
-    mixed = [b for b in tables if any(x in axes and not _size(axes[x]) for x in b.inner_symbols)]
+    mixed = [b for b in tables if any(x in axes and not size_of(axes[x]) for x in b.inner_symbols)]
     keys = {
         x: own for b in mixed for x, own in zip(b.variables, b.levels, strict=True) if x in axes
     }
-    if not keys or (len(keys) > 1 and math.prod(map(len, keys.values())) > _MOST_JOINT_VALUES):
+    if not keys or are_many(map(len, keys.values())):
         return None
     x, own = next(iter(keys.items()))
     found = []
@@ -288,14 +291,6 @@ def _by_row(term: Term) -> list[Term] | None:
         region = term.region.where([Condition(variable(x) - value, "==")])
         found.append(Term(term.kernel.rewritten(rows), region))
     return found
-
-
-def _size(axis: Axis) -> int:
-    """The number of values of a finite axis, and 0 for any other."""
-    if isinstance(axis, Points):
-        return len(axis.values)
-    lower, upper = as_integer(axis.lower), as_integer(axis.upper)
-    return upper - lower + 1 if axis.discrete and lower is not None and upper is not None else 0
 
 
 def _by_binomial(term: Term) -> list[Term] | None:

@@ -3,7 +3,7 @@ knows it. What was done is kept, as stages, for the derivation."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from enum import IntEnum
@@ -41,6 +41,7 @@ from symbayes.integration.rule import (
     UnivariateRule,
 )
 from symbayes.integration.rules.order import MULTIVARIATE, NUMERICAL, REWRITES, UNIVARIATE
+from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress
 from symbayes.runtime.records import record
 
@@ -88,6 +89,28 @@ class Stage:
         return self.move.factor * self.rest.value if self.rest else self.move.factor
 
 
+class _Solved:
+    """Stages in one variable, by their terms. The cells of a model often share some."""
+
+    def __init__(self, stages: Iterable[Stage] = ()) -> None:
+        alone = (stage for stage in stages if len(stage.move.term.region.axes) == 1)
+        self._stages = {self._key(stage.move.term): stage for stage in alone}
+
+    @staticmethod
+    def _key(term: Term) -> Hashable:
+        ((x, axis),) = term.region.axes.items()
+        return x, axis.lower, axis.upper, term.kernel, term.kernel.exponent
+
+    def get(self, term: Term) -> Stage | None:
+        stage = self._stages.get(self._key(term)) if len(term.region.axes) == 1 else None
+        return stage if stage and stage.move.term == term else None
+
+    def add(self, term: Term, stage: Stage) -> Stage:
+        if len(term.region.axes) == 1:
+            self._stages[self._key(term)] = stage
+        return stage
+
+
 @record
 class Part:
     """One cell: a constant times independent integrals."""
@@ -112,6 +135,10 @@ class Worked(SolvedIntegral):
     @property
     def kernel(self) -> Kernel:
         return power(self, 1)
+
+    @cached_property
+    def solved(self) -> _Solved:
+        return _Solved(stage for part in self.parts for stage in part.stages)
 
     @property
     def conditions(self) -> tuple[Condition, ...]:
@@ -199,7 +226,7 @@ class Engine:
         while waiting:
             for cell in cells(waiting.pop()):
                 constant, groups = independent_groups(cell)
-                made = [self._marginalising_move(group, keep) for group in groups]
+                made = [self._marginalising_move(group, keep, constant) for group in groups]
                 if not any(made):
                     done.append(cell)
                     continue
@@ -212,10 +239,17 @@ class Engine:
                 waiting += left[::-1]
         return tuple(done), tuple(moves)
 
-    def _marginalising_move(self, group: Term, keep: frozenset[Symbol]) -> Move | None:
+    def _marginalising_move(
+        self, group: Term, keep: frozenset[Symbol], constant: Kernel
+    ) -> Move | None:
         if group.region.variables <= keep:
             return None
         if group.region.variables.isdisjoint(keep):
+            # A posterior holds its marginal likelihood, for which this was integrated already.
+            known = (b.solved.get(group) for b in constant.powers if isinstance(b, Worked))
+            if stage := next(filter(None, known), None):
+                worked = Worked((group,), stage.value, (Part(group, ONE, (stage,)),))
+                return Move(group, (), worked.kernel, None)
             return Move(group, (), self.value(group), None)
         for move in _exact_moves(self, group, keep):
             if move.separated or all(map(_is_plain, move.remainder or ())):
@@ -246,6 +280,7 @@ class _Backtracking:
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self.dead_ends = engine, 0
+        self.solved = _Solved()
 
     def integrate(self, terms: tuple[Term, ...], most: Dimensions) -> Worked:
         parts: list[Part] = []
@@ -256,14 +291,22 @@ class _Backtracking:
 
     def _part(self, cell: Term, most: Dimensions) -> Part:
         constant, groups = independent_groups(cell)
+        shared = len(groups) > 1 and most > Dimensions.NONE
         try:
-            return Part(cell, constant, tuple(map(self._stage, groups, repeat(most))))
+            return Part(
+                cell,
+                constant,
+                tuple(map(self._shared_stage if shared else self._stage, groups, repeat(most))),
+            )
         except DivergenceError:
             # An end that stays symbolic may keep the integral away from where it diverges.
             region = cell.region
             if not (assumed := tuple(c for c in _ends_inside(region) if c not in region.given)):
                 raise
         return self._part(Term(cell.kernel, replace(region, given=region.given + assumed)), most)
+
+    def _shared_stage(self, term: Term, most: Dimensions) -> Stage:
+        return self.solved.get(term) or self.solved.add(term, self._stage(term, most))
 
     def _stage(self, term: Term, most: Dimensions) -> Stage:
         engine, failure = self.engine, None

@@ -6,7 +6,6 @@ on single variables have become the ends of their axes.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
 
 import sympy
 from flint import fmpq
@@ -33,7 +32,6 @@ from symbayes.algebra.terms import Term
 from symbayes.algebra.thresholds import Switch, bisected, switches
 from symbayes.exact.factoring import factor, poles_apart
 from symbayes.exact.scalars import (
-    KEPT_GENERATORS,
     NO_SYMBOLS,
     Expr,
     Poly,
@@ -47,6 +45,7 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.runtime.graphs import components
+from symbayes.runtime.lazy import kept_on_argument
 
 _LONGEST_FACTORED = 200  # terms of a base; a longer one is slow to factorise, and seldom splits
 _LONGEST_SIGNED = 40  # terms of a factor whose sign is sought only to print it as positive
@@ -197,7 +196,7 @@ def branching(held: Iterable[object], variables: frozenset[Symbol]) -> Iterator[
             yield from branching([s.argument], variables)
 
 
-@lru_cache(maxsize=KEPT_GENERATORS)
+@kept_on_argument
 def _branched_symbols(g: Expr) -> frozenset[Symbol]:
     nodes = [g] if isinstance(g, BRANCHING) else g.atoms(*BRANCHING)
     return NO_SYMBOLS.union(*map(symbols_in, nodes))

@@ -137,6 +137,8 @@ def _cut(axis: Axis, x: Symbol, condition: Condition) -> list[Axis] | None:
         pairs = zip(axis.values, axis.weights, strict=True)
         kept = [pair for pair in pairs if condition.subs({x: pair[0]}).holds()]
         return [Points(*zip(*kept, strict=True))] if kept else []
+    if isinstance(axis, Integers) and (runs_left := _bounded(axis, condition)) is not None:
+        return runs_left
     breaks = roots_within(condition.scalar, x, axis)
     if breaks is None:
         return None
@@ -155,6 +157,22 @@ def _cut(axis: Axis, x: Symbol, condition: Condition) -> list[Axis] | None:
         if condition.accepts(side):
             runs.append((runs.pop()[0] if runs and runs[-1][1] == lower else lower, upper))
     return [type(axis)(a, b - 1 if whole and b is not None else b) for a, b in runs]
+
+
+def _bounded(axis: Integers, condition: Condition) -> list[Axis] | None:
+    """The same for a rational bound on a count, which needs no search for roots."""
+    _, end, side = condition.bound or (None, None, 0)
+    lower, upper = axis.lower, axis.upper
+    if not (side and isinstance(end, fmpq)) or isinstance(lower, Poly) or isinstance(upper, Poly):
+        return None
+    at, equal = condition.accepts(0), condition.relation == "=="
+    if side > 0 or equal:
+        least = fmpq(end.ceil() if at else end.floor() + 1)
+        lower = least if lower is None else max(lower, least)
+    if side < 0 or equal:
+        most = fmpq(end.floor() if at else end.ceil() - 1)
+        upper = most if upper is None else min(upper, most)
+    return [Integers(lower, upper)] if lower is None or upper is None or lower <= upper else []
 
 
 def point_between(lower: Scalar | None, upper: Scalar | None) -> Scalar:

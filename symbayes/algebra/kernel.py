@@ -33,6 +33,7 @@ Values: TypeAlias = Mapping[Symbol, Scalar]
 
 _0, _1 = fmpq(0), fmpq(1)
 _FREE_DIGITS = 1000  # an exact value this short costs next to nothing
+_MANY_PARTS = 20  # of a sum, which then repay taking out even short factors
 _SLOW_DIGITS = 10**6  # and one this long may take seconds
 
 
@@ -529,11 +530,11 @@ class Total(Factor):
         """Take out long factors that the parts share, so that they cancel in a ratio."""
         if self.reduced or len(self.parts) == 1 or self.symbols:
             return None
-        first = self.parts[0].flat
+        first, many = self.parts[0].flat, len(self.parts) > _MANY_PARTS
         shared: dict[Base, Scalar] = {
             base: e
             for base, e in first.powers.items()
-            if isinstance(base, Factor) and not isinstance(base, GammaFunction)
+            if isinstance(base, Factor) and (many or not isinstance(base, GammaFunction))
             if all(part.flat.powers.get(base) == e for part in self.parts)
         }
         if shared:  # such as the marginal likelihood, under every piece of a posterior mean

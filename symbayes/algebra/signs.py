@@ -233,8 +233,10 @@ def _sign_along(s: Poly, g: Generator, box: _Ranges) -> int | None:
     lower, upper = _range(g, box)
     powers = collect(s, g)
     highest = max(powers)
-    if highest == 1 and min(powers) >= 0 and lower is not None and upper is not None:
-        return _common_sign([powers.get(0, _0) + powers[1] * end for end in (lower, upper)], box)
+    if highest == 1 and min(powers) >= 0:  # a line, whose sign is decided at the ends
+        intercept, slope = powers.get(0, _0), powers[1]
+        ends = ((lower, -slope), (upper, slope))
+        return _common_sign([far if e is None else intercept + slope * e for e, far in ends], box)
     if highest <= _MOST_MAPPED_DEGREE:
         found = _common_sign(_on_half_line(powers, lower, upper), box)
         if found is not None:

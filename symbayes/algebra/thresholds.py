@@ -20,6 +20,7 @@ from symbayes.exact.branches import Branch, branches_of, chosen
 from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, constant_term, variable
 
 _FEW = 8  # Piecewise on a variable, or thresholds of it, that are as quick to take one by one
+_SAMPLED = 10  # switches, whose median threshold is near enough to that of all
 _MOST_CELLS = 4 * limits.PIECES  # in the grid of thresholds, of which an order leaves a part
 
 
@@ -114,7 +115,8 @@ def bisected(
     """The sides of a cut at a median threshold. Each comes with what to substitute there, and with
     the switches that it leaves open."""
     cuts: dict[Symbol, list[tuple[_Threshold, Set[int]]]] = {}
-    for cut in (cut for switch in switches for cut in switch.undecided(region)):
+    sample = switches[:: 1 + len(switches) // _SAMPLED]
+    for cut in (cut for switch in sample for cut in switch.undecided(region)):
         cuts.setdefault(cut[0].x, []).append(cut)
     cells = [region]
     if cuts:

@@ -4,14 +4,14 @@ whose constructors take hundreds of microseconds."""
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Set
-from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 import sympy
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from symbayes.errors import DivisionError
-from symbayes.exact.scalars import KEPT_GENERATORS, Expr, Scalar, from_sympy
+from symbayes.exact.scalars import Expr, Scalar, from_sympy
+from symbayes.runtime.lazy import kept_on_argument
 
 Signs: TypeAlias = Callable[[Scalar], Set[int]]
 """The signs that a scalar may have."""
@@ -64,7 +64,7 @@ class _UnreadError(Exception):
     """A condition that is not made of comparisons of numbers."""
 
 
-@lru_cache(maxsize=KEPT_GENERATORS)
+@kept_on_argument
 def branches_of(g: Expr) -> tuple[Branch, ...]:
     """Branches, of which the first that holds gives the value; none for any other function."""
     try:

@@ -19,7 +19,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
 from symbayes import limits
 from symbayes.errors import DivisionError
-from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.lazy import cached_property, kept_on_argument
 from symbayes.runtime.progress import start_clock, tick
 
 Symbol: TypeAlias = sympy.Symbol
@@ -55,7 +55,6 @@ NO_SYMBOLS: frozenset[Symbol] = frozenset()
 HALF = fmpq(1, 2)
 _0, _1 = fmpq(0), fmpq(1)
 DIGITS_PER_BIT = 0.3  # near enough to log₁₀ 2 for estimates of size
-KEPT_GENERATORS = 2**13  # in a cache; a model may have a Piecewise for each observation
 _PYTHON_TERMS = 12  # up to so many, a product does not repay the conversion to FLINT
 _MANY_TERMS = 32  # below so many, neither an estimate of size nor a dense form repays its cost
 _ROOT_ORDER, _RADICAND_DIGITS = 100, 200  # past either, SymPy takes seconds over a root
@@ -395,7 +394,7 @@ def symbols_in(g: Generator) -> frozenset[Symbol]:
     return g.free_symbols if isinstance(g, Poly) else _free_symbols(g)
 
 
-@lru_cache(maxsize=KEPT_GENERATORS)  # SymPy walks the whole expression each time
+@kept_on_argument  # SymPy walks the whole expression each time
 def _free_symbols(g: Indeterminate) -> frozenset[Symbol]:
     return frozenset(g.free_symbols)
 

@@ -224,7 +224,7 @@ class Engine:
         waiting = list(terms)[::-1]
         require_fixed_sizes(waiting)
         while waiting:
-            for cell in cells(waiting.pop()):
+            for cell in (found := list(cells(waiting.pop()))):
                 constant, groups = independent_groups(cell)
                 made = [self._marginalising_move(group, keep, constant) for group in groups]
                 if not any(made):
@@ -236,7 +236,10 @@ class Engine:
                 for group, move in zip(groups, made, strict=True):
                     if (rest := move.remainder if move else [group]) is not None:
                         left = times(left, rest)
-                waiting += left[::-1]
+                if found[1:] or any(move and move.remainder is not None for move in made):
+                    waiting += left[::-1]
+                else:  # what is left has been tried already
+                    done += left if constant.coefficient else ()
         return tuple(done), tuple(moves)
 
     def _marginalising_move(

@@ -6,10 +6,13 @@ they at worst compute a value twice.
 """
 
 from collections.abc import Callable
+from functools import wraps
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-__all__ = ["DeferredModule", "cached_property"]
+__all__ = ["DeferredModule", "cached_property", "kept_on_argument"]
+
+T = TypeVar("T")
 
 if TYPE_CHECKING:
     from functools import cached_property  # noqa: TID251
@@ -24,6 +27,21 @@ else:
                 return self
             value = instance.__dict__[self.name] = self.func(instance)
             return value
+
+
+def kept_on_argument(function: Callable[[Any], T]) -> Callable[[Any], T]:
+    """A `cached_property` for another library's objects, whose comparison would slow a shared
+    cache. One with no dictionary is computed each time."""
+    key = f"_{function.__module__}.{function.__name__}"
+
+    @wraps(function)
+    def kept(argument: Any) -> T:
+        state: dict[str, T] = getattr(argument, "__dict__", {})
+        if key not in state:
+            state[key] = function(argument)
+        return state[key]
+
+    return kept
 
 
 class DeferredModule:

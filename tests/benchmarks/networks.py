@@ -18,6 +18,7 @@ from sympy import Piecewise, Rational, Symbol, symbols
 import symbayes as sb
 
 choose = random.Random(3)
+s, early, late = symbols("s lambda1 lambda2")
 
 # British coal-mining disasters in each year from 1851 to 1961, from Jarrett (1979). The counts of
 # 1890 and 1934 are left out, as in Genfer's benchmark (Zaiser, Murawski and Ong, 2023).
@@ -132,7 +133,6 @@ def filtered_by_hand(seen):
 
 
 def change_point(counts):
-    s, early, late = symbols("s lambda1 lambda2")
     rates = {t: Piecewise((early, t < s), (late, True)) for t in counts}
     data = math.prod(sb.Poisson(rates[t]).likelihood(y) for t, y in counts.items())
     prior = {s: sb.DiscreteUniform(0, max(counts))}
@@ -147,11 +147,11 @@ def change_point_by_hand(counts):
         return Fraction(math.factorial(sum(ys)), (len(ys) + 1) ** (sum(ys) + 1))
 
     weights = [
-        area([y for t, y in counts.items() if t < s])
-        * area([y for t, y in counts.items() if t >= s])
-        for s in range(max(counts) + 1)
+        area([y for t, y in counts.items() if t < k])
+        * area([y for t, y in counts.items() if t >= k])
+        for k in range(max(counts) + 1)
     ]
-    return Rational(sum(s * w for s, w in enumerate(weights)) / sum(weights))
+    return Rational(sum(k * w for k, w in enumerate(weights)) / sum(weights))
 
 
 def alarm_rows():

@@ -1,5 +1,6 @@
 """Kernels recognised as named families, and the words and steps that present a distribution."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import field
 
@@ -18,7 +19,7 @@ from symbayes.derivation.formulas import between
 from symbayes.derivation.integral_display import throughout
 from symbayes.derivation.tree import Equation, Group, Label, Leaf, Node, Prose, Quantity
 from symbayes.errors import DivergenceError, SymbayesError
-from symbayes.exact.scalars import Scalar, Symbol, add, variable
+from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.integration.engine import ENGINE, Move, integrate
 from symbayes.integration.rule import Integrand, Named, Solution
@@ -28,6 +29,7 @@ from symbayes.runtime.records import compared
 
 MOST_DESCRIBED_PIECES = 4  # whose formulas a sentence still holds
 MOST_TABULATED = 24  # values of a distribution whose table is all that is said of it
+_MOST_CELLS = 72  # of a two-way table
 MOST_NAMED_FACTORS = 8  # of a joint distribution, that a sentence names
 
 
@@ -215,11 +217,28 @@ def where(term: Term) -> Prose:
     return (" for ", *joined) if joined else ()
 
 
+def tabulated_axes(variables: Sequence[Symbol], terms: Sequence[Term]) -> list[Points] | None:
+    """The values of each variable, if they are constants and a table can hold all their cases."""
+    found: list[Points] = []
+    for x in variables:
+        points = Univariate(x, tuple(terms)).points()
+        if points is None or any(map(symbols_of, points.values)):
+            return None
+        found.append(points)
+        most = _MOST_CELLS if len(variables) == 2 else 2 * MOST_TABULATED
+        if math.prod(len(own.values) for own in found) > most:
+            return None
+    return found
+
+
 def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
     """A distribution that has no name, in words and formulas."""
     found = [cell for term in terms for cell in cells(term)]
     if len(variables) > 1 and (factors := factorise(terms)):
         return factors_in_words(factors)
+    if len(variables) > 1 and (axes := tabulated_axes(variables, terms)):
+        sizes = " × ".join(str(len(points.values)) for points in axes)
+        return (f"a discrete distribution on {sizes} values",)
     points = Univariate(variables[0], tuple(terms)).points() if len(variables) == 1 else None
     count = len(points.values) if points else 0
     discrete = (f"a discrete distribution on {count:,} value{'s' * (count > 1)}",)

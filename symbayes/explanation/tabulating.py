@@ -1,7 +1,6 @@
 """Which values of a distribution a table shows, and how."""
 
 import itertools
-import math
 from bisect import bisect_left
 from collections.abc import Sequence
 
@@ -16,15 +15,13 @@ from symbayes.derivation.compact import column, filled
 from symbayes.derivation.display import decimal, quoted, show_value
 from symbayes.derivation.tree import Decimal, Node, Prose, Quantity, Step, Table
 from symbayes.exact.balls import midpoint
-from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, digits_of, symbols_of, variable
-from symbayes.explanation.naming import MOST_TABULATED, names
+from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, digits_of, variable
+from symbayes.explanation.naming import MOST_TABULATED, names, tabulated_axes
 from symbayes.integration.engine import integrate
 from symbayes.integration.rules.wording import MOST_ROWS, not_shown, table_rows
 from symbayes.integration.univariate import Univariate
 
 _HEAVIEST = 5  # rows that a long table shows where most of the probability lies
-_MOST_JOINT_VARIABLES = 5
-_MOST_JOINT_CASES = 72
 _MOST_COLUMNS = 6  # of a two-way table that fits a page
 
 
@@ -115,16 +112,10 @@ def mass_table(dist: Univariate) -> Table | None:
 def joint_table(variables: Sequence[Symbol], terms: Sequence[Term]) -> Table | None:
     """Of a few finite variables: two ways with its margins for two, or else a row for each case
     that can occur."""
-    if len(variables) > _MOST_JOINT_VARIABLES:
+    if len(variables) > _MOST_COLUMNS or (found := tabulated_axes(variables, terms)) is None:
         return None
-    margins = [Univariate(x, tuple(terms)) for x in variables]
-    found = [points for margin in margins if (points := margin.points())]
     sizes = [len(points.values) for points in found]
-    if len(found) < len(variables) or math.prod(sizes) > _MOST_JOINT_CASES:
-        return None
     cases = list(itertools.product(*(points.values for points in found)))
-    if any(symbols_of(value) for case in cases for value in case):
-        return None
     chances = [_probability(variables, case, terms) for case in cases]
     if len(sizes) == 2 and min(sizes) <= _MOST_COLUMNS and not any(p.flat.symbols for p in chances):
         return _two_way(variables, found, chances)
@@ -133,8 +124,6 @@ def joint_table(variables: Sequence[Symbol], terms: Sequence[Term]) -> Table | N
         for case, p in zip(cases, chances, strict=True)
         if p.flat.coefficient
     ]
-    if len(rows) > 2 * MOST_TABULATED:
-        return None
     return Table((*(names([x]) for x in variables), ("probability",)), filled(rows))
 
 

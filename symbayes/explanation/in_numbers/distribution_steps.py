@@ -33,7 +33,7 @@ from symbayes.explanation.naming import (
     stated,
     where,
 )
-from symbayes.explanation.tabulating import mass_step
+from symbayes.explanation.tabulating import joint_table, mass_step
 from symbayes.integration.engine import Move, Worked
 from symbayes.integration.univariate import Univariate
 
@@ -105,6 +105,9 @@ def conclusion(
         if small and (tabulated := mass_step(so(("in this table.",)), dist)):
             yield tabulated
             return
+    if form is None and len(variables) > 1 and (table := joint_table(variables, terms)):
+        yield Step(so(("in this table.",)), table=table, detail="brief")
+        return
     if form is None:
         found = [cell for term in terms for cell in cells(term)]
         plain = len(found) == 1 and found[0].region.variables == set(variables)

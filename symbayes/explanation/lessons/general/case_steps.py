@@ -265,7 +265,8 @@ def _switch(sources: Sequence[Observed | Rows], x: Symbol) -> list[Step] | None:
         times, values = zip(*pairs, strict=True)
         condition, frame = type(tests[0])(x, time), Frame({time: times, datum: values})
     words = (
-        *("The observations are independent, with ", Leaf(datum), " ~ ", show_named(*first)),
+        *("Given the parameters, the observations are independent, with ", Leaf(datum)),
+        *(" ~ ", show_named(*first)),
         *(" where ", Leaf(condition), " and ", Leaf(datum), " ~ ", show_named(*second)),
         " elsewhere.",
     )

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from symbayes.data.symbolic_samples import Sample
 from symbayes.distributions.distribution import Distribution
+from symbayes.distributions.families.conditional import Conditional
 from symbayes.distributions.families.continuous import (
     Beta,
     Cauchy,
@@ -37,6 +38,7 @@ from symbayes.errors import SymbayesError
 from symbayes.inference.bayes_factor_plots import plot_sensitivity, plot_sequential
 from symbayes.inference.comparison import bayes_factor, compare
 from symbayes.inference.contingency import contingency_test
+from symbayes.inference.joint import Joint
 from symbayes.inference.model import Model
 from symbayes.inference.t_tests import t_test, t_test_from_statistic
 from symbayes.results.derivation import Derivation
@@ -56,6 +58,7 @@ __all__ = [
     "Binomial",
     "Categorical",
     "Cauchy",
+    "Conditional",
     "Density",
     "Derivation",
     "Dirichlet",
@@ -71,6 +74,7 @@ __all__ = [
     "Hypergeometric",
     "Improper",
     "InverseGamma",
+    "Joint",
     "Laplace",
     "Likelihood",
     "Logistic",

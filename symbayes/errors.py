@@ -18,6 +18,10 @@ class InputError(SymbayesError, ValueError):
     """A value that makes no sense where it was given."""
 
 
+class OutsideSupportError(InputError):
+    """An observation that a distribution cannot produce."""
+
+
 class InputTypeError(SymbayesError, TypeError):
     """The wrong kind of object, such as a symbolic result where a number is needed."""
 

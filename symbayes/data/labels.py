@@ -17,7 +17,7 @@ from symbayes.data.reading import capital, read_scalar, shown
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.scalars import Scalar
 
-_TALLIES = ("count", "proportion")  # the names that value_counts() gives
+TALLIES = ("count", "proportion")  # the names that value_counts() gives
 _UNITS = r"(?i)(.*[ _.])?(id|row|subject|site)|year|season|quarter|month|week|date|day|hour"
 _LABELS_SHOWN = 5  # enough to recognise them in a message
 
@@ -35,10 +35,10 @@ def labels_of(values: Any) -> list[Any] | None:
     return [x[0] if isinstance(x, tuple) and len(x) == 1 else x for x in values.index]
 
 
-def listed(labels: Iterable[Any]) -> str:
+def listed(labels: Iterable[Any], most: int = _LABELS_SHOWN) -> str:
     """The first few labels, for a message."""
-    few = [*map(shown, islice(labels, _LABELS_SHOWN + 1))]
-    return ", ".join(few[:_LABELS_SHOWN] + ["..."] * (len(few) > _LABELS_SHOWN))
+    few = [*map(shown, islice(labels, most + 1))]
+    return ", ".join(few[:most] + ["..."] * (len(few) > most))
 
 
 def is_named(index: Any) -> bool:
@@ -92,7 +92,7 @@ def _may_be_keyed(values: Any) -> bool:
 
 
 def _is_counted(series: Any) -> bool:
-    return isinstance(series.name, str) and series.name in _TALLIES
+    return isinstance(series.name, str) and series.name in TALLIES
 
 
 def _are_numbers(values: Any) -> bool:
@@ -195,7 +195,7 @@ def _number(label: Any) -> Any:
         return tuple(map(_number, label))
     with suppress(InputError, InputTypeError):
         return read_scalar(label, "a label")
-    return shown(label)
+    return str.__str__(label) if isinstance(label, str) else shown(label)
 
 
 def _looked_up(

@@ -102,7 +102,7 @@ def read_scalar(value: Any, what: str) -> Scalar:
         return fmpq(*floats.meant(float(value)))
     if isinstance(value, str | Decimal):
         return _read_text(str(value), what)
-    if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+    if is_missing(value):
         raise _missing(value, what)
     if hasattr(value, "dtype") and getattr(value, "shape", None) == ():
         return _read_numpy(value, what)
@@ -148,16 +148,40 @@ def _read_binary(value: Any, bits: int, what: str) -> fmpq:
     return floats.binary(value._mpf_, bits)[0]
 
 
-def _read_text(text: str, what: str) -> fmpq:
+def _decimals(text: str) -> list[re.Match[str] | None]:
+    """A numerator, and perhaps a denominator."""
+    return [_DECIMAL.fullmatch(part.strip()) for part in text.replace("−", "-").split("/", 1)]
+
+
+def is_number(text: str) -> bool:
+    return all(_decimals(text))
+
+
+def is_missing(value: Any) -> bool:
+    """Whether it is one of the marks that people and data frames have for a missing value."""
+    if isinstance(value, str):
+        return value.strip().lower() in _MISSING
+    absent = value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant")
+    return absent or (isinstance(value, float) and value != value)
+
+
+def resembles_number(text: str) -> bool:
+    """Whether a string that is no number may stand for one, as "0,5", "5%", "NA" and "inf" do."""
     plain = text.strip().replace("−", "-")
-    parts = [_DECIMAL.fullmatch(part.strip()) for part in plain.split("/", 1)]
+    percentage = plain.endswith("%") and is_number(plain[:-1].replace(",", "."))
+    special = is_missing(plain) or plain.lower().lstrip("+-") in _INFINITE
+    return special or percentage or bool(_WITH_COMMA.fullmatch(plain))
+
+
+def _read_text(text: str, what: str) -> fmpq:
+    plain, parts = text.strip().replace("−", "-"), _decimals(text)
     values = [_read_decimal(part, what) for part in parts if part]
     if len(values) == len(parts):
         if len(values) == 2 and not values[1]:
             raise InputError(f"{capital(what)} is {shown(text)}, which divides by zero.")
         return values[0] / values[1] if len(values) == 2 else values[0]
     word = plain.lower().lstrip("+-")
-    if word in _MISSING:
+    if word in _MISSING and (word or not plain):
         raise _missing(text, what)
     if word in _INFINITE:
         raise _not_finite(-math.inf if plain[0] == "-" else math.inf, what)
@@ -167,7 +191,7 @@ def _read_text(text: str, what: str) -> fmpq:
         remedy = "Write a percentage as a proportion: 0.05 for 5%."
     elif plain.replace(" ", "").isalpha():
         remedy = (
-            f"Code labels as numbers, as in [x == {shown(plain)} for x in data]; "
+            f"Labels are the values of a Discrete, as in Discrete({{{shown(plain)}: p, ...}}); "
             f"a parameter is a SymPy symbol, Symbol({shown(plain)})."
         )
     else:

@@ -81,6 +81,13 @@ class Tally:
         return cls({_key(value): 1}, ((value,),), True)
 
     @classmethod
+    def of_pairs(
+        cls, pairs: Iterable[tuple[Key, Count]], column: Sequence[Any], ordered: bool
+    ) -> Tally:
+        """The values of a column, each with a count."""
+        return cls(_tallied(pair for pair in pairs if pair[1] != 0), (column,), ordered)
+
+    @classmethod
     def of_column(cls, column: Column, counts: Sequence[Scalar] | None = None) -> Tally:
         """Observations that have been read."""
         if counts is not None or (q := column.denominator) is None:
@@ -257,7 +264,7 @@ def read_sample(data: Any, counts: Any = None) -> Tally:
 def _read(column: Any, counts: Any) -> Tally:
     if counts is not None:
         pairs = zip(map(_key, items_of(column)), read_counts(counts, len(column)), strict=True)
-        return Tally(_tallied(pair for pair in pairs if pair[1] != 0), (column,), False)
+        return Tally.of_pairs(pairs, column, False)
     if isinstance(column, Sequence):
         seen = Counter(column)
         values, times = seen.keys(), seen.values()
@@ -269,7 +276,7 @@ def _read(column: Any, counts: Any) -> Tally:
     keys = map(
         _key, progress(values, "distinct values") if len(values) > _UNFOLLOWED_VALUES else values
     )
-    return Tally(_tallied(zip(keys, times, strict=True)), (column,), True)
+    return Tally.of_pairs(zip(keys, times, strict=True), column, True)
 
 
 def _key_at(index: int, value: Any) -> Key:

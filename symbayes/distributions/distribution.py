@@ -17,13 +17,14 @@ from symbayes.algebra.signs import essential
 from symbayes.algebra.statistics import in_power_sums
 from symbayes.algebra.terms import Term, possible, times
 from symbayes.data.assignments import Assignment
+from symbayes.data.categorical import read_labelled_sample
 from symbayes.data.grids import snapped
 from symbayes.data.reading import (
     read_end,
     require_distinct_names,
     shown,
 )
-from symbayes.data.samples import read_sample
+from symbayes.data.samples import Tally, read_sample
 from symbayes.data.symbolic_samples import Sample
 from symbayes.derivation.tree import Explanation, Prose, Step
 from symbayes.distributions.equality import fingerprint, same_form, same_terms
@@ -101,7 +102,7 @@ class Distribution(Queryable):
         which would make each further step slower and deeper."""
         if self.generation < limits.GENERATIONS:
             return self
-        kept = ("anonymous", "letters", "proper", "grids", "averaged")
+        kept = ("anonymous", "letters", "proper", "grids", "averaged", "labels")
         terms = tuple(map(_settled, self.terms))
         fresh = Derived(self.variables, terms, None, self.role, self.requirements)
         return replaced(fresh, **{name: getattr(self, name) for name in kept})
@@ -123,7 +124,7 @@ class Distribution(Queryable):
         if any(len(term.region.axes) > self.dimension for term in terms):
             terms = marginalise(terms, frozenset(self.variables))[0]  # numbers may allow more
         needs = tuple(requirements_at(self.requirements, assignment))
-        kept = ("anonymous", "letters", "proper", "grids", "averaged", "generation")
+        kept = ("anonymous", "letters", "proper", "grids", "averaged", "generation", "labels")
         return replaced(
             Derived(self.variables, terms, None, self.role, needs),
             lesson=partial(substitution_lesson.SubstitutionLesson, self, assignment),
@@ -142,7 +143,7 @@ class Distribution(Queryable):
         self.require_proper()
         if given is not None:
             return likelihood_given(self.subs, self.parameters, data, counts, given)
-        sample = data if isinstance(data, Sample) else read_sample(data, counts)
+        sample = data if isinstance(data, Sample) else self.read_data(data, counts)
         if self.averaged and sample.size not in (0, 1):
             raise ambiguous_sharing(self.averaged)
         if isinstance(sample, Sample):
@@ -161,6 +162,12 @@ class Distribution(Queryable):
                 f"sampling model's own likelihood, and put {names} among the Model's priors."
             ) from None
         return replace(found, averaged=self.averaged) if sample and self.averaged else found
+
+    def read_data(self, data: Any, counts: Any) -> Tally:
+        """Observations of this distribution: numbers, or some of its labels."""
+        if self.labels and self.dimension == 1:
+            return read_labelled_sample(data, counts, self.labels[0])
+        return read_sample(data, counts)
 
     def independent(self) -> Self:
         """The same distribution, for observations that share nothing: each of a predictive's has
@@ -189,7 +196,8 @@ class Distribution(Queryable):
             else tied_to({symbol}, self.variables, self.terms) - {symbol}
         )
         marginal = Derived((symbol,), terms, origin, self.role, self.requirements)
-        return replaced(marginal, grids=self.grids, averaged=self.averaged | others)
+        labels = {0: self.labelled[symbol]} if symbol in self.labelled else {}
+        return replaced(marginal, grids=self.grids, averaged=self.averaged | others, labels=labels)
 
     def predictive(self, sampling_model: Distribution) -> Distribution:
         """The distribution of new data from a sampling model, such as Binomial(10, theta), with
@@ -217,12 +225,14 @@ class Distribution(Queryable):
         return replaced(
             Predictive(source, sampling_model, new, role, needs),
             generation=source.generation + 1,
+            labels=sampling_model.labels,
             grids=source.grids + sampling_model.grids,
             averaged=sampling_model.averaged.union(unknown, source.averaged if unknown else ()),
         )
 
     def truncate(self, lower: Any = None, upper: Any = None) -> Distribution:
         """The distribution cut to lower ≤ x ≤ upper and rescaled to total 1."""
+        self._require_numbers("range to cut")
         lower, upper = snapped(lower, self.grids), snapped(upper, self.grids)
         return Truncated(
             self.rebased(),

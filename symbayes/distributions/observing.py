@@ -11,7 +11,7 @@ from symbayes.data.grids import Grid, snapped_datum
 from symbayes.data.reading import place
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement, of_sample
-from symbayes.errors import InputError
+from symbayes.errors import OutsideSupportError
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Symbol, as_integer
 from symbayes.integration.univariate import Univariate
 
@@ -36,7 +36,7 @@ def likelihood_of_terms(
             worked = dist.density(point)
         if not worked.value.flat.coefficient:
             index, _ = sample.first(value.__eq__) or (0, value)
-            raise InputError(
+            raise OutsideSupportError(
                 f"Observation {place(index)} is {value}, which this distribution cannot produce. "
                 "Check the data, or choose a sampling model that allows that value."
             )

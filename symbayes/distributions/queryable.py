@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self
@@ -16,24 +16,27 @@ from symbayes.algebra.evaluation import enclosure, short_fraction
 from symbayes.algebra.indexing import to_indexed
 from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.terms import Term
+from symbayes.data.categorical import Labels, read_value, unknown_label
 from symbayes.data.columns import is_collection, items_of, read_column
+from symbayes.data.events import in_words, read_any_event
 from symbayes.data.grids import Grid, snapped
 from symbayes.data.labels import read_sequence
 from symbayes.data.reading import (
     capital,
     read_count,
-    read_event,
     read_formula,
     read_scalar,
     require_distinct_names,
 )
 from symbayes.derivation.display import decimal
 from symbayes.derivation.tree import Prose, Step, Table
+from symbayes.distributions.label_uses import LabelsOf, no_numbers, require_in_expression
 from symbayes.distributions.queries.moments import Question
 from symbayes.distributions.requirements import (
     Requirement,
     premises,
     require_assumptions,
+    require_discrete_keys,
     require_undecided,
 )
 from symbayes.errors import (
@@ -42,6 +45,7 @@ from symbayes.errors import (
     UnsolvedError,
 )
 from symbayes.exact import balls
+from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Expr,
@@ -94,6 +98,8 @@ class Queryable(Passage):
     """The names of its variables while it is anonymous."""
     grids: tuple[Grid, ...] = ()
     """The grids that it is built on, whose floats mean the same in a question."""
+    labels: Mapping[int, Labels] = {}
+    """Those of each variable that takes labels, by its place; labels of probability 0 too."""
     reserved: frozenset[Symbol] = NO_SYMBOLS
     """The symbols of a question, which the letters of its derivation must avoid."""
 
@@ -110,6 +116,21 @@ class Queryable(Passage):
     def dimension(self) -> int:
         """How many variables it has."""
         return len(vars(self).get("variables", self.letters))  # naming them costs SymPy's time
+
+    @property
+    def labelled(self) -> LabelsOf:
+        """The labels of each variable that takes labels."""
+        return {self.variables[i]: labels for i, labels in self.labels.items()}
+
+    def _require_numbers(self, what: str) -> None:
+        if self.labels and self.dimension == 1:
+            x = None if self.anonymous else self.variables[0]
+            raise no_numbers(x, self.labels[0], f"so it has no {what}")
+
+    def _numeric(self, what: str) -> Univariate:
+        """The one variable, for a query that labels have no answer to."""
+        self._require_numbers(what)
+        return self.univariate
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
@@ -259,23 +280,41 @@ class Queryable(Passage):
         )
 
     def probability(self, event: Any, given: Any = None) -> Result:
-        """P(event), or P(event | given). An event is a SymPy relation, or several joined by
-        &, | and ~; write equality as Eq(x, 1)."""
-        events = [self._event(e) for e in ((event,) if given is None else (event, given))]
-        subject = self._about(*events)
-        alone = subject.univariate if len(subject.variables) == 1 else None
-        result = subject._question.probability(alone, *events)
+        """P(event), or P(event | given). An event is a SymPy relation, or several joined by &, |
+        and ~; a mapping from variables to a value or a list of values; or one variable's label."""
+        subject, events = self._events(event, given)
+        result = subject._question.probability(subject._alone, *events)
         return subject._narrowed(result, "probability", events)
+
+    def odds(self, event: Any, given: Any = None) -> Result:
+        """P(event) / P(not event), both given the second event if there is one."""
+        subject, events = self._events(event, given)
+        result = subject._question.odds(subject._alone, *events)
+        return subject._narrowed(result, "odds", events)
+
+    @property
+    def _alone(self) -> Univariate | None:
+        return self.univariate if len(self.variables) == 1 else None
 
     def _narrowed(self, result: Result, query: str, asked: Sequence[Expr]) -> Result:
         """The answer to a query, which may have a shorter derivation."""
         return result
 
-    def _event(self, event: Any) -> Boolean:
-        exact = self._in_own_letters(read_event(snapped(event, self.grids)))
-        if self.anonymous and isinstance(event, BooleanAtom):
-            require_undecided(self.variables, self.terms, event)
-        return exact
+    def _events(self, event: Any, given: Any = None) -> tuple[Self, list[Boolean]]:
+        """A user's events as relations, and the distribution in their symbols."""
+        events, keys = [], []
+        for each in (event,) if given is None else (event, given):
+            said = in_words(each, self.variables, self.grids)
+            events.append(self._in_own_letters(read_any_event(each, said, self.grids)))
+            keys += map(self._in_own_letters, said)
+            if self.anonymous and isinstance(each, BooleanAtom):
+                require_undecided(self.variables, self.terms, each)
+        subject = self._about(*events)
+        require_discrete_keys(keys, subject.terms)
+        labels = subject.labelled
+        for each in events if keys or labels else ():
+            require_in_expression(each, labels)
+        return subject, events
 
     def _in_own_letters(self, expr: Expr) -> Expr:
         return expr
@@ -284,6 +323,8 @@ class Queryable(Passage):
         """E[expression], for a SymPy expression in the variables."""
         expr = self._in_own_letters(read_formula(snapped(expression, self.grids), "the expression"))
         subject = self._about(expr)
+        if subject.labels:
+            require_in_expression(expr, subject.labelled)
         result = subject._question.expectation(expr, quantity_terms(subject.terms, expr))
         return subject._narrowed(result, "expectation", [expr])
 
@@ -309,35 +350,46 @@ class Queryable(Passage):
 
     def cdf(self, x: Any) -> Result:
         """P(X ≤ x)."""
+        self._require_numbers("cdf")
         if isinstance(x, float | sympy.Basic) and x in (math.inf, -math.inf, sympy.oo, -sympy.oo):
             return self.probability(sympy.Le(self.univariate.x, x, evaluate=False))
         point = self._point(x)
         return self.avoiding(symbols_of(point))._question.below(self.univariate, point)
 
-    def _point(self, x: Any) -> Scalar:
-        return read_scalar(snapped(x, self.grids), "the point")
+    def _point(self, x: Any, i: int = 0) -> Scalar:
+        """A value of the variable in this place."""
+        if i not in self.labels:
+            return read_scalar(snapped(x, self.grids), "the point")
+        point = read_value(x, "the point")
+        if label_of(point) not in self.labels[i]:
+            raise unknown_label("The point is", x, self.labels[i])
+        return point
 
     def _row(self, x: Any) -> tuple[Scalar, ...]:
-        if self.grids:
-            x = [snapped(item, self.grids) for item in items_of(read_column(x, "the point"))]
+        if isinstance(x, Mapping) and x.keys() == set(self.variables):
+            x = [x[each] for each in self.variables]
+        if self.grids or self.labels:
+            items = items_of(read_column(x, "the point"))
+            x = [self._point(item, i) for i, item in enumerate(items)]
         return read_sequence(x, "the point")
 
     def mean(self) -> Result:
         """E[X]."""
-        return self._question.mean(self.univariate)
+        return self._question.mean(self._numeric("mean"))
 
     def variance(self) -> Result:
         """E[X²] − E[X]²."""
-        return self._question.variance(self.univariate)
+        return self._question.variance(self._numeric("variance"))
 
     def std(self) -> Result:
         """The standard deviation: the square root of the variance."""
-        return self._question.std(self.univariate)
+        return self._question.std(self._numeric("standard deviation"))
 
     def quantile(self, q: Any) -> Result:
         """The least x at which the cdf reaches q."""
         from symbayes.distributions.queries.quantiles import quantile
 
+        self._require_numbers("quantiles")
         question, share = self._question, _share(q, "q")
         in_letters = partial(quantiles.quantile, dist=self.univariate, q=share)
         return question.after_origin(quantile(self.univariate, share), in_letters)
@@ -366,7 +418,7 @@ class Queryable(Passage):
         from symbayes.distributions.queries import highest_density
 
         question, share = self._question, _share(mass, "the mass")
-        region = highest_density.region(self.univariate, share)
+        region = highest_density.region(self._numeric("highest-density region"), share)
         ends = [end.kernel for pair in region for end in pair]
         in_letters = partial(peaks.region_end, dist=self.univariate, mass=share, ends=ends)
         return tuple(
@@ -387,13 +439,17 @@ class Queryable(Passage):
 
         ends: list[tuple[fmpq, fmpq]] = []
         region = (event,) if isinstance(event, Bounds) else event
-        if isinstance(region, tuple) and all(isinstance(pair, Bounds) for pair in region):
+        if (
+            isinstance(region, tuple)
+            and region
+            and all(isinstance(pair, Bounds) for pair in region)
+        ):
             self.require_proper()
             ends = [(_close_to(a.kernel), _close_to(b.kernel)) for a, b in region]
             event = _between(self.univariate.x, ends)
         subject, part = self, None
         if event is not None:
-            subject = self._about(event := self._event(event))
+            subject, (event,) = self._events(event)
             apart = ends and all(b < c for (_, b), (c, _) in pairwise(ends))
             mass = self.univariate.within(ends) if apart else subject.probability(event).kernel
             chance = text.inline(decimal(mass, 3))

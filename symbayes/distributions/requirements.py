@@ -337,6 +337,21 @@ def require_undecided(variables: Iterable[Symbol], terms: Sequence[Term], event:
         )
 
 
+def require_discrete_keys(keys: Iterable[Expr], terms: Sequence[Term]) -> None:
+    """Refuse an event that gives one value to something continuous."""
+    for key in keys:
+        if not (key.is_Symbol or key.is_rational_function()):
+            continue  # it may have steps, as floor(x) has
+        for x in sorted(key.free_symbols, key=str):
+            axes = [term.region.axes.get(x) for term in terms]
+            if axes and all(axis and not axis.discrete for axis in axes):
+                raise InputError(
+                    f"{shown(key)} is continuous, so no one value of it has probability. Give it a "
+                    f"range, as in ({shown(key)} > a) & ({shown(key)} < b). If its value was "
+                    "observed, give that to its distribution's .likelihood, in a Model."
+                )
+
+
 def _axes(x: Symbol, terms: Sequence[Term]) -> Iterator[Axis]:
     return (cell.axes[x] for term in possible(terms) for cell in fold(term.region))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -15,20 +15,28 @@ from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import Region
 from symbayes.algebra.statistics import statistics_of, with_extreme_bounds
 from symbayes.algebra.terms import Term, possible, times
-from symbayes.data.grids import snapped
-from symbayes.data.reading import read_event, require_distinct_names, shown
+from symbayes.data.events import in_words, read_any_event
+from symbayes.data.reading import require_distinct_names, shown
 from symbayes.derivation.tree import Label, Prose, Step
 from symbayes.distributions.distribution import Derived, Distribution
+from symbayes.distributions.families.mixtures import read_distribution
 from symbayes.distributions.likelihood import Likelihood
-from symbayes.distributions.requirements import Requirement, premises, require_assumptions
+from symbayes.distributions.requirements import (
+    Requirement,
+    premises,
+    require_assumptions,
+    require_discrete_keys,
+)
 from symbayes.distributions.rows import observed, rows_and_rest, sampled
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation.in_numbers import model_steps
 from symbayes.explanation.structure import Structure
+from symbayes.inference.joint import Joint, distribution_of
 from symbayes.inference.latent import marked_joint
 from symbayes.inference.pending import PendingPosterior
 from symbayes.inference.priors import Prior
+from symbayes.inference.tables import HYPOTHESIS, is_table, likelihood_of_table
 from symbayes.integration.engine import Worked, integrate, listing
 from symbayes.results.printable import Passage
 from symbayes.results.provisos import Premise
@@ -60,8 +68,15 @@ class Model(Passage):
         if name is not None and not isinstance(name, str):
             raise InputTypeError(f"A model's name is text, and this one is {shown(name)}.")
         self.name = name
+        prior = prior.stated or prior if isinstance(prior, Joint) else prior
+        if is_table(likelihood):
+            prior = _with_variables(prior)
+            likelihood = likelihood_of_table(likelihood, prior.variables, prior.labelled)
         self.likelihood = Likelihood.read(likelihood)
         self.joint_prior = prior if isinstance(prior, Prior) else Prior.read(prior, self.likelihood)
+        for factor in self.likelihood.factors or (self.likelihood,):
+            support = Term(ONE, Region(conditions=factor.support))
+            self.joint_prior.require_fit((*factor.terms, support), "the likelihood")
         self.likelihood.require_valid_on(self.joint_prior.terms)
         require_assumptions(self.parameters, self.joint_prior.terms)
 
@@ -161,7 +176,8 @@ class Model(Passage):
 
     def prior(self, symbol: Symbol | None = None) -> Distribution:
         """The joint prior, or the marginal prior of one parameter."""
-        return self.joint_prior.distribution(symbol)
+        whole = distribution_of(self.joint_prior)
+        return whole if symbol is None else whole.marginal(symbol)
 
     def posterior(self, symbol: Symbol | None = None) -> Distribution:
         """Likelihood × prior / m: the joint posterior, or the marginal of one parameter."""
@@ -199,6 +215,7 @@ class Model(Passage):
         return replaced(
             posterior,
             grids=prior.grids,
+            labels=prior.labels,
             averaged=prior.averaged,
             generation=generation,
             lesson=partial(getattr, self, "lesson"),
@@ -206,14 +223,19 @@ class Model(Passage):
 
     def update(self, likelihood: Any) -> Model:
         """The model of the old data and these new data together."""
+        if is_table(likelihood):
+            likelihood = likelihood_of_table(likelihood, self.parameters, self.joint_prior.labelled)
         both = self.likelihood * likelihood
         require_distinct_names(both.parameters.union(self.parameters))
         return Model(both, self.joint_prior, name=self.name)
 
     def restrict(self, event: Any, *, name: str | None = None) -> Model:
         """The model whose prior is cut to an event, such as theta > 0.5, and rescaled."""
-        exact = read_event(snapped(event, self.joint_prior.grids))
-        return Model(self.likelihood, self.joint_prior.restricted(exact), name=name)
+        prior = self.joint_prior
+        said = in_words(event, self.parameters, prior.grids)
+        require_discrete_keys(said, prior.terms)
+        exact = read_any_event(event, said, prior.grids)
+        return Model(self.likelihood, prior.restricted(exact), name=name)
 
     def plot(self, ax: Axes | None = None, *, symbol: Symbol | None = None) -> Axes:
         """The prior, the likelihood and the posterior together; of one `symbol` among several,
@@ -264,6 +286,17 @@ class Model(Passage):
 
     def _blocks(self) -> tuple[Prose]:
         return (self.description(),)
+
+
+def _with_variables(prior: Any) -> Prior:
+    """The prior of a likelihood that names no symbol."""
+    if isinstance(prior, Prior):
+        return prior
+    if not isinstance(prior, Mapping):
+        lone = read_distribution(prior)
+        named = (HYPOTHESIS,) if lone.anonymous and lone.dimension == 1 else lone.variables
+        prior = {named: lone}
+    return Prior.read(prior, Likelihood.read(1))
 
 
 def _posterior_of(likelihood: Likelihood, prior: Prior) -> Distribution:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import graphlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
 from typing import Any
@@ -17,15 +17,18 @@ from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.masses import as_mass
 from symbayes.algebra.regions import Region
 from symbayes.algebra.terms import Term, product_of_sums, times
+from symbayes.data.categorical import Labels
 from symbayes.data.grids import Grid
 from symbayes.data.reading import require_distinct_names, shown
 from symbayes.derivation.display import quoted
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Label, Leaf, Node, Prose, Step, step
-from symbayes.distributions.distribution import Derived, Distribution, Truncated
+from symbayes.distributions.distribution import Distribution, Truncated
+from symbayes.distributions.families.conditional import Conditional
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.finite import Discrete
 from symbayes.distributions.families.mixtures import Mixture, read_distribution
+from symbayes.distributions.label_uses import LabelsOf, require_in_expression, require_in_terms
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import Requirement, over, require_not_negative, require_on
 from symbayes.errors import DivergenceError, InputError, InputTypeError
@@ -33,11 +36,12 @@ from symbayes.exact.scalars import NO_SYMBOLS, Symbol, unused_symbols
 from symbayes.explanation import naming
 from symbayes.explanation.in_numbers.integral_steps import working
 from symbayes.explanation.structure import StatedPart
+from symbayes.inference.tables import require_rows
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.events import within
 from symbayes.runtime.graphs import postorder
 from symbayes.runtime.lazy import cached_property
-from symbayes.runtime.records import record, replaced
+from symbayes.runtime.records import record
 
 
 @record
@@ -48,9 +52,9 @@ class Prior:
     event: Boolean | None = None
 
     @classmethod
-    def read(cls, prior: Any, likelihood: Likelihood) -> Prior:
-        """A user's prior: one distribution, or a dict of them."""
-        if not isinstance(prior, Mapping):
+    def read(cls, prior: Any, likelihood: Likelihood | None) -> Prior:
+        """A user's prior: one distribution, or a dict of them. Only a dict needs no likelihood."""
+        if likelihood and not isinstance(prior, Mapping):
             distribution = read_distribution(prior)
             prior = {_parameters_for(distribution, likelihood): distribution}
         parts = tuple(_bound(key, read_distribution(value)) for key, value in prior.items())
@@ -58,36 +62,68 @@ class Prior:
         found._require_consistent(likelihood)
         return found
 
-    def _require_consistent(self, likelihood: Likelihood) -> None:
+    def _require_consistent(self, likelihood: Likelihood | None) -> None:
         variables = frozenset(self.variables)
+        observed = likelihood.symbols if likelihood else NO_SYMBOLS
         mentioned = NO_SYMBOLS.union(*(part.parameters for part in self.parts))
-        require_distinct_names(likelihood.symbols | variables | mentioned)
+        require_distinct_names(observed | variables | mentioned)
         if len(variables) < len(self.variables):
             twice = next(x for x in variables if self.variables.count(x) > 1)
             raise InputError(f"{twice} has two priors. Give it one.")
-        known = likelihood.symbols | mentioned
+        known = observed | mentioned
         for part in self.parts:
             used = not known.isdisjoint(part.variables)
-            if likelihood.symbols and not used and not part.parameters & variables:
-                bare = likelihood.symbols - variables
+            if observed and not used and not part.parameters & variables:
+                bare = observed - variables
                 raise InputError(
                     f"There is a prior for {_written(part.variables)}, which is not in the model: "
-                    f"the likelihood has {_written(likelihood.symbols)}. Leave that prior out"
+                    f"the likelihood has {_written(observed)}. Leave that prior out"
                     + (f", or key it by {' or '.join(sorted(map(str, bare)))}." if bare else ".")
                 )
         if mentioned & variables:
-            try:
-                graph = {x: part.parameters for part in self.parts for x in part.variables}
-                graphlib.TopologicalSorter(graph).prepare()
-            except graphlib.CycleError as error:
-                raise InputError(
-                    f"The prior of {_written(set(error.args[1]))} depends on itself. "
-                    "Give one of the parameters a prior that is free of the others."
-                ) from None
-            for part in (part for part in self.parts if part.parameters & variables):
-                require_on(part.requirements, self._above(part))
-            if not all(isinstance(p, Family) for p in self.parts if p.parameters & variables):
-                require_not_negative(self.terms, "prior", "Check its formula and its range.")
+            self._require_no_circle()
+        for part in (part for part in self.parts if part.parameters):
+            name = f"the distribution of {_written(part.variables)}"
+            self.require_fit(part.terms, name, closed=likelihood is None)
+        children = [part for part in self.parts if part.parameters & variables]
+        for part in (part for part in children if part.requirements):
+            require_on(part.requirements, self._above(part.parameters))
+        if not all(map(_is_never_negative, children)):
+            require_not_negative(self.terms, "prior", "Check its formula and its range.")
+
+    def _require_no_circle(self) -> None:
+        graph = {x: part.parameters for part in self.parts for x in part.variables}
+        try:
+            graphlib.TopologicalSorter(graph).prepare()
+        except graphlib.CycleError as error:
+            circle = " → ".join(map(str, error.args[1]))
+            raise InputError(
+                f"The prior of {_written(set(error.args[1]))} depends on itself, through the "
+                f"circle of parents {circle}. Give one of them a distribution that is free of the "
+                "others."
+            ) from None
+
+    def require_fit(self, terms: Sequence[Term], what: str, *, closed: bool = False) -> None:
+        """Refuse terms, those of `what`, that lack a row or take a label for a number."""
+        if self.labelled:
+            require_in_terms(terms, self.labelled, what)
+        require_rows(terms, what, self._parts, self._ranges, closed=closed)
+
+    @cached_property
+    def _parts(self) -> dict[Symbol, Distribution]:
+        return {x: self.parts[i] for x, i in self._owners.items()}
+
+    def _ranges(self, x: Symbol) -> tuple[Term, ...]:
+        return times(self._parts[x].terms, self._above(self._parts[x].parameters))
+
+    @cached_property
+    def labelled(self) -> LabelsOf:
+        return {x: labels for part in self.parts for x, labels in part.labelled.items()}
+
+    @property
+    def labels(self) -> dict[int, Labels]:
+        """The same, by the variable's place."""
+        return {i: self.labelled[x] for i, x in enumerate(self.variables) if x in self.labelled}
 
     @cached_property
     def variables(self) -> tuple[Symbol, ...]:
@@ -99,7 +135,9 @@ class Prior:
         parts = [part for part in self.parts if part.requirements]
         if all(x in self._owners for part in self.parts for x in part.parameters):
             parts = [part for part in parts if not part.parameters]
-        return tuple(r for part in parts for r in over(part.requirements, self._above(part)))
+        return tuple(
+            r for part in parts for r in over(part.requirements, self._above(part.parameters))
+        )
 
     @cached_property
     def _owners(self) -> dict[Symbol, int]:
@@ -117,14 +155,12 @@ class Prior:
 
         return tuple(self.parts[i] for i in sorted(postorder(-1, before))[1:])
 
-    def _above(self, part: Distribution) -> list[Term]:
+    def _above(self, parents: Iterable[Symbol]) -> list[Term]:
         """Where a part's parents have weight, without the part: Uniform(0, u) rules out u < 0.
 
         An ancestor matters only if it moves their ranges.
         """
-        above = self._reached(
-            part.parameters, lambda p: (x for t in p.terms for x in t.region.symbols)
-        )
+        above = self._reached(parents, lambda p: (x for t in p.terms for x in t.region.symbols))
         bare = (tuple(Term(ONE, replace(t.region, given=())) for t in p.terms) for p in above)
         return list(product_of_sums(bare))
 
@@ -214,6 +250,7 @@ class Prior:
 
     def restricted(self, event: Boolean) -> Prior:
         require_distinct_names(event.free_symbols | set(self.variables))
+        require_in_expression(event, self.labelled)
         if event.free_symbols and event.free_symbols.isdisjoint(self.variables):
             raise InputError(
                 f"The event {event} is not about this model's parameters, which are "
@@ -238,17 +275,9 @@ class Prior:
         event = () if self.event is None else self.event.free_symbols
         return self._reached((x, *event), attrgetter("parameters"))
 
-    def distribution(self, symbol: Symbol | None) -> Distribution:
-        """The joint prior, or the marginal of one parameter."""
-        if len(self.parts) == 1 and self.event is None:
-            return self.parts[0] if symbol is None else self.parts[0].marginal(symbol)
-        if symbol in self.variables:
-            parts = self._ancestry(symbol)
-            if len(parts) < len(self.parts):
-                return Prior(parts, self.event).distribution(symbol)
-        joint = Derived(self.variables, self.terms, self.steps, "prior", self.requirements)
-        joint = replaced(joint, proper=not self.improper, grids=self.grids, averaged=self.averaged)
-        return joint if symbol is None else joint.marginal(symbol)
+    def ancestral(self, x: Symbol) -> Prior:
+        """As much of the prior as the marginal of x depends on."""
+        return Prior(self._ancestry(x), self.event)
 
     def description(self) -> Prose:
         """θ ~ Uniform(1/2, 1), and the like."""
@@ -285,6 +314,13 @@ class Prior:
     def steps(self) -> Iterator[Step]:
         yield step(("Before the data, ", *self.description(), "."), detail="brief")
         yield from self.restriction_steps()
+
+
+def _is_never_negative(part: Distribution) -> bool:
+    """Whether its requirements alone see to that."""
+    if isinstance(part, Conditional):
+        return all(not row.parameters or _is_never_negative(row) for row in part.rows.values())
+    return isinstance(part, Family | Discrete)
 
 
 def _stated(part: Distribution) -> StatedPart:

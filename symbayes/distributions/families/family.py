@@ -33,6 +33,7 @@ from symbayes.errors import (
     DivisionError,
     InputError,
     InputTypeError,
+    OutsideSupportError,
     UnsolvedError,
 )
 from symbayes.exact.scalars import (
@@ -232,7 +233,7 @@ class Family(Distribution, Catalogued):
         values += "" if lower is None else f" from {shown(lower)}"
         values += " up" if upper is None else f" to {shown(upper)}"
         advice = self.advice or "Recode the data, or choose a family that allows this value."
-        raise InputError(
+        raise OutsideSupportError(
             f"Observation {place(index)} is {shown(value)}, and {type(self).__name__} gives only "
             f"{values}. {advice}"
         )

@@ -12,6 +12,8 @@ from symbayes.algebra.kernel import ONE
 from symbayes.algebra.regions import EVERYWHERE, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
+from symbayes.data.categorical import amounts_by_label, read_labels
+from symbayes.data.columns import read_column
 from symbayes.data.grids import Grid
 from symbayes.data.labels import by_value, read_sequence, require_values
 from symbayes.data.reading import place, read_scalar, shown
@@ -19,6 +21,7 @@ from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.requirements import Requirement
 from symbayes.errors import InputError
 from symbayes.exact.binary_splitting import balanced
+from symbayes.exact.categories import category
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Expr, Scalar, Symbol, symbols_of, to_sympy
 from symbayes.explanation.catalogue import Catalogued
@@ -56,31 +59,39 @@ def read_weights(
 
 
 class Discrete(Distribution):
-    """P(xᵢ) = wᵢ / Σ w, for values and weights (equal by default), or a mapping of the two.
+    """P(xᵢ) = wᵢ / Σ w, for values and weights (equal by default), or a mapping of the two. The
+    values are all numbers or all labels.
 
     >>> Discrete({0.25: 1, 0.5: 3}).mean().value
     7/16
+    >>> Discrete({"ill": 1, "well": 199}).pmf("ill").value
+    1/200
     """
 
     def __init__(self, values: Any, weights: Any = None) -> None:
-        if isinstance(values, Mapping):
-            if weights is not None:
-                raise InputError(
-                    "A mapping already holds the weights. Leave out the second argument."
-                )
-            values, weights = list(values), list(values.values())
+        if isinstance(values, Mapping) and weights is not None:
+            raise InputError("A mapping already holds the weights. Leave out the second argument.")
+        if weights is None:
+            values, weights = amounts_by_label(values, "the values") or (values, None)
         if isinstance(values, Sized) and not isinstance(values, range):  # whose len may overflow
             limits.require(len(values) - 1, limits.POINTS, "points", _FEWER)
         if weights is None:
             require_values(values)
-        given = Grid.read(
-            list(values) if isinstance(values, Set) and weights is None else values, "the values"
-        )
-        numbers, self.grids = given.values, (given,)
+        unordered = isinstance(values, Set) and weights is None
+        column = read_column(sorted(values, key=str) if unordered else values, "the values")
+        if labels := read_labels(column, "the values") if isinstance(column, tuple) else None:
+            numbers: Sequence[Scalar] = [*map(category, labels)]
+            self.labels = {0: tuple(dict.fromkeys(labels))}
+        else:
+            self.grids = (Grid.read(column, "the values"),)
+            numbers = self.grids[0].values
         weights = by_value(values if isinstance(values, Sized) else numbers, weights, "the weights")
         shares, self.requirements = read_weights(weights, len(numbers), "values")
         pairs = [pair for pair in zip(numbers, shares, strict=True) if pair[1] != 0]
-        if all(isinstance(value, fmpq) for value in numbers):
+        if labels:
+            places = {category(label): i for i, label in enumerate(self.labels[0])}
+            pairs.sort(key=lambda pair: places[pair[0]])
+        elif all(isinstance(value, fmpq) for value in numbers):
             pairs.sort(key=operator.itemgetter(0))
         elif not any(map(symbols_of, numbers)):
             pairs.sort(key=lambda pair: in_order(pair[0]))
@@ -100,7 +111,11 @@ class PointMass(Discrete, Catalogued):
     """P(value) = 1: a point hypothesis."""
 
     def __init__(self, value: Any) -> None:
-        self.points = Points((read_scalar(value, "PointMass's value"),), (fmpq(1),))
+        what = "PointMass's value"
+        if labels := read_labels([value], what):
+            self.labels = {0: labels}
+        point = category(labels[0]) if labels else read_scalar(value, what)
+        self.points = Points((point,), (fmpq(1),))
         self.parameters = self.points.symbols
 
     @property

@@ -1,12 +1,14 @@
 """Mixtures, and the reading of what a user gives as a distribution."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import sympy
 
 from symbayes.algebra.terms import Term
+from symbayes.data.categorical import Labels
 from symbayes.data.grids import Grid, snapped_datum
+from symbayes.data.labels import listed
 from symbayes.data.reading import shown
 from symbayes.derivation.display import quoted
 from symbayes.derivation.tree import Prose
@@ -35,8 +37,7 @@ class Mixture(Distribution):
                 "A Mixture takes no improper part, whose weight would mean nothing. "
                 "Use a wide proper prior in its place."
             )
-        if len({len(component.variables) for component in self.components}) > 1:
-            raise InputError("The components of a Mixture must have equally many variables.")
+        self.labels = labels_of_all(self.components, "components of a Mixture")
         self.letters = self.components[0].letters
         self.grids = tuple(grid for c in self.components for grid in c.grids)
         self.averaged = NO_SYMBOLS.union(*(c.averaged for c in self.components))
@@ -60,6 +61,21 @@ class Mixture(Distribution):
         return naming.mixture(parts, [quoted(weight) for weight in self.weights])
 
 
+def labels_of_all(parts: Collection[Distribution], what: str) -> dict[int, Labels]:
+    """The labels of some alternatives together. They must be distributions of one kind."""
+    if len({part.dimension for part in parts}) > 1:
+        raise InputError(f"The {what} must have equally many variables.")
+    found: dict[int, Labels] = {}
+    for i in {i for part in parts for i in part.labels}:
+        found[i] = tuple({label: None for part in parts for label in part.labels.get(i, ())})
+        if not all(i in part.labels for part in parts):
+            raise InputError(
+                f"Some {what} give the labels {listed(found[i])}, and others give numbers. Make "
+                "them all give numbers, or all labels."
+            )
+    return found
+
+
 def _on_grids(part: Distribution, grids: Sequence[Grid]) -> Distribution:
     """A component, with any value that it took from another's grid read as that grid reads it."""
     if not isinstance(part, Discrete):
@@ -78,6 +94,11 @@ def read_distribution(prior: Any) -> Distribution:
         from symbayes.distributions.families.sympy_stats import from_sympy_stats
 
         return from_sympy_stats(prior)
+    if isinstance(prior, Mapping):
+        raise InputTypeError(
+            f"{shown(prior)} is not a distribution. For values with weights, put the mapping in "
+            "Discrete(...)."
+        )
     raise InputTypeError(
         f"{shown(prior)} is not a distribution. Use a family such as Beta(2, 2), PointMass(0.5) "
         "for one value, or Density(expression, (x, lower, upper)) for a formula."

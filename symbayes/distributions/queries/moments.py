@@ -170,6 +170,22 @@ class Question:
         found = self._by_table(found, finite_steps.conditional, event, given)
         return self._after_grounds(found, in_letters)
 
+    def odds(self, dist: Univariate | None, event: Boolean, given: Boolean | None = None) -> Result:
+        chance = self.probability(dist, event, given)
+        against = ONE - chance.kernel
+        if not against.flat.symbols and sign(against) == 0:
+            condition = "" if given is None else f", given {shown(given)}"
+            raise InputError(
+                f"The event {shown(event)} is certain{condition}, so its odds are infinite. Ask "
+                "for its probability, or for the odds of its opposite, which are 0."
+            )
+        value = chance.kernel / against
+        label = self._label("odds", Leaf(event), given=() if given is None else (Leaf(given),))
+        reason = "The odds are the probability of the event over that of its opposite."
+        last = partial(value_steps, reason, label, value, quoted(value))
+        steps = partial(_one_after_another, chance.explanation, last)
+        return Result(value, label, steps, chance.assumed)
+
     def point(self, dist: Univariate, value: Scalar) -> Result:
         dist = dist.apart_from(value)
         subject = (*names([dist.x]), " = ", quoted(value))

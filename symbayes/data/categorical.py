@@ -1,0 +1,141 @@
+"""Users' values that may be labels. A string that is a number stays a number."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from symbayes.data.columns import is_collection, is_frame, items_of, read_column
+from symbayes.data.labels import TALLIES, by_value, entries, is_series, labels_of, listed
+from symbayes.data.reading import (
+    capital,
+    is_missing,
+    is_number,
+    place,
+    read_scalar,
+    resembles_number,
+    shown,
+)
+from symbayes.data.samples import Tally, read_counts
+from symbayes.errors import InputError, InputTypeError
+from symbayes.exact.categories import category, label_of
+from symbayes.exact.scalars import Poly, Scalar
+
+Labels = tuple[str, ...]
+
+_MOST_LISTED = 12
+
+
+def as_label(value: Any) -> str | None:
+    """The text of a value that is a label: any string but a number or a blank."""
+    if not isinstance(value, str):
+        held = getattr(value, "_sympy_", None) if not isinstance(value, Poly) else None
+        return label_of(value if isinstance(value, Poly) else held and read_scalar(value, "it"))
+    text = str.__str__(value)  # of a NumPy string or an enumeration's member too
+    return text if text.strip() and not is_number(text) else None
+
+
+def read_value(value: Any, what: str) -> Scalar:
+    """A label, a number or an expression."""
+    text = as_label(value) if isinstance(value, str) else None
+    return read_scalar(value, what) if text is None else category(text)
+
+
+def read_labels(values: Sequence[Any], what: str) -> Labels | None:
+    """The values if they are labels, and None if they are meant for numbers.
+
+    "NA" and "5%" are labels only in the company of one that could be nothing else.
+    """
+    if not any(issubclass(kind, str | Poly) for kind in set(map(type, values))):
+        return None
+    texts = [as_label(value) for value in values]
+    word = next((text for text in texts if text and not resembles_number(text)), None)
+    if word is None:
+        return None
+    if None in texts:
+        i = texts.index(None)
+        read_scalar(values[i], f"item {place(i)} of {what}")  # refuses one that is missing
+        raise InputError(
+            f"{capital(what)} mix the label {shown(word)} with the number {shown(values[i])}. Make "
+            'them all numbers or all labels. A string that is a number, such as "2", counts as '
+            'that number: as a label, write "two" or "2 children".'
+        )
+    return tuple(filter(None, texts))
+
+
+def amounts_by_label(values: Any, what: str) -> tuple[Sequence[Any], Sequence[Any]] | None:
+    """The keys and the amounts of a mapping, of a Series of numbers with labels for its index, or
+    of the frame that `value_counts()` gives."""
+    if isinstance(values, Mapping):
+        return list(values), list(values.values())
+    if is_frame(values) and len(names := list(values.columns)) == 2 and names[1] in TALLIES:
+        return entries(values[names[0]], what), entries(values[names[1]], what)
+    keyed = is_series(values) and values.index.dtype.kind == "O" and values.dtype.kind in "iuf"
+    if keyed and read_labels(keys := labels_of(values) or [], f"the labels of {what}"):
+        return keys, entries(values, what)
+    return None
+
+
+def unknown_label(subject: str, value: Any, labels: Labels) -> InputError:
+    """`subject` leads up to the value, as "Observation 2 is" does."""
+    from difflib import get_close_matches
+
+    text, remedy = as_label(value), "Use one of those."
+    folded = {label.casefold().strip(): label for label in labels}
+    if text and (pieces := _split(text, labels)):
+        remedy = f"A string is one label. For several, write {pieces}."
+    elif near := get_close_matches(str(text or shown(value)).casefold().strip(), folded, 1):
+        remedy = f"Did you mean {folded[near[0]]!r}?"
+    return InputError(
+        f"{subject} {shown(text or value)}, which is not one of the labels "
+        f"{listed(labels, _MOST_LISTED)}. {remedy}"
+    )
+
+
+def _split(text: str, labels: Labels) -> str | None:
+    """The code that parts a string into labels, if it consists of them."""
+    if len(text) > 1 and set(text) <= set(labels):
+        return f"list({shown(text)})"
+    for gap in (None, ", ", ","):
+        if len(parts := text.split(gap)) > 1 and set(parts) <= set(labels):
+            return f"{shown(text)}.split({'' if gap is None else repr(gap)})"
+    return None
+
+
+def read_labelled(column: Sequence[Any], labels: Labels, what: str) -> tuple[Poly, ...]:
+    """A column whose items must be among some labels. `what` names an item, before its place."""
+    known: dict[Any, Poly] = {label: category(label) for label in labels}
+    known |= {s: s for s in known.values()}
+    try:
+        return tuple(map(known.__getitem__, column))
+    except (KeyError, TypeError):
+        i, bad = next(
+            (i, x) for i, x in enumerate(column) if not (isinstance(x, str | Poly) and x in known)
+        )
+    subject = f"{capital(what)} {place(i)} is"
+    if is_collection(bad):
+        raise InputTypeError(f"{subject} itself a collection, {shown(bad)}. Give one flat list.")
+    if is_missing(bad):
+        raise InputError(
+            f"{subject} missing ({shown(bad)}). Give a label in its place, or remove it yourself, "
+            "as with dropna() or drop_nulls(): nothing is left out silently."
+        )
+    raise unknown_label(subject, bad, labels)
+
+
+def read_labelled_sample(data: Any, counts: Any, labels: Labels) -> Tally:
+    """One label or a flat collection of them, with `counts` or not; or labels with their counts."""
+    if isinstance(data, Tally) and counts is None:
+        return data
+    if counts is None and (tallied := amounts_by_label(data, "the data")):
+        data, counts = tallied
+    elif is_frame(counts) and (tallied := amounts_by_label(counts, "the counts")):
+        counts = dict(zip(*tallied, strict=True))
+    column = items_of(read_column(data, "the data")) if is_collection(data) else (data,)
+    values = read_labelled(column, labels, "observation")
+    if counts is None:
+        seen = Counter(column)
+        return Tally.of_pairs(
+            zip(read_labelled([*seen], labels, ""), seen.values(), strict=True), values, True
+        )
+    counts = by_value(data if is_series(data) else column, counts, "the counts")
+    return Tally.of_pairs(zip(values, read_counts(counts, len(values)), strict=True), values, False)

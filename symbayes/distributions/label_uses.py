@@ -1,0 +1,110 @@
+"""Labels are only equal or unequal. This refuses any other use of a variable that takes them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TypeAlias
+
+import sympy
+
+from symbayes.algebra.factors import Indicator
+from symbayes.algebra.kernel import Base, Factor, Kernel, Total
+from symbayes.algebra.lookups import Lookup
+from symbayes.algebra.regions import Condition
+from symbayes.algebra.terms import Term
+from symbayes.data.categorical import Labels, unknown_label
+from symbayes.data.labels import listed
+from symbayes.data.reading import read_scalar, shown
+from symbayes.errors import InputError
+from symbayes.exact.categories import Category
+from symbayes.exact.scalars import Expr, Poly, Symbol, symbols_of, to_sympy
+
+LabelsOf: TypeAlias = Mapping[Symbol, Labels]
+"""The labels of each variable that takes labels."""
+
+
+def no_numbers(x: Symbol | None, labels: Labels, fault: str) -> InputError:
+    """`fault` says what needs numbers."""
+    name, first = x or "x", shown(labels[0])
+    return InputError(
+        f"{'This distribution' if x is None else x} takes the labels {listed(labels)}, which are "
+        f"no numbers, {fault}. Ask for a label's probability, as in .probability({{{name}: "
+        f"{first}}}), or give each label a number or a distribution, with "
+        f"Conditional({name}, {{{first}: ..., ...}})."
+    )
+
+
+def require_in_expression(expr: Expr, labels: LabelsOf, whole: Expr | None = None) -> None:
+    """Refuse an unknown label, and a labelled variable anywhere but in Eq or Ne with its like."""
+    if isinstance(expr, sympy.Eq | sympy.Ne):
+        x, other = expr.args if expr.lhs in labels else expr.args[::-1]
+        if x in labels and other in labels:
+            return
+        if x in labels and (other.is_number or other.is_Symbol):
+            text = other.text if isinstance(other, Category) else None
+            if other.is_Symbol and other.name in labels[x]:
+                raise InputError(
+                    f"{other} is a symbol here, and a label is a string. Write the event as "
+                    f"{{{x}: {other.name!r}}}, and a choice between formulas as a Conditional."
+                )
+            if text not in labels[x] and other.is_number:
+                raise unknown_label(f"{x} is said to be", text or other, labels[x])
+            if text:
+                return
+        elif isinstance(expr.rhs, Category):
+            require_in_expression(expr.lhs, labels)
+            read_scalar(expr.rhs.text, f"{shown(expr.lhs)} takes numbers, and its value")
+    elif expr in labels:
+        place = "a formula" if whole is None else shown(whole)
+        raise no_numbers(expr, labels[expr], f"so it cannot stand in {place}")
+    for argument in expr.args:
+        plain = whole is None and not isinstance(expr, sympy.And | sympy.Or)
+        require_in_expression(argument, labels, expr if plain else whole)
+
+
+def _pieces(kernel: Kernel) -> Iterator[Base | Condition]:
+    """A kernel's tables, conditions and formulas, however deep they lie."""
+    yield kernel.exponent
+    for base, e in kernel.flat.powers.items():
+        yield e
+        if isinstance(base, Indicator):
+            yield from base.conditions
+        elif isinstance(base, Total):
+            yield from (piece for part in base.parts for piece in _pieces(part))
+        else:
+            yield base
+        if isinstance(base, Lookup) and base.inner_symbols:
+            yield from (p for cell in base.cells if isinstance(cell, Kernel) for p in _pieces(cell))
+
+
+def lookups_in(terms: Iterable[Term]) -> Iterator[Lookup]:
+    return (p for term in terms for p in _pieces(term.kernel) if isinstance(p, Lookup))
+
+
+def require_in_terms(terms: Iterable[Term], labels: LabelsOf, what: str) -> None:
+    """The same for a likelihood or a prior, which is `what`."""
+    for term in terms:
+        used = set(term.region.point_symbols)
+        for piece in (*_pieces(term.kernel), *term.region.conditions):
+            if isinstance(piece, Condition):
+                used |= set() if _compares(piece, labels) else piece.symbols
+            elif isinstance(piece, Poly) and any(x in labels for x in piece.free_symbols):
+                used |= piece.free_symbols.intersection(piece.generators)
+                if used.isdisjoint(labels):
+                    require_in_expression(to_sympy(piece), labels)
+            elif isinstance(piece, Factor) and not isinstance(piece, Lookup):
+                used |= piece.symbols
+        if (x := min((x for x in used if x in labels), key=str, default=None)) is not None:
+            raise no_numbers(x, labels[x], f"and {what} uses it as one")
+
+
+def _compares(condition: Condition, labels: LabelsOf) -> bool:
+    """Whether it says that two labels are equal, or that they are not."""
+    gap = condition.scalar
+    if condition.relation == ">" and isinstance(gap, Poly) and len(gap.generators) == 1:
+        (gap,) = gap.generators
+    elif condition.relation != "==":
+        return False
+    sides = Condition(gap).sides() if isinstance(gap, Poly) else ()
+    lone = [s.lone_generator if isinstance(s, Poly) else None for s in sides]
+    return bool(lone and symbols_of(gap)) and all(
+        isinstance(g, Category) or g in labels for g in lone
+    )

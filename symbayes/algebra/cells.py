@@ -6,6 +6,7 @@ on single variables have become the ends of their axes.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 import sympy
 from flint import fmpq
@@ -202,6 +203,16 @@ def _branched_symbols(g: Expr) -> frozenset[Symbol]:
     return NO_SYMBOLS.union(*map(symbols_in, nodes))
 
 
+def _deciding_symbols(g: Expr) -> frozenset[Symbol]:
+    """Those that choose among a generator's branches, whatever the branches themselves hold."""
+    if isinstance(g, sympy.Piecewise):
+        parts = ((_deciding_symbols(value), where.free_symbols) for value, where in g.args)
+        return NO_SYMBOLS.union(*chain.from_iterable(parts))
+    if isinstance(g, BRANCHING):
+        return symbols_in(g)
+    return NO_SYMBOLS.union(*map(_deciding_symbols, g.args))
+
+
 def branches(generators: Iterable[Expr], region: Region) -> list[tuple[Values, Region]]:
     """Disjoint cells of a region, each with what to substitute for the generators there.
 
@@ -234,10 +245,10 @@ def _by_branch(term: Term) -> list[Term] | None:
         return list(_by_thresholds(term, many))
     # Tables of many finite variables wait for elimination, which keeps independent ones apart.
     sizes = {x: size for x, axis in region.axes.items() if (size := size_of(axis))}
-    tables = [g for g in generators if g.free_symbols & region.variables <= sizes.keys()]
-    parents = [sizes[x] for x in NO_SYMBOLS.union(*(g.free_symbols for g in tables)) & sizes.keys()]
-    if are_many(parents):
-        generators = [g for g in generators if g not in tables]
+    deciding = {g: _deciding_symbols(g) & region.variables for g in generators}
+    tables = {g for g, held in deciding.items() if all(x in sizes for x in held)}
+    if are_many(sizes[x] for x in NO_SYMBOLS.union(*map(deciding.__getitem__, tables))):
+        generators = [g for g in deciding if g not in tables]
     if not generators:
         return None
     found = branches(generators, _unbranched(region))

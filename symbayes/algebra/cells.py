@@ -94,6 +94,8 @@ def factorised(kernel: Kernel, region: Region) -> Kernel:
 def _factorised_power(base: Poly, e: Scalar, region: Region) -> Kernel | None:
     if len(base.terms) > _LONGEST_FACTORED or isinstance(base.lone_generator, sympy.Symbol):
         return None
+    if all(isinstance(g, BRANCHING) for g in base.generators):  # it waits to be tabulated
+        return None
     if base.slopes and sign_on(base, region) == 1:
         return None
     scale, powers = factor(base)

@@ -14,6 +14,7 @@ from flint import fmpq
 from symbayes import limits
 from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.cuts import slices
+from symbayes.algebra.expressions import BRANCHING
 from symbayes.algebra.factors import SolvedIntegral
 from symbayes.algebra.inequalities import TRUE, Facts, Sign
 from symbayes.algebra.kernel import ONE, GammaFunction, Kernel, base_symbols, power, product, total
@@ -26,6 +27,7 @@ from symbayes.errors import DivergenceError, UnsolvedError
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
+    Generator,
     Poly,
     Symbol,
     is_function,
@@ -518,6 +520,11 @@ def _is_plain(term: Term) -> bool:
     return all(
         isinstance(base, GammaFunction | Lookup)
         or term.region.variables.isdisjoint(base_symbols(base))
-        or (isinstance(base, Poly) and not any(map(is_function, base.generators)))
+        or (isinstance(base, Poly) and all(map(_is_plain_generator, base.generators)))
         for base in term.kernel.flat.powers
     )
+
+
+def _is_plain_generator(g: Generator) -> bool:
+    """A Piecewise that has waited for elimination is cut into cells next."""
+    return isinstance(g, BRANCHING) or not is_function(g)

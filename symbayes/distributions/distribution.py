@@ -287,6 +287,8 @@ class Derived(Distribution):
     """The parameter of that model that this is the marginal posterior of."""
     _joint_terms: tuple[Term, ...] = ()
     """The terms of the joint posterior that it is then a marginal of."""
+    _prior_terms: tuple[Term, ...] | None = None
+    """Those of that model's prior, if it is proper."""
 
     def __init__(
         self,
@@ -340,6 +342,11 @@ class Derived(Distribution):
         lesson = self._lesson
         return lesson.posterior(self.margin) if lesson else None
 
+    @property
+    def _before(self) -> tuple[Term, ...] | None:
+        updated = self.role == "posterior" and self.variables == self._own
+        return self._prior_terms if updated else super()._before
+
     def _bayes_table(self) -> BayesTable | None:
         lesson = self._lesson
         return lesson.table(self.margin) if lesson else None
@@ -348,7 +355,8 @@ class Derived(Distribution):
         found = super().marginal(symbol)
         if found is self:
             return self
-        return replaced(found, lesson=self.lesson, margin=symbol, _joint_terms=self._terms)
+        source = {"_joint_terms": self._terms, "_prior_terms": self._before}
+        return replaced(found, lesson=self.lesson, margin=symbol, **source)
 
     def _narrowed(self, result: Result, query: str, asked: Sequence[Expr]) -> Result:
         steps = result.explanation
@@ -388,7 +396,7 @@ class Derived(Distribution):
             terms = tuple(Term(_without_working(t.kernel), t.region) for t in self._terms)
             # A symbolic normaliser stays, as the conditions of later results come from it.
             kept = self._terms if self.parameters else terms
-            return replaced(clone, _terms=kept, _origin=None, lesson=None)
+            return replaced(clone, _terms=kept, _origin=None, lesson=None, _prior_terms=None)
         return clone
 
 
@@ -469,7 +477,10 @@ class Predictive(Derived):
         return Components.of_values(given.univariate, self._sampling.terms_for(self.variables))
 
     def _components(self) -> Components | None:
-        return self._by_values() or super()._components()
+        """A small table of its probabilities leaves no need for the parts of a mixture."""
+        points = self.univariate.points() if self.dimension == 1 else None
+        tabulated = points and len(points.values) <= naming.MOST_TABULATED
+        return self._by_values() or (None if tabulated else super()._components())
 
     def _density(self) -> LetteredDensity | None:
         return None if self._prediction() is None and self._by_values() else super()._density()

@@ -289,8 +289,13 @@ class Queryable(Passage):
     def odds(self, event: Any, given: Any = None) -> Result:
         """P(event) / P(not event), both given the second event if there is one."""
         subject, events = self._events(event, given)
-        result = subject._question.odds(subject._alone, *events)
+        result = subject._question.odds(subject._alone, subject._before, *events)
         return subject._narrowed(result, "odds", events)
+
+    @property
+    def _before(self) -> tuple[Term, ...] | None:
+        """Its terms before any data, if those are known and proper."""
+        return None if self.role.startswith("posterior") else self.terms
 
     @property
     def _alone(self) -> Univariate | None:

@@ -218,6 +218,7 @@ class Model(Passage):
             labels=prior.labels,
             averaged=prior.averaged,
             generation=generation,
+            _prior_terms=None if prior.improper else prior.terms,
             lesson=partial(getattr, self, "lesson"),
         )
 

@@ -39,7 +39,7 @@ from symbayes.runtime.records import record, replaced
 if TYPE_CHECKING:
     from symbayes.explanation.in_numbers import finite_steps, moment_steps
     from symbayes.explanation.in_numbers.bayes_table import BayesTable
-    from symbayes.explanation.queries import linearity, mixtures, moments, probabilities
+    from symbayes.explanation.queries import linearity, mixtures, moments, odds, probabilities
     from symbayes.explanation.queries.density import LetteredDensity
     from symbayes.explanation.queries.mixtures import Components, Query
 else:
@@ -48,6 +48,7 @@ else:
     linearity = DeferredModule("symbayes.explanation.queries.linearity")
     mixtures = DeferredModule("symbayes.explanation.queries.mixtures")
     moments = DeferredModule("symbayes.explanation.queries.moments")
+    odds = DeferredModule("symbayes.explanation.queries.odds")
     probabilities = DeferredModule("symbayes.explanation.queries.probabilities")
 
 _INVERTED = (
@@ -170,7 +171,14 @@ class Question:
         found = self._by_table(found, finite_steps.conditional, event, given)
         return self._after_grounds(found, in_letters)
 
-    def odds(self, dist: Univariate | None, event: Boolean, given: Boolean | None = None) -> Result:
+    def odds(
+        self,
+        dist: Univariate | None,
+        before: tuple[Term, ...] | None,
+        event: Boolean,
+        given: Boolean | None = None,
+    ) -> Result:
+        """`before` is the distribution before any data, if it is known and proper."""
         chance = self.probability(dist, event, given)
         against = ONE - chance.kernel
         if not against.flat.symbols and sign(against) == 0:
@@ -181,10 +189,9 @@ class Question:
             )
         value = chance.kernel / against
         label = self._label("odds", Leaf(event), given=() if given is None else (Leaf(given),))
-        reason = "The odds are the probability of the event over that of its opposite."
-        last = partial(value_steps, reason, label, value, quoted(value))
-        steps = partial(_one_after_another, chance.explanation, last)
-        return Result(value, label, steps, chance.assumed)
+        asked = label, value, event, given, chance
+        steps = partial(odds.steps, *asked, self.given_data, self.table, before)
+        return self._after_grounds(Result(value, label, steps, chance.assumed))
 
     def point(self, dist: Univariate, value: Scalar) -> Result:
         dist = dist.apart_from(value)

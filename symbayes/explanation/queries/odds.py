@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import sympy
 from flint import fmpq
@@ -15,7 +16,6 @@ from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import closing, evaluation
 from symbayes.derivation.formulas import less, number
 from symbayes.derivation.tree import (
-    Explanation,
     Fraction,
     Label,
     Leaf,
@@ -29,6 +29,7 @@ from symbayes.errors import SymbayesError
 from symbayes.explanation.in_numbers import odds_form
 from symbayes.explanation.in_numbers.bayes_table import BayesTable, Row, entries, entries_added
 from symbayes.explanation.in_numbers.moment_steps import Earlier
+from symbayes.explanation.queries.continuation import Continuation
 from symbayes.integration.engine import integrate
 from symbayes.integration.events import within
 from symbayes.runtime.records import record
@@ -37,12 +38,14 @@ _RATIO = "likelihood ratio"
 _MOST_ADDED = 6  # rows that a line adds up
 
 
-@record
-class Odds:
-    """The `Explanation` of the odds on an event, whose probability is the `chance`.
+def steps(*asked: Any) -> Iterator[Step]:
+    """What follows the derivation of the distribution. The arguments are those of `_Odds`."""
+    return _Odds(*asked).steps()
 
-    `before` finds the distribution before the data, or without the condition if there are none.
-    """
+
+@record
+class _Odds:
+    """The odds on an event whose probability is the `chance`, and the terms `before` any data."""
 
     label: Label
     value: Kernel
@@ -50,16 +53,15 @@ class Odds:
     given: Boolean | None
     chance: Earlier
     given_data: bool
-    origin: Explanation
     table: Callable[[], BayesTable | None]
-    before: Callable[[], Sequence[Term] | None]
+    before: Sequence[Term] | None
 
-    def __call__(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[Step]:
         if sides := self._sides():
-            yield from self.origin()
             yield from self._from_table(*sides)
             return
-        yield from self.chance.explanation()
+        assert isinstance(self.chance.explanation, Continuation)
+        yield from self.chance.explanation.own()
         (p,) = entries([self.chance.kernel])
         reason = "The odds are the probability of the event over that of its complement."
         yield closing(reason, self.label, Fraction(p, less(number(1), p)), value=self.value)
@@ -126,7 +128,7 @@ class Odds:
 
     def _since_before(self) -> Iterator[Step]:
         """The odds before the evidence, and the factor by which it has changed them."""
-        terms = self.before() if self.given_data or self.given is not None else None
+        terms = self.before if self.given_data or self.given is not None else None
         try:
             masses = terms and self._masses(terms, self.given if self.given_data else None)
             if not masses or not all(mass.flat.symbols or sign(mass) for mass in masses):

@@ -236,8 +236,8 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
     found = [cell for term in terms for cell in cells(term)]
     if len(variables) > 1 and (factors := factorise(terms)):
         return factors_in_words(factors)
-    if len(variables) > 1 and (axes := tabulated_axes(variables, terms)):
-        sizes = " × ".join(str(len(points.values)) for points in axes)
+    if len(variables) > 1 and (levels := tabulated_axes(variables, terms)):
+        sizes = " × ".join(str(len(points.values)) for points in levels)
         return (f"a discrete distribution on {sizes} values",)
     points = Univariate(variables[0], tuple(terms)).points() if len(variables) == 1 else None
     count = len(points.values) if points else 0

@@ -15,6 +15,7 @@ from symbayes.algebra.templates import Template
 from symbayes.algebra.terms import Term
 from symbayes.data.samples import Tally
 from symbayes.distributions.columns import column_letter, fresh_entries
+from symbayes.distributions.families.conditional import Conditional
 from symbayes.distributions.likelihood import Likelihood, SamplingModel, Source
 from symbayes.exact.columns import Column
 from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, variable
@@ -69,7 +70,10 @@ def observed(likelihood: Likelihood) -> Iterator[Observed | None]:
         _, *earlier = samples.get(id(source.law), (None,))
         samples[id(source.law)] = source.law, reduce(operator.add, [*earlier, source.sample])
     for law, sample in samples.values():
-        yield Observed(law.description(), law.univariate, _frame(sample))
+        cases = {}
+        if isinstance(law, Conditional) and len(law.parents) == 1:
+            cases = {(law.parents[0], v): row.description for (v,), row in law.rows.items()}
+        yield Observed(law.description(), law.univariate, _frame(sample), cases)
 
 
 def _with_plain_sums(kernel: Kernel) -> Kernel:

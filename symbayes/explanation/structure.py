@@ -1,5 +1,7 @@
 """A model as it was stated, which a lesson works from: rows of data, and a prior for each part."""
 
+from collections.abc import Callable, Mapping
+
 from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.regions import Axis
@@ -46,6 +48,8 @@ class Observed:
     description: Prose
     law: Univariate
     frame: Frame
+    cases: Mapping[tuple[Symbol, Scalar], Callable[[], Prose]]
+    """Where one variable chooses the distribution, what describes it at each value."""
 
 
 @record

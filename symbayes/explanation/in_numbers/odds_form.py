@@ -22,6 +22,7 @@ from symbayes.derivation.tree import (
     equation,
 )
 from symbayes.errors import UnsolvedError
+from symbayes.exact.scalars import as_integer
 from symbayes.explanation.in_numbers.bayes_table import entries
 
 _DATA = "The data"
@@ -49,7 +50,10 @@ def product_step(prior: Kernel, factor: Kernel, name: str, label: Label, value: 
     """The `name` is what the factor goes by."""
     product = Product((as_odds(prior), *entries([factor])), dotted=True)
     reason = f"The posterior odds are the prior odds times the {name}."
-    return closing(reason, label, product, value=value)
+    if not in_fractions([value]) or as_integer(value.exact) is not None:
+        return closing(reason, label, product, value=value)
+    chain = Equation((label, product, as_odds(value), decimal(value)), value=value)
+    return Step((reason,), (chain,), detail="brief")
 
 
 def shares(odds: Kernel) -> tuple[Node, Node]:

@@ -92,7 +92,7 @@ class _Odds:
         rival = self._rival(others)
         priors = [total(row.prior for row in side) for side in (own, others)]
         prior = priors[0] / priors[1]
-        words = ("From the column of priors, the prior odds on ", *subject, " are")
+        words = ("The prior odds on ", *subject, " come from the column of priors.")
         written = Fraction(*(_added([row.prior for row in side]) for side in (own, others)))
         yield odds_form.prior_step(words, written, prior)
         labels = [Label("P", arguments=("data | ", *name)) for name in (subject, rival)]

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import sympy
 
-from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.algebra.kernel import Kernel, as_kernel, power, product
+from symbayes.algebra.lookups import Lookup
 from symbayes.algebra.rows import Entry, Frame
 from symbayes.derivation.compact import filled
 from symbayes.derivation.display import quoted, show_named
-from symbayes.derivation.formulas import between, clauses, product_of, raised
+from symbayes.derivation.formulas import between, clauses, raised
 from symbayes.derivation.tree import Label, Leaf, Node, Product, Prose, Step, Table, step
 from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import Expr, Scalar, Symbol, as_integer, from_sympy, to_sympy
@@ -32,7 +33,7 @@ from symbayes.runtime.lazy import cached_property
 _MOST_FACTORS = 3  # that a cell of the Bayes table holds beside their product
 _MOST_OUTCOMES = 6  # each takes a column
 _MOST_LAWS = 3  # each takes a column, or a table
-_NAMED_OUTCOMES = 3  # that a heading holds
+_LONGEST_HEADING = 14  # characters of the data that the heading of a column holds
 
 
 class _Outcome(NamedTuple):
@@ -58,6 +59,25 @@ class Cases:
         named, y = source.named.subs({self.x: value}), sympy.Dummy()
         return Univariate(y, Catalogued.of(named).terms_for((y,)), named)
 
+    def _described(self, source: Observed | Rows, value: Scalar) -> Prose:
+        if isinstance(source, Rows):
+            return (show_named(*source.named.subs({self.x: value})),)
+        if stated := source.cases.get((self.x, value)):
+            return stated()
+        law = self._law(source, value)
+        form = naming.recognise([law.x], law.posed)
+        return form.description() if form else naming.formula([law.x], law.posed)
+
+    def _is_table(self, source: Observed | Rows) -> bool:
+        """Whether the probabilities of its values say more than the name of a family would."""
+        if isinstance(source, Rows):
+            return source.named.family == "Bernoulli"
+        stated = (source.cases.get((self.x, v)) for v in self.values)
+        names = (describe()[0] for describe in stated if describe)
+        if any(isinstance(n, Label) and n.head not in ("Bernoulli", "PointMass") for n in names):
+            return False
+        return all(self._law(source, v).points() for v in self.values)
+
     def _chance(self, outcome: _Outcome, value: Scalar) -> Kernel:
         return self._law(outcome.source, value).at(outcome.value).kernel
 
@@ -69,11 +89,7 @@ class Cases:
             frame = source.frame
             if frame is None or len(frame.columns) > 1 or len(self.sources) > _MOST_OUTCOMES:
                 return []
-            if isinstance(source, Rows) and source.named.family != "Bernoulli":
-                return []
-            if isinstance(source, Observed) and not all(
-                self._law(source, v).points() for v in self.values
-            ):
+            if not self._is_table(source):
                 return []
             counts: dict[Scalar, int] = {}
             for row, count in frame.rows():
@@ -96,24 +112,42 @@ class Cases:
     @cached_property
     def in_cells(self) -> bool:
         """Whether the Bayes table can show each likelihood as a product of probabilities."""
-        few = 0 < len(self.outcomes) <= _MOST_FACTORS
+        count = len(self.outcomes)
+        few = count == 1 or (0 < count <= _MOST_FACTORS and self._size <= 2 * _MOST_FACTORS)
         plain = not (self.table.others or self.partial)
         return few and plain and (self._size == 1 or not self.table.total.symbols)
 
     def heading(self) -> Prose | None:
         """Of the column of likelihoods, if the data are few enough to name there."""
-        seen = [outcome.value for outcome in self.outcomes for _ in range(min(outcome.times, 9))]
-        if not self.in_cells or len(seen) > _NAMED_OUTCOMES or None in map(label_of, seen):
+        seen = [o.value for o in self.outcomes for _ in range(o.times)] if self._size < 4 else []
+        texts = [*filter(None, map(label_of, seen))]
+        if not (self.in_cells and texts) or len(texts) < len(seen):
             return None
-        return ("likelihood of ", *between(", ", map(quoted, seen)))
+        short = len(", ".join(texts)) <= _LONGEST_HEADING
+        return ("likelihood of ", *between(", ", map(quoted, seen))) if short else None
+
+    def _powers(self, value: Scalar) -> list[tuple[Kernel, int]]:
+        """The probabilities that multiply to the likelihood of a row, each with its power."""
+        if self.in_cells:
+            return [(p, o.times) for p, o in zip(self.chances[value], self.outcomes, strict=True)]
+        if self.sources or self.table.others or len(self.table.terms) != 1:
+            return []
+        kernel = self.table.terms[0].kernel  # a product of tables, one for each update
+        found = [(b, as_integer(e) or 0) for b, e in kernel.powers.items() if isinstance(b, Lookup)]
+        if len(found) > _MOST_FACTORS or kernel != product(power(b, k) for b, k in found):
+            return []
+        return [(table.subs({self.x: value}), k) for table, k in found]
 
     def factors(self, value: Scalar) -> Node | None:
         """The likelihood of a row as a product of powers, where that says more than its value."""
-        chances = self.chances[value] if self.in_cells and self._size > 1 else []
-        if not chances or not all(p.flat.coefficient for p in chances):
+        found = self._powers(value)
+        if sum(k for _, k in found) < 2 or any(
+            p.symbols or not p.flat.coefficient for p, _ in found
+        ):
             return None
-        powers = [raised(p, o.times) for p, o in zip(entries(chances), self.outcomes, strict=True)]
-        return Product(tuple(powers), dotted=True) if powers[1:] else product_of(powers)
+        chances, times = zip(*found, strict=True)
+        powers = tuple(map(raised, entries(chances), times))
+        return Product(powers, dotted=True) if powers[1:] else powers[0]
 
     @property
     def typed(self) -> bool:
@@ -169,29 +203,24 @@ class Cases:
         return all(law.discrete for law in laws)
 
     def _chances_step(self) -> Step:
-        names = (
-            (Label("P", arguments=(quoted(o.value), " | ", Leaf(self.x))),) for o in self.outcomes
-        )
+        names = [
+            Label("P", arguments=(quoted(o.value), " | ", Leaf(self.x))) for o in self.outcomes
+        ]
         rows = [
             None if row is None or row.value is None
             else [as_kernel(row.value), *self.chances[row.value]]
             for row in self.table.rows
         ]  # fmt: skip
-        words = "These are the probabilities of what was seen."
-        table = Table(((Leaf(self.x),), *names), filled(rows))
+        words = "These are the probabilities of what was seen" + (
+            ", each of which is raised to its count." if self._size > len(names) else "."
+        )
+        table = Table(((Leaf(self.x),), *((name,) for name in names)), filled(rows))
         return Step((words + not_shown(rows, self.table.count),), table=table, detail="brief")
 
     def _laws_step(self) -> Step:
-        def described(source: Observed | Rows, value: Scalar) -> Prose:
-            if isinstance(source, Rows):
-                return (show_named(*source.named.subs({self.x: value})),)
-            law = self._law(source, value)
-            form = naming.recognise([law.x], law.posed)
-            return form.description() if form else naming.formula([law.x], law.posed)
-
         rows = tuple(
             None if row is None or row.value is None
-            else (row.name, *(described(source, row.value) for source in self.sources))
+            else (row.name, *(self._described(source, row.value) for source in self.sources))
             for row in self.table.rows
         )  # fmt: skip
         places = ("first", "second", "third")[: len(self.sources)]

@@ -141,13 +141,17 @@ def _averaging_steps(table: Hypotheses) -> Iterator[Step]:
     """How the likelihood of one value arises, where the model has other parameters."""
     if not table.others:
         return
+    others = frozenset(y for part in table.others for y in part.variables)
     telling = _telling(table)
-    value = telling[len(telling) // 2]
-    head = naming.density_head([table.x, *(y for part in table.others for y in part.variables)])
+    varied = [v for v in telling if any(t.symbols & others for t in table.at(table.terms, v))]
+    value = (varied or telling)[len(varied) // 2]
+    alone = len(varied) == 1 and table.complete
+    lead = ". That changes it only for " if alone else ". For example, take "
+    head = naming.density_head([table.x, *others])
     worked, label = table.given(value), Label(head, arguments=("data | ", *_at(table, value)))
     words = (
         *("Given ", Leaf(table.x), ", average the likelihood over the prior of "),
-        *(*_other_names(table), ". Take ", *_at(table, value), "."),
+        *(*_other_names(table), lead, *_at(table, value), "."),
     )
     likelihood, (inner, *more) = table.at(table.terms, value), table.priors_at(value)
     if not more and (nested := Hypotheses.of(likelihood, inner.variables, inner.terms, worked)):

@@ -15,6 +15,7 @@ import sympy
 from flint import fmpq
 
 from symbayes import limits
+from symbayes.algebra.lookups import place_of
 from symbayes.algebra.regions import (
     Axis,
     Condition,
@@ -134,6 +135,9 @@ def _cut(axis: Axis, x: Symbol, condition: Condition) -> list[Axis] | None:
     if isinstance(axis, Points):
         if any(map(symbols_of, axis.values)):
             return None
+        if condition.relation == "==" and condition.bound:
+            i = place_of(condition.bound[1], axis.values)
+            return [] if i is None else [Points((axis.values[i],), (axis.weights[i],))]
         pairs = zip(axis.values, axis.weights, strict=True)
         kept = [pair for pair in pairs if condition.subs({x: pair[0]}).holds()]
         return [Points(*zip(*kept, strict=True))] if kept else []

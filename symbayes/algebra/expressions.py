@@ -1,6 +1,8 @@
 """SymPy expressions and events, as terms and conditions."""
 
 from collections.abc import Iterator
+from functools import reduce
+from itertools import groupby
 from typing import TypeAlias
 
 import sympy
@@ -128,13 +130,14 @@ def cases(event: Boolean, truth: bool = True) -> list[Case]:
     if isinstance(event, sympy.And | sympy.Or):
         # One argument of the value `deciding` settles the matter, whatever follows it.
         deciding = isinstance(event, sympy.Or)
+        if truth != deciding:
+            return _all([cases(part, truth) for part in event.args])
         decided: list[Case] = []
         undecided: list[Case] = [()]
         for part in event.args:
-            if truth == deciding:
-                decided += _both(undecided, cases(part, deciding))
+            decided += _both(undecided, cases(part, deciding))
             undecided = _both(undecided, cases(part, not deciding))
-        return decided if truth == deciding else undecided
+        return decided
     if event.is_Relational:
         return _relation_cases(event if truth else event.negated)
     if isinstance(event, sympy.Xor | sympy.Implies | sympy.Equivalent | sympy.ITE):
@@ -213,6 +216,16 @@ def _both(first: list[Case], second: list[Case]) -> list[Case]:
     _require_few(len(first) * len(second))
     joined = (_possible(a + b) for a in first for b in second)
     return [case for case in joined if case is not None]
+
+
+def _all(events: list[list[Case]]) -> list[Case]:
+    """A run of events with one case each is joined at once, as it may be long."""
+    found: list[Case] = [()]
+    for count, group in groupby(events, len):
+        run = list(group)
+        joined = [[tuple(c for (case,) in run for c in case)]] if count == 1 else run
+        found = reduce(_both, joined, found)
+    return found
 
 
 def _possible(case: Case) -> Case | None:

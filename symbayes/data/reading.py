@@ -154,7 +154,7 @@ def _decimals(text: str) -> list[re.Match[str] | None]:
 
 
 def is_number(text: str) -> bool:
-    return all(_decimals(text))
+    return not text[:1].isalpha() and all(_decimals(text))
 
 
 def is_missing(value: Any) -> bool:

@@ -173,6 +173,15 @@ def require_on(
                 )
 
 
+def unproved(requirements: Iterable[Requirement], priors: Sequence[Term]) -> list[Requirement]:
+    """Those that are left in doubt by some priors, whose own arguments may be anything."""
+
+    def is_kept(r: Requirement, region: Region) -> bool:
+        return r.symbols <= region.variables and _is_proved(r, region)
+
+    return [r for r in requirements if not all(is_kept(r, term.region) for term in priors)]
+
+
 def _is_proved(requirement: Requirement, region: Region) -> bool:
     """Whether it is proved from what is near its own symbols, and so at a cost that does not grow
     with the model. If not, the whole region may still keep it."""

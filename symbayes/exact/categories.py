@@ -1,5 +1,6 @@
 """Labels such as "ill" as values of a variable: constants that are only equal or unequal."""
 
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, Self
 
@@ -45,6 +46,7 @@ class Category(sympy.AtomicExpr):  # type: ignore[misc]
         return arb(self.code)
 
 
+@lru_cache(maxsize=4096)  # tables then share their labels, which compare by identity
 def category(text: str) -> Poly:
     """A label as a scalar."""
     return variable(Category(text))

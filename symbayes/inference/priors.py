@@ -30,7 +30,13 @@ from symbayes.distributions.families.finite import Discrete
 from symbayes.distributions.families.mixtures import Mixture, read_distribution
 from symbayes.distributions.label_uses import LabelsOf, require_in_expression, require_in_terms
 from symbayes.distributions.likelihood import Likelihood
-from symbayes.distributions.requirements import Requirement, over, require_not_negative, require_on
+from symbayes.distributions.requirements import (
+    Requirement,
+    over,
+    require_not_negative,
+    require_on,
+    unproved,
+)
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol, unused_symbols
 from symbayes.explanation import naming
@@ -86,8 +92,9 @@ class Prior:
             name = f"the distribution of {_written(part.variables)}"
             self.require_fit(part.terms, name, closed=likelihood is None)
         children = [part for part in self.parts if part.parameters & variables]
-        for part in (part for part in children if part.requirements):
-            require_on(part.requirements, self._above(part.parameters))
+        for part, doubts in self._doubts:
+            if part.parameters & variables:
+                require_on(doubts, self._above(part.parameters))
         if not all(map(_is_never_negative, children)):
             require_not_negative(self.terms, "prior", "Check its formula and its range.")
 
@@ -132,12 +139,20 @@ class Prior:
     @property
     def requirements(self) -> tuple[Requirement, ...]:
         """What the symbols with no prior must satisfy."""
-        parts = [part for part in self.parts if part.requirements]
+        doubts = self._doubts
         if all(x in self._owners for part in self.parts for x in part.parameters):
-            parts = [part for part in parts if not part.parameters]
-        return tuple(
-            r for part in parts for r in over(part.requirements, self._above(part.parameters))
+            doubts = [(part, own) for part, own in doubts if not part.parameters]
+        return tuple(r for part, own in doubts for r in over(own, self._above(part.parameters)))
+
+    @cached_property
+    def _doubts(self) -> list[tuple[Distribution, list[Requirement]]]:
+        """Each part with the requirements that its parents do not settle without their own."""
+        asking = (part for part in self.parts if part.requirements)
+        found = (
+            (part, unproved(part.requirements, _supports(self._reached(part.parameters))))
+            for part in asking
         )
+        return [(part, own) for part, own in found if own]
 
     @cached_property
     def _owners(self) -> dict[Symbol, int]:
@@ -145,7 +160,9 @@ class Prior:
         return {x: i for i, part in enumerate(self.parts) for x in part.variables}
 
     def _reached(
-        self, symbols: Iterable[Symbol], parents: Callable[[Distribution], Iterable[Symbol]]
+        self,
+        symbols: Iterable[Symbol],
+        parents: Callable[[Distribution], Iterable[Symbol]] = lambda _: (),
     ) -> tuple[Distribution, ...]:
         """The parts of some symbols, of their parents and so on, in the order stated."""
 
@@ -161,8 +178,7 @@ class Prior:
         An ancestor matters only if it moves their ranges.
         """
         above = self._reached(parents, lambda p: (x for t in p.terms for x in t.region.symbols))
-        bare = (tuple(Term(ONE, replace(t.region, given=())) for t in p.terms) for p in above)
-        return list(product_of_sums(bare))
+        return _supports(above)
 
     @property
     def grids(self) -> tuple[Grid, ...]:
@@ -323,6 +339,12 @@ def _is_never_negative(part: Distribution) -> bool:
     return isinstance(part, Family | Discrete)
 
 
+def _supports(parts: Iterable[Distribution]) -> list[Term]:
+    """Where some parts all have weight."""
+    bare = (tuple(Term(ONE, replace(t.region, given=())) for t in p.terms) for p in parts)
+    return list(product_of_sums(bare))
+
+
 def _stated(part: Distribution) -> StatedPart:
     form = part.form if part.proper else None
     named, cut = (form.named, form.cut) if form else (None, None)
@@ -343,7 +365,7 @@ def _constant(mass: Worked) -> Kernel:
 
 
 def _written(symbols: Any) -> str:
-    return ", ".join(sorted(map(str, symbols))) or "none"
+    return ", ".join(sorted(x.name for x in symbols)) or "none"
 
 
 def _parameters_for(prior: Distribution, likelihood: Likelihood) -> tuple[Symbol, ...]:

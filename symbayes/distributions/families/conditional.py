@@ -356,7 +356,7 @@ def _read_parents(parents: Any) -> tuple[Symbol, ...]:
 
 
 def _read_keys(x: Symbol, keys: Sequence[Any]) -> Sequence[Scalar]:
-    what = f"the values of {x}"
+    what = f"the values of {x.name}"
     if labels := read_labels(keys, what):
         return [*map(category, labels)]
     distinct = list(dict.fromkeys(keys))

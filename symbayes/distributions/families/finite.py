@@ -8,7 +8,7 @@ from flint import fmpq
 
 from symbayes import limits
 from symbayes.algebra.cuts import in_order
-from symbayes.algebra.kernel import ONE
+from symbayes.algebra.kernel import ONE, as_kernel, product
 from symbayes.algebra.regions import EVERYWHERE, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
@@ -17,7 +17,9 @@ from symbayes.data.columns import read_column
 from symbayes.data.grids import Grid
 from symbayes.data.labels import by_value, read_sequence, require_values
 from symbayes.data.reading import place, read_scalar, shown
+from symbayes.data.symbolic_samples import Sample
 from symbayes.distributions.distribution import Distribution
+from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement
 from symbayes.errors import InputError
 from symbayes.exact.binary_splitting import balanced
@@ -26,6 +28,7 @@ from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Expr, Scalar, Symbol, symbols_of, to_sympy
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.integration.rule import Named
+from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import watched
 
 _FEWER = "Use a coarser grid, or a continuous prior."
@@ -105,6 +108,24 @@ class Discrete(Distribution):
 
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
         return (Term(ONE, Region({variables[0]: self.points})),)
+
+    def likelihood(self, data: Any, counts: Any = None, *, given: Any = None) -> Likelihood:
+        """The likelihood of independent observations. `counts` gives each value's frequency, and
+        `given` a column of values for some symbols, with one entry for each observation."""
+        if given is not None or isinstance(data, Sample):
+            return super().likelihood(data, counts, given=given)
+        sample, masses = self.read_data(data, counts), self._masses
+        if sample.symbols or not masses or not all(value in masses for value, _ in sample.items):
+            return super().likelihood(sample)
+        kernel = product(as_kernel(masses[value]) ** count for value, count in sample.items)
+        source = Source(self.parameters, sample=sample, law=self)
+        return Likelihood((Term(kernel),), (source,), (), self.requirements)
+
+    @cached_property
+    def _masses(self) -> dict[Scalar, Scalar]:
+        """Empty if some values are formulas, which may coincide."""
+        values, weights = self.points.values, self.points.weights
+        return {} if any(map(symbols_of, values)) else dict(zip(values, weights, strict=True))
 
 
 class PointMass(Discrete, Catalogued):

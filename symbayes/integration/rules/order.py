@@ -13,6 +13,7 @@ from symbayes.integration.rules.continuous.power_law import PowerLaw
 from symbayes.integration.rules.continuous.student import StudentKernel
 from symbayes.integration.rules.continuous.substitution import Substitution
 from symbayes.integration.rules.discrete.bounded_tail import BoundedTail
+from symbayes.integration.rules.discrete.bounded_total import BoundedTotal
 from symbayes.integration.rules.discrete.fibres import Fibres
 from symbayes.integration.rules.discrete.finite import FiniteSum, PointValue, ShortSum
 from symbayes.integration.rules.discrete.latent_counts import LatentChain, LatentCounts
@@ -46,6 +47,7 @@ MULTIVARIATE: tuple[type[MultivariateRule], ...] = (
     LatentChain,
     VariableElimination,
     Linearity,
+    BoundedTotal,
     Enumeration,
     Threshold,
     DirichletKernel,

@@ -139,8 +139,8 @@ class FactorGraph:
         return found.ravel().tolist()
 
     def balls(self, bounds: Mapping[Symbol, Bound], own: Mapping[Symbol, Bound]) -> list[arb]:
-        """At the working precision. A piece in one open-ended count ends on its `own` sum."""
-        arrays = [piece.balls(bounds if piece.scope[1:] else own) for piece in self.relevant]
+        """At the working precision. The weight of an open-ended count ends on its `own` sum."""
+        arrays = [piece.balls(own if piece.is_weight else bounds) for piece in self.relevant]
         return [ball * self._pruned[1] for ball in self._eliminated(arrays, BALLS)]
 
     @cached_property

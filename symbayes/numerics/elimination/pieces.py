@@ -85,6 +85,7 @@ def pieces_of(
             kernel.coefficient, kernel.powers, variables.with_powers_named(kernel.exponent)
         )
     kernels: dict[tuple[Symbol, ...], list[Kernel]] = defaultdict(list)
+    weights: dict[tuple[Symbol, ...], list[Kernel]] = defaultdict(list)
     tests: dict[tuple[Symbol, ...], list[Condition]] = defaultdict(list)
     items: list[tuple[frozenset[Symbol], Kernel | Condition]] = [*atoms(kernel)]
     items[:0] = [(c.symbols, c) for c in conditions]
@@ -96,8 +97,12 @@ def pieces_of(
             tests[variables.among(test.symbols)].append(test)
         else:
             for own, part in atoms(_narrowed(item, variables)) if wide else [(held, item)]:
-                kernels[variables.among(own)].append(part)
-    return [
+                scope = variables.among(own)
+                if len(scope) == 1 and scope[0] in whole and not _sum_in(part):
+                    weights[scope].append(part)
+                else:
+                    kernels[scope].append(part)
+    return [Piece(variables, x, _product(own), is_weight=True) for x, own in weights.items()] + [
         Piece(variables, scope, _product(kernels.get(scope, ())), tuple(tests.get(scope, ())))
         for scope in kernels | tests
     ]
@@ -129,6 +134,8 @@ class Piece:
     scope: tuple[Symbol, ...]
     kernel: Kernel
     conditions: tuple[Condition, ...] = ()
+    is_weight: bool = False
+    """Whether it is the product of the plain factors in one open-ended count."""
 
     @cached_property
     def shape(self) -> list[int]:
@@ -237,12 +244,13 @@ class Piece:
         held = self.variables.among(kernel.symbols.union(*(c.symbols for c in conditions)))
         if not held:
             return objects([kernel.ball()], [1] * len(self.scope))
-        if len(held) == 1:
+        sums = any(isinstance(base, Total) and base.symbols for base in kernel.powers)
+        if len(held) == 1 and not (sums and held[0] in bounds):
             return self._along(held[0], self._column(kernel, conditions, held[0], bounds))
         if not conditions:
             groups: dict[Any, list[Kernel]] = defaultdict(list)
             for own, atom in atoms(kernel):
-                groups[atom if len(own) > 1 and _sum_in(atom) else own].append(atom)
+                groups[atom if _sum_in(atom) else own].append(atom)
             if len(groups) > 1:
                 parts = (self._enclosed(product(g), (), bounds) for g in groups.values())
                 first, *others = sorted(parts, key=np.size)
@@ -290,7 +298,7 @@ def _sum_in(kernel: Kernel) -> tuple[Total, int] | None:
     if len(powers) != 1 or kernel.exponent or kernel.coefficient != 1:
         return None
     base, n = powers[0][0], as_integer(powers[0][1]) or 0
-    return (base, n) if isinstance(base, Total) and n > 0 else None
+    return (base, n) if isinstance(base, Total) and base.symbols and n > 0 else None
 
 
 def _settled(cell: Kernel) -> Cell:

@@ -6,7 +6,7 @@ a function of its others, so that variable adds nothing to the size of a product
 
 import heapq
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from symbayes import limits
@@ -15,6 +15,7 @@ from symbayes.runtime.progress import tick
 Scope: TypeAlias = tuple[int, ...]
 
 _MOST_HOLDERS = 24  # a variable in more tables waits, as sizing it after each step would be slow
+_WIDENINGS = 2  # times that a bucket with links takes in their other arguments
 _REMEDY = (
     "The variables are too densely tied to be summed out one at a time. Give them fewer parents "
     "or fewer values, or fix some of them as evidence."
@@ -78,22 +79,44 @@ class _Hypergraph:
         return None if len(self.holders[x]) > _MOST_HOLDERS else self.full_bucket(x)
 
     def full_bucket(self, x: int) -> Bucket:
-        """The tables that hold x. A neighbour that lies wholly among their variables goes too."""
-        members, scopes = set(self.holders[x]), self.scopes
+        """The cheapest way to sum x out."""
         if convolution := self._convolution(x):
             return convolution
+        best = bucket = self._around({x})
+        # Alone, one argument of a link leaves a table that is nearly all zeros.
+        for _ in range(_WIDENINGS):
+            results = self._results(bucket.members)
+            others = {y for y in bucket.scope if results and self._feeds_link(y)}
+            if not (others := others.difference(self.keep, results)):
+                break
+            bucket = self._around(others.union(bucket.summed))
+            best = min(best, bucket)
+        return best
+
+    def _feeds_link(self, x: int) -> bool:
+        own = self.holders[x]
+        return len(own) <= _MOST_HOLDERS and any(
+            i in self.links and self.scopes[i][-1] != x for i in own
+        )
+
+    def _results(self, members: Iterable[int]) -> set[int]:
+        return {self.scopes[i][-1] for i in members if i in self.links}
+
+    def _around(self, seeds: set[int]) -> Bucket:
+        """The tables that hold some variables. A neighbour that they surround is summed too."""
+        scopes, holders = self.scopes, self.holders
+        members = set().union(*(holders[x] for x in seeds))
         met = {y for i in members for y in scopes[i]}
-        summed = [x]
-        for y in met:
-            own = self.holders[y]
-            near = y != x and y not in self.keep and len(own) <= len(members) + _MOST_HOLDERS
+        summed = sorted(seeds)
+        for y in met.difference(seeds, self.keep):
+            near = len(own := holders[y]) <= len(members) + _MOST_HOLDERS
             if near and all(met.issuperset(scopes[i]) for i in own):
                 summed.append(y)
-        members = members.union(*(self.holders[y] for y in summed))
+                members |= own
         return self.sized(members, tuple(summed), tuple(sorted(met.difference(summed))))
 
     def sized(self, members: set[int], summed: Scope, scope: Scope) -> Bucket:
-        determined = {self.scopes[i][-1] for i in members if i in self.links}
+        determined = self._results(members)
         joint = math.prod([self.sizes[y] for y in (*summed, *scope) if y not in determined])
         size = max(joint, math.prod([self.sizes[y] for y in scope]))
         return Bucket(size, tuple(sorted(members)), summed, scope)

@@ -106,40 +106,39 @@ class LumpedTails(CutSum):
 
     def is_feasible(self) -> bool:
         """Whether every factor has such an interval."""
-        stops = {x: start + 1 for x, start in endless(self.term.region).items()}
+        starts, graph = endless(self.term.region), self._least_graph
+        bounded = [p for p in graph.pieces if not p.is_weight and starts.keys() & p.scope]
+        # Alone, a weight is the very sum that no rule has found.
+        if not bounded or not all(
+            keeps_sign(w, _beyond(x, _FAR)) for x, w in self._weights.items()
+        ):
+            return False
         try:
-            graph = self._graph(stops)
-            own = {p.scope[0] for p in graph.pieces if len(p.scope) == 1}
-            for x in stops:
-                self._tail(x, _FAR if self._weights[x] == ONE else stops[x], self._weights[x])
             with balls.working(32):
-                for piece in graph.pieces:
-                    if piece.scope[1:] and not stops.keys().isdisjoint(piece.scope):
-                        piece.balls({x: partial(_require_bound, x) for x in stops})
+                for piece in bounded:
+                    piece.balls({x: partial(_require_bound, x) for x in starts})
+            for x, weight in self._weights.items():
+                self.value(Term(weight, _beyond(x, starts[x])))
         except (UnsolvedError, DivergenceError, DivisionError):
             return False
-        return own >= stops.keys() and all(
-            keeps_sign(w, Region({x: Integers(fmpq(_FAR))})) for x, w in self._weights.items()
-        )
+        return True
+
+    @property
+    def _least_graph(self) -> FactorGraph:
+        return self._graph({x: start + 1 for x, start in endless(self.term.region).items()})
 
     @cached_property
     def _weights(self) -> dict[Symbol, Kernel]:
-        starts = endless(self.term.region)
-        pieces = self._graph({x: start + 1 for x, start in starts.items()}).pieces
-        return {x: product(p.kernel for p in pieces if p.scope == (x,)) for x in starts}
+        found = {p.scope[0]: p.kernel for p in self._least_graph.pieces if p.is_weight}
+        return {x: found.get(x, ONE) for x in endless(self.term.region)}
 
     def _graph(self, stops: Mapping[Symbol, int]) -> FactorGraph:
         term = Term(self.term.kernel, self._cut(self.term.region, stops))
         return FactorGraph(term, (), frozenset(stops))
 
-    def _tail(self, x: Symbol, stop: int, weight: Kernel) -> Kernel | None:
-        region = Region({x: Integers(fmpq(stop))})
-        tail = self.value(Term(weight, region))
-        return tail if keeps_sign(weight, region) else None
-
-    def _tail_ball(self, x: Symbol, stop: int, weight: Kernel) -> arb:
-        tail = self._tail(x, stop, weight)
-        return arb("nan") if tail is None else tail.ball()
+    def _tail(self, x: Symbol, stop: int, weight: Kernel) -> arb:
+        region = _beyond(x, stop)
+        return self.value(Term(weight, region)).ball() if keeps_sign(weight, region) else arb("nan")
 
     def _first_depth(self, wanted: int) -> int:
         return 8 + wanted // 4  # the other factors fall too, and only their width counts
@@ -151,8 +150,12 @@ class LumpedTails(CutSum):
         axes = self.term.region.axes
         stops = {x: _stop(w, x, axes[x], depth) + 1 for x, w in self._weights.items()}
         bounds = {x: partial(_bound, x, stop) for x, stop in stops.items()}
-        sums = {x: partial(self._tail_ball, x, stop) for x, stop in stops.items()}
+        sums = {x: partial(self._tail, x, stop) for x, stop in stops.items()}
         return self._graph(stops).balls(bounds, sums)[0]
+
+
+def _beyond(x: Symbol, stop: int) -> Region:
+    return Region({x: Integers(fmpq(stop))})
 
 
 def _bound(x: Symbol, stop: int, kernel: Kernel) -> arb:

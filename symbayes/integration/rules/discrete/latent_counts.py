@@ -36,7 +36,7 @@ class LatentCounts(MultivariateRule):
     @classmethod
     def _bounded(cls, problem: JointProblem) -> Self | None:
         term, region = problem.term, problem.term.region
-        if problem.wanted or term.symbols != region.variables or len(region.axes) < 2:
+        if problem.wanted or term.symbols != region.variables:
             return None
         if not all(axis.discrete for axis in region.axes.values()):
             return None
@@ -54,7 +54,7 @@ class LatentCounts(MultivariateRule):
 
     @staticmethod
     def dimensions(variables: int) -> int:
-        return 2
+        return min(variables, 2)
 
     @property
     def value(self) -> Kernel:

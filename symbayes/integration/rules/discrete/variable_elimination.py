@@ -51,36 +51,33 @@ class VariableElimination(MultivariateRule):
         from symbayes.numerics.elimination.pieces import atoms
 
         factors = list(atoms(term.kernel))
-        ties = [held for held, _ in factors] + [c.symbols for c in region.conditions]
-        ties += (
+        moving = [
             a.symbols | {x} for x, a in region.axes.items() if isinstance(a, Points) and a.symbols
-        )
+        ]
+        ties = [held for held, _ in factors] + [c.symbols for c in region.conditions] + moving
         if all(sum(map(sizes.__contains__, held)) < 2 for held in ties):
             return None  # each is a short sum of its own, and their product is best left as one
-        boundary = _boundary(region, factors, sizes, problem.wanted)
-        summed = frozenset(sizes.keys() - boundary)
-        inside = [(held, f) for held, f in factors if not summed.isdisjoint(held)]
-        tests = tuple(c for c in region.conditions if not summed.isdisjoint(c.symbols))
-        axes = {x: a for x, a in region.axes.items() if x in sizes}
-        moving = {x: a.symbols for x, a in axes.items() if isinstance(a, Points) and a.symbols}
-        met = summed.union(
-            *[h for h, _ in inside], *[c.symbols for c in tests], moving, *moving.values()
-        )
-        keep = tuple(x for x in axes if x in boundary and x in met)
+        summed = frozenset(sizes) - _boundary(region, factors, sizes, problem.wanted)
+        met = summed.union(*(held for held in ties if not summed.isdisjoint(held)), *moving)
+        axes = {x: axis for x, axis in region.axes.items() if x in met and x in sizes}
+        keep, own = tuple(x for x in axes if x not in summed), frozenset(axes)
         if not summed or math.prod(sizes[x] for x in keep) > _MOST_KEPT:
             return None
-        whole = term.kernel if len(inside) == len(factors) else product(f for _, f in inside)
-        posed = Term(whole, Region({x: axes[x] for x in axes if x in met}, tests))
+        inside: list[Kernel] = []
+        outside: list[Kernel] = []
+        for held, f in factors:
+            (inside if (held and held <= own) or not summed.isdisjoint(held) else outside).append(f)
+        tests = tuple(c for c in region.conditions if not summed.isdisjoint(c.symbols))
+        posed = Term(product(inside) if outside else term.kernel, Region(axes, tests))
         try:
             table = contract(posed, keep)
         except LimitError:
             if len(sizes) <= _FEW_TIED or problem.solution(Linearity):
                 return None
             raise
-        if table is None or _gains_nothing(table, len(met & sizes.keys())):
+        if table is None or _gains_nothing(table, len(axes)):
             return None
-        outside = product(f for held, f in factors if summed.isdisjoint(held))
-        return cls(table, Term(outside, region.without(summed)))
+        return cls(table, Term(product(outside), region.without(summed)))
 
     @property
     def is_small(self) -> bool:

@@ -1,0 +1,74 @@
+"""An event about a total of several endless counts, which is finite or has a finite complement."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Self
+
+from flint import fmpq
+
+from symbayes.algebra.regions import Axis, Condition, Integers, Region
+from symbayes.algebra.terms import Term
+from symbayes.derivation.tree import Leaf, Step, step
+from symbayes.exact.scalars import Poly, Symbol, constant_term
+from symbayes.integration.rule import MultivariateRule
+from symbayes.runtime.records import record
+
+_FEWEST_COUNTS = 3  # the sum over one of two has a closed form for any limit
+_MOST_VALUES = 10**4  # of a count that is tabulated
+
+
+@record
+class BoundedTotal(MultivariateRule):
+    """Where Σ cᵢxᵢ ≤ t, each count is at most t/cᵢ; and P(Σ cᵢxᵢ > t) = 1 − P(Σ cᵢxᵢ ≤ t)."""
+
+    condition: Condition
+    parts: tuple[Term, ...]
+
+    @classmethod
+    def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
+        region = term.region
+        if term.symbols != region.variables:
+            return None
+        for condition in region.conditions:
+            sides = [condition.scalar, -condition.scalar][: 1 + (condition.relation == "==")]
+            for axes in filter(None, (_bounded(s, region) for s in sides)):
+                return cls(condition, (Term(term.kernel, replace(region, axes=axes)),))
+        for condition in (c for c in region.conditions if c.relation != "==" and not keep):
+            if axes := _bounded(-condition.scalar, region):
+                whole = replace(
+                    region, conditions=tuple(c for c in region.conditions if c != condition)
+                )
+                rest = replace(whole, axes=axes).where(condition.complement())
+                return cls(condition, (Term(term.kernel, whole), Term(-term.kernel, rest)))
+        return None
+
+    @property
+    def remainder(self) -> tuple[Term, ...]:
+        return self.parts
+
+    def steps(self) -> Iterator[Step]:
+        event = Leaf(self.condition.expression())
+        if len(self.parts) == 1:
+            yield step(("Only finitely many values of the counts have ", event, "."))
+        else:
+            words = (
+                " fails at only finitely many values of the counts, so take those from the whole."
+            )
+            yield step(("The condition ", event, words))
+
+
+def _bounded(s: fmpq | Poly, region: Region) -> dict[Symbol, Axis] | None:
+    """The axes, cut to where a linear s ≥ 0, if that leaves several endless counts finite."""
+    slopes = s.slopes if isinstance(s, Poly) else None
+    if not slopes or not all(region.axes[x].discrete for x in slopes):
+        return None
+    best = {x: region.axes[x].upper if c > 0 else region.axes[x].lower for x, c in slopes.items()}
+    starts = {x: end for x, end in best.items() if isinstance(end, fmpq)}
+    counts = [x for x in slopes if region.axes[x].upper is None]
+    if len(starts) < len(best) or len(counts) < _FEWEST_COUNTS:
+        return None
+    slack = max(constant_term(s) + sum(slopes[x] * end for x, end in starts.items()), fmpq())
+    lengths = {x: (slack / -slopes[x]).floor() for x in counts}
+    if max(lengths.values()) > _MOST_VALUES:
+        return None
+    return {**region.axes, **{x: Integers(starts[x], starts[x] + n) for x, n in lengths.items()}}

@@ -98,6 +98,11 @@ PROBLEMS = {
         ),
         two_rates(),
     ),
+    order.BoundedTotal: Problem(
+        lambda: joint({x: Poisson(1), y: Poisson(2), z: Poisson(3)}).probability(x + y + z > 2),
+        1 - 25 * exp(-6),
+        "finitely many",
+    ),
     order.Linearity: Problem(
         lambda: joint(dict.fromkeys(xs, DiscreteUniform(1, 6))).expectation(
             sum(10**i * x for i, x in enumerate(xs))

@@ -38,3 +38,7 @@ class Mass(Factor):
 
 def as_mass(term: Term) -> Term:
     return Term(as_kernel(Mass(term)), term.region)
+
+
+def has_masses(term: Term) -> bool:
+    return any(isinstance(base, Mass) for base in term.kernel.powers)

@@ -32,9 +32,11 @@ from symbayes.integration.engine import ENGINE, integrate, marginalise
 from symbayes.integration.rules.multivariate.elimination import bernstein_form
 from symbayes.numerics.derivatives import log_slope
 from symbayes.numerics.marginals.marginal import Marginal
+from symbayes.numerics.series.columns import Column
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
+_COLUMN_BITS = 56  # enough to draw a distribution, and to rank all but its nearly equal values
 _FORGONE_BITS = 16  # of the working precision, that a height need not have
 
 
@@ -81,7 +83,23 @@ class UnevaluatedMarginal(Factor):
         return ZERO if term is None else integrate([term]).kernel
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "marginal"}
+        return {
+            name: value
+            for name, value in super().__getstate__().items()
+            if name not in ("marginal", "column")
+        }
+
+    @cached_property
+    def column(self) -> Column | None:
+        """Its values all at once, if it is a sum over latent counts."""
+        axes = self.term.region.axes
+        if not isinstance(axes[self.x], Integers) or not all(a.discrete for a in axes.values()):
+            return None
+        from symbayes.numerics.elimination.tails import cut_sum
+
+        series = cut_sum(self.term, ENGINE.value)
+        with balls.working(_COLUMN_BITS):
+            return series and series.column((self.x,))
 
     @cached_property
     def marginal(self) -> Marginal | None:

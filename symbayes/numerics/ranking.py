@@ -24,8 +24,10 @@ from symbayes.numerics.derivatives import plain_log_slope
 from symbayes.numerics.quadrature.integral import CertifiedIntegral
 from symbayes.numerics.quadrature.symmetry import are_mirror_images
 from symbayes.numerics.roots import COSTLY_BITS, ROOT_BITS
+from symbayes.numerics.series.columns import Column, Tabulated
 
 RANKING_BITS = 128  # enough that balls rarely leave a tie for exact arithmetic to settle
+_COLUMN_BITS = 36  # about as many as the cells of a column have
 _SHORT_RUN = 256  # values that are quicker tried one by one than bounded by their sum
 
 
@@ -114,6 +116,9 @@ def ranked(
 
     With `peaks`, a range that only rises or falls gives just its top, and a flat one so many.
     """
+    if len(terms) == 1 and (found := _column_in(terms[0].kernel, x)):
+        yield from _by_column(*found, x)
+        return
     parts = [(term.kernel, term.region.axes[x]) for term in terms]
     runs = [run for k, axis in parts if isinstance(axis, Integers) for run in _runs(k, x, axis)]
     heap: list[tuple[arb, int, Scalar | tuple[int | None, int | None], arb]] = []
@@ -163,6 +168,23 @@ def ranked(
             raise _unranked(x)
         push(middle + 1, b)
         push(a, middle)
+
+
+def _column_in(kernel: Kernel, x: Symbol) -> tuple[Column, arb] | None:
+    """The column that a kernel is a constant multiple of, with that constant."""
+    varying, constant = kernel.split(frozenset({x}))
+    (base, e), *others = varying.powers.items() or [(None, None)]
+    column = base.column if isinstance(base, Tabulated) and e == 1 and not others else None
+    return (column, enclosure(constant, _COLUMN_BITS)) if column and not varying.exponent else None
+
+
+def _by_column(column: Column, scale: arb, x: Symbol) -> Iterator[Ranked]:
+    pairs = sorted(zip(column.values, column.cells, strict=True), key=lambda pair: -pair[1].upper())
+    for (value, cell), (_, following) in itertools.pairwise(pairs):
+        if not cell > column.rest:
+            break
+        yield Ranked(value, cell * scale, (following.max(column.rest) * scale).upper())
+    raise _unranked(x)
 
 
 def _top(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from contextlib import suppress
 from typing import Any
 
 from flint import arb, fmpq
@@ -12,7 +13,7 @@ from symbayes.algebra.kernel import Factor, as_kernel
 from symbayes.algebra.lookups import Cell
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.terms import Term
-from symbayes.errors import DivergenceError, DivisionError
+from symbayes.errors import DivergenceError, DivisionError, LimitError
 from symbayes.exact import balls
 from symbayes.exact.balls import Point
 from symbayes.exact.scalars import (
@@ -24,6 +25,7 @@ from symbayes.numerics.elimination.factor_graph import FactorGraph
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
+_MUCH_WORK = 10**6  # cells, past which another shape for the totals is worth planning
 _QUICK_WORK = 10**8  # cells times digits, of an exact sum that costs little more than its digits
 
 
@@ -50,7 +52,12 @@ class Contraction:
 
     @cached_property
     def graph(self) -> FactorGraph:
-        return FactorGraph(self.term, self.keep)
+        found = FactorGraph(self.term, self.keep)
+        if len(found.variables.links) > 2 and found.work > _MUCH_WORK:
+            with suppress(LimitError):
+                chained = FactorGraph(self.term, self.keep, chained=True)
+                return chained if chained.work < found.work else found
+        return found
 
     @cached_property
     def levels(self) -> tuple[tuple[Scalar, ...], ...]:
@@ -60,9 +67,8 @@ class Contraction:
     def cells(self) -> tuple[Cell, ...]:
         """Row by row. They wait to be asked for, unless they are short fractions or formulas."""
         graph = self.graph
-        work = sum(bucket.size for bucket in graph.buckets)
         symbolic = any(p.kernel.symbols.difference(p.scope) for p in graph.relevant)
-        if symbolic or (graph.is_rational and work * graph.digits < _QUICK_WORK):
+        if symbolic or (graph.is_rational and graph.work * graph.digits < _QUICK_WORK):
             return tuple(s if isinstance(s, fmpq) else as_kernel(s) for s in graph.exact)
         return tuple(as_kernel(TableCell(self, i)) for i in range(math.prod(map(len, self.levels))))
 

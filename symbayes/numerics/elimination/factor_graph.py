@@ -13,6 +13,7 @@ from symbayes.algebra.kernel import GammaFunction, Kernel, as_kernel, product
 from symbayes.algebra.lookups import Lookup
 from symbayes.algebra.regions import Axis, Points
 from symbayes.algebra.terms import Term
+from symbayes.errors import LimitError
 from symbayes.exact import balls
 from symbayes.exact.scalars import (
     DIGITS_PER_BIT,
@@ -46,9 +47,13 @@ class FactorGraph:
     """
 
     def __init__(
-        self, term: Term, keep: tuple[Symbol, ...], open_ended: frozenset[Symbol] = frozenset()
+        self,
+        term: Term,
+        keep: tuple[Symbol, ...],
+        open_ended: frozenset[Symbol] = frozenset(),
+        chained: bool = False,
     ) -> None:
-        self.variables, self.keep = Variables(), keep
+        self.variables, self.keep = Variables(chained), keep
         weights = self._read_axes(term.region.axes)
         kernel = product((term.kernel, *weights)) if weights else term.kernel
         self.pieces = pieces_of(kernel, term.region.conditions, self.variables, open_ended)
@@ -128,6 +133,14 @@ class FactorGraph:
         keep = tuple(variables.numbers[x] for x in self.keep)
         sizes = [*map(len, variables.domains)]
         return plan(scopes, sizes, keep, {i: bool(link.slopes) for i, link in enumerate(links)})
+
+    @cached_property
+    def work(self) -> float:
+        """The cells of all its tables; infinite if one is past the limit."""
+        try:
+            return sum(bucket.size for bucket in self.buckets)
+        except LimitError:
+            return math.inf
 
     def _eliminated(self, arrays: Sequence[Array], ring: Ring) -> list[Any]:
         variables = self.variables

@@ -15,7 +15,7 @@ from flint import arb, fmpq
 from symbayes import limits
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.kernel import ONE, Factor, Kernel, product
-from symbayes.algebra.masses import Mass
+from symbayes.algebra.masses import Mass, has_masses
 from symbayes.algebra.regions import Axis, Integers, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivergenceError, DivisionError, UnsolvedError
@@ -24,7 +24,9 @@ from symbayes.exact.balls import Point
 from symbayes.exact.scalars import Scalar, Symbol, as_integer, symbols_of
 from symbayes.numerics.elimination.factor_graph import FactorGraph
 from symbayes.numerics.elimination.variables import SMALL_TABLE
+from symbayes.numerics.series.columns import Column
 from symbayes.numerics.series.decay import Decay
+from symbayes.numerics.series.finite import finite_sizes
 from symbayes.numerics.series.infinite import keeps_sign, unevaluated_sum
 from symbayes.numerics.series.terms import height, heights
 from symbayes.runtime.lazy import cached_property
@@ -40,6 +42,17 @@ def endless(region: Region) -> dict[Symbol, int]:
     """The counts that have no upper end, each with its first value."""
     found = {x: a for x, a in region.axes.items() if isinstance(a, Integers) and a.upper is None}
     return {x: start for x, a in found.items() if (start := as_integer(a.lower)) is not None}
+
+
+def cut_sum(term: Term, value: Callable[[Term], Kernel]) -> CutSum | None:
+    """None unless some variables are endless counts, the rest are finite, and a bound is known."""
+    region = term.region
+    if not (counts := endless(region).keys()) or term.symbols != region.variables:
+        return None
+    if counts | finite_sizes(region.axes).keys() != region.variables:
+        return None
+    found = (PriorTails if has_masses(term) else LumpedTails)(term, value)
+    return found if found.is_feasible() else None
 
 
 @record
@@ -69,15 +82,24 @@ class CutSum(Factor):
         return unevaluated_sum(self.term)
 
     def ball(self, at: Point) -> arb:
+        return self.column(()).cells[0]
+
+    def column(self, keep: tuple[Symbol, ...]) -> Column:
+        """The sum at each value of at most one variable, whose total is as narrow as the working
+        precision asks. The weights of that variable's own axis are included."""
         wanted = max(balls.precision() - _FORGONE_BITS, 4)
-        depth, found = self._first_depth(wanted), arb("nan")
+        depth = self._first_depth(wanted)
         for _ in progress(range(_MOST_ROUNDS), "cuts"):
-            found = self._enclosed(depth)
-            if balls.is_sharp(found, wanted):
+            found = self._enclosed(depth, keep)
+            whole = sum(found.cells, found.rest.union(-found.rest))
+            if balls.is_sharp(whole, wanted):
                 break
-            known = found.rel_accuracy_bits() if found.is_finite() else -depth
+            known = whole.rel_accuracy_bits() if whole.is_finite() else -depth
             depth = self._next_depth(depth, max(known, -8 * depth), wanted)
         return found
+
+    def is_feasible(self) -> bool:
+        raise NotImplementedError
 
     def _first_depth(self, wanted: int) -> int:
         raise NotImplementedError
@@ -85,7 +107,7 @@ class CutSum(Factor):
     def _next_depth(self, depth: int, known: int, wanted: int) -> int:
         raise NotImplementedError
 
-    def _enclosed(self, depth: int) -> arb:
+    def _enclosed(self, depth: int, keep: tuple[Symbol, ...]) -> Column:
         """With each count cut where about 2^−depth of its weight is left."""
         raise NotImplementedError
 
@@ -109,9 +131,8 @@ class LumpedTails(CutSum):
         starts, graph = endless(self.term.region), self._least_graph
         bounded = [p for p in graph.pieces if not p.is_weight and starts.keys() & p.scope]
         # Alone, a weight is the very sum that no rule has found.
-        if not bounded or not all(
-            keeps_sign(w, _beyond(x, _FAR)) for x, w in self._weights.items()
-        ):
+        signed = not all(keeps_sign(w, _beyond(x, _FAR)) for x, w in self._weights.items())
+        if signed or not bounded:
             return False
         try:
             with balls.working(32):
@@ -132,9 +153,9 @@ class LumpedTails(CutSum):
         found = {p.scope[0]: p.kernel for p in self._least_graph.pieces if p.is_weight}
         return {x: found.get(x, ONE) for x in endless(self.term.region)}
 
-    def _graph(self, stops: Mapping[Symbol, int]) -> FactorGraph:
+    def _graph(self, stops: Mapping[Symbol, int], keep: tuple[Symbol, ...] = ()) -> FactorGraph:
         term = Term(self.term.kernel, self._cut(self.term.region, stops))
-        return FactorGraph(term, (), frozenset(stops))
+        return FactorGraph(term, keep, frozenset(stops))
 
     def _tail(self, x: Symbol, stop: int, weight: Kernel) -> arb:
         region = _beyond(x, stop)
@@ -146,12 +167,20 @@ class LumpedTails(CutSum):
     def _next_depth(self, depth: int, known: int, wanted: int) -> int:
         return 2 + int(depth * min(2, wanted / max(known, 1)))
 
-    def _enclosed(self, depth: int) -> arb:
+    def _enclosed(self, depth: int, keep: tuple[Symbol, ...]) -> Column:
         axes = self.term.region.axes
         stops = {x: _stop(w, x, axes[x], depth) + 1 for x, w in self._weights.items()}
         bounds = {x: partial(_bound, x, stop) for x, stop in stops.items()}
         sums = {x: partial(self._tail, x, stop) for x, stop in stops.items()}
-        return self._graph(stops).balls(bounds, sums)[0]
+        graph = self._graph(stops, keep)
+        values, cells = _values(graph), graph.balls(bounds, sums)
+        if stops.keys().isdisjoint(keep):
+            return Column(values, tuple(cells), arb())
+        return Column(values[:-1], tuple(cells[:-1]), cells[-1].abs_upper())
+
+
+def _values(graph: FactorGraph) -> tuple[Scalar, ...]:
+    return tuple(value for x in graph.keep for value in graph.variables.values(x))
 
 
 def _beyond(x: Symbol, stop: int) -> Region:
@@ -225,12 +254,12 @@ class PriorTails(CutSum):
     def _next_depth(self, depth: int, known: int, wanted: int) -> int:
         return depth + (wanted - known + 8) * (1 + bool(self._quantity.symbols))
 
-    def _enclosed(self, depth: int) -> arb:
+    def _enclosed(self, depth: int, keep: tuple[Symbol, ...]) -> Column:
         stops = self._stops(depth)
         kernel = self.term.kernel.rewritten((mass, mass.term.kernel) for mass in self._masses)
         # The data may have cut a count from above or below, and q must be for the same tables.
         stops |= {x: max(stops[x], start) for x, start in endless(self.term.region).items()}
-        inside = FactorGraph(Term(kernel, self._cut(self.term.region, stops)), ()).balls({}, {})[0]
+        graph = FactorGraph(Term(kernel, self._cut(self.term.region, stops)), keep)
         for x in stops.keys() - endless(self.term.region).keys():
             stops[x] = max(stops[x], balls.floor(self.term.region.axes[x].upper or fmpq()))
         with balls.working(depth + 32):
@@ -238,7 +267,8 @@ class PriorTails(CutSum):
             rest = (1 - FactorGraph(prior, ()).balls({}, {})[0]).abs_upper()
         square = self._square.ball().abs_upper()
         error = (rest * square).sqrt() if self._quantity.symbols else rest * square.sqrt()
-        return inside + error.union(-error)
+        cells = tuple(cell + error.union(-error) for cell in graph.balls({}, {}))
+        return Column(_values(graph), cells, error if keep else arb())
 
     def _stops(self, depth: int) -> dict[Symbol, int]:
         """Far enough out for each count, at the extreme values of its parents."""

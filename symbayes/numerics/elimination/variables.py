@@ -11,8 +11,8 @@ import math
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from typing import Any
+from functools import partial, reduce
+from typing import Any, TypeVar
 
 import numpy as np
 import sympy
@@ -42,6 +42,8 @@ from symbayes.exact.scalars import (
 from symbayes.numerics.elimination.tables import Array, Domain, Link, generating_function
 from symbayes.runtime.progress import progress
 
+T = TypeVar("T")
+
 SMALL_TABLE = 64
 """Cells of a table that is quicker to fill than to take apart."""
 
@@ -50,9 +52,14 @@ _FEWER = "Give the variables fewer values, or tie fewer of them together."
 
 
 class Variables:
-    """The `domains` of the variables, by the `numbers` that a plan knows them by."""
+    """The `domains` of the variables, by the `numbers` that a plan knows them by.
 
-    def __init__(self) -> None:
+    Parts are paired in a balanced tree, or if `chained`, one after another. That is slower, but
+    keeps the steps of several totals of the same variables side by side.
+    """
+
+    def __init__(self, chained: bool = False) -> None:
+        self._chained = chained
         self.numbers: dict[Symbol, int] = {}
         self.domains: list[Domain] = []
         self.links: list[Link] = []
@@ -186,7 +193,7 @@ class Variables:
     def _new(self, s: Scalar) -> Symbol:
         if isinstance(s, Poly) and len(s.terms) > 1 and len(s.free_symbols) > 1:
             if len(summands := self._summands(s)) > 1:
-                return balanced(self._sum, summands, summands[0])[1]
+                return self._fold(self._sum, summands)[1]
         elif isinstance(s, Poly) and self.is_wide(s.free_symbols):
             ((monomial, c),) = s.terms.items()
             if len(monomial) > 1:
@@ -198,6 +205,9 @@ class Variables:
             return s.lone_generator
         scope = self.among(symbols_of(s))
         return self._tabulated(scope, [substitute(s, point) for point in self.grid(scope)])
+
+    def _fold(self, combine: Callable[[T, T], T], parts: list[T]) -> T:
+        return reduce(combine, parts) if self._chained else balanced(combine, parts, parts[0])
 
     def _summands(self, s: Poly) -> list[tuple[int, Symbol]]:
         """Whole multiples of variables that add up to s. A sum that is named already is one."""
@@ -217,8 +227,8 @@ class Variables:
             (monomial, c), *others = terms.items()
             simple = not others and c.q == 1 and monomial
             part = from_terms({monomial: fmpq(1)} if simple else terms)
-            first = min(map(self.numbers.__getitem__, symbols_of(part)), default=0)
-            found.append((first, int(c) if simple else 1, self.named(part)))
+            last = sorted(map(self.numbers.__getitem__, symbols_of(part)), reverse=True)
+            found.append((last, int(c) if simple else 1, self.named(part)))
         return [(c, x) for _, c, x in sorted(found, key=operator.itemgetter(0))]
 
     def _sum(self, left: tuple[int, Symbol], right: tuple[int, Symbol]) -> tuple[int, Symbol]:
@@ -250,7 +260,7 @@ class Variables:
                 parts, key=lambda s: [*map(self.numbers.get, self.among(symbols_of(s)))]
             )
             held = [*map(self.named, ordered)]
-            self._named[whole] = balanced(partial(self._paired, combine), held, held[0])
+            self._named[whole] = self._fold(partial(self._paired, combine), held)
         return self._named[whole]
 
     def _paired(self, combine: Callable[[Any, Any], Scalar], x: Symbol, y: Symbol) -> Symbol:

@@ -40,6 +40,7 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.numerics.marginals.marginal import Marginal, Meshed
+from symbayes.numerics.series.columns import Column, Tabulated
 from symbayes.runtime.progress import progress
 
 Array: TypeAlias = NDArray[np.float64]
@@ -216,6 +217,8 @@ class _Logarithms(KernelFold[LogFormula]):
             return lambda columns: Signed(np.asarray(_log_gamma(argument(columns)), float), 1)
         if isinstance(factor, Meshed) and factor.marginal:
             return partial(_by_estimates, factor.marginal)
+        if isinstance(factor, Tabulated) and factor.column:
+            return partial(_by_column, factor.column)
         return partial(_by_balls, as_kernel(factor))
 
     def generator(self, g: Expr | Poly) -> LogFormula:
@@ -271,6 +274,13 @@ def _by_estimates(marginal: Marginal, at: Columns) -> Signed:
         for x in progress(points.flat, "points", points.size)
     ]
     return Signed(np.array([_log_ball(height)[0] for height in found]).reshape(points.shape), 1)
+
+
+def _by_column(column: Column, at: Columns) -> Signed:
+    (points,) = at.values()
+    pairs = zip(map(to_float, column.values), column.cells, strict=True)
+    logs = {value: _log_ball(cell)[0] for value, cell in pairs if cell > 0}
+    return Signed(np.array([logs.get(x, -np.inf) for x in points.flat]).reshape(points.shape), 1)
 
 
 def _by_balls(kernel: Kernel, at: Columns) -> Signed:

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
 from typing import Self, TypeAlias
 
@@ -16,7 +16,16 @@ from symbayes.algebra.terms import Term
 from symbayes.errors import DivisionError
 from symbayes.exact.balls import Ball, Point
 from symbayes.exact.binary_splitting import balanced, ratio_series
-from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, digits_of, univariate, variable
+from symbayes.exact.scalars import (
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    digits_of,
+    symbols_of,
+    univariate,
+    variable,
+)
 from symbayes.numerics.series.terms import height, summed
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress
@@ -36,6 +45,22 @@ def finite_range(axis: Axis) -> range | None:
     if not isinstance(axis, Integers) or lower is None or upper is None:
         return None
     return range(lower, upper + 1) if upper - lower <= limits.POINTS else None
+
+
+def finite_sizes(axes: Mapping[Symbol, Axis]) -> dict[Symbol, int]:
+    """The number of values of each finite variable. One that is a function of those counts as 1."""
+    found: dict[Symbol, int] = {}
+    functions = {}
+    for x, axis in axes.items():
+        if not isinstance(axis, Points):
+            found |= {x: len(values)} if (values := finite_range(axis)) else {}
+        elif not (axis.symbols and any(map(symbols_of, axis.values))):
+            found[x] = len(axis.values)
+        elif len(axis.values) == 1:
+            functions[x] = symbols_of(axis.values[0])
+    while ready := [x for x, held in functions.items() if x not in found and held <= found.keys()]:
+        found |= dict.fromkeys(ready, 1)
+    return found
 
 
 @record

@@ -31,13 +31,12 @@ class BoundedTotal(MultivariateRule):
             return None
         for condition in region.conditions:
             sides = [condition.scalar, -condition.scalar][: 1 + (condition.relation == "==")]
-            for axes in filter(None, (_bounded(s, region) for s in sides)):
-                return cls(condition, (Term(term.kernel, replace(region, axes=axes)),))
+            for cut in filter(None, (_bounded(s, region) for s in sides)):
+                return cls(condition, (Term(term.kernel, replace(region, axes=cut)),))
         for condition in (c for c in region.conditions if c.relation != "==" and not keep):
             if axes := _bounded(-condition.scalar, region):
-                whole = replace(
-                    region, conditions=tuple(c for c in region.conditions if c != condition)
-                )
+                others = tuple(c for c in region.conditions if c != condition)
+                whole = replace(region, conditions=others)
                 rest = replace(whole, axes=axes).where(condition.complement())
                 return cls(condition, (Term(term.kernel, whole), Term(-term.kernel, rest)))
         return None
@@ -51,9 +50,7 @@ class BoundedTotal(MultivariateRule):
         if len(self.parts) == 1:
             yield step(("Only finitely many values of the counts have ", event, "."))
         else:
-            words = (
-                " fails at only finitely many values of the counts, so take those from the whole."
-            )
+            words = " fails at only finitely many values, so take their sum from the whole."
             yield step(("The condition ", event, words))
 
 

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from typing import Self
 
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, base_symbols
-from symbayes.algebra.masses import Mass
+from symbayes.algebra.masses import has_masses
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import decimal
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Step, step
 from symbayes.exact.scalars import NO_SYMBOLS
 from symbayes.integration.rule import JointProblem, MultivariateRule
-from symbayes.integration.rules.discrete.variable_elimination import finite_sizes
 from symbayes.integration.rules.expansion import Expansion, is_polynomial
+from symbayes.numerics.series.finite import finite_sizes
 from symbayes.runtime.records import record
 
 _SHORT_CHAIN = 8  # finite variables beside the counts, whose sum may be a short formula in those
@@ -31,7 +31,7 @@ class LatentCounts(MultivariateRule):
 
     @classmethod
     def match_using(cls, problem: JointProblem) -> Self | None:
-        return None if _has_masses(problem.term) else cls._bounded(problem)
+        return None if has_masses(problem.term) else cls._bounded(problem)
 
     @classmethod
     def _bounded(cls, problem: JointProblem) -> Self | None:
@@ -40,16 +40,12 @@ class LatentCounts(MultivariateRule):
             return None
         if not all(axis.discrete for axis in region.axes.values()):
             return None
-        from symbayes.numerics.elimination.tails import LumpedTails, PriorTails, endless
+        from symbayes.numerics.elimination.tails import cut_sum
 
-        counts = endless(region).keys()
-        if not counts or counts | finite_sizes(region.axes).keys() != region.variables:
-            return None
-        kind = PriorTails if _has_masses(term) else LumpedTails
-        if (series := kind(term, problem.engine.value)).is_feasible():
+        if (series := cut_sum(term, problem.engine.value)) is not None:
             return cls(term, as_kernel(series))
         sums = [b for b in term.kernel.powers if is_polynomial(b) and len(base_symbols(b)) > 1]
-        found = Expansion.of(term, term.kernel, sums) if kind is LumpedTails else None
+        found = None if has_masses(term) else Expansion.of(term, term.kernel, sums)
         return cls(term, ONE, found) if found and len(found.parts) <= _MOST_SUMMANDS else None
 
     @staticmethod
@@ -84,14 +80,10 @@ class LatentChain(LatentCounts):
     def match_using(cls, problem: JointProblem) -> Self | None:
         term, axes = problem.term, problem.term.region.axes
         counts = {x for x, axis in axes.items() if axis.discrete and axis.upper is None}
-        if not _has_masses(term):
+        if not has_masses(term):
             if len(axes) <= _SHORT_CHAIN or not (counts := counts - finite_sizes(axes).keys()):
                 return None
             held = (own for own in map(base_symbols, term.kernel.powers) if own & counts)
             if len(NO_SYMBOLS.union(*held) - counts) <= _SHORT_CHAIN:
                 return None
         return cls._bounded(problem)
-
-
-def _has_masses(term: Term) -> bool:
-    return any(isinstance(base, Mass) for base in term.kernel.powers)

@@ -11,18 +11,18 @@ from flint import fmpq
 from symbayes.algebra.factors import Indicator
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, product
 from symbayes.algebra.lookups import Lookup
-from symbayes.algebra.regions import FEW_CASES, Axis, Points, Region
+from symbayes.algebra.regions import FEW_CASES, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.compact import compact
 from symbayes.derivation.formulas import elided
 from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Leaf, Step, step
 from symbayes.errors import LimitError
-from symbayes.exact.scalars import NO_SYMBOLS, Symbol, symbols_of
+from symbayes.exact.scalars import NO_SYMBOLS, Symbol
 from symbayes.integration.rule import JointProblem, MultivariateRule
 from symbayes.integration.rules.expansion import Linearity
 from symbayes.integration.rules.wording import listed
-from symbayes.numerics.series.finite import finite_range
+from symbayes.numerics.series.finite import finite_sizes
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
@@ -115,22 +115,6 @@ class VariableElimination(MultivariateRule):
             yield step(reason, show_integral([self.table.term * self.rest]), compact(self.value))
         else:
             yield step(reason)
-
-
-def finite_sizes(axes: Mapping[Symbol, Axis]) -> dict[Symbol, int]:
-    """The number of values of each finite variable. One that is a function of those counts as 1."""
-    found: dict[Symbol, int] = {}
-    functions = {}
-    for x, axis in axes.items():
-        if not isinstance(axis, Points):
-            found |= {x: len(values)} if (values := finite_range(axis)) else {}
-        elif not (axis.symbols and any(map(symbols_of, axis.values))):
-            found[x] = len(axis.values)
-        elif len(axis.values) == 1:
-            functions[x] = symbols_of(axis.values[0])
-    while ready := [x for x, held in functions.items() if x not in found and held <= found.keys()]:
-        found |= dict.fromkeys(ready, 1)
-    return found
 
 
 def _boundary(

@@ -47,6 +47,13 @@ class Lookup(Factor):
     def closed(self) -> bool:
         return all(cell.closed for cell in self.cells if isinstance(cell, Kernel))
 
+    @cached_property
+    def is_normalised(self) -> bool:
+        """Whether the cells are fractions that total 1 over the last variable, in every row."""
+        n, cells = len(self.levels[-1]), [c for c in self.cells if isinstance(c, fmpq)]
+        totals = (sum(cells[i : i + n]) for i in range(0, len(cells), n))
+        return len(cells) == len(self.cells) and all(total == 1 for total in totals)
+
     def rows(self) -> Iterator[tuple[tuple[Scalar, ...], Kernel]]:
         """The values of the variables, each time with their cell."""
         return zip(itertools.product(*self.levels), map(as_kernel, self.cells), strict=True)

@@ -80,7 +80,7 @@ class FactorGraph:
         return weights
 
     def refuse_poles(self) -> None:
-        for piece in self.pieces:
+        for piece in (piece for piece in self.pieces if not piece.is_table):
             if not piece.is_long:
                 piece.cells  # noqa: B018
             elif any(_may_be_pole(b, e) for b, e in piece.kernel.powers.items()):
@@ -207,6 +207,8 @@ def _may_be_pole(base: object, e: Scalar) -> bool:
 
 def _row_total(piece: Piece, x: Symbol) -> fmpq | None:
     """A piece's sum over x, if that is one fraction for all values of its other variables."""
+    if piece.is_distribution_of(x):
+        return fmpq(1)
     if piece.is_long or not all(type(c) is fmpq or _is_short_formula(c) for c in piece.cells):
         return None
     table = objects([c if isinstance(c, fmpq) else c.exact for c in piece.cells], piece.shape)

@@ -91,7 +91,12 @@ def pieces_of(
     items[:0] = [(c.symbols, c) for c in conditions]
     # Short sums first, so that longer ones are built on them.
     for held, item in sorted(items, key=lambda pair: len(pair[0])):
-        wide = held.isdisjoint(whole) and variables.is_wide(held)
+        wide = (
+            len(held) > 1
+            and held.isdisjoint(whole)
+            and not _is_lookup(item)
+            and variables.is_wide(held)
+        )
         if isinstance(item, Condition):
             test = Condition(variables.narrowed(item.scalar), item.relation) if wide else item
             tests[variables.among(test.symbols)].append(test)
@@ -106,6 +111,10 @@ def pieces_of(
         Piece(variables, scope, _product(kernels.get(scope, ())), tuple(tests.get(scope, ())))
         for scope in kernels | tests
     ]
+
+
+def _is_lookup(item: Kernel | Condition) -> bool:
+    return isinstance(item, Kernel) and any(isinstance(base, Lookup) for base in item.powers)
 
 
 def _product(kernels: Sequence[Kernel]) -> Kernel:
@@ -144,11 +153,10 @@ class Piece:
     @cached_property
     def is_long(self) -> bool:
         """Whether its digits are far quicker to find than its cells."""
-        large = math.prod(self.shape) > SMALL_TABLE
-        return large and self.kernel != ONE and not self._is_table
+        return not self.is_table and math.prod(self.shape) > SMALL_TABLE
 
-    @property
-    def _is_table(self) -> bool:
+    @cached_property
+    def is_table(self) -> bool:
         return not self.kernel.exponent and all(
             isinstance(base, Lookup) and not base.inner_symbols and (as_integer(e) or 0) > 0
             for base, e in self.kernel.powers.items()
@@ -158,7 +166,7 @@ class Piece:
     def cells(self) -> list[Cell]:
         """Row by row. At a pole it raises `DivisionError`."""
         live = self._live().ravel().tolist() if self.conditions else None
-        if not self._is_table:
+        if not self.is_table:
             points = self.variables.grid(self.scope)
             pairs = zip(points, live or [True] * math.prod(self.shape), strict=True)
             return [_settled(self.kernel.subs(point)) if holds else _0 for point, holds in pairs]
@@ -170,7 +178,24 @@ class Piece:
             found = [a * b for a, b in zip(found, table, strict=True)]
         return [c if holds else _0 for c, holds in zip(found, live, strict=True)] if live else found
 
+    def is_distribution_of(self, x: Symbol) -> bool:
+        """Whether it is a lone table that totals 1 over x, which is seen without its cells."""
+        (table, e), *others = self.kernel.powers.items() or [(None, 0)]
+        if others or self.conditions or not self.is_table or not isinstance(table, Lookup):
+            return False
+        if e != 1 or self.kernel.coefficient != 1 or table.variables[-1] != x:
+            return False
+        columns = [*map(self.variables.values, table.variables)]
+        return (
+            table.is_normalised
+            and len(columns[-1]) == len(table.levels[-1])
+            and all(v in own for c, own in zip(columns, table.levels, strict=True) for v in c)
+        )
+
     def _looked_up(self, table: Any, n: int) -> list[Any]:
+        levels = tuple(tuple(self.variables.values(x)) for x in self.scope)
+        if (n, self.scope, levels) == (1, table.variables, table.levels):
+            return list(table.cells)
         strides, stride = {}, 1
         for x, levels in zip(table.variables[::-1], table.levels[::-1], strict=True):
             strides[x], stride = (stride, levels), stride * len(levels)

@@ -7,9 +7,11 @@ from typing import Any
 from symbayes.data.columns import is_collection, is_frame, items_of, read_column
 from symbayes.data.labels import TALLIES, by_value, entries, is_series, labels_of, listed
 from symbayes.data.reading import (
+    as_several,
     capital,
     is_missing,
     is_number,
+    missing,
     place,
     read_scalar,
     resembles_number,
@@ -28,8 +30,7 @@ _MOST_LISTED = 12
 def as_label(value: Any) -> str | None:
     """The text of a value that is a label: any string but a number or a blank."""
     if not isinstance(value, str):
-        held = getattr(value, "_sympy_", None) if not isinstance(value, Poly) else None
-        return label_of(value if isinstance(value, Poly) else held and read_scalar(value, "it"))
+        return label_of(value) if isinstance(value, Poly) else None
     text = str.__str__(value)  # of a NumPy string or an enumeration's member too
     return text if text.strip() and not is_number(text) else None
 
@@ -53,7 +54,9 @@ def read_labels(values: Sequence[Any], what: str) -> Labels | None:
         return None
     if None in texts:
         i = texts.index(None)
-        read_scalar(values[i], f"item {place(i)} of {what}")  # refuses one that is missing
+        if is_missing(values[i]):
+            raise missing(values[i], f"item {place(i)} of {what}", "label")
+        read_scalar(values[i], f"item {place(i)} of {what}")  # refuses what is no number either
         raise InputError(
             f"{capital(what)} mix the label {shown(word)} with the number {shown(values[i])}. Make "
             'them all numbers or all labels. A string that is a number, such as "2", counts as '
@@ -67,7 +70,8 @@ def amounts_by_label(values: Any, what: str) -> tuple[Sequence[Any], Sequence[An
     of the frame that `value_counts()` gives."""
     if isinstance(values, Mapping):
         return list(values), list(values.values())
-    if is_frame(values) and len(names := list(values.columns)) == 2 and names[1] in TALLIES:
+    names = list(values.columns) if is_frame(values) and hasattr(values, "shape") else []
+    if len(names) == 2 and names[1] in TALLIES:
         return entries(values[names[0]], what), entries(values[names[1]], what)
     keyed = is_series(values) and values.index.dtype.kind == "O" and values.dtype.kind in "iuf"
     if keyed and read_labels(keys := labels_of(values) or [], f"the labels of {what}"):
@@ -75,30 +79,22 @@ def amounts_by_label(values: Any, what: str) -> tuple[Sequence[Any], Sequence[An
     return None
 
 
-def unknown_label(subject: str, value: Any, labels: Labels) -> InputError:
+def unknown_label(
+    subject: str, value: Any, labels: Labels, remedy: str = "Use one of those."
+) -> InputError:
     """`subject` leads up to the value, as "Observation 2 is" does."""
     from difflib import get_close_matches
 
-    text, remedy = as_label(value), "Use one of those."
+    text = as_label(value)
     folded = {label.casefold().strip(): label for label in labels}
-    if text and (pieces := _split(text, labels)):
-        remedy = f"A string is one label. For several, write {pieces}."
+    if text and (split := as_several(text, set(labels).issuperset)):
+        remedy = f"A string is one label. For several, write {split[1]}."
     elif near := get_close_matches(str(text or shown(value)).casefold().strip(), folded, 1):
         remedy = f"Did you mean {folded[near[0]]!r}?"
     return InputError(
         f"{subject} {shown(text or value)}, which is not one of the labels "
         f"{listed(labels, _MOST_LISTED)}. {remedy}"
     )
-
-
-def _split(text: str, labels: Labels) -> str | None:
-    """The code that parts a string into labels, if it consists of them."""
-    if len(text) > 1 and set(text) <= set(labels):
-        return f"list({shown(text)})"
-    for gap in (None, ", ", ","):
-        if len(parts := text.split(gap)) > 1 and set(parts) <= set(labels):
-            return f"{shown(text)}.split({'' if gap is None else repr(gap)})"
-    return None
 
 
 def read_labelled(column: Sequence[Any], labels: Labels, what: str) -> tuple[Poly, ...]:
@@ -115,10 +111,7 @@ def read_labelled(column: Sequence[Any], labels: Labels, what: str) -> tuple[Pol
     if is_collection(bad):
         raise InputTypeError(f"{subject} itself a collection, {shown(bad)}. Give one flat list.")
     if is_missing(bad):
-        raise InputError(
-            f"{subject} missing ({shown(bad)}). Give a label in its place, or remove it yourself, "
-            "as with dropna() or drop_nulls(): nothing is left out silently."
-        )
+        raise missing(bad, f"{what} {place(i)}", "label")
     raise unknown_label(subject, bad, labels)
 
 

@@ -7,7 +7,7 @@ import math
 import numbers
 import re
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -69,16 +69,16 @@ def shown(value: object) -> str:
     return text if len(text) <= 60 else f"{text[:40]}...{text[-15:]}"
 
 
-def _missing(value: object, what: str) -> InputError:
+def missing(value: object, what: str, kind: str = "number") -> InputError:
     return InputError(
-        f"{capital(what)} is missing ({shown(value)}). Give a number in its place, or remove it "
+        f"{capital(what)} is missing ({shown(value)}). Give a {kind} in its place, or remove it "
         "yourself, as with dropna() or drop_nulls(): nothing is left out silently."
     )
 
 
 def _not_finite(value: Any, what: str) -> InputError:
     if value != value:
-        return _missing(value, what)
+        return missing(value, what)
     return _InfiniteError(
         f"{capital(what)} is infinite. Give a finite number.", -1 if value < 0 else 1
     )
@@ -103,7 +103,7 @@ def read_scalar(value: Any, what: str) -> Scalar:
     if isinstance(value, str | Decimal):
         return _read_text(str(value), what)
     if is_missing(value):
-        raise _missing(value, what)
+        raise missing(value, what)
     if hasattr(value, "dtype") and getattr(value, "shape", None) == ():
         return _read_numpy(value, what)
     if isinstance(value, numbers.Rational):
@@ -125,11 +125,11 @@ def _read_numpy(value: Any, what: str) -> Scalar:
     import numpy
 
     if numpy.ma.is_masked(value):
-        raise _missing(numpy.ma.masked, what)
+        raise missing(numpy.ma.masked, what)
     x = numpy.asarray(value)[()]
     kind = value.dtype.kind if isinstance(x, numpy.generic) else "O"
     if kind in "mM" and numpy.isnat(x):
-        raise _missing(x, what)
+        raise missing(x, what)
     if kind in "mMV":
         raise InputTypeError(
             f"{capital(what)} is the {x.dtype.name} {shown(x)}, not a number. Turn a date or a "
@@ -173,6 +173,14 @@ def resembles_number(text: str) -> bool:
     return special or percentage or bool(_WITH_COMMA.fullmatch(plain))
 
 
+def as_several(text: str, suits: Callable[[list[str]], bool]) -> tuple[list[str], str] | None:
+    """The labels that a string runs together, if some split `suits`, and the code for it."""
+    name = shown(text) if shown(text) == repr(text) else "text"
+    splits = [(text.split(gap), f"{name}.split({gap!r})") for gap in (", ", ",")]
+    splits += [(text.split(), f"{name}.split()"), (list(text), f"list({name})")]
+    return next((split for split in splits if len(split[0]) > 1 and suits(split[0])), None)
+
+
 def _read_text(text: str, what: str) -> fmpq:
     plain, parts = text.strip().replace("−", "-"), _decimals(text)
     values = [_read_decimal(part, what) for part in parts if part]
@@ -182,7 +190,7 @@ def _read_text(text: str, what: str) -> fmpq:
         return values[0] / values[1] if len(values) == 2 else values[0]
     word = plain.lower().lstrip("+-")
     if word in _MISSING and (word or not plain):
-        raise _missing(text, what)
+        raise missing(text, what)
     if word in _INFINITE:
         raise _not_finite(-math.inf if plain[0] == "-" else math.inf, what)
     if _WITH_COMMA.fullmatch(plain):
@@ -191,8 +199,8 @@ def _read_text(text: str, what: str) -> fmpq:
         remedy = "Write a percentage as a proportion: 0.05 for 5%."
     elif plain.replace(" ", "").isalpha():
         remedy = (
-            f"Labels are the values of a Discrete, as in Discrete({{{shown(plain)}: p, ...}}); "
-            f"a parameter is a SymPy symbol, Symbol({shown(plain)})."
+            f"A parameter is a SymPy symbol, Symbol({shown(plain)}), and a label can only be the "
+            "value of a Discrete or the key of a Conditional."
         )
     else:
         remedy = (

@@ -15,7 +15,7 @@ from flint import fmpq
 from symbayes.data import floats
 from symbayes.data.columns import is_collection, items_of, read_column
 from symbayes.data.labels import by_value, is_series, read_sequence, require_observations
-from symbayes.data.reading import place, read_scalar, shown
+from symbayes.data.reading import as_several, is_number, place, read_scalar, resembles_number, shown
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.exact.binary_splitting import balanced
@@ -257,6 +257,7 @@ def read_sample(data: Any, counts: Any = None) -> Tally:
         return _read(column, counts)
     except (TypeError, InputError):
         # Tallying has lost the positions, so read in order until the culprit raises.
+        _refuse_labels(items_of(column), alone=isinstance(data, str))
         keys = tuple(_key_at(i, x) for i, x in enumerate(items_of(column)))
     return _read(tuple(map(_scalar, keys)), counts)  # numbers that do not hash, or bad counts
 
@@ -277,6 +278,33 @@ def _read(column: Any, counts: Any) -> Tally:
         _key, progress(values, "distinct values") if len(values) > _UNFOLLOWED_VALUES else values
     )
     return Tally.of_pairs(zip(keys, times, strict=True), column, True)
+
+
+def _refuse_labels(items: Sequence[Any], *, alone: bool) -> None:
+    """Say how to use data that are words, where numbers are needed."""
+
+    def is_word(x: Any) -> bool:
+        spelt = isinstance(x, str) and not any(map(str.isdigit, x[:1])) and not is_number(x)
+        return spelt and not resembles_number(x)
+
+    if len(items) == 0 or not is_word(items[0]):
+        return
+    first, data = str(items[0]), "data"
+    fault = f"Observation {place(0)} is the label {shown(first)}"
+    if alone:
+        coded = first.isupper() or len(set(first)) < min(len(first), 3)
+        split = as_several(
+            first, lambda parts: all(map(is_word, parts)) and (coded or len(parts) < len(first))
+        )
+        items, data = split or (items, f"[{first!r}]")
+        fault = f"The data are the one string {shown(first)}"
+    first, *others = dict.fromkeys(str(x) for x in items if is_word(x))
+    weights = f": p, {others[0]!r}: 1 - p" if len(others) == 1 else ": p, ..."
+    raise InputError(
+        f"{fault}, and this distribution gives numbers. To count {first!r} as 1 and all else as 0, "
+        f"give [x == {first!r} for x in {data}]. To keep the labels, use "
+        f"Discrete({{{first!r}{weights}}}).likelihood({data})."
+    )
 
 
 def _key_at(index: int, value: Any) -> Key:

@@ -16,7 +16,7 @@ from symbayes.algebra.regions import Integers, Region, bounds
 from symbayes.algebra.signs import essential
 from symbayes.algebra.statistics import in_power_sums
 from symbayes.algebra.terms import Term, possible, times
-from symbayes.data.assignments import Assignment
+from symbayes.data.assignments import Assignment, require_mapping
 from symbayes.data.categorical import read_labelled_sample
 from symbayes.data.grids import snapped
 from symbayes.data.reading import (
@@ -42,6 +42,7 @@ from symbayes.distributions.requirements import (
 )
 from symbayes.distributions.rowwise import likelihood_given
 from symbayes.distributions.substituting import requirements_at, terms_at
+from symbayes.distributions.table_rows import levels_in, read_level, require_fit
 from symbayes.errors import (
     DivergenceError,
     InputError,
@@ -110,6 +111,9 @@ class Distribution(Queryable):
     def subs(self, values: Mapping[Any, Any]) -> Distribution:
         """The distribution with values for some of its letters, or data for a `Sample`, which also
         set its size. Values that break the `conditions` are refused."""
+        require_mapping(values)
+        levels = levels_in(self.terms)
+        values = {x: read_level(x, v, levels[x]) if x in levels else v for x, v in values.items()}
         assignment = Assignment.read(values, self.parameters | symbols_in(self._provisos))
         axes = NO_SYMBOLS.union(*(term.region.variables for term in self.terms))
         assignment.require_apart(axes.difference(self.variables) if self.anonymous else axes)
@@ -208,6 +212,9 @@ class Distribution(Queryable):
                 "Binomial(10, theta)."
             )
         source = self.rebased()._about(sympy.Tuple(*sampling_model.parameters))
+        owners = dict.fromkeys(source.variables, source._question.terms)
+        own = sampling_model.terms_for([sympy.Dummy() for _ in sampling_model.variables])
+        require_fit(own, "the sampling model", source.labelled, owners, owners.__getitem__)
         require_on(
             sampling_model.requirements,
             possible(source._question.terms),

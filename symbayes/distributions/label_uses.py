@@ -12,10 +12,10 @@ from symbayes.algebra.regions import Condition
 from symbayes.algebra.terms import Term
 from symbayes.data.categorical import Labels, unknown_label
 from symbayes.data.labels import listed
-from symbayes.data.reading import read_scalar, shown
+from symbayes.data.reading import read_scalar, resembles_number, shown
 from symbayes.errors import InputError
 from symbayes.exact.categories import Category
-from symbayes.exact.scalars import Expr, Poly, Symbol, symbols_of, to_sympy
+from symbayes.exact.scalars import Expr, Poly, Symbol, to_sympy
 
 LabelsOf: TypeAlias = Mapping[Symbol, Labels]
 """The labels of each variable that takes labels."""
@@ -46,15 +46,20 @@ def require_in_expression(expr: Expr, labels: LabelsOf, whole: Expr | None = Non
                     f"{{{x}: {other.name!r}}}, and a choice between formulas as a Conditional."
                 )
             if text not in labels[x] and other.is_number:
-                raise unknown_label(f"{x} is said to be", text or other, labels[x])
+                raise unknown_label(f"The value of {x} is", text or other, labels[x])
             if text:
                 return
         elif isinstance(expr.rhs, Category):
             require_in_expression(expr.lhs, labels)
-            read_scalar(expr.rhs.text, f"{shown(expr.lhs)} takes numbers, and its value")
+            if resembles_number(expr.rhs.text):
+                read_scalar(expr.rhs.text, f"the value of {shown(expr.lhs)}")
+            raise InputError(
+                f"{shown(expr.lhs)} takes numbers, and the event gives it the label "
+                f"{shown(expr.rhs.text)}. Give it a number."
+            )
     elif expr in labels:
-        place = "a formula" if whole is None else shown(whole)
-        raise no_numbers(expr, labels[expr], f"so it cannot stand in {place}")
+        fault = "has no mean" if whole is None else f"cannot stand in {shown(whole)}"
+        raise no_numbers(expr, labels[expr], f"so it {fault}")
     for argument in expr.args:
         plain = whole is None and not isinstance(expr, sympy.And | sympy.Or)
         require_in_expression(argument, labels, expr if plain else whole)
@@ -98,13 +103,13 @@ def require_in_terms(terms: Iterable[Term], labels: LabelsOf, what: str) -> None
 
 def _compares(condition: Condition, labels: LabelsOf) -> bool:
     """Whether it says that two labels are equal, or that they are not."""
-    gap = condition.scalar
+    gap: object = condition.scalar
     if condition.relation == ">" and isinstance(gap, Poly) and len(gap.generators) == 1:
         (gap,) = gap.generators
     elif condition.relation != "==":
         return False
-    sides = Condition(gap).sides() if isinstance(gap, Poly) else ()
+    if not isinstance(gap, Poly):
+        return False
+    sides = Condition(gap).sides()
     lone = [s.lone_generator if isinstance(s, Poly) else None for s in sides]
-    return bool(lone and symbols_of(gap)) and all(
-        isinstance(g, Category) or g in labels for g in lone
-    )
+    return all(isinstance(g, Category) or g in labels for g in lone)

@@ -17,8 +17,9 @@ from symbayes.algebra.factors import indicator
 from symbayes.algebra.formulas import expression
 from symbayes.algebra.indexing import to_indexed
 from symbayes.algebra.kernel import ONE, Kernel, total
-from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region
+from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Points, Region
 from symbayes.algebra.rows import Entry, Frame
+from symbayes.algebra.sorting import sorted_values
 from symbayes.algebra.statistics import statistics_of
 from symbayes.algebra.terms import Term, product_of_sums, times
 from symbayes.data.grids import read_values
@@ -39,6 +40,7 @@ from symbayes.distributions.requirements import (
     require_not_negative,
     require_on,
 )
+from symbayes.distributions.table_rows import Key, labels_among, levels_in, read_level
 from symbayes.errors import InputError, InputTypeError, SymbayesError
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import (
@@ -53,6 +55,7 @@ from symbayes.exact.scalars import (
 )
 from symbayes.integration.rule import Named
 from symbayes.integration.univariate import Univariate
+from symbayes.results.named_answer import NamedAnswer
 from symbayes.results.printable import Passage
 from symbayes.results.provisos import Throughout
 from symbayes.results.result import Result
@@ -172,6 +175,11 @@ class Likelihood(Passage):
         return reduce(operator.add, samples) if samples else None
 
     @cached_property
+    def levels(self) -> Mapping[Symbol, Key]:
+        """The values of each parameter that chooses among the rows of a table."""
+        return levels_in(self.terms)
+
+    @cached_property
     def bare(self) -> bool:
         """Whether some factor is a bare expression, whose data are unknown."""
         return any(source.bare is not None for source in self.sources)
@@ -259,7 +267,7 @@ class Likelihood(Passage):
                 f"{shown(unknown.pop())} is not a symbol of this likelihood, which has {names}. "
                 "Key the values by the SymPy symbols themselves."
             )
-        values = {x: read_scalar(v, f"the value of {x}") for x, v in given.items()}
+        values = {x: read_level(x, v, self.levels.get(x)) for x, v in given.items()}
         axes = {x: Points((v,), (fmpq(1),)) for x, v in values.items() if not symbols_of(v)}
         for requirement in self.requirements:
             test = requirement.condition.subs(values)
@@ -300,9 +308,11 @@ class Likelihood(Passage):
             )
         return min(self.parameters)
 
-    def mle(self) -> Result:
-        """The value of the one parameter at which the likelihood is greatest."""
-        return self._mle
+    def mle(self) -> Any:
+        """The value of the one parameter at which the likelihood is greatest: a `Result`, or a
+        label with a `.derivation`."""
+        labelled = labels_among(self.levels.get(self.parameter, ()))
+        return NamedAnswer(self._mle) if labelled else self._mle
 
     @cached_property
     def _mle(self) -> Result:
@@ -334,7 +344,7 @@ class Likelihood(Passage):
     def _peak(self) -> float | None:
         """Where the curve is highest, if that is at one place and is no pole."""
         try:
-            place = float(self.mle())
+            place = float(self._mle)
             self.kernel.subs({self.parameter: read_scalar(place, "the maximum")})
         except SymbayesError:
             return None
@@ -346,7 +356,13 @@ class Likelihood(Passage):
         That is the formula's natural domain, such as (0, 1) for θ⁵(1 − θ). If the `priors` reach
         outside it, or the formula has no maximum there, it is their span instead.
         """
-        if self.ranged or not self.bare or len(self.symbols) != 1 or not self.parameters:
+        if (
+            self.ranged
+            or not self.bare
+            or self.levels
+            or len(self.symbols) != 1
+            or not self.parameters
+        ):
             return self
         x = self.parameter
         if any(x in r.condition.symbols for r in self.requirements):
@@ -365,7 +381,11 @@ class Likelihood(Passage):
         x, requirements = self.parameter, self.with_domain().requirements
         whole = any(r.whole and r.scalar == variable(x) for r in requirements)
         limits = tuple(r.condition for r in requirements if x in r.condition.symbols)
-        domain = Region({x: Integers() if whole else Interval()}, limits)
+        axis: Axis = Integers() if whole else Interval()
+        if levels := self.levels.get(x):
+            ordered = levels if labels_among(levels) else tuple(sorted_values(levels))
+            axis = Points(ordered, (fmpq(1),) * len(levels))
+        domain = Region({x: axis}, limits)
         return times(self.terms_given(self.parameters), [Term(ONE, domain)])
 
     def statement(self) -> Equation:

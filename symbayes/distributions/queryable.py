@@ -61,6 +61,7 @@ from symbayes.integration.events import quantity_terms, within
 from symbayes.integration.univariate import Univariate
 from symbayes.printing import text
 from symbayes.results.derivation import Derivation
+from symbayes.results.named_answer import NamedAnswer
 from symbayes.results.printable import Passage
 from symbayes.results.provisos import Provisos, Under
 from symbayes.results.result import Bounds, Result
@@ -307,7 +308,7 @@ class Queryable(Passage):
 
     def _events(self, event: Any, given: Any = None) -> tuple[Self, list[Boolean]]:
         """A user's events as relations, and the distribution in their symbols."""
-        events, keys = [], []
+        events, keys = list[Boolean](), list[Expr]()
         for each in (event,) if given is None else (event, given):
             said = in_words(each, self.variables, self.grids)
             events.append(self._in_own_letters(read_any_event(each, said, self.grids)))
@@ -403,15 +404,16 @@ class Queryable(Passage):
         """The quantile at 1/2."""
         return self.quantile(fmpq(1, 2))
 
-    def mode(self) -> Result:
+    def mode(self) -> Any:
         """The most probable value, or the peak of the density, which may be an end where the
-        density is infinite. A tie is refused."""
+        density is infinite. It is a `Result`, or a label with a `.derivation`. A tie is refused."""
         from symbayes.distributions.queries.modes import mode
 
         question, dist = self._question, self.univariate
-        return question.after_origin(
+        found = question.after_origin(
             question.read_off(mode(dist), dist), partial(peaks.mode, dist=dist)
         )
+        return NamedAnswer(found) if self.labels else found
 
     def interval(self, mass: Any = "0.95") -> Bounds:
         """The equal-tailed interval: the quantiles at (1 − mass)/2 and (1 + mass)/2."""

@@ -15,22 +15,26 @@ from symbayes.algebra.cells import cells, independent_groups
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.evaluation import enclosure, short_value, sign
 from symbayes.algebra.kernel import Kernel, total
-from symbayes.algebra.regions import Integers, Points, Region
+from symbayes.algebra.regions import Axis, Integers, Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.data.reading import shown
 from symbayes.errors import DivergenceError, InputError, InputTypeError, LimitError, UnsolvedError
 from symbayes.exact import balls
+from symbayes.exact.categories import label_of
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, add, as_integer, symbols_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.catalogue import Catalogued
+from symbayes.explanation.tabulating import is_by_cases
 from symbayes.integration.engine import ENGINE, integrate, listing
 from symbayes.integration.marginals import UnevaluatedMarginal, marginal_cells
 from symbayes.integration.rule import Integrand, Named
+from symbayes.numerics.elimination import draws as elimination
 from symbayes.numerics.floating.logarithms import Array, Columns, formula, to_float
 from symbayes.numerics.floating.meshes import discretise
 from symbayes.numerics.floating.peaks import Indices
+from symbayes.numerics.series.finite import finite_range
 from symbayes.runtime.progress import progress
 
 Draws: TypeAlias = dict[Symbol, Array]
@@ -69,7 +73,8 @@ def sample(
 ) -> NDArray[Any]:
     """Independent draws, with a column for each variable if there are several.
 
-    The array holds integers if every value is a whole number, and floats otherwise.
+    The array holds integers if every value is a whole number, and floats otherwise. Labels are
+    strings, and a mix of labels and numbers is an array of objects.
     """
     if free := NO_SYMBOLS.union(*(term.symbols - term.region.variables for term in terms)):
         names = listing(free)
@@ -94,8 +99,20 @@ def sample(
         if len(variables) > 1 or all(len(cell.region.axes) == 1 for cell in found):
             raise
         columns = _mixture(list(marginal_cells(variables[0], terms)), size, rng)
-    typed = [_typed(columns[x], all(_is_whole(c, x) for c in found)) for x in variables]
+    typed = [_values(columns[x], x, found) for x in variables]
+    if len({column.dtype.kind == "U" for column in typed}) > 1:
+        typed = [column.astype(object) for column in typed]
     return np.column_stack(typed) if len(typed) > 1 else np.asarray(typed[0])
+
+
+def _values(column: Array, x: Symbol, found: Sequence[Term]) -> NDArray[Any]:
+    """The draws of x as a user gets them. Until here, a label has been its code."""
+    axes = (cell.region.axes[x] for cell in found)
+    labels = {v for a in axes if isinstance(a, Points) and a.labelled for v in a.values}
+    if not labels:
+        return _typed(column, all(_is_whole(cell, x) for cell in found))
+    codes, texts = zip(*sorted((to_float(v), label_of(v)) for v in labels), strict=True)
+    return np.asarray(np.array(texts)[np.searchsorted(codes, column)])
 
 
 def _is_whole(cell: Term, x: Symbol) -> bool:
@@ -177,6 +194,8 @@ def _no_method(term: Term) -> UnsolvedError:
 
 def _methods(term: Term) -> Iterator[Sampler]:
     region = term.region
+    if is_by_cases(term.kernel) and all(map(_is_finite, region.axes.values())):
+        yield partial(elimination.draws, term)
     if region.simplices:
         form = naming.recognise(region.simplices[0], [term])
         if form is not None and form.named.family == "Dirichlet":
@@ -205,6 +224,10 @@ def _methods(term: Term) -> Iterator[Sampler]:
         yield partial(_rejection, term)
     elif len(region.axes) == 1:
         yield partial(_from_mesh, term)
+
+
+def _is_finite(axis: Axis) -> bool:
+    return isinstance(axis, Points) or finite_range(axis) is not None
 
 
 def _dirichlet(shares: Sequence[Symbol], named: Named, size: int, rng: Generator) -> Draws:

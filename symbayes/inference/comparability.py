@@ -13,6 +13,7 @@ from symbayes.data.samples import Tally
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import InputError
+from symbayes.exact.categories import label_of
 from symbayes.exact.polynomials import derivative, substitute
 from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
 from symbayes.inference.model import Model
@@ -101,7 +102,10 @@ def _data(likelihood: Likelihood) -> str:
     parts = []
     if (sample := likelihood.sample) is not None:
         plural = "" if sample.size == 1 else "s"
-        parts.append(f"{shown(sample.size)} observation{plural} with total {shown(sample.total)}")
+        labelled = any(map(label_of, sample.irrational))
+        counts = (f"{n} of {x}" for x, n in sample.items[:_MOST_QUOTED_COUNTS])
+        summary = "the counts " + ", ".join(counts) if labelled else f"total {shown(sample.total)}"
+        parts.append(f"{shown(sample.size)} observation{plural} with {summary}")
     if rows := _rows(likelihood):
         first, count = (
             ", ".join(map(shown, next(iter(rows))[:_MOST_QUOTED_COUNTS])),

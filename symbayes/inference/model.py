@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.evaluation import sign
-from symbayes.algebra.kernel import ONE
+from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Region
 from symbayes.algebra.statistics import statistics_of, with_extreme_bounds
 from symbayes.algebra.terms import Term, possible, times
@@ -29,7 +29,7 @@ from symbayes.distributions.requirements import (
 )
 from symbayes.distributions.rows import observed, rows_and_rest, sampled
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
-from symbayes.exact.scalars import Symbol
+from symbayes.exact.scalars import Scalar, Symbol, add, variable
 from symbayes.explanation.in_numbers import model_steps
 from symbayes.explanation.structure import Structure
 from symbayes.inference.joint import Joint, distribution_of
@@ -88,7 +88,10 @@ class Model(Passage):
     @cached_property
     def likelihood_terms(self) -> tuple[Term, ...]:
         """The likelihood, cut to the values of the parameters that make the data possible."""
-        return self.likelihood.terms_given(frozenset(self.parameters))
+        terms = self.likelihood.terms_given(frozenset(self.parameters))
+        first, *others = (set(term.region.simplices) for term in self.joint_prior.terms)
+        totals = {add(map(variable, shares)) for shares in first.intersection(*others)}
+        return tuple(Term(_without(t.kernel, totals), t.region) for t in terms) if totals else terms
 
     @cached_property
     def evidence(self) -> Worked:
@@ -287,6 +290,11 @@ class Model(Passage):
 
     def _blocks(self) -> tuple[Prose]:
         return (self.description(),)
+
+
+def _without(kernel: Kernel, totals: Set[Scalar]) -> Kernel:
+    """The kernel without sums of shares, which are 1, and by which a `Discrete` has divided."""
+    return kernel.rewritten((base, ONE) for base in kernel.powers if base in totals)
 
 
 def _with_variables(prior: Any) -> Prior:

@@ -28,7 +28,7 @@ from symbayes.distributions.families.conditional import Conditional
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.finite import Discrete
 from symbayes.distributions.families.mixtures import Mixture, read_distribution
-from symbayes.distributions.label_uses import LabelsOf, require_in_expression, require_in_terms
+from symbayes.distributions.label_uses import LabelsOf, require_in_expression
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.requirements import (
     Requirement,
@@ -37,12 +37,12 @@ from symbayes.distributions.requirements import (
     require_on,
     unproved,
 )
+from symbayes.distributions.table_rows import require_fit
 from symbayes.errors import DivergenceError, InputError, InputTypeError
 from symbayes.exact.scalars import NO_SYMBOLS, Symbol, unused_symbols
 from symbayes.explanation import naming
 from symbayes.explanation.in_numbers.integral_steps import working
 from symbayes.explanation.structure import StatedPart
-from symbayes.inference.tables import require_rows
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.events import within
 from symbayes.runtime.graphs import postorder
@@ -63,7 +63,7 @@ class Prior:
         if likelihood and not isinstance(prior, Mapping):
             distribution = read_distribution(prior)
             prior = {_parameters_for(distribution, likelihood): distribution}
-        parts = tuple(_bound(key, read_distribution(value)) for key, value in prior.items())
+        parts = tuple(_bound(key, value) for key, value in prior.items())
         found = cls(parts)
         found._require_consistent(likelihood)
         return found
@@ -112,16 +112,15 @@ class Prior:
 
     def require_fit(self, terms: Sequence[Term], what: str, *, closed: bool = False) -> None:
         """Refuse terms, those of `what`, that lack a row or take a label for a number."""
-        if self.labelled:
-            require_in_terms(terms, self.labelled, what)
-        require_rows(terms, what, self._parts, self._ranges, closed=closed)
+        require_fit(terms, what, self.labelled, self._own_terms, self._ranges, closed=closed)
 
     @cached_property
-    def _parts(self) -> dict[Symbol, Distribution]:
-        return {x: self.parts[i] for x, i in self._owners.items()}
+    def _own_terms(self) -> dict[Symbol, tuple[Term, ...]]:
+        return {x: part.terms for part in self.parts for x in part.variables}
 
     def _ranges(self, x: Symbol) -> tuple[Term, ...]:
-        return times(self._parts[x].terms, self._above(self._parts[x].parameters))
+        part = self.parts[self._owners[x]]
+        return times(part.terms, self._above(part.parameters))
 
     @cached_property
     def labelled(self) -> LabelsOf:
@@ -405,12 +404,14 @@ def _parameters_for(prior: Distribution, likelihood: Likelihood) -> tuple[Symbol
     )
 
 
-def _bound(key: Any, prior: Distribution) -> Distribution:
+def _bound(key: Any, given: Any) -> Distribution:
     symbols = key if isinstance(key, tuple) else (key,)
     if not all(isinstance(x, sympy.Symbol) for x in symbols):
         raise InputTypeError(
-            f"The key {shown(key)} of the prior must be a SymPy symbol, or a tuple of them."
+            f"The key {shown(key)} of the prior must be a SymPy symbol, or a tuple of them. For "
+            "values with weights, put the mapping in Discrete(...)."
         )
+    prior = read_distribution(given)
     if len(symbols) != prior.dimension:
         raise InputError(
             f"The prior for {_written(symbols)} is a distribution of {prior.dimension} "

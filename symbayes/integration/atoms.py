@@ -8,6 +8,7 @@ from symbayes.algebra.kernel import Kernel, total
 from symbayes.algebra.regions import Integers, Points
 from symbayes.algebra.sorting import outermost, position, sorted_values
 from symbayes.exact import balls
+from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import Scalar, as_integer
 from symbayes.integration.engine import integrate
 from symbayes.integration.univariate import Univariate
@@ -46,6 +47,9 @@ def probability(dist: Univariate, value: Scalar) -> Kernel:
 
 def neighbours(dist: Univariate, value: Scalar, each_side: int) -> list[Scalar]:
     """A value with the nearest few on either side that may have probability."""
+    if points := label_of(value) and dist.points():  # labels have no order but that of their list
+        i = points.values.index(value)
+        return [*points.values[max(i - each_side, 0) : i + each_side + 1]]
     values, whole = listed(dist), counted(dist)
     i = position(values, value)
     near = values[max(i - each_side, 0) : i + each_side + 1]

@@ -111,7 +111,7 @@ def test_long_numbers_are_read_past_the_printing_limit():
         (theta + oo, "infinity"),
         ("0,5", "decimal comma"),
         ("5%", "proportion"),
-        ("H", "labels"),
+        ("H", "a label can only be"),
         ("1/0", "divides by zero"),
         ("1e999999999", "exponent"),
         (Decimal("1e-999999999"), "exponent"),

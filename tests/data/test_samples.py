@@ -151,8 +151,8 @@ def test_a_missing_value_is_named_with_its_position(data):
 @pytest.mark.parametrize(
     ("data", "counts", "message"),
     [
-        (["H", "T"], None, "'H'.*Code labels as numbers"),
-        (pd.Series(["heads"], dtype="category"), None, "Code labels"),
+        (["H", "T"], None, "label 'H'.*x == 'H' for x in data"),
+        (pd.Series(["heads"], dtype="category"), None, "To keep the labels"),
         (["1,5"], None, "decimal comma"),
         ("1 0 1", None, "as a list"),
         ([1, math.inf], None, "Observation 2 .* infinite"),

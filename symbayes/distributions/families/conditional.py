@@ -3,30 +3,25 @@
 from __future__ import annotations
 
 import itertools
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import sympy
 from flint import fmpq
 
 from symbayes.algebra.evaluation import short_fraction
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, total
-from symbayes.algebra.lookups import Cell, Lookup, place_of
+from symbayes.algebra.lookups import Cell, Lookup
 from symbayes.algebra.regions import Points, Region
 from symbayes.algebra.sorting import sorted_values
 from symbayes.algebra.terms import Term
-from symbayes.data.assignments import Assignment, require_mapping
+from symbayes.data.assignments import Assignment
 from symbayes.data.categorical import (
     amounts_by_label,
     read_labelled,
-    read_labels,
-    read_value,
-    unknown_label,
 )
-from symbayes.data.columns import is_collection, is_frame, items_of, read_column, read_items
-from symbayes.data.grids import Grid
+from symbayes.data.columns import is_collection, items_of, read_column, read_items
 from symbayes.data.labels import by_row, listed, require_observations
 from symbayes.data.reading import place, require_distinct_names, shown
 from symbayes.data.samples import Tally
@@ -38,18 +33,26 @@ from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.finite import Discrete
 from symbayes.distributions.families.mixtures import labels_of_all, read_distribution
 from symbayes.distributions.likelihood import Likelihood, Source
+from symbayes.distributions.queries.moments import Question
+from symbayes.distributions.table_rows import (
+    Key,
+    Levels,
+    labels_among,
+    lookup,
+    read_level,
+    read_table,
+    written_key,
+)
 from symbayes.errors import InputError, InputTypeError, OutsideSupportError
 from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.categories import category, label_of
-from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, symbols_of
+from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, symbols_of, to_sympy
 from symbayes.explanation import naming
 from symbayes.integration.rules.discrete.finite import finite_points
 from symbayes.integration.rules.wording import table_rows
+from symbayes.results.result import Result
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import replaced
-
-Key: TypeAlias = tuple[Scalar, ...]
-Levels: TypeAlias = tuple[tuple[Scalar, ...], ...]
 
 _MOST_TABULATED = 200  # values of a family, past which its formula is the cheaper cell
 _MOST_COLUMNS = 8
@@ -100,35 +103,51 @@ class Conditional(Distribution):
 
     def at(self, values: Mapping[Symbol, Scalar]) -> Distribution:
         """The row at some values of the parents, or the table of the rows that agree with them."""
-        kept = {}
-        for x, own in zip(self.parents, self.levels, strict=True):
-            if x not in values:
-                kept[x] = own
-            elif (i := place_of(values[x], own)) is not None:
-                kept[x] = (own[i],)
-            else:
-                raise _no_row(x, values[x], own)
+        kept = (
+            (read_level(x, values[x], own),) if x in values else own
+            for x, own in zip(self.parents, self.levels, strict=True)
+        )
         left = [i for i, x in enumerate(self.parents) if x not in values]
-        rows = {tuple(k[i] for i in left): self.rows[k] for k in itertools.product(*kept.values())}
+        rows = {tuple(k[i] for i in left): self.rows[k] for k in itertools.product(*kept)}
         return Conditional(tuple(self.parents[i] for i in left), rows) if left else rows[()]
 
-    def subs(self, values: Mapping[Any, Any]) -> Distribution:
-        """The distribution with values for some of its parents or letters."""
-        require_mapping(values)
-        own = {x: read_value(values[x], f"the value of {x}") for x in self.parents if x in values}
-        if not (fixed := {x: s for x, s in own.items() if not symbols_of(s)}):
-            return super().subs(values)
-        found, rest = self.at(fixed), {x: v for x, v in values.items() if x not in fixed}
-        found = found.subs(rest) if rest else found
+    def assigned(self, assignment: Assignment) -> Distribution:
+        given = {x: s for x, s in assignment.letters.items() if x in self.parents}
+        found = self.at({x: s for x, s in given.items() if not symbols_of(s)})
+        if isinstance(found, Conditional):
+            parents = (to_sympy(given[x]) if x in given else x for x in found.parents)
+            rows = {k: r.assigned(assignment) if r.parameters else r for k, r in found.rows.items()}
+            found = Conditional(tuple(parents), rows)
+        elif found.parameters:
+            found = found.assigned(assignment)
         return found if self.anonymous else found.bound(self.variables, self.role)
 
-    def assigned(self, assignment: Assignment) -> Distribution:
-        parents = [getattr(assignment.letters.get(x), "lone_generator", x) for x in self.parents]
-        rows = {
-            k: row.assigned(assignment) if row.parameters else row for k, row in self.rows.items()
-        }
-        found = Conditional(tuple(parents), rows)
-        return found if self.anonymous else found.bound(self.variables, self.role)
+    @property
+    def _question(self) -> Question:
+        if any(map(labels_among, self.levels)):
+            row = ", ".join(
+                f"{x}: {_typed(s[0])}" for x, s in zip(self.parents, self.levels, strict=True)
+            )
+            raise InputError(
+                f"This is a distribution for each value of {listed(self.parents)}. Ask one of "
+                f"them, as with .subs({{{row}}}), or give {listed(self.parents)} a distribution in "
+                "a Joint."
+            )
+        return super()._question
+
+    def _row_given(self, given: Any) -> Distribution | None:
+        fixes = isinstance(given, Mapping) and given.keys() == set(self.parents)
+        return self.subs(given) if fixes else None
+
+    def probability(self, event: Any, given: Any = None) -> Result:
+        """P(event), or P(event | given), where `given` may be the values of the parents."""
+        row = self._row_given(given)
+        return row.probability(event) if row else super().probability(event, given)
+
+    def odds(self, event: Any, given: Any = None) -> Result:
+        """P(event) / P(not event), where `given` may be the values of the parents."""
+        row = self._row_given(given)
+        return row.odds(event) if row else super().odds(event, given)
 
     @cached_property
     def masses(self) -> tuple[tuple[Scalar, ...], tuple[Cell, ...]] | None:
@@ -139,7 +158,7 @@ class Conditional(Distribution):
                 return None
             found.append(masses)
         if self.labels:
-            values = tuple(map(category, self.labels[0]))
+            values: Key = tuple(map(category, self.labels[0]))
         else:
             values = tuple(sorted_values({value for masses in found for value in masses}))
         return values, tuple(masses.get(value, fmpq()) for masses in found for value in values)
@@ -236,7 +255,9 @@ class Conditional(Distribution):
             if x in columns
         }
         if not known:
-            return super().likelihood(data, counts, given=given) if given else self.likelihood(data)
+            if given:
+                return super().likelihood(data, counts, given=given)
+            return self.likelihood(data, counts)
         groups: dict[Key, list[int]] = {}
         for i, key in enumerate(zip(*known.values(), strict=True)):
             groups.setdefault(key, []).append(i)
@@ -262,18 +283,19 @@ class Conditional(Distribution):
 
     def table(self) -> Table:
         """A row for each value of the parents: its probabilities if they are few, else its name."""
-        keys = table_rows(list(self.rows))
+        keys = table_rows([*self.rows]) if len(self.rows) > naming.MOST_TABULATED else [*self.rows]
         header: tuple[Prose, ...] = tuple(naming.names([x]) for x in self.parents)
         if self.masses is None or len(self.masses[0]) > _MOST_COLUMNS or self._is_of_families:
             header += (("distribution",),)
-            cells = tuple(key and (self.rows[key].description(),) for key in keys)
+            cells: Sequence[tuple[Prose, ...] | None] = [
+                (self.rows[key].description(),) if key else None for key in keys
+            ]
         else:
             values, flat = self.masses
             header += tuple((quoted(value),) for value in values)
-            starts = {key: i * len(values) for i, key in enumerate(self.rows)}
-            cells = filled(
-                [key and [as_kernel(c) for c in flat[starts[key] :][: len(values)]] for key in keys]
-            )
+            kernels = map(as_kernel, flat)
+            masses = {key: [*itertools.islice(kernels, len(values))] for key in self.rows}
+            cells = filled([masses[key] if key else None for key in keys])
         rows = (
             (*((quoted(value),) for value in key), *own) if key and own else None
             for key, own in zip(keys, cells, strict=True)
@@ -285,59 +307,8 @@ class Conditional(Distribution):
         return not any(isinstance(row, Discrete) for row in self.rows.values())
 
 
-def read_table(parents: Sequence[Symbol], table: Any, what: str) -> tuple[Levels, dict[Key, Any]]:
-    """The values of each parent, and a mapping's entry for every combination of them, in order."""
-    pairs = amounts_by_label(table, what)
-    if pairs is None and hasattr(table, "to_dict") and hasattr(table, "index"):
-        pairs = amounts_by_label(
-            table.to_dict("index") if is_frame(table) else table.to_dict(), what
-        )
-    if not pairs or not pairs[0]:
-        raise InputTypeError(
-            f"{what} needs a mapping with an entry for each value of {listed(parents)}, and it is "
-            f"given {shown(table)}."
-        )
-    keys = [key if isinstance(key, tuple) else (key,) for key in pairs[0]]
-    if (odd := next((key for key in keys if len(key) != len(parents)), None)) is not None:
-        raise InputError(
-            f"{what} has the key {shown(odd[0] if len(odd) == 1 else odd)}. Each key must hold one "
-            f"value for each of {listed(parents)}, in that order."
-        )
-    columns = list(map(_read_keys, parents, zip(*keys, strict=True)))
-    given: dict[Key, Any] = {}
-    for key, entry in zip(zip(*columns, strict=True), pairs[1], strict=True):
-        if key in given:
-            raise InputError(f"{what} has two rows for {written_key(parents, key)}. Keep one.")
-        given[key] = entry
-    levels = tuple(tuple(dict.fromkeys(column)) for column in columns)
-    if math.prod(map(len, levels)) > len(given):
-        lacking = next(key for key in itertools.product(*levels) if key not in given)
-        known = "; ".join(f"{x}: {_listed(own)}" for x, own in zip(parents, levels, strict=True))
-        raise InputError(
-            f"{what} has no row for {written_key(parents, lacking)}. Give one for every "
-            f"combination of the values in its keys ({known}), and check their spelling."
-        )
-    return levels, {key: given[key] for key in itertools.product(*levels)}
-
-
-def lookup(
-    parents: tuple[Symbol, ...],
-    levels: Levels,
-    cells: Iterable[Kernel],
-    child: Symbol | None = None,
-) -> Kernel:
-    """A table as a kernel, with its plain numbers as rationals."""
-    plain = (c.coefficient if not c.powers and c.exponent == 0 else c for c in cells)
-    found = tuple(c if isinstance(c, fmpq) else as_kernel(c) for c in plain)
-    return as_kernel(Lookup(parents, levels, found, child))
-
-
-def written_key(parents: Sequence[Symbol], key: Key) -> str:
-    return ", ".join(f"{x} = {_listed([value])}" for x, value in zip(parents, key, strict=True))
-
-
-def _listed(values: Iterable[Scalar]) -> str:
-    return listed(label_of(value) or value for value in values)
+def _typed(value: Scalar) -> str:
+    return shown(label_of(value) or value)
 
 
 def _read_parents(parents: Any) -> tuple[Symbol, ...]:
@@ -355,27 +326,16 @@ def _read_parents(parents: Any) -> tuple[Symbol, ...]:
     return found
 
 
-def _read_keys(x: Symbol, keys: Sequence[Any]) -> Sequence[Scalar]:
-    what = f"the values of {x.name}"
-    if labels := read_labels(keys, what):
-        return [*map(category, labels)]
-    distinct = list(dict.fromkeys(keys))
-    values = dict(zip(distinct, Grid.read(distinct, what).values, strict=True))
-    if symbolic := next((s for s in values.values() if symbols_of(s)), None):
-        raise InputError(
-            f"A row for {x} has the key {symbolic}, which is no number. Write a label as a string."
-        )
-    return [values[key] for key in keys]
-
-
 def _read_levels(x: Symbol, column: Sequence[Any], levels: Key) -> Sequence[Scalar]:
-    if labels := tuple(filter(None, map(label_of, levels))):
+    if labels := labels_among(levels):
         return read_labelled(column, labels, f"the value of {x} in row")
     return read_items(column, f"the column of {x}")
 
 
 def _beside(data: Any, length: int, column: Any, what: str) -> Sequence[Any]:
     """Another column, row for row with the data."""
+    if not is_collection(column):
+        return [column] * length
     items: Sequence[Any] = items_of(read_column(by_row(data, column, what), what))
     if len(items) != length:
         raise InputError(
@@ -383,15 +343,6 @@ def _beside(data: Any, length: int, column: Any, what: str) -> Sequence[Any]:
             "Give each one entry for each observation."
         )
     return items
-
-
-def _no_row(x: Symbol, value: Scalar, levels: Key) -> InputError:
-    if labels := tuple(filter(None, map(label_of, levels))):
-        return unknown_label(f"{x} is said to be", label_of(value) or value, labels)
-    return InputError(
-        f"The Conditional has no row for {written_key([x], (value,))}, but only for "
-        f"{_listed(levels)}. Add that row, or check the value."
-    )
 
 
 def _masses(row: Distribution) -> dict[Scalar, Cell] | None:

@@ -12,7 +12,7 @@ from symbayes.algebra.kernel import ONE, as_kernel, product
 from symbayes.algebra.regions import EVERYWHERE, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
-from symbayes.data.categorical import amounts_by_label, read_labels
+from symbayes.data.categorical import amounts_by_label, read_labelled, read_labels
 from symbayes.data.columns import read_column
 from symbayes.data.grids import Grid
 from symbayes.data.labels import by_value, read_sequence, require_values
@@ -83,8 +83,8 @@ class Discrete(Distribution):
         unordered = isinstance(values, Set) and weights is None
         column = read_column(sorted(values, key=str) if unordered else values, "the values")
         if labels := read_labels(column, "the values") if isinstance(column, tuple) else None:
-            numbers: Sequence[Scalar] = [*map(category, labels)]
             self.labels = {0: tuple(dict.fromkeys(labels))}
+            numbers: Sequence[Scalar] = read_labelled(labels, self.labels[0], "value")
         else:
             self.grids = (Grid.read(column, "the values"),)
             numbers = self.grids[0].values
@@ -92,7 +92,7 @@ class Discrete(Distribution):
         shares, self.requirements = read_weights(weights, len(numbers), "values")
         pairs = [pair for pair in zip(numbers, shares, strict=True) if pair[1] != 0]
         if labels:
-            places = {category(label): i for i, label in enumerate(self.labels[0])}
+            places = {value: i for i, value in enumerate(dict.fromkeys(numbers))}
             pairs.sort(key=lambda pair: places[pair[0]])
         elif all(isinstance(value, fmpq) for value in numbers):
             pairs.sort(key=operator.itemgetter(0))

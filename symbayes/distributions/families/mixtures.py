@@ -87,7 +87,7 @@ def _on_grids(part: Distribution, grids: Sequence[Grid]) -> Distribution:
 
 
 def read_distribution(prior: Any) -> Distribution:
-    """One of our distributions, or a `sympy.stats` random variable as one."""
+    """One of our distributions; or a mapping of weights or a `sympy.stats` variable, as one."""
     if isinstance(prior, Distribution):
         return prior.rebased()
     if isinstance(prior, sympy.Basic) and any(hasattr(x, "pspace") for x in prior.free_symbols):
@@ -95,10 +95,7 @@ def read_distribution(prior: Any) -> Distribution:
 
         return from_sympy_stats(prior)
     if isinstance(prior, Mapping):
-        raise InputTypeError(
-            f"{shown(prior)} is not a distribution. For values with weights, put the mapping in "
-            "Discrete(...)."
-        )
+        return Discrete(prior)
     raise InputTypeError(
         f"{shown(prior)} is not a distribution. Use a family such as Beta(2, 2), PointMass(0.5) "
         "for one value, or Density(expression, (x, lower, upper)) for a formula."

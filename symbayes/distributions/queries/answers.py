@@ -8,6 +8,7 @@ from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.factors import Root
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.exact import balls
+from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import Poly, Scalar
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.roots import ROOT_BITS, CertifiedRoot, Residuals
@@ -33,7 +34,7 @@ def answer(dist: Univariate, value: Scalar, equations: Callable[[], Residuals]) 
     lone = value.lone_generator if isinstance(value, Poly) else None
     if isinstance(lone, CertifiedRoot):
         return as_kernel(lone.root)
-    return as_kernel(value if dist.symbols else ClosedForm(value, equations))
+    return as_kernel(value if dist.symbols or label_of(value) else ClosedForm(value, equations))
 
 
 def as_certified(*kernels: Kernel) -> Residuals:
@@ -50,6 +51,8 @@ def spoken(value: Scalar | None, side: int = 0) -> str:
     """A number, or an infinite end, for a message."""
     if value is None:
         return "infinity" if side > 0 else "minus infinity"
+    if label := label_of(value):
+        return repr(label)
     if isinstance(value, fmpq) and value.height_bits() < 60:
         return str(value)
     return f"about {balls.enclosure(value, 30).str(6, radius=False)}"

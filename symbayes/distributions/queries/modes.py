@@ -14,6 +14,7 @@ from symbayes.algebra.terms import Term
 from symbayes.distributions.queries.answers import answer, as_certified, spoken
 from symbayes.errors import InputError
 from symbayes.exact import balls
+from symbayes.exact.categories import label_of
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of
@@ -133,9 +134,10 @@ def _listing(words: Iterable[str]) -> str:
 def _tie(x: Symbol, objective: Objective, values: list[Scalar], proved: bool) -> InputError:
     doubt = "" if proved else ", as far as certified digits can tell"
     named = _listing(map(spoken, values[: _MOST_TIES + 1]))
+    remedy = "Compare them with .pmf." if label_of(values[0]) and objective == DENSITY else ""
     return InputError(
         f"The {objective.summit} is not unique{doubt}: {x} = {named} tie for the highest. "
-        f"{objective.remedy}"
+        f"{remedy or objective.remedy}"
     )
 
 

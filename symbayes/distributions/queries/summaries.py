@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 from flint import fmpq
 from sympy import CRootOf
 
+from symbayes.data.categorical import Labels
 from symbayes.derivation.compact import both_forms, in_decimals
 from symbayes.derivation.display import show
 from symbayes.derivation.tree import Prose, Table
+from symbayes.distributions.queries.modes import mode
 from symbayes.errors import DivergenceError, InputError, InputTypeError, LimitError, UnsolvedError
+from symbayes.exact.categories import category
 from symbayes.exact.scalars import HALF, Poly, variable
 from symbayes.integration.univariate import Univariate
 from symbayes.results.result import Result
@@ -29,27 +32,43 @@ class Summarisable(Protocol):
     """What a summary asks of a distribution of one variable."""
 
     role: str
+    labels: Mapping[int, Labels]
 
     @property
     def univariate(self) -> Univariate: ...
     def require_proper(self) -> None: ...
     def mean(self) -> Result: ...
     def std(self) -> Result: ...
-    def mode(self) -> Result: ...
+    def mode(self) -> Any: ...
     def quantile(self, q: fmpq) -> Result: ...
 
 
 def summarised(distributions: Sequence[Summarisable]) -> Summary:
-    """A column for each distribution of one variable."""
+    """A column for each distribution of one variable; or, if all take labels, a row for each."""
+    if all(d.labels for d in distributions):
+        cells = (row for d in progress(distributions, "variables") for row in _label_rows(d))
+        return Summary(
+            Table(((distributions[0].role,), ("label",), ("probability",)), tuple(cells))
+        )
     columns = [_column(d) for d in progress(distributions, "parameters")]
     letters: list[Prose] = [(show(variable(d.univariate.x)),) for d in distributions]
     rows = tuple(zip(((name,) for name in _ROWS), *columns, strict=True))
     return Summary(Table(((distributions[0].role,), *letters), rows))
 
 
+def _label_rows(d: Summarisable) -> Iterator[tuple[Prose, ...]]:
+    d.require_proper()
+    dist = d.univariate
+    for i, label in enumerate(map(category, d.labels[0])):
+        name = () if i else (show(variable(dist.x)),)
+        yield name, (show(label),), both_forms(dist.at(label).kernel)
+
+
 def _column(d: Summarisable) -> list[Prose]:
     """What matters most goes first, in case only so much work is allowed."""
     d.require_proper()
+    if d.labels:
+        return [_cell(partial(mode, d.univariate)) if name == "mode" else () for name in _ROWS]
     shares = fmpq(1, 40), fmpq(39, 40)
     with as_extra(math.inf):  # a cell that runs out of time does not take the table with it
         moments = [_cell(d.mean), _cell(d.std)]

@@ -9,6 +9,7 @@ from symbayes.algebra.kernel import Kernel, as_kernel, exponential, product, tot
 from symbayes.derivation import tree
 from symbayes.derivation.parts import walk
 from symbayes.derivation.tree import Node, subnodes
+from symbayes.exact.categories import Category
 from symbayes.exact.functions import sympy_function
 from symbayes.exact.scalars import HALF, apply, from_sympy, to_sympy
 
@@ -54,7 +55,16 @@ def whole(node: Node) -> fmpq | None:
 
 
 def has_letters(node: Node) -> bool:
-    return any(isinstance(n, tree.Leaf) and n.expr.free_symbols for n in walk(node))
+    """Whether it holds a symbol or a label, and so has no decimal."""
+    leaves = (n.expr for n in walk(node) if isinstance(n, tree.Leaf))
+    return any(expr.free_symbols or isinstance(expr, Category) for expr in leaves)
+
+
+def spelt(word: str | Node) -> str | Node:
+    """A label that stands alone, as the text that it is; anything else as it was."""
+    shown = word if isinstance(word, str) else bare(word)
+    expr = shown.expr if isinstance(shown, tree.Leaf) else None
+    return expr.text if isinstance(expr, Category) else word
 
 
 def worth(node: Node) -> Kernel | None:
@@ -65,7 +75,7 @@ def worth(node: Node) -> Kernel | None:
         case tree.Decimal(digits, of):
             return as_kernel(digits.face_value) if digits.exact else of
         case tree.Quantity(_, meaning):
-            return None if meaning.flat.symbols else meaning
+            return None if meaning.flat.symbols or spelt(node) is not node else meaning
         case tree.Leaf(expr) if expr in (sympy.pi, sympy.E) or isinstance(expr, sympy.CRootOf):
             return as_kernel(from_sympy(expr))
     if not isinstance(node, _ARITHMETIC):

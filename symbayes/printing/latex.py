@@ -10,6 +10,7 @@ from itertools import groupby
 
 from symbayes.derivation.tree import Detail, Equation, Node, Prose, Step, Table
 from symbayes.printing import escaping, layout
+from symbayes.printing.constants import spelt
 from symbayes.printing.leaves import phrase
 from symbayes.printing.tex import TeX, text_width
 
@@ -51,7 +52,8 @@ def _inline(node: Node, width: float) -> str:
 
 
 def formulas(words: Prose) -> Prose:
-    """The words, with each bare relation taken into the mathematics around it: x, " = ", 1."""
+    """The words, with each bare relation taken into the mathematics around it: x, " = ", 1.
+    A label that is then in no formula is text, which may break across lines."""
     found: list[str | Node] = []
     for w in words:
         sign = found[-1] if found else None
@@ -61,7 +63,7 @@ def formulas(words: Prose) -> Prose:
                 found[start:] = [phrase(*found[start:-1], sign.replace("~", "∼"), w)]
                 continue
         found.append(w)
-    return tuple(found)
+    return tuple(map(spelt, found))
 
 
 def prose(words: Prose, width: float = SLIDE) -> str:

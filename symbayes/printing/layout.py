@@ -9,6 +9,7 @@ from symbayes.data.reading import shown
 from symbayes.derivation.tree import Detail, Equation, Minor, Node, Prose, Step, Table
 from symbayes.errors import InputError
 from symbayes.printing.boxes import Box, Unbroken, filled, glued
+from symbayes.printing.constants import spelt
 from symbayes.printing.notation import Notation
 
 _LEVELS = get_args(Detail)
@@ -120,8 +121,8 @@ def table_rows(table: Table) -> list[tuple[Prose, ...]]:
 def is_words(table: Table, column: int) -> bool:
     """Whether a column is set to the left, as words are, and not to the right."""
     cells = (row[column] for row in table.rows if row is not None and column < len(row))
-    words = (w for cell in cells for w in cell[:1] if isinstance(w, str))
-    return any(w[:1].isalpha() for w in words)
+    firsts = (w for cell in cells for w in cell[:1])
+    return any(w[:1].isalpha() if isinstance(w, str) else spelt(w) is not w for w in firsts)
 
 
 def panels(widths: Sequence[float], room: float, gap: float) -> Iterator[dict[int, float]]:

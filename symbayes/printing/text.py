@@ -11,6 +11,7 @@ from symbayes.derivation import tree
 from symbayes.derivation.tree import Detail, Equation, Node, Prose, Step, Table
 from symbayes.printing import escaping, layout, letters
 from symbayes.printing.boxes import Box, Rank, glued, spread
+from symbayes.printing.constants import spelt
 from symbayes.printing.letters import columns
 from symbayes.printing.notation import Notation
 
@@ -137,7 +138,7 @@ def prose(words: Prose) -> str:
 def wrapped(words: Prose, width: int = WIDTH) -> list[str]:
     """Words and mathematics in lines, which break inside mathematics only where they must."""
     notation, tied = _notation(width), ""
-    for w in words:
+    for w in map(spelt, words):
         if isinstance(w, str):
             tied += escape(w)
         else:

@@ -257,7 +257,10 @@ class Engine:
                 return Move(group, (), worked.kernel, None)
             return Move(group, (), self.value(group), None)
         for move in _exact_moves(self, group, keep):
-            if move.separated or all(map(_is_plain, move.remainder or ())):
+            if move.remainder == (group,):  # a rule has found it best left whole
+                break
+            freed = move.separated or any(s.is_bulk for s in move.solutions)
+            if freed or all(map(_is_plain, move.remainder or ())):
                 return move
         return None
 

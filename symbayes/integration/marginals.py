@@ -11,6 +11,7 @@ from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.factors import Indicator
 from symbayes.algebra.kernel import ZERO, Factor, Kernel, Total, Values, as_kernel
+from symbayes.algebra.masses import has_masses
 from symbayes.algebra.regions import (
     UNIT_INTERVAL,
     Axis,
@@ -29,6 +30,7 @@ from symbayes.exact.balls import Ball, Point
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import Symbol, symbols_of
 from symbayes.integration.engine import ENGINE, integrate, marginalise
+from symbayes.integration.rules.discrete.latent_counts import is_long_chain
 from symbayes.integration.rules.multivariate.elimination import bernstein_form
 from symbayes.numerics.derivatives import log_slope
 from symbayes.numerics.marginals.marginal import Marginal
@@ -179,7 +181,8 @@ def _in_one_variable(x: Symbol, term: Term) -> list[Term]:
     region = term.region
     if len(region.axes) == 1:
         return list(_summands(Term(term.kernel.flat, region)))
-    if not any(x in shares for shares in region.simplices):
+    latent = has_masses(term) or is_long_chain(term)
+    if not latent and not any(x in shares for shares in region.simplices):
         own = Region({x: region.axes[x]}, given=region.given)
         others = {y: axis for y, axis in region.axes.items() if y != x}
         rest = Region(others, region.conditions, region.simplices, own.facts())

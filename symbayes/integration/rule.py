@@ -222,6 +222,11 @@ class Solution:
         return False
 
     @property
+    def is_bulk(self) -> bool:
+        """Whether it takes so many variables at once that any remainder is better than they."""
+        return False
+
+    @property
     def separated(self) -> tuple[Integrand, ...]:
         """The integrands of variables that it took side by side, with those they share fixed."""
         return ()

@@ -69,7 +69,7 @@ class CutSum(Factor):
 
     @property
     def remark(self) -> str:
-        return "No closed form is known for this sum."
+        return "This sum is found numerically."
 
     @property
     def terms(self) -> tuple[Term, ...]:

@@ -84,6 +84,10 @@ class VariableElimination(MultivariateRule):
         return math.prod(finite_sizes(self.table.term.region.axes).values()) <= FEW_CASES
 
     @property
+    def is_bulk(self) -> bool:
+        return not self.is_small
+
+    @property
     def _is_final(self) -> bool:
         return not self.rest.region.axes and not self.rest.region.conditions
 

@@ -18,6 +18,7 @@ from symbayes.derivation.display import (
 )
 from symbayes.derivation.parts import figures
 from symbayes.derivation.tree import Node, Number, Prose, Quantity
+from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import Scalar, as_integer, digits_of, symbols_of, terms_of
 from symbayes.runtime.records import record
 
@@ -71,7 +72,10 @@ def _at_a_glance(value: Scalar | None) -> bool:
 def column(kernels: Sequence[Kernel]) -> list[Prose]:
     """A table's cells. Whether its fractions stay fractions is chosen when it is printed."""
     values = [None if k.flat.symbols else short_value(k, 400) for k in kernels]
-    exact = [isinstance(v, fmpq) and digits_of(v) <= _INLINE_DIGITS for v in values]
+    exact = [
+        digits_of(v) <= _INLINE_DIGITS if isinstance(v, fmpq) else label_of(v) is not None
+        for v in values
+    ]
     formulas = any(kernel.flat.symbols for kernel in kernels)
     return [
         (quoted(k, show_value(k)),) if short or formulas else in_decimals(k)

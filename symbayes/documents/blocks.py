@@ -24,6 +24,9 @@ Panel: TypeAlias = Callable[..., object]
 PAGE_WIDTH = 7.4
 """The inches of a figure that fills the line."""
 
+PAGE_SCALE = 0.825
+"""The printed size of a figure, over the size that it states."""
+
 _ONE_PANEL, _ROW_HEIGHT = 5.2, 2.6  # inches
 _PLACES = ("On the left, ", "In the middle, ", "On the right, ")
 _MODEL_ROWS = 20  # half a page
@@ -45,21 +48,27 @@ class CaptionedPanel(NamedTuple):
 
 @record
 class Drawing:
-    """One panel, or a few side by side; if `aligned`, on one scale where that hides neither."""
+    """One panel, or a few side by side; if `aligned`, on one scale where that hides neither.
+    A diagram has no axes, and `inches` of its own."""
 
     caption: Prose
     panels: tuple[Panel, ...]
     aligned: bool = False
     numbered: bool = False
     wide: bool = False
+    inches: Inches | None = None
 
     @property
     def size(self) -> Inches:
+        if self.inches:
+            return self.inches
         return PAGE_WIDTH if self.wide or len(self.panels) > 1 else _ONE_PANEL, _ROW_HEIGHT
 
     def image(self, medium: Medium) -> bytes:
-        from symbayes.plotting.figures import row_image
+        from symbayes.plotting.figures import diagram_image, row_image
 
+        if self.inches:
+            return diagram_image(self.panels[0], self.inches, medium)
         return row_image(self.panels, self.size, self.aligned, medium)
 
 

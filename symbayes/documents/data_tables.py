@@ -8,8 +8,9 @@ from flint import fmpq
 from symbayes.algebra.evaluation import significant
 from symbayes.algebra.kernel import as_kernel
 from symbayes.algebra.rows import Entry, Frame
+from symbayes.data.samples import Tally
 from symbayes.derivation.display import show
-from symbayes.derivation.formulas import between, clauses, elided
+from symbayes.derivation.formulas import between, clauses, elided, symbol_order
 from symbayes.derivation.tree import Decimal, Label, Leaf, Prose, Table
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Source
@@ -72,14 +73,32 @@ def data(model: Model) -> Iterator[Block]:
         yield say(f"Another {len(counts) - _MOST_SAMPLES:,} such rows are not shown.")
     if model.likelihood.bare:
         yield say(f"{'Further' if blocks else 'The'} data are given by their likelihood.")
-    elif others := [s.sample for s in sources if s.sample and not s.named]:
-        for sample in others[:_MOST_SAMPLES]:
-            values, tallies = zip(*sample.items, strict=True)
-            seen = sample.observations if sample.ordered else None
-            frame = Frame({Entry("y"): seen or values}, None if seen else tallies)
-            yield from _table(("Further data" if blocks else "The data",), frame)
+    elif others := [s for s in sources if s.sample and not s.named]:
+        yield from _unnamed(("Further data" if blocks else "The data",), others)
     elif not blocks and not counts:
         yield say("There are no data yet.")
+
+
+def _unnamed(subject: Prose, sources: Sequence[Source]) -> Iterator[Block]:
+    """The data of sampling models that are no family, each beside what it depends on."""
+    frames = [_frame(source.sample) for source in sources if source.sample]
+    if not frames[1:]:
+        yield from _listed(subject, frames[0])
+        return
+    lines = (
+        (naming.names(sorted(source.parameters, key=symbol_order)), _observations(frame))
+        for source, frame in zip(sources[:_MOST_LINES], frames, strict=False)
+    )
+    hidden = len(sources) - _MOST_LINES
+    more = f" Of these, {hidden:,} are not shown." * (hidden > 0)
+    yield say(*subject, f" are in {len(sources):,} parts" + (f".{more}" if more else ":"))
+    yield Table((("depending on",), ("observations",)), tuple(lines))
+
+
+def _frame(sample: Tally) -> Frame:
+    values, tallies = zip(*sample.items, strict=True)
+    seen = sample.observations if sample.ordered else None
+    return Frame({Entry("y"): seen or values}, None if seen else tallies)
 
 
 def _samples(rows: Rows, variables: frozenset[Symbol]) -> Sequence[Rows]:
@@ -126,7 +145,13 @@ def _sample(subject: Prose, rows: Rows) -> Iterator[Block]:
         )
     elif frame is None:
         yield say(*subject, " are ", *_summary(rows), ".")
-    elif size == 1 and len(frame.columns) == 1:
+    else:
+        yield from _listed(subject, frame)
+
+
+def _listed(subject: Prose, frame: Frame) -> Iterator[Block]:
+    column = next(iter(frame.columns.values()))
+    if frame.size == 1 and len(frame.columns) == 1:
         opening = ("The one observation is ",) if subject == ("The data",) else (*subject, " are ")
         yield say(*opening, figure_of(column[0]), ".")
     elif len(frame.columns) == 1 and frame.counts is None and len(frame) <= _SPOKEN:
@@ -226,19 +251,21 @@ def _side_by_side(rows: Sequence[Sequence[Prose]]) -> tuple[Prose, ...]:
     return tuple(cell for row in rows for cell in ((), *row))[1:]
 
 
+def _observations(frame: Frame, datum: Entry | None = None) -> Prose:
+    values = frame.columns[datum or next(iter(frame.columns))]
+    if frame.counts is None and len(values) <= LISTED_DATA:
+        return between(", ", map(figure_of, values))
+    if frame.counts is not None and len(values) <= _GRID_LINES:
+        tallies = zip(values, frame.counts, strict=True)
+        return clauses((figure_of(y), " (", *counted(k, "time"), ")") for y, k in tallies)
+    return (*counted(frame.size, "observation"), ", which are not shown")
+
+
 def _groups(blocks: Sequence[Rows], labels: Sequence[str]) -> Iterator[Block]:
     """A line for each group."""
 
     def observed(rows: Rows) -> Prose:
-        if rows.frame is None:
-            return _summary(rows)
-        values = rows.frame.columns[rows.datum]
-        if rows.frame.counts is None and len(values) <= LISTED_DATA:
-            return between(", ", map(figure_of, values))
-        if rows.frame.counts is not None and len(values) <= _GRID_LINES:
-            tallies = zip(values, rows.frame.counts, strict=True)
-            return clauses((figure_of(y), " (", *counted(k, "time"), ")") for y, k in tallies)
-        return (*counted(rows.size, "observation"), ", which are not shown")
+        return _summary(rows) if rows.frame is None else _observations(rows.frame, rows.datum)
 
     hidden = len(blocks) - _MOST_LINES
     more = f" Of these, {hidden:,} are not shown." * (hidden > 0)

@@ -22,7 +22,7 @@ from symbayes.derivation.formulas import show_expression
 from symbayes.derivation.tree import Decimal, Detail, Equation, Label, Node, Prose, Step
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood
-from symbayes.documents import files, writers
+from symbayes.documents import files, networks, writers
 from symbayes.documents.blocks import (
     CONCLUSION,
     Block,
@@ -42,6 +42,7 @@ from symbayes.documents.citing import Ledger
 from symbayes.documents.wording import equal_to, valued
 from symbayes.documents.writers import Layout
 from symbayes.errors import DocumentError, InputError, InputTypeError, SymbayesError
+from symbayes.inference.joint import Joint
 from symbayes.inference.model import Model
 from symbayes.printing.decimals import DIGITS
 from symbayes.printing.number_style import Numbers, NumberStyle
@@ -374,6 +375,10 @@ def _answers(item: object) -> Iterator[Paragraph]:
 
 
 def _distribution(distribution: Distribution) -> Iterator[Block]:
+    stated = distribution.stated if isinstance(distribution, Joint) else None
+    if stated and networks.has_tables(stated):
+        yield from networks.stated(stated)
+        return
     role = f"The {distribution.role or 'distribution'} is "
     yield Paragraph((role, *distribution.description(), "."))
     yield from filter(None, [distribution.table()])

@@ -13,10 +13,11 @@ from symbayes.derivation.display import decimal, show
 from symbayes.derivation.formulas import clauses
 from symbayes.derivation.tree import Decimal, Leaf, Node, Prose
 from symbayes.distributions.distribution import Distribution
-from symbayes.documents.wording import figure_of, valued
-from symbayes.errors import DivergenceError, InputError, SymbayesError
+from symbayes.documents.wording import figure_of, probability, valued
+from symbayes.errors import DivergenceError, InputError, SymbayesError, UnsolvedError
 from symbayes.exact.scalars import to_sympy
 from symbayes.explanation import naming
+from symbayes.integration.univariate import Univariate
 from symbayes.printing.decimals import DIGITS
 from symbayes.printing.number_style import NumberStyle
 from symbayes.results.result import Bounds, Result
@@ -141,18 +142,8 @@ class Estimates:
     def reading(self, i: int, subject: Prose) -> Prose:
         """What the data say of one parameter, which is called `subject`, as a clause."""
         dist, mean = self.marginals[i].univariate, self.figure("mean", i)
-        points = dist.points()
-        if points and len(points.values) <= _MOST_READ_VALUES:
-            chances = [dist.probability_of(points, k) for k in range(len(points.values))]
-            top = max(chances, key=cmp_to_key(compare))
-            best = [v for v, p in zip(points.values, chances, strict=True) if not compare(p, top)]
-            listed, tied = clauses((figure_of(v),) for v in best), len(best) > 1
-            if len(best) <= _MOST_TIED:
-                return (
-                    *(f"the most probable value{'s' * tied} of ", Leaf(dist.x)),
-                    *(" are " if tied else " is ", *listed),
-                    *(f", {'each ' * tied}with probability ", *valued(top, 4)),
-                )
+        if best := most_probable(dist):
+            return best
         interval, lower, upper = self.interval(i), self.figure("lower", i), self.figure("upper", i)
         if not (interval and lower and upper):
             return (*subject, " has the posterior mean ", mean) if mean else ()
@@ -171,6 +162,28 @@ class Estimates:
                 chance = valued(held.kernel, exact=False) if isinstance(held, Result) else chance
         centre = (", and its posterior mean is ", mean) if mean else ()
         return (*subject, *place, " with probability ", *chance, *centre)
+
+
+def most_probable(dist: Univariate) -> Prose:
+    """A clause, if there are labels or few values."""
+    points = dist.points()
+    if not points or not (points.labelled or len(points.values) <= _MOST_READ_VALUES):
+        return ()
+    chances = [dist.probability_of(points, k) for k in range(len(points.values))]
+    try:
+        top = max(chances, key=cmp_to_key(compare))
+        best = [v for v, p in zip(points.values, chances, strict=True) if not compare(p, top)]
+    except UnsolvedError:  # digits cannot prove a tie
+        return ()
+    tied = len(best) > 1
+    chance = (f", {'each ' * tied}with probability ", *probability(top))
+    if len(best) > _MOST_TIED:
+        words = (f"{len(best):,} values of ", Leaf(dist.x), " are the most probable", *chance)
+        return words if points.labelled else ()
+    return (
+        *(f"the most probable value{'s' * tied} of ", Leaf(dist.x)),
+        *(" are " if tied else " is ", *clauses((figure_of(v),) for v in best), *chance),
+    )
 
 
 def _short(end: Kernel) -> fmpq | None:

@@ -12,8 +12,10 @@ from symbayes.derivation.tree import Detail, Label, Prose, Step, Table
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.documents import (
     data_tables,
+    frequencies,
     likelihood_sections,
     model_sections,
+    networks,
     renaming,
     standard_tests,
 )
@@ -36,13 +38,22 @@ from symbayes.documents.likelihood_table import LikelihoodMaximum, PriorSupport,
 from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, numeric
 from symbayes.documents.posterior_section import PosteriorSection
 from symbayes.errors import InputError, InputTypeError
+from symbayes.exact.scalars import Scalar
 from symbayes.explanation import naming
 from symbayes.explanation.in_numbers.model_steps import marks, subscript
 from symbayes.explanation.lessons.comparison_steps import Hypothesis, ratio_in_letters
 from symbayes.explanation.lessons.groups.lesson import GroupLesson
 from symbayes.explanation.lessons.lesson import Lesson
 from symbayes.inference.comparability import require_comparable
-from symbayes.inference.comparison import BayesFactor, StandardTest, names_of, show_name
+from symbayes.inference.comparison import (
+    BayesFactor,
+    Comparison,
+    StandardTest,
+    compare,
+    names_of,
+    show_name,
+)
+from symbayes.inference.joint import Joint
 from symbayes.inference.model import Model
 from symbayes.inference.t_tests import TTest
 from symbayes.printing import layout, text
@@ -62,7 +73,8 @@ _LINES_OF_WORKING = 130  # as text, for all the models together: about four page
 
 @watched
 def handout(
-    *models: Model | BayesFactor,
+    *models: Model | BayesFactor | Joint,
+    prior: Any = None,
     title: str | None = None,
     problem: object = None,
     names: Sequence[str] | Mapping[str, str] | None = None,
@@ -74,7 +86,9 @@ def handout(
 ) -> Document:
     """Notes that compare two or more models of the same data, or estimate under one.
 
-    A Bayes factor, such as that of `t_test`, stands for its two models.
+    A Bayes factor, such as that of `t_test`, stands for its two models. `prior` gives the
+    models' prior probabilities, as `compare` takes them, and the notes then end on posterior odds.
+    A `Joint` is stated by its graph, its tables and its marginals.
     `problem` is prose that sets the scene. `names` renames the hypotheses, in order, and `symbols`
     the letters, as in {theta: "p"}. `sections` chooses among "problem", "model", "hypotheses",
     "likelihood", "marginal_likelihood", "bayes_factor" and "posterior"; by default a comparison
@@ -82,6 +96,7 @@ def handout(
     fullest that keeps the notes short. A result that is added to the notes builds on their steps.
     """
     found = _read_models(models)
+    weighed = None if prior is None else _read_prior(found, prior, names)
     found = found if names is None else renaming.with_names(found, names)
     found = found if symbols is None else renaming.with_symbols(found, symbols)
     require_comparable(found)
@@ -90,12 +105,17 @@ def handout(
         layout.parts((), detail)
     style = NumberStyle(numbers, digits)
     chosen = _read_sections(sections, found)
-    writer = Handout(found, chosen, problem, detail, style)
+    writer = Handout(found, chosen, problem, detail, style, weighed)
     if isinstance(test := models[0], StandardTest) and names is None and symbols is None:
         own = standard_tests.sections(test)
         chosen = own if sections is None else chosen
         if set(chosen) <= set(own):
-            writer = _TestHandout(test, chosen, problem, detail, style)
+            writer = _TestHandout(test, chosen, problem, detail, style, weighed)
+    if isinstance(models[0], Joint):
+        if not set(chosen) <= {*_OPENING, "posterior"}:
+            raise InputError("A Joint has no data. Choose among problem, model and posterior.")
+        writer = _JointHandout(found, chosen, problem, detail, style, None)
+        title = "A joint distribution" if title is None else title
     if title is None:
         title = "Comparing hypotheses" if len(found) > 1 else "Bayesian estimation"
     given, working = [*writer.opening()], [*writer.working()]
@@ -121,6 +141,8 @@ def _read_models(models: Sequence[Any]) -> list[Model]:
     found = list(models[0] if listed else models)
     if len(found) == 1 and isinstance(found[0], BayesFactor):
         return list(found[0].models)
+    if len(models) == 1 and isinstance(models[0], Joint):
+        return [Model(1, models[0])]
     if not found:
         raise InputError("A handout needs a model. Give one to estimate, or several to compare.")
     for model in found:
@@ -130,6 +152,19 @@ def _read_models(models: Sequence[Any]) -> list[Model]:
                 "and the title as title=."
             )
     return found
+
+
+def _read_prior(models: list[Model], prior: Any, names: Any) -> Sequence[Scalar]:
+    """The models' probabilities. A dict may go by their own names, or by the new ones."""
+    if len(models) == 1:
+        raise InputError(
+            "prior= gives the probabilities of two or more models. One model holds its own prior."
+        )
+    keys = list(prior.keys()) if hasattr(prior, "keys") else []
+    if names is not None and keys and all(isinstance(key, str) for key in keys):
+        renamed = renaming.with_names(models, names)
+        models = renamed if set(names_of(renamed)) <= set(keys) else models
+    return compare(models, prior).prior
 
 
 def _with_domain(model: Model, models: Sequence[Model]) -> Model:
@@ -170,12 +205,14 @@ class Handout:
         scene: object,
         detail: Detail | None,
         style: NumberStyle,
+        prior: Sequence[Scalar] | None,
     ) -> None:
         self.models, self.sections, self.scene, self.asked = models, sections, scene, detail
         self.full_names = self.names = names_of(models)
         if max(map(len, self.names)) > _LONGEST_NAME:
             self.names = [f"M{number}" for number in range(1, len(models) + 1)]
         self.several = len(models) > 1
+        self.comparison = None if prior is None else Comparison(models, self.names, prior)
         self.worked = list(zip(models, self.names, strict=True))[:_WORKED_MODELS]
         self.ledger, self.style = Ledger(after_data="problem" in sections), style
         self.conclusions: list[Block] = []
@@ -318,9 +355,11 @@ class Handout:
             return
         if len(self.models) == 2:
             choice = clauses(map(show_name, self.names), " or ")
-            yield say("Which hypothesis accounts better for them, ", *choice, "?")
+            better = "is now the more probable" if self.comparison else "accounts better for them"
+            yield say(f"Which hypothesis {better}, ", *choice, "?")
         elif self.several:
-            yield say(f"Which of {len(self.models)} hypotheses accounts best for them?")
+            best = "is now the most probable" if self.comparison else "accounts best for them"
+            yield say(f"Which of {len(self.models)} hypotheses {best}?")
         elif first.parameters:
             few = len(first.parameters) <= MOST_PLOTTED
             letters = clauses(naming.names([x]) for x in first.parameters[:MOST_PLOTTED])
@@ -332,6 +371,10 @@ class Handout:
             i = next(i for i, m in enumerate(self.models) if m.likelihood is likelihood)
             model, lesson = self.models[i], self.lessons[i]
             yield from [self._under(names)] * (len(self.likelihoods) > 1)
+            if tables := networks.sampling_tables(likelihood):
+                self.ledger.enter(lesson.model_steps() if lesson else ())
+                yield from tables
+                continue
             if not (lesson and lesson.model_steps()) or (self.elementary and likelihood.bare):
                 yield from likelihood_sections.sampling_model(model)
             else:
@@ -344,6 +387,14 @@ class Handout:
 
     def _prior(self, model: Model, name: Prose, lesson: Lesson | None) -> Iterator[Block]:
         steps = lesson.prior_steps() if lesson else []
+        if networks.has_tables(model.joint_prior) or (
+            model.parameters[1:] and networks.sampling_tables(model.likelihood)
+        ):
+            self.ledger.enter(steps)
+            yield from [self._under(name)] * self.several
+            yield from networks.tables(model.joint_prior)
+            yield from networks.graph(model.joint_prior, model.likelihood.sources)
+            return
         if self.elementary and self.several:
             yield from model_sections.prior_and_total(model, name)
             return
@@ -376,6 +427,8 @@ class Handout:
         return ()
 
     def hypotheses(self) -> Iterator[Block]:
+        if self.comparison:
+            yield from model_sections.prior_probabilities(self.comparison)
         for (model, name), lesson in zip(self.worked, self.lessons, strict=True):
             yield from self._prior(model, show_name(name) * self.several, lesson)
         rest = list(zip(self.models, self.names, strict=True))[_WORKED_MODELS:]
@@ -395,6 +448,7 @@ class Handout:
             titled(model.prior().plot, text.prose(show_name(name)) * self.several)
             for model, name in self.worked
             if model.parameters and numeric(model) and not model.joint_prior.improper
+            if not (model.joint_prior.labelled and len(finite_values(model)) == 1)
         ]
         aligned = len({x for model in self.models for x in model.parameters}) == 1
         caption = "The prior" + " under each hypothesis" * (1 < len(panels) == len(self.models))
@@ -427,7 +481,10 @@ class Handout:
 
     def bayes_factor(self) -> Iterator[Block]:
         ratio = self.ledger.enter(self.in_letters[-1]) if self.in_letters else ()
-        blocks = [*model_sections.bayes_factors(self.models, self.names, self.detail, ratio)]
+        if self.comparison:
+            blocks = [*model_sections.weighed(self.comparison, self.detail, ratio)]
+        else:
+            blocks = [*model_sections.bayes_factors(self.models, self.names, self.detail, ratio)]
         end = blocks.index(CONCLUSION) if CONCLUSION in blocks else len(blocks)
         self.conclusions += blocks[end + 1 :]
         yield from blocks[:end]
@@ -458,6 +515,24 @@ class Handout:
             under = ("Suppose that ", *show_name(name), " holds. ") * self.several
             self.conclusions += [say(*under, *words) for words in said[:1]]
             self.conclusions += [say(*words) for words in said[1:]]
+
+
+class _JointHandout(Handout):
+    """There are no data, so what follows from the model takes the place of the posterior."""
+
+    def opening(self) -> Iterator[Block]:
+        if self.scene is not None:
+            yield from [Heading(("Problem",))] * ("problem" in self.sections)
+            yield from paragraphs(self.scene)
+
+    def working(self) -> Iterator[Block]:
+        (model,) = self.models
+        if not {"model", "hypotheses"}.isdisjoint(self.sections):
+            yield Heading(("Model",))
+            yield from networks.stated(model.joint_prior)
+        if "posterior" in self.sections:
+            found = [*networks.marginals(model), *frequencies.of_joint(model.joint_prior)]
+            yield from [Heading(("What follows",)), *found] * bool(found)
 
 
 class _TestHandout(Handout):

@@ -1,13 +1,14 @@
 """The sections of a handout on priors, marginal likelihoods and Bayes factors."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cmp_to_key, partial
 
 import sympy
 from flint import fmpq
 
 from symbayes.algebra.evaluation import compare, sign
-from symbayes.algebra.kernel import ONE, total
+from symbayes.algebra.kernel import ONE, as_kernel, total
 from symbayes.algebra.regions import Interval
 from symbayes.derivation.compact import column, reduced
 from symbayes.derivation.display import settled, show
@@ -40,7 +41,8 @@ from symbayes.documents.blocks import (
     worked,
 )
 from symbayes.documents.meanings import claim
-from symbayes.documents.wording import figure_of, valued
+from symbayes.documents.wording import figure_of, probability, valued
+from symbayes.errors import UnsolvedError
 from symbayes.exact.scalars import Scalar
 from symbayes.explanation import naming, tabulating
 from symbayes.explanation.in_numbers.integral_steps import multiplied
@@ -246,6 +248,51 @@ def bayes_factors(
     yield CONCLUSION
     best, other = factor.models if factor > 1 else factor.models[::-1]
     yield from conclusion(factor, models, claim(best, other))
+
+
+def prior_probabilities(comparison: Comparison) -> Iterator[Block]:
+    yield say("Before the data, the hypotheses have these probabilities:")
+    cells = column([as_kernel(p) for p in comparison.prior])
+    rows = shortened([*zip(map(show_name, comparison.names), cells, strict=True)])
+    yield Table((("hypothesis",), ("prior probability",)), tuple(rows))
+
+
+def weighed(comparison: Comparison, detail: Detail, ratio: Sequence[Step]) -> Iterator[Block]:
+    """From the marginal likelihoods to the probabilities of models that have prior ones."""
+    models, names = comparison.models, comparison.names
+    if len(models) == 2 and is_possible(models[1]):
+        yield from _definition(BayesFactor((models[0], models[1]), names))
+    steps = [*ratio, *comparison.odds_steps(with_factor=not ratio)]
+    blocks = [*worked(steps, detail)]
+    yield from blocks[isinstance(blocks[0], Heading) :]
+    yield from posterior_conclusion(comparison)
+
+
+def posterior_conclusion(comparison: Comparison) -> Iterator[Block]:
+    """What the data say of the two most probable models, and how probable those now are."""
+    models, names = comparison.models, comparison.names
+    shares = [comparison.probability(model).kernel for model in models]
+    if any(share.flat.symbols for share in shares):
+        return
+    by_value = cmp_to_key(compare)
+    order = sorted(range(len(models)), key=lambda i: by_value(shares[i]), reverse=True)
+    i, j = order[1::-1]
+    yield CONCLUSION
+    yield say(*BayesFactor((models[i], models[j]), (names[i], names[j])).reading())
+    changes = (
+        (
+            *("that of " if k else "The probability of ", *show_name(names[own])),
+            *(" goes from ", *valued(as_kernel(comparison.prior[own]), 4)),
+            *(" to ", *probability(shares[own])),
+        )
+        for k, own in enumerate(sorted((i, j)))
+    )
+    verdict: Prose = (" The two are now equally probable.",)
+    with suppress(UnsolvedError):  # digits cannot prove a tie
+        if compare(shares[j], shares[i]):
+            most = "more" if len(models) == 2 else "most"
+            verdict = (" So ", *show_name(names[j]), f" is the {most} probable.")
+    yield say(*next(changes), ", and ", *next(changes), ".", *verdict)
 
 
 def conclusion(factor: BayesFactor, models: Sequence[Model], stated: Prose) -> Iterator[Block]:

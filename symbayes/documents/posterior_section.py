@@ -11,8 +11,9 @@ from symbayes.algebra.kernel import as_kernel
 from symbayes.algebra.sorting import sorted_values
 from symbayes.derivation.display import decimal, settled
 from symbayes.derivation.formulas import clauses
-from symbayes.derivation.tree import Detail, Label, Leaf, Node, Prose, Step, Table, step
+from symbayes.derivation.tree import Detail, Label, Leaf, Node, Number, Prose, Step, Table, step
 from symbayes.distributions.distribution import Distribution
+from symbayes.documents import frequencies, networks
 from symbayes.documents.blocks import (
     Block,
     CaptionedPanel,
@@ -23,10 +24,12 @@ from symbayes.documents.blocks import (
     worked,
 )
 from symbayes.documents.citing import Ledger
-from symbayes.documents.estimates import Estimates
+from symbayes.documents.estimates import Estimates, most_probable
 from symbayes.documents.meanings import meanings
 from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, is_possible, numeric
+from symbayes.documents.wording import figure_of, probability
 from symbayes.errors import SymbayesError
+from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation.lessons.groups.lesson import GroupLesson
 from symbayes.inference.model import Model
@@ -87,6 +90,17 @@ class PosteriorSection:
         yield from worked(found, self.detail)
         if not several:
             yield from self._mean(model.posterior())
+            yield from self._odds()
+            yield from frequencies.of_model(model)
+
+    def _odds(self) -> Iterator[Block]:
+        """The same update in odds, where there are two hypotheses in words."""
+        model, values = self.model, finite_values(self.model)
+        if len(values) == 2 and (first := label_of(values[0])) is not None:
+            with suppress(SymbayesError):  # as where the other is ruled out
+                steps = self.ledger.enter(model.posterior().odds(first).derivation.steps)
+                yield from [Heading(("In odds",), minor=True)] * bool(steps)
+                yield from worked(steps, self.detail, numbered=False)
 
     def _marginal_steps(self, marginals: Sequence[Distribution], derive: bool) -> Iterator[Step]:
         """What the joint posterior leaves unsaid. One marginal of each family shows how."""
@@ -132,11 +146,51 @@ class PosteriorSection:
         if not (is_possible(model) and numeric(model)) or len(finite_values(model)) == 1:
             return [], []
         lone = len(model.parameters) == 1
-        own = Estimates(self._marginals(_some(self.singles)), style, lone)
+        labelled = model.joint_prior.labelled
+        named = self._marginals(_some([x for x in self.singles if x in labelled]))
+        numbers = [x for x in self.singles if x not in labelled]
+        own = Estimates(self._marginals(_some(numbers)), style, lone)
         groups = Estimates(self._marginals([self.like[i] for i in self.tabled]), style, lone)
         tables = () if 0 < len(finite_values(model)) <= _HANDFUL else self._tables(own, groups)
-        blocks = [*tables, *figures([*self._panels(own, groups)])]
-        return blocks, [*self._readings(own), *self._narrowing(groups)]
+        panels = [*self._panels(own, groups)]
+        for marginal in () if lone else _ends(named, MOST_PLOTTED - len(panels)):
+            (x,) = marginal.variables
+            words = ("The prior and the posterior of ", Leaf(x))
+            panels.append(CaptionedPanel(partial(model.plot, symbol=x), words))
+        blocks = [*(() if lone else self._probabilities(named)), *tables, *figures(panels)]
+        return blocks, [
+            *self._verdicts(named, style),
+            *self._readings(own),
+            *self._narrowing(groups),
+        ]
+
+    def _probabilities(self, named: Sequence[Distribution]) -> Iterator[Block]:
+        """Labels have no mean or interval, so each has its probability."""
+        if few := [*filter(networks.has_few_values, named)]:
+            columns = {"posterior": few}
+            with suppress(SymbayesError):  # as under an improper prior
+                columns = {"prior": [self.model.prior(m.variables[0]) for m in few], **columns}
+            hidden = len(self.model.joint_prior.labelled) - len(few)
+            more = f" Those of {hidden:,} more variables are not shown." * bool(hidden)
+            yield say("The table gives the marginal probability of each label.", more)
+            yield networks.probabilities(columns)
+
+    def _verdicts(self, named: Sequence[Distribution], style: NumberStyle) -> Iterator[Prose]:
+        words: Prose = ()
+        for marginal in _ends(named, MOST_PLOTTED):
+            if best := most_probable(marginal.univariate):
+                words += (" Likewise, " if words else "Given the data, ", *best, ".")
+        values = finite_values(self.model)
+        if words and len(values) == 2:
+            before, after = (
+                d.univariate.at(values[0]).kernel for d in (self.model.prior(), *named)
+            )
+            words += (" The probability of ", figure_of(values[0]), " goes from ")
+            end = probability(after)
+            if isinstance(end[0], Number) and end[1:] and style.numbers == "auto":
+                end = (str(end[0].value), *end[1:])  # as text, since it is the answer in any style
+            words += (*probability(before), " to ", *end, ".")
+        yield from filter(None, [words])
 
     def _readings(self, own: Estimates) -> Iterator[Prose]:
         """A paragraph for each parameter that needs explaining, and one for the others."""
@@ -168,9 +222,11 @@ class PosteriorSection:
         found = [estimates for estimates in (own, groups) if estimates.marginals]
         headers = dict.fromkeys(e.header for e in found if len(e.header) > 1)
         count = len(self.model.parameters)
-        hidden = count - sum(len(e.marginals) for e in found)
+        hidden = count - len(self.model.joint_prior.labelled) - sum(len(e.marginals) for e in found)
         subject = "posterior" if count == 1 else "marginal posterior of each parameter"
-        subject = f"marginal posteriors of {count - hidden} parameters" if hidden else subject
+        subject += " that takes numbers" * bool(self.model.joint_prior.labelled)
+        shown = sum(len(e.marginals) for e in found)
+        subject = f"marginal posteriors of {shown} parameters" if hidden else subject
         opening = (
             f"The {'tables summarise' if len(headers) > 1 else 'table summarises'} the {subject}"
         )
@@ -240,6 +296,11 @@ class PosteriorSection:
                 ends = (Leaf(self.like[self.tabled[k]]) for k in (0, -1))
                 at = (". At those two ends, ", *clauses((x,) for x in ends))
                 yield (*own, *at, " have the posterior means ", low, " and ", high, ".")
+
+
+def _ends(items: Sequence[T], count: int) -> Sequence[T]:
+    """The first few and the last, which in a chain is the present."""
+    return items if len(items) <= count else [*items[: count - 1], items[-1]][: max(count, 0)]
 
 
 def _some(items: Sequence[T]) -> Sequence[T]:

@@ -41,6 +41,16 @@ def valued(kernel: Kernel, digits: int = 3, *, exact: bool = True) -> Prose:
     return (rounded,) if rounded.digits.exact else ("about ", rounded)
 
 
+def probability(kernel: Kernel) -> Prose:
+    """As `valued`, but one that is short of 1 is not rounded up to it."""
+    if not kernel.flat.symbols and significant(kernel, 4).face_value == 1:
+        exact = short_fraction(kernel)
+        if exact is None or exact.q > 10**_SHORT_DECIMAL:
+            return ("above 0.9999",)
+        return valued(kernel, _SHORT_DECIMAL)
+    return valued(kernel, 4)
+
+
 def digits_for(kernel: Kernel, least: int = 3) -> int:
     """Enough digits to reach the first decimal place, so that 1003.27 is not 1.00 × 10³."""
     if kernel.flat.symbols or not sign(kernel):

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from symbayes.data.reading import shown
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.errors import InputTypeError
 from symbayes.exact.scalars import Symbol
 from symbayes.inference.priors import Prior
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from symbayes.plotting.diagrams import Graph
 
 
 class Joint(Derived):
@@ -48,6 +53,39 @@ class Joint(Derived):
                 found = distribution_of(above).marginal(symbol)
                 return found if self.role else found.bound((symbol,), "")
         return super().marginal(symbol)
+
+    def plot(self, ax: Axes | None = None, *, event: Any = None) -> Axes:
+        """The graph: an arrow from each variable to those that depend on it. The variables of an
+        `event` are shaded."""
+        if self.dimension == 1 or self.stated is None:
+            return super().plot(ax, event=event)
+        from symbayes.plotting import diagram_plots, diagrams
+
+        if event is not None:
+            self.probability(event)  # refuses what is no event
+        held = event if isinstance(event, Mapping) else getattr(event, "free_symbols", ())
+        return diagram_plots.draw(diagrams.network(graph_of(self.stated, held)), ax)
+
+
+def graph_of(
+    prior: Prior,
+    shaded: Collection[Symbol] = (),
+    data: Iterable[tuple[str, Collection[Symbol]]] = (),
+) -> Graph:
+    """A vertex for each part. Each item of the `data` is what was seen, and what it depends on."""
+    from symbayes.plotting.diagrams import Vertex
+
+    places = {x: i for i, part in enumerate(prior.parts) for x in part.variables}
+
+    def above(symbols: Collection[Symbol]) -> list[int]:
+        return sorted({places[x] for x in symbols if x in places})
+
+    vertices = [
+        Vertex.of(part.variables, above(part.parameters), any(x in shaded for x in part.variables))
+        for part in prior.parts
+    ]
+    vertices += (Vertex(seen, above(parents), True, "observed") for seen, parents in data)
+    return dict(enumerate(vertices))
 
 
 def distribution_of(prior: Prior) -> Distribution:

@@ -10,8 +10,9 @@ from symbayes.derivation.tree import Leaf
 from symbayes.exact.scalars import Scalar
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.floating.logarithms import to_float
-from symbayes.plotting import marks, style
-from symbayes.plotting.style import Pen
+from symbayes.plotting import label_plots, marks, style
+from symbayes.plotting.label_plots import Series, labels_of, log_heights
+from symbayes.plotting.style import Pen, scaled
 from symbayes.plotting.traces import Trace
 from symbayes.plotting.windows import (
     Window,
@@ -28,14 +29,6 @@ _FLATTENED = 100  # times lower than the plot, at which a hill cannot be seen
 
 def name_of(dist: Univariate) -> str:
     return text.inline(Leaf(dist.x))
-
-
-def scaled(noun: str, log_top: float) -> tuple[str, float]:
-    """An axis label and the logarithm of the power of ten that brings heights into view."""
-    exponent = math.floor(log_top / math.log(10)) if math.isfinite(log_top) else 0
-    if abs(exponent) <= 4:
-        return noun, 0
-    return f"{noun} (units of {style.power_of_ten(exponent)})", exponent * math.log(10)
 
 
 def bring_out(ax: Axes, dist: Univariate, log_scale: float = 0) -> None:
@@ -66,13 +59,19 @@ def distribution(
 ) -> Axes:
     """`event` is the part to emphasise, and its legend."""
     dist.require_numbers("the plot")
+    pen = style.PRIOR if title.startswith("prior") else style.POSTERIOR
+    if labels := labels_of(dist):
+        series = [Series(log_heights(dist, labels), pen)]
+        if event is not None:
+            series.append(Series(log_heights(event[0], labels), style.EMPHASIS, event[1], True))
+        names = name_of(dist), "probability"
+        return label_plots.bars(labels, series, names, title.capitalize(), ax)
     window = with_surroundings(dist, mass_window(dist)) if proper else height_window(dist, None)
     trace = Trace.of(dist, window)
     if not math.isfinite(trace.log_top):
         raise beyond_floats(dist)
     noun, log_scale = scaled(trace.noun() if proper else "height (improper)", trace.log_top)
     ax = style.canvas(ax)
-    pen = style.PRIOR if title.startswith("prior") else style.POSTERIOR
     trace.draw(ax, Pen(pen.colour, "-"), log_scale=log_scale)
     if event is not None:
         part = Trace.of(event[0], window)
@@ -113,6 +112,13 @@ def likelihood(
 ) -> Axes:
     """The curve, or bars at some values, with the `peak` and the `null` value marked."""
     dist.require_numbers("the plot")
+    if labels := labels_of(dist):
+        labels = at or labels
+        series = [Series(log_heights(dist, labels), style.LIKELIHOOD)]
+        if null is not None:
+            logs = np.where([value == null for value in labels], series[0].logs, -math.inf)
+            series.append(Series(logs, style.EMPHASIS, "null value", True))
+        return label_plots.bars(labels, series, (name_of(dist), "likelihood"), "Likelihood", ax)
     discrete = not dist.continuous
     marked = [] if peak is None or at else [(peak, "maximum", style.POSTERIOR, "o")]
     marked += [] if null is None else [(to_float(null), "null value", style.EMPHASIS, "s")]

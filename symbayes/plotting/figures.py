@@ -12,6 +12,7 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.transforms import BboxBase
 
 from symbayes.plotting.lettering import ROMAN, SANS, letter
+from symbayes.plotting.style import TYPED
 
 Medium: TypeAlias = Literal["page", "slide", "screen"]
 """Where a figure goes: as a PDF into an article or onto a slide, or as a PNG into Markdown."""
@@ -53,6 +54,18 @@ def row_image(
         return _saved(figure, medium, figure.bbox_inches)
 
 
+def diagram_image(panel: Callable[..., object], size: Inches, medium: Medium) -> bytes:
+    """One panel that has no axes, and fills the figure."""
+    face, scale = _PRINTED.get(medium, (None, 1))
+    with _DRAWING:
+        figure = Figure((size[0] * scale, size[1] * scale))
+        figure.set_layout_engine("none")
+        panel(ax=(ax := figure.add_axes((0, 0, 1, 1))))
+        if face:
+            letter(ax, face)
+        return _saved(figure, medium, figure.bbox_inches)
+
+
 def snapshot(item: object) -> tuple[dict[Medium, bytes], Inches] | None:
     """The cropped images and the size of the figure that an item is or lies in, if there is one."""
     if not isinstance(item, Axes | FigureBase):
@@ -67,7 +80,8 @@ def snapshot(item: object) -> tuple[dict[Medium, bytes], Inches] | None:
 
 def _fit(ax: Axes, start: float, share: float, up: float, size: Inches) -> None:
     """Place a panel in its share of the inches, with room for the labels of its ticks."""
-    left = _LEFT + min(_label_width(ax.yaxis), 8 * _DIGIT_INCHES)
+    most = share / 2 if ax.yaxis.get_gid() == TYPED else 8 * _DIGIT_INCHES
+    left = _LEFT + min(_label_width(ax.yaxis), most)
     (width, height), across = size, share - left - _RIGHT
     ax.set_position(((start + left) / width, _BELOW / height, across / width, up))
     # Left to itself, matplotlib would lay out every tick again to place these.

@@ -5,10 +5,13 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 from matplotlib.ticker import Formatter
 
+from symbayes.plotting.style import LITERAL, TYPED
+from symbayes.printing.escaping import placeholder
 from symbayes.printing.letters import SIGNS, SUBSCRIPTS, SUPERSCRIPTS
 
 
@@ -39,6 +42,29 @@ _TOKEN = re.compile(
     rf"(?:_(?P<below>[A-Za-z0-9]+))?|(?P<sub>[{_SUB}]+)|(?P<super>[{_SUPER}]+)"
 )
 _IN_FONT = re.compile(r"[A-Za-z0-9\n !#%&'()*+,./:;=?@\[\]-]*")  # the rest of ASCII is misplaced
+
+
+def as_typed(label: Text) -> str:
+    """Keep a user's words as text, in fonts that have their characters. One that no font has is
+    written as its code point. Gives the words as they then stand."""
+    words, families = label.get_text(), list(label.get_fontfamily())
+    first = font_manager.findfont(label.get_fontproperties())
+    lacking = _lacking(first, set(words) - {"\n"})
+    for font in font_manager.fontManager.ttflist if lacking else ():
+        regular = (font.style, font.weight) == ("normal", 400) and "Resort" not in font.name
+        if lacking and regular and (left := _lacking(font.fname, lacking)) != lacking:
+            families, lacking = [*families, font.name], left
+    words = "".join(placeholder(c) if c in lacking else c for c in words)
+    label.set(text=words, fontfamily=families, gid=TYPED, **LITERAL)
+    return words
+
+
+def _lacking(font: str, characters: set[str]) -> set[str]:
+    try:
+        glyph = font_manager.get_font(font).get_char_index
+    except (OSError, RuntimeError):  # matplotlib's list may hold a font that has been removed
+        return characters
+    return {c for c in characters if not glyph(ord(c))}
 
 
 def marked_up(words: str) -> str | None:
@@ -80,8 +106,12 @@ def letter(ax: Axes, face: Typeface) -> None:
     for label in (ax.title, ax.xaxis.label, ax.yaxis.label):
         _set(label, face, face.size)
     for note in (*ax.texts, *(legend.get_texts() if legend else ())):
-        _set(note, face, face.small)
+        _set(note, face, face.small if ax.axison else float(note.get_fontsize()))
     for axis in (ax.xaxis, ax.yaxis):
+        if axis.get_gid() == TYPED:
+            for label in axis.get_ticklabels():
+                _set(label, face, face.small)
+            continue
         axis.set_major_formatter(_MarkedUp(axis.get_major_formatter()))
         axis.set_tick_params(which="both", labelfontfamily=face.family, labelsize=face.small)
         for label in (axis.offsetText, *(tick.label1 for tick in axis.get_major_ticks())):
@@ -89,6 +119,11 @@ def letter(ax: Axes, face: Typeface) -> None:
 
 
 def _set(label: Text, face: Typeface, size: float) -> None:
+    if label.get_gid() == TYPED:  # its own fonts come last, as they have every character
+        in_font = _IN_FONT.fullmatch(label.get_text())
+        families = [face.family] if in_font else [*face.fallback, *label.get_fontfamily()]
+        label.set(fontfamily=families, fontsize=size)
+        return
     source = marked_up(label.get_text())
     if source is None:
         label.set(fontfamily=face.fallback, fontsize=size)

@@ -5,18 +5,22 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
+from flint import fmpq
 from matplotlib.axes import Axes
 
 from symbayes.algebra.kernel import ONE
-from symbayes.algebra.regions import Interval, Region
+from symbayes.algebra.regions import Interval, Points, Region
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.display import decimal, settled
 from symbayes.derivation.tree import Equation, Label
+from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.integration.engine import Worked
 from symbayes.integration.univariate import Univariate
-from symbayes.numerics.floating.logarithms import log_constant
-from symbayes.plotting import marks, style
-from symbayes.plotting.distribution_plots import bring_out, frame, scaled
+from symbayes.numerics.floating.logarithms import Array, log_constant
+from symbayes.plotting import label_plots, marks, style
+from symbayes.plotting.distribution_plots import bring_out, frame, name_of
+from symbayes.plotting.label_plots import Series, labels_of, log_heights
+from symbayes.plotting.style import scaled
 from symbayes.plotting.traces import Trace
 from symbayes.plotting.windows import Window, mass_window, rounded_off, support, with_surroundings
 from symbayes.printing import text
@@ -92,6 +96,11 @@ def _over_reals(terms: Sequence[Term], dist: Univariate) -> Univariate:
     return Univariate(dist.x, times(terms, [Term(ONE, Region({dist.x: Interval()}))]))
 
 
+def _at_labels(terms: Sequence[Term], x: Symbol, labels: Sequence[Scalar]) -> Array:
+    axis = Points(tuple(labels), (fmpq(1),) * len(labels))
+    return log_heights(Univariate(x, times(terms, [Term(ONE, Region({x: axis}))])), labels)
+
+
 def _excess(data: Trace, posterior: Trace, likelihood: Univariate) -> float:
     """The logarithm of the factor that makes the likelihood as high as the posterior, where that
     is above zero. Under a flat prior the two then coincide."""
@@ -109,6 +118,16 @@ def updating(
 ) -> Axes:
     """The prior, the likelihood where it depends on this parameter alone, and the posterior."""
     posterior.require_numbers("the plot")
+    if labels := labels_of(prior.univariate if prior else posterior):
+        logs = log_heights(posterior, labels)
+        series = [Series(logs, style.POSTERIOR, "posterior")]
+        if likelihood:
+            own = _at_labels(likelihood, posterior.x, labels)
+            own += logs.max() - own.max()
+            series.insert(0, Series(own, style.LIKELIHOOD, "likelihood (rescaled)"))
+        if prior:
+            series.insert(0, Series(log_heights(prior.univariate, labels), style.PRIOR, "prior"))
+        return label_plots.bars(labels, series, (name_of(posterior), "probability"), "", ax)
     window, focus = _windows(prior, likelihood, posterior)
     if prior is not None and likelihood and posterior.continuous:
         window = _near(
@@ -151,6 +170,14 @@ def integrand(
     """Likelihood × prior, shaded, and the likelihood itself if it is given."""
     product = Univariate(posterior.x, evidence.terms)
     product.require_numbers("the plot")
+    if labels := labels_of(prior.univariate):
+        name = "likelihood × prior" if likelihood else _size(product, evidence)
+        series = [Series(log_heights(product, labels), style.POSTERIOR, name)]
+        if likelihood:
+            own = _at_labels(likelihood, product.x, labels)
+            series.insert(0, Series(own, style.LIKELIHOOD, "likelihood"))
+        noun = "height" if likelihood else "likelihood × prior"
+        return label_plots.bars(labels, series, (name_of(product), noun), "", ax)
     bounded = math.isfinite(support(prior.univariate).width)  # then the limits of the integral show
     window, focus = _windows(prior if bounded else None, likelihood, posterior)
     trace = Trace.of(product, window, focus)

@@ -27,6 +27,11 @@ EMPHASIS = Pen("#D55E00", "-")
 EVENT = Pen("#EAAF80", "-")  # a tint of EMPHASIS, to cover other shading and not blend with it
 GUIDE = Pen("#555555", "--")
 
+FIGURE = 6, 3.7
+"""The inches of a new figure."""
+TYPED = "as typed"
+"""The id of an artist whose words are a user's, and are never set as mathematics."""
+
 _LEGEND_LINE = 1.6  # times the size of its type
 _DIGIT_WIDTH = 0.64  # times the size of its type
 _WIDTHS = {".": 1, "−": 2, "-": 2}  # in digits; a minus, marked up or not, needs air
@@ -43,12 +48,12 @@ LITERAL = _TextOptions(parse_math=False, usetex=False)
 """Keeps a user's text as it was typed, dollar signs included."""
 
 
-def canvas(ax: Axes | None) -> Axes:
+def canvas(ax: Axes | None, inches: tuple[float, float] = FIGURE) -> Axes:
     """The given axes, or those of a new figure."""
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(figsize=(6, 3.7), layout="constrained")[1]
+        ax = pyplot.subplots(figsize=inches, layout="constrained")[1]
     if not hasattr(ax, "spines"):
         raise InputTypeError(
             f"ax must be one matplotlib Axes, not a {type(ax).__name__}. Give it as ax=axes[0], "
@@ -93,6 +98,14 @@ def entitle(ax: Axes, title: str) -> None:
 
 def power_of_ten(exponent: int) -> str:
     return "10" + str(exponent).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+
+
+def scaled(noun: str, log_top: float) -> tuple[str, float]:
+    """An axis label and the logarithm of the power of ten that brings heights into view."""
+    exponent = math.floor(log_top / math.log(10)) if math.isfinite(log_top) else 0
+    if abs(exponent) <= 4:
+        return noun, 0
+    return f"{noun} (units of {power_of_ten(exponent)})", exponent * math.log(10)
 
 
 class _SpacedLocator(MaxNLocator):

@@ -111,7 +111,7 @@ _OPENING = re.compile(
 _ASCII = _pairs(f"{_LETTERS} {_T1_LETTERS} – - — -- ─ - ‘ ' ’ ' “ \" ” \"")
 
 
-def _placeholder(unit: str) -> str:
+def placeholder(unit: str) -> str:
     return "".join(f"[U+{ord(c):04X}]" for c in unicodedata.normalize("NFC", unit))
 
 
@@ -120,7 +120,7 @@ def one_line(text: str) -> str:
     spaced = text if text.isprintable() and "  " not in text else re.sub(r"\s+", " ", text)
     if spaced.isprintable():
         return spaced
-    return "".join(c if c.isprintable() else _placeholder(c) for c in spaced)
+    return "".join(c if c.isprintable() else placeholder(c) for c in spaced)
 
 
 def _decomposed(unit: str) -> tuple[str, str]:
@@ -153,7 +153,7 @@ def _latex_unit(unit: str) -> str:
             source = rf"\{_ACCENTS[mark][0]}{{{source}}}"
         return _in_t1(source) if "\u0328" in marks else source
     maths = _maths(unit)
-    return _placeholder(unit) if maths is None else f"${maths}$"
+    return placeholder(unit) if maths is None else f"${maths}$"
 
 
 def latex(text: str) -> str:
@@ -184,7 +184,7 @@ def in_maths(text: str) -> str:
         if unit:
             source = _IN_MATHS.get(unit) or _maths(unit)
             pieces.append(" " * (unit in _SPACED and unit != ","))
-            pieces.append(rf"\text{{{_placeholder(unit)}}}" if source is None else source + " ")
+            pieces.append(rf"\text{{{placeholder(unit)}}}" if source is None else source + " ")
             continue
         # TeX spaces these signs by itself.
         if i > 0 and units[i - 1][1] in _SPACED:
@@ -210,7 +210,7 @@ def _ascii_unit(unit: str) -> str:
     letter, _ = _decomposed(unit)
     if letter in SIGNS:
         return SIGNS[letter].ascii
-    return letter if letter.isascii() else _placeholder(unit)
+    return letter if letter.isascii() else placeholder(unit)
 
 
 def to_ascii(text: str) -> str:

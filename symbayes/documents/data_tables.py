@@ -85,6 +85,15 @@ def _unnamed(subject: Prose, sources: Sequence[Source]) -> Iterator[Block]:
     if not frames[1:]:
         yield from _listed(subject, frames[0])
         return
+    if len(frames) > _MOST_SAMPLES and all(
+        frame.size == len(source.parameters) == 1
+        for frame, source in zip(frames, sources, strict=True)
+    ):
+        seen = tuple(y for frame in frames for (y,) in frame.columns.values())
+        yield from _table(subject, Frame({Entry("y"): seen}, None))
+        parents = [x for source in sources for x in source.parameters]
+        yield say("They depend on ", *between(", ", elided(parents, Leaf, _SPOKEN)), " in turn.")
+        return
     lines = (
         (naming.names(sorted(source.parameters, key=symbol_order)), _observations(frame))
         for source, frame in zip(sources[:_MOST_LINES], frames, strict=False)

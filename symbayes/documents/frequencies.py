@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from flint import fmpq, fmpz
@@ -19,7 +20,6 @@ from symbayes.distributions.likelihood import Source
 from symbayes.documents.blocks import Block, Heading, say
 from symbayes.documents.networks import drawing
 from symbayes.documents.wording import figure_of
-from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.explanation.tabulating import is_by_cases
 from symbayes.inference.model import Model
@@ -28,6 +28,7 @@ from symbayes.printing import text
 
 _FEWEST_CASES, _MOST_CASES = 100, 10**7
 _MOST_BRANCHES, _MOST_LEAVES = 5, 12
+_BARE = frozenset({"yes", "no", "true", "false"})  # labels that say nothing alone
 _HEADING = Heading(("In natural frequencies",), minor=True)
 
 
@@ -65,23 +66,26 @@ class Frequencies(NamedTuple):
     def size(self) -> int:
         return sum(map(sum, self.counts.values()))
 
-    def tree(self, seen: int | None, outcome: str = "") -> Block:
+    def tree(self, seen: int | None, outcome: str = "data") -> Block:
         """The leaves of the outcome that was `seen` are shaded. `outcome` names their variable."""
         from symbayes.plotting.diagrams import Vertex, tree
 
-        def name(variable: str, value: Prose, bare: bool) -> str:
-            return text.prose(value if bare or not variable else (variable, " = ", *value))
+        def names(variable: str, values: Iterable[Prose]) -> list[str]:
+            """Words speak for themselves, and a number or a sign needs its variable."""
+            found = [*map(text.prose, values)]
+            worded = any(re.search(r"[^\W\d]{2}", own) for own in found)
+            plain = worded and not _BARE.issuperset(map(str.lower, found))
+            return found if plain else [f"{variable} = {own}" for own in found]
 
-        x = text.inline(Leaf(self.x))
+        branches = names(text.inline(Leaf(self.x)), ((figure_of(v),) for v in self.counts))
+        leaves = names(outcome, self.outcomes)
         graph: dict[Hashable, Vertex] = {(): Vertex("cases", heading=f"{self.size:,}")}
-        for value, row in self.counts.items():
-            words = name(x, (figure_of(value),), label_of(value) is not None)
+        for words, (value, row) in zip(branches, self.counts.items(), strict=True):
             graph[value] = Vertex(words, [()], heading=f"{sum(row):,}")
             for k, count in enumerate(row):
-                words = name(outcome, self.outcomes[k], False)
-                graph[value, k] = Vertex(words, [value], k == seen, f"{count:,}")
-        said = " The shaded cases agree with the data." * (seen is not None)
-        caption = (f"What we expect of {self.size:,} cases, divided first by ", Leaf(self.x), ".")
+                graph[value, k] = Vertex(leaves[k], [value], k == seen, f"{count:,}")
+        said = " Those that agree with the data are shaded." * (seen is not None)
+        caption = (f"What we expect of {self.size:,} cases, by ", Leaf(self.x), ".")
         return drawing(tree(graph), (*caption, said))
 
     def reading(self, seen: int, condition: Prose) -> Iterator[Block]:

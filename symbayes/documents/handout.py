@@ -114,7 +114,7 @@ def handout(
     if isinstance(models[0], Joint):
         if not set(chosen) <= {*_OPENING, "posterior"}:
             raise InputError("A Joint has no data. Choose among problem, model and posterior.")
-        writer = _JointHandout(found, chosen, problem, detail, style, None)
+        writer = _JointHandout(found, chosen, problem, detail, style)
         title = "A joint distribution" if title is None else title
     if title is None:
         title = "Comparing hypotheses" if len(found) > 1 else "Bayesian estimation"
@@ -205,7 +205,7 @@ class Handout:
         scene: object,
         detail: Detail | None,
         style: NumberStyle,
-        prior: Sequence[Scalar] | None,
+        prior: Sequence[Scalar] | None = None,
     ) -> None:
         self.models, self.sections, self.scene, self.asked = models, sections, scene, detail
         self.full_names = self.names = names_of(models)

@@ -7,6 +7,7 @@ from matplotlib.path import Path
 from symbayes.plotting import style
 from symbayes.plotting.diagrams import PADDING, TYPE, Diagram
 from symbayes.plotting.lettering import as_typed
+from symbayes.plotting.measuring import width_of
 
 _LARGEST = 1.2  # times its size on a page
 _INK = {"edgecolor": style.GUIDE.colour, "linewidth": 0.8, "clip_on": False}
@@ -37,6 +38,7 @@ def draw(diagram: Diagram, ax: Axes | None) -> Axes:
             ax.add_artist(box).set(facecolor=style.EVENT.colour, fill=vertex.shaded, **_INK)
         words = ax.text(x, y, "\n".join(vertex.lines), ha="center", va="center")
         words.set(fontsize=TYPE * scale, **style.LITERAL)
-        if not vertex.symbol:
-            as_typed(words)
+        if not vertex.symbol:  # code points take more room than the characters did
+            needed = TYPE * max(map(width_of, as_typed(words).split("\n")))
+            words.set_fontsize(TYPE * scale * min(1, (wide - PADDING) / (needed or 1)))
     return ax

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.transforms import BboxBase
 
 from symbayes.plotting.lettering import ROMAN, SANS, letter
+from symbayes.plotting.measuring import width_of
 from symbayes.plotting.style import TYPED
 
 Medium: TypeAlias = Literal["page", "slide", "screen"]
@@ -21,7 +22,7 @@ Inches: TypeAlias = tuple[float, float]
 # In TeX's type, a figure is drawn at the size at which it is printed.
 _PRINTED = {"page": (ROMAN, 0.825), "slide": (SANS, 0.745)}
 _LEFT, _RIGHT, _BELOW, _ABOVE = 0.4, 0.15, 0.45, 0.24  # inches around each panel
-_DIGIT_INCHES, _TITLE = 0.08, 0.16
+_DIGIT_INCHES, _EM_INCHES, _TITLE = 0.08, 0.135, 0.16
 _TICKS_BELOW, _LABEL = 0.27, 0.22  # inches: of the lower ticks, and of the upright label
 _DOTS_AN_INCH = 110
 _UNDATED = {"pdf": {"CreationDate": None}, "png": {}}
@@ -91,6 +92,8 @@ def _fit(ax: Axes, start: float, share: float, up: float, size: Inches) -> None:
 
 def _label_width(axis: Axis) -> float:
     labels = axis.get_major_formatter().format_ticks(list(axis.get_majorticklocs()))
+    if axis.get_gid() == TYPED:
+        return _EM_INCHES * max(map(width_of, labels), default=0)
     return _DIGIT_INCHES * max(map(len, labels), default=0)
 
 

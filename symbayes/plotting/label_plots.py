@@ -55,7 +55,7 @@ def bars(
     ax = style.canvas(ax, (style.FIGURE[0], max(style.FIGURE[1], 1.5 + 0.2 * rows)))
     width, height = (72 * side / ax.figure.dpi for side in ax.bbox.size)
     upright, (name, noun) = not rows and needed <= 1.1 * width, names
-    room = len(words) if upright else max(int(height / _ROW), 2)
+    room = len(words) if upright else max(int(height / _ROW) - bool(series[-1].name), 2)
     kept = np.sort(np.argsort(-series[-1 - series[-1].over].logs, kind="stable")[:room])
     name += f" (top {room} of {len(words):,})" * (room < len(words))
     log_top = max(own.logs.max() for own in series)
@@ -67,7 +67,7 @@ def bars(
         draw(places + offset, heights, 0.8 / slots, color=own.pen.colour, label=own.name)
     if not upright:
         ax.set_ylim(len(kept) - 0.4, -0.6)
-    style.finish(ax, *((name, noun) if upright else (noun, name)), title)
+    style.finish(ax, *((name, noun) if upright else (noun, name)), title, across=True)
     axis = ax.xaxis if upright else ax.yaxis
     axis.set_ticks(places, [words[i] for i in kept])
     axis.set_gid(style.TYPED)

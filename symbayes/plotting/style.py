@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -71,20 +71,23 @@ def finish(
     *,
     whole: bool = False,
     values: Sequence[float] = (),
+    across: bool = False,
 ) -> Axes:
     """Label the axes, and give a legend to whatever has a name. Ticks are at the `values` if they
-    have room, and else at `whole` numbers if asked."""
+    have room, and else at `whole` numbers if asked. The legend may run `across` in one line."""
     _space_ticks(ax, whole, values)
     ax.set_xlabel(x_label, **LITERAL)
     ax.set_ylabel(y_label + " (log scale)" * (ax.get_yscale() == "asinh"), **LITERAL)
     if title:
         entitle(ax, title)
     if ax.get_legend_handles_labels()[0]:
-        entries = ax.legend(frameon=False, fontsize="small", borderaxespad=0).get_texts()
+        line: dict[str, Any] = {"ncols": 3, "loc": "upper right", "columnspacing": 1}
+        options = line | {"handlelength": 1} if across else {}
+        entries = ax.legend(frameon=False, fontsize="small", borderaxespad=0, **options).get_texts()
         for entry in entries:
             entry.set(**LITERAL)
         # The legend gets a band of its own, above everything that is drawn.
-        points = float(entries[0].get_fontsize()) * _LEGEND_LINE * len(entries)
+        points = float(entries[0].get_fontsize()) * _LEGEND_LINE * (1 if across else len(entries))
         share = min(points * ax.figure.dpi / 72 / ax.bbox.height, 0.5)
         scale = ax.yaxis.get_transform()
         low, high = scale.transform(ax.get_ylim())

@@ -153,9 +153,11 @@ def table(table: Table, width: float = ARTICLE) -> str:
     """A centred booktabs table. One that is too wide or too long for a page is set in parts."""
     header, *body, footer = cells = layout.table_rows(table)
     widths = [max(map(_cell_width, column)) for column in zip(*cells, strict=True)]
+    room = width - _COLUMN_GAP
+    asked = layout.column_widths(cells, _cell_width, room, _COLUMN_GAP)
     starts = range(0, max(len(body), 1), _ROWS_A_PAGE)
     blocks = []
-    for panel in layout.panels(widths, width - _COLUMN_GAP, _COLUMN_GAP):
+    for panel in layout.panels(asked, room, _COLUMN_GAP):
         spec = "".join(
             f"p{{{w / 2:.1f}em}}" if w < widths[c] else "l" if layout.is_words(table, c) else "r"
             for c, w in panel.items()
@@ -176,7 +178,7 @@ def table(table: Table, width: float = ARTICLE) -> str:
             lines += map(row, body[start : start + _ROWS_A_PAGE])
             lines += [r"  \midrule", row(footer)] if table.footer and start == starts[-1] else []
             blocks.append("\n".join([*lines, r"  \bottomrule", r"\end{tabular}", r"\end{center}"]))
-    return "\n".join(blocks)
+    return "\n\\pagebreak[0]\n".join(blocks)  # an article forbids a break before each part
 
 
 def numbered(steps: Sequence[Step], width: float = ARTICLE, start: int = 1) -> str:

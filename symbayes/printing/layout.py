@@ -1,7 +1,7 @@
 """The layout that formats share: which steps are printed, lines of a chain, parts of a table."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple, get_args
 
@@ -14,6 +14,7 @@ from symbayes.printing.notation import Notation
 
 _LEVELS = get_args(Detail)
 _SPACING = re.compile(r"[ ·*]|\\cdot\b|\\,")
+_NARROWEST = 12  # of a column of labels that wrap
 
 SLACK = 10
 """What a line keeps free for the relation, an indent and the brackets around a broken sum."""
@@ -123,6 +124,29 @@ def is_words(table: Table, column: int) -> bool:
     cells = (row[column] for row in table.rows if row is not None and column < len(row))
     firsts = (w for cell in cells for w in cell[:1])
     return any(w[:1].isalpha() if isinstance(w, str) else spelt(w) is not w for w in firsts)
+
+
+def column_widths(
+    rows: Sequence[Sequence[Prose]], measure: Callable[[Prose], float], room: float, gap: float
+) -> list[float]:
+    """What each column asks for. Long labels wrap, as far as the table needs that to fit."""
+
+    def least(cell: Prose) -> float:
+        label = spelt(cell[0]) if len(cell) == 1 and isinstance(cell[0], Node) else None
+        words = [(word,) for word in label.split()] if isinstance(label, str) else []
+        return max(map(measure, words or [cell]))
+
+    columns = [*zip(*rows, strict=True)]
+    asked = [max(map(measure, column)) for column in columns]
+    room -= gap * (len(asked) - 1)
+    if sum(asked) <= room:
+        return asked
+    floors = [max(map(least, column)) for column in columns]
+    for cap in range(int(room), _NARROWEST - 1, -1):
+        found = [min(own, max(cap, floor)) for own, floor in zip(asked, floors, strict=True)]
+        if sum(found) <= room or cap == _NARROWEST:
+            return found
+    return asked
 
 
 def panels(widths: Sequence[float], room: float, gap: float) -> Iterator[dict[int, float]]:

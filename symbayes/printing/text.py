@@ -162,7 +162,12 @@ def display(chain: Equation, width: int = WIDTH) -> str:
 def table(table: Table, width: int = WIDTH) -> str:
     """Aligned columns. A table that is too wide is set in parts."""
     rows = [[(cell, prose(cell)) for cell in row] for row in layout.table_rows(table)]
-    asked = [max(3, *(columns(text) for _, text in column)) for column in zip(*rows, strict=True)]
+    texts = {id(cell): text for row in rows for cell, text in row}
+
+    def measure(cell: Prose) -> int:
+        return max(3, columns(texts.get(id(cell)) or prose(cell)))
+
+    asked = layout.column_widths([[cell for cell, _ in row] for row in rows], measure, width, 2)
     left = [layout.is_words(table, c) for c in range(len(asked))]
 
     def panel(widths: dict[int, int]) -> str:

@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from symbayes.data.events import event
 from symbayes.data.symbolic_samples import Sample
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.conditional import Conditional
@@ -95,6 +96,7 @@ __all__ = [
     "bayes_factor",
     "compare",
     "contingency_test",
+    "event",
     "exercise_sheet",
     "exercise_sheets",
     "grid",

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 from symbayes.data.columns import is_collection, is_frame, items_of, read_column
@@ -67,15 +68,17 @@ def read_labels(values: Sequence[Any], what: str) -> Labels | None:
 
 def amounts_by_label(values: Any, what: str) -> tuple[Sequence[Any], Sequence[Any]] | None:
     """The keys and the amounts of a mapping, of a Series of numbers with labels for its index, or
-    of the frame that `value_counts()` gives."""
+    of the frame that `value_counts()` or a count by groups gives."""
     if isinstance(values, Mapping):
         return list(values), list(values.values())
     names = list(values.columns) if is_frame(values) and hasattr(values, "shape") else []
-    if len(names) == 2 and names[1] in TALLIES:
-        return entries(values[names[0]], what), entries(values[names[1]], what)
+    if len(names) > 1 and names[-1] in (*TALLIES, "len", "size"):
+        *keys, amounts = (entries(values[name], what) for name in names)
+        return [*zip(*keys, strict=True)] if keys[1:] else keys[0], amounts
     keyed = is_series(values) and values.index.dtype.kind == "O" and values.dtype.kind in "iuf"
-    if keyed and read_labels(keys := labels_of(values) or [], f"the labels of {what}"):
-        return keys, entries(values, what)
+    index = (labels_of(values) or []) if keyed else []
+    if index and (isinstance(index[0], tuple) or read_labels(index, f"the labels of {what}")):
+        return index, entries(values, what)
     return None
 
 
@@ -120,7 +123,9 @@ def read_labelled_sample(data: Any, counts: Any, labels: Labels) -> Tally:
     if isinstance(data, Tally) and counts is None:
         return data
     if counts is None and (tallied := amounts_by_label(data, "the data")):
-        data, counts = tallied
+        # A column of categories also counts those that it never holds.
+        used = [i for i, n in enumerate(tallied[1]) if not (isinstance(n, Integral) and n == 0)]
+        data, counts = ([column[i] for i in used] for column in tallied)
     elif is_frame(counts) and (tallied := amounts_by_label(counts, "the counts")):
         counts = dict(zip(*tallied, strict=True))
     column = items_of(read_column(data, "the data")) if is_collection(data) else (data,)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
 import sympy
-from sympy.logic.boolalg import Boolean
+from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from symbayes.data.categorical import as_label, read_value
 from symbayes.data.columns import is_collection, items_of, read_column
@@ -13,6 +13,45 @@ from symbayes.data.labels import is_series, listed
 from symbayes.data.reading import read_event, read_formula, shown
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.scalars import Expr, Symbol, to_sympy
+
+_MOST_WRITTEN = 8
+
+
+def event(values: Any) -> Boolean:
+    """A mapping from variables to their values as a SymPy relation, which joins others by &, | and
+    ~, and may be a condition of a `Piecewise`. SymPy's own `Eq` takes no label.
+
+    >>> from sympy import symbols
+    >>> from symbayes import Discrete, Joint
+    >>> a, b = symbols("a b")
+    >>> children = Joint({a: Discrete(["boy", "girl"]), b: Discrete(["boy", "girl"])})
+    >>> a_boy = event({a: "boy"}) | event({b: "boy"})
+    >>> children.probability({a: "boy", b: "boy"}, given=a_boy).value
+    1/3
+    """
+    if not isinstance(values, Mapping) or any(isinstance(key, str) for key in values):
+        raise InputTypeError(
+            f"event needs a mapping from SymPy symbols to their values, as in "
+            f"event({{Symbol('status'): 'ill'}}), not {shown(values)}."
+        )
+    return sympy.And(*in_words(values, (), ()).values())
+
+
+def written_event(condition: Boolean) -> str:
+    """An event for a message, with its equations as "x = 'ill'"."""
+    if isinstance(condition, sympy.Eq | sympy.Ne):
+        sign = "=" if isinstance(condition, sympy.Eq) else "≠"
+        return f" {sign} ".join(map(shown, condition.args))
+    if not isinstance(condition, sympy.And | sympy.Or):
+        return shown(condition)
+    parts = [
+        f"({written_event(part)})"
+        if isinstance(part, sympy.And | sympy.Or)
+        else written_event(part)
+        for part in condition.args[:_MOST_WRITTEN]
+    ]
+    joint = " and " if isinstance(condition, sympy.And) else " or "
+    return joint.join(parts + ["..."] * (len(condition.args) > _MOST_WRITTEN))
 
 
 def in_words(event: Any, variables: Sequence[Symbol], grids: Sequence[Grid]) -> dict[Expr, Boolean]:
@@ -34,6 +73,11 @@ def in_words(event: Any, variables: Sequence[Symbol], grids: Sequence[Grid]) -> 
     for key, value in event.items():
         x = _key(key, variables)
         what = f"the value of {shown(x)}"
+        if isinstance(value, Boolean) and not isinstance(value, sympy.Symbol | BooleanAtom):
+            raise InputTypeError(
+                f"The event gives {shown(x)} the relation {shown(value)} for a value. Join the "
+                f"relation to the rest, as in event({{...}}) & ({shown(value)})."
+            )
         sides = (to_sympy(read_value(snapped(v, grids), what)) for v in _values(value))
         either = sympy.Or(*(sympy.Eq(x, side, evaluate=False) for side in sides))
         found[x] = found[x] & either if x in found else either
@@ -59,6 +103,6 @@ def _key(key: Any, variables: Sequence[Symbol]) -> Expr:
     if not isinstance(key, sympy.Expr) or not key.free_symbols:
         raise InputTypeError(
             f"The event has the key {shown(key)}, which is no variable here. Key each value by one "
-            f"of {listed(variables)}, or by a formula in those."
+            f"of {listed(variables) or 'the symbols'}, or by a formula in those."
         )
     return read_formula(key, "the key")

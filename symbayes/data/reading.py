@@ -20,6 +20,7 @@ from symbayes.algebra.indexing import from_indexed, is_over_rows
 from symbayes.algebra.rows import Statistic
 from symbayes.data import floats
 from symbayes.errors import InputError, InputTypeError
+from symbayes.exact.categories import Category
 from symbayes.exact.functions import require_inherited_values
 from symbayes.exact.scalars import (
     Expr,
@@ -58,6 +59,9 @@ def shown(value: object) -> str:
     """A user's value for a message, shortened however long it is."""
     if isinstance(value, str):
         return reprlib.repr(str(value))
+    label = value.lone_generator if isinstance(value, Poly) else value
+    if isinstance(label, Category):
+        return shown(label.text)
     try:
         text = (
             written(value)
@@ -66,6 +70,8 @@ def shown(value: object) -> str:
         )
     except ValueError:  # Python prints no integer of over 4,300 digits
         return "an expression with a very long number"
+    if "\n" in text:  # a table: ours have a caption
+        text = f"a {type(value).__name__}" if hasattr(value, "shape") else text.partition("\n")[0]
     return text if len(text) <= 60 else f"{text[:40]}...{text[-15:]}"
 
 
@@ -299,12 +305,14 @@ def read_event(event: object) -> Boolean:
     if isinstance(event, bool) or type(event).__name__ == "bool":
         raise InputTypeError(
             f"The event is plain {event}: Python's == and != compare the symbols themselves. "
-            "Write Eq(theta, 0.5) or Ne(theta, 0.5), and join events with &, | and ~."
+            "Write Eq(theta, 0.5) or Ne(theta, 0.5), and join events with &, | and ~. For a "
+            "label, write {status: 'ill'}."
         )
     if not isinstance(event, Boolean) or event.is_Symbol:
         raise InputTypeError(
-            f"{shown(event)} is not an event. Write a SymPy relation such as theta > 0.5, "
-            "and join relations with &, | and ~."
+            f"{shown(event)} is not an event. Write a SymPy relation such as theta > 0.5, or a "
+            "mapping such as {x: 1} or {x: [4, 6]}. Join relations with &, | and ~, and mappings "
+            "as in event({a: 'boy'}) | event({b: 'boy'})."
         )
     return read_expression(event, strict=False)
 

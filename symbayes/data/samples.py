@@ -15,7 +15,15 @@ from flint import fmpq
 from symbayes.data import floats
 from symbayes.data.columns import is_collection, items_of, read_column
 from symbayes.data.labels import by_value, is_series, read_sequence, require_observations
-from symbayes.data.reading import as_several, is_number, place, read_scalar, resembles_number, shown
+from symbayes.data.reading import (
+    as_several,
+    is_missing,
+    is_number,
+    place,
+    read_scalar,
+    resembles_number,
+    shown,
+)
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.exact.binary_splitting import balanced
@@ -298,13 +306,20 @@ def _refuse_labels(items: Sequence[Any], *, alone: bool) -> None:
         )
         items, data = split or (items, f"[{first!r}]")
         fault = f"The data are the one string {shown(first)}"
-    first, *others = dict.fromkeys(str(x) for x in items if is_word(x))
-    weights = f": p, {others[0]!r}: 1 - p" if len(others) == 1 else ": p, ..."
+    elif not all(is_word(x) or is_missing(x) for x in items):
+        raise InputError(f"{fault}, and others are numbers. If it is a heading, leave it out.")
+    labels = sorted(dict.fromkeys(str(x) for x in items if is_word(x)), key=_is_no_success)
+    first, second, *more = *map(shown, labels), *["'other'"] * (len(labels) == 1)
+    weights = f"p, {second}: q, ..." if more else f"p, {second}: 1 - p"
     raise InputError(
-        f"{fault}, and this distribution gives numbers. To count {first!r} as 1 and all else as 0, "
-        f"give [x == {first!r} for x in {data}]. To keep the labels, use "
-        f"Discrete({{{first!r}{weights}}}).likelihood({data})."
+        f"{fault}, and this distribution gives numbers. With a symbol p for the probability of "
+        f"{first}, use Discrete({{{first}: {weights}}}).likelihood({data}), or "
+        f"Bernoulli(p).likelihood([x == {first} for x in {data}])."
     )
+
+
+def _is_no_success(label: str) -> bool:
+    return label.casefold() not in ("h", "head", "heads", "y", "yes", "s", "success", "true", "+")
 
 
 def _key_at(index: int, value: Any) -> Key:

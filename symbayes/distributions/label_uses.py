@@ -27,8 +27,8 @@ def no_numbers(x: Symbol | None, labels: Labels, fault: str) -> InputError:
     return InputError(
         f"{'This distribution' if x is None else x} takes the labels {listed(labels)}, which are "
         f"no numbers, {fault}. Ask for a label's probability, as in .probability({{{name}: "
-        f"{first}}}), or give each label a number or a distribution, with "
-        f"Conditional({name}, {{{first}: ..., ...}})."
+        f"{first}}}), or give each label a number or a distribution, as in "
+        f"Conditional({name}, {{{first}: PointMass(1), ...}})."
     )
 
 
@@ -43,7 +43,7 @@ def require_in_expression(expr: Expr, labels: LabelsOf, whole: Expr | None = Non
             if other.is_Symbol and other.name in labels[x]:
                 raise InputError(
                     f"{other} is a symbol here, and a label is a string. Write the event as "
-                    f"{{{x}: {other.name!r}}}, and a choice between formulas as a Conditional."
+                    f"event({{{x}: {other.name!r}}})."
                 )
             if text not in labels[x] and other.is_number:
                 raise unknown_label(f"The value of {x} is", text or other, labels[x])

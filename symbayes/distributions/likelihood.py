@@ -27,9 +27,10 @@ from symbayes.data.reading import read_formula, read_scalar, require_distinct_na
 from symbayes.data.samples import Tally
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import value_steps
+from symbayes.derivation.compact import filled
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.formulas import between, symbol_order
-from symbayes.derivation.tree import Equation, Label, Prose, Step, equation
+from symbayes.derivation.tree import Equation, Label, Prose, Step, Table, equation
 from symbayes.distributions.domains import natural_domain, span
 from symbayes.distributions.requirements import (
     Requirement,
@@ -54,6 +55,7 @@ from symbayes.exact.scalars import (
     variable,
 )
 from symbayes.integration.rule import Named
+from symbayes.integration.rules.wording import table_rows
 from symbayes.integration.univariate import Univariate
 from symbayes.results.named_answer import NamedAnswer
 from symbayes.results.printable import Passage
@@ -130,7 +132,13 @@ class Likelihood(Passage):
             raise InputTypeError("A model is not a likelihood. Give its .likelihood.")
         if hasattr(likelihood, "likelihood"):
             raise InputTypeError(
-                f"{likelihood} has no data, so it is not a likelihood. Call its .likelihood(data)."
+                f"{shown(likelihood)} has no data, so it is not a likelihood. Call its "
+                ".likelihood(data). In a Model, the likelihood comes before the prior."
+            )
+        if isinstance(likelihood, list | tuple):
+            raise InputTypeError(
+                "The likelihood is a list. Multiply several likelihoods with *, or key the "
+                "probability of the data by each hypothesis, as in {'ill': 0.9, 'well': 0.2}."
             )
         expr = read_formula(likelihood, "the likelihood")
         symbols = frozenset(expr.free_symbols)
@@ -393,8 +401,21 @@ class Likelihood(Passage):
         letters = (show(variable(x)) for x in sorted(self.parameters, key=symbol_order))
         return equation(Label("L", arguments=between(", ", letters)), show(self.kernel))
 
-    def _blocks(self) -> tuple[Equation]:
-        return (self.statement(),)
+    def table(self) -> Table | None:
+        """Its values, if it is a table in one parameter."""
+        if len(self.levels) != 1 or self.levels.keys() != self.parameters:
+            return None
+        ((x, levels),) = self.levels.items()
+        keys = table_rows(levels)
+        cells = filled([None if v is None else [self.kernel.subs({x: v})] for v in keys])
+        rows = (
+            ((quoted(v),), *c) if c and v is not None else None
+            for v, c in zip(keys, cells, strict=True)
+        )
+        return Table(((show(variable(x)),), ("likelihood",)), tuple(rows))
+
+    def _blocks(self) -> tuple[Equation | Table]:
+        return (self.table() or self.statement(),)
 
 
 class _Product(Likelihood):

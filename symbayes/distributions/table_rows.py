@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
+from symbayes import limits
 from symbayes.algebra.feasibility import witness
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.algebra.lookups import Lookup, place_of
@@ -31,9 +32,14 @@ Key: TypeAlias = tuple[Scalar, ...]
 Levels: TypeAlias = tuple[tuple[Scalar, ...], ...]
 
 
-def read_table(parents: Sequence[Symbol], table: Any, what: str) -> tuple[Levels, dict[Key, Any]]:
-    """The values of each parent, and a mapping's entry for every combination of them, in order."""
+def read_table(
+    parents: Sequence[Symbol], table: Any, what: str, absent: Any = None
+) -> tuple[Levels, dict[Key, Any]]:
+    """The values of each parent, and a mapping's entry for every combination of them, in order.
+    A combination that it lacks is refused, unless there is an entry for the `absent`."""
     pairs = amounts_by_label(table, what)
+    if pairs is None and is_frame(table) and hasattr(table, "rows_by_key"):
+        pairs = amounts_by_label(_by_leading_columns(table, len(parents), what), what)
     if pairs is None and (is_series(table) or (is_frame(table) and hasattr(table, "index"))):
         entries = table.to_dict() if is_series(table) else table.to_dict("index")
         pairs = amounts_by_label(entries, what)
@@ -55,14 +61,28 @@ def read_table(parents: Sequence[Symbol], table: Any, what: str) -> tuple[Levels
             raise InputError(f"{what} has two rows for {written_key(parents, key)}. Keep one.")
         given[key] = entry
     levels = tuple(tuple(dict.fromkeys(column)) for column in columns)
-    if math.prod(map(len, levels)) > len(given):
+    if absent is not None:
+        cells = math.prod(map(len, levels))
+        limits.require(cells, limits.POINTS, "cells in one table", "Use fewer values or variables.")
+    elif math.prod(map(len, levels)) > len(given):
         lacking = next(key for key in itertools.product(*levels) if key not in given)
         known = "; ".join(f"{x}: {_listed(own)}" for x, own in zip(parents, levels, strict=True))
         raise InputError(
             f"{what} has no row for {written_key(parents, lacking)}. Give one for every "
             f"combination of the values in its keys ({known}), and check their spelling."
         )
-    return levels, {key: given[key] for key in itertools.product(*levels)}
+    return levels, {key: given.get(key, absent) for key in itertools.product(*levels)}
+
+
+def _by_leading_columns(frame: Any, count: int, what: str) -> dict[Any, Any]:
+    """A polars frame has no index, so its first columns hold the keys."""
+    rows = {
+        row[:count]: dict(zip(frame.columns[count:], row[count:], strict=True))
+        for row in frame.rows()
+    }
+    if len(rows) < len(frame):
+        raise InputError(f"{what} has two rows that start alike. Give each its own key.")
+    return rows
 
 
 def _read_keys(x: Symbol, keys: Sequence[Any]) -> Sequence[Scalar]:
@@ -155,6 +175,12 @@ def require_fit(
                 )
             continue
         own = labels.get(x, ())
+        if not own and label_of(levels[0]):
+            raise InputError(
+                f"{capital(what)} has rows for the labels {_listed(levels)}, and the distribution "
+                f"of {x} gives numbers. Key the rows by those numbers, or give {x} the "
+                f"distribution Discrete([{_listed(levels)}])."
+            )
         for level in levels if len(own) > 1 else ():  # a point hypothesis picks one of the rows
             if label_of(level) not in own:
                 subject = f"{capital(what)} has a row for {x} ="

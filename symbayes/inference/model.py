@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Set
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,7 @@ from symbayes.algebra.statistics import statistics_of, with_extreme_bounds
 from symbayes.algebra.terms import Term, possible, times
 from symbayes.data.events import in_words, read_any_event
 from symbayes.data.reading import require_distinct_names, shown
-from symbayes.derivation.tree import Label, Prose, Step
+from symbayes.derivation.tree import Label, Prose, Step, Table
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.families.mixtures import read_distribution
 from symbayes.distributions.likelihood import Likelihood
@@ -35,7 +35,7 @@ from symbayes.explanation.structure import Structure
 from symbayes.inference.joint import Joint, distribution_of
 from symbayes.inference.latent import marked_joint
 from symbayes.inference.pending import PendingPosterior
-from symbayes.inference.priors import Prior
+from symbayes.inference.priors import Prior, is_by_symbol
 from symbayes.inference.tables import HYPOTHESIS, is_table, likelihood_of_table
 from symbayes.integration.engine import Worked, integrate, listing
 from symbayes.results.printable import Passage
@@ -51,7 +51,8 @@ if TYPE_CHECKING:
 
 
 class Model(Passage):
-    """A likelihood, or a SymPy expression for one, and a prior.
+    """A likelihood and a prior. The likelihood may be a SymPy expression, or a mapping from each
+    hypothesis to the probability of the data under it.
 
     `prior` is one distribution, or a dict from each parameter (a tuple of them for a Dirichlet)
     to its distribution, whose arguments may hold other parameters. Symbols with no prior stay
@@ -288,8 +289,8 @@ class Model(Passage):
             *self.joint_prior.description(),
         )
 
-    def _blocks(self) -> tuple[Prose]:
-        return (self.description(),)
+    def _blocks(self) -> tuple[Prose, Table | None]:
+        return self.description(), self.likelihood.table()
 
 
 def _without(kernel: Kernel, totals: Set[Scalar]) -> Kernel:
@@ -301,7 +302,7 @@ def _with_variables(prior: Any) -> Prior:
     """The prior of a likelihood that names no symbol."""
     if isinstance(prior, Prior):
         return prior
-    if not isinstance(prior, Mapping):
+    if not is_by_symbol(prior):
         lone = read_distribution(prior)
         named = (HYPOTHESIS,) if lone.anonymous and lone.dimension == 1 else lone.variables
         prior = {named: lone}

@@ -27,6 +27,7 @@ from symbayes.distributions.distribution import Distribution, Truncated
 from symbayes.distributions.families.conditional import Conditional
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.finite import Discrete
+from symbayes.distributions.families.joint_table import chain_rule, is_joint_table
 from symbayes.distributions.families.mixtures import Mixture, read_distribution
 from symbayes.distributions.label_uses import LabelsOf, require_in_expression
 from symbayes.distributions.likelihood import Likelihood
@@ -60,10 +61,10 @@ class Prior:
     @classmethod
     def read(cls, prior: Any, likelihood: Likelihood | None) -> Prior:
         """A user's prior: one distribution, or a dict of them. Only a dict needs no likelihood."""
-        if likelihood and not isinstance(prior, Mapping):
+        if likelihood and not is_by_symbol(prior):
             distribution = read_distribution(prior)
             prior = {_parameters_for(distribution, likelihood): distribution}
-        parts = tuple(_bound(key, value) for key, value in prior.items())
+        parts = tuple(part for key, value in prior.items() for part in _parts(key, value))
         found = cls(parts)
         found._require_consistent(likelihood)
         return found
@@ -363,6 +364,15 @@ def _constant(mass: Worked) -> Kernel:
     return mass.kernel if posed <= mass.value.flat.symbols else mass.value.flat
 
 
+def is_by_symbol(prior: Any) -> bool:
+    """Whether it is a dict of distributions, and not one distribution or its weights by value."""
+    if not isinstance(prior, Mapping):
+        return False
+    keys = (x for key in prior for x in (key if isinstance(key, tuple) else (key,)))
+    nested = any(isinstance(value, Distribution | Mapping) for value in prior.values())
+    return not prior or nested or any(isinstance(x, sympy.Symbol) for x in keys)
+
+
 def _written(symbols: Any) -> str:
     return ", ".join(sorted(x.name for x in symbols)) or "none"
 
@@ -404,13 +414,19 @@ def _parameters_for(prior: Distribution, likelihood: Likelihood) -> tuple[Symbol
     )
 
 
-def _bound(key: Any, given: Any) -> Distribution:
+def _parts(key: Any, given: Any) -> list[Distribution]:
+    """One entry of a prior, bound to its symbols."""
     symbols = key if isinstance(key, tuple) else (key,)
     if not all(isinstance(x, sympy.Symbol) for x in symbols):
+        remedy = "For values with weights, put the mapping in Discrete(...)."
+        if isinstance(given, Distribution | Mapping):
+            remedy = f"Write Symbol({shown(key) if isinstance(key, str) else repr('x')})."
         raise InputTypeError(
-            f"The key {shown(key)} of the prior must be a SymPy symbol, or a tuple of them. For "
-            "values with weights, put the mapping in Discrete(...)."
+            f"The key {shown(key)} of the prior must be a SymPy symbol, or a tuple of them. "
+            + remedy
         )
+    if len(symbols) > 1 and is_joint_table(given):
+        return [law.bound((x,), "prior") for x, law in chain_rule(symbols, given).items()]
     prior = read_distribution(given)
     if len(symbols) != prior.dimension:
         raise InputError(
@@ -421,4 +437,4 @@ def _bound(key: Any, given: Any) -> Distribution:
         raise InputError(
             f"The prior of {_written(symbols)} depends on itself. Use another symbol in it."
         )
-    return prior.bound(symbols, "prior")
+    return [prior.bound(symbols, "prior")]

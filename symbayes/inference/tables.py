@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sympy
@@ -14,11 +14,12 @@ from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.data.categorical import amounts_by_label, as_label
 from symbayes.data.reading import capital, read_scalar, shown
+from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.label_uses import LabelsOf
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement
 from symbayes.distributions.table_rows import lookup, read_table, written_key
-from symbayes.errors import InputError
+from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.scalars import Symbol, symbols_of
 
 HYPOTHESIS = sympy.Symbol("H")
@@ -40,6 +41,12 @@ def likelihood_of_table(table: Any, variables: Sequence[Symbol], labels: LabelsO
     cells, needs = [], []
     for key, value in given.items():
         what = f"the likelihood for {written_key(variables, key)}"
+        if isinstance(value, Distribution | Mapping):
+            raise InputTypeError(
+                f"{capital(what)} is a whole distribution, with no data. Give the probability of "
+                f"what was observed, or Conditional(Symbol({variables[0].name!r}), table)"
+                ".likelihood(data)."
+            )
         cells.append(cell := read_scalar(value, what))
         if sign_on(cell, EVERYWHERE) == -1:
             raise InputError(f"{capital(what)} is {shown(value)}. Give a probability, 0 or more.")

@@ -152,7 +152,7 @@ def test_a_missing_value_is_named_with_its_position(data):
     ("data", "counts", "message"),
     [
         (["H", "T"], None, "label 'H'.*x == 'H' for x in data"),
-        (pd.Series(["heads"], dtype="category"), None, "To keep the labels"),
+        (pd.Series(["heads"], dtype="category"), None, "Discrete..'heads': p"),
         (["1,5"], None, "decimal comma"),
         ("1 0 1", None, "as a list"),
         ([1, math.inf], None, "Observation 2 .* infinite"),

@@ -18,12 +18,11 @@ from symbayes.algebra.sorting import sorted_values
 from symbayes.algebra.terms import Term
 from symbayes.data.assignments import Assignment
 from symbayes.data.categorical import (
-    amounts_by_label,
     read_labelled,
 )
 from symbayes.data.columns import is_collection, items_of, read_column, read_items
 from symbayes.data.labels import by_row, listed, require_observations
-from symbayes.data.reading import place, require_distinct_names, shown
+from symbayes.data.reading import place, read_scalar, require_distinct_names, shown
 from symbayes.data.samples import Tally
 from symbayes.data.symbolic_samples import Sample
 from symbayes.derivation.compact import filled
@@ -45,8 +44,8 @@ from symbayes.distributions.table_rows import (
 )
 from symbayes.errors import InputError, InputTypeError, OutsideSupportError
 from symbayes.exact.binary_splitting import balanced
-from symbayes.exact.categories import category, label_of
-from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, symbols_of, to_sympy
+from symbayes.exact.categories import category
+from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, add, symbols_of, to_sympy
 from symbayes.explanation import naming
 from symbayes.integration.rules.discrete.finite import finite_points
 from symbayes.integration.rules.wording import table_rows
@@ -56,6 +55,7 @@ from symbayes.runtime.records import replaced
 
 _MOST_TABULATED = 200  # values of a family, past which its formula is the cheaper cell
 _MOST_COLUMNS = 8
+_SLACK = fmpq(1, 50)  # what rounding a row's probabilities may cost its total
 
 
 class Conditional(Distribution):
@@ -79,6 +79,7 @@ class Conditional(Distribution):
         self.parents = _read_parents(parents)
         self.levels, given = read_table(self.parents, table, "Conditional")
         self.rows = {key: self._read_row(key, row) for key, row in given.items()}
+        _require_whole_rows(self.parents, given)
         rows = self.rows.values()
         self.labels = labels_of_all(rows, "rows of a Conditional")
         self.letters = next(iter(rows)).letters
@@ -91,8 +92,7 @@ class Conditional(Distribution):
 
     def _read_row(self, key: Key, given: Any) -> Distribution:
         try:
-            weights = not isinstance(given, Distribution) and amounts_by_label(given, "the row")
-            row = Discrete(*weights) if weights else read_distribution(given)
+            row = read_distribution(given)
             row.require_proper()
             if not row.parameters.isdisjoint(self.parents):
                 own = zip(self.parents, key, strict=True)
@@ -126,7 +126,7 @@ class Conditional(Distribution):
     def _question(self) -> Question:
         if any(map(labels_among, self.levels)):
             row = ", ".join(
-                f"{x}: {_typed(s[0])}" for x, s in zip(self.parents, self.levels, strict=True)
+                f"{x}: {shown(s[0])}" for x, s in zip(self.parents, self.levels, strict=True)
             )
             raise InputError(
                 f"This is a distribution for each value of {listed(self.parents)}. Ask one of "
@@ -307,8 +307,33 @@ class Conditional(Distribution):
         return not any(isinstance(row, Discrete) for row in self.rows.values())
 
 
-def _typed(value: Scalar) -> str:
-    return shown(label_of(value) or value)
+def _require_whole_rows(parents: Sequence[Symbol], given: Mapping[Key, Any]) -> None:
+    """Rows are rescaled to total 1, which would hide two slips: a table turned on its side, and
+    one that has only the probability of what was observed."""
+    rows = []
+    for row in given.values():
+        if not isinstance(row, Mapping):
+            return
+        rows.append({value: read_scalar(w, "a weight") for value, w in row.items()})
+        if len(rows) == 1 and not all(isinstance(w, fmpq) and w <= 1 for w in rows[0].values()):
+            return
+    totals = [add(row.values()) for row in rows]
+    odd = (
+        i for i, t in enumerate(totals) if isinstance(t, fmpq) and t.q > 1 and abs(t - 1) > _SLACK
+    )
+    if (i := next(odd, None)) is None or any(row.keys() != rows[0].keys() for row in rows):
+        return
+    fault = f"The row for {written_key(parents, [*given][i])} totals {totals[i]}, not 1"
+    if len(rows[0]) == 1:
+        raise InputError(
+            f"{fault}, and no row has a value but {listed(rows[0])}. Add the other values, each "
+            "with its probability."
+        )
+    if all(add(row[value] for row in rows) == 1 for value in rows[0]):
+        raise InputError(
+            f"{fault}, while each column does, so the table seems to be turned on its side. Key "
+            f"it by the values of {listed(parents)}, with a whole distribution for each."
+        )
 
 
 def _read_parents(parents: Any) -> tuple[Symbol, ...]:

@@ -15,13 +15,13 @@ from symbayes.algebra.terms import Term
 from symbayes.data.categorical import amounts_by_label, read_labelled, read_labels
 from symbayes.data.columns import read_column
 from symbayes.data.grids import Grid
-from symbayes.data.labels import by_value, read_sequence, require_values
-from symbayes.data.reading import place, read_scalar, shown
+from symbayes.data.labels import by_value, is_series, read_sequence, require_values
+from symbayes.data.reading import as_several, place, read_scalar, shown
 from symbayes.data.symbolic_samples import Sample
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement
-from symbayes.errors import InputError
+from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.categories import category
 from symbayes.exact.factoring import cancel
@@ -74,7 +74,13 @@ class Discrete(Distribution):
     def __init__(self, values: Any, weights: Any = None) -> None:
         if isinstance(values, Mapping) and weights is not None:
             raise InputError("A mapping already holds the weights. Leave out the second argument.")
-        if weights is None:
+        if isinstance(values, str):
+            split = as_several(values, bool)
+            example = split[1] if split else f"[{shown(values)}]"
+            raise InputTypeError(
+                f"The values are the one string {shown(values)}. Give a list, as {example} is."
+            )
+        if weights is None and not (is_series(values) and values.index.nlevels > 1):
             values, weights = amounts_by_label(values, "the values") or (values, None)
         if isinstance(values, Sized) and not isinstance(values, range):  # whose len may overflow
             limits.require(len(values) - 1, limits.POINTS, "points", _FEWER)
@@ -82,6 +88,11 @@ class Discrete(Distribution):
             require_values(values)
         unordered = isinstance(values, Set) and weights is None
         column = read_column(sorted(values, key=str) if unordered else values, "the values")
+        if len(column) and isinstance(column[0], tuple) and weights is not None:
+            raise InputTypeError(
+                f"The value {shown(column[0])} is a tuple. For a table of several variables, give "
+                "the plain mapping to their symbols, as in Joint({(a, b): table})."
+            )
         if labels := read_labels(column, "the values") if isinstance(column, tuple) else None:
             self.labels = {0: tuple(dict.fromkeys(labels))}
             numbers: Sequence[Scalar] = read_labelled(labels, self.labels[0], "value")

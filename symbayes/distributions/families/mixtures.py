@@ -1,12 +1,13 @@
 """Mixtures, and the reading of what a user gives as a distribution."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
+from numbers import Real
 from typing import Any
 
 import sympy
 
 from symbayes.algebra.terms import Term
-from symbayes.data.categorical import Labels
+from symbayes.data.categorical import Labels, amounts_by_label
 from symbayes.data.grids import Grid, snapped_datum
 from symbayes.data.labels import listed
 from symbayes.data.reading import shown
@@ -94,9 +95,17 @@ def read_distribution(prior: Any) -> Distribution:
         from symbayes.distributions.families.sympy_stats import from_sympy_stats
 
         return from_sympy_stats(prior)
-    if isinstance(prior, Mapping):
-        return Discrete(prior)
-    raise InputTypeError(
-        f"{shown(prior)} is not a distribution. Use a family such as Beta(2, 2), PointMass(0.5) "
-        "for one value, or Density(expression, (x, lower, upper)) for a formula."
+    if weights := amounts_by_label(prior, "the weights"):
+        return Discrete(*weights)
+    text = shown(prior)
+    remedy = (
+        "Use a family such as Beta(2, 2), PointMass(0.5) for one value, or "
+        "Density(expression, (x, lower, upper)) for a formula."
     )
+    if isinstance(prior, list | tuple | range | set):
+        remedy = f"For equally probable values, write Discrete({text}), and for weights a mapping."
+    elif isinstance(prior, str | int):
+        remedy = f"For a value that is certain, write PointMass({text})."
+    elif isinstance(prior, Real) and 0 < float(prior) < 1:
+        remedy = f"Write PointMass({text}) for that value, or Bernoulli({text}) for that chance."
+    raise InputTypeError(f"{text} is not a distribution. {remedy}")

@@ -17,6 +17,7 @@ from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, power, value_power
 from symbayes.algebra.regions import Condition, Integers, Interval, Points, Region, whole_number
 from symbayes.algebra.terms import Term, possible
+from symbayes.data.events import written_event
 from symbayes.data.reading import shown
 from symbayes.derivation.claims import value_steps
 from symbayes.derivation.display import quoted, quoted_expression
@@ -158,8 +159,8 @@ class Question:
         condition, both = self._event(given, dist), self._event(sympy.And(event, given), dist)
         if not condition.symbolic and not condition:
             raise InputError(
-                f"The condition {given} has probability zero, so nothing follows from it. "
-                "Condition on an event that can happen."
+                f"The condition {written_event(given)} has probability zero, so nothing follows "
+                "from it. Condition on an event that can happen."
             )
         label, value = (
             self._label("P", Leaf(event), given=(Leaf(given),)),
@@ -182,10 +183,10 @@ class Question:
         chance = self.probability(dist, event, given)
         against = ONE - chance.kernel
         if not against.flat.symbols and sign(against) == 0:
-            condition = "" if given is None else f", given {shown(given)}"
+            condition = "" if given is None else f", given {written_event(given)}"
             raise InputError(
-                f"The event {shown(event)} is certain{condition}, so its odds are infinite. Ask "
-                "for its probability, or for the odds of its opposite, which are 0."
+                f"The event {written_event(event)} is certain{condition}, so its odds are "
+                "infinite. Ask for its probability, or for the odds of its opposite, which are 0."
             )
         value = chance.kernel / against
         label = self._label("odds", Leaf(event), given=() if given is None else (Leaf(given),))

@@ -52,8 +52,12 @@ def summarised(distributions: Sequence[Summarisable]) -> Summary:
         )
     columns = [_column(d) for d in progress(distributions, "parameters")]
     letters: list[Prose] = [(show(variable(d.univariate.x)),) for d in distributions]
-    rows = tuple(zip(((name,) for name in _ROWS), *columns, strict=True))
-    return Summary(Table(((distributions[0].role,), *letters), rows))
+    rows: list[tuple[Prose, ...]] = [*zip(((name,) for name in _ROWS), *columns, strict=True)]
+    for i, d in enumerate(distributions):
+        for _, label, chance in _label_rows(d) if d.labels else ():
+            beside = (chance if j == i else () for j in range(len(columns)))
+            rows.append((("probability of ", *label), *beside))
+    return Summary(Table(((distributions[0].role,), *letters), tuple(rows)))
 
 
 def _label_rows(d: Summarisable) -> Iterator[tuple[Prose, ...]]:

@@ -12,6 +12,7 @@ import sympy
 from symbayes import limits
 from symbayes.algebra.evaluation import short_fraction, sign
 from symbayes.algebra.kernel import ONE, Kernel, value_power
+from symbayes.algebra.masses import as_mass, has_masses
 from symbayes.algebra.regions import Integers, Region, bounds
 from symbayes.algebra.signs import essential
 from symbayes.algebra.statistics import in_power_sums
@@ -191,6 +192,8 @@ class Distribution(Queryable):
             return self
         joint, role = self._question.terms, self.role
         terms, moves = marginalise(joint, frozenset({symbol}))
+        if _has_latent_counts(terms) and (marked := self._marked_terms()):
+            terms, moves = marked, ()
         origin = partial(
             distribution_steps.marginal_steps, self.origin, joint, (symbol,), terms, moves, role
         )
@@ -427,6 +430,11 @@ class Predictive(Derived):
     ) -> None:
         self._source, self._sampling = source, sampling
         terms, _ = marginalise(self._joint(variables), frozenset(variables))
+        if _has_latent_counts(terms):
+            marked = source.terms if any(map(has_masses, source.terms)) else source._marked_terms()
+            law, *others = sampling.terms_for(variables)
+            if marked and not others and len(law.region.axes) == 1:
+                terms = times([as_mass(law)], marked)
         super().__init__(variables, terms, None, role, requirements)
 
     def _joint(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
@@ -526,6 +534,13 @@ class Predictive(Derived):
     def lettered(self) -> Lettered | None:
         prediction = self._prediction()
         return prediction.lettered if prediction else None
+
+
+def _has_latent_counts(terms: Sequence[Term]) -> bool:
+    """Whether a marginal is still a sum over several variables, with no end to some."""
+    rows = [term.region.axes.values() for term in terms if len(term.region.axes) > 2]
+    endless = any(isinstance(a, Integers) and a.upper is None for row in rows for a in row)
+    return endless and all(axis.discrete for row in rows for axis in row)
 
 
 def _without_working(kernel: Kernel) -> Kernel:

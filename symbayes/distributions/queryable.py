@@ -254,7 +254,12 @@ class Queryable(Passage):
             self._bayes_table,
             self._grounds,
             needs,
+            self._marked_terms,
         )
+
+    def _marked_terms(self) -> tuple[Term, ...]:
+        """Its terms with each count's distribution as a `Mass`, if it was stated so."""
+        return ()
 
     def _about(self, *expressions: Expr) -> Self:
         """The distribution, with its variable named as it is in a user's event or expression."""

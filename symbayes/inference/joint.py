@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from symbayes.algebra.terms import Term
 from symbayes.data.reading import shown
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.errors import InputTypeError
@@ -44,6 +45,9 @@ class Joint(Derived):
     def stated(self) -> Prior | None:
         """Its parts, unless its variables have since been given other symbols."""
         return self._prior if self.variables == self._prior.variables else None
+
+    def _marked_terms(self) -> tuple[Term, ...]:
+        return self._prior.marked_terms if self.stated else ()
 
     def marginal(self, symbol: Symbol) -> Distribution:
         """The distribution of one of the variables."""

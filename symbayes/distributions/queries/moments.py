@@ -76,6 +76,8 @@ class Question:
     """As much of the origin as a probability or a moment rests on."""
     premises: tuple[Premise, ...] = ()
     """What makes the distribution valid."""
+    marked: Callable[[], tuple[Term, ...]] = tuple
+    """Finds the terms as `Mass`es, if it is a chain of counts."""
 
     def _label(self, head: str, *subject: str | Node, given: Prose = ()) -> Label:
         given += ((", " if given else "") + "data",) * self.given_data
@@ -141,7 +143,13 @@ class Question:
 
     def _event(self, event: Boolean, dist: Univariate | None) -> Result:
         area = partial(_area_of, event, dist, self.terms)
-        found = self._mass(within(self.terms, event), self._label("P", Leaf(event)), area)
+        label = self._label("P", Leaf(event))
+        try:
+            found = self._mass(within(self.terms, event), label, area)
+        except UnsolvedError:
+            if not (marked := self.marked()):
+                raise
+            found = self._mass(within(marked, event), label, area)
         found = self._by_parts(found, partial(_of_event, event), Leaf(event))
         steps = partial(
             moment_steps.event_steps, found.explanation, self.terms, event, found.kernel

@@ -18,8 +18,10 @@ from symbayes.distributions.families.conditional import Conditional
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Source
 from symbayes.documents.blocks import Block, Heading, say
-from symbayes.documents.networks import drawing
+from symbayes.documents.model_sections import numeric
+from symbayes.documents.networks import as_table, drawing, law_of
 from symbayes.documents.wording import figure_of
+from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.explanation.tabulating import is_by_cases
 from symbayes.inference.model import Model
@@ -91,8 +93,9 @@ class Frequencies(NamedTuple):
     def reading(self, seen: int, condition: Prose) -> Iterator[Block]:
         """The posterior probability of a value, as a share of the cases like the data."""
         counts = {value: row[seen] for value, row in self.counts.items()}
-        # Of two hypotheses, the first is what is asked about, as illness is.
-        value = next(iter(counts)) if len(counts) == 2 else max(counts, key=counts.__getitem__)
+        value = max(counts, key=counts.__getitem__)
+        if len(counts) == 2:  # what is asked about is the first label, such as "ill", or else 1
+            value = [*counts][0 if label_of(value) else 1]
         count = counts[value]
         whole, case = sum(counts.values()), (Leaf(self.x), " = ", figure_of(value))
         added = " + ".join(f"{n:,}" for n in counts.values())
@@ -118,18 +121,18 @@ def _is_probability(source: Source, labelled: bool) -> bool:
 def of_model(model: Model) -> list[Block]:
     """For a few hypotheses in words, the data as a count of cases."""
     sources, kernel = model.likelihood.sources, model.likelihood.kernel
-    if len(model.parameters) > 1 or not is_by_cases(kernel) or model.joint_prior.improper:
+    if len(model.parameters) > 1 or model.joint_prior.improper or not numeric(model):
         return []
     prior = model.prior().univariate
     points = prior.points()
-    if points is None or len(points.values) > _MOST_BRANCHES:
+    if points is None or len(points.values) > _MOST_BRANCHES or not is_by_cases(kernel):
         return []
     if not all(_is_probability(source, points.labelled) for source in sources):
         return []
     weights = {v: prior.probability_of(points, i) for i, v in enumerate(points.values)}
-    law, sample = sources[0].law, model.likelihood.sample
+    law, sample = law_of(sources[0], model.joint_prior), model.likelihood.sample
     lone = sample.observations if sample and not sources[1:] and not sources[0].frame else None
-    if isinstance(law, Conditional) and law.masses and lone and len(lone) == 1:
+    if law and law.masses and lone and len(lone) == 1:
         found = _of_table(prior.x, weights, law)
         if found:
             seen = law.masses[0].index(lone[0])
@@ -158,7 +161,7 @@ def _of_table(x: Symbol, weights: Mapping[Scalar, Kernel], law: Conditional) -> 
 def of_joint(prior: Prior) -> list[Block]:
     """For a variable and one child: the tree, and the parent's distribution given the child."""
     parent, *children = sorted(prior.parts, key=lambda part: len(part.parameters))
-    if len(children) != 1 or not isinstance(child := children[0], Conditional):
+    if len(children) != 1 or not isinstance(child := as_table(children[0], prior), Conditional):
         return []
     if parent.dimension > 1 or prior.event is not None or not parent.proper:
         return []
@@ -176,7 +179,8 @@ def of_joint(prior: Prior) -> list[Block]:
         )
         if any(counts)
     ]
-    header = ((Leaf(y),), ("cases",), *((figure_of(v),) for v in weights))
+    letter = () if points.labelled else (Leaf(dist.x), " = ")
+    header = ((Leaf(y),), ("cases",), *((*letter, figure_of(v)) for v in weights))
     return [
         _HEADING,
         found.tree(None, text.inline(Leaf(y))),

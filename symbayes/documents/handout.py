@@ -167,6 +167,14 @@ def _read_prior(models: list[Model], prior: Any, names: Any) -> Sequence[Scalar]
     return compare(models, prior).prior
 
 
+def _is_same(one: Likelihood, other: Likelihood) -> bool:
+    """Tables that were built apart are the same if their cells are."""
+    if one.kernel == other.kernel:
+        return True
+    cells = networks.cells(one)
+    return cells is not None and cells == networks.cells(other)
+
+
 def _with_domain(model: Model, models: Sequence[Model]) -> Model:
     """The model, with one range for a bare expression under all the priors that it is given."""
     own = model.likelihood
@@ -182,7 +190,7 @@ def _read_sections(sections: object, models: Sequence[Model]) -> Sequence[str]:
     if sections is None and count == 1:
         return (*_OPENING, "posterior")
     if sections is None:  # the curve of the likelihood compares only hypotheses that share it
-        shared = all(m.likelihood.kernel == models[0].likelihood.kernel for m in models)
+        shared = all(_is_same(m.likelihood, models[0].likelihood) for m in models)
         return [key for key in _COMPARING if shared or key != "likelihood"]
     chosen = list(sections) if isinstance(sections, list | tuple | set) else [sections]
     keys = [name.lower().replace(" ", "_") if isinstance(name, str) else "" for name in chosen]
@@ -320,7 +328,7 @@ class Handout:
         """Each different likelihood, and the hypotheses that share it."""
         groups: list[tuple[Likelihood, list[str]]] = []
         for model, name in self.worked:
-            group = next((g for own, g in groups if own.kernel == model.likelihood.kernel), None)
+            group = next((g for own, g in groups if _is_same(own, model.likelihood)), None)
             if group is None:
                 groups.append((model.likelihood, [name]))
             else:
@@ -335,7 +343,7 @@ class Handout:
         return any(likelihood.parameters < m.likelihood.parameters for m, _ in self.worked)
 
     def _allowed(self, likelihood: Likelihood) -> PriorSupport:
-        models = [m for m in self.models if m.likelihood.kernel == likelihood.kernel]
+        models = [m for m in self.models if _is_same(m.likelihood, likelihood)]
         if not all(numeric(m) and len(m.parameters) == 1 for m in models):
             return PriorSupport([])
         priors = [model.prior().univariate for model in models]
@@ -371,7 +379,7 @@ class Handout:
             i = next(i for i, m in enumerate(self.models) if m.likelihood is likelihood)
             model, lesson = self.models[i], self.lessons[i]
             yield from [self._under(names)] * (len(self.likelihoods) > 1)
-            if tables := networks.sampling_tables(likelihood):
+            if tables := networks.sampling_tables(model):
                 self.ledger.enter(lesson.model_steps() if lesson else ())
                 yield from tables
                 continue
@@ -388,7 +396,7 @@ class Handout:
     def _prior(self, model: Model, name: Prose, lesson: Lesson | None) -> Iterator[Block]:
         steps = lesson.prior_steps() if lesson else []
         if networks.has_tables(model.joint_prior) or (
-            model.parameters[1:] and networks.sampling_tables(model.likelihood)
+            model.parameters[1:] and networks.sampling_tables(model)
         ):
             self.ledger.enter(steps)
             yield from [self._under(name)] * self.several
@@ -456,7 +464,9 @@ class Handout:
 
     def likelihood(self) -> Iterator[Block]:
         for likelihood, names in self.likelihoods[:2]:
-            if self._is_nested(likelihood):
+            if self._is_nested(likelihood) or any(
+                m.joint_prior.labelled for m in self.models
+            ):  # labels have no curve, and their likelihoods are in the Bayes table
                 continue
             curve = list(
                 likelihood_sections.likelihood_curve(
@@ -482,7 +492,9 @@ class Handout:
     def bayes_factor(self) -> Iterator[Block]:
         ratio = self.ledger.enter(self.in_letters[-1]) if self.in_letters else ()
         if self.comparison:
-            blocks = [*model_sections.weighed(self.comparison, self.detail, ratio)]
+            blocks = [
+                *model_sections.weighed(self.comparison, self.detail, ratio, self.style.numbers)
+            ]
         else:
             blocks = [*model_sections.bayes_factors(self.models, self.names, self.detail, ratio)]
         end = blocks.index(CONCLUSION) if CONCLUSION in blocks else len(blocks)
@@ -551,4 +563,6 @@ class _TestHandout(Handout):
 
     def working(self) -> Iterator[Block]:
         detail = self.asked or "normal"
-        return standard_tests.working(self.test, self.sections, self.ledger, detail, self.style)
+        return standard_tests.working(
+            self.test, self.sections, self.ledger, detail, self.style, self.comparison
+        )

@@ -86,7 +86,7 @@ def heights(likelihood: Likelihood, values: Sequence[Scalar]) -> list[Kernel]:
 
 def maximum_of(likelihood: Likelihood) -> LikelihoodMaximum | None:
     """The maximum, if there is one parameter, no other symbol, and just one maximum."""
-    if len(likelihood.symbols) != 1:
+    if len(likelihood.symbols) != 1 or likelihood.levels:
         return None
     try:
         place = likelihood.mle().kernel

@@ -41,7 +41,7 @@ from symbayes.documents.blocks import (
     worked,
 )
 from symbayes.documents.meanings import claim
-from symbayes.documents.wording import figure_of, probability, valued
+from symbayes.documents.wording import answer, figure_of, valued
 from symbayes.errors import UnsolvedError
 from symbayes.exact.scalars import Scalar
 from symbayes.explanation import naming, tabulating
@@ -52,6 +52,7 @@ from symbayes.inference.priors import Prior
 from symbayes.integration.engine import Worked, integrate
 from symbayes.printing import text
 from symbayes.printing.letters import parts
+from symbayes.printing.number_style import Numbers
 from symbayes.verification import report
 
 MOST_PLOTTED = 4
@@ -257,7 +258,9 @@ def prior_probabilities(comparison: Comparison) -> Iterator[Block]:
     yield Table((("hypothesis",), ("prior probability",)), tuple(rows))
 
 
-def weighed(comparison: Comparison, detail: Detail, ratio: Sequence[Step]) -> Iterator[Block]:
+def weighed(
+    comparison: Comparison, detail: Detail, ratio: Sequence[Step], numbers: Numbers
+) -> Iterator[Block]:
     """From the marginal likelihoods to the probabilities of models that have prior ones."""
     models, names = comparison.models, comparison.names
     if len(models) == 2 and is_possible(models[1]):
@@ -265,17 +268,19 @@ def weighed(comparison: Comparison, detail: Detail, ratio: Sequence[Step]) -> It
     steps = [*ratio, *comparison.odds_steps(with_factor=not ratio)]
     blocks = [*worked(steps, detail)]
     yield from blocks[isinstance(blocks[0], Heading) :]
-    yield from posterior_conclusion(comparison)
+    yield from posterior_conclusion(comparison, numbers)
 
 
-def posterior_conclusion(comparison: Comparison) -> Iterator[Block]:
+def posterior_conclusion(comparison: Comparison, numbers: Numbers) -> Iterator[Block]:
     """What the data say of the two most probable models, and how probable those now are."""
     models, names = comparison.models, comparison.names
     shares = [comparison.probability(model).kernel for model in models]
     if any(share.flat.symbols for share in shares):
         return
     by_value = cmp_to_key(compare)
-    order = sorted(range(len(models)), key=lambda i: by_value(shares[i]), reverse=True)
+    order = list(range(len(models)))
+    with suppress(UnsolvedError):  # digits cannot prove a tie
+        order = sorted(order, key=lambda i: by_value(shares[i]), reverse=True)
     i, j = order[1::-1]
     yield CONCLUSION
     yield say(*BayesFactor((models[i], models[j]), (names[i], names[j])).reading())
@@ -283,15 +288,17 @@ def posterior_conclusion(comparison: Comparison) -> Iterator[Block]:
         (
             *("that of " if k else "The probability of ", *show_name(names[own])),
             *(" goes from ", *valued(as_kernel(comparison.prior[own]), 4)),
-            *(" to ", *probability(shares[own])),
+            *(" to ", *answer(shares[own], numbers)),
         )
         for k, own in enumerate(sorted((i, j)))
     )
     verdict: Prose = (" The two are now equally probable.",)
-    with suppress(UnsolvedError):  # digits cannot prove a tie
+    try:
         if compare(shares[j], shares[i]):
             most = "more" if len(models) == 2 else "most"
             verdict = (" So ", *show_name(names[j]), f" is the {most} probable.")
+    except UnsolvedError:
+        verdict = ()
     yield say(*next(changes), ", and ", *next(changes), ".", *verdict)
 
 

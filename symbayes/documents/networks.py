@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -15,16 +16,20 @@ from symbayes.derivation.formulas import between, clauses, elided
 from symbayes.derivation.tree import Label, Leaf, Node, Product, Prose, Table, equation
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.conditional import Conditional
+from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.finite import Discrete
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.documents.blocks import PAGE_SCALE, Block, Drawing, say, shortened
 from symbayes.documents.wording import figure_of
 from symbayes.errors import SymbayesError
-from symbayes.exact.scalars import Symbol
+from symbayes.exact.categories import label_of
+from symbayes.exact.scalars import Poly, Symbol, to_sympy
 from symbayes.explanation import naming
+from symbayes.explanation.tabulating import piecewise_in
 from symbayes.inference.joint import graph_of
 from symbayes.inference.model import Model
 from symbayes.inference.priors import Prior
+from symbayes.integration.rules.discrete.finite import finite_points
 from symbayes.printing import text
 from symbayes.printing.constants import ends, fractions_in
 
@@ -33,7 +38,7 @@ if TYPE_CHECKING:
 
     from symbayes.plotting.diagrams import Diagram
 
-_MOST_TABLES, _MOST_FACTORS, _MOST_VALUES = 12, 8, 12
+_MOST_TABLES, _MOST_FACTORS, _MOST_VALUES, _MOST_ROWS = 12, 8, 12, 16
 _FEWEST_DRAWN = 3  # vertices; a sentence says as much as a graph of two
 _NAMED = 3  # variables that share a table, or observations in a box
 
@@ -50,7 +55,45 @@ def _draw(diagram: Diagram, ax: Axes) -> None:
 
 
 def has_tables(prior: Prior) -> bool:
-    return any(isinstance(part, Conditional) for part in prior.parts)
+    return any(isinstance(as_table(part, prior), Conditional) for part in prior.parts)
+
+
+def as_table(dist: Distribution, prior: Prior) -> Distribution:
+    """A family that has a `Piecewise` on finite parents as a `Conditional`; else the same."""
+    arguments = dist.form.named.arguments.values() if isinstance(dist, Family) and dist.form else ()
+    choices = [c for s in arguments if isinstance(s, Poly) for c in piecewise_in(s)]
+    held = {x for choice in choices for case in choice.args for x in case.cond.free_symbols}
+    parts = [part for part in prior.parts if not held.isdisjoint(part.variables)] if held else []
+    axes = {
+        x: a for part in parts if not part.terms[1:] for x, a in part.terms[0].region.axes.items()
+    }
+    points = {x: own for x, a in axes.items() if x in held and (own := finite_points(a))}
+    if not held or len(points) < len(held):
+        return dist
+    if math.prod(len(own.values) for own in points.values()) > _MOST_ROWS:
+        return dist
+    keys = product(*([label_of(v) or to_sympy(v) for v in own.values] for own in points.values()))
+    try:
+        table = Conditional(tuple(points), dict.fromkeys(keys, dist))
+    except SymbayesError:  # a row that the prior never reaches need not be valid
+        return dist
+    return table if dist.anonymous else table.bound(dist.variables, dist.role)
+
+
+def law_of(source: Source, prior: Prior) -> Conditional | None:
+    """The sampling model, if it is a table."""
+    plain = source.named and source.sample and not source.frame
+    law = as_table(Family.of(source.named), prior) if plain and source.named else source.law
+    return law if isinstance(law, Conditional) else None
+
+
+def cells(likelihood: Likelihood) -> object:
+    """What a likelihood is in every case, if it has only a few; else None."""
+    levels = likelihood.levels
+    if not levels or math.prod(map(len, levels.values())) > _MOST_ROWS:
+        return None
+    cases = (dict(zip(levels, key, strict=True)) for key in product(*levels.values()))
+    return dict(levels), [likelihood.kernel.subs(case).flat for case in cases]
 
 
 def graph(prior: Prior, sources: Sequence[Source] = ()) -> Iterator[Drawing]:
@@ -105,7 +148,7 @@ def _factorisation(prior: Prior) -> Iterator[Block]:
 def tables(prior: Prior) -> Iterator[Block]:
     """The distribution of each part, once for parts that have the same."""
     alike: dict[object, list[Distribution]] = {}
-    for part in prior.parts:
+    for part in (as_table(part, prior) for part in prior.parts):
         alike.setdefault(_content(part), []).append(part)
     for first, *others in [*alike.values()][:_MOST_TABLES]:
         table, parents = _table(first), _parents(first)
@@ -163,17 +206,21 @@ def _table(part: Distribution) -> Table | None:
     return Table(header, ((("probability",), *column(shares)),))
 
 
-def sampling_tables(likelihood: Likelihood) -> list[Block]:
+def sampling_tables(model: Model) -> list[Block]:
     """The tables that give the whole likelihood; none unless every factor is one."""
+    likelihood = model.likelihood
     laws: dict[object, list[Conditional]] = {}
     found: list[Block] = []
     for factor in likelihood.factors or (likelihood,):
-        own = [s.law for s in factor.sources if isinstance(s.law, Conditional)]
+        own = [law for s in factor.sources if (law := law_of(s, model.joint_prior))]
         if own and len(own) == len(factor.sources):
             for law in own:
                 laws.setdefault(_content(law), []).append(law)
         elif factor.bare and (table := _likelihood_table(factor)):
-            found += [say("This is the probability of the data in each case."), _as_typed(table)]
+            found += [
+                say("This is the likelihood: how probable the data are in each case."),
+                _as_typed(table),
+            ]
         else:
             return []
     for law, *others in [*laws.values()][:_MOST_TABLES]:
@@ -232,10 +279,10 @@ def marginals(model: Model) -> Iterator[Block]:
         with suppress(SymbayesError):  # the model is stated all the same
             found += filter(has_few_values, [model.prior(x)])
     if found:
-        more = len(children) - len(found)
+        some = f" Of the {len(children):,} that have parents, the table gives {len(found)}."
         yield say(
-            "Averaging over its parents gives each variable its marginal distribution.",
-            f" Those of {more:,} more are not shown." * bool(more),
+            "The marginal distribution of a variable is its average over the values of its parents."
+            + some * (len(found) < len(children))
         )
         yield probabilities({"probability": found})
 

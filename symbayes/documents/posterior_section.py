@@ -11,7 +11,7 @@ from symbayes.algebra.kernel import as_kernel
 from symbayes.algebra.sorting import sorted_values
 from symbayes.derivation.display import decimal, settled
 from symbayes.derivation.formulas import clauses
-from symbayes.derivation.tree import Detail, Label, Leaf, Node, Number, Prose, Step, Table, step
+from symbayes.derivation.tree import Detail, Label, Leaf, Node, Prose, Step, Table, step
 from symbayes.distributions.distribution import Distribution
 from symbayes.documents import frequencies, networks
 from symbayes.documents.blocks import (
@@ -27,7 +27,7 @@ from symbayes.documents.citing import Ledger
 from symbayes.documents.estimates import Estimates, most_probable
 from symbayes.documents.meanings import meanings
 from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, is_possible, numeric
-from symbayes.documents.wording import figure_of, probability
+from symbayes.documents.wording import answer, figure_of, probability
 from symbayes.errors import SymbayesError
 from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import Symbol
@@ -186,10 +186,7 @@ class PosteriorSection:
                 d.univariate.at(values[0]).kernel for d in (self.model.prior(), *named)
             )
             words += (" The probability of ", figure_of(values[0]), " goes from ")
-            end = probability(after)
-            if isinstance(end[0], Number) and end[1:] and style.numbers == "auto":
-                end = (str(end[0].value), *end[1:])  # as text, since it is the answer in any style
-            words += (*probability(before), " to ", *end, ".")
+            words += (*probability(before), " to ", *answer(after, style.numbers), ".")
         yield from filter(None, [words])
 
     def _readings(self, own: Estimates) -> Iterator[Prose]:

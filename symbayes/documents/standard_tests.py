@@ -27,7 +27,7 @@ from symbayes.documents.estimates import Estimates
 from symbayes.exact import balls
 from symbayes.explanation.lessons.standard_tests.t_summary import EFFECT
 from symbayes.inference.bayes_factor_plots import plot_sensitivity
-from symbayes.inference.comparison import StandardTest
+from symbayes.inference.comparison import Comparison, StandardTest
 from symbayes.inference.t_tests import TTest
 from symbayes.integration.univariate import Univariate
 from symbayes.printing.number_style import NumberStyle
@@ -44,14 +44,23 @@ def sections(test: StandardTest) -> Sequence[str]:
 
 
 def working(
-    test: StandardTest, chosen: Sequence[str], ledger: Ledger, detail: Detail, style: NumberStyle
+    test: StandardTest,
+    chosen: Sequence[str],
+    ledger: Ledger,
+    detail: Detail,
+    style: NumberStyle,
+    comparison: Comparison | None,
 ) -> Iterator[Block]:
     said: list[Block] = []
     if "bayes_factor" in chosen:
         steps = test.derivation.steps[:-1]  # the last is the conclusion
         yield Heading(("Bayes factor",))
         yield from worked(ledger.enter(steps), detail)
-        said += model_sections.conclusion(test, test.models, _claim(test))
+        if comparison is None:
+            said += model_sections.conclusion(test, test.models, _claim(test))
+        else:
+            yield from worked(comparison.odds_steps(with_factor=False), detail)
+            said += [*model_sections.posterior_conclusion(comparison, style.numbers)][1:]
     if "posterior" in chosen and isinstance(test, TTest):
         effect = test.effect
         estimates = Estimates([effect], style, lone=False)

@@ -5,8 +5,9 @@ from flint import fmpq
 from symbayes.algebra.evaluation import short_fraction, sign, significant
 from symbayes.algebra.kernel import Kernel, as_kernel
 from symbayes.derivation.display import decimal, show, show_value
-from symbayes.derivation.tree import Node, Prose
+from symbayes.derivation.tree import Node, Number, Prose
 from symbayes.exact.scalars import Scalar
+from symbayes.printing.number_style import Numbers
 
 LISTED_DATA = 40
 """Observations that are listed one by one: about two lines."""
@@ -49,6 +50,14 @@ def probability(kernel: Kernel) -> Prose:
             return ("above 0.9999",)
         return valued(kernel, _SHORT_DECIMAL)
     return valued(kernel, 4)
+
+
+def answer(kernel: Kernel, numbers: Numbers) -> Prose:
+    """A probability that notes end on. Its fraction is text, which stays even among decimals."""
+    first, *rest = probability(kernel)
+    if isinstance(first, Number) and rest and numbers == "auto":
+        return (str(first.value), *rest)
+    return (first, *rest)
 
 
 def digits_for(kernel: Kernel, least: int = 3) -> int:

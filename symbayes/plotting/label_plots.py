@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from symbayes.algebra.evaluation import sign
+from symbayes.algebra.kernel import ZERO
 from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import Scalar
 from symbayes.integration.univariate import Univariate
@@ -36,7 +37,11 @@ def labels_of(dist: Univariate) -> Sequence[Scalar]:
 
 
 def log_heights(dist: Univariate, values: Sequence[Scalar]) -> Array:
-    masses = (dist.at(value).kernel for value in values)
+    points = dist.points()
+    places = {value: i for i, value in enumerate(points.values)} if points else {}
+    masses = (
+        dist.probability_of(points, places[v]) if points and v in places else ZERO for v in values
+    )
     return np.array([float(log_constant(m).log) if sign(m) else -math.inf for m in masses])
 
 

@@ -9,10 +9,12 @@ _EMS = dict.fromkeys(" .,:;!'|fijlrt", 0.36) | dict.fromkeys("mwMW+%&#<>=…", 0
 
 
 def folded(words: str, letters: int, lines: int) -> list[str]:
-    """A user's words in a few short lines, with dots for any that are left over."""
+    """A user's words in a few short lines, with dots for any that are left over. The end is
+    kept, since that is often where two labels differ."""
     found = textwrap.wrap(one_line(words), letters, break_on_hyphens=False) or [""]
     if len(found) > lines:
-        found[lines - 1 :] = [" ".join(found[lines - 1 :])[: letters - 1].rstrip() + "…"]
+        rest, end = " ".join(found[lines - 1 :]), letters // 3
+        found[lines - 1 :] = [f"{rest[: letters - end - 1].rstrip()}…{rest[-end:].lstrip()}"]
     return found
 
 

@@ -339,13 +339,17 @@ class Likelihood(Passage):
         or bars `at` some values."""
         from symbayes.plotting import distribution_plots
 
-        marked = None if null is None else read_scalar(null, "the null value")
-        values = None if at is None else read_values(at, "the values")
-        ranged = self.with_domain()
-        for value in (marked, *(values or ())):
-            if value is not None:
-                ranged.at(value)  # refuses one that is out of range
-        dist = Univariate(self.parameter, ranged.terms_on_domain())
+        x, ranged = self.parameter, self.with_domain()
+        if labels_among(levels := self.levels.get(x, ())):
+            marked = None if null is None else read_level(x, null, levels)
+            values = None if at is None else tuple(read_level(x, v, levels) for v in at)
+        else:
+            marked = None if null is None else read_scalar(null, "the null value")
+            values = None if at is None else read_values(at, "the values")
+            for value in (marked, *(values or ())):
+                if value is not None:
+                    ranged.at(value)  # refuses one that is out of range
+        dist = Univariate(x, ranged.terms_on_domain())
         return distribution_plots.likelihood(dist, self._peak, marked, values, ax)
 
     @cached_property

@@ -8,7 +8,7 @@ from typing import Any
 from symbayes.algebra.kernel import ONE
 from symbayes.data.reading import shown
 from symbayes.derivation.formulas import clauses
-from symbayes.derivation.tree import Detail, Label, Prose, Step, Table
+from symbayes.derivation.tree import Detail, Label, Leaf, Prose, Step, Table
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.documents import (
     data_tables,
@@ -36,7 +36,7 @@ from symbayes.documents.citing import Ledger
 from symbayes.documents.document import Closing, Document, paragraphs
 from symbayes.documents.likelihood_table import LikelihoodMaximum, PriorSupport, maximum_of
 from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, numeric
-from symbayes.documents.posterior_section import PosteriorSection
+from symbayes.documents.posterior_section import PosteriorSection, given_evidence
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.scalars import Scalar
 from symbayes.explanation import naming
@@ -55,6 +55,7 @@ from symbayes.inference.comparison import (
 )
 from symbayes.inference.joint import Joint
 from symbayes.inference.model import Model
+from symbayes.inference.priors import Prior
 from symbayes.inference.t_tests import TTest
 from symbayes.printing import layout, text
 from symbayes.printing.number_style import Numbers, NumberStyle
@@ -64,6 +65,7 @@ from symbayes.runtime.records import replaced
 
 _OPENING = ("problem", "model", "hypotheses")
 _COMPARING = (*_OPENING, "likelihood", "marginal_likelihood", "bayes_factor")
+_ESTIMATING = (*_OPENING, "posterior")
 SECTIONS = (*_COMPARING, "posterior")
 _PRIOR_HAS = "The prior has "
 _WORKED_MODELS = 4  # the others appear in the table of the comparison
@@ -111,9 +113,9 @@ def handout(
         chosen = own if sections is None else chosen
         if set(chosen) <= set(own):
             writer = _TestHandout(test, chosen, problem, detail, style, weighed)
-    if isinstance(models[0], Joint):
-        if not set(chosen) <= {*_OPENING, "posterior"}:
-            raise InputError("A Joint has no data. Choose among problem, model and posterior.")
+    if isinstance(models[0], Joint) and not set(chosen) <= set(_ESTIMATING):
+        raise InputError("A Joint has no data. Choose among problem, model and posterior.")
+    if isinstance(models[0], Joint) or (set(chosen) <= set(_ESTIMATING) and _is_joint(found)):
         writer = _JointHandout(found, chosen, problem, detail, style)
         title = "A joint distribution" if title is None else title
     if title is None:
@@ -167,6 +169,13 @@ def _read_prior(models: list[Model], prior: Any, names: Any) -> Sequence[Scalar]
     return compare(models, prior).prior
 
 
+def _is_joint(models: Sequence[Model]) -> bool:
+    """Whether it is one network with no data, so that any restriction is evidence."""
+    likelihood, prior = models[0].likelihood, models[0].joint_prior
+    empty = not (models[1:] or likelihood.parameters or likelihood.sample)
+    return empty and likelihood.kernel == ONE and networks.has_tables(prior) and not prior.improper
+
+
 def _is_same(one: Likelihood, other: Likelihood) -> bool:
     """Tables that were built apart are the same if their cells are."""
     if one.kernel == other.kernel:
@@ -188,7 +197,7 @@ def _with_domain(model: Model, models: Sequence[Model]) -> Model:
 def _read_sections(sections: object, models: Sequence[Model]) -> Sequence[str]:
     count = len(models)
     if sections is None and count == 1:
-        return (*_OPENING, "posterior")
+        return _ESTIMATING
     if sections is None:  # the curve of the likelihood compares only hypotheses that share it
         shared = all(_is_same(m.likelihood, models[0].likelihood) for m in models)
         return [key for key in _COMPARING if shared or key != "likelihood"]
@@ -530,21 +539,28 @@ class Handout:
 
 
 class _JointHandout(Handout):
-    """There are no data, so what follows from the model takes the place of the posterior."""
+    """There are no data. An event that the model is restricted to is evidence."""
 
     def opening(self) -> Iterator[Block]:
-        if self.scene is not None:
-            yield from [Heading(("Problem",))] * ("problem" in self.sections)
-            yield from paragraphs(self.scene)
+        event = self.models[0].joint_prior.event
+        found: list[Block] = [*paragraphs(() if self.scene is None else self.scene)]
+        found += [] if event is None else [say("We learn that ", Leaf(event), ".")]
+        yield from [Heading(("Problem",))] * bool(found and "problem" in self.sections)
+        yield from found
 
     def working(self) -> Iterator[Block]:
         (model,) = self.models
+        event, whole = model.joint_prior.event, Prior(model.joint_prior.parts)
         if not {"model", "hypotheses"}.isdisjoint(self.sections):
             yield Heading(("Model",))
-            yield from networks.stated(model.joint_prior)
-        if "posterior" in self.sections:
-            found = [*networks.marginals(model), *frequencies.of_joint(model.joint_prior)]
+            yield from networks.stated(whole, () if event is None else event.free_symbols)
+        if "posterior" not in self.sections:
+            return
+        if event is None:
+            found = [*networks.marginals(model), *frequencies.of_joint(whole)]
             yield from [Heading(("What follows",)), *found] * bool(found)
+        else:
+            yield from given_evidence(model, self.ledger, self.asked or "normal", self.style)
 
 
 class _TestHandout(Handout):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import product
@@ -96,15 +96,17 @@ def cells(likelihood: Likelihood) -> object:
     return dict(levels), [likelihood.kernel.subs(case).flat for case in cases]
 
 
-def graph(prior: Prior, sources: Sequence[Source] = ()) -> Iterator[Drawing]:
+def graph(
+    prior: Prior, sources: Sequence[Source] = (), seen: Collection[Symbol] = ()
+) -> Iterator[Drawing]:
     """The variables and the data, with an arrow from each parent."""
     from symbayes.plotting.diagrams import network
 
-    vertices = graph_of(prior, data=[(_seen(s), s.parameters) for s in sources if s.parameters])
+    vertices = graph_of(prior, seen, [(_seen(s), s.parameters) for s in sources if s.parameters])
     if len(vertices) >= _FEWEST_DRAWN and any(vertex.parents for vertex in vertices.values()):
         diagram = network(vertices)
         caption = "An arrow runs from each variable to those that depend on it directly."
-        caption += " The data are shaded." * (len(vertices) > len(prior.parts))
+        caption += " What is observed is shaded." * any(v.shaded for v, _ in diagram.boxes)
         caption += " Dots stand for the rest." * (len(diagram.boxes) < len(vertices))
         yield drawing(diagram, (caption,))
 
@@ -125,11 +127,11 @@ def _given(part: Distribution) -> Prose:
     return (*naming.names(part.variables), *((" | ", *naming.names(parents)) if parents else ()))
 
 
-def stated(prior: Prior) -> Iterator[Block]:
+def stated(prior: Prior, seen: Collection[Symbol] = ()) -> Iterator[Block]:
     """A joint distribution: its factors, its graph and its tables."""
     if prior.parts[1:] and prior.event is None:
         yield from _factorisation(prior)
-    yield from graph(prior)
+    yield from graph(prior, seen=seen)
     yield from tables(prior)
 
 

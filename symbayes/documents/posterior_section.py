@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import cmp_to_key, partial
 from typing import TYPE_CHECKING, TypeVar
 
+import sympy
+
 from symbayes.algebra.evaluation import compare
 from symbayes.algebra.kernel import as_kernel
 from symbayes.algebra.sorting import sorted_values
@@ -15,6 +17,7 @@ from symbayes.derivation.tree import Detail, Label, Leaf, Node, Prose, Step, Tab
 from symbayes.distributions.distribution import Distribution
 from symbayes.documents import frequencies, networks
 from symbayes.documents.blocks import (
+    CONCLUSION,
     Block,
     CaptionedPanel,
     Heading,
@@ -30,9 +33,10 @@ from symbayes.documents.model_sections import MOST_PLOTTED, finite_values, is_po
 from symbayes.documents.wording import answer, figure_of, probability
 from symbayes.errors import SymbayesError
 from symbayes.exact.categories import label_of
-from symbayes.exact.scalars import Symbol
+from symbayes.exact.scalars import Symbol, to_sympy
 from symbayes.explanation.lessons.groups.lesson import GroupLesson
 from symbayes.inference.model import Model
+from symbayes.inference.priors import Prior
 from symbayes.printing.letters import parts
 from symbayes.printing.number_style import NumberStyle
 
@@ -157,37 +161,16 @@ class PosteriorSection:
             (x,) = marginal.variables
             words = ("The prior and the posterior of ", Leaf(x))
             panels.append(CaptionedPanel(partial(model.plot, symbol=x), words))
-        blocks = [*(() if lone else self._probabilities(named)), *tables, *figures(panels)]
+        blocks = [
+            *(() if lone else _probabilities(model, named, len(labelled))),
+            *tables,
+            *figures(panels),
+        ]
         return blocks, [
-            *self._verdicts(named, style),
+            *_verdicts(model, named, style),
             *self._readings(own),
             *self._narrowing(groups),
         ]
-
-    def _probabilities(self, named: Sequence[Distribution]) -> Iterator[Block]:
-        """Labels have no mean or interval, so each has its probability."""
-        if few := [*filter(networks.has_few_values, named)]:
-            columns = {"posterior": few}
-            with suppress(SymbayesError):  # as under an improper prior
-                columns = {"prior": [self.model.prior(m.variables[0]) for m in few], **columns}
-            hidden = len(self.model.joint_prior.labelled) - len(few)
-            more = f" Those of {hidden:,} more variables are not shown." * bool(hidden)
-            yield say("The table gives the marginal probability of each label.", more)
-            yield networks.probabilities(columns)
-
-    def _verdicts(self, named: Sequence[Distribution], style: NumberStyle) -> Iterator[Prose]:
-        words: Prose = ()
-        for marginal in _ends(named, MOST_PLOTTED):
-            if best := most_probable(marginal.univariate):
-                words += (" Likewise, " if words else "Given the data, ", *best, ".")
-        values = finite_values(self.model)
-        if words and len(values) == 2:
-            before, after = (
-                d.univariate.at(values[0]).kernel for d in (self.model.prior(), *named)
-            )
-            words += (" The probability of ", figure_of(values[0]), " goes from ")
-            words += (*probability(before), " to ", *answer(after, style.numbers), ".")
-        yield from filter(None, [words])
 
     def _readings(self, own: Estimates) -> Iterator[Prose]:
         """A paragraph for each parameter that needs explaining, and one for the others."""
@@ -293,6 +276,67 @@ class PosteriorSection:
                 ends = (Leaf(self.like[self.tabled[k]]) for k in (0, -1))
                 at = (". At those two ends, ", *clauses((x,) for x in ends))
                 yield (*own, *at, " have the posterior means ", low, " and ", high, ".")
+
+
+def _probabilities(model: Model, marginals: Sequence[Distribution], count: int) -> Iterator[Block]:
+    """Of some among `count` finite variables, each value's probability before and after."""
+    if few := [*filter(networks.has_few_values, marginals)]:
+        columns = {"posterior": few}
+        with suppress(SymbayesError):  # as under an improper prior
+            columns = {"prior": [model.prior(m.variables[0]) for m in few], **columns}
+        some = f" It has {len(few)} of the {count:,} variables." * (len(few) < count)
+        yield say("The table gives the marginal probability of each value.", some)
+        yield networks.probabilities(columns)
+
+
+def _verdicts(
+    model: Model, marginals: Sequence[Distribution], style: NumberStyle
+) -> Iterator[Prose]:
+    """The most probable values; and of a lone pair of hypotheses, how the first has fared."""
+    words: Prose = ()
+    for marginal in _ends(marginals, MOST_PLOTTED):
+        if best := most_probable(marginal.univariate):
+            words += (" Likewise, " if words else "Given the data, ", *best, ".")
+    if words and len(marginals) == 1:
+        after = marginals[0].univariate
+        with suppress(SymbayesError):
+            before = model.prior(after.x).univariate
+            points = before.points()
+            if points and points.labelled and len(points.values) == 2:
+                first = points.values[0]
+                change = (*probability(before.at(first).kernel), " to ")
+                change += answer(after.at(first).kernel, style.numbers)
+                words += (" The probability of ", figure_of(first), " goes from ", *change, ".")
+    yield from filter(None, [words])
+
+
+def given_evidence(
+    model: Model, ledger: Ledger, detail: Detail, style: NumberStyle
+) -> Iterator[Block]:
+    """A network that is restricted to an event: one probability in full, and then the others."""
+    event, whole = model.joint_prior.event, Model(1, Prior(model.joint_prior.parts))
+    assert event is not None
+    fixed = {
+        e.lhs for e in sympy.And.make_args(event) if isinstance(e, sympy.Eq) and e.rhs.is_number
+    }
+    free, marginals = [x for x in model.parameters if x not in fixed], []
+    for x in _some(free):
+        with suppress(SymbayesError):  # the network is stated all the same
+            marginals += filter(networks.has_few_values, [model.prior(x)])
+    if not marginals:
+        return
+    dist = marginals[0].univariate
+    points = dist.points()
+    assert points is not None
+    value = points.values[0]
+    asked = whole.prior().probability({dist.x: label_of(value) or to_sympy(value)}, given=event)
+    yield Heading(("Posterior",))
+    yield from worked(ledger.enter(asked.derivation.steps), detail)
+    yield from frequencies.of_joint(whole.joint_prior)
+    yield Heading(("Results",))
+    yield from _probabilities(whole, marginals, len(free))
+    said = [say(*words) for words in _verdicts(whole, marginals * numeric(model), style)]
+    yield from [CONCLUSION, *said] * bool(said)
 
 
 def _ends(items: Sequence[T], count: int) -> Sequence[T]:

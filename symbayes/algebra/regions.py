@@ -19,6 +19,7 @@ from symbayes.exact.polynomials import linear, substitute
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Expr,
+    Poly,
     Scalar,
     Symbol,
     apply,
@@ -81,8 +82,9 @@ class Condition:
 
     def complement(self) -> tuple[Condition, ...]:
         """The disjoint conditions under which this one fails."""
-        if self.relation == "==" and len(self.symbols) > 1:
-            return (not_zero(self.scalar),)  # two halves of a region may each be hard to integrate
+        # Two halves of a region may each be hard to integrate, and labels have no order.
+        if self.relation == "==" and (len(self.symbols) > 1 or any(map(label_of, self.sides()))):
+            return (not_zero(self.scalar),)
         if self.relation == "==":
             return Condition(self.scalar, ">"), Condition(-self.scalar, ">")
         return (Condition(-self.scalar, ">" if self.relation == ">=" else ">="),)
@@ -92,7 +94,18 @@ class Condition:
         left = from_terms({m: c for m, c in terms_of(self.scalar).items() if c > 0})
         return left, left - self.scalar
 
+    @property
+    def compared(self) -> tuple[Scalar, Scalar] | None:
+        """The two sides, if it says that they are equal or that they are not."""
+        if self.relation == "==":
+            return self.sides()
+        s = self.scalar
+        gap = next(iter(s.generators)) if isinstance(s, Poly) and len(s.generators) == 1 else None
+        return Condition(gap).sides() if isinstance(gap, Poly) and self == not_zero(gap) else None
+
     def expression(self) -> Expr:
+        if self.relation == ">" and (pair := self.compared) and any(map(label_of, pair)):
+            return sympy.Ne(*map(to_sympy, pair[::-1] if label_of(pair[0]) else pair))
         left, right = map(to_sympy, self.sides())
         relation = sympy.Rel(left, right, self.relation)
         return relation.reversed if relation.is_Relational and left.is_number else relation

@@ -8,7 +8,7 @@ import sympy
 from symbayes.algebra.factors import Indicator
 from symbayes.algebra.kernel import Base, Factor, Kernel, Total
 from symbayes.algebra.lookups import Lookup
-from symbayes.algebra.regions import Condition
+from symbayes.algebra.regions import Condition, Points
 from symbayes.algebra.terms import Term
 from symbayes.data.categorical import Labels, unknown_label
 from symbayes.data.labels import listed
@@ -16,6 +16,7 @@ from symbayes.data.reading import read_scalar, resembles_number, shown
 from symbayes.errors import InputError
 from symbayes.exact.categories import Category
 from symbayes.exact.scalars import Expr, Poly, Symbol, to_sympy
+from symbayes.explanation.tabulating import piecewise_in
 
 LabelsOf: TypeAlias = Mapping[Symbol, Labels]
 """The labels of each variable that takes labels."""
@@ -84,32 +85,56 @@ def lookups_in(terms: Iterable[Term]) -> Iterator[Lookup]:
     return (p for term in terms for p in _pieces(term.kernel) if isinstance(p, Lookup))
 
 
+def compared_with_labels(terms: Iterable[Term]) -> Iterator[tuple[Symbol, str]]:
+    """Each symbol that a condition or a Piecewise compares with a label, and that label."""
+    for term in terms:
+        for piece in (*_pieces(term.kernel), *term.region.conditions):
+            pairs: list[Iterable[object]] = []
+            if isinstance(piece, Condition):
+                pairs = [[s.lone_generator for s in piece.compared or () if isinstance(s, Poly)]]
+            elif isinstance(piece, Poly):
+                pairs = [r.args for p in piecewise_in(piece) for r in p.atoms(sympy.Eq, sympy.Ne)]
+            for pair in pairs:
+                texts = [side.text for side in pair if isinstance(side, Category)]
+                yield from ((x, t) for t in texts for x in pair if isinstance(x, sympy.Symbol))
+
+
 def require_in_terms(terms: Iterable[Term], labels: LabelsOf, what: str) -> None:
     """The same for a likelihood or a prior, which is `what`."""
     for term in terms:
-        used = set(term.region.point_symbols)
-        for piece in (*_pieces(term.kernel), *term.region.conditions):
+        axes = (a for a in term.region.axes.values() if isinstance(a, Points) and a.symbols)
+        points = (s for axis in axes for s in (*axis.values, *axis.weights))
+        for piece in (*_pieces(term.kernel), *term.region.conditions, *points):
             if isinstance(piece, Condition):
-                used |= set() if _compares(piece, labels) else piece.symbols
-            elif isinstance(piece, Poly) and any(x in labels for x in piece.free_symbols):
-                used |= piece.free_symbols.intersection(piece.generators)
-                if used.isdisjoint(labels):
-                    require_in_expression(to_sympy(piece), labels)
-            elif isinstance(piece, Factor) and not isinstance(piece, Lookup):
-                used |= piece.symbols
-        if (x := min((x for x in used if x in labels), key=str, default=None)) is not None:
-            raise no_numbers(x, labels[x], f"and {what} uses it as one")
+                if _compares(piece, labels):
+                    continue
+                piece = piece.scalar
+            if isinstance(piece, Poly) and any(x in labels for x in piece.free_symbols):
+                formula = to_sympy(piece)
+            elif isinstance(piece, Lookup) or not isinstance(piece, Factor):
+                continue
+            elif any(x in labels for x in piece.symbols):
+                formula = to_sympy(piece.exact())
+            else:
+                continue
+            if (x := _as_number(formula, labels)) is not None:
+                raise no_numbers(x, labels[x], f"and {what} uses it as one")
+            require_in_expression(formula, labels)
+
+
+def _as_number(expr: Expr, labels: LabelsOf) -> Symbol | None:
+    """A labelled variable that stands outside every Eq and Ne."""
+    if expr in labels:
+        return expr
+    parts = () if isinstance(expr, sympy.Eq | sympy.Ne) else expr.args
+    return next((x for part in parts if (x := _as_number(part, labels)) is not None), None)
 
 
 def _compares(condition: Condition, labels: LabelsOf) -> bool:
     """Whether it says that two labels are equal, or that they are not."""
-    gap: object = condition.scalar
-    if condition.relation == ">" and isinstance(gap, Poly) and len(gap.generators) == 1:
-        (gap,) = gap.generators
-    elif condition.relation != "==":
+    lone = [s.lone_generator if isinstance(s, Poly) else None for s in condition.compared or ()]
+    if not lone or not all(isinstance(g, Category) or g in labels for g in lone):
         return False
-    if not isinstance(gap, Poly):
-        return False
-    sides = Condition(gap).sides()
-    lone = [s.lone_generator if isinstance(s, Poly) else None for s in sides]
-    return all(isinstance(g, Category) or g in labels for g in lone)
+    if any(g in labels for g in lone):
+        require_in_expression(sympy.Eq(*lone, evaluate=False), labels)
+    return True

@@ -181,6 +181,8 @@ def _group(term: Term, size: int, rng: Generator) -> Draws:
             return method(size, rng)
         except (UnsolvedError, DivergenceError) as error:
             failure = failure or (error if isinstance(error, UnsolvedError) else None)
+    if all(map(_is_finite, term.region.axes.values())):
+        return elimination.draws(term, size, rng)
     raise failure or _no_method(term)
 
 

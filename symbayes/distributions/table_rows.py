@@ -22,7 +22,12 @@ from symbayes.data.columns import is_frame
 from symbayes.data.grids import Grid
 from symbayes.data.labels import is_series, listed
 from symbayes.data.reading import capital, read_scalar, shown
-from symbayes.distributions.label_uses import LabelsOf, lookups_in, require_in_terms
+from symbayes.distributions.label_uses import (
+    LabelsOf,
+    compared_with_labels,
+    lookups_in,
+    require_in_terms,
+)
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact.categories import category, label_of
 from symbayes.exact.polynomials import substitute
@@ -166,6 +171,12 @@ def require_fit(
     """
     if labels:
         require_in_terms(terms, labels, what)
+    for x, label in compared_with_labels(terms):
+        if x in owners and x not in labels:
+            raise InputError(
+                f"{capital(what)} compares {x} with the label {shown(label)}, and the distribution "
+                f"of {x} gives numbers. Compare it with a number, or give it a Discrete of labels."
+            )
     for x, levels in _keys(terms):
         if x not in owners:
             if closed or label_of(levels[0]):

@@ -239,6 +239,8 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
     if len(variables) > 1 and (levels := tabulated_axes(variables, terms)):
         sizes = " × ".join(str(len(points.values)) for points in levels)
         return (f"a discrete distribution on {sizes} values",)
+    if len(variables) > MOST_NAMED_FACTORS:
+        return (f"a distribution of {len(variables):,} variables",)
     points = Univariate(variables[0], tuple(terms)).points() if len(variables) == 1 else None
     count = len(points.values) if points else 0
     discrete = (f"a discrete distribution on {count:,} value{'s' * (count > 1)}",)

@@ -7,7 +7,6 @@ from typing import Any
 
 import sympy
 
-from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import as_kernel
 from symbayes.algebra.regions import EVERYWHERE
 from symbayes.algebra.signs import sign_on
@@ -20,7 +19,7 @@ from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement
 from symbayes.distributions.table_rows import lookup, read_table, written_key
 from symbayes.errors import InputError, InputTypeError
-from symbayes.exact.scalars import Symbol, symbols_of
+from symbayes.exact.scalars import Symbol, symbols_of, to_sympy
 
 HYPOTHESIS = sympy.Symbol("H")
 """The variable of a prior that has none, under a likelihood that names none."""
@@ -53,5 +52,6 @@ def likelihood_of_table(table: Any, variables: Sequence[Symbol], labels: LabelsO
         if symbols_of(cell):
             needs.append(Requirement(cell, ">=", f"{capital(what)} must not be negative"))
     kernel = lookup(tuple(variables), levels, map(as_kernel, cells))
-    source = Source(kernel.symbols, bare=expression(kernel))
+    rows = (sympy.Tuple(*map(to_sympy, (*k, c))) for k, c in zip(given, cells, strict=True))
+    source = Source(kernel.symbols, bare=sympy.Tuple(*variables, *sorted(rows, key=str)))
     return Likelihood((Term(kernel),), (source,), requirements=tuple(needs))

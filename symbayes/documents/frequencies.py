@@ -58,8 +58,8 @@ class Frequencies(NamedTuple):
         common = math.lcm(*(int(p.q) for p in known))
         odd = common // math.gcd(common, _MOST_CASES)
         sizes = (odd * 10**k for k in range(len(str(_MOST_CASES))))
-        size = next((n for n in sizes if n % common == 0 and n >= _FEWEST_CASES), math.inf)
-        if size > _MOST_CASES:
+        size = next((n for n in sizes if n % common == 0 and n >= _FEWEST_CASES), 0)
+        if not 0 < size <= _MOST_CASES:
             return None
         counts = {v: [int((p or fmpq()) * size) for p in row] for v, row in shares.items()}
         return cls(x, outcomes, counts)
@@ -179,8 +179,12 @@ def of_joint(prior: Prior) -> list[Block]:
         )
         if any(counts)
     ]
-    letter = () if points.labelled else (Leaf(dist.x), " = ")
-    header = ((Leaf(y),), ("cases",), *((*letter, figure_of(v)) for v in weights))
+    letter: Prose = () if points.labelled else (Leaf(dist.x), " = ")
+    header: tuple[Prose, ...] = (
+        (Leaf(y),),
+        ("cases",),
+        *((*letter, figure_of(v)) for v in weights),
+    )
     return [
         _HEADING,
         found.tree(None, text.inline(Leaf(y))),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import product
@@ -245,12 +245,8 @@ def _likelihood_table(likelihood: Likelihood) -> Table | None:
     if not isinstance(table, Lookup) or len(likelihood.kernel.powers) > 1:
         return None
     keys = shortened([*product(*table.levels)])
-    heights = filled(
-        [
-            key and [likelihood.kernel.subs(dict(zip(table.variables, key, strict=True)))]
-            for key in keys
-        ]
-    )
+    cases = (None if key is None else dict(zip(table.variables, key, strict=True)) for key in keys)
+    heights = filled([None if case is None else [likelihood.kernel.subs(case)] for case in cases])
     rows = (
         (*((quoted(value),) for value in key), *height) if key and height else None
         for key, height in zip(keys, heights, strict=True)
@@ -258,7 +254,7 @@ def _likelihood_table(likelihood: Likelihood) -> Table | None:
     return Table((*((Leaf(x),) for x in table.variables), ("likelihood",)), tuple(rows))
 
 
-def probabilities(columns: dict[str, Iterable[Distribution]]) -> Table:
+def probabilities(columns: Mapping[str, Iterable[Distribution]]) -> Table:
     """A row for each value of some finite variables, and a column for each list of marginals."""
     names: list[tuple[Prose, Prose]] = []
     chances = []
@@ -276,7 +272,7 @@ def probabilities(columns: dict[str, Iterable[Distribution]]) -> Table:
 def marginals(model: Model) -> Iterator[Block]:
     """Before any data, the probabilities of the first few variables that have parents."""
     children = [x for part in model.joint_prior.parts if part.parameters for x in part.variables]
-    found = []
+    found: list[Distribution] = []
     for x in children[:_MOST_TABLES]:
         with suppress(SymbayesError):  # the model is stated all the same
             found += filter(has_few_values, [model.prior(x)])

@@ -319,7 +319,8 @@ def given_evidence(
     fixed = {
         e.lhs for e in sympy.And.make_args(event) if isinstance(e, sympy.Eq) and e.rhs.is_number
     }
-    free, marginals = [x for x in model.parameters if x not in fixed], []
+    free = [x for x in model.parameters if x not in fixed]
+    marginals: list[Distribution] = []
     for x in _some(free):
         with suppress(SymbayesError):  # the network is stated all the same
             marginals += filter(networks.has_few_values, [model.prior(x)])
@@ -335,7 +336,9 @@ def given_evidence(
     yield from frequencies.of_joint(whole.joint_prior)
     yield Heading(("Results",))
     yield from _probabilities(whole, marginals, len(free))
-    said = [say(*words) for words in _verdicts(whole, marginals * numeric(model), style)]
+    said: list[Block] = [
+        say(*words) for words in _verdicts(whole, marginals * numeric(model), style)
+    ]
     yield from [CONCLUSION, *said] * bool(said)
 
 

@@ -133,7 +133,7 @@ def column_widths(
 
     def least(cell: Prose) -> float:
         label = spelt(cell[0]) if len(cell) == 1 and isinstance(cell[0], Node) else None
-        words = [(word,) for word in label.split()] if isinstance(label, str) else []
+        words: list[Prose] = [(word,) for word in label.split()] if isinstance(label, str) else []
         return max(map(measure, words or [cell]))
 
     columns = [*zip(*rows, strict=True)]

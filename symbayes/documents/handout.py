@@ -531,7 +531,8 @@ class Handout:
             section = PosteriorSection(model, self.ledger, self.detail)
             yield from section.derivation("marginal_likelihood" in self.sections)
             results, said = section.results(self.style)
-            yield from [Heading(("Results",))] * (len(results) > 1 and not self.several)
+            apart = len(results) > (not model.joint_prior.labelled)
+            yield from [Heading(("Results",))] * (apart and not self.several)
             yield from results
             under = ("Suppose that ", *show_name(name), " holds. ") * self.several
             self.conclusions += [say(*under, *words) for words in said[:1]]

@@ -86,7 +86,8 @@ class PosteriorSection:
             not_yet_worked(steps, model) if after_evidence and not by_lesson else steps
         )
         several = len(model.parameters) > 1
-        marginals = self._marginals([*self.like[:1], *self.singles[:_MOST_ROWS]] * several)
+        singles = _some(self.singles) if model.joint_prior.labelled else self.singles[:_MOST_ROWS]
+        marginals = self._marginals([*self.like[:1], *singles] * several)
         if isinstance(model.lesson, GroupLesson) and not model.lesson.shared:
             marginals = self._marginals(self.singles[:_MOST_ROWS])  # its table gives the others
             by_lesson = False

@@ -72,6 +72,7 @@ def bars(
         draw(places + offset, heights, 0.8 / slots, color=own.pen.colour, label=own.name)
     if not upright:
         ax.set_ylim(len(kept) - 0.4, -0.6)
+        ax.spines["left"].set_bounds(-0.6, len(kept) - 0.4)  # clear of a wide legend
     style.finish(ax, *((name, noun) if upright else (noun, name)), title, across=True)
     axis = ax.xaxis if upright else ax.yaxis
     axis.set_ticks(places, [words[i] for i in kept])

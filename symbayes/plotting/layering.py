@@ -75,7 +75,7 @@ class Layering:
     def places(self, breadths: Mapping[Hashable, float], gap: float) -> dict[Hashable, float]:
         """The centre of each node along its layer: near its neighbours, and clear of the others."""
         at = dict.fromkeys(self.up, 0.0)
-        for near, way in [(self.down, -1), (self.up, 1)] * _SWEEPS:
+        for near, way in [(self.up, 1), (self.down, -1)] * _SWEEPS:
             for layer in self.layers[::way]:
                 wanted = [
                     fmean([at[y] for y in near[x] or self.up[x] or self.down[x]] or [at[x]])

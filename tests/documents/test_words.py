@@ -218,6 +218,24 @@ def test_labels_stay_text_in_markdown(github, katex, tmp_path):
     assert set(ODD) <= {html.unescape(re.sub("</?span>", "", cell)) for cell in cells}
 
 
+def formulas():
+    """Labels inside mathematics, and those that could open a list, a row or an argument."""
+    labels = [*ODD, "-", "[a]", "* b", "> c", "two\nlines", "--", "`q`"]
+    notes = Document("Labels").add(Discrete(labels))
+    for pair in zip(labels[::2], labels[1::2], strict=True):
+        posterior = Model(dict(zip(pair, [0.9, 0.2], strict=True)), Discrete(pair)).posterior()
+        notes = notes.add([posterior.odds(pair[0]), posterior.pmf(pair[1])])
+    return notes
+
+
+def test_labels_stay_text_in_formulas(compiled, read_everywhere, tmp_path):
+    notes = formulas()
+    compiled(notes.save(tmp_path / "odd.tex"))
+    read_everywhere(
+        *(notes.save(tmp_path / f"odd.{end}").read_text("utf-8") for end in ("qmd", "md"))
+    )
+
+
 @pytest.mark.parametrize("layout", ["article", "slides"])
 def test_labels_stay_text_in_latex(compiled, tmp_path, layout):
     notes = pickle.loads(pickle.dumps(handout(odd_model())))

@@ -24,7 +24,7 @@ from symbayes.explanation.letters.lettering import apart, tags
 from symbayes.explanation.letters.rows import LetteredRows, lettered_rows, lettered_sample
 from symbayes.explanation.naming import few_values, names
 from symbayes.explanation.structure import Structure
-from symbayes.explanation.tabulating import mass_step
+from symbayes.explanation.tabulating import is_by_cases, mass_step
 from symbayes.integration.univariate import Univariate
 from symbayes.runtime.lazy import cached_property
 
@@ -85,10 +85,12 @@ class StatedLesson(Lesson):
         return Region(axes).facts()
 
     def prior_steps(self) -> list[Step]:
-        """The prior in numbers, with a table for each finite one among several."""
+        """The prior in numbers, with a table for each finite one that has no parent."""
         steps = [step(("Before the data, ", *self.structure.description, "."), detail="brief")]
         for part in self.structure.priors if self.structure.priors[1:] else ():
             dist = Univariate(part.variables[0], part.terms)
+            if any(is_by_cases(term.kernel) for term in part.terms):
+                continue  # each cell would be a formula in cases
             if len(part.variables) == 1 and part.named is None and not few_values(dist):
                 words = ("This is the prior of ", *names(part.variables), ".")
                 steps += filter(None, [mass_step(words, dist)])

@@ -13,11 +13,14 @@ from symbayes.algebra.kernel import ZERO, Factor, Kernel, Values, as_kernel, tot
 from symbayes.algebra.regions import Condition
 from symbayes.exact import balls
 from symbayes.exact.balls import Ball, Point
+from symbayes.exact.categories import Category
 from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, symbols_of, variable
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
 Cell = fmpq | Kernel
+
+_LARGEST_CODE = 2**64  # so that no huge ball is written out as an integer
 
 
 @record
@@ -58,17 +61,24 @@ class Lookup(Factor):
         """The values of the variables, each time with their cell."""
         return zip(itertools.product(*self.levels), map(as_kernel, self.cells), strict=True)
 
+    @cached_property
+    def _places(self) -> tuple[dict[Scalar, int], ...]:
+        """For each variable, the place of each level, by its code if it is a label."""
+        return tuple({_coded(level): i for i, level in enumerate(own)} for own in self.levels)
+
     def subs(self, values: Values) -> Kernel:
         keys = [values.get(x, variable(x)) for x in self.variables]
         left = [key.lone_generator for key in keys if isinstance(key, Poly) and key.free_symbols]
         if not all(getattr(x, "is_Symbol", False) for x in left) or len(set(left)) < len(left):
             return self.as_sum.subs(values)
         places, levels = [0], []
-        for key, own in zip(keys, self.levels, strict=True):
+        for key, own, known in zip(keys, self.levels, self._places, strict=True):
             if symbols_of(key):
                 chosen = range(len(own))
                 levels.append(own)
-            elif (i := place_of(key, own)) is not None:
+            elif (
+                i := known[code] if (code := _coded(key)) in known else place_of(key, own)
+            ) is not None:
                 chosen = range(i, i + 1)
             else:
                 return ZERO
@@ -94,9 +104,13 @@ class Lookup(Factor):
     def ball(self, at: Point) -> Ball:
         """NaN where a ball may or may not be at a level."""
         place = 0
-        for x, own in zip(self.variables, self.levels, strict=True):
+        for x, own, known in zip(self.variables, self.levels, self._places, strict=True):
             point = balls.ball(variable(x), at).real
-            met = [i for i, level in enumerate(own) if balls.ball(level).overlaps(point)]
+            whole = point.unique_fmpz() if point.is_exact() and abs(point) < _LARGEST_CODE else None
+            if whole is not None and (code := fmpq(whole)) in known:
+                met = [known[code]]
+            else:
+                met = [i for i, level in enumerate(own) if balls.ball(level).overlaps(point)]
             if len(met) != 1 or not point.is_exact():
                 return arb("nan") if met else arb()
             place = place * len(own) + met[0]
@@ -107,6 +121,11 @@ class Lookup(Factor):
 
     def digits(self) -> float:
         return math.fsum(as_kernel(cell).digits for cell in self.cells)
+
+
+def _coded(level: Scalar) -> Scalar:
+    held = level.lone_generator if isinstance(level, Poly) else None
+    return fmpq(held.code) if isinstance(held, Category) else level
 
 
 def place_of(value: Scalar, levels: tuple[Scalar, ...]) -> int | None:

@@ -192,8 +192,9 @@ def require_fit(
                 f"of {x} gives numbers. Key the rows by those numbers, or give {x} the "
                 f"distribution Discrete([{_listed(levels)}])."
             )
+        known = set(own)
         for level in levels if len(own) > 1 else ():  # a point hypothesis picks one of the rows
-            if label_of(level) not in own:
+            if label_of(level) not in known:
                 subject = f"{capital(what)} has a row for {x} ="
                 remedy = "Remove that row, or give its label a weight, which may be 0."
                 raise unknown_label(subject, label_of(level) or level, own, remedy)

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from flint import fmpq
 from sympy import CRootOf
 
+from symbayes.algebra.kernel import ZERO
 from symbayes.data.categorical import Labels
 from symbayes.derivation.compact import both_forms, in_decimals
 from symbayes.derivation.display import show
@@ -63,9 +64,13 @@ def summarised(distributions: Sequence[Summarisable]) -> Summary:
 def _label_rows(d: Summarisable) -> Iterator[tuple[Prose, ...]]:
     d.require_proper()
     dist = d.univariate
+    points = dist.points()
+    assert points is not None
+    places = {value: i for i, value in enumerate(points.values)}
     for i, label in enumerate(map(category, d.labels[0])):
+        chance = dist.probability_of(points, places[label]) if label in places else ZERO
         name = () if i else (show(variable(dist.x)),)
-        yield name, (show(label),), both_forms(dist.at(label).kernel)
+        yield name, (show(label),), both_forms(chance)
 
 
 def _column(d: Summarisable) -> list[Prose]:

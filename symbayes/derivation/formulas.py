@@ -132,6 +132,13 @@ def symbol_order(symbol: Expr) -> tuple[str, int, str]:
     return name.rstrip("0123456789"), len(name), name
 
 
+def in_a_row(symbols: Sequence[Expr]) -> bool:
+    """Whether they are like x₃, x₄, x₅, so that an ellipsis says which are left out."""
+    stem = symbols[0].name.rstrip("0123456789")
+    first = symbols[0].name[len(stem) :]
+    return bool(first) and all(x.name == f"{stem}{k}" for k, x in enumerate(symbols, int(first)))
+
+
 def place_in_product(g: Expr) -> int:
     """Counts come before other letters, as in κ₀n and nλ, and a sum over the data after them."""
     if isinstance(g, Statistic):

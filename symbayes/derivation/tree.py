@@ -14,10 +14,11 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.lookups import Lookup
 from symbayes.algebra.regions import Condition
 from symbayes.algebra.rows import Frame
 from symbayes.exact.rounding import Digits
-from symbayes.exact.scalars import Expr, Symbol
+from symbayes.exact.scalars import Expr, Scalar, Symbol
 from symbayes.runtime.records import compared, replaced
 
 
@@ -180,7 +181,8 @@ ELLIPSIS = Label("⋯")
 
 @compared
 class Over(Node):
-    """A sum or integral whose limits are not written out; it is only shown for a `Quantity`."""
+    """A sum or integral whose limits are not written out; it is shown for a `Quantity`, or runs
+    over the levels of the `Tabulated` factors in it."""
 
     body: Node
     variables: tuple[Symbol, ...]
@@ -209,6 +211,15 @@ class Abbreviation(Annotated):
     """A letter in the place of a `formula`, which the text has defined it to be."""
 
     formula: Node
+
+
+@compared
+class Tabulated(Annotated):
+    """A name such as P(a | b) for the cell of a table at some `keys`, and 0 off its levels. An
+    equality that holds one is verified at every level of the variables in its keys."""
+
+    table: Lookup = field(compare=False)
+    keys: tuple[Scalar, ...]
 
 
 IT = sympy.Dummy("it", dummy_index=0)  # the same in every process, so that steps can be pickled

@@ -27,7 +27,7 @@ from symbayes.data.reading import (
 )
 from symbayes.data.samples import Tally, read_sample
 from symbayes.data.symbolic_samples import Sample
-from symbayes.derivation.tree import Explanation, Prose, Step
+from symbayes.derivation.tree import Explanation, Label, Prose, Step
 from symbayes.distributions.equality import fingerprint, same_form, same_terms
 from symbayes.distributions.lettered_samples import entries_given, likelihood_of_sample
 from symbayes.distributions.likelihood import Likelihood, Source, ambiguous_sharing
@@ -344,7 +344,8 @@ class Derived(Distribution):
             if marginal := lesson.posterior(self.margin):
                 return marginal.held_to(self._terms, steps)
             terms = self._joint_terms, self._terms
-            return distribution_steps.held_to_joint(steps, *terms, self.margin)
+            claims = lesson.marginal_claims(self.margin, self._terms)
+            return distribution_steps.held_to_joint(steps, *terms, self.margin, claims)
         return super().origin() if self._origin is None else iter(self._origin())
 
     @property
@@ -372,16 +373,24 @@ class Derived(Distribution):
         steps = result.explanation
         if self.lesson is None or self.dimension == 1 or type(steps) is not Continuation:
             return result
-        narrower = partial(self._narrower, query, asked)
+        narrower = partial(self._narrower, query, asked, steps)
         return replaced(result, explanation=Narrowed(**vars(steps), narrower=narrower))
 
-    def _narrower(self, query: str, asked: Sequence[Expr]) -> Continuation | None:
+    def _narrower(
+        self, query: str, asked: Sequence[Expr], whole: Continuation
+    ) -> Continuation | None:
         """The same query to the one number that it is about, if a lesson leads to that."""
         from symbayes.explanation.lessons.combination_lesson import Combination
 
         lesson, held = self._lesson, NO_SYMBOLS.union(*(part.free_symbols for part in asked))
         if lesson is None or not (held := held.intersection(self.variables)):
             return None
+        assert isinstance(whole.label, Label)
+        answer = self.variables == self._own and lesson.answer(
+            query, asked, whole.label, whole.kernel
+        )
+        if answer:
+            return replaced(whole, origin=tuple, in_letters=None, in_numbers=partial(iter, answer))
         if len(held) == 1:
             found = lesson.posterior(*held)
             unnamed = found is None or (found.named is None and self.lettered is not None)

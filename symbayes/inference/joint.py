@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from symbayes.algebra.terms import Term
@@ -10,11 +11,14 @@ from symbayes.data.reading import shown
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.errors import InputTypeError
 from symbayes.exact.scalars import Symbol
+from symbayes.inference.networks import network_lesson
 from symbayes.inference.priors import Prior
+from symbayes.runtime.lazy import cached_property
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from symbayes.explanation.lessons.lesson import Lesson
     from symbayes.plotting.diagrams import Graph
 
 
@@ -40,6 +44,11 @@ class Joint(Derived):
         super().__init__(prior.variables, prior.terms, prior.steps, role, prior.requirements)
         self.proper, self.labels = not prior.improper, prior.labels
         self.grids, self.averaged = prior.grids, prior.averaged
+        self.lesson = partial(getattr, self, "_network")
+
+    @cached_property
+    def _network(self) -> Lesson | None:
+        return network_lesson(self._prior)
 
     @property
     def stated(self) -> Prior | None:

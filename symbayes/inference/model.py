@@ -34,6 +34,7 @@ from symbayes.explanation.in_numbers import model_steps
 from symbayes.explanation.structure import Structure
 from symbayes.inference.joint import Joint, distribution_of
 from symbayes.inference.latent import marked_joint
+from symbayes.inference.networks import network_lesson
 from symbayes.inference.pending import PendingPosterior
 from symbayes.inference.priors import Prior, is_by_symbol
 from symbayes.inference.tables import HYPOTHESIS, is_table, likelihood_of_table
@@ -176,7 +177,8 @@ class Model(Passage):
     def _plan(self, suffix: str) -> Lesson | None:
         from symbayes.explanation.lessons.order import plan
 
-        return plan(self.structure, suffix)
+        network = network_lesson(self.joint_prior, self.likelihood, self.evidence.kernel)
+        return network or plan(self.structure, suffix)
 
     def prior(self, symbol: Symbol | None = None) -> Distribution:
         """The joint prior, or the marginal prior of one parameter."""

@@ -3,12 +3,21 @@
 SymPy's own printers are slow, reorder terms and fail on long integers, so none is used.
 """
 
+from collections.abc import Sequence
+
 import sympy
 from flint import fmpz
 
 from symbayes.algebra.rows import Statistic
 from symbayes.derivation import tree
-from symbayes.derivation.formulas import between, is_indicator, symbol_order
+from symbayes.derivation.formulas import (
+    MOST_TERMS,
+    between,
+    elided,
+    in_a_row,
+    is_indicator,
+    symbol_order,
+)
 from symbayes.derivation.formulas import show_expression as shown
 from symbayes.derivation.tree import Call, Label, Leaf, Node
 from symbayes.exact.categories import Category
@@ -16,6 +25,7 @@ from symbayes.exact.functions import sympy_name
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import Expr
 
+_MOST_ALIKE = 6
 _RELATIONS = {"==": " = ", "!=": " ≠ ", "<": " < ", "<=": " ≤ ", ">": " > ", ">=": " ≥ "}
 _CONSTANTS = {
     sympy.pi: Label("π"),
@@ -44,7 +54,7 @@ def opened(expr: Expr) -> Node:
     if isinstance(expr, sympy.Eq) and expr.rhs == sympy.floor(expr.lhs, evaluate=False):
         return phrase(shown(expr.lhs), " is a whole number")
     if expr.is_Relational:
-        return phrase(shown(expr.lhs), _RELATIONS[expr.rel_op], shown(expr.rhs))
+        return phrase(_side(expr.lhs), _RELATIONS[expr.rel_op], _side(expr.rhs))
     if isinstance(expr, sympy.And | sympy.Or | sympy.Not):
         return _logic(expr)
     if isinstance(expr, sympy.Piecewise):
@@ -69,6 +79,23 @@ def opened(expr: Expr) -> Node:
     return Label(type(expr).__name__, arguments=between(", ", map(shown, expr.args)))
 
 
+def _side(expr: Expr) -> Node:
+    """A long sum of like terms, as of a hundred dice, by its ends."""
+    node = shown(expr)
+    if not isinstance(node, tree.Sum) or len(node.terms) <= _MOST_ALIKE or not _alike(expr.args):
+        return node
+    return tree.Sum(tuple(elided(node.terms, lambda term: term, _MOST_ALIKE)))
+
+
+def _alike(parts: Sequence[Expr]) -> bool:
+    """Whether they differ only in a variable, and those variables are numbered in a row."""
+    if any(len(part.free_symbols) != 1 for part in parts):
+        return False
+    held = [min(part.free_symbols) for part in parts]
+    same = {part.xreplace({x: held[0]}) for part, x in zip(parts, held, strict=True)}
+    return len(same) == 1 and in_a_row(sorted(held, key=symbol_order))
+
+
 def _function(name: str, arguments: tuple[Expr, ...]) -> Node:
     nodes = tuple(map(shown, arguments))
     if name == "betainc_regularized":
@@ -86,9 +113,13 @@ def _logic(expr: Expr) -> Node:
     if isinstance(expr, sympy.And) and (chain := _double_inequality(expr.args)) is not None:
         return chain
     parts = sorted(expr.args, key=lambda part: sorted(map(symbol_order, part.free_symbols)))
-    nodes = [Leaf(part) if part.is_Relational else tree.Group(Leaf(part)) for part in parts]
+    nodes: list[Node] = [
+        Leaf(part) if part.is_Relational else tree.Group(Leaf(part)) for part in parts
+    ]
     if isinstance(expr, sympy.Not):
         return phrase("not ", *nodes)
+    if len(nodes) > MOST_TERMS:
+        nodes[3:] = [phrase(f"{len(nodes) - 3:,} more conditions")]
     return phrase(*between(" and " if isinstance(expr, sympy.And) else " or ", nodes))
 
 

@@ -330,9 +330,10 @@ class _Writer:
 
 
 def _is_worked(cell: Prose) -> bool:
-    """Whether it is a product of powers, and then its value."""
+    """Whether it is some arithmetic, and then its value."""
     work = cell[0] if cell[1:2] == (" = ",) else None
-    return isinstance(work, tree.Quantity) and isinstance(work.shown, tree.Power | tree.Product)
+    shown = work.shown if isinstance(work, tree.Quantity | tree.Claimed) else None
+    return isinstance(shown, tree.Power | tree.Product | tree.Sum)
 
 
 def _answers(parts: Sequence[Part]) -> list[Equation | None]:

@@ -15,6 +15,7 @@ from symbayes.exact.scalars import Expr, Symbol
 from symbayes.runtime.progress import progress
 from symbayes.runtime.records import replaced
 from symbayes.verification.estimating.translation import describe
+from symbayes.verification.tabulated import by_cases, holds_table
 
 
 class Equality(NamedTuple):
@@ -50,7 +51,10 @@ def assertions(steps: Sequence[tree.Step]) -> Iterator[Assertion]:
 
 
 def _entrywise(claim: Equality, algebra: MatrixAlgebra) -> Iterator[Assertion]:
-    """An equality without its matrices: that of two matrices is one for each entry."""
+    """An equality without its tables or matrices: that of two matrices is one for each entry."""
+    if holds_table(claim.left) or holds_table(claim.right):
+        yield from (claim._replace(left=a, right=b) for a, b in by_cases(claim.left, claim.right))
+        return
     if not (holds_matrix(claim.left) or holds_matrix(claim.right)):
         yield claim
         return
@@ -139,7 +143,7 @@ class _StepReader:
             yield self._equal(chain.posed, last, varying)
         elif chain.value is not None:
             yield self._equal(tree.Quantity(labels[0] if labels else _MEANING, chain.value), last)
-        if not (varying and _answers(chain)):
+        if not (varying and _answers(chain)) and not holds_table(last):
             for label in labels:
                 yield from self._named(label, last, _answers(chain))
 
@@ -233,8 +237,10 @@ def _children(part: object) -> Iterable[object]:
 
 
 def _has_value(part: object) -> bool:
-    if isinstance(part, tree.Quantity | tree.Abbreviation):
+    if isinstance(part, tree.Quantity | tree.Abbreviation | tree.Tabulated):
         return True
+    if isinstance(part, tree.Over) and holds_table(part):
+        return _has_value(part.body)
     return not isinstance(part, tree.Label | tree.Over) and all(map(_has_value, _children(part)))
 
 
@@ -246,6 +252,8 @@ def _is_constant(part: object, bound: frozenset[Symbol] = frozenset()) -> bool:
             return meaning.symbols <= bound
         case tree.Label():
             return True
+        case tree.Tabulated():
+            return False
         case tree.Integral() | tree.Summation() | tree.Evaluated():
             bound |= {part.variable}
     return all(_is_constant(child, bound) for child in _children(part))

@@ -147,11 +147,15 @@ def _eliminations(
 
 
 def held_to_joint(
-    steps: Iterable[Step], joint: Sequence[Term], marginal: Sequence[Term], x: Symbol
+    steps: Iterable[Step],
+    joint: Sequence[Term],
+    marginal: Sequence[Term],
+    x: Symbol,
+    own: Iterable[Equation] = (),
 ) -> Iterator[Step]:
     """A lesson's steps, of which the first also claims that the marginal is that of the joint."""
     first, *others = steps
-    yield replace(first, claims=(*first.claims, *marginal_claims(joint, marginal, [x])))
+    yield replace(first, claims=(*first.claims, *marginal_claims(joint, marginal, [x]), *own))
     yield from others
 
 

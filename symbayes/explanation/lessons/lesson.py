@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Self
 
-from symbayes.derivation.tree import Label, Step
-from symbayes.exact.scalars import Scalar, Symbol
+from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.terms import Term
+from symbayes.derivation.tree import Equation, Label, Step
+from symbayes.exact.scalars import Expr, Scalar, Symbol
 from symbayes.explanation.in_numbers.bayes_table import BayesTable
 from symbayes.explanation.letters.lettered import Lettered, Sequel
 from symbayes.explanation.structure import Structure
@@ -47,6 +49,17 @@ class Lesson:
 
     def table(self, x: Symbol | None = None) -> BayesTable | None:
         """The Bayes table that those steps end on, if they do."""
+        return None
+
+    def marginal_claims(self, x: Symbol, terms: Sequence[Term]) -> Iterator[Equation]:
+        """For the verifier: that a table on which the steps for x end is that of these terms."""
+        return iter(())
+
+    def answer(
+        self, query: str, asked: Sequence[Expr], label: Label, value: Kernel
+    ) -> list[Step] | None:
+        """The whole derivation of a probability, of odds or of an expectation, if this kind of
+        lesson has a shorter way to it than through the joint posterior."""
         return None
 
     def combination(self, s: Scalar) -> Sequel | None:

@@ -1,0 +1,1 @@
+"""Several discrete variables, each given its parents: networks, chains and totals."""

@@ -26,6 +26,8 @@ from symbayes.verification.rational_functions import (
     constant,
 )
 
+_MOST_AXES = 50  # each is read by recursion
+
 Known: TypeAlias = dict[Hashable, Ratio | None]
 """The constant sums and integrals of earlier equalities, since a table may hold one in every row:
 a rational, or None for one that was out of reach."""
@@ -141,6 +143,8 @@ class _Prover(TreeFold[Ratio]):
 
     def _terms(self, terms: Sequence[Term]) -> Ratio:
         if any(term.region.conditions or term.region.simplices for term in terms):
+            raise NoProof
+        if any(len(term.region.axes) > _MOST_AXES for term in terms):
             raise NoProof
         return self.add(self._over(t.kernel, [*t.region.axes.items()]) for t in terms)
 

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, reduce
+from itertools import combinations
 from operator import itemgetter
 from typing import TypeAlias
 
@@ -24,6 +25,7 @@ from symbayes.verification.estimating.arithmetic import (
     Plain,
     Real,
     Scaled,
+    negated,
     sign,
 )
 
@@ -361,7 +363,54 @@ class Cases(Formula):
         return [self.test, *super().kinks()]
 
 
+class Maximum(Formula):
+    wide = True
+
+    def _scaled(self, m: Arithmetic) -> ScaledFunction:
+        parts = [part.scaled(m) for part in self.parts]
+
+        def greater(x: Scaled, y: Scaled) -> Scaled:
+            return x if m.add([x, negated(y)])[1] >= 0 else y
+
+        return lambda at: reduce(greater, (f(at) for f in parts))
+
+    def kinks(self) -> list[Formula]:
+        return [*(minus(x, y) for x, y in combinations(self.parts, 2)), *super().kinks()]
+
+
 def condition(test: Formula, relation: str) -> Cases:
     """1 where `test relation 0` holds, and 0 elsewhere."""
     signs = {">": (1,), ">=": (0, 1), "==": (0,), "!=": (-1, 1), "<": (-1,), "<=": (-1, 0)}
     return Cases(test, *(UNIT if s in signs[relation] else NOUGHT for s in (-1, 0, 1)))
+
+
+class Table(Formula):
+    """The cell at the values of the keys, of which the last changes fastest; 0 off their levels."""
+
+    wide = True
+
+    def __init__(
+        self, keys: Sequence[Formula], levels: Sequence[Sequence[Formula]], cells: Sequence[Formula]
+    ) -> None:
+        super().__init__(*keys, *(level for own in levels for level in own), *cells)
+        self.keys, self.cells = list(zip(keys, levels, strict=True)), cells
+        self.shape = tuple(map(len, levels))
+
+    def _scaled(self, m: Arithmetic) -> ScaledFunction:
+        keys = [(key.plain(m), [level.plain(m)({}) for level in own]) for key, own in self.keys]
+        cell = cache(lambda place: self.cells[place].scaled(m))
+
+        def value(at: At) -> Scaled:
+            place = 0
+            for key, levels in keys:
+                x, error = key(at)
+                i = next((i for i, (y, d) in enumerate(levels) if abs(x - y) <= error + d), None)
+                if i is None:
+                    return ZERO
+                place = place * len(levels) + i
+            return cell(place)(at)
+
+        return value
+
+    def kinks(self) -> list[Formula]:
+        return [minus(key, level) for key, own in self.keys for level in own]

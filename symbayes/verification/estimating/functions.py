@@ -2,7 +2,6 @@
 because mpmath's own series fail, at times silently, at large shapes and in far tails."""
 
 from collections.abc import Callable
-from functools import reduce
 
 from symbayes.exact.functions import FUNCTIONS, FunctionRecord
 from symbayes.verification.estimating.arithmetic import NoEstimate
@@ -13,6 +12,7 @@ from symbayes.verification.estimating.formulas import (
     UNIT,
     Cases,
     Formula,
+    Maximum,
     Variable,
     minus,
     plus,
@@ -105,8 +105,8 @@ _DEFINITIONS: dict[str, Callable[..., Formula]] = {
     "Abs": lambda x: Cases(x, times(MINUS_ONE, x), x, x),
     "sign": lambda x: Cases(x, MINUS_ONE, NOUGHT, UNIT),
     "Heaviside": lambda x, at_zero=ONE_HALF: Cases(x, NOUGHT, at_zero, UNIT),
-    "Max": lambda *xs: reduce(lambda x, y: Cases(minus(x, y), y, x, x), xs),
-    "Min": lambda *xs: reduce(lambda x, y: Cases(minus(x, y), x, x, y), xs),
+    "Max": Maximum,
+    "Min": lambda *xs: times(MINUS_ONE, Maximum(*(times(MINUS_ONE, x) for x in xs))),
     "Mod": lambda x, n: MpmathCall(FunctionRecord(mpmath="fmod"), x, n),
     "ceiling": lambda x: MpmathCall(FunctionRecord(mpmath="ceil"), x),
     "UnevaluatedExpr": lambda x: x,

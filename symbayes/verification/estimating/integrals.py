@@ -52,6 +52,10 @@ class RangeAxis(NamedTuple):
     def parts(self) -> list[Formula]:
         return [end for end in (self.lower, self.upper) if end is not None]
 
+    @property
+    def discrete(self) -> bool:
+        return self.whole
+
 
 class PointAxis(NamedTuple):
     """Finitely many values, each with its weight."""
@@ -62,6 +66,10 @@ class PointAxis(NamedTuple):
     @property
     def parts(self) -> list[Formula]:
         return [*self.values, *self.weights]
+
+    @property
+    def discrete(self) -> bool:
+        return True
 
 
 Axes: TypeAlias = Mapping[Variable, RangeAxis | PointAxis]
@@ -91,7 +99,7 @@ class AxisIntegral(Formula):
             raise NoEstimate(too_many)
         tolerance = effort.tolerances[self.dimensions - 1] if self.dimensions else 0
         inner = Arithmetic(m.run, floats=effort.floats, tolerance=tolerance)
-        if not inner.affords(_work(self)):
+        if not inner.affords(work(self)):
             raise NoEstimate(too_many if self.dimensions > 2 else "the formula is too long")
         f = self._nested(inner)
 
@@ -209,12 +217,12 @@ def nesting(f: Formula) -> int:
     return max(map(nesting, f.parts), default=0)
 
 
-def _work(f: Formula) -> int:
+def work(f: Formula) -> int:
     """About the fewest nodes that one evaluation visits."""
     if not isinstance(f, AxisIntegral):
-        return 1 + sum(_work(part) for part in f.parts if part.variables)
+        return 1 + sum(work(part) for part in f.parts if part.variables)
     points = _EASY_POINTS if isinstance(f.axis, RangeAxis) else len(f.axis.values)
-    return points * (10 + _work(f.body))
+    return points * (10 + work(f.body))
 
 
 def _stepwise(f: Formula, x: Variable) -> bool:

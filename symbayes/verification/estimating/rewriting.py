@@ -34,7 +34,7 @@ _0, _1 = fmpq(0), fmpq(1)
 _UNIT = Interval(_0, _1)
 _FEW_POOLS = 8  # past this, breaking them off one by one makes long products
 _SHORT_AXIS = 200  # values, each of which costs a quadrature of its own
-_CASE_AXES = 4  # the cases of several discrete axes multiply
+CASE_AXES = 4  # the cases of several discrete axes multiply
 _MULTIPLIED_TERMS = 400  # each costs a quadrature for every variable
 
 
@@ -161,7 +161,7 @@ def case_by_case(term: Term) -> list[Term]:
             cases = list(zip(axis.values, axis.weights, strict=True))
         else:
             continue
-        if len(term.region.axes) <= _CASE_AXES:
+        if len(term.region.axes) <= CASE_AXES:
             return [case * weight for v, weight in cases if (case := term.subs({x: v}))]
     return []
 

@@ -3,7 +3,7 @@
 Nested quadrature stops at three. Variables that nothing ties together give a product. A linear
 change of variable frees an inner beta, gamma or Gaussian integral from the outer variables, which
 brings Dirichlet priors and hierarchies within reach. What is left of it is a constant, which is
-found once, by quadrature and not from a formula.
+found once, by quadrature and not from a formula. Many tied sums are left to a sweep.
 """
 
 from __future__ import annotations
@@ -43,13 +43,18 @@ from symbayes.verification.estimating.integrals import (
     PointAxis,
     RangeAxis,
     nesting,
+    work,
 )
+from symbayes.verification.estimating.rewriting import CASE_AXES
 from symbayes.verification.estimating.transcendental import Exp, Log
 
 T = TypeVar("T")
 _Groups: TypeAlias = dict[frozenset[Variable] | None, list[T]]
 
 _MIXTURE_PARTS = 64  # of a product of mixtures, each of which costs a quadrature
+_MIXTURE_AXES = 8  # with more sums than this, each part of a mixture would cost a long sweep
+_NESTED_AXES = 24  # more sums than this are never nested
+_NESTED_WORK = 20_000  # nodes of nested sums, which unlike a sweep can be had to any precision
 _MOMENT_ORDER = 4  # of the polynomial before a bell: enough for a kurtosis
 
 
@@ -109,7 +114,9 @@ def _mixture(body: Formula, axes: Axes) -> list[Formula]:
 
 def integral(body: Formula, axes: Axes, conditions: Sequence[Cases] = ()) -> Formula:
     """The sum or integral of the body over all the axes, where no condition is zero."""
-    return plus(*(_product(part, axes, conditions) for part in _mixture(body, axes)))
+    many = sum(axis.discrete for axis in axes.values()) > _MIXTURE_AXES
+    parts = [body] if many else _mixture(body, axes)
+    return plus(*(_product(part, axes, conditions) for part in parts))
 
 
 def _product(body: Formula, axes: Axes, conditions: Sequence[Cases]) -> Formula:
@@ -136,12 +143,24 @@ def _product(body: Formula, axes: Axes, conditions: Sequence[Cases]) -> Formula:
     held, bounds = by_group(factors, links), by_group(conditions, links[len(factors) :])
     integrals = []
     for key, xs in by_group(axes, group.values()).items():
-        own = {x: axes[x] for x in xs}
-        nested = _nested(held[key], own, bounds[key])
-        hard = nested.dimensions > 2 and len(own) > 2 and not bounds[key]
-        integrals.append((hard and cubature(held[key], own)) or nested)
+        integrals.append(_tied(held[key], {x: axes[x] for x in xs}, bounds[key]))
     # The other factors need not be defined where a condition or an integral is zero.
     return times(*bounds[None], *integrals, product(held[None]))
+
+
+def _tied(factors: Powers, axes: Axes, conditions: Sequence[Cases]) -> Formula:
+    """The integral over variables that do not separate, by whichever method can afford it."""
+    sums = sum(axis.discrete for axis in axes.values())
+    nested = _nested(factors, axes, conditions) if sums < 2 or len(axes) <= _NESTED_AXES else None
+    if nested:
+        mixed = sums < len(axes)
+        quick = nested.dimensions <= 1 + mixed and work(nested) <= _NESTED_WORK * 100**mixed
+        if sums < 2 or quick or (mixed and len(axes) <= CASE_AXES):
+            hard = nested.dimensions > 2 and len(axes) > 2 and not conditions
+            return (hard and cubature(factors, axes)) or nested
+    from symbayes.verification.estimating.sweep import Sweep  # which imports NumPy
+
+    return Sweep([*((c, UNIT) for c in conditions), *factors], axes, nested)
 
 
 def _nested(factors: Powers, axes: Axes, conditions: Sequence[Cases]) -> Formula:

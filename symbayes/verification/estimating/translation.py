@@ -13,6 +13,7 @@ from symbayes.algebra import factors
 from symbayes.algebra.checkpoints import Checkpoint
 from symbayes.algebra.evaluation import enclosure
 from symbayes.algebra.kernel import Factor, Kernel, as_kernel
+from symbayes.algebra.lookups import Lookup
 from symbayes.algebra.regions import Axis, Condition, Integers, Points
 from symbayes.algebra.statistics import Inseparable, has_slots, stand_in, statistics_of
 from symbayes.algebra.terms import Term
@@ -36,6 +37,7 @@ from symbayes.verification.estimating.formulas import (
     Formula,
     LinearCombination,
     Staged,
+    Table,
     Variable,
     condition,
     minus,
@@ -164,6 +166,13 @@ class Translator(TreeFold[Formula]):
                 return Log(self.kernel(factor.argument))
             case factors.Indicator():
                 return times(*map(self.condition, factor.conditions))
+            case Lookup() if not factor.inner_symbols:  # else its cells are a mixture's parts
+                keys = [self.symbol(x) for x in factor.variables]
+                levels = [[self.scalar(level) for level in own] for own in factor.levels]
+                cells = (
+                    self.kernel(c) if isinstance(c, Kernel) else number(c) for c in factor.cells
+                )
+                return Table(keys, levels, list(cells))
             case factors.Root():
                 self.roots.append(factor)
                 return _digits(as_kernel(factor))
@@ -308,7 +317,8 @@ class Translator(TreeFold[Formula]):
         node: tree.Node = outermost
         while isinstance(node, tree.Integral | tree.Summation):
             whole = isinstance(node, tree.Summation)
-            if axes and ((whole and not _is_cut_series(node)) or not _is_upward(node)):
+            in_integral = not all(axis.whole for axis in axes.values())
+            if (in_integral and whole and not _is_cut_series(node)) or not _is_upward(node):
                 break
             x, sign = Variable(), node
             # From y to the end of y's own range is that whole range, under an order of the two.

@@ -71,11 +71,11 @@ def data(model: Model) -> Iterator[Block]:
         yield from _categories(source)
     if len(counts) > _MOST_SAMPLES:
         yield say(f"Another {len(counts) - _MOST_SAMPLES:,} such rows are not shown.")
-    if model.likelihood.bare:
-        yield say(f"{'Further' if blocks else 'The'} data are given by their likelihood.")
-    elif others := [s for s in sources if s.sample and not s.named]:
+    if others := [s for s in sources if s.sample and not s.named]:
         yield from _unnamed(("Further data" if blocks else "The data",), others)
-    elif not blocks and not counts:
+    if model.likelihood.bare:
+        yield say(f"{'Further' if blocks or others else 'The'} data are given by their likelihood.")
+    elif not (blocks or counts or others):
         yield say("There are no data yet.")
 
 

@@ -392,6 +392,7 @@ class Handout:
                 self.ledger.enter(lesson.model_steps() if lesson else ())
                 yield from tables
                 continue
+            yield from networks.labelled_laws(likelihood)
             if not (lesson and lesson.model_steps()) or (self.elementary and likelihood.bare):
                 yield from likelihood_sections.sampling_model(model)
             else:

@@ -181,6 +181,13 @@ def test_a_chain_states_each_table_once():
     assert f"{p:.4f}" in flat(notes).split("Conclusion")[1]
 
 
+def test_flips_in_letters_have_their_table():
+    coin = Discrete({"H": theta, "T": 1 - theta})
+    written = flat(handout(Model(coin.likelihood(list("HHTH")), Uniform(0, 1))))
+    assert "The data are H, H, T and H." in written
+    assert "probability θ 1 − θ" in written
+
+
 def test_labels_get_probabilities_and_numbers_get_summaries():
     flip = Conditional(status, {"fair": Bernoulli(0.5), "bent": Bernoulli(theta)})
     prior = {status: Discrete(["fair", "bent"]), theta: Beta(1, 1)}

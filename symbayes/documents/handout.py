@@ -392,7 +392,6 @@ class Handout:
                 self.ledger.enter(lesson.model_steps() if lesson else ())
                 yield from tables
                 continue
-            yield from networks.labelled_laws(likelihood)
             if not (lesson and lesson.model_steps()) or (self.elementary and likelihood.bare):
                 yield from likelihood_sections.sampling_model(model)
             else:
@@ -554,6 +553,7 @@ class _JointHandout(Handout):
         (model,) = self.models
         event, whole = model.joint_prior.event, Prior(model.joint_prior.parts)
         if not {"model", "hypotheses"}.isdisjoint(self.sections):
+            self.ledger.enter(Joint(whole).derivation.steps)  # later working need not restate it
             yield Heading(("Model",))
             yield from networks.stated(whole, () if event is None else event.free_symbols)
         if "posterior" not in self.sections:

@@ -240,15 +240,6 @@ def sampling_tables(model: Model) -> list[Block]:
     return found
 
 
-def labelled_laws(likelihood: Likelihood) -> Iterator[Block]:
-    """Each sampling model that gives its labels weights, such as θ and 1 − θ."""
-    laws = {_content(s.law): s.law for s in likelihood.sources if isinstance(s.law, Discrete)}
-    for law in [law for law in laws.values() if law.labels][:_MOST_TABLES]:
-        if table := _table(law):
-            yield say("This is the distribution of an observation.")
-            yield _as_typed(Table((("value",), *table.header[1:]), table.rows))
-
-
 def _likelihood_table(likelihood: Likelihood) -> Table | None:
     table = next(iter(likelihood.kernel.powers), None)
     if not isinstance(table, Lookup) or len(likelihood.kernel.powers) > 1:

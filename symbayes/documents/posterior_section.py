@@ -119,6 +119,8 @@ class PosteriorSection:
                 kinds.add(kind)
                 if any(s.equations for s in self.ledger.copy().enter(marginal.derivation.steps)):
                     yield from self.ledger.enter(marginal.derivation.steps)
+                elif all(m.labels for m in marginals):  # each comes from the joint table
+                    unnamed.append((Leaf(marginal.variables[0]),))
             elif kind:
                 words = (Leaf(marginal.variables[0]), " | data ~ ", *marginal.description())
                 stated.append((Label("", arguments=words),))

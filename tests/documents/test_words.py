@@ -163,6 +163,8 @@ def test_a_network_has_its_graph_and_its_marginals():
         handout(Model(1, joint).restrict({grass: "yes"}))
     )
     assert diagrams(Document().add(joint))
+    asked = handout(joint).add(joint.probability({rain: "yes"}, given={grass: "yes"}))
+    assert flat(asked).count("The joint distribution is the product") == 1
 
 
 def test_a_chain_states_each_table_once():
@@ -181,11 +183,11 @@ def test_a_chain_states_each_table_once():
     assert f"{p:.4f}" in flat(notes).split("Conclusion")[1]
 
 
-def test_flips_in_letters_have_their_table():
+def test_flips_in_letters_are_listed():
     coin = Discrete({"H": theta, "T": 1 - theta})
     written = flat(handout(Model(coin.likelihood(list("HHTH")), Uniform(0, 1))))
     assert "The data are H, H, T and H." in written
-    assert "probability θ 1 − θ" in written
+    assert "θ | data ~ Beta(4, 2)" in written
 
 
 def test_labels_get_probabilities_and_numbers_get_summaries():

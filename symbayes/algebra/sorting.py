@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from flint import fmpq
 
 from symbayes.algebra.cuts import in_order
+from symbayes.algebra.regions import Points
 from symbayes.exact.scalars import Scalar
 
 
@@ -24,6 +25,14 @@ def sorted_values(values: Iterable[Scalar]) -> list[Scalar]:
     listed = list(values)
     listed.sort(key=None if all(isinstance(v, fmpq) for v in listed) else in_order)
     return [v for i, v in enumerate(listed) if not i or v != listed[i - 1]]
+
+
+def place_among(points: Points, value: Scalar) -> int | None:
+    """Where a constant is among them. Numbers are in order, and labels as they were given."""
+    if points.labelled:
+        return points.values.index(value) if value in points.values else None
+    i = position(points.values, value)
+    return i if points.values[i : i + 1] == (value,) else None
 
 
 def position(values: Sequence[Scalar], value: Scalar) -> int:

@@ -118,6 +118,13 @@ def read_labelled(column: Sequence[Any], labels: Labels, what: str) -> tuple[Pol
     raise unknown_label(subject, bad, labels)
 
 
+def as_categories(data: Any, labels: Labels) -> Any:
+    """A column of labels as scalars. A Series keeps its index, which pairs it with others."""
+    column = items_of(read_column(data, "the data")) if is_collection(data) else (data,)
+    values = read_labelled(column, labels, "observation")
+    return type(data)(values, index=data.index, dtype=object) if is_series(data) else values
+
+
 def read_labelled_sample(data: Any, counts: Any, labels: Labels) -> Tally:
     """One label or a flat collection of them, with `counts` or not; or labels with their counts."""
     if isinstance(data, Tally) and counts is None:

@@ -56,6 +56,7 @@ from symbayes.derivation.tree import (
     Quantity,
 )
 from symbayes.exact import polynomials, scalars
+from symbayes.exact.categories import label_of
 from symbayes.exact.factoring import factor, tidy
 from symbayes.exact.scalars import (
     HALF,
@@ -362,7 +363,7 @@ def decimal(kernel: Kernel, digits: int = 7) -> Decimal:
 
 def settled(kernel: Kernel) -> tuple[Node, ...]:
     """The last sides of a chain: the exact value if it is short, then the decimal if it helps."""
-    if kernel.flat.symbols:
+    if kernel.flat.symbols or any(isinstance(b, Poly) and label_of(b) for b in kernel.powers):
         return (show_value(kernel),)
     short = _short(kernel)
     if isinstance(short, Number) and short.value.q == 1 and digits_of(short.value) < 15:

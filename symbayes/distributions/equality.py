@@ -30,7 +30,7 @@ from symbayes.algebra.regions import (
     Region,
     assumed_range,
 )
-from symbayes.algebra.sorting import outermost, position, sorted_values
+from symbayes.algebra.sorting import outermost, place_among, position, sorted_values
 from symbayes.algebra.statistics import in_power_sums
 from symbayes.algebra.terms import Term, possible
 from symbayes.errors import SymbayesError, UnsolvedError
@@ -374,5 +374,5 @@ def _height(part: Term, x: Symbol, at: Scalar) -> Kernel:
         return ZERO
     if not isinstance(axis, Points):
         return part.kernel.subs({x: at})
-    i = position(axis.values, at)
-    return part.kernel.subs({x: at}) * axis.weights[i] if axis.values[i] == at else ZERO
+    i = place_among(axis, at)
+    return ZERO if i is None else part.kernel.subs({x: at}) * axis.weights[i]

@@ -6,7 +6,7 @@ from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel, total
 from symbayes.algebra.regions import Integers, Points
-from symbayes.algebra.sorting import outermost, position, sorted_values
+from symbayes.algebra.sorting import outermost, place_among, position, sorted_values
 from symbayes.exact import balls
 from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import Scalar, as_integer
@@ -35,8 +35,7 @@ def probability(dist: Univariate, value: Scalar) -> Kernel:
     for part in dist.parts:
         axis = part.region.axes[dist.x]
         if isinstance(axis, Points):
-            i = position(axis.values, value)
-            if axis.values[i : i + 1] == (value,):
+            if (i := place_among(axis, value)) is not None:
                 found.append(part.kernel.subs({dist.x: value}) * axis.weights[i])
         elif axis.discrete and as_integer(value) is not None:
             ends = ((axis.lower, 1), (axis.upper, -1))

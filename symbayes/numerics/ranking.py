@@ -139,15 +139,15 @@ def ranked(
             heapq.heappush(heap, (-ball.upper(), next(order), value, ball))
 
     listed = sorted_values(v for _, axis in parts if isinstance(axis, Points) for v in axis.values)
+    places = {value: i for i, value in enumerate(listed)}
     weights = [counted(k) if runs and (k := as_integer(v)) is not None else arb(0) for v in listed]
     for kernel, axis in parts:
         if isinstance(axis, Points):
             varying, constant = kernel.split(frozenset({x}))
-            scale, i = enclosure(constant, RANKING_BITS - 24), 0
+            scale = enclosure(constant, RANKING_BITS - 24)
             for value, weight in zip(axis.values, axis.weights, strict=True):
-                i = i if i < len(listed) and listed[i] == value else position(listed, value)
+                i = places[value] if value in places else position(listed, value)
                 weights[i] += scale * _ball(varying, x, value) * balls.ball(weight)
-                i += 1
     for value, ball in zip(listed, weights, strict=True):
         offer(value, ball)
     starts = {r.lower for r in runs} | {None if r.upper is None else r.upper + 1 for r in runs}

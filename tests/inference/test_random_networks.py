@@ -123,9 +123,15 @@ def test_posteriors_and_predictives_are_those_of_enumeration(network, data):
         return
     model = Model(law.likelihood(seen), parts)
     assert model.marginal_likelihood().value == evidence
-    for value in domains[x]:
-        expected = sum(p for world, p in updated if world[x] == value) / evidence
-        assert model.posterior(x).pmf(value).value == expected
+    marginal = {v: sum(p for w, p in updated if w[x] == v) / evidence for v in domains[x]}
+    assert {v: model.posterior(x).pmf(v).value for v in marginal} == marginal
+    assert model.posterior(x) == Discrete(dict(reversed(marginal.items())))
+    best, *ties = (v for v in marginal if marginal[v] == max(marginal.values()))
+    if ties:
+        with pytest.raises(InputError, match="not unique"):
+            model.posterior(x).mode()
+    else:
+        assert model.posterior(x).mode().value == best
     expected = sum(p * likelihood(world, values[:1]) for world, p in updated) / evidence
     assert model.posterior().predictive(law).pmf(values[0]).value == expected
 

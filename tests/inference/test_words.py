@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import re
 from collections import Counter
 
 import numpy as np
@@ -21,6 +22,7 @@ from symbayes import (
     DiscreteUniform,
     Joint,
     Model,
+    Multinomial,
     Normal,
     PointMass,
     Poisson,
@@ -192,6 +194,33 @@ def test_the_mode_and_the_draws_are_labels():
     assert TEST.likelihood("-").mle() == "well"
     draws = Counter(posterior.sample(3000, seed=1).tolist())
     assert draws.keys() == {"A", "B"} and abs(draws["A"] - 1000) < 5 * math.sqrt(3000 * 2 / 9)
+
+
+@pytest.mark.parametrize("order", ["abc", "cba", "bac", "acb"])
+def test_the_best_label_is_found_and_shown_in_any_order(order):
+    chances = {"a": 0.1, "b": 0.7, "c": 0.3}
+    likelihood = Conditional(x, {k: Bernoulli(chances[k]) for k in order}).likelihood(1)
+    working = str(likelihood.mle().derivation)
+    assert working.endswith("MLE = b") and re.search(r"c +(0\.3|3/10)", working)
+    joint = Joint({x: Discrete({k: chances[k] for k in order}), p: Beta(2, 2)})
+    assert re.search(r"mode +b +(0\.5|1/2)", str(joint.summary()))
+
+
+def test_labelled_data_with_a_column_of_covariates():
+    data = Discrete({"H": p * x, "T": 1 - p * x}).likelihood(["H", "T"], given={x: [1, 0.5]})
+    holds(Model(data, Beta(1, 1)).posterior().mean(), (R(1, 3) - R(1, 8)) / (R(1, 2) - R(1, 6)))
+
+
+def test_counts_drawn_from_one_of_two_urns():
+    urns = {"first": Multinomial(3, [0.2, 0.3, 0.5]), "second": Multinomial(3, [0.5, 0.3, 0.2])}
+    model = Model(Conditional(a, urns).likelihood([1, 0, 2]), Discrete([*urns]))
+    holds(model.posterior().odds("first"), R(2 * 25, 5 * 4))
+
+
+def test_the_working_counts_each_label():
+    posterior = Model(Discrete({"H": p, "T": 1 - p}).likelihood(FLIPS), Beta(1, 1)).posterior()
+    assert re.search(r"H +p +3\s+T +1 − p +1", str(posterior.derivation))
+    assert posterior.derivation.verify()
 
 
 def test_draws_of_variables_that_are_certain():

@@ -192,6 +192,8 @@ class Conditional(Distribution):
                 "A Conditional takes observed data, and no Sample in letters. Give the data, or "
                 "symbols for their counts."
             )
+        if self.dimension > 1 and not given:
+            return self._likelihood_of_vectors(data, counts)
         if given is not None:
             return self._likelihood_by_row(data, counts, given)
         sample = self.read_data(data, counts)
@@ -205,6 +207,19 @@ class Conditional(Distribution):
             (Source(self.parameters, sample=sample, law=self),),
             requirements=tuple({r: None for each in possible for r in each.requirements}),
             averaged=NO_SYMBOLS.union(*(each.averaged for each in possible)),
+        )
+
+    def _likelihood_of_vectors(self, data: Any, counts: Any) -> Likelihood:
+        found: list[Likelihood] = []
+        for key, row in self.rows.items():
+            try:
+                found.append(row.likelihood(data, counts))
+            except InputError as error:
+                raise type(error)(f"With {written_key(self.parents, key)}: {error}") from None
+        return Likelihood(
+            (Term(lookup(self.parents, self.levels, (each.kernel for each in found))),),
+            tuple(replaced(s, parameters=self.parameters, named=None) for s in found[0].sources),
+            requirements=tuple({r: None for each in found for r in each.requirements}),
         )
 
     def _with_spikes_first(self, cells: list[Kernel], sample: Tally) -> list[Kernel]:
@@ -241,6 +256,11 @@ class Conditional(Distribution):
             raise InputTypeError(
                 f"given must map some of the symbols {listed(sorted(self.parameters, key=str))} to "
                 f"their columns, as in given={{{self.parents[0]}: column}}."
+            )
+        if self.dimension > 1:
+            raise InputTypeError(
+                "Each observation is a row of numbers, so given takes no columns. Multiply the "
+                f"likelihoods of the groups, each from .subs({{{self.parents[0]}: value}})."
             )
         if counts is None:
             require_observations(data)

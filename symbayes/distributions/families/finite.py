@@ -12,7 +12,7 @@ from symbayes.algebra.kernel import ONE, as_kernel, product
 from symbayes.algebra.regions import EVERYWHERE, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
-from symbayes.data.categorical import amounts_by_label, read_labelled, read_labels
+from symbayes.data.categorical import amounts_by_label, as_categories, read_labelled, read_labels
 from symbayes.data.columns import read_column
 from symbayes.data.grids import Grid
 from symbayes.data.labels import by_value, is_series, read_sequence, require_values
@@ -123,6 +123,8 @@ class Discrete(Distribution):
     def likelihood(self, data: Any, counts: Any = None, *, given: Any = None) -> Likelihood:
         """The likelihood of independent observations. `counts` gives each value's frequency, and
         `given` a column of values for some symbols, with one entry for each observation."""
+        if given is not None and self.labels and not isinstance(data, Sample):
+            data = as_categories(data, self.labels[0])
         if given is not None or isinstance(data, Sample):
             return super().likelihood(data, counts, given=given)
         sample, masses = self.read_data(data, counts), self._masses

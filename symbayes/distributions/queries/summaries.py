@@ -17,7 +17,7 @@ from symbayes.derivation.display import show
 from symbayes.derivation.tree import Prose, Table
 from symbayes.distributions.queries.modes import mode
 from symbayes.errors import DivergenceError, InputError, InputTypeError, LimitError, UnsolvedError
-from symbayes.exact.categories import category
+from symbayes.exact.categories import category, label_of
 from symbayes.exact.scalars import HALF, Poly, variable
 from symbayes.integration.univariate import Univariate
 from symbayes.results.result import Result
@@ -90,6 +90,8 @@ def _cell(query: Callable[[], Result]) -> Prose:
     try:
         spend(0)
         value = query().kernel
+        if any(isinstance(b, Poly) and label_of(b) for b in value.powers):
+            return (show(value),)
         generators = (g for b in value.flat.powers if isinstance(b, Poly) for g in b.generators)
         wide = any(isinstance(g, CRootOf) for g in generators)  # it shows its whole polynomial
         return in_decimals(value) if wide else both_forms(value)

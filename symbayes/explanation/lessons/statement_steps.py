@@ -45,8 +45,13 @@ from symbayes.explanation import naming
 from symbayes.explanation.letters.legend import Legend, is_decimal
 from symbayes.explanation.letters.lettering import ENDS, LetteredPrior, shape
 from symbayes.explanation.letters.rows import LetteredRows
+from symbayes.explanation.structure import Observed
 from symbayes.integration.rules.wording import MOST_ROWS, listed, not_shown, table_rows
 from symbayes.printing.letters import parts as name_parts
+
+FORMULA = "The likelihood is given as a formula."
+FURTHER = "A further factor of the likelihood is given as a formula."
+COUNTED = "The observations are independent, so raise each probability to its count, and multiply."
 
 _LISTED_VALUES = 40  # that a sentence holds in three lines
 _PLAIN_DENOMINATOR = 4
@@ -225,10 +230,30 @@ def _about_the_mean(rows: LetteredRows, frame: Frame) -> Iterator[Equation]:
         yield equation(left, Sum((squares, Product((show(rows.size), next(gaps))))))
 
 
-def expression_step(
-    term: Term, variables: Sequence[Symbol], legend: Legend, further: bool = False
-) -> Step:
-    """A likelihood that came as a formula, or a `further` factor of it that did."""
+def counts_step(seen: Observed) -> Step | None:
+    """The probability and the count of each value, for a sample of a few values."""
+    points = seen.law.points()
+    if points is None or len(points.values) > MOST_ROWS or seen.cases:
+        return None
+    counts: dict[Scalar, Scalar] = dict.fromkeys(points.values, fmpq())
+    (column,) = seen.frame.columns.values()
+    for value, count in zip(column, seen.frame.counts or [fmpq(1)] * len(column), strict=True):
+        if value not in counts:
+            return None
+        counts[value] += count
+    chances = filled([[seen.law.probability_of(points, i)] for i in range(len(counts))])
+    rows = tuple(
+        ((quoted(value),), *(chance or ()), (quoted(count),))
+        for (value, count), chance in zip(counts.items(), chances, strict=True)
+    )
+    words = "These are the values that an observation can take, and how often each was seen."
+    table = Table((("value",), ("probability",), ("count",)), rows)
+    return Step((words,), table=table, detail="brief")
+
+
+def expression_step(term: Term, variables: Sequence[Symbol], legend: Legend, opening: str) -> Step:
+    """A likelihood that is one formula, or a `FURTHER` factor of it that is."""
+    further = opening == FURTHER
     own = [x for x in variables if x in term.symbols]
     kernel = shape(term.kernel, frozenset(own)) if own else term.kernel
     label = Label("L", "0" * further, naming.names(own))
@@ -237,7 +262,7 @@ def expression_step(
     letters = [Leaf(x) for x in legend.values if x in kernel.symbols and x not in variables]
     limits = [Leaf(c.expression()) for c in term.region.conditions]
     words = (
-        f"{'A further factor of the' if further else 'The'} likelihood is given as a formula.",
+        opening,
         *(
             (" Write ", *listed(letters), f" for the number{'s' * (len(letters) > 1)} in it.")
             if letters

@@ -15,6 +15,10 @@ from symbayes.explanation.in_numbers.integral_steps import assuming
 from symbayes.explanation.in_numbers.model_steps import normalising
 from symbayes.explanation.lessons.lesson import Lesson
 from symbayes.explanation.lessons.statement_steps import (
+    COUNTED,
+    FORMULA,
+    FURTHER,
+    counts_step,
     expression_step,
     likelihood_step,
     values_step,
@@ -73,7 +77,11 @@ class StatedLesson(Lesson):
         variables = self.structure.variables
         steps = [likelihood_step(block, variables, self.legend) for block in self.blocks]
         if self.rest is not None:
-            steps.append(expression_step(self.rest, variables, self.legend, further=bool(steps)))
+            seen = self.structure.observed
+            counts = counts_step(seen[0]) if not steps and len(seen) == 1 and seen[0] else None
+            opening = COUNTED if counts else FURTHER if steps else FORMULA
+            steps += filter(None, [counts])
+            steps.append(expression_step(self.rest, variables, self.legend, opening))
         return steps
 
     @property

@@ -17,7 +17,7 @@ from flint import fmpq
 
 from symbayes import limits
 from symbayes.algebra.cells import cells, factorised
-from symbayes.algebra.evaluation import sign, significant
+from symbayes.algebra.evaluation import short_fraction, sign, significant
 from symbayes.algebra.feasibility import occupied, witness
 from symbayes.algebra.identity import cancels
 from symbayes.algebra.kernel import ONE, ZERO, Kernel, as_kernel, total
@@ -218,6 +218,9 @@ def _unproved(terms: Terms) -> Iterator[Cell]:
         if not (parts := [*filter(None, starmap(_on_box, cut))]):
             continue
         for region, kernels in _by_signs(parts, given):
+            values = [None if k.flat.symbols else short_fraction(k) for k in kernels]
+            if None not in values and add(filter(None, values)) == 0:  # as tables' cells are
+                continue
             last = {s[0]: 1 - add(map(variable, s[1:])) for s in region.simplices}
             proved = cancels(
                 (factorised(k.subs(last).flat, free) for k in kernels), region.variables

@@ -228,6 +228,8 @@ def test_draws_of_variables_that_are_certain():
     never = Bernoulli(Piecewise((0, event({a: "girl", b: 1})), (1, True)))
     joint = Joint({a: Discrete({"boy": 0, "girl": 1}), b: copy, c: never})
     assert joint.sample(2, seed=1).tolist() == [["girl", 1, 0]] * 2
+    opposite = Bernoulli(Piecewise((0, event({b: 1})), (1, True)))
+    assert Joint({b: Bernoulli(0), c: opposite}).sample(2, seed=1).tolist() == [[0, 1]] * 2
 
 
 def test_tables_show_their_numbers_and_long_joints_stay_short():

@@ -117,7 +117,8 @@ class FiniteSum(UnivariateRule):
         if self.terms.values != range(2):
             return None
         no, yes = map(self.terms.term, range(2))
-        odds = short_value(yes / no) if no.flat.coefficient and short_value(no) != 0 else None
+        vanishing = not no.flat.coefficient or fmpq() in no.flat.powers  # as 0^b may
+        odds = None if vanishing else short_value(yes / no)
         return None if odds is None else Named("Bernoulli", {"p": cancel(odds / (1 + odds))})
 
     def recognition(self) -> Iterator[Step]:

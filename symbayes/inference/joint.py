@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from symbayes.algebra.terms import Term
 from symbayes.data.reading import shown
+from symbayes.derivation.tree import Prose
 from symbayes.distributions.distribution import Derived, Distribution
+from symbayes.distributions.families.conditional import Conditional
 from symbayes.errors import InputTypeError
 from symbayes.exact.scalars import Symbol
+from symbayes.explanation.naming import MOST_NAMED_FACTORS, tabulated_axes
 from symbayes.inference.networks import network_lesson
 from symbayes.inference.priors import Prior
 from symbayes.runtime.lazy import cached_property
@@ -66,6 +69,14 @@ class Joint(Derived):
                 found = distribution_of(above).marginal(symbol)
                 return found if self.role else found.bound((symbol,), "")
         return super().marginal(symbol)
+
+    def description(self) -> Prose:
+        """Its parts as they were stated, if one goes by cases and no table holds the whole."""
+        by_cases = any(isinstance(part, Conditional) for part in self._prior.parts)
+        few = self.dimension <= MOST_NAMED_FACTORS
+        if by_cases and few and self.stated and not tabulated_axes(self.variables, self.terms):
+            return ("a distribution in which ", *self._prior.description())
+        return super().description()
 
     def plot(self, ax: Axes | None = None, *, event: Any = None) -> Axes:
         """The graph: an arrow from each variable to those that depend on it. The variables of an

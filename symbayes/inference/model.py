@@ -292,7 +292,8 @@ class Model(Passage):
         )
 
     def _blocks(self) -> tuple[Prose, Table | None]:
-        return self.description(), self.likelihood.table()
+        words, table = self.description(), self.likelihood.table()
+        return ((words[0], "in the table", *words[2:]) if table else words), table
 
 
 def _without(kernel: Kernel, totals: Set[Scalar]) -> Kernel:

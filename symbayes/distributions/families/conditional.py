@@ -25,7 +25,7 @@ from symbayes.data.labels import by_row, listed, require_observations
 from symbayes.data.reading import place, read_scalar, require_distinct_names, shown
 from symbayes.data.samples import Tally
 from symbayes.data.symbolic_samples import Sample
-from symbayes.derivation.compact import filled
+from symbayes.derivation.compact import filled, in_decimals
 from symbayes.derivation.display import quoted
 from symbayes.derivation.tree import Prose, Table
 from symbayes.distributions.distribution import Distribution
@@ -315,7 +315,10 @@ class Conditional(Distribution):
             header += tuple((quoted(value),) for value in values)
             kernels = map(as_kernel, flat)
             masses = {key: [*itertools.islice(kernels, len(values))] for key in self.rows}
-            cells = filled([masses[key] if key else None for key in keys])
+            chances = [masses[key] if key else None for key in keys]
+            cells = filled(chances)
+            if _are_decimals(flat):  # column by column, some would be fractions
+                cells = [None if row is None else tuple(map(in_decimals, row)) for row in chances]
         rows = (
             (*((quoted(value),) for value in key), *own) if key and own else None
             for key, own in zip(keys, cells, strict=True)
@@ -325,6 +328,12 @@ class Conditional(Distribution):
     @property
     def _is_of_families(self) -> bool:
         return not any(isinstance(row, Discrete) for row in self.rows.values())
+
+
+def _are_decimals(cells: Sequence[Cell]) -> bool:
+    """Whether all are decimals of a few places, and some are more than halves and quarters."""
+    denominators = [c.q for c in cells if isinstance(c, fmpq) and 10**4 % c.q == 0]
+    return len(denominators) == len(cells) and any(q % 10 == 0 for q in denominators)
 
 
 def _require_whole_rows(parents: Sequence[Symbol], given: Mapping[Key, Any]) -> None:

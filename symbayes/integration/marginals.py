@@ -101,7 +101,7 @@ class UnevaluatedMarginal(Factor):
 
         series = cut_sum(self.term, ENGINE.value)
         with balls.working(_COLUMN_BITS):
-            return series and series.column((self.x,))
+            return None if series is None else series.column((self.x,))
 
     @cached_property
     def marginal(self) -> Marginal | None:

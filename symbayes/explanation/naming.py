@@ -29,6 +29,7 @@ from symbayes.runtime.records import compared
 
 MOST_DESCRIBED_PIECES = 4  # whose formulas a sentence still holds
 MOST_TABULATED = 24  # values of a distribution whose table is all that is said of it
+_MOST_COMPONENTS = 200  # that are each recognised, for one phrase
 _MOST_CELLS = 72  # of a two-way table
 MOST_NAMED_FACTORS = 8  # of a joint distribution, that a sentence names
 
@@ -247,6 +248,8 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
     if points and (count <= MOST_TABULATED or len(found) > MOST_DESCRIBED_PIECES):
         return discrete
     if len(found) > MOST_DESCRIBED_PIECES:
+        if all(cell.region.axes == found[0].region.axes for cell in found):
+            return (_many_components(variables, found),)
         return (
             f"a distribution that is the sum of {len(found):,} formulas, each on its own range",
         )
@@ -270,6 +273,19 @@ def formula(variables: Sequence[Symbol], terms: Sequence[Term]) -> Prose:
         if latent := [show(variable(x)) for x in axes if x not in variables]:
             words += (", with ", *listed(latent), " integrated out")
     return tuple(words)
+
+
+def _many_components(variables: Sequence[Symbol], found: Sequence[Term]) -> str:
+    """Formulas that share one range."""
+    families = set()
+    for cell in found:
+        plain = cell.kernel.coefficient > 0 and len(found) <= _MOST_COMPONENTS
+        form = recognise(variables, [cell]) if plain else None
+        if form is None or form.cut:
+            return f"a distribution that is the sum of {len(found):,} formulas"
+        families.add(form.named.family)
+    kind = f"{families.pop()} " if len(families) == 1 else ""
+    return f"a mixture of {len(found)} {kind}distributions"
 
 
 def few_values(dist: Univariate) -> Prose:

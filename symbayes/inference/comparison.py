@@ -14,10 +14,11 @@ from symbayes.algebra.evaluation import enclosure, sign
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.data.labels import is_series
 from symbayes.derivation.claims import closing, evaluation
-from symbayes.derivation.compact import column, compact, in_decimals
+from symbayes.derivation.compact import column, compact, in_decimals, in_fractions
 from symbayes.derivation.display import decimal, quoted, show
 from symbayes.derivation.formulas import sum_of
 from symbayes.derivation.tree import (
+    Decimal,
     Fraction,
     Label,
     Node,
@@ -253,7 +254,7 @@ def _ratio_step(models: tuple[Model, Model], names: Sequence[str]) -> Step:
 
 def _figure(value: Kernel) -> Node:
     """A marginal likelihood that has been worked out: its fraction, or else its digits."""
-    plain = value.flat.symbols or board_fractions([value])
+    plain = value.flat.symbols or in_fractions([value])
     return compact(value) if plain else quoted(value, decimal(value))
 
 
@@ -368,10 +369,12 @@ class Comparison(Summary):
         opening, *rest = self._odds(0, 1)
         yield replace(opening, heading=("Posterior odds",))
         yield from rest
-        chains = (
-            evaluation(self._label(i), share, value=self._share(i))
-            for i, share in enumerate(odds_form.shares(self._weights[0] / self._weights[1]))
-        )
+        chains = []
+        for i, share in enumerate(odds_form.shares(self._weights[0] / self._weights[1])):
+            chain = evaluation(self._label(i), share, value=self._share(i))
+            if isinstance(chain.sides[-1], Decimal):  # or the last of the two would get more digits
+                chain = replace(chain, sides=(*chain.sides[:-1], decimal(self._share(i), 4)))
+            chains.append(chain)
         words = "If there is no third model, the probabilities are in that ratio and total 1."
         yield Step((words,), tuple(chains), detail="brief")
 

@@ -9,7 +9,17 @@ from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import citing
 from symbayes.derivation.integral_display import show_integral, throughout
-from symbayes.derivation.tree import Equation, Explanation, Label, Node, Prose, Quantity, Step, step
+from symbayes.derivation.tree import (
+    Equation,
+    Explanation,
+    Label,
+    Node,
+    Prose,
+    Quantity,
+    Step,
+    Table,
+    step,
+)
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.explanation.in_numbers.integral_steps import (
     marginal_claims,
@@ -140,8 +150,9 @@ def _eliminations(
     claims = (claim for move in unsaid for claim in move_claims(move, keep))
     yield replace(opening, claims=(*marginal_claims(joint, marginal, keep), *claims))
     steps = [s for move in moves[:_MOST_SHOWN_MOVES] for s in move_steps(move)]
-    if len(moves) > _MOST_SHOWN_MOVES:
-        steps.append(step(f"The other {len(moves) - _MOST_SHOWN_MOVES} integrals go the same way."))
+    if steps and (more := len(moves) - _MOST_SHOWN_MOVES) > 0:
+        others = f"{more} integrals go" if more > 1 else "integral goes"
+        steps.append(step(f"The other {others} the same way."))
     yield from steps[:-1]
     yield from (citing(s, steps) for s in steps[-1:])
 
@@ -173,10 +184,12 @@ def marginal_steps(
     yield from conclusion(variables, terms, role)
 
 
-def new_observation(variables: Sequence[Symbol], sampling_model: Prose) -> Step:
+def new_observation(
+    variables: Sequence[Symbol], sampling_model: Prose, table: Table | None = None
+) -> Step:
     verb = " is " if isinstance(sampling_model[0], Node) else " "
     words = ("A new observation", verb, *names(variables), *distributed(sampling_model), ".")
-    return step(words, detail="brief")
+    return Step(words, table=table, detail="brief")
 
 
 def predictive_steps(

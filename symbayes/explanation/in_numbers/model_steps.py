@@ -31,6 +31,7 @@ from symbayes.explanation import naming
 from symbayes.explanation.in_numbers import distribution_steps
 from symbayes.explanation.in_numbers.hypotheses import Hypotheses
 from symbayes.explanation.in_numbers.integral_steps import assuming, working
+from symbayes.explanation.tabulating import is_by_cases
 from symbayes.integration.engine import Worked
 
 
@@ -90,7 +91,7 @@ def evidence_steps(
             if len(axis.values) == 1 and axis.weights[0] == 1 and not restriction:
                 yield from _at_one_value(kernel, x, axis.values[0], evidence, label, constant)
                 return
-            opening += (" The likelihood is ", quoted(kernel), ".")
+            opening += () if is_by_cases(kernel) else (" The likelihood is ", quoted(kernel), ".")
         elif not terms[0].region.conditions and ONE not in (kernel, density.kernel.flat):
             body = Product((show(kernel), naming.show_density(density)), dotted=True)
             posed = [show_over(body, x, axis)]
@@ -105,6 +106,13 @@ def evidence_steps(
 def _at_one_value(
     likelihood: Kernel, x: Symbol, point: Scalar, evidence: Worked, label: Label, constant: str
 ) -> Iterator[Step]:
+    if is_by_cases(likelihood):  # its formula would only list the cases that do not apply
+        words = (
+            *("All the prior's weight is on ", Leaf(x), " = ", quoted(point)),
+            ", so the marginal likelihood is the likelihood there.",
+        )
+        yield from assuming([closing(words, label, value=evidence.kernel)], evidence)
+        return
     averaged = (
         *("The marginal likelihood averages the likelihood, ", quoted(likelihood)),
         ", over the prior. ",

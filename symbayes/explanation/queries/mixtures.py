@@ -11,13 +11,14 @@ from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import closing
-from symbayes.derivation.compact import filled
-from symbayes.derivation.display import quoted
+from symbayes.derivation.compact import filled, in_fractions
+from symbayes.derivation.display import decimal, quoted
 from symbayes.derivation.formulas import sum_of
 from symbayes.derivation.tree import (
     Explanation,
     Label,
     Leaf,
+    Node,
     Over,
     Product,
     Prose,
@@ -33,6 +34,7 @@ from symbayes.explanation.letters.formulas import figure
 from symbayes.explanation.tabulating import telling_rows
 from symbayes.integration.engine import Worked, integrate
 from symbayes.integration.univariate import Univariate
+from symbayes.printing.constants import is_long
 from symbayes.runtime.records import record
 
 _MOST_COMPONENTS = 12  # each takes a row
@@ -142,6 +144,14 @@ class Components:
         yield Step(words, table=Table(((Leaf(new),), *given, (label,)), cells), detail="brief")
 
 
+def _as_tabulated(weights: Sequence[Kernel]) -> list[Node]:
+    """All in fractions or all in decimals, as the column that they come from is."""
+    if any(w.flat.symbols for w in weights):
+        return [*map(figure, weights)]
+    short = in_fractions(weights) and not any(is_long(w.exact) for w in weights)  # type: ignore[arg-type]
+    return [figure(w) if short else Quantity(decimal(w), w) for w in weights]
+
+
 def by_components(
     find: Callable[[], Components | None],
     query: Query,
@@ -168,7 +178,9 @@ def by_components(
     words = (f"By the law of total {law}, weight the {law} ", *found.each, ", and add.")
     if x is not None and len(rows) <= _MOST_IN_LINE and None not in rows:
         body = Product(tuple(w for w in (*own, *weight) if isinstance(w, Label)))
-        products = [Product((figure(row[1]), figure(row[2])), dotted=True) for row in rows if row]
+        _, heights, weights = zip(*filter(None, rows), strict=True)
+        pairs = zip(map(figure, heights), _as_tabulated(weights), strict=True)
+        products = [Product(pair, dotted=True) for pair in pairs]
         posed = Quantity(Over(body, (x,), discrete=True), value)
         yield closing(words, label, posed, sum_of(products), value=value)
         return

@@ -169,6 +169,14 @@ def test_every_change_to_the_answer_is_refuted(name):
     assert all(is_refuted(sb.Derivation(mutated(steps, path))) for path in paths)
 
 
+def is_under_proportion(steps, path):
+    """Whether it is a factor of a side of ∝, which stays true whatever that factor is."""
+    i, field, *rest = path
+    if field != "equations" or not steps[i].equations[rest[0]].up_to_constant_in:
+        return False
+    return {*rest[3:]} <= {"factors", "numerator", "body", *range(9)}
+
+
 def test_changes_to_printed_numbers_are_caught(each=4):
     generator, tried, missed = random.Random(1), Counter(), []
     for name, question in QUESTIONS.items():
@@ -179,7 +187,7 @@ def test_changes_to_printed_numbers_are_caught(each=4):
             for path in generator.sample(paths, min(each, len(paths))):
                 tried[kind] += 1
                 if not is_caught(sb.Derivation(mutated(steps, path))):
-                    missed.append((name, path))
+                    missed += [(name, path)] * (not is_under_proportion(steps, path))
     places = ("chain", "sentence", "cell", "label")
     assert tried.keys() == {(place, node) for place in places for node in ("Number", "Decimal")}
     assert len(missed) <= tried.total() / 100, missed

@@ -7,7 +7,7 @@ from fractions import Fraction
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sympy import Eq, Max, Min, Or, Piecewise, Rational, prod, symbols
+from sympy import Eq, Max, Min, Mod, Or, Piecewise, Rational, floor, prod, symbols
 
 import symbayes as sb
 from symbayes.algebra.factors import SolvedIntegral
@@ -55,6 +55,8 @@ QUESTIONS = {
     "far tail": lambda: dice(200).probability(sum(d) >= 1199),
     "tenths": lambda: dice(12).probability(Eq(sum(x / 10 for x in d[:12]), Rational(42, 10))),
     "range": lambda: dice(20).probability(Max(*d[:20]) - Min(*d[:20]) <= 4),
+    "remainder": lambda: dice(12).probability(Eq(Mod(sum(d[:12]), 7), 2)),
+    "thirds": lambda: dice(12).probability(Eq(floor(sum(d[:12]) / 3), 14)),
     "sixes": lambda: dice(30).probability(sum(choice(x, 1, 0) for x in d[:30]) >= 9),
     "neighbours": lambda: dice(10).probability(Or(*map(Eq, d[:9], d[1:10]))),
     "noisy total": lambda: evidence(
@@ -93,6 +95,11 @@ def test_a_right_value_agrees_and_one_wrong_in_its_sixth_digit_does_not(name):
     assert found.agrees and found.error < 1e-6 * found.estimate
     wrong = claimed(result, lambda value: value * from_sympy(Rational(100_002, 100_000)))
     assert wrong.agrees is False
+
+
+def test_steps_at_whole_numbers_do_not_make_a_short_sum_disagree():
+    assert dice(2).probability(Eq(floor(d[0] / 3 + d[1] / 3), 2)).check()
+    assert dice(2).probability(Eq(Mod(d[0] + d[1], 3), 2)).check()
 
 
 def test_a_chain_in_a_free_symbol_is_checked_at_samples():

@@ -34,7 +34,13 @@ from symbayes.verification.estimating.formulas import (
     times,
     whole,
 )
-from symbayes.verification.estimating.transcendental import Exp, Log, MpmathCall, ReciprocalGamma
+from symbayes.verification.estimating.transcendental import (
+    Exp,
+    Floor,
+    Log,
+    MpmathCall,
+    ReciprocalGamma,
+)
 
 EPS = 2.0**-52
 _PLAIN_FACTORS = 12  # a longer product could leave the range of a float
@@ -114,6 +120,11 @@ def _exp(x: Column) -> Column:
 def _log(x: Column) -> Column:
     logs = np.log(x.value) + (0 if x.scale is None else x.scale)
     return Column(logs, x.error / x.value + EPS * abs(logs))
+
+
+def _floor(x: Column) -> Column:
+    value, error, _ = x.plain()
+    return Column(np.floor(value + 2 * error + 4 * EPS * abs(value)))
 
 
 def _choose(index: Any, options: Sequence[Column]) -> Column:
@@ -291,7 +302,7 @@ class Program:
             return self._fold(multiply, factors)
         if isinstance(f, Table):
             return self._emit(_LookUp(f.shape), *parts)
-        if isinstance(f, MpmathCall | ReciprocalGamma):
+        if type(f) in (MpmathCall, ReciprocalGamma):
             call, arguments = copy.copy(f), tuple(Variable() for _ in parts)
             Formula.__init__(call, *arguments)
             return self._emit(_Pointwise(call, arguments), *parts)
@@ -317,7 +328,12 @@ class _LookUp(NamedTuple):
         return _look_up(self.shape, *parts)
 
 
-_FUNCTIONS: Mapping[type, Callable[..., Column]] = {Cases: _cases, Exp: _exp, Log: _log}
+_FUNCTIONS: Mapping[type, Callable[..., Column]] = {
+    Floor: _floor,
+    Cases: _cases,
+    Exp: _exp,
+    Log: _log,
+}
 _OPENED = {
     *_FUNCTIONS,
     LinearCombination,

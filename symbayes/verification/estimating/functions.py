@@ -3,7 +3,7 @@ because mpmath's own series fail, at times silently, at large shapes and in far 
 
 from collections.abc import Callable
 
-from symbayes.exact.functions import FUNCTIONS, FunctionRecord
+from symbayes.exact.functions import FUNCTIONS
 from symbayes.verification.estimating.arithmetic import NoEstimate
 from symbayes.verification.estimating.formulas import (
     MINUS_ONE,
@@ -23,6 +23,7 @@ from symbayes.verification.estimating.integrals import RangeAxis
 from symbayes.verification.estimating.separation import integral
 from symbayes.verification.estimating.transcendental import (
     Exp,
+    Floor,
     InverseErfc,
     Log,
     MpmathCall,
@@ -107,8 +108,9 @@ _DEFINITIONS: dict[str, Callable[..., Formula]] = {
     "Heaviside": lambda x, at_zero=ONE_HALF: Cases(x, NOUGHT, at_zero, UNIT),
     "Max": Maximum,
     "Min": lambda *xs: times(MINUS_ONE, Maximum(*(times(MINUS_ONE, x) for x in xs))),
-    "Mod": lambda x, n: MpmathCall(FunctionRecord(mpmath="fmod"), x, n),
-    "ceiling": lambda x: MpmathCall(FunctionRecord(mpmath="ceil"), x),
+    "Mod": lambda x, n: minus(x, times(n, Floor(times(x, power(n, MINUS_ONE))))),
+    "floor": Floor,
+    "ceiling": lambda x: times(MINUS_ONE, Floor(times(MINUS_ONE, x))),
     "UnevaluatedExpr": lambda x: x,
     "Exp1": lambda: Exp(UNIT),
 }

@@ -35,7 +35,7 @@ from symbayes.verification.estimating.formulas import (
 )
 from symbayes.verification.estimating.quadrature import FloatRangeMap, add_up, integrate
 from symbayes.verification.estimating.roots import root_finder
-from symbayes.verification.estimating.transcendental import MpmathCall
+from symbayes.verification.estimating.transcendental import Floor
 
 _MOST_HINTS = 40  # vertices at which a peak is sought; many data make one broad peak
 _EASY_POINTS = 55  # that the quadrature takes for an easy integral
@@ -236,7 +236,7 @@ def _stepwise(f: Formula, x: Variable) -> bool:
     alternates = isinstance(f, PowerProduct) and any(
         x in e.variables and isinstance(base, Constant) and base.value < 0 for base, e in f.powers
     )
-    jumps = isinstance(f, MpmathCall) and f.name in ("floor", "ceil", "fmod")
+    jumps = isinstance(f, Floor)
     return alternates or jumps or any(_stepwise(part, x) for part in f.parts)
 
 

@@ -148,17 +148,20 @@ class Sweep(Formula):
         found = _Pass(self, m, at, 0, counts).total()
         if self.is_finite:
             return found
-        change = math.inf
+        change, vanishes = math.inf, found is ZERO
         for level in range(1, _PASSES):
             try:
                 before, found = found, _Pass(self, m, at, level, counts).total()
             except NoEstimate:
                 break
+            vanishes &= found is ZERO
             if found is not ZERO:  # else its terms may all lie beyond the cut
                 scale, gap, _ = m.add([found, negated(before)])
                 change = abs(gap) * math.exp(min(scale - found[0], 100))
             if change <= _SETTLED:
                 break
+        if vanishes:
+            raise NoEstimate("every term that was tried is zero, but the sum has others")
         if change > _ROUGHEST:
             raise NoEstimate("the sum did not settle within its limit of work")
         return found[0], found[1], found[2] + 2 * change

@@ -24,6 +24,7 @@ from symbayes.verification.estimating.formulas import (
 )
 
 _LARGEST_ARGUMENT = 1e100  # by here, a function that levels off has reached its limit
+_WHOLE_ERROR = 1e-6  # an argument with more may truly lie on either side of a step
 _TAIL_LEVEL = -2  # of log y, below which 1 − y loses a digit
 
 
@@ -136,6 +137,25 @@ class MpmathCall(Formula):
             if y.imag:
                 raise ValueError(f"a value of {self.name} is not a real number")
             return m.converted(precise.scaled((y.real, error)))
+
+        return value
+
+
+class Floor(MpmathCall):
+    """An argument within its error of a whole number is taken to be that number, as x/3 + y/3 may
+    be. A condition reads a difference within its error of zero in the same way."""
+
+    def __init__(self, argument: Formula) -> None:
+        super().__init__(FunctionRecord(mpmath="floor"), argument)
+
+    def _scaled(self, m: Arithmetic) -> ScaledFunction:
+        f = self.parts[0].plain(m)
+
+        def value(at: At) -> Scaled:
+            x, error = f(at)
+            slack = 2 * error + 4 * m.eps * abs(x)
+            below = m.real(m.run.mp.floor(x + slack))
+            return m.scaled((below, slack + 1 if slack > _WHOLE_ERROR else 0))
 
         return value
 

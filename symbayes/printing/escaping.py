@@ -5,6 +5,7 @@ A character that plain pdflatex cannot set becomes a visible placeholder, such a
 
 import re
 import unicodedata
+from itertools import groupby
 
 from symbayes.printing.letters import SIGNS, SUBSCRIPTS, SUPERSCRIPTS
 
@@ -193,6 +194,17 @@ def in_maths(text: str) -> str:
             words = words.rstrip()
         pieces.append(rf"\text{{{words}}}" if words else "")
     return re.sub(r"\\text\{.*?\}| +", lambda m: m[0] if m[0][0] != " " else " ", "".join(pieces))
+
+
+def label_in_maths(text: str) -> str:
+    """The same for a label such as <18, whose signs are letters: braces take away their spacing."""
+    runs = groupby(re.findall(_UNIT, one_line(text)), _SPACED.__contains__)
+    return "".join(
+        "".join(f"{{{in_maths(sign).strip()}}}" for sign in run)
+        if spaced
+        else in_maths("".join(run))
+        for spaced, run in runs
+    )
 
 
 def markdown(text: str, opening: bool = True) -> str:

@@ -14,6 +14,7 @@ from symbayes.derivation.answer_forms import show_answer
 from symbayes.derivation.formulas import LONGEST, between, elided, unwieldy
 from symbayes.derivation.matrices import OPERATIONS
 from symbayes.derivation.tree import Node
+from symbayes.exact.categories import Category
 from symbayes.exact.functions import FUNCTIONS
 from symbayes.exact.rounding import Digits
 from symbayes.exact.scalars import Expr, Symbol
@@ -197,9 +198,14 @@ class Notation:
             return self.symbol(expr.name).that(letters=True)
         if expr is sympy.oo:
             return self.mark("∞")
+        if isinstance(expr, Category):
+            return self.category(expr)
         if isinstance(expr, sympy.Piecewise) and (cases := self.cases(expr)) is not None:
             return cases
         return self.write(opened(expr))
+
+    def category(self, label: Category) -> Box:
+        return self.write(opened(label))
 
     def statistic(self, of: Statistic) -> Box:
         """Σyᵢ, which reaches no further than one term."""

@@ -13,6 +13,7 @@ import sympy
 from symbayes.derivation import tree
 from symbayes.derivation.formulas import is_indicator
 from symbayes.derivation.tree import Node
+from symbayes.exact.categories import Category
 from symbayes.printing import escaping, letters, numerals
 from symbayes.printing.boxes import Box, Rank, around, glued
 from symbayes.printing.notation import Notation
@@ -108,6 +109,12 @@ class TeX(Notation):
 
     def words(self, text: str) -> Box:
         return Box(escaping.in_maths(text), text_width(text))
+
+    def category(self, label: Category) -> Box:
+        source = escaping.label_in_maths(label.text)
+        if source == escaping.in_maths(label.text):
+            return super().category(label)
+        return Box(source, text_width(label.text))
 
     def symbol(self, name: str) -> Box:
         bare, primes = letters.primed(name)

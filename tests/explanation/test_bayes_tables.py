@@ -225,6 +225,30 @@ def test_a_model_that_the_prior_rules_out_has_no_odds():
     assert "odds" not in printed(compare(models()[:2], [1, 0]).derivation)
 
 
+def test_a_model_of_one_hypothesis_cites_no_formula():
+    each = [Model(TEST.likelihood("+"), {status: PointMass(h)}, name=h) for h in ("ill", "well")]
+    derivation = compare(each, [0.005, 0.995]).derivation
+    text = printed(derivation)
+    assert derivation.verify() and "g(" not in text
+    assert "49/248 ≈ 0.1976 " in text and text.endswith("199/248 ≈ 0.8024")
+
+
+def test_a_rate_beside_a_change_point_is_a_mixture():
+    text = worked(change_point().posterior(a).mean())
+    assert "a mixture of 5 Gamma distributions" in text and "the same way" not in text
+
+
+def test_the_weights_of_a_prediction_are_written_alike():
+    seen = DiscreteUniform(1, N).likelihood([3, 6, 2])
+    found = Model(seen, Discrete([4, 6, 8, 12, 20])).posterior().predictive(DiscreteUniform(1, N))
+    assert "7/2 · 0.6354 + 9/2 · 0.2680 + 13/2 · 0.07942" in worked(found.mean())
+
+
+def test_a_sign_in_a_label_is_no_relation():
+    found = Model({"<18": 0.2, "18+": 0.5}, Discrete(["<18", "18+"])).posterior().pmf("<18")
+    assert r"= {<}\text{18} \mid" in found.derivation.to_latex()
+
+
 TAMPERED = {
     "urns": lambda: urns().pmf("A"),
     "dice": lambda: dice().predictive(DiscreteUniform(1, N)),

@@ -517,6 +517,14 @@ class Predictive(Derived):
             else "prior predictive"
         )
 
+    def _by_lesson(self) -> list[Step] | None:
+        given, (new, *others) = self._given, self._shown
+        if others or not isinstance(given, Derived) or given.margin is not None:
+            return None
+        lesson = given._lesson if given.variables == given._own else None
+        terms, words = self._sampling.terms_for(self._shown), self._sampling.description()
+        return lesson.predictive_steps(new, terms, words) if lesson else None
+
     def _grounds(self) -> Iterator[Step]:
         """A weighted sum needs the weights and the sampling model, and not the whole predictive."""
         if self._prediction() or not self._by_values():
@@ -529,6 +537,9 @@ class Predictive(Derived):
         if not self._prediction() and (components := self._by_values()):
             yield from self._grounds()
             yield from components.averaged(self.univariate, self._kind)
+            return
+        if steps := self._by_lesson():
+            yield from steps
             return
         yield from self._given.origin()
         if prediction := self._prediction():

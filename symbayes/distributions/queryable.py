@@ -351,7 +351,10 @@ class Queryable(Passage):
     def pmf(self, x: Any) -> Result:
         """P(X = x); of several variables, x is a list."""
         if len(self.variables) > 1 and is_collection(x):
-            return self._question.joint(self._row(x), discrete=True)
+            result = self._question.joint(row := self._row(x), discrete=True)
+            pairs = zip(self.variables, map(to_sympy, row), strict=True)
+            event = sympy.And(*(sympy.Eq(y, value, evaluate=False) for y, value in pairs))
+            return self._narrowed(result, "probability", [event])
         if not self.univariate.discrete:
             raise InputError(
                 "This distribution is continuous, so no one value has probability. Use .pdf."

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
+
+import sympy
 
 from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted, show_named
-from symbayes.derivation.formulas import between
+from symbayes.derivation.formulas import between, clauses
 from symbayes.derivation.tree import Prose
 from symbayes.distributions.families.conditional import Conditional
+from symbayes.distributions.families.family import Family
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import SymbayesError
 from symbayes.inference.priors import Prior
@@ -26,20 +30,24 @@ _MOST_LISTED = 6  # observations
 def network_lesson(
     prior: Prior, likelihood: Likelihood | None = None, evidence: Kernel = ONE
 ) -> Lesson | None:
-    """None unless all the variables are finite, and several of them vary."""
-    axes = [(p, t.region.axes) for p in prior.parts for t in p.terms]
-    if prior.event is not None or len(prior.variables) != len(prior.parts):
+    """None unless several discrete variables vary. With data, no variable may be continuous."""
+    variables = frozenset(prior.variables)
+    discrete = [p for p in prior.parts if _is_discrete(p.terms)]
+    if len(prior.variables) != len(prior.parts) or not all(p.proper for p in prior.parts):
         return None
-    if not all(a.discrete for _, own in axes for a in own.values()):
+    varying = [p for p in discrete if not _is_point(p.terms) or p.parameters & variables]
+    tabled = any(isinstance(p, Conditional) for p in varying)
+    if len(varying if likelihood and not tabled else discrete) < 2:
         return None
-    if sum(bool(p.parameters) or not _is_point(p.terms) for p in prior.parts) < 2:
+    if likelihood and len(discrete) < len(prior.parts):
         return None
+    from symbayes.explanation.lessons.networks.counts import is_cut
     from symbayes.explanation.lessons.networks.elimination import FEW_CASES
     from symbayes.explanation.lessons.networks.lesson import NetworkLesson
     from symbayes.explanation.lessons.networks.network import Network, Part
     from symbayes.explanation.lessons.networks.potentials import size
+    from symbayes.explanation.lessons.networks.totals import with_totals
 
-    variables = frozenset(prior.variables)
     parts = {
         p.variables[0]: Part(p.terms, p.parameters & variables, p.description) for p in prior.parts
     }
@@ -49,20 +57,25 @@ def network_lesson(
         for f in factors
         if f.symbols or f.kernel != ONE
     ]
-    symbols = [x for p in prior.parts for x in p.parameters] + [
-        x for f in factors for x in f.symbols
-    ]
-    network = Network(parts, data, symbols)
+    symbols = chain(*(p.parameters for p in prior.parts), *(f.symbols for f in factors))
+    network = Network(parts, data, symbols, sympy.true if prior.event is None else prior.event)
+    lesson = NetworkLesson(network, evidence)
+    if likelihood is None or (len(parts) > 2 and is_cut(evidence)):
+        return lesson
     try:
-        levels = network.levels_of(variables)
-        varying = [x for x, own in levels.items() if own[1:]]
-        grid = len(varying) < 3 and not any(parts[x].parents.intersection(varying) for x in varying)
-        if data and grid and (size(levels) > FEW_CASES or not varying[1:]):
-            return None  # its likelihood in letters is the better lesson
-        network.likelihoods  # noqa: B018 (so that another lesson is taken if they are too large)
+        whole = with_totals(network, [])[1]
+        levels = whole.levels_of(whole.ancestry(whole.observed) if data else ())
+        whole.likelihoods  # noqa: B018 (so that another lesson is taken if they are too large)
+        if data and len(varying) == 2 and not any(p.parameters & variables for p in varying):
+            # For a grid of two, the likelihood in letters is the better lesson.
+            return lesson if size(levels) <= FEW_CASES else None
     except SymbayesError:
         return None
-    return NetworkLesson(network, evidence)
+    return lesson
+
+
+def _is_discrete(terms: Iterable[Term]) -> bool:
+    return all(axis.discrete for term in terms for axis in term.region.axes.values())
 
 
 def _is_point(terms: Iterable[Term]) -> bool:
@@ -88,5 +101,19 @@ def _law(factor: Likelihood) -> Prose:
     if _observed(factor) and source.named:
         return (show_named(source.named.family, source.named.arguments),)
     if _observed(factor) and source.law:
-        return () if isinstance(source.law, Conditional) else source.law.description()
+        return (
+            _rows(source.law) if isinstance(source.law, Conditional) else source.law.description()
+        )
     return (quoted(factor.kernel, factor.statement().sides[-1]),)
+
+
+def _rows(law: Conditional) -> Prose:
+    """Poisson(3) for rain or Poisson(1) for dry. A table of probabilities is not put in words."""
+    rows = law.rows.items()
+    if (
+        law.parents[1:]
+        or len(rows) > _MOST_LISTED
+        or not all(isinstance(r, Family) for _, r in rows)
+    ):
+        return ()
+    return clauses(((*row.description(), " for ", quoted(v)) for (v,), row in rows), " or ")

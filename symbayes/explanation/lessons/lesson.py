@@ -8,7 +8,7 @@ from typing import Self
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.terms import Term
-from symbayes.derivation.tree import Equation, Label, Step
+from symbayes.derivation.tree import Equation, Label, Prose, Step
 from symbayes.exact.scalars import Expr, Scalar, Symbol
 from symbayes.explanation.in_numbers.bayes_table import BayesTable
 from symbayes.explanation.letters.lettered import Lettered, Sequel
@@ -68,6 +68,13 @@ class Lesson:
 
     def prediction(self, sampling: Named, new: Symbol) -> Sequel | None:
         """The posterior predictive, if this kind of lesson has its own way to it."""
+        return None
+
+    def predictive_steps(
+        self, new: Symbol, terms: Sequence[Term], description: Prose
+    ) -> list[Step] | None:
+        """The whole derivation of the table of a new observation, whose sampling model has these
+        terms, if this kind of lesson has a way to it in numbers."""
         return None
 
     def evidence_steps(self, label: Label) -> Iterator[Step] | None:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from flint import fmpq
+
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel
 from symbayes.derivation.claims import closing
-from symbayes.derivation.compact import in_decimals, in_fractions
 from symbayes.derivation.display import quoted
 from symbayes.derivation.formulas import sum_of
 from symbayes.derivation.tree import Equation, Fraction, Label, Node, Product, Prose, Step
@@ -38,6 +39,7 @@ class Ending:
     def __init__(self, elimination: Elimination, lead: Prose = ()) -> None:
         self.elimination = elimination
         sums, self.factors = elimination.summed()
+        self.factors = self.factors or [Potential(Label("1"), {}, [fmpq(1)])]
         first, *others = self.factors
         defined = [s.equations[0].sides[0] for s in sums[-1:] if s.equations]
         lone = not others and defined == [first.node]
@@ -61,11 +63,7 @@ class Ending:
         return as_kernel(self.products.at(row))
 
     def _quoted(self, values: Sequence[Kernel]) -> list[Node]:
-        """In decimals, if the column of products is."""
-        column = [self._cell(row) for row in filter(None, table_rows(self.rows))]
-        if in_fractions([*column, self.total]):
-            return entries(values)
-        return [node for value in values for node in in_decimals(value) if isinstance(node, Node)]
+        return tabulating.quoted_from(self.products, values)
 
     def added(self, rows: Sequence[Case]) -> Node:
         """The products of a few rows, or the total of many."""
@@ -85,9 +83,13 @@ class Ending:
         products, listed = self.products, only or self.rows
         rows = table_rows(only) if only else self._telling()
         shown, variables = [*filter(None, rows)], names([*self.levels])
-        words, chains, columns = self._multiplied(shown)
+        words, chains, columns = self._multiplied(
+            shown, (shares and self.rescaled) + bool(quantity)
+        )
+        worked = len(columns) == 1 and (self.last or self.factors[1:])
+        cites = tabulating.unwritten(self.last or products, columns[0][1]) if worked else ()
         if only:
-            words += (" The table has the values of ", *variables, " in the event.")
+            words += (" The table has only the values of ", *variables, " in the event.")
         footer = [(self.added(only),) if only else tabulating.total_cell(products)]
         if shares and self.rescaled:
             each = "product" if self.factors[1:] else "entry"
@@ -99,10 +101,10 @@ class Ending:
             footer.append(())
         words += (not_shown(rows, len(listed)),)
         table = tabulating.table_of(rows, columns, footer)
-        return Step(words, chains, table, "brief", claims=(products.definition,))
+        return Step(words, chains, table, "brief", claims=(products.definition,), cites=cites)
 
     def _multiplied(
-        self, rows: Sequence[Case]
+        self, rows: Sequence[Case], beside: int
     ) -> tuple[Prose, tuple[Equation, ...], list[tabulating.Column]]:
         """The words, the equation and the columns that give the products."""
         first, *others = self.factors
@@ -114,7 +116,11 @@ class Ending:
             words: Prose = ("Sum out ", *names([*self.last.summed]), ".")
             if not weights:
                 words += (" That leaves the distribution of ", *names([*self.levels]), ".")
-            return words, (self.last.definition,), [(name, tabulating.worked(self.last, rows))]
+            return (
+                words,
+                (self.last.definition,),
+                [(name, tabulating.worked(self.last, rows, beside))],
+            )
         if not others:
             lead = (
                 "That leaves these weights for " if weights else "That gives the distribution of "
@@ -122,7 +128,7 @@ class Ending:
             columns = [(name, tabulating.values(self.products, rows))]
             return (lead, *names([*self.levels]), "."), (), columns
         if len(self.levels) > 1 or len(self.factors) > _MOST_COLUMNS:
-            columns = [(name, tabulating.worked(self.products, rows))]
+            columns = [(name, tabulating.worked(self.products, rows, beside))]
         else:
             columns = [((f.label,), tabulating.values(f, rows)) for f in self.factors]
             columns.append((name, tabulating.values(self.products, rows)))
@@ -173,10 +179,10 @@ class Ending:
             return closing(words, label, *written, value=value)
         words = "Add the rows in the event, and divide" if rows[1:] else "Divide the event's row"
         fraction = Fraction(self.added(rows), *self._quoted([self.total]))
-        return closing(words + " by the total.", label, fraction, value=value)
-
-    def total_step(self, label: Label, value: Kernel | None) -> Step:
-        return closing("Take the total.", label, value=self.total if value is None else value)
+        words += (
+            f" by the total of all {len(self.rows):,} rows." if self.is_long else " by the total."
+        )
+        return closing(words, label, fraction, value=value)
 
     def weighed(self, quantity: Potential) -> list[tuple[Kernel, Kernel]]:
         """Each value of a quantity with its row's product, unless either is 0."""

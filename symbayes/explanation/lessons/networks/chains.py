@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import sympy
 
-from symbayes.algebra.kernel import as_kernel
+from symbayes.algebra.kernel import ONE, as_kernel
 from symbayes.derivation.display import quoted
 from symbayes.derivation.formulas import between, clauses, in_a_row, product_of
 from symbayes.derivation.tree import Equation, Label, Leaf, Node, Over, Prose, Step, Table
@@ -27,7 +27,7 @@ from symbayes.integration.rules.wording import not_shown, table_rows
 from symbayes.runtime.records import replaced
 
 _SHORTEST = 4  # states that a recursion says more of than a table for each
-_MOST_COLUMNS = 4
+_MOST_COLUMNS, _MOST_PLAIN = 4, 6  # states across a table, with evidence and without
 
 
 class Chain:
@@ -44,7 +44,9 @@ class Chain:
         self.network, self.moves, self.stop = network, moves, stop
         self.states: list[Symbol] = [move.child for move in moves]
         self.levels = [{x: move.levels[x]} for x, move in zip(self.states, moves, strict=True)]
-        self.is_observed = any(evidence)
+        self.early, self.late = any(evidence[: stop + 1]), any(evidence[stop + 1 :])
+        self.has_totals = False
+        """Whether the table of the forward sums has a column of their totals."""
         self.evidence = [
             own[0] if len(own) == 1 else Message(Label(""), own, levels)
             for own, levels in zip(evidence, self.levels, strict=True)
@@ -79,12 +81,12 @@ class Chain:
         alpha, beta = self.network.letter("αab"), self.network.letter("βbc")
         forward: list[Message] = []
         for t in range(self.stop + 1):
-            factors = [*[self.evidence[t]] * self.is_observed, *forward[-1:], self.moves[t]]
+            factors = [*[self.evidence[t]] * self.early, *forward[-1:], self.moves[t]]
             forward.append(Message(self._label(alpha, t), factors, self.levels[t]))
         last = len(self.states) - 1
         backward = [Message(self._label(beta, last), [], self.levels[last])]
         for t in range(last, self.stop, -1):
-            factors = [self.moves[t], *[self.evidence[t]] * self.is_observed, backward[-1]]
+            factors = [self.moves[t], *[self.evidence[t]] * self.late, backward[-1]]
             backward.append(Message(self._label(beta, t - 1), factors, self.levels[t - 1]))
         backward *= self.stop < last
         steps = [*self._statement()]
@@ -139,17 +141,17 @@ class Chain:
     def _forward_step(self, alpha: str, forward: Sequence[Message]) -> Step:
         i, j, t = self.i, self.j, Leaf(sympy.Symbol(self.t))
         before = product_of([self._general(forward[0], alpha, "−1", i), self._move(1)])
-        front = [self._general(self.evidence[1], self._letter, "", j)] * self.is_observed
+        front = [self._general(self.evidence[1], self._letter, "", j)] * self.early
         formula = product_of([*front, Over(before, (i,), discrete=True)])
         recursion = Equation((self._general(forward[1], alpha, "", j), formula))
         words: Prose = ("Sum out the states in order. Let ", named(alpha, self.t, [j]))
-        rescaled = any(tabulating.total(m)[0] != as_kernel(1) for m in forward[-1:])
+        rescaled = self.has_totals = self.early or tabulating.total(forward[-1])[0] != ONE
         if not rescaled:
             words += (" be the probability of state ", Leaf(j), " at time ", t, ".")
         else:
             words += (" be the weight of state ", Leaf(j), " at time ", t)
             words += (" together with the evidence so far.",)
-            words += self._evidence_words() * self.is_observed
+            words += self._evidence_words() * self.early
             words += (
                 *(" A row gives the total of ", Label(alpha, self.t), ", and the share of each "),
                 "state in it, which is its probability given the evidence so far.",
@@ -160,7 +162,7 @@ class Chain:
         i, j, last = self.i, self.j, len(self.states) - 1
         factors = [
             self._move(last),
-            *[self._general(self.evidence[last], self._letter, "", j)] * self.is_observed,
+            *[self._general(self.evidence[last], self._letter, "", j)] * self.late,
             self._general(backward[0], beta, "", j),
         ]
         formula = Over(product_of(factors), (j,), discrete=True)
@@ -169,7 +171,7 @@ class Chain:
             *("Sum out the states after ", Leaf(self.states[self.stop]), ", from the last. Let "),
             *(named(beta, self.t, [j]), " be the likelihood of the later evidence, given state "),
             *(Leaf(j), " at time ", Leaf(sympy.Symbol(self.t)), ". At the end it is 1."),
-            *self._evidence_words() * (self.is_observed and not self.stop),
+            *self._evidence_words() * (self.late and not (self.stop and self.early)),
         )
         return self._rows_step(words, recursion, backward, range(last, self.stop - 1, -1), False)
 
@@ -184,9 +186,10 @@ class Chain:
         shown = table_rows([*zip(times, messages, strict=True)])
         live = [*filter(None, shown)]
         states = [*dict.fromkeys(v for t, _ in live for v in self.levels[t][self.states[t]])]
-        few = len(states) <= _MOST_COLUMNS
+        observed = self.early if times[0] == 0 else self.late
+        with_evidence = observed and len(states) < _MOST_COLUMNS
+        few = len(states) <= (_MOST_COLUMNS if observed else _MOST_PLAIN)
         header: list[Prose] = [(Leaf(sympy.Symbol(self.t)),)]
-        with_evidence = self.is_observed and len(states) < _MOST_COLUMNS
         header += [(Label(self._letter, self.t),)] * with_evidence + [("total",)] * rescaled
         header += [(quoted(v),) for v in states] if few else [("greatest at",), ("value",)]
 

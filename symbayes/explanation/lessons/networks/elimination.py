@@ -19,6 +19,7 @@ from symbayes.explanation.lessons.networks import tabulating
 from symbayes.explanation.lessons.networks.chains import Chain
 from symbayes.explanation.lessons.networks.network import Network, said
 from symbayes.explanation.lessons.networks.potentials import (
+    Case,
     Levels,
     Message,
     Potential,
@@ -27,7 +28,7 @@ from symbayes.explanation.lessons.networks.potentials import (
     size,
 )
 from symbayes.explanation.lessons.networks.statement import MOST_WRITTEN, names
-from symbayes.integration.rules.wording import listed, not_shown, table_rows
+from symbayes.integration.rules.wording import MOST_ROWS, listed, not_shown, table_rows
 from symbayes.numerics.elimination.planning import plan
 from symbayes.runtime.lazy import cached_property
 
@@ -35,7 +36,9 @@ FEW_CASES = 8
 """Joint values that one table shows better than elimination does."""
 
 _MOST_SIFTED = 64  # joint values among which only a few may be possible
-_MOST_WORKED = 6  # variables that are summed out with a table each
+_MOST_LINES = 32  # of text, for the sums that each have a table
+_LINES_ABOVE = 5  # the rows of such a table: a gap, the words, the formula and the heading
+_SAMPLED = 4  # rows to which each is cut, where they would be too many
 _MOST_OPERATIONS = 10**6
 
 
@@ -54,19 +57,18 @@ class Elimination:
     ) -> None:
         self.network, self.numbers = network, numbers or itertools.count(1)
         targets = network.ordered(targets)
-        observed = (x for part in network.data for x in part.parents)
-        tables = network.tables([*targets, *evidence.free_symbols, *observed])
-        self.relevant = [*tables]
+        tables = network.tables([*targets, *evidence.free_symbols, *network.observed])
         self.levels = {x: network.levels[x] for x in tables}
         tests = self._narrow(evidence)
         self.fixed = {x: own[0] for x, own in self.levels.items() if not own[1:]}
-        self.observed = [x for x in self.relevant if self.levels[x] != network.levels[x]]
+        self.observed = [x for x in tables if self.levels[x] != network.levels[x]]
         self.targets = [x for x in targets if x not in self.fixed]
         self.is_conditional = bool(network.data or self.observed or tests)
-        self.priors = [self._cut(t, network.label(x, self.fixed)) for x, t in tables.items()]
-        self.data = [self._cut(table, table.label) for table in network.likelihoods]
+        priors = [self._cut(t, network.label(x, self.fixed)) for x, t in tables.items()]
+        data = [self._cut(table, table.label) for table in network.likelihoods]
         self.tests = [self._cut(table, table.label) for table in tests]
-        factors = [*self.priors, *self.data, *self.tests]
+        priors = [f for f in priors if f.levels or f.at({}) != 1 or f.child in self.observed]
+        factors = [*priors, *data, *self.tests]
         tied = _tied_to(self.targets, factors) if rescaled and self.targets else None
         self.factors = [f for f in factors if tied is None or not tied.isdisjoint(f.levels)]
         self.cancelled = [f for f in factors if tied is not None and tied.isdisjoint(f.levels)]
@@ -105,7 +107,9 @@ class Elimination:
         if barren := [x for x in network.parts if x not in self.levels]:
             s = "" if barren[1:] else "s"
             words += (" Nothing that is asked or observed depends on ", *names(barren))
-            words += (f", so {'its table' if s else 'their tables'} sum{s} to 1 and drop{s} out.",)
+            words += (
+                f", so {'its factor' if s else 'their factors'} sum{s} to 1 and drop{s} out.",
+            )
         if cancelled := [f for f in self.cancelled if f.levels or f.at({}) != 1]:
             s = "" if cancelled[1:] else "s"
             few = listed(f.label for f in cancelled) if len(cancelled) <= 3 else ()
@@ -114,7 +118,7 @@ class Elimination:
             words += (f" {'is' if s else 'are'} not tied to ", *names(self.targets))
             words += (f", and so cancel{s} on rescaling.",)
         chains: tuple[Equation, ...] = ()
-        if (words or self.data) and len(self.factors) <= MOST_WRITTEN:
+        if (words or network.data) and 1 < len(self.factors) <= MOST_WRITTEN:
             words += (" That leaves" if words else " Multiply the prior by the likelihood.",)
             chains = (Equation((product_of([f.node for f in self.factors]),)),)
         if words:
@@ -135,12 +139,16 @@ class Elimination:
         whole = Message(Label(""), self.factors, self.free)
         return sum(cell != 0 for cell in whole.cells.flat) <= FEW_CASES
 
+    @cached_property
+    def chain(self) -> Chain | None:
+        return None if self.is_small else Chain.of(self.network, self.factors, self.targets)
+
     def summed(self) -> tuple[list[Step], list[Potential]]:
         """The steps, and the factors that they leave. With no target, one variable is left."""
         if self.is_small:
             return [], self.factors
-        if chain := Chain.of(self.network, self.factors, self.targets):
-            return chain.worked()
+        if self.chain:
+            return self.chain.worked()
         order, factors, messages = self._order(), self.factors, []
         letter = self.network.letter("fgh")
         for x in order if self.targets else order[:-1]:
@@ -149,8 +157,12 @@ class Elimination:
             label = named(letter, str(next(self.numbers)), scope)
             messages.append(Message(label, members, {y: self.free[y] for y in scope}))
             factors = [*(f for f in factors if x not in f.levels), messages[-1]]
-        many = len(messages) > _MOST_WORKED
-        return [_summary(messages)] if many else [*map(_sum_step, messages)], factors
+        lines = (min(size(m.levels), MOST_ROWS) + _LINES_ABOVE for m in messages)
+        if sum(lines) <= _MOST_LINES:
+            return [_sum_step(m, table_rows([*cases(m.levels)])) for m in messages], factors
+        if len(messages) * (_SAMPLED + _LINES_ABOVE) > _MOST_LINES + _SAMPLED:
+            return [_summary(messages)], factors
+        return [_sum_step(m, _sampled([*cases(m.levels)])) for m in messages], factors
 
     def _order(self) -> list[Symbol]:
         variables = [*self.free]
@@ -176,17 +188,21 @@ def _tied_to(targets: Sequence[Symbol], factors: Sequence[Potential]) -> set[Sym
     return found
 
 
-def _sum_step(message: Message) -> Step:
+def _sampled(rows: Sequence[Case]) -> Sequence[Case | None]:
+    return rows if len(rows) <= _SAMPLED else [*rows[: _SAMPLED - 2], None, rows[-1]]
+
+
+def _sum_step(message: Message, rows: Sequence[Case | None]) -> Step:
     words: Prose = ("Sum out ", *names([*message.summed]), ".")
     if not message.levels:
         work = tabulating.arithmetic(message, [{}])
         sides = (*message.definition.sides, *work, *entries([as_kernel(message.at({}))]))
         return Step(words, (Equation(sides),), detail="brief")
-    rows = table_rows([*cases(message.levels)])
     shown = [*filter(None, rows)]
     columns = [((message.label,), tabulating.worked(message, shown))]
     words += (not_shown(rows, size(message.levels)),)
-    return Step(words, (message.definition,), tabulating.table_of(rows, columns), "brief")
+    table, cites = tabulating.table_of(rows, columns), tabulating.unwritten(message, columns[0][1])
+    return Step(words, (message.definition,), table, "brief", cites=cites)
 
 
 def _summary(messages: Sequence[Message]) -> Step:
@@ -203,4 +219,5 @@ def _summary(messages: Sequence[Message]) -> Step:
     )
     table = Table((("summed out",), ("new table",), ("entries",)), rows)
     claims = tuple(m.definition for m in messages if m.is_rational)
-    return Step(words, table=table, detail="brief", claims=claims)
+    cites = tuple(f.node for m in messages for f in m.factors if f.child)
+    return Step(words, table=table, detail="brief", claims=claims, cites=cites)

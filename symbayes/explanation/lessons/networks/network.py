@@ -5,6 +5,7 @@ from __future__ import annotations
 import graphlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 import sympy
 from flint import fmpq
@@ -18,9 +19,9 @@ from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted
 from symbayes.derivation.formulas import clauses
 from symbayes.derivation.tree import Label, Leaf, Prose
-from symbayes.errors import UnsolvedError
+from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact.categories import label_of
-from symbayes.exact.scalars import Scalar, Symbol, from_sympy, symbols_of
+from symbayes.exact.scalars import Expr, Scalar, Symbol, from_sympy, symbols_of, to_sympy
 from symbayes.explanation.lessons.networks.potentials import (
     Case,
     Levels,
@@ -32,6 +33,7 @@ from symbayes.explanation.lessons.networks.potentials import (
 )
 from symbayes.integration.events import within
 from symbayes.integration.univariate import Univariate
+from symbayes.numerics.elimination.factor_graph import defined_as
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress
 from symbayes.runtime.records import record
@@ -49,18 +51,50 @@ class Part:
     description: Callable[[], Prose]
     observed: Prose = ()
 
+    def formula(self, x: Symbol) -> Expr | None:
+        """What the variable equals, if it is a function of its parents."""
+        (term, *others), axis = self.terms, self.terms[0].region.axes[x]
+        plain = not others and term.kernel == ONE and not term.region.conditions
+        return to_sympy(value) if plain and (value := defined_as(axis)) is not None else None
+
 
 class Network:
     """Tables are read when a question needs them. `UnsolvedError` says that one cannot be."""
 
     def __init__(
-        self, parts: Mapping[Symbol, Part], data: Sequence[Part], symbols: Iterable[Symbol]
+        self,
+        parts: Mapping[Symbol, Part],
+        data: Sequence[Part],
+        symbols: Iterable[Symbol],
+        restriction: Boolean = sympy.true,
     ) -> None:
-        self.parts, self.data = parts, data
+        self.parts, self.data, self.restriction = parts, data, restriction
+        self.observed = {x for part in data for x in part.parents} | restriction.free_symbols
         self.place = {x: i for i, x in enumerate(parts)}
         self.taken = {x.name for x in (*parts, *symbols)}
         self.levels: dict[Symbol, tuple[Scalar, ...]] = {}
         self._tables: dict[Symbol, Potential] = {}
+
+    def changed(
+        self,
+        parts: Mapping[Symbol, Part] | None = None,
+        *,
+        data: Sequence[Part] | None = None,
+        symbols: Iterable[Symbol] = (),
+        restriction: Boolean | None = None,
+    ) -> Network:
+        """It keeps the names that are taken, and the tables of the parts that stay."""
+        found = Network(
+            parts or self.parts,
+            self.data if data is None else data,
+            symbols,
+            self.restriction if restriction is None else restriction,
+        )
+        found.taken |= self.taken
+        for x, table in self._tables.items():
+            if all(found.parts.get(y) is self.parts[y] for y in table.levels):
+                found.adopt(x, table)
+        return found
 
     def letter(self, choices: str) -> str:
         """The first that is no symbol's name, nor the stem of one."""
@@ -88,11 +122,24 @@ class Network:
     def tables(self, symbols: Iterable[Symbol]) -> dict[Symbol, Potential]:
         """Those of the ancestry of some variables."""
         above = self.ancestry(symbols)
-        new = {x: self.parts[x].parents for x in above if x not in self._tables}
-        for x in progress([*graphlib.TopologicalSorter(new).static_order()], "tables"):
-            if x in new:
-                self.adopt(x, self._read(x))
+        for x in self._unread(above):
+            self.adopt(x, self._read(x))
         return {x: self._tables[x] for x in above}
+
+    def readable(self, symbols: Iterable[Symbol]) -> dict[Symbol, Potential]:
+        """The same, without those that cannot be read."""
+        above = self.ancestry(symbols)
+        for x in self._unread(above):
+            with suppress(SymbayesError):
+                if self.parts[x].parents <= self._tables.keys():
+                    self.adopt(x, self._read(x))
+        return {x: self._tables[x] for x in above if x in self._tables}
+
+    def _unread(self, variables: Sequence[Symbol]) -> Iterator[Symbol]:
+        """Parents first."""
+        new = {x: self.parts[x].parents for x in variables if x not in self._tables}
+        order = [x for x in graphlib.TopologicalSorter(new).static_order() if x in new]
+        return iter(progress(order, "tables"))
 
     def adopt(self, x: Symbol, table: Potential) -> None:
         """Take a table that is known already."""
@@ -127,7 +174,6 @@ class Network:
 
     @cached_property
     def likelihoods(self) -> list[Potential]:
-        self.tables(x for part in self.data for x in part.parents)
         return [
             self.tabulated(self.likelihood_label(i), part.terms, part.parents)
             for i, part in enumerate(progress(self.data, "tables"))

@@ -79,7 +79,8 @@ class Potential:
 
     @cached_property
     def lookup(self) -> Lookup:
-        return Lookup(tuple(self.levels), tuple(self.levels.values()), tuple(self.cells.flat))
+        levels = self.levels
+        return Lookup(tuple(levels), tuple(levels.values()), tuple(self.cells.flat), self.child)
 
     @cached_property
     def node(self) -> Tabulated:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 import sympy
 from flint import fmpq
@@ -13,6 +15,7 @@ from symbayes.derivation.display import quoted
 from symbayes.derivation.formulas import clauses, in_a_row, product_of
 from symbayes.derivation.parts import walk
 from symbayes.derivation.tree import Detail, Equation, Label, Leaf, Prose, Step, Table
+from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation.lessons.networks.network import Network, Part
 from symbayes.explanation.lessons.networks.potentials import Potential, cases, named, size
@@ -37,9 +40,11 @@ def names(variables: Sequence[Symbol]) -> Prose:
     return (first, ", ", second, ", ", Leaf(variables[2]), f" and {len(variables) - 3:,} more")
 
 
-def from_decimals(priors: Sequence[Potential], data: Sequence[Potential]) -> bool:
+def from_decimals(network: Network, priors: Mapping[Symbol, Potential]) -> bool:
     """Whether the entries seem to have been typed as decimals."""
-    tables = (*priors, *(table for table in data if size(table.levels) <= _MOST_COLUMNS))
+    tables = [*priors.values()]
+    with suppress(SymbayesError):
+        tables += (table for table in network.likelihoods if size(table.levels) <= _MOST_COLUMNS)
     below = {c.q for table in tables for c in table.cells.flat if isinstance(c, fmpq)}
     return all(10**12 % q == 0 for q in below) and any(q % 10 == 0 for q in below)
 
@@ -50,7 +55,13 @@ def data_steps(network: Network) -> Iterator[Step]:
     laws = {i: _law(data[i]) for i in shown if i is not None}
     labels = {i: network.likelihood_label(i) for i in laws}
     words: Prose = ()
-    if len(data) > _MOST_SAID and (any(laws.values()) or len(data) <= MOST_WRITTEN):
+    alike = (
+        len(data) > 2
+        and len(set(laws.values())) == 1
+        and all(len(part.observed) == 1 for part in data)
+    )
+    alike = alike and all(_law(part) == laws[0] for part in data)
+    if len(data) > 2 and not alike:
         columns: dict[str, dict[int, Prose]] = {
             "factor": {i: (label,) for i, label in labels.items()}
         }
@@ -60,12 +71,13 @@ def data_steps(network: Network) -> Iterator[Step]:
         words = (f"The likelihood has {len(data):,} factors." + not_shown(rows, len(data)),)
         yield Step(words, table=Table(tuple((name,) for name in columns), rows), detail="brief")
         return
-    if len(data) > _MOST_SAID:
-        ends = (0, 1, 2, None, len(data) - 1)
+    if alike:
+        ends = (0, 1, 2, None, len(data) - 1) if len(data) > MOST_WRITTEN else range(len(data))
         seen = clauses((("…",) if i is None else data[i].observed for i in ends), ", ")
         factors = clauses((("…",) if i is None else (labels[i],) for i in ends), ", ")
-        words = (f" The {len(data):,} observations are ", *seen, ". Their likelihoods are ")
-        words += (*factors, ".")
+        words = (f" The {len(data):,} observations are ", *seen, ".")
+        words += (" Each is from ", *laws[0], ".") if laws[0] else ()
+        words += (" Their likelihoods are ", *factors, ".")
     for i in laws if not words else ():
         if data[i].observed:
             words += (" The likelihood of observing ", *data[i].observed)
@@ -93,49 +105,54 @@ def _family(network: Network, x: Symbol) -> Prose:
     return words if isinstance(words[0], Label) and not _by_cases(words) else ()
 
 
-def joint_step(network: Network, *, finite: bool = True) -> Step:
+def joint_step(network: Network) -> Step:
     """The product of the tables, and which of them are named families."""
     variables, groups = [*network.parts], dict[Prose, list[Symbol]]()
     for x in variables:
-        family = _family(network, x) if finite else network.parts[x].description()
-        groups.setdefault(family, []).append(x)
+        groups.setdefault(_family(network, x), []).append(x)
     groups.pop((), None)
     subject = "The joint prior" if network.data else "The joint distribution"
     chains: tuple[Equation, ...] = ()
     if not any(part.parents for part in network.parts.values()):
         lead = "Before the data, the" if network.data else "The"
         words: Prose = (f"{lead} variables ", *names(variables), " are independent.")
-    elif len(variables) > MOST_WRITTEN or not finite:
+    elif len(variables) > MOST_WRITTEN or len(network.readable(variables)) < len(variables):
         words = (
-            f"{subject} of the {len(variables):,} variables is a product with a factor for each: "
-            "its probability given its parents.",
+            f"{subject} is a product with a factor for each of the {len(variables):,} variables: "
+            "its distribution given its parents.",
         )
     else:
         words = (f"{subject} is the product of a table for each variable, given its parents.",)
         factors = [table.node for table in network.tables(variables).values()]
         chains = (Equation((named("P", "", variables), product_of(factors))),)
+    event = network.restriction
+    cut: Prose = (" The prior is then restricted to ", Leaf(event), ", which counts as given.")
+    cut = () if event is sympy.true else cut
     if len(groups) > _MOST_SAID:
         rows = tuple(table_rows([(names(some), family) for family, some in groups.items()]))
         table = Table((("variable",), ("distribution",)), rows)
-        return Step((*words, not_shown(rows, len(groups))), chains, table, "brief")
+        return Step((*words, *cut, not_shown(rows, len(groups))), chains, table, "brief")
     if [*groups.values()] == [variables]:
         words += (" Each is ", *next(iter(groups)), ".")
     elif groups:
         said = [
-            (*["each of "] * bool(some[1:]), *names(some), " is ", *family)
-            if some[1:]
-            else (*names(some), " ~ ", *family)
+            (*names(some), " are each " if some[1:] else " ~ ", *family)
             for family, some in groups.items()
         ]
-        words += (" Here ", *clauses(said), ".")
-    return Step(words, chains, detail="brief")
+        words += (
+            " Here ",
+            *clauses(said, ", and " if any(some[1:] for some in groups.values()) else " and "),
+            ".",
+        )
+    return Step((*words, *cut), chains, detail="brief")
 
 
-def table_steps(network: Network, variables: Iterable[Symbol], detail: Detail) -> Iterator[Step]:
+def table_steps(
+    network: Network, tables: Mapping[Symbol, Potential], detail: Detail
+) -> Iterator[Step]:
     """The tables that no family names. Variables with equal tables share a step."""
     groups: dict[Hashable, list[Symbol]] = {}
-    tables = network.tables(variables := [*variables])
-    for x in variables:
+    for x in tables:
         key = tuple(tables[x].levels.values()), tuple(tables[x].cells.flat)
         groups.setdefault(key, []).append(x)
     unnamed = [some for some in groups.values() if not _family(network, some[0])]
@@ -143,7 +160,8 @@ def table_steps(network: Network, variables: Iterable[Symbol], detail: Detail) -
         words: Prose = ("This is the table of ", tables[first].label, ".")
         if others:
             words += (" It serves for ", *names(others), " too.")
-        yield conditional_step(words, tables[first], detail)
+        cites = tuple(tables[x].node for x in (first, *others))
+        yield replace(conditional_step(words, tables[first], detail), cites=cites)
     if hidden := unnamed[MOST_ROWS:]:
         words = (f"The tables of {sum(map(len, hidden)):,} more variables are not shown.",)
         yield Step(words, detail=detail)

@@ -14,7 +14,7 @@ from symbayes.algebra.regions import Points, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.claims import evaluation
 from symbayes.derivation.display import quoted, quoted_expression, show
-from symbayes.derivation.formulas import between, elided, product_of, sum_of
+from symbayes.derivation.formulas import between, elided, in_a_row, product_of, sum_of
 from symbayes.derivation.tree import (
     ELLIPSIS,
     Abbreviation,
@@ -31,13 +31,13 @@ from symbayes.derivation.tree import (
 from symbayes.errors import UnsolvedError
 from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.polynomials import substitute
-from symbayes.exact.scalars import Expr, Scalar, Symbol, from_sympy, variable
+from symbayes.exact.scalars import Expr, Scalar, Symbol, from_sympy, symbols_of, variable
 from symbayes.explanation.in_numbers.bayes_table import entries
 from symbayes.explanation.lessons.networks import tabulating
 from symbayes.explanation.lessons.networks.elimination import FEW_CASES
 from symbayes.explanation.lessons.networks.network import Network, Part
 from symbayes.explanation.lessons.networks.potentials import Potential, cases, size
-from symbayes.explanation.lessons.networks.statement import names
+from symbayes.explanation.lessons.networks.statement import MOST_WRITTEN, names
 from symbayes.integration.rules.wording import not_shown, table_rows
 from symbayes.runtime.records import replaced
 
@@ -50,30 +50,50 @@ def with_totals(
 ) -> tuple[list[Step], Network, Sequence[Expr]]:
     """The steps that find each total's distribution, and the network and question in the totals."""
     steps: list[Step] = []
-    while found := next(_totals(network, asked), None):
-        z, operation, terms, asked = found
+    while True:
+        held = network.observed.union(*(e.free_symbols for e in asked))
+        formulas = {x: network.parts[x].formula(x) for x in network.ancestry(held)}
+        defined = {x: e for x, e in formulas.items() if e is not None}
+        tied = [network.parts[x] for x in formulas if x not in defined]
+        loose = {x for x in formulas if not network.parts[x].parents}
+        loose -= {x for part in (*tied, *network.data) for x in part.parents}
+        written = [network.restriction, *asked, *defined.values()]
+        if (found := next(_totals(network, loose, written), None)) is None:
+            return steps, network, asked
+        z, operation, terms, (restriction, *rewritten) = found
+        asked, changed = rewritten[: len(asked)], rewritten[len(asked) :]
+        parts = {x: part for x, part in network.parts.items() if x not in terms}
+        own = [x for x, e in zip(defined, changed, strict=True) if e == z]
+        if len(own) == 1 and sum(e.has(z) for e in (restriction, *rewritten)) == 1:
+            z = own[0]  # the total has a name already
+        else:
+            for x, e in zip(defined, changed, strict=True):
+                parts[x] = parts[x] if e == defined[x] else _part(network, x, from_sympy(e), z)
         tables = [_distribution(network, *term) for term in terms.items()]
-        table, working = (_sum if operation is sympy.Add else _extreme)(
-            network, z, operation, terms, tables
-        )
+        if operation is sympy.Add:
+            table, working = _sum(network, z, terms, tables, again=any(s.claims for s in steps))
+        else:
+            table, working = _extreme(network, z, operation is sympy.Max, terms, tables)
         steps += working
         law = Term(ONE, Region({z: Points(table.levels[z], tuple(table.cells.flat))}))
-        parts = {x: part for x, part in network.parts.items() if x not in terms}
         parts[z] = Part((law,), frozenset(), tuple)
-        network = Network(parts, network.data, map(sympy.Symbol, network.taken))
+        network = network.changed(parts, restriction=restriction)
         network.adopt(z, table)
-    return steps, network, asked
+
+
+def _part(network: Network, x: Symbol, value: Scalar, z: Symbol) -> Part:
+    """A variable that is a formula in the total z, and perhaps in others."""
+    parents = frozenset(y for y in symbols_of(value) if y == z or y in network.parts)
+    return Part((Term(ONE, Region({x: Points((value,), (fmpq(1),))})),), parents, tuple)
 
 
 def _totals(
-    network: Network, asked: Sequence[Expr]
+    network: Network, loose: set[Symbol], asked: Sequence[Expr]
 ) -> Iterator[tuple[Symbol, type, dict[Symbol, Expr], list[Expr]]]:
-    """A letter, its operation, its term in each variable, and the question with the letter in."""
-    held = {x for e in asked for x in e.free_symbols}
-    above = (network.parts[x] for x in network.ancestry(held))
-    tied = {x for part in (*above, *network.data) for x in part.parents}
-    loose = {x for x in network.ordered(held - tied) if not network.parts[x].parents}
-    if len(loose) < 2 or size(network.levels_of(held)) <= FEW_CASES:
+    """A letter, its operation, its term in each of some `loose` variables, and the expressions
+    with the letter put in."""
+    loose = loose & {x for e in asked for x in e.free_symbols}
+    if len(loose) < 2 or size(network.levels_of(loose)) <= FEW_CASES:
         return
     wholes = (w for e in asked for w in e.atoms(sympy.Add, sympy.Max, sympy.Min))
     for whole in sorted(set(wholes), key=lambda w: (-len(w.free_symbols), str(w.args[:2]))):
@@ -132,19 +152,26 @@ def _chance(subject: Node, relation: str, at: Scalar, table: Potential) -> Tabul
     return Tabulated(Label("P", arguments=(subject, f" {relation} ", shown)), table.lookup, (at,))
 
 
+def _naming(network: Network, z: Symbol, meaning: Prose) -> Prose:
+    if z in network.parts:
+        return ("The variable ", Leaf(z), " is ", *meaning, ".")
+    return ("Write ", Leaf(z), " for ", *meaning, ".")
+
+
 def _written(terms: dict[Symbol, Expr]) -> list[Node]:
-    return elided([*terms.values()], quoted_expression, 4)
+    return elided([*terms.values()], quoted_expression, 4 if in_a_row([*terms]) else MOST_WRITTEN)
 
 
 def _sum(
     network: Network,
     z: Symbol,
-    _: type,
     terms: dict[Symbol, Expr],
     tables: Sequence[dict[fmpq, fmpq]],
+    again: bool,
 ) -> tuple[Potential, list[Step]]:
     n, (s, v) = len(terms), (variable(sympy.Symbol(network.letter(c))) for c in ("smr", "vuw"))
     k, x = network.letter("kji"), network.letter("XYZ")
+    head = network.letter("STUV") if z in network.parts else z.name
     first, second = _table(z, tables[0]), _table(z, tables[1])
     pair, whole = _table(z, _convolved(tables[:2])), _table(z, _convolved(tables))
 
@@ -152,12 +179,12 @@ def _sum(
         after, before, term = map(_chance, names, "===", (s, s - v, v), parts)
         return Equation((after, Over(Product((before, term)), (v.lone_generator,), discrete=True)))
 
-    words: Prose = ("Write ", Leaf(z), " for ", sum_of(_written(terms)), ".")
+    words = _naming(network, z, (sum_of(_written(terms)),))
     if n == 2:
         words += (" Its terms are independent, so its distribution is their convolution.",)
         labels: Sequence[Node] = Leaf(z), *_written(terms)
     else:
-        labels = Label(z.name, k), Label(z.name, k + "−1"), Label(x, k)
+        labels = Label(head, k), Label(head, k + "−1"), Label(x, k)
         words += (
             *(" Let ", labels[2], " be term ", Leaf(sympy.Symbol(k)), ", and ", labels[0]),
             " the total up to it. The terms are independent, so each total's distribution is the "
@@ -169,7 +196,7 @@ def _sum(
         (tables[0][value - u], p) for u, p in sorted(tables[1].items()) if value - u in tables[0]
     ]
     products = [Product(tuple(entries([*map(as_kernel, way)])), dotted=True) for way in ways]
-    subject = Leaf(z) if n == 2 else Label(z.name, "2")
+    subject = Leaf(z) if n == 2 else Label(head, "2")
     example = evaluation(
         _chance(subject, "=", value, pair), sum_of(products), value=as_kernel(pair.at({z: value}))
     )
@@ -177,6 +204,9 @@ def _sum(
     if n > 2 and len(tables[-1]) * size(whole.levels) <= _MOST_VERIFIED:
         last = whole, _table(z, _convolved(tables[:-1])), _table(z, tables[-1])
         claims = (convolution(labels, *last),)
+    if again and claims:
+        words = (*_naming(network, z, (sum_of(_written(terms)),)), " Convolve its terms likewise.")
+        return whole, [Step(words, detail="brief", claims=claims)]
     steps.append(Step(("For example,",), (example,), claims=claims))
     return whole, steps
 
@@ -184,11 +214,10 @@ def _sum(
 def _extreme(
     network: Network,
     z: Symbol,
-    operation: type,
+    greatest: bool,
     terms: dict[Symbol, Expr],
     tables: Sequence[dict[fmpq, fmpq]],
 ) -> tuple[Potential, list[Step]]:
-    greatest = operation is sympy.Max
     values = sorted({v for table in tables for v in table}, reverse=not greatest)
     tails = [[*itertools.accumulate(t.get(v, fmpq()) for v in values)] for t in tables]
     products = [math.prod(column, start=fmpq(1)) for column in zip(*tails, strict=True)]
@@ -221,8 +250,12 @@ def _extreme(
     ]
     table = tabulating.table_of(rows, columns)
     words = (
-        *("Write ", Leaf(z), f" for the {kind} of ", *subject, f". It is {bound} "),
-        *(Leaf(m.lone_generator), " just when they all are, and they are independent. The "),
+        *_naming(network, z, (f"the {kind} of ", *subject)),
+        *(
+            f" It is {bound} ",
+            Leaf(m.lone_generator),
+            " just when they all are, and they are independent. The ",
+        ),
         "probability of each value is the rise from the row before."
         + not_shown(rows, size(whole.levels)),
     )

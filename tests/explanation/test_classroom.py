@@ -159,7 +159,7 @@ PROBLEMS = {
         lambda: Model(
             Poisson(lam * k).likelihood([3, 1]), {k: Discrete([1, 2]), lam: Discrete([1, 2, 3])}
         ).posterior(lam),
-        ["with equal probabilities", "Given λ, average the likelihood over the prior of k."],
+        ["with equal probabilities", "Add the rows for each value of λ, and divide by the total."],
     ),
 }
 

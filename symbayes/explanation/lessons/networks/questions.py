@@ -95,7 +95,7 @@ def _ratio(
         found.append((yield from _found(network, part, name, bool(found), numbers)))
     part, whole = found[0], found[1] if conditional else number(1)
     sides = (less(whole, part), part) if opposite else (part, less(whole, part))
-    words = "The event is the complement of the first one. " * opposite
+    words = "The first sum is over the event's complement. " * opposite
     if odds:
         words += "The odds are the weight of the event over that of its complement."
         yield closing(words, label, Fraction(*sides), value=value)

@@ -19,7 +19,9 @@ from symbayes.errors import SymbayesError
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation.lessons.networks.network import Network, Part
 from symbayes.explanation.lessons.networks.potentials import Potential, cases, named, size
+from symbayes.explanation.naming import few_values
 from symbayes.integration.rules.wording import MOST_ROWS, listed, not_shown, table_rows
+from symbayes.integration.univariate import Univariate
 
 MOST_WRITTEN = 8
 """Factors of a product, or variables of a list, that are all written."""
@@ -116,6 +118,10 @@ def joint_step(network: Network) -> Step:
     if not any(part.parents for part in network.parts.values()):
         lead = "Before the data, the" if network.data else "The"
         words: Prose = (f"{lead} variables ", *names(variables), " are independent.")
+        listing = [x for x in variables if not _family(network, x)]
+        for x in listing if len(listing) <= _MOST_SAID else ():
+            values = few_values(Univariate(x, network.parts[x].terms))
+            words += (" The variable ", Leaf(x), *values, ".") if values else ()
     elif len(variables) > MOST_WRITTEN or len(network.readable(variables)) < len(variables):
         words = (
             f"{subject} is a product with a factor for each of the {len(variables):,} variables: "

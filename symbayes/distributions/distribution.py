@@ -27,7 +27,7 @@ from symbayes.data.reading import (
 )
 from symbayes.data.samples import Tally, read_sample
 from symbayes.data.symbolic_samples import Sample
-from symbayes.derivation.tree import Explanation, Label, Prose, Step
+from symbayes.derivation.tree import Explanation, Label, Prose, Step, Table
 from symbayes.distributions.equality import fingerprint, same_form, same_terms
 from symbayes.distributions.lettered_samples import entries_given, likelihood_of_sample
 from symbayes.distributions.likelihood import Likelihood, Source, ambiguous_sharing
@@ -178,6 +178,10 @@ class Distribution(Queryable):
         """The same distribution, for observations that share nothing: each of a predictive's has
         its own draw of the parameter, as in a hierarchical model."""
         return replaced(self, averaged=NO_SYMBOLS)
+
+    def _by_cases(self) -> Table | None:
+        """The table that its description leaves unsaid, if it was stated as one."""
+        return None
 
     def marginal(self, symbol: Symbol) -> Distribution:
         """The distribution of one of the variables."""
@@ -531,7 +535,10 @@ class Predictive(Derived):
             yield from self.origin()
             return
         yield from self._given.origin()
-        yield distribution_steps.new_observation(self._shown, self._sampling.description())
+        sampling = self._sampling
+        yield distribution_steps.new_observation(
+            self._shown, sampling.description(), sampling._by_cases()
+        )
 
     def origin(self) -> Iterator[Step]:
         if not self._prediction() and (components := self._by_values()):

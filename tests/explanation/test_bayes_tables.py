@@ -244,6 +244,10 @@ def test_the_weights_of_a_prediction_are_written_alike():
     assert "7/2 · 0.6354 + 9/2 · 0.2680 + 13/2 · 0.07942" in worked(found.mean())
 
 
+def test_a_prediction_shows_the_table_that_it_weights():
+    assert "ill 0.98 0.02 well 0.02 0.98" in worked(screened("+").predictive(TEST).pmf("+"))
+
+
 def test_a_sign_in_a_label_is_no_relation():
     found = Model({"<18": 0.2, "18+": 0.5}, Discrete(["<18", "18+"])).posterior().pmf("<18")
     assert r"= {<}\text{18} \mid" in found.derivation.to_latex()

@@ -12,7 +12,9 @@ from sympy import Eq, Max, Min, Mod, Or, Piecewise, Rational, floor, prod, symbo
 import symbayes as sb
 from symbayes.algebra.factors import SolvedIntegral
 from symbayes.algebra.kernel import as_kernel
+from symbayes.errors import VerificationError
 from symbayes.exact.scalars import from_sympy
+from symbayes.numerics.elimination.contraction import Contraction
 from symbayes.verification.report import check
 
 theta, phi, a, b = symbols("theta phi a b")
@@ -100,6 +102,26 @@ def test_a_right_value_agrees_and_one_wrong_in_its_sixth_digit_does_not(name):
 def test_steps_at_whole_numbers_do_not_make_a_short_sum_disagree():
     assert dice(2).probability(Eq(floor(d[0] / 3 + d[1] / 3), 2)).check()
     assert dice(2).probability(Eq(Mod(d[0] + d[1], 3), 2)).check()
+
+
+@pytest.mark.parametrize("unknown", [False, True])
+def test_a_wrong_table_for_a_marginal_is_refuted(unknown, monkeypatch):
+    def filtered():
+        prior = chain(12, theta, first={theta: sb.Beta(2, 2)}) if unknown else chain(12)
+        first, *later = umbrellas(12)
+        return sb.Model(prod(later, first), prior).posterior(d[11]).mean()
+
+    def reversed_cells(self):
+        return right(self)[::-1]
+
+    answer = filtered()
+    assert answer.derivation.verify()
+    right = vars(Contraction)["cells"].func
+    monkeypatch.setattr(Contraction, "cells", property(reversed_cells))
+    wrong = filtered()
+    assert wrong.value != answer.value
+    with pytest.raises(VerificationError):
+        wrong.derivation.verify()
 
 
 def test_a_chain_in_a_free_symbol_is_checked_at_samples():

@@ -325,6 +325,9 @@ class Conditional(Distribution):
         )
         return Table(header, tuple(rows))
 
+    def _by_cases(self) -> Table:
+        return self.table()
+
     @property
     def _is_of_families(self) -> bool:
         return not any(isinstance(row, Discrete) for row in self.rows.values())

@@ -114,7 +114,7 @@ def quoted(x: Kernel | Scalar | int, shown: Node | None = None) -> Node:
 
 def quoted_expression(expr: Expr) -> Node:
     """The same for a SymPy expression, which is what it must equal."""
-    shown = show_expression(expr)
+    shown = Leaf(expr) if len(expr.args) > MOST_TERMS else show_expression(expr)
     return shown if isinstance(shown, Leaf) else Claimed(shown, Equation((Leaf(IT), Leaf(expr))))
 
 

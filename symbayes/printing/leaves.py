@@ -49,7 +49,7 @@ def opened(expr: Expr) -> Node:
         return _CONSTANTS[expr]
     if isinstance(expr, Category):
         return phrase(expr.text)
-    if (node := shown(expr)) != Leaf(expr):
+    if (node := _side(expr)) != Leaf(expr):
         return node
     if isinstance(expr, sympy.Eq) and expr.rhs == sympy.floor(expr.lhs, evaluate=False):
         return phrase(shown(expr.lhs), " is a whole number")
@@ -105,6 +105,9 @@ def _function(name: str, arguments: tuple[Expr, ...]) -> Node:
         return tree.Group(phrase(*between(", ", nodes)))
     if name in ("Min", "Max"):  # max(c, max yᵢ)
         ordered = sorted(arguments, key=lambda argument: argument.has(Statistic))
+        if len(ordered) > _MOST_ALIKE and _alike(ordered):
+            ordered.sort(key=lambda part: symbol_order(min(part.free_symbols)))
+            return Call(name.lower(), tuple(elided(ordered, shown, _MOST_ALIKE)))
         return Call(name.lower(), tuple(map(shown, ordered)))
     return Call(name, nodes)
 

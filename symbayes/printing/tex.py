@@ -144,6 +144,8 @@ class TeX(Notation):
             return box
         if text.isascii() and (text.removeprefix("n").rstrip("ij") or "0").isdigit():
             below = self.mark(text)
+        elif len(text) == 3 and text[0].isalpha() and text[1:] == "−1":  # a step of a recursion
+            below = glued(self._letter(text[0]), Box("-1", 2.8))
         else:
             below = self._letter(text) if len(text) == 1 and text.isalpha() else self.words(text)
         width = box.width + _SCRIPT * below.width + 0.1

@@ -80,7 +80,8 @@ def explained(
     finite = Finite(Univariate(x, terms), table()) if discrete else None
     steps = finite and query(finite, result.label, result.kernel, *asked)
     given = (c for t in terms for c in t.region.given if c.symbols.isdisjoint(t.region.variables))
-    known = tuple(c.expression() for c in dict.fromkeys(given))
+    held = result.kernel.symbols.union(*(t.symbols for t in terms))
+    known = tuple(c.expression() for c in dict.fromkeys(given) if c.symbols & held)
     yield from (replace(s, assuming=known) for s in steps) if steps else result.explanation()
 
 

@@ -186,16 +186,21 @@ class Chain:
         shown = table_rows([*zip(times, messages, strict=True)])
         live = [*filter(None, shown)]
         states = [*dict.fromkeys(v for t, _ in live for v in self.levels[t][self.states[t]])]
+        symbolic = any(as_kernel(c).flat.symbols for _, m in live for c in m.cells.flat)
         observed = self.early if times[0] == 0 else self.late
         with_evidence = observed and len(states) < _MOST_COLUMNS
-        few = len(states) <= (_MOST_COLUMNS if observed else _MOST_PLAIN)
+        few = symbolic or len(states) <= (_MOST_COLUMNS if observed else _MOST_PLAIN)
         header: list[Prose] = [(Leaf(sympy.Symbol(self.t)),)]
         header += [(Label(self._letter, self.t),)] * with_evidence + [("total",)] * rescaled
-        header += [(quoted(v),) for v in states] if few else [("greatest at",), ("value",)]
+        header += (
+            [(quoted(v),) for v in states]
+            if few
+            else [("state",), ("share" if rescaled else "value",)]
+        )
 
         def row(t: int, message: Message) -> tuple[Prose, ...]:
             own = [*cases(message.levels)]
-            if not few and not any(as_kernel(c).flat.symbols for c in message.cells.flat):
+            if not few:
                 own = [max(own, key=lambda case: as_kernel(message.at(case)).ball().mid())]
             found = (tabulating.shares if rescaled else tabulating.values)(message, own)
             by_state = {case[self.states[t]]: cell for case, cell in zip(own, found, strict=True)}
@@ -208,6 +213,7 @@ class Chain:
                 *(cells if few else [(quoted(next(iter(by_state))),), found[0]]),
             )
 
+        words += () if few else (" The states are many, so a row shows only the heaviest.",)
         table = Table(tuple(header), tuple(pair and row(*pair) for pair in shown))
         # Tables of other numbers are found only where they are shown.
         near = (b[1] for a, b in pairwise([shown[0], *shown]) if a and b)

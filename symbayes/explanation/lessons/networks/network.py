@@ -34,12 +34,12 @@ from symbayes.explanation.lessons.networks.potentials import (
 from symbayes.integration.events import within
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.elimination.factor_graph import defined_as
+from symbayes.numerics.series.finite import finite_range
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import progress
 from symbayes.runtime.records import record
 
-MOST_FILLED = 3000
-"""Cells of a table that is filled from a formula."""
+_MOST_FILLED, _MOST_TESTED = 3000, 20_000  # cells of a table from a formula, and from an event
 
 
 @record
@@ -188,7 +188,8 @@ class Network:
         if table := _lone_table(terms, levels):
             return Potential(label, levels, [*map(table.at, cases(levels))])
         cells = []
-        for case in _few_cases(levels):
+        plain = all(term.kernel == ONE for term in terms)
+        for case in _few_cases(levels, _MOST_TESTED if plain else _MOST_FILLED):
             there = [*filter(None, (term.subs(case) for term in terms))]
             if any(c.symbols for term in there for c in term.region.conditions):
                 raise UnsolvedError("A case depends on a letter.")
@@ -202,7 +203,7 @@ class Network:
             levels, value = self.levels_of([event.lhs]), from_sympy(event.rhs)
             if value in (own := levels[event.lhs]):
                 return Potential(label, levels, [fmpq(int(v == value)) for v in own])
-        _few_cases(self.levels_of(event.free_symbols))
+        _few_cases(self.levels_of(event.free_symbols), _MOST_TESTED)
         return self.tabulated(label, within([Term(ONE)], event), event.free_symbols)
 
 
@@ -210,8 +211,8 @@ def said(x: Symbol, fixed: Case) -> Prose:
     return (Leaf(x), " = ", quoted(fixed[x])) if x in fixed else (Leaf(x),)
 
 
-def _few_cases(levels: Levels) -> Iterator[Case]:
-    if size(levels) > MOST_FILLED:
+def _few_cases(levels: Levels, most: int = _MOST_FILLED) -> Iterator[Case]:
+    if size(levels) > most:
         raise UnsolvedError("The table is too large.")
     return cases(levels)
 
@@ -244,6 +245,8 @@ def _rows_of_table(
 def _rows_of_formula(
     terms: Sequence[Term], x: Symbol, above: Levels
 ) -> Iterator[dict[Scalar, Cell]]:
+    if any(len(finite_range(t.region.axes[x]) or ()) > _MOST_FILLED for t in terms):
+        raise UnsolvedError("A variable has too many values.")
     for case in _few_cases(above):
         dist = Univariate(x, tuple(filter(None, (term.subs(case) for term in terms))))
         if (points := dist.points()) is None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -26,6 +26,8 @@ from symbayes.runtime.records import replaced
 
 Levels: TypeAlias = Mapping[Symbol, tuple[Scalar, ...]]
 Case: TypeAlias = Mapping[Symbol, Scalar]
+
+_FEW_LEVELS = 12
 
 
 def cases(levels: Levels) -> Iterator[dict[Symbol, Scalar]]:
@@ -89,8 +91,16 @@ class Potential:
     def node_at(self, case: Case) -> Tabulated:
         return replaced(self.node, keys=tuple(case[x] for x in self.levels))
 
+    @cached_property
+    def _places(self) -> dict[Symbol, Callable[[Scalar], int]]:
+        """A search is the quicker among a few levels, which compare by identity."""
+        return {
+            x: {v: i for i, v in enumerate(own)}.__getitem__ if own[_FEW_LEVELS:] else own.index
+            for x, own in self.levels.items()
+        }
+
     def at(self, case: Case) -> Cell:
-        cell: Cell = self.cells[tuple(own.index(case[x]) for x, own in self.levels.items())]
+        cell: Cell = self.cells[tuple(place(case[x]) for x, place in self._places.items())]
         return cell
 
     def within(self, allowed: Levels, label: Label) -> Potential:
@@ -98,7 +108,7 @@ class Potential:
         cells, levels = self.cells, dict[Symbol, tuple[Scalar, ...]]()
         for axis, (x, own) in enumerate(self.levels.items()):
             kept = allowed.get(x, own)
-            cells = cells.take([*map(own.index, kept)], axis) if kept is not own else cells
+            cells = cells.take([*map(self._places[x], kept)], axis) if kept is not own else cells
             levels |= {x: kept} if kept[1:] else {}
         return Potential(label, levels, cells.ravel().tolist(), self.child)
 

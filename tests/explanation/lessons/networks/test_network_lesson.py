@@ -161,6 +161,7 @@ def test_a_chain_has_one_recursion_and_a_row_for_each_time():
     found = lines(result)
     assert sum("Σ" in line for line in found) == 1 and len(found) < 50
     assert "1 0.9, 0.2 0.55 0.8182 0.1818" in found and "2 0.9, 0.2 0.3515 0.8834 0.1166" in found
+    assert r"\alpha_{t-1}(i)" in result.derivation.to_latex()
     assert "Of the 301 rows, 294 are not shown." in words(result)
 
 

@@ -20,7 +20,6 @@ from symbayes import (
     Gamma,
     Geometric,
     Improper,
-    Mixture,
     Model,
     Normal,
     Pareto,
@@ -68,12 +67,10 @@ def two_coins():
     return evidence(sympy.prod(cells) ** 2, dict.fromkeys((x, y, z), Uniform(0, 1)))
 
 
-def two_rates():
-    """Ten counts from a mixture, three times over. Rates past 30 add under 10⁻²⁵ of the sum."""
-    chance = [[exp(-r).n(30) * r**n / math.factorial(n) for n in range(10)] for r in range(31)]
+def two_counts():
+    """E 1/(1 + xy) for Poisson(1) counts. Those past 30 add under 10⁻²⁵ of the sum."""
     return exp(-2) * sum(
-        math.prod((a + b) / 2 for a, b in zip(chance[r], chance[s], strict=True)) ** 3
-        / (math.factorial(r) * math.factorial(s))
+        Rational(1, 1 + r * s) / (math.factorial(r) * math.factorial(s))
         for r, s in itertools.product(range(31), repeat=2)
     )
 
@@ -87,16 +84,15 @@ PROBLEMS = {
         3 * exp(exp(-HALF) / 2 - 3 * HALF) / 4,  # G′(1/2)/2, for G(t) = exp(t exp(t − 1) − 1)
     ),
     order.VariableElimination: Problem(
-        lambda: joint(dict.fromkeys(xs[:3], DiscreteUniform(1, 6))).probability(sum(xs[:3]) <= 5),
-        Rational(1 + 3 + 6, 6**3),
-        "one at a time",
+        lambda: joint(dict.fromkeys(xs, DiscreteUniform(1, 20))).probability(sum(xs) <= 11),
+        Rational(math.comb(11, 8), 20**8),
     ),
     order.LatentCounts: Problem(
         lambda: evidence(
-            Mixture([Poisson(x), Poisson(y)]).likelihood([*range(10)] * 3),
-            dict.fromkeys((x, y), Poisson(1)),
+            Bernoulli(1 / (1 + x * y)).likelihood(1), dict.fromkeys((x, y), Poisson(1))
         ),
-        two_rates(),
+        two_counts(),
+        "far out in its tail",
     ),
     order.BoundedTotal: Problem(
         lambda: joint({x: Poisson(1), y: Poisson(2), z: Poisson(3)}).probability(x + y + z > 2),

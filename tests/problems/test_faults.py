@@ -219,9 +219,15 @@ def test_divergent_density():
         Density(1 / theta, (theta, 0, 1)).cdf(0.5)
 
 
-def test_a_string_is_not_code():
-    with pytest.raises(SymbayesError, match=r"len"):
-        PointMass("len([1])")
+@pytest.mark.parametrize("text", ["len([1])", "2*x", "pi/4", "theta**2"])
+def test_a_string_is_not_code(text):
+    with pytest.raises(SymbayesError, match=r"never evaluated"):
+        PointMass(text)
+
+
+@pytest.mark.parametrize("text", ["O+", "A/B", "COVID-19", "rain (heavy)"])
+def test_a_label_is_not_taken_for_code(text):
+    assert PointMass(text).mode() == text
 
 
 def test_past_the_size_limit():

@@ -1,6 +1,7 @@
 """Distributions on finitely many values."""
 
 import operator
+import re
 from collections.abc import Mapping, Sequence, Set, Sized
 from typing import Any
 
@@ -31,6 +32,7 @@ from symbayes.integration.rule import Named
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.progress import watched
 
+_FORMULA = r"\w\(|\w\s*(\*\*?|\^)\s*\w|[^\W\d]/\d|\d/[^\W\d]"  # sqrt(2), 2*x or pi/4
 _FEWER = "Use a coarser grid, or a continuous prior."
 
 
@@ -147,6 +149,12 @@ class PointMass(Discrete, Catalogued):
     def __init__(self, value: Any) -> None:
         what = "PointMass's value"
         if labels := read_labels([value], what):
+            if re.search(_FORMULA, labels[0]):
+                raise InputError(
+                    f"{what} is the string {shown(labels[0])}, which looks like a formula, and "
+                    "strings are never evaluated. Give a SymPy expression, or for a label use "
+                    f"Discrete([{shown(labels[0])}])."
+                )
             self.labels = {0: labels}
         point = category(labels[0]) if labels else read_scalar(value, what)
         self.points = Points((point,), (fmpq(1),))

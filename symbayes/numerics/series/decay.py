@@ -119,7 +119,7 @@ class Decay:
             found *= (c * (2 * k + 1) if i == 2 else abs(c) * -i * arb(k) ** (i - 1)).exp()
         spare = above[len(below) :]
         if spare:  # only a square in the exponent outweighs these, once their product falls
-            slope = 2 * balls.ball(self.exponent[2]) + sum(1 / a for a in spare)
+            slope = 2 * balls.ball(self.exponent.get(2, fmpq())) + sum(1 / a for a in spare)
             found *= math.prod(spare) if slope < 0 else arb("inf")
         return found
 

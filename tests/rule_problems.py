@@ -92,7 +92,6 @@ PROBLEMS = {
             Bernoulli(1 / (1 + x * y)).likelihood(1), dict.fromkeys((x, y), Poisson(1))
         ),
         two_counts(),
-        "far out in its tail",
     ),
     order.BoundedTotal: Problem(
         lambda: joint({x: Poisson(1), y: Poisson(2), z: Poisson(3)}).probability(x + y + z > 2),

@@ -264,11 +264,13 @@ class Equation:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of cells. A row that is None stands for rows left out; `footer` holds totals."""
+    """Rows of cells. A row that is None stands for rows left out; `footer` holds totals.
+    The first `keys` columns say which row it is, so each part of a wide table repeats them."""
 
     header: tuple[Prose, ...]
     rows: tuple[tuple[Prose, ...] | None, ...]
     footer: tuple[Prose, ...] = ()
+    keys: int = 1
 
 
 Detail: TypeAlias = Literal["brief", "normal", "full"]

@@ -37,6 +37,8 @@ class Ledger:
             self.printed.update((reason, *chains, *table))
             heading = step.heading or heading
             repeated = step.abridged and chains and before.issuperset(chains)
+            if step.cites and not (chains or step.claims):  # it only states a table
+                repeated = bool(table) and before.issuperset(table)
             if repeated or before.issuperset((reason, *chains, *table)):
                 continue
             if self.after_data and step.abridged is not None:

@@ -95,13 +95,13 @@ def _unnamed(subject: Prose, sources: Sequence[Source]) -> Iterator[Block]:
         yield say("They depend on ", *between(", ", elided(parents, Leaf, _SPOKEN)), " in turn.")
         return
     lines = (
-        (naming.names(sorted(source.parameters, key=symbol_order)), _observations(frame))
-        for source, frame in zip(sources[:_MOST_LINES], frames, strict=False)
+        ((str(i),), naming.names(sorted(source.parameters, key=symbol_order)), _observations(frame))
+        for i, (source, frame) in enumerate(zip(sources[:_MOST_LINES], frames, strict=False), 1)
     )
     hidden = len(sources) - _MOST_LINES
     more = f" Of these, {hidden:,} are not shown." * (hidden > 0)
     yield say(*subject, f" are in {len(sources):,} parts" + (f".{more}" if more else ":"))
-    yield Table((("depending on",), ("observations",)), tuple(lines))
+    yield Table((("part",), ("depending on",), ("observations",)), tuple(lines))
 
 
 def _frame(sample: Tally) -> Frame:

@@ -179,7 +179,7 @@ def of_joint(prior: Prior) -> list[Block]:
         )
         if any(counts)
     ]
-    letter: Prose = () if points.labelled else (Leaf(dist.x), " = ")
+    letter: Prose = () if points.labelled and len(weights) > 3 else (Leaf(dist.x), " = ")
     header: tuple[Prose, ...] = (
         (Leaf(y),),
         ("cases",),

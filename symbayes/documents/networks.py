@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING
@@ -183,7 +184,7 @@ def _as_typed(table: Table) -> Table:
         return figure_of(own[0]) if own else word
 
     rows = (row and tuple(tuple(map(typed, cell)) for cell in row) for row in table.rows)
-    return Table(table.header, tuple(rows))
+    return replace(table, rows=tuple(rows))
 
 
 def _content(part: Distribution) -> object:
@@ -199,13 +200,22 @@ def _content(part: Distribution) -> object:
 
 def _table(part: Distribution) -> Table | None:
     if isinstance(part, Conditional):
-        return part.table()
+        return _with_child(part)
     points = part.univariate.points() if isinstance(part, Discrete) else None
     if points is None or len(points.values) > _MOST_VALUES:
         return part.table()
     shares = [part.univariate.probability_of(points, i) for i in range(len(points.values))]
     header = (naming.names(part.variables), *((figure_of(v),) for v in points.values))
     return Table(header, ((("probability",), *column(shares)),))
+
+
+def _with_child(part: Conditional) -> Table:
+    """Where there is room, a heading says whose value it is: the parents may have the same."""
+    table, keys = part.table(), len(part.parents)
+    values = table.header[keys:]
+    if len(values) <= _NAMED and all(isinstance(cell[0], Node) for cell in values):
+        values = tuple((*naming.names(part.variables), " = ", *cell) for cell in values)
+    return replace(table, header=(*table.header[:keys], *values), keys=keys)
 
 
 def sampling_tables(model: Model) -> list[Block]:
@@ -225,11 +235,13 @@ def sampling_tables(model: Model) -> list[Block]:
             ]
         else:
             return []
+    observed = [s.law for s in likelihood.sources if s.sample and not s.named]
     for law, *others in [*laws.values()][:_MOST_TABLES]:
         given = clauses((Leaf(x),) for x in law.parents)
         also = " The same table serves for the other parents."
         also *= any(other.parents != law.parents for other in others)
-        found += [say("This is the distribution of an observation, given ", *given, ".", also)]
+        subject = "an observation" + _parts([law, *others], observed) * (len(laws) > 1)
+        found += [say(f"This is the distribution of {subject}, given ", *given, ".", also)]
         found += [_as_typed(law.table())]
     if len(laws) > _MOST_TABLES:
         found.append(say(f"Another {len(laws) - _MOST_TABLES:,} tables are not shown."))
@@ -238,6 +250,14 @@ def sampling_tables(model: Model) -> list[Block]:
         independent = "Given the parameters, the observations are independent, so their "
         found.append(say(independent + "likelihoods multiply."))
     return found
+
+
+def _parts(laws: Sequence[Conditional], observed: Sequence[object]) -> str:
+    """Which parts of the data follow a table, as the statement of the problem numbers them."""
+    places = [str(i) for i, own in enumerate(observed, 1) if any(own is law for law in laws)]
+    if not 0 < len(places) <= _NAMED or not observed[1:]:
+        return ""
+    return " in part " + text.prose(clauses(((place,) for place in places), " or "))
 
 
 def _likelihood_table(likelihood: Likelihood) -> Table | None:

@@ -90,7 +90,7 @@ def _divided(block: Block) -> Iterator[Block]:
         start = used = 0
         for i, own in enumerate(lines):
             if used and used + own > most:
-                yield Table(block.header, block.rows[start:i])
+                yield Table(block.header, block.rows[start:i], keys=block.keys)
                 start, used = i, 0
             used += own
         yield replace(block, rows=block.rows[start:])

@@ -124,7 +124,9 @@ def joint_table(variables: Sequence[Symbol], terms: Sequence[Term]) -> Table | N
         for case, p in zip(cases, chances, strict=True)
         if p.flat.coefficient
     ]
-    return Table((*(names([x]) for x in variables), ("probability",)), filled(rows))
+    return Table(
+        (*(names([x]) for x in variables), ("probability",)), filled(rows), keys=len(variables)
+    )
 
 
 def _probability(

@@ -30,14 +30,16 @@ _MOST_LISTED = 6  # observations
 def network_lesson(
     prior: Prior, likelihood: Likelihood | None = None, evidence: Kernel = ONE
 ) -> Lesson | None:
-    """None unless several discrete variables vary. With data, no variable may be continuous."""
+    """None unless several discrete variables vary, or one chooses among distributions. With data,
+    no variable may be continuous."""
     variables = frozenset(prior.variables)
     discrete = [p for p in prior.parts if _is_discrete(p.terms)]
     if len(prior.variables) != len(prior.parts) or not all(p.proper for p in prior.parts):
         return None
     varying = [p for p in discrete if not _is_point(p.terms) or p.parameters & variables]
     tabled = any(isinstance(p, Conditional) for p in varying)
-    if len(varying if likelihood and not tabled else discrete) < 2:
+    mixed = likelihood is None and any(isinstance(p, Conditional) for p in prior.parts)
+    if len(varying if likelihood and not tabled else discrete) < 2 - mixed or not prior.parts[1:]:
         return None
     if likelihood and len(discrete) < len(prior.parts):
         return None
@@ -49,7 +51,14 @@ def network_lesson(
     from symbayes.explanation.lessons.networks.totals import with_totals
 
     parts = {
-        p.variables[0]: Part(p.terms, p.parameters & variables, p.description) for p in prior.parts
+        p.variables[0]: Part(
+            p.terms,
+            p.parameters & variables,
+            p.description,
+            (),
+            p.table if isinstance(p, Conditional) else None,
+        )
+        for p in prior.parts
     }
     factors = (likelihood.factors or (likelihood,)) if likelihood else ()
     data = [

@@ -23,6 +23,7 @@ SLIDE = 56
 _RELATIONS = frozenset("=<>≤≥≠≈∼~")
 _LIST_INDENT = 5  # widths are in digits
 _COLUMN_GAP, _CHAIN_GAP = 2.4, 5
+_SMALL = 0.85  # the width of footnote type, as a share of the text's
 _ROWS_A_PAGE = 36  # a longer table is split, as it could not break
 _LINES_A_PAGE = 10  # a longer chain may break across pages
 _SOURCE_LINE = 92  # columns of the source, for those who edit it
@@ -150,14 +151,18 @@ def _cell_width(cell: Prose) -> float:
 
 
 def table(table: Table, width: float = ARTICLE) -> str:
-    """A centred booktabs table. One that is too wide or too long for a page is set in parts."""
+    """A centred booktabs table. One that is a little too wide is set in smaller type, and one
+    that is far too wide or too long for a page in parts."""
     header, *body, footer = cells = layout.table_rows(table)
     widths = [max(map(_cell_width, column)) for column in zip(*cells, strict=True)]
     room = width - _COLUMN_GAP
     asked = layout.column_widths(cells, _cell_width, room, _COLUMN_GAP)
+    gaps, size = _COLUMN_GAP * (len(widths) - 1), ""
+    if sum(asked) + gaps > room >= sum(widths) * _SMALL + gaps:
+        asked, room, size = widths, sum(widths) + gaps, r"\footnotesize"
     starts = range(0, max(len(body), 1), _ROWS_A_PAGE)
     blocks = []
-    for panel in layout.panels(asked, room, _COLUMN_GAP):
+    for panel in layout.panels(asked, room, _COLUMN_GAP, table.keys):
         spec = "".join(
             f"p{{{w / 2:.1f}em}}" if w < widths[c] else "l" if layout.is_words(table, c) else "r"
             for c, w in panel.items()
@@ -173,7 +178,7 @@ def table(table: Table, width: float = ARTICLE) -> str:
             return "  " + " & ".join(texts) + r" \\"
 
         for start in starts:
-            lines = [r"\begin{center}", rf"\begin{{tabular}}{{{spec}}}", r"  \toprule"]
+            lines = [r"\begin{center}" + size, rf"\begin{{tabular}}{{{spec}}}", r"  \toprule"]
             lines += [row(header), r"  \midrule"] if table.header else []
             lines += map(row, body[start : start + _ROWS_A_PAGE])
             lines += [r"  \midrule", row(footer)] if table.footer and start == starts[-1] else []

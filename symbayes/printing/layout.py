@@ -149,18 +149,24 @@ def column_widths(
     return asked
 
 
-def panels(widths: Sequence[float], room: float, gap: float) -> Iterator[dict[int, float]]:
-    """Columns and their widths, for tables that fit and that each repeat the first column.
+def panels(
+    widths: Sequence[float], room: float, gap: float, keys: int = 1
+) -> Iterator[dict[int, float]]:
+    """Columns and their widths, for tables that fit and that each repeat the `keys`, or the
+    first column if those would take half the room.
 
     A column that is given less than it asks for must wrap its cells.
     """
     widest = max(widths[1:], default=0)
     first = min(widths[0], max(room - widest - gap, room / 3))
-    panel = {0: first}
-    for column, asked in enumerate(widths[1:], 1):
-        width = min(asked, room - first - gap)
+    repeated = {0: first}
+    if sum(widths) + gap * (len(widths) - 1) > room >= 2 * (sum(widths[:keys]) + gap * keys):
+        repeated = dict(enumerate(widths[:keys]))
+    panel = dict(repeated)
+    for column, asked in [*enumerate(widths)][len(repeated) :]:
+        width = min(asked, room - sum(repeated.values()) - gap * len(repeated))
         if sum(panel.values()) + gap * len(panel) + width > room + 1e-6:
             yield panel
-            panel = {0: first}
+            panel = dict(repeated)
         panel[column] = width
     yield panel

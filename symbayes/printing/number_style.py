@@ -267,7 +267,7 @@ class _Writer:
             return tuple(next(column) for column in columns[: len(row)])
 
         body = tuple(row and written(row) for row in table.rows)
-        return Table(tuple(map(self.prose, table.header)), body, written(table.footer))
+        return Table(tuple(map(self.prose, table.header)), body, written(table.footer), table.keys)
 
     def _column(
         self, cells: Sequence[Prose], first: bool = False, among_decimals: bool = False

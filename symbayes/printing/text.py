@@ -188,7 +188,7 @@ def table(table: Table, width: int = WIDTH) -> str:
         above, below = [*header, rule] * bool(table.header), [rule, *footer] * bool(table.footer)
         return "\n".join([*above, *(line for row in body for line in row), *below])
 
-    panels = layout.panels(asked, width, gap=2)
+    panels = layout.panels(asked, width, 2, table.keys)
     return "\n\n".join(panel({c: int(w) for c, w in widths.items()}) for widths in panels)
 
 

@@ -4,6 +4,7 @@ import html
 import pickle
 import re
 from fractions import Fraction
+from itertools import pairwise
 
 import pytest
 from sympy import Eq, Piecewise, prod, symbols
@@ -251,3 +252,30 @@ def test_labels_stay_text_in_latex(compiled, tmp_path, layout):
     pages = " ".join(compiled(notes.save(tmp_path / "odd.tex", layout=layout)))
     assert "$5 & 10% #1" in pages
     assert r"\alpha <b>|*x*|" in pages
+
+
+def test_two_tests_are_told_apart():
+    other = Conditional(status, {"ill": {"+": 0.9, "-": 0.1}, "well": {"+": 0.3, "-": 0.7}})
+    said = flat(handout(Model(TEST.likelihood("+") * other.likelihood("-"), {status: BEFORE})))
+    assert "1 status + 2 status -" in said
+    assert said.index("in part 1, given") < said.index("0.98") < said.index("in part 2, given")
+
+
+def test_a_heading_says_whose_value_it_is():
+    assert "rain hose grass = yes grass = no" in flat(handout(Joint({**GARDEN, grass: WET})))
+
+
+def test_a_chain_does_not_state_its_table_again():
+    days = symbols("X:6")
+    move = {"sun": {"sun": 0.8, "rain": 0.2}, "rain": {"sun": 0.4, "rain": 0.6}}
+    prior = {days[0]: Discrete(["sun", "rain"])}
+    prior |= {new: Conditional(old, move) for old, new in pairwise(days)}
+    data = prod(Conditional(day, move).likelihood("sun") for day in days[:-1])
+    assert "This is the table of" not in flat(handout(Model(data, prior)))
+
+
+def test_an_indicator_is_mathematics_in_latex():
+    asked = Joint(GARDEN).probability({cloud: "yes"}, given=Eq(rain, hose))
+    source = asked.derivation.to_latex()
+    assert "A factor $" in source
+    assert "U+" not in source

@@ -8,9 +8,10 @@ from operator import mul
 
 import pytest
 import sympy
-from sympy import Piecewise
+from sympy import Piecewise, symbols
 
 from symbayes import (
+    Bernoulli,
     Beta,
     Binomial,
     Conditional,
@@ -277,3 +278,34 @@ def test_a_tampered_cell_is_caught(name, column):
 def test_the_working_survives_a_pickle():
     for found in (screened("+").odds("ill"), coin().mean(), screened("+").mode()):
         assert str(pickle.loads(pickle.dumps(found)).derivation) == str(found.derivation)
+
+
+def test_naive_bayes_states_the_distribution_of_each_observation():
+    kind, a, b = symbols("kind a b")
+    word = Conditional(kind, {"spam": {"yes": a, "no": 1 - a}, "ham": {"yes": b, "no": 1 - b}})
+    coin = Conditional(kind, {"spam": Bernoulli(a), "ham": Bernoulli(b)})
+    prior = {kind: {"spam": 2, "ham": 3}, a: Beta(1, 1), b: Beta(1, 1)}
+    for law, (yes, no), ham in (
+        (word, ("yes", "no"), "P(yes) = b, P(no) = 1 − b"),
+        (coin, (1, 0), "Bernoulli(b)"),
+    ):
+        known = law.likelihood([yes, yes, no, no], given={kind: ["spam", "spam", "ham", "ham"]})
+        derivation = Model(known * law.likelihood(yes), prior).posterior(kind).derivation
+        lines = " ".join(str(derivation).split())
+        assert f"{no} and {no} {ham}" in lines
+        assert f"{ham} if kind = ham" in lines
+        assert "not checked" not in str(derivation.verify())
+
+
+def test_a_few_densities_are_multiplied_in_the_table():
+    kind = symbols("kind")
+    law = Conditional(kind, {"small": Normal(5, sd=0.4), "large": Normal(6.5, sd=0.6)})
+    model = Model(law.likelihood([5.6, 5.9]), {kind: {"small": 1, "large": 2}})
+    derivation = model.posterior().probability("small").derivation
+    assert "0.3238 · 0.07935" in str(derivation)  # φ(1.5)/0.4 and φ(2.25)/0.4
+    assert "not checked" not in str(derivation.verify())
+
+
+def test_short_odds_stay_fractions():
+    model = Model({"A": 0.02, "B": 0.03, "C": 0.05}, Discrete({"A": 0.5, "B": 0.3, "C": 0.2}))
+    assert "= 1/4 · 40/19 = 10/19" in str(model.posterior().odds("C").derivation)

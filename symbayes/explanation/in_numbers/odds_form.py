@@ -48,7 +48,7 @@ def prior_step(reason: Prose, written: Node, odds: Kernel) -> Step:
 
 def product_step(prior: Kernel, factor: Kernel, name: str, label: Label, value: Kernel) -> Step:
     """The `name` is what the factor goes by."""
-    product = Product((as_odds(prior), *entries([factor])), dotted=True)
+    product = Product((as_odds(prior), as_odds(factor)), dotted=True)
     reason = f"The posterior odds are the prior odds times the {name}."
     if not in_fractions([value]) or as_integer(value.exact) is not None:
         return closing(reason, label, product, value=value)

@@ -23,8 +23,9 @@ from symbayes.explanation.in_numbers.hypotheses import Hypotheses
 from symbayes.explanation.in_numbers.integral_steps import board_fractions
 from symbayes.explanation.lessons.statement_steps import data_table, in_decimals, listed_data
 from symbayes.explanation.letters.legend import is_decimal
+from symbayes.explanation.letters.lettering import apart
 from symbayes.explanation.structure import Observed, Rows, Structure
-from symbayes.explanation.tabulating import piecewise_in
+from symbayes.explanation.tabulating import is_by_cases, piecewise_in
 from symbayes.integration.rule import Named
 from symbayes.integration.rules.wording import listed, not_shown, table_rows
 from symbayes.integration.univariate import Univariate
@@ -50,6 +51,7 @@ class Cases:
     def __init__(self, structure: Structure, table: Hypotheses) -> None:
         self.table, self.x = table, table.x
         self.sources: list[Observed | Rows] = [*structure.rows, *filter(None, structure.observed)]
+        self.variables = frozenset(structure.variables)
         self.partial = None in structure.observed
         self.values = [row.value for row in table.shown if row.value is not None]
 
@@ -62,11 +64,11 @@ class Cases:
     def _described(self, source: Observed | Rows, value: Scalar) -> Prose:
         if isinstance(source, Rows):
             return (show_named(*source.named.subs({self.x: value})),)
-        if stated := source.cases.get((self.x, value)):
-            return stated()
         law = self._law(source, value)
+        if stated := source.cases.get((self.x, value)):
+            return _spelt_out(stated(), law)
         form = naming.recognise([law.x], law.posed)
-        return form.description() if form else naming.formula([law.x], law.posed)
+        return _spelt_out(form.description() if form else naming.formula([law.x], law.posed), law)
 
     def _is_table(self, source: Observed | Rows) -> bool:
         """Whether the probabilities of its values say more than the name of a family would."""
@@ -79,17 +81,20 @@ class Cases:
         return all(self._law(source, v).points() for v in self.values)
 
     def _chance(self, outcome: _Outcome, value: Scalar) -> Kernel:
-        return self._law(outcome.source, value).at(outcome.value).kernel
+        law = self._law(outcome.source, value)
+        return (law.at if law.discrete else law.density)(outcome.value).kernel
 
     @cached_property
     def outcomes(self) -> list[_Outcome]:
         """The distinct observations, if they are few and each has a table of probabilities."""
+        return self._seen if self._seen and all(map(self._is_table, self.sources)) else []
+
+    @cached_property
+    def _seen(self) -> list[_Outcome]:
         found: list[_Outcome] = []
         for source in self.sources:
             frame = source.frame
             if frame is None or len(frame.columns) > 1 or len(self.sources) > _MOST_OUTCOMES:
-                return []
-            if not self._is_table(source):
                 return []
             counts: dict[Scalar, int] = {}
             for row, count in frame.rows():
@@ -130,6 +135,9 @@ class Cases:
         """The probabilities that multiply to the likelihood of a row, each with its power."""
         if self.in_cells:
             return [(p, o.times) for p, o in zip(self.chances[value], self.outcomes, strict=True)]
+        whole = not (self.outcomes or self.table.others or self.partial)
+        if whole and 1 < sum(o.times for o in self._seen) <= _MOST_FACTORS and self._is_of_one_kind:
+            return [(self._chance(o, value), o.times) for o in self._seen]
         if self.sources or self.table.others or len(self.table.terms) != 1:
             return []
         kernel = self.table.terms[0].kernel  # a product of tables, one for each update
@@ -163,7 +171,9 @@ class Cases:
     def steps(self) -> Iterator[Step]:
         if not self.sources:
             return
-        if self.outcomes:
+        if self.outcomes and self.sources[1:] and not self.in_cells:
+            yield from self._listed_steps()  # a column for each value would not say whose it is
+        elif self.outcomes:
             yield from self._data_steps()
             yield from [] if self.in_cells else [self._chances_step()]
         elif (switch := _switch(self.sources, self.x)) is not None:
@@ -172,7 +182,7 @@ class Cases:
             yield self._laws_step()
             yield from self._data_steps()
         else:
-            yield from _listed_steps(self.sources)
+            yield from self._listed_steps()
         if self.partial:
             yield step("The likelihood has a further factor, which was given as a formula.")
 
@@ -202,6 +212,12 @@ class Cases:
         laws = (self._law(source, self.values[0]) for source in self.sources)
         return all(law.discrete for law in laws)
 
+    @cached_property
+    def _is_of_one_kind(self) -> bool:
+        """Whether the observations have all probabilities or all densities, in every row."""
+        laws = [self._law(source, v) for source in self.sources for v in self.values]
+        return not (any(law.discrete for law in laws) and any(law.continuous for law in laws))
+
     def _chances_step(self) -> Step:
         names = [
             Label("P", arguments=(quoted(o.value), " | ", Leaf(self.x))) for o in self.outcomes
@@ -228,6 +244,47 @@ class Cases:
         words = ("The distribution of an observation depends on ", Leaf(self.x), ".")
         table = Table(((Leaf(self.x),), *header), rows)
         return Step((*words, not_shown(rows, self.table.count)), table=table, detail="brief")
+
+    def _listed_steps(self) -> Iterator[Step]:
+        """Unlike observations, each beside its sampling model."""
+        sources: list[Observed | Rows] = []
+        for source in self.sources:
+            groups = apart(source, self.variables) if isinstance(source, Rows) else []
+            sources += groups if 0 < len(groups) <= _MOST_OUTCOMES else [source]
+        shown = table_rows(sources)
+        rows = tuple(
+            row for source in shown for row in ([None] if source is None else self._lines(source))
+        )
+        words = "Given the parameters, the observations are independent."
+        table = Table((("data",), ("distribution",)), rows)
+        yield Step((words, not_shown(shown, len(sources))), table=table, detail="brief")
+
+    def _lines(self, source: Observed | Rows) -> list[tuple[Prose, Prose]]:
+        """One for each hypothesis, if they are few and choose the distribution."""
+        frame = source.frame
+        seen = (listed_data(frame) or _counted(frame)) if frame else ()
+        if isinstance(source, Rows):
+            return [(seen or (quoted(source.size), " values"), (show_named(*source.named),))]
+        seen = seen or (quoted(source.frame.size), " values")
+        chosen = any(self.x in term.symbols for term in source.law.posed)
+        if not chosen or not self.table.complete or len(self.values) > _MOST_OUTCOMES:
+            return [(seen, _spelt_out(source.description, source.law))]
+        return [
+            (seen * (i == 0), (*self._described(source, v), " if ", Leaf(self.x), " = ", quoted(v)))
+            for i, v in enumerate(self.values)
+        ]
+
+
+def _spelt_out(description: Prose, law: Univariate) -> Prose:
+    """The probability of each of a few values, where the distribution has no name."""
+    points = law.points() if isinstance(description[0], str) else None
+    if points is None or len(points.values) > _MOST_OUTCOMES:
+        return description
+    chances = [law.probability_of(points, i) for i in range(len(points.values))]
+    if any(map(is_by_cases, chances)):
+        return description
+    named = (Label("P", arguments=(quoted(v),)) for v in points.values)
+    return clauses(((n, " = ", p) for n, p in zip(named, entries(chances), strict=True)), ", ")
 
 
 def _in_turn(parts: Sequence[Prose]) -> Prose:
@@ -300,18 +357,3 @@ def _switch(sources: Sequence[Observed | Rows], x: Symbol) -> list[Step] | None:
         " elsewhere.",
     )
     return [step(words, detail="brief"), *data_table(frame)]
-
-
-def _listed_steps(sources: Sequence[Observed | Rows]) -> Iterator[Step]:
-    """Unlike observations, each beside its sampling model."""
-
-    def line(source: Observed | Rows) -> tuple[Prose, Prose]:
-        frame = source.frame
-        seen = (listed_data(frame) or _counted(frame)) if frame else ()
-        if isinstance(source, Observed):
-            return seen or (quoted(source.frame.size), " values"), source.description
-        return seen or (quoted(source.size), " values"), (show_named(*source.named),)
-
-    rows = tuple(None if source is None else line(source) for source in table_rows(sources))
-    words = "Given the parameters, the observations are independent.", not_shown(rows, len(sources))
-    yield Step(words, table=Table((("data",), ("distribution",)), rows), detail="brief")

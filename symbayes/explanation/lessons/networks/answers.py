@@ -25,8 +25,10 @@ from symbayes.explanation.lessons.networks.potentials import (
 )
 from symbayes.explanation.lessons.networks.statement import names
 from symbayes.integration.rules.wording import MOST_ROWS, not_shown, table_rows
+from symbayes.printing import text
 
 _MOST_COLUMNS = 3  # of factors
+_WIDEST = 42  # characters in their headings, beside which the other columns fit
 _MOST_ADDED = 6
 
 
@@ -127,7 +129,8 @@ class Ending:
             )
             columns = [(name, tabulating.values(self.products, rows))]
             return (lead, *names([*self.levels]), "."), (), columns
-        if len(self.levels) > 1 or len(self.factors) > _MOST_COLUMNS:
+        headings = sum(len(text.inline(f.label)) for f in self.factors)
+        if len(self.levels) > 1 or len(self.factors) > _MOST_COLUMNS or headings > _WIDEST:
             columns = [(name, tabulating.worked(self.products, rows, beside))]
         else:
             columns = [((f.label,), tabulating.values(f, rows)) for f in self.factors]

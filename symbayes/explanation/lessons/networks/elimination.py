@@ -103,10 +103,10 @@ class Elimination:
         if narrowed := [x for x in self.observed if x not in self.fixed]:
             words += (" Keep only ", *self._kept(narrowed), ".")
         if self.tests:
-            words += (" A factor 𝟙 is 1 where its condition holds, and 0 elsewhere.",)
+            words += (" A factor ", Label("𝟙"), " is 1 where its condition holds, and 0 elsewhere.")
         if barren := [x for x in network.parts if x not in self.levels]:
             s = "" if barren[1:] else "s"
-            words += (" Nothing that is asked or observed depends on ", *names(barren))
+            words += (" Nothing that is asked or observed depends on ", *names(barren, " or "))
             words += (
                 f", so {'its factor' if s else 'their factors'} sum{s} to 1 and drop{s} out.",
             )

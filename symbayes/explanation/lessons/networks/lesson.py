@@ -27,7 +27,13 @@ from symbayes.exact.scalars import Expr, Symbol
 from symbayes.explanation.in_numbers.bayes_table import BayesTable, Row
 from symbayes.explanation.in_numbers.distribution_steps import new_observation
 from symbayes.explanation.lessons.lesson import Lesson
-from symbayes.explanation.lessons.networks import counts, questions, statement, tabulating
+from symbayes.explanation.lessons.networks import (
+    conditioning,
+    counts,
+    questions,
+    statement,
+    tabulating,
+)
 from symbayes.explanation.lessons.networks.answers import Ending
 from symbayes.explanation.lessons.networks.elimination import Elimination
 from symbayes.explanation.lessons.networks.network import Network, Part, said
@@ -77,10 +83,13 @@ class NetworkLesson(Lesson):
     def _stated(self, asked: Iterable[Symbol], detail: Detail) -> list[Step]:
         """The product, and at that `detail` the tables that some variables and the data need."""
         network = self.network
-        tables = network.readable([*asked, *network.observed])
+        asked = [*asked, *network.observed]
+        tables = network.readable(asked)
         typed = statement.from_decimals(network, tables)
         joint = replace(statement.joint_step(network), from_decimals=typed)
-        return [joint, *statement.table_steps(network, tables, detail)]
+        others = [x for x in network.ancestry(asked) if x not in tables]
+        laws = statement.law_steps(network, others)
+        return [joint, *statement.table_steps(network, tables, detail), *laws]
 
     def _whole(self, steps: Iterable[Step], asked: Iterable[Symbol] = ()) -> list[Step] | None:
         """The model, and then some steps; None if they cannot be worked in tables."""
@@ -179,7 +188,9 @@ class NetworkLesson(Lesson):
             steps = questions.event_steps(network, query == "odds", asked, label, value)
         if (found := self._whole(steps, held)) is None and counts.is_cut(value):
             return self._whole(counts.answer_steps(network, query, asked, label, value), held)
-        return found
+        return found or self._whole(
+            conditioning.answer_steps(network, query, asked, label, value), held
+        )
 
     def predictive_steps(
         self, new: Symbol, terms: Sequence[Term], description: Prose

@@ -18,7 +18,7 @@ from symbayes.algebra.sorting import sorted_values
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted
 from symbayes.derivation.formulas import clauses
-from symbayes.derivation.tree import Label, Leaf, Prose
+from symbayes.derivation.tree import Label, Leaf, Prose, Table
 from symbayes.errors import SymbayesError, UnsolvedError
 from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import Expr, Scalar, Symbol, from_sympy, symbols_of, to_sympy
@@ -50,6 +50,8 @@ class Part:
     parents: frozenset[Symbol]
     description: Callable[[], Prose]
     observed: Prose = ()
+    cases: Callable[[], Table] | None = None
+    """The distribution at each value of the parents, if it was stated so."""
 
     def formula(self, x: Symbol) -> Expr | None:
         """What the variable equals, if it is a function of its parents."""

@@ -20,7 +20,7 @@ from symbayes.exact.scalars import Symbol
 from symbayes.explanation.lessons.networks.network import Network, Part
 from symbayes.explanation.lessons.networks.potentials import Potential, cases, named, size
 from symbayes.explanation.naming import few_values
-from symbayes.integration.rules.wording import MOST_ROWS, listed, not_shown, table_rows
+from symbayes.integration.rules.wording import MOST_ROWS, not_shown, table_rows
 from symbayes.integration.univariate import Univariate
 
 MOST_WRITTEN = 8
@@ -30,16 +30,17 @@ _MOST_SAID = 4  # distributions in one sentence
 _MOST_COLUMNS = 6
 
 
-def names(variables: Sequence[Symbol]) -> Prose:
+def names(variables: Sequence[Symbol], last_by: str = " and ") -> Prose:
     """a, b and c; or of many, the first few and how many more."""
+    whole = clauses(((Leaf(x),) for x in variables[:MOST_WRITTEN]), last_by)
     if len(variables) <= _MOST_SAID:
-        return listed(map(Leaf, variables))
+        return whole
     first, second, last = map(Leaf, (*variables[:2], variables[-1]))
     if in_a_row(variables):
         return (first, ", ", second, ", …, ", last)
     if len(variables) <= MOST_WRITTEN:
-        return listed(map(Leaf, variables))
-    return (first, ", ", second, ", ", Leaf(variables[2]), f" and {len(variables) - 3:,} more")
+        return whole
+    return (first, ", ", second, ", ", Leaf(variables[2]), f"{last_by}{len(variables) - 3:,} more")
 
 
 def from_decimals(network: Network, priors: Mapping[Symbol, Potential]) -> bool:
@@ -122,11 +123,13 @@ def joint_step(network: Network) -> Step:
         for x in listing if len(listing) <= _MOST_SAID else ():
             values = few_values(Univariate(x, network.parts[x].terms))
             words += (" The variable ", Leaf(x), *values, ".") if values else ()
-    elif len(variables) > MOST_WRITTEN or len(network.readable(variables)) < len(variables):
+    elif len(variables) > MOST_WRITTEN:
         words = (
             f"{subject} is a product with a factor for each of the {len(variables):,} variables: "
             "its distribution given its parents.",
         )
+    elif len(network.readable(variables)) < len(variables):
+        words = (f"{subject} is the product of that of each variable, given its parents.",)
     else:
         words = (f"{subject} is the product of a table for each variable, given its parents.",)
         factors = [table.node for table in network.tables(variables).values()]
@@ -173,6 +176,15 @@ def table_steps(
         yield Step(words, detail=detail)
 
 
+def law_steps(network: Network, variables: Sequence[Symbol]) -> Iterator[Step]:
+    """For variables that are not finite, the distribution at each value of their parents."""
+    for x in variables[:MOST_ROWS]:
+        if (table := network.parts[x].cases) is not None:
+            parents = names(network.ordered(network.parts[x].parents))
+            words = ("This is the distribution of ", Leaf(x), ", given ", *parents, ".")
+            yield Step(words, table=table(), detail="brief")
+
+
 def conditional_step(words: Prose, table: Potential, detail: Detail) -> Step:
     """A row for each value of the parents, with the child's values across if they are few."""
     x = table.child
@@ -191,4 +203,8 @@ def conditional_step(words: Prose, table: Potential, detail: Detail) -> Step:
         (*((quoted(v),) for v in row.values()), *own) if row is not None and own else None
         for row, own in zip(shown, cells, strict=True)
     )
-    return Step((*words, not_shown(rows, size(down))), table=Table(header, rows), detail=detail)
+    return Step(
+        (*words, not_shown(rows, size(down))),
+        table=Table(header, rows, keys=len(down) or 1),
+        detail=detail,
+    )

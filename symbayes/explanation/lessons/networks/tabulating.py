@@ -142,4 +142,6 @@ def table_of(
     header, cells = zip(*keys, *columns, strict=True)
     lines = zip(*cells, strict=True)
     footer = (("total",), *[()] * (len(header) - len(totals) - 1), *totals) if totals else ()
-    return Table(header, tuple(None if row is None else next(lines) for row in rows), footer)
+    return Table(
+        header, tuple(None if row is None else next(lines) for row in rows), footer, len(keys)
+    )

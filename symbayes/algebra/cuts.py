@@ -29,17 +29,21 @@ from symbayes.algebra.regions import (
 from symbayes.algebra.signs import coefficients_in, may_vanish, sign_on, without_last_shares
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel, factor, real_roots
-from symbayes.exact.polynomials import is_integer_valued, linear
+from symbayes.exact.polynomials import collect_by, is_integer_valued, linear, substitute
 from symbayes.exact.scalars import (
+    Generator,
     Poly,
     Scalar,
     Symbol,
     as_integer,
+    from_sympy,
     symbols_of,
     to_sympy,
     univariate,
     variable,
 )
+
+_FARTHEST_CROSSING = 10**4  # past which the powers are too long to compare
 
 
 def _order(a: Scalar, b: Scalar) -> int:
@@ -144,9 +148,9 @@ def _cut(axis: Axis, x: Symbol, condition: Condition) -> list[Axis] | None:
     if isinstance(axis, Integers) and (runs_left := _bounded(axis, condition)) is not None:
         return runs_left
     breaks = roots_within(condition.scalar, x, axis)
-    if breaks is None:
-        return None
     whole = isinstance(axis, Integers)
+    if breaks is None and (not whole or (breaks := _near_crossing(condition.scalar, x)) is None):
+        return None
     if whole:  # each root is the start of a run, and so is the integer after it
         starts = {balls.floor(b) + j for b in breaks for j in (0, 1)}
         breaks = [fmpq(k) for k in sorted(starts) if _inside(fmpq(k), axis, closed=True)]
@@ -161,6 +165,31 @@ def _cut(axis: Axis, x: Symbol, condition: Condition) -> list[Axis] | None:
         if condition.accepts(side):
             runs.append((runs.pop()[0] if runs and runs[-1][1] == lower else lower, upper))
     return [type(axis)(a, b - 1 if whole and b is not None else b) for a, b in runs]
+
+
+def _near_crossing(s: Scalar, x: Symbol) -> list[Scalar] | None:
+    """Whole numbers around the one zero that a·rˣ + b·tˣ may have; None for any other form."""
+    parts = collect_by(s, lambda g: x in g.free_symbols)
+    if len(parts) > 2 or not all(_is_exponential(g, x) for monomial in parts for g, _ in monomial):
+        return None
+    terms = [Poly({monomial: fmpq(1)}) * c if monomial else c for monomial, c in parts.items()]
+    starts, nexts = ([substitute(t, {x: fmpq(k)}) for t in terms] for k in (0, 1))
+    if len(set(map(balls.sign, starts))) == 1:
+        return []
+    with balls.working(64):
+        at_0, at_1 = ((-balls.ball(u) / balls.ball(v)).log() for u, v in (starts, nexts))
+        root = at_0 / (at_0 - at_1)
+        if not (abs(root) < _FARTHEST_CROSSING and root.rad() < 1):
+            return None
+    near = balls.midpoint(root).floor()
+    return [fmpq(near + k) for k in (-1, 0, 1)]
+
+
+def _is_exponential(g: Generator, x: Symbol) -> bool:
+    if isinstance(g, Poly):
+        return False
+    base, exponent = g.as_base_exp()
+    return bool(base.is_number and base.is_positive and linear(from_sympy(exponent), x))
 
 
 def _bounded(axis: Integers, condition: Condition) -> list[Axis] | None:

@@ -25,6 +25,7 @@ from symbayes.exact.scalars import (
     apply,
     from_sympy,
     is_radical,
+    piecewise_as_written,
     raised,
     symbols_of,
     to_sympy,
@@ -118,7 +119,9 @@ def _branches(node: Expr) -> Iterator[tuple[Expr, Case]]:
 
 def flag(event: Boolean) -> Expr:
     """1 where an event holds, and 0 elsewhere."""
-    return sympy.Piecewise((1, event), (0, True), evaluate=False)
+    if event is sympy.false:
+        return sympy.S.Zero
+    return piecewise_as_written([(sympy.S.One, event), (sympy.S.Zero, sympy.true)])
 
 
 def cases(event: Boolean, truth: bool = True) -> list[Case]:
@@ -142,8 +145,10 @@ def cases(event: Boolean, truth: bool = True) -> list[Case]:
         return _relation_cases(event if truth else event.negated)
     if isinstance(event, sympy.Xor | sympy.Implies | sympy.Equivalent | sympy.ITE):
         return cases(event.to_nnf(simplify=False), truth)
+    remedy = f" For a variable that is true or false, write Eq({written(event)}, 1)."
     raise InputError(
         f"{written(event)} is not understood as an event. Use relations joined by &, | and ~."
+        + remedy * event.is_Symbol
     )
 
 

@@ -32,6 +32,7 @@ from symbayes.exact.scalars import (
     add,
     apply,
     as_integer,
+    evaluated,
     from_sympy,
     quick_hash,
     symbols_of,
@@ -148,7 +149,9 @@ class Indicator(Factor):
 
     def exact(self) -> Scalar:
         event = sympy.And(*(c.expression() for c in self.conditions))
-        return from_sympy(sympy.Piecewise((1, event), (0, True)))
+        return from_sympy(
+            evaluated(sympy.Piecewise, (sympy.S.One, event), (sympy.S.Zero, sympy.true))
+        )
 
 
 def indicator(conditions: tuple[Condition, ...]) -> Kernel:

@@ -14,6 +14,7 @@ from contextlib import suppress
 from functools import reduce
 from typing import NamedTuple, TypeAlias
 
+import sympy
 from flint import arb, fmpq
 
 from symbayes.algebra.cuts import fold, is_whole, point_between, slices
@@ -26,6 +27,8 @@ from symbayes.exact.polynomials import coefficients, derivative, substitute
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     PI,
+    Expr,
+    Poly,
     Scalar,
     Symbol,
     as_integer,
@@ -69,6 +72,8 @@ def witness(region: Region) -> Point | None:
     it bisects, and where that leaves the matter open, it tries a fixed set of points.
     """
     asked = NO_SYMBOLS.union(*(c.symbols for c in region.conditions))
+    powers = (p for c in region.conditions for p in _powers_in(c.scalar))
+    exponents = NO_SYMBOLS.union(*(p.exp.free_symbols for p in powers))
     choices = random.Random(0)
     for cell in fold(region):
         if any(c.symbols - cell.variables for c in cell.conditions):
@@ -79,7 +84,7 @@ def witness(region: Region) -> Point | None:
         size = sum(len(terms_of(c.scalar)) for c in cell.conditions)
         for _ in range(min(_MOST_TRIALS, 4 + _SEARCH_TERMS // size) if size else 1):
             try:
-                point = _trial(cell, asked & cell.variables, choices)
+                point = _trial(cell, asked & cell.variables, exponents, choices)
             except SymbayesError:  # a pole, or a point where a side is not real
                 continue
             if point is not None:
@@ -120,13 +125,22 @@ def fractional_point(s: Scalar, region: Region) -> Point | None:
     return None
 
 
-def _trial(region: Region, asked: frozenset[Symbol], choices: random.Random) -> Point | None:
+def _powers_in(s: Scalar) -> Iterator[Expr]:
+    for g in s.generators if isinstance(s, Poly) else ():
+        yield from _powers_in(g) if isinstance(g, Poly) else g.atoms(sympy.Pow)
+
+
+def _trial(
+    region: Region, asked: frozenset[Symbol], exponents: frozenset[Symbol], choices: random.Random
+) -> Point | None:
     point: Point = {}
     for shares in region.simplices:
         weights = [choices.choice((1, 10, 100, 1000)) for _ in shares]
         point |= {x: fmpq(w, sum(weights)) for x, w in zip(shares, weights, strict=True)}
     waiting = [x for x in region.axes if x in asked and x not in point]
     choices.shuffle(waiting)
+    # Put in first, a large exponent would leave a polynomial whose roots take minutes.
+    waiting.sort(key=lambda x: x not in exponents)
     while True:
         # Each value that is put in lets the conditions cut the axes that remain.
         if point:

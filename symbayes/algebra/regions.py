@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import field, replace
-from functools import lru_cache
+from functools import cmp_to_key, lru_cache
 from operator import attrgetter
 from typing import ClassVar, Literal, TypeAlias
 
@@ -180,10 +180,18 @@ class Points:
     def subs(self, values: Mapping[Symbol, Scalar]) -> Points:
         if self.symbols.isdisjoint(values):
             return self
-        return Points(
-            tuple(substitute(s, values) for s in self.values),
-            tuple(substitute(s, values) for s in self.weights),
-        )
+        own = tuple(substitute(s, values) for s in self.values)
+        weights = tuple(substitute(s, values) for s in self.weights)
+        if own == self.values or len(own) == 1:
+            return Points(own, weights)
+        # Formulas may come to the same value, or out of order.
+        merged: dict[Scalar, Scalar] = {}
+        for value, weight in zip(own, weights, strict=True):
+            merged[value] = merged.get(value, fmpq()) + weight
+        order = [*merged]
+        if not any(symbols_of(s) or label_of(s) for s in order):
+            order.sort(key=cmp_to_key(lambda a, b: balls.sign(a - b)))
+        return Points(tuple(order), tuple(map(merged.__getitem__, order)))
 
 
 Axis: TypeAlias = Interval | Integers | Points

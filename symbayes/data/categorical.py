@@ -83,14 +83,14 @@ def amounts_by_label(values: Any, what: str) -> tuple[Sequence[Any], Sequence[An
 
 
 def unknown_label(
-    subject: str, value: Any, labels: Labels, remedy: str = "Use one of those."
+    subject: str, value: Any, labels: Labels, remedy: str = "Use one of those.", data: bool = False
 ) -> InputError:
-    """`subject` leads up to the value, as "Observation 2 is" does."""
+    """`subject` leads up to the value, as "Observation 2 is" does. Only `data` may run together."""
     from difflib import get_close_matches
 
     text = as_label(value)
     folded = {label.casefold().strip(): label for label in labels}
-    if text and (split := as_several(text, set(labels).issuperset)):
+    if data and text and (split := as_several(text, set(labels).issuperset)):
         remedy = f"A string is one label. For several, write {split[1]}."
     elif near := get_close_matches(str(text or shown(value)).casefold().strip(), folded, 1):
         remedy = f"Did you mean {folded[near[0]]!r}?"
@@ -115,7 +115,7 @@ def read_labelled(column: Sequence[Any], labels: Labels, what: str) -> tuple[Pol
         raise InputTypeError(f"{subject} itself a collection, {shown(bad)}. Give one flat list.")
     if is_missing(bad):
         raise missing(bad, f"{what} {place(i)}", "label")
-    raise unknown_label(subject, bad, labels)
+    raise unknown_label(subject, bad, labels, data=True)
 
 
 def as_categories(data: Any, labels: Labels) -> Any:

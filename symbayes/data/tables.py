@@ -1,5 +1,6 @@
 """Users' tables of numbers: lists of rows, arrays and data frames, with or without labels."""
 
+import math
 import numbers
 from collections.abc import Mapping, Sequence
 from itertools import chain
@@ -20,6 +21,7 @@ from symbayes.data.reading import place, shown
 from symbayes.errors import InputError, InputTypeError
 
 _TOTALS = frozenset({"all", "total", "totals", "sum", "grand total"})
+_ROUNDING = 0.02  # of a total, by which rounded figures may miss it
 _FREQUENCIES = frozenset({"count", "len", "size", "freq", "frequency"})
 _PLAIN = "If they are counts like the rest, give the table as a plain array, as with to_numpy()."
 
@@ -145,6 +147,31 @@ def without_margins(rows: Rows) -> list[Sequence[Any]]:
     shared = [x for x in rows.names or () if x in (rows.columns or ())]
     columns = _without_total([*zip(*rows.cells, strict=True)], rows.columns, shared, "column")
     return _without_total([*zip(*columns, strict=True)], rows.names, shared, "row")
+
+
+def require_no_margins(rows: Mapping[Any, Mapping[Any, Any]], what: str) -> None:
+    """Refuse a frame of weights that ends on a row or a column of totals. "all" may be a label like
+    any other, so it must also add up, if only as rounded figures do."""
+    columns = [*next(iter(rows.values()), {})]
+    cells = [[*row.values()] for row in rows.values()]
+    if not columns or not all(isinstance(x, numbers.Real) for row in cells for x in row):
+        return
+    ends = [*rows][-1], columns[-1]
+    sides = [_ends_on_totals(lines) for lines in (cells, [*zip(*cells, strict=True)])]
+    both = all(sides) and ends[0] == ends[1] and min(len(rows), len(columns)) > 2
+    for kind, name, adds_up in zip(("row", "column"), ends, sides, strict=True):
+        word = name[0] if isinstance(name, tuple) else name
+        if adds_up and isinstance(word, str) and (both or word.strip().lower() in _TOTALS):
+            raise InputError(
+                f"{what} ends on the {kind} {shown(word)}, which is the sum of the others, so it "
+                "seems to hold margins. Leave those out, as with margins=False. If it is a value "
+                "like the rest, give the table as a mapping."
+            )
+
+
+def _ends_on_totals(lines: Sequence[Sequence[Any]]) -> bool:
+    across = zip(*lines, strict=True)
+    return all(math.isclose(sum(parts), last, rel_tol=_ROUNDING) for *parts, last in across)
 
 
 def _without_total(

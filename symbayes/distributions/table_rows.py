@@ -22,6 +22,7 @@ from symbayes.data.columns import is_frame
 from symbayes.data.grids import Grid
 from symbayes.data.labels import is_series, listed
 from symbayes.data.reading import capital, read_scalar, shown
+from symbayes.data.tables import require_no_margins
 from symbayes.distributions.label_uses import (
     LabelsOf,
     compared_with_labels,
@@ -42,12 +43,15 @@ def read_table(
 ) -> tuple[Levels, dict[Key, Any]]:
     """The values of each parent, and a mapping's entry for every combination of them, in order.
     A combination that it lacks is refused, unless there is an entry for the `absent`."""
-    pairs = amounts_by_label(table, what)
+    pairs, entries = amounts_by_label(table, what), {}
     if pairs is None and is_frame(table) and hasattr(table, "rows_by_key"):
-        pairs = amounts_by_label(_by_leading_columns(table, len(parents), what), what)
+        entries = _by_leading_columns(table, len(parents), what)
     if pairs is None and (is_series(table) or (is_frame(table) and hasattr(table, "index"))):
         entries = table.to_dict() if is_series(table) else table.to_dict("index")
-        pairs = amounts_by_label(entries, what)
+    if entries and is_frame(table):
+        _require_parents_in_rows(parents, table, what)
+        require_no_margins(entries, what)
+    pairs = pairs or amounts_by_label(entries, what)
     if not pairs or not pairs[0]:
         raise InputTypeError(
             f"{what} needs a mapping with an entry for each value of {listed(parents)}, and it is "
@@ -59,7 +63,8 @@ def read_table(
             f"{what} has the key {shown(odd[0] if len(odd) == 1 else odd)}. Each key must hold one "
             f"value for each of {listed(parents)}, in that order."
         )
-    columns = list(map(_read_keys, parents, zip(*keys, strict=True)))
+    stated = [*zip(*keys, strict=True)]
+    columns = [_read_keys(x, stated[i]) for x, i in _places(parents, table, what).items()]
     given: dict[Key, Any] = {}
     for key, entry in zip(zip(*columns, strict=True), pairs[1], strict=True):
         if key in given:
@@ -77,6 +82,36 @@ def read_table(
             f"combination of the values in its keys ({known}), and check their spelling."
         )
     return levels, {key: given.get(key, absent) for key in itertools.product(*levels)}
+
+
+def _key_names(table: Any) -> list[Any]:
+    """The names of the columns, where the first of those hold the keys, and else of the index."""
+    if is_frame(table) and (not hasattr(table, "index") or amounts_by_label(table, "the table")):
+        return list(table.columns)
+    return list(table.index.names) if is_series(table) or is_frame(table) else []
+
+
+def _places(parents: Sequence[Symbol], table: Any, what: str) -> dict[Symbol, int]:
+    """Each parent's place in a key: by name if the table names them all, and else in order."""
+    names = _key_names(table)[: len(parents)]
+    if all(x.name in names for x in parents):
+        return {x: names.index(x.name) for x in parents}
+    for i, x in enumerate(parents):
+        if x.name in names and names.index(x.name) != i:
+            raise InputError(
+                f"{what} is keyed by {listed(names)}, in another order than {listed(parents)}. "
+                "List the symbols in the table's order, or name its keys after them all."
+            )
+    return {x: i for i, x in enumerate(parents)}
+
+
+def _require_parents_in_rows(parents: Sequence[Symbol], frame: Any, what: str) -> None:
+    across = set(getattr(frame.columns, "names", ())).difference(_key_names(frame))
+    if x := next((x.name for x in parents if x.name in across), None):
+        raise InputError(
+            f"{what} has a column for each value of {x}, so the table seems to be turned on its "
+            "side. Give it a row for each, as with frame.T."
+        )
 
 
 def _by_leading_columns(frame: Any, count: int, what: str) -> dict[Any, Any]:

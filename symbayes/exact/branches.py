@@ -94,7 +94,7 @@ def chosen(branches: tuple[Branch, ...], signs: Signs) -> Scalar | None:
 
 
 def _test(condition: Boolean) -> Test:
-    if isinstance(condition, sympy.Not | sympy.Xor | sympy.ITE):
+    if isinstance(condition, sympy.Not | sympy.Xor | sympy.ITE | sympy.Implies | sympy.Equivalent):
         condition = condition.to_nnf(simplify=False)
     if isinstance(condition, BooleanAtom):
         return _Junction((), not condition)

@@ -16,6 +16,7 @@ from typing import Any, Protocol, TypeAlias, TypeGuard
 
 import sympy
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
+from sympy.functions.elementary.piecewise import ExprCondPair
 
 from symbayes import limits
 from symbayes.errors import DivisionError
@@ -562,6 +563,8 @@ def evaluated(function: Any, *arguments: Expr) -> Expr:
 
     if function is sympy.Piecewise:
         return _piecewise(arguments)
+    if function is ExprCondPair and arguments[1].has(sympy.Piecewise):
+        return sympy.Tuple.__new__(ExprCondPair, *arguments)
     counting = function is sympy.gamma or ".combinatorial." in str(function.__module__)
     if function is sympy.Pow:
         _require_short_power(*arguments)
@@ -586,8 +589,23 @@ def evaluated(function: Any, *arguments: Expr) -> Expr:
     return function(*arguments)
 
 
+def piecewise_as_written(pairs: Sequence[Any]) -> Expr:
+    """SymPy would open each Piecewise inside a condition, which doubles it for every one."""
+    rows = []
+    for value, where in pairs:
+        if where is sympy.true and not rows:
+            return value
+        if where is not sympy.false:
+            rows.append(sympy.Tuple.__new__(ExprCondPair, value, where))
+        if where is sympy.true:
+            break
+    return sympy.Basic.__new__(sympy.Piecewise, *rows)
+
+
 def _piecewise(pairs: Sequence[Expr]) -> Expr:
     """Spared SymPy's slow search for branches to drop or merge, where there are plainly none."""
+    if any(where.has(sympy.Piecewise) for _, where in pairs):
+        return piecewise_as_written(pairs)
     *tested, (last, otherwise) = pairs
     values = {last, *(value for value, _ in tested)}
     if tested and otherwise is sympy.true and all(where.is_Relational for _, where in tested):

@@ -18,7 +18,7 @@ from symbayes.derivation.display import decimal, quoted, quoted_end, short_formu
 from symbayes.derivation.formulas import between
 from symbayes.derivation.integral_display import throughout
 from symbayes.derivation.tree import Equation, Group, Label, Leaf, Node, Prose, Quantity
-from symbayes.errors import DivergenceError, SymbayesError
+from symbayes.errors import DivergenceError, LimitError, SymbayesError
 from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.integration.engine import ENGINE, Move, integrate
@@ -75,7 +75,10 @@ def recognise(variables: Sequence[Symbol], terms: Sequence[Term]) -> Form | None
     kernel = found[0].kernel.flat.split(region.variables)[0]
     if len(variables) > 1:
         joint = ENGINE.joint_solutions(Term(kernel, region))
-        return next((Form(s.named, None, s) for s in joint if s.named), None)
+        try:
+            return next((Form(s.named, None, s) for s in joint if s.named), None)
+        except LimitError:  # a rule's refusal to sum it all, which no family would meet
+            return None
     (x,) = variables
     ranges = slices(region, x)
     if ranges is None or len(ranges) != 1:

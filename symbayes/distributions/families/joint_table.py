@@ -7,6 +7,7 @@ from symbayes.data.categorical import amounts_by_label
 from symbayes.data.columns import is_frame
 from symbayes.data.labels import listed
 from symbayes.data.reading import read_scalar
+from symbayes.data.tables import require_no_margins
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.conditional import Conditional
 from symbayes.distributions.families.finite import Discrete, read_weights
@@ -25,6 +26,7 @@ def chain_rule(variables: Sequence[Symbol], table: Any) -> dict[Symbol, Distribu
     if is_frame(table) and not amounts_by_label(table, what):
         if not hasattr(table, "stack") or any(kind.kind not in "iuf" for kind in table.dtypes):
             raise InputTypeError(f"{what} is a frame with no counts. Give its value_counts().")
+        require_no_margins(table.to_dict("index"), what)
         table = table.stack()  # a two-way table, as crosstab() gives
     weights: dict[Key, Scalar] = {}
     for key, given in read_table(variables, table, what, absent=0)[1].items():

@@ -23,6 +23,7 @@ from symbayes.algebra.cuts import in_order
 from symbayes.algebra.expressions import flag
 from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.categories import label_of
+from symbayes.exact.factoring import factor
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
@@ -48,6 +49,7 @@ SMALL_TABLE = 64
 """Cells of a table that is quicker to fill than to take apart."""
 
 _MOST_GAPS = 20  # whole numbers to each value, past which a generating function is too sparse
+_MANY_TERMS = 32  # of a polynomial, past which its factors are worth finding
 _FEWER = "Give the variables fewer values, or tie fewer of them together."
 
 
@@ -110,6 +112,8 @@ class Variables:
         """The same number, in fewer variables if it holds many."""
         if isinstance(s, fmpq) or not self.is_wide(s.free_symbols):
             return s
+        if not s.slopes and (found := self._as_product(s)) is not None:
+            return found
         if not s.slopes and not self.is_wide(symbols_of(s := self.with_powers_named(s))):
             return s
         assert isinstance(s, Poly)
@@ -118,6 +122,20 @@ class Variables:
             return math.prod((self._narrowed_generator(g) ** k for g, k in monomial), start=c)
         own = from_terms({m: c for m, c in s.terms.items() if m and self._holds_all(m)})
         return s if isinstance(own, fmpq) else s - own + self._as_variable(own)
+
+    def _as_product(self, s: Poly) -> Scalar | None:
+        """A multiplied-out product of many factors, plus a constant, as a noisy "or" is."""
+        if len(s.terms) <= _MANY_TERMS or not s.free_symbols <= self.numbers.keys():
+            return None
+        # In (a + bx)(c + dy), the constant is the coefficient of x times that of y over that of xy.
+        x, y = (frozenset({(v, 1)}) for v in self.among(s.free_symbols)[:2])
+        of_1, of_x, of_y, of_xy = (s.terms.get(m, fmpq()) for m in (frozenset(), x, y, x | y))
+        shift = of_1 - of_x * of_y / of_xy if of_xy else of_1
+        scale, powers = factor(s - shift)
+        if len(powers) <= 2 or min(powers.values()) < 0:
+            return None
+        parts = (f**k for f, k in powers.items())
+        return shift + scale * variable(self._folded(operator.mul, parts, (s - shift) / scale))
 
     def with_powers_named(self, s: Scalar) -> Scalar:
         """With each multiplied-out power of a sum, as in a normal density, a power again."""

@@ -13,7 +13,7 @@ from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.kernel import ONE, as_kernel, total
 from symbayes.algebra.lookups import Cell, Lookup
-from symbayes.algebra.regions import Points
+from symbayes.algebra.regions import Points, Region
 from symbayes.algebra.sorting import sorted_values
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted
@@ -205,8 +205,10 @@ class Network:
             levels, value = self.levels_of([event.lhs]), from_sympy(event.rhs)
             if value in (own := levels[event.lhs]):
                 return Potential(label, levels, [fmpq(int(v == value)) for v in own])
-        _few_cases(self.levels_of(event.free_symbols), _MOST_TESTED)
-        return self.tabulated(label, within([Term(ONE)], event), event.free_symbols)
+        _few_cases(levels := self.levels_of(event.free_symbols), _MOST_TESTED)
+        # Known to be finite, many variables are not split into the event's branches.
+        axes = {x: Points(own, (fmpq(1),) * len(own)) for x, own in levels.items()}
+        return self.tabulated(label, within([Term(ONE, Region(axes))], event), event.free_symbols)
 
 
 def said(x: Symbol, fixed: Case) -> Prose:

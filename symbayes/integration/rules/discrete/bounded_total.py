@@ -1,6 +1,6 @@
 """An event about a total of several endless counts, which is finite or has a finite complement."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -21,19 +21,21 @@ _MOST_VALUES = 10**4  # of a count that is tabulated
 class BoundedTotal(MultivariateRule):
     """Where Σ cᵢxᵢ ≤ t, each count is at most t/cᵢ; and P(Σ cᵢxᵢ > t) = 1 − P(Σ cᵢxᵢ ≤ t)."""
 
-    condition: Condition
+    condition: Condition | None
+    """None where several conditions each bound a count by earlier ones."""
     parts: tuple[Term, ...]
 
     @classmethod
     def match(cls, term: Term, keep: frozenset[Symbol]) -> Self | None:
         region = term.region
-        if term.symbols != region.variables:
-            return None
-        for condition in region.conditions:
+        conditions = [c for c in region.conditions if c.symbols <= region.variables]
+        if chained := _bounded_in_turn(conditions, region):
+            return cls(None, (Term(term.kernel, chained),))
+        for condition in conditions:
             sides = [condition.scalar, -condition.scalar][: 1 + (condition.relation == "==")]
             for cut in filter(None, (_bounded(s, region) for s in sides)):
                 return cls(condition, (Term(term.kernel, replace(region, axes=cut)),))
-        for condition in (c for c in region.conditions if c.relation != "==" and not keep):
+        for condition in (c for c in conditions if c.relation != "==" and not keep):
             if axes := _bounded(-condition.scalar, region):
                 others = tuple(c for c in region.conditions if c != condition)
                 whole = replace(region, conditions=others)
@@ -46,6 +48,9 @@ class BoundedTotal(MultivariateRule):
         return self.parts
 
     def steps(self) -> Iterator[Step]:
+        if self.condition is None:
+            yield step("Each count is bounded by those before it, so all are finite.")
+            return
         event = Leaf(self.condition.expression())
         if len(self.parts) == 1:
             yield step(("Only finitely many values of the counts have ", event, "."))
@@ -54,7 +59,28 @@ class BoundedTotal(MultivariateRule):
             yield step(("The condition ", event, words))
 
 
-def _bounded(s: fmpq | Poly, region: Region) -> dict[Symbol, Axis] | None:
+def _bounded_in_turn(conditions: Sequence[Condition], region: Region) -> Region | None:
+    """The region with an end for each count of a chain, as of survivors of survivors, if it has
+    several such counts."""
+    endless = sum(axis.discrete and axis.upper is None for axis in region.axes.values())
+    if min(endless, len(conditions)) < _FEWEST_COUNTS:
+        return None
+    links, waiting = 0, [*conditions]
+    while True:
+        left = []
+        for condition in waiting:
+            if axes := _bounded(condition.scalar, region, 1):
+                region, links = replace(region, axes=axes), links + 1
+            else:
+                left.append(condition)
+        if len(left) == len(waiting):
+            return region if links >= _FEWEST_COUNTS else None
+        waiting = left[::-1]
+
+
+def _bounded(
+    s: fmpq | Poly, region: Region, fewest: int = _FEWEST_COUNTS
+) -> dict[Symbol, Axis] | None:
     """The axes, cut to where a linear s ≥ 0, if that leaves several endless counts finite."""
     slopes = s.slopes if isinstance(s, Poly) else None
     if not slopes or not all(region.axes[x].discrete for x in slopes):
@@ -62,7 +88,9 @@ def _bounded(s: fmpq | Poly, region: Region) -> dict[Symbol, Axis] | None:
     best = {x: region.axes[x].upper if c > 0 else region.axes[x].lower for x, c in slopes.items()}
     starts = {x: end for x, end in best.items() if isinstance(end, fmpq)}
     counts = [x for x in slopes if region.axes[x].upper is None]
-    if len(starts) < len(best) or len(counts) < _FEWEST_COUNTS:
+    if len(starts) < len(best) or len(counts) < fewest:
+        return None
+    if not all(isinstance(region.axes[x], Integers) for x in counts):
         return None
     slack = max(constant_term(s) + sum(slopes[x] * end for x, end in starts.items()), fmpq())
     lengths = {x: (slack / -slopes[x]).floor() for x in counts}

@@ -43,7 +43,12 @@ class VariableElimination(MultivariateRule):
 
     @classmethod
     def match_using(cls, problem: JointProblem) -> Self | None:
-        term, region = problem.term, problem.term.region
+        term = problem.term
+        if len(term.region.point_symbols) > 1:
+            from symbayes.numerics.elimination.moving_points import with_fixed_points
+
+            term = with_fixed_points(term)
+        region = term.region
         sizes = finite_sizes(region.axes)
         if len(sizes) < 2:
             return None

@@ -80,6 +80,7 @@ class Hierarchy(MultivariateRule):
     def steps(self) -> Iterator[Step]:
         own = listed(elided(self.groups, lambda group: show(variable(group[0].x)), 6))
         held = NO_SYMBOLS.union(*(integrand.kernel.symbols for integrand, _ in self.groups))
+        held |= Region({group.x: group.axis for group, _ in self.groups}).point_symbols
         fixed = listed(show(variable(x)) for x in self.rest.region.axes if x in held)
         alike = " The first few show how they go." * (len(self.groups) > _GROUPS_SHOWN)
         yield step(("With ", *fixed, " fixed, the integrals over ", *own, " separate." + alike))
@@ -142,6 +143,7 @@ def _neighbours(term: Term) -> dict[Symbol, set[Symbol]]:
         for base, e in (*kernel.powers.items(), (fmpq(1), kernel.exponent))
         for monomial in terms_of(e)
     }
+    links |= {a.symbols | {x} for x, a in region.axes.items() if isinstance(a, Points)}
     met = {x: {x} for x in region.axes}
     for link in links:
         for x in (tied := link & region.variables):

@@ -150,6 +150,10 @@ class Integers:
     discrete: ClassVar[bool] = True
 
 
+def _difference_sign(a: Scalar, b: Scalar) -> int:
+    return balls.sign(a - b)
+
+
 @compared
 class Points:
     """Finitely many distinct values, each with a weight above zero. Numbers come in order, and
@@ -190,7 +194,7 @@ class Points:
             merged[value] = merged.get(value, fmpq()) + weight
         order = [*merged]
         if not any(symbols_of(s) or label_of(s) for s in order):
-            order.sort(key=cmp_to_key(lambda a, b: balls.sign(a - b)))
+            order.sort(key=cmp_to_key(_difference_sign))
         return Points(tuple(order), tuple(map(merged.__getitem__, order)))
 
 

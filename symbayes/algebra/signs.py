@@ -212,8 +212,8 @@ def _range(g: Generator, box: _Ranges) -> Range:
     if isinstance(g, sympy.Symbol):
         return box[g]
     if isinstance(g, sympy.Pow) and g.base.is_Rational and g.base.p > 0 and g.exp.free_symbols:
-        side = (_sign(from_sympy(g.exp), box) or 0) * (1 if g.base > 1 else -1)
-        return (_1, None) if side == 1 else (_0, _1 if side == -1 else None)
+        growth = (_sign(from_sympy(g.exp), box) or 0) * (1 if g.base > 1 else -1)
+        return (_1, None) if growth == 1 else (_0, _1 if growth == -1 else None)
     if isinstance(g, sympy.Pow):
         return (_0, None) if is_radical(g) or _sign(from_sympy(g.base), box) == 1 else (None, None)
     if isinstance(g, sympy.log | sympy.exp):

@@ -591,7 +591,7 @@ def evaluated(function: Any, *arguments: Expr) -> Expr:
 
 def piecewise_as_written(pairs: Sequence[Any]) -> Expr:
     """SymPy would open each Piecewise inside a condition, which doubles it for every one."""
-    rows = []
+    rows: list[Expr] = []
     for value, where in pairs:
         if where is sympy.true and not rows:
             return value

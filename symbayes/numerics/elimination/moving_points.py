@@ -11,7 +11,7 @@ from flint import fmpq
 
 from symbayes import limits
 from symbayes.algebra.kernel import Kernel, as_kernel, product
-from symbayes.algebra.lookups import Lookup
+from symbayes.algebra.lookups import Cell, Lookup
 from symbayes.algebra.regions import Axis, Points
 from symbayes.algebra.terms import Term
 from symbayes.errors import DivisionError
@@ -72,9 +72,10 @@ def _tabulated(
     values = tuple(sorted(value for value in reached if isinstance(value, fmpq)))
     if len(values) < len(reached) or len(rows) * len(values) > limits.TABLE_CELLS:
         return None
-    places, cells = {v: i for i, v in enumerate(values)}, [fmpq()] * (len(rows) * len(values))
+    places: dict[Scalar, int] = {v: i for i, v in enumerate(values)}
+    cells: list[Cell] = [fmpq()] * (len(rows) * len(values))
     for start, row in zip(itertools.count(0, len(values)), rows, strict=False):
         for value, w in row.items():
-            cells[start + places[value]] = w if isinstance(w, fmpq) else as_kernel(w)  # type: ignore[call-overload,index]
+            cells[start + places[value]] = w if isinstance(w, fmpq) else as_kernel(w)
     table = Lookup((*levels, x), (*levels.values(), values), tuple(cells), x)
     return Points(values, (fmpq(1),) * len(values)), as_kernel(table)

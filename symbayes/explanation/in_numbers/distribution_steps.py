@@ -179,7 +179,9 @@ def marginal_steps(
     role: str,
 ) -> Iterator[Step]:
     yield from source()
-    words = ("For the distribution of ", *names(variables), " alone, integrate out the rest.")
+    rest = {a.discrete for t in joint for x, a in t.region.axes.items() if x not in variables}
+    verb = "sum" if rest == {True} else "sum and integrate" if True in rest else "integrate"
+    words = ("For the distribution of ", *names(variables), f" alone, {verb} out the rest.")
     yield from _eliminations(Step(words), joint, terms, moves, variables)
     yield from conclusion(variables, terms, role)
 

@@ -95,7 +95,7 @@ class _Odds:
         words = ("The prior odds on ", *subject, " come from the column of priors.")
         written = Fraction(*(_added([row.prior for row in side]) for side in (own, others)))
         yield odds_form.prior_step(words, written, prior)
-        labels = [Label("P", arguments=("data | ", *name)) for name in (subject, rival)]
+        labels = [Label("p", arguments=("data | ", *name)) for name in (subject, rival)]
         heights = [
             total(row.product for row in side) / weight
             for side, weight in zip((own, others), priors, strict=True)
@@ -113,7 +113,7 @@ class _Odds:
             yield Step((reason,), chains, detail="brief")
         factor = heights[0] / heights[1]
         named = Fraction(*map(Quantity, labels, heights))
-        reason = f"The {_RATIO} compares how probable the data are under the two."
+        reason = f"The {_RATIO} compares how well the two predict the data."
         yield closing(reason, named, odds_form.ratio(*heights), value=factor)
         yield odds_form.product_step(prior, factor, _RATIO, self.label, self.value)
         other = ("not",) if others[1:] and self.given is None else rival

@@ -19,7 +19,7 @@ from flint import arb, fmpq
 
 from symbayes.algebra.cuts import fold, is_whole, point_between, slices
 from symbayes.algebra.kernel import ONE
-from symbayes.algebra.regions import Axis, Points, Region
+from symbayes.algebra.regions import Axis, Condition, Points, Region, size_of
 from symbayes.algebra.terms import Term
 from symbayes.errors import SymbayesError
 from symbayes.exact import balls
@@ -40,6 +40,7 @@ from symbayes.exact.scalars import (
 # The effort is counted in terms evaluated, so that it is the same on every machine.
 _SEARCH_TERMS = 4000  # in all the boxes of a cell, and again in all its trials
 _MOST_TRIALS = 120  # however short the conditions are
+_MOST_UNFOLDINGS = 24  # choices among the values of variables that are formulas in others
 _TRIED_COUNTS = 64  # at which a formula that is no polynomial is tested for being whole
 _MOST_CORNERS = 32  # five variables; more would leave each corner too few boxes
 _BISECTION_BITS = 384  # as many digits cancel near a narrow dip
@@ -71,6 +72,47 @@ def witness(region: Region) -> Point | None:
     The search is complete for polynomial conditions on one variable and for finite axes. Otherwise
     it bisects, and where that leaves the matter open, it tries a fixed set of points.
     """
+    if _next_formula(region) is None:
+        return _witness(region)
+    choices, tried = random.Random(0), set()
+    for _ in range(_MOST_UNFOLDINGS):
+        cell, formulas = _unfolded(region, choices)
+        if cell is not None and cell.conditions not in tried:
+            tried.add(cell.conditions)
+            if (point := _witness(cell)) is not None:
+                return point | {x: substitute(s, point) for x, s in formulas.items()}
+        if len(tried) == 1 and all(size_of(region.axes[x]) == 1 for x in formulas):
+            break
+    return None
+
+
+def _next_formula(region: Region) -> tuple[Symbol, Points] | None:
+    """A variable of the conditions whose values are formulas in other variables."""
+    held = NO_SYMBOLS.union(*(c.symbols for c in region.conditions))
+    for x, axis in reversed([*region.axes.items()]) if region.point_symbols else ():
+        if x not in held or not isinstance(axis, Points):
+            continue
+        if any(symbols_of(value) & region.variables for value in axis.values):
+            return x, axis
+    return None
+
+
+def _unfolded(region: Region, choices: random.Random) -> tuple[Region | None, Point]:
+    """The region with one formula, of weight above 0, put in for each such variable."""
+    formulas: Point = {}
+    while found := _next_formula(region):
+        x, axis = found
+        value, weight = choices.choice([*zip(axis.values, axis.weights, strict=True)])
+        if symbols_of(weight) <= region.variables:
+            region = region.where([Condition(weight, ">")])
+        formulas = {y: substitute(s, {x: value}) for y, s in formulas.items()} | {x: value}
+        if (term := Term(ONE, region).subs({x: value})) is None:
+            return None, formulas
+        region = term.region
+    return region, formulas
+
+
+def _witness(region: Region) -> Point | None:
     asked = NO_SYMBOLS.union(*(c.symbols for c in region.conditions))
     powers = (p for c in region.conditions for p in _powers_in(c.scalar))
     exponents = NO_SYMBOLS.union(*(p.exp.free_symbols for p in powers))

@@ -15,7 +15,7 @@ from symbayes.algebra.cuts import fold
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.masses import as_mass
-from symbayes.algebra.regions import Region
+from symbayes.algebra.regions import Points, Region
 from symbayes.algebra.terms import Term, product_of_sums, times
 from symbayes.data.categorical import Labels
 from symbayes.data.grids import Grid
@@ -40,7 +40,7 @@ from symbayes.distributions.requirements import (
 )
 from symbayes.distributions.table_rows import require_fit
 from symbayes.errors import DivergenceError, InputError, InputTypeError
-from symbayes.exact.scalars import NO_SYMBOLS, Symbol, unused_symbols
+from symbayes.exact.scalars import NO_SYMBOLS, Symbol, symbols_of, unused_symbols
 from symbayes.explanation import naming
 from symbayes.explanation.in_numbers.integral_steps import working
 from symbayes.explanation.structure import StatedPart
@@ -95,7 +95,7 @@ class Prior:
         children = [part for part in self.parts if part.parameters & variables]
         for part, doubts in self._doubts:
             if part.parameters & variables:
-                require_on(doubts, self._above(part.parameters))
+                _require_where_reached(doubts, self._above(part.parameters))
         if not all(map(_is_never_negative, children)):
             require_not_negative(self.terms, "prior", "Check its formula and its range.")
 
@@ -371,6 +371,19 @@ def is_by_symbol(prior: Any) -> bool:
     keys = (x for key in prior for x in (key if isinstance(key, tuple) else (key,)))
     nested = any(isinstance(value, Distribution | Mapping) for value in prior.values())
     return not prior or nested or any(isinstance(x, sympy.Symbol) for x in keys)
+
+
+def _require_where_reached(doubts: Sequence[Requirement], above: Sequence[Term]) -> None:
+    """What is asked of one place of a walk is held to the values that the walk can reach."""
+    axes = (a for term in above for a in term.region.axes.values() if isinstance(a, Points))
+    steps = [held for a in axes if a.symbols and (held := set().union(*map(symbols_of, a.values)))]
+    variables = NO_SYMBOLS.union(*(term.region.variables for term in above))
+    asked = (r.symbols & variables for r in doubts)
+    if steps and all(len(held) == 1 for held in (*steps, *asked)):
+        from symbayes.numerics.elimination.moving_points import with_fixed_points
+
+        above = [term if term.region.conditions else with_fixed_points(term, 0) for term in above]
+    require_on(doubts, above)
 
 
 def _written(symbols: Any) -> str:

@@ -64,6 +64,35 @@ def test_values_that_coincide_share_a_row_of_the_working():
     assert found.derivation.verify()
 
 
+def test_a_walk_that_its_weights_keep_within_walls():
+    last, urn = chain(PointMass(0), lambda x: Discrete({x + 1: 1 - x / 6, x - 1: x / 6}), 13)
+    assert urn.marginal(last).mean().value == 3 * (1 - Rational(2, 3) ** 12)
+    with pytest.raises(InputError, match="must not be negative"):
+        chain(PointMass(0), lambda x: Discrete({x + 1: 1 - x / 3, x + 2: x / 3}), 6)
+
+
+@pytest.mark.parametrize(
+    ("formula", "child"),
+    [
+        (PointMass(a - b), Poisson(c)),
+        (PointMass(a + b), Bernoulli(c / 11)),
+        (Discrete([a, a + b]), Bernoulli(c / 11)),
+    ],
+)
+def test_a_named_formula_is_held_to_the_range_of_an_argument(formula, child):
+    prior = {a: DiscreteUniform(1, 6), b: DiscreteUniform(1, 6), c: formula}
+    with pytest.raises(InputError, match=r"the prior allows a = \d, b = \d, c = "):
+        Joint(prior | {p: child})
+    with pytest.raises(InputError, match="the prior allows"):
+        Model(child.likelihood(0), prior)
+
+
+def test_a_counter_moved_by_a_die():
+    last, board = chain(PointMass(0), lambda x: DiscreteUniform(x + 1, x + 6), 13)
+    ways = sum((-1) ** k * math.comb(12, k) * math.comb(39 - 6 * k, 11) for k in range(5))
+    assert board.probability({last: 40}).value == Rational(ways, 6**12)
+
+
 def test_survivors_of_survivors():
     last, herd = chain(PointMass(10), lambda x: Binomial(x, HALF), 15)
     assert herd.marginal(last).pmf(0).value == (1 - HALF**14) ** 10

@@ -23,11 +23,11 @@ from symbayes.runtime.progress import progress
 _FEW_MOVING = 3  # are as quick to take value by value
 
 
-def with_fixed_points(term: Term) -> Term:
-    """The same sum, with constant values for each such variable, if there are many."""
+def with_fixed_points(term: Term, few: int = _FEW_MOVING) -> Term:
+    """The same sum, with constant values for each such variable, if they are more than `few`."""
     axes = dict(term.region.axes)
     moving = {x: a for x, a in axes.items() if isinstance(a, Points) and _is_moving(a)}
-    if sum(len(axis.values) > 1 for axis in moving.values()) <= _FEW_MOVING:
+    if sum(len(axis.values) > 1 for axis in moving.values()) <= few:
         return term
     tables = []
     order = graphlib.TopologicalSorter({x: sorted(a.symbols, key=str) for x, a in moving.items()})
@@ -67,10 +67,10 @@ def _tabulated(
                 row[value] = row.get(value, fmpq()) + substitute(weight, at)
             except DivisionError:  # at values that another factor may rule out
                 return None
-        rows.append(row)
+        rows.append({value: w for value, w in row.items() if w != 0})
     reached = {value for row in rows for value in row}
     values = tuple(sorted(value for value in reached if isinstance(value, fmpq)))
-    if len(values) < len(reached) or len(rows) * len(values) > limits.TABLE_CELLS:
+    if not 0 < len(values) == len(reached) or len(rows) * len(values) > limits.TABLE_CELLS:
         return None
     places: dict[Scalar, int] = {v: i for i, v in enumerate(values)}
     cells: list[Cell] = [fmpq()] * (len(rows) * len(values))

@@ -6,7 +6,7 @@ from typing import Self
 
 from flint import fmpq
 
-from symbayes.algebra.regions import Axis, Condition, Integers, Region
+from symbayes.algebra.regions import Axis, Condition, Integers, Region, size_of
 from symbayes.algebra.terms import Term
 from symbayes.derivation.tree import Leaf, Step, step
 from symbayes.exact.scalars import Poly, Symbol, constant_term
@@ -60,27 +60,40 @@ class BoundedTotal(MultivariateRule):
 
 
 def _bounded_in_turn(conditions: Sequence[Condition], region: Region) -> Region | None:
-    """The region with an end for each count of a chain, as of survivors of survivors, if it has
+    """The region with ends for each count of a chain, as of survivors of survivors, if it has
     several such counts."""
-    endless = sum(axis.discrete and axis.upper is None for axis in region.axes.values())
-    if min(endless, len(conditions)) < _FEWEST_COUNTS:
+    axes = dict(region.axes)
+    endless = {x for x, a in axes.items() if isinstance(a, Integers) and a.upper is None}
+    if min(len(endless), len(conditions)) < _FEWEST_COUNTS:
         return None
-    links, waiting = 0, [*conditions]
-    while True:
-        left = []
-        for condition in waiting:
-            if axes := _bounded(condition.scalar, region, 1):
-                region, links = replace(region, axes=axes), links + 1
-            else:
-                left.append(condition)
-        if len(left) == len(waiting):
-            return region if links >= _FEWEST_COUNTS else None
+    forms = (c.scalar for c in conditions if isinstance(c.scalar, Poly) and c.scalar.slopes)
+    waiting = [s for s in forms if not endless.isdisjoint(s.free_symbols)]
+    while len(left := [s for s in waiting if not _gives_end(s, axes)]) < len(waiting):
         waiting = left[::-1]
+    ended = sum(0 < size_of(axes[x]) <= _MOST_VALUES for x in endless)
+    return replace(region, axes=axes) if ended >= _FEWEST_COUNTS else None
 
 
-def _bounded(
-    s: fmpq | Poly, region: Region, fewest: int = _FEWEST_COUNTS
-) -> dict[Symbol, Axis] | None:
+def _gives_end(s: Poly, axes: dict[Symbol, Axis]) -> bool:
+    """Give a count an end that it lacks, where a linear s ≥ 0 and the others' ends imply one."""
+    slopes = s.slopes or {}
+    best = {x: axes[x].upper if c > 0 else axes[x].lower for x, c in slopes.items()}
+    known = {x: slopes[x] * end for x, end in best.items() if isinstance(end, fmpq)}
+    for x, c in slopes.items():
+        axis, others = axes[x], [most for y, most in known.items() if y != x]
+        lacks = (axis.lower if c > 0 else axis.upper) is None
+        if lacks and isinstance(axis, Integers) and len(others) == len(slopes) - 1:
+            end = -sum(others, constant_term(s)) / c
+            end = fmpq(end.ceil() if c > 0 else end.floor())
+            other = best[x]
+            if isinstance(other, Poly) or (other is not None and (other - end) * c < 0):
+                return False
+            axes[x] = Integers(end, other) if c > 0 else Integers(other, end)
+            return True
+    return False
+
+
+def _bounded(s: fmpq | Poly, region: Region) -> dict[Symbol, Axis] | None:
     """The axes, cut to where a linear s ≥ 0, if that leaves several endless counts finite."""
     slopes = s.slopes if isinstance(s, Poly) else None
     if not slopes or not all(region.axes[x].discrete for x in slopes):
@@ -88,7 +101,7 @@ def _bounded(
     best = {x: region.axes[x].upper if c > 0 else region.axes[x].lower for x, c in slopes.items()}
     starts = {x: end for x, end in best.items() if isinstance(end, fmpq)}
     counts = [x for x in slopes if region.axes[x].upper is None]
-    if len(starts) < len(best) or len(counts) < fewest:
+    if len(starts) < len(best) or len(counts) < _FEWEST_COUNTS:
         return None
     if not all(isinstance(region.axes[x], Integers) for x in counts):
         return None

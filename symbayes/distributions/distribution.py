@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -22,18 +24,21 @@ from symbayes.data.categorical import read_labelled_sample
 from symbayes.data.grids import snapped
 from symbayes.data.reading import (
     read_end,
+    read_formula,
     require_distinct_names,
     shown,
 )
 from symbayes.data.samples import Tally, read_sample
 from symbayes.data.symbolic_samples import Sample
-from symbayes.derivation.tree import Explanation, Label, Prose, Step, Table
+from symbayes.derivation.display import quoted_expression
+from symbayes.derivation.tree import Explanation, Label, Leaf, Prose, Step, Table, step
 from symbayes.distributions.equality import fingerprint, same_form, same_terms
+from symbayes.distributions.label_uses import require_in_expression
 from symbayes.distributions.lettered_samples import entries_given, likelihood_of_sample
 from symbayes.distributions.likelihood import Likelihood, Source, ambiguous_sharing
 from symbayes.distributions.observing import likelihood_of_terms, tied_to
 from symbayes.distributions.queries.summaries import summarised
-from symbayes.distributions.queryable import Queryable
+from symbayes.distributions.queryable import Queryable, read_share
 from symbayes.distributions.requirements import (
     Requirement,
     finite_total,
@@ -54,9 +59,11 @@ from symbayes.errors import (
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Expr,
+    Poly,
     Scalar,
     Symbol,
     symbols_of,
+    to_sympy,
     unused_symbols,
 )
 from symbayes.explanation import naming
@@ -73,18 +80,25 @@ from symbayes.runtime.progress import progress
 from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
+    from symbayes.distributions import images
+    from symbayes.explanation.in_numbers import quantile_steps
     from symbayes.explanation.in_numbers.bayes_table import BayesTable
     from symbayes.explanation.lessons import substitution_lesson
     from symbayes.explanation.lessons.lesson import Lesson
     from symbayes.explanation.letters.lettered import Lettered, Sequel
-    from symbayes.explanation.queries import families
+    from symbayes.explanation.queries import families, functions
     from symbayes.explanation.queries.density import LetteredDensity
+    from symbayes.explanation.queries.functions import Transformation
     from symbayes.explanation.queries.mixtures import Components
     from symbayes.explanation.queries.predictive import Prediction
 else:
     substitution_lesson = DeferredModule("symbayes.explanation.lessons.substitution_lesson")
+    images = DeferredModule("symbayes.distributions.images")
+    quantile_steps = DeferredModule("symbayes.explanation.in_numbers.quantile_steps")
+    functions = DeferredModule("symbayes.explanation.queries.functions")
     families = DeferredModule("symbayes.explanation.queries.families")
 
+_THAT_OF = "the distribution of "
 _DATUM, _NEW_DATUM = sympy.symbols("y ytilde")
 
 
@@ -183,15 +197,38 @@ class Distribution(Queryable):
         """The table that its description leaves unsaid, if it was stated as one."""
         return None
 
-    def marginal(self, symbol: Symbol) -> Distribution:
-        """The distribution of one of the variables."""
-        if not isinstance(symbol, sympy.Symbol) or symbol not in self.variables:
-            require_distinct_names([*self.variables, *[symbol] * isinstance(symbol, sympy.Symbol)])
+    def marginal(self, symbol: Any) -> Distribution:
+        """The distribution of one of the variables, which may be given by its name, or of any
+        function of them, such as b - a."""
+        subject, expr = self._quantity(symbol)
+        if expr in subject.variables:
+            return subject._margin(expr)
+        taken = expr.free_symbols | {*subject.variables, *subject.parameters, *subject.reserved}
+        return Function(subject, expr, images.letter_for(expr, frozenset(subject.variables), taken))
+
+    def _quantity(self, value: Any) -> tuple[Self, Expr]:
+        """A user's variable or function of variables, and the distribution in its symbols."""
+        if isinstance(value, str):
+            value = next((x for x in self.variables if x.name == value), value)
+        if isinstance(value, sympy.Symbol) and value in self.variables:
+            return self, value
+        held = value.free_symbols if isinstance(value, sympy.Basic) else NO_SYMBOLS
+        require_distinct_names([*self.variables, *held])
+        unnamed = self.anonymous and self.dimension == 1 and held - self.parameters
+        if not unnamed and held.isdisjoint(self.variables):
             names = ", ".join(map(str, self.variables)) or "none"
-            hint = " Give the SymPy symbol itself, not its name." * isinstance(symbol, str)
+            hint = " Write a formula in SymPy symbols, not in a string." * isinstance(value, str)
             raise InputError(
-                f"{shown(symbol)} is not a parameter here. The parameters are: {names}.{hint}"
+                f"{shown(value)} is not a parameter here, nor a function of any. The parameters "
+                f"are: {names}.{hint}"
             )
+        expr = self._in_own_letters(read_formula(snapped(value, self.grids), "the quantity"))
+        subject = self._about(expr)
+        if subject.labels:
+            require_in_expression(expr, subject.labelled)
+        return subject, expr
+
+    def _margin(self, symbol: Symbol) -> Distribution:
         if len(self.variables) == 1:
             return self
         joint, role = self._question.terms, self.role
@@ -219,6 +256,9 @@ class Distribution(Queryable):
                 "Binomial(10, theta)."
             )
         source = self.rebased()._about(sympy.Tuple(*sampling_model.parameters))
+        value = _certain_formula(sampling_model)
+        if value is not None and not value.free_symbols.isdisjoint(source.variables):
+            return source.marginal(value)
         owners = dict.fromkeys(source.variables, source._question.terms)
         own = sampling_model.terms_for([sympy.Dummy() for _ in sampling_model.variables])
         require_fit(own, "the sampling model", source.labelled, owners, owners.__getitem__)
@@ -366,8 +406,8 @@ class Derived(Distribution):
         lesson = self._lesson
         return lesson.table(self.margin) if lesson else None
 
-    def marginal(self, symbol: Symbol) -> Distribution:
-        found = super().marginal(symbol)
+    def _margin(self, symbol: Symbol) -> Distribution:
+        found = super()._margin(symbol)
         if found is self:
             return self
         source = {"_joint_terms": self._terms, "_prior_terms": self._before}
@@ -561,6 +601,173 @@ class Predictive(Derived):
     def lettered(self) -> Lettered | None:
         prediction = self._prediction()
         return prediction.lettered if prediction else None
+
+
+class Function(Derived):
+    """The distribution of an expression in the variables of another; see `marginal`."""
+
+    anonymous = True
+
+    def __init__(self, source: Distribution, expr: Expr, letter: Symbol) -> None:
+        held = expr.free_symbols.intersection(source.variables)
+        self._whole, self._expr = source, expr
+        self._source = source._margin(*held) if len(held) == 1 else source.rebased()
+        self._joint = self._source._question.terms
+        if len(held) < self._source.dimension:
+            self._joint = marginalise(self._joint, frozenset(held))[0]
+        self._posed = images.posed(letter, expr, self._joint)
+        terms = images.pushed(letter, self._posed)
+        super().__init__((letter,), terms, None, source.role, source.requirements)
+        self.generation = source.generation + 1
+        tied = NO_SYMBOLS if source.anonymous else tied_to(held, source.variables, source.terms)
+        self.averaged = source.averaged | tied
+
+    def _about_source(self, asked: Sequence[Any]) -> bool:
+        """Whether a question is written in the variables that this is a function of."""
+        parts = [part for part in asked if isinstance(part, sympy.Basic)]
+        held = NO_SYMBOLS.union(*(part.free_symbols for part in parts))
+        if not self.anonymous or held.isdisjoint(self._whole.variables):
+            return False
+        if self._whole.role or self._whole.dimension > 1 or any(p.has(self._expr) for p in parts):
+            return True
+        raise InputError(
+            f"{listing(held)} may be the variable in {shown(self._expr)}, or that function itself. "
+            f"Write {shown(self._expr)} in the question, or call the function by another letter."
+        )
+
+    def probability(self, event: Any, given: Any = None) -> Result:
+        """With no formula of its own, it hands the event on to its variables."""
+        if self._about_source((event, given)):
+            return self._whole.probability(event, given)
+        if not self._is_implicit:
+            return super().probability(event, given)
+        subject, events = self._events(event, given)
+        names = {subject.variables[0]: images.plainest(self._expr, self._joint)}
+        return self._source.probability(*(each.xreplace(names) for each in events))
+
+    def cdf(self, x: Any) -> Result:
+        if self._is_implicit and self._monotone and x not in (math.inf, -math.inf):
+            point = to_sympy(self._point(x))
+            if point.is_number:
+                return self.probability(self.variables[0] <= point)
+        return super().cdf(x)
+
+    @property
+    def _is_implicit(self) -> bool:
+        return any(len(term.region.axes) > 1 for term in self._terms)
+
+    def odds(self, event: Any, given: Any = None) -> Result:
+        return (self._whole if self._about_source((event, given)) else super()).odds(event, given)
+
+    def expectation(self, expression: Any) -> Result:
+        if self._about_source([expression]):
+            return self._whole.expectation(expression)
+        return (super() if self.form else self._unsolved).expectation(expression)
+
+    @property
+    def _unsolved(self) -> Distribution:
+        """Its moments need no density of its own: they are averages over its variables."""
+        origin = partial(functions.after, self._given.origin, self._own[0], self._expr)
+        found = Derived(self._own, self._posed, origin, self.role, self.requirements)
+        return replaced(found.bound(self.variables), anonymous=self.anonymous)
+
+    def mean(self) -> Result:
+        return super().mean() if self.form else self._source.expectation(self._expr)
+
+    def variance(self) -> Result:
+        return (super() if self.form else self._unsolved).variance()
+
+    def std(self) -> Result:
+        return (super() if self.form else self._unsolved).std()
+
+    @cached_property
+    def _monotone(self) -> tuple[Distribution, images.Monotone] | None:
+        """A simpler distribution, whose quantiles carry over to this one."""
+        if self.form or self.parameters or self.univariate.points():
+            return None
+        if (found := images.inner_function(self._expr, self._joint)) is None:
+            return None
+        inner = self._source.avoiding(frozenset(self._own)).marginal(found[0])
+        change = images.monotone(found[1], inner.univariate)
+        return change and (inner, change)
+
+    def quantile(self, q: Any) -> Result:
+        share = read_share(q, "q")
+        if share in (0, 1) or self._monotone is None:
+            return super().quantile(q)
+        inner, change = self._monotone
+        own = inner.quantile(share if change.direction > 0 else 1 - share)
+        return self._carried(own, change, quantile_steps.label(share))
+
+    def mode(self) -> Any:
+        if self.univariate.continuous or self._monotone is None:
+            return super().mode()
+        return self._carried(self._monotone[0].mode(), self._monotone[1], Label("mode"))
+
+    def _carried(self, own: Result, change: images.Monotone, label: Label) -> Result:
+        value = change.at(own.kernel)
+        given = own.explanation, own.kernel, (own.label, label), self._own[0], change.u
+        steps = partial(functions.carried_over, *given, change.value, change.direction, value)
+        return Result(value, label, steps, own.assumed)
+
+    @property
+    def _given(self) -> Distribution:
+        """The source, in letters that are none of this one's."""
+        return self._source.avoiding(self.reserved.union(self.variables, self._own))
+
+    def _in_letters(self) -> Transformation | None:
+        source = self._given
+        d = source._density() if source.dimension == 1 and self.variables == self._own else None
+        if d is None or len(d.terms) > 1 or d.terms[0].region.variables != {d.x}:
+            return None
+        with suppress(SymbayesError):
+            found = functions.Transformation(d, self._expr, self._own[0])
+            return found if found.closed else None
+        return None
+
+    @property
+    def lettered(self) -> Lettered | None:
+        return found.lettered if (found := self._in_letters()) else None
+
+    def origin(self) -> Iterator[Step]:
+        yield from self._given.origin()
+        (x,), own = self._own, Univariate(self._own[0], self._terms)
+        if found := self._in_letters():
+            steps = found.steps(self._terms)
+        else:
+            moved = Univariate(x, self._posed).terms
+            steps = functions.in_numbers(self._expr, self._joint, moved, own, self.role)
+        yield from distribution_steps.held_to_joint(steps, self._posed, own.terms, x)
+        if self.variables != self._own:
+            yield step(("The question calls ", Leaf(x), " ", Leaf(self.variables[0]), "."))
+
+    def _caption(self) -> Prose:
+        if not self.anonymous:
+            return super()._caption()
+        name = functions.definition(self._own[0], self._expr)
+        joint, words = ": ", self.description()
+        if words[0] == _THAT_OF:
+            joint, words = ", under ", words[3:]
+        return (f"{self.role or 'distribution'} of ", *name, joint, *words)
+
+    def description(self) -> Prose:
+        if self.form or self.univariate.points() or len(self.terms[0].region.axes) == 1:
+            return super().description()
+        source = self._source
+        where = source.description()
+        if source.dimension == 1:
+            where = (*naming.names(source.variables), *naming.distributed(where))
+        elif self._joint != source.terms:
+            where = naming.formula(list(self._joint[0].region.axes), self._joint)
+        return (_THAT_OF, quoted_expression(self._expr), " under ", *where)
+
+
+def _certain_formula(dist: Distribution) -> Expr | None:
+    """The value of a `PointMass`, if it is more than a number or one symbol."""
+    named = dist.form.named if isinstance(dist, Catalogued) and dist.form else None
+    value = named.arguments["value"] if named and named.family == "PointMass" else None
+    expr = to_sympy(value) if isinstance(value, Poly) else None
+    return expr if expr is not None and expr.args else None
 
 
 def _has_latent_counts(terms: Sequence[Term]) -> bool:

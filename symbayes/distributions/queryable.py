@@ -404,7 +404,7 @@ class Queryable(Passage):
         from symbayes.distributions.queries.quantiles import quantile
 
         self._require_numbers("quantiles")
-        question, share = self._question, _share(q, "q")
+        question, share = self._question, read_share(q, "q")
         in_letters = partial(quantiles.quantile, dist=self.univariate, q=share)
         return question.after_origin(quantile(self.univariate, share), in_letters)
 
@@ -425,14 +425,14 @@ class Queryable(Passage):
 
     def interval(self, mass: Any = "0.95") -> Bounds:
         """The equal-tailed interval: the quantiles at (1 − mass)/2 and (1 + mass)/2."""
-        share = _share(mass, "the mass")
+        share = read_share(mass, "the mass")
         return Bounds(self.quantile((1 - share) / 2), self.quantile((1 + share) / 2))
 
     def hdi(self, mass: Any = "0.95") -> tuple[Bounds, ...]:
         """The highest-density region of this mass, as one or more intervals from left to right."""
         from symbayes.distributions.queries import highest_density
 
-        question, share = self._question, _share(mass, "the mass")
+        question, share = self._question, read_share(mass, "the mass")
         region = highest_density.region(self._numeric("highest-density region"), share)
         ends = [end.kernel for pair in region for end in pair]
         in_letters = partial(peaks.region_end, dist=self.univariate, mass=share, ends=ends)
@@ -510,7 +510,7 @@ def _close_to(end: Kernel) -> fmpq:
     return balls.midpoint(enclosure(end, 32)) if exact is None else exact
 
 
-def _share(value: Any, what: str) -> fmpq:
+def read_share(value: Any, what: str) -> fmpq:
     share = read_scalar(value, what)
     if not isinstance(share, fmpq) or not 0 <= share <= 1:
         raise InputError(

@@ -44,7 +44,8 @@ class Joint(Derived):
             )
         self._prior = prior = parts if isinstance(parts, Prior) else Prior.read(parts, None)
         role = "prior" if prior is parts else ""
-        super().__init__(prior.variables, prior.terms, prior.steps, role, prior.requirements)
+        steps = prior.steps if role else partial(prior.steps, "Here ")
+        super().__init__(prior.variables, prior.terms, steps, role, prior.requirements)
         self.proper, self.labels = not prior.improper, prior.labels
         self.grids, self.averaged = prior.grids, prior.averaged
         self.lesson = partial(getattr, self, "_network")
@@ -61,14 +62,13 @@ class Joint(Derived):
     def _marked_terms(self) -> tuple[Term, ...]:
         return self._prior.marked_terms if self.stated else ()
 
-    def marginal(self, symbol: Symbol) -> Distribution:
-        """The distribution of one of the variables."""
+    def _margin(self, symbol: Symbol) -> Distribution:
         if self.stated and symbol in self.variables:
             above = self._prior.ancestral(symbol)
             if len(above.parts) < len(self._prior.parts):
                 found = distribution_of(above).marginal(symbol)
                 return found if self.role else found.bound((symbol,), "")
-        return super().marginal(symbol)
+        return super()._margin(symbol)
 
     def description(self) -> Prose:
         """Its parts as they were stated, if one goes by cases and no table holds the whole."""

@@ -29,7 +29,7 @@ from symbayes.distributions.requirements import (
 )
 from symbayes.distributions.rows import observed, rows_and_rest, sampled
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
-from symbayes.exact.scalars import Scalar, Symbol, add, variable
+from symbayes.exact.scalars import Expr, Scalar, Symbol, add, variable
 from symbayes.explanation.in_numbers import model_steps
 from symbayes.explanation.structure import Structure
 from symbayes.inference.joint import Joint, distribution_of
@@ -189,12 +189,14 @@ class Model(Passage):
         """Likelihood × prior / m: the joint posterior, or the marginal of one parameter."""
         if symbol is None:
             return self._posterior
-        if not isinstance(symbol, sympy.Symbol) or symbol not in self._marginals:
+        if not isinstance(symbol, sympy.Expr | str):
+            return self._posterior.marginal(symbol)
+        if symbol not in self._marginals:
             self._marginals[symbol] = self._posterior.marginal(symbol)
         return self._marginals[symbol]
 
     @cached_property
-    def _marginals(self) -> dict[Symbol, Distribution]:
+    def _marginals(self) -> dict[Expr | str, Distribution]:
         """Kept, so that every question about a parameter shares one mesh."""
         return {}
 

@@ -327,8 +327,8 @@ class Prior:
             yield step(reason, label, show_integral([p.term for p in mass.parts], mass.value))
             yield from working(mass, label)
 
-    def steps(self) -> Iterator[Step]:
-        yield step(("Before the data, ", *self.description(), "."), detail="brief")
+    def steps(self, opening: str = "Before the data, ") -> Iterator[Step]:
+        yield step((opening, *self.description(), "."), detail="brief")
         yield from self.restriction_steps()
 
 

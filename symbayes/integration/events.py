@@ -45,6 +45,13 @@ def within(terms: Sequence[Term], event: Boolean) -> tuple[Term, ...]:
     return _cut(terms, event, given)
 
 
+def singular_event(terms: Sequence[Term], expr: Expr) -> Boolean | None:
+    """An event with weight on which an expression has no real value, if there is one."""
+    variables = {x for term in terms for x in term.region.axes}
+    faults = (fault for fault, _ in _singularities(expr) if fault.free_symbols & variables)
+    return next((fault for fault in faults if _has_weight(terms, fault)), None)
+
+
 def require_settled_branches(terms: Sequence[Term], expr: Expr) -> None:
     """Refuse an expression that chooses a branch by an event with no truth value."""
     if not isinstance(expr, sympy.Piecewise):

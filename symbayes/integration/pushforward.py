@@ -2,18 +2,15 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from flint import fmpq
 
-from symbayes.algebra.cuts import fold
-from symbayes.algebra.kernel import power
-from symbayes.algebra.regions import Condition, Interval, Points, Region
-from symbayes.algebra.signs import may_vanish
+from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term, possible
 from symbayes.errors import DivisionError
-from symbayes.exact.factoring import factor
-from symbayes.exact.polynomials import linear
-from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, symbols_of, variable
+from symbayes.exact.scalars import NO_SYMBOLS, Symbol
+from symbayes.integration.inversion import inverted
 from symbayes.integration.rules.discrete.finite import finite_points
 
 _ENUMERATED_VALUES = 2000  # of the finite parameters, each of which gives a term
@@ -34,7 +31,7 @@ def pushforward(x: Symbol, term: Term) -> Iterator[Term]:
     for value, weight in zip(axis.values, axis.weights, strict=True):
         one = Term(term.kernel * weight, term.region.along(x, Points((value,), (fmpq(1),))))
         for cell in _enumerated(x, one):
-            yield from _inverted(x, cell) or [cell]
+            yield from [cell] if (found := _inverted(x, cell)) is None else found
 
 
 def _enumerated(x: Symbol, term: Term) -> list[Term]:
@@ -57,31 +54,10 @@ def _enumerated(x: Symbol, term: Term) -> list[Term]:
 
 
 def _inverted(x: Symbol, term: Term) -> list[Term] | None:
-    """The density of x = (a + bu)/(c + du), by a change of variable from a continuous source u."""
-    region, axis = term.region, term.region.axes[x]
+    axis = term.region.axes[x]
     assert isinstance(axis, Points)
-    gap = factor(variable(x) - axis.values[0])[1]
-    numerator = next(f for f in gap if x in symbols_of(f))
-    for u, own in region.axes.items():
-        line = linear(numerator, u) if isinstance(own, Interval) else None
-        if line is None or not line[1] or any(u in shares for shares in region.simplices):
-            continue
-        (p0, p1), (q0, q1) = (_coefficients(s, x) for s in line)
-        if may_vanish(determinant := p0 * q1 - p1 * q0, region):
-            continue
-        inside = region.where(Region({u: own}).facts()).along(x, Interval())
-        if (moved := Term(term.kernel, inside).subs({u: -line[0] / line[1]})) is None:
-            continue
-        jacobians = (
-            Term(power(line[1], -2) * d, Region(conditions=(Condition(d, ">"),)))
-            for d in (determinant, -determinant)
-        )
-        signed = (moved * jacobian for jacobian in jacobians)
-        return [Term(t.kernel, cell) for t in signed for cell in fold(t.region)]
-    return None
-
-
-def _coefficients(s: Scalar, x: Symbol) -> tuple[Scalar, Scalar]:
-    line = linear(s, x)
-    assert line is not None
-    return line
+    value = axis.values[0]
+    region = replace(term.region, axes={u: a for u, a in term.region.axes.items() if u != x})
+    rest = Term(term.kernel, region).subs({x: value})
+    found = rest and inverted(x, value, rest)
+    return [branch.term for branch in found[1]] if found else None

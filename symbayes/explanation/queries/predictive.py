@@ -14,7 +14,7 @@ from symbayes.algebra.rows import Squared
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import quoted, show, show_arranged, show_named
 from symbayes.derivation.integral_display import show_integral, throughout
-from symbayes.derivation.shortest_forms import arranged
+from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     Equation,
     Label,
@@ -50,39 +50,19 @@ from symbayes.integration.rule import Named
 _COUNTS = ("n", "draws", "successes")  # the size of a new experiment is its own, whatever it equals
 
 
-class Prediction:
-    """It raises `UnsolvedError` unless the sampling model has one formula in letters."""
+class Outcome:
+    """The distribution of a `new` variable, in the letters of the `source` that it comes from."""
 
-    def __init__(self, source: Lettered, sampling: Named, new: Symbol, role: str) -> None:
-        self.new, self.role = new, role
-        self.legend = legend = source.legend.copy()
-        legend.reserve(new.name)
-        before = len(legend.values)
-        self.sampling = _with_letters(sampling, legend)
-        self.letters = list(legend.values)[before:]
-        self.one = one_term(self.sampling, new)
-        unknown = source.term.region.variables
-        legend.assume(*(c for c in self.one.region.given if c.symbols.isdisjoint(unknown)))
-        self.source = LetteredDensity(replace(source, legend=legend), role.split()[0])
-        self.joint = self.one * source.term
-        general, values = _in_single_letters(source)
-        closed = self._integrated(self.one * general, values)
+    new: Symbol
+    role: str
+    legend: Legend
+    source: LetteredDensity
+
+    def _settle(self, closed: Term | None, values: Values, source: Lettered) -> None:
+        """Take the formula, if there is one, in letters that stand for these values."""
         self.closed = closed and closed.subs(values)
         self.named = self._recognised(closed, values) if closed else None
-        self.defined = [x for x in legend.formulas if x not in source.legend.formulas]
-
-    def _integrated(self, joint: Term, values: Values) -> Term | None:
-        given = (*joint.region.given, *self.source.known)
-        known = (c for c in given if c.symbols.isdisjoint(joint.region.variables))
-        posed = Term(joint.kernel, replace(joint.region, given=tuple(known)))
-        try:
-            terms, moves = marginalise([posed], frozenset({self.new}))
-        except SymbayesError:
-            return None
-        needs = (c.subs(values) for move in moves for c in move.conditions)
-        if len(terms) != 1 or len(terms[0].region.axes) > 1 or not self.source.allows(needs):
-            return None
-        return Term(shape(terms[0].kernel.flat, frozenset({self.new})), terms[0].region)
+        self.defined = [x for x in self.legend.formulas if x not in source.legend.formulas]
 
     def _recognised(self, closed: Term, values: Values) -> Named | None:
         try:
@@ -103,8 +83,101 @@ class Prediction:
 
     @property
     def lettered(self) -> Lettered:
+        assert self.closed is not None
+        return Lettered((self.new,), self.closed, self.legend, self.named)
+
+    def _conclusion(self, actual: Sequence[Term]) -> Iterator[Step]:
+        if self.named:
+            opening = "That is the kernel of a standard family, so "
+            yield from self._named(self.named, actual, opening)
+        elif self.closed and len(actual) == len(actual[0].region.axes) == 1:
+            yield from self._normalised(self.closed, actual[0])
+
+    def _normalised(self, closed: Term, actual: Term) -> Iterator[Step]:
+        """The whole formula of a predictive that is no family, if its total is short."""
+        d = LetteredDensity(self.lettered, self.role)
+        total = d.solved([closed])
+        if total and (
+            found := Formula.of(closed.kernel / total.kernel, (*d.known, *closed.region.facts()))
+        ):
+            label = naming.density_label([self.new], d.given_data)
+            sides = equation(
+                label,
+                found.node,
+                *[self.legend.with_numbers(found.node)] * self.legend.has_numbers(closed.kernel),
+            ).sides
+            plain = naming.show_density(actual)
+            sides += (plain,) * (len(sides) > 2 and length(plain) < length(sides[-1]))
+            chain = Equation(
+                sides, posed=Quantity(label, actual.kernel), assuming=throughout(actual.region)
+            )
+            words = (f"Divide by its {d.noun}, so that the total is 1.",)
+            yield Step(words, (self.legend.in_numbers(chain),), detail="brief")
+
+    def _named(self, named: Named, actual: Sequence[Term], opening: str) -> Iterator[Step]:
+        legend, new = self.legend, self.new
+        assert self.closed is not None
+        follows = (Leaf(new), " | data ~ " if self.source.given_data else " ~ ")
+        own = show_arranged(one_term(named, new).kernel)
+        known = (*throughout(self.closed.region), *legend.facts)
+        fits = legend.in_letters(
+            Equation((show_arranged(self.closed.kernel), own), (new,), assuming=known)
+        )
+        agrees = [
+            legend.in_numbers(
+                Equation((own, Quantity(Label("p"), t.kernel)), assuming=throughout(t.region))
+            )
+            for t in actual[:1]
+            if len(actual) == len(t.region.axes) == 1
+        ]
+        words = (opening, *follows, show_named(*named), ".")
+        chains = tuple(map(legend.definition, self.defined))
+        yield Step((*words, *self._idea(named)), chains, detail="brief", claims=(fits, *agrees))
+        if legend.has_numbers(self.closed.kernel):
+            numbers = show_named(*with_values(named, legend.values))
+            chains = tuple(map(legend.evaluation, self.defined))
+            yield Step(("With the numbers, ", *follows, numbers, "."), chains, detail="brief")
+
+    def _idea(self, named: Named) -> Prose:
+        return ()
+
+
+class Prediction(Outcome):
+    """It raises `UnsolvedError` unless the sampling model has one formula in letters."""
+
+    def __init__(self, source: Lettered, sampling: Named, new: Symbol, role: str) -> None:
+        self.new, self.role = new, role
+        self.legend = legend = source.legend.copy()
+        legend.reserve(new.name)
+        before = len(legend.values)
+        self.sampling = _with_letters(sampling, legend)
+        self.letters = list(legend.values)[before:]
+        self.one = one_term(self.sampling, new)
+        unknown = source.term.region.variables
+        legend.assume(*(c for c in self.one.region.given if c.symbols.isdisjoint(unknown)))
+        self.source = LetteredDensity(replace(source, legend=legend), role.split()[0])
+        self.joint = self.one * source.term
+        general, values = in_single_letters(source)
+        closed = self._integrated(self.one * general, values)
+        self._settle(closed, values, source)
+
+    def _integrated(self, joint: Term, values: Values) -> Term | None:
+        given = (*joint.region.given, *self.source.known)
+        known = (c for c in given if c.symbols.isdisjoint(joint.region.variables))
+        posed = Term(joint.kernel, replace(joint.region, given=tuple(known)))
+        try:
+            terms, moves = marginalise([posed], frozenset({self.new}))
+        except SymbayesError:
+            return None
+        needs = (c.subs(values) for move in moves for c in move.conditions)
+        if len(terms) != 1 or len(terms[0].region.axes) > 1 or not self.source.allows(needs):
+            return None
+        return Term(shape(terms[0].kernel.flat, frozenset({self.new})), terms[0].region)
+
+    @property
+    def lettered(self) -> Lettered:
         if self.closed:
-            return Lettered((self.new,), self.closed, self.legend, self.named)
+            return super().lettered
         return Lettered((self.new,), self.joint, self.legend, source=self.source.lettered)
 
     def steps(self, actual: Sequence[Term]) -> Iterator[Step]:
@@ -127,12 +200,7 @@ class Prediction:
         formula = show_formula(self.one.kernel, self.new)
         yield Step(words, (Equation((model, formula), posed=formula),), from_decimals=typed)
         yield self._average(model)
-        if self.named:
-            yield from self._named(
-                self.named, actual, "That is the kernel of a standard family, so "
-            )
-        elif self.closed and len(actual) == len(actual[0].region.axes) == 1:
-            yield from self._normalised(self.closed, actual[0])
+        yield from self._conclusion(actual)
 
     def _one_trial(self, opening: Prose, named: Named) -> Step | None:
         """The probability of a success is the mean of its probability."""
@@ -160,25 +228,6 @@ class Prediction:
         chain = self.legend.in_numbers(Equation((label, posed, arranged(mean)), posed=posed))
         return Step(words, (chain,), detail="brief")
 
-    def _normalised(self, closed: Term, actual: Term) -> Iterator[Step]:
-        """The whole formula of a predictive that is no family, if its total is short."""
-        d = LetteredDensity(self.lettered, self.role)
-        total = d.solved([closed])
-        if total and (
-            found := Formula.of(closed.kernel / total.kernel, (*d.known, *closed.region.facts()))
-        ):
-            label = naming.density_label([self.new], d.given_data)
-            sides = equation(
-                label,
-                found.node,
-                *[self.legend.with_numbers(found.node)] * self.legend.has_numbers(closed.kernel),
-            ).sides
-            chain = Equation(
-                sides, posed=Quantity(label, actual.kernel), assuming=throughout(actual.region)
-            )
-            words = (f"Divide by its {d.noun}, so that the total is 1.",)
-            yield Step(words, (self.legend.in_numbers(chain),), detail="brief")
-
     def _average(self, model: Label) -> Step:
         source, new = self.source, self.new
         term = source.lettered.term
@@ -203,34 +252,10 @@ class Prediction:
         )
         return Step((words,), (self.legend.in_numbers(chain),), detail="brief")
 
-    def _named(self, named: Named, actual: Sequence[Term], opening: str) -> Iterator[Step]:
-        legend, new = self.legend, self.new
-        assert self.closed is not None
-        follows = (Leaf(new), " | data ~ " if self.source.given_data else " ~ ")
-        own = show_arranged(one_term(named, new).kernel)
-        known = (*throughout(self.closed.region), *legend.facts)
-        fits = legend.in_letters(
-            Equation((show_arranged(self.closed.kernel), own), (new,), assuming=known)
-        )
-        agrees = [
-            legend.in_numbers(
-                Equation((own, Quantity(Label("p"), t.kernel)), assuming=throughout(t.region))
-            )
-            for t in actual[:1]
-            if len(actual) == len(t.region.axes) == 1
-        ]
-        words = (opening, *follows, show_named(*named), ".")
-        chains = tuple(map(legend.definition, self.defined))
-        yield Step((*words, *self._idea(named)), chains, detail="brief", claims=(fits, *agrees))
-        if legend.has_numbers(self.closed.kernel):
-            numbers = show_named(*with_values(named, legend.values))
-            chains = tuple(map(legend.evaluation, self.defined))
-            yield Step(("With the numbers, ", *follows, numbers, "."), chains, detail="brief")
-
     def _idea(self, named: Named) -> Prose:
         """That variances add, where they do."""
         families = (named, self.sampling, self.source.lettered.named)
-        whole, noise, doubt = (family and _variance(family) for family in families)
+        whole, noise, doubt = (family and variance_of(family) for family in families)
         if whole and noise and doubt and cancel(whole - noise - doubt) == 0:
             return (
                 " Variances add: that of the observation about ",
@@ -242,7 +267,7 @@ class Prediction:
         return ()
 
 
-def _in_single_letters(source: Lettered) -> tuple[Term, Values]:
+def in_single_letters(source: Lettered) -> tuple[Term, Values]:
     """A family's term with one letter for each argument, whose sign the rules then know; and what
     those letters stand for."""
     if source.named is None or source.cut is not None or len(source.variables) > 1:
@@ -255,7 +280,7 @@ def _in_single_letters(source: Lettered) -> tuple[Term, Values]:
     return term, {letters[name]: value for name, value in long.items()}
 
 
-def _variance(named: Named) -> Scalar | None:
+def variance_of(named: Named) -> Scalar | None:
     sd, variance = named.arguments.get("sd"), named.arguments.get("variance")
     return (
         sd * sd

@@ -1,0 +1,195 @@
+"""A function of a distribution's variables: its letter, its terms, and what carries over to it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+import sympy
+from flint import arb, fmpq
+
+from symbayes.algebra.cells import cells
+from symbayes.algebra.expressions import BRANCHING
+from symbayes.algebra.factors import Root
+from symbayes.algebra.kernel import Kernel, as_kernel, total
+from symbayes.algebra.regions import Axis, Interval, Points, Region
+from symbayes.algebra.signs import sign_on
+from symbayes.algebra.terms import Term
+from symbayes.data.reading import shown
+from symbayes.errors import InputError
+from symbayes.exact import balls
+from symbayes.exact.balls import Point
+from symbayes.exact.factoring import cancel, factor
+from symbayes.exact.polynomials import derivative, substitute
+from symbayes.exact.scalars import (
+    Expr,
+    Poly,
+    Scalar,
+    Symbol,
+    as_integer,
+    from_sympy,
+    symbols_of,
+    to_sympy,
+)
+from symbayes.integration.engine import marginalise
+from symbayes.integration.events import singular_event
+from symbayes.integration.inversion import one_logarithm
+from symbayes.integration.pushforward import pushforward, sources
+from symbayes.integration.univariate import Univariate
+from symbayes.numerics.roots import Residuals
+from symbayes.printing.letters import parts
+from symbayes.runtime.records import record
+
+_HIGH_DEGREE = 40
+_INNER = sympy.Dummy("u")
+
+
+def letter_for(expr: Expr, variables: frozenset[Symbol], taken: Iterable[Symbol]) -> Symbol:
+    """δ for a difference, S for a sum, ρ for a ratio, M for a maximum, and else φ."""
+    held, wishes = expr.free_symbols & variables, ["phi", "psi", "eta", "zeta", "omega", "chi"]
+    signs = sorted(expr.coeff(x) for x in held if expr.is_Add and expr.coeff(x).is_Rational)
+    if len(held) > 1 and signs == [-1, 1]:
+        wishes.insert(0, "delta")
+    elif len(held) > 1 and signs == [1] * len(held):
+        wishes.insert(0, "S")
+    elif len(held) == 2 and all(side.is_Symbol for side in expr.as_numer_denom()):
+        wishes.insert(0, "rho")
+    elif isinstance(expr, sympy.Max | sympy.Min):
+        wishes.insert(0, "M")
+    stems = {parts(x.name).stem for x in taken}
+    free = (name for name in wishes if parts(name).stem not in stems)
+    return sympy.Symbol(next(free, "phi_new"))
+
+
+def posed(x: Symbol, expr: Expr, terms: Sequence[Term]) -> tuple[Term, ...]:
+    """The terms with x = expr as one more axis. It must be a real number wherever they weigh."""
+    if (fault := singular_event(terms, expr)) is not None:
+        raise InputError(
+            f"{shown(expr)} has no real value where {shown(fault)}, which has probability. Leave "
+            f"those values out, with given={shown(~fault)}, or give it one there with a Piecewise."
+        )
+    axis = Points((from_sympy(expr),), (fmpq(1),))
+    return tuple(Term(term.kernel, term.region.along(x, axis)) for term in terms)
+
+
+def pushed(x: Symbol, terms: Sequence[Term]) -> tuple[Term, ...]:
+    """Terms in x alone if there is a closed form, and else with few variables beside its own."""
+    keep = frozenset({x})
+    left = alone = marginalise(terms, keep)[0]
+    if any(len(term.region.axes) > 1 for term in left):
+        moved = [new for term in left for new in pushforward(x, term)]
+        if not any(sources(x, term) or _is_long(x, term) for term in moved):
+            alone = marginalise(moved, keep)[0]
+    return left if any(len(term.region.axes) > 1 for term in alone) else _collected(x, alone)
+
+
+def _is_long(x: Symbol, term: Term) -> bool:
+    """Whether a closed form would multiply out high powers of several sums."""
+    sums = (
+        abs(as_integer(e) or 0)
+        for base, e in term.kernel.powers.items()
+        if isinstance(base, Poly) and len(base.terms) > 1 and base.free_symbols - {x}
+    )
+    return sum(sorted(sums)[:-1]) > _HIGH_DEGREE
+
+
+def _collected(x: Symbol, terms: Sequence[Term]) -> tuple[Term, ...]:
+    """Like terms are added, as those of x and −x are for the square of a normal variable."""
+    found: dict[tuple[Axis, Kernel], list[Term]] = {}
+    for cell in (cell for term in terms for cell in cells(term)):
+        if cell.region.conditions or isinstance(axis := cell.region.axes[x], Points):
+            return tuple(terms)
+        found.setdefault((axis, cell.kernel.flat.split(frozenset({x}))[0]), []).append(cell)
+    return tuple(
+        Term(shape * total(t.kernel.flat / shape for t in like), like[0].region)
+        if like[1:]
+        else like[0]
+        for (_, shape), like in found.items()
+    )
+
+
+def plainest(expr: Expr, terms: Sequence[Term]) -> Expr:
+    """With a sum of logarithms as one, which an inequality can undo."""
+    value = from_sympy(expr)
+    return expr if (one := one_logarithm(value, terms[0].region)) is value else to_sympy(one)
+
+
+def inner_function(expr: Expr, terms: Sequence[Term]) -> tuple[Expr, Expr] | None:
+    """A simpler function, and this one written in a dummy for that. It is the only variable, or
+    what a logarithm, an exponential or a root holds."""
+    variables = terms[0].region.variables
+    if expr.has(*BRANCHING):
+        return None
+    if len(held := expr.free_symbols & variables) == 1:
+        return (u := held.pop()), expr.xreplace({u: _INNER})
+    whole = plainest(expr, terms)
+    for part in sympy.preorder_traversal(whole):
+        if isinstance(part, sympy.log | sympy.exp) or (part.is_Pow and not part.exp.is_Integer):
+            inner = max(part.args, key=lambda a: len(a.free_symbols))
+            outer = whole.xreplace({inner: _INNER})
+            return (inner, outer) if outer.free_symbols == {_INNER} else None
+    return None
+
+
+@record
+class Monotone:
+    """x = `value`, which rises (1) or falls (−1) strictly with u, wherever u has weight."""
+
+    u: Symbol
+    value: Scalar
+    direction: int
+
+    def at(self, point: Kernel) -> Kernel:
+        return as_kernel(_Image(self.u, self.value, point))
+
+
+def monotone(outer: Expr, inner: Univariate) -> Monotone | None:
+    """A function that falls swaps the sides of a jump or a gap, so there must be none."""
+    value = from_sympy(outer.xreplace({_INNER: (u := inner.x)}))
+    if symbols_of(value) != {u}:
+        return None
+    line = Term(as_kernel(1), Region({u: Interval(inner.end(-1), inner.end(1))}))
+    slope = cancel(derivative(value, u))
+    below = [f for s in (value, slope) for f, k in factor(s)[1].items() if k < 0]
+    if not (direction := sign_on(slope, line.region)):
+        return None
+    if any(not sign_on(f, line.region) for f in below) or len([*cells(line * value)]) > 1:
+        return None
+    if direction < 0 and (inner.discrete or not _is_unbroken(inner)):
+        return None
+    return Monotone(u, value, direction)
+
+
+def _is_unbroken(dist: Univariate) -> bool:
+    pieces = dist.pieces
+    return all(a.upper == b.lower for a, b in pairwise(pieces))
+
+
+@record
+class _Image(Root):
+    """A function of a quantile or a mode, which is checked by that number's own equations."""
+
+    u: Symbol
+    value: Scalar
+    point: Kernel
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        return self.point.flat.symbols
+
+    @property
+    def closed(self) -> bool:
+        return self.point.closed
+
+    def unfold(self) -> Kernel | None:
+        return as_kernel(self.exact()) if self.closed else None
+
+    def ball(self, at: Point) -> arb:
+        return balls.ball(self.value, {self.u: self.point.ball()})
+
+    def exact(self) -> Scalar:
+        return cancel(substitute(self.value, {self.u: self.point.exact}))
+
+    def residuals(self) -> Residuals:
+        roots = (base for base in self.point.powers if isinstance(base, Root))
+        return tuple(pair for root in roots for pair in root.residuals())

@@ -1,0 +1,362 @@
+"""The distribution of a function of the variables: a change of variable, or a convolution."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.cells import cells
+from symbayes.algebra.cuts import in_order, slices
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
+from symbayes.algebra.regions import Axis, Points, Region
+from symbayes.algebra.signs import sign_on
+from symbayes.algebra.terms import Term
+from symbayes.derivation.arithmetic import put_in
+from symbayes.derivation.claims import closing, evaluation
+from symbayes.derivation.compact import reduced
+from symbayes.derivation.display import (
+    quoted,
+    quoted_expression,
+    show,
+    show_arranged,
+)
+from symbayes.derivation.formulas import between, product_of, show_expression, sum_of, symbol_order
+from symbayes.derivation.integral_display import show_integral, throughout
+from symbayes.derivation.shortest_forms import arranged, length
+from symbayes.derivation.tree import (
+    Call,
+    Equation,
+    Explanation,
+    Label,
+    Leaf,
+    Node,
+    Over,
+    Prose,
+    Quantity,
+    Step,
+    step,
+)
+from symbayes.exact.factoring import cancel, tidy
+from symbayes.exact.polynomials import derivative, substitute
+from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, add, from_sympy, symbols_of
+from symbayes.explanation import naming
+from symbayes.explanation.in_numbers import distribution_steps
+from symbayes.explanation.letters.formulas import figure
+from symbayes.explanation.letters.lettering import shape
+from symbayes.explanation.queries.density import LetteredDensity
+from symbayes.explanation.queries.predictive import Outcome, in_single_letters, variance_of
+from symbayes.integration.inversion import Branch, inverted
+from symbayes.integration.rules.wording import listed
+from symbayes.integration.univariate import Univariate
+from symbayes.printing.letters import GREEK, parts
+
+_LONGEST_FORMULA = 80  # symbols in a density that is still worth writing out
+
+
+def definition(x: Symbol, expr: Expr) -> Prose:
+    return (Label("", arguments=(Leaf(x), " = ", quoted_expression(expr))),)
+
+
+def after(origin: Explanation, x: Symbol, expr: Expr) -> Iterator[Step]:
+    yield from origin()
+    yield step(("Put ", *definition(x, expr), "."), detail="brief")
+
+
+def _density_at(u: Symbol, at: Node, given_data: bool) -> Label:
+    """The density of u, which has that letter below it, at some other value."""
+    name = GREEK.get((own := parts(u.name)).stem, own.stem) + own.subscript
+    return Label(naming.density_head([u]), name, (at, *[" | data"] * given_data))
+
+
+def _shortest(kernel: Kernel) -> Node:
+    return min(show(kernel), arranged(kernel.exact), key=length)
+
+
+class _Change:
+    """The inverse of x = expr on the terms of its variables, and the words for it."""
+
+    def __init__(self, x: Symbol, expr: Expr, term: Term, given_data: bool) -> None:
+        self.x, self.expr, self.term, self.given_data = x, expr, term, given_data
+        found = inverted(x, from_sympy(expr), term)
+        self.u, self.branches = found or (x, [])
+        self.images = [*dict.fromkeys(cancel(branch.image) for branch in self.branches)]
+        self.others = [v for v in term.region.axes if v != self.u]
+        self.discrete = bool(found) and term.region.axes[self.u].discrete
+
+    def _on(self, image: Scalar) -> list[Branch]:
+        return [branch for branch in self.branches if cancel(branch.image) == image]
+
+    def jacobian(self, image: Scalar) -> Kernel:
+        slope = cancel(derivative(image, self.x))
+        signs = {sign_on(slope, branch.term.region) for branch in self._on(image)}
+        if len(signs) == 1 and (side := signs.pop()):
+            return as_kernel(slope * side)
+        return as_kernel(from_sympy(sympy.Abs(tidy(slope))))
+
+    def opening(self) -> Step:
+        """The new variable, its inverse and the Jacobian."""
+        x, u = Leaf(self.x), Leaf(self.u)
+        fixed = (", with ", *listed(map(Leaf, self.others)), " fixed") if self.others else ()
+        words: Prose = ("Put ", *definition(self.x, self.expr), ", and solve for ", u, *fixed, ".")
+        if self.images[1:]:
+            words += (f" There are {len(self.images)} solutions.",)
+        chains, claims, sizes = [], [], {}
+        for image in self.images:
+            known = throughout(self._on(image)[0].term.region)
+            solved = Equation((u, arranged(image)), where=((self.u, show(image)),), assuming=known)
+            chains.append(solved)
+            claims.append(replace(solved, sides=(show_expression(self.expr), x)))
+            slope = Call("Abs", (show(derivative(image, self.x)),))
+            size = _shortest(self.jacobian(image))
+            claims.append(Equation((slope, size), assuming=known))
+            sizes[size] = known
+        if [*sizes] == [show(1)]:
+            words += (" The Jacobian is 1.",) * (not self.discrete)
+        else:
+            words += (" The Jacobian is the size of the slope of ", u, " against ", x, ".")
+            for i, (size, known) in enumerate(sizes.items(), 1):
+                label = Label("J", str(i) * (len(sizes) > 1))
+                chains.append(Equation((label, size), posed=size, assuming=known))
+        return Step(words, tuple(chains), claims=tuple(claims), detail="brief")
+
+    def body(self, independent: bool) -> Node:
+        """The old density at each solution, times its Jacobian."""
+        terms = []
+        for image in self.images:
+            at = {v: Leaf(v) for v in self.term.region.axes} | {
+                self.u: quoted(image, arranged(image))
+            }
+            if independent or not self.others:
+                factors: list[Node] = [_density_at(v, at[v], self.given_data) for v in at]
+            else:
+                values = (*between(", ", at.values()), *[" | data"] * self.given_data)
+                factors = [Label(naming.density_head(list(at)), arguments=values)]
+            if (slope := self.jacobian(image)) != ONE:
+                factors.append(quoted(slope, _shortest(slope)))
+            terms.append(product_of(factors))
+        whole = sum_of(terms)
+        discrete = all(self.term.region.axes[v].discrete for v in self.others)
+        return Over(whole, tuple(self.others), discrete) if self.others else whole
+
+
+class Transformation(Outcome):
+    """A function of one variable, whose density has one formula in letters."""
+
+    def __init__(self, source: LetteredDensity, expr: Expr, new: Symbol) -> None:
+        self.new, self.role, self.opening = new, source.role, source.opening
+        self.legend = legend = source.legend.copy()
+        legend.reserve(new.name)
+        self.source = LetteredDensity(replace(source.lettered, legend=legend), source.role)
+        general, values = in_single_letters(source.lettered)
+        self.change = _Change(new, expr, source.lettered.term, source.given_data)
+        single = _Change(new, expr, legend.informed(general) if not values else general, False)
+        found = [cell for branch in single.branches for cell in cells(branch.term)]
+        closed = None
+        if len(found) == 1 and len(found[0].region.axes) == 1 and not found[0].region.conditions:
+            closed = Term(shape(found[0].kernel.flat, frozenset({new})), found[0].region)
+        self._settle(closed, values, source.lettered)
+
+    def steps(self, actual: Sequence[Term]) -> Iterator[Step]:
+        assert self.closed is not None
+        change, given_data = self.change, self.source.given_data
+        yield from self.opening
+        yield change.opening()
+        (image,), label = change.images, naming.density_label([self.new], given_data)
+        old, slope = self.source.lettered.term.kernel, change.jacobian(change.images[0])
+        put = put_in(show_arranged(old), {change.u: arranged(image)})
+        sides = [product_of([put, _shortest(slope)]), show_arranged(self.closed.kernel)]
+        body = Quantity(change.body(True), old.subs({change.u: image}) * slope)
+        chain = Equation(
+            (label, body, *dict.fromkeys(sides)),
+            (self.new,),
+            posed=body,
+            assuming=throughout(self.closed.region),
+            equalities=1,
+        )
+        place = naming.where(self.closed)
+        words = (
+            *("The density of ", Leaf(self.new), " is that of ", Leaf(change.u)),
+            *(" at the solution, times the Jacobian", "," * bool(place), *place, "."),
+        )
+        claim = tuple(filter(None, words))
+        yield Step(claim, (self.legend.in_numbers(chain),), detail="brief")
+        yield from self._conclusion(actual)
+
+
+def in_numbers(
+    expr: Expr, joint: Sequence[Term], moved: Sequence[Term], dist: Univariate, role: str
+) -> Iterator[Step]:
+    """From the `joint` distribution of the expression's variables, through the terms that have
+    `moved` to x, to the distribution of x."""
+    x, given_data = dist.x, role.startswith("posterior")
+    found = [cell for term in joint for cell in cells(term)]
+    several = len(found) == 1 and len(found[0].region.axes) > 1
+    factors = (naming.factorise(joint) if several else None) or []
+    forms = {name[0].expr: form for name, form in factors if len(name) == 1}
+    independent = bool(factors) and len(forms) == len(factors)
+    if factors and given_data:
+        claims = tuple(claim for _, form in factors for claim in form.claims())
+        yield Step(("Given the data, ", *naming.factors_in_words(factors), "."), claims=claims)
+    points, form = dist.points(), naming.recognise([x], dist.posed)
+    if independent and (normal := _normal_sum(x, expr, forms)):
+        yield normal
+    else:
+        plain = len(found) == 1 and not points
+        change = _Change(x, expr, found[0], given_data) if plain else None
+        if change and change.branches:
+            yield from (change.opening(), _integrating(change, independent))
+        else:
+            yield step(_by_cases(x, expr, dist), detail="brief")
+        yield from () if points else _pieces(moved, dist, form, given_data)
+    if form:
+        follows = (Leaf(x), " | data ~ " if given_data else " ~ ", *form.description())
+        yield Step(("So ", *follows, "."), detail="brief", claims=tuple(form.claims()))
+    elif points:
+        yield from distribution_steps.conclusion([x], dist.posed, role)
+
+
+def _by_cases(x: Symbol, expr: Expr, dist: Univariate) -> Prose:
+    words = ("Put ", *definition(x, expr), ". ")
+    if dist.continuous:
+        return (*words, "Its density adds up those of all the ways in which each value arises.")
+    return (*words, "The probability of each value is the total of the cases that give it.")
+
+
+def _integrating(change: _Change, independent: bool) -> Step:
+    x, value = Leaf(change.x), from_sympy(change.expr)
+    label = naming.density_label([change.x], change.given_data)
+    if change.others:
+        summed = all(change.term.region.axes[v].discrete for v in change.others)
+        words: Prose = (
+            f"Put that into the joint {'probability' if change.discrete else 'density'}",
+            *(f", and {'sum' if summed else 'integrate'} ", *listed(map(Leaf, change.others))),
+            " out.",
+        )
+        if independent and isinstance(value, Poly) and value.slopes:
+            words += (" For independent variables this is a convolution.",)
+    else:
+        each = "each solution" if change.images[1:] else "the solution"
+        words = ("The density of ", x, " is that of ", Leaf(change.u), f" at {each}")
+        words += (", times the Jacobian" * (not change.discrete), ".")
+    rule = Label("", arguments=(label, " = ", change.body(independent)))
+    known = tuple(c.expression() for c in change.branches[0].term.region.facts())
+    return Step((*filter(None, words), " So ", rule, "."), detail="brief", assuming=known)
+
+
+def _pieces(
+    moved: Sequence[Term], dist: Univariate, form: naming.Form | None, given_data: bool
+) -> Iterator[Step]:
+    """The density on each of its ranges: the integral, and its formula if that is short."""
+    x, label = dist.x, naming.density_label([dist.x], given_data)
+    ranges = _by_range(x, moved)
+    if ranges is None or len(ranges) > naming.MOST_DESCRIBED_PIECES:
+        return
+    parts = [(part.region.axes[x], part.kernel) for part in dist.parts if part.kernel.closed]
+    unsolved = False
+    for axis, terms in ranges.items():
+        sides = [show_integral(terms)]
+        own = [kernel for other, kernel in parts if other == axis]
+        whole = own and all(other in ranges for other, _ in parts) and len(parts) == len(dist.parts)
+        formula = naming.show_density(Term(total(own), Region({x: axis}))) if whole else None
+        if usual := form and form.usual([x]):
+            formula = show(usual[0].kernel)
+        if formula is not None and length(formula) <= _LONGEST_FORMULA:
+            sides = [*sides * any(term.region.axes for term in terms), formula]
+        unsolved |= sides[-1] is not formula
+        region = Region({x: axis}, given=terms[0].region.given)
+        place = naming.where(Term(ONE, region))
+        words = ("For ", *place[1:], ",") if place else ("With the formulas,",)
+        chain = Equation((label, *sides), posed=sides[0], assuming=throughout(region))
+        yield Step(words, (chain,), detail="brief", particular=True)
+    if unsolved and any(term.region.axes for terms in ranges.values() for term in terms):
+        kind = "a sum" if dist.discrete else "an integral"
+        yield step(f"That is left as {kind}, for want of a short formula.")
+
+
+def _by_range(x: Symbol, moved: Sequence[Term]) -> dict[Axis, list[Term]] | None:
+    """The integrals over the other variables, on ranges of x that do not overlap."""
+    found: dict[Axis, list[Term]] = {}
+    for cell in (cell for term in moved for cell in cells(term)):
+        latent = [v for v in cell.region.axes if v != x]
+        if isinstance(cell.region.axes[x], Points) or len(latent) > 1:
+            return None
+        cases = slices(cell.region, latent[0]) if latent else [(None, cell.region)]
+        if cases is None or any(rest.conditions for _, rest in cases):
+            return None
+        for axis, rest in cases:
+            own = Region({v: axis for v in latent if axis}, given=rest.given)
+            found.setdefault(rest.axes[x], []).append(Term(reduced(cell).kernel, own))
+    if len(found) > 1 and any(symbols_of(e) for a in found for e in (a.lower, a.upper)):
+        return None
+    axes = sorted(found, key=lambda a: (a.lower is not None, in_order(a.lower or fmpq())))
+    for left, right in pairwise(axes):
+        if (
+            left.upper is None
+            or right.lower is None
+            or in_order(left.upper) > in_order(right.lower)
+        ):
+            return None
+    return {axis: found[axis] for axis in axes}
+
+
+def _normal_sum(x: Symbol, expr: Expr, forms: Mapping[Symbol, naming.Form]) -> Step | None:
+    """The mean and variance of a linear function of independent normal variables."""
+    value = from_sympy(expr)
+    slopes = value.slopes if isinstance(value, Poly) else None
+    if not slopes or any(v not in forms or forms[v].named.family != "Normal" for v in slopes):
+        return None
+    means = {v: forms[v].named.arguments["mean"] for v in slopes}
+    squares = [
+        (c * c, variance_of(forms[v].named))
+        for v, c in sorted(slopes.items(), key=lambda pair: symbol_order(pair[0]))
+    ]
+    words = (
+        *("Put ", *definition(x, expr), ". A linear function of independent normal variables is "),
+        "normal. Its mean is the same function of their means, and their variances add, each "
+        "times the square of its coefficient.",
+    )
+    centre = put_in(arranged(value), {v: show(m) for v, m in means.items()})
+    spread = sum_of([product_of([*[show(c)] * (c != 1), show(v)]) for c, v in squares])
+    chains = (
+        evaluation(
+            Label("E", arguments=(Leaf(x),), brackets="[]"),
+            centre,
+            value=as_kernel(substitute(value, means)),
+        ),
+        evaluation(
+            Label("Var", arguments=(Leaf(x),)),
+            spread,
+            value=as_kernel(add(c * v for c, v in squares)),
+        ),
+    )
+    return Step(words, chains, detail="brief")
+
+
+def carried_over(
+    inner: Explanation,
+    point: Kernel,
+    labels: tuple[Label, Label],
+    x: Symbol,
+    u: Symbol,
+    value: Scalar,
+    direction: int,
+    answer: Kernel,
+) -> Iterator[Step]:
+    """A quantile of x from one of u, of which x is a strictly monotone function."""
+    own = Label("", arguments=(labels[0], " of ", Leaf(u)))
+    for s in inner():
+        chains = (
+            replace(e, sides=(own, *e.sides[1:]), value=point) if e.sides[0] == labels[0] else e
+            for e in s.equations
+        )
+        yield replace(s, equations=tuple(chains))
+    change = Label("", arguments=(Leaf(x), " = ", quoted(value, arranged(value))))
+    way = " rises with " if direction > 0 else " falls with "
+    then = "its quantiles carry over" if direction > 0 else "the two tails change places"
+    shown = Quantity(figure(point), point) if not point.flat.symbols else show(point)
+    worked = put_in(arranged(value), {u: shown})
+    yield closing(("Since ", change, way, Leaf(u), f", {then}."), labels[1], worked, value=answer)

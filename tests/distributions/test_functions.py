@@ -1,0 +1,147 @@
+"""The distribution of a function of the variables, against textbook results and SciPy."""
+
+import math
+import pickle
+
+import numpy as np
+import pytest
+import sympy
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sympy import Abs, Min, Rational, exp, log, sqrt, symbols
+
+from symbayes import (
+    Beta,
+    Binomial,
+    Cauchy,
+    DiscreteUniform,
+    Exponential,
+    Gamma,
+    InverseGamma,
+    Joint,
+    Model,
+    Normal,
+    PointMass,
+    Poisson,
+    Uniform,
+)
+from symbayes.errors import InputError
+
+a, b, t, x, y = symbols("a b t x y")
+STANDARD = Normal(0, sd=1)
+
+
+@pytest.mark.parametrize(
+    ("parts", "expr", "expected"),
+    [
+        ({x: Gamma(3, rate=2)}, 1 / x, InverseGamma(3, scale=2)),
+        ({x: Beta(3, 4)}, 1 - x, Beta(4, 3)),
+        ({x: Uniform(0, 1)}, -log(x) / 2, Exponential(rate=2)),
+        ({x: Uniform(0, 1)}, x**2, Beta(0.5, 1)),
+        ({x: Exponential(rate=3)}, exp(-x), Beta(3, 1)),
+        ({x: STANDARD}, x**2, Gamma(0.5, rate=0.5)),
+        ({x: Normal(1, sd=2), y: Normal(3, sd=1)}, x - 2 * y + 1, Normal(-4, variance=8)),
+        ({x: Gamma(2, rate=3), y: Gamma(3.5, rate=3)}, x + y, Gamma(5.5, rate=3)),
+        ({x: Gamma(2, rate=3), y: Gamma(3.5, rate=3)}, x / (x + y), Beta(2, 3.5)),
+        ({x: STANDARD, y: STANDARD}, x / y, Cauchy(0, 1)),
+        ({x: Poisson(2), y: Poisson(3)}, x + y, Poisson(5)),
+        ({x: Exponential(rate=1), y: Exponential(rate=2)}, Min(x, y), Exponential(rate=3)),
+    ],
+)
+def test_a_family_is_named_and_its_working_is_checked(parts, expr, expected):
+    found = Joint(parts).marginal(expr)
+    assert found == expected
+    assert type(expected).__name__ in str(found)
+    assert "not checked" not in str(found.derivation.verify())
+
+
+BASES = [
+    (Beta(3, 4), stats.beta(3, 4)),
+    (Gamma(2.5, rate=2), stats.gamma(2.5, scale=0.5)),
+    (Uniform(0.25, 2), stats.uniform(0.25, 1.75)),
+    (InverseGamma(4, scale=3), stats.invgamma(4, scale=3)),
+]
+ONE = [
+    *(log(x), exp(-x), sqrt(x), x / (1 + x), 1 / x**2, 3 - 2 * x, (x - Rational(1, 2)) ** 2),
+    *(Abs(x - Rational(1, 2)), log(1 + x**3), 2**x, x ** Rational(-1, 3), 1 / (1 + exp(-x))),
+]
+
+
+def agrees(dist, draws, q):
+    """The share of the draws below a quantile, and below a short number beside it."""
+    margin, end = 4.5 * math.sqrt(q * (1 - q) / len(draws)), float(dist.quantile(q).evalf(4))
+    assert np.mean(draws <= end) == pytest.approx(q, abs=margin + 2e-3)
+    assert float(dist.cdf(end).evalf(4)) == pytest.approx(np.mean(draws <= end), abs=margin)
+
+
+@given(st.sampled_from(BASES), st.sampled_from(ONE), st.sampled_from([0.1, 0.5, 0.8]))
+def test_a_function_of_one_variable_against_draws(base, expr, q):
+    draws = sympy.lambdify(x, expr)(base[1].rvs(100_000, random_state=1))
+    agrees(base[0].marginal(expr), draws, q)
+
+
+@given(
+    st.sampled_from(BASES[:3]),
+    st.sampled_from(BASES[:3]),
+    st.sampled_from([x - y, x / y, x * y, log(x / y), 2 * x + y, x / (x + y)]),
+    st.sampled_from([0.1, 0.7]),
+)
+def test_a_function_of_two_variables_against_draws(first, second, expr, q):
+    columns = (base[1].rvs(100_000, random_state=seed) for seed, base in enumerate((first, second)))
+    draws = sympy.lambdify((x, y), expr)(*columns)
+    agrees(Joint({x: first[0], y: second[0]}).marginal(expr), draws, q)
+
+
+def test_densities_in_closed_form():
+    square = Joint({x: Uniform(0, 1), y: Uniform(0, 1)})
+    assert square.marginal(x * y).pdf(Rational(1, 3)) == log(3)
+    assert square.marginal(x + y).pdf(1.25) == Rational(3, 4)
+    assert float(Normal(1, sd=2).marginal(exp(x)).pdf(3)) == pytest.approx(
+        stats.lognorm.pdf(3, 2, scale=math.e)
+    )
+    assert float(Normal(1, sd=2).marginal(x**2).pdf(3)) == pytest.approx(
+        stats.ncx2.pdf(3, 1, 0.25, scale=4)
+    )
+
+
+def test_quantiles_carry_over_a_monotone_function():
+    model = Model(Poisson(x).likelihood([3, 5, 2]), Gamma(2, rate=1))
+    lower = model.posterior(exp(-x)).quantile(0.025)
+    assert float(lower) == pytest.approx(math.exp(-stats.gamma.ppf(0.975, 12, scale=0.25)))
+    assert "falls with" in str(lower.derivation) and lower.derivation.verify() and lower.check()
+    assert pickle.loads(pickle.dumps(lower)).evalf(20) == lower.evalf(20)
+    assert Poisson(2.5).marginal(2 * x + 1).interval() == (1, 13)
+    assert Poisson(2.5).marginal(2 * x + 1).mode() == 5
+
+
+def test_a_function_that_falls_keeps_the_side_of_a_jump():
+    assert DiscreteUniform(1, 4).marginal(1 / x).median() == Rational(1, 3)
+
+
+def test_a_pole_inside_the_range_is_not_monotone():
+    found = Normal(1, sd=1).marginal(1 / x).quantile(0.1)
+    assert float(found) == pytest.approx(1 / stats.norm.ppf(stats.norm.cdf(0, 1) - 0.1, 1))
+
+
+def test_a_question_may_use_the_old_letters_or_a_new_one():
+    data = Binomial(10, a).likelihood(3) * Binomial(12, b).likelihood(7)
+    model = Model(data, {a: Beta(1, 1), b: Beta(1, 1)})
+    uplift, chance = model.posterior(b - a), model.posterior().probability(b > a)
+    assert uplift.probability(t > 0) == uplift.probability(b - a > 0) == chance
+    assert uplift.probability(b > a) == chance
+    assert uplift.mean() == Rational(8, 14) - Rational(4, 12)
+    assert uplift.variance() == Rational(8 * 6, 14**2 * 15) + Rational(4 * 8, 12**2 * 13)
+    assert model.posterior().predictive(PointMass(b - a)) == uplift
+    assert model.posterior("a") == Beta(4, 8)
+
+
+def test_what_has_no_meaning_is_refused():
+    with pytest.raises(InputError, match="no real value where x <= 0"):
+        STANDARD.marginal(log(x))
+    with pytest.raises(InputError, match="no real value"):
+        Poisson(2).marginal(1 / x)
+    with pytest.raises(InputError, match="or that function itself"):
+        Beta(3, 4).marginal(x / (1 - x)).probability(x > 1)
+    with pytest.raises(InputError, match="not in a string"):
+        Joint({a: STANDARD, b: STANDARD}).marginal("b - a")

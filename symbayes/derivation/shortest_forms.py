@@ -86,7 +86,7 @@ def _under_one_root(s: Poly) -> Node:
     inside = math.prod((from_sympy(g.base) ** dict(monomial)[g] for g in roots), start=fmpq(1))
     outside = math.prod((variable(g) ** k for g, k in monomial if g not in roots), start=c)
     root = Call("sqrt", (arranged(inside),))
-    return scaled(outside, [root]) if outside == -1 else scaled(fmpq(1), [arranged(outside), root])
+    return scaled(fmpq(-1), [root]) if outside == -1 else scaled(fmpq(1), [arranged(outside), root])
 
 
 def _factored(scale: fmpq, powers: Mapping[Poly, int]) -> Node:

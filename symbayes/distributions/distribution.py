@@ -657,12 +657,14 @@ class Function(Derived):
         return any(len(term.region.axes) > 1 for term in self._terms)
 
     def odds(self, event: Any, given: Any = None) -> Result:
-        return (self._whole if self._about_source((event, given)) else super()).odds(event, given)
+        if self._about_source((event, given)):
+            return self._whole.odds(event, given)
+        return super().odds(event, given)
 
     def expectation(self, expression: Any) -> Result:
         if self._about_source([expression]):
             return self._whole.expectation(expression)
-        return (super() if self.form else self._unsolved).expectation(expression)
+        return (super().expectation if self.form else self._unsolved.expectation)(expression)
 
     @property
     def _unsolved(self) -> Distribution:
@@ -675,10 +677,10 @@ class Function(Derived):
         return super().mean() if self.form else self._source.expectation(self._expr)
 
     def variance(self) -> Result:
-        return (super() if self.form else self._unsolved).variance()
+        return super().variance() if self.form else self._unsolved.variance()
 
     def std(self) -> Result:
-        return (super() if self.form else self._unsolved).std()
+        return super().std() if self.form else self._unsolved.std()
 
     @cached_property
     def _monotone(self) -> tuple[Distribution, images.Monotone] | None:
@@ -689,7 +691,7 @@ class Function(Derived):
             return None
         inner = self._source.avoiding(frozenset(self._own)).marginal(found[0])
         change = images.monotone(found[1], inner.univariate)
-        return change and (inner, change)
+        return None if change is None else (inner, change)
 
     def quantile(self, q: Any) -> Result:
         share = read_share(q, "q")
@@ -706,6 +708,7 @@ class Function(Derived):
 
     def _carried(self, own: Result, change: images.Monotone, label: Label) -> Result:
         value = change.at(own.kernel)
+        assert isinstance(own.label, Label)
         given = own.explanation, own.kernel, (own.label, label), self._own[0], change.u
         steps = partial(functions.carried_over, *given, change.value, change.direction, value)
         return Result(value, label, steps, own.assumed)

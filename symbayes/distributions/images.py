@@ -185,7 +185,8 @@ class _Image(Root):
         return as_kernel(self.exact()) if self.closed else None
 
     def ball(self, at: Point) -> arb:
-        return balls.ball(self.value, {self.u: self.point.ball()})
+        found: arb = balls.ball(self.value, {self.u: self.point.ball()})
+        return found
 
     def exact(self) -> Scalar:
         return cancel(substitute(self.value, {self.u: self.point.exact}))

@@ -99,7 +99,7 @@ def _undone(x: Symbol, value: Scalar, term: Term, u: Symbol, steps: int) -> list
         inner = _undone(v, from_sympy(held), term, u, steps - 1)
     if inner is None:
         return None
-    found = []
+    found: list[Branch] = []
     for branch in inner:
         if g is None:
             assert centred
@@ -222,7 +222,7 @@ def _mapped(term: Term, v: Symbol, w: Symbol, step: _Map) -> list[Branch] | None
     ranges = [slices(cell, v) for cell in fold(term.region.where(beyond))]
     if None in ranges:
         return None
-    found = []
+    found: list[Branch] = []
     for axis, rest in (pair for some in ranges for pair in some or ()):
         ends = [_end(step, v, end) for end in (axis.lower, axis.upper)][:: step.direction]
         whole = Region({w: Interval(step.least, None)})

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import cast
 
 import sympy
 from flint import fmpq
@@ -196,7 +197,7 @@ def in_numbers(
     found = [cell for term in joint for cell in cells(term)]
     several = len(found) == 1 and len(found[0].region.axes) > 1
     factors = (naming.factorise(joint) if several else None) or []
-    forms = {name[0].expr: form for name, form in factors if len(name) == 1}
+    forms = {v.expr: form for (v, *more), form in factors if isinstance(v, Leaf) and not more}
     independent = bool(factors) and len(forms) == len(factors)
     if factors and given_data:
         claims = tuple(claim for _, form in factors for claim in form.claims())
@@ -309,9 +310,9 @@ def _normal_sum(x: Symbol, expr: Expr, forms: Mapping[Symbol, naming.Form]) -> S
     slopes = value.slopes if isinstance(value, Poly) else None
     if not slopes or any(v not in forms or forms[v].named.family != "Normal" for v in slopes):
         return None
-    means = {v: forms[v].named.arguments["mean"] for v in slopes}
+    means = {v: cast(Scalar, forms[v].named.arguments["mean"]) for v in slopes}
     squares = [
-        (c * c, variance_of(forms[v].named))
+        (c * c, cast(Scalar, variance_of(forms[v].named)))
         for v, c in sorted(slopes.items(), key=lambda pair: symbol_order(pair[0]))
     ]
     words = (

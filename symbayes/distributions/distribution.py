@@ -706,6 +706,13 @@ class Function(Derived):
             return super().mode()
         return self._carried(self._monotone[0].mode(), self._monotone[1], Label("mode"))
 
+    def sample(self, size: Any, seed: Any = None) -> Any:
+        """Draws of its variables, put into the function."""
+        if self.form:
+            return super().sample(size, seed)
+        terms = images.posed(self._own[0], self._expr, self._source.terms)
+        return Derived(self._own, terms, None, self.role, self.requirements).sample(size, seed)
+
     def _carried(self, own: Result, change: images.Monotone, label: Label) -> Result:
         value = change.at(own.kernel)
         assert isinstance(own.label, Label)

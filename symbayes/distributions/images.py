@@ -23,16 +23,15 @@ from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.polynomials import derivative, substitute
 from symbayes.exact.scalars import (
     Expr,
-    Poly,
     Scalar,
     Symbol,
-    as_integer,
     from_sympy,
     symbols_of,
     to_sympy,
 )
 from symbayes.integration.engine import marginalise
 from symbayes.integration.events import singular_event
+from symbayes.integration.implicit import is_implicit, is_long, is_tangled
 from symbayes.integration.inversion import one_logarithm
 from symbayes.integration.pushforward import pushforward, sources
 from symbayes.integration.univariate import Univariate
@@ -40,7 +39,6 @@ from symbayes.numerics.roots import Residuals
 from symbayes.printing.letters import parts
 from symbayes.runtime.records import record
 
-_HIGH_DEGREE = 40
 _INNER = sympy.Dummy("u")
 
 
@@ -78,19 +76,12 @@ def pushed(x: Symbol, terms: Sequence[Term]) -> tuple[Term, ...]:
     left = alone = marginalise(terms, keep)[0]
     if any(len(term.region.axes) > 1 for term in left):
         moved = [new for term in left for new in pushforward(x, term)]
-        if not any(sources(x, term) or _is_long(x, term) for term in moved):
+        if not any(sources(x, term) or is_long(x, term) for term in moved):
             alone = marginalise(moved, keep)[0]
-    return left if any(len(term.region.axes) > 1 for term in alone) else _collected(x, alone)
-
-
-def _is_long(x: Symbol, term: Term) -> bool:
-    """Whether a closed form would multiply out high powers of several sums."""
-    sums = (
-        abs(as_integer(e) or 0)
-        for base, e in term.kernel.powers.items()
-        if isinstance(base, Poly) and len(base.terms) > 1 and base.free_symbols - {x}
-    )
-    return sum(sorted(sums)[:-1]) > _HIGH_DEGREE
+    implicit = all(is_implicit(x, term) for term in left)
+    if any(len(t.region.axes) > 1 or (implicit and is_tangled(x, t.kernel)) for t in alone):
+        return left
+    return _collected(x, alone)
 
 
 def _collected(x: Symbol, terms: Sequence[Term]) -> tuple[Term, ...]:

@@ -70,10 +70,7 @@ class UnevaluatedMarginal(Factor):
     @property
     def terms(self) -> tuple[Term, ...]:
         """The defining integral, in which x is free, for the floating-point check."""
-        region = self.term.region
-        inside = Region({self.x: region.axes[self.x]}).facts()
-        others = {y: axis for y, axis in region.axes.items() if y != self.x}
-        return (Term(self.term.kernel, replace(region, axes=others).where(inside)),)
+        return (with_x_free(self.x, self.term),)
 
     def subs(self, values: Values) -> Kernel:
         if symbols_of(values.get(self.x)):
@@ -140,6 +137,14 @@ class UnevaluatedMarginal(Factor):
             return arb("nan")
 
 
+def with_x_free(x: Symbol, term: Term) -> Term:
+    """The term with the range of x as conditions, in place of its axis."""
+    region = term.region
+    others = {y: axis for y, axis in region.axes.items() if y != x}
+    inside = Region({x: region.axes[x]}).facts()
+    return Term(term.kernel, replace(region, axes=others).where(inside))
+
+
 def _mixture(
     term: Term, x: Symbol, axis: Interval, others: dict[Symbol, Interval]
 ) -> Marginal | None:
@@ -193,10 +198,10 @@ def _in_one_variable(x: Symbol, term: Term) -> list[Term]:
         else:
             if all(_is_implied(c, own) for c in worked.conditions):
                 return list(_summands(Term(worked.kernel.flat, own)))
-    projection = _projection(x, region)
+    span = projection(x, region)
     varying, constant = term.kernel.split(region.variables)
-    marginal = UnevaluatedMarginal(Term(varying, region), x, projection is not None)
-    return [Term(constant * marginal, Region({x: projection or region.axes[x]}))]
+    marginal = UnevaluatedMarginal(Term(varying, region), x, span is not None)
+    return [Term(constant * marginal, Region({x: span or region.axes[x]}))]
 
 
 def _is_implied(condition: Condition, region: Region) -> bool:
@@ -222,7 +227,7 @@ def _has_ranges(factor: Total) -> bool:
     return any(isinstance(b, Indicator) or (isinstance(b, Total) and _has_ranges(b)) for b in bases)
 
 
-def _projection(x: Symbol, region: Region) -> Axis | None:
+def projection(x: Symbol, region: Region) -> Axis | None:
     """The least range that holds every x of the region, if the conditions can be solved."""
     if isinstance(region.axes[x], Points):
         return None if region.conditions else region.axes[x]

@@ -15,6 +15,7 @@ from symbayes.errors import InputTypeError, UnsolvedError
 from symbayes.exact.scalars import Scalar, Symbol, as_integer, symbols_of, unused_symbols, variable
 from symbayes.integration.convergence import expectation
 from symbayes.integration.engine import Worked, integrate, listing
+from symbayes.integration.implicit import area, is_implicit, parts_of
 from symbayes.integration.marginals import marginal_cells
 from symbayes.integration.mesh_areas import Intervals, MeshArea, MeshCdf
 from symbayes.integration.pushforward import pushforward, sources
@@ -80,7 +81,10 @@ class Univariate:
         A search asks this again and again, so the terms that it leaves whole are integrated once.
         """
         found = []
-        for i, term in enumerate(self.terms):
+        for i, term in enumerate(self._to_cut):
+            if is_implicit(self.x, term):
+                found.append(area(self.x, term, lower, upper))
+                continue
             part = _cut(term, self.x, lower, upper, short)
             if part is term:
                 if i not in self._masses:
@@ -90,23 +94,36 @@ class Univariate:
                 found.append(integrate([part]).kernel)
         return total(found)
 
+    @cached_property
+    def _to_cut(self) -> tuple[Term, ...]:
+        """An event about a function of several variables is simplest in those variables."""
+        if not self._implicit:
+            return self.terms
+        own = ([t] if is_implicit(self.x, t) else pushforward(self.x, t) for t in self.posed)
+        return tuple(term for some in own for term in some)
+
     def within(self, intervals: Intervals) -> Kernel:
         """The probability of intervals with numbers for ends, which do not overlap.
 
         Where that needs quadrature, it is of the density itself, if that has a formula or a mesh.
         """
         alone = all(len(term.region.axes) == 1 for term in self.terms)
-        if not alone and (area := self.area(intervals)) is not None:
-            return area
+        if not alone and (meshed := self.area(intervals)) is not None:
+            return meshed
         kernel = total(self.between(*ends) for ends in intervals)
-        if alone or kernel.closed or any(part.kernel.costly for part in self.parts):
+        if (
+            alone
+            or kernel.closed
+            or self._implicit
+            or any(part.kernel.costly for part in self.parts)
+        ):
             return kernel
         return Univariate(self.x, self.parts).within(intervals)
 
     def area(self, intervals: Intervals) -> Kernel | None:
         """The same, if the density has a mesh and the ends are numbers that cut it."""
         symbolic = any(symbols_of(end) for ends in intervals for end in ends)
-        if symbolic or self.discrete or not self.mesh_cdf:
+        if symbolic or self.discrete or self._implicit or not self.mesh_cdf:
             return None
         cuts = (_cut(term, self.x, *ends, False) for ends in intervals for term in self.terms)
         if (inside := tuple(filter(None, cuts))) == self.terms:
@@ -186,7 +203,8 @@ class Univariate:
     @property
     def discrete(self) -> bool:
         """Whether any single value has probability, or may have."""
-        return any(term.region.axes[self.x].discrete for term in self.terms)
+        listed = (term for term in self.terms if term.region.axes[self.x].discrete)
+        return not all(is_implicit(self.x, term) for term in listed)
 
     def points(self) -> Points | None:
         """The values, if they are finitely many. `probability_of` says how probable each is."""
@@ -238,7 +256,13 @@ class Univariate:
     @cached_property
     def parts(self) -> tuple[Term, ...]:
         """The terms as cells whose only axis is x."""
-        return tuple(marginal_cells(self.x, self.terms))
+        if not self._implicit:
+            return tuple(marginal_cells(self.x, self.terms))
+        return tuple(part for term in self.posed for part in parts_of(self.x, term))
+
+    @cached_property
+    def _implicit(self) -> bool:
+        return any(is_implicit(self.x, term) for term in self.posed)
 
     @cached_property
     def symbols(self) -> frozenset[Symbol]:
@@ -252,7 +276,8 @@ class Univariate:
             raise InputTypeError(
                 f"No formula in {names} is known for {what}. Put a number in place of {names}."
             )
-        self._require_range(what, {u for term in self.terms for u in sources(self.x, term)})
+        others = (term for term in self.terms if not is_implicit(self.x, term))
+        self._require_range(what, {u for term in others for u in sources(self.x, term)})
         if any(part.region.conditions for part in self.parts):
             raise UnsolvedError(
                 f"The ends of the range of {self.x} could not be found, and {what} needs them. "

@@ -41,7 +41,7 @@ def is_log_concave(kernel: Kernel, axes: Axes) -> bool:
     return _is_concave(varying.exponent, axes) and all(factors)
 
 
-def _is_affine(s: Scalar) -> bool:
+def is_affine(s: Scalar) -> bool:
     return all(_degree(monomial) in (0, 1) for monomial in _by_variables(s))
 
 
@@ -55,7 +55,7 @@ def _degree(monomial: Monomial) -> int | None:
 
 
 def _is_exponential(g: Generator) -> bool:
-    return isinstance(g, sympy.exp) and _is_affine(from_sympy(g.args[0]))
+    return isinstance(g, sympy.exp) and is_affine(from_sympy(g.args[0]))
 
 
 def _is_concave(s: Scalar, axes: Axes) -> bool:
@@ -73,24 +73,32 @@ def _is_concave(s: Scalar, axes: Axes) -> bool:
 
 def _is_log_concave_power(base: Base, e: Scalar, axes: Axes) -> bool:
     if not isinstance(e, fmpq):
-        return isinstance(base, fmpq) and base > 0 and _is_affine(e)
+        return isinstance(base, fmpq) and base > 0 and is_affine(e)
     if e < 0:  # a sum of exponentials is log-convex
         terms = _by_variables(base).items() if isinstance(base, Poly) else None
         return terms is not None and all(
             balls.sign(c) > 0 and all(_is_exponential(g) for g, _ in m) for m, c in terms
         )
     if isinstance(base, NormalCdf):
-        return _is_affine(*base.arguments)
+        return is_affine(*base.arguments)
     if isinstance(base, BetaCdf | GammaCdf | GammaTail):  # the tail of a log-concave integrand
         x, *others = axes
-        affine = not others and all(map(_is_affine, base.arguments))
+        affine = not others and all(map(is_affine, base.arguments))
         return affine and is_log_concave(slope(power(base, 1), x), axes)
-    return isinstance(base, Poly) and (_is_line(base, axes) or _is_normal_tail(base))
+    if not isinstance(base, Poly):
+        return False
+    return _is_line(base, axes) or _is_normal_tail(base) or _is_concave_and_positive(base, axes)
+
+
+def _is_concave_and_positive(p: Poly, axes: Axes) -> bool:
+    """As 1 − exp(t) is for t < 0; or the same with its sign changed."""
+    side = sign_on(p, Region(axes))
+    return bool(side) and _is_concave(p * (side or 0), axes)
 
 
 def _is_line(p: Poly, axes: Axes) -> bool:
     """Whether it is affine, with no zero inside."""
-    if not _is_affine(p):
+    if not is_affine(p):
         return False
     x, *others = p.free_symbols
     return bool(sign_on(p, Region(axes))) if others else not roots_within(p, x, axes[x])
@@ -102,4 +110,4 @@ def _is_normal_tail(p: Poly) -> bool:
     if others or not isinstance(g, sympy.erf | sympy.erfc) or (line := linear(p, g)) is None:
         return False
     a, b = line if isinstance(g, sympy.erf) else (line[0] + line[1], line[1])
-    return not symbols_of(a) and a in (b, -b) and _is_affine(from_sympy(g.args[0]))
+    return not symbols_of(a) and a in (b, -b) and is_affine(from_sympy(g.args[0]))

@@ -8,7 +8,7 @@ import pytest
 import sympy
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import integrate, stats
 from sympy import Abs, Min, Rational, exp, log, sqrt, symbols
 
 from symbayes import (
@@ -26,7 +26,7 @@ from symbayes import (
     Poisson,
     Uniform,
 )
-from symbayes.errors import InputError
+from symbayes.errors import InputError, UnsolvedError
 
 a, b, t, x, y = symbols("a b t x y")
 STANDARD = Normal(0, sd=1)
@@ -145,3 +145,50 @@ def test_what_has_no_meaning_is_refused():
         Beta(3, 4).marginal(x / (1 - x)).probability(x > 1)
     with pytest.raises(InputError, match="not in a string"):
         Joint({a: STANDARD, b: STANDARD}).marginal("b - a")
+
+
+def by_quadrature(first, second, inverse, jacobian):
+    """The density and the cdf of x, where the second variable is inverse(x, the first)."""
+    ends = first.ppf([1e-13, 1 - 1e-13])
+
+    def average(f):
+        return integrate.quad(lambda u: first.pdf(u) * f(u), *ends, epsabs=1e-13, limit=200)[0]
+
+    return (
+        lambda x: average(lambda u: second.pdf(inverse(x, u)) * jacobian(x, u)),
+        lambda x: average(lambda u: second.cdf(inverse(x, u))),
+    )
+
+
+@pytest.mark.parametrize(
+    ("expr", "inverse", "jacobian"),
+    [
+        (b - a, lambda x, u: u + x, lambda x, u: 1),
+        ((b - a) / a, lambda x, u: u * (1 + x), lambda x, u: u),
+        (
+            log(b / (1 - b)) - log(a / (1 - a)),
+            lambda x, u: 1 / (1 + np.exp(-x) * (1 - u) / u),
+            lambda x, u: 1 / (2 + 2 * np.cosh(x + np.log(u / (1 - u)))),
+        ),
+    ],
+)
+def test_two_large_arms_against_quadrature(expr, inverse, jacobian):
+    found = Joint({a: Beta(55, 1147), b: Beta(79, 1103)}).marginal(expr)
+    pdf, cdf = by_quadrature(stats.beta(55, 1147), stats.beta(79, 1103), inverse, jacobian)
+    assert cdf(float(found.quantile(0.025).evalf(10))) == pytest.approx(0.025, rel=1e-7)
+    ((lower, upper),) = [[float(end.evalf(6)) for end in pair] for pair in found.hdi(0.9)]
+    assert cdf(upper) - cdf(lower) == pytest.approx(0.9, rel=1e-5)
+    assert pdf(upper) == pytest.approx(pdf(lower), rel=1e-4)
+    peak, step = float(found.mode().evalf(8)), (upper - lower) / 10**4
+    assert pdf(peak - step) < pdf(peak) > pdf(peak + step)
+
+
+def test_like_arms_peak_at_no_difference():
+    found = Joint({a: Beta(30, 70), b: Beta(30, 70)}).marginal(b - a)
+    assert found.mode() == 0 == found.median()
+
+
+def test_no_peak_is_claimed_without_a_proof():
+    found = Joint({a: Beta(0.5, 0.5), b: Beta(60.5, 40.5)}).marginal(b - a)  # it has two
+    with pytest.raises(UnsolvedError, match="could not be certified"):
+        found.mode()

@@ -75,9 +75,8 @@ def region(dist: Univariate, mass: fmpq) -> tuple[Bounds, ...]:
         steps = partial(region_steps.runs, dist, mass, intervals)
         equations = partial(_held, dist, intervals)
     else:
-        slab = Univariate(
-            dist.x, tuple(t for t in dist.terms if not t.region.axes[dist.x].discrete)
-        )
+        smooth_terms = (t for t in dist.terms if not t.region.axes[dist.x].discrete)
+        slab = Univariate(dist.x, tuple(smooth_terms)) if dist.discrete else dist
         target = as_kernel(mass) - total(atoms.probability(dist, v) for v in values)
         monotone, (spans, places, _) = _deep_enough(slab, mass, target, not dist.discrete)
         ends = level_sets.placed(spans, places)

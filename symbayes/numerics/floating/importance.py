@@ -1,17 +1,20 @@
 """Terms of several variables in floating point, and rough draws from them, for figures only."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from statistics import NormalDist
 
 import numpy as np
 
 from symbayes.algebra.regions import Points
 from symbayes.algebra.terms import Term
+from symbayes.exact.scalars import Symbol
 from symbayes.numerics.floating.logarithms import Array, Columns, formula, log_kernel
 from symbayes.numerics.floating.peaks import float_range
 
 _PROPOSALS, _ELITE, _ROUNDS = 10_000, 100, 40
 _DEGREES = 5  # of the Student t that proposes, whose tails must cover the target's
+_GRID_POINTS, _GRID_REACH = 20_000, 3.8  # in all; and in normal scores along each axis
 _USEFUL = 0.25  # the effective share of the proposals at which they are trusted
 
 
@@ -81,3 +84,23 @@ def resampled(terms: Sequence[Term], size: int) -> Columns | None:
         spread = ((z - centre).T * weights) @ (z - centre)
         centre, root = weights @ z, np.linalg.cholesky(spread + 1e-4 * root @ root.T)
     return None
+
+
+def log_section(x: Symbol, terms: Sequence[Term], source: Term) -> Callable[[float], float] | None:
+    """The logarithm of the terms' integral over all but x, by the midpoint rule on a grid at the
+    quantiles of those other variables under their own distribution, the `source`."""
+    draws = resampled([source], _PROPOSALS)
+    others = {tuple(u for u in term.region.axes if u != x) for term in terms}
+    if draws is None or len(others) > 1:
+        return None
+    (variables,) = others
+    scores = np.linspace(-_GRID_REACH, _GRID_REACH, round(_GRID_POINTS ** (1 / len(variables))))
+    edges = [np.unique(np.quantile(draws[u], [*map(NormalDist().cdf, scores)])) for u in variables]
+    grid = dict(zip(variables, np.ix_(*((e[1:] + e[:-1]) / 2 for e in edges)), strict=True))
+    volumes = sum(np.ix_(*(np.log(np.diff(e)) for e in edges)))
+
+    def at(place: float) -> float:
+        logs = log_terms(terms, grid | {x: np.array(place)})
+        return -math.inf if logs is None else float(np.logaddexp.reduce(logs + volumes, axis=None))
+
+    return at

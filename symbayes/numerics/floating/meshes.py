@@ -98,7 +98,8 @@ class PiecewiseExponential:
     @cached_property
     def log_masses(self) -> Array:
         widths, drops = np.diff(self.nodes), np.abs(self._rises)
-        top, slope = np.maximum(self.logs[:-1], self.logs[1:]), drops / widths
+        with np.errstate(over="ignore"):  # a cell that drops to nothing has no mass
+            top, slope = np.maximum(self.logs[:-1], self.logs[1:]), drops / widths
         if not self.side:  # a geometric sum, which leaves out the node on the right
             top = np.where(self._rises > 0, top - slope, top)
             slope = -np.expm1(-slope)

@@ -31,6 +31,8 @@ class Marginal:
     """Whether g is proved to be so. Otherwise `density` takes any ball, and `ceiling` is known."""
     is_planar = False
     """Whether its mesh has two dimensions, so that it should have no more bits than are needed."""
+    is_mixture = False
+    """Whether it is one of known families, whose shape needs no further theory."""
     direction = 0
     """1 or −1, if g is proved only to rise or only to fall."""
     pole = False

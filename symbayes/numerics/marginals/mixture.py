@@ -267,6 +267,8 @@ class _Nodes:
 class Mixture(Marginal):
     """The family is given in the axes of the weight's atlas. It is refused if it has no mesh."""
 
+    is_mixture = True
+
     def __init__(self, x: Symbol, atlas: Atlas, scale: Kernel, family: Family) -> None:
         """The weight is the constant `scale` times the kernel of the atlas."""
         self.x, self.scale, self.family = x, scale, family

@@ -1,0 +1,293 @@
+"""x = g(u, v, …) where its density has no formula: each area and each height is an integral.
+
+An area is P(g ≤ t) in the variables themselves, so it needs no inverse of g.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from statistics import NormalDist
+
+import sympy
+from flint import arb, fmpq
+
+from symbayes.algebra.cells import cells
+from symbayes.algebra.evaluation import enclosure
+from symbayes.algebra.expressions import BRANCHING, cases
+from symbayes.algebra.kernel import Factor, Kernel, Total, Values, power
+from symbayes.algebra.regions import Interval, Points, Region
+from symbayes.algebra.sorting import outermost
+from symbayes.algebra.terms import Term
+from symbayes.errors import DivergenceError, DivisionError, SymbayesError, UnsolvedError
+from symbayes.exact import balls
+from symbayes.exact.factoring import tidy
+from symbayes.exact.polynomials import derivative
+from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, symbols_of, to_sympy, variable
+from symbayes.integration import unimodality
+from symbayes.integration.engine import ENGINE, integrate, listing
+from symbayes.integration.inversion import one_logarithm
+from symbayes.integration.marginals import (
+    UnevaluatedMarginal,
+    marginal_cells,
+    projection,
+    with_x_free,
+)
+from symbayes.integration.pushforward import pushforward, sources
+from symbayes.integration.rules.multivariate.simplices import without_last
+from symbayes.numerics.marginals.chords import Chords
+from symbayes.numerics.marginals.marginal import Hill, Marginal, marginal_in
+from symbayes.numerics.range_map import RangeMap
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import record
+
+_QUADRATURE = replace(ENGINE, multivariate=(), univariate=(), rewrites=())
+"""For a height, whose closed form would be a long polynomial at a long fraction."""
+
+_SPARE_BITS = 22  # that a quadrature forgoes of its working precision
+_ROUGH_BITS = 12  # enough for a plot
+_GUESS_BITS = 24
+_HIGH_DEGREE, _MOST_SPECIAL = 40, 2
+
+
+def is_implicit(x: Symbol, term: Term) -> bool:
+    """Whether x is a smooth function of several continuous variables, and there are no others."""
+    held, axes = sources(x, term), term.region.axes
+    if len(held) < 2 or term.symbols != axes.keys():
+        return False
+    axis = axes[x]
+    assert isinstance(axis, Points)
+    smooth = all(isinstance(a, Interval) for u, a in axes.items() if u != x)
+    return smooth and len(axis.values) == 1 and not to_sympy(axis.values[0]).has(*BRANCHING)
+
+
+def _function(x: Symbol, term: Term) -> tuple[Scalar, Term]:
+    """The value of x, and the distribution of the other variables."""
+    axis = term.region.axes[x]
+    assert isinstance(axis, Points)
+    rest = Term(term.kernel * axis.weights[0], term.region.without(frozenset({x})))
+    return axis.values[0], rest
+
+
+def area(x: Symbol, term: Term, lower: Scalar | None, upper: Scalar | None) -> Kernel:
+    """The probability that x lies between two numbers."""
+    value, source = _function(x, term)
+    g = tidy(one_logarithm(value, source.region))
+    ends = ((sympy.Ge, lower), (sympy.Le, upper))
+    cuts = [op(g, to_sympy(end), evaluate=False) for op, end in ends if end is not None]
+    found = (sum(case, ()) for case in itertools.product(*map(cases, cuts)))
+    return integrate(Term(source.kernel, source.region.where(case)) for case in found).kernel
+
+
+def parts_of(x: Symbol, term: Term) -> list[Term]:
+    """Its cells in x alone: a formula or a mixture of families if there is one, else one part."""
+    moved = [*pushforward(x, term)]
+    if not is_implicit(x, term):
+        return [*marginal_cells(x, moved)]
+    if not any(sources(x, t) or is_long(x, t) for t in moved):
+        parts = [*marginal_cells(x, moved)]
+        costly = (part.kernel for part in parts if part.kernel.costly)
+        tangled = any(is_tangled(x, part.kernel) for part in parts)
+        if not tangled and all((m := marginal_in(k, x)) and m.is_mixture for k in costly):
+            return parts
+    return [_implicit_part(x, cell) for cell in cells(term)]
+
+
+def is_long(x: Symbol, term: Term) -> bool:
+    """Whether a closed form would multiply out high powers of several sums."""
+    sums = (
+        abs(as_integer(e) or 0)
+        for base, e in term.kernel.powers.items()
+        if isinstance(base, Poly) and len(base.terms) > 1 and base.free_symbols - {x}
+    )
+    return sum(sorted(sums)[:-1]) > _HIGH_DEGREE
+
+
+def is_tangled(x: Symbol, kernel: Kernel) -> bool:
+    """Whether a closed form adds up many special functions, which cancel and show no shape."""
+
+    def count(k: Kernel) -> int:
+        bases = (b for b in k.flat.powers if isinstance(b, Factor) and x in b.symbols)
+        return sum(sum(map(count, b.parts)) if isinstance(b, Total) else 1 for b in bases)
+
+    return count(kernel) > _MOST_SPECIAL
+
+
+def _implicit_part(x: Symbol, term: Term) -> Term:
+    for shares in term.region.simplices:
+        last = min(reversed(shares), key=sources(x, term).__contains__)
+        term = without_last(term, shares, last) or term
+    varying, constant = term.kernel.split(term.region.variables)
+    term = Term(varying, term.region)
+    branches = tuple(pushforward(x, term))
+    if any(sources(x, branch) for branch in branches):
+        branches = ()
+    ranges = [*filter(None, (projection(x, branch.region) for branch in branches))]
+    tight = bool(ranges) and len(ranges) == len(branches)
+    span = Interval()
+    if tight:
+        lowers, uppers = zip(*((a.lower, a.upper) for a in ranges), strict=True)
+        span = Interval(outermost(lowers, -1), outermost(uppers, 1))
+    return Term(constant * ImplicitDensity(term, x, tight, 0, branches), Region({x: span}))
+
+
+@record
+class ImplicitDensity(UnevaluatedMarginal):
+    """In the `term`, x has one value. The `branches` are its change of variable, if it has one."""
+
+    branches: tuple[Term, ...] = ()
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return tuple(with_x_free(self.x, branch) for branch in self._inverted)
+
+    @property
+    def _inverted(self) -> tuple[Term, ...]:
+        if not self.branches:
+            raise UnsolvedError(
+                f"This function of {listing(sources(self.x, self.term))} could not be solved for "
+                "any one of them, as its density needs. Use .cdf, .quantile, .interval or .sample."
+            )
+        return self.branches
+
+    def at(self, value: Scalar) -> list[Term]:
+        """The integrals that make up the height at a number."""
+        return [*filter(None, (term.subs({self.x: value}) for term in self.terms))]
+
+    def subs(self, values: Values) -> Kernel:
+        if self.x not in values or symbols_of(values[self.x]):
+            return super().subs(values)
+        return _for_digits(self.at(values[self.x]))
+
+    @cached_property
+    def marginal(self) -> Marginal:
+        return _Pointwise(self)
+
+    def derivative(self, x: Symbol) -> None:
+        """Its limits move with x."""
+
+
+def _for_digits(terms: Sequence[Term]) -> Kernel:
+    if all(len(term.region.axes) == 1 for term in terms):
+        with suppress(UnsolvedError):
+            return _QUADRATURE.integrate(terms).kernel
+    return integrate(terms).kernel
+
+
+class _Pointwise(Marginal):
+    def __init__(self, density: ImplicitDensity) -> None:
+        self.factor = density
+        self.value, self.source = _function(density.x, density.term)
+        self.is_planar = len(self.source.region.axes) > 2
+        self._area, self._height = cache(self._area), cache(self._height)  # type: ignore[method-assign]
+
+    def _area(self, t: fmpq | None) -> Kernel:
+        return area(self.factor.x, self.factor.term, None, t)
+
+    def below(self, x: arb | None, bits: int) -> arb:
+        with balls.working(bits + _SPARE_BITS):
+            if x is None or x.is_exact():
+                found: arb = self._area(None if x is None else balls.midpoint(x)).ball()
+                return found
+        with balls.working(balls.precision() + 2 * bits):
+            ends = x.lower(), x.upper()
+        return self.below(ends[0], bits).union(self.below(ends[1], bits))
+
+    def _height(self, t: fmpq) -> Kernel:
+        return self.factor.subs({self.factor.x: t})
+
+    def height(self, t: fmpq, bits: int) -> arb:
+        try:
+            with balls.working(bits + _SPARE_BITS):
+                found: arb = self._height(t).ball()
+        except (DivisionError, DivergenceError, UnsolvedError):
+            return arb.nan()
+        return found
+
+    def density(self, x: arb | fmpq, bits: int, order: int = 0) -> list[arb]:
+        t = balls.midpoint(x) if isinstance(x, arb) and x.is_exact() else x
+        unknown = [arb.nan()] * order
+        if isinstance(t, arb):
+            return [self._chords.on(t, bits) if self._chords else arb.nan(), *unknown]
+        slope = [self.slope(t, bits)] if order and self._chords else []
+        return [self.height(t, bits), *(slope + unknown)[:order]]
+
+    def slope(self, x: fmpq, bits: int) -> arb:
+        return self._chords.slope(x, bits) if self._chords else arb.nan()
+
+    @cached_property
+    def _chords(self) -> Chords | None:
+        shape = unimodality.concave_scale(self.value, self.source)
+        return shape and Chords(self.height, shape.origin, self.hill.width)
+
+    @property
+    def log_concave(self) -> bool:  # type: ignore[override]
+        """On some scale, which is all that the search for its peak needs."""
+        return self._chords is not None
+
+    @cached_property
+    def centre(self) -> Scalar | None:  # type: ignore[override]
+        middle = unimodality.mirror(self.value, self.source)
+        if middle is not None and self._chords and self._chords.origin is None:
+            return middle
+        return unimodality.symmetric_peak(self.value, self.source)
+
+    def estimate(self, x: float) -> arb:
+        if self.is_planar and (heights := self._on_grid) is not None:
+            return arb(heights(x)).exp()
+        return self.height(balls.midpoint(arb(x)), _ROUGH_BITS).mid()
+
+    @cached_property
+    def _on_grid(self) -> Callable[[float], float] | None:
+        from symbayes.numerics.floating.importance import log_section
+
+        return log_section(self.factor.x, self.factor._inverted, self.source)
+
+    @cached_property
+    def _hills(self) -> dict[Symbol, tuple[arb, arb]]:
+        """The mean and the standard deviation of each variable, or else some place in its range."""
+        found = {}
+        for u in symbols_of(self.value):
+            axis = self.source.region.axes[u]
+            try:
+                moments = (ENGINE.integrate([self.source * power(variable(u), k)]) for k in (1, 2))
+                mean, square = (
+                    enclosure(m.kernel / self._area(None), 2 * _GUESS_BITS) for m in moments
+                )
+                found[u] = mean.mid(), abs(square - mean**2).mid().sqrt().mid()
+            except SymbayesError:
+                domain = RangeMap(axis.lower, axis.upper)
+                near, far = (arb(domain.at(arb(t))) for t in (1 / 7, 1 / 2))
+                found[u] = near, abs(far - near)
+        return found
+
+    def _at_score(self, z: float) -> arb:
+        """g where the variables are z standard deviations out, the way that g rises fastest."""
+        with balls.working(2 * _GUESS_BITS):
+            means = {u: mean for u, (mean, _) in self._hills.items()}
+            pulls = {
+                u: balls.ball(derivative(self.value, u), means) * sd
+                for u, (_, sd) in self._hills.items()
+            }
+            norm = sum((pull**2 for pull in pulls.values()), arb()).sqrt()
+            moved = {u: means[u] + self._hills[u][1] * pulls[u] / norm * z for u in means}
+            found: arb = balls.ball(self.value, moved).mid()
+            return found
+
+    @cached_property
+    def hill(self) -> Hill:
+        with balls.working(_GUESS_BITS):
+            centre, width = self._at_score(0), (self._at_score(1 / 8) - self._at_score(-1 / 8)) * 4
+            if not (centre.is_finite() and width > 0):
+                return Hill(fmpq(1, 7), fmpq(1))
+            return Hill(balls.midpoint(centre + width / 64), balls.midpoint(width))
+
+    def near_quantile(self, q: fmpq, domain: RangeMap, bits: int) -> arb | None:
+        share = float(q)
+        if not 0 < share < 1:
+            return None
+        with balls.working(2 * _GUESS_BITS):
+            return self._at_score(NormalDist().inv_cdf(share)) + arb(0, self.hill.width / 16)

@@ -124,7 +124,7 @@ def test_an_event_with_a_high_power(event, chance):
     [
         lambda: sb.Beta(2, 3).quantile(LONG),
         lambda: sb.Beta(2, 3).probability(LONG),
-        lambda: sb.Beta(2, 3).marginal(LONG * theta),
+        lambda: sb.Beta(2, 3).marginal(LONG),
         lambda: sb.Beta(2, 3).truncate(LONG, LONG + 1),
         lambda: sb.Density(LONG * theta > 1, (theta, 0, 1)),
         lambda: sb.Model(theta, LONG),

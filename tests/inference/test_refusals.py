@@ -18,7 +18,7 @@ FLAT, SHARES = sb.Beta(1, 1), sb.Dirichlet([1, 3])
         (lambda: FLAT.predictive(sb.Binomial(n, u)), r"Model\(1, \{u: distribution\}\)"),
         (lambda: SHARES.probability(p > q), r"\{\(p, q\): distribution\}"),
         (SHARES.mean, r'marginal\(Symbol\("p1"\)\)'),
-        (lambda: TWO.posterior("u"), "symbol itself"),
+        (lambda: TWO.posterior("z"), "The parameters are"),
         (lambda: TWO.posterior(u).probability(w > 0), "a distribution that includes w"),
         (lambda: FLAT.truncate(None, -1), "between -oo and -1"),
         (lambda: sb.Model(TWO, FLAT), "A model is not a likelihood"),

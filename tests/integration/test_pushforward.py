@@ -2,7 +2,7 @@
 
 import pytest
 from answers import assert_fraction
-from sympy import Rational, exp, sqrt, symbols
+from sympy import Rational, exp, symbols
 
 from symbayes import Bernoulli, Beta, Discrete, Model, Normal, PointMass, Poisson, Uniform
 from symbayes.errors import InputError, UnsolvedError
@@ -55,10 +55,10 @@ def test_values_or_weights_in_other_parameters_stay_discrete():
 
 
 def test_a_function_that_is_not_inverted_says_so():
-    square = UNIT.predictive(PointMass(x**2))
-    assert square.cdf("1/2").value == 1 / sqrt(2)
-    for query in (square.median, square.mode, square.hdi, square.plot, lambda: square.pdf(1)):
-        with pytest.raises(UnsolvedError, match="y is a function of x"):
+    hump = UNIT.predictive(PointMass(x - x**3))
+    assert hump.mean().value == Rational(1, 4)
+    for query in (hump.mode, hump.hdi, hump.plot, lambda: hump.pdf("1/4")):
+        with pytest.raises(UnsolvedError, match="is a function of x"):
             query()
     assert Normal(0, sd=1).predictive(PointMass(exp(x))).mean().value == exp(Rational(1, 2))
     assert Poisson(2).predictive(PointMass(2 * k)).pmf(2).value == 2 * exp(-2)

@@ -9,6 +9,8 @@ import sympy
 from flint import arb, fmpq
 
 from symbayes.algebra.cells import cells
+from symbayes.algebra.checkpoints import open_factors
+from symbayes.algebra.cuts import in_order
 from symbayes.algebra.expressions import BRANCHING
 from symbayes.algebra.factors import Root
 from symbayes.algebra.kernel import Kernel, as_kernel, total
@@ -91,11 +93,16 @@ def _collected(x: Symbol, terms: Sequence[Term]) -> tuple[Term, ...]:
         if cell.region.conditions or isinstance(axis := cell.region.axes[x], Points):
             return tuple(terms)
         found.setdefault((axis, cell.kernel.flat.split(frozenset({x}))[0]), []).append(cell)
+    rows = [*found.items()]
+    if not any(symbols_of(axis.lower) for axis, _ in found):
+        rows.sort(
+            key=lambda row: (row[0][0].lower is not None, in_order(row[0][0].lower or fmpq()))
+        )
     return tuple(
         Term(shape * total(t.kernel.flat / shape for t in like), like[0].region)
         if like[1:]
         else like[0]
-        for (_, shape), like in found.items()
+        for (_, shape), like in rows
     )
 
 
@@ -171,6 +178,10 @@ class _Image(Root):
     @property
     def closed(self) -> bool:
         return self.point.closed
+
+    @property
+    def remark(self) -> str:
+        return " ".join(filter(None, (factor.remark for factor in open_factors(self.point))))
 
     def unfold(self) -> Kernel | None:
         return as_kernel(self.exact()) if self.closed else None

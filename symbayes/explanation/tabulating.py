@@ -116,7 +116,7 @@ def joint_table(variables: Sequence[Symbol], terms: Sequence[Term]) -> Table | N
         return None
     sizes = [len(points.values) for points in found]
     cases = list(itertools.product(*(points.values for points in found)))
-    chances = [_probability(variables, case, terms) for case in cases]
+    chances = [probability_of(variables, case, terms) for case in cases]
     if len(sizes) == 2 and min(sizes) <= _MOST_COLUMNS and not any(p.flat.symbols for p in chances):
         return _two_way(variables, found, chances)
     rows = [
@@ -129,7 +129,7 @@ def joint_table(variables: Sequence[Symbol], terms: Sequence[Term]) -> Table | N
     )
 
 
-def _probability(
+def probability_of(
     variables: Sequence[Symbol], case: Sequence[Scalar], terms: Sequence[Term]
 ) -> Kernel:
     equal = [Condition(variable(x) - v, "==") for x, v in zip(variables, case, strict=True)]

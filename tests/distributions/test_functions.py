@@ -192,3 +192,22 @@ def test_no_peak_is_claimed_without_a_proof():
     found = Joint({a: Beta(0.5, 0.5), b: Beta(60.5, 40.5)}).marginal(b - a)  # it has two
     with pytest.raises(UnsolvedError, match="could not be certified"):
         found.mode()
+
+
+def words(result):
+    return " ".join(str(result.derivation).split())
+
+
+def test_the_working_where_there_is_no_formula():
+    arms = Joint({a: Beta(55, 1147), b: Beta(79, 1103)})
+    assert "P(δ ≤ t) = ∫ p_a(a) F_b(a + t) da" in words(peak := arms.marginal(b - a).mode())
+    assert "one peak" in words(peak) and peak.derivation.verify()
+    assert "(1 − F_a(b(1 − t))) db" in words(arms.marginal(1 - a / b))
+    assert "Root" not in str(arms.marginal(log(b / a)).median())
+
+
+def test_the_working_of_finite_variables_lists_the_cases():
+    gap = Joint(dict.fromkeys((x, y), DiscreteUniform(1, 3))).marginal(Abs(x - y))
+    assert "1 0 1 2 2 1 0 1 3 2 1 0" in words(gap) and gap.derivation.verify()
+    square = Binomial(3, 0.5).marginal((x - 1) ** 2)
+    assert "add the probabilities" in words(square) and square.pmf(1) == Rational(1, 2)

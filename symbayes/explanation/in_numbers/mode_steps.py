@@ -1,6 +1,8 @@
 """The steps that explain a mode, or a maximum likelihood estimate."""
 
+import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -36,6 +38,7 @@ from symbayes.derivation.tree import (
     equation,
     step,
 )
+from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import tidy
 from symbayes.exact.rounding import Digits
@@ -44,9 +47,10 @@ from symbayes.explanation.in_numbers.quantile_steps import cell
 from symbayes.integration import atoms
 from symbayes.integration.rules.wording import table_rows
 from symbayes.integration.univariate import Univariate
+from symbayes.numerics.curves import Curve
 from symbayes.numerics.derivatives import log_slope_terms, plain_log_slope
 from symbayes.numerics.extrema import Knot, MonotoneInterval, tail_bounds
-from symbayes.numerics.roots import COSTLY_BITS, ROOT_BITS
+from symbayes.numerics.roots import COSTLY_BITS, ROOT_BITS, nearby
 
 _SLOPE_TERMS = 5  # past which a slope is described and not written out
 
@@ -198,7 +202,8 @@ def peak(
     if signs != [1, -1] or top.side or tail_bounds(found):
         yield course(objective, found)
     if not top.side and not solved:
-        yield _sign_change(objective, top, value)
+        by_heights = top.curve.marginal and not _has_slope(top.curve)
+        yield (_three_heights if by_heights else _sign_change)(objective, top, value)
     yield _answer("That is the highest point.", objective, value)
 
 
@@ -224,6 +229,31 @@ def _rows(s: MonotoneInterval) -> Iterator[tuple[Scalar | None, Scalar | None, s
     yield start, stop, {1: "rises", 0: "is flat", -1: "falls"}[s.sign], s.top.height
     if s.right.bound:
         yield stop, s.right.place, "stays below", s.right.bound.ceiling
+
+
+def _has_slope(curve: Curve) -> bool:
+    with suppress(UnsolvedError):
+        return bool(curve.dlog)
+    return False
+
+
+def _three_heights(objective: Objective, top: Knot, value: Kernel) -> Step:
+    """Where the slope has no formula. The points are less than the peak's width apart."""
+    curve = top.curve
+    assert curve.marginal
+    exponent = math.floor(math.log10(float(curve.marginal.hill.width)))
+    unit = fmpq(10) ** exponent
+    middle = int((nearby(value, COSTLY_BITS) / unit + fmpq(1, 2)).floor())
+    heights = {m: curve.kernel.subs({curve.x: unit * m}) for m in range(middle - 1, middle + 2)}
+    rows = tuple(
+        (
+            (quoted(unit * m, Decimal(Digits(m, exponent, True))),),
+            ("≈ ", quoted(height, decimal(height, 4))),
+        )
+        for m, height in heights.items()
+    )
+    reason = f"The {objective.name} has one peak. Compare its heights, and close in on the highest."
+    return Step((reason,), table=Table(((Leaf(curve.x),), (objective.name,)), rows))
 
 
 def _sign_change(objective: Objective, top: Knot, value: Kernel) -> Step:

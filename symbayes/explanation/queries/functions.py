@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -12,13 +13,14 @@ from flint import fmpq
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import in_order, slices
+from symbayes.algebra.evaluation import short_value
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
 from symbayes.algebra.regions import Axis, Points, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import closing, evaluation
-from symbayes.derivation.compact import reduced
+from symbayes.derivation.compact import filled, reduced
 from symbayes.derivation.display import (
     quoted,
     quoted_expression,
@@ -39,12 +41,23 @@ from symbayes.derivation.tree import (
     Prose,
     Quantity,
     Step,
+    Table,
     step,
 )
 from symbayes.exact.factoring import cancel, tidy
-from symbayes.exact.polynomials import derivative, substitute
-from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, add, from_sympy, symbols_of
-from symbayes.explanation import naming
+from symbayes.exact.polynomials import derivative, linear, substitute
+from symbayes.exact.scalars import (
+    Expr,
+    Poly,
+    Scalar,
+    Symbol,
+    add,
+    from_sympy,
+    symbols_of,
+    unused_symbols,
+    variable,
+)
+from symbayes.explanation import naming, tabulating
 from symbayes.explanation.in_numbers import distribution_steps
 from symbayes.explanation.letters.formulas import figure
 from symbayes.explanation.letters.lettering import shape
@@ -55,6 +68,7 @@ from symbayes.integration.rules.wording import listed
 from symbayes.integration.univariate import Univariate
 from symbayes.printing.letters import GREEK, parts
 
+_MOST_COLUMNS = 8
 _LONGEST_FORMULA = 80  # symbols in a density that is still worth writing out
 
 
@@ -208,11 +222,16 @@ def in_numbers(
     else:
         plain = len(found) == 1 and not points
         change = _Change(x, expr, found[0], given_data) if plain else None
+        pieces = [] if points else [*_pieces(moved, dist, form, given_data)]
         if change and change.branches:
             yield from (change.opening(), _integrating(change, independent))
+            numerical = not any(part.kernel.closed for part in dist.parts)
+            if independent and numerical and (cdf := _by_conditioning(change)):
+                pieces = [cdf]
         else:
-            yield step(_by_cases(x, expr, dist), detail="brief")
-        yield from () if points else _pieces(moved, dist, form, given_data)
+            cases = _cases(x, expr, joint) if points else None
+            yield cases or step(_by_cases(x, expr, dist), detail="brief")
+        yield from pieces
     if form:
         follows = (Leaf(x), " | data ~ " if given_data else " ~ ", *form.description())
         yield Step(("So ", *follows, "."), detail="brief", claims=tuple(form.claims()))
@@ -225,6 +244,63 @@ def _by_cases(x: Symbol, expr: Expr, dist: Univariate) -> Prose:
     if dist.continuous:
         return (*words, "Its density adds up those of all the ways in which each value arises.")
     return (*words, "The probability of each value is the total of the cases that give it.")
+
+
+def _cases(x: Symbol, expr: Expr, joint: Sequence[Term]) -> Step | None:
+    """A row for each case; or for two variables whose cases are equally likely, a grid."""
+    variables = sorted(expr.free_symbols & joint[0].region.variables, key=symbol_order)
+    axes = naming.tabulated_axes(variables, joint)
+    if axes is None or any(axis.labelled for axis in axes):
+        return None
+    rows = []
+    for case in itertools.product(*(axis.values for axis in axes)):
+        if (chance := tabulating.probability_of(variables, case, joint)).flat.coefficient:
+            value = substitute(from_sympy(expr), dict(zip(variables, case, strict=True)))
+            rows.append([*map(as_kernel, (*case, value)), chance])
+    words = ("Put ", *definition(x, expr), ". ")
+    chances = {short_value(row[-1]) for row in rows}
+    if len(axes) == 2 and chances == {fmpq(1, len(axes[0].values) * len(axes[1].values))}:
+        width = len(axes[1].values)
+        if width > _MOST_COLUMNS:
+            return None
+        lines = (rows[i : i + width] for i in range(0, len(rows), width))
+        grid = filled([[line[0][0], *(row[2] for row in line)] for line in lines])
+        across = ((Leaf(variables[1]), " = ", quoted(v)) for v in axes[1].values)
+        words += (f"The table gives its value in each of the {len(rows)} cases, which are ",)
+        words += ("equally likely. Count the cases that give each value.",)
+        return Step(words, table=Table(((Leaf(variables[0]),), *across), grid), detail="brief")
+    if len(rows) > naming.MOST_TABULATED:
+        return None
+    header = (*((Leaf(v),) for v in (*variables, x)), ("probability",))
+    words += ("Find its value in each case, and add the probabilities of the cases that agree.",)
+    return Step(words, table=Table(header, filled(rows), keys=len(variables)), detail="brief")
+
+
+def _by_conditioning(change: _Change) -> Step | None:
+    """The cdf as an average of that of u, where x is linear in u."""
+    u, x, region = change.u, change.x, change.term.region
+    line = linear(from_sympy(change.expr), u)
+    if change.discrete or not (line and (side := sign_on(line[1], region))):
+        return None
+    (t,) = unused_symbols(["t"], {v.name for v in (x, *change.expr.free_symbols)})
+    image = substitute(change.images[0], {x: variable(t)})
+    own = _density_at(u, quoted(image, arranged(image)), change.given_data)
+    cdf: Node = Label("F", own.subscript, own.arguments)
+    cdf = cdf if side > 0 else Label("", arguments=("1 − ", cdf))
+    weights = [_density_at(v, Leaf(v), change.given_data) for v in change.others]
+    event = Label("P", arguments=(Leaf(x), " ≤ ", Leaf(t), *[" | data"] * change.given_data))
+    discrete = all(region.axes[v].discrete for v in change.others)
+    average = Over(product_of([*weights, cdf]), tuple(change.others), discrete)
+    words = (
+        *(
+            "In the same way, with ",
+            Label("F", own.subscript),
+            " for the distribution function of ",
+        ),
+        *(Leaf(u), ", ", Label("", arguments=(event, " = ", average)), ". "),
+        "Both are found numerically, to certified digits.",
+    )
+    return Step(words, detail="brief", assuming=tuple(c.expression() for c in region.facts()))
 
 
 def _integrating(change: _Change, independent: bool) -> Step:

@@ -284,6 +284,13 @@ class Distribution(Queryable):
             averaged=sampling_model.averaged.union(unknown, source.averaged if unknown else ()),
         )
 
+    def fisher_information(self, *symbols: Any, at: Mapping[Any, Any] | None = None) -> Any:
+        """That of one observation: a `Result` for one parameter, and a matrix of them for several.
+        `at` gives values to put in after differentiating."""
+        from symbayes.distributions.queries.information import fisher_information
+
+        return fisher_information(self, symbols, at)
+
     def truncate(self, lower: Any = None, upper: Any = None) -> Distribution:
         """The distribution cut to lower ≤ x ≤ upper and rescaled to total 1."""
         self._require_numbers("range to cut")

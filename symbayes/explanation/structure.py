@@ -7,7 +7,7 @@ from sympy.logic.boolalg import Boolean
 from symbayes.algebra.regions import Axis
 from symbayes.algebra.rows import Entry, Frame
 from symbayes.algebra.terms import Term
-from symbayes.derivation.tree import Prose
+from symbayes.derivation.tree import Explanation, Prose, Step
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.integration.engine import Worked
 from symbayes.integration.rule import Named
@@ -64,6 +64,8 @@ class StatedPart:
     proper: bool = True
     components: tuple[tuple[Scalar, "StatedPart"], ...] = ()
     """Of a mixture, each with its weight."""
+    provenance: Explanation = tuple
+    """The steps that say where it comes from, if a rule has made it."""
 
 
 @record
@@ -91,6 +93,10 @@ class Structure:
     @property
     def improper(self) -> bool:
         return not all(part.proper for part in self.priors)
+
+    def provenance(self) -> list[Step]:
+        """Where the priors come from, which a lesson says before it states them."""
+        return [step for part in self.priors for step in part.provenance()]
 
     @property
     def variables(self) -> tuple[Symbol, ...]:

@@ -27,6 +27,8 @@ _REDUCTIONS = {"sum": "∑", "product": "∏"}
 _ORPHAN = 3  # a numerator narrower than this is not left at the end of a line
 _FEWEST_DIGITS = 26  # an abbreviation is as wide as this
 
+_PRIMED: dict[Node, str] = {tree.Number(fmpq(k)): "ψ" + "'" * k for k in (1, 2)}
+
 
 class Notation:
     """Writes nodes as boxes, none of whose runs is much wider than `room`.
@@ -281,6 +283,8 @@ class Notation:
             head, arguments = self.script(self.head("I"), "_", arguments[0]), arguments[1:]
         elif name == "student_cdf":
             head, arguments = self.script(self.head("T"), "_", arguments[1]), arguments[:1]
+        elif name == "polygamma" and arguments[0] in _PRIMED:
+            head, arguments = self.head(_PRIMED[arguments[0]]), arguments[1:]
         elif name == "beta":
             head = self.upright("B")  # apart from the B of a Bayes factor
         else:

@@ -102,7 +102,7 @@ class StatedLesson(Lesson):
             if len(part.variables) == 1 and part.named is None and not few_values(dist):
                 words = ("This is the prior of ", *names(part.variables), ".")
                 steps += filter(None, [mass_step(words, dist)])
-        return steps
+        return [*self.structure.provenance(), *steps]
 
     def posterior_steps(self, x: Symbol | None = None) -> Iterator[Step] | None:
         if x is not None:

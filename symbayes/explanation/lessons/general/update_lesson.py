@@ -69,7 +69,7 @@ class UpdateLesson(StatedLesson):
             self.update = replace(self.update, factors=None)
 
     def prior_steps(self) -> list[Step]:
-        return self._prior_steps
+        return [*self.structure.provenance(), *self._prior_steps]
 
     @cached_property
     def _prior_steps(self) -> list[Step]:

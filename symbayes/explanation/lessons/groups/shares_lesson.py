@@ -203,7 +203,8 @@ class SharesLesson(Lesson):
         chain = self._over_shares(
             "p", self._powers(variable(self.alpha) - 1), self.structure.terms[0].kernel
         )
-        return [Step((*words, Leaf(self.share), "."), (chain,), detail="brief")]
+        stated = Step((*words, Leaf(self.share), "."), (chain,), detail="brief")
+        return [*self.structure.provenance(), stated]
 
     def _table(self, reason: str, *, means: bool) -> Step:
         rows = [

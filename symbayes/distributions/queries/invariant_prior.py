@@ -1,0 +1,221 @@
+"""Jeffreys's rule: √det I, on the range in which a sampling model is defined."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.cuts import fold
+from symbayes.algebra.evaluation import sign
+from symbayes.algebra.expressions import terms_of_expression
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, power, product
+from symbayes.algebra.regions import Condition, Interval, Region
+from symbayes.algebra.signs import sign_on
+from symbayes.algebra.terms import Term, times
+from symbayes.derivation.tree import Step
+from symbayes.distributions.queries.information import (
+    Fisher,
+    SamplingModel,
+    read_parameters,
+    shares_of,
+)
+from symbayes.distributions.requirements import finite_total
+from symbayes.errors import DivergenceError, InputError, SymbayesError, UnsolvedError
+from symbayes.exact.factoring import cancel, factor
+from symbayes.exact.polynomials import derivative, substitute
+from symbayes.exact.scalars import (
+    HALF,
+    Poly,
+    Scalar,
+    Symbol,
+    add,
+    from_sympy,
+    symbols_of,
+    to_sympy,
+    variable,
+)
+from symbayes.explanation.queries import jeffreys as explained
+from symbayes.integration.engine import Worked, integrate, listing
+from symbayes.integration.rules.multivariate.simplices import simplex
+from symbayes.numerics.asymptotics.ends import limit
+
+
+class JeffreysRule:
+    """The `terms` of a family's Jeffreys prior, which are divided by their `total` if it is finite."""
+
+    def __init__(self, family: SamplingModel, symbols: Sequence[Any]) -> None:
+        self.variables = read_parameters(family, symbols)
+        shares = shares_of(family) if set(shares_of(family)) <= set(self.variables) else ()
+        self.fisher = Fisher(family, tuple(x for x in self.variables if x not in shares[-1:]))
+        try:
+            self.determinant = _determinant(self.fisher)
+        except UnsolvedError:
+            raise UnsolvedError(
+                f"No formula is known for the Fisher information about {listing(set(self.variables))}"
+                ", so the Jeffreys prior has none. State a prior yourself."
+            ) from None
+        if self.determinant == 0:
+            raise _singular(self.variables)
+        self.region = _natural_range(self.fisher)
+        self.root = _root(self.determinant, frozenset(self.fisher.parameters), self.region)
+        self.shape = times(self.root, [Term(ONE, self.region)])
+        if shares:
+            self.shape = tuple(_on_simplex(term, shares) for term in self.shape)
+        self.total = self._total()
+        scale = ONE if self.total is None else self.total.kernel**-1
+        self.terms = tuple(term * scale for term in self.shape)
+        held = frozenset().union(*(term.kernel.symbols for term in self.terms)) - {*self.variables}
+        self.requirements = tuple(r for r in family.requirements if r.symbols <= held)
+        self.requirements += finite_total(self.total.conditions) if self.total else ()
+
+    def _total(self) -> Worked | None:
+        if any(_diverges(term, x) for term in self.shape for x in self.variables):
+            return None
+        try:
+            return integrate(self.shape)
+        except DivergenceError:
+            return None
+        except UnsolvedError:
+            raise UnsolvedError(
+                f"The Jeffreys prior is proportional to the root of {to_sympy(self.determinant)}, "
+                "and whether that has a finite total is not known. Give it to Improper, or to "
+                "Density on a bounded range."
+            ) from None
+
+    def _stated(self) -> explained.Rule:
+        fisher = self.fisher
+        entries = {pair: fisher.kernel(pair) for pair in fisher.values}
+        known = (*fisher.conditions, *self.region.facts(), *self.region.given)
+        return explained.Rule(fisher.parameters, entries, self.determinant, self.root, known)
+
+    def steps(self) -> Iterator[Step]:
+        """The whole derivation."""
+        yield from self.fisher.steps()
+        yield from explained.steps(self._stated(), self.variables, self.terms, self.total)
+
+    def summary(self) -> Step:
+        """The information, and the prior that follows from it."""
+        return explained.summary(self._stated(), self.fisher.stated)
+
+
+def _determinant(fisher: Fisher) -> Scalar:
+    """By Gaussian elimination. The matrix is positive semidefinite, so a pivot of 0 settles it."""
+    values, symbols = fisher.values, fisher.parameters
+    rows = [[values[(x, y) if (x, y) in values else (y, x)] for y in symbols] for x in symbols]
+    found: Scalar = fmpq(1)
+    while rows and found != 0:
+        (pivot, *top), *others = rows
+        found = cancel(found * pivot)
+        rows = [
+            [cancel(s - first * t / pivot) for s, t in zip(row, top, strict=True)]
+            for first, *row in (others if pivot != 0 else ())
+        ]
+    return found
+
+
+def _singular(symbols: Sequence[Symbol]) -> InputError:
+    if not symbols[1:]:
+        return InputError(
+            f"An observation says nothing of {symbols[0]}, so it has no Jeffreys prior."
+        )
+    return InputError(
+        f"One observation cannot tell {listing(set(symbols))} apart: their Fisher information has "
+        f"determinant 0. If some are known, name the others, as in Jeffreys(family, {symbols[0]})."
+    )
+
+
+def _natural_range(fisher: Fisher) -> Region:
+    """Where the family is defined. A known letter that multiplies a parameter is taken as
+    positive, and so is a parameter whose sign makes no difference, as σ in a variance σ²."""
+    own, conditions, given = frozenset(fisher.parameters), list[Condition](), list[Condition]()
+    for c in fisher.conditions:
+        scale, powers = factor(c.scalar)
+        known = [f for f in powers if f.free_symbols.isdisjoint(own)]
+        if c.symbols.isdisjoint(own):
+            given.append(c)
+            continue
+        given += (Condition(f, ">") for f in known)
+        odd = (power(f, 1) for f, k in powers.items() if k % 2 and f not in known)
+        if symbols_of(s := (product(odd) * scale).exact):
+            conditions.append(Condition(s, c.relation))
+    kernels = [branch.term.kernel for branch in fisher.direct.branches]
+    for x in own:
+        even = all(kernel.subs({x: -variable(x)}) == kernel for kernel in kernels)
+        conditions += [Condition(variable(x), ">")] * bool(even or x.is_nonnegative)
+        conditions += [Condition(-variable(x), ">")] * bool(x.is_nonpositive)
+    axes = dict.fromkeys(fisher.parameters, Interval())
+    whole = Region(axes, given=tuple(given))
+    cells = fold(whole.where(c for c in conditions if sign_on(c.scalar, whole) != 1))
+    if len(cells) != 1:
+        return whole.where(conditions)
+    return cells[0]
+
+
+def _root(square: Scalar, own: frozenset[Symbol], region: Region) -> tuple[Term, ...]:
+    """A multiple of the root of what is never negative, factor by factor."""
+    kernel, unsigned, sizes = ONE, ONE, sympy.S.One
+    scale, powers = factor(square)
+    for f, k in powers.items():
+        side = sign_on(f, region)
+        g = f.lone_generator
+        if isinstance(g, sympy.exp):
+            kernel *= exponential(from_sympy(g.args[0]) * k / 2)
+        elif side:
+            kernel *= power(f * side, HALF * k)
+            scale *= side ** (k % 2)
+        elif k % 2:
+            unsigned *= power(f, k)
+        else:
+            sizes *= sympy.Abs(to_sympy(f), evaluate=False) ** (k // 2)
+    if unsigned != ONE:
+        kernel *= power((unsigned * (1 if scale > 0 else -1)).exact, HALF)
+    found = times(terms_of_expression(sizes), [Term(kernel)])
+    return tuple(Term(term.kernel.split(own)[0], term.region) for term in found)
+
+
+def _on_simplex(term: Term, shares: Sequence[Symbol]) -> Term:
+    """The term in all the shares, of which it has written the last as 1 less the others."""
+    last = 1 - add(map(variable, shares[:-1]))
+    changes = (
+        (b, power(variable(shares[-1]), e)) for b, e in term.kernel.powers.items() if b == last
+    )
+    return Term(term.kernel.rewritten(changes), simplex(shares))
+
+
+def _diverges(term: Term, x: Symbol) -> bool:
+    """Whether a factor in x alone is proved to be at least c/|x − end| near an end of its range."""
+    kernel, axis = term.kernel.split(frozenset({x}))[0], term.region.axes[x]
+    tied = any(x in c.symbols for c in term.region.conditions) or term.region.simplices
+    if tied or kernel.symbols - {x}:
+        return False
+    for end, side in ((axis.lower, -1), (axis.upper, 1)):
+        distance = variable(x) if end is None else variable(x) - end
+        with suppress(SymbayesError):
+            square = _minorant(kernel**2, term.region) * power(distance, 2)
+            found = limit(square, x, end, side)
+            if found is None or sign(found) > 0:
+                return True
+    return False
+
+
+def _minorant(square: Kernel, region: Region) -> Kernel:
+    """A lower bound with no trigamma function, from 1/z + 1/(2z²) < ψ′(z) < 1/z + 1/z² at z + 1
+    and ψ′(z) = 1/z² + ψ′(z + 1)."""
+    if not any(isinstance(b, Poly) and to_sympy(b).has(sympy.polygamma) for b in square.powers):
+        return square
+    expr = to_sympy(square.exact)
+    letters = {g: sympy.Dummy() for g in expr.atoms(sympy.polygamma)}
+    s, values = from_sympy(expr.xreplace(letters)), {}
+    for g, letter in letters.items():
+        z, slope = from_sympy(g.args[1]), derivative(s, letter)
+        side = sign_on(slope, region) if symbols_of(slope).isdisjoint(letters.values()) else None
+        if g.args[0] != 1 or not side:
+            raise UnsolvedError("No bound is known.")
+        values[letter] = 1 / z**2 + 1 / (z + 1) + (HALF if side > 0 else 1) / (z + 1) ** 2
+    if sign_on(bound := cancel(substitute(s, values)), region) != 1:
+        raise UnsolvedError("No bound is known.")
+    return as_kernel(bound)

@@ -1,0 +1,223 @@
+"""Fisher information: the expected curvature of the logarithm of a density, in its parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations_with_replacement, pairwise
+from typing import TypeAlias
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.cuts import slices
+from symbayes.algebra.expressions import terms_of_expression
+from symbayes.algebra.formulas import expression
+from symbayes.algebra.kernel import Factor, Kernel, power, product, total
+from symbayes.algebra.regions import Condition, Points, Region, not_zero
+from symbayes.algebra.signs import sign_on
+from symbayes.algebra.terms import Term, times
+from symbayes.errors import InputError, UnsolvedError
+from symbayes.exact.factoring import cancel, factor
+from symbayes.exact.polynomials import derivative
+from symbayes.exact.scalars import Scalar, Symbol, add, apply, from_sympy, symbols_of, to_sympy
+from symbayes.integration.engine import Worked, integrate, listing
+from symbayes.integration.univariate import Univariate
+from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import record
+
+Pair: TypeAlias = tuple[Symbol, Symbol]
+
+
+def log_terms(kernel: Kernel, symbols: frozenset[Symbol], region: Region) -> list[Scalar]:
+    """The terms of log(kernel) that hold any of some symbols, one for each factor."""
+    varying, found = kernel.flat.split(symbols)[0], []
+    for base, e in varying.powers.items():
+        s = base.exact() if isinstance(base, Factor) else base
+        found.append(e * apply(sympy.log, -s if sign_on(s, region) == -1 else s))
+    return found + [varying.exponent] * (varying.exponent != 0)
+
+
+def differentiated(terms: Sequence[Scalar], *symbols: Symbol) -> list[Scalar]:
+    """Term by term, without those that vanish."""
+    for x in symbols:
+        terms = [cancel(derivative(s, x)) for s in terms]
+    return [s for s in terms if s != 0]
+
+
+def oriented(s: Scalar, region: Region) -> Kernel:
+    """A scalar in factors, each written as it is positive if its sign is known: 1 − θ, not θ − 1."""
+    scale, powers = factor(s)
+    sides = {f: sign_on(f, region) or 1 for f in powers}
+    return product(power(f * sides[f], k) * sides[f] ** (k % 2) for f, k in powers.items()) * scale
+
+
+def pairs_of(symbols: Sequence[Symbol]) -> list[Pair]:
+    """The places on and above the diagonal of a symmetric matrix."""
+    return list(combinations_with_replacement(symbols, 2))
+
+
+@record
+class Branch:
+    """One formula of a density, on a region of the datum; or the probability of one `value`."""
+
+    term: Term
+    logarithm: tuple[Scalar, ...]
+    value: Scalar | None = None
+
+    def score(self, x: Symbol) -> Scalar:
+        return cancel(add(differentiated(self.logarithm, x)))
+
+    def weighted(self, quantity: Scalar) -> tuple[Term, ...]:
+        return times(terms_of_expression(to_sympy(quantity)), [self.term])
+
+
+@record
+class Summand:
+    """A coefficient times the expectation of a quantity, which is `worked` unless it is 1."""
+
+    coefficient: Scalar
+    quantity: Scalar = fmpq(1)
+    worked: Worked | None = None
+
+    @cached_property
+    def mean(self) -> Scalar:
+        return fmpq(1) if self.worked is None else from_sympy(expression(self.worked.kernel))
+
+
+class Information:
+    """Of one observation. It is −E[∂²ℓ] where the density is one formula or a table, and else
+    E[∂ℓ ∂ℓ], as a kink that moves with a parameter has a curvature that no formula shows."""
+
+    def __init__(
+        self, data: Sequence[Symbol], terms: Sequence[Term], parameters: Sequence[Symbol]
+    ) -> None:
+        self.data, self.parameters = tuple(data), tuple(parameters)
+        moving = frozenset(parameters)
+        self.given = tuple(dict.fromkeys(c for term in terms for c in term.region.given))
+        self.branches = tuple(
+            Branch(term, tuple(log_terms(term.kernel, moving, term.region)), value)
+            for term, value in _branches(self.data, terms, moving, self.given)
+        )
+        self.tabulated = all(branch.value is not None for branch in self.branches)
+        self.smooth = self.tabulated or len(self.branches) == 1
+        self._averages: dict[Scalar, Worked] = {}
+
+    def definition(self, pair: Pair) -> tuple[Term, ...]:
+        """The expected product of two scores, as it is posed."""
+        x, y = pair
+        return tuple(t for b in self.branches for t in b.weighted(b.score(x) * b.score(y)))
+
+    @cached_property
+    def summands(self) -> dict[Pair, list[Summand]]:
+        return {pair: list(self._summands(pair)) for pair in pairs_of(self.parameters)}
+
+    def _summands(self, pair: Pair) -> Iterator[Summand]:
+        if not self.smooth:
+            yield Summand(fmpq(1), worked=integrate(self.definition(pair)))
+            return
+        for branch in self.branches:
+            curvature = differentiated(branch.logarithm, *pair)
+            if self.tabulated:
+                yield Summand(cancel(-add(curvature) * branch.term.kernel.exact))
+                continue
+            for coefficient, quantity in _separated(curvature, self.data, branch.term.region):
+                if quantity != 1 and quantity not in self._averages:
+                    self._averages[quantity] = integrate(branch.weighted(quantity))
+                yield Summand(-coefficient, quantity, self._averages.get(quantity))
+
+    @cached_property
+    def _values(self) -> dict[Pair, Scalar]:
+        rows = self.summands.items()
+        return {pair: cancel(add(s.coefficient * s.mean for s in row)) for pair, row in rows}
+
+    def at(self, x: Symbol, y: Symbol) -> Scalar:
+        """An entry of the matrix."""
+        return self._values[(x, y) if (x, y) in self._values else (y, x)]
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        """What the expectations assume of the letters."""
+        worked = (s.worked for row in self.summands.values() for s in row if s.worked)
+        return tuple(dict.fromkeys(c for each in worked for c in each.conditions))
+
+
+def _separated(
+    terms: Sequence[Scalar], data: Sequence[Symbol], region: Region
+) -> Iterator[tuple[Scalar, Scalar]]:
+    """Each term as a coefficient and a function of the data."""
+    for s in terms:
+        quantity, coefficient = oriented(s, region).split(frozenset(data))
+        yield coefficient.exact, quantity.exact
+
+
+def _branches(
+    data: tuple[Symbol, ...],
+    terms: Sequence[Term],
+    moving: frozenset[Symbol],
+    given: tuple[Condition, ...],
+) -> Iterator[tuple[Term, Scalar | None]]:
+    y = data[0]
+    if len(terms) == 1 and terms[0].region.variables == set(data):
+        if not isinstance(terms[0].region.axes[y], Points):
+            _require_fixed(moving, *(c.scalar for c in terms[0].region.conditions))
+            yield terms[0], None
+            return
+    if data[1:]:
+        raise UnsolvedError("The Fisher information of several variables needs one formula.")
+    dist = Univariate(y, tuple(terms))
+    axes = (part.region.axes[y] for part in dist.parts)
+    atoms = dict.fromkeys(v for axis in axes if isinstance(axis, Points) for v in axis.values)
+    _require_fixed(moving, *atoms)
+    known = Region(given=given)
+    for value in atoms:
+        if (chance := from_sympy(expression(dist.at(value).kernel))) != 0:
+            yield Term(oriented(chance, known), known), value
+    rest = [part for part in dist.parts if not isinstance(part.region.axes[y], Points)]
+    for term in _joined(y, rest, moving):
+        apart = [not_zero(from_sympy(y) - v) for v in atoms if term.region.axes[y].discrete]
+        yield Term(term.kernel, term.region.where(apart)), None
+
+
+def _joined(y: Symbol, parts: Sequence[Term], moving: frozenset[Symbol]) -> list[Term]:
+    """Formulas on ranges that meet end to end, with no jump at a join that moves."""
+    ranges: dict[tuple[Scalar | None, Scalar | None], list[Term]] = {}
+    for part in parts:
+        for axis, rest in slices(part.region, y) or ():
+            _require_fixed(moving, *(c.scalar for c in rest.conditions if not _is_given(c, part)))
+            ranges.setdefault((axis.lower, axis.upper), []).append(part)
+    order = [ends for ends in ranges if ends[0] is None or all(ends[0] != b for _, b in ranges)][:1]
+    while order and order[-1][1] is not None and len(order) < len(ranges):
+        if not (following := [ends for ends in ranges if ends[0] == order[-1][1]]):
+            break
+        order.append(following[0])
+    if len(order) < len(ranges) or sum(map(len, ranges.values())) != len(parts):
+        _require_fixed(moving, *(end for ends in ranges for end in ends))
+        raise UnsolvedError(
+            "The Fisher information needs formulas whose ranges meet end to end, and these overlap "
+            "or leave gaps. Write the density as one Piecewise."
+        )
+    found = [Term(total(t.kernel for t in ranges[ends]), ranges[ends][0].region) for ends in order]
+    _require_fixed(moving, *((order[0][0], order[-1][1]) if order else ()))
+    for (left, right), (_, join) in zip(pairwise(found), order, strict=False):
+        if join is not None and (held := symbols_of(join) & moving):
+            heights = (term.kernel.subs({y: join}).exact for term in (left, right))
+            if cancel(next(heights) - next(heights)) != 0:
+                raise InputError(
+                    f"The density jumps at a place that moves with {listing(held)}, so it has no "
+                    "derivative there, and no Fisher information. State a prior yourself."
+                )
+    return found
+
+
+def _is_given(c: Condition, term: Term) -> bool:
+    return sign_on(c.scalar, Region(given=term.region.given)) == 1
+
+
+def _require_fixed(moving: frozenset[Symbol], *bounds: Scalar | None) -> None:
+    if held := moving.intersection(x for s in bounds for x in symbols_of(s)):
+        raise InputError(
+            f"The values that an observation can take depend on {listing(held)}. The derivative "
+            "then does not pass under the integral, so the Fisher information, and a Jeffreys "
+            "prior, are not defined. State a prior yourself: for a scale s, the usual one is "
+            "Improper(1/s, (s, 0, oo))."
+        )

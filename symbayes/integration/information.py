@@ -45,7 +45,7 @@ def differentiated(terms: Sequence[Scalar], *symbols: Symbol) -> list[Scalar]:
 
 
 def oriented(s: Scalar, region: Region) -> Kernel:
-    """A scalar in factors, each written as it is positive if its sign is known: 1 − θ, not θ − 1."""
+    """A scalar in factors, each positive if its sign is known: 1 − θ, and not θ − 1."""
     scale, powers = factor(s)
     sides = {f: sign_on(f, region) or 1 for f in powers}
     return product(power(f * sides[f], k) * sides[f] ** (k % 2) for f, k in powers.items()) * scale
@@ -157,11 +157,11 @@ def _branches(
     given: tuple[Condition, ...],
 ) -> Iterator[tuple[Term, Scalar | None]]:
     y = data[0]
-    if len(terms) == 1 and terms[0].region.variables == set(data):
-        if not isinstance(terms[0].region.axes[y], Points):
-            _require_fixed(moving, *(c.scalar for c in terms[0].region.conditions))
-            yield terms[0], None
-            return
+    region = terms[0].region
+    if not terms[1:] and region.variables == set(data) and not isinstance(region.axes[y], Points):
+        _require_fixed(moving, *(c.scalar for c in region.conditions))
+        yield terms[0], None
+        return
     if data[1:]:
         raise UnsolvedError("The Fisher information of several variables needs one formula.")
     dist = Univariate(y, tuple(terms))

@@ -45,7 +45,7 @@ from symbayes.numerics.asymptotics.ends import limit
 
 
 class JeffreysRule:
-    """The `terms` of a family's Jeffreys prior, which are divided by their `total` if it is finite."""
+    """The `terms` of a family's Jeffreys prior, divided by their `total` if that is finite."""
 
     def __init__(self, family: SamplingModel, symbols: Sequence[Any]) -> None:
         self.variables = read_parameters(family, symbols)
@@ -55,8 +55,9 @@ class JeffreysRule:
             self.determinant = _determinant(self.fisher)
         except UnsolvedError:
             raise UnsolvedError(
-                f"No formula is known for the Fisher information about {listing(set(self.variables))}"
-                ", so the Jeffreys prior has none. State a prior yourself."
+                "No formula is known for the Fisher information about "
+                f"{listing(set(self.variables))}, so the Jeffreys prior has none. State a prior "
+                "yourself."
             ) from None
         if self.determinant == 0:
             raise _singular(self.variables)

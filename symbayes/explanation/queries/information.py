@@ -104,7 +104,7 @@ def signed(s: Scalar, region: Region) -> Node:
 
 
 def added(terms: Sequence[Scalar], region: Region) -> Node:
-    """Term by term, with those that are subtracted last; or as one formula if that is far shorter."""
+    """Term by term, with those subtracted last; or as one formula if that is far shorter."""
     apart = sum_of(
         sorted((signed(s, region) for s in terms), key=lambda t: isinstance(t, Negative))
     )
@@ -348,7 +348,8 @@ def _last(seen: Observation, chains: tuple[Equation, ...], known: Sequence[Condi
         words += (" By the chain rule, the information is multiplied by the square of the slope.",)
     elif slopes:
         words += (
-            " By the chain rule, multiply each entry by the slopes of its two arguments, and add.",
+            " By the chain rule, multiply each entry by the slopes of its two arguments, ",
+            "and add.",
         )
     return Step(words, (*slopes, *chains), detail="brief", particular=True)
 

@@ -82,7 +82,7 @@ def summary(rule: Rule, family: Prose) -> Step:
         chain = Equation(sides, posed=Quantity(name, value), assuming=rule.known)
         (claims if rule.parameters[1:] else shown).append(chain)
     words = (
-        f"The prior is the Jeffreys prior. It is proportional to the square root of {rule.subject} ",
-        *("of one observation from ", *family, "."),
+        f"The prior is the Jeffreys prior. It is proportional to the square root of {rule.subject}",
+        *(" of one observation from ", *family, "."),
     )
     return Step(words, (*shown, *rule.chains()), detail="brief", claims=tuple(claims))

@@ -33,7 +33,9 @@ from symbayes.distributions.families.densities import Density, Improper
 from symbayes.distributions.families.finite import Discrete, PointMass, grid
 from symbayes.distributions.families.mixtures import Mixture
 from symbayes.distributions.families.multivariate import Categorical, Dirichlet, Multinomial
+from symbayes.distributions.families.multivariate_normal import MultivariateNormal
 from symbayes.distributions.families.piecewise import Histogram, Laplace, Triangular
+from symbayes.distributions.families.skewed import BetaPrime, LogNormal, Lomax, Weibull
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.errors import SymbayesError
 from symbayes.inference.bayes_factor_plots import plot_sensitivity, plot_sequential
@@ -56,6 +58,7 @@ __all__ = [
     "Bernoulli",
     "Beta",
     "BetaBinomial",
+    "BetaPrime",
     "Binomial",
     "Categorical",
     "Cauchy",
@@ -78,10 +81,13 @@ __all__ = [
     "Joint",
     "Laplace",
     "Likelihood",
+    "LogNormal",
     "Logistic",
+    "Lomax",
     "Mixture",
     "Model",
     "Multinomial",
+    "MultivariateNormal",
     "NegativeBinomial",
     "Normal",
     "Pareto",
@@ -93,6 +99,7 @@ __all__ = [
     "SymbayesError",
     "Triangular",
     "Uniform",
+    "Weibull",
     "bayes_factor",
     "compare",
     "contingency_test",

@@ -50,6 +50,7 @@ from symbayes.derivation.tree import (
     Equation,
     Label,
     Leaf,
+    Matrix,
     Node,
     Number,
     Power,
@@ -78,6 +79,7 @@ _HEAP_NODES = 80  # of a SymPy expression inside one root or function
 MOST_PARTS = 10  # kernels in a sum that is written out
 
 # Arguments that every book writes in the same place, so that they need no name.
+_MOST_MATRIX_ROWS = 8
 _POSITIONAL = (
     "a b n p successes population draws alphas probabilities lower upper value values mean shape"
 )
@@ -383,13 +385,22 @@ def show_named(family: str, arguments: Mapping[str, Any]) -> Node:
             words.append("counting ")
         elif name not in _POSITIONAL.split() and family != "Poisson":
             words.append(f"{name} ")
-        if isinstance(value, tuple):
+        if family == "MultivariateNormal":
+            width = 1 if name == "mean" else len(arguments["mean"])
+            words.append(_matrix(value, width))
+        elif isinstance(value, tuple):
             words += between(", ", elided(value, quoted, MOST_PARTS))
         elif isinstance(value, fmpq) and value in typed and abs(value) < 10**9:
             words.append(quoted(value, decimal(as_kernel(value), 15)))
         else:
             words.append(value if isinstance(value, str) else quoted(value, _over_one_line(value)))
     return Label(family, arguments=tuple(words[1:]))
+
+
+def _matrix(entries: Sequence[Scalar], width: int) -> str | Node:
+    if len(entries) > _MOST_MATRIX_ROWS * width:
+        return f"a {len(entries) // width} × {width} matrix" if width > 1 else "a vector"
+    return Matrix(tuple(quoted(s, _over_one_line(s)) for s in entries), width)
 
 
 def _over_one_line(s: Scalar) -> Node:

@@ -50,6 +50,8 @@ _FIELD_LETTERS = {
     ("NegativeBinomial", "successes"): "r",
     ("Normal", "sd"): "sigma",
     ("Normal", "variance"): "v",
+    ("LogNormal", "sd"): "sigma",
+    ("LogNormal", "variance"): "v",
 }
 _ARGUMENT_LETTERS = {"scale": "s", "shape": "k", "df": "nu", "lower": "l", "upper": "u"}
 

@@ -54,6 +54,10 @@ _GENERATORS: dict[str, Callable[..., Array]] = {
     "StudentT": lambda rng, n, df, location, scale: location + scale * rng.standard_t(df, n),
     "Cauchy": lambda rng, n, location, scale: location + scale * rng.standard_cauchy(n),
     "Pareto": lambda rng, n, shape, minimum: minimum * (1 + rng.pareto(shape, n)),
+    "Lomax": lambda rng, n, shape, scale: scale * rng.pareto(shape, n),
+    "Weibull": lambda rng, n, shape, scale: scale * rng.weibull(shape, n),
+    "LogNormal": lambda rng, n, mean, variance: rng.lognormal(mean, np.sqrt(variance), n),
+    "BetaPrime": lambda rng, n, a, b, scale=1: scale * a / b * rng.f(2 * a, 2 * b, n),
     "Poisson": lambda rng, count, rate: rng.poisson(rate, count),
     "Binomial": lambda rng, count, n, p: rng.binomial(np.rint(n).astype(int), p, count),
     "BetaBinomial": lambda rng, count, n, a, b: rng.binomial(

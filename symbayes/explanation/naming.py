@@ -4,14 +4,15 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import field
 
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.factors import SolvedIntegral
 from symbayes.algebra.inequalities import Facts, Sign
 from symbayes.algebra.kernel import Kernel, Total
-from symbayes.algebra.regions import Axis, Condition, Points
+from symbayes.algebra.quadratics import dot, pivots, quadratic_form, square
+from symbayes.algebra.regions import Axis, Condition, Interval, Points
 from symbayes.algebra.terms import Term
 from symbayes.derivation.compact import compact, reduced
 from symbayes.derivation.display import decimal, quoted, quoted_end, short_formula, show, show_named
@@ -19,6 +20,7 @@ from symbayes.derivation.formulas import between
 from symbayes.derivation.integral_display import throughout
 from symbayes.derivation.tree import Equation, Group, Label, Leaf, Node, Prose, Quantity
 from symbayes.errors import DivergenceError, LimitError, SymbayesError
+from symbayes.exact import balls
 from symbayes.exact.scalars import Scalar, Symbol, add, symbols_of, variable
 from symbayes.explanation.catalogue import Catalogued
 from symbayes.integration.engine import ENGINE, Move, integrate
@@ -74,6 +76,8 @@ def recognise(variables: Sequence[Symbol], terms: Sequence[Term]) -> Form | None
     region = found[0].region
     kernel = found[0].kernel.flat.split(region.variables)[0]
     if len(variables) > 1:
+        if normal := _correlated_normal(variables, Term(kernel, region)):
+            return Form(normal)
         joint = ENGINE.joint_solutions(Term(kernel, region))
         try:
             return next((Form(s.named, None, s) for s in joint if s.named), None)
@@ -92,6 +96,25 @@ def recognise(variables: Sequence[Symbol], terms: Sequence[Term]) -> Form | None
     ends = (axis.lower, axis.upper)
     whole = named.family == "PointMass" or Catalogued.of(named).support() == ends
     return Form(named, None if whole else axis, solution, Term(kernel, region))
+
+
+def _correlated_normal(variables: Sequence[Symbol], term: Term) -> Named | None:
+    """A normal vector in numbers. Independent entries, or letters, read better one at a time."""
+    k, kernel = len(variables), term.kernel
+    whole = not term.region.conditions and all(a == Interval() for a in term.region.axes.values())
+    if not whole or kernel.powers or k > MOST_NAMED_FACTORS or kernel.symbols != set(variables):
+        return None
+    if (found := quadratic_form(kernel.exponent, variables)) is None:
+        return None
+    precision, shift = found
+    if not all(isinstance(s, fmpq) for row in precision for s in row):
+        return None
+    tied = any(s != 0 for i, row in enumerate(precision) for s in row[:i])
+    if not tied or not all(balls.sign(pivot) > 0 for pivot in pivots(precision)):
+        return None
+    covariance = tuple(fmpq_mat([list(row) for row in precision]).inv().entries())
+    mean = tuple(dot(row, shift) for row in square(covariance))
+    return Named("MultivariateNormal", {"mean": mean, "covariance": covariance})
 
 
 def factorise(terms: Sequence[Term]) -> list[tuple[Prose, Form]] | None:

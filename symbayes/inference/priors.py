@@ -25,6 +25,7 @@ from symbayes.derivation.integral_display import show_integral
 from symbayes.derivation.tree import Label, Leaf, Node, Prose, Step, step
 from symbayes.distributions.distribution import Distribution, Truncated
 from symbayes.distributions.families.conditional import Conditional
+from symbayes.distributions.families.densities import separated
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.finite import Discrete
 from symbayes.distributions.families.joint_table import chain_rule, is_joint_table
@@ -398,8 +399,9 @@ def _parameters_for(prior: Distribution, likelihood: Likelihood) -> tuple[Symbol
         return prior.variables
     if prior.dimension == 1 and len(candidates) == 1:
         return tuple(candidates)
-    for source in likelihood.sources:  # shares are in the order that the sampling model lists them
-        shares = source.named.arguments.get("probabilities") if source.named else None
+    for source in likelihood.sources:  # in the order of the sampling model's shares or means
+        stated = source.named.arguments if source.named else {}
+        shares = stated.get("probabilities", stated.get("mean"))
         if isinstance(shares, tuple) and len(shares) == prior.dimension == len(candidates):
             listed = tuple(getattr(share, "lone_generator", None) for share in shares)
             if set(listed) == candidates:
@@ -450,4 +452,4 @@ def _parts(key: Any, given: Any) -> list[Distribution]:
         raise InputError(
             f"The prior of {_written(symbols)} depends on itself. Use another symbol in it."
         )
-    return [prior.bound(symbols, "prior")]
+    return separated(prior.bound(symbols, "prior"))

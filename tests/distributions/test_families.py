@@ -73,6 +73,16 @@ CASES = {
     "Normal mean": Case(lambda t: sb.Normal(t, sd=3), -1.5, stats.norm(-1.5, 3)),
     "Normal sd": Case(lambda t: sb.Normal(1, sd=t), 3, stats.norm(1, 3)),
     "Normal variance": Case(lambda t: sb.Normal(1, variance=t), 3, stats.norm(1, 3**0.5)),
+    "Normal precision": Case(lambda t: sb.Normal(1, precision=t), 4, stats.norm(1, 0.5)),
+    "LogNormal mean": Case(lambda t: sb.LogNormal(t, sd=0.5), 1, stats.lognorm(0.5, 0, math.e)),
+    "LogNormal variance": Case(lambda t: sb.LogNormal(0, variance=t), 0.25, stats.lognorm(0.5)),
+    "Weibull shape": Case(lambda t: sb.Weibull(t, scale=2), 1.5, stats.weibull_min(1.5, 0, 2)),
+    "Weibull scale": Case(lambda t: sb.Weibull(2, scale=t), 3, stats.weibull_min(2, 0, 3)),
+    "Weibull falling": Case(lambda t: sb.Weibull(0.7, scale=t), 3, stats.weibull_min(0.7, 0, 3)),
+    "BetaPrime": Case(lambda t: sb.BetaPrime(t, 4.5), 3, stats.betaprime(3, 4.5)),
+    "BetaPrime scale": Case(lambda t: sb.BetaPrime(2, 5, scale=t), 3, stats.betaprime(2, 5, 0, 3)),
+    "Lomax shape": Case(lambda t: sb.Lomax(t, scale=2), 3.5, stats.lomax(3.5, 0, 2)),
+    "Lomax scale": Case(lambda t: sb.Lomax(3, scale=t), 2, stats.lomax(3, 0, 2)),
     "StudentT location": Case(lambda t: sb.StudentT(5, t, 2), 1, stats.t(5, 1, 2)),
     "StudentT df": Case(lambda t: sb.StudentT(t, -1, 0.5), 2.5, stats.t(2.5, -1, 0.5)),
     "Cauchy": Case(lambda t: sb.Cauchy(1, t), 2, stats.cauchy(1, 2)),
@@ -106,7 +116,7 @@ def our_height(family):
 def test_the_battery_holds_every_family():
     families = {c for c in vars(sb).values() if hasattr(c, "margins")}
     covered = {type(case.build(case.value)) for case in CASES.values()}
-    assert families - covered == {sb.Dirichlet, sb.Multinomial}
+    assert families - covered == {sb.Dirichlet, sb.Multinomial, sb.MultivariateNormal}
 
 
 def test_density(case):

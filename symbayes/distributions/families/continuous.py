@@ -14,6 +14,8 @@ from symbayes.algebra.rows import Reduction, powers_of
 from symbayes.algebra.terms import Term
 from symbayes.data.reading import place, read_scalar, shown
 from symbayes.data.samples import Tally
+from symbayes.derivation.display import show_named
+from symbayes.derivation.tree import Prose
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.summaries import KnownByTotal, read_size
 from symbayes.distributions.likelihood import Likelihood, Source
@@ -21,6 +23,7 @@ from symbayes.distributions.requirements import Requirement
 from symbayes.errors import InputError
 from symbayes.exact import balls
 from symbayes.exact.binary_splitting import balanced
+from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import HALF, PI, Scalar, apply, symbols_of
 from symbayes.integration.rule import Named
 from symbayes.runtime.records import replaced
@@ -28,7 +31,7 @@ from symbayes.runtime.records import replaced
 _0, _1 = fmpq(0), fmpq(1)
 
 
-def _refuse_end(family: Family, data: Tally, end: Scalar, exponent: Scalar | None) -> None:
+def refuse_end(family: Family, data: Tally, end: Scalar, exponent: Scalar | None) -> None:
     """Refuse an observation at an end where the density, a power of the distance, has no value."""
     if data.count(end) != 0 and (
         exponent is None or symbols_of(exponent) or balls.sign(exponent) < 0
@@ -89,8 +92,8 @@ class Beta(Family):
         return _0, _1
 
     def kernel(self, data: Tally) -> Kernel:
-        _refuse_end(self, data, _0, self.a - 1)
-        _refuse_end(self, data, _1, self.b - 1)
+        refuse_end(self, data, _0, self.a - 1)
+        refuse_end(self, data, _1, self.b - 1)
         left = powers_of(data.items, self.a - 1)
         right = powers_of(((1 - x, count) for x, count in data.items), self.b - 1)
         return product((left, right, power(BetaFunction(self.a, self.b), -data.size)))
@@ -128,7 +131,7 @@ class Gamma(_WithRate):
         self._read_rate(unnamed, "Gamma(shape, ", rate, scale)
 
     def kernel(self, data: Tally) -> Kernel:
-        _refuse_end(self, data, _0, self.shape - 1)
+        refuse_end(self, data, _0, self.shape - 1)
         rise = powers_of(data.items, self.shape - 1)
         return product((self._decay(self.shape, data), gamma(self.shape, -data.size), rise))
 
@@ -155,7 +158,7 @@ class InverseGamma(Family):
         return _0, None
 
     def kernel(self, data: Tally) -> Kernel:
-        _refuse_end(self, data, _0, None)
+        refuse_end(self, data, _0, None)
         reciprocals: Scalar = balanced(operator.add, (count / x for x, count in data.items), _0)
         return product(
             (
@@ -185,24 +188,33 @@ class Pareto(Family):
         return scale * powers_of(data.items, -self.shape - 1)
 
 
-class Normal(Family):
-    """Density exp(−(x − mean)²/(2v)) / √(2πv), with variance v = sd²."""
+class Gaussian(Family):
+    """A family in which the variable, or a function of it, is normal. A precision is recorded as
+    the variance that it gives, so no rule or lesson knows of it."""
 
-    def __init__(self, mean: Any, *unnamed: Any, sd: Any = None, variance: Any = None) -> None:
+    _precision: Scalar | None = None
+
+    def __init__(
+        self, mean: Any, *unnamed: Any, sd: Any = None, variance: Any = None, precision: Any = None
+    ) -> None:
         self.location = self.read_argument("mean", mean)
-        usage = (
-            "Write Normal(mean, sd=2), or Normal(mean, variance=4) for the same; "
-            "for a precision tau, variance=1/tau."
-        )
-        name, value = self._by_name(unnamed, usage, sd=sd, variance=variance)
+        call = f"{type(self).__name__}(mean, "
+        usage = f"Write {call}sd=2), or for the same {call}variance=4) or {call}precision=0.25)."
+        name, value = self._by_name(unnamed, usage, sd=sd, variance=variance, precision=precision)
         self._spread, self._degree = self.read_positive(name, value), 2 if name == "sd" else 1
+        if name == "precision":
+            self._precision, self._spread = self._spread, cancel(1 / self._spread)
+            self.named = Named(self.named.family, {"mean": self.location, "variance": self._spread})
 
-    def support(self) -> tuple[None, None]:
-        return None, None
+    def description(self) -> Prose:
+        if self._precision is None or self.columns is not None:
+            return super().description()
+        stated = {"mean": self.location, "precision": self._precision}
+        return (show_named(self.named.family, stated),)
 
-    def kernel(self, data: Tally) -> Kernel:
+    def _bell(self, n: Scalar, total: Scalar, squares: Scalar) -> Kernel:
         m = self.location
-        return self._height(data.size, data.squares - 2 * m * data.total + data.size * m * m)
+        return self._height(n, squares - 2 * m * total + n * m * m)
 
     def _height(self, n: Scalar, squared_distances: Scalar) -> Kernel:
         return product(
@@ -212,6 +224,16 @@ class Normal(Family):
                 exponential(-squared_distances * self._spread**-self._degree / 2),
             )
         )
+
+
+class Normal(Gaussian):
+    """Density exp(−(x − mean)²/(2v)) / √(2πv), with variance v = sd² = 1/precision."""
+
+    def support(self) -> tuple[None, None]:
+        return None, None
+
+    def kernel(self, data: Tally) -> Kernel:
+        return self._bell(data.size, data.total, data.squares)
 
     def summary_model(self, size: Scalar) -> tuple[Reduction, Named]:
         variance = self._spread**self._degree / size

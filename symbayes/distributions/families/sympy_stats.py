@@ -8,7 +8,7 @@ import sympy
 from symbayes.algebra.evaluation import enclosure
 from symbayes.data.reading import read_expression
 from symbayes.distributions.distribution import Distribution
-from symbayes.distributions.families import continuous, counts, multivariate, piecewise
+from symbayes.distributions.families import continuous, counts, multivariate, piecewise, skewed
 from symbayes.distributions.families.densities import Density
 from symbayes.distributions.families.finite import Discrete
 from symbayes.errors import InputError, InputTypeError
@@ -25,6 +25,10 @@ _FAMILIES: dict[str, Callable[..., Distribution]] = {
     "GammaInverse": lambda shape, scale: continuous.InverseGamma(shape, scale=scale),
     "Laplace": piecewise.Laplace,
     "Logistic": continuous.Logistic,
+    "LogNormal": lambda mean, sd: skewed.LogNormal(mean, sd=sd),
+    "Lomax": lambda shape, scale: skewed.Lomax(shape, scale=scale),
+    "BetaPrime": skewed.BetaPrime,
+    "Weibull": lambda scale, shape: skewed.Weibull(shape, scale=scale),
     "Normal": lambda mean, sd: continuous.Normal(mean, sd=sd),
     "Pareto": lambda minimum, shape: continuous.Pareto(shape, minimum=minimum),
     "StudentT": lambda df: continuous.StudentT(df, 0, 1),

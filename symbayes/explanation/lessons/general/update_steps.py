@@ -26,7 +26,16 @@ from symbayes.explanation.letters.legend import Legend
 from symbayes.explanation.letters.recognition import Updated, joint_shape
 from symbayes.integration.rules.wording import listed
 
-_PROPER_NAMES = ("Bernoulli", "Cauchy", "Dirichlet", "Laplace", "Pareto", "Poisson", "Student")
+_PROPER_NAMES: tuple[str, ...] = (
+    "Bernoulli",
+    "Cauchy",
+    "Dirichlet",
+    "Laplace",
+    "Pareto",
+    "Poisson",
+    "Student",
+)
+_PROPER_NAMES += ("Lomax", "Weibull")
 
 
 def product_step(update: Update) -> Step:
@@ -103,6 +112,7 @@ def family_words(f: Updated) -> str:
     """An inverse gamma, a Student t."""
     words = re.findall("[A-Z][a-z]*", f.named.family)
     name = " ".join(word if word in _PROPER_NAMES else word.lower() for word in words)
+    name = name.replace("log ", "log-")
     return ("an " if name[:1] in "aeio" else "a ") + name
 
 

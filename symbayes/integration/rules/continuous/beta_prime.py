@@ -1,5 +1,6 @@
 """Beta-prime kernels, on a half line or part of one, times a polynomial."""
 
+from collections.abc import Iterator
 from typing import Self
 
 from flint import fmpq
@@ -13,9 +14,9 @@ from symbayes.derivation.identities import local
 from symbayes.derivation.integral_display import show_over
 from symbayes.derivation.tree import Fraction, Power, Product, Step, equation
 from symbayes.exact.factoring import cancel, real_power
-from symbayes.exact.scalars import Poly, Scalar
+from symbayes.exact.scalars import Poly, Scalar, variable
 from symbayes.integration.antiderivative import Antiderivative
-from symbayes.integration.rule import Integrand, Linear
+from symbayes.integration.rule import Integrand, Linear, Named
 from symbayes.integration.rules.continuous.beta import StandardBeta
 from symbayes.integration.rules.continuous.matching import (
     MAX_ELEMENTARY_POWER,
@@ -42,6 +43,7 @@ from symbayes.integration.rules.wording import (
     above_zero,
     identity,
     over,
+    recognised,
     scaled,
     substitution,
 )
@@ -147,6 +149,22 @@ class BetaPrimeKernel(PearsonRule[StandardBetaPrime]):
     @property
     def frame(self) -> tuple[Scalar, Scalar]:
         return self.ray.root, fmpq(self.ray.side)
+
+    @property
+    def named(self) -> Named | None:
+        if not (self.ray.plain and self.limits.whole and self.powers.keys() == {0}):
+            return None
+        own = self.standard
+        return Named(
+            "BetaPrime", {"a": own.a, "b": own.b, **({"scale": own.d} if own.d != 1 else {})}
+        )
+
+    def recognition(self) -> Iterator[Step]:
+        (a, b, d), own = local("beta prime", "a", "b", "d"), self.standard
+        scale = [("scale", d, own.d)] * (own.d != 1)
+        kernel = show(StandardBetaPrime(a, b, d if scale else _1).at(variable(self.integrand.x)))
+        shapes = ("", a, own.a), ("", b, own.b)
+        yield recognised("a beta prime", kernel, self.integrand, *shapes, *scale)
 
     def change(self, t: Poly) -> Continuation | None:
         if len(self.powers) > MOST_SHOWN or (self.direct and self.scale == ONE):

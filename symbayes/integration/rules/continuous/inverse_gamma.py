@@ -12,7 +12,7 @@ from symbayes.algebra.regions import Interval
 from symbayes.derivation.display import quoted, show
 from symbayes.derivation.identities import local
 from symbayes.derivation.tree import Step, equation
-from symbayes.exact.factoring import cancel, factor
+from symbayes.exact.factoring import cancel, factor, real_power
 from symbayes.exact.scalars import Poly, Scalar, as_integer, variable
 from symbayes.integration.rule import Integrand, Named
 from symbayes.integration.rules.continuous.gamma import GammaKernel
@@ -48,9 +48,26 @@ class InverseGammaKernel(GammaKernel):
     def named(self) -> Named | None:
         plain = self.direct and len(self.terms) == 1
         own = self.standard
+        if self._is_weibull:
+            return Named("Weibull", {"shape": self.q, "scale": self._weibull_scale})
         return Named("InverseGamma", {"shape": own.shape, "scale": own.rate}) if plain else None
 
+    @property
+    def _is_weibull(self) -> bool:
+        rising = self.ray.plain and self.direction == 1
+        return rising and len(self.terms) == 1 and self.standard.shape == 1
+
+    @property
+    def _weibull_scale(self) -> Scalar:
+        return real_power(cancel(1 / self.standard.rate), cancel(1 / self.q))
+
     def recognition(self) -> Iterator[Step]:
+        if self._is_weibull:
+            (k, s), x = local("Weibull", "k", "s"), variable(self.integrand.x)
+            kernel = show(power(x, k - 1) * exponential(-real_power(x / s, k)))
+            arguments = ("shape", k, self.q), ("scale", s, self._weibull_scale)
+            yield recognised("a Weibull", kernel, self.integrand, *arguments)
+            return
         a, b = local("gamma", "a", "b")
         kernel = show(_kernel(variable(self.integrand.x), a, b))
         yield recognised(

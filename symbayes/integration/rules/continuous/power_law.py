@@ -7,7 +7,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.kernel import Kernel, as_kernel, power, total
-from symbayes.algebra.regions import Condition, Interval
+from symbayes.algebra.regions import HALF_LINE, Condition, Interval
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.display import quoted, show, show_value
 from symbayes.derivation.formulas import less, sum_of
@@ -91,9 +91,16 @@ class PowerLaw(UnivariateRule):
     @property
     def named(self) -> Named | None:
         along, shape = self.ray, -self.terms[0][1]
+        if self._is_lomax:
+            return Named("Lomax", {"shape": shape, "scale": along.start})
         falls = along.stop is None or along.integrand.sign(shape) == 1
         plain = along.plain and len(self.terms) == 1 and falls and along.start != 0
         return Named("Pareto", {"shape": shape, "minimum": along.start}) if plain else None
+
+    @property
+    def _is_lomax(self) -> bool:
+        whole = self.ray.integrand.axis == HALF_LINE and self.ray.side == 1
+        return whole and len(self.terms) == 1 and self.ray.root != 0
 
     @cached_property
     def value(self) -> Kernel:
@@ -113,11 +120,10 @@ class PowerLaw(UnivariateRule):
 
     def recognition(self) -> Iterator[Step]:
         a, c = local("power law", "a", "c")
-        kernel = show(power(variable(self.ray.integrand.x), -a - 1))
-        shape, minimum = -self.terms[0][1], self.ray.start
-        yield recognised(
-            "a Pareto", kernel, self.ray.integrand, ("shape", a, shape), ("minimum", c, minimum)
-        )
+        integrand, shape = self.ray.integrand, ("shape", a, -self.terms[0][1])
+        family, name, shift = ("Lomax", "scale", c) if self._is_lomax else ("Pareto", "minimum", _0)
+        kernel = show(power(variable(integrand.x) + shift, -a - 1))
+        yield recognised(f"a {family}", kernel, integrand, shape, (name, c, self.ray.start))
 
     def steps(self) -> Iterator[Step]:
         along, integrand = self.ray, self.ray.integrand

@@ -14,6 +14,7 @@ from symbayes.algebra.cells import factorised
 from symbayes.algebra.kernel import ONE, Base, Kernel, exponential, power, product
 from symbayes.algebra.regions import Axis, Condition, Interval
 from symbayes.derivation.display import quoted, show, show_value
+from symbayes.derivation.identities import local
 from symbayes.derivation.tree import Call, Negative, Node, Product, Prose, Step, step
 from symbayes.errors import DivergenceError
 from symbayes.exact.factoring import cancel, real_power
@@ -40,7 +41,7 @@ from symbayes.integration.rule import (
 )
 from symbayes.integration.rules.continuous.logarithms import held, logarithm, logarithm_of, replaced
 from symbayes.integration.rules.continuous.matching import HalfLine, bounded, linear_factors, ray
-from symbayes.integration.rules.wording import scaled, substitution
+from symbayes.integration.rules.wording import recognised, scaled, substitution
 from symbayes.runtime.records import record
 
 _0, _1 = fmpq(0), fmpq(1)
@@ -188,7 +189,15 @@ class Substitution(ChangeOfVariables, UnivariateRule):
 
     @property
     def named(self) -> Named | None:
-        return self.inner.named if self._is_rewriting else None
+        if self._is_rewriting:
+            return self.inner.named
+        how = self.change.how
+        normal = self.inner.named if isinstance(how, _LogMap) and how.along.plain else None
+        if normal is None or normal.family != "Normal":
+            return None
+        mean = normal.arguments["mean"]
+        assert isinstance(mean, fmpq | Poly) and isinstance(how, _MonotoneMap)
+        return Named("LogNormal", normal.arguments | {"mean": mean * how.side})
 
     @property
     def antiderivative(self) -> Antiderivative | None:
@@ -208,6 +217,9 @@ class Substitution(ChangeOfVariables, UnivariateRule):
         return ("Substitute ", *words, ", and change the limits to match.")
 
     def recognition(self) -> Iterator[Step]:
+        if not self._is_rewriting and (named := self.named):
+            yield _log_normal(self.integrand, named)
+            return
         kernel = self.scale * self.changed.kernel
         yield step(self.reason, show(self.integrand.kernel), show(kernel))
         yield from self.inner.recognition()
@@ -221,6 +233,15 @@ class Substitution(ChangeOfVariables, UnivariateRule):
         if self.scale != ONE:
             found = scaled(self.scale, show_value(self.inner.value))
             yield step("Put back the constant that came outside.", found, show_value(self.value))
+
+
+def _log_normal(integrand: Integrand, named: Named) -> Step:
+    (m, sd), x = local("normal", "mu", "sigma"), variable(integrand.x)
+    v, (mean, variance) = sd * sd, named.arguments.values()
+    assert isinstance(v, Poly) and isinstance(mean, fmpq | Poly)
+    assert isinstance(variance, fmpq | Poly)
+    kernel = show(exponential(-((logarithm(x) - m) ** 2) / (2 * v)) / x)
+    return recognised("a log-normal", kernel, integrand, ("", m, mean), ("", v, variance))
 
 
 def _as_exponentials(integrand: Integrand) -> _EqualIntegral | None:

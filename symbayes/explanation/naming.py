@@ -107,12 +107,12 @@ def _correlated_normal(variables: Sequence[Symbol], term: Term) -> Named | None:
     if (found := quadratic_form(kernel.exponent, variables)) is None:
         return None
     precision, shift = found
-    if not all(isinstance(s, fmpq) for row in precision for s in row):
+    if len(entries := [s for row in precision for s in row if isinstance(s, fmpq)]) < k * k:
         return None
     tied = any(s != 0 for i, row in enumerate(precision) for s in row[:i])
     if not tied or not all(balls.sign(pivot) > 0 for pivot in pivots(precision)):
         return None
-    covariance = tuple(fmpq_mat([list(row) for row in precision]).inv().entries())
+    covariance = tuple(fmpq_mat(k, k, entries).inv().entries())
     mean = tuple(dot(row, shift) for row in square(covariance))
     return Named("MultivariateNormal", {"mean": mean, "covariance": covariance})
 

@@ -176,8 +176,8 @@ def _symmetric(matrix: Square) -> Square:
     rows = [list(row) for row in matrix]
     for i, j in combinations(range(len(rows)), 2):
         gap, scale = cancel(rows[i][j] - rows[j][i]), rows[i][i] * rows[j][j]
-        rounded = isinstance(gap, fmpq) and isinstance(scale, fmpq)
-        if gap != 0 and not (rounded and gap**2 < scale * _ROUNDING**2):
+        slack = scale * _ROUNDING**2 - gap * gap
+        if gap != 0 and not (isinstance(slack, fmpq) and slack > 0):
             raise InputError(
                 f"{_WHAT} must be symmetric. Row {i + 1} has {shown(rows[i][j])} in column "
                 f"{j + 1}, and row {j + 1} has {shown(rows[j][i])} in column {i + 1}."

@@ -29,6 +29,7 @@ from symbayes import (
     Sample,
     StudentT,
     Uniform,
+    Weibull,
 )
 
 theta, lam, mu, v, x, y, a, b, c, k, m, n, N = symbols("theta lambda mu v x y a b c k m n N")
@@ -276,8 +277,8 @@ def test_a_formula_is_not_used_outside_its_conditions():
 
 
 def test_a_predictive_of_no_family_ends_on_its_density():
-    derivation = lifetimes().predictive(Exponential(rate=lam)).derivation
-    assert "so that the total is 1. p(ỹ | data) = aₙ" in words(derivation) and derivation.verify()
+    derivation = lifetimes().predictive(Weibull(2, scale=lam**-sympy.S.Half)).derivation
+    assert "so that the total is 1. p(ỹ | data) =" in words(derivation) and derivation.verify()
 
 
 def test_queries_share_their_opening_steps():

@@ -277,7 +277,7 @@ def test_a_formula_is_not_used_outside_its_conditions():
 
 
 def test_a_predictive_of_no_family_ends_on_its_density():
-    derivation = lifetimes().predictive(Weibull(2, scale=lam**-sympy.S.Half)).derivation
+    derivation = lifetimes().predictive(Weibull(2, scale=lam**-0.5)).derivation
     assert "so that the total is 1. p(ỹ | data) =" in words(derivation) and derivation.verify()
 
 

@@ -318,9 +318,26 @@ class Likelihood(Passage):
 
     def mle(self) -> Any:
         """The value of the one parameter at which the likelihood is greatest: a `Result`, or a
-        label with a `.derivation`."""
+        label with a `.derivation`. Several parameters give a dict of those by symbol."""
+        if len(self.parameters) > 1:
+            return self._joint_mle()
         labelled = labels_among(self.levels.get(self.parameter, ()))
         return NamedAnswer(self._mle) if labelled else self._mle
+
+    def _joint_mle(self) -> Any:
+        from symbayes.distributions.queries import joint_modes
+
+        self._require_known(self.parameters)
+        variables = sorted(self.parameters, key=symbol_order)
+        limits = self.requirements
+        if self.bare:
+            stated = NO_SYMBOLS.union(*(r.symbols for r in limits), self.levels)
+            limits += tuple(
+                r for x in variables if x not in stated for r in natural_domain(x, self.terms)
+            )
+        terms = self._on_domain(variables, limits)
+        needs = premises(r for r in self.requirements if self.parameters.isdisjoint(r.symbols))
+        return joint_modes.maximum_likelihood(variables, terms, needs)
 
     @cached_property
     def _mle(self) -> Result:
@@ -390,15 +407,20 @@ class Likelihood(Passage):
 
     def terms_on_domain(self) -> tuple[Term, ...]:
         """The terms, on the range of the one parameter that the sampling model allows."""
-        x, requirements = self.parameter, self.with_domain().requirements
-        whole = any(r.whole and r.scalar == variable(x) for r in requirements)
-        limits = tuple(r.condition for r in requirements if x in r.condition.symbols)
-        axis: Axis = Integers() if whole else Interval()
-        if levels := self.levels.get(x):
-            ordered = levels if labels_among(levels) else tuple(sorted_values(levels))
-            axis = Points(ordered, (fmpq(1),) * len(levels))
-        domain = Region({x: axis}, limits)
-        return times(self.terms_given(self.parameters), [Term(ONE, domain)])
+        return self._on_domain([self.parameter], self.with_domain().requirements)
+
+    def _on_domain(
+        self, variables: Sequence[Symbol], requirements: Sequence[Requirement]
+    ) -> tuple[Term, ...]:
+        axes: dict[Symbol, Axis] = {}
+        for x in variables:
+            whole = any(r.whole and r.scalar == variable(x) for r in requirements)
+            axes[x] = Integers() if whole else Interval()
+            if levels := self.levels.get(x):
+                ordered = levels if labels_among(levels) else tuple(sorted_values(levels))
+                axes[x] = Points(ordered, (fmpq(1),) * len(levels))
+        limits = tuple(r.condition for r in requirements if r.condition.symbols & axes.keys())
+        return times(self.terms_given(self.parameters), [Term(ONE, Region(axes, limits))])
 
     def statement(self) -> Equation:
         """L(θ) = formula."""

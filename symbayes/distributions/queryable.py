@@ -414,9 +414,14 @@ class Queryable(Passage):
 
     def mode(self) -> Any:
         """The most probable value, or the peak of the density, which may be an end where the
-        density is infinite. It is a `Result`, or a label with a `.derivation`. A tie is refused."""
+        density is infinite. It is a `Result`, or a label with a `.derivation`. A tie is refused.
+        Several variables give a dict of those by symbol."""
         from symbayes.distributions.queries.modes import mode
 
+        if self.dimension > 1:
+            from symbayes.distributions.queries import joint_modes
+
+            return joint_modes.mode(self._question)
         question, dist = self._question, self.univariate
         found = question.after_origin(
             question.read_off(mode(dist), dist), partial(peaks.mode, dist=dist)

@@ -10,11 +10,14 @@ from collections.abc import Mapping
 import sympy
 from flint import fmpq
 
+from symbayes.algebra.cells import factorised
 from symbayes.algebra.cuts import roots_within
-from symbayes.algebra.kernel import Base, Kernel, power
+from symbayes.algebra.kernel import Base, GammaFunction, Kernel, Values, power
 from symbayes.algebra.regions import Interval, Region
 from symbayes.algebra.signs import sign_on
+from symbayes.algebra.terms import Term
 from symbayes.exact import balls
+from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import collect_by, derivative, linear
 from symbayes.exact.scalars import (
     Generator,
@@ -23,9 +26,11 @@ from symbayes.exact.scalars import (
     Scalar,
     Symbol,
     add,
+    apply,
     from_sympy,
     from_terms,
     symbols_of,
+    variable,
 )
 from symbayes.numerics.derivatives import slope
 from symbayes.special.incomplete_beta import BetaCdf
@@ -35,10 +40,66 @@ Axes = Mapping[Symbol, Interval]
 
 
 def is_log_concave(kernel: Kernel, axes: Axes) -> bool:
-    """On an interval or a rectangle."""
+    """On an interval or a box."""
     varying = kernel.flat.split(frozenset(axes))[0]
     factors = (_is_log_concave_power(base, e, axes) for base, e in varying.powers.items())
     return _is_concave(varying.exponent, axes) and all(factors)
+
+
+def concave_coordinates(term: Term) -> Values | None:
+    """A one-to-one change of the variables, perhaps an empty one, after which a term is
+    log-concave on a convex region. Those tried give the natural parameters of scale families."""
+    axes = {x: axis for x, axis in term.region.axes.items() if isinstance(axis, Interval)}
+    if not all(is_affine(c.scalar) and c.relation != "==" for c in term.region.conditions):
+        return None
+    if _is_jointly_log_concave(term.kernel, term.region, axes):
+        return {}
+    scales = [x for x, a in axes.items() if a.lower == 0 and a.upper is None]
+    lines = [x for x, a in axes.items() if (a.lower, a.upper) == (None, None)]
+    for s in () if term.region.conditions else scales:
+        t = variable(s)
+        changes: list[tuple[Values, Axes]] = [({s: 1 / t}, axes)]
+        changes += [({s: 1 / t} | {x: variable(x) / t for x in lines}, axes)] * bool(lines)
+        for x in (x for x in scales if x != s):
+            changes.append(({x: apply(sympy.exp, variable(x) / t)}, {**axes, x: Interval()}))
+        for change, new in changes:
+            kernel = factorised(term.kernel.subs(change), Region(new))
+            if _is_jointly_log_concave(kernel, Region(new), new):
+                return change
+    return None
+
+
+def _is_jointly_log_concave(kernel: Kernel, region: Region, axes: Axes) -> bool:
+    """Γ(u), Γ(u)/wᵘ and Π Γ(uᵢ)/Γ(Σuᵢ) are log-convex in positive affine u and w, by Hölder's
+    inequality, as each is the integral of a log-linear function."""
+    varying = kernel.flat.split(frozenset(axes))[0]
+    gammas: dict[Scalar, fmpq] = {}
+    rates: list[Scalar] = []
+    rest: dict[Base, Scalar] = {}
+    for base, e in varying.powers.items():
+        inner = base.argument if isinstance(base, GammaFunction) else base
+        line = isinstance(inner, Poly) and is_affine(inner) and sign_on(inner, region) == 1
+        if not (line and isinstance(inner, Poly) and inner.free_symbols):
+            rest[base] = e
+        elif isinstance(base, GammaFunction) and isinstance(e, fmpq):
+            gammas[inner] = e
+        elif isinstance(base, GammaFunction):
+            return False
+        elif not isinstance(e, fmpq) or e < 0:
+            rates.append(e)
+    for whole, count in [(u, e) for u, e in gammas.items() if e > 0]:
+        parts = [u for u, e in gammas.items() if e <= -count and symbols_of(u) <= symbols_of(whole)]
+        if add(parts) != whole:
+            return False
+        gammas |= {u: gammas[u] + count for u in parts} | {whole: fmpq()}
+    for e in rates:
+        for u, count in gammas.items():
+            if count < 0 and isinstance(spare := e + count * u, fmpq) and spare >= 0:
+                gammas[u] = fmpq()
+                break
+        else:
+            return False
+    return is_log_concave(Kernel(fmpq(1), rest, varying.exponent), axes)
 
 
 def is_affine(s: Scalar) -> bool:
@@ -67,8 +128,21 @@ def _is_concave(s: Scalar, axes: Axes) -> bool:
         elif balls.sign(c) > 0 or not all(_is_exponential(g) for g, _ in monomial):
             return False
     hessian = [[derivative(derivative(add(quadratic), x), y) for y in axes] for x in axes]
-    a, b, d = hessian[0][0], hessian[0][-1], hessian[-1][-1]
-    return balls.sign(a) <= 0 and balls.sign(d) <= 0 and balls.sign(a * d - b * b) >= 0
+    return _is_negative_semidefinite(hessian)
+
+
+def _is_negative_semidefinite(matrix: list[list[Scalar]]) -> bool:
+    """By symmetric elimination: no pivot is positive, and one that is zero has a zero row."""
+    while matrix:
+        (pivot, *top), *rows = matrix
+        side = balls.sign(pivot)
+        if side > 0 or (not side and any(map(balls.sign, top))):
+            return False
+        ratios = [cancel(t / pivot) if side else t for t in top]
+        matrix = [
+            [c - first * r for c, r in zip(rest, ratios, strict=True)] for first, *rest in rows
+        ]
+    return True
 
 
 def _is_log_concave_power(base: Base, e: Scalar, axes: Axes) -> bool:

@@ -43,15 +43,15 @@ _TAIL_SHARE = fmpq(9, 10)  # of the peak; a likelihood may level off not far bel
 
 def mode(dist: Univariate) -> Result:
     """The most probable value, if any value has probability; else the peak of the density."""
-    return _maximum(dist, DENSITY)
+    return maximum(dist, DENSITY)
 
 
 def maximum_likelihood(x: Symbol, terms: Sequence[Term]) -> Result:
     """The value of x at which the likelihood is greatest."""
-    return _maximum(Univariate(x, tuple(terms)), LIKELIHOOD)
+    return maximum(Univariate(x, tuple(terms)), LIKELIHOOD)
 
 
-def _maximum(dist: Univariate, objective: Objective) -> Result:
+def maximum(dist: Univariate, objective: Objective) -> Result:
     if dist.symbols and (found := _symbolic(dist, objective)) is not None:
         return found
     dist.require_numbers(f"the {objective.summit}")

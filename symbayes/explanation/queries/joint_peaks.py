@@ -1,0 +1,336 @@
+"""The steps to the highest point of a density or a likelihood in several variables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol
+
+from symbayes.algebra.cells import cells
+from symbayes.algebra.kernel import Kernel, Values
+from symbayes.algebra.regions import Condition, Region
+from symbayes.algebra.signs import essential
+from symbayes.algebra.terms import Term
+from symbayes.derivation.arithmetic import put_in
+from symbayes.derivation.claims import as_derivative, evaluation
+from symbayes.derivation.compact import column
+from symbayes.derivation.display import quoted, show, show_arranged
+from symbayes.derivation.formulas import between, number, sum_of
+from symbayes.derivation.shortest_forms import arranged, length
+from symbayes.derivation.tree import (
+    IT,
+    Call,
+    Claimed,
+    Equation,
+    Explanation,
+    Fraction,
+    Label,
+    Leaf,
+    Node,
+    Prose,
+    Quantity,
+    Step,
+    Sum,
+    Table,
+    step,
+)
+from symbayes.errors import SymbayesError
+from symbayes.exact.factoring import cancel
+from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, add, symbols_of
+from symbayes.explanation.in_numbers.mode_steps import Objective
+from symbayes.explanation.letters.formulas import figure
+from symbayes.explanation.queries.density import LetteredDensity
+from symbayes.integration.rules.wording import listed
+from symbayes.numerics import profiles
+from symbayes.numerics.derivatives import log_slope_terms
+from symbayes.numerics.profiles import Stage
+
+_LONGEST = 60  # in letters' worth, of a formula that is written out
+_MOST_FACTORS = 6
+
+
+class Searched(Protocol):
+    """The peak of a curve in one variable."""
+
+    @property
+    def explanation(self) -> Explanation: ...
+
+
+class Part(NamedTuple):
+    """The peak of variables that are tied to no others, with the one way in which it was found."""
+
+    term: Term
+    values: Mapping[Symbol, Scalar]
+    on_boundary: frozenset[Symbol] = NO_SYMBOLS
+    assumed: tuple[Any, ...] = ()
+    formulas: tuple[tuple[Symbol, Scalar], ...] = ()
+    """Of the variables that equations fix, in the others."""
+    shares: Mapping[Scalar, Scalar] | None = None
+    stages: tuple[Stage, ...] = ()
+    last: Searched | None = None
+    concave: Values | None = None
+    """The change of variables after which the logarithm is concave."""
+    ranked: tuple[tuple[tuple[Scalar, ...], Kernel], ...] = ()
+
+
+class Peak(NamedTuple):
+    """The highest point of a product of parts."""
+
+    parts: tuple[Part, ...]
+
+    @property
+    def values(self) -> dict[Symbol, Scalar]:
+        return {x: v for part in self.parts for x, v in part.values.items()}
+
+    @property
+    def on_boundary(self) -> frozenset[Symbol]:
+        """The variables that rest on an end of their range."""
+        return NO_SYMBOLS.union(*(part.on_boundary for part in self.parts))
+
+
+class _Answer(NamedTuple):
+    kernel: Kernel
+    label: Node | None
+
+
+def label(objective: Objective, x: Symbol) -> Label:
+    return Label(objective.label.head, arguments=(Leaf(x),))
+
+
+def likelihood(variables: Sequence[Symbol], terms: Sequence[Term]) -> Iterator[Step]:
+    """What is maximised, and where."""
+    words: Prose = ("Seek the greatest likelihood over ", *listed(map(Leaf, variables)))
+    if len(terms) > 1:
+        yield step((*words, "."))
+        return
+    (term,) = terms
+    limits = dict.fromkeys(c.expression() for c in essential(term.region.conditions))
+    if 0 < len(limits) <= _MOST_FACTORS:
+        words += (", where ", *listed(map(Leaf, limits)))
+    stated: tuple[Equation, ...] = ()
+    if shape := _shape(Term(term.kernel.flat, term.region)):
+        name = Label("L", arguments=between(", ", map(Leaf, variables)))
+        posed, known = Quantity(name, term.kernel), _known(term.region)
+        stated = (Equation((name, shape), tuple(variables), posed=posed, assuming=known),)
+    yield Step((*words, "."), stated)
+
+
+def steps(
+    origin: Explanation,
+    lettered: Callable[[], LetteredDensity | None] | None,
+    objective: Objective,
+    peak: Peak,
+    kernels: Mapping[Symbol, Kernel],
+) -> Iterator[Step]:
+    yield from origin()
+    answers = {x: _Answer(kernel, label(objective, x)) for x, kernel in kernels.items()}
+    d = lettered() if lettered else None
+    if d and (found := _in_letters(d, objective, peak, answers)):
+        yield from found
+        return
+    alone = sum(bool(part.term.region.axes) for part in peak.parts) == 1
+    for x, formula in (pair for part in peak.parts for pair in part.formulas):
+        yield step(("The constraint gives ", Leaf(x), " = ", quoted(formula), "."))
+    if not alone:
+        yield step(
+            f"The {objective.name} is a product of factors that share no variable, so each is "
+            "maximised on its own."
+        )
+    for part in peak.parts:
+        yield from _in_numbers(objective, part, answers, alone=alone)
+
+
+def _in_letters(
+    d: LetteredDensity, objective: Objective, peak: Peak, answers: Mapping[Symbol, _Answer]
+) -> list[Step] | None:
+    """The same stages in the lesson's letters, if they end on the same numbers."""
+    if len(d.terms) > 1 or any(p.last or p.formulas or not p.stages for p in peak.parts):
+        return None
+    with suppress(SymbayesError, ValueError):
+        region = d.terms[0].region
+        (term,) = cells(Term(d.kernel, replace(region, given=(*region.given, *d.known))))
+        found = []
+        for known in (s for part in peak.parts for s in part.stages):
+            new = known.x in term.region.axes and profiles.stage(term, known.x, proving=False)
+            if not new or new.side != known.side:
+                return None
+            found.append(new)
+            term = new.left
+        values = profiles.solution(found, {})
+        if term.region.axes or any(
+            cancel(d.legend.value(values[x]) - v) for x, v in peak.values.items()
+        ):
+            return None
+        formulas = {x: arranged(values[x]) for x in answers}
+        chains = (
+            d.chain(a, formulas[x], *d.substituted(formulas[x], a.kernel))
+            for x, a in answers.items()
+        )
+        last = Step(("So the highest point is at",), tuple(chains), detail="brief")
+        return [*d.opening, *_stages(objective, found), last]
+    return None
+
+
+def _in_numbers(
+    objective: Objective, part: Part, answers: Mapping[Symbol, _Answer], *, alone: bool
+) -> Iterator[Step]:
+    sides: dict[Symbol, Node] = {}
+    words: Prose = ("So the highest point is at",)
+    if not alone and not part.ranked and (shape := _shape(part.term)):
+        yield step(("The factor in ", *listed(map(Leaf, part.values)), " is ", shape, "."))
+    if not part.term.region.axes:
+        words = ("Put those values into the constraint.",)
+    elif part.ranked:
+        yield _ranking(objective, part)
+        words = ("The first is higher than any other.",)
+    elif part.shares:
+        words = _LAGRANGE
+        whole = figure(add(part.shares.values()))
+        sides = {
+            x: Fraction(figure(e), whole)
+            for x, e in zip(part.values, part.shares.values(), strict=False)
+        }
+    elif part.concave is not None:
+        yield from _concave(objective, part)
+        exact = all(answers[x].kernel.closed for x in part.values)
+        how = (
+            "" if exact else " Newton's method finds it, and Krawczyk's test certifies the digits."
+        )
+        words = (f"That point is unique.{how}",)
+    else:
+        yield from _stages(objective, part.stages, searched=part.last is not None)
+        if part.last:
+            x = next(
+                x
+                for x in part.values
+                if x not in {s.x for s in part.stages} | {*dict(part.formulas)}
+            )
+            if part.stages and (shape := _shape(part.stages[-1].left)):
+                yield step(("That leaves a multiple of ", shape, ", in ", Leaf(x), " alone."))
+            yield from _relabelled(part.last.explanation(), objective.label, label(objective, x))
+            if len(part.values) == 1:
+                return
+        if any(symbols_of(s.best) & part.values.keys() for s in part.stages):
+            words = ("Substitute back, from the last variable to the first.",)
+    chains = (
+        evaluation(label(objective, x), *[sides[x]] if x in sides else [], value=a.kernel)
+        for x, a in answers.items()
+        if x in part.values
+    )
+    yield Step(words, tuple(chains), detail="brief")
+
+
+_LAGRANGE = (
+    "The shares total 1, and the logarithm is the sum of each exponent times the logarithm of its "
+    "share, which is concave. By Lagrange's method, exponent/share is the same for every share "
+    "that is not zero. So each share is its exponent over the sum of the exponents.",
+)
+
+
+def _relabelled(found: Iterable[Step], old: Label, new: Label) -> Iterator[Step]:
+    for s in found:
+        if s.equations and s.equations[0].sides[0] == Label("L"):
+            continue
+        chains = (
+            replace(e, sides=(new, *e.sides[1:])) if e.sides[0] == old else e for e in s.equations
+        )
+        yield replace(s, equations=tuple(_of_slope(e, new) for e in chains))
+
+
+def _of_slope(chain: Equation, of: Label) -> Equation:
+    if chain.sides[0] != Label("slope"):
+        return chain
+    return replace(
+        chain, sides=(Label("", arguments=("slope in ", *of.arguments)), *chain.sides[1:])
+    )
+
+
+def _shape(term: Term) -> Node | None:
+    kernel = term.kernel.split(term.region.variables)[0]
+    if not kernel.symbols or len(kernel.powers) > _MOST_FACTORS:
+        return None
+    node = show_arranged(kernel)
+    return Quantity(node, kernel) if length(node) <= _LONGEST else None
+
+
+def _known(region: Region) -> tuple[Condition, ...]:
+    return (
+        *(replace(c, relation=">") for c in region.facts() if c.relation != "=="),
+        *region.given,
+    )
+
+
+def _slope(term: Term, x: Symbol, slope: Node) -> Equation:
+    kernel = term.kernel.split(frozenset({x}))[0]
+    logarithm = Call("log", (Call("Abs", (show(kernel),)),))
+    claimed = as_derivative(slope, logarithm, x, _known(term.region))
+    return Equation((Label("", arguments=("slope in ", Leaf(x))), claimed))
+
+
+def _stages(
+    objective: Objective, found: Sequence[Stage], *, searched: bool = False
+) -> Iterator[Step]:
+    for i, s in enumerate(found):
+        others = [y for y in s.term.region.axes if y != s.x and y in symbols_of(s.slope)]
+        words: Prose = ()
+        if not i and (len(found) > 1 or searched):
+            words = (f"Maximise the logarithm of the {objective.name} one variable at a time. ",)
+        elif i and s.x in symbols_of(found[i - 1].slope):
+            words = ("Put that in. ",)
+        if others:
+            words += ("With ", *listed(map(Leaf, others)), " fixed, differentiate")
+        else:
+            words += ("Differentiate",)
+        words += (" the logarithm" * (len(found) == 1 and not searched), " in ", Leaf(s.x), ". ")
+        slope, best = arranged(cancel(s.slope)), arranged(s.best)
+        if max(length(slope), length(best)) > _LONGEST:
+            course = "keeps its sign" if s.side else "is zero once, where it turns negative"
+            yield step((*words, f"The slope {course}, which gives the best ", Leaf(s.x), "."))
+            continue
+        if s.side:
+            way, end = ("positive", "upper") if s.side > 0 else ("negative", "lower")
+            words += (f"The slope stays {way}, so the {end} end is best: ", Leaf(s.x), " = ")
+            words += (quoted(s.best, best), ".")
+        else:
+            # An estimate of 0 has no digits to compare, so 1 is added to both sides.
+            level = Equation(
+                (Sum((put_in(slope, {s.x: Leaf(IT)}), number(1))), number(1)),
+                assuming=_known(s.left.region),
+            )
+            words += ("The slope passes from positive to negative at ", Leaf(s.x), " = ")
+            words += (Claimed(best, level), ".")
+        yield Step(words, (_slope(s.term, s.x, slope),))
+
+
+def _concave(objective: Objective, part: Part) -> Iterator[Step]:
+    assert part.concave is not None
+    words: Prose = (f"The logarithm of the {objective.name} is concave",)
+    if part.concave:
+        words += (" after a one-to-one change of the parameters",)
+    words += (". So a point at which ",)
+    if resting := [x for x in part.values if x in part.on_boundary]:
+        words += ("the slope in ", *listed(map(Leaf, resting)), " points out of the range, and ")
+        words += ("every other slope is zero, is the highest of all.",)
+    else:
+        words += ("every slope is zero is the highest of all.",)
+    term, chains = part.term, []
+    few = len(term.kernel.powers) <= _MOST_FACTORS and not part.formulas
+    for x in term.region.axes if few else ():
+        slope = sum_of([show(t) for t in log_slope_terms(term.kernel, x)])
+        chains.append(_slope(term, x, slope) if length(slope) <= _LONGEST else None)
+    yield Step(words, tuple(filter(None, chains)) if all(chains) else ())
+
+
+def _ranking(objective: Objective, part: Part) -> Step:
+    what = "likelihood" if objective.label.head == "MLE" else "probability"
+    heights = [height for _, height in part.ranked]
+    # A factor on its own has lost its constant.
+    ratios = column([h / heights[0] for h in heights])
+    rows = tuple(
+        (*((quoted(v),) for v in case), cell)
+        for (case, _), cell in zip(part.ranked, ratios, strict=True)
+    )
+    header: tuple[Prose, ...] = (*((Leaf(x),) for x in part.values), (f"relative {what}",))
+    words = f"Compare the {what} of every case. These are the highest, each over the first."
+    return Step((words,), table=Table(header, rows, keys=len(part.values)))

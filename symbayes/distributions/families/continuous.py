@@ -2,7 +2,7 @@
 
 import operator
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import sympy
 from flint import fmpq
@@ -17,16 +17,23 @@ from symbayes.data.samples import Tally
 from symbayes.derivation.display import show_named
 from symbayes.derivation.tree import Prose
 from symbayes.distributions.families.family import Family
+from symbayes.distributions.families.improper_limits import pointing_to_improper
 from symbayes.distributions.families.summaries import KnownByTotal, read_size
 from symbayes.distributions.likelihood import Likelihood, Source
 from symbayes.distributions.requirements import Requirement
-from symbayes.errors import InputError
+from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls
 from symbayes.exact.binary_splitting import balanced
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import HALF, PI, Scalar, apply, symbols_of
 from symbayes.integration.rule import Named
+from symbayes.runtime.lazy import DeferredModule
 from symbayes.runtime.records import replaced
+
+if TYPE_CHECKING:
+    from symbayes.distributions.families import elicitation
+else:
+    elicitation = DeferredModule("symbayes.distributions.families.elicitation")
 
 _0, _1 = fmpq(0), fmpq(1)
 
@@ -43,9 +50,33 @@ def refuse_end(family: Family, data: Tally, end: Scalar, exponent: Scalar | None
         )
 
 
+class KnownByMoments(Family):
+    """A family of two arguments, which its mean and its spread fix."""
+
+    @classmethod
+    def from_mean(cls, mean: Any, *unnamed: Any, sd: Any = None, variance: Any = None) -> Self:
+        """The member whose own mean this is, with this standard deviation or variance."""
+        return elicitation.from_moments(cls, mean, unnamed, sd, variance)
+
+
+class KnownByQuantiles(Family):
+    """A family of two arguments, which two of its quantiles fix."""
+
+    @classmethod
+    def from_quantiles(cls, quantiles: Any, digits: int = 4) -> Self:
+        """The member with these quantiles, keyed by the probability below each. Its arguments are
+        rounded to so many significant digits, so that it is exact from then on.
+
+        >>> print(Beta.from_quantiles({0.5: 0.3, 0.9: 0.5}))
+        Beta(3.264, 7.185)
+        """
+        return elicitation.from_quantiles(cls, quantiles, digits)
+
+
 class Uniform(Family):
     """Density 1/(upper − lower) between the two ends."""
 
+    @pointing_to_improper
     def __init__(self, lower: Any, upper: Any) -> None:
         self.lower, self.upper = (
             self.read_argument("lower", lower),
@@ -60,15 +91,26 @@ class Uniform(Family):
         return power(self.upper - self.lower, -data.size)
 
 
-class Beta(Family):
+class Beta(KnownByQuantiles):
     """Density x^(a − 1) (1 − x)^(b − 1) / B(a, b) on (0, 1)."""
 
+    @pointing_to_improper
     def __init__(self, a: Any, b: Any) -> None:
         self.a, self.b = self.read_positive("a", a), self.read_positive("b", b)
 
     @classmethod
-    def from_mean(cls, mean: Any, concentration: Any) -> "Beta":
-        """Beta(mκ, (1 − m)κ), whose mean is m and whose a + b is the concentration κ."""
+    def from_mean(
+        cls, mean: Any, concentration: Any = None, *, sd: Any = None, variance: Any = None
+    ) -> "Beta":
+        """Beta(mκ, (1 − m)κ), whose mean is m and whose a + b is the concentration κ. An `sd` or
+        a `variance` v in its place gives κ = m(1 − m)/v − 1."""
+        if sum(spread is not None for spread in (concentration, sd, variance)) != 1:
+            raise InputTypeError(
+                "Beta.from_mean needs exactly one of sd=, variance= or concentration=, which is "
+                "a + b. Write Beta.from_mean(0.3, sd=0.1)."
+            )
+        if concentration is None:
+            return elicitation.from_moments(cls, mean, (), sd, variance)
         m, k = read_scalar(mean, "Beta's mean"), read_scalar(concentration, "Beta's concentration")
         _require_above(m * (1 - m), 1, f"mean must lie strictly between 0 and 1, and it is {m}")
         _require_above(k, 1, f"concentration, a + b, must be above 0, and it is {k}")
@@ -119,13 +161,14 @@ class _WithRate(Family):
         return scale * exponential(-self.rate * data.total)
 
 
-class Gamma(_WithRate):
+class Gamma(_WithRate, KnownByMoments, KnownByQuantiles):
     """Density b^a x^(a − 1) e^(−bx) / Γ(a) for x > 0, with shape a and rate b = 1/scale.
 
     >>> Gamma(3, rate=2).mean().value, Gamma(3, scale=2).mean().value
     (3/2, 6)
     """
 
+    @pointing_to_improper
     def __init__(self, shape: Any, *unnamed: Any, rate: Any = None, scale: Any = None) -> None:
         self.shape = self.read_positive("shape", shape)
         self._read_rate(unnamed, "Gamma(shape, ", rate, scale)
@@ -139,6 +182,7 @@ class Gamma(_WithRate):
 class Exponential(_WithRate, KnownByTotal):
     """Density b e^(−bx) for x ≥ 0, with rate b = 1/scale; the scale is the mean."""
 
+    @pointing_to_improper
     def __init__(self, *unnamed: Any, rate: Any = None, scale: Any = None) -> None:
         self._read_rate(unnamed, "Exponential(", rate, scale)
 
@@ -149,6 +193,7 @@ class Exponential(_WithRate, KnownByTotal):
 class InverseGamma(Family):
     """Density s^a x^(−a − 1) e^(−s/x) / Γ(a) for x > 0: 1/x is Gamma(a, rate=s)."""
 
+    @pointing_to_improper
     def __init__(self, shape: Any, *unnamed: Any, scale: Any = None) -> None:
         self.shape = self.read_positive("shape", shape)
         usage = "Write InverseGamma(shape, scale=s), whose density has the factor exp(−s/x)."
@@ -173,6 +218,7 @@ class InverseGamma(Family):
 class Pareto(Family):
     """Density a m^a / x^(a + 1) for x ≥ m, with shape a and minimum m."""
 
+    @pointing_to_improper
     def __init__(self, shape: Any, *unnamed: Any, minimum: Any = None) -> None:
         self.shape = self.read_positive("shape", shape)
         usage = "Write Pareto(shape, minimum=m), for values from m up."
@@ -188,12 +234,13 @@ class Pareto(Family):
         return scale * powers_of(data.items, -self.shape - 1)
 
 
-class Gaussian(Family):
+class Gaussian(KnownByQuantiles):
     """A family in which the variable, or a function of it, is normal. A precision is recorded as
     the variance that it gives, so no rule or lesson knows of it."""
 
     _precision: Scalar | None = None
 
+    @pointing_to_improper
     def __init__(
         self, mean: Any, *unnamed: Any, sd: Any = None, variance: Any = None, precision: Any = None
     ) -> None:

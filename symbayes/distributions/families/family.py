@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -20,6 +20,7 @@ from symbayes.data.columns import is_collection
 from symbayes.data.reading import place, read_scalar, require_distinct_names, shown
 from symbayes.data.samples import Tally, read_sample
 from symbayes.derivation.display import decimal
+from symbayes.derivation.tree import Step
 from symbayes.distributions.columns import Columns
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.equality import parameter_values
@@ -69,6 +70,9 @@ class Family(Distribution, Catalogued):
 
     columns: Columns | None = None
     """The columns whose entries its arguments hold, if it differs from row to row."""
+
+    elicited: Callable[[Iterable[Symbol]], Iterator[Step]] | None = None
+    """The steps by which its arguments were found, in letters apart from some symbols."""
 
     def __init_subclass__(cls) -> None:
         if not is_built_in(cls):
@@ -169,6 +173,11 @@ class Family(Distribution, Catalogued):
         from symbayes.explanation.queries.families import lettered_family
 
         return lettered_family(self.variables[0], self.form, self.reserved)
+
+    def origin(self) -> Iterator[Step]:
+        if self.elicited is not None:
+            yield from self.elicited((*self.variables, *self.reserved))
+        yield from super().origin()
 
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
         self._require_one_row()

@@ -88,13 +88,17 @@ def _on_grids(part: Distribution, grids: Sequence[Grid]) -> Distribution:
 
 
 def read_distribution(prior: Any) -> Distribution:
-    """One of our distributions; or a mapping of weights or a `sympy.stats` variable, as one."""
+    """One of our distributions; or a mapping of weights, or SymPy's or SciPy's, as one."""
     if isinstance(prior, Distribution):
         return prior.rebased()
     if isinstance(prior, sympy.Basic) and any(hasattr(x, "pspace") for x in prior.free_symbols):
         from symbayes.distributions.families.sympy_stats import from_sympy_stats
 
         return from_sympy_stats(prior)
+    if type(prior).__module__.startswith("scipy.stats."):
+        from symbayes.distributions.families.scipy_stats import from_scipy
+
+        return from_scipy(prior)
     if weights := amounts_by_label(prior, "the weights"):
         return Discrete(*weights)
     text = shown(prior)

@@ -8,7 +8,7 @@ from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.kernel import Kernel, exponential, power, product
 from symbayes.algebra.rows import powers_of
 from symbayes.data.samples import Tally
-from symbayes.distributions.families.continuous import Gaussian, refuse_end
+from symbayes.distributions.families.continuous import Gaussian, KnownByMoments, refuse_end
 from symbayes.distributions.families.family import Family
 from symbayes.exact.factoring import real_power
 from symbayes.exact.scalars import Scalar, add
@@ -22,7 +22,7 @@ class _Positive(Family):
         return _0, None
 
 
-class LogNormal(_Positive, Gaussian):
+class LogNormal(_Positive, Gaussian, KnownByMoments):
     """The distribution of x > 0 when log x is normal. The arguments are those of log x.
 
     >>> LogNormal(0, sd=1).mean().value

@@ -190,11 +190,12 @@ def _difference(powers: dict[Scalar, Scalar]) -> Poly | None:
 
 
 def _gather_factorials(powers: dict[Scalar, Scalar]) -> None:
-    """Write Γ(n + 1) as n!, and n!/(k! (n − k)!) as a binomial coefficient."""
+    """Write Γ(n + 1) as n!, and n!/(k! (n − k)!) as a binomial coefficient. 1/k is no n."""
     factorials: dict[Scalar, Scalar] = {}
     for base in list(powers):
         g = base.lone_generator if isinstance(base, Poly) else None
-        if isinstance(g, sympy.gamma) and constant_term(a := from_sympy(g.args[0])) == 1:
+        counted = isinstance(g, sympy.gamma) and not sympy.denom(g.args[0].together()).free_symbols
+        if g is not None and counted and constant_term(a := from_sympy(g.args[0])) == 1:
             factorials[a - 1] = powers.pop(base)
     for k, rest in combinations(sorted(factorials, key=lambda s: len(str(s))), 2):
         if factorials.get(k + rest) == 1 and factorials.get(k) == factorials.get(rest) == -1:

@@ -16,9 +16,10 @@ from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.factors import indicator
 from symbayes.algebra.formulas import expression
 from symbayes.algebra.indexing import to_indexed
-from symbayes.algebra.kernel import ONE, Kernel, total
+from symbayes.algebra.kernel import ONE, Kernel, power, total
 from symbayes.algebra.regions import Axis, Condition, Integers, Interval, Points, Region
 from symbayes.algebra.rows import Entry, Frame
+from symbayes.algebra.signs import sign_on
 from symbayes.algebra.sorting import sorted_values
 from symbayes.algebra.statistics import statistics_of
 from symbayes.algebra.terms import Term, product_of_sums, times
@@ -43,15 +44,19 @@ from symbayes.distributions.requirements import (
 )
 from symbayes.distributions.table_rows import Key, labels_among, levels_in, read_level
 from symbayes.errors import InputError, InputTypeError, SymbayesError
+from symbayes.exact import balls
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import (
     NO_SYMBOLS,
     Expr,
+    Poly,
     Scalar,
     Symbol,
+    apply,
     as_integer,
     from_sympy,
     symbols_of,
+    to_sympy,
     variable,
 )
 from symbayes.integration.rule import Named
@@ -158,6 +163,36 @@ class Likelihood(Passage):
     def __rmul__(self, other: Any) -> Likelihood:
         # A product over a list starts from 1, which is no data.
         return self if isinstance(other, int) and other == 1 else Likelihood.read(other) * self
+
+    def __pow__(self, weight: Any) -> Likelihood:
+        """Each observation counts as `weight` of one, as earlier data do in a power prior."""
+        w = read_scalar(weight, "the power of a likelihood")
+        if not symbols_of(w) and balls.sign(w) < 0:
+            raise InputError(
+                f"The power of a likelihood is {shown(w)}. Give 0 to ignore its data, 1 to count "
+                "them in full, or a number between to discount them."
+            )
+        if w == 1:
+            return self
+        if self.averaged:
+            raise ambiguous_sharing(self.averaged)
+        needs = self.requirements
+        if symbols_of(w):
+            cut = self.support or any(term.region.conditions for term in self.terms)
+            demand = f"The power of a likelihood must be {'above 0' if cut else '0 or more'}"
+            needs += (Requirement(w, ">" if cut else ">=", demand),)
+        if w == 0:
+            return Likelihood((Term(ONE),), (Source(self.parameters),), requirements=needs)
+        known = Region(given=(*self.support, *(r.condition for r in self.requirements)))
+        terms = tuple(
+            Term(_raised(t.kernel, w, t.region & known, self.bare), t.region) for t in self.terms
+        )
+        data = tuple((s.sample, s.row, s.times, s.summary, s.datum, s.size) for s in self.sources)
+        source = Source(self.parameters, summary=Tempered(w, data, self))
+        source = replace(source, known=NO_SYMBOLS.union(*(s.known for s in self.sources)))
+        if self.bare:
+            source = Source(self.parameters, bare=sympy.Pow(self.expr, to_sympy(w), evaluate=False))
+        return Likelihood(terms, (source,), self.support, needs)
 
     @cached_property
     def parameters(self) -> frozenset[Symbol]:
@@ -442,6 +477,27 @@ class Likelihood(Passage):
 
     def _blocks(self) -> tuple[Equation | Table]:
         return (self.table() or self.statement(),)
+
+
+@compared
+class Tempered:
+    """What identifies some `data` whose likelihood, the `base`, has been raised to a power."""
+
+    weight: Scalar
+    data: Hashable
+    base: Likelihood = field(compare=False)
+
+
+def _raised(kernel: Kernel, w: Scalar, region: Region, bare: bool) -> Kernel:
+    """Factor by factor, with the size of any that may be negative, as θ − 1/2 is in (θ − 1/2)²."""
+    doubtful = {
+        base: e
+        for base, e in kernel.powers.items()
+        if isinstance(base, Poly) and as_integer(e) is not None and sign_on(base, region) != 1
+        if not bare or (as_integer(e) or 0) % 2 == 0
+    }
+    sizes = ((base, power(apply(sympy.Abs, base), e)) for base, e in doubtful.items())
+    return kernel.rewritten(sizes) ** w
 
 
 class _Product(Likelihood):

@@ -16,10 +16,10 @@ from symbayes.algebra.terms import Term
 from symbayes.data.samples import Tally
 from symbayes.distributions.columns import column_letter, fresh_entries
 from symbayes.distributions.families.conditional import Conditional
-from symbayes.distributions.likelihood import Likelihood, SamplingModel, Source
+from symbayes.distributions.likelihood import Likelihood, SamplingModel, Source, Tempered
 from symbayes.exact.columns import Column
 from symbayes.exact.scalars import Poly, Scalar, Symbol, as_integer, variable
-from symbayes.explanation.structure import Observed, Rows, Sampled
+from symbayes.explanation.structure import Observed, Rows, Sampled, Vectors, Weighted
 from symbayes.integration.rule import Named
 
 _DATUM = Entry("y")
@@ -42,7 +42,33 @@ def rows_and_rest(
     return rows_of(sources, own), reduce(Likelihood.__mul__, others) if others else None
 
 
-def sampled(likelihood: Likelihood) -> Sampled | None:
+def sampled(likelihood: Likelihood) -> Sampled | Weighted | Vectors | None:
+    """The data behind factors that are no rows of a family, if they are all of one kind."""
+    return _weighted(likelihood) or vectors(likelihood.sources) or _of_one_law(likelihood)
+
+
+def _weighted(likelihood: Likelihood) -> Weighted | None:
+    blocks = []
+    for source in likelihood.sources:
+        if not isinstance(raised := source.summary, Tempered):
+            return None
+        rows, rest = rows_and_rest(raised.base, likelihood.symbols)
+        if rest is not None:
+            return None
+        blocks += [(block, raised.weight) for block in rows]
+    return Weighted(tuple(blocks))
+
+
+def vectors(sources: Sequence[Source]) -> Vectors | None:
+    """The observations, if all are of one multivariate normal."""
+    named, seen = sources[0].named, [source for source in sources if source.row]
+    if not (seen and named and named.family == "MultivariateNormal"):
+        return None
+    found = Vectors(named, tuple(s.row for s in seen), tuple(fmpq() + s.times for s in seen))
+    return found if all(source.named == named for source in sources) else None
+
+
+def _of_one_law(likelihood: Likelihood) -> Sampled | None:
     """The sample of a distribution that is no family, if one formula holds on all its range."""
     source, *others = likelihood.sources
     if others or source.law is None or not source.sample or source.sample.symbols:

@@ -13,8 +13,8 @@ from symbayes.derivation.display import show
 from symbayes.derivation.formulas import between, clauses, elided, symbol_order
 from symbayes.derivation.tree import Decimal, Label, Leaf, Prose, Table
 from symbayes.distributions.families.family import Family
-from symbayes.distributions.likelihood import Source
-from symbayes.distributions.rows import rows_of
+from symbayes.distributions.likelihood import Source, Tempered
+from symbayes.distributions.rows import rows_and_rest, rows_of, vectors
 from symbayes.documents.blocks import Block, say
 from symbayes.documents.wording import LISTED_DATA, counted, figure_of, valued
 from symbayes.exact.rounding import Digits
@@ -22,6 +22,7 @@ from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, as_integer, symbo
 from symbayes.explanation import naming
 from symbayes.explanation.lessons.groups.lesson import GroupLesson
 from symbayes.explanation.lessons.standard_tests.effect_size import EffectSizeLesson
+from symbayes.explanation.lessons.statement_steps import vectors_step
 from symbayes.explanation.letters.lettering import apart, tags
 from symbayes.explanation.structure import Rows
 from symbayes.inference.model import Model
@@ -66,6 +67,18 @@ def data(model: Model) -> Iterator[Block]:
             yield from _sample(
                 ("The data, as differences within pairs,",) if paired else subject, rows
             )
+    raised = [source.summary for source in sources if isinstance(source.summary, Tempered)]
+    for each in raised[:_MOST_SAMPLES]:
+        power = ("whose likelihood is raised to the power ", figure_of(each.weight))
+        own, rest = rows_and_rest(each.base, model.likelihood.symbols)
+        for rows in own[:_MOST_SAMPLES]:
+            yield from _sample(("The data ", *power), rows)
+        if rest is not None:
+            yield say("There are data ", *power, ".")
+    if seen := sources and vectors(sources):
+        listing = vectors_step(seen, ("The data are these vectors.",))
+        yield from (say(*listing.reason), *filter(None, [listing.table]))
+        return
     counts = [source for source in sources if source.row]
     for source in counts[:_MOST_SAMPLES]:
         yield from _categories(source)
@@ -75,7 +88,7 @@ def data(model: Model) -> Iterator[Block]:
         yield from _unnamed(("Further data" if blocks else "The data",), others)
     if model.likelihood.bare:
         yield say(f"{'Further' if blocks or others else 'The'} data are given by their likelihood.")
-    elif not (blocks or counts or others):
+    elif not (blocks or counts or others or raised):
         yield say("There are no data yet.")
 
 
@@ -284,9 +297,10 @@ def _groups(blocks: Sequence[Rows], labels: Sequence[str]) -> Iterator[Block]:
 
 
 def _categories(source: Source) -> Iterator[Block]:
-    kind = "counts" if source.named and source.named.family == "Multinomial" else "shares"
+    kinds = {"Multinomial": "counts", "MultivariateNormal": "values"}
+    kind = kinds.get(source.named.family if source.named else "", "shares")
     repeated = () if source.times == 1 else (", seen ", *counted(fmpq() + source.times, "time"))
-    if sum(_width([(figure_of(v),)]) for v in source.row) > _WIDTH - 12:
+    if kind == "values" or sum(_width([(figure_of(v),)]) for v in source.row) > _WIDTH - 12:
         listed = between(", ", elided(source.row, figure_of, LISTED_DATA))
         yield say(f"The data are the {len(source.row):,} {kind} ", *listed, *repeated, ".")
         return

@@ -42,6 +42,22 @@ class Sampled:
 
 
 @record
+class Weighted:
+    """Blocks of rows, each with the power to which its likelihood is raised."""
+
+    blocks: tuple[tuple[Rows, Scalar], ...]
+
+
+@record
+class Vectors:
+    """Observations of a normal vector, each with its count."""
+
+    named: Named
+    rows: tuple[tuple[Scalar, ...], ...]
+    counts: tuple[Scalar, ...]
+
+
+@record
 class Observed:
     """Observations of any distribution that is no family, in the frame's one column."""
 
@@ -85,8 +101,8 @@ class Structure:
     evidence: Worked
     symbols: frozenset[Symbol]
     """All the user's own, which no letter of a lesson may be."""
-    sampled: Sampled | None = None
-    """What the `rest` is the likelihood of, if it is that of one sample."""
+    sampled: Sampled | Weighted | Vectors | None = None
+    """What the `rest` is the likelihood of, if its data are all of one of these kinds."""
     observed: tuple[Observed | None, ...] = ()
     """The sources of the `rest`, with None for each that is no sample."""
 

@@ -164,8 +164,8 @@ def _by_search(family: str, first: Quantile, second: Quantile) -> Mapping[str, K
 
 
 def _rounded(value: Kernel, digits: int) -> fmpq:
-    """A rational, as the median of a normal is, stays as it is."""
-    if not value.powers and value.exponent == 0:
+    """A decimal that ends, such as the stated median of a normal, stays as it is."""
+    if not value.powers and value.exponent == 0 and 10**15 % value.coefficient.q == 0:
         return value.coefficient
     return significant(value, digits).face_value
 

@@ -1,21 +1,32 @@
 """`scipy.stats` distributions as ours, with SciPy's conventions translated. SciPy is not imported:
 the object that a user hands over says what it is."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 from flint import fmpq
 
 from symbayes.data.reading import read_end, read_scalar, shown
-from symbayes.distributions.distribution import Distribution
+from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.families import continuous, counts, piecewise, skewed
 from symbayes.distributions.families.finite import Discrete
 from symbayes.distributions.families.multivariate import Dirichlet
 from symbayes.distributions.families.multivariate_normal import MultivariateNormal
 from symbayes.errors import InputError, InputTypeError
 from symbayes.exact import balls
-from symbayes.exact.scalars import to_sympy, variable
+from symbayes.exact.scalars import Scalar, to_sympy, variable
 from symbayes.integration.rules.continuous.logarithms import logarithm
+from symbayes.numerics.roots import nearby
+from symbayes.runtime.records import replaced
+
+
+def _log_of_scale(scale: Scalar) -> Scalar:
+    """SciPy takes a log-normal's μ as scale=exp(μ), so the float of exp(1.5) means that μ."""
+    size = float(nearby(scale))
+    mean = round(math.log(size), 8)
+    meant = abs(math.exp(mean) - size) <= math.ulp(size) and len(repr(size)) > 15
+    return read_scalar(mean, "the mean") if meant else logarithm(scale)
 
 
 def _truncated_normal(loc: Any, scale: Any, a: Any, b: Any) -> Distribution:
@@ -45,7 +56,7 @@ _SCALED: dict[str, Callable[..., Distribution]] = {
     "invgamma": lambda scale, a: continuous.InverseGamma(a, scale=scale),
     "pareto": lambda scale, b: continuous.Pareto(b, minimum=scale),
     "lomax": lambda scale, c: skewed.Lomax(c, scale=scale),
-    "lognorm": lambda scale, s: skewed.LogNormal(logarithm(scale), sd=s),
+    "lognorm": lambda scale, s: skewed.LogNormal(_log_of_scale(scale), sd=s),
     "weibull_min": lambda scale, c: skewed.Weibull(c, scale=scale),
     "betaprime": lambda scale, a, b: skewed.BetaPrime(a, b, scale=None if scale == 1 else scale),
     "f": lambda scale, m, n: skewed.BetaPrime(m / 2, n / 2, scale=scale * n / m),
@@ -112,4 +123,5 @@ def from_scipy(law: Any) -> Distribution:
         found = _STANDARD[name](*numbers)
     if (loc, scale) == (0, 1):
         return found
-    return found.marginal(to_sympy(loc + scale * variable(found.variables[0])))
+    moved = found.marginal(to_sympy(loc + scale * variable(x := found.variables[0])))
+    return replaced(Derived((x,), moved.terms_for((x,)), None, ""), anonymous=True)

@@ -9,10 +9,12 @@ from symbayes.explanation.lessons.groups.lesson import GroupLesson
 from symbayes.explanation.lessons.groups.shares_lesson import SharesLesson
 from symbayes.explanation.lessons.lesson import Lesson
 from symbayes.explanation.lessons.linear.lesson import LinearLesson
+from symbayes.explanation.lessons.linear.vector_lesson import VectorLesson
 from symbayes.explanation.structure import Structure
 
 LESSONS: tuple[type[Lesson], ...] = (
     LinearLesson,
+    VectorLesson,
     SharesLesson,
     GroupLesson,
     MixtureLesson,

@@ -45,7 +45,7 @@ from symbayes.explanation import naming
 from symbayes.explanation.letters.legend import Legend, is_decimal
 from symbayes.explanation.letters.lettering import ENDS, LetteredPrior, shape
 from symbayes.explanation.letters.rows import LetteredRows
-from symbayes.explanation.structure import Observed
+from symbayes.explanation.structure import Observed, Vectors
 from symbayes.integration.rules.wording import MOST_ROWS, listed, not_shown, table_rows
 from symbayes.printing.letters import parts as name_parts
 
@@ -79,6 +79,8 @@ def ordered(symbols: frozenset[Symbol]) -> list[Symbol]:
 
 def likelihood_step(rows: LetteredRows, variables: Sequence[Symbol], legend: Legend) -> Step:
     """What is assumed of some observations, and their likelihood in statistics."""
+    if rows.weighting:
+        return _raised_step(rows, variables, legend)
     own = [x for x in variables if x in rows.term.symbols]
     label = Label("L", rows.tag, naming.names(own))
     discrete = rows.one.region.axes[rows.datum].discrete
@@ -128,6 +130,37 @@ def likelihood_step(rows: LetteredRows, variables: Sequence[Symbol], legend: Leg
     )
     chains = tuple(replace(e, where=meanings) for e in (*identity, chain))
     return Step(words, chains, detail="brief", claims=(exact,))
+
+
+def _raised_step(rows: LetteredRows, variables: Sequence[Symbol], legend: Legend) -> Step:
+    """The likelihood of some observations, and then its power."""
+    assert rows.weighting is not None
+    plain, weight = rows.weighting
+    first = likelihood_step(plain, variables, legend)
+    own = [x for x in variables if x in plain.term.symbols]
+    trial = _trial_frame(plain) if plain.several else None
+    before, after = (show_arranged(r.shape(frozenset(own), trial)) for r in (plain, rows))
+    stated, power = first.equations[-1], quoted(weight)
+    label = Label("", arguments=(Power(Label("L", rows.tag, naming.names(own)), power),))
+    sides = (label, after)
+    chain = replace(stated, sides=sides, posed=Power(before, show(weight)), equalities=0)
+    words = (" Raise it to the power ", power, ", so that these data count for ", power)
+    words += (" times as much as they would.",)
+    return replace(first, reason=(*first.reason, *words), equations=(*first.equations, chain))
+
+
+def vectors_step(data: Vectors, words: Prose) -> Step:
+    """A table of observations that are vectors."""
+    counted = any(n != 1 for n in data.counts)
+    width = len(data.rows[0])
+    header = (*((f"entry {j + 1}",) for j in range(width)), *[("count",)] * counted)
+    rows = tuple(
+        pair and tuple((quoted(s),) for s in (*pair[0], *[pair[1]] * counted))
+        for pair in table_rows(list(zip(data.rows, data.counts, strict=True)))
+    )
+    typed = any(is_decimal(s) for row in data.rows for s in row)
+    words = (*words, not_shown(rows, len(data.rows)))
+    return Step(words, table=Table(header, rows), detail="brief", from_decimals=typed)
 
 
 def _as_typed(formula: Scalar) -> Node:

@@ -40,6 +40,7 @@ from symbayes.exact.scalars import (
     content,
     from_sympy,
     from_terms,
+    is_radical,
     lowest_monomial,
     symbols_of,
     to_sympy,
@@ -216,6 +217,15 @@ def statistic_value(of: Statistic, rows: Rows, frame: Frame | None) -> Scalar | 
 def known_stems(name: str) -> tuple[str, ...]:
     """The letters that the field gives to a known argument of a sampling model."""
     return _KNOWN.get(name, (name[0], "c"))
+
+
+def is_undoing_a_root(named: Named, name: str) -> bool:
+    """Whether an argument is the 2 of Weibull(2, scale=θ^(−1/2)), which a letter would not undo."""
+    scale = named.arguments.get("scale")
+    rooted = isinstance(scale, Poly) and any(
+        is_radical(g) and g.free_symbols for g in scale.generators
+    )
+    return (named.family, name) == ("Weibull", "shape") and rooted
 
 
 def with_known(named: Named, legend: Legend, tag: str) -> Named:

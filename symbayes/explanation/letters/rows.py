@@ -81,6 +81,8 @@ class LetteredRows:
     """Letters for arguments that are formulas in the parameters, as πᵢ for a logistic curve."""
     stated: tuple[tuple[Symbol, Scalar], ...] = ()
     """The user's own letters for a summary, each with what it is in the statistics."""
+    weighting: tuple[LetteredRows, Scalar] | None = None
+    """If their likelihood is raised to a power: the same rows without it, and that power."""
 
     @property
     def variance(self) -> Symbol | None:
@@ -129,6 +131,11 @@ def lettered_rows(rows: Rows, legend: Legend, tag: str = "") -> LetteredRows:
         else:
             found = _several(rows, legend, datum, size, tag)
     return _with_letters(found, legend, before)
+
+
+def weighted_rows(rows: LetteredRows, weight: Scalar) -> LetteredRows:
+    """The rows with their likelihood raised to a power."""
+    return replace(rows, whole=rows.whole**weight, rest=rows.rest**weight, weighting=(rows, weight))
 
 
 def lettered_sample(sampled: Sampled, legend: Legend) -> LetteredRows:

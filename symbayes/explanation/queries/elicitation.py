@@ -23,7 +23,7 @@ from symbayes.derivation.tree import (
     equation,
 )
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import Poly, Scalar, Symbol, variable
+from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, variable
 from symbayes.explanation.letters.formulas import CERTIFIED, TABULATED, chance, figure
 from symbayes.explanation.letters.legend import Legend, is_decimal
 from symbayes.explanation.queries.families import wishes
@@ -86,17 +86,20 @@ def moment_steps(
     """`spread` is the variance if it is `squared`, and else the standard deviation."""
     family, legend = named.family, Legend(taken)
     letters = _letters(named, legend)
-    m, s = legend.given(mean, "m", "M"), legend.given(spread, "s", "S", squared=squared)
+    m, s = legend.given(mean, "mu", "M"), legend.given(spread, "sigma", "s", squared=squared)
     v = s if squared else s * s
-    formulas = by_moments(family, m, v).values()
-    solved = tuple((x, arranged(f)) for x, f in zip(letters, formulas, strict=True))
+    formulas = [*map(arranged, by_moments(family, m, v).values())]
+    if family == "Beta":  # each is its share of a + b
+        total = less(Fraction(Product((show(m), show(1 - m))), show(v)), number(1))
+        formulas = [Product((show(share), total)) for share in (m, 1 - m)]
+    solved = tuple(zip(letters, formulas, strict=True))
     sides = zip(_moments(family, *map(variable, letters)), (m, v), strict=True)
     numbers = legend.in_numbers(Equation(())).where
     words = (
         *("Choose the ", _in_letters(named, letters), " whose mean is ", show(m), " and whose "),
         *("variance is " if squared else "standard deviation is ", show(s)),
         ". Set the formulas for its mean and its variance equal to ",
-        *(show(m), " and ", show(v), "."),
+        *(show(m), " and ", quoted(v), "."),
     )
     chains = (Equation((left, show(right)), where=solved + numbers) for left, right in sides)
     yield Step(words, tuple(chains), detail="brief")
@@ -140,15 +143,21 @@ def quantile_steps(
         words = ("Look up the standard score of each probability, and solve the linear equations.",)
         chains = [*_score_equations(named.family, stated, exact, where)]
     chains += (
-        Equation((Leaf(x), decimal(k, digits + 2) if k.powers else figure(k)), where=where)
+        Equation((Leaf(x), decimal(k, digits + 2)), where=where)
         for x, k in zip(letters, exact.values(), strict=True)
+        if k.powers or named.family != "Normal" or HALF not in (p, q)
     )
     yield Step(words, tuple(chains), detail="brief")
     words = (
         f"Round what is not exact to {digits} significant digit{'s' * (digits > 1)}. From here on ",
-        *("the distribution is exactly ", show_named(*named), "."),
+        "the arguments are exactly these.",
     )
-    yield Step(words, detail="brief")
+    values = tuple(
+        Equation((Leaf(x), decimal(as_kernel(value), max(digits, 15))), where=((x, show(value)),))
+        for x, value in zip(letters, named.arguments.values(), strict=True)
+        if isinstance(value, fmpq)
+    )
+    yield Step(words, values, detail="brief")
 
 
 def _typed(x: Scalar) -> Node:

@@ -41,7 +41,7 @@ from symbayes.explanation import naming
 from symbayes.explanation.letters.formulas import Formula
 from symbayes.explanation.letters.legend import Legend, is_decimal
 from symbayes.explanation.letters.lettered import Lettered
-from symbayes.explanation.letters.lettering import one_term, shape, with_values
+from symbayes.explanation.letters.lettering import is_undoing_a_root, one_term, shape, with_values
 from symbayes.explanation.queries.density import LetteredDensity, show_formula, written
 from symbayes.explanation.queries.families import wishes
 from symbayes.integration.engine import marginalise
@@ -297,7 +297,7 @@ def _with_letters(named: Named, legend: Legend) -> Named:
     for name, value in named.arguments.items():
         if isinstance(value, tuple):
             raise UnsolvedError("The sampling model has a list of arguments.")
-        if isinstance(value, str) or name in ("lower", "upper"):
+        if isinstance(value, str) or name in ("lower", "upper") or is_undoing_a_root(named, name):
             continue
         if not symbols_of(value):
             arguments[name] = _letter(value, wishes(name, named), legend, name)

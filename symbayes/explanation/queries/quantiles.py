@@ -13,25 +13,30 @@ from symbayes.algebra.regions import Region
 from symbayes.derivation.display import quoted
 from symbayes.derivation.shortest_forms import arranged
 from symbayes.derivation.tree import (
+    Call,
     Equation,
     Fraction,
     Label,
     Leaf,
     Node,
+    Product,
     Prose,
     Quantity,
     Step,
+    Sum,
     equation,
 )
 from symbayes.errors import SymbayesError
-from symbayes.exact.scalars import HALF, Scalar, Symbol, variable
+from symbayes.exact.factoring import real_power
+from symbayes.exact.scalars import HALF, Poly, Scalar, Symbol, variable
 from symbayes.explanation.in_numbers import quantile_steps
 from symbayes.explanation.letters.formulas import Formula, chance, ending, figure, solving_words
 from symbayes.explanation.queries.density import Answer, LetteredDensity
 from symbayes.explanation.queries.shares import Shares
 from symbayes.explanation.queries.standard_form import StandardForm
+from symbayes.integration.antiderivative import inverse_erf
 from symbayes.integration.inverse_cdf import invert
-from symbayes.integration.rule import Integrand
+from symbayes.integration.rule import Integrand, Named
 from symbayes.integration.univariate import Univariate
 
 
@@ -46,6 +51,8 @@ def quantile(
     shares = Shares.of(d)
     if shares and shares.standard and d.is_family:
         return _by_standard_score(answer, q, shares, shares.standard)
+    if shares and d.is_family and d.lettered.named and d.lettered.named.family == "LogNormal":
+        return _by_log_score(answer, q, shares, d.lettered.named)
     value = _inverse(d, q) if shares and not d.lettered.cut else None
     if shares and value and (found := Formula.of(as_kernel(value), d.known)):
         return _by_inverse(answer, q, shares, found)
@@ -84,6 +91,24 @@ def _by_standard_score(
         side = sign(z.meaning) or 1
         sides.append(standard.undone(figure(z.meaning * side), worked=True, side=side))
     yield d.closing(("Undo the standardisation.",), answer, *sides)
+
+
+def _by_log_score(answer: Answer, q: fmpq, shares: Shares, named: Named) -> Iterator[Step]:
+    """A log-normal's quantile is the exponential of a normal's."""
+    d, given = shares.d, {k: v for k, v in named.arguments.items() if isinstance(v, fmpq | Poly)}
+    sd = arranged(given["sd"]) if "sd" in given else Call("sqrt", (arranged(given["variance"]),))
+    score = as_kernel(real_power(fmpq(2), HALF) * inverse_erf(2 * q - 1))
+    z = Quantity(Label(d.spare("z", "u").name, f"{float(q):g}" * ((q * 10**6).q == 1)), score)
+    yield from shares.definitions()
+    words = ("Find the standard score ", z, " below which the probability is ", chance(q), ".")
+    found = Equation((z, *ending(score)), value=score)
+    yield Step(words, (solving(d, {}, Call("normal_cdf", (z,)), chance(q)), found))
+    centre = arranged(given["mean"])
+    letters, numbers = (
+        Call("exp", (Sum((centre, Product((s, sd), dotted=True))),)) for s in (z, figure(score))
+    )
+    sides = [letters, d.legend.with_numbers(numbers)]
+    yield d.closing(("Undo the standardisation, and then the logarithm.",), answer, *sides)
 
 
 def _inverse(d: LetteredDensity, q: fmpq) -> Scalar | None:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Self
 
 from symbayes.algebra.regions import Condition, Points, Region
 from symbayes.algebra.terms import Term
+from symbayes.derivation.display import show_named
 from symbayes.derivation.tree import Step, step
 from symbayes.errors import SymbayesError, UnsolvedError
-from symbayes.exact.scalars import Symbol
+from symbayes.exact.scalars import NO_SYMBOLS, Symbol
 from symbayes.explanation.in_numbers.integral_steps import assuming
 from symbayes.explanation.in_numbers.model_steps import normalising
 from symbayes.explanation.lessons.lesson import Lesson
@@ -22,12 +23,18 @@ from symbayes.explanation.lessons.statement_steps import (
     expression_step,
     likelihood_step,
     values_step,
+    vectors_step,
 )
 from symbayes.explanation.letters.legend import Legend
-from symbayes.explanation.letters.lettering import apart, tags
-from symbayes.explanation.letters.rows import LetteredRows, lettered_rows, lettered_sample
+from symbayes.explanation.letters.lettering import apart, subscripted, tags
+from symbayes.explanation.letters.rows import (
+    LetteredRows,
+    lettered_rows,
+    lettered_sample,
+    weighted_rows,
+)
 from symbayes.explanation.naming import few_values, names
-from symbayes.explanation.structure import Structure
+from symbayes.explanation.structure import Rows, Sampled, Structure, Vectors, Weighted
 from symbayes.explanation.tabulating import is_by_cases, mass_step
 from symbayes.integration.univariate import Univariate
 from symbayes.runtime.lazy import cached_property
@@ -37,6 +44,9 @@ _MOST_BLOCKS = 4  # of unlike observations, each of which takes a step
 
 class StatedLesson(Lesson):
     """A constructor raises `UnsolvedError` for a model that the lesson does not suit."""
+
+    weighs = False
+    """Whether its wording allows for rows whose likelihood is raised to a power."""
 
     def __init__(self, structure: Structure, suffix: str) -> None:
         self.structure = structure
@@ -56,11 +66,31 @@ class StatedLesson(Lesson):
         found = [block for rows in structure.rows for block in apart(rows, variables)]
         if len(found) > _MOST_BLOCKS or len(structure.rest or ()) > 1:
             raise UnsolvedError("The likelihood has too many formulas.")
-        if structure.sampled and not found:
+        if isinstance(structure.sampled, Sampled) and not found:
             return (lettered_sample(structure.sampled, self.legend),), None
+        if self.weighs and isinstance(structure.sampled, Weighted):
+            return self._with_weights(structure.sampled, found), None
         marks = tags([rows.named.symbols & variables for rows in found])
         blocks = (lettered_rows(r, self.legend, tag) for r, tag in zip(found, marks, strict=True))
         return tuple(blocks), structure.rest[0] if structure.rest else None
+
+    def _with_weights(self, raised: Weighted, found: Sequence[Rows]) -> tuple[LetteredRows, ...]:
+        """Data whose likelihood is raised come first. Beside others, theirs is the subscript 0."""
+        variables, legend = frozenset(self.structure.variables), self.legend
+        pairs = [(own, w) for rows, w in raised.blocks for own in apart(rows, variables)]
+        if len(pairs) + len(found) > _MOST_BLOCKS:
+            raise UnsolvedError("The likelihood has too many formulas.")
+        every = [*(rows for rows, _ in pairs), *found]
+        marks = tags([rows.named.symbols & variables for rows in every])
+        marks = ["0", ""] if len(pairs) == len(found) == 1 else marks
+        order = sorted(range(len(every)), key=marks.__getitem__)  # y is taken before y₀
+        lettered = {i: lettered_rows(every[i], legend, marks[i]) for i in order}
+        blocks = [lettered[i] for i in range(len(every))]
+        powers = {w: w for _, w in pairs}
+        for w, mark in zip(powers, tags([NO_SYMBOLS] * len(powers)), strict=True):
+            powers[w] = legend.given(w, *(subscripted(s, mark) for s in ("w", "delta", "gamma")))
+        raising = (weighted_rows(b, powers[w]) for b, (_, w) in zip(blocks, pairs, strict=False))
+        return *raising, *blocks[len(pairs) :]
 
     @classmethod
     def plan(cls, structure: Structure, suffix: str = "") -> Self | None:
@@ -80,6 +110,11 @@ class StatedLesson(Lesson):
             seen = self.structure.observed
             counts = counts_step(seen[0]) if not steps and len(seen) == 1 and seen[0] else None
             opening = COUNTED if counts else FURTHER if steps else FORMULA
+            if isinstance(data := self.structure.sampled, Vectors):
+                model = ("These are independent observations from ", show_named(*data.named), ".")
+                counts, opening = vectors_step(data, model), "Multiply their densities."
+            elif isinstance(data, Weighted) and not steps:
+                opening = "The likelihood of the data has been raised to a power."
             steps += filter(None, [counts])
             steps.append(expression_step(self.rest, variables, self.legend, opening))
         return steps
@@ -113,7 +148,8 @@ class StatedLesson(Lesson):
 
     def stated_steps(self) -> Iterator[Step]:
         """The likelihood, the prior and the data."""
-        yield from self.model_steps() if self.blocks else ()
+        stated = self.blocks or isinstance(self.structure.sampled, Vectors)
+        yield from self.model_steps() if stated else ()
         yield from self.prior_steps()
         yield from self.values_steps()
 

@@ -38,6 +38,8 @@ _BOARD_DIGITS = 12  # of its integral
 class UpdateLesson(StatedLesson):
     """It suits any model of a few parameters whose likelihood and priors each have one formula."""
 
+    weighs = True
+
     def __init__(self, structure: Structure, suffix: str) -> None:
         super().__init__(structure, suffix)
         free = frozenset(structure.variables) - self.fixed.keys()

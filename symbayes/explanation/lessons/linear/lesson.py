@@ -133,9 +133,9 @@ class LinearLesson(Lesson):
         """The mean of a row, with each coefficient in its turn and before its column."""
         model = self.model
         pairs = zip(model.coefficients, model.design, strict=True)
-        terms = [scaled(_1, [Leaf(x), arranged(s)]) if s != 1 else Leaf(x) for x, s in pairs]
+        terms = [scaled(_1, [Leaf(x), arranged(s)]) if s != 1 else Leaf(x) for x, s in pairs if s]
         terms += [arranged(model.offset)] * (model.offset != 0)
-        plain = all(s == 1 or (isinstance(s, Poly) and s.lone_generator) for s in model.design)
+        plain = all(s in (0, 1) or (isinstance(s, Poly) and s.lone_generator) for s in model.design)
         mean = moments(model.rows.named)[0]
         return quoted(mean, sum_of(terms) if plain else None)
 

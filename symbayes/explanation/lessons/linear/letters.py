@@ -140,6 +140,9 @@ class LinearLetters:
             self.m0 = self._letter(means, *self._marked(self.centre, "xi", below="0"))
         if not model.flat:
             spreads = diagonal(arranged(cancel(1 / p)) for p in model.precisions)
+            if model.covariance:
+                entries = tuple(arranged(s) for row in model.covariance for s in row)
+                spreads = Matrix(entries, len(model.covariance))
             self.V0 = self._letter(spreads, *self._marked(*self.spreads, below="0"))
             self.precision = inverse(self.V0)
         elif self.proper != 0:

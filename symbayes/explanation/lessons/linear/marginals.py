@@ -85,7 +85,8 @@ def of_coefficient(z: LinearLetters, x: Symbol) -> Sequel:
     place: Prose = (
         (f"the {_ORDINALS[j]} entry",) if j < len(_ORDINALS) else ("entry ", quoted(j + 1))
     )
-    opening = (f"The {_role(z.model, j)} ", Leaf(x), " is ", *place, " of ", z.beta, ".")
+    role = "parameter" if 0 in z.model.design else _role(z.model, j)
+    opening = (f"The {role} ", Leaf(x), " is ", *place, " of ", z.beta, ".")
     mark = "_" + (below[j] if numbered else x.name.replace("_", ""))
     normal = _Normal(x, entry(z.mn, j), entry(z.Vn, j, j), mark, opening)
     return _sequel(z, z.legend.copy(), normal)

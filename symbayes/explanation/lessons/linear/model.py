@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
 
 from flint import fmpq
 
+from symbayes.algebra.quadratics import Square
 from symbayes.algebra.regions import Interval
 from symbayes.algebra.rows import Entry, Frame, entries_of
 from symbayes.derivation.matrices import Array
@@ -53,12 +56,14 @@ class LinearModel:
     means: tuple[Scalar, ...]
     precisions: tuple[Scalar, ...]
     scaled: bool
+    covariance: Square | None = None
+    """That of the priors, in the units of the `precisions`, if they are correlated."""
 
     @classmethod
     def read(cls, structure: Structure) -> LinearModel | None:
         if len(structure.rows) != 1 or structure.rest is not None or structure.event is not None:
             return None
-        stated = {part.variables[0]: part for part in structure.priors if len(part.terms) == 1}
+        stated = {x: p for p in structure.priors if len(p.terms) == 1 for x in p.variables}
         rows, free = structure.rows[0], frozenset(structure.variables)
         if rows.named.family != "Normal" or rows.frame is None or stated.keys() != free:
             return None
@@ -68,10 +73,12 @@ class LinearModel:
         rows = _with_indicators(rows, free, structure.symbols)
         assert rows.frame is not None
         mean, variance = moments(rows.named)
-        if rows.frame.symbols or symbols_of(rows.size) or not entries_of(symbols_of(mean)):
+        joint = {x for x, part in stated.items() if part.variables[1:]}
+        varied = joint or entries_of(symbols_of(mean))
+        if rows.frame.symbols or symbols_of(rows.size) or not varied:
             return None
-        own = [x for x in structure.variables if x in symbols_of(mean)]
-        lines = {x: linear(mean, x) for x in own}
+        own = [x for x in structure.variables if x in joint or x in symbols_of(mean)]
+        lines = {x: linear(mean, x) if x in symbols_of(mean) else (mean, _0) for x in own}
         slopes = {x: line[1] for x, line in lines.items() if line and _is_data(line[1])}
         offset, errors = substitute(mean, dict.fromkeys(own, _0)), _errors(variance)
         if len(own) < 2 or len(slopes) < len(own) or not _is_data(offset) or errors is None:
@@ -81,21 +88,28 @@ class LinearModel:
         if unknown != free.difference(own) or (unknown and degree_of(unit) is None):
             return None
         own.sort(key=lambda x: isinstance(slopes[x], Poly))
-        normals = [*filter(None, (_as_normal(stated[x]) for x in own))]
-        means, absolute = (tuple(normal[k] for normal in normals) for k in (0, 1))
+        priors = tuple({id(stated[x]): stated[x] for x in own}.values())
+        if (normal := normal_prior(priors, own)) is None or (joint and not normal.covariance):
+            return None
+        means, absolute, covariance = normal
         relative = tuple(cancel(p * unit) for p in absolute)
         scaled = not any(symbols_of(p) & symbols_of(unit) for p in relative)
         scaled &= bool(symbols_of(unit)) or not any(absolute)
         precisions = relative if scaled else absolute
-        if len(normals) < len(own) or any(symbols_of(s) & free for s in (*means, *precisions)):
+        divisor = unit if scaled else _1
+        matrix = tuple(
+            tuple(cancel(s / divisor) for s in row) for row in (joint and covariance) or ()
+        )
+        spreads = [s for row in matrix for s in row]
+        if any(symbols_of(s) & free for s in (*means, *precisions, *spreads)):
             return None
-        if len(own) > _MOST_SYMBOLIC and any(map(symbols_of, precisions)):
+        if len(own) > _MOST_SYMBOLIC and any(map(symbols_of, (*precisions, *spreads))):
             return None
         scale = stated[min(unknown)] if unknown else None
-        design, priors = tuple(slopes[x] for x in own), tuple(stated[x] for x in own)
+        design = tuple(slopes[x] for x in own)
         return cls(
             *(rows, rows.frame, tuple(own), design, offset, unit, weight),
-            *(scale, priors, means, precisions, scaled),
+            *(scale, priors, means, precisions, scaled, matrix or None),
         )
 
     @property
@@ -143,6 +157,36 @@ def _errors(variance: Scalar) -> tuple[Scalar, Scalar] | None:
     (monomial, data), *others = collect_by(variance, lambda g: not _is_data(variable(g))).items()
     unit = from_terms({monomial: _1})
     return None if others or entries_of(symbols_of(unit)) else (unit, cancel(1 / data))
+
+
+class NormalPrior(NamedTuple):
+    """Each entry's own mean and precision, 0 if it is flat; and if none is, their covariance."""
+
+    means: tuple[Scalar, ...]
+    precisions: tuple[Scalar, ...]
+    covariance: Square | None
+
+
+def normal_prior(priors: Sequence[StatedPart], order: Sequence[Symbol]) -> NormalPrior | None:
+    """The prior of a vector, if each part of it is normal, or flat on the whole line."""
+    own: dict[Symbol, tuple[Scalar, Scalar]] = {}
+    pairs: dict[tuple[Symbol, ...], Scalar] = {}
+    for part in priors:
+        if part.named and part.named.family == "MultivariateNormal":
+            means, entries = part.named.arguments.values()
+            assert isinstance(means, tuple) and isinstance(entries, tuple)
+            pairs |= zip(product(part.variables, repeat=2), entries, strict=True)
+            own |= {
+                x: (m, cancel(1 / pairs[x, x])) for x, m in zip(part.variables, means, strict=True)
+            }
+        elif len(part.variables) == len(part.terms) == 1 and (found := _as_normal(part)):
+            (x,) = part.variables
+            own[x], pairs[x, x] = found, found[1] and cancel(1 / found[1])
+        else:
+            return None
+    means, precisions = (tuple(own[x][k] for x in order) for k in (0, 1))
+    covariance = tuple(tuple(pairs.get((x, y), _0) for y in order) for x in order)
+    return NormalPrior(means, precisions, covariance if all(precisions) else None)
 
 
 def _as_normal(part: StatedPart) -> tuple[Scalar, Scalar] | None:

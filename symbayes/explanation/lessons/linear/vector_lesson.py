@@ -136,7 +136,7 @@ class VectorLesson(Lesson):
             words: Prose = ("Before the data, ", self.mu, " has an improper flat prior.")
             return [Step(words, detail="brief")]
         (m0, V0), label = self.prior, Label("p", arguments=(self.mu,))
-        actual = Quantity(label, product(p.terms[0].kernel for p in self.structure.priors))
+        actual = Quantity(Label("p"), product(p.terms[0].kernel for p in self.structure.priors))
         words = ("Before the data, ", self.mu, " ~ ", _normal(m0, V0), ".")
         return [Step(words, (self._bell(label, m0, inverse(V0), actual),), detail="brief")]
 
@@ -144,7 +144,7 @@ class VectorLesson(Lesson):
         yield from self.model_steps()
         yield from self.prior_steps()
         label = Label("p", arguments=(self.mu, " | data"))
-        actual = Quantity(label, total(p.term.kernel for p in self.structure.evidence.parts))
+        actual = Quantity(Label("p"), total(p.term.kernel for p in self.structure.evidence.parts))
         words: Prose = (
             "By Bayes' theorem, the posterior is proportional to the likelihood times the prior.",
             *((" Complete the square in ", self.mu, ".") if self.prior else ()),

@@ -1,0 +1,121 @@
+"""Values at a peak, and the curvature there: exact where the peak is, and else certified."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from flint import arb, arb_mat, fmpq, fmpq_mat
+
+from symbayes.algebra.kernel import Kernel, as_kernel, total
+from symbayes.errors import UnsolvedError
+from symbayes.exact import balls
+from symbayes.exact.factoring import cancel
+from symbayes.exact.scalars import Scalar, Symbol, symbols_of, to_sympy
+from symbayes.numerics.derivatives import log_slope_terms, slope
+from symbayes.numerics.roots import Bracket, IsolatedRoot, Residuals, nearby
+from symbayes.runtime.records import record
+
+_GUARDS = (32, 128, 512, 2048)  # bits, against cancellation
+_MOST_SURD_FACTORS = 12  # of a kernel that is multiplied out at an irrational point
+
+
+@record
+class _Enclosed:
+    """A number that is known by its enclosures, as a root problem. `estimate` is its formula at
+    rationals close to the peak."""
+
+    name: str
+    enclose: Callable[[], arb]
+    estimate: Callable[[], Kernel]
+
+    def solved(self, bits: int, known: Bracket | None = None) -> Bracket:
+        for guard in _GUARDS:
+            with balls.working(bits + guard):
+                if (ball := self.enclose()).rel_accuracy_bits() >= bits:
+                    return Bracket(balls.midpoint(ball.lower()), balls.midpoint(ball.upper()))
+        raise UnsolvedError(f"No digits of {self.name} could be certified: it may be exactly 0.")
+
+    def residuals(self, near: fmpq) -> Residuals:
+        return ((self.estimate(), as_kernel(near)),)
+
+    def linearised(self, near: Scalar, box: arb) -> None:
+        """It solves no equation of its own."""
+
+
+class _AtRoot(IsolatedRoot):
+    @property
+    def remark(self) -> str:
+        return "It has no short closed form, and its digits are certified."
+
+
+def _number(name: str, enclose: Callable[[], arb], estimate: Callable[[], Kernel]) -> Kernel:
+    return as_kernel(_AtRoot(_Enclosed(name, enclose, estimate), None))
+
+
+class PeakPoint:
+    """A point whose coordinates are formulas or certified roots."""
+
+    def __init__(self, values: Mapping[Symbol, Scalar]) -> None:
+        self.values = dict(values)
+        self._plain = {x: s for x, s in values.items() if isinstance(s, fmpq) or symbols_of(s)}
+        self._others = {x: s for x, s in values.items() if x not in self._plain}
+
+    def value(self, kernel: Kernel, name: str) -> Kernel:
+        """A kernel at the point."""
+        kernel = kernel.subs(self._plain).flat
+        varying, constant = kernel.split(frozenset(self._others))
+        if not varying.symbols:
+            return kernel
+        surds = all(_is_surd(self._others[x]) for x in varying.symbols & self._others.keys())
+        if varying.symbols - self._others.keys() or (surds and _is_short(varying)):
+            return kernel.subs(self._others)
+        return constant * _number(name, partial(self._ball, varying), partial(self._near, varying))
+
+    def _ball(self, kernel: Kernel) -> arb:
+        found: arb = kernel.ball({x: balls.ball(s) for x, s in self._others.items()})
+        return found
+
+    def _near(self, kernel: Kernel) -> Kernel:
+        return kernel.subs({x: nearby(s) for x, s in self._others.items()})
+
+    def curvature(self, kernel: Kernel, x: Symbol, y: Symbol) -> Kernel:
+        """−∂² log(kernel) / ∂x ∂y at the point."""
+        second = total(slope(term, y) for term in log_slope_terms(kernel, x) if y in term.symbols)
+        found = self.value(-second, f"the curvature in {x} and {y}" if x != y else "the curvature")
+        return as_kernel(cancel(found.exact)) if found.closed and found.symbols else found
+
+
+def _is_surd(s: Scalar) -> bool:
+    return all(atom.is_Rational for atom in to_sympy(s).atoms()) and not to_sympy(s).is_Atom
+
+
+def _is_short(kernel: Kernel) -> bool:
+    sizes = (len(getattr(base, "parts", ())) or 1 for base in kernel.powers)
+    return sum(sizes) <= _MOST_SURD_FACTORS
+
+
+class BallMatrix:
+    """A matrix of constants with no closed forms, whose determinant and inverse Arb encloses."""
+
+    def __init__(self, rows: list[list[Kernel]]) -> None:
+        self.rows = rows
+
+    def minor(self, size: int) -> Kernel:
+        """The determinant of the first so many rows and columns."""
+        return self._derived(f"the determinant of order {size}", size, None)
+
+    def inverse(self, i: int, j: int) -> Kernel:
+        return self._derived(f"the covariance {i + 1}, {j + 1}", len(self.rows), (i, j))
+
+    def _derived(self, name: str, size: int, place: tuple[int, int] | None) -> Kernel:
+        return _number(name, partial(self._ball, size, place), partial(self._near, size, place))
+
+    def _ball(self, size: int, place: tuple[int, int] | None) -> arb:
+        matrix = arb_mat([[entry.ball() for entry in row[:size]] for row in self.rows[:size]])
+        found: arb = matrix.det() if place is None else matrix.inv(nonstop=True)[place]
+        return found
+
+    def _near(self, size: int, place: tuple[int, int] | None) -> Kernel:
+        matrix = fmpq_mat([[nearby(entry) for entry in row[:size]] for row in self.rows[:size]])
+        return as_kernel(matrix.det() if place is None else matrix.inv()[place])

@@ -31,6 +31,7 @@ from symbayes.distributions.families.counts import (
 )
 from symbayes.distributions.families.densities import Density, Improper
 from symbayes.distributions.families.finite import Discrete, PointMass, grid
+from symbayes.distributions.families.jeffreys import Jeffreys
 from symbayes.distributions.families.mixtures import Mixture
 from symbayes.distributions.families.multivariate import Categorical, Dirichlet, Multinomial
 from symbayes.distributions.families.multivariate_normal import MultivariateNormal
@@ -78,6 +79,7 @@ __all__ = [
     "Hypergeometric",
     "Improper",
     "InverseGamma",
+    "Jeffreys",
     "Joint",
     "Laplace",
     "Likelihood",

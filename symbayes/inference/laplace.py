@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any, Protocol
 
 import sympy
-from flint import fmpq
 
 from symbayes.algebra.cells import branching, cells
 from symbayes.algebra.evaluation import sign
@@ -19,25 +18,24 @@ from symbayes.algebra.terms import Term, times
 from symbayes.derivation.claims import answering
 from symbayes.derivation.display import decimal, quoted, show_named
 from symbayes.derivation.matrices import Array
-from symbayes.derivation.tree import Explanation, Label, Leaf, Matrix, Prose, Step, Table, step
+from symbayes.derivation.tree import Explanation, Leaf, Node, Prose, Step, Table, step
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.families.continuous import Normal
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.queries.answers import spoken
+from symbayes.distributions.queries.moments import Question
 from symbayes.distributions.requirements import Requirement, premises
 from symbayes.errors import DivergenceError, DivisionError, InputError, UnsolvedError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import HALF, NO_SYMBOLS, PI, Scalar, Symbol, add, symbols_of, variable
-from symbayes.explanation import naming
-from symbayes.explanation.letters.formulas import figure
 from symbayes.explanation.queries import laplace as explained
+from symbayes.explanation.queries.continuation import InLetters
 from symbayes.explanation.queries.families import letters_in
-from symbayes.explanation.queries.information import matrix
 from symbayes.inference.pending import PendingPosterior
 from symbayes.inference.priors import Prior
 from symbayes.integration.engine import Worked, listing
 from symbayes.integration.information import Pair, pairs_of
-from symbayes.numerics.curvature import BallMatrix, PeakPoint
+from symbayes.numerics.curvature import BallMatrix, PeakPoint, as_number
 from symbayes.numerics.profiles import without_equalities
 from symbayes.results.derivation import Derivation
 from symbayes.results.printable import Block, Passage
@@ -72,7 +70,7 @@ class Approximation(Result):
     def __init__(
         self,
         kernel: Kernel,
-        label: Label,
+        label: Node | None,
         explanation: Explanation,
         assumed: tuple[Premise, ...],
         remark: Callable[[], Prose],
@@ -99,8 +97,12 @@ class LaplaceApproximation(Passage):
         whole = self._exact or Derived(prior.variables, joint, self._stated, "posterior")
         self._modes = _modes(whole)
         values = {x: result.kernel.exact for x, result in self._modes.items()}
-        assumed = (*(c for r in self._modes.values() for c in r.assumed), *premises(model.requirements))
-        known = tuple(dict.fromkeys(c for c in assumed if isinstance(c, Condition)))
+        assumed = (
+            *(c for r in self._modes.values() for c in r.assumed),
+            *premises(model.requirements),
+        )
+        plain = (c for c in assumed if isinstance(c, Condition))
+        known = tuple(dict.fromkeys(c for c in plain if c.symbols.isdisjoint(prior.variables)))
         fixed = {x: values[x] for x in prior.variables if _is_fixed(prior.terms, x)}
         free = [without_equalities(t)[0] for t in (t.subs(fixed) for t in joint) if t]
         self._own = own = tuple(x for x in prior.variables if x in free[0].region.axes)
@@ -144,7 +146,7 @@ class LaplaceApproximation(Passage):
     @cached_property
     def occam_factor(self) -> Result:
         """The prior density at the mode times (2π)^(d/2) / √det H, for the curvature H."""
-        what = "the marginal likelihood over the likelihood at the mode"
+        what = "the Occam factor: the marginal likelihood over the likelihood at the mode"
         remark = partial(self._remark, what, self._peak.likelihood)
         return Approximation(
             self._peak.occam_factor, explained.OCCAM, self._occam_steps, self._assumed, remark
@@ -247,7 +249,22 @@ def _row(name: Prose, value: Kernel, find: Callable[[], Kernel | None]) -> tuple
     return (*row, *[("",)] * (4 - len(row)))
 
 
-class _NormalPosterior(Derived):
+class _ApproximateQuestion(Question):
+    def after_origin(self, result: Result, in_letters: InLetters | None = None) -> Result:
+        found = super().after_origin(result, in_letters)
+        remark = partial(tuple, ["This is under Laplace's normal approximation to the posterior."])
+        return Approximation(found.kernel, found.label, found.explanation, found.assumed, remark)
+
+
+class _Approximate(Derived):
+    """A distribution whose answers each say that it is an approximation."""
+
+    @property
+    def _unchecked_question(self) -> Question:
+        return _ApproximateQuestion(**vars(super()._unchecked_question))
+
+
+class _NormalPosterior(_Approximate):
     """A normal distribution that is known by its precision and by its covariance."""
 
     def __init__(
@@ -257,14 +274,14 @@ class _NormalPosterior(Derived):
         origin: Explanation,
         requirements: tuple[Requirement, ...],
     ) -> None:
-        self._mean = mean = {x: kernel.exact for x, kernel in peak.mode.items()}
+        self._mean = mean = {x: as_number(kernel) for x, kernel in peak.mode.items()}
         self._covariance, own = covariance, tuple(mean)
         if len(own) == 1:
             terms = self._normal(own[0]).terms_for(own)
         else:
             gap = {x: variable(x) - mean[x] for x in own}
             square = add(
-                h.exact * gap[x] * gap[y] * (1 if x == y else 2)
+                as_number(h) * gap[x] * gap[y] * (1 if x == y else 2)
                 for (x, y), h in peak.curvature.items()
             )
             region = Region(dict.fromkeys(own, Interval()), given=peak.known)
@@ -281,7 +298,9 @@ class _NormalPosterior(Derived):
             return super()._margin(symbol)
         normal = self._normal(symbol)
         steps = partial(self._marginal_steps, symbol)
-        found = Derived((symbol,), normal.terms_for((symbol,)), steps, _ROLE, self.requirements)
+        found = _Approximate(
+            (symbol,), normal.terms_for((symbol,)), steps, _ROLE, self.requirements
+        )
         return replaced(found, form=normal.form)
 
     def _marginal_steps(self, x: Symbol) -> Iterator[Step]:
@@ -301,9 +320,10 @@ class _NormalPosterior(Derived):
     def description(self) -> Prose:
         if self.dimension == 1:
             return super().description()
-        mean = Matrix(tuple(map(figure, self._mean.values())), 1)
-        covariance = matrix({p: figure(s) for p, s in self._covariance.items()}, self._own)
-        return (Label("Normal", arguments=(mean, ", covariance ", covariance)),)
+        cells, own = self._covariance, self._own
+        entries = tuple(cells[(x, y) if (x, y) in cells else (y, x)] for x in own for y in own)
+        arguments = {"mean": tuple(self._mean.values()), "covariance": entries}
+        return (show_named("MultivariateNormal", arguments),)
 
 
 def _is_fixed(prior: Sequence[Term], x: Symbol) -> bool:
@@ -408,12 +428,14 @@ def _inverted(
         f"direction, or cannot be told from 0. No normal curve fits it. {_INSTEAD}."
     )
     try:
-        if size > 1 and not any(h.symbols for h in curvature.values()) and not all(
-            h.closed for h in curvature.values()
+        if (
+            size > 1
+            and not any(h.symbols for h in curvature.values())
+            and not all(h.closed for h in curvature.values())
         ):
             balls = BallMatrix(rows)
             minors = [balls.minor(k + 1) for k in range(size)]
-            inverse = {pair: balls.inverse(*place).exact for pair, place in places.items()}
+            inverse = {pair: as_number(balls.inverse(*place)) for pair, place in places.items()}
         else:
             squares = (
                 Array([{j: h.exact for j, h in enumerate(row[:k])} for row in rows[:k]], k)
@@ -421,9 +443,10 @@ def _inverted(
             )
             solved = [square.eliminated() for square in squares]
             minors = [as_kernel(cancel(minor)) for _, minor in solved]
-            inverse = {pair: cancel(solved[-1][0].at(*place)) for pair, place in places.items()}
+            entries = {pair: cancel(solved[-1][0].at(*place)) for pair, place in places.items()}
+            inverse = {pair: as_number(as_kernel(s)) for pair, s in entries.items()}
         if any(not minor.flat.symbols and sign(minor) <= 0 for minor in minors):
             raise flat
-    except (DivisionError, UnsolvedError):
+    except (ZeroDivisionError, DivisionError, UnsolvedError):
         raise flat from None
     return minors, inverse

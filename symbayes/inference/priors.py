@@ -28,6 +28,7 @@ from symbayes.distributions.families.conditional import Conditional
 from symbayes.distributions.families.densities import separated
 from symbayes.distributions.families.family import Family
 from symbayes.distributions.families.finite import Discrete
+from symbayes.distributions.families.jeffreys import Jeffreys
 from symbayes.distributions.families.joint_table import chain_rule, is_joint_table
 from symbayes.distributions.families.mixtures import Mixture, read_distribution
 from symbayes.distributions.label_uses import LabelsOf, require_in_expression
@@ -354,8 +355,9 @@ def _stated(part: Distribution) -> StatedPart:
         named = whole if whole.family == named.family else named
     weighted = zip(part.weights, part.components, strict=True) if isinstance(part, Mixture) else ()
     components = tuple((w, _stated(c.bound(part.variables))) for w, c in weighted if w != 0)
+    made = part.provenance if isinstance(part, Jeffreys) else tuple
     return StatedPart(
-        part.variables, part.terms, part.description(), named, cut, part.proper, components
+        part.variables, part.terms, part.description(), named, cut, part.proper, components, made
     )
 
 
@@ -452,4 +454,5 @@ def _parts(key: Any, given: Any) -> list[Distribution]:
         raise InputError(
             f"The prior of {_written(symbols)} depends on itself. Use another symbol in it."
         )
-    return separated(prior.bound(symbols, "prior"))
+    prior = prior.bound(symbols, "prior")
+    return prior.separated() if isinstance(prior, Jeffreys) else separated(prior)

@@ -81,7 +81,14 @@ class Summand:
 
     @cached_property
     def mean(self) -> Scalar:
-        return fmpq(1) if self.worked is None else from_sympy(expression(self.worked.kernel))
+        if self.worked is None:
+            return fmpq(1)
+        # Under an exponent in letters a base is positive, so log bᵃ = a log b.
+        found = expression(self.worked.kernel).replace(
+            lambda e: isinstance(e, sympy.log) and e.args[0].is_Pow and e.args[0].exp.free_symbols,
+            lambda e: e.args[0].exp * sympy.log(e.args[0].base),
+        )
+        return cancel(from_sympy(found))
 
 
 class Information:

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import partial
 
+import sympy
 from flint import arb, arb_mat, fmpq, fmpq_mat
 
 from symbayes.algebra.kernel import Kernel, as_kernel, total
 from symbayes.errors import UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.factoring import cancel
-from symbayes.exact.scalars import Scalar, Symbol, symbols_of, to_sympy
+from symbayes.exact.scalars import LongConstant, Scalar, Symbol, symbols_of, to_sympy, variable
 from symbayes.numerics.derivatives import log_slope_terms, slope
-from symbayes.numerics.roots import Bracket, IsolatedRoot, Residuals, nearby
+from symbayes.numerics.roots import Bracket, CertifiedRoot, IsolatedRoot, Residuals, nearby
 from symbayes.runtime.records import record
 
 _GUARDS = (32, 128, 512, 2048)  # bits, against cancellation
@@ -86,8 +87,17 @@ class PeakPoint:
         return as_kernel(cancel(found.exact)) if found.closed and found.symbols else found
 
 
+def as_number(value: Kernel) -> Scalar:
+    """A value as an argument of a family. One with no closed form prints as its digits."""
+    s = value.exact
+    if isinstance(s, fmpq) or symbols_of(s) or (value.closed and _is_surd(s)):
+        return s
+    return variable(LongConstant(to_sympy(s)))
+
+
 def _is_surd(s: Scalar) -> bool:
-    return all(atom.is_Rational for atom in to_sympy(s).atoms()) and not to_sympy(s).is_Atom
+    """Whether it is written with no root of an equation."""
+    return not to_sympy(s).has(CertifiedRoot, sympy.CRootOf)
 
 
 def _is_short(kernel: Kernel) -> bool:

@@ -12,6 +12,7 @@ from symbayes.errors import InputTypeError
 from symbayes.exact.scalars import Symbol
 from symbayes.explanation import naming
 from symbayes.runtime.lazy import DeferredModule
+from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
     from symbayes.distributions.queries import invariant_prior
@@ -47,11 +48,22 @@ class Jeffreys(Derived):
 
     def provenance(self) -> Iterator[Step]:
         """Where it comes from, in the one step that a model's working gives to that."""
-        if self.variables == self._own:
+        if self.variables == self._own and self._own[0] == self._rule.variables[0]:
             yield self._rule.summary()
+
+    def separated(self) -> list[Distribution]:
+        """Its factors, if it is a product, which a lesson can then take one at a time."""
+        factors = self._rule.factors() if self.variables == self._rule.variables else []
+        stale = "terms", "univariate", "derivation", "form"
+        return [
+            replaced(self, *stale, variables=own, _own=own, _terms=(term,), _origin=None)
+            for term in factors
+            for own in [tuple(term.region.axes)]
+        ] or [self]
 
     def _formula(self) -> Prose:
         return super().description() if self.proper else naming.formula(self.variables, self.terms)
 
     def description(self) -> Prose:
-        return (*self._formula(), f" (the Jeffreys prior{'' if self.proper else ', improper'})")
+        part = "a factor of " * (self._own != self._rule.variables)
+        return (*self._formula(), f" ({'improper: ' * (not self.proper)}{part}the Jeffreys prior)")

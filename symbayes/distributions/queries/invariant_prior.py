@@ -7,12 +7,12 @@ from contextlib import suppress
 from typing import Any
 
 import sympy
-from flint import fmpq
 
 from symbayes.algebra.cuts import fold
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, power, product
+from symbayes.algebra.quadratics import pivots
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term, times
@@ -25,7 +25,7 @@ from symbayes.distributions.queries.information import (
 )
 from symbayes.distributions.requirements import finite_total
 from symbayes.errors import DivergenceError, InputError, SymbayesError, UnsolvedError
-from symbayes.exact.factoring import cancel, factor
+from symbayes.exact.factoring import cancel, cancelled_product, factor
 from symbayes.exact.polynomials import derivative, substitute
 from symbayes.exact.scalars import (
     HALF,
@@ -87,6 +87,14 @@ class JeffreysRule:
                 "Density on a bounded range."
             ) from None
 
+    def factors(self) -> list[Term]:
+        """One for each variable, if it is a product of improper priors; else none."""
+        (whole, *others), own = self.terms, self.variables
+        if others or not own[1:] or not all(_diverges(whole, x) for x in own):
+            return []
+        axes = whole.region.axes
+        return [Term(whole.kernel.split(frozenset({x}))[0], Region({x: axes[x]})) for x in own]
+
     def _stated(self) -> explained.Rule:
         fisher = self.fisher
         entries = {pair: fisher.kernel(pair) for pair in fisher.values}
@@ -104,18 +112,12 @@ class JeffreysRule:
 
 
 def _determinant(fisher: Fisher) -> Scalar:
-    """By Gaussian elimination. The matrix is positive semidefinite, so a pivot of 0 settles it."""
+    """The matrix is positive semidefinite, so a pivot of 0 makes it singular."""
     values, symbols = fisher.values, fisher.parameters
-    rows = [[values[(x, y) if (x, y) in values else (y, x)] for y in symbols] for x in symbols]
-    found: Scalar = fmpq(1)
-    while rows and found != 0:
-        (pivot, *top), *others = rows
-        found = cancel(found * pivot)
-        rows = [
-            [cancel(s - first * t / pivot) for s, t in zip(row, top, strict=True)]
-            for first, *row in (others if pivot != 0 else ())
-        ]
-    return found
+    rows = tuple(
+        tuple(values[(x, y) if (x, y) in values else (y, x)] for y in symbols) for x in symbols
+    )
+    return cancelled_product(*pivots(rows))
 
 
 def _singular(symbols: Sequence[Symbol]) -> InputError:

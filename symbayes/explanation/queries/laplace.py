@@ -15,7 +15,7 @@ from symbayes.algebra.regions import Condition, Region
 from symbayes.algebra.terms import Term
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import as_derivative
-from symbayes.derivation.display import decimal, quoted, show_arranged
+from symbayes.derivation.display import decimal, quoted, short_formula, show, show_arranged
 from symbayes.derivation.formulas import number, sum_of
 from symbayes.derivation.indexed import RowProduct
 from symbayes.derivation.matrices import determinant
@@ -40,7 +40,7 @@ from symbayes.derivation.tree import (
     subnodes,
 )
 from symbayes.errors import SymbayesError, UnsolvedError
-from symbayes.exact.scalars import Symbol, variable
+from symbayes.exact.scalars import Symbol, symbols_of, terms_of, variable
 from symbayes.explanation import naming
 from symbayes.explanation.letters.formulas import ending, figure, is_opaque
 from symbayes.explanation.letters.legend import Legend
@@ -51,7 +51,7 @@ from symbayes.printing.letters import parts
 from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
-EVIDENCE, OCCAM = Label("m", "Laplace"), Label("Occam factor", "Laplace")
+EVIDENCE, OCCAM = Label("m", "Laplace"), Label("O", "Laplace")
 
 _LONGEST = 60  # of a second derivative that is printed, in letters' worth
 _MOST_FACTORS = 12  # of a density in numbers that is differentiated on the page
@@ -84,10 +84,16 @@ class Expansion:
 class Working:
     """The steps, in the posterior's letters if it has any. No letter is among those `taken`."""
 
-    def __init__(self, peak: Expansion, lettered: Lettered | None, taken: frozenset[Symbol]) -> None:
+    def __init__(
+        self, peak: Expansion, lettered: Lettered | None, taken: frozenset[Symbol]
+    ) -> None:
         self.peak, self.own = peak, tuple(peak.mode)
-        suits = lettered and lettered.term.region.variables == set(self.own) == {*lettered.variables}
-        self.lettered = lettered if suits and lettered and not lettered.term.region.simplices else None
+        suits = lettered and lettered.term.region.variables == set(self.own) == {
+            *lettered.variables
+        }
+        self.lettered = (
+            lettered if suits and lettered and not lettered.term.region.simplices else None
+        )
         names = Legend(taken | {*self.own, *peak.term.symbols})
         self.hats = {x: names.letter(_with_hat(x), f"{x}'") for x in self.own}
         self.log, self.h = names.name("g", "h"), names.letter("H", "A", "K")
@@ -124,7 +130,8 @@ class Working:
         sources += [(self.peak.term, Legend(()))]
         for term, legend in sources if len(self.own) <= _MOST_DERIVED else ():
             known = (*term.region.facts(), *legend.facts, *self.peak.known)
-            region, kernel = Region(given=known), term.kernel.split(frozenset(self.own))[0]
+            kernel = term.kernel.split(frozenset(self.own))[0]
+            region = Region(given=(*known, *_exponents(kernel, legend)))
             with suppress(SymbayesError):
                 first = {x: self._derivative(kernel, region, x) for x in self.own}
                 second = {p: self._derivative(kernel, region, *p) for p in self.peak.curvature}
@@ -147,8 +154,15 @@ class Working:
         return Label(self.h.name, ("," * (len(self.own) > 9)).join(places))
 
     def _chain(self, label: Label, value: Kernel, *sides: Node) -> Equation:
-        chain = equation(label, *sides, *ending(value))
-        where = tuple((self.hats[x], Quantity(Leaf(x), v)) for x, v in self.peak.mode.items())
+        if value.flat.symbols:
+            last: Sequence[Node] = [short_formula(value) or show(value)]
+        else:
+            last = ending(value) if sides or short_fraction(value) is not None else [decimal(value)]
+        chain = equation(label, *sides, *last)
+        where = tuple(
+            (self.hats[x], show(v.exact) if v.closed else Quantity(Leaf(x), v))
+            for x, v in self.peak.mode.items()
+        )
         return replace(chain, value=value, assuming=self.peak.known, where=where)
 
     def curvature(self) -> Iterator[Step]:
@@ -166,7 +180,9 @@ class Working:
             cells = {pair: figure(value) for pair, value in peak.curvature.items()}
             if several:
                 words += (" It is ", matrix(cells, self.own), ".")
-            chains = [self._chain(self._entry(p), v) for p, v in peak.curvature.items() if not several]
+            chains = [
+                self._chain(self._entry(p), v) for p, v in peak.curvature.items() if not several
+            ]
             yield Step((*opening, " ", *words), tuple(chains), detail="brief")
             return
         legend, second, derived, claims = self._formulas
@@ -184,9 +200,15 @@ class Working:
         yield Step(words, tuple(chains), detail="brief")
 
     def normal(self, description: Prose) -> Step:
-        inverse = Power(Leaf(self.h), quoted(-1)) if self.own[1:] else Fraction(quoted(1), Leaf(self.h))
+        inverse = (
+            Power(Leaf(self.h), quoted(-1)) if self.own[1:] else Fraction(quoted(1), Leaf(self.h))
+        )
         words = (
-            *("The slope is zero at the mode, so near it ", Label(self.log), " is a constant less "),
+            *(
+                "The slope is zero at the mode, so near it ",
+                Label(self.log),
+                " is a constant less ",
+            ),
             "a square. That makes the posterior approximately normal, with mean ",
             *(*self.at, " and covariance matrix " if self.own[1:] else " and variance ", inverse),
             *(": it is close to ", *description, "."),
@@ -196,12 +218,15 @@ class Working:
     def occam_factor(self, improper: bool) -> Iterator[Step]:
         peak, d = self.peak, len(self.own)
         two_pi = Product((number(2), Leaf(sympy.pi)))
-        size = Quantity(Leaf(self.h), peak.determinant)
+        size = Quantity(Label(self.h.name), peak.determinant)
         if d == 1:
             (x,), h = self.own, Leaf(self.h)
             square = Power(Sum((Leaf(x), Negative(Leaf(self.hats[x])))), number(2))
             body = Call("exp", (Negative(Fraction(Product((h, square)), number(2))),))
-            sides = Integral(body, x, Leaf(-sympy.oo), Leaf(sympy.oo)), Call("sqrt", (Fraction(two_pi, h),))
+            sides = (
+                Integral(body, x, Leaf(-sympy.oo), Leaf(sympy.oo)),
+                Call("sqrt", (Fraction(two_pi, h),)),
+            )
             area = Equation(sides, assuming=(Condition(variable(self.h), ">"),))
             words: Prose = ("The area under the normal curve of height 1 is a Gaussian integral.",)
             yield Step(words, (area,), detail="brief")
@@ -219,10 +244,14 @@ class Working:
             yield Step(words, (self._chain(name, peak.determinant, *sides),), detail="brief")
         density = Label(naming.density_head(self.own), arguments=self.at)
         words = (
-            "The Occam factor is that times the prior density at the mode. ",
-            "The prior is improper, so it holds the prior's arbitrary constant."
+            *(
+                "The Occam factor ",
+                OCCAM,
+                " is the prior density at the mode times that integral. ",
+            ),
+            "The prior is improper, so the factor holds its arbitrary constant."
             if improper
-            else "It is the part of the best fit that the model keeps once the prior is averaged over.",
+            else "It is the price that the model pays for spreading its prior.",
         )
         factor = Product((Quantity(density, peak.prior), volume), dotted=True)
         chains = self._chain(density, peak.prior), self._chain(OCCAM, peak.occam_factor, factor)
@@ -235,7 +264,7 @@ class Working:
             self._chain(best, peak.likelihood),
             self._chain(EVIDENCE, peak.evidence, Product(parts, dotted=True)),
         )
-        words = "The approximate marginal likelihood is the likelihood at the mode times that factor."
+        words = "The marginal likelihood is approximately the likelihood at the mode times that."
         return Step((words,), chains, detail="brief")
 
 
@@ -253,9 +282,21 @@ def compared(approximate: Kernel, exact: Kernel | None) -> Prose:
     except UnsolvedError:
         return ("The exact value, ", figure(exact), ", has the same digits.")
     return (
-        *("The exact value is about ", quoted(exact, decimal(exact, 4)), ", so the approximation is "),
+        *(
+            "The exact value is about ",
+            quoted(exact, decimal(exact, 4)),
+            ", so the approximation is ",
+        ),
         *(size, f" per cent too {'high' if side > 0 else 'low'}."),
     )
+
+
+def _exponents(kernel: Kernel, legend: Legend) -> Iterator[Condition]:
+    """Which way round to write each exponent: as it is positive here, or else as it stands."""
+    for e in filter(symbols_of, kernel.powers.values()):
+        value = legend.value(e)
+        falling = all(c < 0 for c in terms_of(value).values())
+        yield Condition(-e if falling else e, ">")
 
 
 def _with_hat(x: Symbol) -> str:
@@ -266,7 +307,11 @@ def _with_hat(x: Symbol) -> str:
 def _negated(node: Node) -> Node:
     terms: Sequence[Node] = node.terms if isinstance(node, Sum) else [node]
     flipped = [t.operand if isinstance(t, Negative) else Negative(t) for t in terms]
-    return node if node == number(0) else sum_of(sorted(flipped, key=lambda t: isinstance(t, Negative)))
+    return (
+        node
+        if node == number(0)
+        else sum_of(sorted(flipped, key=lambda t: isinstance(t, Negative)))
+    )
 
 
 def _has_rows(node: Node) -> bool:

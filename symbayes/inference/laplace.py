@@ -25,7 +25,7 @@ from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.queries.answers import spoken
 from symbayes.distributions.queries.moments import Question
 from symbayes.distributions.requirements import Requirement, premises
-from symbayes.errors import DivergenceError, DivisionError, InputError, UnsolvedError
+from symbayes.errors import DivergenceError, DivisionError, InputError, LimitError, UnsolvedError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import HALF, NO_SYMBOLS, PI, Scalar, Symbol, add, symbols_of, variable
 from symbayes.explanation.queries import laplace as explained
@@ -39,9 +39,10 @@ from symbayes.numerics.curvature import BallMatrix, PeakPoint, as_number
 from symbayes.numerics.profiles import without_equalities
 from symbayes.results.derivation import Derivation
 from symbayes.results.printable import Block, Passage
-from symbayes.results.provisos import Premise
+from symbayes.results.provisos import Premise, Provisos
 from symbayes.results.result import Result
 from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.progress import Spent, as_extra
 from symbayes.runtime.records import replaced
 
 _ROLE = "approximate posterior"
@@ -95,15 +96,17 @@ class LaplaceApproximation(Passage):
         joint = times(model.likelihood_terms, prior.terms)
         self._exact = _exact_posterior(model)
         whole = self._exact or Derived(prior.variables, joint, self._stated, "posterior")
+        fixed = _fixed(prior)
+        if self._exact and fixed and len(prior.variables) == len(fixed) + 1:
+            self._exact = whole = whole.marginal(*set(prior.variables).difference(fixed))
         self._modes = _modes(whole)
-        values = {x: result.kernel.exact for x, result in self._modes.items()}
+        values = {x: result.kernel.exact for x, result in self._modes.items()} | fixed
         assumed = (
             *(c for r in self._modes.values() for c in r.assumed),
             *premises(model.requirements),
         )
         plain = (c for c in assumed if isinstance(c, Condition))
         known = tuple(dict.fromkeys(c for c in plain if c.symbols.isdisjoint(prior.variables)))
-        fixed = {x: values[x] for x in prior.variables if _is_fixed(prior.terms, x)}
         free = [without_equalities(t)[0] for t in (t.subs(fixed) for t in joint) if t]
         self._own = own = tuple(x for x in prior.variables if x in free[0].region.axes)
         point = PeakPoint(values)
@@ -125,6 +128,7 @@ class LaplaceApproximation(Passage):
             _height(model.likelihood_terms, point, known, "the likelihood at the mode"),
             _height(prior.terms, point, known, "the prior density at the mode"),
             known,
+            Provisos(ONE, self._assumed).known,
         )
 
     @cached_property
@@ -196,7 +200,7 @@ class LaplaceApproximation(Passage):
     def _compared(self, unit: Kernel) -> Prose:
         approximate = self._peak.evidence / unit
         if self._exact is not None:
-            with suppress(UnsolvedError):
+            with suppress(Spent, UnsolvedError, LimitError), as_extra():
                 return explained.compared(approximate, self._model.evidence.kernel / unit)
         return explained.compared(approximate, None)
 
@@ -239,13 +243,14 @@ def _row(name: Prose, value: Kernel, find: Callable[[], Kernel | None]) -> tuple
     """An approximation, the exact value and their difference, as far as those are known."""
     row: list[Prose] = [name, (quoted(value, decimal(value, 4)),)]
     try:
-        if (exact := find()) is not None:
-            row.append((quoted(exact, decimal(exact, 4)),))
-            row.append((quoted(value - exact, decimal(value - exact, 2)),))
+        with as_extra():
+            if (exact := find()) is not None:
+                row.append((quoted(exact, decimal(exact, 4)),))
+                row.append((quoted(value - exact, decimal(value - exact, 2)),))
     except DivergenceError:
         row.append(("not finite",))
-    except UnsolvedError:
-        row.append(("not found",))
+    except (Spent, UnsolvedError, LimitError):
+        row += [("not found",)] * (len(row) == 2)
     return (*row, *[("",)] * (4 - len(row)))
 
 
@@ -326,13 +331,18 @@ class _NormalPosterior(_Approximate):
         return (show_named("MultivariateNormal", arguments),)
 
 
-def _is_fixed(prior: Sequence[Term], x: Symbol) -> bool:
-    axes = [term.region.axes[x] for term in prior]
-    return all(isinstance(a, Points) and len(a.values) == 1 and a == axes[0] for a in axes)
+def _fixed(prior: Prior) -> dict[Symbol, Scalar]:
+    """The parameters that have only one value."""
+    first, *others = (term.region.axes for term in prior.terms)
+    return {
+        x: axis.values[0]
+        for x, axis in first.items()
+        if isinstance(axis, Points) and not axis.values[1:] and all(o[x] == axis for o in others)
+    }
 
 
 def _require_continuous(prior: Prior) -> None:
-    free = [x for x in prior.variables if not _is_fixed(prior.terms, x)]
+    free = set(prior.variables).difference(_fixed(prior))
     if not free:
         raise InputError(f"This model has no free parameter to approximate. {_INSTEAD}.")
     if counted := {x for x in free for term in prior.terms if term.region.axes[x].discrete}:
@@ -424,8 +434,8 @@ def _inverted(
     rows = [[curvature.get((x, y), curvature.get((y, x), ONE)) for y in own] for x in own]
     size, places = len(own), {pair: tuple(map(own.index, pair)) for pair in curvature}
     flat = InputError(
-        f"The posterior is flat at its mode, {_place(point, own)}: its curvature there is 0 in some "
-        f"direction, or cannot be told from 0. No normal curve fits it. {_INSTEAD}."
+        f"The posterior is flat at its mode, {_place(point, own)}: its curvature there is 0 in "
+        f"some direction, or cannot be told from 0. No normal curve fits it. {_INSTEAD}."
     )
     try:
         if (

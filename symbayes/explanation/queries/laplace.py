@@ -10,6 +10,7 @@ import sympy
 from flint import fmpq
 
 from symbayes.algebra.evaluation import short_fraction, sign
+from symbayes.algebra.inequalities import Facts
 from symbayes.algebra.kernel import ONE, Kernel
 from symbayes.algebra.regions import Condition, Region
 from symbayes.algebra.terms import Term
@@ -30,6 +31,7 @@ from symbayes.derivation.tree import (
     Leaf,
     Negative,
     Node,
+    Number,
     Power,
     Product,
     Prose,
@@ -71,6 +73,7 @@ class Expansion:
     likelihood: Kernel
     prior: Kernel
     known: tuple[Condition, ...]
+    facts: Facts
 
     @property
     def occam_factor(self) -> Kernel:
@@ -155,7 +158,7 @@ class Working:
 
     def _chain(self, label: Label, value: Kernel, *sides: Node) -> Equation:
         if value.flat.symbols:
-            last: Sequence[Node] = [short_formula(value) or show(value)]
+            last: Sequence[Node] = [short_formula(value, self.peak.facts) or show(value)]
         else:
             last = ending(value) if sides or short_fraction(value) is not None else [decimal(value)]
         chain = equation(label, *sides, *last)
@@ -271,7 +274,7 @@ class Working:
 def compared(approximate: Kernel, exact: Kernel | None) -> Prose:
     """The exact value, and how far the approximation is from it."""
     if exact is None:
-        return ("No exact value could be found to hold it against.",)
+        return ("The exact value is not within quick reach, so the error is not known.",)
     if approximate.flat.symbols or exact.flat.symbols:
         return ()
     error = (approximate / exact - ONE) * 100
@@ -305,13 +308,11 @@ def _with_hat(x: Symbol) -> str:
 
 
 def _negated(node: Node) -> Node:
+    if isinstance(node, Number):
+        return number(-node.value)
     terms: Sequence[Node] = node.terms if isinstance(node, Sum) else [node]
     flipped = [t.operand if isinstance(t, Negative) else Negative(t) for t in terms]
-    return (
-        node
-        if node == number(0)
-        else sum_of(sorted(flipped, key=lambda t: isinstance(t, Negative)))
-    )
+    return sum_of(sorted(flipped, key=lambda t: isinstance(t, Negative)))
 
 
 def _has_rows(node: Node) -> bool:

@@ -71,28 +71,38 @@ from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.in_numbers import distribution_steps
 from symbayes.explanation.queries.continuation import Continuation, Narrowed
 from symbayes.integration.engine import Worked, integrate, listing, marginalise
+from symbayes.integration.events import quantity_terms
+from symbayes.integration.pushforward import sources
 from symbayes.integration.univariate import Univariate
 from symbayes.results.result import Result
-from symbayes.results.substitution import remaining, symbols_in
+from symbayes.results.substitution import given_with, remaining, symbols_in
 from symbayes.results.tables import Summary
 from symbayes.runtime.lazy import DeferredModule, cached_property
 from symbayes.runtime.progress import progress
 from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
-    from symbayes.distributions import images
+    from symbayes.distributions import givens, images
+    from symbayes.distributions.queries import covariances, entropies
     from symbayes.explanation.in_numbers import quantile_steps
     from symbayes.explanation.in_numbers.bayes_table import BayesTable
     from symbayes.explanation.lessons import substitution_lesson
     from symbayes.explanation.lessons.lesson import Lesson
     from symbayes.explanation.letters.lettered import Lettered, Sequel
+    from symbayes.explanation.queries import conditioning as conditioning_steps
     from symbayes.explanation.queries import families, functions
     from symbayes.explanation.queries.density import LetteredDensity
     from symbayes.explanation.queries.functions import Transformation
     from symbayes.explanation.queries.mixtures import Components
     from symbayes.explanation.queries.predictive import Prediction
+    from symbayes.integration import conditioning
 else:
     substitution_lesson = DeferredModule("symbayes.explanation.lessons.substitution_lesson")
+    givens = DeferredModule("symbayes.distributions.givens")
+    conditioning = DeferredModule("symbayes.integration.conditioning")
+    conditioning_steps = DeferredModule("symbayes.explanation.queries.conditioning")
+    covariances = DeferredModule("symbayes.distributions.queries.covariances")
+    entropies = DeferredModule("symbayes.distributions.queries.entropies")
     images = DeferredModule("symbayes.distributions.images")
     quantile_steps = DeferredModule("symbayes.explanation.in_numbers.quantile_steps")
     functions = DeferredModule("symbayes.explanation.queries.functions")
@@ -147,6 +157,7 @@ class Distribution(Queryable):
         return replaced(
             Derived(self.variables, terms, None, self.role, needs),
             lesson=partial(substitution_lesson.SubstitutionLesson, self, assignment),
+            givens=tuple(given_with(g, assignment.letters) for g in self.givens),
             **{name: getattr(self, name) for name in kept},
         )
 
@@ -197,14 +208,140 @@ class Distribution(Queryable):
         """The table that its description leaves unsaid, if it was stated as one."""
         return None
 
-    def marginal(self, symbol: Any) -> Distribution:
+    def marginal(self, symbol: Any, given: Any = None) -> Distribution:
         """The distribution of one of the variables, which may be given by its name, or of any
-        function of them, such as b - a."""
+        function of them, such as b - a. `given` is an event; the values of some keys, as in
+        {x + y: 0}; variables that stay as letters; or a list of those."""
         subject, expr = self._quantity(symbol)
+        if given is not None:
+            return subject._conditional(given, expr)._of_given(expr)
         if expr in subject.variables:
             return subject._margin(expr)
         taken = expr.free_symbols | {*subject.variables, *subject.parameters, *subject.reserved}
         return Function(subject, expr, images.letter_for(expr, frozenset(subject.variables), taken))
+
+    def _given_as(self, given: Any, *asked: Expr) -> tuple[Self, conditioning.Given]:
+        """A user's condition, and the distribution in its symbols and those of a question."""
+        subject = self._about(*asked)
+        letters, items = givens.letters_and_events(given, subject.variables, bool(self.labels))
+        events = []
+        for item in items:
+            subject, (event,) = subject._events(item, any_key=True)
+            events.append(event)
+        return subject, givens.read_given(letters, sympy.And(*events), subject.terms)
+
+    def _conditional(self, given: Any, *asked: Expr) -> Distribution:
+        """The distribution of the rest, or of as much of it as a question needs."""
+        subject, known = self._given_as(given, *asked)
+        return subject._given_that(known, *asked)
+
+    def _given_that(self, known: conditioning.Given, *asked: Expr) -> Distribution:
+        if not known.parts:
+            return self
+        about = NO_SYMBOLS.union(*(e.free_symbols for e in asked)).intersection(self.variables)
+        source = self._as_stated() if known.singular else self
+        return source._from(conditioning.conditioned(self.variables, source.terms, known, about))
+
+    def _of_given(self, expr: Expr) -> Distribution:
+        if expr.free_symbols.isdisjoint(self.variables):
+            raise InputError(
+                f"{shown(expr)} is given, so it has no distribution. Leave it out of given=."
+            )
+        return self.marginal(expr)
+
+    def _as_stated(self) -> Distribution:
+        """What a conditional density is worked from: the factors of its model, if it has one."""
+        return self
+
+    @property
+    def _factors(self) -> list[Kernel]:
+        return []
+
+    def _from(self, found: conditioning.Conditioned) -> Distribution:
+        source = self.avoiding(frozenset(found.given.letters))
+        origin = partial(conditioning_steps.steps, source.origin, found, self.role, self._factors)
+        needs = self.requirements + givens.requirements_of(found)
+        labels = {i: self.labelled[x] for i, x in enumerate(found.variables) if x in self.labelled}
+        made = Derived(found.variables, found.normalised, origin, self.role, needs)
+        return replaced(
+            made,
+            givens=(*self.givens, conditioning_steps.condition(found)),
+            parameters=made.parameters.union(found.given.letters),
+            labels=labels,
+            grids=self.grids,
+            averaged=self.averaged,
+        )
+
+    def _beyond_events(self, event: Any, given: Any) -> tuple[Distribution, Any, Any]:
+        """A question with its condition, which moves to the distribution if it is no event."""
+        if given is not None:
+            subject, (asked,) = self._events(event, any_key=True)
+            subject, known = subject._given_as(given, asked)
+            if known.singular:
+                return subject._given_that(known, asked), event, None
+            if isinstance(given, list | tuple) and self.dimension > 1:
+                return subject, event, sympy.And(*known.parts)
+        return self, event, given
+
+    def probability(self, event: Any, given: Any = None) -> Result:
+        """P(event), or P(event | given). An event is a SymPy relation, or several joined by &, |
+        and ~; a mapping from variables to a value or a list of values; or one variable's label.
+        `given` is as for `marginal`."""
+        return Queryable.probability(*self._beyond_events(event, given))
+
+    def odds(self, event: Any, given: Any = None) -> Result:
+        """P(event) / P(not event), both under the condition if there is one."""
+        return Queryable.odds(*self._beyond_events(event, given))
+
+    def expectation(self, expression: Any, given: Any = None) -> Result:
+        """E[expression], for a SymPy expression in the variables. `given` is as for `marginal`."""
+        if given is None:
+            return super().expectation(expression)
+        expr = self._in_own_letters(read_formula(snapped(expression, self.grids), "the expression"))
+        return self._conditional(given, expr).expectation(expr)
+
+    def covariance(self, a: Any, b: Any) -> Result:
+        """E[ab] − E[a] E[b], for variables, their names or any functions of them."""
+        return self._of_two("covariance", a, b)
+
+    def correlation(self, a: Any, b: Any) -> Result:
+        """The covariance over the product of the standard deviations."""
+        return self._of_two("correlation", a, b)
+
+    def _of_two(self, query: str, a: Any, b: Any) -> Result:
+        subject, first = self._quantity(a)
+        subject, second = subject._quantity(b)
+        return subject._second_moment(query, first, second)
+
+    def _second_moment(self, query: str, *asked: Any) -> Result:
+        moments = covariances.SecondMoments(self._question, self._plain_expectation)
+        return self._question.after_origin(getattr(moments, query)(*asked))
+
+    def _plain_expectation(self, expr: Expr) -> Result:
+        """Its steps go on from this distribution's own."""
+        require_in_expression(expr, self.labelled)
+        return self._question.expectation(expr, quantity_terms(self.terms, expr))
+
+    def entropy(self) -> Result:
+        """−E[log p], in nats. For a density it is the differential entropy."""
+        return entropies.entropy(self._law)
+
+    def kl_divergence(self, other: Any) -> Result:
+        """The Kullback–Leibler divergence KL(self ‖ other) = E[log(p/q)] under this one, in nats.
+        Several variables are matched by name if they have the same names, and else by place."""
+        if not isinstance(other, Distribution):
+            raise InputTypeError(f"A divergence is from another distribution, not {shown(other)}.")
+        own, places = entropies.matched(self, other)
+        subject = self if own == self.variables else self.bound(own)
+        return entropies.divergence(subject._law, other._law_in(places))
+
+    @property
+    def _law(self) -> entropies.Law:
+        return self._law_in(self.variables)
+
+    def _law_in(self, variables: Sequence[Symbol]) -> entropies.Law:
+        terms = self._usual_terms(variables)
+        return entropies.Law(self._question, tuple(variables), terms, self.form, self.description)
 
     def _quantity(self, value: Any) -> tuple[Self, Expr]:
         """A user's variable or function of variables, and the distribution in its symbols."""
@@ -235,6 +372,8 @@ class Distribution(Queryable):
         terms, moves = marginalise(joint, frozenset({symbol}))
         if _has_latent_counts(terms) and (marked := self._marked_terms()):
             terms, moves = marked, ()
+        if self.givens and any(sources(symbol, term) for term in terms):
+            terms = images.pushed(symbol, terms)
         origin = partial(
             distribution_steps.marginal_steps, self.origin, joint, (symbol,), terms, moves, role
         )
@@ -244,6 +383,7 @@ class Distribution(Queryable):
             else tied_to({symbol}, self.variables, self.terms) - {symbol}
         )
         marginal = Derived((symbol,), terms, origin, self.role, self.requirements)
+        marginal = replaced(marginal, givens=self.givens)
         labels = {0: self.labelled[symbol]} if symbol in self.labelled else {}
         return replaced(marginal, grids=self.grids, averaged=self.averaged | others, labels=labels)
 
@@ -350,6 +490,8 @@ class Derived(Distribution):
     """The terms of the joint posterior that it is then a marginal of."""
     _prior_terms: tuple[Term, ...] | None = None
     """Those of that model's prior, if it is proper."""
+    _stated: Callable[[], Distribution] | None = None
+    """For a model's joint posterior: finds likelihood × prior."""
 
     def __init__(
         self,
@@ -409,6 +551,10 @@ class Derived(Distribution):
         updated = self.role == "posterior" and self.variables == self._own
         return self._prior_terms if updated else super()._before
 
+    def _as_stated(self) -> Distribution:
+        whole = self.role == "posterior" and self.variables == self._own
+        return self._stated() if self._stated and whole else self
+
     def _bayes_table(self) -> BayesTable | None:
         lesson = self._lesson
         return lesson.table(self.margin) if lesson else None
@@ -466,7 +612,15 @@ class Derived(Distribution):
             terms = tuple(Term(_without_working(t.kernel), t.region) for t in self._terms)
             # A symbolic normaliser stays, as the conditions of later results come from it.
             kept = self._terms if self.parameters else terms
-            return replaced(clone, _terms=kept, _origin=None, lesson=None, _prior_terms=None)
+            return replaced(
+                clone,
+                _terms=kept,
+                _origin=None,
+                lesson=None,
+                _prior_terms=None,
+                _stated=None,
+                givens=(),
+            )
         return clone
 
 
@@ -625,13 +779,16 @@ class Function(Derived):
         self._posed = images.posed(letter, expr, self._joint)
         terms = images.pushed(letter, self._posed)
         super().__init__((letter,), terms, None, source.role, source.requirements)
-        self.generation = source.generation + 1
+        self.generation, self.givens = source.generation + 1, source.givens
         tied = NO_SYMBOLS if source.anonymous else tied_to(held, source.variables, source.terms)
         self.averaged = source.averaged | tied
 
     def _about_source(self, asked: Sequence[Any]) -> bool:
         """Whether a question is written in the variables that this is a function of."""
-        parts = [part for part in asked if isinstance(part, sympy.Basic)]
+        items = (
+            i for part in asked for i in (part if isinstance(part, Mapping | list) else [part])
+        )
+        parts = [part for part in items if isinstance(part, sympy.Basic)]
         held = NO_SYMBOLS.union(*(part.free_symbols for part in parts))
         if not self.anonymous or held.isdisjoint(self._whole.variables):
             return False
@@ -668,9 +825,11 @@ class Function(Derived):
             return self._whole.odds(event, given)
         return super().odds(event, given)
 
-    def expectation(self, expression: Any) -> Result:
-        if self._about_source([expression]):
-            return self._whole.expectation(expression)
+    def expectation(self, expression: Any, given: Any = None) -> Result:
+        if self._about_source((expression, given)):
+            return self._whole.expectation(expression, given)
+        if given is not None:
+            return super().expectation(expression, given)
         return (super().expectation if self.form else self._unsolved.expectation)(expression)
 
     @property
@@ -678,16 +837,22 @@ class Function(Derived):
         """Its moments need no density of its own: they are averages over its variables."""
         origin = partial(functions.after, self._given.origin, self._own[0], self._expr)
         found = Derived(self._own, self._posed, origin, self.role, self.requirements)
-        return replaced(found.bound(self.variables), anonymous=self.anonymous)
+        return replaced(found.bound(self.variables), anonymous=self.anonymous, givens=self.givens)
 
     def mean(self) -> Result:
         return super().mean() if self.form else self._source.expectation(self._expr)
 
     def variance(self) -> Result:
-        return super().variance() if self.form else self._unsolved.variance()
+        return super().variance() if self.form else self._spread("variance")
 
     def std(self) -> Result:
-        return super().std() if self.form else self._unsolved.std()
+        return super().std() if self.form else self._spread("std")
+
+    def _spread(self, query: str) -> Result:
+        if self._source.dimension == 1:
+            found: Result = getattr(self._unsolved, query)()
+            return found
+        return self._source._second_moment(query, self._expr, quoted_expression(self._expr))
 
     @cached_property
     def _monotone(self) -> tuple[Distribution, images.Monotone] | None:
@@ -765,7 +930,8 @@ class Function(Derived):
         joint, words = ": ", self.description()
         if words[0] == _THAT_OF:
             joint, words = ", under ", words[3:]
-        return (f"{self.role or 'distribution'} of ", *name, joint, *words)
+        known = (word for given in self.givens for word in (" given ", given))
+        return (f"{self.role or 'distribution'} of ", *name, *known, joint, *words)
 
     def description(self) -> Prose:
         if self.form or self.univariate.points() or len(self.terms[0].region.axes) == 1:

@@ -29,7 +29,8 @@ from symbayes.data.reading import (
     require_distinct_names,
 )
 from symbayes.derivation.display import decimal
-from symbayes.derivation.tree import Prose, Step, Table
+from symbayes.derivation.formulas import between
+from symbayes.derivation.tree import Label, Prose, Step, Table
 from symbayes.distributions.label_uses import LabelsOf, no_numbers, require_in_expression
 from symbayes.distributions.queries.moments import Question
 from symbayes.distributions.requirements import (
@@ -74,11 +75,12 @@ if TYPE_CHECKING:
 
     from symbayes.explanation.in_numbers.bayes_table import BayesTable
     from symbayes.explanation.letters.lettered import Lettered
-    from symbayes.explanation.queries import families, peaks, quantiles
+    from symbayes.explanation.queries import families, givens, peaks, quantiles
     from symbayes.explanation.queries.density import LetteredDensity
     from symbayes.explanation.queries.mixtures import Components
 else:
     families = DeferredModule("symbayes.explanation.queries.families")
+    givens = DeferredModule("symbayes.explanation.queries.givens")
     peaks = DeferredModule("symbayes.explanation.queries.peaks")
     quantiles = DeferredModule("symbayes.explanation.queries.quantiles")
 
@@ -103,6 +105,8 @@ class Queryable(Passage):
     """Those of each variable that takes labels, by its place; labels of probability 0 too."""
     reserved: frozenset[Symbol] = NO_SYMBOLS
     """The symbols of a question, which the letters of its derivation must avoid."""
+    givens: tuple[Label, ...] = ()
+    """What it is conditioned on, as that stands behind the bar of a label."""
 
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
         """The density or probabilities, in these variables."""
@@ -212,7 +216,8 @@ class Queryable(Passage):
     def derivation(self) -> Derivation:
         """How the distribution itself arises."""
         table = self._bayes_table()
-        return Derivation([*self.origin(), *(table.remarks() if table else ())])
+        steps = [*self.origin(), *(table.remarks() if table else ())]
+        return Derivation(givens.carried(steps, self.givens) if self.givens else steps)
 
     @cached_property
     def _provisos(self) -> Provisos:
@@ -244,7 +249,7 @@ class Queryable(Passage):
         given_data = self.role.startswith("posterior")
         needs = premises(self.requirements)
         needs += tuple(Under(t.kernel, t.region) for t in self.terms) if self.parameters else ()
-        return Question(
+        question = Question(
             self.variables,
             self.terms,
             self.origin,
@@ -256,6 +261,11 @@ class Queryable(Passage):
             needs,
             self._marked_terms,
         )
+        if not self.givens:
+            return question
+        from symbayes.distributions.queries.conditional_question import ConditionalQuestion
+
+        return ConditionalQuestion(**vars(question), givens=self.givens)
 
     def _marked_terms(self) -> tuple[Term, ...]:
         """Its terms with each count's distribution as a `Mass`, if it was stated so."""
@@ -311,8 +321,11 @@ class Queryable(Passage):
         """The answer to a query, which may have a shorter derivation."""
         return result
 
-    def _events(self, event: Any, given: Any = None) -> tuple[Self, list[Boolean]]:
-        """A user's events as relations, and the distribution in their symbols."""
+    def _events(
+        self, event: Any, given: Any = None, *, any_key: bool = False
+    ) -> tuple[Self, list[Boolean]]:
+        """A user's events as relations, and the distribution in their symbols. A continuous key
+        is refused, unless `any_key` may have a value."""
         events, keys = list[Boolean](), list[Expr]()
         for each in (event,) if given is None else (event, given):
             said = in_words(each, self.variables, self.grids)
@@ -321,7 +334,7 @@ class Queryable(Passage):
             if self.anonymous and isinstance(each, BooleanAtom):
                 require_undecided(self.variables, self.terms, each)
         subject = self._about(*events)
-        require_discrete_keys(keys, subject.terms)
+        require_discrete_keys(() if any_key else keys, subject.terms)
         labels = subject.labelled
         for each in events if keys or labels else ():
             require_in_expression(each, labels)
@@ -495,6 +508,10 @@ class Queryable(Passage):
             return None
 
     def _caption(self) -> Prose:
+        if self.givens:
+            known = (" given ", *between(", ", self.givens), ": ")
+            subject = (f"{self.role or 'distribution'} of ", *naming.names(self.variables))
+            return (*subject, *known, *self.description())
         return naming.caption(
             self.role, None if self.anonymous else self.variables, self.description()
         )

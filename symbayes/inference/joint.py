@@ -62,6 +62,11 @@ class Joint(Derived):
     def _marked_terms(self) -> tuple[Term, ...]:
         return self._prior.marked_terms if self.stated else ()
 
+    def _as_stated(self) -> Distribution:
+        from symbayes.inference.unnormalised import Unnormalised
+
+        return Unnormalised(self._prior, self.role, self.requirements) if self.stated else self
+
     def _margin(self, symbol: Symbol) -> Distribution:
         if self.stated and symbol in self.variables:
             above = self._prior.ancestral(symbol)

@@ -148,6 +148,9 @@ class Model(Passage):
     @cached_property
     def structure(self) -> Structure:
         """The model as it was stated."""
+        return self._structure(self.evidence)
+
+    def _structure(self, evidence: Worked) -> Structure:
         prior = self.joint_prior
         own = self.likelihood.symbols.union(self.parameters, *(p.parameters for p in prior.parts))
         rows, rest = rows_and_rest(self.likelihood, own)
@@ -159,7 +162,7 @@ class Model(Passage):
             prior.description(),
             prior.terms,
             prior.event,
-            self.evidence,
+            evidence,
             own,
             None if rest is None else sampled(rest),
             () if rest is None else tuple(observed(rest)),
@@ -180,13 +183,19 @@ class Model(Passage):
         network = network_lesson(self.joint_prior, self.likelihood, self.evidence.kernel)
         return network or plan(self.structure, suffix)
 
-    def prior(self, symbol: Symbol | None = None) -> Distribution:
-        """The joint prior, or the marginal prior of one parameter."""
+    def prior(self, symbol: Any = None, given: Any = None) -> Distribution:
+        """The joint prior, or that of one parameter or function of them; see `posterior`."""
         whole = distribution_of(self.joint_prior)
+        if given is not None:
+            return whole._conditional(given) if symbol is None else whole.marginal(symbol, given)
         return whole if symbol is None else whole.marginal(symbol)
 
-    def posterior(self, symbol: Symbol | None = None) -> Distribution:
-        """Likelihood × prior / m: the joint posterior, or the marginal of one parameter."""
+    def posterior(self, symbol: Any = None, given: Any = None) -> Distribution:
+        """Likelihood × prior / m: the joint posterior, or that of one parameter or function of
+        them. `given` is an event; the values of some keys, as in {x: 4}; parameters that stay as
+        letters, for a full conditional; or a list of those."""
+        if given is not None:
+            return self._conditional(symbol, given)
         if symbol is None:
             return self._posterior
         if not isinstance(symbol, sympy.Expr | str):
@@ -194,6 +203,20 @@ class Model(Passage):
         if symbol not in self._marginals:
             self._marginals[symbol] = self._posterior.marginal(symbol)
         return self._marginals[symbol]
+
+    def _conditional(self, symbol: Any, given: Any) -> Distribution:
+        """Given values or letters, it needs no marginal likelihood, which may be out of reach."""
+        stated = self._unnormalised()
+        asked = [] if symbol is None else [stated._quantity(symbol)[1]]
+        stated, known = stated._given_as(given, *asked)
+        found = (stated if known.singular else self._posterior)._given_that(known, *asked)
+        return found._of_given(*asked) if asked else found
+
+    def _unnormalised(self) -> Distribution:
+        from symbayes.inference.unnormalised import Unnormalised
+
+        prior, terms = self.joint_prior, self.likelihood_terms
+        return Unnormalised(prior, "posterior", self.requirements, terms, self._structure)
 
     @cached_property
     def _marginals(self) -> dict[Expr | str, Distribution]:
@@ -228,6 +251,7 @@ class Model(Passage):
             generation=generation,
             _prior_terms=None if prior.improper else prior.terms,
             lesson=partial(getattr, self, "lesson"),
+            _stated=self._unnormalised,
         )
 
     def update(self, likelihood: Any) -> Model:

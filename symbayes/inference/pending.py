@@ -53,9 +53,9 @@ class PendingPosterior(Distribution):
     def terms_for(self, variables: Sequence[Symbol]) -> tuple[Term, ...]:
         raise UnsolvedError(self._refusal)
 
-    def marginal(self, symbol: Symbol) -> Distribution:
-        if symbol not in self.variables or not self.variables[1:]:
-            return super().marginal(symbol)
+    def marginal(self, symbol: Any, given: Any = None) -> Distribution:
+        if given is not None or symbol not in self.variables or not self.variables[1:]:
+            return super().marginal(symbol, given)
         return replaced(self, variables=(symbol,))
 
     def subs(self, values: Mapping[Any, Any]) -> Distribution:

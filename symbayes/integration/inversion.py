@@ -45,13 +45,16 @@ class Branch(NamedTuple):
     term: Term
 
 
-def inverted(x: Symbol, value: Scalar, term: Term) -> tuple[Symbol, list[Branch]] | None:
-    """The variable that gives way to x = value, and the term on each branch of the inverse."""
+def inverted(
+    x: Symbol, value: Scalar, term: Term, wanted: frozenset[Symbol] = frozenset()
+) -> tuple[Symbol, list[Branch]] | None:
+    """The variable that gives way to x = value, and the term on each branch of the inverse. Those
+    that are `wanted` give way last."""
     region = term.region
     shares = {u for simplex in region.simplices for u in simplex}
     held = [u for u in region.axes if u in symbols_of(value) and u not in shares]
     smooth = [u for u in held if isinstance(region.axes[u], Interval)]
-    for u in sorted(smooth, key=lambda u: _awkwardness(value, u, region)):
+    for u in sorted(smooth, key=lambda u: (u in wanted, _awkwardness(value, u, region))):
         if (found := _undone(x, one_logarithm(value, region), term, u, _MOST_STEPS)) is not None:
             return u, found
     counts = (u for u in held if isinstance(region.axes[u], Integers))

@@ -30,7 +30,7 @@ from symbayes.data.reading import place, shown
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.compact import show_given
 from symbayes.derivation.display import quoted
-from symbayes.derivation.tree import Leaf, Node
+from symbayes.derivation.tree import Label, Leaf, Node
 from symbayes.errors import DivisionError, InputError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol, symbols_of
@@ -172,6 +172,28 @@ def _in_order(points: Points) -> Points:
 
 
 def label_with(label: Node, values: Mapping[Symbol, Scalar]) -> Node:
-    """P(x ≤ k) as P(x ≤ 3)."""
+    """P(x ≤ k) as P(x ≤ 3), and E[x | k] as E[x | k = 3]."""
     letters = {x: s for x, s in values.items() if not isinstance(x, Statistic) or not has_slots(x)}
-    return put_in(label, {x: quoted(s, show_given(s)) for x, s in letters.items()})
+    found = put_in(label, {x: quoted(s, show_given(s)) for x, s in letters.items()})
+    if not (isinstance(label, Label) and isinstance(found, Label) and " | " in label.arguments):
+        return found
+    pairs = zip(label.arguments, found.arguments, strict=True)
+    bar = label.arguments.index(" | ")
+    words = (
+        given_with(old, letters) if i > bar and isinstance(old, Label) and not old.head else new
+        for i, (old, new) in enumerate(pairs)
+    )
+    return replace(found, arguments=tuple(words))
+
+
+def given_with(given: Label, values: Mapping[Symbol, Scalar]) -> Label:
+    """What stands behind a bar, with k = 3 in the place of k."""
+
+    def known(word: Node) -> Node:
+        found = label_with(word, values)
+        named = isinstance(word, Leaf) and word.expr in values
+        return Label("", arguments=(word, " = ", found)) if named else found
+
+    return Label(
+        "", arguments=tuple(w if isinstance(w, str) else known(w) for w in given.arguments)
+    )

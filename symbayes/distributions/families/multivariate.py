@@ -240,10 +240,8 @@ class Multinomial(_OfRows, _WithShares):
         region = Region(axes, (Condition(add(row) - self.n, "=="),))
         return (Term(self.height(row), region & self._given),)
 
-    def marginal(self, symbol: Symbol) -> Distribution:
+    def _margin(self, symbol: Symbol) -> Distribution:
         """The count of one category, which is binomial."""
-        if symbol not in self.variables:
-            return super().marginal(symbol)
         p = self.probabilities[self.variables.index(symbol)]
         return Binomial(self.n, p).bound([symbol], self.role)
 

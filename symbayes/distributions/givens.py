@@ -1,0 +1,127 @@
+"""What a user gives as `given=`: events, values of keys, and variables that stay as letters."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence, Set
+from typing import Any
+
+import sympy
+from sympy.logic.boolalg import Boolean
+
+from symbayes.algebra.evaluation import sign
+from symbayes.algebra.expressions import BRANCHING
+from symbayes.algebra.regions import Condition, Points, whole_number
+from symbayes.algebra.terms import Term
+from symbayes.data.reading import require_distinct_names, shown
+from symbayes.distributions.requirements import Requirement
+from symbayes.errors import DivergenceError, InputError
+from symbayes.exact.scalars import Expr, Symbol, from_sympy, symbols_of, to_sympy, variable
+from symbayes.integration.conditioning import Conditioned, Given
+from symbayes.integration.engine import integrate
+from symbayes.integration.events import within
+
+_STEPS = (*BRANCHING, sympy.floor, sympy.ceiling, sympy.sign)
+_MOST_VALUES = 6  # of a finite variable, that a condition still lists
+
+
+def letters_and_events(
+    given: Any, variables: Sequence[Symbol], labelled: bool
+) -> tuple[tuple[Symbol, ...], list[Any]]:
+    """Text names a variable, unless it may be a label of the only one."""
+    names = {} if labelled and len(variables) == 1 else {x.name: x for x in variables}
+    items = sorted(given, key=str) if isinstance(given, Set) else given
+    if not isinstance(items, list | tuple):
+        items = [given]
+    items = [names.get(item, item) if isinstance(item, str) else item for item in items]
+    if items and all(isinstance(item, str) for item in items):
+        return (), [given]
+    letters = tuple(dict.fromkeys(x for x in items if isinstance(x, sympy.Symbol)))
+    require_distinct_names([*variables, *letters])
+    for item in items:
+        if isinstance(item, sympy.Symbol) and item not in variables:
+            raise InputError(
+                f"{item} is given, and it is no variable here. The variables are: "
+                f"{', '.join(map(str, variables))}."
+            )
+        if isinstance(item, sympy.Expr) and item.args and item.free_symbols:
+            raise InputError(
+                f"Only a variable can stay as a letter, and {shown(item)} is a formula. Give it a "
+                f"value, which may be a new symbol, as in given={{{shown(item)}: value}}."
+            )
+    return letters, [item for item in items if not isinstance(item, sympy.Symbol)]
+
+
+def read_given(letters: Sequence[Symbol], event: Boolean, terms: Sequence[Term]) -> Given:
+    """Equations that have no probability are taken out of an event, as the values of keys."""
+    variables = terms[0].region.variables
+    counts, values, rest = [], [], []
+    for part in sympy.And.make_args(event):
+        if not isinstance(part, sympy.Eq):
+            rest.append(part)
+            continue
+        key, value = sorted(part.args, key=lambda side: variables.isdisjoint(side.free_symbols))
+        one_sided = variables.isdisjoint(value.free_symbols)
+        if _has_no_probability(part, terms):
+            if not one_sided:
+                raise _ambiguous(key, value)
+            values.append((key, value))
+        elif one_sided and key in variables and _is_finite_or_count(key, terms):
+            counts.append((key, value))
+        else:
+            rest.append(part)
+    if both := [key for key, _ in (*counts, *values) if key in letters]:
+        raise InputError(f"{both[0]} is given both as a letter and by its value. Give it once.")
+    values.sort(key=lambda pair: not pair[0].is_Symbol)
+    return Given(tuple(letters), (*counts, *values), sympy.And(*rest), bool(letters or values))
+
+
+def _is_finite_or_count(x: Symbol, terms: Sequence[Term]) -> bool:
+    return all(term.region.axes[x].discrete for term in terms)
+
+
+def _is_continuous(x: Symbol, term: Term) -> bool:
+    axis = term.region.axes.get(x)
+    if isinstance(axis, Points):
+        held = (y for value in axis.values for y in symbols_of(value)) if axis.symbols else ()
+        return any(_is_continuous(y, term) for y in held)
+    return axis is not None and not axis.discrete
+
+
+def _has_no_probability(equation: Boolean, terms: Sequence[Term]) -> bool:
+    """Whether it is about something continuous, which has no atom there as a spike would be."""
+    kinds = {_is_continuous(x, term) for term in terms for x in equation.free_symbols}
+    if True not in kinds:
+        return False
+    if kinds == {True} and not equation.has(*_STEPS):
+        return True
+    try:
+        mass = integrate(within(terms, equation)).kernel
+    except DivergenceError:
+        return False
+    return not mass.flat.coefficient or (not mass.flat.symbols and not sign(mass))
+
+
+def _ambiguous(left: Expr, right: Expr) -> InputError:
+    return InputError(
+        f"The condition {shown(left)} = {shown(right)} is ambiguous: it has probability zero, and "
+        "what follows from it depends on which quantity was observed (Borel's paradox). Write "
+        f"given={{{shown(left - right)}: 0}} for the difference, or "
+        f"given={{{shown(left / right)}: 1}} for the ratio."
+    )
+
+
+def requirements_of(found: Conditioned) -> tuple[Requirement, ...]:
+    """That each letter has a value which its variable can take."""
+    needs: list[Requirement] = []
+    for x, axis in found.ranges.axes.items():
+        demand = f"The given value of {x} must be one that it can take"
+        if isinstance(axis, Points) and (axis.labelled or axis.symbols):
+            continue
+        conditions = [c for c in found.ranges.facts() if x in c.symbols]
+        if isinstance(axis, Points):
+            gaps = sympy.Mul(*(x - to_sympy(value) for value in axis.values[:_MOST_VALUES]))
+            conditions += [Condition(from_sympy(gaps), "==")] * (len(axis.values) <= _MOST_VALUES)
+        elif axis.discrete:
+            conditions.append(whole_number(variable(x)))
+        needs += (Requirement(c.scalar, c.relation, demand) for c in conditions)
+    return tuple(needs)

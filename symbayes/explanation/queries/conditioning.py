@@ -1,0 +1,153 @@
+"""The steps from a joint distribution to a conditional one, in numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import sympy
+
+from symbayes.algebra.kernel import ONE, Kernel
+from symbayes.algebra.regions import Points
+from symbayes.derivation.arithmetic import put_in
+from symbayes.derivation.compact import reduced
+from symbayes.derivation.display import quoted, show, show_arranged
+from symbayes.derivation.formulas import clauses, show_expression
+from symbayes.derivation.integral_display import show_integral, throughout
+from symbayes.derivation.shortest_forms import arranged, length
+from symbayes.derivation.tree import (
+    Equation,
+    Explanation,
+    Label,
+    Leaf,
+    Node,
+    Product,
+    Prose,
+    Quantity,
+    Step,
+    equation,
+    step,
+)
+from symbayes.exact.scalars import symbols_of
+from symbayes.explanation import naming
+from symbayes.explanation.in_numbers import distribution_steps
+from symbayes.explanation.in_numbers.integral_steps import assuming, working
+from symbayes.explanation.letters.lettering import shape
+from symbayes.explanation.queries.givens import carried, node_of
+from symbayes.integration.conditioning import Conditioned
+from symbayes.integration.rules.wording import listed
+
+_OF = " distribution of "
+_MOST_FACTORS = 4  # that are written one by one
+
+
+def condition(found: Conditioned) -> Label:
+    return node_of(found.given.parts)
+
+
+def steps(
+    origin: Explanation, found: Conditioned, role: str, factors: Sequence[Kernel] = ()
+) -> Iterator[Step]:
+    """`factors` are those of the joint density, if it was stated as a product."""
+    yield from origin()
+    total, given = found.total, condition(found)
+    if found.given.singular:
+        own = [*_proportional(found, given, role, factors), *_normalising(found, role)]
+        yield from carried(assuming(own, total), [given])
+        return
+    label = Label("P", arguments=(given, *[" | data"] * role.startswith("posterior")))
+    words = (
+        *("Given ", given, ", only the values that agree with it are left, and they keep their "),
+        "proportions. First find the probability of the condition.",
+    )
+    posed = show_integral([reduced(part.term) for part in total.parts], total.value)
+    yield from assuming([step(words, label, posed, detail="brief")], total)
+    yield from working(total, label, "the constant factor")
+    yield from assuming(_conclusion(found, role, label), total)
+
+
+def _conclusion(found: Conditioned, role: str, divisor: Label | None) -> Iterator[Step]:
+    given, name = condition(found), role or "conditional"
+    own = distribution_steps.conclusion(found.variables, found.normalised, name, divisor)
+    for s in carried(own, [given], known=True):
+        said = ((" distribution, given ", given, ", of ") if w == _OF else (w,) for w in s.reason)
+        yield replace(s, reason=tuple(word for words in said for word in words))
+
+
+def _solving(found: Conditioned) -> Iterator[Step]:
+    for key, value in found.given.values:
+        solutions = [s for s in found.solved if s.key == key]
+        if not solutions:
+            continue
+        parts: list[Prose] = []
+        claims = []
+        for _, u, image, size in solutions:
+            solved = Label("", arguments=(Leaf(u), " = ", quoted(image, arranged(image))))
+            parts.append((solved, ", with the Jacobian ", quoted(size, arranged(size))))
+            if len(found.given.values) == 1 and key.is_rational_function():
+                there = put_in(show_expression(key), {u: show(image)})
+                claims.append(Equation((there, show_expression(value))))
+        words = (
+            *("Take ", Leaf(key), " as a variable in the place of ", Leaf(solutions[0].u)),
+            *(". At ", Leaf(sympy.Eq(key, value, evaluate=False)), " that gives "),
+            *(*clauses(parts, ", or "), "."),
+        )
+        yield Step(words, detail="brief", claims=tuple(claims))
+
+
+def kernel_step(found: Conditioned, role: str, factors: Sequence[Kernel]) -> Iterator[Step]:
+    """Of a conditional distribution that is known only up to a constant."""
+    given = condition(found)
+    return iter(carried(_proportional(found, given, role, factors), [given]))
+
+
+def _proportional(
+    found: Conditioned, given: Label, role: str, factors: Sequence[Kernel]
+) -> Iterator[Step]:
+    yield from _solving(found)
+    term, *others = found.terms
+    own = [x for x in term.region.axes if not _is_determined(found, x)] or found.variables
+    words: Prose = (
+        *("Given ", given, ", the distribution of ", *listed(map(Leaf, own))),
+        " is proportional to the joint one" + ", times the Jacobian" * bool(found.solved),
+        ". Put in what is known, and keep" if found.given.values else ". Keep",
+        *(" only the factors that hold ", *listed(map(Leaf, own))),
+    )
+    if others or any(isinstance(axis, Points) for axis in term.region.axes.values()):
+        yield step((*words, "."), detail="brief")
+        return
+    free, sides = term.region.variables, list[Node]()
+    if not found.solved:
+        kept = [shape(kernel.subs(found.given.fixed), free) for kernel in factors]
+        kept = [kernel for kernel in kept if kernel != ONE]
+        if 1 < len(kept) <= _MOST_FACTORS and not any(t.region.conditions for t in found.terms):
+            sides.append(Product(tuple(map(show_arranged, kept)), dotted=True))
+    whole = show_arranged(shape(term.kernel.flat if term.kernel.closed else term.kernel, free))
+    sides += [whole] * (not sides or length(whole) < length(sides[0]))
+    label = naming.density_label(own, role.startswith("posterior"))
+    chain = replace(
+        equation(label, *sides),
+        up_to_constant_in=tuple(own),
+        posed=Quantity(label, term.kernel),
+        assuming=throughout(term.region),
+    )
+    place = naming.where(term)
+    yield Step((*words, *((",", *place) if place else ()), "."), (chain,), detail="brief")
+
+
+def _is_determined(found: Conditioned, x: sympy.Symbol) -> bool:
+    axes = (term.region.axes.get(x) for term in found.terms)
+    return all(isinstance(a, Points) and any(map(symbols_of, a.values)) for a in axes)
+
+
+def _normalising(found: Conditioned, role: str) -> Iterator[Step]:
+    variables, terms, total = found.variables, found.normalised, found.total
+    form = naming.recognise(variables, terms)
+    if form.cut is None if form else len(variables) > 1 and naming.factorise(terms):
+        yield from _conclusion(found, role, None)
+        return
+    label = Label("c")
+    posed = show_integral([reduced(part.term) for part in total.parts], total.value)
+    yield step("To make that a distribution, find its total.", label, posed)
+    yield from working(total, label)
+    yield from _conclusion(found, role, label)

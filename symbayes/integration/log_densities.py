@@ -1,0 +1,370 @@
+"""The average of log p, or of log(p/q), under p.
+
+The logarithm of a kernel is a constant plus multiples of a few statistics, such as log x and x,
+whose expectations the engine finds. Finite variables are taken one value at a time.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple, TypeAlias
+
+import sympy
+from flint import fmpq
+
+from symbayes import limits
+from symbayes.algebra.cells import cells
+from symbayes.algebra.cuts import fold, slices
+from symbayes.algebra.evaluation import sign
+from symbayes.algebra.factors import Logarithm
+from symbayes.algebra.kernel import (
+    ONE,
+    ZERO,
+    Base,
+    Factor,
+    GammaFunction,
+    Kernel,
+    as_kernel,
+    total,
+)
+from symbayes.algebra.lookups import Lookup
+from symbayes.algebra.regions import Condition, Interval, Points, Region, size_of
+from symbayes.algebra.signs import sign_on
+from symbayes.algebra.terms import Term, possible
+from symbayes.data.reading import shown
+from symbayes.errors import DivergenceError, InputError, UnsolvedError
+from symbayes.exact.factoring import cancel
+from symbayes.exact.polynomials import collect_by
+from symbayes.exact.scalars import (
+    Poly,
+    Scalar,
+    Symbol,
+    add,
+    apply,
+    from_terms,
+    symbols_of,
+    to_sympy,
+)
+from symbayes.integration.conditioning import at_value
+from symbayes.integration.convergence import expectation
+from symbayes.integration.engine import Worked, integrate, listing, marginalise
+from symbayes.integration.rules.continuous.logarithms import logarithm
+from symbayes.integration.univariate import Univariate
+from symbayes.runtime.progress import progress
+from symbayes.runtime.records import record
+
+Point: TypeAlias = tuple[tuple[Symbol, Scalar], ...]
+
+_TABULATED = 12  # values of a count, up to which they are taken one at a time
+_SUPPORT = "Give the second weight wherever the first has some, or swap the two."
+
+
+class Statistic(NamedTuple):
+    """A term of the logarithm, with the integral of the `quantity` times p."""
+
+    coefficient: Scalar
+    quantity: Scalar
+    mean: Worked
+
+
+@record
+class Piece:
+    """At a `point` of the finite variables, and on the region of p, log(p/q) has one formula."""
+
+    point: Point
+    p: Term
+    q: Kernel
+    mass: Kernel
+    constant: Kernel
+    statistics: tuple[Statistic, ...]
+
+    @property
+    def value(self) -> Kernel:
+        means = (s.mean.kernel * s.coefficient for s in self.statistics)
+        return total((self.mass * self.constant, *means))
+
+
+@record
+class LogAverage:
+    pieces: tuple[Piece, ...]
+    assumed: tuple[Condition, ...]
+
+    @property
+    def value(self) -> Kernel:
+        return total(piece.value for piece in self.pieces)
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        means = (s.mean for piece in self.pieces for s in piece.statistics)
+        return tuple(dict.fromkeys((*self.assumed, *(c for m in means for c in m.conditions))))
+
+
+def log_average(
+    variables: Sequence[Symbol], p: Sequence[Term], q: Sequence[Term] | None = None
+) -> LogAverage:
+    """Densities are against counting measure at atoms, and against length elsewhere."""
+    p, q = possible(p), q and possible(q)
+    if q is None and len({_atomic(term, variables) for term in p}) > 1:
+        raise InputError(
+            "This distribution has both point masses and a density, and their logarithms have no "
+            "common scale, so it has no entropy. Ask for that of each part, or for a divergence."
+        )
+    found: list[tuple[Point, Term, Kernel]] = []
+    assumed: list[Condition] = []
+    for kind in dict.fromkeys(_atomic(term, variables) for term in p):
+        own, other = (
+            [term for term in terms or () if _atomic(term, variables) == kind] for terms in (p, q)
+        )
+        if q is not None and not other:
+            raise _singular(variables, kind, _atomic(q[0], variables))
+        listed = [x for x in variables if x in kind and _is_listed(x, own, other)]
+        rest = [x for x in variables if x not in listed]
+        for point, here, there in _by_point(listed, own, other):
+            for piece in _disjoint(rest, here):
+                if q is None:
+                    found.append((point, piece, ONE))
+                    continue
+                covers = _disjoint(rest, there)
+                assumed += (needs := _require_covered(point, piece, covers))
+                piece *= Term(ONE, Region(given=needs))
+                for cover in covers:
+                    found += ((point, part, cover.kernel) for part in _overlap(piece, cover))
+    pieces = (_piece(*each, whole=len(found) == 1) for each in progress(found, "pieces"))
+    return LogAverage(tuple(pieces), tuple(assumed))
+
+
+def _atomic(term: Term, variables: Sequence[Symbol]) -> frozenset[Symbol]:
+    """The variables that are discrete in a term."""
+    region = term.region
+    for x in variables:
+        values = axis.values if isinstance(axis := region.axes[x], Points) else ()
+        held = (y for value in values for y in symbols_of(value))
+        smooth = {y for y in held if isinstance(region.axes.get(y), Interval)}
+        if smooth & set(variables):
+            raise InputError(
+                f"{x} is a function of {listing(smooth)}, so together they have no density. Ask "
+                "the distribution of those that are free."
+            )
+        if smooth:
+            raise _no_formula([x])
+    return frozenset(x for x in variables if region.axes[x].discrete)
+
+
+def _no_formula(variables: Sequence[Symbol]) -> UnsolvedError:
+    return UnsolvedError(
+        f"The distribution of {listing(variables)} has no formula, only an integral, so the "
+        "average of its logarithm cannot be certified. Ask the joint distribution instead."
+    )
+
+
+def _singular(
+    variables: Sequence[Symbol], kind: frozenset[Symbol], other: frozenset[Symbol]
+) -> DivergenceError:
+    x = next(x for x in variables if x in kind ^ other)
+    first, second = ("discrete", "continuous") if x in kind else ("continuous", "discrete")
+    return DivergenceError(
+        f"The divergence is infinite: {x} is {first} under the first distribution, or a part of "
+        f"it, and {second} under the second. Compare masses with masses, and densities with "
+        "densities."
+    )
+
+
+def _is_listed(x: Symbol, p: Sequence[Term], q: Sequence[Term]) -> bool:
+    """Whether a discrete variable is taken one value at a time."""
+    both = (*p, *q)
+    tables = (b for term in both for b in term.kernel.powers if isinstance(b, Lookup))
+    if any(isinstance(t.region.axes[x], Points) for t in both) or any(
+        x in b.symbols for b in tables
+    ):
+        return True
+    sizes = [size_of(cell.axes[x]) for term in p for cell in fold(term.region)]
+    if not all(sizes):
+        return False
+    plain = len(p) == 1 and len(q) < 2 and len(p[0].region.axes) == 1
+    return not plain or (max(sizes, default=0) <= _TABULATED and p[0].symbols == {x})
+
+
+def _by_point(
+    listed: Sequence[Symbol], p: Sequence[Term], q: Sequence[Term]
+) -> Iterator[tuple[Point, Sequence[Term], Sequence[Term]]]:
+    levels = {}
+    for x in listed:
+        if (points := Univariate(x, tuple(p)).points()) is None:
+            if Univariate(x, tuple(q)).points() and not Univariate(x, tuple(p)).symbols:
+                raise DivergenceError(
+                    f"The divergence is infinite: {x} has more values under the first distribution "
+                    f"than under the second. {_SUPPORT}"
+                )
+            raise UnsolvedError(
+                f"The values of {x} cannot be listed, which the average of the logarithm needs. "
+                "Put numbers in for any letters, or truncate the count."
+            )
+        levels[x] = points.values
+    remedy = "Ask the distribution of fewer variables."
+    limits.require(math.prod(map(len, levels.values())), limits.CASES, "cases", remedy)
+    return _cases(levels, (), p, q)
+
+
+def _cases(
+    levels: Mapping[Symbol, Sequence[Scalar]], point: Point, p: Sequence[Term], q: Sequence[Term]
+) -> Iterator[tuple[Point, Sequence[Term], Sequence[Term]]]:
+    if len(point) == len(levels):
+        yield point, p, q
+        return
+    x = list(levels)[len(point)]
+    for value in levels[x]:
+        here, there = ([new for t in terms for new in at_value(t, x, value)] for terms in (p, q))
+        yield from _cases(levels, (*point, (x, value)), here, there) if here else ()
+
+
+def _disjoint(variables: Sequence[Symbol], terms: Sequence[Term]) -> list[Term]:
+    """The terms in these variables alone, as one formula on each of some regions."""
+    if not variables:
+        plain = all(not term.region.axes and not term.region.conditions for term in terms)
+        mass = total(t.kernel for t in terms) if plain else integrate(terms).kernel
+        zero = not mass.flat.coefficient or (not mass.flat.symbols and sign(mass) == 0)
+        return [] if zero else [Term(mass, Region(given=terms[0].region.given))]
+    own = frozenset(variables)
+    if any(term.region.variables != own for term in terms):
+        terms = marginalise(terms, own)[0]
+    if len(own) == 1 and any(term.region.variables != own for term in terms):
+        terms = Univariate(variables[0], tuple(terms)).parts
+    regions: list[Region] = []
+    kernels: list[list[Kernel]] = []
+    for cell in (cell for term in terms for cell in cells(term)):
+        if cell.region.variables != own or not cell.kernel.split(own)[0].closed:
+            raise _no_formula(variables)
+        if cell.region not in regions:
+            regions.append(cell.region)
+            kernels.append([])
+        kernels[regions.index(cell.region)].append(cell.kernel)
+    found = [Term(total(some), region) for some, region in zip(kernels, regions, strict=True)]
+    if not any(_overlap(a, b) for a, b in combinations(found, 2)):
+        return found
+    if len(own) > 1 or any(r.conditions or r.axes[variables[0]].discrete for r in regions):
+        raise UnsolvedError(
+            "The parts of this distribution overlap on ranges that cannot be ordered. Put numbers "
+            "in for any letters, or ask the distribution of one variable."
+        )
+    x, given = variables[0], regions[0].given
+    pieces = Univariate(x, tuple(found)).pieces
+    return [Term(total(k), Region({x: Interval(a, b)}, given=given)) for a, b, k in pieces]
+
+
+def _bounds(region: Region) -> tuple[Condition, ...]:
+    return replace(region, given=(), simplices=()).facts()
+
+
+def _overlap(piece: Term, cover: Term) -> list[Term]:
+    inside = piece.region.where(_bounds(cover.region)) & Region(given=cover.region.given)
+    if (piece.region.axes, piece.region.conditions) == (cover.region.axes, cover.region.conditions):
+        return [Term(piece.kernel, replace(piece.region, given=inside.given))]
+    return [Term(piece.kernel, cell) for cell in fold(inside)]
+
+
+def _require_covered(point: Point, piece: Term, covers: Sequence[Term]) -> tuple[Condition, ...]:
+    """That q has weight wherever p has. Of letters, it gives what they must then satisfy."""
+    left = [piece.region]
+    for cover in covers:
+        if cover.region.simplices != piece.region.simplices:
+            raise DivergenceError(
+                "The divergence is infinite: only one of the two distributions is of shares that "
+                "total 1. Compare two distributions of the same shares."
+            )
+        facts, known = _bounds(cover.region), Region(given=cover.region.given)
+        outside = [(*facts[:i], no) for i, fact in enumerate(facts) for no in fact.complement()]
+        left = [
+            cell for region in left for case in outside for cell in fold(region.where(case) & known)
+        ]
+    if not left:
+        return ()
+    mass = integrate(Term(piece.kernel, region) for region in left).kernel
+    if not mass.flat.coefficient or (not mass.flat.symbols and sign(mass) == 0):
+        return ()
+    if len(covers) == 1 and (needs := _ends_within(piece.region, covers[0].region)):
+        return needs
+    places = [f"{x} = {shown(to_sympy(value))}" for x, value in point]
+    places += [shown(c.expression()) for c in _bounds(left[0])]
+    raise DivergenceError(
+        f"The divergence is infinite: where {' and '.join(places)}, the first distribution has "
+        f"weight and the second has none. {_SUPPORT}"
+    )
+
+
+def _ends_within(inner: Region, outer: Region) -> tuple[Condition, ...]:
+    """That one range lies within another, if that is a matter of letters alone."""
+    if len(inner.axes) != 1:
+        return ()
+    (x,) = inner.axes
+    own, other = slices(inner, x) or [], slices(outer, x) or []
+    if len(own) != 1 or len(other) != 1:
+        return ()
+    (a, _), (b, _), needs = own[0], other[0], []
+    for end, limit, side in ((a.lower, b.lower, 1), (a.upper, b.upper, -1)):
+        if limit is None:
+            continue
+        if end is None or not ((c := Condition((end - limit) * side)).symbols or c.holds()):
+            return ()
+        needs += [c] * bool(c.symbols)
+    return tuple(needs)
+
+
+def _piece(point: Point, p: Term, q: Kernel, *, whole: bool) -> Piece:
+    variables, region = p.region.variables, p.region
+    ratio = p.kernel / q
+    varying, constant = (ratio.flat if variables else ratio).split(variables)
+    if ratio.flat is not ratio and ratio.split(variables)[0] == varying:
+        constant = ratio.split(variables)[1]  # as it was posed, for the check
+    logs = (_log_size(base, region) * e for base, e in varying.powers.items())
+    groups = collect_by(add((varying.exponent, *logs)), lambda g: bool(g.free_symbols & variables))
+    mass = p.kernel if not variables else ONE if whole else integrate([p]).kernel
+    extra = groups.pop(frozenset(), fmpq())
+    multiples = [(cancel(c), from_terms({m: fmpq(1)})) for m, c in groups.items() if cancel(c)]
+    multiples.sort(key=lambda pair: (len(text := str(to_sympy(pair[1]))), text))
+    statistics = tuple(Statistic(c, s, _mean(s, p)) for c, s in multiples)
+    return Piece(point, p, q, mass, _log_constant(constant, region) + extra, statistics)
+
+
+def _mean(quantity: Scalar, p: Term) -> Worked:
+    held = symbols_of(quantity) & p.region.variables
+    weights = marginalise([p], held)[0] if held < p.region.variables else (p,)
+    try:
+        return expectation([Term(as_kernel(quantity))], weights)
+    except DivergenceError as error:
+        raise DivergenceError(
+            f"The average of the log density is infinite: it holds {shown(to_sympy(quantity))}, "
+            f"which has no mean, as {error}. A divergence is finite only if the tails of the "
+            "second distribution are heavy enough for the first; try the two the other way round."
+        ) from None
+
+
+def _log_size(base: Base, region: Region) -> Scalar:
+    """log |base|."""
+    if isinstance(base, GammaFunction):
+        return apply(sympy.loggamma, base.argument)
+    if isinstance(base, Factor):  # a sum of densities, say
+        return logarithm(base.exact())
+    if isinstance(base, fmpq):
+        return logarithm(abs(base))
+    side = sign_on(base, region)
+    return logarithm(base * side if side else apply(sympy.Abs, base))
+
+
+def _log_constant(constant: Kernel, region: Region) -> Kernel:
+    """In letters, a product is taken apart as far as its factors are known to be positive."""
+    flat = constant.flat
+    if not flat.symbols:
+        size = constant if constant.positive or sign(constant) > 0 else -constant
+        return ZERO if flat == ONE else as_kernel(Logarithm(size))
+    if flat.coefficient < 0 or not all(_is_positive(base, region) for base in flat.powers):
+        return as_kernel(Logarithm(constant))
+    logs = (_log_size(base, region) * e for base, e in flat.powers.items())
+    return as_kernel(add((logarithm(flat.coefficient), flat.exponent, *logs)))
+
+
+def _is_positive(base: Base, region: Region) -> bool:
+    inner = base.argument if isinstance(base, GammaFunction) else base
+    return isinstance(inner, fmpq | Poly) and sign_on(inner, region) == 1

@@ -232,8 +232,7 @@ class LaplaceApproximation(Passage):
             yield ("The prior is improper, so the last two rows hold its arbitrary constant.",)
 
     def _moment(self, x: Symbol, query: str) -> Kernel | None:
-        result = self._exact and getattr(self._exact.marginal(x), query)()
-        return None if result is None else result.kernel
+        return None if self._exact is None else getattr(self._exact.marginal(x), query)().kernel
 
     def _exact_evidence(self, unit: Kernel) -> Kernel | None:
         return None if self._exact is None else self._model.evidence.kernel / unit

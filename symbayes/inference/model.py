@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from symbayes.explanation.lessons.lesson import Lesson
+    from symbayes.inference.laplace import LaplaceApproximation
 
 
 class Model(Passage):
@@ -253,6 +254,13 @@ class Model(Passage):
             lesson=partial(getattr, self, "lesson"),
             _stated=self._unnormalised,
         )
+
+    def laplace(self) -> LaplaceApproximation:
+        """The normal approximation at the mode, with its `.posterior`, `.marginal_likelihood` and
+        `.occam_factor`. The mode must be one smooth peak inside the parameters' range."""
+        from symbayes.inference.laplace import LaplaceApproximation
+
+        return LaplaceApproximation(self)
 
     def update(self, likelihood: Any) -> Model:
         """The model of the old data and these new data together."""

@@ -13,7 +13,7 @@ from symbayes.algebra.cuts import slices
 from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.formulas import expression
 from symbayes.algebra.kernel import Factor, Kernel, power, product, total
-from symbayes.algebra.regions import Condition, Points, Region, not_zero
+from symbayes.algebra.regions import Condition, Interval, Points, Region, not_zero
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term, times
 from symbayes.errors import InputError, UnsolvedError
@@ -26,6 +26,8 @@ from symbayes.runtime.lazy import cached_property
 from symbayes.runtime.records import record
 
 Pair: TypeAlias = tuple[Symbol, Symbol]
+
+_MOST_SHIFT = 6  # of a polygamma function's argument, each unit of which gives a term
 
 
 def log_terms(kernel: Kernel, symbols: frozenset[Symbol], region: Region) -> list[Scalar]:
@@ -49,6 +51,18 @@ def oriented(s: Scalar, region: Region) -> Kernel:
     scale, powers = factor(s)
     sides = {f: sign_on(f, region) or 1 for f in powers}
     return product(power(f * sides[f], k) * sides[f] ** (k % 2) for f, k in powers.items()) * scale
+
+
+def reduced(s: Scalar) -> Scalar:
+    """In lowest terms, and with no polygamma function if ψ′(a + 1) = ψ′(a) − 1/a² removes all."""
+    expr = to_sympy(s := cancel(s))
+    if len(calls := expr.atoms(sympy.polygamma)) < 2:
+        return s
+    shifts = (abs(g.args[1].as_coeff_Add()[0]) for g in calls)
+    if any(shift > _MOST_SHIFT for shift in shifts):
+        return s
+    plain = cancel(from_sympy(expr.xreplace({g: sympy.expand_func(g) for g in calls})))
+    return s if to_sympy(plain).has(sympy.polygamma) else plain
 
 
 def pairs_of(symbols: Sequence[Symbol]) -> list[Pair]:
@@ -135,7 +149,7 @@ class Information:
     @cached_property
     def _values(self) -> dict[Pair, Scalar]:
         rows = self.summands.items()
-        return {pair: cancel(add(s.coefficient * s.mean for s in row)) for pair, row in rows}
+        return {pair: reduced(add(s.coefficient * s.mean for s in row)) for pair, row in rows}
 
     def at(self, x: Symbol, y: Symbol) -> Scalar:
         """An entry of the matrix."""
@@ -186,23 +200,31 @@ def _branches(
 
 
 def _joined(y: Symbol, parts: Sequence[Term], moving: frozenset[Symbol]) -> list[Term]:
-    """Formulas on ranges that meet end to end, with no jump at a join that moves."""
+    """Formulas on ranges that do not overlap, with no jump at a join that moves."""
+    if not any(part.region.conditions or part.region.axes[y].discrete for part in parts):
+        return [
+            Term(total(piece.kernels), parts[0].region.along(y, Interval(piece.lower, piece.upper)))
+            for piece in (Univariate(y, tuple(parts)).pieces if parts else ())
+        ]
     ranges: dict[tuple[Scalar | None, Scalar | None], list[Term]] = {}
+    by_cases = False
     for part in parts:
-        for axis, rest in slices(part.region, y) or ():
-            _require_fixed(moving, *(c.scalar for c in rest.conditions if not _is_given(c, part)))
+        known = Region(given=part.region.given)
+        cases = [
+            axis
+            for axis, rest in slices(part.region, y) or ()
+            if all(sign_on(c.scalar, known) != -1 for c in rest.conditions)
+        ]
+        by_cases |= len(cases) != 1
+        for axis in sorted(cases, key=lambda a: not symbols_of(a.lower) | symbols_of(a.upper))[:1]:
             ranges.setdefault((axis.lower, axis.upper), []).append(part)
     order = [ends for ends in ranges if ends[0] is None or all(ends[0] != b for _, b in ranges)][:1]
     while order and order[-1][1] is not None and len(order) < len(ranges):
         if not (following := [ends for ends in ranges if ends[0] == order[-1][1]]):
             break
         order.append(following[0])
-    if len(order) < len(ranges) or sum(map(len, ranges.values())) != len(parts):
-        _require_fixed(moving, *(end for ends in ranges for end in ends))
-        raise UnsolvedError(
-            "The Fisher information needs formulas whose ranges meet end to end, and these overlap "
-            "or leave gaps. Write the density as one Piecewise."
-        )
+    if len(order) < len(ranges):
+        raise _in_pieces()
     found = [Term(total(t.kernel for t in ranges[ends]), ranges[ends][0].region) for ends in order]
     _require_fixed(moving, *((order[0][0], order[-1][1]) if order else ()))
     for (left, right), (_, join) in zip(pairwise(found), order, strict=False):
@@ -213,11 +235,16 @@ def _joined(y: Symbol, parts: Sequence[Term], moving: frozenset[Symbol]) -> list
                     f"The density jumps at a place that moves with {listing(held)}, so it has no "
                     "derivative there, and no Fisher information. State a prior yourself."
                 )
+    if by_cases:
+        raise _in_pieces()
     return found
 
 
-def _is_given(c: Condition, term: Term) -> bool:
-    return sign_on(c.scalar, Region(given=term.region.given)) == 1
+def _in_pieces() -> UnsolvedError:
+    return UnsolvedError(
+        "The Fisher information needs formulas whose ranges meet end to end, whatever the "
+        "parameters are. Write the density as one Piecewise, with numbers for its outer ends."
+    )
 
 
 def _require_fixed(moving: frozenset[Symbol], *bounds: Scalar | None) -> None:

@@ -21,7 +21,6 @@ from symbayes.derivation.display import quoted, show_named
 from symbayes.derivation.tree import Equation, Label, Leaf, Prose, Step
 from symbayes.distributions.requirements import Requirement, premises
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
-from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import substitute
 from symbayes.exact.scalars import Expr, Scalar, Symbol, add, symbols_of, variable
 from symbayes.explanation.catalogue import Catalogued
@@ -30,7 +29,7 @@ from symbayes.explanation.queries import information as explained
 from symbayes.explanation.queries.families import wishes
 from symbayes.explanation.queries.information import Observation
 from symbayes.integration.engine import integrate, listing
-from symbayes.integration.information import Information, Pair, pairs_of
+from symbayes.integration.information import Information, Pair, pairs_of, reduced
 from symbayes.integration.rule import Named
 from symbayes.integration.rules.wording import listed
 from symbayes.printing.letters import parts
@@ -118,7 +117,9 @@ class Fisher:
         names = [f"y{i + 1}" for i in range(family.dimension)] if family.dimension > 1 else ["y"]
         legend = self._legend()
         self._data = [legend.letter(name, f"x{name[1:]}", f"z{name[1:]}") for name in names]
-        self.direct = Information(self._data, family.terms_for(self._data), parameters)
+        valid = Region(given=tuple(r.condition for r in family.requirements if not r.throughout))
+        terms = times(family.terms_for(self._data), [Term(ONE, valid)])
+        self.direct = Information(self._data, terms, parameters)
 
     def _one_draw(self, family: Any) -> Any:
         """A multinomial is so many categorical draws, and the last of some shares is not free."""
@@ -212,7 +213,7 @@ class Fisher:
                     yield substitute(seen.information.at(a, b), seen.letters) * first * second
 
         return {
-            pair: cancel(add(carried(*pair)) * self.draws) for pair in pairs_of(self.parameters)
+            pair: reduced(add(carried(*pair)) * self.draws) for pair in pairs_of(self.parameters)
         }
 
     @cached_property

@@ -61,6 +61,12 @@ class JeffreysRule:
             ) from None
         if self.determinant == 0:
             raise _singular(self.variables)
+        if any(r.throughout and r.symbols & {*self.variables} for r in family.requirements):
+            raise UnsolvedError(
+                f"The values of {listing(set(self.variables))} at which this density is never "
+                "negative are not known. Give the root of its .fisher_information to Density or "
+                "Improper, with a range."
+            )
         self.region = _natural_range(self.fisher)
         self.root = _root(self.determinant, frozenset(self.fisher.parameters), self.region)
         self.shape = times(self.root, [Term(ONE, self.region)])
@@ -82,9 +88,8 @@ class JeffreysRule:
             return None
         except UnsolvedError:
             raise UnsolvedError(
-                f"The Jeffreys prior is proportional to the root of {to_sympy(self.determinant)}, "
-                "and whether that has a finite total is not known. Give it to Improper, or to "
-                "Density on a bounded range."
+                "It could not be decided whether this Jeffreys prior has a finite total. Take the "
+                "root of the determinant of .fisher_information().value, and give that to Improper."
             ) from None
 
     def factors(self) -> list[Term]:

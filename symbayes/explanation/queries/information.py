@@ -260,7 +260,8 @@ def _entry(own: Information, pair: Pair, *sides: Node, head: str = "I") -> Equat
     name = replace(label(pair, own.parameters), head=head)
     chain = equation(name, *sides, arranged(own.at(*pair)))
     known = (*own.given, *own.conditions)
-    return replace(chain, posed=posed_as(own.definition(pair)), assuming=known)
+    posed = sides[0] if own.data[1:] else posed_as(own.definition(pair))  # too costly a check
+    return replace(chain, posed=posed, assuming=known)
 
 
 def _expectations(own: Information) -> Iterator[Step]:
@@ -355,7 +356,7 @@ def _last(seen: Observation, chains: tuple[Equation, ...], known: Sequence[Condi
 
 
 def by_integration(
-    seen: Observation, pair: Pair, name: Label, point: Prose, worked: Worked
+    seen: Observation, pair: Pair, name: Node, point: Prose, worked: Worked
 ) -> Iterator[Step]:
     """An entry at one point, where it has no formula."""
     yield from derivatives(seen)

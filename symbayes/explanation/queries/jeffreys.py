@@ -75,7 +75,7 @@ def steps(
 
 def summary(rule: Rule, family: Prose) -> Step:
     """All that a model's working says of where its prior comes from."""
-    shown, claims = [], []
+    shown, claims = list[Equation](), list[Equation]()
     for pair, value in rule.entries.items():
         name = information.label(pair, rule.parameters)
         sides = name, arranged(cancel(value.exact))

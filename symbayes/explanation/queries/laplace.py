@@ -111,7 +111,7 @@ class Working:
 
     def _derivative(self, kernel: Kernel, region: Region, *by: Symbol) -> Node:
         """Of the logarithm, with a sum over the rows for each product over them."""
-        own, nodes = frozenset(self.own), []
+        own, nodes = frozenset(self.own), list[Node]()
         rows = {b: e for b, e in kernel.powers.items() if isinstance(b, RowProduct)}
         for base, e in rows.items():
             if (inner := self._derivative(base.kernel**e, region, *by)) != number(0):
@@ -226,7 +226,7 @@ class Working:
             (x,), h = self.own, Leaf(self.h)
             square = Power(Sum((Leaf(x), Negative(Leaf(self.hats[x])))), number(2))
             body = Call("exp", (Negative(Fraction(Product((h, square)), number(2))),))
-            sides = (
+            sides: tuple[Node, ...] = (
                 Integral(body, x, Leaf(-sympy.oo), Leaf(sympy.oo)),
                 Call("sqrt", (Fraction(two_pi, h),)),
             )

@@ -54,6 +54,14 @@ def _log_erfc_slope(u: acb) -> acb:
     return -2 * (u + rest)
 
 
+def _trigamma_slope(z: acb) -> acb:
+    """By the mean value theorem, with |ψ‴(z)| ≤ ψ‴(x) < 2/x³ + 6/x⁴ for Re z ≥ x > 0."""
+    low, centre = z.real.lower(), acb(z.real.mid())
+    if not low > 0:
+        return NAN
+    return centre.polygamma(2) + disc((z - centre).abs_upper() * (2 * low + 6) / low**4)
+
+
 class AnalyticFunction(NamedTuple):
     """`slope` is NaN on a box, symmetric about the real axis, where it may not be analytic."""
 
@@ -82,6 +90,9 @@ LOG, LOG_GAMMA, ERF, SIN, COS, ATAN = filter(
 )
 SOFTPLUS = AnalyticFunction(lambda u: u.exp().log1p(), _logistic, softplus=(1, arb()))
 EXPM1 = AnalyticFunction(arb.expm1, exp, keeps_sign=True)
+TRIGAMMA = AnalyticFunction(
+    lambda u: acb(u).polygamma(1).real, _trigamma_slope, "positive", cost=40
+)
 LOG_ERFC = AnalyticFunction(lambda u: u.erfc().log(), _log_erfc_slope, cost=40)
 
 

@@ -337,6 +337,9 @@ class _TailArithmetic(Cone):
                 main = self._multiplied(u.plus(TailForm({ONE: fmpq(-1, 2)})), log)
                 start = (2 * arb.pi()).log() / 2
                 return main.plus(u, -1).plus(_between(start, start + 1 / (12 * low)))
+            case functions.TRIGAMMA if side > 0 and low > 0:  # 1/u < ψ′(u) < 1/u + 1/u²
+                share = constant(arb(1).union(1 + 1 / low))
+                return _only(size_product(((size, -1), (share, 1))))
             case AnalyticFunction(softplus=(k, shift)):
                 if k > 1 and high is not None:  # it rises, so its ends are closer than the means
                     hull = self.hull(size)

@@ -40,6 +40,7 @@ from symbayes.exact.scalars import (
     from_sympy,
     raised,
     symbols_of,
+    terms_of,
     to_sympy,
     variable,
 )
@@ -194,8 +195,9 @@ def _gather_factorials(powers: dict[Scalar, Scalar]) -> None:
     factorials: dict[Scalar, Scalar] = {}
     for base in list(powers):
         g = base.lone_generator if isinstance(base, Poly) else None
-        counted = isinstance(g, sympy.gamma) and not sympy.denom(g.args[0].together()).free_symbols
-        if g is not None and counted and constant_term(a := from_sympy(g.args[0])) == 1:
+        if not isinstance(g, sympy.gamma) or constant_term(a := from_sympy(g.args[0])) != 1:
+            continue
+        if all(k > 0 for monomial in terms_of(a) for _, k in monomial):
             factorials[a - 1] = powers.pop(base)
     for k, rest in combinations(sorted(factorials, key=lambda s: len(str(s))), 2):
         if factorials.get(k + rest) == 1 and factorials.get(k) == factorials.get(rest) == -1:

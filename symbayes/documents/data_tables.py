@@ -77,7 +77,8 @@ def data(model: Model) -> Iterator[Block]:
             yield say("There are data ", *power, ".")
     if seen := sources and vectors(sources):
         listing = vectors_step(seen, ("The data are these vectors.",))
-        yield from (say(*listing.reason), *filter(None, [listing.table]))
+        yield say(*listing.reason)
+        yield from [listing.table] if listing.table else ()
         return
     counts = [source for source in sources if source.row]
     for source in counts[:_MOST_SAMPLES]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
+from symbayes.algebra.regions import Condition
 from symbayes.algebra.rows import Reduction
 from symbayes.algebra.terms import Term
 from symbayes.exact.scalars import Scalar, Symbol
@@ -26,6 +27,10 @@ class Catalogued:
     def summary_model(self, size: Scalar) -> tuple[Reduction, Named] | None:
         """The distribution of the total or the mean of a sample, if a summary's likelihood is that
         of this one number, and not of the observations."""
+        return None
+
+    def mode_formula(self) -> tuple[Scalar, tuple[Condition, ...]] | None:
+        """The mode and what it assumes, if it has a formula though the slope is not rational."""
         return None
 
     @classmethod

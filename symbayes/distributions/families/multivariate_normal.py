@@ -142,10 +142,11 @@ class MultivariateNormal(Family):
 
 
 def _flat(values: Any) -> Any:
-    """A SymPy matrix as lists, and a single row or column of one as a list."""
+    """A SymPy matrix as lists, and a single row or column of any matrix as a list."""
     if isinstance(values, sympy.MatrixBase):
         return list(values) if 1 in values.shape else values.tolist()
-    return values
+    shape = getattr(values, "shape", ())
+    return values.ravel() if len(shape) == 2 and 1 in shape and hasattr(values, "ravel") else values
 
 
 def _labels(matrix: Any) -> list[Any] | None:

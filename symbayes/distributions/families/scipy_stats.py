@@ -121,7 +121,7 @@ def from_scipy(law: Any) -> Distribution:
         found, scale = _SCALED[name](scale, *numbers), fmpq(1)
     else:
         found = _STANDARD[name](*numbers)
-    if (loc, scale) == (0, 1):
+    if loc == 0 and scale == 1:
         return found
     moved = found.marginal(to_sympy(loc + scale * variable(x := found.variables[0])))
     return replaced(Derived((x,), moved.terms_for((x,)), None, ""), anonymous=True)

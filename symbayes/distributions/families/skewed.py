@@ -2,19 +2,49 @@
 
 from typing import Any
 
+import sympy
 from flint import fmpq
 
 from symbayes.algebra.factors import BetaFunction
 from symbayes.algebra.kernel import Kernel, exponential, power, product
-from symbayes.algebra.rows import powers_of
+from symbayes.algebra.regions import Condition
+from symbayes.algebra.rows import Entry, Frame, powers_of
 from symbayes.data.samples import Tally
 from symbayes.distributions.families.continuous import Gaussian, KnownByMoments, refuse_end
 from symbayes.distributions.families.family import Family
-from symbayes.exact.factoring import real_power
-from symbayes.exact.scalars import Scalar, add
+from symbayes.exact.factoring import cancel, real_power
+from symbayes.exact.scalars import (
+    Poly,
+    Scalar,
+    apply,
+    as_constant,
+    from_sympy,
+    symbols_of,
+    variable,
+)
 from symbayes.integration.rules.continuous.logarithms import logarithm
 
 _0, _1 = fmpq(0), fmpq(1)
+_DATUM = Entry("datum")
+_Y = variable(_DATUM)
+_SEPARATE_VALUES = 8  # whose logarithms an answer still writes out
+
+
+def _total(data: Tally, formula: Scalar) -> Scalar:
+    """Its sum over the observations. A long sum of logarithms or roots is one constant."""
+    if not data:
+        return _0
+    values, counts = zip(*data.items, strict=True)
+    found = Frame({_DATUM: values}, counts).total(formula)
+    return as_constant(found) if data.distinct > _SEPARATE_VALUES else found
+
+
+def _as_power(scale: Scalar) -> tuple[Scalar, Scalar]:
+    """θ and −1/k for the scale θ^(−1/k), so that its kth power is one of θ again."""
+    g = scale.lone_generator if isinstance(scale, Poly) else None
+    if isinstance(g, sympy.Pow) and g.exp.free_symbols:
+        return from_sympy(g.base), from_sympy(g.exp)
+    return scale, _1
 
 
 class _Positive(Family):
@@ -31,9 +61,11 @@ class LogNormal(_Positive, Gaussian, KnownByMoments):
 
     def kernel(self, data: Tally) -> Kernel:
         refuse_end(self, data, _0, None)
-        logs = [(logarithm(x), count) for x, count in data.items]
-        total, squares = (add(count * u**k for u, count in logs) for k in (1, 2))
+        total, squares = (_total(data, logarithm(_Y) ** k) for k in (1, 2))
         return self._bell(data.size, total, squares) * powers_of(data.items, -_1)
+
+    def mode_formula(self) -> tuple[Scalar, tuple[()]]:
+        return apply(sympy.exp, self.location - self._spread**self._degree), ()
 
 
 class Weibull(_Positive):
@@ -51,11 +83,16 @@ class Weibull(_Positive):
     def kernel(self, data: Tally) -> Kernel:
         k, n = self.shape, data.size
         refuse_end(self, data, _0, k - 1)
-        hazard = add(count * real_power(x, k) for x, count in data.items if x != 0)
-        decay = exponential(-hazard * real_power(self.scale, -k))
-        return product(
-            (power(k, n), power(self.scale, -k * n), powers_of(data.items, k - 1), decay)
-        )
+        base, e = _as_power(self.scale)
+        decay = exponential(-_total(data, real_power(_Y, k)) * real_power(base, cancel(-e * k)))
+        constant = power(k, n) * power(base, cancel(-e * k) * n)
+        return product((constant, powers_of(data.items, k - 1), decay))
+
+    def mode_formula(self) -> tuple[Scalar, tuple[Condition]] | None:
+        k, rising = self.shape, Condition(self.shape - 1, ">")
+        if not symbols_of(k) and not rising.holds():
+            return None
+        return self.scale * real_power(cancel(1 - 1 / k), cancel(1 / k)), (rising,)
 
 
 class BetaPrime(_Positive):

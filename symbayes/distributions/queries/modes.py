@@ -7,7 +7,7 @@ from flint import fmpq
 
 from symbayes.algebra.cuts import slices
 from symbayes.algebra.kernel import as_kernel
-from symbayes.algebra.regions import Condition, Points
+from symbayes.algebra.regions import HALF_LINE, Condition, Points
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.sorting import sorted_values
 from symbayes.algebra.terms import Term
@@ -18,6 +18,7 @@ from symbayes.exact.categories import label_of
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.polynomials import linear
 from symbayes.exact.scalars import Scalar, Symbol, symbols_of
+from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.in_numbers import mode_steps
 from symbayes.explanation.in_numbers.mode_steps import DENSITY, LIKELIHOOD, Objective
 from symbayes.integration import atoms
@@ -43,7 +44,21 @@ _TAIL_SHARE = fmpq(9, 10)  # of the peak; a likelihood may level off not far bel
 
 def mode(dist: Univariate) -> Result:
     """The most probable value, if any value has probability; else the peak of the density."""
-    return maximum(dist, DENSITY)
+    found = _of_family(dist)
+    return maximum(dist, DENSITY) if found is None else found
+
+
+def _of_family(dist: Univariate) -> Result | None:
+    """The peak that a whole family on the positive numbers states for itself."""
+    regions = [part.region for part in dist.parts] if dist.named else []
+    if len(regions) != 1 or regions[0].axes != {dist.x: HALF_LINE} or regions[0].conditions:
+        return None
+    if dist.named is None or (peak := Catalogued.of(dist.named).mode_formula()) is None:
+        return None
+    value, given = as_kernel(peak[0]), (*regions[0].given, *peak[1])
+    given = tuple(c for c in given if c.symbols and c.symbols <= dist.symbols)
+    steps = partial(mode_steps.formula, DENSITY, dist.parts[0].kernel, dist.x, value, given)
+    return Result(value, DENSITY.label, steps, given)
 
 
 def maximum_likelihood(x: Symbol, terms: Sequence[Term]) -> Result:

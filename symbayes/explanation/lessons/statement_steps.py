@@ -144,7 +144,7 @@ def _raised_step(rows: LetteredRows, variables: Sequence[Symbol], legend: Legend
     label = Label("", arguments=(Power(Label("L", rows.tag, naming.names(own)), power),))
     sides = (label, after)
     chain = replace(stated, sides=sides, posed=Power(before, show(weight)), equalities=0)
-    words = (" Raise it to the power ", power, ", so that these data count for ", power)
+    words: Prose = (" Raise it to the power ", power, ", so that these data count for ", power)
     words += (" times as much as they would.",)
     return replace(first, reason=(*first.reason, *words), equations=(*first.equations, chain))
 

@@ -95,7 +95,7 @@ def moment_steps(
     solved = tuple(zip(letters, formulas, strict=True))
     sides = zip(_moments(family, *map(variable, letters)), (m, v), strict=True)
     numbers = legend.in_numbers(Equation(())).where
-    words = (
+    words: Prose = (
         *("Choose the ", _in_letters(named, letters), " whose mean is ", show(m), " and whose "),
         *("variance is " if squared else "standard deviation is ", show(s)),
         ". Set the formulas for its mean and its variance equal to ",

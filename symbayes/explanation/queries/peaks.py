@@ -32,6 +32,7 @@ from symbayes.errors import SymbayesError
 from symbayes.exact.factoring import cancel, factor
 from symbayes.exact.polynomials import derivative, linear
 from symbayes.exact.scalars import Poly, Scalar, Symbol, symbols_of, terms_of
+from symbayes.explanation.catalogue import Catalogued
 from symbayes.explanation.letters.formulas import chance, figure, is_opaque, solving_words
 from symbayes.explanation.letters.lettering import shape
 from symbayes.explanation.queries.density import Answer, LetteredDensity, show_formula
@@ -125,7 +126,13 @@ def _by_slope(
 
 
 def _root(d: LetteredDensity, kernel: Kernel, value: Kernel) -> Scalar | None:
-    """The formula for the mode, where a linear factor of the slope gives it."""
+    """The formula for the mode, where the family or a linear factor of the slope gives it."""
+    if (
+        d.is_family
+        and d.lettered.named
+        and (peak := Catalogued.of(d.lettered.named).mode_formula())
+    ):
+        return peak[0]
     rate = plain_log_slope(kernel, d.x)
     for f, k in factor(rate)[1].items() if rate is not None else ():
         if k > 0 and d.x in f.free_symbols and (line := linear(f, d.x)):

@@ -375,6 +375,10 @@ def settled(kernel: Kernel) -> tuple[Node, ...]:
 
 def show_named(family: str, arguments: Mapping[str, Any]) -> Node:
     """A distribution by name: Beta(6, 2), Gamma(3, rate 2)."""
+    if family == "MultivariateNormal":
+        mean, covariance = arguments["mean"], arguments["covariance"]
+        parts = _matrix(mean, 1), ", covariance ", _matrix(covariance, len(mean))
+        return Label(family, arguments=parts)
     words: list[str | Node] = []
     # Beta(2.95, 10.82) and Normal(6.5, sd 0.4), as they were typed.
     ending = [s for s in arguments.values() if isinstance(s, fmpq) and 10**6 % s.q == 0]
@@ -385,10 +389,7 @@ def show_named(family: str, arguments: Mapping[str, Any]) -> Node:
             words.append("counting ")
         elif name not in _POSITIONAL.split() and family != "Poisson":
             words.append(f"{name} ")
-        if family == "MultivariateNormal":
-            width = 1 if name == "mean" else len(arguments["mean"])
-            words.append(_matrix(value, width))
-        elif isinstance(value, tuple):
+        if isinstance(value, tuple):
             words += between(", ", elided(value, quoted, MOST_PARTS))
         elif isinstance(value, fmpq) and value in typed and abs(value) < 10**9:
             words.append(quoted(value, decimal(as_kernel(value), 15)))

@@ -225,7 +225,7 @@ def _by_ranges(formula: Expr, known: Facts) -> Expr:
     x, ends = bounds[0][0], sorted({end for _, end, _ in bounds}, key=in_order)
 
     def near(point: Expr) -> Expr:
-        return formula.xreplace({gate: gate.xreplace({x: point}) for gate in gates})
+        return formula.xreplace({test: test.xreplace({x: point}) for test in relations})
 
     ranges = [near(to_sympy(point_between(*pair))) for pair in pairwise([None, *ends, None])]
     cases, lower = [], sympy.true

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations_with_replacement, pairwise
 from typing import TypeAlias
 
@@ -114,11 +115,12 @@ class Information:
     ) -> None:
         self.data, self.parameters = tuple(data), tuple(parameters)
         moving = frozenset(parameters)
-        self.given = tuple(dict.fromkeys(c for term in terms for c in term.region.given))
+        given = tuple(dict.fromkeys(c for term in terms for c in term.region.given))
         self.branches = tuple(
             Branch(term, tuple(log_terms(term.kernel, moving, term.region)), value)
-            for term, value in _branches(self.data, terms, moving, self.given)
+            for term, value in _branches(self.data, terms, moving, given)
         )
+        self.given = tuple(dict.fromkeys(c for b in self.branches for c in b.term.region.given))
         self.tabulated = all(branch.value is not None for branch in self.branches)
         self.smooth = self.tabulated or len(self.branches) == 1
         self._averages: dict[Scalar, Worked] = {}
@@ -211,13 +213,15 @@ def _joined(y: Symbol, parts: Sequence[Term], moving: frozenset[Symbol]) -> list
     for part in parts:
         known = Region(given=part.region.given)
         cases = [
-            axis
+            (axis, rest)
             for axis, rest in slices(part.region, y) or ()
             if all(sign_on(c.scalar, known) != -1 for c in rest.conditions)
         ]
         by_cases |= len(cases) != 1
-        for axis in sorted(cases, key=lambda a: not symbols_of(a.lower) | symbols_of(a.upper))[:1]:
-            ranges.setdefault((axis.lower, axis.upper), []).append(part)
+        cases.sort(key=lambda case: not symbols_of(case[0].lower) | symbols_of(case[0].upper))
+        for axis, rest in cases[:1]:
+            region = replace(part.region, given=part.region.given + rest.conditions)
+            ranges.setdefault((axis.lower, axis.upper), []).append(Term(part.kernel, region))
     order = [ends for ends in ranges if ends[0] is None or all(ends[0] != b for _, b in ranges)][:1]
     while order and order[-1][1] is not None and len(order) < len(ranges):
         if not (following := [ends for ends in ranges if ends[0] == order[-1][1]]):

@@ -180,7 +180,7 @@ class Fisher:
             elsewhere = any(held & symbols_of(t) for k, t in scalars.items() if k != name)
             plain = not elsewhere and any(s == variable(x) for x in held)
             if (held and not plain) or (numbers and not symbols_of(s) and s not in (0, 1)):
-                own = {"p": ("p",), "variance": ("v",)}.get(name, ())
+                own = {"p": ("p",), "variance": ("v",), "rate": ("lambda", "mu")}.get(name, ())
                 x = legend.letter(*own, *wishes(name, named))
                 letters[x], arguments[name] = s, variable(x)
         return Named(named.family, arguments), letters

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +14,7 @@ from symbayes.algebra.expressions import terms_of_expression
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential, power, product
 from symbayes.algebra.quadratics import pivots
 from symbayes.algebra.regions import Condition, Interval, Region
+from symbayes.algebra.rows import Frame
 from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term, times
 from symbayes.derivation.tree import Step
@@ -23,7 +24,7 @@ from symbayes.distributions.queries.information import (
     read_parameters,
     shares_of,
 )
-from symbayes.distributions.requirements import finite_total
+from symbayes.distributions.requirements import Requirement, finite_total
 from symbayes.errors import DivergenceError, InputError, SymbayesError, UnsolvedError
 from symbayes.exact.factoring import cancel, cancelled_product, factor
 from symbayes.exact.polynomials import derivative, substitute
@@ -35,13 +36,17 @@ from symbayes.exact.scalars import (
     add,
     from_sympy,
     symbols_of,
+    terms_of,
     to_sympy,
     variable,
 )
 from symbayes.explanation.queries import jeffreys as explained
 from symbayes.integration.engine import Worked, integrate, listing
+from symbayes.integration.information import Pair
 from symbayes.integration.rules.multivariate.simplices import simplex
 from symbayes.numerics.asymptotics.ends import limit
+
+_MOST_TERMS = 8  # of an information that is summed over rows, and then factorised
 
 
 class JeffreysRule:
@@ -50,12 +55,14 @@ class JeffreysRule:
     def __init__(self, family: SamplingModel, symbols: Sequence[Any]) -> None:
         self.variables = read_parameters(family, symbols)
         shares = shares_of(family) if set(shares_of(family)) <= set(self.variables) else ()
-        self.fisher = Fisher(family, tuple(x for x in self.variables if x not in shares[-1:]))
+        self.frame, one = _rows(family)
+        self.fisher = Fisher(one, tuple(x for x in self.variables if x not in shares[-1:]))
         try:
-            self.determinant = _determinant(self.fisher)
+            self.values = {p: _over_rows(s, self.frame) for p, s in self.fisher.values.items()}
+            self.determinant = _determinant(self.values, self.fisher.parameters)
         except UnsolvedError:
             raise UnsolvedError(
-                "No formula is known for the Fisher information about "
+                "No short formula is known for the Fisher information about "
                 f"{listing(set(self.variables))}, so the Jeffreys prior has none. State a prior "
                 "yourself."
             ) from None
@@ -67,7 +74,7 @@ class JeffreysRule:
                 "negative are not known. Give the root of its .fisher_information to Density or "
                 "Improper, with a range."
             )
-        self.region = _natural_range(self.fisher)
+        self.region = _natural_range(self.fisher, family.requirements if self.frame else None)
         self.root = _root(self.determinant, frozenset(self.fisher.parameters), self.region)
         self.shape = times(self.root, [Term(ONE, self.region)])
         if shares:
@@ -102,23 +109,43 @@ class JeffreysRule:
 
     def _stated(self) -> explained.Rule:
         fisher = self.fisher
-        entries = {pair: fisher.kernel(pair) for pair in fisher.values}
+        entries = {
+            p: as_kernel(s) if self.frame else fisher.kernel(p) for p, s in self.values.items()
+        }
         known = (*fisher.conditions, *self.region.facts(), *self.region.given)
         return explained.Rule(fisher.parameters, entries, self.determinant, self.root, known)
 
     def steps(self) -> Iterator[Step]:
         """The whole derivation."""
         yield from self.fisher.steps()
+        if self.frame:
+            yield explained.over_rows(self._stated(), self.fisher.values, self.frame)
         yield from explained.steps(self._stated(), self.variables, self.terms, self.total)
 
     def summary(self) -> Step:
         """The information, and the prior that follows from it."""
-        return explained.summary(self._stated(), self.fisher.stated)
+        return explained.summary(self._stated(), self.fisher.stated, rows=self.frame is not None)
 
 
-def _determinant(fisher: Fisher) -> Scalar:
+def _rows(family: Any) -> tuple[Frame | None, SamplingModel]:
+    """The columns among a family's arguments, and the family of one row, in their entries."""
+    columns = getattr(family, "columns", None)
+    if columns is None or columns.frame.symbols:
+        return None, family
+    return columns.frame, family.of(family.named)
+
+
+def _over_rows(s: Scalar, frame: Frame | None) -> Scalar:
+    if frame is None:
+        return s
+    found = add(substitute(s, row) * count for row, count in frame.rows())
+    if len(terms_of(found)) > _MOST_TERMS:
+        raise UnsolvedError("The sum over the rows has no short form.")
+    return cancel(found)
+
+
+def _determinant(values: Mapping[Pair, Scalar], symbols: Sequence[Symbol]) -> Scalar:
     """The matrix is positive semidefinite, so a pivot of 0 makes it singular."""
-    values, symbols = fisher.values, fisher.parameters
     rows = tuple(
         tuple(values[(x, y) if (x, y) in values else (y, x)] for y in symbols) for x in symbols
     )
@@ -136,11 +163,11 @@ def _singular(symbols: Sequence[Symbol]) -> InputError:
     )
 
 
-def _natural_range(fisher: Fisher) -> Region:
+def _natural_range(fisher: Fisher, rows: Sequence[Requirement] | None) -> Region:
     """Where the family is defined. A known letter that multiplies a parameter is taken as
     positive, and so is a parameter whose sign makes no difference, as σ in a variance σ²."""
     own, conditions, given = frozenset(fisher.parameters), list[Condition](), list[Condition]()
-    for c in fisher.conditions:
+    for c in fisher.conditions if rows is None else (r.condition for r in rows):
         scale, powers = factor(c.scalar)
         known = [f for f in powers if f.free_symbols.isdisjoint(own)]
         if c.symbols.isdisjoint(own):

@@ -303,8 +303,9 @@ def _relations(known: Sequence[Condition]) -> tuple[sympy.Expr, ...]:
 
 def _times(coefficient: Scalar, mean: Scalar) -> Node:
     """A product with nothing cancelled, and its sign in front."""
-    nodes = [arranged(s) for s in (coefficient, mean) if s != 1]
+    nodes = [Negative(number(1)) if s == -1 else arranged(s) for s in (coefficient, mean)]
     sizes = [node.operand if isinstance(node, Negative) else node for node in nodes]
+    sizes = [node for node in sizes if node != number(1)]
     found = Product(tuple(sizes), dotted=True) if sizes[1:] else product_of(sizes)
     return Negative(found) if sum(isinstance(n, Negative) for n in nodes) % 2 else found
 

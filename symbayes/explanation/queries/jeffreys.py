@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Condition
+from symbayes.algebra.rows import Frame
 from symbayes.algebra.terms import Term
 from symbayes.derivation.display import show_arranged
 from symbayes.derivation.matrices import determinant
 from symbayes.derivation.shortest_forms import arranged
-from symbayes.derivation.tree import Call, Equation, Label, Prose, Quantity, Step, equation
+from symbayes.derivation.tree import Call, Equation, Indexed, Label, Prose, Quantity, Step, equation
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Scalar, Symbol
 from symbayes.explanation import naming
@@ -73,7 +74,18 @@ def steps(
         )
 
 
-def summary(rule: Rule, family: Prose) -> Step:
+def over_rows(rule: Rule, each: Mapping[Pair, Scalar], frame: Frame) -> Step:
+    """From the information of one row to that of all."""
+    chains = []
+    for pair, s in each.items():
+        whole = Indexed("sum", arranged(s), frame)
+        name, value = information.label(pair, rule.parameters), rule.entries[pair].exact
+        chains.append(Equation((name, whole, arranged(value)), posed=whole, assuming=rule.known))
+    words = "That is for one row. From here on, take the information of all rows, which is the sum."
+    return Step((words,), tuple(chains), detail="brief", particular=True)
+
+
+def summary(rule: Rule, family: Prose, *, rows: bool) -> Step:
     """All that a model's working says of where its prior comes from."""
     shown, claims = list[Equation](), list[Equation]()
     for pair, value in rule.entries.items():
@@ -83,6 +95,6 @@ def summary(rule: Rule, family: Prose) -> Step:
         (claims if rule.parameters[1:] else shown).append(chain)
     words = (
         f"The prior is the Jeffreys prior. It is proportional to the square root of {rule.subject}",
-        *(" of one observation from ", *family, "."),
+        *(f" of {'all the rows of' if rows else 'one observation from'} ", *family, "."),
     )
     return Step(words, (*shown, *rule.chains()), detail="brief", claims=tuple(claims))

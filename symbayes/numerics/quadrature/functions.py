@@ -77,6 +77,8 @@ class AnalyticFunction(NamedTuple):
 
 def tabled(name: str, *parameters: arb) -> AnalyticFunction | None:
     """A function of the table in its last argument, if the table has its derivative."""
+    if name == "polygamma" and parameters[0] == 1:
+        return TRIGAMMA
     f = FUNCTIONS.get(name)
     if f is None or f.real is None or f.slope is None:
         return None

@@ -340,6 +340,8 @@ class _TailArithmetic(Cone):
             case functions.TRIGAMMA if side > 0 and low > 0:  # 1/u < ψ′(u) < 1/u + 1/u²
                 share = constant(arb(1).union(1 + 1 / low))
                 return _only(size_product(((size, -1), (share, 1))))
+            case functions.TRIGAMMA if side > 0 and high is not None:  # and ψ′(u) > 1/u²
+                return _only(size_product(((size, -2), (constant(arb(1).union(1 + high)), 1))))
             case AnalyticFunction(softplus=(k, shift)):
                 if k > 1 and high is not None:  # it rises, so its ends are closer than the means
                     hull = self.hull(size)

@@ -140,7 +140,7 @@ class LinearLesson(Lesson):
         return quoted(mean, sum_of(terms) if plain else None)
 
     def prior_steps(self) -> list[Step]:
-        return self._prior_steps
+        return [*self.structure.provenance(), *self._prior_steps]
 
     @cached_property
     def _prior_steps(self) -> list[Step]:

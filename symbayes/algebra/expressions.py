@@ -100,9 +100,14 @@ def _branches(node: Expr) -> Iterator[tuple[Expr, Case]]:
     if isinstance(node, sympy.Piecewise):
         options = [tuple(pair) for pair in node.args]
     elif isinstance(node, sympy.Min | sympy.Max):
-        order = sympy.Le if isinstance(node, sympy.Min) else sympy.Ge
-        first, rest = node.args[0], node.func(*node.args[1:])
-        options = [(first, order(first, rest, evaluate=False)), (rest, sympy.true)]
+        # Each argument is compared with the others, and they not with each other. A tie goes to
+        # the first.
+        op = "<" if isinstance(node, sympy.Min) else ">"
+        for i, a in enumerate(node.args):
+            rivals = ((b, op + "=" * (j > i)) for j, b in enumerate(node.args) if j != i)
+            wins = [cases(sympy.Rel(a, b, how, evaluate=False)) for b, how in rivals]
+            yield from ((a, case) for case in _all(wins))
+        return
     else:
         u = node.args[0]
         above, below = sympy.Gt(u, 0, evaluate=False), sympy.Lt(u, 0, evaluate=False)
@@ -173,13 +178,18 @@ def _relation_cases(relation: Boolean) -> list[Case]:
 
 
 def _by_argument(left: Expr, right: Expr, op: str) -> Boolean | None:
-    """max(a, b) > c as a > c or b > c, and the like, which does not compare a with b."""
-    if isinstance(left, sympy.Max | sympy.Min):
-        join = sympy.Or if isinstance(left, sympy.Max) else sympy.And
-        return join(*(sympy.Rel(a, right, op, evaluate=False) for a in left.args))
-    if isinstance(right, sympy.Max | sympy.Min):
-        join = sympy.And if isinstance(right, sympy.Max) else sympy.Or
-        return join(*(sympy.Rel(left, a, op, evaluate=False) for a in right.args))
+    """max(a, b) > c as a > c or b > c, and the like, which does not compare a with b. The maximum
+    may have a coefficient, and other terms beside it."""
+    for i, side in enumerate((left, right)):
+        summands = sympy.Add.make_args(side)
+        for summand in summands:
+            c, node = summand.as_coeff_Mul()
+            if isinstance(node, sympy.Max | sympy.Min):
+                rest = sympy.Add(*(s for s in summands if s is not summand))
+                pairs = ((left, c * a + rest) if i else (c * a + rest, right) for a in node.args)
+                one_will_do = isinstance(node, sympy.Max) == (bool(c > 0) == (i == 0))
+                join = sympy.Or if one_will_do else sympy.And
+                return join(*(sympy.Rel(*pair, op, evaluate=False) for pair in pairs))
     return None
 
 

@@ -72,6 +72,7 @@ from symbayes.explanation.in_numbers import distribution_steps
 from symbayes.explanation.queries.continuation import Continuation, Narrowed
 from symbayes.integration.engine import Worked, integrate, listing, marginalise
 from symbayes.integration.events import quantity_terms
+from symbayes.integration.extremes import Extreme, ExtremeUnivariate
 from symbayes.integration.pushforward import sources
 from symbayes.integration.univariate import Univariate
 from symbayes.results.result import Result
@@ -90,6 +91,7 @@ if TYPE_CHECKING:
     from symbayes.explanation.lessons.lesson import Lesson
     from symbayes.explanation.letters.lettered import Lettered, Sequel
     from symbayes.explanation.queries import conditioning as conditioning_steps
+    from symbayes.explanation.queries import extremes as extreme_steps
     from symbayes.explanation.queries import families, functions
     from symbayes.explanation.queries.density import LetteredDensity
     from symbayes.explanation.queries.functions import Transformation
@@ -97,6 +99,7 @@ if TYPE_CHECKING:
     from symbayes.explanation.queries.predictive import Prediction
     from symbayes.integration import conditioning
 else:
+    extreme_steps = DeferredModule("symbayes.explanation.queries.extremes")
     substitution_lesson = DeferredModule("symbayes.explanation.lessons.substitution_lesson")
     givens = DeferredModule("symbayes.distributions.givens")
     conditioning = DeferredModule("symbayes.integration.conditioning")
@@ -218,7 +221,10 @@ class Distribution(Queryable):
         if expr in subject.variables:
             return subject._margin(expr)
         taken = expr.free_symbols | {*subject.variables, *subject.parameters, *subject.reserved}
-        return Function(subject, expr, images.letter_for(expr, frozenset(subject.variables), taken))
+        letter = images.letter_for(expr, frozenset(subject.variables), taken)
+        if extreme := Extreme.of(expr, subject._question.terms, letter):
+            return BestOrWorst(subject, expr, extreme)
+        return Function(subject, expr, letter)
 
     def _given_as(self, given: Any, *asked: Expr) -> tuple[Self, conditioning.Given]:
         """A user's condition, and the distribution in its symbols and those of a question."""
@@ -780,8 +786,13 @@ class Function(Derived):
         terms = images.pushed(letter, self._posed)
         super().__init__((letter,), terms, None, source.role, source.requirements)
         self.generation, self.givens = source.generation + 1, source.givens
+        super().__init__((letter,), self._pushed(letter), None, source.role, source.requirements)
+        self.generation = source.generation + 1
         tied = NO_SYMBOLS if source.anonymous else tied_to(held, source.variables, source.terms)
         self.averaged = source.averaged | tied
+
+    def _pushed(self, letter: Symbol) -> tuple[Term, ...]:
+        return images.pushed(letter, self._posed)
 
     def _about_source(self, asked: Sequence[Any]) -> bool:
         """Whether a question is written in the variables that this is a function of."""
@@ -943,6 +954,71 @@ class Function(Derived):
         elif self._joint != source.terms:
             where = naming.formula(list(self._joint[0].region.axes), self._joint)
         return (_THAT_OF, quoted_expression(self._expr), " under ", *where)
+
+
+class BestOrWorst(Function):
+    """The largest or the least of independent parameters, whose cdf is a product of theirs."""
+
+    def __init__(self, source: Distribution, expr: Expr, extreme: Extreme) -> None:
+        self._extreme = extreme
+        super().__init__(source, expr, extreme.t)
+
+    def _pushed(self, letter: Symbol) -> tuple[Term, ...]:
+        return self._extreme.density
+
+    @cached_property
+    def univariate(self) -> Univariate:
+        named = self.form.named if self.form else None
+        if named or self.variables != self._own:
+            return Univariate(self.variables[0], self.terms, named)
+        return ExtremeUnivariate(self.variables[0], self.terms, None, self._extreme)
+
+    @property
+    def _is_implicit(self) -> bool:
+        return not self.form
+
+    def cdf(self, x: Any) -> Result:
+        finite = not self.form and x not in (math.inf, -math.inf)
+        if finite and (point := to_sympy(self._point(x))).is_number:
+            return self.probability(self.variables[0] <= point)
+        return super().cdf(x)
+
+    def sample(self, size: Any, seed: Any = None) -> Any:
+        if self.form:
+            return super().sample(size, seed)
+        draws = dict(zip(self._source.variables, self._source.sample(size, seed).T, strict=True))
+        return self._extreme.of_draws(draws)
+
+    def expectation(self, expression: Any) -> Result:
+        if self._about_source([expression]):
+            return self._whole.expectation(expression)
+        subject = self._about(expr := read_formula(expression, "the expression"))
+        if self.form or not expr.is_polynomial():
+            return Derived.expectation(self, expression)
+        return self._source.expectation(expr.expand().xreplace({subject.variables[0]: self._expr}))
+
+    def _spread(self, *, root: bool) -> Result | None:
+        return (
+            None if self.form else self._source._question.spread_of_extreme(self._expr, root=root)
+        )
+
+    def variance(self) -> Result:
+        return Derived.variance(self) if (found := self._spread(root=False)) is None else found
+
+    def std(self) -> Result:
+        return Derived.std(self) if (found := self._spread(root=True)) is None else found
+
+    def origin(self) -> Iterator[Step]:
+        yield from self._given.origin()
+        name = functions.definition(self._own[0], self._expr)
+        yield from extreme_steps.density_steps(self._extreme, name, self._question.given_data)
+        if self.variables != self._own:
+            yield step(("The question calls ", Leaf(*self._own), " ", Leaf(*self.variables), "."))
+
+    def description(self) -> Prose:
+        if self.form or self.univariate.is_one_kernel:
+            return super().description()
+        return (_THAT_OF, quoted_expression(self._expr), " under ", *self._source.description())
 
 
 def _certain_formula(dist: Distribution) -> Expr | None:

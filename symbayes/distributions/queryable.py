@@ -349,6 +349,8 @@ class Queryable(Passage):
         subject = self._about(expr)
         if subject.labels:
             require_in_expression(expr, subject.labelled)
+        if (result := subject._question.of_extremes(expr)) is not None:
+            return result
         result = subject._question.expectation(expr, quantity_terms(subject.terms, expr))
         return subject._narrowed(result, "expectation", [expr])
 

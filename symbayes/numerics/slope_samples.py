@@ -46,6 +46,7 @@ _SLOPE_BOX_COST = 400  # operations for each factor
 _MOST_STRIDES = 100  # towards an end or a peak; each doubles or halves the distance
 _SLOPE_STRIDES = 4  # before a short formula's end may be bounded: a slope's sign is the cheaper
 _SLOPE_BITS = 24  # of a marginal, at its peak
+_CLIFF = 2.0**-64  # a fall from the level that matters, within one stride
 _TAYLOR_ORDER = 12  # the highest order of a zero that is recognised at an end
 _OFF_CENTRE = (fmpq(33, 64), fmpq(27, 64), fmpq(41, 64))  # as a turn may be at the very middle
 
@@ -336,12 +337,24 @@ class _MarginalSubdivision(_Subdivision):
                 return found[1:]
             elif sign == -side:
                 top = max((s.x for s in known + found), key=lambda t: self.height(t).mid())
-                if marginal.ceiling(x, side, self.bits) < self.height(top) * self.share:
-                    self.tail_bounds[side] = TailBound(x, self.curve.at(top) * self.share)
+                if marginal.ceiling(x, side, self.bits) < (level := self.height(top) * self.share):
+                    self.retreat(found, side, level)
+                    self.tail_bounds[side] = TailBound(found[-1].x, self.curve.at(top) * self.share)
                     return found[1:]
             found.append(self.towards(x, step))
             step *= fmpq(3, 2)
         raise _uncertain(self.curve.x)
+
+    def retreat(self, found: list[SlopeSample], side: int, level: arb) -> None:
+        """Bring the last sample back from the foot of a cliff, which would take many boxes."""
+        for _ in range(_MOST_STRIDES if found[1:] else 0):
+            if not self.marginal.ceiling(found[-1].x, side, self.bits) < level * _CLIFF:
+                return
+            nearer = self.sample(*sorted((found[-2].x, found[-1].x)))
+            if nearer.sign == -side and self.marginal.ceiling(nearer.x, side, self.bits) < level:
+                found[-1] = nearer
+            else:
+                found.insert(-1, nearer)
 
     def keeps_sign_to(self, sample: SlopeSample, end: Scalar) -> bool:
         box = arb(sample.x).union(balls.ball(end))

@@ -1,7 +1,7 @@
 """The regularised incomplete beta function: certified at any size, and exact where it can be."""
 
 import math
-from functools import partial
+from functools import lru_cache, partial
 
 import sympy
 from flint import acb, arb, arb_poly, fmpq
@@ -139,7 +139,9 @@ def share(upper: bool, a: arb, b: arb, x: arb) -> arb:
         return arb(upper == x.is_zero())
     beyond = bool((x * (a + b) - a).mid() > 0)
     x, y, a, b = (1 - x, x, b, a) if beyond else (x, 1 - x, a, b)
-    tail = LowerTail(a, b)(x, y)
+    tail = (_kept(a, b, balls.precision()) if a.is_exact() and b.is_exact() else LowerTail(a, b))(
+        x, y
+    )
     tail = arb("nan") if tail is None else tail
     if not tails.accurate(tail) and (a if x < 0.5 else a + b) < 16 * balls.precision():
         tail = x.beta_lower(a, b, regularized=True)
@@ -151,6 +153,12 @@ def share(upper: bool, a: arb, b: arb, x: arb) -> arb:
         )
         tail = area * (a * x.log() + b * y.log() - _log_beta(a, b)).exp()
     return tail if upper == beyond else 1 - tail
+
+
+@lru_cache(maxsize=32)
+def _kept(a: arb, b: arb, precision: int) -> "LowerTail":
+    """A search asks for the same few tails at many points."""
+    return LowerTail(a, b)
 
 
 def _slope(upper: bool, a: arb, b: arb, x: acb) -> Ball:

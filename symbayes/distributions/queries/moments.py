@@ -30,6 +30,7 @@ from symbayes.explanation.queries.continuation import Continuation, InLetters
 from symbayes.integration.convergence import UndecidedError, expectation
 from symbayes.integration.engine import Dimensions, Worked, integrate
 from symbayes.integration.events import require_settled_branches, within
+from symbayes.integration.extremes import Contest, LinearInExtremes
 from symbayes.integration.pushforward import sources
 from symbayes.integration.univariate import Univariate
 from symbayes.results.provisos import Premise
@@ -40,10 +41,12 @@ from symbayes.runtime.records import record, replaced
 if TYPE_CHECKING:
     from symbayes.explanation.in_numbers import finite_steps, moment_steps
     from symbayes.explanation.in_numbers.bayes_table import BayesTable
+    from symbayes.explanation.queries import extremes as extreme_steps
     from symbayes.explanation.queries import linearity, mixtures, moments, odds, probabilities
     from symbayes.explanation.queries.density import LetteredDensity
     from symbayes.explanation.queries.mixtures import Components, Query
 else:
+    extreme_steps = DeferredModule("symbayes.explanation.queries.extremes")
     finite_steps = DeferredModule("symbayes.explanation.in_numbers.finite_steps")
     moment_steps = DeferredModule("symbayes.explanation.in_numbers.moment_steps")
     linearity = DeferredModule("symbayes.explanation.queries.linearity")
@@ -144,6 +147,10 @@ class Question:
     def _event(self, event: Boolean, dist: Univariate | None) -> Result:
         area = partial(_area_of, event, dist, self.terms)
         label = self._label("P", Leaf(event))
+        several = len(event.free_symbols) > 2 or event.has(sympy.Max, sympy.Min)
+        if several and (contest := Contest.of(event, self.terms)):
+            working = partial(extreme_steps.contest_steps, contest, label, self.given_data)
+            return Result(contest.value, label, working)
         try:
             found = self._mass(within(self.terms, event), label, area)
         except UnsolvedError:
@@ -278,6 +285,16 @@ class Question:
         found = self._by_table(found, finite_steps.expectation, subject, terms)
         return self._by_parts(found, partial(expectation, terms), subject)
 
+    def of_extremes(self, expr: Expr) -> Result | None:
+        """An expectation that is linear in the largest or the least of independent parameters."""
+        branched = len(self.variables) > 1 and expr.has(sympy.Max, sympy.Min)
+        if not branched or (mean := LinearInExtremes.of(expr, self.terms)) is None:
+            return None
+        labelled = partial(self._label, "E")
+        label = labelled(quoted_expression(expr))
+        steps = partial(extreme_steps.mean_steps, mean, label, labelled, self.given_data)
+        return self._after_grounds(Result(mean.value, label, steps))
+
     def expectation(self, expr: Expr, terms: Sequence[Term]) -> Result:
         require_settled_branches(self.terms, expr)
         weights = possible(self.terms)
@@ -305,6 +322,20 @@ class Question:
         steps = partial(moment_steps.variance_steps, first, second, label, value)
         result = Result(value, label, steps, first.assumed + second.assumed)
         return result, partial(moments.variance, first=first)
+
+    def spread_of_extreme(self, expr: Expr, *, root: bool) -> Result | None:
+        """The variance of the largest or the least of independent parameters, or its root."""
+        if (moments := LinearInExtremes.of(expr + expr**2, self.terms)) is None:
+            return None
+        first, second = (mean.value for _, mean in moments.means)
+        value, label = second - first**2, self._label("Var", quoted_expression(expr))
+        given = moments, label, partial(self._label, "E"), self.given_data, value
+        found = Result(value, label, partial(extreme_steps.variance_steps, *given))
+        if root:
+            value, label = value_power(value, HALF), self._label("SD", quoted_expression(expr))
+            steps = partial(moment_steps.root_steps, found.explanation, found, label, value)
+            found = Result(value, label, steps)
+        return self._after_grounds(found)
 
     def variance(self, dist: Univariate) -> Result:
         return self._after_grounds(*self._variance(dist))

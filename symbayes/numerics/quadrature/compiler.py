@@ -7,6 +7,7 @@ narrow and signs can be read off.
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from typing import TypeVar
 
 import sympy
 from flint import acb, arb, fmpq, fmpq_poly
@@ -65,6 +66,8 @@ from symbayes.numerics.quadrature.rational import long_ratios, polynomial_node, 
 from symbayes.numerics.range_map import HalfRange
 from symbayes.special.incomplete_beta import LowerTail
 
+_Value = TypeVar("_Value")
+
 _ARGUMENT, _NO_AXIS = sympy.Dummy("x"), sympy.Dummy("y")
 _MOST_GROWTH = 16  # how much larger a polynomial's terms may become when it is moved
 _MANY_QUADRATICS = 4  # fewer are bounded more closely one by one
@@ -84,6 +87,8 @@ class Compiler:
         self.halves, self.factored = halves, factored
         self.variables = frozenset(halves)
         self.order = [*halves, _NO_AXIS][:2]
+        self._lower_tails: dict[tuple[Scalar, Scalar], Callable[[arb, arb], arb | None]] = {}
+        self._factors: dict[Factor, ProductNode] = {}
         self.images = {x: self._shifted(variable(x)) for x in halves}
 
     def integrand(self, kernel: Kernel) -> ProductNode:
@@ -181,11 +186,11 @@ class Compiler:
         if isinstance(base, Total):
             return gathered(tuple(map(self.kernel, base.parts)))
         if isinstance(base, Factor):
-            return (
-                self._gamma(base.argument)
-                if isinstance(base, GammaFunction)
-                else self._factor(base)
-            )
+            if isinstance(base, GammaFunction):
+                return self._gamma(base.argument)
+            if base not in self._factors:  # a node that recurs is bounded once on each box
+                self._factors[base] = self._factor(base)
+            return self._factors[base]
         # A sum in both variables keeps its poles, so that each term stays on one axis.
         joined = partial(gathered, poles=len(symbols_of(base)) < 2)
         if isinstance(base, fmpq) or base.slopes is not None:
@@ -357,7 +362,8 @@ class Compiler:
     def _beta_cdf(self, kind: Callable[..., Factor], x: Scalar, a: Scalar, b: Scalar) -> CdfNode:
         first, second = balls.ball(a), balls.ball(b)
         scale = (first + second).gamma() / first.gamma() / second.gamma()
-        below, above = LowerTail(first, second), LowerTail(second, first)
+        below = self._lower_tails.setdefault((a, b), _keeping_last(LowerTail(first, second)))
+        above = self._lower_tails.setdefault((b, a), _keeping_last(LowerTail(second, first)))
         mean = first / (first + second)
 
         def at(p: arb, q: arb) -> arb:
@@ -380,6 +386,7 @@ class Compiler:
         decay = ProductNode(shape.rgamma(), exponent=self._exponent(-x))
         density = times((decay, self._raised(p, a - 1)))
 
+        @_keeping_last
         def at(p: arb, _: arb) -> arb:
             return cdf.ball({_ARGUMENT: p}).real
 
@@ -395,6 +402,19 @@ class Compiler:
             return ball(dict(zip(self.images, values, strict=True)))
 
         return alone(OpaqueNode(at, tuple(self.images.values()), is_probability))
+
+
+def _keeping_last(cdf: Callable[[arb, arb], _Value]) -> Callable[[arb, arb], _Value]:
+    """An integrand may hold a cdf many times, and asks for all of them at each point in turn."""
+    last: dict[tuple[arb, arb, int], _Value] = {}
+
+    def at(p: arb, q: arb) -> _Value:
+        if (place := (p.mid(), p.rad(), balls.precision())) not in last:
+            last.clear()
+            last[place] = cdf(p, q)
+        return last[place]
+
+    return at
 
 
 def _log_gamma(z: Terms) -> ProductNode:

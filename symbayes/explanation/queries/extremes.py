@@ -1,0 +1,333 @@
+"""The working for the largest or the least of independent arms: a product of cdfs, one integral."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+import sympy
+from flint import fmpq
+
+from symbayes.algebra.kernel import ONE, Kernel, product, total
+from symbayes.algebra.regions import Condition, Interval, Region
+from symbayes.algebra.sorting import outermost
+from symbayes.algebra.terms import Term, times
+from symbayes.derivation.claims import closing
+from symbayes.derivation.display import quoted, show, show_end
+from symbayes.derivation.formulas import between, elided, less, product_of, scaled, sum_of
+from symbayes.derivation.formulas import symbol_order as order
+from symbayes.derivation.integral_display import posed_as, throughout
+from symbayes.derivation.shortest_forms import arranged, length
+from symbayes.derivation.tree import (
+    Abbreviation,
+    Equation,
+    Integral,
+    Label,
+    Leaf,
+    Negative,
+    Node,
+    Power,
+    Prose,
+    Quantity,
+    Step,
+    Table,
+)
+from symbayes.exact.scalars import Scalar, symbols_of, to_sympy, unused_symbols, variable
+from symbayes.explanation import naming
+from symbayes.explanation.letters.formulas import figure
+from symbayes.integration.arms import Arm, CdfProduct, Factors, Side
+from symbayes.integration.extremes import (
+    LINE,
+    Contest,
+    Extreme,
+    ExtremeMean,
+    LinearInExtremes,
+    joint_law,
+)
+from symbayes.printing.letters import GREEK, parts
+
+_ONE = quoted(1)
+_MOST_WRITTEN = 5  # factors or terms, before some are left out
+_LONGEST_CELL = 30  # symbols in a formula that is worth showing
+
+
+class _Notation:
+    """Fⱼ and fⱼ for the cdf and the density of each arm's variable."""
+
+    def __init__(self, arms: Sequence[Arm], given_data: bool) -> None:
+        own = {u: arm for arm in arms if (u := arm.quantity.u) is not None}
+        self.arms = {u: own[u] for u in sorted(own, key=order)}
+        self.t, self.given = arms[0].t, (" | data",) * given_data
+        names = {u: parts(u.name) for u in self.arms}
+        numbered = all(p.subscript for p in names.values())
+        numbered &= len({p.subscript for p in names.values()}) == len(names)
+        self.marks = {
+            u: p.subscript if numbered else GREEK.get(p.stem, p.stem) + p.subscript
+            for u, p in names.items()
+        }
+        taken = {p.stem for p in names.values()}
+        self.heads = next(pair for pair in ("Ff", "Gg", "Hh", "Kk") if taken.isdisjoint(pair))
+
+    def function(self, arm: Arm, side: Side, at: Scalar) -> Node:
+        line = arm.quantity
+        if line.u is None:
+            return show(arm.everywhere(side))
+        name = Label(self.heads[side == 0], self.marks[line.u], (quoted(line.inverse(at)),))
+        if side == 0:
+            stretch = abs(line.slope)
+            own = Quantity(name, _value(arm, 0, at) * stretch)
+            return own if stretch == 1 else product_of([quoted(1 / stretch), own])
+        rising: Side = -1 if line.slope > 0 else 1
+        cdf = Quantity(name, _value(arm, rising, at))
+        if side == rising:
+            return cdf
+        return Abbreviation(less(_ONE, cdf), Quantity(name, _value(arm, side, at)))
+
+    def _product(self, factors: Factors, at: Scalar) -> Node:
+        heads = [self.function(*pair, at) for pair in factors if pair[1] == 0]
+        tails = [self.function(*pair, at) for pair in factors if pair[1]]
+        skipped = [u for u in self.arms if u not in {a.quantity.u for a, s in factors if s}]
+        regular = not skipped or skipped in ([*self.arms][:1], [*self.arms][-1:])
+        if regular and len(tails) > _MOST_WRITTEN and len({s for _, s in factors if s}) == 1:
+            whole = product(_value(arm, side, at) for arm, side in factors if side)
+            tails = [Quantity(product_of(elided(tails, lambda n: n, _MOST_WRITTEN)), whole)]
+        return product_of([*heads, *tails])
+
+    def written(self, curve: CdfProduct, at: Scalar | None = None) -> Node:
+        at = variable(self.t) if at is None else at
+        nodes = [self._product(curve.factors, at)] if curve.factors else []
+        if len(curve.not_all) == 1:
+            ((arm, side),) = curve.not_all
+            nodes.append(self.function(arm, -1 if side > 0 else 1, at))
+        elif curve.not_all:
+            shown = less(_ONE, self._product(curve.not_all, at))
+            nodes.append(Abbreviation(shown, _complement(curve.not_all, at)))
+        return product_of(nodes)
+
+    def integral(self, curve: CdfProduct, over: Interval) -> Node:
+        terms = curve.terms(over)
+        if not terms:
+            return show(0)
+        axes = [term.region.axes[self.t] for term in terms]
+        lower, upper = outermost((a.lower for a in axes), -1), outermost((a.upper for a in axes), 1)
+        body = self.written(curve)
+        if curve.power > 1:
+            body = product_of([show(curve.power * variable(self.t) ** (curve.power - 1)), body])
+        return Integral(body, self.t, show_end(lower, -1), show_end(upper, 1))
+
+    def opening(self, *, density: bool) -> Step:
+        """Who is compared, and the name of each one's cdf."""
+        rows, claims, formulas = [], list[Equation](), list[Prose]()
+        for u, arm in self.arms.items():
+            form = naming.recognise([u], arm.law)
+            claims += form.claims() if form else ()
+            plain = Arm(arm.quantity._replace(slope=fmpq(1), shift=fmpq()), arm.law, self.t)
+            name = self.function(plain, -1, variable(self.t))
+            rows.append(((Leaf(u),), form.description() if form else naming.formula([u], arm.law)))
+            cdf = _formula(plain.inside(-1)) if len(plain.pieces[-1]) == 1 else None
+            if cdf is not None and length(cdf) <= _LONGEST_CELL:
+                sides = posed_as(plain.beyond(-1, variable(self.t))), cdf
+                claims.append(Equation(sides, assuming=throughout(Region({self.t: plain.support}))))
+                formulas.append((name, " = ", Quantity(cdf, plain.inside(-1))))
+            else:
+                formulas.append((name,))
+        big, small = self.heads
+        words: Prose = (
+            "Given the data, these parameters are" if self.given else "These parameters are",
+            " independent. Write ",
+            Label(big),
+            " for the distribution function of each",
+            *((", and ", Label(small), " for its density") if density else ()),
+            ".",
+        )
+        header = ("parameter",), ("distribution",), ("distribution function, on its range",)
+        table = Table(header, tuple((*r, f) for r, f in zip(rows, formulas, strict=True)))
+        return Step(words, table=table, claims=tuple(claims))
+
+    def product_rule(self, factors: Factors, why: str) -> Step:
+        """The chance that each arm is on its side of t."""
+        t = variable(self.t)
+        values = [arm.quantity.value for arm, _ in factors]
+        if len(sides := {side for _, side in factors}) == 1 and len(factors) > 1:
+            below = sides.pop() < 0
+            event: Prose = (_extreme(values, below), " ≤ " if below else " > ", Leaf(self.t))
+        else:
+            each = (sympy.Rel(to_sympy(a.quantity.value), self.t, "><"[s < 0]) for a, s in factors)
+            event = between(", ", map(Leaf, each))
+        cuts = tuple(Condition((arm.quantity.value - t) * side) for arm, side in factors)
+        posed = times(joint_law([a for a, _ in factors]), [Term(ONE, Region(conditions=cuts))])
+        label = Label("P", arguments=(*event, *self.given))
+        chain = Equation((label, self.written(CdfProduct(factors))), posed=posed_as(posed))
+        whole = Equation((sum_of([chain.sides[1], _complement(factors, t)]), show(1)))
+        return Step((why,), (chain,), detail="brief", claims=(whole,))
+
+    def extreme_rule(self, factors: Factors) -> Step:
+        sides = {side for _, side in factors}
+        if len(sides) > 1:
+            return self.product_rule(factors, "The probabilities of independent events multiply.")
+        which, how = ("largest", "at most") if sides == {-1} else ("least", "above")
+        why = f"The {which} is {how} a value only if every one is, so the probabilities multiply."
+        return self.product_rule(factors, why)
+
+
+def _formula(kernel: Kernel) -> Node:
+    short = kernel.digits < _LONGEST_CELL and length(show(kernel)) <= 3 * _LONGEST_CELL
+    return min(show(kernel), arranged(kernel.exact), key=length) if short else show(kernel)
+
+
+def _complement(factors: Factors, at: Scalar) -> Node:
+    """1 less a product of tails, in the form that floating point can estimate."""
+    value = CdfProduct((), factors).fold(lambda arm, side: _value(arm, side, at), ONE)
+    return Quantity(Label("the complement"), value)
+
+
+def _value(arm: Arm, side: Side, at: Scalar) -> Kernel:
+    return arm.everywhere(side) if symbols_of(at) else arm.at(side, at)
+
+
+def _extreme(values: Sequence[Scalar], largest: bool) -> Label:
+    shown = elided(values, quoted, _MOST_WRITTEN)
+    return Label("max" if largest else "min", arguments=between(", ", shown))
+
+
+def _method(value: Kernel, arms: Sequence[Arm]) -> str:
+    if not value.closed:
+        return "The integral is found numerically, to certified digits."
+    if all(arm.degree < float("inf") for arm in arms if arm.law):
+        return "Each factor is a polynomial on its range, so multiply out and integrate exactly."
+    return "With the formulas put in, the integral has a closed form."
+
+
+def contest_steps(contest: Contest, label: Label, given_data: bool) -> Iterator[Step]:
+    notation, leader, value = _Notation(contest.arms, given_data), contest.leader, contest.value
+    yield notation.opening(density=isinstance(leader, Arm))
+    yield notation.extreme_rule(contest.rivals)
+    words: Prose
+    if isinstance(leader, Arm):
+        u, t = Leaf(leader.quantity.u), Leaf(notation.t)
+        given = Label("", arguments=(u, " = ", t))
+        chance = "1 less that is" if contest.opposite else "that is"
+        words = (
+            *("Given ", given, f", {chance} the probability of the event. Average it over the "),
+            *("density of ", u, ". " + _method(value, contest.arms)),
+        )
+        yield closing(words, label, notation.integral(contest.integrand, LINE), value=value)
+        return
+    sides = [notation.written(contest.integrand, leader)]
+    if not contest.opposite and len(contest.rivals) <= _MOST_WRITTEN:
+        sides.append(product_of([figure(arm.at(side, leader)) for arm, side in contest.rivals]))
+    words = ("Put ", Label("", arguments=(Leaf(notation.t), " = ", quoted(leader))))
+    words += (", and take the complement." if contest.opposite else ".",)
+    yield closing(words, label, *sides, value=value)
+
+
+def _subject(mean: ExtremeMean) -> Node:
+    extreme = mean.extreme
+    best = _extreme([arm.quantity.value for arm in extreme.arms], extreme.direction > 0)
+    if mean.chosen is None:
+        return best if mean.power == 1 else Power(best, quoted(mean.power))
+    return less(*(best, quoted(mean.chosen.quantity.value))[:: extreme.direction])
+
+
+def _mean_steps(
+    mean: ExtremeMean, notation: _Notation, label: Label, value: Kernel
+) -> Iterator[Step]:
+    extreme, t = mean.extreme, Leaf(notation.t)
+    nodes = [quoted(mean.origin**mean.power)] * (mean.origin != 0)
+    for sign, curve, over in mean.areas:
+        area = notation.integral(curve, over)
+        nodes.append(area if sign > 0 else Negative(area))
+    words: Prose
+    if mean.chosen:
+        others, own = mean.areas[0][1].not_all, quoted(mean.chosen.quantity.value)
+        yield from [notation.extreme_rule(others)] if others[1:] else ()
+        rival: Prose = (quoted(others[0][0].quantity.value),)
+        if others[1:]:
+            rival = (f"the {'largest' if extreme.direction > 0 else 'least'} of the others",)
+        low, high = ((own,), rival)[:: extreme.direction]
+        words = (
+            *("The shortfall is the length of the range of ", t, " that lies above ", *low),
+            *(" and below ", *high, ". So its mean is the integral of the probability that ", t),
+            " lies there, which is a product, by independence.",
+        )
+    else:
+        yield notation.extreme_rule(extreme.inward)
+        words = ("A mean is the area under the upper tail probability to the right of 0, less "
+            "that under the lower one to the left.",)  # fmt: skip
+        if mean.power > 1:
+            words = ("Integrate by parts, so that a tail probability stands for the density.",)
+        elif not mean.areas[1:]:
+            start = "the least value plus " * (mean.origin != 0)
+            words = (f"The mean is {start}the area under the upper tail probability.",)
+    words += (" " + _method(mean.value, extreme.arms),)
+    yield closing(words, label, sum_of(nodes), value=value)
+
+
+def mean_steps(
+    whole: LinearInExtremes, label: Label, labelled: Callable[[Node], Label], given_data: bool
+) -> Iterator[Step]:
+    notation = _Notation([arm for _, mean in whole.means for arm in mean.extreme.arms], given_data)
+    yield notation.opening(density=False)
+    (c, first), *others = whole.means
+    if c == 1 and not others and whole.rest == 0:
+        yield from _mean_steps(first, notation, label, whole.value)
+        return
+    named, figures = [], []
+    stated: list[Step] = []
+    for c, mean in whole.means:
+        own = labelled(_subject(mean))
+        stated += (s for s in _mean_steps(mean, notation, own, mean.value) if s not in stated)
+        named.append(scaled(c, [Quantity(own, mean.value)]))
+        figures.append(scaled(c, [figure(mean.value)]))
+    yield from stated
+    if symbols_of(whole.rest):
+        named.append(Quantity(labelled(quoted(whole.rest)), whole.rest_value))
+        figures.append(figure(whole.rest_value))
+    elif whole.rest != 0:
+        named.append(show(whole.rest))
+        figures.append(show(whole.rest))
+    yield closing(
+        "Expectation is linear.", label, sum_of(named), sum_of(figures), value=whole.value
+    )
+
+
+def variance_steps(
+    moments: LinearInExtremes,
+    label: Label,
+    labelled: Callable[[Node], Label],
+    given_data: bool,
+    value: Kernel,
+) -> Iterator[Step]:
+    (_, first), (_, second) = moments.means
+    notation = _Notation(first.extreme.arms, given_data)
+    yield notation.opening(density=False)
+    yield from _mean_steps(first, notation, labelled(_subject(first)), first.value)
+    yield [*_mean_steps(second, notation, labelled(_subject(second)), second.value)][-1]
+    reason = "The variance is the mean of the square less the square of the mean."
+    written = less(figure(second.value), Power(figure(first.value), show(2)))
+    yield closing(reason, label, written, value=value)
+
+
+def density_steps(extreme: Extreme, definition: Prose, given_data: bool) -> Iterator[Step]:
+    notation, x = _Notation(extreme.arms, given_data), extreme.t
+    (t,) = unused_symbols(["t"], {u.name for u in notation.arms})
+    moved = tuple((Arm(arm.quantity, arm.law, t), side) for arm, side in extreme.inward)
+    general = _Notation([arm for arm, _ in moved], given_data)
+    yield general.opening(density=True)
+    yield general.extreme_rule(moved)
+    summands = [extreme.summand(i) for i in range(len(extreme.arms))]
+    written = [notation.written(curve) for curve in summands]
+    shown = sum_of(written if len(written) < 4 else elided(written, lambda node: node, 2))
+    body = Quantity(shown, total(curve.fold(Arm.everywhere, ONE) for curve in summands))
+    label = naming.density_label([x], given_data)
+    sign = "" if extreme.direction > 0 else ", with its sign changed"
+    words = (
+        *("Put ", *definition, f". Its density is the derivative of that product{sign}: a term "),
+        f"for each one that may be the {'largest' if extreme.direction > 0 else 'least'}.",
+    )
+    yield Step(words, (Equation((label, body), posed=body),), detail="brief")
+    if form := naming.recognise([x], extreme.density):
+        (term,) = form.usual([x]) or extreme.density
+        chain = Equation((label, show(term.kernel)), posed=body, assuming=throughout(term.region))
+        follows = (Leaf(x), " | data ~ " if given_data else " ~ ", *form.description())
+        words = ("With the formulas put in, ", *follows, ".")
+        yield Step(words, (chain,), detail="brief", claims=tuple(form.claims()), particular=True)

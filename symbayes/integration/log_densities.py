@@ -18,8 +18,8 @@ from flint import fmpq
 from symbayes import limits
 from symbayes.algebra.cells import cells
 from symbayes.algebra.cuts import fold, slices
-from symbayes.algebra.evaluation import sign
-from symbayes.algebra.factors import Logarithm
+from symbayes.algebra.evaluation import enclosure, sign
+from symbayes.algebra.factors import Logarithm, SolvedIntegral
 from symbayes.algebra.kernel import (
     ONE,
     ZERO,
@@ -28,6 +28,7 @@ from symbayes.algebra.kernel import (
     GammaFunction,
     Kernel,
     as_kernel,
+    exponential,
     total,
 )
 from symbayes.algebra.lookups import Lookup
@@ -36,8 +37,8 @@ from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term, possible
 from symbayes.data.reading import shown
 from symbayes.errors import DivergenceError, InputError, UnsolvedError
-from symbayes.exact.factoring import cancel
-from symbayes.exact.polynomials import collect_by
+from symbayes.exact.factoring import cancel, completed_square
+from symbayes.exact.polynomials import collect_by, derivative, substitute
 from symbayes.exact.scalars import (
     Poly,
     Scalar,
@@ -47,10 +48,11 @@ from symbayes.exact.scalars import (
     from_terms,
     symbols_of,
     to_sympy,
+    variable,
 )
 from symbayes.integration.conditioning import at_value
 from symbayes.integration.convergence import expectation
-from symbayes.integration.engine import Worked, integrate, listing, marginalise
+from symbayes.integration.engine import Dimensions, integrate, listing, marginalise
 from symbayes.integration.rules.continuous.logarithms import logarithm
 from symbayes.integration.univariate import Univariate
 from symbayes.runtime.progress import progress
@@ -66,8 +68,9 @@ class Statistic(NamedTuple):
     """A term of the logarithm, with the integral of the `quantity` times p."""
 
     coefficient: Scalar
-    quantity: Scalar
-    mean: Worked
+    quantity: Kernel
+    mean: Kernel
+    conditions: tuple[Condition, ...]
 
 
 @record
@@ -83,7 +86,7 @@ class Piece:
 
     @property
     def value(self) -> Kernel:
-        means = (s.mean.kernel * s.coefficient for s in self.statistics)
+        means = (s.mean * s.coefficient for s in self.statistics)
         return total((self.mass * self.constant, *means))
 
 
@@ -98,7 +101,7 @@ class LogAverage:
 
     @property
     def conditions(self) -> tuple[Condition, ...]:
-        means = (s.mean for piece in self.pieces for s in piece.statistics)
+        means = (s for piece in self.pieces for s in piece.statistics)
         return tuple(dict.fromkeys((*self.assumed, *(c for m in means for c in m.conditions))))
 
 
@@ -314,31 +317,91 @@ def _ends_within(inner: Region, outer: Region) -> tuple[Condition, ...]:
 
 def _piece(point: Point, p: Term, q: Kernel, *, whole: bool) -> Piece:
     variables, region = p.region.variables, p.region
-    ratio = p.kernel / q
-    varying, constant = (ratio.flat if variables else ratio).split(variables)
-    if ratio.flat is not ratio and ratio.split(variables)[0] == varying:
-        constant = ratio.split(variables)[1]  # as it was posed, for the check
+    ratio, squares = p.kernel / q, dict[Kernel, Scalar]()
+    for kernel, side in ((p.kernel, 1), (q, -1)) if len(variables) == 1 else ():
+        square = completed_square(kernel.flat.exponent, x := min(variables))
+        if square and all(x not in symbols_of(part) for part in square):
+            quantity = Kernel(fmpq(1), {variable(x) - square[1]: fmpq(2)})
+            squares[quantity] = squares.get(quantity, fmpq()) + square[0] * side
+            ratio *= exponential(-side * square[0] * (variable(x) - square[1]) ** 2)
+    ratio = Kernel(ratio.coefficient, ratio.powers, cancel(ratio.exponent))
+    varying, constant = ratio.split(variables)  # the constant stays as it was posed, for the check
+    varying, more = varying.flat.split(variables)
     logs = (_log_size(base, region) * e for base, e in varying.powers.items())
     groups = collect_by(add((varying.exponent, *logs)), lambda g: bool(g.free_symbols & variables))
     mass = p.kernel if not variables else ONE if whole else integrate([p]).kernel
     extra = groups.pop(frozenset(), fmpq())
-    multiples = [(cancel(c), from_terms({m: fmpq(1)})) for m, c in groups.items() if cancel(c)]
-    multiples.sort(key=lambda pair: (len(text := str(to_sympy(pair[1]))), text))
-    statistics = tuple(Statistic(c, s, _mean(s, p)) for c, s in multiples)
-    return Piece(point, p, q, mass, _log_constant(constant, region) + extra, statistics)
+    terms = sorted(((from_terms({m: fmpq(1)}), c) for m, c in groups.items()), key=_simplest)
+    multiples = [*((as_kernel(s), c) for s, c in terms), *squares.items()]
+    statistics = _statistics([(s, cancel(c)) for s, c in multiples if cancel(c)], p, mass, q != ONE)
+    return Piece(point, p, q, mass, _log_constant(constant * more, region) + extra, statistics)
 
 
-def _mean(quantity: Scalar, p: Term) -> Worked:
-    held = symbols_of(quantity) & p.region.variables
+def _simplest(term: tuple[Scalar, Scalar]) -> tuple[int, str]:
+    return len(text := str(to_sympy(term[0]))), text
+
+
+def _statistics(
+    multiples: Sequence[tuple[Kernel, Scalar]], p: Term, mass: Kernel, ratio: bool
+) -> tuple[Statistic, ...]:
+    found, infinite = [], []
+    for quantity, c in multiples:
+        try:
+            found.append(Statistic(c, quantity, *_mean(quantity, p, mass)))
+        except DivergenceError as error:
+            infinite.append((to_sympy(quantity.exact), error))
+    if not infinite:
+        return tuple(found)
+    what, (term, cause) = "divergence" if ratio else "entropy", infinite[-1]
+    if infinite[1:] and not all(each.is_rational_function() for each, _ in infinite):
+        raise UnsolvedError(
+            f"Whether the {what} is finite is undecided: several terms of the log density have no "
+            f"mean, such as {shown(term)}, and they may cancel. Truncate the distribution."
+        )
+    remedy = "Give the second distribution heavier tails, or swap the two."
+    raise DivergenceError(
+        f"The {what} is infinite: the log density holds {shown(term)}, which has no mean, as "
+        f"{cause}. {remedy if ratio else 'Truncate the distribution.'}"
+    )
+
+
+def _mean(quantity: Kernel, p: Term, mass: Kernel) -> tuple[Kernel, tuple[Condition, ...]]:
+    held = quantity.symbols & p.region.variables
     weights = marginalise([p], held)[0] if held < p.region.variables else (p,)
     try:
-        return expectation([Term(as_kernel(quantity))], weights)
-    except DivergenceError as error:
-        raise DivergenceError(
-            f"The average of the log density is infinite: it holds {shown(to_sympy(quantity))}, "
-            f"which has no mean, as {error}. A divergence is finite only if the tails of the "
-            "second distribution are heavy enough for the first; try the two the other way round."
-        ) from None
+        worked = expectation([Term(quantity)], weights)
+    except UnsolvedError:
+        if found := _by_exponent(quantity, p, mass):
+            return found
+        raise
+    found = None if worked.kernel.closed else _by_exponent(quantity, p, mass)
+    return found or (worked.kernel, worked.conditions)
+
+
+def _by_exponent(
+    quantity: Kernel, p: Term, mass: Kernel
+) -> tuple[Kernel, tuple[Condition, ...]] | None:
+    """∫ p log s is the slope at t = 0 of ∫ p sᵗ, which is a kernel of the same family if s is one
+    of its bases, as for Student's t."""
+    region, t = p.region, sympy.Dummy("t")
+    bases = (b for b in p.kernel.flat.powers if isinstance(b, Poly) and sign_on(b, region) == 1)
+    if (base := next((b for b in bases if as_kernel(logarithm(b)) == quantity), None)) is None:
+        return None
+    try:
+        moment = integrate([p * power(base, variable(t))], Dimensions.NONE)
+    except (UnsolvedError, DivergenceError):
+        return None
+    varying = moment.value.flat.split(frozenset({t}))[0]
+    needs = [c.subs({t: fmpq()}) for c in moment.conditions]
+    inside = all(c.relation == ">" for c in moment.conditions if t in c.symbols)
+    if not all(isinstance(b, fmpq | Poly | GammaFunction) for b in varying.powers):
+        return None
+    if not inside or not all(c.symbols or c.holds() for c in needs):
+        return None
+    logs = (_log_size(b, region) * e for b, e in varying.powers.items())
+    slope = substitute(derivative(add((varying.exponent, *logs)), t), {t: fmpq()})
+    value = SolvedIntegral((p * quantity,), mass * cancel(slope))
+    return as_kernel(value), tuple(c for c in needs if c.symbols)
 
 
 def _log_size(base: Base, region: Region) -> Scalar:
@@ -358,7 +421,10 @@ def _log_constant(constant: Kernel, region: Region) -> Kernel:
     flat = constant.flat
     if not flat.symbols:
         size = constant if constant.positive or sign(constant) > 0 else -constant
-        return ZERO if flat == ONE else as_kernel(Logarithm(size))
+        if flat == ONE:
+            return ZERO
+        small = enclosure(size, 32) < 1
+        return -as_kernel(Logarithm(size**-1)) if small else as_kernel(Logarithm(size))
     if flat.coefficient < 0 or not all(_is_positive(base, region) for base in flat.powers):
         return as_kernel(Logarithm(constant))
     logs = (_log_size(base, region) * e for base, e in flat.powers.items())

@@ -52,17 +52,17 @@ def matched(p: _Symbols, q: _Symbols) -> tuple[tuple[Symbol, ...], Sequence[Symb
 
 
 def entropy(p: Law) -> Result:
-    found = log_average(p.variables, p.terms)
+    found, names = log_average(p.variables, p.terms), entropies.Names.of_one(p.variables)
     label, value = p.question._label("H", *naming.names(p.variables)), -found.value
-    steps = partial(entropies.entropy, found, p.variables, label, value)
-    return p.question.after_origin(
-        Result(value, label, steps, found.conditions), entropies.entropy_in_letters
-    )
+    steps = partial(entropies.entropy, found, names, label, value)
+    in_letters = partial(entropies.entropy_in_letters, names=names)
+    return p.question.after_origin(Result(value, label, steps, found.conditions), in_letters)
 
 
 def divergence(p: Law, q: Law) -> Result:
     found = log_average(p.variables, p.terms, q.terms)
-    label = entropies.divergence_label(p.variables)
-    steps = partial(entropies.divergence, found, p.variables, q.description, label)
-    result = Result(found.value, label, steps, found.conditions + q.question.premises)
-    return p.question.after_origin(result, partial(entropies.divergence_in_letters, form=q.form))
+    names = entropies.Names.of_two(p.variables, (x for t in p.terms + q.terms for x in t.symbols))
+    steps = partial(entropies.divergence, found, names, q.description)
+    result = Result(found.value, names.divergence, steps, found.conditions + q.question.premises)
+    in_letters = partial(entropies.divergence_in_letters, form=q.form, names=names)
+    return p.question.after_origin(result, in_letters)

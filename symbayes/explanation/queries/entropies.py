@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from flint import fmpq
@@ -11,7 +11,7 @@ from symbayes.algebra.factors import Function
 from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
 from symbayes.derivation.claims import closing
 from symbayes.derivation.display import quoted, show, show_value
-from symbayes.derivation.formulas import product_of, scaled, sum_of
+from symbayes.derivation.formulas import between, product_of, scaled, sum_of
 from symbayes.derivation.integral_display import posed_as, show_integral, throughout
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
@@ -42,56 +42,70 @@ from symbayes.explanation.queries.families import wishes
 from symbayes.integration.log_densities import LogAverage, Piece, log_average
 from symbayes.integration.rule import Named
 from symbayes.integration.rules.wording import not_shown, table_rows
+from symbayes.runtime.records import record
 
+_PAIRS = (("p", "q"), ("f", "g"), ("u", "w"))
 _MOST_PIECES = 4  # that are each worked out
 _LONGEST_FORMULA = 70
 
 
-def _heads(variables: Sequence[Symbol]) -> tuple[str, str]:
-    names = {x.name for x in variables}
-    return naming.density_head(variables), "g" if names & {"p", "q"} else "q"
+@record
+class Names:
+    """Of the variables, and of one density or two."""
 
+    variables: tuple[Symbol, ...]
+    heads: tuple[str, ...]
 
-def divergence_label(variables: Sequence[Symbol]) -> Label:
-    p, q = _heads(variables)
-    return Label("KL", arguments=(Label(p), " ‖ ", Label(q)))
+    @classmethod
+    def of_one(cls, variables: tuple[Symbol, ...]) -> Names:
+        return cls(variables, (naming.density_head(variables),))
 
+    @classmethod
+    def of_two(cls, variables: tuple[Symbol, ...], letters: Iterable[Symbol]) -> Names:
+        taken = {x.name for x in (*variables, *letters)}
+        return cls(variables, next((pair for pair in _PAIRS if taken.isdisjoint(pair)), _PAIRS[0]))
 
-def _logarithm(variables: Sequence[Symbol], ratio: bool) -> Label:
-    """log p(x), or log(p(x)/q(x))."""
-    p, q = (Label(head, arguments=naming.names(variables)) for head in _heads(variables))
-    return Label("log", arguments=(p, "/", q) if ratio else (p,))
+    @property
+    def side(self) -> int:
+        """The sign of the average."""
+        return 1 if self.heads[1:] else -1
+
+    @property
+    def divergence(self) -> Label:
+        return Label("KL", arguments=between(" ‖ ", map(Label, self.heads)))
+
+    @property
+    def densities(self) -> list[Label]:
+        return [Label(head, arguments=naming.names(self.variables)) for head in self.heads]
+
+    @property
+    def logarithm(self) -> Label:
+        """log p(x), or log(p(x)/q(x))."""
+        return Label("log", arguments=between("/", self.densities))
 
 
 def _mean(subject: Node) -> Label:
     return Label("E", arguments=(subject,), brackets="[]")
 
 
-def entropy(
-    found: LogAverage, variables: Sequence[Symbol], label: Label, value: Kernel
-) -> list[Step]:
-    return [_definition(variables, False), *_in_numbers(found, variables, label, value, -1)]
+def entropy(found: LogAverage, names: Names, label: Label, value: Kernel) -> list[Step]:
+    return [_definition(names), *_in_numbers(found, names, label, value)]
 
 
-def entropy_in_letters(d: LetteredDensity, answer: Answer) -> list[Step] | None:
+def entropy_in_letters(d: LetteredDensity, answer: Answer, names: Names) -> list[Step] | None:
     if not d.is_family or not answer.kernel.closed:
         return None
-    steps = _in_letters(d, None, d.legend, answer)
-    return steps and [_definition(d.variables, False), *steps]
+    steps = _in_letters(d, None, d.legend, names, answer)
+    return steps and [_definition(names), *steps]
 
 
-def divergence(
-    found: LogAverage, variables: Sequence[Symbol], other: Callable[[], Prose], label: Label
-) -> list[Step]:
-    return [
-        _second(variables, other()),
-        _definition(variables, True),
-        *_in_numbers(found, variables, label, found.value, 1),
-    ]
+def divergence(found: LogAverage, names: Names, other: Callable[[], Prose]) -> list[Step]:
+    working = _in_numbers(found, names, names.divergence, found.value)
+    return [_second(names, other()), _definition(names), *working]
 
 
 def divergence_in_letters(
-    d: LetteredDensity, answer: Answer, form: naming.Form | None
+    d: LetteredDensity, answer: Answer, form: naming.Form | None, names: Names
 ) -> list[Step] | None:
     if not d.is_family or not answer.kernel.closed or form is None or form.cut:
         return None
@@ -105,25 +119,24 @@ def divergence_in_letters(
             primed = (stem + "'" for stem in stems[:1] if not legend.is_free(stem))
             arguments[name] = legend.given(value, *primed, *stems, squared=name == "variance")
     named, letters = Named(form.named.family, arguments), list(legend.values)[before:]
-    if (steps := _in_letters(d, named, legend, answer)) is None:
+    if (steps := _in_letters(d, named, legend, names, answer)) is None:
         return None
     values = (", with ", *legend.listing(letters)) if letters else ()
-    second = _second(d.variables, (*naming.Form(named).description(), *values))
-    return [second, _definition(d.variables, True), *steps]
+    second = _second(names, (*naming.Form(named).description(), *values))
+    return [second, _definition(names), *steps]
 
 
-def _second(variables: Sequence[Symbol], description: Prose) -> Step:
-    p, q = map(Label, _heads(variables))
-    verb = " has " if str(description[0]).startswith("the ") else " is "
+def _second(names: Names, description: Prose) -> Step:
+    p, q = map(Label, names.heads)
+    verb = " has " if str(next(filter(None, description))).startswith("the ") else " is "
     words = ("Call that distribution ", p, ". The other, ", q, ",", verb, *description, ".")
     return step(words, detail="brief")
 
 
-def _definition(variables: Sequence[Symbol], ratio: bool) -> Step:
-    subject = "The divergence is " if ratio else "The entropy is minus "
-    p = Label(_heads(variables)[0])
-    words = (subject, "the average of ", _logarithm(variables, ratio), " under ", p, ", in nats.")
-    return step(words, detail="brief")
+def _definition(names: Names) -> Step:
+    subject = "The divergence is " if names.side > 0 else "The entropy is minus "
+    under = (" under ", Label(names.heads[0])) if names.side > 0 else ()
+    return step((subject, "the average of ", names.logarithm, *under, ", in nats."), detail="brief")
 
 
 def _times(c: Scalar, node: Node) -> Node:
@@ -170,7 +183,7 @@ def _log_of_constant(piece: Piece) -> Node:
 
 
 def _in_letters(
-    d: LetteredDensity, other: Named | None, legend: Legend, answer: Answer
+    d: LetteredDensity, other: Named | None, legend: Legend, names: Names, answer: Answer
 ) -> list[Step] | None:
     try:
         q = other and [*map(legend.informed, Catalogued.of(other).terms_for(d.variables))]
@@ -184,7 +197,7 @@ def _in_letters(
             or not all(c.symbols or c.holds() for c in needs)
         ):
             return None
-        means = [cancel(s.mean.kernel.exact) for s in piece.statistics]
+        means = [cancel(s.mean.exact) for s in piece.statistics]
         whole = cancel(found.value.exact) * (1 if other else -1)
     except SymbayesError:
         return None
@@ -194,7 +207,7 @@ def _in_letters(
     if length(formula) > _LONGEST_FORMULA or is_opaque(formula):
         return None
     known = tuple(dict.fromkeys((*d.known, *legend.facts, *found.conditions)))
-    chain = _expansion(piece, _logarithm(d.variables, other is not None), constant)
+    chain = _expansion(piece, names.logarithm, constant)
     steps = [Step(("Take the logarithm, factor by factor.",), (chain,), detail="brief")]
     chains = tuple(
         Equation(
@@ -208,7 +221,7 @@ def _in_letters(
         words = (
             "Under ",
             *d.name,
-            f", {'each term has' if chains[1:] else 'that has'} a known mean.",
+            ", each term has a known mean.",
         )
         digamma = " Here ψ is the digamma function." * ("gamma" in repr([*map(arranged, means)]))
         steps.append(Step((*words, *filter(None, [digamma])), chains, detail="brief"))
@@ -217,13 +230,11 @@ def _in_letters(
     return [*steps, scope.by_formula((last,), answer, formula)]
 
 
-def _in_numbers(
-    found: LogAverage, variables: Sequence[Symbol], label: Label, value: Kernel, side: int
-) -> Iterator[Step]:
-    pieces, name = found.pieces, _logarithm(variables, side > 0)
+def _in_numbers(found: LogAverage, names: Names, label: Label, value: Kernel) -> Iterator[Step]:
+    pieces, name, side = found.pieces, names.logarithm, names.side
     known = tuple(c.expression() for c in found.conditions)
     if not any(piece.p.region.axes for piece in pieces):
-        yield from _by_table(pieces, variables, label, value, side)
+        yield from _by_table(pieces, names, label, value)
         return
     if len(pieces) > _MOST_PIECES:
         words = f"Add up its integrals on the {len(pieces)} parts, found {how_integrated(value)}."
@@ -249,25 +260,22 @@ def _of_piece(piece: Piece, name: Label, several: bool, side: int) -> tuple[list
     steps = [Step(words, (_expansion(piece, name, constant),), detail="brief", particular=several)]
     chains = []
     for s in piece.statistics:
-        own = s.mean.kernel
+        own = s.mean
         first = show_integral([piece.p * s.quantity]) if several else _mean(quoted(s.quantity))
         last = ending(own) or (show_value(own),)
         chains.append(Equation((first, *last), value=own))
     if chains:
-        how = how_integrated(total(s.mean.kernel for s in piece.statistics))
+        how = how_integrated(total(s.mean for s in piece.statistics))
         subject = "The share of each term in the average" if several else "The mean of each term"
         steps.append(Step((f"{subject} is found {how}.",), tuple(chains), detail="brief"))
     weighed = constant if piece.mass == ONE else product_of([figure(piece.mass), constant])
-    return steps, _combined(piece, weighed, [figure(s.mean.kernel) for s in piece.statistics], side)
+    return steps, _combined(piece, weighed, [figure(s.mean) for s in piece.statistics], side)
 
 
-def _by_table(
-    pieces: Sequence[Piece], variables: Sequence[Symbol], label: Label, value: Kernel, side: int
-) -> Iterator[Step]:
-    p, q = (Label(head, arguments=naming.names(variables)) for head in _heads(variables))
-    name, shown = _logarithm(variables, side > 0), table_rows(range(len(pieces)))
-    term = Label("", arguments=(*["−"] * (side < 0), p, " ", name))
-    header = (*((Leaf(x),) for x in variables), (p,), *[(q,)] * (side > 0), (term,))
+def _by_table(pieces: Sequence[Piece], names: Names, label: Label, value: Kernel) -> Iterator[Step]:
+    variables, side, shown = names.variables, names.side, table_rows(range(len(pieces)))
+    term = Label("", arguments=(*["−"] * (side < 0), names.densities[0], " ", names.logarithm))
+    header = tuple((node,) for node in (*map(Leaf, variables), *names.densities, term))
 
     def row(piece: Piece) -> tuple[Prose, ...]:
         cells = (piece.p.kernel, *[piece.q] * (side > 0), piece.value * side)

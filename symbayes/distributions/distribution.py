@@ -836,6 +836,11 @@ class Function(Derived):
             return self._whole.odds(event, given)
         return super().odds(event, given)
 
+    def marginal(self, symbol: Any, given: Any = None) -> Distribution:
+        if self._about_source((symbol, given)):
+            return self._whole.marginal(symbol, given)
+        return super().marginal(symbol, given)
+
     def expectation(self, expression: Any, given: Any = None) -> Result:
         if self._about_source((expression, given)):
             return self._whole.expectation(expression, given)

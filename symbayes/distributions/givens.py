@@ -115,7 +115,7 @@ def requirements_of(found: Conditioned) -> tuple[Requirement, ...]:
     needs: list[Requirement] = []
     for x, axis in found.ranges.axes.items():
         demand = f"The given value of {x} must be one that it can take"
-        if isinstance(axis, Points) and (axis.labelled or axis.symbols):
+        if isinstance(axis, Points) and axis.symbols:
             continue
         conditions = [c for c in found.ranges.facts() if x in c.symbols]
         if isinstance(axis, Points):

@@ -291,6 +291,11 @@ def _in_letters(term: Term, letters: Sequence[Symbol], alone: bool) -> Term:
         axis = region.axes[x]
         if not isinstance(axis, Points):
             facts += Region({x: axis}).facts()
+        elif axis.labelled:
+            raise InputError(
+                f"{x} takes labels, and no formula is written in those. Give it one of them, as in "
+                f"given={{{x}: {shown(to_sympy(axis.values[0]))}}}."
+            )
         elif any(symbols_of(value) & region.variables for value in axis.values):
             raise InputError(
                 f"{x} is a function of other variables, so it cannot stay as a letter. Give it a "

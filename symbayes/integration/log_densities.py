@@ -29,6 +29,7 @@ from symbayes.algebra.kernel import (
     Kernel,
     as_kernel,
     exponential,
+    power,
     total,
 )
 from symbayes.algebra.lookups import Lookup
@@ -81,7 +82,10 @@ class Piece:
     p: Term
     q: Kernel
     mass: Kernel
+    scale: Kernel
+    """The constant factor of p/q."""
     constant: Kernel
+    """Its logarithm."""
     statistics: tuple[Statistic, ...]
 
     @property
@@ -290,7 +294,7 @@ def _require_covered(point: Point, piece: Term, covers: Sequence[Term]) -> tuple
     if len(covers) == 1 and (needs := _ends_within(piece.region, covers[0].region)):
         return needs
     places = [f"{x} = {shown(to_sympy(value))}" for x, value in point]
-    places += [shown(c.expression()) for c in _bounds(left[0])]
+    places += [shown(c.expression()) for c in left[0].conditions or _bounds(left[0])]
     raise DivergenceError(
         f"The divergence is infinite: where {' and '.join(places)}, the first distribution has "
         f"weight and the second has none. {_SUPPORT}"
@@ -334,7 +338,8 @@ def _piece(point: Point, p: Term, q: Kernel, *, whole: bool) -> Piece:
     terms = sorted(((from_terms({m: fmpq(1)}), c) for m, c in groups.items()), key=_simplest)
     multiples = [*((as_kernel(s), c) for s, c in terms), *squares.items()]
     statistics = _statistics([(s, cancel(c)) for s, c in multiples if cancel(c)], p, mass, q != ONE)
-    return Piece(point, p, q, mass, _log_constant(constant * more, region) + extra, statistics)
+    scale = constant * more * exponential(extra)
+    return Piece(point, p, q, mass, scale, _log_constant(scale, region), statistics)
 
 
 def _simplest(term: tuple[Scalar, Scalar]) -> tuple[int, str]:

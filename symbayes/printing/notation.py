@@ -279,6 +279,8 @@ class Notation:
         f = FUNCTIONS.get(name)
         if f and f.orders:
             return self.hypergeometric(*f.orders, arguments)
+        if name == "loggamma":
+            return self.call("log", [tree.Call("gamma", tuple(arguments))])
         if name == "beta_cdf":
             head, arguments = self.script(self.head("I"), "_", arguments[0]), arguments[1:]
         elif name == "student_cdf":

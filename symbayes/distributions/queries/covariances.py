@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import sympy
@@ -65,6 +65,9 @@ class SecondMoments:
 
     def covariance(self, a: Expr, b: Expr) -> Result:
         label = self._label("Cov", a, b)
+        with suppress(DivergenceError, UnsolvedError):  # a sum may have what its parts lack
+            if found := self._of_sums(a, b, label):
+                return found
         with _existence(f"covariance of {shown(a)} and {shown(b)}"):
             means = self._mean(a), self._mean(b)
             if self._independent(a, b):
@@ -86,15 +89,37 @@ class SecondMoments:
         steps = partial(covariances.variance, expr, terms, first, second, label, value)
         return _result(value, label, steps, (first, second))
 
-    def _of_sum(self, expr: Expr, label: Label) -> Result | None:
+    def _parts(self, expr: Expr) -> list[_Part]:
         variables = self.question.variables
         varying = expr.as_independent(*variables, as_Add=True)[1]
         pairs = (t.as_independent(*variables, as_Add=False) for t in sympy.Add.make_args(varying))
-        parts = sorted((_Part(*pair) for pair in pairs), key=_as_written)
+        return sorted((_Part(*pair) for pair in pairs), key=_as_written)
+
+    def _of_sums(self, a: Expr, b: Expr, label: Label) -> Result | None:
+        """By bilinearity, for sums of multiples of the variables."""
+        left, right = self._parts(a), self._parts(b)
+        plain = all(part.quantity.is_Symbol for part in left + right)
+        if not plain or not 1 < len(left) * len(right) <= _MOST_PARTS**2:
+            return None
+        pairs: dict[tuple[Expr, ...], Expr] = {}
+        for p, q in product(left, right):
+            key = tuple(sorted({p.quantity, q.quantity}, key=str))
+            pairs[key] = pairs.get(key, 0) + p.coefficient * q.coefficient
+        terms = [
+            (from_sympy(c), self.covariance(*key) if key[1:] else self.variance(key[0]))
+            for key, c in pairs.items()
+            if c != 0
+        ]
+        value = total(result.kernel * c for c, result in terms)
+        steps = partial(covariances.of_sums, terms, label, value)
+        return _result(value, label, steps, [result for _, result in terms])
+
+    def _of_sum(self, expr: Expr, label: Label) -> Result | None:
+        parts = self._parts(expr)
         if not 1 < len(parts) <= _MOST_INDEPENDENT:
             return None
         tied = [(p, q) for p, q in combinations(parts, 2) if not self._independent(p[1], q[1])]
-        if tied and (len(parts) > _MOST_PARTS or len(varying.free_symbols) < 2):
+        if tied and (len(parts) > _MOST_PARTS or len(expr.free_symbols) < 2):
             return None
         own = [(from_sympy(c * c), self.variance(quantity)) for c, quantity in parts]
         crossed = [(from_sympy(2 * p[0] * q[0]), self.covariance(p[1], q[1])) for p, q in tied]

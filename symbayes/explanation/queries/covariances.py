@@ -130,6 +130,15 @@ def of_sum(
     return [*_worked(result for _, result in parts), last]
 
 
+def of_sums(terms: Sequence[tuple[Scalar, Earlier]], label: Label, value: Kernel) -> list[Step]:
+    words = (
+        "A covariance is linear in each of its two places, and that of a variable with itself is "
+        "its variance."
+    )
+    sides = [sum_of([_times(c, f(r)) for c, r in terms]) for f in (_named, _figure)]
+    return [*_worked(result for _, result in terms), _closing(words, label, sides, value)]
+
+
 def _times(c: Scalar, node: Node) -> Node:
     return scaled(c, [node]) if isinstance(c, fmpq) else product_of([show(c), node])
 

@@ -7,16 +7,16 @@ from dataclasses import replace
 
 from flint import fmpq
 
-from symbayes.algebra.factors import Function
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, total
+from symbayes.algebra.kernel import ONE, Kernel, total
 from symbayes.derivation.claims import closing
 from symbayes.derivation.display import quoted, show, show_value
-from symbayes.derivation.formulas import between, product_of, scaled, sum_of
+from symbayes.derivation.formulas import between, number, product_of, scaled, sum_of
 from symbayes.derivation.integral_display import posed_as, show_integral, throughout
 from symbayes.derivation.shortest_forms import arranged, length
 from symbayes.derivation.tree import (
     Call,
     Equation,
+    Fraction,
     Label,
     Leaf,
     Negative,
@@ -27,7 +27,6 @@ from symbayes.derivation.tree import (
     Sum,
     Table,
     equation,
-    rebuilt,
     step,
 )
 from symbayes.errors import SymbayesError
@@ -143,13 +142,19 @@ def _times(c: Scalar, node: Node) -> Node:
     if isinstance(c, fmpq):
         return scaled(c, [node])
     if length(arranged(-c)) < length(arranged(c)):
-        return Negative(product_of([arranged(-c), node]))
-    return product_of([arranged(c), node])
+        return Negative(_times(-c, node))
+    if isinstance(shown := arranged(c), Fraction) and shown.numerator == number(1):
+        return Fraction(node, shown.denominator)
+    return product_of([shown, node])
 
 
 def _combined(piece: Piece, constant: Node, quantities: Sequence[Node], side: int = 1) -> Node:
     pairs = zip(piece.statistics, quantities, strict=True)
     terms = [_times(s.coefficient * side, node) for s, node in pairs]
+    return _with_constant(piece, constant, terms, side)
+
+
+def _with_constant(piece: Piece, constant: Node, terms: Sequence[Node], side: int) -> Node:
     if terms and not piece.constant.coefficient:
         return sum_of(terms)
     parts = constant.terms if isinstance(constant, Sum) else [constant]
@@ -166,20 +171,19 @@ def _expansion(piece: Piece, name: Label, constant: Node) -> Equation:
     return Equation((name, formula), posed=posed, assuming=throughout(piece.p.region))
 
 
-def _with_log_gamma(node: Node) -> Node:
-    if isinstance(node, Call) and node.name == "loggamma":
-        return Call("log", (Call("gamma", node.arguments),))
-    return rebuilt(node, _with_log_gamma)
-
-
 def _log_of_constant(piece: Piece) -> Node:
     """Taken apart, or as −log B(a, b) where that is shorter."""
-    scale = (piece.p.kernel / piece.q).split(piece.p.region.variables)[1]
-    forms = [_with_log_gamma(arranged(piece.constant.exact))]
-    if scale.exponent == 0 and all(isinstance(base, Function) for base in scale.powers):
-        logs = [_times(e, Call("log", (show(as_kernel(b)),))) for b, e in scale.powers.items()]
-        forms += [sum_of(logs)] if logs and scale.coefficient == 1 else []
+    scale, forms = piece.scale, [arranged(piece.constant.exact)]
+    if scale.exponent == 0 and scale != ONE:
+        forms += Call("log", (show(scale),)), Negative(Call("log", (show(scale**-1),)))
     return min(forms, key=length)
+
+
+def _summed(piece: Piece, constant: Node, means: Sequence[Scalar], side: int) -> Node:
+    """With the means put in, and each product cancelled if that shortens it."""
+    pairs = ((s.coefficient * side, mean) for s, mean in zip(piece.statistics, means, strict=True))
+    terms = [min(_times(c, arranged(m)), arranged(cancel(c * m)), key=length) for c, m in pairs]
+    return _with_constant(piece, constant, terms, side)
 
 
 def _in_letters(
@@ -198,12 +202,12 @@ def _in_letters(
         ):
             return None
         means = [cancel(s.mean.exact) for s in piece.statistics]
-        whole = cancel(found.value.exact) * (1 if other else -1)
+        whole = cancel(found.value.exact) * names.side
     except SymbayesError:
         return None
-    constant, formula = _log_of_constant(piece), _with_log_gamma(arranged(whole))
-    summed = _combined(piece, constant, [*map(arranged, means)], 1 if other else -1)
-    formula = min(formula, summed, key=length)
+    constant, formula = _log_of_constant(piece), arranged(whole)
+    summed = _summed(piece, constant, means, names.side)
+    formula = min(summed, formula, key=length)
     if length(formula) > _LONGEST_FORMULA or is_opaque(formula):
         return None
     known = tuple(dict.fromkeys((*d.known, *legend.facts, *found.conditions)))

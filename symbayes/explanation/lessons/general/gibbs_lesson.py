@@ -54,6 +54,10 @@ class GibbsLesson(UpdateLesson):
             observed=whole.observed if rest and not fixed else (),
         )
         super().__init__(structure, "")
+        # An observation keeps its own letter, unless that has gone to something else.
+        letters = self.legend.values.keys() - {block.datum for block in self.blocks}
+        if not {x.name for x in observed}.isdisjoint(x.name for x in letters):
+            super().__init__(replace(structure, symbols=whole.symbols), "")
         if not self.update.factors:
             raise UnsolvedError("It is no family.")
 
@@ -143,7 +147,8 @@ def _as_rows(children: Sequence[StatedPart]) -> list[Rows]:
     for group in groups:
         name, named = group[0].variables[0].name, group[0].named
         assert named is not None
-        entry = Entry(name.rstrip("0123456789_") or name if group[1:] else name)
+        stem, *others = {part.variables[0].name.rstrip("0123456789_") for part in group}
+        entry = Entry(name if not group[1:] else "z" if others or not stem else stem)
         frame = Frame({entry: [variable(part.variables[0]) for part in group]})
         found.append(Rows(named, entry, fmpq(len(group)), frame))
     return found

@@ -15,6 +15,7 @@ from symbayes.data.reading import read_event, shown
 from symbayes.derivation.tree import Detail
 from symbayes.distributions.distribution import Distribution
 from symbayes.distributions.families.finite import Discrete
+from symbayes.distributions.families.mixtures import is_from_scipy, read_distribution
 from symbayes.documents import files
 from symbayes.documents.coin import HiddenCoin
 from symbayes.documents.coin_questions import Batch, CoinQuestions, fair
@@ -50,6 +51,7 @@ def exercise_sheet(
 
 
 def _read_prior(prior: Any) -> Distribution:
+    prior = read_distribution(prior) if is_from_scipy(prior) else prior
     found = (
         prior if isinstance(prior, Distribution) or not is_collection(prior) else Discrete(prior)
     )

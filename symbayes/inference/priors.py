@@ -69,7 +69,8 @@ class Prior:
         parts = tuple(part for key, value in prior.items() for part in _parts(key, value))
         found = cls(parts)
         found._require_consistent(likelihood)
-        return found
+        apart = tuple(own for part in parts for own in separated(part))
+        return found if len(apart) == len(parts) else cls(apart)
 
     def _require_consistent(self, likelihood: Likelihood | None) -> None:
         variables = frozenset(self.variables)
@@ -308,7 +309,8 @@ class Prior:
             if isinstance(part, Discrete) and len(part.points.values) == 1:
                 words += (" = ", quoted(part.points.values[0]))
             else:
-                words += listed or naming.distributed(part.description())
+                verb, *law = listed or naming.distributed(part.description())
+                words += (" have " if verb == " has " and part.dimension > 1 else verb, *law)
         words += [f", and {len(self.parts) - naming.MOST_NAMED_FACTORS} more"] * (
             len(self.parts) > naming.MOST_NAMED_FACTORS
         )
@@ -455,4 +457,4 @@ def _parts(key: Any, given: Any) -> list[Distribution]:
             f"The prior of {_written(symbols)} depends on itself. Use another symbol in it."
         )
     prior = prior.bound(symbols, "prior")
-    return prior.separated() if isinstance(prior, Jeffreys) else separated(prior)
+    return prior.separated() if isinstance(prior, Jeffreys) else [prior]

@@ -144,7 +144,9 @@ def wrapped(words: Prose, width: int = WIDTH) -> list[str]:
         else:
             for run in notation.write(w).runs:
                 core = run.text.strip()
-                tied += run.text.replace(core, core.replace(" ", _TIE))
+                tied += run.text.replace(
+                    core, core.replace(" ", _TIE) if len(core) < width else core
+                )
     return [line.replace(_TIE, " ") for line in textwrap.wrap(tied, width, break_on_hyphens=False)]
 
 

@@ -64,6 +64,11 @@ def test_bad_covariances(mean, covariance, words):
         sb.MultivariateNormal(mean, covariance)
 
 
+def test_a_long_name_breaks_between_numbers():
+    long = sb.MultivariateNormal([4.216, 1.625], [[0.6514, -0.008543], [-0.008543, 0.2042]])
+    assert " ".join(str(long).split()).endswith("(0.6514, −0.008543; −0.008543, 0.2042))")
+
+
 def test_a_prior_may_not_reach_a_correlation_above_one():
     likelihood = sb.MultivariateNormal([0, 0], [[1, c], [c, 1]]).likelihood(ROWS)
     with pytest.raises(sb.SymbayesError, match="positive definite"):

@@ -96,6 +96,7 @@ def test_rounding_does_not_spoil_a_narrow_prior():
         (lambda: sb.Normal.from_quantiles({0.1: 0, 0.9: x}), "Give a number"),
         (lambda: sb.Normal.from_quantiles({0.1: 0, 0.9: 1}, digits=0), "1 or more"),
         (lambda: sb.Density(x, (x, 0, 1), (x, 0, 2)), "two ranges"),
+        (lambda: sb.Density(x, (x, 0, x)), "x itself"),
         (lambda: sb.Density(x * y, [(x, 0, 1), (y, 0, 2)]), "one after another"),
         (lambda: sb.Density(x * y, (x, 0, y), (y, 0, oo)), "cannot be normalised"),
         (lambda: sb.Poisson(theta).likelihood(3) ** -1, "discount"),
@@ -150,6 +151,13 @@ def test_a_key_of_its_own_symbols_is_read_by_name(formula):
     expected = prior.marginal(x)
     assert sb.Joint({(y, x): prior}).marginal(x) == expected
     assert sb.Joint({(a, b): prior}).marginal(a) == expected
+
+
+def test_a_product_need_not_have_factors_that_are_priors():
+    negative = sb.Density(x * y, (x, -1, 0), (y, -1, 0))
+    assert sb.Joint({(x, y): negative}).marginal(x).mean() == Rational(-2, 3)
+    square = sb.Density(1, (a, 0, 1), (b, 0, 1))
+    assert sb.Model(sb.Bernoulli(a).likelihood(1), square).posterior(b) == sb.Uniform(0, 1)
 
 
 def test_a_joint_improper_prior_of_a_normal():

@@ -70,10 +70,11 @@ class _FromExpression(Distribution):
             return [self]
         factors[0] *= kernel.split(own)[1]
         names = self._own if own == set(self.variables) else self.variables
-        return [
-            type(self)(formulas.expression(factor), limits).bound([x], self.role)
-            for x, factor, limits in zip(names, factors, self._limits, strict=True)
-        ]
+        triples = zip(names, map(formulas.expression, factors), self._limits, strict=True)
+        try:
+            return [type(self)(f, limits).bound([x], self.role) for x, f, limits in triples]
+        except InputError:  # two factors are negative, as in xy below 0
+            return [self]
 
 
 def _read_range(limits: Any, name: str) -> tuple[Symbol, Region]:
@@ -89,6 +90,8 @@ def _read_range(limits: Any, name: str) -> tuple[Symbol, Region]:
         raise InputError(
             f"The range of {name} runs from {lower} to {upper}. Put the lower end first."
         )
+    if x in symbols_of(lower) | symbols_of(upper):
+        raise InputError(f"An end of the range of {x} holds {x} itself. Use another symbol in it.")
     axis = Interval(*(None if symbols_of(end) else end for end in (lower, upper)))
     moving = bounds(x, *(end if symbols_of(end) else None for end in (lower, upper)))
     given = (Condition(gap, ">"),) if gap is not None and symbols_of(gap) else ()

@@ -87,6 +87,10 @@ def _on_grids(part: Distribution, grids: Sequence[Grid]) -> Distribution:
     return Discrete(values, part.points.weights) if values[1:] else PointMass(values[0])
 
 
+def is_from_scipy(prior: Any) -> bool:
+    return type(prior).__module__.startswith("scipy.stats.")
+
+
 def read_distribution(prior: Any) -> Distribution:
     """One of our distributions; or a mapping of weights, or SymPy's or SciPy's, as one."""
     if isinstance(prior, Distribution):
@@ -95,7 +99,7 @@ def read_distribution(prior: Any) -> Distribution:
         from symbayes.distributions.families.sympy_stats import from_sympy_stats
 
         return from_sympy_stats(prior)
-    if type(prior).__module__.startswith("scipy.stats."):
+    if is_from_scipy(prior):
         from symbayes.distributions.families.scipy_stats import from_scipy
 
         return from_scipy(prior)

@@ -149,7 +149,13 @@ class VectorLesson(Lesson):
             "By Bayes' theorem, the posterior is proportional to the likelihood times the prior.",
             *((" Complete the square in ", self.mu, ".") if self.prior else ()),
             " Precisions add, and they weight the two means." * bool(self.prior),
-            *(" So ", self.mu, " | data ~ ", _normal(self.mn, self.Vn), ", where"),
+            *(
+                " So ",
+                naming.conditional(self.mu.expr, ("data",)),
+                " ~ ",
+                _normal(self.mn, self.Vn),
+                ", where",
+            ),
         )
         chains = [self._checked(equation(*pair)) for pair in self.definitions.items()]
         claim = self._bell(label, self.mn, inverse(self.Vn), actual)

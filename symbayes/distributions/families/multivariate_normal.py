@@ -112,9 +112,9 @@ class MultivariateNormal(Family):
             )
         if isinstance(data, sympy.MatrixBase):
             data = _flat(data)
-        if self._names and (own := _labels(data)) and set(own) != set(self._names):
+        if self._names and (names := _labels(data)) and set(names) != set(self._names):
             raise InputError(
-                f"The data have the columns {shown(own)}, and the entries are named "
+                f"The data have the columns {shown(names)}, and the entries are named "
                 f"{shown(self._names)}. Select those columns, or give .to_numpy() to go by place."
             )
         listed = read_rows(data, self._names)

@@ -1,15 +1,18 @@
 """What the queries hand back: values with their equations, and numbers for messages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
+import sympy
 from flint import arb, fmpq
 
 from symbayes.algebra.evaluation import enclosure
-from symbayes.algebra.factors import Root
-from symbayes.algebra.kernel import Kernel, as_kernel
+from symbayes.algebra.factors import Logarithm, Root
+from symbayes.algebra.kernel import Kernel, as_kernel, product, total, value_power
 from symbayes.exact import balls
 from symbayes.exact.categories import label_of
-from symbayes.exact.scalars import Poly, Scalar
+from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, from_sympy, variable
+from symbayes.exact.fold import ScalarFold
+from symbayes.exact.polynomials import substitute
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.roots import ROOT_BITS, CertifiedRoot, Residuals
 from symbayes.runtime.records import record
@@ -56,3 +59,33 @@ def spoken(value: Scalar | None, side: int = 0) -> str:
     if isinstance(value, fmpq) and value.height_bits() < 60:
         return str(value)
     return f"about {balls.enclosure(value, 30).str(6, radius=False)}"
+
+
+class InKernels(ScalarFold[Kernel]):
+    """A formula as a lazy number, with such numbers for some of its symbols."""
+
+    def __init__(self, values: Mapping[Symbol, Kernel]) -> None:
+        self.values = values
+
+    def symbol(self, x: Symbol) -> Kernel:
+        return self.values[x] if x in self.values else as_kernel(variable(x))
+
+    def function(self, g: Expr) -> Kernel:
+        if isinstance(g, CertifiedRoot):
+            return as_kernel(g.root)
+        held = g.free_symbols & self.values.keys()
+        if held and isinstance(g, sympy.log) and not (inner := self.generator(g.args[0])).closed:
+            return as_kernel(Logarithm(inner))
+        return as_kernel(substitute(from_sympy(g), {x: self.values[x].exact for x in held}))
+
+    def add(self, terms: Sequence[Kernel]) -> Kernel:
+        return total(terms)
+
+    def multiply(self, coefficient: fmpq, factors: Sequence[Kernel]) -> Kernel:
+        return product(factors) * coefficient
+
+    def whole_power(self, base: Kernel, n: int) -> Kernel:
+        return base**n
+
+    def power(self, base: Kernel, exponent: Kernel) -> Kernel:
+        return value_power(base, exponent.exact)

@@ -18,13 +18,13 @@ from symbayes.algebra.signs import sign_on
 from symbayes.algebra.terms import Term
 from symbayes.derivation.tree import Explanation
 from symbayes.distributions.queries import modes
-from symbayes.distributions.queries.answers import ClosedForm, as_certified, spoken
+from symbayes.distributions.queries.answers import ClosedForm, InKernels, as_certified, spoken
 from symbayes.errors import InputError, SymbayesError, UnsolvedError
 from symbayes.exact import balls
 from symbayes.exact.categories import label_of
 from symbayes.exact.factoring import cancel
 from symbayes.exact.polynomials import substitute
-from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, add, symbols_of
+from symbayes.exact.scalars import NO_SYMBOLS, Poly, Scalar, Symbol, add, symbols_of, to_sympy
 from symbayes.explanation.in_numbers.mode_steps import DENSITY, LIKELIHOOD, Objective
 from symbayes.explanation.queries import joint_peaks
 from symbayes.explanation.queries.joint_peaks import Part, Peak
@@ -86,8 +86,8 @@ def _estimates(
 
 def _kernel(part: Part, x: Symbol) -> Kernel:
     value = part.values[x]
-    if isinstance(value, Poly) and isinstance(value.lone_generator, CertifiedRoot):
-        return as_kernel(value.lone_generator.root)
+    if isinstance(value, Poly) and to_sympy(value).has(CertifiedRoot):
+        return InKernels({}).scalar(value)
     if label_of(value) or symbols_of(value) or part.term.symbols - part.values.keys():
         return as_kernel(value)
     return as_kernel(ClosedForm(value, partial(_residuals, part, x)))

@@ -1,0 +1,528 @@
+"""The estimate that minimises an expected loss, with a proof that no other does as well."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import sympy
+from flint import arb, fmpq
+
+from symbayes.algebra import losses as shapes
+from symbayes.algebra.cuts import fold, point_between
+from symbayes.algebra.evaluation import compare, enclosure, sign
+from symbayes.algebra.expressions import BRANCHING, pieces
+from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential
+from symbayes.algebra.losses import ERROR, Branch
+from symbayes.algebra.regions import Condition, Interval, Region
+from symbayes.algebra.signs import sign_on
+from symbayes.algebra.terms import Term
+from symbayes.data.grids import Grid, snapped
+from symbayes.data.reading import read_formula, require_distinct_names, shown
+from symbayes.derivation.tree import Explanation, Label, Leaf, Prose
+from symbayes.distributions.queries import decisions, modes
+from symbayes.distributions.queries.answers import InKernels, spoken
+from symbayes.distributions.queries.decisions import Beliefs, Binder
+from symbayes.errors import (
+    DivergenceError,
+    InputError,
+    InputTypeError,
+    SymbayesError,
+    UnsolvedError,
+)
+from symbayes.exact import balls
+from symbayes.exact.categories import label_of
+from symbayes.exact.factoring import cancel, factor, tidy
+from symbayes.exact.polynomials import collect, derivative, substitute
+from symbayes.exact.scalars import (
+    Expr,
+    Poly,
+    Scalar,
+    Symbol,
+    from_sympy,
+    symbols_of,
+    to_sympy,
+    unused_symbols,
+    variable,
+)
+from symbayes.explanation.in_numbers.mode_steps import Objective
+from symbayes.explanation.queries import losses
+from symbayes.explanation.queries.families import letters_in
+from symbayes.explanation.queries.losses import ESTIMATE, Aim, Risk
+from symbayes.integration.engine import listing
+from symbayes.integration.univariate import Univariate
+from symbayes.numerics.range_map import RangeMap
+from symbayes.numerics.roots import (
+    COSTLY_BITS,
+    ROOT_BITS,
+    Bracket,
+    CostlyRoot,
+    IsolatedRoot,
+    Residuals,
+    algebraic_guess,
+    nearby,
+    side_of,
+    solve,
+)
+from symbayes.results.named_answer import NamedAnswer
+from symbayes.results.provisos import Premise
+from symbayes.results.result import Result
+from symbayes.runtime.records import record, replaced
+from symbayes.runtime.lazy import cached_property
+from symbayes.derivation.compact import both_forms
+
+_GAIN = Objective("expected gain", "Bayes estimate", Label("Bayes estimate"), "")
+_MOST_CANDIDATES = 200
+_FARTHEST = 14  # steps, each eight times the last, in the search for a change of sign
+
+
+def bayes_estimate(bind: Binder, grids: tuple[Grid, ...], loss: Any, d: Any) -> Any:
+    """`bind` is given the loss without d."""
+    if not isinstance(d, sympy.Symbol):
+        raise InputTypeError(
+            f"The estimate is {shown(d)}. Give the loss, and then the SymPy symbol that stands "
+            "for the estimate in it, as in .bayes_estimate((d - theta)**2, d)."
+        )
+    expr = read_formula(snapped(loss, grids), "the loss")
+    require_distinct_names({d, *expr.free_symbols})
+    if not expr.has(d):
+        raise InputError(f"The loss {shown(expr)} does not depend on {d}. Write it in terms of {d}.")
+    beliefs, (expr,) = bind([expr])
+    if d in beliefs.variables or any(d in term.symbols for term in beliefs.terms):
+        raise InputError(f"{d} belongs to the distribution. Give the estimate a symbol of its own.")
+    if not expr.has(*beliefs.variables):
+        raise InputError(
+            f"The loss {shown(expr)} does not depend on {listing(beliefs.variables)}. Write it in "
+            "terms of both what is estimated and the estimate."
+        )
+    expr = expr.replace(
+        sympy.KroneckerDelta, lambda a, b: sympy.Piecewise((1, sympy.Eq(a, b)), (0, True))
+    )
+    if any(r.has(d) for r in expr.atoms(sympy.Eq, sympy.Ne)):
+        return _of_guess(beliefs, Aim(expr, d))
+    if d.is_integer:
+        return _whole(beliefs, Aim(expr, d))
+    return _Problem(beliefs, expr, d).solved()
+
+
+def _no_minimum(d: Symbol, why: str) -> InputError:
+    return InputError(
+        f"The expected loss has no minimum: {why}. Use a loss that grows as {d} moves away from "
+        "the truth on either side."
+    )
+
+
+def _many(d: Symbol, where: str) -> InputError:
+    return InputError(
+        f"The Bayes estimate is not unique: the expected loss is least for every {d} {where}. "
+        "Take any of them, or use a strictly convex loss such as the squared error."
+    )
+
+
+def _of_guess(beliefs: Beliefs, aim: Aim) -> Any:
+    """Under a loss that asks whether d is exactly right."""
+    d, tests = aim.d, [r for r in aim.loss.atoms(sympy.Eq, sympy.Ne) if r.has(aim.d)]
+    targets = {side for r in tests if d in r.args for side in r.args if side.has(*beliefs.variables)}
+    if len(targets) != 1 or (g := min(targets)).has(d):
+        raise UnsolvedError(
+            f"An equation in this loss must compare {d} with one quantity, as Eq({d}, theta) does. "
+            "Otherwise list the actions, and use .decide."
+        )
+    law = beliefs.marginal(g)
+    if law.univariate.continuous and not law.univariate.discrete:
+        raise InputError(
+            f"{shown(g)} is continuous, so every {d} is wrong with probability 1, and none is "
+            f"best. Allow a margin, as in Abs({d} - {shown(g)}) < 0.1, or use .mode(), which is "
+            "the limit as the margin shrinks."
+        )
+    right, wrong = (
+        aim.loss.xreplace({r: sympy.S(isinstance(r, sympy.Eq) == hit) for r in tests if r.has(g)})
+        for hit in (True, False)
+    )
+    if right.is_number and wrong.is_number and wrong > right:
+        found = law.mode()
+        mode = found._result if isinstance(found, NamedAnswer) else found
+        steps = partial(losses.by_mode, beliefs.origin, aim, g, mode)
+        return _answer(Result(mode.kernel, ESTIMATE, steps, mode.assumed))
+    states = decisions.states_of(law, law.variables[0])
+    if not 0 < len(states) <= _MOST_CANDIDATES:
+        raise UnsolvedError(
+            f"{shown(g)} has too many values to try each as {d}. List the likely ones as actions, "
+            "and use .decide."
+        )
+    return _among(beliefs, aim, states, ("Try each value that ", Leaf(g), " can take."))
+
+
+def _answer(result: Result) -> Any:
+    labelled = result.kernel.closed and label_of(result.kernel.exact)
+    return NamedAnswer(result) if labelled else result
+
+
+def _among(beliefs: Beliefs, aim: Aim, values: Sequence[Scalar], why: Prose) -> Any:
+    names = {label_of(v) or f"{aim.d} = {v}": v for v in values}
+    stated = {name: aim.loss.xreplace({aim.d: to_sympy(v)}) for name, v in names.items()}
+    decision = decisions.decision(beliefs, {**stated})
+    best, *others = (names[name] for name in decision.optimal)
+    if others:
+        raise _many(aim.d, f"among {', '.join(map(spoken, (best, *others)))}")
+    steps = partial(losses.by_comparison, aim, why, decision._explanation, as_kernel(best))
+    return _answer(Result(as_kernel(best), ESTIMATE, steps))
+
+
+def _whole(beliefs: Beliefs, aim: Aim) -> Any:
+    """An expected loss that falls and then rises is least at a neighbour of its real minimum."""
+    real = sympy.Symbol(aim.d.name, positive=aim.d.is_nonnegative or None)
+    problem = _Problem(beliefs, aim.loss.xreplace({aim.d: real}), real)
+    best = problem.solved(unimodal=True)
+    below, above = math.floor(best), math.ceil(best)
+    if below == above:
+        return best
+    inside = (k for k in map(fmpq, (below, above)) if all(c.subs({real: k}).holds() for c in problem.aim.limits) or (k == 0 and not aim.d.is_positive and len(problem.aim.limits) == 1 and aim.d.is_nonnegative))
+    why = (
+        *("Over all real numbers the expected loss falls until ", *both_forms(best.kernel)),
+        ", and then rises. So try the whole numbers beside that.",
+    )
+    return _among(beliefs, aim, [*inside], why)
+
+
+class _Problem:
+    """The least expected loss over a range of real numbers d."""
+
+    def __init__(self, beliefs: Beliefs, loss: Expr, d: Symbol) -> None:
+        self.beliefs, self.d = beliefs, d
+        self.region = _hull(beliefs)
+        self.loss, limits = shapes.apart(loss, d, self.region)
+        self.aim = Aim(loss, d, limits)
+        ranges = fold(Region({d: Interval()}, limits))
+        if len(ranges) != 1 or ranges[0].conditions:
+            raise UnsolvedError(
+                f"The values of {d} at which this loss is defined are not one interval with "
+                "numbers for ends. Write it in a function of the estimate that has such a range."
+            )
+        axis = ranges[0].axes[d]
+        self.axis = Interval(axis.lower, axis.upper)
+
+    def solved(self, *, unimodal: bool = False) -> Result:
+        """By the first method that applies; if `unimodal`, by one that proves a single valley."""
+        terms = shapes.separated(self.loss, self.d, frozenset(self.beliefs.variables))
+        if terms is not None:
+            risk, assumed = self._risk(terms)
+            if (found := self._by_moments(risk, assumed)) is not None:
+                return found
+        shape = shapes.in_error(self.loss, self.d, self.region)
+        if shape and (found := self._by_quantile(*shape)) is not None:
+            return found
+        region = self.region.along(self.d, self.axis)
+        if shape and not shape[0]:  # the error is then d itself
+            region = region.where(c.subs({self.d: variable(ERROR)}) for c in self.aim.limits)
+        convex = shape and shapes.is_convex(shape[1], region)
+        if terms is not None and not unimodal:
+            with suppress(*[UnsolvedError] * bool(convex)):
+                values = {m: result.kernel.exact for m, (_, result) in risk.moments.items()}
+                return self._by_search(risk, [(substitute(from_sympy(risk.formula), values), ())])
+        atoms = any(axis.discrete for t in self.beliefs.terms for axis in t.region.axes.values())
+        if shape and convex:
+            return self._by_convexity(*shape)
+        if unimodal or (atoms and not (shape and shapes.is_continuous(shape[1]))):
+            raise UnsolvedError(
+                f"No {self.d} could be proved best, as this loss is not known to be convex in it. "
+                "List the values that it may take as actions, and use .decide."
+            )
+        whole = self._expectation(self.aim.loss)
+        return self._by_search(whole, [(from_sympy(e), case) for e, case in pieces(whole.value)])
+
+    def _expectation(self, expr: Expr) -> Result:
+        try:
+            return self.beliefs.expectation(expr)
+        except DivergenceError:
+            raise DivergenceError(
+                f"The expected loss has no minimum, as it is not finite: {shown(expr)} has no "
+                "expectation under this distribution. Use a loss that grows more slowly, or a "
+                "distribution with lighter tails."
+            ) from None
+
+    def _result(self, value: Kernel, steps: Explanation, assumed: Sequence[Premise] = ()) -> Result:
+        return Result(value, ESTIMATE, steps, tuple(assumed))
+
+    def _risk(self, terms: dict[Expr, Expr]) -> tuple[Risk, tuple[Premise, ...]]:
+        """The terms that are free of d do not move the minimum, but must be finite."""
+        d, variables = self.d, self.beliefs.variables
+        moving = {g: a.as_independent(d, as_Add=True)[1] for g, a in terms.items() if a.has(d)}
+        fixed = sympy.Add(*(g * (a - moving.get(g, 0)) for g, a in terms.items()))
+        results = {g: self._expectation(g) for g in sorted(moving, key=sympy.count_ops) if g != 1}
+        others = [self._expectation(fixed)] if fixed.has(*variables) else []
+        taken = {x.name for x in self.aim.loss.free_symbols}
+        taken |= {x.name for term in self.beliefs.terms for x in term.symbols}
+        names = [f"M{i + 1}" for i in range(len(results))] if len(results) > 1 else ["M"]
+        letters = dict(zip(results, unused_symbols(names, taken), strict=False))
+        formula = sympy.Add(*(a * letters.get(g, 1) for g, a in moving.items()))
+        moments = {letters[g]: (g, result) for g, result in results.items()}
+        assumed = tuple(c for r in (*results.values(), *others) for c in r.assumed)
+        return Risk(formula, moments, fixed != 0), assumed
+
+    def _by_moments(self, risk: Risk, assumed: tuple[Premise, ...]) -> Result | None:
+        """Where the slope has the sign of c + b·h(d), for a monotone h that can be undone."""
+        d, values = self.d, InKernels({m: r.kernel for m, (_, r) in risk.moments.items()})
+        signs = {m: sign_on(from_sympy(g), self.region) for m, (g, _) in risk.moments.items() if not g.has(*BRANCHING)}
+        known = [Condition(variable(m) * side, ">") for m, side in signs.items() if side and (risk.moments[m][1].symbolic or risk.moments[m][1])]
+        region = Region({d: self.axis}, given=(*known, *self.region.given))
+        if not (slope := cancel(derivative(from_sympy(risk.formula), d))):
+            raise _many(d, "in its range")
+        scale, powers = factor(slope)
+        outer: Scalar = scale
+        inner = []
+        for f, k in powers.items():
+            side = sign_on(f, region)
+            if d not in f.free_symbols:
+                outer *= side**k if side and symbols_of(f) <= signs.keys() else f ** abs(k)
+            elif k % 2 and side:
+                outer *= side
+            elif k % 2 or not (side or k > 0):
+                inner.append((f, k))
+        if not inner and not symbols_of(outer):
+            raise _no_minimum(d, f"it keeps falling as {d} {'falls' if outer > 0 else 'rises'}")
+        if len(inner) != 1 or inner[0][1] < 0 or not (found := _undone(inner[0][0], d, self.axis)):
+            return None
+        best, rise, demands = found
+        ends = ((self.axis.lower, 1), (self.axis.upper, -1))
+        inside = [(best - to_sympy(end)) * side for end, side in ends if end is not None]
+        for i, demand in enumerate((to_sympy(rise * outer), *demands, *inside)):
+            number = values.generator(demand)
+            if number.flat.symbols and sign_on(number.exact, self.region) not in (0, -1):
+                plain = not demand.free_symbols.isdisjoint(signs) and sign_on(from_sympy(demand), region) == 1 and demand.free_symbols <= signs.keys()
+                assumed += () if plain else (Condition(number.exact, ">"),)
+            elif number.flat.symbols or sign(number) <= 0:
+                why = "it keeps falling towards an end of the range" if i else "its one turn is no valley"
+                raise _no_minimum(d, why)
+        known += (Condition(from_sympy(demand), ">") for demand in demands)
+        value = values.generator(best)
+        given = self.beliefs.origin, self.aim, risk, known, tidy(slope), best, value
+        return self._result(value, partial(losses.by_moments, *given), assumed)
+
+    def _by_search(
+        self, risk: Risk | Result, formulas: Sequence[tuple[Scalar, Sequence[Condition]]]
+    ) -> Result:
+        """The expected loss R is least where exp(−R) is highest, and no peak of that is missed."""
+        d = self.d
+        if letters := frozenset().union(*(symbols_of(s) for s, _ in formulas)) - {d}:
+            raise _in_letters(letters)
+        regions = (Region({d: self.axis}, tuple(case)) for _, case in formulas)
+        terms = tuple(Term(exponential(-s), r) for (s, _), r in zip(formulas, regions, strict=True))
+        try:
+            value = modes.maximum(Univariate(d, terms), _GAIN).kernel
+        except InputError as error:
+            said = str(error).replace("expected gain", "expected loss").replace("highest", "least")
+            if "not unique" in said:
+                raise InputError(f"{said}Take any of them, or use another loss.") from None
+            raise _no_minimum(d, f"it keeps falling as {d} goes to an infinite end") from None
+        except UnsolvedError:
+            raise UnsolvedError(
+                f"No {d} could be proved best: the loss is not known to be convex, and the turns "
+                "of its expectation could not all be found. List some values as actions, and use "
+                ".decide."
+            ) from None
+        if value.closed and value.exact in (self.axis.lower, self.axis.upper):
+            raise _no_minimum(d, f"it keeps falling as {d} goes to {spoken(value.exact)}")
+        steps = partial(losses.by_search, self.beliefs.origin, self.aim, risk, value)
+        return self._result(value, steps)
+
+    def _by_quantile(self, g: Scalar, branches: list[Branch]) -> Result | None:
+        """Under a loss that is linear on each side of the truth."""
+        slopes, d = [branch.slope for branch in branches], self.d
+        if len(branches) != 2 or not g or not shapes.is_continuous(branches):
+            return None
+        if any(symbols_of(s) & {ERROR, *self.beliefs.variables} for s in slopes):
+            return None
+        under, over = -slopes[0], slopes[1]
+        for cost, way in ((under, "falls"), (over, "rises")):
+            if not cost or sign_on(cost, self.region) == -1:
+                raise _no_minimum(d, f"nothing is lost as {d} {way}")
+        if not isinstance(share := cancel(under / (under + over)), fmpq):
+            raise UnsolvedError(
+                f"The Bayes estimate is the quantile at {tidy(share)}, which must be a fraction. "
+                "Give the two costs as whole numbers or decimals."
+            )
+        assert branches[1].axis.lower is not None
+        target = to_sympy(g + branches[1].axis.lower)
+        finite = self._expectation(target)
+        law = self.beliefs.marginal(target)
+        quantile = law.quantile(share)
+        assumed = (*quantile.assumed, *finite.assumed, *[Condition(over, ">")] * bool(symbols_of(over)))
+        if not quantile.symbolic:
+            _require_one_quantile(d, law, quantile, share)
+            ends = ((self.axis.lower, 1), (self.axis.upper, -1))
+            if any(e is not None and compare(quantile.kernel, e) != side for e, side in ends):
+                raise _no_minimum(d, "it keeps falling towards an end of the range")
+        given = self.aim, target, (under, over), share, quantile, quantile.kernel
+        steps = partial(losses.by_quantile, self.beliefs.origin, *given)
+        return self._result(quantile.kernel, steps, assumed)
+
+    def _by_convexity(self, g: Scalar, branches: list[Branch]) -> Result:
+        d, error = self.d, {ERROR: variable(self.d) - g}
+        held = self.aim.loss.free_symbols.union(*(t.symbols - t.region.variables for t in self.beliefs.terms))
+        if letters := held - {d, *self.beliefs.variables}:
+            raise _in_letters(frozenset(letters))
+        slope = sympy.Piecewise(
+            *(
+                (
+                    tidy(substitute(b.slope, error)),
+                    b.axis.upper is None or d < to_sympy(g + b.axis.upper),
+                )
+                for b in branches
+            )
+        )
+        start = point_between(self.axis.lower, self.axis.upper)
+        self._expectation(self.aim.loss.xreplace({d: to_sympy(start)}))
+        value = _LevelSlope.of(self.beliefs, slope, d, self.axis).place()
+        steps = partial(losses.by_convexity, self.beliefs.origin, self.aim, slope, value)
+        return self._result(value, steps)
+
+
+def _in_letters(letters: frozenset[Symbol]) -> UnsolvedError:
+    return UnsolvedError(
+        f"Under this loss the Bayes estimate has no formula in {listing(letters)}. Put numbers "
+        "in their place."
+    )
+
+
+def _hull(beliefs: Beliefs) -> Region:
+    """A region that holds the support, with what is assumed of its letters."""
+    axes = {}
+    for x in beliefs.variables:
+        if x not in beliefs.labelled:
+            ends = map(Univariate(x, beliefs.terms).end, (-1, 1))
+            axes[x] = Interval(*(None if symbols_of(end) else end for end in ends))
+    first, *others = (term.region for term in beliefs.terms)
+    if others:
+        return Region(axes)
+    return Region({**first.axes, **axes}, first.conditions, first.simplices, first.given)
+
+
+def _undone(f: Poly, d: Symbol, axis: Interval) -> tuple[Expr, Scalar, list[Expr]] | None:
+    """The zero of f = c + b·h(d), a scalar with the sign of f′, and what must be positive."""
+    g, *others = (g for g in f.generators if d in g.free_symbols)
+    by_power = collect(f, g)
+    if others or isinstance(g, Poly) or len(by_power.keys() - {0}) != 1:
+        return None
+    k = max(by_power, key=abs)
+    b = by_power[k]
+    level, h = tidy(cancel(-by_power.get(0, fmpq()) / b)), sympy.S(g) ** k
+    base, exponent = h.as_base_exp()
+    if h == d:
+        return level, b, []
+    if h == sympy.log(d):
+        return sympy.exp(level), b, []
+    if base == d and not exponent.has(d) and axis.lower is not None and sign_on(axis.lower, Region()) in (0, 1):
+        return level ** (1 / exponent), b * from_sympy(exponent), [level]
+    if base == sympy.E and not (rate := sympy.expand(exponent / d)).has(d):
+        top, bottom = sympy.fraction(level)
+        log = -sympy.log(bottom) if top == 1 else sympy.log(level)
+        return log / rate, b * from_sympy(rate), [level]
+    return None
+
+
+def _require_one_quantile(d: Symbol, law: Beliefs, quantile: Result, share: fmpq) -> None:
+    """Refuse a quantile past which the cdf stays level."""
+    dist = law.univariate
+    if not quantile.kernel.closed or not (dist.discrete or len(dist.terms) > 1 or len(dist.parts) > 1):
+        return
+    value = quantile.kernel.exact
+    if dist.continuous and any(
+        (p.lower is None or compare(p.lower, value) <= 0)
+        and (p.upper is None or compare(value, p.upper) < 0)
+        for p in dist.pieces
+    ):
+        return
+    if compare(law.cdf(quantile.value).kernel, share) == 0:
+        raise _many(d, f"from {spoken(value)} up to the next value that can occur")
+
+
+@record
+class _LevelSlope:
+    """The d at which the expected slope of a convex loss changes sign, as a `RootProblem`."""
+
+    beliefs: Beliefs
+    slope: Expr
+    d: Symbol
+    domain: RangeMap
+
+    @classmethod
+    def of(cls, beliefs: Beliefs, slope: Expr, d: Symbol, axis: Interval) -> _LevelSlope:
+        """With a domain at whose ends the slope has opposite signs."""
+        whole = cls(beliefs, slope, d, RangeMap(axis.lower, axis.upper))
+        start, ends = nearby(point_between(axis.lower, axis.upper)), {}
+        with balls.working(COSTLY_BITS):
+            ends[side_of(whole.at(start))] = start
+            for side, end in ((-1, axis.lower), (1, axis.upper)):
+                for k in range(_FARTHEST * (side not in ends)):
+                    far = start + side * 8**k
+                    t = far if end is None else nearby(end) + (start - nearby(end)) / 8 ** (k + 1)
+                    ends[side_of(whole.at(t))] = t
+                    if side in ends:
+                        break
+                if side not in ends:
+                    way = "rises" if side > 0 else "falls"
+                    raise _no_minimum(d, f"it was not seen to rise again as {d} {way}")
+        width = ends[1] - ends[-1]
+        lower, upper = (
+            ends[side] + side * width if end is None else end
+            for side, end in ((-1, axis.lower), (1, axis.upper))
+        )
+        return cls(beliefs, slope, d, RangeMap(lower, upper))
+
+    @property
+    def name(self) -> str:
+        return "the Bayes estimate"
+
+    def expected(self, t: Scalar) -> Kernel:
+        expr = self.slope.xreplace({self.d: to_sympy(t)})
+        if not expr.has(*self.beliefs.variables):
+            return as_kernel(from_sympy(expr))
+        return self.beliefs.expectation(expr).kernel
+
+    def at(self, t: fmpq) -> arb:
+        kernel = self.expected(t)
+        found: arb = kernel.ball()
+        if kernel.closed and found.rel_accuracy_bits() < 8:
+            with suppress(UnsolvedError):
+                return enclosure(kernel, 30)
+        return found
+
+    def solved(self, bits: int, known: Bracket | None = None) -> Bracket:
+        return solve(self.at, self.domain, bits, known and known.coordinates(self.domain))
+
+    def residuals(self, near: fmpq) -> Residuals:
+        return ((self.expected(near) + self._scale, self._scale),)
+
+    @cached_property
+    def _scale(self) -> Kernel:
+        """A size that the slope reaches, as a residual of 0 has no digits to compare."""
+        assert self.domain.lower is not None and self.domain.upper is not None
+        a, b = nearby(self.domain.lower), nearby(self.domain.upper)
+        return as_kernel(1 + max(abs(nearby(self.expected(t), 8)).ceil() for t in ((3 * a + b) / 4, (a + 3 * b) / 4)))
+
+    def linearised(self, near: Scalar, box: arb) -> tuple[Kernel, arb] | None:
+        return None
+
+    def place(self) -> Kernel:
+        """All the minima lie in a bracket, so one that will not narrow shows a level stretch."""
+        assert self.domain.lower is not None and self.domain.upper is not None
+        closed = self.expected(point_between(self.domain.lower, self.domain.upper)).closed
+        bits = ROOT_BITS if closed else COSTLY_BITS
+        bracket = self.solved(bits)
+        if bracket.high - bracket.low > nearby(self.domain.upper - self.domain.lower) / 2 ** (bits // 2):
+            raise _many(self.d, "in a range, as far as certified digits can tell")
+        if closed and (guess := algebraic_guess(bracket)) is not None:
+            with suppress(SymbayesError):
+                if self._is_minimum(guess):
+                    return as_kernel(guess)
+        return as_kernel((IsolatedRoot if closed else CostlyRoot)(self, bracket))
+
+    def _is_minimum(self, t: Scalar) -> bool:
+        """Whether the slopes from the left and from the right have 0 between them."""
+        from_left = replaced(self, slope=self.slope.replace(sympy.Lt, sympy.Le).replace(sympy.Gt, sympy.Ge))
+        return sign(from_left.expected(t)) <= 0 <= sign(self.expected(t))

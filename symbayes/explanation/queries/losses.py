@@ -1,0 +1,312 @@
+"""The steps to expected losses, to the best action and to a Bayes estimate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol
+
+from flint import fmpq
+
+from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.regions import Condition
+from symbayes.derivation.arithmetic import put_in
+from symbayes.derivation.claims import answering, as_derivative, closing, evaluation
+from symbayes.derivation.compact import both_forms, column, filled
+from symbayes.derivation.display import quoted, quoted_expression
+from symbayes.derivation.formulas import clauses, number, show_expression, sum_of
+from symbayes.derivation.tree import (
+    IT,
+    Claimed,
+    Equation,
+    Explanation,
+    Fraction,
+    Label,
+    Leaf,
+    Node,
+    Product,
+    Prose,
+    Step,
+    Sum,
+    Table,
+    step,
+)
+from symbayes.exact.scalars import Expr, Scalar, Symbol
+from symbayes.explanation.letters.formulas import figure
+
+ESTIMATE = Label("Bayes estimate")
+
+
+class Worked(Protocol):
+    """A result."""
+
+    @property
+    def kernel(self) -> Kernel: ...
+    @property
+    def label(self) -> Node | None: ...
+    @property
+    def explanation(self) -> Explanation: ...
+
+
+class Action(NamedTuple):
+    """An action and its expected loss; with its formula and working, unless it is in a table."""
+
+    name: str
+    value: Kernel
+    loss: Expr | None = None
+    result: Worked | None = None
+
+    @property
+    def label(self) -> Label:
+        return Label("E", arguments=("loss of ", self.name), brackets="[]")
+
+
+class LossTable(NamedTuple):
+    """The states of one variable, their probabilities, and each action's loss in each."""
+
+    x: Symbol
+    states: tuple[Scalar, ...]
+    chances: tuple[Kernel, ...]
+    rows: Mapping[str, tuple[Kernel, ...]]
+    origin: Explanation
+    assumed: tuple[Any, ...]
+
+
+class _Ledger:
+    """Gives the working of several results under one distribution, with no step twice."""
+
+    def __init__(self, origin: Explanation, results: Iterable[Worked]) -> None:
+        self.own = {id(r): answering(r.explanation(), r.label, r.kernel) for r in results}
+        whole = list(origin())
+        used = [s for s in whole if any(s in steps for steps in self.own.values())]
+        self.opening = used if self.own else whole
+        self.seen = list(self.opening)
+
+    def steps(self, result: Worked) -> list[Step]:
+        new = [s for s in self.own[id(result)] if s not in self.seen]
+        self.seen += new
+        return new
+
+
+def _named(name: str) -> str:
+    return f"“{name}”"
+
+
+def expected_losses(
+    origin: Explanation, table: LossTable | None, actions: Sequence[Action]
+) -> Iterator[Step]:
+    if table:
+        yield from _by_table(table, actions)
+        return
+    ledger = _Ledger(origin, (a.result for a in actions if a.result))
+    yield from ledger.opening if ledger.own else ()
+    for a in actions:
+        assert a.loss is not None
+        words = (f"The loss of {_named(a.name)} is ", quoted_expression(a.loss))
+        if a.result is None:
+            yield closing((*words, ", whatever is true."), a.label, value=a.value)
+            continue
+        own = ledger.steps(a.result)
+        ends = [i for i, s in enumerate(own) if s.equations and s.equations[-1].value is not None]
+        if not ends or own[ends[-1]].equations[-1].sides[0] != a.result.label:
+            yield from (step((*words, ".")), *own)
+            yield closing("That is its expected loss.", a.label, value=a.value)
+            continue
+        *before, chain = (last := own[ends[-1]]).equations
+        named = replace(chain, sides=(a.label, *chain.sides))
+        own[ends[-1]] = replace(last, equations=(*before, named), detail="brief")
+        first = replace(own[0], reason=(*words, ". ", *own[0].reason))
+        yield from (first, *own[1:])
+
+
+def _by_table(table: LossTable, actions: Sequence[Action]) -> Iterator[Step]:
+    yield from table.origin()
+    header: list[Prose] = [(Leaf(table.x),), ("probability",)]
+    header += (("loss of ", a.name) for a in actions)
+    columns = table.chances, *(table.rows[a.name] for a in actions)
+    cells = filled([*zip(*columns, strict=True)])
+    rows = (((quoted(v),), *(row or ())) for v, row in zip(table.states, cells, strict=True))
+    yield Step(("Set out the loss in each state.",), table=Table((*header,), (*rows,)))
+    chains = []
+    for a in actions:
+        pairs = zip(table.chances, table.rows[a.name], strict=True)
+        terms = [Product((figure(p), figure(cell)), dotted=True) for p, cell in pairs]
+        chains.append(evaluation(a.label, sum_of(terms), value=a.value))
+    words = "Weight each loss by the probability of its state, and add."
+    yield Step((words,), tuple(chains), detail="brief")
+
+
+def comparison(actions: Sequence[Action]) -> Table:
+    values = [a.value for a in actions]
+    cells = column(values) if any(v.flat.symbols for v in values) else map(both_forms, values)
+    rows = (((a.name,), cell) for a, cell in zip(actions, cells, strict=True))
+    return Table((("action",), ("expected loss",)), tuple(rows))
+
+
+def verdict(best: Sequence[str], proved: bool) -> Prose:
+    if not best:
+        return ("Which action is best depends on the letters.",)
+    if len(best) == 1:
+        return (f"The best action is {_named(best[0])}: its expected loss is the least.",)
+    doubt = "" if proved else ", as far as certified digits can tell"
+    names = clauses((_named(name),) for name in best)
+    return ("The actions ", *names, f" tie for the least expected loss{doubt}.")
+
+
+def decision(
+    origin: Explanation, table: LossTable | None, actions: Sequence[Action], words: Prose
+) -> Iterator[Step]:
+    yield from expected_losses(origin, table, actions)
+    yield Step(("Compare them. ", *words), table=comparison(actions), detail="brief")
+
+
+class Aim(NamedTuple):
+    """The loss of an estimate d, and what d must satisfy."""
+
+    loss: Expr
+    d: Symbol
+    limits: tuple[Condition, ...] = ()
+
+    def words(self) -> Prose:
+        where = clauses((Leaf(c.expression()),) for c in self.limits)
+        return (
+            *("The Bayes estimate is the ", Leaf(self.d)),
+            *((", with ", *where, ",") if where else ()),
+            *(" that minimises the expectation of the loss ", quoted_expression(self.loss), ". "),
+        )
+
+
+class Risk(NamedTuple):
+    """An expected loss as a formula in d and in letters for some expectations."""
+
+    formula: Expr
+    moments: Mapping[Symbol, tuple[Expr, Worked]]
+    constant: bool
+    """Whether terms that are free of d were left out."""
+
+
+def _risk(aim: Aim, risk: Risk) -> Step:
+    names = (
+        (Leaf(m), " = ", result.label or Leaf(g)) for m, (g, result) in risk.moments.items()
+    )
+    words = (
+        *(*aim.words(), "Expand it, and take the expectation of each term. "),
+        *(("With ", *clauses(names), ", that gives ") if risk.moments else ("That gives ",)),
+        quoted_expression(risk.formula),
+        ", plus terms that do not depend on " if risk.constant else ".",
+        *((Leaf(aim.d), ".") if risk.constant else ()),
+    )
+    return Step(words, detail="brief")
+
+
+def by_moments(
+    origin: Explanation,
+    aim: Aim,
+    risk: Risk,
+    known: Sequence[Condition],
+    slope: Expr,
+    best: Expr,
+    value: Kernel,
+) -> Iterator[Step]:
+    """The slope of the expected loss is zero at one d, which has a formula."""
+    ledger = _Ledger(origin, (result for _, result in risk.moments.values()))
+    yield from ledger.opening
+    yield _risk(aim, risk)
+    shown, formula = show_expression(slope), show_expression(best)
+    claimed = as_derivative(shown, show_expression(risk.formula), aim.d, (*aim.limits, *known))
+    # An estimate of 0 has no digits to compare, so 1 is added to both sides.
+    sides = Sum((put_in(shown, {aim.d: Leaf(IT)}), number(1))), number(1)
+    words: Prose = (
+        *("Differentiate in ", Leaf(aim.d), ". The slope is negative below ", Leaf(aim.d), " = "),
+        *(Claimed(formula, Equation(sides, assuming=tuple(known))), " and positive above it, so "),
+        "that is the one minimum.",
+    )
+    if best in risk.moments:
+        words += (" The Bayes estimate is the mean of ", quoted_expression(risk.moments[best][0]), ".")
+    yield Step(words, (Equation((Label("slope"), claimed)),), detail="brief")
+    for _, result in risk.moments.values():
+        yield from ledger.steps(result)
+    if best in risk.moments:
+        yield closing("So", ESTIMATE, risk.moments[best][1].label or formula, value=value)
+        return
+    numbers = {m: figure(result.kernel) for m, (_, result) in risk.moments.items()}
+    yield closing("Put them into the formula.", ESTIMATE, put_in(formula, numbers), value=value)
+
+
+def by_search(
+    origin: Explanation, aim: Aim, risk: Risk | Worked, value: Kernel
+) -> Iterator[Step]:
+    """The expected loss has a formula, whose turns were all found."""
+    if isinstance(risk, Risk):
+        ledger = _Ledger(origin, (result for _, result in risk.moments.values()))
+        yield from (*ledger.opening, _risk(aim, risk))
+        for _, result in risk.moments.values():
+            yield from ledger.steps(result)
+    else:
+        ledger = _Ledger(origin, [risk])
+        yield from (*ledger.opening, step((*aim.words(), "Find that for every ", Leaf(aim.d), ".")))
+        yield from ledger.steps(risk)
+    words = (
+        "The expected loss can turn only where its slope is zero or its formula changes. Of all "
+        "those points, it is least at this one."
+    )
+    yield closing(words, ESTIMATE, value=value)
+
+
+def by_quantile(
+    origin: Explanation,
+    aim: Aim,
+    g: Expr,
+    costs: tuple[Scalar, Scalar],
+    share: fmpq,
+    quantile: Worked,
+    value: Kernel,
+) -> Iterator[Step]:
+    """`costs` are those of a unit too low and of a unit too high."""
+    ledger, (under, over) = _Ledger(origin, [quantile]), map(quoted, costs)
+    yield from ledger.opening
+    d, target = Leaf(aim.d), quoted_expression(g)
+    below = Label("P", arguments=(target, " ≤ ", d))
+    words: Prose = (
+        *(*aim.words(), "Raising ", d, " costs ", over, " a unit where ", target, " ≤ ", d),
+        *(", and saves ", under, " a unit elsewhere. So the slope of the expected loss is "),
+        *(over, " · ", below, " − ", under, " · ", Label("P", arguments=(target, " > ", d))),
+        *(". It rises with ", d, ", and turns positive where ", below, " passes "),
+    )
+    ratio = Fraction(figure(costs[0]), Sum(tuple(map(figure, costs))))
+    name = "median" if 2 * share == 1 else "quantile at that probability"
+    words += (quoted(share, ratio), " = ", quoted(share), f". That is the {name}.")
+    yield Step(words, detail="brief")
+    yield from ledger.steps(quantile)
+    yield closing("So", ESTIMATE, *filter(None, [quantile.label]), value=value)
+
+
+def by_mode(origin: Explanation, aim: Aim, g: Expr, mode: Worked) -> Iterator[Step]:
+    ledger = _Ledger(origin, [mode])
+    yield from ledger.opening
+    right = Label("P", arguments=(quoted_expression(g), " = ", Leaf(aim.d)))
+    words = (
+        *(*aim.words(), "Every wrong answer costs the same, so the expected loss falls as "),
+        *(right, " rises. It is least at the most probable value, the mode."),
+    )
+    yield Step(words, detail="brief")
+    yield from ledger.steps(mode)
+    yield closing("So", ESTIMATE, value=mode.kernel)
+
+
+def by_convexity(origin: Explanation, aim: Aim, slope: Expr, value: Kernel) -> Iterator[Step]:
+    yield from origin()
+    words = (
+        *(*aim.words(), "The loss is convex in ", Leaf(aim.d), ", and so is its expectation. "),
+        *("That is least where its slope changes sign, and its slope is the expectation of ", quoted_expression(slope), "."),
+    )
+    yield Step(words, detail="brief")
+    how = "Solve that." if value.closed else "Close in on that point, to certified digits."
+    yield closing(how, ESTIMATE, value=value)
+
+
+def by_comparison(aim: Aim, why: Prose, steps: Explanation, value: Kernel) -> Iterator[Step]:
+    """Among a few values of d, as a decision."""
+    yield step((*aim.words(), *why))
+    yield from steps()
+    yield closing("So", ESTIMATE, value=value)

@@ -58,7 +58,9 @@ def apart(loss: Expr, d: Symbol, region: Region) -> tuple[Expr, tuple[Condition,
         return bool((node.is_Pow or isinstance(node, sympy.log)) and node.args[0].has(d))
 
     found = loss.replace(holds_d, opened)
-    return found, tuple(c for c in dict.fromkeys(limits) if sign_on(c.scalar, Region()) != 1 or d.is_nonnegative)
+    return found, tuple(
+        c for c in dict.fromkeys(limits) if sign_on(c.scalar, Region()) != 1 or d.is_nonnegative
+    )
 
 
 def separated(loss: Expr, d: Symbol, variables: frozenset[Symbol]) -> dict[Expr, Expr] | None:

@@ -98,6 +98,7 @@ if TYPE_CHECKING:
     from symbayes.explanation.queries.mixtures import Components
     from symbayes.explanation.queries.predictive import Prediction
     from symbayes.integration import conditioning
+    from symbayes.results.decision import Decision
 else:
     extreme_steps = DeferredModule("symbayes.explanation.queries.extremes")
     substitution_lesson = DeferredModule("symbayes.explanation.lessons.substitution_lesson")
@@ -392,6 +393,30 @@ class Distribution(Queryable):
         marginal = replaced(marginal, givens=self.givens)
         labels = {0: self.labelled[symbol]} if symbol in self.labelled else {}
         return replaced(marginal, grids=self.grids, averaged=self.averaged | others, labels=labels)
+
+    def decide(self, losses: Any) -> Decision:
+        """The expected loss of each action in a dict, and the best. A loss is a number, an
+        expression in the variables, or a dict from each state of a finite variable to a loss."""
+        from symbayes.distributions.queries import decisions
+
+        return decisions.decide(self._with_losses, self.grids, losses)
+
+    def bayes_estimate(self, loss: Any, d: Any) -> Any:
+        """The value of the symbol d that minimises the expectation of a loss, such as
+        (d − θ)²: a `Result`, or a label. It is refused unless it is proved to be the only one."""
+        from symbayes.distributions.queries import bayes_estimates
+
+        return bayes_estimates.bayes_estimate(self._with_losses, self.grids, loss, d)
+
+    def _with_losses(
+        self, losses: Sequence[Expr], estimate: frozenset[Symbol] = NO_SYMBOLS
+    ) -> tuple[Distribution, list[Expr]]:
+        """The distribution in the one set of symbols that all the losses share, and the losses."""
+        self.require_proper()
+        own = [*map(self._in_own_letters, losses)]
+        held = NO_SYMBOLS.union(*(loss.free_symbols for loss in own))
+        subject = self._about(*(held - estimate)).avoiding(estimate)
+        return subject.bound(subject.variables) if subject.anonymous else subject, own
 
     def predictive(self, sampling_model: Distribution) -> Distribution:
         """The distribution of new data from a sampling model, such as Binomial(10, theta), with
@@ -826,6 +851,13 @@ class Function(Derived):
             if point.is_number:
                 return self.probability(self.variables[0] <= point)
         return super().cdf(x)
+
+    def _with_losses(
+        self, losses: Sequence[Expr], estimate: frozenset[Symbol] = NO_SYMBOLS
+    ) -> tuple[Distribution, list[Expr]]:
+        if self._about_source(losses):
+            return self._whole._with_losses(losses, estimate)
+        return super()._with_losses(losses, estimate)
 
     @property
     def _is_implicit(self) -> bool:

@@ -469,9 +469,11 @@ class Queryable(Passage):
 
     def plot(self, ax: Axes | None = None, *, event: Any = None) -> Axes:
         """Spikes, bars or a shaded density. `event` picks out an event, or the result of
-        `interval` or `hdi`, with its probability."""
+        `interval` or `hdi`, with its probability. Two variables give contours, or a heat map."""
         from symbayes.plotting import distribution_plots
 
+        if self.dimension > 1:
+            return self._joint_plot(ax, event)
         ends: list[tuple[fmpq, fmpq]] = []
         region = (event,) if isinstance(event, Bounds) else event
         if (
@@ -493,6 +495,16 @@ class Queryable(Passage):
                 f"probability {chance}",
             )
         return distribution_plots.distribution(subject.univariate, self.role, self.proper, part, ax)
+
+    def _joint_plot(self, ax: Axes | None, event: Any) -> Axes:
+        from symbayes.distributions.queries import joint_plots
+        from symbayes.plotting.joint_plots import Event
+
+        part = None
+        if event is not None:
+            chance = text.inline(decimal(self.probability(event).kernel, 3))
+            part = Event(within(self.terms, self._events(event)[1][0]), f"probability {chance}")
+        return joint_plots.plot(self.variables, self._question.terms, self.role, part, ax)
 
     def description(self) -> Prose:
         """Its name, such as Beta(6, 2) truncated to (1/2, 1), or else its formula."""

@@ -47,6 +47,8 @@ from symbayes.inference.model import Model
 from symbayes.printing.decimals import DIGITS
 from symbayes.printing.number_style import Numbers, NumberStyle
 from symbayes.results.derivation import Derivation
+from symbayes.results.decision import Decision
+from symbayes.results.estimates import Estimates
 from symbayes.results.printable import Printable
 from symbayes.results.result import Bounds, Result
 from symbayes.results.tables import Summary
@@ -331,6 +333,13 @@ class _Reader(NamedTuple):
                 yield from [Paragraph(item.note())] if item.note() and not working else []
             case Derivation():
                 yield from self._worked(item.steps, detail or "brief")
+            case Decision() | Estimates() if detail is not None:
+                yield from self._worked(item.derivation.steps, detail)
+            case Decision():
+                table, *sentences = item.parts()
+                yield from styled([table, *map(Paragraph, sentences)], self.style)
+            case Estimates():
+                yield from self._blocks(item.results(), None)
             case Summary():
                 yield from styled([item.table], self.style)
             case Distribution():

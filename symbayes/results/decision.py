@@ -67,4 +67,8 @@ class Decision(Passage):
         return [*dict.fromkeys(r.note() for r in self._losses.values() if r.conditions)]
 
     def _blocks(self) -> tuple[Table | Prose, ...]:
+        return self.parts()
+
+    def parts(self) -> tuple[Table, *tuple[Prose, ...]]:
+        """The table, and the sentences beneath it."""
         return self._table(), self._verdict, *(("This holds ", *note) for note in self._provisos())

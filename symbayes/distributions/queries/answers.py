@@ -74,8 +74,9 @@ class InKernels(ScalarFold[Kernel]):
         if isinstance(g, CertifiedRoot):
             return as_kernel(g.root)
         held = g.free_symbols & self.values.keys()
-        if held and isinstance(g, sympy.log) and not (inner := self.generator(g.args[0])).closed:
-            return as_kernel(Logarithm(inner))
+        if held and isinstance(g, sympy.log):
+            log = Logarithm(self.generator(g.args[0]))
+            return as_kernel(log.exact() if log.symbols else log)
         return as_kernel(substitute(from_sympy(g), {x: self.values[x].exact for x in held}))
 
     def add(self, terms: Sequence[Kernel]) -> Kernel:

@@ -73,7 +73,6 @@ from symbayes.results.provisos import Premise
 from symbayes.results.result import Result
 from symbayes.runtime.records import record, replaced
 from symbayes.runtime.lazy import cached_property
-from symbayes.derivation.compact import both_forms
 
 _GAIN = Objective("expected gain", "Bayes estimate", Label("Bayes estimate"), "")
 _MOST_CANDIDATES = 200
@@ -81,7 +80,6 @@ _FARTHEST = 14  # steps, each eight times the last, in the search for a change o
 
 
 def bayes_estimate(bind: Binder, grids: tuple[Grid, ...], loss: Any, d: Any) -> Any:
-    """`bind` is given the loss without d."""
     if not isinstance(d, sympy.Symbol):
         raise InputTypeError(
             f"The estimate is {shown(d)}. Give the loss, and then the SymPy symbol that stands "
@@ -90,8 +88,10 @@ def bayes_estimate(bind: Binder, grids: tuple[Grid, ...], loss: Any, d: Any) -> 
     expr = read_formula(snapped(loss, grids), "the loss")
     require_distinct_names({d, *expr.free_symbols})
     if not expr.has(d):
-        raise InputError(f"The loss {shown(expr)} does not depend on {d}. Write it in terms of {d}.")
-    beliefs, (expr,) = bind([expr])
+        raise InputError(
+            f"The loss {shown(expr)} does not depend on {d}. Write it in terms of {d}."
+        )
+    beliefs, (expr,) = bind([expr], frozenset({d}))
     if d in beliefs.variables or any(d in term.symbols for term in beliefs.terms):
         raise InputError(f"{d} belongs to the distribution. Give the estimate a symbol of its own.")
     if not expr.has(*beliefs.variables):
@@ -126,7 +126,9 @@ def _many(d: Symbol, where: str) -> InputError:
 def _of_guess(beliefs: Beliefs, aim: Aim) -> Any:
     """Under a loss that asks whether d is exactly right."""
     d, tests = aim.d, [r for r in aim.loss.atoms(sympy.Eq, sympy.Ne) if r.has(aim.d)]
-    targets = {side for r in tests if d in r.args for side in r.args if side.has(*beliefs.variables)}
+    targets = {
+        side for r in tests if d in r.args for side in r.args if side.has(*beliefs.variables)
+    }
     if len(targets) != 1 or (g := min(targets)).has(d):
         raise UnsolvedError(
             f"An equation in this loss must compare {d} with one quantity, as Eq({d}, theta) does. "
@@ -175,15 +177,28 @@ def _among(beliefs: Beliefs, aim: Aim, values: Sequence[Scalar], why: Prose) -> 
 
 def _whole(beliefs: Beliefs, aim: Aim) -> Any:
     """An expected loss that falls and then rises is least at a neighbour of its real minimum."""
-    real = sympy.Symbol(aim.d.name, positive=aim.d.is_nonnegative or None)
+    real = (
+        sympy.Symbol(aim.d.name, positive=True)
+        if aim.d.is_nonnegative
+        else sympy.Symbol(aim.d.name)
+    )
     problem = _Problem(beliefs, aim.loss.xreplace({aim.d: real}), real)
     best = problem.solved(unimodal=True)
     below, above = math.floor(best), math.ceil(best)
     if below == above:
         return best
-    inside = (k for k in map(fmpq, (below, above)) if all(c.subs({real: k}).holds() for c in problem.aim.limits) or (k == 0 and not aim.d.is_positive and len(problem.aim.limits) == 1 and aim.d.is_nonnegative))
+    limits = shapes.apart(
+        aim.loss.xreplace({aim.d: (any_sign := sympy.Dummy())}), any_sign, problem.region
+    )[1]
+    limits += (Condition(variable(any_sign), ">"),) * bool(aim.d.is_positive)
+    inside = (
+        k for k in map(fmpq, (below, above)) if all(c.subs({any_sign: k}).holds() for c in limits)
+    )
     why = (
-        *("Over all real numbers the expected loss falls until ", *both_forms(best.kernel)),
+        *(
+            "Over all real numbers the expected loss falls until ",
+            *losses.in_both_forms(best.kernel),
+        ),
         ", and then rises. So try the whole numbers beside that.",
     )
     return _among(beliefs, aim, [*inside], why)
@@ -213,9 +228,12 @@ class _Problem:
             risk, assumed = self._risk(terms)
             if (found := self._by_moments(risk, assumed)) is not None:
                 return found
+        for scale in (self.d, sympy.log(self.d)):
+            if not self.loss.xreplace({scale: ERROR}).has(self.d):
+                shape = shapes.in_error(self.loss.xreplace({scale: self.d}), self.d, self.region)
+                if shape and (found := self._by_quantile(*shape, scale)) is not None:
+                    return found
         shape = shapes.in_error(self.loss, self.d, self.region)
-        if shape and (found := self._by_quantile(*shape)) is not None:
-            return found
         region = self.region.along(self.d, self.axis)
         if shape and not shape[0]:  # the error is then d itself
             region = region.where(c.subs({self.d: variable(ERROR)}) for c in self.aim.limits)
@@ -232,7 +250,13 @@ class _Problem:
                 f"No {self.d} could be proved best, as this loss is not known to be convex in it. "
                 "List the values that it may take as actions, and use .decide."
             )
-        whole = self._expectation(self.aim.loss)
+        try:
+            whole = self._expectation(self.aim.loss)
+        except UnsolvedError:
+            raise _unproved(self.d) from None
+        if not {*whole.conditions} <= {c.expression() for c in self.aim.limits}:
+            letters = whole.kernel.symbols - {self.d}
+            raise _in_letters(letters) if letters else _unproved(self.d)
         return self._by_search(whole, [(from_sympy(e), case) for e, case in pieces(whole.value)])
 
     def _expectation(self, expr: Expr) -> Result:
@@ -267,8 +291,16 @@ class _Problem:
     def _by_moments(self, risk: Risk, assumed: tuple[Premise, ...]) -> Result | None:
         """Where the slope has the sign of c + b·h(d), for a monotone h that can be undone."""
         d, values = self.d, InKernels({m: r.kernel for m, (_, r) in risk.moments.items()})
-        signs = {m: sign_on(from_sympy(g), self.region) for m, (g, _) in risk.moments.items() if not g.has(*BRANCHING)}
-        known = [Condition(variable(m) * side, ">") for m, side in signs.items() if side and (risk.moments[m][1].symbolic or risk.moments[m][1])]
+        signs = {
+            m: sign_on(from_sympy(g), self.region)
+            for m, (g, _) in risk.moments.items()
+            if not g.has(*BRANCHING)
+        }
+        known = [
+            Condition(variable(m) * side, ">")
+            for m, side in signs.items()
+            if side and (risk.moments[m][1].symbolic or risk.moments[m][1])
+        ]
         region = Region({d: self.axis}, given=(*known, *self.region.given))
         if not (slope := cancel(derivative(from_sympy(risk.formula), d))):
             raise _many(d, "in its range")
@@ -284,7 +316,9 @@ class _Problem:
             elif k % 2 or not (side or k > 0):
                 inner.append((f, k))
         if not inner and not symbols_of(outer):
-            raise _no_minimum(d, f"it keeps falling as {d} {'falls' if outer > 0 else 'rises'}")
+            raise _no_minimum(
+                d, f"it keeps falling as {d} {'decreases' if outer > 0 else 'increases'}"
+            )
         if len(inner) != 1 or inner[0][1] < 0 or not (found := _undone(inner[0][0], d, self.axis)):
             return None
         best, rise, demands = found
@@ -293,10 +327,18 @@ class _Problem:
         for i, demand in enumerate((to_sympy(rise * outer), *demands, *inside)):
             number = values.generator(demand)
             if number.flat.symbols and sign_on(number.exact, self.region) not in (0, -1):
-                plain = not demand.free_symbols.isdisjoint(signs) and sign_on(from_sympy(demand), region) == 1 and demand.free_symbols <= signs.keys()
+                plain = (
+                    not demand.free_symbols.isdisjoint(signs)
+                    and sign_on(from_sympy(demand), region) == 1
+                    and demand.free_symbols <= signs.keys()
+                )
                 assumed += () if plain else (Condition(number.exact, ">"),)
             elif number.flat.symbols or sign(number) <= 0:
-                why = "it keeps falling towards an end of the range" if i else "its one turn is no valley"
+                why = (
+                    "it keeps falling towards an end of the range"
+                    if i
+                    else "its one turning point is a maximum"
+                )
                 raise _no_minimum(d, why)
         known += (Condition(from_sympy(demand), ">") for demand in demands)
         value = values.generator(best)
@@ -320,17 +362,13 @@ class _Problem:
                 raise InputError(f"{said}Take any of them, or use another loss.") from None
             raise _no_minimum(d, f"it keeps falling as {d} goes to an infinite end") from None
         except UnsolvedError:
-            raise UnsolvedError(
-                f"No {d} could be proved best: the loss is not known to be convex, and the turns "
-                "of its expectation could not all be found. List some values as actions, and use "
-                ".decide."
-            ) from None
+            raise _unproved(d) from None
         if value.closed and value.exact in (self.axis.lower, self.axis.upper):
             raise _no_minimum(d, f"it keeps falling as {d} goes to {spoken(value.exact)}")
         steps = partial(losses.by_search, self.beliefs.origin, self.aim, risk, value)
         return self._result(value, steps)
 
-    def _by_quantile(self, g: Scalar, branches: list[Branch]) -> Result | None:
+    def _by_quantile(self, g: Scalar, branches: list[Branch], scale: Expr) -> Result | None:
         """Under a loss that is linear on each side of the truth."""
         slopes, d = [branch.slope for branch in branches], self.d
         if len(branches) != 2 or not g or not shapes.is_continuous(branches):
@@ -338,7 +376,7 @@ class _Problem:
         if any(symbols_of(s) & {ERROR, *self.beliefs.variables} for s in slopes):
             return None
         under, over = -slopes[0], slopes[1]
-        for cost, way in ((under, "falls"), (over, "rises")):
+        for cost, way in ((under, "decreases"), (over, "increases")):
             if not cost or sign_on(cost, self.region) == -1:
                 raise _no_minimum(d, f"nothing is lost as {d} {way}")
         if not isinstance(share := cancel(under / (under + over)), fmpq):
@@ -349,21 +387,28 @@ class _Problem:
         assert branches[1].axis.lower is not None
         target = to_sympy(g + branches[1].axis.lower)
         finite = self._expectation(target)
+        target = target if scale == d else sympy.exp(target)
         law = self.beliefs.marginal(target)
         quantile = law.quantile(share)
-        assumed = (*quantile.assumed, *finite.assumed, *[Condition(over, ">")] * bool(symbols_of(over)))
+        assumed = (
+            *quantile.assumed,
+            *finite.assumed,
+            *[Condition(over, ">")] * bool(symbols_of(over)),
+        )
         if not quantile.symbolic:
             _require_one_quantile(d, law, quantile, share)
             ends = ((self.axis.lower, 1), (self.axis.upper, -1))
             if any(e is not None and compare(quantile.kernel, e) != side for e, side in ends):
                 raise _no_minimum(d, "it keeps falling towards an end of the range")
-        given = self.aim, target, (under, over), share, quantile, quantile.kernel
+        given = self.aim, target, (under, over), share, quantile, scale
         steps = partial(losses.by_quantile, self.beliefs.origin, *given)
         return self._result(quantile.kernel, steps, assumed)
 
     def _by_convexity(self, g: Scalar, branches: list[Branch]) -> Result:
         d, error = self.d, {ERROR: variable(self.d) - g}
-        held = self.aim.loss.free_symbols.union(*(t.symbols - t.region.variables for t in self.beliefs.terms))
+        held = self.aim.loss.free_symbols.union(
+            *(t.symbols - t.region.variables for t in self.beliefs.terms)
+        )
         if letters := held - {d, *self.beliefs.variables}:
             raise _in_letters(frozenset(letters))
         slope = sympy.Piecewise(
@@ -380,6 +425,13 @@ class _Problem:
         value = _LevelSlope.of(self.beliefs, slope, d, self.axis).place()
         steps = partial(losses.by_convexity, self.beliefs.origin, self.aim, slope, value)
         return self._result(value, steps)
+
+
+def _unproved(d: Symbol) -> UnsolvedError:
+    return UnsolvedError(
+        f"No {d} could be proved best: the loss is not known to be convex, and the turns of its "
+        "expectation could not all be found. List some values as actions, and use .decide."
+    )
 
 
 def _in_letters(letters: frozenset[Symbol]) -> UnsolvedError:
@@ -416,7 +468,12 @@ def _undone(f: Poly, d: Symbol, axis: Interval) -> tuple[Expr, Scalar, list[Expr
         return level, b, []
     if h == sympy.log(d):
         return sympy.exp(level), b, []
-    if base == d and not exponent.has(d) and axis.lower is not None and sign_on(axis.lower, Region()) in (0, 1):
+    if (
+        base == d
+        and not exponent.has(d)
+        and axis.lower is not None
+        and sign_on(axis.lower, Region()) in (0, 1)
+    ):
         return level ** (1 / exponent), b * from_sympy(exponent), [level]
     if base == sympy.E and not (rate := sympy.expand(exponent / d)).has(d):
         top, bottom = sympy.fraction(level)
@@ -428,7 +485,9 @@ def _undone(f: Poly, d: Symbol, axis: Interval) -> tuple[Expr, Scalar, list[Expr
 def _require_one_quantile(d: Symbol, law: Beliefs, quantile: Result, share: fmpq) -> None:
     """Refuse a quantile past which the cdf stays level."""
     dist = law.univariate
-    if not quantile.kernel.closed or not (dist.discrete or len(dist.terms) > 1 or len(dist.parts) > 1):
+    if not quantile.kernel.closed or not (
+        dist.discrete or len(dist.terms) > 1 or len(dist.parts) > 1
+    ):
         return
     value = quantile.kernel.exact
     if dist.continuous and any(
@@ -503,7 +562,12 @@ class _LevelSlope:
         """A size that the slope reaches, as a residual of 0 has no digits to compare."""
         assert self.domain.lower is not None and self.domain.upper is not None
         a, b = nearby(self.domain.lower), nearby(self.domain.upper)
-        return as_kernel(1 + max(abs(nearby(self.expected(t), 8)).ceil() for t in ((3 * a + b) / 4, (a + 3 * b) / 4)))
+        return as_kernel(
+            1
+            + max(
+                abs(nearby(self.expected(t), 8)).ceil() for t in ((3 * a + b) / 4, (a + 3 * b) / 4)
+            )
+        )
 
     def linearised(self, near: Scalar, box: arb) -> tuple[Kernel, arb] | None:
         return None
@@ -514,7 +578,9 @@ class _LevelSlope:
         closed = self.expected(point_between(self.domain.lower, self.domain.upper)).closed
         bits = ROOT_BITS if closed else COSTLY_BITS
         bracket = self.solved(bits)
-        if bracket.high - bracket.low > nearby(self.domain.upper - self.domain.lower) / 2 ** (bits // 2):
+        if bracket.high - bracket.low > nearby(self.domain.upper - self.domain.lower) / 2 ** (
+            bits // 2
+        ):
             raise _many(self.d, "in a range, as far as certified digits can tell")
         if closed and (guess := algebraic_guess(bracket)) is not None:
             with suppress(SymbayesError):
@@ -524,5 +590,7 @@ class _LevelSlope:
 
     def _is_minimum(self, t: Scalar) -> bool:
         """Whether the slopes from the left and from the right have 0 between them."""
-        from_left = replaced(self, slope=self.slope.replace(sympy.Lt, sympy.Le).replace(sympy.Gt, sympy.Ge))
+        from_left = replaced(
+            self, slope=self.slope.replace(sympy.Lt, sympy.Le).replace(sympy.Gt, sympy.Ge)
+        )
         return sign(from_left.expected(t)) <= 0 <= sign(self.expected(t))

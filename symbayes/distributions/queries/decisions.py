@@ -62,8 +62,8 @@ class Beliefs(Protocol):
     def mode(self) -> Any: ...
 
 
-Binder: TypeAlias = Callable[[Sequence[Expr]], tuple[Beliefs, list[Expr]]]
-"""Gives the distribution in the symbols of some losses, and the losses in its own."""
+Binder: TypeAlias = Callable[[Sequence[Expr], frozenset[Symbol]], tuple[Beliefs, list[Expr]]]
+"""Gives the distribution in the symbols of some losses, apart from an estimate's; and the losses."""
 
 
 def decide(bind: Binder, grids: tuple[Grid, ...], stated: Any) -> Decision:
@@ -75,7 +75,7 @@ def decide(bind: Binder, grids: tuple[Grid, ...], stated: Any) -> Decision:
     if len({*map(str, read)}) < len(stated.keys()):
         raise InputError("Two actions have the same name. Give each its own.")
     formulas = {name: loss for name, loss in read.items() if not isinstance(loss, dict)}
-    beliefs, own = bind([*formulas.values()])
+    beliefs, own = bind([*formulas.values()], frozenset())
     return decision(beliefs, read | dict(zip(formulas, own, strict=True)))
 
 
@@ -89,7 +89,9 @@ def decision(beliefs: Beliefs, stated: Mapping[Hashable, Expr | Row]) -> Decisio
     actions = []
     for name, loss in progress([*stated.items()], "actions"):
         if table:
-            value = total(p * cell for p, cell in zip(table.chances, table.rows[str(name)], strict=True))
+            value = total(
+                p * cell for p, cell in zip(table.chances, table.rows[str(name)], strict=True)
+            )
             actions.append(Action(str(name), value))
         else:
             formula = _piecewise(keys[name], loss) if isinstance(loss, dict) else loss
@@ -181,7 +183,9 @@ def _unknown_state(
 
 
 def _missing_state(name: Hashable, state: str) -> InputError:
-    return InputError(f"The loss of {name!r} leaves out the state {state}. Give it, even if it is 0.")
+    return InputError(
+        f"The loss of {name!r} leaves out the state {state}. Give it, even if it is 0."
+    )
 
 
 def _piecewise(variables: Sequence[Symbol], row: Row) -> Expr:

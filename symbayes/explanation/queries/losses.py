@@ -12,7 +12,7 @@ from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.regions import Condition
 from symbayes.derivation.arithmetic import put_in
 from symbayes.derivation.claims import answering, as_derivative, closing, evaluation
-from symbayes.derivation.compact import both_forms, column, filled
+from symbayes.derivation.compact import both_forms, filled
 from symbayes.derivation.display import quoted, quoted_expression
 from symbayes.derivation.formulas import clauses, number, show_expression, sum_of
 from symbayes.derivation.tree import (
@@ -26,6 +26,7 @@ from symbayes.derivation.tree import (
     Node,
     Product,
     Prose,
+    Quantity,
     Step,
     Sum,
     Table,
@@ -98,7 +99,7 @@ def expected_losses(
     if table:
         yield from _by_table(table, actions)
         return
-    ledger = _Ledger(origin, (a.result for a in actions if a.result))
+    ledger = _Ledger(origin, (a.result for a in actions if a.result is not None))
     yield from ledger.opening if ledger.own else ()
     for a in actions:
         assert a.loss is not None
@@ -136,9 +137,15 @@ def _by_table(table: LossTable, actions: Sequence[Action]) -> Iterator[Step]:
     yield Step((words,), tuple(chains), detail="brief")
 
 
+def in_both_forms(value: Kernel) -> Prose:
+    """A short exact value and its decimal, each held to the value."""
+    return tuple(
+        p if isinstance(p, str | Quantity) else quoted(value, p) for p in both_forms(value)
+    )
+
+
 def comparison(actions: Sequence[Action]) -> Table:
-    values = [a.value for a in actions]
-    cells = column(values) if any(v.flat.symbols for v in values) else map(both_forms, values)
+    cells = (in_both_forms(a.value) for a in actions)
     rows = (((a.name,), cell) for a, cell in zip(actions, cells, strict=True))
     return Table((("action",), ("expected loss",)), tuple(rows))
 
@@ -168,7 +175,7 @@ class Aim(NamedTuple):
     limits: tuple[Condition, ...] = ()
 
     def words(self) -> Prose:
-        where = clauses((Leaf(c.expression()),) for c in self.limits)
+        where = clauses((Leaf(c.expression()),) for c in self.limits) if self.limits else ()
         return (
             *("The Bayes estimate is the ", Leaf(self.d)),
             *((", with ", *where, ",") if where else ()),
@@ -186,9 +193,7 @@ class Risk(NamedTuple):
 
 
 def _risk(aim: Aim, risk: Risk) -> Step:
-    names = (
-        (Leaf(m), " = ", result.label or Leaf(g)) for m, (g, result) in risk.moments.items()
-    )
+    names = ((Leaf(m), " = ", result.label or Leaf(g)) for m, (g, result) in risk.moments.items())
     words = (
         *(*aim.words(), "Expand it, and take the expectation of each term. "),
         *(("With ", *clauses(names), ", that gives ") if risk.moments else ("That gives ",)),
@@ -222,7 +227,11 @@ def by_moments(
         "that is the one minimum.",
     )
     if best in risk.moments:
-        words += (" The Bayes estimate is the mean of ", quoted_expression(risk.moments[best][0]), ".")
+        words += (
+            " The Bayes estimate is the mean of ",
+            quoted_expression(risk.moments[best][0]),
+            ".",
+        )
     yield Step(words, (Equation((Label("slope"), claimed)),), detail="brief")
     for _, result in risk.moments.values():
         yield from ledger.steps(result)
@@ -233,9 +242,7 @@ def by_moments(
     yield closing("Put them into the formula.", ESTIMATE, put_in(formula, numbers), value=value)
 
 
-def by_search(
-    origin: Explanation, aim: Aim, risk: Risk | Worked, value: Kernel
-) -> Iterator[Step]:
+def by_search(origin: Explanation, aim: Aim, risk: Risk | Worked, value: Kernel) -> Iterator[Step]:
     """The expected loss has a formula, whose turns were all found."""
     if isinstance(risk, Risk):
         ledger = _Ledger(origin, (result for _, result in risk.moments.values()))
@@ -260,15 +267,25 @@ def by_quantile(
     costs: tuple[Scalar, Scalar],
     share: fmpq,
     quantile: Worked,
-    value: Kernel,
+    scale: Expr,
 ) -> Iterator[Step]:
-    """`costs` are those of a unit too low and of a unit too high."""
+    """`costs` are those of a unit too low and of a unit too high, in `scale`: d or log d."""
     ledger, (under, over) = _Ledger(origin, [quantile]), map(quoted, costs)
     yield from ledger.opening
     d, target = Leaf(aim.d), quoted_expression(g)
     below = Label("P", arguments=(target, " ≤ ", d))
     words: Prose = (
-        *(*aim.words(), "Raising ", d, " costs ", over, " a unit where ", target, " ≤ ", d),
+        *(
+            *aim.words(),
+            "Raising ",
+            Leaf(scale),
+            " costs ",
+            over,
+            " a unit where ",
+            target,
+            " ≤ ",
+            d,
+        ),
         *(", and saves ", under, " a unit elsewhere. So the slope of the expected loss is "),
         *(over, " · ", below, " − ", under, " · ", Label("P", arguments=(target, " > ", d))),
         *(". It rises with ", d, ", and turns positive where ", below, " passes "),
@@ -278,7 +295,7 @@ def by_quantile(
     words += (quoted(share, ratio), " = ", quoted(share), f". That is the {name}.")
     yield Step(words, detail="brief")
     yield from ledger.steps(quantile)
-    yield closing("So", ESTIMATE, *filter(None, [quantile.label]), value=value)
+    yield closing("So", ESTIMATE, *filter(None, [quantile.label]), value=quantile.kernel)
 
 
 def by_mode(origin: Explanation, aim: Aim, g: Expr, mode: Worked) -> Iterator[Step]:
@@ -298,7 +315,11 @@ def by_convexity(origin: Explanation, aim: Aim, slope: Expr, value: Kernel) -> I
     yield from origin()
     words = (
         *(*aim.words(), "The loss is convex in ", Leaf(aim.d), ", and so is its expectation. "),
-        *("That is least where its slope changes sign, and its slope is the expectation of ", quoted_expression(slope), "."),
+        *(
+            "That is least where its slope changes sign, and its slope is the expectation of ",
+            quoted_expression(slope),
+            ".",
+        ),
     )
     yield Step(words, detail="brief")
     how = "Solve that." if value.closed else "Close in on that point, to certified digits."

@@ -1,6 +1,6 @@
-"""An A/B test: which of two pages converts better? The counts are invented."""
+"""An A/B test: which of two pages converts better, and by how much? The counts are invented."""
 
-from sympy import symbols
+from sympy import Max, symbols
 
 from symbayes import Beta, Binomial, Model, bayes_factor
 
@@ -22,3 +22,14 @@ print(posterior.summary())
 print(posterior.probability(theta_b > theta_a))
 print(posterior.expectation(theta_b - theta_a))
 print(bayes_factor(different, same))
+
+uplift = posterior.marginal(theta_b / theta_a - 1)
+lower, upper = uplift.interval()
+print(f"Uplift of B over A: {uplift.median():.1%}, with 95% interval {lower:.1%} to {upper:.1%}")
+
+# The loss is the sales that are forgone in the next 10,000 visits, if the other page is better.
+forgone = {
+    "keep A": 10_000 * Max(theta_b - theta_a, 0),
+    "switch to B": 10_000 * Max(theta_a - theta_b, 0),
+}
+print(posterior.decide(forgone))

@@ -134,7 +134,12 @@ def in_error(loss: Expr, d: Symbol, region: Region) -> tuple[Scalar, list[Branch
                 return None
             found[axis.lower] = Branch(axis, substitute(from_sympy(formula), at))
     ends = sorted_values(end for end in found if end is not None)
-    return g, [found[end] for end in (None, *ends)]
+    branches = [found[None]]
+    for new in map(found.__getitem__, ends):
+        if new.loss == branches[-1].loss:
+            new = Branch(Interval(branches.pop().axis.lower, new.axis.upper), new.loss)
+        branches.append(new)
+    return g, branches
 
 
 def _in_error(condition: Condition, region: Region) -> Condition:

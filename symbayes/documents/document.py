@@ -46,8 +46,8 @@ from symbayes.inference.joint import Joint
 from symbayes.inference.model import Model
 from symbayes.printing.decimals import DIGITS
 from symbayes.printing.number_style import Numbers, NumberStyle
-from symbayes.results.derivation import Derivation
 from symbayes.results.decision import Decision
+from symbayes.results.derivation import Derivation
 from symbayes.results.estimates import Estimates
 from symbayes.results.printable import Printable
 from symbayes.results.result import Bounds, Result
@@ -336,8 +336,7 @@ class _Reader(NamedTuple):
             case Decision() | Estimates() if detail is not None:
                 yield from self._worked(item.derivation.steps, detail)
             case Decision():
-                table, *sentences = item.parts()
-                yield from styled([table, *map(Paragraph, sentences)], self.style)
+                yield from styled([item.table, *map(Paragraph, item.remarks())], self.style)
             case Estimates():
                 yield from self._blocks(item.results(), None)
             case Summary():
@@ -370,6 +369,8 @@ def _answers(item: object) -> Iterator[Paragraph]:
         if not any(end.symbolic for end in item):
             lower, upper = (valued(end.kernel, DIGITS, exact=False) for end in item)
             yield Paragraph(("The interval found above runs from ", *lower, " to ", *upper, "."))
+    elif isinstance(item, Decision):
+        yield Paragraph(item.remarks()[0])
     elif isinstance(item, list | tuple):
         yield from (sentence for part in item for sentence in _answers(part))
     elif isinstance(item, Result) and isinstance(item.label, Label) and not item.symbolic:

@@ -48,6 +48,7 @@ class Joint(Derived):
         super().__init__(prior.variables, prior.terms, steps, role, prior.requirements)
         self.proper, self.labels = not prior.improper, prior.labels
         self.grids, self.averaged = prior.grids, prior.averaged
+        self._is_table = isinstance(parts, Mapping) and all(isinstance(k, tuple) for k in parts)
         self.lesson = partial(getattr, self, "_network")
 
     @cached_property
@@ -83,10 +84,18 @@ class Joint(Derived):
             return ("a distribution in which ", *self._prior.description())
         return super().description()
 
+    @property
+    def _is_surface(self) -> bool:
+        if self.dimension != 2 or self.parameters or not self.proper or self.stated is None:
+            return False
+        axes = (term.region.axes[x] for term in self.terms for x in self.variables)
+        return self._is_table or not any(axis.discrete for axis in axes)
+
     def plot(self, ax: Axes | None = None, *, event: Any = None) -> Axes:
         """The graph: an arrow from each variable to those that depend on it. The variables of an
-        `event` are shaded."""
-        if self.dimension == 1 or self.stated is None:
+        `event` are shaded. Two continuous variables give contours, and a two-way table gives a
+        heat map."""
+        if self.dimension == 1 or self.stated is None or self._is_surface:
             return super().plot(ax, event=event)
         from symbayes.plotting import diagram_plots, diagrams
 

@@ -14,6 +14,7 @@ from symbayes.derivation.formulas import show_scalar
 from symbayes.derivation.tree import Leaf
 from symbayes.exact.categories import label_of
 from symbayes.exact.scalars import Poly, Scalar, Symbol, constant_term
+from symbayes.integration.univariate import Univariate
 from symbayes.numerics.floating.logarithms import Array, formula, log_kernel, to_float
 from symbayes.plotting import style
 from symbayes.plotting.lettering import as_typed
@@ -48,6 +49,31 @@ def _log_density(terms: Sequence[Term], at: dict[Symbol, Array]) -> Array:
                 logs = np.where(formula(c.scalar)(at) >= 0, logs, -np.inf)
             found = np.logaddexp(found, np.where(np.isnan(logs), -np.inf, logs))
     return found
+
+
+def rough_draws(
+    variables: Sequence[Symbol],
+    terms: Sequence[Term],
+    size: int,
+    normal: tuple[Array, Array] | None,
+) -> Array:
+    """From the cells of a grid; good enough for a picture. The grid follows the mean and the
+    covariance of a `normal` approximation, or else the quantiles of the marginals."""
+    steps = np.linspace(-1, 1, _NODES + 1)
+    centre, scale = (normal[0], np.linalg.cholesky(normal[1])) if normal else (0, np.eye(2))
+    if normal:
+        us = vs = np.sinh(5 * steps)
+    else:
+        shares = (1 / (1 + np.exp(-8 * steps))).tolist()
+        us, vs = (np.array(Univariate(x, tuple(terms)).rough_quantiles(shares)) for x in variables)
+    middles = np.stack(np.meshgrid(us[1:] + us[:-1], vs[1:] + vs[:-1], indexing="ij"), -1) / 2
+    places = (centre + middles.reshape(-1, 2) @ scale.T).T
+    logs = _log_density(terms, dict(zip(variables, places, strict=True)))
+    masses = np.exp(logs - logs.max()) * np.outer(np.diff(us), np.diff(vs)).ravel()
+    rng = np.random.default_rng(0)
+    i, j = np.divmod(rng.choice(masses.size, size, p=masses / masses.sum()), _NODES)
+    draws = np.column_stack([rng.uniform(us[i], us[i + 1]), rng.uniform(vs[j], vs[j + 1])])
+    return np.asarray(centre + draws @ scale.T)
 
 
 def _range(x: Symbol, terms: Sequence[Term], inside: Array) -> tuple[float, float]:
@@ -117,7 +143,7 @@ def contours(
         if np.mean(abs(logs - level) < 1e-9) < 0.01
     }
     heading = "highest density" if drawn else None
-    drawn = drawn or {logs.min() - 1e-9: "level density" if np.ptp(logs) < 1e-9 else "support"}
+    drawn = drawn or {logs.min() - 1e-9: "uniform density" if np.ptp(logs) < 1e-9 else "support"}
     heights = np.clip(heights, min(drawn) - 20, logs.max() + 20)
     ax, shades = style.canvas(ax), _shades(title)
     colours = [shades(share) for share in (0.2, 0.45, 0.8)[: len(drawn)]]

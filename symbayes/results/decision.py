@@ -60,15 +60,21 @@ class Decision(Passage):
     @cached_property
     def derivation(self) -> Derivation:
         """The distribution, each expected loss, and their comparison."""
-        notes = (Step(("This holds ", *note), detail="brief") for note in self._provisos())
+        notes = (Step(note, detail="brief") for note in self._provisos())
         return Derivation([*self._explanation(), *notes])
 
     def _provisos(self) -> list[Prose]:
-        return [*dict.fromkeys(r.note() for r in self._losses.values() if r.conditions)]
+        notes = (r.note() for r in self._losses.values() if r.conditions)
+        return [("This holds ", *note) for note in dict.fromkeys(notes) if note]
 
     def _blocks(self) -> tuple[Table | Prose, ...]:
-        return self.parts()
+        return self.table, *self.remarks()
 
-    def parts(self) -> tuple[Table, *tuple[Prose, ...]]:
-        """The table, and the sentences beneath it."""
-        return self._table(), self._verdict, *(("This holds ", *note) for note in self._provisos())
+    @cached_property
+    def table(self) -> Table:
+        """The cells, as words and nodes of the display tree."""
+        return self._table()
+
+    def remarks(self) -> list[Prose]:
+        """What is said in words beneath the table."""
+        return [self._verdict, *self._provisos()]

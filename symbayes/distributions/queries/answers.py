@@ -10,9 +10,9 @@ from symbayes.algebra.factors import Logarithm, Root
 from symbayes.algebra.kernel import Kernel, as_kernel, product, total, value_power
 from symbayes.exact import balls
 from symbayes.exact.categories import label_of
-from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, from_sympy, variable
 from symbayes.exact.fold import ScalarFold
 from symbayes.exact.polynomials import substitute
+from symbayes.exact.scalars import Expr, Poly, Scalar, Symbol, from_sympy, variable
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.roots import ROOT_BITS, CertifiedRoot, Residuals
 from symbayes.runtime.records import record

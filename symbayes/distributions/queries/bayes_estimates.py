@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import sympy
@@ -16,7 +15,7 @@ from symbayes.algebra import losses as shapes
 from symbayes.algebra.cuts import fold, point_between
 from symbayes.algebra.evaluation import compare, enclosure, sign
 from symbayes.algebra.expressions import BRANCHING, pieces
-from symbayes.algebra.kernel import ONE, Kernel, as_kernel, exponential
+from symbayes.algebra.kernel import Kernel, as_kernel, exponential
 from symbayes.algebra.losses import ERROR, Branch
 from symbayes.algebra.regions import Condition, Interval, Region
 from symbayes.algebra.signs import sign_on
@@ -51,10 +50,10 @@ from symbayes.exact.scalars import (
 )
 from symbayes.explanation.in_numbers.mode_steps import Objective
 from symbayes.explanation.queries import losses
-from symbayes.explanation.queries.families import letters_in
 from symbayes.explanation.queries.losses import ESTIMATE, Aim, Risk
 from symbayes.integration.engine import listing
 from symbayes.integration.univariate import Univariate
+from symbayes.numerics.extrema import monotone_intervals, tail_bounds
 from symbayes.numerics.range_map import RangeMap
 from symbayes.numerics.roots import (
     COSTLY_BITS,
@@ -71,8 +70,8 @@ from symbayes.numerics.roots import (
 from symbayes.results.named_answer import NamedAnswer
 from symbayes.results.provisos import Premise
 from symbayes.results.result import Result
-from symbayes.runtime.records import record, replaced
 from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import record, replaced
 
 _GAIN = Objective("expected gain", "Bayes estimate", Label("Bayes estimate"), "")
 _MOST_CANDIDATES = 200
@@ -109,10 +108,10 @@ def bayes_estimate(bind: Binder, grids: tuple[Grid, ...], loss: Any, d: Any) -> 
     return _Problem(beliefs, expr, d).solved()
 
 
-def _no_minimum(d: Symbol, why: str) -> InputError:
+def _no_minimum(d: Symbol, why: str, *, or_many: bool = False) -> InputError:
     return InputError(
-        f"The expected loss has no minimum: {why}. Use a loss that grows as {d} moves away from "
-        "the truth on either side."
+        f"The expected loss has no minimum{', or many' * or_many}: {why}. Use a loss that grows "
+        f"as {d} moves away from the truth on either side."
     )
 
 
@@ -166,12 +165,16 @@ def _answer(result: Result) -> Any:
 
 def _among(beliefs: Beliefs, aim: Aim, values: Sequence[Scalar], why: Prose) -> Any:
     names = {label_of(v) or f"{aim.d} = {v}": v for v in values}
-    stated = {name: aim.loss.xreplace({aim.d: to_sympy(v)}) for name, v in names.items()}
-    decision = decisions.decision(beliefs, {**stated})
+    stated: dict[Hashable, Expr] = {
+        name: aim.loss.xreplace({aim.d: to_sympy(v)}) for name, v in names.items()
+    }
+    decision = decisions.decision(beliefs, stated)
     best, *others = (names[name] for name in decision.optimal)
     if others:
         raise _many(aim.d, f"among {', '.join(map(spoken, (best, *others)))}")
-    steps = partial(losses.by_comparison, aim, why, decision._explanation, as_kernel(best))
+    steps = partial(
+        losses.by_comparison, beliefs.origin, aim, why, decision._explanation, as_kernel(best)
+    )
     return _answer(Result(as_kernel(best), ESTIMATE, steps))
 
 
@@ -197,7 +200,7 @@ def _whole(beliefs: Beliefs, aim: Aim) -> Any:
     why = (
         *(
             "Over all real numbers the expected loss falls until ",
-            *losses.in_both_forms(best.kernel),
+            losses.cell(best.kernel),
         ),
         ", and then rises. So try the whole numbers beside that.",
     )
@@ -250,6 +253,8 @@ class _Problem:
                 f"No {self.d} could be proved best, as this loss is not known to be convex in it. "
                 "List the values that it may take as actions, and use .decide."
             )
+        if shape and not atoms and (found := self._by_window(*shape)) is not None:
+            return found
         try:
             whole = self._expectation(self.aim.loss)
         except UnsolvedError:
@@ -277,7 +282,11 @@ class _Problem:
         d, variables = self.d, self.beliefs.variables
         moving = {g: a.as_independent(d, as_Add=True)[1] for g, a in terms.items() if a.has(d)}
         fixed = sympy.Add(*(g * (a - moving.get(g, 0)) for g, a in terms.items()))
-        results = {g: self._expectation(g) for g in sorted(moving, key=sympy.count_ops) if g != 1}
+        results = {
+            g: self._expectation(g)
+            for g in sorted(moving, key=lambda g: (g.count_ops(), str(g)))
+            if g != 1
+        }
         others = [self._expectation(fixed)] if fixed.has(*variables) else []
         taken = {x.name for x in self.aim.loss.free_symbols}
         taken |= {x.name for term in self.beliefs.terms for x in term.symbols}
@@ -288,19 +297,16 @@ class _Problem:
         assumed = tuple(c for r in (*results.values(), *others) for c in r.assumed)
         return Risk(formula, moments, fixed != 0), assumed
 
+    def _sign(self, g: Expr, mean: Kernel) -> int | None:
+        """That of an expectation, where its integrand has only one."""
+        side = None if g.has(*BRANCHING) else sign_on(from_sympy(g), self.region)
+        return side if side and (mean.flat.symbols or sign(mean)) else None
+
     def _by_moments(self, risk: Risk, assumed: tuple[Premise, ...]) -> Result | None:
         """Where the slope has the sign of c + b·h(d), for a monotone h that can be undone."""
         d, values = self.d, InKernels({m: r.kernel for m, (_, r) in risk.moments.items()})
-        signs = {
-            m: sign_on(from_sympy(g), self.region)
-            for m, (g, _) in risk.moments.items()
-            if not g.has(*BRANCHING)
-        }
-        known = [
-            Condition(variable(m) * side, ">")
-            for m, side in signs.items()
-            if side and (risk.moments[m][1].symbolic or risk.moments[m][1])
-        ]
+        signs = {m: self._sign(g, result.kernel) for m, (g, result) in risk.moments.items()}
+        known = [Condition(variable(m) * side, ">") for m, side in signs.items() if side]
         region = Region({d: self.axis}, given=(*known, *self.region.given))
         if not (slope := cancel(derivative(from_sympy(risk.formula), d))):
             raise _many(d, "in its range")
@@ -315,7 +321,7 @@ class _Problem:
                 outer *= side
             elif k % 2 or not (side or k > 0):
                 inner.append((f, k))
-        if not inner and not symbols_of(outer):
+        if not inner and isinstance(outer, fmpq):
             raise _no_minimum(
                 d, f"it keeps falling as {d} {'decreases' if outer > 0 else 'increases'}"
             )
@@ -368,6 +374,29 @@ class _Problem:
         steps = partial(losses.by_search, self.beliefs.origin, self.aim, risk, value)
         return self._result(value, steps)
 
+    def _by_window(self, g: Scalar, branches: list[Branch]) -> Result | None:
+        """Under a loss that forgives errors within a margin, for a density with one hill."""
+        heights, d = [branch.loss for branch in branches], self.d
+        if len(heights) != 3 or any(map(symbols_of, heights)) or not g or self.aim.limits:
+            return None
+        if heights[0] != heights[2] or compare(heights[0], heights[1]) < 0:
+            return None
+        law, margin = self.beliefs.marginal(to_sympy(g)), branches[1].axis
+        assert margin.lower is not None and margin.upper is not None
+        dist, top = law.univariate, None
+        with suppress(SymbayesError):
+            hill = monotone_intervals(dist.pieces, dist.x, fmpq(1, 2))
+            if [side.sign for side in hill] == [1, -1] and not tail_bounds(hill):
+                top = hill[0].right.place if len(dist.pieces) == 1 else None
+        if top is None:
+            return None
+        ends = d - to_sympy(margin.upper), d - to_sympy(margin.lower)
+        domain = RangeMap(nearby(top + margin.lower), nearby(top + margin.upper))
+        value = _LevelEnds(law, sympy.Tuple(*ends), d, domain).place()
+        return self._result(
+            value, partial(losses.by_window, self.beliefs.origin, self.aim, ends, value)
+        )
+
     def _by_quantile(self, g: Scalar, branches: list[Branch], scale: Expr) -> Result | None:
         """Under a loss that is linear on each side of the truth."""
         slopes, d = [branch.slope for branch in branches], self.d
@@ -378,7 +407,7 @@ class _Problem:
         under, over = -slopes[0], slopes[1]
         for cost, way in ((under, "decreases"), (over, "increases")):
             if not cost or sign_on(cost, self.region) == -1:
-                raise _no_minimum(d, f"nothing is lost as {d} {way}")
+                raise _no_minimum(d, f"nothing is lost as {d} {way}", or_many=True)
         if not isinstance(share := cancel(under / (under + over)), fmpq):
             raise UnsolvedError(
                 f"The Bayes estimate is the quantile at {tidy(share)}, which must be a fraction. "
@@ -524,8 +553,10 @@ class _LevelSlope:
                     if side in ends:
                         break
                 if side not in ends:
-                    way = "rises" if side > 0 else "falls"
-                    raise _no_minimum(d, f"it was not seen to rise again as {d} {way}")
+                    way = "increases" if side > 0 else "decreases"
+                    raise _no_minimum(
+                        d, f"it was not seen to rise again as {d} {way}", or_many=True
+                    )
         width = ends[1] - ends[-1]
         lower, upper = (
             ends[side] + side * width if end is None else end
@@ -562,12 +593,8 @@ class _LevelSlope:
         """A size that the slope reaches, as a residual of 0 has no digits to compare."""
         assert self.domain.lower is not None and self.domain.upper is not None
         a, b = nearby(self.domain.lower), nearby(self.domain.upper)
-        return as_kernel(
-            1
-            + max(
-                abs(nearby(self.expected(t), 8)).ceil() for t in ((3 * a + b) / 4, (a + 3 * b) / 4)
-            )
-        )
+        slopes = (nearby(self.expected(t), 8) for t in ((3 * a + b) / 4, (a + 3 * b) / 4))
+        return as_kernel(1 + int(max(map(abs, slopes)).ceil()))
 
     def linearised(self, near: Scalar, box: arb) -> tuple[Kernel, arb] | None:
         return None
@@ -594,3 +621,14 @@ class _LevelSlope:
             self, slope=self.slope.replace(sympy.Lt, sympy.Le).replace(sympy.Gt, sympy.Ge)
         )
         return sign(from_left.expected(t)) <= 0 <= sign(self.expected(t))
+
+
+class _LevelEnds(_LevelSlope):
+    """The same for the chance of missing an interval, whose two ends stand as the `slope`."""
+
+    def expected(self, t: Scalar) -> Kernel:
+        lower, upper = (
+            self.beliefs.univariate.density(from_sympy(end.xreplace({self.d: to_sympy(t)}))).kernel
+            for end in self.slope
+        )
+        return lower - upper

@@ -17,12 +17,12 @@ from symbayes.data.columns import is_collection
 from symbayes.data.grids import Grid, snapped
 from symbayes.data.reading import read_formula, shown
 from symbayes.derivation.tree import Step
+from symbayes.distributions.label_uses import require_in_expression
 from symbayes.distributions.queries.answers import spoken
 from symbayes.errors import DivergenceError, InputError, InputTypeError, UnsolvedError
-from symbayes.distributions.label_uses import require_in_expression
 from symbayes.exact import balls
-from symbayes.exact.factoring import cancel
 from symbayes.exact.categories import category, label_of
+from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import Expr, Scalar, Symbol, from_sympy, symbols_of, to_sympy
 from symbayes.explanation.queries import losses
 from symbayes.explanation.queries.losses import Action, LossTable
@@ -63,7 +63,7 @@ class Beliefs(Protocol):
 
 
 Binder: TypeAlias = Callable[[Sequence[Expr], frozenset[Symbol]], tuple[Beliefs, list[Expr]]]
-"""Gives the distribution in the symbols of some losses, apart from an estimate's; and the losses."""
+"""Gives the distribution in the symbols of some losses, less the estimate's; and the losses."""
 
 
 def decide(bind: Binder, grids: tuple[Grid, ...], stated: Any) -> Decision:
@@ -85,7 +85,7 @@ def decision(beliefs: Beliefs, stated: Mapping[Hashable, Expr | Row]) -> Decisio
     formulas = (loss for loss in stated.values() if not isinstance(loss, dict))
     held = {x for own in keys.values() for x in own}
     held |= {x for loss in formulas for x in beliefs.variables if loss.has(x)}
-    table = _table(beliefs, *held, stated) if len(held) == 1 else None
+    table = _table(beliefs, min(held), stated) if len(held) == 1 else None
     actions = []
     for name, loss in progress([*stated.items()], "actions"):
         if table:

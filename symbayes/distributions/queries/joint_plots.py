@@ -1,6 +1,7 @@
 """What a picture of a joint distribution shows: its surface, or its table."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from flint import fmpq
@@ -10,14 +11,17 @@ from symbayes.algebra.cells import cells
 from symbayes.algebra.evaluation import sign
 from symbayes.algebra.regions import Integers, bounds
 from symbayes.algebra.terms import Term
-from symbayes.distributions.queries.joint_modes import heights
+from symbayes.distributions.queries.joint_modes import heights, highest_point
 from symbayes.distributions.sampling import sample
-from symbayes.errors import InputError, InputTypeError, UnsolvedError
+from symbayes.errors import InputError, InputTypeError, SymbayesError, UnsolvedError
+from symbayes.exact import balls
 from symbayes.exact.scalars import NO_SYMBOLS, Scalar, Symbol
 from symbayes.integration.engine import listing
 from symbayes.integration.univariate import Univariate
 from symbayes.numerics.floating.logarithms import Array, log_constant
+from symbayes.numerics.jets import log_jet
 from symbayes.numerics.profiles import without_equalities
+from symbayes.numerics.roots import ROOT_BITS
 from symbayes.plotting import joint_plots
 from symbayes.plotting.joint_plots import Event
 
@@ -54,12 +58,27 @@ def plot(
             f"The density of {listing(shown)} has no formula to draw. Plot each .marginal, or "
             "scatter the draws from .sample."
         )
-    draws = sample(variables, terms, _DRAWS, 0)[:, [variables.index(x) for x in shown]]
+    try:
+        draws = sample(variables, terms, _DRAWS, 0)[:, [variables.index(x) for x in shown]]
+    except UnsolvedError:
+        draws = joint_plots.rough_draws(shown, surface, _DRAWS, _normal(shown, surface))
     if event:
         event = event._replace(terms=[without_equalities(term)[0] for term in event.terms])
     return joint_plots.contours(
         shown, surface, draws, title, event, next(iter(fixed.items()), None), ax
     )
+
+
+def _normal(variables: Sequence[Symbol], terms: Sequence[Term]) -> tuple[Array, Array] | None:
+    """The peak and the inverse curvature of a log-concave density."""
+    with suppress(SymbayesError):
+        peak = highest_point(variables, terms)
+        if not peak.on_boundary and all(part.concave is not None for part in peak.parts):
+            with balls.working(ROOT_BITS):
+                at = {x: balls.ball(peak.values[x]) for x in variables}
+                covariance = (-log_jet(terms[0].kernel, at).hessian).inv().tolist()
+            return np.array([*at.values()], float), np.array(covariance, float)
+    return None
 
 
 def _table(
@@ -95,5 +114,5 @@ def _table(
         logs = {case: log_constant(p).log for case, p in heights(variables, cut).items() if sign(p)}
         return np.exp([[float(logs.get((u, v), -np.inf)) for v in values[1]] for u in values[0]])
 
-    marked = (chances(event.terms) > 0, event.name) if event else None
+    marked = (chances(event.terms), event.name) if event else None
     return joint_plots.heat_map(variables, values, chances(terms), title, marked, ax)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any, NamedTuple, Protocol
 
 from flint import fmpq
@@ -79,6 +80,11 @@ class _Ledger:
     def __init__(self, origin: Explanation, results: Iterable[Worked]) -> None:
         self.own = {id(r): answering(r.explanation(), r.label, r.kernel) for r in results}
         whole = list(origin())
+        for steps in self.own.values():  # a step that holds a table of data equals only itself
+            for i, (new, old) in enumerate(zip(steps, whole, strict=False)):
+                if new.reason != old.reason:
+                    break
+                steps[i] = old
         used = [s for s in whole if any(s in steps for steps in self.own.values())]
         self.opening = used if self.own else whole
         self.seen = list(self.opening)
@@ -131,22 +137,23 @@ def _by_table(table: LossTable, actions: Sequence[Action]) -> Iterator[Step]:
     chains = []
     for a in actions:
         pairs = zip(table.chances, table.rows[a.name], strict=True)
-        terms = [Product((figure(p), figure(cell)), dotted=True) for p, cell in pairs]
-        chains.append(evaluation(a.label, sum_of(terms), value=a.value))
+        terms = [Product((figure(p), figure(loss)), dotted=True) for p, loss in pairs]
+        varies = len({*table.rows[a.name]}) > 1
+        chains.append(evaluation(a.label, *[sum_of(terms)] * varies, value=a.value))
     words = "Weight each loss by the probability of its state, and add."
     yield Step((words,), tuple(chains), detail="brief")
 
 
-def in_both_forms(value: Kernel) -> Prose:
-    """A short exact value and its decimal, each held to the value."""
-    return tuple(
-        p if isinstance(p, str | Quantity) else quoted(value, p) for p in both_forms(value)
-    )
+def cell(value: Kernel) -> Node:
+    """A formula, a whole number or a decimal, held to its value."""
+    last = both_forms(value)[-1]
+    assert isinstance(last, Node)
+    return last if isinstance(last, Quantity) else quoted(value, last)
 
 
 def comparison(actions: Sequence[Action]) -> Table:
-    cells = (in_both_forms(a.value) for a in actions)
-    rows = (((a.name,), cell) for a, cell in zip(actions, cells, strict=True))
+    cells = ((cell(a.value),) for a in actions)
+    rows = (((a.name,), shown) for a, shown in zip(actions, cells, strict=True))
     return Table((("action",), ("expected loss",)), tuple(rows))
 
 
@@ -239,7 +246,12 @@ def by_moments(
         yield closing("So", ESTIMATE, risk.moments[best][1].label or formula, value=value)
         return
     numbers = {m: figure(result.kernel) for m, (_, result) in risk.moments.items()}
-    yield closing("Put them into the formula.", ESTIMATE, put_in(formula, numbers), value=value)
+    yield closing(
+        "Put that into the formula for the minimum.",
+        ESTIMATE,
+        put_in(formula, numbers),
+        value=value,
+    )
 
 
 def by_search(origin: Explanation, aim: Aim, risk: Risk | Worked, value: Kernel) -> Iterator[Step]:
@@ -326,8 +338,29 @@ def by_convexity(origin: Explanation, aim: Aim, slope: Expr, value: Kernel) -> I
     yield closing(how, ESTIMATE, value=value)
 
 
-def by_comparison(aim: Aim, why: Prose, steps: Explanation, value: Kernel) -> Iterator[Step]:
+def by_comparison(
+    origin: Explanation, aim: Aim, why: Prose, steps: Explanation, value: Kernel
+) -> Iterator[Step]:
     """Among a few values of d, as a decision."""
-    yield step((*aim.words(), *why))
-    yield from steps()
+    found, shared = list(steps()), list(origin())
+    start = sum(
+        1
+        for _ in takewhile(
+            bool, (a.reason == b.reason for a, b in zip(found, shared, strict=False))
+        )
+    )
+    yield from (*found[:start], step((*aim.words(), *why)), *found[start:])
     yield closing("So", ESTIMATE, value=value)
+
+
+def by_window(
+    origin: Explanation, aim: Aim, ends: tuple[Expr, Expr], value: Kernel
+) -> Iterator[Step]:
+    yield from origin()
+    lower, upper = map(quoted_expression, ends)
+    words = (
+        *(*aim.words(), "So the interval from ", lower, " to ", upper, " must be as probable as "),
+        "it can be. The density rises and then falls, so that is where it is equally high at "
+        "both ends.",
+    )
+    yield closing(words, ESTIMATE, value=value)

@@ -260,6 +260,7 @@ class Queryable(Passage):
             self._grounds,
             needs,
             self._marked_terms,
+            self.role.startswith("approximate"),
         )
         if not self.givens:
             return question

@@ -18,18 +18,16 @@ from symbayes.algebra.terms import Term, times
 from symbayes.derivation.claims import answering
 from symbayes.derivation.display import decimal, quoted, show_named
 from symbayes.derivation.matrices import Array
-from symbayes.derivation.tree import Explanation, Leaf, Node, Prose, Step, Table, step
+from symbayes.derivation.tree import Explanation, Label, Leaf, Prose, Step, Table, step
 from symbayes.distributions.distribution import Derived, Distribution
 from symbayes.distributions.families.continuous import Normal
 from symbayes.distributions.likelihood import Likelihood
 from symbayes.distributions.queries.answers import spoken
-from symbayes.distributions.queries.moments import Question
 from symbayes.distributions.requirements import Requirement, premises
 from symbayes.errors import DivergenceError, DivisionError, InputError, LimitError, UnsolvedError
 from symbayes.exact.factoring import cancel
 from symbayes.exact.scalars import HALF, NO_SYMBOLS, PI, Scalar, Symbol, add, symbols_of, variable
 from symbayes.explanation.queries import laplace as explained
-from symbayes.explanation.queries.continuation import InLetters
 from symbayes.explanation.queries.families import letters_in
 from symbayes.inference.pending import PendingPosterior
 from symbayes.inference.priors import Prior
@@ -68,10 +66,12 @@ class Updating(Protocol):
 class Approximation(Result):
     """The exact value of a formula that only approximates what it is named after."""
 
+    approximate = True
+
     def __init__(
         self,
         kernel: Kernel,
-        label: Node | None,
+        label: Label,
         explanation: Explanation,
         assumed: tuple[Premise, ...],
         remark: Callable[[], Prose],
@@ -79,9 +79,8 @@ class Approximation(Result):
         super().__init__(kernel, label, explanation, assumed)
         self._remark = remark
 
-    def note(self) -> Prose:
-        proviso = (*super().note(), " ") if self._provisos.stated else ()
-        return (*proviso, *self._remark())
+    def _caveat(self) -> Prose:
+        return self._remark()
 
 
 class LaplaceApproximation(Passage):
@@ -253,22 +252,7 @@ def _row(name: Prose, value: Kernel, find: Callable[[], Kernel | None]) -> tuple
     return (*row, *[("",)] * (4 - len(row)))
 
 
-class _ApproximateQuestion(Question):
-    def after_origin(self, result: Result, in_letters: InLetters | None = None) -> Result:
-        found = super().after_origin(result, in_letters)
-        remark = partial(tuple, ["This is under Laplace's normal approximation to the posterior."])
-        return Approximation(found.kernel, found.label, found.explanation, found.assumed, remark)
-
-
-class _Approximate(Derived):
-    """A distribution whose answers each say that it is an approximation."""
-
-    @property
-    def _unchecked_question(self) -> Question:
-        return _ApproximateQuestion(**vars(super()._unchecked_question))
-
-
-class _NormalPosterior(_Approximate):
+class _NormalPosterior(Derived):
     """A normal distribution that is known by its precision and by its covariance."""
 
     def __init__(
@@ -302,9 +286,7 @@ class _NormalPosterior(_Approximate):
             return super()._margin(symbol)
         normal = self._normal(symbol)
         steps = partial(self._marginal_steps, symbol)
-        found = _Approximate(
-            (symbol,), normal.terms_for((symbol,)), steps, _ROLE, self.requirements
-        )
+        found = Derived((symbol,), normal.terms_for((symbol,)), steps, _ROLE, self.requirements)
         return replaced(found, form=normal.form)
 
     def _marginal_steps(self, x: Symbol) -> Iterator[Step]:

@@ -42,6 +42,7 @@ from symbayes.results.operations import Operand, Operation
 from symbayes.results.printable import Passage
 from symbayes.results.provisos import Premise, Provisos
 from symbayes.runtime.lazy import cached_property
+from symbayes.runtime.records import replaced
 
 if TYPE_CHECKING:
     import numpy
@@ -58,6 +59,9 @@ class Result(Passage):
     Results do arithmetic with each other and with numbers, compare exactly, and can stand in
     SymPy expressions.
     """
+
+    approximate = False
+    """Whether it rests on Laplace's method. What is computed from it then does too."""
 
     def __init__(
         self,
@@ -123,7 +127,8 @@ class Result(Passage):
         label = self.label and substitution.label_with(
             self.label, assignment.values(self.kernel.flat.symbols)
         )
-        return Result(kernel, label, partial(self._steps_at, assignment, label, kernel), assumed)
+        found = Result(kernel, label, partial(self._steps_at, assignment, label, kernel), assumed)
+        return replaced(found, approximate=True) if self.approximate else found
 
     def _steps_at(self, assignment: Assignment, label: Node | None, value: Kernel) -> list[Step]:
         from symbayes.explanation.lessons.substitution_steps import result_steps
@@ -243,9 +248,13 @@ class Result(Passage):
 
     def note(self) -> Prose:
         """What is said in words beneath the value."""
+        caveat = self._caveat() if self.approximate else ()
         if self._provisos.stated:
-            return (*self._proviso(), ".")
-        return (" ".join(remarks),) if (remarks := self._remarks()) else ()
+            return (*self._proviso(), ". " if caveat else ".", *caveat)
+        return caveat or ((" ".join(remarks),) if (remarks := self._remarks()) else ())
+
+    def _caveat(self) -> Prose:
+        return ("This rests on Laplace's approximation.",)
 
     def _styled(self, style: NumberStyle) -> tuple[Equation, Prose]:
         return style.answer(self.statement()), self.note()
@@ -351,4 +360,5 @@ def _combined(sign: str, value: Kernel, *operands: Result) -> Result:
 
 def _outcome(operation: Operation, *operands: Result) -> Result:
     assumed = tuple({c: None for operand in operands for c in operand.assumed})
-    return Result(operation.value, None, operation, assumed)
+    found = Result(operation.value, None, operation, assumed)
+    return replaced(found, approximate=True) if any(r.approximate for r in operands) else found

@@ -85,6 +85,7 @@ def test_everything_says_that_it_is_an_approximation():
     assert found.posterior == sb.Normal(Rational(7, 22), variance=Rational(105, 10648))
     assert found.occam_factor * COIN.at(Rational(7, 22)) == found.marginal_likelihood
     results = found.marginal_likelihood, found.occam_factor, found.posterior.probability(t > 0.5)
+    results += found.marginal_likelihood.log(), found.posterior.marginal(2 * t).median()
     for each in (found, found.posterior, *pickle.loads(pickle.dumps(results))):
         assert "approximat" in each.to_text() and "approximat" in each.to_latex()
     assert "3.1 per cent too high" in " ".join(str(found.marginal_likelihood).split())

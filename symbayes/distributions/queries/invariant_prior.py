@@ -169,7 +169,7 @@ def _natural_range(fisher: Fisher, rows: Sequence[Requirement] | None) -> Region
     own, conditions, given = frozenset(fisher.parameters), list[Condition](), list[Condition]()
     for c in fisher.conditions if rows is None else (r.condition for r in rows):
         scale, powers = factor(c.scalar)
-        known = [f for f in powers if f.free_symbols.isdisjoint(own)]
+        known = [f for f in powers if f.free_symbols.isdisjoint(own) and f.lone_generator]
         if c.symbols.isdisjoint(own):
             given.append(c)
             continue

@@ -81,6 +81,7 @@ class Question:
     """What makes the distribution valid."""
     marked: Callable[[], tuple[Term, ...]] = tuple
     """Finds the terms as `Mass`es, if it is a chain of counts."""
+    approximate: bool = False
 
     def _label(self, head: str, *subject: str | Node, given: Prose = ()) -> Label:
         given += ((", " if given else "") + "data",) * self.given_data
@@ -91,7 +92,8 @@ class Question:
         """The result, with a derivation that starts from the distribution, and goes on in its
         letters if it can."""
         steps = self._continuation(result, in_letters)
-        return Result(result.kernel, result.label, steps, result.assumed + self.premises)
+        found = Result(result.kernel, result.label, steps, result.assumed + self.premises)
+        return replaced(found, approximate=True) if self.approximate else found
 
     def _after_grounds(self, result: Result, in_letters: InLetters | None = None) -> Result:
         return replaced(self, origin=self.grounds).after_origin(result, in_letters)
